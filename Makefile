@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock
+
+.PHONY: run test lint lock
+
+run: .venv/run
+	$(BIN)/workbench tickets
+
+test: lint
+	$(BIN)/pytest -q -n auto
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+lock: $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --extra dev pyproject.toml -o requirements.lock
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check uv
+
+.venv/run: pyproject.toml requirements.lock | $(BIN)/uv
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/dev: pyproject.toml requirements.lock | $(BIN)/uv
+	$(INSTALL) --editable '.[dev]'
+	touch $@ .venv/run

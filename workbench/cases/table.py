@@ -1,0 +1,19 @@
+"""A file of rows, whatever its format: what the one reader gives to cases, answers and imports."""
+
+from collections.abc import Callable
+
+import polars as pl
+from msgspec import Struct
+
+
+class Table(Struct, frozen=True):
+    name: str
+    """The file as messages name it."""
+    frame: pl.DataFrame
+    """One String column per `column_key`. A missing or empty cell is null, and a nested value is JSON text."""
+    headers: dict[str, str]
+    """Each column's name as the file spells it."""
+    typed: frozenset[str]
+    """Columns whose cells are JSON values (numbers, booleans, lists, objects) and not plain text."""
+    line_of: Callable[[int], int]
+    """The line of the file on which a row starts. Worked out on request, since only errors and edits need it."""

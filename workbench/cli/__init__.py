@@ -1,0 +1,1 @@
+"""The commands: thin views of a run."""

@@ -1,0 +1,1 @@
+"""Metrics, lines, verdict, diff and what-ifs: pure functions of outcomes."""

@@ -1,0 +1,1 @@
+"""Answers, labels and checks into outcomes."""

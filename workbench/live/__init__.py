@@ -1,0 +1,1 @@
+"""Watches files, redoes the stages whose inputs changed, and publishes snapshots."""

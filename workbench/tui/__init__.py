@@ -1,0 +1,1 @@
+"""The screen: a thin view of live snapshots."""

@@ -1,0 +1,33 @@
+"""Small pieces of wording that every view shares."""
+
+import re
+from collections.abc import Sequence
+
+# C0 and C1 controls drive the terminal, and bidirectional overrides reorder what is around them.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Users' text with nothing left in it that a terminal would obey. Line breaks stay."""
+    return _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n").replace("\t", "    "))
+
+
+def one_line(text: str, most: int | None = None) -> str:
+    """Users' text on one printable line, cut to `most` characters."""
+    line = printable(" ".join(text[: most * 4 if most else None].split()))
+    return line if most is None or len(line) <= most else line[: most - 1] + "…"
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def some(names: Sequence[str], most: int = 8, total: int | None = None) -> str:
+    """The first few names, and how many more there are."""
+    rest = (len(names) if total is None else total) - min(most, len(names))
+    return ", ".join(names[:most]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def column_key(name: str) -> str:
+    """The form in which column names are compared: `Must pass`, `must-pass` and `MUST_PASS` are one."""
+    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
