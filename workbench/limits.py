@@ -10,3 +10,12 @@ NESTING = 64
 COLUMNS = 10_000
 ATTEMPTS = 1_000
 WORKERS = 256
+CELLS = 200_000_000
+"""Rows times columns in one file, empty cells included."""
+SHEET_CELLS = 20_000_000
+"""The same for a worksheet, whose reader holds every cell of the used range."""
+
+
+def size(limit: int) -> str:
+    """A limit in bytes, as messages state it."""
+    return f"{limit // MB:,} MB" if limit >= MB else f"{limit:,} bytes"

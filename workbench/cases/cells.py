@@ -1,0 +1,88 @@
+"""Flags and numbers as people write them in cells."""
+
+import re
+
+import polars as pl
+
+# Yes and no as typed, then what Excel saves for TRUE and FALSE in its most used languages.
+YES_NO = (
+    *(("true", "false"), ("yes", "no"), ("y", "n"), ("t", "f"), ("1", "0"), ("1.0", "0.0"), ("1,0", "0,0")),
+    *(("x", ""), ("✓", ""), ("✔", ""), ("✔\ufe0f", ""), ("✅", "❌"), ("☑", "☐"), ("on", "off")),
+    *(("ja", "nein"), ("oui", "non"), ("sí", "no"), ("si", "no"), ("sim", "não")),
+    *(("wahr", "falsch"), ("vrai", "faux"), ("verdadero", "falso"), ("vero", "falso"), ("verdadeiro", "falso")),
+    *(("waar", "onwaar"), ("sant", "falskt"), ("sand", "falsk"), ("sann", "usann"), ("tosi", "epätosi")),
+    *(("prawda", "fałsz"), ("pravda", "nepravda"), ("igaz", "hamis"), ("doğru", "yanliş"), ("истина", "ложь")),
+)
+_FLAGS = {yes: True for yes, _ in YES_NO} | {no: False for _, no in YES_NO} | {"-": False}
+
+_PLAIN = r"^[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?$"
+_EITHER = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_GROUPED = r"^[+-]?[1-9][0-9]{0,2}(%s[0-9]{3})+(%s[0-9]+)?$"
+
+
+def flags(cells: pl.Series) -> pl.Series:
+    """Boolean. An empty cell is False, and a cell that is neither yes nor no is null."""
+    cells = cells.cast(pl.String)
+    spellings = cells.drop_nulls().unique().to_list()
+    meaning = {text: _FLAGS.get(text.strip().lower()) for text in spellings}
+    found = cells.is_in([text for text in spellings if meaning[text]]).fill_null(False)
+    if unknown := [text for text in spellings if meaning[text] is None]:
+        return found.set(cells.is_in(unknown).fill_null(False), None)
+    return found
+
+
+def numbers(cells: pl.Series) -> pl.Series:
+    """Float64, and null where a cell holds no finite number. `0,5` and `50%` are both 0.5.
+
+    `1,234` is a number only where the column's other cells show which sign is the decimal one.
+    """
+    plain = cells.cast(pl.Float64, strict=False)
+    if cells.dtype == pl.String and plain.null_count() > cells.null_count():
+        plain = _written_numbers(cells)
+    finite = plain.is_finite()
+    return plain if finite.all() else plain.set(~finite.fill_null(False), None)
+
+
+def _written_numbers(cells: pl.Series) -> pl.Series:
+    text = cells.str.strip_chars()
+    percent = text.str.ends_with("%")
+    text = text.str.strip_suffix("%").str.strip_chars_end().str.replace("−", "-", literal=True)
+    either, plain = text.str.contains(_EITHER), text.str.contains(_PLAIN)
+    english = text.str.contains(_GROUPED % (",", r"\.")) & ~either
+    german = text.str.contains(_GROUPED % (r"\.", ",")) & ~either
+    spaced = text.str.contains(_GROUPED % ("[ \u00a0\u202f'’]", "[.,]"))
+    sure, has_comma = (plain | spaced) & ~either, text.str.contains(",", literal=True)
+    comma = ((sure & has_comma) | german).any()
+    point = ((sure & text.str.contains(".", literal=True)) | english).any()
+    if comma and not point:
+        german |= either
+    elif point and not comma:
+        english |= either
+    else:
+        sure |= either & ~has_comma & (not comma)
+    cell = pl.lit(text)
+    digits = (
+        pl.when(english)
+        .then(cell.str.replace_all(",", "", literal=True))
+        .when(german)
+        .then(cell.str.replace_all(".", "", literal=True))
+        .when(sure)
+        .then(cell.str.replace_all("[ \u00a0\u202f'’]", ""))
+        .str.replace(",", ".", literal=True)
+    )
+    # Shifting the exponent keeps 7% exactly 0.07, which a division does not promise.
+    digits = pl.when(percent).then(digits + "e-2").otherwise(digits)
+    return pl.select(digits.cast(pl.Float64, strict=False).alias(cells.name)).to_series()
+
+
+def is_formula(text: str) -> bool:
+    """Whether a spreadsheet that opens a CSV would take this cell for a formula. A signed number is none."""
+    start = text.lstrip()
+    if len(start) < 2 or start[0] not in "=+-@＝＋－＠":
+        return False
+    return not re.match(_PLAIN, start.rstrip().removesuffix("%"))
+
+
+def csv_cell(text: str) -> str:
+    """Text for a CSV export, which a spreadsheet shows and never runs. The CSV writer still has to quote it."""
+    return "'" + text if is_formula(text) or text.startswith(("\t", "\r")) else text

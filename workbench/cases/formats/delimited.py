@@ -1,0 +1,156 @@
+"""CSV, TSV and TXT: which dialect a file is in, where its header is, and its rows."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
+from itertools import islice, pairwise
+
+import polars as pl
+from msgspec import Struct
+
+from workbench.cases.formats.grid import SAMPLE_ROWS, filled, header_row, looks_like_names
+from workbench.cases.formats.records import NO_SEPARATOR, Dialect, Record, records
+from workbench.cases.formats.tidy import check_size, empty, tidy
+from workbench.cases.table import Table
+from workbench.errors import InputError
+from workbench.words import column_key, count
+
+SEPARATORS = ",\t;|"
+_SAMPLE_BYTES = 1 << 18
+_SMALL_BYTES = 1 << 15
+_LONE_HEADERS = {"text", "input", "query", "question", "prompt", "message", "sentence", "utterance", "body"}
+
+
+class Layout(Struct, frozen=True):
+    dialect: Dialect
+    headers: list[str]
+    start: int
+    """Where in the text the rows begin."""
+    line: int
+
+
+def read(data: bytes, name: str) -> Table:
+    """The table in UTF-8 text."""
+    cut = data.find(b"\n", _SAMPLE_BYTES) + 1 or len(data)
+    head = data[:cut].decode()
+    if len(data) > _SMALL_BYTES and (layout := layout_of(head, name, whole=cut == len(data))):
+        if (table := _read_regular(data, len(head[: layout.start].encode()), layout, name)) is not None:
+            return table
+    return read_text(data.decode(), name)[0]
+
+
+def read_text(text: str, name: str) -> tuple[Table, Layout | None]:
+    """The table, by the careful way that names every fault, and the layout that it was read with."""
+    layout = layout_of(text, name)
+    if layout is None:
+        return empty(name), None
+    try:
+        return _read_carefully(text, layout, name), layout
+    except InputError:
+        if not (layout.dialect.quotes and _is_bare_tsv(text, layout)):
+            raise
+    layout = Layout(Dialect("\t", False, layout.dialect.padded), layout.headers, layout.start, layout.line)
+    return _read_carefully(text, layout, name), layout
+
+
+def _is_bare_tsv(text: str, layout: Layout) -> bool:
+    """Whether each line is one whole row, as programs write TSV that never quote."""
+    if layout.dialect.separator != "\t" or '"' in text[: layout.start]:
+        return False
+    tabs = len(layout.headers) - 1
+    return all(line.count("\t") == tabs for line in text[layout.start :].split("\n") if line.strip())
+
+
+def layout_of(text: str, name: str, whole: bool = True) -> Layout | None:
+    """The dialect and header that fit the first rows best. None if there is no header."""
+    suffix = name.rpartition(".")[2].lower()
+    stated = re.match(r'"?sep=([^\r\n"])"?[,;\t]*\r?\n', text, re.IGNORECASE)
+    start, line = (stated.end(), 2) if stated else (0, 1)
+    order = stated[1] if stated else SEPARATORS if suffix == "csv" else "\t,;|"
+    best: tuple[float, Layout] | None = None
+    for separator in order:
+        if text.find(separator, start, _SAMPLE_BYTES) >= 0 and (fit := _fit(text, separator, name, start, line)):
+            # Prose has commas too, so a .txt is a table only if it plainly is one.
+            plain = fit[0] >= 1 and looks_like_names(fit[1].headers) and not fit[1].dialect.padded
+            if (suffix != "txt" or separator == "\t" or plain) and (best is None or fit[0] > best[0]):
+                best = fit
+    if best:
+        return best[1]
+    dialect = Dialect(NO_SEPARATOR, quotes=suffix != "txt")
+    first = next((row for row in records(text, dialect, name, start, line) if row.raw[0].strip(" \t,;")), None)
+    if first is None:
+        return None
+    header = dialect.value(first.raw[0])
+    if suffix == "txt" and column_key(header) not in _LONE_HEADERS:
+        return Layout(dialect, ["text"], start, line)
+    return _below(first, dialect, text)
+
+
+def _fit(text: str, separator: str, name: str, start: int, line: int) -> tuple[float, Layout] | None:
+    """How well a separator explains the first rows: the share that are as wide as the header, then the width."""
+    dialect, sample = Dialect(separator), []
+    with suppress(InputError):
+        for record in islice(_without_gaps(records(text, dialect, name, start, line)), SAMPLE_ROWS):
+            sample.append(record)
+    rows = [dialect.values(record.raw) for record in sample]
+    place = header_row(rows)
+    if place is None or len(rows[place]) < 2:
+        return None
+    header, width = sample[place], len(rows[place])
+    below = [len(row) for row in rows[place + 1 :] if filled(row)]
+    share = sum(1 if size == width else 0.7 if size > 1 else 0 for size in below) / len(below) if below else 1
+    padded = all(left.endswith(" ") or right.startswith(" ") for left, right in pairwise(header.raw) if right)
+    titles = sum(1 for row in rows[:place] if filled(row))
+    score = share + min(filled(rows[place]), 20) / 25 - titles / 100
+    return score, _below(header, Dialect(separator, padded=padded and any(header.raw[1:])), text)
+
+
+def _without_gaps(found: Iterator[Record]) -> Iterator[Record]:
+    """Each run of empty records as one, so that a sample reaches past it."""
+    gap = False
+    for record in found:
+        was, gap = gap, not any(record.raw)
+        if not (was and gap):
+            yield record
+
+
+def _below(header: Record, dialect: Dialect, text: str) -> Layout:
+    start = text.find("\n", header.end) + 1 or len(text)
+    return Layout(dialect, dialect.values(header.raw), start, header.line + text.count("\n", header.start, start))
+
+
+def _read_carefully(text: str, layout: Layout, name: str) -> Table:
+    dialect, width = layout.dialect, len(layout.headers)
+    check_size(name, 0, width)
+    cells: list[str] = []
+    lines: list[int] = []
+    usual, even = 0, True
+    for record in records(text, dialect, name, layout.start, layout.line):
+        row = dialect.values(record.raw)
+        if len(row) != width or not usual:
+            if not filled(row):
+                continue
+            usual = usual or len(row)
+            # An empty cell too many is harmless on every row. On some rows only, it is what a shifted row looks like.
+            if len(row) > width and (filled(row[width:]) or len(row) != usual or not even):
+                raise _ragged(record, layout, name)
+            if len(row) == 1 and width > 2:
+                raise _ragged(record, layout, name)
+            row = (row + [""] * width)[:width]
+            check_size(name, len(lines), width)
+        cells += row
+        lines.append(record.line)
+    columns = [pl.Series(cells[place::width], dtype=pl.String) for place in range(width)]
+    return tidy(name, layout.headers, columns, lines.__getitem__, None, returns="\r" in text)
+
+
+def _ragged(record: Record, layout: Layout, name: str) -> InputError:
+    size, width = len(record.raw), len(layout.headers)
+    cause = f"a {layout.dialect.separator!r}" if size > width else "a line break"
+    message = f"this row has {count(size, 'cell')}, but the header has {width}. A cell that holds {cause} needs quotes."
+    return InputError(message, name, record.line)
+
+
+def _read_regular(data: bytes, start: int, layout: Layout, name: str) -> Table | None:
+    return None

@@ -1,0 +1,82 @@
+"""Splitting separated text into records and cells. This is the reference that the fast path must agree with."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from msgspec import Struct
+
+from workbench.errors import InputError
+
+NO_SEPARATOR = "\n"
+_QUOTED = r'"(?:[^"]++|"")*+"'
+
+
+class Dialect(Struct, frozen=True):
+    separator: str = ","
+    quotes: bool = True
+    """False where a quotation mark is a character like any other, as in many TSV files."""
+    padded: bool = False
+    """Spaces around the separators belong to the layout."""
+
+    def value(self, raw: str) -> str:
+        """A cell's text, from the way it stands in the file."""
+        if self.quotes and '"' in raw and _quoted().fullmatch(raw):
+            return raw.strip(" ")[1:-1].replace('""', '"')
+        return raw.strip(" ") if self.padded else raw
+
+    def values(self, raw: list[str]) -> list[str]:
+        return [self.value(cell) if self.padded or '"' in cell else cell for cell in raw]
+
+
+class Record(Struct, gc=False):
+    line: int
+    start: int
+    end: int
+    """Where its last cell ends, before the line break."""
+    raw: list[str]
+
+
+@cache
+def _quoted() -> re.Pattern[str]:
+    return re.compile(f" *+{_QUOTED} *+")
+
+
+@cache
+def _cell(separator: str) -> re.Pattern[str]:
+    stop = re.escape(separator)
+    return re.compile(rf' *+{_QUOTED} *+(?=[{stop}\n]|\r+\n|\r*\Z)|(?!")[^{stop}\n]*+')
+
+
+def records(text: str, dialect: Dialect, name: str, start: int = 0, line: int = 1) -> Iterator[Record]:
+    """Every record from `start` on, empty ones too."""
+    separator, size = dialect.separator, len(text)
+    while start < size:
+        stop = text.find("\n", start)
+        stop = size if stop < 0 else stop
+        whole = text[start:stop].rstrip("\r")
+        if dialect.quotes and '"' in whole:
+            raw, stop = _quoted_record(text, start, separator, name, line)
+            raw[-1] = raw[-1].rstrip("\r")
+            yield Record(line, start, start + sum(map(len, raw)) + len(raw) - 1, raw)
+            line += text.count("\n", start, stop)
+        else:
+            yield Record(line, start, start + len(whole), whole.split(separator))
+        start, line = stop + 1, line + 1
+
+
+def _quoted_record(text: str, start: int, separator: str, name: str, line: int) -> tuple[list[str], int]:
+    match, raw, at = _cell(separator).match, [], start
+    while found := match(text, at):
+        raw.append(found[0])
+        at = found.end()
+        if separator == NO_SEPARATOR or not text.startswith(separator, at):
+            stop = text.find("\n", at)
+            return raw, len(text) if stop < 0 else stop
+        at += 1
+    closed = _quoted().match(text, at)
+    if closed and "\n" not in closed[0]:
+        cause = 'has a stray quotation mark. Put the whole cell in quotes, and write each one inside it twice ("").'
+    else:
+        cause = "opens a quotation mark that is not closed where the cell ends"
+    raise InputError(f"cell {len(raw) + 1} {cause}", name, line + text.count("\n", start, at))
