@@ -10,7 +10,7 @@ NESTING = 64
 COLUMNS = 10_000
 ATTEMPTS = 1_000
 WORKERS = 256
-CELLS = 200_000_000
+CELLS = 100_000_000
 """Rows times columns in one file, empty cells included."""
 SHEET_CELLS = 20_000_000
 """The same for a worksheet, whose reader holds every cell of the used range."""

@@ -1,7 +1,7 @@
 """CSV, TSV and TXT: which dialect a file is in, where its header is, and its rows."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from itertools import islice, pairwise
@@ -11,14 +11,13 @@ from msgspec import Struct
 
 from workbench.cases.formats.grid import SAMPLE_ROWS, filled, header_row, looks_like_names
 from workbench.cases.formats.records import NO_SEPARATOR, Dialect, Record, records
-from workbench.cases.formats.tidy import check_size, empty, tidy
+from workbench.cases.formats.tidy import SMALL_BYTES, check_size, empty, tidy
 from workbench.cases.table import Table
 from workbench.errors import InputError
 from workbench.words import column_key, count
 
 SEPARATORS = ",\t;|"
 _SAMPLE_BYTES = 1 << 18
-_SMALL_BYTES = 1 << 15
 _LONE_HEADERS = {"text", "input", "query", "question", "prompt", "message", "sentence", "utterance", "body"}
 
 
@@ -34,7 +33,7 @@ def read(data: bytes, name: str) -> Table:
     """The table in UTF-8 text."""
     cut = data.find(b"\n", _SAMPLE_BYTES) + 1 or len(data)
     head = data[:cut].decode()
-    if len(data) > _SMALL_BYTES and (layout := layout_of(head, name, whole=cut == len(data))):
+    if len(data) > SMALL_BYTES and (layout := layout_of(head, name, whole=cut == len(data))):
         if (table := _read_regular(data, len(head[: layout.start].encode()), layout, name)) is not None:
             return table
     return read_text(data.decode(), name)[0]
@@ -153,4 +152,39 @@ def _ragged(record: Record, layout: Layout, name: str) -> InputError:
 
 
 def _read_regular(data: bytes, start: int, layout: Layout, name: str) -> Table | None:
-    return None
+    """The table by Polars, if its rows are ones that Polars and the careful reader agree on."""
+    dialect, width = layout.dialect, len(layout.headers)
+    if not dialect.quotes or not dialect.separator.isascii() or dialect.separator == NO_SEPARATOR:
+        return None
+    if width > 32:
+        check_size(name, data.count(b"\n") if b'"' not in data else 0, width)
+    body = data[start:]
+    quoted = b'"' in body
+    # Polars drops the inner quotes of `"a "b" c"` without a word, so quoting is checked first.
+    if body.startswith(b"\xef\xbb\xbf") or (quoted and (dialect.padded or not _well_quoted(body, dialect.separator))):
+        return None
+    if b"\r" in body and body.count(b"\r") != body.count(b"\r\n"):
+        return None
+    schema = {str(place): pl.String for place in range(width)}
+    try:
+        frame = pl.read_csv(body, has_header=False, separator=dialect.separator, schema=schema)
+    except pl.exceptions.PolarsError:
+        return None
+    columns = [cells.str.strip_chars(" ") for cells in frame] if dialect.padded else frame.get_columns()
+    if width > 2 and all(cells.has_nulls() for cells in columns[1:]):
+        lone = frame.select(pl.all_horizontal(pl.exclude("0").is_null()) & pl.col("0").is_not_null())
+        if lone.to_series().any():
+            return None
+
+    @cache
+    def lines() -> pl.Series:
+        breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
+        return frame.select((breaks + 1).cum_sum() - breaks - 1 + layout.line).to_series()
+
+    return tidy(name, layout.headers, columns, lambda row: int(lines()[row]), None, returns=quoted and b"\r" in body)
+
+
+def _well_quoted(body: bytes, separator: str) -> bool:
+    stop = rf"\x{ord(separator):02x}"
+    cell = rf'(?:"(?:[^"]|"")*"|[^"{stop}\r\n]*)'
+    return bool(pl.Series([body]).cast(pl.String).str.contains(rf"\A(?:{cell}(?:{stop}|\r?\n))*{cell}\z")[0])

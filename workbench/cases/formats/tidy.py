@@ -10,6 +10,8 @@ from workbench.cases.table import Table
 from workbench.errors import InputError
 from workbench.words import column_key, one_line
 
+SMALL_BYTES = 1 << 15
+"""Up to this size, the careful readers are faster than starting Polars' own."""
 JSON_NUMBER = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"
 _NUMBER = re.compile(JSON_NUMBER)
 _UNNAMED = re.compile(r"|unnamed:_\d+(\.\d+)?|_index_level_\d+_")
@@ -24,6 +26,16 @@ def check_size(name: str, rows: int, columns: int, most: int = limits.CELLS) -> 
         raise InputError(f"the file has more columns than the limit of {limits.COLUMNS:,}", name)
     if rows * columns > most:
         raise InputError(f"{rows:,} rows of {columns:,} columns are more cells than the limit of {most:,}", name)
+
+
+def without_midnight(moments: pl.Series) -> pl.Series:
+    """A column of dates that was stored as moments, as dates again."""
+    return moments.str.strip_suffix(" 00:00:00") if moments.str.ends_with(" 00:00:00").all() else moments
+
+
+def check_unpacked(size: int, name: str) -> None:
+    if size > limits.FILE_BYTES:
+        raise InputError(f"unpacked, the file is larger than the limit of {limits.size(limits.FILE_BYTES)}", name)
 
 
 def tidy(

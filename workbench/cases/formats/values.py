@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import Any
 
+import msgspec
 import polars as pl
 
 from workbench import limits
@@ -14,53 +15,70 @@ from workbench.cases.table import Table
 from workbench.errors import InputError
 
 TOO_DEEP = f"values are nested deeper than the limit of {limits.NESTING} levels"
-_quote = json.encoder.encode_basestring
+ENCODER = msgspec.json.Encoder(decimal_format="number")
+
+
+class Columns(msgspec.Struct):
+    """Rows of JSON as String columns, under the file's own keys."""
+
+    frame: pl.DataFrame
+    text: set[str]
+    """The keys that hold text on some row."""
+    line_of: Callable[[int], int]
+
+    def table(self, name: str, returns: bool = True) -> Table:
+        typed = {place for place, key in enumerate(self.frame.columns) if key not in self.text}
+        return tidy(name, self.frame.columns, self.frame.get_columns(), self.line_of, typed, returns=returns)
 
 
 def cell(value: object) -> str | None:
-    """A value's text in a table, spelled as Polars spells it. NaN is how pandas leaves a cell empty."""
-    if isinstance(value, str):
+    """A value's text in a table. A float is spelled as Polars spells it, and NaN is pandas' empty cell."""
+    if value is None or isinstance(value, str):
         return value
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else str(value)
-    return None if value is None else _json(value, 1)
-
-
-def _json(value: object, depth: int) -> str:
-    if isinstance(value, str):
-        return _quote(value)
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if isinstance(value, int | Decimal):
-        return str(value)
     if isinstance(value, float):
-        text = repr(value) if math.isfinite(value) else "null"
-        return (format(Decimal(text), "f") if "e" in text else text).removesuffix(".0")
-    if value is None:
-        return "null"
-    if depth > limits.NESTING:
-        raise RecursionError
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_quote(str(key))}: {_json(item, depth + 1)}" for key, item in value.items()) + "}"
-    if isinstance(value, list | tuple):
-        return "[" + ", ".join(_json(item, depth + 1) for item in value) + "]"
-    return _quote(str(value))
+        text = repr(value)
+        return None if math.isnan(value) else (format(Decimal(text), "f") if "e" in text else text).removesuffix(".0")
+    try:
+        return ENCODER.encode(value).decode()
+    except UnicodeError:
+        return cell(json.loads(_whole(json.dumps(value, ensure_ascii=False))))
 
 
-def table_of(rows: Iterable[dict[str, Any]], name: str, line_of: Callable[[int], int]) -> Table:
-    """The table that holds one object a row."""
+def _whole(text: str) -> str:
+    """Text cut in the middle of an emoji ends in half a surrogate pair, which is no character."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def check_depth(cells: pl.Series, name: str, line_of: Callable[[int], int]) -> None:
+    """Refuse JSON text that is nested past the limit."""
+    rows = (cells.str.len_bytes() > 2 * limits.NESTING).arg_true()
+    if rows.len():
+        rows = rows.filter(cells.gather(rows).str.count_matches(r"[\[{]") > limits.NESTING)
+    if rows.is_empty():
+        return
+    shape = cells.gather(rows).str.replace_all(r'(?:"(?:[^"\\]|\\.)*"|[^\[\]{}"])+', "")
+    for _ in range(limits.NESTING):
+        shape = shape.str.replace_all(r"\[\]|\{\}", "")
+        if (left := (shape != "").arg_true()).is_empty():
+            return
+    raise InputError(TOO_DEEP, name, line_of(rows[left[0]]))
+
+
+def columns_of(rows: Iterable[dict[str, Any]], name: str, line_of: Callable[[int], int]) -> Columns:
     columns: dict[str, list[str | None]] = {}
     text: set[str] = set()
+    nested: dict[str, list[int]] = {}
     height = 0
     for row in rows:
         for key, value in row.items():
-            if (cells := columns.get(key)) is None:
-                check_size(name, height + 1, len(columns) + 1)
-                cells = columns[key] = []
-            if len(cells) < height:
+            cells = columns.get(key)
+            if cells is None or len(cells) < height:
+                cells = columns.setdefault(key, [])
                 check_size(name, height + 1, len(columns))
                 cells += [None] * (height - len(cells))
             if type(value) is not str:
+                if isinstance(value, list | dict):
+                    nested.setdefault(key, []).append(height)
                 try:
                     value = cell(value)
                 except RecursionError:
@@ -72,15 +90,21 @@ def table_of(rows: Iterable[dict[str, Any]], name: str, line_of: Callable[[int],
             cells.append(value)
         height += 1
     check_size(name, height, len(columns))
-    series = [_series(cells, name, line_of).extend_constant(None, height - len(cells)) for cells in columns.values()]
-    typed = {place for place, key in enumerate(columns) if key not in text}
-    return tidy(name, [key.encode(errors="replace").decode() for key in columns], series, line_of, typed)
+    series = {_whole(key): _series(cells + [None] * (height - len(cells))) for key, cells in columns.items()}
+    for key, places in nested.items():
+        cells_with_values = series[_whole(key)]
+        only = cells_with_values.clear(height).scatter(places, cells_with_values.gather(places))
+        check_depth(only, name, line_of)
+    return Columns(pl.DataFrame(series), set(map(_whole, text)), line_of)
 
 
-def _series(cells: list[str | None], name: str, line_of: Callable[[int], int]) -> pl.Series:
+def table_of(rows: Iterable[dict[str, Any]], name: str, line_of: Callable[[int], int]) -> Table:
+    """The table that holds one object a row."""
+    return columns_of(rows, name, line_of).table(name)
+
+
+def _series(cells: list[str | None]) -> pl.Series:
     try:
         return pl.Series(cells, dtype=pl.String)
-    except (UnicodeError, TypeError, ValueError):
-        # Text cut in the middle of an emoji leaves half a surrogate pair, which is no character.
-        whole = [text and text.encode("utf-16", "surrogatepass").decode("utf-16", "replace") for text in cells]
-        return pl.Series(whole, dtype=pl.String)
+    except (TypeError, ValueError):
+        return pl.Series([text and _whole(text) for text in cells], dtype=pl.String)
