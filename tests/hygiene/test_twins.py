@@ -1,0 +1,94 @@
+import random
+import string
+
+import polars as pl
+import pytest
+
+from workbench.hygiene.twins import Index, near_pairs
+
+
+def pairs(texts):
+    return {(a, b) for a, b, _ in near_pairs(pl.Series(texts, dtype=pl.String)).rows()}
+
+
+def sentences(rng, count, shortest=6, longest=14):
+    vocabulary = ["".join(rng.choices(string.ascii_lowercase, k=rng.randint(3, 8))) for _ in range(400)]
+    return [rng.choices(vocabulary, k=rng.randint(shortest, longest)) for _ in range(count)]
+
+
+def edited(rng, words):
+    at = rng.randrange(len(words))
+    before, word, after = words[:at], words[at], words[at + 1 :]
+    return rng.choice(
+        [
+            ["hello", "there", *words],
+            ["hi", *words, "thank", "you"],
+            [*before, *after],
+            [*before, "really", word, *after],
+            [*before, word[:1] + "0" + word[2:], *after],
+            [*words[3:], *words[:3]],
+        ]
+    )
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("the lamp came with a bent stand", "the lamp came with a bent stnad"),
+        ("we booked the hall for next week", "we booked the hall for next weekend"),
+        ("cancel my booking", "hi there cancel my booking"),
+        ("i can t log in", "i cant log in"),
+        ("it rains so we stay home", "we stay home it rains so"),
+        ("注文した商品がまだ届いていません", "こんにちは 注文した商品がまだ届いていません"),
+        ("我的包裹到现在还没有送到", "我的包裹到现在还没有送道"),
+        ("我的包裹还没有送到请帮我查一下", "请帮我查一下我的包裹还没有送到"),
+        ("ฉันยังไม่ได้รับพัสดุที่สั่งไว้", "ฉันไม่ได้รับพัสดุที่สั่งไว้"),
+        ("thelampcamewithabentstand", "thelampcamewithabemtstand"),
+    ],
+)
+def test_twins_are_found(one, other):
+    assert pairs([other, "something else entirely", one]) == {(0, 2)}
+    assert [row for row, _ in Index(pl.Series(["unrelated", one])).near(other)] == [1]
+
+
+def test_short_similar_questions_are_not_twins():
+    asks = [f"how do i {verb} my {noun}" for verb in ("cancel", "change", "find") for noun in ("card", "pin", "order")]
+    assert pairs([*asks, "what is 12 plus 7", "what is 12 plus 8", "yes", "no", ""]) == set()
+
+
+def test_no_texts():
+    assert near_pairs(pl.Series([], dtype=pl.String)).columns == ["a", "b", "similarity"]
+    assert Index(pl.Series([], dtype=pl.String)).near("anything") == []
+    assert Index(pl.Series(["anything"])).near("") == []
+
+
+def test_every_single_edit_is_found_and_nothing_else():
+    rng = random.Random(1)
+    originals = sentences(rng, 500)
+    texts = [" ".join(words) for words in originals + [edited(rng, words) for words in originals]]
+    assert pairs(texts) == {(row, row + 500) for row in range(500)}
+
+
+def test_the_index_agrees_with_the_audit_in_crowds_too():
+    rng = random.Random(2)
+    originals = sentences(rng, 20)
+    texts = {" ".join(edited(rng, words)) for words in originals for _ in range(4)}
+    texts = sorted(texts | {f"please look into my order number {n} today" for n in range(100, 160)})
+    rng.shuffle(texts)
+    found = near_pairs(pl.Series(texts)).rows()
+    for row in range(0, len(texts), 7):
+        expected = {texts[a + b - row]: similarity for a, b, similarity in found if row in (a, b)}
+        others = texts[:row] + texts[row + 1 :]
+        assert {others[at]: alike for at, alike in Index(pl.Series(others)).near(texts[row])} == expected
+
+
+def test_a_template_gives_linearly_many_pairs_and_leaves_no_member_out():
+    found = pairs([f"please look into my order number {n} today" for n in range(3000)])
+    assert len(found) < 30_000
+    assert len({row for pair in found for row in pair}) == 3000
+
+
+def test_long_texts():
+    one, other = sentences(random.Random(3), 2, 8000, 8000)
+    revised = [word for at, word in enumerate(one[4000:] + one[:4000]) if at % 100]
+    assert pairs([" ".join(words) for words in (one, other, revised)]) == {(0, 2)}

@@ -1,0 +1,37 @@
+import pytest
+from textual.app import App
+
+
+class Host(App):
+    """Shows one widget, and keeps what reaches the app from it."""
+
+    BINDINGS = (("1", "digit"),)
+
+    def __init__(self, widget):
+        super().__init__()
+        self.widget = widget
+        self.heard = []
+
+    def compose(self):
+        yield self.widget
+
+    def action_digit(self):
+        self.heard.append("digit")
+
+    def on_rows_highlighted(self, message):
+        self.heard.append(("at", message.row, message.column))
+
+    def on_rows_selected(self, message):
+        self.heard.append(("open", message.row, message.column))
+
+    def on_slider_changed(self, message):
+        self.heard.append(message.value)
+
+    @property
+    def lines(self):
+        return [strip.text for strip in self.widget.render_lines(self.widget.size.region)]
+
+
+@pytest.fixture
+def host():
+    return Host

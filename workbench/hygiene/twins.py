@@ -1,0 +1,138 @@
+"""Finds nearly equal texts: a greeting added, a word dropped, inserted or mistyped, clauses reordered.
+
+Texts come normalised and distinct. Those that share a key (see twin_keys) are compared. Where a crowd shares
+one, as with texts from a template, each is compared with its neighbours in alphabetical order alone, so the
+work stays linear: a crowd's members are found, though not every pair of them.
+"""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from itertools import pairwise
+
+import polars as pl
+from rapidfuzz.distance import Indel
+
+from workbench.hygiene.twin_keys import Keys, words
+
+_CROWD = 8
+# The share of their characters that twins have in common:
+_ALIKE = 0.94  # whatever the edits
+_MISTYPED = 0.88  # with one slip
+_GROWN = 0.7  # where one only adds to the other: at its ends, or no more than a word's worth
+_WORD = 16  # characters
+_BRIEF = 24  # characters; in less, an addition with a slip, or another number, makes another question
+_LONG = 1000  # characters; from here on, aligning them is too slow, and pairs of words are compared
+_LONG_ALIKE = 0.8
+_NUMBERS = re.compile(r"\d+")
+_KEY = pl.col("key")
+
+
+def near_pairs(texts: pl.Series) -> pl.DataFrame:
+    """The twins among `texts`: row indexes `a` < `b` in order, and their `similarity`, up to 1."""
+    texts = texts.cast(pl.String).fill_null("")
+    order = texts.arg_sort()
+    texts = texts.gather(order)
+    keys = Keys(texts)
+    peers = keys.peers.filter(_KEY.is_duplicated()).unique().sort("key", "row").with_columns(size=pl.len().over("key"))
+    met = [_uncrowded(keys.wholes).join(keys.parts, on="key").select("row", other="row_right")]
+    for ahead in range(1, _CROWD):
+        met.append(
+            peers.select("row", other=pl.col("row").shift(-ahead)).filter(peers["key"].shift(-ahead) == peers["key"])
+        )
+        peers = peers.filter(pl.col("size").is_between(ahead + 2, _CROWD))
+    pairs = _ordered(pl.concat(met), pl.col("row"), pl.col("other")).filter(pl.col("a") != pl.col("b")).unique()
+    found = _confirmed(texts, pairs.sort("a", "b"))
+    return _ordered(found, pl.lit(order).gather("a"), pl.lit(order).gather("b"), "similarity").sort("a", "b")
+
+
+class Index:
+    """Finds the twins of one text, as `near_pairs` would with that text among the others."""
+
+    def __init__(self, texts: pl.Series) -> None:
+        texts = texts.cast(pl.String).fill_null("")
+        self._order = texts.arg_sort()
+        self._texts = texts.gather(self._order)
+        keys = Keys(self._texts)
+        self._wholes, self._parts, self._peers = (
+            frame.sort("key") for frame in (_uncrowded(keys.wholes), keys.parts, keys.peers)
+        )
+
+    def near(self, text: str) -> list[tuple[int, float]]:
+        """Row indexes and similarities, closest first. A text that is in the index finds itself too."""
+        asked = pl.Series([text])
+        keys = Keys(asked)
+        place = self._texts.search_sorted(asked, "left")[0]
+        itself = {place} if place < len(self._texts) and self._texts[place] == text else set()
+        rows = set(itself)
+        for bucket in (*_buckets(self._wholes, keys.parts), *_buckets(self._parts, keys.wholes)):
+            rows.update(bucket)
+        for bucket in _buckets(self._peers, keys.peers):
+            others = set(bucket) - itself if len(bucket) <= _CROWD * _CROWD else None
+            if others is not None and len(others) < _CROWD:
+                rows.update(others)
+            else:
+                before, after = bucket.filter(bucket < place), bucket.filter(bucket >= place + len(itself))
+                rows.update(
+                    side.sort(descending=last)[0] for side, last in ((before, True), (after, False)) if len(side)
+                )
+        met = pl.Series(sorted(rows), dtype=pl.UInt32)
+        pairs = pl.DataFrame({"a": pl.int_range(len(met), eager=True)}).with_columns(b=len(met))
+        found = _confirmed(pl.concat([self._texts.gather(met), asked]), pairs)
+        twins = zip(self._order.gather(met.gather(found["a"])), found["similarity"], strict=True)
+        return sorted(twins, key=lambda twin: (-twin[1], twin[0]))
+
+
+def _uncrowded(wholes: pl.DataFrame) -> pl.DataFrame:
+    """A few of each set of texts with the same words, to stand for the rest."""
+    return wholes.filter(pl.int_range(pl.len()).over("key") < _CROWD)
+
+
+def _ordered(frame: pl.DataFrame, one: pl.Expr, other: pl.Expr, *rest: str) -> pl.DataFrame:
+    return frame.select(pl.min_horizontal(one, other).alias("a"), pl.max_horizontal(one, other).alias("b"), *rest)
+
+
+def _buckets(table: pl.DataFrame, asked: pl.DataFrame) -> list[pl.Series]:
+    """The rows of a table sorted by key, for each asked key that it has."""
+    keys, rows = table["key"], table["row"]
+    spans = zip(keys.search_sorted(asked["key"], "left"), keys.search_sorted(asked["key"], "right"), strict=True)
+    return [rows.slice(start, end - start) for start, end in set(spans) if end > start]
+
+
+def _confirmed(texts: pl.Series, pairs: pl.DataFrame) -> pl.DataFrame:
+    """Those pairs of rows that are twins, with their similarity."""
+    plain, split = texts.to_list(), words(texts)
+    shuffled = split.list.head(_LONG).list.sort().list.join(" ").to_list()
+
+    @lru_cache(maxsize=64)
+    def word_pairs(row: int) -> set[int]:
+        return set(map(hash, pairwise(split[row].to_list())))
+
+    scores = (_similarity(a, b, plain, shuffled, word_pairs) for a, b in pairs.iter_rows())
+    return pairs.with_columns(similarity=pl.Series(scores, dtype=pl.Float64)).filter(pl.col("similarity") > 0)
+
+
+def _similarity(a: int, b: int, plain: list[str], shuffled: list[str], word_pairs: Callable[[int], set[int]]) -> float:
+    """The share that two rows have in common, or 0 unless they are twins."""
+    one, other = plain[a], plain[b]
+    if one == other:
+        return 1.0
+    if max(len(one), len(other)) >= _LONG:
+        share = 2 * len(word_pairs(a) & word_pairs(b)) / (len(word_pairs(a)) + len(word_pairs(b)) or 1)
+        return share if share >= _LONG_ALIKE else 0.0
+    brief = min(len(one), len(other)) < _BRIEF
+    best = 0.0
+    for left, right in ((one, other), (shuffled[a], shuffled[b])):
+        edits = Indel.distance(left, right)
+        share = 1 - edits / (len(left) + len(right))
+        if share < _GROWN or share <= best:
+            continue
+        added = abs(len(left) - len(right))
+        grown = edits - added <= (0 if brief else 2) and (added <= _WORD or left in right or right in left)
+        if grown or share >= (_MISTYPED if edits <= 2 else _ALIKE):
+            best = share
+    if best and brief:
+        numbers = sorted(_NUMBERS.findall(one)), sorted(_NUMBERS.findall(other))
+        if all(numbers) and numbers[0] != numbers[1]:
+            return 0.0
+    return best

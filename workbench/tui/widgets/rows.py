@@ -1,0 +1,236 @@
+"""The table of every pane. It asks for and draws only what is visible, so its length costs nothing."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from typing import ClassVar
+
+from rich.segment import Segment
+from rich.style import Style
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.geometry import Region, Size, clamp
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from workbench.tui.widgets.columns import GAP, Cell, Column, Row, Span, share
+from workbench.tui.widgets.tones import TONE_CLASSES, TONE_CSS, Tone, fit, palette
+
+__all__ = ["Cell", "Column", "Row", "Rows", "Span"]
+
+
+class Rows(ScrollView, can_focus=True):
+    """With `cells`, the cursor is one cell, and the columns scroll past a frozen first one."""
+
+    COMPONENT_CLASSES: ClassVar[set[str]] = {*TONE_CLASSES, "rows--cursor"}
+    DEFAULT_CSS = f"""
+    Rows {{
+        height: 1fr;
+        scrollbar-size: 1 1;
+        {TONE_CSS}
+        & > .rows--cursor {{ background: $foreground 7%; }}
+        &:focus > .rows--cursor {{ background: $primary 30%; }}
+    }}
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("down,j", "step(1, 0)", "Next row", show=False),
+        Binding("up,k", "step(-1, 0)", "Previous row", show=False),
+        Binding("right,l", "step(0, 1)", "Next column", show=False),
+        Binding("left,h", "step(0, -1)", "Previous column", show=False),
+        Binding("pagedown", "page(1)", "Next page", show=False),
+        Binding("pageup", "page(-1)", "Previous page", show=False),
+        Binding("g,home", "edge(0)", "First row", show=False),
+        Binding("G,end", "edge(1)", "Last row", show=False),
+        Binding("enter", "select", "Open", show=False),
+    ]
+
+    class Pointed(Message):
+        def __init__(self, rows: "Rows") -> None:
+            super().__init__()
+            self.rows, self.row, self.column = rows, rows.cursor, rows.cursor_column
+
+        @property
+        def control(self) -> "Rows":
+            return self.rows
+
+    class Highlighted(Pointed):
+        """The cursor moved, or `show` put new rows under it. Never sent by an empty table."""
+
+    class Selected(Pointed):
+        """Enter, or a click on the cursor."""
+
+    def __init__(self, *, cells: bool = False, id: str | None = None, classes: str | None = None) -> None:
+        super().__init__(id=id, classes=classes)
+        self.cells = cells
+        self.count = 0
+        self.cursor = 0
+        self.cursor_column = int(cells)
+        self._columns: Sequence[Column] = ()
+        self._fetch: Callable[[int, int], Sequence[Row]] = lambda start, stop: ()
+        self._empty = ""
+        self._header = 0
+        self._starts = [0]  # of the columns that scroll, and their end
+        self._window = range(0)
+        self._fetched: Sequence[Row] = ()
+        self._widths: dict[int, int] = {}
+        self._tones: dict[Tone, Style] = {}
+
+    def show(
+        self,
+        columns: Sequence[Column],
+        count: int,
+        fetch: Callable[[int, int], Sequence[Row]],
+        *,
+        cursor: int | None = None,
+        empty: str = "",
+    ) -> None:
+        """Replace the rows, keeping the place unless `cursor` is given. A row is indexed by visible columns only."""
+        self._columns, self.count, self._fetch, self._empty = columns, count, fetch, empty
+        self._header = int(any(column.title for column in columns))
+        self._starts = [0, *accumulate(column.least + GAP for column in columns[1:])]
+        self._window = range(0)
+        self._measure()
+        self._place(self.cursor if cursor is None else cursor, self.cursor_column)
+        if cursor is not None:
+            self._reveal()
+            self.call_after_refresh(self._reveal)  # scrollbars come and go with the next layout
+
+    def move(self, row: int, column: int | None = None) -> None:
+        """Put the cursor there, and bring it into view."""
+        self._place(row, self.cursor_column if column is None else column)
+        self._reveal()
+
+    def _place(self, row: int, column: int) -> None:
+        self.cursor = clamp(row, 0, max(0, self.count - 1))
+        self.cursor_column = clamp(column, 1, max(1, len(self._columns) - 1)) if self.cells else 0
+        self.refresh()
+        if self.count:
+            self.post_message(self.Highlighted(self))
+
+    @property
+    def _page(self) -> int:
+        return max(1, self.scrollable_content_region.height - self._header)
+
+    @property
+    def _room(self) -> int:
+        """The width between the cursor's margin and the right one."""
+        return self.scrollable_content_region.width - 2
+
+    @property
+    def _frozen(self) -> int:
+        return min(self._columns[0].least, self.size.width // 2) if self._columns else 0
+
+    def _measure(self) -> None:
+        width = self._frozen + self._starts[-1] + 2 if self.cells and self.count else 0
+        self.virtual_size = Size(width, self.count + self._header)
+
+    def _reveal(self) -> None:
+        if not self.size:
+            return
+        x, y = self.scroll_offset
+        if self.cells and len(self._starts) > 1:
+            start, end = self._starts[self.cursor_column - 1 : self.cursor_column + 1]
+            x = min(max(x, end - self._room + self._frozen), start)
+        self.scroll_to(x, clamp(y, self.cursor - self._page + 1, self.cursor), animate=False, force=True)
+
+    def _visible_columns(self) -> dict[int, int]:
+        if not self.cells or not self._columns:
+            return share(self._columns, self._room)
+        # Whole columns only: half of a figure reads as another figure.
+        widths = {0: self._frozen}
+        room = self._room - self._frozen
+        for index in range(bisect_left(self._starts, self.scroll_offset.x) + 1, len(self._columns)):
+            width = self._columns[index].least
+            if width + GAP > room and len(widths) > 1:
+                break
+            widths[index] = min(width, room - GAP)
+            room -= width + GAP
+        return widths
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._tones = palette(self)
+        self._widths = self._visible_columns()
+        top = self.scroll_offset.y
+        window = range(top, min(self.count, top + self._page))
+        if window and window != self._window:
+            self._fetched = self._fetch(window.start, window.stop)
+        self._window = window
+        return super().render_lines(crop)
+
+    def render_line(self, y: int) -> Strip:
+        index = y - self._header
+        if not self.count:
+            text = self._empty if y == (self.size.height - 1) // 2 else ""
+            segments = [Segment(" " + fit(text, self._room, "center"), self._tones["muted"])]
+        elif index < 0:
+            segments = self._draw_header()
+        elif index < min(len(self._window), len(self._fetched)):
+            segments = self._draw_row(self._fetched[index], self._window[index] == self.cursor)
+        else:
+            segments = []
+        return Strip(segments).adjust_cell_length(self.size.width, self.rich_style)
+
+    def _draw_header(self) -> list[Segment]:
+        segments: list[Segment] = []
+        for index, width in self._widths.items():
+            column = self._columns[index]
+            tone: Tone = "strong" if self.cells and index == self.cursor_column else "muted"
+            margin = " " * (GAP if segments else 1)
+            segments.append(Segment(margin + fit(column.title, width, column.align), self._tones[tone]))
+        return segments
+
+    def _draw_row(self, row: Row, current: bool) -> list[Segment]:
+        shade = Style(bgcolor=self.get_component_rich_style("rows--cursor").bgcolor) if current else Style()
+        plain = self._tones["plain"] + shade
+        mark = ("▌" if self.has_focus else "▏") if current else " "
+        segments = [Segment(mark, self._tones["accent"] + shade)]
+        if isinstance(row, Span):
+            segments.append(Segment(fit(row.text, self._room), self._tones[row.tone] + shade))
+        else:
+            for index, width in self._widths.items():
+                cell = row[index] if index < len(row) else ""
+                cell = Cell(cell) if isinstance(cell, str) else cell
+                style = self._tones[cell.tone] + shade
+                if current and self.cells and index == self.cursor_column:
+                    style += Style(reverse=True, bold=True)
+                if len(segments) > 1:
+                    segments.append(Segment(" " * GAP, plain))
+                segments.append(Segment(fit(cell.text, width, self._columns[index].align), style))
+        return [*segments, Segment(" " * self.size.width, plain)]
+
+    def on_resize(self) -> None:
+        self._measure()
+        self.call_after_refresh(self._reveal)
+
+    def on_click(self, event: events.Click) -> None:
+        """One click points, so that a row can be looked at without being opened; the next opens it."""
+        at = event.get_content_offset(self)
+        if at is None or not 0 <= at.y - self._header < len(self._window):
+            return
+        row, column = self._window[at.y - self._header], self.cursor_column
+        if self.cells:
+            ends = accumulate(width + GAP for width in self._widths.values())
+            column = next((index for index, end in zip(self._widths, ends, strict=True) if at.x < end), 0) or column
+        if (row, column) == (self.cursor, self.cursor_column):
+            self.action_select()
+        else:
+            self.move(row, column)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        # Without a cell cursor, left and right are the pane's to use.
+        return self.cells or action != "step" or not parameters[1]
+
+    def action_step(self, rows: int, columns: int) -> None:
+        self.move(self.cursor + rows, self.cursor_column + columns)
+
+    def action_page(self, pages: int) -> None:
+        self.scroll_to(y=self.scroll_offset.y + pages * self._page, animate=False)
+        self.move(self.cursor + pages * self._page)
+
+    def action_edge(self, last: int) -> None:
+        self.move(last * self.count)
+
+    def action_select(self) -> None:
+        if self.count:
+            self.post_message(self.Selected(self))

@@ -1,0 +1,50 @@
+"""What the widgets share: the theme's colours by meaning, and users' text fitted to a width."""
+
+import re
+from typing import Literal
+
+from rich.cells import cell_len, set_cell_size
+from rich.style import Style
+from textual.widget import Widget
+
+from workbench.words import one_line
+
+Tone = Literal["plain", "good", "bad", "warn", "muted", "strong", "accent"]
+Align = Literal["left", "right", "center"]
+
+_RULES: dict[Tone, str] = {
+    "plain": "color: $foreground;",
+    "good": "color: $text-success;",
+    "bad": "color: $text-error;",
+    "warn": "color: $text-warning;",
+    "muted": "color: $foreground 60%;",
+    "strong": "color: $foreground; text-style: bold;",
+    "accent": "color: $text-primary;",
+}
+TONE_CLASSES = {f"tone--{tone}" for tone in _RULES}
+TONE_CSS = "".join(f"& > .tone--{tone} {{ {rule} }}\n" for tone, rule in _RULES.items())
+
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\u200f\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]")
+_LEFT_TO_RIGHT_MARK = "\u200e"
+
+
+def palette(widget: Widget) -> dict[Tone, Style]:
+    """Each tone on the widget's own background. The widget must declare TONE_CLASSES and TONE_CSS."""
+    return {tone: widget.get_component_rich_style(f"tone--{tone}") for tone in _RULES}
+
+
+def fit(text: str, width: int, align: Align = "left") -> str:
+    """Users' text as exactly `width` terminal cells. Its indentation stays."""
+    if width <= 0:
+        return ""
+    start = text[:width]
+    # Combining marks take no cell, so more characters than cells may fit.
+    line = " " * (len(start) - len(start.lstrip(" "))) + one_line(text, width * 4)
+    if cell_len(line) > width:
+        line = set_cell_size(line, width - 1) + "…"
+    spare = width - cell_len(line)
+    if _RIGHT_TO_LEFT.search(line):
+        # Else a terminal that reorders such text would take the neighbouring columns along.
+        line = _LEFT_TO_RIGHT_MARK + line + _LEFT_TO_RIGHT_MARK
+    before = {"left": 0, "center": spare // 2, "right": spare}[align]
+    return " " * before + line + " " * (spare - before)
