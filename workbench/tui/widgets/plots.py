@@ -128,6 +128,7 @@ class Curves(Plot):
                         canvas.dot(x, between, tone)
                 last = down
         legend: list[Ink] = []
+        roomy = sum(cell_len(name) + 4 for name in self._curves) - 2 <= canvas.width
         for number, (name, tone, heights) in enumerate(series):
             initial = name[:1].upper()
             if not (initial.isascii() and initial.isalpha()) or any(text == initial for text, _ in legend):
@@ -136,7 +137,7 @@ class Curves(Plot):
             if drawn:
                 # Spread out along the axis, away from the middle where two curves tend to cross.
                 canvas.put(*drawn[int(len(drawn) * (0.1 + 0.8 * number / max(1, len(series) - 1)))], (initial, tone))
-            room = min(cell_len(name), (canvas.width + 2) // len(series) - 4)
+            room = cell_len(name) if roomy else min(cell_len(name), (canvas.width + 2) // len(series) - 4)
             legend += [(initial, tone), (f" {fit(name, room)}  ", "muted")]
         return self._framed(legend, canvas)
 
@@ -197,8 +198,9 @@ class Reliability(Plot):
         if not self._points:
             return []
         canvas = Canvas(width - _MARGIN, height - 2)
-        for x in range(canvas.width + 1):
-            canvas.dot(*canvas.dot_at(x / canvas.width, x / canvas.width), "muted")
+        last = canvas.width * 2 - 1
+        for x in range(last + 1):
+            canvas.dot(*canvas.dot_at(x / last, x / last), "muted")
         for score, observed in self._points:
             canvas.put(score, observed, ("●", "accent"))
         return self._framed([("●", "accent"), (" observed  ⠔⠁ideal", "muted")], canvas)

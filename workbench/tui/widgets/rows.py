@@ -28,6 +28,8 @@ class Rows(ScrollView, can_focus=True):
     Rows {{
         height: 1fr;
         scrollbar-size: 1 1;
+        scrollbar-background: $background;
+        scrollbar-corner-color: $background;
         {TONE_CSS}
         & > .rows--cursor {{ background: $foreground 7%; }}
         &:focus > .rows--cursor {{ background: $primary 30%; }}
