@@ -1,6 +1,7 @@
 """Flags and numbers as people write them in cells."""
 
 import re
+from unicodedata import normalize
 
 import polars as pl
 
@@ -24,7 +25,7 @@ def flags(cells: pl.Series) -> pl.Series:
     """Boolean. An empty cell is False, and a cell that is neither yes nor no is null."""
     cells = cells.cast(pl.String)
     spellings = cells.drop_nulls().unique().to_list()
-    meaning = {text: _FLAGS.get(text.strip().lower()) for text in spellings}
+    meaning = {text: _FLAGS.get(normalize("NFKC", text).strip().lower()) for text in spellings}
     found = cells.is_in([text for text in spellings if meaning[text]]).fill_null(False)
     if unknown := [text for text in spellings if meaning[text] is None]:
         return found.set(cells.is_in(unknown).fill_null(False), None)
@@ -44,13 +45,13 @@ def numbers(cells: pl.Series) -> pl.Series:
 
 
 def _written_numbers(cells: pl.Series) -> pl.Series:
-    text = cells.str.strip_chars()
+    text = cells.str.normalize("NFKC").str.strip_chars()
     percent = text.str.ends_with("%")
     text = text.str.strip_suffix("%").str.strip_chars_end().str.replace("−", "-", literal=True)
     either, plain = text.str.contains(_EITHER), text.str.contains(_PLAIN)
     english = text.str.contains(_GROUPED % (",", r"\.")) & ~either
     german = text.str.contains(_GROUPED % (r"\.", ",")) & ~either
-    spaced = text.str.contains(_GROUPED % ("[ \u00a0\u202f'’]", "[.,]"))
+    spaced = text.str.contains(_GROUPED % ("[ '’]", "[.,]"))
     sure, has_comma = (plain | spaced) & ~either, text.str.contains(",", literal=True)
     comma = ((sure & has_comma) | german).any()
     point = ((sure & text.str.contains(".", literal=True)) | english).any()
@@ -67,7 +68,7 @@ def _written_numbers(cells: pl.Series) -> pl.Series:
         .when(german)
         .then(cell.str.replace_all(".", "", literal=True))
         .when(sure)
-        .then(cell.str.replace_all("[ \u00a0\u202f'’]", ""))
+        .then(cell.str.replace_all("[ '’]", ""))
         .str.replace(",", ".", literal=True)
     )
     # Shifting the exponent keeps 7% exactly 0.07, which a division does not promise.

@@ -33,6 +33,7 @@ FORMATS = {
 _OTHER_CONTENT = {
     b"version https://git-lfs": "this is a Git LFS pointer, not the file itself. Run `git lfs pull`.",
     b"PK\x03\x04": "this is a workbook or a zip archive, not text. If it is a workbook, name it .xlsx.",
+    b"```": "the file starts with a Markdown code fence. Remove its first and last lines.",
     b"PAR1\x15": "this is a Parquet file, not text. Name it .parquet.",
     b"\x1f\x8b": "this file is compressed. Unpack it first.",
     b"\xd0\xcf\x11\xe0": "this is an old or password-protected workbook. Save it as .xlsx, with no password.",
@@ -80,7 +81,12 @@ def ends_lines_with_return(data: bytes) -> bool:
 
 
 def _refuse_conflict(data: bytes, name: str) -> None:
-    if b"<" in data and (found := re.search(rb"<<<<<<< (?<![^\n].{8})", data)):
-        if re.compile(rb"\n>>>>>>> ").search(data, found.end()):
+    if not any(marker[:1] in data and marker in data for marker in (b"<<<<<<< ", b">>>>>>> ")):
+        return
+    quoting, quotes, counted = format_of(name).module == "delimited", 0, 0
+    for marker in re.finditer(rb"(?m)^(?:<{7}|>{7}) ", data):
+        quotes, counted = quotes + data.count(b'"', counted, marker.start()), marker.start()
+        # Inside a quoted cell it is the case's own text, as when the system under test works on code.
+        if not (quoting and quotes % 2):
             message = "git left a merge conflict here. Keep the rows that you want, and remove its marker lines."
-            raise InputError(message, name, data.count(b"\n", 0, found.start()) + 1)
+            raise InputError(message, name, data.count(b"\n", 0, counted) + 1)

@@ -9,7 +9,7 @@ from itertools import islice, pairwise
 import polars as pl
 from msgspec import Struct
 
-from workbench.cases.formats.grid import SAMPLE_ROWS, filled, header_row, looks_like_names
+from workbench.cases.formats.grid import INPUT_NAMES, SAMPLE_ROWS, filled, header_row, looks_like_names
 from workbench.cases.formats.records import NO_SEPARATOR, Dialect, Record, records
 from workbench.cases.formats.tidy import SMALL_BYTES, check_size, empty, tidy
 from workbench.cases.table import Table
@@ -18,7 +18,6 @@ from workbench.words import column_key, count
 
 SEPARATORS = ",\t;|"
 _SAMPLE_BYTES = 1 << 18
-_LONE_HEADERS = {"text", "input", "query", "question", "prompt", "message", "sentence", "utterance", "body"}
 
 
 class Layout(Struct, frozen=True):
@@ -33,10 +32,10 @@ def read(data: bytes, name: str) -> Table:
     """The table in UTF-8 text."""
     cut = data.find(b"\n", _SAMPLE_BYTES) + 1 or len(data)
     head = data[:cut].decode()
-    if len(data) > SMALL_BYTES and (layout := layout_of(head, name, whole=cut == len(data))):
-        if (table := _read_regular(data, len(head[: layout.start].encode()), layout, name)) is not None:
-            return table
-    return read_text(data.decode(), name)[0]
+    table = None
+    if len(data) > SMALL_BYTES and (layout := layout_of(head, name)):
+        table = _read_regular(data, len(head[: layout.start].encode()), layout, name)
+    return read_text(data.decode(), name)[0] if table is None else table
 
 
 def read_text(text: str, name: str) -> tuple[Table, Layout | None]:
@@ -61,7 +60,7 @@ def _is_bare_tsv(text: str, layout: Layout) -> bool:
     return all(line.count("\t") == tabs for line in text[layout.start :].split("\n") if line.strip())
 
 
-def layout_of(text: str, name: str, whole: bool = True) -> Layout | None:
+def layout_of(text: str, name: str) -> Layout | None:
     """The dialect and header that fit the first rows best. None if there is no header."""
     suffix = name.rpartition(".")[2].lower()
     stated = re.match(r'"?sep=([^\r\n"])"?[,;\t]*\r?\n', text, re.IGNORECASE)
@@ -71,7 +70,7 @@ def layout_of(text: str, name: str, whole: bool = True) -> Layout | None:
     for separator in order:
         if text.find(separator, start, _SAMPLE_BYTES) >= 0 and (fit := _fit(text, separator, name, start, line)):
             # Prose has commas too, so a .txt is a table only if it plainly is one.
-            plain = fit[0] >= 1 and looks_like_names(fit[1].headers) and not fit[1].dialect.padded
+            plain = fit[0] > 1 and looks_like_names(fit[1].headers) and not fit[1].dialect.padded
             if (suffix != "txt" or separator == "\t" or plain) and (best is None or fit[0] > best[0]):
                 best = fit
     if best:
@@ -81,13 +80,13 @@ def layout_of(text: str, name: str, whole: bool = True) -> Layout | None:
     if first is None:
         return None
     header = dialect.value(first.raw[0])
-    if suffix == "txt" and column_key(header) not in _LONE_HEADERS:
+    if suffix == "txt" and column_key(header) not in INPUT_NAMES:
         return Layout(dialect, ["text"], start, line)
     return _below(first, dialect, text)
 
 
 def _fit(text: str, separator: str, name: str, start: int, line: int) -> tuple[float, Layout] | None:
-    """How well a separator explains the first rows: the share that are as wide as the header, then the width."""
+    """How well a separator explains the first rows: they are as wide as the header, and it needs no title."""
     dialect, sample = Dialect(separator), []
     with suppress(InputError):
         for record in islice(_without_gaps(records(text, dialect, name, start, line)), SAMPLE_ROWS):
@@ -100,8 +99,7 @@ def _fit(text: str, separator: str, name: str, start: int, line: int) -> tuple[f
     below = [len(row) for row in rows[place + 1 :] if filled(row)]
     share = sum(1 if size == width else 0.7 if size > 1 else 0 for size in below) / len(below) if below else 1
     padded = all(left.endswith(" ") or right.startswith(" ") for left, right in pairwise(header.raw) if right)
-    titles = sum(1 for row in rows[:place] if filled(row))
-    score = share + min(filled(rows[place]), 20) / 25 - titles / 100
+    score = share + min(filled(rows[place]), 20) / 100 - 0.3 * any(map(filled, rows[:place]))
     return score, _below(header, Dialect(separator, padded=padded and any(header.raw[1:])), text)
 
 
@@ -124,7 +122,7 @@ def _read_carefully(text: str, layout: Layout, name: str) -> Table:
     check_size(name, 0, width)
     cells: list[str] = []
     lines: list[int] = []
-    usual, even = 0, True
+    usual = 0
     for record in records(text, dialect, name, layout.start, layout.line):
         row = dialect.values(record.raw)
         if len(row) != width or not usual:
@@ -132,7 +130,7 @@ def _read_carefully(text: str, layout: Layout, name: str) -> Table:
                 continue
             usual = usual or len(row)
             # An empty cell too many is harmless on every row. On some rows only, it is what a shifted row looks like.
-            if len(row) > width and (filled(row[width:]) or len(row) != usual or not even):
+            if len(row) > width and (filled(row[width:]) or len(row) != usual):
                 raise _ragged(record, layout, name)
             if len(row) == 1 and width > 2:
                 raise _ragged(record, layout, name)
@@ -157,17 +155,18 @@ def _read_regular(data: bytes, start: int, layout: Layout, name: str) -> Table |
     if not dialect.quotes or not dialect.separator.isascii() or dialect.separator == NO_SEPARATOR:
         return None
     if width > 32:
-        check_size(name, data.count(b"\n") if b'"' not in data else 0, width)
-    body = data[start:]
-    quoted = b'"' in body
+        check_size(name, data.count(b"\n"), width)
+    quoted, returns = b'"' in data, b"\r" in data
     # Polars drops the inner quotes of `"a "b" c"` without a word, so quoting is checked first.
-    if body.startswith(b"\xef\xbb\xbf") or (quoted and (dialect.padded or not _well_quoted(body, dialect.separator))):
+    if quoted and (dialect.padded or not _well_quoted(data, dialect.separator)):
         return None
-    if b"\r" in body and body.count(b"\r") != body.count(b"\r\n"):
+    if data.startswith(b"\xef\xbb\xbf", start) or (returns and re.search(rb"\r(?!\n)", data)):
         return None
     schema = {str(place): pl.String for place in range(width)}
     try:
-        frame = pl.read_csv(body, has_header=False, separator=dialect.separator, schema=schema)
+        frame = pl.read_csv(
+            data, has_header=False, skip_lines=layout.line - 1, separator=dialect.separator, schema=schema
+        )
     except pl.exceptions.PolarsError:
         return None
     columns = [cells.str.strip_chars(" ") for cells in frame] if dialect.padded else frame.get_columns()
@@ -181,10 +180,14 @@ def _read_regular(data: bytes, start: int, layout: Layout, name: str) -> Table |
         breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
         return frame.select((breaks + 1).cum_sum() - breaks - 1 + layout.line).to_series()
 
-    return tidy(name, layout.headers, columns, lambda row: int(lines()[row]), None, returns=quoted and b"\r" in body)
+    return tidy(name, layout.headers, columns, lambda row: int(lines()[row]), None, returns=quoted and returns)
 
 
-def _well_quoted(body: bytes, separator: str) -> bool:
+def _well_quoted(data: bytes, separator: str) -> bool:
     stop = rf"\x{ord(separator):02x}"
     cell = rf'(?:"(?:[^"]|"")*"|[^"{stop}\r\n]*)'
-    return bool(pl.Series([body]).cast(pl.String).str.contains(rf"\A(?:{cell}(?:{stop}|\r?\n))*{cell}\z")[0])
+    pattern = rf"\A(?:{cell}(?:{stop}|\r?\n))*{cell}\z"
+    # Line by line uses every core, and is enough unless a cell holds a line break.
+    if pl.scan_lines(data).select(pl.first().str.contains(pattern).all()).collect(engine="streaming").item():
+        return True
+    return bool(pl.Series([data]).cast(pl.String).str.contains(pattern)[0])

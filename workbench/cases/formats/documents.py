@@ -9,7 +9,7 @@ from workbench.cases.formats.tidy import empty
 from workbench.cases.formats.values import Columns, columns_of, table_of
 from workbench.cases.table import Table
 from workbench.errors import InputError
-from workbench.words import one_line, some
+from workbench.words import some
 
 _WRAPPERS = ("data", "cases", "rows", "records", "items", "examples", "samples", "results", "answers")
 
@@ -60,7 +60,14 @@ def rows_from(text: str, start: int, name: str, closer: str = "") -> Columns:
         if (rest := skip(text, end + len(closer))) < len(text):
             raise InputError("this is not valid JSON: more follows the end of the rows", name, line_at(text, rest))
 
-    return columns_of(rows(), name, lambda row: line_at(text, starts[row]))
+    lines = [1]
+
+    def line_of(row: int) -> int:
+        for place in range(len(lines) - 1, row + 1):
+            lines.append(lines[-1] + text.count("\n", starts[place - 1] if place else 0, starts[place]))
+        return lines[row + 1]
+
+    return columns_of(rows(), name, line_of)
 
 
 def _zipped(headers: list[Any], rows: list[Any], name: str, line_of: Callable[[int], int]) -> Table:
@@ -71,7 +78,7 @@ def _zipped(headers: list[Any], rows: list[Any], name: str, line_of: Callable[[i
     try:
         return table_of((object_of(list(zip(names, row, strict=True))) for row in rows), name, line_of)
     except Repeated as error:
-        raise InputError(f"two columns are named {oneline_at(error.args[0], 60)!r}, and they differ", name) from None
+        raise InputError(f"two columns are named {one_line(error.args[0], 60)!r}, and they differ", name) from None
 
 
 def _unwrapped(document: dict[str, Any], text: str, start: int, name: str) -> Table:
@@ -90,13 +97,13 @@ def _unwrapped(document: dict[str, Any], text: str, start: int, name: str) -> Ta
         return lambda row: line_at(text, starts(key)[min(row, len(starts(key)) - 1)])
 
     values = list(document.values())
-    if isinstance(document.get("columns"), list) and isinstance(data := document.get("data"), list):
-        if not any(isinstance(row, dict) for row in data):  # pandas' "split"
-            index, headers = document.get("index"), document["columns"]
-            if isinstance(index, list) and len(index) == len(data) and not _counts(index) and "id" not in headers:
-                data = [[key, *row] if isinstance(row, list) else row for key, row in zip(index, data, strict=True)]
-                headers = ["id", *headers]
-            return _zipped(headers, data, name, lines("data"))
+    headers, index, data = (document.get(key) for key in ("columns", "index", "data"))
+    if isinstance(headers, list) and isinstance(data, list) and not any(isinstance(row, dict) for row in data):
+        # pandas' "split"
+        if isinstance(index, list) and len(index) == len(data) and not _counts(index) and "id" not in headers:
+            data = [[key, *row] if isinstance(row, list) else row for key, row in zip(index, data, strict=True)]
+            headers = ["id", *headers]
+        return _zipped(headers, data, name, lines("data"))
     lists = [key for key, value in document.items() if isinstance(value, list) and value and isinstance(value[0], dict)]
     if "features" in lists and "rows" in lists:  # Hugging Face's dataset viewer
         return _viewer_rows(document, name, lines("rows"))
@@ -106,16 +113,16 @@ def _unwrapped(document: dict[str, Any], text: str, start: int, name: str) -> Ta
             list(document), [list(row) for row in zip(*values, strict=True)], name, lines(next(iter(document)))
         )
     if len(lists) > 1:
-        shown = some([oneline_at(key, 40) for key in lists])
+        shown = some([one_line(key, 40) for key in lists])
         raise InputError(f"the file holds several lists of rows ({shown}). Save each as a file of its own.", name)
     if lists and (lists[0].lower() in _WRAPPERS or not _is_one_case(document)):
         rows = document[lists[0]]
         for place, row in enumerate(rows):
             if not isinstance(row, dict):
                 raise InputError("each row must be a JSON object", name, lines(lists[0])(place))
-        if isinstance(schema := document.get("schema"), dict) and schema.get("primaryKey") == ["index"]:
-            if _counts([row.get("index") for row in rows]):  # pandas' "table"
-                rows = [{key: value for key, value in row.items() if key != "index"} for row in rows]
+        indexed = isinstance(schema := document.get("schema"), dict) and schema.get("primaryKey") == ["index"]
+        if indexed and _counts([row.get("index") for row in rows]):  # pandas' "table"
+            rows = [{key: value for key, value in row.items() if key != "index"} for row in rows]
         return table_of(rows, name, lines(lists[0]))
     if not values or any(document.get(key) == [] for key in _WRAPPERS):
         return empty(name)
@@ -133,7 +140,8 @@ def _is_one_case(document: dict[str, Any]) -> bool:
 
 
 def _counts(keys: list[Any]) -> bool:
-    return all(str(key).isdigit() for key in keys)
+    """Whether these are row numbers. `007` is an id."""
+    return all(type(key) is int for key in keys)
 
 
 def _by_column(outer: list[str], inner: list[str]) -> bool:

@@ -3,33 +3,53 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from workbench.words import column_key
+
+Row = Sequence[str | None]
+
 SAMPLE_ROWS = 60
+INPUT_NAMES = {"text", "input", "query", "question", "prompt", "message", "sentence", "utterance", "body"}
+_USUAL_NAMES = INPUT_NAMES | {"id", "label", "split", "must_pass", "category", "intent", "expected", "score", "output"}
 
 
-def filled(cells: Sequence[str | None]) -> int:
-    return sum(1 for cell in cells if cell and not cell.isspace())
+def _texts(row: Row) -> list[str]:
+    return [cell.strip() for cell in row if cell and not cell.isspace()]
 
 
-def header_row(rows: Sequence[Sequence[str | None]]) -> int | None:
-    """Which of a grid's first rows names the columns. A title is a row well narrower than the table below it."""
-    sizes = [filled(row) for row in rows]
-    used = [place for place, size in enumerate(sizes) if size]
-    for order, place in enumerate(used):
-        size, below = sizes[place], [sizes[later] for later in used[order + 1 :]]
-        if not below or size >= max(below):
-            return place
-        usual = max(Counter(below).items(), key=lambda item: (item[1], item[0]))[0]
-        first = next(cell for cell in rows[place] if cell and not cell.isspace()).strip()
-        set_apart = first.startswith("#") or first.endswith(":") or sizes[place + 1] == 0
-        if not (size * 2 <= usual or (size < usual and (set_apart or not looks_like_names(rows[place])))):
-            return place
-        # Only a row of names may take over: else this is the header, and the rows below it are too wide.
-        if not any(sizes[later] >= usual and looks_like_names(rows[later]) for later in used[order + 1 : order + 21]):
-            return place
-    return None
+def filled(row: Row) -> int:
+    return len(_texts(row))
 
 
-def looks_like_names(cells: Sequence[str | None]) -> bool:
-    names = [cell.strip() for cell in cells if cell and not cell.isspace()]
+def looks_like_names(row: Row) -> bool:
+    names = _texts(row)
     wordy = sum(1 for name in names if len(name.split()) > 5 or not any(map(str.isalpha, name)))
     return wordy * 4 < len(names)
+
+
+def _usual_names(row: Row) -> int:
+    return sum(1 for name in _texts(row) if column_key(name) in _USUAL_NAMES)
+
+
+def header_row(rows: Sequence[Row]) -> int | None:
+    """Which of a grid's first rows names the columns."""
+    sizes = [filled(row) for row in rows]
+    return next((place for place, size in enumerate(sizes) if size and not _is_title(rows, sizes, place)), None)
+
+
+def _is_title(rows: Sequence[Row], sizes: list[int], place: int) -> bool:
+    """A title is narrower than the table, and has a better header below it. In doubt, a row is the header."""
+    row, size = rows[place], sizes[place]
+    below = Counter(later for later in sizes[place + 1 :] if later)
+    if not below or size >= max(below):
+        return False
+    wider = [rows[later] for later in range(place + 1, min(len(rows), place + 40)) if sizes[later] > size]
+    own, best = _usual_names(row), max(map(_usual_names, wider), default=0)
+    if best >= 2 or own:
+        return best > own
+    usual = max(below, key=lambda width: (below[width], width))
+    if size == usual - 1 == len(row) - 1 and not row[0]:  # Every column is named but the index.
+        return False
+    first = _texts(row)[0]
+    set_apart = first.startswith("#") or first.endswith(":") or sizes[place + 1] == 0 or not looks_like_names(row)
+    narrow = size * 2 <= usual or (size < usual and set_apart)
+    return narrow and any(filled(later) >= usual and looks_like_names(later) for later in wider)

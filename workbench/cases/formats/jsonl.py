@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from itertools import accumulate
 from operator import attrgetter
 from typing import Any
@@ -48,7 +48,7 @@ def _read_list(data: bytes, name: str) -> Table | None:
 def _read_lines(data: bytes, name: str) -> Columns:
     keys, parts, height = _Keys(name), list[Columns](), 0
     for start, end in _blocks(data):
-        part = keys.proved(data[start:end], partial(_line_in, data, start, end)) or _careful(data, start, end, name)
+        part = keys.proved(data[start:end], _lines_in(data, start, end)) or _careful(data, start, end, name)
         keys.add(part)
         parts.append(part)
         height += part.frame.height
@@ -79,9 +79,13 @@ def _careful(data: bytes, start: int, end: int, name: str) -> Columns:
     return Columns(found.frame, found.text, lambda row: found.line_of(row) + above())
 
 
-def _line_in(data: bytes, start: int, end: int, row: int) -> int:
-    filled = pl.read_lines(data[start:end]).to_series().str.contains(r"\S").arg_true()
-    return data.count(b"\n", 0, start) + int(filled[row]) + 1
+def _lines_in(data: bytes, start: int, end: int) -> Callable[[int], int]:
+    @cache
+    def lines() -> pl.Series:
+        filled = pl.read_lines(data[start:end]).to_series().str.contains(r"\S").arg_true()
+        return filled + (data.count(b"\n", 0, start) + 1)
+
+    return lambda row: int(lines()[row])
 
 
 class _Keys:
@@ -155,16 +159,15 @@ def _is_whole(frame: pl.DataFrame, block: bytes) -> bool:
     of the block's colons, no key was passed over.
     """
     # An escaped colon would upset the count, and Polars turns half a surrogate pair into NUL.
-    if b"\\" in block:
-        if re.search(rb"\\u003[aA]", block) or any(cells.str.contains("\0", literal=True).any() for cells in frame):
-            return False
+    if b"\\" in block and re.search(rb"\\u(?:003[aA]|[dD][89abAB]..(?!\\u))", block):
+        return False
     left = block.count(b":") - sum(cells.count() * (1 + cells.name.count(":")) for cells in frame)
     if left and any(":" in key for key in frame.columns):
         return False
     if left:
-        inner = [cells for cells in frame if cells.str.contains(":", literal=True).any()]
-        left -= sum(int(cells.str.count_matches(":", literal=True).sum()) for cells in inner)
+        inner = frame.select(pl.all().str.count_matches(":", literal=True).sum()).row(0, named=True)
+        left -= sum(inner.values())
     if left:
         left -= len(re.findall(rb": *null", block))
-        left += sum(int(cells.str.count_matches(": *null").sum()) for cells in inner)
+        left += sum(int(frame[key].str.count_matches(": *null").sum()) for key, colons in inner.items() if colons)
     return left == 0

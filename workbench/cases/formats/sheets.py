@@ -43,10 +43,14 @@ def read(data: bytes, name: str) -> Table:
         sheets = [_read_sheet(book, title, xml, name) for title, xml in parts.items()]
     except _DAMAGE:
         raise InputError("this is not an .xlsx workbook, or it is damaged or cut short", name) from None
-    # A hidden single column is the list behind a drop-down.
-    full = [
-        sheet for sheet in sheets if sheet.table.frame.height and not (sheet.hidden and sheet.table.frame.width == 1)
-    ]
+    full = [sheet for sheet in sheets if sheet.table.frame.height]
+    # Beside a table, a single column that the table lacks is a page of notes. Hidden, it is a drop-down's list.
+    if keys := {key for sheet in full if len(sheet.table.headers) > 1 for key in sheet.table.headers}:
+        full = [
+            sheet
+            for sheet in full
+            if len(sheet.table.headers) > 1 or (not sheet.hidden and sheet.table.headers.keys() <= keys)
+        ]
     if len(full) > 1:
         titles = some([repr(one_line(sheet.title, 40)) + " (hidden)" * sheet.hidden for sheet in full])
         raise InputError(f"several sheets have rows: {titles}. Save the one that you mean as a file of its own.", name)
@@ -109,8 +113,10 @@ def _read_sheet(book: fastexcel.ExcelReader, title: str, xml: pl.Series, name: s
     loaded = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
     grid = loaded.to_polars()
     sheet = _Sheet(title, xml, empty(name), loaded.visible != "visible")
-    used = grid.select(pl.any_horizontal(pl.all().is_not_null())).to_series().arg_true() if grid.width else []
-    if not len(used) or (place := header_row(grid.slice(used[0], SAMPLE_ROWS).rows())) is None:
+    if grid.is_empty():
+        return sheet
+    used = grid.select(pl.any_horizontal(pl.all().is_not_null())).to_series().arg_true()
+    if used.is_empty() or (place := header_row(grid.slice(used[0], SAMPLE_ROWS).rows())) is None:
         return sheet
     top = used[0] + place + 1
     columns = grid.get_columns()

@@ -100,7 +100,7 @@ def _cleaned(cells: pl.Series, header: str, name: str, line_of: Callable[[int], 
 
 def _is_filler(cells: pl.Series, leading: bool) -> bool:
     """Whether a column with no name is empty, or the row numbers that pandas and R put first."""
-    return bool(cells.str.contains(r"^\s*[0-9]*\s*$" if leading else r"^\s*$").all())
+    return bool(cells.str.contains(r"^\s*(?:0|[1-9][0-9]*)?\s*$" if leading else r"^\s*$").all())
 
 
 def _idle_rows(frame: pl.DataFrame, headers: dict[str, str] | None) -> pl.Series | None:

@@ -1,0 +1,104 @@
+import datetime
+import io
+import random
+import zipfile
+
+import polars as pl
+import pytest
+import xlsxwriter
+
+from workbench import limits
+from workbench.cases.read import read_table
+from workbench.errors import InputError
+
+ROWS = [["ID", "Label"], ["007", "NA"], ["E2", 1.0]]
+
+
+def workbook(sheets, more=None):
+    out = io.BytesIO()
+    with xlsxwriter.Workbook(out, {"default_date_format": "yyyy-mm-dd", "in_memory": True}) as book:
+        for title, rows in sheets.items():
+            sheet = book.add_worksheet(title)
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 1, row)
+        if more:
+            more(sheet)
+    return out.getvalue()
+
+
+def parquet(frame):
+    out = io.BytesIO()
+    frame.write_parquet(out)
+    return out.getvalue()
+
+
+def test_a_sheet_reads_as_it_looks():
+    day = datetime.date(2024, 1, 31)
+    rows = [[], ["My cases"], [], ["ID", "n", "Must pass", "day", "score"], ["007", 1.0, True, day, 0.49999999999]]
+    rows += [[], ["NULL", 2, False, day, 1e-12]]
+    table = read_table(workbook({"Empty": [], "Read me": [["Notes"], ["Mind the gap"]], "Cases": rows}), "a.XLSX")
+    assert table.frame.rows() == [
+        ("007", "1", "true", "2024-01-31", "0.49999999999"),
+        ("NULL", "2", "false", "2024-01-31", "1e-12"),
+    ]
+    assert (table.typed, table.line_of(1)) == ({"n", "score"}, 7)
+
+
+def test_a_cell_merged_down_fills_its_rows():
+    rows = [["id", "split"], ["a"], ["b"], ["c"]]
+    data = workbook({"Cases": rows}, lambda sheet: sheet.merge_range("C2:C3", "holdout"))
+    assert read_table(data, "a.xlsx").frame["split"].to_list() == ["holdout", "holdout", None]
+
+
+@pytest.mark.parametrize(
+    ("sheets", "more", "cause"),
+    [
+        ({"Dev": ROWS, "Holdout": ROWS}, None, "'Dev', 'Holdout'"),
+        ({"Dev": ROWS, "More": [["id"], ["x"]]}, None, "'Dev', 'More'"),
+        ({"A": ROWS}, lambda sheet: sheet.write_formula("C2", "=NA()", None, "#N/A"), "C2 holds a formula error"),
+        ({"A": ROWS}, lambda sheet: sheet.write_formula("C3", "=1+1", None, ""), "C3 holds a formula that was never"),
+        ({"A": ROWS}, lambda sheet: sheet.write("NTO1000000", 1), "more cells than the limit"),
+        ({"A": [["a", "b"]] + [["x" * 32_000] * 2] * 20_000}, None, "unpacked"),
+    ],
+)
+def test_a_workbook_that_cannot_be_read_for_sure_is_refused(sheets, more, cause):
+    with pytest.raises(InputError, match=cause):
+        read_table(workbook(sheets, more), "a.xlsx")
+
+
+def test_parquet_types_become_text():
+    columns = {
+        "ID": ["007"],
+        "n": [1.0],
+        "score": pl.Series([0.7], dtype=pl.Float32),
+        "nan": [float("nan")],
+        "on": [True],
+        "meta": [{"tags": ["a\t"]}],
+        "day": [datetime.datetime(2024, 1, 31)],
+        "label": pl.Series(["x"], dtype=pl.Categorical),
+        "raw": [b"\xff"],
+        "__index_level_0__": [4],
+    }
+    table = read_table(parquet(pl.DataFrame(columns)), "a.parquet")
+    assert table.frame.rows() == [("007", "1", "0.7", None, "true", '{"tags":["a\\t"]}', "2024-01-31", "x", "/w==")]
+    assert table.typed == {"n", "score", "on", "meta"}
+
+
+def test_packed_files_are_measured_unpacked(monkeypatch):
+    monkeypatch.setattr(limits, "FILE_BYTES", 100_000)
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/worksheets/sheet1.xml", " " * 200_000)
+    files = [("a.xlsx", out.getvalue())]
+    files += [("a.parquet", parquet(pl.DataFrame({"a": cells}))) for cells in (["x" * 200_000], ["x" * 1000] * 1000)]
+    for name, data in files:
+        with pytest.raises(InputError, match="unpacked"):
+            read_table(data, name)
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a.parquet"])
+def test_a_file_cut_short_is_refused(name):
+    data = workbook({"A": ROWS}) if name == "a.xlsx" else parquet(pl.DataFrame({"a": ["x", "y"]}))
+    for size in random.Random(1).sample(range(1, len(data) - 30), 20):
+        with pytest.raises(InputError, match="damaged or cut short"):
+            read_table(data[:size], name)

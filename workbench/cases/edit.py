@@ -1,0 +1,137 @@
+"""Edits to a file's bytes that keep its dialect and leave every other row as it is.
+
+`row` is a row's index in `Table.frame`, and keys are column keys. Text is written as given. A bool, a number or a
+list is written the way that its column writes such values, and None or "" empties the cell.
+"""
+
+import codecs
+import re
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from workbench import storage
+from workbench.cases.edit_csv import CsvWriter
+from workbench.cases.edit_jsonl import JsonlWriter
+from workbench.cases.edit_values import CannotHold
+from workbench.cases.read import ends_lines_with_return, format_of, read_table
+from workbench.errors import InputError
+from workbench.words import column_key
+
+__all__ = ["CannotHold", "appended", "removed", "replaced"]
+
+_BY_MARK = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    codecs.BOM_UTF8: "utf-8",
+}
+
+
+def appended(data: bytes, name: str, rows: Sequence[Mapping[str, object]]) -> bytes:
+    """The file with `rows` after its last row."""
+    file = _File(data, name)
+    if not rows:
+        return data
+    lines, cells = file.writer.new_lines([_keyed(row) for row in rows])
+    text = file.text
+    body = file.line_end.join(lines)
+    text += body + file.line_end if not text or text.endswith("\n") else file.line_end + body
+    added = pl.DataFrame(cells, schema={key: pl.String for row in cells for key in row})
+    if not all(any(row.values()) for row in cells):
+        raise CannotHold("an empty row cannot be added", name)
+    return file.saved(text, pl.concat([file.table.frame, added], how="diagonal"))
+
+
+def replaced(data: bytes, name: str, row: int, changes: Mapping[str, object]) -> bytes:
+    """The file with some cells of one row changed."""
+    file = _File(data, name)
+    [(start, end)] = file.spans([row])
+    line, cells = file.writer.changed(start, _keyed(changes))
+    frame = file.table.frame
+    for key, cell in cells.items():
+        old = frame[key].clone() if key in frame.columns else pl.Series(key, dtype=pl.String).clear(frame.height)
+        frame = frame.with_columns(old.scatter(row, cell))
+    return file.saved(file.text[:start] + line + file.text[end:], frame)
+
+
+def removed(data: bytes, name: str, rows: Sequence[int]) -> bytes:
+    """The file without these rows."""
+    file = _File(data, name)
+    if not rows:
+        return data
+    text, kept, at = file.text, [], 0
+    for start, end in file.spans(rows):
+        kept.append(text[at:start])
+        at = text.find("\n", end) + 1 or len(text)
+    rest = "".join(kept) + text[at:]
+    if not text.endswith("\n") and at == len(text):
+        rest = rest.removesuffix("\n").removesuffix("\r")
+    return file.saved(rest, file.table.frame.filter(~pl.int_range(pl.len()).is_in(list(rows))))
+
+
+def _keyed(row: Mapping[str, object]) -> dict[str, object]:
+    return {column_key(key): value for key, value in row.items()}
+
+
+class _File:
+    """A file as text to splice, and the way back to its bytes."""
+
+    def __init__(self, data: bytes, name: str) -> None:
+        form = format_of(name)
+        if not form.editable:
+            raise CannotHold("only JSONL, CSV and TSV files can be edited", name)
+        self.name, self.table = name, read_table(data, name)
+        # A codec that adds no mark of its own, so that the file's mark and byte order stay.
+        codec = next((codec for mark, codec in _BY_MARK.items() if data.startswith(mark)), None)
+        codec = codec or storage.encoding_of(data, name)
+        self.codec = "utf-8" if codec == "ascii" else codec
+        whole = storage.decode(data, name, self.codec)
+        text = whole.lstrip("\ufeff")
+        self.head, self.tail = whole[: len(whole) - len(text)], "\x1a" * text.endswith("\x1a")
+        text = text.removesuffix(self.tail)
+        self.returns = ends_lines_with_return(text[: 1 << 20].encode())
+        self.text = text.replace("\r", "\n") if self.returns else text
+        if self._bytes(self.text) != data:
+            raise CannotHold("an edit would change other rows' bytes. Save the file again as UTF-8.", name)
+        first = self.text.find("\n")
+        self.line_end = "\r\n" if first > 0 and self.text[first - 1] == "\r" else "\n"
+        kind = JsonlWriter if form.module == "jsonl" else CsvWriter
+        self.writer = kind(self.text, self.table, self.codec)
+
+    def spans(self, rows: Sequence[int]) -> list[tuple[int, int]]:
+        """Where in the text each row starts and ends, in the file's order."""
+        found, at, line = [], 0, 1
+        for row in sorted(set(rows)):
+            if not 0 <= row < self.table.frame.height:
+                raise IndexError(f"{self.name} has no row {row}")
+            ahead = self.table.line_of(row) - line
+            skipped = re.compile(rf"(?:[^\n]*+\n){{{ahead}}}+").match(self.text, at)
+            at, line = skipped.end() if skipped else at, line + ahead
+            found.append((at, self.writer.end_of(at)))
+        return found
+
+    def _bytes(self, text: str) -> bytes:
+        try:
+            return (self.head + (text.replace("\n", "\r") if self.returns else text) + self.tail).encode(self.codec)
+        except UnicodeError:
+            raise CannotHold(f"the file's encoding, {self.codec}, lacks a character of this text", self.name) from None
+
+    def saved(self, text: str, meant: pl.DataFrame) -> bytes:
+        """The bytes of `text`, once it is shown that they read back as the table that was meant."""
+        data = self._bytes(text)
+        try:
+            found = read_table(data, self.name).frame
+        except InputError as error:
+            raise CannotHold(f"the file could not be read after this edit: {error.message}", self.name) from None
+        if not _same(found, meant):
+            raise CannotHold("the file would not read back as meant after this edit", self.name)
+        return data
+
+
+def _same(found: pl.DataFrame, meant: pl.DataFrame) -> bool:
+    """A column that has lost its last value may be gone."""
+    ours, theirs = ({cells.name: cells for cells in frame if cells.count()} for frame in (found, meant))
+    same_shape = found.height == meant.height and ours.keys() == theirs.keys()
+    return same_shape and all(cells.equals(theirs[key]) for key, cells in ours.items())

@@ -1,0 +1,106 @@
+"""Rows written in a CSV or TSV file's own dialect."""
+
+from itertools import islice
+
+from workbench.cases.cells import is_formula
+from workbench.cases.edit_values import CannotHold, Cells, as_read, spelled
+from workbench.cases.formats.delimited import layout_of, read_text
+from workbench.cases.formats.grid import SAMPLE_ROWS, filled
+from workbench.cases.formats.records import NO_SEPARATOR, Dialect, Record, records
+from workbench.cases.table import Table
+from workbench.words import column_key, one_line
+
+
+class CsvWriter:
+    def __init__(self, text: str, table: Table, codec: str) -> None:
+        self.text, self.table = text, table
+        layout = layout_of(text, table.name)
+        if layout and layout.dialect.separator == "\t" and '"' in text:
+            layout = read_text(text, table.name)[1]  # Only the whole file shows whether it quotes at all.
+        self.usual = "\t" if table.name.lower().endswith(".tsv") else ","
+        self.dialect = layout.dialect if layout else Dialect(self.usual)
+        self.headers = layout.headers if layout else []
+        rows = records(text, self.dialect, table.name, layout.start) if layout else iter(())
+        self.sample = list(islice((row.raw for row in rows if filled(self.dialect.values(row.raw))), SAMPLE_ROWS))
+        self.all_quoted = bool(layout) and not self.sample and text.rstrip().endswith('"')
+
+    def _record(self, start: int) -> Record:
+        return next(records(self.text, self.dialect, self.table.name, start))
+
+    def end_of(self, start: int) -> int:
+        return self._record(start).end
+
+    def new_lines(self, rows: list[dict[str, object]]) -> tuple[list[str], list[Cells]]:
+        lines, meant = [], []
+        if not self.headers:
+            self.headers = list(dict.fromkeys(key for row in rows for key in row))
+            lines.append(self._line([self._raw(header, place) for place, header in enumerate(self.headers)]))
+        width = max(len(self.headers), len(self.sample[0]) if self.sample else 0)
+        for number, row in enumerate(rows, self.table.frame.height):
+            raw = [self._raw("", place) for place in range(width)]
+            if (first := self._first_index()) is not None:
+                raw[0] = self._raw(str(first + number), 0)
+            meant.append(self._fill(raw, row))
+            lines.append(self._line(raw))
+        return lines, meant
+
+    def changed(self, start: int, changes: dict[str, object]) -> tuple[str, Cells]:
+        raw = self._record(start).raw
+        meant = self._fill(raw, changes)
+        return self._line(raw), meant
+
+    def _line(self, raw: list[str]) -> str:
+        return self.dialect.separator.join(raw)
+
+    def _first_index(self) -> int | None:
+        """Where the row numbers start, in a file whose unnamed first column holds them."""
+        if self.sample and not self._places(column_key(self.headers[0]) or "column_1"):
+            first = self.dialect.value(self.sample[0][0])
+            return int(first) if first.isdecimal() else None
+        return None
+
+    def _places(self, key: str) -> list[int]:
+        if self.table.headers and key not in self.table.headers:
+            return []
+        named = [place for place, header in enumerate(self.headers) if column_key(header) == key]
+        return named or [place for place in range(len(self.headers)) if key == f"column_{place + 1}"]
+
+    def _fill(self, raw: list[str], values: dict[str, object]) -> Cells:
+        meant: Cells = {}
+        for key, value in values.items():
+            text, places = as_read(spelled(value, self.table, key)) or "", self._places(key)
+            if not places:
+                if not text or (key == "must_pass" and value is False):
+                    continue
+                raise CannotHold(f"the file has no column {one_line(key, 60)!r}", self.table.name)
+            meant[key] = text or None
+            for place in places:
+                if text == (self.dialect.value(raw[place]) if place < len(raw) else ""):
+                    continue
+                if is_formula(text):
+                    message = f"a spreadsheet would run the text for {one_line(key, 60)!r} as a formula"
+                    raise CannotHold(message, self.table.name)
+                raw += [""] * (place + 1 - len(raw))
+                raw[place] = self._raw(text, place)
+        return meant
+
+    def _raw(self, text: str, place: int) -> str:
+        """A cell as it will stand in the file."""
+        if self.dialect.quotes and (self._needs_quotes(text) or self._always_quotes(place, bool(text))):
+            text = '"' + text.replace('"', '""') + '"'
+        spaced = self.dialect.padded and place and (not self.sample or self.sample[0][-1].startswith(" "))
+        return " " + text if spaced and text else text
+
+    def _needs_quotes(self, text: str) -> bool:
+        # In a file of one column, any separator might be taken for the file's.
+        lone = self.dialect.separator == NO_SEPARATOR or len(self.headers) == 1
+        marks = '"\r\n' + (",;\t|" if lone else self.dialect.separator)
+        return any(mark in text for mark in marks) or (self.dialect.padded and text != text.strip(" "))
+
+    def _always_quotes(self, place: int, has_text: bool) -> bool:
+        """Whether the column quotes cells like this one even where it need not."""
+        value = self.dialect.value
+        cells = [row[place] for row in self.sample if place < len(row)]
+        free = [raw for raw in cells if bool(value(raw)) == has_text and not self._needs_quotes(value(raw))]
+        free = free or [raw for row in self.sample[:3] for raw in row if not self._needs_quotes(value(raw))]
+        return all(raw.lstrip(" ").startswith('"') for raw in free) if free else self.all_quoted

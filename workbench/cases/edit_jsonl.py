@@ -1,0 +1,100 @@
+"""Rows written in a JSONL file's own style."""
+
+import json
+import re
+from contextlib import suppress
+
+import msgspec
+
+from workbench.cases.edit_values import CannotHold, Cells, as_read, cell_of, spelled
+from workbench.cases.formats.scanning import members, skip, value_at
+from workbench.cases.table import Table
+from workbench.words import column_key
+
+_SAMPLE_CHARS = 1 << 20
+
+
+class JsonlWriter:
+    def __init__(self, text: str, table: Table, codec: str) -> None:
+        self.text, self.table = text, table
+        sample = text[:_SAMPLE_CHARS]
+        # Escapes can spell any character, whatever the encoding lacks.
+        escaped = sample.isascii() and re.search(r"(?<!\\)\\u(?!00[01])", sample)
+        self.ascii = bool(escaped) or not codec.startswith("utf")
+        self.slashes = re.search(r"(?<!\\)\\/", sample) is not None
+        self.colon, self.comma, self.margin = ": ", ", ", ""
+        self.model: dict[str, str] = {}
+        """The first row's values as they are written, by column key."""
+        start = skip(text, 0)
+        if start < len(text) and (found := self._members(start)):
+            self.model = {column_key(key): text[at:end] for key, _, at, end in found}
+            _, key_at, value_start, value_end = found[0]
+            if "\n" not in text[start : found[-1][3]]:
+                self.margin = text[start + 1 : key_at]
+                self.colon = text[key_at:value_start].rpartition('"')[2]
+                self.comma = text[value_end : found[1][1]] if len(found) > 1 else self.colon.replace(":", ",")
+
+    def _members(self, start: int) -> list[tuple[str, int, int, int]]:
+        at = skip(self.text, start)
+        if self.text[at] != "{":
+            raise CannotHold(
+                "the file holds a JSON list, not one object a line, so it cannot be edited", self.table.name
+            )
+        return list(members(self.text, at, self.table.name))
+
+    def end_of(self, start: int) -> int:
+        return value_at(self.text, skip(self.text, start), self.table.name)[1]
+
+    def new_lines(self, rows: list[dict[str, object]]) -> tuple[list[str], list[Cells]]:
+        lines, meant = [], []
+        for row in rows:
+            values = {key: self._value(key, row[key]) for key in [*self.table.headers, *row] if key in row}
+            pairs = [self._pair(key, value) for key, value in values.items() if value is not None or key in self.model]
+            lines.append("{" + self.margin + self.comma.join(pairs) + self.margin + "}")
+            meant.append(self._meant(values))
+        return lines, meant
+
+    def changed(self, start: int, changes: dict[str, object]) -> tuple[str, Cells]:
+        values = {key: self._value(key, value) for key, value in changes.items()}
+        pieces, at, absent = [], start, dict(values)
+        for spelling, _, value_start, value_end in self._members(start):
+            old = self.text[value_start:value_end]
+            if (key := column_key(spelling)) in values:
+                absent.pop(key, None)
+                same = self._meant({key: json.loads(old)}) == self._meant({key: values[key]})
+                old = old if same else self._json(values[key])
+            pieces += [self.text[at:value_start], old]
+            at = value_end
+        pieces += [self.comma + self._pair(key, value) for key, value in absent.items() if value is not None]
+        return "".join(pieces) + self.text[at : self.end_of(start)], self._meant(values)
+
+    def _meant(self, values: dict[str, object]) -> Cells:
+        return {key: as_read(cell_of(value, self.table)) for key, value in values.items()}
+
+    def _value(self, key: str, value: object) -> object:
+        """`value` as the kind of JSON that its column holds."""
+        if value is None or value == "":
+            return None
+        frame = self.table.frame
+        if key not in frame.columns or not frame[key].count() or isinstance(value, list | tuple | dict):
+            return value
+        if key not in self.table.typed:
+            return spelled(value, self.table, key) or None
+        if isinstance(value, bool):
+            value = spelled(value, self.table, key) or value
+        if isinstance(value, str):
+            with suppress(msgspec.MsgspecError, RecursionError, UnicodeError):
+                parsed = msgspec.json.decode(value)
+                value = value if parsed is None or isinstance(parsed, str) else parsed
+        whole = type(value) is int and abs(value) < 2**53
+        return float(str(value)) if whole and self.model.get(key, "").endswith(".0") else value
+
+    def _pair(self, key: str, value: object) -> str:
+        return self._json(self.table.headers.get(key, key)) + self.colon + self._json(value)
+
+    def _json(self, value: object) -> str:
+        cell_of(value, self.table)  # Refuses what is nested too deeply to write.
+        text = json.dumps(value, ensure_ascii=self.ascii, separators=(self.comma, self.colon))
+        # Some programs end a line at these.
+        text = re.sub("[\x85\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", text)
+        return text.replace("/", "\\/") if self.slashes else text

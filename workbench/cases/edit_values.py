@@ -1,0 +1,64 @@
+"""Writing a flag or a number the way that its column does."""
+
+import math
+from decimal import Decimal
+
+import polars as pl
+
+from workbench.cases.cells import YES_NO, flags
+from workbench.cases.formats.values import TOO_DEEP, cell
+from workbench.cases.table import Table
+from workbench.errors import InputError
+
+Cells = dict[str, str | None]
+"""What a row's cells must read as, by column key."""
+
+_SAMPLE = 1_000
+
+
+class CannotHold(InputError):
+    """The file cannot take this edit as it is. A JSONL file of its own can hold the case."""
+
+
+def as_read(text: str | None) -> str | None:
+    return (text or "").replace("\r\n", "\n") or None
+
+
+def spelled(value: object, table: Table, key: str) -> str:
+    """The text of `value` in a column of text."""
+    if value is None or isinstance(value, str):
+        return value or ""
+    column = table.frame[key] if key in table.frame.columns else pl.Series(dtype=pl.String)
+    seen = column.drop_nulls().head(_SAMPLE).str.strip_chars()
+    if isinstance(value, bool):
+        return _flag(value, seen, column.has_nulls())
+    text = cell_of(value, table) or ""
+    if not isinstance(value, int | float) or not math.isfinite(value) or seen.is_empty():
+        return text
+    if seen.str.contains(r"^[-0-9.,]+ ?%$").all():
+        text = format(Decimal(text).scaleb(2), "f") + "%"
+    elif "." not in text and seen.str.contains(r"^-?[0-9]+[.,]0$").all():
+        text += ".0"
+    return text.replace(".", ",") if seen.str.contains(r"^-?[0-9]+,(?:[0-9]{1,2}|[0-9]{4,}) ?%?$|^-?0,").any() else text
+
+
+def cell_of(value: object, table: Table) -> str | None:
+    try:
+        return cell(value)
+    except RecursionError:
+        raise CannotHold(TOO_DEEP, table.name) from None
+
+
+def _flag(value: bool, seen: pl.Series, has_empty: bool) -> str:
+    spellings = seen.filter(seen != "").unique(maintain_order=True)
+    meanings = flags(spellings)
+    if same := spellings.filter(meanings == value).to_list():
+        return str(same[0])
+    if other := spellings.filter(meanings != value).to_list():
+        if has_empty and not value:
+            return ""
+        for pair in YES_NO:
+            if pair[value] == other[0].lower():
+                word = pair[not value]
+                return word.upper() if other[0].isupper() else word.capitalize() if other[0].istitle() else word
+    return "true" if value else "false"
