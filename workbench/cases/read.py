@@ -61,7 +61,12 @@ def read_table(data: bytes, name: str) -> Table:
     if form.text:
         data = _as_utf8(data, name)
         _refuse_conflict(data, name)
-    table: Table = import_module(f"workbench.cases.formats.{form.module}").read(data, name)
+    try:
+        table: Table = import_module(f"workbench.cases.formats.{form.module}").read(data, name)
+    except UnicodeDecodeError:
+        raise InputError("the file ends in the middle of a character: it may be cut short", name) from None
+    except MemoryError:
+        raise InputError("there is not enough memory to read the file", name) from None
     return table
 
 

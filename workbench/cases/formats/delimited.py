@@ -9,6 +9,7 @@ from itertools import islice, pairwise
 import polars as pl
 from msgspec import Struct
 
+from workbench import limits
 from workbench.cases.formats.grid import INPUT_NAMES, SAMPLE_ROWS, filled, header_row, looks_like_names
 from workbench.cases.formats.records import NO_SEPARATOR, Dialect, Record, records
 from workbench.cases.formats.tidy import SMALL_BYTES, check_size, empty, tidy
@@ -128,6 +129,7 @@ def _read_carefully(text: str, layout: Layout, name: str) -> Table:
         if len(row) != width or not usual:
             if not filled(row):
                 continue
+            check_size(name, len(lines), max(width, len(row)))
             usual = usual or len(row)
             # An empty cell too many is harmless on every row. On some rows only, it is what a shifted row looks like.
             if len(row) > width and (filled(row[width:]) or len(row) != usual):
@@ -135,7 +137,6 @@ def _read_carefully(text: str, layout: Layout, name: str) -> Table:
             if len(row) == 1 and width > 2:
                 raise _ragged(record, layout, name)
             row = (row + [""] * width)[:width]
-            check_size(name, len(lines), width)
         cells += row
         lines.append(record.line)
     columns = [pl.Series(cells[place::width], dtype=pl.String) for place in range(width)]
@@ -154,16 +155,16 @@ def _read_regular(data: bytes, start: int, layout: Layout, name: str) -> Table |
     dialect, width = layout.dialect, len(layout.headers)
     if not dialect.quotes or not dialect.separator.isascii() or dialect.separator == NO_SEPARATOR:
         return None
-    if width > 32:
+    if len(data) * width > limits.CELLS:
         check_size(name, data.count(b"\n"), width)
     quoted, returns = b'"' in data, b"\r" in data
-    # Polars drops the inner quotes of `"a "b" c"` without a word, so quoting is checked first.
-    if quoted and (dialect.padded or not _well_quoted(data, dialect.separator)):
-        return None
     if data.startswith(b"\xef\xbb\xbf", start) or (returns and re.search(rb"\r(?!\n)", data)):
         return None
     schema = {str(place): pl.String for place in range(width)}
     try:
+        # Polars drops the inner quotes of `"a "b" c"` without a word, so quoting is checked first.
+        if quoted and (dialect.padded or not _well_quoted(data, dialect.separator)):
+            return None
         frame = pl.read_csv(
             data, has_header=False, skip_lines=layout.line - 1, separator=dialect.separator, schema=schema
         )

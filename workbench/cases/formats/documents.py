@@ -9,7 +9,7 @@ from workbench.cases.formats.tidy import empty
 from workbench.cases.formats.values import Columns, columns_of, table_of
 from workbench.cases.table import Table
 from workbench.errors import InputError
-from workbench.words import some
+from workbench.words import one_line, some
 
 _WRAPPERS = ("data", "cases", "rows", "records", "items", "examples", "samples", "results", "answers")
 

@@ -114,7 +114,7 @@ class _Keys:
         with suppress(*_UNPROVED):
             for lines in (block[: block.find(b"\n", _SAMPLE_BYTES) + 1 or None], block):
                 self.survey(lines)
-                if len(self.known) > 32:
+                if len(self.known) > 8:
                     check_size(self.name, block.count(b"\n"), len(self.known))
                 frame = pl.read_ndjson(block, schema=dict.fromkeys(self.known, pl.String))
                 frame = self._with_nested(frame, block, line_of)
@@ -162,12 +162,11 @@ def _is_whole(frame: pl.DataFrame, block: bytes) -> bool:
     if b"\\" in block and re.search(rb"\\u(?:003[aA]|[dD][89abAB]..(?!\\u))", block):
         return False
     left = block.count(b":") - sum(cells.count() * (1 + cells.name.count(":")) for cells in frame)
-    if left and any(":" in key for key in frame.columns):
-        return False
     if left:
         inner = frame.select(pl.all().str.count_matches(":", literal=True).sum()).row(0, named=True)
         left -= sum(inner.values())
-    if left:
-        left -= len(re.findall(rb": *null", block))
-        left += sum(int(frame[key].str.count_matches(": *null").sum()) for key, colons in inner.items() if colons)
+    if left and (gappy := [pl.escape_regex(cells.name) for cells in frame if cells.has_nulls()]):
+        null = f'"(?:{"|".join(gappy)})" *: *null'
+        left -= int(pl.read_lines(block).to_series().str.count_matches(null).sum())
+        left += sum(int(frame[key].str.count_matches(null).sum()) for key, colons in inner.items() if colons)
     return left == 0

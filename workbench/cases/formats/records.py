@@ -6,9 +6,11 @@ from functools import cache
 
 from msgspec import Struct
 
+from workbench import limits
 from workbench.errors import InputError
 
 NO_SEPARATOR = "\n"
+_GAP = re.compile(r"[\r\n]*\n")
 _QUOTED = r'"(?:[^"]++|"")*+"'
 
 
@@ -49,9 +51,13 @@ def _cell(separator: str) -> re.Pattern[str]:
 
 
 def records(text: str, dialect: Dialect, name: str, start: int = 0, line: int = 1) -> Iterator[Record]:
-    """Every record from `start` on, empty ones too."""
+    """Every record from `start` on, with one empty record for each run of empty lines."""
     separator, size = dialect.separator, len(text)
     while start < size:
+        if text[start] in "\r\n" and (gap := _GAP.match(text, start)):
+            yield Record(line, start, start, [""])
+            start, line = gap.end(), line + text.count("\n", start, gap.end())
+            continue
         stop = text.find("\n", start)
         stop = size if stop < 0 else stop
         whole = text[start:stop].rstrip("\r")
@@ -61,7 +67,7 @@ def records(text: str, dialect: Dialect, name: str, start: int = 0, line: int = 
             yield Record(line, start, start + sum(map(len, raw)) + len(raw) - 1, raw)
             line += text.count("\n", start, stop)
         else:
-            yield Record(line, start, start + len(whole), whole.split(separator))
+            yield Record(line, start, start + len(whole), whole.split(separator, limits.COLUMNS))
         start, line = stop + 1, line + 1
 
 
@@ -70,7 +76,7 @@ def _quoted_record(text: str, start: int, separator: str, name: str, line: int) 
     while found := match(text, at):
         raw.append(found[0])
         at = found.end()
-        if separator == NO_SEPARATOR or not text.startswith(separator, at):
+        if separator == NO_SEPARATOR or not text.startswith(separator, at) or len(raw) > limits.COLUMNS:
             stop = text.find("\n", at)
             return raw, len(text) if stop < 0 else stop
         at += 1

@@ -7,6 +7,7 @@ from typing import Any
 
 from workbench.cases.formats.values import TOO_DEEP
 from workbench.errors import InputError
+from workbench.words import one_line
 
 _GAP = re.compile(r"(?:[\s,\ufeff]+|(?:#|//)[^\n]*)*+")
 _COLON = re.compile(r"\s*:\s*")
