@@ -91,6 +91,8 @@ def test_packed_files_are_measured_unpacked(monkeypatch):
         archive.writestr("xl/worksheets/sheet1.xml", " " * 200_000)
     files = [("a.xlsx", out.getvalue())]
     files += [("a.parquet", parquet(pl.DataFrame({"a": cells}))) for cells in (["x" * 200_000], ["x" * 1000] * 1000)]
+    repeated = (pl.Series(["x" * 1000] * 1000, dtype=pl.Categorical), [[{"b": "x" * 1000}]] * 1000)
+    files += [("a.parquet", parquet(pl.DataFrame({"a": cells}))) for cells in repeated]
     for name, data in files:
         with pytest.raises(InputError, match="unpacked"):
             read_table(data, name)

@@ -108,7 +108,7 @@ def _unwrapped(document: dict[str, Any], text: str, start: int, name: str) -> Ta
     if "features" in lists and "rows" in lists:  # Hugging Face's dataset viewer
         return _viewer_rows(document, name, lines("rows"))
     even = all(isinstance(value, list) and len(value) == len(values[0]) for value in values)
-    if values and even and len(lists) < len(values):  # one list a column
+    if values and even and len(lists) < len(values) and not set(lists) & set(_WRAPPERS):  # one list a column
         return _zipped(
             list(document), [list(row) for row in zip(*values, strict=True)], name, lines(next(iter(document)))
         )

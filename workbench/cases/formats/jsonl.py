@@ -20,6 +20,9 @@ from workbench.errors import InputError
 
 BLOCK_BYTES = 8 << 20
 _SAMPLE_BYTES = 1 << 14
+_BETWEEN_ROWS = re.compile(rb"\}[\s,]*\n(?=\{)")
+# A quote after a letter closes a key, so this NaN is a value and not part of a text.
+_NAN = re.compile(rb'NaN(?:(?<=\w": NaN)|(?<=\w":NaN))')
 _OBJECTS = msgspec.json.Decoder(dict[str, Any])
 _UNPROVED = (msgspec.MsgspecError, pl.exceptions.PolarsError, RecursionError, ValueError)
 
@@ -48,7 +51,11 @@ def _read_list(data: bytes, name: str) -> Table | None:
 def _read_lines(data: bytes, name: str) -> Columns:
     keys, parts, height = _Keys(name), list[Columns](), 0
     for start, end in _blocks(data):
-        part = keys.proved(data[start:end], _lines_in(data, start, end)) or _careful(data, start, end, name)
+        block, lines = data[start:end], _lines_in(data, start, end)
+        part = keys.proved(block, lines)
+        if part is None and b"NaN" in block:
+            part = keys.proved(_NAN.sub(b"null", block), lines)
+        part = part or _careful(data, start, end, name)
         keys.add(part)
         parts.append(part)
         height += part.frame.height
@@ -65,7 +72,7 @@ def _read_lines(data: bytes, name: str) -> Columns:
 def _blocks(data: bytes) -> Iterator[tuple[int, int]]:
     start = 0
     while start < len(data):
-        end = data.find(b"\n{", start + BLOCK_BYTES) + 1 or len(data)
+        end = gap.end() if (gap := _BETWEEN_ROWS.search(data, start + BLOCK_BYTES)) else len(data)
         yield start, end
         start = end
 

@@ -29,9 +29,7 @@ def read(data: bytes, name: str) -> Table:
     try:
         _check_footer(data, name)
         frame = pl.read_parquet(data)
-        # A dictionary stores a text once, however many cells hold it.
-        texts = (cells.cast(pl.String) for cells in frame if cells.dtype in (pl.String, pl.Categorical, pl.Enum))
-        check_unpacked(sum(int(cells.str.len_bytes().cast(pl.Int64).sum()) for cells in texts), name)
+        check_unpacked(sum(map(_text_bytes, frame)), name)
         columns = [_text(cells, name) for cells in frame]
     except _DAMAGE:
         raise InputError("this is not a Parquet file, or it is damaged or cut short", name) from None
@@ -43,6 +41,19 @@ def read(data: bytes, name: str) -> Table:
 
 def _line_of(row: int) -> int:
     return row + 1
+
+
+def _text_bytes(cells: pl.Series) -> int:
+    """The size of a column's text in full. The file stores a text once, however many cells hold it."""
+    if isinstance(cells.dtype, pl.Struct):
+        return sum(map(_text_bytes, cells.struct.unnest()))
+    if isinstance(cells.dtype, pl.List | pl.Array):
+        return _text_bytes(cells.explode())
+    if cells.dtype in (pl.Categorical, pl.Enum):
+        return sum(len(text.encode()) * uses for text, uses in cells.drop_nulls().alias("").value_counts().iter_rows())
+    if cells.dtype in (pl.String, pl.Binary):
+        return int(cells.cast(pl.Binary).bin.size().cast(pl.Int64).sum())
+    return 0
 
 
 def _holds_values(cells: pl.Series) -> bool:
