@@ -19,4 +19,26 @@ def suggest(word: str, known: Iterable[str]) -> str:
     names = sorted(set(known))
     if close := get_close_matches(word.lower(), names, n=1, cutoff=0.6):
         return f" Did you mean {close[0]!r}?"
-    return f" Choose from: {', '.join(names)}." if 0 < len(names) <= 30 else ""
+    # Long names are no names: a file without a header has a case's text in their place.
+    short = all(len(name) <= 30 and name.count("_") < 4 for name in names)
+    return f" Choose from: {', '.join(names)}." if short and 0 < len(names) <= 30 else ""
+
+
+def unexpected(error: BaseException) -> InputError:
+    """A fault of our own, told without its message, which might quote a veiled case."""
+    import os
+    import traceback
+
+    if os.environ.get("WORKBENCH_DEBUG"):
+        return InputError("".join(traceback.format_exception(type(error), error, error.__traceback__)))
+    if isinstance(error, MemoryError):
+        return InputError("There is not enough memory for this run.")
+    if isinstance(error, OSError):
+        return InputError(f"{error.strerror or type(error).__name__}.", error.filename and str(error.filename))
+    ours = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if frame.filename.startswith(os.path.dirname(__file__))
+    ]
+    place = f" in {os.path.basename(ours[-1].filename)}:{ours[-1].lineno}" if ours else ""
+    return InputError(f"The workbench itself failed ({type(error).__name__}{place}). WORKBENCH_DEBUG=1 shows more.")

@@ -1,0 +1,49 @@
+"""What a system is given for each case, and other `{column}` templates filled in."""
+
+import json
+from collections.abc import Callable
+
+import polars as pl
+
+from workbench.cases.model import column_of
+from workbench.suite import template
+from workbench.words import column_key
+
+
+def filled(
+    text: str, column: Callable[[str], pl.Series], rows: int, each: Callable[[pl.Expr], pl.Expr] = lambda cells: cells
+) -> pl.Series:
+    """A template for every case. An empty cell adds nothing. `each` can escape the cells."""
+    parts = [pl.repeat("", rows)]
+    for literal, name in template.parse(text):
+        parts += [pl.lit(literal), *([each(pl.lit(column(name)).fill_null(""))] if name else [])]
+    return pl.select(pl.concat_str(parts)).to_series()
+
+
+def inputs_of(
+    values: pl.DataFrame, given: str | tuple[str, ...] | None, typed: frozenset[str]
+) -> tuple[pl.Series, bool]:
+    """Each case's input, and whether those are JSON text."""
+    if given is None:
+        return pl.repeat(None, values.height, dtype=pl.String, eager=True), False
+    if not isinstance(given, str):
+        return _as_objects(values, given, typed), True
+    if "{" in given:
+        return filled(given, lambda name: column_of(values, name), values.height), False
+    cells = column_of(values, given)
+    # A lone column of numbers is still text, as it would be in any other format. Lists and objects are values.
+    if column_key(given) in typed and cells.str.contains(r"^[\[{]").all():
+        return cells.fill_null("null"), True
+    return cells.fill_null(""), False
+
+
+def _as_objects(values: pl.DataFrame, names: tuple[str, ...], typed: frozenset[str]) -> pl.Series:
+    parts: list[pl.Expr] = []
+    for name in names:
+        cells = pl.lit(column_of(values, name))
+        if column_key(name) in typed:
+            value = cells.fill_null("null")
+        else:
+            value = pl.struct(v=cells.fill_null("")).struct.json_encode().str.slice(5).str.strip_suffix("}")
+        parts += [pl.lit(("," if parts else "{") + json.dumps(name, ensure_ascii=False) + ":"), value]
+    return pl.select(pl.concat_str(*parts, pl.lit("}"))).to_series()

@@ -1,0 +1,168 @@
+"""From a suite's case files to `Cases`, refusing whatever would quietly weaken the gate."""
+
+import re
+from difflib import SequenceMatcher
+
+import polars as pl
+from msgspec import structs
+
+from workbench.cases.cells import flags
+from workbench.cases.ids import derived_ids
+from workbench.cases.inputs import inputs_of
+from workbench.cases.model import Cases, column_of
+from workbench.cases.read import read_table
+from workbench.cases.spelling import fold, respelled, trimmed
+from workbench.cases.table import Table
+from workbench.errors import InputError, suggest
+from workbench.seen import Seen
+from workbench.suite.base import listed
+from workbench.suite.model import Suite
+from workbench.suite.template import input_columns
+from workbench.words import column_key, one_line
+
+Part = tuple[Table, str | None]
+"""A file's rows, and the split that the suite gives the whole file."""
+
+
+def case_files(suite: Suite, seen: Seen) -> list[tuple[str, str | None]]:
+    """Each case file's path from the root, with the split that the suite gives it."""
+    given = suite.spec.cases
+    patterns = given.items() if isinstance(given, dict) else [(None, given)]
+    found: dict[str, str | None] = {}
+    for split, names in patterns:
+        for pattern in listed(names):
+            if not (files := seen.matching(pattern)):
+                raise suite.error(f"No file matches {pattern!r}.", "cases")
+            for name in files:
+                if found.setdefault(name, split) != split:
+                    raise suite.error(f"{name} is listed under two splits.", "cases")
+    if not found:
+        raise suite.error("`cases` lists no file.", "cases")
+    return list(found.items())
+
+
+def load_cases(suite: Suite, seen: Seen | None = None) -> Cases:
+    seen = seen or Seen(suite.root)
+    parts = [(read_table(seen.read(name), name), split) for name, split in case_files(suite, seen)]
+    return build_cases(suite, parts, seen.fingerprint())
+
+
+def build_cases(suite: Suite, parts: list[Part], fingerprint: str = "") -> Cases:
+    spec, match_case = suite.spec, bool(suite.spec.match_case)
+    parts = [(_with_known_names(table), split) for table, split in parts]
+    full = [table for table, _ in parts if table.frame.height]
+    if not full:
+        raise InputError("There are no cases, so there is nothing to judge.", parts[0][0].name)
+    for table in full:
+        _check_columns(suite, table)
+    values = pl.concat([table.frame for table in full], how="diagonal")
+    with suite.at("input"):
+        inputs, structured = inputs_of(values, spec.input, _typed(full))
+    blank = pl.repeat(None, values.height, dtype=pl.String, eager=True)
+    with suite.at("label"):
+        labels = column_of(values, spec.label) if spec.label else blank
+    meta = pl.concat(
+        pl.select(file=pl.lit(index, pl.UInt32), row=pl.int_range(table.frame.height, dtype=pl.UInt32))
+        for index, (table, _) in enumerate(parts)
+        if table.frame.height
+    ).with_columns(label=respelled(labels, match_case))
+    label_column = column_key(spec.label) if spec.label else None
+    tables = tuple(table for table, _ in parts)
+    cases = Cases(values, meta, inputs, structured, tables, label_column, match_case, fingerprint)
+    splits, holdout = _splits(suite, cases, values.get_column("split", default=blank), [split for _, split in parts])
+    meta = meta.with_columns(split=splits, holdout=holdout, must_pass=_must_pass(cases))
+    meta = meta.with_columns(id=_ids(structs.replace(cases, meta=meta), values.get_column("id", default=blank)))
+    return structs.replace(cases, meta=meta)
+
+
+def with_input(cases: Cases, given: str | tuple[str, ...] | None) -> Cases:
+    """The same cases, as a system with another `input` is given them."""
+    inputs, structured = inputs_for(cases, cases.values, given)
+    return structs.replace(cases, inputs=inputs, structured=structured)
+
+
+def inputs_for(cases: Cases, values: pl.DataFrame, given: str | tuple[str, ...] | None) -> tuple[pl.Series, bool]:
+    """The inputs of any rows, with columns typed as they are in these cases."""
+    return inputs_of(values, given, _typed(list(cases.tables)))
+
+
+def _typed(tables: list[Table]) -> frozenset[str]:
+    """The columns that hold JSON values in every file."""
+    text = {cells.name for table in tables for cells in table.frame if cells.name not in table.typed and cells.count()}
+    return frozenset(key for table in tables for key in table.typed) - text
+
+
+def _nearly(word: str, name: str) -> bool:
+    word, name = (re.sub(r"[\W_]", "", text.lower()) for text in (word, name))
+    return abs(len(word) - len(name)) <= 2 and SequenceMatcher(None, word, name).ratio() >= 0.75
+
+
+def _with_known_names(table: Table) -> Table:
+    """`mustPass` is `must_pass`."""
+    if "mustpass" not in table.frame or "must_pass" in table.frame:
+        return table
+    return structs.replace(table, frame=table.frame.rename({"mustpass": "must_pass"}))
+
+
+def _check_columns(suite: Suite, table: Table) -> None:
+    spec, columns = suite.spec, table.frame.columns
+    named = {*input_columns(spec.input), *map(column_key, filter(None, (spec.label, *(spec.also or ()))))}
+    for key in set(columns) - named:
+        for reserved in ("must_pass", "split"):
+            if key != reserved and _nearly(key, reserved) and (reserved == "must_pass" or reserved not in columns):
+                message = f"The column {key!r} nearly spells `{reserved}`, and would be ignored. Rename it."
+                raise InputError(message, table.name, table.line_of(table.frame[key].is_not_null().arg_max() or 0))
+    wanted = input_columns(spec.input)
+    if wanted and not any(key in columns or key.split(".")[0] in columns for key in wanted):
+        message = f"{table.name} has no column {wanted[0]!r}.{suggest(wanted[0], columns)}"
+        raise suite.error(message, "input")
+
+
+def _splits(suite: Suite, cases: Cases, cells: pl.Series, by_file: list[str | None]) -> tuple[pl.Series, pl.Series]:
+    if any(by_file):
+        given = pl.Series(by_file, dtype=pl.String).gather(cases.meta["file"])
+        given = respelled(given, False)
+        differs = respelled(cells, False, given.unique()) != given
+        if differs.any():
+            case = differs.arg_true()[0]
+            raise cases.error(f"This case says split {cells[case]!r}, but its file is listed as {given[case]!r}.", case)
+        cells = given
+    elif "split" not in cases.values:
+        return cells, pl.repeat(False, len(cases), eager=True)
+    splits = respelled(cells, False)
+    if splits.has_nulls():
+        raise cases.error("This case has no split, so the gate would pass it over.", splits.is_null().arg_true()[0])
+    wanted, names = fold(suite.spec.split), splits.unique(maintain_order=True).to_list()
+    holdout = next((name for name in names if name.lower() == wanted), None)
+    for name in names[:1000]:
+        if name != holdout and _nearly(name, wanted):
+            message = f"The split {name!r} nearly spells {suite.spec.split!r}, so this case would not be gated."
+            raise cases.error(message, (splits == name).arg_true()[0])
+    return splits, splits == holdout if holdout else pl.repeat(False, len(cases), eager=True)
+
+
+def _must_pass(cases: Cases) -> pl.Series:
+    if "must_pass" not in cases.values:
+        return pl.repeat(False, len(cases), eager=True)
+    found = flags(cases.values["must_pass"])
+    if found.has_nulls():
+        case = found.is_null().arg_true()[0]
+        cell = one_line(cases.values["must_pass"][case], 12)
+        raise cases.error(f"`must_pass` is {cell!r}, which is neither yes nor no.", case)
+    return found
+
+
+def _ids(cases: Cases, cells: pl.Series) -> pl.Series:
+    ids = pl.select(trimmed(pl.lit(cells))).to_series()
+    if ids.has_nulls():
+        missing = ids.is_null()
+        identity = cases.meta.select(pl.col("label", "split").str.to_lowercase(), input=cases.inputs)
+        if cases.inputs.has_nulls():
+            identity = cases.values.select(sorted(cases.values.columns))
+        ids = ids.scatter(missing.arg_true(), derived_ids(identity.filter(missing), cases.values.filter(missing)))
+    # Equal hashes are rare and cheap to rule out, so the text is compared only if there are some.
+    if ids.hash().n_unique() < len(ids) and not (first := ids.is_first_distinct()).all():
+        case = (~first).arg_true()[0]
+        earlier = cases.error("", (ids == ids[case]).arg_true()[0])
+        raise cases.error(f"The id {ids[case]!r} is also used at {earlier.file}:{earlier.line}.", case)
+    return ids

@@ -1,0 +1,89 @@
+"""The cases of a suite, as two frames with one row per case."""
+
+import re
+
+import polars as pl
+from msgspec import Struct
+
+from workbench.cases.table import Table
+from workbench.errors import InputError, suggest
+from workbench.words import column_key
+
+RESERVED = ("id", "split", "must_pass", "group")
+
+
+class Cases(Struct, frozen=True):
+    values: pl.DataFrame
+    """The users' columns, as text, by `column_key`."""
+    meta: pl.DataFrame
+    """`id`, `split`, `holdout`, `must_pass` and `label`, checked and in one spelling; `file` and `row` say where."""
+    inputs: pl.Series
+    """What a system is given. Null where the suite has no `input`."""
+    structured: bool
+    """The inputs are JSON text, and a system is given their values."""
+    tables: tuple[Table, ...]
+    label_column: str | None
+    match_case: bool
+    fingerprint: str
+    known_labels: list[str] | None = None
+    """For a few cases that are tried apart from their set: that set's labels."""
+
+    def __len__(self) -> int:
+        return self.meta.height
+
+    @property
+    def ids(self) -> pl.Series:
+        return self.meta["id"]
+
+    @property
+    def has_splits(self) -> bool:
+        return self.meta["split"].null_count() < len(self)
+
+    def labels(self) -> list[str]:
+        return self.known_labels or self.meta["label"].unique().drop_nulls().sort().to_list()
+
+    def is_label(self, name: str) -> bool:
+        return self.label_column is not None and column_key(name) in ("label", self.label_column)
+
+    def column(self, name: str) -> pl.Series:
+        """A column by the name that a suite gives it. `meta.topic` reaches into a nested value."""
+        key = column_key(name)
+        if key in ("id", "split", "must_pass"):
+            return self.meta[key].cast(pl.String)
+        if key == self.label_column or (self.is_label(key) and key not in self.values):
+            return self.meta["label"]
+        return column_of(self.values, name)
+
+    def in_split(self, name: str | None) -> pl.Series:
+        """The cases of a split. None is the holdout, or every case where there are no splits."""
+        if name is None:
+            return self.meta["holdout"] if self.has_splits else pl.repeat(True, len(self), eager=True)
+        if not self.has_splits:
+            raise InputError(f"The cases have no `split` column, so there is no split {name!r}.")
+        splits = {split.lower(): split for split in self.meta["split"].unique()}
+        wanted = name.strip().lower()
+        if wanted in splits:
+            return self.meta["split"].eq(splits[wanted])
+        if wanted == "dev" and not self.meta["holdout"].all():
+            return ~self.meta["holdout"]
+        raise InputError(f"No case is in the split {name!r}.{suggest(name, splits)}")
+
+    def error(self, message: str, case: int) -> InputError:
+        """An error at the line of the file where a case stands."""
+        if not self.tables:
+            return InputError(message)
+        table = self.tables[self.meta["file"][case]]
+        return InputError(message, table.name, table.line_of(self.meta["row"][case]))
+
+
+def column_of(frame: pl.DataFrame, name: str) -> pl.Series:
+    key = column_key(name)
+    if key in frame:
+        return frame[key]
+    parent, *path = name.strip().split(".")
+    if path and column_key(parent) in frame and all(re.fullmatch(r"[\w -]+", part) for part in path):
+        steps = "".join(f"[{part}]" if part.isdecimal() else f"['{part}']" for part in path)
+        found = frame[column_key(parent)].str.json_path_match(f"${steps}")
+        if found.null_count() < len(found):
+            return found.alias(key)
+    raise InputError(f"There is no column {name!r}.{suggest(name, frame.columns)}")

@@ -1,0 +1,44 @@
+"""When two labels, splits or slice values are the same, and which spelling stands for them."""
+
+import polars as pl
+
+_WHOLE = r"^(-?(?:0|[1-9][0-9]*))(?:\.0+|,0)$"
+
+
+def trimmed(cells: pl.Expr) -> pl.Expr:
+    """Without stray spaces, `1.0` as `1`, and null where nothing is left."""
+    text = cells.str.strip_chars().str.replace(_WHOLE, "$1")
+    return pl.when(text != "").then(text)
+
+
+def folded(cells: pl.Expr, match_case: bool) -> pl.Expr:
+    """The form in which values are compared."""
+    text = trimmed(cells).str.normalize("NFC")
+    lower = text.str.to_lowercase()
+    return pl.when(lower.is_in(["true", "false"])).then(lower).otherwise(text) if match_case else lower
+
+
+def fold(value: str, match_case: bool = False) -> str:
+    return pl.select(folded(pl.lit(value), match_case)).item() or ""
+
+
+def respelled(cells: pl.Series, match_case: bool, known: pl.Series | None = None) -> pl.Series:
+    """Equal values in one spelling: that of `known`, else their first. Plain equality then compares them.
+
+    With `known`, other values are folded, so that two systems' answers outside the labels agree too.
+    """
+    seen = cells.drop_nulls().unique(maintain_order=True)
+    source = pl.DataFrame({"was": seen if known is None else pl.concat([known.drop_nulls(), seen])})
+    spelling, key = trimmed(pl.col("was")), pl.col("key")
+    if known is not None:
+        spelling = pl.when(pl.int_range(pl.len()) < known.count()).then(spelling).otherwise(key)
+    changed = (
+        source.with_columns(key=folded(pl.col("was"), match_case))
+        .with_columns(now=spelling)
+        .with_columns(pl.col("now").first().over("key"))
+        .filter(pl.col("was").ne_missing(pl.col("now")))
+    )
+    if changed.is_empty():
+        return cells
+    changed = changed.unique("was")
+    return cells.replace(changed["was"], changed["now"])

@@ -1,0 +1,65 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from workbench.cli import options
+from workbench.cli.output import say, watched_job
+from workbench.errors import InputError
+from workbench.words import count, one_line
+
+
+def command(
+    suite: options.SuiteName = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Where. By default the file that the suite's baseline reads, or baselines/SUITE.jsonl.",
+        ),
+    ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace the baseline although the gate does not pass.")
+    ] = False,
+    candidate: options.Candidate = None,
+) -> None:
+    """Record the candidate's answers, as a file to commit and use as the next baseline."""
+    from workbench.run.pipeline import Pipeline
+    from workbench.storage import read_bytes, write_atomic
+    from workbench.suite.find import find_suite
+    from workbench.suite.overrides import Overrides
+
+    with (
+        Pipeline(find_suite(suite), Overrides(candidate=candidate), every_split=True) as pipeline,
+        watched_job() as job,
+    ):
+        read = pipeline.read_suite()
+        in_use = read.root / read.spec.baseline.answers if read.spec.baseline and read.spec.baseline.answers else None
+        default = in_use if in_use and in_use.suffix == ".jsonl" else read.root / "baselines" / f"{read.name}.jsonl"
+        path = output.absolute() if output else default
+        if path.suffix != ".jsonl":
+            raise InputError("Answers are recorded as JSON lines, so give a name that ends in .jsonl.")
+        if path.exists() and b'"workbench_answers"' not in read_bytes(path, read.shown(path)):
+            raise InputError(
+                "This file is not one that `workbench baseline` wrote. Give another --output.", read.shown(path)
+            )
+        if in_use and not in_use.exists():
+            from msgspec.structs import replace
+
+            read = replace(read, spec=replace(read.spec, baseline=None))
+        result = pipeline.judge(read, job)
+        if path == in_use and path.exists() and result.verdict == "fail" and not force:
+            raise InputError(
+                f"The gate fails ({result.problems[0]}), and a new baseline would hide that. --force records it."
+            )
+        from workbench.run.record import recorded_answers
+
+        data = recorded_answers(pipeline, result)
+    write_atomic(path, data)
+    name = one_line(read.shown(path))
+    answers = count(data.count(b"\n"), "answer")
+    say(f"Recorded {answers} of {one_line(result.candidate)} in {name}. Commit it.")
+    if path != in_use:
+        say(f'To compare with it, make this the baseline in {one_line(read.file)}:\n\n[baseline]\nanswers = "{name}"')

@@ -1,0 +1,56 @@
+from typing import Annotated
+
+import typer
+
+from workbench.cli import options
+from workbench.cli.output import say, say_json, watched_job
+from workbench.errors import InputError
+
+
+def command(
+    suite: options.SuiteName = None,
+    split: Annotated[str | None, typer.Option(metavar="NAME", help="Only this split. Every split by default.")] = None,
+    limit: Annotated[int, typer.Option(min=1, help="List at most this many cases.")] = 200,
+    reveal: Annotated[
+        bool, typer.Option("--reveal", help="Show holdout text, and note the reading in the ledger.")
+    ] = False,
+    tuning: Annotated[
+        bool, typer.Option("--tuning", help="With --reveal: you will fix what you read, which spends it.")
+    ] = False,
+    as_json: options.AsJson = False,
+    candidate: options.Candidate = None,
+    baseline: options.Baseline = None,
+    threshold: options.Threshold = None,
+    cases: options.CasesFile = None,
+    input: options.Input = None,
+    label: options.Label = None,
+    also: options.Also = None,
+) -> None:
+    """List the cases that the candidate broke, fixed or changed."""
+    from workbench.run.pipeline import Pipeline
+    from workbench.suite.find import find_suite
+    from workbench.suite.overrides import Overrides
+
+    if tuning and not reveal:
+        raise InputError("--tuning goes with --reveal.")
+    overrides = Overrides(
+        cases, input, label, None if also is None else tuple(also), candidate, baseline, split, threshold
+    )
+    with Pipeline(find_suite(suite), overrides, every_split=split is None) as pipeline, watched_job() as job:
+        result = pipeline.run(job)
+        from workbench.reports.diff import diff_data, diff_text, shown_ids
+        from workbench.run.reveal import note_reading
+
+        if result.gate.baseline_cases is None:
+            raise InputError(
+                "A diff needs a baseline with answers. Add a [baseline], or give --baseline.", result.suite.file
+            )
+        if reveal:
+            among = result.gate.gated if split else result.gate.cases["asked"]
+            noted = note_reading(result, shown_ids(result, among, limit), "tuning" if tuning else "review")
+            result = pipeline.run(job, noted)
+    among = result.gate.gated if split else result.gate.cases["asked"]
+    if as_json:
+        say_json(diff_data(result, among, limit))
+    else:
+        say(diff_text(result, among, limit))

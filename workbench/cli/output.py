@@ -1,0 +1,79 @@
+"""What commands print, and where."""
+
+import os
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from workbench.errors import InputError
+from workbench.words import printable
+
+if TYPE_CHECKING:
+    from workbench.systems.source import Job
+
+BAR_AFTER_SECONDS, LOG_EVERY_SECONDS = 1, 10
+
+
+def say(text: str) -> None:
+    """Prints a report, whose users' text is already printable. Colour is for terminals."""
+    typer.echo(text, color=False if os.environ.get("NO_COLOR") else None)
+
+
+def json_bytes(document: object) -> bytes:
+    import msgspec
+
+    return msgspec.json.format(msgspec.json.encode(document), indent=2) + b"\n"
+
+
+def say_json(document: object) -> None:
+    typer.echo(json_bytes(document), nl=False)
+
+
+def fail(error: InputError, as_json: bool = False) -> None:
+    typer.echo(f"ERROR  {printable(str(error))}", err=True)
+    if as_json:
+        from workbench.reports.data import error_data
+
+        say_json(error_data(error))
+
+
+@contextmanager
+def watched_job() -> Iterator["Job"]:
+    """A job that shows its progress on standard error once it proves long: as bars, or in a log as lines."""
+    from workbench.systems.source import Job
+
+    states: dict[str, tuple[int, int]] = {}
+    finished = threading.Event()
+
+    def log() -> None:
+        while not finished.wait(LOG_EVERY_SECONDS):
+            for role, (done, total) in list(states.items()):
+                typer.echo(f"{role}: {done:,} of {total:,}", err=True)
+
+    def draw() -> None:
+        if finished.wait(BAR_AFTER_SECONDS):
+            return
+        from rich.console import Console
+        from rich.progress import MofNCompleteColumn, Progress
+
+        tasks: dict[str, Any] = {}
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+            while not finished.is_set():
+                for role, (done, total) in list(states.items()):
+                    tasks[role] = tasks[role] if role in tasks else bars.add_task(role)
+                    bars.update(tasks[role], completed=done, total=total)
+                time.sleep(0.05)
+
+    thread = threading.Thread(target=draw if sys.stderr.isatty() else log, daemon=True)
+    thread.start()
+    try:
+        yield Job(lambda role, done, total: states.update({role: (done, total)}))
+    finally:
+        finished.set()
+        thread.join()

@@ -1,0 +1,111 @@
+"""What a reviewer asks next: how far a line is from holding, and where the candidate lost most."""
+
+from math import ceil
+
+import polars as pl
+from msgspec import Struct
+
+from workbench.cases.model import Cases
+from workbench.gate.bounds import TOLERANCE, wilson, z_of
+from workbench.gate.measure import Tally
+from workbench.gate.rows import MISSING, Row
+from workbench.gate.scopes import slices_by
+from workbench.gate.verdict import Gate
+
+col = pl.col
+
+
+def flips_needed(gate: Gate, row: Row) -> int | None:
+    """How many failing cases must be put right for a failing row to hold. None where that would not do it."""
+    metric = row.metric
+    wanting = {"min", "max_drop"} if metric.higher_is_better else {"max", "max_rise"}
+    if row.status != "fail" or row.margin is None or row.value is None or metric.over not in ("labels", "cases"):
+        return None
+    if row.together:
+        return _to_close_gap(gate, row)
+    if not set(row.broken) <= wanting or row.line.metric == "cases":
+        return None
+    if metric.count:
+        return ceil(-row.margin - TOLERANCE)
+    if metric.over == "cases" and not metric.share:
+        return None
+    if metric.share and row.line.metric != "precision" and not row.line.confidence:
+        return ceil((-row.margin - TOLERANCE) * row.n)
+    return _by_trial(gate, row)
+
+
+def _to_close_gap(gate: Gate, row: Row) -> int | None:
+    groups = [
+        other for other in gate.rows if other.index == row.index and not other.together and other.status != "skipped"
+    ]
+    if not row.metric.share or row.line.metric == "precision" or not isinstance(row.line.max_gap, float):
+        return None
+    good = [((other.value or 0) * (1 if row.metric.higher_is_better else -1), other.n) for other in groups]
+    floor = max(good)[0] - row.line.max_gap
+    return sum(ceil((floor - value - TOLERANCE) * n) for value, n in good if value < floor)
+
+
+def _by_trial(gate: Gate, row: Row) -> int | None:
+    """Puts the row's failing cases right one by one, as steps, and finds the first step at which it holds."""
+    _, against = gate.cases_of(row)
+    attempts, order = gate.measures.candidate.attempts, (against.cum_sum() * against).cast(pl.UInt32)
+    turn = order.gather(attempts["case"])
+    before = attempts.with_columns(step=pl.lit(0, pl.UInt32), until=pl.when(turn > 0).then(turn))
+    right = {name: pl.lit(True) for name in attempts.columns if name in ("right", "ok") or name.startswith("check:")}
+    after = before.filter(turn > 0).with_columns(
+        step="until", until=pl.lit(None, pl.UInt32), predicted="label", unrun=False, stuck=False, **right
+    )
+    values = Tally(gate.evidence, pl.concat([before, after])).measure(row.index, gate.measures.inside[row.index])
+    for key in gate.evidence.scopes[row.index].keys:
+        values = values.filter(col(key) == getattr(row, key))
+    sign = 1 if row.metric.higher_is_better else -1
+    reach = {key: col("value") for key in row.broken}
+    if row.line.confidence:
+        per_case = gate.evidence.attempts if row.metric.over == "labels" else 1
+        ends = wilson(col("value"), col("n") / per_case, z_of(row.line.confidence))
+        reach |= {key: end for key, end in zip(("min", "max"), ends, strict=True) if key in reach}
+    holds = pl.all_horizontal(
+        sign * (figure - figure.first()) + (row.slack[key] or 0) >= -TOLERANCE for key, figure in reach.items()
+    )
+    found: int | None = values.sort("step").filter(holds).select(col("step").first()).collect(engine="in-memory").item()
+    return found
+
+
+class Loss(Struct, frozen=True):
+    column: str
+    value: str
+    cases: int
+    broken: int
+    fixed: int
+
+    @property
+    def change(self) -> float:
+        """In the share of cases that pass."""
+        return (self.fixed - self.broken) / self.cases
+
+
+def losses(gate: Gate, cases: Cases, columns: list[str], most: int = 8) -> list[Loss]:
+    """The slices in which more broke than was fixed, least like chance first. Exploratory: many were looked at."""
+    found = []
+    flips = pl.DataFrame({how: gate.flipped(how) for how in ("broken", "fixed")})
+    for name in [*filter(None, [cases.label_column]), *columns] if flips["broken"].any() else []:
+        values = slices_by(cases, [name])
+        totals = (
+            flips.with_columns(value=values)
+            .filter(gate.gated)
+            .group_by("value")
+            .agg(pl.len(), col("broken", "fixed").sum().cast(pl.Int64))
+        )
+        found += [
+            Loss(name, value or MISSING, *counts)
+            for value, *counts in totals.filter(col("broken") > col("fixed")).iter_rows()
+        ]
+    return sorted(
+        found,
+        key=lambda loss: (
+            (loss.fixed - loss.broken) / (loss.fixed + loss.broken) ** 0.5,
+            loss.change,
+            loss.column,
+            loss.value,
+        ),
+    )[:most]

@@ -1,0 +1,73 @@
+"""Outcomes at a threshold: what each attempt predicts, and which cases pass."""
+
+import polars as pl
+
+from workbench.gate.evidence import Evidence, Side
+from workbench.grading.outcomes import spread
+
+col = pl.col
+
+UNCHOSEN_THRESHOLD = 0.5
+"""Cases are shown at this while nobody has chosen one. No line is judged at it."""
+
+
+def threshold_of(side: Side) -> float:
+    return side.threshold if isinstance(side.threshold, int | float) else UNCHOSEN_THRESHOLD
+
+
+def attempt_rows(evidence: Evidence, side: Side) -> pl.DataFrame:
+    """Outcomes beside their cases' facts."""
+    facts = spread(evidence.cases.select("label", "must_pass", "leaked"), evidence.attempts)
+    absent = {name: False for name in ("stuck", "stuck_label") if name not in side.outcomes}
+    return side.outcomes.hstack(facts).with_columns(w=pl.lit(1, pl.Int32), **absent)
+
+
+def decided(rows: pl.DataFrame, evidence: Evidence, above: pl.Expr) -> pl.DataFrame:
+    """Adds `predicted`, `right` (the label is), `ok` (everything is), and `hit`, which scores are meant to foretell."""
+    classes, label, predicted = evidence.classes, col("label"), col("answer")
+    hit = label.eq_missing(col("answer"))
+    if classes.positive:
+        hit = label.eq_missing(classes.positive)
+        predicted = (
+            pl.when(above)
+            .then(pl.lit(classes.positive))
+            .when(~above)
+            .then(pl.lit(classes.negative))
+            .otherwise(predicted)
+        )
+    elif classes.fallback:
+        predicted = pl.when(~above).then(pl.lit(classes.fallback)).otherwise(predicted)
+    wrong = pl.lit(None, pl.String)
+    if classes.pair:
+        first, second = classes.pair
+        wrong = pl.when(label == first).then(pl.lit(second)).otherwise(pl.lit(first))
+    rows = rows.with_columns(predicted=predicted, hit=hit)
+    forced = col("unrun") | (col("stuck_label") & label.eq_missing(col("predicted")))
+    if rows.select(forced.any()).item():
+        rows = rows.with_columns(predicted=pl.when(forced).then(wrong).otherwise("predicted"))
+    others = [rows[name].fill_null(True) for name in rows.columns if name.startswith(("also_ok:", "check:"))]
+    right = label.eq_missing(col("predicted"))
+    return rows.with_columns(
+        right=right, ok=pl.all_horizontal(right | label.is_null(), ~col("unrun"), ~col("stuck"), *others)
+    )
+
+
+def decided_side(evidence: Evidence, side: Side) -> pl.DataFrame:
+    return decided(attempt_rows(evidence, side), evidence, col("score") >= threshold_of(side))
+
+
+def per_case(attempts: pl.DataFrame, evidence: Evidence, check: str | None = None) -> pl.DataFrame:
+    """One row per case, with `passes`, `all_ok` and `ok`. Its other columns are those of its first failing attempt."""
+    if check is not None:
+        attempts = attempts.with_columns(
+            ok=attempts[f"check:{check}"].fill_null(False) & ~attempts["unrun"] & ~attempts["stuck"]
+        )
+    size = evidence.attempts
+    if size == 1:
+        return attempts.with_columns(passes=col("ok").cast(pl.UInt32), all_ok="ok")
+    # A case's attempts are neighbours, so they can be folded without grouping.
+    folded = attempts["ok"].cast(pl.UInt32).reshape((attempts.height // size, size))
+    passes = folded.arr.sum()
+    shown = attempts[pl.int_range(len(passes), eager=True) * size + folded.arr.arg_min()]
+    needed = size if evidence.passes_when == "all" else 1
+    return shown.with_columns(passes=passes, all_ok=passes == size, ok=passes >= needed)

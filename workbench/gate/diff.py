@@ -1,0 +1,54 @@
+"""Which cases flipped between two systems, and whether that is more than noise."""
+
+from math import exp, lgamma, log
+
+import polars as pl
+
+from workbench.words import count
+
+KINDS = ("broken", "fixed", "changed")
+
+
+def flips(new: pl.DataFrame, old: pl.DataFrame | None) -> pl.Series:
+    """For each case, one of `KINDS` or null. A case that the older system did not answer cannot have flipped."""
+    if old is None:
+        return pl.repeat(None, new.height, dtype=pl.String, eager=True).alias("flip")
+    shown = [
+        name
+        for name in new.columns
+        if name in old and (name in ("predicted", "unrun", "said") or name.startswith("also:"))
+    ]
+    differs = pl.any_horizontal(new[name].ne_missing(old[name]) for name in shown)
+    return pl.select(
+        flip=pl.when(old["unrun"] | ~new["asked"])
+        .then(None)
+        .when(old["ok"] & ~new["ok"])
+        .then(pl.lit("broken"))
+        .when(~old["ok"] & new["ok"])
+        .then(pl.lit("fixed"))
+        .when(~new["ok"] & differs)
+        .then(pl.lit("changed"))
+    ).to_series()
+
+
+def paired_p(fixed: int, broken: int) -> float:
+    """The exact two-sided McNemar test: the chance of so uneven a split if each flip were a coin toss."""
+    n, fewer = fixed + broken, min(fixed, broken)
+    term = total = exp(lgamma(n + 1) - lgamma(fewer + 1) - lgamma(n - fewer + 1) - n * log(2))
+    for k in range(fewer, 0, -1):
+        term *= k / (n - k + 1)
+        total += term
+        if term <= total * 1e-17:
+            break
+    return min(1.0, 2 * total)
+
+
+def paired_words(fixed: int, broken: int) -> str:
+    if not fixed + broken:
+        return "No case was fixed or broken."
+    p = paired_p(fixed, broken)
+    counts = f"{count(fixed, 'case')} fixed against {broken:,} broken"
+    chance = f"p = {p:.2g}" if p >= 0.001 else "p < 0.001"
+    if p >= 0.05:
+        return f"{counts}: chance alone could give that ({chance})."
+    return f"{counts}: {'a gain' if fixed > broken else 'a loss'} that chance alone would rarely give ({chance})."

@@ -1,0 +1,84 @@
+"""All that a verdict rests on. Nothing in gate/ looks at anything else."""
+
+import polars as pl
+from msgspec import Struct, field, structs
+
+from workbench.grading.classes import Classes
+from workbench.suite.base import Undecided
+from workbench.suite.line import Line
+from workbench.systems.summary import Summary
+
+
+class Scope(Struct, frozen=True):
+    """Which cases a line is about, and how they are grouped. Each Series has one row per case."""
+
+    matches: pl.Series
+    """Its `where` holds and its `check` applies."""
+    split: pl.Series | None = None
+    """In its own split. None where it follows the gate's."""
+    slices: pl.Series | None = None
+    """The values of its `per` columns other than the label."""
+    labels: list[str] | None = None
+    """With `per = "label"`: the labels that each need a row."""
+    label_at: int = 0
+    """The label's place in a group's name."""
+    of: str | None = None
+
+    @property
+    def keys(self) -> list[str]:
+        return ["slice"] * (self.slices is not None) + ["label"] * (self.labels is not None)
+
+
+class Side(Struct, frozen=True):
+    outcomes: pl.DataFrame
+    """As `grading.outcomes` describes. `stuck` rows fail whatever they answer, and `stuck_label` ones on the label."""
+    threshold: float | Undecided | None = None
+
+
+class Evidence(Struct, frozen=True):
+    cases: pl.DataFrame
+    """`id`, `label`, `must_pass`, `gated`, `leaked`, `other_label` (a disputed case's second label), and `counted`,
+    which is false for cases that a what-if leaves out."""
+    lines: tuple[Line, ...]
+    scopes: tuple[Scope, ...]
+    classes: Classes
+    candidate: Side
+    baseline: Side | None = None
+    summary: Summary | None = None
+    split: str | None = None
+    attempts: int = 1
+    passes_when: str = "all"
+    doubts: tuple[str, ...] = ()
+    """Reasons why nothing can pass, whatever the lines say."""
+    doubted_checks: dict[str, str] = field(default_factory=dict)
+    """Checks that cannot be trusted, and why. Lines that rest on one are undecided."""
+
+    def inside(self, index: int) -> pl.Series:
+        """The cases that count towards a line."""
+        line, scope, cases = self.lines[index], self.scopes[index], self.cases
+        among = cases["gated"] if scope.split is None else scope.split
+        if line.metric in ("unrun", "must_pass_failures") and scope.split is None:
+            among = planned(cases, self.scopes) if line.metric == "unrun" else among | cases["must_pass"]
+        return among & scope.matches & cases["counted"]
+
+    def with_cases(self, **columns: pl.Expr | pl.Series) -> "Evidence":
+        return structs.replace(self, cases=self.cases.with_columns(**columns))
+
+    def without(self, cases: pl.Series) -> "Evidence":
+        return self.with_cases(counted=pl.col("counted") & ~cases)
+
+    def on(self, split: str, cases: pl.Series) -> "Evidence":
+        """The same gate on another split."""
+        return structs.replace(self.with_cases(gated=cases), split=split)
+
+    def at(self, threshold: float) -> "Evidence":
+        return structs.replace(self, candidate=Side(self.candidate.outcomes, threshold))
+
+
+def planned(cases: pl.DataFrame, scopes: tuple[Scope, ...]) -> pl.Series:
+    """The cases that a verdict needs answered."""
+    needed = cases["gated"] | cases["must_pass"]
+    for scope in scopes:
+        if scope.split is not None:
+            needed |= scope.split & scope.matches
+    return needed

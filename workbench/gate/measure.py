@@ -1,0 +1,165 @@
+"""Each line's values, for the candidate and the baseline: the table that bounds are then held against."""
+
+from functools import cached_property
+
+import polars as pl
+
+from workbench.cases.spelling import folded
+from workbench.gate.decide import decided_side, per_case
+from workbench.gate.evidence import Evidence
+from workbench.gate.metrics import Frame, metric_named
+from workbench.suite.base import NEEDS_OWNER
+
+col = pl.col
+_KEYS = ("slice", "label")
+_NUMBERS = ("value", "n", "paired", "baseline", "baseline_n")
+
+
+class Tally:
+    """One system's decided attempts, and the cases that they make up."""
+
+    def __init__(self, evidence: Evidence, attempts: pl.DataFrame, baseline: "Tally | None" = None) -> None:
+        self.evidence, self.attempts, self.baseline = evidence, attempts, baseline
+        self._cases: dict[str | None, pl.DataFrame] = {}
+        self.stepped = "step" in attempts
+
+    def cases(self, check: str | None = None) -> pl.DataFrame:
+        if check not in self._cases:
+            rows = per_case(self.attempts, self.evidence, check)
+            passed = self.of_case(self.baseline.cases(check)["ok"], rows) if self.baseline else False
+            self._cases[check] = rows.with_columns(baseline_ok=passed)
+        return self._cases[check]
+
+    def of_case(self, values: pl.Series, rows: pl.DataFrame) -> pl.Series:
+        """Each row's case's value."""
+        return values if len(values) == rows.height and not self.stepped else values.gather(rows["case"])
+
+    def frame(self, index: int, inside: pl.Series) -> Frame:
+        line, scope = self.evidence.lines[index], self.evidence.scopes[index]
+        over = metric_named(line.metric).over
+        rows = self.cases(line.check) if over == "cases" else self.attempts
+        usable = {"labels": col("label").is_not_null(), "cases": pl.lit(True), "calls": ~col("unrun")}.get(
+            over, ~col("unrun") & col("score").is_not_null() & col("label").is_not_null()
+        )
+        if scope.slices is not None:
+            rows = rows.with_columns(slice=self.of_case(scope.slices, rows))
+        found = self.weighted(rows, inside).filter(usable)
+        if scope.labels is not None and over != "labels":
+            found = found.with_columns(col("label").fill_null(""))
+        return Frame(found, scope.keys, scope.of, self.evidence.attempts, self.stepped)
+
+    def weighted(self, rows: pl.DataFrame, inside: pl.Series) -> pl.LazyFrame:
+        """The rows of some cases. With steps, each counts from its `step`, and is taken back at its `until`."""
+        found = rows.with_columns(inside=self.of_case(inside, rows)).lazy().filter("inside")
+        if not self.stepped:
+            return found
+        return pl.concat([found, found.filter(col("until").is_not_null()).with_columns(step="until", w=-col("w"))])
+
+    def measure(self, index: int, inside: pl.Series) -> pl.LazyFrame:
+        return metric_named(self.evidence.lines[index].metric).measure(self.frame(index, inside))
+
+
+class Measures:
+    def __init__(self, evidence: Evidence) -> None:
+        self.evidence = evidence
+        self.baseline = Tally(evidence, decided_side(evidence, evidence.baseline)) if evidence.baseline else None
+        self.candidate = Tally(evidence, decided_side(evidence, evidence.candidate), self.baseline)
+        self.inside = [evidence.inside(index) for index in range(len(evidence.lines))]
+
+    def comparable(self, index: int) -> pl.Series | None:
+        """The cases of a line that the baseline has answered, if it lacks some."""
+        if self.baseline is None:
+            return None
+        known = self.inside[index] & self.baseline.cases()["present"]
+        return None if known.sum() == self.inside[index].sum() else known
+
+    @cached_property
+    def obstacles(self) -> list[str | None]:
+        """For each line, why it cannot be compared with the baseline."""
+        return [self._obstacle(index) for index in range(len(self.inside))]
+
+    def _obstacle(self, index: int) -> str | None:
+        evidence, line, inside = self.evidence, self.evidence.lines[index], self.inside[index]
+        if summary := evidence.summary:
+            scope, cases = evidence.scopes[index], int(inside.sum())
+            if line.metric not in ("accuracy", "recall") or line.where or scope.slices is not None:
+                return "the baseline's summary holds only accuracy, and recall per label"
+            split = line.split or evidence.split or summary.split
+            if (summary.split.strip().lower(), summary.cases) != (split.lower(), cases):
+                return (
+                    f"the baseline's summary is of {summary.cases:,} {summary.split} cases, not {cases:,} {split} ones"
+                )
+            return None
+        if self.baseline is None or evidence.baseline is None:
+            return "there is no baseline to compare with"
+        if evidence.baseline.threshold == NEEDS_OWNER:
+            return "nobody has chosen the baseline's threshold"
+        cases_of = self.baseline.cases()
+        if not (cases_of["present"] & inside).any():
+            return "the baseline has answered none of these cases"
+        if lost := (cases_of["unrun"] & cases_of["present"] & inside).sum():
+            return f"the baseline gave no usable answer to {lost:,} of these cases"
+        return None
+
+    def groups(self, index: int) -> pl.LazyFrame:
+        """The keys of the rows that a line gives, whatever any system answers."""
+        scope = self.evidence.scopes[index]
+        if not scope.keys:
+            return pl.LazyFrame({"line": [index]})
+        cases = self.evidence.cases.select(col("label").fill_null(""), slice=scope.slices)
+        found = cases.lazy().filter(self.inside[index]).select(scope.keys).unique()
+        if scope.labels is not None:
+            if metric_named(self.evidence.lines[index].metric).over == "labels":
+                found = found.filter(col("label") != "")
+            absent = pl.LazyFrame({"label": scope.labels}, {"label": pl.String}).join(found, on="label", how="anti")
+            found = pl.concat([found, absent], how="diagonal").fill_null("")
+        return found.sort(scope.keys).with_columns(line=pl.lit(index, pl.Int64))
+
+    @cached_property
+    def table(self) -> pl.DataFrame:
+        """One row per line and group: `line`, `slice`, `label`, `value`, `n`, `baseline`, `baseline_n`, and `paired`,
+        which is the candidate's value on the cases that the baseline's is on."""
+        found = pl.collect_all(map(self._rows, range(len(self.inside))), engine="in-memory")
+        schema = {"line": pl.Int64} | dict.fromkeys(_KEYS, pl.String) | dict.fromkeys(_NUMBERS, pl.Float64)
+        return pl.concat([pl.DataFrame(schema=schema), *found], how="diagonal").with_columns(col("n").fill_null(0))
+
+    def _rows(self, index: int) -> pl.LazyFrame:
+        evidence, inside, known = self.evidence, self.inside[index], self.comparable(index)
+        name, keys = evidence.lines[index].metric, evidence.scopes[index].keys
+
+        def beside(rows: pl.LazyFrame, more: pl.LazyFrame) -> pl.LazyFrame:
+            return (
+                rows.join(more, on=keys, how="left", maintain_order="left")
+                if keys
+                else pl.concat([rows, more], how="horizontal_extend")
+            )
+
+        rows = beside(self.groups(index), self.candidate.measure(index, inside))
+        if metric_named(name).count:
+            rows = rows.with_columns(col("value").fill_null(0))
+        if self.obstacles[index] or name == "regressions":
+            return rows
+        if self.baseline is None:
+            return self._with_summary(rows, index)
+        was = self.baseline.measure(index, inside if known is None else known)
+        rows = beside(rows, was.rename({"value": "baseline", "n": "baseline_n"}))
+        if known is None:
+            return rows.with_columns(paired="value")
+        return beside(rows, self.candidate.measure(index, known).select(*keys, paired="value"))
+
+    def _with_summary(self, rows: pl.LazyFrame, index: int) -> pl.LazyFrame:
+        evidence, scope, summary = self.evidence, self.evidence.scopes[index], self.evidence.summary
+        assert summary
+        was = pl.lit(summary.accuracy, pl.Float64)
+        # Accuracy per label is recall by another name.
+        if evidence.lines[index].metric == "recall" or scope.keys:
+            match_case = evidence.classes.match_case
+            names = pl.select(folded(pl.lit(pl.Series(list(summary.recall), dtype=pl.String)), match_case)).to_series()
+            recalls = dict(zip(names, summary.recall.values(), strict=True))
+            label = col("label") if scope.keys else pl.lit(scope.of)
+            was = folded(label, match_case).replace_strict(recalls, default=None, return_dtype=pl.Float64)
+        return rows.with_columns(baseline=was, baseline_n="n", paired=self.as_compared(col("value")))
+
+    def as_compared(self, value: pl.Expr) -> pl.Expr:
+        summary = self.evidence.summary
+        return value.round(summary.decimals) if summary else value

@@ -1,0 +1,246 @@
+"""The table of metrics.
+
+Rows carry a weight `w`. When they also carry a `step`, they are changes, and every sum runs on from step to step:
+so one definition gives both a value, and that value at every threshold at once.
+"""
+
+import re
+from collections.abc import Callable
+from math import comb, inf
+from typing import Literal
+
+import polars as pl
+from msgspec import Struct
+
+from workbench.errors import InputError, suggest
+
+col = pl.col
+
+
+class Frame(Struct, frozen=True):
+    """What a metric is measured on."""
+
+    rows: pl.LazyFrame
+    keys: list[str]
+    """The columns that name a group: `slice`, `label`, both or neither."""
+    of: str | None
+    attempts: int
+    stepped: bool = False
+
+
+class Metric(Struct, frozen=True):
+    summary: str
+    measure: Callable[[Frame], pl.LazyFrame]
+    """Gives the keys, `step` if there is one, `value`, and `n`, the metric's denominator."""
+    over: Literal["labels", "scores", "cases", "calls"]
+    """Label metrics see each attempt, score and call metrics each answered one, and case metrics each case."""
+    low: float = 0
+    high: float = 1
+    higher_is_better: bool = True
+    share: bool = False
+    count: bool = False
+    one_class: bool = False
+    moves: bool = True
+    """The decision threshold can change it."""
+    probabilities: bool = False
+
+
+def sums(rows: pl.LazyFrame, keys: list[str], stepped: bool, **terms: pl.Expr) -> pl.LazyFrame:
+    totals = [(term.cast(pl.Float64) * col("w")).sum().alias(name) for name, term in terms.items()]
+    if not stepped:
+        return rows.group_by(keys).agg(totals) if keys else rows.select(totals)
+    running = col(*terms).cum_sum()
+    return rows.group_by(*keys, "step").agg(totals).sort("step").with_columns(running.over(keys) if keys else running)
+
+
+def _result(frame: Frame, totals: pl.LazyFrame, value: pl.Expr, n: pl.Expr) -> pl.LazyFrame:
+    return totals.select(*frame.keys, *["step"] * frame.stepped, value=pl.when(value.is_finite()).then(value), n=n)
+
+
+def _mean(term: pl.Expr | Callable[[Frame], pl.Expr], total: bool = False) -> Callable[[Frame], pl.LazyFrame]:
+    def measure(frame: Frame) -> pl.LazyFrame:
+        each = term if isinstance(term, pl.Expr) else term(frame)
+        totals = sums(frame.rows, frame.keys, frame.stepped, hits=each, n=pl.lit(1))
+        return _result(frame, totals, col("hits") if total else col("hits") / col("n"), col("n"))
+
+    return measure
+
+
+def by_class(frame: Frame, only: str | None = None) -> pl.LazyFrame:
+    """For each class in each slice: `tp`, `actual` and `called`, and `lost`, its cases that got no label."""
+    keys, steps = [key for key in frame.keys if key != "label"], ["step"] * frame.stepped
+    tally = frame.rows if frame.stepped else frame.rows.group_by(*keys, "label", "predicted").agg(col("w").sum())
+    hit = col("label").eq_missing(col("predicted"))
+    truths = tally.select(*keys, *steps, "w", "label", tp=hit, actual=True, lost=col("predicted").is_null())
+    calls = tally.select(*keys, *steps, "w", label="predicted", tp=False, actual=False, lost=False)
+    both = pl.concat([truths, calls]).filter(col("label").is_not_null() if only is None else col("label") == only)
+    terms = {"tp": col("tp"), "actual": col("actual"), "called": ~col("actual"), "lost": col("lost")}
+    return sums(both, [*keys, "label"], frame.stepped, **terms)
+
+
+def _one_class(top: pl.Expr, bottom: pl.Expr) -> Callable[[Frame], pl.LazyFrame]:
+    def measure(frame: Frame) -> pl.LazyFrame:
+        totals = by_class(frame, None if "label" in frame.keys else frame.of)
+        if "everyone" in bottom.meta.root_names():
+            keys = [key for key in frame.keys if key != "label"]
+            sizes = sums(frame.rows, keys, False, everyone=pl.lit(1), all_lost=col("predicted").is_null())
+            totals = totals.join(sizes, on=keys) if keys else totals.join(sizes, how="cross")
+        return _result(frame, totals, top / bottom, bottom)
+
+    return measure
+
+
+def _all_classes(value: pl.Expr, **terms: pl.Expr) -> Callable[[Frame], pl.LazyFrame]:
+    """A metric of terms that are worked out for each class and then added up."""
+    terms |= {"n": col("actual"), "correct": col("tp"), "labelled": col("called")}
+
+    def measure(frame: Frame) -> pl.LazyFrame:
+        # Here `per = "label"` is a slice by true label, so it must not be confused with the class.
+        names = [f"{key}:" for key in frame.keys]
+        rows = frame.rows.with_columns(col(key).alias(f"{key}:") for key in frame.keys)
+        each = by_class(Frame(rows, names, None, frame.attempts, frame.stepped)).with_columns(w=1, **terms)
+        if frame.stepped:
+            each = each.with_columns(
+                (col(name) - col(name).shift(fill_value=0)).over(*names, "label") for name in terms
+            )
+        totals = sums(each, names, frame.stepped, **{name: col(name) for name in terms})
+        return _result(frame, totals.rename(dict(zip(names, frame.keys, strict=True))), value, col("n"))
+
+    return measure
+
+
+def _aggregate(
+    value: pl.Expr, n: pl.Expr, prepare: Callable[[Frame], pl.LazyFrame] | None = None
+) -> Callable[[Frame], pl.LazyFrame]:
+    def measure(frame: Frame) -> pl.LazyFrame:
+        rows, named = prepare(frame) if prepare else frame.rows, (value.alias("value"), n.cast(pl.Float64).alias("n"))
+        return _result(
+            frame, rows.group_by(frame.keys).agg(named) if frame.keys else rows.select(named), col("value"), col("n")
+        )
+
+    return measure
+
+
+def score_bins(frame: Frame) -> pl.LazyFrame:
+    """Ten bins of equal width, closed on the left: each one's size `n`, and its sums of scores and of hits."""
+    edges = pl.sum_horizontal(col("score") >= tenth / 10 for tenth in range(1, 10))
+    terms = {"n": pl.lit(1), "score": col("score"), "hits": col("hit")}
+    return sums(frame.rows.with_columns(bin=edges), [*frame.keys, "bin"], False, **terms)
+
+
+def _chance(k: int, every: bool) -> Callable[[Frame], pl.Expr]:
+    def term(frame: Frame) -> pl.Expr:
+        n = frame.attempts
+        chances = [comb(c, k) / comb(n, k) if every else 1 - comb(n - c, k) / comb(n, k) for c in range(n + 1)]
+        return pl.lit(pl.Series(chances)).gather(col("passes"))
+
+    return term
+
+
+def _count(summary: str, term: pl.Expr, moves: bool = True, higher_is_better: bool = False) -> Metric:
+    return Metric(
+        summary, _mean(term, True), "cases", high=inf, higher_is_better=higher_is_better, count=True, moves=moves
+    )
+
+
+def _rate(summary: str, top: pl.Expr, bottom: pl.Expr, higher_is_better: bool = True) -> Metric:
+    return Metric(
+        summary, _one_class(top, bottom), "labels", higher_is_better=higher_is_better, share=True, one_class=True
+    )
+
+
+def _cost(summary: str, column: str, value: pl.Expr) -> Metric:
+    # One call that does not say what it cost could hide anything.
+    known = pl.when(col(column).null_count() == 0).then(value)
+    return Metric(summary, _aggregate(known, pl.len()), "calls", high=inf, higher_is_better=False, moves=False)
+
+
+_tp, _actual, _called, _n = col("tp"), col("actual"), col("called"), col("n")
+_f1 = (2 * _tp / (_actual + _called)).fill_nan(0)
+_agreement = col("correct") * _n - col("chance")
+_spread = (_n**2 - col("calls") - (_n - col("labelled")) ** 2) * (_n**2 - col("truths"))
+_positives = col("hit").sum().cast(pl.Float64)
+_ranks = (col("score").rank("average") * col("hit")).sum()
+
+METRICS: dict[str, Metric] = {
+    "accuracy": Metric("Share with the right label", _mean(col("right")), "labels", share=True),
+    "precision": _rate("Of the cases given a label, the share that have it", _tp, _called),
+    "recall": _rate("Of the cases that have a label, the share given it", _tp, _actual),
+    "f1": Metric(
+        "Harmonic mean of precision and recall", _one_class(2 * _tp, _actual + _called), "labels", one_class=True
+    ),
+    "false_positive_rate": _rate(
+        "Of the cases without a label, the share given it",
+        _called - _tp + col("all_lost") - col("lost"),
+        col("everyone") - _actual,
+        higher_is_better=False,
+    ),
+    "false_negative_rate": _rate(
+        "Of the cases that have a label, the share not given it", _actual - _tp, _actual, False
+    ),
+    "macro_f1": Metric(
+        "Mean F1 of the labels that occur or are given",
+        _all_classes(col("f1") / col("classes"), f1=_f1, classes=(_actual + _called > 0).cast(pl.Float64)),
+        "labels",
+    ),
+    "weighted_f1": Metric("Mean F1, weighted by cases", _all_classes(col("f1") / _n, f1=_f1 * _actual), "labels"),
+    "mcc": Metric(
+        "Matthews correlation",
+        _all_classes(_agreement / _spread.sqrt(), chance=_actual * _called, calls=_called**2, truths=_actual**2),
+        "labels",
+        low=-1,
+    ),
+    "kappa": Metric(
+        "Cohen's kappa", _all_classes(_agreement / (_n**2 - col("chance")), chance=_actual * _called), "labels", low=-1
+    ),
+    "roc_auc": Metric(
+        "Chance that a positive case outscores a negative one",
+        _aggregate((_ranks - _positives * (_positives + 1) / 2) / (_positives * (pl.len() - _positives)), pl.len()),
+        "scores",
+        moves=False,
+    ),
+    "brier": Metric(
+        "Mean squared error of the scores",
+        _mean((col("score") - col("hit")) ** 2),
+        "scores",
+        higher_is_better=False,
+        moves=False,
+        probabilities=True,
+    ),
+    "ece": Metric(
+        "Expected calibration error, in ten bins",
+        _aggregate((col("score") - col("hits")).abs().sum() / _n.sum(), _n.sum(), score_bins),
+        "scores",
+        higher_is_better=False,
+        moves=False,
+        probabilities=True,
+    ),
+    "pass_rate": Metric("Share of cases that pass", _mean(col("ok")), "cases", share=True),
+    "failures": _count("Cases that fail on any attempt", ~col("all_ok")),
+    "regressions": _count("Cases that the baseline passes and the candidate does not", col("baseline_ok") & ~col("ok")),
+    "cases": _count("Cases", pl.lit(1), moves=False, higher_is_better=True),
+    "unrun": _count("Cases with no usable answer", col("unrun"), moves=False),
+    "must_pass_failures": _count("Must-pass cases that fail on any attempt", col("must_pass") & ~col("all_ok")),
+    "leaks": _count("Holdout cases whose input or group is also in dev", col("leaked"), moves=False),
+    "latency_median": _cost("Median seconds per call", "latency", col("latency").median()),
+    "latency_p95": _cost("Seconds within which 95% of calls end", "latency", col("latency").quantile(0.95, "higher")),
+    "tokens": _cost("Mean tokens per call", "tokens", col("tokens").mean()),
+}
+CHANCES = {
+    "pass^K": "Chance that K attempts at a case all pass",
+    "pass@K": "Chance that at least one of K attempts at a case passes",
+}
+
+
+def attempts_needed(name: str) -> int:
+    """The K of `pass^K` and `pass@K`, and 0 for any other metric."""
+    found = re.fullmatch(r"pass[@^]([1-9][0-9]{0,3})", name)
+    return int(found[1]) if found else 0
+
+
+def metric_named(name: str) -> Metric:
+    if k := attempts_needed(name):
+        return Metric(CHANCES[f"{name[:5]}K"].replace("K", str(k)), _mean(_chance(k, name[4] == "^")), "cases")
+    if name not in METRICS:
+        raise InputError(f"There is no metric {name!r}.{suggest(name, [*METRICS, 'pass^2', 'pass@2'])}")
+    return METRICS[name]

@@ -1,0 +1,145 @@
+"""The gate: evidence in, verdict out."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+import polars as pl
+from msgspec import structs
+
+from workbench.gate.diff import flips
+from workbench.gate.evidence import Evidence, planned
+from workbench.gate.judge import Judgement, line_doubts
+from workbench.gate.measure import Measures
+from workbench.gate.rows import Row, Verdict
+from workbench.words import count, some
+
+col = pl.col
+
+
+def other_worlds(evidence: Evidence) -> Iterator[tuple[str, Evidence]]:
+    """A pass must also hold in each of these."""
+    cases = evidence.cases
+    needed = planned(cases, evidence.scopes)
+    if leaked := int((cases["leaked"] & needed).sum()):
+        yield f"without the {count(leaked, 'leaked case')}", evidence.without(cases["leaked"])
+    if disputed := int((cases["other_label"].is_not_null() & needed).sum()):
+        words = f"under the other label of {count(disputed, 'disputed case')}"
+        yield words, evidence.with_cases(label=pl.coalesce("other_label", "label"))
+        # Disputes that the candidate would win must not make up for those that it would lose.
+        right = Measures(evidence).candidate.cases()["right"]
+        yield words, evidence.with_cases(label=pl.coalesce(pl.when(right).then("other_label"), "label"))
+
+
+class Standing:
+    """The verdict, given the lines' judgement in this world and, only if that is a pass, in the others."""
+
+    def __init__(self, judgement: Judgement, others: Iterable[tuple[str, Judgement]]) -> None:
+        self.judgement = judgement
+        self.doubts = list(judgement.measures.evidence.doubts)
+        if judgement.gates_nothing:
+            self.doubts.append("the suite has no line with a bound, so nothing is required of the candidate")
+        self._shaky: dict[tuple[int, str | None], str] = {}
+        for words, other in others if judgement.verdict == "pass" else ():
+            for row in other.having("fail", "undecided"):
+                self._shaky.setdefault((row.index, row.group), f"{words} it {row.why}")
+        open_question = judgement.verdict == "pass" and (self.doubts or self._shaky)
+        self.verdict: Verdict = "undecided" if open_question else judgement.verdict
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        return [
+            structs.replace(row, status="undecided", doubt=doubt)
+            if (doubt := self._shaky.get((row.index, row.group)))
+            else row
+            for row in self.judgement.rows
+        ]
+
+    @cached_property
+    def worst_first(self) -> list[Row]:
+        return sorted(self.rows, key=lambda row: {"fail": 0, "undecided": 1}.get(row.status, 2))
+
+    def explain(self, row: Row) -> str:
+        return f"{row.title} {row.why}"
+
+    @cached_property
+    def problems(self) -> list[str]:
+        """Every reason why it is not a pass."""
+        found = [self.explain(row) for row in self.worst_first if row.status in ("fail", "undecided")]
+        return found + self.doubts or list(self._shaky.values())
+
+
+def _judged(measures: Measures) -> Judgement:
+    return Judgement(measures, measures.table, measures.evidence.lines, line_doubts(measures))
+
+
+class Gate(Standing):
+    def __init__(self, evidence: Evidence) -> None:
+        self.evidence, self.measures = evidence, Measures(evidence)
+        others = ((words, _judged(Measures(world))) for words, world in other_worlds(evidence))
+        super().__init__(_judged(self.measures), others)
+        self.planned = planned(evidence.cases, evidence.scopes) & evidence.cases["counted"]
+        self.gated = evidence.cases["gated"] & evidence.cases["counted"]
+        self.cases = self.measures.candidate.cases()
+        """The candidate's outcome on each case: see `decide.per_case`."""
+        self.baseline_cases = self.measures.baseline.cases() if self.measures.baseline else None
+
+    def ids(self, cases: pl.Series) -> list[str]:
+        return self.evidence.cases["id"].filter(cases).to_list()
+
+    @cached_property
+    def unrun(self) -> pl.Series:
+        return self.cases["unrun"] & self.planned
+
+    @cached_property
+    def must_pass_failures(self) -> pl.Series:
+        return self.cases["must_pass"] & ~self.cases["all_ok"] & self.planned
+
+    @cached_property
+    def flips(self) -> pl.Series:
+        """For each case in any split: `broken`, `fixed`, `changed` or null."""
+        return flips(self.cases, self.baseline_cases)
+
+    def flipped(self, how: str) -> pl.Series:
+        """Among the gated cases."""
+        return self.flips.eq_missing(how) & self.gated
+
+    def cases_of(self, row: Row) -> tuple[pl.Series, pl.Series]:
+        """The cases behind a row, and those among them that count against it."""
+        scope, cases, name = (
+            self.evidence.scopes[row.index],
+            self.measures.candidate.cases(row.line.check),
+            row.line.metric,
+        )
+        among, label = self.measures.inside[row.index], row.label if row.label is not None else scope.of
+        if scope.slices is not None and row.slice is not None:
+            among &= scope.slices == row.slice
+        if row.metric.one_class and label is not None:
+            has, given = cases["label"].eq_missing(label), cases["predicted"].eq_missing(label)
+            among &= {"precision": given, "f1": has | given, "false_positive_rate": ~has}.get(name, has)
+        elif row.label is not None:
+            among &= cases["label"].fill_null("") == row.label
+        if name == "must_pass_failures":
+            among &= cases["must_pass"]
+        against = {
+            "unrun": col("unrun"),
+            "leaks": col("leaked"),
+            "regressions": col("baseline_ok") & ~col("ok"),
+            "pass_rate": ~col("ok"),
+        }.get(name, ~col("all_ok") if row.metric.over in ("cases", "calls") else ~col("right"))
+        return among, among & cases.select(against).to_series()
+
+    def explain(self, row: Row) -> str:
+        lead = {"must_pass_failures": "must-pass cases failed", "unrun": "cases got no usable answer"}.get(
+            row.line.metric
+        )
+        if (
+            row.status != "fail"
+            or not row.metric.count
+            or row.broken != ["max"]
+            or row.group
+            or row.line.metric == "cases"
+        ):
+            return super().explain(row)
+        against = self.evidence.cases["id"].filter(self.cases_of(row)[1])
+        named = some(against.head(8).to_list(), total=len(against))
+        return f"{lead if lead and row.line.max == 0 and row.line.unfiltered else super().explain(row)}: {named}"

@@ -1,0 +1,74 @@
+"""Ways in which grading could look fine and mean nothing."""
+
+import polars as pl
+
+from workbench.cases.model import RESERVED, Cases
+from workbench.cases.spelling import folded
+from workbench.grading.checks import applying
+from workbench.grading.classes import Classes
+from workbench.grading.outcomes import Fields, also_truth
+from workbench.suite.model import Suite
+from workbench.suite.template import input_columns
+from workbench.systems.source import Source
+
+
+def check_gradable(suite: Suite, cases: Cases) -> None:
+    spec = suite.spec
+    gradable = cases.meta["label"].is_not_null()
+    for mask in (
+        *applying(suite, cases).values(),
+        *(also_truth(suite, cases, name).is_not_null() for name in spec.also or ()),
+    ):
+        gradable |= mask
+    if not gradable.any() and spec.label is None:
+        raise suite.error("There is nothing to grade the cases by. Set `label`, or add a [[check]].", "cases")
+    if not gradable.all():
+        lacks = f"has no {spec.label!r}" if spec.label else "meets no check's `where`"
+        raise cases.error(f"This case {lacks}, so there is nothing to grade it by.", (~gradable).arg_true()[0])
+
+
+def check_also_stated(suite: Suite, cases: Cases, source: Source) -> None:
+    if suite.spec.also is None:
+        ignored = {*RESERVED, *input_columns(suite.spec.input), "rationale"}
+        for name in sorted((source.other_fields & set(cases.values.columns)) - ignored):
+            raise suite.error(
+                f"The {source.setup.role} answers with {name!r}, which the cases also have, but nothing grades it. "
+                f'Add also = ["{name}"] to the suite, or also = [] to leave it ungraded.',
+                "label",
+            )
+
+
+def check_two_classes(suite: Suite, outcomes: pl.DataFrame, planned: pl.Series, classes: Classes, role: str) -> None:
+    if classes.positive and len(classes.labels) == 2:
+        third = planned & ~outcomes["answer"].is_in(classes.labels)
+        if third.any():
+            pair = " nor ".join(map(repr, classes.labels))
+            raise suite.error(f"The {role} answers with a third class, neither {pair}.", "score", "positive")
+
+
+def respelt(suite: Suite, cases: Cases, planned: pl.Series, candidate: Fields, baseline: Fields) -> str | None:
+    """Says which label the candidate spells otherwise than the baseline does, if any."""
+    spec = suite.spec
+    pairs = [(candidate.label(suite), baseline.label(suite), cases.meta["label"])]
+    pairs += [(candidate.get(name), baseline.get(name), cases.column(name)) for name in spec.also or ()]
+    for new, old, truth in pairs:
+        new, old = (cells.filter(planned).drop_nulls().unique().sort() for cells in (new, old))
+        new = new.filter(~new.is_in(old.implode()) & new.cast(pl.Float64, strict=False).is_null())
+        if new.is_empty():
+            continue
+        now, was, known = (
+            pl.DataFrame({name: cells}).with_columns(key=folded(pl.col(name), False))
+            for name, cells in (("now", new), ("was", old), ("label", truth.unique()))
+        )
+        for spelt, before in (
+            now.join(was, on="key", maintain_order="left")
+            .join(known, on="key", how="semi")
+            .select("now", "was")
+            .head(1)
+            .rows()
+        ):
+            return (
+                f"the candidate answers {spelt!r} where the baseline answers {before!r}, and callers may compare "
+                "exactly: set match_case = true or false in the suite"
+            )
+    return None

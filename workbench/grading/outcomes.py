@@ -1,0 +1,116 @@
+"""A system's answers, graded as far as they can be before a threshold is chosen.
+
+Outcomes have one row for each attempt at each case, in the cases' order:
+
+    case                 the case's row
+    present, unrun       it was asked or recorded; it has no usable answer
+    error, detail        why not: in safe words, and in full
+    answer, score        its label, in the cases' spelling, and its score
+    output, trace, latency, tokens
+    also:F, also_ok:F    its answer for each `also` field, and whether that is right (null: not graded)
+    check:C, why:C       whether each check holds (null: it does not apply), and why not
+"""
+
+from typing import TypeVar
+
+import polars as pl
+
+from workbench.cases.cells import numbers
+from workbench.cases.model import Cases
+from workbench.cases.spelling import respelled
+from workbench.grading.classes import Classes
+from workbench.suite.model import Suite
+from workbench.systems.source import PRESENT, Source
+from workbench.systems.worker.shape import BARE, DETAIL, ERROR, LATENCY
+from workbench.words import column_key
+
+Rows = TypeVar("Rows", pl.Series, pl.DataFrame)
+
+
+def spread(per_case: Rows, attempts: int) -> Rows:
+    """A value for each case, repeated for each of its attempts."""
+    if attempts == 1:
+        return per_case
+    return per_case[pl.int_range(len(per_case) * attempts, eager=True) // attempts]
+
+
+class Fields:
+    """Finds a field of the answers under whichever name the system gave it."""
+
+    def __init__(self, answers: pl.DataFrame, columns: dict[str, str]) -> None:
+        self.answers, self.columns = answers, columns
+
+    def get(self, *names: str, bare: bool = False) -> pl.Series:
+        keys = [column_key(name) for name in names]
+        mapped = [column_key(self.columns[key]) for key in keys if key in self.columns]
+        found = [key for key in (*(mapped or keys), *[BARE] * bare) if key in self.answers]
+        if not found:
+            return pl.repeat(None, self.answers.height, dtype=pl.String, eager=True)
+        return self.answers.select(pl.coalesce(map(self.answers.get_column, found))).to_series()
+
+    def label(self, suite: Suite) -> pl.Series:
+        spec = suite.spec
+        if spec.label is None:
+            return self.get()
+        # A suite may grade a further field that happens to be called `label`.
+        names = [spec.label, *["label"] * ("label" not in map(column_key, spec.also or ()))]
+        return self.get(*names, bare=True)
+
+
+def also_truth(suite: Suite, cases: Cases, name: str) -> pl.Series:
+    with suite.at("also"):
+        return respelled(cases.column(name), cases.match_case)
+
+
+def read_answers(answers: pl.DataFrame, source: Source, suite: Suite, cases: Cases, classes: Classes) -> pl.DataFrame:
+    """Outcomes without their checks."""
+    spec, fields, attempts = suite.spec, Fields(answers, source.columns), suite.spec.attempts
+    label, score = fields.label(suite), numbers(fields.get("score", bare=classes.positive is not None))
+    # A baseline with no scores at all is a plain classifier, which a scored one may well be replacing.
+    scored = spec.score is not None and not (source.setup.role == "baseline" and not score.count() and label.count())
+    if classes.positive and scored and BARE in answers:
+        label = pl.select(pl.when(answers[BARE].is_null()).then(label)).to_series()
+    frame = pl.DataFrame(
+        {
+            "case": pl.int_range(answers.height, dtype=pl.UInt32, eager=True) // attempts,
+            "present": answers[PRESENT],
+            "error": fields.get(ERROR),
+            "detail": fields.get(DETAIL),
+            "answer": respelled(label, cases.match_case, pl.Series(classes.labels, dtype=pl.String)),
+            "score": score,
+            "output": fields.get("output", bare=spec.label is None or bool(spec.check)),
+            "trace": fields.get("trace"),
+            "latency": numbers(fields.get(LATENCY)),
+            "tokens": numbers(fields.get("tokens")),
+        }
+    )
+    for name in spec.also or ():
+        truth = also_truth(suite, cases, name)
+        given = respelled(fields.get(name), cases.match_case, truth.unique())
+        truth = spread(truth, attempts)
+        right = pl.when(truth.is_not_null()).then(given.eq_missing(truth))
+        frame = frame.with_columns(given.alias(f"also:{name}"), right.alias(f"also_ok:{name}"))
+    needs_label = spread(cases.meta["label"], attempts).is_not_null() & (not (scored and classes.positive))
+    faults = {
+        "has no answer": ~pl.col("present"),
+        "gave no score that is a finite number": pl.col("score").is_null() & scored,
+        "gave no label": pl.col("answer").is_null() & needs_label,
+    }
+    for words, fault in faults.items():
+        frame = with_fault(frame, fault, words)
+    return frame
+
+
+def with_fault(outcomes: pl.DataFrame, fault: pl.Expr, words: str) -> pl.DataFrame:
+    """Outcomes in which the rows at fault are unrun, for this reason unless they have one already."""
+    if not outcomes.select(fault.any()).item():
+        return outcomes
+    return outcomes.with_columns(error=pl.coalesce("error", pl.when(fault).then(pl.lit(words))))
+
+
+def settled(outcomes: pl.DataFrame, attempts: int) -> pl.DataFrame:
+    """Adds `unrun`. One attempt without an answer makes the whole case unrun."""
+    unrun, present = pl.col("error").is_not_null(), pl.col("present")
+    if attempts > 1:
+        unrun, present = unrun.any().over("case"), present.any().over("case")
+    return outcomes.with_columns(unrun=unrun, present=present)

@@ -1,0 +1,69 @@
+"""The ledger's file: JSON lines that are only ever added, so that branches merge by keeping both sides."""
+
+import re
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from workbench.errors import InputError
+from workbench.ledger.cases import CaseEntry
+from workbench.ledger.changes import GateEntry
+from workbench.ledger.entry import FORMAT, Base
+from workbench.seen import Seen
+from workbench.storage import locked, read_bytes, write_atomic
+from workbench.suite.model import Suite
+
+Entry = CaseEntry | GateEntry
+E = TypeVar("E", bound=Base)
+_MERGE_RULE = b"*.ledger.jsonl merge=union\n"
+_CONFLICT_MARK = re.compile(rb"(<{7}|={7}|>{7}|\|{7})( .*)?")
+
+
+def ledger_path(suite: Suite) -> Path:
+    return suite.path.with_name(f"{suite.name}.ledger.jsonl")
+
+
+def read_ledger(suite: Suite, seen: Seen | None = None) -> list[Entry]:
+    """Oldest first, whatever order a merge left them in."""
+    name, seen = suite.shown(ledger_path(suite)), seen or Seen(suite.root)
+    if not ledger_path(suite).exists():
+        seen.note(name)
+        return []
+    return parse_ledger(seen.read(name), name)
+
+
+def parse_ledger(data: bytes, name: str) -> list[Entry]:
+    decoder: msgspec.json.Decoder[Entry] = msgspec.json.Decoder(Entry)
+    entries: dict[str, Entry] = {}
+    for number, line in enumerate(data.removeprefix(b"\xef\xbb\xbf").split(b"\n"), 1):
+        if not (line := line.strip()) or (line[:1] != b"{" and _CONFLICT_MARK.fullmatch(line)):
+            continue
+        try:
+            entry = decoder.decode(line)
+        except (ValueError, msgspec.DecodeError, RecursionError) as error:
+            # Skipping it could forget a spent case or a changed line.
+            raise InputError(f"This ledger entry cannot be read: {error}. Restore it from git.", name, number) from None
+        if entry.format > FORMAT:
+            raise InputError("A newer workbench wrote this entry. Upgrade to read it.", name, number)
+        entries.setdefault(entry.id, entry)
+    return sorted(entries.values(), key=lambda entry: entry.at)
+
+
+def of_kind(entries: list[Entry], kind: type[E]) -> list[E]:
+    return [entry for entry in entries if isinstance(entry, kind)]
+
+
+def append(suite: Suite, *entries: Entry) -> None:
+    """Once this returns, the entries are on disk. If it is cut short, the ledger is as it was."""
+    path = ledger_path(suite)
+    with locked(path):
+        rules = path.with_name(".gitattributes")
+        if _MERGE_RULE.strip() not in (present := _lines(suite, rules)):
+            write_atomic(rules, present + _MERGE_RULE)
+        write_atomic(path, _lines(suite, path) + msgspec.json.Encoder().encode_lines(entries))
+
+
+def _lines(suite: Suite, path: Path) -> bytes:
+    data = read_bytes(path, suite.shown(path)) if path.exists() else b""
+    return data if not data or data.endswith(b"\n") else data + b"\n"

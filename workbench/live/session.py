@@ -1,0 +1,161 @@
+"""Keeps one suite's result current. One thread runs the pipeline, another watches, and both publish snapshots."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Collection
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from msgspec import structs
+
+from workbench.errors import InputError, unexpected
+from workbench.live.snapshot import Snapshot
+from workbench.live.watcher import Watcher
+from workbench.run.pipeline import Pipeline
+from workbench.suite.load import NO_OVERRIDES
+from workbench.suite.overrides import Overrides
+from workbench.systems.source import Cancelled, Held, Job
+
+T = TypeVar("T")
+
+PATIENCE = 20
+"""After this many runs in a row were overtaken by saves, one may finish: a system may be writing what it reads."""
+PROGRESS_SECONDS = 0.1
+
+
+class Session:
+    def __init__(self, path: Path, publish: Callable[[Snapshot], object], overrides: Overrides = NO_OVERRIDES) -> None:
+        """`publish` is called from other threads, and must return at once."""
+        self.pipeline = Pipeline(path, overrides, every_split=True)
+        self.snapshot = Snapshot()
+        self._publish = publish
+        self._state = threading.Condition()
+        self._job = Job()
+        self._cause: str | None = ""
+        """Why a run is due, if one is."""
+        self._noticed = self._reported = time.perf_counter()
+        self._tasks: deque[tuple[Callable[[Pipeline], Any], Future[Any]]] = deque()
+        self._revealed: frozenset[str] = frozenset()
+        self._overtaken = 0
+        self._spend = self._afresh = self._closed = False
+        self._watcher = Watcher(self.pipeline.folders, self.look)
+        self._runner = threading.Thread(target=self._serve, name="runner", daemon=True)
+
+    def start(self) -> None:
+        self._runner.start()
+        self._watcher.start()
+
+    def look(self) -> None:
+        """Run again if a file has changed. The watcher calls this, and so may whoever has just written one."""
+        with self._state:
+            if self._cause is None and (path := self.pipeline.changed()):
+                self._request(f"{path.name} {'saved' if path.is_absolute() else 'moved'}")
+
+    def rerun(self) -> None:
+        """Let a system that is held be asked; or else ask every system afresh."""
+        with self._state:
+            self._spend, self._afresh = True, self.snapshot.held is None
+            self._request("rerun")
+
+    def reveal(self, ids: Collection[str], purpose: Literal["review", "tuning"] = "review") -> None:
+        """Note the reading in the ledger, and only then unveil the cases, for as long as this session lasts."""
+        from workbench.run.reveal import note_reading
+
+        if result := self.snapshot.result:
+            noted = note_reading(result, ids, purpose)
+            with self._state:
+                self._revealed |= frozenset(noted)
+                self._request("revealed")
+
+    def submit(self, task: Callable[[Pipeline], T]) -> Future[T]:
+        """Do something with the pipeline between runs."""
+        future: Future[T] = Future()
+        with self._state:
+            self._tasks.append((task, future))
+            self._state.notify()
+        return future
+
+    def close(self) -> None:
+        with self._state:
+            self._closed = True
+            self._job.cancelled.set()
+            self._state.notify()
+        self._watcher.close()
+        self._runner.join(3)
+
+    def _request(self, cause: str) -> None:
+        self._cause, self._noticed = cause, time.perf_counter()
+        if self._overtaken < PATIENCE:
+            self._job.cancelled.set()
+        self._state.notify()
+
+    def _update(self, **changes: Any) -> None:
+        with self._state:
+            self.snapshot = structs.replace(self.snapshot, number=self.snapshot.number + 1, **changes)
+            if not self._closed:
+                self._publish(self.snapshot)
+
+    def _progress(self, role: str, done: int, total: int) -> None:
+        if (now := time.perf_counter()) - self._reported > PROGRESS_SECONDS:
+            self._reported = now
+            self._update(progress=(role, done, total))
+
+    def _serve(self) -> None:
+        with self.pipeline:
+            while not self._closed:
+                with self._state:
+                    self._state.wait_for(lambda: self._closed or self._cause is not None or self._tasks)
+                if self._cause is not None and not self._closed:
+                    self._run()
+                elif self._tasks:
+                    task, future = self._tasks.popleft()
+                    try:
+                        future.set_result(task(self.pipeline))
+                    except Exception as error:
+                        future.set_exception(error)
+
+    def _run(self) -> None:
+        with self._state:
+            cause, self._cause, noticed = self._cause, None, self._noticed
+            self._job = job = Job(self._progress, spend=self._spend)
+            if self._afresh:
+                self.pipeline.forget()
+            self._spend = self._afresh = False
+            self.pipeline.drop_stale()
+            self._reported = time.perf_counter()
+            self._update(running=True, cause=cause, progress=None)
+        outcome = self._outcome(job)
+        self.look()
+        overtaken = self._cause is not None
+        if outcome is not None and (not overtaken or self._overtaken >= PATIENCE):
+            printed = {role: source.printed for role, source in self.pipeline.sources.items() if source.printed}
+            seconds = time.perf_counter() - noticed
+            self._update(**outcome, running=overtaken, progress=None, seconds=seconds, printed=printed)
+        self._overtaken = self._overtaken + 1 if overtaken else 0
+        self._watcher.refresh()
+        with self._state:
+            # A pause lets the screen draw before a new worker takes a core, and keeps endless saves from taking both.
+            self._state.wait_for(
+                lambda: self._closed or (self._cause is not None and self._overtaken <= PATIENCE),
+                0.25 if overtaken else 0.03,
+            )
+        if self._cause is None and not self._closed:
+            self.pipeline.spares.restock()
+
+    def _outcome(self, job: Job) -> dict[str, Any] | None:
+        try:
+            result = self.pipeline.judge(self.pipeline.read_suite(), job, self._revealed)
+        except Cancelled:
+            return None
+        except Held as held:
+            return {"error": None, "held": held.with_traceback(None)}
+        except InputError as error:
+            return {"error": InputError(error.message, error.file, error.line), "held": None}
+        except BaseException as error:  # A Polars panic is no Exception, and must not leave an old verdict standing.
+            return {"error": unexpected(error), "held": None}
+        last, earlier = self.snapshot.result, self.snapshot.earlier
+        if last and last.provenance.candidate != result.provenance.candidate:
+            earlier = last
+        return {"result": result, "earlier": earlier, "error": None, "held": None}

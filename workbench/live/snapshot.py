@@ -1,0 +1,44 @@
+"""What the screen knows at one moment."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from msgspec import Struct, field
+
+from workbench.errors import InputError
+from workbench.systems.source import Held
+
+if TYPE_CHECKING:
+    from workbench.run.result import Result
+
+
+class Snapshot(Struct, frozen=True):
+    number: int = 0
+    """Rises with each snapshot, so that a late one can be dropped."""
+    result: Result | None = None
+    """The last good one."""
+    earlier: Result | None = None
+    """The last result of the candidate as it was before its latest save."""
+    error: InputError | None = None
+    held: Held | None = None
+    """A paid or slow system waits for a key before it is asked."""
+    running: bool = True
+    progress: tuple[str, int, int] | None = None
+    """Which system is being asked, how many calls are done, and of how many."""
+    cause: str = ""
+    """What set off the latest run, such as `rules.py saved`."""
+    seconds: float = 0
+    printed: dict[str, str] = field(default_factory=dict)
+    """What each system printed, also when it then failed to load."""
+
+    @property
+    def stale(self) -> bool:
+        """The result is not that of the files as they are."""
+        return self.error is not None or self.held is not None
+
+    @property
+    def word(self) -> str:
+        if self.error:
+            return "ERROR"
+        return "UNDECIDED" if self.held or self.result is None else self.result.verdict.upper()

@@ -1,0 +1,62 @@
+"""Calls back whenever something may have changed in a set of folders that itself keeps changing."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from workbench.stamps import stamp_of
+
+STEP_MS = 10
+"""How long a burst of events must pause to be one save."""
+LOOK_MS = 500
+"""It also looks this often unasked, for what events miss: a new folder's first moments, or a network drive."""
+
+
+class Watcher(threading.Thread):
+    def __init__(self, folders: Callable[[], set[Path]], look: Callable[[], None]) -> None:
+        super().__init__(name="watcher", daemon=True)
+        self._folders, self._look = folders, look
+        self._watched: set[tuple[Path, tuple[int, ...]]] = set()
+        self._restart, self._closed = threading.Event(), threading.Event()
+
+    def _wanted(self) -> set[tuple[Path, tuple[int, ...]]]:
+        """With inodes, since a folder that is deleted and made again needs a new watch."""
+        existing = {
+            next((place for place in (folder, *folder.parents) if place.is_dir()), folder) for folder in self._folders()
+        }
+        return {(folder, stamp_of(str(folder))[3:]) for folder in existing}
+
+    def refresh(self) -> None:
+        if not self._wanted() <= self._watched:
+            self._restart.set()
+
+    def run(self) -> None:
+        from watchfiles import watch
+
+        while not self._closed.is_set():
+            self._restart.clear()
+            self._watched = self._wanted()
+            # A folder may vanish at any moment, and the system may have no watches left. Looking still works.
+            with suppress(OSError, RuntimeError):
+                if self._watched and not self._closed.is_set():
+                    for _ in watch(
+                        *(folder for folder, _ in self._watched),
+                        watch_filter=None,
+                        step=STEP_MS,
+                        debounce=100,
+                        recursive=False,
+                        stop_event=self._restart,
+                        rust_timeout=LOOK_MS,
+                        yield_on_timeout=True,
+                        ignore_permission_denied=True,
+                    ):
+                        self._look()
+                        self.refresh()
+            self._restart.wait(LOOK_MS / 1000)
+            self._look()
+
+    def close(self) -> None:
+        self._closed.set()
+        self._restart.set()
+        self.join(2)

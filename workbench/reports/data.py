@@ -1,0 +1,61 @@
+"""A result as JSON. docs/formats.md describes it."""
+
+from typing import Any
+
+import msgspec
+
+from workbench.errors import InputError
+from workbench.gate.diff import KINDS, paired_p
+from workbench.gate.rows import Row
+from workbench.run.result import Result
+
+FORMAT = 1
+
+
+def gate_data(result: Result) -> dict[str, Any]:
+    diff = {how: result.flipped(how) for how in KINDS}
+    compared = result.gate.baseline_cases is not None
+    return {
+        "format": FORMAT,
+        "suite": result.suite.name,
+        "verdict": result.verdict,
+        "passed": result.passed,
+        "notes": result.notes,
+        "candidate": result.candidate,
+        "baseline": result.baseline,
+        "split": result.split,
+        "threshold": result.provenance.candidate.threshold,
+        "cases": result.counts["gated"],
+        "counts": result.counts,
+        "unrun": result.unrun,
+        "must_pass_failures": result.must_pass_failures,
+        "problems": result.problems,
+        "warnings": result.warnings,
+        "lines": [row_data(row) for row in result.lines],
+        "diff": diff,
+        "paired_p": paired_p(len(diff["fixed"]), len(diff["broken"])) if compared else None,
+        "provenance": msgspec.to_builtins(result.provenance),
+    }
+
+
+def row_data(row: Row) -> dict[str, Any]:
+    def figure(value: float | None) -> float | None:
+        return int(value) if value is not None and row.metric.count else value
+
+    return {
+        "name": row.line.name or row.line.metric,
+        "metric": row.line.metric,
+        "group": row.group,
+        "value": figure(row.value),
+        "baseline": figure(row.baseline),
+        "status": row.status,
+        "title": row.title,
+        "bounds": row.bounds,
+        "margin": row.margin,
+        "n": row.n,
+        "interval": row.interval,
+    }
+
+
+def error_data(error: InputError, suite: str | None = None) -> dict[str, Any]:
+    return {"format": FORMAT, "suite": suite, "verdict": "error", "passed": False, "problems": [str(error)]}

@@ -1,0 +1,93 @@
+"""A result for a terminal or a CI log."""
+
+from workbench.gate.advice import flips_needed
+from workbench.gate.rows import Row
+from workbench.reports import headline
+from workbench.reports.layout import SIGNS, paint, table
+from workbench.run.result import Result
+from workbench.run.sheet import Sheet
+from workbench.words import count, one_line
+
+MOST_ROWS, MOST_PROBLEMS, MOST_CASES = 30, 10, 10
+
+
+def heading(result: Result) -> str:
+    word = ", ".join([paint(paint(result.verdict.upper(), result.verdict), "bold"), *map(one_line, result.notes)])
+    return f"{word}  {one_line(' · '.join(headline.facts(result)))}"
+
+
+def gate_text(result: Result) -> str:
+    problems = [f"  {one_line(problem)}" for problem in result.problems[:MOST_PROBLEMS]] or [
+        f"  {headline.meaning(result)}"
+    ]
+    if (more := len(result.problems) - MOST_PROBLEMS) > 0:
+        problems.append(f"  and {more:,} more")
+    warnings = [paint(f"  ! {one_line(warning)}", "warn") for warning in result.warnings]
+    summary = [f"  {line}" for line in (headline.counts(result), headline.comparison(result)) if line]
+    blocks = [
+        [heading(result), *problems],
+        _lines(result),
+        _blocking_cases(result),
+        summary + warnings,
+        [_provenance(result)],
+    ]
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _lines(result: Result) -> list[str]:
+    rows = result.gate.worst_first
+    shown = (
+        rows
+        if len(rows) <= MOST_ROWS
+        else [row for row in rows if row.group is None or row.status in ("fail", "undecided")]
+    )
+    shown = shown[: MOST_ROWS * 3]
+
+    def cells(row: Row) -> list[str]:
+        needed = flips_needed(result.gate, row) if row in shown[:MOST_PROBLEMS] else None
+        return [
+            f"{SIGNS[row.status]} {row.title}",
+            row.figure(row.value),
+            headline.interval(row),
+            row.bounds_text,
+            "" if row.baseline is None else row.figure(row.baseline),
+            "" if row.margin is None else row.figure(row.margin, signed=True),
+            f"{count(needed, 'case')} to fix" if needed else "" if row.status in ("pass", "fail") else row.status,
+        ]
+
+    header = ["line", "value", "interval", "bound", "baseline", "margin", ""]
+    lines = table(
+        header, [(row.status if row.status != "pass" else None, cells(row)) for row in shown], right=(1, 4, 5)
+    )
+    return lines + [paint(f"  and {count(len(rows) - len(shown), 'more row')}: --json lists them", "dim")] * (
+        len(shown) < len(rows)
+    )
+
+
+def _blocking_cases(result: Result) -> list[str]:
+    gate, sheet = result.gate, Sheet(result)
+    blocking = gate.must_pass_failures | gate.unrun
+    if not blocking.any():
+        return []
+    rows = sheet.readable_first(blocking)
+    lines = []
+    for view in sheet.views(rows.head(MOST_CASES)):
+        assert view.candidate
+        was = "" if view.baseline is None else f" (the baseline {'passes' if view.baseline.ok else 'fails too'})"
+        lines.append(
+            f"  ✗ {one_line(view.id, 60)}{' must-pass' * view.must_pass}  {one_line(view.candidate.wrong, 160)}{was}"
+        )
+        last_words = (view.candidate.detail or "").strip().rpartition("\n")[2]
+        lines += [paint(f"      {one_line(text, 160)}", "dim") for text in (view.text, last_words) if text]
+    return lines + [f"  and {count(len(rows) - MOST_CASES, 'more case')}"] * (len(rows) > MOST_CASES)
+
+
+def _provenance(result: Result) -> str:
+    made = result.provenance
+    marks = {"cases": made.cases, "suite": made.suite, "candidate": made.candidate.fingerprint}
+    marks |= {"baseline": made.baseline.fingerprint} if made.baseline else {}
+    marks |= {"commit": made.commit} if made.commit else {}
+    return paint(
+        "  " + " · ".join([*(f"{name} {mark[:7]}" for name, mark in marks.items()), f"workbench {made.workbench}"]),
+        "dim",
+    )

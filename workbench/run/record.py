@@ -1,0 +1,45 @@
+"""A candidate's answers as a file to commit, and to use as the next baseline."""
+
+import polars as pl
+
+from workbench.cases.ids import digests
+from workbench.cases.model import Cases
+from workbench.errors import InputError
+from workbench.grading.outcomes import Fields, spread
+from workbench.run.pipeline import Pipeline
+from workbench.run.result import Result
+from workbench.systems.recorded import FORMAT
+from workbench.systems.source import PRESENT, Job, Request
+from workbench.words import some
+
+
+def recorded_answers(pipeline: Pipeline, result: Result) -> bytes:
+    """The answers behind the pipeline's last result, as JSON lines. Nothing is asked again."""
+    spec, source = result.suite.spec, pipeline.sources["candidate"]
+    cases: Cases = pipeline.stages.load(result.suite)
+    outcomes = result.gate.evidence.candidate.outcomes
+    if result.unrun:
+        raise InputError(
+            f"Nothing was recorded: a baseline needs every answer, and these cases are unrun: {some(result.unrun)}."
+        )
+    raw = source.answers(Request(cases, result.gate.cases["present"], result.veiled, spec.attempts), Job())
+    fields = Fields(raw, source.columns)
+    columns = {
+        "id": spread(cases.ids, spec.attempts),
+        "attempt": pl.int_range(raw.height, eager=True) % spec.attempts + 1 if spec.attempts > 1 else None,
+        "input_hash": None if cases.inputs.has_nulls() else spread(digests(cases.inputs), spec.attempts),
+        "label": pl.select(pl.when(outcomes["answer"].is_not_null()).then(fields.label(result.suite))).to_series(),
+        **{name: fields.get(name) for name in spec.also or ()},
+        "output": fields.get("output", bare=spec.label is None or bool(spec.check)),
+        "trace": fields.get("trace"),
+        **{name: outcomes[name] for name in ("score", "latency", "tokens", "error")},
+    }
+    rows = pl.DataFrame({name: cells for name, cells in columns.items() if cells is not None and cells.count()}).filter(
+        raw[PRESENT]
+    )
+    threshold = result.provenance.candidate.threshold
+    about = {"workbench_answers": pl.lit(FORMAT), "system": pl.lit(result.candidate)}
+    head = rows.head(1).with_columns(
+        **about, **({"threshold": pl.lit(threshold)} if isinstance(threshold, float) else {})
+    )
+    return (head.write_ndjson() + rows.slice(1).write_ndjson()).encode()

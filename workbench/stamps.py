@@ -1,0 +1,34 @@
+"""What a file was like at one moment. The worker process loads this too, so it imports nothing of ours."""
+
+from __future__ import annotations
+
+import os
+from hashlib import sha256
+
+Stamp = tuple[int, ...]
+
+
+def stamp_of(path: str) -> Stamp:
+    try:
+        found = os.stat(path)
+    except (OSError, ValueError):
+        return ()
+    return found.st_size, found.st_mtime_ns, found.st_ctime_ns, found.st_ino
+
+
+def digest_of(path: str) -> str:
+    """The hash of a file's bytes or of a folder's names. Empty where there is neither."""
+    digest = sha256()
+    try:
+        if os.path.isdir(path):
+            names = [name for name in os.listdir(path) if name[0] != "." and name[-1] != "~" and name != "__pycache__"]
+            digest.update(os.fsencode("\0".join(sorted(names))))
+        elif os.path.isfile(path):
+            with open(path, "rb") as file:
+                while block := file.read(1 << 20):
+                    digest.update(block)
+        else:
+            return ""
+    except OSError:
+        return ""
+    return digest.hexdigest()

@@ -1,0 +1,37 @@
+"""Which suites a project has, and where its root is."""
+
+import os
+from pathlib import Path
+
+from workbench.errors import InputError, suggest
+
+FOLDER = "thresholds"
+
+
+def project_root(start: Path) -> Path:
+    """The nearest folder at or above `start` that holds thresholds/, else the current folder."""
+    return next((folder for folder in (start, *start.parents) if (folder / FOLDER).is_dir()), Path.cwd())
+
+
+def suite_files(root: Path | None = None) -> list[Path]:
+    folder = (root or project_root(Path.cwd())) / FOLDER
+    files = folder.iterdir() if folder.is_dir() else ()
+    return sorted(path for path in files if path.suffix.lower() == ".toml" and not path.name.startswith("."))
+
+
+def find_suite(name: str | os.PathLike[str] | None) -> Path:
+    """The file of a suite given by name or path. With no name, the project's only suite."""
+    if name is not None and os.path.isfile(name):
+        return Path(os.path.abspath(name))
+    known = {path.stem: path for path in suite_files()}
+    if name is None and len(known) == 1:
+        return next(iter(known.values()))
+    if not known:
+        missing = f"There is no suite {os.fspath(name)!r}, and" if name else "There is"
+        raise InputError(f"{missing} no {FOLDER}/*.toml here. `workbench init` writes one from your cases.")
+    if name is None:
+        raise InputError(f"Name a suite: {', '.join(known)}.")
+    wanted = os.fspath(name).removesuffix(".toml")
+    if wanted not in known:
+        raise InputError(f"There is no suite {os.fspath(name)!r}.{suggest(Path(wanted).name, known)}")
+    return known[wanted]

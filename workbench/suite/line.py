@@ -1,0 +1,51 @@
+"""The `[[line]]` tables: one pass statement each."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from workbench.suite.base import Keys, Undecided, doc, listed
+
+Bound = float | Undecided | None
+BOUNDS = ("min", "max", "max_drop", "max_rise", "max_gap")
+
+
+class Line(Keys, frozen=True):
+    metric: Annotated[str, doc("What is measured")]
+    name: Annotated[str | None, doc("What reports call this line. Defaults to the metric")] = None
+    min: Annotated[Bound, doc("The lowest value that passes")] = None
+    max: Annotated[Bound, doc("The highest value that passes")] = None
+    max_drop: Annotated[Bound, doc("How far the value may fall below the baseline's")] = None
+    max_rise: Annotated[Bound, doc("How far the value may rise above the baseline's")] = None
+    max_gap: Annotated[Bound, doc("With `per`: the bound on best group minus worst group")] = None
+    where: Annotated[str | None, doc("SQL over the cases' columns: the cases that count")] = None
+    per: Annotated[str | tuple[str, ...] | None, doc('"label", a column or a list of columns: one row each')] = None
+    of: Annotated[str | None, doc("The class, for precision, recall and their kin")] = None
+    check: Annotated[str | None, doc("Count only this check, on the cases that it applies to")] = None
+    split: Annotated[str | None, doc("Score this line on another split")] = None
+    min_cases: Annotated[int, Meta(ge=0, description="Smaller groups are skipped")] = 0
+    confidence: Annotated[float, Meta(gt=0, lt=1, description="Bound the Wilson interval's worse end")] | None = None
+    report: Annotated[bool, doc("Show the value and gate nothing")] = False
+
+    @property
+    def bounds(self) -> dict[str, float | Undecided]:
+        return {key: value for key in BOUNDS if (value := getattr(self, key)) is not None}
+
+    @property
+    def title(self) -> str:
+        """The line's name, or else what it measures in words, so that two `recall` lines can be told apart."""
+        if self.name:
+            return self.name
+        parts = {"of": self.of, "in": self.check, "on": self.split, "where": self.where}
+        return " ".join([self.metric, *(f"{word} {value}" for word, value in parts.items() if value)])
+
+    @property
+    def slices(self) -> tuple[str, ...]:
+        return listed(self.per)
+
+    @property
+    def unfiltered(self) -> bool:
+        return not (self.where or self.split or self.check or self.per)
+
+
+BUILT_IN = (Line("unrun", max=0), Line("must_pass_failures", max=0))

@@ -1,0 +1,110 @@
+"""From a suite file to a `Suite`, with every check that needs no cases."""
+
+import json
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from workbench import limits
+from workbench.errors import InputError, suggest
+from workbench.storage import decode, read_bytes
+from workbench.suite.find import project_root
+from workbench.suite.flat import Flat
+from workbench.suite.model import Spec, Suite
+from workbench.suite.overrides import Overrides
+from workbench.suite.system import SOURCES, System
+from workbench.suite.template import input_columns
+from workbench.suite.typed import Reader
+from workbench.words import column_key
+
+NO_OVERRIDES = Overrides()
+
+_TYPING_SLIPS = {
+    "[“”‘’]": ' Use straight quotes ("), not curly ones.',
+    r"=\s*\d+,\d": " Write decimals with a point.",
+    r"=\s*\.\d": " Write a zero before the point.",
+    r"=\s*[\d.]+\s*%": " Write a share as a fraction: 0.8, not 80%.",
+    r"=\s*(True|False|TRUE|FALSE)\b": " Write true and false in lower case.",
+    r'"[^"]*\\[^"nt\\]': " Put text with backslashes in single quotes.",
+    r"=\s*[^\W\d]": " Put text in quotes.",
+    r"^(<<<<<<<|=======|>>>>>>>)": " The file holds an unresolved merge conflict.",
+    "\u00a0": " The line holds a no-break space: type a plain one.",
+}
+
+
+def load_suite(path: Path, overrides: Overrides = NO_OVERRIDES, root: Path | None = None) -> Suite:
+    root = root or project_root(path.parent)
+    file = path.relative_to(root).as_posix() if path.is_relative_to(root) else str(path)
+    return parse_suite(decode(read_bytes(path, file, limits.SUITE_BYTES), file), path, root, overrides)
+
+
+def parse_suite(text: str, path: Path, root: Path, overrides: Overrides = NO_OVERRIDES) -> Suite:
+    reader = Reader(text, path.relative_to(root).as_posix() if path.is_relative_to(root) else str(path))
+    flat = path.suffix.lower() == ".json"
+    keys = _parsed(text, reader.file, flat)
+    keys = reader.convert(reader.tidy(keys, Flat), Flat).as_suite_keys() if flat else reader.tidy(keys, Spec)
+    spec = reader.convert(reader.tidy(overrides.applied(keys, root), None), Spec)
+    # A flat file has no keys for cases and systems, so flags that supply them override nothing.
+    told = Overrides(baseline=overrides.baseline, split=overrides.split) if flat else overrides
+    suite = Suite(path.stem, path, root, text, spec, overrides.split, told.described())
+    _check(suite)
+    return suite
+
+
+def _parsed(text: str, file: str, flat: bool) -> Any:
+    def once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(found := dict(pairs)) < len(pairs):
+            raise InputError("A key is set twice.", file)
+        return found
+
+    try:
+        return json.loads(text, object_pairs_hook=once) if flat else tomllib.loads(text)
+    except RecursionError:
+        raise InputError(f"Values are nested more than {limits.NESTING} deep.", file) from None
+    except ValueError as error:
+        lines = text.split("\n")
+        place = re.search(r"line (\d+)", str(error))
+        number = min(int(place[1]), len(lines)) if place else len(text.rstrip().split("\n"))
+        cause = re.sub(r" \(at .*|: line \d.*", "", str(error))
+        hint = next((hint for slip, hint in _TYPING_SLIPS.items() if re.search(slip, lines[number - 1][:500])), "")
+        raise InputError(f"Not valid {'JSON' if flat else 'TOML'}: {cause}.{hint}", file, number) from None
+
+
+def _check(suite: Suite) -> None:
+    spec = suite.spec
+    for role, system in (("candidate", spec.candidate), ("baseline", spec.baseline)):
+        if system is not None:
+            _check_system(suite, role, system)
+    if not spec.split.strip():
+        raise suite.error("`split` is empty.", "split")
+    inputs = input_columns(spec.input)
+    if spec.input is not None and not inputs:
+        raise suite.error("`input` names no column.", "input")
+    for answer in filter(None, (spec.label, *(spec.also or ()))):
+        key = column_key(answer)
+        if any(key == name or key.startswith(f"{name}.") or name.startswith(f"{key}.") for name in inputs):
+            raise suite.error(f"`input` holds {answer!r}, which is the answer that the system is graded on.", "input")
+    if spec.score and (spec.score.positive is None) == (spec.score.fallback is None):
+        raise suite.error("[score] needs either `positive` (two classes) or `fallback` (many).", "score")
+    if spec.score and not spec.label:
+        raise suite.error("[score] needs `label`, the right answer's column.", "score")
+    checks = [check.name for check in spec.check]
+    for index, name in enumerate(checks):
+        if name in checks[:index]:
+            raise suite.error(f"Two checks are named {name!r}.", "check", index, "name")
+    for index, line in enumerate(spec.line):
+        if line.check is not None and line.check not in checks:
+            raise suite.error(f"No check is named {line.check!r}.{suggest(line.check, checks)}", "line", index, "check")
+
+
+def _check_system(suite: Suite, role: str, system: System) -> None:
+    if len(system.kinds) != 1:
+        found = f"has {' and '.join(system.kinds)}" if system.kinds else "names no source of answers"
+        raise suite.error(f"[{role}] {found}. Give one of: {', '.join(SOURCES)}, columns.", role)
+    if system.summary and role == "candidate":
+        raise suite.error("A summary has no answers, so it can only be the baseline.", role, "summary")
+    if system.threshold is not None and suite.spec.score is None:
+        raise suite.error("A threshold needs a [score] table in the suite.", role, "threshold")
+    if system.kind not in ("answers", "summary", "git") and suite.spec.input is None:
+        raise suite.error(f"`input` is missing: name the column that the {role} is given.", role)

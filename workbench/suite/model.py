@@ -1,0 +1,100 @@
+"""A suite: what its file says, and where that file is."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from workbench import limits
+from workbench.errors import InputError
+from workbench.suite.base import Keys, Undecided, doc
+from workbench.suite.check import Check
+from workbench.suite.line import BUILT_IN, Line
+from workbench.suite.places import line_of
+from workbench.suite.system import System
+
+Files = str | tuple[str, ...]
+SystemType = Literal["classifier", "generator", "code assistant", "agent", "provider-controlled", "judge"]
+
+
+class Score(Keys, frozen=True):
+    threshold: Annotated[float | Undecided, doc("The decision threshold")]
+    positive: Annotated[str | None, doc("Two classes: a score at or over the threshold predicts this one")] = None
+    fallback: Annotated[str | None, doc("Many classes: an answer scored under the threshold becomes this")] = None
+    miss_cost: Annotated[float, Meta(ge=0, description="What one miss costs, for what-ifs")] | None = None
+    false_alarm_cost: Annotated[float, Meta(ge=0, description="What one false alarm costs")] | None = None
+
+
+class Sealed(Keys, frozen=True):
+    cases: Annotated[str, doc("The sealed file, outside the repository")]
+    sha256: Annotated[str, doc("The hash that pins it")]
+    custodian: Annotated[str, doc("Who holds it")]
+
+
+class Spec(Keys, frozen=True):
+    """A suite: which cases, which systems, which lines."""
+
+    cases: Annotated[Files | dict[str, Files], doc("A file, a glob, a list of them, or a table of them by split")]
+    candidate: Annotated[System, doc("The system under change")]
+    baseline: Annotated[System | None, doc("The system that users have today")] = None
+    split: Annotated[str, doc("The holdout: the split that is gated")] = "holdout"
+    input: Annotated[str | tuple[str, ...] | None, doc("A column, a {column} template, or a list of columns")] = None
+    label: Annotated[str | None, doc("The right answer's column")] = None
+    also: Annotated[tuple[str, ...] | None, doc("Further fields that a case needs right to pass")] = None
+    match_case: Annotated[bool | None, doc("Compare labels and text with regard to letter case")] = None
+    score: Annotated[Score | None, doc("How scores become labels")] = None
+    attempts: Annotated[int, Meta(ge=1, le=limits.ATTEMPTS, description="Times that each case is asked")] = 1
+    passes_when: Annotated[Literal["all", "any"], doc("Which attempts a case needs right")] = "all"
+    check: Annotated[tuple[Check, ...], doc("What an output must do")] = ()
+    line: Annotated[tuple[Line, ...], doc("What must hold for the gate to pass")] = ()
+    type: Annotated[SystemType | None, doc("What kind of system this is")] = None
+    costly_error: Annotated[str | None, doc("The error that costs most, in plain words")] = None
+    label_owner: Annotated[str | None, doc("Who answers for the labels")] = None
+    release_owner: Annotated[str | None, doc("Who decides on a release")] = None
+    sample: Annotated[bool, doc("The cases are sample data, and no evidence about real use")] = False
+    sealed: Annotated[Sealed | None, doc("A set kept outside the repository")] = None
+
+    @property
+    def lines(self) -> tuple[Line, ...]:
+        """The file's lines, then the built-in ones that it does not replace."""
+        replaced = {line.metric for line in self.line if line.unfiltered}
+        return self.line + tuple(line for line in BUILT_IN if line.metric not in replaced)
+
+    def threshold_of(self, system: System) -> float | Undecided | None:
+        if self.score is None:
+            return None
+        return self.score.threshold if system.threshold is None else system.threshold
+
+
+class Suite(Struct, frozen=True):
+    name: str
+    path: Path
+    root: Path
+    text: str
+    spec: Spec
+    split: str | None = None
+    """The split that this run gates in place of the holdout."""
+    overridden: tuple[str, ...] = ()
+    """The settings that this run does not take from the file, in words."""
+
+    @property
+    def file(self) -> str:
+        return self.shown(self.path)
+
+    def shown(self, path: Path) -> str:
+        """A path as messages give it: from the project root where it is inside."""
+        return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else str(path)
+
+    def error(self, message: str, *key: str | int) -> InputError:
+        """An error at a key of the file, such as `"line", 2, "min"`."""
+        return InputError(message, self.file, line_of(self.text, key))
+
+    @contextmanager
+    def at(self, *key: str | int) -> Iterator[None]:
+        """Gives errors that have no place of their own the place of this key."""
+        try:
+            yield
+        except InputError as error:
+            raise error if error.file else self.error(error.message, *key) from None

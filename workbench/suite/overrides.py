@@ -1,0 +1,61 @@
+"""Settings given for one run in place of the suite file's."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct, structs
+
+from workbench.suite.system import SOURCES
+
+
+class Overrides(Struct, frozen=True):
+    cases: str | None = None
+    input: str | None = None
+    label: str | None = None
+    also: tuple[str, ...] | None = None
+    candidate: str | None = None
+    baseline: str | None = None
+    split: str | None = None
+    threshold: float | None = None
+
+    def described(self) -> tuple[str, ...]:
+        given = {key: value for key, value in structs.asdict(self).items() if value is not None}
+        return tuple(f"{key} {','.join(value) if isinstance(value, tuple) else value}" for key, value in given.items())
+
+    def applied(self, keys: dict[str, Any], root: Path) -> dict[str, Any]:
+        """The suite file's keys with these in place. `split` is not among them: the holdout stays the holdout."""
+        keys = dict(keys)
+        if self.cases is not None:
+            keys["cases"] = _from_root(self.cases, root)
+        if self.input is not None:
+            keys["input"] = self.input.replace("\\n", "\n")
+        if self.label is not None:
+            keys["label"] = self.label
+        if self.also is not None:
+            keys["also"] = [name for names in self.also for name in names.split(",") if name.strip()]
+        for role, target in (("candidate", self.candidate), ("baseline", self.baseline)):
+            if target is not None:
+                keys[role] = _retargeted(keys.get(role), target, root)
+        if self.threshold is not None and isinstance(keys.get("candidate"), dict):
+            keys["candidate"] = keys["candidate"] | {"threshold": self.threshold}
+        return keys
+
+
+def _from_root(name: str, root: Path) -> str:
+    """People type paths from where they stand, and suites hold them from the root."""
+    return os.path.relpath(name, root) if os.path.exists(name) else name
+
+
+def _retargeted(table: object, target: str, root: Path) -> dict[str, Any]:
+    old = table if isinstance(table, dict) else {}
+    # The name goes with the source: it would put the old system's name on another's answers.
+    kept = {key: value for key, value in old.items() if key not in (*SOURCES, "name")}
+    if target.startswith("git:"):
+        return kept | {"git": target.removeprefix("git:")}
+    if code := re.fullmatch(r"(.+):([\w.]+)", target):
+        return kept | {"python": f"{_from_root(code[1], root)}:{code[2]}"}
+    if target.endswith(".py"):
+        return kept | {"python": _from_root(target, root)}
+    return kept | {"summary" if "summary" in old and target.endswith(".json") else "answers": _from_root(target, root)}

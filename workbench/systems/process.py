@@ -1,0 +1,191 @@
+"""Our end of a worker process, and a stock of fresh ones."""
+
+import mmap
+import os
+import signal
+import subprocess
+import tempfile
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from workbench import limits
+
+# The package is mounted under another name, so that the user's Python need not have it, and may have another version.
+_BOOT = """import sys, types
+sys.path[:] = filter(None, sys.path)
+package = sys.modules["_workbench"] = types.ModuleType("_workbench")
+package.__path__ = [sys.argv[1]]
+from _workbench.systems.worker.main import main
+main()"""
+_REPLY_BYTES = 1024 * limits.MB
+_PRINTED_BYTES = 64 * 1024
+
+
+class Reply(Struct, tag=True):
+    files: dict[str, tuple[tuple[int, ...], str] | None]
+
+
+class Ready(Reply):
+    version: str | None
+    batch: bool
+    libraries: list[str]
+
+
+class Failed(Reply):
+    message: str
+    file: str | None
+    line: int | None
+    trace: str
+
+
+class Answered(Reply):
+    count: int
+    columns: dict[str, list[str | None]]
+    others: list[str]
+
+    def __post_init__(self) -> None:
+        if self.count < 1 or any(len(cells) != self.count for cells in self.columns.values()):
+            raise ValueError("ragged")
+
+
+_DECODER: msgspec.json.Decoder[Ready | Failed | Answered] = msgspec.json.Decoder(Ready | Failed | Answered)
+
+
+class Process:
+    """Never blocks: the caller selects on `replies` and `output`, and on `requests` while there is `unsent` data."""
+
+    def __init__(self, interpreter: str) -> None:
+        (requests, self.requests), (self.replies, replies) = os.pipe(), os.pipe()
+        (self.output, output), (lifeline, self._lifeline) = os.pipe(), os.pipe()
+        self.unsent, self._unread = bytearray(), bytearray()
+        self.printed = b""
+        self.ended: str | None = None
+        """How it ended, once it has."""
+        self._popen: subprocess.Popen[bytes] | None = None
+        try:
+            with tempfile.TemporaryFile() as counter:
+                counter.truncate(8)
+                self._counter = mmap.mmap(counter.fileno(), 8)
+                passed = (requests, replies, counter.fileno(), lifeline)
+                self._popen = subprocess.Popen(
+                    [interpreter, "-c", _BOOT, str(Path(__file__).parents[1]), *map(str, passed)],
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=output,
+                    pass_fds=passed,
+                    start_new_session=True,
+                    # A fixed seed gives sets one order, so that the screen and CI get the same answers.
+                    env={"PYTHONHASHSEED": "0", **os.environ, "PYTHONIOENCODING": "utf-8:replace"},
+                )
+        except OSError:
+            self.close()
+            raise
+        finally:
+            for theirs in (requests, replies, output, lifeline):
+                os.close(theirs)
+        for ours in (self.requests, self.replies, self.output):
+            os.set_blocking(ours, False)
+
+    @property
+    def begun(self) -> int:
+        """How many cases it has started on."""
+        return int.from_bytes(self._counter[:8], "little")
+
+    def send(self, verb: str, argument: bytes) -> None:
+        message = b'["%s",%s]' % (verb.encode(), argument)
+        self.unsent += len(message).to_bytes(8, "big") + message
+        self.flush()
+
+    def flush(self) -> None:
+        with suppress(BlockingIOError, BrokenPipeError):
+            while self.unsent:
+                del self.unsent[: os.write(self.requests, self.unsent)]
+
+    def receive(self) -> list[Ready | Failed | Answered]:
+        """The replies that have arrived. Sets `ended` if no more can."""
+        exited = self._popen is not None and self._popen.poll() is not None
+        closed = _drain(self.replies, self._unread)
+        printed = bytearray(self.printed)
+        _drain(self.output, printed)
+        self.printed = bytes(printed[-_PRINTED_BYTES:])
+        found = []
+        while len(self._unread) >= 8:
+            end = 8 + int.from_bytes(self._unread[:8], "big")
+            if len(self._unread) < end <= _REPLY_BYTES:
+                break
+            try:
+                found.append(_DECODER.decode(self._unread[8:end]))
+            except (ValueError, msgspec.DecodeError, RecursionError):
+                self.ended = "wrote to the workbench's own pipe"
+                return found
+            del self._unread[:end]
+        if closed or exited:
+            self.ended = self._last_words()
+        return found
+
+    def _last_words(self) -> str:
+        assert self._popen
+        try:
+            code = self._popen.wait(0.2)
+        except subprocess.TimeoutExpired:
+            return "closed the workbench's own pipe"
+        return f"exited with code {code}" if code >= 0 else f"was ended by a signal ({signal.strsignal(-code)})"
+
+    def close(self) -> None:
+        if self._popen:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._popen.pid, signal.SIGKILL)
+            self._popen.wait()
+            self._counter.close()
+        for ours in (self.requests, self.replies, self.output, self._lifeline):
+            os.close(ours)
+
+
+def _drain(pipe: int, into: bytearray) -> bool:
+    """Reads what is waiting, though not for ever if it keeps coming. True at the pipe's end."""
+    with suppress(BlockingIOError):
+        for _ in range(64):
+            if not (block := os.read(pipe, 1 << 20)):
+                return True
+            into += block
+    return False
+
+
+class Spares:
+    """Fresh workers with their third-party imports done, so that a save waits for neither."""
+
+    def __init__(self) -> None:
+        self._libraries: dict[tuple[str, str], list[str]] = {}
+        self._ready: dict[tuple[str, str], Process] = {}
+        self._lock = threading.Lock()
+
+    def take(self, interpreter: str, role: str) -> Process:
+        with self._lock:
+            spare = self._ready.pop((interpreter, role), None)
+        if spare:
+            spare.receive()
+            if not spare.ended:
+                return spare
+            spare.close()
+        return Process(interpreter)
+
+    def learn(self, interpreter: str, role: str, libraries: list[str]) -> None:
+        with self._lock:
+            known = self._libraries.setdefault((interpreter, role), [])
+            known += sorted(set(libraries) - set(known), key=libraries.index)
+
+    def restock(self) -> None:
+        with self._lock, suppress(OSError):
+            for key in self._libraries.keys() - self._ready.keys():
+                self._ready[key] = Process(key[0])
+                self._ready[key].send("preload", msgspec.json.encode(self._libraries[key]))
+
+    def close(self) -> None:
+        with self._lock:
+            self._libraries.clear()
+            while self._ready:
+                self._ready.popitem()[1].close()

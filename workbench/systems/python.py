@@ -1,0 +1,227 @@
+"""`python = "file.py:name"`: the user's function, in worker processes and never in ours."""
+
+from __future__ import annotations
+
+import os
+import select
+import shutil
+import sys
+import time
+from collections import deque
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from workbench.errors import InputError
+from workbench.scrub import scrubbed
+from workbench.systems.asked import Asked, Deliver
+from workbench.systems.process import Answered, Failed, Process, Ready, Spares
+from workbench.systems.source import Job, Setup
+from workbench.systems.worker.shape import as_columns, failure
+
+if TYPE_CHECKING:
+    import polars as pl
+
+LOAD_SECONDS = 120
+CHUNK_CASES, CHUNK_BYTES = 4096, 1 << 20
+# A system that dies on case after case is given up on, once that has cost this many cases and seconds in a row.
+GIVE_UP_CASES, GIVE_UP_SECONDS = 10, 30
+
+
+class Worker:
+    """A process, and the inputs that it has been sent and has not answered."""
+
+    def __init__(self, process: Process) -> None:
+        self.process = process
+        self.ready = self.veiled = False
+        self.pending: deque[range] = deque()
+        self.answered = self.begun = 0
+        self.moved = time.monotonic()
+
+
+class Python(Asked):
+    def __init__(self, setup: Setup, spares: Spares) -> None:
+        super().__init__(setup, spares)
+        self._workers: list[Worker] = []
+        self._batch = False
+        self._written: set[Path] = set()
+
+    def key(self, setup: Setup) -> object:
+        score = setup.suite.spec.score
+        return super().key(setup), setup.timed, score and (score.positive,)
+
+    def start(self) -> None:
+        system, score = self.setup.system, self.setup.suite.spec.score
+        for pattern in system.watch:
+            for name in self.seen.matching(pattern):
+                self.seen.note(name)
+        settings = {
+            "target": system.python,
+            "root": str(self.setup.suite.root),
+            "home": str(self.setup.home),
+            "shielded": self.setup.shielded and str(self.setup.shielded),
+            "fields": self.setup.fields,
+            "batch": system.batch,
+            "timeout": system.timeout,
+            "timed": self.setup.timed or system.is_paid,
+            "paid": system.is_paid,
+            "scored": score is not None,
+            "positive": score and score.positive,
+        }
+        while len(self._workers) < (system.workers or 1):
+            try:
+                process = self.spares.take(self._interpreter(), self.setup.role)
+            except OSError as error:
+                raise self.setup.error(f"Cannot start {self._interpreter()}: {error.strerror}.") from None
+            process.send("load", msgspec.json.encode(settings))
+            self._workers.append(Worker(process))
+
+    def _interpreter(self) -> str:
+        given, setup = self.setup.system.interpreter, self.setup
+        if given is None:
+            return sys.executable
+        # Environments are not in git, so an exported commit uses the working tree's.
+        root = setup.shielded / setup.suite.root.relative_to(setup.home) if setup.shielded else setup.suite.root
+        path = root / os.path.expanduser(given)
+        found = shutil.which(path / "bin" / "python") or shutil.which(path) or shutil.which(given)
+        if not found:
+            raise setup.suite.error(f"There is no Python at {given!r}.", setup.role, "interpreter")
+        return os.path.abspath(found)
+
+    def call(self, inputs: pl.Series, structured: bool, veiled: bool, deliver: Deliver, job: Job) -> None:
+        import polars as pl
+
+        def rows(first: int, columns: dict[str, list[str | None]]) -> None:
+            deliver(first, pl.DataFrame([pl.Series(name, cells, pl.String) for name, cells in columns.items()]))
+
+        workers = self.setup.system.workers or 1
+        mean_bytes = inputs.str.len_bytes().sum() // len(inputs) + 1
+        size = int(
+            max(1, min(CHUNK_CASES, CHUNK_BYTES // mean_bytes, len(inputs) // (1 if workers == 1 else workers * 8)))
+        )
+        queue = deque(range(at, min(at + size, len(inputs))) for at in range(0, len(inputs), size))
+        deaths, since = 0, time.monotonic()
+        for worker in list(self._workers):
+            self._receive(worker)
+            if worker.process.ended and worker.ready:
+                self._retire(worker)
+        try:
+            while queue or any(worker.pending for worker in self._workers):
+                job.check()
+                if len(self._workers) < workers:
+                    self.start()
+                for worker in self._workers:
+                    while worker.ready and queue and len(worker.pending) < 2:
+                        self._send(worker, queue.popleft(), inputs, structured, veiled)
+                self._wait()
+                for worker in list(self._workers):
+                    for first, reply in self._receive(worker):
+                        rows(first, reply.columns)
+                        deaths, since = 0, time.monotonic()
+                    if cause := worker.process.ended or self._overdue(worker):
+                        if lost := self._bury(worker, cause, queue):
+                            rows(lost.start, as_columns([failure(cause)] * len(lost)))
+                        deaths += 1
+                while queue and deaths >= GIVE_UP_CASES and time.monotonic() - since > GIVE_UP_SECONDS:
+                    rest = queue.popleft()
+                    rows(rest.start, as_columns([failure("was not asked: it kept crashing or hanging")] * len(rest)))
+        except BaseException:
+            self.close()
+            raise
+
+    def _send(self, worker: Worker, chunk: range, inputs: pl.Series, structured: bool, veiled: bool) -> None:
+        texts = inputs.slice(chunk.start, len(chunk)).to_list()
+        if veiled and not worker.veiled:
+            self._keep_printed(worker)
+            worker.veiled = True
+        if not worker.pending:
+            worker.moved = time.monotonic()
+        worker.pending.append(chunk)
+        worker.process.send("ask", f"[{','.join(texts)}]".encode() if structured else msgspec.json.encode(texts))
+
+    def _wait(self) -> None:
+        poll = select.poll()
+        for process in (worker.process for worker in self._workers):
+            poll.register(process.replies, select.POLLIN)
+            poll.register(process.output, select.POLLIN)
+            if process.unsent:
+                poll.register(process.requests, select.POLLOUT)
+        poll.poll(20)
+
+    def _receive(self, worker: Worker) -> list[tuple[int, Answered]]:
+        """Takes in a worker's replies. Gives its answers, each with the index of its first input."""
+        answers = []
+        worker.process.flush()
+        for reply in worker.process.receive():
+            worker.moved = time.monotonic()
+            for name, state in reply.files.items():
+                if state is None:
+                    self._written.add(Path(name))
+                    self.seen.files.pop(Path(name), None)
+                elif Path(name) not in self._written:
+                    self.seen.files.setdefault(Path(name), state)
+            if isinstance(reply, Failed):
+                self._keep_printed(worker, reply.trace)
+                self.close()
+                raise self._load_error(reply.message, reply.file, reply.line)
+            if isinstance(reply, Ready):
+                worker.ready, self.version, self._batch = True, reply.version, reply.batch
+                self.spares.learn(self._interpreter(), self.setup.role, reply.libraries)
+            elif worker.pending and reply.count <= len(worker.pending[0]):
+                chunk = worker.pending.popleft()
+                worker.pending.extendleft(filter(None, [chunk[reply.count :]]))
+                worker.answered += reply.count
+                self.other_fields.update(reply.others)
+                answers.append((chunk.start, reply))
+        self._keep_printed(worker)
+        return answers
+
+    def _keep_printed(self, worker: Worker, more: str = "") -> None:
+        """A process that has seen a veiled case may quote it at any later time, so it is heard no more."""
+        if not worker.veiled and (worker.process.printed or more):
+            self.printed = scrubbed(self.printed + worker.process.printed.decode(errors="replace") + more)[-64_000:]
+        worker.process.printed = b""
+
+    def _overdue(self, worker: Worker) -> str | None:
+        timeout = self.setup.system.timeout
+        if worker.begun != (begun := worker.process.begun):
+            worker.begun, worker.moved = begun, time.monotonic()
+        if not worker.ready:
+            timeout = allowed = max(LOAD_SECONDS, timeout)
+        elif worker.pending:
+            allowed = timeout * (len(worker.pending[0]) if self._batch else 1) + 0.1
+        else:
+            return None
+        return f"timed out after {timeout:g} s" if time.monotonic() - worker.moved > allowed else None
+
+    def _bury(self, worker: Worker, cause: str, queue: deque[range]) -> range:
+        """Ends a worker that died or hangs. Gives the inputs to blame, and puts its others back in the queue."""
+        at = max(0, worker.process.begun - worker.answered - 1)
+        self._retire(worker)
+        if not worker.ready:
+            last = self.printed.strip().rpartition("\n")[2]
+            raise self._load_error(f"it {cause}" + (f" after printing: {last[:200]}" if last else ""))
+        if not worker.pending:
+            return range(0)
+        chunk = worker.pending.popleft()
+        at = min(at, len(chunk) - 1)
+        queue.extendleft(reversed(worker.pending))
+        if self._batch:
+            return chunk
+        queue.extendleft(filter(None, [chunk[at + 1 :], chunk[:at]]))
+        return chunk[at : at + 1]
+
+    def _load_error(self, cause: str, file: str | None = None, line: int | None = None) -> InputError:
+        message = f"The {self.setup.role} does not load: {cause}"
+        if "No module named" in cause and not self.setup.system.interpreter:
+            message += ". If it lives in another environment, name that with `interpreter`."
+        return InputError(message, self.setup.suite.shown(Path(file)), line) if file else self.setup.error(message)
+
+    def _retire(self, worker: Worker) -> None:
+        self._workers.remove(worker)
+        worker.process.close()
+
+    def close(self) -> None:
+        for worker in list(self._workers):
+            self._retire(worker)

@@ -1,0 +1,175 @@
+"""`answers = "file"`, or `columns` alone: answers that were given earlier."""
+
+import polars as pl
+from msgspec import structs
+
+from workbench.cases.ids import digests
+from workbench.cases.load import load_cases
+from workbench.cases.model import Cases, column_of
+from workbench.cases.read import read_table
+from workbench.cases.spelling import respelled, trimmed
+from workbench.cases.table import Table
+from workbench.errors import InputError
+from workbench.seen import fingerprint
+from workbench.systems.process import Spares
+from workbench.systems.source import PRESENT, Identity, Job, Request, Setup, Source
+from workbench.systems.worker.shape import DETAIL, ERROR, LATENCY
+from workbench.words import column_key, count
+
+FORMAT = 1
+"""Of the files that `workbench baseline` writes. Their first row has `workbench_answers`, `system` and `threshold`."""
+
+
+class Recorded(Source):
+    def __init__(self, setup: Setup, spares: Spares) -> None:
+        super().__init__(setup, spares)
+        self._table: Table | None = None
+        self._threshold: float | None = None
+        self._content = ""
+
+    @property
+    def columns(self) -> dict[str, str]:
+        return {} if self._table and "workbench_answers" in self._table.frame else super().columns
+
+    def answers(self, request: Request, job: Job) -> pl.DataFrame:
+        cases, name = request.cases, self.setup.system.answers
+        self.warnings = []
+        if name is None:
+            # From git, the cases file's own columns are those of that commit.
+            holder = load_cases(self.setup.suite, self.seen) if self.setup.shielded else cases
+            rows = self._own_columns(holder, request.attempts)
+            self._content = holder.fingerprint
+            if holder is cases:
+                return rows.with_columns(pl.lit(True).alias(PRESENT))
+            return self._aligned(rows.with_columns(holder.ids.alias(":id"), pl.lit(0).alias(":attempt")), request)
+        table = self._table = self._table or self._read(name)
+        rows = self._keyed(table, request.attempts).hstack(self._fields(table.frame))
+        found = self._aligned(rows, request)
+        if not found[PRESENT].any():
+            raise InputError("None of these answers belongs to a case: the ids, or the inputs, differ.", name)
+        self._refuse_copied_truth(table, rows, cases)
+        return found
+
+    def _read(self, name: str) -> Table:
+        table = read_table(self.seen.read(name), name)
+        if "workbench_answers" in table.frame:
+            head = table.frame.filter(pl.col("workbench_answers").is_not_null())
+            if set(head["workbench_answers"]) != {str(FORMAT)}:
+                raise InputError("A newer workbench recorded these answers. Upgrade to read them.", name)
+            first = head.row(0, named=True)
+            self.version = first.get("system")
+            self._threshold = pl.Series([first.get("threshold")], dtype=pl.String).cast(pl.Float64, strict=False)[0]
+        return table
+
+    def _mapped(self, frame: pl.DataFrame) -> list[pl.Series]:
+        with self.setup.suite.at(self.setup.role, "columns"):
+            return [column_of(frame, name).alias(column_key(name)) for name in set(self.columns.values())]
+
+    def _fields(self, frame: pl.DataFrame) -> list[pl.Series]:
+        found = {key: frame[key] for key in self.setup.fields if key in frame} | {
+            cells.name: cells for cells in self._mapped(frame)
+        }
+        if (latency := column_key(self.columns.get("latency", "latency"))) in frame:
+            found[LATENCY] = frame[latency]
+        if "error" in frame and "error" not in found:
+            failed = ~frame["error"].str.to_lowercase().is_in(["false", "0", "no", "none", "null"])
+            found[ERROR] = pl.select(pl.when(failed).then(pl.lit("was recorded with an error"))).to_series()
+            found[DETAIL] = frame["error"]
+        return [cells.alias(key) for key, cells in found.items()]
+
+    def _own_columns(self, cases: Cases, attempts: int) -> pl.DataFrame:
+        spec, suite, role = self.setup.suite.spec, self.setup.suite, self.setup.role
+        if attempts > 1:
+            raise suite.error("The cases file holds one answer a case, so `attempts` must be 1.", "attempts")
+        truth = {column_key(name) for name in (spec.label, *(spec.also or ())) if name}
+        if copied := [name for name in self.columns.values() if column_key(name) in truth]:
+            raise suite.error(
+                f"{copied[0]!r} holds the right answers, so it cannot also be the {role}'s.", role, "columns"
+            )
+        if unmapped := [name for name in spec.also or () if column_key(name) not in self.columns]:
+            raise suite.error(f"`columns` does not say where the {role}'s {unmapped[0]!r} is.", role, "columns")
+        return pl.DataFrame(self._mapped(cases.values))
+
+    def _keyed(self, table: Table, attempts: int) -> pl.DataFrame:
+        """Each row's id, and which of that case's attempts it is."""
+        frame = table.frame
+        id_key, attempt_key = (column_key(self.columns.get(field, field)) for field in ("id", "attempt"))
+        if id_key not in frame:
+            cause = 'has no `id` column. Name it with columns = {id = "…"}' if frame.height else "holds no answers"
+            raise InputError(f"Answers are joined on id, never by order, and this file {cause}.", table.name)
+        attempt = trimmed(pl.col(attempt_key)) if attempt_key in frame else pl.lit(None, pl.String)
+        keys = frame.select(
+            id=trimmed(pl.col(id_key)), attempt=attempt, hash=frame.get_column("input_hash", default=None)
+        )
+        nth = pl.int_range(pl.len()).over("id") if keys["id"].n_unique() < keys.height else pl.lit(0)
+        keys = keys.with_columns(nth=nth.cast(pl.Int32))
+        faults = {
+            "This answer has no id.": keys["id"].is_null(),
+            "This case is answered twice.": (keys["nth"] > 0).any()
+            and ~keys.select(pl.struct("id", "attempt").is_first_distinct()).to_series(),
+            f"This case has more answers than the suite's `attempts = {attempts}`.": keys["nth"] >= attempts,
+        }
+        for message, rows in faults.items():
+            if isinstance(rows, pl.Series) and rows.any():
+                raise InputError(message, table.name, table.line_of(rows.arg_true()[0]))
+        return keys.select(
+            pl.col("id").alias(":id"), pl.col("nth").alias(":attempt"), pl.col("hash").cast(pl.String).alias(":hash")
+        )
+
+    def _aligned(self, rows: pl.DataFrame, request: Request) -> pl.DataFrame:
+        cases = request.cases
+        plan = pl.DataFrame({":id": cases.ids})
+        if hashed := ":hash" in rows and rows[":hash"].count() and not cases.inputs.has_nulls():
+            plan = plan.with_columns(digests(cases.inputs).alias(":today"))
+        attempts = pl.select(pl.int_range(request.attempts, dtype=pl.Int32).alias(":attempt"))
+        found = plan.join(attempts, how="cross", maintain_order="left_right").join(
+            rows.with_columns(pl.lit(True).alias(PRESENT)), on=[":id", ":attempt"], how="left", maintain_order="left"
+        )
+        present = found[PRESENT].fill_null(False)
+        if hashed and (lapsed := (found[":hash"] != found[":today"]).fill_null(False)).any():
+            present &= ~lapsed
+            changed = count(int(lapsed.sum()) // request.attempts, "case")
+            self.warnings.append(f"The {self.setup.role}'s answers to {changed} have lapsed: the input has changed.")
+        found = found.drop(":id", ":attempt", ":hash", ":today", PRESENT, strict=False)
+        return found.select(pl.when(present).then(pl.all()).name.keep(), present.alias(PRESENT))
+
+    def _refuse_copied_truth(self, table: Table, rows: pl.DataFrame, cases: Cases) -> None:
+        """An export often has the right answer under its own name and the prediction beside it."""
+        spec = self.setup.suite.spec
+        graded = {"label": spec.label} | {column_key(name): name for name in spec.also or ()}
+        for field, name in graded.items():
+            if name is None or field in self.columns or column_key(name) in self.columns:
+                continue
+            read = [key for key in dict.fromkeys((field, column_key(name))) if key in rows]
+            taken = {
+                "id",
+                "attempt",
+                "split",
+                "must_pass",
+                "workbench_answers",
+                *read,
+                *map(column_key, self.columns.values()),
+            }
+            taken |= {column_key(other) for other in graded.values() if other} | {"label"}
+            others = [key for key in table.frame.columns if key not in taken and key not in cases.values]
+            if not read or (len(read) == 1 and not others):
+                continue
+            truth = respelled(cases.column(name), cases.match_case)
+            known = truth.drop_nulls().unique()
+            spelled = {key: respelled(table.frame[key], cases.match_case, known) for key in (*read, *others)}
+            right = rows[":id"].replace_strict(cases.ids, truth, default=None)
+            rivals = [key for key in others if spelled[key].is_in(known.implode()).sum() * 2 > table.frame.height]
+            rivals = [key for key in (*read[1:], *rivals) if not spelled[key].equals(spelled[read[0]])]
+            if rivals and (len(read) > 1 or (spelled[read[0]] == right).all()):
+                message = (
+                    f'Either {read[0]!r} or {rivals[0]!r} could be the answer. Say which: columns = {{{field} = "…"}}.'
+                )
+                raise InputError(message, table.name)
+
+    def identity(self) -> Identity:
+        found, system = super().identity(), self.setup.system
+        name = system.name or self.version or system.answers or "column " + ", ".join(system.columns.values())
+        threshold = self._threshold if system.threshold is None and self._threshold is not None else found.threshold
+        return structs.replace(
+            found, name=name, threshold=threshold, fingerprint=fingerprint(found.fingerprint, self._content)
+        )

@@ -1,0 +1,46 @@
+"""`summary = "file.json"`: a baseline known only by its accuracy and its recall per label."""
+
+import json
+from decimal import Decimal
+
+import msgspec
+from msgspec import Struct, field
+
+from workbench import limits
+from workbench.errors import InputError
+from workbench.storage import decode
+from workbench.systems.source import Source
+from workbench.words import column_key
+
+
+class Summary(Struct, frozen=True):
+    split: str
+    cases: int
+    classifier: str | None = None
+    accuracy: float | None = None
+    recall: dict[str, float | None] = field(default_factory=dict)
+    decimals: int = 0
+    """The most that the file uses. The candidate is rounded alike before it is compared."""
+
+
+class Summarised(Source):
+    def summary(self) -> Summary:
+        name = self.setup.system.summary or ""
+        text = decode(self.seen.read(name, limits.SUITE_BYTES * 16), name)
+        places = [1]
+
+        def number(written: str) -> float:
+            places.append(-int(Decimal(written).as_tuple().exponent))
+            return float(written)
+
+        try:
+            keys = {column_key(key): value for key, value in json.loads(text, parse_float=number).items()}
+            found = msgspec.convert(keys | {"decimals": min(max(places), 15)}, Summary, strict=False)
+        except json.JSONDecodeError as error:
+            raise InputError(f"Not valid JSON: {error.msg}.", name, error.lineno) from None
+        except (AttributeError, ValueError, ArithmeticError, RecursionError, msgspec.ValidationError) as error:
+            raise InputError(f"Not a summary with split, cases, accuracy and recall: {error}.", name) from None
+        if not all(value is None or 0 <= value <= 1 for value in (found.accuracy, *found.recall.values())):
+            raise InputError("Accuracy and recall must be shares from 0 to 1.", name)
+        self.version = found.classifier
+        return found

@@ -1,0 +1,181 @@
+"""The worker's loop. Messages are JSON behind an 8-byte length, on pipes of their own that `print` cannot reach."""
+
+from __future__ import annotations
+
+import fcntl
+import importlib
+import mmap
+import os
+import signal
+import sys
+import threading
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from json import dumps, loads
+from time import perf_counter
+from typing import Any
+
+from ...limits import ANSWER_BYTES
+from ...scrub import scrubbed
+from . import target
+from .shape import LATENCY, Row, Shaper, as_columns, failure
+from .tracking import Tracker
+
+FLUSH_SECONDS = 0.05
+
+
+class Host:
+    def __init__(self, replies: int, counter: int) -> None:
+        self.replies = os.fdopen(replies, "wb")
+        self.begun = memoryview(mmap.mmap(counter, 8)).cast("q")
+        """How many cases have been started. The parent reads it to tell which one crashed or hangs."""
+        self.pid = os.getpid()
+        self.loop: Any = None
+
+    def send(self, **message: Any) -> None:
+        if os.getpid() != self.pid:
+            os._exit(0)  # The user's code forked, and this is the copy.
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(Exception):
+                stream.flush()
+        data = dumps({**message, "files": self.tracker.take()}, ensure_ascii=False).encode("utf-8", "replace")
+        self.replies.write(len(data).to_bytes(8, "big") + data)
+        self.replies.flush()
+
+    def preload(self, modules: list[str]) -> None:
+        for name in modules:
+            with suppress(BaseException):
+                importlib.import_module(name)
+
+    def load(self, settings: dict[str, Any]) -> None:
+        self.settings, self.shaper = settings, Shaper(settings["fields"])
+        os.chdir(settings["root"])
+        sys.argv = [settings["target"]]
+        self.tracker = Tracker(settings["home"], settings["shielded"])
+        self.tracker.install()
+        try:
+            found, version = target.load(settings["target"], settings["root"], self.tracker)
+            self.batch = settings["batch"] or target.is_estimator(found)
+            self.function = target.function_of(found, settings["scored"], settings["positive"])
+        except BaseException as error:
+            file, line = _place(error, self.tracker)
+            cause = error.msg if isinstance(error, SyntaxError) else str(error)
+            kind = "" if isinstance(error, target.BadTarget) else f"{type(error).__name__}: "
+            self.send(
+                type="Failed", message=scrubbed(f"{kind}{cause}")[:500], file=file, line=line, trace=_trace(error)
+            )
+        else:
+            self.send(type="Ready", version=version, batch=self.batch, libraries=self.tracker.libraries)
+
+    def ask(self, inputs: list[Any]) -> None:
+        if self.batch:
+            self.begun[0] += len(inputs)
+            return self.deliver(self.answer_all(inputs))
+        function, begun, timeout, timed = self.function, self.begun, self.settings["timeout"], self.settings["timed"]
+        pause = 0 if self.settings["paid"] else FLUSH_SECONDS
+        rows: list[Any] = []
+        flushed = started = perf_counter()
+        for given in inputs:
+            begun[0] += 1
+            try:
+                row = function(given)
+                if type(row) is not str or timed or len(row) > ANSWER_BYTES:
+                    row = self.shaper.row(self.awaited(row))
+            except BaseException as error:
+                row = _raised(error)
+            now = perf_counter()
+            if now - started > timeout:
+                row = failure(f"timed out after {timeout:g} s")
+            elif timed:
+                row[LATENCY] = repr(now - started)
+            rows.append(row)
+            if now - flushed >= pause:
+                self.deliver(rows)
+                rows = []
+                flushed = now = perf_counter()
+            started = now
+        return self.deliver(rows) if rows else None
+
+    def answer_all(self, inputs: list[Any]) -> list[Row]:
+        started = perf_counter()
+        try:
+            answers = self.awaited(self.function(list(inputs)))
+            if hasattr(answers, "columns") and hasattr(answers, "to_dict"):
+                answers = answers.to_dicts() if hasattr(answers, "to_dicts") else answers.to_dict("records")
+            if isinstance(answers, (str, Mapping, set)) or not hasattr(answers, "__iter__"):
+                return [failure(f"answered a batch with a {type(answers).__name__}, not a list")] * len(inputs)
+            rows = [self.shaper.row(answer) for answer, _ in zip(answers, range(len(inputs) + 1))]  # noqa: B905
+        except BaseException as error:
+            if len(inputs) == 1 or self.settings["paid"]:
+                return [_raised(error)] * len(inputs)
+            # Halving finds the cases that raise, so that they cost no others.
+            half = len(inputs) // 2
+            return self.answer_all(inputs[:half]) + self.answer_all(inputs[half:])
+        if len(rows) != len(inputs):
+            return [failure("answered a batch with a list of another length")] * len(inputs)
+        each = {LATENCY: repr((perf_counter() - started) / len(inputs))}
+        return [{**row, **each} for row in rows] if self.settings["timed"] else rows
+
+    def awaited(self, answer: Any) -> Any:
+        if type(answer) is dict or not isinstance(answer, Awaitable):
+            return answer
+        self.loop = self.loop or importlib.import_module("asyncio").new_event_loop()
+        return self.loop.run_until_complete(answer)
+
+    def deliver(self, rows: list[Any]) -> None:
+        self.send(type="Answered", count=len(rows), columns=as_columns(rows), others=sorted(self.shaper.others))
+
+
+def _raised(error: BaseException) -> Row:
+    return failure(f"raised {type(error).__name__}", _trace(error))
+
+
+def _trace(error: BaseException) -> str:
+    import traceback
+
+    ours = os.path.dirname(__file__)
+    parts = traceback.format_exception(type(error), error, error.__traceback__)
+    return "".join(
+        part for part in parts if ours not in part and "<frozen" not in part and "Traceback (most" not in part
+    )
+
+
+def _place(error: BaseException, tracker: Tracker) -> tuple[str | None, int | None]:
+    """The innermost line of the project's own code on the way to an error."""
+    import traceback
+
+    if isinstance(error, SyntaxError) and error.filename and os.path.isfile(error.filename):
+        return error.filename, error.lineno
+    frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    own = [place for place in frames if tracker.is_project(place[0])]
+    return own[-1] if own else (None, None)
+
+
+def _die_with_parent(lifeline: int) -> None:
+    """The parent holds the pipe's other end, which closes however the parent ends."""
+    if hasattr(fcntl, "F_SETSIG"):
+        # The kernel sends the signal, so it works even while native code holds the interpreter.
+        fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
+        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+        return
+
+    def wait() -> None:
+        os.read(lifeline, 1)
+        os.killpg(0, signal.SIGKILL)
+
+    threading.Thread(target=wait, daemon=True).start()
+
+
+def main() -> None:
+    requests, replies, counter, lifeline = pipes = [int(number) for number in sys.argv[2:]]
+    for pipe in pipes:
+        os.set_inheritable(pipe, False)
+    _die_with_parent(lifeline)
+    sys.dont_write_bytecode = True
+    host, source = Host(replies, counter), os.fdopen(requests, "rb")
+    handlers: dict[str, Callable[[Any], None]] = {"preload": host.preload, "load": host.load, "ask": host.ask}
+    while head := source.read(8):
+        verb, argument = loads(source.read(int.from_bytes(head, "big")))
+        handlers[verb](argument)
+    os.killpg(0, signal.SIGKILL)

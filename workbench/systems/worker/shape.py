@@ -1,0 +1,118 @@
+"""Whatever a system answered, as a row of text. Names that start with a colon are ours, and the rest are its fields."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping
+from enum import Enum
+from typing import Any, Optional
+
+from ...limits import ANSWER_BYTES, size
+from ...scrub import scrubbed
+from ...words import column_key
+
+BARE, LATENCY = ":bare", ":latency"
+ERROR = ":error"
+"""Why there is no answer, in words that cannot quote the case."""
+DETAIL = ":detail"
+"""The rest of that story, which can, and is therefore veiled."""
+
+Row = dict[str, Optional[str]]  # noqa: UP045
+
+
+def failure(error: str, detail: str | None = None) -> Row:
+    return {ERROR: error, DETAIL: detail and scrubbed(detail)[-8000:]}
+
+
+class Shaper:
+    def __init__(self, fields: Iterable[str]) -> None:
+        self.fields = set(fields)
+        self.others: set[str] = set()
+        """The fields that answers had and that nobody asked for."""
+        self._keys: dict[object, str] = {}
+        self._attributes: dict[type, list[str]] = {}
+
+    def row(self, answer: Any) -> Row:
+        answer = _plain(answer)
+        if answer is None:
+            return failure("answered None")
+        if isinstance(answer, (str, int, float)):
+            row: Row = {BARE: _text(answer)}
+        else:
+            mapping = isinstance(answer, Mapping)
+            row = {}
+            for name in answer if mapping else self._names(answer):
+                key = self._keys.get(name) or self._key(name)
+                if key in self.fields:
+                    row[key] = _text(answer[name] if mapping else getattr(answer, name, None))
+            if not row:
+                wanted = ", ".join(sorted(self.fields))
+                return failure(f"answered with a {type(answer).__name__} that has none of the fields {wanted}")
+        if sum(len(text) for text in row.values() if text) > ANSWER_BYTES:
+            return failure(f"the answer is larger than the limit of {size(ANSWER_BYTES)}")
+        return row
+
+    def _key(self, name: object) -> str:
+        key = column_key(str(name))
+        if len(self._keys) < 1000:
+            self._keys[name] = key
+            if key not in self.fields:
+                self.others.add(key)
+        return key
+
+    def _names(self, answer: object) -> list[str]:
+        kind = type(answer)
+        if kind not in self._attributes:
+            public = [name for name in dir(kind) if name[0] != "_"]
+            self._attributes[kind] = [name for name in public if not callable(getattr(kind, name, None))]
+        return [*self._attributes[kind], *getattr(answer, "__dict__", ())]
+
+
+def _plain(value: Any) -> Any:
+    """An Enum, a NumPy scalar or a one-element tensor stands for its value."""
+    if isinstance(value, Enum):
+        return _plain(value.value)
+    if isinstance(value, bytes):
+        return value.decode("utf-8", "replace")
+    kind = type(value).__name__
+    if kind in ("Decimal", "Fraction"):
+        return float(value)
+    if kind in ("float32", "float16"):
+        return float(str(value))  # 0.7, and not 0.699999988
+    if kind == "Series" and hasattr(value, "to_dict"):
+        return value.to_dict()
+    if hasattr(value, "tolist") and hasattr(value, "shape"):
+        value = value.tolist()
+        return value[0] if isinstance(value, list) and len(value) == 1 else value
+    return value
+
+
+def _text(value: Any) -> str | None:
+    if type(value) is str:
+        return value
+    value = _plain(value)
+    if value is None or (isinstance(value, float) and value != value):
+        return None
+    if isinstance(value, str):
+        return str.__str__(value)
+    return json.dumps(value, ensure_ascii=False, default=_as_data)
+
+
+def _as_data(value: Any) -> Any:
+    """Objects inside a trace, such as an SDK's tool calls."""
+    plain = _plain(value)
+    if plain is not value:
+        return plain
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "model_dump"):
+        return value.model_dump()
+    return getattr(value, "__dict__", None) or str(value)
+
+
+def as_columns(rows: list[Any]) -> dict[str, list[str | None]]:
+    """Rows, where a plain string stands for a bare answer, turned on their side."""
+    if all(type(row) is str for row in rows):
+        return {BARE: rows}
+    rows = [{BARE: row} if type(row) is str else row for row in rows]
+    return {key: [row.get(key) for row in rows] for key in set().union(*rows)}

@@ -1,0 +1,104 @@
+"""Finds the function that a `python` key names."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from ...errors import suggest
+from .tracking import Tracker
+
+PICKLES = (".pkl", ".pickle", ".joblib")
+
+
+class BadTarget(Exception):
+    """The key names nothing that can be called."""
+
+
+def load(target: str, root: str, tracker: Tracker) -> tuple[Any, str | None]:
+    """The object that answers, and its version."""
+    place, _, name = target.strip().partition(":")
+    path = os.path.normpath(os.path.join(root, place.replace("\\", "/")))
+    is_file = place.endswith((".py", *PICKLES))
+    tracker.folders = [root, *filter(os.path.isdir, [os.path.join(root, "src")])]
+    sys.path[:0] = tracker.folders
+    importlib.invalidate_caches()
+    if is_file:
+        tracker.note(path)
+        if not os.path.isfile(path):
+            raise BadTarget(f"there is no file {place}")
+    if place.endswith(PICKLES):
+        module = None
+        found = _unpickled(path)
+    else:
+        found = module = _from_file(path, tracker) if is_file else importlib.import_module(place)
+        for part in (name or "predict").split("."):
+            if not hasattr(found, part):
+                public = [known for known in dir(found) if known[0] != "_"]
+                raise BadTarget(f"{place} has no {part!r}.{suggest(part, public)}")
+            found = getattr(found, part)
+    if isinstance(found, type):
+        found = found()
+    if not callable(getattr(found, "predict", found)):
+        raise BadTarget(f"{target} is a {type(found).__name__}, not a function or an object with `predict`")
+    owners = (found, getattr(found, "__self__", None), module)
+    versions = [getattr(owner, "version", None) for owner in owners]
+    return found, next((str(version) for version in versions if isinstance(version, (str, int, float))), None)
+
+
+def _from_file(path: str, tracker: Tracker) -> Any:
+    folder, name = os.path.dirname(path), os.path.basename(path)[:-3]
+    top, dotted = folder, name
+    while os.path.isfile(os.path.join(top, "__init__.py")) and os.path.basename(top).isidentifier():
+        top, package = os.path.split(top)
+        dotted = f"{package}.{dotted}"
+    tracker.folders += [folder, top]
+    if top != folder:
+        # A package's own folder goes last, so that its `types.py` does not hide the standard one.
+        sys.path[:] = [top, *sys.path, folder]
+        return importlib.import_module(dotted[: -len(".__init__")] if name == "__init__" else dotted)
+    sys.path.insert(0, folder)
+    spec = importlib.util.spec_from_file_location(f"_{name}" if name in sys.modules else name, path)
+    assert spec and spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _unpickled(path: str) -> Any:
+    sys.path.insert(0, os.path.dirname(path))
+    # joblib reads plain pickles too, and comes with scikit-learn.
+    reader = importlib.import_module("joblib" if importlib.util.find_spec("joblib") else "pickle")
+    with open(path, "rb") as file:
+        return reader.load(file)
+
+
+def is_estimator(found: Any) -> bool:
+    """scikit-learn's `predict` takes only lists, so `batch` need not be said."""
+    return hasattr(found, "get_params") and hasattr(found, "predict")
+
+
+def function_of(found: Any, scored: bool, positive: str | None) -> Callable[[Any], Any]:
+    if not is_estimator(found):
+        function: Callable[[Any], Any] = getattr(found, "predict", found)
+        return function
+
+    def predict(inputs: list[Any]) -> Any:
+        rows: Any = inputs
+        if inputs and isinstance(inputs[0], dict) and hasattr(found, "feature_names_in_"):
+            rows = importlib.import_module("pandas").DataFrame(inputs)
+        elif inputs and isinstance(inputs[0], dict) and hasattr(found, "n_features_in_"):
+            rows = [list(row.values()) for row in inputs]
+        if not scored:
+            return found.predict(rows)
+        classes, chances = found.classes_.tolist(), found.predict_proba(rows)
+        if positive is None:
+            return [{"label": classes[row.argmax()], "score": row.max()} for row in chances]
+        names = [f"{name:g}" if isinstance(name, float) else str(name).strip().lower() for name in classes]
+        return chances[:, names.index(positive.strip().lower())]
+
+    return predict
