@@ -1,0 +1,45 @@
+"""Changes to a suite file that keep its comments and layout."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from workbench import limits
+from workbench.errors import InputError
+from workbench.storage import decode, encoding_of, read_bytes, replace_if_unchanged
+from workbench.suite.load import parse_suite
+from workbench.suite.model import Suite
+from workbench.words import column_key
+
+Key = tuple[str | int, ...]
+"""A place in the file, such as `("line", 0, "min")`."""
+
+
+def edited(text: str, changes: Mapping[Key, object]) -> str:
+    import tomlkit
+
+    document = tomlkit.parse(text)
+    for (*tables, key), value in changes.items():
+        table: Any = document
+        for name in tables:
+            table = table[_as_written(table, name)]
+        table[_as_written(table, key)] = value
+    return tomlkit.dumps(document)
+
+
+def _as_written(table: Any, key: str | int) -> str | int:
+    return key if isinstance(key, int) else next((name for name in table if column_key(name) == key), key)
+
+
+def save_suite(suite: Suite, changes: Mapping[Key, object]) -> None:
+    """Writes the changes, unless the file is no longer what `suite` was read from or would no longer load."""
+    path: Path = suite.path
+    if path.suffix.lower() != ".toml":
+        raise InputError("A flat thresholds file is not edited. `workbench init` turns it into a suite.", suite.file)
+    before = read_bytes(path, suite.file, limits.SUITE_BYTES)
+    encoding = encoding_of(before, suite.file)
+    if decode(before, suite.file, encoding) != suite.text:
+        raise InputError("The file was changed meanwhile, so nothing was written. Try again.", suite.file)
+    text = edited(suite.text, changes)
+    parse_suite(text, path, suite.root)
+    replace_if_unchanged(path, before, text.encode(encoding if encoding.startswith("utf") else "utf-8"))
