@@ -1,20 +1,72 @@
-"""Entries about the gate itself."""
+"""Entries about the gate itself: changes to it, decisions on it, and its sealed set."""
 
-from msgspec import Struct
+from typing import Literal
+
+from msgspec import Struct, field
 
 from workbench.ledger.entry import Base
+from workbench.words import count, some
+
+Choice = Literal["release", "staged", "narrowed", "stop"]
+CHOICES: dict[Choice, str] = {
+    "release": "release",
+    "staged": "staged release",
+    "narrowed": "narrowed release",
+    "stop": "stop",
+}
 
 
-class Edit(Struct, frozen=True):
+class Edit(Struct, frozen=True, omit_defaults=True):
+    """One difference between two gates."""
+
     what: str
-    """The setting, such as `line recall: min` or `score.threshold`."""
+    """Such as `line recall`, `score.threshold` or `cases dropped`."""
     before: str | None
     after: str | None
+    """A table is one `key = value` to a line, a file is its hash, and a set of cases is a hash of their rows."""
     eased_while_failing: bool = False
+    cases: tuple[str, ...] = ()
+    """The first few ids, where it is about cases or ledger entries."""
+    total: int = 0
+
+    @property
+    def how(self) -> str:
+        if self.total:
+            return some(self.cases, total=self.total)
+        old, new = (self.before or "").split("\n"), (self.after or "").split("\n")
+        if self.before is None or self.after is None:
+            return f"added: {', '.join(new)}" if self.before is None else f"removed (was {', '.join(old)})"
+        gone, come = [part for part in old if part not in new], [part for part in new if part not in old]
+        if not gone or not come:
+            return f"now with {', '.join(come)}" if come else f"no longer with {', '.join(gone)}"
+        if len(gone) == len(come) == 1 and " = " in gone[0] and come[0].startswith(gone[0].split(" = ")[0] + " = "):
+            return f"{gone[0]} → {come[0].partition(' = ')[2]}"
+        return f"{', '.join(gone)} → {', '.join(come)}"
+
+    @property
+    def words(self) -> str:
+        return f"{self.what}: {self.how}"
 
 
-class Change(Base, frozen=True, kw_only=True):
-    """Somebody changed the gate, and said why."""
+class Figure(Struct, frozen=True, gc=False):
+    """One row of a gate, as it stood."""
+
+    line: str
+    value: float | None
+    bounds: str
+    status: str
+
+
+class Judged(Base, frozen=True, kw_only=True):
+    """An entry that was made with a result at hand."""
+
+    verdict: str | None = None
+    lines: tuple[Figure, ...] = ()
+    evidence: str | None = None
+
+
+class Change(Judged, frozen=True, kw_only=True):
+    """Somebody changed the gate, and said why. The verdict and lines are those under the gate before the change."""
 
     edits: tuple[Edit, ...]
     reason: str
@@ -22,5 +74,72 @@ class Change(Base, frozen=True, kw_only=True):
     candidate: str | None = None
     """The fingerprint of the candidate whose result was known at the time."""
 
+    @property
+    def summary(self) -> str:
+        eased = " (eased while failing)" * any(edit.eased_while_failing for edit in self.edits)
+        return f"{some([edit.words for edit in self.edits], 3)}{eased} · {self.role}: {self.reason}"
 
-GateEntry = Change
+
+class Decision(Judged, frozen=True, kw_only=True):
+    choice: Choice
+    role: str
+    reason: str
+    exception: bool
+    """It releases although the gate does not pass."""
+    system: str
+    problems: tuple[str, ...] = ()
+    fingerprints: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def title(self) -> str:
+        return "exception" if self.exception else "decision"
+
+    @property
+    def summary(self) -> str:
+        over = f"{'over' if self.exception else 'on'} {(self.verdict or '').upper()}"
+        return f"{CHOICES[self.choice]} of {self.system} {over} · {self.role}: {self.reason}"
+
+
+class Seal(Base, frozen=True, kw_only=True):
+    """A set was pinned, or handed to another custodian."""
+
+    sha256: str
+    custodian: str
+    labelled_by: str
+    size: int
+
+    @property
+    def summary(self) -> str:
+        return f"{count(self.size, 'case')} pinned as {self.sha256[:7]}, held by {self.custodian}"
+
+
+class Exposure(Base, frozen=True, kw_only=True):
+    """A sealed set is about to be put to some systems. It is written first, so that a run that dies leaves it."""
+
+    sha256: str
+    to: tuple[str, ...]
+    remote: tuple[str, ...] = ()
+    """Those of them that are elsewhere, and were consented to."""
+
+    @property
+    def summary(self) -> str:
+        sent = f"; sent with consent to {', '.join(self.remote)}" if self.remote else ""
+        return f"sealed set {self.sha256[:7]} shown to {', '.join(self.to)}{sent}"
+
+
+class SealedRun(Judged, frozen=True, kw_only=True, tag="sealed_run"):
+    sha256: str
+    exposure: str
+    system: str
+    fingerprints: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def title(self) -> str:
+        return "sealed run"
+
+    @property
+    def summary(self) -> str:
+        return f"{(self.verdict or '').upper()} for {self.system} on sealed set {self.sha256[:7]}"
+
+
+GateEntry = Change | Decision | Seal | Exposure | SealedRun

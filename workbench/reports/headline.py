@@ -2,9 +2,17 @@
 
 from workbench.gate.diff import paired_words
 from workbench.gate.rows import Row
+from workbench.run.release.changes import evidence_level
 from workbench.run.result import Result
 from workbench.systems.source import Identity
 from workbench.words import count
+
+EVIDENCE = {
+    "sample data": "Evidence: sample data, which says nothing about real use.",
+    "holdout": "Evidence: holdout.",
+    "sealed": "Evidence: sealed set. Totals only.",
+    None: "Evidence: neither holdout nor sealed, so these cases may have been tuned on.",
+}
 
 
 def system_name(system: Identity) -> str:
@@ -18,7 +26,13 @@ def facts(result: Result) -> list[str]:
     systems = system_name(candidate) + (f" vs {system_name(baseline)}" if baseline else "")
     threshold = candidate.threshold
     at = [] if threshold is None else [f"threshold {threshold if isinstance(threshold, str) else f'{threshold:g}'}"]
-    return [result.suite.name, systems, f"{gated:,} {result.split}" if result.split else count(gated, "case"), *at]
+    cases = f"{gated:,} {result.split}" if result.split else count(gated, "case")
+    return [result.suite.name, systems, cases, *at, *["sample data"] * result.suite.spec.sample]
+
+
+def evidence(result: Result) -> str:
+    """The level of evidence, as a sentence."""
+    return EVIDENCE[evidence_level(result)]
 
 
 def counts(result: Result) -> str:

@@ -1,0 +1,91 @@
+"""Writing changes and decisions to the ledger."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from workbench.errors import InputError
+from workbench.gate.rows import Row
+from workbench.ledger.changes import Change, Choice, Decision, Edit, Figure
+from workbench.ledger.file import append
+from workbench.run.release.settings import setting_edits
+from workbench.run.result import Provenance, Result
+from workbench.scrub import scrubbed
+from workbench.suite.line import Line
+from workbench.suite.model import Spec, Suite
+
+MOST_FIGURES, MOST_PROBLEMS = 200, 20
+
+
+def record_change(result: Result, new_spec: Spec, reason: str, role: str) -> Change:
+    """Notes the edits that turn the result's suite into `new_spec`, in the form that `--against` looks for."""
+    edits = setting_edits(result.suite.spec, new_spec, not_passing(result))
+    return record_edits(result.suite, edits, reason, role, result)
+
+
+def record_edits(suite: Suite, edits: Sequence[Edit], reason: str, role: str, before: Result | None) -> Change:
+    """`before` is today's candidate under the gate without these edits."""
+    known = {"candidate": before.provenance.candidate.fingerprint, **_standing(before)} if before else {}
+    change = Change(edits=tuple(edits), **signed(reason, role), **known)
+    if edits:
+        append(suite, change)
+    return change
+
+
+def record_decision(result: Result, choice: Choice, reason: str, role: str) -> Decision:
+    """No decision changes a verdict: a release over anything but a pass is marked as an exception."""
+    decision = Decision(
+        choice=choice,
+        exception=choice != "stop" and not result.passed,
+        system=result.candidate,
+        problems=(*result.notes, *result.problems[:MOST_PROBLEMS]),
+        fingerprints=fingerprints(result.provenance),
+        **signed(reason, role),
+        **_standing(result),
+    )
+    append(result.suite, decision)
+    return decision
+
+
+def signed(reason: str, role: str) -> dict[str, Any]:
+    said = {"reason": scrubbed(reason.strip()), "role": scrubbed(role.strip())}
+    for name, text in said.items():
+        if not text:
+            raise InputError(f"The ledger needs a {name}, and it is empty.")
+    return said
+
+
+def not_passing(result: Result) -> list[Line]:
+    return list({row.line for row in result.lines if row.status in ("fail", "undecided")})
+
+
+def figures(rows: Sequence[Row]) -> tuple[Figure, ...]:
+    """Where there are too many, whole lines and groups that do not pass go first."""
+    if len(rows) > MOST_FIGURES:
+        rows = sorted(rows, key=lambda row: (row.group is not None, row.status != "fail"))[:MOST_FIGURES]
+    return tuple(Figure(row.title, row.value, row.bounds_text, row.status) for row in rows)
+
+
+def fingerprints(made: Provenance) -> dict[str, str]:
+    threshold = made.candidate.threshold
+    marks = {
+        "cases": made.cases,
+        "suite": made.suite,
+        "candidate": made.candidate.fingerprint,
+        "threshold": None if threshold is None else str(threshold),
+        "baseline": made.baseline and made.baseline.fingerprint,
+        "commit": made.commit,
+        "workbench": made.workbench,
+    }
+    return {name: mark for name, mark in marks.items() if isinstance(mark, str)}
+
+
+def evidence_level(result: Result) -> str | None:
+    """`sample data`, `holdout`, or None for cases that people may have tuned on."""
+    spec = result.suite.spec
+    if spec.sample:
+        return "sample data"
+    return "holdout" if result.split == spec.split.strip().lower() != "dev" else None
+
+
+def _standing(result: Result) -> dict[str, Any]:
+    return {"verdict": result.verdict, "lines": figures(result.lines), "evidence": evidence_level(result)}

@@ -1,0 +1,48 @@
+"""What `--against` finds, and what stands in a report where a suite has no `Result` to show."""
+
+from msgspec import Struct, field
+
+from workbench.ledger.changes import Edit
+
+
+class Explanation(Struct, frozen=True):
+    reason: str
+    role: str
+    at: str
+
+
+class Difference(Struct, frozen=True):
+    edit: Edit
+    needs_entry: bool = False
+    explained: tuple[Explanation, ...] = ()
+    """The ledger's entries for this very change: one, or a chain."""
+
+    @property
+    def unexplained(self) -> bool:
+        return self.needs_entry and not self.explained
+
+
+class Review(Struct, frozen=True):
+    """Today's gate beside the one at the merge-base."""
+
+    suite: str
+    ref: str
+    commit: str
+    old_verdict: str | None = None
+    """Today's candidate under the old gate, or `error`. None where there was no such gate, or it was not asked."""
+    old_problems: list[str] = field(default_factory=list)
+    turned: bool = False
+    """The old gate does not pass and today's does."""
+    differences: list[Difference] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    is_new: bool = False
+
+    @property
+    def unexplained(self) -> list[Difference]:
+        return [difference for difference in self.differences if difference.unexplained]
+
+    @property
+    def problems(self) -> list[str]:
+        """Each of these fails the run."""
+        lead = "the gate passes only since it was changed" if self.turned else "the gate was changed"
+        return [f"{lead}, with no ledger entry: {difference.edit.words}" for difference in self.unexplained]

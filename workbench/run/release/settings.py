@@ -1,0 +1,86 @@
+"""The differences between two suite files, whatever their layout, order and comments."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+from msgspec import structs
+
+from workbench.ledger.changes import Edit
+from workbench.suite.base import NEEDS_OWNER, Keys
+from workbench.suite.line import BOUNDS, Line
+from workbench.suite.model import Spec
+
+THRESHOLD = "candidate.threshold"
+
+
+def setting_edits(old: Spec, new: Spec, not_passing: Sequence[Line] = ()) -> list[Edit]:
+    """`not_passing` are the old lines that failed or were undecided."""
+    edits = list(_line_edits(old.lines, new.lines, not_passing))
+    before, after = _settings(old), _settings(new)
+    edits += [Edit(key, before.get(key), after.get(key)) for key in before | after if before.get(key) != after.get(key)]
+    if old.candidate.threshold != new.candidate.threshold:
+        edits.append(Edit(THRESHOLD, _text(old.threshold_of(old.candidate)), _text(new.threshold_of(new.candidate))))
+    return [edit for edit in edits if edit.before != edit.after]
+
+
+def needs_entry(edit: Edit) -> bool:
+    """The first rule: what existed was changed or removed."""
+    if edit.what == THRESHOLD:
+        # The candidate's threshold is its own business, unless the gate was waiting for an owner to choose one.
+        return edit.before == _text(NEEDS_OWNER)
+    return edit.before is not None
+
+
+def _text(value: object) -> str | None:
+    if value is None:
+        return None
+    if isinstance(value, Keys):
+        return "\n".join(f"{key} = {_text(item)}" for key, item in msgspec.to_builtins(value).items())
+    whole = isinstance(value, float) and value.is_integer()
+    return msgspec.json.encode(value, order="sorted").decode().removesuffix(".0" if whole else "")
+
+
+def _settings(spec: Spec) -> dict[str, str | None]:
+    keys = structs.asdict(spec)
+    for apart in ("candidate", "line", "check", "score"):
+        del keys[apart]
+    keys |= {f"score.{key}": value for key, value in (structs.asdict(spec.score) if spec.score else {}).items()}
+    keys |= {f"check {check.name}": check for check in spec.check}
+    return {key: _text(value) for key, value in keys.items()}
+
+
+def _name(line: Line) -> str:
+    return f"line {line.title}" + (f" per {'/'.join(line.slices)}" if line.per and not line.name else "")
+
+
+def _line_edits(old: Sequence[Line], new: Sequence[Line], not_passing: Sequence[Line]) -> Iterator[Edit]:
+    kept = set(old) & set(new)
+    rest: dict[str, list[Line]] = {}
+    for line in dict.fromkeys(new):
+        if line not in kept:
+            rest.setdefault(_name(line), []).append(line)
+    unnamed = {structs.replace(line, name=None) for line in new}
+    for line in dict.fromkeys(old):
+        if line in kept:
+            continue
+        heirs = rest.get(_name(line), [])
+        heir = max(heirs, key=lambda other: other.bounds.keys() == line.bounds.keys(), default=None)
+        if heir:
+            heirs.remove(heir)
+        eased = line in not_passing and structs.replace(line, name=None) not in unnamed and _eased(line, heir)
+        yield Edit(_name(line), _text(line), _text(heir), eased)
+    yield from (Edit(name, None, _text(line)) for name, lines in rest.items() for line in lines)
+
+
+def _eased(old: Line, new: Line | None) -> bool:
+    unbound = dict.fromkeys((*BOUNDS, "name"))
+    # A line that now measures something else is as good as removed.
+    if new is None or structs.replace(old, **unbound) != structs.replace(new, **unbound):
+        return True
+    for key, was in old.bounds.items():
+        now = new.bounds.get(key)
+        if now is None or (
+            not isinstance(was, str) and not isinstance(now, str) and (now < was if key == "min" else now > was)
+        ):
+            return True
+    return False
