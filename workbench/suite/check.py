@@ -1,12 +1,80 @@
 """The `[[check]]` tables."""
 
-from typing import Annotated
+from collections.abc import Iterator
+from typing import Annotated, Any
 
+from msgspec import Meta, field
+
+from workbench.suite import template
 from workbench.suite.base import Keys, doc
+from workbench.suite.system import System
+
+KINDS = ("equals", "contains", "regex", "json_schema", "calls", "python", "judge")
+"""Cheapest first, which is the order in which they are applied."""
+
+
+class Call(Keys, frozen=True):
+    tool: Annotated[str, Meta(min_length=1, description="The tool's name")]
+    arguments: Annotated[dict[str, Any], doc("Arguments that the call has. It may have others")] = field(
+        default_factory=dict
+    )
+    times: Annotated[int, Meta(ge=0, description="Exactly how often. By default, once or more")] | None = None
+    at_most: Annotated[int, Meta(ge=0, description="At most how often, which may be never")] | None = None
+
+    def __post_init__(self) -> None:
+        if self.times is not None and self.at_most is not None:
+            raise ValueError("give `times` or `at_most`, not both")
 
 
 class Check(Keys, frozen=True):
     name: Annotated[str, doc("What lines and reports call this check")]
     where: Annotated[str | None, doc("SQL over the cases' columns: the cases that it applies to")] = None
     negate: Annotated[bool, doc("Pass when the check does not hold")] = False
+    equals: Annotated[str | None, doc("The whole output. {column} is the case's value")] = None
     contains: Annotated[str | None, doc("Text that the output holds. {column} is the case's value")] = None
+    regex: Annotated[str | None, doc("A pattern found in the output, with regard to letter case")] = None
+    json_schema: Annotated[str | dict[str, Any] | None, doc("A JSON Schema that the output meets, or its file")] = None
+    calls: Annotated[
+        str | Call | tuple[str | Call, ...] | None, doc("Tool calls in the trace, or a {column} that lists them")
+    ] = None
+    in_order: Annotated[bool, doc("With `calls`: they come in the order given")] = False
+    only: Annotated[bool, doc("With `calls`: there is no other call")] = False
+    python: Annotated[str | None, doc('A function of the output that returns true or false: "file.py:name"')] = None
+    judge: Annotated[str | System | None, doc("The suite that calibrates the judge, or an uncalibrated judge")] = None
+    timeout: Annotated[float, Meta(gt=0, description="Seconds allowed per output")] | None = None
+    interpreter: Annotated[str | None, doc("With `python`: the Python that runs it")] = None
+
+    def __post_init__(self) -> None:
+        given = [kind for kind in KINDS if getattr(self, kind) is not None]
+        if len(given) != 1:
+            found = f"has {' and '.join(given)}" if given else "checks nothing"
+            raise ValueError(f"{self.name!r} {found}. Give one of: {', '.join(KINDS)}")
+        value = getattr(self, given[0])
+        if (isinstance(value, str) and not value.strip()) or value == {} or (value == () and not self.only):
+            raise ValueError(f"`{given[0]}` is empty, so {self.name!r} would check nothing")
+        if (self.in_order or self.only) and self.calls is None:
+            raise ValueError("`in_order` and `only` go with `calls`")
+        if self.interpreter and not self.python:
+            raise ValueError("`interpreter` goes with `python`")
+        if isinstance(self.judge, System) and not self.judge.is_judge:
+            raise ValueError("a judge needs a `rubric`, and one of `chat`, `python` and `command`")
+
+    @property
+    def kind(self) -> str:
+        return next(kind for kind in KINDS if getattr(self, kind) is not None)
+
+    @property
+    def columns(self) -> list[str]:
+        """The keys of the columns that it quotes as {column}, at any depth."""
+        texts = _texts([self.equals, self.contains, self.regex, self.calls])
+        return list(dict.fromkeys(name for text in texts for name in template.columns(text)))
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Call):
+        yield from _texts([value.tool, value.arguments])
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)

@@ -1,13 +1,45 @@
 """The `[candidate]` and `[baseline]` tables."""
 
-from typing import Annotated
+import re
+from typing import Annotated, Any
+from urllib.parse import urlsplit
 
 from msgspec import Meta, field
 
 from workbench import limits
 from workbench.suite.base import Keys, Undecided, doc
 
-SOURCES = ("python", "answers", "git", "summary")
+SOURCES = ("python", "answers", "git", "summary", "command", "chat")
+ASKED = ("python", "command", "chat")
+"""The sources that can be given a rubric, and so be judges."""
+
+
+class Chat(Keys, frozen=True):
+    url: Annotated[str, doc("The endpoint's base, up to /chat/completions. There is no default")]
+    model: Annotated[str, Meta(min_length=1, description="The model to ask for")]
+    prompt: Annotated[str | None, doc("A file that holds the system prompt")] = None
+    tools: Annotated[str | None, doc("A JSON file that lists the tools on offer")] = None
+    key_env: Annotated[str | None, doc("The name of the environment variable that holds the key")] = None
+    retries: Annotated[int, Meta(ge=0, le=10, description="Further tries after a rate limit or an outage")] = 3
+    options: Annotated[dict[str, Any], doc("Further fields of the request, such as temperature")] = field(
+        default_factory=dict
+    )
+
+    def __post_init__(self) -> None:
+        # No message here repeats a value, since it may be a key typed in the wrong place.
+        url = urlsplit(self.url)
+        if url.scheme not in ("http", "https") or not url.hostname or url.port == 0 or re.search(r"\s", self.url):
+            raise ValueError("`url` must start with http:// or https://, and name a host")
+        if "@" in url.netloc or re.search(r"(?i)(key|token|secret)=", url.query):
+            raise ValueError("`url` holds a credential. Put it in an environment variable, and name that in `key_env`")
+        if self.key_env is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*|[a-z_]+", self.key_env):
+            raise ValueError("`key_env` is the name of an environment variable, such as SHOP_API_KEY, not the key")
+        if ours := sorted(self.options.keys() & {"model", "messages", "tools", "stream", "n"}):
+            raise ValueError(f"`options` cannot set `{ours[0]}`")
+
+    @property
+    def local(self) -> bool:
+        return bool(re.fullmatch(r"localhost|::1|127(\.\d+){3}", urlsplit(self.url).hostname or ""))
 
 
 class System(Keys, frozen=True):
@@ -15,6 +47,12 @@ class System(Keys, frozen=True):
     answers: Annotated[str | None, doc("A file of recorded answers, joined on `id`")] = None
     git: Annotated[str | None, doc("The candidate as it was at this git ref")] = None
     summary: Annotated[str | None, doc("A JSON file of accuracy and recall. Baseline only")] = None
+    command: Annotated[tuple[str, ...] | None, doc("A program and its arguments: one JSON line in, one out")] = None
+    chat: Annotated[Chat | None, doc("An OpenAI-compatible endpoint")] = None
+    rubric: Annotated[str | None, doc("A file that says what passes. It makes this system a judge")] = None
+    context: Annotated[
+        str | tuple[str, ...] | None, doc('For `chat` or a judge: files, globs, or a retriever as "file.py:name"')
+    ] = None
     columns: Annotated[dict[str, str], doc("Where an answer's fields are, if named otherwise")] = field(
         default_factory=dict
     )
@@ -27,6 +65,12 @@ class System(Keys, frozen=True):
     interpreter: Annotated[str | None, doc("The Python that runs this system, or its virtual environment")] = None
     watch: Annotated[tuple[str, ...], doc("Further files or globs on which the answers depend")] = ()
 
+    def __post_init__(self) -> None:
+        if self.command == ():
+            raise ValueError('`command` is empty. List the program and its arguments: ["node", "bot.js"]')
+        if self.batch and (self.rubric or self.command or self.chat):
+            raise ValueError("`batch` is for a `python` system that is no judge")
+
     @property
     def kinds(self) -> list[str]:
         """The sources that the table names. A valid table names one. `columns` alone reads the cases file."""
@@ -38,4 +82,17 @@ class System(Keys, frozen=True):
 
     @property
     def is_paid(self) -> bool:
-        return bool(self.paid)
+        return self.chat is not None if self.paid is None else self.paid
+
+    @property
+    def is_judge(self) -> bool:
+        return self.rubric is not None and len(self.kinds) == 1 and self.kind in ASKED
+
+    @property
+    def remote(self) -> bool:
+        """Its inputs leave this machine, as far as its table tells. Code that is paid for is calling someone."""
+        return bool(self.paid) or (self.chat is not None and not self.chat.local)
+
+    @property
+    def retriever(self) -> str | None:
+        return self.context if isinstance(self.context, str) and re.fullmatch(r".+:[\w.]+", self.context) else None

@@ -88,6 +88,12 @@ class Git(Source):
             raise self._dated(error) from None
         finally:
             self.printed, self.warnings = self.inner.printed, self.inner.warnings
+            self.calls = self.inner.calls
+
+    @property
+    def remote(self) -> bool:
+        self.start()
+        return bool(self.inner and self.inner.remote)
 
     def _stamps(self) -> dict[Path, Stamp]:
         return {folder: stamp_of(str(folder)) for folder in repo.ref_folders(self.setup.suite.root)}

@@ -5,10 +5,11 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
+from workbench import limits
 from workbench.errors import InputError
 from workbench.seen import Seen, fingerprint
 from workbench.suite.base import Undecided
@@ -40,10 +41,21 @@ class Held(Exception):
 class Job:
     """One run's controls."""
 
-    def __init__(self, progress: Callable[[str, int, int], None] | None = None, *, spend: bool = True) -> None:
+    def __init__(
+        self,
+        progress: Callable[[str, int, int], None] | None = None,
+        *,
+        spend: bool = True,
+        reuse: bool = False,
+        store: bool = True,
+    ) -> None:
         self.progress = progress or (lambda what, done, total: None)
         self.spend = spend
         """Whether paid and slow systems may be asked."""
+        self.reuse = reuse
+        """Whether a paid system's stored answers may stand in for calls."""
+        self.store = store
+        """False for sealed cases: their answers neither reach the store nor come from it."""
         self.cancelled = threading.Event()
 
     def check(self) -> None:
@@ -59,6 +71,17 @@ class Setup(Struct, frozen=True):
     """The folder whose files count as the project's: the repository, or else the project root."""
     shielded: Path | None = None
     """For a system exported from git: the working tree, from which it may load no code."""
+    use: str | None = None
+    """What it serves as, if not as a plain system: a key of `worker.uses.USES`."""
+    given: dict[str, Any] = {}
+    """What it is told with every input, such as a judge's rubric."""
+    place: tuple[str | int, ...] = ()
+    """Where the suite file sets it, if not in the table of its role."""
+
+    @property
+    def working_root(self) -> Path:
+        """The project root in the working tree, which has what git lacks: environments, and the store."""
+        return self.shielded / self.suite.root.relative_to(self.home) if self.shielded else self.suite.root
 
     @property
     def fields(self) -> list[str]:
@@ -80,8 +103,8 @@ class Setup(Struct, frozen=True):
     def timed(self) -> bool:
         return any(line.metric.startswith("latency") for line in self.suite.spec.line)
 
-    def error(self, message: str) -> InputError:
-        return self.suite.error(message, self.role, self.system.kind)
+    def error(self, message: str, *key: str) -> InputError:
+        return self.suite.error(message, *(self.place or [self.role]), *(key or [self.system.kind]))
 
 
 class Request(Struct, frozen=True):
@@ -123,12 +146,19 @@ class Source:
         self.warnings: list[str] = []
         self.printed = ""
         """What it printed while no veiled case was in its hands."""
+        self.calls = 0
+        """The paid calls that its last answers would take, if asked afresh."""
+
+    @property
+    def remote(self) -> bool:
+        """Asking it sends cases off this machine. Known once it has started."""
+        return self.setup.system.remote
 
     def key(self, setup: Setup) -> object:
         """All of a set-up that can change the answers. While that is equal, the answers are kept."""
         from msgspec.structs import replace
 
-        return replace(setup.system, threshold=None, name=None), setup.fields, setup.suite.root
+        return replace(setup.system, threshold=None, name=None), setup.fields, setup.suite.root, setup.given
 
     def follow(self, setup: Setup) -> bool:
         """Take on a newer set-up, if the answers so far hold under it."""
@@ -136,6 +166,18 @@ class Source:
             return False
         self.setup = setup
         return True
+
+    def text_of(self, name: str, *key: str) -> str:
+        """A file that the system is told, such as a prompt. It is watched from now on."""
+        from workbench.storage import decode
+
+        try:
+            text = decode(self.seen.read(name, limits.ANSWER_BYTES), name).replace("\r\n", "\n").strip()
+        except InputError as error:
+            raise self.setup.error(str(error), *key) from None
+        if not text:
+            raise self.setup.error(f"{name} is empty.", *key)
+        return text
 
     def start(self) -> None:
         """Begin what takes time and needs no cases, without waiting for it."""
