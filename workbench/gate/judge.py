@@ -56,7 +56,10 @@ class Judgement:
         self.frame = rows.with_columns(status=bounds.STATUS).filter(
             ~col("together") | col("max").is_not_null() | col("unowned") | (col("n") == 0)
         )
-        statuses = set(self.frame["status"].unique())
+        bad = self.frame.select("line", "status").filter(col("status").is_in(["fail", "undecided"]))
+        statuses = set(bad["status"])
+        self.blocking = set(bad["line"])
+        """The places of the lines that fail or are undecided."""
         self.verdict: Verdict = "fail" if "fail" in statuses else "undecided" if "undecided" in statuses else "pass"
         self.gates_nothing = all(line.report or any(line is built_in for built_in in BUILT_IN) for line in lines)
 

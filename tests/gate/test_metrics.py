@@ -1,0 +1,108 @@
+"""Every metric against scikit-learn, fairlearn and SciPy."""
+
+import numpy as np
+import pytest
+from fairlearn import metrics as fair
+from scipy import stats
+from sklearn import metrics as sk
+
+from tests.gate.generated import line, recorded, scored_rows
+from workbench.gate.diff import paired_p
+
+LABELS = ["a", "b", "c", "d"]
+WHOLE = {
+    "accuracy": sk.accuracy_score,
+    "macro_f1": lambda y, p: sk.f1_score(y, p, average="macro", zero_division=0),
+    "weighted_f1": lambda y, p: sk.f1_score(y, p, average="weighted", zero_division=0),
+    "mcc": sk.matthews_corrcoef,
+    "kappa": sk.cohen_kappa_score,
+}
+PER_CLASS = {
+    "precision": lambda y, p: sk.precision_score(y, p, zero_division=np.nan),
+    "recall": lambda y, p: sk.recall_score(y, p, zero_division=np.nan),
+    "f1": lambda y, p: sk.f1_score(y, p, zero_division=np.nan),
+    "false_positive_rate": lambda y, p: fair.false_positive_rate(y, p, pos_label=True),
+    "false_negative_rate": lambda y, p: fair.false_negative_rate(y, p, pos_label=True),
+}
+
+
+def column(rows, name):
+    return np.array([row[name] for row in rows])
+
+
+def same(value, expected):
+    return value is None if np.isnan(expected) else value == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_label_metrics_with_a_fallback(project, seed):
+    rows, threshold = scored_rows(seed, LABELS), seed / 10 + 0.1
+    lines = [line(name, report=True) + line(name, per="plan", report=True) for name in WHOLE]
+    lines += [line(name, per="label", report=True) for name in PER_CLASS]
+    # Odd seeds fall back on a label that no case has.
+    score = f'[score]\nthreshold = {threshold}\nfallback = "{"z" if seed % 2 else "d"}"\n'
+    recorded(project, rows, score + "".join(lines), 'label = "answer", score = "risk"')
+    result, truth = project.gate(), column(rows, "truth")
+    predicted = np.where(column(rows, "risk") >= threshold, column(rows, "answer"), "z" if seed % 2 else "d")
+    for name, oracle in WHOLE.items():
+        assert same(result.line(name).value, oracle(truth, predicted)), name
+        paid = column(rows, "plan") == "paid"
+        assert same(result.line(name, "paid").value, oracle(truth[paid], predicted[paid])), name
+    for name, oracle in PER_CLASS.items():
+        for label in LABELS:
+            assert same(result.line(name, label).value, oracle(truth == label, predicted == label)), (name, label)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_two_classes_with_ties_slices_and_gaps(project, seed):
+    rows, threshold = scored_rows(seed, ["yes", "no"], 150), seed / 10 + 0.2
+    lines = [line(name, report=True) for name in (*PER_CLASS, "roc_auc", "brier", "ece")]
+    lines += [line(name, name=f"{name} slices", per=["region", "plan"], max_gap=1) for name in PER_CLASS]
+    score = f'[score]\nthreshold = {threshold}\npositive = "YES"\n'
+    recorded(project, rows, score + "".join(lines), 'score = "risk"')
+    result, truth, scores = project.gate(), column(rows, "truth") == "yes", column(rows, "risk")
+    slices = [f"{row['region']}/{row['plan']}" for row in rows]
+    for name, oracle in PER_CLASS.items():
+        frame = fair.MetricFrame(metrics=oracle, y_true=truth, y_pred=scores >= threshold, sensitive_features=slices)
+        assert same(result.line(name).value, frame.overall), name
+        assert all(same(result.line(f"{name} slices", group).value, value) for group, value in frame.by_group.items())
+        assert same(result.line(f"{name} slices").value, np.nan if frame.by_group.isna().any() else frame.difference())
+    assert same(result.line("roc_auc").value, sk.roc_auc_score(truth, scores))
+    assert same(result.line("brier").value, sk.brier_score_loss(truth, scores))
+    bins = np.minimum(np.round(scores * 10), 9)
+    gaps = [abs(scores[bins == at].sum() - truth[bins == at].sum()) for at in range(10)]
+    assert same(result.line("ece").value, sum(gaps) / len(rows))
+
+
+def test_wilson_intervals_and_confidence(project):
+    rows = [{"truth": "a", "answer": "a" if number < 27 else "b", "id": number} for number in range(30)]
+    recorded(project, rows, line("accuracy", min=0.8) + line("accuracy", name="sure", min=0.8, confidence=0.9))
+    result, test = project.gate(), stats.binomtest(27, 30)
+    assert result.line("accuracy").interval == pytest.approx(tuple(test.proportion_ci(0.95, "wilson")))
+    assert result.line("sure").interval == pytest.approx(tuple(test.proportion_ci(0.9, "wilson")))
+    assert [result.line(name).status for name in ("accuracy", "sure")] == ["pass", "fail"]
+
+
+@pytest.mark.parametrize(("fixed", "broken"), [(0, 1), (5, 5), (12, 1), (110, 98), (3, 40), (500_900, 499_100)])
+def test_the_paired_test_is_exact(fixed, broken):
+    assert paired_p(fixed, broken) == pytest.approx(stats.binomtest(fixed, fixed + broken).pvalue, rel=1e-6)
+
+
+def test_an_unrun_case_takes_the_wrong_class(project):
+    rows = [
+        {"truth": "yes", "risk": 0.9},
+        {"truth": "yes", "risk": "inf"},
+        {"truth": "no", "risk": None},
+        {"truth": "no", "risk": 0.1},
+    ]
+    lines = "".join(line(name, report=True) for name in ("precision", "recall", "accuracy", "roc_auc"))
+    recorded(project, rows, '[score]\nthreshold = 0.5\npositive = "yes"\n' + lines, 'score = "risk"')
+    result = project.gate()
+    assert [row.value for row in result.lines[:5]] == [0.5, 0.5, 0.5, 1.0, 2]
+    assert "roc_auc covers only the 2 answered cases." in result.warnings
+
+
+def test_an_unrun_case_is_a_false_positive_among_many_classes(project):
+    rows = [{"truth": "a", "answer": "a"}, {"truth": "b", "answer": None}, {"truth": "c", "answer": "c"}]
+    recorded(project, rows, line("false_positive_rate", of="a", max=0.1))
+    assert project.gate().lines[0].value == 0.5

@@ -1,0 +1,76 @@
+"""Stretches of thresholds, and how to say them."""
+
+from decimal import ROUND_FLOOR, Decimal
+from math import inf
+
+from msgspec import Struct
+
+from workbench.words import some
+
+
+class Range(Struct, frozen=True):
+    """The thresholds over `above`, up to and including `up_to`. Either may be infinite."""
+
+    above: float
+    up_to: float
+
+    def __contains__(self, threshold: float) -> bool:
+        return self.above < threshold <= self.up_to
+
+    def rounded(self) -> tuple[float, float]:
+        """Its ends in few decimals, both of them inside it."""
+        for places in range(2, 16):
+            low, high = _floor(self.above, places, 1), _floor(self.up_to, places)
+            if high - low >= 5 * 10**-places:
+                return low, high
+        return self.up_to, self.up_to
+
+    def middle(self, low: float, high: float) -> float:
+        """A round threshold near its middle. `low` and `high` stand in for infinite ends."""
+        start, end = (
+            max(self.above, min(low, self.up_to)),
+            min(self.up_to, high if high > self.above else self.above + 0.02),
+        )
+        for places in range(2, 16):
+            if (found := round((start + end) / 2, places)) in self and abs(found - (start + end) / 2) <= (
+                end - start
+            ) / 4:
+                return found
+        return end
+
+    def __str__(self) -> str:
+        low, high = self.rounded()
+        if low == -inf:
+            return "at any threshold" if high == inf else f"up to {high}"
+        return f"from {low} up" if high == inf else f"from {low} to {high}" if low < high else f"at {low}"
+
+
+def _floor(value: float, places: int, ticks: int = 0) -> float:
+    if abs(value) > 1e12:
+        return value
+    tick = Decimal(10) ** -places
+    return float(Decimal(repr(value)).quantize(tick, ROUND_FLOOR) + ticks * tick)
+
+
+class Passing(Struct, frozen=True):
+    ranges: list[Range]
+    conflict: dict[str, list[Range]]
+    """Where there are none: the fewest lines that rule every threshold out, each with where it alone holds."""
+    doubts: list[str]
+    """Reasons that no threshold can mend."""
+
+    def __str__(self) -> str:
+        if self.ranges:
+            return f"passes {_listed(self.ranges)}"
+        if self.doubts:
+            return f"no threshold passes: {self.doubts[0]}"
+        parts = [f"{title} holds {_listed(ranges) if ranges else 'at none'}" for title, ranges in self.conflict.items()]
+        return f"no threshold passes: {'; '.join(parts)}"
+
+
+def _listed(ranges: list[Range]) -> str:
+    widest = sorted(ranges, key=lambda found: found.above - found.up_to)[:3]
+    named = [str(found) for found in ranges if found in widest]
+    return some(named, total=len(ranges)) + (
+        " narrower ranges" if len(ranges) > 4 else " narrower range" * (len(ranges) == 4)
+    )

@@ -1,0 +1,139 @@
+"""The gate under other thresholds and bounds. Building one is slow at a million cases, and asking it is quick."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from math import inf
+
+import polars as pl
+from msgspec import Struct, structs
+
+from workbench.gate import bounds
+from workbench.gate.curves import Curves, Steps, stepped_tally
+from workbench.gate.decide import threshold_of
+from workbench.gate.evidence import Evidence, planned
+from workbench.gate.judge import Judgement
+from workbench.gate.measure import Measures
+from workbench.gate.metrics import metric_named
+from workbench.gate.ranges import Passing, Range
+from workbench.gate.scopes import bound_range
+from workbench.gate.tradeoff import Tradeoff
+from workbench.gate.verdict import Standing, other_worlds
+from workbench.suite.line import Line
+
+col = pl.col
+
+
+class BoundRange(Struct, frozen=True):
+    low: float
+    high: float
+    """A bound holds anywhere from `low` to `high`."""
+    enough: bool
+    """The whole gate then passes."""
+
+
+class WhatIf:
+    """For dev, or without a slice, build one on `evidence.on(…)` or `evidence.without(…)`."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self.scored = evidence.candidate.threshold is not None
+        self.saved = threshold_of(evidence.candidate)
+        self.evidence = evidence = evidence.at(self.saved) if self.scored else evidence
+        self._among = planned(evidence.cases, evidence.scopes) & evidence.cases["counted"]
+        outcomes = evidence.candidate.outcomes
+        usable = self._among.gather(outcomes["case"]) & ~outcomes["unrun"] & self.scored
+        self.scores = outcomes["score"].filter(usable).drop_nulls().unique().sort().rechunk()
+        self._worlds: list[tuple[str, Curves]] = []
+        self.tradeoff: Tradeoff | None = None
+        """Misses against false alarms on the gated cases. None where the suite has no scores."""
+        for words, world in [("", evidence), *other_worlds(evidence)]:
+            measures = Measures(world)
+            tally = stepped_tally(measures, self.scores, self._among) if self.scored else None
+            self._worlds.append((words, Curves(measures, self.scores, tally)))
+            if tally and not words:
+                self.tradeoff = Tradeoff(measures, self.scores, tally)
+
+    def step(self, threshold: float | None) -> int:
+        return self.scores.search_sorted(float(self.saved if threshold is None else threshold), "left")
+
+    def _judged(self, curves: Curves, threshold: float | None, lines: Sequence[Line]) -> Judgement:
+        return Judgement(curves.measures, curves.table_at(self.step(threshold)), lines, curves.doubts)
+
+    def standing(self, threshold: float | None = None, lines: Sequence[Line] | None = None) -> Standing:
+        """The verdict and rows. `lines` are `evidence.lines` with other bounds."""
+        lines = lines or self.evidence.lines
+        others = ((words, self._judged(curves, threshold, lines)) for words, curves in self._worlds[1:])
+        return Standing(self._judged(self._worlds[0][1], threshold, lines), others)
+
+    def bound_range(self, standing: Standing, threshold: float | None, index: int, key: str) -> BoundRange | None:
+        """Where one bound may stand, all else being as in `standing`. None if no value of it would hold."""
+        lines = list(standing.judgement.lines)
+        judgements = [standing.judgement, *(self._judged(curves, threshold, lines) for _, curves in self._worlds[1:])]
+        mine = (col("line") == index) & (col("together") == (key == "max_gap")) & (col("status") != "skipped")
+        reach = pl.concat(
+            each.frame.filter(mine).select(reach=bounds.REACH.get(key, col("value"))) for each in judgements
+        )["reach"]
+        if reach.is_empty() or reach.has_nulls():
+            return None
+        low, high = bound_range(metric_named(lines[index].metric), key)
+        enough = standing.verdict == "pass"
+        if not enough and standing.judgement.blocking <= {index}:
+            lines[index] = structs.replace(lines[index], **{key: low if key == "min" else high})
+            enough = self.standing(threshold, lines).verdict == "pass"
+        ends = reach.sort()
+        return BoundRange(low, ends[0], enough) if key == "min" else BoundRange(max(low, ends[-1]), high, enough)
+
+    def passing(self, lines: Sequence[Line] | None = None) -> Passing:
+        """The thresholds at which the gate passes, exactly. Only lines that changed since the last call cost time."""
+        lines = lines or self.evidence.lines
+        blocked, doubts = self._blocked(lines), self.standing(None, lines).doubts
+        free = self._free([steps for runs in blocked.values() for steps in runs])
+        if free or doubts:
+            return Passing([] if doubts else self._ranges(free), {}, doubts)
+        # Leave out each line that the others do not need, starting with those that rule out least.
+        for index in sorted(blocked, key=lambda index: sum(end - start for start, end in blocked[index])):
+            if not self._free([steps for other, runs in blocked.items() if other != index for steps in runs]):
+                del blocked[index]
+        return Passing([], {lines[index].title: self._ranges(self._free(runs)) for index, runs in blocked.items()}, [])
+
+    def _blocked(self, lines: Sequence[Line]) -> dict[int, Steps]:
+        return {
+            index: [steps for _, curves in self._worlds for steps in curves.blocked(lines, index)]
+            for index in range(len(lines))
+        }
+
+    def _free(self, blocked: Steps) -> Steps:
+        free, at = [], 0
+        for start, end in sorted([*blocked, (len(self.scores) + 1, 0)]):
+            if start > at:
+                free.append((at, start))
+            at = max(at, end)
+        return free
+
+    def _ranges(self, runs: Steps) -> list[Range]:
+        def edge(step: int) -> float:
+            return -inf if step == 0 else inf if step > len(self.scores) else self.scores[step - 1]
+
+        return [Range(edge(start), edge(end)) for start, end in runs]
+
+    @cached_property
+    def span(self) -> tuple[float, float]:
+        """The thresholds worth offering: 0 to 1, unless the scores reach beyond."""
+        low, high = (self.scores[0], self.scores[-1]) if len(self.scores) else (0.0, 1.0)
+        return (0.0, 1.0) if low >= 0 and high <= 1 else (min(low, self.saved), max(high, self.saved))
+
+    def recommended(
+        self, passing: Passing, miss_cost: float | None = None, false_alarm_cost: float | None = None
+    ) -> float | None:
+        """The cheapest passing threshold if there are costs, else the middle of the widest passing range."""
+        if not passing.ranges or not self.tradeoff:
+            return None
+        low, high = self.span
+        if miss_cost is None and false_alarm_cost is None:
+            return max(passing.ranges, key=lambda found: min(found.up_to, high) - max(found.above, low)).middle(
+                low, high
+            )
+        runs = [
+            (self.scores.search_sorted(found.above, "right"), self.step(found.up_to) + 1) for found in passing.ranges
+        ]
+        step = self.tradeoff.cheapest(runs, miss_cost or 0, false_alarm_cost or 0)
+        return self._ranges([(step, step + 1)])[0].middle(low, high)
