@@ -1,6 +1,7 @@
 """What the widgets share: the theme's colours by meaning, and users' text fitted to a width."""
 
 import re
+from collections.abc import Iterable
 from typing import Literal
 
 from rich.cells import cell_len, set_cell_size
@@ -33,13 +34,17 @@ def palette(widget: Widget) -> dict[Tone, Style]:
     return {tone: widget.get_component_rich_style(f"tone--{tone}") for tone in _RULES}
 
 
+def _line(text: str, width: int) -> str:
+    start = text[:width]
+    # Combining marks take no cell, so more characters than cells may fit.
+    return " " * (len(start) - len(start.lstrip(" "))) + one_line(text, width * 4)
+
+
 def fit(text: str, width: int, align: Align = "left") -> str:
     """Users' text as exactly `width` terminal cells. Its indentation stays."""
     if width <= 0:
         return ""
-    start = text[:width]
-    # Combining marks take no cell, so more characters than cells may fit.
-    line = " " * (len(start) - len(start.lstrip(" "))) + one_line(text, width * 4)
+    line = _line(text, width)
     if cell_len(line) > width:
         line = set_cell_size(line, width - 1) + "…"
     spare = width - cell_len(line)
@@ -48,3 +53,8 @@ def fit(text: str, width: int, align: Align = "left") -> str:
         line = _LEFT_TO_RIGHT_MARK + line + _LEFT_TO_RIGHT_MARK
     before = {"left": 0, "center": spare // 2, "right": spare}[align]
     return " " * before + line + " " * (spare - before)
+
+
+def widest(texts: Iterable[str], most: int) -> int:
+    """The cells that a column needs for these texts, up to `most`."""
+    return max([1, *(min(most, cell_len(_line(text, most))) for text in texts)])

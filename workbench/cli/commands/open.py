@@ -1,0 +1,75 @@
+import sys
+from pathlib import Path
+
+import typer
+
+from workbench.cli import options
+from workbench.errors import InputError
+from workbench.suite.find import FOLDER, find_suite, suite_files
+from workbench.suite.overrides import Overrides
+
+HOW_TO_START = f"""There is no suite here: no {FOLDER}/*.toml in this folder or above it.
+
+  workbench init    writes one from your cases and your system
+  workbench demo    opens a scratch copy of a sample project
+  workbench --help  lists the other commands"""
+
+
+def command(
+    suite: options.SuiteName = None,
+    candidate: options.Candidate = None,
+    baseline: options.Baseline = None,
+    split: options.Split = None,
+    threshold: options.Threshold = None,
+    cases: options.CasesFile = None,
+    input: options.Input = None,
+    label: options.Label = None,
+    also: options.Also = None,
+) -> None:
+    """Open the screen on a suite, or on a run from `gate --save`. It reruns as you save."""
+    from workbench.tui.feed import Feed
+
+    known = [] if suite else suite_files()
+    if not suite and not known:
+        typer.echo(HOW_TO_START, err=True)
+        raise typer.Exit(2)
+    path = known[0] if known else find_suite(suite)
+    overrides = Overrides(
+        cases, input, label, None if also is None else tuple(also), candidate, baseline, split, threshold
+    )
+    saved = _is_saved(path)
+    if saved and overrides.described():
+        raise InputError("A saved run is shown as it was, so none of its settings can be overridden.")
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        if saved:
+            _print_saved(path)
+        from workbench.cli.commands import gate
+
+        settings = {"cases": cases, "input": input, "label": label, "also": also, "threshold": threshold}
+        gate.command([suite] if suite else None, candidate=candidate, baseline=baseline, split=split, **settings)  # type: ignore[arg-type]
+    feed = Feed.of_saved_run(path) if saved else Feed(path, overrides)
+    try:
+        from workbench.tui.launch import run_screen
+
+        code = run_screen(feed, f"This is the first of {len(known)} suites. s switches." * (len(known) > 1))
+    finally:
+        feed.close()
+    raise typer.Exit(code)
+
+
+def _is_saved(path: Path) -> bool:
+    if path.suffix == ".toml":  # Asking would import Polars before the systems have started.
+        return False
+    from workbench.run.saved import is_saved_run
+
+    return is_saved_run(path)
+
+
+def _print_saved(path: Path) -> None:
+    from workbench.cli.output import say
+    from workbench.reports.text import gate_text
+    from workbench.run.saved import load_saved
+
+    result = load_saved(path)
+    say(gate_text(result))
+    raise typer.Exit({"pass": 0, "fail": 1}.get(result.verdict, 2))

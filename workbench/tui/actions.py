@@ -1,0 +1,40 @@
+"""The app-wide keys. The footer, help, the palette and the reference of keys all follow from this table."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Need = Literal["session", "result", "case", "veiled case"]
+
+
+class Action(Struct, frozen=True):
+    key: str
+    name: str
+    about: str
+    target: str
+    """A function, plain or async, that takes the app. An InputError that it raises is shown to the user."""
+    needs: tuple[Need, ...] = ()
+    footer: bool = False
+
+
+_LIVE: tuple[Need, ...] = ("session", "result")
+_OWN, _LABELLING = "workbench.tui.keys", "workbench.tui.labelling.actions"
+
+# The footer drops keys from the end of this table first.
+ACTIONS = (
+    Action("v", "reveal", "Reveal a veiled case, and note that", f"{_OWN}.case:reveal", (*_LIVE, "veiled case"), True),
+    Action("e", "edit", "Open the case, line or error in $EDITOR", f"{_OWN}.editor:edit", ("session",), True),
+    Action("c", "code", "Open the candidate's source in $EDITOR", f"{_OWN}.editor:edit_candidate", ("session",), True),
+    Action("a", "add", "Add a case", f"{_LABELLING}:add_case", _LIVE, True),
+    Action("r", "rerun", "Ask the systems afresh, or let a held one run", f"{_OWN}.run:rerun", ("session",), True),
+    Action("s", "suite", "Switch to another suite", f"{_OWN}.run:switch_suite", ("session",), True),
+    Action("t", "try", "Try an input on both systems", f"{_LABELLING}:try_input", _LIVE, True),
+    Action("d", "decide", "Record a release decision", "workbench.tui.release.actions:decide", _LIVE, True),
+    Action("E", "relabel", "Change the case in a form", f"{_LABELLING}:edit_case", (*_LIVE, "case")),
+    Action("w", "queue", "Work through a queue of cases to label", f"{_LABELLING}:work_queue", _LIVE),
+    Action("y", "copy", "Copy the case, or else the verdict", f"{_OWN}.case:copy"),
+    Action("o", "output", "Read what the systems printed or raised", f"{_OWN}.run:read_output"),
+    Action("i", "info", "Read this run's problems, warnings and origin", f"{_OWN}.run:read_about", ("result",)),
+    Action("?", "help", "List the keys", f"{_OWN}.help:show_help"),
+    Action("q", "quit", "Quit. So does Ctrl+C", f"{_OWN}.run:leave"),
+)

@@ -1,0 +1,181 @@
+"""The app: it takes snapshots from the feed, hands them to the main screen, and lends its services to panes."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Hashable
+from functools import partial
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+from textual.app import App
+from textual.binding import Binding, BindingType
+from textual.message import Message
+from textual.notifications import SeverityLevel
+from textual.screen import Screen
+
+from workbench.errors import InputError, unexpected
+from workbench.live.session import Session
+from workbench.live.snapshot import Snapshot
+from workbench.tui.actions import Action
+from workbench.tui.background import Background
+from workbench.tui.feed import Feed
+from workbench.tui.main import Main
+from workbench.words import printable
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from workbench.run.result import Result
+    from workbench.run.sheet import CaseView, Sheet
+
+T = TypeVar("T")
+
+FEW_CASES = 20_000
+"""Up to here a pane's work takes less than a frame, and is done on the spot."""
+
+
+def _palette() -> Any:
+    return resolve_name("workbench.tui.keys.help:Commands")
+
+
+class Workbench(App[None]):
+    TITLE = "workbench"
+    CSS_PATH = "app.tcss"
+    COMMANDS: ClassVar = {_palette}
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False, priority=True)]
+
+    class Published(Message):
+        """The feed has a newer snapshot."""
+
+    def __init__(self, feed: Feed, greeting: str = "") -> None:
+        super().__init__()
+        self.feed, self._greeting = feed, greeting
+        self.snapshot = Snapshot()
+        self.main = Main(self)
+        self.background = Background()
+        self._newest: dict[Hashable, object] = {}
+        self._sheet: Sheet | None = None
+        self.animation_level = "none"
+
+    def get_default_screen(self) -> Main:
+        return self.main
+
+    def on_ready(self) -> None:
+        self.feed.listener = lambda: self.post_message(self.Published())
+        self.post_message(self.Published())
+        if self._greeting:
+            self.notify(self._greeting, timeout=8)
+
+    async def on_workbench_published(self) -> None:
+        if self.snapshot is not self.feed.snapshot:
+            self.snapshot = self.feed.snapshot
+            await self.main.follow()
+
+    async def open_suite(self, path: Path) -> None:
+        self.feed.open(path)
+        self._newest.clear()
+        self.snapshot = self.feed.snapshot
+        await self.main.start_over()
+
+    @property
+    def session(self) -> Session | None:
+        """None for a saved run, which is read-only."""
+        return self.feed.session
+
+    @property
+    def result(self) -> Result | None:
+        """The last good one: see `snapshot.stale`."""
+        return self.snapshot.result
+
+    @property
+    def sheet(self) -> Sheet:
+        from workbench.run.sheet import Sheet
+
+        assert self.result
+        if self._sheet is None or self._sheet.result is not self.result:
+            self._sheet = Sheet(self.result)
+        return self._sheet
+
+    @property
+    def current_case(self) -> CaseView | None:
+        return self.main.pane.current_case if self.main.pane else None
+
+    def refresh_tabs(self) -> None:
+        self.main.refresh_tabs()
+
+    def show_cases(self, title: str, pick: Callable[[Result], pl.Series]) -> None:
+        """List some cases in place of the pane, until Esc. `pick` gives a mask or rows, anew for each result."""
+        self.main.call_next(self.main.drill, title, pick)
+
+    async def ask(self, dialog: Screen[T]) -> T:
+        """Show a dialog and wait for its answer. For use within `attempt`, where every app-wide key runs."""
+        return await self.push_screen_wait(dialog)
+
+    def notify(
+        self,
+        message: str,
+        *,
+        title: str = "",
+        severity: SeverityLevel = "information",
+        timeout: float | None = None,
+        markup: bool = False,
+    ) -> None:
+        """A toast. Its text is never markup."""
+        super().notify(
+            printable(message[:1000]), title=printable(title), severity=severity, timeout=timeout, markup=False
+        )
+
+    def complain(self, error: BaseException) -> None:
+        self.notify(str(error if isinstance(error, InputError) else unexpected(error)), severity="error", timeout=10)
+
+    def attempt(self, task: Callable[[], object]) -> None:
+        """Run a plain or async function that may `ask`. What it raises is told to the user, and ends nothing."""
+
+        async def guarded() -> None:
+            try:
+                if inspect.isawaitable(outcome := task()):
+                    await outcome
+            except Exception as error:
+                self.complain(error)
+
+        self.run_worker(guarded)  # type: ignore[arg-type]
+
+    def compute(self, kind: Hashable, work: Callable[[], T], then: Callable[[T], object]) -> None:
+        """Call `then` on the screen's thread with what `work` gives, unless newer work of this kind has come."""
+        self._newest[kind] = ticket = object()
+
+        def deliver(outcome: Callable[[], object]) -> None:
+            if self._newest.get(kind) is ticket:
+                del self._newest[kind]
+                outcome()
+
+        def run(hand_over: Callable[..., object]) -> None:
+            try:
+                outcome = partial(then, work())
+            except BaseException as error:  # A Polars panic is no Exception.
+                outcome = partial(self.complain, error)
+            hand_over(deliver, outcome)
+
+        if self.result is None or len(self.result.cases) <= FEW_CASES:
+            run(lambda call, outcome: call(outcome))
+        else:
+            self.background.start(kind, partial(run, self.call_later))
+
+    def obstacle(self, action: Action) -> str | None:
+        """Why a key can do nothing just now."""
+        case = self.current_case if {"case", "veiled case"} & set(action.needs) else None
+        lacking = {
+            "session": self.session is None and "This is a saved run, and so read-only.",
+            "result": self.result is None and "There is no result yet.",
+            "case": case is None and "Put the cursor on a case first.",
+            "veiled case": not (case and case.veiled) and "Put the cursor on a veiled case first.",
+        }
+        return next((words for need in action.needs if (words := lacking[need])), None)
+
+    def perform(self, action: Action) -> None:
+        if obstacle := self.obstacle(action):
+            self.notify(obstacle)
+        else:
+            self.attempt(lambda: resolve_name(action.target)(self))

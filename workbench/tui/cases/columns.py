@@ -1,0 +1,57 @@
+"""What a list says about each case."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct
+
+from workbench.reports.layout import SIGNS
+from workbench.run.sheet import Answer, CaseView
+from workbench.tui.text import TONES
+from workbench.tui.widgets.columns import Cell, Column
+from workbench.tui.widgets.tones import widest
+
+
+class CaseColumn(Struct, frozen=True):
+    title: str
+    cell: Callable[[CaseView], Cell | str]
+    most: int = 22
+    """It is as wide as its cells, up to this; a flexible column is at least this wide."""
+    flex: int = 0
+    priority: int = 0
+
+
+def sized(columns: Sequence[CaseColumn], sample: Sequence[CaseView]) -> list[Column]:
+    def width(column: CaseColumn) -> int:
+        cells = map(column.cell, sample)
+        return widest([column.title, *(cell if isinstance(cell, str) else cell.text for cell in cells)], column.most)
+
+    return [Column(c.title, c.most if c.flex else width(c), c.flex, priority=c.priority) for c in columns]
+
+
+def outcome(view: CaseView) -> Cell:
+    if view.candidate is None:
+        return Cell("–", "muted")
+    return Cell("✓", "good") if view.candidate.ok else Cell("✗", "bad")
+
+
+def _flip(view: CaseView) -> Cell:
+    return Cell(SIGNS[view.flip], TONES[view.flip]) if view.flip else Cell("")
+
+
+def _answer(answer: Answer | None) -> Cell:
+    return Cell("–", "muted") if answer is None else Cell(answer.brief, "plain" if answer.ok else "bad")
+
+
+def _place(view: CaseView) -> Cell:
+    return Cell("must-pass", "accent") if view.must_pass else Cell(view.split or "", "muted")
+
+
+OUTCOME = CaseColumn("", outcome, 1, priority=9)
+FLIP = CaseColumn("", _flip, 1, priority=9)
+ID = CaseColumn("id", lambda view: view.id, 14, priority=9)
+SPLIT = CaseColumn("split", _place, 10, priority=2)
+EXPECTED = CaseColumn("expected", lambda view: view.expected, priority=6)
+BASELINE = CaseColumn("baseline", lambda view: _answer(view.baseline), priority=4)
+CANDIDATE = CaseColumn("candidate", lambda view: _answer(view.candidate), priority=7)
+INPUT = CaseColumn("input", lambda view: Cell("veiled", "muted") if view.veiled else view.text, 12, 1, priority=3)
+USUAL = (OUTCOME, ID, SPLIT, EXPECTED, CANDIDATE, INPUT)

@@ -1,0 +1,104 @@
+"""One case in full: its input, and what was expected beside what each system answered."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pkgutil import resolve_name
+
+from textual.content import Content
+
+from workbench.run.sheet import Answer, CaseView
+from workbench.tui.text import TONES, toned
+from workbench.tui.widgets.columns import Cell, Column, share
+from workbench.tui.widgets.tones import fit, widest
+from workbench.words import one_line
+
+BLANK = Content()
+GLANCE = 1500
+"""The characters of a text that are shown beside the list. Enter shows them all."""
+
+
+def title(view: CaseView) -> Content:
+    facts = filter(None, [one_line(view.id, 40), view.split and one_line(view.split, 20), view.must_pass * "must-pass"])
+    return toned(" · ".join(facts)) + (Content(" · ") + toned(view.flip, TONES[view.flip]) if view.flip else "")
+
+
+def case_details(
+    view: CaseView, width: int, *, old: str = "baseline", attempts: int = 1, most: int | None = GLANCE
+) -> list[Content]:
+    """`old` names what stands in the baseline's place."""
+    sides = {name: answer for name, answer in ((old, view.baseline), ("candidate", view.candidate)) if answer}
+    said: list[Content] = []
+    with suppress(ImportError):  # TEMPORARY until tui/answers exists
+        said = resolve_name("workbench.tui.answers:answer_details")(view, width)
+    blocks = [
+        [toned("Veiled: reading a holdout case can spend it. v reveals it.", "muted")]
+        if view.veiled
+        else _named(view.inputs, most, bare=len(view.inputs) == 1),
+        _comparison(view, sides, attempts, width),
+        [line for name, answer in sides.items() for line in _trouble(name, answer, most)],
+        said,
+        _named(view.others, most),
+    ]
+    return [line for block in blocks if block for line in (*block, BLANK)][:-1]
+
+
+def _cut(text: str, most: int | None) -> Content:
+    if most is None or len(text) <= most:
+        return toned(text)
+    return toned(text[:most]) + toned(f"… {len(text) - most:,} more characters: Enter shows them", "muted")
+
+
+def _named(texts: dict[str, str], most: int | None, bare: bool = False) -> list[Content]:
+    room = widest(texts, 16)
+    return [
+        (BLANK if bare else toned(fit(name, room) + "  ", "muted")) + _cut(text, most) for name, text in texts.items()
+    ]
+
+
+def _trouble(name: str, answer: Answer, most: int | None) -> list[Content]:
+    lines = [toned(f"✗ The {name} gave no usable answer: {answer.error}", "bad")] if answer.error else []
+    lines += [_cut(answer.detail.rstrip(), most).stylize("$foreground 60%")] if answer.detail else []
+    return lines + [toned(f"This case was spent while the {name} failed it, so it counts as failed.", "warn")] * (
+        answer.stuck
+    )
+
+
+def _comparison(view: CaseView, sides: dict[str, Answer], attempts: int, width: int) -> list[Content]:
+    if not sides:
+        return [toned(f"Expected {view.expected}. No system was asked about this case.", "muted")]
+    answers, rows = list(sides.values()), []
+    for fields in zip(*([field for field in answer.fields if not field.is_check] for answer in answers), strict=True):
+        given = [_marked(field.given or "–", field.right) for field in fields]
+        rows.append([Cell(fields[0].name, "muted"), Cell(fields[0].expected or "–"), *given])
+    if any(answer.score is not None for answer in answers):
+        scores = (Cell("" if answer.score is None else f"  {answer.score:.4g}") for answer in answers)
+        rows.append([Cell("score", "muted"), Cell(""), *scores])
+    if attempts > 1:
+        passes = (_marked(f"{answer.passes} of {attempts}", answer.ok) for answer in answers)
+        rows.append([Cell("attempts right", "muted"), Cell(""), *passes])
+    if not rows:
+        return []
+    table = [[Cell(name, "muted") for name in ("", "expected", *sides)], *rows]
+    if sum(widest((cell.text for cell in column), 200) + 2 for column in zip(*table, strict=True)) - 2 > width:
+        # Long labels often differ only at their ends, so they get a line each rather than being cut.
+        return [
+            toned(fit(heading.text, 11), "muted") + toned(("  " * (at == 0)) + cell.text, cell.tone)
+            if heading.text
+            else toned(cell.text, "strong")
+            for row in rows
+            for at, (heading, cell) in enumerate(zip(table[0], row, strict=True), -1)
+            if cell.text and (heading.text or len(rows) > 1)
+        ]
+    return aligned(table, width)
+
+
+def _marked(text: str, right: bool | None) -> Cell:
+    return Cell(f"  {text}") if right is None else Cell(f"✓ {text}", "good") if right else Cell(f"✗ {text}", "bad")
+
+
+def aligned(table: Sequence[Sequence[Cell]], width: int) -> list[Content]:
+    columns = [Column("", widest((cell.text for cell in column), 200)) for column in zip(*table, strict=True)]
+    widths = share(columns, width)
+    return [
+        Content("  ").join(toned(fit(row[at].text, room), row[at].tone) for at, room in widths.items()) for row in table
+    ]

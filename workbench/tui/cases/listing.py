@@ -1,0 +1,153 @@
+"""A list of cases beside the one under its cursor. Only the visible cases are ever Python objects."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import ClassVar
+
+import polars as pl
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.widget import Widget
+
+from workbench.run.sheet import CaseView, Sheet
+from workbench.tui.cases import detail
+from workbench.tui.cases.columns import EXPECTED, SPLIT, USUAL, CaseColumn, sized
+from workbench.tui.dialogs import Reader
+from workbench.tui.text import content, toned
+from workbench.tui.widgets.page import Page
+from workbench.tui.widgets.rows import Row, Rows, Span
+
+SIDE_BY_SIDE = 120
+_BLOCK, _BLOCKS_KEPT = 64, 8
+
+
+class CaseList(Widget):
+    DEFAULT_CSS = """
+    CaseList {
+        height: 1fr;
+        layout: vertical;
+        & > Rows { width: 1fr; height: 1fr; }
+        & > Page { width: 1fr; height: 1fr; }
+        &.-wide { layout: horizontal; }
+        &.-wide > Rows { width: 3fr; }
+        &.-wide > Page { width: 2fr; }
+    }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("J,shift+down", "read(3)", "Scroll the case down", show=False),
+        Binding("K,shift+up", "read(-3)", "Scroll the case up", show=False),
+    ]
+
+    def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
+        super().__init__(id=id, classes=classes)
+        self.rows, self.page = Rows(classes="box"), Page(classes="box")
+        self.page.can_focus = False
+        self.sheet: Sheet | None = None
+        self.old = "baseline"
+        """What the detail view calls the system that the candidate is compared with."""
+        self.extra: Callable[[CaseView], Sequence[Content]] = lambda view: ()
+        """Lines of the pane's own, above a case's details."""
+        self._cases = pl.Series(dtype=pl.UInt32)
+        self._columns: Sequence[CaseColumn] = ()
+        self._fold: tuple[int, str] | None = None
+        self._blocks: dict[int, list[CaseView]] = {}
+        self._detailed: str | None = None
+
+    def compose(self) -> ComposeResult:
+        yield self.rows
+        yield self.page
+
+    def on_resize(self, event: events.Resize) -> None:
+        self.set_class(event.size.width >= SIDE_BY_SIDE, "-wide")
+
+    def show(
+        self,
+        sheet: Sheet,
+        cases: pl.Series,
+        title: str | Content = "",
+        *,
+        columns: Sequence[CaseColumn] = USUAL,
+        empty: str = "No cases",
+        fold: tuple[int, str] | None = None,
+        keep_place: bool = True,
+    ) -> None:
+        """`cases` is a mask, listed readable cases first, or row indexes in their order. The cursor keeps its case.
+
+        `fold` puts a row of text before that place in the list. Enter on it sends `Rows.Selected` on to the pane.
+        """
+        was = self.current if keep_place else None
+        self.sheet, self._fold, self._blocks = sheet, fold, {}
+        self._cases = sheet.readable_first(cases) if cases.dtype == pl.Boolean else cases
+        meta = sheet.meta
+        useless = [EXPECTED] * (not sheet.result.suite.spec.label and not sheet.result.suite.spec.also)
+        useless += [SPLIT] * (not sheet.result.cases.has_splits and not meta["must_pass"].any())
+        self._columns = [column for column in columns if column not in useless]
+        cursor = None if keep_place else 0
+        # At the top it stays at the top, where the worst case is.
+        if was and self.rows.cursor:
+            case = was.case if was.case < len(meta) and meta["id"][was.case] == was.id else meta["id"].index_of(was.id)
+            if case is not None and (at := self._cases.index_of(case)) is not None:
+                cursor = at + bool(fold and at >= fold[0])
+        self.rows.border_title = content(title)
+        count = len(self._cases) + bool(fold)
+        self.rows.show(sized(self._columns, self._block(0)), count, self._fetch, cursor=cursor, empty=empty)
+        self.refresh_detail()
+
+    def _block(self, number: int) -> list[CaseView]:
+        if number not in self._blocks and self.sheet:
+            if len(self._blocks) >= _BLOCKS_KEPT:
+                del self._blocks[next(iter(self._blocks))]
+            self._blocks[number] = self.sheet.views(self._cases.slice(number * _BLOCK, _BLOCK))
+        return self._blocks.get(number, [])
+
+    def _view(self, row: int) -> CaseView | None:
+        if self._fold and row >= self._fold[0]:
+            if row == self._fold[0]:
+                return None
+            row -= 1
+        return self._block(row // _BLOCK)[row % _BLOCK] if row < len(self._cases) else None
+
+    def _fetch(self, start: int, stop: int) -> list[Row]:
+        fold = Span(self._fold[1] if self._fold else "", "accent")
+        views = map(self._view, range(start, stop))
+        return [[column.cell(view) for column in self._columns] if view else fold for view in views]
+
+    @property
+    def current(self) -> CaseView | None:
+        return self._view(self.rows.cursor)
+
+    def _details(self, view: CaseView, most: int | None, width: int) -> list[Content]:
+        attempts = self.sheet.result.suite.spec.attempts if self.sheet else 1
+        extra = [*self.extra(view)]
+        lines = detail.case_details(view, width, old=self.old, attempts=attempts, most=most)
+        return extra + [detail.BLANK] * bool(extra) + lines
+
+    def refresh_detail(self) -> None:
+        view, count = self.current, len(self._cases)
+        self.page.border_title = detail.title(view) if view else None
+        if view:
+            self.page.show(partial(self._details, view, detail.GLANCE), keep_place=view.id == self._detailed)
+        else:
+            about_fold = "The verdict rests on these cases, so their text stays veiled. Enter lists or folds them."
+            self.page.show(toned(about_fold * bool(self._fold), "muted"))
+        self._detailed = view.id if view else None
+        at = self.rows.cursor + 1 - bool(self._fold and self.rows.cursor >= self._fold[0])
+        self.rows.border_subtitle = f"{at:,} of {count:,}" if view else None
+        self.refresh_bindings()
+
+    def on_rows_highlighted(self) -> None:
+        view = self.current
+        if (view.id if view else None) != self._detailed:
+            self.refresh_detail()
+
+    def on_rows_selected(self, event: Rows.Selected) -> None:
+        if view := self.current:
+            event.stop()
+            self.app.push_screen(Reader(detail.title(view).plain, partial(self._details, view, None)))
+
+    def action_read(self, lines: int) -> None:
+        self.page.scroll_relative(y=lines, animate=False)

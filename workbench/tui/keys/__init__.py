@@ -1,0 +1,1 @@
+"""What the app-wide keys do."""

@@ -1,0 +1,5 @@
+from workbench.tui.app import Workbench
+
+
+def leave(app: Workbench) -> None:
+    app.exit()

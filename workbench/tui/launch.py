@@ -1,0 +1,28 @@
+"""Runs the app in a terminal, and sees that it ends cleanly however it is ended."""
+
+import asyncio
+import signal
+from functools import partial
+
+from rich.console import Console
+
+from workbench.errors import unexpected
+from workbench.tui.app import Workbench
+from workbench.tui.feed import Feed
+
+
+def run_screen(feed: Feed, greeting: str = "") -> int:
+    app = Workbench(feed, greeting)
+    # Textual's own crash report prints every local variable, and so the text of cases.
+    app.error_console = Console(quiet=True)
+
+    async def run() -> None:
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, partial(app.exit, return_code=128 + number))
+        await app.run_async()
+
+    # Not `asyncio.run`, which would wait for any thread that a dialog has left working.
+    asyncio.new_event_loop().run_until_complete(run())
+    if crash := app._exception:
+        raise unexpected(getattr(crash, "error", crash))
+    return app.return_code or 0

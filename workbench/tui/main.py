@@ -1,0 +1,178 @@
+"""The main screen: the verdict on top, the tabs, one pane, and the keys."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Container
+from textual.screen import Screen
+from textual.widget import Widget
+from textual.widgets import Static
+
+from workbench.tui.actions import ACTIONS
+from workbench.tui.bars import KeyBar, TabBar
+from workbench.tui.panes.base import Pane
+from workbench.tui.panes.table import PANES, Tab
+from workbench.tui.top import Top
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from workbench.run.result import Result
+    from workbench.tui.app import Workbench
+
+
+def pane_class(tab: Tab) -> type[Pane] | None:
+    try:
+        found: type[Pane] = resolve_name(tab.target)
+    except (ImportError, AttributeError):  # TEMPORARY until every pane exists
+        return None
+    return found
+
+
+class Main(Screen[None]):
+    AUTO_FOCUS = ""
+    DEFAULT_CSS = """
+    Main {
+        overflow: hidden;
+        #panes { height: 1fr; }
+        #waiting { height: 1fr; content-align: center middle; text-align: center; color: $foreground 60%; }
+    }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *(Binding(str(digit), f"open('{tab.name}')", show=False) for digit, tab in enumerate(PANES, 1)),
+        *(Binding(action.key, f"perform({index})", show=False) for index, action in enumerate(ACTIONS)),
+        Binding("tab", "cycle(1)", show=False),
+        Binding("shift+tab", "cycle(-1)", show=False),
+    ]
+
+    def __init__(self, shell: Workbench) -> None:
+        super().__init__()
+        self.shell = shell
+        self.panes: dict[str, Pane] = {}
+        """Those that are mounted. Each is, ahead of its first use, so that switching is quick."""
+        self.tabs: list[Tab] = []
+        self.tab = PANES[0].name
+        self.pane: Pane | None = None
+        """The visible one: the tab's own, or a list of cases opened from it."""
+        self._followed: Result | None = None
+        self._focus_of: dict[Pane, Widget] = {}
+
+    def compose(self) -> ComposeResult:
+        yield Top(self.shell)
+        yield TabBar()
+        yield Container(Static(id="waiting"), id="panes")
+        yield KeyBar(self.shell)
+
+    async def follow(self) -> None:
+        """Bring what is visible up to date with the app's snapshot."""
+        snapshot = self.shell.snapshot
+        self.query_one(Top).follow()
+        self.set_class(snapshot.stale, "-stale")
+        if snapshot.result is None:
+            words = "Fix the file and save it. e opens it, and o shows all of the error." if snapshot.error else ""
+            self.query_one("#waiting", Static).update(words)
+        elif snapshot.result is not self._followed:
+            self._followed = snapshot.result
+            if self.pane is None:
+                await self.action_open(self.tab)
+            self._catch_up()
+            self.call_after_refresh(self.shell.call_later, self._survey)
+        self.query_one(KeyBar).follow()
+
+    async def start_over(self) -> None:
+        await self.query(Pane).remove()
+        self.panes, self.tabs, self.tab, self.pane, self._focus_of = {}, [], PANES[0].name, None, {}
+        self.query_one("#waiting").display = True
+        self.refresh_tabs()
+        await self.follow()
+
+    async def _survey(self) -> None:
+        """Find the panes that the suite has a use for."""
+        if result := self.shell.result:
+            self.tabs = [tab for tab in PANES if (kind := pane_class(tab)) and kind.applies(result)]
+            if all(tab.name != self.tab for tab in self.tabs):
+                await self.action_open(PANES[0].name)
+            self.refresh_tabs()
+            if waiting := [tab for tab in self.tabs if tab.name not in self.panes]:
+                await self._mounted(waiting[0])
+                self.shell.call_later(self._survey)
+
+    def refresh_tabs(self) -> None:
+        result, panes = self.shell.result, self.panes
+        badges = {tab.name: panes[tab.name].badge(result) for tab in self.tabs if result and tab.name in panes}
+        self.query_one(TabBar).show(self.tabs, self.tab, badges)
+
+    async def _mounted(self, tab: Tab) -> Pane | None:
+        if tab.name not in self.panes and (kind := pane_class(tab)):
+            self.panes[tab.name] = pane = kind()
+            pane.display = False
+            await self.query_one("#panes").mount(pane)
+        elif tab.name in self.panes:
+            await self.panes[tab.name]._mounted_event.wait()
+        return self.panes.get(tab.name)
+
+    async def action_open(self, name: str) -> None:
+        tab, result = next(tab for tab in PANES if tab.name == name), self.shell.result
+        if result is None:
+            return
+        if not ((kind := pane_class(tab)) and kind.applies(result)):
+            self.shell.notify(f"This suite has no use for the {tab.title} pane.")
+        elif pane := await self._mounted(tab):
+            self.tab = name
+            self._display(pane)
+            self.refresh_tabs()
+
+    async def drill(self, title: str, pick: Callable[[Result], pl.Series]) -> None:
+        from workbench.tui.panes.behind import BehindPane
+
+        pane = BehindPane(title, pick)
+        pane.display = False
+        await self.query_one("#panes").mount(pane)
+        self._display(pane)
+
+    def _display(self, pane: Pane) -> None:
+        old, self.pane = self.pane, pane
+        if old is pane:
+            return
+        if old is None:
+            self.query_one("#waiting").display = False
+        elif old not in self.panes.values():
+            old.display = False
+            old.remove()
+        else:
+            if self.focused and old in self.focused.ancestors_with_self:
+                self._focus_of[old] = self.focused
+            old.display = False
+        pane.display = True
+        self._catch_up()
+        stops = self._stops()
+        self.set_focus(self._focus_of[pane] if self._focus_of.get(pane) in stops else next(iter(stops), None), False)
+        self.query_one(KeyBar).follow()
+
+    def _catch_up(self) -> None:
+        snapshot = self.shell.snapshot
+        if self.pane and snapshot.result and self.pane.shown is not snapshot.result:
+            self.pane.shown = snapshot.result
+            self.pane.show(snapshot.result, snapshot)
+
+    def _stops(self) -> list[Widget]:
+        return [widget for widget in self.focus_chain if self.pane in widget.ancestors_with_self]
+
+    async def action_cycle(self, step: int) -> None:
+        """The pane's next part, and after its last the next pane."""
+        stops, names = self._stops(), [tab.name for tab in self.tabs]
+        at = (stops.index(self.focused) if self.focused in stops else -1) + step
+        if not 0 <= at < len(stops) and self.tab in names:
+            await self.action_open(names[(names.index(self.tab) + step) % len(names)])
+            stops = self._stops()
+            at = 0 if step > 0 else -1
+        if stops:
+            self.set_focus(stops[at % len(stops)])
+
+    def action_perform(self, index: int) -> None:
+        self.shell.perform(ACTIONS[index])

@@ -1,0 +1,150 @@
+"""The top of the screen: the verdict word, its cause, and what the session is doing."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from textual.content import Content
+from textual.timer import Timer
+from textual.widget import Widget
+
+from workbench.live.snapshot import Snapshot
+from workbench.tui.text import TONES, spread, toned
+from workbench.tui.widgets.tones import Tone
+from workbench.words import count, one_line
+
+if TYPE_CHECKING:
+    from workbench.run.result import Result
+    from workbench.tui.app import Workbench
+
+LONG_RUN_SECONDS = 0.25
+"""A shorter run is over before anyone could read that it is running."""
+_BAR, _ERROR_LINES, _NOTE_LINES = 12, 4, 4
+
+
+class Top(Widget):
+    DEFAULT_CSS = "Top { height: 2; padding: 0 1 0 0; text-wrap: nowrap; text-overflow: clip; }"
+
+    def __init__(self, shell: Workbench) -> None:
+        super().__init__()
+        self.shell = shell
+        self.lines: list[Content] = []
+        self._long = False
+        self._timer: Timer | None = None
+
+    def on_mount(self) -> None:
+        self.set_interval(60, self._draw)  # for the age of stored answers
+
+    def follow(self) -> None:
+        if not self.shell.snapshot.running:
+            if self._timer:
+                self._timer.stop()
+            self._timer, self._long = None, False
+        elif self._timer is None:
+            self._timer = self.set_timer(LONG_RUN_SECONDS, self._prove_long)
+        self._draw()
+
+    def _prove_long(self) -> None:
+        self._long = self.shell.snapshot.running
+        self._draw()
+
+    def on_resize(self) -> None:
+        self._draw()
+
+    def _draw(self) -> None:
+        feed, snapshot = self.shell.feed, self.shell.snapshot
+        if snapshot.running and not self._long and snapshot.result and self.size.width == self._drawn_at:
+            return
+        self._drawn_at = width = self.size.width
+        activity = toned("saved run, read-only", "warn") if feed.session is None else _activity(snapshot)
+        self.lines = top_lines(snapshot, feed.path.stem, activity, max(20, width))
+        self.styles.height = max(2, len(self.lines))
+        self.refresh()
+
+    _drawn_at = 0
+
+    def render(self) -> Content:
+        return Content("\n").join(self.lines)
+
+
+def top_lines(snapshot: Snapshot, name: str, activity: Content, width: int) -> list[Content]:
+    result, lines = snapshot.result, []
+    if error := snapshot.error:
+        lines = _beside(_word("ERROR", "bad"), toned(one_line(str(error), 1000), "bad"), width, _ERROR_LINES)
+    elif held := snapshot.held:
+        calls = count(held.calls, "paid call" if held.paid else "call")
+        words = f"The {held.role} {'costs money' if held.paid else 'is slow'}, so it waits: r makes {calls}."
+        lines = _beside(_word("UNDECIDED", "warn"), toned(words, "warn"), width, 2)
+    if result is None:
+        return [*lines, spread(toned(f" {one_line(name)}", "muted"), activity, width)]
+    return lines + _result_lines(result, snapshot.stale, snapshot.running, activity, width)
+
+
+def _result_lines(result: Result, stale: bool, running: bool, activity: Content, width: int) -> list[Content]:
+    from workbench.reports import headline
+
+    tone = "muted" if stale or running else TONES[result.verdict]
+    word = toned(f" stale: {result.verdict.upper()}", tone) if stale else _word(result.verdict.upper(), tone)
+    notes = toned(one_line(", ".join(result.notes)), "muted" if stale else "warn")
+    *lines, last = _beside(word, notes, width, _NOTE_LINES)
+    if notes and width - last.cell_length < activity.cell_length + 16:
+        lines, last = [*lines, last], Content()
+    facts = [*headline.facts(result), *_ages(result)]
+    last += " · " if notes and last else " " * (not last)
+    room = width - last.cell_length - activity.cell_length - 2
+    lines.append(spread(last + toned(_fitted(facts, room), "muted" if stale else "plain"), activity, width))
+    cause = one_line(result.problems[0], 400) if result.problems else headline.meaning(result)
+    more = f"+{len(result.problems) - 1:,} more   " * (len(result.problems) > 1)
+    counts = toned(headline.counts(result), "bad" if result.counts["unrun"] and not stale else "muted")
+    cause_tone = tone if result.problems else "muted"
+    lines.append(spread(toned(f" {cause}", cause_tone), toned(more, cause_tone) + counts, width))
+    if warnings := result.warnings:
+        rest = f"+{len(warnings) - 1} more · " * (len(warnings) > 1)
+        lines.append(spread(toned(f" ! {one_line(warnings[0], 400)}", "warn"), toned(f"{rest}i info", "muted"), width))
+    return lines
+
+
+def _word(word: str, tone: Tone) -> Content:
+    return toned(f" {word} ", tone).stylize("bold reverse")
+
+
+def _beside(word: Content, text: Content, width: int, most: int) -> list[Content]:
+    """The text wraps rather than being cut, since it qualifies the word."""
+    room = max(8, width - word.cell_length - 1)
+    first, *rest = [line.rstrip() for line in text.wrap(room)] or [text]
+    if len(rest) >= most:
+        rest = [*rest[: most - 2], rest[most - 2].truncate(room - 2) + " …"]
+    return [word + " " + first, *(Content(" " * (word.cell_length + 1)) + line for line in rest)]
+
+
+def _fitted(facts: list[str], room: int) -> str:
+    """The systems' names give way first: they are long, and change least."""
+    name, systems, *rest = map(one_line, facts)
+    spare = room - Content(" · ".join([name, "", *rest])).cell_length
+    short = [Content(systems).truncate(spare, ellipsis=True).plain] if spare >= 8 else []
+    return " · ".join([name, *short, *rest])
+
+
+def _ages(result: Result) -> list[str]:
+    answered = result.provenance.candidate.answered
+    if answered is None:
+        return []
+    seconds = (datetime.now(UTC) - datetime.fromisoformat(answered).astimezone(UTC)).total_seconds()
+    for size, unit in ((86400, "day"), (3600, "hour"), (60, "minute")):
+        if seconds >= size:
+            return [f"answers {count(int(seconds // size), unit)} old"]
+    return []
+
+
+def _activity(snapshot: Snapshot) -> Content:
+    if snapshot.running and snapshot.progress:
+        role, done, total = snapshot.progress
+        filled = _BAR * done // max(1, total, done)
+        bar = toned("━" * filled, "accent") + toned("╌" * (_BAR - filled), "muted")
+        return toned(f"{role} ", "accent") + bar + toned(f" {done:,}/{total:,}", "accent")
+    cause = one_line(snapshot.cause, 32)
+    if snapshot.running:
+        return toned(f"{cause}, running…" if cause else "running…", "accent")
+    took = f"{snapshot.seconds * 1000:.0f} ms" if snapshot.seconds < 1 else f"{snapshot.seconds:.1f} s"
+    return toned(cause if snapshot.stale else f"{cause}, {took}" if cause else "watching", "muted")

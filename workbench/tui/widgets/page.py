@@ -1,0 +1,73 @@
+"""Text that wraps and scrolls."""
+
+from collections.abc import Callable, Sequence
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.geometry import Size
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+from textual.visual import Visual
+
+from workbench.tui.text import content
+
+Text = str | Content | Sequence[Content] | Callable[[int], Sequence[Content]]
+"""Plain text, paragraphs, or a function that lays paragraphs out for a width."""
+
+
+class Page(ScrollView, can_focus=True):
+    """New text costs no new layout of the screen, and only the visible lines are styled."""
+
+    DEFAULT_CSS = """
+    Page {
+        height: 1fr;
+        padding-left: 1;
+        overflow-x: hidden;
+        scrollbar-gutter: stable;
+        scrollbar-size: 1 1;
+        scrollbar-background: $background;
+    }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("j", "scroll_down", show=False),
+        Binding("k", "scroll_up", show=False),
+        Binding("g", "scroll_home", show=False),
+        Binding("G", "scroll_end", show=False),
+    ]
+
+    def __init__(self, text: Text = "", *, id: str | None = None, classes: str | None = None) -> None:
+        super().__init__(id=id, classes=classes)
+        self._text = text
+        self._width = 0
+        self.lines: list[Content] = []
+
+    def show(self, text: Text, *, keep_place: bool = False) -> None:
+        self._text = text
+        self._wrap()
+        if not keep_place and self.scroll_y:
+            self.scroll_to(y=0, animate=False, immediate=True)
+
+    def _wrap(self) -> None:
+        self._width = self.size.width - 1
+        if self._width < 1:
+            return
+        text = self._text(self._width) if callable(self._text) else self._text
+        self.lines = [
+            wrapped
+            for paragraph in ([content(text)] if isinstance(text, str | Content) else text)
+            for line in paragraph.split(allow_blank=True)
+            for wrapped in ([line] if line.cell_length <= self._width else line.wrap(self._width))
+        ]
+        self.virtual_size = Size(0, max(len(self.lines), self.size.height))
+        self.refresh()
+
+    def on_resize(self) -> None:
+        self._wrap()
+
+    def render_line(self, y: int) -> Strip:
+        y += self.scroll_offset.y
+        if y >= len(self.lines) or not self.lines[y]:
+            return Strip.blank(self.size.width, self.rich_style)
+        strips = Visual.to_strips(self, self.lines[y], self._width, 1, self.visual_style, apply_selection=False)
+        return strips[0].adjust_cell_length(self.size.width, self.rich_style)
