@@ -1,6 +1,7 @@
 """From a suite's case files to `Cases`, refusing whatever would quietly weaken the gate."""
 
 import re
+from collections.abc import Sequence
 from difflib import SequenceMatcher
 
 import polars as pl
@@ -13,6 +14,7 @@ from workbench.cases.model import Cases, column_of
 from workbench.cases.read import read_table
 from workbench.cases.spelling import fold, respelled, trimmed
 from workbench.cases.table import Table
+from workbench.cases.together import finish_pending
 from workbench.errors import InputError, suggest
 from workbench.seen import Seen
 from workbench.suite.base import listed
@@ -43,8 +45,12 @@ def case_files(suite: Suite, seen: Seen) -> list[tuple[str, str | None]]:
 
 def load_cases(suite: Suite, seen: Seen | None = None) -> Cases:
     seen = seen or Seen(suite.root)
-    parts = [(read_table(seen.read(name), name), split) for name, split in case_files(suite, seen)]
-    return build_cases(suite, parts, seen.fingerprint())
+    return build_cases(suite, read_parts(suite, seen), seen.fingerprint())
+
+
+def read_parts(suite: Suite, seen: Seen) -> list[Part]:
+    finish_pending(suite)
+    return [(read_table(seen.read(name), name), split) for name, split in case_files(suite, seen)]
 
 
 def build_cases(suite: Suite, parts: list[Part], fingerprint: str = "") -> Cases:
@@ -57,7 +63,7 @@ def build_cases(suite: Suite, parts: list[Part], fingerprint: str = "") -> Cases
         _check_columns(suite, table)
     values = pl.concat([table.frame for table in full], how="diagonal")
     with suite.at("input"):
-        inputs, structured = inputs_of(values, spec.input, _typed(full))
+        inputs, structured = inputs_of(values, spec.input, typed_columns(full))
     blank = pl.repeat(None, values.height, dtype=pl.String, eager=True)
     with suite.at("label"):
         labels = column_of(values, spec.label) if spec.label else blank
@@ -83,10 +89,10 @@ def with_input(cases: Cases, given: str | tuple[str, ...] | None) -> Cases:
 
 def inputs_for(cases: Cases, values: pl.DataFrame, given: str | tuple[str, ...] | None) -> tuple[pl.Series, bool]:
     """The inputs of any rows, with columns typed as they are in these cases."""
-    return inputs_of(values, given, _typed(list(cases.tables)))
+    return inputs_of(values, given, typed_columns(cases.tables))
 
 
-def _typed(tables: list[Table]) -> frozenset[str]:
+def typed_columns(tables: Sequence[Table]) -> frozenset[str]:
     """The columns that hold JSON values in every file."""
     text = {cells.name for table in tables for cells in table.frame if cells.name not in table.typed and cells.count()}
     return frozenset(key for table in tables for key in table.typed) - text

@@ -4,18 +4,47 @@ import polars as pl
 from msgspec import Struct
 
 from workbench.cases.model import Cases
-from workbench.ledger.file import Entry
+from workbench.ledger.cases import Resolution
+from workbench.ledger.file import Entry, of_kind
+from workbench.run.labelling.debts import Account, account_of
+from workbench.run.labelling.history import as_spelled, disputes, standing
 from workbench.suite.model import Suite
+from workbench.words import count, some
 
 
 class Facts(Struct, frozen=True):
-    columns: pl.DataFrame
-    """One row per case: `leaked`, `other_label`, `stuck` and `stuck_label`, as `gate.evidence` describes them."""
+    leaked: pl.Series
+    other_label: pl.Series
+    """A disputed case's second label."""
+    account: Account
     warnings: list[str]
 
 
-def facts_of(suite: Suite, cases: Cases, ledger: list[Entry]) -> Facts:
-    columns = cases.meta.select(
-        leaked=pl.repeat(False, pl.len()), other_label=pl.lit(None, pl.String), stuck=False, stuck_label=False
-    )
-    return Facts(columns, [])
+def facts_of(suite: Suite, cases: Cases, ledger: list[Entry], leaked: pl.Series) -> Facts:
+    """`leaked` is from `hygiene.texts.leaked`, which depends on the cases alone."""
+    account, disputed, warnings = account_of(suite, cases, ledger, leaked), disputes(cases, ledger), []
+
+    def named(rows: pl.Series | list[int]) -> str:
+        return some(cases.ids.gather(rows[:5]).to_list(), total=len(rows))
+
+    if leaked.any():
+        warnings.append(
+            f"Leaked, with the same input or group in dev: {count(int(leaked.sum()), 'holdout case')} "
+            f"({named(leaked.arg_true())}). `workbench hygiene` lists the pairs."
+        )
+    if account.debts:
+        ids = some([debt.case.id for debt in account.debts], 5)
+        warnings.append(f"Spent while failing, and still counted as failures: {ids}. Add {account.needs}.")
+    if account.replaced:
+        # They were tuned on, so what the candidate now makes of them is no evidence.
+        leaked = leaked.clone().scatter(account.replaced, True)
+        warnings.append(f"Spent and replaced, and counted as leaked until moved to dev: {named(account.replaced)}.")
+    other_label = pl.repeat(None, len(cases), dtype=pl.String, eager=True)
+    if disputed:
+        others = as_spelled(cases, (opinion.label for opinion in disputed.values()))
+        other_label = other_label.scatter(list(disputed), pl.Series(others, dtype=pl.String))
+        warnings.append(f"Disputed labels, which keep their first label until settled: {named(list(disputed))}.")
+    if corrected := [entry.case for entry in of_kind(standing(ledger), Resolution) if entry.label != entry.first]:
+        rows = (cases.ids.is_in(corrected) & cases.meta["holdout"]).arg_true()
+        warnings += [f"Holdout labels corrected after a dispute: {named(rows)}."] if len(rows) else []
+    return Facts(leaked, other_label, account, warnings)

@@ -16,11 +16,15 @@ from workbench.grading import guards
 from workbench.grading.checks import Checker
 from workbench.grading.classes import Classes, classes_of
 from workbench.grading.outcomes import Fields, read_answers, settled, spread
+from workbench.hygiene.texts import leaked
 from workbench.ledger.changes import Change
 from workbench.ledger.file import Entry, of_kind, read_ledger
 from workbench.repo import commit_of, top_of
 from workbench.run import veil
-from workbench.run.facts import facts_of
+from workbench.run.calibration import Calibrations
+from workbench.run.facts import Facts, facts_of
+from workbench.run.labelling.scored import note_scored
+from workbench.run.labelling.stand_ins import StandIns
 from workbench.run.result import Provenance, Result
 from workbench.seen import Seen, fingerprint
 from workbench.suite.model import Suite
@@ -34,12 +38,14 @@ class Stages:
     """Keeps the cases and the ledger from run to run, while their files and settings stay the same."""
 
     def __init__(self, spares: Spares) -> None:
-        self.checker = Checker(spares)
+        self.checker = Checker(spares, Calibrations())
         self.cases: Cases | None = None
         """Unveiled, for hygiene and editing. No view shows it."""
         self.ledger: list[Entry] = []
         self.seen: dict[str, Seen] = {}
         self._keys: dict[str, object] = {}
+        self._leaked: pl.Series | None = None
+        self._facts: tuple[list[Entry], Facts] | None = None
 
     def _stale(self, name: str, suite: Suite, key: object) -> bool:
         if name in self._keys and self._keys[name] == key:
@@ -52,20 +58,29 @@ class Stages:
         for name in [name for name, seen in self.seen.items() if seen.changed()]:
             del self.seen[name]
             self._keys.pop(name, None)
-        if self.checker.changed():
-            self.checker.close()
+        self.checker.drop_stale()
 
     def load(self, suite: Suite) -> Cases:
         spec = suite.spec
         key = (spec.cases, spec.input, spec.label, spec.also, spec.split, spec.match_case)
         if self._stale("cases", suite, key):
-            self.cases = load_cases(suite, self.seen["cases"])
+            self.cases, self._leaked, self._facts = load_cases(suite, self.seen["cases"]), None, None
             self._keys["cases"] = key
         if self._stale("ledger", suite, suite.path):
             self.ledger = read_ledger(suite, self.seen["ledger"])
             self._keys["ledger"] = suite.path
         assert self.cases is not None
         return self.cases
+
+    def _facts_of(self, suite: Suite, cases: Cases, ledger: list[Entry]) -> Facts:
+        """Those of the suite's own cases are kept, since a save of the candidate changes none of them."""
+        if cases is not self.cases:
+            return facts_of(suite, cases, ledger, leaked(suite, cases))
+        if self._leaked is None:
+            self._leaked = leaked(suite, cases)
+        if self._facts is None or self._facts[0] is not ledger:
+            self._facts = ledger, facts_of(suite, cases, ledger, self._leaked)
+        return self._facts[1]
 
     def run(
         self,
@@ -79,10 +94,8 @@ class Stages:
     ) -> Result:
         spec, classes = suite.spec, classes_of(suite, cases)
         guards.check_gradable(suite, cases)
-        scopes = scopes_of(suite, cases, classes)
-        with suite.at("split"):
-            gated = cases.in_split(suite.split or (spec.split if cases.has_splits else None))
-        known = cases.meta.select("id", "label", "must_pass", gated=gated, counted=True)
+        self.checker.prepare(suite, cases)
+        scopes, known = scopes_of(suite, cases, classes), _known(suite, cases)
         needed, veiled = planned(known, scopes), veil.veiled_cases(cases, revealed)
         baseline = sources.get("baseline")
         summary = baseline.summary() if isinstance(baseline, Summarised) else None
@@ -94,7 +107,7 @@ class Stages:
             commit = pool.submit(commit_of, suite.root, "HEAD") if top_of(suite.root) else None
             pending = {role: pool.submit(source.answers, request, job) for role, source in asked.items()}
             try:
-                facts = facts_of(suite, cases, ledger)
+                facts = self._facts_of(suite, cases, ledger)
                 slices = veil.slice_columns(suite, cases)
                 shown = veil.veil_cases(suite, cases, veiled, slices)
                 answers = {role: future.result() for role, future in pending.items()}
@@ -106,7 +119,13 @@ class Stages:
             self._grade(answers[role], source, suite, request, needed, classes, job) for role, source in asked.items()
         ]
         graded = veil.veil_outcomes(graded, suite, cases, classes, veiled)
-        graded[0] = graded[0].hstack(spread(facts.columns.select("stuck", "stuck_label"), spec.attempts))
+        spent = StandIns(suite, cases, facts.account.debts)
+        graded = [spent.outcomes(outcomes, role) for role, outcomes in zip(asked, graded, strict=True)]
+        if spent.debts:
+            counted = spent.cases()
+            classes, known = classes_of(suite, counted), _known(suite, counted)
+            scopes = spent.scopes(scopes_of(suite, counted, classes))
+            shown = veil.veil_cases(suite, counted, spent.padded(veiled, True), slices)
         identities = {role: source.identity() for role, source in sources.items()}
         sides = [Side(outcomes, identities[role].threshold) for role, outcomes in zip(asked, graded, strict=True)]
         doubts: list[str] = []
@@ -114,7 +133,9 @@ class Stages:
             fields = [Fields(answers[role], source.columns) for role, source in asked.items()]
             doubts += filter(None, [guards.respelt(suite, cases, spread(needed, spec.attempts), *fields)])
         evidence = Evidence(
-            cases=known.hstack(facts.columns.select("leaked", "other_label")),
+            cases=known.with_columns(
+                leaked=spent.padded(facts.leaked, False), other_label=spent.padded(facts.other_label, None)
+            ),
             lines=spec.lines,
             scopes=scopes,
             classes=classes,
@@ -125,9 +146,12 @@ class Stages:
             attempts=spec.attempts,
             passes_when=spec.passes_when,
             doubts=tuple(doubts),
+            doubted_checks=dict(self.checker.doubts),
         )
         gate = Gate(evidence)
         candidate, old = identities["candidate"], identities.get("baseline")
+        if cases is self.cases and (cases.meta["holdout"] & wanted).any():
+            note_scored(suite, candidate)
         provenance = Provenance(
             workbench=__version__,
             at=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -137,7 +161,7 @@ class Stages:
             candidate=candidate,
             baseline=old,
         )
-        warnings = [*_sameness(candidate, old), *facts.warnings, *cautions(gate)]
+        warnings = [*_sameness(candidate, old), *facts.warnings, *cautions(gate), *self.checker.warnings]
         warnings += [warning for source in sources.values() for warning in source.warnings]
         printed = {role: source.printed for role, source in sources.items() if source.printed}
         return Result(suite, shown, slices, gate, provenance, warnings, _notes(suite, ledger, candidate), printed)
@@ -164,6 +188,12 @@ class Stages:
             suite, role, pl.select(pl.when(needed).then(outcomes["score"])).to_series(), spread(cases.ids, attempts)
         )
         return outcomes.with_columns(asked=needed | outcomes["present"])
+
+
+def _known(suite: Suite, cases: Cases) -> pl.DataFrame:
+    with suite.at("split"):
+        gated = cases.in_split(suite.split or (suite.spec.split if cases.has_splits else None))
+    return cases.meta.select("id", "label", "must_pass", gated=gated, counted=True)
 
 
 def _notes(suite: Suite, ledger: list[Entry], candidate: Identity) -> list[str]:

@@ -1,0 +1,130 @@
+"""Which spent cases still count as failures, and which have been replaced by fresh ones."""
+
+from collections import Counter
+
+import polars as pl
+from msgspec import Struct, field
+
+from workbench.cases.model import Cases
+from workbench.errors import InputError
+from workbench.hygiene.texts import Texts
+from workbench.ledger.cases import Forced, Resolution, Spending, SpentCase, Transfer
+from workbench.ledger.file import Entry, of_kind
+from workbench.run.labelling.history import as_spelled, rows_of, standing
+from workbench.run.labelling.spending import id_marks, marks, unpacked
+from workbench.suite.model import Suite
+from workbench.words import count, some
+
+
+class Debt(Struct, frozen=True):
+    """A case that was failing when it was spent, and that no fresh case has replaced."""
+
+    case: SpentCase
+    label: str | None
+    row: int | None
+    """Where it is in the set today, in any split."""
+    in_place: bool
+    """That row is still in the holdout, with the label and slices that it had."""
+
+
+class Account(Struct, frozen=True):
+    debts: list[Debt] = field(default_factory=list)
+    spent: list[int] = field(default_factory=list)
+    """The rows of spent cases that are still in the holdout."""
+    replaced: list[int] = field(default_factory=list)
+    """Those among them whose failure a fresh case has replaced."""
+
+    @property
+    def needs(self) -> str:
+        """The fresh holdout cases that would replace the failures, in words."""
+        owed = sorted(Counter(debt.label or "" for debt in self.debts).items())
+        if [label for label, _ in owed] == [""]:
+            return count(len(self.debts), "fresh holdout case")
+        return "fresh holdout cases: " + some([f"{number:,} {label}" for label, number in owed], 12)
+
+
+def account_of(suite: Suite, cases: Cases, ledger: list[Entry], leaked: pl.Series) -> Account:
+    entries, live = of_kind(ledger, Spending), standing(ledger)
+    if not entries or not cases.has_splits:
+        return Account()
+    # A case is owed once, from the first time that it was spent while failing.
+    first: dict[str, tuple[SpentCase, str]] = {}
+    for entry in of_kind(live, Spending):
+        for case in entry.cases:
+            if case.id not in first or (case.failing and not first[case.id][0].failing):
+                first[case.id] = case, entry.id
+    spent = [case for case, _ in first.values()]
+    labels = dict(zip(first, as_spelled(cases, (case.label for case in spent)), strict=True))
+    rows, texts = rows_of(cases, first), Texts(suite, cases)
+    rows |= _renamed(cases, texts, [case for case in spent if case.failing and case.id not in rows])
+    fresh = _candidates(cases, texts, live, leaked, {case.id: labels[case.id] for case in spent if case.failing})
+    paid: set[str] = set()
+    # The latest debts have the fewest cases that are fresh for them, so they choose first.
+    born = {mark: at for at, entry in reversed(list(enumerate(entries))) for mark in unpacked(entry.present)}
+    ages = {
+        label: sorted(min(born.get(mark or 0, len(entries)) for mark in each) for each in found)
+        for label, found in fresh.items()
+    }
+    places = {entry.id: at for at, entry in enumerate(entries)}
+    for case, entry_id in sorted(first.values(), key=lambda owed: -places[owed[1]]):
+        waiting = ages.get(labels[case.id])
+        if case.failing and waiting and waiting[-1] > places[entry_id]:
+            waiting.pop()
+            paid.add(case.id)
+    held = {id: row for id, row in rows.items() if cases.meta["holdout"][row]}
+    columns = _slices(cases, {name for case in spent for name in case.slices})
+    debts = [
+        Debt(
+            case,
+            labels[case.id],
+            rows.get(case.id),
+            case.id in held
+            and cases.meta["label"][held[case.id]] == labels[case.id]
+            and all(columns[name][held[case.id]] == was for name, was in case.slices.items() if name in columns),
+        )
+        for case in spent
+        if case.failing and case.id not in paid
+    ]
+    return Account(debts, sorted(held.values()), sorted(row for id, row in held.items() if id in paid))
+
+
+def _slices(cases: Cases, names: set[str]) -> dict[str, pl.Series]:
+    found = {}
+    for name in names:
+        try:
+            found[name] = cases.column(name)
+        except InputError:
+            continue
+    return found
+
+
+def _renamed(cases: Cases, texts: Texts, missing: list[SpentCase]) -> dict[str, int]:
+    """Holdout rows that have the input of a spent case whose id is gone."""
+    wanted = {case.mark: case.id for case in missing if case.mark is not None}
+    if not wanted:
+        return {}
+    holdout = cases.meta["holdout"].arg_true()
+    found = zip(marks(texts.keys(cases.values[holdout])), holdout, strict=True)
+    return {wanted[mark]: row for mark, row in found if mark is not None and mark in wanted}
+
+
+def _candidates(
+    cases: Cases, texts: Texts, ledger: list[Entry], leaked: pl.Series, owed: dict[str, str | None]
+) -> dict[str | None, list[tuple[int | None, int | None]]]:
+    """By label, the checksums of the id and input of each case that may replace one that was spent before it came."""
+    known = [id for entry in ledger if isinstance(entry, Transfer | Forced) for id in entry.cases]
+    known += [entry.case for entry in of_kind(ledger, Resolution) if entry.label != entry.first]
+    wanted = pl.Series(list(owed.values()), dtype=pl.String)
+    among = cases.meta["holdout"] & ~leaked & cases.meta["label"].is_in(wanted.implode(), nulls_equal=True)
+    rows = (among & ~cases.ids.is_in(pl.Series([*known, *owed], dtype=pl.String).implode())).arg_true()
+    keys = texts.keys(cases.values[rows])
+    once = keys.is_first_distinct() | keys.is_null()
+    rows, keys = rows.filter(once), keys.filter(once)
+    found: dict[str | None, list[tuple[int | None, int | None]]] = {}
+    for label, *both in zip(cases.meta["label"][rows], id_marks(cases.ids[rows]), marks(keys), strict=True):
+        found.setdefault(label, []).append((both[0], both[1]))
+    # A fresh case that was spent in its turn is owed itself, and goes on replacing the older one.
+    later = [id for id in owed if id not in known]
+    for id, mark in zip(later, id_marks(pl.Series(later, dtype=pl.String)), strict=True):
+        found.setdefault(owed[id], []).append((mark, None))
+    return found

@@ -1,0 +1,48 @@
+"""What the ledger says about the cases as they are today."""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+from workbench.cases.model import Cases
+from workbench.cases.spelling import respelled
+from workbench.ledger.cases import Opinion, Resolution, Undo
+from workbench.ledger.file import Entry, of_kind
+
+
+def standing(ledger: list[Entry]) -> list[Entry]:
+    """The entries that were not undone."""
+    undone = {entry for undo in of_kind(ledger, Undo) for entry in undo.entries}
+    return [entry for entry in ledger if entry.id not in undone]
+
+
+def rows_of(cases: Cases, ids: Iterable[str]) -> dict[str, int]:
+    """The rows of those ids that are in the set, in the set's order."""
+    rows = cases.ids.is_in(pl.Series(list(ids), dtype=pl.String).implode()).arg_true()
+    return dict(zip(cases.ids.gather(rows), rows, strict=True))
+
+
+def as_spelled(cases: Cases, labels: Iterable[str | None]) -> list[str | None]:
+    """Labels in the spelling that the cases have for them today."""
+    given = pl.Series(list(labels), dtype=pl.String)
+    known = pl.concat([pl.Series(cases.labels(), dtype=pl.String), given])
+    return respelled(given, cases.match_case, known).to_list()
+
+
+def disputes(cases: Cases, ledger: list[Entry]) -> dict[int, Opinion]:
+    """The rows whose second label differs and is not settled. A later opinion that agrees settles nothing."""
+    unsettled: dict[str, Opinion] = {}
+    for entry in standing(ledger):
+        if isinstance(entry, Opinion) and entry.label != entry.first:
+            unsettled[entry.case] = entry
+        elif isinstance(entry, Resolution):
+            unsettled.pop(entry.case, None)
+    if not unsettled:
+        return {}
+    rows = rows_of(cases, unsettled)
+    others = as_spelled(cases, (unsettled[id].label for id in rows))
+    return {
+        row: unsettled[id]
+        for (id, row), other in zip(rows.items(), others, strict=True)
+        if other != cases.meta["label"][row]
+    }
