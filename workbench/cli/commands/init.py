@@ -1,0 +1,113 @@
+import shutil
+import sys
+import textwrap
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from workbench.cli.output import say, watched_job
+from workbench.errors import InputError
+from workbench.words import one_line, printable
+
+CASES, SYSTEMS, GATE = "The cases", "The systems", "The gate"
+
+
+def _flag(name: str, panel: str, text: str, metavar: str | None = None) -> object:
+    return typer.Option(name, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+
+
+class Terminal:
+    working = staticmethod(watched_job)
+
+    def __init__(self, asks: bool) -> None:
+        self.asks = asks
+
+    def say(self, text: str, tone: str | None = None) -> None:
+        from workbench.reports.layout import paint
+
+        width = shutil.get_terminal_size().columns - 1 if sys.stdout.isatty() else sys.maxsize
+        for line in printable(text).split("\n"):
+            indent = "  " * line.startswith(("! ", "  "))
+            say(paint(textwrap.fill(line, width, subsequent_indent=indent, break_on_hyphens=False), tone))
+
+    def table(self, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+        from workbench.reports.layout import table
+
+        lines = table(header or [""] * len(rows[0]), [(None, row) for row in rows], most=100)
+        say("\n".join(lines if header else lines[1:]))
+
+    def prompt(self, question: str, proposal: str | None) -> str:
+        shown = "" if proposal is None else f" [{one_line(proposal)}]"
+        return str(typer.prompt(one_line(question) + shown, default=proposal, show_default=False))
+
+    def confirm(self, question: str, proposal: bool | None) -> bool:
+        return typer.confirm(one_line(question), default=proposal)
+
+
+def command(
+    cases: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[FILE]...", help="Labelled cases. A train and a test file become dev and holdout."),
+    ] = None,
+    name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="What to call the suite.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing, as when there is no terminal.")] = False,
+    schema: Annotated[bool, typer.Option("--schema", help="Only print the JSON Schema of a suite file.")] = False,
+    input: Annotated[str | None, _flag("--input", CASES, "A column, columns a,b or a {column} template.", "X")] = None,
+    label: Annotated[str | None, _flag("--label", CASES, "The right answer.", "COLUMN")] = None,
+    also: Annotated[list[str] | None, _flag("--also", CASES, "A further field to grade, or none.", "COLUMN")] = None,
+    split: Annotated[str | None, _flag("--split", CASES, "The split, or the file, to gate on.", "NAME")] = None,
+    split_column: Annotated[str | None, _flag("--split-column", CASES, "Holds the splits.", "COLUMN")] = None,
+    make_splits: Annotated[str | None, _flag("--make-splits", CASES, "Hold this out, in a copy.", "SHARE")] = None,
+    candidate: Annotated[str | None, _flag("--candidate", SYSTEMS, "file.py:name, a pickle or answers.", "X")] = None,
+    baseline: Annotated[str | None, _flag("--baseline", SYSTEMS, "The same, git:REF, a column or none.", "X")] = None,
+    prediction: Annotated[str | None, _flag("--prediction", SYSTEMS, "Holds predicted labels.", "COLUMN")] = None,
+    score: Annotated[str | None, _flag("--score", SYSTEMS, "Holds scores.", "COLUMN")] = None,
+    positive: Annotated[str | None, _flag("--positive", SYSTEMS, "What a high score stands for.", "LABEL")] = None,
+    fallback: Annotated[str | None, _flag("--fallback", SYSTEMS, "What a low score becomes.", "LABEL")] = None,
+    threshold: Annotated[float | None, _flag("--threshold", SYSTEMS, "The decision threshold.", "T")] = None,
+    interpreter: Annotated[str | None, _flag("--interpreter", SYSTEMS, "Its environment, or none.", "PATH")] = None,
+    paid: Annotated[bool | None, _flag("--paid/--free", SYSTEMS, "Whether calls cost money.")] = None,
+    run: Annotated[bool | None, _flag("--run/--no-run", SYSTEMS, "Get today's values. Default: if free.")] = None,
+    bound: Annotated[list[str] | None, _flag("--bound", GATE, "Such as accuracy.min=0.8. Repeatable.", "X")] = None,
+    adopt: Annotated[str | None, _flag("--adopt", GATE, "Take a flat thresholds.json's bounds.", "FILE")] = None,
+    workflow: Annotated[bool | None, _flag("--workflow/--no-workflow", GATE, "For GitHub Actions.")] = None,
+    install_from: Annotated[str | None, _flag("--install-from", GATE, "Where CI gets the workbench.", "URL")] = None,
+) -> None:
+    """Write a suite from your cases and a candidate. In a terminal, it asks for what the flags leave out."""
+    from workbench.run.starter.schema import schema_bytes
+    from workbench.run.starter.start import start
+    from workbench.run.starter.talk import Wishes
+
+    if schema:
+        typer.echo(schema_bytes(), nl=False)
+        return
+    wishes = Wishes(
+        cases=cases or (),
+        name=name,
+        input=input,
+        label=label,
+        also=",".join(also) if also else None,
+        split=split,
+        split_column=split_column,
+        make_splits=make_splits,
+        candidate=candidate,
+        prediction=prediction,
+        score=score,
+        positive=positive,
+        fallback=fallback,
+        threshold=threshold,
+        interpreter=interpreter,
+        paid=paid,
+        run=run,
+        baseline=baseline,
+        adopt=adopt,
+        bounds=bound or (),
+        workflow=workflow,
+        install_from=install_from,
+    )
+    try:
+        start(wishes, Terminal(not yes and sys.stdin.isatty() and sys.stdout.isatty()))
+    except typer.Abort:
+        say("")
+        raise InputError("Stopped. Nothing was written.") from None
