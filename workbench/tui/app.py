@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
-from textual.app import App
+from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.message import Message
 from textual.notifications import SeverityLevel
@@ -25,10 +25,9 @@ from workbench.tui.main import Main
 from workbench.words import printable
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from workbench.run.result import Result
     from workbench.run.sheet import CaseView, Sheet
+    from workbench.tui.panes.behind import Pick
 
 T = TypeVar("T")
 
@@ -36,14 +35,9 @@ FEW_CASES = 20_000
 """Up to here a pane's work takes less than a frame, and is done on the spot."""
 
 
-def _palette() -> Any:
-    return resolve_name("workbench.tui.keys.help:Commands")
-
-
 class Workbench(App[None]):
     TITLE = "workbench"
     CSS_PATH = "app.tcss"
-    COMMANDS: ClassVar = {_palette}
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False, priority=True)]
 
     class Published(Message):
@@ -68,7 +62,15 @@ class Workbench(App[None]):
         if self._greeting:
             self.notify(self._greeting, timeout=8)
 
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        from workbench.tui.keys.help import commands
+
+        return commands(self) if screen is self.main else ()
+
     async def on_workbench_published(self) -> None:
+        await self.follow_feed()
+
+    async def follow_feed(self) -> None:
         if self.snapshot is not self.feed.snapshot:
             self.snapshot = self.feed.snapshot
             await self.main.follow()
@@ -99,14 +101,20 @@ class Workbench(App[None]):
         return self._sheet
 
     @property
+    def paid_calls(self) -> int:
+        """How many asking every system afresh would take."""
+        sources = list(self.session.pipeline.sources.values()) if self.session else []
+        return getattr(self.snapshot, "calls", 0) or sum(source.calls for source in sources)  # TEMPORARY
+
+    @property
     def current_case(self) -> CaseView | None:
         return self.main.pane.current_case if self.main.pane else None
 
     def refresh_tabs(self) -> None:
         self.main.refresh_tabs()
 
-    def show_cases(self, title: str, pick: Callable[[Result], pl.Series]) -> None:
-        """List some cases in place of the pane, until Esc. `pick` gives a mask or rows, anew for each result."""
+    def show_cases(self, title: str, pick: Pick) -> None:
+        """List some cases in place of the pane, until Esc."""
         self.main.call_next(self.main.drill, title, pick)
 
     async def ask(self, dialog: Screen[T]) -> T:
@@ -153,7 +161,7 @@ class Workbench(App[None]):
 
         def run(hand_over: Callable[..., object]) -> None:
             try:
-                outcome = partial(then, work())
+                outcome: Callable[[], object] = partial(then, work())
             except BaseException as error:  # A Polars panic is no Exception.
                 outcome = partial(self.complain, error)
             hand_over(deliver, outcome)

@@ -11,7 +11,7 @@ from textual.widget import Widget
 
 from workbench.tui.actions import ACTIONS
 from workbench.tui.panes.table import PANES, Tab
-from workbench.tui.text import toned
+from workbench.tui.text import key_name, toned
 from workbench.tui.widgets.columns import Cell
 
 if TYPE_CHECKING:
@@ -85,9 +85,10 @@ class KeyBar(Bar):
         own: dict[str, tuple[str, str, str]] = {}
         for node, binding, enabled, _ in active.values():
             if binding.show and binding.description and enabled and node not in (shell, self.screen):
-                own.setdefault(binding.action, (binding.key, shell.get_key_display(binding), binding.description))
+                own.setdefault(binding.action, (binding.key, key_name(binding.key), binding.description))
         free = {binding.action for node, binding, *_ in active.values() if node is self.screen}
-        keys = [*own.values()] + [
+        enter = getattr(self.screen.focused, "enter", "")
+        keys = [*[("enter", "Enter", enter)] * bool(enter), *own.values()] + [
             (action.key, action.key, action.name)
             for index, action in enumerate(ACTIONS)
             if action.footer and f"perform({index})" in free and not shell.obstacle(action)

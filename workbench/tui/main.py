@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, ClassVar
 
@@ -10,7 +9,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
 from textual.screen import Screen
-from textual.widget import Widget
+from textual.widget import AwaitMount, Widget
 from textual.widgets import Static
 
 from workbench.tui.actions import ACTIONS
@@ -20,10 +19,9 @@ from workbench.tui.panes.table import PANES, Tab
 from workbench.tui.top import Top
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from workbench.run.result import Result
     from workbench.tui.app import Workbench
+    from workbench.tui.panes.behind import Pick
 
 
 def pane_class(tab: Tab) -> type[Pane] | None:
@@ -46,8 +44,8 @@ class Main(Screen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         *(Binding(str(digit), f"open('{tab.name}')", show=False) for digit, tab in enumerate(PANES, 1)),
         *(Binding(action.key, f"perform({index})", show=False) for index, action in enumerate(ACTIONS)),
-        Binding("tab", "cycle(1)", show=False),
-        Binding("shift+tab", "cycle(-1)", show=False),
+        Binding("tab", "cycle(1)", "The pane's next part, then the next pane", show=False),
+        Binding("shift+tab", "cycle(-1)", "The part or pane before", show=False),
     ]
 
     def __init__(self, shell: Workbench) -> None:
@@ -59,6 +57,7 @@ class Main(Screen[None]):
         self.tab = PANES[0].name
         self.pane: Pane | None = None
         """The visible one: the tab's own, or a list of cases opened from it."""
+        self._mounting: AwaitMount | None = None
         self._followed: Result | None = None
         self._focus_of: dict[Pane, Widget] = {}
 
@@ -111,9 +110,9 @@ class Main(Screen[None]):
         if tab.name not in self.panes and (kind := pane_class(tab)):
             self.panes[tab.name] = pane = kind()
             pane.display = False
-            await self.query_one("#panes").mount(pane)
-        elif tab.name in self.panes:
-            await self.panes[tab.name]._mounted_event.wait()
+            self._mounting = self.query_one("#panes").mount(pane)
+        if self._mounting:
+            await self._mounting
         return self.panes.get(tab.name)
 
     async def action_open(self, name: str) -> None:
@@ -127,7 +126,7 @@ class Main(Screen[None]):
             self._display(pane)
             self.refresh_tabs()
 
-    async def drill(self, title: str, pick: Callable[[Result], pl.Series]) -> None:
+    async def drill(self, title: str, pick: Pick) -> None:
         from workbench.tui.panes.behind import BehindPane
 
         pane = BehindPane(title, pick)

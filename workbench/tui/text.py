@@ -1,6 +1,9 @@
 """Styled text in which users' words are never markup, and never drive the terminal."""
 
+from collections.abc import Mapping, Sequence
+
 from textual.content import Content
+from textual.keys import format_key
 
 from workbench.tui.widgets.tones import Tone
 from workbench.words import printable
@@ -25,6 +28,7 @@ TONES: dict[str, Tone] = {
     "changed": "warn",
 }
 """For verdicts, lines' statuses and flips, whose signs are `reports.layout.SIGNS`."""
+_KEY_NAMES = {"enter": "Enter", "escape": "Esc", "pagedown": "PgDn", "pageup": "PgUp"}
 
 
 def toned(text: str, tone: Tone = "plain") -> Content:
@@ -40,3 +44,22 @@ def spread(left: Content, right: Content, width: int) -> Content:
     room = max(0, width - right.cell_length - 2 * bool(right))
     left = left.truncate(room, ellipsis=True) if room else Content()
     return left + " " * max(0, width - left.cell_length - right.cell_length) + right
+
+
+def sections(parts: Mapping[str, Sequence[Content]]) -> list[Content]:
+    """Lines under their headings. A part with no lines is left out, and one with no heading has none."""
+    blocks = [[toned(heading, "strong")] * bool(heading) + [*lines] for heading, lines in parts.items() if lines]
+    return [line for block in blocks for line in (*block, Content())][:-1]
+
+
+def hanging(head: Content, text: Content, width: int) -> list[Content]:
+    """The text beside its head, and wrapped clear of it."""
+    room, indent = max(8, width - head.cell_length), Content(" " * head.cell_length)
+    lines = [part.rstrip() for line in text.split(allow_blank=True) for part in line.wrap(room) or [line]]
+    return [(indent if at else head) + line for at, line in enumerate(lines)]
+
+
+def key_name(key: str) -> str:
+    *held, last = key.split("+")
+    name = _KEY_NAMES.get(last) or format_key(last)
+    return "+".join([*map(str.title, held), name.title() if held or len(name) > 1 else name])

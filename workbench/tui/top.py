@@ -10,7 +10,7 @@ from textual.timer import Timer
 from textual.widget import Widget
 
 from workbench.live.snapshot import Snapshot
-from workbench.tui.text import TONES, spread, toned
+from workbench.tui.text import TONES, hanging, spread, toned
 from workbench.tui.widgets.tones import Tone
 from workbench.words import count, one_line
 
@@ -30,7 +30,7 @@ class Top(Widget):
         super().__init__()
         self.shell = shell
         self.lines: list[Content] = []
-        self._long = False
+        self._long, self._drawn_at = False, 0
         self._timer: Timer | None = None
 
     def on_mount(self) -> None:
@@ -61,8 +61,6 @@ class Top(Widget):
         self.lines = top_lines(snapshot, feed.path.stem, activity, max(20, width))
         self.styles.height = max(2, len(self.lines))
         self.refresh()
-
-    _drawn_at = 0
 
     def render(self) -> Content:
         return Content("\n").join(self.lines)
@@ -111,11 +109,8 @@ def _word(word: str, tone: Tone) -> Content:
 
 def _beside(word: Content, text: Content, width: int, most: int) -> list[Content]:
     """The text wraps rather than being cut, since it qualifies the word."""
-    room = max(8, width - word.cell_length - 1)
-    first, *rest = [line.rstrip() for line in text.wrap(room)] or [text]
-    if len(rest) >= most:
-        rest = [*rest[: most - 2], rest[most - 2].truncate(room - 2) + " …"]
-    return [word + " " + first, *(Content(" " * (word.cell_length + 1)) + line for line in rest)]
+    lines = hanging(word + " ", text, width)
+    return lines if len(lines) <= most else [*lines[: most - 1], lines[most - 1].truncate(width - 2) + " …"]
 
 
 def _fitted(facts: list[str], room: int) -> str:

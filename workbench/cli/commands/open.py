@@ -1,11 +1,14 @@
 import sys
 from pathlib import Path
+from typing import NoReturn
 
 import typer
+from msgspec import structs
 
 from workbench.cli import options
 from workbench.errors import InputError
 from workbench.suite.find import FOLDER, find_suite, suite_files
+from workbench.suite.load import NO_OVERRIDES
 from workbench.suite.overrides import Overrides
 
 HOW_TO_START = f"""There is no suite here: no {FOLDER}/*.toml in this folder or above it.
@@ -27,8 +30,6 @@ def command(
     also: options.Also = None,
 ) -> None:
     """Open the screen on a suite, or on a run from `gate --save`. It reruns as you save."""
-    from workbench.tui.feed import Feed
-
     known = [] if suite else suite_files()
     if not suite and not known:
         typer.echo(HOW_TO_START, err=True)
@@ -45,16 +46,21 @@ def command(
             _print_saved(path)
         from workbench.cli.commands import gate
 
-        settings = {"cases": cases, "input": input, "label": label, "also": also, "threshold": threshold}
-        gate.command([suite] if suite else None, candidate=candidate, baseline=baseline, split=split, **settings)  # type: ignore[arg-type]
-    feed = Feed.of_saved_run(path) if saved else Feed(path, overrides)
+        gate.command([suite] if suite else None, **structs.asdict(overrides))
+    open_screen(path, overrides, f"This is the first of {len(known)} suites. s switches." * (len(known) > 1))
+
+
+def open_screen(path: Path, overrides: Overrides = NO_OVERRIDES, greeting: str = "") -> NoReturn:
+    from workbench.tui.feed import Feed
+
+    feed = Feed.of_saved_run(path) if _is_saved(path) else Feed(path, overrides)
     try:
+        # Textual loads while the systems do.
         from workbench.tui.launch import run_screen
 
-        code = run_screen(feed, f"This is the first of {len(known)} suites. s switches." * (len(known) > 1))
+        raise typer.Exit(run_screen(feed, greeting))
     finally:
         feed.close()
-    raise typer.Exit(code)
 
 
 def _is_saved(path: Path) -> bool:

@@ -46,6 +46,14 @@ def _place(view: CaseView) -> Cell:
     return Cell("must-pass", "accent") if view.must_pass else Cell(view.split or "", "muted")
 
 
+def attempts_right(attempts: int) -> CaseColumn:
+    def cell(view: CaseView) -> Cell:
+        passes = view.candidate.passes if view.candidate else 0
+        return Cell(f"{passes}/{attempts}", "warn" if 0 < passes < attempts else "muted")
+
+    return CaseColumn("right", cell, priority=5)
+
+
 OUTCOME = CaseColumn("", outcome, 1, priority=9)
 FLIP = CaseColumn("", _flip, 1, priority=9)
 ID = CaseColumn("id", lambda view: view.id, 14, priority=9)
@@ -54,4 +62,4 @@ EXPECTED = CaseColumn("expected", lambda view: view.expected, priority=6)
 BASELINE = CaseColumn("baseline", lambda view: _answer(view.baseline), priority=4)
 CANDIDATE = CaseColumn("candidate", lambda view: _answer(view.candidate), priority=7)
 INPUT = CaseColumn("input", lambda view: Cell("veiled", "muted") if view.veiled else view.text, 12, 1, priority=3)
-USUAL = (OUTCOME, ID, SPLIT, EXPECTED, CANDIDATE, INPUT)
+USUAL: Sequence[CaseColumn] = (OUTCOME, ID, SPLIT, EXPECTED, CANDIDATE, INPUT)

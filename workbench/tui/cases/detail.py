@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 from textual.content import Content
 
 from workbench.run.sheet import Answer, CaseView
-from workbench.tui.text import TONES, toned
+from workbench.tui.text import TONES, hanging, toned
 from workbench.tui.widgets.columns import Cell, Column, share
 from workbench.tui.widgets.tones import fit, widest
 from workbench.words import one_line
@@ -33,11 +33,11 @@ def case_details(
     blocks = [
         [toned("Veiled: reading a holdout case can spend it. v reveals it.", "muted")]
         if view.veiled
-        else _named(view.inputs, most, bare=len(view.inputs) == 1),
+        else _named(view.inputs, most, width, bare=len(view.inputs) == 1),
         _comparison(view, sides, attempts, width),
         [line for name, answer in sides.items() for line in _trouble(name, answer, most)],
         said,
-        _named(view.others, most),
+        _named(view.others, most, width),
     ]
     return [line for block in blocks if block for line in (*block, BLANK)][:-1]
 
@@ -48,11 +48,10 @@ def _cut(text: str, most: int | None) -> Content:
     return toned(text[:most]) + toned(f"… {len(text) - most:,} more characters: Enter shows them", "muted")
 
 
-def _named(texts: dict[str, str], most: int | None, bare: bool = False) -> list[Content]:
+def _named(texts: dict[str, str], most: int | None, width: int, bare: bool = False) -> list[Content]:
     room = widest(texts, 16)
-    return [
-        (BLANK if bare else toned(fit(name, room) + "  ", "muted")) + _cut(text, most) for name, text in texts.items()
-    ]
+    heads = {name: BLANK if bare else toned(fit(name, room) + "  ", "muted") for name in texts}
+    return [line for name, text in texts.items() for line in hanging(heads[name], _cut(text, most), width)]
 
 
 def _trouble(name: str, answer: Answer, most: int | None) -> list[Content]:

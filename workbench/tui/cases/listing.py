@@ -15,7 +15,7 @@ from textual.widget import Widget
 
 from workbench.run.sheet import CaseView, Sheet
 from workbench.tui.cases import detail
-from workbench.tui.cases.columns import EXPECTED, SPLIT, USUAL, CaseColumn, sized
+from workbench.tui.cases.columns import EXPECTED, SPLIT, USUAL, CaseColumn, attempts_right, sized
 from workbench.tui.dialogs import Reader
 from workbench.tui.text import content, toned
 from workbench.tui.widgets.page import Page
@@ -52,7 +52,7 @@ class CaseList(Widget):
         self.extra: Callable[[CaseView], Sequence[Content]] = lambda view: ()
         """Lines of the pane's own, above a case's details."""
         self._cases = pl.Series(dtype=pl.UInt32)
-        self._columns: Sequence[CaseColumn] = ()
+        self._columns: list[CaseColumn] = []
         self._fold: tuple[int, str] | None = None
         self._blocks: dict[int, list[CaseView]] = {}
         self._detailed: str | None = None
@@ -86,6 +86,8 @@ class CaseList(Widget):
         useless = [EXPECTED] * (not sheet.result.suite.spec.label and not sheet.result.suite.spec.also)
         useless += [SPLIT] * (not sheet.result.cases.has_splits and not meta["must_pass"].any())
         self._columns = [column for column in columns if column not in useless]
+        if (attempts := sheet.result.suite.spec.attempts) > 1:
+            self._columns.insert(2, attempts_right(attempts))
         cursor = None if keep_place else 0
         # At the top it stays at the top, where the worst case is.
         if was and self.rows.cursor:

@@ -1,3 +1,159 @@
-from workbench.tui.panes.cases import CasesPane as GatePane  # TEMPORARY
+"""The lines of the gate, why the highlighted one holds or fails, and where to look next."""
 
-__all__ = ["GatePane"]
+from functools import partial
+from typing import ClassVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Container
+from textual.content import Content
+
+from workbench.gate.rows import Row
+from workbench.live.snapshot import Snapshot
+from workbench.run.result import Result
+from workbench.tui.cases.listing import SIDE_BY_SIDE
+from workbench.tui.gate import lines
+from workbench.tui.gate.confusions import answer_name, cases_in
+from workbench.tui.gate.leads import Leads
+from workbench.tui.panes.base import Pane
+from workbench.tui.text import TONES, toned
+from workbench.tui.widgets.page import Page
+from workbench.tui.widgets.rows import Column, Rows
+from workbench.words import one_line
+
+
+class GatePane(Pane):
+    DEFAULT_CSS = """
+    GatePane {
+        #side { height: auto; }
+        #why { height: 6; }
+        #leads { height: 5; }
+        #grid { display: none; }
+        &.-tall #why, &.-tall #leads { height: 10; }
+        #side #leads:focus { height: 40vh; }
+        &.-wide {
+            layout: horizontal;
+            #lines { width: 3fr; }
+            #side { width: 2fr; height: 1fr; }
+            #side #why, #side #leads, #side #leads:focus { height: 1fr; }
+        }
+        &.-grid > #lines, &.-grid > #side { display: none; }
+        &.-grid > #grid { display: block; }
+    }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "lines", "back", tooltip="Back from the matrix"),
+        Binding("m", "matrix", "matrix", tooltip="Show the confusion matrix as a grid"),
+        Binding("J,shift+down", "read(3)", "Scroll the explanation down", show=False),
+        Binding("K,shift+up", "read(-3)", "Scroll the explanation up", show=False),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.table, self.why = Rows(id="lines", classes="box", enter="cases"), Page(id="why", classes="box")
+        self.leads = Rows(id="leads", classes="box", enter="cases")
+        self.grid = Rows(cells=True, id="grid", classes="box", enter="cases")
+        self.why.can_focus = False
+        self._result: Result | None = None
+        self._rows: list[Row] = []
+        self._leads: Leads | None = None
+
+    def compose(self) -> ComposeResult:
+        yield self.table
+        yield Container(self.why, self.leads, id="side")
+        yield self.grid
+
+    def on_resize(self, event: events.Resize) -> None:
+        self.set_class(event.size.width >= SIDE_BY_SIDE, "-wide")
+        self.set_class(event.size.height >= 32, "-tall")
+
+    def show(self, result: Result, snapshot: Snapshot) -> None:
+        self.compute(lambda: lines.columns(result.gate.worst_first), partial(self._show_lines, result), "lines")
+        # After the frame with the verdict, which should not wait for these.
+        self.call_after_refresh(self.compute, partial(Leads, result), self._show_leads, "leads")
+
+    def _show_lines(self, result: Result, columns: list[Column]) -> None:
+        was, rows = self._row, result.gate.worst_first
+        # At the top it stays at the top, where the worst line is.
+        kept = lines.same_row(result, was) if was and self.table.cursor else None
+        self._result, self._rows = result, rows
+        statuses = [row.status for row in rows]
+        words = {"fail": "fail", "undecided": "undecided", "pass": "hold", "skipped": "skipped", "reported": "reported"}
+        self.table.border_title = Content(" · ").join(
+            toned(f"{statuses.count(status):,} {word}", "plain" if status == "pass" else TONES[status])
+            for status, word in words.items()
+            if status in statuses
+        )
+        cursor = rows.index(kept) if kept else None
+        self.table.show(columns, len(rows), lambda a, b: [lines.cells(row) for row in rows[a:b]], cursor=cursor)
+
+    def _show_leads(self, leads: Leads) -> None:
+        self._leads = leads
+        self.leads.display, self.leads.border_title = bool(leads.count), leads.title
+        self.leads.show(leads.columns, leads.count, leads.fetch)
+        if self.has_class("-grid"):
+            self._show_grid()
+        elif self.display and not leads.count and self.screen.focused in (None, self.leads):
+            self.table.focus()
+        self.refresh_bindings()
+
+    def _show_grid(self) -> None:
+        assert self._leads
+        confusions = self._leads.confusions
+        self.grid.show(confusions.grid_columns(), len(confusions.labels), confusions.grid_rows, empty="No labels")
+
+    @property
+    def _row(self) -> Row | None:
+        return self._rows[self.table.cursor] if self.table.cursor < len(self._rows) else None
+
+    @property
+    def _cell(self) -> tuple[str, str | None]:
+        assert self._leads
+        confusions = self._leads.confusions
+        return confusions.labels[self.grid.cursor], confusions.answers[self.grid.cursor_column - 1]
+
+    @property
+    def suite_key(self) -> tuple[str | int, ...]:
+        return ("line", self._row.index) if self._row else ()
+
+    def on_rows_highlighted(self, event: Rows.Highlighted) -> None:
+        if event.rows is self.table and (row := self._row) and (result := self._result):
+            self.compute(partial(lines.about_row, result, row), partial(self._explain, result, row), "why")
+        elif event.rows is self.grid and self._leads and self.grid.count:
+            label, given = self._cell
+            words = f"{one_line(label, 60)} → {one_line(answer_name(given), 60)}"
+            self.grid.border_title = toned(f"{self._leads.confusions.count(label, given):,} × {words}")
+
+    def _explain(self, result: Result, row: Row, about: list[Content]) -> None:
+        self.why.border_title = toned(one_line(row.title, 80))
+        self.why.show(lambda width: [*about, Content(), *lines.about_run(result, width)])
+
+    def on_rows_selected(self, event: Rows.Selected) -> None:
+        if event.rows is self.table and (row := self._row):
+            self.shell.show_cases(row.title, partial(lines.cases_behind, row))
+        elif event.rows is self.grid:
+            label, given = self._cell
+            self.shell.show_cases(f"{label} → {answer_name(given)}", partial(cases_in, label, given))
+        elif self._leads and (behind := self._leads.behind(event.row)):
+            self.shell.show_cases(*behind)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "matrix":
+            return self.has_class("-grid") or bool(self._leads and len(self._leads.confusions.counts))
+        return self.has_class("-grid") if action == "lines" else True
+
+    def action_matrix(self) -> None:
+        if self.has_class("-grid"):
+            self.action_lines()
+        else:
+            self.add_class("-grid")
+            self._show_grid()
+            self.grid.focus()
+
+    def action_lines(self) -> None:
+        self.remove_class("-grid")
+        self.table.focus()
+
+    def action_read(self, lines: int) -> None:
+        self.why.scroll_relative(y=lines, animate=False)

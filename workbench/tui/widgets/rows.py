@@ -62,8 +62,12 @@ class Rows(ScrollView, can_focus=True):
     class Selected(Pointed):
         """Enter, or a click on the cursor."""
 
-    def __init__(self, *, cells: bool = False, id: str | None = None, classes: str | None = None) -> None:
+    def __init__(
+        self, *, cells: bool = False, enter: str = "", id: str | None = None, classes: str | None = None
+    ) -> None:
+        """`enter` is the footer's word for what Enter does."""
         super().__init__(id=id, classes=classes)
+        self.enter = enter
         self.cells = cells
         self.count = 0
         self.cursor = 0

@@ -1,0 +1,100 @@
+"""Which labels the candidate mistakes for which, on the gated cases: as a list, worst first, and as a grid."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from workbench.run.result import Result
+from workbench.tui.widgets.columns import Cell, Column, Row
+from workbench.tui.widgets.tones import widest
+
+col = pl.col
+
+NAMED_UP_TO = 10
+"""With more classes than this, the grid's columns are numbered, and the labels confused most stand together."""
+MOST_STRAYS = 20
+"""Columns for answers that are no label. The list has them all."""
+
+
+def answer_name(given: str | None) -> str:
+    return "(no answer)" if given is None else given
+
+
+def cases_in(label: str, given: str | None, result: Result) -> pl.Series:
+    cases = result.gate.cases
+    return result.gate.gated & cases["label"].eq_missing(label) & cases["predicted"].eq_missing(given)
+
+
+class Confusions:
+    def __init__(self, result: Result) -> None:
+        gate, keys = result.gate, ["label", "predicted"]
+
+        def tally(cases: pl.DataFrame, name: str) -> pl.LazyFrame:
+            rows = cases.select(keys).with_columns(gated=gate.gated).lazy()
+            return rows.filter("gated", col("label").is_not_null()).group_by(keys).len(name)
+
+        counts = tally(gate.cases, "now")
+        if gate.baseline_cases is None:
+            counts = counts.with_columns(was=None)
+        else:
+            counts = counts.join(tally(gate.baseline_cases, "was"), keys, "left", nulls_equal=True)
+            counts = counts.with_columns(col("was").fill_null(0))
+        self.counts = counts.sort("now", *keys, descending=[True, False, False], nulls_last=True).collect()
+        self.worst = self.counts.filter(col("label").ne_missing(col("predicted")))
+        """`label`, `predicted`, and how many such cases there are `now` and the baseline had (`was`)."""
+
+    @cached_property
+    def labels(self) -> list[str]:
+        labels = self.counts["label"].unique().sort().to_list()
+        if len(labels) <= NAMED_UP_TO:
+            return labels
+        known = set(labels)
+        paired = (name for pair in self.worst.head(len(labels)).select("label", "predicted").rows() for name in pair)
+        return list(dict.fromkeys([*(name for name in paired if name in known), *labels]))
+
+    @cached_property
+    def answers(self) -> list[str | None]:
+        strays = self.worst.filter(~col("predicted").is_in(self.labels).fill_null(False))["predicted"]
+        return [*self.labels, *strays.unique(maintain_order=True).head(MOST_STRAYS)]
+
+    def count(self, label: str, given: str | None) -> int:
+        return int(self.counts.filter(col("label") == label, col("predicted").eq_missing(given))["now"].sum())
+
+    def grid_columns(self) -> list[Column]:
+        digits, many = len(f"{self.counts['now'].max() or 0!s}"), len(self.labels) > NAMED_UP_TO
+        numbered = [str(number) for number in range(1, len(self.labels) + 1)] if many else []
+        titles = [*numbered, *map(answer_name, self.answers[len(numbered) :])]
+        first = Column("expected ↓ given →", widest(["expected ↓ given →", *self._row_titles], 34))
+        return [first, *(Column(title, max(digits, 2, widest([title], 12)), align="right") for title in titles)]
+
+    @cached_property
+    def _row_titles(self) -> list[str]:
+        if len(self.labels) <= NAMED_UP_TO:
+            return self.labels
+        return [f"{number:>{len(str(len(self.labels)))}} {label}" for number, label in enumerate(self.labels, 1)]
+
+    def grid_rows(self, start: int, stop: int) -> list[Row]:
+        labels = self.labels[start:stop]
+        found = self.counts.filter(col("label").is_in(labels)).select("label", "predicted", "now").rows()
+        counts = {(label, given): number for label, given, number in found}
+        titles = self._row_titles[start:stop]
+        return [_GridRow(title, label, self.answers, counts) for title, label in zip(titles, labels, strict=True)]
+
+
+class _GridRow(Sequence[Cell]):
+    """Makes a cell only when it is drawn, since a row may have thousands."""
+
+    def __init__(self, title: str, label: str, answers: list[str | None], counts: dict[Any, int]) -> None:
+        self._title, self._label, self._answers, self._counts = title, label, answers, counts
+
+    def __len__(self) -> int:
+        return len(self._answers) + 1
+
+    def __getitem__(self, at: Any) -> Any:
+        if at == 0:
+            return Cell(self._title)
+        given = self._answers[at - 1]
+        number = self._counts.get((self._label, given))
+        return Cell(str(number), "good" if given == self._label else "bad") if number else Cell("·", "muted")

@@ -1,0 +1,89 @@
+"""The table of a gate's lines, and what there is to say about one of them."""
+
+import polars as pl
+from textual.content import Content
+
+from workbench.gate.advice import flips_needed
+from workbench.gate.rows import Row
+from workbench.reports import headline
+from workbench.reports.layout import SIGNS
+from workbench.run.result import Result
+from workbench.tui.text import TONES, hanging, sections, toned
+from workbench.tui.widgets.columns import Cell, Column
+from workbench.tui.widgets.tones import widest
+from workbench.words import count, one_line
+
+MOST_PROBLEMS, _SAMPLE = 5, 200
+_FIGURES = (
+    Column("value", align="right", priority=9),
+    Column("interval", align="right", priority=1),
+    Column("bound", priority=5),
+    Column("baseline", align="right", priority=3),
+    Column("margin", align="right", priority=4),
+)
+
+
+def cells(row: Row) -> list[Cell]:
+    tone, quiet = TONES[row.status], row.status == "pass"
+    return [
+        Cell(SIGNS[row.status], tone),
+        Cell(row.title, "plain" if quiet else tone),
+        Cell(row.figure(row.value), "plain" if quiet else tone),
+        Cell(headline.interval(row), "muted"),
+        Cell(row.bounds_text),
+        Cell("" if row.baseline is None else row.figure(row.baseline), "muted"),
+        Cell("" if row.margin is None else row.figure(row.margin, signed=True), "muted" if quiet else tone),
+    ]
+
+
+def columns(rows: list[Row]) -> list[Column]:
+    # One row of each line has its bounds, and the last ones the largest figures.
+    sample = [cells(row) for row in (*rows[:_SAMPLE], *{row.index: row for row in rows}.values())]
+    widths = [widest((row[at].text for row in sample), 28) for at in range(len(_FIGURES) + 2)]
+    figures = [
+        Column(column.title, max(width, len(column.title)), 0, column.align, column.priority)
+        for column, width in zip(_FIGURES, widths[2:], strict=True)
+    ]
+    return [Column("", 1, priority=9), Column("line", min(widths[1], 18), flex=1, priority=9), *figures]
+
+
+def same_row(result: Result, row: Row) -> Row | None:
+    """A row's counterpart in a later result."""
+    alike = [other for other in result.lines if other.group == row.group and other.title == row.title]
+    return next((other for other in alike if other.index == row.index), alike[0] if alike else None)
+
+
+def cases_behind(row: Row, result: Result) -> pl.Series | tuple[pl.Series, pl.Series]:
+    found = same_row(result, row)
+    return result.gate.cases_of(found) if found else pl.Series(dtype=pl.UInt32)
+
+
+def about_row(result: Result, row: Row) -> list[Content]:
+    """Slow for some failing lines, whose cases are put right one by one until they hold."""
+    held = f"is {row.figure(row.value)}, and " + ("holds" if row.status == "pass" else "gates nothing")
+    words = result.gate.explain(row) if row.why else f"{row.title} {held}"
+    facts = []
+    if needed := flips_needed(result.gate, row):
+        facts.append(f"{count(needed, 'case')} must flip for it to hold.")
+    if row.interval:
+        level = f"{(row.line.confidence or 0.95) * 100:g}%"
+        facts.append(f"Out of {row.n:,}, so its {level} Wilson interval is {headline.interval(row)}.")
+    return [toned(one_line(words, 600), TONES[row.status]), *[toned(" ".join(facts))] * bool(facts)]
+
+
+def about_run(result: Result, width: int) -> list[Content]:
+    tone, more = TONES[result.verdict], len(result.problems) - MOST_PROBLEMS
+
+    def listed(sign: Content, texts: list[str]) -> list[Content]:
+        return [line for text in texts for line in hanging(sign, toned(one_line(text, 300)), width)]
+
+    problems = listed(toned(f"{SIGNS[result.verdict]} ", tone), result.problems[:MOST_PROBLEMS])
+    paired = headline.comparison(result)
+    return sections(
+        {
+            "Against the baseline": [toned(paired)] if paired else [],
+            "Problems": problems + [toned(f"  and {more:,} more: i lists them", "muted")] * (more > 0),
+            "Warnings": listed(toned("! ", "warn"), result.warnings[:MOST_PROBLEMS]),
+            "": [toned(headline.evidence(result), "muted")],
+        }
+    )

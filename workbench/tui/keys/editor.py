@@ -1,0 +1,119 @@
+"""Opening files in the user's editor."""
+
+import asyncio
+import os
+import re
+import shlex
+import signal
+import subprocess
+from pathlib import Path
+
+from textual.app import SuspendNotSupported
+
+from workbench.errors import InputError
+from workbench.run.pipeline import Pipeline
+from workbench.suite.find import project_root
+from workbench.suite.places import line_of
+from workbench.tui.app import Workbench
+from workbench.tui.dialogs import Choice
+from workbench.tui.keys.case import unveil
+
+_NOT_TEXT = {".parquet", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".pkl", ".pickle", ".joblib"}
+_GOTO, _COLON = {"code", "code-insiders", "codium", "cursor"}, {"hx", "helix", "subl", "zed"}
+_PLUS = {"vi", "vim", "nvim", "gvim", "view", "nano", "pico", "emacs", "emacsclient", "micro", "kak", "joe", "gedit"}
+
+
+def editor_command(path: Path, line: int | None) -> list[str]:
+    """An editor that we do not know gets the file alone: it might take a line number for another file."""
+    setting = os.environ.get("VISUAL", "").strip() or os.environ.get("EDITOR", "").strip() or "vi"
+    try:
+        words = shlex.split(setting)
+    except ValueError:
+        raise InputError("$VISUAL or $EDITOR has a quote that is never closed.") from None
+    name, file = Path(words[0]).stem, str(path.absolute())
+    if line and name in _GOTO | _COLON:
+        return [*words, *["--goto"] * (name in _GOTO), f"{file}:{line}"]
+    return [*words, *[f"+{line}"] * bool(line and name in _PLUS), file]
+
+
+def _run(command: list[str]) -> OSError | None:
+    try:
+        editor = subprocess.Popen(command)
+    except OSError as error:
+        return error
+    # Ctrl+C is the editor's now. A signal that ends us ends it too, and is acted on once it has gone.
+    before = {signal.SIGINT: signal.signal(signal.SIGINT, signal.SIG_IGN)}
+    before |= {
+        number: signal.signal(number, lambda *_: editor.terminate()) for number in (signal.SIGTERM, signal.SIGHUP)
+    }
+    editor.wait()
+    for number, handler in before.items():
+        signal.signal(number, handler)
+    return None
+
+
+def open_file(app: Workbench, name: str | Path, line: int | None = None) -> None:
+    path = project_root(app.feed.path.parent) / name
+    _need_text(path)
+    command = editor_command(path, line)
+    try:
+        with app.suspend():
+            error = _run(command)
+    except SuspendNotSupported:
+        error = _run(command)
+    if error:
+        raise InputError(f"The editor {command[0]!r} did not start: {error.strerror}. Set $VISUAL or $EDITOR.")
+    if app.session:
+        app.session.look()
+
+
+def _need_text(path: Path) -> None:
+    if path.suffix.lower() in _NOT_TEXT:
+        raise InputError(f"{path.name} is not text. Save it from its own program, and the screen follows.")
+
+
+async def edit(app: Workbench) -> None:
+    assert app.session
+    error, view, root = app.snapshot.error, app.current_case, project_root(app.feed.path.parent)
+    if error and error.file and (root / error.file).is_file():
+        open_file(app, error.file, error.line)
+    elif error or app.result is None:
+        open_file(app, app.feed.path)
+    elif view is None:
+        key = app.main.pane.suite_key if app.main.pane else ()
+        open_file(app, app.feed.path, line_of(app.result.suite.text, key))
+    else:
+        file, line = await asyncio.wrap_future(app.session.submit(lambda pipeline: _place(pipeline, view.id)))
+        _need_text(Path(file))
+        if await unveil(app, view):
+            open_file(app, file, line)
+
+
+def _place(pipeline: Pipeline, id: str) -> tuple[str, int | None]:
+    cases = pipeline.stages.load(pipeline.suite or pipeline.read_suite())
+    case = cases.ids.index_of(id)
+    if case is None or (place := cases.error("", case)).file is None:
+        raise InputError("This case is no longer in the set.")
+    return place.file, place.line
+
+
+async def edit_candidate(app: Workbench) -> None:
+    assert app.session
+    suite = app.session.pipeline.suite
+    if suite is None:
+        raise InputError("The suite file does not load, so it names no candidate yet. e opens it.")
+    system = suite.spec.candidate
+    file, _, name = (system.python or "").rpartition(":")
+    if (suite.root / file).is_file():
+        start = re.compile(rf"\s*((async\s+)?def\s+|class\s+)?{re.escape(name.split('.')[0])}\s*[(:=]".encode())
+        lines = enumerate((suite.root / file).read_bytes().splitlines(), 1)
+        open_file(app, file, next((number for number, line in lines if start.match(line)), None))
+        return
+    if system.kind in ("answers", "git"):
+        raise InputError(f"The candidate comes from `{system.kind}`, so it has no source here to edit.")
+    known = app.result.provenance.candidate.files if app.result else {}
+    files = [name for name in known if (suite.root / name).is_file() and Path(name).suffix.lower() not in _NOT_TEXT]
+    if not files:
+        open_file(app, suite.path, line_of(suite.text, ["candidate"]))
+    elif chosen := files[0] if len(files) == 1 else await app.ask(Choice("Open", {name: name for name in files})):
+        open_file(app, chosen)

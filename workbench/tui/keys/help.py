@@ -1,0 +1,102 @@
+"""Help, the palette's commands and the reference of keys, all from the tables and the widgets' own bindings."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+from textual.app import SystemCommand
+from textual.binding import Binding
+from textual.content import Content
+from textual.widget import Widget
+
+from workbench.tui.actions import ACTIONS
+from workbench.tui.app import Workbench
+from workbench.tui.cases.listing import CaseList
+from workbench.tui.dialogs import Reader
+from workbench.tui.main import Main, pane_class
+from workbench.tui.panes.table import PANES
+from workbench.tui.text import hanging, key_name, sections, toned
+from workbench.tui.widgets.rows import Rows
+
+Keys = list[tuple[str, str]]
+_SIGNS = "✓ holds, passes or was fixed   ✗ fails or broke   ~ changed   ? undecided   – skipped   · only reported"
+
+
+def keys_of(*kinds: type[Widget]) -> Keys:
+    """The described bindings of our own classes among these and their bases."""
+    found: dict[str, list[str]] = {}
+    for ours in (base for kind in kinds for base in kind.__mro__ if base.__module__.startswith("workbench.")):
+        for binding in Binding.make_bindings(vars(ours).get("BINDINGS", ())):
+            if binding.description:
+                found.setdefault(binding.tooltip or binding.description, []).append(key_name(binding.key))
+    return [(" ".join(dict.fromkeys(keys)), words) for words, keys in found.items()]
+
+
+def everywhere() -> Keys:
+    return [*((action.key, action.about) for action in ACTIONS), *keys_of(Main), ("Ctrl+P", "Search every command")]
+
+
+def show_help(app: Workbench) -> None:
+    pane, tabs = app.main.pane, app.main.tabs
+    inside = dict.fromkeys(type(widget) for widget in pane.query("*")) if pane else {}
+    parts = {
+        "In this pane": keys_of(type(pane)) if pane else [],
+        "Everywhere": everywhere(),
+        "Panes": [(str(PANES.index(tab) + 1), f"{tab.title}: {tab.about.lower()}") for tab in tabs],
+        "Moving about": keys_of(*inside),
+    }
+
+    def lay_out(width: int) -> list[Content]:
+        room = max(len(key) for keys in parts.values() for key, _ in keys) + 2
+        listed = {
+            heading: [
+                line for key, words in keys for line in hanging(toned(key.ljust(room), "accent"), toned(words), width)
+            ]
+            for heading, keys in parts.items()
+        }
+        return sections(listed | {"Signs": [toned(_SIGNS)]})
+
+    app.push_screen(Reader("Keys", lay_out))
+
+
+def commands(app: Workbench) -> Iterator[SystemCommand]:
+    main = app.main
+    for tab in main.tabs:
+        yield SystemCommand(
+            f"Go to {tab.title}", f"{PANES.index(tab) + 1}  {tab.about}", partial(main.action_open, tab.name)
+        )
+    for action in ACTIONS:
+        if not app.obstacle(action):
+            yield SystemCommand(action.about, f"{action.key}  {action.name}", partial(app.perform, action))
+    own = {binding.action: binding for node, binding, *_ in main.active_bindings.values() if node is main.pane}
+    for binding in own.values():
+        if binding.description:
+            run = partial(app.run_action, binding.action, main.pane)
+            yield SystemCommand(binding.tooltip or binding.description, f"{key_name(binding.key)}  in this pane", run)
+    yield SystemCommand("Change the theme", "TEXTUAL_THEME sets the one to start with", app.action_change_theme)
+
+
+def reference() -> str:
+    """The page docs/keys.md."""
+
+    def table(title: str, keys: Iterable[tuple[str, str]], about: str = "") -> str:
+        rows = "".join(f"| {' '.join(f'`{key}`' for key in each.split())} | {words} |\n" for each, words in keys)
+        return (
+            f"## {title}\n\n"
+            + f"{about}.\n\n" * bool(about)
+            + f"| Key | What it does |\n|---|---|\n{rows}" * bool(rows)
+        )
+
+    panes = [
+        table(f"{digit} {tab.title}", keys_of(kind), tab.about)
+        for digit, tab in enumerate(PANES, 1)
+        if (kind := pane_class(tab))
+    ]
+    lead = (
+        "# Keys\n\nA digit opens its pane. A pane that the suite has no use for is not shown. The mouse also works.\n"
+    )
+    lists = [table("Lists", keys_of(Rows, CaseList))]
+    return "\n".join([lead, table("Everywhere", everywhere()), *panes, *lists])
+
+
+if __name__ == "__main__":
+    print(reference(), end="")

@@ -1,0 +1,108 @@
+"""The cases that flipped. Those that may be read come first, and veiled ones are folded into a row of counts."""
+
+import asyncio
+from typing import ClassVar
+
+import polars as pl
+from textual.binding import Binding, BindingType
+from textual.content import Content
+
+from workbench.errors import InputError
+from workbench.live.snapshot import Snapshot
+from workbench.run.probe import MOST_WORDS, parting_words
+from workbench.run.result import Result
+from workbench.run.sheet import CaseView, Sheet
+from workbench.tui.cases.columns import BASELINE, CANDIDATE, EXPECTED, FLIP, ID, INPUT, SPLIT, USUAL, CaseColumn
+from workbench.tui.dialogs import Confirm
+from workbench.tui.panes.searchable import Listing, SearchablePane
+from workbench.tui.text import TONES, toned
+
+
+class DiffPane(SearchablePane):
+    """With nothing to compare with, it lists the cases that fail."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("b", "since", "last save", tooltip="Compare with my last save, or with the baseline again"),
+        Binding("p", "parting", "words", tooltip="Name the words on which the two systems part ways"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.since_save = self.unfolded = False
+        self._earlier: Result | None = None
+        self._parting: dict[str, str] = {}
+        self.cases.extra = self._parting_line
+
+    def show(self, result: Result, snapshot: Snapshot) -> None:
+        self._earlier, self._parting = snapshot.earlier, {}
+        self.relist()
+
+    def sheet_of(self, result: Result) -> Sheet:
+        return Sheet(result, self._earlier if self.since_save else None)
+
+    def listing(self, result: Result) -> Listing:
+        sheet = self.sheet_of(result)
+        found, veiled = self.found(sheet), sheet.meta["veiled"]
+        if sheet.old is None:
+            found &= sheet.new["asked"] & ~sheet.new["ok"]
+            word = "disagreements" if result.suite.spec.candidate.is_judge else "failing"
+            rows, hidden = sheet.readable_first(found & ~veiled), (found & veiled).arg_true()
+            title, folded = toned(f"{word} {found.sum():,}"), f"{len(hidden):,} {word}"
+            columns, empty = USUAL, "No case fails. The suite has no baseline to compare cases with."
+        else:
+            rows, hidden = sheet.flipped(found & ~veiled), sheet.flipped(found & veiled)
+            counts = sheet.flip_counts(found).items()
+            title = Content(" · ").join(toned(f"{how} {n:,}", TONES[how] if n else "muted") for how, n in counts)
+            folded = ", ".join(f"{n:,} {how}" for how, n in sheet.flip_counts(found & veiled).items() if n)
+            old = CaseColumn("last save", BASELINE.cell, priority=BASELINE.priority) if self.since_save else BASELINE
+            columns = (FLIP, ID, SPLIT, EXPECTED, old, CANDIDATE, INPUT)
+            empty = f"No case differs from {'your last save' if self.since_save else 'the baseline'}."
+            title = toned("since my last save · ", "accent") + title if self.since_save else title
+        fold = (len(rows), f"{'▾' if self.unfolded else '▸'} holdout, veiled: {folded}") if len(hidden) else None
+        return Listing(sheet, pl.concat([rows, hidden]) if self.unfolded else rows, title, columns, empty, fold)
+
+    def on_rows_selected(self) -> None:
+        self.unfolded = not self.unfolded
+        self.relist()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "parting":
+            view = self.cases.current
+            return bool(self.shell.session and view and view.baseline and not view.veiled and not self.since_save)
+        return self.shell.session is not None if action == "since" else super().check_action(action, parameters)
+
+    def action_since(self) -> None:
+        if self._earlier is None:
+            self.shell.notify("Save a change to the candidate first. Then b shows what that save did.")
+            return
+        self.since_save = not self.since_save
+        self.cases.old, self._parting = "last save" if self.since_save else "baseline", {}
+        self.relist(keep_place=False)
+
+    def action_parting(self) -> None:
+        self.shell.attempt(self._find_parting)
+
+    async def _find_parting(self) -> None:
+        view, session, result, said = self.cases.current, self.shell.session, self.shown, self._parting
+        assert view and session and result
+        if self.shell.snapshot.stale:
+            raise InputError("This result is stale, so the systems cannot be asked. Deal with the top row first.")
+        if self.shell.paid_calls:
+            words = min(MOST_WORDS, len(view.text.split()))
+            question = f"This asks both systems again for each word, which makes {words} or more paid calls."
+            if not await self.shell.ask(Confirm("Ask again?", question, "asks")):
+                return
+        said[view.id] = "Asking both systems again, with words left out…"
+        self.cases.refresh_detail()
+        try:
+            found = await asyncio.wrap_future(session.submit(lambda pipeline: parting_words(pipeline, view)))
+            quoted = ", ".join(f"“{word}”" for word in found)
+            said[view.id] = f"The systems differ on: {quoted}" if found else "No few words explain the difference."
+        except BaseException:
+            del said[view.id]
+            raise
+        finally:
+            self.cases.refresh_detail()
+
+    def _parting_line(self, view: CaseView) -> list[Content]:
+        return [toned(self._parting[view.id], "accent")] if view.id in self._parting else []
