@@ -1,54 +1,215 @@
-"""Checks: what an output must do."""
+"""Checks: what an output must do. A new kind is a function, a row in `MARKERS`, and a key in `suite/check.py`."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import polars as pl
 
-from workbench.cases.inputs import filled
 from workbench.cases.model import Cases
 from workbench.cases.where import matching
+from workbench.grading import calls, coded, text
+from workbench.grading.judges import Calibrator, Judge
+from workbench.grading.marking import Batch, Marker, Rule
 from workbench.grading.outcomes import spread, with_fault
+from workbench.repo import top_of
+from workbench.seen import Seen
+from workbench.suite.check import KINDS, Check
 from workbench.suite.model import Suite
+from workbench.suite.system import System
+from workbench.systems.kinds import source_for
 from workbench.systems.process import Spares
-from workbench.systems.source import Job, Request
+from workbench.systems.source import Job, Request, Setup, Source
+
+col = pl.col
+
+MARKERS: dict[str, Callable[[Rule], Marker]] = {
+    "equals": text.equals,
+    "contains": text.contains,
+    "regex": text.regex,
+    "json_schema": coded.json_schema,
+    "calls": calls.calls,
+    "python": coded.python,
+    "judge": Judge,
+}
+NOT_ASKED = "not asked, since another check fails"
 
 
 def applying(suite: Suite, cases: Cases) -> dict[str, pl.Series]:
     """For each check, the cases that it applies to."""
     found = {}
+    tried = cases.known_labels is not None
     for index, check in enumerate(suite.spec.check):
         with suite.at("check", index, "where"):
-            found[check.name] = matching(check.where or "true", cases)
+            applies = matching(check.where or "true", cases)
+        for name in check.columns:
+            with suite.at("check", index, check.kind):
+                empty = applies & (cases.column(name).str.strip_chars().fill_null("") == "")
+            if empty.any() and not tried:
+                message = f"This case has no {name!r}, which the check {check.name!r} needs."
+                raise cases.error(f"{message} Fill it in, or narrow the check with `where`.", empty.arg_true()[0])
+            applies &= ~empty  # An input that is only being tried may have no right answer.
+        calls.check_listed(check, cases, applies)
+        found[check.name] = applies
     return found
 
 
 class Checker:
     """Applies a suite's checks. It lasts from run to run, and keeps what it asks other processes."""
 
-    def __init__(self, spares: Spares) -> None:
-        self.spares = spares
+    def __init__(self, spares: Spares, calibrator: Calibrator | None = None) -> None:
+        self.spares, self.calibrator = spares, calibrator
+        self.exported: tuple[Path, Path] | None = None
+        """While the checks are those of a commit: its exported tree, and the working tree, which they may not load."""
+        self.doubts: dict[str, str] = {}
+        """The checks of the last run that lines cannot rest on, and why."""
+        self.warnings: list[str] = []
+        self.calls = 0
+        """The paid calls that its judges and their calibrations would take, if asked afresh."""
+        self.answered: str | None = None
+        """When the oldest stored verdict in use was given."""
+        self._sources: dict[tuple[Path, str], Source] = {}
+        self._seen: dict[Path, Seen] = {}
+        self._markers: dict[str, Marker] = {}
+        self._prepared: Suite | None = None
+
+    def source(self, rule: Rule, system: System, use: str | None, given: dict[str, object]) -> Source:
+        root = rule.suite.root
+        place = ("check", rule.number, "judge") if rule.check.judge else ("check", rule.number)
+        home, shielded = self.exported or (top_of(root) or root, None)
+        setup = Setup(rule.role, system, rule.suite, home, shielded, use, given, place)
+        old = self._sources.get(key := (root, rule.check.name))
+        if old and old.follow(setup):
+            return old
+        if old:
+            old.close()
+        self._sources[key] = new = source_for(setup, self.spares)
+        new.start()
+        return new
+
+    def seen(self, root: Path) -> Seen:
+        return self._seen.setdefault(root, Seen(root))
+
+    def prepare(self, suite: Suite, cases: Cases) -> None:
+        """Begins a run, and refuses a faulty check before any system is asked."""
+        self.doubts, self.warnings, self.calls, self.answered = {}, [], 0, None
+        self._prepared, self._seen = None, self._seen | {suite.root: Seen(suite.root)}
+        checks = {check.name: check for check in suite.spec.check}
+        for key in [key for key in self._sources if key[0] == suite.root and key[1] not in checks]:
+            self._sources.pop(key).close()
+        order = sorted(enumerate(checks.values()), key=lambda each: KINDS.index(each[1].kind))
+        self._markers = {check.name: MARKERS[check.kind](Rule(suite, number, self)) for number, check in order}
+        self._prepared = suite
 
     def apply(self, outcomes: pl.DataFrame, suite: Suite, request: Request, job: Job) -> pl.DataFrame:
         """Adds `check:C` and `why:C` for each check."""
-        cases, attempts = request.cases, request.attempts
-        for check, applies in zip(suite.spec.check, applying(suite, cases).values(), strict=True):
-            applies = spread(applies, attempts)
-            silent = pl.col("output").is_null() & pl.col("trace").is_null() & applies
-            outcomes = with_fault(outcomes, silent, "gave no output")
-            wanted = spread(filled(check.contains or "", cases.column, len(cases)), attempts)
-            holds = pl.col("output").fill_null("").str.contains(pl.lit(wanted), literal=True) != check.negate
-            outcomes = outcomes.with_columns(
-                pl.when(applies).then(holds).alias(f"check:{check.name}"),
-                pl.lit(None, pl.String).alias(f"why:{check.name}"),
-            )
+        if suite is not self._prepared:
+            self.prepare(suite, request.cases)
+        checks, masks = {check.name: check for check in suite.spec.check}, applying(suite, request.cases)
+        applies = {name: spread(mask, request.attempts) for name, mask in masks.items()}
+        for name, check in checks.items():
+            outcomes = with_fault(outcomes, _silent(check, outcomes) & applies[name], _SILENCE[check.kind == "calls"])
+        named = {line.check for line in suite.spec.line}
+        for name, marker in self._markers.items():
+            due = applies[name] & outcomes["error"].is_null()
+            spared = pl.repeat(False, len(due), eager=True)
+            if isinstance(marker, Judge):
+                self._calibrate(marker, job)
+                cheaper = [col(f"check:{other}").fill_null(True) for other in checks if f"check:{other}" in outcomes]
+                if cheaper and name not in named:
+                    spared = due & ~outcomes.select(pl.all_horizontal(cheaper)).to_series()
+                due &= spread(request.wanted, request.attempts) & ~spared
+            outcomes = _marked(outcomes, checks[name], marker, due, applies[name], request, job)
+            if isinstance(marker, Judge):
+                outcomes = self._weigh(marker, outcomes, spared, due.any())
         return outcomes
+
+    def _calibrate(self, judge: Judge, job: Job) -> None:
+        if judge.calibrating and self.calibrator and judge.calibration is None:
+            judge.calibration = found = self.calibrator.calibrate(judge.calibrating, job)
+            self._count(found.calls, found.judge.answered)
+
+    def _weigh(self, judge: Judge, outcomes: pl.DataFrame, spared: pl.Series, asked: bool) -> pl.DataFrame:
+        name, source = judge.rule.check.name, judge.source
+        if asked:
+            self._count(source.calls, source.identity().answered)
+            self.warnings += [warning for warning in source.warnings if warning not in self.warnings]
+        if doubt := judge.doubt():
+            self.doubts[name] = doubt
+        # A doubt reaches a line through the cases that the check applies to, so then those must include the spared.
+        said = {f"check:{name}": False if name in self.doubts else None, f"why:{name}": NOT_ASKED}
+        return outcomes.with_columns(
+            pl.when(spared).then(pl.lit(value)).otherwise(key).alias(key) for key, value in said.items()
+        )
+
+    def _count(self, calls: int, answered: str | None) -> None:
+        self.calls += calls
+        self.answered = min(filter(None, (self.answered, answered)), default=None)
+
+    def _read(self) -> list[Seen]:
+        sources = [seen for source in list(self._sources.values()) for seen in source.files()]
+        return [*self._seen.values(), *sources]
+
+    def files(self) -> dict[Path, str]:
+        """The digest of every file that the checks have read."""
+        read = [*self._read(), *(self.calibrator.files() if self.calibrator else ())]
+        return {seen.root / name: digest for seen in read for name, digest in seen.digests().items()}
 
     def changed(self) -> Path | None:
         """A file that a check read, and that is no longer as it was."""
-        return None
+        own = next(filter(None, (seen.changed() for seen in self._read())), None)
+        return own or (self.calibrator.changed() if self.calibrator else None)
 
     def folders(self) -> set[Path]:
-        return set()
+        own = {folder for seen in self._read() for folder in seen.folders()}
+        return own | (self.calibrator.folders() if self.calibrator else set())
+
+    def drop_stale(self) -> None:
+        """Forgets only what came from files that have changed."""
+        self._seen, self._prepared = {}, None
+        for key in [key for key, source in self._sources.items() if source.changed()]:
+            self._sources.pop(key).close()
+        if self.calibrator:
+            self.calibrator.drop_stale()
 
     def close(self) -> None:
         """Ends its processes, and forgets their answers."""
+        self._seen, self._prepared = {}, None
+        while self._sources:
+            self._sources.popitem()[1].close()
+        if self.calibrator:
+            self.calibrator.close()
+
+
+_SILENCE = ("gave no output", "gave no trace")
+
+
+def _silent(check: Check, outcomes: pl.DataFrame) -> pl.Expr:
+    """Where the check has nothing to look at. Were that to count as not holding, it would pass when negated."""
+    if check.kind == "calls":
+        return col("trace").is_null()
+    acted = ~col("trace").fill_null("[]").is_in(["[]", ""])
+    # An agent may act and say nothing. One that never has an output is likelier to call it something else.
+    excused = acted & (check.kind == "python" or outcomes["output"].count() > 0)
+    return ~col("output").str.contains(r"\S").fill_null(False) & ~excused
+
+
+def _marked(
+    outcomes: pl.DataFrame, check: Check, marker: Marker, due: pl.Series, applies: pl.Series, request: Request, job: Job
+) -> pl.DataFrame:
+    """Outcomes with one more check, put to the rows that are due."""
+    blank = pl.repeat(None, len(due), dtype=pl.String, eager=True)
+    marks = pl.DataFrame({"holds": blank.cast(pl.Boolean), "why": blank, "error": blank, "detail": blank})
+    if due.any():
+        veiled = spread(request.veiled, request.attempts)
+        rows = outcomes.select("case", col("output").fill_null(""), "trace", veiled=veiled).filter(due)
+        marks = marker(Batch(rows, request.cases, job))
+        if not due.all():
+            marks = marks.select(pl.all().gather(pl.when(due).then(due.cum_sum().cast(pl.Int64) - 1)))
+    holds = (marks["holds"] != check.negate).fill_null(False)
+    subject = "the judge of" if check.judge else "the check"
+    return outcomes.with_columns(
+        pl.when(applies).then(holds).alias(f"check:{check.name}"),
+        marks["why"].alias(f"why:{check.name}"),
+        error=pl.coalesce("error", pl.lit(f"{subject} {check.name!r} ") + marks["error"]),
+        detail=pl.coalesce("detail", marks["detail"]),
+    )

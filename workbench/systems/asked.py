@@ -6,8 +6,12 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from msgspec import structs
+
 from workbench.systems.process import Spares
-from workbench.systems.source import PRESENT, Held, Job, Request, Setup, Source
+from workbench.systems.source import PRESENT, Held, Identity, Job, Request, Setup, Source
+from workbench.systems.store import STORED, Store, question_key
+from workbench.systems.worker.shape import MODEL, Row, as_columns
 
 if TYPE_CHECKING:
     import polars as pl
@@ -19,6 +23,12 @@ Deliver = Callable[[int, "pl.DataFrame"], None]
 """Takes answers as they arrive: the index of the first input that they answer, and their rows."""
 
 
+def frame_of(rows: list[Row]) -> pl.DataFrame:
+    import polars as pl
+
+    return pl.DataFrame([pl.Series(name, cells, pl.String) for name, cells in as_columns(rows).items()])
+
+
 class Asked(Source):
     live = True
 
@@ -26,11 +36,28 @@ class Asked(Source):
         super().__init__(setup, spares)
         self.pace = 0.0
         """Seconds per call, as last seen."""
+        self.models: list[str] = []
+        """The models that a server says gave the answers in use."""
+        self._answered: str | None = None
         self._memory: pl.DataFrame | None = None
+
+    def start(self) -> None:
+        for pattern in self.setup.system.watch:
+            for name in self.seen.matching(pattern):
+                self.seen.note(name)
 
     def call(self, inputs: pl.Series, structured: bool, veiled: bool, deliver: Deliver, job: Job) -> None:
         """Ask about every input. A failure on one is a row from `shape.failure`, never an exception."""
         raise NotImplementedError
+
+    def settings(self) -> object:
+        """All that can change an answer, apart from the input and the content of the files that it has read."""
+        setup, system = self.setup, self.setup.system
+        chat = system.chat and structs.replace(system.chat, key_env=None, retries=0)
+        table = structs.replace(system, chat=chat, name=None, threshold=None, timeout=1, workers=None, paid=None)
+        score = setup.suite.spec.score
+        read = setup.use or (setup.fields, setup.suite.spec.label, score and [score.positive])
+        return table, setup.given, read, self.seen.patterns
 
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
         import polars as pl
@@ -46,10 +73,18 @@ class Asked(Source):
             )
             key = key.xor(pl.col("attempt"))
         rows = rows.with_columns(pl.when(PRESENT).then(key).alias(_KEY))
+        self.warnings = []
+        self.calls = rows[_KEY].drop_nulls().n_unique() if self.setup.system.is_paid else 0
         self._ask(rows.filter(PRESENT), request.cases.structured, job)
         if self._memory is None:
             return rows.select(PRESENT)
-        return rows.select(PRESENT, _KEY).join(self._memory, on=_KEY, how="left", maintain_order="left").drop(_KEY)
+        found = rows.select(PRESENT, _KEY).join(self._memory, on=_KEY, how="left", maintain_order="left").drop(_KEY)
+        self.models = sorted(found[MODEL].drop_nulls().unique()) if MODEL in found else []
+        self._answered = found.select(pl.col(STORED).min()).item() if STORED in found else None
+        return found
+
+    def identity(self) -> Identity:
+        return structs.replace(super().identity(), model=", ".join(self.models) or None, answered=self._answered)
 
     def _ask(self, questions: pl.DataFrame, structured: bool, job: Job) -> None:
         import polars as pl
@@ -58,7 +93,14 @@ class Asked(Source):
             questions = questions.filter(~pl.col(_KEY).is_in(self._memory[_KEY].implode()))
         if questions[_KEY].n_unique() < questions.height:
             questions = questions.sort("veiled", maintain_order=True).unique(_KEY, keep="first", maintain_order=True)
-        total, paid = questions.height, self.setup.system.is_paid
+        paid, store = self.setup.system.is_paid, None
+        if paid and job.store and questions.height:
+            store = Store(self.setup.working_root, self.settings(), self.seen)
+            asked = questions.select("input", "attempt" if "attempt" in questions else pl.lit(0)).iter_rows()
+            names = [question_key(text, structured, attempt) for text, attempt in asked]
+            questions = questions.with_columns(question=pl.Series(names))
+            questions = self._recall(store, questions) if job.reuse else questions
+        total = questions.height
         if total and not job.spend and (paid or self.pace * total > SLOW_SECONDS):
             raise Held(self.setup.role, total, paid)
         arrived: list[pl.DataFrame] = []
@@ -67,9 +109,12 @@ class Asked(Source):
             for veiled in (False, True):
                 part = questions.filter(pl.col("veiled") == veiled)
 
-                def deliver(first: int, rows: pl.DataFrame, keys: pl.Series = part[_KEY]) -> None:
+                def deliver(first: int, rows: pl.DataFrame, part: pl.DataFrame = part) -> None:
                     nonlocal done
-                    arrived.append(rows.hstack([keys.slice(first, rows.height)]))
+                    arrived.append(rows.hstack([part[_KEY].slice(first, rows.height)]))
+                    if store:
+                        answers = zip(part["question"].slice(first, rows.height), rows.to_dicts(), strict=True)
+                        store.keep(dict(answers), self.version, self.other_fields)
                     done += rows.height
                     job.progress(self.setup.role, done, total)
 
@@ -78,9 +123,27 @@ class Asked(Source):
                     self.call(part["input"], structured, veiled, deliver, job)
         finally:
             # A cancelled run keeps what it has learnt.
-            if arrived:
-                self._memory = pl.concat(
-                    [*([] if self._memory is None else [self._memory]), *arrived], how="diagonal"
-                ).rechunk()
+            self._learn(arrived)
             if done >= 10:
                 self.pace = (time.perf_counter() - started) / done
+            if store and store.fault:
+                self.warnings.append(store.fault)
+
+    def _recall(self, store: Store, questions: pl.DataFrame) -> pl.DataFrame:
+        """Takes the answers that the store has, and gives the questions that are left."""
+        found = store.find(set(questions["question"]))
+        if not found:
+            return questions
+        self.version = self.version or store.version
+        self.other_fields.update(store.others)
+        stored = questions["question"].is_in(list(found))
+        known = questions.filter(stored)
+        self._learn([frame_of([found[name] for name in known["question"]]).hstack([known[_KEY]])])
+        return questions.filter(~stored)
+
+    def _learn(self, arrived: list[pl.DataFrame]) -> None:
+        import polars as pl
+
+        if arrived:
+            known = [] if self._memory is None else [self._memory]
+            self._memory = pl.concat([*known, *arrived], how="diagonal").rechunk()

@@ -2,6 +2,7 @@
 
 from pkgutil import resolve_name
 
+from workbench.suite.system import ASKED
 from workbench.systems.process import Spares
 from workbench.systems.source import Setup, Source
 
@@ -11,9 +12,22 @@ KINDS = {
     "answers": "workbench.systems.recorded:Recorded",
     "git": "workbench.systems.git:Git",
     "summary": "workbench.systems.summary:Summarised",
+    "command": "workbench.systems.python:Python",
+    "chat": "workbench.systems.chat:Chat",
 }
 
 
 def source_for(setup: Setup, spares: Spares) -> Source:
+    system = setup.system
+    if system.is_judge or (system.chat and system.context):
+        source: Source = resolve_name("workbench.systems.briefed:Briefed")(setup, spares)
+        return source
+    if system.context and system.kind in ASKED and not setup.suite.overridden:
+        raise setup.error("`context` is for `chat` and for judges. Other code finds its own.", "context")
+    return plain_source(setup, spares)
+
+
+def plain_source(setup: Setup, spares: Spares) -> Source:
+    """The source that the table names, told nothing but its input."""
     source: Source = resolve_name(KINDS[setup.system.kind])(setup, spares)
     return source

@@ -1,4 +1,4 @@
-"""`python = "file.py:name"`: the user's function, in worker processes and never in ours."""
+"""`python = "file.py:name"` and `command = […]`: the user's code, in worker processes and never in ours."""
 
 from __future__ import annotations
 
@@ -53,11 +53,12 @@ class Python(Asked):
 
     def start(self) -> None:
         system, score = self.setup.system, self.setup.suite.spec.score
-        for pattern in system.watch:
-            for name in self.seen.matching(pattern):
-                self.seen.note(name)
+        super().start()
         settings = {
-            "target": system.python,
+            "target": system.python or "",
+            "command": system.command,
+            "use": self.setup.use,
+            "given": self.setup.given,
             "root": str(self.setup.suite.root),
             "home": str(self.setup.home),
             "shielded": self.setup.shielded and str(self.setup.shielded),
@@ -81,12 +82,10 @@ class Python(Asked):
         given, setup = self.setup.system.interpreter, self.setup
         if given is None:
             return sys.executable
-        # Environments are not in git, so an exported commit uses the working tree's.
-        root = setup.shielded / setup.suite.root.relative_to(setup.home) if setup.shielded else setup.suite.root
-        path = root / os.path.expanduser(given)
+        path = setup.working_root / os.path.expanduser(given)
         found = shutil.which(path / "bin" / "python") or shutil.which(path) or shutil.which(given)
         if not found:
-            raise setup.suite.error(f"There is no Python at {given!r}.", setup.role, "interpreter")
+            raise setup.error(f"There is no Python at {given!r}.", "interpreter")
         return os.path.abspath(found)
 
     def call(self, inputs: pl.Series, structured: bool, veiled: bool, deliver: Deliver, job: Job) -> None:

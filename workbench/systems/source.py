@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from workbench import limits
 from workbench.errors import InputError
+from workbench.scrub import scrubbed
 from workbench.seen import Seen, fingerprint
 from workbench.suite.base import Undecided
 from workbench.suite.model import Suite
@@ -186,11 +187,14 @@ class Source:
         """One row for each attempt at each case, in the cases' order: `PRESENT`, and the text of `worker.shape`."""
         raise NotImplementedError
 
+    def files(self) -> list[Seen]:
+        return [self.seen]
+
     def changed(self) -> Path | None:
-        return self.seen.changed()
+        return next(filter(None, (seen.changed() for seen in self.files())), None)
 
     def folders(self) -> set[Path]:
-        return self.seen.folders()
+        return {folder for seen in self.files() for folder in seen.folders()}
 
     @property
     def columns(self) -> dict[str, str]:
@@ -200,7 +204,8 @@ class Source:
     def identity(self) -> Identity:
         system = self.setup.system
         target = getattr(system, system.kind) or sorted(system.columns.items())
-        name = system.name or self.version or (target if isinstance(target, str) else self.setup.role)
+        name = system.name or self.version or scrubbed(" ".join(system.command or ()))
+        name = name or (target if isinstance(target, str) else self.setup.role)
         mark = fingerprint(repr(target), self.seen.fingerprint())
         return Identity(name, system.kind, mark, self.seen.digests(), self.setup.suite.spec.threshold_of(system))
 

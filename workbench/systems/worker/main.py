@@ -18,8 +18,9 @@ from typing import Any
 from ...limits import ANSWER_BYTES
 from ...scrub import scrubbed
 from . import target
-from .shape import LATENCY, Row, Shaper, as_columns, failure
+from .shape import LATENCY, Row, Shaper, Unanswered, as_columns, failure
 from .tracking import Tracker
+from .uses import USES
 
 FLUSH_SECONDS = 0.05
 
@@ -54,9 +55,16 @@ class Host:
         self.tracker = Tracker(settings["home"], settings["shielded"])
         self.tracker.install()
         try:
-            found, version = target.load(settings["target"], settings["root"], self.tracker)
+            if settings["command"]:
+                from .program import Program
+
+                found, version = Program(settings["command"], self.tracker), None
+            else:
+                found, version = target.load(settings["target"], settings["root"], self.tracker)
             self.batch = settings["batch"] or target.is_estimator(found)
             self.function = target.function_of(found, settings["scored"], settings["positive"])
+            if settings["use"]:
+                self.function = USES[settings["use"]](self.function, settings["given"], self.awaited)
         except BaseException as error:
             file, line = _place(error, self.tracker)
             cause = error.msg if isinstance(error, SyntaxError) else str(error)
@@ -127,6 +135,8 @@ class Host:
 
 
 def _raised(error: BaseException) -> Row:
+    if isinstance(error, Unanswered):
+        return failure(*error.args)
     return failure(f"raised {type(error).__name__}", _trace(error))
 
 

@@ -11,7 +11,7 @@ from ...limits import ANSWER_BYTES, size
 from ...scrub import scrubbed
 from ...words import column_key
 
-BARE, LATENCY = ":bare", ":latency"
+BARE, LATENCY, MODEL = ":bare", ":latency", ":model"
 ERROR = ":error"
 """Why there is no answer, in words that cannot quote the case."""
 DETAIL = ":detail"
@@ -24,6 +24,10 @@ def failure(error: str, detail: str | None = None) -> Row:
     return {ERROR: error, DETAIL: detail and scrubbed(detail)[-8000:]}
 
 
+class Unanswered(Exception):
+    """There is no answer. Its arguments are those of `failure`."""
+
+
 class Shaper:
     def __init__(self, fields: Iterable[str]) -> None:
         self.fields = set(fields)
@@ -33,7 +37,7 @@ class Shaper:
         self._attributes: dict[type, list[str]] = {}
 
     def row(self, answer: Any) -> Row:
-        answer = _plain(answer)
+        answer = plain(answer)
         if answer is None:
             return failure("answered None")
         if isinstance(answer, (str, int, float)):
@@ -68,10 +72,10 @@ class Shaper:
         return [*self._attributes[kind], *getattr(answer, "__dict__", ())]
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """An Enum, a NumPy scalar or a one-element tensor stands for its value."""
     if isinstance(value, Enum):
-        return _plain(value.value)
+        return plain(value.value)
     if isinstance(value, bytes):
         return value.decode("utf-8", "replace")
     kind = type(value).__name__
@@ -90,7 +94,7 @@ def _plain(value: Any) -> Any:
 def _text(value: Any) -> str | None:
     if type(value) is str:
         return value
-    value = _plain(value)
+    value = plain(value)
     if value is None or (isinstance(value, float) and value != value):
         return None
     if isinstance(value, str):
@@ -100,9 +104,9 @@ def _text(value: Any) -> str | None:
 
 def _as_data(value: Any) -> Any:
     """Objects inside a trace, such as an SDK's tool calls."""
-    plain = _plain(value)
-    if plain is not value:
-        return plain
+    simple = plain(value)
+    if simple is not value:
+        return simple
     if isinstance(value, Mapping):
         return dict(value)
     if hasattr(value, "model_dump"):

@@ -1,0 +1,150 @@
+"""`calls`: which tools an agent used, with what, in which order and how often."""
+
+import json
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from workbench.cases.model import Cases
+from workbench.grading.marking import Batch, Marker, Rule
+from workbench.grading.traces import ToolCall, calls_in
+from workbench.suite import template
+from workbench.suite.check import Call, Check
+from workbench.words import count, some
+
+Mark = tuple[bool | None, str | None, str | None]
+_SEVERAL = 'A negated list of calls passes as long as any one is missing. Forbid each: {tool = "…", times = 0}.'
+
+
+def calls(rule: Rule) -> Marker:
+    check = rule.check
+    given = check.calls if isinstance(check.calls, tuple) else (check.calls or "",)
+    if check.negate and len(given) > 1 and not check.in_order:
+        raise rule.error(_SEVERAL)
+
+    @cache
+    def expected(cells: tuple[str, ...]) -> list[Call]:
+        values = dict(zip(check.columns, cells, strict=True))
+        if listed := _listed(check, values):
+            return listed[0]
+        written = [Call(call) if isinstance(call, str) else call for call in given]
+        return [
+            Call(_filled(call.tool, values), _filled(call.arguments, values), call.times, call.at_most)
+            for call in written
+        ]
+
+    def mark(batch: Batch) -> pl.DataFrame:
+        columns = [batch.of_cases(batch.cases.column(name)) for name in check.columns]
+        marked = cache(lambda trace, *cells: _mark(check, expected(cells), trace, batch.cases.match_case))
+        found = pl.DataFrame(
+            [marked(*row) for row in zip(batch.rows["trace"], *columns, strict=True)],
+            schema={"holds": pl.Boolean, "why": pl.String, "error": pl.String},
+            orient="row",
+        )
+        return batch.marks(*map(pl.lit, found))
+
+    return mark
+
+
+def _listed(check: Check, values: dict[str, str]) -> list[list[Call]]:
+    """With `calls = "{column}"`, the calls that the cell lists, if it holds JSON and not one tool's name."""
+    if not isinstance(check.calls, str) or (text := _filled(check.calls, values))[0] not in "[{":
+        return []
+    found = msgspec.json.decode(text, type=Call | list[str | Call])
+    return [[Call(call) if isinstance(call, str) else call for call in (found if isinstance(found, list) else [found])]]
+
+
+def check_listed(check: Check, cases: Cases, applies: pl.Series) -> None:
+    """Refuses a case whose own list of calls cannot be read, or would check nothing."""
+    if not isinstance(check.calls, str) or len(check.columns) != 1:
+        return
+    cells = cases.column(name := check.columns[0])
+    for cell in cells.filter(applies).unique(maintain_order=True):
+        try:
+            sizes = [len(listed) for listed in _listed(check, {name: cell})]
+        except msgspec.DecodeError:
+            fault = 'It must list calls: ["search", {"tool": "refund", "arguments": {…}}].'
+        else:
+            fault = "It lists no call. To forbid all, give the check only = true." * (sizes == [0] and not check.only)
+            fault = fault or _SEVERAL * (check.negate and not check.in_order and sum(sizes) > 1)
+        if fault:
+            case = (applies & (cells == cell)).arg_true()[0]
+            raise cases.error(f"The check {check.name!r} cannot use this case's {name!r}. {fault}", case)
+
+
+def _filled(value: Any, cells: dict[str, str]) -> Any:
+    if isinstance(value, str):
+        return "".join(text + (cells[name].strip() if name else "") for text, name in template.parse(value))
+    if isinstance(value, dict):
+        return {key: _filled(item, cells) for key, item in value.items()}
+    return [_filled(item, cells) for item in value] if isinstance(value, list) else value
+
+
+def _same(wanted: Any, given: Any, match_case: bool) -> bool:
+    """An object may have further keys. Cells are text, so "40" is 40, though "007" is not 7."""
+    if isinstance(wanted, str) != isinstance(given, str):
+        try:
+            wanted, given = (json.loads(it) if isinstance(it, str) else it for it in (wanted, given))
+        except (ValueError, RecursionError):
+            return False
+    if isinstance(wanted, dict) and isinstance(given, dict):
+        return all(key in given and _same(item, given[key], match_case) for key, item in wanted.items())
+    if isinstance(wanted, list) and isinstance(given, list):
+        return len(wanted) == len(given) and all(_same(*pair, match_case) for pair in zip(wanted, given, strict=True))
+    if isinstance(wanted, str) and isinstance(given, str) and not match_case:
+        return wanted.strip().lower() == given.strip().lower()
+    return bool(wanted == given) and isinstance(wanted, bool) == isinstance(given, bool)
+
+
+def _mark(check: Check, expected: list[Call], trace: str, match_case: bool) -> Mark:
+    made = calls_in(trace)
+    if made is None:
+        return None, None, "found no tool calls that it can read in the trace"
+    for call in expected:
+        if call.arguments and any(it.tool == call.tool and not isinstance(it.arguments, dict) for it in made):
+            return None, None, "found a call whose arguments are no JSON object"
+    places = [
+        [at for at, it in enumerate(made) if it.tool == call.tool and _same(call.arguments, it.arguments, match_case)]
+        if call.arguments
+        else [at for at, it in enumerate(made) if it.tool == call.tool]
+        for call in expected
+    ]
+    fault = _how_often(expected, places, made) or (check.in_order and _order(expected, places))
+    if not fault and check.only and (others := sorted(set(range(len(made))).difference(*places))):
+        fault = f"also calls {some([str(made[at]) for at in others], 3)}"
+    shown = [str(made[at]) for at in sorted(set().union(*places))]
+    return not fault, fault or (f"calls {some(shown, 3)}" if shown else "makes no such call"), None
+
+
+def _shown(call: Call) -> str:
+    return str(ToolCall(call.tool, call.arguments)) if call.arguments else call.tool
+
+
+def _how_often(expected: list[Call], places: list[list[int]], made: Sequence[ToolCall]) -> str | None:
+    for call, found in zip(expected, places, strict=True):
+        # A call that is listed twice is wanted twice.
+        least = call.times if call.times is not None else 0 if call.at_most is not None else expected.count(call)
+        most = call.times if call.times is not None else call.at_most
+        if least and not found:
+            near = [str(it) for it in made if it.tool == call.tool]
+            return f"never calls {_shown(call)}" + (f", only {some(near, 2)}" if near else "")
+        if len(found) < least or (most is not None and len(found) > most):
+            bound = f"over the limit of {most}" if call.at_most is not None else f"not {least}"
+            return f"calls {_shown(call)} {count(len(found), 'time')}, {bound}"
+    return None
+
+
+def _order(expected: list[Call], places: list[list[int]]) -> str | None:
+    """A step may not come before the one ahead of it has: a refund, a lookup and another refund is out of order."""
+    last, before = -1, None
+    for number, (call, found) in enumerate(zip(expected, places, strict=True)):
+        taken = {at for earlier in places[:number] for at in earlier}
+        later = [at for at in found if at > last]
+        if before and found and (not later or any(at < last and at not in taken for at in found)):
+            return f"calls {_shown(call)} before {_shown(before)}"
+        if later:
+            last, before = later[0], call
+    return None

@@ -1,0 +1,59 @@
+"""The tool calls in a trace, as SDKs and agent loops write them."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+_NO_CALL = ("text", "thinking", "reasoning", "message", "tool_result", "function_call_output", "image", "image_url")
+
+
+class ToolCall(Struct, frozen=True):
+    tool: str
+    arguments: Any
+    """An object, unless the model wrote something else there."""
+
+    def __str__(self) -> str:
+        if not isinstance(self.arguments, dict):
+            return f"{self.tool}({self.arguments})"
+        pairs = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in self.arguments.items())
+        return f"{self.tool}({', '.join(pairs)})"
+
+
+def calls_in(trace: str) -> list[ToolCall] | None:
+    """None for a trace with anything in it that we cannot read, since that could be the call that is forbidden."""
+    try:
+        return list(_calls(json.loads(trace)))
+    except (ValueError, RecursionError):
+        return None
+
+
+def _calls(step: Any) -> Iterator[ToolCall]:
+    if isinstance(step, list):
+        for each in step:
+            yield from _calls(each)
+    elif isinstance(step, str) and re.fullmatch(r"[\w.:/-]+", step):
+        yield ToolCall(step, {})
+    elif not isinstance(step, dict):
+        raise ValueError
+    elif "role" in step or step.keys() & {"tool_calls", "messages"}:
+        # A tool's result has the tool's name too, and is no call.
+        if step.get("role") not in ("tool", "function", "user", "system", "developer"):
+            blocks = step["content"] if isinstance(step.get("content"), list) else None
+            for part in (step.get("messages"), blocks, step.get("tool_calls"), step.get("function_call")):
+                yield from _calls(part or [])
+    elif step.get("type") not in _NO_CALL:
+        yield _call(step["function"] if isinstance(step.get("function"), dict) else step)
+
+
+def _call(step: dict[str, Any]) -> ToolCall:
+    name = step.get("name") or step.get("tool")
+    if not isinstance(name, str):
+        raise ValueError
+    given: Any = next((step[key] for key in ("arguments", "args", "input", "parameters") if step.get(key)), {})
+    try:
+        return ToolCall(name, json.loads(given) if isinstance(given, str) else given)
+    except ValueError:
+        return ToolCall(name, given)

@@ -1,0 +1,78 @@
+"""Runs the suites that calibrate judges, for the checks that rest on them."""
+
+from pathlib import Path
+
+from workbench.gate.metrics import metric_named
+from workbench.grading.judges import Calibration
+from workbench.run.pipeline import Pipeline
+from workbench.run.result import Result
+from workbench.seen import Seen
+from workbench.suite.model import Suite
+from workbench.suite.template import input_columns
+from workbench.systems.source import Held, Job
+
+
+class Calibrations:
+    """Each suite keeps its pipeline, and its result until one of its files changes."""
+
+    def __init__(self) -> None:
+        self._pipelines: dict[Path, Pipeline] = {}
+        self._found: dict[Path, tuple[str, Calibration]] = {}
+
+    def calibrate(self, suite: Suite, job: Job) -> Calibration:
+        text, found = self._found.get(suite.path, ("", None))
+        if found and text == suite.text:
+            return found
+        pipeline = self._pipelines.get(suite.path) or self._pipelines.setdefault(suite.path, Pipeline(suite.path))
+        try:
+            result = pipeline.judge(suite, job)
+        except Held as held:
+            raise Held(f"calibration in {suite.name}", held.calls, held.paid) from None
+        cases = pipeline.stages.load(suite)
+        optional = frozenset(name for name in input_columns(suite.spec.input) if cases.column(name).has_nulls())
+        calls = sum(source.calls for source in pipeline.sources.values())
+        found = Calibration(result.provenance.candidate, _problem(result), optional, calls)
+        self._found[suite.path] = suite.text, found
+        return found
+
+    def files(self) -> list[Seen]:
+        return [
+            seen
+            for pipeline in self._pipelines.values()
+            for seen in (
+                *pipeline.stages.seen.values(),
+                *(it for one in pipeline.sources.values() for it in one.files()),
+            )
+        ]
+
+    def changed(self) -> Path | None:
+        return next(filter(None, (pipeline.changed() for pipeline in list(self._pipelines.values()))), None)
+
+    def folders(self) -> set[Path]:
+        return {folder for pipeline in list(self._pipelines.values()) for folder in pipeline.folders()}
+
+    def drop_stale(self) -> None:
+        for path, pipeline in self._pipelines.items():
+            if pipeline.changed():
+                self._found.pop(path, None)
+                pipeline.drop_stale()
+
+    def close(self) -> None:
+        self._found.clear()
+        while self._pipelines:
+            self._pipelines.popitem()[1].close()
+
+
+def _problem(result: Result) -> str | None:
+    if not result.passed:
+        return f"{'fails' if result.verdict == 'fail' else 'is undecided'} ({result.problems[0]})"
+    if len(result.cases.meta["label"].filter(result.gate.gated).drop_nulls().unique()) < 2:
+        return "does not gate both answers that should pass and answers that should fail"
+    if not any(
+        line.min and (metric_named(line.metric).over == "labels" or line.metric.startswith("pass"))
+        for line in result.suite.spec.line
+    ):
+        return "sets no floor on agreement, such as a `min` for accuracy or kappa"
+    if ", " in (result.provenance.candidate.model or ""):
+        return f"was answered by several models ({result.provenance.candidate.model})"
+    return None

@@ -1,0 +1,133 @@
+"""`chat = {…}`: a model behind an OpenAI-compatible endpoint."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+from msgspec import structs
+
+from workbench.errors import InputError
+from workbench.seen import fingerprint
+from workbench.systems.asked import Asked, Deliver, frame_of
+from workbench.systems.completion import VERDICT_FORMAT, completion_of, messages_for, object_in, verdict_in
+from workbench.systems.process import Spares
+from workbench.systems.source import Identity, Job, Request, Setup
+from workbench.systems.worker.shape import BARE, ERROR, LATENCY, MODEL, Row, Shaper, Unanswered, failure
+from workbench.words import one_line, some
+
+if TYPE_CHECKING:
+    import polars as pl
+
+WORKERS = 4
+# A date, a revision, a digest or a file of weights.
+_PINNED = re.compile(r"\d{4}|-\d{3}$|@(?!main$|latest$).|sha256|\.gguf$")
+
+
+class Chat(Asked):
+    def __init__(self, setup: Setup, spares: Spares) -> None:
+        super().__init__(setup, spares)
+        assert setup.system.chat
+        self.table = setup.system.chat
+        self._prompt: str | None = None
+        self._started = False
+        self._body: dict[str, Any] = {"model": self.table.model, "stream": False}
+
+    def start(self) -> None:
+        super().start()
+        if self.table.prompt is not None:
+            self._prompt = self.text_of(self.table.prompt, "chat", "prompt")
+        if self.table.tools is not None:
+            self._body["tools"] = self._tools(self.table.tools)
+        if self.setup.use == "judge":
+            self._body["response_format"] = VERDICT_FORMAT
+        self._body |= self.table.options
+        self._started = True
+
+    def _tools(self, name: str) -> list[Any]:
+        try:
+            tools = json.loads(self.text_of(name, "chat", "tools"))
+        except json.JSONDecodeError as error:
+            raise InputError(f"Not valid JSON: {error.msg}.", name, error.lineno) from None
+        if not isinstance(tools, list) or not all(isinstance(tool, dict) for tool in tools):
+            raise InputError('Tools are a list: [{"name": …, "description": …, "parameters": …}].', name)
+        return [tool if "type" in tool else {"type": "function", "function": tool} for tool in tools]
+
+    def _key(self) -> str:
+        name = self.table.key_env
+        key = os.environ.get(name, "").strip() if name else ""
+        if name and not re.fullmatch(r"[!-~]+", key):
+            fault = "holds characters that no key has" if key else "is not set"
+            raise self.setup.error(f"The environment variable {name} {fault}.", "chat", "key_env")
+        return key
+
+    def call(self, inputs: pl.Series, structured: bool, veiled: bool, deliver: Deliver, job: Job) -> None:
+        import httpx
+
+        from workbench.systems.endpoint import Endpoint
+
+        system, table, key, shaper = self.setup.system, self.table, self._key(), Shaper(self.setup.fields)
+
+        def take(index: int, reply: bytes | Unanswered, seconds: float) -> None:
+            try:
+                if isinstance(reply, Unanswered):
+                    raise reply
+                row = self._row(reply, shaper) | {LATENCY: repr(seconds)}
+            except Unanswered as error:
+                row = failure(*error.args)
+            if len(key) >= 8:  # Servers repeat a key in their complaints. A shorter one is a placeholder.
+                row = {name: text and text.replace(key, f"[{table.key_env}]") for name, text in row.items()}
+            self.other_fields |= shaper.others
+            deliver(index, frame_of([row]))
+
+        bodies = (self._request(json.loads(text) if structured else text) for text in inputs)
+        try:
+            base = httpx.URL(table.url)
+            url = base.copy_with(path=base.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions")
+            workers = min(system.workers or WORKERS, len(inputs))
+            Endpoint(
+                url, key, local=table.local, workers=workers, timeout=system.timeout, retries=table.retries
+            ).post_all(enumerate(bodies), take, job)
+        except httpx.InvalidURL:
+            raise self.setup.error("`url` is not a valid address.", "chat", "url") from None
+        except InputError as error:
+            raise self.setup.error(error.message) from None
+
+    def _request(self, given: Any) -> bytes:
+        # With a rubric or a context, the input comes wrapped: see `briefed`.
+        task = self.setup.given | given if self.setup.given else {"case": given}
+        messages = messages_for(task["case"], self._prompt, task.get("rubric"), task.get("context"))
+        return msgspec.json.encode(self._body | {"messages": messages})
+
+    def _row(self, reply: bytes, shaper: Shaper) -> Row:
+        found = completion_of(reply)
+        tokens = found.usage and found.usage.total_tokens
+        row: Row = {MODEL: found.model and one_line(found.model, 200), "tokens": str(tokens) if tokens else None}
+        if self.setup.use == "judge":
+            return row | verdict_in(found.text)
+        answer: Row = {BARE: found.text}
+        if self.setup.suite.spec.label and (fields := object_in(found.text)):
+            answer = shaped if ERROR not in (shaped := shaper.row(fields)) else answer
+        return {"output": found.text} | answer | row | {"trace": json.dumps(found.calls, ensure_ascii=False)}
+
+    def answers(self, request: Request, job: Job) -> pl.DataFrame:
+        if not self._started:
+            self.start()
+        found = super().answers(request, job)
+        role, asked = self.setup.role, self.table.model
+        if len(self.models) > 1:
+            self.warnings.append(f"The {role}'s answers come from several models: {some(self.models)}.")
+        elif self.models and not _PINNED.search(asked):
+            ran = f" The server ran {self.models[0]!r}." if self.models != [asked] else ""
+            self.warnings.append(f"The {role}'s model {asked!r} is an unpinned alias: what it means can change.{ran}")
+        elif not self.models and LATENCY in found:
+            self.warnings.append(f"The {role}'s server does not say which model it ran, so a change would not show.")
+        return found
+
+    def identity(self) -> Identity:
+        found = super().identity()
+        mark = fingerprint(msgspec.json.encode(self.settings(), order="sorted"), self.seen.fingerprint())
+        return structs.replace(found, name=self.setup.system.name or self.table.model, fingerprint=mark)

@@ -1,0 +1,91 @@
+"""`command = [...]` as a function. The program is the worker's child, and so is timed, heard and ended with it."""
+
+from __future__ import annotations
+
+import json
+import os
+import select
+import shutil
+import subprocess
+from contextlib import suppress
+from typing import Any
+
+from ...limits import ANSWER_BYTES, size
+from .shape import Unanswered
+from .target import BadTarget
+from .tracking import Tracker
+
+
+class Program:
+    def __init__(self, arguments: list[str], tracker: Tracker) -> None:
+        self.arguments, self.code = arguments, 0
+        self.process: subprocess.Popen[bytes] | None = None
+        for argument in arguments:
+            path = os.path.abspath(argument.rpartition("=")[2])
+            if tracker.is_project(path) and os.path.isfile(path) and not path.endswith(".log"):
+                tracker.note(path)
+        if not shutil.which(arguments[0]):
+            hint = " No shell is used, so give each argument as an item of the list." if " " in arguments[0] else ""
+            raise BadTarget(f"there is no program {arguments[0]!r} that can be run.{hint}")
+
+    def __call__(self, given: Any) -> Any:
+        request = json.dumps(given).encode() + b"\n"
+        try:
+            used = self.process is not None
+            line = self._exchange(request)
+            # A program may answer once and leave.
+            if not line and used and self._end() == 0:
+                line = self._exchange(request)
+            if not line:
+                raise Unanswered(f"exited with code {self._end()} and no answer")
+            if line.rstrip().count(b"\n"):
+                raise Unanswered("wrote more than one line for one input", line.decode(errors="replace"))
+            try:
+                return json.loads(line)
+            except ValueError:
+                raise Unanswered("wrote a line that is not JSON", line.decode(errors="replace")) from None
+        except Unanswered:
+            # What it writes next would be taken for the next case's answer.
+            self._end(0)
+            raise
+
+    def _exchange(self, request: bytes) -> bytes:
+        """Writes and reads by turns, since a program may start its answer before it has read a long input."""
+        if self.process is None:
+            self.process = subprocess.Popen(
+                self.arguments,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                bufsize=0,
+                env={"PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": "1", **os.environ},
+            )
+        assert self.process.stdin and self.process.stdout
+        inward, outward = self.process.stdin.fileno(), self.process.stdout.fileno()
+        os.set_blocking(inward, False)
+        if select.select([outward], [], [], 0)[0] and (stray := os.read(outward, 4096)).strip():
+            raise Unanswered("wrote more than one line for one input", stray.decode(errors="replace"))
+        unsent, line = memoryview(request), bytearray()
+        while True:
+            readable, writable, _ = select.select([outward], [inward] if unsent else [], [])
+            if writable:
+                try:
+                    unsent = unsent[os.write(inward, unsent) :]
+                except BrokenPipeError:
+                    unsent = unsent[:0]
+            if readable:
+                block = os.read(outward, 1 << 16)
+                line += block if line else block.lstrip()
+                if len(line) > ANSWER_BYTES:
+                    raise Unanswered(f"the answer is larger than the limit of {size(ANSWER_BYTES)}")
+                if not block or (line and b"\n" in block):
+                    return bytes(line)
+
+    def _end(self, patience: float = 1) -> int:
+        """Ends the program, and gives its exit code."""
+        if self.process is not None:
+            with self.process as process:
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(patience)
+                process.kill()
+            self.process, self.code = None, process.returncode
+        return self.code
