@@ -1,0 +1,51 @@
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from workbench.cli import options
+from workbench.cli.output import say
+from workbench.errors import InputError
+from workbench.words import one_line, printable
+
+
+def command(
+    suite: options.SuiteName = None,
+    answer: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The answer to pad and flatter with. By default `output`.")
+    ] = None,
+    pair: Annotated[
+        str | None, typer.Option(metavar="A,B", help="Two answers that the judge compares, to swap with their label.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace a file of probes that differs.")] = False,
+) -> None:
+    """Derive bias probes from a judge's calibration cases: swapped, padded and more obliging answers."""
+    from workbench.cases.load import load_cases
+    from workbench.grading.probes import Probes, as_lines
+    from workbench.storage import read_bytes, write_atomic
+    from workbench.suite.find import find_suite
+    from workbench.suite.load import load_suite
+
+    read = load_suite(find_suite(suite))
+    cases = load_cases(read)
+    probes = Probes(read, cases, answer, pair.split(",") if pair else [])
+    files = {
+        str(Path(name).with_name(f"{Path(name).stem}-probes.jsonl")): rows for name, rows in probes.by_file().items()
+    }
+    if not files:
+        raise InputError(f"No case has both a label and text in {probes.answer!r}, so there is nothing to probe.")
+    for name, rows in files.items():
+        path = read.root / name
+        if path.exists() and not force and read_bytes(path, name) != as_lines(rows):
+            raise InputError(
+                "This file differs from what would be written, and may hold edits. --force replaces it.", name
+            )
+    for name, rows in files.items():
+        write_atomic(read.root / name, as_lines(rows))
+        kinds = ", ".join(f"{number:,} {kind}" for kind, number in Counter(row["probe"] for row in rows).items())
+        say(f"Wrote {one_line(name)}: {kinds}.")
+    say("A probe keeps its original's verdict, or the opposite if swapped. Correct those where your rubric differs.")
+    if unlisted := sorted(files.keys() - {table.name for table in cases.tables}):
+        say(printable(f"\nIn {read.file}, add {' and '.join(unlisted)} to `cases`, limit the agreement lines"))
+        say(printable(f'with where = "probe_of IS NULL", and add:\n\n{probes.lines()}'))

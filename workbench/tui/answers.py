@@ -1,0 +1,137 @@
+"""What a free-text system said about a case: its checks, its output against the baseline's, and both traces."""
+
+import re
+from itertools import zip_longest
+
+from rich.cells import chop_cells
+from textual.content import Content
+
+from workbench.grading.checks import NOT_ASKED
+from workbench.grading.traces import calls_in
+from workbench.run.sheet import Answer, CaseView, Field
+from workbench.tui.widgets.tones import fit
+from workbench.words import count, one_line, printable
+
+MOST_CHARACTERS, MOST_STEPS = 6000, 60
+GOOD, BAD, MUTED, HEADING = "$text-success", "$text-error", "$foreground 60%", "bold"
+_WORDS = re.compile(r"\w+|\s+|[^\w\s]")
+
+
+def answer_details(view: CaseView, width: int) -> list[Content]:
+    """One `Content` for each line, none wider than `width`. Empty for a plain classifier."""
+    new, old, width = view.candidate, view.baseline, max(width, 16)
+    if new is None:
+        return []
+    lines: list[Content] = []
+    for section in (_checks(new, old, width), _outputs(new, old, width), _traces(new, old, width)):
+        lines += [Content("")] * bool(lines and section) + section
+    return lines
+
+
+def _wrapped(text: Content, width: int, indent: int = 0) -> list[Content]:
+    return [Content(" " * indent) + line for line in text.wrap(width - indent)]
+
+
+def _checks(new: Answer, old: Answer | None, width: int) -> list[Content]:
+    before = {field.name: field for field in old.fields if field.is_check} if old and not old.error else {}
+    checks = [field for field in new.fields if field.is_check]
+    lines = []
+    for field in sorted(checks, key=lambda field: (bool(field.right), field.why == NOT_ASKED)):
+        sign, style = _sign(field, new)
+        was = before.get(field.name)
+        flipped = was and was.why != NOT_ASKED and sign != "–" and was.right != field.right
+        note = f"  baseline {'✓' if was.right else '✗'}" if was and flipped else ""
+        lines += _wrapped(Content.assemble((f"{sign} {one_line(field.name, 200)}", style), (note, MUTED)), width)
+        if field.why and not field.right and not new.error:
+            lines += _wrapped(Content(one_line(field.why, 600)), width, 2)
+    return lines
+
+
+def _sign(field: Field, answer: Answer) -> tuple[str, str]:
+    if answer.error or field.why == NOT_ASKED:
+        return "–", MUTED
+    return ("✓", GOOD) if field.right else ("✗", BAD)
+
+
+def _outputs(new: Answer, old: Answer | None, width: int) -> list[Content]:
+    now, was = (_output(answer) for answer in (new, old))
+    if now and was and now != was:
+        legend = Content.assemble(("output  ", HEADING), ("[-baseline-]", BAD), " ", ("{+candidate+}", GOOD))
+        return [*_wrapped(legend, width), *_wrapped(word_diff(was, now), width)]
+    if not now and not was:
+        return []
+    note = "  the same from both" if now == was else "" if now else "  from the baseline alone"
+    title = Content.assemble(("output", HEADING), (note, MUTED))
+    return [*_wrapped(title, width), *_wrapped(Content(now or was), width)]
+
+
+def _output(answer: Answer | None) -> str:
+    text = (answer and answer.output) or ""
+    if answer and any(field.given and field.given.lower() == text[:200].strip().lower() for field in answer.fields):
+        return ""  # A bare label, which the table above has shown.
+    more = f"… and {count(len(text) - MOST_CHARACTERS, 'character')} more" if len(text) > MOST_CHARACTERS else ""
+    return printable(text[:MOST_CHARACTERS]).strip() + more
+
+
+def word_diff(old: str, new: str) -> Content:
+    """Signs mark what went and what came, as in `git diff --word-diff`, so that it reads without colour."""
+    from rapidfuzz.distance import Indel
+
+    before, after = _WORDS.findall(old), _WORDS.findall(new)
+    steps = Indel.opcodes(before, after)
+    parts: list[str | tuple[str, str]] = []
+    gone = come = ""
+    for number, step in enumerate(steps):
+        left, right = "".join(before[step.src_start : step.src_end]), "".join(after[step.dest_start : step.dest_end])
+        # A space or a comma that two rewritten phrases share would only shred them.
+        if step.tag != "equal" or (0 < number < len(steps) - 1 and not re.search(r"\w", left)):
+            gone, come = gone + left, come + right
+        else:
+            parts += [*_change(gone, come), left]
+            gone = come = ""
+    return Content.assemble(*parts, *_change(gone, come))
+
+
+def _change(gone: str, come: str) -> list[tuple[str, str]]:
+    return [(f"[-{gone}-]", BAD)] * bool(gone) + [(f"{{+{come}+}}", GOOD)] * bool(come)
+
+
+def _traces(new: Answer, old: Answer | None, width: int) -> list[Content]:
+    from rapidfuzz.distance import Levenshtein
+
+    now, was = _steps(new), _steps(old)
+    if not now and not was:
+        return []
+    if old is None or now == was:
+        title = Content.assemble(("trace", HEADING), ("  the same from both" if old else "", MUTED))
+        steps = [_wrapped(Content(f"{number}. {step}"), width) for number, step in enumerate(now, 1)]
+        return [*_wrapped(title, width), *(line for step in steps for line in step)]
+    half = (width - 3) // 2
+    lines = [
+        Content.assemble((fit("baseline trace", half), HEADING), (" │ ", MUTED), (fit("candidate", half), HEADING))
+    ]
+    for step in Levenshtein.opcodes(was, now):
+        same = step.tag == "equal"
+        for left, right in zip_longest(was[step.src_start : step.src_end], now[step.dest_start : step.dest_end]):
+            cells = _cell(left, " " if same else "-", half), _cell(right, " " if same else "+", half)
+            lines += [
+                Content.assemble((fit(a, half), "" if same else BAD), (" │ ", MUTED), (b, "" if same else GOOD))
+                for a, b in zip_longest(*cells, fillvalue="")
+            ]
+    return lines
+
+
+def _cell(step: str | None, sign: str, width: int) -> list[str]:
+    lines = (
+        [part for line in Content(step).wrap(width - 2) for part in chop_cells(line.plain, width - 2)] if step else []
+    )
+    return [f"{' ' if number else sign} {line}" for number, line in enumerate(lines)]
+
+
+def _steps(answer: Answer | None) -> list[str]:
+    if answer is None or not answer.trace:
+        return []
+    calls = calls_in(answer.trace)
+    steps = answer.trace.splitlines() if calls is None else calls
+    more = [f"… and {count(len(steps) - MOST_STEPS, 'step')} more"] * (len(steps) > MOST_STEPS)
+    return [one_line(str(step), 400) for step in steps[:MOST_STEPS]] + more
