@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock
 
-.PHONY: run test lint lock
+.PHONY: run test lint bench real-model lock
 
 run: .venv/run
 	$(BIN)/workbench tickets
@@ -15,6 +15,12 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+bench: .venv/dev
+	$(BIN)/python -m benchmarks
+
+real-model: .venv/dev
+	$(BIN)/python tests/real/run.py
 
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --extra dev pyproject.toml -o requirements.lock

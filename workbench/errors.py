@@ -1,5 +1,7 @@
 """The one error that users see: a place, a cause and what to do."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 
 

@@ -1,5 +1,7 @@
 """Small pieces of wording that every view shares."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
 

@@ -123,8 +123,8 @@ def test_costs_choose_the_cheapest_passing_threshold(project):
 def test_where_a_bound_may_stand(project):
     whatif = ladder(project, line("recall", min="NEEDS-OWNER") + line("precision", min=0.6))
     standing = whatif.standing()
-    assert structs.astuple(whatif.bound_range(standing, None, 0, "min")) == (0, 0.5, True)
-    assert structs.astuple(whatif.bound_range(standing, None, 1, "min")) == (0, pytest.approx(2 / 3), False)
+    assert structs.astuple(whatif.bound_ranges(standing, None)[0, "min"]) == (0, 0.5, True)
+    assert structs.astuple(whatif.bound_ranges(standing, None)[1, "min"]) == (0, pytest.approx(2 / 3), False)
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,7 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> NoReturn:
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, _: sys.exit(128 + number))
     # Imports make many objects and no garbage, and collecting among them is a tenth of a short run.
     gc.set_threshold(200_000)

@@ -95,6 +95,10 @@ class Gate(Standing):
         return self.cases["must_pass"] & ~self.cases["all_ok"] & self.planned
 
     @cached_property
+    def sometimes(self) -> pl.Series:
+        return (self.cases["passes"] > 0) & ~self.cases["all_ok"]
+
+    @cached_property
     def flips(self) -> pl.Series:
         """For each case in any split: `broken`, `fixed`, `changed` or null."""
         return flips(self.cases, self.baseline_cases)

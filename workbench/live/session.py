@@ -119,7 +119,7 @@ class Session:
     def _run(self) -> None:
         with self._state:
             cause, self._cause, noticed = self._cause, None, self._noticed
-            self._job = job = Job(self._progress, spend=self._spend)
+            self._job = job = Job(self._progress, spend=self._spend, reuse=not self._afresh)
             if self._afresh:
                 self.pipeline.forget()
             self._spend = self._afresh = False
@@ -158,4 +158,9 @@ class Session:
         last, earlier = self.snapshot.result, self.snapshot.earlier
         if last and last.provenance.candidate != result.provenance.candidate:
             earlier = last
-        return {"result": result, "earlier": earlier, "error": None, "held": None}
+        checker = self.pipeline.stages.checker
+        calls = checker.calls + sum(source.calls for source in self.pipeline.sources.values())
+        systems = filter(None, (result.provenance.candidate, result.provenance.baseline))
+        ages = filter(None, (*(system.answered for system in systems), checker.answered))
+        costs = {"calls": calls, "answered": min(ages, default=None)}
+        return {"result": result, "earlier": earlier, "error": None, "held": None, **costs}

@@ -29,6 +29,10 @@ class Snapshot(Struct, frozen=True):
     cause: str = ""
     """What set off the latest run, such as `rules.py saved`."""
     seconds: float = 0
+    calls: int = 0
+    """The paid calls that a rerun would make."""
+    answered: str | None = None
+    """When the oldest stored answer in use was given."""
     printed: dict[str, str] = field(default_factory=dict)
     """What each system printed, also when it then failed to load."""
 

@@ -7,6 +7,8 @@ import msgspec
 from workbench.errors import InputError
 from workbench.gate.diff import KINDS, paired_p
 from workbench.gate.rows import Row
+from workbench.reports.review import review_data
+from workbench.run.release.changes import evidence_level
 from workbench.run.result import Result
 
 FORMAT = 1
@@ -24,11 +26,14 @@ def gate_data(result: Result) -> dict[str, Any]:
         "candidate": result.candidate,
         "baseline": result.baseline,
         "split": result.split,
+        "evidence": evidence_level(result),
         "threshold": result.provenance.candidate.threshold,
         "cases": result.counts["gated"],
         "counts": result.counts,
         "unrun": result.unrun,
         "must_pass_failures": result.must_pass_failures,
+        "sometimes": result.sometimes,
+        "against": review_data(result.review),
         "problems": result.problems,
         "warnings": result.warnings,
         "lines": [row_data(row) for row in result.lines],

@@ -8,6 +8,7 @@ from workbench.reports import headline
 from workbench.reports.data import FORMAT
 from workbench.reports.layout import SIGNS, paint, table
 from workbench.reports.text import heading
+from workbench.run.release.changes import evidence_level
 from workbench.run.result import Result
 from workbench.run.sheet import Sheet
 from workbench.words import count
@@ -73,6 +74,7 @@ def diff_data(result: Result, among: pl.Series, most: int) -> dict[str, Any]:
         "suite": result.suite.name,
         "candidate": result.candidate,
         "baseline": result.baseline,
+        "evidence": evidence_level(result),
         "diff": ids,
         "cases": cases,
         "provenance": result.provenance,

@@ -4,9 +4,11 @@ from workbench.gate.advice import flips_needed
 from workbench.gate.rows import Row
 from workbench.reports import headline
 from workbench.reports.layout import SIGNS, paint, table
+from workbench.reports.review import review_lines
+from workbench.run.release.changes import fingerprints
 from workbench.run.result import Result
 from workbench.run.sheet import Sheet
-from workbench.words import count, one_line
+from workbench.words import count, one_line, some
 
 MOST_ROWS, MOST_PROBLEMS, MOST_CASES = 30, 10, 10
 
@@ -23,9 +25,12 @@ def gate_text(result: Result) -> str:
     if (more := len(result.problems) - MOST_PROBLEMS) > 0:
         problems.append(f"  and {more:,} more")
     warnings = [paint(f"  ! {one_line(warning)}", "warn") for warning in result.warnings]
-    summary = [f"  {line}" for line in (headline.counts(result), headline.comparison(result)) if line]
+    sometimes = f"Pass only sometimes: {some(result.sometimes)}." if result.sometimes else None
+    said = (headline.counts(result), headline.comparison(result), sometimes, headline.evidence(result))
+    summary = [f"  {one_line(line)}" for line in said if line]
     blocks = [
         [heading(result), *problems],
+        review_lines(result.review),
         _lines(result),
         _blocking_cases(result),
         summary + warnings,
@@ -84,9 +89,7 @@ def _blocking_cases(result: Result) -> list[str]:
 
 def _provenance(result: Result) -> str:
     made = result.provenance
-    marks = {"cases": made.cases, "suite": made.suite, "candidate": made.candidate.fingerprint}
-    marks |= {"baseline": made.baseline.fingerprint} if made.baseline else {}
-    marks |= {"commit": made.commit} if made.commit else {}
+    marks = fingerprints(made)
     return paint(
         "  " + " · ".join([*(f"{name} {mark[:7]}" for name, mark in marks.items()), f"workbench {made.workbench}"]),
         "dim",

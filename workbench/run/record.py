@@ -17,12 +17,14 @@ def recorded_answers(pipeline: Pipeline, result: Result) -> bytes:
     """The answers behind the pipeline's last result, as JSON lines. Nothing is asked again."""
     spec, source = result.suite.spec, pipeline.sources["candidate"]
     cases: Cases = pipeline.stages.load(result.suite)
-    outcomes = result.gate.evidence.candidate.outcomes
+    # A result may end in stand-ins for spent cases, which no system was asked about.
+    outcomes = result.gate.evidence.candidate.outcomes.head(len(cases) * spec.attempts)
+    asked, veiled = result.gate.cases["present"].head(len(cases)), result.veiled.head(len(cases))
     if result.unrun:
         raise InputError(
             f"Nothing was recorded: a baseline needs every answer, and these cases are unrun: {some(result.unrun)}."
         )
-    raw = source.answers(Request(cases, result.gate.cases["present"], result.veiled, spec.attempts), Job())
+    raw = source.answers(Request(cases, asked, veiled, spec.attempts), Job())
     fields = Fields(raw, source.columns)
     columns = {
         "id": spread(cases.ids, spec.attempts),

@@ -1,7 +1,6 @@
 """What a run found. Every view reads this, and it holds no veiled text."""
 
 from functools import cached_property
-from typing import Literal
 
 import polars as pl
 from msgspec import Struct, field
@@ -9,6 +8,7 @@ from msgspec import Struct, field
 from workbench.cases.model import Cases
 from workbench.gate.rows import Row, Verdict
 from workbench.gate.verdict import Gate
+from workbench.run.release.model import Review
 from workbench.suite.model import Suite
 from workbench.systems.source import Identity
 
@@ -36,10 +36,12 @@ class Result(Struct, frozen=True, dict=True):
     """What must be said beside the verdict, such as settings that were overridden."""
     printed: dict[str, str] = field(default_factory=dict)
     """What each system printed while it loaded or answered readable cases."""
+    review: Review | None = None
+    """With `--against`: how the gate differs from the older one. It can only turn a verdict into a failure."""
 
     @property
     def verdict(self) -> Verdict:
-        return self.gate.verdict
+        return "fail" if self.review and self.review.problems else self.gate.verdict
 
     @property
     def passed(self) -> bool:
@@ -48,7 +50,7 @@ class Result(Struct, frozen=True, dict=True):
     @property
     def problems(self) -> list[str]:
         """Every reason why it is not a pass."""
-        return self.gate.problems
+        return [*(self.review.problems if self.review else []), *self.gate.problems]
 
     @property
     def lines(self) -> list[Row]:
@@ -75,8 +77,13 @@ class Result(Struct, frozen=True, dict=True):
     def must_pass_failures(self) -> list[str]:
         return self.gate.ids(self.gate.must_pass_failures)
 
-    def flipped(self, how: Literal["broken", "fixed", "changed"] | str) -> list[str]:
-        """The ids of the gated cases that flipped this way."""
+    @property
+    def sometimes(self) -> list[str]:
+        """The ids of the planned cases that pass on some attempts and not on others."""
+        return self.gate.ids(self.gate.sometimes & self.gate.planned)
+
+    def flipped(self, how: str) -> list[str]:
+        """The ids of the gated cases that are `broken`, `fixed` or `changed`."""
         return self.gate.ids(self.gate.flipped(how))
 
     def line(self, name: str, group: str | None = None) -> Row:

@@ -28,8 +28,7 @@ def slice_columns(suite: Suite, cases: Cases) -> list[str]:
     spec = suite.spec
     named = [column_key(name) for line in spec.line for name in line.slices if not cases.is_label(name)]
     graded = [column_key(name) for name in (spec.label, *(spec.also or ())) if name]
-    texts = [value for check in spec.check for value in structs.astuple(check) if isinstance(value, str)]
-    quoted = [*template.input_columns(spec.input), *(name for text in texts for name in template.columns(text))]
+    quoted = [*template.input_columns(spec.input), *(name for check in spec.check for name in check.columns)]
     answers = [
         column_key(name) for system in (spec.candidate, spec.baseline) if system for name in system.columns.values()
     ]

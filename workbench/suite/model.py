@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from workbench import limits
 from workbench.errors import InputError
-from workbench.suite.base import Keys, Undecided, doc
+from workbench.suite.base import NEEDS_OWNER, Keys, Undecided, doc
 from workbench.suite.check import Check
 from workbench.suite.line import BUILT_IN, Line
 from workbench.suite.places import line_of
@@ -61,6 +61,13 @@ class Spec(Keys, frozen=True):
         """The file's lines, then the built-in ones that it does not replace."""
         replaced = {line.metric for line in self.line if line.unfiltered}
         return self.line + tuple(line for line in BUILT_IN if line.metric not in replaced)
+
+    @property
+    def doubts(self) -> list[str]:
+        """What the file itself leaves undecided."""
+        if self.type and (self.label_owner or "").strip() in ("", NEEDS_OWNER):
+            return [f"nobody answers for this {self.type}'s labels: set `label_owner`"]
+        return []
 
     def threshold_of(self, system: System) -> float | Undecided | None:
         if self.score is None:

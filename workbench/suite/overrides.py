@@ -56,6 +56,6 @@ def _retargeted(table: object, target: str, root: Path) -> dict[str, Any]:
         return kept | {"git": target.removeprefix("git:")}
     if code := re.fullmatch(r"(.+):([\w.]+)", target):
         return kept | {"python": f"{_from_root(code[1], root)}:{code[2]}"}
-    if target.endswith(".py"):
+    if target.endswith((".py", ".pkl", ".pickle", ".joblib")):
         return kept | {"python": _from_root(target, root)}
     return kept | {"summary" if "summary" in old and target.endswith(".json") else "answers": _from_root(target, root)}
