@@ -18,7 +18,7 @@ from workbench.cases.read import ends_lines_with_return, format_of, read_table
 from workbench.errors import InputError
 from workbench.words import column_key
 
-__all__ = ["CannotHold", "appended", "removed", "replaced"]
+__all__ = ["CannotHold", "appended", "removed", "replaced", "replaced_rows"]
 
 _BY_MARK = {
     codecs.BOM_UTF32_LE: "utf-32-le",
@@ -46,14 +46,24 @@ def appended(data: bytes, name: str, rows: Sequence[Mapping[str, object]]) -> by
 
 def replaced(data: bytes, name: str, row: int, changes: Mapping[str, object]) -> bytes:
     """The file with some cells of one row changed."""
+    return replaced_rows(data, name, {row: changes})
+
+
+def replaced_rows(data: bytes, name: str, changes: Mapping[int, Mapping[str, object]]) -> bytes:
     file = _File(data, name)
-    [(start, end)] = file.spans([row])
-    line, cells = file.writer.changed(start, _keyed(changes))
+    pieces, at = [], 0
+    columns: dict[str, dict[int, str | None]] = {}
+    for row, (start, end) in zip(sorted(changes), file.spans(list(changes)), strict=True):
+        line, cells = file.writer.changed(start, _keyed(changes[row]))
+        pieces += [file.text[at:start], line]
+        at = end
+        for key, cell in cells.items():
+            columns.setdefault(key, {})[row] = cell
     frame = file.table.frame
-    for key, cell in cells.items():
+    for key, new in columns.items():
         old = frame[key].clone() if key in frame.columns else pl.Series(key, dtype=pl.String).clear(frame.height)
-        frame = frame.with_columns(old.scatter(row, cell))
-    return file.saved(file.text[:start] + line + file.text[end:], frame)
+        frame = frame.with_columns(old.scatter(list(new), pl.Series(list(new.values()), dtype=pl.String)))
+    return file.saved("".join(pieces) + file.text[at:], frame)
 
 
 def removed(data: bytes, name: str, rows: Sequence[int]) -> bytes:

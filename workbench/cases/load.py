@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from unicodedata import normalize
 
 import polars as pl
 from msgspec import structs
@@ -64,6 +65,8 @@ def build_cases(suite: Suite, parts: list[Part], fingerprint: str = "") -> Cases
     values = pl.concat([table.frame for table in full], how="diagonal")
     with suite.at("input"):
         inputs, structured = inputs_of(values, spec.input, typed_columns(full))
+    if (wanted := input_columns(spec.input)) and all(key in values and not values[key].count() for key in wanted):
+        raise suite.error(f"No case has anything in {wanted[0]!r}, which is the input.", "input")
     blank = pl.repeat(None, values.height, dtype=pl.String, eager=True)
     with suite.at("label"):
         labels = column_of(values, spec.label) if spec.label else blank
@@ -99,7 +102,7 @@ def typed_columns(tables: Sequence[Table]) -> frozenset[str]:
 
 
 def _nearly(word: str, name: str) -> bool:
-    word, name = (re.sub(r"[\W_]", "", text.lower()) for text in (word, name))
+    word, name = (re.sub(r"[\W_]", "", normalize("NFKC", text).lower()) for text in (word, name))
     return abs(len(word) - len(name)) <= 2 and SequenceMatcher(None, word, name).ratio() >= 0.75
 
 

@@ -59,10 +59,14 @@ def write_together(suite: Suite, writes: Sequence[Write]) -> None:
             journal.unlink()
 
 
+def is_pending(suite: Suite) -> bool:
+    return os.path.exists(_journal(suite))
+
+
 def finish_pending(suite: Suite) -> None:
-    journal = _journal(suite)
-    if not os.path.exists(journal):
+    if not is_pending(suite):
         return
+    journal = _journal(suite)
     with locked(suite.path):
         if not journal.exists():
             return

@@ -19,17 +19,24 @@ _CROWD = 8
 # The share of their characters that twins have in common:
 _ALIKE = 0.94  # whatever the edits
 _MISTYPED = 0.88  # with one slip
-_GROWN = 0.7  # where one only adds to the other: at its ends, or no more than a word's worth
-_WORD = 16  # characters
+_FILLED = 0.85  # where one only adds to the other
+_GROWN = 0.6  # where it adds just a word, an opening or a courtesy
 _BRIEF = 24  # characters; in less, an addition with a slip, or another number, makes another question
 _LONG = 1000  # characters; from here on, aligning them is too slow, and pairs of words are compared
 _LONG_ALIKE = 0.8
+_COURTESY = re.compile(
+    r"\b(hi|hello|hey|dear|good (morning|afternoon|evening|day)|please|pls|thanks?|thx|cheers|regards|sorry|help"
+    r"|hallo|bitte|danke|bonjour|merci|hola|gracias|favor|olá|obrigad.|ciao|grazie)\b"
+)
 _NUMBERS = re.compile(r"\d+")
 _KEY = pl.col("key")
 
 
-def near_pairs(texts: pl.Series) -> pl.DataFrame:
-    """The twins among `texts`: row indexes `a` < `b` in order, and their `similarity`, up to 1."""
+def near_pairs(texts: pl.Series, sides: pl.Series | None = None) -> pl.DataFrame:
+    """The twins among `texts`: row indexes `a` < `b` in order, and their `similarity`, up to 1.
+
+    `sides` is 1, 2, or 3 for a text that is on both. With it, only twins across the two sides are given.
+    """
     texts = texts.cast(pl.String).fill_null("")
     order = texts.arg_sort()
     texts = texts.gather(order)
@@ -42,6 +49,9 @@ def near_pairs(texts: pl.Series) -> pl.DataFrame:
         )
         peers = peers.filter(pl.col("size").is_between(ahead + 2, _CROWD))
     pairs = _ordered(pl.concat(met), pl.col("row"), pl.col("other")).filter(pl.col("a") != pl.col("b")).unique()
+    if sides is not None:
+        sides = sides.gather(order)
+        pairs = pairs.filter((sides.gather(pairs["a"]) | sides.gather(pairs["b"])) == 3)
     found = _confirmed(texts, pairs.sort("a", "b"))
     return _ordered(found, pl.lit(order).gather("a"), pl.lit(order).gather("b"), "similarity").sort("a", "b")
 
@@ -128,7 +138,7 @@ def _similarity(a: int, b: int, plain: list[str], shuffled: list[str], word_pair
         if share < _GROWN or share <= best:
             continue
         added = abs(len(left) - len(right))
-        grown = edits - added <= (0 if brief else 2) and (added <= _WORD or left in right or right in left)
+        grown = edits - added <= (0 if brief else 2) and _adds_little(one, other, share)
         if grown or share >= (_MISTYPED if edits <= 2 else _ALIKE):
             best = share
     if best and brief:
@@ -136,3 +146,16 @@ def _similarity(a: int, b: int, plain: list[str], shuffled: list[str], word_pair
         if all(numbers) and numbers[0] != numbers[1]:
             return 0.0
     return best
+
+
+def _adds_little(one: str, other: str, share: float) -> bool:
+    """A clause added to a short question makes another question, but a greeting does not."""
+    short, long = sorted((one, other), key=len)
+    if share >= _FILLED:
+        return True
+    if " " not in short:
+        return share >= 0.7 and (short in long or " " not in long)
+    if short in long and _COURTESY.search(long.replace(short, " ", 1)):
+        return True
+    added = long.count(" ") - short.count(" ")
+    return share >= 0.7 and (added == 1 or (added <= 3 and long.endswith(" " + short)))

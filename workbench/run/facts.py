@@ -6,7 +6,7 @@ from msgspec import Struct
 from workbench.cases.model import Cases
 from workbench.ledger.cases import Resolution
 from workbench.ledger.file import Entry, of_kind
-from workbench.run.labelling.debts import Account, account_of
+from workbench.run.labelling.debts import Account, account_of, fresh_needed
 from workbench.run.labelling.history import as_spelled, disputes, standing
 from workbench.suite.model import Suite
 from workbench.words import count, some
@@ -34,7 +34,8 @@ def facts_of(suite: Suite, cases: Cases, ledger: list[Entry], leaked: pl.Series)
         )
     if account.debts:
         ids = some([debt.case.id for debt in account.debts], 5)
-        warnings.append(f"Spent while failing, and still counted as failures: {ids}. Add {account.needs}.")
+        needed = fresh_needed([debt.label for debt in account.debts])
+        warnings.append(f"Spent while failing, and still counted as failures: {ids}. Add {needed}.")
     if account.replaced:
         # They were tuned on, so what the candidate now makes of them is no evidence.
         leaked = leaked.clone().scatter(account.replaced, True)

@@ -128,7 +128,7 @@ class Stages:
             shown = veil.veil_cases(suite, counted, spent.padded(veiled, True), slices)
         identities = {role: source.identity() for role, source in sources.items()}
         sides = [Side(outcomes, identities[role].threshold) for role, outcomes in zip(asked, graded, strict=True)]
-        doubts: list[str] = []
+        doubts = list(spec.doubts)
         if spec.match_case is None and len(asked) == 2 and all(source.live for source in asked.values()):
             fields = [Fields(answers[role], source.columns) for role, source in asked.items()]
             doubts += filter(None, [guards.respelt(suite, cases, spread(needed, spec.attempts), *fields)])

@@ -34,13 +34,11 @@ class Account(Struct, frozen=True):
     replaced: list[int] = field(default_factory=list)
     """Those among them whose failure a fresh case has replaced."""
 
-    @property
-    def needs(self) -> str:
-        """The fresh holdout cases that would replace the failures, in words."""
-        owed = sorted(Counter(debt.label or "" for debt in self.debts).items())
-        if [label for label, _ in owed] == [""]:
-            return count(len(self.debts), "fresh holdout case")
-        return "fresh holdout cases: " + some([f"{number:,} {label}" for label, number in owed], 12)
+
+def fresh_needed(labels: list[str | None]) -> str:
+    """The holdout cases that would replace failures with these labels, in words."""
+    owed = [f"{number:,} {label}" for label, number in sorted(Counter(filter(None, labels)).items())]
+    return count(len(labels), "fresh holdout case") + (f" ({some(owed, 12)})" if owed else "")
 
 
 def account_of(suite: Suite, cases: Cases, ledger: list[Entry], leaked: pl.Series) -> Account:

@@ -1,0 +1,49 @@
+from typing import Annotated
+
+import typer
+
+from workbench.cli import options
+from workbench.cli.desk import Force, Settings, refusals, tell
+
+
+def command(
+    suite: options.SuiteName = None,
+    split: Annotated[
+        str | None, typer.Option(metavar="NAME", help="dev or holdout. By default, what keeps the label balanced.")
+    ] = None,
+    settings: Settings = None,
+    must_pass: Annotated[
+        bool | None, typer.Option("--must-pass/--no-must-pass", help="No change may fail it.", show_default=False)
+    ] = None,
+    failure: Annotated[
+        bool, typer.Option("--failure", help="It comes from a real failure, so by default it is must-pass in dev.")
+    ] = False,
+    force: Force = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Add a case. On a leak, near-leak, conflict or duplicate, write nothing and exit 1."""
+    from contextlib import suppress
+
+    from workbench.errors import InputError
+    from workbench.hygiene.guard import ORIGIN
+    from workbench.run.labelling import changes, form, trial
+    from workbench.run.labelling.desk import Desk
+    from workbench.run.pipeline import Pipeline
+    from workbench.suite.find import find_suite
+    from workbench.systems.source import Held, Job
+
+    desk = Desk(find_suite(suite))
+    shelf = desk.shelf()
+    if not settings:
+        example = " ".join(f"--set {field.key}=…" for field in form.fields_of(shelf) if field.role != "slice")
+        raise InputError(f"Give the case's cells: {example}. `workbench label` opens a form.")
+    cells = form.parsed(shelf, settings) | ({ORIGIN: "failure"} if failure else {})
+    draft = form.completed(shelf, cells, split, must_pass)
+    with refusals(as_json):
+        done = changes.add(desk, draft, force=force)
+    if trial.worth_trying(draft, shelf.guard.is_holdout(draft.split)):
+        # An author need not be able to run the systems.
+        with suppress(InputError, Held), Pipeline(desk.path) as pipeline:
+            view = trial.tried(pipeline, draft, Job(spend=False))
+            done.notes.extend(caution.message for caution in trial.answer_cautions(draft, view))
+    tell(done, as_json)

@@ -1,0 +1,58 @@
+from typing import Annotated
+
+import typer
+
+from workbench.cli import options
+from workbench.cli.desk import latest_run
+from workbench.cli.output import say, say_json
+from workbench.errors import InputError, suggest
+
+
+def command(
+    suite: options.SuiteName = None,
+    fix: Annotated[
+        str | None, typer.Option(metavar="KIND|ID", help="Apply the bulk fix to a kind of finding, or to one.")
+    ] = None,
+    dismiss: Annotated[str | None, typer.Option(metavar="KIND|ID", help="Dismiss them. Needs --reason.")] = None,
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why, for the ledger.", show_default=False)] = "",
+    run: Annotated[bool, typer.Option(help="Run the systems, for the findings that need their answers.")] = True,
+    limit: Annotated[int, typer.Option(min=1, help="List at most this many findings of a kind.")] = 5,
+    as_json: options.AsJson = False,
+) -> None:
+    """Audit the splits. Exits 1 on a leak or a conflict."""
+    from workbench.cases.load import load_cases
+    from workbench.hygiene.finding import KINDS
+    from workbench.ledger.file import read_ledger
+    from workbench.reports.hygiene import hygiene_data, hygiene_text
+    from workbench.run.labelling import audit
+    from workbench.run.labelling.desk import Desk
+    from workbench.run.result import Result
+    from workbench.suite.find import find_suite
+    from workbench.suite.load import load_suite
+
+    path = find_suite(suite)
+
+    def look() -> tuple[audit.Audit, Result | str]:
+        loaded = load_suite(path)
+        cases = load_cases(loaded)
+        ran = latest_run(path, every_split=True) if run else "--no-run was given"
+        return audit.audit(loaded, cases, read_ledger(loaded), None if isinstance(ran, str) else ran), ran
+
+    if fix and dismiss:
+        raise InputError("Give --fix or --dismiss, not both.")
+    found, ran = look()
+    notes = []
+    if name := fix or dismiss:
+        wanted = name.replace("-", "_")
+        if not (chosen := [finding for finding in found.findings if wanted in (finding.kind, finding.id)]):
+            raise InputError(f"There is no finding {name!r}.{'' if wanted in KINDS else suggest(wanted, KINDS)}")
+        desk, result = Desk(path), None if isinstance(ran, str) else ran
+        done = audit.fix(desk, chosen, result) if fix else audit.dismiss(desk, chosen, reason)
+        notes = [done.message, *done.notes]
+        found, ran = look()
+    notes += [f"Findings that need answers were not looked for: {ran}."] if isinstance(ran, str) else []
+    if as_json:
+        say_json(hygiene_data(path.stem, found, notes))
+    else:
+        say(hygiene_text(path.stem, found, notes, limit))
+    raise typer.Exit(1 if found.grave else 0)

@@ -1,0 +1,51 @@
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from workbench.cli import options
+from workbench.cli.output import say, say_json
+from workbench.errors import InputError
+from workbench.words import column_key, count, printable
+
+
+def command(
+    suite: Annotated[str, typer.Argument(metavar="SUITE", autocompletion=options.suite_names)],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Rows in any format that cases may have.")],
+    split: Annotated[str | None, typer.Option(metavar="NAME", help="Put the rows here, unless that leaks.")] = None,
+    share: Annotated[
+        float | None,
+        typer.Option("--holdout-share", min=0, max=1, help="Each label's share in the holdout. The set's by default."),
+    ] = None,
+    column: Annotated[
+        list[str] | None, typer.Option(metavar="OURS=THEIRS", help="The file's name for a column. Repeat it for more.")
+    ] = None,
+    labelled_by: Annotated[
+        Literal["person", "model", "vendor"] | None, typer.Option(help="Who gave the file's labels.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would happen, and write nothing.")] = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Bring in sampled traffic or labelled rows. Known inputs are dropped, and unlabelled ones wait in the queue."""
+    from msgspec import structs
+
+    from workbench.run.labelling.desk import Desk
+    from workbench.run.labelling.importing import import_file
+    from workbench.suite.find import find_suite
+
+    pairs = [each.partition("=") for each in column or ()]
+    if not all(ours and theirs for ours, _, theirs in pairs):
+        raise InputError("--column takes OURS=THEIRS, such as text=message.")
+    columns = {column_key(ours): theirs for ours, _, theirs in pairs}
+    desk = Desk(find_suite(suite))
+    done = import_file(
+        desk, file, split=split, share=share, columns=columns, labelled_by=labelled_by, write=not dry_run
+    )
+    if as_json:
+        say_json({"format": 1, "written": not dry_run, **structs.asdict(done)})
+        return
+    where = ", ".join(f"{number:,} to {name}" for name, number in done.added.items() if name)
+    lines = [f"{'Would add' if dry_run else 'Added'} {count(sum(done.added.values()), 'case')}{where and ': '}{where}."]
+    lines += [f"{count(done.dropped, 'row')} dropped: empty, repeated or there already."] * bool(done.dropped)
+    lines += [f"{count(done.queued, 'row')} for the queue: `workbench label {suite} --queue`."] * bool(done.queued)
+    say(printable("\n  ".join([*lines, *done.notes])))

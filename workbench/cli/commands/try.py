@@ -1,0 +1,73 @@
+import sys
+from typing import Annotated
+
+import typer
+
+from workbench.cli import options
+from workbench.cli.desk import Force, Settings, refusals, tell
+from workbench.cli.output import say, say_json, watched_job
+from workbench.errors import InputError
+from workbench.words import printable
+
+
+def command(
+    suite: options.SuiteName = None,
+    text: Annotated[
+        str | None, typer.Argument(metavar="[INPUT]", help="The input. It is asked for if left out.")
+    ] = None,
+    settings: Settings = None,
+    expect: Annotated[str | None, typer.Option(metavar="LABEL", help="The answer that you expect.")] = None,
+    keep: Annotated[
+        bool | None, typer.Option("--keep/--no-keep", help="Keep it in dev. A terminal is asked.", show_default=False)
+    ] = None,
+    force: Force = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Ask both systems about one fresh input, once you have said what you expect. It changes no score."""
+    from workbench.hygiene.guard import ORIGIN
+    from workbench.reports.layout import paint
+    from workbench.run.labelling import changes, form, trial
+    from workbench.run.labelling.desk import Desk
+    from workbench.run.pipeline import Pipeline
+    from workbench.suite.find import find_suite
+
+    desk = Desk(find_suite(suite))
+    shelf = desk.shelf()
+    cells, fields = form.parsed(shelf, settings or []), form.fields_of(shelf)
+    asking = sys.stdin.isatty() and not as_json
+    if text is not None:
+        if not (free := [field.key for field in fields if field.role == "input" and field.key not in cells]):
+            raise InputError("The input is given twice, or the suite has no `input`.")
+        cells |= dict.fromkeys(free) | {free[-1]: text}
+    if expect is not None:
+        if not (keys := [field.key for role in ("label", "expected") for field in fields if field.role == role]):
+            raise InputError("This suite has no `label`, so --expect has no column to go to. Use --set.")
+        cells[keys[0]] = expect
+    for field in fields:
+        if field.key not in cells and field.role != "slice" and field.key != "group":
+            choices = f" ({', '.join(field.choices)})" if 0 < len(field.choices) <= 12 else ""
+            lead = "" if field.role == "input" else "Expected "
+            if asking:
+                cells[field.key] = typer.prompt(printable(lead + field.key + choices), "", show_default=False, err=True)
+            elif field.role == "label":
+                raise InputError("Say what you expect before you see the answers: --expect LABEL.")
+    draft = form.checked(shelf, form.completed(shelf, cells | {ORIGIN: "answer"}))
+    with Pipeline(desk.path) as pipeline, watched_job() as job:
+        view = trial.tried(pipeline, draft, job)
+    if not as_json:
+        say(printable(f"  expected {view.expected}") if view.expected else "")
+        for right, line in trial.answer_lines(view):
+            say(paint(printable(f"{'✓' if right else '✗'} {line}"), "pass" if right else "fail"))
+    # In a set without splits a new case is gated, and one written with the answers in view should not be.
+    question = "Keep it in dev?" if draft.split else "Keep it? This set has no dev, so it would be gated."
+    kept = None
+    if keep or (keep is None and asking and typer.confirm(question, err=True)):
+        with refusals(as_json):
+            kept = changes.add(desk, draft, force=force)
+    if as_json:
+        answers = {"expected": view.expected, "candidate": view.candidate, "baseline": view.baseline}
+        say_json({"format": 1, **answers, "kept": kept and kept.ids[0]})
+    elif kept:
+        tell(kept)
+    elif not asking:
+        say(paint("  No score has changed. --keep adds it to dev.", "dim"))

@@ -1,0 +1,56 @@
+"""What hygiene can find. A finding names cases by id, and never quotes one."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from workbench.seen import fingerprint
+
+Fix = Literal["to dev", "delete", "relabel"]
+
+
+class Kind(Struct, frozen=True):
+    title: str
+    advice: str
+    grave: bool = False
+    """`workbench hygiene` exits 1 on it."""
+    fix: Fix | None = None
+    """What can be done in bulk, to a finding's `targets`."""
+
+
+KINDS = {
+    "leak": Kind("Leaks", "The candidate may have been tuned on these. Move the holdout cases to dev.", True, "to dev"),
+    "conflict": Kind("Conflicts", "No system can get both right. Correct or delete one of each.", True),
+    "spent": Kind("Spent cases", "They were read for tuning. Move them to dev, and add fresh ones.", fix="to dev"),
+    "owed": Kind("Failures to replace", "Each counts as a failure until a fresh holdout case has its label."),
+    "disputed": Kind("Disputed labels", "Two labellers disagree. Settle each, with a reason."),
+    "in_source": Kind("Holdout text in the candidate", "The candidate has seen these. Move them to dev.", fix="to dev"),
+    "near_leak": Kind("Near-leaks", "Move the holdout cases to dev, or dismiss those that differ.", fix="to dev"),
+    "seen_answer": Kind("Written after an answer", "An answer may have swayed these. Move them to dev.", fix="to dev"),
+    "duplicate": Kind("Duplicates", "They count one case twice. Delete the later copies.", fix="delete"),
+    "similar_label": Kind("Similar labels", "The rarer may be a slip. Give its cases the other label.", fix="relabel"),
+    "must_pass_failing": Kind("Failing must-pass cases", "They block every change, so each belongs with its fix."),
+    "not_reproduced": Kind("Failures not reproduced", "The baseline passes these. Check them against the report."),
+    "thin_label": Kind("Thin labels", "So few holdout cases say little about a label. Add more."),
+    "label_mix": Kind("Label mix", "A score on dev will not foretell the holdout's."),
+    "overfit": Kind("Dev far above holdout", "The candidate may fit the dev cases and not the task."),
+    "outside_labels": Kind("Model or vendor labels", "Have a person give some of these a second, blind label."),
+    "moved_in": Kind("Moved in from dev", "They were readable. Move them back unless unread.", fix="to dev"),
+}
+
+FIX_WORDS: dict[Fix, str] = {"to dev": "move to dev", "delete": "delete", "relabel": "relabel"}
+
+
+class Finding(Struct, frozen=True):
+    kind: str
+    cases: list[str]
+    message: str
+    targets: list[str] = []
+    """The cases that its kind's fix changes."""
+    label: str | None = None
+    """The label that it is about. For `similar_label`, the commoner one."""
+
+    @property
+    def id(self) -> str:
+        """What a dismissal names. It changes when another case joins the finding."""
+        return fingerprint(self.kind, self.label or "", *sorted(self.cases))[:10]

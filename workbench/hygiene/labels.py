@@ -1,0 +1,85 @@
+"""Findings about the labels: how they are spread over the splits, and how they are spelled."""
+
+import re
+from collections.abc import Iterator, Sequence
+from math import sqrt
+
+import polars as pl
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from workbench.cases.model import Cases
+from workbench.hygiene.assign import SHARE
+from workbench.hygiene.finding import Finding
+from workbench.suite.model import Suite
+from workbench.words import count
+
+ENOUGH = 10
+"""Holdout cases for a label. With fewer, one case moves its recall by over a tenth."""
+MOST_LABELS = 2_000
+"""Past this, the labels are answers of their own and no classes."""
+_GAP, _SIGMAS = 0.02, 3.5
+
+
+class Balance:
+    def __init__(self, cases: Cases) -> None:
+        tally = cases.meta.drop_nulls("label").group_by("label").agg(pl.col("holdout").sum(), pl.len()).sort("label")
+        self.counts: dict[str, tuple[int, int]] = {label: (held, total - held) for label, held, total in tally.rows()}
+        """Each label's cases in the holdout, and in dev."""
+        self.held = int(cases.meta["holdout"].sum())
+        self.dev = len(cases) - self.held
+        self.share = self.held / len(cases) if self.held and self.dev else SHARE
+
+    def suits_holdout(self, label: str | None) -> bool:
+        """Whether one more case of this label keeps it closer to the set's share in the holdout than in dev."""
+        held, dev = self.counts.get(label, (0, 0)) if label else (self.held, self.dev)
+        return (held == 0 and dev > 0) or held + 0.5 < self.share * (held + dev + 1)
+
+
+def spread_findings(suite: Suite, balance: Balance) -> Iterator[Finding]:
+    if len(balance.counts) > MOST_LABELS:
+        return
+    asked = [
+        line.min_cases or 0 for line in suite.spec.line if "label" in line.slices or suite.spec.label in line.slices
+    ]
+    enough = max([ENOUGH, *asked])
+    for label, (held, dev) in balance.counts.items():
+        if held < enough:
+            has = f"only {count(held, 'holdout case')}" if held else "no holdout case"
+            yield Finding("thin_label", [], f"{label} has {has}: add {enough - held}", label=label)
+        if held and far_apart(held, balance.held, dev, balance.dev, _GAP, _SIGMAS):
+            message = f"{label} is {held / balance.held:.1%} of the holdout and {dev / balance.dev:.1%} of dev"
+            yield Finding("label_mix", [], message, label=label)
+
+
+def far_apart(one: int, of_one: int, other: int, of_other: int, gap: float, sigmas: float) -> bool:
+    """Whether two shares differ by more than chance would give, and by `gap` or by a factor of two."""
+    if not (of_one and of_other):
+        return False
+    low, high = sorted((one / of_one, other / of_other))
+    pooled = (one + other) / (of_one + of_other)
+    noise = sqrt(pooled * (1 - pooled) * (1 / of_one + 1 / of_other))
+    return high - low > sigmas * noise and (high - low >= gap or high >= 2 * low)
+
+
+def resembled(label: str, known: Sequence[str]) -> str | None:
+    """The known label of which this one may be a slip. Labels that differ in a number differ on purpose."""
+    bare = _bare(label)
+    slips = 0 if len(bare) < 3 else 1 if len(bare) < 9 else 2
+    near = process.extract(label, known, scorer=OSA.distance, processor=_bare, score_cutoff=slips, limit=None)
+    digits = re.findall(r"\d+", label)
+    return next((name for name, *_ in near if name != label and re.findall(r"\d+", name) == digits), None)
+
+
+def _bare(label: str) -> str:
+    return re.sub(r"[\s_./-]+", "", label.casefold())
+
+
+def spelling_findings(cases: Cases, balance: Balance) -> Iterator[Finding]:
+    """A slip is rare. Two common labels that look alike, such as `valid` and `invalid`, are two labels."""
+    sizes = {label: sum(sides) for label, sides in balance.counts.items()}
+    for label, size in sizes.items() if len(sizes) <= MOST_LABELS else ():
+        if size <= ENOUGH and (like := resembled(label, [other for other in sizes if sizes[other] >= 2 * size])):
+            ids = cases.ids.filter(cases.meta["label"] == label).to_list()
+            message = f"{label!r} ({count(size, 'case')}) resembles {like!r} ({sizes[like]:,})"
+            yield Finding("similar_label", ids, message, ids, like)

@@ -1,0 +1,44 @@
+"""Finds holdout text in the files that make up the candidate: its source, prompt and data."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import polars as pl
+
+from workbench import limits, storage
+from workbench.cases.model import Cases
+from workbench.errors import InputError
+from workbench.hygiene.finding import Finding
+from workbench.hygiene.texts import Texts, normalised
+from workbench.words import count, some
+
+_TELLING = 20  # characters; a shorter text, such as a keyword, may stand in a rule by chance
+_ENOUGH = 80  # characters of a long text
+_LARGEST = 64 * limits.MB
+
+
+def quoted(cases: Cases, texts: Texts, root: Path, files: Iterable[str]) -> Iterator[Finding]:
+    """Must-pass cases are requirements that everybody may read, so quoting one is no finding."""
+    files, secret = list(files), cases.meta["holdout"] & ~cases.meta["must_pass"]
+    if not (files and texts.prose and secret.any()):
+        return
+    cells = pl.concat(
+        pl.DataFrame({"id": cases.ids, "text": cases.column(name), "secret": secret, "dev": ~cases.meta["holdout"]})
+        for name in texts.prose
+    ).drop_nulls()
+    cells = cells.with_columns(text=normalised(cells["text"]).str.head(_ENOUGH))
+    # What dev cases say too, such as a stock subject line, may have come from them.
+    wanted = cells.filter(
+        "secret",
+        pl.col("text").str.len_bytes() >= _TELLING,
+        ~pl.col("text").is_in(pl.col("text").filter("dev").implode()),
+    )
+    for name in files if wanted.height else ():
+        try:
+            source = storage.decode(storage.read_bytes(root / name, name, _LARGEST), name)
+        except InputError:
+            continue  # A model's weights, or a file that is gone.
+        content = normalised(pl.Series([source]).str.replace_all(r"\\[nrt]", " "))
+        hits = content.str.extract_many(wanted["text"].unique().implode(), overlapping=True).explode()
+        if ids := wanted.filter(pl.col("text").is_in(hits.implode()))["id"].unique(maintain_order=True).to_list():
+            yield Finding("in_source", ids, f"{name} holds the text of {count(len(ids), 'case')}: {some(ids, 4)}", ids)

@@ -1,0 +1,188 @@
+"""Adding, editing, moving and deleting cases. `result` is the latest run, which tells which holdout cases fail."""
+
+from collections.abc import Sequence
+
+import polars as pl
+from msgspec import structs
+
+from workbench.errors import InputError
+from workbench.hygiene.guard import ORIGIN, Caution, Draft
+from workbench.ledger.cases import Forced, Reading, Spending, Transfer
+from workbench.ledger.file import Entry, append
+from workbench.run.labelling.debts import fresh_needed
+from workbench.run.labelling.desk import Desk, Done, Refused, Shelf, new_id
+from workbench.run.labelling.files import Row
+from workbench.run.labelling.form import checked, draft_of
+from workbench.run.labelling.queue import Queue
+from workbench.run.labelling.spending import spending
+from workbench.run.result import Result
+from workbench.words import count, some
+
+_REMARKS = {"rationale", "labelled_by", ORIGIN}
+"""Columns that no verdict depends on."""
+
+
+def add(desk: Desk, draft: Draft, *, force: bool = False, waiting: str | None = None) -> Done:
+    """`waiting` is the item of the queue that this case comes from."""
+    with desk.writing() as (shelf, _, files):
+        draft = checked(shelf, draft)
+        cells = {key: value for key, value in draft.cells.items() if value is not None}
+        given = cells.pop("id", "").strip()
+        id, cautions = given or waiting or new_id(), shelf.guard.cautions(draft)
+        if given and given in shelf.cases.ids:
+            raise InputError(f"The id {id!r} is taken.")
+        id = new_id() if id in shelf.cases.ids else id
+        entries = _overridden([id], cautions, force)
+        files.add(cells, draft.split, draft.must_pass, id, keep_id=bool(given or entries))
+        taken = Queue(shelf.suite).changed(drop=[waiting]) if waiting else []
+        desk.commit(files, f"added {id}", entries, also=taken)
+    if id not in files.result.ids:
+        id = files.result.ids.filter(~files.result.ids.is_in(shelf.cases.ids.implode()))[0]
+    place = f" to {draft.split}" if draft.split else ""
+    notes = [*files.notes, *(caution.message for caution in cautions)]
+    return Done(f"Added {id}{place}{', must-pass' * draft.must_pass}.", [id], notes)
+
+
+def opened(desk: Desk, id: str, how: str = "edit") -> Draft:
+    """A case to show. If it is veiled, the ledger notes the reading first."""
+    shelf = desk.shelf()
+    [row] = shelf.rows([id])
+    if shelf.guard.veiled[row]:
+        append(shelf.suite, Reading(cases=(id,), how=how))
+    return draft_of(shelf, row)
+
+
+def edit(desk: Desk, id: str, before: Draft, after: Draft, result: Result | None, *, force: bool = False) -> Done:
+    """Writes only what differs from `before`, the case as it was opened."""
+    with desk.writing() as (shelf, ledger, files):
+        [row] = shelf.rows([id])
+        now, was, wanted = draft_of(shelf, row), _flat(checked(shelf, before)), _flat(checked(shelf, after))
+        changes = {key: value for key, value in wanted.items() if value != was.get(key)}
+        if not changes:
+            return Done(f"{id} is unchanged.", [id])
+        if clashes := [key for key in changes if _flat(checked(shelf, now)).get(key) != was.get(key)]:
+            raise InputError(f"Somebody has changed the {clashes[0]} of {id} meanwhile, so nothing was written.")
+        entries = _overridden([id], new_cautions(shelf, id, now, after), force)
+        held, stays_held = shelf.cases.meta["holdout"][row], shelf.guard.is_holdout(after.split)
+        relabelled, lasting = shelf.cases.label_column in changes, list[Entry]()
+        if shelf.guard.veiled[row] and ("split" in changes or after.must_pass):
+            lasting.append(Reading(cases=(id,), how="move" if "split" in changes else "must-pass"))
+        if held and "split" in changes:
+            lasting.append(spending(shelf.suite, shelf.cases, ledger, [row], result, "move"))
+        elif held and changes.keys() - _REMARKS - ({"must_pass"} if after.must_pass else set()):
+            spent = spending(shelf.suite, shelf.cases, ledger, [row], result, "edit")
+            entries += [spent] if spent.cases[0].failing else []
+        if stays_held and (relabelled or not held):
+            entries.append(Transfer(cases=(id,), how="relabelled" if held else "moved in"))
+        files.change(row, changes)
+        desk.commit(files, f"edited {id}", entries, lasting=lasting, stays=_still_spent(lasting))
+    return Done(f"Saved {id}.", [id], [*files.notes, *spent_notes([*lasting, *entries])])
+
+
+def new_cautions(shelf: Shelf, id: str, before: Draft, after: Draft) -> list[Caution]:
+    """Those that a change brings about. One that was there before is no reason to refuse it."""
+    old = {(caution.kind, caution.twins) for caution in shelf.guard.cautions(before, id)}
+    return [caution for caution in shelf.guard.cautions(after, id) if (caution.kind, caution.twins) not in old]
+
+
+def move(
+    desk: Desk, ids: Sequence[str], split: str, result: Result | None, *, force: bool = False, check: bool = True
+) -> Done:
+    """`check` is False for hygiene's own fixes, after which it looks again anyway."""
+    with desk.writing() as (shelf, ledger, files):
+        cases, target = shelf.cases, shelf.split_named(split)
+        if target is None:
+            raise InputError("These cases have no `split` column, so there is nowhere to move one.")
+        rows = [row for row in shelf.rows(ids) if cases.meta["split"][row] != target]
+        if not rows:
+            return Done(f"Already in {target}: {some(ids)}.")
+        moved, inward = cases.ids.gather(rows).to_list(), shelf.guard.is_holdout(target)
+        crossing = [row for row in rows if cases.meta["holdout"][row] != inward]
+        entries = _overridden(moved, _left_behind(shelf, crossing, target) if check else [], force)
+        lasting: list[Entry] = []
+        if not inward and (read := [cases.ids[row] for row in rows if shelf.guard.veiled[row]]):
+            lasting.append(Reading(cases=tuple(read), purpose="tuning", how="move"))
+        if inward:
+            entries.append(Transfer(cases=tuple(moved), how="moved in"))
+        elif crossing:
+            lasting.append(spending(shelf.suite, cases, ledger, crossing, result, "move"))
+        for row in rows:
+            files.change(row, {"split": target})
+        what = f"{some(moved, 4)} to {target}"
+        desk.commit(files, f"moved {what}", entries, lasting=lasting, stays=_still_spent(lasting))
+    notes = ["A case that was readable in dev is not fresh, so it replaces no spent case."] * inward
+    return Done(f"Moved {what}.", moved, [*files.notes, *notes, *spent_notes(lasting)])
+
+
+def _left_behind(shelf: Shelf, rows: list[int], split: str) -> list[Caution]:
+    """The leaks that moving these rows together would open."""
+    together, found = set(shelf.cases.ids.gather(rows)), []
+    for row in rows:
+        id, draft = shelf.cases.ids[row], draft_of(shelf, row)
+        for caution in shelf.guard.cautions(structs.replace(draft, split=split), id):
+            if caution.kind in ("leak", "near_leak") and not together.issuperset(caution.twins):
+                # The twin's text would give away that of a veiled case.
+                twins = some([twin for twin in caution.twins if twin not in together])
+                message = f"{id} would {'nearly ' * (caution.kind != 'leak')}leak, unless {twins} moves with it."
+                found.append(structs.replace(caution, message=message))
+    return found
+
+
+def delete(desk: Desk, ids: Sequence[str], result: Result | None) -> Done:
+    with desk.writing() as (shelf, ledger, files):
+        rows = shelf.rows(ids)
+        held = [row for row in rows if shelf.cases.meta["holdout"][row]]
+        entries = [spending(shelf.suite, shelf.cases, ledger, held, result, "delete")] if held else []
+        for row in rows:
+            files.remove(row)
+        desk.commit(files, f"deleted {some(ids, 4)}", entries)
+    return Done(f"Deleted {some(ids, 4)}.", list(ids), spent_notes(entries))
+
+
+def relabel(desk: Desk, labels: dict[str, str], result: Result | None) -> Done:
+    """Gives cases, by id, other labels."""
+    with desk.writing() as (shelf, ledger, files):
+        cases, rows = shelf.cases, shelf.rows(list(labels))
+        held = pl.Series(rows).filter(cases.meta["holdout"].gather(rows)).to_list()
+        entries: list[Entry] = []
+        if held:
+            spent = spending(shelf.suite, cases, ledger, held, result, "edit")
+            failing = tuple(case for case in spent.cases if case.failing)
+            entries += [structs.replace(spent, cases=failing)] if failing else []
+            entries.append(Transfer(cases=tuple(cases.ids.gather(held)), how="relabelled"))
+        for row in rows:
+            files.change(row, {cases.label_column or "label": labels[cases.ids[row]]})
+        desk.commit(files, f"relabelled {some(list(labels), 4)}", entries)
+    return Done(f"Relabelled {some(list(labels), 4)}.", list(labels), [*files.notes, *spent_notes(entries)])
+
+
+def _flat(draft: Draft) -> Row:
+    return {**draft.cells, "split": draft.split, "must_pass": draft.must_pass}
+
+
+def _overridden(ids: list[str], cautions: list[Caution], force: bool) -> list[Entry]:
+    blocking = [caution for caution in cautions if caution.blocks]
+    if blocking and not force:
+        raise Refused(blocking)
+    noted = [caution for caution in cautions if caution.blocks or caution.kind == "seen_answer"]
+    kinds = dict.fromkeys(caution.kind for caution in noted)
+    twins = dict.fromkeys(twin for caution in noted for twin in caution.twins)
+    return [Forced(cases=tuple(ids), warnings=tuple(kinds), twins=tuple(twins))] if noted else []
+
+
+def _still_spent(lasting: list[Entry]) -> str:
+    spent = any(isinstance(entry, Spending) for entry in lasting)
+    return "It was readable in dev meanwhile, so it stays spent." * spent
+
+
+def spent_notes(entries: Sequence[Entry]) -> list[str]:
+    cases = [case for entry in entries if isinstance(entry, Spending) for case in entry.cases if case.failing]
+    if not cases:
+        return []
+    why = (
+        "Failing" if not any(case.assumed for case in cases) else "With no run to show that it passes, taken as failing"
+    )
+    return [
+        f"{why}: {some([case.id for case in cases], 4)}. The holdout counts {count(len(cases), 'failure')} until "
+        f"you add {fresh_needed([case.label for case in cases])}."
+    ]
