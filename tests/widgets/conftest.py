@@ -24,9 +24,6 @@ class Host(App):
     def on_rows_selected(self, message):
         self.heard.append(("open", message.row, message.column))
 
-    def on_slider_changed(self, message):
-        self.heard.append(message.value)
-
     @property
     def lines(self):
         return [strip.text for strip in self.widget.render_lines(self.widget.size.region)]

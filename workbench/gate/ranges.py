@@ -1,7 +1,7 @@
 """Stretches of thresholds, and how to say them."""
 
 from decimal import ROUND_FLOOR, Decimal
-from math import inf
+from math import floor, inf, log10
 
 from msgspec import Struct
 
@@ -50,6 +50,13 @@ def _floor(value: float, places: int, ticks: int = 0) -> float:
         return value
     tick = Decimal(10) ** -places
     return float(Decimal(repr(value)).quantize(tick, ROUND_FLOOR) + ticks * tick)
+
+
+def round_step(width: float, steps: int) -> float:
+    """1, 2 or 5 times a power of ten, which crosses a width in about this many steps."""
+    rough = width / steps or 1
+    power = floor(log10(rough))
+    return min((float(f"{digit}e{power}") for digit in (1, 2, 5, 10)), key=lambda step: abs(log10(step / rough)))
 
 
 class Passing(Struct, frozen=True):

@@ -21,6 +21,8 @@ from workbench.gate.verdict import Standing, other_worlds
 from workbench.suite.line import Line
 
 col = pl.col
+_REACH = bounds.REACH | {"max_gap": col("value")}
+_WORST = [pl.when(~col(key).has_nulls()).then(col(key).min() if key == "min" else col(key).max()) for key in _REACH]
 
 
 class BoundRange(Struct, frozen=True):
@@ -64,23 +66,26 @@ class WhatIf:
         others = ((words, self._judged(curves, threshold, lines)) for words, curves in self._worlds[1:])
         return Standing(self._judged(self._worlds[0][1], threshold, lines), others)
 
-    def bound_range(self, standing: Standing, threshold: float | None, index: int, key: str) -> BoundRange | None:
-        """Where one bound may stand, all else being as in `standing`. None if no value of it would hold."""
-        lines = list(standing.judgement.lines)
+    def bound_ranges(self, standing: Standing, threshold: float | None) -> dict[tuple[int, str], BoundRange]:
+        """Where each bound may stand, all else being as in `standing`. One that no value would hold is left out."""
+        lines = standing.judgement.lines
         judgements = [standing.judgement, *(self._judged(curves, threshold, lines) for _, curves in self._worlds[1:])]
-        mine = (col("line") == index) & (col("together") == (key == "max_gap")) & (col("status") != "skipped")
-        reach = pl.concat(
-            each.frame.filter(mine).select(reach=bounds.REACH.get(key, col("value"))) for each in judgements
-        )["reach"]
-        if reach.is_empty() or reach.has_nulls():
-            return None
-        low, high = bound_range(metric_named(lines[index].metric), key)
-        enough = standing.verdict == "pass"
-        if not enough and standing.judgement.blocking <= {index}:
-            lines[index] = structs.replace(lines[index], **{key: low if key == "min" else high})
-            enough = self.standing(threshold, lines).verdict == "pass"
-        ends = reach.sort()
-        return BoundRange(low, ends[0], enough) if key == "min" else BoundRange(max(low, ends[-1]), high, enough)
+        rows = pl.concat(each.frame.lazy().select("line", "together", "status", **_REACH) for each in judgements)
+        worst = rows.filter(col("status") != "skipped").group_by("line", "together").agg(_WORST)
+        found = {}
+        for row in worst.collect(engine="in-memory").iter_rows(named=True):
+            index = row["line"]
+            for key in lines[index].bounds:
+                if (key == "max_gap") != row["together"] or row[key] is None:
+                    continue
+                low, high = bound_range(metric_named(lines[index].metric), key)
+                enough = standing.verdict == "pass"
+                if not enough and standing.judgement.blocking <= {index}:
+                    eased = structs.replace(lines[index], **{key: low if key == "min" else high})
+                    enough = self.standing(threshold, [*lines[:index], eased, *lines[index + 1 :]]).verdict == "pass"
+                low, high = (low, row[key]) if key == "min" else (max(low, row[key]), high)
+                found[index, key] = BoundRange(low, high, enough)
+        return found
 
     def passing(self, lines: Sequence[Line] | None = None) -> Passing:
         """The thresholds at which the gate passes, exactly. Only lines that changed since the last call cost time."""

@@ -1,221 +1,187 @@
-"""A number on one row: its label, a track that shows where it passes, and its value."""
+"""A list of sliders, one to a row: a label, a track that shows where it passes, and a value."""
 
-import re
-from collections.abc import Sequence
-from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Decimal
+from collections.abc import Callable, Hashable, Sequence
+from itertools import groupby
 from typing import ClassVar
 
+from msgspec import structs
 from rich.segment import Segment
 from rich.style import Style
 from textual import events
 from textual.binding import Binding, BindingType
-from textual.geometry import clamp
-from textual.message import Message
+from textual.geometry import Region, Size, clamp
+from textual.scroll_view import ScrollView
 from textual.strip import Strip
-from textual.widget import Widget
 
-from workbench.tui.widgets.tones import TONE_CLASSES, TONE_CSS, Tone, fit, palette
+from workbench.tui.widgets.canvas import Ink
+from workbench.tui.widgets.knob import Knob
+from workbench.tui.widgets.tones import TONE_CLASSES, TONE_CSS, Tone, fit, palette, widest
 
-_VALUE_WIDTH = 8
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)%?")
+_VALUE_WIDTH = 9
+_KEYS = [
+    Binding("right,l", "nudge(1)", "A step up", show=False),
+    Binding("left,h", "nudge(-1)", "A step down", show=False),
+    Binding("shift+right,L", "nudge(10)", "Ten steps up", show=False),
+    Binding("shift+left,H", "nudge(-10)", "Ten steps down", show=False),
+    Binding("full_stop,ctrl+right", "nudge(0.1)", "A fine step up", show=False),
+    Binding("comma,ctrl+left", "nudge(-0.1)", "A fine step down", show=False),
+    Binding("home", "edge(0)", "Lowest", show=False),
+    Binding("end", "edge(1)", "Highest", show=False),
+    Binding("enter,equals_sign", "type", "Type a value", show=False),
+    Binding("down,j", "step(1)", "Next slider", show=False),
+    Binding("up,k", "step(-1)", "Previous slider", show=False),
+    Binding("pagedown", "step(10)", show=False),
+    Binding("pageup", "step(-10)", show=False),
+]
+_ACTIONS = {key: binding.action for binding in _KEYS for key in binding.key.split(",")}
 
 
-class Slider(Widget, can_focus=True):
-    """The track reads ━ where it passes, ╌ where it does not, and ┃ at the saved value."""
-
+class Sliders(ScrollView, can_focus=True):
     ALLOW_SELECT = False
-    COMPONENT_CLASSES: ClassVar[set[str]] = TONE_CLASSES
+    COMPONENT_CLASSES: ClassVar[set[str]] = {*TONE_CLASSES, "sliders--cursor"}
     DEFAULT_CSS = f"""
-    Slider {{
-        height: 1;
+    Sliders {{
+        overflow-x: hidden;
+        scrollbar-size: 1 1;
+        scrollbar-background: $background;
         {TONE_CSS}
-        &:focus {{ background: $primary 20%; }}
+        &:focus > .sliders--cursor {{ background: $primary 20%; }}
     }}
     """
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("right,l", "nudge(1)", "A step up", show=False),
-        Binding("left,h", "nudge(-1)", "A step down", show=False),
-        Binding("shift+right,L", "nudge(10)", "Ten steps up", show=False),
-        Binding("shift+left,H", "nudge(-10)", "Ten steps down", show=False),
-        Binding("full_stop,ctrl+right", "nudge(0.1)", "A fine step up", show=False),
-        Binding("comma,ctrl+left", "nudge(-0.1)", "A fine step down", show=False),
-        Binding("home", "edge(0)", "Lowest", show=False),
-        Binding("end", "edge(1)", "Highest", show=False),
-        Binding("enter,equals_sign", "type", "Type a value", show=False),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = [*_KEYS]
 
-    class Changed(Message):
-        """The user moved the slider. Moves within one frame give one message, with the latest value."""
-
-        def __init__(self, slider: "Slider") -> None:
-            super().__init__()
-            self.slider, self.value = slider, slider.value
-
-        @property
-        def control(self) -> "Slider":
-            return self.slider
-
-    def __init__(
-        self,
-        label: str,
-        value: float,
-        *,
-        low: float = 0.0,
-        high: float = 1.0,
-        step: float = 0.01,
-        whole: bool = False,
-        saved: float | None = None,
-        passing: Sequence[tuple[float, float]] | None = None,
-        label_width: int = 18,
-        id: str | None = None,
-    ) -> None:
-        """`whole` is for counts. `passing` holds closed ranges: empty where nothing passes, None where unknown."""
-        super().__init__(id=id)
-        self.label, self.label_width = label, label_width
-        self.value, self.saved, self.passing = value, saved, passing
-        self.low, self.high, self.whole = low, high, whole
-        self.step = max(1, round(step)) if whole else step
+    def __init__(self, moved: Callable[[Hashable, float], object], *, classes: str | None = None) -> None:
+        """`moved` is called at once, so that the very next key acts on the new value. It must be quick."""
+        super().__init__(classes=classes)
+        self.knobs: Sequence[Knob] = ()
+        self.cursor = 0
+        self._moved = moved
+        self._empty = ""
         self._typed: str | None = None
-        self._refusal = ""
-        self._unannounced = False
-        self._dragging = False
+        self._refused = self._dragging = False
+        self._label_width = 0
+        self._tones: dict[Tone, Style] = {}
 
-    def set_value(self, value: float) -> None:
-        """Move the knob without a Changed message."""
-        self.value = value
+    def show(self, knobs: Sequence[Knob], empty: str = "") -> None:
+        labels = [knob.label for knob in knobs]
+        if labels != [knob.label for knob in self.knobs]:
+            was = self.current.label if self.current else None
+            self.cursor = labels.index(was) if was in labels else 0
+            self._label_width, self._typed = widest(labels, 40), None
+            self.virtual_size = Size(0, len(knobs))
+            self.call_after_refresh(self.action_step, 0)
+        self.knobs, self._empty = knobs, empty
         self.refresh()
 
-    def mark(self, passing: Sequence[tuple[float, float]] | None, saved: float | None) -> None:
-        self.passing, self.saved = passing, saved
-        self.refresh()
+    @property
+    def current(self) -> Knob | None:
+        return self.knobs[self.cursor] if self.knobs else None
 
     def _slide(self, value: float) -> None:
-        value = clamp(value, self.low, self.high) + 0.0  # never -0.0
-        if value != self.value:
-            self.set_value(value)
-            if not self._unannounced:
-                self._unannounced = self.call_after_refresh(self._announce)
-
-    def _announce(self) -> None:
-        self._unannounced = False
-        self.post_message(self.Changed(self))
+        key = self.knobs[self.cursor].key
+        if value != self.knobs[self.cursor].value:
+            self.knobs = [structs.replace(knob, value=value) if knob.key == key else knob for knob in self.knobs]
+            self._moved(key, value)
+            self.refresh()
 
     def action_nudge(self, steps: float) -> None:
-        # In decimals, since a bound of 0.8 must not turn out as 0.8000000000000002.
-        move = Decimal(str(self.step)) * Decimal(str(abs(steps)))
-        move = max(Decimal(1), move.to_integral_value()) if self.whole else move
-        grid = min(move, Decimal(str(self.step)))
-        target = Decimal(str(self.value)) + (move if steps > 0 else -move)
-        self._slide(_snap(target, grid, ROUND_FLOOR if steps > 0 else ROUND_CEILING))
+        if self.current:
+            self._slide(self.current.nudged(steps))
 
     def action_edge(self, highest: int) -> None:
-        self._slide(self.high if highest else self.low)
+        if self.current:
+            self._slide(self.current.high if highest else self.current.low)
+
+    def action_step(self, rows: int) -> None:
+        self.cursor = clamp(self.cursor + rows, 0, max(0, len(self.knobs) - 1))
+        top = clamp(self.scroll_offset.y, self.cursor - max(1, self.size.height) + 1, self.cursor)
+        self.scroll_to(y=top, animate=False, force=True, immediate=True)
+        self.refresh()
 
     def action_type(self) -> None:
-        self._edit("")
+        self._edit("" if self.current else None)
 
-    def _edit(self, typed: str | None, refusal: str = "") -> None:
-        self._typed, self._refusal = typed, refusal
+    def _edit(self, typed: str | None, refused: bool = False) -> None:
+        self._typed, self._refused = typed, refused
         self.refresh()
 
     def check_consume_key(self, key: str, character: str | None) -> bool:
         return self._typed is not None and character is not None and character.isprintable()
 
-    def on_key(self, event: events.Key) -> None:
+    async def on_key(self, event: events.Key) -> None:
+        # Bindings run later than this handler, so the digits of a quick "=0.3" would otherwise switch panes.
         if self._typed is None:
-            return
-        if event.key == "enter":
-            self._accept(self._typed.strip())
+            if event.key not in _ACTIONS:
+                return
+            await self.run_action(_ACTIONS[event.key])
+        elif event.key == "enter":
+            value = self.knobs[self.cursor].parsed(typed := self._typed.strip())
+            self._edit(typed if typed and value is None else None, refused=value is None)
+            if value is not None:
+                self._slide(value)
         elif event.key == "escape":
             self._edit(None)
         elif event.key == "backspace":
             self._edit(self._typed[:-1])
         elif event.is_printable:
             self._edit(f"{self._typed}{event.character}"[:24])
-        elif event.key not in ("left", "right", "home", "end"):
+        elif event.key not in _ACTIONS:
             return
         event.stop()
         event.prevent_default()
-
-    def _accept(self, typed: str) -> None:
-        if re.fullmatch(r"[-+]?\d+" if self.whole else _NUMBER, typed):
-            value = float(Decimal(typed.rstrip("%").replace(",", ".")) / (100 if typed.endswith("%") else 1))
-            if self.low <= value <= self.high:
-                self._slide(value)
-                typed = ""
-        if typed:
-            self._edit(typed, f"✗ needs {'a whole number, ' * self.whole}{self.low:g} to {self.high:g}")
-        else:
-            self._edit(None)
 
     def on_blur(self) -> None:
         self._edit(None)
 
     @property
     def _track(self) -> range:
-        """The cells that the track takes."""
-        start = min(self.label_width, self.size.width // 3) + 2
-        return range(start, max(start + 2, self.size.width - _VALUE_WIDTH - 3))
+        """The cells that the tracks take."""
+        width = self.scrollable_content_region.width
+        start = min(self._label_width, width * 2 // 5) + 2
+        return range(start, max(start + 2, width - _VALUE_WIDTH - 3))
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
-        if event.button == 1 and event.get_content_offset_capture(self).x in self._track:
-            self._edit(None)
+        at = event.get_content_offset(self)
+        if event.button != 1 or at is None or at.y + self.scroll_offset.y >= len(self.knobs):
+            return
+        self.cursor = at.y + self.scroll_offset.y
+        self._edit("" if at.x > self._track.stop else None)
+        if at.x in self._track:
             self._dragging = True
             self.capture_mouse()
-            self._drag(event)
+            self.on_mouse_move(event)
 
-    def on_mouse_move(self, event: events.MouseMove) -> None:
-        if self._dragging:
-            self._drag(event)
+    def on_mouse_move(self, event: events.MouseEvent) -> None:
+        if self._dragging and self.current:
+            x, track = event.get_content_offset_capture(self).x, self._track
+            self._slide(self.current.along((x - track.start) / (len(track) - 1)))
 
     def on_mouse_up(self) -> None:
         if self._dragging:
             self._dragging = False
             self.release_mouse()
 
-    def _drag(self, event: events.MouseEvent) -> None:
-        along = (event.get_content_offset_capture(self).x - self._track.start) / (len(self._track) - 1)
-        value = Decimal(self.low + along * (self.high - self.low))
-        self._slide(_snap(value, Decimal(str(self.step)), ROUND_HALF_UP))
-
-    def _cell(self, value: float) -> int:
-        along = (clamp(value, self.low, self.high) - self.low) / (self.high - self.low or 1)
-        return round(along * (len(self._track) - 1))
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._tones = palette(self)
+        return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        tones = palette(self)
-        segments = [
-            Segment("▌" if self.has_focus else " ", tones["accent"]),
-            Segment(fit(self.label, self._track.start - 2) + " ", tones["strong" if self.has_focus else "plain"]),
+        row, width = y + self.scroll_offset.y, self.size.width
+        if row >= len(self.knobs):
+            text = fit(self._empty * (row == 0), width, "center")
+            return Strip([Segment(text, self._tones["muted"])], width)
+        knob, here, track = self.knobs[row], row == self.cursor, self._track
+        inks: list[Ink] = [
+            (("▌" if self.has_focus else "▏") if here else " ", "accent"),
+            (fit(knob.label, track.start - 2) + " ", "strong" if here else "plain"),
         ]
-        if self._typed is None:
-            segments += [Segment(text, tones[tone]) for text, tone in self._draw_track()]
+        if here and self._typed is not None:
+            hint: Ink = (f"✗ {knob.needs}", "bad") if self._refused else ("Enter sets, Esc cancels", "muted")
+            inks += [(f"= {self._typed}█  ", "strong"), hint]
         else:
-            segments += [
-                Segment(f"= {self._typed}", tones["strong"]),
-                Segment(" ", tones["plain"] + Style(reverse=True)),
-                Segment(f"  {self._refusal or 'Enter sets, Esc cancels'}", tones["bad" if self._refusal else "muted"]),
-            ]
-        return Strip(segments).adjust_cell_length(self.size.width, self.rich_style)
-
-    def _draw_track(self) -> list[tuple[str, Tone]]:
-        cells: list[tuple[str, Tone]] = [("─" if self.passing is None else "╌", "muted")] * len(self._track)
-        sign: tuple[str, Tone] = ("", "plain") if self.passing is None else (" ✗", "bad")
-        for start, end in self.passing or ():
-            if start <= self.value <= end:
-                sign = (" ✓", "good")
-            if start <= self.high and end >= self.low:
-                for cell in range(self._cell(start), self._cell(end) + 1):
-                    cells[cell] = ("━", "good")
-        if self.saved is not None:
-            cells[self._cell(self.saved)] = ("┃", "plain")
-        cells[self._cell(self.value)] = ("●", "strong")
-        places = len(f"{self.step:.10f}".rstrip("0").partition(".")[2])
-        figure = f"{self.value:.{places}f}"
-        if float(figure) != self.value:
-            figure = f"{self.value:.5g}"
-        return [*cells, (fit(figure, _VALUE_WIDTH, "right"), "strong"), sign]
-
-
-def _snap(value: Decimal, grid: Decimal, rounding: str) -> float:
-    return float((value / grid).to_integral_value(rounding) * grid)
+            inks += [(text * len(list(run)), tone) for (text, tone), run in groupby(knob.track(len(track)))]
+            tone: Tone = "warn" if knob.value is None else "plain" if knob.value == knob.saved else "accent"
+            inks += [(fit(knob.figure, _VALUE_WIDTH, "right") + " ", tone), knob.sign]
+        shade = Style(bgcolor=self.get_component_rich_style("sliders--cursor").bgcolor) if here else Style()
+        segments = [Segment(text, self._tones[tone] + shade) for text, tone in inks]
+        return Strip(segments).adjust_cell_length(width, self._tones["plain"] + shade)

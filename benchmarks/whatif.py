@@ -1,0 +1,161 @@
+"""The What-if slider on a large scored set with slices: `python benchmarks/whatif.py [CASES]`."""
+
+import fcntl
+import os
+import pty
+import resource
+import select
+import statistics
+import struct
+import subprocess
+import sys
+import tempfile
+import termios
+import time
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+SUITE = """cases = "cases/set.parquet"
+label = "truth"
+score = {positive = "yes", threshold = 0.5}
+candidate = {columns = {score = "risk"}}
+baseline = {columns = {score = "old_risk"}}
+line = [
+  {metric = "recall", min = 0.8, max_drop = 0.05},
+  {metric = "precision", min = 0.5},
+  {metric = "recall", per = "region", min = 0.75, max_gap = 0.05},
+  {metric = "false_positive_rate", per = ["region", "plan"], max = 0.4},
+  {metric = "roc_auc", min = 0.8},
+]
+"""
+RIGHT, KEYS_A_SECOND = b"\x1b[C", 60
+
+
+def write_project(root: Path, size: int) -> Path:
+    """Half is dev and half holdout. Nearly every score is distinct, which is the slow case."""
+    rng = np.random.default_rng(1)
+    truth = rng.random(size) < 0.3
+    cases = {
+        "id": np.arange(size),
+        "split": rng.choice(["dev", "holdout"], size),
+        "truth": np.where(truth, "yes", "no"),
+        "region": rng.choice([f"region {number}" for number in range(8)], size),
+        "plan": rng.choice(["free", "team", "business"], size),
+    }
+    for name, skill in (("risk", 2.0), ("old_risk", 1.6)):
+        cases[name] = 1 / (1 + np.exp(1 - skill * truth - rng.normal(size=size)))
+    for folder in ("cases", "thresholds"):
+        (root / folder).mkdir()
+    pl.DataFrame(cases).write_parquet(root / "cases/set.parquet")
+    (root / "thresholds/set.toml").write_text(SUITE)
+    return root / "thresholds/set.toml"
+
+
+def timed(work, *arguments):
+    start = time.perf_counter()
+    return work(*arguments), time.perf_counter() - start
+
+
+def spread(seconds: list[float]) -> str:
+    return f"median {statistics.median(seconds) * 1000:.1f} ms, worst {max(seconds) * 1000:.1f} ms"
+
+
+def peak_mb() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def recompute(suite: Path) -> None:
+    from sklearn.metrics import confusion_matrix
+
+    from workbench import run_gate
+    from workbench.run.adjust import Draft
+    from workbench.run.explore import Exploration
+    from workbench.tui.whatif.view import view_of
+
+    result, gate = timed(run_gate, suite)
+    before = peak_mb()
+    exploration, build = timed(Exploration, result)
+    _, solve = timed(exploration.advice)
+    print(f"gate                 {gate:.2f} s, peak {before:,.0f} MB")
+    print(f"build                {build:.2f} s ({build / gate:.1f} x the gate), peak {peak_mb():,.0f} MB")
+    print(f"passing ranges       {solve:.2f} s")
+    _, again = timed(exploration.advice, Draft(bounds={(0, "min"): 0.7}).lines(result))
+    print(f"  after a bound moves {again * 1000:.0f} ms")
+    truth = (result.cases.meta["label"] == "yes").to_numpy()
+    scores = result.gate.evidence.candidate.outcomes["score"].to_numpy()
+    ours, theirs = [], []
+    for step in range(20, 60):
+        view, seconds = timed(view_of, exploration, Draft(step / 100))
+        ours.append(seconds)
+        matrix, seconds = timed(confusion_matrix, truth, scores >= step / 100)
+        theirs.append(seconds)
+        assert matrix[1, 1] == sum(reading.counts.hits for reading in view.readings)
+    print(f"a step's recompute   {spread(ours)} (target 10 ms): all lines and tracks, on dev and holdout")
+    print(f"one confusion_matrix {spread(theirs)}, {statistics.median(theirs) / statistics.median(ours):.1f} x a step")
+
+
+class Terminal:
+    """The real command on a pseudo-terminal of 160 by 50."""
+
+    def __init__(self, root: Path) -> None:
+        self.ours, theirs = pty.openpty()
+        fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 50, 160, 0, 0))
+        env = os.environ | {"TERM": "xterm-256color", "COLUMNS": "160", "LINES": "50"}
+        command = [Path(sys.executable).with_name("workbench"), "set"]
+        self.process = subprocess.Popen(command, cwd=root, env=env, stdin=theirs, stdout=theirs, stderr=theirs)
+        os.close(theirs)
+
+    def drain(self, seconds: float) -> None:
+        end = time.perf_counter() + seconds
+        while (left := end - time.perf_counter()) > 0:
+            if select.select([self.ours], [], [], left)[0]:
+                os.read(self.ours, 1 << 16)
+
+    def press(self, keys: bytes, shows: str) -> float:
+        """Seconds until some text is on the screen."""
+        start, seen = time.perf_counter(), b""
+        os.write(self.ours, keys)
+        while shows.encode() not in seen:
+            if not select.select([self.ours], [], [], 180)[0]:
+                raise TimeoutError(shows)
+            seen = seen[-100:] + os.read(self.ours, 1 << 16)
+        return time.perf_counter() - start
+
+
+def screen(root: Path) -> None:
+    terminal = Terminal(root)
+    try:
+        terminal.press(b"", "What-if")
+        print(f"pane ready           {terminal.press(b'4', 'ecommended'):.2f} s after its key")
+        terminal.drain(1)
+        steps = []
+        for step in range(51, 81):
+            steps.append(terminal.press(RIGHT, f"at threshold {step / 100} "))
+            terminal.drain(0.15)
+        print(f"key to screen        {spread(steps)} (target 50 ms)")
+        for held in (30, 300):
+            terminal.press(b"=0.1\r", "at threshold 0.1 ")
+            for _ in range(held - 1):
+                os.write(terminal.ours, b".")
+                terminal.drain(1 / KEYS_A_SECOND)
+            lag = terminal.press(b".", f"at threshold {(100 + held) / 1000} ")
+            print(f"held for {held:3} repeats the last is on screen {lag * 1000:.0f} ms after its key")
+    finally:
+        terminal.process.terminate()
+        os.close(terminal.ours)
+        terminal.process.wait()
+
+
+def main() -> None:
+    size = int(sys.argv[1]) if sys.argv[1:] else 1_000_000
+    print(f"{size:,} cases, load average {os.getloadavg()[0]:.1f}")
+    with tempfile.TemporaryDirectory() as folder:
+        suite = write_project(Path(folder), size)
+        screen(Path(folder))
+        recompute(suite)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,60 @@
+from math import isfinite
+from typing import Annotated
+
+import typer
+
+from workbench.cli import options
+from workbench.cli.output import say, say_json, watched_job
+from workbench.errors import InputError
+
+
+def command(
+    suite: options.SuiteName = None,
+    step: Annotated[
+        float | None, typer.Option(metavar="T", help="From one threshold to the next. About 20 steps by default.")
+    ] = None,
+    miss_cost: Annotated[float | None, typer.Option(metavar="C", help="What one miss costs.")] = None,
+    false_alarm_cost: Annotated[float | None, typer.Option(metavar="C", help="What one false alarm costs.")] = None,
+    without: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN=VALUE", help="Leave out a slice. Repeat it for more.")
+    ] = None,
+    as_json: options.AsJson = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print the table as CSV and nothing else.")] = False,
+    candidate: options.Candidate = None,
+    baseline: options.Baseline = None,
+    split: options.Split = None,
+    cases: options.CasesFile = None,
+    input: options.Input = None,
+    label: options.Label = None,
+    also: options.Also = None,
+) -> None:
+    """Show the gate at each decision threshold, and where it passes."""
+    from workbench.run.pipeline import Pipeline
+    from workbench.suite.find import find_suite
+    from workbench.suite.overrides import Overrides
+
+    if as_json and as_csv:
+        raise InputError("Choose one of --json and --csv.")
+    if step is not None and not (isfinite(step) and step > 0):
+        raise InputError("--step needs a number above 0.")
+    given = {"miss_cost": miss_cost, "false_alarm_cost": false_alarm_cost}
+    costs = {key: cost for key, cost in given.items() if cost is not None}
+    if not all(isfinite(cost) and cost >= 0 for cost in costs.values()):
+        raise InputError("A cost needs a number, 0 or more.")
+    overrides = Overrides(cases, input, label, None if also is None else tuple(also), candidate, baseline, split)
+    with Pipeline(find_suite(suite), overrides, every_split=True) as pipeline, watched_job() as job:
+        if (read := pipeline.read_suite()).spec.score is None:
+            raise InputError("There is no threshold to sweep: the suite has no [score] table.", read.file)
+        result = pipeline.run(job)
+    from workbench.reports.sweep import sweep_csv, sweep_data, sweep_of, sweep_text
+    from workbench.run.adjust import Draft
+    from workbench.run.explore import Exploration, slice_named
+
+    exploration = Exploration(result, list(dict.fromkeys(slice_named(result, typed) for typed in without or ())))
+    sweep = sweep_of(exploration, step, Draft(costs=costs).prices(result))
+    if as_json:
+        say_json(sweep_data(sweep))
+    elif as_csv:
+        typer.echo(sweep_csv(sweep).encode(), nl=False)
+    else:
+        say(sweep_text(sweep))

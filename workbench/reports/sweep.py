@@ -1,0 +1,174 @@
+"""The gate at a series of thresholds, as text, JSON or CSV."""
+
+import csv
+import io
+from decimal import Decimal
+from math import ceil, floor, isfinite
+from typing import Any
+
+from msgspec import Struct, structs
+
+from workbench.cases.cells import csv_cell
+from workbench.errors import InputError
+from workbench.gate.ranges import Passing, Range, round_step
+from workbench.gate.rows import Row
+from workbench.reports import headline
+from workbench.reports.data import FORMAT, row_data
+from workbench.reports.layout import SIGNS, paint, table
+from workbench.run.explore import Advice, Exploration, Reading
+from workbench.words import count, one_line
+
+MOST_STEPS = 1_000
+COUNTS = {"hits": "hits", "misses": "misses", "false_alarms": "false alarms", "passed_over": "passed over"}
+
+
+class Sweep(Struct, frozen=True):
+    exploration: Exploration
+    advice: Advice
+    prices: tuple[float, float] | None
+    readings: list[dict[float, Reading]]
+    """For each part, by threshold."""
+
+    def cost(self, reading: Reading) -> float | None:
+        return reading.counts.cost(*self.prices) if self.prices and reading.counts else None
+
+    def marks(self, threshold: float) -> list[str]:
+        marked = {
+            "current": self.exploration.result.provenance.candidate.threshold,
+            "recommended": self.advice.threshold,
+        }
+        return [word for word, at in marked.items() if at == threshold]
+
+
+def sweep_of(exploration: Exploration, step: float | None, prices: tuple[float, float] | None) -> Sweep:
+    """At each multiple of the step, and at the current and the recommended threshold."""
+    low, high = exploration.span
+    step = step or round_step(high - low, 20)
+    if (high - low) / step > MOST_STEPS:
+        least = (high - low) / MOST_STEPS
+        raise InputError(f"A sweep takes at most {MOST_STEPS:,} steps. Give a --step of {least:.3g} or more.")
+    tick = Decimal(str(step))
+    first, last = floor(Decimal(str(low)) / tick), ceil(Decimal(str(high)) / tick)
+    advice = exploration.advice(None, prices)
+    named = (exploration.result.provenance.candidate.threshold, advice.threshold)
+    thresholds = {float(tick * n) for n in range(first, last + 1)} | {at for at in named if isinstance(at, float)}
+    readings = [{at: part.at(at) for at in sorted(thresholds)} for part in exploration.parts]
+    return Sweep(exploration, advice, prices, readings)
+
+
+def cost_text(cost: float) -> str:
+    return f"{cost:,.0f}" if float(cost).is_integer() or cost >= 1000 else f"{cost:.4g}"
+
+
+def sweep_text(sweep: Sweep) -> str:
+    exploration = sweep.exploration
+    result, advice = exploration.result, sweep.advice
+    blocks = [[one_line(" · ".join([*headline.facts(result), *result.notes]))]]
+    summary = [exploration.narrowing] if exploration.narrowing else []
+    for part, readings, passing in zip(exploration.parts, sweep.readings, advice.passing, strict=True):
+        blocks.append([paint(f"{one_line(part.name)} · {count(part.size, 'case')}", "bold"), *_table(sweep, readings)])
+        summary.append(f"{part.name}: {passing}")
+    if sweep.prices:
+        summary.append("A miss costs {} and a false alarm {}.".format(*map(cost_text, sweep.prices)))
+    blocks.append([one_line(line) for line in (*summary, advice.words)])
+    return "\n\n".join("\n".join(block) for block in blocks)
+
+
+def _figure(rows: list[Row]) -> str:
+    """A line in one figure: that of its row which is nearest to failing."""
+    order = {"fail": 0, "undecided": 1, "pass": 2}
+    row = min(rows, key=lambda row: (order.get(row.status, 3), row.margin or 0, row.value or 0))
+    return f"{row.figure(row.value)} {SIGNS[row.status]}"
+
+
+def _table(sweep: Sweep, readings: dict[float, Reading]) -> list[str]:
+    by_line: dict[int, dict[float, list[Row]]] = {}
+    for at, reading in readings.items():
+        for row in reading.standing.rows:
+            by_line.setdefault(row.index, {}).setdefault(at, []).append(row)
+    moving, still = [], []
+    for found in by_line.values():
+        line = next(iter(found.values()))[0].line
+        gap = line.bounds.keys() == {"max_gap"}
+        title = line.title + (" gap" if gap else " (worst)" if line.per else "")
+        figures = {at: _figure(rows) for at, rows in found.items()}
+        if len(set(figures.values())) > 1:
+            moving.append((title, figures))
+        else:
+            still.append(f"{title} {figures.popitem()[1]}")
+    rows = []
+    for at, reading in readings.items():
+        verdict, cost = reading.standing.verdict, sweep.cost(reading)
+        cells = [
+            *(str(at), verdict.upper(), *(f"{getattr(reading.counts, name):,}" for name in COUNTS)),
+            *("" if cost is None else cost_text(cost), *(figures.get(at, "") for _, figures in moving)),
+            ", ".join(sweep.marks(at)),
+        ]
+        rows.append(("pass" if verdict == "pass" else None, cells))
+    header = ["threshold", "verdict", *COUNTS.values(), "cost", *(title for title, _ in moving), ""]
+    footing = [paint(f"  The same in every row: {one_line(', '.join(still))}", "dim")] if still else []
+    return table(header, rows, right=range(2, len(header) - 1), most=28) + footing
+
+
+def _ranges_data(ranges: list[Range]) -> list[dict[str, float | None]]:
+    return [{key: end if isfinite(end) else None for key, end in structs.asdict(found).items()} for found in ranges]
+
+
+def _passing_data(passing: Passing) -> dict[str, Any]:
+    conflict = {title: _ranges_data(ranges) for title, ranges in passing.conflict.items()}
+    return {"words": str(passing), "ranges": _ranges_data(passing.ranges), "conflict": conflict}
+
+
+def _reading_data(sweep: Sweep, at: float, reading: Reading) -> dict[str, Any]:
+    counts = {name: getattr(reading.counts, name) for name in COUNTS}
+    return {"threshold": at, "verdict": reading.standing.verdict, **counts, "cost": sweep.cost(reading)}
+
+
+def sweep_data(sweep: Sweep) -> dict[str, Any]:
+    exploration, advice = sweep.exploration, sweep.advice
+    result = exploration.result
+    recommended = {"threshold": advice.threshold, "chosen_on": advice.source, "tuned_on_holdout": advice.tuning}
+    return {
+        "format": FORMAT,
+        "suite": result.suite.name,
+        "candidate": result.candidate,
+        "notes": result.notes,
+        "threshold": result.provenance.candidate.threshold,
+        "costs": sweep.prices and dict(zip(("miss", "false_alarm"), sweep.prices, strict=True)),
+        "without": [{"column": column, "value": value or None} for column, value in exploration.without],
+        "left_out": exploration.left_out,
+        "recommended": None if advice.threshold is None else recommended,
+        "splits": [
+            {
+                "split": part.name if result.split else None,
+                "gated": part is exploration.gated,
+                "cases": part.size,
+                "passing": _passing_data(passing),
+                "rows": [
+                    _reading_data(sweep, at, reading) | {"lines": [row_data(row) for row in reading.standing.rows]}
+                    for at, reading in readings.items()
+                ],
+            }
+            for part, readings, passing in zip(exploration.parts, sweep.readings, advice.passing, strict=True)
+        ],
+    }
+
+
+def sweep_csv(sweep: Sweep) -> str:
+    """One row for each split and threshold, and one column for each line and group."""
+    titles: dict[tuple[int, str | None], str] = {}
+    records = []
+    for readings, passing in zip(sweep.readings, sweep.advice.passing, strict=True):
+        for at, reading in readings.items():
+            rows = {(row.index, row.group): row for row in reading.standing.rows}
+            titles |= {key: row.title for key, row in rows.items() if key not in titles}
+            before = {"split": csv_cell(reading.part.name), **_reading_data(sweep, at, reading)}
+            after = {"note": ", ".join(sweep.marks(at)), "passing": str(passing)}
+            records.append((before, rows, after))
+    keys, text = sorted(titles, key=lambda key: key[0]), io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow([*records[0][0], *(csv_cell(one_line(titles[key])) for key in keys), *records[0][2]])
+    for before, rows, after in records:
+        values = (rows[key].value if key in rows else None for key in keys)
+        writer.writerow([*before.values(), *values, *map(one_line, after.values())])
+    return text.getvalue()

@@ -1,0 +1,118 @@
+"""The what-if's dialogs: costs, narrowing and saving."""
+
+import asyncio
+from math import isfinite
+from typing import ClassVar
+
+from msgspec import structs
+from textual.binding import Binding, BindingType
+from textual.content import Content
+
+from workbench.errors import InputError
+from workbench.gate.rows import MISSING
+from workbench.run.adjust import COSTS, Plan, plan_save
+from workbench.run.explore import slice_sizes, slice_words
+from workbench.run.release.changes import signed
+from workbench.tui.app import Workbench
+from workbench.tui.dialogs import Choice, Entry, Form, Option
+from workbench.tui.text import TONES, toned
+from workbench.tui.whatif.trial import Trial
+from workbench.tui.widgets.tones import Tone
+from workbench.words import count, one_line, some
+
+_COST_NAMES = ("a miss", "a false alarm")
+
+
+def _costs(typed: dict[str, str]) -> dict[str, float]:
+    costs = {}
+    for key, name in zip(COSTS, _COST_NAMES, strict=True):
+        try:
+            costs[key] = float(typed[name] or 0)
+        except ValueError:
+            costs[key] = -1
+        if not isfinite(costs[key]) or costs[key] < 0:
+            raise InputError(f"The cost of {name} needs a plain number, 0 or more, such as 2.5.")
+    return costs
+
+
+async def set_costs(app: Workbench, trial: Trial) -> None:
+    prices = trial.draft.prices(trial.result) or (0, 0)
+    entries = [Entry(name, f"{cost:.12g}" * bool(cost), "0") for name, cost in zip(_COST_NAMES, prices, strict=True)]
+    message = "In any one unit. With costs, the recommended threshold is the cheapest that passes."
+    if typed := await app.ask(Form("What does an error cost?", entries, message, _costs)):
+        trial.change(structs.replace(trial.draft, costs=_costs(typed)))
+
+
+async def narrow(app: Workbench, trial: Trial) -> None:
+    result = trial.result
+    if not result.slices:
+        raise InputError("No column sorts these cases into slices, so there is none to leave out.")
+    sizes = await asyncio.to_thread(lambda: {column: slice_sizes(result, column) for column in result.slices})
+    options = {cut: Option(f"✗ {slice_words(cut)}", "left out: Enter puts it back") for cut in trial.without}
+    total = result.counts["gated"]
+    for column, values in sizes.items():
+        for value, size in values.items():
+            option = Option(f"  {column} = {value or MISSING}", f"{count(size, 'case')}, {size / total:.0%}")
+            options.setdefault((column, value), option)
+    message = "Leave out a slice, whose cases would go to a person instead. This is never saved."
+    if cut := await app.ask(Choice("Narrow the feature", options, message)):
+        others = [other for other in trial.without if other != cut]
+        trial.narrow(others if cut in trial.without else [*others, cut])
+
+
+class SaveForm(Form):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("pagedown", "read(5)", priority=True),
+        Binding("pageup", "read(-5)", priority=True),
+    ]
+
+    def action_read(self, lines: int) -> None:
+        self.query_one("#message").scroll_relative(y=lines, animate=False)
+
+
+def _described(plan: Plan, trial: Trial) -> Content:
+    """What follows from the save comes before the diff, which may be long."""
+    was, now = plan.result.verdict, plan.verdict
+    lines = [
+        toned("The gate: ")
+        + toned(was.upper(), TONES[was])
+        + " → "
+        + toned(now.upper(), TONES[now])
+        + toned(", line eased after the result" * plan.eased, "warn")
+    ]
+    if plan.eased:
+        lines.append(toned("This candidate's verdict will say so from now on.", "warn"))
+    if trial.draft.threshold is not None and trial.advice and trial.advice.tuning:
+        lines.append(toned("This threshold was chosen on the gated cases, which is tuning on them.", "warn"))
+    if trial.without:
+        lines.append(toned(f"Not saved: leaving out {one_line(some([*map(slice_words, trial.without)], 3))}.", "warn"))
+    tones: dict[str, Tone] = {"+": "good", "-": "bad"}
+    for line in plan.diff:
+        if line.startswith(" ") and line.strip()[:1] in ("", "#"):
+            continue
+        text = "" if line.startswith("@@") else f"{line[:1]} {line[1:]}"
+        lines.append(toned(text, tones.get(line[:1], "muted")).truncate(70, ellipsis=True))
+    return Content("\n").join(lines)
+
+
+async def save(app: Workbench, trial: Trial) -> None:
+    session, result = app.session, trial.result
+    if session is None:
+        raise InputError("This is a saved run, and so read-only.")
+    if app.snapshot.stale:
+        raise InputError("This result is not that of the files as they are now, so nothing can be saved from it.")
+    plan = await asyncio.to_thread(plan_save, result, trial.draft)
+    entries = [
+        Entry("reason", hint="why, for the ledger", required=True),
+        Entry("role", hint="such as release owner", required=True),
+    ]
+    form = SaveForm(f"Save to {result.suite.file}", entries, _described(plan, trial), lambda said: signed(**said))
+    if not (said := await app.ask(form)):
+        return
+    # The ledger must name the candidate whose result was known.
+    latest, made = app.result, result.provenance
+    if latest is None or (latest.provenance.candidate, latest.provenance.cases) != (made.candidate, made.cases):
+        raise InputError("The candidate or the cases changed meanwhile, so nothing was written. Look again first.")
+    plan.save(**said)
+    session.look()
+    app.notify(f"Saved {result.suite.file}, and noted why in the ledger.")

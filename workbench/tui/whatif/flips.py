@@ -1,0 +1,82 @@
+"""The answers that flip between the saved threshold and the slider's."""
+
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from workbench.run.sheet import CaseView, Sheet
+from workbench.tui.cases import detail
+from workbench.tui.cases.columns import EXPECTED, ID, INPUT, SPLIT
+from workbench.tui.dialogs import Reader
+from workbench.tui.text import toned
+from workbench.tui.whatif.view import View
+from workbench.tui.widgets.rows import Cell, Column, Rows
+from workbench.tui.widgets.tones import widest
+
+
+class Flips(Rows):
+    """Dev's come first, as those can be read; and of each part, those that flipped last."""
+
+    view: View | None = None
+
+    def follow(self, view: View | None) -> None:
+        self.view = view
+        total = sum(map(len, view.moved)) if view else 0
+        title = "flips"
+        if view is None or not total:
+            self.show([], 0, lambda start, stop: [], empty="The answers that a new threshold flips are listed here")
+        else:
+            result = view.exploration.result
+            classes = result.gate.evidence.classes
+            label = widest(["expected", *classes.labels[:100], classes.fallback or ""], 16)
+            columns = [
+                Column("", 1, priority=9),
+                Column("id", widest(result.cases.ids.tail(1), 13) + 1, priority=9),
+                Column("split", 9, priority=2),
+                Column("score", 7, align="right", priority=8),
+                Column("expected", label, priority=4),
+                Column("saved", label, priority=1),
+                Column("what-if", label, priority=7),
+                Column("input", 12, flex=1, priority=3),
+            ]
+            self.show(columns, total, self._fetch_rows)
+            for part, moved in zip(view.exploration.parts, view.moved, strict=True):
+                fixed, broken = (moved["now_ok"] > moved["was_ok"]).sum(), (moved["now_ok"] < moved["was_ok"]).sum()
+                title += f" · {part.name}: {fixed:,} fixed, {broken:,} broken"
+        if self.border_title != title:
+            self.border_title = toned(title)
+
+    def _window_of(self, start: int, stop: int) -> list[tuple[dict[str, Any], CaseView]]:
+        if self.view is None or not self.view.moved:
+            return []
+        rising, pieces = self.view.threshold > self.view.exploration.gated.whatif.saved, []
+        for moved in self.view.moved:
+            first, last = (min(max(at, 0), len(moved)) for at in (start, stop))
+            pieces.append(moved[len(moved) - last : len(moved) - first].reverse() if rising else moved[first:last])
+            start, stop = start - len(moved), stop - len(moved)
+        rows = pl.concat(pieces)
+        return list(zip(rows.to_dicts(), Sheet(self.view.exploration.result).views(rows["case"]), strict=True))
+
+    def _fetch_rows(self, start: int, stop: int) -> list[list[Cell | str]]:
+        rows = []
+        for flip, case in self._window_of(start, stop):
+            same = flip["now_ok"] == flip["was_ok"]
+            sign = Cell("~", "warn") if same else Cell("✓", "good") if flip["now_ok"] else Cell("✗", "bad")
+            answers = [
+                Cell(flip["was"] or "–", "muted"),
+                Cell(flip["now"] or "–", "plain" if flip["now_ok"] else "bad"),
+            ]
+            about = [ID.cell(case), SPLIT.cell(case), f"{flip['score']:.4g}", EXPECTED.cell(case)]
+            rows.append([sign, *about, *answers, INPUT.cell(case)])
+        return rows
+
+    @property
+    def current(self) -> CaseView | None:
+        return next((case for _, case in self._window_of(self.cursor, self.cursor + 1)), None)
+
+    def on_rows_selected(self, event: Rows.Selected) -> None:
+        event.stop()
+        if self.view and (case := self.current):
+            details = partial(detail.case_details, case, attempts=self.view.exploration.result.suite.spec.attempts)
+            self.app.push_screen(Reader(f"{detail.title(case).plain} · at the saved threshold", details))

@@ -1,0 +1,74 @@
+"""A slider for the threshold, and one for each bound that the file states."""
+
+from collections.abc import Sequence
+from math import ceil, floor, inf, nextafter
+
+import polars as pl
+from msgspec import structs
+
+from workbench.gate.bounds import TOLERANCE
+from workbench.gate.metrics import metric_named
+from workbench.gate.ranges import round_step
+from workbench.gate.scopes import bound_range
+from workbench.run.explore import Exploration
+from workbench.run.result import Result
+from workbench.tui.whatif.trial import Trial
+from workbench.tui.widgets.knob import Knob
+from workbench.words import one_line
+
+THRESHOLD = "threshold"
+
+
+def _number(value: object) -> float | None:
+    return value if isinstance(value, int | float) else None
+
+
+def _scale(low: float, high: float, whole: bool = False) -> tuple[float, float, float]:
+    """Round ends that take these in, and a step."""
+    step = max(round_step(high - low, 100), whole)
+    return float(f"{floor(low / step + 1e-9) * step:.12g}"), float(f"{ceil(high / step - 1e-9) * step:.12g}"), step
+
+
+def threshold_knobs(exploration: Exploration) -> list[Knob]:
+    """One number, with a track for each part."""
+    saved, parts = _number(exploration.result.provenance.candidate.threshold), exploration.parts
+    labels = [f"threshold, {part.name}" for part in parts] if len(parts) > 1 else ["threshold"]
+    return [
+        Knob(THRESHOLD, label, saved, *_scale(*exploration.span), saved=saved) for label in labels * exploration.scored
+    ]
+
+
+def bound_knobs(result: Result) -> list[Knob]:
+    """A built-in line has none, since the file has no bound to change."""
+    sizes = pl.max_horizontal(pl.col("value", "baseline").abs()).max()
+    largest = dict(result.gate.measures.table.group_by("line").agg(sizes).iter_rows())
+    knobs = []
+    for index, line in enumerate(result.suite.spec.line):
+        metric = metric_named(line.metric)
+        title = line.title + (f" per {'/'.join(line.slices)}" if line.per and not line.name else "")
+        for key, bound in line.bounds.items():
+            saved, (low, high) = _number(bound), bound_range(metric, key)
+            end = high if high < inf else 2 * max(saved or 0, largest.get(index) or 0, 5 * metric.count) or 1
+            scale = _scale(low, end, metric.count)
+            label = f"{one_line(title, 20)} {key}"
+            knobs.append(Knob((index, key), label, saved, *scale, (low, high), metric.count, saved))
+    return knobs
+
+
+def placed(thresholds: Sequence[Knob], bounds: Sequence[Knob], trial: Trial) -> list[Knob]:
+    """The knobs at the draft's values, with what is known of where they pass."""
+    draft, view, advice = trial.draft, trial.view, trial.advice
+    knobs = []
+    for at, knob in enumerate(thresholds):
+        ranges = advice.passing[at].ranges if advice and len(advice.passing) == len(thresholds) else None
+        passing = None if ranges is None else [(nextafter(found.above, inf), found.up_to) for found in ranges]
+        value = knob.saved if draft.threshold is None else draft.threshold
+        knobs.append(structs.replace(knob, value=value, passing=passing))
+    known = view is not None and view.exploration.result is trial.result
+    for knob in bounds:
+        assert isinstance(knob.key, tuple)
+        found = view.ranges.get(knob.key) if view and known else None
+        passing = [(found.low - TOLERANCE, found.high + TOLERANCE)] if found else [] if known else None
+        value = draft.bounds.get(knob.key, knob.saved)
+        knobs.append(structs.replace(knob, value=value, passing=passing, enough=bool(found and found.enough)))
+    return knobs

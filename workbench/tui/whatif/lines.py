@@ -1,0 +1,88 @@
+"""The what-if's lines, with dev beside the gated cases."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+
+import polars as pl
+
+from workbench.gate.rows import Row
+from workbench.gate.verdict import Gate
+from workbench.reports.headline import interval
+from workbench.reports.layout import SIGNS
+from workbench.run.result import Result
+from workbench.tui.text import TONES, toned
+from workbench.tui.whatif.view import View
+from workbench.tui.widgets.rows import Cell, Column, Rows
+from workbench.tui.widgets.tones import widest
+
+_ORDER = {"fail": 0, "undecided": 1}
+
+
+def _key(row: Row) -> tuple[int, str | None, str | None, bool]:
+    return row.index, row.slice, row.label, row.together
+
+
+def _cell(row: Row | None) -> Cell:
+    if row is None:
+        return Cell("")
+    return Cell(
+        f"{row.figure(row.value)} {SIGNS[row.status]}", "plain" if row.status == "reported" else TONES[row.status]
+    )
+
+
+class Lines(Rows):
+    listed: Sequence[Row] = ()
+    view: View | None = None
+
+    def follow(self, view: View | None) -> None:
+        self.view, self.listed = view, []
+        if view is None:
+            self.show([], 0, lambda start, stop: [])
+            return
+        result, parts = view.exploration.result, view.exploration.parts
+        stated = len(result.suite.spec.line)
+        self.listed = rows = [row for row in view.rows[-1] if row.index < stated or row.status != "pass"]
+        # While all are in sight they stay in the file's order, so that none jumps about under a slider.
+        if len(rows) >= self.size.height:
+            rows.sort(key=lambda row: _ORDER.get(row.status, 2 + (row.status != "pass")))
+        sides = [{_key(row): row for row in found} for found in view.rows]
+        saved = cache(lambda: {_key(row): row for row in result.lines})
+
+        def cells(row: Row) -> list[Cell | str]:
+            was = saved().get(_key(row))
+            return [
+                row.title,
+                row.bounds_text,
+                *(_cell(side.get(_key(row))) for side in sides),
+                *(Cell(interval(row), "muted"), Cell(_cell(was).text, "muted")),
+            ]
+
+        columns = [
+            Column("line", widest((row.title for row in rows), 24), flex=1, priority=9),
+            Column("bound", widest(["bound", *(row.bounds_text for row in rows)], 22), priority=3),
+            *(Column(part.name if result.split else "value", 8, align="right", priority=9) for part in parts),
+            Column("interval", 9, align="right", priority=1),
+            Column("saved", 8, align="right", priority=2),
+        ]
+        self.show(columns, len(rows), lambda start, stop: [cells(row) for row in rows[start:stop]], empty="No lines")
+        frame = view.readings[-1].standing.judgement.frame
+        title = (
+            f"lines · the {len(rows)} worst of {frame.height:,} rows" if frame.height > len(view.rows[-1]) else "lines"
+        )
+        if self.border_title != title:
+            self.border_title = toned(title)
+
+    def wrong_cases(self) -> tuple[str, Callable[[Result], pl.Series]] | None:
+        """A title for the cases that count against the row under the cursor, and how to pick them."""
+        if not self.view or not self.listed:
+            return None
+        row = self.listed[self.cursor]
+        return f"Against {row.title} in the what-if, shown as saved", partial(_against, self.view, row)
+
+
+def _against(view: View, row: Row, result: Result) -> pl.Series:
+    evidence = view.exploration.gated.whatif.evidence
+    evidence = evidence.at(view.threshold) if view.exploration.scored else evidence
+    wrong = Gate(evidence).cases_of(row)[1]
+    then = view.exploration.result
+    return wrong if result is then else result.cases.ids.is_in(then.cases.ids.filter(wrong).implode())

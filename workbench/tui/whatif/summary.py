@@ -1,0 +1,72 @@
+"""The lines at the top of the pane: the what-if's verdict, each part's counts, and where it passes."""
+
+from textual.content import Content
+
+from workbench.reports.sweep import COUNTS, cost_text
+from workbench.tui.text import TONES, toned
+from workbench.tui.whatif.trial import Trial
+from workbench.tui.whatif.view import View
+from workbench.tui.widgets.tones import fit, widest
+from workbench.words import count, one_line
+
+_MARK = Content(" what if ").stylize("reverse $foreground 80%") + " "
+
+
+def summary(trial: Trial, width: int) -> list[Content]:
+    view, advice = trial.view, trial.advice
+    if view is None:
+        return [_MARK + toned(trial.progress, "muted")]
+    exploration, standing = view.exploration, view.readings[-1].standing
+    lines = [line.truncate(width, ellipsis=True) for line in (_heading(view), *_parts(view, width))]
+    if exploration.narrowing:
+        lines.append(toned(one_line(exploration.narrowing), "accent"))
+    if standing.verdict == "undecided" and not standing.judgement.blocking:
+        lines.append(toned(f"? {one_line(standing.problems[0], 300)}", "warn"))
+    if exploration.scored and advice:
+        found = {part.name: str(passing) for part, passing in zip(exploration.parts, advice.passing, strict=False)}
+        ranges = [f"{name}: {words}" for name, words in found.items()] if len(found) > 1 else [*found.values()]
+        lines.append(toned(one_line(" · ".join(ranges), 600)))
+        key = toned("b ", "accent").stylize("bold") if advice.threshold is not None else Content()
+        lines.append(key + toned(one_line(advice.words), "warn" if advice.tuning else "plain"))
+    elif exploration.scored:
+        lines += [toned("Solving for the thresholds that pass…", "muted"), Content()]
+    return lines
+
+
+def _heading(view: View) -> Content:
+    draft, result, verdict = view.draft, view.exploration.result, view.readings[-1].standing.verdict
+    facts = []
+    if view.exploration.scored:
+        unchosen = draft.threshold is None and isinstance(result.provenance.candidate.threshold, str)
+        facts.append(f"at threshold {view.threshold:.10g}" + ", which nobody has chosen" * unchosen)
+    if flips := sum(map(len, view.moved)):
+        facts.append(count(flips, "answer flips", "answers flip"))
+    if draft.bounds:
+        facts.append(f"{count(len(draft.bounds), 'bound')} moved")
+    state = toned("not saved", "accent") if draft else toned("as in the file", "muted")
+    word = toned(verdict.upper(), TONES[verdict]).stylize("bold") + toned(", line eased" * view.eased, "warn")
+    return _MARK + word + toned("  " + "".join(f"{fact} · " for fact in facts)) + state
+
+
+def _parts(view: View, width: int) -> list[Content]:
+    prices = view.draft.prices(view.exploration.result)
+    parts = view.exploration.parts
+    names, digits = widest((part.name for part in parts), 12), len(f"{max(part.size for part in parts):,}")
+    words = max(len(reading.standing.verdict) for reading in view.readings)
+    lines = []
+    for reading, rows in zip(view.readings, view.rows, strict=True):
+        verdict, counts = reading.standing.verdict, reading.counts
+        line = toned(fit(reading.part.name, names) + " ") + toned(verdict.upper().ljust(words), TONES[verdict])
+        if counts:
+            figures = [(f"{getattr(counts, key):{digits},}", name) for key, name in COUNTS.items()]
+            figures[3:3] = [(cost_text(counts.cost(*prices)).rjust(digits), "cost")] if prices else []
+            for figure, name in figures:
+                item = Content(f"  {figure}") + toned(f" {name}", "muted")
+                line += item if line.cell_length + item.cell_length <= width else ""
+        else:
+            worst = (
+                f"{row.title} {row.why}" for status in ("fail", "undecided") for row in rows if row.status == status
+            )
+            line += toned(f"  {count(reading.part.size, 'case')}  ", "muted") + toned(one_line(next(worst, ""), width))
+        lines.append(line)
+    return lines

@@ -1,0 +1,90 @@
+"""What the pane shows, worked out off the screen's thread."""
+
+import polars as pl
+from msgspec import Struct, structs
+
+from workbench.gate.judge import Judgement
+from workbench.gate.rows import Row
+from workbench.gate.verdict import Standing
+from workbench.gate.whatif import BoundRange
+from workbench.run.adjust import Draft
+from workbench.run.explore import Exploration, Reading
+from workbench.run.release.changes import not_passing
+from workbench.run.release.settings import setting_edits
+
+MOST_ROWS = 60
+_POINTS, _BINS = 200, 50
+_KEYS = ["line", "slice", "label"]
+
+
+class View(Struct, frozen=True):
+    """One position of the sliders. Its lists have an item for each of the exploration's parts."""
+
+    exploration: Exploration
+    draft: Draft
+    readings: list[Reading]
+    rows: list[list[Row]]
+    """Where there are many, those of the gated cases that are nearest to failing, and dev's for the same groups."""
+    ranges: dict[tuple[int, str], BoundRange]
+    moved: list[pl.DataFrame]
+    eased: bool
+
+    @property
+    def threshold(self) -> float:
+        return self.exploration.gated.whatif.saved if self.draft.threshold is None else self.draft.threshold
+
+
+def view_of(exploration: Exploration, draft: Draft) -> View:
+    result, gated = exploration.result, exploration.gated.whatif
+    spec, lines = result.suite.spec, draft.lines(result)
+    readings = [part.at(draft.threshold, lines) for part in exploration.parts]
+    standings = [reading.standing for reading in readings]
+    now = gated.saved if draft.threshold is None else draft.threshold
+    tradeoffs = [part.whatif.tradeoff for part in exploration.parts]
+    tried = structs.replace(spec, line=tuple(lines[: len(spec.line)]))
+    edits = setting_edits(spec, tried, not_passing(result)) if draft.bounds else []
+    return View(
+        *(exploration, draft, readings, _rows(standings)),
+        gated.bound_ranges(standings[-1], draft.threshold),
+        [tradeoff.moved(gated.saved, now) for tradeoff in tradeoffs if tradeoff],
+        any(edit.eased_while_failing for edit in edits),
+    )
+
+
+def _rows(standings: list[Standing]) -> list[list[Row]]:
+    if all(standing.judgement.frame.height <= MOST_ROWS for standing in standings):
+        return [standing.rows for standing in standings]
+    rank = pl.col("status").replace_strict({"fail": 0, "undecided": 1}, default=2)
+    grouped = pl.col("slice").is_not_null() | pl.col("label").is_not_null()
+    # Each line's own rows come before any line's hundredth.
+    frame = standings[-1].judgement.frame.with_columns(rank=rank).sort("rank", grouped, maintain_order=True)
+    nth = pl.int_range(pl.len()).over("line")
+    picked = frame.sort("rank", nth, maintain_order=True).head(MOST_ROWS).select(_KEYS)
+
+    def among(judgement: Judgement) -> list[Row]:
+        return judgement.described(
+            judgement.frame.join(picked, on=_KEYS, how="semi", nulls_equal=True, maintain_order="left")
+        )
+
+    return [among(standing.judgement) for standing in standings]
+
+
+class Charts(Struct, frozen=True):
+    """For the part on which a threshold is chosen."""
+
+    source: str
+    thresholds: list[float]
+    curves: dict[str, list[float | None]]
+    histograms: dict[str, list[int]]
+    reliability: list[tuple[float, float]]
+
+
+def charts_of(exploration: Exploration) -> Charts | None:
+    part, (low, high) = exploration.parts[0], exploration.span
+    if (tradeoff := part.whatif.tradeoff) is None:
+        return None
+    thresholds = [low + (high - low) * at / _POINTS for at in range(_POINTS + 1)]
+    counts = tradeoff.at(*thresholds)
+    curves = {"precision": [each.precision for each in counts], "recall": [each.recall for each in counts]}
+    points = [(score, share) for score, share, _ in tradeoff.reliability()]
+    return Charts(part.name, thresholds, curves, tradeoff.histograms(low, high, _BINS), points)

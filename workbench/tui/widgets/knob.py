@@ -1,0 +1,97 @@
+"""One slider's number: how it steps, what may be typed for it, and how its track is drawn."""
+
+import re
+from collections.abc import Hashable, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Decimal
+from math import inf
+
+from msgspec import Struct
+from textual.geometry import clamp
+
+from workbench.tui.widgets.canvas import Ink
+
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d\d?)?%?")
+
+
+class Knob(Struct, frozen=True):
+    key: Hashable
+    """Knobs with the same key are one number on several tracks."""
+    label: str
+    value: float | None
+    """None while nobody has chosen one."""
+    low: float = 0.0
+    high: float = 1.0
+    step: float = 0.01
+    limits: tuple[float, float] = (-inf, inf)
+    """What may be typed, which can lie past the ends of the track."""
+    whole: bool = False
+    saved: float | None = None
+    passing: Sequence[tuple[float, float]] | None = None
+    """Closed ranges. Empty where nothing passes, and None where that is not known."""
+    enough: bool = True
+    """In those ranges all is well, and not just what this knob governs."""
+
+    def nudged(self, steps: float) -> float:
+        if self.value is None:
+            return self.along(0.5)
+        # In decimals, since a bound of 0.8 must not turn out as 0.8000000000000002.
+        move = Decimal(str(self.step)) * Decimal(str(abs(steps)))
+        move = max(Decimal(1), move.to_integral_value()) if self.whole else move
+        grid = min(move, Decimal(str(self.step)))
+        target = Decimal(str(self.value)) + (move if steps > 0 else -move)
+        found = _snap(target, grid, ROUND_FLOOR if steps > 0 else ROUND_CEILING)
+        return clamp(found, min(self.low, self.value), max(self.high, self.value))
+
+    def along(self, share: float) -> float:
+        value = Decimal(self.low + share * (self.high - self.low))
+        return clamp(_snap(value, Decimal(str(self.step)), ROUND_HALF_UP), self.low, self.high)
+
+    def parsed(self, typed: str) -> float | None:
+        if not re.fullmatch(r"[-+]?\d+" if self.whole else _NUMBER, typed):
+            return None
+        # On a long track, 1,500 could be either 1.5 or 1500.
+        if self.high > 100 and re.search(r",\d{3}$", typed):
+            return None
+        value = float(Decimal(typed.rstrip("%").replace(",", ".")) / (100 if typed.endswith("%") else 1))
+        return value + 0.0 if self.limits[0] <= value <= self.limits[1] else None
+
+    @property
+    def needs(self) -> str:
+        low, high = self.limits
+        within = "" if low == -inf else f", {low:g} or more" if high == inf else f", {low:g} to {high:g}"
+        return f"needs a {'whole ' * self.whole}number{within}"
+
+    @property
+    def figure(self) -> str:
+        if self.value is None:
+            return "unchosen"
+        places = len(f"{self.step:.12f}".rstrip("0").partition(".")[2])
+        figure = f"{self.value:.{places}f}"
+        return figure if float(figure) == self.value and len(figure) <= 8 else f"{self.value:.5g}"
+
+    @property
+    def sign(self) -> Ink:
+        if self.passing is None or self.value is None:
+            return " ", "plain"
+        return ("✓", "good") if any(start <= self.value <= end for start, end in self.passing) else ("✗", "bad")
+
+    def track(self, width: int) -> list[Ink]:
+        """━ where all passes, ─ where just this holds, ╌ where it does not, and ┃ at the saved value."""
+
+        def cell(value: float) -> int:
+            return round((clamp(value, self.low, self.high) - self.low) / (self.high - self.low or 1) * (width - 1))
+
+        cells: list[Ink] = [("·" if self.passing is None else "╌", "muted")] * width
+        for start, end in self.passing or ():
+            if start <= self.high and end >= self.low:
+                for at in range(cell(start), cell(end) + 1):
+                    cells[at] = ("━", "good") if self.enough else ("─", "plain")
+        if self.saved is not None:
+            cells[cell(self.saved)] = ("┃", "plain")
+        if self.value is not None:
+            cells[cell(self.value)] = ("●", "strong")
+        return cells
+
+
+def _snap(value: Decimal, grid: Decimal, rounding: str) -> float:
+    return float((value / grid).to_integral_value(rounding) * grid) + 0.0  # never -0.0
