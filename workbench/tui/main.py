@@ -51,6 +51,9 @@ class Main(Screen[None]):
     def __init__(self, shell: Workbench) -> None:
         super().__init__()
         self.shell = shell
+        self.top, self.tab_bar, self.key_bar = Top(shell), TabBar(), KeyBar(shell)
+        self.waiting = Static(id="waiting")
+        self.body = Container(self.waiting, id="panes")
         self.panes: dict[str, Pane] = {}
         """Those that are mounted. Each is, ahead of its first use, so that switching is quick."""
         self.tabs: list[Tab] = []
@@ -62,32 +65,30 @@ class Main(Screen[None]):
         self._focus_of: dict[Pane, Widget] = {}
 
     def compose(self) -> ComposeResult:
-        yield Top(self.shell)
-        yield TabBar()
-        yield Container(Static(id="waiting"), id="panes")
-        yield KeyBar(self.shell)
+        yield from (self.top, self.tab_bar, self.body, self.key_bar)
 
     async def follow(self) -> None:
         """Bring what is visible up to date with the app's snapshot."""
         snapshot = self.shell.snapshot
-        self.query_one(Top).follow()
-        self.set_class(snapshot.stale, "-stale")
+        self.top.follow()
         if snapshot.result is None:
             words = "Fix the file and save it. e opens it, and o shows all of the error." if snapshot.error else ""
-            self.query_one("#waiting", Static).update(words)
+            words = "Nothing is asked until you press r." if snapshot.held else words
+            self.waiting.update(words)
         elif snapshot.result is not self._followed:
             self._followed = snapshot.result
             if self.pane is None:
                 await self.action_open(self.tab)
             self._catch_up()
             self.call_after_refresh(self.shell.call_later, self._survey)
-        self.query_one(KeyBar).follow()
+        self.key_bar.follow()
 
     async def start_over(self) -> None:
-        await self.query(Pane).remove()
+        old = self.body.remove_children(Pane)
         self.panes, self.tabs, self.tab, self.pane, self._focus_of = {}, [], PANES[0].name, None, {}
-        self.query_one("#waiting").display = True
+        self.waiting.display = True
         self.refresh_tabs()
+        await old
         await self.follow()
 
     async def _survey(self) -> None:
@@ -97,23 +98,24 @@ class Main(Screen[None]):
             if all(tab.name != self.tab for tab in self.tabs):
                 await self.action_open(PANES[0].name)
             self.refresh_tabs()
-            if waiting := [tab for tab in self.tabs if tab.name not in self.panes]:
-                await self._mounted(waiting[0])
+            waiting = [tab for tab in self.tabs if tab.name not in self.panes]
+            if waiting and await self._mounted(waiting[0]):
                 self.shell.call_later(self._survey)
 
     def refresh_tabs(self) -> None:
         result, panes = self.shell.result, self.panes
         badges = {tab.name: panes[tab.name].badge(result) for tab in self.tabs if result and tab.name in panes}
-        self.query_one(TabBar).show(self.tabs, self.tab, badges)
+        self.tab_bar.show(self.tabs, self.tab, badges)
 
     async def _mounted(self, tab: Tab) -> Pane | None:
-        if tab.name not in self.panes and (kind := pane_class(tab)):
+        if tab.name not in self.panes and self.body.is_attached and (kind := pane_class(tab)):
             self.panes[tab.name] = pane = kind()
             pane.display = False
-            self._mounting = self.query_one("#panes").mount(pane)
+            self._mounting = self.body.mount(pane)
         if self._mounting:
             await self._mounting
-        return self.panes.get(tab.name)
+        # The app may have quit meanwhile.
+        return self.panes.get(tab.name) if self.body.is_attached else None
 
     async def action_open(self, name: str) -> None:
         tab, result = next(tab for tab in PANES if tab.name == name), self.shell.result
@@ -131,7 +133,7 @@ class Main(Screen[None]):
 
         pane = BehindPane(title, pick)
         pane.display = False
-        await self.query_one("#panes").mount(pane)
+        await self.body.mount(pane)
         self._display(pane)
 
     def _display(self, pane: Pane) -> None:
@@ -139,7 +141,7 @@ class Main(Screen[None]):
         if old is pane:
             return
         if old is None:
-            self.query_one("#waiting").display = False
+            self.waiting.display = False
         elif old not in self.panes.values():
             old.display = False
             old.remove()
@@ -151,7 +153,7 @@ class Main(Screen[None]):
         self._catch_up()
         stops = self._stops()
         self.set_focus(self._focus_of[pane] if self._focus_of.get(pane) in stops else next(iter(stops), None), False)
-        self.query_one(KeyBar).follow()
+        self.key_bar.follow()
 
     def _catch_up(self) -> None:
         snapshot = self.shell.snapshot

@@ -54,7 +54,12 @@ class Top(Widget):
 
     def _draw(self) -> None:
         feed, snapshot = self.shell.feed, self.shell.snapshot
-        if snapshot.running and not self._long and snapshot.result and self.size.width == self._drawn_at:
+        if (
+            snapshot.running
+            and not self._long
+            and (snapshot.result or snapshot.stale)
+            and self.size.width == self._drawn_at
+        ):
             return
         self._drawn_at = width = self.size.width
         activity = toned("saved run, read-only", "warn") if feed.session is None else _activity(snapshot)
@@ -73,7 +78,7 @@ def top_lines(snapshot: Snapshot, name: str, activity: Content, width: int) -> l
     elif held := snapshot.held:
         calls = count(held.calls, "paid call" if held.paid else "call")
         words = f"The {held.role} {'costs money' if held.paid else 'is slow'}, so it waits: r makes {calls}."
-        lines = _beside(_word("UNDECIDED", "warn"), toned(words, "warn"), width, 2)
+        lines = _beside(_word(snapshot.word if result else "WAITING", "warn"), toned(words, "warn"), width, 2)
     if result is None:
         return [*lines, spread(toned(f" {one_line(name)}", "muted"), activity, width)]
     return lines + _result_lines(result, snapshot.stale, snapshot.running, activity, width)
@@ -93,7 +98,7 @@ def _result_lines(result: Result, stale: bool, running: bool, activity: Content,
     room = width - last.cell_length - activity.cell_length - 2
     lines.append(spread(last + toned(_fitted(facts, room), "muted" if stale else "plain"), activity, width))
     cause = one_line(result.problems[0], 400) if result.problems else headline.meaning(result)
-    more = f"+{len(result.problems) - 1:,} more   " * (len(result.problems) > 1)
+    more = f"+{len(result.problems) - 1:,}{' more' * (width > 100)}  " * (len(result.problems) > 1)
     counts = toned(headline.counts(result), "bad" if result.counts["unrun"] and not stale else "muted")
     cause_tone = tone if result.problems else "muted"
     lines.append(spread(toned(f" {cause}", cause_tone), toned(more, cause_tone) + counts, width))

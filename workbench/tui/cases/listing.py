@@ -33,8 +33,8 @@ class CaseList(Widget):
         & > Rows { width: 1fr; height: 1fr; }
         & > Page { width: 1fr; height: 1fr; }
         &.-wide { layout: horizontal; }
-        &.-wide > Rows { width: 3fr; }
-        &.-wide > Page { width: 2fr; }
+        &.-wide > Rows { width: 5fr; }
+        &.-wide > Page { width: 3fr; }
     }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -138,7 +138,9 @@ class CaseList(Widget):
             self.page.show(toned(about_fold * bool(self._fold), "muted"))
         self._detailed = view.id if view else None
         at = self.rows.cursor + 1 - bool(self._fold and self.rows.cursor >= self._fold[0])
-        self.rows.border_subtitle = f"{at:,} of {count:,}" if view else None
+        out_of_sight = self._fold and self._fold[0] == count and count - self.rows.cursor > 5
+        below = f" · G {self._fold[1]}" if self._fold and out_of_sight else ""
+        self.rows.border_subtitle = toned(f"{at:,} of {count:,}{below}") if view else None
         self.refresh_bindings()
 
     def on_rows_highlighted(self) -> None:

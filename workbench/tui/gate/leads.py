@@ -4,21 +4,22 @@ from collections.abc import Callable
 from functools import partial
 
 import polars as pl
+from msgspec import Struct
 
 from workbench.gate.advice import Loss, losses
 from workbench.gate.rows import MISSING
 from workbench.gate.scopes import slices_by
 from workbench.run.result import Result
+from workbench.run.sheet import Sheet
 from workbench.tui.gate.confusions import Confusions, answer_name, cases_in
 from workbench.tui.widgets.columns import Cell, Column, Row, Span
 from workbench.tui.widgets.tones import widest
+from workbench.words import count
 
 MOST_LOSSES = 5
 
 
 def _in_slice(loss: Loss, result: Result) -> pl.Series:
-    from workbench.run.sheet import Sheet
-
     known = loss.column in result.slices or result.cases.is_label(loss.column)
     values = slices_by(result.cases, [loss.column] * known)
     if values is None:
@@ -30,8 +31,8 @@ def _in_slice(loss: Loss, result: Result) -> pl.Series:
 def _loss_row(loss: Loss) -> Row:
     return [
         f"{loss.column} = {loss.value}",
-        Cell(f"✗{loss.broken:,}", "bad"),
-        Cell(f"✓{loss.fixed:,} of {loss.cases:,}", "muted"),
+        Cell(f"{loss.fixed - loss.broken:,}", "bad"),
+        Cell(f"of {loss.cases:,}", "muted"),
     ]
 
 
@@ -39,6 +40,12 @@ def _confusion_row(label: str, given: str | None, now: int, was: int | None) -> 
     worse = was is not None and now > was
     before = "" if was is None else f"was {was:,}"
     return [f"{label} → {answer_name(given)}", Cell(f"{now:,}", "bad" if worse else "plain"), Cell(before, "muted")]
+
+
+class Lead(Struct, frozen=True):
+    title: str
+    words: str
+    cases: Callable[[Result], pl.Series]
 
 
 class Leads:
@@ -59,12 +66,18 @@ class Leads:
         first, last = (max(0, at - len(self._head)) for at in (start, stop))
         return [*self._head[start:stop], *(_confusion_row(*row) for row in self.confusions.worst[first:last].rows())]
 
-    def behind(self, at: int) -> tuple[str, Callable[[Result], pl.Series]] | None:
-        """The title and the cases of a row."""
+    def lead(self, at: int) -> Lead | None:
         if at < len(self._losses):
             loss = self._losses[at]
-            return f"{loss.column} = {loss.value}", partial(_in_slice, loss)
-        if at < len(self._head):
+            title = f"{loss.column} = {loss.value}"
+            words = (
+                f"Of {count(loss.cases, 'case')} where {title}, {loss.broken:,} broke and {loss.fixed:,} got fixed. "
+            )
+            caveat = "Exploratory: many slices were looked at, and some lose by chance."
+            return Lead(title, words + caveat, partial(_in_slice, loss))
+        if not len(self._head) <= at < self.count:
             return None
-        label, given, *_ = self.confusions.worst.row(at - len(self._head))
-        return f"{label} → {answer_name(given)}", partial(cases_in, label, given)
+        label, given, now, was = self.confusions.worst.row(at - len(self._head))
+        words = f"The candidate answers {answer_name(given)} to {count(now, 'case')} labelled {label}"
+        words += "." if was is None else f", and the baseline to {was:,}."
+        return Lead(f"{label} → {answer_name(given)}", words, partial(cases_in, label, given))

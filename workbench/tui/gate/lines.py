@@ -13,7 +13,7 @@ from workbench.tui.widgets.columns import Cell, Column
 from workbench.tui.widgets.tones import widest
 from workbench.words import count, one_line
 
-MOST_PROBLEMS, _SAMPLE = 5, 200
+MOST_PROBLEMS, _SAMPLE, _LONGEST = 5, 200, 600
 _FIGURES = (
     Column("value", align="right", priority=9),
     Column("interval", align="right", priority=1),
@@ -61,29 +61,32 @@ def cases_behind(row: Row, result: Result) -> pl.Series | tuple[pl.Series, pl.Se
 def about_row(result: Result, row: Row) -> list[Content]:
     """Slow for some failing lines, whose cases are put right one by one until they hold."""
     held = f"is {row.figure(row.value)}, and " + ("holds" if row.status == "pass" else "gates nothing")
-    words = result.gate.explain(row) if row.why else f"{row.title} {held}"
+    words = result.gate.explain(row) if row.why else f"{row.title} {held}."
     facts = []
     if needed := flips_needed(result.gate, row):
         facts.append(f"{count(needed, 'case')} must flip for it to hold.")
     if row.interval:
         level = f"{(row.line.confidence or 0.95) * 100:g}%"
         facts.append(f"Out of {row.n:,}, so its {level} Wilson interval is {headline.interval(row)}.")
-    return [toned(one_line(words, 600), TONES[row.status]), *[toned(" ".join(facts))] * bool(facts)]
+    return [toned(one_line(words, _LONGEST), TONES[row.status]), *[toned(" ".join(facts))] * bool(facts)]
 
 
-def about_run(result: Result, width: int) -> list[Content]:
-    tone, more = TONES[result.verdict], len(result.problems) - MOST_PROBLEMS
+def about_run(result: Result, said: str, width: int) -> list[Content]:
+    """`said` is the problem that stands above this."""
+    others = [problem for problem in result.problems[: MOST_PROBLEMS + 1] if one_line(problem, _LONGEST) != said]
+    tone, shown_above = TONES[result.verdict], len(others) < len(result.problems[: MOST_PROBLEMS + 1])
+    more = len(result.problems) - shown_above - MOST_PROBLEMS
 
     def listed(sign: Content, texts: list[str]) -> list[Content]:
         return [line for text in texts for line in hanging(sign, toned(one_line(text, 300)), width)]
 
-    problems = listed(toned(f"{SIGNS[result.verdict]} ", tone), result.problems[:MOST_PROBLEMS])
+    problems = listed(toned(f"{SIGNS[result.verdict]} ", tone), others[:MOST_PROBLEMS])
     paired = headline.comparison(result)
     return sections(
         {
-            "Against the baseline": [toned(paired)] if paired else [],
-            "Problems": problems + [toned(f"  and {more:,} more: i lists them", "muted")] * (more > 0),
+            "": [toned(paired)] if paired else [],
+            "Other problems" if shown_above else "Problems": problems
+            + [toned(f"  and {more:,} more: i lists them", "muted")] * (more > 0),
             "Warnings": listed(toned("! ", "warn"), result.warnings[:MOST_PROBLEMS]),
-            "": [toned(headline.evidence(result), "muted")],
         }
     )

@@ -20,7 +20,7 @@ async def rerun(app: Workbench) -> None:
     assert app.session
     # A held system's calls are on the screen already. Those of a system that has answered come as a surprise.
     if app.snapshot.held is None and (calls := app.paid_calls):
-        question = f"Nothing has changed since these answers. Asking afresh makes {count(calls, 'paid call')}."
+        question = f"Nothing has changed since these answers.\nAsking afresh makes {count(calls, 'paid call')}."
         if not await app.ask(Confirm("Ask again?", question, "asks")):
             return
     app.session.rerun()

@@ -4,6 +4,7 @@ import asyncio
 from typing import ClassVar
 
 import polars as pl
+from msgspec.structs import replace
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
@@ -12,7 +13,7 @@ from workbench.live.snapshot import Snapshot
 from workbench.run.probe import MOST_WORDS, parting_words
 from workbench.run.result import Result
 from workbench.run.sheet import CaseView, Sheet
-from workbench.tui.cases.columns import BASELINE, CANDIDATE, EXPECTED, FLIP, ID, INPUT, SPLIT, USUAL, CaseColumn
+from workbench.tui.cases.columns import BASELINE, CANDIDATE, EXPECTED, FLIP, ID, INPUT, SPLIT, USUAL
 from workbench.tui.dialogs import Confirm
 from workbench.tui.panes.searchable import Listing, SearchablePane
 from workbench.tui.text import TONES, toned
@@ -54,8 +55,9 @@ class DiffPane(SearchablePane):
             counts = sheet.flip_counts(found).items()
             title = Content(" · ").join(toned(f"{how} {n:,}", TONES[how] if n else "muted") for how, n in counts)
             folded = ", ".join(f"{n:,} {how}" for how, n in sheet.flip_counts(found & veiled).items() if n)
-            old = CaseColumn("last save", BASELINE.cell, priority=BASELINE.priority) if self.since_save else BASELINE
-            columns = (FLIP, ID, SPLIT, EXPECTED, old, CANDIDATE, INPUT)
+            # Of a broken or a fixed case, one of the two answers is the expected one, so that column gives way first.
+            expected, old = replace(EXPECTED, priority=3), replace(BASELINE, title=self.cases.old)
+            columns = (FLIP, ID, SPLIT, expected, old, CANDIDATE, INPUT)
             empty = f"No case differs from {'your last save' if self.since_save else 'the baseline'}."
             title = toned("since my last save · ", "accent") + title if self.since_save else title
         fold = (len(rows), f"{'▾' if self.unfolded else '▸'} holdout, veiled: {folded}") if len(hidden) else None

@@ -58,6 +58,7 @@ class GatePane(Pane):
         self._result: Result | None = None
         self._rows: list[Row] = []
         self._leads: Leads | None = None
+        self._explained: Row | str | None = None
 
     def compose(self) -> ComposeResult:
         yield self.table
@@ -77,7 +78,7 @@ class GatePane(Pane):
         was, rows = self._row, result.gate.worst_first
         # At the top it stays at the top, where the worst line is.
         kept = lines.same_row(result, was) if was and self.table.cursor else None
-        self._result, self._rows = result, rows
+        self._result, self._rows, self._explained = result, rows, None
         statuses = [row.status for row in rows]
         words = {"fail": "fail", "undecided": "undecided", "pass": "hold", "skipped": "skipped", "reported": "reported"}
         self.table.border_title = Content(" · ").join(
@@ -118,16 +119,32 @@ class GatePane(Pane):
         return ("line", self._row.index) if self._row else ()
 
     def on_rows_highlighted(self, event: Rows.Highlighted) -> None:
-        if event.rows is self.table and (row := self._row) and (result := self._result):
-            self.compute(partial(lines.about_row, result, row), partial(self._explain, result, row), "why")
-        elif event.rows is self.grid and self._leads and self.grid.count:
+        if event.rows is not self.grid:
+            self._explain()
+        elif self._leads and self.grid.count:
             label, given = self._cell
             words = f"{one_line(label, 60)} → {one_line(answer_name(given), 60)}"
             self.grid.border_title = toned(f"{self._leads.confusions.count(label, given):,} × {words}")
 
-    def _explain(self, result: Result, row: Row, about: list[Content]) -> None:
-        self.why.border_title = toned(one_line(row.title, 80))
-        self.why.show(lambda width: [*about, Content(), *lines.about_run(result, width)])
+    def on_descendant_focus(self) -> None:
+        self._explain()
+
+    def _explain(self) -> None:
+        result, row = self._result, self._row
+        lead = self._leads.lead(self.leads.cursor) if self._leads and self.leads.has_focus else None
+        if result is None or row is None or self._explained == (subject := lead.words if lead else row):
+            return
+        self._explained = subject
+
+        def tell(about: list[Content]) -> None:
+            self.why.border_title = toned(one_line(lead.title if lead else row.title, 80))
+            said = about[0].plain
+            # On a small screen there is no line to spare.
+            self.why.show(
+                lambda width: [*about, *[Content()] * self.has_class("-tall"), *lines.about_run(result, said, width)]
+            )
+
+        self.compute(lambda: [toned(one_line(lead.words, 600))] if lead else lines.about_row(result, row), tell, "why")
 
     def on_rows_selected(self, event: Rows.Selected) -> None:
         if event.rows is self.table and (row := self._row):
@@ -135,8 +152,8 @@ class GatePane(Pane):
         elif event.rows is self.grid:
             label, given = self._cell
             self.shell.show_cases(f"{label} → {answer_name(given)}", partial(cases_in, label, given))
-        elif self._leads and (behind := self._leads.behind(event.row)):
-            self.shell.show_cases(*behind)
+        elif self._leads and (lead := self._leads.lead(event.row)):
+            self.shell.show_cases(lead.title, lead.cases)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "matrix":

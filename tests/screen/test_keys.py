@@ -1,0 +1,117 @@
+import sys
+from pathlib import Path
+from pkgutil import resolve_name
+
+import pytest
+
+from workbench.errors import InputError
+from workbench.run.saved import saved_bytes
+from workbench.tui.actions import ACTIONS
+from workbench.tui.dialogs import Entry, Form
+from workbench.tui.feed import Feed
+from workbench.tui.keys.editor import editor_command
+
+
+@pytest.fixture
+def opened(project, monkeypatch):
+    """What an editor was asked to open."""
+    editor = project.write(
+        "../vim", f"#!{sys.executable}\nimport sys\nprint(*sys.argv[1:], file=open('../log', 'a'))\n"
+    )
+    editor.chmod(0o755)
+    monkeypatch.setenv("VISUAL", str(editor))
+    project.write("../log", "")
+    return lambda: project.read("../log").replace(f"{project.root}/", "").splitlines()
+
+
+@pytest.mark.parametrize(
+    ("setting", "command"),
+    [
+        ("nvim", ["nvim", "+7", "/a b;$(c).py"]),
+        ("code --wait", ["code", "--wait", "--goto", "/a b;$(c).py:7"]),
+        ("'/my tools/hx'", ["/my tools/hx", "/a b;$(c).py:7"]),
+        ("unknown", ["unknown", "/a b;$(c).py"]),
+    ],
+)
+def test_each_editor_gets_the_line_in_its_own_way(monkeypatch, setting, command):
+    monkeypatch.delenv("VISUAL", raising=False)
+    monkeypatch.setenv("EDITOR", setting)
+    assert editor_command(Path("/a b;$(c).py"), 7) == command
+
+
+async def test_e_opens_the_line_the_case_or_the_error(project, screen, opened, monkeypatch):
+    cases = [{"text": text, "kind": "veg", "split": split} for text, split in (("leek", "holdout"), ("kale", "dev"))]
+    project.notes(cases=cases)
+    async with screen() as seen:
+        await seen.press("e", "c", "5", "e")
+        await seen.until(lambda: len(opened()) == 3)
+        assert opened() == ["+8 thresholds/notes.toml", "+1 candidates/rules.py", "+2 cases/notes.jsonl"]
+        await seen.press("j", "e")
+        await seen.sees("For review")
+        assert len(opened()) == 3
+        await seen.press("enter")
+        await seen.until(lambda: opened()[3:] == ["+1 cases/notes.jsonl"])
+        assert list(project.root.glob("thresholds/*.jsonl"))
+        project.write("candidates/rules.py", "\n\nimport nothing_of_that_name\n")
+        await seen.says("ERROR")
+        await seen.press("e")
+        await seen.until(lambda: opened()[4:] == ["+3 candidates/rules.py"])
+        monkeypatch.setenv("VISUAL", "no-such-editor")
+        await seen.press("e")
+        await seen.until(lambda: "did not start" in seen.toasts)
+
+
+async def test_the_switcher_leaves_the_first_suite_and_its_overrides_behind(project, screen):
+    project.notes()
+    project.write("thresholds/strict.toml", project.read("thresholds/notes.toml").replace("min = 0.5", "max = 0.5"))
+    async with screen("notes", input="kind_of={text}") as seen:
+        await seen.sees("PASS", "input kind_of=")
+        await seen.press("5", "s", "j", "enter")
+        await seen.sees("FAIL", "strict", "1 fail · 2 hold", "5 Cases")
+        assert "kind_of" not in seen.text
+
+
+async def test_a_saved_run_is_read_only(project, screen):
+    project.notes()
+    path = project.write("run.workbench", saved_bytes(project.gate()))
+    async with screen(feed=Feed.of_saved_run(path)) as seen:
+        await seen.sees("PASS", "saved run, read-only")
+        await seen.press("5", "r", "y")
+        await seen.sees("apple pie")
+        assert "read-only" in seen.toasts
+        assert "r rerun" not in seen.text
+        assert seen.app.clipboard == "apple pie"
+
+
+async def test_help_and_the_palette_follow_from_the_tables(project, screen):
+    project.notes()
+    async with screen(size=(120, 50)) as seen:
+        await seen.press("question_mark")
+        await seen.sees("confusion matrix", *(action.about for action in ACTIONS))
+        await seen.press("escape", "ctrl+p", *"to cases")
+        await seen.sees("Go to Cases")
+        await seen.press("enter")
+        await seen.sees("apple pie")
+
+
+def test_each_key_has_one_function():
+    assert len({action.key for action in ACTIONS}) == len(ACTIONS)
+    assert all(callable(resolve_name(action.target)) for action in ACTIONS)
+
+
+async def test_a_form_stays_open_until_it_is_right(project, screen):
+    def check(values):
+        if values["[/role]"] == "x":
+            raise InputError("No role is [b]x.")
+
+    project.notes()
+    async with screen() as seen:
+        given = []
+        seen.app.push_screen(Form("[/t]", [Entry("why", required=True), Entry("[/role]")], check=check), given.append)
+        await seen.sees("[/t]", "[/role]")
+        await seen.press("ctrl+s")
+        await seen.sees("Fill in why.")
+        await seen.press("q", "enter", "x", "enter")
+        await seen.sees("No role is [b]x.")
+        await seen.press("y", "enter")
+        assert given == [{"why": "q", "[/role]": "xy"}]

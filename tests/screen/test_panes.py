@@ -1,0 +1,146 @@
+import pytest
+
+from workbench.tui import app
+
+BASELINE = '[baseline]\npython = "candidates/rules.py:old"\n[[line]]\nmetric = "accuracy"\nmin = 0.9\n'
+CODE = """def old(text):
+    return "fruit" if "apple" in text else "veg"
+def predict(text):
+    return "fruit" if "apple" in text and "sour" not in text or "plum" in text else "veg"
+"""
+CASES = [
+    {"id": "d1", "text": "plum cake", "kind": "fruit", "split": "dev"},
+    {"id": "d2", "text": "a sour apple", "kind": "fruit", "split": "dev"},
+    {"id": "d3", "text": "leek [/INST] [b]soup \x1b[31m 汤 שלום", "kind": "veg", "split": "dev"},
+    {"id": "m1", "text": "sour apple sauce", "kind": "fruit", "split": "dev", "must_pass": True},
+    {"id": "h1", "text": "secret sour apple", "kind": "fruit", "split": "holdout"},
+    {"id": "h2", "text": "secret leek", "kind": "veg", "split": "holdout"},
+    {"id": "h3", "text": "secret apple", "kind": "fruit", "split": "holdout"},
+]
+
+
+@pytest.fixture(autouse=True)
+def suite(project):
+    project.notes(BASELINE, cases=CASES, code=CODE)
+
+
+def listed(seen):
+    cases = seen.app.main.pane.cases
+    return [view.id if (view := cases._view(row)) else "fold" for row in range(cases.rows.count)]
+
+
+async def lists(seen, *ids):
+    await seen.until(lambda: hasattr(seen.app.main.pane, "cases") and listed(seen) == list(ids))
+
+
+@pytest.mark.parametrize("few", [app.FEW_CASES, 0], ids=["on the spot", "in the background"])
+async def test_every_figure_of_the_gate_leads_to_its_cases(screen, monkeypatch, few):
+    monkeypatch.setattr(app, "FEW_CASES", few)
+    async with screen() as seen:
+        await seen.sees("2 fail · 1 hold", "0.667", "0.21–0.94", "≥ 0.9", "-0.233", "1 case must flip", "chance alone")
+        await seen.sees("exploratory", "kind = fruit", "fruit → veg")
+        await seen.press("enter")
+        await lists(seen, "h1", "h2", "h3")
+        await seen.press("escape", "tab", "enter")
+        await lists(seen, "h1", "h3")
+        await seen.press("escape", "G", "enter")
+        await lists(seen, "h1")
+        await seen.press("escape", "m", "j", "l")
+        await seen.sees("1 × veg → veg")
+        await seen.press("enter")
+        await lists(seen, "h2")
+        await seen.press("escape", "escape")
+        await seen.sees("2 fail · 1 hold")
+
+
+async def test_the_diff_folds_veiled_flips_and_follows_saves(project, screen):
+    async with screen() as seen:
+        await seen.press("2")
+        await lists(seen, "m1", "d2", "d1", "fold")
+        await seen.sees("broken 3 · fixed 1 · changed 0", "▸ holdout, veiled: 1 broken")
+        await seen.press("p")
+        await seen.sees("The systems differ on: “sour”")
+        await seen.press("G", "enter")
+        await lists(seen, "m1", "d2", "d1", "fold", "h1")
+        await seen.press("k")
+        project.replace("candidates/rules.py", ' and "sour" not in text', "")
+        await seen.says("PASS")
+        await lists(seen, "d1")
+        await seen.press("b")
+        await seen.sees("since my last save · broken 0 · fixed 3")
+
+
+async def test_the_cursor_keeps_its_case_when_the_list_changes(project, screen):
+    async with screen() as seen:
+        await seen.press("5", "j", "j")
+        assert seen.app.current_case.id == "d2"
+        project.write("cases/notes.jsonl", [CASES[0] | {"id": "d0", "text": "pear"}, *CASES])
+        await seen.sees("8 cases")
+        assert seen.app.current_case.id == "d2"
+
+
+async def test_must_pass_names_the_wrong_field_and_has_a_tab_only_where_needed(project, screen):
+    async with screen(size=(80, 24)) as seen:
+        await seen.sees("3 Must-pass ✗1")
+        await seen.press("3")
+        await seen.sees("1 of 1 fail", "kind: veg, not fruit", "✓ passes")
+        project.write("cases/notes.jsonl", [case for case in CASES if case["id"] != "m1"])
+        await seen.until(lambda: "Must-pass" not in seen.text)
+        await seen.sees("1 fail · 2 hold")
+
+
+async def test_search_and_filters_see_no_veiled_text(screen):
+    async with screen() as seen:
+        await seen.press("5", "slash", *"SOUR")
+        await lists(seen, "m1", "d2")
+        field = seen.app.main.pane.field
+        field.value = "secret"
+        await seen.sees("No case matches")
+        field.value = "where kin = 'veg'"
+        await seen.sees("Did you mean 'kind'?")
+        field.value = "where kind = 'veg'"
+        await lists(seen, "d3", "h2")
+        await seen.sees("leek [/INST] [b]soup �[31m 汤")
+        await seen.press("enter", "escape", "f", "enter")
+        await lists(seen, "m1", "d2", "h1")
+        await seen.press("escape")
+        await seen.sees("7 cases")
+        assert "secret" not in seen.text
+
+
+async def test_reveal_asks_why_and_notes_it_first(project, screen):
+    async with screen() as seen:
+        await seen.press("5", "G", "y", "v")
+        await seen.sees("For review", "spends the case")
+        await seen.press("escape")
+        assert seen.app.clipboard == "h3"
+        assert not list(project.root.glob("thresholds/*.jsonl"))
+        await seen.press("v", "j", "enter")
+        await seen.sees("secret apple")
+        assert "secret leek" not in seen.text
+        (ledger,) = project.root.glob("thresholds/*.jsonl")
+        assert '"h3"' in ledger.read_text()
+        assert '"tuning"' in ledger.read_text()
+
+
+async def test_cases_that_pass_only_sometimes_can_be_listed(project, screen):
+    code = "import itertools\nturns = itertools.cycle(['fruit', 'veg'])\n"
+    project.notes(top="attempts = 2", code=code + "predict = lambda text: next(turns) if 'jam' in text else 'veg'\n")
+    async with screen() as seen:
+        await seen.press("2")
+        await seen.sees("failing 2")
+        await seen.press("f", "j", "j")
+        await seen.sees("passes only sometimes")
+        await seen.press("enter")
+        await lists(seen, "2")
+        await seen.sees("1/2", "1 of 2")
+
+
+async def test_the_matrix_of_many_classes_starts_at_the_worst_confusion(project, screen):
+    cases = [{"text": f"c{number}", "kind": f"c{number}"} for number in range(300)]
+    cases += [{"text": "c250", "kind": "c7"}] * 3
+    project.notes(cases=cases, code="predict = lambda text: text\n")
+    async with screen(size=(80, 24)) as seen:
+        await seen.sees("c7 → c250")
+        await seen.press("m", "l")
+        await seen.sees("3 × c7 → c250")

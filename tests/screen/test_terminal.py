@@ -1,0 +1,139 @@
+"""The real command, in a real terminal and without one."""
+
+import os
+import pty
+import select
+import signal
+import subprocess
+import sys
+import termios
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+COMMAND = str(Path(sys.executable).with_name("workbench"))
+HANGS = "import time\ndef predict(text):\n    open('../asked', 'w')\n    time.sleep(600)\n"
+ON_EXIT = b"\x1b[?1049l"
+
+
+class Terminal:
+    def __init__(self, *command):
+        self.ours, self.theirs = pty.openpty()
+        termios.tcsetwinsize(self.theirs, (24, 100))
+        self.settings, self.written = termios.tcgetattr(self.theirs), b""
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), self.theirs)
+        env = {name: value for name, value in os.environ.items() if name != "WORKBENCH_DEBUG"}
+        self.process = subprocess.Popen(command, **streams, env=env | {"TERM": "xterm"}, start_new_session=True)
+
+    def until(self, holds):
+        deadline = time.monotonic() + 30
+        while not holds():
+            assert time.monotonic() < deadline, self.written[-2000:]
+            if select.select([self.ours], [], [], 0.02)[0]:
+                self.written += os.read(self.ours, 1 << 16)
+
+    def sees(self, words):
+        self.until(lambda: words in self.written)
+
+    def ends(self):
+        self.until(lambda: self.process.poll() is not None and not select.select([self.ours], [], [], 0)[0])
+        assert termios.tcgetattr(self.theirs) == self.settings
+        assert ON_EXIT in self.written
+        return self.process.returncode
+
+
+@contextmanager
+def terminal(*command):
+    opened = Terminal(*command)
+    try:
+        yield opened
+    finally:
+        opened.process.kill()
+        opened.process.wait()
+        for end in (opened.ours, opened.theirs):
+            with suppress(OSError):
+                os.close(end)
+
+
+def busy_workers(project, term):
+    term.sees(b"running")
+    term.until((project.root / "../asked").exists)
+    workers = psutil.Process(term.process.pid).children(recursive=True)
+    assert workers
+    return workers
+
+
+@pytest.mark.parametrize(("way", "code"), [(b"q", 0), (b"\x03", 0), (signal.SIGTERM, 143), (signal.SIGHUP, 129)])
+def test_every_way_out_ends_the_workers_and_restores_the_terminal(project, way, code):
+    project.notes(code=HANGS)
+    with terminal(COMMAND) as term:
+        workers = busy_workers(project, term)
+        os.write(term.ours, way) if isinstance(way, bytes) else term.process.send_signal(way)
+        assert term.ends() == code
+        assert not [worker for worker in workers if worker.is_running()]
+
+
+def test_a_terminal_that_closes_leaves_nothing_running(project):
+    project.notes(code=HANGS)
+    with terminal(COMMAND) as term:
+        workers = busy_workers(project, term)
+        os.close(term.ours)
+        term.process.send_signal(signal.SIGHUP)
+        term.process.wait(10)
+        assert not [worker for worker in workers if worker.is_running()]
+
+
+def test_a_signal_ends_the_editor_too(project, monkeypatch):
+    project.notes()
+    monkeypatch.setenv("VISUAL", f"{sys.executable} -c 'import time; print(6 * 7, \"edits\"); time.sleep(600)'")
+    with terminal(COMMAND) as term:
+        term.sees(b"accuracy")
+        os.write(term.ours, b"e")
+        term.sees(b"42 edits")
+        children = psutil.Process(term.process.pid).children(recursive=True)
+        term.process.terminate()
+        assert term.ends() == 143
+        assert not [child for child in children if child.is_running()]
+
+
+def test_a_crash_prints_no_locals(project):
+    project.notes()
+    crashing = """
+from workbench.cli.main import main
+from workbench.tui.panes.gate import GatePane
+def show(self, result, snapshot):
+    texts = result.cases.inputs.to_list()
+    raise KeyError(texts[0])
+GatePane.show = show
+main()
+"""
+    with terminal(sys.executable, "-c", crashing) as term:
+        assert term.ends() == 2
+        assert b"The workbench itself failed (KeyError" in term.written
+        assert b"apple" not in term.written
+
+
+def test_without_a_terminal_it_is_the_gate(project):
+    lost = project.run()
+    assert (lost.returncode, "workbench init" in lost.stderr, "workbench demo" in lost.stderr) == (2, True, True)
+    project.notes('[[line]]\nmetric = "accuracy"\nmax = 0.5\n')
+    live = project.run("notes", "--input", "text")
+    assert (live.returncode, live.stdout[:4]) == (1, "FAIL")
+    assert "input text" in live.stdout
+    project.run("gate", "--save", "run.workbench")
+    saved = project.run("run.workbench")
+    assert (saved.returncode, saved.stdout[:4]) == (1, "FAIL")
+
+
+def test_demo_opens_a_copy_and_overwrites_nothing(project):
+    with terminal(COMMAND, "demo", "scratch") as term:
+        term.sees(b"FAIL")
+        os.write(term.ours, b"q")
+        assert term.ends() == 0
+        assert f"is in {project.root / 'scratch'}".encode() in term.written
+    project.write("scratch/candidates/rules.py", "mine")
+    assert project.run("demo", "scratch").returncode == 2
+    assert project.read("scratch/candidates/rules.py") == "mine"

@@ -1,0 +1,80 @@
+from datetime import UTC, datetime, timedelta
+
+from msgspec.structs import replace
+from textual.content import Content
+
+from workbench.live.snapshot import Snapshot
+from workbench.tui.top import top_lines
+
+WAITS = """import os, time
+def predict(text):
+    while not os.path.exists("../go"):
+        time.sleep(0.01)
+    return "fruit" if "apple" in text else "veg"
+"""
+
+
+def rows(result, width=80):
+    return [line.plain for line in top_lines(Snapshot(result=result, running=False), "", Content("watching"), width)]
+
+
+async def test_a_save_changes_the_verdict_and_an_error_stands_over_the_last_result(project, screen):
+    project.notes()
+    async with screen(size=(80, 24)) as seen:
+        await seen.says("PASS")
+        await seen.sees("4 planned · 4 run · 0 unrun", "No failure observed")
+        project.write("candidates/rules.py", "\ndef predict(text:\n")
+        await seen.says("ERROR")
+        await seen.sees("candidates/rules.py:2", "stale: PASS", "accuracy")
+        project.write("candidates/rules.py", "def predict(text):\n    print('looked at', text)\n    return 1 / 0\n")
+        await seen.says("FAIL")
+        await seen.sees("rules.py saved", "0 run · 4 unrun")
+        assert "stale" not in seen.text
+        await seen.press("o")
+        await seen.sees("ZeroDivisionError")
+        await seen.press("G")
+        await seen.sees("looked at apple pie")
+
+
+async def test_there_is_no_verdict_word_before_a_verdict(project, screen):
+    project.notes(code=WAITS)
+    async with screen(wait=False) as seen:
+        await seen.sees("notes", "running…")
+        await seen.press("2", "tab", "v", "y", "i")
+        assert not any(word in seen.text for word in ("PASS", "FAIL", "UNDECIDED"))
+        project.write("../go", "")
+        await seen.says("PASS")
+
+
+async def test_a_paid_system_waits_for_r_and_says_what_that_costs(project, screen):
+    project.notes(candidate="paid = true")
+    async with screen() as seen:
+        await seen.sees("WAITING", "r makes 4 paid calls")
+        await seen.press("r")
+        await seen.says("PASS")
+        await seen.press("r")
+        await seen.sees("Asking afresh makes 4 paid calls")
+        await seen.press("escape")
+        project.replace("candidates/rules.py", '"veg"', '"fruit"')
+        await seen.says("UNDECIDED")
+        await seen.sees("stale: PASS")
+
+
+def test_notes_are_never_cut_in_favour_of_facts(project):
+    project.notes(candidate=f'name = "{"long name " * 9}"')
+    notes = ["line eased after the result", "overridden: candidate candidates/another_set_of_rules.py:predict"]
+    result = replace(project.gate(), notes=notes, warnings=["first worry", "second worry"])
+    for width in (60, 80, 160):
+        lines = rows(result, width)
+        words = " ".join(" ".join(lines).split())
+        assert words.startswith(f"PASS {', '.join(notes)}")
+        assert all(fact in words for fact in ("4 cases", "4 planned · 4 run · 0 unrun", "! first worry", "+1 more"))
+        assert max(map(len, lines)) <= width
+
+
+def test_stored_answers_show_their_age(project):
+    project.notes()
+    result = project.gate()
+    then = (datetime.now(UTC) - timedelta(hours=3, minutes=5)).isoformat()
+    made = replace(result.provenance, candidate=replace(result.provenance.candidate, answered=then))
+    assert "answers 3 hours old" in rows(replace(result, provenance=made))[0]
