@@ -18,7 +18,7 @@ _LABELS = (
     r"^label_(text|name)$",
     r"^(labels?|target|y)$",
     r"label|^(class|category|intent|outcome|sentiment|answer)$",
-    r"class|category|intent|topic|tag|queue",
+    r"class|category|intent|topic|tag|queue|kind|type",
 )
 _PREDICTION = r"(^|_)pred(s|icted\w*|iction\w*)?(_|$)|^y_?hat$|^(model|actual)_(output|answer)$|^model_label$|^guess$"
 _SCORE = r"score|prob|confidence|risk|logit|^p(_|$)"
@@ -79,6 +79,7 @@ class Columns:
         taken = taken | {column.key for column in (*self._matching(_PREDICTION), *self._matching(_SPLIT))}
         named = [column for pattern in _LABELS for column in self._matching(pattern)]
         shaped = [column for column in reversed(self.free) if column.repeats and not column.prose]
+        shaped.sort(key=lambda column: column.numeric and len(column.values) > 2)
         fitting = (column for column in (*named, *shaped) if column.key not in taken)
         return next((column for column in fitting if not (column.numeric and re.search(_SCORE, column.key))), None)
 

@@ -105,6 +105,11 @@ class Interview:
         found = self.columns.label(taken)
         question = "Column with the right answer"
         label = settle(self.terminal, question, "--label", wishes.label, header_of(found), self.columns.named)
+        for table in self.tables if label.key in self.columns.all else ():
+            cells = table.frame.get_column(label.key, default=pl.Series([""]))
+            if (blank := cells.fill_null("").str.strip_chars() == "").any():
+                message = f"This case has no {label.header!r}, so there is nothing to grade it by."
+                raise InputError(message, table.name, table.line_of(blank.arg_true()[0]))
         self.draft.top["label"] = label.header
         return label
 
@@ -208,10 +213,12 @@ class Interview:
         if share is None:
             return
         wanted = self.draft.top.get("input")
-        wanted = wanted if isinstance(wanted, str | tuple) else tuple(frame.columns)
-        texts, structured = inputs_of(frame, wanted, frozenset())
+        names = template.input_columns(wanted) if isinstance(wanted, str | tuple) else frame.columns
+        cells = [pl.lit(column_of(frame, name)).fill_null("") for name in names]
+        texts = pl.select(pl.concat_str(cells, separator=" ")).to_series()
+        prose = any(self.columns.named(name).prose for name in names)
         groups = frame.get_column("group", default=None)
-        held = to_holdout(texts, column_of(frame, label.header), groups, share, near=not structured)
+        held = to_holdout(texts, column_of(frame, label.header), groups, share, near=prose)
         if held.all() or not held.any():
             raise InputError("Too few cases are unrelated to fill two splits: twins and groups stay together.")
         self.draft.top["split"] = "holdout"

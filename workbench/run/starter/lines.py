@@ -42,6 +42,8 @@ def adopt_flat(talk: Interview) -> str | None:
 def proposed_lines(talk: Interview, adopted: list[Keys]) -> list[Keys]:
     draft = talk.draft
     usual: list[Keys] = [{"metric": "accuracy"}, {"metric": "recall", "per": "label"}]
+    if not talk.columns.named(str(draft.top["label"])).repeats:
+        usual.pop()  # Whole answers are no classes.
     if "positive" in draft.score:
         usual = [{"metric": "recall"}, {"metric": "precision"}]
     if draft.top.get("also"):

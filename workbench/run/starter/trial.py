@@ -29,7 +29,12 @@ class Trial:
         self.talk, self.draft, self.pipeline, self.adopted = talk, talk.draft, pipeline, adopted
         self.draft.lines = proposed_lines(talk, adopted)
         self.paid = sum("paid" in system for system in (self.draft.candidate, self.draft.baseline))
-        self.cases: Cases = build_cases(self.suite(), talk.parts)
+        try:
+            self.cases: Cases = build_cases(self.suite(), talk.parts)
+        except InputError as error:
+            if error.file in talk.new_files:  # The user can only mend the files that it is a copy of.
+                build_cases(self.suite(), [(table, None) for table in talk.tables])
+            raise
         self._ran = False
 
     def suite(self, draft: Draft | None = None) -> Suite:
@@ -81,6 +86,10 @@ class Trial:
                 self._ran = not self.paid
                 result = self._tentative() if self._ran else result
         if result:
+            given = result.gate.cases["predicted"].drop_nulls()
+            if len(given) and not given.is_in(self.cases.labels()).any():
+                hint = " If it answers with a score, the suite needs [score]: see --positive." * (not draft.score)
+                talk.remarks.append(f"None of the candidate's answers is a value of {draft.top['label']!r}.{hint}")
             rows = [row for row in result.lines if row.index < len(result.suite.spec.line)]
             draft.today = todays_values(draft.lines, rows)
             chosen = draft.score.get("threshold") != NEEDS_OWNER

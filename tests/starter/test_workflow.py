@@ -1,0 +1,102 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from workbench import InputError
+from workbench.run.starter.workflow import FILE, source_from
+
+SOURCE = "git+https://example.com/tools/workbench.git@v1"
+
+
+@pytest.fixture
+def job(project, init):
+    project.write("food.csv", "id,label,pred\n1,a,a\n2,b,b\n3,b,b\n")
+    project.commit()
+    init(bounds=["accuracy.min=0.5", "accuracy.max_drop=0", "recall.min=0", "recall.max_drop=1"])
+    init(workflow=True, install_from=SOURCE)
+    workflow = msgspec.yaml.decode(project.read(FILE))
+    assert workflow["permissions"] == {"contents": "read"}
+    return workflow["jobs"]["gate"]
+
+
+def test_no_expression_reaches_a_shell(job):
+    assert [step["run"] for step in job["steps"] if "${{" in step.get("run", "")] == []
+    assert job["steps"][0]["with"] == {"fetch-depth": 0, "persist-credentials": False}
+    assert job["steps"][2]["env"] == {"WORKBENCH": SOURCE}
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
+def test_actionlint_finds_nothing(job):
+    done = subprocess.run(["actionlint", FILE], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+
+
+def test_its_steps_fail_a_worse_pull_request_and_leave_the_reports(project, job, tmp_path):
+    project.git("update-ref", "refs/remotes/origin/main", project.commit())
+    project.git("checkout", "-q", "--detach")
+    project.git("branch", "-D", "main")
+    project.replace("food.csv", "3,b,b", "3,b,a")
+    project.commit()
+    summary = tmp_path / "summary"
+    env = os.environ | {"BASE": "main", "RUNNER_TEMP": str(tmp_path), "GITHUB_STEP_SUMMARY": str(summary)}
+    env["PATH"] = f"{Path(sys.executable).parent}:{env['PATH']}"
+    steps = {step.get("name"): step.get("run") for step in job["steps"]}
+    codes = [subprocess.run(["bash", "-ec", steps[name]], env=env).returncode for name in ("Gate", "Summary")]
+    assert codes == [1, 0]
+    assert "FAIL" in summary.read_text()
+    assert {path.suffix for path in (tmp_path / "workbench").iterdir()} == {".xml", ".md", ".workbench"}
+
+
+def test_an_existing_workflow_stays(project, init, job):
+    project.write(FILE, "mine")
+    with pytest.raises(InputError, match="exists"):
+        init(workflow=True, install_from=SOURCE)
+    assert project.read(FILE) == "mine"
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        "workbench",
+        "workbench==1.0",
+        "../elsewhere/workbench.whl",
+        "git+https://token@example.com/w.git",
+        "https://example.com/w.whl?signature=abc",
+        "https://example.com/${{secrets.KEY}}.whl",
+    ],
+)
+def test_places_to_install_from_that_are_refused(project, init, place):
+    project.write("food.csv", "label,pred\na,a\nb,a\n")
+    with pytest.raises(InputError):
+        init(install_from=place)
+    assert [path.name for path in project.root.iterdir()] == ["food.csv"]
+
+
+GIT = {"vcs_info": {"vcs": "git", "commit_id": "abc"}}
+
+
+@pytest.mark.parametrize(
+    ("record", "source"),
+    [
+        ({"url": "https://me:token@example.com/w.git"} | GIT, "git+https://example.com/w.git@abc"),
+        (
+            {"url": "ssh://git@example.com/w", "subdirectory": "a"} | GIT,
+            "git+ssh://git@example.com/w@abc#subdirectory=a",
+        ),
+        (
+            {"url": "https://example.com/w.whl", "archive_info": {"hashes": {"sha256": "f0"}}},
+            "https://example.com/w.whl#sha256=f0",
+        ),
+        ({"url": "https://example.com/w.whl?token=1", "archive_info": {}}, None),
+        ({"url": "file:///home/me/w", "dir_info": {"editable": True}}, None),
+        ({"url": "file:///home/me/w"} | GIT, None),
+        ({}, None),
+    ],
+)
+def test_where_this_copy_came_from(record, source):
+    assert source_from(record) == source
