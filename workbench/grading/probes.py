@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from workbench.cases.load import inputs_for
+from workbench.cases.inputs import inputs_of
 from workbench.cases.model import Cases
 from workbench.errors import InputError, suggest
 from workbench.suite.model import Suite
@@ -43,7 +43,9 @@ class Probes:
     def by_file(self) -> dict[str, list[dict[str, Any]]]:
         """The probes of each case file. A probe stays in its original's split, and is never probed itself."""
         cases, found = self.cases, dict[str, list[dict[str, Any]]]()
-        rows = inputs_for(cases, cases.values, tuple(cases.values.columns))[0]
+        # File by file, so that what is written does not depend on the probes that were written before.
+        files = [inputs_of(it.frame, tuple(it.frame.columns), it.typed)[0] for it in cases.tables if it.frame.height]
+        rows = (text for texts in files for text in texts)
         for text, (name, label, file) in zip(rows, cases.meta.select("id", "label", "file").rows(), strict=True):
             row = {key: cell for key, cell in json.loads(text).items() if cell not in ("", None)}
             if "probe_of" in row or label is None:

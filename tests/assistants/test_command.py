@@ -1,0 +1,54 @@
+import json
+import sys
+
+from workbench.run.pipeline import Pipeline
+
+PROGRAM = """
+import json, sys, time
+for line in sys.stdin:
+    q = json.loads(line)
+    print("thinking about", q[:9], file=sys.stderr)
+    if q == "crash":
+        sys.exit(3)
+    if q == "hang":
+        time.sleep(60)
+    sys.stdout.write({"prose": "hello\\n", "twice": '"a"\\n"b"\\n', "null": "null\\n"}.get(q, line))
+"""
+
+
+def command(*arguments):
+    return f"command = {json.dumps(arguments)}"
+
+
+def test_a_failure_costs_one_case_and_shifts_no_answer(bot, project):
+    project.write("bot.py", PROGRAM)
+    cases = ["é\n$(x)", "crash", "b", "prose", "c", "twice", "d", "null", "hang", "e" * 300_000]
+    bot.suite(command(sys.executable, "bot.py") + "\ntimeout = 1.5", 'equals = "{q}"', cases)
+    result = bot.run()
+    assert bot.marks(result) == [
+        *(True, "exited with code 3 and no answer", True, "wrote a line that is not JSON"),
+        *(True, "wrote more than one line for one input", True, "answered None", "timed out after 1.5 s", True),
+    ]
+    assert "thinking about b" in result.printed["candidate"]
+
+
+def test_a_program_may_answer_once_and_leave(bot):
+    bot.suite(command("head", "-n1"), 'equals = "{q}"', "abcdef")
+    assert bot.run().passed
+
+
+def test_no_shell_is_used(bot):
+    bot.suite(command("cat | cat"))
+    assert "No shell is used" in bot.error()
+    bot.suite(command("echo", '"$HOME"'), 'equals = "$HOME"')
+    assert bot.run().passed
+
+
+def test_its_script_is_watched(bot, project):
+    script = project.write("bot.py", PROGRAM)
+    bot.suite(command(sys.executable, "bot.py"), 'equals = "{q}"')
+    with Pipeline(bot.path) as pipeline:
+        assert pipeline.run().passed
+        script.write_text("print('\"x\"')")
+        assert pipeline.changed() == script
+        assert not pipeline.run().passed
