@@ -16,7 +16,7 @@ lint: .venv/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-bench: .venv/dev
+bench: .venv/dev .venv-peers/ready
 	$(BIN)/python -m benchmarks
 
 real-model: .venv/dev
@@ -28,6 +28,11 @@ lock: $(BIN)/uv
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check uv
+
+.venv-peers/ready: benchmarks/peers/requirements.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv-peers
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv-peers/bin/python --requirement $<
+	touch $@
 
 .venv/run: pyproject.toml requirements.lock | $(BIN)/uv
 	$(INSTALL) --editable .

@@ -38,11 +38,27 @@ def read_bytes(path: Path, name: str, limit: int = limits.FILE_BYTES) -> bytes:
         raise InputError("no file can have this name", name) from None
 
 
+_detecting = threading.Lock()
+
+
+def warm_up() -> None:
+    """Have chardet unpack its models on the other core, while this one is busy with imports."""
+
+    def first_call() -> None:
+        with _detecting:
+            import chardet
+
+            chardet.detect(b"a line of text")
+
+    threading.Thread(target=first_call, daemon=True).start()
+
+
 def encoding_of(data: bytes, name: str) -> str:
     """The codec that reads `data`, by Python's name for it."""
     import codecs
 
-    import chardet
+    with _detecting:
+        import chardet
 
     # The excluded encodings hide in plain ASCII, so ordinary text such as `~{a~}` would be taken for them.
     found = chardet.detect(data, max_bytes=len(data) or 1, compat_names=False, exclude_encodings=("hz", "utf-7"))

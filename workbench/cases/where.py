@@ -22,6 +22,8 @@ _TOKEN = re.compile(
     r"""\s*(?:(?P<text>'(?:[^']|'')*')|(?P<quoted>"[^"]+"|`[^`]+`)|(?P<number>[0-9]+\.?[0-9]*(?:[eE][+-]?[0-9]+)?|\.[0-9]+)"""
     r"""|(?P<word>[^\W\d][\w.]*)|(?P<sign><>|!=|==|<=|>=|[-+*/%=<>(),~]))"""
 )
+_DATE = r"^\s*(?:\d{4}[-/.]\d\d?[-/.]\d|\d\d?[-/.]\d\d?[-/.]\d{4})"
+_ISO_DATE = r"^\d{4}(?:-\d\d(?:-\d\d|$)|$)"
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _SUMS = {"+": operator.add, "-": operator.sub}
 _PRODUCTS = {"*": operator.mul, "/": operator.truediv, "%": operator.mod}
@@ -225,6 +227,11 @@ class Filter:
         return found
 
     def ordered(self, left: pl.Series, sign: str, right: pl.Series) -> pl.Series:
+        # Only ISO dates sort as text, and 03/04/2024 could be either of two days.
+        if left.dtype == right.dtype == pl.String and any(side.str.contains(_DATE).any() for side in (left, right)):
+            for side in (left, right):
+                if (odd := ~self.text(side).str.contains(_ISO_DATE).fill_null(True)).any():
+                    self.refuse(side, odd, "a date in the form 2024-03-16")
         # Text that is no number, such as an ISO date, is ordered as text.
         as_text = all(side.dtype == pl.String and numbers(side).count() < side.count() for side in (left, right))
         read = self.text if as_text else self.number

@@ -28,6 +28,10 @@ def run(arguments: list[str]) -> int:
     if arguments == ["--version"]:
         print(f"workbench {__version__}")
         return 0
+    if arguments[:1] not in ([flag] for flag in _OWN_FLAGS):
+        from workbench.storage import warm_up
+
+        warm_up()
     import typer
 
     known = {name: heading for heading, names in COMMANDS.items() for name in names}
@@ -58,6 +62,8 @@ def main() -> NoReturn:
         signal.signal(number, lambda number, _: sys.exit(128 + number))
     # Imports make many objects and no garbage, and collecting among them is a tenth of a short run.
     gc.set_threshold(200_000)
+    # Threads that do their work outside the interpreter should not wait 5 ms each time that they come back.
+    sys.setswitchinterval(0.0005)
     code = run(sys.argv[1:])
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError):

@@ -21,6 +21,8 @@ from workbench.words import column_key
 NO_OVERRIDES = Overrides()
 
 _TYPING_SLIPS = {
+    "^```": " Remove the Markdown code fence around the file.",
+    r"^\s*//": " JSON and TOML have no // comments.",
     "[“”‘’]": ' Use straight quotes ("), not curly ones.',
     r"=\s*\d+,\d": " Write decimals with a point.",
     r"=\s*\.\d": " Write a zero before the point.",
@@ -58,6 +60,7 @@ def _parsed(text: str, file: str, flat: bool) -> Any:
             raise InputError("A key is set twice.", file)
         return found
 
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     try:
         return json.loads(text, object_pairs_hook=once) if flat else tomllib.loads(text)
     except RecursionError:
