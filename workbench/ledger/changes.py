@@ -48,13 +48,14 @@ class Edit(Struct, frozen=True, omit_defaults=True):
         return f"{self.what}: {self.how}"
 
 
-class Figure(Struct, frozen=True, gc=False):
+class Figure(Struct, frozen=True, gc=False, omit_defaults=True):
     """One row of a gate, as it stood."""
 
     line: str
     value: float | None
     bounds: str
     status: str
+    count: bool = False
 
 
 class Judged(Base, frozen=True, kw_only=True):
@@ -88,6 +89,7 @@ class Decision(Judged, frozen=True, kw_only=True):
     """It releases although the gate does not pass."""
     system: str
     problems: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
     fingerprints: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -97,6 +99,8 @@ class Decision(Judged, frozen=True, kw_only=True):
     @property
     def summary(self) -> str:
         over = f"{'over' if self.exception else 'on'} {(self.verdict or '').upper()}"
+        if self.exception and self.verdict == "pass":
+            over = "over a sealed run that did not pass"
         return f"{CHOICES[self.choice]} of {self.system} {over} · {self.role}: {self.reason}"
 
 

@@ -12,7 +12,8 @@ from workbench.ledger.changes import GateEntry
 from workbench.ledger.entry import FORMAT, Base
 from workbench.seen import Seen
 from workbench.storage import locked, read_bytes, write_atomic
-from workbench.suite.model import Suite
+from workbench.suite.model import Spec, Suite
+from workbench.suite.system import System
 
 Entry = CaseEntry | GateEntry
 E = TypeVar("E", bound=Base)
@@ -31,6 +32,15 @@ def read_ledger(suite: Suite, seen: Seen | None = None) -> list[Entry]:
         seen.note(name)
         return []
     return parse_ledger(seen.read(name), name)
+
+
+def ledger_at(path: Path, root: Path) -> list[Entry]:
+    """The ledger of a suite that need not load, or even exist."""
+    return read_ledger(unread_suite(path, root))
+
+
+def unread_suite(path: Path, root: Path) -> Suite:
+    return Suite(path.stem, path, root, "", Spec("", System()))
 
 
 def parse_ledger(data: bytes, name: str) -> list[Entry]:

@@ -1,9 +1,11 @@
 """The words that head a result wherever it is shown."""
 
+from datetime import UTC, datetime
+
 from workbench.gate.diff import paired_words
 from workbench.gate.rows import Row
 from workbench.run.release.changes import evidence_level
-from workbench.run.result import Result
+from workbench.run.result import Provenance, Result
 from workbench.systems.source import Identity
 from workbench.words import count
 
@@ -17,17 +19,34 @@ EVIDENCE = {
 
 def system_name(system: Identity) -> str:
     name = system.name.rpartition("/")[2] if system.kind in ("python", "answers", "summary") else system.name
+    name += f" ({system.model})" if system.model and system.model not in name else ""
     return f"{name} @ {system.commit[:7]}" if system.commit else name
+
+
+def systems(made: Provenance) -> str:
+    return system_name(made.candidate) + (f" vs {system_name(made.baseline)}" if made.baseline else "")
+
+
+def _stored(system: Identity) -> list[str]:
+    if system.answered is None:
+        return []
+    minutes = (
+        max(0, int((datetime.now(UTC) - datetime.fromisoformat(system.answered).astimezone(UTC)).total_seconds())) // 60
+    )
+    age = (
+        f"{minutes} min" if minutes < 120 else f"{minutes // 60} h" if minutes < 48 * 60 else f"{minutes // 1440} days"
+    )
+    return [f"stored answers, {age} old"]
 
 
 def facts(result: Result) -> list[str]:
     """What follows the verdict word: the suite, the systems, the cases and the threshold."""
-    candidate, baseline, gated = result.provenance.candidate, result.provenance.baseline, result.counts["gated"]
-    systems = system_name(candidate) + (f" vs {system_name(baseline)}" if baseline else "")
+    candidate, gated = result.provenance.candidate, result.counts["gated"]
     threshold = candidate.threshold
     at = [] if threshold is None else [f"threshold {threshold if isinstance(threshold, str) else f'{threshold:g}'}"]
     cases = f"{gated:,} {result.split}" if result.split else count(gated, "case")
-    return [result.suite.name, systems, cases, *at, *["sample data"] * result.suite.spec.sample]
+    caveats = [*_stored(candidate), *["sample data"] * result.suite.spec.sample]
+    return [result.suite.name, systems(result.provenance), cases, *at, *caveats]
 
 
 def evidence(result: Result) -> str:
@@ -36,7 +55,11 @@ def evidence(result: Result) -> str:
 
 
 def counts(result: Result) -> str:
-    return " · ".join(f"{result.counts[name]:,} {name}" for name in ("planned", "run", "unrun"))
+    return tally(result.counts)
+
+
+def tally(cases: dict[str, int]) -> str:
+    return " · ".join(f"{cases[name]:,} {name}" for name in ("planned", "run", "unrun"))
 
 
 def meaning(result: Result) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, Self
 
@@ -19,6 +19,7 @@ from workbench.systems.source import Job, Setup, Source
 
 if TYPE_CHECKING:
     from workbench.cases.model import Cases
+    from workbench.ledger.file import Entry
     from workbench.run.result import Result
     from workbench.run.stages import Stages
 
@@ -27,6 +28,11 @@ class Watched(Protocol):
     def changed(self) -> Path | None: ...
 
     def folders(self) -> set[Path]: ...
+
+
+def setups_of(suite: Suite) -> dict[str, Setup | None]:
+    systems, home = {"candidate": suite.spec.candidate, "baseline": suite.spec.baseline}, top_of(suite.root)
+    return {role: Setup(role, table, suite, home or suite.root) if table else None for role, table in systems.items()}
 
 
 class Pipeline:
@@ -74,35 +80,51 @@ class Pipeline:
         source.close()
 
     def judge(
-        self, suite: Suite, job: Job | None = None, revealed: Collection[str] = (), cases: Cases | None = None
+        self,
+        suite: Suite,
+        job: Job | None = None,
+        revealed: Collection[str] = (),
+        cases: Cases | None = None,
+        *,
+        ledger: Sequence[Entry] = (),
+        setups: Mapping[str, Setup | None] | None = None,
     ) -> Result:
-        """The result for any suite, or for other cases, of which the ledger knows nothing.
+        """The result for any suite, or for other cases, of which only `ledger` knows anything.
 
-        Systems keep their answers from one call to the next.
+        Systems keep their answers from one call to the next, each under its name in `setups`.
         """
-        job = job or Job()
-        for role, system in (("candidate", suite.spec.candidate), ("baseline", suite.spec.baseline)):
-            self._prepare(role, Setup(role, system, suite, top_of(suite.root) or suite.root) if system else None)
+        job, setups = job or Job(), setups or setups_of(suite)
+        for name, setup in setups.items():
+            self._prepare(name, setup)
         loaded = self.stages.load(suite) if cases is None else cases
+        if cases is None and suite.spec.sealed:
+            self._refuse_sealed(suite, suite.spec.sealed.sha256)
         job.check()
-        sources: dict[str, Source] = {
-            role: self.sources[role] for role in ("candidate", "baseline") if role in self.sources
-        }
-        return self.stages.run(
-            suite, loaded, self.stages.ledger if cases is None else [], sources, job, self.every_split, revealed
-        )
+        sources = {setup.role: self.sources[name] for name, setup in setups.items() if setup}
+        entries = self.stages.ledger if cases is None else list(ledger)
+        return self.stages.run(suite, loaded, entries, sources, job, self.every_split, revealed)
 
-    def _prepare(self, role: str, setup: Setup | None) -> None:
-        old = self.sources.get(role)
+    def _refuse_sealed(self, suite: Suite, sha256: str) -> None:
+        if sha256.strip().lower() in self.stages.seen["cases"].digests().values():
+            raise suite.error("These cases are the sealed set, which runs only with `gate --sealed`.", "cases")
+
+    def _prepare(self, name: str, setup: Setup | None) -> None:
+        old = self.sources.get(name)
         if old and setup and old.follow(setup):
             return
         if old:
-            self._drop(role)
+            self._drop(name)
         if setup:
-            self.sources[role] = new = source_for(setup, self.spares)
+            self.sources[name] = new = source_for(setup, self.spares)
             if isinstance(new, Asked):
-                new.pace = self._pace.get(role, 0)
+                new.pace = self._pace.get(name, 0)
             new.start()
+
+    def twin(self) -> Pipeline:
+        """A pipeline of its own for another thread, which knows which systems have proved slow."""
+        twin = Pipeline(self.path, self.overrides)
+        twin._pace = {name: source.pace for name, source in list(self.sources.items()) if isinstance(source, Asked)}
+        return twin
 
     def _watched(self) -> list[Watched]:
         later: list[Watched] = [*list(self._stages.seen.values()), self._stages.checker] if self._stages else []

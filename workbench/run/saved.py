@@ -14,6 +14,7 @@ from workbench.errors import InputError
 from workbench.gate.evidence import Evidence, Scope, Side
 from workbench.gate.verdict import Gate
 from workbench.grading.classes import Classes
+from workbench.run.release.model import Review
 from workbench.run.result import Provenance, Result
 from workbench.storage import read_bytes
 from workbench.suite.model import Spec, Suite
@@ -46,6 +47,7 @@ class Saved(Header):
     doubts: tuple[str, ...]
     doubted_checks: dict[str, str]
     scopes: list[tuple[list[str] | None, int, str | None]]
+    review: Review | None
 
 
 def is_saved_run(path: Path) -> bool:
@@ -59,6 +61,7 @@ def saved_bytes(result: Result) -> bytes:
         *(result.provenance, result.warnings, result.notes, result.slices, cases.structured, cases.label_column),
         *(evidence.classes, evidence.summary, evidence.doubts, evidence.doubted_checks),
         [(scope.labels, scope.label_at, scope.of) for scope in evidence.scopes],
+        result.review,
     )
     masks = {f"{index}:{name}": getattr(scope, name) for index, scope in enumerate(evidence.scopes) for name in _SERIES}
     tables = {
@@ -135,4 +138,6 @@ def _rebuilt(saved: Saved, tables: dict[str, pl.DataFrame]) -> Result:
     )
     if "baseline" in tables and provenance.baseline:
         evidence = structs.replace(evidence, baseline=Side(tables["baseline"], provenance.baseline.threshold))
-    return Result(suite, cases, saved.slices, Gate(evidence), provenance, saved.warnings, saved.notes)
+    return Result(
+        suite, cases, saved.slices, Gate(evidence), provenance, saved.warnings, saved.notes, review=saved.review
+    )

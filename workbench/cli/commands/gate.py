@@ -1,20 +1,33 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from workbench.cli import options
-from workbench.cli.output import fail, json_bytes, say, say_json, watched_job
-from workbench.errors import InputError
+
+
+def _file(text: str) -> object:
+    return typer.Option(metavar="FILE", help=text, rich_help_panel="Reports")
 
 
 def command(
     suites: options.SuiteNames = None,
     as_json: options.AsJson = False,
-    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the JSON report here.")] = None,
-    save: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the whole run, to open on the screen.")
+    against: Annotated[
+        str | None,
+        typer.Option(metavar="REF", help="Also judge by the gate at the merge-base, and fail on unexplained changes."),
     ] = None,
+    reuse: Annotated[
+        bool, typer.Option("--reuse", help="Use a paid system's stored answers, and ask only for the rest.")
+    ] = False,
+    sealed: Annotated[bool, typer.Option("--sealed", help="Run the sealed set: totals only, and recorded.")] = False,
+    allow_remote: Annotated[
+        bool, typer.Option("--allow-remote", help="Consent to send the sealed set to a remote system or judge.")
+    ] = False,
+    report: Annotated[Path | None, _file("Write the JSON report here.")] = None,
+    junit: Annotated[Path | None, _file("Write JUnit XML here.")] = None,
+    markdown: Annotated[Path | None, _file("Write Markdown, for a pull request comment or a step summary.")] = None,
+    save: Annotated[Path | None, _file("Write the whole run, to open on the screen.")] = None,
     candidate: options.Candidate = None,
     baseline: options.Baseline = None,
     split: options.Split = None,
@@ -25,43 +38,19 @@ def command(
     also: options.Also = None,
 ) -> None:
     """Give the verdict, for CI. Exits 0 on pass, 1 on fail, and 2 if undecided or on bad input."""
-    from workbench.run.pipeline import Pipeline
-    from workbench.storage import write_atomic
-    from workbench.suite.find import find_suite, suite_files
+    from workbench.cli.gating import Gating, Wanted
     from workbench.suite.overrides import Overrides
 
-    overrides = Overrides(
-        cases, input, label, None if also is None else tuple(also), candidate, baseline, split, threshold
+    fields = None if also is None else tuple(also)
+    files = {"report": report, "junit": junit, "markdown": markdown, "save": save}
+    wanted = Wanted(
+        names=suites or [],
+        overrides=Overrides(cases, input, label, fields, candidate, baseline, split, threshold),
+        against=against,
+        sealed=sealed,
+        allow_remote=allow_remote,
+        reuse=reuse,
+        as_json=as_json,
+        files={kind: path for kind, path in files.items() if path},
     )
-    paths = [find_suite(name) for name in suites] if suites else suite_files() or [find_suite(None)]
-    documents: list[dict[str, Any]] = []
-    verdicts = []
-    for path in paths:
-        try:
-            with Pipeline(path, overrides, every_split=save is not None) as pipeline, watched_job() as job:
-                result = pipeline.run(job)
-        except InputError as error:
-            from workbench.reports.data import error_data
-
-            fail(error)
-            documents.append(error_data(error, path.stem))
-            verdicts.append("error")
-            continue
-        from workbench.reports.data import gate_data
-        from workbench.reports.text import gate_text
-
-        verdicts.append(result.verdict)
-        if as_json or report:
-            documents.append(gate_data(result))
-        if not as_json:
-            say(gate_text(result) + "\n" * (path != paths[-1]))
-        if save:
-            from workbench.run.saved import saved_bytes
-
-            write_atomic(save if len(paths) == 1 else save.with_stem(f"{save.stem}-{path.stem}"), saved_bytes(result))
-    document = documents[0] if len(paths) == 1 and documents else documents
-    if report:
-        write_atomic(report, json_bytes(document))
-    if as_json:
-        say_json(document)
-    raise typer.Exit(1 if "fail" in verdicts else 0 if set(verdicts) == {"pass"} else 2)
+    raise typer.Exit(Gating(wanted).run())

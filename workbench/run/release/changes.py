@@ -5,8 +5,8 @@ from typing import Any
 
 from workbench.errors import InputError
 from workbench.gate.rows import Row
-from workbench.ledger.changes import Change, Choice, Decision, Edit, Figure
-from workbench.ledger.file import append
+from workbench.ledger.changes import Change, Choice, Decision, Edit, Figure, SealedRun
+from workbench.ledger.file import append, of_kind, read_ledger
 from workbench.run.release.settings import setting_edits
 from workbench.run.result import Provenance, Result
 from workbench.scrub import scrubbed
@@ -33,12 +33,20 @@ def record_edits(suite: Suite, edits: Sequence[Edit], reason: str, role: str, be
 
 def record_decision(result: Result, choice: Choice, reason: str, role: str) -> Decision:
     """No decision changes a verdict: a release over anything but a pass is marked as an exception."""
+    marks = fingerprints(result.provenance)
+    sealed = [
+        run
+        for run in of_kind(read_ledger(result.suite), SealedRun)
+        if all(run.fingerprints.get(name) == marks.get(name) for name in ("candidate", "threshold"))
+    ][-1:]
+    objections = [f"the sealed run of {run.at[:10]} ended in {run.verdict}" for run in sealed if run.verdict != "pass"]
     decision = Decision(
         choice=choice,
-        exception=choice != "stop" and not result.passed,
+        exception=choice != "stop" and (not result.passed or bool(objections)),
         system=result.candidate,
-        problems=(*result.notes, *result.problems[:MOST_PROBLEMS]),
-        fingerprints=fingerprints(result.provenance),
+        problems=(*objections, *result.problems[:MOST_PROBLEMS]),
+        notes=tuple(result.notes),
+        fingerprints=marks | ({"sealed run": sealed[0].id} if sealed else {}),
         **signed(reason, role),
         **_standing(result),
     )
@@ -62,7 +70,7 @@ def figures(rows: Sequence[Row]) -> tuple[Figure, ...]:
     """Where there are too many, whole lines and groups that do not pass go first."""
     if len(rows) > MOST_FIGURES:
         rows = sorted(rows, key=lambda row: (row.group is not None, row.status != "fail"))[:MOST_FIGURES]
-    return tuple(Figure(row.title, row.value, row.bounds_text, row.status) for row in rows)
+    return tuple(Figure(row.title, row.value, row.bounds_text, row.status, row.metric.count) for row in rows)
 
 
 def fingerprints(made: Provenance) -> dict[str, str]:

@@ -54,22 +54,24 @@ def _name(line: Line) -> str:
 
 
 def _line_edits(old: Sequence[Line], new: Sequence[Line], not_passing: Sequence[Line]) -> Iterator[Edit]:
-    kept = set(old) & set(new)
-    rest: dict[str, list[Line]] = {}
-    for line in dict.fromkeys(new):
-        if line not in kept:
-            rest.setdefault(_name(line), []).append(line)
+    gone, come = ([line for line in dict.fromkeys(one) if line not in other] for one, other in ((old, new), (new, old)))
+    heirs: dict[Line, Line] = {}
+    # Of two lines with one name, each goes with the one that has its kinds of bound.
+    for key in (_shape, _name):
+        for line in (line for line in gone if line not in heirs):
+            if heir := next((other for other in come if key(other) == key(line)), None):
+                heirs[line] = heir
+                come.remove(heir)
     unnamed = {structs.replace(line, name=None) for line in new}
-    for line in dict.fromkeys(old):
-        if line in kept:
-            continue
-        heirs = rest.get(_name(line), [])
-        heir = max(heirs, key=lambda other: other.bounds.keys() == line.bounds.keys(), default=None)
-        if heir:
-            heirs.remove(heir)
+    for line in gone:
+        heir = heirs.get(line)
         eased = line in not_passing and structs.replace(line, name=None) not in unnamed and _eased(line, heir)
         yield Edit(_name(line), _text(line), _text(heir), eased)
-    yield from (Edit(name, None, _text(line)) for name, lines in rest.items() for line in lines)
+    yield from (Edit(_name(line), None, _text(line)) for line in come)
+
+
+def _shape(line: Line) -> str:
+    return f"{_name(line)} {list(line.bounds)}"
 
 
 def _eased(old: Line, new: Line | None) -> bool:

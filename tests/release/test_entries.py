@@ -1,0 +1,200 @@
+"""What needs no entry, and what an entry does and does not excuse."""
+
+import json
+import random
+
+import pytest
+from msgspec import structs
+
+from workbench.ledger.changes import Change
+from workbench.run.release.changes import record_change
+from workbench.run.release.cover import Cover
+from workbench.run.release.settings import needs_entry, setting_edits
+from workbench.suite.line import Line
+from workbench.suite.load import load_suite
+from workbench.suite.model import Spec
+from workbench.suite.system import System
+
+LEDGER = "thresholds/notes.ledger.jsonl"
+COUNTED = (
+    'def predict(text):\n    open({!r}, "a").write(text + "\\n")\n    return "fruit" if text[0] in "ap" else "veg"\n'
+)
+
+
+def test_an_honest_fix_with_new_lines_and_cases_passes_and_leaves_the_tree_clean(repo):
+    repo.start(code='def predict(text):\n    return "veg"\n')
+    assert repo.against().code == 1
+    repo.write("candidates/better.py", repo.good)
+    repo.suite("rules.py", "better.py")
+    repo.suite("[[line]]", '# Stricter\n[[line]]\nmetric = "accuracy"\nmin = 0.9\n\n[[line]]')
+    repo.write(
+        "cases/notes.jsonl", [{"id": "N", "text": "nashi pear", "kind": "fruit", "split": "holdout"}, *repo.cases]
+    )
+    repo.commit()
+    done = repo.against()
+    assert (done.code, done.data["notes"], done.data["against"]["old_verdict"]) == (0, [], "pass")
+    assert [found["what"] for found in done.data["against"]["differences"]] == ["line accuracy", "cases added"]
+    assert repo.git("status", "--porcelain") == ""
+
+
+def test_it_is_the_merge_base_that_counts(repo):
+    repo.start()
+    repo.git("checkout", "-q", "main")
+    repo.suite("0.8", "0.9")
+    repo.commit()
+    repo.git("checkout", "-q", "work")
+    assert repo.against().data["against"]["differences"] == []
+
+
+def test_each_system_is_asked_once_per_input(repo, tmp_path):
+    logs = [tmp_path / "new.log", tmp_path / "old.log"]
+    rest = '[baseline]\npython = "old.py:predict"\n' + repo.floor.replace("0.8", "0.9")
+    repo.start(rest, code=COUNTED.format(str(logs[0])), files={"old.py": COUNTED.format(str(logs[1]))})
+    repo.suite("0.9", "0.5")
+    repo.write("cases/notes.jsonl", repo.cases[1:])
+    assert repo.against().data["against"]["old_verdict"] == "fail"
+    for log in logs:
+        assert sorted(log.read_text().splitlines()) == sorted(case["text"] for case in repo.cases[:8])
+
+
+def test_an_entry_covers_those_values_and_no_others(repo):
+    repo.start()
+    repo.worse()
+    repo.suite("0.8", "0.7")
+    repo.explain()
+    (entry,) = repo.ledger()
+    assert (entry["role"], entry["verdict"], entry["edits"][0]["eased_while_failing"]) == (
+        "release owner",
+        "fail",
+        True,
+    )
+    assert repo.against().data["notes"] == ["gate changed (old gate: fail)", "line eased after the result"]
+    repo.write(LEDGER, [entry | {"reason": " "}])
+    assert repo.against().code == 1
+    repo.write(LEDGER, [entry])
+    repo.suite("0.7", "0.1")
+    assert repo.against().code == 1
+
+
+def test_an_entry_covers_those_cases_and_no_others(repo):
+    repo.start()
+    repo.worse()
+    repo.write("cases/notes.jsonl", [case for case in repo.cases if case["id"] != "H2"])
+    repo.explain()
+    assert repo.against().code == 0
+    repo.write("cases/notes.jsonl", [case for case in repo.cases if case["id"] != "H3"])
+    assert repo.against().code == 1
+
+
+def test_an_old_entry_excuses_nothing_and_may_not_be_lost_or_altered(repo):
+    repo.start()
+    repo.suite("0.8", "0.7")
+    repo.explain()
+    repo.suite("0.7", "0.8")
+    repo.commit()
+    repo.git("branch", "-f", "main")
+    repo.suite("0.8", "0.7")
+    assert repo.against().code == 1
+    repo.suite("0.7", "0.8")
+    (entry,) = repo.ledger()
+    for entries in ([entry | {"reason": "another"}, entry], []):
+        repo.write(LEDGER, entries)
+        assert "ledger entries lost or altered" in repo.against().data["problems"][0]
+    repo.explain()
+    assert repo.against().code == 0
+
+
+def test_a_chain_of_saves_is_accepted_beside_new_cases(repo):
+    repo.start()
+    repo.worse()
+    for old, new in (("0.8", "0.78"), ("0.78", "0.7")):
+        before = repo.gate()
+        repo.suite(old, new)
+        change = record_change(before, load_suite(repo.root / "thresholds/notes.toml").spec, f"to {new}", "reviewer")
+        assert change.edits[0].eased_while_failing
+    repo.write("cases/notes.jsonl", [*repo.cases, {"id": "N", "text": "turnip", "kind": "veg", "split": "holdout"}])
+    done = repo.against()
+    assert done.code == 0
+    assert [why["reason"] for why in done.data["against"]["differences"][0]["explained"]] == ["to 0.78", "to 0.7"]
+
+
+def test_any_walk_of_recorded_edits_is_covered_and_one_more_step_is_not():
+    dice = random.Random(7)
+    for _ in range(300):
+        lines = (Line("accuracy", min=0.5), Line("accuracy", max_drop=0.1), Line("recall", per="label", min=0.5))
+        specs = [Spec("c", System(answers="a"), line=lines)]
+        for _ in range(dice.randint(1, 5)):
+            lines = list(specs[-1].line)
+            at = dice.randrange(len(lines))
+            lines[at] = structs.replace(lines[at], **{next(iter(lines[at].bounds)): dice.randint(1, 6) / 10})
+            if len(lines) > 1 and dice.random() < 0.2:
+                del lines[at]
+            specs.append(structs.replace(specs[-1], line=tuple(dice.sample(lines, len(lines)))))
+        steps = [setting_edits(*specs[at : at + 2]) for at in range(len(specs) - 1)]
+        cover = Cover([], [Change(edits=tuple(edits), reason="r", role="o") for edits in steps])
+
+        def unexplained(last, first=specs[0], cover=cover):
+            return [
+                edit for edit in setting_edits(first, last) if cover.difference(edit, needs_entry(edit)).unexplained
+            ]
+
+        assert not unexplained(specs[-1])
+        first, *rest = specs[-1].line
+        sly = structs.replace(first, **{next(iter(first.bounds)): 0.01})
+        assert unexplained(structs.replace(specs[-1], line=(sly, *rest)))
+
+
+@pytest.mark.parametrize(
+    ("new", "eased"),
+    [
+        (Line("recall", min=0.4), True),
+        (Line("recall", min=0.6), False),
+        (Line("recall", min=0.5, min_cases=50), True),
+        (Line("recall", name="renamed", min=0.5), False),
+        (Line("accuracy", min=0.5), True),
+    ],
+)
+def test_what_counts_as_eased(new, eased):
+    old = Line("recall", min=0.5)
+    specs = [Spec("c", System(answers="a"), line=(line,)) for line in (old, new)]
+    assert setting_edits(*specs, [old])[0].eased_while_failing == eased
+    assert not setting_edits(*specs, [])[0].eased_while_failing
+
+
+def test_files_that_git_ignores_are_borrowed_and_said_to_be(repo):
+    repo.start(files={".gitignore": "cases/\n"})
+    repo.suite("[[line]]", '[[line]]\nmetric = "cases"\nmin = 1\n[[line]]')
+    done = repo.against()
+    assert (done.code, done.data["against"]["old_verdict"]) == (0, "pass")
+    assert "cases/notes.jsonl" in done.data["against"]["warnings"][0]
+
+
+def test_a_project_below_the_top_and_a_flat_file(repo, cli, monkeypatch):
+    flat = {"min_accuracy": 0.8}
+    repo.start(files={"app/thresholds.json": json.dumps(flat), "app/c.jsonl": repo.cases, "app/r.py": repo.good})
+    monkeypatch.chdir(repo.root / "app")
+    flags = [
+        "thresholds.json",
+        "--cases",
+        "c.jsonl",
+        "--input",
+        "text",
+        "--label",
+        "kind",
+        "--candidate",
+        "r.py:predict",
+    ]
+    assert repo.against(*flags).code == 0
+    repo.write("app/thresholds.json", json.dumps(flat | {"must_pass_all": False}))
+    assert "line must_pass_failures" in repo.against(*flags).data["problems"][0]
+
+
+def test_no_old_gate_to_be_had_is_an_error(repo, cli):
+    repo.notes()
+    assert "not in a git repository" in cli("gate", "--against", "main").err
+    repo.commit()
+    for ref in ("nowhere", "", "--help=x"):
+        assert cli("gate", f"--against={ref}").code == 2
+    repo.git("checkout", "-q", "--orphan", "alone")
+    repo.commit("unrelated")
+    assert "no commit in common" in cli("gate", "--against", "main").err

@@ -1,0 +1,57 @@
+from typing import Annotated
+
+import typer
+
+from workbench.cli import options, signing
+from workbench.cli.output import say, watched_job
+from workbench.errors import InputError, suggest
+from workbench.words import one_line
+
+
+def command(
+    words: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="[SUITE] DECISION", help="release, staged, narrowed or stop.", autocompletion=options.suite_names
+        ),
+    ],
+    reason: signing.Reason = None,
+    role: signing.Role = None,
+    against: Annotated[
+        str | None, typer.Option(metavar="REF", help="Decide on the result of `gate --against REF`.")
+    ] = None,
+    candidate: options.Candidate = None,
+) -> None:
+    """Run the gate, and record what was decided. A release without a pass is an exception, and changes no verdict."""
+    from workbench.ledger.changes import CHOICES
+    from workbench.ledger.file import ledger_path
+    from workbench.run.pipeline import Pipeline
+    from workbench.suite.find import find_suite, project_root
+    from workbench.suite.overrides import Overrides
+
+    *names, word = words
+    said = word.strip().lower().replace("-", " ").replace("_", " ")
+    choice = next((key for key, name in CHOICES.items() if said in (key, name)), None)
+    if choice is None or len(names) > 1:
+        hint = suggest(said, CHOICES) if choice is None else ""
+        raise InputError(f"Give a suite, then one decision: {', '.join(CHOICES)}.{hint * hint.startswith(' Did')}")
+    signing.require(reason, role)
+    path = find_suite(names[0] if names else None)
+    with Pipeline(path, Overrides(candidate=candidate)) as pipeline, watched_job() as job:
+        job.reuse = True
+        if against is None:
+            result = pipeline.run(job)
+        else:
+            from workbench.run.release.against import Against
+            from workbench.run.release.base import Base
+
+            with Base(project_root(path.parent), against) as base:
+                result, _ = Against(base).run(pipeline, job)
+    from workbench.reports.text import gate_text
+    from workbench.run.release.changes import record_decision
+
+    say(gate_text(result) + "\n")
+    decision = record_decision(result, choice, *signing.asked(reason, role))
+    name = result.suite.shown(ledger_path(result.suite))
+    say(one_line(f"Recorded {'as an exception' if decision.exception else 'the decision'}: {decision.summary}"))
+    say(one_line(f"The verdict stays {result.verdict.upper()}. " * decision.exception + f"Commit {name}."))

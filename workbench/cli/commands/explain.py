@@ -1,0 +1,62 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from workbench.cli import options, signing
+from workbench.cli.output import say, watched_job
+from workbench.words import count, one_line
+
+
+def command(
+    suite: options.SuiteName = None,
+    against: Annotated[
+        str | None, typer.Option(metavar="REF", help="The branch that this one goes into. By default, main.")
+    ] = None,
+    reason: signing.Reason = None,
+    role: signing.Role = None,
+    candidate: options.Candidate = None,
+    baseline: options.Baseline = None,
+    split: options.Split = None,
+    threshold: options.Threshold = None,
+    cases: options.CasesFile = None,
+    input: options.Input = None,
+    label: options.Label = None,
+    also: options.Also = None,
+) -> None:
+    """Record why the gate was changed by hand, so that `gate --against` accepts that very change."""
+    from workbench.ledger.file import ledger_path, unread_suite
+    from workbench.reports.review import review_heading
+    from workbench.run.pipeline import Pipeline
+    from workbench.run.release.against import Against, Found
+    from workbench.run.release.base import Base, main_or_error
+    from workbench.run.release.changes import record_edits
+    from workbench.suite.find import find_suite, project_root
+    from workbench.suite.overrides import Overrides
+
+    fields = None if also is None else tuple(also)
+    overrides = Overrides(cases, input, label, fields, candidate, baseline, split, threshold)
+    root = project_root(Path(suite).absolute().parent if suite else Path.cwd())
+    with Base(root, against or main_or_error(root)) as base:
+        old = Against(base)
+        gone = {
+            path: review
+            for path, review in old.removed()
+            if suite and path.stem == Path(suite).name.removesuffix(".toml")
+        }
+        if gone:
+            path, review = gone.popitem()
+            read, found = unread_suite(path, root), Found(review)
+        else:
+            with Pipeline(find_suite(suite), overrides) as pipeline, watched_job() as job:
+                job.reuse = True
+                result, found = old.run(pipeline, job)
+            read = result.suite
+    say(one_line(review_heading(found.review)))
+    if not (edits := found.to_explain):
+        say("There is nothing to explain.")
+        return
+    for edit in edits:
+        say(f"  {one_line(edit.words, 300)}{' (eased while failing)' * edit.eased_while_failing}")
+    record_edits(read, edits, *signing.asked(reason, role), found.old)
+    say(f"Recorded {count(len(edits), 'change')} in {one_line(read.shown(ledger_path(read)))}. Commit it.")

@@ -1,0 +1,29 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from workbench.cli import options
+from workbench.cli.output import say, say_json
+
+
+def command(
+    suite: options.SuiteName = None,
+    limit: Annotated[int, typer.Option("--limit", "-n", min=1, help="How many of the latest entries to print.")] = 30,
+    as_json: options.AsJson = False,
+) -> None:
+    """Print the ledger: changes, readings, sealed runs and decisions, and how each line's value moved."""
+    from workbench.ledger.entry import FORMAT
+    from workbench.ledger.file import ledger_at
+    from workbench.reports.ledger import log_text
+    from workbench.suite.find import FOLDER, find_suite, project_root
+
+    # A suite that was removed leaves its ledger behind.
+    path = project_root(Path.cwd()) / FOLDER / f"{suite}.toml"
+    if not path.with_suffix(".ledger.jsonl").is_file():
+        path = find_suite(suite)
+    entries = ledger_at(path, project_root(path.parent))
+    if as_json:
+        say_json({"format": FORMAT, "suite": path.stem, "entries": entries})
+    else:
+        say(log_text(path.stem, entries, limit))

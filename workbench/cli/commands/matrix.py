@@ -1,0 +1,37 @@
+import shutil
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from workbench.cli import options
+from workbench.cli.output import say, say_json, watched_job
+
+
+def command(
+    register: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A YAML list of systems, to show those with no suite.")
+    ] = None,
+    spend: Annotated[bool, typer.Option("--spend", help="Ask paid systems for answers that are not stored.")] = False,
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print a Markdown table.")] = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """One row per system: its type, costly error, owners, sealed set, lines and verdict, and what is undecided."""
+    from workbench.reports.matrix import matrix_markdown, matrix_text
+    from workbench.run.release.matrix import suite_row, unsuited_rows
+    from workbench.suite.find import find_suite, suite_files
+
+    paths = suite_files() or ([] if register else [find_suite(None)])
+    unsuited, rows = unsuited_rows(register, paths) if register else [], []
+    for path in paths:
+        with watched_job() as job:
+            job.spend, job.reuse = spend, True
+            rows.append(suite_row(path, job))
+    rows += unsuited
+    if as_json:
+        say_json({"format": 1, "systems": rows})
+    elif markdown:
+        say(matrix_markdown(rows))
+    else:
+        say(matrix_text(rows, shutil.get_terminal_size().columns if sys.stdout.isatty() else 200))

@@ -1,0 +1,46 @@
+import os
+from typing import Annotated
+
+import typer
+
+from workbench.cli import options
+from workbench.cli.output import say, say_json
+from workbench.errors import InputError
+
+
+def command(
+    suite: options.SuiteName = None,
+    cases: Annotated[
+        str | None,
+        typer.Option("--cases", metavar="FILE", help="Pin this file. It may start with ~ or, in quotes, $VARIABLE."),
+    ] = None,
+    custodian: Annotated[str | None, typer.Option(metavar="WHO", help="Who holds it.")] = None,
+    labelled_by: Annotated[
+        str | None, typer.Option(metavar="WHO", help="Who wrote its labels. A vendor's cannot be sealed.")
+    ] = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Pin a sealed set, or hand it to another custodian. With no option, print its custody record."""
+    from workbench.ledger.file import read_ledger
+    from workbench.reports.ledger import custody_text
+    from workbench.run.release.custody import custody_of, hand_over, pin
+    from workbench.suite.find import find_suite
+    from workbench.suite.load import load_suite
+
+    read = load_suite(path := find_suite(suite))
+    if cases:
+        typed_from_here = not os.path.isabs(cases) and os.path.exists(cases)
+        pin(read, os.path.relpath(cases, read.root) if typed_from_here else cases, custodian or "", labelled_by or "")
+    elif labelled_by is not None:
+        raise InputError("--labelled-by goes with --cases.")
+    elif custodian is not None:
+        hand_over(read, custodian)
+    read = load_suite(path)
+    if (custody := custody_of(read, read_ledger(read))) is None:
+        raise read.error("This suite names no sealed set. Pin one with --cases, --custodian and --labelled-by.")
+    if as_json:
+        say_json({"format": 1, "suite": read.name, "custody": custody})
+    else:
+        say(custody_text(read.name, custody))
+        if cases or custodian:
+            say("\nCommit the suite file and its ledger. `workbench gate --sealed` runs the set.")

@@ -1,0 +1,75 @@
+"""JUnit XML: a test for the verdict, one for each change to the gate, and one for each row of a line."""
+
+import re
+from collections.abc import Sequence
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from workbench.gate.rows import Row
+from workbench.reports.brief import Brief
+from workbench.reports.culprits import behind, case_words
+from workbench.reports.review import ordered, remedy, review_heading, standing
+from workbench.words import count, one_line
+
+MOST_ROWS, MOST_PROBLEMS, ROWS_WITH_CASES, MOST_CASES, MOST_CHARACTERS = 1000, 50, 10, 10, 500
+# Undecided is no pass, so it must not be a skip, which CI servers show as harmless.
+_TAGS = {"fail": "failure", "undecided": "error", "error": "error", "skipped": "skipped"}
+_TOTALS = {"tests": ".//testcase", "failures": ".//failure", "errors": ".//error", "skipped": ".//skipped"}
+
+
+def junit_xml(briefs: Sequence[Brief]) -> bytes:
+    root = Element("testsuites", name="workbench")
+    root.extend(map(_suite, briefs))
+    for element in (root, *root):
+        element.attrib |= {name: str(len(element.findall(path))) for name, path in _TOTALS.items()}
+    indent(root)
+    document: bytes = tostring(root, "utf-8", xml_declaration=True)
+    return document + b"\n"
+
+
+def _clean(text: str) -> str:
+    return re.sub("[\ufffe\uffff]", "\ufffd", one_line(text, MOST_CHARACTERS))
+
+
+def _suite(brief: Brief) -> Element:
+    name = _clean(brief.suite or "workbench")
+    suite = Element("testsuite", name=name)
+    if marks := brief.marks:
+        listed = SubElement(suite, "properties")
+        listed.extend(Element("property", name=key, value=_clean(mark)) for key, mark in marks.items())
+
+    def test(title: str, status: str, message: str, details: Sequence[str]) -> None:
+        case, tag = SubElement(suite, "testcase", classname=name, name=_clean(title)), _TAGS.get(status)
+        body = SubElement(case, tag, message=_clean(message)) if tag else SubElement(case, "system-out")
+        body.text = "\n".join(map(_clean, filter(None, details)))
+
+    problems, rows = brief.problems[:MOST_PROBLEMS], brief.rows[:MOST_ROWS]
+    cut = {"more problem": len(brief.problems) - len(problems), "more row": len(brief.rows) - len(rows)}
+    details = [
+        ", ".join([brief.verdict.upper(), *brief.notes]) + ": " + " · ".join(brief.facts),
+        *([review_heading(brief.review)] if brief.review else []),
+        *problems,
+        *brief.summary,
+        *brief.warnings[:MOST_PROBLEMS],
+        *(f"Left out: {count(number, what)}. The JSON report has them." for what, number in cut.items() if number),
+    ]
+    test("verdict", brief.verdict, next(iter(problems), ""), details)
+    for found in ordered(brief.review)[:MOST_ROWS] if brief.review else ():
+        assert brief.review
+        said = [found.edit.words, standing(found)[2], remedy(brief.review) * found.unexplained]
+        test(f"gate change: {found.edit.what}", "fail" if found.unexplained else "pass", " · ".join(said[:2]), said)
+    titles: dict[str, int] = {}
+    for at, row in enumerate(rows):
+        # Servers keep a test's history under its name, so two rows may not share one.
+        titles[row.title] = nth = titles.get(row.title, 0) + 1
+        details = [f"value {row.figure(row.value)}, bound {row.bounds_text or 'none'}"]
+        details += _cases(brief, row) if at < ROWS_WITH_CASES else []
+        test(row.title + f" ({nth})" * (nth > 1), row.status, f"{row.title} {row.why}", details)
+    return suite
+
+
+def _cases(brief: Brief, row: Row) -> list[str]:
+    if brief.result is None or row.status != "fail":
+        return []
+    views, total = behind(brief.result, row, MOST_CASES)
+    more = [f"and {count(total - len(views), 'more case')}"] * (total > len(views))
+    return [" · ".join(filter(None, [view.id, *case_words(view)])) for view in views] + more

@@ -1,0 +1,138 @@
+"""Markdown for a pull request comment or a step summary: enough to understand a failed gate without the project."""
+
+from collections.abc import Iterator, Sequence
+
+from workbench.gate.advice import flips_needed
+from workbench.gate.rows import Row
+from workbench.reports.brief import ROW_HEADER, Brief, row_cells
+from workbench.reports.culprits import behind, case_words
+from workbench.reports.markup import code, grid, prose
+from workbench.reports.review import ordered, remedy, review_heading, standing
+from workbench.run.release.model import Review
+from workbench.run.result import Result
+from workbench.run.sheet import CaseView, Sheet
+from workbench.words import count
+
+MOST_BYTES = 60_000
+"""GitHub refuses a comment of more than 65,536 characters, and a step summary of more than 1 MiB."""
+MARKER = "<!-- workbench gate -->"
+_SIGNS = {"pass": "✅", "fail": "❌", "undecided": "❓", "error": "⚠️"}
+_ORDER = {"fail": 0, "error": 1, "undecided": 2, "pass": 3}
+_ROWS_WITH_CASES = 5
+
+
+def markdown(briefs: Sequence[Brief]) -> bytes:
+    briefs = sorted(briefs, key=lambda brief: _ORDER[brief.verdict])
+    top = [MARKER]
+    if len(briefs) > 1:
+        verdicts = [brief.verdict for brief in briefs]
+        tally = ", ".join(f"{verdicts.count(verdict)} {verdict}" for verdict in dict.fromkeys(verdicts))
+        top.append(f"**{count(len(briefs), 'suite')}: {tally}.**")
+    for most in (10, 3, 1):
+        sections = [_joined(_section(brief, most)) for brief in briefs]
+        if sum(map(len, sections)) < MOST_BYTES:
+            break
+    kept, size = [], 0
+    for section in sections:
+        if (size := size + len(section)) < MOST_BYTES:
+            kept.append(section)
+    rest = len(sections) - len(kept)
+    end = [f"Left out for size: {count(rest, 'suite')}. The JSON report has them."] * bool(rest)
+    return b"".join([_joined(top), *kept, _joined(end)]).rstrip() + b"\n"
+
+
+def _joined(blocks: Iterator[str] | list[str]) -> bytes:
+    return "".join(f"{block}\n\n" for block in blocks if block).encode()
+
+
+def _bullets(sign: str, texts: Sequence[str], most: int) -> str:
+    lines = [f"- {sign} {prose(text)}" for text in texts[:most]]
+    return "\n".join(lines + [f"- and {len(texts) - most:,} more"] * (len(texts) > most))
+
+
+def _section(brief: Brief, most: int) -> Iterator[str]:
+    word = ", ".join([brief.verdict.upper(), *(prose(note, 120) for note in brief.notes)])
+    yield f"## {_SIGNS[brief.verdict]} {word}: {prose(brief.facts[0], 100)}"
+    yield " · ".join(code(fact, 100) if at == 0 else prose(fact, 100) for at, fact in enumerate(brief.facts[1:]))
+    if brief.review:
+        yield from _review(brief.review, most)
+    if brief.problems:
+        yield "### Why it does not pass"
+        yield _bullets("✗" if brief.verdict != "undecided" else "?", brief.problems, most)
+    if brief.rows:
+        yield from _lines(brief, most * 4)
+    if brief.result:
+        yield from _cases(brief.result, most)
+    yield "\n".join(filter(None, [_bullets("ℹ️", brief.summary, 10), _bullets("⚠️", brief.warnings, most)]))
+    marks = [f"{name} {code(mark[:7] if len(mark) > 15 else mark)}" for name, mark in brief.marks.items()]
+    yield f"<sub>{' · '.join(marks)}</sub>" * bool(marks)
+
+
+def _review(review: Review, most: int) -> Iterator[str]:
+    differences = ordered(review)
+    yield "### Changes to the gate" * bool(differences)
+    yield prose(review_heading(review))
+    if differences:
+        yield _bullets("Under the old gate:", review.old_problems, min(most, 3))
+    rows = [
+        [
+            f"{'✗' if found.unexplained else '·'} {prose(found.edit.what, 120)}",
+            code(found.edit.how, 300),
+            prose(standing(found)[2], 600),
+        ]
+        for found in differences[: most * 3]
+    ]
+    yield grid(("what", "change", "ledger"), rows)
+    yield _left_out(len(differences) - len(rows), "difference")
+    yield _bullets("⚠️", review.warnings, most)
+    if review.unexplained:
+        yield f"Undo each ✗, or record why with {code(remedy(review), 400)} and commit the ledger."
+
+
+def _left_out(number: int, noun: str) -> str:
+    return f"Left out: {count(number, f'more {noun}')}. The JSON report has them all." * (number > 0)
+
+
+def _lines(brief: Brief, most: int) -> Iterator[str]:
+    def cells(at: int, row: Row) -> list[str]:
+        needed = flips_needed(brief.result.gate, row) if brief.result and at < _ROWS_WITH_CASES else None
+        note = f"{count(needed, 'case')} to fix" if needed else "" if row.status in ("pass", "fail") else row.status
+        return [*(prose(cell, 120) for cell in row_cells(row)), note]
+
+    yield "### Lines"
+    yield grid((*ROW_HEADER, "note"), [cells(at, row) for at, row in enumerate(brief.rows[:most])], right=(1, 4, 5))
+    yield _left_out(len(brief.rows) - most, "row")
+
+
+def _cases(result: Result, most: int) -> Iterator[str]:
+    failing = [row for row in result.gate.worst_first if row.status == "fail"]
+    # Must-pass and unrun cases are the plainest to act on, so their lines keep a place.
+    failing.sort(key=lambda row: row.line.metric not in ("must_pass_failures", "unrun"))
+    shown: set[int] = set()
+    lists = [
+        (f"Against {prose(row.title, 120)}", *behind(result, row, most))
+        for row in failing[: min(most, _ROWS_WITH_CASES)]
+    ]
+    sheet = Sheet(result)
+    broken = sheet.readable_first(sheet.flips.eq_missing("broken") & result.gate.planned)
+    lists.append(("Broken since the baseline", sheet.views(broken.head(most)), len(broken)))
+    veiled = False
+    for title, views, total in lists:
+        if not views or (total == len(views) and shown >= {view.case for view in views}):
+            continue
+        yield "### Cases" * (not shown)
+        shown |= {view.case for view in views}
+        veiled |= any(view.veiled for view in views)
+        yield f"**{title}**: {count(total, 'case')}" + f", of which the first {len(views)}" * (total > len(views))
+        yield grid(("case", "split", "what is wrong", "baseline", "input", "output"), list(map(_case, views)))
+    yield "Holdout text is veiled, so that nobody tunes on it. Ids, labels and outcomes are shown." * veiled
+
+
+def _case(view: CaseView) -> list[str]:
+    wrong, was, text = case_words(view)
+    split = " ".join(filter(None, [view.split, "must-pass" * view.must_pass]))
+    output = view.candidate.output if view.candidate else None
+    return [
+        *(code(view.id, 60), prose(split, 60), code(wrong, 240), was.removeprefix("the baseline ")),
+        *("*veiled*" if view.veiled else code(text, 240), code(output or "", 240)),
+    ]

@@ -1,0 +1,71 @@
+"""The matrix of systems, as a table where there is room for one and as a card each where there is not."""
+
+import textwrap
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from workbench.reports.layout import SIGNS, paint, table
+from workbench.reports.markup import grid, prose
+from workbench.run.release.matrix import SystemRow
+from workbench.suite.base import NEEDS_OWNER
+from workbench.words import one_line
+
+HEADER = (
+    "system",
+    "verdict",
+    "type",
+    "costly error",
+    "label owner",
+    "release owner",
+    "sealed set",
+    "lines",
+    "usually needs",
+)
+_SHARES = (14, 12, 12, 20, 13, 13, 13, 44, 22)
+"""Each column's width in the narrowest table."""
+_NARROWEST = sum(_SHARES) + 2 * len(_SHARES)
+
+
+def _cells(row: SystemRow) -> list[list[str]]:
+    lines = [f"{SIGNS.get(line.status or '', '·')} {line.line}: {line.bounds}" for line in row.lines]
+    verdict = [row.verdict.upper(), *filter(None, [row.evidence])]
+    facts = [[fact] for fact in (row.type, row.costly_error, row.label_owner, row.release_owner, row.sealed)]
+    lines = [*lines, *filter(None, [row.problem])] or [NEEDS_OWNER]
+    return [[row.system], verdict, *facts, lines, [f"+ {need}" for need in row.lacks]]
+
+
+def _wrapped(texts: Sequence[str], width: int) -> list[str]:
+    def lines(text: str) -> list[str]:
+        indent = "  " * (text[1:2] == " ")
+        return textwrap.wrap(one_line(text, 600), width, subsequent_indent=indent, break_on_hyphens=False)
+
+    return [line for text in texts for line in lines(text)]
+
+
+def matrix_text(rows: Sequence[SystemRow], width: int) -> str:
+    text = "\n\n".join(_card(row, width) for row in rows) if width < _NARROWEST else _table(rows, width)
+    return text.replace(NEEDS_OWNER, paint(NEEDS_OWNER, "warn"))
+
+
+def _table(rows: Sequence[SystemRow], width: int) -> str:
+    lines: list[tuple[str | None, Sequence[str]]] = []
+    for row in rows:
+        columns = [
+            _wrapped(texts, share * width // _NARROWEST) for texts, share in zip(_cells(row), _SHARES, strict=True)
+        ]
+        lines += [(None, cells) for cells in (*zip_longest(*columns, fillvalue=""), [""] * len(HEADER))]
+    return "\n".join(table(HEADER, lines[:-1], most=width))
+
+
+def _card(row: SystemRow, width: int) -> str:
+    (system,), (verdict, *evidence), *cells = _cells(row)
+    lines = [f"{paint(paint(verdict, row.verdict), 'bold')}  {one_line(' · '.join([system, *evidence]))}"]
+    for title, texts in zip(HEADER[2:], cells, strict=True):
+        for at, text in enumerate(_wrapped(texts, max(20, width - 18))):
+            lines.append(f"  {paint(f'{title * (not at):<13}', 'dim')}  {text}")
+    return "\n".join(lines)
+
+
+def matrix_markdown(rows: Sequence[SystemRow]) -> str:
+    cells = [["<br>".join(prose(text.removeprefix("+ ")) for text in texts) for texts in _cells(row)] for row in rows]
+    return grid(HEADER, cells)

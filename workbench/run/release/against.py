@@ -1,0 +1,96 @@
+"""The gate guards itself: today's gate beside the one at the merge-base."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from workbench.errors import InputError
+from workbench.ledger.changes import Edit
+from workbench.ledger.file import Entry, ledger_at
+from workbench.run.pipeline import Pipeline
+from workbench.run.release.base import Base
+from workbench.run.release.comparison import Comparison
+from workbench.run.release.cover import Cover, lost_entries
+from workbench.run.release.model import Review
+from workbench.run.release.old_gate import OldGate
+from workbench.run.release.today import Today, today_of
+from workbench.run.result import Result
+from workbench.stamps import digest_of
+from workbench.systems.source import Job
+from workbench.words import some
+
+MOST_OLD_PROBLEMS = 20
+EASED = "line eased after the result"
+
+
+class Found(Struct, frozen=True):
+    review: Review
+    old: Result | None = None
+    """Today's candidate under the old gate."""
+
+    @property
+    def to_explain(self) -> list[Edit]:
+        """What needs an entry and has none; or, if there is no such thing, whatever has none."""
+        differences = self.review.unexplained or [found for found in self.review.differences if not found.explained]
+        return [difference.edit for difference in differences]
+
+
+class Against:
+    def __init__(self, base: Base) -> None:
+        self.base, self.heirs = base, base.heirs()
+        self._old: dict[Path, OldGate] = {}
+
+    def removed(self) -> Iterator[tuple[Path, Review]]:
+        """The suites that are gone and have no heir. Each one's ledger must stay, and say why."""
+        base = self.base
+        for path in (path for path, heir in self.heirs.items() if heir is None):
+            then, now = _readable(base.then(path), base.tree), ledger_at(path, base.root)
+            edits = [Edit(f"suite {path.stem}", digest_of(str(base.then(path)))[:16], None), *lost_entries(then, now)]
+            differences = [Cover(then, now).difference(edit, True) for edit in edits]
+            yield path, Review(path.stem, base.ref, base.commit, differences=differences)
+
+    def run(self, pipeline: Pipeline, job: Job) -> tuple[Result, Found]:
+        """Today's gate and the old one. The result bears its review."""
+        result = pipeline.run(job)
+        found = self.review(today_of(pipeline, result), pipeline, job)
+        return reviewed(result, found.review), found
+
+    def review(self, today: Today, pipeline: Pipeline, job: Job) -> Found:
+        """`pipeline` judges by the old gate. Where it is the one that ran today's, no system is asked twice."""
+        base, suite = self.base, today.result.suite
+        blank = Review(suite.name, base.ref, base.commit)
+        path = next((gone for gone, heir in self.heirs.items() if heir == suite.path), suite.path)
+        read = {path for part in ("cases", "baseline", "check") for path in today.files[part]}
+        base.borrow([*read, path])
+        if not base.then(path).is_file():
+            return Found(structs.replace(blank, is_new=True))
+        old = self._old.setdefault(path, OldGate(base, path, today.overrides))
+        comparison = Comparison(old, today, pipeline, job)
+        cover = Cover(comparison.ledger, today.ledger)
+        unseen = sorted(suite.shown(path) for path in base.borrowed & {*read, path})
+        review = structs.replace(
+            blank,
+            old_verdict=comparison.verdict,
+            old_problems=comparison.problems[:MOST_OLD_PROBLEMS],
+            turned=comparison.turned,
+            differences=[cover.difference(edit, needed) for edit, needed in comparison.edits.items()],
+            warnings=[f"Git does not keep {some(unseen, 3)}, so a change there goes unseen."] * bool(unseen),
+        )
+        return Found(review, comparison.result)
+
+
+def reviewed(result: Result, review: Review) -> Result:
+    """The result with its review, which can fail it. Recorded changes are said beside the verdict."""
+    explained = [difference for difference in review.differences if difference.explained]
+    notes = [EASED] * (EASED not in result.notes and any(found.edit.eased_while_failing for found in explained))
+    if explained:
+        notes.append("gate changed" + f" (old gate: {review.old_verdict})" * bool(review.old_verdict))
+    return structs.replace(result, review=review, notes=notes + result.notes)
+
+
+def _readable(path: Path, root: Path) -> list[Entry]:
+    try:
+        return ledger_at(path, root)
+    except InputError:
+        return []

@@ -1,0 +1,138 @@
+"""Every difference between two gates, and which of them the two rules ask an entry for."""
+
+from pathlib import Path
+
+from msgspec import structs
+
+from workbench.errors import InputError
+from workbench.ledger.changes import Edit, GateEntry
+from workbench.ledger.file import Entry, ledger_path, unread_suite
+from workbench.run.pipeline import Pipeline
+from workbench.run.release.changes import not_passing
+from workbench.run.release.cover import lost_entries
+from workbench.run.release.old_gate import OldGate
+from workbench.run.release.settings import THRESHOLD, needs_entry, setting_edits
+from workbench.run.release.today import Today
+from workbench.run.result import Result
+from workbench.seen import fingerprint
+from workbench.stamps import digest_of
+from workbench.suite.system import System
+from workbench.systems.source import Held, Job
+
+_DATA = (".jsonl", ".csv", ".tsv", ".parquet", ".xlsx")
+
+
+class Comparison:
+    def __init__(self, old: OldGate, today: Today, pipeline: Pipeline, job: Job) -> None:
+        self.old, self.today, self.pipeline, self.job = old, today, pipeline, job
+        self.edits: dict[Edit, bool] = {}
+        """Each difference, and whether it needs an entry."""
+        self.result: Result | None = None
+        self.verdict: str | None = None
+        self.problems: list[str] = []
+        self._changed: set[str] = set()
+        self._settings: list[Edit] = []
+        self._contents: list[Edit] = []
+        self.ledger = self._compare_ledgers()
+        self._compare_files()
+        try:
+            self._compare_and_judge()
+        except InputError as error:
+            self.verdict, self.problems = "error", [str(error).replace(str(old.base.tree), str(old.base.top))]
+        except Held:
+            pass
+        self.turned = self.verdict not in (None, "pass") and today.result.passed
+        if self.turned:
+            self._apply_second_rule()
+
+    def _whole_file(self, what: str, then: Path, now: Path) -> None:
+        self.edits[Edit(what, digest_of(str(then))[:16], digest_of(str(now))[:16] or None)] = True
+
+    def _compare_ledgers(self) -> list[Entry]:
+        old, base = self.old, self.old.base
+        try:
+            self.edits |= dict.fromkeys(lost_entries(old.ledger, self.today.ledger), True)
+        except InputError:
+            # No entry can be shown to be new, but for one that names this very file.
+            was = digest_of(str(base.then(ledger_path(unread_suite(old.path, base.root)))))[:16]
+            self.edits[Edit("unreadable ledger", was, None)] = True
+            old.ledger = [entry for entry in self.today.ledger if not _names(entry, was)]
+        return old.ledger
+
+    def _compare_files(self) -> None:
+        today, suite = self.today, self.today.result.suite
+        if self.old.path != suite.path:
+            self.edits[Edit("suite file", suite.shown(self.old.path), suite.file)] = True
+        for flag, value in (("--split", today.overrides.split), ("--threshold", today.overrides.threshold)):
+            if value is not None:
+                self.edits[Edit(f"flag {flag}", None, str(value))] = True
+        for part in ("check", "baseline"):
+            for path, edit in self.old.file_edits(part, today):
+                # A check's code and rubric are the check. Data, and code that the candidate shares, are less.
+                shared = path.suffix in _DATA or (path.suffix == ".py" and path in today.files["candidate"])
+                self.edits[edit] = part == "check" and needs_entry(edit) and not shared
+                self._contents.append(edit)
+                self._changed.add(part)
+
+    def _compare_and_judge(self) -> None:
+        old, today, now = self.old, self.today, self.today.result.suite.spec
+        try:
+            spec = old.suite.spec
+        except InputError:
+            self._whole_file("suite text", old.base.then(old.path), today.result.suite.path)
+            raise
+        try:
+            self._compare_git_baselines(spec.baseline, now.baseline)
+            same_cases = spec.cases == now.cases and old.case_files == today.files["cases"]
+            for edit in () if same_cases else old.case_edits(today):
+                self._note(edit)
+            known = {entry.id for entry in self.ledger}
+            same_facts = all(entry.id in known or isinstance(entry, GateEntry) for entry in today.ledger)
+            if same_cases and same_facts and not self.edits and structs.replace(spec, candidate=now.candidate) == now:
+                self.result = today.result
+            else:
+                self.result = old.judge(spec, today, self._changed, self.pipeline, self.job)
+            self.verdict, self.problems = self.result.verdict, self.result.problems
+        finally:
+            self._settings = setting_edits(spec, now, not_passing(self.result) if self.result else ())
+            self.edits = {edit: needs_entry(edit) for edit in self._settings} | self.edits
+
+    def _compare_git_baselines(self, then: System | None, now: System | None) -> None:
+        made = self.today.result.provenance.baseline
+        if not (then and now and made and then.git and then.git == now.git):
+            return
+        if (commit := self.old.base.pointed(then.git)) != made.commit:
+            # Not today's hash: a ref such as HEAD moves again when the entry is committed.
+            self._note(Edit(f"baseline {then.git}", commit[:12], "a later commit"))
+            self._changed.add("baseline")
+
+    def _note(self, edit: Edit) -> None:
+        self.edits[edit] = False
+        self._contents.append(edit)
+
+    def _apply_second_rule(self) -> None:
+        """The old gate does not pass and today's does, so whatever may have done that needs an entry."""
+        # A new line can only ask for more, and both gates use the candidate's own threshold.
+        harmless = {
+            edit for edit in self._settings if edit.what == THRESHOLD or (edit.what[:5] == "line " and not edit.before)
+        }
+        if self._contents and self._settings and self._settings_suffice():
+            harmless.update(self._contents)
+        self.edits = {edit: needed or edit not in harmless for edit, needed in self.edits.items()}
+        if not any(self.edits.values()) and not (self.result and self.result.gate.judgement.gates_nothing):
+            made = self.today.result.provenance
+            self.edits[Edit("verdict", self.verdict, f"pass for gate {fingerprint(made.suite, made.cases)[:12]}")] = (
+                True
+            )
+
+    def _settings_suffice(self) -> bool:
+        """Whether today's settings pass on the old cases and files too, so that changes to those did not do it."""
+        try:
+            spec = self.today.result.suite.spec
+            return self.old.judge(spec, self.today, self._changed, self.pipeline, self.job).passed
+        except (InputError, Held):
+            return False
+
+
+def _names(entry: Entry, mark: str) -> bool:
+    return any(edit.before == mark for edit in getattr(entry, "edits", ()))

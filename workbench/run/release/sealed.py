@@ -1,0 +1,178 @@
+"""A sealed set: kept outside the repository, pinned by its hash, run on request, and told of in totals."""
+
+import os
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct, structs
+
+from workbench import repo
+from workbench.cases.load import build_cases
+from workbench.cases.model import Cases
+from workbench.cases.read import read_table
+from workbench.errors import InputError
+from workbench.gate.rows import Row
+from workbench.grading.remote import remote_parts
+from workbench.ledger.changes import Exposure, Seal, SealedRun
+from workbench.ledger.file import append, of_kind, read_ledger
+from workbench.run.pipeline import Pipeline
+from workbench.run.release.changes import figures, fingerprints
+from workbench.run.result import Provenance, Result
+from workbench.storage import read_bytes
+from workbench.suite.base import NEEDS_OWNER
+from workbench.suite.model import Suite
+from workbench.suite.system import System
+from workbench.systems.source import Job
+from workbench.words import count
+
+SPLIT = "sealed"
+SMALLEST_GROUP = 5
+"""A smaller group's name or value would tell of single cases."""
+_AUTHORS = ("labelled_by", "labeled_by", "label_source", "labeller", "labeler", "annotator", "author", "source")
+VENDOR = "(?i)vendor|supplier"
+
+
+class Totals(Struct, frozen=True):
+    """All that a sealed run gives away."""
+
+    suite: str
+    verdict: str
+    problems: list[str]
+    rows: list[Row]
+    counts: dict[str, int]
+    provenance: Provenance
+    custodian: str
+    evidence: str
+    notes: list[str]
+    warnings: list[str]
+
+
+def read_sealed(suite: Suite, name: str) -> tuple[bytes, str]:
+    """The file's bytes and their hash, once it is clear that the repository does not hold it."""
+    path = (suite.root / os.path.expandvars(os.path.expanduser(name))).resolve()
+    home = (repo.top_of(suite.root) or suite.root).resolve()
+    if path.is_relative_to(home):
+        raise InputError("A sealed set is kept outside the repository, and this file is inside it.", name)
+    data = read_bytes(path, name)
+    blob = repo.git(home, "hash-object", "--no-filters", "--", str(path)) if repo.top_of(home) else None
+    if blob and repo.git(home, "cat-file", "-e", blob) is not None:
+        raise InputError("The repository's history holds this very file, so anyone with a clone can read it.", name)
+    return data, sha256(data).hexdigest()
+
+
+def sealed_cases(suite: Suite, name: str, data: bytes, digest: str) -> Cases:
+    """Every row is gated, whatever split it names."""
+    try:
+        table = read_table(data, Path(name).name)
+        table = structs.replace(table, frame=table.frame.drop("split", strict=False))
+        cases = build_cases(_on_sealed(suite), [(table, SPLIT)], digest[:16])
+    except InputError as error:
+        message = "The sealed set does not load as this suite's cases. The cause is withheld, as it may quote one."
+        raise InputError(message, name, error.line if error.file != suite.file else None) from None
+    for column in (column for column in _AUTHORS if column in cases.values):
+        # `source` and `author` are as likely to be about the input, so there only the bare word counts.
+        pattern = "(?i)^\\s*vendor\\s*$" if column in ("source", "author") else VENDOR
+        if found := int(cases.values[column].str.contains(pattern).sum()):
+            message = f"`{column}` says that a vendor labelled {count(found, 'case')}, and those cannot be sealed."
+            raise InputError(message, name)
+    return cases
+
+
+def _on_sealed(suite: Suite, keep_baseline: bool = True) -> Suite:
+    spec = suite.spec
+    lines = tuple(structs.replace(line, split=None) for line in spec.line if _applies(line.split, spec.split))
+    baseline = spec.baseline if keep_baseline else None
+    return structs.replace(suite, spec=structs.replace(spec, split=SPLIT, line=lines, baseline=baseline))
+
+
+def _applies(split: str | None, holdout: str) -> bool:
+    return split is None or split.strip().lower() in (holdout.strip().lower(), SPLIT)
+
+
+def run_sealed(pipeline: Pipeline, job: Job, allow_remote: bool) -> Totals:
+    suite = pipeline.read_suite()
+    if (pin := suite.spec.sealed) is None:
+        raise suite.error("This suite names no sealed set. `workbench seal` pins one.")
+    if pin.custodian.strip() in ("", NEEDS_OWNER):
+        raise suite.error("The sealed set has no custodian.", "sealed", "custodian")
+    data, digest = read_sealed(suite, pin.cases)
+    if digest != pin.sha256.strip().lower():
+        raise suite.error("The sealed file is not the one that was pinned: its hash differs.", "sealed", "sha256")
+    if not any(seal.sha256 == digest for seal in of_kind(read_ledger(suite), Seal)):
+        raise suite.error("The ledger does not say who labelled this set. Pin it with `workbench seal`.", "sealed")
+    cases = sealed_cases(suite, pin.cases, data, digest)
+    old = suite.spec.baseline
+    # Answers that the repository holds are for other cases.
+    on_file = old is not None and bool(old.answers or old.summary) and pipeline.overrides.baseline is None
+    run = _on_sealed(suite, keep_baseline=not on_file)
+    if (remote := remote_parts(run)) and not allow_remote:
+        raise InputError(
+            f"The sealed set would leave this machine for {' and '.join(remote)}, so nothing was run. "
+            f"If {pin.custodian} consents, add --allow-remote."
+        )
+    append(suite, exposure := Exposure(sha256=digest, to=_systems(run), remote=tuple(remote)))
+    job.store = job.reuse = False
+    try:
+        result = pipeline.judge(run, job, cases=cases)
+    except InputError:
+        message = "The sealed run ended in an error, which is withheld as it may quote a case."
+        raise InputError(f"{message} Try the gate without --sealed.", suite.file) from None
+    finally:
+        pipeline.forget()
+    left_out = len(suite.spec.line) - len(run.spec.line)
+    warnings = [f"Left out, as they are about other splits: {count(left_out, 'line')}."] * bool(left_out)
+    warnings += ["The baseline is a file of results on other cases, so nothing is compared with it."] * on_file
+    totals = _totals(result, pin.custodian, warnings)
+    standing: dict[str, Any] = {
+        "verdict": totals.verdict,
+        "evidence": totals.evidence,
+        "system": totals.provenance.candidate.name,
+    }
+    marks, lines = fingerprints(totals.provenance), figures(totals.rows)
+    append(suite, SealedRun(sha256=digest, exposure=exposure.id, fingerprints=marks, lines=lines, **standing))
+    return totals
+
+
+def _systems(suite: Suite) -> tuple[str, ...]:
+    def target(system: System) -> str:
+        if system.chat:
+            return f"{system.chat.model} at {system.chat.url}"
+        return " ".join(system.command) if system.command else str(getattr(system, system.kind) or "columns")
+
+    spec = suite.spec
+    roles = (("candidate", spec.candidate), ("baseline", spec.baseline))
+    systems = [f"{role} {target(system)}" for role, system in roles if system]
+    return (*systems, *(f"check {check.name}" for check in spec.check if check.python or check.judge))
+
+
+def _totals(result: Result, custodian: str, warnings: list[str]) -> Totals:
+    rows, small = [], dict[tuple[int, str], Row]()
+    for row in result.gate.worst_first:
+        # These two are sentences that may name cases.
+        row = structs.replace(row, doubt=None, obstacle=None)
+        if row.group is None or row.n >= SMALLEST_GROUP:
+            rows.append(row)
+        else:
+            blank = dict.fromkeys(("slice", "label", "value", "baseline", "paired", "margin", "interval"))
+            small[row.index, row.status] = structs.replace(row, group="(small groups)", n=0, slack={}, **blank)
+    rows = sorted([*rows, *small.values()], key=lambda row: {"fail": 0, "undecided": 1}.get(row.status, 2))
+    problems = [
+        f"{row.title} {row.why or 'does not hold' if row.status == 'fail' else 'cannot be judged'}"
+        for row in rows
+        if row.status in ("fail", "undecided")
+    ]
+    if not problems and not result.passed:
+        problems = ["the run cannot be judged: the gate without --sealed may say why"]
+    made = result.provenance
+    systems = {
+        role: structs.replace(system, files={})
+        for role, system in (("candidate", made.candidate), ("baseline", made.baseline))
+        if system
+    }
+    warnings += [f"Groups of fewer than {SMALLEST_GROUP} cases are judged, but not named."] * bool(small)
+    evidence = "sample data" if result.suite.spec.sample else SPLIT
+    return Totals(
+        *(result.suite.name, result.verdict, problems, rows, result.counts, structs.replace(made, **systems)),
+        *(custodian, evidence, result.notes, warnings),
+    )

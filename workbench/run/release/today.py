@@ -1,0 +1,34 @@
+"""All that today's gate rests on, as one run found it."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from workbench.cases.model import Cases
+from workbench.ledger.file import Entry, ledger_path
+from workbench.run.pipeline import Pipeline
+from workbench.run.result import Result
+from workbench.suite.overrides import Overrides
+
+
+class Today(Struct, frozen=True):
+    result: Result
+    overrides: Overrides
+    cases: Cases
+    """Unveiled."""
+    ledger: list[Entry]
+    files: dict[str, dict[Path, str]]
+    """The digest of each file that the `cases`, the `candidate`, the `baseline` and each `check` read."""
+
+
+def today_of(pipeline: Pipeline, result: Result) -> Today:
+    """Call it before the pipeline runs again."""
+    stages = pipeline.stages
+    cases = stages.load(result.suite)
+    seen = {role: pipeline.sources[role].seen for role in ("candidate", "baseline") if role in pipeline.sources}
+    files = {
+        part: {path: digest for path, (_, digest) in found.files.copy().items()}
+        for part, found in (seen | {"cases": stages.seen["cases"]}).items()
+    }
+    files["check"] = {path: mark for path, mark in stages.checker.files().items() if path != ledger_path(result.suite)}
+    return Today(result, pipeline.overrides, cases, stages.ledger, {"baseline": {}} | files)

@@ -1,0 +1,1 @@
+"""The screen's part in review and release."""
