@@ -100,7 +100,7 @@ def leaked(suite: Suite, cases: Cases) -> pl.Series:
 
 def _sketches(texts: pl.Series) -> pl.Series:
     """A hash that equal inputs share, several times quicker to get than their keys: that of the letters and digits."""
-    parts = []
+    parts: list[pl.Series] = []
     for start in range(0, len(texts), _CHUNK):
         part = texts.slice(start, _CHUNK)
         odd = part.str.contains(r"[^\x01-\x7f]")

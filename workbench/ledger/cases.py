@@ -14,7 +14,7 @@ class Reading(Base, frozen=True, kw_only=True):
     cases: tuple[str, ...]
     purpose: Literal["review", "tuning"] = "review"
     how: str = "reveal"
-    """What made them readable: `reveal`, `edit`, `must-pass`, `move` or `second label`."""
+    """What made them readable: `reveal`, `edit`, `must-pass`, `move`, `second label` or `dispute`."""
 
     @property
     def summary(self) -> str:

@@ -15,9 +15,9 @@ from workbench.hygiene.pairs import repeats
 from workbench.hygiene.quoted import quoted
 from workbench.hygiene.texts import Texts, leaked
 from workbench.ledger.cases import Dismissal, Transfer
-from workbench.ledger.file import Entry, of_kind
+from workbench.ledger.file import Entry, of_kind, read_ledger
 from workbench.run.labelling import changes
-from workbench.run.labelling.debts import account_of
+from workbench.run.labelling.debts import account_of, fresh_needed
 from workbench.run.labelling.desk import Desk, Done
 from workbench.run.labelling.history import disputes, standing
 from workbench.run.labelling.scored import scored
@@ -131,7 +131,12 @@ def fix(desk: Desk, findings: Sequence[Finding], result: Result | None) -> Done:
         return changes.delete(desk, ids, result)
     if kind.fix == "relabel":
         return changes.relabel(desk, {id: each.label or "" for each in findings for id in each.targets}, result)
-    return changes.move(desk, ids, "dev", result, check=False)
+    done = changes.move(desk, ids, "dev", result, check=False)
+    shelf = desk.shelf()
+    suite, cases = shelf.suite, shelf.cases
+    debts = account_of(suite, cases, read_ledger(suite), leaked(suite, cases)).debts
+    needed = [f"In all, the holdout needs {fresh_needed([debt.label for debt in debts])}."] if debts else []
+    return Done(done.message, done.ids, [*done.notes, *needed])
 
 
 def dismiss(desk: Desk, findings: Sequence[Finding], reason: str) -> Done:

@@ -106,8 +106,9 @@ class Desk:
 
     def shelf(self) -> Shelf:
         """The files as they are now, read again only if they have changed."""
-        suite, old = load_suite(self.path, self.overrides), self._shelf
+        suite = load_suite(self.path, self.overrides)
         finish_pending(suite)
+        old = self._shelf
         if old and old.suite == suite and not old.seen.changed():
             return old
         seen = Seen(suite.root)
@@ -154,6 +155,11 @@ class Desk:
         self._steps.append(_Step(what, writes, [entry.id for entry in entries], stays))
         while len(self._steps) > 1 and sum(2 * len(w.after) for step in self._steps for w in step.writes) > _UNDO_BYTES:
             del self._steps[0]
+
+    @property
+    def last(self) -> str:
+        """What an undo would take back, in words."""
+        return self._steps[-1].what if self._steps else ""
 
     def undo(self) -> Done:
         if not self._steps:

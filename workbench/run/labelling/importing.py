@@ -145,8 +145,8 @@ def _with_ids(shelf: Shelf, rows: pl.DataFrame, queued: list[str]) -> pl.DataFra
     taken = pl.concat([shelf.cases.ids, pl.Series(queued, dtype=pl.String)]).implode()
     free = col("given").is_first_distinct() & ~col("given").is_in(taken)
     derived = "c" + digests(rows["key"])
-    derived = pl.when(derived.is_in(taken)).then(derived + f"-{len(shelf.cases)}").otherwise(derived)
-    return rows.with_columns(id=pl.coalesce(pl.when(free).then("given"), derived))
+    unique = pl.when(derived.is_in(taken)).then(derived + f"-{len(shelf.cases)}").otherwise(derived)
+    return rows.with_columns(id=pl.coalesce(pl.when(free).then("given"), unique))
 
 
 def _dealt(

@@ -3,7 +3,6 @@
 import base64
 import struct
 import zlib
-from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
@@ -44,10 +43,10 @@ def filter_of(line: Line) -> str | None:
 
 
 def spending(
-    suite: Suite, cases: Cases, ledger: list[Entry], rows: Sequence[int], result: Result | None, how: str
+    suite: Suite, cases: Cases, ledger: list[Entry], rows: list[int], result: Result | None, how: str
 ) -> Spending:
     """The entry that spends these rows. Where `result` does not tell a case's outcome, the worst is assumed."""
-    meta, texts = cases.meta[list(rows)], Texts(suite, cases)
+    meta, texts = cases.meta[rows], Texts(suite, cases)
     slices = {name: cases.column(name).gather(rows) for name in slice_columns(suite, cases)}
     classes = classes_of(suite, cases)
     scopes = zip(suite.spec.lines, scopes_of(suite, cases, classes), strict=True)
@@ -57,7 +56,7 @@ def spending(
     known = rows_of(result.cases, meta["id"]) if result and current else {}
     disputed, labels = disputes(cases, ledger), set(cases.labels())
     spent = []
-    for at, (row, mark) in enumerate(zip(rows, marks(texts.keys(cases.values[list(rows)])), strict=True)):
+    for at, (row, mark) in enumerate(zip(rows, marks(texts.keys(cases.values[rows])), strict=True)):
         id, label, must_pass = meta.select("id", "label", "must_pass").row(at)
         case = SpentCase(id, label, failing=True, on_label=label is not None, assumed=True, must_pass=must_pass)
         if result and id in known and result.gate.cases["asked"][known[id]]:

@@ -1,0 +1,1 @@
+"""Writing cases on the screen: the form, the queue, and `workbench label`."""

@@ -1,0 +1,109 @@
+"""The app-wide keys that change cases."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from textual.app import App
+
+from workbench.errors import InputError
+from workbench.run.labelling import changes
+from workbench.run.labelling.desk import Desk, Done, Refused
+from workbench.run.labelling.queue import Queue
+from workbench.tui.app import Workbench
+from workbench.tui.dialogs import Choice, Confirm
+from workbench.tui.labelling.clerk import Clerk
+from workbench.tui.labelling.forms import AddForm, EditForm, TryForm
+from workbench.tui.labelling.queue import QueueSheet
+from workbench.words import one_line
+
+_clerks: WeakKeyDictionary[Workbench, Clerk] = WeakKeyDictionary()
+_SPENDS = "If it is failing, it counts on as a failure until a fresh holdout case with its label replaces it."
+
+
+def clerk_of(app: Workbench) -> Clerk:
+    """One for as long as the suite is open, so that undo reaches back past a closed form."""
+    if (session := app.session) is None:
+        raise InputError("This is a saved run, and so read-only.")
+    if app not in _clerks or _clerks[app].session is not session:
+        _clerks[app] = Clerk(Desk(session.pipeline.path, session.pipeline.overrides), session)
+    return _clerks[app]
+
+
+def tell(app: Workbench, done: Done | None, *, undoable: bool = True) -> None:
+    if done:
+        app.notify("\n".join([done.message + " z undoes it." * undoable, *done.notes]), timeout=4 + 8 * len(done.notes))
+
+
+async def open_queue(app: App[Any], clerk: Clerk) -> None:
+    shelf = await clerk.shelf()
+    queue = await asyncio.to_thread(Queue, shelf.suite)
+    await app.push_screen_wait(QueueSheet(clerk, shelf, queue.items))
+
+
+async def open_case(app: App[Any], clerk: Clerk, id: str) -> Done | None:
+    shelf = await clerk.shelf()
+    if shelf.guard.veiled[shelf.rows([id])[0]]:
+        message = "The form shows this holdout case, and the ledger will note the reading."
+        if not await app.push_screen_wait(Confirm(f"Change {one_line(id, 40)}", message, "opens it")):
+            return None
+    start = await clerk.write(lambda desk: changes.opened(desk, id))
+    return await app.push_screen_wait(EditForm(clerk, shelf, id, start))
+
+
+async def add_case(app: Workbench) -> None:
+    clerk = clerk_of(app)
+    await app.ask(AddForm(clerk, await clerk.shelf()))
+
+
+async def try_input(app: Workbench) -> None:
+    clerk = clerk_of(app)
+    tell(app, await app.ask(TryForm(clerk, await clerk.shelf())))
+
+
+async def work_queue(app: Workbench) -> None:
+    await open_queue(app, clerk_of(app))
+
+
+async def edit_case(app: Workbench) -> None:
+    assert app.current_case
+    tell(app, await open_case(app, clerk_of(app), app.current_case.id))
+
+
+async def move_case(app: Workbench) -> None:
+    case, clerk = app.current_case, clerk_of(app)
+    assert case
+    shelf = await clerk.shelf()
+    shelf.rows([case.id])
+    if not (options := {split: split for split in shelf.splits if split != case.split}):
+        raise InputError("These cases have no `split` column, so there is nowhere to move one.")
+    message = f"Moving it out of the holdout spends it. {_SPENDS}" * shelf.guard.is_holdout(case.split)
+    if (split := await app.ask(Choice(f"Move {one_line(case.id, 40)} to", options, message))) is None:
+        return
+    result = await clerk.result()
+
+    def move(force: bool) -> Callable[[Desk], Done]:
+        return lambda desk: changes.move(desk, [case.id], split, result, force=force)
+
+    try:
+        tell(app, await clerk.write(move(False)))
+    except Refused as refused:
+        message = "\n".join([*(caution.message for caution in refused.cautions), "The ledger will note an override."])
+        if await app.ask(Confirm("This would leak", message, "moves it anyway")):
+            tell(app, await clerk.write(move(True)))
+
+
+async def delete_case(app: Workbench) -> None:
+    case, clerk = app.current_case, clerk_of(app)
+    assert case
+    shelf = await clerk.shelf()
+    shelf.rows([case.id])
+    message = "Take this case out of its file?" + f" {_SPENDS}" * shelf.guard.is_holdout(case.split)
+    if await app.ask(Confirm(f"Delete {one_line(case.id, 40)}", message, "deletes")):
+        result = await clerk.result()
+        tell(app, await clerk.write(lambda desk: changes.delete(desk, [case.id], result)))
+
+
+async def undo(app: Workbench) -> None:
+    tell(app, await clerk_of(app).write(Desk.undo), undoable=False)

@@ -1,0 +1,61 @@
+"""`workbench label`: the form and the queue, with no system started."""
+
+import asyncio
+from typing import ClassVar
+
+from textual.app import App
+from textual.binding import Binding, BindingType
+
+from workbench.errors import InputError, unexpected
+from workbench.run.labelling.desk import Done
+from workbench.run.labelling.queue import Queue
+from workbench.tui.dialogs import Choice
+from workbench.tui.labelling.actions import open_case, open_queue
+from workbench.tui.labelling.clerk import Clerk
+from workbench.tui.labelling.forms import AddForm
+from workbench.words import count
+
+
+class Labelling(App[None]):
+    TITLE = "workbench label"
+    ENABLE_COMMAND_PALETTE = False
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False, priority=True)]
+
+    def __init__(self, clerk: Clerk, *, queue: bool = False, case: str | None = None) -> None:
+        super().__init__()
+        self.clerk, self._queue, self._case = clerk, queue, case
+        self.done: Done | None = None
+        self.fault: InputError | None = None
+        self.animation_level = "none"
+
+    def on_mount(self) -> None:
+        self.run_worker(self._work())
+
+    async def _work(self) -> None:
+        try:
+            if self._case is not None:
+                self.done = await open_case(self, self.clerk, self._case)
+            elif self._queue:
+                await open_queue(self, self.clerk)
+            else:
+                await self._menu()
+        except Exception as error:
+            self.fault = error if isinstance(error, InputError) else unexpected(error)
+        self.exit()
+
+    async def _menu(self) -> None:
+        """With nothing in the queue there is nothing to choose, so the form opens at once."""
+        asked = False
+        while True:
+            shelf = await self.clerk.shelf()
+            waiting = len((await asyncio.to_thread(Queue, shelf.suite)).items)
+            job: str | None = None if asked else "add"
+            if waiting:
+                options = {"queue": f"Work through the queue ({count(waiting, 'case')})", "add": "Write new cases"}
+                job = await self.push_screen_wait(Choice(f"Label {shelf.suite.name}", options))
+            if job is None:
+                return
+            asked = True
+            await (
+                open_queue(self, self.clerk) if job == "queue" else self.push_screen_wait(AddForm(self.clerk, shelf))
+            )

@@ -1,0 +1,69 @@
+"""The screen's way to the desk: off its own thread, and with the running systems at hand where there are any."""
+
+import asyncio
+from collections.abc import Callable
+from typing import TypeVar
+
+from textual.widget import Widget
+
+from workbench.errors import InputError
+from workbench.hygiene.guard import Draft
+from workbench.live.session import Session
+from workbench.run.labelling import trial
+from workbench.run.labelling.desk import Desk, Shelf
+from workbench.run.result import Result
+from workbench.run.sheet import CaseView
+from workbench.systems.source import Held, Job
+
+T = TypeVar("T")
+
+_RUN_SECONDS = 30
+
+
+class Clerk:
+    def __init__(self, desk: Desk, session: Session | None = None) -> None:
+        self.desk, self.session = desk, session
+        self.labelled_by = "person"
+        """As last chosen."""
+        self.added = 0
+
+    async def shelf(self) -> Shelf:
+        return await asyncio.to_thread(self.desk.shelf)
+
+    async def write(self, change: Callable[[Desk], T]) -> T:
+        try:
+            return await asyncio.to_thread(change, self.desk)
+        finally:
+            if self.session:
+                self.session.look()
+
+    async def result(self) -> Result | None:
+        """The run of the files as they are, which tells the cases that fail. None if there is none to be had."""
+        if (session := self.session) is None:
+            return None
+        session.look()
+        # A task waits for the run that is due.
+        due = asyncio.wrap_future(session.submit(lambda _: session.snapshot))
+        await asyncio.wait([due], timeout=_RUN_SECONDS)
+        return due.result().result if due.done() and not due.result().stale else None
+
+    async def ask(self, draft: Draft, *, spend: bool) -> CaseView:
+        if self.session is None:
+            raise InputError("No system is running here.")
+        # Shielded, since the session answers a task whether or not anybody still waits for it.
+        task = self.session.submit(lambda pipeline: trial.tried(pipeline, draft, Job(spend=spend)))
+        return await asyncio.shield(asyncio.wrap_future(task))
+
+    async def answers(self, draft: Draft) -> CaseView | None:
+        """The systems' answers, if they come for free."""
+        try:
+            return await self.ask(draft, spend=False)
+        except (InputError, Held):
+            return None
+
+
+async def caught_up(widget: Widget | None) -> None:
+    """Waits until a widget has taken the keys that were sent to it, which a quick typist's next key may overtake."""
+    done = asyncio.Event()
+    if widget and widget.call_later(done.set):
+        await done.wait()

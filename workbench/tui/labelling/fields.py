@@ -1,0 +1,144 @@
+"""The form's controls. Each has a `value`, and says `Edited` when that changes."""
+
+from collections.abc import Sequence
+
+from textual import events
+from textual.content import Content
+from textual.message import Message
+from textual.suggester import Suggester
+from textual.widget import Widget
+from textual.widgets import Input, TextArea
+
+from workbench.tui.text import toned
+from workbench.words import one_line, printable
+
+
+class Edited(Message):
+    pass
+
+
+class Prose(TextArea):
+    """Text of any length. What a terminal would obey is shown as a mark, and kept unless the text is changed."""
+
+    DEFAULT_CSS = "Prose { width: 1fr; height: auto; max-height: 4; scrollbar-size: 0 1; }"
+    hint = "Ctrl+J starts a new line."
+
+    def __init__(self, value: str | None) -> None:
+        self._given = value
+        super().__init__(printable(value or ""), compact=True, highlight_cursor_line=False)
+
+    @property
+    def value(self) -> str | None:
+        return self._given if self.text == printable(self._given or "") else self.text.strip() or None
+
+    def put(self, value: str | None) -> None:
+        self._given = value
+        self.load_text(printable(value or ""))
+        self.move_cursor(self.document.end)
+
+    def on_text_area_changed(self) -> None:
+        self.post_message(Edited())
+
+
+class _Completer(Suggester):
+    def __init__(self, word: "Word") -> None:
+        super().__init__(use_cache=False, case_sensitive=True)
+        self._word = word
+
+    async def get_suggestion(self, value: str) -> str | None:
+        found = self._word.completion(value)
+        return found and value + printable(found[len(value) :])
+
+
+class Word(Widget):
+    """A label or a slice's value, completed from those in use."""
+
+    DEFAULT_CSS = "Word { width: 1fr; height: 1; & > Input { width: 1fr; } }"
+
+    def __init__(self, value: str | None, choices: Sequence[str]) -> None:
+        self.choices, self._given = choices, value
+        self.input = Input(printable(value or ""), suggester=_Completer(self), compact=True)
+        super().__init__(self.input)
+
+    def completion(self, typed: str) -> str | None:
+        """A value that is typed in full stands. A space after it keeps a new one from being completed."""
+        starting = [choice for choice in self.choices if typed and choice.casefold().startswith(typed.casefold())]
+        return min(starting, key=lambda choice: (choice != typed, len(choice) != len(typed)), default=None)
+
+    @property
+    def value(self) -> str | None:
+        typed = self.input.value
+        return self._given if typed == printable(self._given or "") else self.completion(typed) or typed.strip() or None
+
+    def put(self, value: str | None) -> None:
+        self._given, self.input.value = value, printable(value or "")
+
+    def focus(self, scroll_visible: bool = True) -> "Word":
+        self.input.focus(scroll_visible)
+        return self
+
+    @property
+    def hint(self) -> str:
+        typed = self.input.value.strip().casefold()
+        found = [choice for choice in self.choices if typed in choice.casefold()]
+        found.sort(key=lambda choice: not choice.casefold().startswith(typed))
+        if not found:
+            return "No case has this value yet." if typed else ""
+        return f"{'' if typed else 'Type the first letters: '}{' · '.join(one_line(each, 40) for each in found[:40])}"
+
+    def on_input_changed(self) -> None:
+        self.post_message(Edited())
+
+    def on_descendant_blur(self) -> None:
+        self.put(self.value)
+
+
+class Pick(Widget, can_focus=True):
+    """One of a few options."""
+
+    DEFAULT_CSS = "Pick { width: 1fr; height: 1; text-wrap: nowrap; text-overflow: ellipsis; }"
+
+    def __init__(self, options: dict[str | None, str], value: str | None, about: str) -> None:
+        super().__init__()
+        self.options = options if value in options else options | {value: one_line(value or "not said", 20)}
+        self.value, self.hint, self.note = value, f"← → or a first letter chooses. {about}", ""
+        self.chosen = False
+        """Somebody has set it, so the form no longer does."""
+
+    def put(self, value: str | None, note: str = "") -> None:
+        self.value, self.note = value, note
+        self.refresh()
+
+    def choose(self, value: str | None) -> None:
+        self.chosen = True
+        self.put(value)
+        self.post_message(Edited())
+
+    def _parts(self) -> list[Content]:
+        style = "bold reverse $text-primary" if self.has_focus else "bold"
+        return [
+            toned(f"● {words}").stylize(style) + "  " if value == self.value else toned(f"○ {words}  ", "muted")
+            for value, words in self.options.items()
+        ]
+
+    def render(self) -> Content:
+        return Content().join([*self._parts(), toned(self.note, "muted")])
+
+    def on_key(self, event: events.Key) -> None:
+        values = list(self.options)
+        at, step = values.index(self.value), {"left": -1, "right": 1, "space": 1}.get(event.key)
+        after = values[at + 1 :] + values[: at + 1]
+        named = [value for value in after if self.options[value][:1].lower() == (event.character or "").lower()]
+        if step or named:
+            event.stop()
+            self.choose(values[(at + step) % len(values)] if step else named[0])
+
+    def on_click(self, event: events.Click) -> None:
+        x = event.x
+        for value, part in zip(self.options, self._parts(), strict=True):
+            if 0 <= x < part.cell_length:
+                self.choose(value)
+            x -= part.cell_length
+
+
+Control = Prose | Word | Pick

@@ -1,0 +1,190 @@
+"""The form of a case: its fields, and moving between them. `warned.py` adds the warnings."""
+
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical, VerticalScroll
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widgets import Static
+
+from workbench.errors import InputError, unexpected
+from workbench.hygiene.guard import ORIGIN, Draft
+from workbench.run.labelling.desk import Done, Shelf
+from workbench.run.labelling.form import LABELLERS, fields_of
+from workbench.tui.dialogs import Confirm
+from workbench.tui.labelling.clerk import Clerk, caught_up
+from workbench.tui.labelling.fields import Control, Pick, Prose, Word
+from workbench.tui.text import toned
+from workbench.tui.widgets.tones import widest
+from workbench.words import one_line
+
+_ORIGINS = {None: "scratch or traffic", "failure": "failure in real use", "answer": "answer seen"}
+
+
+class Sheet(ModalScreen[Done | None]):
+    """A box that fills a small terminal, with what was last done and the keys at its foot."""
+
+    DEFAULT_CSS = """
+    Sheet {
+        align: center middle;
+        background: $background 60%;
+        & > #box {
+            width: 110; max-width: 100%; height: 100%; max-height: 34; padding: 0 1;
+            background: $background; border: round $primary;
+            border-title-color: $foreground; border-title-style: bold; border-subtitle-color: $foreground 80%;
+        }
+        #said { height: auto; max-height: 5; }
+    }
+    """
+
+    def __init__(self, clerk: Clerk, shelf: Shelf) -> None:
+        super().__init__()
+        self.clerk, self.shelf = clerk, shelf
+        self.box, self.said = Vertical(id="box"), Static(id="said")
+
+    def say(self, *lines: Content) -> None:
+        self.said.update(Content("\n").join(lines))
+
+    def complain(self, error: Exception) -> None:
+        self.say(toned(f"✗ {error if isinstance(error, InputError) else unexpected(error)}", "bad"))
+
+    @staticmethod
+    def told(done: Done) -> list[Content]:
+        return [toned(f"✓ {done.message}", "good"), *(toned(f"  {note}", "warn") for note in done.notes)]
+
+
+class CaseForm(Sheet):
+    DEFAULT_CSS = """
+    CaseForm {
+        #fields { height: 1fr; scrollbar-size: 1 1; }
+        Horizontal { height: auto; }
+        .name { color: $foreground 60%; text-wrap: nowrap; text-overflow: ellipsis; }
+        Horizontal:focus-within .name { color: $text-primary; text-style: bold; }
+        #hint { height: auto; max-height: 2; color: $foreground 60%; }
+        #cautions { height: auto; max-height: 8; }
+    }
+    """
+    # With priority the app handles them in turn with the typing, so that no letter lands in the wrong field.
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "step(1, True)", priority=True),
+        Binding("tab", "step(1)", priority=True),
+        Binding("shift+tab", "step(-1)", priority=True),
+        Binding("down", "arrow(1)", priority=True),
+        Binding("up", "arrow(-1)", priority=True),
+        Binding("ctrl+j", "break_line", priority=True),
+        Binding("ctrl+s", "save", priority=True),
+        Binding("escape", "leave", priority=True),
+    ]
+    heading, keys = "", ""
+    brief = False
+    """Only the input and the expected answer are asked for."""
+
+    def __init__(self, clerk: Clerk, shelf: Shelf, start: Draft) -> None:
+        super().__init__(clerk, shelf)
+        self.start, self.fields = start, fields_of(shelf)
+        self.hint, self.cautions_view = Static(id="hint"), Static(id="cautions")
+        self.controls: dict[str, Control] = {}
+        for field in self.fields:
+            value = start.cells.get(field.key)
+            if field.role in ("input", "expected") and not (self.brief and field.key == "group"):
+                self.controls[field.key] = Prose(value)
+            elif field.role in ("label", "also") or not self.brief:
+                self.controls[field.key] = Word(value, field.choices)
+        self.origin = Pick(_ORIGINS, start.cells.get(ORIGIN), "A case from a real failure is must-pass in dev.")
+        self.must_pass = Pick({None: "no", "yes": "yes"}, "yes" if start.must_pass else None, "No change may fail it.")
+        splits: dict[str | None, str] = {name: one_line(name, 20) for name in shelf.splits}
+        about = "People read and tune on dev. The verdict rests on the holdout."
+        self.split = Pick(splits or {None: ""}, start.split or next(iter(splits), None), about)
+        self.labeller = Pick({who: who for who in LABELLERS}, start.cells.get("labelled_by"), "Who chose the label?")
+        if not self.brief:
+            self.controls |= {ORIGIN: self.origin, **({"split": self.split} if splits else {})}
+            self.controls |= {"must_pass": self.must_pass, "rationale": Prose(start.cells.get("rationale"))}
+            self.controls["labelled_by"] = self.labeller
+
+    def compose(self) -> ComposeResult:
+        self.box.border_title, self.box.border_subtitle = toned(one_line(self.heading)), toned(self.keys)
+        with self.box:
+            with VerticalScroll(id="fields", can_focus=False):
+                for key, control in self.controls.items():
+                    name = Static(toned(one_line(key.replace("must_", "must-").replace("_", " "))), classes="name")
+                    name.styles.width = widest(self.controls, 20) + 2
+                    yield Horizontal(name, control)
+            yield from (self.hint, self.cautions_view, self.said)
+
+    def on_mount(self) -> None:
+        self.go_to(0)
+
+    @property
+    def draft(self) -> Draft:
+        cells = {key: control.value for key, control in self.controls.items() if key not in ("split", "must_pass")}
+        return Draft({**self.start.cells, **cells}, self.split.value, bool(self.must_pass.value))
+
+    @property
+    def typed(self) -> bool:
+        """Whether closing would lose something."""
+        kept = {key: control.value for key, control in self.controls.items() if not isinstance(control, Pick)}
+        return any(value != self.start.cells.get(key) for key, value in kept.items())
+
+    @property
+    def at(self) -> int:
+        within = self.focused.ancestors_with_self if self.focused else []
+        return next((at for at, control in enumerate(self.controls.values()) if control in within), 0)
+
+    @property
+    def control(self) -> Control:
+        return list(self.controls.values())[self.at]
+
+    def go_to(self, at: int) -> None:
+        control = list(self.controls.values())[at % len(self.controls)]
+        self.set_focus(control.input if isinstance(control, Word) else control)
+
+    def show_hint(self) -> None:
+        self.hint.update(toned(self.control.hint))
+
+    def on_descendant_focus(self) -> None:
+        self.show_hint()
+
+    async def action_step(self, step: int, saves: bool = False) -> None:
+        await caught_up(self.focused)
+        if saves and self.at == len(self.controls) - 1:
+            await self.action_save()
+        else:
+            self.go_to(self.at + step)
+
+    async def action_arrow(self, step: int) -> None:
+        await caught_up(self.focused)
+        if isinstance(prose := self.control, Prose):
+            at_edge = prose.navigator.is_last_wrapped_line if step > 0 else prose.navigator.is_first_wrapped_line
+            if not at_edge(prose.cursor_location):
+                (prose.action_cursor_down if step > 0 else prose.action_cursor_up)()
+                return
+        self.go_to(self.at + step)
+
+    async def action_break_line(self) -> None:
+        await caught_up(self.focused)
+        if isinstance(prose := self.control, Prose):
+            prose.insert("\n")
+
+    async def action_save(self, force: bool = False) -> None:
+        await caught_up(self.focused)
+        try:
+            await self.submit(force)
+        except Exception as error:  # Whatever goes wrong, what was typed stays.
+            self.complain(error)
+
+    async def submit(self, force: bool) -> None:
+        raise NotImplementedError
+
+    async def action_leave(self) -> None:
+        await caught_up(self.focused)
+        if not self.typed:
+            self.dismiss(None)
+            return
+
+        def answered(yes: bool | None) -> None:
+            if yes:
+                self.dismiss(None)
+
+        await self.app.push_screen(Confirm("Not saved", "Close, and lose what you have typed?", "closes"), answered)

@@ -1,0 +1,178 @@
+"""The three uses of the form: to add cases, to change one, and to try an input."""
+
+import asyncio
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+from textual.content import Content
+
+from workbench.hygiene.guard import ORIGIN, Caution, Draft
+from workbench.run.labelling import changes, form, trial
+from workbench.run.labelling.desk import Desk, Done, Shelf
+from workbench.run.sheet import CaseView
+from workbench.tui.dialogs import Confirm
+from workbench.tui.labelling.clerk import Clerk, caught_up
+from workbench.tui.labelling.fields import Prose, Word
+from workbench.tui.labelling.form import CaseForm
+from workbench.tui.labelling.warned import WarnedForm
+from workbench.tui.text import toned
+from workbench.words import one_line
+
+
+def answer_lines(view: CaseView, most: int = 150) -> list[Content]:
+    return [
+        toned(f"{'✓' if right else '✗'} {one_line(line, most)}", "good" if right else "bad")
+        for right, line in trial.answer_lines(view)
+    ]
+
+
+class AddForm(WarnedForm):
+    """Saves and starts the next. Given a draft, it closes once that is saved."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+z", "undo", priority=True)]
+    keys = "Enter next field · Ctrl+S save, next case · Ctrl+Z undo · Esc close"
+
+    def __init__(self, clerk: Clerk, shelf: Shelf, start: Draft | None = None, waiting: str | None = None) -> None:
+        super().__init__(clerk, shelf, start or Draft({"labelled_by": clerk.labelled_by}))
+        self._once, self._waiting = start is not None, waiting
+        self.split.chosen, self.must_pass.chosen = self.start.split is not None, self.start.must_pass
+        self._saved: list[Draft] = []
+        self.heading = f"Add a case to {shelf.suite.name}"
+        if self._once:
+            self.keys = "Enter next field · Ctrl+S save · Esc close"
+
+    async def submit(self, force: bool) -> None:
+        typed = self.draft
+
+        def add(desk: Desk) -> tuple[Draft, Done]:
+            draft, _ = self.settled(desk.shelf(), typed)
+            return draft, changes.add(desk, draft, force=force, waiting=self._waiting)
+
+        self.say(toned("Saving…", "muted"))
+        draft, done = await self.clerk.write(add)
+        self.clerk.added += 1
+        self.clerk.labelled_by = self.labeller.value or "person"
+        if self._once:
+            self.dismiss(done)
+            return
+        for field in self.fields:
+            control, value = self.controls[field.key], draft.cells.get(field.key)
+            if isinstance(control, Word) and value and value not in control.choices:
+                control.choices = sorted([*control.choices, value])
+        self._saved.append(draft)
+        self.start = Draft({"labelled_by": self.clerk.labelled_by})
+        self.refill(self.start)
+        self._retitle()
+        self.say(*self.told(done))
+        if self.clerk.session and (draft.must_pass or not self.shelf.guard.is_holdout(draft.split)):
+            self.run_worker(self._show_answers(draft, done))
+
+    def _retitle(self) -> None:
+        self.box.border_title = toned(one_line(f"{self.heading} · {len(self._saved):,} added"))
+
+    async def _show_answers(self, draft: Draft, done: Done) -> None:
+        try:
+            view = await self.clerk.answers(draft)
+        except Exception as error:
+            self.complain(error)
+            return
+        if view and self._saved and self._saved[-1] is draft:
+            # Should it be undone and saved again, its answers have been seen.
+            cells = {**draft.cells, ORIGIN: draft.cells.get(ORIGIN) or "answer"}
+            self._saved[-1] = Draft(cells, draft.split, draft.must_pass)
+            warnings = [toned(f"! {caution.message}", "warn") for caution in trial.answer_cautions(draft, view)]
+            self.say(*self.told(done), "  " + Content("   ").join(answer_lines(view, 70)), *warnings)
+
+    async def action_undo(self) -> None:
+        """Takes back typing if there is some, and else the last case, which returns to the form."""
+        await caught_up(self.focused)
+        if self.typed:
+            if isinstance(prose := self.control, Prose):
+                prose.undo()
+            return
+        try:
+            adding = self.clerk.desk.last.startswith("added")
+            done = await self.clerk.write(Desk.undo)
+        except Exception as error:
+            self.complain(error)
+            return
+        if adding and self._saved:
+            self.clerk.added -= 1
+            self.refill(self._saved.pop())
+            self._retitle()
+        self.say(*self.told(done))
+
+
+class EditForm(WarnedForm):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("f8", "delete", priority=True)]
+    keys = "Enter next field · Ctrl+S save · F8 delete · Esc close"
+
+    def __init__(self, clerk: Clerk, shelf: Shelf, id: str, start: Draft) -> None:
+        super().__init__(clerk, shelf, start)
+        self._case, self.heading = id, f"Change {id}"
+        self.split.chosen = self.must_pass.chosen = True
+
+    def on_mount(self) -> None:
+        if self.shelf.guard.is_holdout(self.start.split):
+            self.say(toned("If this holdout case fails, it counts on as a failure whatever you change.", "muted"))
+
+    def settled(self, shelf: Shelf, draft: Draft) -> tuple[Draft, str]:
+        return draft, ""
+
+    def cautions_of(self, shelf: Shelf, draft: Draft) -> list[Caution]:
+        return changes.new_cautions(shelf, self._case, self.start, draft)
+
+    async def submit(self, force: bool) -> None:
+        self.say(toned("Saving…", "muted"))
+        draft, result = self.draft, await self.clerk.result()
+        self.dismiss(
+            await self.clerk.write(lambda desk: changes.edit(desk, self._case, self.start, draft, result, force=force))
+        )
+
+    def action_delete(self) -> None:
+        async def answered(yes: bool | None) -> None:
+            try:
+                if yes:
+                    result = await self.clerk.result()
+                    self.dismiss(await self.clerk.write(lambda desk: changes.delete(desk, [self._case], result)))
+            except Exception as error:
+                self.complain(error)
+
+        self.app.push_screen(Confirm(f"Delete {self._case}", "Take this case out of its file?", "deletes"), answered)
+
+
+class TryForm(CaseForm):
+    brief = True
+    heading = "Try an input: say what you expect first"
+    keys = "Enter next field · Ctrl+S ask the systems · Esc close"
+
+    def __init__(self, clerk: Clerk, shelf: Shelf) -> None:
+        super().__init__(clerk, shelf, Draft({ORIGIN: "answer", "labelled_by": clerk.labelled_by}))
+
+    @property
+    def typed(self) -> bool:
+        return False
+
+    async def submit(self, force: bool) -> None:
+        draft = form.checked(self.shelf, form.completed(self.shelf, self.draft.cells))
+        self.say(toned("Asking…", "muted"))
+        self.run_worker(self._ask(draft), exclusive=True)
+
+    async def _ask(self, draft: Draft) -> None:
+        try:
+            view = await self.clerk.ask(draft, spend=True)
+            lines = [*[toned(f"  expected {view.expected}")] * bool(view.expected), *answer_lines(view, 2000)]
+            self.say(*lines)
+            question = "Keep it in dev?" if draft.split else "Keep it? This set has no dev, so it would be gated."
+            message = Content("\n").join([*lines, Content(), toned(f"No score has changed. {question}")])
+            if not await self.app.push_screen_wait(Confirm("The systems' answers", message, "keeps it")):
+                return
+            shelf = await self.clerk.shelf()
+            if await asyncio.to_thread(shelf.guard.cautions, draft):
+                done = await self.app.push_screen_wait(AddForm(self.clerk, shelf, draft))
+            else:
+                done = await self.clerk.write(lambda desk: changes.add(desk, draft))
+            if done:
+                self.dismiss(done)
+        except Exception as error:
+            self.complain(error)

@@ -1,0 +1,174 @@
+"""A form that warns while it is filled in. Each warning has a key that applies its remedy."""
+
+import asyncio
+from typing import ClassVar
+
+from msgspec import structs
+from textual.binding import Binding, BindingType
+from textual.content import Content
+
+from workbench.hygiene.guard import ORIGIN, Caution, Draft
+from workbench.run.labelling import form, seconds, trial
+from workbench.run.labelling.desk import Refused, Shelf
+from workbench.tui.labelling.clerk import Clerk, caught_up
+from workbench.tui.labelling.fields import Pick
+from workbench.tui.labelling.form import CaseForm
+from workbench.tui.text import key_name, toned
+
+_REMEDY_KEYS = ("ctrl+r", "f2", "f3", "f4")
+_REMEDIES = {
+    "dev": "puts it in dev",
+    "holdout": "puts it in the holdout",
+    "label": "takes that label",
+    "dispute": "disputes that label instead",
+    "optional": "makes it an ordinary case",
+    "ordinary": "makes it an ordinary case",
+    "discard": "drops what you typed",
+}
+
+
+class WarnedForm(CaseForm):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+o", "save(True)", priority=True),
+        *(Binding(key, f"remedy({at})", priority=True) for at, key in enumerate(_REMEDY_KEYS)),
+    ]
+
+    def __init__(self, clerk: Clerk, shelf: Shelf, start: Draft) -> None:
+        super().__init__(clerk, shelf, start)
+        self.cautions: list[Caution] = []
+        self._answered: tuple[Draft, list[Caution]] | None = None
+        self._looking = self._again = False
+        self.answer_seen = False
+        """A warning has told what a system makes of this input."""
+
+    def settled(self, shelf: Shelf, draft: Draft) -> tuple[Draft, str]:
+        """The draft with what nobody has chosen filled in, and why it has that split. Runs off the screen's thread."""
+        must_pass = draft.must_pass if self.must_pass.chosen else draft.cells.get(ORIGIN) == "failure"
+        if self.answer_seen and not draft.cells.get(ORIGIN):
+            draft = structs.replace(draft, cells={**draft.cells, ORIGIN: "answer"})
+        split, why = (draft.split, "") if self.split.chosen else form.suggested_split(shelf, draft.cells, must_pass)
+        return Draft(draft.cells, split, must_pass), why
+
+    def cautions_of(self, shelf: Shelf, draft: Draft) -> list[Caution]:
+        return shelf.guard.cautions(draft)
+
+    def on_mount(self) -> None:
+        self.look()
+
+    def on_edited(self) -> None:
+        self.show_hint()
+        self.look()
+
+    def on_descendant_focus(self) -> None:
+        self.look()
+
+    def look(self) -> None:
+        """One search at a time, and then one more for all that was typed meanwhile."""
+        self._again = True
+        if not self._looking:
+            self._looking = True
+            self.run_worker(self._look)  # type: ignore[arg-type]
+
+    async def _look(self) -> None:
+        def search(typed: Draft) -> tuple[Shelf, Draft, str, list[Caution]]:
+            shelf = self.clerk.desk.shelf()
+            shelf.guard.indexes()
+            draft, why = self.settled(shelf, typed)
+            return shelf, draft, why, self.cautions_of(shelf, draft)
+
+        try:
+            while self._again:
+                self._again, typed = False, self.draft
+                shelf, draft, why, cautions = await asyncio.to_thread(search, typed)
+                if typed != self.draft:
+                    self._again = True
+                    continue
+                self.shelf = shelf
+                self.split.put(draft.split, why and f"suggested: {why}")
+                self.must_pass.put("yes" if draft.must_pass else None)
+                self.warn([*cautions, *self._from_answers(draft)])
+        except Exception as error:
+            self.complain(error)
+        finally:
+            self._looking = False
+
+    def _from_answers(self, draft: Draft) -> list[Caution]:
+        """The systems are asked only once the label has been given and left, so that they cannot sway it."""
+        graded = [field.key for field in self.fields if field.role != "slice"]
+        asked = Draft({key: draft.cells.get(key) for key in (*graded, ORIGIN)}, None, draft.must_pass)
+        if self._answered and self._answered[0] == asked:
+            return self._answered[1]
+        label = self.shelf.cases.label_column
+        given = list(self.controls)[self.at] not in graded and (label is None or draft.cells.get(label))
+        if given and self.clerk.session and trial.worth_trying(draft, self.shelf.guard.is_holdout(draft.split)):
+            self._answered = asked, []
+            self.run_worker(self._ask(asked, draft))
+        return []
+
+    async def _ask(self, asked: Draft, draft: Draft) -> None:
+        try:
+            view = await self.clerk.answers(draft)
+        except Exception as error:
+            self.complain(error)
+            return
+        if view and self._answered and self._answered[0] is asked:
+            self._answered, self.answer_seen = (asked, trial.answer_cautions(draft, view)), True
+            self.look()
+
+    def warn(self, cautions: list[Caution]) -> None:
+        if cautions == self.cautions:
+            return
+        self.cautions = cautions
+        lines = [
+            toned(f"{'✗' if caution.blocks else '!'} {caution.message} ", "bad" if caution.blocks else "warn")
+            + toned(key_name(key), "accent").stylize("bold")
+            + f" {_REMEDIES[caution.remedy]}."
+            for caution, key in zip(cautions, _REMEDY_KEYS, strict=False)
+        ]
+        self.cautions_view.update(Content("\n").join(lines))
+
+    def complain(self, error: Exception) -> None:
+        if not isinstance(error, Refused):
+            super().complain(error)
+            return
+        self.warn([*error.cautions, *(caution for caution in self.cautions if not caution.blocks)])
+        self.say(toned("Not saved. Ctrl+O saves it anyway, and the ledger notes that.", "strong"))
+
+    async def action_remedy(self, at: int) -> None:
+        await caught_up(self.focused)
+        if at >= len(self.cautions):
+            return
+        caution, label = self.cautions[at], self.shelf.cases.label_column or ""
+        self.say()
+        match caution.remedy:
+            case "dev" | "holdout":
+                self.split.choose(self.shelf.split_named(caution.remedy))
+            case "label":
+                self.controls[label].put(caution.label)
+            case "optional":
+                self.must_pass.choose(None)
+            case "ordinary":
+                self.origin.choose("answer")
+            case "discard":
+                self.refill(self.start)
+            case "dispute":
+                second, who = self.controls[label].value or "", self.labeller.value or "person"
+                try:
+                    done = await self.clerk.write(lambda desk: seconds.give(desk, caution.twins[0], second, who))
+                except Exception as error:
+                    self.complain(error)
+                    return
+                self.refill(self.start)
+                self.say(*self.told(done))
+        self.look()
+
+    def refill(self, draft: Draft) -> None:
+        values = {**draft.cells, "split": draft.split or self.split.value, "must_pass": "yes" * draft.must_pass or None}
+        for key, control in self.controls.items():
+            if not isinstance(control, Pick) or values.get(key) in control.options:
+                control.put(values.get(key))
+        self.split.chosen = self.must_pass.chosen = draft.split is not None
+        self._answered, self.answer_seen = None, False
+        self.warn([])
+        self.go_to(0)
+        self.look()
