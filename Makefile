@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock
 
-.PHONY: run test lint bench real-model lock
+.PHONY: run test lint docs bench real-model lock
 
 run: .venv/run
 	$(BIN)/workbench tickets
@@ -15,6 +15,9 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+docs: .venv/dev
+	$(BIN)/python docs/tables.py
 
 bench: .venv/dev .venv-peers/ready
 	$(BIN)/python -m benchmarks

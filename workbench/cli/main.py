@@ -6,10 +6,13 @@ import signal
 import sys
 from contextlib import suppress
 from pkgutil import resolve_name
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from workbench.errors import InputError, unexpected
 from workbench.version import __version__
+
+if TYPE_CHECKING:
+    import typer
 
 # Each is the `command` of a module in commands/. Help lists them in this order, under these headings.
 COMMANDS = {
@@ -24,6 +27,19 @@ HELP = """Tells whether a change to an AI system may ship, and shows why.
 _OWN_FLAGS = ("--help", "-h", "--install-completion", "--show-completion")
 
 
+def application(names: list[str]) -> "typer.Typer":
+    import typer
+
+    settings = {"help_option_names": ["-h", "--help"]}
+    app = typer.Typer(add_completion=len(names) > 1, pretty_exceptions_enable=False, context_settings=settings)
+    app.callback(help=HELP)(lambda: None)
+    for heading, listed in COMMANDS.items():
+        for name in (name for name in listed if name in names):
+            with suppress(ModuleNotFoundError):  # TEMPORARY until every command exists
+                app.command(name, rich_help_panel=heading)(resolve_name(f"workbench.cli.commands.{name}:command"))
+    return app
+
+
 def run(arguments: list[str]) -> int:
     if arguments == ["--version"]:
         print(f"workbench {__version__}")
@@ -32,22 +48,12 @@ def run(arguments: list[str]) -> int:
         from workbench.storage import warm_up
 
         warm_up()
-    import typer
-
-    known = {name: heading for heading, names in COMMANDS.items() for name in names}
-    first = arguments[0] if arguments else ""
-    whole = first in _OWN_FLAGS or "_WORKBENCH_COMPLETE" in os.environ
-    if not whole and first not in known:
-        first, arguments = "open", ["open", *arguments]
-    app = typer.Typer(
-        add_completion=whole, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
-    )
-    app.callback(help=HELP)(lambda: None)
-    for name in known if whole else [first]:
-        with suppress(ModuleNotFoundError):  # TEMPORARY until every command exists
-            app.command(name, rich_help_panel=known[name])(resolve_name(f"workbench.cli.commands.{name}:command"))
+    names, first = [name for names in COMMANDS.values() for name in names], arguments[0] if arguments else ""
+    if first not in _OWN_FLAGS and "_WORKBENCH_COMPLETE" not in os.environ:
+        arguments = arguments if first in names else ["open", *arguments]
+        names = arguments[:1]
     try:
-        app(arguments, prog_name="workbench")
+        application(names)(arguments, prog_name="workbench")
     except SystemExit as leave:
         return leave.code if isinstance(leave.code, int) else 2
     except BaseException as caught:
