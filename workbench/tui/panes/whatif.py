@@ -36,8 +36,8 @@ class WhatIfPane(Pane):
     DEFAULT_CSS = """
     WhatIfPane {
         & > Page { height: 1; }
-        Sliders { width: 9fr; }
-        Lines { width: 11fr; }
+        Sliders, Lines { width: 1fr; }
+        &.-wide Sliders { width: 45%; }
         #plots { height: 1fr; }
         &.-wide #settings { layout: horizontal; }
     }
@@ -68,6 +68,7 @@ class WhatIfPane(Pane):
         self._bounds: list[Knob] = []
         self._charts: Charts | None = None
         self._marked = False
+        self._arranged: object = None
 
     def compose(self) -> ComposeResult:
         yield from (self.summary, self._settings, self._plots, self.flips)
@@ -143,6 +144,11 @@ class WhatIfPane(Pane):
         wide, scored = width >= WIDE, self._scored
         below = self._below if scored else ""
         everything = scored and self._roomy
+        knobs, rows = len(self.sliders.knobs), len(self.lines.listed)
+        # Setting a style lays out the whole screen again, which would double the time of a step.
+        if self._arranged == (shape := (self.size, below, scored, len(self.summary.lines), knobs, rows)):
+            return
+        self._arranged = shape
         self.set_class(wide, "-wide")
         self._plots.display = everything or below == "plots"
         self.flips.display = everything or below == "flips" or (scored and wide and not below)
@@ -150,7 +156,7 @@ class WhatIfPane(Pane):
         text = min(max(1, len(self.summary.lines)), max(1, height // 3))
         self.summary.styles.height = text
         self.summary.can_focus = len(self.summary.lines) > text
-        rows = max(len(self.sliders.knobs), len(self.lines.listed) + 1 if wide else 1)
+        rows = max(knobs, rows + 1 if wide else 1)
         share = min(rows + 2, max(3, (height - text) * (35 if everything else 47) // 100))
         shared = self.flips.display or self._plots.display
         self._settings.styles.height = share if shared else "1fr"

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import polars as pl
+from textual.geometry import Size
 
 from workbench.run.sheet import CaseView, Sheet
 from workbench.tui.cases import detail
@@ -46,6 +47,14 @@ class Flips(Rows):
                 title += f" · {part.name}: {fixed:,} fixed, {broken:,} broken"
         if self.border_title != title:
             self.border_title = toned(title)
+
+    def _measure(self) -> None:
+        # The length changes with every step. While the scrollbar stays, that needs no new layout of the screen.
+        if self.show_vertical_scrollbar and self.count > self.scroll_offset.y + self.size.height:
+            self.set_reactive(Rows.virtual_size, Size(0, self.count + 1))
+            self.vertical_scrollbar.window_virtual_size = self.count + 1
+        else:
+            super()._measure()
 
     def _window_of(self, start: int, stop: int) -> list[tuple[dict[str, Any], CaseView]]:
         if self.view is None or not self.view.moved:

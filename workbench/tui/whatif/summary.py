@@ -57,6 +57,7 @@ def _parts(view: View, width: int) -> list[Content]:
     for reading, rows in zip(view.readings, view.rows, strict=True):
         verdict, counts = reading.standing.verdict, reading.counts
         line = toned(fit(reading.part.name, names) + " ") + toned(verdict.upper().ljust(words), TONES[verdict])
+        line = line if len(parts) > 1 else Content()
         if counts:
             figures = [(f"{getattr(counts, key):{digits},}", name) for key, name in COUNTS.items()]
             figures[3:3] = [(cost_text(counts.cost(*prices)).rjust(digits), "cost")] if prices else []

@@ -3,11 +3,13 @@
 import math
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from itertools import cycle
+from itertools import cycle, groupby
+from operator import itemgetter
 from typing import ClassVar
 
 from rich.cells import cell_len
 from rich.segment import Segment
+from rich.style import Style
 from textual.geometry import Region, clamp
 from textual.strip import Strip
 from textual.widget import Widget
@@ -30,11 +32,13 @@ class Plot(Widget):
     high = 1.0
     cursor: float | None = None
     _strips: Sequence[Strip] = ()
+    _blank = Style()
 
     def move(self, cursor: float | None) -> None:
         """Move the vertical cursor, and keep the data."""
-        self.cursor = cursor
-        self.refresh()
+        if cursor != self.cursor:
+            self.cursor = cursor
+            self.refresh()
 
     def draw(self, width: int, height: int) -> list[list[Ink]]:
         """The plot's lines, or none where it has no data."""
@@ -47,12 +51,16 @@ class Plot(Widget):
         lines = self.draw(width, height) if fits else []
         lines = lines or [*([] for _ in range((height - 1) // 2)), [(fit(note, width, "center"), "muted")]]
         tones = palette(self)
-        self._strips = [Strip([Segment(text, tones[tone]) for text, tone in line]).simplify() for line in lines]
+        self._strips = [
+            Strip(Segment("".join(text for text, _ in run), tones[tone]) for tone, run in groupby(line, itemgetter(1)))
+            for line in lines
+        ]
+        self._blank = tones["plain"]
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
         strip = self._strips[y] if y < len(self._strips) else Strip([])
-        return strip.adjust_cell_length(self.size.width, self.rich_style)
+        return strip.adjust_cell_length(self.size.width, self._blank)
 
     def _along(self, x: float) -> float:
         return (x - self.low) / (self.high - self.low or 1)
@@ -98,7 +106,8 @@ class Curves(Plot):
         self._xs, self._curves = xs, curves
         if xs:
             self.low, self.high = xs[0], xs[-1]
-        self.move(cursor)
+        self.cursor = cursor
+        self.refresh()
 
     def _at(self, ys: Sequence[float | None], along: float) -> float | None:
         x = self.low + along * (self.high - self.low)
@@ -152,7 +161,8 @@ class Histograms(Plot):
     ) -> None:
         """Each list counts equally wide bins from `low` to `high`."""
         self._counts, self.low, self.high = counts, low, high
-        self.move(cursor)
+        self.cursor = cursor
+        self.refresh()
 
     def draw(self, width: int, height: int) -> list[list[Ink]]:
         if not any(map(any, self._counts.values())):
