@@ -12,6 +12,7 @@ from workbench.suite import template
 from workbench.systems.wrapping import as_json
 
 _OUTPUT = pl.col("output")
+_COMPOSABLE = r"[\p{M}\u0374-\u0387\u0958-\u0fb9\u1100-\u11ff\u1f71-\u2001\u2126-\u212b\u2329\u232a\uf900-\ufb4e]"
 # Polars would accept these and mean something else by them than Python does.
 _OTHER_DIALECT = re.compile(r"\\[<>]|\[\[|&&|--|~~|[*+?}]\+|\(\?[a-z]*x|\[[^]]*\[")
 
@@ -23,7 +24,11 @@ def _said(holds: pl.Expr, yes: str, no: str, text: pl.Expr) -> pl.Expr:
 def equals(rule: Rule) -> Marker:
     def mark(batch: Batch) -> pl.DataFrame:
         wanted, exact = pl.lit(batch.filled(rule.check.equals or "")), batch.cases.match_case
-        holds = pl.lit(batch.rows.select(folded(_OUTPUT, exact).eq_missing(folded(wanted, exact))).to_series())
+        # Folding is slow, and no folding makes a far longer output equal.
+        near = _OUTPUT.str.strip_chars().str.len_bytes() <= wanted.str.len_bytes() * 3 + 20
+        rows = batch.rows.select(output=pl.when(near).then(_OUTPUT), wanted=pl.when(near).then(wanted))
+        same = (folded(_OUTPUT, exact) == folded(pl.col("wanted"), exact)).fill_null(False)
+        holds = pl.lit(rows.select(same).to_series())
         return batch.marks(holds, _said(holds, "is", "is not", wanted))
 
     return mark
@@ -32,7 +37,7 @@ def equals(rule: Rule) -> Marker:
 def contains(rule: Rule) -> Marker:
     def mark(batch: Batch) -> pl.DataFrame:
         wanted = pl.lit(batch.filled(rule.check.contains or ""))
-        output, text = (cells.str.normalize("NFC") for cells in (_OUTPUT, wanted))
+        output, text = _composed(batch.rows["output"]), wanted.str.normalize("NFC")
         if not batch.cases.match_case:
             # A Greek sigma has two small forms, chosen by what follows it.
             output, text = (it.str.to_lowercase().str.replace_all("ς", "σ", literal=True) for it in (output, text))
@@ -40,6 +45,12 @@ def contains(rule: Rule) -> Marker:
         return batch.marks(holds, _said(holds, "contains", "lacks", wanted))
 
     return mark
+
+
+def _composed(texts: pl.Series) -> pl.Expr:
+    """Accents joined to their letters. Few texts need that, and finding those is far quicker than doing it to all."""
+    loose = pl.select(pl.when(texts.str.contains(_COMPOSABLE)).then(texts)).to_series()
+    return pl.coalesce(loose.str.normalize("NFC"), texts)
 
 
 def regex(rule: Rule) -> Marker:
@@ -81,4 +92,6 @@ def _first_matches(rows: pl.DataFrame, fixed: str | None) -> pl.Series:
     if rows["pattern"].str.contains("$", literal=True).any():
         # Python's `$` also matches before a last line break.
         found = pl.coalesce(found, first(_OUTPUT.str.strip_suffix("\n")))
-    return rows.select(found).to_series()
+    # In several parts, so that every core compiles patterns.
+    parts = rows.iter_slices(max(5000, rows.height // 16))
+    return pl.concat(pl.collect_all([part.lazy().select(found) for part in parts])).to_series()

@@ -107,7 +107,10 @@ class Chat(Asked):
         tokens = found.usage and found.usage.total_tokens
         row: Row = {MODEL: found.model and one_line(found.model, 200), "tokens": str(tokens) if tokens else None}
         if self.setup.use == "judge":
-            return row | verdict_in(found.text)
+            try:
+                return row | verdict_in(found.text)
+            except Unanswered as error:
+                return row | failure(*error.args)
         answer: Row = {BARE: found.text}
         if self.setup.suite.spec.label and (fields := object_in(found.text)):
             answer = shaped if ERROR not in (shaped := shaper.row(fields)) else answer

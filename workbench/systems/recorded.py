@@ -158,7 +158,7 @@ class Recorded(Source):
             known = truth.drop_nulls().unique()
             spelled = {key: respelled(table.frame[key], cases.match_case, known) for key in (*read, *others)}
             right = rows[":id"].replace_strict(cases.ids, truth, default=None)
-            rivals = [key for key in others if spelled[key].is_in(known.implode()).sum() * 2 > table.frame.height]
+            rivals = [key for key in others if spelled[key].is_in(known.implode()).any()]
             rivals = [key for key in (*read[1:], *rivals) if not spelled[key].equals(spelled[read[0]])]
             if rivals and (len(read) > 1 or (spelled[read[0]] == right).all()):
                 message = (

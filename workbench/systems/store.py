@@ -53,6 +53,7 @@ class Store:
         self.others: list[str] = []
         """Those two are what the system told of itself when it gave the answers that `find` found."""
         self.fault: str | None = None
+        self._keys = [value for value in os.environ.values() if scrubbed(value) != value]
         self._file: tuple[object, Path] | None = None
 
     def find(self, questions: set[str]) -> dict[str, Row]:
@@ -79,7 +80,7 @@ class Store:
         lines = [
             msgspec.json.encode(_Answer(question, at, row))
             for question, row in answers.items()
-            if not row.get(ERROR) and scrubbed(text := "\n".join(filter(None, row.values()))) == text
+            if not row.get(ERROR) and not any(key in text for text in row.values() if text for key in self._keys)
         ]
         if not lines:
             return

@@ -34,7 +34,9 @@ class Summarised(Source):
             return float(written)
 
         try:
-            keys = {column_key(key): value for key, value in json.loads(text, parse_float=number).items()}
+            # A script that divides 0 by 0 writes NaN, which says no more than null.
+            read = json.loads(text, parse_float=number, parse_constant=lambda it: None if it == "NaN" else float(it))
+            keys = {column_key(key): value for key, value in read.items()}
             found = msgspec.convert(keys | {"decimals": min(max(places), 15)}, Summary, strict=False)
         except json.JSONDecodeError as error:
             raise InputError(f"Not valid JSON: {error.msg}.", name, error.lineno) from None
