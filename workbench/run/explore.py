@@ -97,10 +97,10 @@ class Exploration:
         self.left_out = int((gated & ~counted).sum())
         held = meta["holdout"] | (meta["split"].str.to_lowercase() == "holdout").fill_null(True)
         dev = ~held & result.gate.cases["asked"]
-        self._gates_holdout = bool((gated & held).any())
+        gates_holdout = bool((gated & held).any())
         worlds = [(result.split or "cases", evidence)]
         # A paid system is asked about dev's must-pass cases alone, and those are no sample to tune on.
-        if self._gates_holdout and (dev & ~meta["must_pass"]).any():
+        if gates_holdout and (dev & ~meta["must_pass"]).any():
             # A line that names the holdout moves to dev with the rest, or the holdout would steer the choice.
             scopes = tuple(
                 structs.replace(scope, split=None) if scope.split is not None and (scope.split & held).any() else scope
@@ -115,6 +115,8 @@ class Exploration:
             self.parts.append(Part(name, int((world.cases["gated"] & counted).sum()), WhatIf(world)))
         self.gated = self.parts[-1]
         self.scored = self.gated.whatif.scored
+        self.tuning = gates_holdout and len(worlds) == 1
+        """A threshold can only be chosen on the cases that are to judge it."""
 
     @cached_property
     def span(self) -> tuple[float, float]:
@@ -134,7 +136,7 @@ class Exploration:
     def advice(self, lines: Sequence[Line] | None = None, prices: tuple[float, float] | None = None) -> Advice:
         """Where the gate passes, and which threshold to take. Slow the first time, and for a line that changed."""
         passing = [part.whatif.passing(lines) for part in self.parts]
-        source, tuning = self.parts[0], len(self.parts) == 1 and self._gates_holdout
+        source, tuning = self.parts[0], self.tuning
         threshold = source.whatif.recommended(passing[0], *prices or ())
         how = "the cheapest that passes" if prices else "the middle of the widest passing range"
         if threshold is None:

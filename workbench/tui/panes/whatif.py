@@ -37,7 +37,7 @@ class WhatIfPane(Pane):
     WhatIfPane {
         & > Page { height: 1; }
         Sliders, Lines { width: 1fr; }
-        &.-wide Sliders { width: 45%; }
+        &.-wide Sliders { width: 44%; }
         #plots { height: 1fr; }
         &.-wide #settings { layout: horizontal; }
     }

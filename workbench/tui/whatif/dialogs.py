@@ -82,7 +82,7 @@ def _described(plan: Plan, trial: Trial) -> Content:
     ]
     if plan.eased:
         lines.append(toned("This candidate's verdict will say so from now on.", "warn"))
-    if trial.draft.threshold is not None and trial.advice and trial.advice.tuning:
+    if trial.draft.threshold is not None and trial.exploration and trial.exploration.tuning:
         lines.append(toned("This threshold was chosen on the gated cases, which is tuning on them.", "warn"))
     if trial.without:
         lines.append(toned(f"Not saved: leaving out {one_line(some([*map(slice_words, trial.without)], 3))}.", "warn"))
@@ -102,17 +102,20 @@ async def save(app: Workbench, trial: Trial) -> None:
     if app.snapshot.stale:
         raise InputError("This result is not that of the files as they are now, so nothing can be saved from it.")
     plan = await asyncio.to_thread(plan_save, result, trial.draft)
+    owner = result.suite.spec.release_owner
     entries = [
         Entry("reason", hint="why, for the ledger", required=True),
-        Entry("role", hint="such as release owner", required=True),
+        Entry("role", hint="such as release owner", required=True, suggestions=[owner] if owner else []),
     ]
     form = SaveForm(f"Save to {result.suite.file}", entries, _described(plan, trial), lambda said: signed(**said))
     if not (said := await app.ask(form)):
         return
     # The ledger must name the candidate whose result was known.
     latest, made = app.result, result.provenance
-    if latest is None or (latest.provenance.candidate, latest.provenance.cases) != (made.candidate, made.cases):
+    if latest is None or app.snapshot.running or app.snapshot.stale:
+        raise InputError("A file changed meanwhile, so nothing was written. Look again first.")
+    if (latest.provenance.candidate, latest.provenance.cases) != (made.candidate, made.cases):
         raise InputError("The candidate or the cases changed meanwhile, so nothing was written. Look again first.")
-    plan.save(**said)
+    await asyncio.to_thread(plan.save, **said)
     session.look()
     app.notify(f"Saved {result.suite.file}, and noted why in the ledger.")

@@ -17,7 +17,7 @@ def summary(trial: Trial, width: int) -> list[Content]:
     if view is None:
         return [_MARK + toned(trial.progress, "muted")]
     exploration, standing = view.exploration, view.readings[-1].standing
-    lines = [line.truncate(width, ellipsis=True) for line in (_heading(view), *_parts(view, width))]
+    lines = [line.truncate(width, ellipsis=True) for line in (_heading(view, width), *_parts(view, width))]
     if exploration.narrowing:
         lines.append(toned(one_line(exploration.narrowing), "accent"))
     if standing.verdict == "undecided" and not standing.judgement.blocking:
@@ -33,7 +33,7 @@ def summary(trial: Trial, width: int) -> list[Content]:
     return lines
 
 
-def _heading(view: View) -> Content:
+def _heading(view: View, width: int) -> Content:
     draft, result, verdict = view.draft, view.exploration.result, view.readings[-1].standing.verdict
     facts = []
     if view.exploration.scored:
@@ -43,8 +43,12 @@ def _heading(view: View) -> Content:
         facts.append(count(flips, "answer flips", "answers flip"))
     if draft.bounds:
         facts.append(f"{count(len(draft.bounds), 'bound')} moved")
-    state = toned("not saved", "accent") if draft else toned("as in the file", "muted")
-    word = toned(verdict.upper(), TONES[verdict]).stylize("bold") + toned(", line eased" * view.eased, "warn")
+    narrowed = bool(view.exploration.without)
+    state = toned("not saved", "accent") if draft or narrowed else toned("as in the file", "muted")
+    word = toned(verdict.upper(), TONES[verdict]).stylize("bold")
+    word += toned(", narrowed" * narrowed + ", line eased" * view.eased, "warn")
+    while facts[1:] and (_MARK + word + state).cell_length + sum(len(fact) + 3 for fact in facts) + 2 > width:
+        facts.pop()
     return _MARK + word + toned("  " + "".join(f"{fact} · " for fact in facts)) + state
 
 

@@ -71,7 +71,7 @@ class Trial:
                 self._ask()
 
         self._start("build", work, built)
-        self._pane.set_timer(GRACE_SECONDS, self._drop_stale)
+        self._drop_soon()
         self._changed()
 
     def change(self, draft: Draft) -> None:
@@ -100,7 +100,7 @@ class Trial:
                 return exploration.advice(lines, prices)
 
             self._start("advice", work, partial(self._advise, question))
-            self._pane.set_timer(GRACE_SECONDS, self._drop_stale)
+            self._drop_soon()
 
     def _show(self, view: View) -> None:
         # One that the sliders have passed is shown too: under a held key, all of them are.
@@ -125,13 +125,21 @@ class Trial:
             self.progress = progress
             self._changed()
 
-    def _drop_stale(self) -> None:
-        view = self.view if self.view and self.view.exploration is self.exploration else None
-        advice = self.advice if self._advised == self._question else None
-        if view is not self.view or advice is not self.advice:
-            self.view, self.advice = view, advice
-            self._advised = self._advised if self._advised == self._question else None
-            self._changed()
+    def _drop_soon(self) -> None:
+        """Take down the figures that are up now, unless newer ones come in time."""
+        view, advice = self.view, self.advice
+
+        def drop() -> None:
+            old_view = view and view is self.view and view.exploration is not self.exploration
+            old_advice = advice and advice is self.advice and self._advised != self._question
+            if old_view:
+                self.view = None
+            if old_advice:
+                self.advice = self._advised = None
+            if old_view or old_advice:
+                self._changed()
+
+        self._pane.set_timer(GRACE_SECONDS, drop)
 
     def _fail(self, error: BaseException) -> None:
         self.view, self.advice, self.progress = None, None, "This could not be worked out."
