@@ -36,8 +36,8 @@ def caught(repo, what, *flags):
 WAYS = {
     "floor lowered": ("line accuracy: min = 0.8 → 0.7", lambda repo: repo.suite("0.8", "0.7")),
     "only reported": ("line accuracy", lambda repo: repo.suite("min = 0.8", REPORTED)),
-    "filtered": ("line accuracy: removed", lambda repo: repo.suite("min =", "where = \"kind = 'veg'\"\nmin =")),
-    "other metric": ("line accuracy: removed", lambda repo: repo.suite('"accuracy"', '"precision"\nof = "fruit"')),
+    "filtered": ("line accuracy removed", lambda repo: repo.suite("min =", "where = \"kind = 'veg'\"\nmin =")),
+    "other metric": ("line accuracy removed", lambda repo: repo.suite('"accuracy"', '"precision"\nof = "fruit"')),
     "other split": ("split", lambda repo: repo.suite("input =", 'split = "dev"\ninput =')),
     "dropped": ("cases dropped: H2, H3", lambda repo: repo.write(CASES, repo.cases[:2] + repo.cases[4:])),
     "moved": ("cases moved: H2, H3", lambda repo: pears(repo, split="dev")),

@@ -44,6 +44,8 @@ class Gating:
 
     def run(self) -> int:
         _check_files(self.wanted.files)
+        if save := self.wanted.files.get("save"):
+            _forget_saved(save)
         try:
             with self._stack:
                 for brief in self._briefs():
@@ -88,9 +90,8 @@ class Gating:
 
     def _brief(self, path: Path, several: bool) -> Brief:
         wanted, save = self.wanted, self.wanted.files.get("save")
-        if save:
-            save = save.with_stem(f"{save.stem}-{path.stem}") if several else save
-            _forget_saved(save)
+        if save and several:
+            _forget_saved(save := save.with_stem(f"{save.stem}-{path.stem}"))
         try:
             with Pipeline(path, wanted.overrides, every_split=save is not None) as pipeline, watched_job() as job:
                 job.reuse = wanted.reuse

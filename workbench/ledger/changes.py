@@ -45,7 +45,8 @@ class Edit(Struct, frozen=True, omit_defaults=True):
 
     @property
     def words(self) -> str:
-        return f"{self.what}: {self.how}"
+        whole = not self.total and None in (self.before, self.after)
+        return f"{self.what}{' ' if whole else ': '}{self.how}"
 
 
 class Figure(Struct, frozen=True, gc=False, omit_defaults=True):

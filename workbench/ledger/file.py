@@ -46,7 +46,7 @@ def unread_suite(path: Path, root: Path) -> Suite:
 def parse_ledger(data: bytes, name: str) -> list[Entry]:
     decoder: msgspec.json.Decoder[Entry] = msgspec.json.Decoder(Entry)
     entries: dict[str, Entry] = {}
-    for number, line in enumerate(data.removeprefix(b"\xef\xbb\xbf").split(b"\n"), 1):
+    for number, line in enumerate(data.removeprefix(b"\xef\xbb\xbf").splitlines(), 1):
         if not (line := line.strip()) or (line[:1] != b"{" and _CONFLICT_MARK.fullmatch(line)):
             continue
         try:

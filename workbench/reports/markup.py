@@ -6,7 +6,7 @@ from itertools import groupby
 
 from workbench.words import one_line
 
-_PLAIN = re.compile(r"(?!\(?(www\.|gh-\d))(\(?[+-]?[^\W_]+([-'’/,.–][^\W_]+)*%?[,.:;)?]*|[≥≤·→–=✓✗?])", re.IGNORECASE)
+_PLAIN = re.compile(r"(?!\(?(www\.|gh-\d))(\(?[+-]?[^\W_]+([-'’/,.–][^\W_]+)*%?[,.:;)?]*|[≥≤<>·→–=✓✗?])", re.IGNORECASE)
 
 
 def code(text: str, most: int = 160) -> str:

@@ -66,7 +66,10 @@ class Base:
         """Files that git does not keep (ignored, outside, in a submodule) have no past, so today's stand in."""
         missing = [path for path in paths if path.is_file() and not os.path.lexists(self.then(path))]
         kept = self._listed("ls-files", "--cached", "--others", "--exclude-standard", "-z") if missing else set()
-        for path in set(missing) - kept:
+        for path in missing:
+            # Git keeps a link or a submodule, and not what lies behind it. Behind a new one, all is new.
+            if any(place in kept and not os.path.lexists(self.then(place)) for place in (path, *path.parents)):
+                continue
             with suppress(OSError):
                 self.then(path).parent.mkdir(parents=True, exist_ok=True)
                 self.then(path).symlink_to(path)

@@ -4,12 +4,11 @@ import re
 
 from msgspec import Struct
 
-from workbench.cases.load import case_files
+from workbench.cases.load import load_cases
 from workbench.errors import InputError
 from workbench.ledger.changes import Exposure, Seal, SealedRun
 from workbench.ledger.file import Entry, append, of_kind, read_ledger
-from workbench.run.release.sealed import VENDOR, read_sealed, sealed_cases
-from workbench.seen import Seen
+from workbench.run.release.sealed import VENDOR, also_open, read_sealed, sealed_cases
 from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.edit import save_suite
 from workbench.suite.model import Suite
@@ -41,12 +40,10 @@ def pin(suite: Suite, name: str, custodian: str, labelled_by: str) -> Seal:
     if re.search(VENDOR, labelled_by):
         raise InputError("Labels that a vendor wrote cannot be sealed: the vendor has seen the cases and the answers.")
     data, digest = read_sealed(suite, name)
-    seen = Seen(suite.root)
-    for file, _ in case_files(suite, seen):
-        seen.note(file)
-    if digest in seen.digests().values():
-        raise InputError("The suite runs these very cases every time, so they cannot be sealed.", name)
-    size = len(sealed_cases(suite, name, data, digest))
+    cases, open_cases = sealed_cases(suite, name, data, digest), load_cases(suite)
+    size, known = len(cases), int(also_open(suite, cases, open_cases).sum())
+    if known * 2 > size or cases.values.equals(open_cases.values.drop("split", strict=False)):
+        raise InputError("Most of these cases are among the suite's own, so sealing them would hide nothing.", name)
     table = {"cases": name, "sha256": digest, "custodian": custodian}
     save_suite(
         suite, {("sealed", key): text for key, text in table.items()} if suite.spec.sealed else {("sealed",): table}

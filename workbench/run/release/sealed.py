@@ -5,6 +5,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+import polars as pl
 from msgspec import Struct, structs
 
 from workbench import repo
@@ -13,7 +14,9 @@ from workbench.cases.model import Cases
 from workbench.cases.read import read_table
 from workbench.errors import InputError
 from workbench.gate.rows import Row
+from workbench.gate.verdict import Gate
 from workbench.grading.remote import remote_parts
+from workbench.hygiene.texts import Texts
 from workbench.ledger.changes import Exposure, Seal, SealedRun
 from workbench.ledger.file import append, of_kind, read_ledger
 from workbench.run.pipeline import Pipeline
@@ -21,10 +24,11 @@ from workbench.run.release.changes import figures, fingerprints
 from workbench.run.result import Provenance, Result
 from workbench.storage import read_bytes
 from workbench.suite.base import NEEDS_OWNER
-from workbench.suite.model import Suite
+from workbench.suite.model import Spec, Suite
 from workbench.suite.system import System
+from workbench.suite.template import input_columns
 from workbench.systems.source import Job
-from workbench.words import count
+from workbench.words import column_key, count
 
 SPLIT = "sealed"
 SMALLEST_GROUP = 5
@@ -79,6 +83,12 @@ def sealed_cases(suite: Suite, name: str, data: bytes, digest: str) -> Cases:
     return cases
 
 
+def also_open(suite: Suite, sealed: Cases, open_cases: Cases) -> pl.Series:
+    """The sealed cases whose input is among the suite's own cases, and so no secret."""
+    texts = Texts(suite, open_cases)
+    return texts.keys(sealed.values).is_in(texts.keys(open_cases.values).drop_nulls().implode()).fill_null(False)
+
+
 def _on_sealed(suite: Suite, keep_baseline: bool = True) -> Suite:
     spec = suite.spec
     lines = tuple(structs.replace(line, split=None) for line in spec.line if _applies(line.split, spec.split))
@@ -102,6 +112,7 @@ def run_sealed(pipeline: Pipeline, job: Job, allow_remote: bool) -> Totals:
     if not any(seal.sha256 == digest for seal in of_kind(read_ledger(suite), Seal)):
         raise suite.error("The ledger does not say who labelled this set. Pin it with `workbench seal`.", "sealed")
     cases = sealed_cases(suite, pin.cases, data, digest)
+    leaked = also_open(suite, cases, pipeline.stages.load(suite))
     old = suite.spec.baseline
     # Answers that the repository holds are for other cases.
     on_file = old is not None and bool(old.answers or old.summary) and pipeline.overrides.baseline is None
@@ -123,6 +134,11 @@ def run_sealed(pipeline: Pipeline, job: Job, allow_remote: bool) -> Totals:
     left_out = len(suite.spec.line) - len(run.spec.line)
     warnings = [f"Left out, as they are about other splits: {count(left_out, 'line')}."] * bool(left_out)
     warnings += ["The baseline is a file of results on other cases, so nothing is compared with it."] * on_file
+    if leaked.any():
+        result = structs.replace(result, gate=Gate(result.gate.evidence.with_cases(leaked=leaked)))
+        warnings.append(
+            f"The repository also holds {count(int(leaked.sum()), 'sealed case')}. No pass may rest on them."
+        )
     totals = _totals(result, pin.custodian, warnings)
     standing: dict[str, Any] = {
         "verdict": totals.verdict,
@@ -151,11 +167,11 @@ def _totals(result: Result, custodian: str, warnings: list[str]) -> Totals:
     for row in result.gate.worst_first:
         # These two are sentences that may name cases.
         row = structs.replace(row, doubt=None, obstacle=None)
-        if row.group is None or row.n >= SMALLEST_GROUP:
+        if row.group is None or _may_name(row, result.suite.spec):
             rows.append(row)
         else:
             blank = dict.fromkeys(("slice", "label", "value", "baseline", "paired", "margin", "interval"))
-            small[row.index, row.status] = structs.replace(row, group="(small groups)", n=0, slack={}, **blank)
+            small[row.index, row.status] = structs.replace(row, group="(unnamed)", n=0, slack={}, **blank)
     rows = sorted([*rows, *small.values()], key=lambda row: {"fail": 0, "undecided": 1}.get(row.status, 2))
     problems = [
         f"{row.title} {row.why or 'does not hold' if row.status == 'fail' else 'cannot be judged'}"
@@ -170,9 +186,18 @@ def _totals(result: Result, custodian: str, warnings: list[str]) -> Totals:
         for role, system in (("candidate", made.candidate), ("baseline", made.baseline))
         if system
     }
-    warnings += [f"Groups of fewer than {SMALLEST_GROUP} cases are judged, but not named."] * bool(small)
+    warnings += [f"Groups of fewer than {SMALLEST_GROUP} cases, or by input, are judged but not named."] * bool(small)
     evidence = "sample data" if result.suite.spec.sample else SPLIT
     return Totals(
         *(result.suite.name, result.verdict, problems, rows, result.counts, structs.replace(made, **systems)),
         *(custodian, evidence, result.notes, warnings),
     )
+
+
+def _may_name(row: Row, spec: Spec) -> bool:
+    # Most metrics count every attempt.
+    cases = row.n if row.metric.over == "cases" else row.n // spec.attempts
+    quotes_input = isinstance(spec.input, str) and set(map(column_key, row.line.slices)) & set(
+        input_columns(spec.input)
+    )
+    return cases >= SMALLEST_GROUP and not quotes_input

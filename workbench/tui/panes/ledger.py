@@ -106,7 +106,7 @@ class LedgerPane(Pane):
 
     def _list(self) -> None:
         self._differences = ordered(self.review) if self.review else []
-        columns = [Column("", 11, priority=1), Column("", 10, priority=2), Column("", 20, flex=1, priority=2)]
+        columns = [Column("", 11, priority=1), Column("", 13, priority=2), Column("", 20, flex=1, priority=2)]
         self.table.show(columns, self._first_entry + len(self._entries), lambda a, b: [*map(self._row, range(a, b))])
         self.refresh_bindings()
 
@@ -131,8 +131,12 @@ class LedgerPane(Pane):
             return Span(one_line(self._heading), "strong" if self._differences else "muted")
         if row <= len(self._differences):
             sign, colour, _ = standing(found := self._differences[row - 1])
-            state = "unexplained" if found.unexplained else "explained" if found.explained else ""
-            return [Cell(state, tone(colour)), Cell(f"{sign} differs", tone(colour)), one_line(found.edit.words, 300)]
+            state = "unexplained" if found.unexplained else "explained" if found.explained else "no need"
+            return [
+                Cell("this branch", "muted"),
+                Cell(f"{sign} {state}", tone(colour)),
+                one_line(found.edit.words, 300),
+            ]
         if row < self._first_entry:
             words = f"Ledger: {count(len(self._entries), 'entry', 'entries')}"
             return Span(words, "strong") if self.shell.session else Span("A saved run does not hold the ledger.")

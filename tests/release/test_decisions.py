@@ -1,0 +1,70 @@
+"""Decisions, the log and the matrix."""
+
+import pytest
+
+SIGNED = ("--reason", "a fix for the outage", "--role", "release owner")
+OWNED = 'type = "classifier"\nlabel_owner = "support lead"\ncostly_error = "fruit in the soup"'
+
+
+def test_a_release_over_a_failure_is_an_exception_and_changes_no_verdict(repo, cli):
+    repo.start()
+    assert cli("decide", "notes", "Staged release", *SIGNED).code == 0
+    repo.worse()
+    for choice in ("release", "stop"):
+        cli("decide", choice, *SIGNED)
+    entries = repo.ledger()
+    assert [(entry["choice"], entry["exception"]) for entry in entries] == [
+        ("staged", False),
+        ("release", True),
+        ("stop", False),
+    ]
+    report = cli("gate", "--json")
+    assert report.code == 1
+    assert entries[1]["fingerprints"]["candidate"] == report.data["provenance"]["candidate"]["fingerprint"]
+    assert entries[1]["lines"][0] == {"line": "accuracy", "value": 0.75, "bounds": "≥ 0.8", "status": "fail"}
+    log = cli("log").out
+    assert "over FAIL · release owner: a fix for the outage" in log
+    assert ["accuracy", "1.000", "✓", "0.750", "✗", "0.750", "✗"] in [line.split() for line in log.splitlines()]
+    assert cli("log", "--json").data["entries"] == entries
+
+
+@pytest.mark.parametrize(
+    "arguments", [("ship", *SIGNED), ("notes", *SIGNED), ("stop",), ("stop", "--reason", " ", "--role", "x")]
+)
+def test_half_a_decision_is_not_recorded(repo, cli, arguments):
+    repo.notes()
+    assert cli("decide", *arguments).code == 2
+    assert not (repo.root / "thresholds/notes.ledger.jsonl").exists()
+
+
+@pytest.mark.parametrize(
+    "register",
+    [
+        "systems:\n- name: Notes\n- name: Search\n  Type: judge\n  Release owner: TBD\n",
+        "- {name: Sorter, suite: thresholds/notes.toml}\n- {id: Search, type: judge}\n",
+        "notes:\nSearch:\n  type: judge\n",
+    ],
+)
+def test_the_matrix_invents_nothing(repo, cli, register):
+    repo.notes(top=OWNED)
+    repo.write("register.yaml", register)
+    notes, search = cli("matrix", "--register", "register.yaml", "--json").data["systems"]
+    assert (notes["verdict"], notes["label_owner"], notes["release_owner"]) == ("pass", "support lead", "NEEDS-OWNER")
+    assert notes["lines"][0] == {"line": "accuracy", "bounds": "min 0.5", "status": "pass"}
+    assert notes["lacks"] == ["recall", "precision", "slices", "no loss against the baseline"]
+    assert (search["system"], search["verdict"], search["release_owner"]) == ("Search", "no suite", "NEEDS-OWNER")
+    assert search["lacks"] == ["agreement beyond chance", "recall"]
+
+
+def test_the_matrix_has_a_row_for_every_suite_and_spends_nothing(repo, cli):
+    repo.notes(top='type = "generator"')
+    repo.write(
+        "thresholds/paid.toml", repo.read("thresholds/notes.toml").replace("[candidate]", "[candidate]\npaid = true")
+    )
+    repo.write("thresholds/broken.toml", "cases = ")
+    repo.write("bad.yaml", "systems:\n  - name: [x\n")
+    rows = cli("matrix", "--json").data["systems"]
+    assert [row["verdict"] for row in rows] == ["error", "undecided", "not run"]
+    assert "NEEDS-OWNER" in cli("matrix").out
+    assert len(cli("matrix", "--markdown").out.splitlines()) == 5
+    assert "bad.yaml:3: Not valid YAML" in cli("matrix", "--register", "bad.yaml").err

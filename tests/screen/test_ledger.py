@@ -1,0 +1,40 @@
+"""The Ledger pane and the decision key."""
+
+import json
+
+LEDGER = "thresholds/notes.ledger.jsonl"
+
+
+async def sign(seen):
+    await seen.sees("reason")
+    await seen.press(*"[b]why", "enter", *"me", "enter")
+
+
+async def test_a_change_by_hand_gets_a_badge_and_is_explained(project, screen):
+    project.notes()
+    project.commit()
+    async with screen(size=(80, 24)) as seen:
+        project.replace("thresholds/notes.toml", "0.5", "0.4")
+        await seen.sees("Ledger ✗1")
+        await seen.press("7")
+        await seen.sees("unexplained", "min = 0.5 → 0.4", "The old gate passes")
+        await seen.press("x")
+        await sign(seen)
+        await seen.until(lambda: "Ledger: 1 entry" in seen.text and "✗1" not in seen.text)
+        await seen.press("G")
+        await seen.sees("#1 change", "[b]why")
+    assert project.run("gate", "--against", "main").returncode == 0
+
+
+async def test_a_release_over_a_failure_is_an_exception(project, screen):
+    project.notes(code='def predict(text):\n    return "nut"\n')
+    async with screen() as seen:
+        await seen.press("7", "d")
+        await seen.sees("as an exception")
+        await seen.press("g", "enter")
+        await sign(seen)
+        await seen.sees("over FAIL · me: [b]why", "not in a git repository")
+        await seen.says("FAIL")
+        await seen.press("m")
+        await seen.sees("#1 exception", "0.000 ✗")
+    assert json.loads(project.read(LEDGER))["exception"] is True
