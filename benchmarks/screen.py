@@ -1,13 +1,11 @@
-"""Times the screen in a real terminal, on generated cases: `python benchmarks/screen.py [MANY_CASES]`.
+"""Times the screen in a real terminal, on generated cases: `python -m benchmarks.screen [MANY_CASES]`.
 
 Each time runs from a key, a save or the launch to the bytes that show its effect. Ratios are to the key echo of a
 bare Textual app in the same run, which is the least that any key can take.
 """
 
-import json
 import os
 import pty
-import random
 import select
 import statistics
 import subprocess
@@ -22,24 +20,10 @@ from pathlib import Path
 
 import psutil
 
-COMMAND = str(Path(sys.executable).with_name("workbench"))
+from benchmarks import data
+from benchmarks.timing import ENV, WORKBENCH
+
 FEW, ROUNDS, IDLE_SECONDS = 3_000, 30, 10
-LABELS = [f"topic{number}" for number in range(20)]
-SUITE = """cases = "cases.jsonl"
-input = "text"
-label = "topic"
-[candidate]
-python = "rules.py:predict"
-[baseline]
-python = "shipped.py:predict"
-[[line]]
-metric = "accuracy"
-min = 0.7
-[[line]]
-metric = "recall"
-per = "label"
-min = 0.3
-"""
 BARE = """
 from textual.app import App
 from textual.widgets import Static
@@ -54,38 +38,22 @@ Bare().run()
 """
 
 
-def rules(word: int) -> str:
-    """The first word of a case is nearly always its label, and the second is half of the time."""
-    return f"def predict(text):\n    return text.split()[{word}]\n"
-
-
-def generate(root: Path, size: int) -> None:
-    pick = random.Random(size)
-    (root / "thresholds").mkdir(parents=True)
-    (root / "thresholds" / "bench.toml").write_text(SUITE)
-    (root / "rules.py").write_text(rules(0))
-    (root / "shipped.py").write_text(rules(1))
-    with (root / "cases.jsonl").open("w") as file:
-        for number in range(size):
-            label = pick.choice(LABELS)
-            hints = [label if pick.random() < share else pick.choice(LABELS) for share in (0.9, 0.5)]
-            text = " ".join([*hints, *(f"w{pick.randrange(50_000)}" for _ in range(8)), f"mark{number}x"])
-            case = {"id": f"c{number}", "text": text, "topic": label, "split": "dev" if number % 2 else "holdout"}
-            file.write(json.dumps(case | {"plan": pick.choice(["free", "team", "firm"])}) + "\n")
+def save_rules(root: Path, passing: bool) -> None:
+    (root / "candidates/rules.py").write_text(data.RULES.format(labels=77 if passing else 20, ignored=1))
 
 
 class Terminal:
     def __init__(self, command: list[str], root: Path) -> None:
         self.ours, theirs = pty.openpty()
         termios.tcsetwinsize(theirs, (50, 160))
-        env = os.environ | {"TERM": "xterm-256color", "COLORTERM": "truecolor"}
+        env = ENV | {"TERM": "xterm-256color", "COLORTERM": "truecolor"}
         self.started, self.written = time.perf_counter(), b""
         self.process = subprocess.Popen(command, cwd=root, env=env, stdin=theirs, stdout=theirs, stderr=theirs)
         os.close(theirs)
 
     def wait(self, words: str) -> float:
         while words.encode() not in self.written:
-            if not select.select([self.ours], [], [], 180)[0]:
+            if not select.select([self.ours], [], [], 60)[0]:
                 raise TimeoutError(f"The screen never showed {words!r}.")
             self.written += os.read(self.ours, 1 << 20)
         return time.perf_counter()
@@ -129,15 +97,15 @@ def launches(root: Path) -> dict[str, list[float]]:
     for _ in range(7):
         with terminal([sys.executable, "-c", BARE], root) as term:
             bare.append(term.wait("key 0.") - term.started)
-        with terminal([COMMAND], root) as term:
-            frames.append(term.wait("bench") - term.started)
+        with terminal([WORKBENCH], root) as term:
+            frames.append(term.wait("queries") - term.started)
             verdicts.append(term.wait(" PASS ") - term.started)
     return {"bare Textual app's first frame": bare, "launch to first frame": frames, "launch to verdict": verdicts}
 
 
 def saves(term: Terminal, root: Path) -> list[float]:
-    steps = [(rules(1), " FAIL "), (rules(0), " PASS ")] * (ROUNDS // 2)
-    return [term.timed(partial((root / "rules.py").write_text, code), word, quiet=0.5) for code, word in steps]
+    steps = [(False, " FAIL "), (True, " PASS ")] * (ROUNDS // 2)
+    return [term.timed(partial(save_rules, root, passing), word, quiet=0.5) for passing, word in steps]
 
 
 def browsing(term: Terminal, root: Path, size: int) -> dict[str, list[float]]:
@@ -147,13 +115,14 @@ def browsing(term: Terminal, root: Path, size: int) -> dict[str, list[float]]:
     found["scroll a row"] = [term.key("j", f" {row} of ") for row in range(2, ROUNDS + 2)]
     found["jump to an end"] = [term.key(*end) for end in [("G", f" {size:,} of "), ("g", " 1 of ")] * (ROUNDS // 2)]
     found["search"] = []
-    for number in range(1, ROUNDS + 1):
-        term.key("/", "words, or")
+    for number in range(size - ROUNDS, size):
+        term.key("/", "or: where")
         # Pasted, so that it is one search and not one for each letter.
-        found["search"].append(term.key(f"\x1b[200~mark{number}x\x1b[201~", f"1 of {size:,} cases"))
-        term.key("\x1b", f" of {size:,} ")
-    term.key("g", " 1 of ")
-    (root / "rules.py").write_text(rules(1))
+        found["search"].append(term.key(f"\x1b[200~ref {number}\x1b[201~", f"1 of {size:,} cases"))
+        term.key("\x1b", " cases · ")
+    os.write(term.ours, b"g")
+    term.settle(0.5)
+    save_rules(root, passing=False)
     term.wait("running…")
     found["scroll a row during a run"] = []
     for row in range(2, ROUNDS + 2):
@@ -166,9 +135,10 @@ def browsing(term: Terminal, root: Path, size: int) -> dict[str, list[float]]:
 
 def main(many: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        small, large = Path(folder, "small"), Path(folder, "large")
-        generate(small, FEW)
-        generate(large, many)
+        small, large = (
+            data.write_project(Path(folder, name), data.rows(size, splits=True), baseline=True)
+            for name, size in (("small", FEW), ("large", many))
+        )
         with terminal([sys.executable, "-c", BARE], small) as term:
             term.wait("key 0.")
             echoes = [term.key("x", f"key {number}.") for number in range(1, ROUNDS + 1)]
@@ -182,13 +152,13 @@ def main(many: int) -> None:
         print(f"{'':32}{'cases':>10}{'median ms':>11}{'95% ms':>9}{'x echo':>9}")
         report(0, {"bare Textual app's key echo": echoes})
         report(FEW, launches(small))
-        with terminal([COMMAND], small) as term:
+        with terminal([WORKBENCH], small) as term:
             term.wait(" PASS ")
             report(FEW, {"save to verdict, Gate pane": saves(term, small)})
             term.key("2", "changed")
             report(FEW, {"save to verdict, Diff pane": saves(term, small)})
             idle = term.idle_share()
-        with terminal([COMMAND], large) as term:
+        with terminal([WORKBENCH], large) as term:
             term.wait(" PASS ")
             term.settle(3)
             report(many, browsing(term, large, many))

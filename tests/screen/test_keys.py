@@ -3,6 +3,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 import pytest
+from textual.events import Key
 
 from workbench.errors import InputError
 from workbench.run.saved import saved_bytes
@@ -111,7 +112,9 @@ async def test_a_form_stays_open_until_it_is_right(project, screen):
         await seen.sees("[/t]", "[/role]")
         await seen.press("ctrl+s")
         await seen.sees("Fill in why.")
-        await seen.press("q", "enter", "x", "enter")
+        for key in ("q", "enter", "x", "enter"):  # in one burst, as from a fast typist
+            seen.app.post_message(Key(key, key if len(key) == 1 else None))
         await seen.sees("No role is [b]x.")
         await seen.press("y", "enter")
+        await seen.until(lambda: given)
         assert given == [{"why": "q", "[/role]": "xy"}]

@@ -101,12 +101,6 @@ class Workbench(App[None]):
         return self._sheet
 
     @property
-    def paid_calls(self) -> int:
-        """How many asking every system afresh would take."""
-        sources = list(self.session.pipeline.sources.values()) if self.session else []
-        return getattr(self.snapshot, "calls", 0) or sum(source.calls for source in sources)  # TEMPORARY
-
-    @property
     def current_case(self) -> CaseView | None:
         return self.main.pane.current_case if self.main.pane else None
 

@@ -127,9 +127,11 @@ class Form(Dialog[dict[str, str]]):
     }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
+        # With priority the focus moves at once, so keys that are typed ahead reach the right field.
+        Binding("enter", "next", priority=True),
+        Binding("down,tab", "app.focus_next", priority=True),
+        Binding("up,shift+tab", "app.focus_previous", priority=True),
         Binding("ctrl+s", "submit"),
-        Binding("down", "app.focus_next"),
-        Binding("up", "app.focus_previous"),
     ]
 
     def __init__(
@@ -154,13 +156,21 @@ class Form(Dialog[dict[str, str]]):
         yield VerticalScroll(*rows, id="entries", can_focus=False)
         yield Static(id="fault")
 
-    def on_input_submitted(self, event: Input.Submitted) -> None:
-        if event.input is self.query(Input).last():
+    def action_next(self) -> None:
+        if self.focused is self.query(Input).last():
             self.action_submit()
         else:
             self.focus_next(Input)
 
-    def action_submit(self) -> None:
+    def action_submit(self, at: int = 0) -> None:
+        """Each field first takes in the keys that still wait for it."""
+        fields = self.query(Input)
+        if at < len(fields):
+            fields[at].call_later(self.action_submit, at + 1)
+        elif self.is_active:
+            self._finish()
+
+    def _finish(self) -> None:
         fields = list(zip(self._entries, self.query(Input), strict=True))
         values = {entry.name: field.value.strip() for entry, field in fields}
         try:

@@ -5,6 +5,7 @@ import signal
 from functools import partial
 
 from rich.console import Console
+from textual.app import App
 
 from workbench.errors import unexpected
 from workbench.tui.app import Workbench
@@ -12,7 +13,10 @@ from workbench.tui.feed import Feed
 
 
 def run_screen(feed: Feed, greeting: str = "") -> int:
-    app = Workbench(feed, greeting)
+    return run_app(Workbench(feed, greeting))
+
+
+def run_app(app: App[None]) -> int:
     # Textual's own crash report prints every local variable, and so the text of cases.
     app.error_console = Console(quiet=True)
 

@@ -42,7 +42,7 @@ class Main(Screen[None]):
     }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        *(Binding(str(digit), f"open('{tab.name}')", show=False) for digit, tab in enumerate(PANES, 1)),
+        *(Binding(str(digit), f"open('{tab.name}')", show=False, priority=True) for digit, tab in enumerate(PANES, 1)),
         *(Binding(action.key, f"perform({index})", show=False) for index, action in enumerate(ACTIONS)),
         Binding("tab", "cycle(1)", "The pane's next part, then the next pane", show=False),
         Binding("shift+tab", "cycle(-1)", "The part or pane before", show=False),
@@ -138,7 +138,7 @@ class Main(Screen[None]):
 
     def _display(self, pane: Pane) -> None:
         old, self.pane = self.pane, pane
-        if old is pane:
+        if old is pane or not self.key_bar.is_attached:
             return
         if old is None:
             self.waiting.display = False

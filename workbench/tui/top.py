@@ -81,19 +81,20 @@ def top_lines(snapshot: Snapshot, name: str, activity: Content, width: int) -> l
         lines = _beside(_word(snapshot.word if result else "WAITING", "warn"), toned(words, "warn"), width, 2)
     if result is None:
         return [*lines, spread(toned(f" {one_line(name)}", "muted"), activity, width)]
-    return lines + _result_lines(result, snapshot.stale, snapshot.running, activity, width)
+    return lines + _result_lines(result, snapshot, activity, width)
 
 
-def _result_lines(result: Result, stale: bool, running: bool, activity: Content, width: int) -> list[Content]:
+def _result_lines(result: Result, snapshot: Snapshot, activity: Content, width: int) -> list[Content]:
     from workbench.reports import headline
 
-    tone = "muted" if stale or running else TONES[result.verdict]
+    stale = snapshot.stale
+    tone = "muted" if stale or snapshot.running else TONES[result.verdict]
     word = toned(f" stale: {result.verdict.upper()}", tone) if stale else _word(result.verdict.upper(), tone)
     notes = toned(one_line(", ".join(result.notes)), "muted" if stale else "warn")
     *lines, last = _beside(word, notes, width, _NOTE_LINES)
     if notes and width - last.cell_length < activity.cell_length + 16:
         lines, last = [*lines, last], Content()
-    facts = [*headline.facts(result), *_ages(result)]
+    facts = [*headline.facts(result), *_age(snapshot.answered or result.provenance.candidate.answered)]
     last += " · " if notes and last else " " * (not last)
     room = width - last.cell_length - activity.cell_length - 2
     lines.append(spread(last + toned(_fitted(facts, room), "muted" if stale else "plain"), activity, width))
@@ -126,8 +127,7 @@ def _fitted(facts: list[str], room: int) -> str:
     return " · ".join([name, *short, *rest])
 
 
-def _ages(result: Result) -> list[str]:
-    answered = result.provenance.candidate.answered
+def _age(answered: str | None) -> list[str]:
     if answered is None:
         return []
     seconds = (datetime.now(UTC) - datetime.fromisoformat(answered).astimezone(UTC)).total_seconds()

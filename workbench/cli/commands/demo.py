@@ -16,7 +16,7 @@ FOLDERS, FIRST_SUITE = ("cases", "candidates", "thresholds"), "tickets"
 def sample_root() -> Path:
     """A wheel carries the sample inside the package, and a checkout has it at the top."""
     package = Path(__file__).parents[2]
-    return package / "sample" if (package / "sample" / "thresholds").is_dir() else package.parent
+    return package / "sample" if (package / "sample").is_dir() else package.parent
 
 
 def command(

@@ -40,7 +40,7 @@ def _flipped(how: str) -> Filter:
 _OUTCOMES = (
     Filter("outcome", "fails", lambda sheet: sheet.new["asked"] & ~sheet.new["ok"]),
     Filter("outcome", "passes", lambda sheet: sheet.new["ok"]),
-    Filter("outcome", "passes only sometimes", lambda sheet: (sheet.new["passes"] > 0) & ~sheet.new["all_ok"]),
+    Filter("outcome", "passes only sometimes", lambda sheet: sheet.result.gate.sometimes),
     Filter("outcome", "unrun", lambda sheet: sheet.new["asked"] & sheet.new["unrun"]),
 )
 _MUST_PASS = Filter("split", "must-pass", lambda sheet: sheet.meta["must_pass"])

@@ -19,7 +19,7 @@ def leave(app: Workbench) -> None:
 async def rerun(app: Workbench) -> None:
     assert app.session
     # A held system's calls are on the screen already. Those of a system that has answered come as a surprise.
-    if app.snapshot.held is None and (calls := app.paid_calls):
+    if app.snapshot.held is None and (calls := app.snapshot.calls):
         question = f"Nothing has changed since these answers.\nAsking afresh makes {count(calls, 'paid call')}."
         if not await app.ask(Confirm("Ask again?", question, "asks")):
             return

@@ -89,7 +89,7 @@ class DiffPane(SearchablePane):
         assert view and session and result
         if self.shell.snapshot.stale:
             raise InputError("This result is stale, so the systems cannot be asked. Deal with the top row first.")
-        if self.shell.paid_calls:
+        if self.shell.snapshot.calls:
             words = min(MOST_WORDS, len(view.text.split()))
             question = f"This asks both systems again for each word, which makes {words} or more paid calls."
             if not await self.shell.ask(Confirm("Ask again?", question, "asks")):

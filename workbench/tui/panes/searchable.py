@@ -42,7 +42,8 @@ class SearchablePane(Pane):
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "clear", "clear", tooltip="Clear the search and the filters"),
-        Binding("slash", "search", "search", tooltip="Search for words, or filter with `where` and SQL"),
+        # With priority the field has the focus before the next key, which might else be taken for a command.
+        Binding("slash", "search", "search", tooltip="Search for words, or filter with `where` and SQL", priority=True),
         Binding("f", "filter", "filter", tooltip="Filter by outcome, split or label"),
         Binding("down", "browse", show=False),
     ]
@@ -116,7 +117,7 @@ class SearchablePane(Pane):
 
     def action_search(self) -> None:
         self.search.display = True
-        self.field.focus()
+        self.screen.set_focus(self.field, scroll_visible=False)
 
     def action_browse(self) -> None:
         self.search.display = bool(self.query_text)
