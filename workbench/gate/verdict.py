@@ -56,7 +56,12 @@ class Standing:
 
     @cached_property
     def worst_first(self) -> list[Row]:
-        return sorted(self.rows, key=lambda row: {"fail": 0, "undecided": 1}.get(row.status, 2))
+        def rank(row: Row) -> tuple[int, bool]:
+            # Unrun and must-pass cases are the likeliest cause of whatever else fails.
+            is_cause = row.status == "fail" and row.line.metric in ("unrun", "must_pass_failures")
+            return {"fail": 0, "undecided": 1}.get(row.status, 2), not is_cause
+
+        return sorted(self.rows, key=rank)
 
     def explain(self, row: Row) -> str:
         return f"{row.title} {row.why}"
