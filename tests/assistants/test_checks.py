@@ -163,3 +163,16 @@ def test_a_trace_that_cannot_be_read_never_passes(bot):
     traces = [None, ["then I called pay"], [{"step": "pay"}], [cut]]
     bot.recorded('calls = {tool = "pay", arguments = {amount = 4}}\nnegate = true', [{"trace": it} for it in traces])
     assert bot.run().unrun == ["1", "2", "3", "4"]
+
+
+def test_a_python_check_gets_each_trace_as_it_was_written(bot, project):
+    project.write("check.py", "def f(trace, case):\n    return repr(trace) == case['shown']\n")
+    traces = [[], "in words", None, {"steps": 1}]
+    answers = [{"output": "x", "trace": trace} for trace in traces]
+    bot.recorded('python = "check.py:f"', answers, [{"shown": repr(trace)} for trace in traces])
+    assert bot.marks() == [True] * 4
+
+
+def test_half_a_character_in_a_call_stops_nothing(bot):
+    bot.recorded('calls = "pay"', [{"trace": [call("pay", note="\ud83d")]}])
+    assert bot.marks() == [True]

@@ -53,13 +53,14 @@ def test_only_a_verdict_is_a_verdict(bot, server, polite):
         'Sure: {"reason": "r", "verdict": "pass"}',
         '{"reason": "r", "verdict": "maybe"}',
         '{"verdict": "pass"}',
+        r'{"reason": "\ud83d", "verdict": "pass"}',
         '{"reason": "r", "verdict": "pass", "verdict": "fail"}',
     ]
     server.answer = lambda text: (
         replies[int(output)] if (output := json.loads(text)["output"]).isdigit() else fair(text)
     )
-    bot.recorded(f"{JUDGED}\nnegate = true", list("01234"))
-    assert bot.marks() == ["the judge of 'c' gave no verdict"] * 5
+    bot.recorded(f"{JUDGED}\nnegate = true", list("012345"))
+    assert bot.marks() == ["the judge of 'c' gave no verdict"] * 6
 
 
 @pytest.mark.parametrize(
@@ -120,8 +121,9 @@ def test_calibration_is_bought_once_and_watched(bot, project, server, polite):
         pipeline.run(Job(spend=False))
         project.write("rubric.md", "Be very polite.")
         assert pipeline.changed().name == "rubric.md"
-        with pytest.raises(Held):
+        with pytest.raises(Held) as held:
             pipeline.run(Job(spend=False, reuse=True))
+        assert (held.value.calls, held.value.further) == (2, "judging")
         assert pipeline.changed() is None
 
 

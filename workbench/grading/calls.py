@@ -13,7 +13,7 @@ from workbench.grading.marking import Batch, Marker, Rule
 from workbench.grading.traces import ToolCall, calls_in
 from workbench.suite import template
 from workbench.suite.check import Call, Check
-from workbench.words import count, some
+from workbench.words import count, one_line, some
 
 Mark = tuple[bool | None, str | None, str | None]
 _SEVERAL = 'A negated list of calls passes as long as any one is missing. Forbid each: {tool = "…", times = 0}.'
@@ -116,7 +116,7 @@ def _mark(check: Check, expected: list[Call], trace: str, match_case: bool) -> M
     if not fault and check.only and (others := sorted(set(range(len(made))).difference(*places))):
         fault = f"also calls {some([str(made[at]) for at in others], 3)}"
     shown = [str(made[at]) for at in sorted(set().union(*places))]
-    return not fault, fault or (f"calls {some(shown, 3)}" if shown else "makes no such call"), None
+    return not fault, one_line(fault or (f"calls {some(shown, 3)}" if shown else "makes no such call"), 600), None
 
 
 def _shown(call: Call) -> str:

@@ -9,11 +9,11 @@ import polars as pl
 from workbench import limits
 from workbench.cases.load import inputs_for
 from workbench.cases.model import Cases
+from workbench.cases.wrapping import as_json, json_object
 from workbench.errors import InputError
 from workbench.grading.marking import Batch, Marker, Rule
 from workbench.storage import decode
 from workbench.suite.system import System
-from workbench.systems.wrapping import as_json, json_object
 
 BUILT_IN_SECONDS, USER_SECONDS = 5, 30
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from workbench import limits
 from workbench.cases.load import inputs_for
+from workbench.cases.wrapping import as_json, json_object
 from workbench.errors import InputError, suggest
 from workbench.grading.coded import input_json, trace_json
 from workbench.grading.marking import Batch, Rule
@@ -19,7 +20,6 @@ from workbench.suite.load import parse_suite
 from workbench.suite.model import Suite
 from workbench.suite.system import System
 from workbench.systems.source import Identity, Job
-from workbench.systems.wrapping import as_json, json_object
 from workbench.words import column_key
 
 

@@ -6,10 +6,10 @@ import warnings
 import polars as pl
 
 from workbench.cases.spelling import folded
+from workbench.cases.wrapping import as_json
 from workbench.grading.coded import hosted
 from workbench.grading.marking import Batch, Marker, Rule
 from workbench.suite import template
-from workbench.systems.wrapping import as_json
 
 _OUTPUT = pl.col("output")
 _COMPOSABLE = r"[\p{M}\u0374-\u0387\u0958-\u0fb9\u1100-\u11ff\u1f71-\u2001\u2126-\u212b\u2329\u232a\uf900-\ufb4e]"

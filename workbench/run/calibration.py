@@ -27,7 +27,7 @@ class Calibrations:
         try:
             result = pipeline.judge(suite, job)
         except Held as held:
-            raise Held(f"calibration in {suite.name}", held.calls, held.paid) from None
+            raise Held(f"calibration in {suite.name}", held.calls, held.paid, "judging") from None
         cases = pipeline.stages.load(suite)
         optional = frozenset(name for name in input_columns(suite.spec.input) if cases.column(name).has_nulls())
         calls = sum(source.calls for source in pipeline.sources.values())

@@ -56,6 +56,8 @@ class Check(Keys, frozen=True):
             raise ValueError("`in_order` and `only` go with `calls`")
         if self.interpreter and not self.python:
             raise ValueError("`interpreter` goes with `python`")
+        if self.timeout and self.judge:
+            raise ValueError("a judge's `timeout` goes in its own table, beside its `rubric`")
         if isinstance(self.judge, System) and not self.judge.is_judge:
             raise ValueError("a judge needs a `rubric`, and one of `chat`, `python` and `command`")
 

@@ -102,7 +102,7 @@ class Asked(Source):
             questions = self._recall(store, questions) if job.reuse else questions
         total = questions.height
         if total and not job.spend and (paid or self.pace * total > SLOW_SECONDS):
-            raise Held(self.setup.role, total, paid)
+            raise Held(self.setup.role, total, paid, self.setup.paid_later)
         arrived: list[pl.DataFrame] = []
         done, started = 0, time.perf_counter()
         try:

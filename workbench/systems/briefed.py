@@ -77,7 +77,7 @@ class Briefed(Source):
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
         import polars as pl
 
-        from workbench.systems.wrapping import as_json, json_object
+        from workbench.cases.wrapping import as_json, json_object
 
         self.start()
         cases, (system, *retriever) = request.cases, self.parts

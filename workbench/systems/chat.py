@@ -122,12 +122,12 @@ class Chat(Asked):
         found = super().answers(request, job)
         role, asked = self.setup.role, self.table.model
         if len(self.models) > 1:
-            self.warnings.append(f"The {role}'s answers come from several models: {some(self.models)}.")
+            self.warnings.append(f"The answers of the {role} come from several models: {some(self.models)}.")
         elif self.models and not _PINNED.search(asked):
             ran = f" The server ran {self.models[0]!r}." if self.models != [asked] else ""
-            self.warnings.append(f"The {role}'s model {asked!r} is an unpinned alias: what it means can change.{ran}")
+            self.warnings.append(f"The {role} asks for {asked!r}, an unpinned alias whose meaning can change.{ran}")
         elif not self.models and LATENCY in found:
-            self.warnings.append(f"The {role}'s server does not say which model it ran, so a change would not show.")
+            self.warnings.append(f"The server of the {role} names no model, so a change would not show.")
         return found
 
     def identity(self) -> Identity:

@@ -104,9 +104,11 @@ def object_in(text: str) -> dict[str, Any] | None:
         return found
 
     fenced = re.fullmatch(r"(?s)```(?:json)?(.*)```", text.strip())
+    text = fenced[1] if fenced else text
     try:
-        found = json.loads(fenced[1] if fenced else text, object_pairs_hook=once)
-    except (ValueError, RecursionError):
+        msgspec.json.decode(text)  # The stricter of the two: it refuses NaN, and half a character.
+        found = json.loads(text, object_pairs_hook=once)
+    except (msgspec.DecodeError, ValueError, RecursionError):
         return None
     return found if isinstance(found, dict) else None
 

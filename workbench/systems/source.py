@@ -35,8 +35,10 @@ class Cancelled(Exception):
 class Held(Exception):
     """A paid or slow system needs asking, and nobody has said that it may be."""
 
-    def __init__(self, role: str, calls: int, paid: bool) -> None:
+    def __init__(self, role: str, calls: int, paid: bool, further: str = "") -> None:
         self.role, self.calls, self.paid = role, calls, paid
+        self.further = further
+        """Who else may be paid in the same run, in words. Their calls cannot be counted before these are made."""
 
 
 class Job:
@@ -103,6 +105,14 @@ class Setup(Struct, frozen=True):
     @property
     def timed(self) -> bool:
         return any(line.metric.startswith("latency") for line in self.suite.spec.line)
+
+    @property
+    def paid_later(self) -> str:
+        """Who else may be paid once this system has been: see `Held.further`."""
+        spec, old = self.suite.spec, self.suite.spec.baseline
+        baseline = self.role == "candidate" and old and (old.is_paid or (old.git and self.system.is_paid))
+        judges = sum(check.judge is not None for check in spec.check) * (2 if old else 1) > bool(self.place)
+        return " and ".join(["the baseline"] * bool(baseline) + ["judging"] * judges)
 
     def error(self, message: str, *key: str) -> InputError:
         return self.suite.error(message, *(self.place or [self.role]), *(key or [self.system.kind]))

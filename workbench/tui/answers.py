@@ -9,6 +9,7 @@ from textual.content import Content
 from workbench.grading.checks import NOT_ASKED
 from workbench.grading.traces import calls_in
 from workbench.run.sheet import Answer, CaseView, Field
+from workbench.systems.worker.uses import VERDICTS
 from workbench.tui.widgets.tones import fit
 from workbench.words import count, one_line, printable
 
@@ -55,14 +56,14 @@ def _sign(field: Field, answer: Answer) -> tuple[str, str]:
 
 def _outputs(new: Answer, old: Answer | None, width: int) -> list[Content]:
     now, was = (_output(answer) for answer in (new, old))
+    name = "reason" if any((field.given or "").lower() in VERDICTS for field in new.fields) else "output"
     if now and was and now != was:
-        legend = Content.assemble(("output  ", HEADING), ("[-baseline-]", BAD), " ", ("{+candidate+}", GOOD))
+        legend = Content.assemble((f"{name}  ", HEADING), ("[-baseline-]", BAD), " ", ("{+candidate+}", GOOD))
         return [*_wrapped(legend, width), *_wrapped(word_diff(was, now), width)]
     if not now and not was:
         return []
     note = "  the same from both" if now == was else "" if now else "  from the baseline alone"
-    title = Content.assemble(("output", HEADING), (note, MUTED))
-    return [*_wrapped(title, width), *_wrapped(Content(now or was), width)]
+    return _wrapped(Content.assemble((name, HEADING), (note, MUTED), "\n" if note else "  ", now or was), width)
 
 
 def _output(answer: Answer | None) -> str:
