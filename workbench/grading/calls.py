@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import msgspec
@@ -17,6 +17,7 @@ from workbench.words import count, one_line, some
 
 Mark = tuple[bool | None, str | None, str | None]
 _SEVERAL = 'A negated list of calls passes as long as any one is missing. Forbid each: {tool = "…", times = 0}.'
+_parsed = lru_cache(1024)(template.parse)
 
 
 def calls(rule: Rule) -> Marker:
@@ -25,9 +26,11 @@ def calls(rule: Rule) -> Marker:
     if check.negate and len(given) > 1 and not check.in_order:
         raise rule.error(_SEVERAL)
 
+    names = check.columns
+
     @cache
     def expected(cells: tuple[str, ...]) -> list[Call]:
-        values = dict(zip(check.columns, cells, strict=True))
+        values = dict(zip(names, cells, strict=True))
         if listed := _listed(check, values):
             return listed[0]
         written = [Call(call) if isinstance(call, str) else call for call in given]
@@ -37,7 +40,7 @@ def calls(rule: Rule) -> Marker:
         ]
 
     def mark(batch: Batch) -> pl.DataFrame:
-        columns = [batch.of_cases(batch.cases.column(name)) for name in check.columns]
+        columns = [batch.of_cases(batch.cases.column(name)) for name in names]
         marked = cache(lambda trace, *cells: _mark(check, expected(cells), trace, batch.cases.match_case))
         found = pl.DataFrame(
             [marked(*row) for row in zip(batch.rows["trace"], *columns, strict=True)],
@@ -77,7 +80,7 @@ def check_listed(check: Check, cases: Cases, applies: pl.Series) -> None:
 
 def _filled(value: Any, cells: dict[str, str]) -> Any:
     if isinstance(value, str):
-        return "".join(text + (cells[name].strip() if name else "") for text, name in template.parse(value))
+        return "".join(text + (cells[name].strip() if name else "") for text, name in _parsed(value))
     if isinstance(value, dict):
         return {key: _filled(item, cells) for key, item in value.items()}
     return [_filled(item, cells) for item in value] if isinstance(value, list) else value
