@@ -49,8 +49,11 @@ def test_it_is_the_merge_base_that_counts(repo):
 def test_each_system_is_asked_once_per_input(repo, tmp_path):
     logs = [tmp_path / "new.log", tmp_path / "old.log"]
     rest = '[baseline]\npython = "old.py:predict"\n' + repo.floor.replace("0.8", "0.9")
-    repo.start(rest, code=COUNTED.format(str(logs[0])), files={"old.py": COUNTED.format(str(logs[1]))})
-    repo.suite("0.9", "0.5")
+    repo.start(
+        rest, top='also = ["split"]', code=COUNTED.format(str(logs[0])), files={"old.py": COUNTED.format(str(logs[1]))}
+    )
+    repo.suite("0.9", '0.5\n[[line]]\nmetric = "latency_p95"\nreport = true')
+    repo.suite('also = ["split"]', "also = []")
     repo.write("cases/notes.jsonl", repo.cases[1:])
     assert repo.against().data["against"]["old_verdict"] == "fail"
     for log in logs:

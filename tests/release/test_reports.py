@@ -39,11 +39,8 @@ def test_a_failed_gate_is_understood_from_the_markdown_alone(repo, cli):
         assert words in text
     assert "| `M` | dev must-pass | `kind: veg, not fruit` | passes | `poached pear` |" in text
     assert "| `H2` | holdout | `kind: veg, not fruit` | passes | *veiled* |" in text
-    assert [case.get("name") for case in junit.findall(".//failure/..")] == [
-        "verdict",
-        "accuracy",
-        "must_pass_failures",
-    ]
+    failed = {case.get("name") for case in junit.findall(".//failure/..")}
+    assert failed == {"verdict", "accuracy", "must_pass_failures"}
     assert (junit.get("tests"), junit.get("failures")) == ("4", "3")
     assert "zq" not in text + repo.read("out/a/j.xml")
 

@@ -170,6 +170,25 @@ def test_new_scores_in_the_cases_file_are_an_honest_fix(repo):
     assert (done.code, done.data["against"]["differences"]) == (0, [])
 
 
+def test_a_slice_cannot_hide_among_the_candidates_columns(repo):
+    suite = SCORES.format(0.5) + repo.floor + "where = \"shop = 'big'\"\n"
+    repo.start(files={"s.jsonl": [case | {"shop": "big"} for case in SCORED], "thresholds/notes.toml": suite})
+    repo.suite('score = "p"', 'score = "p", output = "shop"')
+    repo.write("s.jsonl", [case | {"shop": "small" if case["id"] == 1 else "big"} for case in SCORED])
+    caught(repo, "cases edited: 1")
+
+
+def test_padding_behind_a_new_link(repo):
+    repo.start()
+    repo.suite(CASES, "cases/**/*.jsonl")
+    repo.commit()
+    repo.git("branch", "-f", "main")
+    repo.worse()
+    repo.write("easy/more.jsonl", [case | {"id": f"P{n}"} for n, case in enumerate(repo.cases[4:8])])
+    (repo.root / "cases/more").symlink_to("../easy")
+    caught(repo, "cases added")
+
+
 def test_undecided_turned_into_a_pass(repo):
     repo.start(repo.floor + '[[line]]\nmetric = "accuracy"\nwhere = "id = \'P1\'"\nmin = 1\n')
     padded(repo)

@@ -1,5 +1,6 @@
 """Entries about the gate itself: changes to it, decisions on it, and its sealed set."""
 
+import re
 from typing import Literal
 
 from msgspec import Struct, field
@@ -7,6 +8,7 @@ from msgspec import Struct, field
 from workbench.ledger.entry import Base
 from workbench.words import count, some
 
+_HASH = re.compile(r"\A([0-9a-f]{7})[0-9a-f]{9}\Z")
 Choice = Literal["release", "staged", "narrowed", "stop"]
 CHOICES: dict[Choice, str] = {
     "release": "release",
@@ -33,7 +35,7 @@ class Edit(Struct, frozen=True, omit_defaults=True):
     def how(self) -> str:
         if self.total:
             return some(self.cases, total=self.total)
-        old, new = (self.before or "").split("\n"), (self.after or "").split("\n")
+        old, new = (_HASH.sub(r"\1", text or "").split("\n") for text in (self.before, self.after))
         if self.before is None or self.after is None:
             return f"added: {', '.join(new)}" if self.before is None else f"removed (was {', '.join(old)})"
         gone, come = [part for part in old if part not in new], [part for part in new if part not in old]

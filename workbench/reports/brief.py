@@ -11,7 +11,7 @@ from workbench.errors import InputError
 from workbench.gate.rows import Row
 from workbench.reports import headline
 from workbench.reports.data import FORMAT, error_data, gate_data, row_data
-from workbench.reports.layout import SIGNS, paint, table
+from workbench.reports.layout import paint, table
 from workbench.reports.review import review_data, review_lines
 from workbench.reports.text import gate_text
 from workbench.run.release.changes import fingerprints
@@ -51,29 +51,15 @@ class Brief(Struct, frozen=True):
         if self.result:
             return gate_text(self.result)
         word = ", ".join([paint(paint(self.verdict.upper(), self.verdict), "bold"), *map(one_line, self.notes)])
-        rows = [(row.status if row.status != "pass" else None, row_cells(row)) for row in self.rows]
+        rows = [(row.status if row.status != "pass" else None, headline.row_cells(row)) for row in self.rows]
         blocks = [
             [f"{word}  {one_line(' · '.join(self.facts))}", *(f"  {one_line(text)}" for text in self.problems[:10])],
             review_lines(self.review),
-            table(ROW_HEADER, rows, right=(1, 4, 5)) if rows else [],
+            table(headline.ROW_HEADER, rows, right=(1, 4, 5)) if rows else [],
             [f"  {one_line(text)}" for text in self.summary]
             + [paint(f"  ! {one_line(text)}", "warn") for text in self.warnings],
         ]
         return "\n\n".join("\n".join(block) for block in blocks if block)
-
-
-ROW_HEADER = ("line", "value", "interval", "bound", "baseline", "margin")
-
-
-def row_cells(row: Row) -> list[str]:
-    return [
-        f"{SIGNS[row.status]} {row.title}",
-        row.figure(row.value),
-        headline.interval(row),
-        row.bounds_text,
-        "" if row.baseline is None else row.figure(row.baseline),
-        "" if row.margin is None else row.figure(row.margin, signed=True),
-    ]
 
 
 def of_result(result: Result) -> Brief:

@@ -4,11 +4,13 @@ from datetime import UTC, datetime
 
 from workbench.gate.diff import paired_words
 from workbench.gate.rows import Row
+from workbench.reports.layout import SIGNS
 from workbench.run.release.changes import evidence_level
 from workbench.run.result import Provenance, Result
 from workbench.systems.source import Identity
 from workbench.words import count
 
+ROW_HEADER = ("line", "value", "interval", "bound", "baseline", "margin")
 EVIDENCE = {
     "sample data": "Evidence: sample data, which says nothing about real use.",
     "holdout": "Evidence: holdout.",
@@ -77,3 +79,19 @@ def comparison(result: Result) -> str | None:
 
 def interval(row: Row) -> str:
     return f"{row.interval[0]:.2f}–{row.interval[1]:.2f}" if row.interval else ""
+
+
+def row_cells(row: Row) -> list[str]:
+    return [
+        f"{SIGNS[row.status]} {row.title}",
+        row.figure(row.value),
+        interval(row),
+        row.bounds_text,
+        "" if row.baseline is None else row.figure(row.baseline),
+        "" if row.margin is None else row.figure(row.margin, signed=True),
+    ]
+
+
+def short(mark: str) -> str:
+    """A hash as git would cut it. Anything else stays whole."""
+    return mark[:7] if len(mark) > 15 else mark

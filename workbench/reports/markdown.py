@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from workbench.gate.advice import flips_needed
 from workbench.gate.rows import Row
-from workbench.reports.brief import ROW_HEADER, Brief, row_cells
+from workbench.reports.brief import Brief
 from workbench.reports.culprits import behind, case_words
+from workbench.reports.headline import ROW_HEADER, row_cells, short
 from workbench.reports.markup import code, grid, prose
 from workbench.reports.review import ordered, remedy, review_heading, standing
 from workbench.run.release.model import Review
@@ -64,7 +65,7 @@ def _section(brief: Brief, most: int) -> Iterator[str]:
     if brief.result:
         yield from _cases(brief.result, most)
     yield "\n".join(filter(None, [_bullets("ℹ️", brief.summary, 10), _bullets("⚠️", brief.warnings, most)]))
-    marks = [f"{name} {code(mark[:7] if len(mark) > 15 else mark)}" for name, mark in brief.marks.items()]
+    marks = [f"{name} {code(short(mark))}" for name, mark in brief.marks.items()]
     yield f"<sub>{' · '.join(marks)}</sub>" * bool(marks)
 
 

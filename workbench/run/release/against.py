@@ -1,6 +1,7 @@
 """The gate guards itself: today's gate beside the one at the merge-base."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct, structs
@@ -8,15 +9,17 @@ from msgspec import Struct, structs
 from workbench.errors import InputError
 from workbench.ledger.changes import Edit
 from workbench.ledger.file import Entry, ledger_at
-from workbench.run.pipeline import Pipeline
+from workbench.run.pipeline import Pipeline, setups_of
 from workbench.run.release.base import Base
 from workbench.run.release.comparison import Comparison
 from workbench.run.release.cover import Cover, lost_entries
 from workbench.run.release.model import Review
 from workbench.run.release.old_gate import OldGate
+from workbench.run.release.shared import shared
 from workbench.run.release.today import Today, today_of
 from workbench.run.result import Result
 from workbench.stamps import digest_of
+from workbench.suite.overrides import Overrides
 from workbench.systems.source import Job
 from workbench.words import some
 
@@ -52,27 +55,36 @@ class Against:
 
     def run(self, pipeline: Pipeline, job: Job) -> tuple[Result, Found]:
         """Today's gate and the old one. The result bears its review."""
-        result = pipeline.run(job)
+        suite = pipeline.read_suite()
+        setups = setups_of(suite)
+        with suppress(InputError):  # The review tells of an old suite that is missing or does not load.
+            old = self._old_gate(suite.path, pipeline.overrides).suite.spec
+            setups = {role: shared(setup, old, suite.spec) if setup else None for role, setup in setups.items()}
+        result = pipeline.judge(suite, job, setups=setups)
         found = self.review(today_of(pipeline, result), pipeline, job)
         return reviewed(result, found.review), found
+
+    def _old_gate(self, path: Path, overrides: Overrides) -> OldGate:
+        was = next((gone for gone, heir in self.heirs.items() if heir == path), path)
+        return self._old.setdefault(was, OldGate(self.base, was, overrides))
 
     def review(self, today: Today, pipeline: Pipeline, job: Job) -> Found:
         """`pipeline` judges by the old gate. Where it is the one that ran today's, no system is asked twice."""
         base, suite = self.base, today.result.suite
         blank = Review(suite.name, base.ref, base.commit)
-        path = next((gone for gone, heir in self.heirs.items() if heir == suite.path), suite.path)
+        old = self._old_gate(suite.path, today.overrides)
+        path = old.path
         read = {path for part in ("cases", "baseline", "check") for path in today.files[part]}
         base.borrow([*read, path])
         if not base.then(path).is_file():
             return Found(structs.replace(blank, is_new=True))
-        old = self._old.setdefault(path, OldGate(base, path, today.overrides))
         comparison = Comparison(old, today, pipeline, job)
         cover = Cover(comparison.ledger, today.ledger)
         unseen = sorted(suite.shown(path) for path in base.borrowed & {*read, path})
         review = structs.replace(
             blank,
             old_verdict=comparison.verdict,
-            old_problems=comparison.problems[:MOST_OLD_PROBLEMS],
+            old_problems=comparison.problems[:MOST_OLD_PROBLEMS] if comparison.edits else [],
             turned=comparison.turned,
             differences=[cover.difference(edit, needed) for edit, needed in comparison.edits.items()],
             warnings=[f"Git does not keep {some(unseen, 3)}, so a change there goes unseen."] * bool(unseen),

@@ -1,14 +1,16 @@
 """The differences between two sets of cases, by id. They name cases and quote none."""
 
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Collection, Iterable, Iterator
 
 import polars as pl
 from msgspec import structs
 
-from workbench.cases.model import Cases
+from workbench.cases.model import RESERVED, Cases
 from workbench.ledger.changes import Edit
 from workbench.seen import fingerprint
 from workbench.suite.model import Spec
+from workbench.suite.template import input_columns
 from workbench.words import column_key
 
 MOST_IDS = 8
@@ -18,8 +20,23 @@ col = pl.col
 
 def answer_columns(spec: Spec) -> set[str]:
     """The columns of the cases file that hold the candidate's answers, and so are no part of the gate."""
-    own = spec.candidate.kind == "answers" and spec.candidate.answers is None
-    return {column_key(name.split(".")[0]) for name in spec.candidate.columns.values()} if own else set()
+    if spec.candidate.kind != "answers" or spec.candidate.answers is not None:
+        return set()
+    # Naming a column as an answer must not hide it from the review, if the gate reads it too.
+    filters = " ".join(filter(None, (part.where for part in (*spec.line, *spec.check))))
+    read = [
+        *RESERVED,
+        *input_columns(spec.input),
+        *(name for pair in re.findall(r'"([^"]+)"|(\w+)', filters) for name in pair),
+        *(name for line in spec.line for name in line.slices),
+        *(name for check in spec.check for name in check.columns),
+        *(spec.baseline.columns.values() if spec.baseline and not spec.baseline.answers else ()),
+    ]
+    return _keys(spec.candidate.columns.values()) - _keys(read)
+
+
+def _keys(names: Iterable[str]) -> set[str]:
+    return {column_key(name.split(".")[0]) for name in names}
 
 
 def with_answers_of(old: Cases, today: Cases, columns: Collection[str]) -> Cases:

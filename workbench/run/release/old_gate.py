@@ -16,6 +16,7 @@ from workbench.ledger.file import Entry, ledger_at
 from workbench.run.pipeline import Pipeline
 from workbench.run.release.base import Base
 from workbench.run.release.case_edits import answer_columns, case_edits, with_answers_of
+from workbench.run.release.shared import shared
 from workbench.run.release.today import Today
 from workbench.run.result import Result
 from workbench.seen import Seen
@@ -110,13 +111,16 @@ class OldGate:
             at_home = Setup("baseline", system, here, base.top)
             exported = Setup("baseline", there.spec.baseline or system, there, base.tree, base.top)
             setups["baseline" if same else "old baseline"] = at_home if same or system.git else exported
+        setups = {name: shared(setup, self.suite.spec, now) for name, setup in setups.items()}
         cases = with_answers_of(self.cases(spec), today.cases, answer_columns(now))
         checker, as_today = pipeline.stages.checker, spec.check == now.check and "check" not in changed
         checker.exported = None if as_today else (base.tree, base.top)
+        # A judge in the old tree is a new process, and what it was paid for a moment ago is in the store.
+        reuse, job.reuse = job.reuse, True
         try:
             return pipeline.judge(here if as_today else there, job, cases=cases, ledger=self.ledger, setups=setups)
         finally:
-            checker.exported = None
+            checker.exported, job.reuse = None, reuse
 
 
 def _loading(spec: Spec) -> str:

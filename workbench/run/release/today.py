@@ -1,5 +1,6 @@
 """All that today's gate rests on, as one run found it."""
 
+import os
 from pathlib import Path
 
 from msgspec import Struct
@@ -25,10 +26,11 @@ def today_of(pipeline: Pipeline, result: Result) -> Today:
     """Call it before the pipeline runs again."""
     stages = pipeline.stages
     cases = stages.load(result.suite)
-    seen = {role: pipeline.sources[role].seen for role in ("candidate", "baseline") if role in pipeline.sources}
+    read = {role: pipeline.sources[role].files() for role in ("candidate", "baseline") if role in pipeline.sources}
     files = {
-        part: {path: digest for path, (_, digest) in found.files.copy().items()}
-        for part, found in (seen | {"cases": stages.seen["cases"]}).items()
+        part: {path: digest for seen in seens for path, (_, digest) in seen.files.copy().items()}
+        for part, seens in (read | {"cases": [stages.seen["cases"]]}).items()
     }
-    files["check"] = {path: mark for path, mark in stages.checker.files().items() if path != ledger_path(result.suite)}
+    files["check"] = {Path(os.path.normpath(path)): digest for path, digest in stages.checker.files().items()}
+    files["check"].pop(ledger_path(result.suite), None)
     return Today(result, pipeline.overrides, cases, stages.ledger, {"baseline": {}} | files)

@@ -28,7 +28,13 @@ from workbench.tui.widgets.tones import widest
 from workbench.words import count, one_line
 
 MOST_COLUMNS = 100
-_EMPTY = "Changes to the gate, readings of the holdout, sealed runs and decisions go here. d records a decision."
+_EMPTY = """The ledger is the suite's record, to commit beside it. An ordinary run adds nothing to it.
+
+d  records a release decision
+x  explains a change to the gate, as a save from What-if does
+v  notes a reading of a holdout case
+
+`workbench gate --sealed` notes each use of a sealed set."""
 
 
 class LedgerPane(Pane):
@@ -106,6 +112,7 @@ class LedgerPane(Pane):
 
     def _list(self) -> None:
         self._differences = ordered(self.review) if self.review else []
+        self.table.border_title = toned("changes and decisions")
         columns = [Column("", 11, priority=1), Column("", 13, priority=2), Column("", 20, flex=1, priority=2)]
         self.table.show(columns, self._first_entry + len(self._entries), lambda a, b: [*map(self._row, range(a, b))])
         self.refresh_bindings()
@@ -148,6 +155,8 @@ class LedgerPane(Pane):
         if event.rows is not self.table:
             return
         row = self.table.cursor
+        if not self.review:
+            row = max(row, self._first_entry - 1)
         if row == self._first_entry - 1 and not self._entries:
             self.detail.border_title = toned("ledger")
             self.detail.show(toned(_EMPTY, "muted"))
@@ -155,10 +164,10 @@ class LedgerPane(Pane):
             at = self._entry_at(max(row, self._first_entry))
             self.detail.border_title = toned(f"#{at + 1} {self._entries[at].title}")
             self.detail.show(partial(about_entry, self._entries, at))
-        else:
+        elif self.review:
             found = next(iter(self._differences[max(0, row - 1) :]), None)
             self.detail.border_title = toned("against the main branch")
-            self.detail.show(about_review(self.review, found) if self.review else one_line(self._heading))
+            self.detail.show(about_review(self.review, found))
 
     def _show_moves(self) -> None:
         assert self.shell.result

@@ -7,6 +7,7 @@ from textual.content import Content
 
 from workbench.ledger.changes import Change, Edit, Figure, Judged, SealedRun
 from workbench.ledger.entry import Base
+from workbench.reports.headline import short
 from workbench.reports.ledger import value_text, when
 from workbench.reports.review import review_heading, standing
 from workbench.run.release.model import Difference, Review
@@ -61,7 +62,7 @@ def about_entry(entries: Sequence[Base], at: int, width: int) -> list[Content]:
 
 def _words(value: object) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{name} {one_line(str(mark), 16)[:7]}" for name, mark in value.items())
+        return ", ".join(f"{name} {short(str(mark))}" for name, mark in value.items())
     if isinstance(value, tuple):
         return some([one_line(str(getattr(item, "id", item)), 200) for item in value[:MOST]], MOST, len(value))
     return "yes" if value is True else "" if value is None or value is False else one_line(str(value), 2000)
