@@ -35,8 +35,7 @@ def application(names: list[str]) -> "typer.Typer":
     app.callback(help=HELP)(lambda: None)
     for heading, listed in COMMANDS.items():
         for name in (name for name in listed if name in names):
-            with suppress(ModuleNotFoundError):  # TEMPORARY until every command exists
-                app.command(name, rich_help_panel=heading)(resolve_name(f"workbench.cli.commands.{name}:command"))
+            app.command(name, rich_help_panel=heading)(resolve_name(f"workbench.cli.commands.{name}:command"))
     return app
 
 

@@ -3,7 +3,7 @@
 from workbench.gate.advice import flips_needed
 from workbench.gate.rows import Row
 from workbench.reports import headline
-from workbench.reports.layout import SIGNS, paint, table
+from workbench.reports.layout import paint, table
 from workbench.reports.review import review_lines
 from workbench.run.release.changes import fingerprints
 from workbench.run.result import Result
@@ -51,16 +51,11 @@ def _lines(result: Result) -> list[str]:
     def cells(row: Row) -> list[str]:
         needed = flips_needed(result.gate, row) if row in shown[:MOST_PROBLEMS] else None
         return [
-            f"{SIGNS[row.status]} {row.title}",
-            row.figure(row.value),
-            headline.interval(row),
-            row.bounds_text,
-            "" if row.baseline is None else row.figure(row.baseline),
-            "" if row.margin is None else row.figure(row.margin, signed=True),
+            *headline.row_cells(row),
             f"{count(needed, 'case')} to fix" if needed else "" if row.status in ("pass", "fail") else row.status,
         ]
 
-    header = ["line", "value", "interval", "bound", "baseline", "margin", ""]
+    header = [*headline.ROW_HEADER, ""]
     lines = table(
         header, [(row.status if row.status != "pass" else None, cells(row)) for row in shown], right=(1, 4, 5)
     )
@@ -88,9 +83,5 @@ def _blocking_cases(result: Result) -> list[str]:
 
 
 def _provenance(result: Result) -> str:
-    made = result.provenance
-    marks = fingerprints(made)
-    return paint(
-        "  " + " · ".join([*(f"{name} {mark[:7]}" for name, mark in marks.items()), f"workbench {made.workbench}"]),
-        "dim",
-    )
+    marks = fingerprints(result.provenance).items()
+    return paint("  " + " · ".join(f"{name} {headline.short(mark)}" for name, mark in marks), "dim")

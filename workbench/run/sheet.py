@@ -48,9 +48,7 @@ class Answer(Struct, frozen=True):
             return "unrun"
         given = "/".join(field.given or "–" for field in self.fields if not field.is_check)
         failed = [field.name for field in self.fields if field.is_check and field.right is False]
-        return " ".join(filter(None, [given, f"fails {failed[0]}" if failed else ""])) or (
-            "passes" if self.ok else "fails"
-        )
+        return " ".join(filter(None, [given, f"✗ {failed[0]}" if failed else ""])) or ("passes" if self.ok else "fails")
 
     @property
     def wrong(self) -> str:

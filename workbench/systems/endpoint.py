@@ -3,14 +3,12 @@
 import asyncio
 import random
 import ssl
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from importlib.util import find_spec
 
 import httpx
 
@@ -18,10 +16,6 @@ from workbench import limits
 from workbench.errors import InputError
 from workbench.systems.source import Job
 from workbench.systems.worker.shape import Unanswered
-
-# httpcore tries to import this several times for each request, and a failed search costs more than the request.
-if find_spec("sniffio") is None:
-    sys.modules["sniffio"] = None  # type: ignore[assignment]
 
 LONGEST_WAIT = 120
 FIRST_WAIT = 0.5
