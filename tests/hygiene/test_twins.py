@@ -4,7 +4,7 @@ import string
 import polars as pl
 import pytest
 
-from workbench.hygiene.twins import Index, near_pairs
+from workbench.hygiene.twins import Index, near_in, near_pairs
 
 
 def pairs(texts):
@@ -67,6 +67,20 @@ def test_every_single_edit_is_found_and_nothing_else():
     originals = sentences(rng, 500)
     texts = [" ".join(words) for words in originals + [edited(rng, words) for words in originals]]
     assert pairs(texts) == {(row, row + 500) for row in range(500)}
+
+
+def test_a_search_without_an_index_finds_every_single_edit():
+    rng = random.Random(4)
+    originals = sentences(rng, 5000)
+    texts = pl.Series([" ".join(words) for words in originals])
+    for words in originals[:40]:
+        twin = " ".join(edited(rng, words))
+        assert near_in(texts, twin) == [" ".join(words)]
+
+
+def test_a_clause_added_to_a_short_question_makes_another():
+    assert pairs(["how do i top up my card", "how do i top up my card with a cheque"]) == set()
+    assert pairs(["how do i top up my card", "good morning dear team how do i top up my card"]) == {(0, 1)}
 
 
 def test_the_index_agrees_with_the_audit_in_crowds_too():

@@ -11,7 +11,7 @@ from msgspec import structs
 from workbench.cases.cells import flags
 from workbench.cases.ids import derived_ids
 from workbench.cases.inputs import inputs_of
-from workbench.cases.model import Cases, column_of
+from workbench.cases.model import RESERVED, Cases, column_of
 from workbench.cases.read import read_table
 from workbench.cases.spelling import fold, respelled, trimmed
 from workbench.cases.table import Table
@@ -123,7 +123,11 @@ def _check_columns(suite: Suite, table: Table) -> None:
                 raise InputError(message, table.name, table.line_of(table.frame[key].is_not_null().arg_max() or 0))
     wanted = input_columns(spec.input)
     if wanted and not any(key in columns or key.split(".")[0] in columns for key in wanted):
-        message = f"{table.name} has no column {wanted[0]!r}.{suggest(wanted[0], columns)}"
+        hint = suggest(wanted[0], columns)
+        # With no name that we know, the header may be missing, and these "names" the text of a case.
+        if "Did you" not in hint and not {*named, *RESERVED} & set(columns):
+            hint = " Check that its first row names the columns."
+        message = f"{table.name} has no column {wanted[0]!r}.{hint}"
         raise suite.error(message, "input")
 
 

@@ -11,7 +11,7 @@ from workbench.cases.nesting import nested
 from workbench.cases.spelling import fold, respelled
 from workbench.hygiene.labels import Balance, resembled
 from workbench.hygiene.texts import Texts, groups_of
-from workbench.hygiene.twins import Index
+from workbench.hygiene.twins import Index, near_in
 from workbench.suite.model import Suite
 from workbench.words import one_line, some
 
@@ -19,7 +19,8 @@ Cells = Mapping[str, str | None]
 BLOCKING = ("leak", "near_leak", "conflict", "duplicate")
 ORIGIN = "written_from"
 """The column that says `failure` for a case from a real failure, and `answer` for one written after a system's."""
-_RECENT = 2_000
+_RECENT, _INDEXED = 5_000, 300_000
+"""Fewer inputs are searched quickly without an index, and one over more would take too much memory."""
 
 
 class Draft(Struct, frozen=True):
@@ -45,21 +46,32 @@ class Caution(Struct, frozen=True):
 
 class Guard:
     def __init__(self, suite: Suite, cases: Cases, veiled: pl.Series, earlier: "Guard | None" = None) -> None:
-        """The index of an `earlier` guard is kept, while few inputs have come since."""
+        """The index of an `earlier` guard is kept."""
         self.suite, self.cases, self.veiled, self.texts = suite, cases, veiled, Texts(suite, cases)
         self.keys, self.groups, self.balance = self.texts.keys(cases.values), groups_of(cases.values), Balance(cases)
         self.wording = self.texts.wording(cases.values, self.keys)
         self.labels = cases.labels()
-        self._indexes: list[tuple[pl.Series, Index]] = earlier._indexes[:1] if earlier else []
-        self._indexed = False
+        self._index: tuple[pl.Series, Index] | None = earlier._index if earlier else None
+        self._search: tuple[tuple[pl.Series, Index] | None, pl.Series] | None = None
 
-    def indexes(self) -> list[tuple[pl.Series, Index]]:
-        if not self._indexed:
+    def prepare(self) -> None:
+        """Makes later searches quicker. It may run on another thread while they go on."""
+        if len(self.wording) <= _INDEXED and len(self._searched()[1]) > _RECENT:
             every = self.wording.drop_nulls().unique()
-            new = every.filter(~every.is_in(self._indexes[0][0].implode())) if self._indexes else every
-            kept, new = (self._indexes[:1], new) if len(new) <= _RECENT else ([], every)
-            self._indexes, self._indexed = [*kept, *([(new, Index(new))] if len(new) else [])], True
-        return self._indexes
+            self._index = every, Index(every)
+            self._search = self._index, every.clear()
+
+    def _searched(self) -> tuple[tuple[pl.Series, Index] | None, pl.Series]:
+        """The index, and the inputs that it lacks."""
+        if self._search is None:
+            rest = self.wording.drop_nulls()
+            self._search = self._index, rest.filter(~rest.is_in(self._index[0].implode())) if self._index else rest
+        return self._search
+
+    def _near(self, wording: str) -> list[str]:
+        index, rest = self._searched()
+        indexed = [index[0][at] for at, _ in index[1].near(wording)] if index else []
+        return indexed + near_in(rest, wording)
 
     def is_holdout(self, split: str | None) -> bool:
         return split is not None and fold(split) == fold(self.suite.spec.split)
@@ -88,7 +100,7 @@ class Guard:
         values = pl.DataFrame([row or {"": None}], schema=dict.fromkeys(row or [""], pl.String))
         keys = self.texts.keys(values)
         wording, group = self.texts.wording(values, keys)[0], groups_of(values)[0] if row.get("group") else None
-        near = [texts[at] for texts, index in (self.indexes() if wording else ()) for at, _ in index.near(wording)]
+        near = self._near(wording) if wording else []
         none = pl.Series(dtype=pl.UInt32)
         same = (self.keys == keys[0]).arg_true() if keys[0] else none
         alike = self.wording.is_in(near).arg_true() if near else none

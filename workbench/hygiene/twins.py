@@ -16,6 +16,7 @@ from rapidfuzz.distance import Indel
 from workbench.hygiene.twin_keys import Keys, words
 
 _CROWD = 8
+_SHORTLIST, _TELLING = 500, 12  # texts, and the words that pick them
 # The share of their characters that twins have in common:
 _ALIKE = 0.94  # whatever the edits
 _MISTYPED = 0.88  # with one slip
@@ -87,10 +88,27 @@ class Index:
                     side.sort(descending=last)[0] for side, last in ((before, True), (after, False)) if len(side)
                 )
         met = pl.Series(sorted(rows), dtype=pl.UInt32)
-        pairs = pl.DataFrame({"a": pl.int_range(len(met), eager=True)}).with_columns(b=len(met))
-        found = _confirmed(pl.concat([self._texts.gather(met), asked]), pairs)
+        _, found = _twins_of(text, self._texts.gather(met))
         twins = zip(self._order.gather(met.gather(found["a"])), found["similarity"], strict=True)
         return sorted(twins, key=lambda twin: (-twin[1], twin[0]))
+
+
+def near_in(texts: pl.Series, text: str) -> list[str]:
+    """The twins of one text, without an index: the texts that share most of its longest words are compared."""
+    if len(texts) > _SHORTLIST:
+        longest = sorted(dict.fromkeys(words(pl.Series([text]))[0]), key=len, reverse=True)[:_TELLING]
+        each = pl.col("text")
+        shared = pl.sum_horizontal(0, *(each.str.contains(word, literal=True) * len(word) for word in longest))
+        apart = (each.str.len_bytes().cast(pl.Int64) - len(text.encode())).abs()
+        texts = texts.to_frame("text").top_k(_SHORTLIST, by=shared - apart / 4).to_series()
+    return _twins_of(text, texts)[0].to_list() if len(texts) else []
+
+
+def _twins_of(text: str, texts: pl.Series) -> tuple[pl.Series, pl.DataFrame]:
+    """Those of `texts` that are its twins, and their rows `a` with their `similarity`."""
+    pairs = pl.DataFrame({"a": pl.int_range(len(texts), eager=True)}).with_columns(b=len(texts))
+    found = _confirmed(pl.concat([texts, pl.Series([text])]), pairs)
+    return texts.gather(found["a"]), found
 
 
 def _uncrowded(wholes: pl.DataFrame) -> pl.DataFrame:

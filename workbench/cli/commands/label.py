@@ -1,5 +1,5 @@
 import sys
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -14,6 +14,7 @@ def command(
     suite: options.SuiteName = None,
     queue: Annotated[bool, typer.Option("--queue", help="Go straight to the queue.")] = False,
     edit: Annotated[str | None, typer.Option(metavar="ID", help="Change or delete this case.")] = None,
+    labelled_by: Annotated[Literal["person", "model", "vendor"], typer.Option(help="Who gives the labels.")] = "person",
     draw: Annotated[
         int, typer.Option(min=0, metavar="N", help="Queue N holdout cases, drawn by lot, for a second, blind label.")
     ] = 0,
@@ -43,7 +44,7 @@ def command(
         from workbench.tui.labelling.clerk import Clerk
         from workbench.tui.launch import run_app
 
-        app = Labelling(Clerk(desk), queue=queue, case=edit)
+        app = Labelling(Clerk(desk, labelled_by=labelled_by), queue=queue, case=edit)
         code = run_app(app)
         if app.fault:
             raise app.fault

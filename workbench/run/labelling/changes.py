@@ -69,7 +69,7 @@ def edit(desk: Desk, id: str, before: Draft, after: Draft, result: Result | None
             lasting.append(Reading(cases=(id,), how="move" if "split" in changes else "must-pass"))
         if held and "split" in changes:
             lasting.append(spending(shelf.suite, shelf.cases, ledger, [row], result, "move"))
-        elif held and changes.keys() - _REMARKS - ({"must_pass"} if after.must_pass else set()):
+        elif held and changes.keys() - _REMARKS:
             spent = spending(shelf.suite, shelf.cases, ledger, [row], result, "edit")
             entries += [spent] if spent.cases[0].failing else []
         if stays_held and (relabelled or not held):

@@ -24,7 +24,10 @@ class Debt(Struct, frozen=True):
     row: int | None
     """Where it is in the set today, in any split."""
     in_place: bool
-    """That row is still in the holdout, with the label and slices that it had."""
+    """That row is still in the holdout, with the label and slices that it had.
+
+    A must-pass case never is: as a requirement it is judged on its answer, so a stand-in carries its failure.
+    """
 
 
 class Account(Struct, frozen=True):
@@ -54,16 +57,17 @@ def account_of(suite: Suite, cases: Cases, ledger: list[Entry], leaked: pl.Serie
     spent = [case for case, _ in first.values()]
     labels = dict(zip(first, as_spelled(cases, (case.label for case in spent)), strict=True))
     rows, texts = rows_of(cases, first), Texts(suite, cases)
-    rows |= _renamed(cases, texts, [case for case in spent if case.failing and case.id not in rows])
+    # For each checksum, the first spending at which it was there.
+    born = {mark: at for at, entry in reversed(list(enumerate(entries))) for mark in unpacked(entry.present)}
+    rows |= _renamed(cases, texts, [case for case in spent if case.failing and case.id not in rows], born)
     fresh = _candidates(cases, texts, live, leaked, {case.id: labels[case.id] for case in spent if case.failing})
     paid: set[str] = set()
-    # The latest debts have the fewest cases that are fresh for them, so they choose first.
-    born = {mark: at for at, entry in reversed(list(enumerate(entries))) for mark in unpacked(entry.present)}
     ages = {
         label: sorted(min(born.get(mark or 0, len(entries)) for mark in each) for each in found)
         for label, found in fresh.items()
     }
     places = {entry.id: at for at, entry in enumerate(entries)}
+    # The latest debts have the fewest cases that are fresh for them, so they choose first.
     for case, entry_id in sorted(first.values(), key=lambda owed: -places[owed[1]]):
         waiting = ages.get(labels[case.id])
         if case.failing and waiting and waiting[-1] > places[entry_id]:
@@ -77,6 +81,7 @@ def account_of(suite: Suite, cases: Cases, ledger: list[Entry], leaked: pl.Serie
             labels[case.id],
             rows.get(case.id),
             case.id in held
+            and not cases.meta["must_pass"][held[case.id]]
             and cases.meta["label"][held[case.id]] == labels[case.id]
             and all(columns[name][held[case.id]] == was for name, was in case.slices.items() if name in columns),
         )
@@ -96,14 +101,14 @@ def _slices(cases: Cases, names: set[str]) -> dict[str, pl.Series]:
     return found
 
 
-def _renamed(cases: Cases, texts: Texts, missing: list[SpentCase]) -> dict[str, int]:
-    """Holdout rows that have the input of a spent case whose id is gone."""
+def _renamed(cases: Cases, texts: Texts, missing: list[SpentCase], born: dict[int, int]) -> dict[str, int]:
+    """Holdout rows with a new id, and the input of a spent case whose id is gone."""
     wanted = {case.mark: case.id for case in missing if case.mark is not None}
     if not wanted:
         return {}
     holdout = cases.meta["holdout"].arg_true()
-    found = zip(marks(texts.keys(cases.values[holdout])), holdout, strict=True)
-    return {wanted[mark]: row for mark, row in found if mark is not None and mark in wanted}
+    found = zip(marks(texts.keys(cases.values[holdout])), id_marks(cases.ids[holdout]), holdout, strict=True)
+    return {wanted[mark]: row for mark, id, row in found if mark is not None and mark in wanted and id not in born}
 
 
 def _candidates(

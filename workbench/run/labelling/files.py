@@ -118,7 +118,9 @@ class Files:
         if lost and self.cases.structured:
             raise InputError(f"Nothing was written: {min(lost)!r} holds numbers or JSON values, and this is neither.")
         changed = [
-            Write(name, self.before[name], data) for name, data in self.after.items() if data != self.before[name]
+            Write(name, self.before[name] or b"", data)
+            for name, data in self.after.items()
+            if data != self.before[name]
         ]
         self.result = cases
         return sorted(changed, key=lambda write: write.name in self._gone)

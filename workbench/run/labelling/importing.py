@@ -50,9 +50,7 @@ def import_file(
         waiting = pl.DataFrame(
             [item.cells for item in queue.items if not item.second], schema=dict.fromkeys(values.columns, pl.String)
         )
-        # A row that comes again with a label is taken, and leaves the queue.
         there = col("key").is_in(shelf.guard.keys.implode())
-        there |= col("key").is_in(texts.keys(waiting).implode()) & col("label").is_null()
         # Of the file's own repeats, one with a label is kept.
         kept = rows.filter(col("key").is_not_null() & ~there).sort("label", nulls_last=True, maintain_order=True)
         kept = kept.unique("key", keep="first", maintain_order=True).sort("at")
@@ -68,6 +66,8 @@ def import_file(
             f"Queued, not added: rows labelled {new!r}, which resembles {old!r}." for new, old in doubtful.items()
         ]
         ready = col("label").is_not_null() & ~col("label").is_in(list(doubtful)) if cases.label_column else pl.lit(True)
+        # A row that comes again with a label is taken, and leaves the queue.
+        kept = kept.filter(ready | ~col("key").is_in(texts.keys(waiting).implode()))
         kept = _with_ids(shelf, kept, [item.id for item in queue.items])
         new, later = _dealt(shelf, values, kept.filter(ready), share, notes), kept.filter(~ready)
         cells = values.drop("id", "split", "must_pass", strict=False)

@@ -21,9 +21,9 @@ _RUN_SECONDS = 30
 
 
 class Clerk:
-    def __init__(self, desk: Desk, session: Session | None = None) -> None:
+    def __init__(self, desk: Desk, session: Session | None = None, labelled_by: str = "person") -> None:
         self.desk, self.session = desk, session
-        self.labelled_by = "person"
+        self.labelled_by = labelled_by
         """As last chosen."""
         self.added = 0
 

@@ -20,7 +20,7 @@ class Edited(Message):
 class Prose(TextArea):
     """Text of any length. What a terminal would obey is shown as a mark, and kept unless the text is changed."""
 
-    DEFAULT_CSS = "Prose { width: 1fr; height: auto; max-height: 4; scrollbar-size: 0 1; }"
+    DEFAULT_CSS = "Prose { width: 1fr; height: auto; max-height: 4; padding: 0; scrollbar-size: 0 1; }"
     hint = "Ctrl+J starts a new line."
 
     def __init__(self, value: str | None) -> None:

@@ -18,6 +18,8 @@ from workbench.tui.labelling.warned import WarnedForm
 from workbench.tui.text import toned
 from workbench.words import one_line
 
+_UNKNOWN = "No system runs here, so it then counts as a failure"
+
 
 def answer_lines(view: CaseView, most: int = 150) -> list[Content]:
     return [
@@ -114,7 +116,8 @@ class EditForm(WarnedForm):
 
     def on_mount(self) -> None:
         if self.shelf.guard.is_holdout(self.start.split):
-            self.say(toned("If this holdout case fails, it counts on as a failure whatever you change.", "muted"))
+            known = "If it is failing, it counts on as a failure" if self.clerk.session else _UNKNOWN
+            self.say(toned(f"Changing more than its rationale spends a holdout case. {known} until replaced.", "muted"))
 
     def settled(self, shelf: Shelf, draft: Draft) -> tuple[Draft, str]:
         return draft, ""

@@ -1,6 +1,7 @@
 """A form that warns while it is filled in. Each warning has a key that applies its remedy."""
 
 import asyncio
+import threading
 from typing import ClassVar
 
 from msgspec import structs
@@ -53,6 +54,7 @@ class WarnedForm(CaseForm):
         return shelf.guard.cautions(draft)
 
     def on_mount(self) -> None:
+        threading.Thread(target=self.shelf.guard.prepare, name="index", daemon=True).start()
         self.look()
 
     def on_edited(self) -> None:
@@ -72,7 +74,6 @@ class WarnedForm(CaseForm):
     async def _look(self) -> None:
         def search(typed: Draft) -> tuple[Shelf, Draft, str, list[Caution]]:
             shelf = self.clerk.desk.shelf()
-            shelf.guard.indexes()
             draft, why = self.settled(shelf, typed)
             return shelf, draft, why, self.cautions_of(shelf, draft)
 

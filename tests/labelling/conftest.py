@@ -1,0 +1,60 @@
+import pytest
+
+from workbench.run.labelling import changes, form
+from workbench.run.labelling.desk import Desk
+from workbench.run.pipeline import Pipeline
+
+ROWS = [
+    ("D1", "dev", "an apple pie for the fair", "fruit"),
+    ("D2", "dev", "leek soup on a cold night", "veg"),
+    ("H1", "holdout", "the apple tree by the gate", "fruit"),
+    ("H2", "holdout", "ripe plums in a wooden bowl", "fruit"),
+    ("H3", "holdout", "carrots pulled this morning", "veg"),
+    ("H4", "holdout", "a sack of muddy potatoes", "veg"),
+]
+CASES = [dict(zip(("id", "split", "text", "kind"), row, strict=True)) for row in ROWS]
+STRICT = '[[line]]\nmetric = "accuracy"\nmin = 0.8\n'
+
+
+class Author:
+    """Works on the suite `notes`, whose candidate fails H2 alone, and so the gate: 3 of 4."""
+
+    cases = CASES
+
+    def __init__(self, project):
+        self.project = project
+        self.desk = Desk(project.notes(STRICT, cases=CASES))
+        self.pipeline = Pipeline(self.desk.path)
+
+    def suite(self, rest=STRICT, cases=CASES, **more):
+        self.project.notes(rest, cases=cases, **more)
+
+    def run(self):
+        return self.pipeline.run()
+
+    def draft(self, text, kind, split=None, **cells):
+        return form.completed(self.desk.shelf(), {"text": text, "kind": kind, **cells}, split)
+
+    def add(self, text, kind, split=None, force=False, **cells):
+        return changes.add(self.desk, self.draft(text, kind, split, **cells), force=force).ids[0]
+
+    def edit(self, id, force=False, **cells):
+        before = changes.opened(self.desk, id)
+        whole = {**before.cells, "split": before.split, "must_pass": str(before.must_pass), **cells}
+        return changes.edit(self.desk, id, before, form.completed(self.desk.shelf(), whole), self.run(), force=force)
+
+    def tune(self):
+        """Teaches the candidate the one holdout case that it fails."""
+        self.project.replace("candidates/rules.py", '"apple" in text', '"apple" in text or "plums" in text')
+
+    @property
+    def ledger(self):
+        path = self.project.root / "thresholds/notes.ledger.jsonl"
+        return path.read_text() if path.exists() else ""
+
+
+@pytest.fixture
+def author(project):
+    found = Author(project)
+    with found.pipeline:
+        yield found

@@ -1,0 +1,187 @@
+"""The form, the queue and the Hygiene pane, by keyboard at 80x24."""
+
+import asyncio
+import json
+import time
+from contextlib import asynccontextmanager
+
+from textual import events
+
+from workbench.run.labelling import seconds
+from workbench.run.labelling.importing import import_file
+from workbench.run.labelling.queue import Queue
+from workbench.run.reveal import note_reading
+from workbench.tui.app import Workbench
+from workbench.tui.feed import Feed
+from workbench.tui.labelling.app import Labelling
+from workbench.tui.labelling.clerk import Clerk
+from workbench.tui.labelling.queue import codes_for
+
+
+class User:
+    def __init__(self, app):
+        self.app = app
+
+    @property
+    def text(self):
+        lines = [strip.text.strip("│ ") for strip in self.app.screen._compositor.render_strips()]
+        return " ".join([*lines, *(toast.message for toast in self.app._notifications)])
+
+    async def sees(self, *words):
+        deadline = time.monotonic() + 20
+        while not all(word in self.text for word in words):
+            assert time.monotonic() < deadline, self.text
+            await asyncio.sleep(0.02)
+
+    def types(self, *parts):
+        """All at once, as a quick typist would. `<enter>` is a key."""
+        for part in parts:
+            for key in [part[1:-1]] if part.startswith("<") else part:
+                self.app.post_message(events.Key("space" if key == " " else key, key if len(key) == 1 else None))
+
+
+@asynccontextmanager
+async def alone(author, **how):
+    async with Labelling(Clerk(author.desk), **how).run_test(size=(80, 24)) as pilot:
+        yield User(pilot.app)
+
+
+@asynccontextmanager
+async def live(author):
+    feed = Feed(author.desk.path)
+    try:
+        async with Workbench(feed).run_test(size=(80, 24)) as pilot:
+            user = User(pilot.app)
+            await user.sees("Hygiene")
+            yield user
+    finally:
+        feed.close()
+
+
+def rows(author):
+    return [json.loads(line) for line in author.project.read("cases/notes.jsonl").splitlines()]
+
+
+async def test_a_quick_typist_loses_no_letter_and_starts_no_system(author):
+    author.project.write("candidates/rules.py", 'open("started", "w")')
+    texts = [f"[b]{word}[/] {word[::-1]}" for word in ("walnut", "hazel", "pecan", "almond", "brazil")]
+    async with alone(author) as user:
+        await user.sees("Add a case")
+        for text in texts:
+            user.types(text, "<enter>", "fr", "<ctrl+s>")
+        await user.sees("5 added")
+        user.types("<ctrl+z>")
+        await user.sees("Undone", texts[-1])
+    assert [(row["text"], row["kind"], row["labelled_by"]) for row in rows(author)[6:]] == [
+        (text, "fruit", "person") for text in texts[:-1]
+    ]
+    assert not (author.project.root / "started").exists()
+
+
+async def test_warnings_come_while_typing_with_a_remedy_and_an_override(author):
+    async with alone(author) as user:
+        await user.sees("Add a case")
+        user.types("hi the apple tree by the gate", "<enter>", "friut", "<enter>", "<enter>", "d")
+        await user.sees("Nearly the same input as holdout case H1.", "resembles 'fruit'")
+        user.types("<f2>", "<ctrl+s>")
+        await user.sees("Not saved")
+        assert len(rows(author)) == 6
+        user.types("<ctrl+o>")
+        await user.sees("1 added")
+    assert (rows(author)[-1]["kind"], rows(author)[-1]["split"]) == ("fruit", "dev")
+    assert "near_leak" in author.ledger
+
+
+async def test_answers_wait_for_the_label_and_a_rerun_clears_nothing(author):
+    async with live(author) as user:
+        user.types("a")
+        await user.sees("Add a case")
+        user.types("fresh figs", "<enter>", "<enter>", "f")
+        await user.sees("● yes")
+        author.tune()
+        async with asyncio.timeout(20):
+            while user.app.snapshot.word != "PASS":
+                await asyncio.sleep(0.02)
+        assert "fresh figs" in user.text
+        assert "candidate" not in user.text
+        user.types("<up>", "f", "<enter>")
+        await user.sees("belongs with its fix")
+        user.types("<ctrl+r>")
+        await user.sees("● no")
+        user.types("<ctrl+s>")
+        await user.sees("to dev.", "✗ candidate veg")
+        user.types("dried apple", "<enter>", "f", "<enter>", "<enter>", "h", "<ctrl+s>")
+        await user.sees("to holdout")
+        await asyncio.wrap_future(user.app.session.submit(lambda _: None))
+        await asyncio.sleep(0.1)
+        assert "candidate" not in user.text
+
+
+async def test_try_asks_for_the_expected_answer_first(author):
+    async with live(author) as user:
+        user.types("t")
+        await user.sees("say what you expect")
+        user.types("apple crumble", "<ctrl+s>")
+        await user.sees("no label")
+        user.types("<enter>", "v", "<enter>")
+        await user.sees("✗ candidate fruit", "Keep it in dev?")
+        assert len(rows(author)) == 6
+        user.types("y")
+        await user.sees("Added")
+    assert {key: rows(author)[-1][key] for key in ("split", "written_from")} == {
+        "split": "dev",
+        "written_from": "answer",
+    }
+
+
+async def test_editing_a_veiled_case_is_a_reading(author):
+    async with alone(author, case="H3") as user:
+        await user.sees("ledger will note")
+        assert "carrots" not in user.text + author.ledger
+        user.types("y")
+        await user.sees("carrots pulled")
+        assert '"how":"edit"' in author.ledger
+        user.types(*["<tab>"] * 5, "a root", "<ctrl+s>")
+        async with asyncio.timeout(20):
+            while user.app.done is None:
+                await asyncio.sleep(0.02)
+    assert rows(author)[4] == author.cases[4] | {"rationale": "a root"}
+    assert "spending" not in author.ledger
+
+
+async def test_the_queue_takes_one_key_a_case(author):
+    import_file(author.desk, author.project.write("in.csv", "text\nfigs\nkale leaves\nspam\nlater on\n"))
+    seconds.ask(author.desk, ["H3"])
+    async with alone(author, queue=True) as user:
+        await user.sees("figs", "1 fruit", "5 left")
+        user.types("1", "1", "<ctrl+z>", "2", "<delete>", " ")
+        await user.sees("A second label", "carrots")
+        user.types("fr", "<enter>")
+        await user.sees("H3 is now disputed", "1 left")
+    assert [(row["text"], row["kind"]) for row in rows(author)[6:]] == [("figs", "fruit"), ("kale leaves", "veg")]
+    assert [item.cells["text"] for item in Queue(author.desk.shelf().suite).items] == ["later on"]
+
+
+def test_a_key_never_stands_for_another_number():
+    assert codes_for(["1", "3", "5"]) == {"1": "1", "3": "3", "5": "5"}
+    assert codes_for(["2", "10"]) == {"2": "02", "10": "10"}
+    assert {len(code) for code in codes_for([f"label {n}" for n in range(77)]).values()} == {2}
+
+
+async def test_the_pane_fixes_dismisses_and_moves_spent_cases(author):
+    author.add("Leek soup on a cold night", "veg", "holdout", force=True, id="L")
+    note_reading(author.run(), ["H2"], "tuning")
+    async with live(author) as user:
+        user.types("6")
+        await user.sees("Leaks: 1", "Hygiene ✗1", "1 candidate")
+        user.types("S")
+        await user.sees("needs 1 fresh holdout case (1 fruit)")
+        user.types("f")
+        await user.sees("Move to dev: L")
+        user.types("y")
+        await user.sees("no leak or conflict")
+        user.types("x")
+        await user.sees("reason")
+        user.types("known", "<enter>")
+        await user.sees("Dismissed: 1")
+    assert {row["id"] for row in rows(author) if row["split"] == "holdout"} == {"H1", "H3", "H4"}

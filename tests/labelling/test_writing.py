@@ -1,0 +1,200 @@
+import json
+
+import polars as pl
+import pytest
+
+from workbench.errors import InputError
+from workbench.run.labelling import changes, form
+from workbench.run.labelling.desk import Refused
+from workbench.run.labelling.importing import import_file
+from workbench.run.labelling.queue import Queue
+
+CSV = b'Text;Kind;Split;Extra\r\n"an apple pie";fruit;dev;x\r\nleek soup;veg;holdout;\r\n'
+
+
+def use(author, name, content, cases=None):
+    author.project.write(name, content)
+    author.project.replace("thresholds/notes.toml", '"cases/notes.jsonl"', cases or f'"{name}"  # ours')
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "split", "more", "found"),
+    [
+        ("An apple pie, for the FAIR", "fruit", "holdout", {}, {"leak": "D1"}),
+        ("the apple tree by the gate", "fruit", "dev", {}, {"leak": "H1"}),
+        ("hi, the apple tree by the gate", "fruit", "dev", {}, {"near_leak": "H1"}),
+        ("an apple pie for the fair", "veg", "dev", {}, {"conflict": "D1"}),
+        ("an apple pie for the fair", "veg", "holdout", {}, {"conflict": "D1", "leak": "D1"}),
+        ("an apple pie for the fair", "Fruit", "dev", {}, {"duplicate": "D1"}),
+        ("something else", "veg", "holdout", {"group": "Farm-1"}, {"leak": "G"}),
+    ],
+)
+def test_a_twin_is_refused_until_overridden(author, text, kind, split, more, found):
+    author.add("beans on poles", "veg", "dev", id="G", group="farm-1")
+    before = author.project.read("cases/notes.jsonl")
+    with pytest.raises(Refused) as refused:
+        author.add(text, kind, split, **more)
+    assert {caution.kind: caution.twins[0] for caution in refused.value.cautions} == found
+    assert "tree" not in str(refused.value.cautions)
+    assert (author.project.read("cases/notes.jsonl"), author.ledger) == (before, "")
+    id = author.add(text, kind, split, force=True, **more)
+    assert (json.loads(author.ledger)["cases"], json.loads(author.ledger)["warnings"]) == ([id], list(found))
+
+
+def test_warnings_that_need_no_override(author):
+    guard = author.desk.shelf().guard
+    [slip] = guard.cautions(author.draft("quinces", "friut"))
+    assert (slip.kind, slip.label, slip.blocks) == ("similar_label", "fruit", False)
+    [seen] = guard.cautions(author.draft("quinces", "fruit", "holdout", written_from="answer"))
+    assert (seen.kind, seen.remedy) == ("seen_answer", "dev")
+
+
+def test_the_suggested_split_keeps_labels_balanced_and_failures_in_dev(author):
+    words = ["walnut", "hazel shell", "a brazil", "pecans to crack", "cobnuts", "one almond"]
+    assert sum(author.desk.shelf().cases.meta["holdout"][-1] for word in words if author.add(word, "nut")) == 4
+    draft = author.draft("mangoes", "fruit", written_from="failure")
+    assert (draft.split, draft.must_pass) == ("dev", True)
+
+
+def test_a_csv_gains_one_line_in_its_own_dialect(author):
+    use(author, "cases/n.csv", CSV)
+    id = author.add("plums; ripe", "FRUIT", "dev", labelled_by="person")
+    assert (author.project.root / "cases/n.csv").read_bytes() == CSV + b'"plums; ripe";fruit;dev;\r\n'
+    assert id == author.desk.shelf().cases.ids[-1]
+    author.desk.undo()
+    assert (author.project.root / "cases/n.csv").read_bytes() == CSV
+
+
+@pytest.mark.parametrize("cells", [{"text": "=SUM(A1)"}, {"text": "plums", "rationale": "a stone fruit"}])
+def test_what_a_csv_cannot_hold_goes_to_a_listed_jsonl_file(author, cells):
+    use(author, "cases/n.csv", CSV)
+    for kind, split in (("fruit", "dev"), ("veg", "holdout")):
+        author.add(kind=kind, split=split, force=True, **cells)
+    assert (author.project.root / "cases/n.csv").read_bytes() == CSV
+    assert 'cases = ["cases/n.csv", "cases/n.added.jsonl"]  # ours' in author.project.read("thresholds/notes.toml")
+    assert author.desk.shelf().cases.values["text"][2:].to_list() == [cells["text"]] * 2
+
+
+def test_a_derived_id_is_pinned_by_the_first_edit(author):
+    use(author, "cases/n.csv", CSV)
+    id = author.desk.shelf().cases.ids[0]
+    author.edit(id, text="an apple tart")
+    cases = author.desk.shelf().cases
+    assert cases.values.filter(cases.ids == id).select("text", "extra").rows() == [("an apple tart", "x")]
+    assert len(cases) == 2
+
+
+def test_a_parquet_file_is_added_to_beside_it_with_its_types(author):
+    pl.DataFrame({"a": [1, -1], "b": ["x", "x"], "kind": ["veg", "fruit"], "split": ["dev", "holdout"]}).write_parquet(
+        author.project.root / "cases/n.parquet"
+    )
+    author.project.replace("thresholds/notes.toml", 'notes.jsonl"\ninput = "text"', 'n.parquet"\ninput = ["a", "b"]')
+
+    def add(a):
+        return changes.add(author.desk, form.completed(author.desk.shelf(), {"a": a, "b": "x", "kind": "veg"}, "dev"))
+
+    add("2")
+    assert author.desk.shelf().cases.inputs.to_list() == ['{"a":1,"b":"x"}', '{"a":-1,"b":"x"}', '{"a":2,"b":"x"}']
+    assert not any("Leaked" in warning for warning in author.run().warnings)
+    with pytest.raises(InputError, match="holds numbers"):
+        add("many")
+    with pytest.raises(InputError, match="only JSONL, CSV and TSV"):
+        changes.delete(author.desk, [author.desk.shelf().cases.ids[0]], None)
+
+
+def test_a_move_between_files_and_a_nested_label(author):
+    rows = [{"id": case["id"], "text": case["text"], "meta": {"kind": case["kind"], "n": 1}} for case in author.cases]
+    author.project.write("cases/b.jsonl", rows[2:])
+    use(author, "cases/a.jsonl", rows[:2], '{dev = "cases/a.jsonl", holdout = "cases/b.jsonl"}')
+    author.project.replace("thresholds/notes.toml", '"kind"', '"meta.kind"')
+    changes.move(author.desk, ["H3"], "dev", author.run())
+    assert [json.loads(line) for line in author.project.read("cases/a.jsonl").splitlines()] == [*rows[:2], rows[4]]
+    assert "H3" not in author.project.read("cases/b.jsonl")
+    author.edit("D1", **{"meta.kind": "veg"})
+    assert json.loads(author.project.read("cases/a.jsonl").splitlines()[0])["meta"] == {"kind": "veg", "n": 1}
+
+
+def test_twins_move_together_or_not_at_all(author):
+    twin = author.add("hello, an apple pie for the fair", "fruit", "dev")
+    with pytest.raises(Refused, match=twin):
+        changes.move(author.desk, ["D1"], "holdout", None)
+    assert changes.move(author.desk, ["D1", twin], "holdout", None).ids == ["D1", twin]
+
+
+def test_an_outside_change_is_never_overwritten(author):
+    before = changes.opened(author.desk, "D1")
+    author.project.replace("cases/notes.jsonl", "an apple pie", "an apple tart")
+    with pytest.raises(InputError, match="meanwhile"):
+        changes.edit(author.desk, "D1", before, author.draft("an apple cake", "fruit", "dev"), None)
+    changes.edit(author.desk, "D1", before, author.draft(before.cells["text"], "veg", "dev"), None)
+    assert '"an apple tart for the fair", "kind": "veg"' in author.project.read("cases/notes.jsonl")
+    author.project.replace("cases/notes.jsonl", "leek", "onion")
+    with pytest.raises(InputError, match="nothing was undone"):
+        author.desk.undo()
+
+
+def test_the_first_case_of_an_empty_file(author):
+    author.project.write("cases/notes.jsonl", "")
+    for text in ("an apple", "one more apple, a green one"):
+        author.add(text, "fruit")
+    assert author.desk.shelf().cases.meta["split"].to_list() == ["dev", "holdout"]
+
+
+def test_bad_input_names_its_cause(author):
+    shelf = author.desk.shelf()
+    for deed, words in [
+        (lambda: form.parsed(shelf, ["txet=a"]), "Did you mean 'text'"),
+        (lambda: form.parsed(shelf, ["text"]), "COLUMN=VALUE"),
+        (lambda: author.add("figs", "fruit", "holdut"), "Did you mean 'holdout'"),
+        (lambda: author.add(" ", "fruit"), "no input"),
+        (lambda: author.add("figs", None), "no label"),
+        (lambda: author.add("figs", "fruit", id="D1"), "taken"),
+        (lambda: changes.delete(author.desk, ["nope"], None), "no case 'nope'"),
+    ]:
+        with pytest.raises(InputError, match=words):
+            deed()
+
+
+def test_a_file_without_a_header_is_not_quoted(author):
+    use(author, "cases/n.csv", "plums,fruit\nleeks,veg\n")
+    assert "plums" not in author.project.error()
+
+
+def traffic():
+    rows = [
+        {"message": f"{n * 7919 % 1000} {'abcdefghij'[n % 10] * 3} {n}", "label": ["fruit", "veg"][n % 2]}
+        for n in range(40)
+    ]
+    return [
+        *rows,
+        *({"message": text, "label": "veg", "group": "g"} for text in ("kale", "chard", "sprouts", "peas")),
+        {"message": "AN APPLE PIE for the fair", "label": "veg"},
+        {"message": "hello, the apple tree by the gate", "label": "fruit", "split": "dev"},
+        {"message": "a slip", "label": "friut"},
+        {"message": "no label yet"},
+        {"message": "No label yet!"},
+    ]
+
+
+def test_import_drops_queues_and_deals_whatever_the_order(author):
+    dealt = []
+    for rows in (traffic(), traffic()[::-1]):
+        path = author.project.write("in.jsonl", rows)
+        done = import_file(author.desk, path, share=0.5, columns={"text": "message"})
+        assert (sum(done.added.values()), done.queued, done.dropped) == (45, 2, 2)
+        assert all(words in " ".join(done.notes) for words in ("another label for D1", "friut", "beside a twin"))
+        cases = author.desk.shelf().cases
+        dealt.append(dict(cases.meta.select("id", "split").rows()))
+        assert cases.meta.filter(cases.values["group"] == "g")["split"].n_unique() == 1
+        assert cases.meta.filter(cases.inputs.str.contains("hello"))["split"].to_list() == ["holdout"]
+        assert cases.meta.group_by("label").agg(pl.col("holdout").mean())["holdout"].is_between(0.45, 0.55).all()
+        again = import_file(author.desk, path, columns={"text": "message"}, write=False)
+        assert (again.added, again.queued) == ({}, 0)
+        author.desk.undo()
+    assert dealt[0] == dealt[1]
+
+
+def test_a_queued_row_that_comes_again_with_a_label_leaves_the_queue(author):
+    import_file(author.desk, author.project.write("a.csv", "text\nfigs\ndates\n"))
+    import_file(author.desk, author.project.write("b.csv", "text,kind\nFigs,fruit\n"))
+    assert [item.cells for item in Queue(author.desk.shelf().suite).items] == [{"text": "dates"}]
