@@ -107,6 +107,22 @@ def test_an_old_entry_excuses_nothing_and_may_not_be_lost_or_altered(repo):
     assert repo.against().code == 0
 
 
+def test_mending_an_unreadable_ledger_revives_no_old_entry(repo):
+    repo.start()
+    repo.suite("0.8", "0.7")
+    repo.explain()
+    repo.suite("0.7", "0.8")
+    whole = repo.read(LEDGER)
+    repo.write(LEDGER, whole + "{broken")
+    repo.commit()
+    repo.git("branch", "-f", "main")
+    repo.write(LEDGER, whole)
+    repo.suite("0.8", "0.7")
+    assert len(repo.against().data["problems"]) == 2
+    repo.explain()
+    assert repo.against().code == 0
+
+
 def test_a_chain_of_saves_is_accepted_beside_new_cases(repo):
     repo.start()
     repo.worse()

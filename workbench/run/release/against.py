@@ -8,11 +8,11 @@ from msgspec import Struct, structs
 
 from workbench.errors import InputError
 from workbench.ledger.changes import Edit
-from workbench.ledger.file import Entry, ledger_at
+from workbench.ledger.file import ledger_at
 from workbench.run.pipeline import Pipeline, setups_of
 from workbench.run.release.base import Base
 from workbench.run.release.comparison import Comparison
-from workbench.run.release.cover import Cover, lost_entries
+from workbench.run.release.cover import cover_of
 from workbench.run.release.model import Review
 from workbench.run.release.old_gate import OldGate
 from workbench.run.release.shared import shared
@@ -48,9 +48,9 @@ class Against:
         """The suites that are gone and have no heir. Each one's ledger must stay, and say why."""
         base = self.base
         for path in (path for path, heir in self.heirs.items() if heir is None):
-            then, now = _readable(base.then(path), base.tree), ledger_at(path, base.root)
-            edits = [Edit(f"suite {path.stem}", digest_of(str(base.then(path)))[:16], None), *lost_entries(then, now)]
-            differences = [Cover(then, now).difference(edit, True) for edit in edits]
+            cover = cover_of(base, path, ledger_at(path, base.root))
+            edits = [Edit(f"suite {path.stem}", digest_of(str(base.then(path)))[:16], None), *cover.edits]
+            differences = [cover.difference(edit, True) for edit in edits]
             yield path, Review(path.stem, base.ref, base.commit, differences=differences)
 
     def run(self, pipeline: Pipeline, job: Job) -> tuple[Result, Found]:
@@ -79,7 +79,7 @@ class Against:
         if not base.then(path).is_file():
             return Found(structs.replace(blank, is_new=True))
         comparison = Comparison(old, today, pipeline, job)
-        cover = Cover(comparison.ledger, today.ledger)
+        cover = old.cover(today)
         unseen = sorted(suite.shown(path) for path in base.borrowed & {*read, path})
         review = structs.replace(
             blank,
@@ -99,10 +99,3 @@ def reviewed(result: Result, review: Review) -> Result:
     if explained:
         notes.append("gate changed" + f" (old gate: {review.old_verdict})" * bool(review.old_verdict))
     return structs.replace(result, review=review, notes=notes + result.notes)
-
-
-def _readable(path: Path, root: Path) -> list[Entry]:
-    try:
-        return ledger_at(path, root)
-    except InputError:
-        return []

@@ -23,7 +23,7 @@ def answer_columns(spec: Spec) -> set[str]:
     if spec.candidate.kind != "answers" or spec.candidate.answers is not None:
         return set()
     # Naming a column as an answer must not hide it from the review, if the gate reads it too.
-    filters = " ".join(filter(None, (part.where for part in (*spec.line, *spec.check))))
+    filters = " ".join(filter(None, [*(line.where for line in spec.line), *(check.where for check in spec.check)]))
     read = [
         *RESERVED,
         *input_columns(spec.input),

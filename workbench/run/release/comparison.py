@@ -1,15 +1,11 @@
 """Every difference between two gates, and which of them the two rules ask an entry for."""
 
-from pathlib import Path
-
 from msgspec import structs
 
 from workbench.errors import InputError
-from workbench.ledger.changes import Edit, GateEntry
-from workbench.ledger.file import Entry, ledger_path, unread_suite
+from workbench.ledger.changes import Edit
 from workbench.run.pipeline import Pipeline
 from workbench.run.release.changes import not_passing
-from workbench.run.release.cover import lost_entries
 from workbench.run.release.old_gate import OldGate
 from workbench.run.release.settings import THRESHOLD, needs_entry, setting_edits
 from workbench.run.release.today import Today
@@ -33,7 +29,7 @@ class Comparison:
         self._changed: set[str] = set()
         self._settings: list[Edit] = []
         self._contents: list[Edit] = []
-        self.ledger = self._compare_ledgers()
+        self.edits |= dict.fromkeys(old.cover(today).edits, True)
         self._compare_files()
         try:
             self._compare_and_judge()
@@ -44,20 +40,6 @@ class Comparison:
         self.turned = self.verdict not in (None, "pass") and today.result.passed
         if self.turned:
             self._apply_second_rule()
-
-    def _whole_file(self, what: str, then: Path, now: Path) -> None:
-        self.edits[Edit(what, digest_of(str(then))[:16], digest_of(str(now))[:16] or None)] = True
-
-    def _compare_ledgers(self) -> list[Entry]:
-        old, base = self.old, self.old.base
-        try:
-            self.edits |= dict.fromkeys(lost_entries(old.ledger, self.today.ledger), True)
-        except InputError:
-            # No entry can be shown to be new, but for one that names this very file.
-            was = digest_of(str(base.then(ledger_path(unread_suite(old.path, base.root)))))[:16]
-            self.edits[Edit("unreadable ledger", was, None)] = True
-            old.ledger = [entry for entry in self.today.ledger if not _names(entry, was)]
-        return old.ledger
 
     def _compare_files(self) -> None:
         today, suite = self.today, self.today.result.suite
@@ -79,15 +61,15 @@ class Comparison:
         try:
             spec = old.suite.spec
         except InputError:
-            self._whole_file("suite text", old.base.then(old.path), today.result.suite.path)
+            marks = [digest_of(str(path))[:16] for path in (old.base.then(old.path), today.result.suite.path)]
+            self.edits[Edit("suite text", marks[0], marks[1])] = True
             raise
         try:
             self._compare_git_baselines(spec.baseline, now.baseline)
             same_cases = spec.cases == now.cases and old.case_files == today.files["cases"]
             for edit in () if same_cases else old.case_edits(today):
                 self._note(edit)
-            known = {entry.id for entry in self.ledger}
-            same_facts = all(entry.id in known or isinstance(entry, GateEntry) for entry in today.ledger)
+            same_facts = old.cover(today).same_facts
             if same_cases and same_facts and not self.edits and structs.replace(spec, candidate=now.candidate) == now:
                 self.result = today.result
             else:
@@ -132,7 +114,3 @@ class Comparison:
             return self.old.judge(spec, self.today, self._changed, self.pipeline, self.job).passed
         except (InputError, Held):
             return False
-
-
-def _names(entry: Entry, mark: str) -> bool:
-    return any(edit.before == mark for edit in getattr(entry, "edits", ()))

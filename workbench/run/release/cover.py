@@ -1,17 +1,21 @@
 """Which ledger entries excuse a difference: only new ones, and only for that very change."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import msgspec
 from msgspec import structs
 
-from workbench.ledger.changes import Change, Edit
-from workbench.ledger.file import Entry
+from workbench.errors import InputError
+from workbench.ledger.changes import Change, Edit, GateEntry
+from workbench.ledger.file import Entry, ledger_at, ledger_path, unread_suite
+from workbench.run.release.base import Base
 from workbench.run.release.model import Difference, Explanation
 from workbench.seen import fingerprint
+from workbench.stamps import digest_of
 
 
-def lost_entries(then: Sequence[Entry], now: Sequence[Entry]) -> list[Edit]:
+def _lost_entries(then: Sequence[Entry], now: Sequence[Entry]) -> list[Edit]:
     kept = {entry.id: entry for entry in now}
     lost = [entry for entry in then if kept.get(entry.id) != entry]
     if not lost:
@@ -22,11 +26,17 @@ def lost_entries(then: Sequence[Entry], now: Sequence[Entry]) -> list[Edit]:
 
 
 class Cover:
+    """Today's ledger beside the old one."""
+
     def __init__(self, then: Sequence[Entry], now: Sequence[Entry]) -> None:
+        self.then, self.now, self.edits = then, now, _lost_entries(then, now)
         old = {entry.id for entry in then}
+        fresh = [entry for entry in now if entry.id not in old]
+        self.same_facts = all(isinstance(entry, GateEntry) for entry in fresh)
+        """No new entry is about the cases, and so can move a verdict."""
         self._steps: dict[str, list[tuple[Edit, Change]]] = {}
-        for entry in now:
-            if isinstance(entry, Change) and entry.id not in old and entry.reason.strip() and entry.role.strip():
+        for entry in fresh:
+            if isinstance(entry, Change) and entry.reason.strip() and entry.role.strip():
                 for edit in entry.edits:
                     self._steps.setdefault(edit.what, []).append((edit, entry))
 
@@ -43,3 +53,15 @@ class Cover:
         eased = edit.eased_while_failing or any(step.eased_while_failing for step, _ in chain)
         whys = tuple(Explanation(change.reason, change.role, change.at) for _, change in chain)
         return Difference(structs.replace(edit, eased_while_failing=eased), needs_entry, whys)
+
+
+def cover_of(base: Base, suite: Path, now: Sequence[Entry]) -> Cover:
+    try:
+        return Cover(ledger_at(base.then(suite), base.tree), now)
+    except InputError:
+        # Then no entry can be shown to be new, but for one that names this very file.
+        mark = digest_of(str(ledger_path(unread_suite(base.then(suite), base.tree))))[:16]
+        fresh = {entry.id for entry in now if isinstance(entry, Change) for edit in entry.edits if edit.before == mark}
+        cover = Cover([entry for entry in now if entry.id not in fresh], now)
+        cover.edits = [Edit("unreadable ledger", mark, None)]
+        return cover

@@ -12,10 +12,10 @@ from workbench.cases.load import case_files, load_cases
 from workbench.cases.model import Cases
 from workbench.errors import InputError
 from workbench.ledger.changes import Edit
-from workbench.ledger.file import Entry, ledger_at
 from workbench.run.pipeline import Pipeline
 from workbench.run.release.base import Base
 from workbench.run.release.case_edits import answer_columns, case_edits, with_answers_of
+from workbench.run.release.cover import Cover, cover_of
 from workbench.run.release.shared import shared
 from workbench.run.release.today import Today
 from workbench.run.result import Result
@@ -39,6 +39,7 @@ class OldGate:
         flat = path.suffix.lower() == ".json"
         self._overrides = structs.replace(overrides, baseline=None, split=None) if flat else NO_OVERRIDES
         self._cases: dict[str, Cases] = {}
+        self._cover: Cover | None = None
         self._compared: tuple[object, list[Edit]] = None, []
 
     @cached_property
@@ -48,9 +49,10 @@ class OldGate:
         text = decode(read_bytes(self.base.then(self.path), name, limits.SUITE_BYTES), name)
         return parse_suite(text, self.path, self.base.root, self._overrides)
 
-    @cached_property
-    def ledger(self) -> list[Entry]:
-        return ledger_at(self.base.then(self.path), self.base.then(self.base.root))
+    def cover(self, today: Today) -> Cover:
+        if self._cover is None or self._cover.now is not today.ledger:
+            self._cover = cover_of(self.base, self.path, today.ledger)
+        return self._cover
 
     def _exported(self, spec: Spec) -> Suite:
         # An absolute path into the repository would read today's file.
@@ -118,7 +120,9 @@ class OldGate:
         # A judge in the old tree is a new process, and what it was paid for a moment ago is in the store.
         reuse, job.reuse = job.reuse, True
         try:
-            return pipeline.judge(here if as_today else there, job, cases=cases, ledger=self.ledger, setups=setups)
+            return pipeline.judge(
+                here if as_today else there, job, cases=cases, ledger=self.cover(today).then, setups=setups
+            )
         finally:
             checker.exported, job.reuse = None, reuse
 

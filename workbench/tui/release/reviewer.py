@@ -25,6 +25,19 @@ class Compared(Struct, frozen=True):
     obstacle: str = ""
 
 
+class _Yielding(Job):
+    """It gives way as soon as the session has a run of its own. That run's result asks again."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(spend=False, reuse=True)
+        self._session = session
+
+    def check(self) -> None:
+        if self._session.snapshot.running:
+            self.cancelled.set()
+        super().check()
+
+
 class Reviewer:
     def __init__(self, session: Session, tell: Callable[[Compared], object]) -> None:
         """`tell` is called from another thread."""
@@ -50,7 +63,7 @@ class Reviewer:
         with self._open:
             while self._due.wait() and not self._closed:
                 self._due.clear()
-                self._job = job = Job(spend=False, reuse=True)
+                self._job = job = _Yielding(self._session)
                 if not job.cancelled.wait(QUIET_SECONDS) and (today := self._today(job)):
                     compared = self._compare(today, job)
                     if not job.cancelled.is_set():
