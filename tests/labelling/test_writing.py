@@ -1,4 +1,5 @@
 import json
+import random
 
 import polars as pl
 import pytest
@@ -50,8 +51,14 @@ def test_warnings_that_need_no_override(author):
 
 
 def test_the_suggested_split_keeps_labels_balanced_and_failures_in_dev(author):
-    words = ["walnut", "hazel shell", "a brazil", "pecans to crack", "cobnuts", "one almond"]
-    assert sum(author.desk.shelf().cases.meta["holdout"][-1] for word in words if author.add(word, "nut")) == 4
+    rng = random.Random(3)
+    rows = [
+        {"split": ["dev", "holdout"][n % 2], "text": rng.randbytes(9).hex(), "kind": "abcde"[n % 5]} for n in range(49)
+    ]
+    author.suite(cases=rows)
+    for n in range(21):
+        author.add(rng.randbytes(9).hex(), "abcde"[(n + 4) % 5])
+    assert set(author.desk.shelf().guard.balance.counts.values()) == {(7, 7)}
     draft = author.draft("mangoes", "fruit", written_from="failure")
     assert (draft.split, draft.must_pass) == ("dev", True)
 
@@ -158,6 +165,11 @@ def test_bad_input_names_its_cause(author):
 def test_a_file_without_a_header_is_not_quoted(author):
     use(author, "cases/n.csv", "plums,fruit\nleeks,veg\n")
     assert "plums" not in author.project.error()
+
+
+def test_a_column_named_like_a_pattern_is_refused(author):
+    use(author, "cases/n.csv", "text,kind,^x$\nplums,fruit,1\n")
+    assert "Rename it" in author.project.error()
 
 
 def traffic():

@@ -1,11 +1,11 @@
 """What a system is given for each case, and other `{column}` templates filled in."""
 
-import json
 from collections.abc import Callable
 
 import polars as pl
 
 from workbench.cases.model import column_of
+from workbench.cases.wrapping import as_json, json_object
 from workbench.suite import template
 from workbench.words import column_key
 
@@ -38,12 +38,6 @@ def inputs_of(
 
 
 def _as_objects(values: pl.DataFrame, names: tuple[str, ...], typed: frozenset[str]) -> pl.Series:
-    parts: list[pl.Expr] = []
-    for name in names:
-        cells = pl.lit(column_of(values, name))
-        if column_key(name) in typed:
-            value = cells.fill_null("null")
-        else:
-            value = pl.struct(v=cells.fill_null("")).struct.json_encode().str.slice(5).str.strip_suffix("}")
-        parts += [pl.lit(("," if parts else "{") + json.dumps(name, ensure_ascii=False) + ":"), value]
-    return pl.select(pl.concat_str(*parts, pl.lit("}"))).to_series()
+    cells = {name: pl.lit(column_of(values, name)) for name in names}
+    fields = {name: each if column_key(name) in typed else as_json(each.fill_null("")) for name, each in cells.items()}
+    return pl.select(json_object(fields)).to_series()

@@ -19,6 +19,7 @@ ENOUGH = 10
 MOST_LABELS = 2_000
 """Past this, the labels are answers of their own and no classes."""
 _GAP, _SIGMAS = 0.02, 3.5
+_SETTLED = 20  # cases; a smaller set does not show what share its authors want
 
 
 class Balance:
@@ -28,12 +29,17 @@ class Balance:
         """Each label's cases in the holdout, and in dev."""
         self.held = int(cases.meta["holdout"].sum())
         self.dev = len(cases) - self.held
-        self.share = self.held / len(cases) if self.held and self.dev else SHARE
+        # In round figures, or each new case would move the aim for the next.
+        settled = len(cases) >= _SETTLED and self.held and self.dev
+        self.share = min(max(round(20 * self.held / len(cases)), 1), 19) / 20 if settled else SHARE
+        """The holdout's share that new cases aim at."""
 
     def suits_holdout(self, label: str | None) -> bool:
         """Whether one more case of this label keeps it closer to the set's share in the holdout than in dev."""
         held, dev = self.counts.get(label, (0, 0)) if label else (self.held, self.dev)
-        return (held == 0 and dev > 0) or held + 0.5 < self.share * (held + dev + 1)
+        # A close call goes to the side that the whole set is short of.
+        short = min(max(self.share * (self.held + self.dev) - self.held, -0.4), 0.4)
+        return (held == 0 and dev > 0) or held + 0.5 < self.share * (held + dev + 1) + short
 
 
 def spread_findings(suite: Suite, balance: Balance) -> Iterator[Finding]:

@@ -104,8 +104,11 @@ def _from_run(cases: Cases, result: Result) -> Iterator[Finding]:
     new = gate.cases.head(len(cases))
     if result.provenance.candidate.kind != "answers":
         own = {cases.tables[at].name for at in cases.meta["file"].filter(holdout).unique()}
-        files = result.provenance.candidate.files
-        yield from quoted(cases, Texts(result.suite, cases), result.suite.root, (f for f in files if f not in own))
+        # A candidate may learn from dev's file, and what that shares with the holdout is reported as a leak.
+        files, listed = result.provenance.candidate.files, {table.name for table in cases.tables}
+        yield from quoted(
+            cases, Texts(result.suite, cases), result.suite.root, (name for name in files if name not in listed)
+        )
         if read := sorted(own & files.keys()):
             yield Finding("in_source", [], f"the candidate reads {some(read)}, which holds the holdout itself")
     for id in cases.ids.filter(cases.meta["must_pass"] & new["asked"] & ~new["all_ok"]):

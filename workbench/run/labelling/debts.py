@@ -66,11 +66,13 @@ def account_of(suite: Suite, cases: Cases, ledger: list[Entry], leaked: pl.Serie
         label: sorted(min(born.get(mark or 0, len(entries)) for mark in each) for each in found)
         for label, found in fresh.items()
     }
+    own_marks = dict(zip(first, id_marks(pl.Series(list(first), dtype=pl.String)), strict=True))
     places = {entry.id: at for at, entry in enumerate(entries)}
     # The latest debts have the fewest cases that are fresh for them, so they choose first.
     for case, entry_id in sorted(first.values(), key=lambda owed: -places[owed[1]]):
         waiting = ages.get(labels[case.id])
-        if case.failing and waiting and waiting[-1] > places[entry_id]:
+        # An entry that lacks its checksums cannot tell what is fresh, so nothing is.
+        if case.failing and waiting and waiting[-1] > places[entry_id] and own_marks[case.id] in born:
             waiting.pop()
             paid.add(case.id)
     held = {id: row for id, row in rows.items() if cases.meta["holdout"][row]}

@@ -12,6 +12,7 @@ from workbench.cases.read import read_table
 from workbench.cases.spelling import respelled, trimmed
 from workbench.errors import InputError, suggest
 from workbench.hygiene.assign import to_holdout
+from workbench.hygiene.guard import ORIGIN
 from workbench.hygiene.labels import resembled
 from workbench.hygiene.texts import groups_of
 from workbench.run.labelling.desk import Desk, Shelf
@@ -156,7 +157,10 @@ def _dealt(
     cases, guard, splits = shelf.cases, shelf.guard, shelf.splits
     if not splits or new.is_empty():
         return new
-    wished = new.select(pl.when("must_pass").then(False).otherwise(col("split") == splits[-1])).to_series()
+    answered = values[ORIGIN].gather(new["at"]).is_in(["answer", "failure"]) if ORIGIN in values else False
+    wished = new.select(
+        pl.when(col("must_pass") | answered).then(False).otherwise(col("split") == splits[-1])
+    ).to_series()
     held = to_holdout(
         pl.concat([guard.keys, new["key"]]),
         pl.concat([cases.meta["label"], new["label"]]),
