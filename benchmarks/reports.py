@@ -35,7 +35,7 @@ def time_gate(root, size):
     commands["--against, same gate"] = ["gate", "--against", "main"]
     report(size, best(root, commands))
     print("  " + ", ".join(f"{name} {(root / name).stat().st_size / 1000:,.0f} kB" for name in FILES.values()))
-    write_project(root, list(rows(size, splits=True))[10:], baseline=True)
+    write_project(root, list(rows(size, splits=True))[:-10], baseline=True)
     report(size, best(root, {"gate": ["gate"], "--against, lines and cases changed": ["gate", "--against", "main"]}))
 
 
