@@ -52,8 +52,9 @@ class Terminal:
         os.close(theirs)
 
     def wait(self, words: str) -> float:
+        deadline = time.perf_counter() + 120
         while words.encode() not in self.written:
-            if not select.select([self.ours], [], [], 60)[0]:
+            if not select.select([self.ours], [], [], max(0, deadline - time.perf_counter()))[0]:
                 raise TimeoutError(f"The screen never showed {words!r}.")
             self.written += os.read(self.ours, 1 << 20)
         return time.perf_counter()
@@ -108,22 +109,22 @@ def saves(term: Terminal, root: Path) -> list[float]:
     return [term.timed(partial(save_rules, root, passing), word, quiet=0.5) for passing, word in steps]
 
 
-def browsing(term: Terminal, root: Path, size: int) -> dict[str, list[float]]:
+def browsing(term: Terminal, size: int) -> dict[str, list[float]]:
     panes = [("2", "changed"), ("1", "margin"), ("5", " cases · ")]
     found = {"first visit to a pane": [term.key(*pane) for pane in panes]}
     found["switch pane"] = [term.key(*pane) for pane in panes * (ROUNDS // 3)]
     found["scroll a row"] = [term.key("j", f" {row} of ") for row in range(2, ROUNDS + 2)]
     found["jump to an end"] = [term.key(*end) for end in [("G", f" {size:,} of "), ("g", " 1 of ")] * (ROUNDS // 2)]
     found["search"] = []
-    for number in range(size - ROUNDS, size):
+    readable = [number for number in range(size - 200, size) if number // 77 % 2]
+    for number in readable[:ROUNDS]:
         term.key("/", "or: where")
         # Pasted, so that it is one search and not one for each letter.
         found["search"].append(term.key(f"\x1b[200~ref {number}\x1b[201~", f"1 of {size:,} cases"))
         term.key("\x1b", " cases · ")
     os.write(term.ours, b"g")
     term.settle(0.5)
-    save_rules(root, passing=False)
-    term.wait("running…")
+    term.key("r", "running…")
     found["scroll a row during a run"] = []
     for row in range(2, ROUNDS + 2):
         start, term.written = time.perf_counter(), b""
@@ -161,7 +162,7 @@ def main(many: int) -> None:
         with terminal([WORKBENCH], large) as term:
             term.wait(" PASS ")
             term.settle(3)
-            report(many, browsing(term, large, many))
+            report(many, browsing(term, many))
         print(f"idle, workers included: {idle:.2%} of a core")
 
 

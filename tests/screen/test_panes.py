@@ -37,11 +37,13 @@ async def lists(seen, *ids):
 async def test_every_figure_of_the_gate_leads_to_its_cases(screen, monkeypatch, few):
     monkeypatch.setattr(app, "FEW_CASES", few)
     async with screen() as seen:
-        await seen.sees("2 fail · 1 hold", "0.667", "0.21–0.94", "≥ 0.9", "-0.233", "1 case must flip", "chance alone")
-        await seen.sees("exploratory", "kind = fruit", "fruit → veg")
+        await seen.sees("2 fail · 1 hold")
+        await seen.press("j")
+        await seen.sees("0.667", "0.21–0.94", "≥ 0.9", "-0.233", "1 case must flip", "chance alone")
+        await seen.sees("exploratory", "kind = fruit", "fruit → veg", "expected ↓ given →")
         await seen.press("enter")
         await lists(seen, "h1", "h2", "h3")
-        await seen.press("escape", "tab", "enter")
+        await seen.press("escape", "tab", "tab", "enter")
         await lists(seen, "h1", "h3")
         await seen.press("escape", "G", "enter")
         await lists(seen, "h1")

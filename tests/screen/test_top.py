@@ -22,13 +22,13 @@ async def test_a_save_changes_the_verdict_and_an_error_stands_over_the_last_resu
     project.notes()
     async with screen(size=(80, 24)) as seen:
         await seen.says("PASS")
-        await seen.sees("4 planned · 4 run · 0 unrun", "No failure observed")
+        await seen.sees("4/4 run · 0 unrun", "No failure observed")
         project.write("candidates/rules.py", "\ndef predict(text:\n")
         await seen.says("ERROR")
         await seen.sees("candidates/rules.py:2", "stale: PASS", "accuracy")
         project.write("candidates/rules.py", "def predict(text):\n    print('looked at', text)\n    return 1 / 0\n")
         await seen.says("FAIL")
-        await seen.sees("rules.py saved", "0 run · 4 unrun")
+        await seen.sees("rules.py saved", "0/4 run · 4 unrun")
         assert "stale" not in seen.text
         await seen.press("o")
         await seen.sees("ZeroDivisionError")
@@ -68,7 +68,7 @@ def test_notes_are_never_cut_in_favour_of_facts(project):
         lines = rows(result, width)
         words = " ".join(" ".join(lines).split())
         assert words.startswith(f"PASS {', '.join(notes)}")
-        assert all(fact in words for fact in ("4 cases", "4 planned · 4 run · 0 unrun", "! first worry", "+1 more"))
+        assert all(fact in words for fact in ("4 cases", "4 run · 0 unrun", "! first worry", "+1 more"))
         assert max(map(len, lines)) <= width
 
 

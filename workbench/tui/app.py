@@ -67,13 +67,13 @@ class Workbench(App[None]):
 
         return commands(self) if screen is self.main else ()
 
-    async def on_workbench_published(self) -> None:
-        await self.follow_feed()
+    def on_workbench_published(self) -> None:
+        self.follow_feed()
 
-    async def follow_feed(self) -> None:
+    def follow_feed(self) -> None:
         if self.snapshot is not self.feed.snapshot:
             self.snapshot = self.feed.snapshot
-            await self.main.follow()
+            self.main.follow()
 
     async def open_suite(self, path: Path) -> None:
         self.feed.open(path)

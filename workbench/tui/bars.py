@@ -81,13 +81,16 @@ class KeyBar(Bar):
         self.screen.bindings_updated_signal.subscribe(self, lambda _: self.follow())
 
     def follow(self) -> None:
-        shell, active = self.shell, self.screen.active_bindings
+        shell, main = self.shell, self.shell.main
+        if not shell.is_running:
+            return
+        active = main.active_bindings
         own: dict[str, tuple[str, str, str]] = {}
         for node, binding, enabled, _ in active.values():
-            if binding.show and binding.description and enabled and node not in (shell, self.screen):
+            if binding.show and binding.description and enabled and node not in (shell, main):
                 own.setdefault(binding.action, (binding.key, key_name(binding.key), binding.description))
-        free = {binding.action for node, binding, *_ in active.values() if node is self.screen}
-        enter = getattr(self.screen.focused, "enter", "")
+        free = {binding.action for node, binding, *_ in active.values() if node is main}
+        enter = getattr(main.focused, "enter", "")
         keys = [*[("enter", "Enter", enter)] * bool(enter), *own.values()] + [
             (action.key, action.key, action.name)
             for index, action in enumerate(ACTIONS)

@@ -1,7 +1,9 @@
 """Runs the app in a terminal, and sees that it ends cleanly however it is ended."""
 
 import asyncio
+import gc
 import signal
+import sys
 from functools import partial
 
 from rich.console import Console
@@ -10,6 +12,15 @@ from textual.app import App
 from workbench.errors import unexpected
 from workbench.tui.app import Workbench
 from workbench.tui.feed import Feed
+
+SETTLED_SECONDS = 2
+
+
+def _favour_keys() -> None:
+    """Once started, keys come first: no long search for garbage, and no long turn for another thread."""
+    gc.freeze()
+    gc.set_threshold(10_000)
+    sys.setswitchinterval(0.001)
 
 
 def run_screen(feed: Feed, greeting: str = "") -> int:
@@ -23,6 +34,7 @@ def run_app(app: App[None]) -> int:
     async def run() -> None:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, partial(app.exit, return_code=128 + number))
+        asyncio.get_running_loop().call_later(SETTLED_SECONDS, _favour_keys)
         await app.run_async()
 
     # Not `asyncio.run`, which would wait for any thread that a dialog has left working.

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Container
 from textual.screen import Screen
 from textual.widget import AwaitMount, Widget
 from textual.widgets import Static
@@ -24,11 +23,8 @@ if TYPE_CHECKING:
     from workbench.tui.panes.behind import Pick
 
 
-def pane_class(tab: Tab) -> type[Pane] | None:
-    try:
-        found: type[Pane] = resolve_name(tab.target)
-    except (ImportError, AttributeError):  # TEMPORARY until every pane exists
-        return None
+def pane_class(tab: Tab) -> type[Pane]:
+    found: type[Pane] = resolve_name(tab.target)
     return found
 
 
@@ -37,7 +33,6 @@ class Main(Screen[None]):
     DEFAULT_CSS = """
     Main {
         overflow: hidden;
-        #panes { height: 1fr; }
         #waiting { height: 1fr; content-align: center middle; text-align: center; color: $foreground 60%; }
     }
     """
@@ -53,7 +48,6 @@ class Main(Screen[None]):
         self.shell = shell
         self.top, self.tab_bar, self.key_bar = Top(shell), TabBar(), KeyBar(shell)
         self.waiting = Static(id="waiting")
-        self.body = Container(self.waiting, id="panes")
         self.panes: dict[str, Pane] = {}
         """Those that are mounted. Each is, ahead of its first use, so that switching is quick."""
         self.tabs: list[Tab] = []
@@ -65,42 +59,46 @@ class Main(Screen[None]):
         self._focus_of: dict[Pane, Widget] = {}
 
     def compose(self) -> ComposeResult:
-        yield from (self.top, self.tab_bar, self.body, self.key_bar)
+        yield from (self.top, self.tab_bar, self.waiting, self.key_bar)
 
-    async def follow(self) -> None:
+    def follow(self) -> None:
         """Bring what is visible up to date with the app's snapshot."""
         snapshot = self.shell.snapshot
         self.top.follow()
         if snapshot.result is None:
             words = "Fix the file and save it. e opens it, and o shows all of the error." if snapshot.error else ""
             words = "Nothing is asked until you press r." if snapshot.held else words
-            self.waiting.update(words)
+            self.waiting.update(words, layout=False)
         elif snapshot.result is not self._followed:
             self._followed = snapshot.result
-            if self.pane is None:
-                await self.action_open(self.tab)
-            self._catch_up()
-            self.call_after_refresh(self.shell.call_later, self._survey)
+            # The verdict is drawn first, and the pane a frame later.
+            self.call_after_refresh(self.shell.call_later, self._follow_result)
         self.key_bar.follow()
 
     async def start_over(self) -> None:
-        old = self.body.remove_children(Pane)
+        old = self.remove_children(Pane)
         self.panes, self.tabs, self.tab, self.pane, self._focus_of = {}, [], PANES[0].name, None, {}
         self.waiting.display = True
         self.refresh_tabs()
         await old
-        await self.follow()
+        self.follow()
 
-    async def _survey(self) -> None:
-        """Find the panes that the suite has a use for."""
+    async def _follow_result(self) -> None:
+        if self.pane is None:
+            await self.action_open(self.tab)
+        self._catch_up()
+        self.call_after_refresh(self.shell.call_later, self._find_tabs)
+
+    async def _find_tabs(self) -> None:
+        """Those that the suite has a use for. One pane is mounted at a time, with room for keys between."""
         if result := self.shell.result:
-            self.tabs = [tab for tab in PANES if (kind := pane_class(tab)) and kind.applies(result)]
+            self.tabs = [tab for tab in PANES if pane_class(tab).applies(result)]
             if all(tab.name != self.tab for tab in self.tabs):
                 await self.action_open(PANES[0].name)
             self.refresh_tabs()
             waiting = [tab for tab in self.tabs if tab.name not in self.panes]
             if waiting and await self._mounted(waiting[0]):
-                self.shell.call_later(self._survey)
+                self.shell.call_later(self._find_tabs)
 
     def refresh_tabs(self) -> None:
         result, panes = self.shell.result, self.panes
@@ -108,20 +106,20 @@ class Main(Screen[None]):
         self.tab_bar.show(self.tabs, self.tab, badges)
 
     async def _mounted(self, tab: Tab) -> Pane | None:
-        if tab.name not in self.panes and self.body.is_attached and (kind := pane_class(tab)):
-            self.panes[tab.name] = pane = kind()
+        if tab.name not in self.panes and self.shell.is_running:
+            self.panes[tab.name] = pane = pane_class(tab)()
             pane.display = False
-            self._mounting = self.body.mount(pane)
+            self._mounting = self.mount(pane, before=self.key_bar)
         if self._mounting:
             await self._mounting
         # The app may have quit meanwhile.
-        return self.panes.get(tab.name) if self.body.is_attached else None
+        return self.panes.get(tab.name) if self.shell.is_running else None
 
     async def action_open(self, name: str) -> None:
         tab, result = next(tab for tab in PANES if tab.name == name), self.shell.result
         if result is None:
             return
-        if not ((kind := pane_class(tab)) and kind.applies(result)):
+        if not pane_class(tab).applies(result):
             self.shell.notify(f"This suite has no use for the {tab.title} pane.")
         elif pane := await self._mounted(tab):
             self.tab = name
@@ -133,12 +131,12 @@ class Main(Screen[None]):
 
         pane = BehindPane(title, pick)
         pane.display = False
-        await self.body.mount(pane)
+        await self.mount(pane, before=self.key_bar)
         self._display(pane)
 
     def _display(self, pane: Pane) -> None:
         old, self.pane = self.pane, pane
-        if old is pane or not self.key_bar.is_attached:
+        if old is pane or not self.shell.is_running:
             return
         if old is None:
             self.waiting.display = False

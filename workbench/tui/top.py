@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 LONG_RUN_SECONDS = 0.25
 """A shorter run is over before anyone could read that it is running."""
-_BAR, _ERROR_LINES, _NOTE_LINES = 12, 4, 4
+_BAR, _ERROR_LINES, _NOTE_LINES, _NARROW = 12, 4, 6, 100
 
 
 class Top(Widget):
@@ -77,8 +77,11 @@ def top_lines(snapshot: Snapshot, name: str, activity: Content, width: int) -> l
         lines = _beside(_word("ERROR", "bad"), toned(one_line(str(error), 1000), "bad"), width, _ERROR_LINES)
     elif held := snapshot.held:
         calls = count(held.calls, "paid call" if held.paid else "call")
-        words = f"The {held.role} {'costs money' if held.paid else 'is slow'}, so it waits: r makes {calls}."
-        lines = _beside(_word(snapshot.word if result else "WAITING", "warn"), toned(words, "warn"), width, 2)
+        further = f", plus any for {held.further}" if held.further else ""
+        words = f"The {held.role} {'costs money' if held.paid else 'is slow'}, so it waits: r makes {calls}{further}."
+        lines = _beside(
+            _word(snapshot.word if result else "WAITING", "warn"), toned(one_line(words), "warn"), width, _NOTE_LINES
+        )
     if result is None:
         return [*lines, spread(toned(f" {one_line(name)}", "muted"), activity, width)]
     return lines + _result_lines(result, snapshot, activity, width)
@@ -99,13 +102,23 @@ def _result_lines(result: Result, snapshot: Snapshot, activity: Content, width: 
     room = width - last.cell_length - activity.cell_length - 2
     lines.append(spread(last + toned(_fitted(facts, room), "muted" if stale else "plain"), activity, width))
     cause = one_line(result.problems[0], 400) if result.problems else headline.meaning(result)
-    more = f"+{len(result.problems) - 1:,}{' more' * (width > 100)}  " * (len(result.problems) > 1)
-    counts = toned(headline.counts(result), "bad" if result.counts["unrun"] and not stale else "muted")
+    more = f"+{len(result.problems) - 1:,}{' more' * (width > _NARROW)}  " * (len(result.problems) > 1)
+    short = "{run:,}/{planned:,} run · {unrun:,} unrun".format_map(result.counts)
+    counts = toned(
+        headline.counts(result) if width > _NARROW else short,
+        "bad" if result.counts["unrun"] and not stale else "muted",
+    )
     cause_tone = tone if result.problems else "muted"
     lines.append(spread(toned(f" {cause}", cause_tone), toned(more, cause_tone) + counts, width))
     if warnings := result.warnings:
         rest = f"+{len(warnings) - 1} more · " * (len(warnings) > 1)
-        lines.append(spread(toned(f" ! {one_line(warnings[0], 400)}", "warn"), toned(f"{rest}i info", "muted"), width))
+        lines.append(
+            spread(
+                toned(f" ! {one_line(warnings[0], 400)}", "muted" if stale else "warn"),
+                toned(f"{rest}i info", "muted"),
+                width,
+            )
+        )
     return lines
 
 

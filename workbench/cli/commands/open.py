@@ -1,3 +1,4 @@
+import os
 import sys
 from pathlib import Path
 from typing import NoReturn
@@ -53,6 +54,8 @@ def command(
 def open_screen(path: Path, overrides: Overrides = NO_OVERRIDES, greeting: str = "") -> NoReturn:
     from workbench.tui.feed import Feed
 
+    # Textual would wait 100 ms after Esc, for the rest of a key's sequence.
+    os.environ.setdefault("ESCDELAY", "30")
     feed = Feed.of_saved_run(path) if _is_saved(path) else Feed(path, overrides)
     try:
         # Textual loads while the systems do.

@@ -43,7 +43,9 @@ def _answer(answer: Answer | None) -> Cell:
 
 
 def _place(view: CaseView) -> Cell:
-    return Cell("must-pass", "accent") if view.must_pass else Cell(view.split or "", "muted")
+    return (
+        Cell(f"{view.split or ''} must-pass".lstrip(), "accent") if view.must_pass else Cell(view.split or "", "muted")
+    )
 
 
 def attempts_right(attempts: int) -> CaseColumn:
@@ -57,7 +59,7 @@ def attempts_right(attempts: int) -> CaseColumn:
 OUTCOME = CaseColumn("", outcome, 1, priority=9)
 FLIP = CaseColumn("", _flip, 1, priority=9)
 ID = CaseColumn("id", lambda view: view.id, 14, priority=9)
-SPLIT = CaseColumn("split", _place, 10, priority=2)
+SPLIT = CaseColumn("split", _place, 18, priority=2)
 EXPECTED = CaseColumn("expected", lambda view: view.expected, priority=6)
 BASELINE = CaseColumn("baseline", lambda view: _answer(view.baseline), priority=6)
 CANDIDATE = CaseColumn("candidate", lambda view: _answer(view.candidate), priority=7)

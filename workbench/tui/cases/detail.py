@@ -1,12 +1,11 @@
 """One case in full: its input, and what was expected beside what each system answered."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from pkgutil import resolve_name
 
 from textual.content import Content
 
 from workbench.run.sheet import Answer, CaseView
+from workbench.tui.answers import answer_details
 from workbench.tui.text import TONES, hanging, toned
 from workbench.tui.widgets.columns import Cell, Column, share
 from workbench.tui.widgets.tones import fit, widest
@@ -27,16 +26,13 @@ def case_details(
 ) -> list[Content]:
     """`old` names what stands in the baseline's place."""
     sides = {name: answer for name, answer in ((old, view.baseline), ("candidate", view.candidate)) if answer}
-    said: list[Content] = []
-    with suppress(ImportError):  # TEMPORARY until tui/answers exists
-        said = resolve_name("workbench.tui.answers:answer_details")(view, width)
     blocks = [
         [toned("Veiled: reading a holdout case can spend it. v reveals it.", "muted")]
         if view.veiled
         else _named(view.inputs, most, width, bare=len(view.inputs) == 1),
         _comparison(view, sides, attempts, width),
         [line for name, answer in sides.items() for line in _trouble(name, answer, most)],
-        said,
+        answer_details(view, width),
         _named(view.others, most, width),
     ]
     return [line for block in blocks if block for line in (*block, BLANK)][:-1]

@@ -68,13 +68,20 @@ def about_row(result: Result, row: Row) -> list[Content]:
     if row.interval:
         level = f"{(row.line.confidence or 0.95) * 100:g}%"
         facts.append(f"Out of {row.n:,}, so its {level} Wilson interval is {headline.interval(row)}.")
-    return [toned(one_line(words, _LONGEST), TONES[row.status]), *[toned(" ".join(facts))] * bool(facts)]
+    # What keeps a gate from passing though its lines hold belongs to no line, and must not be out of sight.
+    doubts = [] if row.status in ("fail", "undecided") else result.gate.doubts[:MOST_PROBLEMS]
+    return [
+        *(toned(one_line(doubt, _LONGEST), "warn") for doubt in doubts),
+        toned(one_line(words, _LONGEST), TONES[row.status]),
+        *[toned(" ".join(facts))] * bool(facts),
+    ]
 
 
-def about_run(result: Result, said: str, width: int) -> list[Content]:
-    """`said` is the problem that stands above this."""
-    others = [problem for problem in result.problems[: MOST_PROBLEMS + 1] if one_line(problem, _LONGEST) != said]
-    tone, shown_above = TONES[result.verdict], len(others) < len(result.problems[: MOST_PROBLEMS + 1])
+def about_run(result: Result, above: list[Content], width: int) -> list[Content]:
+    """Without the problems that stand `above` it."""
+    said, first = {line.plain for line in above}, result.problems[: MOST_PROBLEMS + len(above)]
+    others = [problem for problem in first if one_line(problem, _LONGEST) not in said]
+    tone, shown_above = TONES[result.verdict], len(first) - len(others)
     more = len(result.problems) - shown_above - MOST_PROBLEMS
 
     def listed(sign: Content, texts: list[str]) -> list[Content]:

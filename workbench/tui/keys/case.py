@@ -31,7 +31,7 @@ async def unveil(app: Workbench, view: CaseView) -> CaseView | None:
     await asyncio.to_thread(session.reveal, [view.id], purpose)
     # Tasks wait for the run that is due, which is the one that lifts the veil.
     await asyncio.wrap_future(session.submit(lambda _: None))
-    await app.follow_feed()
+    app.follow_feed()
     case = app.sheet.meta["id"].index_of(view.id)
     if case is None or (shown := app.sheet.views([case])[0]).veiled:
         raise InputError("The case is still veiled: the files have changed, or it has no text to read.")

@@ -1,6 +1,6 @@
-"""Help, the palette's commands and the reference of keys, all from the tables and the widgets' own bindings."""
+"""Help and the palette's commands, both from the tables and the widgets' own bindings."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from textual.app import SystemCommand
@@ -10,12 +10,10 @@ from textual.widget import Widget
 
 from workbench.tui.actions import ACTIONS
 from workbench.tui.app import Workbench
-from workbench.tui.cases.listing import CaseList
 from workbench.tui.dialogs import Reader
-from workbench.tui.main import Main, pane_class
+from workbench.tui.main import Main
 from workbench.tui.panes.table import PANES
 from workbench.tui.text import hanging, key_name, sections, toned
-from workbench.tui.widgets.rows import Rows
 
 Keys = list[tuple[str, str]]
 _SIGNS = "✓ holds, passes or was fixed   ✗ fails or broke   ~ changed   ? undecided   – skipped   · only reported"
@@ -66,37 +64,10 @@ def commands(app: Workbench) -> Iterator[SystemCommand]:
         )
     for action in ACTIONS:
         if not app.obstacle(action):
-            yield SystemCommand(action.about, f"{action.key}  {action.name}", partial(app.perform, action))
+            yield SystemCommand(action.name.capitalize(), f"{action.key}  {action.about}", partial(app.perform, action))
     own = {binding.action: binding for node, binding, *_ in main.active_bindings.values() if node is main.pane}
     for binding in own.values():
         if binding.description:
             run = partial(app.run_action, binding.action, main.pane)
             yield SystemCommand(binding.tooltip or binding.description, f"{key_name(binding.key)}  in this pane", run)
     yield SystemCommand("Change the theme", "TEXTUAL_THEME sets the one to start with", app.action_change_theme)
-
-
-def reference() -> str:
-    """The page docs/keys.md."""
-
-    def table(title: str, keys: Iterable[tuple[str, str]], about: str = "") -> str:
-        rows = "".join(f"| {' '.join(f'`{key}`' for key in each.split())} | {words} |\n" for each, words in keys)
-        return (
-            f"## {title}\n\n"
-            + f"{about}.\n\n" * bool(about)
-            + f"| Key | What it does |\n|---|---|\n{rows}" * bool(rows)
-        )
-
-    panes = [
-        table(f"{digit} {tab.title}", keys_of(kind), tab.about)
-        for digit, tab in enumerate(PANES, 1)
-        if (kind := pane_class(tab))
-    ]
-    lead = (
-        "# Keys\n\nA digit opens its pane. A pane that the suite has no use for is not shown. The mouse also works.\n"
-    )
-    lists = [table("Lists", keys_of(Rows, CaseList))]
-    return "\n".join([lead, table("Everywhere", everywhere()), *panes, *lists])
-
-
-if __name__ == "__main__":
-    print(reference(), end="")

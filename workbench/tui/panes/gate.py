@@ -22,6 +22,8 @@ from workbench.tui.widgets.page import Page
 from workbench.tui.widgets.rows import Column, Rows
 from workbench.words import one_line
 
+_EDGES, _GRID_ROWS = 3, 8
+
 
 class GatePane(Pane):
     DEFAULT_CSS = """
@@ -34,12 +36,12 @@ class GatePane(Pane):
         #side #leads:focus { height: 40vh; }
         &.-wide {
             layout: horizontal;
-            #lines { width: 3fr; }
+            #figures { width: 3fr; }
             #side { width: 2fr; height: 1fr; }
             #side #why, #side #leads, #side #leads:focus { height: 1fr; }
         }
-        &.-grid > #lines, &.-grid > #side { display: none; }
-        &.-grid > #grid { display: block; }
+        &.-grid #lines, &.-grid #side { display: none; }
+        &.-grid #grid, &.-roomy #grid { display: block; }
     }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -58,16 +60,17 @@ class GatePane(Pane):
         self._result: Result | None = None
         self._rows: list[Row] = []
         self._leads: Leads | None = None
+        self._gridded = False
         self._explained: Row | str | None = None
 
     def compose(self) -> ComposeResult:
-        yield self.table
+        yield Container(self.table, self.grid, id="figures")
         yield Container(self.why, self.leads, id="side")
-        yield self.grid
 
     def on_resize(self, event: events.Resize) -> None:
         self.set_class(event.size.width >= SIDE_BY_SIDE, "-wide")
         self.set_class(event.size.height >= 32, "-tall")
+        self._place_grid()
 
     def show(self, result: Result, snapshot: Snapshot) -> None:
         self.compute(lambda: lines.columns(result.gate.worst_first), partial(self._show_lines, result), "lines")
@@ -93,16 +96,24 @@ class GatePane(Pane):
         self._leads = leads
         self.leads.display, self.leads.border_title = bool(leads.count), leads.title
         self.leads.show(leads.columns, leads.count, leads.fetch)
-        if self.has_class("-grid"):
-            self._show_grid()
-        elif self.display and not leads.count and self.screen.focused in (None, self.leads):
-            self.table.focus()
+        self._gridded = False
+        self._place_grid()
+        if self.display and self.screen.focused in (None, self.leads) and not leads.count:
+            (self.grid if self.has_class("-grid") else self.table).focus()
         self.refresh_bindings()
 
-    def _show_grid(self) -> None:
-        assert self._leads
-        confusions = self._leads.confusions
-        self.grid.show(confusions.grid_columns(), len(confusions.labels), confusions.grid_rows, empty="No labels")
+    def _place_grid(self) -> None:
+        """It stands under the lines where they leave room, and takes the whole pane on a key."""
+        if self._leads is None or not self.size:
+            return
+        confusions, needed = self._leads.confusions, len(self._rows) + _EDGES
+        least = min(len(confusions.counts), _GRID_ROWS) + _EDGES
+        roomy = self.has_class("-wide") and bool(len(confusions.counts)) and needed + least <= self.size.height
+        self.set_class(roomy, "-roomy")
+        self.table.styles.height = needed if roomy else "1fr"
+        if (roomy or self.has_class("-grid")) and not self._gridded:
+            self._gridded = True
+            self.grid.show(confusions.grid_columns(), len(confusions.labels), confusions.grid_rows, empty="No labels")
 
     @property
     def _row(self) -> Row | None:
@@ -121,10 +132,10 @@ class GatePane(Pane):
     def on_rows_highlighted(self, event: Rows.Highlighted) -> None:
         if event.rows is not self.grid:
             self._explain()
-        elif self._leads and self.grid.count:
+        elif self._leads and self._gridded and self.grid.count:
             label, given = self._cell
             words = f"{one_line(label, 60)} → {one_line(answer_name(given), 60)}"
-            self.grid.border_title = toned(f"{self._leads.confusions.count(label, given):,} × {words}")
+            self.grid.border_title = toned(f"Confusions · {self._leads.confusions.count(label, given):,} × {words}")
 
     def on_descendant_focus(self) -> None:
         self._explain()
@@ -138,10 +149,9 @@ class GatePane(Pane):
 
         def tell(about: list[Content]) -> None:
             self.why.border_title = toned(one_line(lead.title if lead else row.title, 80))
-            said = about[0].plain
             # On a small screen there is no line to spare.
             self.why.show(
-                lambda width: [*about, *[Content()] * self.has_class("-tall"), *lines.about_run(result, said, width)]
+                lambda width: [*about, *[Content()] * self.has_class("-tall"), *lines.about_run(result, about, width)]
             )
 
         self.compute(lambda: [toned(one_line(lead.words, 600))] if lead else lines.about_row(result, row), tell, "why")
@@ -165,12 +175,12 @@ class GatePane(Pane):
             self.action_lines()
         else:
             self.add_class("-grid")
-            self._show_grid()
-            self.grid.focus()
+            self._place_grid()
+            self.screen.set_focus(self.grid)
 
     def action_lines(self) -> None:
         self.remove_class("-grid")
-        self.table.focus()
+        self.screen.set_focus(self.table)
 
     def action_read(self, lines: int) -> None:
         self.why.scroll_relative(y=lines, animate=False)

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 from textual.content import Content
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.visual import Visual
@@ -39,7 +39,7 @@ class Page(ScrollView, can_focus=True):
     def __init__(self, text: Text = "", *, id: str | None = None, classes: str | None = None) -> None:
         super().__init__(id=id, classes=classes)
         self._text = text
-        self._width = 0
+        self._width, self._blank = 0, Strip([])
         self.lines: list[Content] = []
 
     def show(self, text: Text, *, keep_place: bool = False) -> None:
@@ -65,9 +65,13 @@ class Page(ScrollView, can_focus=True):
     def on_resize(self) -> None:
         self._wrap()
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._blank = Strip.blank(self.size.width, self.rich_style)
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
         y += self.scroll_offset.y
         if y >= len(self.lines) or not self.lines[y]:
-            return Strip.blank(self.size.width, self.rich_style)
+            return self._blank
         strips = Visual.to_strips(self, self.lines[y], self._width, 1, self.visual_style, apply_selection=False)
-        return strips[0].adjust_cell_length(self.size.width, self.rich_style)
+        return Strip.join([strips[0], self._blank]).crop(0, self._blank.cell_length)

@@ -15,7 +15,8 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from workbench.tui.widgets.columns import GAP, Cell, Column, Row, Span, share
-from workbench.tui.widgets.tones import TONE_CLASSES, TONE_CSS, Tone, fit, palette
+from workbench.tui.widgets.pen import Pen
+from workbench.tui.widgets.tones import TONE_CLASSES, TONE_CSS, fit, palette
 
 __all__ = ["Cell", "Column", "Row", "Rows", "Span"]
 
@@ -79,8 +80,8 @@ class Rows(ScrollView, can_focus=True):
         self._starts = [0]  # of the columns that scroll, and their end
         self._window = range(0)
         self._fetched: Sequence[Row] = ()
-        self._widths: dict[int, int] = {}
-        self._tones: dict[Tone, Style] = {}
+        self._pen = Pen((), {}, {}, 0)
+        self._strips: dict[int, Strip] = {}  # of rows away from the cursor, for as long as the pen is the same
 
     def show(
         self,
@@ -95,7 +96,7 @@ class Rows(ScrollView, can_focus=True):
         self._columns, self.count, self._fetch, self._empty = columns, count, fetch, empty
         self._header = int(any(column.title for column in columns))
         self._starts = [0, *accumulate(column.least + GAP for column in columns[1:])]
-        self._window = range(0)
+        self._window, self._strips = range(0), {}
         self._measure()
         self._place(self.cursor if cursor is None else cursor, self.cursor_column)
         if cursor is not None:
@@ -155,55 +156,43 @@ class Rows(ScrollView, can_focus=True):
         return widths
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        self._tones = palette(self)
-        self._widths = self._visible_columns()
+        pen = Pen(self._columns, self._visible_columns(), palette(self), self._room)
         top = self.scroll_offset.y
         window = range(top, min(self.count, top + self._page))
         if window and window != self._window:
             self._fetched = self._fetch(window.start, window.stop)
         self._window = window
+        self._strips = {row: strip for row, strip in self._strips.items() if row in window and pen == self._pen}
+        self._pen = pen
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
         index = y - self._header
         if not self.count:
             text = self._empty if y == (self.size.height - 1) // 2 else ""
-            segments = [Segment(" " + fit(text, self._room, "center"), self._tones["muted"])]
+            segments = [Segment(" " + fit(text, self._room, "center"), self._pen.tones["muted"])]
         elif index < 0:
-            segments = self._draw_header()
+            segments = self._pen.header(self.cursor_column if self.cells else None)
         elif index < min(len(self._window), len(self._fetched)):
-            segments = self._draw_row(self._fetched[index], self._window[index] == self.cursor)
+            row = self._window[index]
+            if row == self.cursor:
+                return self._strip(self._draw_row(self._fetched[index], True))
+            if row not in self._strips:
+                self._strips[row] = self._strip(self._draw_row(self._fetched[index], False))
+            return self._strips[row]
         else:
             segments = []
-        return Strip(segments).adjust_cell_length(self.size.width, self.rich_style)
+        return self._strip(segments)
 
-    def _draw_header(self) -> list[Segment]:
-        segments: list[Segment] = []
-        for index, width in self._widths.items():
-            column = self._columns[index]
-            tone: Tone = "strong" if self.cells and index == self.cursor_column else "muted"
-            margin = " " * (GAP if segments else 1)
-            segments.append(Segment(margin + fit(column.title, width, column.align), self._tones[tone]))
-        return segments
+    def _strip(self, segments: list[Segment]) -> Strip:
+        return Strip(segments).adjust_cell_length(self.size.width, self._pen.tones["plain"]).simplify()
 
     def _draw_row(self, row: Row, current: bool) -> list[Segment]:
-        shade = Style(bgcolor=self.get_component_rich_style("rows--cursor").bgcolor) if current else Style()
-        plain = self._tones["plain"] + shade
-        mark = ("▌" if self.has_focus else "▏") if current else " "
-        segments = [Segment(mark, self._tones["accent"] + shade)]
-        if isinstance(row, Span):
-            segments.append(Segment(fit(row.text, self._room), self._tones[row.tone] + shade))
-        else:
-            for index, width in self._widths.items():
-                cell = row[index] if index < len(row) else ""
-                cell = Cell(cell) if isinstance(cell, str) else cell
-                style = self._tones[cell.tone] + shade
-                if current and self.cells and index == self.cursor_column:
-                    style += Style(reverse=True, bold=True)
-                if len(segments) > 1:
-                    segments.append(Segment(" " * GAP, plain))
-                segments.append(Segment(fit(cell.text, width, self._columns[index].align), style))
-        return [*segments, Segment(" " * self.size.width, plain)]
+        if not current:
+            return self._pen.row(row)
+        shade = Style(bgcolor=self.get_component_rich_style("rows--cursor").bgcolor)
+        cell = self.cursor_column if self.cells and self.has_focus else None
+        return self._pen.row(row, "▌" if self.has_focus else "▏", shade, cell)
 
     def on_resize(self) -> None:
         self._measure()
@@ -216,8 +205,8 @@ class Rows(ScrollView, can_focus=True):
             return
         row, column = self._window[at.y - self._header], self.cursor_column
         if self.cells:
-            ends = accumulate(width + GAP for width in self._widths.values())
-            column = next((index for index, end in zip(self._widths, ends, strict=True) if at.x < end), 0) or column
+            ends = accumulate(width + GAP for width in self._pen.widths.values())
+            column = next((index for index, end in zip(self._pen.widths, ends, strict=True) if at.x < end), 0) or column
         if (row, column) == (self.cursor, self.cursor_column):
             self.action_select()
         else:

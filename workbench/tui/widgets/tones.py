@@ -27,11 +27,16 @@ TONE_CSS = "".join(f"& > .tone--{tone} {{ {rule} }}\n" for tone, rule in _RULES.
 
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\u200f\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]")
 _LEFT_TO_RIGHT_MARK = "\u200e"
+_palettes: dict[object, dict[Tone, Style]] = {}
 
 
 def palette(widget: Widget) -> dict[Tone, Style]:
     """Each tone on the widget's own background. The widget must declare TONE_CLASSES and TONE_CSS."""
-    return {tone: widget.get_component_rich_style(f"tone--{tone}") for tone in _RULES}
+    # Textual forgets these on every refresh, and working them out is a sixth of a frame.
+    key = (widget.background_colors[1], *(widget.get_component_styles(f"tone--{tone}").color for tone in _RULES))
+    if key not in _palettes:
+        _palettes[key] = {tone: widget.get_component_rich_style(f"tone--{tone}") for tone in _RULES}
+    return _palettes[key]
 
 
 def _line(text: str, width: int) -> str:
