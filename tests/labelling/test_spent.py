@@ -152,6 +152,15 @@ def test_deleting_one_of_two_failing_copies_leaves_two_failures(author):
     assert author.run().line("accuracy").value == 0.6
 
 
+def test_removing_the_dev_twin_does_not_clear_a_leak(author):
+    twin = author.add("Ripe plums in a wooden bowl", "fruit", "dev", force=True)
+    author.suite('[[line]]\nmetric = "leaks"\nmax = 0\n', author.project.read("cases/notes.jsonl"))
+    assert "Counted as leaked" in changes.delete(author.desk, [twin], author.run()).notes[0]
+    assert author.run().verdict == "fail"
+    changes.move(author.desk, ["H2"], "dev", author.run())
+    assert author.run().verdict == "pass"
+
+
 def test_undo_cancels_a_deletion_but_not_a_reading(author):
     changes.delete(author.desk, ["H2"], author.run())
     author.desk.undo()

@@ -75,6 +75,16 @@ class Transfer(Base, frozen=True, kw_only=True):
         return f"holdout cases {self.how}: {some(self.cases)}"
 
 
+class Taint(Base, frozen=True, kw_only=True):
+    """Leaked holdout cases lost their twin in dev. They may have been tuned on all the same, so they stay leaked."""
+
+    cases: tuple[str, ...]
+
+    @property
+    def summary(self) -> str:
+        return f"still leaked, though their dev twins are gone: {some(self.cases)}"
+
+
 class Forced(Base, frozen=True, kw_only=True):
     """Somebody wrote cases in spite of a warning."""
 
@@ -139,4 +149,4 @@ class Undo(Base, frozen=True, kw_only=True):
         return f"undone: {count(len(self.entries), 'entry', 'entries')} about the cases"
 
 
-CaseEntry = Reading | Spending | Transfer | Forced | Opinion | Resolution | Dismissal | Undo
+CaseEntry = Reading | Spending | Transfer | Taint | Forced | Opinion | Resolution | Dismissal | Undo

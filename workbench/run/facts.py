@@ -7,7 +7,7 @@ from workbench.cases.model import Cases
 from workbench.ledger.cases import Resolution
 from workbench.ledger.file import Entry, of_kind
 from workbench.run.labelling.debts import Account, account_of, fresh_needed
-from workbench.run.labelling.history import as_spelled, disputes, standing
+from workbench.run.labelling.history import as_spelled, disputes, standing, tainted
 from workbench.suite.model import Suite
 from workbench.words import count, some
 
@@ -22,6 +22,7 @@ class Facts(Struct, frozen=True):
 
 def facts_of(suite: Suite, cases: Cases, ledger: list[Entry], leaked: pl.Series) -> Facts:
     """`leaked` is from `hygiene.texts.leaked`, which depends on the cases alone."""
+    leaked = leaked | tainted(cases, ledger)
     account, disputed, warnings = account_of(suite, cases, ledger, leaked), disputes(cases, ledger), []
 
     def named(rows: pl.Series | list[int]) -> str:

@@ -19,7 +19,7 @@ from workbench.ledger.file import Entry, of_kind, read_ledger
 from workbench.run.labelling import changes
 from workbench.run.labelling.debts import account_of, fresh_needed
 from workbench.run.labelling.desk import Desk, Done
-from workbench.run.labelling.history import disputes, standing
+from workbench.run.labelling.history import disputes, standing, tainted
 from workbench.run.labelling.scored import scored
 from workbench.run.result import Result
 from workbench.suite.model import Suite
@@ -84,6 +84,8 @@ def _says(cases: Cases, column: str, word: str) -> pl.Series:
 def _from_ledger(suite: Suite, cases: Cases, ledger: list[Entry]) -> Iterator[Finding]:
     if not ledger:
         return
+    for id in cases.ids.filter(tainted(cases, ledger)):
+        yield Finding("leak", [id], f"holdout {id}: had a twin in dev, which is gone", [id])
     account = account_of(suite, cases, ledger, leaked(suite, cases))
     if ids := cases.ids.gather(account.spent).to_list() if account.spent else []:
         yield Finding("spent", ids, f"still in the holdout: {some(ids)}", ids)

@@ -16,7 +16,7 @@ from workbench.run.labelling.form import checked, draft_of
 from workbench.run.labelling.queue import Queue
 from workbench.run.labelling.spending import spending
 from workbench.run.result import Result
-from workbench.words import count, some
+from workbench.words import count, one_line, some
 
 _REMARKS = {"rationale", "labelled_by", ORIGIN}
 """Columns that no verdict depends on."""
@@ -40,6 +40,8 @@ def add(desk: Desk, draft: Draft, *, force: bool = False, waiting: str | None = 
         id = files.result.ids.filter(~files.result.ids.is_in(shelf.cases.ids.implode()))[0]
     place = f" to {draft.split}" if draft.split else ""
     notes = [*files.notes, *(caution.message for caution in cautions)]
+    if (label := cells.get(shelf.cases.label_column or "")) and label not in shelf.guard.labels and not cautions:
+        notes.append(f"{one_line(label, 40)!r} is a new label.")
     return Done(f"Added {id}{place}{', must-pass' * draft.must_pass}.", [id], notes)
 
 
@@ -136,7 +138,7 @@ def delete(desk: Desk, ids: Sequence[str], result: Result | None) -> Done:
         for row in rows:
             files.remove(row)
         desk.commit(files, f"deleted {some(ids, 4)}", entries)
-    return Done(f"Deleted {some(ids, 4)}.", list(ids), spent_notes(entries))
+    return Done(f"Deleted {some(ids, 4)}.", list(ids), [*files.notes, *spent_notes(entries)])
 
 
 def relabel(desk: Desk, labels: dict[str, str], result: Result | None) -> Done:

@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from workbench.cases.model import Cases
 from workbench.errors import InputError
 from workbench.hygiene.texts import Texts
-from workbench.ledger.cases import Forced, Resolution, Spending, SpentCase, Transfer
+from workbench.ledger.cases import Forced, Resolution, Spending, SpentCase, Taint, Transfer
 from workbench.ledger.file import Entry, of_kind
 from workbench.run.labelling.history import as_spelled, rows_of, standing
 from workbench.run.labelling.spending import id_marks, marks, unpacked
@@ -117,7 +117,7 @@ def _candidates(
     cases: Cases, texts: Texts, ledger: list[Entry], leaked: pl.Series, owed: dict[str, str | None]
 ) -> dict[str | None, list[tuple[int | None, int | None]]]:
     """By label, the checksums of the id and input of each case that may replace one that was spent before it came."""
-    known = [id for entry in ledger if isinstance(entry, Transfer | Forced) for id in entry.cases]
+    known = [id for entry in ledger if isinstance(entry, Transfer | Taint | Forced) for id in entry.cases]
     known += [entry.case for entry in of_kind(ledger, Resolution) if entry.label != entry.first]
     wanted = pl.Series(list(owed.values()), dtype=pl.String)
     among = cases.meta["holdout"] & ~leaked & cases.meta["label"].is_in(wanted.implode(), nulls_equal=True)

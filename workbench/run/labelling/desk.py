@@ -15,7 +15,8 @@ from workbench.cases.spelling import fold
 from workbench.cases.together import Write, finish_pending, is_pending, write_together
 from workbench.errors import InputError, suggest
 from workbench.hygiene.guard import Caution, Guard
-from workbench.ledger.cases import Undo
+from workbench.hygiene.texts import leaked
+from workbench.ledger.cases import Taint, Undo
 from workbench.ledger.file import Entry, append, read_ledger
 from workbench.run.labelling.files import Files
 from workbench.run.labelling.history import rows_of
@@ -26,7 +27,7 @@ from workbench.storage import ChangedMeanwhile, locked
 from workbench.suite.load import NO_OVERRIDES, load_suite
 from workbench.suite.model import Suite
 from workbench.suite.overrides import Overrides
-from workbench.words import column_key, one_line
+from workbench.words import column_key, one_line, some
 
 _UNDO_BYTES = 256 * limits.MB
 
@@ -142,6 +143,7 @@ class Desk:
         """
         suite = files.suite
         writes = [*files.planned(), *also]
+        entries = [*entries, *_taints(files)]
         if noted := [*lasting, *entries]:
             append(suite, *noted)
         try:
@@ -175,6 +177,16 @@ class Desk:
             if step.entries:
                 append(shelf.suite, Undo(entries=tuple(step.entries)))
         return Done(f"Undone: {step.what}.", notes=[step.stays] if step.stays else [])
+
+
+def _taints(files: Files) -> list[Entry]:
+    suite, before, after = files.suite, files.cases, files.result
+    if not files.alters or (was := before.ids.filter(leaked(suite, before))).is_empty():
+        return []
+    ids = after.ids.filter(after.meta["holdout"] & after.ids.is_in(was.implode()) & ~leaked(suite, after)).to_list()
+    if ids:
+        files.notes.append(f"Counted as leaked until moved to dev, since a twin was there: {some(ids, 4)}.")
+    return [Taint(cases=tuple(ids))] if ids else []
 
 
 def _no_cases(suite: Suite, parts: list[Part]) -> Cases:

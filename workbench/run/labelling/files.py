@@ -50,6 +50,11 @@ class Files:
         self._changed: dict[str, dict[int, Row]] = defaultdict(dict)
         self._new: dict[str, str | None] = {}
 
+    @property
+    def alters(self) -> bool:
+        """Whether it does more than add."""
+        return bool(self._changed or self._gone)
+
     def add(self, cells: Cells, split: str | None, must_pass: bool, id: str, *, keep_id: bool = False) -> None:
         """An id that need not be kept is left out of a CSV with no such column, which derives one."""
         row: Row = {"id": id, "split": split, **nested(cells, self.cases.values.columns)}
@@ -96,7 +101,7 @@ class Files:
 
     def planned(self) -> list[Write]:
         """Raises unless the cases would still load, and the other cases stay as they are."""
-        if not (self._changed or self._gone or self._coming):
+        if not (self.alters or self._coming):
             return []
         for name, rows in self._changed.items():
             self._replace(name, rows)

@@ -6,7 +6,7 @@ import polars as pl
 
 from workbench.cases.model import Cases
 from workbench.cases.spelling import respelled
-from workbench.ledger.cases import Opinion, Resolution, Undo
+from workbench.ledger.cases import Opinion, Resolution, Taint, Undo
 from workbench.ledger.file import Entry, of_kind
 
 
@@ -27,6 +27,12 @@ def as_spelled(cases: Cases, labels: Iterable[str | None]) -> list[str | None]:
     given = pl.Series(list(labels), dtype=pl.String)
     known = pl.concat([pl.Series(cases.labels(), dtype=pl.String), given])
     return respelled(given, cases.match_case, known).to_list()
+
+
+def tainted(cases: Cases, ledger: list[Entry]) -> pl.Series:
+    """The holdout cases whose twin in dev was removed or changed."""
+    ids = [id for entry in of_kind(standing(ledger), Taint) for id in entry.cases]
+    return cases.meta["holdout"] & cases.ids.is_in(ids) if ids else pl.repeat(False, len(cases), eager=True)
 
 
 def disputes(cases: Cases, ledger: list[Entry]) -> dict[int, Opinion]:

@@ -2,10 +2,12 @@
 
 from workbench.errors import InputError
 from workbench.hygiene.finding import FIX_WORDS, KINDS, Finding
+from workbench.hygiene.guard import Draft
 from workbench.run.labelling import audit, changes, seconds
 from workbench.tui.app import Workbench
 from workbench.tui.dialogs import Choice, Confirm, Entry, Form, Option
-from workbench.tui.labelling.actions import add_case, clerk_of, tell
+from workbench.tui.labelling.actions import clerk_of, tell
+from workbench.tui.labelling.forms import AddForm
 from workbench.words import count, one_line, some
 
 
@@ -16,7 +18,9 @@ async def fix(app: Workbench, findings: list[Finding]) -> None:
             if not await _settle(app, finding):
                 break
     elif kind.fix is None:
-        await add_case(app)
+        shelf = await clerk.shelf()
+        cells = {shelf.cases.label_column or "label": findings[0].label, "labelled_by": clerk.labelled_by}
+        tell(app, await app.ask(AddForm(clerk, shelf, Draft(cells, shelf.split_named("holdout")))))
     else:
         ids = list(dict.fromkeys(id for finding in findings for id in finding.targets))
         message = f"{FIX_WORDS[kind.fix].capitalize()}: {some(ids)}."
