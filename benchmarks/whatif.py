@@ -113,12 +113,12 @@ class Terminal:
             if select.select([self.ours], [], [], left)[0]:
                 os.read(self.ours, 1 << 16)
 
-    def press(self, keys: bytes, shows: str) -> float:
+    def press(self, keys: bytes, shows: str, patience: float = 5) -> float:
         """Seconds until some text is on the screen."""
         start, seen = time.perf_counter(), b""
         os.write(self.ours, keys)
         while shows.encode() not in seen:
-            if not select.select([self.ours], [], [], 180)[0]:
+            if not select.select([self.ours], [], [], patience)[0] or time.perf_counter() > start + patience:
                 raise TimeoutError(shows)
             seen = seen[-100:] + os.read(self.ours, 1 << 16)
         return time.perf_counter() - start
@@ -127,8 +127,8 @@ class Terminal:
 def screen(root: Path) -> None:
     terminal = Terminal(root)
     try:
-        terminal.press(b"", "What-if")
-        print(f"pane ready           {terminal.press(b'4', 'ecommended'):.2f} s after its key")
+        terminal.press(b"", "What-if", 120)
+        print(f"pane ready           {terminal.press(b'4', 'ecommended', 120):.2f} s after its key")
         terminal.drain(1)
         steps = []
         for step in range(51, 81):
@@ -143,7 +143,7 @@ def screen(root: Path) -> None:
             lag = terminal.press(b".", f"at threshold {(100 + held) / 1000} ")
             print(f"held for {held:3} repeats the last is on screen {lag * 1000:.0f} ms after its key")
     finally:
-        terminal.process.terminate()
+        terminal.process.kill()
         os.close(terminal.ours)
         terminal.process.wait()
 

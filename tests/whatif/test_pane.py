@@ -44,7 +44,8 @@ async def test_an_eased_line_says_so(screen, ladder):
     ladder()
     async with screen(size=LARGE) as seen:
         await opened(seen)
-        await seen.press("down", "down", *"=0.5", "enter")
+        for key in ("down", "down", "enter", "0", "full_stop", "5", "enter"):  # in one burst
+            seen.app.post_message(events.Key(key, {"full_stop": "."}.get(key)))
         await seen.sees("what if  PASS, line eased", "dev: passes from 0.31 to 0.8")
         assert "FAIL → PASS, line eased after the result" in await save(seen)
         await seen.until(lambda: "PASS" in seen.lines[0] and "line eased after the result" in seen.lines[0])

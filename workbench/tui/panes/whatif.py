@@ -189,6 +189,7 @@ class WhatIfPane(Pane):
             self.trial.change(Draft())
             if self.trial.without:
                 self.trial.narrow(())
+            self._draw()
 
     def action_ask(self, dialog: str) -> None:
         if self.trial:

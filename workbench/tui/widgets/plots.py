@@ -45,6 +45,10 @@ class Plot(Widget):
         raise NotImplementedError
 
     def render_lines(self, crop: Region) -> list[Strip]:
+        self._strips = ()
+        return super().render_lines(crop)
+
+    def _paint(self) -> None:
         width, height = self.size
         fits = width >= 12 and height >= 5
         note = "nothing to plot" if fits else "no room to plot"
@@ -56,9 +60,11 @@ class Plot(Widget):
             for line in lines
         ]
         self._blank = tones["plain"]
-        return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
+        # Textual asks for no line while its own copy is good, and then nothing is drawn.
+        if not self._strips:
+            self._paint()
         strip = self._strips[y] if y < len(self._strips) else Strip([])
         return strip.adjust_cell_length(self.size.width, self._blank)
 

@@ -1,6 +1,7 @@
 """A list of sliders, one to a row: a label, a track that shows where it passes, and a value."""
 
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import ClassVar
 
@@ -17,7 +18,7 @@ from workbench.tui.widgets.canvas import Ink
 from workbench.tui.widgets.knob import Knob
 from workbench.tui.widgets.tones import TONE_CLASSES, TONE_CSS, Tone, fit, palette, widest
 
-_VALUE_WIDTH = 9
+_VALUE_WIDTH, _PATIENCE = 9, 0.03
 _KEYS = [
     Binding("right,l", "nudge(1)", "A step up", show=False),
     Binding("left,h", "nudge(-1)", "A step down", show=False),
@@ -48,7 +49,8 @@ class Sliders(ScrollView, can_focus=True):
         &:focus > .sliders--cursor {{ background: $primary 20%; }}
     }}
     """
-    BINDINGS: ClassVar[list[BindingType]] = [*_KEYS]
+    # With priority they act as a key arrives, so the digits of a quick "=0.3" are known not to be pane numbers.
+    BINDINGS: ClassVar[list[BindingType]] = [replace(binding, priority=True) for binding in _KEYS]
 
     def __init__(self, moved: Callable[[Hashable, float], object], *, classes: str | None = None) -> None:
         """`moved` is called at once, so that the very next key acts on the new value. It must be quick."""
@@ -60,6 +62,7 @@ class Sliders(ScrollView, can_focus=True):
         self._typed: str | None = None
         self._refused = self._dragging = False
         self._label_width = 0
+        self._late = False
         self._tones: dict[Tone, Style] = {}
 
     def show(self, knobs: Sequence[Knob], empty: str = "") -> None:
@@ -71,6 +74,7 @@ class Sliders(ScrollView, can_focus=True):
             self.virtual_size = Size(0, len(knobs))
             self.call_after_refresh(self.action_step, 0)
         self.knobs, self._empty = knobs, empty
+        self._late = False
         self.refresh()
 
     @property
@@ -82,6 +86,13 @@ class Sliders(ScrollView, can_focus=True):
         if value != self.knobs[self.cursor].value:
             self.knobs = [structs.replace(knob, value=value) if knob.key == key else knob for knob in self.knobs]
             self._moved(key, value)
+            # What follows from a move usually comes within a frame, and one frame for both is quicker than two.
+            self._late = True
+            self.set_timer(_PATIENCE, self._catch_up)
+
+    def _catch_up(self) -> None:
+        if self._late:
+            self._late = False
             self.refresh()
 
     def action_nudge(self, steps: float) -> None:
@@ -105,12 +116,15 @@ class Sliders(ScrollView, can_focus=True):
         self._typed, self._refused = typed, refused
         self.refresh()
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return self._typed is None
+
     def check_consume_key(self, key: str, character: str | None) -> bool:
         return self._typed is not None and character is not None and character.isprintable()
 
     async def on_key(self, event: events.Key) -> None:
-        # Bindings run later than this handler, so the digits of a quick "=0.3" would otherwise switch panes.
         if self._typed is None:
+            # It was sent while a value was still being typed.
             if event.key not in _ACTIONS:
                 return
             await self.run_action(_ACTIONS[event.key])
@@ -162,10 +176,12 @@ class Sliders(ScrollView, can_focus=True):
             self.release_mouse()
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        self._tones = palette(self)
+        self._tones = {}
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
+        if not self._tones:
+            self._tones = palette(self)
         row, width = y + self.scroll_offset.y, self.size.width
         if row >= len(self.knobs):
             text = fit(self._empty * (row == 0), width, "center")
