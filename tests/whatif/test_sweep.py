@@ -72,3 +72,9 @@ def test_refusals(project, ladder):
     for arguments, cause in [(["notes"], "no [score]"), (["set", "--step", "nan"], "above 0")]:
         done = project.run("sweep", *arguments)
         assert (done.returncode, cause in done.stderr) == (2, True)
+
+
+def test_conflicting_lines_of_one_name_are_both_named(project, ladder):
+    ladder('[[line]]\nmetric = "recall"\nmin = 1\n[[line]]\nmetric = "recall"\nmax = 0.5\n')
+    words = "no threshold passes: recall (no. 1) holds up to 0.4; recall (no. 2) holds from 0.51 up"
+    assert str(swept(project.gate()).advice.passing[-1]) == words

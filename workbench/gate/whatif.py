@@ -98,7 +98,9 @@ class WhatIf:
         for index in sorted(blocked, key=lambda index: sum(end - start for start, end in blocked[index])):
             if not self._free([steps for other, runs in blocked.items() if other != index for steps in runs]):
                 del blocked[index]
-        return Passing([], {lines[index].title: self._ranges(self._free(runs)) for index, runs in blocked.items()}, [])
+        titles = [line.title for line in lines]
+        names = [title if titles.count(title) == 1 else f"{title} (no. {at})" for at, title in enumerate(titles, 1)]
+        return Passing([], {names[index]: self._ranges(self._free(runs)) for index, runs in blocked.items()}, [])
 
     def _blocked(self, lines: Sequence[Line]) -> dict[int, Steps]:
         return {

@@ -47,7 +47,7 @@ def view_of(exploration: Exploration, draft: Draft) -> View:
         *(exploration, draft, readings, _rows(standings)),
         gated.bound_ranges(standings[-1], draft.threshold),
         [tradeoff.moved(gated.saved, now) for tradeoff in tradeoffs if tradeoff],
-        any(edit.eased_while_failing for edit in edits),
+        any(edit.eased_while_failing for edit in edits) or any(note.startswith("line eased") for note in result.notes),
     )
 
 
