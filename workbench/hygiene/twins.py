@@ -130,7 +130,8 @@ def _buckets(table: pl.DataFrame, asked: pl.DataFrame) -> list[pl.Series]:
 def _confirmed(texts: pl.Series, pairs: pl.DataFrame) -> pl.DataFrame:
     """Those pairs of rows that are twins, with their similarity."""
     plain, split = texts.to_list(), words(texts)
-    shuffled = split.list.head(_LONG).list.sort().list.join(" ").to_list()
+    # Polars sorts lists of text many times slower.
+    shuffled = [" ".join(sorted(text.split(" "))) for text in split.list.head(_LONG).list.join(" ")]
 
     @lru_cache(maxsize=64)
     def word_pairs(row: int) -> set[int]:

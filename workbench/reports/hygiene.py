@@ -14,12 +14,19 @@ def summary(audit: Audit) -> str:
     others = len(audit.findings) - audit.grave
     parts = [*(grave or ["no leak or conflict"]), *[count(others, "other finding")] * bool(others)]
     parts += [f"{len(audit.dismissed):,} dismissed"] * bool(audit.dismissed)
-    return " · ".join([*parts, f"{count(audit.candidates, 'candidate')} scored on this holdout"])
+    return " · ".join(parts)
+
+
+def wear(audit: Audit) -> str:
+    return f"{count(audit.candidates, 'candidate')} scored on this holdout"
 
 
 def hygiene_text(suite: str, audit: Audit, notes: list[str], most: int) -> str:
     word = paint("FAIL", "fail") if audit.grave else paint("OK", "pass")
-    lines = [f"{word}  {printable(suite)} · {summary(audit)}", *(f"  {printable(note)}" for note in notes)]
+    lines = [
+        f"{word}  {printable(suite)} · {summary(audit)} · {wear(audit)}",
+        *(f"  {printable(note)}" for note in notes),
+    ]
     for name, found in audit.by_kind().items():
         kind = KINDS[name]
         title = paint(f"{'✗' if kind.grave else '!'} {kind.title}: {len(found):,}", "fail" if kind.grave else "warn")

@@ -14,7 +14,7 @@ from workbench.cases.model import Cases
 from workbench.hygiene.finding import FIX_WORDS, KINDS, Finding
 from workbench.ledger.file import Entry
 from workbench.live.snapshot import Snapshot
-from workbench.reports.hygiene import summary
+from workbench.reports.hygiene import summary, wear
 from workbench.run.labelling.audit import Audit, audit, set_findings
 from workbench.run.labelling.stand_ins import SUFFIX
 from workbench.run.result import Result
@@ -108,7 +108,8 @@ class HygienePane(Pane):
         empty = (
             "Nothing found" if self.audit else "Auditing…" if self.shell.session else "A saved run has no text to audit"
         )
-        self.rows.border_title = toned(summary(self.audit)) if self.audit else None
+        if self.audit:
+            self.rows.border_title, self.rows.border_subtitle = toned(summary(self.audit)), toned(wear(self.audit))
         self.rows.show([Column("", 1, flex=1)], len(self.lines), self._fetch, empty=empty)
         self.on_rows_highlighted()
 
