@@ -51,8 +51,8 @@ class Terminal:
         self.process = subprocess.Popen(command, cwd=root, env=env, stdin=theirs, stdout=theirs, stderr=theirs)
         os.close(theirs)
 
-    def wait(self, words: str) -> float:
-        deadline = time.perf_counter() + 120
+    def wait(self, words: str, seconds: float = 20) -> float:
+        deadline = time.perf_counter() + seconds
         while words.encode() not in self.written:
             if not select.select([self.ours], [], [], max(0, deadline - time.perf_counter()))[0]:
                 raise TimeoutError(f"The screen never showed {words!r}.")
@@ -121,7 +121,7 @@ def browsing(term: Terminal, size: int) -> dict[str, list[float]]:
         term.key("/", "or: where")
         # Pasted, so that it is one search and not one for each letter.
         found["search"].append(term.key(f"\x1b[200~ref {number}\x1b[201~", f"1 of {size:,} cases"))
-        term.key("\x1b", " cases · ")
+        term.key("\x1b", "q78 ")  # the second readable case
     os.write(term.ours, b"g")
     term.settle(0.5)
     term.key("r", "running…")
@@ -158,12 +158,11 @@ def main(many: int) -> None:
             report(FEW, {"save to verdict, Gate pane": saves(term, small)})
             term.key("2", "changed")
             report(FEW, {"save to verdict, Diff pane": saves(term, small)})
-            idle = term.idle_share()
+            print(f"idle, workers included: {term.idle_share():.2%} of a core", flush=True)
         with terminal([WORKBENCH], large) as term:
-            term.wait(" PASS ")
+            term.wait(" PASS ", 300)
             term.settle(3)
             report(many, browsing(term, many))
-        print(f"idle, workers included: {idle:.2%} of a core")
 
 
 if __name__ == "__main__":

@@ -34,6 +34,7 @@ class GatePane(Pane):
         #grid { display: none; }
         &.-tall #why, &.-tall #leads { height: 10; }
         #side #leads:focus { height: 40vh; }
+        &.-short #side { display: none; }
         &.-wide {
             layout: horizontal;
             #figures { width: 3fr; }
@@ -70,6 +71,7 @@ class GatePane(Pane):
     def on_resize(self, event: events.Resize) -> None:
         self.set_class(event.size.width >= SIDE_BY_SIDE, "-wide")
         self.set_class(event.size.height >= 32, "-tall")
+        self.set_class(event.size.height < 15 and event.size.width < SIDE_BY_SIDE, "-short")
         self._place_grid()
 
     def show(self, result: Result, snapshot: Snapshot) -> None:
