@@ -8,13 +8,13 @@ import msgspec
 import typer
 
 from workbench.cli.main import COMMANDS, application
+from workbench.cli.options import OVERRIDES_HEADING
 from workbench.gate.metrics import CHANCES, METRICS
 from workbench.suite.model import Spec
-from workbench.tui.actions import ACTIONS
+from workbench.tui.keys.help import everywhere, keys_of
 from workbench.tui.panes.table import PANES
 
 BLOCK = re.compile(r"(<!-- table: (\w+) ?([\w.:]*) -->\n).*?(<!-- end -->)", re.DOTALL)
-_KEY_NAMES = {"slash": "/", "escape": "Esc", "comma": ",", "full_stop": ".", "equals_sign": "="}
 
 
 def table(header, rows):
@@ -51,7 +51,7 @@ def commands(_):
     for name, command in group.commands.items():
         arguments = [each for each in command.params if each.param_type_name == "argument"]
         options = [each for each in command.params if each.param_type_name == "option" and not each.hidden]
-        overrides = [each for each in options if (each.rich_help_panel or "").startswith("In place")]
+        overrides = [each for each in options if each.rich_help_panel == OVERRIDES_HEADING]
         shared |= {each.opts[0]: each for each in overrides}
         usage = " ".join([name, *(each.metavar or each.name.upper() for each in arguments)])
         rows = [
@@ -72,20 +72,12 @@ def _option(option):
 
 
 def actions(_):
-    rows = [
-        [f"`{number}`", f"{pane.title}: {pane.about[0].lower()}{pane.about[1:]}"]
-        for number, pane in enumerate(PANES, 1)
-    ]
-    return table(["Key", "Does"], [*rows, *([f"`{action.key}`", action.about] for action in ACTIONS)])
+    digits = [(str(number), f"{pane.title}: {pane.about.lower()}") for number, pane in enumerate(PANES, 1)]
+    return table(["Key", "Does"], [[f"`{key}`", about] for key, about in (*digits, *everywhere())])
 
 
 def panes(_):
-    rows = []
-    for pane in PANES:
-        kinds = [kind for kind in resolve_name(pane.target).__mro__ if kind.__module__.startswith("workbench")]
-        for binding in (binding for kind in kinds for binding in vars(kind).get("BINDINGS", ())):
-            key = binding.key_display or " ".join(_KEY_NAMES.get(key, key) for key in binding.key.split(","))
-            rows += [[pane.title, f"`{key}`", about] for about in [binding.tooltip or binding.description] if about]
+    rows = [[pane.title, f"`{key}`", about] for pane in PANES for key, about in keys_of(resolve_name(pane.target))]
     return table(["Pane", "Key", "Does"], rows)
 
 

@@ -82,6 +82,13 @@ def test_a_git_baseline_has_its_own_imports_data_input_and_threshold(project):
     assert f"vs v1 @ {commit[:7]}" in project.run("gate").stdout
 
 
+def test_a_commit_older_than_the_suite_keeps_the_files_threshold(project):
+    project.write("candidates/rules.py", code := "def predict(text):\n    return 0.6 if 'apple' in text else 0.1")
+    project.commit()
+    project.notes('[baseline]\ngit = "HEAD"\n[score]\nthreshold = 0.5\npositive = "fruit"\n' + NO_DROP, code=code)
+    assert project.gate(threshold=0.9).line("accuracy").baseline == 1
+
+
 @pytest.mark.parametrize("editable", ["path", "finder"])
 def test_a_git_baseline_ignores_an_editable_install(project, editable):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", ".venv"], check=True)

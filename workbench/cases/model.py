@@ -63,7 +63,7 @@ class Cases(Struct, frozen=True):
         splits = {split.lower(): split for split in self.meta["split"].unique()}
         wanted = name.strip().lower()
         if wanted in splits:
-            return self.meta["split"].eq(splits[wanted])
+            return self.meta["split"] == str(splits[wanted])
         if wanted == "dev" and not self.meta["holdout"].all():
             return ~self.meta["holdout"]
         raise InputError(f"No case is in the split {name!r}.{suggest(name, splits)}")

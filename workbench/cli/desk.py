@@ -31,7 +31,7 @@ def latest_run(path: Path, *, every_split: bool = False) -> Result | str:
     from workbench.systems.source import Held
 
     try:
-        with Pipeline(path, every_split=every_split) as pipeline, watched_job() as job:
+        with Pipeline(path, every_split="unless paid" if every_split else False) as pipeline, watched_job() as job:
             job.spend = False
             return pipeline.run(job)
     except Held as held:

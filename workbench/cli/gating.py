@@ -93,7 +93,10 @@ class Gating:
         if save and several:
             _forget_saved(save := save.with_stem(f"{save.stem}-{path.stem}"))
         try:
-            with Pipeline(path, wanted.overrides, every_split=save is not None) as pipeline, watched_job() as job:
+            with (
+                Pipeline(path, wanted.overrides, every_split="unless paid" if save else False) as pipeline,
+                watched_job() as job,
+            ):
                 job.reuse = wanted.reuse
                 if wanted.sealed:
                     from workbench.reports.brief import of_totals

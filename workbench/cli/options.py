@@ -1,18 +1,21 @@
 """Arguments and options that several commands share."""
 
-from typing import Annotated
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, Signature, signature
+from typing import Annotated, Any
 
 import typer
+
+from workbench.suite.overrides import Overrides
+
+OVERRIDES_HEADING = "In place of the suite's settings"
 
 
 def suite_names(incomplete: str) -> list[str]:
     from workbench.suite.find import suite_files
 
     return [path.stem for path in suite_files() if path.stem.startswith(incomplete)]
-
-
-def _override(name: str, metavar: str, text: str) -> object:
-    return typer.Option(name, metavar=metavar, help=text, rich_help_panel="In place of the suite's settings")
 
 
 SuiteName = Annotated[
@@ -31,11 +34,38 @@ SuiteNames = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
 
-Candidate = Annotated[str | None, _override("--candidate", "X", "file.py:name, an answers file, or git:REF.")]
-Baseline = Annotated[str | None, _override("--baseline", "X", "file.py:name, an answers file, or git:REF.")]
-Split = Annotated[str | None, _override("--split", "NAME", "Gate this split, not the holdout.")]
-Threshold = Annotated[float | None, _override("--threshold", "T", "The candidate's decision threshold.")]
-CasesFile = Annotated[str | None, _override("--cases", "FILE", "The cases: a file or a glob.")]
-Input = Annotated[str | None, _override("--input", "TEXT", "The input: a column or a {column} template.")]
-Label = Annotated[str | None, _override("--label", "COLUMN", "The right answer's column.")]
-Also = Annotated[list[str] | None, _override("--also", "COLUMN", "A further field to grade. Repeat it for more.")]
+_OVERRIDES = {
+    "candidate": (str, "X", "file.py:name, an answers file, or git:REF."),
+    "baseline": (str, "X", "file.py:name, an answers file, or git:REF."),
+    "split": (str, "NAME", "Gate this split, not the holdout."),
+    "threshold": (float, "T", "The candidate's decision threshold."),
+    "cases": (str, "FILE", "The cases: a file or a glob."),
+    "input": (str, "TEXT", "The input: a column or a {column} template."),
+    "label": (str, "COLUMN", "The right answer's column."),
+    "also": (list[str], "COLUMN", "A further field to grade. Repeat it for more."),
+}
+
+
+def overridable(*only: str, but: str = "") -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Turns a command's `overrides` parameter into a flag for each setting."""
+    names = [name for name in only or _OVERRIDES if name != but]
+
+    def flag(name: str) -> Parameter:
+        kind, metavar, text = _OVERRIDES[name]
+        option = typer.Option(f"--{name}", metavar=metavar, help=text, rich_help_panel=OVERRIDES_HEADING)
+        return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option])
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def with_flags(*arguments: Any, **given: Any) -> None:
+            flags = {name: given.pop(name, None) for name in names}
+            flags["also"] = tuple(flags["also"]) if flags.get("also") else None
+            command(*arguments, overrides=Overrides(**flags), **given)
+
+        own = [each for each in signature(command).parameters.values() if each.name != "overrides"]
+        parameters = [*own, *map(flag, names)]
+        with_flags.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+        with_flags.__annotations__ = {each.name: each.annotation for each in parameters}
+        return with_flags
+
+    return decorate

@@ -1,6 +1,6 @@
 """Holds values against bounds. These are expressions, so they judge one threshold or a million alike."""
 
-from collections.abc import Sequence
+from functools import lru_cache
 
 import polars as pl
 
@@ -27,7 +27,8 @@ def z_of(confidence: float) -> float:
     return NormalDist().inv_cdf((1 + confidence) / 2)
 
 
-def rules_of(lines: Sequence[Line], doubts: Sequence[str | None], attempts: int) -> pl.DataFrame:
+@lru_cache(16)
+def rules_of(lines: tuple[Line, ...], doubts: tuple[str | None, ...], attempts: int) -> pl.DataFrame:
     """Two rows per line: the rule for its values, and at the next place the rule for its groups taken together."""
     rows = []
     for line, doubt in zip(lines, doubts, strict=True):
@@ -42,9 +43,19 @@ def rules_of(lines: Sequence[Line], doubts: Sequence[str | None], attempts: int)
             least = 0 if together else line.min_cases
             unowned = NEEDS_OWNER in bounds.values()
             rows.append(
-                (*numbers, None if together else z, per_case, least, unowned, shown_only, bool(doubt), bool(line.per))
+                (
+                    *numbers,
+                    None if together else z,
+                    per_case,
+                    least,
+                    unowned,
+                    shown_only,
+                    bool(doubt),
+                    bool(line.per),
+                    together,
+                )
             )
-    flags = dict.fromkeys(("unowned", "shown_only", "doubted", "grouped"), pl.Boolean)
+    flags = dict.fromkeys(("unowned", "shown_only", "doubted", "grouped", "together"), pl.Boolean)
     numeric = dict.fromkeys((*REACH, "z", "per_case", "min_cases"), pl.Float64)
     return pl.DataFrame(rows, numeric | flags, orient="row")
 
@@ -57,24 +68,29 @@ REACH = {
     "max_rise": col("paired") - col("baseline"),
 }
 """For each bound, the figure that is held against it."""
-SLACK = {key: reach - col(key) if key == "min" else col(key) - reach for key, reach in REACH.items()}
+_SLACK = {f"{key} slack": reach - col(key) if key == "min" else col(key) - reach for key, reach in REACH.items()}
+SLACKS = list(_SLACK)
 
 SMALL = col("n") < col("min_cases")
-MARGIN = pl.min_horizontal(SLACK.values())
-_unknown = pl.any_horizontal(col(key).is_not_null() & slack.is_null() for key, slack in SLACK.items())
-STATUS = (
+_unknown = pl.any_horizontal(col(key).is_not_null() & col(f"{key} slack").is_null() for key in REACH)
+_STATUS = (
     pl.when(SMALL & col("grouped"))
     .then(pl.lit("skipped"))
     .when("shown_only")
     .then(pl.lit("reported"))
     .when(SMALL | col("doubted"))
     .then(pl.lit("undecided"))
-    .when(MARGIN < -TOLERANCE)
+    .when(col("margin") < -TOLERANCE)
     .then(pl.lit("fail"))
     .when(_unknown | col("unowned") | (col("n") == 0))
     .then(pl.lit("undecided"))
     .otherwise(pl.lit("pass"))
 )
+
+
+def judged(rows: pl.LazyFrame) -> pl.LazyFrame:
+    """Rows that have their rule beside them, with `SLACKS`, the least of which is the `margin`, and `status`."""
+    return rows.with_columns(**_SLACK).with_columns(margin=pl.min_horizontal(SLACKS)).with_columns(status=_STATUS)
 
 
 def with_rules(table: pl.DataFrame, rules: pl.DataFrame, together: bool = False) -> pl.DataFrame:

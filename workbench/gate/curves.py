@@ -83,16 +83,16 @@ class Curves:
         line, known = lines[index], self._blocked.get(index)
         if known and known[0] == line:
             return known[1]
-        own, together = bounds.rules_of([line], [self.doubts[index]], self.measures.evidence.attempts).to_dicts()
+        own, together = bounds.rules_of((line,), (self.doubts[index],), self.measures.evidence.attempts).to_dicts()
         curve = self._curves[index].with_columns(row=col("key") // self._width, step=col("key") % self._width)
         parts = [_ruled(curve.with_columns(baseline=self._table["baseline"].gather(curve["row"])), own)]
         if line.max_gap is not None or (line.per and line.min_cases):
             if index not in self._together:
                 self._together[index] = _together(parts[0].collect())
             parts.append(_ruled(self._together[index], together))
-        bad = bounds.STATUS.is_in(["fail", "undecided"]).cast(pl.Int64)
+        bad = col("status").is_in(["fail", "undecided"]).cast(pl.Int64)
         turn = bad - pl.when(col("step") > 0).then(bad.shift()).otherwise(0)
-        turns = pl.concat(part.select("step", turn=turn).filter(col("turn") != 0) for part in parts)
+        turns = pl.concat(bounds.judged(part).select("step", turn=turn).filter(col("turn") != 0) for part in parts)
         state = turns.group_by("step").agg(col("turn").sum()).sort("step").with_columns(bad=col("turn").cum_sum() > 0)
         edges = (
             state.filter(col("bad") != col("bad").shift(fill_value=False)).collect(engine="in-memory")["step"].to_list()

@@ -17,6 +17,18 @@ col = pl.col
 UNCHOSEN = "nobody has chosen the threshold"
 _EXTREMES = bounds.extremes("value") | bounds.extremes("baseline")
 _TOGETHER = [getattr(term, bounds.combined(name))().alias(name) for name, term in _EXTREMES.items()]
+_GAPS = {"value": bounds.gap(), "baseline": bounds.gap("baseline"), "n": col("value_groups")}
+_SHOWN = ~col("together") | col("max").is_not_null() | col("unowned") | (col("n") == 0)
+_LOW, _HIGH = bounds.wilson(col("value"), col("n") / col("per_case"), col("z").fill_null(bounds.Z95))
+_DESCRIBED = [
+    *("line", "slice", "label", "together", "status", "value", "baseline", "paired", "n", "margin"),
+    *(_LOW.alias("low"), _HIGH.alias("high"), *bounds.SLACKS),
+]
+
+
+def _collected(rows: pl.LazyFrame) -> pl.DataFrame:
+    """On a few rows, planning a query takes longer than running it, and a slider waits for this."""
+    return rows.collect(engine="in-memory", optimizations=pl.QueryOptFlags.none())
 
 
 def line_doubts(measures: Measures) -> list[str | None]:
@@ -42,23 +54,17 @@ class Judgement:
         self, measures: Measures, table: pl.DataFrame, lines: Sequence[Line], doubts: Sequence[str | None]
     ) -> None:
         self.measures, self.lines, self.doubts = measures, lines, doubts
-        rules = bounds.rules_of(lines, doubts, measures.evidence.attempts)
-        rows = bounds.with_rules(table, rules).with_columns(together=False)
+        rules = bounds.rules_of(tuple(lines), tuple(doubts), measures.evidence.attempts)
+        rows = bounds.with_rules(table, rules)
         if grouped := [index for index, line in enumerate(lines) if line.per]:
-            found = rows.filter("grouped").group_by("line").agg(_TOGETHER)
-            together = pl.DataFrame({"line": grouped}).join(found, on="line", how="left")
-            together = together.select(
-                "line", value=bounds.gap(), baseline=bounds.gap("baseline"), n=col("value_groups").fill_null(0)
-            )
-            rows = pl.concat(
-                [bounds.with_rules(together, rules, True).with_columns(together=True), rows], how="diagonal"
-            )
-        self.frame = rows.with_columns(status=bounds.STATUS).filter(
-            ~col("together") | col("max").is_not_null() | col("unowned") | (col("n") == 0)
-        )
-        bad = self.frame.select("line", "status").filter(col("status").is_in(["fail", "undecided"]))
-        statuses = set(bad["status"])
-        self.blocking = set(bad["line"])
+            found = rows.lazy().group_by("line").agg(_TOGETHER).select("line", **_GAPS)
+            together = bounds.with_rules(pl.DataFrame({"line": grouped}), rules, True).lazy()
+            together = together.join(found, on="line", how="left").with_columns(col("n").fill_null(0))
+            rows = pl.concat([_collected(together), rows], how="diagonal").sort("line", maintain_order=True)
+        self.frame = _collected(bounds.judged(rows.lazy()).filter(_SHOWN))
+        bad = self.frame["status"].is_in(["fail", "undecided"])
+        statuses = set(self.frame["status"].filter(bad))
+        self.blocking = set(self.frame["line"].filter(bad))
         """The places of the lines that fail or are undecided."""
         self.verdict: Verdict = "fail" if "fail" in statuses else "undecided" if "undecided" in statuses else "pass"
         self.gates_nothing = all(line.report or any(line is built_in for built_in in BUILT_IN) for line in lines)
@@ -72,17 +78,12 @@ class Judgement:
         return self.described(self.frame.filter(col("status").is_in(statuses)))
 
     def described(self, frame: pl.DataFrame) -> list[Row]:
-        low, high = bounds.wilson(col("value"), col("n") / col("per_case"), col("z").fill_null(bounds.Z95))
-        frame = frame.sort("line", maintain_order=True).select(
-            *("line", "slice", "label", "together", "status", "value", "baseline", "paired", col("n").cast(pl.Int64)),
-            *(bounds.MARGIN.alias("margin"), low.alias("low"), high.alias("high")),
-            *(slack.alias(key) for key, slack in bounds.SLACK.items()),
-        )
+        frame = frame.select(_DESCRIBED)
         shares = [metric_named(line.metric).share for line in self.lines]
         rows = []
         for index, cut, label, together, status, value, was, paired, n, margin, low, high, *slacks in frame.iter_rows():
             line, doubt = self.lines[index], self.doubts[index]
-            slack = {key: room for key, room in zip(bounds.SLACK, slacks, strict=True) if room is not None}
+            slack = {key: room for key, room in zip(bounds.REACH, slacks, strict=True) if room is not None}
             parts = [] if cut is None else cut.split(JOINT)
             if label is not None:
                 parts.insert(self.measures.evidence.scopes[index].label_at, label)
@@ -91,7 +92,7 @@ class Judgement:
             rows.append(
                 Row(
                     *(line, index, "/".join(part or MISSING for part in parts) or None, cut, label, together, status),
-                    *(value, was, paired, n, margin),
+                    *(value, was, paired, int(n), margin),
                     (low, high) if shares[index] and value is not None and not together else None,
                     {"max_gap": slack["max"]} if together and slack else slack,
                     doubt,

@@ -17,6 +17,9 @@ CHOICES: dict[Choice, str] = {
     "stop": "stop",
 }
 
+EASED = "line eased after the result"
+"""Said beside the verdict of a candidate for which a failing line was eased."""
+
 
 class Edit(Struct, frozen=True, omit_defaults=True):
     """One difference between two gates."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, Self
+from typing import TYPE_CHECKING, Literal, Protocol, Self
 
 from workbench.repo import top_of
 from workbench.seen import Seen
@@ -24,6 +24,10 @@ if TYPE_CHECKING:
     from workbench.run.stages import Stages
 
 
+Reach = bool | Literal["unless paid"]
+"""Whether to ask also about the cases that no line needs."""
+
+
 class Watched(Protocol):
     def changed(self) -> Path | None: ...
 
@@ -36,7 +40,7 @@ def setups_of(suite: Suite) -> dict[str, Setup | None]:
 
 
 class Pipeline:
-    def __init__(self, path: Path, overrides: Overrides = NO_OVERRIDES, *, every_split: bool = False) -> None:
+    def __init__(self, path: Path, overrides: Overrides = NO_OVERRIDES, *, every_split: Reach = False) -> None:
         self.path, self.overrides, self.every_split = path, overrides, every_split
         self.spares = Spares()
         self.sources: dict[str, Source] = {}
@@ -102,7 +106,11 @@ class Pipeline:
         job.check()
         sources = {setup.role: self.sources[name] for name, setup in setups.items() if setup}
         entries = self.stages.ledger if cases is None else list(ledger)
-        return self.stages.run(suite, loaded, entries, sources, job, self.every_split, revealed)
+        every_split = self.every_split is True
+        if self.every_split == "unless paid":
+            judged = any(check.judge for check in suite.spec.check)
+            every_split = not judged and not any(source.setup.system.is_paid for source in sources.values())
+        return self.stages.run(suite, loaded, entries, sources, job, every_split, revealed)
 
     def _refuse_sealed(self, suite: Suite, sha256: str) -> None:
         if sha256.strip().lower() in self.stages.seen["cases"].digests().values():

@@ -17,7 +17,7 @@ from workbench.grading.checks import Checker
 from workbench.grading.classes import Classes, classes_of
 from workbench.grading.outcomes import Fields, read_answers, settled, spread
 from workbench.hygiene.texts import leaked
-from workbench.ledger.changes import Change
+from workbench.ledger.changes import EASED, Change
 from workbench.ledger.file import Entry, of_kind, read_ledger
 from workbench.repo import commit_of, top_of
 from workbench.run import veil
@@ -100,8 +100,7 @@ class Stages:
         baseline = sources.get("baseline")
         summary = baseline.summary() if isinstance(baseline, Summarised) else None
         asked = {role: source for role, source in sources.items() if not isinstance(source, Summarised)}
-        # Cases that no line needs are not worth paying for.
-        wanted = needed | (every_split and not any(source.setup.system.is_paid for source in asked.values()))
+        wanted = needed | every_split
         request = Request(cases, wanted, veiled, spec.attempts)
         with ThreadPoolExecutor(4) as pool:
             commit = pool.submit(commit_of, suite.root, "HEAD") if top_of(suite.root) else None
@@ -200,7 +199,7 @@ def _notes(suite: Suite, ledger: list[Entry], candidate: Identity) -> list[str]:
     notes = [f"overridden: {', '.join(suite.overridden)}"] if suite.overridden else []
     changes = [change for change in of_kind(ledger, Change) if change.candidate == candidate.fingerprint]
     if any(edit.eased_while_failing for change in changes for edit in change.edits):
-        notes.insert(0, "line eased after the result")
+        notes.insert(0, EASED)
     return notes
 
 

@@ -54,7 +54,9 @@ class Git(Source):
             then = load_suite(path, root=root) if self._has_suite else structs.replace(suite, root=root)
             # What is read from its answers is today's business. How it is called is that commit's.
             spec = structs.replace(suite.spec, input=then.spec.input, cases=then.spec.cases)
-            system = self._system(then.spec.candidate, then.spec.threshold_of(then.spec.candidate))
+            # Without a suite of its own it borrows today's, but not a threshold that is the candidate's alone.
+            threshold = then.spec.threshold_of(then.spec.candidate if self._has_suite else System())
+            system = self._system(then.spec.candidate, threshold)
             setup = Setup(self.setup.role, system, structs.replace(suite, root=root, spec=spec), tree, self.setup.home)
             self.inner = source_for(setup, self.spares)
             self.live = self.inner.live

@@ -6,9 +6,11 @@ import typer
 from workbench.cli import options
 from workbench.cli.output import say, watched_job
 from workbench.errors import InputError
+from workbench.suite.overrides import Overrides
 from workbench.words import count, one_line
 
 
+@options.overridable("candidate")
 def command(
     suite: options.SuiteName = None,
     output: Annotated[
@@ -23,16 +25,16 @@ def command(
     force: Annotated[
         bool, typer.Option("--force", help="Replace the baseline although the gate does not pass.")
     ] = False,
-    candidate: options.Candidate = None,
+    *,
+    overrides: Overrides,
 ) -> None:
     """Record the candidate's answers, as a file to commit and use as the next baseline."""
     from workbench.run.pipeline import Pipeline
     from workbench.storage import read_bytes, write_atomic
     from workbench.suite.find import find_suite
-    from workbench.suite.overrides import Overrides
 
     with (
-        Pipeline(find_suite(suite), Overrides(candidate=candidate), every_split=True) as pipeline,
+        Pipeline(find_suite(suite), overrides, every_split=True) as pipeline,
         watched_job() as job,
     ):
         read = pipeline.read_suite()

@@ -1,11 +1,14 @@
 from typing import Annotated
 
 import typer
+from msgspec import structs
 
 from workbench.cli import options
 from workbench.cli.output import say, say_json, watched_job
+from workbench.suite.overrides import Overrides
 
 
+@options.overridable(but="candidate")
 def command(
     suite: Annotated[str, typer.Argument(help="A name in thresholds/, or a path.", autocompletion=options.suite_names)],
     candidates: Annotated[
@@ -13,25 +16,17 @@ def command(
         typer.Argument(help="Each is file.py:name, an answers file, or git:REF. One alone is set beside the suite's."),
     ],
     as_json: options.AsJson = False,
-    baseline: options.Baseline = None,
-    split: options.Split = None,
-    threshold: options.Threshold = None,
-    cases: options.CasesFile = None,
-    input: options.Input = None,
-    label: options.Label = None,
-    also: options.Also = None,
+    *,
+    overrides: Overrides,
 ) -> None:
     """Set several candidates side by side, with the cases behind each kind of error."""
     from workbench.run.pipeline import Pipeline
     from workbench.suite.find import find_suite
-    from workbench.suite.overrides import Overrides
 
     results = {}
     with Pipeline(find_suite(suite)) as pipeline, watched_job() as job:
         for target in candidates if len(candidates) > 1 else [None, *candidates]:
-            pipeline.overrides = Overrides(
-                cases, input, label, None if also is None else tuple(also), target, baseline, split, threshold
-            )
+            pipeline.overrides = structs.replace(overrides, candidate=target)
             results[target or "candidate"] = pipeline.run(job)
     from workbench.reports.compare import compare_data, compare_text
 

@@ -5,9 +5,11 @@ import typer
 from workbench.cli import options, signing
 from workbench.cli.output import say, watched_job
 from workbench.errors import InputError, suggest
+from workbench.suite.overrides import Overrides
 from workbench.words import one_line
 
 
+@options.overridable("candidate")
 def command(
     words: Annotated[
         list[str],
@@ -20,14 +22,14 @@ def command(
     against: Annotated[
         str | None, typer.Option(metavar="REF", help="Decide on the result of `gate --against REF`.")
     ] = None,
-    candidate: options.Candidate = None,
+    *,
+    overrides: Overrides,
 ) -> None:
     """Run the gate, and record what was decided. A release without a pass is an exception, and changes no verdict."""
     from workbench.ledger.changes import CHOICES
     from workbench.ledger.file import ledger_path
     from workbench.run.pipeline import Pipeline
     from workbench.suite.find import find_suite, project_root
-    from workbench.suite.overrides import Overrides
 
     *names, word = words
     said = word.strip().lower().replace("-", " ").replace("_", " ")
@@ -37,7 +39,7 @@ def command(
         raise InputError(f"Give a suite, then one decision: {', '.join(CHOICES)}.{hint * hint.startswith(' Did')}")
     signing.require(reason, role)
     path = find_suite(names[0] if names else None)
-    with Pipeline(path, Overrides(candidate=candidate)) as pipeline, watched_job() as job:
+    with Pipeline(path, overrides) as pipeline, watched_job() as job:
         job.reuse = True
         if against is None:
             result = pipeline.run(job)

@@ -1,12 +1,15 @@
 from typing import Annotated
 
 import typer
+from msgspec import structs
 
 from workbench.cli import options
 from workbench.cli.output import say, say_json, watched_job
 from workbench.errors import InputError
+from workbench.suite.overrides import Overrides
 
 
+@options.overridable(but="split")
 def command(
     suite: options.SuiteName = None,
     split: Annotated[str | None, typer.Option(metavar="NAME", help="Only this split. Every split by default.")] = None,
@@ -18,24 +21,16 @@ def command(
         bool, typer.Option("--tuning", help="With --reveal: you will fix what you read, which spends it.")
     ] = False,
     as_json: options.AsJson = False,
-    candidate: options.Candidate = None,
-    baseline: options.Baseline = None,
-    threshold: options.Threshold = None,
-    cases: options.CasesFile = None,
-    input: options.Input = None,
-    label: options.Label = None,
-    also: options.Also = None,
+    *,
+    overrides: Overrides,
 ) -> None:
     """List the cases that the candidate broke, fixed or changed."""
     from workbench.run.pipeline import Pipeline
     from workbench.suite.find import find_suite
-    from workbench.suite.overrides import Overrides
 
     if tuning and not reveal:
         raise InputError("--tuning goes with --reveal.")
-    overrides = Overrides(
-        cases, input, label, None if also is None else tuple(also), candidate, baseline, split, threshold
-    )
+    overrides = structs.replace(overrides, split=split)
     with Pipeline(find_suite(suite), overrides, every_split=split is None) as pipeline, watched_job() as job:
         result = pipeline.run(job)
         from workbench.reports.diff import diff_data, diff_text, shown_ids

@@ -5,9 +5,11 @@ import typer
 
 from workbench.cli import options, signing
 from workbench.cli.output import say, watched_job
+from workbench.suite.overrides import Overrides
 from workbench.words import count, one_line
 
 
+@options.overridable()
 def command(
     suite: options.SuiteName = None,
     against: Annotated[
@@ -15,14 +17,8 @@ def command(
     ] = None,
     reason: signing.Reason = None,
     role: signing.Role = None,
-    candidate: options.Candidate = None,
-    baseline: options.Baseline = None,
-    split: options.Split = None,
-    threshold: options.Threshold = None,
-    cases: options.CasesFile = None,
-    input: options.Input = None,
-    label: options.Label = None,
-    also: options.Also = None,
+    *,
+    overrides: Overrides,
 ) -> None:
     """Record why the gate was changed by hand, so that `gate --against` accepts that very change."""
     from workbench.ledger.file import ledger_path, unread_suite
@@ -32,10 +28,7 @@ def command(
     from workbench.run.release.base import Base, main_or_error
     from workbench.run.release.changes import record_edits
     from workbench.suite.find import find_suite, project_root
-    from workbench.suite.overrides import Overrides
 
-    fields = None if also is None else tuple(also)
-    overrides = Overrides(cases, input, label, fields, candidate, baseline, split, threshold)
     root = project_root(Path(suite).absolute().parent if suite else Path.cwd())
     with Base(root, against or main_or_error(root)) as base:
         old = Against(base)

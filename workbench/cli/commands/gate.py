@@ -4,12 +4,14 @@ from typing import Annotated
 import typer
 
 from workbench.cli import options
+from workbench.suite.overrides import Overrides
 
 
 def _file(text: str) -> object:
     return typer.Option(metavar="FILE", help=text, rich_help_panel="Reports")
 
 
+@options.overridable()
 def command(
     suites: options.SuiteNames = None,
     as_json: options.AsJson = False,
@@ -28,24 +30,16 @@ def command(
     junit: Annotated[Path | None, _file("Write JUnit XML here.")] = None,
     markdown: Annotated[Path | None, _file("Write Markdown, for a pull request comment or a step summary.")] = None,
     save: Annotated[Path | None, _file("Write the whole run, to open on the screen.")] = None,
-    candidate: options.Candidate = None,
-    baseline: options.Baseline = None,
-    split: options.Split = None,
-    threshold: options.Threshold = None,
-    cases: options.CasesFile = None,
-    input: options.Input = None,
-    label: options.Label = None,
-    also: options.Also = None,
+    *,
+    overrides: Overrides,
 ) -> None:
     """Give the verdict, for CI. Exits 0 on pass, 1 on fail, and 2 if undecided or on bad input."""
     from workbench.cli.gating import Gating, Wanted
-    from workbench.suite.overrides import Overrides
 
-    fields = None if also is None else tuple(also)
     files = {"report": report, "junit": junit, "markdown": markdown, "save": save}
     wanted = Wanted(
         names=suites or [],
-        overrides=Overrides(cases, input, label, fields, candidate, baseline, split, threshold),
+        overrides=overrides,
         against=against,
         sealed=sealed,
         allow_remote=allow_remote,

@@ -19,16 +19,11 @@ HOW_TO_START = f"""There is no suite here: no {FOLDER}/*.toml in this folder or 
   workbench --help  lists the other commands"""
 
 
+@options.overridable()
 def command(
     suite: options.SuiteName = None,
-    candidate: options.Candidate = None,
-    baseline: options.Baseline = None,
-    split: options.Split = None,
-    threshold: options.Threshold = None,
-    cases: options.CasesFile = None,
-    input: options.Input = None,
-    label: options.Label = None,
-    also: options.Also = None,
+    *,
+    overrides: Overrides,
 ) -> None:
     """Open the screen on a suite, or on a run from `gate --save`. It reruns as you save."""
     known = [] if suite else suite_files()
@@ -36,9 +31,6 @@ def command(
         typer.echo(HOW_TO_START, err=True)
         raise typer.Exit(2)
     path = known[0] if known else find_suite(suite)
-    overrides = Overrides(
-        cases, input, label, None if also is None else tuple(also), candidate, baseline, split, threshold
-    )
     saved = _is_saved(path)
     if saved and overrides.described():
         raise InputError("A saved run is shown as it was, so none of its settings can be overridden.")

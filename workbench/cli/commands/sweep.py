@@ -6,8 +6,10 @@ import typer
 from workbench.cli import options
 from workbench.cli.output import say, say_json, watched_job
 from workbench.errors import InputError
+from workbench.suite.overrides import Overrides
 
 
+@options.overridable(but="threshold")
 def command(
     suite: options.SuiteName = None,
     step: Annotated[
@@ -20,18 +22,12 @@ def command(
     ] = None,
     as_json: options.AsJson = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print the table as CSV and nothing else.")] = False,
-    candidate: options.Candidate = None,
-    baseline: options.Baseline = None,
-    split: options.Split = None,
-    cases: options.CasesFile = None,
-    input: options.Input = None,
-    label: options.Label = None,
-    also: options.Also = None,
+    *,
+    overrides: Overrides,
 ) -> None:
     """Show the gate at each decision threshold, and where it passes."""
     from workbench.run.pipeline import Pipeline
     from workbench.suite.find import find_suite
-    from workbench.suite.overrides import Overrides
 
     if as_json and as_csv:
         raise InputError("Choose one of --json and --csv.")
@@ -41,8 +37,7 @@ def command(
     costs = {key: cost for key, cost in given.items() if cost is not None}
     if not all(isfinite(cost) and cost >= 0 for cost in costs.values()):
         raise InputError("A cost needs a number, 0 or more.")
-    overrides = Overrides(cases, input, label, None if also is None else tuple(also), candidate, baseline, split)
-    with Pipeline(find_suite(suite), overrides, every_split=True) as pipeline, watched_job() as job:
+    with Pipeline(find_suite(suite), overrides, every_split="unless paid") as pipeline, watched_job() as job:
         if (read := pipeline.read_suite()).spec.score is None:
             raise InputError("There is no threshold to sweep: the suite has no [score] table.", read.file)
         result = pipeline.run(job)

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from workbench.errors import InputError
-from workbench.ledger.changes import Edit
+from workbench.ledger.changes import EASED, Edit
 from workbench.ledger.file import ledger_at
 from workbench.run.pipeline import Pipeline, setups_of
 from workbench.run.release.base import Base
@@ -24,7 +24,6 @@ from workbench.systems.source import Job
 from workbench.words import some
 
 MOST_OLD_PROBLEMS = 20
-EASED = "line eased after the result"
 
 
 class Found(Struct, frozen=True):

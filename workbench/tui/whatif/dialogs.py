@@ -10,6 +10,7 @@ from textual.content import Content
 
 from workbench.errors import InputError
 from workbench.gate.rows import MISSING
+from workbench.ledger.changes import EASED
 from workbench.run.adjust import COSTS, Plan, plan_save
 from workbench.run.explore import slice_sizes, slice_words
 from workbench.run.release.changes import signed
@@ -78,7 +79,7 @@ def _described(plan: Plan, trial: Trial) -> Content:
         + toned(was.upper(), TONES[was])
         + " → "
         + toned(now.upper(), TONES[now])
-        + toned(", line eased after the result" * plan.eased, "warn")
+        + toned(f", {EASED}" * plan.eased, "warn")
     ]
     if plan.eased:
         lines.append(toned("This candidate's verdict will say so from now on.", "warn"))

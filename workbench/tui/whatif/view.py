@@ -7,6 +7,7 @@ from workbench.gate.judge import Judgement
 from workbench.gate.rows import Row
 from workbench.gate.verdict import Standing
 from workbench.gate.whatif import BoundRange
+from workbench.ledger.changes import EASED
 from workbench.run.adjust import Draft
 from workbench.run.explore import Exploration, Reading
 from workbench.run.release.changes import not_passing
@@ -47,7 +48,7 @@ def view_of(exploration: Exploration, draft: Draft) -> View:
         *(exploration, draft, readings, _rows(standings)),
         gated.bound_ranges(standings[-1], draft.threshold),
         [tradeoff.moved(gated.saved, now) for tradeoff in tradeoffs if tradeoff],
-        any(edit.eased_while_failing for edit in edits) or any(note.startswith("line eased") for note in result.notes),
+        any(edit.eased_while_failing for edit in edits) or EASED in result.notes,
     )
 
 

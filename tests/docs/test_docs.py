@@ -1,0 +1,88 @@
+"""The manual's examples run, its links lead somewhere, and its tables are the code's."""
+
+import os
+import re
+import runpy
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from tests.conftest import ROOT
+from workbench.suite.model import Spec
+from workbench.suite.typed import Reader
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+NEEDS_A_PERSON = re.compile(r"workbench (label|demo|init +#)|workbench +#")
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def commands(page):
+    lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
+    return [line for line in lines if line.startswith("workbench") and not NEEDS_A_PERSON.match(line)]
+
+
+def pages(having):
+    return pytest.mark.parametrize("page", [page for page in PAGES if having(page)], ids=lambda page: page.name)
+
+
+@pages(commands)
+def test_commands_run_in_the_sample(project, tmp_path, page):
+    project.sample()
+    project.commit()
+    project.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    project.replace("thresholds/tickets.toml", "min = 0.6", "min = 0.65")
+    project.write("traffic.csv", "subject,message\nParcel,The box with our new printer is late\n")
+    sealed = [
+        {"subject": f"Sealed {n}", "body": "An invoice", "category": "billing", "priority": "low"} for n in range(9)
+    ]
+    project.write("../vault/tickets.jsonl", sealed)
+    env = os.environ | {"VAULT": str(tmp_path / "vault"), "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    for line in commands(page):
+        done = subprocess.run(line, shell=True, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        # The samples fail on purpose, so a gate among the examples exits 1.
+        gates = re.match(r"workbench (gate|run\.)", line) is not None
+        assert (done.returncode, done.stderr) == (gates, ""), line + done.stdout
+
+
+@pages(lambda page: blocks(page, "toml"))
+def test_suites_have_only_known_keys_and_whole_ones_run(project, page):
+    project.sample()
+    project.commit()
+    for text in blocks(page, "toml"):
+        keys = tomllib.loads(text)
+        if "min" not in keys:
+            assert Reader(text, page.name).tidy(keys, Spec).keys() == keys.keys()
+        if keys.get("cases") == "cases/tickets.jsonl":
+            project.write("thresholds/example.toml", text)
+            assert project.gate("example").counts["run"] > 70
+
+
+def test_python_examples_run(project):
+    project.sample()
+    found = {}
+    for page in PAGES:
+        exec("\n".join(blocks(page, "python")), found)
+    found["test_the_new_rules_break_one_case"]()
+    assert found["short_enough"]("two words", {"limit": "1"}) == (False, "2 words")
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            linked = page.parent / target if target else page
+            assert linked.is_file(), (page.name, target)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
+                assert anchor in [heading.lower().replace(" ", "-") for heading in headings], (page.name, anchor)
+
+
+def test_the_reference_tables_are_current():
+    filled = runpy.run_path(str(ROOT / "docs/tables.py"))["filled"]
+    stale = [page.name for page in PAGES if filled(page.read_text()) != page.read_text()]
+    assert not stale, "Run `make docs`."
