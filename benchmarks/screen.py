@@ -124,7 +124,7 @@ def browsing(term: Terminal, size: int) -> dict[str, list[float]]:
         term.key("\x1b", "q78 ")  # the second readable case
     os.write(term.ours, b"g")
     term.settle(0.5)
-    term.key("r", "running…")
+    term.key("r", "╌")  # the progress bar
     found["scroll a row during a run"] = []
     for row in range(2, ROUNDS + 2):
         start, term.written = time.perf_counter(), b""
