@@ -95,6 +95,15 @@ async def test_help_and_the_palette_follow_from_the_tables(project, screen):
         await seen.sees("apple pie")
 
 
+async def test_quitting_while_panes_are_still_being_mounted_is_no_crash(project, screen):
+    project.notes()
+    async with screen(wait=False) as seen:
+        await seen.until(lambda: seen.app.main.pane)
+        seen.app.exit()
+        await seen.app.main.action_open("cases")
+    assert seen.app.return_code == 0
+
+
 def test_each_key_has_one_function():
     assert len({action.key for action in ACTIONS}) == len(ACTIONS)
     assert all(callable(resolve_name(action.target)) for action in ACTIONS)

@@ -71,7 +71,7 @@ class Workbench(App[None]):
         self.follow_feed()
 
     def follow_feed(self) -> None:
-        if self.snapshot is not self.feed.snapshot:
+        if self.main.alive and self.snapshot is not self.feed.snapshot:
             self.snapshot = self.feed.snapshot
             self.main.follow()
 
@@ -149,7 +149,7 @@ class Workbench(App[None]):
         self._newest[kind] = ticket = object()
 
         def deliver(outcome: Callable[[], object]) -> None:
-            if self._newest.get(kind) is ticket:
+            if self.main.alive and self._newest.get(kind) is ticket:
                 del self._newest[kind]
                 outcome()
 

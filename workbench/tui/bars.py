@@ -82,7 +82,7 @@ class KeyBar(Bar):
 
     def follow(self) -> None:
         shell, main = self.shell, self.shell.main
-        if not shell.is_running:
+        if not main.alive:
             return
         active = main.active_bindings
         own: dict[str, tuple[str, str, str]] = {}

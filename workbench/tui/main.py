@@ -61,6 +61,11 @@ class Main(Screen[None]):
     def compose(self) -> ComposeResult:
         yield from (self.top, self.tab_bar, self.waiting, self.key_bar)
 
+    @property
+    def alive(self) -> bool:
+        """False from the moment of quitting, when work that was queued before must touch no widget."""
+        return self.shell.is_running and self.is_attached
+
     def follow(self) -> None:
         """Bring what is visible up to date with the app's snapshot."""
         snapshot = self.shell.snapshot
@@ -106,14 +111,13 @@ class Main(Screen[None]):
         self.tab_bar.show(self.tabs, self.tab, badges)
 
     async def _mounted(self, tab: Tab) -> Pane | None:
-        if tab.name not in self.panes and self.shell.is_running:
+        if tab.name not in self.panes and self.alive:
             self.panes[tab.name] = pane = pane_class(tab)()
             pane.display = False
             self._mounting = self.mount(pane, before=self.key_bar)
         if self._mounting:
             await self._mounting
-        # The app may have quit meanwhile.
-        return self.panes.get(tab.name) if self.shell.is_running else None
+        return self.panes.get(tab.name) if self.alive else None
 
     async def action_open(self, name: str) -> None:
         tab, result = next(tab for tab in PANES if tab.name == name), self.shell.result
@@ -129,6 +133,8 @@ class Main(Screen[None]):
     async def drill(self, title: str, pick: Pick) -> None:
         from workbench.tui.panes.behind import BehindPane
 
+        if not self.alive:
+            return
         pane = BehindPane(title, pick)
         pane.display = False
         await self.mount(pane, before=self.key_bar)
@@ -136,7 +142,7 @@ class Main(Screen[None]):
 
     def _display(self, pane: Pane) -> None:
         old, self.pane = self.pane, pane
-        if old is pane or not self.shell.is_running:
+        if old is pane or not self.alive:
             return
         if old is None:
             self.waiting.display = False
@@ -155,7 +161,7 @@ class Main(Screen[None]):
 
     def _catch_up(self) -> None:
         snapshot = self.shell.snapshot
-        if self.pane and snapshot.result and self.pane.shown is not snapshot.result:
+        if self.alive and self.pane and snapshot.result and self.pane.shown is not snapshot.result:
             self.pane.shown = snapshot.result
             self.pane.show(snapshot.result, snapshot)
 
