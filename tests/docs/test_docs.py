@@ -45,9 +45,9 @@ def test_commands_run_in_the_sample(project, tmp_path, page):
     env = os.environ | {"VAULT": str(tmp_path / "vault"), "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     for line in commands(page):
         done = subprocess.run(line, shell=True, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-        # The samples fail on purpose, so a gate among the examples exits 1.
+        # The samples fail on purpose, so a gate exits 1. The sealed set lacks most labels, and so is undecided.
         gates = re.match(r"workbench (gate|run\.)", line) is not None
-        assert (done.returncode, done.stderr) == (gates, ""), line + done.stdout
+        assert (done.returncode, done.stderr) == (2 if "--sealed" in line else gates, ""), line + done.stdout
 
 
 @pages(lambda page: blocks(page, "toml"))

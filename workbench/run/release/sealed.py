@@ -12,6 +12,7 @@ from workbench import repo
 from workbench.cases.load import build_cases
 from workbench.cases.model import Cases
 from workbench.cases.read import read_table
+from workbench.cases.spelling import respelled
 from workbench.errors import InputError
 from workbench.gate.rows import Row
 from workbench.gate.verdict import Gate
@@ -112,7 +113,11 @@ def run_sealed(pipeline: Pipeline, job: Job, allow_remote: bool) -> Totals:
     if not any(seal.sha256 == digest for seal in of_kind(read_ledger(suite), Seal)):
         raise suite.error("The ledger does not say who labelled this set. Pin it with `workbench seal`.", "sealed")
     cases = sealed_cases(suite, pin.cases, data, digest)
-    leaked = also_open(suite, cases, pipeline.stages.load(suite))
+    open_cases = pipeline.stages.load(suite)
+    leaked = also_open(suite, cases, open_cases)
+    # A label that the sealed set lacks still needs its row, which is then undecided.
+    labels = respelled(pl.Series([*cases.labels(), *open_cases.labels()], dtype=pl.String), cases.match_case)
+    cases = structs.replace(cases, known_labels=labels.unique().sort().to_list())
     old = suite.spec.baseline
     # Answers that the repository holds are for other cases.
     on_file = old is not None and bool(old.answers or old.summary) and pipeline.overrides.baseline is None
