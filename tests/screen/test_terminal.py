@@ -59,7 +59,7 @@ def terminal(*command):
 
 
 def busy_workers(project, term):
-    term.sees(b"running")
+    term.sees(b"quit")
     term.until((project.root / "../asked").exists)
     workers = psutil.Process(term.process.pid).children(recursive=True)
     assert workers

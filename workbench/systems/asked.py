@@ -36,6 +36,7 @@ class Asked(Source):
         super().__init__(setup, spares)
         self.pace = 0.0
         """Seconds per call, as last seen."""
+        self._done, self._seconds = 0, 0.0
         self.models: list[str] = []
         """The models that a server says gave the answers in use."""
         self._answered: str | None = None
@@ -124,8 +125,10 @@ class Asked(Source):
         finally:
             # A cancelled run keeps what it has learnt.
             self._learn(arrived)
-            if done >= 10:
-                self.pace = (time.perf_counter() - started) / done
+            # A few calls are mostly start-up, so they must not outweigh many.
+            self._done, self._seconds = self._done + done, self._seconds + time.perf_counter() - started
+            if self._done >= 10:
+                self.pace = self._seconds / self._done
             if store and store.fault:
                 self.warnings.append(store.fault)
 
