@@ -3,8 +3,11 @@
 import glob
 import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
+from threading import Thread
 
 from workbench import limits
 from workbench.stamps import Stamp, digest_of, stamp_of
@@ -24,12 +27,22 @@ class Seen:
         self._settled: dict[Path, Stamp] = {}
 
     def read(self, name: str, limit: int = limits.FILE_BYTES) -> bytes:
+        with self.reading(name, limit) as data:
+            return data
+
+    @contextmanager
+    def reading(self, name: str, limit: int = limits.FILE_BYTES) -> Iterator[bytes]:
+        """A file's bytes, which are hashed on the other core while the block works on them."""
         path = Path(os.path.normpath(self.root / name))
         stamp = stamp_of(str(path))
         self.files[path] = stamp, ""
         data = read_bytes(path, name, limit)
-        self.files[path] = stamp, sha256(data).hexdigest()
-        return data
+        hashing = Thread(target=lambda: self.files.update({path: (stamp, sha256(data).hexdigest())}))
+        hashing.start()
+        try:
+            yield data
+        finally:
+            hashing.join()
 
     def note(self, name: str | Path) -> None:
         """Depend on a file or folder that something else reads."""
@@ -69,7 +82,7 @@ class Seen:
             same = digest == digest_of(str(path))
         else:
             same = now == stamp
-        if same and old:
+        if same and old and (digest or not stamp):
             self._settled[path] = now
         return same
 

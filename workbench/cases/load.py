@@ -13,7 +13,7 @@ from workbench.cases.ids import derived_ids
 from workbench.cases.inputs import inputs_of
 from workbench.cases.model import RESERVED, Cases, column_of
 from workbench.cases.read import read_table
-from workbench.cases.spelling import fold, respelled, trimmed
+from workbench.cases.spelling import fold, respelled, tidied
 from workbench.cases.table import Table
 from workbench.cases.together import finish_pending
 from workbench.errors import InputError, suggest
@@ -51,7 +51,11 @@ def load_cases(suite: Suite, seen: Seen | None = None) -> Cases:
 
 def read_parts(suite: Suite, seen: Seen) -> list[Part]:
     finish_pending(suite)
-    return [(read_table(seen.read(name), name), split) for name, split in case_files(suite, seen)]
+    parts = []
+    for name, split in case_files(suite, seen):
+        with seen.reading(name) as data:
+            parts.append((read_table(data, name), split))
+    return parts
 
 
 def build_cases(suite: Suite, parts: list[Part], fingerprint: str = "") -> Cases:
@@ -166,7 +170,7 @@ def _must_pass(cases: Cases) -> pl.Series:
 
 
 def _ids(cases: Cases, cells: pl.Series) -> pl.Series:
-    ids = pl.select(trimmed(pl.lit(cells))).to_series()
+    ids = tidied(cells)
     if ids.has_nulls():
         missing = ids.is_null()
         identity = cases.meta.select(pl.col("label", "split").str.to_lowercase(), input=cases.inputs)

@@ -79,7 +79,11 @@ class Asked(Source):
         self._ask(rows.filter(PRESENT), request.cases.structured, job)
         if self._memory is None:
             return rows.select(PRESENT)
-        found = rows.select(PRESENT, _KEY).join(self._memory, on=_KEY, how="left", maintain_order="left").drop(_KEY)
+        found = rows.select(PRESENT, _KEY)
+        if found[_KEY].equals(self._memory[_KEY]):
+            found = self._memory.drop(_KEY).with_columns(rows[PRESENT])
+        else:
+            found = found.join(self._memory, on=_KEY, how="left", maintain_order="left").drop(_KEY)
         self.models = sorted(found[MODEL].drop_nulls().unique()) if MODEL in found else []
         self._answered = found.select(pl.col(STORED).min()).item() if STORED in found else None
         return found

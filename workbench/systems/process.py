@@ -1,5 +1,6 @@
 """Our end of a worker process, and a stock of fresh ones."""
 
+import fcntl
 import mmap
 import os
 import signal
@@ -89,6 +90,9 @@ class Process:
                 os.close(theirs)
         for ours in (self.requests, self.replies, self.output):
             os.set_blocking(ours, False)
+            # With room for whole chunks, the worker never waits for us. Only Linux offers this, and only so much.
+            with suppress(AttributeError, OSError):
+                fcntl.fcntl(ours, fcntl.F_SETPIPE_SZ, limits.MB if ours == self.requests else limits.MB // 4)
 
     @property
     def begun(self) -> int:

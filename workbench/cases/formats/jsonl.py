@@ -141,8 +141,6 @@ class _Keys:
 
     def _with_nested(self, frame: pl.DataFrame, block: bytes, line_of: Callable[[int], int]) -> pl.DataFrame:
         """Nested values afresh: Polars' text for them leaves keys and tabs unescaped, and reorders large objects."""
-        if b"[" not in block and block.count(b"{") == frame.height:
-            return frame
         keys = [cells.name for cells in frame if (cells.str.starts_with("{") | cells.str.starts_with("[")).any()]
         if not keys:
             return frame

@@ -80,27 +80,29 @@ class Host:
             self.begun[0] += len(inputs)
             return self.deliver(self.answer_all(inputs))
         function, begun, timeout, timed = self.function, self.begun, self.settings["timeout"], self.settings["timed"]
-        pause = 0 if self.settings["paid"] else FLUSH_SECONDS
+        # Until this much time has passed, a plain answer can be neither late nor due to be sent.
+        pause = 0 if self.settings["paid"] else min(FLUSH_SECONDS, timeout)
         rows: list[Any] = []
-        flushed = started = perf_counter()
-        for given in inputs:
-            begun[0] += 1
+        clock, longest = perf_counter, -1 if timed else ANSWER_BYTES
+        started = clock()
+        due = started + pause
+        for begun[0], given in enumerate(inputs, begun[0] + 1):
             try:
                 row = function(given)
-                if type(row) is not str or timed or len(row) > ANSWER_BYTES:
+                if type(row) is not str or len(row) > longest:
                     row = self.shaper.row(self.awaited(row))
             except BaseException as error:
                 row = _raised(error)
-            now = perf_counter()
-            if now - started > timeout:
-                row = failure(f"timed out after {timeout:g} s")
-            elif timed:
+            now = clock()
+            if timed:
                 row[LATENCY] = repr(now - started)
             rows.append(row)
-            if now - flushed >= pause:
+            if now >= due:
+                if now - started > timeout:
+                    rows[-1] = failure(f"timed out after {timeout:g} s")
                 self.deliver(rows)
-                rows = []
-                flushed = now = perf_counter()
+                rows, now = [], clock()
+                due = now + pause
             started = now
         return self.deliver(rows) if rows else None
 

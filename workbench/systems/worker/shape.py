@@ -116,7 +116,7 @@ def _as_data(value: Any) -> Any:
 
 def as_columns(rows: list[Any]) -> dict[str, list[str | None]]:
     """Rows, where a plain string stands for a bare answer, turned on their side."""
-    if all(type(row) is str for row in rows):
+    if set(map(type, rows)) <= {str}:
         return {BARE: rows}
     rows = [{BARE: row} if type(row) is str else row for row in rows]
     return {key: [row.get(key) for row in rows] for key in set().union(*rows)}
