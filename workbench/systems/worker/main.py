@@ -86,7 +86,8 @@ class Host:
         clock, longest = perf_counter, -1 if timed else ANSWER_BYTES
         started = clock()
         due = started + pause
-        for begun[0], given in enumerate(inputs, begun[0] + 1):
+        for number, given in enumerate(inputs, begun[0] + 1):
+            begun[0] = number
             try:
                 row = function(given)
                 if type(row) is not str or len(row) > longest:
