@@ -51,7 +51,7 @@ def test_the_matrix_invents_nothing(repo, cli, register):
     notes, search = cli("matrix", "--register", "register.yaml", "--json").data["systems"]
     assert (notes["verdict"], notes["label_owner"], notes["release_owner"]) == ("pass", "support lead", "NEEDS-OWNER")
     assert notes["lines"][0] == {"line": "accuracy", "bounds": "min 0.5", "status": "pass"}
-    assert notes["lacks"] == ["recall", "precision", "slices", "no loss against the baseline"]
+    assert notes["lacks"] == ["recall", "precision", "each slice (per = a column)", "no loss against the baseline"]
     assert (search["system"], search["verdict"], search["release_owner"]) == ("Search", "no suite", "NEEDS-OWNER")
     assert search["lacks"] == ["agreement beyond chance", "recall"]
 
@@ -65,6 +65,30 @@ def test_the_matrix_has_a_row_for_every_suite_and_spends_nothing(repo, cli):
     repo.write("bad.yaml", "systems:\n  - name: [x\n")
     rows = cli("matrix", "--json").data["systems"]
     assert [row["verdict"] for row in rows] == ["error", "undecided", "not run"]
-    assert "NEEDS-OWNER" in cli("matrix").out
-    assert len(cli("matrix", "--markdown").out.splitlines()) == 5
+    assert all(
+        words in " ".join(cli("matrix").out.split())
+        for words in ("NEEDS-OWNER", "workbench seal", "a line for the costly")
+    )
+    assert len(cli("matrix", "--markdown").out.split("\n\n")[0].splitlines()) == 5
     assert "bad.yaml:3: Not valid YAML" in cli("matrix", "--register", "bad.yaml").err
+
+
+def test_a_release_over_an_unexplained_change_is_an_exception(repo, cli):
+    repo.start()
+    repo.worse()
+    repo.suite("0.8", "0.7")
+    assert "over PASS with 1 unexplained change to the gate" in cli("decide", "release", *SIGNED).out
+    repo.explain()
+    cli("decide", "release", *SIGNED)
+    first, _, second = repo.ledger()
+    assert (first["exception"], first["unexplained"]) == (True, ["line accuracy: min = 0.8 → 0.7"])
+    assert (second["exception"], second["unexplained"]) == (False, [])
+    assert "#1 exception  before #2  #3 decision" in cli("log").out
+
+
+def test_a_decision_says_when_there_was_no_old_gate_to_compare_with(repo, cli):
+    repo.start()
+    repo.git("checkout", "-q", "--orphan", "alone")
+    repo.commit("unrelated")
+    assert cli("decide", "release", *SIGNED).code == 0
+    assert "was not compared" in repo.ledger()[0]["notes"][0]

@@ -7,7 +7,7 @@ import pytest
 from msgspec import structs
 
 from workbench.ledger.changes import Change
-from workbench.run.release.changes import record_change
+from workbench.run.release.changes import not_passing, record_edits
 from workbench.run.release.cover import Cover
 from workbench.run.release.settings import needs_entry, setting_edits
 from workbench.suite.line import Line
@@ -32,8 +32,10 @@ def test_an_honest_fix_with_new_lines_and_cases_passes_and_leaves_the_tree_clean
     )
     repo.commit()
     done = repo.against()
-    assert (done.code, done.data["notes"], done.data["against"]["old_verdict"]) == (0, [], "pass")
-    assert [found["what"] for found in done.data["against"]["differences"]] == ["line accuracy", "cases added"]
+    assert (done.code, done.data["against"]["old_verdict"]) == (0, "pass")
+    assert done.data["notes"] == ["candidate switched to candidates/better.py:predict"]
+    differences = done.data["against"]["differences"]
+    assert [found["what"] for found in differences] == ["candidate", "line accuracy", "cases added"]
     assert repo.git("status", "--porcelain") == ""
 
 
@@ -129,7 +131,8 @@ def test_a_chain_of_saves_is_accepted_beside_new_cases(repo):
     for old, new in (("0.8", "0.78"), ("0.78", "0.7")):
         before = repo.gate()
         repo.suite(old, new)
-        change = record_change(before, load_suite(repo.root / "thresholds/notes.toml").spec, f"to {new}", "reviewer")
+        edits = setting_edits(before.suite.spec, load_suite(before.suite.path).spec, not_passing(before))
+        change = record_edits(before.suite, edits, f"to {new}", "reviewer", before)
         assert change.edits[0].eased_while_failing
     repo.write("cases/notes.jsonl", [*repo.cases, {"id": "N", "text": "turnip", "kind": "veg", "split": "holdout"}])
     done = repo.against()
@@ -217,3 +220,23 @@ def test_no_old_gate_to_be_had_is_an_error(repo, cli):
     repo.git("checkout", "-q", "--orphan", "alone")
     repo.commit("unrelated")
     assert "no commit in common" in cli("gate", "--against", "main").err
+
+
+@pytest.mark.parametrize(("role", "said"), [("Release owner", False), ("product lead", False), ("intern", True)])
+def test_a_role_that_is_no_owner_of_the_old_gate_is_said_to_be(repo, cli, role, said):
+    repo.start(top='release_owner = "product lead"')
+    repo.suite("0.8", "0.7")
+    repo.suite("input =", 'label_owner = "intern"\ninput =')
+    explained = cli("explain", "--reason", "why", "--role", role).out
+    done = cli("gate", "--against", "main", "--markdown", "out.md", "--junit", "out.xml")
+    assert done.code == 0
+    for text in (explained, done.out, repo.read("out.md"), repo.read("out.xml")):
+        assert ("none of the suite's owners (product lead)" in text) == said
+
+
+def test_removing_one_suite_is_no_change_to_another_that_has_a_judge(repo, cli):
+    repo.sample()
+    repo.commit()
+    for name in ("thresholds/tickets.toml", "cases/tickets.jsonl"):
+        (repo.root / name).unlink()
+    assert repo.against("assistant").data["against"]["differences"] == []

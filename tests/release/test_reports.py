@@ -142,3 +142,21 @@ def test_the_level_of_evidence(repo, cli, top, splits, flags, level):
     _, text, data = reports(repo)
     assert data["evidence"] == level
     assert all(f"Evidence: {level or 'neither'}" in report for report in (done.out, text, repo.read("out/a/j.xml")))
+
+
+def test_markdown_says_what_a_metric_means_and_which_check_fails_why(repo, cli):
+    checks = '[[check]]\nname = "short"\nregex = "."\n[[check]]\nname = "no veg"\nregex = "v.g"\nnegate = true\n'
+    cases = [{"id": "A", "text": "leek", "kind": "veg"}]
+    repo.notes(checks + '[[line]]\nmetric = "pass^2"\nmin = 1\n', cases=cases, top="attempts = 2")
+    cli("gate", "--markdown", "out.md")
+    assert "- `pass^2`: Chance that 2 attempts at a case all pass." in repo.read("out.md")
+    assert "`fails “no veg”: has “veg”`" in repo.read("out.md")
+
+
+def test_runs_saved_under_other_names_are_named(repo, cli, monkeypatch):
+    repo.notes()
+    repo.write("thresholds/other.toml", repo.read("thresholds/notes.toml"))
+    assert "../out/run-notes.wb, ../out/run-other.wb" in cli("gate", "--save", "../out/run.wb").out
+    monkeypatch.chdir(repo.root / "../out")
+    assert "Open one of these: run-notes.wb, run-other.wb" in cli("open", "run.wb").err
+    assert "init" not in cli("open", "gone.wb").err

@@ -38,3 +38,22 @@ async def test_a_release_over_a_failure_is_an_exception(project, screen):
         await seen.press("m")
         await seen.sees("#1 exception", "0.000 ✗")
     assert json.loads(project.read(LEDGER))["exception"] is True
+
+
+async def test_a_switched_candidate_is_listed_and_an_unexplained_change_makes_an_exception(project, screen):
+    project.notes()
+    project.write("other.py", project.read("candidates/rules.py"))
+    project.commit()
+    project.replace("thresholds/notes.toml", "candidates/rules.py", "other.py")
+    async with screen() as seen:
+        await seen.sees("Ledger !")
+        await seen.press("7")
+        await seen.sees("candidate: python =")
+        project.replace("thresholds/notes.toml", "0.5", "0.4")
+        await seen.sees("Ledger ✗1")
+        await seen.press("d")
+        await seen.sees("as an exception", "with no ledger entry")
+        await seen.press("g", "enter")
+        await sign(seen)
+        await seen.sees("Ledger: 1 entry")
+    assert json.loads(project.read(LEDGER))["unexplained"] == ["line accuracy: min = 0.5 → 0.4"]

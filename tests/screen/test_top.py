@@ -1,3 +1,4 @@
+import re
 from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
@@ -22,7 +23,7 @@ async def test_a_save_changes_the_verdict_and_an_error_stands_over_the_last_resu
     project.notes()
     async with screen(size=(80, 24)) as seen:
         await seen.says("PASS")
-        await seen.sees("4/4 run · 0 unrun", "No failure observed")
+        await seen.sees("4/4 run · 0 unrun", "No line fails on this set")
         project.write("candidates/rules.py", "\ndef predict(text:\n")
         await seen.says("ERROR")
         await seen.sees("candidates/rules.py:2", "stale: PASS", "accuracy")
@@ -77,4 +78,16 @@ def test_stored_answers_show_their_age(project):
     result = project.gate()
     then = (datetime.now(UTC) - timedelta(hours=3, minutes=5)).isoformat()
     made = replace(result.provenance, candidate=replace(result.provenance.candidate, answered=then))
-    assert "answers 3 hours old" in rows(replace(result, provenance=made))[0]
+    top = rows(replace(result, provenance=made), 160)[0]
+    assert ("answers 3 hours old" in top, top.count("answers")) == (True, 1)
+
+
+def test_no_number_is_cut_at_any_width(project):
+    project.sample()
+    result = project.gate("escalation", threshold=0.325)
+    numbers = re.compile(r"\d[\d.]*\d|\d")
+    whole = set(numbers.findall(" ".join(rows(result, 400))))
+    assert "0.325" in whole
+    for width in range(50, 120):
+        for shown in (result, replace(result, notes=[])):
+            assert set(numbers.findall(" ".join(rows(shown, width)))) <= whole

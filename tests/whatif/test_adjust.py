@@ -112,3 +112,11 @@ def test_a_draft_follows_its_lines_and_yields_to_the_file(project, ladder):
     ladder('[[line]]\nmetric = "accuracy"\nmin = 0.5\n' + LINES.replace("0.8", "0.9"))
     assert draft.carried(old, project.gate()) == Draft(0.4, {(1, "min"): 0.6})
     assert draft.carried(old, project.gate(threshold=0.2)).threshold is None
+
+
+@pytest.mark.parametrize(("threshold", "eased"), [(0.7, True), (0.45, False)])
+def test_easing_in_one_save_and_moving_the_threshold_in_the_next(project, ladder, threshold, eased):
+    ladder(score=SCORE.replace("0.7", "0.4"))
+    assert not saved(project, Draft(bounds={(0, "min"): 0.5})).notes
+    result = saved(project, Draft(threshold))
+    assert (result.passed, EASED in result.notes) == (True, eased)

@@ -27,7 +27,7 @@ async def test_from_fail_to_a_saved_pass(screen, ladder):
     before = (path := ladder()).read_text()
     async with screen(size=SMALL) as seen:
         await opened(seen)
-        await seen.sees("what if  FAIL", "dev: passes from 0.31 to 0.5 · holdout: passes from 0.21 to 0.5")
+        await seen.sees("what if  FAIL", "Choose on dev: passes from 0.31 to 0.5 · holdout: passes from 0.21 to 0.5")
         await seen.press("b", "f")
         await seen.sees("what if  PASS  at threshold 0.4 ", "4 hits  0 misses", "[b]plain yes 0", "hy0", "veiled")
         assert (seen.lines[0].split()[0], "secret" in seen.text, path.read_text()) == ("FAIL", False, before)
@@ -83,7 +83,9 @@ async def test_a_saved_run_slides_and_does_not_save(screen, project, ladder):
         await opened(seen)
         await seen.sees("which nobody has chosen", "this is tuning on the holdout")
         await seen.press("b", "ctrl+s")
-        await seen.until(lambda: "read-only" in seen.toasts and "at threshold 0.35 " in seen.text)
+        await seen.sees("at threshold 0.35 ", "to save, use a checkout")
+        assert not seen.toasts.count("read-only")
+        assert "ctrl+s" not in seen.app.active_bindings
 
 
 async def test_slow_work_starts_late_and_never_queues(screen, ladder, monkeypatch):

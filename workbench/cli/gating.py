@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import typer
 from msgspec import Struct
 
 from workbench.cli.output import fail, json_bytes, say, say_json, watched_job
@@ -15,6 +16,7 @@ from workbench.run.pipeline import Pipeline
 from workbench.storage import read_bytes, write_atomic
 from workbench.suite.find import find_suite, project_root, suite_files
 from workbench.suite.overrides import Overrides
+from workbench.words import one_line
 
 if TYPE_CHECKING:
     from workbench.reports.brief import Brief
@@ -40,6 +42,8 @@ class Gating:
         self.wanted = wanted
         self.briefs: list[Brief] = []
         self._against: dict[Path, Against] = {}
+        self._saved: list[Path] = []
+        """The runs that were saved under another name than the one given."""
         self._stack = ExitStack()
 
     def run(self) -> int:
@@ -58,6 +62,10 @@ class Gating:
         except BaseException as error:
             self.briefs.append(_failed(error, None))
         written = self._write()
+        if self._saved:
+            with suppress(BrokenPipeError):
+                names = one_line(", ".join(map(str, self._saved)))
+                typer.echo(f"\nSaved one run for each suite: {names}", err=self.wanted.as_json)
         verdicts = {brief.verdict for brief in self.briefs}
         return 1 if "fail" in verdicts else 0 if verdicts == {"pass"} and written else 2
 
@@ -115,6 +123,8 @@ class Gating:
             from workbench.run.saved import saved_bytes
 
             write_atomic(save, saved_bytes(result))
+            if several:
+                self._saved.append(save)
         return of_result(result)
 
     def _write(self) -> bool:

@@ -92,10 +92,12 @@ class Decision(Judged, frozen=True, kw_only=True):
     role: str
     reason: str
     exception: bool
-    """It releases although the gate does not pass."""
+    """It releases although the gate, its review or the last sealed run does not pass."""
     system: str
     problems: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    unexplained: tuple[str, ...] = ()
+    """The changes to the gate that needed an entry and had none."""
     fingerprints: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -105,7 +107,9 @@ class Decision(Judged, frozen=True, kw_only=True):
     @property
     def summary(self) -> str:
         over = f"{'over' if self.exception else 'on'} {(self.verdict or '').upper()}"
-        if self.exception and self.verdict == "pass":
+        if self.unexplained:
+            over += f" with {count(len(self.unexplained), 'unexplained change')} to the gate"
+        elif self.exception and self.verdict == "pass":
             over = "over a sealed run that did not pass"
         return f"{CHOICES[self.choice]} of {self.system} {over} · {self.role}: {self.reason}"
 

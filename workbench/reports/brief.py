@@ -20,7 +20,7 @@ from workbench.run.result import Provenance, Result
 from workbench.words import one_line
 
 if TYPE_CHECKING:
-    from workbench.run.release.sealed import Totals
+    from workbench.run.release.totals import Totals
 
 
 class Brief(Struct, frozen=True):
@@ -50,10 +50,10 @@ class Brief(Struct, frozen=True):
     def as_text(self) -> str:
         if self.result:
             return gate_text(self.result)
-        word = ", ".join([paint(paint(self.verdict.upper(), self.verdict), "bold"), *map(one_line, self.notes)])
+        heading = headline.verdict_line(self.verdict, self.notes, self.facts)
         rows = [(row.status if row.status != "pass" else None, headline.row_cells(row)) for row in self.rows]
         blocks = [
-            [f"{word}  {one_line(' · '.join(self.facts))}", *(f"  {one_line(text)}" for text in self.problems[:10])],
+            [heading, *(f"  {one_line(text)}" for text in self.problems[:10])],
             review_lines(self.review),
             table(headline.ROW_HEADER, rows, right=(1, 4, 5)) if rows else [],
             [f"  {one_line(text)}" for text in self.summary]
@@ -63,7 +63,8 @@ class Brief(Struct, frozen=True):
 
 
 def of_result(result: Result) -> Brief:
-    summary = [headline.meaning(result) * result.passed, headline.counts(result), headline.comparison(result)]
+    meaning = headline.meaning(result.provenance) * result.passed
+    summary = [meaning, headline.counts(result), headline.comparison(result)]
     return Brief(
         *(result.suite.name, result.verdict, result.problems, headline.facts(result), result.notes),
         *(result.gate.worst_first, [*filter(None, summary), headline.evidence(result)], result.warnings),
@@ -98,7 +99,7 @@ def of_totals(totals: Totals) -> Brief:
         "provenance": msgspec.to_builtins(made),
     }
     summary = [
-        *["No failure observed on this set."] * (totals.verdict == "pass"),
+        *[headline.meaning(made)] * (totals.verdict == "pass"),
         headline.tally(counts),
         headline.EVIDENCE[totals.evidence],
         f"Sealed set {made.cases[:7]} is held by {totals.custodian}. This use is in the ledger: commit it.",

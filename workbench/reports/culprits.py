@@ -2,7 +2,7 @@
 
 from workbench.gate.rows import Row
 from workbench.run.result import Result
-from workbench.run.sheet import CaseView, Sheet
+from workbench.run.sheet import Answer, CaseView, Sheet
 
 
 def behind(result: Result, row: Row, most: int) -> tuple[list[CaseView], int]:
@@ -14,11 +14,21 @@ def behind(result: Result, row: Row, most: int) -> tuple[list[CaseView], int]:
     return sheet.views(rows.head(most)), len(rows)
 
 
+def faults(answer: Answer) -> str:
+    """What makes an answer fail. A check's name says what should hold, so it must not read as what happened."""
+    found = [
+        f"fails “{field.name}”" + f": {field.why}" * bool(field.why)
+        if field.is_check
+        else f"{field.name}: {field.given or 'nothing'}, not {field.expected}"
+        for field in answer.fields
+        if field.right is False
+    ]
+    return "; ".join(found) if found and not answer.error else answer.wrong
+
+
 def case_words(view: CaseView) -> tuple[str, str, str]:
     """What is wrong, how the baseline did, and the input."""
     new, old = view.candidate, view.baseline
-    whys = [field.why for field in new.fields if field.right is False and field.why] if new else []
-    detail = (new.detail or "").strip().rpartition("\n")[2] if new else ""
-    wrong = "; ".join(filter(None, [new.wrong if new else None, *whys[:1], detail]))
+    wrong = "; ".join(filter(None, [faults(new), (new.detail or "").strip().rpartition("\n")[2]])) if new else ""
     was = "" if old is None else "the baseline passes" if old.ok else "the baseline fails too"
     return wrong, was, "(veiled)" if view.veiled else view.text

@@ -2,13 +2,15 @@
 
 from datetime import UTC, datetime
 
+from workbench.gate.advice import flips_needed
 from workbench.gate.diff import paired_words
 from workbench.gate.rows import Row
-from workbench.reports.layout import SIGNS
+from workbench.gate.verdict import Gate
+from workbench.reports.layout import SIGNS, paint
 from workbench.run.release.changes import evidence_level
 from workbench.run.result import Provenance, Result
 from workbench.systems.source import Identity
-from workbench.words import count
+from workbench.words import count, one_line
 
 ROW_HEADER = ("line", "value", "interval", "bound", "baseline", "margin")
 EVIDENCE = {
@@ -29,25 +31,24 @@ def systems(made: Provenance) -> str:
     return system_name(made.candidate) + (f" vs {system_name(made.baseline)}" if made.baseline else "")
 
 
-def _stored(system: Identity) -> list[str]:
-    if system.answered is None:
+def _age(candidate: Identity, answered: str | None) -> list[str]:
+    if (at := answered or candidate.answered) is None:
         return []
-    minutes = (
-        max(0, int((datetime.now(UTC) - datetime.fromisoformat(system.answered).astimezone(UTC)).total_seconds())) // 60
-    )
-    age = (
-        f"{minutes} min" if minutes < 120 else f"{minutes // 60} h" if minutes < 48 * 60 else f"{minutes // 1440} days"
-    )
-    return [f"stored answers, {age} old"]
+    seconds = (datetime.now(UTC) - datetime.fromisoformat(at).astimezone(UTC)).total_seconds()
+    stored = "stored " * bool(candidate.answered)
+    for size, unit in ((86400, "day"), (3600, "hour"), (60, "minute")):
+        if seconds >= size:
+            return [f"{stored}answers {count(int(seconds // size), unit)} old"]
+    return ["stored answers"] if stored else []
 
 
-def facts(result: Result) -> list[str]:
-    """What follows the verdict word: the suite, the systems, the cases and the threshold."""
+def facts(result: Result, answered: str | None = None) -> list[str]:
+    """What follows the verdict word. `answered` is the time of the oldest answer, if the caller knows of one."""
     candidate, gated = result.provenance.candidate, result.counts["gated"]
     threshold = candidate.threshold
     at = [] if threshold is None else [f"threshold {threshold if isinstance(threshold, str) else f'{threshold:g}'}"]
     cases = f"{gated:,} {result.split}" if result.split else count(gated, "case")
-    caveats = [*_stored(candidate), *["sample data"] * result.suite.spec.sample]
+    caveats = [*_age(candidate, answered), *["sample data"] * result.suite.spec.sample]
     return [result.suite.name, systems(result.provenance), cases, *at, *caveats]
 
 
@@ -64,10 +65,15 @@ def tally(cases: dict[str, int]) -> str:
     return " · ".join(f"{cases[name]:,} {name}" for name in ("planned", "run", "unrun"))
 
 
-def meaning(result: Result) -> str:
-    """What a pass does and does not say."""
-    at = ", at this threshold" if result.suite.spec.score else ""
-    return f"No failure observed on this set{at}."
+def meaning(made: Provenance) -> str:
+    """What a pass does and does not say. Cases may still fail."""
+    return f"No line fails on this set{', at this threshold' * (made.candidate.threshold is not None)}."
+
+
+def verdict_line(verdict: str, notes: list[str], said: list[str]) -> str:
+    """The first line of a text report."""
+    word = ", ".join([paint(paint(verdict.upper(), verdict), "bold"), *map(one_line, notes)])
+    return f"{word}  {one_line(' · '.join(said))}"
 
 
 def comparison(result: Result) -> str | None:
@@ -90,6 +96,12 @@ def row_cells(row: Row) -> list[str]:
         "" if row.baseline is None else row.figure(row.baseline),
         "" if row.margin is None else row.figure(row.margin, signed=True),
     ]
+
+
+def row_note(row: Row, gate: Gate | None) -> str:
+    """With a gate, how many cases would mend the row, which takes time."""
+    needed = flips_needed(gate, row) if gate else None
+    return f"{count(needed, 'case')} to fix" if needed else "" if row.status in ("pass", "fail") else row.status
 
 
 def short(mark: str) -> str:

@@ -46,7 +46,7 @@ def _suite(brief: Brief) -> Element:
     cut = {"more problem": len(brief.problems) - len(problems), "more row": len(brief.rows) - len(rows)}
     details = [
         ", ".join([brief.verdict.upper(), *brief.notes]) + ": " + " · ".join(brief.facts),
-        *([review_heading(brief.review)] if brief.review else []),
+        *([review_heading(brief.review), *brief.review.warnings] if brief.review else []),
         *problems,
         *brief.summary,
         *brief.warnings[:MOST_PROBLEMS],

@@ -38,12 +38,13 @@ def value_text(figure: Figure | None) -> str:
 def latest_judged(entries: Sequence[Base], most: int) -> list[tuple[int, Judged]]:
     """The last entries that hold values, oldest first, each with its number in the ledger."""
     numbered = ((at + 1, entries[at]) for at in reversed(range(len(entries))))
-    return list(islice(((at, entry) for at, entry in numbered if isinstance(entry, Judged) and entry.lines), most))[
-        ::-1
-    ]
+    judged = ((at, entry) for at, entry in numbered if isinstance(entry, Judged) and entry.lines)
+    return list(islice(judged, most))[::-1]
 
 
 def column_title(number: int, entry: Judged) -> str:
+    if isinstance(entry, Change):
+        return f"before #{number}"
     return f"#{number} {'sealed' if isinstance(entry, SealedRun) else entry.title}"
 
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from workbench.gate.advice import flips_needed
 from workbench.gate.rows import Row
 from workbench.reports.brief import Brief
 from workbench.reports.culprits import behind, case_words
-from workbench.reports.headline import ROW_HEADER, row_cells, short
+from workbench.reports.headline import ROW_HEADER, row_cells, row_note, short
 from workbench.reports.markup import code, grid, prose
 from workbench.reports.review import ordered, remedy, review_heading, standing
 from workbench.run.release.model import Review
@@ -77,7 +76,7 @@ def _review(review: Review, most: int) -> Iterator[str]:
         yield _bullets("Under the old gate:", review.old_problems, min(most, 3))
     rows = [
         [
-            f"{'✗' if found.unexplained else '·'} {prose(found.edit.what, 120)}",
+            f"{standing(found)[0]} {prose(found.edit.what, 120)}",
             code(found.edit.how, 300),
             prose(standing(found)[2], 600),
         ]
@@ -96,13 +95,14 @@ def _left_out(number: int, noun: str) -> str:
 
 def _lines(brief: Brief, most: int) -> Iterator[str]:
     def cells(at: int, row: Row) -> list[str]:
-        needed = flips_needed(brief.result.gate, row) if brief.result and at < _ROWS_WITH_CASES else None
-        note = f"{count(needed, 'case')} to fix" if needed else "" if row.status in ("pass", "fail") else row.status
+        note = row_note(row, brief.result.gate if brief.result and at < _ROWS_WITH_CASES else None)
         return [*(prose(cell, 120) for cell in row_cells(row)), note]
 
     yield "### Lines"
     yield grid((*ROW_HEADER, "note"), [cells(at, row) for at, row in enumerate(brief.rows[:most])], right=(1, 4, 5))
     yield _left_out(len(brief.rows) - most, "row")
+    unmet = {row.line.metric: row.metric.summary for row in brief.rows[:most] if row.status in ("fail", "undecided")}
+    yield "\n".join(f"- {code(metric)}: {prose(summary)}." for metric, summary in unmet.items())
 
 
 def _cases(result: Result, most: int) -> Iterator[str]:

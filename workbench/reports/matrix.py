@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 from workbench.reports.layout import SIGNS, paint, table
 from workbench.reports.markup import grid, prose
-from workbench.run.release.matrix import SystemRow
+from workbench.run.release.matrix import FACTS, SystemRow
 from workbench.suite.base import NEEDS_OWNER
 from workbench.words import one_line
 
@@ -19,7 +19,7 @@ HEADER = (
     "release owner",
     "sealed set",
     "lines",
-    "usually needs",
+    "lacks",
 )
 _SHARES = (14, 12, 12, 20, 13, 13, 13, 44, 22)
 """Each column's width in the narrowest table."""
@@ -31,7 +31,7 @@ def _cells(row: SystemRow) -> list[list[str]]:
     verdict = [row.verdict.upper(), *filter(None, [row.evidence])]
     facts = [[fact] for fact in (row.type, row.costly_error, row.label_owner, row.release_owner, row.sealed)]
     lines = [*lines, *filter(None, [row.problem])] or [NEEDS_OWNER]
-    return [[row.system], verdict, *facts, lines, [f"+ {need}" for need in row.lacks]]
+    return [[row.system], verdict, *facts, lines, [f"· a line for {need}" for need in row.lacks]]
 
 
 def _wrapped(texts: Sequence[str], width: int) -> list[str]:
@@ -42,8 +42,22 @@ def _wrapped(texts: Sequence[str], width: int) -> list[str]:
     return [line for text in texts for line in lines(text)]
 
 
+def _next_steps(rows: Sequence[SystemRow]) -> list[str]:
+    steps = []
+    if keys := [f"`{key}`" for key in FACTS if any(getattr(row, key) == NEEDS_OWNER for row in rows)]:
+        steps.append(f"State {', '.join(keys)} at the top of the suite file.")
+    if any(row.sealed == NEEDS_OWNER for row in rows):
+        steps.append("Pin a sealed set with `workbench seal SUITE --cases FILE --custodian WHO --labelled-by WHO`.")
+    if any(row.verdict == "no suite" for row in rows):
+        steps.append("`workbench init` writes a suite.")
+    undecided = [" ".join([f"{NEEDS_OWNER}: nobody has decided this yet.", *steps])] if steps else []
+    lacks = "Lacks: lines that this type of system usually has. Add a `[[line]]` for each that matters here."
+    return undecided + [lacks] * any(row.lacks for row in rows)
+
+
 def matrix_text(rows: Sequence[SystemRow], width: int) -> str:
     text = "\n\n".join(_card(row, width) for row in rows) if width < _NARROWEST else _table(rows, width)
+    text += "".join(f"\n\n{textwrap.fill(step, min(width, 120))}" for step in _next_steps(rows))
     return text.replace(NEEDS_OWNER, paint(NEEDS_OWNER, "warn"))
 
 
@@ -67,5 +81,5 @@ def _card(row: SystemRow, width: int) -> str:
 
 
 def matrix_markdown(rows: Sequence[SystemRow]) -> str:
-    cells = [["<br>".join(prose(text.removeprefix("+ ")) for text in texts) for texts in _cells(row)] for row in rows]
-    return grid(HEADER, cells)
+    cells = [["<br>".join(prose(text.removeprefix("· ")) for text in texts) for texts in _cells(row)] for row in rows]
+    return "\n\n".join([grid(HEADER, cells), *_next_steps(rows)])

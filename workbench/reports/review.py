@@ -4,6 +4,7 @@ from typing import Any
 
 from workbench.reports.layout import paint
 from workbench.run.release.model import Difference, Review
+from workbench.run.release.settings import CANDIDATE
 from workbench.words import count, one_line
 
 MOST_DIFFERENCES, MOST_OLD_PROBLEMS = 40, 3
@@ -11,6 +12,8 @@ _OLD = {"pass": "passes", "fail": "fails", "undecided": "is undecided", "error":
 
 
 def review_heading(review: Review) -> str:
+    if not review.commit:
+        return f"Against {review.ref}: not compared."
     against = f"Against {review.ref} ({review.commit[:7]})"
     if review.is_new:
         return f"{against}: this suite is new."
@@ -25,11 +28,18 @@ def standing(difference: Difference) -> tuple[str, str | None, str]:
     if difference.explained:
         said = "; ".join(f"{why.reason} ({why.role}, {why.at[:10]})" for why in difference.explained)
         return "!", "warn", "eased while failing: " * difference.edit.eased_while_failing + said
-    return ("✗", "fail", "no ledger entry") if difference.needs_entry else ("·", None, "needs no entry")
+    if difference.needs_entry:
+        return "✗", "fail", "no ledger entry"
+    if difference.edit.what == CANDIDATE:
+        return "!", "warn", "needs no entry, but check that this is what will ship"
+    return "·", None, "needs no entry"
 
 
 def ordered(review: Review) -> list[Difference]:
-    return sorted(review.differences, key=lambda found: (not found.unexplained, not found.explained))
+    """What is being judged comes first, and then what fails the run."""
+    return sorted(
+        review.differences, key=lambda found: (found.edit.what != CANDIDATE, not found.unexplained, not found.explained)
+    )
 
 
 def remedy(review: Review) -> str:
@@ -65,5 +75,5 @@ def review_data(review: Review | None) -> dict[str, Any] | None:
         }
         for found in review.differences
     ]
-    keys = ("ref", "commit", "is_new", "old_verdict", "old_problems", "warnings")
+    keys = ("ref", "commit", "is_new", "switched_to", "old_verdict", "old_problems", "warnings")
     return {key: getattr(review, key) for key in keys} | {"differences": differences}

@@ -65,9 +65,9 @@ def sweep_text(sweep: Sweep) -> str:
     result, advice = exploration.result, sweep.advice
     blocks = [[one_line(" · ".join([*headline.facts(result), *result.notes]))]]
     summary = [exploration.narrowing] if exploration.narrowing else []
-    for part, readings, passing in zip(exploration.parts, sweep.readings, advice.passing, strict=True):
+    summary += advice.ranges if len(advice.ranges) > 1 else [f"{exploration.gated.name}: {advice.ranges[0]}"]
+    for part, readings in zip(exploration.parts, sweep.readings, strict=True):
         blocks.append([paint(f"{one_line(part.name)} · {count(part.size, 'case')}", "bold"), *_table(sweep, readings)])
-        summary.append(f"{part.name}: {passing}")
     if sweep.prices:
         summary.append("A miss costs {} and a false alarm {}.".format(*map(cost_text, sweep.prices)))
     blocks.append([one_line(line) for line in (*summary, advice.words)])

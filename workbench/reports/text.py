@@ -1,8 +1,7 @@
 """A result for a terminal or a CI log."""
 
-from workbench.gate.advice import flips_needed
-from workbench.gate.rows import Row
 from workbench.reports import headline
+from workbench.reports.culprits import faults
 from workbench.reports.layout import paint, table
 from workbench.reports.review import review_lines
 from workbench.run.release.changes import fingerprints
@@ -14,14 +13,12 @@ MOST_ROWS, MOST_PROBLEMS, MOST_CASES = 30, 10, 10
 
 
 def heading(result: Result) -> str:
-    word = ", ".join([paint(paint(result.verdict.upper(), result.verdict), "bold"), *map(one_line, result.notes)])
-    return f"{word}  {one_line(' · '.join(headline.facts(result)))}"
+    return headline.verdict_line(result.verdict, result.notes, headline.facts(result))
 
 
 def gate_text(result: Result) -> str:
-    problems = [f"  {one_line(problem)}" for problem in result.problems[:MOST_PROBLEMS]] or [
-        f"  {headline.meaning(result)}"
-    ]
+    problems = [f"  {one_line(problem)}" for problem in result.problems[:MOST_PROBLEMS]]
+    problems = problems or [f"  {headline.meaning(result.provenance)}"]
     if (more := len(result.problems) - MOST_PROBLEMS) > 0:
         problems.append(f"  and {more:,} more")
     warnings = [paint(f"  ! {one_line(warning)}", "warn") for warning in result.warnings]
@@ -47,21 +44,16 @@ def _lines(result: Result) -> list[str]:
         else [row for row in rows if row.group is None or row.status in ("fail", "undecided")]
     )
     shown = shown[: MOST_ROWS * 3]
-
-    def cells(row: Row) -> list[str]:
-        needed = flips_needed(result.gate, row) if row in shown[:MOST_PROBLEMS] else None
-        return [
-            *headline.row_cells(row),
-            f"{count(needed, 'case')} to fix" if needed else "" if row.status in ("pass", "fail") else row.status,
-        ]
-
-    header = [*headline.ROW_HEADER, ""]
-    lines = table(
-        header, [(row.status if row.status != "pass" else None, cells(row)) for row in shown], right=(1, 4, 5)
-    )
-    return lines + [paint(f"  and {count(len(rows) - len(shown), 'more row')}: --json lists them", "dim")] * (
-        len(shown) < len(rows)
-    )
+    cells = [
+        (
+            None if row.status == "pass" else row.status,
+            [*headline.row_cells(row), headline.row_note(row, result.gate if at < MOST_PROBLEMS else None)],
+        )
+        for at, row in enumerate(shown)
+    ]
+    lines = table([*headline.ROW_HEADER, ""], cells, right=(1, 4, 5))
+    more = len(rows) - len(shown)
+    return lines + [paint(f"  and {count(more, 'more row')}: --json lists them", "dim")] * bool(more)
 
 
 def _blocking_cases(result: Result) -> list[str]:
@@ -75,7 +67,7 @@ def _blocking_cases(result: Result) -> list[str]:
         assert view.candidate
         was = "" if view.baseline is None else f" (the baseline {'passes' if view.baseline.ok else 'fails too'})"
         lines.append(
-            f"  ✗ {one_line(view.id, 60)}{' must-pass' * view.must_pass}  {one_line(view.candidate.wrong, 160)}{was}"
+            f"  ✗ {one_line(view.id, 60)}{' must-pass' * view.must_pass}  {one_line(faults(view.candidate), 160)}{was}"
         )
         last_words = (view.candidate.detail or "").strip().rpartition("\n")[2]
         lines += [paint(f"      {one_line(text, 160)}", "dim") for text in (view.text, last_words) if text]

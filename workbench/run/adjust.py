@@ -10,10 +10,11 @@ from workbench.gate.metrics import metric_named
 from workbench.gate.rows import Verdict
 from workbench.gate.scopes import line_fault
 from workbench.gate.verdict import Gate
-from workbench.ledger.changes import Edit
+from workbench.ledger.changes import Change, Edit
+from workbench.ledger.file import of_kind, read_ledger
 from workbench.repo import git
 from workbench.run.release.changes import not_passing, record_edits
-from workbench.run.release.settings import setting_edits
+from workbench.run.release.settings import THRESHOLD, bounds_before, setting_edits
 from workbench.run.result import Result
 from workbench.suite.edit import Key, edited, save_suite
 from workbench.suite.line import BOUNDS, Line
@@ -141,7 +142,24 @@ def plan_save(result: Result, draft: Draft) -> Plan:
     failing = [*not_passing(result), *not_passing(structs.replace(result, gate=gate))]
     after = Gate(structs.replace(gate.evidence, lines=spec.lines)) if draft.bounds else gate
     diff = list(unified_diff(suite.text.splitlines(), text.splitlines(), n=2, lineterm=""))[2:]
-    return Plan(result, changes, setting_edits(suite.spec, spec, failing), diff, after.verdict)
+    edits = setting_edits(suite.spec, spec, failing)
+    if draft.threshold is not None and _rests_on_earlier_easing(result, gate):
+        moves = (THRESHOLD, "score.threshold")
+        edits = [structs.replace(edit, eased_while_failing=True) if edit.what in moves else edit for edit in edits]
+    return Plan(result, changes, edits, diff, after.verdict)
+
+
+def _rests_on_earlier_easing(result: Result, gate: Gate) -> bool:
+    """At the new threshold, a line holds only by a bound that an earlier entry eased for this same candidate."""
+    changes = of_kind(read_ledger(result.suite), Change)
+    mark = result.provenance.candidate.fingerprint
+    edits = [edit for change in changes if change.candidate == mark for edit in change.edits]
+    lines = tuple(bounds_before(line, edits) for line in gate.evidence.lines)
+    if lines == tuple(gate.evidence.lines):
+        return False
+    then = Gate(structs.replace(gate.evidence, lines=lines))
+    failed, fails = ({row.index for row in one.rows if row.status == "fail"} for one in (then, gate))
+    return bool(failed - fails)
 
 
 def _plain(value: float | str | None) -> object:

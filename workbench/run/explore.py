@@ -50,6 +50,8 @@ class Advice(Struct, frozen=True):
     tuning: bool
     """That part is the one that the verdict rests on."""
     words: str
+    ranges: list[str]
+    """Where each part passes, in words that say which to choose from."""
 
 
 def _values(result: Result, column: str) -> pl.Series:
@@ -148,4 +150,7 @@ class Exploration:
             holds = any(threshold in found for found in passing[-1].ranges)
             words = f"Recommended: {threshold}, {how} on {source.name}."
             words += "" if holds else f" It does not pass on {self.gated.name}."
-        return Advice(passing, threshold, source.name, tuning, words)
+        ranges = [str(passing[0])]
+        if len(passing) > 1:
+            ranges = [f"Choose on {source.name}: {passing[0]}", f"{self.gated.name}: {passing[1]}"]
+        return Advice(passing, threshold, source.name, tuning, words, ranges)

@@ -1,9 +1,11 @@
 """Which suites a project has, and where its root is."""
 
+import glob
 import os
 from pathlib import Path
 
 from workbench.errors import InputError, suggest
+from workbench.words import some
 
 FOLDER = "thresholds"
 
@@ -26,6 +28,10 @@ def find_suite(name: str | os.PathLike[str] | None) -> Path:
     known = {path.stem: path for path in suite_files()}
     if name is None and len(known) == 1:
         return next(iter(known.values()))
+    if name is not None and (runs := _saved_beside(Path(name))):
+        raise InputError(f"There is no file {os.fspath(name)!r}. Open one of these: {some(runs)}.")
+    if not known and name is not None and Path(name).suffix not in ("", ".toml"):
+        raise InputError(f"There is no file {os.fspath(name)!r}.")
     if not known:
         missing = f"There is no suite {os.fspath(name)!r}, and" if name else "There is"
         raise InputError(f"{missing} no {FOLDER}/*.toml here. `workbench init` writes one from your cases.")
@@ -35,3 +41,10 @@ def find_suite(name: str | os.PathLike[str] | None) -> Path:
     if wanted not in known:
         raise InputError(f"There is no suite {os.fspath(name)!r}.{suggest(Path(wanted).name, known)}")
     return known[wanted]
+
+
+def _saved_beside(path: Path) -> list[str]:
+    """With several suites, `gate --save run.wb` writes `run-SUITE.wb`."""
+    if path.suffix in ("", ".toml"):
+        return []
+    return sorted(glob.glob(f"{glob.escape(str(path.with_suffix('')))}-*{glob.escape(path.suffix)}"))

@@ -43,6 +43,8 @@ class Recorded(Source):
                 return rows.with_columns(pl.lit(True).alias(PRESENT))
             return self._aligned(rows.with_columns(holder.ids.alias(":id"), pl.lit(0).alias(":attempt")), request)
         table = self._table = self._table or self._read(name)
+        if self._is_case_file(name, cases):
+            table = self._without_truth(table)
         rows = self._keyed(table, request.attempts).hstack(self._fields(table.frame))
         found = self._aligned(rows, request)
         if not found[PRESENT].any():
@@ -77,15 +79,35 @@ class Recorded(Source):
             found[DETAIL] = frame["error"]
         return [cells.alias(key) for key, cells in found.items()]
 
+    @property
+    def _truth(self) -> set[str]:
+        spec = self.setup.suite.spec
+        return {column_key(name) for name in (spec.label, *(spec.also or ())) if name}
+
+    def _refuse_mapped_truth(self) -> None:
+        if copied := [name for name in self.columns.values() if column_key(name) in self._truth]:
+            message = f"{copied[0]!r} holds the right answers, so it cannot also be the {self.setup.role}'s."
+            raise self.setup.error(message, "columns")
+
+    def _is_case_file(self, name: str, cases: Cases) -> bool:
+        root = self.setup.suite.root
+        return (root / name).resolve() in {(root / table.name).resolve() for table in cases.tables}
+
+    def _without_truth(self, table: Table) -> Table:
+        """In the suite's own cases, the graded columns are the right answers, and never a system's."""
+        if self._truth and not self.columns.keys() - {"id", "attempt"}:
+            raise self.setup.error(
+                f"{table.name} holds this suite's cases, so its labels would be graded against themselves. "
+                'Name a file of answers, or the column that has them: columns = {label = "…"}.'
+            )
+        self._refuse_mapped_truth()
+        return structs.replace(table, frame=table.frame.drop(self._truth, strict=False))
+
     def _own_columns(self, cases: Cases, attempts: int) -> pl.DataFrame:
         spec, suite, role = self.setup.suite.spec, self.setup.suite, self.setup.role
         if attempts > 1:
             raise suite.error("The cases file holds one answer a case, so `attempts` must be 1.", "attempts")
-        truth = {column_key(name) for name in (spec.label, *(spec.also or ())) if name}
-        if copied := [name for name in self.columns.values() if column_key(name) in truth]:
-            raise suite.error(
-                f"{copied[0]!r} holds the right answers, so it cannot also be the {role}'s.", role, "columns"
-            )
+        self._refuse_mapped_truth()
         if unmapped := [name for name in spec.also or () if column_key(name) not in self.columns]:
             raise suite.error(f"`columns` does not say where the {role}'s {unmapped[0]!r} is.", role, "columns")
         return pl.DataFrame(self._mapped(cases.values))

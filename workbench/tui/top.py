@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
+from rich.cells import cell_len, set_cell_size
 from textual.content import Content
 from textual.timer import Timer
 from textual.widget import Widget
@@ -97,11 +97,11 @@ def _result_lines(result: Result, snapshot: Snapshot, activity: Content, width: 
     *lines, last = _beside(word, notes, width, _NOTE_LINES)
     if notes and width - last.cell_length < activity.cell_length + 16:
         lines, last = [*lines, last], Content()
-    facts = [*headline.facts(result), *_age(snapshot.answered or result.provenance.candidate.answered)]
+    facts = headline.facts(result, snapshot.answered)
     last += " · " if notes and last else " " * (not last)
     room = width - last.cell_length - activity.cell_length - 2
     lines.append(spread(last + toned(_fitted(facts, room), "muted" if stale else "plain"), activity, width))
-    cause = one_line(result.problems[0], 400) if result.problems else headline.meaning(result)
+    cause = one_line(result.problems[0], 400) if result.problems else headline.meaning(result.provenance)
     more = f"+{len(result.problems) - 1:,}{' more' * (width > _NARROW)}  " * (len(result.problems) > 1)
     short = "{run:,}/{planned:,} run · {unrun:,} unrun".format_map(result.counts)
     counts = toned(
@@ -109,16 +109,11 @@ def _result_lines(result: Result, snapshot: Snapshot, activity: Content, width: 
         "bad" if result.counts["unrun"] and not stale else "muted",
     )
     cause_tone = tone if result.problems else "muted"
-    lines.append(spread(toned(f" {cause}", cause_tone), toned(more, cause_tone) + counts, width))
+    lines.append(_remark(cause, cause_tone, toned(more, cause_tone) + counts, width))
     if warnings := result.warnings:
         rest = f"+{len(warnings) - 1} more · " * (len(warnings) > 1)
-        lines.append(
-            spread(
-                toned(f" ! {one_line(warnings[0], 400)}", "muted" if stale else "warn"),
-                toned(f"{rest}i info", "muted"),
-                width,
-            )
-        )
+        hint = toned(f"{rest}i info", "muted")
+        lines.append(_remark(f"! {one_line(warnings[0], 400)}", "muted" if stale else "warn", hint, width))
     return lines
 
 
@@ -133,21 +128,24 @@ def _beside(word: Content, text: Content, width: int, most: int) -> list[Content
 
 
 def _fitted(facts: list[str], room: int) -> str:
-    """The systems' names give way first: they are long, and change least."""
+    """The systems' names give way first, being long and changing least. Any other fact is whole or left out."""
     name, systems, *rest = map(one_line, facts)
-    spare = room - Content(" · ".join([name, "", *rest])).cell_length
-    short = [Content(systems).truncate(spare, ellipsis=True).plain] if spare >= 8 else []
-    return " · ".join([name, *short, *rest])
+    while rest and cell_len(" · ".join([name, *rest])) > room:
+        rest.pop(0)
+    systems = _cut(systems, room - cell_len(" · ".join([name, "", *rest]))).replace(" vs…", "…")
+    return " · ".join(filter(None, [name, systems, *rest]))
 
 
-def _age(answered: str | None) -> list[str]:
-    if answered is None:
-        return []
-    seconds = (datetime.now(UTC) - datetime.fromisoformat(answered).astimezone(UTC)).total_seconds()
-    for size, unit in ((86400, "day"), (3600, "hour"), (60, "minute")):
-        if seconds >= size:
-            return [f"answers {count(int(seconds // size), unit)} old"]
-    return []
+def _cut(text: str, room: int) -> str:
+    """Between words, since part of a number reads as another number."""
+    if cell_len(text) <= room:
+        return text
+    kept = set_cell_size(text, max(0, room)).rpartition(" ")[0].rstrip()
+    return f"{kept}…" if kept else ""
+
+
+def _remark(text: str, tone: Tone, right: Content, width: int) -> Content:
+    return spread(toned(f" {_cut(text, width - right.cell_length - 3) or text}", tone), right, width)
 
 
 def _activity(snapshot: Snapshot) -> Content:

@@ -20,7 +20,10 @@ def command(
     reason: signing.Reason = None,
     role: signing.Role = None,
     against: Annotated[
-        str | None, typer.Option(metavar="REF", help="Decide on the result of `gate --against REF`.")
+        str | None,
+        typer.Option(
+            metavar="REF", help="Decide on `gate --against REF`. Without it, changes since the main branch are noted."
+        ),
     ] = None,
     *,
     overrides: Overrides,
@@ -28,7 +31,13 @@ def command(
     """Run the gate, and record what was decided. A release without a pass is an exception, and changes no verdict."""
     from workbench.ledger.changes import CHOICES
     from workbench.ledger.file import ledger_path
+    from workbench.reports.review import review_lines
+    from workbench.reports.text import gate_text
     from workbench.run.pipeline import Pipeline
+    from workbench.run.release.against import Against, main_review
+    from workbench.run.release.base import Base
+    from workbench.run.release.changes import record_decision
+    from workbench.run.release.today import today_of
     from workbench.suite.find import find_suite, project_root
 
     *names, word = words
@@ -43,17 +52,15 @@ def command(
         job.reuse = True
         if against is None:
             result = pipeline.run(job)
+            review = main_review(today_of(pipeline, result), pipeline, job)
         else:
-            from workbench.run.release.against import Against
-            from workbench.run.release.base import Base
-
             with Base(project_root(path.parent), against) as base:
                 result, _ = Against(base).run(pipeline, job)
-    from workbench.reports.text import gate_text
-    from workbench.run.release.changes import record_decision
-
+            review = result.review
     say(gate_text(result) + "\n")
-    decision = record_decision(result, choice, *signing.asked(reason, role))
+    if review and not result.review and (review.differences or review.warnings):
+        say("\n".join(review_lines(review)) + "\n")
+    decision = record_decision(result, choice, *signing.asked(reason, role), review)
     name = result.suite.shown(ledger_path(result.suite))
     say(one_line(f"Recorded {'as an exception' if decision.exception else 'the decision'}: {decision.summary}"))
     say(one_line(f"The verdict stays {result.verdict.upper()}. " * decision.exception + f"Commit {name}."))

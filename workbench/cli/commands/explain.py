@@ -5,6 +5,7 @@ import typer
 
 from workbench.cli import options, signing
 from workbench.cli.output import say, watched_job
+from workbench.run.release.base import MAIN_REFS, Base, main_or_error
 from workbench.suite.overrides import Overrides
 from workbench.words import count, one_line
 
@@ -13,7 +14,11 @@ from workbench.words import count, one_line
 def command(
     suite: options.SuiteName = None,
     against: Annotated[
-        str | None, typer.Option(metavar="REF", help="The branch that this one goes into. By default, main.")
+        str | None,
+        typer.Option(
+            metavar="REF",
+            help=f"The branch that this one goes into. By default, the first that exists of {', '.join(MAIN_REFS)}.",
+        ),
     ] = None,
     reason: signing.Reason = None,
     role: signing.Role = None,
@@ -24,8 +29,7 @@ def command(
     from workbench.ledger.file import ledger_path, unread_suite
     from workbench.reports.review import review_heading
     from workbench.run.pipeline import Pipeline
-    from workbench.run.release.against import Against, Found
-    from workbench.run.release.base import Base, main_or_error
+    from workbench.run.release.against import Against, Found, role_warning
     from workbench.run.release.changes import record_edits
     from workbench.suite.find import find_suite, project_root
 
@@ -51,5 +55,7 @@ def command(
         return
     for edit in edits:
         say(f"  {one_line(edit.words, 300)}{' (eased while failing)' * edit.eased_while_failing}")
-    record_edits(read, edits, *signing.asked(reason, role), found.old)
+    change = record_edits(read, edits, *signing.asked(reason, role), found.old)
+    if warning := role_warning((found.old.suite if found.old else read).spec, change.role):
+        say(f"  ! {one_line(warning)} Reports will say so.")
     say(f"Recorded {count(len(edits), 'change')} in {one_line(read.shown(ledger_path(read)))}. Commit it.")

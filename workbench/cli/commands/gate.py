@@ -29,7 +29,7 @@ def command(
     report: Annotated[Path | None, _file("Write the JSON report here.")] = None,
     junit: Annotated[Path | None, _file("Write JUnit XML here.")] = None,
     markdown: Annotated[Path | None, _file("Write Markdown, for a pull request comment or a step summary.")] = None,
-    save: Annotated[Path | None, _file("Write the whole run, to open on the screen.")] = None,
+    save: Annotated[Path | None, _file("Write the whole run, to open on the screen: one for each suite.")] = None,
     *,
     overrides: Overrides,
 ) -> None:

@@ -10,18 +10,21 @@ from workbench.errors import InputError
 from workbench.ledger.changes import EASED, Edit
 from workbench.ledger.file import ledger_at
 from workbench.run.pipeline import Pipeline, setups_of
-from workbench.run.release.base import Base
+from workbench.run.release.base import Base, main_branch
 from workbench.run.release.comparison import Comparison
 from workbench.run.release.cover import cover_of
-from workbench.run.release.model import Review
+from workbench.run.release.model import Difference, Review
 from workbench.run.release.old_gate import OldGate
 from workbench.run.release.shared import shared
 from workbench.run.release.today import Today, today_of
 from workbench.run.result import Result
 from workbench.stamps import digest_of
+from workbench.suite.base import NEEDS_OWNER
+from workbench.suite.load import NO_OVERRIDES
+from workbench.suite.model import Spec
 from workbench.suite.overrides import Overrides
 from workbench.systems.source import Job
-from workbench.words import some
+from workbench.words import column_key, some
 
 MOST_OLD_PROBLEMS = 20
 
@@ -50,7 +53,8 @@ class Against:
             cover = cover_of(base, path, ledger_at(path, base.root))
             edits = [Edit(f"suite {path.stem}", digest_of(str(base.then(path)))[:16], None), *cover.edits]
             differences = [cover.difference(edit, True) for edit in edits]
-            yield path, Review(path.stem, base.ref, base.commit, differences=differences)
+            warnings = _strangers(self._old_gate(path, NO_OVERRIDES), differences)
+            yield path, Review(path.stem, base.ref, base.commit, differences=differences, warnings=warnings)
 
     def run(self, pipeline: Pipeline, job: Job) -> tuple[Result, Found]:
         """Today's gate and the old one. The result bears its review."""
@@ -80,21 +84,57 @@ class Against:
         comparison = Comparison(old, today, pipeline, job)
         cover = old.cover(today)
         unseen = sorted(suite.shown(path) for path in base.borrowed & {*read, path})
+        warnings = [f"Git does not keep {some(unseen, 3)}, so a change there goes unseen."] * bool(unseen)
+        differences = [cover.difference(edit, needed) for edit, needed in comparison.edits.items()]
         review = structs.replace(
             blank,
             old_verdict=comparison.verdict,
             old_problems=comparison.problems[:MOST_OLD_PROBLEMS] if comparison.edits else [],
             turned=comparison.turned,
-            differences=[cover.difference(edit, needed) for edit, needed in comparison.edits.items()],
-            warnings=[f"Git does not keep {some(unseen, 3)}, so a change there goes unseen."] * bool(unseen),
+            differences=differences,
+            warnings=[*warnings, *comparison.warnings, *_strangers(old, differences)],
+            switched_to=comparison.switched_to,
         )
         return Found(review, comparison.result)
 
 
+def main_review(today: Today, pipeline: Pipeline, job: Job) -> Review | None:
+    """Against the main branch, for a decision. None where there is no such branch."""
+    suite = today.result.suite
+    if (ref := main_branch(suite.root)) is None:
+        return None
+    try:
+        with Base(suite.root, ref) as base:
+            return Against(base).review(today, pipeline, job).review
+    except InputError as error:
+        return Review(suite.name, ref, "", warnings=[f"The gate was not compared with that of {ref}. {error}"])
+
+
+def role_warning(spec: Spec, role: str) -> str | None:
+    """An owner may sign by name, or as `release owner`, `label owner` or `custodian`."""
+    custodian = spec.sealed.custodian if spec.sealed else None
+    stated = {"release owner": spec.release_owner, "label owner": spec.label_owner, "custodian": custodian}
+    owners = {title: name for title, name in stated.items() if name and name.strip() not in ("", NEEDS_OWNER)}
+    if not owners or column_key(role) in map(column_key, [*owners, *owners.values()]):
+        return None
+    return f"“{role}” explained a change, and is none of the suite's owners ({', '.join(owners.values())})."
+
+
+def _strangers(old: OldGate, differences: list[Difference]) -> list[str]:
+    """The owners are the old gate's, since a branch can name its own."""
+    roles = dict.fromkeys(why.role for difference in differences for why in difference.explained)
+    try:
+        return [warning for role in roles if (warning := role_warning(old.suite.spec, role))]
+    except InputError:
+        return []
+
+
 def reviewed(result: Result, review: Review) -> Result:
-    """The result with its review, which can fail it. Recorded changes are said beside the verdict."""
+    """The review can fail the result. Recorded changes and a switch of candidate are said beside the verdict."""
     explained = [difference for difference in review.differences if difference.explained]
     notes = [EASED] * (EASED not in result.notes and any(found.edit.eased_while_failing for found in explained))
     if explained:
         notes.append("gate changed" + f" (old gate: {review.old_verdict})" * bool(review.old_verdict))
+    if review.switched_to:
+        notes.append(f"candidate switched to {review.switched_to}")
     return structs.replace(result, review=review, notes=notes + result.notes)

@@ -13,12 +13,12 @@ from workbench.errors import InputError
 from workbench.suite.find import FOLDER, suite_files
 from workbench.suite.load import load_suite
 
-_MAIN = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
+MAIN_REFS = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 
 
 def main_branch(root: Path) -> str | None:
     """What a pull request would most likely go into."""
-    for ref in _MAIN if repo.top_of(root) else ():
+    for ref in MAIN_REFS if repo.top_of(root) else ():
         if repo.commit_of(root, ref):
             return repo.git(root, "rev-parse", "--abbrev-ref", ref) or ref
     return None

@@ -7,19 +7,13 @@ from workbench.errors import InputError
 from workbench.gate.rows import Row
 from workbench.ledger.changes import Change, Choice, Decision, Edit, Figure, SealedRun
 from workbench.ledger.file import append, of_kind, read_ledger
-from workbench.run.release.settings import setting_edits
+from workbench.run.release.model import Review
 from workbench.run.result import Provenance, Result
 from workbench.scrub import scrubbed
 from workbench.suite.line import Line
-from workbench.suite.model import Spec, Suite
+from workbench.suite.model import Suite
 
 MOST_FIGURES, MOST_PROBLEMS = 200, 20
-
-
-def record_change(result: Result, new_spec: Spec, reason: str, role: str) -> Change:
-    """Notes the edits that turn the result's suite into `new_spec`, in the form that `--against` looks for."""
-    edits = setting_edits(result.suite.spec, new_spec, not_passing(result))
-    return record_edits(result.suite, edits, reason, role, result)
 
 
 def record_edits(suite: Suite, edits: Sequence[Edit], reason: str, role: str, before: Result | None) -> Change:
@@ -31,8 +25,9 @@ def record_edits(suite: Suite, edits: Sequence[Edit], reason: str, role: str, be
     return change
 
 
-def record_decision(result: Result, choice: Choice, reason: str, role: str) -> Decision:
-    """No decision changes a verdict: a release over anything but a pass is marked as an exception."""
+def record_decision(result: Result, choice: Choice, reason: str, role: str, review: Review | None) -> Decision:
+    """No decision changes a verdict: a release over anything but a clean pass is marked as an exception."""
+    unexplained = [found.edit.words for found in review.unexplained] if review else []
     marks = fingerprints(result.provenance)
     sealed = [
         run
@@ -42,10 +37,11 @@ def record_decision(result: Result, choice: Choice, reason: str, role: str) -> D
     objections = [f"the sealed run of {run.at[:10]} ended in {run.verdict}" for run in sealed if run.verdict != "pass"]
     decision = Decision(
         choice=choice,
-        exception=choice != "stop" and (not result.passed or bool(objections)),
+        exception=choice != "stop" and (not result.passed or bool(objections or unexplained)),
         system=result.candidate,
         problems=(*objections, *result.problems[:MOST_PROBLEMS]),
-        notes=tuple(result.notes),
+        notes=(*result.notes, *(review.warnings if review else ())),
+        unexplained=tuple(unexplained[:MOST_PROBLEMS]),
         fingerprints=marks | ({"sealed run": sealed[0].id} if sealed else {}),
         **signed(reason, role),
         **_standing(result),

@@ -7,12 +7,13 @@ from workbench.ledger.changes import Edit
 from workbench.run.pipeline import Pipeline
 from workbench.run.release.changes import not_passing
 from workbench.run.release.old_gate import OldGate
-from workbench.run.release.settings import THRESHOLD, needs_entry, setting_edits
+from workbench.run.release.settings import CANDIDATE, THRESHOLD, needs_entry, setting_edits, source_of
 from workbench.run.release.today import Today
 from workbench.run.result import Result
 from workbench.seen import fingerprint
 from workbench.stamps import digest_of
-from workbench.suite.system import System
+from workbench.suite.model import Spec
+from workbench.suite.system import ASKED, System
 from workbench.systems.source import Held, Job
 
 _DATA = (".jsonl", ".csv", ".tsv", ".parquet", ".xlsx")
@@ -26,6 +27,8 @@ class Comparison:
         self.result: Result | None = None
         self.verdict: str | None = None
         self.problems: list[str] = []
+        self.switched_to: str | None = None
+        self.warnings: list[str] = []
         self._changed: set[str] = set()
         self._settings: list[Edit] = []
         self._contents: list[Edit] = []
@@ -40,6 +43,8 @@ class Comparison:
         self.turned = self.verdict not in (None, "pass") and today.result.passed
         if self.turned:
             self._apply_second_rule()
+        if self.switched_to and today.result.passed and today.overrides.candidate is None:
+            self._judge_code_left_behind(old.suite.spec)
 
     def _compare_files(self) -> None:
         today, suite = self.today, self.today.result.suite
@@ -64,6 +69,8 @@ class Comparison:
             marks = [digest_of(str(path))[:16] for path in (old.base.then(old.path), today.result.suite.path)]
             self.edits[Edit("suite text", marks[0], marks[1])] = True
             raise
+        if source_of(spec.candidate) != source_of(now.candidate):
+            self.switched_to = source_of(now.candidate)
         try:
             self._compare_git_baselines(spec.baseline, now.baseline)
             same_cases = spec.cases == now.cases and old.case_files == today.files["cases"]
@@ -73,11 +80,30 @@ class Comparison:
             if same_cases and same_facts and not self.edits and structs.replace(spec, candidate=now.candidate) == now:
                 self.result = today.result
             else:
-                self.result = old.judge(spec, today, self._changed, self.pipeline, self.job)
+                self.result = self._judge(structs.replace(spec, candidate=now.candidate))
             self.verdict, self.problems = self.result.verdict, self.result.problems
         finally:
             self._settings = setting_edits(spec, now, not_passing(self.result) if self.result else ())
             self.edits = {edit: needs_entry(edit) for edit in self._settings} | self.edits
+
+    def _judge(self, spec: Spec) -> Result:
+        return self.old.judge(spec, self.today, self._changed, self.pipeline, self.job)
+
+    def _judge_code_left_behind(self, spec: Spec) -> None:
+        """Recorded answers or a commit can be stale, so the old gate also judges the live system that they replace."""
+        if spec.candidate.kind not in ASKED or self.today.result.suite.spec.candidate.kind in ASKED:
+            return
+        was = source_of(spec.candidate)
+        try:
+            result = None if spec.candidate.is_paid else self._judge(spec)
+        except (InputError, Held):
+            result = None
+        if result is None:
+            self.warnings.append(f"{was} was not run (it is paid, slow or gone), so its replacement may be stale.")
+        elif not result.passed:
+            self.result, self.verdict, self.turned = result, result.verdict, True
+            self.problems = [f"{was}, which is still here: {problem}" for problem in result.problems]
+            self.edits |= {edit: True for edit in self._settings if edit.what == CANDIDATE}
 
     def _compare_git_baselines(self, then: System | None, now: System | None) -> None:
         made = self.today.result.provenance.baseline
@@ -94,23 +120,23 @@ class Comparison:
 
     def _apply_second_rule(self) -> None:
         """The old gate does not pass and today's does, so whatever may have done that needs an entry."""
-        # A new line can only ask for more, and both gates use the candidate's own threshold.
+        # A new line can only ask for more, and both gates use the same candidate at its own threshold.
         harmless = {
-            edit for edit in self._settings if edit.what == THRESHOLD or (edit.what[:5] == "line " and not edit.before)
+            edit
+            for edit in self._settings
+            if edit.what in (CANDIDATE, THRESHOLD) or (edit.what.startswith("line ") and not edit.before)
         }
         if self._contents and self._settings and self._settings_suffice():
             harmless.update(self._contents)
         self.edits = {edit: needed or edit not in harmless for edit, needed in self.edits.items()}
         if not any(self.edits.values()) and not (self.result and self.result.gate.judgement.gates_nothing):
             made = self.today.result.provenance
-            self.edits[Edit("verdict", self.verdict, f"pass for gate {fingerprint(made.suite, made.cases)[:12]}")] = (
-                True
-            )
+            after = f"pass for gate {fingerprint(made.suite, made.cases)[:12]}"
+            self.edits[Edit("verdict", self.verdict, after)] = True
 
     def _settings_suffice(self) -> bool:
         """Whether today's settings pass on the old cases and files too, so that changes to those did not do it."""
         try:
-            spec = self.today.result.suite.spec
-            return self.old.judge(spec, self.today, self._changed, self.pipeline, self.job).passed
+            return self._judge(self.today.result.suite.spec).passed
         except (InputError, Held):
             return False

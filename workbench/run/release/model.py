@@ -28,6 +28,7 @@ class Review(Struct, frozen=True):
     suite: str
     ref: str
     commit: str
+    """Empty where there is no merge-base, which only a decision goes on without."""
     old_verdict: str | None = None
     """Today's candidate under the old gate, or `error`. None where there was no such gate, or it was not asked."""
     old_problems: list[str] = field(default_factory=list)
@@ -36,6 +37,8 @@ class Review(Struct, frozen=True):
     differences: list[Difference] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     is_new: bool = False
+    switched_to: str | None = None
+    """Where the candidate's answers now come from, if that is not where they came from."""
 
     @property
     def unexplained(self) -> list[Difference]:

@@ -22,6 +22,7 @@ from workbench.run.result import Result
 from workbench.seen import Seen
 from workbench.stamps import digest_of
 from workbench.storage import decode, read_bytes
+from workbench.suite.find import suite_files
 from workbench.suite.load import NO_OVERRIDES, parse_suite
 from workbench.suite.model import Spec, Suite
 from workbench.suite.overrides import Overrides
@@ -89,22 +90,20 @@ class OldGate:
         read = today.files[part]
         files = {path: digest for path, digest in read.items() if not path.is_dir()}
         for path in self.base.deleted() if read else ():
-            if _may_have_read(path, read):
+            if _may_have_read(path, read, today.result.suite):
                 files[path] = ""
         for path, now in sorted(files.items()):
             if not self.base.then(path).is_dir() and (was := digest_of(str(self.base.then(path)))) != now:
                 yield path, Edit(f"{part} file {today.result.suite.shown(path)}", was[:16] or None, now[:16] or None)
 
     def judge(self, spec: Spec, today: Today, changed: set[str], pipeline: Pipeline, job: Job) -> Result:
-        """Today's candidate by `spec` and the old files. `changed` are the parts whose files differ."""
+        """The working tree's candidate by `spec` and the old files. `changed` are the parts whose files differ."""
         now, base = today.result.suite.spec, self.base
-        spec = structs.replace(spec, candidate=now.candidate)
-        if spec.input is None and now.candidate.kind not in ("answers", "git"):
+        if spec.input is None and spec.candidate.kind not in ("answers", "git"):
             raise InputError("It has no `input` to give today's candidate.")
         here, there = structs.replace(self.suite, spec=spec), self._exported(spec)
-        setups = {
-            "candidate": Setup("candidate", now.candidate, structs.replace(today.result.suite, spec=spec), base.top)
-        }
+        candidate = Setup("candidate", spec.candidate, structs.replace(today.result.suite, spec=spec), base.top)
+        setups = {"candidate" if spec.candidate == now.candidate else "old candidate": candidate}
         if system := spec.baseline:
             # Where today's baseline is the same system, its answers serve again.
             same = _source(system) == _source(now.baseline) and "baseline" not in changed
@@ -135,13 +134,22 @@ def _source(system: System | None) -> System | None:
     return system and structs.replace(system, threshold=None, name=None)
 
 
-def _may_have_read(gone: Path, read: dict[Path, str]) -> bool:
+def _may_have_read(gone: Path, read: dict[Path, str], suite: Suite) -> bool:
     """Code that finds a file missing leaves no trace, so a deleted file counts if it is named or was among its like."""
+    if gone.parent == suite.path.parent and gone.name.lower().endswith((".toml", ".ledger.jsonl")):
+        return False  # Another suite, whose removal is reviewed by itself.
     if gone.parent in read:
         return True
     for path in (path for path, digest in read.items() if digest and path.is_file()):
         if path.suffix == ".py" and gone.name.encode() in path.read_bytes():
             return True
-        if path.suffix != ".py" and (path.parent, path.suffix) == (gone.parent, gone.suffix):
+        alike = path.suffix != ".py" and (path.parent, path.suffix) == (gone.parent, gone.suffix)
+        if alike and not _named_outright(path, suite):
             return True
     return False
+
+
+def _named_outright(path: Path, suite: Suite) -> bool:
+    """This suite or a judge's gives the file's own name, so it was not found by listing its like."""
+    name = f'"{suite.shown(path)}"'
+    return name in suite.text or any(name.encode() in other.read_bytes() for other in suite_files(suite.root))

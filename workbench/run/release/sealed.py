@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-from msgspec import Struct, structs
+from msgspec import structs
 
 from workbench import repo
 from workbench.cases.load import build_cases
@@ -14,7 +14,6 @@ from workbench.cases.model import Cases
 from workbench.cases.read import read_table
 from workbench.cases.spelling import respelled
 from workbench.errors import InputError
-from workbench.gate.rows import Row
 from workbench.gate.verdict import Gate
 from workbench.grading.remote import remote_parts
 from workbench.hygiene.texts import Texts
@@ -22,35 +21,17 @@ from workbench.ledger.changes import Exposure, Seal, SealedRun
 from workbench.ledger.file import append, of_kind, read_ledger
 from workbench.run.pipeline import Pipeline
 from workbench.run.release.changes import figures, fingerprints
-from workbench.run.result import Provenance, Result
+from workbench.run.release.settings import source_of
+from workbench.run.release.totals import Totals, totals_of
 from workbench.storage import read_bytes
 from workbench.suite.base import NEEDS_OWNER
-from workbench.suite.model import Spec, Suite
-from workbench.suite.system import System
-from workbench.suite.template import input_columns
+from workbench.suite.model import Suite
 from workbench.systems.source import Job
-from workbench.words import column_key, count
+from workbench.words import count
 
 SPLIT = "sealed"
-SMALLEST_GROUP = 5
-"""A smaller group's name or value would tell of single cases."""
 _AUTHORS = ("labelled_by", "labeled_by", "label_source", "labeller", "labeler", "annotator", "author", "source")
 VENDOR = "(?i)vendor|supplier"
-
-
-class Totals(Struct, frozen=True):
-    """All that a sealed run gives away."""
-
-    suite: str
-    verdict: str
-    problems: list[str]
-    rows: list[Row]
-    counts: dict[str, int]
-    provenance: Provenance
-    custodian: str
-    evidence: str
-    notes: list[str]
-    warnings: list[str]
 
 
 def read_sealed(suite: Suite, name: str) -> tuple[bytes, str]:
@@ -144,7 +125,7 @@ def run_sealed(pipeline: Pipeline, job: Job, allow_remote: bool) -> Totals:
         warnings.append(
             f"The repository also holds {count(int(leaked.sum()), 'sealed case')}. No pass may rest on them."
         )
-    totals = _totals(result, pin.custodian, warnings)
+    totals = totals_of(result, pin.custodian, warnings)
     standing: dict[str, Any] = {
         "verdict": totals.verdict,
         "evidence": totals.evidence,
@@ -156,53 +137,7 @@ def run_sealed(pipeline: Pipeline, job: Job, allow_remote: bool) -> Totals:
 
 
 def _systems(suite: Suite) -> tuple[str, ...]:
-    def target(system: System) -> str:
-        if system.chat:
-            return f"{system.chat.model} at {system.chat.url}"
-        return " ".join(system.command) if system.command else str(getattr(system, system.kind) or "columns")
-
     spec = suite.spec
     roles = (("candidate", spec.candidate), ("baseline", spec.baseline))
-    systems = [f"{role} {target(system)}" for role, system in roles if system]
+    systems = [f"{role} {source_of(system)}" for role, system in roles if system]
     return (*systems, *(f"check {check.name}" for check in spec.check if check.python or check.judge))
-
-
-def _totals(result: Result, custodian: str, warnings: list[str]) -> Totals:
-    rows, small = [], dict[tuple[int, str], Row]()
-    for row in result.gate.worst_first:
-        # These two are sentences that may name cases.
-        row = structs.replace(row, doubt=None, obstacle=None)
-        if row.group is None or _may_name(row, result.suite.spec):
-            rows.append(row)
-        else:
-            blank = dict.fromkeys(("slice", "label", "value", "baseline", "paired", "margin", "interval"))
-            small[row.index, row.status] = structs.replace(row, group="(unnamed)", n=0, slack={}, **blank)
-    rows = sorted([*rows, *small.values()], key=lambda row: {"fail": 0, "undecided": 1}.get(row.status, 2))
-    problems = [
-        f"{row.title} {row.why or 'does not hold' if row.status == 'fail' else 'cannot be judged'}"
-        for row in rows
-        if row.status in ("fail", "undecided")
-    ]
-    if not problems and not result.passed:
-        problems = ["the run cannot be judged: the gate without --sealed may say why"]
-    made = result.provenance
-    systems = {
-        role: structs.replace(system, files={})
-        for role, system in (("candidate", made.candidate), ("baseline", made.baseline))
-        if system
-    }
-    warnings += [f"Groups of fewer than {SMALLEST_GROUP} cases, or by input, are judged but not named."] * bool(small)
-    evidence = "sample data" if result.suite.spec.sample else SPLIT
-    return Totals(
-        *(result.suite.name, result.verdict, problems, rows, result.counts, structs.replace(made, **systems)),
-        *(custodian, evidence, result.notes, warnings),
-    )
-
-
-def _may_name(row: Row, spec: Spec) -> bool:
-    # Most metrics count every attempt.
-    cases = row.n if row.metric.over == "cases" else row.n // spec.attempts
-    quotes_input = isinstance(spec.input, str) and set(map(column_key, row.line.slices)) & set(
-        input_columns(spec.input)
-    )
-    return cases >= SMALLEST_GROUP and not quotes_input

@@ -6,16 +6,19 @@ import msgspec
 from msgspec import structs
 
 from workbench.ledger.changes import Edit
+from workbench.scrub import scrubbed
 from workbench.suite.base import NEEDS_OWNER, Keys
 from workbench.suite.line import BOUNDS, Line
 from workbench.suite.model import Spec
+from workbench.suite.system import System
 
-THRESHOLD = "candidate.threshold"
+CANDIDATE, THRESHOLD = "candidate", "candidate.threshold"
 
 
 def setting_edits(old: Spec, new: Spec, not_passing: Sequence[Line] = ()) -> list[Edit]:
     """`not_passing` are the old lines that failed or were undecided."""
-    edits = list(_line_edits(old.lines, new.lines, not_passing))
+    tables = [scrubbed(_text(structs.replace(spec.candidate, threshold=None)) or "") for spec in (old, new)]
+    edits = [Edit(CANDIDATE, tables[0], tables[1]), *_line_edits(old.lines, new.lines, not_passing)]
     before, after = _settings(old), _settings(new)
     edits += [Edit(key, before.get(key), after.get(key)) for key in before | after if before.get(key) != after.get(key)]
     if old.candidate.threshold != new.candidate.threshold:
@@ -28,7 +31,38 @@ def needs_entry(edit: Edit) -> bool:
     if edit.what == THRESHOLD:
         # The candidate's threshold is its own business, unless the gate was waiting for an owner to choose one.
         return edit.before == _text(NEEDS_OWNER)
-    return edit.before is not None
+    return edit.before is not None and edit.what != CANDIDATE
+
+
+def source_of(system: System) -> str:
+    """Where its answers come from, in words."""
+    if system.chat:
+        return f"{system.chat.model} at {system.chat.url}"
+    if system.command:
+        return scrubbed(" ".join(system.command))
+    columns = [f"column {name}" for name in system.columns.values() if system.kind == "answers"]
+    named = {"git": "git {}", "answers": "answers in {}"}.get(system.kind, "{}")
+    return named.format(", ".join(filter(None, [getattr(system, system.kind), *columns])))
+
+
+def line_name(line: Line) -> str:
+    return line.title + (f" per {'/'.join(line.slices)}" if line.per and not line.name else "")
+
+
+def bounds_before(line: Line, edits: Sequence[Edit]) -> Line:
+    """The line with the bounds that it had before these edits, which are oldest first."""
+    for edit in reversed(edits):
+        if edit.before and (edit.what, edit.after) == (_name(line), _text(line)):
+            was = dict(pair.partition(" = ")[::2] for pair in edit.before.split("\n"))
+            line = structs.replace(line, **{key: _bound(was[key]) for key in line.bounds if key in was})
+    return line
+
+
+def _bound(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return NEEDS_OWNER
 
 
 def _text(value: object) -> str | None:
@@ -50,7 +84,7 @@ def _settings(spec: Spec) -> dict[str, str | None]:
 
 
 def _name(line: Line) -> str:
-    return f"line {line.title}" + (f" per {'/'.join(line.slices)}" if line.per and not line.name else "")
+    return f"line {line_name(line)}"
 
 
 def _line_edits(old: Sequence[Line], new: Sequence[Line], not_passing: Sequence[Line]) -> Iterator[Edit]:

@@ -7,6 +7,7 @@ from workbench.suite.model import Spec
 from workbench.words import column_key
 
 Test = Callable[[Line, Spec], bool]
+_BASELINE, _COSTLY, _SLICES = "no loss against the baseline", "the costly error", "each slice (per = a column)"
 
 
 def _metric(*names: str) -> Test:
@@ -24,20 +25,17 @@ def _on_calls(line: Line, spec: Spec) -> bool:
 NEEDS: dict[str, Test] = {
     "recall": _metric("recall", "false_negative_rate"),
     "precision": _metric("precision", "false_positive_rate"),
-    "slices": _sliced,
-    "no loss against the baseline": lambda line, _: (
-        line.metric == "regressions" or line.max_drop is not None or line.max_rise is not None
-    ),
+    _SLICES: _sliced,
+    _BASELINE: lambda line, _: line.metric == "regressions" or line.max_drop is not None or line.max_rise is not None,
     "pass rate": _metric("pass", "failures", "accuracy"),
-    "a line of its own for the costly error": lambda line, _: bool(line.check or line.where),
+    _COSTLY: lambda line, _: bool(line.check or line.where),
     "pass^K over repeated attempts": _metric("pass^"),
     "tool calls": _on_calls,
     "latency": _metric("latency"),
     "agreement beyond chance": _metric("kappa", "mcc"),
 }
-_BASELINE, _COSTLY = "no loss against the baseline", "a line of its own for the costly error"
 USUAL = {
-    "classifier": ("recall", "precision", "slices", _BASELINE),
+    "classifier": ("recall", "precision", _SLICES, _BASELINE),
     "generator": ("pass rate", _COSTLY, _BASELINE),
     "code assistant": ("pass rate", _COSTLY, _BASELINE),
     "agent": ("pass^K over repeated attempts", "tool calls", _BASELINE),

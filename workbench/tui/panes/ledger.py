@@ -35,6 +35,7 @@ x  explains a change to the gate, as a save from What-if does
 v  notes a reading of a holdout case
 
 `workbench gate --sealed` notes each use of a sealed set."""
+_SAVED = "To read the ledger, decide or explain a change, open the suite in a checkout."
 
 
 class LedgerPane(Pane):
@@ -94,7 +95,9 @@ class LedgerPane(Pane):
             self._asked = result
             self._reviewer.ask()
         unexplained = len(self.review.unexplained) if self.review else 0
-        return Cell(f"✗{unexplained}", "bad") if unexplained else None
+        if unexplained:
+            return Cell(f"✗{unexplained}", "bad")
+        return Cell("!", "warn") if self.review and self.review.switched_to else None
 
     def on_ledger_pane_reviewed(self, message: Reviewed) -> None:
         self.compared = message.compared
@@ -159,7 +162,7 @@ class LedgerPane(Pane):
             row = max(row, self._first_entry - 1)
         if row == self._first_entry - 1 and not self._entries:
             self.detail.border_title = toned("ledger")
-            self.detail.show(toned(_EMPTY, "muted"))
+            self.detail.show(toned(_EMPTY if self.shell.session else _SAVED, "muted"))
         elif row >= self._first_entry - 1:
             at = self._entry_at(max(row, self._first_entry))
             self.detail.border_title = toned(f"#{at + 1} {self._entries[at].title}")

@@ -116,7 +116,7 @@ class WhatIfPane(Pane):
         ready = bool(self._thresholds) or not self._scored
         knobs = placed(self._thresholds, self._bounds, trial) if ready else []
         self.sliders.show(knobs, "The suite states no bound" * ready)
-        self.summary.show(partial(summary, trial), keep_place=True)
+        self.summary.show(partial(summary, trial, self.shell.session is not None), keep_place=True)
         self.lines.follow(view)
         self.flips.follow(view)
         self._plot(trial.charts if view else None, view.threshold if view else None)
@@ -171,6 +171,8 @@ class WhatIfPane(Pane):
             self.shell.show_cases(*found)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if parameters == ("save",):
+            return self.shell.session is not None
         if action == "below":
             return self._scored and not self._roomy
         return self._scored or (action != "best" and parameters != ("set_costs",))

@@ -9,8 +9,12 @@ from textual.content import Content
 
 from workbench.errors import InputError
 from workbench.ledger.changes import CHOICES, Choice
+from workbench.run.release.against import main_review
 from workbench.run.release.changes import record_decision, record_edits
+from workbench.run.release.model import Review
+from workbench.run.release.today import today_of
 from workbench.run.result import Result
+from workbench.systems.source import Job
 from workbench.tui import dialogs
 from workbench.tui.text import TONES, toned
 from workbench.words import count, one_line
@@ -42,31 +46,48 @@ def _marks(result: Result) -> object:
     return made.suite, made.cases, made.candidate, made.baseline
 
 
-async def _signed(app: Workbench, title: str, message: Content, role: str | None) -> dict[str, str] | None:
-    entries = [
-        dialogs.Entry("reason", required=True, hint="why, for whoever reads the ledger"),
-        dialogs.Entry("role", required=True, hint="such as release owner", suggestions=[role] if role else []),
+def signature(result: Result) -> list[dialogs.Entry]:
+    """The fields of a form that writes to the ledger."""
+    owner = result.suite.spec.release_owner
+    return [
+        dialogs.Entry("reason", required=True, hint="why, for the ledger"),
+        dialogs.Entry("role", required=True, hint="such as release owner", suggestions=[owner] if owner else []),
     ]
-    return await app.ask(dialogs.Form(title, entries, message))
+
+
+async def _review(app: Workbench, result: Result) -> Review | None:
+    """Worked out afresh, since the Ledger pane's may be that of an earlier save."""
+    session = app.session
+    assert session
+    today = await asyncio.wrap_future(session.submit(lambda pipeline: today_of(pipeline, result)))
+
+    def compare() -> Review | None:
+        with session.pipeline.twin() as twin:
+            return main_review(today, twin, Job(spend=False, reuse=True))
+
+    return await asyncio.to_thread(compare)
 
 
 async def decide(app: Workbench) -> None:
     result = _current(app)
+    review = await _review(app, result)
+    objections = [*(review.problems if review else ()), *result.problems]
+    clean = result.passed and not objections
     lines = [toned(result.verdict.upper(), TONES[result.verdict]) + toned(f"  {one_line(result.candidate, 60)}")]
-    lines += [toned(one_line(problem, 140), "muted") for problem in result.problems[:3]]
+    lines += [toned(one_line(problem, 140), "muted") for problem in objections[:3]]
     options = {
-        choice: dialogs.Option(name, _MEANINGS[choice] + ", as an exception" * (choice != "stop" and not result.passed))
+        choice: dialogs.Option(name, _MEANINGS[choice] + ", as an exception" * (choice != "stop" and not clean))
         for choice, name in CHOICES.items()
     }
     title = f"Decide on {result.suite.name}"
-    choice = await app.ask(dialogs.Choice(title, options, Content("\n").join(lines), None if result.passed else "stop"))
+    choice = await app.ask(dialogs.Choice(title, options, Content("\n").join(lines), None if clean else "stop"))
     if choice is None:
         return
-    if choice != "stop" and not result.passed:
+    if choice != "stop" and not clean:
         lines.append(toned("This is recorded as an exception. The verdict stays as it is.", "warn"))
     title = f"{CHOICES[choice].capitalize()}: {result.suite.name}"
-    if said := await _signed(app, title, Content("\n").join(lines), result.suite.spec.release_owner):
-        decision = await asyncio.to_thread(record_decision, _current(app, result), choice, said["reason"], said["role"])
+    if said := await app.ask(dialogs.Form(title, signature(result), Content("\n").join(lines))):
+        decision = await asyncio.to_thread(record_decision, _current(app, result), choice, review=review, **said)
         app.notify(f"Recorded {'as an exception' if decision.exception else 'the decision'}. Commit the ledger.")
         _look(app)
 
@@ -76,7 +97,7 @@ async def explain(app: Workbench, compared: Compared) -> None:
     result, edits = _current(app, compared.result), compared.found.to_explain
     lines = [toned(one_line(edit.words, 140), "warn" if edit.eased_while_failing else "plain") for edit in edits]
     title = f"Explain {count(len(edits), 'change')} to the gate"
-    if said := await _signed(app, title, Content("\n").join(lines), result.suite.spec.release_owner):
+    if said := await app.ask(dialogs.Form(title, signature(result), Content("\n").join(lines))):
         suite = _current(app, result).suite
         await asyncio.to_thread(record_edits, suite, edits, said["reason"], said["role"], compared.found.old)
         app.notify(f"Recorded {count(len(edits), 'change')}. Commit the ledger.")

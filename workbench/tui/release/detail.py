@@ -42,7 +42,7 @@ def about_review(review: Review, difference: Difference | None) -> list[Content]
 def about_entry(entries: Sequence[Base], at: int, width: int) -> list[Content]:
     entry = entries[at]
     fields = {"when": f"{when(entry)} UTC"} | {
-        name.replace("_", " "): text
+        name.replace("_", " ") + " before" * (name == "verdict" and isinstance(entry, Change)): text
         for name, value in structs.asdict(entry).items()
         if name not in _TOLD_APART and (text := _words(value))
     }
@@ -55,7 +55,7 @@ def about_entry(entries: Sequence[Base], at: int, width: int) -> list[Content]:
         before = _judged_before(entries, at)
         was = {figure.line: figure for figure in before[1].lines} if before else {}
         title = "Lines" + " before the change" * isinstance(entry, Change)
-        title += f", and their move since #{before[0] + 1}" if before else ""
+        title += f", and their move since {'before ' * isinstance(before[1], Change)}#{before[0] + 1}" if before else ""
         parts[title] = [_figure(figure, was.get(figure.line), width) for figure in entry.lines]
     return sections(parts)
 

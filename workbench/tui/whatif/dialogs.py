@@ -16,6 +16,7 @@ from workbench.run.explore import slice_sizes, slice_words
 from workbench.run.release.changes import signed
 from workbench.tui.app import Workbench
 from workbench.tui.dialogs import Choice, Entry, Form, Option
+from workbench.tui.release.actions import signature
 from workbench.tui.text import TONES, toned
 from workbench.tui.whatif.trial import Trial
 from workbench.tui.widgets.tones import Tone
@@ -98,17 +99,12 @@ def _described(plan: Plan, trial: Trial) -> Content:
 
 async def save(app: Workbench, trial: Trial) -> None:
     session, result = app.session, trial.result
-    if session is None:
-        raise InputError("This is a saved run, and so read-only.")
+    assert session
     if app.snapshot.stale:
         raise InputError("This result is not that of the files as they are now, so nothing can be saved from it.")
     plan = await asyncio.to_thread(plan_save, result, trial.draft)
-    owner = result.suite.spec.release_owner
-    entries = [
-        Entry("reason", hint="why, for the ledger", required=True),
-        Entry("role", hint="such as release owner", required=True, suggestions=[owner] if owner else []),
-    ]
-    form = SaveForm(f"Save to {result.suite.file}", entries, _described(plan, trial), lambda said: signed(**said))
+    title = f"Save to {result.suite.file}"
+    form = SaveForm(title, signature(result), _described(plan, trial), lambda said: signed(**said))
     if not (said := await app.ask(form)):
         return
     # The ledger must name the candidate whose result was known.

@@ -11,6 +11,7 @@ from workbench.gate.metrics import metric_named
 from workbench.gate.ranges import round_step
 from workbench.gate.scopes import bound_range
 from workbench.run.explore import Exploration
+from workbench.run.release.settings import line_name
 from workbench.run.result import Result
 from workbench.tui.whatif.trial import Trial
 from workbench.tui.widgets.knob import Knob
@@ -32,7 +33,8 @@ def _scale(low: float, high: float, whole: bool = False) -> tuple[float, float, 
 def threshold_knobs(exploration: Exploration) -> list[Knob]:
     """One number, with a track for each part."""
     saved, parts = _number(exploration.result.provenance.candidate.threshold), exploration.parts
-    labels = [f"threshold, {part.name}" for part in parts] if len(parts) > 1 else ["threshold"]
+    labels = [f"threshold, {parts[0].name}", *(f"check on {part.name}" for part in parts[1:])]
+    labels = labels if len(parts) > 1 else ["threshold"]
     return [
         Knob(THRESHOLD, label, saved, *_scale(*exploration.span), saved=saved) for label in labels * exploration.scored
     ]
@@ -45,12 +47,11 @@ def bound_knobs(result: Result) -> list[Knob]:
     knobs = []
     for index, line in enumerate(result.suite.spec.line):
         metric = metric_named(line.metric)
-        title = line.title + (f" per {'/'.join(line.slices)}" if line.per and not line.name else "")
         for key, bound in line.bounds.items():
             saved, (low, high) = _number(bound), bound_range(metric, key)
             end = high if high < inf else 2 * max(saved or 0, largest.get(index) or 0, 5 * metric.count) or 1
             scale = _scale(low, end, metric.count)
-            label = f"{one_line(title, 20)} {key}"
+            label = f"{one_line(line_name(line), 20)} {key}"
             knobs.append(Knob((index, key), label, saved, *scale, (low, high), metric.count, saved))
     return knobs
 

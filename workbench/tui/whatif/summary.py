@@ -12,20 +12,19 @@ from workbench.words import count, one_line
 _MARK = Content(" what if ").stylize("reverse $foreground 80%") + " "
 
 
-def summary(trial: Trial, width: int) -> list[Content]:
+def summary(trial: Trial, can_save: bool, width: int) -> list[Content]:
     view, advice = trial.view, trial.advice
     if view is None:
         return [_MARK + toned(trial.progress, "muted")]
     exploration, standing = view.exploration, view.readings[-1].standing
-    lines = [line.truncate(width, ellipsis=True) for line in (_heading(view, width), *_parts(view, width))]
+    lines = [line.truncate(width, ellipsis=True) for line in (_heading(view, can_save, width), *_parts(view, width))]
     if exploration.narrowing:
         lines.append(toned(one_line(exploration.narrowing), "accent"))
     if standing.verdict == "undecided" and not standing.judgement.blocking:
         lines.append(toned(f"? {one_line(standing.problems[0], 300)}", "warn"))
     if exploration.scored and advice:
-        found = {part.name: str(passing) for part, passing in zip(exploration.parts, advice.passing, strict=False)}
-        ranges = [f"{name}: {words}" for name, words in found.items()] if len(found) > 1 else [*found.values()]
-        lines.append(toned(one_line(" · ".join(ranges), 600)))
+        first, *others = (one_line(words, 300) for words in advice.ranges)
+        lines.append(toned(first) + toned("".join(f" · {words}" for words in others), "muted"))
         key = toned("b ", "accent").stylize("bold") if advice.threshold is not None else Content()
         lines.append(key + toned(one_line(advice.words), "warn" if advice.tuning else "plain"))
     elif exploration.scored:
@@ -33,7 +32,7 @@ def summary(trial: Trial, width: int) -> list[Content]:
     return lines
 
 
-def _heading(view: View, width: int) -> Content:
+def _heading(view: View, can_save: bool, width: int) -> Content:
     draft, result, verdict = view.draft, view.exploration.result, view.readings[-1].standing.verdict
     facts = []
     if view.exploration.scored:
@@ -44,7 +43,8 @@ def _heading(view: View, width: int) -> Content:
     if draft.bounds:
         facts.append(f"{count(len(draft.bounds), 'bound')} moved")
     narrowed = bool(view.exploration.without)
-    state = toned("not saved", "accent") if draft or narrowed else toned("as in the file", "muted")
+    unsaved = "not saved" if can_save else "to save, use a checkout"
+    state = toned(unsaved, "accent") if draft or narrowed else toned("as in the file", "muted")
     word = toned(verdict.upper(), TONES[verdict]).stylize("bold")
     word += toned(", narrowed" * narrowed + ", line eased" * view.eased, "warn")
     while facts[1:] and (_MARK + word + state).cell_length + sum(len(fact) + 3 for fact in facts) + 2 > width:
