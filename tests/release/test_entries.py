@@ -240,3 +240,13 @@ def test_removing_one_suite_is_no_change_to_another_that_has_a_judge(repo, cli):
     for name in ("thresholds/tickets.toml", "cases/tickets.jsonl"):
         (repo.root / name).unlink()
     assert repo.against("assistant").data["against"]["differences"] == []
+
+
+def test_a_further_file_of_cases_needs_an_entry_only_if_it_turns_the_gate(repo):
+    repo.start()
+    repo.write("cases/more.jsonl", [{"text": f"apple no. {n}", "kind": "fruit", "split": "holdout"} for n in range(9)])
+    repo.suite('"cases/notes.jsonl"', '["cases/notes.jsonl", "cases/more.jsonl"]')
+    assert repo.against().code == 0
+    repo.worse()
+    done = repo.against()
+    assert done.code == 1 and "cases added" in done.data["problems"][0]

@@ -53,6 +53,16 @@ def test_a_recorded_baseline(project):
     assert project.read("baselines/notes.jsonl") == kept
 
 
+def test_shipping_a_baseline_is_one_command(project):
+    project.write("candidates/old.py", WORSE)
+    project.notes('[baseline]\npython = "candidates/old.py:predict"\n\n# Agreed with support.\n' + NO_DROP)
+    project.commit()
+    assert project.run("baseline", "--use", "--reason", "v2 shipped", "--role", "release owner").returncode == 0
+    assert "# Agreed with support." in project.read("thresholds/notes.toml")
+    assert project.gate().line("accuracy").baseline == 1
+    assert project.run("gate", "--against", "main").returncode == 0
+
+
 def test_a_recorded_baseline_keeps_its_threshold(project):
     code = "def predict(text):\n    return 0.6 if 'apple' in text else 0.1"
     project.notes(

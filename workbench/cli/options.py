@@ -52,7 +52,10 @@ def overridable(*only: str, but: str = "") -> Callable[[Callable[..., None]], Ca
 
     def flag(name: str) -> Parameter:
         kind, metavar, text = _OVERRIDES[name]
-        option = typer.Option(f"--{name}", metavar=metavar, help=text, rich_help_panel=OVERRIDES_HEADING)
+        known = (lambda: ["dev", "holdout"]) if name == "split" else None
+        option = typer.Option(
+            f"--{name}", metavar=metavar, help=text, rich_help_panel=OVERRIDES_HEADING, autocompletion=known
+        )
         return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option])
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:

@@ -106,10 +106,15 @@ class Measures:
         scope = self.evidence.scopes[index]
         if not scope.keys:
             return pl.LazyFrame({"line": [index]})
+        over_labels = metric_named(self.evidence.lines[index].metric).over == "labels"
+        if scope.slices is None and over_labels:
+            return pl.LazyFrame({"label": scope.labels}, {"label": pl.String}).with_columns(
+                line=pl.lit(index, pl.Int64)
+            )
         cases = self.evidence.cases.select(col("label").fill_null(""), slice=scope.slices)
         found = cases.lazy().filter(self.inside[index]).select(scope.keys).unique()
         if scope.labels is not None:
-            if metric_named(self.evidence.lines[index].metric).over == "labels":
+            if over_labels:
                 found = found.filter(col("label") != "")
             absent = pl.LazyFrame({"label": scope.labels}, {"label": pl.String}).join(found, on="label", how="anti")
             found = pl.concat([found, absent], how="diagonal").fill_null("")

@@ -71,7 +71,10 @@ class Passing(Struct, frozen=True):
             return f"passes {_listed(self.ranges)}"
         if self.doubts:
             return f"no threshold passes: {self.doubts[0]}"
-        parts = [f"{title} holds {_listed(ranges) if ranges else 'at none'}" for title, ranges in self.conflict.items()]
+        parts = [
+            f"{title} holds {_listed(ranges)}" if ranges else f"{title} fails whatever the threshold"
+            for title, ranges in self.conflict.items()
+        ]
         return f"no threshold passes: {'; '.join(parts)}"
 
 

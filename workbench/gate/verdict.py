@@ -138,17 +138,16 @@ class Gate(Standing):
         return among, among & cases.select(against).to_series()
 
     def explain(self, row: Row) -> str:
-        lead = {"must_pass_failures": "must-pass cases failed", "unrun": "cases got no usable answer"}.get(
-            row.line.metric
-        )
-        if (
-            row.status != "fail"
-            or not row.metric.count
-            or row.broken != ["max"]
-            or row.group
-            or row.line.metric == "cases"
-        ):
-            return super().explain(row)
-        against = self.evidence.cases["id"].filter(self.cases_of(row)[1])
-        named = some(against.head(8).to_list(), total=len(against))
-        return f"{lead if lead and row.line.max == 0 and row.line.unfiltered else super().explain(row)}: {named}"
+        """For a count of failures, also which cases they are."""
+        lead, name = super().explain(row), row.line.metric
+        if row.status != "fail" or not row.metric.count or row.broken != ["max"] or row.group or name == "cases":
+            return lead
+        against = self.cases_of(row)[1]
+        ids = self.evidence.cases["id"].filter(against)
+        if row.line.max == 0 and row.line.unfiltered and name == "must_pass_failures":
+            lead = "must-pass cases failed"
+        elif row.line.max == 0 and row.line.unfiltered and name == "unrun":
+            errors = self.cases["error"].filter(against).drop_nulls()
+            cause = f" ({errors.mode().min()!s}{' and more' * (errors.n_unique() > 1)})" if len(errors) else ""
+            lead = f"{count(len(ids), 'case')} unrun{cause}"
+        return f"{lead}: {some(ids.head(8).to_list(), total=len(ids))}"

@@ -26,9 +26,14 @@ def faults(answer: Answer) -> str:
     return "; ".join(found) if found and not answer.error else answer.wrong
 
 
+def baseline_words(view: CaseView) -> str:
+    if (old := view.baseline) is None:
+        return ""
+    return f"the baseline {'passes' if old.ok else 'is unrun' if old.error else 'gets it wrong'}"
+
+
 def case_words(view: CaseView) -> tuple[str, str, str]:
     """What is wrong, how the baseline did, and the input."""
-    new, old = view.candidate, view.baseline
+    new = view.candidate
     wrong = "; ".join(filter(None, [faults(new), (new.detail or "").strip().rpartition("\n")[2]])) if new else ""
-    was = "" if old is None else "the baseline passes" if old.ok else "the baseline fails too"
-    return wrong, was, "(veiled)" if view.veiled else view.text
+    return wrong, baseline_words(view), "(veiled)" if view.veiled else view.text

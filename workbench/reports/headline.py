@@ -24,6 +24,7 @@ EVIDENCE = {
 def system_name(system: Identity) -> str:
     name = system.name.rpartition("/")[2] if system.kind in ("python", "answers", "summary") else system.name
     name += f" ({system.model})" if system.model and system.model not in name else ""
+    name += " (recorded)" * (system.kind == "answers" and ":" in name)
     return f"{name} @ {system.commit[:7]}" if system.commit else name
 
 

@@ -2,34 +2,46 @@
 
 from typing import Any
 
-from workbench.hygiene.finding import FIX_WORDS, KINDS, Finding
+from workbench.hygiene.finding import FIX_WORDS, KINDS, Finding, heading, size_of
 from workbench.reports.data import FORMAT
 from workbench.reports.layout import paint
 from workbench.run.labelling.audit import Audit
 from workbench.words import count, one_line, printable
 
+_TWINS = {
+    "leak": "leaked",
+    "conflict": "in conflict",
+    "near_leak": "nearly leaked",
+    "near_conflict": "nearly in conflict",
+}
+
 
 def summary(audit: Audit) -> str:
-    grave = [count(len(found), kind) for kind, found in audit.by_kind().items() if KINDS[kind].grave]
-    others = len(audit.findings) - audit.grave
-    parts = [*(grave or ["no leak or conflict"]), *[count(others, "other finding")] * bool(others)]
-    parts += [f"{len(audit.dismissed):,} dismissed"] * bool(audit.dismissed)
-    return " · ".join(parts)
+    groups = audit.by_kind()
+    twins = [(size_of(groups[kind]), words) for kind, words in _TWINS.items() if kind in groups]
+    parts = [f"{f'{size:,}' if at else count(size, 'case')} {words}" for at, (size, words) in enumerate(twins)]
+    others = len(groups) - len(twins)
+    parts = [*(parts or ["no leak or conflict"]), *[count(others, "other warning")] * bool(others)]
+    return " · ".join(parts + [f"{len(audit.dismissed):,} dismissed"] * bool(audit.dismissed))
 
 
 def wear(audit: Audit) -> str:
-    return f"{count(audit.candidates, 'candidate')} scored on this holdout"
+    """The gate counts stand-ins among the holdout's cases, and the findings do not."""
+    stand_ins = f" and {count(audit.stand_ins, 'stand-in')} for spent ones" * bool(audit.stand_ins)
+    held = f"{count(audit.held, 'holdout case')}{stand_ins} · " * bool(audit.held)
+    return f"{held}{count(audit.candidates, 'candidate')} scored"
 
 
 def hygiene_text(suite: str, audit: Audit, notes: list[str], most: int) -> str:
     word = paint("FAIL", "fail") if audit.grave else paint("OK", "pass")
     lines = [
-        f"{word}  {printable(suite)} · {summary(audit)} · {wear(audit)}",
+        f"{word}  {printable(suite)} · {summary(audit)}",
+        paint(f"  {wear(audit)}", "dim"),
         *(f"  {printable(note)}" for note in notes),
     ]
     for name, found in audit.by_kind().items():
         kind = KINDS[name]
-        title = paint(f"{'✗' if kind.grave else '!'} {kind.title}: {len(found):,}", "fail" if kind.grave else "warn")
+        title = paint(heading(found), "fail" if kind.grave else "warn")
         lines += ["", f"  {title}", paint(f"    {kind.advice}", "dim")]
         lines += [f"    {paint(finding.id, 'dim')}  {one_line(finding.message, 200)}" for finding in found[:most]]
         more = [f"{len(found) - most:,} more: raise --limit"] * (len(found) > most)

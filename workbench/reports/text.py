@@ -1,7 +1,7 @@
 """A result for a terminal or a CI log."""
 
 from workbench.reports import headline
-from workbench.reports.culprits import faults
+from workbench.reports.culprits import baseline_words, faults
 from workbench.reports.layout import paint, table
 from workbench.reports.review import review_lines
 from workbench.run.release.changes import fingerprints
@@ -47,7 +47,7 @@ def _lines(result: Result) -> list[str]:
     cells = [
         (
             None if row.status == "pass" else row.status,
-            [*headline.row_cells(row), headline.row_note(row, result.gate if at < MOST_PROBLEMS else None)],
+            [*headline.row_cells(row), headline.row_note(row, result.gate if at < MOST_ROWS else None)],
         )
         for at, row in enumerate(shown)
     ]
@@ -65,9 +65,9 @@ def _blocking_cases(result: Result) -> list[str]:
     lines = []
     for view in sheet.views(rows.head(MOST_CASES)):
         assert view.candidate
-        was = "" if view.baseline is None else f" (the baseline {'passes' if view.baseline.ok else 'fails too'})"
+        was = view.baseline and f" ({baseline_words(view)})"
         lines.append(
-            f"  ✗ {one_line(view.id, 60)}{' must-pass' * view.must_pass}  {one_line(faults(view.candidate), 160)}{was}"
+            f"  ✗ {one_line(view.id, 60)}{' must-pass' * view.must_pass}  {one_line(faults(view.candidate), 160)}{was or ''}"
         )
         last_words = (view.candidate.detail or "").strip().rpartition("\n")[2]
         lines += [paint(f"      {one_line(text, 160)}", "dim") for text in (view.text, last_words) if text]

@@ -7,7 +7,11 @@ from workbench.cases.model import Cases
 from workbench.errors import InputError
 from workbench.grading.outcomes import Fields, spread
 from workbench.run.pipeline import Pipeline
+from workbench.run.release.changes import record_edits
+from workbench.run.release.settings import setting_edits
 from workbench.run.result import Result
+from workbench.suite.edit import Key, edited, save_suite
+from workbench.suite.load import parse_suite
 from workbench.systems.recorded import FORMAT
 from workbench.systems.source import PRESENT, Job, Request
 from workbench.words import some
@@ -45,3 +49,14 @@ def recorded_answers(pipeline: Pipeline, result: Result) -> bytes:
         **about, **({"threshold": pl.lit(threshold)} if isinstance(threshold, float) else {})
     )
     return (head.write_ndjson() + rows.slice(1).write_ndjson()).encode()
+
+
+def use_as_baseline(result: Result, name: str, reason: str, role: str) -> None:
+    """The ledger comes first, so that the gate is never changed without its entry."""
+    suite = result.suite
+    if suite.overridden or suite.path.suffix != ".toml":
+        raise InputError("--use changes a .toml suite, and takes no flag that replaces one of its settings.")
+    changes: dict[Key, object] = {("baseline",): {"answers": name}}
+    new = parse_suite(edited(suite.text, changes), suite.path, suite.root).spec
+    record_edits(suite, setting_edits(suite.spec, new), reason, role, result)
+    save_suite(suite, changes)

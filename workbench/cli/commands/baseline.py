@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from workbench.cli import options
+from workbench.cli import options, signing
 from workbench.cli.output import say, watched_job
 from workbench.errors import InputError
 from workbench.suite.overrides import Overrides
@@ -22,9 +22,12 @@ def command(
             help="Where. By default the file that the suite's baseline reads, or baselines/SUITE.jsonl.",
         ),
     ] = None,
-    force: Annotated[
-        bool, typer.Option("--force", help="Replace the baseline although the gate does not pass.")
+    use: Annotated[
+        bool, typer.Option("--use", help="Also make it the suite's baseline, and note why in the ledger.")
     ] = False,
+    reason: signing.Reason = None,
+    role: signing.Role = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace the baseline although the gate fails.")] = False,
     *,
     overrides: Overrides,
 ) -> None:
@@ -33,6 +36,8 @@ def command(
     from workbench.storage import read_bytes, write_atomic
     from workbench.suite.find import find_suite
 
+    if use:
+        signing.require(reason, role)
     with (
         Pipeline(find_suite(suite), overrides, every_split=True) as pipeline,
         watched_job() as job,
@@ -52,16 +57,25 @@ def command(
 
             read = replace(read, spec=replace(read.spec, baseline=None))
         result = pipeline.judge(read, job)
-        if path == in_use and path.exists() and result.verdict == "fail" and not force:
+        replaces = path.exists() if path == in_use else use and read.spec.baseline is not None
+        if replaces and result.verdict == "fail" and not force:
             raise InputError(
                 f"The gate fails ({result.problems[0]}), and a new baseline would hide that. --force records it."
             )
         from workbench.run.record import recorded_answers
 
         data = recorded_answers(pipeline, result)
+    name, switches = read.shown(path), use and path != in_use
+    signed = signing.asked(reason, role) if switches else None
     write_atomic(path, data)
-    name = one_line(read.shown(path))
     answers = count(data.count(b"\n"), "answer")
-    say(f"Recorded {answers} of {one_line(result.candidate)} in {name}. Commit it.")
-    if path != in_use:
-        say(f'To compare with it, make this the baseline in {one_line(read.file)}:\n\n[baseline]\nanswers = "{name}"')
+    say(one_line(f"Recorded {answers} of {result.candidate} in {name}. Its verdict is {result.verdict.upper()}."))
+    if signed:
+        from workbench.run.record import use_as_baseline
+
+        use_as_baseline(result, name, *signed)
+        say(one_line(f"It is now the baseline in {read.file}. Commit both, and the ledger."))
+    elif path == in_use:
+        say("Commit it.")
+    else:
+        say(one_line(f'To compare with it, run this again with --use, or set answers = "{name}" under [baseline].'))

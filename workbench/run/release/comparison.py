@@ -12,11 +12,18 @@ from workbench.run.release.today import Today
 from workbench.run.result import Result
 from workbench.seen import fingerprint
 from workbench.stamps import digest_of
+from workbench.suite.base import listed
 from workbench.suite.model import Spec
 from workbench.suite.system import ASKED, System
 from workbench.systems.source import Held, Job
 
 _DATA = (".jsonl", ".csv", ".tsv", ".parquet", ".xlsx")
+
+
+def _listed(spec: Spec) -> set[tuple[str | None, str]]:
+    """Each name or glob under `cases`, with the split that it is given."""
+    by_split = spec.cases.items() if isinstance(spec.cases, dict) else [(None, spec.cases)]
+    return {(split, name) for split, names in by_split for name in listed(names)}
 
 
 class Comparison:
@@ -84,6 +91,9 @@ class Comparison:
             self.verdict, self.problems = self.result.verdict, self.result.problems
         finally:
             self._settings = setting_edits(spec, now, not_passing(self.result) if self.result else ())
+            if _listed(spec) < _listed(now):
+                # A further file is new cases, which are listed as such.
+                self._settings = [edit for edit in self._settings if edit.what != "cases"]
             self.edits = {edit: needs_entry(edit) for edit in self._settings} | self.edits
 
     def _judge(self, spec: Spec) -> Result:
@@ -137,6 +147,6 @@ class Comparison:
     def _settings_suffice(self) -> bool:
         """Whether today's settings pass on the old cases and files too, so that changes to those did not do it."""
         try:
-            return self._judge(self.today.result.suite.spec).passed
+            return self._judge(structs.replace(self.today.result.suite.spec, cases=self.old.suite.spec.cases)).passed
         except (InputError, Held):
             return False
