@@ -52,7 +52,7 @@ def screen(project):
     async def opened(suite=None, size=(160, 40), *, feed=None, wait=True, **overrides):
         feed = feed or Feed(find_suite(suite), Overrides(**overrides))
         try:
-            async with Workbench(feed).run_test(size=size) as pilot:
+            async with Workbench(feed).run_test(size=size, notifications=True) as pilot:
                 seen = Screen(pilot)
                 if wait:
                     await seen.until(lambda: seen.app.main.tabs or seen.app.snapshot.stale)

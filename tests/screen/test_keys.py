@@ -77,9 +77,8 @@ async def test_a_saved_run_is_read_only(project, screen):
     path = project.write("run.workbench", saved_bytes(project.gate()))
     async with screen(feed=Feed.of_saved_run(path)) as seen:
         await seen.sees("PASS", "saved run, read-only")
-        await seen.press("5", "r", "y")
-        await seen.sees("apple pie")
-        assert "read-only" in seen.toasts
+        await seen.press("5", "y", "r")
+        await seen.sees("apple pie", "and so read-only")
         assert "r rerun" not in seen.text
         assert seen.app.clipboard == "apple pie"
 
@@ -102,6 +101,28 @@ async def test_quitting_while_panes_are_still_being_mounted_is_no_crash(project,
         seen.app.exit()
         await seen.app.main.action_open("cases")
     assert seen.app.return_code == 0
+
+
+async def test_a_toast_is_short_covers_nothing_and_gives_way(project, screen):
+    project.notes()
+    async with screen(size=(80, 24)) as seen:
+        for key in ("escape", "5", "o"):
+            seen.app.notify("many words " * 50 + "and an end")
+            await seen.sees("… o shows all")
+            assert seen.text.count("many words many words many words many words many words") <= 3
+            assert seen.lines[-5].startswith("╰")
+            await seen.press(key)
+            await seen.until(lambda: not seen.toasts and "o shows all" not in seen.text)
+        await seen.sees("The latest message", "an end")
+
+
+async def test_tabs_are_drawn_and_can_be_chosen_before_the_first_result(project, screen):
+    project.notes(code="predict = (\n")
+    async with screen() as seen:
+        await seen.sees("1 Gate", "5 Cases")
+        await seen.press("5")
+        project.write("candidates/rules.py", "predict = lambda text: 'veg'\n")
+        await seen.sees("apple pie")
 
 
 def test_each_key_has_one_function():

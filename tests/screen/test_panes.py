@@ -42,15 +42,18 @@ async def test_every_figure_of_the_gate_leads_to_its_cases(screen, monkeypatch, 
         await seen.sees("0.667", "0.21–0.94", "≥ 0.9", "-0.233", "1 case must flip", "chance alone")
         await seen.sees("exploratory", "kind = fruit", "fruit → veg", "expected ↓ given →")
         await seen.press("enter")
-        await lists(seen, "h1", "h2", "h3")
+        await lists(seen, "m1", "d2", "d1", "d3", "fold")
+        await seen.sees("dev cases · accuracy · 2 of 4 against it", "▸ holdout, veiled: 1 of 3 against it")
+        await seen.press("G", "enter")
+        await lists(seen, "m1", "d2", "d1", "d3", "fold", "h1", "h2", "h3")
         await seen.press("escape", "tab", "tab", "enter")
-        await lists(seen, "h1", "h3")
+        await lists(seen, "m1", "d2", "d1", "fold")
         await seen.press("escape", "G", "enter")
-        await lists(seen, "h1")
+        await lists(seen, "m1", "d2", "fold")
         await seen.press("escape", "m", "j", "l")
         await seen.sees("1 × veg → veg")
         await seen.press("enter")
-        await lists(seen, "h2")
+        await lists(seen, "d3", "fold")
         await seen.press("escape", "escape")
         await seen.sees("2 fail · 1 hold")
 
@@ -70,6 +73,62 @@ async def test_the_diff_folds_veiled_flips_and_follows_saves(project, screen):
         await lists(seen, "d1")
         await seen.press("b")
         await seen.sees("since my last save · broken 0 · fixed 3")
+        await seen.press("p")
+        await seen.sees("b goes back to the baseline")
+        await seen.press("1")
+        await seen.sees("since last save: accuracy 0.667 → 1.000 (+0.333)")
+        assert not seen.toasts
+
+
+async def test_a_count_lists_just_its_cases_and_points_to_what_was_raised(project, screen):
+    project.replace("candidates/rules.py", "def predict(text):", "def predict(text):\n    assert 'leek' not in text")
+    project.replace("candidates/rules.py", ' and "sour" not in text', "")
+    async with screen(size=(80, 24)) as seen:
+        await seen.sees("o errors", "o shows what went wrong")
+        await seen.press("enter")
+        await lists(seen, "d3", "fold")
+        await seen.sees("AssertionError", "veiled: 1 of 1")
+
+
+async def test_typing_narrows_the_filters_and_lifts_none_by_accident(screen):
+    async with screen() as seen:
+        await seen.press("5", "f", "enter")
+        await lists(seen, "m1", "d2", "h1")
+        await seen.press("f", *"dez", "enter")
+        await seen.sees("No filter has these letters")
+        await seen.press("backspace", "v", "enter")
+        await lists(seen, "m1", "d2")
+        await seen.press("f", *"FAI")
+        await seen.sees("Enter lifts it")
+        await seen.press("enter")
+        await lists(seen, "m1", "d1", "d2", "d3")
+
+
+async def test_losses_are_in_the_order_of_their_figures_and_leave_room_for_confusions(project, screen):
+    # By how unlike chance it is, a loss of 3 with nothing fixed would come before one of 4 with 5 fixed.
+    turns = {"a": (3, 0), "b": (9, 5), "c": (2, 0), "d": (1, 0)}
+    cases = [
+        {"text": f"{kind} {how} {number}", "kind": kind}
+        for kind, counts in turns.items()
+        for how, times in zip(("broken", "fixed"), counts, strict=True)
+        for number in range(times)
+    ]
+    code = "old = lambda t: t[0] if 'broken' in t else 'a'\npredict = lambda t: t[0] if 'fixed' in t else 'x'\n"
+    project.notes(BASELINE, cases=cases, code=code)
+    async with screen(size=(80, 24)) as seen:
+        await seen.sees("kind = a", "b → x", "a → x")
+        assert seen.text.index("kind = b") < seen.text.index("kind = a")
+        await seen.press("tab")
+        await seen.sees("kind = d", "Worst confusions")
+
+
+async def test_the_stand_in_of_a_spent_case_is_no_case_of_the_set(project, screen):
+    async with screen() as seen:
+        await seen.press("5", "G", "k", "k", "v", "j", "enter")
+        await seen.sees("secret sour apple")
+        project.write("cases/notes.jsonl", [case for case in CASES if case["id"] != "h1"])
+        await seen.sees("6 cases · 2 fail")
+        assert seen.app.sheet.stand_ins.sum() == 1
 
 
 async def test_the_cursor_keeps_its_case_when_the_list_changes(project, screen):
@@ -131,7 +190,7 @@ async def test_cases_that_pass_only_sometimes_can_be_listed(project, screen):
     async with screen() as seen:
         await seen.press("2")
         await seen.sees("failing 2")
-        await seen.press("f", "j", "j")
+        await seen.press("f", "down", "down")
         await seen.sees("passes only sometimes")
         await seen.press("enter")
         await lists(seen, "2")

@@ -1,7 +1,8 @@
 """A result case by case, for lists and detail views. Rows are made only for the cases that are shown."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 from typing import Any
 
 import polars as pl
@@ -9,7 +10,9 @@ from msgspec import Struct
 
 from workbench.cases.where import matching
 from workbench.gate.diff import KINDS, flips
+from workbench.run.labelling.stand_ins import SUFFIX
 from workbench.run.result import Result
+from workbench.run.search import Searchable
 from workbench.suite.template import input_columns
 from workbench.words import column_key
 
@@ -89,6 +92,21 @@ class Sheet:
         self.old = result.gate.baseline_cases if earlier is None else _aligned(earlier, result)
         self.flips = result.gate.flips if earlier is None else flips(self.new, self.old)
 
+    @cached_property
+    def failing(self) -> pl.Series:
+        return self.new["asked"] & ~self.new["ok"]
+
+    @cached_property
+    def unrun(self) -> pl.Series:
+        """In any split, and not only among the cases that the verdict needs."""
+        return self.new["asked"] & self.new["unrun"]
+
+    @cached_property
+    def stand_ins(self) -> pl.Series:
+        """The rows that are no case of the set, but keep the failure of one that was spent."""
+        stuck = self.new["stuck"]
+        return stuck & self.meta["id"].str.ends_with(SUFFIX) if stuck.any() else stuck
+
     def readable_first(self, cases: pl.Series, *first: pl.Series) -> pl.Series:
         """The rows of some cases: those in each of `first` ahead, then must-pass, then dev, then veiled ones."""
         rank = pl.lit(self.meta["veiled"]).cast(pl.UInt8) * 2 + pl.lit(~self.meta["must_pass"]).cast(pl.UInt8)
@@ -107,7 +125,7 @@ class Sheet:
         return {kind: int(((self.flips == kind) & among).sum()) for kind in KINDS}
 
     @cached_property
-    def _searchable(self) -> list[pl.Series]:
+    def searchable(self) -> list[Searchable]:
         answers = [side[name] for side in (self.new, self.old) if side is not None for name in ("predicted", "output")]
         columns = [
             self.meta["id"],
@@ -115,16 +133,14 @@ class Sheet:
             *self.result.cases.values.drop("id", "split", "must_pass", strict=False),
             *answers,
         ]
-        return [cells for cells in columns if cells.count()]
+        return [Searchable(cells) for cells in columns if cells.count()]
 
     def search(self, query: str) -> pl.Series:
         """The cases that hold these words, in any letter case; or, after `where `, that meet a filter."""
         if query.lower().startswith("where "):
             return matching(query[6:], self.result.cases)
-        pattern = "(?i)" + pl.escape_regex(query.strip())
-        return pl.select(
-            pl.any_horizontal(pl.lit(cells).str.contains(pattern).fill_null(False) for cells in self._searchable)
-        ).to_series()
+        none = pl.repeat(False, len(self.meta), eager=True)
+        return reduce(or_, (column.having(query.strip()) for column in self.searchable), none)
 
     def views(self, cases: Sequence[int] | pl.Series) -> list[CaseView]:
         rows, spec, values = pl.Series(cases, dtype=pl.UInt32), self.result.suite.spec, self.result.cases.values

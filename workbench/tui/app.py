@@ -9,8 +9,10 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
+from textual import events
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
+from textual.content import Content
 from textual.message import Message
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
@@ -22,6 +24,7 @@ from workbench.tui.actions import Action
 from workbench.tui.background import Background
 from workbench.tui.feed import Feed
 from workbench.tui.main import Main
+from workbench.tui.text import hanging, toned
 from workbench.words import printable
 
 if TYPE_CHECKING:
@@ -33,6 +36,7 @@ T = TypeVar("T")
 
 FEW_CASES = 20_000
 """Up to here a pane's work takes less than a frame, and is done on the spot."""
+TOAST_LINES, _RACK = 3, "textual-toastrack"
 
 
 class Workbench(App[None]):
@@ -51,6 +55,8 @@ class Workbench(App[None]):
         self.background = Background()
         self._newest: dict[Hashable, object] = {}
         self._sheet: Sheet | None = None
+        self.cut_message = ""
+        """The whole of the latest toast, if it did not fit."""
         self.animation_level = "none"
 
     def get_default_screen(self) -> Main:
@@ -60,7 +66,12 @@ class Workbench(App[None]):
         self.feed.listener = lambda: self.post_message(self.Published())
         self.post_message(self.Published())
         if self._greeting:
-            self.notify(self._greeting, timeout=8)
+            self.notify(self._greeting, timeout=30)
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key) and event.key == "escape" and not event.is_forwarded:
+            self.clear_notifications()
+        await super().on_event(event)
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         from workbench.tui.keys.help import commands
@@ -111,6 +122,10 @@ class Workbench(App[None]):
         """List some cases in place of the pane, until Esc."""
         self.main.call_next(self.main.drill, title, pick)
 
+    def push_screen(self, *args: Any, **options: Any) -> Any:
+        self.clear_notifications()
+        return super().push_screen(*args, **options)
+
     async def ask(self, dialog: Screen[T]) -> T:
         """Show a dialog and wait for its answer. For use within `attempt`, where every app-wide key runs."""
         return await self.push_screen_wait(dialog)
@@ -124,10 +139,23 @@ class Workbench(App[None]):
         timeout: float | None = None,
         markup: bool = False,
     ) -> None:
-        """A toast. Its text is never markup."""
-        super().notify(
-            printable(message[:1000]), title=printable(title), severity=severity, timeout=timeout, markup=False
-        )
+        """A toast, in place of the one before. Its text is never markup."""
+        width = max(30, self.size.width - 3)
+        lines = hanging(Content(), toned(message[:1000]), width)
+        self.cut_message = message * (len(lines) > TOAST_LINES)
+        if self.cut_message:
+            more = "… o shows all"
+            lines[TOAST_LINES - 1 :] = [lines[TOAST_LINES - 1].truncate(width - len(more)) + more]
+            message = "\n".join(line.plain for line in lines)
+        self.clear_notifications()
+        super().notify(printable(message), title=printable(title), severity=severity, timeout=timeout, markup=False)
+
+    def clear_notifications(self) -> None:
+        super().clear_notifications()
+        # Textual leaves each toast's holder behind, as a blank row.
+        for rack in (node for screen in self.screen_stack for node in screen.children if node.id == _RACK):
+            if rack.children:
+                rack.remove_children()
 
     def complain(self, error: BaseException) -> None:
         self.notify(str(error if isinstance(error, InputError) else unexpected(error)), severity="error", timeout=10)

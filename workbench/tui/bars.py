@@ -91,7 +91,8 @@ class KeyBar(Bar):
                 own.setdefault(binding.action, (binding.key, key_name(binding.key), binding.description))
         free = {binding.action for node, binding, *_ in active.values() if node is main}
         enter = getattr(main.focused, "enter", "")
-        keys = [*[("enter", "Enter", enter)] * bool(enter), *own.values()] + [
+        raised = bool(shell.result and shell.sheet.unrun.any()) and "o" in active and active["o"].node is main
+        keys = [*[("enter", "Enter", enter)] * bool(enter), *[("o", "o", "errors")] * raised, *own.values()] + [
             (action.key, action.key, action.name)
             for index, action in enumerate(ACTIONS)
             if action.footer and f"perform({index})" in free and not shell.obstacle(action)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import ExitStack
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, ClassVar
 
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from workbench.tui.app import Workbench
     from workbench.tui.panes.behind import Pick
 
+_LONGEST_HOLD = 0.1
+
 
 def pane_class(tab: Tab) -> type[Pane]:
     found: type[Pane] = resolve_name(tab.target)
@@ -33,6 +36,7 @@ class Main(Screen[None]):
     DEFAULT_CSS = """
     Main {
         overflow: hidden;
+        KeyBar { dock: bottom; }
         #waiting { height: 1fr; content-align: center middle; text-align: center; color: $foreground 60%; }
     }
     """
@@ -61,6 +65,9 @@ class Main(Screen[None]):
     def compose(self) -> ComposeResult:
         yield from (self.top, self.tab_bar, self.waiting, self.key_bar)
 
+    def on_mount(self) -> None:
+        self.refresh_tabs()
+
     @property
     def alive(self) -> bool:
         """False from the moment of quitting, when work that was queued before must touch no widget."""
@@ -71,8 +78,9 @@ class Main(Screen[None]):
         snapshot = self.shell.snapshot
         self.top.follow()
         if snapshot.result is None:
-            words = "Fix the file and save it. e opens it, and o shows all of the error." if snapshot.error else ""
-            words = "Nothing is asked until you press r." if snapshot.held else words
+            words = "Nothing is asked until you press r." if snapshot.held else "Running the suite…"
+            if snapshot.error:
+                words = "Fix the file and save it. e opens it, and o shows all of the error."
             self.waiting.update(words, layout=False)
         elif snapshot.result is not self._followed:
             self._followed = snapshot.result
@@ -108,22 +116,25 @@ class Main(Screen[None]):
     def refresh_tabs(self) -> None:
         result, panes = self.shell.result, self.panes
         badges = {tab.name: panes[tab.name].badge(result) for tab in self.tabs if result and tab.name in panes}
-        self.tab_bar.show(self.tabs, self.tab, badges)
+        self.tab_bar.show(self.tabs or [tab for tab in PANES if tab.always], self.tab, badges)
 
     async def _mounted(self, tab: Tab) -> Pane | None:
         if tab.name not in self.panes and self.alive:
             self.panes[tab.name] = pane = pane_class(tab)()
             pane.display = False
             self._mounting = self.mount(pane, before=self.key_bar)
-        if self._mounting:
-            await self._mounting
+        if mounting := self._mounting:
+            await mounting
+            if self._mounting is mounting:
+                self._mounting = None  # each wait for it costs a layout
         return self.panes.get(tab.name) if self.alive else None
 
     async def action_open(self, name: str) -> None:
         tab, result = next(tab for tab in PANES if tab.name == name), self.shell.result
         if result is None:
-            return
-        if not pane_class(tab).applies(result):
+            self.tab = name if tab.always else self.tab
+            self.refresh_tabs()
+        elif not pane_class(tab).applies(result):
             self.shell.notify(f"This suite has no use for the {tab.title} pane.")
         elif pane := await self._mounted(tab):
             self.tab = name
@@ -144,6 +155,8 @@ class Main(Screen[None]):
         old, self.pane = self.pane, pane
         if old is pane or not self.alive:
             return
+        if old:
+            self.shell.clear_notifications()
         if old is None:
             self.waiting.display = False
         elif old not in self.panes.values():
@@ -158,6 +171,16 @@ class Main(Screen[None]):
         stops = self._stops()
         self.set_focus(self._focus_of[pane] if self._focus_of.get(pane) in stops else next(iter(stops), None), False)
         self.key_bar.follow()
+        if self.focused:
+            self._hold_frame(self.focused)
+
+    def _hold_frame(self, widget: Widget) -> None:
+        """Until the widget has taken the focus, so that a pane is drawn once and not also without it."""
+        hold = ExitStack()
+        hold.enter_context(self.shell.batch_update())
+        # The timer is for a widget that is removed first.
+        self.shell.set_timer(_LONGEST_HOLD, hold.close)
+        widget.call_later(self.call_later, hold.close)
 
     def _catch_up(self) -> None:
         snapshot = self.shell.snapshot

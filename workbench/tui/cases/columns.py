@@ -61,6 +61,8 @@ FLIP = CaseColumn("", _flip, 1, priority=9)
 ID = CaseColumn("id", lambda view: view.id, 14, priority=9)
 SPLIT = CaseColumn("split", _place, 18, priority=2)
 EXPECTED = CaseColumn("expected", lambda view: view.expected, priority=6)
+EXPECTED_IF_ROOM = CaseColumn("expected", EXPECTED.cell, priority=3)
+"""For lists in which the title or another column mostly tells what was expected."""
 BASELINE = CaseColumn("baseline", lambda view: _answer(view.baseline), priority=6)
 CANDIDATE = CaseColumn("candidate", lambda view: _answer(view.candidate), priority=7)
 INPUT = CaseColumn("input", lambda view: Cell("veiled", "muted") if view.veiled else view.text, 16, 1, priority=5)

@@ -1,19 +1,12 @@
 """The filters of a case list. One of each kind holds at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
 
 import polars as pl
 from msgspec import Struct
 
 from workbench.gate.diff import KINDS
 from workbench.run.sheet import Sheet
-from workbench.tui.dialogs import Choice, Option
-
-if TYPE_CHECKING:
-    from workbench.tui.app import Workbench
 
 
 class Filter(Struct, frozen=True):
@@ -38,10 +31,10 @@ def _flipped(how: str) -> Filter:
 
 
 _OUTCOMES = (
-    Filter("outcome", "fails", lambda sheet: sheet.new["asked"] & ~sheet.new["ok"]),
+    Filter("outcome", "fails", lambda sheet: sheet.failing),
     Filter("outcome", "passes", lambda sheet: sheet.new["ok"]),
     Filter("outcome", "passes only sometimes", lambda sheet: sheet.result.gate.sometimes),
-    Filter("outcome", "unrun", lambda sheet: sheet.new["asked"] & sheet.new["unrun"]),
+    Filter("outcome", "unrun", lambda sheet: sheet.unrun),
 )
 _MUST_PASS = Filter("split", "must-pass", lambda sheet: sheet.meta["must_pass"])
 
@@ -52,16 +45,3 @@ def offered(sheet: Sheet) -> list[Filter]:
     splits = sheet.meta["split"].unique().drop_nulls().sort()
     labels = sheet.result.gate.evidence.classes.labels
     return [*fixed, *(_having("split", name) for name in splits), *(_having("label", name) for name in labels)]
-
-
-async def choose_filters(app: Workbench, sheet: Sheet, held: Mapping[str, Filter]) -> dict[str, Filter] | None:
-    """Choosing a filter that holds lifts it."""
-    options: dict[Filter, Option] = {}
-    for option in offered(sheet):
-        on = option.kind in held and held[option.kind].words == option.words
-        options[held[option.kind] if on else option] = Option(f"{'●' if on else ' '} {option.words}", option.kind)
-    chosen = await app.ask(Choice("Show only", options))
-    if chosen is None:
-        return None
-    others = {kind: kept for kind, kept in held.items() if kind != chosen.kind}
-    return others if chosen in held.values() else others | {chosen.kind: chosen}

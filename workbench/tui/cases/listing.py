@@ -15,7 +15,7 @@ from textual.widget import Widget
 
 from workbench.run.sheet import CaseView, Sheet
 from workbench.tui.cases import detail
-from workbench.tui.cases.columns import EXPECTED, SPLIT, USUAL, CaseColumn, attempts_right, sized
+from workbench.tui.cases.columns import EXPECTED, EXPECTED_IF_ROOM, SPLIT, USUAL, CaseColumn, attempts_right, sized
 from workbench.tui.dialogs import Reader
 from workbench.tui.text import content, toned
 from workbench.tui.widgets.page import Page
@@ -61,6 +61,10 @@ class CaseList(Widget):
         yield self.rows
         yield self.page
 
+    def on_mount(self) -> None:
+        # Most lists fill the screen's width, and their first frame need not be drawn twice.
+        self.set_class(self.app.size.width >= SIDE_BY_SIDE, "-wide")
+
     def on_resize(self, event: events.Resize) -> None:
         self.set_class(event.size.width >= SIDE_BY_SIDE, "-wide")
 
@@ -83,7 +87,9 @@ class CaseList(Widget):
         self.sheet, self._fold, self._blocks = sheet, fold, {}
         self._cases = sheet.readable_first(cases) if cases.dtype == pl.Boolean else cases
         meta = sheet.meta
-        useless = [EXPECTED] * (not sheet.result.suite.spec.label and not sheet.result.suite.spec.also)
+        useless = [EXPECTED, EXPECTED_IF_ROOM] * (
+            not sheet.result.suite.spec.label and not sheet.result.suite.spec.also
+        )
         useless += [SPLIT] * (not sheet.result.cases.has_splits and not meta["must_pass"].any())
         self._columns = [column for column in columns if column not in useless]
         if (attempts := sheet.result.suite.spec.attempts) > 1:

@@ -22,11 +22,6 @@ def answer_name(given: str | None) -> str:
     return "(no answer)" if given is None else given
 
 
-def cases_in(label: str, given: str | None, result: Result) -> pl.Series:
-    cases = result.gate.cases
-    return result.gate.gated & cases["label"].eq_missing(label) & cases["predicted"].eq_missing(given)
-
-
 class Confusions:
     def __init__(self, result: Result) -> None:
         gate, keys = result.gate, ["label", "predicted"]

@@ -1,6 +1,5 @@
 """The table of a gate's lines, and what there is to say about one of them."""
 
-import polars as pl
 from textual.content import Content
 
 from workbench.gate.advice import flips_needed
@@ -53,16 +52,26 @@ def same_row(result: Result, row: Row) -> Row | None:
     return next((other for other in alike if other.index == row.index), alike[0] if alike else None)
 
 
-def cases_behind(row: Row, result: Result) -> pl.Series | tuple[pl.Series, pl.Series]:
-    found = same_row(result, row)
-    return result.gate.cases_of(found) if found else pl.Series(dtype=pl.UInt32)
+def since_save(result: Result, earlier: Result | None) -> Content | None:
+    """How the latest save of the candidate moved the suite's first line that is a single figure."""
+    row = next((row for row in result.lines if row.group is None and row.value is not None), None)
+    was = same_row(earlier, row) if earlier and row else None
+    if earlier is None or row is None or row.value is None or was is None or was.value is None:
+        return None
+    change, title = row.value - was.value, one_line(row.title, 20)
+    lead = "since last save" + " and case edits" * (earlier.provenance.cases != result.provenance.cases)
+    if not change:
+        return toned(f"{lead}: {title} stays {row.figure(row.value)}")
+    better = (change > 0) == (row.metric.higher_is_better and not row.together)
+    moved = toned(f"{lead}: {title} {row.figure(was.value)} → {row.figure(row.value)} ")
+    return moved + toned(f"({row.figure(change, signed=True)})", "good" if better else "bad")
 
 
 def about_row(result: Result, row: Row) -> list[Content]:
     """Slow for some failing lines, whose cases are put right one by one until they hold."""
     held = f"is {row.figure(row.value)}, and " + ("holds" if row.status == "pass" else "gates nothing")
     words = result.gate.explain(row) if row.why else f"{row.title} {held}."
-    facts = []
+    facts = ["o shows what went wrong."] if row.line.metric == "unrun" and row.value else []
     if needed := flips_needed(result.gate, row):
         facts.append(f"{count(needed, 'case')} must flip for it to hold.")
     if row.interval:

@@ -42,7 +42,9 @@ def read_output(app: Workbench) -> None:
     snapshot, parts = app.snapshot, {}
     if snapshot.error:
         parts["Error"] = [toned(str(snapshot.error), "bad")]
-    if app.result and (unrun := app.sheet.new["asked"] & app.sheet.new["unrun"]).any():
+    if app.cut_message:
+        parts["The latest message"] = [toned(app.cut_message)]
+    if app.result and (unrun := app.sheet.unrun).any():
         lines: list[Content] = []
         for view in app.sheet.views(app.sheet.readable_first(unrun).head(MOST_UNRUN)):
             assert view.candidate

@@ -4,14 +4,27 @@ from collections.abc import Callable
 from typing import ClassVar
 
 import polars as pl
+from msgspec import Struct
 from textual.binding import Binding, BindingType
 
 from workbench.run.result import Result
+from workbench.run.sheet import Sheet
+from workbench.tui.cases.columns import CANDIDATE, EXPECTED_IF_ROOM, ID, INPUT, OUTCOME, SPLIT
 from workbench.tui.panes.searchable import Listing, SearchablePane
+from workbench.tui.text import toned
 from workbench.words import one_line
 
-Pick = Callable[[Result], pl.Series | tuple[pl.Series, pl.Series]]
-"""Gives a figure's cases, anew for each result: rows in order, a mask, or a mask and those that count against it."""
+
+class Figure(Struct, frozen=True):
+    """Masks of the cases to list, of those that count against the figure, and of those that it is measured on."""
+
+    cases: pl.Series
+    against: pl.Series
+    counted: pl.Series
+
+
+Pick = Callable[[Result], Figure | pl.Series]
+"""Gives the cases, anew for each result. A series is a mask, or rows in their order."""
 
 
 class BehindPane(SearchablePane):
@@ -19,19 +32,39 @@ class BehindPane(SearchablePane):
 
     def __init__(self, title: str, pick: Pick) -> None:
         super().__init__()
-        self._title, self._pick = title, pick
+        self._title, self._pick = one_line(title, 80), pick
+        self._picked: tuple[Result, Figure | pl.Series] | None = None
 
-    def listing(self, result: Result) -> Listing:
-        sheet = self.sheet_of(result)
-        picked = self._pick(result)
-        rows, against = picked if isinstance(picked, tuple) else (picked, sheet.new["asked"] & ~sheet.new["ok"])
-        if rows.dtype == pl.Boolean:
-            rows = sheet.readable_first(rows, against)
+    def listing(self, sheet: Sheet) -> Listing:
+        result = sheet.result
+        if self._picked is None or self._picked[0] is not result:
+            self._picked = result, self._pick(result)
+        picked = self._picked[1]
+        if isinstance(picked, Figure):
+            return self._readable_first(sheet, picked)
+        rows = sheet.readable_first(picked, sheet.failing) if picked.dtype == pl.Boolean else picked
         rows = rows.filter(self.found(sheet).gather(rows))
-        share = (
-            f"{against.gather(rows).sum():,} of {len(rows):,} {'against it' if isinstance(picked, tuple) else 'fail'}"
-        )
-        return Listing(sheet, rows, f"{one_line(self._title, 80)} · {share}")
+        return Listing(sheet, rows, f"{self._title} · {sheet.failing.gather(rows).sum():,} of {len(rows):,} fail")
+
+    def _readable_first(self, sheet: Sheet, figure: Figure) -> Listing:
+        found, against = figure.cases & self.found(sheet), figure.against
+        readable, veiled = found & ~sheet.meta["veiled"], found & sheet.meta["veiled"]
+
+        def share(cases: pl.Series) -> str:
+            return f"{(cases & against).sum():,} of {cases.sum():,} against it"
+
+        def ordered(cases: pl.Series) -> pl.Series:
+            return sheet.readable_first(cases, against, figure.counted, sheet.flips == "broken")
+
+        if not readable.any():
+            title = toned(f"{self._title} · no readable case" if veiled.any() else self._title)
+        elif veiled.any() or (readable & ~figure.counted).any():
+            heading = "readable cases" if (readable & sheet.meta["holdout"]).any() else "dev cases"
+            title = toned(heading, "accent") + toned(f" · {self._title} · {share(readable)}")
+        else:
+            title = toned(f"{self._title} · {share(readable)}")
+        columns = (OUTCOME, ID, SPLIT, EXPECTED_IF_ROOM, CANDIDATE, INPUT)
+        return Listing(sheet, ordered(readable), title, columns, veiled=(ordered(veiled), share(veiled)))
 
     async def action_back(self) -> None:
         if self.narrowed or self.search.display:

@@ -3,7 +3,6 @@
 import asyncio
 from typing import ClassVar
 
-import polars as pl
 from msgspec.structs import replace
 from textual.binding import Binding, BindingType
 from textual.content import Content
@@ -13,7 +12,7 @@ from workbench.live.snapshot import Snapshot
 from workbench.run.probe import MOST_WORDS, parting_words
 from workbench.run.result import Result
 from workbench.run.sheet import CaseView, Sheet
-from workbench.tui.cases.columns import BASELINE, CANDIDATE, EXPECTED, FLIP, ID, INPUT, SPLIT, USUAL
+from workbench.tui.cases.columns import BASELINE, CANDIDATE, EXPECTED_IF_ROOM, FLIP, ID, INPUT, SPLIT, USUAL
 from workbench.tui.dialogs import Confirm
 from workbench.tui.panes.searchable import Listing, SearchablePane
 from workbench.tui.text import TONES, toned
@@ -29,23 +28,25 @@ class DiffPane(SearchablePane):
 
     def __init__(self) -> None:
         super().__init__()
-        self.since_save = self.unfolded = False
+        self.since_save = False
         self._earlier: Result | None = None
+        self._since: Sheet | None = None
         self._parting: dict[str, str] = {}
         self.cases.extra = self._parting_line
 
     def show(self, result: Result, snapshot: Snapshot) -> None:
         self._earlier, self._parting = snapshot.earlier, {}
-        self.relist()
+        super().show(result, snapshot)
 
-    def sheet_of(self, result: Result) -> Sheet:
-        return Sheet(result, self._earlier if self.since_save else None)
-
-    def listing(self, result: Result) -> Listing:
-        sheet = self.sheet_of(result)
+    def listing(self, sheet: Sheet) -> Listing:
+        result = sheet.result
+        if self.since_save:
+            if self._since is None or self._since.result is not result:
+                self._since = Sheet(result, self._earlier)
+            sheet = self._since
         found, veiled = self.found(sheet), sheet.meta["veiled"]
         if sheet.old is None:
-            found &= sheet.new["asked"] & ~sheet.new["ok"]
+            found &= sheet.failing
             word = "disagreements" if result.suite.spec.candidate.is_judge else "failing"
             rows, hidden = sheet.readable_first(found & ~veiled), (found & veiled).arg_true()
             title, folded = toned(f"{word} {found.sum():,}"), f"{len(hidden):,} {word}"
@@ -55,22 +56,14 @@ class DiffPane(SearchablePane):
             counts = sheet.flip_counts(found).items()
             title = Content(" · ").join(toned(f"{how} {n:,}", TONES[how] if n else "muted") for how, n in counts)
             folded = ", ".join(f"{n:,} {how}" for how, n in sheet.flip_counts(found & veiled).items() if n)
-            # Of a broken or a fixed case, one of the two answers is the expected one, so that column gives way first.
-            expected, old = replace(EXPECTED, priority=3), replace(BASELINE, title=self.cases.old)
-            columns = (FLIP, ID, SPLIT, expected, old, CANDIDATE, INPUT)
+            columns = (FLIP, ID, SPLIT, EXPECTED_IF_ROOM, replace(BASELINE, title=self.cases.old), CANDIDATE, INPUT)
             empty = f"No case differs from {'your last save' if self.since_save else 'the baseline'}."
             title = toned("since my last save · ", "accent") + title if self.since_save else title
-        fold = (len(rows), f"{'▾' if self.unfolded else '▸'} holdout, veiled: {folded}") if len(hidden) else None
-        return Listing(sheet, pl.concat([rows, hidden]) if self.unfolded else rows, title, columns, empty, fold)
-
-    def on_rows_selected(self) -> None:
-        self.unfolded = not self.unfolded
-        self.relist()
+        return Listing(sheet, rows, title, columns, empty, (hidden, folded))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "parting":
-            view = self.cases.current
-            return bool(self.shell.session and view and view.baseline and not view.veiled and not self.since_save)
+            return bool(self.shell.session and self.shown and self.shown.gate.baseline_cases is not None)
         return self.shell.session is not None if action == "since" else super().check_action(action, parameters)
 
     def action_since(self) -> None:
@@ -85,8 +78,12 @@ class DiffPane(SearchablePane):
         self.shell.attempt(self._find_parting)
 
     async def _find_parting(self) -> None:
-        view, session, result, said = self.cases.current, self.shell.session, self.shown, self._parting
-        assert view and session and result
+        view, session, said = self.cases.current, self.shell.session, self._parting
+        assert session
+        if self.since_save:
+            raise InputError("The code of your last save is gone, so it cannot be asked. b goes back to the baseline.")
+        if view is None or view.veiled or view.baseline is None:
+            raise InputError("Put the cursor on a readable case that both systems have answered.")
         if self.shell.snapshot.stale:
             raise InputError("This result is stale, so the systems cannot be asked. Deal with the top row first.")
         if self.shell.snapshot.calls:

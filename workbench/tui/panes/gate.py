@@ -13,8 +13,8 @@ from workbench.gate.rows import Row
 from workbench.live.snapshot import Snapshot
 from workbench.run.result import Result
 from workbench.tui.cases.listing import SIDE_BY_SIDE
-from workbench.tui.gate import lines
-from workbench.tui.gate.confusions import answer_name, cases_in
+from workbench.tui.gate import behind, lines
+from workbench.tui.gate.confusions import answer_name
 from workbench.tui.gate.leads import Leads
 from workbench.tui.panes.base import Pane
 from workbench.tui.text import TONES, toned
@@ -30,7 +30,7 @@ class GatePane(Pane):
     GatePane {
         #side { height: auto; }
         #why { height: 6; }
-        #leads { height: 5; }
+        #leads { height: 6; }
         #grid { display: none; }
         &.-tall #why, &.-tall #leads { height: 10; }
         #side #leads:focus { height: 40vh; }
@@ -61,25 +61,31 @@ class GatePane(Pane):
         self._result: Result | None = None
         self._rows: list[Row] = []
         self._leads: Leads | None = None
-        self._gridded = False
+        self._gridded = self._brief = False
         self._explained: Row | str | None = None
 
     def compose(self) -> ComposeResult:
         yield Container(self.table, self.grid, id="figures")
         yield Container(self.why, self.leads, id="side")
 
+    def on_mount(self) -> None:
+        self.set_class(self.app.size.width >= SIDE_BY_SIDE, "-wide")
+
     def on_resize(self, event: events.Resize) -> None:
         self.set_class(event.size.width >= SIDE_BY_SIDE, "-wide")
         self.set_class(event.size.height >= 32, "-tall")
         self.set_class(event.size.height < 15 and event.size.width < SIDE_BY_SIDE, "-short")
         self._place_grid()
+        self._list_leads()
 
     def show(self, result: Result, snapshot: Snapshot) -> None:
-        self.compute(lambda: lines.columns(result.gate.worst_first), partial(self._show_lines, result), "lines")
+        show_lines = partial(self._show_lines, result, snapshot.earlier)
+        self.compute(lambda: lines.columns(result.gate.worst_first), show_lines, "lines")
         # After the frame with the verdict, which should not wait for these.
         self.call_after_refresh(self.compute, partial(Leads, result), self._show_leads, "leads")
 
-    def _show_lines(self, result: Result, columns: list[Column]) -> None:
+    def _show_lines(self, result: Result, earlier: Result | None, columns: list[Column]) -> None:
+        self.table.border_subtitle = lines.since_save(result, earlier)
         was, rows = self._row, result.gate.worst_first
         # At the top it stays at the top, where the worst line is.
         kept = lines.same_row(result, was) if was and self.table.cursor else None
@@ -96,13 +102,20 @@ class GatePane(Pane):
 
     def _show_leads(self, leads: Leads) -> None:
         self._leads = leads
-        self.leads.display, self.leads.border_title = bool(leads.count), leads.title
-        self.leads.show(leads.columns, leads.count, leads.fetch)
+        self._list_leads(anew=True)
         self._gridded = False
         self._place_grid()
         if self.display and self.screen.focused in (None, self.leads) and not leads.count:
             (self.grid if self.has_class("-grid") else self.table).focus()
         self.refresh_bindings()
+
+    def _list_leads(self, anew: bool = False) -> None:
+        brief = not (self.has_class("-wide") or self.has_class("-tall") or self.leads.has_focus)
+        if (leads := self._leads) and (anew or brief != self._brief):
+            self._brief = brief
+            leads.arrange(brief)
+            self.leads.display, self.leads.border_title = bool(leads.count), leads.title
+            self.leads.show(leads.columns, leads.count, leads.fetch, cursor=0 if brief else None)
 
     def _place_grid(self) -> None:
         """It stands under the lines where they leave room, and takes the whole pane on a key."""
@@ -140,6 +153,7 @@ class GatePane(Pane):
             self.grid.border_title = toned(f"Confusions · {self._leads.confusions.count(label, given):,} × {words}")
 
     def on_descendant_focus(self) -> None:
+        self._list_leads()
         self._explain()
 
     def _explain(self) -> None:
@@ -160,10 +174,10 @@ class GatePane(Pane):
 
     def on_rows_selected(self, event: Rows.Selected) -> None:
         if event.rows is self.table and (row := self._row):
-            self.shell.show_cases(row.title, partial(lines.cases_behind, row))
+            self.shell.show_cases(row.title, partial(behind.of_line, row))
         elif event.rows is self.grid:
             label, given = self._cell
-            self.shell.show_cases(f"{label} → {answer_name(given)}", partial(cases_in, label, given))
+            self.shell.show_cases(f"{label} → {answer_name(given)}", partial(behind.of_confusion, label, given))
         elif self._leads and (lead := self._leads.lead(event.row)):
             self.shell.show_cases(lead.title, lead.cases)
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 from workbench.run.result import Result
-from workbench.run.sheet import CaseView
+from workbench.run.sheet import CaseView, Sheet
 from workbench.tui.cases.columns import EXPECTED, ID, INPUT, CaseColumn
 from workbench.tui.panes.searchable import Listing, SearchablePane
 from workbench.tui.widgets.columns import Cell
@@ -29,8 +29,8 @@ class MustPassPane(SearchablePane):
         failures = result.gate.must_pass_failures.sum()
         return Cell(f"✗{failures:,}", "bad") if failures else None
 
-    def listing(self, result: Result) -> Listing:
-        sheet, attempts = self.sheet_of(result), result.suite.spec.attempts
+    def listing(self, sheet: Sheet) -> Listing:
+        result, attempts = sheet.result, sheet.result.suite.spec.attempts
         among, failing = sheet.meta["must_pass"], result.gate.must_pass_failures
         wrong = CaseColumn("wrong", lambda view: Cell(view.candidate.wrong if view.candidate else "", "bad"), 36, 0, 7)
         columns = [

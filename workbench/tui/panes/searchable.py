@@ -16,8 +16,9 @@ from workbench.live.snapshot import Snapshot
 from workbench.run.result import Result
 from workbench.run.sheet import Sheet
 from workbench.tui.cases.columns import USUAL, CaseColumn
-from workbench.tui.cases.filters import Filter, choose_filters, matching_all
+from workbench.tui.cases.filters import Filter, matching_all, offered
 from workbench.tui.cases.listing import CaseList
+from workbench.tui.cases.picker import FilterPicker
 from workbench.tui.panes.base import Pane
 from workbench.tui.text import content, toned
 from workbench.words import one_line
@@ -29,7 +30,8 @@ class Listing(Struct, frozen=True):
     title: str | Content
     columns: Sequence[CaseColumn] = USUAL
     empty: str = "No cases"
-    fold: tuple[int, str] | None = None
+    veiled: tuple[pl.Series, str] | None = None
+    """Further rows, and the words that stand for them at the end of the list until Enter unfolds them."""
 
 
 class SearchablePane(Pane):
@@ -42,9 +44,9 @@ class SearchablePane(Pane):
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "clear", "clear", tooltip="Clear the search and the filters"),
-        # With priority the field has the focus before the next key, which might else be taken for a command.
+        # With priority these open before the next key, which might else be taken for a command.
         Binding("slash", "search", "search", tooltip="Search for words, or filter with `where` and SQL", priority=True),
-        Binding("f", "filter", "filter", tooltip="Filter by outcome, split or label"),
+        Binding("f", "filter", "filter", tooltip="Filter by outcome, split or label", priority=True),
         Binding("down", "browse", show=False),
     ]
 
@@ -56,17 +58,16 @@ class SearchablePane(Pane):
         self.search = Horizontal(Static(toned("/ ", "accent")), self.field, self.fault, id="search")
         self.query_text = ""
         self.filters: Mapping[str, Filter] = {}
+        self.unfolded = False
+        self._sheet: Sheet | None = None
 
     def compose(self) -> ComposeResult:
         yield self.cases
         yield self.search
 
-    def listing(self, result: Result) -> Listing:
+    def listing(self, sheet: Sheet) -> Listing:
         """What to list, among the cases that `found` gives. It may run on another thread."""
         raise NotImplementedError
-
-    def sheet_of(self, result: Result) -> Sheet:
-        return Sheet(result)
 
     def found(self, sheet: Sheet) -> pl.Series:
         """The cases that the search and the filters let through."""
@@ -74,15 +75,16 @@ class SearchablePane(Pane):
         return kept & sheet.search(self.query_text) if self.query_text else kept
 
     def show(self, result: Result, snapshot: Snapshot) -> None:
+        self._sheet = self.shell.sheet
         self.relist()
 
     def relist(self, keep_place: bool = True) -> None:
-        if (result := self.shown) is None:
+        if (sheet := self._sheet) is None:
             return
 
         def work() -> Listing | InputError:
             try:
-                return self.listing(result)
+                return self.listing(sheet)
             except InputError as error:
                 if not self.query_text:
                     raise
@@ -94,19 +96,27 @@ class SearchablePane(Pane):
                 self.fault.update(toned(f" ✗ {one_line(str(listing))}", "bad") if faulty else "")
             if isinstance(listing, InputError):
                 # No list at all, since the last one might be taken for this filter's, or be of an older result.
-                listing = Listing(Sheet(result), pl.Series(dtype=pl.UInt32), "", empty=str(listing))
+                listing = Listing(sheet, pl.Series(dtype=pl.UInt32), "", empty=str(listing))
             narrowed = [one_line(chosen.words, 30) for chosen in self.filters.values()]
+            rows, fold = listing.rows, None
+            if listing.veiled and len(listing.veiled[0]):
+                fold = len(rows), f"{'▾' if self.unfolded else '▸'} holdout, veiled: {listing.veiled[1]}"
+                rows = pl.concat([rows, listing.veiled[0]]) if self.unfolded else rows
             self.cases.show(
                 listing.sheet,
-                listing.rows,
+                rows,
                 content(listing.title) + toned("".join(f" · {words}" for words in narrowed), "accent"),
                 columns=listing.columns,
                 empty="No case matches. Esc clears." if self.narrowed and not faulty else listing.empty,
-                fold=listing.fold,
+                fold=fold,
                 keep_place=keep_place,
             )
 
         self.compute(work, then)
+
+    def on_rows_selected(self) -> None:
+        self.unfolded = not self.unfolded
+        self.relist()
 
     @property
     def narrowed(self) -> bool:
@@ -118,6 +128,8 @@ class SearchablePane(Pane):
     def action_search(self) -> None:
         self.search.display = True
         self.screen.set_focus(self.field, scroll_visible=False)
+        if sheet := self.cases.sheet:
+            self.compute(lambda: sheet.searchable, lambda _: None, "ready for the first letter")
 
     def action_browse(self) -> None:
         self.search.display = bool(self.query_text)
@@ -139,12 +151,10 @@ class SearchablePane(Pane):
         self.relist()
 
     def action_filter(self) -> None:
-        async def choose() -> None:
-            if (
-                self.cases.sheet
-                and (chosen := await choose_filters(self.shell, self.cases.sheet, self.filters)) is not None
-            ):
+        def apply(chosen: dict[str, Filter] | None) -> None:
+            if chosen is not None:
                 self.filters = chosen
                 self.relist(keep_place=False)
 
-        self.shell.attempt(choose)
+        if self.cases.sheet:
+            self.app.push_screen(FilterPicker(offered(self.cases.sheet), self.filters), apply)

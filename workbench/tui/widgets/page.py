@@ -40,6 +40,7 @@ class Page(ScrollView, can_focus=True):
         super().__init__(id=id, classes=classes)
         self._text = text
         self._width, self._blank = 0, Strip([])
+        self._wrapped_at = Size()
         self.lines: list[Content] = []
 
     def show(self, text: Text, *, keep_place: bool = False) -> None:
@@ -49,7 +50,9 @@ class Page(ScrollView, can_focus=True):
             self.scroll_to(y=0, animate=False, immediate=True)
 
     def _wrap(self) -> None:
-        self._width = self.size.width - 1
+        # A hidden page has no size, and will most likely come back at the one that it had.
+        self._wrapped_at = size = self.size or self._wrapped_at
+        self._width = size.width - 2  # the scrollbar, and a gap before it
         if self._width < 1:
             return
         text = self._text(self._width) if callable(self._text) else self._text
@@ -59,11 +62,12 @@ class Page(ScrollView, can_focus=True):
             for line in paragraph.split(allow_blank=True)
             for wrapped in ([line] if line.cell_length <= self._width else line.wrap(self._width))
         ]
-        self.virtual_size = Size(0, max(len(self.lines), self.size.height))
+        self.virtual_size = Size(0, max(len(self.lines), size.height))
         self.refresh()
 
     def on_resize(self) -> None:
-        self._wrap()
+        if self.size != self._wrapped_at:
+            self._wrap()
 
     def render_lines(self, crop: Region) -> list[Strip]:
         self._blank = Strip.blank(self.size.width, self.rich_style)

@@ -1,0 +1,50 @@
+"""The cases behind a line, a slice or a confusion, and the dev cases that it would cover if dev were gated."""
+
+import polars as pl
+from msgspec import structs
+
+from workbench.gate.advice import Loss
+from workbench.gate.rows import MISSING, Row
+from workbench.gate.scopes import slices_by
+from workbench.gate.verdict import Gate
+from workbench.run.result import Result
+from workbench.run.sheet import Sheet
+from workbench.tui.gate.lines import same_row
+from workbench.tui.panes.behind import Figure
+
+
+def _with_dev(result: Result, counted: pl.Series) -> pl.Series:
+    """A figure about the holdout is mended on dev, whose cases may be read."""
+    meta = result.cases.meta
+    if not (counted & meta["holdout"]).any():
+        return counted
+    return counted | (~meta["holdout"] & ~meta["veiled"] & result.gate.cases["asked"])
+
+
+def _gated(result: Result, alike: pl.Series) -> Figure:
+    cases = _with_dev(result, result.gate.gated) & alike
+    return Figure(cases, cases & Sheet(result).failing, result.gate.gated)
+
+
+def of_line(row: Row, result: Result) -> Figure | pl.Series:
+    if (found := same_row(result, row)) is None:
+        return pl.Series(dtype=pl.UInt32)
+    evidence = result.gate.evidence
+    scope = evidence.scopes[found.index]
+    split = _with_dev(result, result.gate.gated if scope.split is None else scope.split)
+    counted = result.gate.cases_of(found)[0]
+    widened = structs.replace(scope, split=split | counted)
+    alone = Gate(structs.replace(evidence, lines=(found.line,), scopes=(widened,)))
+    cases, against = alone.cases_of(structs.replace(found, index=0))
+    return Figure(against if found.metric.count and found.line.metric != "cases" else cases, against, counted)
+
+
+def of_slice(loss: Loss, result: Result) -> Figure | pl.Series:
+    known = loss.column in result.slices or result.cases.is_label(loss.column)
+    values = slices_by(result.cases, [loss.column] * known)
+    return pl.Series(dtype=pl.UInt32) if values is None else _gated(result, values.replace("", MISSING) == loss.value)
+
+
+def of_confusion(label: str, given: str | None, result: Result) -> Figure:
+    cases = result.gate.cases
+    return _gated(result, cases["label"].eq_missing(label) & cases["predicted"].eq_missing(given))
