@@ -1,0 +1,69 @@
+"""A program in a pseudo-terminal of 160 by 50, timed by the bytes that it writes."""
+
+import os
+import pty
+import select
+import subprocess
+import termios
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import psutil
+
+from benchmarks.timing import ENV
+
+IDLE_SECONDS = 5
+
+
+class Terminal:
+    def __init__(self, command: list[str], root: Path) -> None:
+        self.ours, theirs = pty.openpty()
+        termios.tcsetwinsize(theirs, (50, 160))
+        env = ENV | {"TERM": "xterm-256color", "COLORTERM": "truecolor"}
+        self.started, self.written = time.perf_counter(), b""
+        self.process = subprocess.Popen(command, cwd=root, env=env, stdin=theirs, stdout=theirs, stderr=theirs)
+        os.close(theirs)
+
+    def wait(self, words: str, seconds: float = 20) -> float:
+        deadline = time.perf_counter() + seconds
+        while words.encode() not in self.written:
+            if not select.select([self.ours], [], [], max(0, deadline - time.perf_counter()))[0]:
+                raise TimeoutError(f"The screen never showed {words!r}.")
+            self.written += os.read(self.ours, 1 << 20)
+        return time.perf_counter()
+
+    def settle(self, quiet: float = 0.08) -> None:
+        while select.select([self.ours], [], [], quiet)[0]:
+            os.read(self.ours, 1 << 20)
+        self.written = b""
+
+    def timed(self, act: Callable[[], object], words: str, quiet: float = 0.08) -> float:
+        self.settle(quiet)
+        start = time.perf_counter()
+        act()
+        return self.wait(words) - start
+
+    def key(self, key: str, words: str) -> float:
+        return self.timed(partial(os.write, self.ours, key.encode()), words)
+
+    def idle_share(self) -> float:
+        self.settle(2.5)
+        ours = psutil.Process(self.process.pid)
+        processes = [ours, *ours.children(recursive=True)]
+        before = sum(sum(process.cpu_times()[:2]) for process in processes)
+        time.sleep(IDLE_SECONDS)
+        return (sum(sum(process.cpu_times()[:2]) for process in processes) - before) / IDLE_SECONDS
+
+
+@contextmanager
+def terminal(command: list[str], root: Path) -> Iterator[Terminal]:
+    opened = Terminal(command, root)
+    try:
+        yield opened
+    finally:
+        opened.process.terminate()
+        os.close(opened.ours)
+        opened.process.wait()
