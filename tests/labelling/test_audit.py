@@ -6,7 +6,7 @@ import polars as pl
 from workbench.cases.load import load_cases
 from workbench.hygiene.texts import leaked, normalised
 from workbench.ledger.file import read_ledger
-from workbench.run.labelling import audit
+from workbench.run.labelling import audit, fixing
 from workbench.run.reveal import note_reading
 
 
@@ -61,12 +61,45 @@ def test_bulk_fixes_and_dismissals(author):
     author.suite(cases=author.cases + more)
     note_reading(author.run(), ["H2"], "tuning")
     for kind in ("leak", "duplicate", "similar_label", "spent"):
-        done = audit.fix(author.desk, look(author).by_kind()[kind], author.run())
+        fixing.fix(author.desk, look(author).by_kind()[kind], author.run())
         assert kind not in look(author).by_kind()
-    assert done.notes[-1] == "In all, the holdout needs 1 fresh holdout case (1 fruit)."
-    audit.dismiss(author.desk, look(author).by_kind()["thin_label"], "a toy set")
+    fixing.dismiss(author.desk, look(author).by_kind()["thin_label"], "a toy set")
     found = look(author)
     assert (list(found.by_kind()), {why for _, why in found.dismissed}) == (["owed"], {"a toy set"})
+
+
+def test_near_copies_with_another_label_are_found_in_either_split(author):
+    more = [
+        case("A", "holdout", "ripe plums in a wooden bowl. Thanks a lot."),
+        case("B", "dev", "hello, leek soup on a cold night", "fruit"),
+        case("C", "holdout", "carrots pulled this morning, thanks"),
+    ]
+    author.suite(cases=author.cases + more)
+    assert [each.cases for each in look(author).by_kind()["near_conflict"]] == [["D2", "B"], ["H2", "A"]]
+
+
+def test_fixing_leaks_leaves_no_failure_behind_unless_forced_and_sheds_none(author):
+    copies = [each | {"id": "D" + each["id"], "split": "dev"} for each in author.cases[2:4]]
+    author.suite(cases=author.cases + copies)
+    leaks = look(author).by_kind()["leak"]
+    assert fixing.plan(author.desk, leaks, author.run()) == fixing.Plan(free=["H1"], costly=["H2"])
+    assert fixing.fix(author.desk, leaks, None).ids == []
+    done = fixing.fix(author.desk, leaks, author.run())
+    assert (done.ids, "Left 1 holdout case" in done.notes[0]) == (["H1"], True)
+    assert "owed" not in look(author).by_kind()
+    assert "1 failure until replaced" in author.project.run("hygiene", "--fix", "leak", "--force").stdout
+    author.tune()
+    assert author.run().verdict == "fail"
+
+
+def test_counts_are_of_cases_and_stand_ins_are_named(author):
+    more = [case("H5", "holdout", "figs split by the sun", "fruit"), case("N", "dev", "hi, a sack of muddy potatoes")]
+    author.suite(cases=author.cases + more)
+    note_reading(author.run(), ["H2", "H3", "H5"], "tuning")
+    text = author.project.run("hygiene").stdout
+    assert all(part in text for part in ("holdout: 3 cases", "to replace: 2 cases", "1 case nearly leaked"))
+    assert "no leak" not in text
+    assert "2 holdout cases and 2 stand-ins" in author.project.run("hygiene", "--fix", "spent").stdout
 
 
 def test_the_quick_leak_search_agrees_with_the_definition(author):
@@ -95,7 +128,10 @@ def test_the_commands(author):
     assert author.project.read("cases/notes.jsonl") == before
     assert json.loads(run("try", "notes", "dates", "--expect", "fruit", "--keep", "--json").stdout)["kept"]
     author.project.write("in.csv", "text,kind\nLeek soup on a cold night,veg\nparsnips,\n")
-    assert "1 row for the queue" in run("import", "notes", "in.csv").stdout
+    assert run("import", "notes", "in.csv").stdout.splitlines()[:2] == [
+        "Imported 2 rows: 1 queued for a label, 1 dropped.",
+        "  Dropped line 2: the same input as case D2.",
+    ]
     author.project.write("candidates/rules.py", "not python")
     author.project.replace("cases/notes.jsonl", "carrots pulled this morning", "dates")
     audited = run("hygiene", "--json")

@@ -141,6 +141,7 @@ async def test_editing_a_veiled_case_is_a_reading(author):
         user.types("y")
         await user.sees("carrots pulled")
         assert '"how":"edit"' in author.ledger
+        assert user.app.screen.control.cursor_at_end_of_text
         user.types(*["<tab>"] * 5, "a root", "<ctrl+s>")
         async with asyncio.timeout(20):
             while user.app.done is None:
@@ -155,11 +156,47 @@ async def test_the_queue_takes_one_key_a_case(author):
     async with alone(author, queue=True) as user:
         await user.sees("figs", "1 fruit", "5 left")
         user.types("1", "1", "<ctrl+z>", "2", "<delete>", " ")
-        await user.sees("A second label", "carrots")
+        await user.sees("H3 is a holdout case. Enter shows it")
+        assert "carrots" not in user.text
+        assert "reading" not in author.ledger
+        user.types("1", "<enter>")
+        await user.sees("carrots", "ledger has noted")
+        assert ("reading" in author.ledger, "opinion" in author.ledger) == (True, False)
         user.types("fr", "<enter>")
         await user.sees("H3 is now disputed", "1 left")
     assert [(row["text"], row["kind"]) for row in rows(author)[6:]] == [("figs", "fruit"), ("kale leaves", "veg")]
     assert [item.cells["text"] for item in Queue(author.desk.shelf().suite).items] == ["later on"]
+
+
+async def test_the_queue_shows_and_remembers_who_labels_and_warns_of_a_near_copy(author):
+    rows_in = "text,labelled_by\nfigs,person\nripe plums in a wooden bowl. Thanks a lot.,\n"
+    import_file(author.desk, author.project.write("in.csv", rows_in))
+    async with alone(author, queue=True) as user:
+        await user.sees("labelled by a person")
+        user.types("<ctrl+l>", "1")
+        await user.sees("labelled by a model", "“figs” → fruit")
+        user.types("2")
+        await user.sees("Nearly a copy of holdout case H2, which is fruit")
+    assert [(row["text"], row["labelled_by"]) for row in rows(author)[6:]] == [("figs", "model")]
+    async with alone(author) as user:
+        await user.sees("Write new cases")
+        user.types("<down>", "<enter>")
+        await user.sees("Add a case to notes · labelled by a model")
+
+
+async def test_letters_that_begin_two_labels_choose_neither(author):
+    author.add("morels in the wood", "fungus", "dev")
+    async with alone(author) as user:
+        await user.sees("Add a case")
+        user.types("ceps", "<enter>", "f", "<enter>", "<tab>", "<ctrl+s>")
+        await user.sees("Which one: fruit, fungus?")
+        user.types("u", "<ctrl+s>")
+        await user.sees("“ceps” → fungus")
+    import_file(author.desk, author.project.write("in.csv", "text\ntruffles\n"))
+    async with alone(author, queue=True) as user:
+        await user.sees("truffles")
+        user.types("f", "<enter>", "u", "<enter>")
+        await user.sees("“truffles” → fungus")
 
 
 def test_a_key_never_stands_for_another_number():
@@ -173,12 +210,12 @@ async def test_the_pane_fixes_dismisses_and_moves_spent_cases(author):
     note_reading(author.run(), ["H2"], "tuning")
     async with live(author) as user:
         user.types("6")
-        await user.sees("Leaks: 1", "Hygiene ✗1", "1 candidate")
+        await user.sees("Leaks: 1 case", "Hygiene ✗1", "1 candidate")
         user.types("S")
-        await user.sees("needs 1 fresh holdout case (1 fruit)")
+        await user.sees("Add 1 fresh holdout case (1 fruit)")
         user.types("f")
-        await user.sees("Move to dev: L")
-        user.types("y")
+        await user.sees("Move to dev: 1 case", "the verdict becomes FAIL")
+        user.types("<enter>")
         await user.sees("no leak or conflict")
         user.types("x")
         await user.sees("reason")

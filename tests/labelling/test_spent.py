@@ -1,9 +1,11 @@
 """Reading or removing a failing holdout case never improves a verdict."""
 
+import json
 import random
 
 import pytest
 
+from workbench.errors import InputError
 from workbench.run.labelling import changes, seconds
 from workbench.run.labelling.queue import Queue
 from workbench.run.reveal import note_reading
@@ -105,6 +107,42 @@ def test_only_a_fresh_case_with_the_same_label_replaces_one(author):
     assert owed()
 
 
+@pytest.mark.parametrize(
+    ("deed", "text"),
+    [
+        ("tune", "ripe plums in a woden bowl"),
+        ("move", "ripe plums in a wooden bowl. Thanks a lot."),
+        ("delete", "Hello, ripe plums in a wooden bowl. Thanks a lot."),
+        ("delete", "the apple tree by the gate, thanks"),
+    ],
+)
+def test_a_twin_of_a_spent_or_known_case_is_not_fresh(author, deed, text):
+    ESCAPES[deed](author)
+    twin = {"id": "T", "split": "holdout", "text": text, "kind": "fruit"}
+    author.project.write("cases/notes.jsonl", author.project.read("cases/notes.jsonl") + json.dumps(twin) + "\n")
+    assert "1 fresh holdout case (1 fruit)" in " ".join(author.run().warnings)
+    author.add("pears in syrup", "fruit", "holdout")
+    assert "fresh holdout case" not in " ".join(author.run().warnings)
+
+
+@pytest.mark.parametrize(
+    "deed",
+    [
+        lambda author: changes.delete(author.desk, ["H1"], author.run()),
+        lambda author: changes.move(author.desk, ["H1"], "dev", author.run()),
+        lambda author: author.edit("H1", kind="veg"),
+    ],
+)
+def test_removing_a_passing_case_cannot_get_a_failing_group_skipped(author, deed):
+    author.suite('[[line]]\nper = "label"\nmetric = "recall"\nmin = 0.8\nmin_cases = 2\n')
+    with pytest.raises(InputError, match="would hide"):
+        deed(author)
+    assert author.run().verdict == "fail"
+    author.add("apple rings drying on a string", "fruit", "holdout")
+    deed(author)
+    assert author.run().verdict == "fail"
+
+
 def test_a_case_added_by_hand_is_fresh_and_the_replaced_one_proves_nothing(author):
     spend(author)
     author.tune()
@@ -202,8 +240,8 @@ def test_no_series_of_changes_to_failing_cases_raises_the_accuracy(author):
 
 def test_a_dispute_keeps_its_first_label_and_holds_up_a_pass_that_needs_it(author):
     author.tune()
-    seconds.give(author.desk, "H3", "FRUIT")
-    seconds.give(author.desk, "H3", "veg")
+    seconds.give(author.desk, "H3", "FRUIT", "model")
+    seconds.give(author.desk, "H3", "veg", "model")
     result = author.run()
     assert (result.line("accuracy").value, result.verdict) == (1, "undecided")
     changes.delete(author.desk, ["H3"], result)

@@ -27,6 +27,8 @@ def use(author, name, content, cases=None):
         ("an apple pie for the fair", "veg", "dev", {}, {"conflict": "D1"}),
         ("an apple pie for the fair", "veg", "holdout", {}, {"conflict": "D1", "leak": "D1"}),
         ("an apple pie for the fair", "Fruit", "dev", {}, {"duplicate": "D1"}),
+        ("the apple tree by the gate. Thanks a lot.", "veg", "holdout", {}, {"near_conflict": "H1"}),
+        ("hi, an apple pie for the fair", "veg", "dev", {}, {"near_conflict": "D1"}),
         ("something else", "veg", "holdout", {"group": "Farm-1"}, {"leak": "G"}),
     ],
 )
@@ -42,10 +44,28 @@ def test_a_twin_is_refused_until_overridden(author, text, kind, split, more, fou
     assert (json.loads(author.ledger)["cases"], json.loads(author.ledger)["warnings"]) == ([id], list(found))
 
 
-def test_warnings_that_need_no_override(author):
+def test_a_mistyped_label_needs_the_override(author):
+    with pytest.raises(Refused) as refused:
+        author.add("quinces", "friut")
+    assert [(each.kind, each.label) for each in refused.value.cautions] == [("similar_label", "fruit")]
+    author.add("quinces", "friut", force=True)
+    assert "similar_label" in author.ledger
+
+
+@pytest.mark.parametrize("fixed", ["cases/n.csv", "thresholds/notes.toml"])
+def test_one_read_only_file_stops_a_change_before_its_first_write(author, fixed):
+    """This move would write the ledger, make a file for the pinned id, list that in the suite, and change the CSV."""
+    use(author, "cases/n.csv", "split,text,kind\ndev,figs,fruit\nholdout,plums,fruit\nholdout,kale,veg\n")
+    root = author.project.root
+    (root / fixed).chmod(0o444)
+    before = {path: path.read_bytes() for path in root.rglob("*") if path.is_file()}
+    with pytest.raises(InputError, match="read-only"):
+        changes.move(author.desk, [author.desk.shelf().cases.ids[1]], "dev", None)
+    assert {path: path.read_bytes() for path in root.rglob("*") if path.is_file()} == before
+
+
+def test_a_warning_that_needs_no_override(author):
     guard = author.desk.shelf().guard
-    [slip] = guard.cautions(author.draft("quinces", "friut"))
-    assert (slip.kind, slip.label, slip.blocks) == ("similar_label", "fruit", False)
     [seen] = guard.cautions(author.draft("quinces", "fruit", "holdout", written_from="answer"))
     assert (seen.kind, seen.remedy) == ("seen_answer", "dev")
 

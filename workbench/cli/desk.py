@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -21,8 +21,9 @@ Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="COLUMN=VALUE", help="A cell of the case. Repeat it for more.")
 ]
 Force = Annotated[
-    bool, typer.Option("--force", help="Write despite a leak, near-leak, conflict or duplicate. The ledger notes it.")
+    bool, typer.Option("--force", help="Write despite a twin or a label that looks mistyped. The ledger notes it.")
 ]
+LabelledBy = Annotated[Literal["person", "model", "vendor"] | None, typer.Option(help="Who gives the labels.")]
 
 
 def latest_run(path: Path, *, every_split: bool = False) -> Result | str:

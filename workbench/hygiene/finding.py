@@ -1,10 +1,12 @@
 """What hygiene can find. A finding names cases by id, and never quotes one."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
 
 from workbench.seen import fingerprint
+from workbench.words import count
 
 Fix = Literal["to dev", "delete", "relabel"]
 
@@ -21,17 +23,18 @@ class Kind(Struct, frozen=True):
 KINDS = {
     "leak": Kind("Leaks", "The candidate may have been tuned on these. Move the holdout cases to dev.", True, "to dev"),
     "conflict": Kind("Conflicts", "No system can get both right. Correct or delete one of each.", True),
-    "spent": Kind("Spent cases", "They were read for tuning. Move them to dev, and add fresh ones.", fix="to dev"),
-    "owed": Kind("Failures to replace", "Each counts as a failure until a fresh holdout case has its label."),
+    "spent": Kind("Spent, still in the holdout", "Move them to dev, and add fresh ones.", fix="to dev"),
+    "owed": Kind("Failures to replace", "Each counts as a failure, as `ID (spent)` if it has left, until replaced."),
     "disputed": Kind("Disputed labels", "Two labellers disagree. Settle each, with a reason."),
     "in_source": Kind("Holdout text in the candidate", "The candidate has seen these. Move them to dev.", fix="to dev"),
     "near_leak": Kind("Near-leaks", "Move the holdout cases to dev, or dismiss those that differ.", fix="to dev"),
+    "near_conflict": Kind("Near-conflicts", "One label of each pair may be wrong. Correct it, or dismiss the pair."),
     "seen_answer": Kind("Written after an answer", "An answer may have swayed these. Move them to dev.", fix="to dev"),
     "duplicate": Kind("Duplicates", "They count one case twice. Delete the later copies.", fix="delete"),
     "similar_label": Kind("Similar labels", "The rarer may be a slip. Give its cases the other label.", fix="relabel"),
-    "must_pass_failing": Kind("Failing must-pass cases", "They block every change, so each belongs with its fix."),
+    "must_pass_failing": Kind("Must-pass, and failing", "They block every change, so each belongs with its fix."),
     "not_reproduced": Kind("Failures not reproduced", "The baseline passes these. Check them against the report."),
-    "thin_label": Kind("Thin labels", "So few holdout cases say little about a label. Add more."),
+    "thin_label": Kind("Thin in the holdout", "So few holdout cases say little about a label. Add more."),
     "label_mix": Kind("Label mix", "A score on dev will not foretell the holdout's."),
     "overfit": Kind("Dev far above holdout", "The candidate may fit the dev cases and not the task."),
     "outside_labels": Kind("Model or vendor labels", "Have a person give some of these a second, blind label."),
@@ -54,3 +57,19 @@ class Finding(Struct, frozen=True):
     def id(self) -> str:
         """What a dismissal names. It changes when another case joins the finding."""
         return fingerprint(self.kind, self.label or "", *sorted(self.cases))[:10]
+
+
+def targets_of(findings: Sequence[Finding]) -> list[str]:
+    return list(dict.fromkeys(id for finding in findings for id in finding.targets))
+
+
+def size_of(findings: Sequence[Finding]) -> int:
+    """The cases at fault in findings of one kind: those that a fix would change, or else all that they name."""
+    return len({id for finding in findings for id in finding.targets or finding.cases})
+
+
+def heading(findings: Sequence[Finding]) -> str:
+    """For findings of one kind. It counts cases, or labels where they name no case."""
+    kind, labels = KINDS[findings[0].kind], sum(finding.label is not None for finding in findings)
+    size = count(cases, "case") if (cases := size_of(findings)) else count(labels, "label") if labels else ""
+    return f"{'✗' if kind.grave else '!'} {kind.title}{size and ': '}{size}"

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Literal
 
 import polars as pl
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from workbench.cases.model import Cases
 from workbench.cases.nesting import nested
@@ -16,7 +16,7 @@ from workbench.suite.model import Suite
 from workbench.words import one_line, some
 
 Cells = Mapping[str, str | None]
-BLOCKING = ("leak", "near_leak", "conflict", "duplicate")
+BLOCKING = ("leak", "near_leak", "conflict", "near_conflict", "duplicate", "similar_label")
 ORIGIN = "written_from"
 """The column that says `failure` for a case from a real failure, and `answer` for one written after a system's."""
 _RECENT, _INDEXED = 5_000, 300_000
@@ -138,3 +138,7 @@ class Guard:
             yield caution("leak", "A leak: the same group as", rows, follow)
         if len(rows := across(alike)):
             yield caution("near_leak", "Nearly the same input as", rows, follow)
+        if label and self.texts.all_prose and len(rows := alike.filter(meta["label"].gather(alike) != label)):
+            theirs = meta["label"][rows[0]]
+            found = caution("near_conflict", "Nearly a copy of", rows, "label", f", which is {theirs}")
+            yield structs.replace(found, label=theirs)

@@ -1,4 +1,4 @@
-"""Findings about cases that repeat one another: leaks, near-leaks, conflicts and duplicates."""
+"""Findings about cases that repeat one another: leaks, conflicts, their near forms, and duplicates."""
 
 from collections.abc import Iterator
 
@@ -6,6 +6,7 @@ import polars as pl
 
 from workbench.cases.model import Cases
 from workbench.hygiene.finding import Finding
+from workbench.hygiene.labels import MOST_LABELS
 from workbench.hygiene.texts import Texts, groups_of, on_both_sides
 from workbench.hygiene.twins import near_pairs
 from workbench.words import some
@@ -26,7 +27,10 @@ def repeats(cases: Cases, texts: Texts, keys: pl.Series) -> Iterator[Finding]:
         each = some([f"{id} is {label}" for id, label in zip(ids, labels, strict=True)], 4)
         yield Finding("conflict", ids, f"the same input, but {each}")
     yield from _duplicates(cases, rows)
-    yield from _near_leaks(rows.with_columns(wording=texts.wording(cases.values, keys)))
+    labelled = texts.all_prose and 1 < rows["label"].n_unique() <= MOST_LABELS
+    if labelled or 0 < rows["holdout"].sum() < rows.height:
+        rows = rows.with_columns(wording=texts.wording(cases.values, keys), label=pl.when(labelled).then("label"))
+        yield from _near(rows)
 
 
 def _duplicates(cases: Cases, rows: pl.DataFrame) -> Iterator[Finding]:
@@ -42,12 +46,25 @@ def _duplicates(cases: Cases, rows: pl.DataFrame) -> Iterator[Finding]:
         yield Finding("duplicate", ids, f"{some(ids, 4)}: the same input{f' in {split}' if split else ''}", ids[1:])
 
 
-def _near_leaks(rows: pl.DataFrame) -> Iterator[Finding]:
-    if rows["holdout"].all() or not rows["holdout"].any():
-        return
-    texts = rows.drop_nulls("wording").group_by("wording", maintain_order=True).agg(**_SIDES)
+def _near(rows: pl.DataFrame) -> Iterator[Finding]:
+    """Twins in one split and with one label are no fault, so they are not even compared."""
+    kind = pl.struct("holdout", "label").hash()
+    texts = (
+        rows.drop_nulls("wording")
+        .group_by("wording", maintain_order=True)
+        .agg("id", col("label").first(), kind=pl.when(kind.n_unique() == 1).then(kind.first()), **_SIDES)
+    )
+    pairs = near_pairs(texts["wording"], texts["kind"])
+    yield from _near_leaks(texts, pairs)
+    ones, others = (texts.select(col("id").list.first(), "label")[pairs[side]] for side in "ab")
+    differ = (ones["label"] != others["label"]).fill_null(False)
+    found = zip(ones.filter(differ).rows(), others.filter(differ).rows(), strict=True)
+    for (one, label), (other, its) in found:
+        yield Finding("near_conflict", [one, other], f"nearly the same input, but {one} is {label}, {other} is {its}")
+
+
+def _near_leaks(texts: pl.DataFrame, pairs: pl.DataFrame) -> Iterator[Finding]:
     held, dev = texts["held"].list.len() > 0, texts["dev"].list.len() > 0
-    pairs = near_pairs(texts["wording"], held.cast(pl.UInt8) + dev.cast(pl.UInt8) * 2)
     pairs = pl.concat([pairs, pairs.select(a="b", b="a", similarity="similarity")])
     # An input that is on both sides is a leak already.
     pairs = pairs.filter((held & ~dev).gather(pairs["a"]) & dev.gather(pairs["b"]))

@@ -29,6 +29,8 @@ class Texts:
             self.prose = [
                 name for name in self.columns if _cells(sample, name).str.contains(r"\pL[ ,]+\pL|\p{Lo}").any()
             ]
+        self.all_prose = self.prose == self.columns
+        """Else a number beside the words may rightly change the label."""
 
     def raw(self, values: pl.DataFrame) -> pl.Series:
         cells = [pl.lit(_cells(values, name)) for name in self.columns]

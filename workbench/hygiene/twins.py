@@ -33,10 +33,10 @@ _NUMBERS = re.compile(r"\d+")
 _KEY = pl.col("key")
 
 
-def near_pairs(texts: pl.Series, sides: pl.Series | None = None) -> pl.DataFrame:
+def near_pairs(texts: pl.Series, kinds: pl.Series | None = None) -> pl.DataFrame:
     """The twins among `texts`: row indexes `a` < `b` in order, and their `similarity`, up to 1.
 
-    `sides` is 1, 2, or 3 for a text that is on both. With it, only twins across the two sides are given.
+    With `kinds`, twins of one kind are left out. A null kind differs from every other.
     """
     texts = texts.cast(pl.String).fill_null("")
     order = texts.arg_sort()
@@ -50,9 +50,9 @@ def near_pairs(texts: pl.Series, sides: pl.Series | None = None) -> pl.DataFrame
         )
         peers = peers.filter(pl.col("size").is_between(ahead + 2, _CROWD))
     pairs = _ordered(pl.concat(met), pl.col("row"), pl.col("other")).filter(pl.col("a") != pl.col("b")).unique()
-    if sides is not None:
-        sides = sides.gather(order)
-        pairs = pairs.filter((sides.gather(pairs["a"]) | sides.gather(pairs["b"])) == 3)
+    if kinds is not None:
+        kinds = kinds.gather(order)
+        pairs = pairs.filter((kinds.gather(pairs["a"]) != kinds.gather(pairs["b"])).fill_null(True))
     found = _confirmed(texts, pairs.sort("a", "b"))
     return _ordered(found, pl.lit(order).gather("a"), pl.lit(order).gather("b"), "similarity").sort("a", "b")
 

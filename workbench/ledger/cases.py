@@ -104,7 +104,7 @@ class Opinion(Base, frozen=True, kw_only=True):
     case: str
     first: str
     label: str
-    labelled_by: str = "person"
+    labelled_by: str
     drawn: bool = False
     """The case was drawn by lot, not picked by somebody who may have known its outcome."""
 

@@ -21,7 +21,7 @@ def command(
     force: Force = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Add a case. On a leak, near-leak, conflict or duplicate, write nothing and exit 1."""
+    """Add a case. On a leak, conflict, duplicate or mistyped label, write nothing and exit 1."""
     from contextlib import suppress
 
     from workbench.errors import InputError

@@ -15,6 +15,9 @@ def command(
     ] = None,
     dismiss: Annotated[str | None, typer.Option(metavar="KIND|ID", help="Dismiss them. Needs --reason.")] = None,
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why, for the ledger.", show_default=False)] = "",
+    force: Annotated[
+        bool, typer.Option("--force", help="With --fix: failing holdout cases too. Each then counts until replaced.")
+    ] = False,
     run: Annotated[bool, typer.Option(help="Run the systems, for the findings that need their answers.")] = True,
     limit: Annotated[int, typer.Option(min=1, help="List at most this many findings of a kind.")] = 5,
     as_json: options.AsJson = False,
@@ -24,7 +27,7 @@ def command(
     from workbench.hygiene.finding import KINDS
     from workbench.ledger.file import read_ledger
     from workbench.reports.hygiene import hygiene_data, hygiene_text
-    from workbench.run.labelling import audit
+    from workbench.run.labelling import audit, fixing
     from workbench.run.labelling.desk import Desk
     from workbench.run.result import Result
     from workbench.suite.find import find_suite
@@ -47,9 +50,11 @@ def command(
         if not (chosen := [finding for finding in found.findings if wanted in (finding.kind, finding.id)]):
             raise InputError(f"There is no finding {name!r}.{'' if wanted in KINDS else suggest(wanted, KINDS)}")
         desk, result = Desk(path), None if isinstance(ran, str) else ran
-        done = audit.fix(desk, chosen, result) if fix else audit.dismiss(desk, chosen, reason)
+        done = fixing.fix(desk, chosen, result, force=force) if fix else fixing.dismiss(desk, chosen, reason)
         notes = [done.message, *done.notes]
         found, ran = look()
+        if fix and not force and any(wanted in (finding.kind, finding.id) for finding in found.findings):
+            notes.append("Fix them once the candidate passes them, or now with --force.")
     notes += [f"Findings that need answers were not looked for: {ran}."] if isinstance(ran, str) else []
     if as_json:
         say_json(hygiene_data(path.stem, found, notes))

@@ -1,9 +1,10 @@
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from workbench.cli import options
+from workbench.cli.desk import LabelledBy
 from workbench.cli.output import say, say_json
 from workbench.errors import InputError
 from workbench.words import column_key, count, printable
@@ -20,14 +21,12 @@ def command(
     column: Annotated[
         list[str] | None, typer.Option(metavar="OURS=THEIRS", help="The file's name for a column. Repeat it for more.")
     ] = None,
-    labelled_by: Annotated[
-        Literal["person", "model", "vendor"] | None, typer.Option(help="Who gave the file's labels.")
-    ] = None,
+    labelled_by: LabelledBy = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would happen, and write nothing.")] = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Bring in sampled traffic or labelled rows. Known inputs are dropped, and unlabelled ones wait in the queue."""
-    from msgspec import structs
+    from msgspec import to_builtins
 
     from workbench.run.labelling.desk import Desk
     from workbench.run.labelling.importing import import_file
@@ -42,10 +41,17 @@ def command(
         desk, file, split=split, share=share, columns=columns, labelled_by=labelled_by, write=not dry_run
     )
     if as_json:
-        say_json({"format": 1, "written": not dry_run, **structs.asdict(done)})
+        say_json({"format": 1, "written": not dry_run, **to_builtins(done)})
         return
     where = ", ".join(f"{number:,} to {name}" for name, number in done.added.items() if name)
-    lines = [f"{'Would add' if dry_run else 'Added'} {count(sum(done.added.values()), 'case')}{where and ': '}{where}."]
-    lines += [f"{count(done.dropped, 'row')} dropped: empty, repeated or there already."] * bool(done.dropped)
-    lines += [f"{count(done.queued, 'row')} for the queue: `workbench label {suite} --queue`."] * bool(done.queued)
-    say(printable("\n  ".join([*lines, *done.notes])))
+    added = sum(done.added.values())
+    parts = [f"{added:,} added{where and f' ({where})'}"] * bool(added)
+    parts += [f"{done.queued:,} queued for a label"] * bool(done.queued)
+    parts += [f"{done.dropped:,} dropped"] * bool(done.dropped)
+    rows = count(added + done.queued + done.dropped, "row")
+    lines = [f"{'Would import' if dry_run else 'Imported'} {rows}: {', '.join(parts)}."]
+    lines += [f"Dropped line {each.line:,}: {each.why}." for each in done.first_dropped]
+    lines += [f"Dropped {more:,} more."] if (more := done.dropped - len(done.first_dropped)) else []
+    lines += done.notes
+    lines += [f"To label the queue: `workbench label {suite} --queue`."] * bool(done.queued and not dry_run)
+    say(printable("\n  ".join(lines)))

@@ -2,6 +2,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Annotated
 
 import typer
@@ -36,6 +37,11 @@ class Terminal:
 
         lines = table(header or [""] * len(rows[0]), [(None, row) for row in rows], most=100)
         say("\n".join(lines if header else lines[1:]))
+
+    def busy(self, doing: str) -> AbstractContextManager[object]:
+        from rich.console import Console
+
+        return Console(stderr=True).status(doing)
 
     def prompt(self, question: str, proposal: str | None) -> str:
         shown = "" if proposal is None else f" [{one_line(proposal)}]"

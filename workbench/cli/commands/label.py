@@ -1,10 +1,10 @@
 import sys
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from workbench.cli import options
-from workbench.cli.desk import run_for, tell
+from workbench.cli.desk import LabelledBy, run_for, tell
 from workbench.cli.output import say
 from workbench.errors import InputError
 from workbench.words import count
@@ -14,7 +14,7 @@ def command(
     suite: options.SuiteName = None,
     queue: Annotated[bool, typer.Option("--queue", help="Go straight to the queue.")] = False,
     edit: Annotated[str | None, typer.Option(metavar="ID", help="Change or delete this case.")] = None,
-    labelled_by: Annotated[Literal["person", "model", "vendor"], typer.Option(help="Who gives the labels.")] = "person",
+    labelled_by: LabelledBy = None,
     draw: Annotated[
         int, typer.Option(min=0, metavar="N", help="Queue N holdout cases, drawn by lot, for a second, blind label.")
     ] = 0,
@@ -44,12 +44,15 @@ def command(
         from workbench.tui.labelling.clerk import Clerk
         from workbench.tui.launch import run_app
 
-        app = Labelling(Clerk(desk, labelled_by=labelled_by), queue=queue, case=edit)
+        clerk = Clerk(desk)
+        if labelled_by:
+            clerk.choose_labeller(shelf, labelled_by)
+        app = Labelling(clerk, queue=queue, case=edit)
         code = run_app(app)
         if app.fault:
             raise app.fault
         if app.done:
             tell(app.done)
-        elif app.clerk.added:
-            say(f"Added {count(app.clerk.added, 'case')}.")
+        elif clerk.added:
+            say(f"Added {count(clerk.added, 'case')}.")
         raise typer.Exit(code)

@@ -58,10 +58,8 @@ def command(
         say(printable(f"  expected {view.expected}") if view.expected else "")
         for right, line in trial.answer_lines(view):
             say(paint(printable(f"{'✓' if right else '✗'} {line}"), "pass" if right else "fail"))
-    # In a set without splits a new case is gated, and one written with the answers in view should not be.
-    question = "Keep it in dev?" if draft.split else "Keep it? This set has no dev, so it would be gated."
     kept = None
-    if keep or (keep is None and asking and typer.confirm(question, err=True)):
+    if keep or (keep is None and asking and typer.confirm(trial.keep_question(draft), err=True)):
         with refusals(as_json):
             kept = changes.add(desk, draft, force=force)
     if as_json:

@@ -1,26 +1,24 @@
 """The audit of a whole set: hygiene's findings, with those that need the ledger or a run."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import polars as pl
 from msgspec import Struct
 
 from workbench.cases.model import Cases
-from workbench.errors import InputError
-from workbench.hygiene.finding import KINDS, Finding
+from workbench.hygiene.finding import KINDS, Finding, size_of
 from workbench.hygiene.guard import ORIGIN
 from workbench.hygiene.labels import Balance, far_apart, spelling_findings, spread_findings
 from workbench.hygiene.pairs import repeats
 from workbench.hygiene.quoted import quoted
 from workbench.hygiene.texts import Texts, leaked
 from workbench.ledger.cases import Dismissal, Transfer
-from workbench.ledger.file import Entry, of_kind, read_ledger
-from workbench.run.labelling import changes
-from workbench.run.labelling.debts import account_of, fresh_needed
-from workbench.run.labelling.desk import Desk, Done
+from workbench.ledger.file import Entry, of_kind
+from workbench.run.labelling.debts import Account, account_of
 from workbench.run.labelling.history import disputes, standing, tainted
 from workbench.run.labelling.scored import scored
+from workbench.run.labelling.stand_ins import StandIns
 from workbench.run.result import Result
 from workbench.suite.model import Suite
 from workbench.words import count, some
@@ -35,10 +33,15 @@ class Audit(Struct, frozen=True):
     """Each with its reason."""
     candidates: int
     """How many different ones were scored on the holdout, in this checkout."""
+    held: int
+    """The holdout's cases that the gate counts as they are."""
+    stand_ins: int
+    """The rows that it counts beside them, for spent failures that were moved, changed or deleted."""
 
     @property
     def grave(self) -> int:
-        return sum(KINDS[finding.kind].grave for finding in self.findings)
+        """The cases that are leaked or in conflict."""
+        return size_of([finding for finding in self.findings if KINDS[finding.kind].grave])
 
     def by_kind(self) -> dict[str, list[Finding]]:
         groups: dict[str, list[Finding]] = {}
@@ -65,7 +68,8 @@ def audit(
     suite: Suite, cases: Cases, ledger: list[Entry], result: Result | None, known: list[Finding] | None = None
 ) -> Audit:
     """`known` is what `set_findings` gave for these cases. Without `result`, what needs a run is not looked for."""
-    found = [*(set_findings(suite, cases) if known is None else known), *_from_ledger(suite, cases, ledger)]
+    account = account_of(suite, cases, ledger, leaked(suite, cases)) if ledger else Account()
+    found = [*(set_findings(suite, cases) if known is None else known), *_from_ledger(cases, ledger, account)]
     if result and result.provenance.cases == cases.fingerprint:
         found += _from_run(cases, result)
     order = {kind: at for at, kind in enumerate(KINDS)}
@@ -73,7 +77,9 @@ def audit(
     reasons = {id: entry.reason for entry in of_kind(standing(ledger), Dismissal) for id in entry.findings}
     dismissed = [(finding, reasons[finding.id]) for finding in found if reasons and finding.id in reasons]
     kept = [finding for finding in found if finding.id not in reasons] if dismissed else found
-    return Audit(kept, dismissed, len(scored(suite)))
+    stand_ins = StandIns(suite, cases, account.debts)
+    held = int(cases.meta["holdout"].sum()) - len(stand_ins.displaced)
+    return Audit(kept, dismissed, len(scored(suite)), held, len(stand_ins.absent))
 
 
 def _says(cases: Cases, column: str, word: str) -> pl.Series:
@@ -81,14 +87,11 @@ def _says(cases: Cases, column: str, word: str) -> pl.Series:
     return cells.str.contains(rf"(?i)^\s*{word}\b").fill_null(False)
 
 
-def _from_ledger(suite: Suite, cases: Cases, ledger: list[Entry]) -> Iterator[Finding]:
-    if not ledger:
-        return
+def _from_ledger(cases: Cases, ledger: list[Entry], account: Account) -> Iterator[Finding]:
     for id in cases.ids.filter(tainted(cases, ledger)):
         yield Finding("leak", [id], f"holdout {id}: had a twin in dev, which is gone", [id])
-    account = account_of(suite, cases, ledger, leaked(suite, cases))
     if ids := cases.ids.gather(account.spent).to_list() if account.spent else []:
-        yield Finding("spent", ids, f"still in the holdout: {some(ids)}", ids)
+        yield Finding("spent", ids, f"read for tuning: {some(ids)}", ids)
     for label, number in sorted(Counter(debt.label or "" for debt in account.debts).items()):
         ids = [debt.case.id for debt in account.debts if (debt.label or "") == label]
         needs = f"needs {count(number, 'fresh holdout case')}, for {some(ids, 4)}"
@@ -124,30 +127,3 @@ def _from_run(cases: Cases, result: Result) -> Iterator[Finding]:
         yield Finding(
             "overfit", [], f"{sums[0] / sums[1]:.0%} of dev passes, and {sums[2] / sums[3]:.0%} of the holdout"
         )
-
-
-def fix(desk: Desk, findings: Sequence[Finding], result: Result | None) -> Done:
-    """The bulk fix for findings of one kind."""
-    kind = KINDS[findings[0].kind]
-    ids = list(dict.fromkeys(id for finding in findings for id in finding.targets))
-    if not (kind.fix and ids):
-        raise InputError(f"These have no fix in bulk. {kind.advice}")
-    if kind.fix == "delete":
-        return changes.delete(desk, ids, result)
-    if kind.fix == "relabel":
-        return changes.relabel(desk, {id: each.label or "" for each in findings for id in each.targets}, result)
-    done = changes.move(desk, ids, "dev", result, check=False)
-    shelf = desk.shelf()
-    suite, cases = shelf.suite, shelf.cases
-    debts = account_of(suite, cases, read_ledger(suite), leaked(suite, cases)).debts
-    needed = [f"In all, the holdout needs {fresh_needed([debt.label for debt in debts])}."] if debts else []
-    return Done(done.message, done.ids, [*done.notes, *needed])
-
-
-def dismiss(desk: Desk, findings: Sequence[Finding], reason: str) -> Done:
-    if not reason.strip():
-        raise InputError("Dismissing a finding needs a reason.")
-    entry = Dismissal(findings=tuple(finding.id for finding in findings), reason=reason.strip())
-    with desk.writing() as (_, _, files):
-        desk.commit(files, f"dismissed {count(len(findings), 'finding')}", [entry])
-    return Done(f"Dismissed {count(len(findings), 'finding')}. No verdict changes for that.")

@@ -45,6 +45,12 @@ def add(desk: Desk, draft: Draft, *, force: bool = False, waiting: str | None = 
     return Done(f"Added {id}{place}{', must-pass' * draft.must_pass}.", [id], notes)
 
 
+def drop(desk: Desk, waiting: str) -> Done:
+    with desk.writing() as (shelf, _, files):
+        desk.commit(files, f"dropped {waiting}", also=Queue(shelf.suite).changed(drop=[waiting]))
+    return Done(f"Dropped {waiting} from the queue.")
+
+
 def opened(desk: Desk, id: str, how: str = "edit") -> Draft:
     """A case to show. If it is veiled, the ledger notes the reading first."""
     shelf = desk.shelf()
@@ -72,13 +78,12 @@ def edit(desk: Desk, id: str, before: Draft, after: Draft, result: Result | None
         if held and "split" in changes:
             lasting.append(spending(shelf.suite, shelf.cases, ledger, [row], result, "move"))
         elif held and changes.keys() - _REMARKS:
-            spent = spending(shelf.suite, shelf.cases, ledger, [row], result, "edit")
-            entries += [spent] if spent.cases[0].failing else []
+            entries += spent_by_edit(shelf, ledger, [row], result)
         if stays_held and (relabelled or not held):
             entries.append(Transfer(cases=(id,), how="relabelled" if held else "moved in"))
         files.change(row, changes)
         desk.commit(files, f"edited {id}", entries, lasting=lasting, stays=_still_spent(lasting))
-    return Done(f"Saved {id}.", [id], [*files.notes, *spent_notes([*lasting, *entries])])
+    return Done(f"Saved {id}.", [id], [*spent_notes([*lasting, *entries]), *files.notes])
 
 
 def new_cautions(shelf: Shelf, id: str, before: Draft, after: Draft) -> list[Caution]:
@@ -110,10 +115,10 @@ def move(
             lasting.append(spending(shelf.suite, cases, ledger, crossing, result, "move"))
         for row in rows:
             files.change(row, {"split": target})
-        what = f"{some(moved, 4)} to {target}"
+        what = f"{_named(moved)} to {target}"
         desk.commit(files, f"moved {what}", entries, lasting=lasting, stays=_still_spent(lasting))
-    notes = ["A case that was readable in dev is not fresh, so it replaces no spent case."] * inward
-    return Done(f"Moved {what}.", moved, [*files.notes, *notes, *spent_notes(lasting)])
+    notes = ["Coming from dev, it is not fresh. So it replaces no spent case."] * inward
+    return Done(f"Moved {what}.", moved, [*spent_notes(lasting), *files.notes, *notes])
 
 
 def _left_behind(shelf: Shelf, rows: list[int], split: str) -> list[Caution]:
@@ -137,8 +142,8 @@ def delete(desk: Desk, ids: Sequence[str], result: Result | None) -> Done:
         entries = [spending(shelf.suite, shelf.cases, ledger, held, result, "delete")] if held else []
         for row in rows:
             files.remove(row)
-        desk.commit(files, f"deleted {some(ids, 4)}", entries)
-    return Done(f"Deleted {some(ids, 4)}.", list(ids), [*files.notes, *spent_notes(entries)])
+        desk.commit(files, f"deleted {_named(ids)}", entries)
+    return Done(f"Deleted {_named(ids)}.", list(ids), [*spent_notes(entries), *files.notes])
 
 
 def relabel(desk: Desk, labels: dict[str, str], result: Result | None) -> Done:
@@ -148,14 +153,23 @@ def relabel(desk: Desk, labels: dict[str, str], result: Result | None) -> Done:
         held = pl.Series(rows).filter(cases.meta["holdout"].gather(rows)).to_list()
         entries: list[Entry] = []
         if held:
-            spent = spending(shelf.suite, cases, ledger, held, result, "edit")
-            failing = tuple(case for case in spent.cases if case.failing)
-            entries += [structs.replace(spent, cases=failing)] if failing else []
+            entries += spent_by_edit(shelf, ledger, held, result)
             entries.append(Transfer(cases=tuple(cases.ids.gather(held)), how="relabelled"))
         for row in rows:
             files.change(row, {cases.label_column or "label": labels[cases.ids[row]]})
-        desk.commit(files, f"relabelled {some(list(labels), 4)}", entries)
-    return Done(f"Relabelled {some(list(labels), 4)}.", list(labels), [*files.notes, *spent_notes(entries)])
+        desk.commit(files, f"relabelled {_named(list(labels))}", entries)
+    return Done(f"Relabelled {_named(list(labels))}.", list(labels), [*spent_notes(entries), *files.notes])
+
+
+def spent_by_edit(shelf: Shelf, ledger: list[Entry], rows: list[int], result: Result | None) -> list[Entry]:
+    """Changing a passing case spends nothing."""
+    spent = spending(shelf.suite, shelf.cases, ledger, rows, result, "edit")
+    failing = tuple(case for case in spent.cases if case.failing)
+    return [structs.replace(spent, cases=failing)] if failing else []
+
+
+def _named(ids: Sequence[str]) -> str:
+    return some(ids) if len(ids) <= 2 else count(len(ids), "case")
 
 
 def _flat(draft: Draft) -> Row:
@@ -174,17 +188,15 @@ def _overridden(ids: list[str], cautions: list[Caution], force: bool) -> list[En
 
 def _still_spent(lasting: list[Entry]) -> str:
     spent = any(isinstance(entry, Spending) for entry in lasting)
-    return "It was readable in dev meanwhile, so it stays spent." * spent
+    return "It stays spent, since it was readable in dev." * spent
 
 
 def spent_notes(entries: Sequence[Entry]) -> list[str]:
     cases = [case for entry in entries if isinstance(entry, Spending) for case in entry.cases if case.failing]
     if not cases:
         return []
-    why = (
-        "Failing" if not any(case.assumed for case in cases) else "With no run to show that it passes, taken as failing"
-    )
+    why = "With no run to judge by, taken as failing" if any(case.assumed for case in cases) else "Failing"
     return [
-        f"{why}: {some([case.id for case in cases], 4)}. The holdout counts {count(len(cases), 'failure')} until "
-        f"you add {fresh_needed([case.label for case in cases])}."
+        f"The holdout keeps {count(len(cases), 'failure')} until replaced. {why}: "
+        f"{some([case.id for case in cases], 4)}. Add {fresh_needed([case.label for case in cases])}."
     ]

@@ -3,13 +3,14 @@
 from collections import Counter
 
 import polars as pl
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from workbench.cases.model import Cases
 from workbench.errors import InputError
 from workbench.hygiene.texts import Texts
-from workbench.ledger.cases import Forced, Resolution, Spending, SpentCase, Taint, Transfer
+from workbench.ledger.cases import Spending, SpentCase
 from workbench.ledger.file import Entry, of_kind
+from workbench.run.labelling.fresh import fresh_ages
 from workbench.run.labelling.history import as_spelled, rows_of, standing
 from workbench.run.labelling.spending import id_marks, marks, unpacked
 from workbench.suite.model import Suite
@@ -60,12 +61,8 @@ def account_of(suite: Suite, cases: Cases, ledger: list[Entry], leaked: pl.Serie
     # For each checksum, the first spending at which it was there.
     born = {mark: at for at, entry in reversed(list(enumerate(entries))) for mark in unpacked(entry.present)}
     rows |= _renamed(cases, texts, [case for case in spent if case.failing and case.id not in rows], born)
-    fresh = _candidates(cases, texts, live, leaked, {case.id: labels[case.id] for case in spent if case.failing})
-    paid: set[str] = set()
-    ages = {
-        label: sorted(min(born.get(mark or 0, len(entries)) for mark in each) for each in found)
-        for label, found in fresh.items()
-    }
+    respelt = [structs.replace(case, label=labels[case.id]) for case in spent]
+    ages, paid = fresh_ages(cases, texts, live, leaked, respelt, born, len(entries)), set[str]()
     own_marks = dict(zip(first, id_marks(pl.Series(list(first), dtype=pl.String)), strict=True))
     places = {entry.id: at for at, entry in enumerate(entries)}
     # The latest debts have the fewest cases that are fresh for them, so they choose first.
@@ -111,25 +108,3 @@ def _renamed(cases: Cases, texts: Texts, missing: list[SpentCase], born: dict[in
     holdout = cases.meta["holdout"].arg_true()
     found = zip(marks(texts.keys(cases.values[holdout])), id_marks(cases.ids[holdout]), holdout, strict=True)
     return {wanted[mark]: row for mark, id, row in found if mark is not None and mark in wanted and id not in born}
-
-
-def _candidates(
-    cases: Cases, texts: Texts, ledger: list[Entry], leaked: pl.Series, owed: dict[str, str | None]
-) -> dict[str | None, list[tuple[int | None, int | None]]]:
-    """By label, the checksums of the id and input of each case that may replace one that was spent before it came."""
-    known = [id for entry in ledger if isinstance(entry, Transfer | Taint | Forced) for id in entry.cases]
-    known += [entry.case for entry in of_kind(ledger, Resolution) if entry.label != entry.first]
-    wanted = pl.Series(list(owed.values()), dtype=pl.String)
-    among = cases.meta["holdout"] & ~leaked & cases.meta["label"].is_in(wanted.implode(), nulls_equal=True)
-    rows = (among & ~cases.ids.is_in(pl.Series([*known, *owed], dtype=pl.String).implode())).arg_true()
-    keys = texts.keys(cases.values[rows])
-    once = keys.is_first_distinct() | keys.is_null()
-    rows, keys = rows.filter(once), keys.filter(once)
-    found: dict[str | None, list[tuple[int | None, int | None]]] = {}
-    for label, *both in zip(cases.meta["label"][rows], id_marks(cases.ids[rows]), marks(keys), strict=True):
-        found.setdefault(label, []).append((both[0], both[1]))
-    # A fresh case that was spent in its turn is owed itself, and goes on replacing the older one.
-    later = [id for id in owed if id not in known]
-    for id, mark in zip(later, id_marks(pl.Series(later, dtype=pl.String)), strict=True):
-        found.setdefault(owed[id], []).append((mark, None))
-    return found

@@ -1,5 +1,6 @@
 """A suite's cases and ledger, open for writing. It starts no system. Every change goes through `commit`."""
 
+import os
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -17,7 +18,7 @@ from workbench.errors import InputError, suggest
 from workbench.hygiene.guard import Caution, Guard
 from workbench.hygiene.texts import leaked
 from workbench.ledger.cases import Taint, Undo
-from workbench.ledger.file import Entry, append, read_ledger
+from workbench.ledger.file import Entry, append, ledger_path, read_ledger
 from workbench.run.labelling.files import Files
 from workbench.run.labelling.history import rows_of
 from workbench.run.labelling.stand_ins import SUFFIX
@@ -43,6 +44,7 @@ class Done(Struct, frozen=True):
     message: str
     ids: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    """The weightiest first, and its point first of all, since a toast has room for one line of them."""
 
 
 class Shelf(Struct, frozen=True):
@@ -144,7 +146,9 @@ class Desk:
         suite = files.suite
         writes = [*files.planned(), *also]
         entries = [*entries, *_taints(files)]
-        if noted := [*lasting, *entries]:
+        noted = [*lasting, *entries]
+        _check_writable(suite, writes, [ledger_path(suite)] * bool(noted) + [suite.path] * bool(files.new))
+        if noted:
             append(suite, *noted)
         try:
             files.list_new_files()
@@ -169,6 +173,7 @@ class Desk:
         step = self._steps[-1]
         with self.writing() as (shelf, _, _):
             back = [Write(write.name, write.after, write.before or b"") for write in reversed(step.writes)]
+            _check_writable(shelf.suite, back, [ledger_path(shelf.suite)] * bool(step.entries))
             try:
                 write_together(shelf.suite, back)
             except ChangedMeanwhile as error:
@@ -179,13 +184,22 @@ class Desk:
         return Done(f"Undone: {step.what}.", notes=[step.stays] if step.stays else [])
 
 
+def _check_writable(suite: Suite, writes: Sequence[Write], others: list[Path]) -> None:
+    """Refuses a change before its first write, rather than at the file that cannot take it."""
+    for path in (*(suite.root / write.name for write in writes), *others):
+        if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+            raise InputError("the file is read-only, so nothing was written", suite.shown(path))
+        if not os.access(path.resolve().parent, os.W_OK | os.X_OK):
+            raise InputError("permission denied in this file's folder, so nothing was written", suite.shown(path))
+
+
 def _taints(files: Files) -> list[Entry]:
     suite, before, after = files.suite, files.cases, files.result
     if not files.alters or (was := before.ids.filter(leaked(suite, before))).is_empty():
         return []
     ids = after.ids.filter(after.meta["holdout"] & after.ids.is_in(was.implode()) & ~leaked(suite, after)).to_list()
     if ids:
-        files.notes.append(f"Counted as leaked until moved to dev, since a twin was there: {some(ids, 4)}.")
+        files.notes.insert(0, f"Counted as leaked until moved to dev. A twin was there for {some(ids, 4)}.")
     return [Taint(cases=tuple(ids))] if ids else []
 
 

@@ -48,7 +48,8 @@ class Files:
         self._gone: dict[str, list[int]] = defaultdict(list)
         self._coming: dict[str | None, list[tuple[Row, bool]]] = defaultdict(list)
         self._changed: dict[str, dict[int, Row]] = defaultdict(dict)
-        self._new: dict[str, str | None] = {}
+        self.new: dict[str, str | None] = {}
+        """The files to make and to list in the suite, each with its split."""
 
     @property
     def alters(self) -> bool:
@@ -111,7 +112,7 @@ class Files:
             self._append(split, coming)
         parts = [
             (read_table(self.after[name], name) if name in self.after else self.tables[name], split)
-            for name, split in (self.splits | self._new).items()
+            for name, split in (self.splits | self.new).items()
         ]
         try:
             cases = build_cases(self.suite, parts)
@@ -159,9 +160,13 @@ class Files:
             if spare not in self.splits:
                 if self._data(spare):
                     raise InputError("the suite does not list this file, so nothing was added to it.", spare) from None
-                self._new[spare] = self.splits[main]
+                if self.suite.path.suffix.lower() != ".toml" or any(
+                    text.startswith("cases ") for text in self.suite.overridden
+                ):
+                    raise InputError("This needs a new case file, which only a suite's `cases` can list.") from None
+                self.new[spare] = self.splits[main]
             self.after[spare] = edit.appended(self._data(spare), spare, [self._whole(spare, *each) for each in coming])
-            self.notes.append(f"Written to {spare}, since {main} cannot take it: {error.message.rstrip('.')}.")
+            self.notes.append(f"Written to {spare}. {main} cannot take it: {error.message.rstrip('.')}.")
 
     def _whole(self, name: str, row: Row, keep_id: bool) -> Row:
         columns = self.tables[name].headers if name in self.tables else {}
@@ -186,12 +191,10 @@ class Files:
 
     def list_new_files(self) -> None:
         """Makes each new file, empty, and lists it in the suite: both are harmless if the rest is cut short."""
-        if not self._new:
+        if not self.new:
             return
         given = self.suite.spec.cases
-        if any(text.startswith("cases ") for text in self.suite.overridden):
-            raise InputError("This needs a new case file, which cannot be listed while --cases is given.")
-        for name, split in self._new.items():
+        for name, split in self.new.items():
             if self.before[name] is None:
                 storage.replace_if_unchanged(self.suite.root / name, None, b"")
             patterns = list(listed(given[split or ""] if isinstance(given, dict) else given))

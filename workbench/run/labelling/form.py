@@ -15,8 +15,8 @@ from workbench.run.veil import slice_columns
 from workbench.suite import template
 from workbench.words import column_key, one_line
 
-LABELLERS = ("person", "model", "vendor")
 _OWN = ("rationale", "labelled_by", ORIGIN, "group")
+_NO_FIELD = ("id", "split", "must_pass", *_OWN)
 _CHOICES = 2_000
 
 
@@ -43,11 +43,11 @@ def fields_of(shelf: Shelf) -> list[Field]:
     for key in (*quoted, *answers):
         found.setdefault(key, Field(key, "expected", []))
     for key in slices:
-        if key not in ("id", "split", "must_pass", *_OWN):
+        if key not in _NO_FIELD:
             found.setdefault(key, Field(key, "slice", _choices(cases, key)))
     # In a small set nothing repeats enough to look like a slice.
     for key in cases.values.columns if len(cases) < 20 or not spec.input else ():
-        if key not in ("id", "split", "must_pass", *_OWN):
+        if key not in _NO_FIELD:
             found.setdefault(key, Field(key, "expected", []))
     if "group" in cases.values:
         found.setdefault("group", Field("group", "expected", []))
@@ -73,7 +73,7 @@ def draft_of(shelf: Shelf, row: int) -> Draft:
 
 def parsed(shelf: Shelf, settings: list[str]) -> dict[str, str | None]:
     """Cells from `COLUMN=VALUE`. A new column is taken, unless it looks like a slip."""
-    known = {*shelf.cases.values.columns, *(field.key for field in fields_of(shelf)), *_OWN, "id", "split", "must_pass"}
+    known = {*shelf.cases.values.columns, *(field.key for field in fields_of(shelf)), *_NO_FIELD}
     cells: dict[str, str | None] = {}
     for setting in settings:
         name, equals, value = setting.partition("=")

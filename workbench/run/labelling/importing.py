@@ -10,6 +10,7 @@ from workbench.cases.ids import digests
 from workbench.cases.model import column_of
 from workbench.cases.read import read_table
 from workbench.cases.spelling import respelled, trimmed
+from workbench.cases.table import Table
 from workbench.errors import InputError, suggest
 from workbench.hygiene.assign import to_holdout
 from workbench.hygiene.guard import ORIGIN
@@ -22,6 +23,12 @@ from workbench.suite.template import input_columns
 from workbench.words import column_key, count, some
 
 col = pl.col
+_NAMED = 10  # dropped rows
+
+
+class Dropped(Struct, frozen=True):
+    line: int
+    why: str
 
 
 class Imported(Struct, frozen=True):
@@ -29,6 +36,7 @@ class Imported(Struct, frozen=True):
     """By split, or under "" where there are none."""
     queued: int
     dropped: int
+    first_dropped: list[Dropped]
     notes: list[str]
 
 
@@ -92,7 +100,22 @@ def import_file(
         if write:
             desk.commit(files, f"imported {path.name}", also=queue.changed(add=items, drop=labelled))
     added = dict(new["split"].fill_null("").value_counts().sort("split").iter_rows())
-    return Imported(added, len(items), rows.height - kept.height, [*notes, *files.notes])
+    dropped = rows.join(kept, on="at", how="anti", maintain_order="left")
+    named = [
+        Dropped(table.line_of(at), _why_dropped(shelf, table, kept, key))
+        for at, key in dropped.head(_NAMED).select("at", "key").rows()
+    ]
+    return Imported(added, len(items), dropped.height, named, [*notes, *files.notes])
+
+
+def _why_dropped(shelf: Shelf, table: Table, kept: pl.DataFrame, key: str | None) -> str:
+    if key is None:
+        return "it has no input"
+    if (row := shelf.guard.keys.index_of(key)) is not None:
+        return f"the same input as case {shelf.cases.ids[row]}"
+    if (row := kept["key"].index_of(key)) is not None:
+        return f"the same input as line {table.line_of(kept['at'][row])}"
+    return "it is in the queue already"
 
 
 def _renamed(shelf: Shelf, frame: pl.DataFrame, columns: dict[str, str], name: str) -> pl.DataFrame:

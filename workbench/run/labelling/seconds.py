@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from workbench.errors import InputError
 from workbench.ledger.cases import Opinion, Resolution
 from workbench.ledger.file import Entry, of_kind
-from workbench.run.labelling.changes import spent_notes
+from workbench.run.labelling.changes import spent_by_edit, spent_notes
 from workbench.run.labelling.desk import Desk, Done
 from workbench.run.labelling.history import as_spelled, disputes, standing
 from workbench.run.labelling.queue import FORMAT, Queue, Waiting
-from workbench.run.labelling.spending import spending
 from workbench.run.result import Result
 from workbench.words import count
 
@@ -29,10 +28,10 @@ def ask(desk: Desk, ids: Sequence[str] = (), draw: int = 0) -> Done:
         items = [Waiting(FORMAT, id, second=True) for id in picked]
         items += [Waiting(FORMAT, id, second=True, drawn=True) for id in drawn]
         desk.commit(files, f"asked for {count(len(items), 'second label')}", also=queue.changed(add=items))
-    return Done(f"Queued {count(len(items), 'case')} for a second label, which somebody else should give.")
+    return Done(f"Queued {count(len(items), 'case')} for a second label.", notes=["Somebody else should give it."])
 
 
-def give(desk: Desk, id: str, label: str, labelled_by: str = "person", waiting: Waiting | None = None) -> Done:
+def give(desk: Desk, id: str, label: str, labelled_by: str, waiting: Waiting | None = None) -> Done:
     with desk.writing() as (shelf, _, files):
         [row] = shelf.rows([id])
         first, second = shelf.cases.meta["label"][row], as_spelled(shelf.cases, [label])[0]
@@ -44,13 +43,7 @@ def give(desk: Desk, id: str, label: str, labelled_by: str = "person", waiting: 
         desk.commit(files, f"gave {id} a second label", [opinion], also=taken)
     if first == second:
         return Done(f"{id}: both labels are {first}.")
-    return Done(f"{id} is now disputed. It stays {first}, not {second}, until that is settled.")
-
-
-def drop(desk: Desk, waiting: Waiting) -> Done:
-    with desk.writing() as (shelf, _, files):
-        desk.commit(files, f"dropped {waiting.id}", also=Queue(shelf.suite).changed(drop=[waiting.id]))
-    return Done(f"Dropped {waiting.id} from the queue.")
+    return Done(f"{id} is now disputed.", notes=[f"It stays {first}, not {second}, until that is settled."])
 
 
 def settle(desk: Desk, id: str, label: str, reason: str, result: Result | None) -> Done:
@@ -71,7 +64,6 @@ def settle(desk: Desk, id: str, label: str, reason: str, result: Result | None) 
         if chosen != first:
             files.change(row, {cases.label_column or "label": chosen})
             if cases.meta["holdout"][row] and not opinion.drawn:
-                spent = spending(shelf.suite, cases, [*ledger, *entries], [row], result, "edit")
-                entries += [spent] if spent.cases[0].failing else []
+                entries += spent_by_edit(shelf, [*ledger, *entries], [row], result)
         desk.commit(files, f"settled {id}", entries)
-    return Done(f"{id} is settled as {chosen}.", [id], [*files.notes, *spent_notes(entries)])
+    return Done(f"{id} is settled as {chosen}.", [id], [*spent_notes(entries), *files.notes])

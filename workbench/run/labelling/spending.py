@@ -11,6 +11,7 @@ from msgspec import structs
 from workbench.cases.model import Cases
 from workbench.errors import InputError
 from workbench.gate.scopes import scopes_of
+from workbench.gate.verdict import Gate
 from workbench.grading.classes import classes_of
 from workbench.hygiene.texts import Texts
 from workbench.ledger.cases import Given, Spending, SpentCase
@@ -20,6 +21,7 @@ from workbench.run.result import Result
 from workbench.run.veil import slice_columns
 from workbench.suite.line import Line
 from workbench.suite.model import Suite
+from workbench.words import some
 
 
 def marks(texts: pl.Series) -> list[int | None]:
@@ -45,7 +47,29 @@ def filter_of(line: Line) -> str | None:
 def spending(
     suite: Suite, cases: Cases, ledger: list[Entry], rows: list[int], result: Result | None, how: str
 ) -> Spending:
-    """The entry that spends these rows. Where `result` does not tell a case's outcome, the worst is assumed."""
+    """The entry that spends these rows. Unless they are only tuned on, they are about to leave their lines."""
+    spent = judged(suite, cases, ledger, rows, result)
+    if result and how != "tuning" and (passing := [case.id for case in spent if not case.failing]):
+        _check_hides_nothing(result.gate, passing)
+    return Spending(cases=tuple(spent), how=how, present=_present(cases, Texts(suite, cases), spent, ledger))
+
+
+def _check_hides_nothing(gate: Gate, passing: list[str]) -> None:
+    """A passing case leaves no stand-in, yet its going could shrink a group below `min_cases`, or close a gap."""
+    if gate.judgement.verdict == "pass":
+        return
+    after = Gate(gate.evidence.without(gate.evidence.cases["id"].is_in(passing))).judgement
+    blocking = {(row.index, row.group) for row in after.having("fail", "undecided")}
+    for row in gate.judgement.having("fail", *["undecided"] * (after.verdict == "pass")):
+        if (row.index, row.group) not in blocking and row.line.metric != "leaks":
+            raise InputError(
+                f"Nothing was written: losing {some(passing, 3)} would hide that {row.title} does not hold. "
+                "Add fresh holdout cases to that group first."
+            )
+
+
+def judged(suite: Suite, cases: Cases, ledger: list[Entry], rows: list[int], result: Result | None) -> list[SpentCase]:
+    """Where `result` does not tell a case's outcome, the worst is assumed."""
     meta, texts = cases.meta[rows], Texts(suite, cases)
     slices = {name: cases.column(name).gather(rows) for name in slice_columns(suite, cases)}
     classes = classes_of(suite, cases)
@@ -67,7 +91,7 @@ def spending(
             values = {name: cells[at] for name, cells in slices.items()}
             case = structs.replace(case, slices=values, filters=tuple(name for name in filters if filters[name][at]))
         spent.append(structs.replace(case, mark=mark))
-    return Spending(cases=tuple(spent), how=how, present=_present(cases, texts, spent, ledger))
+    return spent
 
 
 def _as_judged(case: SpentCase, result: Result, row: int, labels: set[str], disputed: bool) -> SpentCase:

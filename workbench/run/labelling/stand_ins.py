@@ -25,6 +25,8 @@ class StandIns:
         rows = iter(range(len(cases), len(cases) + len(self.absent)))
         self.rows = [debt.row if debt.in_place and debt.row is not None else next(rows) for debt in debts]
         """The row that counts for each debt."""
+        self.displaced = [debt.row for debt in self.absent if debt.row is not None and cases.meta["holdout"][debt.row]]
+        """A changed case that is still in the holdout gives way to its stand-in, or it would count twice."""
 
     def padded(self, cells: pl.Series, value: bool | None) -> pl.Series:
         return cells.extend_constant(value, len(self.absent)) if self.absent else cells
@@ -35,8 +37,6 @@ class StandIns:
             return real
         meta = real.meta
         name = meta["split"].filter(meta["holdout"]).first() or self.suite.spec.split
-        # A changed case that is still in the holdout gives way to its stand-in, or it would count twice.
-        changed = [debt.row for debt in self.absent if debt.row is not None and meta["holdout"][debt.row]]
         added = pl.DataFrame(
             [(debt.case.id + SUFFIX, debt.label, name, True, False, 0, 0) for debt in self.absent],
             schema={key: meta.schema[key] for key in ("id", "label", "split", "holdout", "must_pass", "file", "row")},
@@ -50,8 +50,8 @@ class StandIns:
             if debt.case.must_pass and (debt.row is None or not real.meta["must_pass"][debt.row])
         ]
         meta = meta.with_columns(
-            _set(meta["split"], changed, "spent"),
-            _set(meta["holdout"], changed, False),
+            _set(meta["split"], self.displaced, "spent"),
+            _set(meta["holdout"], self.displaced, False),
             _set(meta["must_pass"], unflagged, True),
         )
         schema = dict.fromkeys(real.values.columns, pl.String)

@@ -29,6 +29,11 @@ def answer_cautions(draft: Draft, view: CaseView) -> list[Caution]:
     return found
 
 
+def keep_question(draft: Draft) -> str:
+    """In a set without splits a new case is gated, and one written with the answers in view should not be."""
+    return "Keep it in dev?" if draft.split else "Keep it? This set has no dev, so it would be gated."
+
+
 def answer_lines(view: CaseView) -> list[tuple[bool, str]]:
     """For each system that was asked: whether it is right, and its answer in a line."""
     lines = []

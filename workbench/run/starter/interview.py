@@ -218,7 +218,8 @@ class Interview:
         texts = pl.select(pl.concat_str(cells, separator=" ")).to_series()
         prose = any(self.columns.named(name).prose for name in names)
         groups = frame.get_column("group", default=None)
-        held = to_holdout(texts, column_of(frame, label.header), groups, share, near=prose)
+        with self.terminal.busy(f"Dealing {frame.height:,} cases into splits, with twins kept together"):
+            held = to_holdout(texts, column_of(frame, label.header), groups, share, near=prose)
         if held.all() or not held.any():
             raise InputError("Too few cases are unrelated to fill two splits: twins and groups stay together.")
         self.draft.top["split"] = "holdout"
@@ -228,7 +229,8 @@ class Interview:
         stem = f"cases/{self.draft.name}"
         while any((self.project.root / f"{stem}{suffix}").exists() for suffix in (".csv", ".jsonl")):
             stem += "-split"
-        table, data = with_splits(self.tables, splits, stem)
+        with self.terminal.busy("Copying the cases"):
+            table, data = with_splits(self.tables, splits, stem)
         self.parts, self.new_files[table.name], self.draft.top["cases"] = [(table, None)], data, table.name
         self.remarks.append(f"The suite reads {table.name}, a copy with a `split` column. Add new cases there.")
 

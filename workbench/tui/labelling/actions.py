@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 from textual.app import App
 
 from workbench.errors import InputError
+from workbench.hygiene.guard import Draft
 from workbench.run.labelling import changes
 from workbench.run.labelling.desk import Desk, Done, Refused
 from workbench.run.labelling.queue import Queue
@@ -33,7 +34,7 @@ def clerk_of(app: Workbench) -> Clerk:
 
 def tell(app: Workbench, done: Done | None, *, undoable: bool = True) -> None:
     if done:
-        app.notify("\n".join([done.message + " z undoes it." * undoable, *done.notes]), timeout=4 + 8 * len(done.notes))
+        app.notify("\n".join([done.message + " z undoes it." * undoable, *done.notes]), timeout=8 if done.notes else 4)
 
 
 async def open_queue(app: App[Any], clerk: Clerk) -> None:
@@ -42,14 +43,20 @@ async def open_queue(app: App[Any], clerk: Clerk) -> None:
     await app.push_screen_wait(QueueSheet(clerk, shelf, queue.items))
 
 
-async def open_case(app: App[Any], clerk: Clerk, id: str) -> Done | None:
+async def read_case(app: App[Any], clerk: Clerk, id: str, how: str) -> Draft | None:
+    """A veiled case is shown only to somebody who has agreed to the reading."""
     shelf = await clerk.shelf()
     if shelf.guard.veiled[shelf.rows([id])[0]]:
-        message = "The form shows this holdout case, and the ledger will note the reading."
-        if not await app.push_screen_wait(Confirm(f"Change {one_line(id, 40)}", message, "opens it")):
+        message = "This shows a holdout case, and the ledger will note the reading."
+        if not await app.push_screen_wait(Confirm(f"Open {one_line(id, 40)}", message, "opens it")):
             return None
-    start = await clerk.write(lambda desk: changes.opened(desk, id))
-    return await app.push_screen_wait(EditForm(clerk, shelf, id, start))
+    return await clerk.write(lambda desk: changes.opened(desk, id, how))
+
+
+async def open_case(app: App[Any], clerk: Clerk, id: str) -> Done | None:
+    if (start := await read_case(app, clerk, id, "edit")) is None:
+        return None
+    return await app.push_screen_wait(EditForm(clerk, await clerk.shelf(), id, start))
 
 
 async def add_case(app: Workbench) -> None:

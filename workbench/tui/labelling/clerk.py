@@ -11,6 +11,7 @@ from workbench.hygiene.guard import Draft
 from workbench.live.session import Session
 from workbench.run.labelling import trial
 from workbench.run.labelling.desk import Desk, Shelf
+from workbench.run.labelling.labeller import last_labeller, note_labeller
 from workbench.run.result import Result
 from workbench.run.sheet import CaseView
 from workbench.systems.source import Held, Job
@@ -21,11 +22,19 @@ _RUN_SECONDS = 30
 
 
 class Clerk:
-    def __init__(self, desk: Desk, session: Session | None = None, labelled_by: str = "person") -> None:
+    def __init__(self, desk: Desk, session: Session | None = None) -> None:
         self.desk, self.session = desk, session
-        self.labelled_by = labelled_by
-        """As last chosen."""
+        self._labelled_by: str | None = None
         self.added = 0
+
+    def labeller(self, shelf: Shelf) -> str:
+        """As last chosen. Whatever records it must show it first."""
+        return self._labelled_by or last_labeller(shelf.suite.root)
+
+    def choose_labeller(self, shelf: Shelf, who: str) -> None:
+        self._labelled_by = who
+        if who != last_labeller(shelf.suite.root):
+            note_labeller(shelf.suite.root, who)
 
     async def shelf(self) -> Shelf:
         return await asyncio.to_thread(self.desk.shelf)

@@ -12,6 +12,8 @@ from textual.widgets import Input, TextArea
 from workbench.tui.text import toned
 from workbench.words import one_line, printable
 
+_EMPTY = "…"
+
 
 class Edited(Message):
     pass
@@ -25,7 +27,10 @@ class Prose(TextArea):
 
     def __init__(self, value: str | None) -> None:
         self._given = value
-        super().__init__(printable(value or ""), compact=True, highlight_cursor_line=False)
+        super().__init__(printable(value or ""), compact=True, highlight_cursor_line=False, placeholder=_EMPTY)
+
+    def on_mount(self) -> None:
+        self.move_cursor(self.document.end)
 
     @property
     def value(self) -> str | None:
@@ -38,6 +43,12 @@ class Prose(TextArea):
 
     def on_text_area_changed(self) -> None:
         self.post_message(Edited())
+
+
+def meant(typed: str, choices: Sequence[str]) -> list[str]:
+    """The choice that is typed in full, or else all that begin so."""
+    starting = [choice for choice in choices if typed and choice.casefold().startswith(typed.casefold())]
+    return [typed] if typed in starting else [choice for choice in starting if len(choice) == len(typed)] or starting
 
 
 class _Completer(Suggester):
@@ -57,18 +68,26 @@ class Word(Widget):
 
     def __init__(self, value: str | None, choices: Sequence[str]) -> None:
         self.choices, self._given = choices, value
-        self.input = Input(printable(value or ""), suggester=_Completer(self), compact=True)
+        self.input = Input(printable(value or ""), _EMPTY, suggester=_Completer(self), compact=True)
         super().__init__(self.input)
 
     def completion(self, typed: str) -> str | None:
-        """A value that is typed in full stands. A space after it keeps a new one from being completed."""
-        starting = [choice for choice in self.choices if typed and choice.casefold().startswith(typed.casefold())]
-        return min(starting, key=lambda choice: (choice != typed, len(choice) != len(typed)), default=None)
+        """A space after a new value keeps it from being completed."""
+        found = meant(typed, self.choices)
+        return found[0] if len(found) == 1 else None
+
+    @property
+    def rivals(self) -> list[str]:
+        """The values that the letters typed so far could each stand for, if there are several."""
+        typed = self.input.value
+        return found if typed != printable(self._given or "") and len(found := meant(typed, self.choices)) > 1 else []
 
     @property
     def value(self) -> str | None:
         typed = self.input.value
-        return self._given if typed == printable(self._given or "") else self.completion(typed) or typed.strip() or None
+        if typed == printable(self._given or ""):
+            return self._given
+        return None if self.rivals else self.completion(typed) or typed.strip() or None
 
     def put(self, value: str | None) -> None:
         self._given, self.input.value = value, printable(value or "")
@@ -87,10 +106,13 @@ class Word(Widget):
         return f"{'' if typed else 'Type the first letters: '}{' · '.join(one_line(each, 40) for each in found[:40])}"
 
     def on_input_changed(self) -> None:
+        # Whoever is sent back to type more of a value must not lose its beginning.
+        self.input.select_on_focus = not self.rivals
         self.post_message(Edited())
 
     def on_descendant_blur(self) -> None:
-        self.put(self.value)
+        if not self.rivals:
+            self.put(self.value)
 
 
 class Pick(Widget, can_focus=True):

@@ -4,55 +4,22 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, Vertical, VerticalScroll
-from textual.content import Content
-from textual.screen import ModalScreen
+from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Static
 
-from workbench.errors import InputError, unexpected
 from workbench.hygiene.guard import ORIGIN, Draft
-from workbench.run.labelling.desk import Done, Shelf
-from workbench.run.labelling.form import LABELLERS, fields_of
+from workbench.run.labelling.desk import Shelf
+from workbench.run.labelling.form import fields_of
+from workbench.run.labelling.labeller import LABELLERS
 from workbench.tui.dialogs import Confirm
 from workbench.tui.labelling.clerk import Clerk, caught_up
 from workbench.tui.labelling.fields import Control, Pick, Prose, Word
+from workbench.tui.labelling.sheet import Sheet
 from workbench.tui.text import toned
 from workbench.tui.widgets.tones import widest
-from workbench.words import one_line
+from workbench.words import one_line, some
 
 _ORIGINS = {None: "scratch or traffic", "failure": "failure in real use", "answer": "answer seen"}
-
-
-class Sheet(ModalScreen[Done | None]):
-    """A box that fills a small terminal, with what was last done and the keys at its foot."""
-
-    DEFAULT_CSS = """
-    Sheet {
-        align: center middle;
-        background: $background 60%;
-        & > #box {
-            width: 110; max-width: 100%; height: 100%; max-height: 34; padding: 0 1;
-            background: $background; border: round $primary;
-            border-title-color: $foreground; border-title-style: bold; border-subtitle-color: $foreground 80%;
-        }
-        #said { height: auto; max-height: 5; }
-    }
-    """
-
-    def __init__(self, clerk: Clerk, shelf: Shelf) -> None:
-        super().__init__()
-        self.clerk, self.shelf = clerk, shelf
-        self.box, self.said = Vertical(id="box"), Static(id="said")
-
-    def say(self, *lines: Content) -> None:
-        self.said.update(Content("\n").join(lines))
-
-    def complain(self, error: Exception) -> None:
-        self.say(toned(f"✗ {error if isinstance(error, InputError) else unexpected(error)}", "bad"))
-
-    @staticmethod
-    def told(done: Done) -> list[Content]:
-        return [toned(f"✓ {done.message}", "good"), *(toned(f"  {note}", "warn") for note in done.notes)]
 
 
 class CaseForm(Sheet):
@@ -62,6 +29,8 @@ class CaseForm(Sheet):
         Horizontal { height: auto; }
         .name { color: $foreground 60%; text-wrap: nowrap; text-overflow: ellipsis; }
         Horizontal:focus-within .name { color: $text-primary; text-style: bold; }
+        /* Only the field in hand is filled, or empty ones would run together. */
+        Prose, Input { background: transparent; &:focus { background: $surface; } }
         #hint { height: auto; max-height: 2; color: $foreground 60%; }
         #cautions { height: auto; max-height: 8; }
     }
@@ -86,6 +55,7 @@ class CaseForm(Sheet):
         self.start, self.fields = start, fields_of(shelf)
         self.hint, self.cautions_view = Static(id="hint"), Static(id="cautions")
         self.controls: dict[str, Control] = {}
+        self._asked_which = False
         for field in self.fields:
             value = start.cells.get(field.key)
             if field.role in ("input", "expected") and not (self.brief and field.key == "group"):
@@ -101,10 +71,12 @@ class CaseForm(Sheet):
         if not self.brief:
             self.controls |= {ORIGIN: self.origin, **({"split": self.split} if splits else {})}
             self.controls |= {"must_pass": self.must_pass, "rationale": Prose(start.cells.get("rationale"))}
-            self.controls["labelled_by"] = self.labeller
+        self.last = len(self.controls) - self.brief
+        """The field on which Enter saves."""
+        self.controls["labelled_by"] = self.labeller
 
     def compose(self) -> ComposeResult:
-        self.box.border_title, self.box.border_subtitle = toned(one_line(self.heading)), toned(self.keys)
+        self.box.border_subtitle = toned(self.keys)
         with self.box:
             with VerticalScroll(id="fields", can_focus=False):
                 for key, control in self.controls.items():
@@ -114,7 +86,20 @@ class CaseForm(Sheet):
             yield from (self.hint, self.cautions_view, self.said)
 
     def on_mount(self) -> None:
+        self.retitle()
         self.go_to(0)
+
+    def retitle(self) -> None:
+        """Who labels is in the title too, since its field may be out of sight."""
+        who = f" · labelled by a {self.labeller.value}" * (self.labeller.value in LABELLERS)
+        self.box.border_title = toned(one_line(self.heading, 50) + who)
+
+    def on_edited(self) -> None:
+        self.retitle()
+        self.show_hint()
+        if self._asked_which and not any(isinstance(each, Word) and each.rivals for each in self.controls.values()):
+            self._asked_which = False
+            self.say()
 
     @property
     def draft(self) -> Draft:
@@ -146,9 +131,21 @@ class CaseForm(Sheet):
     def on_descendant_focus(self) -> None:
         self.show_hint()
 
+    def _refuses(self, *controls: Control) -> bool:
+        """Goes to the first field whose letters begin several values, and says so."""
+        for control in controls:
+            if isinstance(control, Word) and (rivals := control.rivals):
+                self.set_focus(control.input)
+                self.say(toned(f"✗ Which one: {one_line(some(rivals, 4), 120)}? Type more of it.", "bad"))
+                self._asked_which = True
+                return True
+        return False
+
     async def action_step(self, step: int, saves: bool = False) -> None:
         await caught_up(self.focused)
-        if saves and self.at == len(self.controls) - 1:
+        if saves and self._refuses(self.control):
+            return
+        if saves and self.at >= self.last:
             await self.action_save()
         else:
             self.go_to(self.at + step)
@@ -169,6 +166,8 @@ class CaseForm(Sheet):
 
     async def action_save(self, force: bool = False) -> None:
         await caught_up(self.focused)
+        if self._refuses(*self.controls.values()):
+            return
         try:
             await self.submit(force)
         except Exception as error:  # Whatever goes wrong, what was typed stays.

@@ -9,6 +9,7 @@ from textual.content import Content
 from workbench.hygiene.guard import ORIGIN, Caution, Draft
 from workbench.run.labelling import changes, form, trial
 from workbench.run.labelling.desk import Desk, Done, Shelf
+from workbench.run.labelling.labeller import LABELLERS
 from workbench.run.sheet import CaseView
 from workbench.tui.dialogs import Confirm
 from workbench.tui.labelling.clerk import Clerk, caught_up
@@ -18,6 +19,7 @@ from workbench.tui.labelling.warned import WarnedForm
 from workbench.tui.text import toned
 from workbench.words import one_line
 
+_LISTED = 4  # lines
 _UNKNOWN = "No system runs here, so it then counts as a failure"
 
 
@@ -35,11 +37,12 @@ class AddForm(WarnedForm):
     keys = "Enter next field · Ctrl+S save, next case · Ctrl+Z undo · Esc close"
 
     def __init__(self, clerk: Clerk, shelf: Shelf, start: Draft | None = None, waiting: str | None = None) -> None:
-        super().__init__(clerk, shelf, start or Draft({"labelled_by": clerk.labelled_by}))
+        super().__init__(clerk, shelf, start or Draft({"labelled_by": clerk.labeller(shelf)}))
         self._once, self._waiting = start is not None, waiting
         self.split.chosen, self.must_pass.chosen = self.start.split is not None, self.start.must_pass
         self._saved: list[Draft] = []
-        self.heading = f"Add a case to {shelf.suite.name}"
+        self._receipts: list[list[Content]] = []
+        self._count()
         if self._once:
             self.keys = "Enter next field · Ctrl+S save · Esc close"
 
@@ -53,7 +56,8 @@ class AddForm(WarnedForm):
         self.say(toned("Saving…", "muted"))
         draft, done = await self.clerk.write(add)
         self.clerk.added += 1
-        self.clerk.labelled_by = self.labeller.value or "person"
+        if self.labeller.value in LABELLERS:
+            self.clerk.choose_labeller(self.shelf, self.labeller.value)
         if self._once:
             self.dismiss(done)
             return
@@ -62,17 +66,25 @@ class AddForm(WarnedForm):
             if isinstance(control, Word) and value and value not in control.choices:
                 control.choices = sorted([*control.choices, value])
         self._saved.append(draft)
-        self.start = Draft({"labelled_by": self.clerk.labelled_by})
+        self.start = Draft({"labelled_by": self.labeller.value})
         self.refill(self.start)
-        self._retitle()
-        self.say(*self.told(done))
+        self._receipts.append(self.receipt(draft.cells, done))
+        self._count()
+        self._tell()
         if self.clerk.session and (draft.must_pass or not self.shelf.guard.is_holdout(draft.split)):
-            self.run_worker(self._show_answers(draft, done))
+            self.run_worker(self._show_answers(draft))
 
-    def _retitle(self) -> None:
-        self.box.border_title = toned(one_line(f"{self.heading} · {len(self._saved):,} added"))
+    def _count(self) -> None:
+        self.heading = f"Add a case to {self.shelf.suite.name}" + f" · {len(self._saved):,} added" * bool(self._saved)
+        self.retitle()
 
-    async def _show_answers(self, draft: Draft, done: Done) -> None:
+    def _tell(self, *more: Content) -> None:
+        """The last case, below as many of those before it as there is room for."""
+        last = [*self._receipts[-1], *more]
+        earlier = [toned(lines[0].plain, "muted") for lines in self._receipts[:-1][-_LISTED:]]
+        self.say(*earlier[max(0, len(earlier) + len(last) - _LISTED) :], *last)
+
+    async def _show_answers(self, draft: Draft) -> None:
         try:
             view = await self.clerk.answers(draft)
         except Exception as error:
@@ -83,7 +95,7 @@ class AddForm(WarnedForm):
             cells = {**draft.cells, ORIGIN: draft.cells.get(ORIGIN) or "answer"}
             self._saved[-1] = Draft(cells, draft.split, draft.must_pass)
             warnings = [toned(f"! {caution.message}", "warn") for caution in trial.answer_cautions(draft, view)]
-            self.say(*self.told(done), "  " + Content("   ").join(answer_lines(view, 70)), *warnings)
+            self._tell("  " + Content("   ").join(answer_lines(view, 70)), *warnings)
 
     async def action_undo(self) -> None:
         """Takes back typing if there is some, and else the last case, which returns to the form."""
@@ -101,7 +113,8 @@ class AddForm(WarnedForm):
         if adding and self._saved:
             self.clerk.added -= 1
             self.refill(self._saved.pop())
-            self._retitle()
+            self._receipts.pop()
+            self._count()
         self.say(*self.told(done))
 
 
@@ -150,7 +163,7 @@ class TryForm(CaseForm):
     keys = "Enter next field · Ctrl+S ask the systems · Esc close"
 
     def __init__(self, clerk: Clerk, shelf: Shelf) -> None:
-        super().__init__(clerk, shelf, Draft({ORIGIN: "answer", "labelled_by": clerk.labelled_by}))
+        super().__init__(clerk, shelf, Draft({ORIGIN: "answer", "labelled_by": clerk.labeller(shelf)}))
 
     @property
     def typed(self) -> bool:
@@ -166,8 +179,8 @@ class TryForm(CaseForm):
             view = await self.clerk.ask(draft, spend=True)
             lines = [*[toned(f"  expected {view.expected}")] * bool(view.expected), *answer_lines(view, 2000)]
             self.say(*lines)
-            question = "Keep it in dev?" if draft.split else "Keep it? This set has no dev, so it would be gated."
-            message = Content("\n").join([*lines, Content(), toned(f"No score has changed. {question}")])
+            question = toned(f"No score has changed. {trial.keep_question(draft)}")
+            message = Content("\n").join([*lines, Content(), question])
             if not await self.app.push_screen_wait(Confirm("The systems' answers", message, "keeps it")):
                 return
             shelf = await self.clerk.shelf()

@@ -10,13 +10,15 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import Static
 
-from workbench.hygiene.guard import Draft
+from workbench.hygiene.guard import Cells, Draft
 from workbench.run.labelling import changes, form, seconds
 from workbench.run.labelling.desk import Desk, Done, Refused, Shelf
+from workbench.run.labelling.labeller import LABELLERS
 from workbench.run.labelling.queue import Waiting
 from workbench.tui.labelling.clerk import Clerk
-from workbench.tui.labelling.form import Sheet
+from workbench.tui.labelling.fields import meant
 from workbench.tui.labelling.forms import AddForm
+from workbench.tui.labelling.sheet import Sheet
 from workbench.tui.text import toned
 from workbench.tui.widgets.page import Page
 from workbench.tui.widgets.tones import fit, widest
@@ -36,7 +38,7 @@ def codes_for(choices: list[str]) -> dict[str, str]:
 
 
 class QueueSheet(Sheet):
-    DEFAULT_CSS = "QueueSheet { Page { padding: 0; } #choices { height: auto; margin: 1 0; } }"
+    DEFAULT_CSS = "QueueSheet { Page { padding: 0; } #choices { height: auto; margin-bottom: 1; } }"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "dismiss(None)"),
         Binding("down", "scroll(1)"),
@@ -53,6 +55,11 @@ class QueueSheet(Sheet):
         self.cells: dict[str, str | None] = {}
         self.asking: list[form.Field] = []
         self.typed = ""
+        self.given: list[str] = []
+        """The fields of this case that are answered so far."""
+        self.covered = False
+        """It is a veiled case, which nobody has asked to see yet."""
+        self._read: set[str] = set()
 
     def compose(self) -> ComposeResult:
         self.box.border_subtitle = toned("Space skip · Del drop · Ctrl+E full form · Ctrl+Z undo · Esc close")
@@ -66,26 +73,38 @@ class QueueSheet(Sheet):
         self._draw_choices()
 
     async def _next(self) -> None:
-        self.typed, self.asking, self.cells = "", [], {}
+        self.typed, self.asking, self.cells, self.given, self.covered = "", [], {}, [], False
         self.box.border_title = toned(f"Queue of {one_line(self.shelf.suite.name)} · {len(self.items):,} left")
-        if not self.items:
-            self.page.show(toned("The queue is empty. `workbench import` fills it.", "muted"))
-        else:
-            item, inputs = self.items[0], [field.key for field in self.fields if field.role == "input"]
-            self.cells = dict(item.cells)
-            try:
-                if item.second:
-                    case = await self.clerk.write(lambda desk: changes.opened(desk, item.id, "second label"))
-                    self.cells = {key: case.cells.get(key) for key in inputs}
-                roles = ("label",) if item.second else ("label", "also")
-                self.asking = [each for each in self.fields if each.role in roles and not self.cells.get(each.key)]
-            except Exception as error:
-                self.complain(error)
-            lines = [toned("A second label: give your own, without looking up the first.", "accent")] * item.second
-            for key in inputs:
-                lines += [toned(key, "muted"), toned((self.cells.get(key) or "")[:20_000])]
-            self.page.show(lines)
+        try:
+            empty = toned("The queue is empty. `workbench import` fills it.", "muted")
+            self.page.show(await self._open(self.items[0]) if self.items else [empty])
+        except Exception as error:
+            self.page.show("")
+            self.complain(error)
         self._draw_choices()
+
+    async def _open(self, item: Waiting) -> list[Content]:
+        inputs, lines = [field.key for field in self.fields if field.role == "input"], []
+        self.cells = dict(item.cells)
+        if item.second:
+            shelf, id = await self.clerk.shelf(), one_line(item.id, 30)
+            [row] = shelf.rows([item.id])
+            lines = [toned("A second label: give your own, without looking up the first.", "accent")]
+            if shelf.guard.veiled[row] and item.id not in self._read:
+                self.covered = True
+                return [*lines, toned(f"{id} is a holdout case. Enter shows it, and the ledger notes the reading.")]
+            if shelf.guard.veiled[row]:
+                lines.append(toned(f"Holdout case {id}. The ledger has noted this reading.", "warn"))
+            self.cells = {key: form.draft_of(shelf, row).cells.get(key) for key in inputs}
+        roles = ("label",) if item.second else ("label", "also")
+        self.asking = [each for each in self.fields if each.role in roles and not self.cells.get(each.key)]
+        for key in inputs:
+            lines += [toned(key, "muted"), toned((self.cells.get(key) or "")[:20_000])]
+        return lines
+
+    def _meant(self) -> list[str]:
+        """What Enter could stand for. It takes a value only where there is just one."""
+        return (meant(self.typed, self.asking[0].choices) or self._matching()) if self.typed else []
 
     def _matching(self) -> list[str]:
         choices, typed = self.asking[0].choices, self.typed.casefold()
@@ -94,9 +113,12 @@ class QueueSheet(Sheet):
         return sorted(found, key=lambda each: (each.casefold() != typed, not each.casefold().startswith(typed)))
 
     def _draw_choices(self) -> None:
-        if not self.asking:
-            self.choices.update("")
-            return
+        who = toned("labelled by a ", "muted") + toned(self.clerk.labeller(self.shelf), "strong")
+        given = [toned(f"{one_line(key)} ", "muted") + toned(self.cells[key] or "", "good") for key in self.given]
+        lines = [Content(" · ").join([*given, who + toned(" (Ctrl+L changes that)", "muted")])] if self.items else []
+        self.choices.update(Content("\n").join([*lines, *(self._choice_lines() if self.asking else ())]))
+
+    def _choice_lines(self) -> list[Content]:
         field, found = self.asking[0], self._matching()
         codes, width = codes_for(field.choices), widest(found, 32)
         across = max(1, (min(110, self.app.size.width) - 4) // (width + 5))
@@ -104,14 +126,15 @@ class QueueSheet(Sheet):
         cells = [
             toned(f"{codes.get(each, ''):>2} ", "accent").stylize("bold") + toned(fit(each, width)) for each in shown
         ]
-        if self.typed:
-            how = f"Enter takes {one_line(found[0], 30)}" if found else "no such value: Ctrl+E makes a new one"
+        if len(taken := self._meant()) == 1:
+            how = f"Enter takes {one_line(taken[0], 30)}"
+        elif self.typed:
+            how = f"{len(taken):,} fit: type more" if taken else "no such value: Ctrl+E makes a new one"
         else:
             how = "press its key, or type its name" if found else "Ctrl+E makes the first one"
         how += f" · {len(found) - len(shown):,} more" * (len(found) > len(shown))
         lines = [toned(f"{one_line(field.key)}? ", "strong") + toned(self.typed) + toned(f"  {how}", "muted")]
-        lines += [Content("  ").join(cells[at : at + across]) for at in range(0, len(cells), across)]
-        self.choices.update(Content("\n").join(lines))
+        return lines + [Content("  ").join(cells[at : at + across]) for at in range(0, len(cells), across)]
 
     def action_scroll(self, lines: int) -> None:
         self.page.scroll_relative(y=lines, animate=False)
@@ -136,24 +159,33 @@ class QueueSheet(Sheet):
             self.items.rotate(-1)
             await self._next()
         elif key == "delete":
-            await self._finish(await self.clerk.write(lambda desk: seconds.drop(desk, item)))
+            await self._finish(await self.clerk.write(lambda desk: changes.drop(desk, item.id)))
+        elif key == "ctrl+l":
+            at = LABELLERS.index(self.clerk.labeller(self.shelf)) + 1
+            self.clerk.choose_labeller(self.shelf, LABELLERS[at % len(LABELLERS)])
+            self._draw_choices()
+        elif key == "enter" and self.covered:
+            await self.clerk.write(lambda desk: changes.opened(desk, item.id, "second label"))
+            self._read.add(item.id)
+            await self._next()
         elif key == "ctrl+e" and not item.second:
             self._open_form()
         elif self.asking:
             self.typed = self.typed[:-1] if key == "backspace" else self.typed + (letter or "")
             coded = [each for each, code in codes_for(self.asking[0].choices).items() if code == self.typed]
-            if chosen := coded or (self._matching() if key == "enter" and self.typed else []):
-                self.cells[self.asking.pop(0).key], self.typed = chosen[0], ""
+            if len(chosen := coded or (self._meant() if key == "enter" else [])) == 1:
+                self.given.append(self.asking.pop(0).key)
+                self.cells[self.given[-1]], self.typed = chosen[0], ""
             if not self.asking:
                 await self._save(item)
             self._draw_choices()
 
     def _draft(self) -> Draft:
-        cells = {"labelled_by": self.clerk.labelled_by} | self.cells
+        cells = self.cells | {"labelled_by": self.clerk.labeller(self.shelf)}
         return form.completed(self.clerk.desk.shelf(), cells, self.items[0].split)
 
     async def _save(self, item: Waiting) -> None:
-        label, who = self.cells.get(self.shelf.cases.label_column or "") or "", self.clerk.labelled_by
+        label, who = self.cells.get(self.shelf.cases.label_column or "") or "", self.clerk.labeller(self.shelf)
         if item.second:
             await self._finish(await self.clerk.write(lambda desk: seconds.give(desk, item.id, label, who, item)))
             return
@@ -163,7 +195,7 @@ class QueueSheet(Sheet):
             self._open_form()
         else:
             self.clerk.added += 1
-            await self._finish(Done(f"{one_line(label, 30)}: {done.message}", done.ids, done.notes))
+            await self._finish(done, self.cells)
 
     def _open_form(self) -> None:
         async def ask() -> None:
@@ -181,14 +213,13 @@ class QueueSheet(Sheet):
         item, self.asking = self.items[0], []
         self.run_worker(ask())
 
-    async def _finish(self, done: Done) -> None:
+    async def _finish(self, done: Done, cells: Cells | None = None) -> None:
         self.finished.append(self.items.popleft())
-        self.say(*self.told(done))
+        self.say(*(self.receipt(cells, done) if cells else self.told(done)))
         await self._next()
 
     async def _undo(self) -> None:
-        half_done = self.items and self.asking and self.asking[0].role != "label"
-        if self.finished and not half_done:
+        if self.finished and not self.given:
             self.say(*self.told(await self.clerk.write(Desk.undo)))
             self.items.appendleft(self.finished.pop())
             self.clerk.added -= self.items[0].second is False and self.clerk.added > 0

@@ -8,6 +8,7 @@ from msgspec import structs
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
+from workbench.errors import InputError
 from workbench.hygiene.guard import ORIGIN, Caution, Draft
 from workbench.run.labelling import form, seconds, trial
 from workbench.run.labelling.desk import Refused, Shelf
@@ -58,7 +59,6 @@ class WarnedForm(CaseForm):
         self.look()
 
     def on_edited(self) -> None:
-        self.show_hint()
         self.look()
 
     def on_descendant_focus(self) -> None:
@@ -153,8 +153,10 @@ class WarnedForm(CaseForm):
             case "discard":
                 self.refill(self.start)
             case "dispute":
-                second, who = self.controls[label].value or "", self.labeller.value or "person"
+                second, who = self.controls[label].value or "", self.labeller.value
                 try:
+                    if who is None:
+                        raise InputError("Say first who gives this label, under `labelled by`.")
                     done = await self.clerk.write(lambda desk: seconds.give(desk, caution.twins[0], second, who))
                 except Exception as error:
                     self.complain(error)

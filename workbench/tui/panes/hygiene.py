@@ -1,8 +1,6 @@
 """The audit of the splits: findings by kind, each with what to do about it."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from functools import partial
-from pkgutil import resolve_name
+from collections.abc import Sequence
 from typing import ClassVar
 
 import polars as pl
@@ -11,7 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from workbench.cases.model import Cases
-from workbench.hygiene.finding import FIX_WORDS, KINDS, Finding
+from workbench.hygiene.finding import FIX_WORDS, KINDS, Finding, heading, targets_of
 from workbench.ledger.file import Entry
 from workbench.live.snapshot import Snapshot
 from workbench.reports.hygiene import summary, wear
@@ -29,6 +27,12 @@ AT_EACH_RUN, UNASKED = 20_000, 200_000
 """While the pane is hidden, a set of up to so many cases is audited after each run, or when the cases change."""
 _FOLDED = 4
 _DISMISSED = "dismissed"
+_BY_HAND = {
+    "disputed": "shows the case and both labels, to settle it",
+    "owed": "adds a holdout case with this label",
+    "thin_label": "adds a holdout case with this label",
+}
+"""What `f` does for the kinds that have no fix in bulk."""
 
 Line = tuple[str, list[Finding], bool]
 """A kind, the findings that the keys act on, and whether this is the kind's heading."""
@@ -52,6 +56,8 @@ class HygienePane(Pane):
         self.lines: list[Line] = []
         self._groups: dict[str, list[Finding]] = {}
         self._open: set[str] = set()
+        self._told: list[Content] = []
+        """What the last key did, shown until the next."""
         self._asked: tuple[Result, Cases, list[Entry]] | None = None
         self._known: tuple[Cases, object, list[Finding]] | None = None
 
@@ -66,7 +72,7 @@ class HygienePane(Pane):
         if not (self.audit and self.audit.findings):
             return None
         grave = self.audit.grave
-        return Cell(f"✗{grave:,}", "bad") if grave else Cell(f"!{len(self.audit.findings):,}", "warn")
+        return Cell(f"✗{grave:,}", "bad") if grave else Cell(f"!{len(self._groups.keys() - {_DISMISSED})}", "warn")
 
     def show(self, result: Result, snapshot: Snapshot) -> None:
         self._start(result)
@@ -115,16 +121,16 @@ class HygienePane(Pane):
 
     def _fetch(self, start: int, stop: int) -> Sequence[Row]:
         return [
-            self._heading(kind, len(found)) if heading else [f"  {found[0].message}"]
-            for kind, found, heading in self.lines[start:stop]
+            self._heading(kind, found) if is_heading else [f"  {found[0].message}"]
+            for kind, found, is_heading in self.lines[start:stop]
         ]
 
-    def _heading(self, kind: str, size: int) -> Span:
+    def _heading(self, kind: str, found: list[Finding]) -> Span:
+        size = len(found)
         folded = " · Space lists all" * (kind not in self._open and (size > _FOLDED or kind == _DISMISSED))
         if kind == _DISMISSED:
             return Span(f"– Dismissed: {size:,}{folded}")
-        grave = KINDS[kind].grave
-        return Span(f"{'✗' if grave else '!'} {KINDS[kind].title}: {size:,}{folded}", "bad" if grave else "warn")
+        return Span(heading(found) + folded, "bad" if KINDS[kind].grave else "warn")
 
     @property
     def chosen(self) -> list[Finding]:
@@ -134,16 +140,25 @@ class HygienePane(Pane):
     def on_rows_highlighted(self) -> None:
         lines: list[Content] = []
         if self.lines:
-            name, found, heading = self.lines[self.rows.cursor]
-            lines += [] if heading else [toned(one_line(found[0].message, 1000))]
+            name, found, is_heading = self.lines[self.rows.cursor]
+            lines += [] if is_heading else [toned(one_line(found[0].message, 1000))]
             if kind := KINDS.get(name):
-                targets = list(dict.fromkeys(id for each in found[:20] for id in each.targets[:20]))
                 lines.append(toned(kind.advice, "muted"))
-                if kind.fix and targets:
-                    what = f"all of these ({len(found):,})" if heading else some(targets, 4)
-                    lines.append(toned("f ", "accent") + toned(f"{FIX_WORDS[kind.fix]}: {what}"))
-        self.page.show(lines)
+                keys = {"f": _BY_HAND.get(name, ""), "Enter": "lists the cases", "x": "dismisses"}
+                if kind.fix and found[0].targets:
+                    keys["f"] = f"{FIX_WORDS[kind.fix]}: {'all' if is_heading else some(targets_of(found), 2)}"
+                told = (toned(f"{key} ", "accent") + toned(does) for key, does in keys.items() if does)
+                lines.append(Content(" · ").join(told))
+        self.page.show(self._told or lines)
         self.refresh_bindings()
+
+    def on_key(self) -> None:
+        self._tell([])
+
+    def _tell(self, lines: list[Content]) -> None:
+        if lines != self._told:
+            self._told = lines
+            self.on_rows_highlighted()
 
     def on_rows_selected(self) -> None:
         kind, found, _ = self.lines[self.rows.cursor]
@@ -164,7 +179,7 @@ class HygienePane(Pane):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         chosen = self.chosen
         return {
-            "fix": bool(chosen and (chosen[0].targets or chosen[0].kind in ("disputed", "owed", "thin_label"))),
+            "fix": bool(chosen and (chosen[0].targets or chosen[0].kind in _BY_HAND)),
             "dismiss": bool(chosen),
             "spent": "spent" in self._groups,
             "second": self.audit is not None,
@@ -178,9 +193,14 @@ class HygienePane(Pane):
             self.rows.move(next(at for at, line in enumerate(self.lines) if line[0] == kind))
 
     def _do(self, name: str, findings: list[Finding]) -> None:
-        # Imported at the first key, since every start of the screen loads this pane.
-        deed: Callable[..., Awaitable[None]] = resolve_name(f"workbench.tui.labelling.fixes:{name}")
-        self.shell.attempt(partial(deed, self.shell, findings))
+        async def do() -> None:
+            # Imported at the first key, since every start of the screen loads this pane.
+            from workbench.tui.labelling import fixes
+
+            if done := await getattr(fixes, name)(self.shell, findings):
+                self._tell([toned(f"✓ {done.message} z undoes it.", "good"), *(toned(n, "warn") for n in done.notes)])
+
+        self.shell.attempt(do)
 
     def action_fix(self) -> None:
         self._do("fix", self.chosen)
@@ -189,7 +209,7 @@ class HygienePane(Pane):
         self._do("dismiss", self.chosen)
 
     def action_spent(self) -> None:
-        self._do("move_spent", self._groups["spent"])
+        self._do("fix", self._groups["spent"])
 
     def action_second(self) -> None:
         self._do("ask_second", self.chosen)
