@@ -188,7 +188,7 @@ async def test_letters_that_begin_two_labels_choose_neither(author):
     author.add("morels in the wood", "fungus", "dev")
     async with alone(author) as user:
         await user.sees("Add a case")
-        user.types("ceps", "<enter>", "f", "<enter>", "<tab>", "<ctrl+s>")
+        user.types("cepx", "<backspace>", "s", "<enter>", "f", "<enter>", "<tab>", "<ctrl+s>")
         await user.sees("Which one: fruit, fungus?")
         user.types("u", "<ctrl+s>")
         await user.sees("“ceps” → fungus")

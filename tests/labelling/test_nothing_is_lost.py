@@ -33,7 +33,9 @@ def split_files(author):
 @contextmanager
 def victim(*prefix):
     command = [*prefix, sys.executable, str(Path(__file__).with_name("victim.py"))]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+    # Each fork starts Polars' threads anew, and six cases need only one.
+    env = os.environ | {"POLARS_MAX_THREADS": "1"}
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=env) as process:
 
         def order(deed, *names, **how):
             print(json.dumps({"deed": deed, "names": names, **how}), file=process.stdin, flush=True)
@@ -48,22 +50,30 @@ def state(author):
     return suite, dict(load_cases(suite).meta.select("id", "split").rows()), read_ledger(suite)
 
 
+def contents(author, *but):
+    found = (path for path in author.project.root.rglob("*") if path.is_file() and not path.name.endswith(but))
+    return {path: path.read_bytes() for path in found}
+
+
 def files(author):
-    found = (path for path in author.project.root.rglob("*") if path.is_file() and "ledger" not in path.name)
-    return {path: path.read_bytes() for path in found if path.name != ".gitattributes"}
+    return contents(author, ".ledger.jsonl", ".gitattributes")
 
 
 def test_two_hundred_kills(split_files):
     rng, author = random.Random(5), split_files
     steps, kills, turn = {"add": 17, "move": 70, "save": 17, "note": 17}, dict.fromkeys(DEEDS, 0), 0
-    _, splits, ledger = state(author)
+    suite, splits, ledger = state(author)
+    opened = contents(author, ".workbench-draft")
     with victim() as order:
         while sum(kills.values()) < 200:
             deed, turn = DEEDS[turn % 4], turn + 1
             target = "dev" if splits["H2"] == "holdout" else "holdout"
             name = f"H2 {target}" if deed == "move" else f"n{turn}"
             said = order(deed, name, step=rng.randrange(steps[deed]))()
-            suite, now, entries = state(author)
+            # Most kills leave every file as it was, and the same bytes need not be opened again.
+            was, opened = opened, contents(author, ".workbench-draft")
+            suite, now, entries = (suite, splits, ledger) if opened == was else state(author)
+            opened = contents(author, ".workbench-draft")
             assert said in ("killed", "done")
             kills[deed] += said == "killed"
             assert now.keys() - {name} == splits.keys()

@@ -1,4 +1,4 @@
-"""The questions about the cases: which files, which columns, which splits."""
+"""The questions about the cases: which files, and which columns."""
 
 import re
 import shlex
@@ -6,18 +6,13 @@ from pathlib import Path
 
 import polars as pl
 
-from workbench.cases.cells import numbers
 from workbench.cases.inputs import inputs_of
 from workbench.cases.load import Part
-from workbench.cases.model import column_of
 from workbench.cases.read import read_table
-from workbench.cases.spelling import fold
-from workbench.errors import InputError, suggest
-from workbench.hygiene.assign import SHARE, to_holdout
-from workbench.run.starter.columns import Column, Columns, header_of, holdout_among
+from workbench.errors import InputError
+from workbench.run.starter.columns import Column, Columns, header_of
 from workbench.run.starter.draft import Draft
 from workbench.run.starter.project import Project, is_table
-from workbench.run.starter.splits import with_splits
 from workbench.run.starter.talk import NONE, Terminal, Wishes, optional, settle
 from workbench.storage import read_bytes
 from workbench.suite import template
@@ -25,7 +20,7 @@ from workbench.suite.find import FOLDER
 from workbench.words import column_key, count, some
 
 _GENERIC = r"(train|test|dev|val|valid|validation|eval|holdout|cases|data|datasets?|raw|labels|[\W\d_])*"
-_FEWEST_TO_SPLIT, _MOST_COLUMNS = 20, 20
+_MOST_COLUMNS = 20
 
 
 class Interview:
@@ -138,112 +133,6 @@ class Interview:
         if given := settle(self.terminal, question, "--input", self.wishes.input, proposal, reader):
             self.draft.top["input"] = given
 
-    def ask_splits(self, label: Column, holdout: str | None) -> None:
-        """`holdout` is its name in thresholds that are being adopted."""
-        wishes, found = self.wishes, self.columns.split()
-        given = wishes.split_column or ("split" if "split" in self.columns.all else None)
-        column = None
-        if given or found:
-            read = optional(self.columns.named)
-            column = settle(self.terminal, "Split column", "--split-column", given, header_of(found), read)
-        if "split" in self.columns.all and (column is None or column.key != "split"):
-            raise InputError("The cases have a `split` column, which always names the splits. Rename it first.")
-        stems = [Path(table.name).stem for table in self.tables]
-        kept = holdout_among(stems) if len(set(stems)) > 1 else None
-        if (column or kept) and wishes.make_splits not in (None, NONE):
-            raise InputError("These cases are split already, so leave out --make-splits.")
-        if column:
-            self._use_column(column, holdout)
-        elif kept or (wishes.split and len(stems) > 1):
-            self._use_files(kept)
-        elif wishes.split:
-            raise InputError(f"The cases have no `split` column, so there is no split {wishes.split!r}.")
-        else:
-            self._make_splits(label)
-
-    def _use_column(self, column: Column, proposal: str | None) -> None:
-        names = sorted(column.values)
-
-        def read(name: str) -> str:
-            if fold(name) not in names:
-                raise InputError(f"No case is in the split {name!r}.{suggest(name, names)}")
-            return fold(name)
-
-        proposal = proposal or holdout_among(names)
-        holdout = settle(self.terminal, "Split to gate on", "--split", self.wishes.split, proposal, read)
-        if column.key != "split" and self.holds_answers:
-            # A copy would go on passing after the predictions in the original had changed.
-            self.where = "\"{}\" = '{}'".format(column.key.replace('"', '""'), holdout.replace("'", "''"))
-            self.remarks.append(f"Each line filters on {column.header!r}. Name it `split` to have the holdout veiled.")
-            return
-        self.draft.top["split"] = holdout
-        if column.key != "split":
-            self._copy(column_of(self.columns.frame, column.header))
-
-    def _use_files(self, proposal: str | None) -> None:
-        def read(text: str) -> list[str]:
-            found = [one.name for one in self.tables if text in (one.name, Path(one.name).name, Path(one.name).stem)]
-            if not found:
-                raise InputError(f"Name one of {some([table.name for table in self.tables])}.")
-            return found
-
-        held = settle(self.terminal, "File to gate on", "--split", self.wishes.split, proposal, read)
-        self.parts = [(table, "holdout" if table.name in held else "dev") for table in self.tables]
-        files = {side: [table.name for table, split in self.parts if split == side] for side in ("dev", "holdout")}
-        self.draft.top["cases"] = {
-            side: names if len(names) > 1 else names[0] for side, names in files.items() if names
-        }
-
     @property
     def holds_answers(self) -> bool:
         return "columns" in self.draft.candidate and "answers" not in self.draft.candidate
-
-    def _make_splits(self, label: Column) -> None:
-        frame, given, share = self.columns.frame, self.wishes.make_splits, None
-        if self.holds_answers and given not in (None, NONE):
-            raise InputError("Splits go into a copy, which would miss the next predictions. Add a `split` column.")
-        offered = not self.holds_answers and frame.height >= _FEWEST_TO_SPLIT
-        if given or (offered and self.terminal.asks):
-            # One file called test.csv is a holdout already.
-            proposal = NONE if holdout_among([Path(self.tables[0].name).stem]) else f"{SHARE:.0%}"
-            question = "There are no splits. Share to hold out, in a copy (or none)"
-            share = settle(self.terminal, question, "--make-splits", given, proposal, optional(_share))
-        elif offered:
-            self.remarks.append("With no splits, every case is gated and readable. --make-splits 0.3 holds some out.")
-        if share is None:
-            return
-        wanted = self.draft.top.get("input")
-        names = template.input_columns(wanted) if isinstance(wanted, str | tuple) else frame.columns
-        cells = [pl.lit(column_of(frame, name)).fill_null("") for name in names]
-        texts = pl.select(pl.concat_str(cells, separator=" ")).to_series()
-        prose = any(self.columns.named(name).prose for name in names)
-        groups = frame.get_column("group", default=None)
-        with self.terminal.busy(f"Dealing {frame.height:,} cases into splits, with twins kept together"):
-            held = to_holdout(texts, column_of(frame, label.header), groups, share, near=prose)
-        if held.all() or not held.any():
-            raise InputError("Too few cases are unrelated to fill two splits: twins and groups stay together.")
-        self.draft.top["split"] = "holdout"
-        self._copy(held.replace_strict({True: "holdout", False: "dev"}))
-
-    def _copy(self, splits: pl.Series) -> None:
-        stem = f"cases/{self.draft.name}"
-        while any((self.project.root / f"{stem}{suffix}").exists() for suffix in (".csv", ".jsonl")):
-            stem += "-split"
-        with self.terminal.busy("Copying the cases"):
-            table, data = with_splits(self.tables, splits, stem)
-        self.parts, self.new_files[table.name], self.draft.top["cases"] = [(table, None)], data, table.name
-        self.remarks.append(f"The suite reads {table.name}, a copy with a `split` column. Add new cases there.")
-
-
-def number(text: str) -> float:
-    """As people type one: 0.8, 0,8 or 80%."""
-    found: float | None = numbers(pl.Series([text]))[0]
-    if found is None:
-        raise InputError(f"{text!r} is not a number.")
-    return found
-
-
-def _share(text: str) -> float:
-    if not 0 < (share := number(text)) < 1:
-        raise InputError("The holdout's share lies between 0 and 1, such as 0.3 or 30%.")
-    return share

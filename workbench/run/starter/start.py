@@ -13,6 +13,7 @@ from workbench.run.starter.draft import Draft, title, toml
 from workbench.run.starter.interview import Interview
 from workbench.run.starter.lines import adopt_flat, ask_bounds
 from workbench.run.starter.project import Project
+from workbench.run.starter.splits import ask_splits
 from workbench.run.starter.systems import ask_also, ask_baseline, ask_candidate
 from workbench.run.starter.talk import Terminal, Wishes, settle
 from workbench.run.starter.trial import Trial
@@ -42,7 +43,7 @@ def start(wishes: Wishes, terminal: Terminal) -> None:
     talk.ask_input(label)
     if "python" in draft.candidate:
         ask_also(talk, [])
-    talk.ask_splits(label, adopt_flat(talk))
+    ask_splits(talk, label, adopt_flat(talk))
     baseline_proposed = ask_baseline(talk, label)
     path = project.root / FOLDER / f"{draft.name}.toml"
     with Pipeline(path) as pipeline:

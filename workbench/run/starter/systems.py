@@ -10,9 +10,9 @@ from workbench.cases.spelling import fold
 from workbench.errors import InputError, suggest
 from workbench.run.starter.columns import Column, Columns, header_of
 from workbench.run.starter.draft import Keys
-from workbench.run.starter.interview import Interview, number
+from workbench.run.starter.interview import Interview
 from workbench.run.starter.project import Project
-from workbench.run.starter.talk import NONE, optional, settle
+from workbench.run.starter.talk import NONE, number, optional, settle
 from workbench.storage import read_bytes
 from workbench.suite.base import NEEDS_OWNER
 from workbench.systems.worker.target import PICKLES

@@ -4,8 +4,10 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Protocol, TypeVar
 
+import polars as pl
 from msgspec import Struct
 
+from workbench.cases.cells import numbers
 from workbench.errors import InputError
 from workbench.systems.source import Job
 
@@ -69,6 +71,14 @@ def settle(
     if (text := proposal if given is None else given) is None:
         raise InputError(f"{question}? Say with {flag}.")
     return read(text.strip())
+
+
+def number(text: str) -> float:
+    """As people type one: 0.8, 0,8 or 80%."""
+    found: float | None = numbers(pl.Series([text]))[0]
+    if found is None:
+        raise InputError(f"{text!r} is not a number.")
+    return found
 
 
 def optional(read: Callable[[str], T]) -> Callable[[str], T | None]:

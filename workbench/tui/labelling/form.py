@@ -5,7 +5,8 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, VerticalScroll
-from textual.widgets import Static
+from textual.content import Content
+from textual.widgets import Input, Static
 
 from workbench.hygiene.guard import ORIGIN, Draft
 from workbench.run.labelling.desk import Shelf
@@ -28,7 +29,7 @@ class CaseForm(Sheet):
         #fields { height: 1fr; scrollbar-size: 1 1; }
         Horizontal { height: auto; }
         .name { color: $foreground 60%; text-wrap: nowrap; text-overflow: ellipsis; }
-        Horizontal:focus-within .name { color: $text-primary; text-style: bold; }
+        .name.-current { color: $text-primary; text-style: bold; }
         /* Only the field in hand is filled, or empty ones would run together. */
         Prose, Input { background: transparent; &:focus { background: $surface; } }
         #hint { height: auto; max-height: 2; color: $foreground 60%; }
@@ -42,6 +43,7 @@ class CaseForm(Sheet):
         Binding("shift+tab", "step(-1)", priority=True),
         Binding("down", "arrow(1)", priority=True),
         Binding("up", "arrow(-1)", priority=True),
+        Binding("backspace", "erase", priority=True),
         Binding("ctrl+j", "break_line", priority=True),
         Binding("ctrl+s", "save", priority=True),
         Binding("escape", "leave", priority=True),
@@ -55,7 +57,8 @@ class CaseForm(Sheet):
         self.start, self.fields = start, fields_of(shelf)
         self.hint, self.cautions_view = Static(id="hint"), Static(id="cautions")
         self.controls: dict[str, Control] = {}
-        self._asked_which = False
+        self.objecting: Draft | None = None
+        """The form as it was when an objection was made. That is shown until the form changes."""
         for field in self.fields:
             value = start.cells.get(field.key)
             if field.role in ("input", "expected") and not (self.brief and field.key == "group"):
@@ -97,8 +100,8 @@ class CaseForm(Sheet):
     def on_edited(self) -> None:
         self.retitle()
         self.show_hint()
-        if self._asked_which and not any(isinstance(each, Word) and each.rivals for each in self.controls.values()):
-            self._asked_which = False
+        if self.objecting is not None and self.objecting != self.draft:
+            self.objecting = None
             self.say()
 
     @property
@@ -129,15 +132,20 @@ class CaseForm(Sheet):
         self.hint.update(toned(self.control.hint))
 
     def on_descendant_focus(self) -> None:
+        for at, name in enumerate(self.query(".name")):
+            name.set_class(at == self.at, "-current")
         self.show_hint()
+
+    def object_to(self, why: Content) -> None:
+        self.objecting = self.draft
+        self.say(why)
 
     def _refuses(self, *controls: Control) -> bool:
         """Goes to the first field whose letters begin several values, and says so."""
         for control in controls:
             if isinstance(control, Word) and (rivals := control.rivals):
                 self.set_focus(control.input)
-                self.say(toned(f"✗ Which one: {one_line(some(rivals, 4), 120)}? Type more of it.", "bad"))
-                self._asked_which = True
+                self.object_to(toned(f"✗ Which one: {one_line(some(rivals, 4), 120)}? Type more of it.", "bad"))
                 return True
         return False
 
@@ -159,6 +167,11 @@ class CaseForm(Sheet):
                 return
         self.go_to(self.at + step)
 
+    async def action_erase(self) -> None:
+        await caught_up(self.focused)
+        if isinstance(self.focused, Input | Prose):
+            self.focused.action_delete_left()
+
     async def action_break_line(self) -> None:
         await caught_up(self.focused)
         if isinstance(prose := self.control, Prose):
@@ -168,6 +181,7 @@ class CaseForm(Sheet):
         await caught_up(self.focused)
         if self._refuses(*self.controls.values()):
             return
+        self.objecting = None
         try:
             await self.submit(force)
         except Exception as error:  # Whatever goes wrong, what was typed stays.

@@ -133,7 +133,7 @@ class WarnedForm(CaseForm):
             super().complain(error)
             return
         self.warn([*error.cautions, *(caution for caution in self.cautions if not caution.blocks)])
-        self.say(toned("Not saved. Ctrl+O saves it anyway, and the ledger notes that.", "strong"))
+        self.object_to(toned("Not saved. Ctrl+O saves it anyway, and the ledger notes that.", "strong"))
 
     async def action_remedy(self, at: int) -> None:
         await caught_up(self.focused)
