@@ -83,6 +83,14 @@ async def test_a_saved_run_is_read_only(project, screen):
         assert seen.app.clipboard == "apple pie"
 
 
+async def test_a_saved_run_does_not_offer_to_reveal(project, screen):
+    project.notes(cases=[{"text": "leek", "kind": "veg", "split": "holdout"}])
+    path = project.write("run.workbench", saved_bytes(project.gate()))
+    async with screen(feed=Feed.of_saved_run(path)) as seen:
+        await seen.press("5")
+        await seen.sees("A saved run holds no veiled text")
+
+
 async def test_help_and_the_palette_follow_from_the_tables(project, screen):
     project.notes()
     async with screen(size=(120, 50)) as seen:

@@ -84,10 +84,10 @@ async def test_a_count_lists_just_its_cases_and_points_to_what_was_raised(projec
     project.replace("candidates/rules.py", "def predict(text):", "def predict(text):\n    assert 'leek' not in text")
     project.replace("candidates/rules.py", ' and "sour" not in text', "")
     async with screen(size=(80, 24)) as seen:
-        await seen.sees("o errors", "o shows what went wrong")
+        await seen.sees("o errors", "Press o to see")
         await seen.press("enter")
         await lists(seen, "d3", "fold")
-        await seen.sees("AssertionError", "veiled: 1 of 1")
+        await seen.sees("AssertionError", "veiled: 1 case")
 
 
 async def test_typing_narrows_the_filters_and_lifts_none_by_accident(screen):
@@ -120,6 +120,15 @@ async def test_losses_are_in_the_order_of_their_figures_and_leave_room_for_confu
         assert seen.text.index("kind = b") < seen.text.index("kind = a")
         await seen.press("tab")
         await seen.sees("kind = d", "Worst confusions")
+
+
+async def test_a_line_leads_to_the_dev_cases_of_its_own_group(project, screen):
+    project.notes('[[line]]\nmetric = "recall"\nper = "label"\nsplit = "holdout"\nmin = 0.9\n', cases=CASES, code=CODE)
+    async with screen() as seen:
+        await seen.sees("recall on holdout · fruit")
+        await seen.press("j", "enter")
+        await lists(seen, "m1", "d2", "d1", "fold")
+        await seen.sees("dev cases · recall", "2 of 3 against it", "veiled: 1 of 2 against it")
 
 
 async def test_the_stand_in_of_a_spent_case_is_no_case_of_the_set(project, screen):

@@ -90,7 +90,11 @@ class Sheet:
         """With `earlier`, that run's candidate takes the baseline's place."""
         self.result, self.meta, self.new = result, result.cases.meta, result.gate.cases
         self.old = result.gate.baseline_cases if earlier is None else _aligned(earlier, result)
-        self.flips = result.gate.flips if earlier is None else flips(self.new, self.old)
+
+    @cached_property
+    def flips(self) -> pl.Series:
+        gate = self.result.gate
+        return gate.flips if self.old is gate.baseline_cases else flips(self.new, self.old)
 
     @cached_property
     def failing(self) -> pl.Series:

@@ -9,23 +9,18 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
-from textual import events
-from textual.app import App, SystemCommand
+from textual.app import SystemCommand
 from textual.binding import Binding, BindingType
-from textual.content import Content
 from textual.message import Message
-from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
-from workbench.errors import InputError, unexpected
 from workbench.live.session import Session
 from workbench.live.snapshot import Snapshot
 from workbench.tui.actions import Action
 from workbench.tui.background import Background
 from workbench.tui.feed import Feed
 from workbench.tui.main import Main
-from workbench.tui.text import hanging, toned
-from workbench.words import printable
+from workbench.tui.toasts import Toasting
 
 if TYPE_CHECKING:
     from workbench.run.result import Result
@@ -36,10 +31,10 @@ T = TypeVar("T")
 
 FEW_CASES = 20_000
 """Up to here a pane's work takes less than a frame, and is done on the spot."""
-TOAST_LINES, _RACK = 3, "textual-toastrack"
+_READ_ONLY = "This is a saved run, and so read-only. Open the suite in a checkout to do that."
 
 
-class Workbench(App[None]):
+class Workbench(Toasting):
     TITLE = "workbench"
     CSS_PATH = "app.tcss"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False, priority=True)]
@@ -55,23 +50,23 @@ class Workbench(App[None]):
         self.background = Background()
         self._newest: dict[Hashable, object] = {}
         self._sheet: Sheet | None = None
-        self.cut_message = ""
-        """The whole of the latest toast, if it did not fit."""
         self.animation_level = "none"
 
     def get_default_screen(self) -> Main:
         return self.main
+
+    def get_css_variables(self) -> dict[str, str]:
+        variables = super().get_css_variables()
+        # As a grey, red is dark, and failures would be the faintest thing on the screen.
+        return variables | dict.fromkeys(
+            ("text-error", "text-warning") if self.no_color else (), variables["foreground"]
+        )
 
     def on_ready(self) -> None:
         self.feed.listener = lambda: self.post_message(self.Published())
         self.post_message(self.Published())
         if self._greeting:
             self.notify(self._greeting, timeout=30)
-
-    async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key) and event.key == "escape" and not event.is_forwarded:
-            self.clear_notifications()
-        await super().on_event(event)
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         from workbench.tui.keys.help import commands
@@ -122,43 +117,9 @@ class Workbench(App[None]):
         """List some cases in place of the pane, until Esc."""
         self.main.call_next(self.main.drill, title, pick)
 
-    def push_screen(self, *args: Any, **options: Any) -> Any:
-        self.clear_notifications()
-        return super().push_screen(*args, **options)
-
     async def ask(self, dialog: Screen[T]) -> T:
         """Show a dialog and wait for its answer. For use within `attempt`, where every app-wide key runs."""
         return await self.push_screen_wait(dialog)
-
-    def notify(
-        self,
-        message: str,
-        *,
-        title: str = "",
-        severity: SeverityLevel = "information",
-        timeout: float | None = None,
-        markup: bool = False,
-    ) -> None:
-        """A toast, in place of the one before. Its text is never markup."""
-        width = max(30, self.size.width - 3)
-        lines = hanging(Content(), toned(message[:1000]), width)
-        self.cut_message = message * (len(lines) > TOAST_LINES)
-        if self.cut_message:
-            more = "… o shows all"
-            lines[TOAST_LINES - 1 :] = [lines[TOAST_LINES - 1].truncate(width - len(more)) + more]
-            message = "\n".join(line.plain for line in lines)
-        self.clear_notifications()
-        super().notify(printable(message), title=printable(title), severity=severity, timeout=timeout, markup=False)
-
-    def clear_notifications(self) -> None:
-        super().clear_notifications()
-        # Textual leaves each toast's holder behind, as a blank row.
-        for rack in (node for screen in self.screen_stack for node in screen.children if node.id == _RACK):
-            if rack.children:
-                rack.remove_children()
-
-    def complain(self, error: BaseException) -> None:
-        self.notify(str(error if isinstance(error, InputError) else unexpected(error)), severity="error", timeout=10)
 
     def attempt(self, task: Callable[[], object]) -> None:
         """Run a plain or async function that may `ask`. What it raises is told to the user, and ends nothing."""
@@ -197,7 +158,7 @@ class Workbench(App[None]):
         """Why a key can do nothing just now."""
         case = self.current_case if {"case", "veiled case"} & set(action.needs) else None
         lacking = {
-            "session": self.session is None and "This is a saved run, and so read-only.",
+            "session": self.session is None and _READ_ONLY,
             "result": self.result is None and "There is no result yet.",
             "case": case is None and "Put the cursor on a case first.",
             "veiled case": not (case and case.veiled) and "Put the cursor on a veiled case first.",

@@ -92,7 +92,7 @@ class KeyBar(Bar):
         free = {binding.action for node, binding, *_ in active.values() if node is main}
         enter = getattr(main.focused, "enter", "")
         raised = bool(shell.result and shell.sheet.unrun.any()) and "o" in active and active["o"].node is main
-        keys = [*[("enter", "Enter", enter)] * bool(enter), *[("o", "o", "errors")] * raised, *own.values()] + [
+        keys = [*[("enter", "Enter", enter)] * bool(enter), *own.values(), *[("o", "o", "errors")] * raised] + [
             (action.key, action.key, action.name)
             for index, action in enumerate(ACTIONS)
             if action.footer and f"perform({index})" in free and not shell.obstacle(action)

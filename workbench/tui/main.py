@@ -86,7 +86,8 @@ class Main(Screen[None]):
             self._followed = snapshot.result
             # The verdict is drawn first, and the pane a frame later.
             self.call_after_refresh(self.shell.call_later, self._follow_result)
-        self.key_bar.follow()
+        if not snapshot.progress:
+            self.key_bar.follow()
 
     async def start_over(self) -> None:
         old = self.remove_children(Pane)

@@ -14,6 +14,8 @@ from workbench.words import one_line
 BLANK = Content()
 GLANCE = 1500
 """The characters of a text that are shown beside the list. Enter shows them all."""
+_VEILED = "Veiled: reading a holdout case can spend it. v reveals it."
+_NOT_SAVED = "A saved run holds no veiled text: open the suite in a checkout to read it."
 
 
 def title(view: CaseView) -> Content:
@@ -22,12 +24,18 @@ def title(view: CaseView) -> Content:
 
 
 def case_details(
-    view: CaseView, width: int, *, old: str = "baseline", attempts: int = 1, most: int | None = GLANCE
+    view: CaseView,
+    width: int,
+    *,
+    old: str = "baseline",
+    attempts: int = 1,
+    most: int | None = GLANCE,
+    saved: bool = False,
 ) -> list[Content]:
-    """`old` names what stands in the baseline's place."""
+    """`old` names what stands in the baseline's place. `saved` says that the case is from a saved run."""
     sides = {name: answer for name, answer in ((old, view.baseline), ("candidate", view.candidate)) if answer}
     blocks = [
-        [toned("Veiled: reading a holdout case can spend it. v reveals it.", "muted")]
+        [toned(_NOT_SAVED if saved else _VEILED, "muted")]
         if view.veiled
         else _named(view.inputs, most, width, bare=len(view.inputs) == 1),
         _comparison(view, sides, attempts, width),
@@ -76,15 +84,17 @@ def _comparison(view: CaseView, sides: dict[str, Answer], attempts: int, width: 
     table = [[Cell(name, "muted") for name in ("", "expected", *sides)], *rows]
     if sum(widest((cell.text for cell in column), 200) + 2 for column in zip(*table, strict=True)) - 2 > width:
         # Long labels often differ only at their ends, so they get a line each rather than being cut.
-        return [
-            toned(fit(heading.text, 11), "muted") + toned(("  " * (at == 0)) + cell.text, cell.tone)
-            if heading.text
-            else toned(cell.text, "strong")
-            for row in rows
-            for at, (heading, cell) in enumerate(zip(table[0], row, strict=True), -1)
-            if cell.text and (heading.text or len(rows) > 1)
-        ]
+        return [line for row in rows for line in _stacked(table[0], row, len(rows) > 1, width)]
     return aligned(table, width)
+
+
+def _stacked(headings: list[Cell], row: list[Cell], named: bool, width: int) -> list[Content]:
+    lines = [toned(row[0].text, "strong")] * named
+    for heading, cell in zip(headings[1:], [Cell(f"  {row[1].text}"), *row[2:]], strict=True):
+        sign, text = cell.text[:2], cell.text[2:]
+        head = toned(fit(heading.text, 11), "muted") + toned(sign, cell.tone)
+        lines += hanging(head, toned(text, cell.tone), width) if text else []
+    return lines
 
 
 def _marked(text: str, right: bool | None) -> Cell:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar, cast
 
 import polars as pl
 from textual import events
@@ -20,6 +20,9 @@ from workbench.tui.dialogs import Reader
 from workbench.tui.text import content, toned
 from workbench.tui.widgets.page import Page
 from workbench.tui.widgets.rows import Row, Rows, Span
+
+if TYPE_CHECKING:
+    from workbench.tui.app import Workbench
 
 SIDE_BY_SIDE = 120
 _BLOCK, _BLOCKS_KEPT = 64, 8
@@ -130,8 +133,8 @@ class CaseList(Widget):
 
     def _details(self, view: CaseView, most: int | None, width: int) -> list[Content]:
         attempts = self.sheet.result.suite.spec.attempts if self.sheet else 1
-        extra = [*self.extra(view)]
-        lines = detail.case_details(view, width, old=self.old, attempts=attempts, most=most)
+        extra, saved = [*self.extra(view)], cast("Workbench", self.app).session is None
+        lines = detail.case_details(view, width, old=self.old, attempts=attempts, most=most, saved=saved)
         return extra + [detail.BLANK] * bool(extra) + lines
 
     def refresh_detail(self) -> None:

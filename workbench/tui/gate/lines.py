@@ -71,7 +71,7 @@ def about_row(result: Result, row: Row) -> list[Content]:
     """Slow for some failing lines, whose cases are put right one by one until they hold."""
     held = f"is {row.figure(row.value)}, and " + ("holds" if row.status == "pass" else "gates nothing")
     words = result.gate.explain(row) if row.why else f"{row.title} {held}."
-    facts = ["o shows what went wrong."] if row.line.metric == "unrun" and row.value else []
+    facts = ["Press o to see what went wrong."] if row.line.metric == "unrun" and row.value else []
     if needed := flips_needed(result.gate, row):
         facts.append(f"{count(needed, 'case')} must flip for it to hold.")
     if row.interval:

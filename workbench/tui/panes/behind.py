@@ -12,7 +12,7 @@ from workbench.run.sheet import Sheet
 from workbench.tui.cases.columns import CANDIDATE, EXPECTED_IF_ROOM, ID, INPUT, OUTCOME, SPLIT
 from workbench.tui.panes.searchable import Listing, SearchablePane
 from workbench.tui.text import toned
-from workbench.words import one_line
+from workbench.words import count, one_line
 
 
 class Figure(Struct, frozen=True):
@@ -51,7 +51,8 @@ class BehindPane(SearchablePane):
         readable, veiled = found & ~sheet.meta["veiled"], found & sheet.meta["veiled"]
 
         def share(cases: pl.Series) -> str:
-            return f"{(cases & against).sum():,} of {cases.sum():,} against it"
+            listed, bad = int(cases.sum()), int((cases & against).sum())
+            return count(listed, "case") if bad == listed else f"{bad:,} of {listed:,} against it"
 
         def ordered(cases: pl.Series) -> pl.Series:
             return sheet.readable_first(cases, against, figure.counted, sheet.flips == "broken")

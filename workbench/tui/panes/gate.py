@@ -15,6 +15,7 @@ from workbench.run.result import Result
 from workbench.tui.cases.listing import SIDE_BY_SIDE
 from workbench.tui.gate import behind, lines
 from workbench.tui.gate.confusions import answer_name
+from workbench.tui.gate.grid import Grid
 from workbench.tui.gate.leads import Leads
 from workbench.tui.panes.base import Pane
 from workbench.tui.text import TONES, toned
@@ -56,12 +57,12 @@ class GatePane(Pane):
         super().__init__()
         self.table, self.why = Rows(id="lines", classes="box", enter="cases"), Page(id="why", classes="box")
         self.leads = Rows(id="leads", classes="box", enter="cases")
-        self.grid = Rows(cells=True, id="grid", classes="box", enter="cases")
+        self.grid = Grid()
         self.why.can_focus = False
         self._result: Result | None = None
         self._rows: list[Row] = []
         self._leads: Leads | None = None
-        self._gridded = self._brief = False
+        self._brief = False
         self._explained: Row | str | None = None
 
     def compose(self) -> ComposeResult:
@@ -103,7 +104,6 @@ class GatePane(Pane):
     def _show_leads(self, leads: Leads) -> None:
         self._leads = leads
         self._list_leads(anew=True)
-        self._gridded = False
         self._place_grid()
         if self.display and self.screen.focused in (None, self.leads) and not leads.count:
             (self.grid if self.has_class("-grid") else self.table).focus()
@@ -126,19 +126,12 @@ class GatePane(Pane):
         roomy = self.has_class("-wide") and bool(len(confusions.counts)) and needed + least <= self.size.height
         self.set_class(roomy, "-roomy")
         self.table.styles.height = needed if roomy else "1fr"
-        if (roomy or self.has_class("-grid")) and not self._gridded:
-            self._gridded = True
-            self.grid.show(confusions.grid_columns(), len(confusions.labels), confusions.grid_rows, empty="No labels")
+        if roomy or self.has_class("-grid"):
+            self.grid.fill(confusions)
 
     @property
     def _row(self) -> Row | None:
         return self._rows[self.table.cursor] if self.table.cursor < len(self._rows) else None
-
-    @property
-    def _cell(self) -> tuple[str, str | None]:
-        assert self._leads
-        confusions = self._leads.confusions
-        return confusions.labels[self.grid.cursor], confusions.answers[self.grid.cursor_column - 1]
 
     @property
     def suite_key(self) -> tuple[str | int, ...]:
@@ -147,10 +140,6 @@ class GatePane(Pane):
     def on_rows_highlighted(self, event: Rows.Highlighted) -> None:
         if event.rows is not self.grid:
             self._explain()
-        elif self._leads and self._gridded and self.grid.count:
-            label, given = self._cell
-            words = f"{one_line(label, 60)} → {one_line(answer_name(given), 60)}"
-            self.grid.border_title = toned(f"Confusions · {self._leads.confusions.count(label, given):,} × {words}")
 
     def on_descendant_focus(self) -> None:
         self._list_leads()
@@ -176,7 +165,7 @@ class GatePane(Pane):
         if event.rows is self.table and (row := self._row):
             self.shell.show_cases(row.title, partial(behind.of_line, row))
         elif event.rows is self.grid:
-            label, given = self._cell
+            label, given = self.grid.cell
             self.shell.show_cases(f"{label} → {answer_name(given)}", partial(behind.of_confusion, label, given))
         elif self._leads and (lead := self._leads.lead(event.row)):
             self.shell.show_cases(lead.title, lead.cases)

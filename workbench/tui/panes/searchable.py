@@ -14,7 +14,7 @@ from textual.widgets import Input, Static
 from workbench.errors import InputError
 from workbench.live.snapshot import Snapshot
 from workbench.run.result import Result
-from workbench.run.sheet import Sheet
+from workbench.run.sheet import CaseView, Sheet
 from workbench.tui.cases.columns import USUAL, CaseColumn
 from workbench.tui.cases.filters import Filter, matching_all, offered
 from workbench.tui.cases.listing import CaseList
@@ -84,7 +84,9 @@ class SearchablePane(Pane):
 
         def work() -> Listing | InputError:
             try:
-                return self.listing(sheet)
+                listing = self.listing(sheet)
+                _ = listing.sheet.flips  # Every row needs them, and the screen's thread must not work them out.
+                return listing
             except InputError as error:
                 if not self.query_text:
                     raise
@@ -117,6 +119,10 @@ class SearchablePane(Pane):
     def on_rows_selected(self) -> None:
         self.unfolded = not self.unfolded
         self.relist()
+
+    @property
+    def current_case(self) -> CaseView | None:
+        return self.cases.current
 
     @property
     def narrowed(self) -> bool:

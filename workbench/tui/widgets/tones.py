@@ -24,8 +24,11 @@ _RULES: dict[Tone, str] = {
 }
 TONE_CLASSES = {f"tone--{tone}" for tone in _RULES}
 TONE_CSS = "".join(f"& > .tone--{tone} {{ {rule} }}\n" for tone, rule in _RULES.items())
+TONE_CSS += "&:nocolor > .tone--bad { text-style: bold; }"
 
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\u200f\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]")
+_EMOJI_JOINER = re.compile("\u200d(?=[\u2600-\u2bff\U0001f000-\U0001faff])")
+"""Terminals disagree on the width of joined emoji, and agree on that of their parts."""
 _LEFT_TO_RIGHT_MARK = "\u200e"
 _palettes: dict[object, dict[Tone, Style]] = {}
 
@@ -33,7 +36,11 @@ _palettes: dict[object, dict[Tone, Style]] = {}
 def palette(widget: Widget) -> dict[Tone, Style]:
     """Each tone on the widget's own background. The widget must declare TONE_CLASSES and TONE_CSS."""
     # Textual forgets these on every refresh, and working them out is a sixth of a frame.
-    key = (widget.background_colors[1], *(widget.get_component_styles(f"tone--{tone}").color for tone in _RULES))
+    key = (
+        widget.app.no_color,
+        widget.background_colors[1],
+        *(widget.get_component_styles(f"tone--{tone}").color for tone in _RULES),
+    )
     if key not in _palettes:
         _palettes[key] = {tone: widget.get_component_rich_style(f"tone--{tone}") for tone in _RULES}
     return _palettes[key]
@@ -42,7 +49,7 @@ def palette(widget: Widget) -> dict[Tone, Style]:
 def _line(text: str, width: int) -> str:
     start = text[:width]
     # Combining marks take no cell, so more characters than cells may fit.
-    return " " * (len(start) - len(start.lstrip(" "))) + one_line(text, width * 4)
+    return " " * (len(start) - len(start.lstrip(" "))) + _EMOJI_JOINER.sub("", one_line(text, width * 4))
 
 
 def fit(text: str, width: int, align: Align = "left") -> str:

@@ -1,0 +1,57 @@
+"""Toasts that keep out of the way: one at a time, short, and gone on Esc or when a dialog opens."""
+
+from typing import Any
+
+from textual import events
+from textual.app import App
+from textual.content import Content
+from textual.notifications import SeverityLevel
+
+from workbench.errors import InputError, unexpected
+from workbench.tui.text import hanging, toned
+from workbench.words import printable
+
+MOST_LINES, _RACK, _MORE = 3, "textual-toastrack", "… o shows all"
+
+
+class Toasting(App[None]):
+    cut_message = ""
+    """The whole of the latest toast, if it did not fit."""
+
+    def notify(
+        self,
+        message: str,
+        *,
+        title: str = "",
+        severity: SeverityLevel = "information",
+        timeout: float | None = None,
+        markup: bool = False,
+    ) -> None:
+        """Its text is never markup."""
+        width = max(30, self.size.width - 3)
+        lines = hanging(Content(), toned(message[:1000]), width)
+        self.cut_message = message * (len(lines) > MOST_LINES)
+        if self.cut_message:
+            lines[MOST_LINES - 1 :] = [lines[MOST_LINES - 1].truncate(width - len(_MORE)) + _MORE]
+        self.clear_notifications()
+        shown = "\n".join(line.plain for line in lines) if self.cut_message else printable(message[:1000])
+        super().notify(shown, title=printable(title), severity=severity, timeout=timeout, markup=False)
+
+    def complain(self, error: BaseException) -> None:
+        self.notify(str(error if isinstance(error, InputError) else unexpected(error)), severity="error", timeout=10)
+
+    def clear_notifications(self) -> None:
+        super().clear_notifications()
+        # Textual leaves each toast's holder behind, as a blank row.
+        for rack in (node for screen in self.screen_stack for node in screen.children if node.id == _RACK):
+            if rack.children:
+                rack.remove_children()
+
+    def push_screen(self, *args: Any, **options: Any) -> Any:
+        self.clear_notifications()
+        return super().push_screen(*args, **options)
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key) and event.key == "escape" and not event.is_forwarded:
+            self.clear_notifications()
+        await super().on_event(event)
