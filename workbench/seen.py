@@ -47,7 +47,8 @@ class Seen:
     def note(self, name: str | Path) -> None:
         """Depend on a file or folder that something else reads."""
         path = os.path.normpath(self.root / name)
-        self.files.setdefault(Path(path), (stamp_of(path), digest_of(path)))
+        if Path(path) not in self.files:
+            self.files[Path(path)] = stamp_of(path), digest_of(path)
 
     def matching(self, pattern: str) -> list[str]:
         """The files that a name or glob stands for. A file with that very name wins, so `x[1].jsonl` is itself."""
@@ -78,7 +79,7 @@ class Seen:
         if self._settled.get(path) == now:
             return True
         old = not now or time.time_ns() - now[2] > _CLOCK_TICK_NS
-        if path.is_dir() or (now == stamp and digest and now[0] <= _COMPARED_BYTES):
+        if os.path.isdir(path) or (now == stamp and digest and now[0] <= _COMPARED_BYTES):
             same = digest == digest_of(str(path))
         else:
             same = now == stamp
@@ -89,8 +90,8 @@ class Seen:
     def folders(self) -> set[Path]:
         """Where a change could show. Folders are watched, since a save by rename replaces the file itself."""
         paths = list(self.files)
-        found = {path.parent for path in paths} | {path for path in paths if path.is_dir()}
-        found |= {path.resolve().parent for path in paths if path.is_symlink()}
+        found = {path.parent for path in paths} | {path for path in paths if os.path.isdir(path)}
+        found |= {Path(os.path.realpath(path)).parent for path in paths if os.path.islink(path)}
         for pattern in list(self.patterns):
             for parent in Path(pattern).parents:
                 found |= {

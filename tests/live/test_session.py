@@ -4,6 +4,7 @@ import gc
 import json
 import os
 import random
+import sys
 import threading
 import time
 
@@ -216,3 +217,14 @@ def test_a_thousand_rapid_saves(project, live):
         after = burst(200)
     # A spare worker, with its five descriptors, may or may not have started yet.
     assert after[0] < memory + 30e6 and after[1] <= threads and after[2] <= files + 10 and after[3] <= processes + 1
+
+
+def test_a_task_that_is_given_up_or_panics_does_not_stop_the_runs(project, live):
+    project.notes()
+    screen, gate = live(), threading.Event()
+    screen.session.submit(lambda _: gate.wait(20))
+    assert screen.session.submit(lambda _: None).cancel()
+    gate.set()
+    assert isinstance(screen.session.submit(lambda _: sys.exit()).exception(5), InputError)
+    project.write("candidates/rules.py", RULES.replace("apple", "melon"))
+    screen.accuracy(0.5)

@@ -155,3 +155,10 @@ def test_damaged_suites_give_only_clear_errors():
             refused += 1
             assert error.file == "thresholds/s.toml"
     assert refused > 750
+
+
+def test_an_empty_fallback_and_a_graded_name_like_ours_are_refused(project):
+    project.notes('[score]\nthreshold = 0.5\nfallback = ""\n')
+    assert "names an empty label" in project.error()
+    project.notes(top='also = [":error"]')
+    assert "starts with a colon" in project.error()

@@ -219,3 +219,19 @@ def test_rubbish_on_the_protocol_pipe_costs_cases_and_nothing_else(project):
         replies = process.receive()
         assert process.ended or all(len(cells) == replies[0].count for cells in replies[0].columns.values())
     process.close()
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_pool_of_processes(project, method):
+    pool = f"""import multiprocessing
+def predict(texts):
+    with multiprocessing.get_context({method!r}).Pool(2) as pool:
+        return pool.map(sort, texts)"""
+    project.notes(code=RULES.replace("predict", "sort") + pool, candidate="batch = true")
+    assert project.gate().line("accuracy").value == 1
+
+
+def test_a_class_may_hold_os_stat(project):
+    holder = "import os\nclass Files:\n    stat = os.stat\nFiles().stat('.')\nassert os.stat in os.supports_fd\n"
+    project.notes(code=holder + RULES)
+    assert project.gate().passed

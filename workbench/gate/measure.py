@@ -97,6 +97,8 @@ class Measures:
         cases_of = self.baseline.cases()
         if not (cases_of["present"] & inside).any():
             return "the baseline has answered none of these cases"
+        if not line.per and (known := (cases_of["present"] & inside).sum()) < min(line.min_cases, inside.sum()):
+            return f"the baseline has answered {known:,} of these cases, and min_cases asks for {line.min_cases:,}"
         if lost := (cases_of["unrun"] & cases_of["present"] & inside).sum():
             return f"the baseline gave no usable answer to {lost:,} of these cases"
         return None
@@ -150,6 +152,8 @@ class Measures:
         rows = beside(rows, was.rename({"value": "baseline", "n": "baseline_n"}))
         if known is None:
             return rows.with_columns(paired="value")
+        enough = col("baseline_n") >= evidence.lines[index].min_cases
+        rows = rows.with_columns(baseline=pl.when(enough).then("baseline"))
         return beside(rows, self.candidate.measure(index, known).select(*keys, paired="value"))
 
     def _with_summary(self, rows: pl.LazyFrame, index: int) -> pl.LazyFrame:

@@ -17,10 +17,10 @@ import polars as pl
 
 from workbench.cases.cells import numbers
 from workbench.cases.model import Cases
-from workbench.cases.spelling import respelled
+from workbench.cases.spelling import fold, respelled
 from workbench.grading.classes import Classes
 from workbench.suite.model import Suite
-from workbench.systems.source import PRESENT, Source
+from workbench.systems.source import PRESENT, Reading, Source
 from workbench.systems.worker.shape import BARE, DETAIL, ERROR, LATENCY
 from workbench.words import column_key
 
@@ -68,6 +68,10 @@ def read_answers(answers: pl.DataFrame, source: Source, suite: Suite, cases: Cas
     label, score = fields.label(suite), numbers(fields.get("score", bare=classes.positive is not None))
     # A baseline with no scores at all is a plain classifier, which a scored one may well be replacing.
     scored = spec.score is not None and not (source.setup.role == "baseline" and not score.count() and label.count())
+    if (shipped := source.shipped) and not _reads_alike(shipped, classes):
+        label, scored = _as_shipped(fields, label, shipped, source.identity().threshold, classes), False
+        # Today's threshold has no say over it.
+        score = score.clear(len(score)) if spec.score else score
     if classes.positive and scored and BARE in answers:
         label = pl.select(pl.when(answers[BARE].is_null()).then(label)).to_series()
     frame = pl.DataFrame(
@@ -88,7 +92,9 @@ def read_answers(answers: pl.DataFrame, source: Source, suite: Suite, cases: Cas
         truth = also_truth(suite, cases, name)
         given = respelled(fields.get(name), cases.match_case, truth.unique())
         truth = spread(truth, attempts)
-        right = pl.when(truth.is_not_null()).then(given.eq_missing(truth))
+        # Were a field that was never recorded to count as wrong, no case could regress.
+        unrecorded = source.setup.role == "baseline" and not source.live and not given.count()
+        right = pl.when(truth.is_not_null() & (not unrecorded)).then(given.eq_missing(truth))
         frame = frame.with_columns(given.alias(f"also:{name}"), right.alias(f"also_ok:{name}"))
     needs_label = spread(cases.meta["label"], attempts).is_not_null() & (not (scored and classes.positive))
     faults = {
@@ -99,6 +105,27 @@ def read_answers(answers: pl.DataFrame, source: Source, suite: Suite, cases: Cas
     for words, fault in faults.items():
         frame = with_fault(frame, fault, words)
     return frame
+
+
+def _reads_alike(shipped: Reading, classes: Classes) -> bool:
+    pairs = ((shipped.positive, classes.positive), (shipped.fallback, classes.fallback))
+    return all(
+        was == now or (was and now and len({fold(it, classes.match_case) for it in (was, now)}) == 1)
+        for was, now in pairs
+    )
+
+
+def _as_shipped(fields: Fields, label: pl.Series, shipped: Reading, threshold: object, classes: Classes) -> pl.Series:
+    """The labels that users get from a baseline whose `[score]` was not today's. Null where that cannot be told."""
+    if shipped == Reading():
+        return label
+    score = numbers(fields.get("score", bare=shipped.positive is not None))
+    above = pl.lit(score) >= pl.lit(threshold if isinstance(threshold, float) else None, pl.Float64)
+    over, under = pl.lit(label), shipped.fallback
+    if shipped.positive:
+        others = [name for name in classes.labels if name != classes.find(shipped.positive)]
+        over, under = pl.lit(shipped.positive), others[0] if len(others) == 1 else None
+    return pl.select(pl.when(above).then(over).when(~above).then(pl.lit(under, pl.String))).to_series()
 
 
 def with_fault(outcomes: pl.DataFrame, fault: pl.Expr, words: str) -> pl.DataFrame:

@@ -111,10 +111,12 @@ class Session:
                     self._run()
                 elif self._tasks:
                     task, future = self._tasks.popleft()
+                    if not future.set_running_or_notify_cancel():
+                        continue
                     try:
                         future.set_result(task(self.pipeline))
-                    except Exception as error:
-                        future.set_exception(error)
+                    except BaseException as error:  # Were this thread to end, an old verdict would stand.
+                        future.set_exception(error if isinstance(error, Exception) else unexpected(error))
 
     def _run(self) -> None:
         with self._state:

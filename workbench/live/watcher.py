@@ -1,5 +1,6 @@
 """Calls back whenever something may have changed in a set of folders that itself keeps changing."""
 
+import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -22,9 +23,7 @@ class Watcher(threading.Thread):
 
     def _wanted(self) -> set[tuple[Path, tuple[int, ...]]]:
         """With inodes, since a folder that is deleted and made again needs a new watch."""
-        existing = {
-            next((place for place in (folder, *folder.parents) if place.is_dir()), folder) for folder in self._folders()
-        }
+        existing = {next(filter(os.path.isdir, (folder, *folder.parents)), folder) for folder in self._folders()}
         return {(folder, stamp_of(str(folder))[3:]) for folder in existing}
 
     def refresh(self) -> None:

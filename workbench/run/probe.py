@@ -9,7 +9,7 @@ from workbench.cases.load import inputs_for
 from workbench.cases.model import column_of
 from workbench.cases.spelling import respelled
 from workbench.errors import InputError
-from workbench.run.pipeline import Pipeline
+from workbench.run.pipeline import Pipeline, setups_of
 from workbench.run.sheet import CaseView, Sheet
 from workbench.systems.source import Job
 
@@ -42,7 +42,9 @@ def probe(pipeline: Pipeline, rows: list[dict[str, str | None]], job: Job | None
         if line.metric.startswith("latency")
     )
     alone = structs.replace(suite, spec=structs.replace(spec, line=lines), split=None)
-    return Sheet(pipeline.judge(alone, job, cases=cases)).views(range(len(rows)))
+    # A baseline that is left out here must stay in the pipeline, which watches its file.
+    setups = {role: setup for role, setup in setups_of(alone).items() if setup}
+    return Sheet(pipeline.judge(alone, job, cases=cases, setups=setups)).views(range(len(rows)))
 
 
 def parting_words(pipeline: Pipeline, case: CaseView) -> list[str]:

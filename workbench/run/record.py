@@ -10,9 +10,10 @@ from workbench.run.pipeline import Pipeline
 from workbench.run.release.changes import record_edits
 from workbench.run.release.settings import setting_edits
 from workbench.run.result import Result
+from workbench.scrub import secrets
 from workbench.suite.edit import Key, edited, save_suite
 from workbench.suite.load import parse_suite
-from workbench.systems.recorded import FORMAT
+from workbench.systems.recorded import FORMAT, also_column
 from workbench.systems.source import PRESENT, Job, Request
 from workbench.words import some
 
@@ -35,7 +36,7 @@ def recorded_answers(pipeline: Pipeline, result: Result) -> bytes:
         "attempt": pl.int_range(raw.height, eager=True) % spec.attempts + 1 if spec.attempts > 1 else None,
         "input_hash": None if cases.inputs.has_nulls() else spread(digests(cases.inputs), spec.attempts),
         "label": pl.select(pl.when(outcomes["answer"].is_not_null()).then(fields.label(result.suite))).to_series(),
-        **{name: fields.get(name) for name in spec.also or ()},
+        **{also_column(name): fields.get(name) for name in spec.also or ()},
         "output": fields.get("output", bare=spec.label is None or bool(spec.check)),
         "trace": fields.get("trace"),
         **{name: outcomes[name] for name in ("score", "latency", "tokens", "error")},
@@ -43,12 +44,20 @@ def recorded_answers(pipeline: Pipeline, result: Result) -> bytes:
     rows = pl.DataFrame({name: cells for name, cells in columns.items() if cells is not None and cells.count()}).filter(
         raw[PRESENT]
     )
-    threshold = result.provenance.candidate.threshold
-    about = {"workbench_answers": pl.lit(FORMAT), "system": pl.lit(result.candidate)}
-    head = rows.head(1).with_columns(
-        **about, **({"threshold": pl.lit(threshold)} if isinstance(threshold, float) else {})
-    )
-    return (head.write_ndjson() + rows.slice(1).write_ndjson()).encode()
+    threshold, classes = result.provenance.candidate.threshold, result.gate.evidence.classes
+    about = {
+        "workbench_answers": FORMAT,
+        "system": result.candidate,
+        "threshold": threshold if isinstance(threshold, float) else None,
+        "positive": classes.positive,
+        "fallback": classes.fallback,
+    }
+    head = rows.head(1).with_columns(pl.lit(value).alias(key) for key, value in about.items() if value is not None)
+    text = head.write_ndjson() + rows.slice(1).write_ndjson()
+    # Taking the key out would change how the answer is graded.
+    for shown in (shown for key, shown in secrets().items() if key in text):
+        raise InputError(f"Nothing was recorded: an answer holds the value of the environment variable {shown[1:-1]}.")
+    return text.encode()
 
 
 def use_as_baseline(result: Result, name: str, reason: str, role: str) -> None:

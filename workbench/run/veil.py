@@ -1,4 +1,4 @@
-"""The veil over holdout text. It is applied here, once: a `Result` holds nothing that it hides."""
+"""The veil over holdout text, and over keys. It is applied here, once: a `Result` holds nothing that it hides."""
 
 from collections.abc import Collection
 
@@ -8,11 +8,15 @@ from msgspec import structs
 from workbench.cases.model import RESERVED, Cases
 from workbench.grading.classes import Classes
 from workbench.grading.outcomes import spread
+from workbench.scrub import secrets
 from workbench.suite import template
 from workbench.suite.model import Suite
 from workbench.words import column_key
 
-_PROSE = {"rationale", "note", "notes", "comment", "comments", "reason", "explanation"}
+_PROSE = {
+    *("rationale", "note", "notes", "comment", "comments", "reason", "explanation"),
+    *("text", "input", "prompt", "question", "query", "message", "title", "body", "output", "response"),
+}
 _SAMPLE, _SLICE_CHARACTERS = 2000, 40
 
 
@@ -46,14 +50,25 @@ def slice_columns(suite: Suite, cases: Cases) -> list[str]:
 
 def veil_cases(suite: Suite, cases: Cases, veiled: pl.Series, slices: list[str]) -> Cases:
     """Without the files' tables, and with only the labels and slices of veiled cases."""
-    shown = [*slices, *map(column_key, suite.spec.also or ())]
+    shown = dict.fromkeys([*slices, *map(column_key, suite.spec.also or ())])
     values = cases.values.with_columns(cases.column(name).alias(name) for name in shown if name not in cases.values)
     hidden = [name for name in values.columns if name not in (*shown, "id", "split", "must_pass", cases.label_column)]
     inputs = cases.inputs
     if veiled.any():
+        _refuse_inputs_as_groups(suite, cases)
         values = values.with_columns(pl.when(~veiled).then(pl.col(name)).alias(name) for name in hidden)
         inputs = pl.select(pl.when(~veiled).then(inputs)).to_series()
     return structs.replace(cases, values=values, inputs=inputs, meta=cases.meta.with_columns(veiled=veiled), tables=())
+
+
+def _refuse_inputs_as_groups(suite: Suite, cases: Cases) -> None:
+    """Groups are shown by name. One of several inputs, such as a channel, may be a slice if it is short."""
+    inputs = template.input_columns(suite.spec.input)
+    for index, line in enumerate(suite.spec.line):
+        for name in (name for name in line.slices if column_key(name) in inputs and not cases.is_label(name)):
+            if len(inputs) == 1 or (cases.column(name).str.len_bytes() > _SLICE_CHARACTERS).any():
+                message = f'{name!r} is the input, so these groups would show holdout text. Use per = "id".'
+                raise suite.error(message, "line", index, "per")
 
 
 def veil_outcomes(
@@ -65,18 +80,33 @@ def veil_outcomes(
         side.with_columns(said=pl.col("output").hash() if side["output"].count() else pl.lit(0, pl.UInt64))
         for side in sides
     ]
+    texts = [name for name in sides[0].columns if name in ("output", "trace", "detail") or name.startswith("why:")]
+    known = {"answer": pl.Series([*classes.labels, classes.fallback], dtype=pl.String)}
+    known |= {f"also:{name}": cases.column(name).unique() for name in suite.spec.also or ()}
+    if keys := secrets():
+        sides = [_without_keys(side, texts, known, keys) for side in sides]
     if not veiled.any():
         return sides
-    texts = [name for name in sides[0].columns if name in ("output", "trace", "detail") or name.startswith("why:")]
     sides = [
         side.with_columns(pl.when(~veiled).then(pl.col(name)).alias(name) for name in texts if side[name].count())
         for side in sides
     ]
-    known = {"answer": pl.Series([*classes.labels, classes.fallback], dtype=pl.String)}
-    known |= {f"also:{name}": cases.column(name).unique() for name in suite.spec.also or ()}
     for name, values in known.items():
         sides = _with_stand_ins(sides, name, values, veiled)
     return sides
+
+
+def _without_keys(
+    side: pl.DataFrame, texts: list[str], known: dict[str, pl.Series], keys: dict[str, str]
+) -> pl.DataFrame:
+    for name in (*texts, *known):
+        if side[name].count() and side[name].str.contains_any(list(keys)).any():
+            # A label is graded after this, and is no secret whatever variable has the same value.
+            is_label = side[name].is_in(known[name].drop_nulls().implode()) if name in known else False
+            side = side.with_columns(
+                pl.when(is_label).then(name).otherwise(side[name].str.replace_many(keys)).alias(name)
+            )
+    return side
 
 
 def _with_stand_ins(sides: list[pl.DataFrame], name: str, known: pl.Series, veiled: pl.Series) -> list[pl.DataFrame]:

@@ -23,7 +23,15 @@ def edited(text: str, changes: Mapping[Key, object]) -> str:
         table: Any = document
         for name in tables:
             table = table[_as_written(table, name)]
-        table[_as_written(table, key)] = value
+        old = table.get(_as_written(table, key)) if isinstance(table, dict) else None
+        if isinstance(old, dict) and isinstance(value, dict):
+            # A table owns the comments that follow it, so it is changed in place.
+            gone = [each for each in old if each not in value]
+            old.update(value)
+            for each in gone:
+                del old[each]
+        else:
+            table[_as_written(table, key)] = value
     return tomlkit.dumps(document)
 
 

@@ -24,7 +24,10 @@ def suite_files(root: Path | None = None) -> list[Path]:
 def find_suite(name: str | os.PathLike[str] | None) -> Path:
     """The file of a suite given by name or path. With no name, the project's only suite."""
     if name is not None and os.path.isfile(name):
-        return Path(os.path.abspath(name))
+        # A process knows its folder by the real path, and so must we, to tell which files are the project's.
+        path = Path(os.path.abspath(name))
+        root = project_root(path.parent)
+        return root.resolve() / path.relative_to(root) if path.is_relative_to(root) else path
     known = {path.stem: path for path in suite_files()}
     if name is None and len(known) == 1:
         return next(iter(known.values()))

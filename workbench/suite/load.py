@@ -11,7 +11,7 @@ from workbench.errors import InputError, suggest
 from workbench.storage import decode, read_bytes
 from workbench.suite.find import project_root
 from workbench.suite.flat import Flat
-from workbench.suite.model import Spec, Suite
+from workbench.suite.model import Spec, Suite, shown_from
 from workbench.suite.overrides import Overrides
 from workbench.suite.system import SOURCES, System
 from workbench.suite.template import input_columns
@@ -37,12 +37,12 @@ _TYPING_SLIPS = {
 
 def load_suite(path: Path, overrides: Overrides = NO_OVERRIDES, root: Path | None = None) -> Suite:
     root = root or project_root(path.parent)
-    file = path.relative_to(root).as_posix() if path.is_relative_to(root) else str(path)
+    file = shown_from(root, path)
     return parse_suite(decode(read_bytes(path, file, limits.SUITE_BYTES), file), path, root, overrides)
 
 
 def parse_suite(text: str, path: Path, root: Path, overrides: Overrides = NO_OVERRIDES) -> Suite:
-    reader = Reader(text, path.relative_to(root).as_posix() if path.is_relative_to(root) else str(path))
+    reader = Reader(text, shown_from(root, path))
     flat = path.suffix.lower() == ".json"
     keys = _parsed(text, reader.file, flat)
     keys = reader.convert(reader.tidy(keys, Flat), Flat).as_suite_keys() if flat else reader.tidy(keys, Spec)
@@ -86,10 +86,14 @@ def _check(suite: Suite) -> None:
         raise suite.error("`input` names no column.", "input")
     for answer in filter(None, (spec.label, *(spec.also or ()))):
         key = column_key(answer)
+        if key.startswith(":"):
+            raise suite.error(f"The graded column {answer!r} starts with a colon. Rename it.", "label")
         if any(key == name or key.startswith(f"{name}.") or name.startswith(f"{key}.") for name in inputs):
             raise suite.error(f"`input` holds {answer!r}, which is the answer that the system is graded on.", "input")
     if spec.score and (spec.score.positive is None) == (spec.score.fallback is None):
         raise suite.error("[score] needs either `positive` (two classes) or `fallback` (many).", "score")
+    if spec.score and not (spec.score.positive or spec.score.fallback or "").strip():
+        raise suite.error("[score] names an empty label, so its threshold would decide nothing.", "score")
     if spec.score and not spec.label:
         raise suite.error("[score] needs `label`, the right answer's column.", "score")
     checks = [check.name for check in spec.check]

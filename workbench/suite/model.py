@@ -75,6 +75,11 @@ class Spec(Keys, frozen=True):
         return self.score.threshold if system.threshold is None else system.threshold
 
 
+def shown_from(root: Path, path: Path) -> str:
+    """A path as messages give it: from the project root where it is inside."""
+    return path.relative_to(root).as_posix() if path.is_relative_to(root) else str(path)
+
+
 class Suite(Struct, frozen=True):
     name: str
     path: Path
@@ -91,8 +96,7 @@ class Suite(Struct, frozen=True):
         return self.shown(self.path)
 
     def shown(self, path: Path) -> str:
-        """A path as messages give it: from the project root where it is inside."""
-        return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else str(path)
+        return shown_from(self.root, path)
 
     def error(self, message: str, *key: str | int) -> InputError:
         """An error at a key of the file, such as `"line", 2, "min"`."""

@@ -41,6 +41,8 @@ class Asked(Source):
         """The models that a server says gave the answers in use."""
         self._answered: str | None = None
         self._memory: pl.DataFrame | None = None
+        self._veiled_files: set[str] = set()
+        """Those that a veiled input names, as when each case is a picture."""
 
     def start(self) -> None:
         for pattern in self.setup.system.watch:
@@ -77,6 +79,7 @@ class Asked(Source):
         self.warnings = []
         self.calls = rows[_KEY].drop_nulls().n_unique() if self.setup.system.is_paid else 0
         self._ask(rows.filter(PRESENT), request.cases.structured, job)
+        self._veiled_files = self._named_by(request)
         if self._memory is None:
             return rows.select(PRESENT)
         found = rows.select(PRESENT, _KEY)
@@ -88,8 +91,18 @@ class Asked(Source):
         self._answered = found.select(pl.col(STORED).min()).item() if STORED in found else None
         return found
 
+    def _named_by(self, request: Request) -> set[str]:
+        names = {path.name for path, (_, digest) in self.seen.files.copy().items() if digest and path.suffix != ".py"}
+        if not names:
+            return self._veiled_files
+        inputs = request.cases.inputs.filter(request.veiled)
+        found = inputs.str.extract_many(list(names), overlapping=True).explode().drop_nulls()
+        return self._veiled_files | set(found.unique())
+
     def identity(self) -> Identity:
-        return structs.replace(super().identity(), model=", ".join(self.models) or None, answered=self._answered)
+        found = super().identity()
+        files = {name: it for name, it in found.files.items() if name.rpartition("/")[2] not in self._veiled_files}
+        return structs.replace(found, files=files, model=", ".join(self.models) or None, answered=self._answered)
 
     def _ask(self, questions: pl.DataFrame, structured: bool, job: Job) -> None:
         import polars as pl

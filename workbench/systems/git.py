@@ -14,7 +14,7 @@ from workbench.stamps import Stamp, stamp_of
 from workbench.suite.load import load_suite
 from workbench.suite.system import SOURCES, System
 from workbench.systems.process import Spares
-from workbench.systems.source import Identity, Job, Request, Setup, Source
+from workbench.systems.source import Identity, Job, Reading, Request, Setup, Source
 
 if TYPE_CHECKING:
     import polars as pl
@@ -33,7 +33,7 @@ class Git(Source):
     def key(self, setup: Setup) -> object:
         spec = setup.suite.spec
         borrowed = None if self._has_suite else (spec.candidate, spec.score)
-        return super().key(setup), setup.timed, borrowed
+        return super().key(setup), setup.timed, borrowed, spec.score and spec.score.positive
 
     def start(self) -> None:
         from workbench.systems.kinds import source_for
@@ -54,6 +54,10 @@ class Git(Source):
             then = load_suite(path, root=root) if self._has_suite else structs.replace(suite, root=root)
             # What is read from its answers is today's business. How it is called is that commit's.
             spec = structs.replace(suite.spec, input=then.spec.input, cases=then.spec.cases)
+            score, own_threshold = then.spec.score, self.setup.system.threshold is not None
+            if self.setup.role == "baseline" and (score or not own_threshold):
+                self.shipped = Reading(score.positive, score.fallback) if score else Reading()
+                spec = structs.replace(spec, score=score)
             # Without a suite of its own it borrows today's, but not a threshold that is the candidate's alone.
             threshold = then.spec.threshold_of(then.spec.candidate if self._has_suite else System())
             system = self._system(then.spec.candidate, threshold)
@@ -90,7 +94,7 @@ class Git(Source):
             raise self._dated(error) from None
         finally:
             self.printed, self.warnings = self.inner.printed, self.inner.warnings
-            self.calls = self.inner.calls
+            self.calls, self.other_fields = self.inner.calls, self.inner.other_fields
 
     @property
     def remote(self) -> bool:
@@ -101,6 +105,8 @@ class Git(Source):
         return {folder: stamp_of(str(folder)) for folder in repo.ref_folders(self.setup.suite.root)}
 
     def changed(self) -> Path | None:
+        if self.inner and (path := self.inner.changed()):
+            return path
         if all(stamp_of(str(folder)) == stamp for folder, stamp in self._refs.items()):
             return None
         stamps = self._stamps()
@@ -110,7 +116,7 @@ class Git(Source):
         return None
 
     def folders(self) -> set[Path]:
-        return set(self._refs)
+        return set(self._refs) | (self.inner.folders() if self.inner else set())
 
     @property
     def columns(self) -> dict[str, str]:

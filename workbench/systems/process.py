@@ -17,6 +17,7 @@ from workbench import limits
 
 # The package is mounted under another name, so that the user's Python need not have it, and may have another version.
 _BOOT = """import sys, types
+sys.version_info >= (3, 9) or sys.exit("this Python is older than 3.9")
 sys.path[:] = filter(None, sys.path)
 package = sys.modules["_workbench"] = types.ModuleType("_workbench")
 package.__path__ = [sys.argv[1]]
@@ -26,8 +27,9 @@ _REPLY_BYTES = 1024 * limits.MB
 _PRINTED_BYTES = 64 * 1024
 
 
-class Reply(Struct, tag=True):
+class Reply(Struct, tag=True, kw_only=True):
     files: dict[str, tuple[tuple[int, ...], str] | None]
+    secrets: dict[str, str] = {}
 
 
 class Ready(Reply):
@@ -38,6 +40,8 @@ class Ready(Reply):
 
 class Failed(Reply):
     message: str
+    brief: str
+    """The message without whatever could quote data."""
     file: str | None
     line: int | None
     trace: str

@@ -14,30 +14,22 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from workbench.errors import InputError
-from workbench.scrub import scrubbed
+from workbench.scrub import learnt, scrubbed
 from workbench.systems.asked import Asked, Deliver
-from workbench.systems.process import Answered, Failed, Process, Ready, Spares
-from workbench.systems.source import Job, Setup
+from workbench.systems.pending import Worker
+from workbench.systems.process import Answered, Failed, Ready, Spares
+from workbench.systems.source import Job, Request, Setup
 from workbench.systems.worker.shape import as_columns, failure
 
 if TYPE_CHECKING:
     import polars as pl
 
-LOAD_SECONDS = 120
+    from workbench.cases.model import Cases
+
 CHUNK_CASES, CHUNK_BYTES = 4096, 1 << 20
 # A system that dies on case after case is given up on, once that has cost this many cases and seconds in a row.
 GIVE_UP_CASES, GIVE_UP_SECONDS = 10, 30
-
-
-class Worker:
-    """A process, and the inputs that it has been sent and has not answered."""
-
-    def __init__(self, process: Process) -> None:
-        self.process = process
-        self.ready = self.veiled = False
-        self.pending: deque[range] = deque()
-        self.answered = self.begun = 0
-        self.moved = time.monotonic()
+_UNHEARD = "What it printed is veiled, since it reads a file that holds holdout cases."
 
 
 class Python(Asked):
@@ -46,6 +38,7 @@ class Python(Asked):
         self._workers: list[Worker] = []
         self._batch = False
         self._written: set[Path] = set()
+        self._cases: Cases | None = None
 
     def key(self, setup: Setup) -> object:
         score = setup.suite.spec.score
@@ -88,6 +81,17 @@ class Python(Asked):
             raise setup.error(f"There is no Python at {given!r}.", "interpreter")
         return os.path.abspath(found)
 
+    def answers(self, request: Request, job: Job) -> pl.DataFrame:
+        self._cases = request.cases if request.cases.tables else self._cases
+        return super().answers(request, job)
+
+    def _has_read_holdout(self) -> bool:
+        """As a system does that learns from the dev cases of a file with both splits."""
+        cases, root = self._cases, self.setup.suite.root
+        paths = [Path(os.path.normpath(root / table.name)) for table in cases.tables] if cases else []
+        read = [number for number, path in enumerate(paths) if path in self.seen.files]
+        return bool(cases and read and (cases.meta["holdout"] & cases.meta["file"].is_in(read)).any())
+
     def call(self, inputs: pl.Series, structured: bool, veiled: bool, deliver: Deliver, job: Job) -> None:
         import polars as pl
 
@@ -118,7 +122,7 @@ class Python(Asked):
                     for first, reply in self._receive(worker):
                         rows(first, reply.columns)
                         deaths, since = 0, time.monotonic()
-                    if cause := worker.process.ended or self._overdue(worker):
+                    if cause := worker.process.ended or worker.overdue(self.setup.system.timeout, self._batch):
                         if lost := self._bury(worker, cause, queue):
                             rows(lost.start, as_columns([failure(cause)] * len(lost)))
                         deaths += 1
@@ -154,6 +158,9 @@ class Python(Asked):
         worker.process.flush()
         for reply in worker.process.receive():
             worker.moved = time.monotonic()
+            if reply.secrets.keys() - learnt.keys():
+                learnt.update(reply.secrets)
+                self.printed = scrubbed(self.printed)
             for name, state in reply.files.items():
                 if state is None:
                     self._written.add(Path(name))
@@ -163,53 +170,34 @@ class Python(Asked):
             if isinstance(reply, Failed):
                 self._keep_printed(worker, reply.trace)
                 self.close()
-                raise self._load_error(reply.message, reply.file, reply.line)
+                raise self._load_error(
+                    reply.brief if self._has_read_holdout() else reply.message, reply.file, reply.line
+                )
             if isinstance(reply, Ready):
                 worker.ready, self.version, self._batch = True, reply.version, reply.batch
                 self.spares.learn(self._interpreter(), self.setup.role, reply.libraries)
-            elif worker.pending and reply.count <= len(worker.pending[0]):
-                chunk = worker.pending.popleft()
-                worker.pending.extendleft(filter(None, [chunk[reply.count :]]))
-                worker.answered += reply.count
+            elif (first := worker.take(reply.count)) is not None:
                 self.other_fields.update(reply.others)
-                answers.append((chunk.start, reply))
+                answers.append((first, reply))
         self._keep_printed(worker)
         return answers
 
     def _keep_printed(self, worker: Worker, more: str = "") -> None:
         """A process that has seen a veiled case may quote it at any later time, so it is heard no more."""
-        if not worker.veiled and (worker.process.printed or more):
+        if (self.printed or worker.process.printed or more) and self.printed != _UNHEARD and self._has_read_holdout():
+            self.printed = _UNHEARD
+        if self.printed != _UNHEARD and not worker.veiled and (worker.process.printed or more):
             self.printed = scrubbed(self.printed + worker.process.printed.decode(errors="replace") + more)[-64_000:]
         worker.process.printed = b""
 
-    def _overdue(self, worker: Worker) -> str | None:
-        timeout = self.setup.system.timeout
-        if worker.begun != (begun := worker.process.begun):
-            worker.begun, worker.moved = begun, time.monotonic()
-        if not worker.ready:
-            timeout = allowed = max(LOAD_SECONDS, timeout)
-        elif worker.pending:
-            allowed = timeout * (len(worker.pending[0]) if self._batch else 1) + 0.1
-        else:
-            return None
-        return f"timed out after {timeout:g} s" if time.monotonic() - worker.moved > allowed else None
-
     def _bury(self, worker: Worker, cause: str, queue: deque[range]) -> range:
-        """Ends a worker that died or hangs. Gives the inputs to blame, and puts its others back in the queue."""
-        at = max(0, worker.process.begun - worker.answered - 1)
+        """Ends a worker that died or hangs. Gives the inputs to blame."""
+        lost = worker.blame(queue, self._batch)
         self._retire(worker)
         if not worker.ready:
             last = self.printed.strip().rpartition("\n")[2]
             raise self._load_error(f"it {cause}" + (f" after printing: {last[:200]}" if last else ""))
-        if not worker.pending:
-            return range(0)
-        chunk = worker.pending.popleft()
-        at = min(at, len(chunk) - 1)
-        queue.extendleft(reversed(worker.pending))
-        if self._batch:
-            return chunk
-        queue.extendleft(filter(None, [chunk[at + 1 :], chunk[:at]]))
-        return chunk[at : at + 1]
+        return lost
 
     def _load_error(self, cause: str, file: str | None = None, line: int | None = None) -> InputError:
         message = f"The {self.setup.role} does not load: {cause}"

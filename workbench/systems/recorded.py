@@ -12,12 +12,22 @@ from workbench.cases.table import Table
 from workbench.errors import InputError
 from workbench.seen import fingerprint
 from workbench.systems.process import Spares
-from workbench.systems.source import PRESENT, Identity, Job, Request, Setup, Source
+from workbench.systems.source import PRESENT, Identity, Job, Reading, Request, Setup, Source
 from workbench.systems.worker.shape import DETAIL, ERROR, LATENCY
 from workbench.words import column_key, count
 
 FORMAT = 1
-"""Of the files that `workbench baseline` writes. Their first row has `workbench_answers`, `system` and `threshold`."""
+"""Of the files that `workbench baseline` writes."""
+_OURS = (
+    *("id", "attempt", "input_hash", "label", "output", "trace", "score", "latency", "tokens", "error"),
+    *("workbench_answers", "system", "threshold", "positive", "fallback"),
+)
+"""Their own columns. The first row alone has the last five."""
+
+
+def also_column(name: str) -> str:
+    """Where such a file keeps an `also` field."""
+    return f"also:{name}" if column_key(name) in _OURS else name
 
 
 class Recorded(Source):
@@ -29,7 +39,11 @@ class Recorded(Source):
 
     @property
     def columns(self) -> dict[str, str]:
-        return {} if self._table and "workbench_answers" in self._table.frame else super().columns
+        if not self._table or "workbench_answers" not in self._table.frame:
+            return super().columns
+        spec = self.setup.suite.spec
+        places = {name: also_column(name) for name in spec.also or ()} | ({spec.label: "label"} if spec.label else {})
+        return {column_key(name): place for name, place in places.items() if column_key(place) in self._table.frame}
 
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
         cases, name = request.cases, self.setup.system.answers
@@ -49,7 +63,8 @@ class Recorded(Source):
         found = self._aligned(rows, request)
         if not found[PRESENT].any():
             raise InputError("None of these answers belongs to a case: the ids, or the inputs, differ.", name)
-        self._refuse_copied_truth(table, rows, cases)
+        if "workbench_answers" not in table.frame:
+            self._refuse_copied_truth(table, rows, cases)
         return found
 
     def _read(self, name: str) -> Table:
@@ -61,6 +76,10 @@ class Recorded(Source):
             first = head.row(0, named=True)
             self.version = first.get("system")
             self._threshold = pl.Series([first.get("threshold")], dtype=pl.String).cast(pl.Float64, strict=False)[0]
+            reading = Reading(first.get("positive"), first.get("fallback"))
+            unscored = self._threshold is None and self.setup.system.threshold is None
+            if self.setup.role == "baseline" and (reading != Reading() or unscored):
+                self.shipped = reading
         return table
 
     def _mapped(self, frame: pl.DataFrame) -> list[pl.Series]:
@@ -115,7 +134,8 @@ class Recorded(Source):
     def _keyed(self, table: Table, attempts: int) -> pl.DataFrame:
         """Each row's id, and which of that case's attempts it is."""
         frame = table.frame
-        id_key, attempt_key = (column_key(self.columns.get(field, field)) for field in ("id", "attempt"))
+        mapped = {} if "workbench_answers" in frame else self.columns
+        id_key, attempt_key = (column_key(mapped.get(field, field)) for field in ("id", "attempt"))
         if id_key not in frame:
             cause = 'has no `id` column. Name it with columns = {id = "…"}' if frame.height else "holds no answers"
             raise InputError(f"Answers are joined on id, never by order, and this file {cause}.", table.name)
@@ -168,7 +188,6 @@ class Recorded(Source):
                 "attempt",
                 "split",
                 "must_pass",
-                "workbench_answers",
                 *read,
                 *map(column_key, self.columns.values()),
             }

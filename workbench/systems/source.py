@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from workbench import limits
 from workbench.errors import InputError
@@ -127,6 +127,13 @@ class Request(Struct, frozen=True):
     attempts: int = 1
 
 
+class Reading(Struct, frozen=True):
+    """How a system's scores became labels when it shipped. With neither class, they did not."""
+
+    positive: str | None = None
+    fallback: str | None = None
+
+
 class Identity(Struct, frozen=True):
     """Which system gave a run's answers."""
 
@@ -152,6 +159,8 @@ class Source:
         self.setup, self.spares = setup, spares
         self.seen = Seen(setup.suite.root)
         self.version: str | None = None
+        self.shipped: Reading | None = None
+        """Known of a commit, and of answers that we recorded."""
         self.other_fields: set[str] = set()
         """Fields of its answers that the suite does not read."""
         self.warnings: list[str] = []
@@ -167,9 +176,7 @@ class Source:
 
     def key(self, setup: Setup) -> object:
         """All of a set-up that can change the answers. While that is equal, the answers are kept."""
-        from msgspec.structs import replace
-
-        return replace(setup.system, threshold=None, name=None), setup.fields, setup.suite.root, setup.given
+        return structs.replace(setup.system, threshold=None, name=None), setup.fields, setup.suite.root, setup.given
 
     def follow(self, setup: Setup) -> bool:
         """Take on a newer set-up, if the answers so far hold under it."""

@@ -1,13 +1,14 @@
 """Paid answers on disk, written as they arrive. No input and no key is kept: a question is known by its hash.
 
-A system has a folder, named by the hash of its settings. Each file there opens with the project files that the
-system had read by then, and its answers count only while those are as they were.
+A system has a folder, named by the hash of its settings. In each file there, heads list the project files that the
+system has read since the head before. An answer counts only while all those above it are as they were.
 """
 
 import os
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
@@ -15,7 +16,7 @@ import msgspec
 from msgspec import Struct
 
 from workbench.cache import NAME, cache_folder
-from workbench.scrub import scrubbed
+from workbench.scrub import secrets
 from workbench.seen import Seen, fingerprint
 from workbench.stamps import digest_of
 from workbench.systems.worker.shape import ERROR, Row
@@ -53,49 +54,54 @@ class Store:
         self.others: list[str] = []
         """Those two are what the system told of itself when it gave the answers that `find` found."""
         self.fault: str | None = None
-        self._keys = [value for value in os.environ.values() if scrubbed(value) != value]
-        self._file: tuple[object, Path] | None = None
+        self._file: Path | None = None
+        self._told: set[Path] = set()
+        self._state: object = None
 
     def find(self, questions: set[str]) -> dict[str, Row]:
         """The newest answer to each question that has one."""
         found: dict[str, _Answer] = {}
+        digest = cache(lambda name: digest_of(str(self.seen.root / name)))
         for path in sorted((self.root / NAME / self.folder).glob("*.jsonl")):
-            entries = _entries(path)
-            head = next(entries, None)
-            if not isinstance(head, _Head) or head.format != FORMAT:
-                continue
-            if any(digest_of(str(self.seen.root / name)) != digest for name, digest in head.files.items()):
-                continue
-            self.version, self.others = head.version, [*self.others, *head.others]
-            for name in head.files:
-                self.seen.note(name)
-            for entry in entries:
-                if isinstance(entry, _Answer) and entry.question in questions:
+            for number, entry in enumerate(_entries(path)):
+                if isinstance(entry, _Head):
+                    if entry.format != FORMAT or any(digest(name) != was for name, was in entry.files.items()):
+                        break
+                    self.version, self.others = entry.version, sorted({*self.others, *entry.others})
+                    for name in entry.files:
+                        self.seen.note(name)
+                elif number == 0:
+                    break
+                elif entry.question in questions:
                     found[entry.question] = max(entry, found.get(entry.question, entry), key=lambda each: each.at)
         return {question: entry.row | {STORED: entry.at[:19] + "+00:00"} for question, entry in found.items()}
 
     def keep(self, answers: dict[str, Row], version: str | None, others: set[str]) -> None:
         """Failures are left out, so that the next run tries again. So is an answer that holds a key of ours."""
-        at = datetime.now(UTC).isoformat(timespec="microseconds")
+        at, keys = datetime.now(UTC).isoformat(timespec="microseconds"), secrets()
         lines = [
             msgspec.json.encode(_Answer(question, at, row))
             for question, row in answers.items()
-            if not row.get(ERROR) and not any(key in text for text in row.values() if text for key in self._keys)
+            if not row.get(ERROR) and not any(key in text for text in row.values() if text for key in keys)
         ]
         if not lines:
             return
         state = len(self.seen.files), version, len(others)
         try:
-            if self._file is None or self._file[0] != state or not self._file[1].exists():
-                files = {os.path.relpath(path, self.seen.root): it[1] for path, it in self.seen.files.copy().items()}
-                head = msgspec.json.encode(_Head(FORMAT, files, version, sorted(others)), order="sorted")
-                self._file = state, cache_folder(self.root) / self.folder / f"{fingerprint(head)}.jsonl"
-                self._file[1].parent.mkdir(parents=True, exist_ok=True)
-                lines.insert(0, head)
-            # One write, which starts a fresh line: neither a killed run nor a parallel one spoils another's answers.
-            with open(self._file[1], "ab", 0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            read = self.seen.files.copy() if state != self._state else None
+            if self._file is None or not self._file.exists() or (read is not None and not self._told <= set(read)):
+                read, self._told = self.seen.files.copy(), set()
+                self._file = cache_folder(self.root) / self.folder / f"{fingerprint(at, str(os.getpid()))}.jsonl"
+                self._file.parent.mkdir(parents=True, exist_ok=True)
+            if read is not None:
+                files = {os.path.relpath(path, self.seen.root): read[path][1] for path in set(read) - self._told}
+                lines.insert(0, msgspec.json.encode(_Head(FORMAT, files, version, sorted(others))))
+                self._told, self._state = set(read), state
+            # One write, which starts a fresh line, so that a killed run spoils no answer but its last.
+            with open(self._file, "ab", 0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
                 file.write(b"\n" + b"\n".join(lines))
         except OSError as error:
+            self._file = None
             self.fault = f"Paid answers could not be stored in {NAME}/: {error.strerror}."
 
 

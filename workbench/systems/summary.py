@@ -37,7 +37,7 @@ class Summarised(Source):
             # A script that divides 0 by 0 writes NaN, which says no more than null.
             read = json.loads(text, parse_float=number, parse_constant=lambda it: None if it == "NaN" else float(it))
             keys = {column_key(key): value for key, value in read.items()}
-            found = msgspec.convert(keys | {"decimals": min(max(places), 15)}, Summary, strict=False)
+            found = msgspec.convert(keys, Summary, strict=False)
         except json.JSONDecodeError as error:
             raise InputError(f"Not valid JSON: {error.msg}.", name, error.lineno) from None
         except (AttributeError, ValueError, ArithmeticError, RecursionError, msgspec.ValidationError) as error:
@@ -45,4 +45,9 @@ class Summarised(Source):
         if not all(value is None or 0 <= value <= 1 for value in (found.accuracy, *found.recall.values())):
             raise InputError("Accuracy and recall must be shares from 0 to 1.", name)
         self.version = found.classifier
-        return found
+        shares = [value for value in (found.accuracy, *found.recall.values()) if value is not None]
+        decimals = max(places + [-int(Decimal(repr(value)).as_tuple().exponent) for value in shares])
+        # JSON drops zeros. Were 1.000 read as one decimal, a fall to 0.96 would round away.
+        right = (found.accuracy or 0) * found.cases
+        exact = decimals == 1 and abs(right - round(right)) < 1e-6
+        return msgspec.structs.replace(found, decimals=15 if exact else min(decimals, 15))

@@ -57,10 +57,10 @@ def tidy(
     spelled: dict[str, str] = {}
     text: set[str] = set()
     for place, (header, cells) in enumerate(zip(headers, columns, strict=True)):
-        cells = _cleaned(cells, header, name, line_of, returns)
         key = column_key(header)
         if key == "*" or (key.startswith("^") and key.endswith("$")):  # Polars takes these names for patterns.
             raise InputError(f"a column cannot be named {one_line(header, 60)!r}. Rename it.", name)
+        cells = _cleaned(cells, header, name, line_of, returns)
         if _UNNAMED.fullmatch(key):
             if _is_filler(cells, leading=not kept or bool(key)):
                 continue

@@ -16,7 +16,7 @@ from time import perf_counter
 from typing import Any
 
 from ...limits import ANSWER_BYTES
-from ...scrub import scrubbed
+from ...scrub import scrubbed, secrets
 from . import target
 from .shape import LATENCY, Row, Shaper, Unanswered, as_columns, failure
 from .tracking import Tracker
@@ -39,7 +39,8 @@ class Host:
         for stream in (sys.stdout, sys.stderr):
             with suppress(Exception):
                 stream.flush()
-        data = dumps({**message, "files": self.tracker.take()}, ensure_ascii=False).encode("utf-8", "replace")
+        message.update(files=self.tracker.take(), secrets=secrets())
+        data = dumps(message, ensure_ascii=False).encode("utf-8", "replace")
         self.replies.write(len(data).to_bytes(8, "big") + data)
         self.replies.flush()
 
@@ -51,6 +52,7 @@ class Host:
     def load(self, settings: dict[str, Any]) -> None:
         self.settings, self.shaper = settings, Shaper(settings["fields"])
         os.chdir(settings["root"])
+        os.environ["PWD"] = settings["root"]
         sys.argv = [settings["target"]]
         self.tracker = Tracker(settings["home"], settings["shielded"])
         self.tracker.install()
@@ -69,9 +71,10 @@ class Host:
             file, line = _place(error, self.tracker)
             cause = error.msg if isinstance(error, SyntaxError) else str(error)
             kind = "" if isinstance(error, target.BadTarget) else f"{type(error).__name__}: "
-            self.send(
-                type="Failed", message=scrubbed(f"{kind}{cause}")[:500], file=file, line=line, trace=_trace(error)
-            )
+            message = scrubbed(f"{kind}{cause}")[:500]
+            about_code = isinstance(error, (SyntaxError, NameError, ImportError, target.BadTarget))
+            brief = message if about_code else type(error).__name__
+            self.send(type="Failed", message=message, brief=brief, file=file, line=line, trace=_trace(error))
         else:
             self.send(type="Ready", version=version, batch=self.batch, libraries=self.tracker.libraries)
 

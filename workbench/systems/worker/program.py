@@ -16,15 +16,19 @@ from .target import BadTarget
 from .tracking import Tracker
 
 
+def _committed(argument: str, tracker: Tracker) -> str:
+    """For a git baseline, a full path into the working tree means that commit's file, if it has one."""
+    moved = tracker.moved(argument)
+    return moved if os.path.lexists(moved) else argument
+
+
 class Program:
     def __init__(self, arguments: list[str], tracker: Tracker) -> None:
-        self.arguments, self.code = arguments, 0
+        self.arguments, self.code = [_committed(argument, tracker) for argument in arguments], 0
         self.process: subprocess.Popen[bytes] | None = None
-        for argument in arguments:
-            path = os.path.abspath(argument.rpartition("=")[2])
-            if tracker.is_project(path) and os.path.isfile(path) and not path.endswith(".log"):
-                tracker.note(path)
-        if not shutil.which(arguments[0]):
+        for argument in self.arguments:
+            tracker.note_named(os.path.abspath(argument.rpartition("=")[2]))
+        if not shutil.which(self.arguments[0]):
             hint = " No shell is used, so give each argument as an item of the list." if " " in arguments[0] else ""
             raise BadTarget(f"there is no program {arguments[0]!r} that can be run.{hint}")
 
@@ -51,6 +55,7 @@ class Program:
 
     def _exchange(self, request: bytes) -> bytes:
         """Writes and reads by turns, since a program may start its answer before it has read a long input."""
+        used = self.process is not None
         if self.process is None:
             self.process = subprocess.Popen(
                 self.arguments,
@@ -62,7 +67,7 @@ class Program:
         assert self.process.stdin and self.process.stdout
         inward, outward = self.process.stdin.fileno(), self.process.stdout.fileno()
         os.set_blocking(inward, False)
-        if select.select([outward], [], [], 0)[0] and (stray := os.read(outward, 4096)).strip():
+        if used and select.select([outward], [], [], 0)[0] and (stray := os.read(outward, 4096)).strip():
             raise Unanswered("wrote more than one line for one input", stray.decode(errors="replace"))
         unsent, line = memoryview(request), bytearray()
         while True:

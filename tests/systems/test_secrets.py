@@ -1,0 +1,26 @@
+"""A key that a system repeats reaches no result, recording or store."""
+
+import pytest
+
+from tests.conftest import FLOOR
+
+KEY = "fake-key-12345"
+CHECK = '[[check]]\nname = "no key"\nregex = "fake-key-.*"\nnegate = true\n'
+
+
+@pytest.mark.parametrize("source", ["environment", "own file"])
+def test_a_key_in_an_answer(project, monkeypatch, source):
+    if source == "environment":
+        monkeypatch.setenv("SHOP_API_KEY", KEY)
+    code = f"""import os
+os.environ.setdefault("SHOP_API_KEY", {KEY[::-1]!r}[::-1])
+def predict(text):
+    print(key := os.environ["SHOP_API_KEY"])
+    return {{"label": key if "jam" in text else "veg", "output": "it is " + key, "trace": [key]}}"""
+    project.notes(CHECK + FLOOR, code=code, candidate="paid = true")
+    result = project.gate()
+    assert result.gate.cases["check:no key"].to_list() == [False] * 4
+    assert result.gate.cases["output"][0] == "it is [SHOP_API_KEY]"
+    assert KEY not in result.gate.cases.write_json() + str(result.printed)
+    assert "holds the value of the environment variable SHOP_API_KEY" in project.run("baseline").stderr
+    assert not [path for path in project.root.rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()]
