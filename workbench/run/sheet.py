@@ -113,20 +113,23 @@ class Sheet:
 
     def readable_first(self, cases: pl.Series, *first: pl.Series) -> pl.Series:
         """The rows of some cases: those in each of `first` ahead, then must-pass, then dev, then veiled ones."""
-        rank = pl.lit(self.meta["veiled"]).cast(pl.UInt8) * 2 + pl.lit(~self.meta["must_pass"]).cast(pl.UInt8)
-        for place, mask in enumerate(reversed(first)):
-            rank = rank + pl.lit(~mask.fill_null(False)).cast(pl.UInt8) * (4 << place)
-        ranks = pl.select(pl.when(cases).then(rank)).to_series()
-        # A few passes over the ranks beat a sort at a million cases.
-        parts = [(ranks == value).arg_true() for value in ranks.drop_nulls().unique().sort()]
-        return pl.concat([pl.Series(dtype=pl.UInt32), *parts], rechunk=True)
+        # Splitting masks, at a bit to a case, is far quicker than a sort.
+        parts = [cases.fill_null(False)]
+        for mask in (*first, ~self.meta["veiled"], self.meta["must_pass"]):
+            ahead = mask.fill_null(False)
+            parts = [half for part in parts for half in (part & ahead, part & ~ahead) if half.any()]
+        return pl.concat([pl.Series(dtype=pl.UInt32), *(part.arg_true() for part in parts)], rechunk=True)
+
+    @cached_property
+    def _flipped(self) -> dict[str, pl.Series]:
+        return {kind: self.flips.eq_missing(kind) for kind in KINDS}
 
     def flipped(self, among: pl.Series) -> pl.Series:
         """The rows that flipped: broken, then fixed, then changed."""
-        return self.readable_first(among & self.flips.is_not_null(), *(self.flips == kind for kind in KINDS[:2]))
+        return self.readable_first(among & self.flips.is_not_null(), *self._flipped.values())
 
     def flip_counts(self, among: pl.Series) -> dict[str, int]:
-        return {kind: int(((self.flips == kind) & among).sum()) for kind in KINDS}
+        return {kind: int((cases & among).sum()) for kind, cases in self._flipped.items()}
 
     @cached_property
     def searchable(self) -> list[Searchable]:
