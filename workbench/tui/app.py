@@ -141,6 +141,7 @@ class Workbench(Toasting):
             if self.main.alive and self._newest.get(kind) is ticket:
                 del self._newest[kind]
                 outcome()
+                self.main.call_later(self.main.draw_if_ready)
 
         def run(hand_over: Callable[..., object]) -> None:
             try:
@@ -153,6 +154,9 @@ class Workbench(Toasting):
             run(lambda call, outcome: call(outcome))
         else:
             self.background.start(kind, partial(run, self.call_later))
+
+    def computing(self, kind: Hashable) -> bool:
+        return kind in self._newest
 
     def obstacle(self, action: Action) -> str | None:
         """Why a key can do nothing just now."""

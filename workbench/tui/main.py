@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from workbench.tui.app import Workbench
     from workbench.tui.panes.behind import Pick
 
-_LONGEST_HOLD = 0.1
+_LONGEST_HOLD = 0.03
 
 
 def pane_class(tab: Tab) -> type[Pane]:
@@ -59,6 +59,7 @@ class Main(Screen[None]):
         self.pane: Pane | None = None
         """The visible one: the tab's own, or a list of cases opened from it."""
         self._mounting: AwaitMount | None = None
+        self._hold = ExitStack()
         self._followed: Result | None = None
         self._focus_of: dict[Pane, Widget] = {}
 
@@ -175,13 +176,15 @@ class Main(Screen[None]):
         if self.focused:
             self._hold_frame(self.focused)
 
-    def _hold_frame(self, widget: Widget) -> None:
-        """Until the widget has taken the focus, so that a pane is drawn once and not also without it."""
-        hold = ExitStack()
-        hold.enter_context(self.shell.batch_update())
-        # The timer is for a widget that is removed first.
-        self.shell.set_timer(_LONGEST_HOLD, hold.close)
-        widget.call_later(self.call_later, hold.close)
+    def _hold_frame(self, focused: Widget) -> None:
+        """So that a pane is drawn once, and not first without its focus or its rows."""
+        self._hold.enter_context(self.shell.batch_update())
+        self.shell.set_timer(_LONGEST_HOLD, self._hold.close)
+        focused.call_later(self.call_later, self.draw_if_ready)
+
+    def draw_if_ready(self) -> None:
+        if not self.shell.computing((self.pane, "")):
+            self._hold.close()
 
     def _catch_up(self) -> None:
         snapshot = self.shell.snapshot
