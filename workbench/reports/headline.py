@@ -7,6 +7,7 @@ from workbench.gate.diff import paired_words
 from workbench.gate.rows import Row
 from workbench.gate.verdict import Gate
 from workbench.reports.layout import SIGNS, paint
+from workbench.run.labelling.stand_ins import SUFFIX
 from workbench.run.release.changes import evidence_level
 from workbench.run.result import Provenance, Result
 from workbench.systems.source import Identity
@@ -48,7 +49,10 @@ def facts(result: Result, answered: str | None = None) -> list[str]:
     candidate, gated = result.provenance.candidate, result.counts["gated"]
     threshold = candidate.threshold
     at = [] if threshold is None else [f"threshold {threshold if isinstance(threshold, str) else f'{threshold:g}'}"]
-    cases = f"{gated:,} {result.split}" if result.split else count(gated, "case")
+    # Stand-ins for spent cases come last.
+    spent = int(result.cases.ids.str.ends_with(SUFFIX).sum()) if result.cases.ids[-1].endswith(SUFFIX) else 0
+    cases = f"{gated - spent:,} {result.split}" if result.split else count(gated - spent, "case")
+    cases += f" + {spent:,} spent" * bool(spent)
     caveats = [*_age(candidate, answered), *["sample data"] * result.suite.spec.sample]
     return [result.suite.name, systems(result.provenance), cases, *at, *caveats]
 

@@ -3,7 +3,6 @@
 import asyncio
 from typing import ClassVar
 
-from textual.app import App
 from textual.binding import Binding, BindingType
 
 from workbench.errors import InputError, unexpected
@@ -13,10 +12,11 @@ from workbench.tui.dialogs import Choice
 from workbench.tui.labelling.actions import open_case, open_queue
 from workbench.tui.labelling.clerk import Clerk
 from workbench.tui.labelling.forms import AddForm
+from workbench.tui.toasts import Toasting
 from workbench.words import count
 
 
-class Labelling(App[None]):
+class Labelling(Toasting):
     TITLE = "workbench label"
     ENABLE_COMMAND_PALETTE = False
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False, priority=True)]

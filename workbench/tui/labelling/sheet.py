@@ -21,7 +21,7 @@ class Sheet(ModalScreen[Done | None]):
         align: center middle;
         background: $background 60%;
         & > #box {
-            width: 110; max-width: 100%; height: 100%; max-height: 34; padding: 0 1;
+            width: 110; max-width: 100%; height: 100%; max-height: 28; padding: 0 1;
             background: $background; border: round $primary;
             border-title-color: $foreground; border-title-style: bold; border-subtitle-color: $foreground 80%;
         }

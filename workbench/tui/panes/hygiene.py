@@ -23,7 +23,7 @@ from workbench.tui.widgets.page import Page
 from workbench.tui.widgets.rows import Rows
 from workbench.words import one_line, some
 
-AT_EACH_RUN, UNASKED = 20_000, 200_000
+AT_EACH_RUN, UNASKED = 20_000, 50_000
 """While the pane is hidden, a set of up to so many cases is audited after each run, or when the cases change."""
 _FOLDED = 4
 _DISMISSED = "dismissed"
@@ -149,6 +149,7 @@ class HygienePane(Pane):
                     keys["f"] = f"{FIX_WORDS[kind.fix]}: {'all' if is_heading else some(targets_of(found), 2)}"
                 told = (toned(f"{key} ", "accent") + toned(does) for key, does in keys.items() if does)
                 lines.append(Content(" · ").join(told))
+        self.page.display = bool(self._told or lines)
         self.page.show(self._told or lines)
         self.refresh_bindings()
 
@@ -161,6 +162,8 @@ class HygienePane(Pane):
             self.on_rows_highlighted()
 
     def on_rows_selected(self) -> None:
+        if not self.lines:
+            return
         kind, found, _ = self.lines[self.rows.cursor]
         ids = [
             id + SUFFIX * stand_in for each in found for id in each.cases for stand_in in range(1 + (kind == "owed"))

@@ -1,6 +1,6 @@
 """The what-if's lines, with dev beside the gated cases."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
 
 import polars as pl
@@ -10,6 +10,7 @@ from workbench.gate.verdict import Gate
 from workbench.reports.headline import interval
 from workbench.reports.layout import SIGNS
 from workbench.run.result import Result
+from workbench.tui.panes.behind import Figure, Pick
 from workbench.tui.text import TONES, toned
 from workbench.tui.whatif.view import View
 from workbench.tui.widgets.rows import Cell, Column, Rows
@@ -72,7 +73,7 @@ class Lines(Rows):
         if self.border_title != title:
             self.border_title = toned(title)
 
-    def wrong_cases(self) -> tuple[str, Callable[[Result], pl.Series]] | None:
+    def wrong_cases(self) -> tuple[str, Pick] | None:
         """A title for the cases that count against the row under the cursor, and how to pick them."""
         if not self.view or not self.listed:
             return None
@@ -80,9 +81,15 @@ class Lines(Rows):
         return f"Against {row.title} in the what-if, shown as saved", partial(_against, self.view, row)
 
 
-def _against(view: View, row: Row, result: Result) -> pl.Series:
-    evidence = view.exploration.gated.whatif.evidence
-    evidence = evidence.at(view.threshold) if view.exploration.scored else evidence
-    wrong = Gate(evidence).cases_of(row)[1]
-    then = view.exploration.result
-    return wrong if result is then else result.cases.ids.is_in(then.cases.ids.filter(wrong).implode())
+def _against(view: View, row: Row, result: Result) -> Figure:
+    """On dev too, whose cases may be read."""
+    exploration = view.exploration
+    counted = wrong = pl.repeat(False, len(exploration.result.cases), eager=True)
+    for part in exploration.parts:
+        evidence = part.whatif.evidence
+        among, against = Gate(evidence.at(view.threshold) if exploration.scored else evidence).cases_of(row)
+        wrong, counted = wrong | against, among if part is exploration.gated else counted
+    if result is not exploration.result:
+        then = exploration.result.cases.ids
+        wrong, counted = (result.cases.ids.is_in(then.filter(mask).implode()) for mask in (wrong, counted))
+    return Figure(wrong, wrong, counted)
