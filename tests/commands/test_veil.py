@@ -54,7 +54,7 @@ def test_a_nested_field_that_is_graded_and_sliced_by(project):
     assert result.line("accuracy", "big").value == 1 and "hush" not in result.cases.values.write_json()
 
 
-@pytest.mark.parametrize("name", ["^a$", "*"])
-def test_a_column_named_like_a_pattern_is_refused(project, name):
-    project.notes(cases=[row | {name: "hush"} for row in SPLIT])
+@pytest.mark.parametrize(("name", "copies"), [("^a$", 1), ("*", 1), ("^text$", 5000)])
+def test_a_column_named_like_a_pattern_is_refused(project, name, copies):
+    project.notes(cases=[row | {name: "hush"} for row in SPLIT] * copies)
     assert "a column cannot be named" in project.error()

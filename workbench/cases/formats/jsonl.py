@@ -13,7 +13,7 @@ import msgspec
 import polars as pl
 
 from workbench.cases.formats import documents
-from workbench.cases.formats.tidy import JSON_NUMBER, SMALL_BYTES, check_size
+from workbench.cases.formats.tidy import JSON_NUMBER, SMALL_BYTES, check_header, check_size
 from workbench.cases.formats.values import ENCODER, Columns, check_depth
 from workbench.cases.table import Table
 from workbench.errors import InputError
@@ -123,6 +123,8 @@ class _Keys:
                 self.survey(lines)
                 if len(self.known) > 8:
                     check_size(self.name, block.count(b"\n"), len(self.known))
+                for key in self.known:
+                    check_header(key, self.name)
                 frame = pl.read_ndjson(block, schema=dict.fromkeys(self.known, pl.String))
                 frame = self._with_nested(frame, block, line_of)
                 if _is_whole(frame, block) and self._kinds_known(frame):

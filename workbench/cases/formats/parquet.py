@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from workbench import limits
-from workbench.cases.formats.tidy import check_size, check_unpacked, tidy, without_midnight
+from workbench.cases.formats.tidy import check_header, check_size, check_unpacked, tidy, without_midnight
 from workbench.cases.formats.values import ENCODER, TOO_DEEP, check_depth
 from workbench.cases.table import Table
 from workbench.errors import InputError
@@ -29,6 +29,8 @@ def read(data: bytes, name: str) -> Table:
     try:
         _check_footer(data, name)
         frame = pl.read_parquet(data)
+        for header in frame.columns:
+            check_header(header, name)
         check_unpacked(sum(map(_text_bytes, frame)), name)
         columns = [_text(cells, name) for cells in frame]
     except _DAMAGE:

@@ -38,6 +38,12 @@ def check_unpacked(size: int, name: str) -> None:
         raise InputError(f"unpacked, the file is larger than the limit of {limits.size(limits.FILE_BYTES)}", name)
 
 
+def check_header(header: str, name: str) -> None:
+    """Polars takes these names for patterns."""
+    if (key := column_key(header)) == "*" or (key.startswith("^") and key.endswith("$")):
+        raise InputError(f"a column cannot be named {one_line(header, 60)!r}. Rename it.", name)
+
+
 def tidy(
     name: str,
     headers: Sequence[str],
@@ -58,8 +64,7 @@ def tidy(
     text: set[str] = set()
     for place, (header, cells) in enumerate(zip(headers, columns, strict=True)):
         key = column_key(header)
-        if key == "*" or (key.startswith("^") and key.endswith("$")):  # Polars takes these names for patterns.
-            raise InputError(f"a column cannot be named {one_line(header, 60)!r}. Rename it.", name)
+        check_header(header, name)
         cells = _cleaned(cells, header, name, line_of, returns)
         if _UNNAMED.fullmatch(key):
             if _is_filler(cells, leading=not kept or bool(key)):
