@@ -137,3 +137,16 @@ def test_demo_opens_a_copy_and_overwrites_nothing(project):
     project.write("scratch/candidates/rules.py", "mine")
     assert project.run("demo", "scratch").returncode == 2
     assert project.read("scratch/candidates/rules.py") == "mine"
+
+
+def test_a_terminal_that_closes_while_the_screen_draws_leaves_nothing_running(project):
+    project.notes()
+    with terminal(COMMAND) as term:
+        term.sees(b"PASS")
+        os.close(term.ours)
+        # Textual's writer dies with the terminal, and these frames then fill its queue.
+        for turn in range(40):
+            project.notes(f'[[line]]\nmetric = "accuracy"\nmax = {turn % 2}\n')
+            time.sleep(0.06)
+        term.process.send_signal(signal.SIGHUP)
+        assert term.process.wait(10) != 0

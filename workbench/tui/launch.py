@@ -2,8 +2,10 @@
 
 import asyncio
 import gc
+import os
 import signal
 import sys
+import threading
 from functools import partial
 
 from rich.console import Console
@@ -13,7 +15,7 @@ from workbench.errors import unexpected
 from workbench.tui.app import Workbench
 from workbench.tui.feed import Feed
 
-SETTLED_SECONDS = 2
+SETTLED_SECONDS, LEAVING_SECONDS = 2, 4
 
 
 def _favour_keys() -> None:
@@ -31,14 +33,20 @@ def run_app(app: App[None]) -> int:
     # Textual's own crash report prints every local variable, and so the text of cases.
     app.error_console = Console(quiet=True)
 
-    async def run() -> None:
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(number, partial(app.exit, return_code=128 + number))
-        asyncio.get_running_loop().call_later(SETTLED_SECONDS, _favour_keys)
-        await app.run_async()
+    loop = asyncio.new_event_loop()
 
+    def leave(number: int, _: object) -> None:
+        loop.call_soon_threadsafe(partial(app.exit, return_code=128 + number))
+        # Once the terminal is gone, Textual can wait for ever to write to it. The workers end with us.
+        last_resort = threading.Timer(LEAVING_SECONDS, os._exit, [128 + number])
+        last_resort.daemon = True
+        last_resort.start()
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, leave)
+    loop.call_later(SETTLED_SECONDS, _favour_keys)
     # Not `asyncio.run`, which would wait for any thread that a dialog has left working.
-    asyncio.new_event_loop().run_until_complete(run())
+    loop.run_until_complete(app.run_async())
     if crash := app._exception:
         raise unexpected(getattr(crash, "error", crash))
     return app.return_code or 0

@@ -43,12 +43,18 @@ def _run(command: list[str]) -> OSError | None:
         return error
     # Ctrl+C is the editor's now. A signal that ends us ends it too, and is acted on once it has gone.
     before = {signal.SIGINT: signal.signal(signal.SIGINT, signal.SIG_IGN)}
-    before |= {
-        number: signal.signal(number, lambda *_: editor.terminate()) for number in (signal.SIGTERM, signal.SIGHUP)
-    }
+    caught: list[int] = []
+
+    def pass_on(number: int, _: object) -> None:
+        caught.append(number)
+        editor.terminate()
+
+    before |= {number: signal.signal(number, pass_on) for number in (signal.SIGTERM, signal.SIGHUP)}
     editor.wait()
     for number, handler in before.items():
         signal.signal(number, handler)
+    if caught:
+        signal.raise_signal(caught[0])
     return None
 
 
