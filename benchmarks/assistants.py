@@ -1,6 +1,6 @@
 """Times `chat` against an endpoint with a fixed delay, and the text checks on recorded outputs.
 
-python benchmarks/assistants.py
+python -m benchmarks.assistants
 """
 
 import asyncio

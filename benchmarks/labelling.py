@@ -1,7 +1,7 @@
 """Times the warnings, the audit and the gate's leak search.
 
-python benchmarks/labelling.py          on generated sets
-python benchmarks/labelling.py SUITE    on a suite of your own
+python -m benchmarks.labelling          on generated sets
+python -m benchmarks.labelling SUITE    on a suite of your own
 """
 
 import json

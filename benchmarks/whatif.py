@@ -1,4 +1,4 @@
-"""The What-if slider on a large scored set with slices: `python benchmarks/whatif.py [CASES]`."""
+"""The What-if slider on a large scored set with slices: `python -m benchmarks.whatif [CASES]`."""
 
 import fcntl
 import os

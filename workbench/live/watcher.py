@@ -8,9 +8,9 @@ from pathlib import Path
 
 from workbench.stamps import stamp_of
 
-STEP_MS = 10
+STEP_MS = 15
 """How long a burst of events must pause to be one save."""
-LOOK_MS = 500
+LOOK_MS = 1000
 """It also looks this often unasked, for what events miss: a new folder's first moments, or a network drive."""
 
 
