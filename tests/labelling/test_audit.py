@@ -4,7 +4,7 @@ import random
 import polars as pl
 
 from workbench.cases.load import load_cases
-from workbench.hygiene.texts import leaked, normalised
+from workbench.hygiene.texts import Sketches, leaked, normalised
 from workbench.ledger.file import read_ledger
 from workbench.run.labelling import audit, fixing
 from workbench.run.reveal import note_reading
@@ -106,11 +106,14 @@ def test_the_quick_leak_search_agrees_with_the_definition(author):
     rng = random.Random(2)
     pieces = ["a", "B", "ß", "ss", "é", "e\u0301", "Ｋ", "k", " ", "-", "…", "\n", "\0", "+", "7", "字", "\u200b", "?"]
     texts = ["".join(rng.choices(pieces, k=rng.randint(0, 7))) for _ in range(6000)]
-    author.suite(cases=[case(n, ["dev", "holdout"][n % 2], text) for n, text in enumerate(texts)])
-    suite = author.pipeline.read_suite()
-    keys = normalised(pl.Series(texts)).to_list()
-    dev = set(keys[::2]) - {None}
-    assert leaked(suite, load_cases(suite)).to_list() == [n % 2 == 1 and key in dev for n, key in enumerate(keys)]
+    sketches, edited = Sketches(), [rng.choice(texts) if n % 9 == 0 else text for n, text in enumerate(texts)]
+    for now in (texts, texts, [*texts, texts[0], texts[2]], edited, edited[:5500], ["first", *texts]):
+        author.suite(cases=[case(n, ["dev", "holdout"][n % 2], text) for n, text in enumerate(now)])
+        suite = author.pipeline.read_suite()
+        keys = normalised(pl.Series(now)).to_list()
+        dev = set(keys[::2]) - {None}
+        expected = [n % 2 == 1 and key in dev for n, key in enumerate(keys)]
+        assert leaked(suite, load_cases(suite), sketches).to_list() == expected
     assert normalised(pl.Series([" Straße—Ｋ?! ", "2+2", "???", " "])).to_list() == ["strasse k", "2+2", "???", None]
 
 

@@ -66,7 +66,7 @@ def build_cases(suite: Suite, parts: list[Part], fingerprint: str = "") -> Cases
         raise InputError("There are no cases, so there is nothing to judge.", parts[0][0].name)
     for table in full:
         _check_columns(suite, table)
-    values = pl.concat([table.frame for table in full], how="diagonal")
+    values = pl.concat([table.frame for table in full], how="diagonal").rechunk()
     with suite.at("input"):
         inputs, structured = inputs_of(values, spec.input, typed_columns(full))
     if (wanted := input_columns(spec.input)) and all(key in values and not values[key].count() for key in wanted):

@@ -85,15 +85,30 @@ def on_both_sides(keys: pl.Series, holdout: pl.Series) -> pl.Series:
     return keys.is_in(shared.implode()).fill_null(False)
 
 
-def leaked(suite: Suite, cases: Cases) -> pl.Series:
+class Sketches:
+    """Remembers the last texts that it sketched, since an edit to the cases leaves most of them in their places."""
+
+    def __init__(self) -> None:
+        self._last = pl.DataFrame(schema={"text": pl.String, "sketch": pl.UInt64})
+
+    def of(self, texts: pl.Series) -> pl.Series:
+        last = self._last.head(len(texts))
+        last = pl.concat([last, last.clear(len(texts) - last.height)], rechunk=True)
+        new = texts.ne_missing(last["text"]).arg_true()
+        found = last["sketch"].scatter(new, _sketches(texts.gather(new))) if len(new) else last["sketch"]
+        self._last = pl.DataFrame({"text": texts, "sketch": found})
+        return found
+
+
+def leaked(suite: Suite, cases: Cases, sketches: Sketches | None = None) -> pl.Series:
     """The holdout cases whose input or group is also in dev."""
     holdout = cases.meta["holdout"]
     found = pl.repeat(False, len(cases), eager=True)
     if holdout.all() or not holdout.any():
         return found
     if suite.spec.input is not None:
-        texts = Texts(suite, cases).raw(cases.values)
-        rows = (on_both_sides(_sketches(texts), holdout) if len(texts) > _FEW else ~found).arg_true()
+        texts, sketches = Texts(suite, cases).raw(cases.values), sketches or Sketches()
+        rows = (on_both_sides(sketches.of(texts), holdout) if len(texts) > _FEW else ~found).arg_true()
         found = found.scatter(rows, on_both_sides(normalised(texts.gather(rows)), holdout.gather(rows)))
     if "group" in cases.values:
         found |= on_both_sides(groups_of(cases.values), holdout)

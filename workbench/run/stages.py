@@ -16,7 +16,7 @@ from workbench.grading import guards
 from workbench.grading.checks import Checker
 from workbench.grading.classes import Classes, classes_of
 from workbench.grading.outcomes import Fields, read_answers, settled, spread
-from workbench.hygiene.texts import leaked
+from workbench.hygiene.texts import Sketches, leaked
 from workbench.ledger.changes import EASED, Change
 from workbench.ledger.file import Entry, of_kind, read_ledger
 from workbench.repo import commit_of, top_of
@@ -45,6 +45,7 @@ class Stages:
         self.seen: dict[str, Seen] = {}
         self._keys: dict[str, object] = {}
         self._leaked: pl.Series | None = None
+        self._sketches = Sketches()
         self._facts: tuple[list[Entry], Facts] | None = None
 
     def _stale(self, name: str, suite: Suite, key: object) -> bool:
@@ -77,7 +78,7 @@ class Stages:
         if cases is not self.cases:
             return facts_of(suite, cases, ledger, leaked(suite, cases))
         if self._leaked is None:
-            self._leaked = leaked(suite, cases)
+            self._leaked = leaked(suite, cases, self._sketches)
         if self._facts is None or self._facts[0] is not ledger:
             self._facts = ledger, facts_of(suite, cases, ledger, self._leaked)
         return self._facts[1]

@@ -41,6 +41,8 @@ class Asked(Source):
         """The models that a server says gave the answers in use."""
         self._answered: str | None = None
         self._memory: pl.DataFrame | None = None
+        self._last: tuple[pl.Series, pl.DataFrame] | None = None
+        """The latest questions' keys and their answers, since a save that changes no case repeats them."""
         self._veiled_files: set[str] = set()
         """Those that a veiled input names, as when each case is a picture."""
 
@@ -78,18 +80,21 @@ class Asked(Source):
         rows = rows.with_columns(pl.when(PRESENT).then(key).alias(_KEY))
         self.warnings = []
         self.calls = rows[_KEY].drop_nulls().n_unique() if self.setup.system.is_paid else 0
-        self._ask(rows.filter(PRESENT), request.cases.structured, job)
+        if self._last is None or not self._last[0].equals(rows[_KEY]):
+            self._ask(rows.filter(PRESENT), request.cases.structured, job)
+            self._last = rows[_KEY], self._looked_up(rows.select(PRESENT, _KEY))
+        found = self._last[1]
         self._veiled_files = self._named_by(request)
-        if self._memory is None:
-            return rows.select(PRESENT)
-        found = rows.select(PRESENT, _KEY)
-        if found[_KEY].equals(self._memory[_KEY]):
-            found = self._memory.drop(_KEY).with_columns(rows[PRESENT])
-        else:
-            found = found.join(self._memory, on=_KEY, how="left", maintain_order="left").drop(_KEY)
         self.models = sorted(found[MODEL].drop_nulls().unique()) if MODEL in found else []
         self._answered = found.select(pl.col(STORED).min()).item() if STORED in found else None
         return found
+
+    def _looked_up(self, rows: pl.DataFrame) -> pl.DataFrame:
+        if self._memory is None:
+            return rows.drop(_KEY)
+        if rows[_KEY].equals(self._memory[_KEY]):
+            return self._memory.drop(_KEY).with_columns(rows[PRESENT])
+        return rows.join(self._memory, on=_KEY, how="left", maintain_order="left").drop(_KEY).rechunk()
 
     def _named_by(self, request: Request) -> set[str]:
         names = {path.name for path, (_, digest) in self.seen.files.copy().items() if digest and path.suffix != ".py"}

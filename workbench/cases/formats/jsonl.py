@@ -143,7 +143,8 @@ class _Keys:
 
     def _with_nested(self, frame: pl.DataFrame, block: bytes, line_of: Callable[[int], int]) -> pl.DataFrame:
         """Nested values afresh: Polars' text for them leaves keys and tabs unescaped, and reorders large objects."""
-        keys = [cells.name for cells in frame if (cells.str.starts_with("{") | cells.str.starts_with("[")).any()]
+        opens = frame.select((pl.all().str.starts_with("{") | pl.all().str.starts_with("[")).any())
+        keys = [found.name for found in opens if found.item()]
         if not keys:
             return frame
         fields = {f"f{place}": key for place, key in enumerate(keys)}
