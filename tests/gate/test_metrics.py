@@ -8,6 +8,7 @@ from sklearn import metrics as sk
 
 from tests.gate.generated import line, recorded, scored_rows
 from workbench.gate.diff import paired_p
+from workbench.gate.metrics import METRICS
 
 LABELS = ["a", "b", "c", "d"]
 WHOLE = {
@@ -106,3 +107,22 @@ def test_an_unrun_case_is_a_false_positive_among_many_classes(project):
     rows = [{"truth": "a", "answer": "a"}, {"truth": "b", "answer": None}, {"truth": "c", "answer": "c"}]
     recorded(project, rows, line("false_positive_rate", of="a", max=0.1))
     assert project.gate().lines[0].value == 0.5
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_cases_behind_a_figure_add_up_to_it(project, seed):
+    shares = [name for name, metric in METRICS.items() if metric.share]
+    counts = [name for name, metric in METRICS.items() if metric.count and name != "cases"]
+    lines = [line(name, per=per, report=True) for name in (*shares, *counts) for per in ("label", ["plan", "label"])]
+    rest = '[baseline]\ncolumns = {label = "old", score = "old_risk"}\n[score]\nthreshold = 0.3\nfallback = "d"\n'
+    recorded(project, scored_rows(seed, LABELS, unrun=0.1), rest + "".join(lines), 'label = "answer", score = "risk"')
+    gate = project.gate().gate
+    rows = [row for row in gate.rows if row.value is not None and not row.together]
+    assert {row.line.metric for row in rows} == {*shares, *counts}
+    for row in rows:
+        among, against = (cases.sum() for cases in gate.cases_of(row))
+        if row.metric.count:
+            assert against == row.value, row.title
+        else:
+            lost = 1 - row.value if row.metric.higher_is_better else row.value
+            assert (among, against) == (row.n, round(lost * row.n)), row.title

@@ -7,7 +7,7 @@ so one definition gives both a value, and that value at every threshold at once.
 import re
 from collections.abc import Callable
 from math import comb, inf
-from typing import Literal
+from typing import Any, Literal
 
 import polars as pl
 from msgspec import Struct
@@ -28,6 +28,10 @@ class Frame(Struct, frozen=True):
     stepped: bool = False
 
 
+_HAS, _GIVEN = col("has"), col("given")
+"""Whether a case has the label that a one-class metric is of, and whether the system gave it that label."""
+
+
 class Metric(Struct, frozen=True):
     summary: str
     measure: Callable[[Frame], pl.LazyFrame]
@@ -43,6 +47,10 @@ class Metric(Struct, frozen=True):
     moves: bool = True
     """The decision threshold can change it."""
     probabilities: bool = False
+    among: pl.Expr | None = None
+    """Which of a line's cases stand behind its value, unless all do."""
+    against: pl.Expr | None = None
+    """Which of those make it worse, unless they are simply those that fail."""
 
 
 def sums(rows: pl.LazyFrame, keys: list[str], stepped: bool, **terms: pl.Expr) -> pl.LazyFrame:
@@ -137,16 +145,13 @@ def _chance(k: int, every: bool) -> Callable[[Frame], pl.Expr]:
     return term
 
 
-def _count(summary: str, term: pl.Expr, moves: bool = True, higher_is_better: bool = False) -> Metric:
-    return Metric(
-        summary, _mean(term, True), "cases", high=inf, higher_is_better=higher_is_better, count=True, moves=moves
-    )
+def _count(summary: str, term: pl.Expr, **more: Any) -> Metric:
+    keys: dict[str, Any] = {"higher_is_better": False, "against": term} | more
+    return Metric(summary, _mean(term, True), "cases", high=inf, count=True, **keys)
 
 
-def _rate(summary: str, top: pl.Expr, bottom: pl.Expr, higher_is_better: bool = True) -> Metric:
-    return Metric(
-        summary, _one_class(top, bottom), "labels", higher_is_better=higher_is_better, share=True, one_class=True
-    )
+def _rate(summary: str, top: pl.Expr, bottom: pl.Expr, among: pl.Expr, **more: Any) -> Metric:
+    return Metric(summary, _one_class(top, bottom), "labels", share=True, one_class=True, among=among, **more)
 
 
 def _cost(summary: str, column: str, value: pl.Expr) -> Metric:
@@ -164,19 +169,25 @@ _ranks = (col("score").rank("average") * col("hit")).sum()
 
 METRICS: dict[str, Metric] = {
     "accuracy": Metric("Share with the right label", _mean(col("right")), "labels", share=True),
-    "precision": _rate("Of the cases given a label, the share that have it", _tp, _called),
-    "recall": _rate("Of the cases that have a label, the share given it", _tp, _actual),
+    "precision": _rate("Of the cases given a label, the share that have it", _tp, _called, _GIVEN),
+    "recall": _rate("Of the cases that have a label, the share given it", _tp, _actual, _HAS),
     "f1": Metric(
-        "Harmonic mean of precision and recall", _one_class(2 * _tp, _actual + _called), "labels", one_class=True
+        "Harmonic mean of precision and recall",
+        _one_class(2 * _tp, _actual + _called),
+        "labels",
+        one_class=True,
+        among=_HAS | _GIVEN,
     ),
     "false_positive_rate": _rate(
         "Of the cases without a label, the share given it",
         _called - _tp + col("all_lost") - col("lost"),
         col("everyone") - _actual,
+        ~_HAS,
+        against=_GIVEN | col("predicted").is_null(),
         higher_is_better=False,
     ),
     "false_negative_rate": _rate(
-        "Of the cases that have a label, the share not given it", _actual - _tp, _actual, False
+        "Of the cases that have a label, the share not given it", _actual - _tp, _actual, _HAS, higher_is_better=False
     ),
     "macro_f1": Metric(
         "Mean F1 of the labels that occur or are given",
@@ -215,12 +226,14 @@ METRICS: dict[str, Metric] = {
         moves=False,
         probabilities=True,
     ),
-    "pass_rate": Metric("Share of cases that pass", _mean(col("ok")), "cases", share=True),
+    "pass_rate": Metric("Share of cases that pass", _mean(col("ok")), "cases", share=True, against=~col("ok")),
     "failures": _count("Cases that fail on any attempt", ~col("all_ok")),
     "regressions": _count("Cases that the baseline passes and the candidate does not", col("baseline_ok") & ~col("ok")),
-    "cases": _count("Cases", pl.lit(1), moves=False, higher_is_better=True),
+    "cases": _count("Cases", pl.lit(1), moves=False, higher_is_better=True, against=None),
     "unrun": _count("Cases with no usable answer", col("unrun"), moves=False),
-    "must_pass_failures": _count("Must-pass cases that fail on any attempt", col("must_pass") & ~col("all_ok")),
+    "must_pass_failures": _count(
+        "Must-pass cases that fail on any attempt", col("must_pass") & ~col("all_ok"), among=col("must_pass")
+    ),
     "leaks": _count("Holdout cases whose input or group is also in dev", col("leaked"), moves=False),
     "latency_median": _cost("Median seconds per call", "latency", col("latency").median()),
     "latency_p95": _cost("Seconds within which 95% of calls end", "latency", col("latency").quantile(0.95, "higher")),

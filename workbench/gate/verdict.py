@@ -10,6 +10,7 @@ from workbench.gate.diff import flips
 from workbench.gate.evidence import Evidence, planned
 from workbench.gate.judge import Judgement, line_doubts
 from workbench.gate.measure import Measures
+from workbench.gate.metrics import METRICS
 from workbench.gate.rows import Row, Verdict
 from workbench.words import count, some
 
@@ -114,28 +115,22 @@ class Gate(Standing):
 
     def cases_of(self, row: Row) -> tuple[pl.Series, pl.Series]:
         """The cases behind a row, and those among them that count against it."""
-        scope, cases, name = (
-            self.evidence.scopes[row.index],
-            self.measures.candidate.cases(row.line.check),
-            row.line.metric,
-        )
-        among, label = self.measures.inside[row.index], row.label if row.label is not None else scope.of
+        scope, metric = self.evidence.scopes[row.index], row.metric
+        cases, inside = self.measures.candidate.cases(row.line.check), self.measures.inside[row.index]
         if scope.slices is not None and row.slice is not None:
-            among &= scope.slices == row.slice
-        if row.metric.one_class and label is not None:
-            has, given = cases["label"].eq_missing(label), cases["predicted"].eq_missing(label)
-            among &= {"precision": given, "f1": has | given, "false_positive_rate": ~has}.get(name, has)
+            inside &= scope.slices == row.slice
+        if metric.one_class:
+            label = row.label if row.label is not None else scope.of
+            cases = cases.with_columns(has=col("label").eq_missing(label), given=col("predicted").eq_missing(label))
+            # Behind the row for all labels together stands every wrong label.
+            metric = metric if label is not None else METRICS["accuracy"]
         elif row.label is not None:
-            among &= cases["label"].fill_null("") == row.label
-        if name == "must_pass_failures":
-            among &= cases["must_pass"]
-        against = {
-            "unrun": col("unrun"),
-            "leaks": col("leaked"),
-            "regressions": col("baseline_ok") & ~col("ok"),
-            "pass_rate": ~col("ok"),
-        }.get(name, ~col("all_ok") if row.metric.over in ("cases", "calls") else ~col("right"))
-        return among, among & cases.select(against).to_series()
+            inside &= cases["label"].fill_null("") == row.label
+        if metric.over in ("labels", "scores"):
+            inside &= cases["label"].is_not_null()
+        among = inside if metric.among is None else inside & cases.select(metric.among).to_series()
+        failing = ~col("all_ok" if metric.over in ("cases", "calls") else "right")
+        return among, among & cases.select(failing if metric.against is None else metric.against).to_series()
 
     def explain(self, row: Row) -> str:
         """For a count of failures, also which cases they are."""
