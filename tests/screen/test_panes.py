@@ -214,3 +214,12 @@ async def test_the_matrix_of_many_classes_starts_at_the_worst_confusion(project,
         await seen.sees("c7 → c250")
         await seen.press("m", "l")
         await seen.sees("3 × c7 → c250")
+
+
+async def test_an_empty_table_does_not_offer_enter(project, screen):
+    project.notes()
+    async with screen() as seen:
+        await seen.until(lambda: "Enter cases" in seen.lines[-1])
+        await seen.press("6")
+        await seen.sees("Nothing found")
+        await seen.until(lambda: "Enter" not in seen.lines[-1])

@@ -68,7 +68,7 @@ class Rows(ScrollView, can_focus=True):
     ) -> None:
         """`enter` is the footer's word for what Enter does."""
         super().__init__(id=id, classes=classes)
-        self.enter = enter
+        self._enter = enter
         self.cells = cells
         self.count = 0
         self.cursor = 0
@@ -83,6 +83,10 @@ class Rows(ScrollView, can_focus=True):
         self._pen = Pen((), {}, {}, 0)
         self._strips: dict[int, Strip] = {}  # of rows away from the cursor, for as long as the pen is the same
 
+    @property
+    def enter(self) -> str:
+        return self._enter if self.count else ""
+
     def show(
         self,
         columns: Sequence[Column],
@@ -93,6 +97,8 @@ class Rows(ScrollView, can_focus=True):
         empty: str = "",
     ) -> None:
         """Replace the rows, keeping the place unless `cursor` is given. A row is indexed by visible columns only."""
+        if bool(count) != bool(self.count) and self.has_focus:
+            self.refresh_bindings()
         self._columns, self.count, self._fetch, self._empty = columns, count, fetch, empty
         self._header = int(any(column.title for column in columns))
         self._starts = [0, *accumulate(column.least + GAP for column in columns[1:])]
