@@ -38,27 +38,11 @@ def read_bytes(path: Path, name: str, limit: int = limits.FILE_BYTES) -> bytes:
         raise InputError("no file can have this name", name) from None
 
 
-_detecting = threading.Lock()
-
-
-def warm_up() -> None:
-    """Have chardet unpack its models on the other core, while this one is busy with imports."""
-
-    def first_call() -> None:
-        with _detecting:
-            import chardet
-
-            chardet.detect(b"a line of text")
-
-    threading.Thread(target=first_call, daemon=True).start()
-
-
 def encoding_of(data: bytes, name: str) -> str:
     """The codec that reads `data`, by Python's name for it."""
     import codecs
 
-    with _detecting:
-        import chardet
+    import chardet
 
     # The excluded encodings hide in plain ASCII, so ordinary text such as `~{a~}` would be taken for them.
     found = chardet.detect(data, max_bytes=len(data) or 1, compat_names=False, exclude_encodings=("hz", "utf-7"))
@@ -132,6 +116,15 @@ def replace_if_unchanged(path: Path, before: bytes | None, after: bytes) -> None
             raise ChangedMeanwhile("the file was changed meanwhile, so nothing was written. Try again.", _shown(path))
 
 
+def check_writable(path: Path) -> None:
+    """A rename would replace a read-only file without complaint, and so would root."""
+    if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise InputError("the file is read-only, so nothing was written", _shown(path))
+    folder = next(folder for folder in path.resolve().parents if folder.exists())
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise InputError("permission denied in this file's folder, so nothing was written", _shown(path))
+
+
 @contextmanager
 def _staged(path: Path, data: bytes) -> Iterator[None]:
     """Put `data` on disk beside the file, run the block, then rename it into place."""
@@ -142,8 +135,7 @@ def _staged(path: Path, data: bytes) -> Iterator[None]:
         old = target.stat() if target.exists() else None
         if old and not stat.S_ISREG(old.st_mode):
             raise InputError("cannot write here: this is a folder, a pipe or a device, not a file", _shown(path))
-        if old and not (old.st_mode & 0o222 and os.access(target, os.W_OK)):
-            raise InputError("the file is read-only, so nothing was written", _shown(path))
+        check_writable(path)
         try:
             draft.unlink(missing_ok=True)
             with open(draft, "xb") as file:

@@ -43,10 +43,6 @@ def run(arguments: list[str]) -> int:
     if arguments == ["--version"]:
         print(f"workbench {__version__}")
         return 0
-    if arguments[:1] not in ([flag] for flag in _OWN_FLAGS):
-        from workbench.storage import warm_up
-
-        warm_up()
     names, first = [name for names in COMMANDS.values() for name in names], arguments[0] if arguments else ""
     if first not in _OWN_FLAGS and "_WORKBENCH_COMPLETE" not in os.environ:
         arguments = arguments if first in names else ["open", *arguments]

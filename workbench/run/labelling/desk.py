@@ -1,6 +1,5 @@
 """A suite's cases and ledger, open for writing. It starts no system. Every change goes through `commit`."""
 
-import os
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -24,7 +23,7 @@ from workbench.run.labelling.history import rows_of
 from workbench.run.labelling.stand_ins import SUFFIX
 from workbench.run.veil import veiled_cases
 from workbench.seen import Seen
-from workbench.storage import ChangedMeanwhile, locked
+from workbench.storage import ChangedMeanwhile, check_writable, locked
 from workbench.suite.load import NO_OVERRIDES, load_suite
 from workbench.suite.model import Suite
 from workbench.suite.overrides import Overrides
@@ -187,10 +186,7 @@ class Desk:
 def _check_writable(suite: Suite, writes: Sequence[Write], others: list[Path]) -> None:
     """Refuses a change before its first write, rather than at the file that cannot take it."""
     for path in (*(suite.root / write.name for write in writes), *others):
-        if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
-            raise InputError("the file is read-only, so nothing was written", suite.shown(path))
-        if not os.access(path.resolve().parent, os.W_OK | os.X_OK):
-            raise InputError("permission denied in this file's folder, so nothing was written", suite.shown(path))
+        check_writable(path)
 
 
 def _taints(files: Files) -> list[Entry]:

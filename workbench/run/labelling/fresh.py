@@ -4,7 +4,6 @@ import polars as pl
 
 from workbench.cases.model import Cases
 from workbench.hygiene.texts import Texts
-from workbench.hygiene.twins import near_pairs
 from workbench.ledger.cases import Forced, Resolution, SpentCase, Taint, Transfer
 from workbench.ledger.file import Entry, of_kind
 from workbench.run.labelling.spending import id_marks, marks
@@ -60,6 +59,9 @@ def _twins(cases: Cases, texts: Texts, new: pl.Series, spent: list[SpentCase]) -
     """Those of the `new` rows that nearly repeat a spent case, whatever its label, or an earlier new row."""
     if new.is_empty():
         return set()
+    # Every gate loads this module, and few have a spent case.
+    from workbench.hygiene.twins import near_pairs
+
     old = cases.ids.is_in([case.id for case in spent]).arg_true()
     rows = pl.concat([old.filter(~old.is_in(new.implode())), new])
     values = cases.values[rows]
