@@ -117,6 +117,27 @@ def test_the_quick_leak_search_agrees_with_the_definition(author):
     assert normalised(pl.Series([" Straße—Ｋ?! ", "2+2", "???", " "])).to_list() == ["strasse k", "2+2", "???", None]
 
 
+def test_a_flat_file_is_audited_by_flags_and_leads_to_a_suite(author):
+    author.suite(
+        cases=[*author.cases, case("twin", "dev", "Pears, ripe", "fruit"), case("H9", "holdout", "pears ripe", "fruit")]
+    )
+    author.project.write("flat.json", '{"min_accuracy": 0.5}')
+    flags = (
+        "--cases",
+        "cases/notes.jsonl",
+        "--input",
+        "text",
+        "--label",
+        "kind",
+        "--candidate",
+        "candidates/rules.py:predict",
+    )
+    audited = author.project.run("hygiene", "flat.json", *flags, "--json")
+    leaks = [set(found["cases"]) for found in json.loads(audited.stdout)["findings"] if found["kind"] == "leak"]
+    assert (audited.returncode, leaks) == (1, [{"twin", "H9"}])
+    assert "workbench init --adopt flat.json" in author.project.run("add", "flat.json", "--set", "text=figs").stderr
+
+
 def test_the_commands(author):
     run = author.project.run
     refused = run("add", "notes", "--split", "dev", "--set", "text=the apple tree by the gates", "--set", "kind=fruit")

@@ -11,6 +11,8 @@ import typer
 
 from workbench.cli.output import say, say_json, watched_job
 from workbench.errors import InputError
+from workbench.suite.load import NO_OVERRIDES
+from workbench.suite.overrides import Overrides
 from workbench.words import printable
 
 if TYPE_CHECKING:
@@ -26,13 +28,16 @@ Force = Annotated[
 LabelledBy = Annotated[Literal["person", "model", "vendor"] | None, typer.Option(help="Who gives the labels.")]
 
 
-def latest_run(path: Path, *, every_split: bool = False) -> Result | str:
+def latest_run(path: Path, overrides: Overrides = NO_OVERRIDES, *, every_split: bool = False) -> Result | str:
     """A run that costs nothing, or else why there is none."""
     from workbench.run.pipeline import Pipeline
     from workbench.systems.source import Held
 
     try:
-        with Pipeline(path, every_split="unless paid" if every_split else False) as pipeline, watched_job() as job:
+        with (
+            Pipeline(path, overrides, every_split="unless paid" if every_split else False) as pipeline,
+            watched_job() as job,
+        ):
             job.spend = False
             return pipeline.run(job)
     except Held as held:

@@ -20,6 +20,10 @@ from workbench.words import column_key
 
 NO_OVERRIDES = Overrides()
 
+_FLAT_ALONE = (
+    "A flat file names no cases and no system. Give --cases, --input, --label and --candidate. "
+    "To add or label cases, make it a suite: workbench init --adopt {file}"
+)
 _TYPING_SLIPS = {
     "^```": " Remove the Markdown code fence around the file.",
     r"^\s*//": " JSON and TOML have no // comments.",
@@ -46,6 +50,8 @@ def parse_suite(text: str, path: Path, root: Path, overrides: Overrides = NO_OVE
     flat = path.suffix.lower() == ".json"
     keys = _parsed(text, reader.file, flat)
     keys = reader.convert(reader.tidy(keys, Flat), Flat).as_suite_keys() if flat else reader.tidy(keys, Spec)
+    if flat and None in (overrides.cases, overrides.candidate):
+        raise InputError(_FLAT_ALONE.format(file=reader.file), reader.file)
     spec = reader.convert(reader.tidy(overrides.applied(keys, root), None), Spec)
     # A flat file has no keys for cases and systems, so flags that supply them override nothing.
     told = Overrides(baseline=overrides.baseline, split=overrides.split) if flat else overrides

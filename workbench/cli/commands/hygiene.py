@@ -6,8 +6,10 @@ from workbench.cli import options
 from workbench.cli.desk import latest_run
 from workbench.cli.output import say, say_json
 from workbench.errors import InputError, suggest
+from workbench.suite.overrides import Overrides
 
 
+@options.overridable("cases", "input", "label", "also", "candidate")
 def command(
     suite: options.SuiteName = None,
     fix: Annotated[
@@ -21,6 +23,8 @@ def command(
     run: Annotated[bool, typer.Option(help="Run the systems, for the findings that need their answers.")] = True,
     limit: Annotated[int, typer.Option(min=1, help="List at most this many findings of a kind.")] = 5,
     as_json: options.AsJson = False,
+    *,
+    overrides: Overrides,
 ) -> None:
     """Audit the splits. Exits 1 on a leak or a conflict."""
     from workbench.cases.load import load_cases
@@ -36,9 +40,9 @@ def command(
     path = find_suite(suite)
 
     def look() -> tuple[audit.Audit, Result | str]:
-        loaded = load_suite(path)
+        loaded = load_suite(path, overrides)
         cases = load_cases(loaded)
-        ran = latest_run(path, every_split=True) if run else "--no-run was given"
+        ran = latest_run(path, overrides, every_split=True) if run else "--no-run was given"
         return audit.audit(loaded, cases, read_ledger(loaded), None if isinstance(ran, str) else ran), ran
 
     if fix and dismiss:
@@ -49,7 +53,7 @@ def command(
         wanted = name.replace("-", "_")
         if not (chosen := [finding for finding in found.findings if wanted in (finding.kind, finding.id)]):
             raise InputError(f"There is no finding {name!r}.{'' if wanted in KINDS else suggest(wanted, KINDS)}")
-        desk, result = Desk(path), None if isinstance(ran, str) else ran
+        desk, result = Desk(path, overrides), None if isinstance(ran, str) else ran
         done = fixing.fix(desk, chosen, result, force=force) if fix else fixing.dismiss(desk, chosen, reason)
         notes = [done.message, *done.notes]
         found, ran = look()
