@@ -19,6 +19,8 @@ from workbench.systems.worker.shape import Unanswered
 
 LONGEST_WAIT = 120
 FIRST_WAIT = 0.5
+RAMP = 0.003
+"""Seconds between the workers' starts. In step, each would wait on every round for all the others' replies."""
 GIVE_UP_CASES = 10
 """Once the server has let this many cases down in a row, the rest are not asked."""
 _REFUSALS = {
@@ -56,13 +58,14 @@ class Endpoint:
         job.check()
 
     async def _run(self, bodies: Iterator[tuple[int, bytes]], take: Take, stops: tuple[threading.Event, ...]) -> None:
-        working = {asyncio.create_task(self._work(bodies, take)) for _ in range(self.workers)}
+        working = {asyncio.create_task(self._work(number, bodies, take)) for number in range(self.workers)}
         while working and not any(stop.is_set() for stop in stops):
             ended, working = await asyncio.wait(working, timeout=0.03, return_when=asyncio.FIRST_EXCEPTION)
             for error in filter(None, [task.exception() for task in ended]):
                 raise error
 
-    async def _work(self, bodies: Iterator[tuple[int, bytes]], take: Take) -> None:
+    async def _work(self, number: int, bodies: Iterator[tuple[int, bytes]], take: Take) -> None:
+        await asyncio.sleep(number * RAMP)
         # A client each: one shared pool spends time on every connection for every request.
         async with httpx.AsyncClient(
             headers=self.headers, verify=self.tls, timeout=None, trust_env=not self.local
