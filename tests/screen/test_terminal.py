@@ -150,3 +150,22 @@ def test_a_terminal_that_closes_while_the_screen_draws_leaves_nothing_running(pr
             time.sleep(0.06)
         term.process.send_signal(signal.SIGHUP)
         assert term.process.wait(10) != 0
+
+
+@pytest.mark.parametrize(("command", "niceness"), [("open", 5), ("gate", 0)])
+def test_a_system_cannot_reach_the_terminal_and_yields_only_to_the_screen(project, command, niceness):
+    scribbles = """
+import os
+def predict(text):
+    open("../nice", "w").write(str(os.nice(0)))
+    try:
+        open("/dev/tty", "w").write("scribble")
+    except OSError:
+        return "fruit"
+"""
+    project.notes(code=scribbles)
+    owning = "import fcntl, os, sys, termios; fcntl.ioctl(0, termios.TIOCSCTTY, 0); os.execv(sys.argv[1], sys.argv[1:])"
+    with terminal(sys.executable, "-c", owning, COMMAND, command) as term:
+        term.sees(b"accuracy")
+        assert (b"PASS" in term.written, b"scribble" in term.written) == (True, False)
+    assert int(project.read("../nice")) == min(19, os.nice(0) + niceness)

@@ -23,12 +23,15 @@ T = TypeVar("T")
 PATIENCE = 20
 """After this many runs in a row were overtaken by saves, one may finish: a system may be writing what it reads."""
 PROGRESS_SECONDS = 0.1
+NICENESS = 5
+"""Of the workers, so that keys come first when they fill every core."""
 
 
 class Session:
     def __init__(self, path: Path, publish: Callable[[Snapshot], object], overrides: Overrides = NO_OVERRIDES) -> None:
         """`publish` is called from other threads, and must return at once."""
         self.pipeline = Pipeline(path, overrides, every_split=True)
+        self.pipeline.spares.niceness = NICENESS
         self.snapshot = Snapshot()
         self._publish = publish
         self._state = threading.Condition()

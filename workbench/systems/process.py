@@ -63,7 +63,7 @@ _DECODER: msgspec.json.Decoder[Ready | Failed | Answered] = msgspec.json.Decoder
 class Process:
     """Never blocks: the caller selects on `replies` and `output`, and on `requests` while there is `unsent` data."""
 
-    def __init__(self, interpreter: str) -> None:
+    def __init__(self, interpreter: str, niceness: int = 0) -> None:
         (requests, self.requests), (self.replies, replies) = os.pipe(), os.pipe()
         (self.output, output), (lifeline, self._lifeline) = os.pipe(), os.pipe()
         self.unsent, self._unread = bytearray(), bytearray()
@@ -77,12 +77,12 @@ class Process:
                 self._counter = mmap.mmap(counter.fileno(), 8)
                 passed = (requests, replies, counter.fileno(), lifeline)
                 self._popen = subprocess.Popen(
-                    [interpreter, "-c", _BOOT, str(Path(__file__).parents[1]), *map(str, passed)],
+                    [interpreter, "-c", _BOOT, str(Path(__file__).parents[1]), *map(str, (*passed, niceness))],
                     stdin=subprocess.DEVNULL,
                     stdout=output,
                     stderr=output,
                     pass_fds=passed,
-                    start_new_session=True,
+                    process_group=0,
                     # A fixed seed gives sets one order, so that the screen and CI get the same answers.
                     env={"PYTHONHASHSEED": "0", **os.environ, "PYTHONIOENCODING": "utf-8:replace"},
                 )
@@ -170,6 +170,7 @@ class Spares:
         self._libraries: dict[tuple[str, str], list[str]] = {}
         self._ready: dict[tuple[str, str], Process] = {}
         self._lock = threading.Lock()
+        self.niceness = 0
 
     def take(self, interpreter: str, role: str) -> Process:
         with self._lock:
@@ -179,7 +180,7 @@ class Spares:
             if not spare.ended:
                 return spare
             spare.close()
-        return Process(interpreter)
+        return Process(interpreter, self.niceness)
 
     def learn(self, interpreter: str, role: str, libraries: list[str]) -> None:
         with self._lock:
@@ -189,7 +190,7 @@ class Spares:
     def restock(self) -> None:
         with self._lock, suppress(OSError):
             for key in self._libraries.keys() - self._ready.keys():
-                self._ready[key] = Process(key[0])
+                self._ready[key] = Process(key[0], self.niceness)
                 self._ready[key].send("preload", msgspec.json.encode(self._libraries[key]))
 
     def close(self) -> None:

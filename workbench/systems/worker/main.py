@@ -8,6 +8,7 @@ import mmap
 import os
 import signal
 import sys
+import termios
 import threading
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
@@ -183,11 +184,24 @@ def _die_with_parent(lifeline: int) -> None:
     threading.Thread(target=wait, daemon=True).start()
 
 
+def _leave_terminal() -> None:
+    """So that no system draws on the screen or waits for a key.
+
+    A new session would do the same, but Linux gives each session an equal share of the cores, however nice it is.
+    """
+    with suppress(OSError), open("/dev/tty", "rb", buffering=0) as terminal:
+        fcntl.ioctl(terminal, termios.TIOCNOTTY)
+
+
 def main() -> None:
-    requests, replies, counter, lifeline = pipes = [int(number) for number in sys.argv[2:]]
+    *pipes, niceness = map(int, sys.argv[2:])
+    requests, replies, counter, lifeline = pipes
     for pipe in pipes:
         os.set_inheritable(pipe, False)
     _die_with_parent(lifeline)
+    _leave_terminal()
+    with suppress(OSError):
+        os.nice(niceness)
     sys.dont_write_bytecode = True
     host, source = Host(replies, counter), os.fdopen(requests, "rb")
     handlers: dict[str, Callable[[Any], None]] = {"preload": host.preload, "load": host.load, "ask": host.ask}
