@@ -26,6 +26,11 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return f" Choose from: {', '.join(names)}." if short and 0 < len(names) <= 30 else ""
 
 
+def reportable(error: BaseException) -> InputError:
+    """Any error, in the form that users may see."""
+    return error if isinstance(error, InputError) else unexpected(error)
+
+
 def unexpected(error: BaseException) -> InputError:
     """A fault of our own, told without its message, which might quote a veiled case."""
     import os

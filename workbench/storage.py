@@ -38,6 +38,10 @@ def read_bytes(path: Path, name: str, limit: int = limits.FILE_BYTES) -> bytes:
         raise InputError("no file can have this name", name) from None
 
 
+def read_if_there(path: Path, name: str) -> bytes | None:
+    return read_bytes(path, name) if path.exists() else None
+
+
 def encoding_of(data: bytes, name: str) -> str:
     """The codec that reads `data`, by Python's name for it."""
     import codecs
@@ -112,7 +116,7 @@ def replace_if_unchanged(path: Path, before: bytes | None, after: bytes) -> None
     """Write `after` if the file still holds `before` (None: if there is no file), else raise `ChangedMeanwhile`."""
     # Editors take no lock, so compare last of all, once the slow write is done and only the rename is left.
     with locked(path), _staged(path, after):
-        if (read_bytes(path, _shown(path)) if path.exists() else None) != before:
+        if read_if_there(path, _shown(path)) != before:
             raise ChangedMeanwhile("the file was changed meanwhile, so nothing was written. Try again.", _shown(path))
 
 

@@ -2,11 +2,8 @@
 
 import json
 import re
-from contextlib import suppress
 
-import msgspec
-
-from workbench.cases.edit_values import CannotHold, Cells, as_read, cell_of, spelled
+from workbench.cases.edit_values import CannotHold, Cells, as_read, as_value, cell_of, spelled
 from workbench.cases.formats.scanning import members, skip, value_at
 from workbench.cases.table import Table
 from workbench.words import column_key
@@ -82,10 +79,7 @@ class JsonlWriter:
             return spelled(value, self.table, key) or None
         if isinstance(value, bool):
             value = spelled(value, self.table, key) or value
-        if isinstance(value, str):
-            with suppress(msgspec.MsgspecError, RecursionError, UnicodeError):
-                parsed = msgspec.json.decode(value)
-                value = value if parsed is None or isinstance(parsed, str) else parsed
+        value = as_value(value)
         whole = type(value) is int and abs(value) < 2**53
         return float(str(value)) if whole and self.model.get(key, "").endswith(".0") else value
 

@@ -1,8 +1,10 @@
 """Writing a flag or a number the way that its column does."""
 
 import math
+from contextlib import suppress
 from decimal import Decimal
 
+import msgspec
 import polars as pl
 
 from workbench.cases.cells import YES_NO, flags
@@ -22,6 +24,15 @@ class CannotHold(InputError):
 
 def as_read(text: str | None) -> str | None:
     return (text or "").replace("\r\n", "\n") or None
+
+
+def as_value(value: object) -> object:
+    """Text that spells a number, a flag, a list or an object, as that value. Anything else stays as it is."""
+    if isinstance(value, str):
+        with suppress(msgspec.MsgspecError, RecursionError, UnicodeError):
+            parsed = msgspec.json.decode(value)
+            return value if parsed is None or isinstance(parsed, str) else parsed
+    return value
 
 
 def spelled(value: object, table: Table, key: str) -> str:

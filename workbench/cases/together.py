@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from workbench.errors import InputError
-from workbench.storage import locked, read_bytes, replace_if_unchanged, write_atomic
+from workbench.storage import locked, read_bytes, read_if_there, replace_if_unchanged, write_atomic
 from workbench.suite.model import Suite
 
 
@@ -78,7 +78,7 @@ def finish_pending(suite: Suite) -> None:
             ) from None
         for name, before, after in plan.writes:
             path = suite.root / name
-            now = read_bytes(path, name) if path.exists() else None
+            now = read_if_there(path, name)
             if now != after and _digest(now) != before:
                 break  # Somebody has changed it since, and that is never overwritten.
             if now != after:

@@ -11,7 +11,7 @@ import typer
 from msgspec import Struct
 
 from workbench.cli.output import fail, json_bytes, say, say_json, watched_job
-from workbench.errors import InputError, unexpected
+from workbench.errors import InputError, reportable
 from workbench.run.pipeline import Pipeline
 from workbench.storage import read_bytes, write_atomic
 from workbench.suite.find import find_suite, project_root, suite_files
@@ -152,7 +152,7 @@ class Gating:
 def _failed(caught: BaseException, suite: str | None) -> Brief:
     from workbench.reports.brief import of_error
 
-    fail(error := caught if isinstance(caught, InputError) else unexpected(caught))
+    fail(error := reportable(caught))
     return of_error(error, suite)
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, NoReturn
 
-from workbench.errors import InputError, unexpected
+from workbench.errors import reportable
 from workbench.version import __version__
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def run(arguments: list[str]) -> int:
     except BaseException as caught:
         from workbench.cli.output import fail
 
-        fail(caught if isinstance(caught, InputError) else unexpected(caught), as_json="--json" in arguments)
+        fail(reportable(caught), as_json="--json" in arguments)
     return 2
 
 

@@ -11,7 +11,7 @@ from workbench.ledger.cases import CaseEntry
 from workbench.ledger.changes import GateEntry
 from workbench.ledger.entry import FORMAT, Base
 from workbench.seen import Seen
-from workbench.storage import locked, read_bytes, write_atomic
+from workbench.storage import locked, read_if_there, write_atomic
 from workbench.suite.model import Spec, Suite
 from workbench.suite.system import System
 
@@ -75,5 +75,5 @@ def append(suite: Suite, *entries: Entry) -> None:
 
 
 def _lines(suite: Suite, path: Path) -> bytes:
-    data = read_bytes(path, suite.shown(path)) if path.exists() else b""
+    data = read_if_there(path, suite.shown(path)) or b""
     return data if not data or data.endswith(b"\n") else data + b"\n"

@@ -16,14 +16,7 @@ def behind(result: Result, row: Row, most: int) -> tuple[list[CaseView], int]:
 
 def faults(answer: Answer) -> str:
     """What makes an answer fail. A check's name says what should hold, so it must not read as what happened."""
-    found = [
-        f"fails “{field.name}”" + f": {field.why}" * bool(field.why)
-        if field.is_check
-        else f"{field.name}: {field.given or 'nothing'}, not {field.expected}"
-        for field in answer.fields
-        if field.right is False
-    ]
-    return "; ".join(found) if found and not answer.error else answer.wrong
+    return answer.faults(lambda check: f"fails “{check.name}”" + f": {check.why}" * bool(check.why))
 
 
 def baseline_words(view: CaseView) -> str:
@@ -35,5 +28,5 @@ def baseline_words(view: CaseView) -> str:
 def case_words(view: CaseView) -> tuple[str, str, str]:
     """What is wrong, how the baseline did, and the input."""
     new = view.candidate
-    wrong = "; ".join(filter(None, [faults(new), (new.detail or "").strip().rpartition("\n")[2]])) if new else ""
+    wrong = "; ".join(filter(None, [faults(new), new.last_words])) if new else ""
     return wrong, baseline_words(view), "(veiled)" if view.veiled else view.text

@@ -68,8 +68,9 @@ def _blocking_cases(result: Result) -> list[str]:
         name = one_line(view.id, 60) + " must-pass" * view.must_pass
         was = f" ({baseline_words(view)})" if view.baseline else ""
         lines.append(f"  ✗ {name}  {one_line(faults(view.candidate), 160)}{was}")
-        last_words = (view.candidate.detail or "").strip().rpartition("\n")[2]
-        lines += [paint(f"      {one_line(text, 160)}", "dim") for text in (view.text, last_words) if text]
+        lines += [
+            paint(f"      {one_line(text, 160)}", "dim") for text in (view.text, view.candidate.last_words) if text
+        ]
     return lines + [f"  and {count(len(rows) - MOST_CASES, 'more case')}"] * (len(rows) > MOST_CASES)
 
 

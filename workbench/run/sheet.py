@@ -1,6 +1,6 @@
 """A result case by case, for lists and detail views. Rows are made only for the cases that are shown."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, reduce
 from operator import or_
 from typing import Any
@@ -56,8 +56,16 @@ class Answer(Struct, frozen=True):
     @property
     def wrong(self) -> str:
         """What makes it fail, in a few words."""
+        return self.faults(lambda check: check.name)
+
+    @property
+    def last_words(self) -> str:
+        """The end of its traceback, or of whatever else tells why it is unrun."""
+        return (self.detail or "").strip().rpartition("\n")[2]
+
+    def faults(self, of_check: Callable[[Field], str]) -> str:
         faults = [
-            field.name if field.is_check else f"{field.name}: {field.given or 'nothing'}, not {field.expected}"
+            of_check(field) if field.is_check else f"{field.name}: {field.given or 'nothing'}, not {field.expected}"
             for field in self.fields
             if field.right is False
         ]

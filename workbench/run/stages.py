@@ -62,8 +62,7 @@ class Stages:
         self.checker.drop_stale()
 
     def load(self, suite: Suite) -> Cases:
-        spec = suite.spec
-        key = (spec.cases, spec.input, spec.label, spec.also, spec.split, spec.match_case)
+        key = suite.spec.loading
         if self._stale("cases", suite, key):
             self.cases, self._leaked, self._facts = load_cases(suite, self.seen["cases"]), None, None
             self._keys["cases"] = key

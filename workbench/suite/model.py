@@ -63,6 +63,11 @@ class Spec(Keys, frozen=True):
         return self.line + tuple(line for line in BUILT_IN if line.metric not in replaced)
 
     @property
+    def loading(self) -> object:
+        """The settings that loading the cases depends on."""
+        return self.cases, self.input, self.label, self.also, self.split, self.match_case
+
+    @property
     def doubts(self) -> list[str]:
         """What the file itself leaves undecided."""
         if self.type and (self.label_owner or "").strip() in ("", NEEDS_OWNER):

@@ -11,7 +11,7 @@ from msgspec import structs
 from workbench.systems.process import Spares
 from workbench.systems.source import PRESENT, Held, Identity, Job, Request, Setup, Source
 from workbench.systems.store import STORED, Store, question_key
-from workbench.systems.worker.shape import MODEL, Row, as_columns
+from workbench.systems.worker.shape import MODEL, as_columns
 
 if TYPE_CHECKING:
     import polars as pl
@@ -23,10 +23,10 @@ Deliver = Callable[[int, "pl.DataFrame"], None]
 """Takes answers as they arrive: the index of the first input that they answer, and their rows."""
 
 
-def frame_of(rows: list[Row]) -> pl.DataFrame:
+def frame_of(columns: dict[str, list[str | None]]) -> pl.DataFrame:
     import polars as pl
 
-    return pl.DataFrame([pl.Series(name, cells, pl.String) for name, cells in as_columns(rows).items()])
+    return pl.DataFrame([pl.Series(name, cells, pl.String) for name, cells in columns.items()])
 
 
 class Asked(Source):
@@ -163,7 +163,7 @@ class Asked(Source):
         self.other_fields.update(store.others)
         stored = questions["question"].is_in(list(found))
         known = questions.filter(stored)
-        self._learn([frame_of([found[name] for name in known["question"]]).hstack([known[_KEY]])])
+        self._learn([frame_of(as_columns([found[name] for name in known["question"]])).hstack([known[_KEY]])])
         return questions.filter(~stored)
 
     def _learn(self, arrived: list[pl.DataFrame]) -> None:

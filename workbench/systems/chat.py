@@ -16,7 +16,7 @@ from workbench.systems.asked import Asked, Deliver, frame_of
 from workbench.systems.completion import VERDICT_FORMAT, completion_of, messages_for, object_in, verdict_in
 from workbench.systems.process import Spares
 from workbench.systems.source import Identity, Job, Request, Setup
-from workbench.systems.worker.shape import BARE, ERROR, LATENCY, MODEL, Row, Shaper, Unanswered, failure
+from workbench.systems.worker.shape import BARE, ERROR, LATENCY, MODEL, Row, Shaper, Unanswered, as_columns, failure
 from workbench.words import one_line, some
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ class Chat(Asked):
             if len(key) >= 8:  # Servers repeat a key in their complaints. A shorter one is a placeholder.
                 row = {name: text and text.replace(key, f"[{table.key_env}]") for name, text in row.items()}
             self.other_fields |= shaper.others
-            deliver(index, frame_of([row]))
+            deliver(index, frame_of(as_columns([row])))
 
         bodies = (self._request(json.loads(text) if structured else text) for text in inputs)
         try:

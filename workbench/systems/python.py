@@ -15,7 +15,7 @@ import msgspec
 
 from workbench.errors import InputError
 from workbench.scrub import learnt, scrubbed
-from workbench.systems.asked import Asked, Deliver
+from workbench.systems.asked import Asked, Deliver, frame_of
 from workbench.systems.pending import Worker
 from workbench.systems.process import Answered, Failed, Ready, Spares
 from workbench.systems.source import Job, Request, Setup
@@ -93,10 +93,8 @@ class Python(Asked):
         return bool(cases and read and (cases.meta["holdout"] & cases.meta["file"].is_in(read)).any())
 
     def call(self, inputs: pl.Series, structured: bool, veiled: bool, deliver: Deliver, job: Job) -> None:
-        import polars as pl
-
         def rows(first: int, columns: dict[str, list[str | None]]) -> None:
-            deliver(first, pl.DataFrame([pl.Series(name, cells, pl.String) for name, cells in columns.items()]))
+            deliver(first, frame_of(columns))
 
         workers = self.setup.system.workers or 1
         mean_bytes = inputs.str.len_bytes().sum() // len(inputs) + 1

@@ -10,11 +10,12 @@ from workbench.grading.checks import NOT_ASKED
 from workbench.grading.traces import calls_in
 from workbench.run.sheet import Answer, CaseView, Field
 from workbench.systems.worker.uses import VERDICTS
+from workbench.tui.text import STYLES
 from workbench.tui.widgets.tones import fit
 from workbench.words import count, one_line, printable
 
 MOST_CHARACTERS, MOST_STEPS = 6000, 60
-GOOD, BAD, MUTED, HEADING = "$text-success", "$text-error", "$foreground 60%", "bold"
+GOOD, BAD, MUTED, HEADING = STYLES["good"], STYLES["bad"], STYLES["muted"], STYLES["strong"]
 _WORDS = re.compile(r"\w+|\s+|[^\w\s]")
 
 

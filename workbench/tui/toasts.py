@@ -7,7 +7,7 @@ from textual.app import App
 from textual.content import Content
 from textual.notifications import SeverityLevel
 
-from workbench.errors import InputError, unexpected
+from workbench.errors import reportable
 from workbench.tui.text import hanging, toned
 from workbench.words import printable
 
@@ -38,7 +38,7 @@ class Toasting(App[None]):
         super().notify(shown, title=printable(title), severity=severity, timeout=timeout, markup=False)
 
     def complain(self, error: BaseException) -> None:
-        self.notify(str(error if isinstance(error, InputError) else unexpected(error)), severity="error", timeout=10)
+        self.notify(str(reportable(error)), severity="error", timeout=10)
 
     def clear_notifications(self) -> None:
         super().clear_notifications()

@@ -2,14 +2,12 @@
 
 import re
 from collections import defaultdict
-from contextlib import suppress
 from hashlib import sha256
 from pathlib import PurePosixPath
 
-import msgspec
-
 from workbench import storage
 from workbench.cases import edit
+from workbench.cases.edit_values import as_value
 from workbench.cases.load import Part, build_cases, typed_columns
 from workbench.cases.model import Cases
 from workbench.cases.nesting import nested
@@ -91,8 +89,7 @@ class Files:
 
     def _data(self, name: str) -> bytes:
         if name not in self.before:
-            path = self.suite.root / name
-            self.before[name] = data = storage.read_bytes(path, name) if path.exists() else None
+            self.before[name] = data = storage.read_if_there(self.suite.root / name, name)
             # Rows are told by their place, so this must be the very file that they were read from.
             if name in self.tables and sha256(data or b"").hexdigest() not in self.seen.digests().values():
                 raise storage.ChangedMeanwhile(
@@ -181,13 +178,7 @@ class Files:
             columns = self.tables[name].headers
             usual = {"labelled_by": ("person",), ORIGIN: ("failure",)}
             return {key: value for key, value in row.items() if key in columns or value not in usual.get(key, ())}
-        found = dict(row)
-        for key, value in row.items():
-            if key in self.typed and key != "id" and isinstance(value, str):
-                with suppress(msgspec.MsgspecError, RecursionError):
-                    parsed = msgspec.json.decode(value)
-                    found[key] = value if parsed is None or isinstance(parsed, str) else parsed
-        return found
+        return {key: as_value(value) if key in self.typed and key != "id" else value for key, value in row.items()}
 
     def list_new_files(self) -> None:
         """Makes each new file, empty, and lists it in the suite: both are harmless if the rest is cut short."""

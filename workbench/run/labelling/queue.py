@@ -8,7 +8,7 @@ from msgspec import Struct, field
 
 from workbench.cases.together import Write
 from workbench.errors import InputError
-from workbench.storage import read_bytes
+from workbench.storage import read_if_there
 from workbench.suite.model import Suite
 
 FORMAT = 1
@@ -33,7 +33,7 @@ class Queue:
     def __init__(self, suite: Suite) -> None:
         path = queue_path(suite)
         self.name = suite.shown(path)
-        self._data = read_bytes(path, self.name) if path.exists() else None
+        self._data = read_if_there(path, self.name)
         self._lines: list[tuple[Waiting, bytes]] = []
         decoder = msgspec.json.Decoder(Waiting)
         for number, line in enumerate((self._data or b"").removeprefix(b"\xef\xbb\xbf").split(b"\n"), 1):

@@ -66,7 +66,7 @@ class OldGate:
         )
 
     def cases(self, spec: Spec) -> Cases:
-        key = _loading(spec)
+        key = repr(spec.loading)
         if key not in self._cases:
             self._cases[key] = load_cases(self._exported(spec))
         return self._cases[key]
@@ -80,7 +80,7 @@ class OldGate:
 
     def case_edits(self, today: Today) -> list[Edit]:
         now = today.result.suite.spec
-        key = (today.cases.fingerprint, _loading(now), answer_columns(now))
+        key = (today.cases.fingerprint, repr(now.loading), answer_columns(now))
         if self._compared[0] != key:
             self._compared = key, list(case_edits(self.cases(self.suite.spec), today.cases, now))
         return self._compared[1]
@@ -124,10 +124,6 @@ class OldGate:
             )
         finally:
             checker.exported, job.reuse = None, reuse
-
-
-def _loading(spec: Spec) -> str:
-    return repr((spec.cases, spec.input, spec.label, spec.also, spec.split, spec.match_case))
 
 
 def _source(system: System | None) -> System | None:

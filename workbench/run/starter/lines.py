@@ -8,6 +8,7 @@ import msgspec
 from workbench.errors import InputError
 from workbench.gate.metrics import metric_named
 from workbench.gate.rows import Row
+from workbench.gate.scopes import bound_range
 from workbench.run.starter.draft import Keys, title
 from workbench.run.starter.interview import Interview
 from workbench.run.starter.systems import bound
@@ -64,8 +65,7 @@ def proposed_lines(talk: Interview, adopted: list[Keys]) -> list[Keys]:
 
 
 def _in_range(name: str, key: str, text: str) -> float | str:
-    value, metric = bound(text), metric_named(name)
-    low, high = (metric.low, metric.high) if key in ("min", "max") else (0, metric.high - metric.low)
+    value, (low, high) = bound(text), bound_range(metric_named(name), key)
     if not isinstance(value, str) and not low <= value <= high:
         raise InputError(f"`{key}` of {name} lies between {low:g} and {high:g}. For a percentage, add %.")
     return value

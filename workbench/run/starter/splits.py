@@ -5,10 +5,12 @@ from pathlib import Path
 
 import polars as pl
 
+from workbench.cases.load import typed_columns
 from workbench.cases.model import column_of
 from workbench.cases.read import format_of, read_table
 from workbench.cases.spelling import fold
 from workbench.cases.table import Table
+from workbench.cases.wrapping import as_json
 from workbench.errors import InputError, suggest
 from workbench.hygiene.assign import SHARE, to_holdout
 from workbench.run.starter.columns import Column, header_of, holdout_among
@@ -128,8 +130,7 @@ def with_splits(tables: list[Table], splits: pl.Series, stem: str) -> tuple[Tabl
     if all(format_of(table.name).module == "delimited" for table in tables):
         name, text = f"{stem}.csv", frame.rename(headers, strict=False).write_csv(quote_style="non_numeric")
     else:
-        plain = {cells.name for one in tables for cells in one.frame if cells.name not in one.typed and cells.count()}
-        name, text = f"{stem}.jsonl", _json_lines(frame, headers, plain | {"split"})
+        name, text = f"{stem}.jsonl", _json_lines(frame, headers, typed_columns(tables) - {"split"})
     data = text.encode()
     copy = read_table(data, name)
     kept = (cells.equals(copy.frame.get_column(cells.name, default=pl.Series())) for cells in frame if cells.count())
@@ -138,12 +139,11 @@ def with_splits(tables: list[Table], splits: pl.Series, stem: str) -> tuple[Tabl
     return copy, data
 
 
-def _json_lines(frame: pl.DataFrame, headers: dict[str, str], plain: set[str]) -> str:
+def _json_lines(frame: pl.DataFrame, headers: dict[str, str], typed: frozenset[str]) -> str:
     def member(key: str) -> pl.Expr:
         cell = pl.nth(frame.columns.index(key))
-        quoted = pl.struct(v=cell).struct.json_encode().str.slice(5).str.strip_suffix("}")
         return f"{json.dumps(headers[key], ensure_ascii=False)}: " + (
-            quoted if key in plain else cell.fill_null("null")
+            cell.fill_null("null") if key in typed else as_json(cell)
         )
 
     rows = "{" + pl.concat_str(map(member, frame.columns), separator=", ") + "}\n"

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 
-from workbench.errors import InputError, unexpected
+from workbench.errors import InputError, reportable
 from workbench.run.labelling.desk import Done
 from workbench.run.labelling.queue import Queue
 from workbench.tui.dialogs import Choice
@@ -40,7 +40,7 @@ class Labelling(Toasting):
             else:
                 await self._menu()
         except Exception as error:
-            self.fault = error if isinstance(error, InputError) else unexpected(error)
+            self.fault = reportable(error)
         self.exit()
 
     async def _menu(self) -> None:

@@ -5,7 +5,7 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Static
 
-from workbench.errors import InputError, unexpected
+from workbench.errors import reportable
 from workbench.hygiene.guard import Cells
 from workbench.run.labelling.desk import Done, Shelf
 from workbench.tui.labelling.clerk import Clerk
@@ -42,7 +42,7 @@ class Sheet(ModalScreen[Done | None]):
         self.said.update(Content("\n").join(lines))
 
     def complain(self, error: Exception) -> None:
-        self.say(toned(f"✗ {error if isinstance(error, InputError) else unexpected(error)}", "bad"))
+        self.say(toned(f"✗ {reportable(error)}", "bad"))
 
     @staticmethod
     def told(done: Done) -> list[Content]:

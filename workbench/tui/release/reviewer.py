@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 from msgspec import Struct
 
-from workbench.errors import InputError, unexpected
+from workbench.errors import reportable
 from workbench.live.session import Session
 from workbench.run.pipeline import Pipeline
 from workbench.run.release.against import Against, Found
@@ -95,4 +95,4 @@ class Reviewer:
         except Cancelled:
             return Compared(today.result)
         except BaseException as error:  # A Polars panic is no Exception.
-            return Compared(today.result, None, str(error if isinstance(error, InputError) else unexpected(error)))
+            return Compared(today.result, None, str(reportable(error)))
