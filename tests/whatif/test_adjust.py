@@ -120,3 +120,11 @@ def test_easing_in_one_save_and_moving_the_threshold_in_the_next(project, ladder
     assert not saved(project, Draft(bounds={(0, "min"): 0.5})).notes
     result = saved(project, Draft(threshold))
     assert (result.passed, EASED in result.notes) == (True, eased)
+
+
+def test_a_read_only_suite_leaves_no_entry(project, ladder):
+    ladder().chmod(0o444)
+    result = project.gate()
+    with pytest.raises(InputError, match="read-only"):
+        plan_save(result, Draft(0.4)).save("why", "owner")
+    assert read_ledger(result.suite) == []

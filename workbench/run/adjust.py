@@ -1,6 +1,5 @@
 """Settings that are being tried, and saving them to the suite file and the ledger."""
 
-import os
 from difflib import unified_diff
 
 from msgspec import Struct, field, structs
@@ -16,6 +15,7 @@ from workbench.repo import git
 from workbench.run.release.changes import not_passing, record_edits
 from workbench.run.release.settings import THRESHOLD, bounds_before, setting_edits
 from workbench.run.result import Result
+from workbench.storage import check_writable
 from workbench.suite.edit import Key, edited, save_suite
 from workbench.suite.line import BOUNDS, Line
 from workbench.suite.load import load_suite, parse_suite
@@ -105,8 +105,7 @@ class Plan(Struct, frozen=True):
         suite = self.result.suite
         if load_suite(suite.path, root=suite.root).text != suite.text:
             raise InputError("The file was changed meanwhile, so nothing was written. Try again.", suite.file)
-        if not os.access(suite.path, os.W_OK):
-            raise InputError("The file is read-only, so nothing was written.", suite.file)
+        check_writable(suite.path)
         # The ledger goes first: a kill in between leaves an entry too many, and never an eased line without one.
         record_edits(suite, self.edits, reason, role, self.result)
         save_suite(suite, self.changes)
