@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from workbench.cases.edit import CannotHold, appended, removed, replaced
+from workbench.cases.edit import CannotHold, appended, removed, replaced_rows
 from workbench.cases.read import read_table
 
 ROW = {"id": "c", "text": "new, é", "must_pass": True}
@@ -66,12 +66,12 @@ def test_the_encoding_and_its_mark_stay(mark, codec):
 
 def test_a_change_touches_only_its_cells():
     before = b'Title,,\n\nid,text,split\na,"x\r\ny",dev\n\n"b",=old,dev\nc,z\n'
-    assert replaced(before, "a.csv", 1, {"split": "holdout", "text": "=old"}) == before.replace(
+    assert replaced_rows(before, "a.csv", {1: {"split": "holdout", "text": "=old"}}) == before.replace(
         b"=old,dev", b"=old,holdout"
     )
-    assert replaced(before, "a.csv", 2, {"split": "dev"}) == before.replace(b"c,z", b"c,z,dev")
+    assert replaced_rows(before, "a.csv", {2: {"split": "dev"}}) == before.replace(b"c,z", b"c,z,dev")
     before = b'{"id":"a"}\n\n{"id":"b",  "n":1.50, "Split":"dev" }\n'
-    after = replaced(before, "a.jsonl", 1, {"split": "holdout", "must_pass": True, "n": 1.5})
+    after = replaced_rows(before, "a.jsonl", {1: {"split": "holdout", "must_pass": True, "n": 1.5}})
     assert after == b'{"id":"a"}\n\n{"id":"b",  "n":1.50, "Split":"holdout","must_pass":true }\n'
 
 
@@ -138,7 +138,7 @@ def test_random_edits_give_the_file_that_its_own_writer_would(seed):
             data = appended(data, name, rows[-2:])
         elif step == 1:
             rows[place]["text"] = text()
-            data = replaced(data, name, place, {"text": rows[place]["text"]})
+            data = replaced_rows(data, name, {place: {"text": rows[place]["text"]}})
         else:
             del rows[place]
             data = removed(data, name, [place])

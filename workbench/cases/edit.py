@@ -18,7 +18,7 @@ from workbench.cases.read import ends_lines_with_return, format_of, read_table
 from workbench.errors import InputError
 from workbench.words import column_key
 
-__all__ = ["CannotHold", "appended", "removed", "replaced", "replaced_rows"]
+__all__ = ["CannotHold", "appended", "removed", "replaced_rows"]
 
 _BY_MARK = {
     codecs.BOM_UTF32_LE: "utf-32-le",
@@ -44,12 +44,8 @@ def appended(data: bytes, name: str, rows: Sequence[Mapping[str, object]]) -> by
     return file.saved(text, pl.concat([file.table.frame, added], how="diagonal"))
 
 
-def replaced(data: bytes, name: str, row: int, changes: Mapping[str, object]) -> bytes:
-    """The file with some cells of one row changed."""
-    return replaced_rows(data, name, {row: changes})
-
-
 def replaced_rows(data: bytes, name: str, changes: Mapping[int, Mapping[str, object]]) -> bytes:
+    """The file with some cells of some rows changed."""
     file = _File(data, name)
     pieces, at = [], 0
     columns: dict[str, dict[int, str | None]] = {}

@@ -89,7 +89,7 @@ class Checker:
     def seen(self, root: Path) -> Seen:
         return self._seen.setdefault(root, Seen(root))
 
-    def prepare(self, suite: Suite, cases: Cases) -> None:
+    def prepare(self, suite: Suite) -> None:
         """Begins a run, and refuses a faulty check before any system is asked."""
         self.doubts, self.warnings, self.calls, self.answered = {}, [], 0, None
         self._prepared, self._seen = None, self._seen | {suite.root: Seen(suite.root)}
@@ -103,7 +103,7 @@ class Checker:
     def apply(self, outcomes: pl.DataFrame, suite: Suite, request: Request, job: Job) -> pl.DataFrame:
         """Adds `check:C` and `why:C` for each check."""
         if suite is not self._prepared:
-            self.prepare(suite, request.cases)
+            self.prepare(suite)
         checks, masks = {check.name: check for check in suite.spec.check}, applying(suite, request.cases)
         applies = {name: spread(mask, request.attempts) for name, mask in masks.items()}
         for name, check in checks.items():

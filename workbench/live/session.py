@@ -96,7 +96,7 @@ class Session:
 
     def _update(self, **changes: Any) -> None:
         with self._state:
-            self.snapshot = structs.replace(self.snapshot, number=self.snapshot.number + 1, **changes)
+            self.snapshot = structs.replace(self.snapshot, **changes)
             if not self._closed:
                 self._publish(self.snapshot)
 

@@ -14,8 +14,6 @@ if TYPE_CHECKING:
 
 
 class Snapshot(Struct, frozen=True):
-    number: int = 0
-    """Rises with each snapshot, so that a late one can be dropped."""
     result: Result | None = None
     """The last good one."""
     earlier: Result | None = None

@@ -94,7 +94,7 @@ class Stages:
     ) -> Result:
         spec, classes = suite.spec, classes_of(suite, cases)
         guards.check_gradable(suite, cases)
-        self.checker.prepare(suite, cases)
+        self.checker.prepare(suite)
         scopes, known = scopes_of(suite, cases, classes), _known(suite, cases)
         needed, veiled = planned(known, scopes), veil.veiled_cases(cases, revealed)
         baseline = sources.get("baseline")

@@ -11,10 +11,6 @@ class Background:
         self._lock = threading.Lock()
         self._next: dict[Hashable, Callable[[], None] | None] = {}
 
-    @property
-    def busy(self) -> bool:
-        return bool(self._next)
-
     def start(self, kind: Hashable, work: Callable[[], None]) -> None:
         """Do `work` after the running work of its kind, in place of any that was waiting."""
         with self._lock:

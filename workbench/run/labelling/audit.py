@@ -13,7 +13,7 @@ from workbench.hygiene.labels import Balance, far_apart, spelling_findings, spre
 from workbench.hygiene.pairs import repeats
 from workbench.hygiene.quoted import quoted
 from workbench.hygiene.texts import Texts, leaked
-from workbench.ledger.cases import Dismissal, Transfer
+from workbench.ledger.cases import Dismissal, Spending, Transfer
 from workbench.ledger.file import Entry, of_kind
 from workbench.run.labelling.debts import Account, account_of
 from workbench.run.labelling.history import disputes, standing, tainted
@@ -68,7 +68,7 @@ def audit(
     suite: Suite, cases: Cases, ledger: list[Entry], result: Result | None, known: list[Finding] | None = None
 ) -> Audit:
     """`known` is what `set_findings` gave for these cases. Without `result`, what needs a run is not looked for."""
-    account = account_of(suite, cases, ledger, leaked(suite, cases)) if ledger else Account()
+    account = account_of(suite, cases, ledger, leaked(suite, cases)) if of_kind(ledger, Spending) else Account()
     found = [*(set_findings(suite, cases) if known is None else known), *_from_ledger(cases, ledger, account)]
     if result and result.provenance.cases == cases.fingerprint:
         found += _from_run(cases, result)

@@ -101,14 +101,14 @@ def completed(shelf: Shelf, cells: Cells, split: str | None = None, must_pass: b
     return Draft(cells, shelf.split_named(split) if split else suggested_split(shelf, cells, must_pass)[0], must_pass)
 
 
-def suggested_split(shelf: Shelf, cells: Cells, must_pass: bool, own: str | None = None) -> tuple[str | None, str]:
+def suggested_split(shelf: Shelf, cells: Cells, must_pass: bool) -> tuple[str | None, str]:
     """A split, and why."""
     guard, splits = shelf.guard, shelf.splits
     if not splits:
         return None, ""
     if must_pass or cells.get(ORIGIN):
         return splits[0], "must-pass cases are read and fixed" if must_pass else "a system's answer is known"
-    if len(kin := pl.concat(guard.kin(cells, own))):
+    if len(kin := pl.concat(guard.kin(cells))):
         veiled = shelf.cases.meta["holdout"].gather(kin).all()
         return splits[-1 if veiled else 0], f"beside {shelf.cases.ids[kin[0]]}, which is like it"
     label = guard.label_of(cells)
