@@ -40,6 +40,12 @@ class Terminal:
             os.read(self.ours, 1 << 20)
         self.written = b""
 
+    def drain(self, seconds: float) -> None:
+        end = time.perf_counter() + seconds
+        while (left := end - time.perf_counter()) > 0:
+            if select.select([self.ours], [], [], left)[0]:
+                os.read(self.ours, 1 << 20)
+
     def timed(self, act: Callable[[], object], words: str, quiet: float = 0.08) -> float:
         self.settle(quiet)
         start = time.perf_counter()

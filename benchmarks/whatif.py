@@ -1,21 +1,18 @@
 """The What-if slider on a large scored set with slices: `python -m benchmarks.whatif [CASES]`."""
 
-import fcntl
 import os
-import pty
 import resource
-import select
 import statistics
-import struct
-import subprocess
 import sys
 import tempfile
-import termios
 import time
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+
+from benchmarks.terminal import terminal
+from benchmarks.timing import WORKBENCH
 
 SUITE = """cases = "cases/set.parquet"
 label = "truth"
@@ -30,7 +27,7 @@ line = [
   {metric = "roc_auc", min = 0.8},
 ]
 """
-RIGHT, KEYS_A_SECOND = b"\x1b[C", 60
+RIGHT, KEYS_A_SECOND = "\x1b[C", 60
 
 
 def write_project(root: Path, size: int) -> Path:
@@ -96,56 +93,30 @@ def recompute(suite: Path) -> None:
     print(f"one confusion_matrix {spread(theirs)}, {statistics.median(theirs) / statistics.median(ours):.1f} x a step")
 
 
-class Terminal:
-    """The real command on a pseudo-terminal of 160 by 50."""
-
-    def __init__(self, root: Path) -> None:
-        self.ours, theirs = pty.openpty()
-        fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 50, 160, 0, 0))
-        env = os.environ | {"TERM": "xterm-256color", "COLUMNS": "160", "LINES": "50"}
-        command = [Path(sys.executable).with_name("workbench"), "set"]
-        self.process = subprocess.Popen(command, cwd=root, env=env, stdin=theirs, stdout=theirs, stderr=theirs)
-        os.close(theirs)
-
-    def drain(self, seconds: float) -> None:
-        end = time.perf_counter() + seconds
-        while (left := end - time.perf_counter()) > 0:
-            if select.select([self.ours], [], [], left)[0]:
-                os.read(self.ours, 1 << 16)
-
-    def press(self, keys: bytes, shows: str, patience: float = 5) -> float:
-        """Seconds until some text is on the screen."""
-        start, seen = time.perf_counter(), b""
-        os.write(self.ours, keys)
-        while shows.encode() not in seen:
-            if not select.select([self.ours], [], [], patience)[0] or time.perf_counter() > start + patience:
-                raise TimeoutError(shows)
-            seen = seen[-100:] + os.read(self.ours, 1 << 16)
-        return time.perf_counter() - start
-
-
 def screen(root: Path) -> None:
-    terminal = Terminal(root)
-    try:
-        terminal.press(b"", "What-if", 120)
-        print(f"pane ready           {terminal.press(b'4', 'ecommended', 120):.2f} s after its key")
-        terminal.drain(1)
+    with terminal([WORKBENCH, "set"], root) as term:
+
+        def press(keys: str, shows: str, patience: float = 5) -> float:
+            """Unlike `term.key`, it does not wait for the screen to settle first."""
+            start, term.written = time.perf_counter(), b""
+            os.write(term.ours, keys.encode())
+            return term.wait(shows, patience) - start
+
+        term.wait("What-if", 120)
+        print(f"pane ready           {press('4', 'ecommended', 120):.2f} s after its key")
+        term.drain(1)
         steps = []
         for step in range(51, 81):
-            steps.append(terminal.press(RIGHT, f"at threshold {step / 100} "))
-            terminal.drain(0.15)
+            steps.append(press(RIGHT, f"at threshold {step / 100} "))
+            term.drain(0.15)
         print(f"key to screen        {spread(steps)} (target 50 ms)")
         for held in (30, 300):
-            terminal.press(b"=0.1\r", "at threshold 0.1 ")
+            press("=0.1\r", "at threshold 0.1 ")
             for _ in range(held - 1):
-                os.write(terminal.ours, b".")
-                terminal.drain(1 / KEYS_A_SECOND)
-            lag = terminal.press(b".", f"at threshold {(100 + held) / 1000} ")
+                os.write(term.ours, b".")
+                term.drain(1 / KEYS_A_SECOND)
+            lag = press(".", f"at threshold {(100 + held) / 1000} ")
             print(f"held for {held:3} repeats the last is on screen {lag * 1000:.0f} ms after its key")
-    finally:
-        terminal.process.kill()
-        os.close(terminal.ours)
-        terminal.process.wait()
 
 
 def main() -> None:
