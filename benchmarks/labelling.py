@@ -16,12 +16,12 @@ from itertools import accumulate
 from pathlib import Path
 
 from workbench.cases.load import load_cases
-from workbench.hygiene.guard import Draft, Guard
+from workbench.editing import changes, form
+from workbench.editing.audit import audit
+from workbench.editing.editor import CaseEditor
+from workbench.hygiene.guard import CaseDraft, Guard
 from workbench.hygiene.texts import leaked
-from workbench.run.labelling import changes, form
-from workbench.run.labelling.audit import audit
-from workbench.run.labelling.desk import Desk
-from workbench.run.veil import veiled_cases
+from workbench.result.veil import veiled_cases
 from workbench.suite.load import load_suite
 
 SUITE = """cases = "cases.jsonl"
@@ -76,7 +76,7 @@ def measure(path: Path, *, whole: bool = True) -> None:
     guard = Guard(suite, cases, veiled_cases(cases))
     column = guard.texts.columns[0]
     typed = [text[:end] for text in cases.column(column).sample(5, seed=1) for end in range(1, min(len(text), 80) + 1)]
-    drafts = [Draft({column: text, cases.label_column or "": guard.labels[0]}, "holdout") for text in typed]
+    drafts = [CaseDraft({column: text, cases.label_column or "": guard.labels[0]}, "holdout") for text in typed]
     for state in ("no index", "indexed"):
         times = sorted(timed(lambda draft=draft: guard.cautions(draft)) for draft in drafts)
         show(f"a keystroke, {state}", statistics.median(times), f"slowest of {len(times)}: {times[-1] * 1000:.1f} ms")
@@ -91,7 +91,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for size in (13_000, 100_000):
             measure(path := generated(Path(folder), size))
-            desk = Desk(path)
+            desk = CaseEditor(path)
             draft = form.completed(desk.shelf(), {"text": "one more", "intent": "i1"})
             print(f"  {'saving a case':<28}{timed(lambda d=desk, c=draft: changes.add(d, c)) * 1000:9.1f} ms")
         measure(generated(Path(folder), 1_000_000), whole=False)

@@ -67,8 +67,8 @@ def recompute(suite: Path) -> None:
     from sklearn.metrics import confusion_matrix
 
     from workbench import run_gate
-    from workbench.run.adjust import Draft
-    from workbench.run.explore import Exploration
+    from workbench.release.adjust import WhatIfSettings
+    from workbench.result.explore import Exploration
     from workbench.tui.whatif.view import view_of
 
     result, gate = timed(run_gate, suite)
@@ -78,13 +78,13 @@ def recompute(suite: Path) -> None:
     print(f"gate                 {gate:.2f} s, peak {before:,.0f} MB")
     print(f"build                {build:.2f} s ({build / gate:.1f} x the gate), peak {peak_mb():,.0f} MB")
     print(f"passing ranges       {solve:.2f} s")
-    _, again = timed(exploration.advice, Draft(bounds={(0, "min"): 0.7}).lines(result))
+    _, again = timed(exploration.advice, WhatIfSettings(bounds={(0, "min"): 0.7}).lines(result))
     print(f"  after a bound moves {again * 1000:.0f} ms")
     truth = (result.cases.meta["label"] == "yes").to_numpy()
     scores = result.gate.evidence.candidate.outcomes["score"].to_numpy()
     ours, theirs = [], []
     for step in range(20, 60):
-        view, seconds = timed(view_of, exploration, Draft(step / 100))
+        view, seconds = timed(view_of, exploration, WhatIfSettings(step / 100))
         ours.append(seconds)
         matrix, seconds = timed(confusion_matrix, truth, scores >= step / 100)
         theirs.append(seconds)

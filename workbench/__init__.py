@@ -1,7 +1,7 @@
 """Tells a team whether a change to an AI system may ship, and shows why."""
 
 from workbench.api import run_gate
-from workbench.errors import InputError
-from workbench.version import __version__
+from workbench.base.errors import InputError
+from workbench.base.version import __version__
 
 __all__ = ["InputError", "__version__", "run_gate"]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from workbench.run.result import Result
+    from workbench.result.result import Result
 
 
 def run_gate(

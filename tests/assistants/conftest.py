@@ -8,8 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from workbench.result.case_table import CaseTable
 from workbench.run.pipeline import Pipeline
-from workbench.run.sheet import Sheet
 from workbench.systems.source import Job
 
 
@@ -102,7 +102,7 @@ class Bot:
 
     def views(self, result=None):
         result = result or self.run()
-        return Sheet(result).views(range(len(result.cases)))
+        return CaseTable(result).views(range(len(result.cases)))
 
     def marks(self, result=None):
         """For each case, whether it passes, or why it is unrun."""

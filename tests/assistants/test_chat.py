@@ -8,7 +8,7 @@ from workbench.grading.remote import remote_parts
 from workbench.run.pipeline import Pipeline
 from workbench.suite.load import load_suite
 from workbench.systems import endpoint
-from workbench.systems.source import Cancelled, Held, Job
+from workbench.systems.source import Cancelled, Job, NeedsApproval
 
 KEY = "fake-key-for-tests"
 
@@ -139,7 +139,7 @@ def test_stored_answers_serve_only_when_asked_for(bot, project, server):
         ("thresholds/bot.toml", '.md"', '.md", options = {seed = 1}'),
     ]:
         project.replace(name, old, new)
-        with pytest.raises(Held) as held:
+        with pytest.raises(NeedsApproval) as held:
             calls(reuse=True, spend=False)
         assert held.value.calls == calls(reuse=True) == 2
 

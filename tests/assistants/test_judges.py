@@ -3,7 +3,7 @@ import json
 import pytest
 
 from workbench.run.pipeline import Pipeline
-from workbench.systems.source import Held, Job
+from workbench.systems.source import Job, NeedsApproval
 
 VERDICTS = [
     {"id": "J1", "q": "one", "output": "kind words", "verdict": "pass", "note": "private"},
@@ -121,7 +121,7 @@ def test_calibration_is_bought_once_and_watched(bot, project, server, polite):
         pipeline.run(Job(spend=False))
         project.write("rubric.md", "Be very polite.")
         assert pipeline.changed().name == "rubric.md"
-        with pytest.raises(Held) as held:
+        with pytest.raises(NeedsApproval) as held:
             pipeline.run(Job(spend=False, reuse=True))
         assert (held.value.calls, held.value.further) == (2, "judging")
         assert pipeline.changed() is None

@@ -14,10 +14,10 @@ import pytest
 
 from tests.conftest import COMMAND, FLOOR, NOTES, RULES
 from workbench.reports.data import gate_data
+from workbench.result.case_table import CaseTable
+from workbench.result.saved import load_saved
 from workbench.run.pipeline import Pipeline
 from workbench.run.probe import parting_words
-from workbench.run.saved import load_saved
-from workbench.run.sheet import Sheet
 
 STUCK = """import os, re
 def predict(text):
@@ -34,7 +34,7 @@ def test_the_sample_opens_on_one_broken_case_and_one_line_mends_it(project):
     assert report["lines"] == json.loads(json.dumps(gate_data(project.gate("tickets"))))["lines"]
     with Pipeline(project.root / "thresholds/tickets.toml") as pipeline:
         result = pipeline.run()
-        assert parting_words(pipeline, Sheet(result).views(result.gate.must_pass_failures.arg_true())[0]) == [
+        assert parting_words(pipeline, CaseTable(result).views(result.gate.must_pass_failures.arg_true())[0]) == [
             "question"
         ]
     project.replace("candidates/rules.py", ", question", "")
@@ -115,7 +115,7 @@ def test_nothing_printed_or_saved_holds_veiled_text(project):
     with Pipeline(project.root / "thresholds/notes.toml", every_split=True) as pipeline:
         result = pipeline.run()
     assert result.printed == {"candidate": "apple pie\n"}
-    assert Sheet(result).search("APPLE").to_list() == [False] * 4 + [True]
+    assert CaseTable(result).search("APPLE").to_list() == [False] * 4 + [True]
     assert gate_data(load_saved(project.root / "run.zip"))["lines"] == gate_data(result)["lines"]
     assert not (project.root / "thresholds/notes.ledger.jsonl").exists()
 

@@ -12,7 +12,7 @@ import pytest
 
 from tests.conftest import ROOT
 from workbench.suite.model import Spec
-from workbench.suite.typed import Reader
+from workbench.suite.typed import KeyReader
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NEEDS_A_PERSON = re.compile(r"workbench (label|demo|init +#)|workbench +#")
@@ -57,7 +57,7 @@ def test_suites_have_only_known_keys_and_whole_ones_run(project, page):
     for text in blocks(page, "toml"):
         keys = tomllib.loads(text)
         if "min" not in keys:
-            assert Reader(text, page.name).tidy(keys, Spec).keys() == keys.keys()
+            assert KeyReader(text, page.name).tidy(keys, Spec).keys() == keys.keys()
         if keys.get("cases") == "cases/tickets.jsonl":
             project.write("thresholds/example.toml", text)
             assert project.gate("example").counts["run"] > 70

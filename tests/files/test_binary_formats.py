@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from workbench import limits
+from workbench.base import limits
+from workbench.base.errors import InputError
 from workbench.cases.read import read_table
-from workbench.errors import InputError
 
 ROWS = [["ID", "Label"], ["007", "NA"], ["E2", 1.0]]
 

@@ -5,9 +5,9 @@ import random
 
 import pytest
 
+from workbench.base.errors import InputError
 from workbench.cases.formats import delimited, jsonl
 from workbench.cases.read import read_table
-from workbench.errors import InputError
 
 SEEDS = range(150)
 

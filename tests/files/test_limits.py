@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from workbench import limits
+from workbench.base import limits
+from workbench.base.errors import InputError
 from workbench.cases.read import read_table
-from workbench.errors import InputError
 
 FILLER = '{"a": 1}\n' * 5000
 

@@ -3,8 +3,8 @@ import json
 import pandas as pd
 import pytest
 
+from workbench.base.errors import InputError
 from workbench.cases.read import read_table
-from workbench.errors import InputError
 
 CLEAN = 'id,text,label\n007,"Café très cher, déjà payé",NA\nE2,where is it,101\nE3,"two\nlines",None\n'
 ROWS = [

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from workbench.errors import InputError
-from workbench.storage import ChangedMeanwhile, decode, locked, read_bytes, replace_if_unchanged, write_atomic
+from workbench.base.errors import InputError
+from workbench.base.storage import ChangedMeanwhile, decode, locked, read_bytes, replace_if_unchanged, write_atomic
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def test_a_read_only_file_is_refused(file):
 
 def test_a_write_that_runs_out_of_room_changes_nothing(file):
     code = (
-        "import resource, sys, pathlib; from workbench.storage import write_atomic\n"
+        "import resource, sys, pathlib; from workbench.base.storage import write_atomic\n"
         "resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10)); write_atomic(pathlib.Path(sys.argv[1]), bytes(99))"
     )
     done = subprocess.run([sys.executable, "-c", code, file], capture_output=True, text=True)
@@ -71,7 +71,7 @@ def test_an_outside_change_is_never_overwritten(file, tmp_path):
 
 def test_the_lock_holds_between_threads_and_processes(file):
     code = (
-        "import sys, pathlib; from workbench.storage import *\n"
+        "import sys, pathlib; from workbench.base.storage import *\n"
         "path = pathlib.Path(sys.argv[1])\n"
         "for _ in range(30):\n"
         "    with locked(path): write_atomic(path, b'%d' % (int(path.read_bytes()) + 1))"

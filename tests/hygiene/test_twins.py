@@ -4,7 +4,7 @@ import string
 import polars as pl
 import pytest
 
-from workbench.hygiene.twins import Index, near_in, near_pairs
+from workbench.hygiene.near_duplicates import Index, near_in, near_pairs
 
 
 def pairs(texts):

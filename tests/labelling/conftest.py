@@ -1,7 +1,7 @@
 import pytest
 
-from workbench.run.labelling import changes, form
-from workbench.run.labelling.desk import Desk
+from workbench.editing import changes, form
+from workbench.editing.editor import CaseEditor
 from workbench.run.pipeline import Pipeline
 
 ROWS = [
@@ -23,7 +23,7 @@ class Author:
 
     def __init__(self, project):
         self.project = project
-        self.desk = Desk(project.notes(STRICT, cases=CASES))
+        self.desk = CaseEditor(project.notes(STRICT, cases=CASES))
         self.pipeline = Pipeline(self.desk.path)
 
     def suite(self, rest=STRICT, cases=CASES, **more):

@@ -4,10 +4,10 @@ import random
 import polars as pl
 
 from workbench.cases.load import load_cases
+from workbench.editing import audit, fixing
 from workbench.hygiene.texts import Sketches, leaked, normalised
 from workbench.ledger.file import read_ledger
-from workbench.run.labelling import audit, fixing
-from workbench.run.reveal import note_reading
+from workbench.result.reveal import note_reading
 
 
 def look(author):
@@ -82,7 +82,7 @@ def test_fixing_leaks_leaves_no_failure_behind_unless_forced_and_sheds_none(auth
     copies = [each | {"id": "D" + each["id"], "split": "dev"} for each in author.cases[2:4]]
     author.suite(cases=author.cases + copies)
     leaks = look(author).by_kind()["leak"]
-    assert fixing.plan(author.desk, leaks, author.run()) == fixing.Plan(free=["H1"], costly=["H2"])
+    assert fixing.plan(author.desk, leaks, author.run()) == fixing.FixPlan(free=["H1"], costly=["H2"])
     assert fixing.fix(author.desk, leaks, None).ids == []
     done = fixing.fix(author.desk, leaks, author.run())
     assert (done.ids, "Left 1 holdout case" in done.notes[0]) == (["H1"], True)

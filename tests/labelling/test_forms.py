@@ -7,14 +7,14 @@ from contextlib import asynccontextmanager
 
 from textual import events
 
-from workbench.run.labelling import seconds
-from workbench.run.labelling.importing import import_file
-from workbench.run.labelling.queue import Queue
-from workbench.run.reveal import note_reading
+from workbench.editing import second_labels
+from workbench.editing.importing import import_file
+from workbench.editing.queue import Queue
+from workbench.result.reveal import note_reading
 from workbench.tui.app import Workbench
 from workbench.tui.feed import Feed
 from workbench.tui.labelling.app import Labelling
-from workbench.tui.labelling.clerk import Clerk
+from workbench.tui.labelling.async_editor import AsyncCaseEditor
 from workbench.tui.labelling.queue import codes_for
 
 
@@ -42,7 +42,7 @@ class User:
 
 @asynccontextmanager
 async def alone(author, **how):
-    async with Labelling(Clerk(author.desk), **how).run_test(size=(80, 24)) as pilot:
+    async with Labelling(AsyncCaseEditor(author.desk), **how).run_test(size=(80, 24)) as pilot:
         yield User(pilot.app)
 
 
@@ -152,7 +152,7 @@ async def test_editing_a_veiled_case_is_a_reading(author):
 
 async def test_the_queue_takes_one_key_a_case(author):
     import_file(author.desk, author.project.write("in.csv", "text\nfigs\nkale leaves\nspam\nlater on\n"))
-    seconds.ask(author.desk, ["H3"])
+    second_labels.ask(author.desk, ["H3"])
     async with alone(author, queue=True) as user:
         await user.sees("figs", "1 fruit", "5 left")
         user.types("1", "1", "<ctrl+z>", "2", "<delete>", " ")

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
+from workbench.base.errors import InputError
 from workbench.cases.load import load_cases
-from workbench.errors import InputError
+from workbench.editing import changes
 from workbench.ledger.cases import Reading, Spending
 from workbench.ledger.file import of_kind, read_ledger
-from workbench.run.labelling import changes
 from workbench.suite.load import load_suite
 
 DEEDS = ("add", "move", "save", "note")

@@ -5,11 +5,11 @@ import random
 
 import pytest
 
-from workbench.errors import InputError
-from workbench.run.labelling import changes, seconds
-from workbench.run.labelling.queue import Queue
-from workbench.run.reveal import note_reading
-from workbench.run.saved import load_saved, saved_bytes
+from workbench.base.errors import InputError
+from workbench.editing import changes, second_labels
+from workbench.editing.queue import Queue
+from workbench.result.reveal import note_reading
+from workbench.result.saved import load_saved, saved_bytes
 
 MANY_LINES = """
 [baseline]
@@ -240,23 +240,23 @@ def test_no_series_of_changes_to_failing_cases_raises_the_accuracy(author):
 
 def test_a_dispute_keeps_its_first_label_and_holds_up_a_pass_that_needs_it(author):
     author.tune()
-    seconds.give(author.desk, "H3", "FRUIT", "model")
-    seconds.give(author.desk, "H3", "veg", "model")
+    second_labels.give(author.desk, "H3", "FRUIT", "model")
+    second_labels.give(author.desk, "H3", "veg", "model")
     result = author.run()
     assert (result.line("accuracy").value, result.verdict) == (1, "undecided")
     changes.delete(author.desk, ["H3"], result)
     assert author.run().verdict == "fail"
     author.desk.undo()
-    seconds.settle(author.desk, "H3", "veg", "carrots are roots", author.run())
+    second_labels.settle(author.desk, "H3", "veg", "carrots are roots", author.run())
     assert author.run().verdict == "pass"
 
 
 @pytest.mark.parametrize(("by_lot", "verdict"), [(True, "pass"), (False, "fail")])
 def test_a_correction_is_free_only_if_the_case_was_drawn_by_lot(author, by_lot, verdict):
-    seconds.ask(author.desk, *([(), 4] if by_lot else [["H2"]]))
+    second_labels.ask(author.desk, *([(), 4] if by_lot else [["H2"]]))
     [item] = [item for item in Queue(author.desk.shelf().suite).items if item.id == "H2"]
-    seconds.give(author.desk, "H2", "veg", "vendor", item)
-    seconds.settle(author.desk, "H2", "veg", "plum tomatoes", author.run())
+    second_labels.give(author.desk, "H2", "veg", "vendor", item)
+    second_labels.settle(author.desk, "H2", "veg", "plum tomatoes", author.run())
     assert author.run().verdict == verdict
 
 

@@ -4,11 +4,11 @@ import random
 import polars as pl
 import pytest
 
-from workbench.errors import InputError
-from workbench.run.labelling import changes, form
-from workbench.run.labelling.desk import Refused
-from workbench.run.labelling.importing import import_file
-from workbench.run.labelling.queue import Queue
+from workbench.base.errors import InputError
+from workbench.editing import changes, form
+from workbench.editing.editor import Refused
+from workbench.editing.importing import import_file
+from workbench.editing.queue import Queue
 
 CSV = b'Text;Kind;Split;Extra\r\n"an apple pie";fruit;dev;x\r\nleek soup;veg;holdout;\r\n'
 

@@ -11,11 +11,11 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from workbench.errors import InputError
+from workbench.base.errors import InputError
+from workbench.editing import changes, form
+from workbench.editing.editor import CaseEditor
 from workbench.ledger.cases import Reading
 from workbench.ledger.file import append
-from workbench.run.labelling import changes, form
-from workbench.run.labelling.desk import Desk
 from workbench.suite.edit import save_suite
 from workbench.suite.load import load_suite
 
@@ -24,7 +24,7 @@ DISK = {"open", "write", "flush", "fsync", "replace", "unlink", "fchmod"}
 
 
 def write(deed, name):
-    desk = Desk(PATH)
+    desk = CaseEditor(PATH)
     if deed == "add":
         cells = {"id": name, "text": name, "kind": "veg"}
         changes.add(desk, form.completed(desk.shelf(), cells, "dev"), force=True)

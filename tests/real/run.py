@@ -19,8 +19,8 @@ from pathlib import Path
 
 import httpx
 
+from workbench.result.case_table import CaseTable
 from workbench.run.pipeline import Pipeline
-from workbench.run.sheet import Sheet
 from workbench.systems.source import Job
 
 ROOT = Path(__file__).parents[2]
@@ -135,7 +135,7 @@ def gate(root, name, job):
     )
     for row in result.lines:
         print(f"  {row.status:10}{row.title}: {row.value}")
-    answers = [view.candidate for view in Sheet(result).views(range(len(result.cases)))]
+    answers = [view.candidate for view in CaseTable(result).views(range(len(result.cases)))]
     for answer in answers:
         print(f"  {answer.brief}: {(answer.output or answer.detail or '')[-160:]!r}")
     for words, times in Counter(filter(None, [*(answer.error for answer in answers), *result.warnings])).items():

@@ -7,9 +7,9 @@ import pytest
 from msgspec import structs
 
 from workbench.ledger.changes import Change
-from workbench.run.release.changes import not_passing, record_edits
-from workbench.run.release.cover import Cover
-from workbench.run.release.settings import needs_entry, setting_edits
+from workbench.release.entries import not_passing, record_edits
+from workbench.release.explanations import Explanations
+from workbench.release.settings import needs_entry, setting_edits
 from workbench.suite.line import Line
 from workbench.suite.load import load_suite
 from workbench.suite.model import Spec
@@ -153,7 +153,7 @@ def test_any_walk_of_recorded_edits_is_covered_and_one_more_step_is_not():
                 del lines[at]
             specs.append(structs.replace(specs[-1], line=tuple(dice.sample(lines, len(lines)))))
         steps = [setting_edits(*specs[at : at + 2]) for at in range(len(specs) - 1)]
-        cover = Cover([], [Change(edits=tuple(edits), reason="r", role="o") for edits in steps])
+        cover = Explanations([], [Change(edits=tuple(edits), reason="r", role="o") for edits in steps])
 
         def unexplained(last, first=specs[0], cover=cover):
             return [

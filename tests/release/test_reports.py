@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from workbench.reports.brief import of_result
 from workbench.reports.markdown import markdown
 from workbench.reports.markup import code, grid, prose
-from workbench.run.saved import load_saved
+from workbench.result.saved import load_saved
 
 FILES = ("--junit", "out/a/j.xml", "--markdown", "out/b/m.md", "--report", "out/r.json")
 NASTY = "a|b \\| `x` <img src=x> [l](http://h.test) @team #1 :tada: **b** ]]> \x1b[31m \ufffe\n# head"

@@ -5,8 +5,8 @@ from pkgutil import resolve_name
 import pytest
 from textual.events import Key
 
-from workbench.errors import InputError
-from workbench.run.saved import saved_bytes
+from workbench.base.errors import InputError
+from workbench.result.saved import saved_bytes
 from workbench.tui.actions import ACTIONS
 from workbench.tui.dialogs import Entry, Form
 from workbench.tui.feed import Feed

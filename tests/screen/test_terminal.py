@@ -103,7 +103,7 @@ def test_a_crash_prints_no_locals(project):
     project.notes()
     crashing = """
 from workbench.cli.main import main
-from workbench.tui.panes.gate import GatePane
+from workbench.tui.gate.pane import GatePane
 def show(self, result, snapshot):
     texts = result.cases.inputs.to_list()
     raise KeyError(texts[0])

@@ -1,8 +1,8 @@
 import pytest
 
 from workbench.cli.commands.init import Terminal
-from workbench.run.starter.start import start
-from workbench.run.starter.talk import Wishes
+from workbench.onboarding.prompts import InitOptions
+from workbench.onboarding.start import start
 
 
 class Scripted(Terminal):
@@ -27,7 +27,7 @@ def init(project, capsys):
     """Runs init in this process, and gives all that it printed. With `answers`, it has a terminal."""
 
     def run(*cases, answers=None, **flags):
-        start(Wishes(cases=cases, **flags), Scripted(answers))
+        start(InitOptions(cases=cases, **flags), Scripted(answers))
         return capsys.readouterr().out
 
     return run

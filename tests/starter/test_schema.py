@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft7Validator
 
-from workbench.run.starter.schema import suite_schema
+from workbench.onboarding.schema import suite_schema
 
 SAMPLES = sorted((Path(__file__).parents[2] / "thresholds").glob("*.toml"))
 SUITE = """cases = "a.csv"

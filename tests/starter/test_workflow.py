@@ -8,7 +8,7 @@ import msgspec
 import pytest
 
 from workbench import InputError
-from workbench.run.starter.workflow import FILE, source_from
+from workbench.onboarding.workflow import FILE, source_from
 
 SOURCE = "git+https://example.com/tools/workbench.git@v1"
 

@@ -5,7 +5,7 @@ from textual import events
 from tests.whatif.conftest import LINES, SCORE
 from workbench.live.snapshot import Snapshot
 from workbench.tui.feed import Feed
-from workbench.tui.whatif import trial
+from workbench.tui.whatif import state
 
 SMALL, LARGE = (80, 24), (160, 50)
 
@@ -90,8 +90,8 @@ async def test_a_saved_run_slides_and_does_not_save(screen, project, ladder):
 
 async def test_slow_work_starts_late_and_never_queues(screen, ladder, monkeypatch):
     ladder()
-    steps, free, view_of = [], threading.Event(), trial.view_of
-    monkeypatch.setattr(trial, "view_of", lambda *given: (steps.append(given), free.wait(20), view_of(*given))[-1])
+    steps, free, view_of = [], threading.Event(), state.view_of
+    monkeypatch.setattr(state, "view_of", lambda *given: (steps.append(given), free.wait(20), view_of(*given))[-1])
     free.set()
     async with screen(size=SMALL) as seen:
         await seen.until(lambda: "whatif" in seen.app.main.panes)

@@ -2,11 +2,11 @@ import math
 
 from rich.cells import cell_len
 
-from workbench.tui.widgets.plots import Curves, Histograms, Reliability
+from workbench.tui.widgets.plots import CurvePlot, Histograms, Reliability
 
 
 async def test_curves_carry_their_initials_and_the_cursor(host):
-    app = host(plot := Curves())
+    app = host(plot := CurvePlot())
     async with app.run_test(size=(26, 7)) as pilot:
         assert "nothing to plot" in "".join(app.lines)
         plot.show([0, 0.5, 1], {"precision": [1, 1, None], "recall": [0, 0, 0]}, cursor=0.25)
@@ -35,7 +35,7 @@ async def test_reliability_places_its_points(host):
 
 
 def test_odd_data_stays_inside_the_plot():
-    curves, histograms = Curves(), Histograms()
+    curves, histograms = CurvePlot(), Histograms()
     histograms.show({"日本語" * 30: [1] * 500, "none": []}, cursor=9, low=-1234.5, high=1e9)
     for xs in ([0.5], [-1e6, 0, 0, 1e-9]):
         curves.show(xs, {"日本語" * 30: [2.0] * len(xs), "": [math.nan] * len(xs)}, cursor=-3)

@@ -10,13 +10,13 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from workbench import storage
+from workbench.base import storage
+from workbench.base.errors import InputError
+from workbench.base.words import column_key
 from workbench.cases.edit_csv import CsvWriter
 from workbench.cases.edit_jsonl import JsonlWriter
 from workbench.cases.edit_values import CannotHold
 from workbench.cases.read import ends_lines_with_return, format_of, read_table
-from workbench.errors import InputError
-from workbench.words import column_key
 
 __all__ = ["CannotHold", "appended", "removed", "replaced_rows"]
 

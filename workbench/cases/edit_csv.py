@@ -2,13 +2,13 @@
 
 from itertools import islice
 
+from workbench.base.words import column_key, one_line
 from workbench.cases.cells import is_formula
 from workbench.cases.edit_values import CannotHold, Cells, as_read, spelled
 from workbench.cases.formats.delimited import layout_of, read_text
 from workbench.cases.formats.grid import SAMPLE_ROWS, filled
 from workbench.cases.formats.records import NO_SEPARATOR, Dialect, Record, records
 from workbench.cases.table import Table
-from workbench.words import column_key, one_line
 
 
 class CsvWriter:

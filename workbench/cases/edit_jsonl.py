@@ -3,10 +3,10 @@
 import json
 import re
 
+from workbench.base.words import column_key
 from workbench.cases.edit_values import CannotHold, Cells, as_read, as_value, cell_of, spelled
 from workbench.cases.formats.scanning import members, skip, value_at
 from workbench.cases.table import Table
-from workbench.words import column_key
 
 _SAMPLE_CHARS = 1 << 20
 

@@ -7,10 +7,10 @@ from decimal import Decimal
 import msgspec
 import polars as pl
 
+from workbench.base.errors import InputError
 from workbench.cases.cells import YES_NO, flags
 from workbench.cases.formats.values import TOO_DEEP, cell
 from workbench.cases.table import Table
-from workbench.errors import InputError
 
 Cells = dict[str, str | None]
 """What a row's cells must read as, by column key."""

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import polars as pl
 
+from workbench.base.words import column_key
 from workbench.cases.model import column_of
 from workbench.cases.wrapping import as_json, json_object
 from workbench.suite import template
-from workbench.words import column_key
 
 
 def filled(

@@ -8,6 +8,9 @@ from unicodedata import normalize
 import polars as pl
 from msgspec import structs
 
+from workbench.base.errors import InputError, suggest
+from workbench.base.tracked_files import TrackedFiles
+from workbench.base.words import column_key, one_line
 from workbench.cases.cells import flags
 from workbench.cases.ids import derived_ids
 from workbench.cases.inputs import inputs_of
@@ -15,19 +18,16 @@ from workbench.cases.model import RESERVED, Cases, column_of
 from workbench.cases.read import read_table
 from workbench.cases.spelling import fold, respelled, tidied
 from workbench.cases.table import Table
-from workbench.cases.together import finish_pending
-from workbench.errors import InputError, suggest
-from workbench.seen import Seen
+from workbench.cases.transaction import finish_pending
 from workbench.suite.base import listed
 from workbench.suite.model import Suite
 from workbench.suite.template import input_columns
-from workbench.words import column_key, one_line
 
 Part = tuple[Table, str | None]
 """A file's rows, and the split that the suite gives the whole file."""
 
 
-def case_files(suite: Suite, seen: Seen) -> list[tuple[str, str | None]]:
+def case_files(suite: Suite, seen: TrackedFiles) -> list[tuple[str, str | None]]:
     """Each case file's path from the root, with the split that the suite gives it."""
     given = suite.spec.cases
     patterns = given.items() if isinstance(given, dict) else [(None, given)]
@@ -44,12 +44,12 @@ def case_files(suite: Suite, seen: Seen) -> list[tuple[str, str | None]]:
     return list(found.items())
 
 
-def load_cases(suite: Suite, seen: Seen | None = None) -> Cases:
-    seen = seen or Seen(suite.root)
+def load_cases(suite: Suite, seen: TrackedFiles | None = None) -> Cases:
+    seen = seen or TrackedFiles(suite.root)
     return build_cases(suite, read_parts(suite, seen), seen.fingerprint())
 
 
-def read_parts(suite: Suite, seen: Seen) -> list[Part]:
+def read_parts(suite: Suite, seen: TrackedFiles) -> list[Part]:
     finish_pending(suite)
     parts = []
     for name, split in case_files(suite, seen):

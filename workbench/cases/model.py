@@ -5,9 +5,9 @@ import re
 import polars as pl
 from msgspec import Struct
 
+from workbench.base.errors import InputError, suggest
+from workbench.base.words import column_key
 from workbench.cases.table import Table
-from workbench.errors import InputError, suggest
-from workbench.words import column_key
 
 RESERVED = ("id", "split", "must_pass", "group")
 

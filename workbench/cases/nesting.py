@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from workbench.errors import InputError
+from workbench.base.errors import InputError
 
 
 def nested(

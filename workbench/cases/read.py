@@ -6,10 +6,10 @@ from pathlib import PurePath
 
 from msgspec import Struct
 
-from workbench import limits, storage
+from workbench.base import limits, storage
+from workbench.base.errors import InputError
 from workbench.cases.formats.tidy import empty
 from workbench.cases.table import Table
-from workbench.errors import InputError
 
 
 class Format(Struct, frozen=True):

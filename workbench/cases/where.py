@@ -12,11 +12,11 @@ from typing import Any, NoReturn
 
 import polars as pl
 
-from workbench import limits
+from workbench.base import limits
+from workbench.base.errors import InputError, suggest
 from workbench.cases.cells import flags, numbers
 from workbench.cases.model import Cases
 from workbench.cases.spelling import folded
-from workbench.errors import InputError, suggest
 
 _TOKEN = re.compile(
     r"""\s*(?:(?P<text>'(?:[^']|'')*')|(?P<quoted>"[^"]+"|`[^`]+`)|(?P<number>[0-9]+\.?[0-9]*(?:[eE][+-]?[0-9]+)?|\.[0-9]+)"""

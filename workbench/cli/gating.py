@@ -10,22 +10,22 @@ from typing import TYPE_CHECKING
 import typer
 from msgspec import Struct
 
+from workbench.base.errors import InputError, reportable
+from workbench.base.storage import read_bytes, write_atomic
+from workbench.base.words import one_line
 from workbench.cli.output import fail, json_bytes, say, say_json, watched_job
-from workbench.errors import InputError, reportable
 from workbench.run.pipeline import Pipeline
-from workbench.storage import read_bytes, write_atomic
 from workbench.suite.find import find_suite, project_root, suite_files
 from workbench.suite.overrides import Overrides
-from workbench.words import one_line
 
 if TYPE_CHECKING:
+    from workbench.release.against import Against
     from workbench.reports.brief import Brief
-    from workbench.run.release.against import Against
 
 _OF_A_PROJECT = (".toml", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx", ".parquet", ".py")
 
 
-class Wanted(Struct, frozen=True, kw_only=True):
+class GateOptions(Struct, frozen=True, kw_only=True):
     names: list[str]
     overrides: Overrides
     against: str | None
@@ -38,7 +38,7 @@ class Wanted(Struct, frozen=True, kw_only=True):
 
 
 class Gating:
-    def __init__(self, wanted: Wanted) -> None:
+    def __init__(self, wanted: GateOptions) -> None:
         self.wanted = wanted
         self.briefs: list[Brief] = []
         self._against: dict[Path, Against] = {}
@@ -89,11 +89,11 @@ class Gating:
             find_suite(None)
 
     def _old(self, root: Path) -> Against:
-        from workbench.run.release.against import Against
-        from workbench.run.release.base import Base
+        from workbench.release.against import Against
+        from workbench.release.merge_base import MergeBase
 
         if root not in self._against:
-            self._against[root] = Against(self._stack.enter_context(Base(root, self.wanted.against or "")))
+            self._against[root] = Against(self._stack.enter_context(MergeBase(root, self.wanted.against or "")))
         return self._against[root]
 
     def _brief(self, path: Path, several: bool) -> Brief:
@@ -107,8 +107,8 @@ class Gating:
             ):
                 job.reuse = wanted.reuse
                 if wanted.sealed:
+                    from workbench.release.sealed import run_sealed
                     from workbench.reports.brief import of_totals
-                    from workbench.run.release.sealed import run_sealed
 
                     return of_totals(run_sealed(pipeline, job, wanted.allow_remote))
                 if wanted.against is None:
@@ -120,7 +120,7 @@ class Gating:
         from workbench.reports.brief import of_result
 
         if save:
-            from workbench.run.saved import saved_bytes
+            from workbench.result.saved import saved_bytes
 
             write_atomic(save, saved_bytes(result))
             if several:
@@ -156,7 +156,7 @@ def _failed(caught: BaseException, suite: str | None) -> Brief:
     return of_error(error, suite)
 
 
-def _check_options(wanted: Wanted) -> None:
+def _check_options(wanted: GateOptions) -> None:
     if wanted.against is not None and not wanted.against.strip():
         raise InputError("--against is empty. Name a branch or a commit.")
     if wanted.allow_remote and not wanted.sealed:

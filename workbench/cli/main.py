@@ -8,8 +8,8 @@ from contextlib import suppress
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, NoReturn
 
-from workbench.errors import reportable
-from workbench.version import __version__
+from workbench.base.errors import reportable
+from workbench.base.version import __version__
 
 if TYPE_CHECKING:
     import typer

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from workbench.errors import InputError
-from workbench.words import printable
+from workbench.base.errors import InputError
+from workbench.base.words import printable
 
 if TYPE_CHECKING:
     from workbench.systems.source import Job

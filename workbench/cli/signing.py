@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from workbench.errors import InputError
+from workbench.base.errors import InputError
 
 Reason = Annotated[str | None, typer.Option("--reason", metavar="TEXT", help="Why. Asked for in a terminal.")]
 Role = Annotated[str | None, typer.Option("--role", metavar="ROLE", help="In what role, such as release owner.")]

@@ -8,14 +8,14 @@ from msgspec import Struct
 from workbench.cases.model import Cases
 from workbench.gate.bounds import TOLERANCE, wilson, z_of
 from workbench.gate.measure import Tally
-from workbench.gate.rows import MISSING, Row
+from workbench.gate.rows import MISSING, LineResult
 from workbench.gate.scopes import slices_by
 from workbench.gate.verdict import Gate
 
 col = pl.col
 
 
-def flips_needed(gate: Gate, row: Row) -> int | None:
+def flips_needed(gate: Gate, row: LineResult) -> int | None:
     """How many failing cases must be put right for a failing row to hold. None where that would not do it."""
     metric = row.metric
     wanting = {"min", "max_drop"} if metric.higher_is_better else {"max", "max_rise"}
@@ -34,7 +34,7 @@ def flips_needed(gate: Gate, row: Row) -> int | None:
     return _by_trial(gate, row)
 
 
-def _to_close_gap(gate: Gate, row: Row) -> int | None:
+def _to_close_gap(gate: Gate, row: LineResult) -> int | None:
     groups = [
         other for other in gate.rows if other.index == row.index and not other.together and other.status != "skipped"
     ]
@@ -45,7 +45,7 @@ def _to_close_gap(gate: Gate, row: Row) -> int | None:
     return sum(ceil((floor - value - TOLERANCE) * n) for value, n in good if value < floor)
 
 
-def _by_trial(gate: Gate, row: Row) -> int | None:
+def _by_trial(gate: Gate, row: LineResult) -> int | None:
     """Puts the row's failing cases right one by one, as steps, and finds the first step at which it holds."""
     _, against = gate.cases_of(row)
     attempts, order = gate.measures.candidate.attempts, (against.cum_sum() * against).cast(pl.UInt32)

@@ -2,9 +2,9 @@
 
 import polars as pl
 
+from workbench.base.words import count, some
 from workbench.gate.judge import Judgement
 from workbench.gate.verdict import Gate
-from workbench.words import count, some
 
 col = pl.col
 

@@ -4,7 +4,7 @@ from math import exp, lgamma, log
 
 import polars as pl
 
-from workbench.words import count
+from workbench.base.words import count
 
 KINDS = ("broken", "fixed", "changed")
 

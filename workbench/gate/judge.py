@@ -8,7 +8,7 @@ import polars as pl
 from workbench.gate import bounds
 from workbench.gate.measure import Measures
 from workbench.gate.metrics import metric_named
-from workbench.gate.rows import MISSING, Row, Verdict
+from workbench.gate.rows import MISSING, LineResult, Verdict
 from workbench.gate.scopes import JOINT
 from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.line import BUILT_IN, Line
@@ -70,14 +70,14 @@ class Judgement:
         self.gates_nothing = all(line.report or any(line is built_in for built_in in BUILT_IN) for line in lines)
 
     @cached_property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[LineResult]:
         """In the order of the suite's lines."""
         return self.described(self.frame)
 
-    def having(self, *statuses: str) -> list[Row]:
+    def having(self, *statuses: str) -> list[LineResult]:
         return self.described(self.frame.filter(col("status").is_in(statuses)))
 
-    def described(self, frame: pl.DataFrame) -> list[Row]:
+    def described(self, frame: pl.DataFrame) -> list[LineResult]:
         frame = frame.select(_DESCRIBED)
         shares = [metric_named(line.metric).share for line in self.lines]
         rows = []
@@ -90,7 +90,7 @@ class Judgement:
             if doubt == UNCHOSEN or (doubt and line.metric == "regressions"):
                 value = paired = margin = None
             rows.append(
-                Row(
+                LineResult(
                     *(line, index, "/".join(part or MISSING for part in parts) or None, cut, label, together, status),
                     *(value, was, paired, int(n), margin),
                     (low, high) if shares[index] and value is not None and not together else None,

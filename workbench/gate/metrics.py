@@ -12,7 +12,7 @@ from typing import Any, Literal
 import polars as pl
 from msgspec import Struct
 
-from workbench.errors import InputError, suggest
+from workbench.base.errors import InputError, suggest
 
 col = pl.col
 

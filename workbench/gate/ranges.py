@@ -5,7 +5,7 @@ from math import floor, inf, log10
 
 from msgspec import Struct
 
-from workbench.words import some
+from workbench.base.words import some
 
 
 class Range(Struct, frozen=True):

@@ -15,7 +15,7 @@ MISSING = "(missing)"
 _SIGNS = {"min": "≥", "max": "≤", "max_drop": "drop ≤", "max_rise": "rise ≤", "max_gap": "gap ≤"}
 
 
-class Row(Struct, frozen=True):
+class LineResult(Struct, frozen=True):
     line: Line
     index: int
     """The line's place among the suite's lines."""

@@ -6,13 +6,13 @@ from functools import cached_property
 import polars as pl
 from msgspec import structs
 
+from workbench.base.words import count, some
 from workbench.gate.diff import flips
 from workbench.gate.evidence import Evidence, planned
 from workbench.gate.judge import Judgement, line_doubts
 from workbench.gate.measure import Measures
 from workbench.gate.metrics import METRICS
-from workbench.gate.rows import Row, Verdict
-from workbench.words import count, some
+from workbench.gate.rows import LineResult, Verdict
 
 col = pl.col
 
@@ -31,7 +31,7 @@ def other_worlds(evidence: Evidence) -> Iterator[tuple[str, Evidence]]:
         yield words, evidence.with_cases(label=pl.coalesce(pl.when(right).then("other_label"), "label"))
 
 
-class Standing:
+class VerdictSummary:
     """The verdict, given the lines' judgement in this world and, only if that is a pass, in the others."""
 
     def __init__(self, judgement: Judgement, others: Iterable[tuple[str, Judgement]]) -> None:
@@ -47,7 +47,7 @@ class Standing:
         self.verdict: Verdict = "undecided" if open_question else judgement.verdict
 
     @cached_property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[LineResult]:
         return [
             structs.replace(row, status="undecided", doubt=doubt)
             if (doubt := self._shaky.get((row.index, row.group)))
@@ -56,15 +56,15 @@ class Standing:
         ]
 
     @cached_property
-    def worst_first(self) -> list[Row]:
-        def rank(row: Row) -> tuple[int, bool]:
+    def worst_first(self) -> list[LineResult]:
+        def rank(row: LineResult) -> tuple[int, bool]:
             # Unrun and must-pass cases are the likeliest cause of whatever else fails.
             is_cause = row.status == "fail" and row.line.metric in ("unrun", "must_pass_failures")
             return {"fail": 0, "undecided": 1}.get(row.status, 2), not is_cause
 
         return sorted(self.rows, key=rank)
 
-    def explain(self, row: Row) -> str:
+    def explain(self, row: LineResult) -> str:
         return f"{row.title} {row.why}"
 
     @cached_property
@@ -78,7 +78,7 @@ def _judged(measures: Measures) -> Judgement:
     return Judgement(measures, measures.table, measures.evidence.lines, line_doubts(measures))
 
 
-class Gate(Standing):
+class Gate(VerdictSummary):
     def __init__(self, evidence: Evidence) -> None:
         self.evidence, self.measures = evidence, Measures(evidence)
         others = ((words, _judged(Measures(world))) for words, world in other_worlds(evidence))
@@ -113,7 +113,7 @@ class Gate(Standing):
         """Among the gated cases."""
         return self.flips.eq_missing(how) & self.gated
 
-    def cases_of(self, row: Row) -> tuple[pl.Series, pl.Series]:
+    def cases_of(self, row: LineResult) -> tuple[pl.Series, pl.Series]:
         """The cases behind a row, and those among them that count against it."""
         scope, metric = self.evidence.scopes[row.index], row.metric
         cases, inside = self.measures.candidate.cases(row.line.check), self.measures.inside[row.index]
@@ -132,7 +132,7 @@ class Gate(Standing):
         failing = ~col("all_ok" if metric.over in ("cases", "calls") else "right")
         return among, among & cases.select(failing if metric.against is None else metric.against).to_series()
 
-    def explain(self, row: Row) -> str:
+    def explain(self, row: LineResult) -> str:
         """For a count of failures, also which cases they are."""
         lead, name = super().explain(row), row.line.metric
         if row.status != "fail" or not row.metric.count or row.broken != ["max"] or row.group or name == "cases":

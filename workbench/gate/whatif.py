@@ -17,7 +17,7 @@ from workbench.gate.metrics import metric_named
 from workbench.gate.ranges import Passing, Range
 from workbench.gate.scopes import bound_range
 from workbench.gate.tradeoff import Tradeoff
-from workbench.gate.verdict import Standing, other_worlds
+from workbench.gate.verdict import VerdictSummary, other_worlds
 from workbench.suite.line import Line
 
 col = pl.col
@@ -60,13 +60,13 @@ class WhatIf:
     def _judged(self, curves: Curves, threshold: float | None, lines: Sequence[Line]) -> Judgement:
         return Judgement(curves.measures, curves.table_at(self.step(threshold)), lines, curves.doubts)
 
-    def standing(self, threshold: float | None = None, lines: Sequence[Line] | None = None) -> Standing:
+    def standing(self, threshold: float | None = None, lines: Sequence[Line] | None = None) -> VerdictSummary:
         """The verdict and rows. `lines` are `evidence.lines` with other bounds."""
         lines = lines or self.evidence.lines
         others = ((words, self._judged(curves, threshold, lines)) for words, curves in self._worlds[1:])
-        return Standing(self._judged(self._worlds[0][1], threshold, lines), others)
+        return VerdictSummary(self._judged(self._worlds[0][1], threshold, lines), others)
 
-    def bound_ranges(self, standing: Standing, threshold: float | None) -> dict[tuple[int, str], BoundRange]:
+    def bound_ranges(self, standing: VerdictSummary, threshold: float | None) -> dict[tuple[int, str], BoundRange]:
         """Where each bound may stand, all else being as in `standing`. One that no value would hold is left out."""
         lines = standing.judgement.lines
         judgements = [standing.judgement, *(self._judged(curves, threshold, lines) for _, curves in self._worlds[1:])]

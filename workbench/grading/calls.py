@@ -8,19 +8,19 @@ from typing import Any
 import msgspec
 import polars as pl
 
+from workbench.base.words import count, one_line, some
 from workbench.cases.model import Cases
-from workbench.grading.marking import Batch, Marker, Rule
+from workbench.grading.marking import Batch, Marker, SuiteCheck
 from workbench.grading.traces import ToolCall, calls_in
 from workbench.suite import template
 from workbench.suite.check import Call, Check
-from workbench.words import count, one_line, some
 
 Mark = tuple[bool | None, str | None, str | None]
 _SEVERAL = 'A negated list of calls passes as long as any one is missing. Forbid each: {tool = "…", times = 0}.'
 _parsed = lru_cache(1024)(template.parse)
 
 
-def calls(rule: Rule) -> Marker:
+def calls(rule: SuiteCheck) -> Marker:
     check = rule.check
     given = check.calls if isinstance(check.calls, tuple) else (check.calls or "",)
     if check.negate and len(given) > 1 and not check.in_order:

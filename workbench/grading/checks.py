@@ -5,24 +5,24 @@ from pathlib import Path
 
 import polars as pl
 
+from workbench.base.repo import top_of
+from workbench.base.tracked_files import TrackedFiles
 from workbench.cases.model import Cases
 from workbench.cases.where import matching
 from workbench.grading import calls, coded, text
 from workbench.grading.judges import Calibrator, Judge
-from workbench.grading.marking import Batch, Marker, Rule
+from workbench.grading.marking import Batch, Marker, SuiteCheck
 from workbench.grading.outcomes import spread, with_fault
-from workbench.repo import top_of
-from workbench.seen import Seen
 from workbench.suite.check import KINDS, Check
 from workbench.suite.model import Suite
 from workbench.suite.system import System
 from workbench.systems.kinds import source_for
-from workbench.systems.process import Spares
+from workbench.systems.process import WorkerPool
 from workbench.systems.source import Job, Request, Setup, Source
 
 col = pl.col
 
-MARKERS: dict[str, Callable[[Rule], Marker]] = {
+MARKERS: dict[str, Callable[[SuiteCheck], Marker]] = {
     "equals": text.equals,
     "contains": text.contains,
     "regex": text.regex,
@@ -56,7 +56,7 @@ def applying(suite: Suite, cases: Cases) -> dict[str, pl.Series]:
 class Checker:
     """Applies a suite's checks. It lasts from run to run, and keeps what it asks other processes."""
 
-    def __init__(self, spares: Spares, calibrator: Calibrator | None = None) -> None:
+    def __init__(self, spares: WorkerPool, calibrator: Calibrator | None = None) -> None:
         self.spares, self.calibrator = spares, calibrator
         self.exported: tuple[Path, Path] | None = None
         """While the checks are those of a commit: its exported tree, and the working tree, which they may not load."""
@@ -68,11 +68,11 @@ class Checker:
         self.answered: str | None = None
         """When the oldest stored verdict in use was given."""
         self._sources: dict[tuple[Path, str], Source] = {}
-        self._seen: dict[Path, Seen] = {}
+        self._seen: dict[Path, TrackedFiles] = {}
         self._markers: dict[str, Marker] = {}
         self._prepared: Suite | None = None
 
-    def source(self, rule: Rule, system: System, use: str | None, given: dict[str, object]) -> Source:
+    def source(self, rule: SuiteCheck, system: System, use: str | None, given: dict[str, object]) -> Source:
         root = rule.suite.root
         place = ("check", rule.number, "judge") if rule.check.judge else ("check", rule.number)
         home, shielded = self.exported or (top_of(root) or root, None)
@@ -86,18 +86,18 @@ class Checker:
         new.start()
         return new
 
-    def seen(self, root: Path) -> Seen:
-        return self._seen.setdefault(root, Seen(root))
+    def seen(self, root: Path) -> TrackedFiles:
+        return self._seen.setdefault(root, TrackedFiles(root))
 
     def prepare(self, suite: Suite) -> None:
         """Begins a run, and refuses a faulty check before any system is asked."""
         self.doubts, self.warnings, self.calls, self.answered = {}, [], 0, None
-        self._prepared, self._seen = None, self._seen | {suite.root: Seen(suite.root)}
+        self._prepared, self._seen = None, self._seen | {suite.root: TrackedFiles(suite.root)}
         checks = {check.name: check for check in suite.spec.check}
         for key in [key for key in self._sources if key[0] == suite.root and key[1] not in checks]:
             self._sources.pop(key).close()
         order = sorted(enumerate(checks.values()), key=lambda each: KINDS.index(each[1].kind))
-        self._markers = {check.name: MARKERS[check.kind](Rule(suite, number, self)) for number, check in order}
+        self._markers = {check.name: MARKERS[check.kind](SuiteCheck(suite, number, self)) for number, check in order}
         self._prepared = suite
 
     def apply(self, outcomes: pl.DataFrame, suite: Suite, request: Request, job: Job) -> pl.DataFrame:
@@ -145,7 +145,7 @@ class Checker:
         self.calls += calls
         self.answered = min(filter(None, (self.answered, answered)), default=None)
 
-    def _read(self) -> list[Seen]:
+    def _read(self) -> list[TrackedFiles]:
         sources = [seen for source in list(self._sources.values()) for seen in source.files()]
         return [*self._seen.values(), *sources]
 

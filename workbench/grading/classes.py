@@ -3,11 +3,11 @@
 import polars as pl
 from msgspec import Struct
 
+from workbench.base.errors import InputError, suggest
+from workbench.base.words import some
 from workbench.cases.model import Cases
 from workbench.cases.spelling import folded
-from workbench.errors import InputError, suggest
 from workbench.suite.model import Suite
-from workbench.words import some
 
 
 class Classes(Struct, frozen=True):

@@ -6,19 +6,19 @@ from typing import Any
 
 import polars as pl
 
-from workbench import limits
+from workbench.base import limits
+from workbench.base.errors import InputError
+from workbench.base.storage import decode
 from workbench.cases.load import inputs_for
 from workbench.cases.model import Cases
 from workbench.cases.wrapping import as_json, json_object
-from workbench.errors import InputError
-from workbench.grading.marking import Batch, Marker, Rule
-from workbench.storage import decode
+from workbench.grading.marking import Batch, Marker, SuiteCheck
 from workbench.suite.system import System
 
 BUILT_IN_SECONDS, USER_SECONDS = 5, 30
 
 
-def hosted(rule: Rule, name: str, given: dict[str, object]) -> Callable[[Batch, pl.Expr], pl.DataFrame]:
+def hosted(rule: SuiteCheck, name: str, given: dict[str, object]) -> Callable[[Batch, pl.Expr], pl.DataFrame]:
     """A function of `hosted.py`, which is given each output and `case`."""
     system = System(python=f"_workbench.grading.hosted:{name}", timeout=rule.check.timeout or BUILT_IN_SECONDS)
     source = rule.host.source(rule, system, "check", given)
@@ -36,7 +36,7 @@ def trace_json() -> pl.Expr:
     return pl.when(trace.str.json_path_match("$").is_not_null()).then(trace).otherwise(as_json(trace))
 
 
-def python(rule: Rule) -> Marker:
+def python(rule: SuiteCheck) -> Marker:
     check = rule.check
     system = System(python=check.python, timeout=check.timeout or USER_SECONDS, interpreter=check.interpreter)
     source = rule.host.source(rule, system, "check", {})
@@ -53,7 +53,7 @@ def _whole(cases: Cases) -> pl.Series:
     return inputs_for(cases, cases.values, tuple(cases.values.columns))[0]
 
 
-def json_schema(rule: Rule) -> Marker:
+def json_schema(rule: SuiteCheck) -> Marker:
     from jsonschema import SchemaError
 
     from workbench.grading.hosted import validator_of

@@ -6,21 +6,21 @@ from typing import Protocol
 import polars as pl
 from msgspec import Struct
 
-from workbench import limits
+from workbench.base import limits
+from workbench.base.errors import InputError, suggest
+from workbench.base.storage import decode
+from workbench.base.tracked_files import TrackedFiles
+from workbench.base.words import column_key
 from workbench.cases.load import inputs_for
 from workbench.cases.wrapping import as_json, json_object
-from workbench.errors import InputError, suggest
 from workbench.grading.coded import input_json, trace_json
-from workbench.grading.marking import Batch, Rule
-from workbench.seen import Seen
-from workbench.storage import decode
+from workbench.grading.marking import Batch, SuiteCheck
 from workbench.suite.base import listed
 from workbench.suite.find import FOLDER, suite_files
 from workbench.suite.load import parse_suite
 from workbench.suite.model import Suite
 from workbench.suite.system import System
 from workbench.systems.source import Identity, Job
-from workbench.words import column_key
 
 
 class Calibration(Struct, frozen=True):
@@ -37,7 +37,7 @@ class Calibrator(Protocol):
 
     def calibrate(self, suite: Suite, job: Job) -> Calibration: ...
 
-    def files(self) -> list[Seen]: ...
+    def files(self) -> list[TrackedFiles]: ...
 
     def changed(self) -> Path | None: ...
 
@@ -48,7 +48,7 @@ class Calibrator(Protocol):
     def close(self) -> None: ...
 
 
-def judge_of(suite: Suite, number: int, seen: Seen) -> tuple[System, Suite | None]:
+def judge_of(suite: Suite, number: int, seen: TrackedFiles) -> tuple[System, Suite | None]:
     """A check's judge, and its calibration. The judge is that suite's own candidate, so the two cannot drift apart."""
     given = suite.spec.check[number].judge
     if not isinstance(given, str):
@@ -75,7 +75,7 @@ def judge_of(suite: Suite, number: int, seen: Seen) -> tuple[System, Suite | Non
 
 
 class Judge:
-    def __init__(self, rule: Rule) -> None:
+    def __init__(self, rule: SuiteCheck) -> None:
         self.rule = rule
         system, self.calibrating = judge_of(rule.suite, rule.number, rule.host.seen(rule.suite.root))
         self.source = rule.host.source(rule, system, None, {})

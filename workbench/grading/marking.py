@@ -7,10 +7,10 @@ from typing import Protocol
 import polars as pl
 from msgspec import Struct, structs
 
+from workbench.base.errors import InputError
+from workbench.base.tracked_files import TrackedFiles
 from workbench.cases.inputs import filled
 from workbench.cases.model import Cases
-from workbench.errors import InputError
-from workbench.seen import Seen
 from workbench.suite.check import Check
 from workbench.suite.model import Suite
 from workbench.suite.system import System
@@ -20,20 +20,20 @@ from workbench.systems.worker.shape import DETAIL, ERROR
 NOTHING = pl.lit(None, pl.String)
 
 
-class Host(Protocol):
+class CheckHost(Protocol):
     """Keeps files and other processes for the checks from run to run."""
 
-    def source(self, rule: "Rule", system: System, use: str | None, given: dict[str, object]) -> Source: ...
+    def source(self, rule: "SuiteCheck", system: System, use: str | None, given: dict[str, object]) -> Source: ...
 
-    def seen(self, root: Path) -> Seen: ...
+    def seen(self, root: Path) -> TrackedFiles: ...
 
 
-class Rule(Struct, frozen=True):
+class SuiteCheck(Struct, frozen=True):
     """One check of a suite."""
 
     suite: Suite
     number: int
-    host: Host
+    host: CheckHost
 
     @property
     def check(self) -> Check:

@@ -15,14 +15,14 @@ from typing import TypeVar
 
 import polars as pl
 
+from workbench.base.words import column_key
 from workbench.cases.cells import numbers
 from workbench.cases.model import Cases
 from workbench.cases.spelling import fold, respelled
 from workbench.grading.classes import Classes
 from workbench.suite.model import Suite
-from workbench.systems.source import PRESENT, Reading, Source
+from workbench.systems.source import PRESENT, ShippedScoring, Source
 from workbench.systems.worker.shape import BARE, DETAIL, ERROR, LATENCY
-from workbench.words import column_key
 
 Rows = TypeVar("Rows", pl.Series, pl.DataFrame)
 
@@ -107,7 +107,7 @@ def read_answers(answers: pl.DataFrame, source: Source, suite: Suite, cases: Cas
     return frame
 
 
-def _reads_alike(shipped: Reading, classes: Classes) -> bool:
+def _reads_alike(shipped: ShippedScoring, classes: Classes) -> bool:
     pairs = ((shipped.positive, classes.positive), (shipped.fallback, classes.fallback))
     return all(
         was == now or (was and now and len({fold(it, classes.match_case) for it in (was, now)}) == 1)
@@ -115,9 +115,11 @@ def _reads_alike(shipped: Reading, classes: Classes) -> bool:
     )
 
 
-def _as_shipped(fields: Fields, label: pl.Series, shipped: Reading, threshold: object, classes: Classes) -> pl.Series:
+def _as_shipped(
+    fields: Fields, label: pl.Series, shipped: ShippedScoring, threshold: object, classes: Classes
+) -> pl.Series:
     """The labels that users get from a baseline whose `[score]` was not today's. Null where that cannot be told."""
-    if shipped == Reading():
+    if shipped == ShippedScoring():
         return label
     score = numbers(fields.get("score", bare=shipped.positive is not None))
     above = pl.lit(score) >= pl.lit(threshold if isinstance(threshold, float) else None, pl.Float64)

@@ -3,12 +3,12 @@
 import json
 from typing import Any
 
+from workbench.base.errors import InputError, suggest
+from workbench.base.words import column_key
 from workbench.cases.inputs import inputs_of
 from workbench.cases.model import Cases
-from workbench.errors import InputError, suggest
 from workbench.suite.model import Suite
 from workbench.suite.template import input_columns
-from workbench.words import column_key
 
 _PADDING = (
     "To put that another way, the points above are the ones that bear on the matter, and each of them has been set "

@@ -2,12 +2,12 @@
 
 from contextlib import closing
 
+from workbench.base.repo import top_of
+from workbench.base.tracked_files import TrackedFiles
 from workbench.grading.judges import judge_of
-from workbench.repo import top_of
-from workbench.seen import Seen
 from workbench.suite.model import Suite
 from workbench.systems.kinds import source_for
-from workbench.systems.process import Spares
+from workbench.systems.process import WorkerPool
 from workbench.systems.source import Setup
 
 
@@ -16,9 +16,11 @@ def remote_parts(suite: Suite) -> list[str]:
     found = []
     for role, system in (("candidate", suite.spec.candidate), ("baseline", suite.spec.baseline)):
         if system is not None:
-            with closing(source_for(Setup(role, system, suite, top_of(suite.root) or suite.root), Spares())) as source:
+            with closing(
+                source_for(Setup(role, system, suite, top_of(suite.root) or suite.root), WorkerPool())
+            ) as source:
                 found += [f"the {role}"] * source.remote
     for number, check in enumerate(suite.spec.check):
-        if check.judge and judge_of(suite, number, Seen(suite.root))[0].remote:
+        if check.judge and judge_of(suite, number, TrackedFiles(suite.root))[0].remote:
             found.append(f"the judge of {check.name!r}")
     return found

@@ -8,7 +8,7 @@ import polars as pl
 from workbench.cases.spelling import folded
 from workbench.cases.wrapping import as_json
 from workbench.grading.coded import hosted
-from workbench.grading.marking import Batch, Marker, Rule
+from workbench.grading.marking import Batch, Marker, SuiteCheck
 from workbench.suite import template
 
 _OUTPUT = pl.col("output")
@@ -21,7 +21,7 @@ def _said(holds: pl.Expr, yes: str, no: str, text: pl.Expr) -> pl.Expr:
     return pl.concat_str(pl.when(holds).then(pl.lit(yes)).otherwise(pl.lit(no)), pl.lit(" “"), text, pl.lit("”"))
 
 
-def equals(rule: Rule) -> Marker:
+def equals(rule: SuiteCheck) -> Marker:
     def mark(batch: Batch) -> pl.DataFrame:
         wanted, exact = pl.lit(batch.filled(rule.check.equals or "")), batch.cases.match_case
         # Folding is slow, and no folding makes a far longer output equal.
@@ -34,7 +34,7 @@ def equals(rule: Rule) -> Marker:
     return mark
 
 
-def contains(rule: Rule) -> Marker:
+def contains(rule: SuiteCheck) -> Marker:
     def mark(batch: Batch) -> pl.DataFrame:
         wanted = pl.lit(batch.filled(rule.check.contains or ""))
         output, text = _composed(batch.rows["output"]), wanted.str.normalize("NFC")
@@ -53,7 +53,7 @@ def _composed(texts: pl.Series) -> pl.Expr:
     return pl.coalesce(loose.str.normalize("NFC"), texts)
 
 
-def regex(rule: Rule) -> Marker:
+def regex(rule: SuiteCheck) -> Marker:
     """Polars matches in linear time. A pattern that it cannot take may never end, and so goes to another process."""
     pattern = rule.check.regex or ""
     parts = template.parse(pattern)

@@ -6,8 +6,8 @@ import polars as pl
 
 from workbench.cases.ids import digests
 from workbench.cases.spelling import folded
+from workbench.hygiene.near_duplicates import near_pairs
 from workbench.hygiene.texts import normalised
-from workbench.hygiene.twins import near_pairs
 
 SHARE = 0.3
 

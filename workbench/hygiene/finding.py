@@ -5,8 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from workbench.seen import fingerprint
-from workbench.words import count
+from workbench.base.tracked_files import fingerprint
+from workbench.base.words import count
 
 Fix = Literal["to dev", "delete", "relabel"]
 

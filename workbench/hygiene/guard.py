@@ -6,14 +6,14 @@ from typing import Literal
 import polars as pl
 from msgspec import Struct, structs
 
+from workbench.base.words import one_line, some
 from workbench.cases.model import Cases
 from workbench.cases.nesting import nested
 from workbench.cases.spelling import fold, respelled
 from workbench.hygiene.labels import Balance, resembled
+from workbench.hygiene.near_duplicates import Index, near_in
 from workbench.hygiene.texts import Texts, groups_of
-from workbench.hygiene.twins import Index, near_in
 from workbench.suite.model import Suite
-from workbench.words import one_line, some
 
 Cells = Mapping[str, str | None]
 BLOCKING = ("leak", "near_leak", "conflict", "near_conflict", "duplicate", "similar_label")
@@ -23,7 +23,7 @@ _RECENT, _INDEXED = 5_000, 300_000
 """Fewer inputs are searched quickly without an index, and one over more would take too much memory."""
 
 
-class Draft(Struct, frozen=True):
+class CaseDraft(Struct, frozen=True):
     cells: Cells
     """By column key, without `split` and `must_pass`."""
     split: str | None = None
@@ -82,7 +82,7 @@ class Guard:
         known = pl.concat([pl.Series(self.labels, dtype=pl.String), given])
         return respelled(given, self.cases.match_case, known)[0]  # type: ignore[no-any-return]
 
-    def cautions(self, draft: Draft, own: str | None = None) -> list[Caution]:
+    def cautions(self, draft: CaseDraft, own: str | None = None) -> list[Caution]:
         """`own` is the id of the case that the draft changes."""
         label, holdout = self.label_of(draft.cells), self.is_holdout(draft.split)
         found = list(self._twins(draft, label, holdout, own))
@@ -111,7 +111,7 @@ class Guard:
         )
         return same, alike, mates
 
-    def _twins(self, draft: Draft, label: str | None, holdout: bool, own: str | None) -> Iterator[Caution]:
+    def _twins(self, draft: CaseDraft, label: str | None, holdout: bool, own: str | None) -> Iterator[Caution]:
         meta = self.cases.meta
         same, alike, mates = self.kin(draft.cells, own)
 

@@ -8,11 +8,11 @@ import polars as pl
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from workbench.base.words import count
 from workbench.cases.model import Cases
 from workbench.hygiene.assign import SHARE
 from workbench.hygiene.finding import Finding
 from workbench.suite.model import Suite
-from workbench.words import count
 
 ENOUGH = 10
 """Holdout cases for a label. With fewer, one case moves its recall by over a tenth."""

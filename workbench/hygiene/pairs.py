@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from workbench.base.words import some
 from workbench.cases.model import Cases
 from workbench.hygiene.finding import Finding
 from workbench.hygiene.labels import MOST_LABELS
+from workbench.hygiene.near_duplicates import near_pairs
 from workbench.hygiene.texts import Texts, groups_of, on_both_sides
-from workbench.hygiene.twins import near_pairs
-from workbench.words import some
 
 col = pl.col
 _SIDES = {"held": col("id").filter("holdout"), "dev": col("id").filter(~col("holdout"))}

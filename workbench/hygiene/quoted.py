@@ -5,12 +5,12 @@ from pathlib import Path
 
 import polars as pl
 
-from workbench import limits, storage
+from workbench.base import limits, storage
+from workbench.base.errors import InputError
+from workbench.base.words import count, some
 from workbench.cases.model import Cases
-from workbench.errors import InputError
 from workbench.hygiene.finding import Finding
 from workbench.hygiene.texts import Texts, normalised
-from workbench.words import count, some
 
 _TELLING = 20  # characters; a shorter text, such as a keyword, may stand in a rule by chance
 _ENOUGH = 80  # characters of a long text

@@ -4,9 +4,9 @@ from contextlib import suppress
 
 import polars as pl
 
+from workbench.base.errors import InputError
 from workbench.cases.model import Cases, column_of
 from workbench.cases.spelling import folded
-from workbench.errors import InputError
 from workbench.suite.model import Suite
 from workbench.suite.template import input_columns
 

@@ -4,11 +4,11 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from workbench.ledger.entry import Base
-from workbench.words import count, some
+from workbench.base.words import count, some
+from workbench.ledger.entry import BaseEntry
 
 
-class Reading(Base, frozen=True, kw_only=True):
+class Reading(BaseEntry, frozen=True, kw_only=True):
     """Somebody read holdout cases."""
 
     cases: tuple[str, ...]
@@ -49,7 +49,7 @@ class SpentCase(Struct, frozen=True, omit_defaults=True):
     """A checksum of its input, by which it is known under another id."""
 
 
-class Spending(Base, frozen=True, kw_only=True):
+class Spending(BaseEntry, frozen=True, kw_only=True):
     """Holdout cases were tuned on, moved, deleted or changed."""
 
     cases: tuple[SpentCase, ...]
@@ -64,7 +64,7 @@ class Spending(Base, frozen=True, kw_only=True):
         return f"spent ({self.how}): {some([case.id for case in self.cases])}{owed}"
 
 
-class Transfer(Base, frozen=True, kw_only=True):
+class Transfer(BaseEntry, frozen=True, kw_only=True):
     """Known cases took a new place in the holdout, so they replace no spent case."""
 
     cases: tuple[str, ...]
@@ -75,7 +75,7 @@ class Transfer(Base, frozen=True, kw_only=True):
         return f"holdout cases {self.how}: {some(self.cases)}"
 
 
-class Taint(Base, frozen=True, kw_only=True):
+class Taint(BaseEntry, frozen=True, kw_only=True):
     """Leaked holdout cases lost their twin in dev. They may have been tuned on all the same, so they stay leaked."""
 
     cases: tuple[str, ...]
@@ -85,7 +85,7 @@ class Taint(Base, frozen=True, kw_only=True):
         return f"still leaked, though their dev twins are gone: {some(self.cases)}"
 
 
-class Forced(Base, frozen=True, kw_only=True):
+class Forced(BaseEntry, frozen=True, kw_only=True):
     """Somebody wrote cases in spite of a warning."""
 
     cases: tuple[str, ...]
@@ -98,7 +98,7 @@ class Forced(Base, frozen=True, kw_only=True):
         return f"{some(self.cases)} written despite a warning: {', '.join(self.warnings)}{twins}"
 
 
-class Opinion(Base, frozen=True, kw_only=True):
+class Opinion(BaseEntry, frozen=True, kw_only=True):
     """A second, blind label."""
 
     case: str
@@ -114,7 +114,7 @@ class Opinion(Base, frozen=True, kw_only=True):
         return f"a second label for {self.case} {said}"
 
 
-class Resolution(Base, frozen=True, kw_only=True):
+class Resolution(BaseEntry, frozen=True, kw_only=True):
     """A dispute was settled."""
 
     case: str
@@ -128,7 +128,7 @@ class Resolution(Base, frozen=True, kw_only=True):
         return f"dispute settled: {self.case} {outcome}: {self.reason}"
 
 
-class Dismissal(Base, frozen=True, kw_only=True):
+class Dismissal(BaseEntry, frozen=True, kw_only=True):
     """Hygiene findings that need no fix. It changes no verdict."""
 
     findings: tuple[str, ...]
@@ -139,7 +139,7 @@ class Dismissal(Base, frozen=True, kw_only=True):
         return f"{count(len(self.findings), 'hygiene finding')} dismissed: {self.reason}"
 
 
-class Undo(Base, frozen=True, kw_only=True):
+class Undo(BaseEntry, frozen=True, kw_only=True):
     """The change that these entries tell of was taken back, or could not be written."""
 
     entries: tuple[str, ...]

@@ -5,8 +5,8 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from workbench.ledger.entry import Base
-from workbench.words import count, some
+from workbench.base.words import count, some
+from workbench.ledger.entry import BaseEntry
 
 _HASH = re.compile(r"\A([0-9a-f]{7})[0-9a-f]{9}\Z")
 Choice = Literal["release", "staged", "narrowed", "stop"]
@@ -64,7 +64,7 @@ class Figure(Struct, frozen=True, gc=False, omit_defaults=True):
     count: bool = False
 
 
-class Judged(Base, frozen=True, kw_only=True):
+class Judged(BaseEntry, frozen=True, kw_only=True):
     """An entry that was made with a result at hand."""
 
     verdict: str | None = None
@@ -114,7 +114,7 @@ class Decision(Judged, frozen=True, kw_only=True):
         return f"{CHOICES[self.choice]} of {self.system} {over} · {self.role}: {self.reason}"
 
 
-class Seal(Base, frozen=True, kw_only=True):
+class Seal(BaseEntry, frozen=True, kw_only=True):
     """A set was pinned, or handed to another custodian."""
 
     sha256: str
@@ -127,7 +127,7 @@ class Seal(Base, frozen=True, kw_only=True):
         return f"{count(self.size, 'case')} pinned as {self.sha256[:7]}, held by {self.custodian}"
 
 
-class Exposure(Base, frozen=True, kw_only=True):
+class Exposure(BaseEntry, frozen=True, kw_only=True):
     """A sealed set is about to be put to some systems. It is written first, so that a run that dies leaves it."""
 
     sha256: str

@@ -8,7 +8,7 @@ from msgspec import Struct, field
 FORMAT = 1
 
 
-class Base(Struct, frozen=True, kw_only=True, tag_field="kind", tag=str.lower):
+class BaseEntry(Struct, frozen=True, kw_only=True, tag_field="kind", tag=str.lower):
     format: int = FORMAT
     id: str = field(default_factory=lambda: os.urandom(6).hex())
     at: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="microseconds"))

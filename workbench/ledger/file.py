@@ -6,17 +6,17 @@ from typing import TypeVar
 
 import msgspec
 
-from workbench.errors import InputError
+from workbench.base.errors import InputError
+from workbench.base.storage import locked, read_if_there, write_atomic
+from workbench.base.tracked_files import TrackedFiles
 from workbench.ledger.cases import CaseEntry
 from workbench.ledger.changes import GateEntry
-from workbench.ledger.entry import FORMAT, Base
-from workbench.seen import Seen
-from workbench.storage import locked, read_if_there, write_atomic
+from workbench.ledger.entry import FORMAT, BaseEntry
 from workbench.suite.model import Spec, Suite
 from workbench.suite.system import System
 
 Entry = CaseEntry | GateEntry
-E = TypeVar("E", bound=Base)
+E = TypeVar("E", bound=BaseEntry)
 _MERGE_RULE = b"*.ledger.jsonl merge=union\n"
 _CONFLICT_MARK = re.compile(rb"(<{7}|={7}|>{7}|\|{7})( .*)?")
 
@@ -25,9 +25,9 @@ def ledger_path(suite: Suite) -> Path:
     return suite.path.with_name(f"{suite.name}.ledger.jsonl")
 
 
-def read_ledger(suite: Suite, seen: Seen | None = None) -> list[Entry]:
+def read_ledger(suite: Suite, seen: TrackedFiles | None = None) -> list[Entry]:
     """Oldest first, whatever order a merge left them in."""
-    name, seen = suite.shown(ledger_path(suite)), seen or Seen(suite.root)
+    name, seen = suite.shown(ledger_path(suite)), seen or TrackedFiles(suite.root)
     if not ledger_path(suite).exists():
         seen.note(name)
         return []

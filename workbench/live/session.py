@@ -10,13 +10,13 @@ from typing import Any, Literal, TypeVar
 
 from msgspec import structs
 
-from workbench.errors import InputError, unexpected
+from workbench.base.errors import InputError, unexpected
 from workbench.live.snapshot import Snapshot
 from workbench.live.watcher import Watcher
 from workbench.run.pipeline import Pipeline
 from workbench.suite.load import NO_OVERRIDES
 from workbench.suite.overrides import Overrides
-from workbench.systems.source import Cancelled, Held, Job
+from workbench.systems.source import Cancelled, Job, NeedsApproval
 
 T = TypeVar("T")
 
@@ -64,7 +64,7 @@ class Session:
 
     def reveal(self, ids: Collection[str], purpose: Literal["review", "tuning"] = "review") -> None:
         """Note the reading in the ledger, and only then unveil the cases, for as long as this session lasts."""
-        from workbench.run.reveal import note_reading
+        from workbench.result.reveal import note_reading
 
         if result := self.snapshot.result:
             noted = note_reading(result, ids, purpose)
@@ -154,7 +154,7 @@ class Session:
             result = self.pipeline.judge(self.pipeline.read_suite(), job, self._revealed)
         except Cancelled:
             return None
-        except Held as held:
+        except NeedsApproval as held:
             return {"error": None, "held": held.with_traceback(None)}
         except InputError as error:
             return {"error": InputError(error.message, error.file, error.line), "held": None}

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
 
-from workbench.errors import InputError
-from workbench.systems.source import Held
+from workbench.base.errors import InputError
+from workbench.systems.source import NeedsApproval
 
 if TYPE_CHECKING:
-    from workbench.run.result import Result
+    from workbench.result.result import Result
 
 
 class Snapshot(Struct, frozen=True):
@@ -19,7 +19,7 @@ class Snapshot(Struct, frozen=True):
     earlier: Result | None = None
     """The last result of the candidate as it was before its latest save."""
     error: InputError | None = None
-    held: Held | None = None
+    held: NeedsApproval | None = None
     """A paid or slow system waits for a key before it is asked."""
     running: bool = True
     progress: tuple[str, int, int] | None = None

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from workbench.stamps import stamp_of
+from workbench.base.stamps import stamp_of
 
 STEP_MS = 15
 """How long a burst of events must pause to be one save."""

@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from msgspec import Struct, field
 
-from workbench.errors import InputError
-from workbench.gate.rows import Row
+from workbench.base.errors import InputError
+from workbench.base.words import one_line
+from workbench.gate.rows import LineResult
+from workbench.release.entries import fingerprints
 from workbench.reports import headline
 from workbench.reports.data import FORMAT, error_data, gate_data, row_data
 from workbench.reports.layout import paint, table
 from workbench.reports.review import review_data, review_lines
 from workbench.reports.text import gate_text
-from workbench.run.release.changes import fingerprints
-from workbench.run.release.model import Review
-from workbench.run.result import Provenance, Result
-from workbench.words import one_line
+from workbench.result.result import Provenance, Result
+from workbench.result.review import Review
 
 if TYPE_CHECKING:
-    from workbench.run.release.totals import Totals
+    from workbench.release.totals import Totals
 
 
 class Brief(Struct, frozen=True):
@@ -29,7 +29,7 @@ class Brief(Struct, frozen=True):
     problems: list[str]
     facts: list[str]
     notes: list[str] = field(default_factory=list)
-    rows: list[Row] = field(default_factory=list)
+    rows: list[LineResult] = field(default_factory=list)
     """Worst first."""
     summary: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)

@@ -4,11 +4,11 @@ from typing import Any
 
 import polars as pl
 
+from workbench.base.words import count, one_line, some
 from workbench.reports import headline
 from workbench.reports.data import gate_data
 from workbench.reports.layout import SIGNS, paint, table
-from workbench.run.result import Result
-from workbench.words import count, one_line, some
+from workbench.result.result import Result
 
 col = pl.col
 MOST_ROWS, MOST_KINDS = 40, 12

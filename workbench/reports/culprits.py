@@ -1,15 +1,15 @@
 """The cases that a report for CI shows beside a failing line."""
 
-from workbench.gate.rows import Row
-from workbench.run.result import Result
-from workbench.run.sheet import Answer, CaseView, Sheet
+from workbench.gate.rows import LineResult
+from workbench.result.case_table import Answer, CaseTable, CaseView
+from workbench.result.result import Result
 
 
-def behind(result: Result, row: Row, most: int) -> tuple[list[CaseView], int]:
+def behind(result: Result, row: LineResult, most: int) -> tuple[list[CaseView], int]:
     """A few of the cases that count against a row, broken and readable ones first, and how many there are."""
     if row.line.metric == "cases" or row.metric.over == "calls":
         return [], 0
-    sheet = Sheet(result)
+    sheet = CaseTable(result)
     rows = sheet.readable_first(result.gate.cases_of(row)[1], sheet.flips == "broken")
     return sheet.views(rows.head(most)), len(rows)
 

@@ -4,12 +4,12 @@ from typing import Any
 
 import msgspec
 
-from workbench.errors import InputError
+from workbench.base.errors import InputError
 from workbench.gate.diff import KINDS, paired_p
-from workbench.gate.rows import Row
+from workbench.gate.rows import LineResult
+from workbench.release.entries import evidence_level
 from workbench.reports.review import review_data
-from workbench.run.release.changes import evidence_level
-from workbench.run.result import Result
+from workbench.result.result import Result
 
 FORMAT = 1
 
@@ -43,7 +43,7 @@ def gate_data(result: Result) -> dict[str, Any]:
     }
 
 
-def row_data(row: Row) -> dict[str, Any]:
+def row_data(row: LineResult) -> dict[str, Any]:
     def figure(value: float | None) -> float | None:
         return int(value) if value is not None and row.metric.count else value
 

@@ -4,23 +4,23 @@ from typing import Any
 
 import polars as pl
 
+from workbench.base.words import count
+from workbench.release.entries import evidence_level
 from workbench.reports import headline
 from workbench.reports.data import FORMAT
 from workbench.reports.layout import SIGNS, paint, table
 from workbench.reports.text import heading
-from workbench.run.release.changes import evidence_level
-from workbench.run.result import Result
-from workbench.run.sheet import Sheet
-from workbench.words import count
+from workbench.result.case_table import CaseTable
+from workbench.result.result import Result
 
 
-def _rows(sheet: Sheet, among: pl.Series) -> pl.Series:
+def _rows(sheet: CaseTable, among: pl.Series) -> pl.Series:
     veiled = sheet.meta["veiled"]
     return pl.concat([sheet.flipped(among & ~veiled), sheet.flipped(among & veiled)])
 
 
 def diff_text(result: Result, among: pl.Series, most: int) -> str:
-    sheet = Sheet(result)
+    sheet = CaseTable(result)
     rows = _rows(sheet, among)
     views = sheet.views(rows.head(most))
     cells = [
@@ -58,7 +58,7 @@ def diff_text(result: Result, among: pl.Series, most: int) -> str:
 
 
 def diff_data(result: Result, among: pl.Series, most: int) -> dict[str, Any]:
-    sheet = Sheet(result)
+    sheet = CaseTable(result)
     ids = {how: result.gate.ids(sheet.flips.eq_missing(how) & among) for how in sheet.flip_counts(among)}
     cases = [
         {
@@ -82,4 +82,4 @@ def diff_data(result: Result, among: pl.Series, most: int) -> dict[str, Any]:
 
 
 def shown_ids(result: Result, among: pl.Series, most: int) -> list[str]:
-    return result.cases.ids.gather(_rows(Sheet(result), among).head(most)).to_list()
+    return result.cases.ids.gather(_rows(CaseTable(result), among).head(most)).to_list()

@@ -2,16 +2,16 @@
 
 from datetime import UTC, datetime
 
+from workbench.base.words import count, one_line
+from workbench.editing.stand_ins import SUFFIX
 from workbench.gate.advice import flips_needed
 from workbench.gate.diff import paired_words
-from workbench.gate.rows import Row
+from workbench.gate.rows import LineResult
 from workbench.gate.verdict import Gate
+from workbench.release.entries import evidence_level
 from workbench.reports.layout import SIGNS, paint
-from workbench.run.labelling.stand_ins import SUFFIX
-from workbench.run.release.changes import evidence_level
-from workbench.run.result import Provenance, Result
+from workbench.result.result import Provenance, Result
 from workbench.systems.source import Identity
-from workbench.words import count, one_line
 
 ROW_HEADER = ("line", "value", "interval", "bound", "baseline", "margin")
 EVIDENCE = {
@@ -88,11 +88,11 @@ def comparison(result: Result) -> str | None:
     return f"On {result.split}, {words[0].lower()}{words[1:]}" if result.split else words
 
 
-def interval(row: Row) -> str:
+def interval(row: LineResult) -> str:
     return f"{row.interval[0]:.2f}–{row.interval[1]:.2f}" if row.interval else ""
 
 
-def row_cells(row: Row) -> list[str]:
+def row_cells(row: LineResult) -> list[str]:
     return [
         f"{SIGNS[row.status]} {row.title}",
         row.figure(row.value),
@@ -103,7 +103,7 @@ def row_cells(row: Row) -> list[str]:
     ]
 
 
-def row_note(row: Row, gate: Gate | None) -> str:
+def row_note(row: LineResult, gate: Gate | None) -> str:
     """With a gate, how many cases would mend the row, which takes time."""
     needed = flips_needed(gate, row) if gate else None
     return f"{count(needed, 'case')} to fix" if needed else "" if row.status in ("pass", "fail") else row.status

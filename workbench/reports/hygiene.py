@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from workbench.base.words import count, one_line, printable
+from workbench.editing.audit import Audit
 from workbench.hygiene.finding import FIX_WORDS, KINDS, Finding, heading, size_of
 from workbench.reports.data import FORMAT
 from workbench.reports.layout import paint
-from workbench.run.labelling.audit import Audit
-from workbench.words import count, one_line, printable
 
 _TWINS = {
     "leak": "leaked",

@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from workbench.gate.rows import Row
+from workbench.base.words import count, one_line
+from workbench.gate.rows import LineResult
 from workbench.reports.brief import Brief
 from workbench.reports.culprits import behind, case_words
 from workbench.reports.review import ordered, remedy, review_heading, standing
-from workbench.words import count, one_line
 
 MOST_ROWS, MOST_PROBLEMS, ROWS_WITH_CASES, MOST_CASES, MOST_CHARACTERS = 1000, 50, 10, 10, 500
 # Undecided is no pass, so it must not be a skip, which CI servers show as harmless.
@@ -67,7 +67,7 @@ def _suite(brief: Brief) -> Element:
     return suite
 
 
-def _cases(brief: Brief, row: Row) -> list[str]:
+def _cases(brief: Brief, row: LineResult) -> list[str]:
     if brief.result is None or row.status != "fail":
         return []
     views, total = behind(brief.result, row, MOST_CASES)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from workbench.words import one_line
+from workbench.base.words import one_line
 
 SIGNS = {
     "pass": "✓",

@@ -6,23 +6,23 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from workbench.base.words import count, one_line
 from workbench.ledger.changes import Change, Decision, Figure, Judged, SealedRun
-from workbench.ledger.entry import Base
+from workbench.ledger.entry import BaseEntry
 from workbench.reports.layout import SIGNS, paint, table
-from workbench.words import count, one_line
 
 if TYPE_CHECKING:
-    from workbench.run.release.custody import Custody
+    from workbench.release.custody import Custody
 
 MOST_COLUMNS, MOST_LINES = 6, 40
 
 
-def when(entry: Base) -> str:
+def when(entry: BaseEntry) -> str:
     """In UTC."""
     return entry.at[:16].replace("T", " ")
 
 
-def tone_of(entry: Base) -> str | None:
+def tone_of(entry: BaseEntry) -> str | None:
     eased = isinstance(entry, Change) and any(edit.eased_while_failing for edit in entry.edits)
     return "warn" if eased or (isinstance(entry, Decision) and entry.exception) else None
 
@@ -35,7 +35,7 @@ def value_text(figure: Figure | None) -> str:
     return f"{number} {SIGNS.get(figure.status, ' ')}"
 
 
-def latest_judged(entries: Sequence[Base], most: int) -> list[tuple[int, Judged]]:
+def latest_judged(entries: Sequence[BaseEntry], most: int) -> list[tuple[int, Judged]]:
     """The last entries that hold values, oldest first, each with its number in the ledger."""
     numbered = ((at + 1, entries[at]) for at in reversed(range(len(entries))))
     judged = ((at, entry) for at, entry in numbered if isinstance(entry, Judged) and entry.lines)
@@ -58,7 +58,7 @@ def moves(columns: Sequence[Sequence[Figure]]) -> dict[str, list[Figure | None]]
     return found
 
 
-def log_text(suite: str, entries: Sequence[Base], most: int) -> str:
+def log_text(suite: str, entries: Sequence[BaseEntry], most: int) -> str:
     if not entries:
         return f"The ledger of {one_line(suite)} is empty. Changes, readings, sealed runs and decisions go into it."
     first = max(0, len(entries) - most)

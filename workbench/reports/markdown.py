@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from workbench.gate.rows import Row
+from workbench.base.words import count
+from workbench.gate.rows import LineResult
 from workbench.reports.brief import Brief
 from workbench.reports.culprits import behind, case_words
 from workbench.reports.headline import ROW_HEADER, row_cells, row_note, short
 from workbench.reports.markup import code, grid, prose
 from workbench.reports.review import ordered, remedy, review_heading, standing
-from workbench.run.release.model import Review
-from workbench.run.result import Result
-from workbench.run.sheet import CaseView, Sheet
-from workbench.words import count
+from workbench.result.case_table import CaseTable, CaseView
+from workbench.result.result import Result
+from workbench.result.review import Review
 
 MOST_BYTES = 60_000
 """GitHub refuses a comment of more than 65,536 characters, and a step summary of more than 1 MiB."""
@@ -94,7 +94,7 @@ def _left_out(number: int, noun: str) -> str:
 
 
 def _lines(brief: Brief, most: int) -> Iterator[str]:
-    def cells(at: int, row: Row) -> list[str]:
+    def cells(at: int, row: LineResult) -> list[str]:
         note = row_note(row, brief.result.gate if brief.result and at < _ROWS_WITH_CASES else None)
         return [*(prose(cell, 120) for cell in row_cells(row)), note]
 
@@ -114,7 +114,7 @@ def _cases(result: Result, most: int) -> Iterator[str]:
         (f"Against {prose(row.title, 120)}", *behind(result, row, most))
         for row in failing[: min(most, _ROWS_WITH_CASES)]
     ]
-    sheet = Sheet(result)
+    sheet = CaseTable(result)
     broken = sheet.readable_first(sheet.flips.eq_missing("broken") & result.gate.planned)
     lists.append(("Broken since the baseline", sheet.views(broken.head(most)), len(broken)))
     veiled = False

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 
-from workbench.words import one_line
+from workbench.base.words import one_line
 
 _PLAIN = re.compile(r"(?!\(?(www\.|gh-\d))(\(?[+-]?[^\W_]+([-'’/,.–][^\W_]+)*%?[,.:;)?]*|[≥≤<>·→–=✓✗?])", re.IGNORECASE)
 

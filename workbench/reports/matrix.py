@@ -4,11 +4,11 @@ import textwrap
 from collections.abc import Sequence
 from itertools import zip_longest
 
+from workbench.base.words import one_line
+from workbench.release.matrix import FACTS, SystemRow
 from workbench.reports.layout import SIGNS, paint, table
 from workbench.reports.markup import grid, prose
-from workbench.run.release.matrix import FACTS, SystemRow
 from workbench.suite.base import NEEDS_OWNER
-from workbench.words import one_line
 
 HEADER = (
     "system",

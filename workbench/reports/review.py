@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from workbench.base.words import count, one_line
+from workbench.release.settings import CANDIDATE
 from workbench.reports.layout import paint
-from workbench.run.release.model import Difference, Review
-from workbench.run.release.settings import CANDIDATE
-from workbench.words import count, one_line
+from workbench.result.review import Difference, Review
 
 MOST_DIFFERENCES, MOST_OLD_PROBLEMS = 40, 3
 _OLD = {"pass": "passes", "fail": "fails", "undecided": "is undecided", "error": "could not be run"}

@@ -8,15 +8,15 @@ from typing import Any
 
 from msgspec import Struct, structs
 
+from workbench.base.errors import InputError
+from workbench.base.words import count, one_line
 from workbench.cases.cells import csv_cell
-from workbench.errors import InputError
 from workbench.gate.ranges import Passing, Range, round_step
-from workbench.gate.rows import Row
+from workbench.gate.rows import LineResult
 from workbench.reports import headline
 from workbench.reports.data import FORMAT, row_data
 from workbench.reports.layout import SIGNS, paint, table
-from workbench.run.explore import Advice, Exploration, Reading
-from workbench.words import count, one_line
+from workbench.result.explore import Advice, Exploration, SplitStanding
 
 MOST_STEPS = 1_000
 COUNTS = {"hits": "hits", "misses": "misses", "false_alarms": "false alarms", "passed_over": "passed over"}
@@ -26,10 +26,10 @@ class Sweep(Struct, frozen=True):
     exploration: Exploration
     advice: Advice
     prices: tuple[float, float] | None
-    readings: list[dict[float, Reading]]
+    readings: list[dict[float, SplitStanding]]
     """For each part, by threshold."""
 
-    def cost(self, reading: Reading) -> float | None:
+    def cost(self, reading: SplitStanding) -> float | None:
         return reading.counts.cost(*self.prices) if self.prices and reading.counts else None
 
     def marks(self, threshold: float) -> list[str]:
@@ -74,15 +74,15 @@ def sweep_text(sweep: Sweep) -> str:
     return "\n\n".join("\n".join(block) for block in blocks)
 
 
-def _figure(rows: list[Row]) -> str:
+def _figure(rows: list[LineResult]) -> str:
     """A line in one figure: that of its row which is nearest to failing."""
     order = {"fail": 0, "undecided": 1, "pass": 2}
     row = min(rows, key=lambda row: (order.get(row.status, 3), row.margin or 0, row.value or 0))
     return f"{row.figure(row.value)} {SIGNS[row.status]}"
 
 
-def _table(sweep: Sweep, readings: dict[float, Reading]) -> list[str]:
-    by_line: dict[int, dict[float, list[Row]]] = {}
+def _table(sweep: Sweep, readings: dict[float, SplitStanding]) -> list[str]:
+    by_line: dict[int, dict[float, list[LineResult]]] = {}
     for at, reading in readings.items():
         for row in reading.standing.rows:
             by_line.setdefault(row.index, {}).setdefault(at, []).append(row)
@@ -119,7 +119,7 @@ def _passing_data(passing: Passing) -> dict[str, Any]:
     return {"words": str(passing), "ranges": _ranges_data(passing.ranges), "conflict": conflict}
 
 
-def _reading_data(sweep: Sweep, at: float, reading: Reading) -> dict[str, Any]:
+def _reading_data(sweep: Sweep, at: float, reading: SplitStanding) -> dict[str, Any]:
     counts = {name: getattr(reading.counts, name) for name in COUNTS}
     return {"threshold": at, "verdict": reading.standing.verdict, **counts, "cost": sweep.cost(reading)}
 

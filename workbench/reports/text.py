@@ -1,13 +1,13 @@
 """A result for a terminal or a CI log."""
 
+from workbench.base.words import count, one_line, some
+from workbench.release.entries import fingerprints
 from workbench.reports import headline
 from workbench.reports.culprits import baseline_words, faults
 from workbench.reports.layout import paint, table
 from workbench.reports.review import review_lines
-from workbench.run.release.changes import fingerprints
-from workbench.run.result import Result
-from workbench.run.sheet import Sheet
-from workbench.words import count, one_line, some
+from workbench.result.case_table import CaseTable
+from workbench.result.result import Result
 
 MOST_ROWS, MOST_PROBLEMS, MOST_CASES = 30, 10, 10
 
@@ -57,7 +57,7 @@ def _lines(result: Result) -> list[str]:
 
 
 def _blocking_cases(result: Result) -> list[str]:
-    gate, sheet = result.gate, Sheet(result)
+    gate, sheet = result.gate, CaseTable(result)
     blocking = gate.must_pass_failures | gate.unrun
     if not blocking.any():
         return []

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
+from workbench.base.tracked_files import TrackedFiles
 from workbench.gate.metrics import metric_named
 from workbench.grading.judges import Calibration
+from workbench.result.result import Result
 from workbench.run.pipeline import Pipeline
-from workbench.run.result import Result
-from workbench.seen import Seen
 from workbench.suite.model import Suite
 from workbench.suite.template import input_columns
-from workbench.systems.source import Held, Job
+from workbench.systems.source import Job, NeedsApproval
 
 
 class Calibrations:
@@ -26,8 +26,8 @@ class Calibrations:
         pipeline = self._pipelines.get(suite.path) or self._pipelines.setdefault(suite.path, Pipeline(suite.path))
         try:
             result = pipeline.judge(suite, job)
-        except Held as held:
-            raise Held(f"calibration in {suite.name}", held.calls, held.paid, "judging") from None
+        except NeedsApproval as held:
+            raise NeedsApproval(f"calibration in {suite.name}", held.calls, held.paid, "judging") from None
         cases = pipeline.stages.load(suite)
         optional = frozenset(name for name in input_columns(suite.spec.input) if cases.column(name).has_nulls())
         calls = sum(source.calls for source in pipeline.sources.values())
@@ -35,7 +35,7 @@ class Calibrations:
         self._found[suite.path] = suite.text, found
         return found
 
-    def files(self) -> list[Seen]:
+    def files(self) -> list[TrackedFiles]:
         return [
             seen
             for pipeline in self._pipelines.values()

@@ -3,13 +3,13 @@
 import polars as pl
 from msgspec import Struct
 
+from workbench.base.words import count, some
 from workbench.cases.model import Cases
+from workbench.editing.debts import Account, account_of, fresh_needed
+from workbench.ledger.case_history import as_spelled, disputes, standing, tainted
 from workbench.ledger.cases import Resolution
 from workbench.ledger.file import Entry, of_kind
-from workbench.run.labelling.debts import Account, account_of, fresh_needed
-from workbench.run.labelling.history import as_spelled, disputes, standing, tainted
 from workbench.suite.model import Suite
-from workbench.words import count, some
 
 
 class Facts(Struct, frozen=True):

@@ -6,21 +6,21 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol, Self
 
-from workbench.repo import top_of
-from workbench.seen import Seen
+from workbench.base.repo import top_of
+from workbench.base.tracked_files import TrackedFiles
 from workbench.suite.find import project_root
 from workbench.suite.load import NO_OVERRIDES, load_suite
 from workbench.suite.model import Suite
 from workbench.suite.overrides import Overrides
-from workbench.systems.asked import Asked
 from workbench.systems.kinds import source_for
-from workbench.systems.process import Spares
+from workbench.systems.live import LiveSource
+from workbench.systems.process import WorkerPool
 from workbench.systems.source import Job, Setup, Source
 
 if TYPE_CHECKING:
     from workbench.cases.model import Cases
     from workbench.ledger.file import Entry
-    from workbench.run.result import Result
+    from workbench.result.result import Result
     from workbench.run.stages import Stages
 
 
@@ -42,11 +42,11 @@ def setups_of(suite: Suite) -> dict[str, Setup | None]:
 class Pipeline:
     def __init__(self, path: Path, overrides: Overrides = NO_OVERRIDES, *, every_split: Reach = False) -> None:
         self.path, self.overrides, self.every_split = path, overrides, every_split
-        self.spares = Spares()
+        self.spares = WorkerPool()
         self.sources: dict[str, Source] = {}
         self.suite: Suite | None = None
         """As last read."""
-        self._seen = Seen(project_root(path.parent))
+        self._seen = TrackedFiles(project_root(path.parent))
         self._stages: Stages | None = None
         self._pace: dict[str, float] = {}
 
@@ -59,7 +59,7 @@ class Pipeline:
         return self._stages
 
     def read_suite(self) -> Suite:
-        self._seen = seen = Seen(self._seen.root)
+        self._seen = seen = TrackedFiles(self._seen.root)
         seen.note(self.path)
         self.suite = load_suite(self.path, self.overrides, seen.root)
         return self.suite
@@ -71,7 +71,7 @@ class Pipeline:
 
     def drop_stale(self) -> None:
         """Forget what was worked out from files that have since changed. `changed` then tells only of newer saves."""
-        self._seen = Seen(self._seen.root)
+        self._seen = TrackedFiles(self._seen.root)
         for role in [role for role, source in self.sources.items() if source.changed()]:
             self._drop(role)
         if self._stages:
@@ -79,7 +79,7 @@ class Pipeline:
 
     def _drop(self, role: str) -> None:
         source = self.sources.pop(role)
-        if isinstance(source, Asked):
+        if isinstance(source, LiveSource):
             self._pace[role] = source.pace
         source.close()
 
@@ -124,14 +124,16 @@ class Pipeline:
             self._drop(name)
         if setup:
             self.sources[name] = new = source_for(setup, self.spares)
-            if isinstance(new, Asked):
+            if isinstance(new, LiveSource):
                 new.pace = self._pace.get(name, 0)
             new.start()
 
     def twin(self) -> Pipeline:
         """A pipeline of its own for another thread, which knows which systems have proved slow."""
         twin = Pipeline(self.path, self.overrides)
-        twin._pace = {name: source.pace for name, source in list(self.sources.items()) if isinstance(source, Asked)}
+        twin._pace = {
+            name: source.pace for name, source in list(self.sources.items()) if isinstance(source, LiveSource)
+        }
         return twin
 
     def _watched(self) -> list[Watched]:

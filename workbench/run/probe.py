@@ -5,12 +5,12 @@ import re
 import polars as pl
 from msgspec import structs
 
+from workbench.base.errors import InputError
 from workbench.cases.load import inputs_for
 from workbench.cases.model import column_of
 from workbench.cases.spelling import respelled
-from workbench.errors import InputError
+from workbench.result.case_table import CaseTable, CaseView
 from workbench.run.pipeline import Pipeline, setups_of
-from workbench.run.sheet import CaseView, Sheet
 from workbench.systems.source import Job
 
 MOST_WORDS = 200
@@ -44,7 +44,7 @@ def probe(pipeline: Pipeline, rows: list[dict[str, str | None]], job: Job | None
     alone = structs.replace(suite, spec=structs.replace(spec, line=lines), split=None)
     # A baseline that is left out here must stay in the pipeline, which watches its file.
     setups = {role: setup for role, setup in setups_of(alone).items() if setup}
-    return Sheet(pipeline.judge(alone, job, cases=cases, setups=setups)).views(range(len(rows)))
+    return CaseTable(pipeline.judge(alone, job, cases=cases, setups=setups)).views(range(len(rows)))
 
 
 def parting_words(pipeline: Pipeline, case: CaseView) -> list[str]:

@@ -6,8 +6,12 @@ from datetime import UTC, datetime
 
 import polars as pl
 
+from workbench.base.repo import commit_of, top_of
+from workbench.base.tracked_files import TrackedFiles, fingerprint
+from workbench.base.version import __version__
 from workbench.cases.load import load_cases
 from workbench.cases.model import Cases
+from workbench.editing.stand_ins import StandIns
 from workbench.gate.cautions import cautions
 from workbench.gate.evidence import Evidence, Side, planned
 from workbench.gate.scopes import check_probabilities, scopes_of
@@ -19,30 +23,26 @@ from workbench.grading.outcomes import Fields, read_answers, settled, spread
 from workbench.hygiene.texts import Sketches, leaked
 from workbench.ledger.changes import EASED, Change
 from workbench.ledger.file import Entry, of_kind, read_ledger
-from workbench.repo import commit_of, top_of
-from workbench.run import veil
+from workbench.ledger.scored import note_scored
+from workbench.result import veil
+from workbench.result.result import Provenance, Result
 from workbench.run.calibration import Calibrations
 from workbench.run.facts import Facts, facts_of
-from workbench.run.labelling.scored import note_scored
-from workbench.run.labelling.stand_ins import StandIns
-from workbench.run.result import Provenance, Result
-from workbench.seen import Seen, fingerprint
 from workbench.suite.model import Suite
-from workbench.systems.process import Spares
+from workbench.systems.process import WorkerPool
 from workbench.systems.source import Identity, Job, Request, Source
-from workbench.systems.summary import Summarised
-from workbench.version import __version__
+from workbench.systems.summary import SummarySource
 
 
 class Stages:
     """Keeps the cases and the ledger from run to run, while their files and settings stay the same."""
 
-    def __init__(self, spares: Spares) -> None:
+    def __init__(self, spares: WorkerPool) -> None:
         self.checker = Checker(spares, Calibrations())
         self.cases: Cases | None = None
         """Unveiled, for hygiene and editing. No view shows it."""
         self.ledger: list[Entry] = []
-        self.seen: dict[str, Seen] = {}
+        self.seen: dict[str, TrackedFiles] = {}
         self._keys: dict[str, object] = {}
         self._leaked: pl.Series | None = None
         self._sketches = Sketches()
@@ -52,7 +52,7 @@ class Stages:
         if name in self._keys and self._keys[name] == key:
             return False
         self._keys.pop(name, None)
-        self.seen[name] = Seen(suite.root)
+        self.seen[name] = TrackedFiles(suite.root)
         return True
 
     def drop_stale(self) -> None:
@@ -98,8 +98,8 @@ class Stages:
         scopes, known = scopes_of(suite, cases, classes), _known(suite, cases)
         needed, veiled = planned(known, scopes), veil.veiled_cases(cases, revealed)
         baseline = sources.get("baseline")
-        summary = baseline.summary() if isinstance(baseline, Summarised) else None
-        asked = {role: source for role, source in sources.items() if not isinstance(source, Summarised)}
+        summary = baseline.summary() if isinstance(baseline, SummarySource) else None
+        asked = {role: source for role, source in sources.items() if not isinstance(source, SummarySource)}
         wanted = needed | every_split
         request = Request(cases, wanted, veiled, spec.attempts)
         with ThreadPoolExecutor(4) as pool:

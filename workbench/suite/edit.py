@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from workbench import limits
-from workbench.errors import InputError
-from workbench.storage import decode, encoding_of, read_bytes, replace_if_unchanged
+from workbench.base import limits
+from workbench.base.errors import InputError
+from workbench.base.storage import decode, encoding_of, read_bytes, replace_if_unchanged
+from workbench.base.words import column_key
 from workbench.suite.load import parse_suite
 from workbench.suite.model import Suite
-from workbench.words import column_key
 
 Key = tuple[str | int, ...]
 """A place in the file, such as `("line", 0, "min")`."""

@@ -4,8 +4,8 @@ import glob
 import os
 from pathlib import Path
 
-from workbench.errors import InputError, suggest
-from workbench.words import some
+from workbench.base.errors import InputError, suggest
+from workbench.base.words import some
 
 FOLDER = "thresholds"
 

@@ -6,17 +6,17 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from workbench import limits
-from workbench.errors import InputError, suggest
-from workbench.storage import decode, read_bytes
+from workbench.base import limits
+from workbench.base.errors import InputError, suggest
+from workbench.base.storage import decode, read_bytes
+from workbench.base.words import column_key
 from workbench.suite.find import project_root
 from workbench.suite.flat import Flat
 from workbench.suite.model import Spec, Suite, shown_from
 from workbench.suite.overrides import Overrides
 from workbench.suite.system import SOURCES, System
 from workbench.suite.template import input_columns
-from workbench.suite.typed import Reader
-from workbench.words import column_key
+from workbench.suite.typed import KeyReader
 
 NO_OVERRIDES = Overrides()
 
@@ -46,7 +46,7 @@ def load_suite(path: Path, overrides: Overrides = NO_OVERRIDES, root: Path | Non
 
 
 def parse_suite(text: str, path: Path, root: Path, overrides: Overrides = NO_OVERRIDES) -> Suite:
-    reader = Reader(text, shown_from(root, path))
+    reader = KeyReader(text, shown_from(root, path))
     flat = path.suffix.lower() == ".json"
     keys = _parsed(text, reader.file, flat)
     keys = reader.convert(reader.tidy(keys, Flat), Flat).as_suite_keys() if flat else reader.tidy(keys, Spec)

@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from workbench import limits
-from workbench.errors import InputError
+from workbench.base import limits
+from workbench.base.errors import InputError
 from workbench.suite.base import NEEDS_OWNER, Keys, Undecided, doc
 from workbench.suite.check import Check
 from workbench.suite.line import BUILT_IN, Line

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from workbench.words import column_key
+from workbench.base.words import column_key
 
 _HEADER = re.compile(r"\s*(\[\[?)\s*([\w. -]+?)\s*\]\]?\s*(#.*)?$")
 _KEY = re.compile(r"""(?:^|[{,])\s*["']?([\w. -]+?)["']?\s*[=:]""")

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from msgspec import Meta, field
 
-from workbench import limits
+from workbench.base import limits
 from workbench.suite.base import Keys, Undecided, doc
 
 SOURCES = ("python", "answers", "git", "summary", "command", "chat")

@@ -2,7 +2,7 @@
 
 import re
 
-from workbench.words import column_key
+from workbench.base.words import column_key
 
 # A name starts with a letter, so that a regex's `{2,4}` and JSON's `{"a": 1}` stay as they are.
 _PART = re.compile(r"(\{\{)|(\}\})|\{\s*([^\W\d][\w. -]*?)\s*\}")

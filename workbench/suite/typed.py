@@ -8,11 +8,11 @@ from typing import Any, TypeVar, get_args
 
 import msgspec
 
-from workbench import limits
-from workbench.errors import InputError, suggest
+from workbench.base import limits
+from workbench.base.errors import InputError, suggest
+from workbench.base.words import column_key
 from workbench.suite.base import NEEDS_OWNER, Keys
 from workbench.suite.places import line_of
-from workbench.words import column_key
 
 K = TypeVar("K", bound=Keys)
 Place = tuple[str | int, ...]
@@ -26,7 +26,7 @@ _TYPES = {
 }  # fmt: skip
 
 
-class Reader:
+class KeyReader:
     def __init__(self, text: str, file: str) -> None:
         self.text, self.file = text, file
 

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from msgspec import structs
 
-from workbench.errors import InputError
-from workbench.seen import fingerprint
-from workbench.systems.asked import Asked, Deliver, frame_of
+from workbench.base.errors import InputError
+from workbench.base.tracked_files import fingerprint
+from workbench.base.words import one_line, some
 from workbench.systems.completion import VERDICT_FORMAT, completion_of, messages_for, object_in, verdict_in
-from workbench.systems.process import Spares
+from workbench.systems.live import Deliver, LiveSource, frame_of
+from workbench.systems.process import WorkerPool
 from workbench.systems.source import Identity, Job, Request, Setup
 from workbench.systems.worker.shape import BARE, ERROR, LATENCY, MODEL, Row, Shaper, Unanswered, as_columns, failure
-from workbench.words import one_line, some
 
 if TYPE_CHECKING:
     import polars as pl
@@ -27,8 +27,8 @@ WORKERS = 4
 _PINNED = re.compile(r"\d{4}|-\d{3}$|@(?!main$|latest$).|sha256|\.gguf$")
 
 
-class Chat(Asked):
-    def __init__(self, setup: Setup, spares: Spares) -> None:
+class ChatSource(LiveSource):
+    def __init__(self, setup: Setup, spares: WorkerPool) -> None:
         super().__init__(setup, spares)
         assert setup.system.chat
         self.table = setup.system.chat

@@ -12,8 +12,8 @@ from email.utils import parsedate_to_datetime
 
 import httpx
 
-from workbench import limits
-from workbench.errors import InputError
+from workbench.base import limits
+from workbench.base.errors import InputError
 from workbench.systems.source import Job
 from workbench.systems.worker.shape import Unanswered
 

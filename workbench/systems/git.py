@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from workbench import repo
-from workbench.errors import InputError
-from workbench.stamps import Stamp, stamp_of
+from workbench.base import repo
+from workbench.base.errors import InputError
+from workbench.base.stamps import Stamp, stamp_of
 from workbench.suite.load import load_suite
 from workbench.suite.system import SOURCES, System
-from workbench.systems.process import Spares
-from workbench.systems.source import Identity, Job, Reading, Request, Setup, Source
+from workbench.systems.process import WorkerPool
+from workbench.systems.source import Identity, Job, Request, Setup, ShippedScoring, Source
 
 if TYPE_CHECKING:
     import polars as pl
 
 
-class Git(Source):
-    def __init__(self, setup: Setup, spares: Spares) -> None:
+class GitSource(Source):
+    def __init__(self, setup: Setup, spares: WorkerPool) -> None:
         super().__init__(setup, spares)
         self.ref = setup.system.git or ""
         self.commit: str | None = None
@@ -56,7 +56,7 @@ class Git(Source):
             spec = structs.replace(suite.spec, input=then.spec.input, cases=then.spec.cases)
             score, own_threshold = then.spec.score, self.setup.system.threshold is not None
             if self.setup.role == "baseline" and (score or not own_threshold):
-                self.shipped = Reading(score.positive, score.fallback) if score else Reading()
+                self.shipped = ShippedScoring(score.positive, score.fallback) if score else ShippedScoring()
                 spec = structs.replace(spec, score=score)
             # Without a suite of its own it borrows today's, but not a threshold that is the candidate's alone.
             threshold = then.spec.threshold_of(then.spec.candidate if self._has_suite else System())

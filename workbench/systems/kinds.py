@@ -3,31 +3,31 @@
 from pkgutil import resolve_name
 
 from workbench.suite.system import ASKED
-from workbench.systems.process import Spares
+from workbench.systems.process import WorkerPool
 from workbench.systems.source import Setup, Source
 
 # By name, so that a run imports only the sources that it uses.
 KINDS = {
-    "python": "workbench.systems.python:Python",
-    "answers": "workbench.systems.recorded:Recorded",
-    "git": "workbench.systems.git:Git",
-    "summary": "workbench.systems.summary:Summarised",
-    "command": "workbench.systems.python:Python",
-    "chat": "workbench.systems.chat:Chat",
+    "python": "workbench.systems.python:PythonSource",
+    "answers": "workbench.systems.recorded:RecordedSource",
+    "git": "workbench.systems.git:GitSource",
+    "summary": "workbench.systems.summary:SummarySource",
+    "command": "workbench.systems.python:PythonSource",
+    "chat": "workbench.systems.chat:ChatSource",
 }
 
 
-def source_for(setup: Setup, spares: Spares) -> Source:
+def source_for(setup: Setup, spares: WorkerPool) -> Source:
     system = setup.system
     if system.is_judge or (system.chat and system.context):
-        source: Source = resolve_name("workbench.systems.briefed:Briefed")(setup, spares)
+        source: Source = resolve_name("workbench.systems.context:ContextSource")(setup, spares)
         return source
     if system.context and system.kind in ASKED and not setup.suite.overridden:
         raise setup.error("`context` is for `chat` and for judges. Other code finds its own.", "context")
     return plain_source(setup, spares)
 
 
-def plain_source(setup: Setup, spares: Spares) -> Source:
+def plain_source(setup: Setup, spares: WorkerPool) -> Source:
     """The source that the table names, told nothing but its input."""
     source: Source = resolve_name(KINDS[setup.system.kind])(setup, spares)
     return source

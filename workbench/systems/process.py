@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from workbench import limits
+from workbench.base import limits
 
 # The package is mounted under another name, so that the user's Python need not have it, and may have another version.
 _BOOT = """import sys, types
@@ -163,7 +163,7 @@ def _drain(pipe: int, into: bytearray) -> bool:
     return False
 
 
-class Spares:
+class WorkerPool:
     """Fresh workers with their third-party imports done, so that a save waits for neither."""
 
     def __init__(self) -> None:

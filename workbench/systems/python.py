@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from workbench.errors import InputError
-from workbench.scrub import learnt, scrubbed
-from workbench.systems.asked import Asked, Deliver, frame_of
+from workbench.base.errors import InputError
+from workbench.base.secrets import learnt, scrubbed
+from workbench.systems.live import Deliver, LiveSource, frame_of
 from workbench.systems.pending import Worker
-from workbench.systems.process import Answered, Failed, Ready, Spares
+from workbench.systems.process import Answered, Failed, Ready, WorkerPool
 from workbench.systems.source import Job, Request, Setup
 from workbench.systems.worker.shape import as_columns, failure
 
@@ -32,8 +32,8 @@ GIVE_UP_CASES, GIVE_UP_SECONDS = 10, 30
 _UNHEARD = "What it printed is veiled, since it reads a file that holds holdout cases."
 
 
-class Python(Asked):
-    def __init__(self, setup: Setup, spares: Spares) -> None:
+class PythonSource(LiveSource):
+    def __init__(self, setup: Setup, spares: WorkerPool) -> None:
         super().__init__(setup, spares)
         self._workers: list[Worker] = []
         self._batch = False

@@ -3,18 +3,18 @@
 import polars as pl
 from msgspec import structs
 
+from workbench.base.errors import InputError
+from workbench.base.tracked_files import fingerprint
+from workbench.base.words import column_key, count
 from workbench.cases.ids import digests
 from workbench.cases.load import load_cases
 from workbench.cases.model import Cases, column_of
 from workbench.cases.read import read_table
 from workbench.cases.spelling import respelled, trimmed
 from workbench.cases.table import Table
-from workbench.errors import InputError
-from workbench.seen import fingerprint
-from workbench.systems.process import Spares
-from workbench.systems.source import PRESENT, Identity, Job, Reading, Request, Setup, Source
+from workbench.systems.process import WorkerPool
+from workbench.systems.source import PRESENT, Identity, Job, Request, Setup, ShippedScoring, Source
 from workbench.systems.worker.shape import DETAIL, ERROR, LATENCY
-from workbench.words import column_key, count
 
 FORMAT = 1
 """Of the files that `workbench baseline` writes."""
@@ -30,8 +30,8 @@ def also_column(name: str) -> str:
     return f"also:{name}" if column_key(name) in _OURS else name
 
 
-class Recorded(Source):
-    def __init__(self, setup: Setup, spares: Spares) -> None:
+class RecordedSource(Source):
+    def __init__(self, setup: Setup, spares: WorkerPool) -> None:
         super().__init__(setup, spares)
         self._table: Table | None = None
         self._threshold: float | None = None
@@ -76,9 +76,9 @@ class Recorded(Source):
             first = head.row(0, named=True)
             self.version = first.get("system")
             self._threshold = pl.Series([first.get("threshold")], dtype=pl.String).cast(pl.Float64, strict=False)[0]
-            reading = Reading(first.get("positive"), first.get("fallback"))
+            reading = ShippedScoring(first.get("positive"), first.get("fallback"))
             unscored = self._threshold is None and self.setup.system.threshold is None
-            if self.setup.role == "baseline" and (reading != Reading() or unscored):
+            if self.setup.role == "baseline" and (reading != ShippedScoring() or unscored):
                 self.shipped = reading
         return table
 

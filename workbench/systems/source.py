@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct, structs
 
-from workbench import limits
-from workbench.errors import InputError
-from workbench.scrub import scrubbed
-from workbench.seen import Seen, fingerprint
+from workbench.base import limits
+from workbench.base.errors import InputError
+from workbench.base.secrets import scrubbed
+from workbench.base.tracked_files import TrackedFiles, fingerprint
+from workbench.base.words import column_key
 from workbench.suite.base import Undecided
 from workbench.suite.model import Suite
 from workbench.suite.system import System
-from workbench.systems.process import Spares
-from workbench.words import column_key
+from workbench.systems.process import WorkerPool
 
 if TYPE_CHECKING:
     import polars as pl
@@ -32,7 +32,7 @@ class Cancelled(Exception):
     """A newer run has taken this one's place."""
 
 
-class Held(Exception):
+class NeedsApproval(Exception):
     """A paid or slow system needs asking, and nobody has said that it may be."""
 
     def __init__(self, role: str, calls: int, paid: bool, further: str = "") -> None:
@@ -108,7 +108,7 @@ class Setup(Struct, frozen=True):
 
     @property
     def paid_later(self) -> str:
-        """Who else may be paid once this system has been: see `Held.further`."""
+        """Who else may be paid once this system has been: see `NeedsApproval.further`."""
         spec, old = self.suite.spec, self.suite.spec.baseline
         baseline = self.role == "candidate" and old and (old.is_paid or (old.git and self.system.is_paid))
         judges = sum(check.judge is not None for check in spec.check) * (2 if old else 1) > bool(self.place)
@@ -127,7 +127,7 @@ class Request(Struct, frozen=True):
     attempts: int = 1
 
 
-class Reading(Struct, frozen=True):
+class ShippedScoring(Struct, frozen=True):
     """How a system's scores became labels when it shipped. With neither class, they did not."""
 
     positive: str | None = None
@@ -155,11 +155,11 @@ class Source:
     live = False
     """It is asked, and can so be asked about any input."""
 
-    def __init__(self, setup: Setup, spares: Spares) -> None:
+    def __init__(self, setup: Setup, spares: WorkerPool) -> None:
         self.setup, self.spares = setup, spares
-        self.seen = Seen(setup.suite.root)
+        self.seen = TrackedFiles(setup.suite.root)
         self.version: str | None = None
-        self.shipped: Reading | None = None
+        self.shipped: ShippedScoring | None = None
         """Known of a commit, and of answers that we recorded."""
         self.other_fields: set[str] = set()
         """Fields of its answers that the suite does not read."""
@@ -187,7 +187,7 @@ class Source:
 
     def text_of(self, name: str, *key: str) -> str:
         """A file that the system is told, such as a prompt. It is watched from now on."""
-        from workbench.storage import decode
+        from workbench.base.storage import decode
 
         try:
             text = decode(self.seen.read(name, limits.ANSWER_BYTES), name).replace("\r\n", "\n").strip()
@@ -204,7 +204,7 @@ class Source:
         """One row for each attempt at each case, in the cases' order: `PRESENT`, and the text of `worker.shape`."""
         raise NotImplementedError
 
-    def files(self) -> list[Seen]:
+    def files(self) -> list[TrackedFiles]:
         return [self.seen]
 
     def changed(self) -> Path | None:

@@ -15,10 +15,10 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from workbench.cache import NAME, cache_folder
-from workbench.scrub import secrets
-from workbench.seen import Seen, fingerprint
-from workbench.stamps import digest_of
+from workbench.base.cache import NAME, cache_folder
+from workbench.base.secrets import secrets
+from workbench.base.stamps import digest_of
+from workbench.base.tracked_files import TrackedFiles, fingerprint
 from workbench.systems.worker.shape import ERROR, Row
 
 FORMAT = 1
@@ -47,7 +47,7 @@ def question_key(text: str, structured: bool, attempt: int) -> str:
 
 
 class Store:
-    def __init__(self, root: Path, settings: object, seen: Seen) -> None:
+    def __init__(self, root: Path, settings: object, seen: TrackedFiles) -> None:
         self.root, self.seen = root, seen
         self.folder = Path("answers", fingerprint(msgspec.json.encode(settings, order="sorted")))
         self.version: str | None = None

@@ -6,11 +6,11 @@ from decimal import Decimal
 import msgspec
 from msgspec import Struct, field
 
-from workbench import limits
-from workbench.errors import InputError
-from workbench.storage import decode
+from workbench.base import limits
+from workbench.base.errors import InputError
+from workbench.base.storage import decode
+from workbench.base.words import column_key
 from workbench.systems.source import Source
-from workbench.words import column_key
 
 
 class Summary(Struct, frozen=True):
@@ -23,7 +23,7 @@ class Summary(Struct, frozen=True):
     """The most that the file uses. The candidate is rounded alike before it is compared."""
 
 
-class Summarised(Source):
+class SummarySource(Source):
     def summary(self) -> Summary:
         name = self.setup.system.summary or ""
         text = decode(self.seen.read(name, limits.SUITE_BYTES * 16), name)

@@ -29,7 +29,7 @@ ACTIONS = (
     Action("r", "rerun", "Ask the systems afresh, or let a held one run", f"{_OWN}.run:rerun", ("session",), True),
     Action("s", "suite", "Switch to another suite", f"{_OWN}.run:switch_suite", ("session",), True),
     Action("t", "try", "Try an input on both systems", f"{_LABELLING}:try_input", _LIVE, True),
-    Action("d", "decide", "Record a release decision", "workbench.tui.release.actions:decide", _LIVE, True),
+    Action("d", "decide", "Record a release decision", "workbench.tui.history.actions:decide", _LIVE, True),
     Action("E", "relabel", "Change the case in a form", f"{_LABELLING}:edit_case", (*_LIVE, "case")),
     Action("w", "queue", "Work through a queue of cases to label", f"{_LABELLING}:work_queue", ("session",)),
     Action("m", "move", "Move the case to another split", f"{_LABELLING}:move_case", (*_LIVE, "case")),

@@ -6,13 +6,13 @@ from itertools import zip_longest
 from rich.cells import chop_cells
 from textual.content import Content
 
+from workbench.base.words import count, one_line, printable
 from workbench.grading.checks import NOT_ASKED
 from workbench.grading.traces import calls_in
-from workbench.run.sheet import Answer, CaseView, Field
+from workbench.result.case_table import Answer, CaseView, GradedField
 from workbench.systems.worker.uses import VERDICTS
 from workbench.tui.text import STYLES
 from workbench.tui.widgets.tones import fit
-from workbench.words import count, one_line, printable
 
 MOST_CHARACTERS, MOST_STEPS = 6000, 60
 GOOD, BAD, MUTED, HEADING = STYLES["good"], STYLES["bad"], STYLES["muted"], STYLES["strong"]
@@ -49,7 +49,7 @@ def _checks(new: Answer, old: Answer | None, width: int) -> list[Content]:
     return lines
 
 
-def _sign(field: Field, answer: Answer) -> tuple[str, str]:
+def _sign(field: GradedField, answer: Answer) -> tuple[str, str]:
     if answer.error or field.why == NOT_ASKED:
         return "–", MUTED
     return ("✓", GOOD) if field.right else ("✗", BAD)

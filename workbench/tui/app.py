@@ -23,8 +23,8 @@ from workbench.tui.main import Main
 from workbench.tui.toasts import Toasting
 
 if TYPE_CHECKING:
-    from workbench.run.result import Result
-    from workbench.run.sheet import CaseView, Sheet
+    from workbench.result.case_table import CaseTable, CaseView
+    from workbench.result.result import Result
     from workbench.tui.panes.behind import Pick
 
 T = TypeVar("T")
@@ -49,7 +49,7 @@ class Workbench(Toasting):
         self.main = Main(self)
         self.background = Background()
         self._newest: dict[Hashable, object] = {}
-        self._sheet: Sheet | None = None
+        self._sheet: CaseTable | None = None
         self.animation_level = "none"
 
     def get_default_screen(self) -> Main:
@@ -98,12 +98,12 @@ class Workbench(Toasting):
         return self.snapshot.result
 
     @property
-    def sheet(self) -> Sheet:
-        from workbench.run.sheet import Sheet
+    def sheet(self) -> CaseTable:
+        from workbench.result.case_table import CaseTable
 
         assert self.result
         if self._sheet is None or self._sheet.result is not self.result:
-            self._sheet = Sheet(self.result)
+            self._sheet = CaseTable(self.result)
         return self._sheet
 
     @property

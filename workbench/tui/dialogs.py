@@ -12,12 +12,12 @@ from textual.screen import ModalScreen
 from textual.suggester import SuggestFromList
 from textual.widgets import Input, Static
 
-from workbench.errors import InputError
+from workbench.base.errors import InputError
+from workbench.base.words import one_line
 from workbench.tui.text import content, toned
 from workbench.tui.widgets.page import Page, Text
 from workbench.tui.widgets.rows import Cell, Column, Rows
 from workbench.tui.widgets.tones import widest
-from workbench.words import one_line
 
 T = TypeVar("T")
 
@@ -187,7 +187,7 @@ class Form(Dialog[dict[str, str]]):
             self.dismiss(values)
 
 
-class Reader(Dialog[None]):
+class TextDialog(Dialog[None]):
     """A long text to scroll through."""
 
     AUTO_FOCUS = "Page"

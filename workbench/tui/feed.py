@@ -21,7 +21,7 @@ class Feed:
 
     @classmethod
     def of_saved_run(cls, path: Path) -> "Feed":
-        from workbench.run.saved import load_saved
+        from workbench.result.saved import load_saved
 
         return cls(path, saved=Snapshot(result=load_saved(path), running=False))
 

@@ -11,7 +11,7 @@ from functools import partial
 from rich.console import Console
 from textual.app import App
 
-from workbench.errors import unexpected
+from workbench.base.errors import unexpected
 from workbench.tui.app import Workbench
 from workbench.tui.feed import Feed
 

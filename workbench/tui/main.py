@@ -19,7 +19,7 @@ from workbench.tui.panes.table import PANES, Tab
 from workbench.tui.top import Top
 
 if TYPE_CHECKING:
-    from workbench.run.result import Result
+    from workbench.result.result import Result
     from workbench.tui.app import Workbench
     from workbench.tui.panes.behind import Pick
 

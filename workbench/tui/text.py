@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from textual.content import Content
 from textual.keys import format_key
 
+from workbench.base.words import printable
 from workbench.tui.widgets.tones import Tone
-from workbench.words import printable
 
 STYLES: dict[Tone, str] = {
     "plain": "",

@@ -7,9 +7,9 @@ from textual.app import App
 from textual.content import Content
 from textual.notifications import SeverityLevel
 
-from workbench.errors import reportable
+from workbench.base.errors import reportable
+from workbench.base.words import printable
 from workbench.tui.text import hanging, toned
-from workbench.words import printable
 
 MOST_LINES, _RACK, _MORE = 3, "textual-toastrack", "… o shows all"
 

@@ -9,13 +9,13 @@ from textual.content import Content
 from textual.timer import Timer
 from textual.widget import Widget
 
+from workbench.base.words import count, one_line
 from workbench.live.snapshot import Snapshot
 from workbench.tui.text import TONES, hanging, spread, toned
 from workbench.tui.widgets.tones import Tone
-from workbench.words import count, one_line
 
 if TYPE_CHECKING:
-    from workbench.run.result import Result
+    from workbench.result.result import Result
     from workbench.tui.app import Workbench
 
 LONG_RUN_SECONDS = 0.25

@@ -9,13 +9,13 @@ from itertools import islice, pairwise
 import polars as pl
 from msgspec import Struct
 
-from workbench import limits
+from workbench.base import limits
+from workbench.base.errors import InputError
+from workbench.base.words import column_key, count
 from workbench.cases.formats.grid import INPUT_NAMES, SAMPLE_ROWS, filled, header_row, looks_like_names
 from workbench.cases.formats.records import NO_SEPARATOR, Dialect, Record, records
 from workbench.cases.formats.tidy import SMALL_BYTES, check_size, empty, tidy
 from workbench.cases.table import Table
-from workbench.errors import InputError
-from workbench.words import column_key, count
 
 SEPARATORS = ",\t;|"
 _SAMPLE_BYTES = 1 << 18

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
+from workbench.base.errors import InputError
+from workbench.base.words import one_line, some
 from workbench.cases.formats.scanning import Repeated, items, line_at, members, object_of, skip, value_at
 from workbench.cases.formats.tidy import empty
-from workbench.cases.formats.values import Columns, columns_of, table_of
+from workbench.cases.formats.values import ColumnBuilder, columns_of, table_of
 from workbench.cases.table import Table
-from workbench.errors import InputError
-from workbench.words import one_line, some
 
 _WRAPPERS = ("data", "cases", "rows", "records", "items", "examples", "samples", "results", "answers")
 
@@ -41,7 +41,7 @@ def _listed(text: str, start: int, name: str) -> Table:
     return _zipped(rows[0], rows[1:], name, lambda row: line_at(text, starts()[row + 1]))
 
 
-def rows_from(text: str, start: int, name: str, closer: str = "") -> Columns:
+def rows_from(text: str, start: int, name: str, closer: str = "") -> ColumnBuilder:
     """The objects that follow each other from `start` on, up to `closer`, which ends the text."""
     starts: list[int] = []
 

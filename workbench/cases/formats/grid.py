@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from workbench.words import column_key
+from workbench.base.words import column_key
 
 Row = Sequence[str | None]
 

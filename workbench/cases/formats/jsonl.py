@@ -12,11 +12,11 @@ from typing import Any
 import msgspec
 import polars as pl
 
+from workbench.base.errors import InputError
 from workbench.cases.formats import documents
 from workbench.cases.formats.tidy import JSON_NUMBER, SMALL_BYTES, check_header, check_size
-from workbench.cases.formats.values import ENCODER, Columns, check_depth
+from workbench.cases.formats.values import ENCODER, ColumnBuilder, check_depth
 from workbench.cases.table import Table
-from workbench.errors import InputError
 
 BLOCK_BYTES = 8 << 20
 _SAMPLE_BYTES = 1 << 14
@@ -48,8 +48,8 @@ def _read_list(data: bytes, name: str) -> Table | None:
     return None
 
 
-def _read_lines(data: bytes, name: str) -> Columns:
-    keys, parts, height = _Keys(name), list[Columns](), 0
+def _read_lines(data: bytes, name: str) -> ColumnBuilder:
+    keys, parts, height = _Keys(name), list[ColumnBuilder](), 0
     for start, end in _blocks(data):
         block, lines = data[start:end], _lines_in(data, start, end)
         part = keys.proved(block, lines)
@@ -66,7 +66,7 @@ def _read_lines(data: bytes, name: str) -> Columns:
         place = bisect_right(firsts, row) - 1
         return parts[place].line_of(row - firsts[place])
 
-    return Columns(pl.concat((part.frame for part in parts), how="diagonal"), keys.text, line_of)
+    return ColumnBuilder(pl.concat((part.frame for part in parts), how="diagonal"), keys.text, line_of)
 
 
 def _blocks(data: bytes) -> Iterator[tuple[int, int]]:
@@ -77,13 +77,13 @@ def _blocks(data: bytes) -> Iterator[tuple[int, int]]:
         start = end
 
 
-def _careful(data: bytes, start: int, end: int, name: str) -> Columns:
+def _careful(data: bytes, start: int, end: int, name: str) -> ColumnBuilder:
     above = cache(lambda: data.count(b"\n", 0, start))
     try:
         found = documents.rows_from(data[start:end].decode(), 0, name)
     except InputError as error:
         raise InputError(error.message, name, error.line and error.line + above()) from None
-    return Columns(found.frame, found.text, lambda row: found.line_of(row) + above())
+    return ColumnBuilder(found.frame, found.text, lambda row: found.line_of(row) + above())
 
 
 def _lines_in(data: bytes, start: int, end: int) -> Callable[[int], int]:
@@ -105,7 +105,7 @@ class _Keys:
         self.valued: set[str] = set()
         """The keys seen with a number, a boolean or a nested value."""
 
-    def add(self, part: Columns) -> None:
+    def add(self, part: ColumnBuilder) -> None:
         self.known |= dict.fromkeys(part.frame.columns)
         self.text |= part.text
 
@@ -116,7 +116,7 @@ class _Keys:
                 if value is not None and value != "":
                     (self.text if type(value) is str else self.valued).add(key)
 
-    def proved(self, block: bytes, line_of: Callable[[int], int]) -> Columns | None:
+    def proved(self, block: bytes, line_of: Callable[[int], int]) -> ColumnBuilder | None:
         """The block as Polars reads it with the known keys, or with all its own. None if neither is proved whole."""
         with suppress(*_UNPROVED):
             for lines in (block[: block.find(b"\n", _SAMPLE_BYTES) + 1 or None], block):
@@ -128,7 +128,7 @@ class _Keys:
                 frame = pl.read_ndjson(block, schema=dict.fromkeys(self.known, pl.String))
                 frame = self._with_nested(frame, block, line_of)
                 if _is_whole(frame, block) and self._kinds_known(frame):
-                    return Columns(frame, self.text, line_of)
+                    return ColumnBuilder(frame, self.text, line_of)
         return None
 
     def _kinds_known(self, frame: pl.DataFrame) -> bool:

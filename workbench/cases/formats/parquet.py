@@ -6,11 +6,11 @@ from typing import Any
 
 import polars as pl
 
-from workbench import limits
+from workbench.base import limits
+from workbench.base.errors import InputError
 from workbench.cases.formats.tidy import check_header, check_size, check_unpacked, tidy, without_midnight
 from workbench.cases.formats.values import ENCODER, TOO_DEEP, check_depth
 from workbench.cases.table import Table
-from workbench.errors import InputError
 
 _BATCH_ROWS = 50_000
 _DAMAGE = (

@@ -6,8 +6,8 @@ from functools import cache
 
 from msgspec import Struct
 
-from workbench import limits
-from workbench.errors import InputError
+from workbench.base import limits
+from workbench.base.errors import InputError
 
 NO_SEPARATOR = "\n"
 _GAP = re.compile(r"[\r\n]*\n")

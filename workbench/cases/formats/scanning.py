@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from workbench.base.errors import InputError
+from workbench.base.words import one_line
 from workbench.cases.formats.values import TOO_DEEP
-from workbench.errors import InputError
-from workbench.words import one_line
 
 _GAP = re.compile(r"(?:[\s,\ufeff]+|(?:#|//)[^\n]*)*+")
 _COLON = re.compile(r"\s*:\s*")

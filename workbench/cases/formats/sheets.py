@@ -10,12 +10,12 @@ import fastexcel
 import polars as pl
 from msgspec import Struct
 
-from workbench import limits
+from workbench.base import limits
+from workbench.base.errors import InputError
+from workbench.base.words import one_line, some
 from workbench.cases.formats.grid import SAMPLE_ROWS, header_row
 from workbench.cases.formats.tidy import check_size, check_unpacked, empty, tidy, without_midnight
 from workbench.cases.table import Table
-from workbench.errors import InputError
-from workbench.words import one_line, some
 
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, ElementTree.ParseError, fastexcel.FastExcelError),

@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection, Sequence
 
 import polars as pl
 
-from workbench import limits
+from workbench.base import limits
+from workbench.base.errors import InputError
+from workbench.base.words import column_key, one_line
 from workbench.cases.table import Table
-from workbench.errors import InputError
-from workbench.words import column_key, one_line
 
 SMALL_BYTES = 1 << 15
 """Up to this size, the careful readers are faster than starting Polars' own."""

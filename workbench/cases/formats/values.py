@@ -9,16 +9,16 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from workbench import limits
+from workbench.base import limits
+from workbench.base.errors import InputError
 from workbench.cases.formats.tidy import check_size, tidy
 from workbench.cases.table import Table
-from workbench.errors import InputError
 
 TOO_DEEP = f"values are nested deeper than the limit of {limits.NESTING} levels"
 ENCODER = msgspec.json.Encoder(decimal_format="number")
 
 
-class Columns(msgspec.Struct):
+class ColumnBuilder(msgspec.Struct):
     """Rows of JSON as String columns, under the file's own keys."""
 
     frame: pl.DataFrame
@@ -64,7 +64,7 @@ def check_depth(cells: pl.Series, name: str, line_of: Callable[[int], int]) -> N
     raise InputError(TOO_DEEP, name, line_of(rows[left[0]]))
 
 
-def columns_of(rows: Iterable[dict[str, Any]], name: str, line_of: Callable[[int], int]) -> Columns:
+def columns_of(rows: Iterable[dict[str, Any]], name: str, line_of: Callable[[int], int]) -> ColumnBuilder:
     columns: dict[str, list[str | None]] = {}
     text: set[str] = set()
     nested: dict[str, list[int]] = {}
@@ -95,7 +95,7 @@ def columns_of(rows: Iterable[dict[str, Any]], name: str, line_of: Callable[[int
         cells_with_values = series[_whole(key)]
         only = cells_with_values.clear(height).scatter(places, cells_with_values.gather(places))
         check_depth(only, name, line_of)
-    return Columns(pl.DataFrame(series), set(map(_whole, text)), line_of)
+    return ColumnBuilder(pl.DataFrame(series), set(map(_whole, text)), line_of)
 
 
 def table_of(rows: Iterable[dict[str, Any]], name: str, line_of: Callable[[int], int]) -> Table:

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from workbench.cli import options
-from workbench.cli.desk import Force, Settings, refusals, tell
+from workbench.cli.editing import Force, Settings, refusals, tell
 
 
 def command(
@@ -24,15 +24,15 @@ def command(
     """Add a case. On a leak, conflict, duplicate or mistyped label, write nothing and exit 1."""
     from contextlib import suppress
 
-    from workbench.errors import InputError
+    from workbench.base.errors import InputError
+    from workbench.editing import changes, form, try_draft
+    from workbench.editing.editor import CaseEditor
     from workbench.hygiene.guard import ORIGIN
-    from workbench.run.labelling import changes, form, trial
-    from workbench.run.labelling.desk import Desk
     from workbench.run.pipeline import Pipeline
     from workbench.suite.find import find_suite
-    from workbench.systems.source import Held, Job
+    from workbench.systems.source import Job, NeedsApproval
 
-    desk = Desk(find_suite(suite))
+    desk = CaseEditor(find_suite(suite))
     shelf = desk.shelf()
     if not settings:
         example = " ".join(f"--set {field.key}=…" for field in form.fields_of(shelf) if field.role != "slice")
@@ -41,9 +41,9 @@ def command(
     draft = form.completed(shelf, cells, split, must_pass)
     with refusals(as_json):
         done = changes.add(desk, draft, force=force)
-    if trial.worth_trying(draft, shelf.guard.is_holdout(draft.split)):
+    if try_draft.worth_trying(draft, shelf.guard.is_holdout(draft.split)):
         # An author need not be able to run the systems.
-        with suppress(InputError, Held), Pipeline(desk.path) as pipeline:
-            view = trial.tried(pipeline, draft, Job(spend=False))
-            done.notes.extend(caution.message for caution in trial.answer_cautions(draft, view))
+        with suppress(InputError, NeedsApproval), Pipeline(desk.path) as pipeline:
+            view = try_draft.tried(pipeline, draft, Job(spend=False))
+            done.notes.extend(caution.message for caution in try_draft.answer_cautions(draft, view))
     tell(done, as_json)

@@ -3,11 +3,11 @@ from typing import Annotated
 
 import typer
 
+from workbench.base.errors import InputError
+from workbench.base.words import count, one_line
 from workbench.cli import options, signing
 from workbench.cli.output import say, watched_job
-from workbench.errors import InputError
 from workbench.suite.overrides import Overrides
-from workbench.words import count, one_line
 
 
 @options.overridable("candidate")
@@ -32,8 +32,8 @@ def command(
     overrides: Overrides,
 ) -> None:
     """Record the candidate's answers, as a file to commit and use as the next baseline."""
+    from workbench.base.storage import read_bytes, write_atomic
     from workbench.run.pipeline import Pipeline
-    from workbench.storage import read_bytes, write_atomic
     from workbench.suite.find import find_suite
 
     if use:
@@ -62,7 +62,7 @@ def command(
             raise InputError(
                 f"The gate fails ({result.problems[0]}), and a new baseline would hide that. --force records it."
             )
-        from workbench.run.record import recorded_answers
+        from workbench.release.record import recorded_answers
 
         data = recorded_answers(pipeline, result)
     name, switches = read.shown(path), use and path != in_use
@@ -71,7 +71,7 @@ def command(
     answers = count(data.count(b"\n"), "answer")
     say(one_line(f"Recorded {answers} of {result.candidate} in {name}. Its verdict is {result.verdict.upper()}."))
     if signed:
-        from workbench.run.record import use_as_baseline
+        from workbench.release.record import use_as_baseline
 
         use_as_baseline(result, name, *signed)
         say(one_line(f"It is now the baseline in {read.file}. Commit both, and the ledger."))

@@ -2,11 +2,11 @@ from typing import Annotated
 
 import typer
 
+from workbench.base.errors import InputError, suggest
+from workbench.base.words import one_line
 from workbench.cli import options, signing
 from workbench.cli.output import say, watched_job
-from workbench.errors import InputError, suggest
 from workbench.suite.overrides import Overrides
-from workbench.words import one_line
 
 
 @options.overridable("candidate")
@@ -31,13 +31,13 @@ def command(
     """Run the gate, and record what was decided. A release without a pass is an exception, and changes no verdict."""
     from workbench.ledger.changes import CHOICES
     from workbench.ledger.file import ledger_path
+    from workbench.release.against import Against, main_review
+    from workbench.release.current_run import today_of
+    from workbench.release.entries import record_decision
+    from workbench.release.merge_base import MergeBase
     from workbench.reports.review import review_lines
     from workbench.reports.text import gate_text
     from workbench.run.pipeline import Pipeline
-    from workbench.run.release.against import Against, main_review
-    from workbench.run.release.base import Base
-    from workbench.run.release.changes import record_decision
-    from workbench.run.release.today import today_of
     from workbench.suite.find import find_suite, project_root
 
     *names, word = words
@@ -54,7 +54,7 @@ def command(
             result = pipeline.run(job)
             review = main_review(today_of(pipeline, result), pipeline, job)
         else:
-            with Base(project_root(path.parent), against) as base:
+            with MergeBase(project_root(path.parent), against) as base:
                 result, _ = Against(base).run(pipeline, job)
             review = result.review
     say(gate_text(result) + "\n")

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from workbench.errors import InputError
-from workbench.words import printable
+from workbench.base.errors import InputError
+from workbench.base.words import printable
 
 FOLDERS, FIRST_SUITE = ("cases", "candidates", "thresholds"), "tickets"
 

@@ -3,9 +3,9 @@ from typing import Annotated
 import typer
 from msgspec import structs
 
+from workbench.base.errors import InputError
 from workbench.cli import options
 from workbench.cli.output import say, say_json, watched_job
-from workbench.errors import InputError
 from workbench.suite.overrides import Overrides
 
 
@@ -34,7 +34,7 @@ def command(
     with Pipeline(find_suite(suite), overrides, every_split=split is None) as pipeline, watched_job() as job:
         result = pipeline.run(job)
         from workbench.reports.diff import diff_data, diff_text, shown_ids
-        from workbench.run.reveal import note_reading
+        from workbench.result.reveal import note_reading
 
         if result.gate.baseline_cases is None:
             raise InputError(

@@ -3,11 +3,11 @@ from typing import Annotated
 
 import typer
 
+from workbench.base.words import count, one_line
 from workbench.cli import options, signing
 from workbench.cli.output import say, watched_job
-from workbench.run.release.base import MAIN_REFS, Base, main_or_error
+from workbench.release.merge_base import MAIN_REFS, MergeBase, main_or_error
 from workbench.suite.overrides import Overrides
-from workbench.words import count, one_line
 
 
 @options.overridable()
@@ -27,14 +27,14 @@ def command(
 ) -> None:
     """Record why the gate was changed by hand, so that `gate --against` accepts that very change."""
     from workbench.ledger.file import ledger_path, unread_suite
+    from workbench.release.against import Against, ReviewedRun, role_warning
+    from workbench.release.entries import record_edits
     from workbench.reports.review import review_heading
     from workbench.run.pipeline import Pipeline
-    from workbench.run.release.against import Against, Found, role_warning
-    from workbench.run.release.changes import record_edits
     from workbench.suite.find import find_suite, project_root
 
     root = project_root(Path(suite).absolute().parent if suite else Path.cwd())
-    with Base(root, against or main_or_error(root)) as base:
+    with MergeBase(root, against or main_or_error(root)) as base:
         old = Against(base)
         gone = {
             path: review
@@ -43,7 +43,7 @@ def command(
         }
         if gone:
             path, review = gone.popitem()
-            read, found = unread_suite(path, root), Found(review)
+            read, found = unread_suite(path, root), ReviewedRun(review)
         else:
             with Pipeline(find_suite(suite), overrides) as pipeline, watched_job() as job:
                 job.reuse = True

@@ -34,10 +34,10 @@ def command(
     overrides: Overrides,
 ) -> None:
     """Give the verdict, for CI. Exits 0 on pass, 1 on fail, and 2 if undecided or on bad input."""
-    from workbench.cli.gating import Gating, Wanted
+    from workbench.cli.gating import GateOptions, Gating
 
     files = {"report": report, "junit": junit, "markdown": markdown, "save": save}
-    wanted = Wanted(
+    wanted = GateOptions(
         names=suites or [],
         overrides=overrides,
         against=against,

@@ -2,10 +2,10 @@ from typing import Annotated
 
 import typer
 
+from workbench.base.errors import InputError, suggest
 from workbench.cli import options
-from workbench.cli.desk import latest_run
+from workbench.cli.editing import latest_run
 from workbench.cli.output import say, say_json
-from workbench.errors import InputError, suggest
 from workbench.suite.overrides import Overrides
 
 
@@ -28,12 +28,12 @@ def command(
 ) -> None:
     """Audit the splits. Exits 1 on a leak or a conflict."""
     from workbench.cases.load import load_cases
+    from workbench.editing import audit, fixing
+    from workbench.editing.editor import CaseEditor
     from workbench.hygiene.finding import KINDS
     from workbench.ledger.file import read_ledger
     from workbench.reports.hygiene import hygiene_data, hygiene_text
-    from workbench.run.labelling import audit, fixing
-    from workbench.run.labelling.desk import Desk
-    from workbench.run.result import Result
+    from workbench.result.result import Result
     from workbench.suite.find import find_suite
     from workbench.suite.load import load_suite
 
@@ -53,7 +53,7 @@ def command(
         wanted = name.replace("-", "_")
         if not (chosen := [finding for finding in found.findings if wanted in (finding.kind, finding.id)]):
             raise InputError(f"There is no finding {name!r}.{'' if wanted in KINDS else suggest(wanted, KINDS)}")
-        desk, result = Desk(path, overrides), None if isinstance(ran, str) else ran
+        desk, result = CaseEditor(path, overrides), None if isinstance(ran, str) else ran
         done = fixing.fix(desk, chosen, result, force=force) if fix else fixing.dismiss(desk, chosen, reason)
         notes = [done.message, *done.notes]
         found, ran = look()

@@ -3,11 +3,11 @@ from typing import Annotated
 
 import typer
 
+from workbench.base.errors import InputError
+from workbench.base.words import column_key, count, printable
 from workbench.cli import options
-from workbench.cli.desk import LabelledBy
+from workbench.cli.editing import LabelledBy
 from workbench.cli.output import say, say_json
-from workbench.errors import InputError
-from workbench.words import column_key, count, printable
 
 
 def command(
@@ -28,15 +28,15 @@ def command(
     """Bring in sampled traffic or labelled rows. Known inputs are dropped, and unlabelled ones wait in the queue."""
     from msgspec import to_builtins
 
-    from workbench.run.labelling.desk import Desk
-    from workbench.run.labelling.importing import import_file
+    from workbench.editing.editor import CaseEditor
+    from workbench.editing.importing import import_file
     from workbench.suite.find import find_suite
 
     pairs = [each.partition("=") for each in column or ()]
     if not all(ours and theirs for ours, _, theirs in pairs):
         raise InputError("--column takes OURS=THEIRS, such as text=message.")
     columns = {column_key(ours): theirs for ours, _, theirs in pairs}
-    desk = Desk(find_suite(suite))
+    desk = CaseEditor(find_suite(suite))
     done = import_file(
         desk, file, split=split, share=share, columns=columns, labelled_by=labelled_by, write=not dry_run
     )

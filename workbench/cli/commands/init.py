@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
+from workbench.base.errors import InputError
+from workbench.base.words import one_line, printable
 from workbench.cli.output import say, watched_job
-from workbench.errors import InputError
-from workbench.words import one_line, printable
 
 CASES, SYSTEMS, GATE = "The cases", "The systems", "The gate"
 
@@ -81,14 +81,14 @@ def command(
     install_from: Annotated[str | None, _flag("--install-from", GATE, "Where CI gets the workbench.", "URL")] = None,
 ) -> None:
     """Write a suite from your cases and a candidate. In a terminal, it asks for what the flags leave out."""
-    from workbench.run.starter.schema import schema_bytes
-    from workbench.run.starter.start import start
-    from workbench.run.starter.talk import Wishes
+    from workbench.onboarding.prompts import InitOptions
+    from workbench.onboarding.schema import schema_bytes
+    from workbench.onboarding.start import start
 
     if schema:
         typer.echo(schema_bytes(), nl=False)
         return
-    wishes = Wishes(
+    wishes = InitOptions(
         cases=cases or (),
         name=name,
         input=input,

@@ -3,11 +3,11 @@ from typing import Annotated
 
 import typer
 
+from workbench.base.errors import InputError
+from workbench.base.words import count
 from workbench.cli import options
-from workbench.cli.desk import LabelledBy, run_for, tell
+from workbench.cli.editing import LabelledBy, run_for, tell
 from workbench.cli.output import say
-from workbench.errors import InputError
-from workbench.words import count
 
 
 def command(
@@ -23,28 +23,28 @@ def command(
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why, for the ledger.", show_default=False)] = "",
 ) -> None:
     """Write cases in a form, and work through the queue. It starts no system."""
-    from workbench.run.labelling import seconds
-    from workbench.run.labelling.desk import Desk
+    from workbench.editing import second_labels
+    from workbench.editing.editor import CaseEditor
     from workbench.suite.find import find_suite
 
     if sum(map(bool, (queue, edit, draw or second, settle))) > 1:
         raise InputError("Give only one of --queue, --edit, --settle, and --draw or --second.")
-    desk = Desk(find_suite(suite))
+    desk = CaseEditor(find_suite(suite))
     shelf = desk.shelf()
     if draw or second:
-        tell(seconds.ask(desk, second or (), draw))
+        tell(second_labels.ask(desk, second or (), draw))
     elif settle:
         id, _, label = settle.partition("=")
         held = shelf.cases.meta["holdout"][shelf.rows([id])[0]]
-        tell(seconds.settle(desk, id, label, reason, run_for(desk.path, held)))
+        tell(second_labels.settle(desk, id, label, reason, run_for(desk.path, held)))
     elif not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise InputError("The form needs a terminal. `workbench add` and `workbench import` need none.")
     else:
         from workbench.tui.labelling.app import Labelling
-        from workbench.tui.labelling.clerk import Clerk
+        from workbench.tui.labelling.async_editor import AsyncCaseEditor
         from workbench.tui.launch import run_app
 
-        clerk = Clerk(desk)
+        clerk = AsyncCaseEditor(desk)
         if labelled_by:
             clerk.choose_labeller(shelf, labelled_by)
         app = Labelling(clerk, queue=queue, case=edit)

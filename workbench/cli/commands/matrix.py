@@ -18,9 +18,9 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """One row per system: its type, costly error, owners, sealed set, lines and verdict, and what is undecided."""
+    from workbench.release.matrix import suite_row
+    from workbench.release.register import unsuited_rows
     from workbench.reports.matrix import matrix_markdown, matrix_text
-    from workbench.run.release.matrix import suite_row
-    from workbench.run.release.register import unsuited_rows
     from workbench.suite.find import find_suite, suite_files
 
     paths = suite_files() or ([] if register else [find_suite(None)])

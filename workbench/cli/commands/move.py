@@ -2,9 +2,9 @@ from typing import Annotated
 
 import typer
 
+from workbench.base.errors import InputError
 from workbench.cli import options
-from workbench.cli.desk import Force, refusals, run_for, tell
-from workbench.errors import InputError
+from workbench.cli.editing import Force, refusals, run_for, tell
 
 
 def command(
@@ -16,13 +16,13 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Move cases to another split, or delete them. A failing holdout case counts on until a fresh one replaces it."""
-    from workbench.run.labelling import changes
-    from workbench.run.labelling.desk import Desk
+    from workbench.editing import changes
+    from workbench.editing.editor import CaseEditor
     from workbench.suite.find import find_suite
 
     if delete == (split is not None):
         raise InputError("Give either --split NAME or --delete.")
-    desk = Desk(find_suite(suite))
+    desk = CaseEditor(find_suite(suite))
     shelf = desk.shelf()
     staying = split is not None and shelf.guard.is_holdout(shelf.split_named(split))
     result = run_for(desk.path, shelf.cases.meta["holdout"].gather(shelf.rows(ids)).any() and not staying)

@@ -6,8 +6,8 @@ from typing import NoReturn
 import typer
 from msgspec import structs
 
+from workbench.base.errors import InputError
 from workbench.cli import options
-from workbench.errors import InputError
 from workbench.suite.find import FOLDER, find_suite, suite_files
 from workbench.suite.load import NO_OVERRIDES
 from workbench.suite.overrides import Overrides
@@ -61,7 +61,7 @@ def open_screen(path: Path, overrides: Overrides = NO_OVERRIDES, greeting: str =
 def _is_saved(path: Path) -> bool:
     if path.suffix == ".toml":  # Asking would import Polars before the systems have started.
         return False
-    from workbench.run.saved import is_saved_run
+    from workbench.result.saved import is_saved_run
 
     return is_saved_run(path)
 
@@ -69,7 +69,7 @@ def _is_saved(path: Path) -> bool:
 def _print_saved(path: Path) -> None:
     from workbench.cli.output import say
     from workbench.reports.text import gate_text
-    from workbench.run.saved import load_saved
+    from workbench.result.saved import load_saved
 
     result = load_saved(path)
     say(gate_text(result))

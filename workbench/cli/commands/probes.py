@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
+from workbench.base.errors import InputError
+from workbench.base.words import one_line, printable
 from workbench.cli import options
 from workbench.cli.output import say
-from workbench.errors import InputError
-from workbench.words import one_line, printable
 
 
 def command(
@@ -21,9 +21,9 @@ def command(
     force: Annotated[bool, typer.Option("--force", help="Replace a file of probes that differs.")] = False,
 ) -> None:
     """Derive bias probes from a judge's calibration cases: swapped, padded and more obliging answers."""
+    from workbench.base.storage import read_bytes, write_atomic
     from workbench.cases.load import load_cases
     from workbench.grading.probes import Probes, as_lines
-    from workbench.storage import read_bytes, write_atomic
     from workbench.suite.find import find_suite
     from workbench.suite.load import load_suite
 

@@ -3,9 +3,9 @@ from typing import Annotated
 
 import typer
 
+from workbench.base.errors import InputError
 from workbench.cli import options
 from workbench.cli.output import say, say_json
-from workbench.errors import InputError
 
 
 def command(
@@ -22,8 +22,8 @@ def command(
 ) -> None:
     """Pin a sealed set, or hand it to another custodian. With no option, print its custody record."""
     from workbench.ledger.file import read_ledger
+    from workbench.release.custody import custody_of, hand_over, pin
     from workbench.reports.ledger import custody_text
-    from workbench.run.release.custody import custody_of, hand_over, pin
     from workbench.suite.find import find_suite
     from workbench.suite.load import load_suite
 

@@ -3,9 +3,9 @@ from typing import Annotated
 
 import typer
 
+from workbench.base.errors import InputError
 from workbench.cli import options
 from workbench.cli.output import say, say_json, watched_job
-from workbench.errors import InputError
 from workbench.suite.overrides import Overrides
 
 
@@ -41,12 +41,12 @@ def command(
         if (read := pipeline.read_suite()).spec.score is None:
             raise InputError("There is no threshold to sweep: the suite has no [score] table.", read.file)
         result = pipeline.run(job)
+    from workbench.release.adjust import WhatIfSettings
     from workbench.reports.sweep import sweep_csv, sweep_data, sweep_of, sweep_text
-    from workbench.run.adjust import Draft
-    from workbench.run.explore import Exploration, slice_named
+    from workbench.result.explore import Exploration, slice_named
 
     exploration = Exploration(result, list(dict.fromkeys(slice_named(result, typed) for typed in without or ())))
-    sweep = sweep_of(exploration, step, Draft(costs=costs).prices(result))
+    sweep = sweep_of(exploration, step, WhatIfSettings(costs=costs).prices(result))
     if as_json:
         say_json(sweep_data(sweep))
     elif as_csv:

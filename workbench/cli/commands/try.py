@@ -3,11 +3,11 @@ from typing import Annotated
 
 import typer
 
+from workbench.base.errors import InputError
+from workbench.base.words import printable
 from workbench.cli import options
-from workbench.cli.desk import Force, Settings, refusals, tell
+from workbench.cli.editing import Force, Settings, refusals, tell
 from workbench.cli.output import say, say_json, watched_job
-from workbench.errors import InputError
-from workbench.words import printable
 
 
 def command(
@@ -24,14 +24,14 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Ask both systems about one fresh input, once you have said what you expect. It changes no score."""
+    from workbench.editing import changes, form, try_draft
+    from workbench.editing.editor import CaseEditor
     from workbench.hygiene.guard import ORIGIN
     from workbench.reports.layout import paint
-    from workbench.run.labelling import changes, form, trial
-    from workbench.run.labelling.desk import Desk
     from workbench.run.pipeline import Pipeline
     from workbench.suite.find import find_suite
 
-    desk = Desk(find_suite(suite))
+    desk = CaseEditor(find_suite(suite))
     shelf = desk.shelf()
     cells, fields = form.parsed(shelf, settings or []), form.fields_of(shelf)
     asking = sys.stdin.isatty() and not as_json
@@ -53,13 +53,13 @@ def command(
                 raise InputError("Say what you expect before you see the answers: --expect LABEL.")
     draft = form.checked(shelf, form.completed(shelf, cells | {ORIGIN: "answer"}))
     with Pipeline(desk.path) as pipeline, watched_job() as job:
-        view = trial.tried(pipeline, draft, job)
+        view = try_draft.tried(pipeline, draft, job)
     if not as_json:
         say(printable(f"  expected {view.expected}") if view.expected else "")
-        for right, line in trial.answer_lines(view):
+        for right, line in try_draft.answer_lines(view):
             say(paint(printable(f"{'✓' if right else '✗'} {line}"), "pass" if right else "fail"))
     kept = None
-    if keep or (keep is None and asking and typer.confirm(trial.keep_question(draft), err=True)):
+    if keep or (keep is None and asking and typer.confirm(try_draft.keep_question(draft), err=True)):
         with refusals(as_json):
             kept = changes.add(desk, draft, force=force)
     if as_json:

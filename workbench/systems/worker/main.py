@@ -16,8 +16,8 @@ from json import dumps, loads
 from time import perf_counter
 from typing import Any
 
-from ...limits import ANSWER_BYTES
-from ...scrub import scrubbed, secrets
+from ...base.limits import ANSWER_BYTES
+from ...base.secrets import scrubbed, secrets
 from . import target
 from .shape import LATENCY, Row, Shaper, Unanswered, as_columns, failure
 from .tracking import Tracker

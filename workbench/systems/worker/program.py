@@ -10,7 +10,7 @@ import subprocess
 from contextlib import suppress
 from typing import Any
 
-from ...limits import ANSWER_BYTES, size
+from ...base.limits import ANSWER_BYTES, size
 from .shape import Unanswered
 from .target import BadTarget
 from .tracking import Tracker

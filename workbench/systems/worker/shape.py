@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping
 from enum import Enum
 from typing import Any, Optional
 
-from ...limits import ANSWER_BYTES, size
-from ...scrub import scrubbed
-from ...words import column_key
+from ...base.limits import ANSWER_BYTES, size
+from ...base.secrets import scrubbed
+from ...base.words import column_key
 
 BARE, LATENCY, MODEL = ":bare", ":latency", ":model"
 ERROR = ":error"

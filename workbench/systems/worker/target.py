@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from ...errors import suggest
+from ...base.errors import suggest
 from .tracking import Tracker
 
 PICKLES = (".pkl", ".pickle", ".joblib")

@@ -13,7 +13,7 @@ from stat import S_ISREG
 from types import CodeType, FrameType
 from typing import Any
 
-from ...stamps import Stamp, digest_of, stamp_of
+from ...base.stamps import Stamp, digest_of, stamp_of
 
 _EVENTS = frozenset(("open", "os.listdir", "os.scandir", "sqlite3.connect", "os.rename", "os.mkdir"))
 _NAMES = (str, bytes, os.PathLike)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct
 
 from workbench.reports.layout import SIGNS
-from workbench.run.sheet import Answer, CaseView
+from workbench.result.case_table import Answer, CaseView
 from workbench.tui.text import TONES
 from workbench.tui.widgets.columns import Cell, Column
 from workbench.tui.widgets.tones import widest

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from textual.content import Content
 
-from workbench.run.sheet import Answer, CaseView
+from workbench.base.words import one_line
+from workbench.result.case_table import Answer, CaseView
 from workbench.tui.answers import answer_details
 from workbench.tui.text import TONES, hanging, toned
 from workbench.tui.widgets.columns import Cell, Column, share
 from workbench.tui.widgets.tones import fit, widest
-from workbench.words import one_line
 
 BLANK = Content()
 GLANCE = 1500

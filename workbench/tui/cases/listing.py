@@ -13,10 +13,10 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widget import Widget
 
-from workbench.run.sheet import CaseView, Sheet
+from workbench.result.case_table import CaseTable, CaseView
 from workbench.tui.cases import detail
 from workbench.tui.cases.columns import EXPECTED, EXPECTED_IF_ROOM, SPLIT, USUAL, CaseColumn, attempts_right, sized
-from workbench.tui.dialogs import Reader
+from workbench.tui.dialogs import TextDialog
 from workbench.tui.text import content, toned
 from workbench.tui.widgets.page import Page
 from workbench.tui.widgets.rows import Row, Rows, Span
@@ -49,7 +49,7 @@ class CaseList(Widget):
         super().__init__(id=id, classes=classes)
         self.rows, self.page = Rows(classes="box"), Page(classes="box")
         self.page.can_focus = False
-        self.sheet: Sheet | None = None
+        self.sheet: CaseTable | None = None
         self.old = "baseline"
         """What the detail view calls the system that the candidate is compared with."""
         self.extra: Callable[[CaseView], Sequence[Content]] = lambda view: ()
@@ -73,7 +73,7 @@ class CaseList(Widget):
 
     def show(
         self,
-        sheet: Sheet,
+        sheet: CaseTable,
         cases: pl.Series,
         title: str | Content = "",
         *,
@@ -160,7 +160,7 @@ class CaseList(Widget):
     def on_rows_selected(self, event: Rows.Selected) -> None:
         if view := self.current:
             event.stop()
-            self.app.push_screen(Reader(detail.title(view).plain, partial(self._details, view, None)))
+            self.app.push_screen(TextDialog(detail.title(view).plain, partial(self._details, view, None)))
 
     def action_read(self, lines: int) -> None:
         self.page.scroll_relative(y=lines, animate=False)

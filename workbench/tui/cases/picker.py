@@ -8,14 +8,14 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
-from workbench.tui.cases.filters import Filter
+from workbench.tui.cases.filters import ListFilter
 from workbench.tui.dialogs import Dialog
 from workbench.tui.text import toned
 from workbench.tui.widgets.rows import Cell, Column, Row, Rows
 from workbench.tui.widgets.tones import widest
 
 
-class FilterPicker(Dialog[dict[str, Filter]]):
+class FilterPicker(Dialog[dict[str, ListFilter]]):
     """Gives the filters that are to hold, by kind. Choosing one that holds lifts it."""
 
     DEFAULT_CSS = "FilterPicker #typed { height: 1; margin: 0 1 1 1; }"
@@ -23,7 +23,7 @@ class FilterPicker(Dialog[dict[str, Filter]]):
         Binding(key, f"step({rows})") for key, rows in (("down", 1), ("up", -1), ("pagedown", 10), ("pageup", -10))
     ]
 
-    def __init__(self, offered: list[Filter], held: Mapping[str, Filter]) -> None:
+    def __init__(self, offered: list[ListFilter], held: Mapping[str, ListFilter]) -> None:
         super().__init__("Show only", keys="↑↓ move · Enter chooses · Esc cancels")
         self._offered = self._listed = offered
         self._held, self._typed = held, ""
@@ -37,10 +37,10 @@ class FilterPicker(Dialog[dict[str, Filter]]):
         self._rows.styles.height = max(1, min(len(self._offered), self.app.size.height // 2))
         self._narrow("")
 
-    def _holds(self, option: Filter) -> bool:
+    def _holds(self, option: ListFilter) -> bool:
         return option.kind in self._held and self._held[option.kind].words == option.words
 
-    def _row(self, option: Filter) -> Row:
+    def _row(self, option: ListFilter) -> Row:
         if self._holds(option):
             return [Cell(f"● {option.words}", "accent"), Cell(f"{option.kind}: Enter lifts it", "accent")]
         return [f"  {option.words}", Cell(option.kind, "muted")]

@@ -4,13 +4,13 @@ import polars as pl
 from msgspec import structs
 
 from workbench.gate.advice import Loss
-from workbench.gate.rows import MISSING, Row
+from workbench.gate.rows import MISSING, LineResult
 from workbench.gate.scopes import slices_by
 from workbench.gate.verdict import Gate
-from workbench.run.result import Result
-from workbench.run.sheet import Sheet
+from workbench.result.case_table import CaseTable
+from workbench.result.result import Result
 from workbench.tui.gate.lines import same_row
-from workbench.tui.panes.behind import Figure
+from workbench.tui.panes.behind import ChosenFigure
 
 
 def _with_dev(result: Result, counted: pl.Series) -> pl.Series:
@@ -21,12 +21,12 @@ def _with_dev(result: Result, counted: pl.Series) -> pl.Series:
     return counted | (~meta["holdout"] & ~meta["veiled"] & result.gate.cases["asked"])
 
 
-def _gated(result: Result, alike: pl.Series) -> Figure:
+def _gated(result: Result, alike: pl.Series) -> ChosenFigure:
     cases = _with_dev(result, result.gate.gated) & alike
-    return Figure(cases, cases & Sheet(result).failing, result.gate.gated)
+    return ChosenFigure(cases, cases & CaseTable(result).failing, result.gate.gated)
 
 
-def of_line(row: Row, result: Result) -> Figure | pl.Series:
+def of_line(row: LineResult, result: Result) -> ChosenFigure | pl.Series:
     if (found := same_row(result, row)) is None:
         return pl.Series(dtype=pl.UInt32)
     evidence = result.gate.evidence
@@ -36,15 +36,15 @@ def of_line(row: Row, result: Result) -> Figure | pl.Series:
     widened = structs.replace(scope, split=split | counted)
     alone = Gate(structs.replace(evidence, lines=(found.line,), scopes=(widened,)))
     cases, against = alone.cases_of(structs.replace(found, index=0))
-    return Figure(against if found.metric.count and found.line.metric != "cases" else cases, against, counted)
+    return ChosenFigure(against if found.metric.count and found.line.metric != "cases" else cases, against, counted)
 
 
-def of_slice(loss: Loss, result: Result) -> Figure | pl.Series:
+def of_slice(loss: Loss, result: Result) -> ChosenFigure | pl.Series:
     known = loss.column in result.slices or result.cases.is_label(loss.column)
     values = slices_by(result.cases, [loss.column] * known)
     return pl.Series(dtype=pl.UInt32) if values is None else _gated(result, values.replace("", MISSING) == loss.value)
 
 
-def of_confusion(label: str, given: str | None, result: Result) -> Figure:
+def of_confusion(label: str, given: str | None, result: Result) -> ChosenFigure:
     cases = result.gate.cases
     return _gated(result, cases["label"].eq_missing(label) & cases["predicted"].eq_missing(given))

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from workbench.run.result import Result
+from workbench.result.result import Result
 from workbench.tui.widgets.columns import Cell, Column, Row
 from workbench.tui.widgets.tones import widest
 

@@ -1,9 +1,9 @@
 """The confusion matrix as a grid, with the cell under its cursor in words."""
 
+from workbench.base.words import one_line
 from workbench.tui.gate.confusions import Confusions, answer_name
 from workbench.tui.text import toned
 from workbench.tui.widgets.rows import Rows
-from workbench.words import one_line
 
 
 class Grid(Rows):

@@ -4,14 +4,14 @@ from functools import partial
 
 from msgspec import Struct
 
+from workbench.base.words import count
 from workbench.gate.advice import Loss, losses
-from workbench.run.result import Result
+from workbench.result.result import Result
 from workbench.tui.gate import behind
 from workbench.tui.gate.confusions import Confusions, answer_name
 from workbench.tui.panes.behind import Pick
 from workbench.tui.widgets.columns import Cell, Column, Row, Span
 from workbench.tui.widgets.tones import widest
-from workbench.words import count
 
 MOST_LOSSES, BRIEF_LOSSES = 5, 2
 _LOSSES, _CONFUSIONS = "Slices that lost most (exploratory)", "Worst confusions, expected → given"

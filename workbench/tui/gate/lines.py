@@ -2,15 +2,15 @@
 
 from textual.content import Content
 
+from workbench.base.words import count, one_line
 from workbench.gate.advice import flips_needed
-from workbench.gate.rows import Row
+from workbench.gate.rows import LineResult
 from workbench.reports import headline
 from workbench.reports.layout import SIGNS
-from workbench.run.result import Result
+from workbench.result.result import Result
 from workbench.tui.text import TONES, hanging, sections, toned
 from workbench.tui.widgets.columns import Cell, Column
 from workbench.tui.widgets.tones import widest
-from workbench.words import count, one_line
 
 MOST_PROBLEMS, _SAMPLE, _LONGEST = 5, 200, 600
 _FIGURES = (
@@ -22,7 +22,7 @@ _FIGURES = (
 )
 
 
-def cells(row: Row) -> list[Cell]:
+def cells(row: LineResult) -> list[Cell]:
     tone, quiet = TONES[row.status], row.status == "pass"
     return [
         Cell(SIGNS[row.status], tone),
@@ -35,7 +35,7 @@ def cells(row: Row) -> list[Cell]:
     ]
 
 
-def columns(rows: list[Row]) -> list[Column]:
+def columns(rows: list[LineResult]) -> list[Column]:
     # One row of each line has its bounds, and the last ones the largest figures.
     sample = [cells(row) for row in (*rows[:_SAMPLE], *{row.index: row for row in rows}.values())]
     widths = [widest((row[at].text for row in sample), 28) for at in range(len(_FIGURES) + 2)]
@@ -46,7 +46,7 @@ def columns(rows: list[Row]) -> list[Column]:
     return [Column("", 1, priority=9), Column("line", min(widths[1], 18), flex=1, priority=9), *figures]
 
 
-def same_row(result: Result, row: Row) -> Row | None:
+def same_row(result: Result, row: LineResult) -> LineResult | None:
     """A row's counterpart in a later result."""
     alike = [other for other in result.lines if other.group == row.group and other.title == row.title]
     return next((other for other in alike if other.index == row.index), alike[0] if alike else None)
@@ -67,7 +67,7 @@ def since_save(result: Result, earlier: Result | None) -> Content | None:
     return moved + toned(f"({row.figure(change, signed=True)})", "good" if better else "bad")
 
 
-def about_row(result: Result, row: Row) -> list[Content]:
+def about_row(result: Result, row: LineResult) -> list[Content]:
     """Slow for some failing lines, whose cases are put right one by one until they hold."""
     held = f"is {row.figure(row.value)}, and " + ("holds" if row.status == "pass" else "gates nothing")
     words = result.gate.explain(row) if row.why else f"{row.title} {held}."

@@ -3,12 +3,12 @@
 import asyncio
 from typing import Literal
 
-from workbench.errors import InputError
+from workbench.base.errors import InputError
+from workbench.base.words import one_line, printable
 from workbench.reports import headline
-from workbench.run.sheet import CaseView
+from workbench.result.case_table import CaseView
 from workbench.tui.app import Workbench
 from workbench.tui.dialogs import Choice, Option
-from workbench.words import one_line, printable
 
 _PURPOSES: dict[Literal["review", "tuning"], Option] = {
     "review": Option("For review", "to check it or a verdict; it stays in the holdout"),

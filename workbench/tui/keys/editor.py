@@ -10,7 +10,7 @@ from pathlib import Path
 
 from textual.app import SuspendNotSupported
 
-from workbench.errors import InputError
+from workbench.base.errors import InputError
 from workbench.run.pipeline import Pipeline
 from workbench.suite.find import project_root
 from workbench.suite.places import line_of

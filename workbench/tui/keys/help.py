@@ -10,7 +10,7 @@ from textual.widget import Widget
 
 from workbench.tui.actions import ACTIONS
 from workbench.tui.app import Workbench
-from workbench.tui.dialogs import Reader
+from workbench.tui.dialogs import TextDialog
 from workbench.tui.main import Main
 from workbench.tui.panes.table import PANES
 from workbench.tui.text import hanging, key_name, sections, toned
@@ -53,7 +53,7 @@ def show_help(app: Workbench) -> None:
         }
         return sections(listed | {"Signs": [toned(_SIGNS)]})
 
-    app.push_screen(Reader("Keys", lay_out))
+    app.push_screen(TextDialog("Keys", lay_out))
 
 
 def commands(app: Workbench) -> Iterator[SystemCommand]:

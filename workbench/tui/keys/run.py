@@ -2,12 +2,12 @@
 
 from textual.content import Content
 
+from workbench.base.words import count, one_line
 from workbench.reports import headline
 from workbench.suite.find import project_root, suite_files
 from workbench.tui.app import Workbench
-from workbench.tui.dialogs import Choice, Confirm, Option, Reader
+from workbench.tui.dialogs import Choice, Confirm, Option, TextDialog
 from workbench.tui.text import TONES, sections, toned
-from workbench.words import count, one_line
 
 MOST_PROBLEMS, MOST_UNRUN, MOST_PRINTED = 200, 20, 20_000
 
@@ -55,7 +55,7 @@ def read_output(app: Workbench) -> None:
     for role, text in (snapshot.printed or (app.result.printed if app.result else {})).items():
         parts[f"What the {role} printed"] = [toned("…" * (len(text) > MOST_PRINTED) + text[-MOST_PRINTED:].rstrip())]
     veil = [toned("What a system prints while it answers a veiled case is not kept.", "muted")]
-    app.push_screen(Reader("Output", sections(parts or {"Nothing was printed or raised.": veil})))
+    app.push_screen(TextDialog("Output", sections(parts or {"Nothing was printed or raised.": veil})))
 
 
 def read_about(app: Workbench) -> None:
@@ -78,4 +78,4 @@ def read_about(app: Workbench) -> None:
         "Warnings": [toned(f"! {warning}", "warn") for warning in result.warnings],
         "Origin": [toned(f"{name:11}", "muted") + toned(value) for name, value in origin.items()],
     }
-    app.push_screen(Reader("This run", sections(parts)))
+    app.push_screen(TextDialog("This run", sections(parts)))

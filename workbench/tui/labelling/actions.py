@@ -7,28 +7,28 @@ from weakref import WeakKeyDictionary
 
 from textual.app import App
 
-from workbench.errors import InputError
-from workbench.hygiene.guard import Draft
-from workbench.run.labelling import changes
-from workbench.run.labelling.desk import Desk, Done, Refused
-from workbench.run.labelling.queue import Queue
+from workbench.base.errors import InputError
+from workbench.base.words import one_line
+from workbench.editing import changes
+from workbench.editing.editor import CaseEditor, Done, Refused
+from workbench.editing.queue import Queue
+from workbench.hygiene.guard import CaseDraft
 from workbench.tui.app import Workbench
 from workbench.tui.dialogs import Choice, Confirm
-from workbench.tui.labelling.clerk import Clerk
+from workbench.tui.labelling.async_editor import AsyncCaseEditor
 from workbench.tui.labelling.forms import AddForm, EditForm, TryForm
 from workbench.tui.labelling.queue import QueueSheet
-from workbench.words import one_line
 
-_clerks: WeakKeyDictionary[Workbench, Clerk] = WeakKeyDictionary()
+_clerks: WeakKeyDictionary[Workbench, AsyncCaseEditor] = WeakKeyDictionary()
 _SPENDS = "If it is failing, it counts on as a failure until a fresh holdout case with its label replaces it."
 
 
-def clerk_of(app: Workbench) -> Clerk:
+def clerk_of(app: Workbench) -> AsyncCaseEditor:
     """One for as long as the suite is open, so that undo reaches back past a closed form."""
     if (session := app.session) is None:
         raise InputError("This is a saved run, and so read-only.")
     if app not in _clerks or _clerks[app].session is not session:
-        _clerks[app] = Clerk(Desk(session.pipeline.path, session.pipeline.overrides), session)
+        _clerks[app] = AsyncCaseEditor(CaseEditor(session.pipeline.path, session.pipeline.overrides), session)
     return _clerks[app]
 
 
@@ -37,13 +37,13 @@ def tell(app: Workbench, done: Done | None, *, undoable: bool = True) -> None:
         app.notify("\n".join([done.message + " z undoes it." * undoable, *done.notes]), timeout=8 if done.notes else 4)
 
 
-async def open_queue(app: App[Any], clerk: Clerk) -> None:
+async def open_queue(app: App[Any], clerk: AsyncCaseEditor) -> None:
     shelf = await clerk.shelf()
     queue = await asyncio.to_thread(Queue, shelf.suite)
     await app.push_screen_wait(QueueSheet(clerk, shelf, queue.items))
 
 
-async def read_case(app: App[Any], clerk: Clerk, id: str, how: str) -> Draft | None:
+async def read_case(app: App[Any], clerk: AsyncCaseEditor, id: str, how: str) -> CaseDraft | None:
     """A veiled case is shown only to somebody who has agreed to the reading."""
     shelf = await clerk.shelf()
     if shelf.guard.veiled[shelf.rows([id])[0]]:
@@ -53,7 +53,7 @@ async def read_case(app: App[Any], clerk: Clerk, id: str, how: str) -> Draft | N
     return await clerk.write(lambda desk: changes.opened(desk, id, how))
 
 
-async def open_case(app: App[Any], clerk: Clerk, id: str) -> Done | None:
+async def open_case(app: App[Any], clerk: AsyncCaseEditor, id: str) -> Done | None:
     if (start := await read_case(app, clerk, id, "edit")) is None:
         return None
     return await app.push_screen_wait(EditForm(clerk, await clerk.shelf(), id, start))
@@ -90,7 +90,7 @@ async def move_case(app: Workbench) -> None:
         return
     result = await clerk.result()
 
-    def move(force: bool) -> Callable[[Desk], Done]:
+    def move(force: bool) -> Callable[[CaseEditor], Done]:
         return lambda desk: changes.move(desk, [case.id], split, result, force=force)
 
     try:
@@ -113,4 +113,4 @@ async def delete_case(app: Workbench) -> None:
 
 
 async def undo(app: Workbench) -> None:
-    tell(app, await clerk_of(app).write(Desk.undo), undoable=False)
+    tell(app, await clerk_of(app).write(CaseEditor.undo), undoable=False)

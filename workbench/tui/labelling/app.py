@@ -5,15 +5,15 @@ from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 
-from workbench.errors import InputError, reportable
-from workbench.run.labelling.desk import Done
-from workbench.run.labelling.queue import Queue
+from workbench.base.errors import InputError, reportable
+from workbench.base.words import count
+from workbench.editing.editor import Done
+from workbench.editing.queue import Queue
 from workbench.tui.dialogs import Choice
 from workbench.tui.labelling.actions import open_case, open_queue
-from workbench.tui.labelling.clerk import Clerk
+from workbench.tui.labelling.async_editor import AsyncCaseEditor
 from workbench.tui.labelling.forms import AddForm
 from workbench.tui.toasts import Toasting
-from workbench.words import count
 
 
 class Labelling(Toasting):
@@ -21,7 +21,7 @@ class Labelling(Toasting):
     ENABLE_COMMAND_PALETTE = False
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False, priority=True)]
 
-    def __init__(self, clerk: Clerk, *, queue: bool = False, case: str | None = None) -> None:
+    def __init__(self, clerk: AsyncCaseEditor, *, queue: bool = False, case: str | None = None) -> None:
         super().__init__()
         self.clerk, self._queue, self._case = clerk, queue, case
         self.done: Done | None = None

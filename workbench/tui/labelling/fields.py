@@ -9,8 +9,8 @@ from textual.suggester import Suggester
 from textual.widget import Widget
 from textual.widgets import Input, TextArea
 
+from workbench.base.words import one_line, printable
 from workbench.tui.text import toned
-from workbench.words import one_line, printable
 
 _EMPTY = "…"
 

@@ -8,22 +8,22 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
 from textual.widgets import Input, Static
 
-from workbench.hygiene.guard import ORIGIN, Draft
-from workbench.run.labelling.desk import Shelf
-from workbench.run.labelling.form import fields_of
-from workbench.run.labelling.labeller import LABELLERS
+from workbench.base.words import one_line, some
+from workbench.editing.editor import CaseSnapshot
+from workbench.editing.form import fields_of
+from workbench.editing.labeller import LABELLERS
+from workbench.hygiene.guard import ORIGIN, CaseDraft
 from workbench.tui.dialogs import Confirm
-from workbench.tui.labelling.clerk import Clerk, caught_up
+from workbench.tui.labelling.async_editor import AsyncCaseEditor, caught_up
 from workbench.tui.labelling.fields import Control, Pick, Prose, Word
-from workbench.tui.labelling.sheet import Sheet
+from workbench.tui.labelling.form_dialog import FormDialog
 from workbench.tui.text import toned
 from workbench.tui.widgets.tones import widest
-from workbench.words import one_line, some
 
 _ORIGINS = {None: "scratch or traffic", "failure": "failure in real use", "answer": "answer seen"}
 
 
-class CaseForm(Sheet):
+class CaseForm(FormDialog):
     DEFAULT_CSS = """
     CaseForm {
         #fields { height: 1fr; scrollbar-size: 1 1; }
@@ -52,12 +52,12 @@ class CaseForm(Sheet):
     brief = False
     """Only the input and the expected answer are asked for."""
 
-    def __init__(self, clerk: Clerk, shelf: Shelf, start: Draft) -> None:
+    def __init__(self, clerk: AsyncCaseEditor, shelf: CaseSnapshot, start: CaseDraft) -> None:
         super().__init__(clerk, shelf)
         self.start, self.fields = start, fields_of(shelf)
         self.hint, self.cautions_view = Static(id="hint"), Static(id="cautions")
         self.controls: dict[str, Control] = {}
-        self.objecting: Draft | None = None
+        self.objecting: CaseDraft | None = None
         """The form as it was when an objection was made. That is shown until the form changes."""
         for field in self.fields:
             value = start.cells.get(field.key)
@@ -105,9 +105,9 @@ class CaseForm(Sheet):
             self.say()
 
     @property
-    def draft(self) -> Draft:
+    def draft(self) -> CaseDraft:
         cells = {key: control.value for key, control in self.controls.items() if key not in ("split", "must_pass")}
-        return Draft({**self.start.cells, **cells}, self.split.value, bool(self.must_pass.value))
+        return CaseDraft({**self.start.cells, **cells}, self.split.value, bool(self.must_pass.value))
 
     @property
     def typed(self) -> bool:

@@ -6,18 +6,18 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
-from workbench.hygiene.guard import ORIGIN, Caution, Draft
-from workbench.run.labelling import changes, form, trial
-from workbench.run.labelling.desk import Desk, Done, Shelf
-from workbench.run.labelling.labeller import LABELLERS
-from workbench.run.sheet import CaseView
+from workbench.base.words import one_line
+from workbench.editing import changes, form, try_draft
+from workbench.editing.editor import CaseEditor, CaseSnapshot, Done
+from workbench.editing.labeller import LABELLERS
+from workbench.hygiene.guard import ORIGIN, CaseDraft, Caution
+from workbench.result.case_table import CaseView
 from workbench.tui.dialogs import Confirm
-from workbench.tui.labelling.clerk import Clerk, caught_up
+from workbench.tui.labelling.async_editor import AsyncCaseEditor, caught_up
 from workbench.tui.labelling.fields import Prose, Word
 from workbench.tui.labelling.form import CaseForm
 from workbench.tui.labelling.warned import WarnedForm
 from workbench.tui.text import toned
-from workbench.words import one_line
 
 _LISTED = 4  # lines
 _UNKNOWN = "No system runs here, so it then counts as a failure"
@@ -26,7 +26,7 @@ _UNKNOWN = "No system runs here, so it then counts as a failure"
 def answer_lines(view: CaseView, most: int = 150) -> list[Content]:
     return [
         toned(f"{'✓' if right else '✗'} {one_line(line, most)}", "good" if right else "bad")
-        for right, line in trial.answer_lines(view)
+        for right, line in try_draft.answer_lines(view)
     ]
 
 
@@ -36,11 +36,13 @@ class AddForm(WarnedForm):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+z", "undo", priority=True)]
     keys = "Enter next field · Ctrl+S save, next case · Ctrl+Z undo · Esc close"
 
-    def __init__(self, clerk: Clerk, shelf: Shelf, start: Draft | None = None, waiting: str | None = None) -> None:
-        super().__init__(clerk, shelf, start or Draft({"labelled_by": clerk.labeller(shelf)}))
+    def __init__(
+        self, clerk: AsyncCaseEditor, shelf: CaseSnapshot, start: CaseDraft | None = None, waiting: str | None = None
+    ) -> None:
+        super().__init__(clerk, shelf, start or CaseDraft({"labelled_by": clerk.labeller(shelf)}))
         self._once, self._waiting = start is not None, waiting
         self.split.chosen, self.must_pass.chosen = self.start.split is not None, self.start.must_pass
-        self._saved: list[Draft] = []
+        self._saved: list[CaseDraft] = []
         self._receipts: list[list[Content]] = []
         self._count()
         if self._once:
@@ -49,7 +51,7 @@ class AddForm(WarnedForm):
     async def submit(self, force: bool) -> None:
         typed = self.draft
 
-        def add(desk: Desk) -> tuple[Draft, Done]:
+        def add(desk: CaseEditor) -> tuple[CaseDraft, Done]:
             draft, _ = self.settled(desk.shelf(), typed)
             return draft, changes.add(desk, draft, force=force, waiting=self._waiting)
 
@@ -66,7 +68,7 @@ class AddForm(WarnedForm):
             if isinstance(control, Word) and value and value not in control.choices:
                 control.choices = sorted([*control.choices, value])
         self._saved.append(draft)
-        self.start = Draft({"labelled_by": self.labeller.value})
+        self.start = CaseDraft({"labelled_by": self.labeller.value})
         self.refill(self.start)
         self._receipts.append(self.receipt(draft.cells, done))
         self._count()
@@ -84,7 +86,7 @@ class AddForm(WarnedForm):
         earlier = [toned(lines[0].plain, "muted") for lines in self._receipts[:-1][-_LISTED:]]
         self.say(*earlier[max(0, len(earlier) + len(last) - _LISTED) :], *last)
 
-    async def _show_answers(self, draft: Draft) -> None:
+    async def _show_answers(self, draft: CaseDraft) -> None:
         try:
             view = await self.clerk.answers(draft)
         except Exception as error:
@@ -93,8 +95,8 @@ class AddForm(WarnedForm):
         if view and self._saved and self._saved[-1] is draft:
             # Should it be undone and saved again, its answers have been seen.
             cells = {**draft.cells, ORIGIN: draft.cells.get(ORIGIN) or "answer"}
-            self._saved[-1] = Draft(cells, draft.split, draft.must_pass)
-            warnings = [toned(f"! {caution.message}", "warn") for caution in trial.answer_cautions(draft, view)]
+            self._saved[-1] = CaseDraft(cells, draft.split, draft.must_pass)
+            warnings = [toned(f"! {caution.message}", "warn") for caution in try_draft.answer_cautions(draft, view)]
             self._tell("  " + Content("   ").join(answer_lines(view, 70)), *warnings)
 
     async def action_undo(self) -> None:
@@ -106,7 +108,7 @@ class AddForm(WarnedForm):
             return
         try:
             adding = self.clerk.desk.last.startswith("added")
-            done = await self.clerk.write(Desk.undo)
+            done = await self.clerk.write(CaseEditor.undo)
         except Exception as error:
             self.complain(error)
             return
@@ -122,7 +124,7 @@ class EditForm(WarnedForm):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("f8", "delete", priority=True)]
     keys = "Enter next field · Ctrl+S save · F8 delete · Esc close"
 
-    def __init__(self, clerk: Clerk, shelf: Shelf, id: str, start: Draft) -> None:
+    def __init__(self, clerk: AsyncCaseEditor, shelf: CaseSnapshot, id: str, start: CaseDraft) -> None:
         super().__init__(clerk, shelf, start)
         self._case, self.heading = id, f"Change {id}"
         self.split.chosen = self.must_pass.chosen = True
@@ -132,10 +134,10 @@ class EditForm(WarnedForm):
             known = "If it is failing, it counts on as a failure" if self.clerk.session else _UNKNOWN
             self.say(toned(f"Changing more than its rationale spends a holdout case. {known} until replaced.", "muted"))
 
-    def settled(self, shelf: Shelf, draft: Draft) -> tuple[Draft, str]:
+    def settled(self, shelf: CaseSnapshot, draft: CaseDraft) -> tuple[CaseDraft, str]:
         return draft, ""
 
-    def cautions_of(self, shelf: Shelf, draft: Draft) -> list[Caution]:
+    def cautions_of(self, shelf: CaseSnapshot, draft: CaseDraft) -> list[Caution]:
         return changes.new_cautions(shelf, self._case, self.start, draft)
 
     async def submit(self, force: bool) -> None:
@@ -162,8 +164,8 @@ class TryForm(CaseForm):
     heading = "Try an input: say what you expect first"
     keys = "Enter next field · Ctrl+S ask the systems · Esc close"
 
-    def __init__(self, clerk: Clerk, shelf: Shelf) -> None:
-        super().__init__(clerk, shelf, Draft({ORIGIN: "answer", "labelled_by": clerk.labeller(shelf)}))
+    def __init__(self, clerk: AsyncCaseEditor, shelf: CaseSnapshot) -> None:
+        super().__init__(clerk, shelf, CaseDraft({ORIGIN: "answer", "labelled_by": clerk.labeller(shelf)}))
 
     @property
     def typed(self) -> bool:
@@ -174,12 +176,12 @@ class TryForm(CaseForm):
         self.say(toned("Asking…", "muted"))
         self.run_worker(self._ask(draft), exclusive=True)
 
-    async def _ask(self, draft: Draft) -> None:
+    async def _ask(self, draft: CaseDraft) -> None:
         try:
             view = await self.clerk.ask(draft, spend=True)
             lines = [*[toned(f"  expected {view.expected}")] * bool(view.expected), *answer_lines(view, 2000)]
             self.say(*lines)
-            question = toned(f"No score has changed. {trial.keep_question(draft)}")
+            question = toned(f"No score has changed. {try_draft.keep_question(draft)}")
             message = Content("\n").join([*lines, Content(), question])
             if not await self.app.push_screen_wait(Confirm("The systems' answers", message, "keeps it")):
                 return

@@ -10,19 +10,19 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import Static
 
-from workbench.hygiene.guard import Cells, Draft
-from workbench.run.labelling import changes, form, seconds
-from workbench.run.labelling.desk import Desk, Done, Refused, Shelf
-from workbench.run.labelling.labeller import LABELLERS
-from workbench.run.labelling.queue import Waiting
-from workbench.tui.labelling.clerk import Clerk
+from workbench.base.words import one_line
+from workbench.editing import changes, form, second_labels
+from workbench.editing.editor import CaseEditor, CaseSnapshot, Done, Refused
+from workbench.editing.labeller import LABELLERS
+from workbench.editing.queue import Waiting
+from workbench.hygiene.guard import CaseDraft, Cells
+from workbench.tui.labelling.async_editor import AsyncCaseEditor
 from workbench.tui.labelling.fields import meant
+from workbench.tui.labelling.form_dialog import FormDialog
 from workbench.tui.labelling.forms import AddForm
-from workbench.tui.labelling.sheet import Sheet
 from workbench.tui.text import toned
 from workbench.tui.widgets.page import Page
 from workbench.tui.widgets.tones import fit, widest
-from workbench.words import one_line
 
 _CHOICE_LINES = 8
 
@@ -37,7 +37,7 @@ def codes_for(choices: list[str]) -> dict[str, str]:
     return dict(zip(choices, map(str, numbers), strict=False))
 
 
-class QueueSheet(Sheet):
+class QueueSheet(FormDialog):
     DEFAULT_CSS = "QueueSheet { Page { padding: 0; } #choices { height: auto; margin-bottom: 1; } }"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "dismiss(None)"),
@@ -46,14 +46,14 @@ class QueueSheet(Sheet):
     ]
     AUTO_FOCUS = ""
 
-    def __init__(self, clerk: Clerk, shelf: Shelf, items: list[Waiting]) -> None:
+    def __init__(self, clerk: AsyncCaseEditor, shelf: CaseSnapshot, items: list[Waiting]) -> None:
         super().__init__(clerk, shelf)
         self.items, self.finished = deque(items), list[Waiting]()
         self.page, self.choices = Page(), Static(id="choices")
         self.page.can_focus = False
         self.fields = form.fields_of(shelf)
         self.cells: dict[str, str | None] = {}
-        self.asking: list[form.Field] = []
+        self.asking: list[form.FormField] = []
         self.typed = ""
         self.given: list[str] = []
         """The fields of this case that are answered so far."""
@@ -180,14 +180,14 @@ class QueueSheet(Sheet):
                 await self._save(item)
             self._draw_choices()
 
-    def _draft(self) -> Draft:
+    def _draft(self) -> CaseDraft:
         cells = self.cells | {"labelled_by": self.clerk.labeller(self.shelf)}
         return form.completed(self.clerk.desk.shelf(), cells, self.items[0].split)
 
     async def _save(self, item: Waiting) -> None:
         label, who = self.cells.get(self.shelf.cases.label_column or "") or "", self.clerk.labeller(self.shelf)
         if item.second:
-            await self._finish(await self.clerk.write(lambda desk: seconds.give(desk, item.id, label, who, item)))
+            await self._finish(await self.clerk.write(lambda desk: second_labels.give(desk, item.id, label, who, item)))
             return
         try:
             done = await self.clerk.write(lambda desk: changes.add(desk, self._draft(), waiting=item.id))
@@ -201,7 +201,7 @@ class QueueSheet(Sheet):
         async def ask() -> None:
             try:
                 draft = await asyncio.to_thread(self._draft)
-                start = Draft(draft.cells, item.split and draft.split, draft.must_pass)
+                start = CaseDraft(draft.cells, item.split and draft.split, draft.must_pass)
                 done = await self.app.push_screen_wait(AddForm(self.clerk, self.shelf, start, item.id))
                 self.shelf = await self.clerk.shelf()
                 self.fields = form.fields_of(self.shelf)
@@ -220,7 +220,7 @@ class QueueSheet(Sheet):
 
     async def _undo(self) -> None:
         if self.finished and not self.given:
-            self.say(*self.told(await self.clerk.write(Desk.undo)))
+            self.say(*self.told(await self.clerk.write(CaseEditor.undo)))
             self.items.appendleft(self.finished.pop())
             self.clerk.added -= self.items[0].second is False and self.clerk.added > 0
         await self._next()

@@ -8,11 +8,11 @@ from msgspec import structs
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
-from workbench.errors import InputError
-from workbench.hygiene.guard import ORIGIN, Caution, Draft
-from workbench.run.labelling import form, seconds, trial
-from workbench.run.labelling.desk import Refused, Shelf
-from workbench.tui.labelling.clerk import Clerk, caught_up
+from workbench.base.errors import InputError
+from workbench.editing import form, second_labels, try_draft
+from workbench.editing.editor import CaseSnapshot, Refused
+from workbench.hygiene.guard import ORIGIN, CaseDraft, Caution
+from workbench.tui.labelling.async_editor import AsyncCaseEditor, caught_up
 from workbench.tui.labelling.fields import Pick
 from workbench.tui.labelling.form import CaseForm
 from workbench.tui.text import key_name, toned
@@ -35,23 +35,23 @@ class WarnedForm(CaseForm):
         *(Binding(key, f"remedy({at})", priority=True) for at, key in enumerate(_REMEDY_KEYS)),
     ]
 
-    def __init__(self, clerk: Clerk, shelf: Shelf, start: Draft) -> None:
+    def __init__(self, clerk: AsyncCaseEditor, shelf: CaseSnapshot, start: CaseDraft) -> None:
         super().__init__(clerk, shelf, start)
         self.cautions: list[Caution] = []
-        self._answered: tuple[Draft, list[Caution]] | None = None
+        self._answered: tuple[CaseDraft, list[Caution]] | None = None
         self._looking = self._again = False
         self.answer_seen = False
         """A warning has told what a system makes of this input."""
 
-    def settled(self, shelf: Shelf, draft: Draft) -> tuple[Draft, str]:
+    def settled(self, shelf: CaseSnapshot, draft: CaseDraft) -> tuple[CaseDraft, str]:
         """The draft with what nobody has chosen filled in, and why it has that split. Runs off the screen's thread."""
         must_pass = draft.must_pass if self.must_pass.chosen else draft.cells.get(ORIGIN) == "failure"
         if self.answer_seen and not draft.cells.get(ORIGIN):
             draft = structs.replace(draft, cells={**draft.cells, ORIGIN: "answer"})
         split, why = (draft.split, "") if self.split.chosen else form.suggested_split(shelf, draft.cells, must_pass)
-        return Draft(draft.cells, split, must_pass), why
+        return CaseDraft(draft.cells, split, must_pass), why
 
-    def cautions_of(self, shelf: Shelf, draft: Draft) -> list[Caution]:
+    def cautions_of(self, shelf: CaseSnapshot, draft: CaseDraft) -> list[Caution]:
         return shelf.guard.cautions(draft)
 
     def on_mount(self) -> None:
@@ -72,7 +72,7 @@ class WarnedForm(CaseForm):
             self.run_worker(self._look)  # type: ignore[arg-type]
 
     async def _look(self) -> None:
-        def search(typed: Draft) -> tuple[Shelf, Draft, str, list[Caution]]:
+        def search(typed: CaseDraft) -> tuple[CaseSnapshot, CaseDraft, str, list[Caution]]:
             shelf = self.clerk.desk.shelf()
             draft, why = self.settled(shelf, typed)
             return shelf, draft, why, self.cautions_of(shelf, draft)
@@ -93,27 +93,27 @@ class WarnedForm(CaseForm):
         finally:
             self._looking = False
 
-    def _from_answers(self, draft: Draft) -> list[Caution]:
+    def _from_answers(self, draft: CaseDraft) -> list[Caution]:
         """The systems are asked only once the label has been given and left, so that they cannot sway it."""
         graded = [field.key for field in self.fields if field.role != "slice"]
-        asked = Draft({key: draft.cells.get(key) for key in (*graded, ORIGIN)}, None, draft.must_pass)
+        asked = CaseDraft({key: draft.cells.get(key) for key in (*graded, ORIGIN)}, None, draft.must_pass)
         if self._answered and self._answered[0] == asked:
             return self._answered[1]
         label = self.shelf.cases.label_column
         given = list(self.controls)[self.at] not in graded and (label is None or draft.cells.get(label))
-        if given and self.clerk.session and trial.worth_trying(draft, self.shelf.guard.is_holdout(draft.split)):
+        if given and self.clerk.session and try_draft.worth_trying(draft, self.shelf.guard.is_holdout(draft.split)):
             self._answered = asked, []
             self.run_worker(self._ask(asked, draft))
         return []
 
-    async def _ask(self, asked: Draft, draft: Draft) -> None:
+    async def _ask(self, asked: CaseDraft, draft: CaseDraft) -> None:
         try:
             view = await self.clerk.answers(draft)
         except Exception as error:
             self.complain(error)
             return
         if view and self._answered and self._answered[0] is asked:
-            self._answered, self.answer_seen = (asked, trial.answer_cautions(draft, view)), True
+            self._answered, self.answer_seen = (asked, try_draft.answer_cautions(draft, view)), True
             self.look()
 
     def warn(self, cautions: list[Caution]) -> None:
@@ -157,7 +157,7 @@ class WarnedForm(CaseForm):
                 try:
                     if who is None:
                         raise InputError("Say first who gives this label, under `labelled by`.")
-                    done = await self.clerk.write(lambda desk: seconds.give(desk, caution.twins[0], second, who))
+                    done = await self.clerk.write(lambda desk: second_labels.give(desk, caution.twins[0], second, who))
                 except Exception as error:
                     self.complain(error)
                     return
@@ -165,7 +165,7 @@ class WarnedForm(CaseForm):
                 self.say(*self.told(done))
         self.look()
 
-    def refill(self, draft: Draft) -> None:
+    def refill(self, draft: CaseDraft) -> None:
         values = {**draft.cells, "split": draft.split or self.split.value, "must_pass": "yes" * draft.must_pass or None}
         for key, control in self.controls.items():
             if not isinstance(control, Pick) or values.get(key) in control.options:

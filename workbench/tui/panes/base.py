@@ -11,8 +11,8 @@ from workbench.live.snapshot import Snapshot
 from workbench.tui.widgets.columns import Cell
 
 if TYPE_CHECKING:
-    from workbench.run.result import Result
-    from workbench.run.sheet import CaseView
+    from workbench.result.case_table import CaseView
+    from workbench.result.result import Result
     from workbench.tui.app import Workbench
 
 T = TypeVar("T")

@@ -7,15 +7,15 @@ import polars as pl
 from msgspec import Struct
 from textual.binding import Binding, BindingType
 
-from workbench.run.result import Result
-from workbench.run.sheet import Sheet
+from workbench.base.words import count, one_line
+from workbench.result.case_table import CaseTable
+from workbench.result.result import Result
 from workbench.tui.cases.columns import CANDIDATE, EXPECTED_IF_ROOM, ID, INPUT, OUTCOME, SPLIT
 from workbench.tui.panes.searchable import Listing, SearchablePane
 from workbench.tui.text import toned
-from workbench.words import count, one_line
 
 
-class Figure(Struct, frozen=True):
+class ChosenFigure(Struct, frozen=True):
     """Masks of the cases to list, of those that count against the figure, and of those that it is measured on."""
 
     cases: pl.Series
@@ -23,7 +23,7 @@ class Figure(Struct, frozen=True):
     counted: pl.Series
 
 
-Pick = Callable[[Result], Figure | pl.Series]
+Pick = Callable[[Result], ChosenFigure | pl.Series]
 """Gives the cases, anew for each result. A series is a mask, or rows in their order."""
 
 
@@ -33,20 +33,20 @@ class BehindPane(SearchablePane):
     def __init__(self, title: str, pick: Pick) -> None:
         super().__init__()
         self._title, self._pick = one_line(title, 80), pick
-        self._picked: tuple[Result, Figure | pl.Series] | None = None
+        self._picked: tuple[Result, ChosenFigure | pl.Series] | None = None
 
-    def listing(self, sheet: Sheet) -> Listing:
+    def listing(self, sheet: CaseTable) -> Listing:
         result = sheet.result
         if self._picked is None or self._picked[0] is not result:
             self._picked = result, self._pick(result)
         picked = self._picked[1]
-        if isinstance(picked, Figure):
+        if isinstance(picked, ChosenFigure):
             return self._readable_first(sheet, picked)
         rows = sheet.readable_first(picked, sheet.failing) if picked.dtype == pl.Boolean else picked
         rows = rows.filter(self.found(sheet).gather(rows))
         return Listing(sheet, rows, f"{self._title} · {sheet.failing.gather(rows).sum():,} of {len(rows):,} fail")
 
-    def _readable_first(self, sheet: Sheet, figure: Figure) -> Listing:
+    def _readable_first(self, sheet: CaseTable, figure: ChosenFigure) -> Listing:
         found, against = figure.cases & self.found(sheet), figure.against
         readable, veiled = found & ~sheet.meta["veiled"], found & sheet.meta["veiled"]
 

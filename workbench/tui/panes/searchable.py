@@ -11,21 +11,21 @@ from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Input, Static
 
-from workbench.errors import InputError
+from workbench.base.errors import InputError
+from workbench.base.words import one_line
 from workbench.live.snapshot import Snapshot
-from workbench.run.result import Result
-from workbench.run.sheet import CaseView, Sheet
+from workbench.result.case_table import CaseTable, CaseView
+from workbench.result.result import Result
 from workbench.tui.cases.columns import USUAL, CaseColumn
-from workbench.tui.cases.filters import Filter, matching_all, offered
+from workbench.tui.cases.filters import ListFilter, matching_all, offered
 from workbench.tui.cases.listing import CaseList
 from workbench.tui.cases.picker import FilterPicker
 from workbench.tui.panes.base import Pane
 from workbench.tui.text import content, toned
-from workbench.words import one_line
 
 
 class Listing(Struct, frozen=True):
-    sheet: Sheet
+    sheet: CaseTable
     rows: pl.Series
     title: str | Content
     columns: Sequence[CaseColumn] = USUAL
@@ -57,19 +57,19 @@ class SearchablePane(Pane):
         self.fault = Static()
         self.search = Horizontal(Static(toned("/ ", "accent")), self.field, self.fault, id="search")
         self.query_text = ""
-        self.filters: Mapping[str, Filter] = {}
+        self.filters: Mapping[str, ListFilter] = {}
         self.unfolded = False
-        self._sheet: Sheet | None = None
+        self._sheet: CaseTable | None = None
 
     def compose(self) -> ComposeResult:
         yield self.cases
         yield self.search
 
-    def listing(self, sheet: Sheet) -> Listing:
+    def listing(self, sheet: CaseTable) -> Listing:
         """What to list, among the cases that `found` gives. It may run on another thread."""
         raise NotImplementedError
 
-    def found(self, sheet: Sheet) -> pl.Series:
+    def found(self, sheet: CaseTable) -> pl.Series:
         """The cases that the search and the filters let through."""
         kept = matching_all(self.filters, sheet)
         return kept & sheet.search(self.query_text) if self.query_text else kept
@@ -157,7 +157,7 @@ class SearchablePane(Pane):
         self.relist()
 
     def action_filter(self) -> None:
-        def apply(chosen: dict[str, Filter] | None) -> None:
+        def apply(chosen: dict[str, ListFilter] | None) -> None:
             if chosen is not None:
                 self.filters = chosen
                 self.relist(keep_place=False)

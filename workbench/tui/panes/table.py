@@ -13,13 +13,11 @@ class Tab(Struct, frozen=True):
 
 
 PANES = (
-    Tab("gate", "Gate", "workbench.tui.panes.gate:GatePane", "Every line, and why it holds or fails", always=True),
-    Tab(
-        "diff", "Diff", "workbench.tui.panes.diff:DiffPane", "The cases that broke, were fixed or changed", always=True
-    ),
-    Tab("must-pass", "Must-pass", "workbench.tui.panes.must_pass:MustPassPane", "The cases that may never fail"),
-    Tab("whatif", "What-if", "workbench.tui.panes.whatif:WhatIfPane", "Slide a threshold and see what it costs"),
-    Tab("cases", "Cases", "workbench.tui.panes.cases:CasesPane", "Browse, search and filter every split", always=True),
-    Tab("hygiene", "Hygiene", "workbench.tui.panes.hygiene:HygienePane", "Leaks, conflicts and gaps in the cases"),
-    Tab("ledger", "Ledger", "workbench.tui.panes.ledger:LedgerPane", "Line changes, readings and decisions"),
+    Tab("gate", "Gate", "workbench.tui.gate.pane:GatePane", "Every line, and why it holds or fails", always=True),
+    Tab("diff", "Diff", "workbench.tui.diff.pane:DiffPane", "The cases that broke, were fixed or changed", always=True),
+    Tab("must-pass", "Must-pass", "workbench.tui.must_pass.pane:MustPassPane", "The cases that may never fail"),
+    Tab("whatif", "What-if", "workbench.tui.whatif.pane:WhatIfPane", "Slide a threshold and see what it costs"),
+    Tab("cases", "Cases", "workbench.tui.cases.pane:CasesPane", "Browse, search and filter every split", always=True),
+    Tab("hygiene", "Hygiene", "workbench.tui.hygiene.pane:HygienePane", "Leaks, conflicts and gaps in the cases"),
+    Tab("ledger", "Ledger", "workbench.tui.history.pane:LedgerPane", "Line changes, readings and decisions"),
 )

@@ -8,19 +8,19 @@ from msgspec import structs
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
-from workbench.errors import InputError
+from workbench.base.errors import InputError
+from workbench.base.words import count, one_line, some
 from workbench.gate.rows import MISSING
 from workbench.ledger.changes import EASED
-from workbench.run.adjust import COSTS, Plan, plan_save
-from workbench.run.explore import slice_sizes, slice_words
-from workbench.run.release.changes import signed
+from workbench.release.adjust import COSTS, SavePlan, plan_save
+from workbench.release.entries import signed
+from workbench.result.explore import slice_sizes, slice_words
 from workbench.tui.app import Workbench
 from workbench.tui.dialogs import Choice, Entry, Form, Option
-from workbench.tui.release.actions import signature
+from workbench.tui.history.actions import signature
 from workbench.tui.text import TONES, toned
-from workbench.tui.whatif.trial import Trial
+from workbench.tui.whatif.state import WhatIfState
 from workbench.tui.widgets.tones import Tone
-from workbench.words import count, one_line, some
 
 _COST_NAMES = ("a miss", "a false alarm")
 
@@ -37,7 +37,7 @@ def _costs(typed: dict[str, str]) -> dict[str, float]:
     return costs
 
 
-async def set_costs(app: Workbench, trial: Trial) -> None:
+async def set_costs(app: Workbench, trial: WhatIfState) -> None:
     prices = trial.draft.prices(trial.result) or (0, 0)
     entries = [Entry(name, f"{cost:.12g}" * bool(cost), "0") for name, cost in zip(_COST_NAMES, prices, strict=True)]
     message = "In any one unit. With costs, the recommended threshold is the cheapest that passes."
@@ -45,7 +45,7 @@ async def set_costs(app: Workbench, trial: Trial) -> None:
         trial.change(structs.replace(trial.draft, costs=_costs(typed)))
 
 
-async def narrow(app: Workbench, trial: Trial) -> None:
+async def narrow(app: Workbench, trial: WhatIfState) -> None:
     result = trial.result
     if not result.slices:
         raise InputError("No column sorts these cases into slices, so there is none to leave out.")
@@ -72,7 +72,7 @@ class SaveForm(Form):
         self.query_one("#message").scroll_relative(y=lines, animate=False)
 
 
-def _described(plan: Plan, trial: Trial) -> Content:
+def _described(plan: SavePlan, trial: WhatIfState) -> Content:
     """What follows from the save comes before the diff, which may be long."""
     was, now = plan.result.verdict, plan.verdict
     lines = [
@@ -97,7 +97,7 @@ def _described(plan: Plan, trial: Trial) -> Content:
     return Content("\n").join(lines)
 
 
-async def save(app: Workbench, trial: Trial) -> None:
+async def save(app: Workbench, trial: WhatIfState) -> None:
     session, result = app.session, trial.result
     assert session
     if app.snapshot.stale:

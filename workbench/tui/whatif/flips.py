@@ -6,10 +6,10 @@ from typing import Any
 import polars as pl
 from textual.geometry import Size
 
-from workbench.run.sheet import CaseView, Sheet
+from workbench.result.case_table import CaseTable, CaseView
 from workbench.tui.cases import detail
 from workbench.tui.cases.columns import EXPECTED, ID, INPUT, SPLIT
-from workbench.tui.dialogs import Reader
+from workbench.tui.dialogs import TextDialog
 from workbench.tui.text import toned
 from workbench.tui.whatif.view import View
 from workbench.tui.widgets.rows import Cell, Column, Rows
@@ -65,7 +65,7 @@ class Flips(Rows):
             pieces.append(moved[len(moved) - last : len(moved) - first].reverse() if rising else moved[first:last])
             start, stop = start - len(moved), stop - len(moved)
         rows = pl.concat(pieces)
-        return list(zip(rows.to_dicts(), Sheet(self.view.exploration.result).views(rows["case"]), strict=True))
+        return list(zip(rows.to_dicts(), CaseTable(self.view.exploration.result).views(rows["case"]), strict=True))
 
     def _fetch_rows(self, start: int, stop: int) -> list[list[Cell | str]]:
         rows = []
@@ -88,4 +88,4 @@ class Flips(Rows):
         event.stop()
         if self.view and (case := self.current):
             details = partial(detail.case_details, case, attempts=self.view.exploration.result.suite.spec.attempts)
-            self.app.push_screen(Reader(f"{detail.title(case).plain} · at the saved threshold", details))
+            self.app.push_screen(TextDialog(f"{detail.title(case).plain} · at the saved threshold", details))

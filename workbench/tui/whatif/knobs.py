@@ -6,16 +6,16 @@ from math import ceil, floor, inf, nextafter
 import polars as pl
 from msgspec import structs
 
+from workbench.base.words import one_line
 from workbench.gate.bounds import TOLERANCE
 from workbench.gate.metrics import metric_named
 from workbench.gate.ranges import round_step
 from workbench.gate.scopes import bound_range
-from workbench.run.explore import Exploration
-from workbench.run.release.settings import line_name
-from workbench.run.result import Result
-from workbench.tui.whatif.trial import Trial
+from workbench.release.settings import line_name
+from workbench.result.explore import Exploration
+from workbench.result.result import Result
+from workbench.tui.whatif.state import WhatIfState
 from workbench.tui.widgets.knob import Knob
-from workbench.words import one_line
 
 THRESHOLD = "threshold"
 
@@ -56,7 +56,7 @@ def bound_knobs(result: Result) -> list[Knob]:
     return knobs
 
 
-def placed(thresholds: Sequence[Knob], bounds: Sequence[Knob], trial: Trial) -> list[Knob]:
+def placed(thresholds: Sequence[Knob], bounds: Sequence[Knob], trial: WhatIfState) -> list[Knob]:
     """The knobs at the draft's values, with what is known of where they pass."""
     draft, view, advice = trial.draft, trial.view, trial.advice
     knobs = []

@@ -5,12 +5,12 @@ from functools import cache, partial
 
 import polars as pl
 
-from workbench.gate.rows import Row
+from workbench.gate.rows import LineResult
 from workbench.gate.verdict import Gate
 from workbench.reports.headline import interval
 from workbench.reports.layout import SIGNS
-from workbench.run.result import Result
-from workbench.tui.panes.behind import Figure, Pick
+from workbench.result.result import Result
+from workbench.tui.panes.behind import ChosenFigure, Pick
 from workbench.tui.text import TONES, toned
 from workbench.tui.whatif.view import View
 from workbench.tui.widgets.rows import Cell, Column, Rows
@@ -19,11 +19,11 @@ from workbench.tui.widgets.tones import widest
 _ORDER = {"fail": 0, "undecided": 1}
 
 
-def _key(row: Row) -> tuple[int, str | None, str | None, bool]:
+def _key(row: LineResult) -> tuple[int, str | None, str | None, bool]:
     return row.index, row.slice, row.label, row.together
 
 
-def _cell(row: Row | None) -> Cell:
+def _cell(row: LineResult | None) -> Cell:
     if row is None:
         return Cell("")
     return Cell(
@@ -32,7 +32,7 @@ def _cell(row: Row | None) -> Cell:
 
 
 class Lines(Rows):
-    listed: Sequence[Row] = ()
+    listed: Sequence[LineResult] = ()
     view: View | None = None
 
     def follow(self, view: View | None) -> None:
@@ -49,7 +49,7 @@ class Lines(Rows):
         sides = [{_key(row): row for row in found} for found in view.rows]
         saved = cache(lambda: {_key(row): row for row in result.lines})
 
-        def cells(row: Row) -> list[Cell | str]:
+        def cells(row: LineResult) -> list[Cell | str]:
             was = saved().get(_key(row))
             return [
                 row.title,
@@ -81,7 +81,7 @@ class Lines(Rows):
         return f"Against {row.title} in the what-if, shown as saved", partial(_against, self.view, row)
 
 
-def _against(view: View, row: Row, result: Result) -> Figure:
+def _against(view: View, row: LineResult, result: Result) -> ChosenFigure:
     """On dev too, whose cases may be read."""
     exploration = view.exploration
     counted = wrong = pl.repeat(False, len(exploration.result.cases), eager=True)
@@ -92,4 +92,4 @@ def _against(view: View, row: Row, result: Result) -> Figure:
     if result is not exploration.result:
         then = exploration.result.cases.ids
         wrong, counted = (result.cases.ids.is_in(then.filter(mask).implode()) for mask in (wrong, counted))
-    return Figure(wrong, wrong, counted)
+    return ChosenFigure(wrong, wrong, counted)

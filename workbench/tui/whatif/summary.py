@@ -2,17 +2,17 @@
 
 from textual.content import Content
 
+from workbench.base.words import count, one_line
 from workbench.reports.sweep import COUNTS, cost_text
 from workbench.tui.text import TONES, toned
-from workbench.tui.whatif.trial import Trial
+from workbench.tui.whatif.state import WhatIfState
 from workbench.tui.whatif.view import View
 from workbench.tui.widgets.tones import fit, widest
-from workbench.words import count, one_line
 
 _MARK = Content(" what if ").stylize("reverse $foreground 80%") + " "
 
 
-def summary(trial: Trial, can_save: bool, width: int) -> list[Content]:
+def summary(trial: WhatIfState, can_save: bool, width: int) -> list[Content]:
     view, advice = trial.view, trial.advice
     if view is None:
         return [_MARK + toned(trial.progress, "muted")]

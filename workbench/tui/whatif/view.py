@@ -4,14 +4,14 @@ import polars as pl
 from msgspec import Struct, structs
 
 from workbench.gate.judge import Judgement
-from workbench.gate.rows import Row
-from workbench.gate.verdict import Standing
+from workbench.gate.rows import LineResult
+from workbench.gate.verdict import VerdictSummary
 from workbench.gate.whatif import BoundRange
 from workbench.ledger.changes import EASED
-from workbench.run.adjust import Draft
-from workbench.run.explore import Exploration, Reading
-from workbench.run.release.changes import not_passing
-from workbench.run.release.settings import setting_edits
+from workbench.release.adjust import WhatIfSettings
+from workbench.release.entries import not_passing
+from workbench.release.settings import setting_edits
+from workbench.result.explore import Exploration, SplitStanding
 
 MOST_ROWS = 60
 _POINTS, _BINS = 200, 50
@@ -22,9 +22,9 @@ class View(Struct, frozen=True):
     """One position of the sliders. Its lists have an item for each of the exploration's parts."""
 
     exploration: Exploration
-    draft: Draft
-    readings: list[Reading]
-    rows: list[list[Row]]
+    draft: WhatIfSettings
+    readings: list[SplitStanding]
+    rows: list[list[LineResult]]
     """Where there are many, those of the gated cases that are nearest to failing, and dev's for the same groups."""
     ranges: dict[tuple[int, str], BoundRange]
     moved: list[pl.DataFrame]
@@ -35,7 +35,7 @@ class View(Struct, frozen=True):
         return self.exploration.gated.whatif.saved if self.draft.threshold is None else self.draft.threshold
 
 
-def view_of(exploration: Exploration, draft: Draft) -> View:
+def view_of(exploration: Exploration, draft: WhatIfSettings) -> View:
     result, gated = exploration.result, exploration.gated.whatif
     spec, lines = result.suite.spec, draft.lines(result)
     readings = [part.at(draft.threshold, lines) for part in exploration.parts]
@@ -52,7 +52,7 @@ def view_of(exploration: Exploration, draft: Draft) -> View:
     )
 
 
-def _rows(standings: list[Standing]) -> list[list[Row]]:
+def _rows(standings: list[VerdictSummary]) -> list[list[LineResult]]:
     if all(standing.judgement.frame.height <= MOST_ROWS for standing in standings):
         return [standing.rows for standing in standings]
     rank = pl.col("status").replace_strict({"fail": 0, "undecided": 1}, default=2)
@@ -62,7 +62,7 @@ def _rows(standings: list[Standing]) -> list[list[Row]]:
     nth = pl.int_range(pl.len()).over("line")
     picked = frame.sort("rank", nth, maintain_order=True).head(MOST_ROWS).select(_KEYS)
 
-    def among(judgement: Judgement) -> list[Row]:
+    def among(judgement: Judgement) -> list[LineResult]:
         return judgement.described(
             judgement.frame.join(picked, on=_KEYS, how="semi", nulls_equal=True, maintain_order="left")
         )

@@ -99,7 +99,7 @@ class Plot(Widget):
         return [[(" " * _MARGIN, "plain"), *legend], *rows, [(" └", "muted"), *self._axis(canvas)]]
 
 
-class Curves(Plot):
+class CurvePlot(Plot):
     """Shares between 0 and 1 against one axis. Each curve carries its initial, so colour is not needed."""
 
     _xs: Sequence[float] = ()

@@ -8,7 +8,7 @@ from rich.cells import cell_len, set_cell_size
 from rich.style import Style
 from textual.widget import Widget
 
-from workbench.words import one_line
+from workbench.base.words import one_line
 
 Tone = Literal["plain", "good", "bad", "warn", "muted", "strong", "accent"]
 Align = Literal["left", "right", "center"]

@@ -1,0 +1,51 @@
+"""The one error that users see: a place, a cause and what to do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+
+class InputError(Exception):
+    """Bad input or bad usage. Commands exit 2 with it, and the screen shows it over the last good result."""
+
+    def __init__(self, message: str, file: str | None = None, line: int | None = None) -> None:
+        self.message, self.file, self.line = message, file, line
+        place = f"{file}:{line}" if file and line else file
+        super().__init__(f"{place}: {message}" if place else message)
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence to append to a message about an unknown name."""
+    from difflib import get_close_matches
+
+    names = sorted(set(known))
+    if close := get_close_matches(word.lower(), names, n=1, cutoff=0.6):
+        return f" Did you mean {close[0]!r}?"
+    # Long names are no names: a file without a header has a case's text in their place.
+    short = all(len(name) <= 30 and name.count("_") < 4 for name in names)
+    return f" Choose from: {', '.join(names)}." if short and 0 < len(names) <= 30 else ""
+
+
+def reportable(error: BaseException) -> InputError:
+    """Any error, in the form that users may see."""
+    return error if isinstance(error, InputError) else unexpected(error)
+
+
+def unexpected(error: BaseException) -> InputError:
+    """A fault of our own, told without its message, which might quote a veiled case."""
+    import os
+    import traceback
+
+    if os.environ.get("WORKBENCH_DEBUG"):
+        return InputError("".join(traceback.format_exception(type(error), error, error.__traceback__)))
+    if isinstance(error, MemoryError):
+        return InputError("There is not enough memory for this run.")
+    if isinstance(error, OSError):
+        return InputError(f"{error.strerror or type(error).__name__}.", error.filename and str(error.filename))
+    ours = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if frame.filename.startswith(os.path.dirname(os.path.dirname(__file__)))
+    ]
+    place = f" in {os.path.basename(ours[-1].filename)}:{ours[-1].lineno}" if ours else ""
+    return InputError(f"The workbench itself failed ({type(error).__name__}{place}). WORKBENCH_DEBUG=1 shows more.")

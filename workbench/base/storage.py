@@ -1,0 +1,183 @@
+"""Reading files, and writing them so that nothing is lost."""
+
+import os
+import stat
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from workbench.base import limits
+from workbench.base.errors import InputError
+
+LOCK_SECONDS = 30.0
+
+
+class ChangedMeanwhile(InputError):
+    """The file is no longer what the edit was based on. Read it again and redo the edit."""
+
+
+def read_bytes(path: Path, name: str, limit: int = limits.FILE_BYTES) -> bytes:
+    """A regular file's content. `name` is what messages call it."""
+    try:
+        found = os.stat(path)
+        if stat.S_ISDIR(found.st_mode):
+            raise InputError("this is a folder, not a file", name)
+        if not stat.S_ISREG(found.st_mode):
+            raise InputError("this is a pipe or a device, not a file", name)
+        if found.st_size > limit:
+            raise InputError(f"the file is larger than the limit of {limits.size(limit)}", name)
+        with open(path, "rb") as file:
+            return file.read()
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError("no such file", name) from None
+    except OSError as error:
+        raise InputError(f"cannot read the file: {_cause(error)}", name) from None
+    except ValueError:
+        raise InputError("no file can have this name", name) from None
+
+
+def read_if_there(path: Path, name: str) -> bytes | None:
+    return read_bytes(path, name) if path.exists() else None
+
+
+def encoding_of(data: bytes, name: str) -> str:
+    """The codec that reads `data`, by Python's name for it."""
+    import codecs
+
+    import chardet
+
+    # The excluded encodings hide in plain ASCII, so ordinary text such as `~{a~}` would be taken for them.
+    found = chardet.detect(data, max_bytes=len(data) or 1, compat_names=False, exclude_encodings=("hz", "utf-7"))
+    if found["encoding"] is None:
+        raise InputError("this is not text: it holds binary data or control characters. Save it as UTF-8.", name)
+    return codecs.lookup(found["encoding"]).name
+
+
+def decode(data: bytes, name: str, encoding: str | None = None) -> str:
+    """A file's text, without its byte order mark. Pass `encoding` where `encoding_of` has been asked already."""
+    encoding = encoding or encoding_of(data, name)
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise InputError(f"the file is {encoding}, but this line is not. Save it as UTF-8.", name, line) from None
+
+
+class _Held(threading.local):
+    def __init__(self) -> None:
+        self.folders: set[str] = set()
+
+
+_held = _Held()
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep other workbenches and threads from writing `path`. One thread may enter again.
+
+    The lock is on the file's folder, which is made if it is missing. A rename cannot slip from under that lock,
+    it leaves no file behind, it holds between users, and the system frees it when a process dies.
+    """
+    import fcntl
+
+    folder = os.path.dirname(os.path.realpath(path))
+    if folder in _held.folders:
+        yield
+        return
+    with _writing(path):
+        os.makedirs(folder, exist_ok=True)
+        handle = os.open(folder, os.O_RDONLY)
+    try:
+        deadline = time.monotonic() + LOCK_SECONDS
+        with _writing(path):
+            while True:
+                with suppress(BlockingIOError):
+                    fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                if time.monotonic() > deadline:
+                    raise InputError("another workbench is still writing in this folder. Try again.", _shown(path))
+                time.sleep(0.002)
+        _held.folders.add(folder)
+        yield
+    finally:
+        _held.folders.discard(folder)
+        os.close(handle)
+
+
+def write_atomic(path: Path, data: bytes) -> None:
+    """Replace or create the file. Whenever this is cut short, the file is whole: the old one or the new."""
+    with _staged(path, data):
+        pass
+
+
+def replace_if_unchanged(path: Path, before: bytes | None, after: bytes) -> None:
+    """Write `after` if the file still holds `before` (None: if there is no file), else raise `ChangedMeanwhile`."""
+    # Editors take no lock, so compare last of all, once the slow write is done and only the rename is left.
+    with locked(path), _staged(path, after):
+        if read_if_there(path, _shown(path)) != before:
+            raise ChangedMeanwhile("the file was changed meanwhile, so nothing was written. Try again.", _shown(path))
+
+
+def check_writable(path: Path) -> None:
+    """A rename would replace a read-only file without complaint, and so would root."""
+    if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise InputError("the file is read-only, so nothing was written", _shown(path))
+    folder = next(folder for folder in path.resolve().parents if folder.exists())
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise InputError("permission denied in this file's folder, so nothing was written", _shown(path))
+
+
+@contextmanager
+def _staged(path: Path, data: bytes) -> Iterator[None]:
+    """Put `data` on disk beside the file, run the block, then rename it into place."""
+    target = Path(os.path.realpath(path))
+    # Hidden, and with no suffix that we read. The name is fixed, so the next write clears what a kill left.
+    draft = target.with_name(".workbench-draft")
+    with locked(path), _writing(path):
+        old = target.stat() if target.exists() else None
+        if old and not stat.S_ISREG(old.st_mode):
+            raise InputError("cannot write here: this is a folder, a pipe or a device, not a file", _shown(path))
+        check_writable(path)
+        try:
+            draft.unlink(missing_ok=True)
+            with open(draft, "xb") as file:
+                if old:
+                    with suppress(OSError):
+                        os.fchown(file.fileno(), old.st_uid if os.geteuid() == 0 else -1, old.st_gid)
+                    os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            yield
+            os.replace(draft, target)
+        except BaseException:
+            with suppress(OSError):
+                draft.unlink()
+            raise
+        # The rename is done, so a file system that cannot sync a folder is no reason to report a failure.
+        with suppress(OSError):
+            folder = os.open(target.parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot write the file: {_cause(error)}. Nothing was changed.", _shown(path)) from None
+
+
+def _cause(error: OSError) -> str:
+    return (error.strerror or type(error).__name__).lower()
+
+
+def _shown(path: Path) -> str:
+    with suppress(ValueError, OSError):
+        return str(path.relative_to(Path.cwd()))
+    return str(path)

@@ -1,0 +1,117 @@
+"""The files that a stage read: to watch them, to tell when they change, and to fingerprint them."""
+
+import glob
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from pathlib import Path
+from threading import Thread
+
+from workbench.base import limits
+from workbench.base.stamps import Stamp, digest_of, stamp_of
+from workbench.base.storage import read_bytes
+
+# Two saves within one tick of the file system's clock share a stamp, so files up to this size are also compared.
+_COMPARED_BYTES = 1 * limits.MB
+_CLOCK_TICK_NS = 2 * 10**9
+
+
+class TrackedFiles:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.files: dict[Path, tuple[Stamp, str]] = {}
+        """Each path's stamp and digest, taken before it was used. Both are empty for one that was missing."""
+        self.patterns: dict[str, list[str]] = {}
+        self._settled: dict[Path, Stamp] = {}
+
+    def read(self, name: str, limit: int = limits.FILE_BYTES) -> bytes:
+        with self.reading(name, limit) as data:
+            return data
+
+    @contextmanager
+    def reading(self, name: str, limit: int = limits.FILE_BYTES) -> Iterator[bytes]:
+        """A file's bytes, which are hashed on the other core while the block works on them."""
+        path = Path(os.path.normpath(self.root / name))
+        stamp = stamp_of(str(path))
+        self.files[path] = stamp, ""
+        data = read_bytes(path, name, limit)
+        hashing = Thread(target=lambda: self.files.update({path: (stamp, sha256(data).hexdigest())}))
+        hashing.start()
+        try:
+            yield data
+        finally:
+            hashing.join()
+
+    def note(self, name: str | Path) -> None:
+        """Depend on a file or folder that something else reads."""
+        path = os.path.normpath(self.root / name)
+        if Path(path) not in self.files:
+            self.files[Path(path)] = stamp_of(path), digest_of(path)
+
+    def matching(self, pattern: str) -> list[str]:
+        """The files that a name or glob stands for. A file with that very name wins, so `x[1].jsonl` is itself."""
+        self.patterns[pattern] = found = self._match(pattern)
+        return found
+
+    def _match(self, pattern: str) -> list[str]:
+        pattern = pattern.strip().replace("\\", "/")
+        if os.path.lexists(self.root / pattern):
+            return [os.path.normpath(pattern)]
+        found = glob.glob(pattern, root_dir=self.root, recursive=True) if "\0" not in pattern else []
+        return sorted(
+            os.path.normpath(name)
+            for name in found
+            # Editors' backups and Excel's lock files are not data.
+            if not (name.endswith(("~", "#")) or Path(name).name.startswith("~$") or (self.root / name).is_dir())
+        )
+
+    def changed(self) -> Path | None:
+        """Something that is no longer as it was read."""
+        for path, (stamp, digest) in list(self.files.items()):
+            if not self._same(path, stamp, digest):
+                return path
+        return next((self.root / name for name, was in list(self.patterns.items()) if was != self._match(name)), None)
+
+    def _same(self, path: Path, stamp: Stamp, digest: str) -> bool:
+        now = stamp_of(str(path))
+        if self._settled.get(path) == now:
+            return True
+        old = not now or time.time_ns() - now[2] > _CLOCK_TICK_NS
+        if os.path.isdir(path) or (now == stamp and digest and now[0] <= _COMPARED_BYTES):
+            same = digest == digest_of(str(path))
+        else:
+            same = now == stamp
+        if same and old and (digest or not stamp):
+            self._settled[path] = now
+        return same
+
+    def folders(self) -> set[Path]:
+        """Where a change could show. Folders are watched, since a save by rename replaces the file itself."""
+        paths = list(self.files)
+        found = {path.parent for path in paths} | {path for path in paths if os.path.isdir(path)}
+        found |= {Path(os.path.realpath(path)).parent for path in paths if os.path.islink(path)}
+        for pattern in list(self.patterns):
+            for parent in Path(pattern).parents:
+                found |= {
+                    self.root / name
+                    for name in (str(parent), *glob.glob(f"{parent}/", root_dir=self.root, recursive=True))
+                }
+        return found
+
+    def digests(self) -> dict[str, str]:
+        """Each file that exists, by its path from the root."""
+        return {
+            Path(os.path.relpath(path, self.root)).as_posix(): digest
+            for path, (_, digest) in sorted(self.files.copy().items())
+            if digest and not path.is_dir()
+        }
+
+    def fingerprint(self) -> str:
+        return fingerprint(*(f"{name}\0{digest}" for name, digest in self.digests().items()))
+
+
+def fingerprint(*parts: str | bytes) -> str:
+    joined = b"\0".join(part if isinstance(part, bytes) else part.encode(errors="replace") for part in parts)
+    return sha256(joined).hexdigest()[:16]

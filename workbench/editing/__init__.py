@@ -1,0 +1,1 @@
+"""Changing cases: adding, correcting, moving, importing and queueing them."""

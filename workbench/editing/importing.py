@@ -1,0 +1,201 @@
+"""Brings in a file of rows: the labelled ones as cases, and the rest to the queue."""
+
+from pathlib import Path
+
+import polars as pl
+from msgspec import Struct
+
+from workbench.base.errors import InputError, suggest
+from workbench.base.storage import read_bytes
+from workbench.base.words import column_key, count, some
+from workbench.cases.cells import flags
+from workbench.cases.ids import digests
+from workbench.cases.model import column_of
+from workbench.cases.read import read_table
+from workbench.cases.spelling import respelled, trimmed
+from workbench.cases.table import Table
+from workbench.editing.editor import CaseEditor, CaseSnapshot
+from workbench.editing.queue import FORMAT, Queue, Waiting
+from workbench.hygiene.assign import to_holdout
+from workbench.hygiene.guard import ORIGIN
+from workbench.hygiene.labels import resembled
+from workbench.hygiene.texts import groups_of
+from workbench.suite.template import input_columns
+
+col = pl.col
+_NAMED = 10  # dropped rows
+
+
+class Dropped(Struct, frozen=True):
+    line: int
+    why: str
+
+
+class Imported(Struct, frozen=True):
+    added: dict[str, int]
+    """By split, or under "" where there are none."""
+    queued: int
+    dropped: int
+    first_dropped: list[Dropped]
+    notes: list[str]
+
+
+def import_file(
+    desk: CaseEditor,
+    path: Path,
+    *,
+    split: str | None = None,
+    share: float | None = None,
+    columns: dict[str, str] | None = None,
+    labelled_by: str | None = None,
+    write: bool = True,
+) -> Imported:
+    """`columns` gives, for a column of the cases, the file's name for it."""
+    table = read_table(read_bytes(path, str(path)), str(path))
+    with desk.writing() as (shelf, _, files):
+        cases, texts, queue = shelf.cases, shelf.guard.texts, Queue(shelf.suite)
+        values = _renamed(shelf, table.frame, columns or {}, table.name)
+        rows = _facts(shelf, values, table.name, split)
+        waiting = pl.DataFrame(
+            [item.cells for item in queue.items if not item.second], schema=dict.fromkeys(values.columns, pl.String)
+        )
+        there = col("key").is_in(shelf.guard.keys.implode())
+        # Of the file's own repeats, one with a label is kept.
+        kept = rows.filter(col("key").is_not_null() & ~there).sort("label", nulls_last=True, maintain_order=True)
+        kept = kept.unique("key", keep="first", maintain_order=True).sort("at")
+        notes = _conflicts(shelf, rows)
+        torn = rows.filter(col("label").drop_nulls().n_unique().over("key") > 1)["key"]
+        kept = kept.with_columns(label=pl.when(~col("key").is_in(torn.implode())).then("label"))
+        doubtful = {
+            label: like
+            for label in set(kept["label"].drop_nulls()) - set(shelf.guard.labels)
+            if (like := resembled(label, shelf.guard.labels))
+        }
+        notes += [
+            f"Queued, not added: rows labelled {new!r}, which resembles {old!r}." for new, old in doubtful.items()
+        ]
+        ready = col("label").is_not_null() & ~col("label").is_in(list(doubtful)) if cases.label_column else pl.lit(True)
+        # A row that comes again with a label is taken, and leaves the queue.
+        kept = kept.filter(ready | ~col("key").is_in(texts.keys(waiting).implode()))
+        kept = _with_ids(shelf, kept, [item.id for item in queue.items])
+        new, later = _dealt(shelf, values, kept.filter(ready), share, notes), kept.filter(~ready)
+        cells = values.drop("id", "split", "must_pass", strict=False)
+        for row, its in zip(new.iter_rows(named=True), cells[new["at"]].iter_rows(named=True), strict=True):
+            its = {"labelled_by": labelled_by} | {key: value for key, value in its.items() if value is not None}
+            its |= {cases.label_column: row["label"]} if cases.label_column else {}
+            filled = {key: value for key, value in its.items() if value is not None}
+            files.add(filled, row["split"], row["must_pass"], row["id"], keep_id=row["id"] == row["given"])
+        items = [
+            Waiting(FORMAT, id, {key: value for key, value in its.items() if value is not None}, wished)
+            for (id, wished), its in zip(
+                later.select("id", "split").iter_rows(),
+                values.drop("id", "split", cases.label_column or "id", strict=False)[later["at"]].iter_rows(named=True),
+                strict=True,
+            )
+        ]
+        ids = pl.Series([item.id for item in queue.items if not item.second], dtype=pl.String)
+        labelled = set(ids.filter(texts.keys(waiting).is_in(new["key"].implode()).fill_null(False)))
+        if fresh := sorted(set(new["label"].drop_nulls()) - set(shelf.guard.labels)):
+            notes.append(f"{count(len(fresh), 'new label')}: {some(fresh)}.")
+        if write:
+            desk.commit(files, f"imported {path.name}", also=queue.changed(add=items, drop=labelled))
+    added = dict(new["split"].fill_null("").value_counts().sort("split").iter_rows())
+    dropped = rows.join(kept, on="at", how="anti", maintain_order="left")
+    named = [
+        Dropped(table.line_of(at), _why_dropped(shelf, table, kept, key))
+        for at, key in dropped.head(_NAMED).select("at", "key").rows()
+    ]
+    return Imported(added, len(items), dropped.height, named, [*notes, *files.notes])
+
+
+def _why_dropped(shelf: CaseSnapshot, table: Table, kept: pl.DataFrame, key: str | None) -> str:
+    if key is None:
+        return "it has no input"
+    if (row := shelf.guard.keys.index_of(key)) is not None:
+        return f"the same input as case {shelf.cases.ids[row]}"
+    if (row := kept["key"].index_of(key)) is not None:
+        return f"the same input as line {table.line_of(kept['at'][row])}"
+    return "it is in the queue already"
+
+
+def _renamed(shelf: CaseSnapshot, frame: pl.DataFrame, columns: dict[str, str], name: str) -> pl.DataFrame:
+    wanted, label = input_columns(shelf.suite.spec.input), shelf.cases.label_column
+    if not wanted:
+        raise InputError(
+            "Importing needs `input` in the suite, to tell which rows are there already.", shelf.suite.file
+        )
+    if frame.is_empty():
+        raise InputError("there are no rows to import", name)
+    if label and label not in frame and label not in columns and "label" in frame and "label" not in shelf.cases.values:
+        columns = columns | {label: "label"}
+    mapped = [column_of(frame, theirs).alias(ours) for ours, theirs in columns.items()]
+    frame = frame.drop([column_key(theirs) for theirs in columns.values()], strict=False).with_columns(mapped)
+    if missing := [key for key in wanted if key not in frame and key.split(".")[0] not in frame]:
+        hint = f"{suggest(missing[0], frame.columns)} Say which it is: --column {missing[0]}=NAME."
+        raise InputError(f"there is no column {missing[0]!r}.{hint}", name)
+    return frame
+
+
+def _facts(shelf: CaseSnapshot, values: pl.DataFrame, name: str, split: str | None) -> pl.DataFrame:
+    cases, blank = shelf.cases, pl.repeat(None, values.height, dtype=pl.String, eager=True)
+    label = cases.label_column or ""
+    given = column_of(values, label) if label in values or label.split(".")[0] in values else blank
+    known = pl.concat([pl.Series(shelf.guard.labels, dtype=pl.String), given.unique().sort()])
+    splits = blank.fill_null(split) if split else values.get_column("split", default=blank)
+    splits = pl.select(trimmed(pl.lit(splits))).to_series()
+    named = {each: shelf.split_named(each) for each in splits.drop_nulls().unique()}
+    must_pass = flags(values.get_column("must_pass", default=blank))
+    if must_pass.has_nulls():
+        raise InputError("a `must_pass` cell is neither yes nor no", name)
+    return pl.select(
+        key=shelf.guard.texts.keys(values),
+        label=respelled(given, cases.match_case, known),
+        split=splits.replace_strict(named, default=None, return_dtype=pl.String) if named else blank,
+        must_pass=must_pass,
+        given=trimmed(pl.lit(values.get_column("id", default=blank))),
+    ).with_row_index("at")
+
+
+def _conflicts(shelf: CaseSnapshot, rows: pl.DataFrame) -> list[str]:
+    cases = shelf.cases.meta.select("id", was="label", key=shelf.guard.keys)
+    ids = rows.join(cases, on="key").filter(col("label") != col("was"))["id"].unique().sort().to_list()
+    own = rows.drop_nulls(["key", "label"]).group_by("key").agg(col("label").n_unique()).filter(col("label") > 1).height
+    notes = [f"The file has another label for {some(ids)}. The cases keep theirs."] if ids else []
+    return notes + [f"Queued, not added: {count(own, 'input')} that the file gives two labels."] * bool(own)
+
+
+def _with_ids(shelf: CaseSnapshot, rows: pl.DataFrame, queued: list[str]) -> pl.DataFrame:
+    """A row keeps its id if that is free. Else it gets one from its input, so that two imports of a file agree."""
+    taken = pl.concat([shelf.cases.ids, pl.Series(queued, dtype=pl.String)]).implode()
+    free = col("given").is_first_distinct() & ~col("given").is_in(taken)
+    derived = "c" + digests(rows["key"])
+    unique = pl.when(derived.is_in(taken)).then(derived + f"-{len(shelf.cases)}").otherwise(derived)
+    return rows.with_columns(id=pl.coalesce(pl.when(free).then("given"), unique))
+
+
+def _dealt(
+    shelf: CaseSnapshot, values: pl.DataFrame, new: pl.DataFrame, share: float | None, notes: list[str]
+) -> pl.DataFrame:
+    """With a split for each row. Twins and groups stay together, even where the file says otherwise."""
+    cases, guard, splits = shelf.cases, shelf.guard, shelf.splits
+    if not splits or new.is_empty():
+        return new
+    answered = values[ORIGIN].gather(new["at"]).is_in(["answer", "failure"]) if ORIGIN in values else False
+    wished = new.select(
+        pl.when(col("must_pass") | answered).then(False).otherwise(col("split") == splits[-1])
+    ).to_series()
+    held = to_holdout(
+        pl.concat([guard.keys, new["key"]]),
+        pl.concat([cases.meta["label"], new["label"]]),
+        pl.concat([guard.groups, groups_of(values[new["at"]])]),
+        guard.balance.share if share is None else share,
+        pl.concat([cases.meta["holdout"], pl.repeat(None, new.height, dtype=pl.Boolean, eager=True)]),
+        near=bool(guard.texts.prose),
+        wished=pl.concat([pl.repeat(None, len(cases), dtype=pl.Boolean, eager=True), wished]),
+    ).tail(new.height)
+    if overruled := int((held != wished).sum()):
+        notes.append(
+            f"Put beside a twin or group mate, not in the split that was asked for: {count(overruled, 'row')}."
+        )
+    dev = pl.when(col("split") != splits[-1]).then("split").otherwise(pl.lit(splits[0]))
+    return new.with_columns(split=pl.when(held).then(pl.lit(splits[-1])).otherwise(dev))

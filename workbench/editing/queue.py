@@ -1,0 +1,57 @@
+"""The queue: rows that wait for a label, and cases that wait for a second one. docs/formats.md describes its file."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct, field
+
+from workbench.base.errors import InputError
+from workbench.base.storage import read_if_there
+from workbench.cases.transaction import Write
+from workbench.suite.model import Suite
+
+FORMAT = 1
+
+
+class Waiting(Struct, frozen=True, omit_defaults=True):
+    format: int
+    id: str
+    cells: dict[str, str | None] = field(default_factory=dict)
+    split: str | None = None
+    """Where the import said that it goes. Else that is chosen once it has a label."""
+    second: bool = False
+    """`id` is a case that has a label, and wants a second, blind one."""
+    drawn: bool = False
+
+
+def queue_path(suite: Suite) -> Path:
+    return suite.path.with_name(f"{suite.name}.queue.jsonl")
+
+
+class Queue:
+    def __init__(self, suite: Suite) -> None:
+        path = queue_path(suite)
+        self.name = suite.shown(path)
+        self._data = read_if_there(path, self.name)
+        self._lines: list[tuple[Waiting, bytes]] = []
+        decoder = msgspec.json.Decoder(Waiting)
+        for number, line in enumerate((self._data or b"").removeprefix(b"\xef\xbb\xbf").split(b"\n"), 1):
+            if not line.strip():
+                continue
+            try:
+                item = decoder.decode(line)
+            except (ValueError, msgspec.DecodeError):
+                raise InputError(
+                    "This line of the queue cannot be read. Mend or remove it.", self.name, number
+                ) from None
+            if item.format > FORMAT:
+                raise InputError("A newer workbench wrote this queue. Upgrade to read it.", self.name, number)
+            self._lines.append((item, line + b"\n"))
+        self.items = [item for item, _ in self._lines]
+
+    def changed(self, *, add: Sequence[Waiting] = (), drop: Collection[str] = ()) -> list[Write]:
+        if drop and not set(drop) <= {item.id for item in self.items}:
+            raise InputError("Somebody else has just taken this from the queue.")
+        kept = b"".join(line for item, line in self._lines if item.id not in drop)
+        return [Write(self.name, self._data, kept + msgspec.json.Encoder().encode_lines(add))] if add or drop else []

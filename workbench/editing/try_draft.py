@@ -1,0 +1,45 @@
+"""What the systems make of a draft. It is asked only once the label is given, and never for a veiled case."""
+
+from workbench.cases.nesting import nested
+from workbench.hygiene.guard import ORIGIN, CaseDraft, Caution
+from workbench.result.case_table import CaseView
+from workbench.run.pipeline import Pipeline
+from workbench.run.probe import probe
+from workbench.systems.source import Job
+
+
+def tried(pipeline: Pipeline, draft: CaseDraft, job: Job | None = None) -> CaseView:
+    cases = pipeline.stages.load(pipeline.suite or pipeline.read_suite())
+    return probe(pipeline, [nested(draft.cells, cases.values.columns)], job)[0]
+
+
+def worth_trying(draft: CaseDraft, holdout: bool) -> bool:
+    """Whether a warning could come of it."""
+    return draft.must_pass or (not holdout and draft.cells.get(ORIGIN) == "failure")
+
+
+def answer_cautions(draft: CaseDraft, view: CaseView) -> list[Caution]:
+    found = []
+    if draft.must_pass and view.candidate and not view.candidate.ok:
+        message = "The candidate fails this must-pass case. It would block every change, so it belongs with its fix."
+        found.append(Caution("must_pass_failing", message, "optional"))
+    if draft.cells.get(ORIGIN) == "failure" and view.baseline and view.baseline.ok:
+        message = "The baseline passes this case, so it does not reproduce the failure."
+        found.append(Caution("not_reproduced", message, "ordinary"))
+    return found
+
+
+def keep_question(draft: CaseDraft) -> str:
+    """In a set without splits a new case is gated, and one written with the answers in view should not be."""
+    return "Keep it in dev?" if draft.split else "Keep it? This set has no dev, so it would be gated."
+
+
+def answer_lines(view: CaseView) -> list[tuple[bool, str]]:
+    """For each system that was asked: whether it is right, and its answer in a line."""
+    lines = []
+    for role, answer in (("candidate", view.candidate), ("baseline", view.baseline)):
+        if answer:
+            score = "" if answer.score is None else f" (score {answer.score:.3g})"
+            said = f": {answer.output}" if answer.output and answer.output != answer.brief else ""
+            lines.append((answer.ok, f"{role} {answer.error or answer.brief}{score}{said}"))
+    return lines

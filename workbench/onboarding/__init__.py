@@ -1,0 +1,1 @@
+"""`workbench init`: from a project's files to a first suite."""

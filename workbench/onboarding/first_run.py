@@ -1,0 +1,109 @@
+"""A run of the draft before anything is written, for today's values."""
+
+from contextlib import suppress
+from datetime import date
+
+from msgspec import structs
+
+from workbench.base.errors import InputError
+from workbench.base.words import count
+from workbench.cases.load import build_cases
+from workbench.cases.model import RESERVED, Cases
+from workbench.onboarding.draft import Keys, SuiteDraft
+from workbench.onboarding.interview import Interview
+from workbench.onboarding.lines import proposed_lines, todays_values
+from workbench.onboarding.systems import ask_also
+from workbench.result.result import Result
+from workbench.run.pipeline import Pipeline
+from workbench.suite.base import NEEDS_OWNER
+from workbench.suite.load import parse_suite
+from workbench.suite.model import Suite
+from workbench.suite.template import input_columns
+from workbench.systems.source import NeedsApproval
+
+TRIAL_THRESHOLD = 0.5
+
+
+class FirstRun:
+    def __init__(self, talk: Interview, pipeline: Pipeline, adopted: list[Keys]) -> None:
+        self.talk, self.draft, self.pipeline, self.adopted = talk, talk.draft, pipeline, adopted
+        self.draft.lines = proposed_lines(talk, adopted)
+        self.paid = sum("paid" in system for system in (self.draft.candidate, self.draft.baseline))
+        try:
+            self.cases: Cases = build_cases(self.suite(), talk.parts)
+        except InputError as error:
+            if error.file in talk.new_files:  # The user can only mend the files that it is a copy of.
+                build_cases(self.suite(), [(table, None) for table in talk.tables])
+            raise
+        self._ran = False
+
+    def suite(self, draft: SuiteDraft | None = None) -> Suite:
+        try:
+            return parse_suite((draft or self.draft).text(), self.pipeline.path, self.talk.project.root)
+        except InputError as error:
+            raise InputError(error.message) from None
+
+    def _judge(self, draft: SuiteDraft, spend: bool = True) -> Result:
+        suite = self.suite(draft)
+        with self.talk.terminal.working() as job:
+            job.spend = spend
+            try:
+                return self.pipeline.judge(suite, job, cases=self.cases)
+            except InputError as error:
+                # That file is not there to be looked at.
+                raise InputError(error.message) if error.file == suite.file else error from None
+
+    def allowed(self) -> bool:
+        wishes, terminal = self.talk.wishes, self.talk.terminal
+        if wishes.run is not None or not self.paid:
+            return wishes.run is not False
+        calls = int((self.cases.in_split(None) | self.cases.meta["must_pass"]).sum()) * self.paid
+        if terminal.asks:
+            return terminal.confirm(f"Make up to {count(calls, 'paid call')} now, for today's values?", False)
+        self.talk.remarks.append(f"No paid call was made, so there are no values yet. A run takes up to {calls:,}.")
+        return False
+
+    def measure(self, baseline_proposed: bool) -> None:
+        """Notes today's values in the draft. What the run shows may change the draft: `also`, and the baseline."""
+        talk, draft = self.talk, self.draft
+        result = None
+        try:
+            result = self._tentative()
+        except InputError as error:
+            if not (baseline_proposed and error.message.startswith(f"At {draft.baseline['git']} (")):
+                raise
+            talk.remarks.append(f"There is no baseline, since the one in git does not run. {error.message}")
+            draft.baseline = {}
+            draft.lines = proposed_lines(talk, self.adopted)
+        if result is None and not self.paid:
+            result = self._tentative()
+        if result and "also" not in draft.top:
+            answered = self.pipeline.sources["candidate"].other_fields - {*RESERVED, "rationale"}
+            answered -= set(input_columns(result.suite.spec.input))
+            if ask_also(talk, [column.header for key, column in talk.columns.all.items() if key in answered]):
+                draft.lines = proposed_lines(talk, self.adopted)
+                # Further fields mean asking again, which was not what the user agreed to pay for.
+                self._ran = not self.paid
+                result = self._tentative() if self._ran else result
+        if result:
+            given = result.gate.cases["predicted"].drop_nulls()
+            if len(given) and not given.is_in(self.cases.labels()).any():
+                hint = " If it answers with a score, the suite needs [score]: see --positive." * (not draft.score)
+                talk.remarks.append(f"None of the candidate's answers is a value of {draft.top['label']!r}.{hint}")
+            rows = [row for row in result.lines if row.index < len(result.suite.spec.line)]
+            draft.today = todays_values(draft.lines, rows)
+            chosen = draft.score.get("threshold") != NEEDS_OWNER
+            draft.measured = f"the value on {date.today()}" + f", at a threshold of {TRIAL_THRESHOLD}" * (not chosen)
+
+    def _tentative(self) -> Result:
+        draft = self.draft
+        score = draft.score | {key: TRIAL_THRESHOLD for key, value in draft.score.items() if value == NEEDS_OWNER}
+        result = self._judge(structs.replace(draft, top={"also": []} | draft.top, score=score))
+        self._ran = True
+        return result
+
+    def verdict(self) -> Result | None:
+        """Under the bounds that were chosen, from the answers that are in hand."""
+        with suppress(NeedsApproval):
+            return self._judge(self.draft, spend=not self.paid) if self._ran else None
+        return None

@@ -1,0 +1,120 @@
+"""The lines of a new suite. No bound is made up: each is the user's, or reads NEEDS-OWNER."""
+
+import re
+from functools import partial
+
+import msgspec
+
+from workbench.base.errors import InputError
+from workbench.base.words import one_line
+from workbench.gate.metrics import metric_named
+from workbench.gate.rows import LineResult
+from workbench.gate.scopes import bound_range
+from workbench.onboarding.draft import Keys, title
+from workbench.onboarding.interview import Interview
+from workbench.onboarding.prompts import NONE, optional, settle
+from workbench.onboarding.systems import bound
+from workbench.suite.base import NEEDS_OWNER
+from workbench.suite.line import BOUNDS
+from workbench.suite.load import load_suite
+from workbench.suite.overrides import Overrides
+
+_MOVES = {"max_drop": ("drop", "rise"), "max_rise": ("rise", "drop")}
+
+
+def adopt_flat(talk: Interview) -> str | None:
+    """Takes the lines and the baseline of a flat thresholds.json, and gives the name of its holdout."""
+    project, given = talk.project, talk.wishes.adopt
+    if given is None and (found := project.flat_thresholds()):
+        if not talk.terminal.asks:
+            talk.remarks.append(f"The bounds in {found} were not used. --adopt {project.from_here(found)} takes them.")
+        elif talk.terminal.confirm(f"Take the bounds from {found}?", True):
+            given = project.from_here(found)
+    if given in (None, NONE):
+        return None
+    # A flat file names no cases and no candidate, and does not load without.
+    blanks = Overrides(cases="-", candidate="-")
+    spec = load_suite(project.root / project.from_root(given), blanks, project.root).spec
+    talk.draft.lines = list(msgspec.to_builtins(spec.line))
+    talk.draft.baseline = msgspec.to_builtins(spec.baseline) or {}
+    return spec.split
+
+
+def proposed_lines(talk: Interview, adopted: list[Keys]) -> list[Keys]:
+    draft = talk.draft
+    usual: list[Keys] = [{"metric": "accuracy"}, {"metric": "recall", "per": "label"}]
+    if not talk.columns.named(str(draft.top["label"])).repeats:
+        usual.pop()  # Whole answers are no classes.
+    if "positive" in draft.score:
+        usual = [{"metric": "recall"}, {"metric": "precision"}]
+    if draft.top.get("also"):
+        usual.append({"metric": "pass_rate"})
+    unchosen = dict.fromkeys(("min", "max_drop") if draft.baseline else ("min",), NEEDS_OWNER)
+    lines = [dict(line) for line in adopted] or [line | unchosen for line in usual]
+    for text in talk.wishes.bounds:
+        found = re.fullmatch(rf"(.+)\.({'|'.join(BOUNDS)})\s*=(.+)", text.strip().lower())
+        if not found:
+            raise InputError(f"Write a bound as METRIC.KEY=VALUE, such as accuracy.min=0.8. Keys: {', '.join(BOUNDS)}.")
+        line = next((line for line in lines if line["metric"] == found[1]), None)
+        if line is None:
+            by_label = metric_named(found[1]).one_class and "positive" not in draft.score
+            line = {"metric": found[1]} | ({"per": "label"} if by_label else {})
+            lines.append(line)
+        _set(line, found[2], optional(partial(_in_range, found[1], found[2]))(found[3].strip()))
+    return [line | {"where": talk.where} for line in lines] if talk.where else lines
+
+
+def _in_range(name: str, key: str, text: str) -> float | str:
+    value, (low, high) = bound(text), bound_range(metric_named(name), key)
+    if not isinstance(value, str) and not low <= value <= high:
+        raise InputError(f"`{key}` of {name} lies between {low:g} and {high:g}. For a percentage, add %.")
+    return value
+
+
+def _set(line: Keys, key: str, value: float | str | None) -> None:
+    line.pop("report", None)
+    if value is None:
+        line.pop(key, None)
+    else:
+        line[key] = value
+    if not line.keys() & BOUNDS:
+        line["report"] = True
+
+
+def todays_values(lines: list[Keys], rows: list[LineResult]) -> dict[tuple[int, str], str]:
+    """For each bound, the value that it would be held to: that of the worst group, where there are groups."""
+    found = {}
+    for at, line in enumerate(lines):
+        mine = [row for row in rows if row.index == at and not row.together]
+        values = [(row.value, row) for row in mine if row.value is not None]
+        drops = [
+            (row.baseline - row.paired, row) for row in mine if row.baseline is not None and row.paired is not None
+        ]
+        measures = {
+            "min": (min, values),
+            "report": (min, values),
+            "max": (max, values),
+            "max_drop": (max, drops),
+            "max_rise": (max, [(-drop, row) for drop, row in drops]),
+        }
+        for key, (worst, pairs) in measures.items():
+            if key in line and pairs:
+                value, row = worst(pairs, key=lambda pair: pair[0])
+                figure = row.figure(value)
+                if key in _MOVES:
+                    figure = f"a {_MOVES[key][value < 0]} of {row.figure(abs(value))}" if value else "no change"
+                named = row.group and (value > 0 or key not in _MOVES)
+                found[at, key] = figure + (f" (worst: {one_line(row.group or '', 18)})" if named else "")
+    return found
+
+
+def ask_bounds(talk: Interview) -> None:
+    draft, terminal = talk.draft, talk.terminal
+    if not (terminal.asks and draft.open_bounds()):
+        return
+    terminal.say("\nChoose what must hold. Enter leaves a bound to its owner; `none` drops it.", "bold")
+    for at, key in draft.open_bounds():
+        line, today = draft.lines[at], draft.today.get((at, key))
+        question = f"{title(line)}: {key}" + (f", today {today}" if today else "")
+        read = optional(partial(_in_range, str(line["metric"]), key))
+        _set(line, key, settle(terminal, question, "--bound", None, NEEDS_OWNER, read))

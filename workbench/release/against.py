@@ -1,0 +1,140 @@
+"""The gate guards itself: today's gate beside the one at the merge-base."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from workbench.base.errors import InputError
+from workbench.base.stamps import digest_of
+from workbench.base.words import column_key, some
+from workbench.ledger.changes import EASED, Edit
+from workbench.ledger.file import ledger_at
+from workbench.release.comparison import Comparison
+from workbench.release.current_run import CurrentRun, today_of
+from workbench.release.explanations import explanations_of
+from workbench.release.merge_base import MergeBase, main_branch
+from workbench.release.old_gate import OldGate
+from workbench.release.shared_setup import shared
+from workbench.result.result import Result
+from workbench.result.review import Difference, Review
+from workbench.run.pipeline import Pipeline, setups_of
+from workbench.suite.base import NEEDS_OWNER
+from workbench.suite.load import NO_OVERRIDES
+from workbench.suite.model import Spec
+from workbench.suite.overrides import Overrides
+from workbench.systems.source import Job
+
+MOST_OLD_PROBLEMS = 20
+
+
+class ReviewedRun(Struct, frozen=True):
+    review: Review
+    old: Result | None = None
+    """Today's candidate under the old gate."""
+
+    @property
+    def to_explain(self) -> list[Edit]:
+        """What needs an entry and has none; or, if there is no such thing, whatever has none."""
+        differences = self.review.unexplained or [found for found in self.review.differences if not found.explained]
+        return [difference.edit for difference in differences]
+
+
+class Against:
+    def __init__(self, base: MergeBase) -> None:
+        self.base, self.heirs = base, base.heirs()
+        self._old: dict[Path, OldGate] = {}
+
+    def removed(self) -> Iterator[tuple[Path, Review]]:
+        """The suites that are gone and have no heir. Each one's ledger must stay, and say why."""
+        base = self.base
+        for path in (path for path, heir in self.heirs.items() if heir is None):
+            cover = explanations_of(base, path, ledger_at(path, base.root))
+            edits = [Edit(f"suite {path.stem}", digest_of(str(base.then(path)))[:16], None), *cover.edits]
+            differences = [cover.difference(edit, True) for edit in edits]
+            warnings = _strangers(self._old_gate(path, NO_OVERRIDES), differences)
+            yield path, Review(path.stem, base.ref, base.commit, differences=differences, warnings=warnings)
+
+    def run(self, pipeline: Pipeline, job: Job) -> tuple[Result, ReviewedRun]:
+        """Today's gate and the old one. The result bears its review."""
+        suite = pipeline.read_suite()
+        setups = setups_of(suite)
+        with suppress(InputError):  # The review tells of an old suite that is missing or does not load.
+            old = self._old_gate(suite.path, pipeline.overrides).suite.spec
+            setups = {role: shared(setup, old, suite.spec) if setup else None for role, setup in setups.items()}
+        result = pipeline.judge(suite, job, setups=setups)
+        found = self.review(today_of(pipeline, result), pipeline, job)
+        return reviewed(result, found.review), found
+
+    def _old_gate(self, path: Path, overrides: Overrides) -> OldGate:
+        was = next((gone for gone, heir in self.heirs.items() if heir == path), path)
+        return self._old.setdefault(was, OldGate(self.base, was, overrides))
+
+    def review(self, today: CurrentRun, pipeline: Pipeline, job: Job) -> ReviewedRun:
+        """`pipeline` judges by the old gate. Where it is the one that ran today's, no system is asked twice."""
+        base, suite = self.base, today.result.suite
+        blank = Review(suite.name, base.ref, base.commit)
+        old = self._old_gate(suite.path, today.overrides)
+        path = old.path
+        read = {path for part in ("cases", "baseline", "check") for path in today.files[part]}
+        base.borrow([*read, path])
+        if not base.then(path).is_file():
+            return ReviewedRun(structs.replace(blank, is_new=True))
+        comparison = Comparison(old, today, pipeline, job)
+        cover = old.cover(today)
+        unseen = sorted(suite.shown(path) for path in base.borrowed & {*read, path})
+        warnings = [f"Git does not keep {some(unseen, 3)}, so a change there goes unseen."] * bool(unseen)
+        differences = [cover.difference(edit, needed) for edit, needed in comparison.edits.items()]
+        review = structs.replace(
+            blank,
+            old_verdict=comparison.verdict,
+            old_problems=comparison.problems[:MOST_OLD_PROBLEMS] if comparison.edits else [],
+            turned=comparison.turned,
+            differences=differences,
+            warnings=[*warnings, *comparison.warnings, *_strangers(old, differences)],
+            switched_to=comparison.switched_to,
+        )
+        return ReviewedRun(review, comparison.result)
+
+
+def main_review(today: CurrentRun, pipeline: Pipeline, job: Job) -> Review | None:
+    """Against the main branch, for a decision. None where there is no such branch."""
+    suite = today.result.suite
+    if (ref := main_branch(suite.root)) is None:
+        return None
+    try:
+        with MergeBase(suite.root, ref) as base:
+            return Against(base).review(today, pipeline, job).review
+    except InputError as error:
+        return Review(suite.name, ref, "", warnings=[f"The gate was not compared with that of {ref}. {error}"])
+
+
+def role_warning(spec: Spec, role: str) -> str | None:
+    """An owner may sign by name, or as `release owner`, `label owner` or `custodian`."""
+    custodian = spec.sealed.custodian if spec.sealed else None
+    stated = {"release owner": spec.release_owner, "label owner": spec.label_owner, "custodian": custodian}
+    owners = {title: name for title, name in stated.items() if name and name.strip() not in ("", NEEDS_OWNER)}
+    if not owners or column_key(role) in map(column_key, [*owners, *owners.values()]):
+        return None
+    return f"“{role}” explained a change, and is none of the suite's owners ({', '.join(owners.values())})."
+
+
+def _strangers(old: OldGate, differences: list[Difference]) -> list[str]:
+    """The owners are the old gate's, since a branch can name its own."""
+    roles = dict.fromkeys(why.role for difference in differences for why in difference.explained)
+    try:
+        return [warning for role in roles if (warning := role_warning(old.suite.spec, role))]
+    except InputError:
+        return []
+
+
+def reviewed(result: Result, review: Review) -> Result:
+    """The review can fail the result. Recorded changes and a switch of candidate are said beside the verdict."""
+    explained = [difference for difference in review.differences if difference.explained]
+    notes = [EASED] * (EASED not in result.notes and any(found.edit.eased_while_failing for found in explained))
+    if explained:
+        notes.append("gate changed" + f" (old gate: {review.old_verdict})" * bool(review.old_verdict))
+    if review.switched_to:
+        notes.append(f"candidate switched to {review.switched_to}")
+    return structs.replace(result, review=review, notes=notes + result.notes)

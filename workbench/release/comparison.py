@@ -1,0 +1,152 @@
+"""Every difference between two gates, and which of them the two rules ask an entry for."""
+
+from msgspec import structs
+
+from workbench.base.errors import InputError
+from workbench.base.stamps import digest_of
+from workbench.base.tracked_files import fingerprint
+from workbench.ledger.changes import Edit
+from workbench.release.current_run import CurrentRun
+from workbench.release.entries import not_passing
+from workbench.release.old_gate import OldGate
+from workbench.release.settings import CANDIDATE, THRESHOLD, needs_entry, setting_edits, source_of
+from workbench.result.result import Result
+from workbench.run.pipeline import Pipeline
+from workbench.suite.base import listed
+from workbench.suite.model import Spec
+from workbench.suite.system import ASKED, System
+from workbench.systems.source import Job, NeedsApproval
+
+_DATA = (".jsonl", ".csv", ".tsv", ".parquet", ".xlsx")
+
+
+def _listed(spec: Spec) -> set[tuple[str | None, str]]:
+    """Each name or glob under `cases`, with the split that it is given."""
+    by_split = spec.cases.items() if isinstance(spec.cases, dict) else [(None, spec.cases)]
+    return {(split, name) for split, names in by_split for name in listed(names)}
+
+
+class Comparison:
+    def __init__(self, old: OldGate, today: CurrentRun, pipeline: Pipeline, job: Job) -> None:
+        self.old, self.today, self.pipeline, self.job = old, today, pipeline, job
+        self.edits: dict[Edit, bool] = {}
+        """Each difference, and whether it needs an entry."""
+        self.result: Result | None = None
+        self.verdict: str | None = None
+        self.problems: list[str] = []
+        self.switched_to: str | None = None
+        self.warnings: list[str] = []
+        self._changed: set[str] = set()
+        self._settings: list[Edit] = []
+        self._contents: list[Edit] = []
+        self.edits |= dict.fromkeys(old.cover(today).edits, True)
+        self._compare_files()
+        try:
+            self._compare_and_judge()
+        except InputError as error:
+            self.verdict, self.problems = "error", [str(error).replace(str(old.base.tree), str(old.base.top))]
+        except NeedsApproval:
+            pass
+        self.turned = self.verdict not in (None, "pass") and today.result.passed
+        if self.turned:
+            self._apply_second_rule()
+        if self.switched_to and today.result.passed and today.overrides.candidate is None:
+            self._judge_code_left_behind(old.suite.spec)
+
+    def _compare_files(self) -> None:
+        today, suite = self.today, self.today.result.suite
+        if self.old.path != suite.path:
+            self.edits[Edit("suite file", suite.shown(self.old.path), suite.file)] = True
+        for flag, value in (("--split", today.overrides.split), ("--threshold", today.overrides.threshold)):
+            if value is not None:
+                self.edits[Edit(f"flag {flag}", None, str(value))] = True
+        for part in ("check", "baseline"):
+            for path, edit in self.old.file_edits(part, today):
+                # A check's code and rubric are the check. Data, and code that the candidate shares, are less.
+                shared = path.suffix in _DATA or (path.suffix == ".py" and path in today.files["candidate"])
+                self.edits[edit] = part == "check" and needs_entry(edit) and not shared
+                self._contents.append(edit)
+                self._changed.add(part)
+
+    def _compare_and_judge(self) -> None:
+        old, today, now = self.old, self.today, self.today.result.suite.spec
+        try:
+            spec = old.suite.spec
+        except InputError:
+            marks = [digest_of(str(path))[:16] for path in (old.base.then(old.path), today.result.suite.path)]
+            self.edits[Edit("suite text", marks[0], marks[1])] = True
+            raise
+        if source_of(spec.candidate) != source_of(now.candidate):
+            self.switched_to = source_of(now.candidate)
+        try:
+            self._compare_git_baselines(spec.baseline, now.baseline)
+            same_cases = spec.cases == now.cases and old.case_files == today.files["cases"]
+            for edit in () if same_cases else old.case_edits(today):
+                self._note(edit)
+            same_facts = old.cover(today).same_facts
+            if same_cases and same_facts and not self.edits and structs.replace(spec, candidate=now.candidate) == now:
+                self.result = today.result
+            else:
+                self.result = self._judge(structs.replace(spec, candidate=now.candidate))
+            self.verdict, self.problems = self.result.verdict, self.result.problems
+        finally:
+            self._settings = setting_edits(spec, now, not_passing(self.result) if self.result else ())
+            if _listed(spec) < _listed(now):
+                # A further file is new cases, which are listed as such.
+                self._settings = [edit for edit in self._settings if edit.what != "cases"]
+            self.edits = {edit: needs_entry(edit) for edit in self._settings} | self.edits
+
+    def _judge(self, spec: Spec) -> Result:
+        return self.old.judge(spec, self.today, self._changed, self.pipeline, self.job)
+
+    def _judge_code_left_behind(self, spec: Spec) -> None:
+        """Recorded answers or a commit can be stale, so the old gate also judges the live system that they replace."""
+        if spec.candidate.kind not in ASKED or self.today.result.suite.spec.candidate.kind in ASKED:
+            return
+        was = source_of(spec.candidate)
+        try:
+            result = None if spec.candidate.is_paid else self._judge(spec)
+        except (InputError, NeedsApproval):
+            result = None
+        if result is None:
+            self.warnings.append(f"{was} was not run (it is paid, slow or gone), so its replacement may be stale.")
+        elif not result.passed:
+            self.result, self.verdict, self.turned = result, result.verdict, True
+            self.problems = [f"{was}, which is still here: {problem}" for problem in result.problems]
+            self.edits |= {edit: True for edit in self._settings if edit.what == CANDIDATE}
+
+    def _compare_git_baselines(self, then: System | None, now: System | None) -> None:
+        made = self.today.result.provenance.baseline
+        if not (then and now and made and then.git and then.git == now.git):
+            return
+        if (commit := self.old.base.pointed(then.git)) != made.commit:
+            # Not today's hash: a ref such as HEAD moves again when the entry is committed.
+            self._note(Edit(f"baseline {then.git}", commit[:12], "a later commit"))
+            self._changed.add("baseline")
+
+    def _note(self, edit: Edit) -> None:
+        self.edits[edit] = False
+        self._contents.append(edit)
+
+    def _apply_second_rule(self) -> None:
+        """The old gate does not pass and today's does, so whatever may have done that needs an entry."""
+        # A new line can only ask for more, and both gates use the same candidate at its own threshold.
+        harmless = {
+            edit
+            for edit in self._settings
+            if edit.what in (CANDIDATE, THRESHOLD) or (edit.what.startswith("line ") and not edit.before)
+        }
+        if self._contents and self._settings and self._settings_suffice():
+            harmless.update(self._contents)
+        self.edits = {edit: needed or edit not in harmless for edit, needed in self.edits.items()}
+        if not any(self.edits.values()) and not (self.result and self.result.gate.judgement.gates_nothing):
+            made = self.today.result.provenance
+            after = f"pass for gate {fingerprint(made.suite, made.cases)[:12]}"
+            self.edits[Edit("verdict", self.verdict, after)] = True
+
+    def _settings_suffice(self) -> bool:
+        """Whether today's settings pass on the old cases and files too, so that changes to those did not do it."""
+        try:
+            return self._judge(structs.replace(self.today.result.suite.spec, cases=self.old.suite.spec.cases)).passed
+        except (InputError, NeedsApproval):
+            return False

@@ -1,0 +1,67 @@
+"""Pinning a sealed set, and the record of who holds it and what has seen it."""
+
+import re
+
+from msgspec import Struct
+
+from workbench.base.errors import InputError
+from workbench.cases.load import load_cases
+from workbench.ledger.changes import Exposure, Seal, SealedRun
+from workbench.ledger.file import Entry, append, of_kind, read_ledger
+from workbench.release.sealed import VENDOR, also_open, read_sealed, sealed_cases
+from workbench.suite.base import NEEDS_OWNER
+from workbench.suite.edit import save_suite
+from workbench.suite.model import Suite
+
+
+class Custody(Struct, frozen=True):
+    sha256: str
+    custodian: str
+    seals: list[Seal]
+    exposures: list[Exposure]
+    runs: list[SealedRun]
+
+
+def custody_of(suite: Suite, ledger: list[Entry]) -> Custody | None:
+    if (pin := suite.spec.sealed) is None:
+        return None
+    digest = pin.sha256.strip().lower()
+    entries = [entry for entry in ledger if getattr(entry, "sha256", None) == digest]
+    return Custody(
+        digest, pin.custodian, of_kind(entries, Seal), of_kind(entries, Exposure), of_kind(entries, SealedRun)
+    )
+
+
+def pin(suite: Suite, name: str, custodian: str, labelled_by: str) -> Seal:
+    """`name` is written to the suite as given: from the project root, or with `~` or `$VARIABLE`."""
+    custodian, labelled_by = _named(custodian), labelled_by.strip()
+    if not labelled_by:
+        raise InputError("Say who wrote the labels with --labelled-by. Labels that a vendor wrote cannot be sealed.")
+    if re.search(VENDOR, labelled_by):
+        raise InputError("Labels that a vendor wrote cannot be sealed: the vendor has seen the cases and the answers.")
+    data, digest = read_sealed(suite, name)
+    cases, open_cases = sealed_cases(suite, name, data, digest), load_cases(suite)
+    size, known = len(cases), int(also_open(suite, cases, open_cases).sum())
+    if known * 2 > size or cases.values.equals(open_cases.values.drop("split", strict=False)):
+        raise InputError("Most of these cases are among the suite's own, so sealing them would hide nothing.", name)
+    table = {"cases": name, "sha256": digest, "custodian": custodian}
+    save_suite(
+        suite, {("sealed", key): text for key, text in table.items()} if suite.spec.sealed else {("sealed",): table}
+    )
+    append(suite, seal := Seal(sha256=digest, custodian=custodian, labelled_by=labelled_by, size=size))
+    return seal
+
+
+def hand_over(suite: Suite, custodian: str) -> None:
+    custody, custodian = custody_of(suite, read_ledger(suite)), _named(custodian)
+    if not (custody and custody.seals):
+        raise suite.error("No set has been pinned, so there is none to hand over. Give --cases and --labelled-by too.")
+    save_suite(suite, {("sealed", "custodian"): custodian})
+    last = custody.seals[-1]
+    append(suite, Seal(sha256=last.sha256, custodian=custodian, labelled_by=last.labelled_by, size=last.size))
+
+
+def _named(custodian: str) -> str:
+    if custodian.strip() in ("", NEEDS_OWNER):
+        raise InputError("A sealed set needs a custodian: give --custodian.")
+    return custodian.strip()

@@ -1,0 +1,82 @@
+"""One row for each system: what has been decided about it, what has not, and its verdict."""
+
+from pathlib import Path
+
+from msgspec import Struct, field, structs
+
+from workbench.base.errors import InputError
+from workbench.base.words import column_key
+from workbench.release.entries import evidence_level
+from workbench.release.recommended_lines import lacking
+from workbench.release.settings import line_name
+from workbench.result.result import Result
+from workbench.run.pipeline import Pipeline
+from workbench.suite.base import NEEDS_OWNER
+from workbench.suite.line import Line
+from workbench.suite.model import Spec
+from workbench.systems.source import Job, NeedsApproval
+
+FACTS = ("type", "costly_error", "label_owner", "release_owner")
+_UNSAID = {"", "needs_owner", "tbd", "todo", "unknown", "none", "?"}
+_WORST_FIRST = ("fail", "undecided", "pass", "reported", "skipped")
+
+
+class LineRow(Struct, frozen=True):
+    line: str
+    bounds: str
+    status: str | None
+
+
+class SystemRow(Struct, frozen=True):
+    system: str
+    verdict: str
+    """Besides a gate's: `error`, `not run` (it is paid for) and `no suite`."""
+    type: str = NEEDS_OWNER
+    costly_error: str = NEEDS_OWNER
+    label_owner: str = NEEDS_OWNER
+    release_owner: str = NEEDS_OWNER
+    sealed: str = NEEDS_OWNER
+    evidence: str | None = None
+    lines: list[LineRow] = field(default_factory=list)
+    lacks: list[str] = field(default_factory=list)
+    problem: str | None = None
+
+
+def suite_row(path: Path, job: Job) -> SystemRow:
+    with Pipeline(path) as pipeline:
+        try:
+            result = pipeline.run(job)
+            row = SystemRow(path.stem, result.verdict, evidence=evidence_level(result))
+        except NeedsApproval:
+            result, row = None, SystemRow(path.stem, "not run", problem="It is paid for: --spend asks it.")
+        except InputError as error:
+            result, row = None, SystemRow(path.stem, "error", problem=str(error))
+        return _with_spec(row, pipeline.suite.spec, result) if pipeline.suite else row
+
+
+def _with_spec(row: SystemRow, spec: Spec, result: Result | None) -> SystemRow:
+    pin = spec.sealed
+    return structs.replace(
+        row,
+        sealed=f"{pin.sha256[:7]}, held by {stated(pin.custodian)}" if pin else NEEDS_OWNER,
+        lines=[_line(line, index, result) for index, line in enumerate(spec.lines)],
+        lacks=lacking(spec.type, spec),
+        **{name: stated(getattr(spec, name)) for name in FACTS},
+    )
+
+
+def _line(line: Line, index: int, result: Result | None) -> LineRow:
+    found = {row.status for row in result.lines if row.index == index} if result else set()
+    bounds = ", ".join(
+        f"{key} {bound if isinstance(bound, str) else f'{bound:g}'}" for key, bound in line.bounds.items()
+    )
+    return LineRow(
+        line_name(line),
+        bounds or "reported",
+        next((status for status in _WORST_FIRST if status in found), None),
+    )
+
+
+def stated(value: object) -> str:
+    text = str(value).strip() if isinstance(value, str | int | float) else ""
+    return NEEDS_OWNER if column_key(text) in _UNSAID else text

@@ -1,0 +1,151 @@
+"""One suite's gate at the merge-base, and today's candidate judged by it."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+from msgspec import structs
+
+from workbench.base import limits
+from workbench.base.errors import InputError
+from workbench.base.stamps import digest_of
+from workbench.base.storage import decode, read_bytes
+from workbench.base.tracked_files import TrackedFiles
+from workbench.cases.load import case_files, load_cases
+from workbench.cases.model import Cases
+from workbench.ledger.changes import Edit
+from workbench.release.case_edits import answer_columns, case_edits, with_answers_of
+from workbench.release.current_run import CurrentRun
+from workbench.release.explanations import Explanations, explanations_of
+from workbench.release.merge_base import MergeBase
+from workbench.release.shared_setup import shared
+from workbench.result.result import Result
+from workbench.run.pipeline import Pipeline
+from workbench.suite.find import suite_files
+from workbench.suite.load import NO_OVERRIDES, parse_suite
+from workbench.suite.model import Spec, Suite
+from workbench.suite.overrides import Overrides
+from workbench.suite.system import System
+from workbench.systems.source import Job, Setup
+
+
+class OldGate:
+    """Keeps what it has read, for as long as the merge-base stays."""
+
+    def __init__(self, base: MergeBase, path: Path, overrides: Overrides) -> None:
+        """`path` is where the old suite file would be in the working tree."""
+        self.base, self.path = base, path
+        # A flat file is only half a suite, and flags give the rest, then as now.
+        flat = path.suffix.lower() == ".json"
+        self._overrides = structs.replace(overrides, baseline=None, split=None) if flat else NO_OVERRIDES
+        self._cases: dict[str, Cases] = {}
+        self._cover: Explanations | None = None
+        self._compared: tuple[object, list[Edit]] = None, []
+
+    @cached_property
+    def suite(self) -> Suite:
+        """As if it stood in the working tree."""
+        name = self.path.name
+        text = decode(read_bytes(self.base.then(self.path), name, limits.SUITE_BYTES), name)
+        return parse_suite(text, self.path, self.base.root, self._overrides)
+
+    def cover(self, today: CurrentRun) -> Explanations:
+        if self._cover is None or self._cover.now is not today.ledger:
+            self._cover = explanations_of(self.base, self.path, today.ledger)
+        return self._cover
+
+    def _exported(self, spec: Spec) -> Suite:
+        # An absolute path into the repository would read today's file.
+        top, tree = (msgspec.json.encode(f"{folder}/")[:-1] for folder in (self.base.top, self.base.tree))
+        text = msgspec.json.encode(spec)
+        moved = msgspec.json.decode(text.replace(top, tree), type=Spec) if top in text else spec
+        spec = structs.replace(moved, candidate=spec.candidate)
+        return structs.replace(
+            self.suite, spec=spec, path=self.base.then(self.path), root=self.base.then(self.base.root)
+        )
+
+    def cases(self, spec: Spec) -> Cases:
+        key = repr(spec.loading)
+        if key not in self._cases:
+            self._cases[key] = load_cases(self._exported(spec))
+        return self._cases[key]
+
+    @cached_property
+    def case_files(self) -> dict[Path, str]:
+        """Each case file's digest, by its path in the working tree."""
+        suite = self._exported(self.suite.spec)
+        paths = [suite.root / name for name, _ in case_files(suite, TrackedFiles(suite.root))]
+        return {self.base.now(path): digest_of(str(path)) for path in paths}
+
+    def case_edits(self, today: CurrentRun) -> list[Edit]:
+        now = today.result.suite.spec
+        key = (today.cases.fingerprint, repr(now.loading), answer_columns(now))
+        if self._compared[0] != key:
+            self._compared = key, list(case_edits(self.cases(self.suite.spec), today.cases, now))
+        return self._compared[1]
+
+    def file_edits(self, part: str, today: CurrentRun) -> Iterator[tuple[Path, Edit]]:
+        """The files of the `baseline` or of a `check` that are not as they were."""
+        read = today.files[part]
+        files = {path: digest for path, digest in read.items() if not path.is_dir()}
+        for path in self.base.deleted() if read else ():
+            if _may_have_read(path, read, today.result.suite):
+                files[path] = ""
+        for path, now in sorted(files.items()):
+            if not self.base.then(path).is_dir() and (was := digest_of(str(self.base.then(path)))) != now:
+                yield path, Edit(f"{part} file {today.result.suite.shown(path)}", was[:16] or None, now[:16] or None)
+
+    def judge(self, spec: Spec, today: CurrentRun, changed: set[str], pipeline: Pipeline, job: Job) -> Result:
+        """The working tree's candidate by `spec` and the old files. `changed` are the parts whose files differ."""
+        now, base = today.result.suite.spec, self.base
+        if spec.input is None and spec.candidate.kind not in ("answers", "git"):
+            raise InputError("It has no `input` to give today's candidate.")
+        here, there = structs.replace(self.suite, spec=spec), self._exported(spec)
+        candidate = Setup("candidate", spec.candidate, structs.replace(today.result.suite, spec=spec), base.top)
+        setups = {"candidate" if spec.candidate == now.candidate else "old candidate": candidate}
+        if system := spec.baseline:
+            # Where today's baseline is the same system, its answers serve again.
+            same = _source(system) == _source(now.baseline) and "baseline" not in changed
+            if system.git and not same:
+                system = structs.replace(system, git=base.pointed(system.git))
+            at_home = Setup("baseline", system, here, base.top)
+            exported = Setup("baseline", there.spec.baseline or system, there, base.tree, base.top)
+            setups["baseline" if same else "old baseline"] = at_home if same or system.git else exported
+        setups = {name: shared(setup, self.suite.spec, now) for name, setup in setups.items()}
+        cases = with_answers_of(self.cases(spec), today.cases, answer_columns(now))
+        checker, as_today = pipeline.stages.checker, spec.check == now.check and "check" not in changed
+        checker.exported = None if as_today else (base.tree, base.top)
+        # A judge in the old tree is a new process, and what it was paid for a moment ago is in the store.
+        reuse, job.reuse = job.reuse, True
+        try:
+            return pipeline.judge(
+                here if as_today else there, job, cases=cases, ledger=self.cover(today).then, setups=setups
+            )
+        finally:
+            checker.exported, job.reuse = None, reuse
+
+
+def _source(system: System | None) -> System | None:
+    return system and structs.replace(system, threshold=None, name=None)
+
+
+def _may_have_read(gone: Path, read: dict[Path, str], suite: Suite) -> bool:
+    """Code that finds a file missing leaves no trace, so a deleted file counts if it is named or was among its like."""
+    if gone.parent == suite.path.parent and gone.name.lower().endswith((".toml", ".ledger.jsonl")):
+        return False  # Another suite, whose removal is reviewed by itself.
+    if gone.parent in read:
+        return True
+    for path in (path for path, digest in read.items() if digest and path.is_file()):
+        if path.suffix == ".py" and gone.name.encode() in path.read_bytes():
+            return True
+        alike = path.suffix != ".py" and (path.parent, path.suffix) == (gone.parent, gone.suffix)
+        if alike and not _named_outright(path, suite):
+            return True
+    return False
+
+
+def _named_outright(path: Path, suite: Suite) -> bool:
+    """This suite or a judge's gives the file's own name, so it was not found by listing its like."""
+    name = f'"{suite.shown(path)}"'
+    return name in suite.text or any(name.encode() in other.read_bytes() for other in suite_files(suite.root))

@@ -1,0 +1,49 @@
+"""The kinds of line that each type of system usually needs. They are questions to ask, and hold no number."""
+
+from collections.abc import Callable
+
+from workbench.base.words import column_key
+from workbench.suite.line import Line
+from workbench.suite.model import Spec
+
+Test = Callable[[Line, Spec], bool]
+_BASELINE, _COSTLY, _SLICES = "no loss against the baseline", "the costly error", "each slice (per = a column)"
+
+
+def _metric(*names: str) -> Test:
+    return lambda line, _: line.metric.startswith(names)
+
+
+def _sliced(line: Line, spec: Spec) -> bool:
+    return bool(line.where or {column_key(name) for name in line.slices} - {"label", column_key(spec.label or "")})
+
+
+def _on_calls(line: Line, spec: Spec) -> bool:
+    return any(check.name == line.check and check.calls is not None for check in spec.check)
+
+
+NEEDS: dict[str, Test] = {
+    "recall": _metric("recall", "false_negative_rate"),
+    "precision": _metric("precision", "false_positive_rate"),
+    _SLICES: _sliced,
+    _BASELINE: lambda line, _: line.metric == "regressions" or line.max_drop is not None or line.max_rise is not None,
+    "pass rate": _metric("pass", "failures", "accuracy"),
+    _COSTLY: lambda line, _: bool(line.check or line.where),
+    "pass^K over repeated attempts": _metric("pass^"),
+    "tool calls": _on_calls,
+    "latency": _metric("latency"),
+    "agreement beyond chance": _metric("kappa", "mcc"),
+}
+USUAL = {
+    "classifier": ("recall", "precision", _SLICES, _BASELINE),
+    "generator": ("pass rate", _COSTLY, _BASELINE),
+    "code assistant": ("pass rate", _COSTLY, _BASELINE),
+    "agent": ("pass^K over repeated attempts", "tool calls", _BASELINE),
+    "provider-controlled": ("pass rate", _COSTLY, "latency", _BASELINE),
+    "judge": ("agreement beyond chance", "recall"),
+}
+
+
+def lacking(kind: str | None, spec: Spec | None) -> list[str]:
+    lines = [line for line in spec.line if not line.report] if spec else []
+    return [need for need in USUAL.get(kind or "", ()) if not any(spec and NEEDS[need](line, spec) for line in lines)]

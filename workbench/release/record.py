@@ -1,0 +1,71 @@
+"""A candidate's answers as a file to commit, and to use as the next baseline."""
+
+import polars as pl
+
+from workbench.base.errors import InputError
+from workbench.base.secrets import secrets
+from workbench.base.words import some
+from workbench.cases.ids import digests
+from workbench.cases.model import Cases
+from workbench.grading.outcomes import Fields, spread
+from workbench.release.entries import record_edits
+from workbench.release.settings import setting_edits
+from workbench.result.result import Result
+from workbench.run.pipeline import Pipeline
+from workbench.suite.edit import Key, edited, save_suite
+from workbench.suite.load import parse_suite
+from workbench.systems.recorded import FORMAT, also_column
+from workbench.systems.source import PRESENT, Job, Request
+
+
+def recorded_answers(pipeline: Pipeline, result: Result) -> bytes:
+    """The answers behind the pipeline's last result, as JSON lines. Nothing is asked again."""
+    spec, source = result.suite.spec, pipeline.sources["candidate"]
+    cases: Cases = pipeline.stages.load(result.suite)
+    # A result may end in stand-ins for spent cases, which no system was asked about.
+    outcomes = result.gate.evidence.candidate.outcomes.head(len(cases) * spec.attempts)
+    asked, veiled = result.gate.cases["present"].head(len(cases)), result.veiled.head(len(cases))
+    if result.unrun:
+        raise InputError(
+            f"Nothing was recorded: a baseline needs every answer, and these cases are unrun: {some(result.unrun)}."
+        )
+    raw = source.answers(Request(cases, asked, veiled, spec.attempts), Job())
+    fields = Fields(raw, source.columns)
+    columns = {
+        "id": spread(cases.ids, spec.attempts),
+        "attempt": pl.int_range(raw.height, eager=True) % spec.attempts + 1 if spec.attempts > 1 else None,
+        "input_hash": None if cases.inputs.has_nulls() else spread(digests(cases.inputs), spec.attempts),
+        "label": pl.select(pl.when(outcomes["answer"].is_not_null()).then(fields.label(result.suite))).to_series(),
+        **{also_column(name): fields.get(name) for name in spec.also or ()},
+        "output": fields.get("output", bare=spec.label is None or bool(spec.check)),
+        "trace": fields.get("trace"),
+        **{name: outcomes[name] for name in ("score", "latency", "tokens", "error")},
+    }
+    rows = pl.DataFrame({name: cells for name, cells in columns.items() if cells is not None and cells.count()}).filter(
+        raw[PRESENT]
+    )
+    threshold, classes = result.provenance.candidate.threshold, result.gate.evidence.classes
+    about = {
+        "workbench_answers": FORMAT,
+        "system": result.candidate,
+        "threshold": threshold if isinstance(threshold, float) else None,
+        "positive": classes.positive,
+        "fallback": classes.fallback,
+    }
+    head = rows.head(1).with_columns(pl.lit(value).alias(key) for key, value in about.items() if value is not None)
+    text = head.write_ndjson() + rows.slice(1).write_ndjson()
+    # Taking the key out would change how the answer is graded.
+    for shown in (shown for key, shown in secrets().items() if key in text):
+        raise InputError(f"Nothing was recorded: an answer holds the value of the environment variable {shown[1:-1]}.")
+    return text.encode()
+
+
+def use_as_baseline(result: Result, name: str, reason: str, role: str) -> None:
+    """The ledger comes first, so that the gate is never changed without its entry."""
+    suite = result.suite
+    if suite.overridden or suite.path.suffix != ".toml":
+        raise InputError("--use changes a .toml suite, and takes no flag that replaces one of its settings.")
+    changes: dict[Key, object] = {("baseline",): {"answers": name}}
+    new = parse_suite(edited(suite.text, changes), suite.path, suite.root).spec
+    record_edits(suite, setting_edits(suite.spec, new), reason, role, result)
+    save_suite(suite, changes)

@@ -1,0 +1,143 @@
+"""A sealed set: kept outside the repository, pinned by its hash, run on request, and told of in totals."""
+
+import os
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from msgspec import structs
+
+from workbench.base import repo
+from workbench.base.errors import InputError
+from workbench.base.storage import read_bytes
+from workbench.base.words import count
+from workbench.cases.load import build_cases
+from workbench.cases.model import Cases
+from workbench.cases.read import read_table
+from workbench.cases.spelling import respelled
+from workbench.gate.verdict import Gate
+from workbench.grading.remote import remote_parts
+from workbench.hygiene.texts import Texts
+from workbench.ledger.changes import Exposure, Seal, SealedRun
+from workbench.ledger.file import append, of_kind, read_ledger
+from workbench.release.entries import figures, fingerprints
+from workbench.release.settings import source_of
+from workbench.release.totals import Totals, totals_of
+from workbench.run.pipeline import Pipeline
+from workbench.suite.base import NEEDS_OWNER
+from workbench.suite.model import Suite
+from workbench.systems.source import Job
+
+SPLIT = "sealed"
+_AUTHORS = ("labelled_by", "labeled_by", "label_source", "labeller", "labeler", "annotator", "author", "source")
+VENDOR = "(?i)vendor|supplier"
+
+
+def read_sealed(suite: Suite, name: str) -> tuple[bytes, str]:
+    """The file's bytes and their hash, once it is clear that the repository does not hold it."""
+    path = (suite.root / os.path.expandvars(os.path.expanduser(name))).resolve()
+    home = (repo.top_of(suite.root) or suite.root).resolve()
+    if path.is_relative_to(home):
+        raise InputError("A sealed set is kept outside the repository, and this file is inside it.", name)
+    data = read_bytes(path, name)
+    blob = repo.git(home, "hash-object", "--no-filters", "--", str(path)) if repo.top_of(home) else None
+    if blob and repo.git(home, "cat-file", "-e", blob) is not None:
+        raise InputError("The repository's history holds this very file, so anyone with a clone can read it.", name)
+    return data, sha256(data).hexdigest()
+
+
+def sealed_cases(suite: Suite, name: str, data: bytes, digest: str) -> Cases:
+    """Every row is gated, whatever split it names."""
+    try:
+        table = read_table(data, Path(name).name)
+        table = structs.replace(table, frame=table.frame.drop("split", strict=False))
+        cases = build_cases(_on_sealed(suite), [(table, SPLIT)], digest[:16])
+    except InputError as error:
+        message = "The sealed set does not load as this suite's cases. The cause is withheld, as it may quote one."
+        raise InputError(message, name, error.line if error.file != suite.file else None) from None
+    for column in (column for column in _AUTHORS if column in cases.values):
+        # `source` and `author` are as likely to be about the input, so there only the bare word counts.
+        pattern = "(?i)^\\s*vendor\\s*$" if column in ("source", "author") else VENDOR
+        if found := int(cases.values[column].str.contains(pattern).sum()):
+            message = f"`{column}` says that a vendor labelled {count(found, 'case')}, and those cannot be sealed."
+            raise InputError(message, name)
+    return cases
+
+
+def also_open(suite: Suite, sealed: Cases, open_cases: Cases) -> pl.Series:
+    """The sealed cases whose input is among the suite's own cases, and so no secret."""
+    texts = Texts(suite, open_cases)
+    return texts.keys(sealed.values).is_in(texts.keys(open_cases.values).drop_nulls().implode()).fill_null(False)
+
+
+def _on_sealed(suite: Suite, keep_baseline: bool = True) -> Suite:
+    spec = suite.spec
+    lines = tuple(structs.replace(line, split=None) for line in spec.line if _applies(line.split, spec.split))
+    baseline = spec.baseline if keep_baseline else None
+    return structs.replace(suite, spec=structs.replace(spec, split=SPLIT, line=lines, baseline=baseline))
+
+
+def _applies(split: str | None, holdout: str) -> bool:
+    return split is None or split.strip().lower() in (holdout.strip().lower(), SPLIT)
+
+
+def run_sealed(pipeline: Pipeline, job: Job, allow_remote: bool) -> Totals:
+    suite = pipeline.read_suite()
+    if (pin := suite.spec.sealed) is None:
+        raise suite.error("This suite names no sealed set. `workbench seal` pins one.")
+    if pin.custodian.strip() in ("", NEEDS_OWNER):
+        raise suite.error("The sealed set has no custodian.", "sealed", "custodian")
+    data, digest = read_sealed(suite, pin.cases)
+    if digest != pin.sha256.strip().lower():
+        raise suite.error("The sealed file is not the one that was pinned: its hash differs.", "sealed", "sha256")
+    if not any(seal.sha256 == digest for seal in of_kind(read_ledger(suite), Seal)):
+        raise suite.error("The ledger does not say who labelled this set. Pin it with `workbench seal`.", "sealed")
+    cases = sealed_cases(suite, pin.cases, data, digest)
+    open_cases = pipeline.stages.load(suite)
+    leaked = also_open(suite, cases, open_cases)
+    # A label that the sealed set lacks still needs its row, which is then undecided.
+    labels = respelled(pl.Series([*cases.labels(), *open_cases.labels()], dtype=pl.String), cases.match_case)
+    cases = structs.replace(cases, known_labels=labels.unique().sort().to_list())
+    old = suite.spec.baseline
+    # Answers that the repository holds are for other cases.
+    on_file = old is not None and bool(old.answers or old.summary) and pipeline.overrides.baseline is None
+    run = _on_sealed(suite, keep_baseline=not on_file)
+    if (remote := remote_parts(run)) and not allow_remote:
+        raise InputError(
+            f"The sealed set would leave this machine for {' and '.join(remote)}, so nothing was run. "
+            f"If {pin.custodian} consents, add --allow-remote."
+        )
+    append(suite, exposure := Exposure(sha256=digest, to=_systems(run), remote=tuple(remote)))
+    job.store = job.reuse = False
+    try:
+        result = pipeline.judge(run, job, cases=cases)
+    except InputError:
+        message = "The sealed run ended in an error, which is withheld as it may quote a case."
+        raise InputError(f"{message} Try the gate without --sealed.", suite.file) from None
+    finally:
+        pipeline.forget()
+    left_out = len(suite.spec.line) - len(run.spec.line)
+    warnings = [f"Left out, as they are about other splits: {count(left_out, 'line')}."] * bool(left_out)
+    warnings += ["The baseline is a file of results on other cases, so nothing is compared with it."] * on_file
+    if leaked.any():
+        result = structs.replace(result, gate=Gate(result.gate.evidence.with_cases(leaked=leaked)))
+        warnings.append(
+            f"The repository also holds {count(int(leaked.sum()), 'sealed case')}. No pass may rest on them."
+        )
+    totals = totals_of(result, pin.custodian, warnings)
+    standing: dict[str, Any] = {
+        "verdict": totals.verdict,
+        "evidence": totals.evidence,
+        "system": totals.provenance.candidate.name,
+    }
+    marks, lines = fingerprints(totals.provenance), figures(totals.rows)
+    append(suite, SealedRun(sha256=digest, exposure=exposure.id, fingerprints=marks, lines=lines, **standing))
+    return totals
+
+
+def _systems(suite: Suite) -> tuple[str, ...]:
+    spec = suite.spec
+    roles = (("candidate", spec.candidate), ("baseline", spec.baseline))
+    systems = [f"{role} {source_of(system)}" for role, system in roles if system]
+    return (*systems, *(f"check {check.name}" for check in spec.check if check.python or check.judge))

@@ -1,0 +1,68 @@
+"""What a sealed run may tell: totals, and nothing of any one case."""
+
+from msgspec import Struct, structs
+
+from workbench.base.words import column_key
+from workbench.gate.rows import LineResult
+from workbench.result.result import Provenance, Result
+from workbench.suite.model import Spec
+from workbench.suite.template import input_columns
+
+SMALLEST_GROUP = 5
+"""A smaller group's name or value would tell of single cases."""
+
+
+class Totals(Struct, frozen=True):
+    """All that a sealed run gives away."""
+
+    suite: str
+    verdict: str
+    problems: list[str]
+    rows: list[LineResult]
+    counts: dict[str, int]
+    provenance: Provenance
+    custodian: str
+    evidence: str
+    notes: list[str]
+    warnings: list[str]
+
+
+def totals_of(result: Result, custodian: str, warnings: list[str]) -> Totals:
+    rows, small = [], dict[tuple[int, str], LineResult]()
+    for row in result.gate.worst_first:
+        # These two are sentences that may name cases.
+        row = structs.replace(row, doubt=None, obstacle=None)
+        if row.group is None or _may_name(row, result.suite.spec):
+            rows.append(row)
+        else:
+            blank = dict.fromkeys(("slice", "label", "value", "baseline", "paired", "margin", "interval"))
+            small[row.index, row.status] = structs.replace(row, group="(unnamed)", n=0, slack={}, **blank)
+    rows = sorted([*rows, *small.values()], key=lambda row: {"fail": 0, "undecided": 1}.get(row.status, 2))
+    problems = [
+        f"{row.title} {row.why or 'does not hold' if row.status == 'fail' else 'cannot be judged'}"
+        for row in rows
+        if row.status in ("fail", "undecided")
+    ]
+    if not problems and not result.passed:
+        problems = ["the run cannot be judged: the gate without --sealed may say why"]
+    made = result.provenance
+    systems = {
+        role: structs.replace(system, files={})
+        for role, system in (("candidate", made.candidate), ("baseline", made.baseline))
+        if system
+    }
+    warnings += [f"Groups of fewer than {SMALLEST_GROUP} cases, or by input, are judged but not named."] * bool(small)
+    evidence = "sample data" if result.suite.spec.sample else "sealed"
+    return Totals(
+        *(result.suite.name, result.verdict, problems, rows, result.counts, structs.replace(made, **systems)),
+        *(custodian, evidence, result.notes, warnings),
+    )
+
+
+def _may_name(row: LineResult, spec: Spec) -> bool:
+    # Most metrics count every attempt.
+    cases = row.n if row.metric.over == "cases" else row.n // spec.attempts
+    quotes_input = isinstance(spec.input, str) and set(map(column_key, row.line.slices)) & set(
+        input_columns(spec.input)
+    )
+    return cases >= SMALLEST_GROUP and not quotes_input

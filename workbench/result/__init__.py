@@ -1,0 +1,1 @@
+"""A finished run: its veil, its tables and its saved form."""

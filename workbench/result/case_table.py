@@ -1,0 +1,223 @@
+"""A result case by case, for lists and detail views. Rows are made only for the cases that are shown."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, reduce
+from operator import or_
+from typing import Any
+
+import polars as pl
+from msgspec import Struct
+
+from workbench.base.words import column_key
+from workbench.cases.where import matching
+from workbench.editing.stand_ins import SUFFIX
+from workbench.gate.diff import KINDS, flips
+from workbench.result.result import Result
+from workbench.result.search import Searchable
+from workbench.suite.template import input_columns
+
+col = pl.col
+
+
+class GradedField(Struct, frozen=True):
+    """The label, an `also` field or a check, as one system answered it."""
+
+    name: str
+    expected: str | None
+    given: str | None
+    right: bool | None
+    """None where it is not graded."""
+    why: str | None = None
+    is_check: bool = False
+
+
+class Answer(Struct, frozen=True):
+    """One system's answer to a case. With attempts, the first that fails."""
+
+    ok: bool
+    fields: list[GradedField]
+    passes: int
+    score: float | None
+    output: str | None
+    trace: str | None
+    error: str | None
+    detail: str | None
+    stuck: bool
+    """It counts as a failure whatever it answers, since the case was spent."""
+
+    @property
+    def brief(self) -> str:
+        if self.error:
+            return "unrun"
+        given = "/".join(field.given or "–" for field in self.fields if not field.is_check)
+        failed = [field.name for field in self.fields if field.is_check and field.right is False]
+        return " ".join(filter(None, [given, f"✗ {failed[0]}" if failed else ""])) or ("passes" if self.ok else "fails")
+
+    @property
+    def wrong(self) -> str:
+        """What makes it fail, in a few words."""
+        return self.faults(lambda check: check.name)
+
+    @property
+    def last_words(self) -> str:
+        """The end of its traceback, or of whatever else tells why it is unrun."""
+        return (self.detail or "").strip().rpartition("\n")[2]
+
+    def faults(self, of_check: Callable[[GradedField], str]) -> str:
+        faults = [
+            of_check(field) if field.is_check else f"{field.name}: {field.given or 'nothing'}, not {field.expected}"
+            for field in self.fields
+            if field.right is False
+        ]
+        return self.error or "; ".join(faults) or ("spent while failing" if self.stuck else "")
+
+
+class CaseView(Struct, frozen=True):
+    case: int
+    id: str
+    split: str | None
+    must_pass: bool
+    veiled: bool
+    flip: str | None
+    expected: str
+    inputs: dict[str, str]
+    """The input's columns. Empty for a veiled case."""
+    others: dict[str, str]
+    """Slices, and for a readable case the rationale and any further column."""
+    candidate: Answer | None
+    baseline: Answer | None
+    """None where that system was not asked."""
+
+    @property
+    def text(self) -> str:
+        return " · ".join(self.inputs.values())
+
+
+class CaseTable:
+    def __init__(self, result: Result, earlier: Result | None = None) -> None:
+        """With `earlier`, that run's candidate takes the baseline's place."""
+        self.result, self.meta, self.new = result, result.cases.meta, result.gate.cases
+        self.old = result.gate.baseline_cases if earlier is None else _aligned(earlier, result)
+
+    @cached_property
+    def flips(self) -> pl.Series:
+        gate = self.result.gate
+        return gate.flips if self.old is gate.baseline_cases else flips(self.new, self.old)
+
+    @cached_property
+    def failing(self) -> pl.Series:
+        return self.new["asked"] & ~self.new["ok"]
+
+    @cached_property
+    def unrun(self) -> pl.Series:
+        """In any split, and not only among the cases that the verdict needs."""
+        return self.new["asked"] & self.new["unrun"]
+
+    @cached_property
+    def stand_ins(self) -> pl.Series:
+        """The rows that are no case of the set, but keep the failure of one that was spent."""
+        stuck = self.new["stuck"]
+        return stuck & self.meta["id"].str.ends_with(SUFFIX) if stuck.any() else stuck
+
+    def readable_first(self, cases: pl.Series, *first: pl.Series) -> pl.Series:
+        """The rows of some cases: those in each of `first` ahead, then must-pass, then dev, then veiled ones."""
+        # Splitting masks, at a bit to a case, is far quicker than a sort.
+        parts = [cases.fill_null(False)]
+        for mask in (*first, ~self.meta["veiled"], self.meta["must_pass"]):
+            ahead = mask.fill_null(False)
+            parts = [half for part in parts for half in (part & ahead, part & ~ahead) if half.any()]
+        return pl.concat([pl.Series(dtype=pl.UInt32), *(part.arg_true() for part in parts)], rechunk=True)
+
+    @cached_property
+    def _flipped(self) -> dict[str, pl.Series]:
+        return {kind: self.flips.eq_missing(kind) for kind in KINDS}
+
+    def flipped(self, among: pl.Series) -> pl.Series:
+        """The rows that flipped: broken, then fixed, then changed."""
+        return self.readable_first(among & self.flips.is_not_null(), *self._flipped.values())
+
+    def flip_counts(self, among: pl.Series) -> dict[str, int]:
+        return {kind: int((cases & among).sum()) for kind, cases in self._flipped.items()}
+
+    @cached_property
+    def searchable(self) -> list[Searchable]:
+        answers = [side[name] for side in (self.new, self.old) if side is not None for name in ("predicted", "output")]
+        columns = [
+            self.meta["id"],
+            self.meta["split"],
+            *self.result.cases.values.drop("id", "split", "must_pass", strict=False),
+            *answers,
+        ]
+        return [Searchable(cells) for cells in columns if cells.count()]
+
+    def search(self, query: str) -> pl.Series:
+        """The cases that hold these words, in any letter case; or, after `where `, that meet a filter."""
+        if query.lower().startswith("where "):
+            return matching(query[6:], self.result.cases)
+        none = pl.repeat(False, len(self.meta), eager=True)
+        return reduce(or_, (column.having(query.strip()) for column in self.searchable), none)
+
+    def views(self, cases: Sequence[int] | pl.Series) -> list[CaseView]:
+        rows, spec, values = pl.Series(cases, dtype=pl.UInt32), self.result.suite.spec, self.result.cases.values
+        inputs = list(
+            dict.fromkeys(name if name in values else name.split(".")[0] for name in input_columns(spec.input))
+        )
+        graded = {column_key(name) for name in (spec.label, *(spec.also or ())) if name}
+        olds = [None] * len(rows) if self.old is None else self.old[rows].to_dicts()
+        found = []
+        for case, flip, meta, cells, new, old in zip(
+            rows,
+            self.flips[rows],
+            self.meta[rows].to_dicts(),
+            values[rows].to_dicts(),
+            self.new[rows].to_dicts(),
+            olds,
+            strict=True,
+        ):
+            expected = {spec.label: meta["label"]} if spec.label else {}
+            expected |= {name: cells.get(column_key(name)) for name in spec.also or ()}
+            filled = {name: text for name, text in cells.items() if text is not None}
+            found.append(
+                CaseView(
+                    *(case, meta["id"], meta["split"], meta["must_pass"], meta["veiled"], flip),
+                    expected="/".join(value or "–" for value in expected.values()),
+                    inputs={name: filled[name] for name in inputs if name in filled and not meta["veiled"]},
+                    others={
+                        name: text
+                        for name, text in filled.items()
+                        if name not in ("id", "split", "must_pass", *graded) and (meta["veiled"] or name not in inputs)
+                    },
+                    candidate=self._answer(new, expected) if new["asked"] else None,
+                    baseline=self._answer(old, expected) if old and old["present"] else None,
+                )
+            )
+        return found
+
+    def _answer(self, row: dict[str, Any], expected: dict[str, str | None]) -> Answer:
+        fields, unrun = [], row["error"] is not None
+        for name, value in expected.items():
+            if name == self.result.suite.spec.label:
+                fields.append(
+                    GradedField(
+                        name, value, None if unrun else row["predicted"], None if value is None else row["right"]
+                    )
+                )
+            else:
+                fields.append(GradedField(name, value, row.get(f"also:{name}"), row.get(f"also_ok:{name}")))
+        for check in self.result.suite.spec.check:
+            if (holds := row.get(f"check:{check.name}")) is not None:
+                fields.append(
+                    GradedField(check.name, None, None, holds and not unrun, row[f"why:{check.name}"], is_check=True)
+                )
+        texts = (row[name] for name in ("score", "output", "trace", "error", "detail", "stuck"))
+        return Answer(row["ok"], fields, row["passes"], *texts)
+
+
+def _aligned(earlier: Result, result: Result) -> pl.DataFrame:
+    """An earlier run's outcomes, in the order of today's cases. A crash then is a failure that can be fixed."""
+    old = earlier.gate.cases
+    if not earlier.cases.ids.equals(result.cases.ids):
+        old = result.cases.ids.to_frame().join(
+            old.with_columns(earlier.cases.ids), on="id", how="left", maintain_order="left"
+        )
+    return old.with_columns(present=col("asked").fill_null(False), unrun=~col("asked").fill_null(False))

@@ -1,0 +1,156 @@
+"""A result under other settings, on the gated cases and on dev. The What-if pane and `sweep` both ask this."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import polars as pl
+from msgspec import Struct, structs
+
+from workbench.base.errors import InputError, suggest
+from workbench.base.words import column_key, count
+from workbench.cases.spelling import fold
+from workbench.gate.ranges import Passing
+from workbench.gate.rows import MISSING
+from workbench.gate.scopes import slices_by
+from workbench.gate.tradeoff import Counts
+from workbench.gate.verdict import VerdictSummary
+from workbench.gate.whatif import WhatIf
+from workbench.result.result import Result
+from workbench.suite.line import Line
+
+Slice = tuple[str, str]
+"""A column, and one of its values as the cases spell it. A missing value is empty."""
+
+
+class Part(Struct, frozen=True):
+    """Dev, or the gated cases."""
+
+    name: str
+    size: int
+    whatif: WhatIf
+
+    def at(self, threshold: float | None, lines: Sequence[Line] | None = None) -> "SplitStanding":
+        whatif = self.whatif
+        counts = whatif.tradeoff.at(whatif.saved if threshold is None else threshold)[0] if whatif.tradeoff else None
+        return SplitStanding(self, whatif.standing(threshold, lines), counts)
+
+
+class SplitStanding(Struct, frozen=True):
+    part: Part
+    standing: VerdictSummary
+    counts: Counts | None
+
+
+class Advice(Struct, frozen=True):
+    passing: list[Passing]
+    """For each part."""
+    threshold: float | None
+    source: str
+    """The part on which the threshold was chosen."""
+    tuning: bool
+    """That part is the one that the verdict rests on."""
+    words: str
+    ranges: list[str]
+    """Where each part passes, in words that say which to choose from."""
+
+
+def _values(result: Result, column: str) -> pl.Series:
+    found = slices_by(result.cases, [column])
+    assert found is not None
+    return found
+
+
+def slice_sizes(result: Result, column: str) -> dict[str, int]:
+    """A column's values among the gated cases, commonest first."""
+    counted = _values(result, column).filter(result.gate.gated).alias("value").value_counts()
+    return dict(counted.sort("count", "value", descending=[True, False]).iter_rows())
+
+
+def slice_named(result: Result, typed: str) -> Slice:
+    name, sign, value = typed.partition("=")
+    if not sign:
+        raise InputError(f"Name a slice as COLUMN=VALUE, not {typed!r}.")
+    # Other columns are blank for veiled cases, which would then stay in unnoticed.
+    if (column := column_key(name)) not in result.slices:
+        known = suggest(name, result.slices) if result.slices else " These cases have none."
+        raise InputError(f"{name!r} is not a column that sorts the cases into slices.{known}")
+    values, match_case = _values(result, column).unique().to_list(), result.cases.match_case
+    wanted = "" if value.strip() == MISSING else fold(value, match_case)
+    for known in values:
+        if fold(known, match_case) == wanted:
+            return column, known
+    raise InputError(f"No case has {column} = {value!r}.{suggest(value, filter(None, values))}")
+
+
+def slice_words(cut: Slice) -> str:
+    return f"{cut[0]} = {cut[1] or MISSING}"
+
+
+class Exploration:
+    def __init__(
+        self, result: Result, without: Sequence[Slice] = (), progress: Callable[[str], object] = lambda part: None
+    ) -> None:
+        """Slow at a million cases. `progress` hears of each part before it is worked out, and may raise to stop."""
+        self.result, self.without = result, tuple(without)
+        evidence, gated = result.gate.evidence, result.gate.gated
+        for column, value in without:
+            evidence = evidence.without(_values(result, column) == value)
+        counted, meta = evidence.cases["counted"], result.cases.meta
+        self.left_out = int((gated & ~counted).sum())
+        held = meta["holdout"] | (meta["split"].str.to_lowercase() == "holdout").fill_null(True)
+        dev = ~held & result.gate.cases["asked"]
+        gates_holdout = bool((gated & held).any())
+        worlds = [(result.split or "cases", evidence)]
+        # A paid system is asked about dev's must-pass cases alone, and those are no sample to tune on.
+        if gates_holdout and (dev & ~meta["must_pass"]).any():
+            # A line that names the holdout moves to dev with the rest, or the holdout would steer the choice.
+            scopes = tuple(
+                structs.replace(scope, split=None) if scope.split is not None and (scope.split & held).any() else scope
+                for scope in evidence.scopes
+            )
+            on_dev = structs.replace(evidence.on("dev", dev), scopes=scopes)
+            worlds.insert(0, ("other" if result.split == "dev" else "dev", on_dev))
+        self.parts: list[Part] = []
+        """Dev first, if there is one, and the gated cases last."""
+        for name, world in worlds:
+            progress(name)
+            self.parts.append(Part(name, int((world.cases["gated"] & counted).sum()), WhatIf(world)))
+        self.gated = self.parts[-1]
+        self.scored = self.gated.whatif.scored
+        self.tuning = gates_holdout and len(worlds) == 1
+        """A threshold can only be chosen on the cases that are to judge it."""
+
+    @cached_property
+    def span(self) -> tuple[float, float]:
+        lows, highs = zip(*(part.whatif.span for part in self.parts), strict=True)
+        return min(lows), max(highs)
+
+    @property
+    def narrowing(self) -> str | None:
+        if not self.without:
+            return None
+        total = self.left_out + self.gated.size
+        return (
+            f"Without {' or '.join(map(slice_words, self.without))}: {self.left_out:,} of {count(total, 'case')} "
+            f"({self.left_out / total:.1%}) would go to a person."
+        )
+
+    def advice(self, lines: Sequence[Line] | None = None, prices: tuple[float, float] | None = None) -> Advice:
+        """Where the gate passes, and which threshold to take. Slow the first time, and for a line that changed."""
+        passing = [part.whatif.passing(lines) for part in self.parts]
+        source, tuning = self.parts[0], self.tuning
+        threshold = source.whatif.recommended(passing[0], *prices or ())
+        how = "the cheapest that passes" if prices else "the middle of the widest passing range"
+        if threshold is None:
+            words = "No threshold can be recommended" + (f": none passes on {source.name}." * (len(passing) > 1) or ".")
+        elif tuning:
+            words = f"Recommended: {threshold}, {how}. There is no dev to choose on, so this is tuning on "
+            words += f"the {source.name}." if self.result.split else "the gated cases."
+        else:
+            holds = any(threshold in found for found in passing[-1].ranges)
+            words = f"Recommended: {threshold}, {how} on {source.name}."
+            words += "" if holds else f" It does not pass on {self.gated.name}."
+        ranges = [str(passing[0])]
+        if len(passing) > 1:
+            ranges = [f"Choose on {source.name}: {passing[0]}", f"{self.gated.name}: {passing[1]}"]
+        return Advice(passing, threshold, source.name, tuning, words, ranges)

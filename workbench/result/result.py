@@ -1,0 +1,112 @@
+"""What a run found. Every view reads this, and it holds no veiled text."""
+
+from functools import cached_property
+
+import polars as pl
+from msgspec import Struct, field
+
+from workbench.cases.model import Cases
+from workbench.gate.rows import LineResult, Verdict
+from workbench.gate.verdict import Gate
+from workbench.result.review import Review
+from workbench.suite.model import Suite
+from workbench.systems.source import Identity
+
+
+class Provenance(Struct, frozen=True):
+    workbench: str
+    at: str
+    commit: str | None
+    suite: str
+    cases: str
+    candidate: Identity
+    baseline: Identity | None
+
+
+class Result(Struct, frozen=True, dict=True):
+    suite: Suite
+    cases: Cases
+    """Its `meta` also has `veiled`."""
+    slices: list[str]
+    """The columns that are shown even of a veiled case."""
+    gate: Gate
+    provenance: Provenance
+    warnings: list[str]
+    notes: list[str]
+    """What must be said beside the verdict, such as settings that were overridden."""
+    printed: dict[str, str] = field(default_factory=dict)
+    """What each system printed while it loaded or answered readable cases."""
+    review: Review | None = None
+    """With `--against`: how the gate differs from the older one. It can only turn a verdict into a failure."""
+
+    @property
+    def verdict(self) -> Verdict:
+        return "fail" if self.review and self.review.problems else self.gate.verdict
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict == "pass"
+
+    @property
+    def problems(self) -> list[str]:
+        """Every reason why it is not a pass."""
+        return [*(self.review.problems if self.review else []), *self.gate.problems]
+
+    @property
+    def lines(self) -> list[LineResult]:
+        return self.gate.rows
+
+    @property
+    def candidate(self) -> str:
+        return self.provenance.candidate.name
+
+    @property
+    def baseline(self) -> str | None:
+        return self.provenance.baseline.name if self.provenance.baseline else None
+
+    @property
+    def split(self) -> str | None:
+        """The split that was gated. None where the cases have no splits."""
+        return self.gate.evidence.split
+
+    @property
+    def unrun(self) -> list[str]:
+        return self.gate.ids(self.gate.unrun)
+
+    @property
+    def must_pass_failures(self) -> list[str]:
+        return self.gate.ids(self.gate.must_pass_failures)
+
+    @property
+    def sometimes(self) -> list[str]:
+        """The ids of the planned cases that pass on some attempts and not on others."""
+        return self.gate.ids(self.gate.sometimes & self.gate.planned)
+
+    def flipped(self, how: str) -> list[str]:
+        """The ids of the gated cases that are `broken`, `fixed` or `changed`."""
+        return self.gate.ids(self.gate.flipped(how))
+
+    def line(self, name: str, group: str | None = None) -> LineResult:
+        for row in self.lines:
+            if name in (row.line.title, row.line.name or row.line.metric) and row.group == group:
+                return row
+        raise KeyError(f"{name}/{group}" if group else name)
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        """`gated` cases; those `planned`, which adds must-pass cases and lines' own splits; `run` and `unrun`."""
+        gate = self.gate
+        planned, unrun = int(gate.planned.sum()), int(gate.unrun.sum())
+        return {"gated": int(gate.gated.sum()), "planned": planned, "run": planned - unrun, "unrun": unrun}
+
+    @property
+    def veiled(self) -> pl.Series:
+        return self.cases.meta["veiled"]
+
+    def __repr__(self) -> str:
+        """What pytest shows when `assert result.passed` fails."""
+        return (
+            f"<{self.verdict.upper()} {self.suite.name}"
+            + "".join(f"; {problem}" for problem in self.problems[:10])
+            + ">"
+        )

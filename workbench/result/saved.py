@@ -1,0 +1,143 @@
+"""A whole run in one file: a zip of `run.json` and Parquet tables. Like any `Result`, it holds no veiled text."""
+
+import io
+import zipfile
+from pathlib import Path
+
+import msgspec
+import polars as pl
+from msgspec import Struct, structs
+
+from workbench.base import limits
+from workbench.base.errors import InputError
+from workbench.base.storage import read_bytes
+from workbench.cases.model import Cases
+from workbench.gate.evidence import Evidence, Scope, Side
+from workbench.gate.verdict import Gate
+from workbench.grading.classes import Classes
+from workbench.result.result import Provenance, Result
+from workbench.result.review import Review
+from workbench.suite.model import Spec, Suite
+from workbench.systems.summary import Summary
+
+FORMAT = 1
+_SERIES = ("matches", "split", "slices")
+
+
+class Header(Struct):
+    format: int
+
+
+class Saved(Header):
+    verdict: str
+    name: str
+    file: str
+    text: str
+    spec: Spec
+    split: str | None
+    overridden: tuple[str, ...]
+    provenance: Provenance
+    warnings: list[str]
+    notes: list[str]
+    slices: list[str]
+    structured: bool
+    label_column: str | None
+    classes: Classes
+    summary: Summary | None
+    doubts: tuple[str, ...]
+    doubted_checks: dict[str, str]
+    scopes: list[tuple[list[str] | None, int, str | None]]
+    review: Review | None
+
+
+def is_saved_run(path: Path) -> bool:
+    return path.suffix.lower() not in (".toml", ".json") or zipfile.is_zipfile(path)
+
+
+def saved_bytes(result: Result) -> bytes:
+    suite, cases, evidence = result.suite, result.cases, result.gate.evidence
+    header = Saved(
+        *(FORMAT, result.verdict, suite.name, suite.file, suite.text, suite.spec, evidence.split, suite.overridden),
+        *(result.provenance, result.warnings, result.notes, result.slices, cases.structured, cases.label_column),
+        *(evidence.classes, evidence.summary, evidence.doubts, evidence.doubted_checks),
+        [(scope.labels, scope.label_at, scope.of) for scope in evidence.scopes],
+        result.review,
+    )
+    masks = {f"{index}:{name}": getattr(scope, name) for index, scope in enumerate(evidence.scopes) for name in _SERIES}
+    tables = {
+        "values": cases.values,
+        "cases": cases.meta.with_columns(input=cases.inputs),
+        "facts": evidence.cases,
+        "scopes": pl.DataFrame({name: cells for name, cells in masks.items() if cells is not None}),
+        "candidate": evidence.candidate.outcomes,
+    } | ({"baseline": evidence.baseline.outcomes} if evidence.baseline else {})
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        archive.writestr("run.json", msgspec.json.encode(header))
+        for name, table in tables.items():
+            table.write_parquet(part := io.BytesIO())
+            archive.writestr(f"{name}.parquet", part.getvalue())
+    return data.getvalue()
+
+
+def load_saved(path: Path) -> Result:
+    """Runs no code of the project's: the verdict is worked out again from the saved outcomes."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(read_bytes(path, str(path)))) as archive:
+            if sum(part.file_size for part in archive.infolist()) > limits.FILE_BYTES:
+                raise InputError(f"It unpacks to more than the limit of {limits.size(limits.FILE_BYTES)}.", str(path))
+            if msgspec.json.decode(archive.read("run.json"), type=Header).format > FORMAT:
+                raise InputError("A newer workbench saved this run. Upgrade to open it.", str(path))
+            saved = msgspec.json.decode(archive.read("run.json"), type=Saved)
+            names = [name for name in archive.namelist() if name.endswith(".parquet")]
+            return _rebuilt(
+                saved, {name.removesuffix(".parquet"): pl.read_parquet(archive.read(name)) for name in names}
+            )
+    except (zipfile.BadZipFile, LookupError, ValueError, msgspec.DecodeError, pl.exceptions.PolarsError):
+        raise InputError(
+            "This is neither a suite (.toml, .json) nor a whole run from `gate --save`.", str(path)
+        ) from None
+
+
+def _rebuilt(saved: Saved, tables: dict[str, pl.DataFrame]) -> Result:
+    spec, provenance, root = saved.spec, saved.provenance, Path.cwd()
+    suite = Suite(saved.name, root / saved.file, root, saved.text, spec, None, saved.overridden)
+    meta, match_case = tables["cases"], saved.classes.match_case
+    cases = Cases(
+        tables["values"],
+        meta.drop("input"),
+        meta["input"],
+        saved.structured,
+        (),
+        saved.label_column,
+        match_case,
+        provenance.cases,
+    )
+    masks = tables["scopes"]
+    scopes = tuple(
+        Scope(
+            masks[f"{index}:matches"],
+            masks.get_column(f"{index}:split", default=None),
+            masks.get_column(f"{index}:slices", default=None),
+            *rest,
+        )
+        for index, rest in enumerate(saved.scopes)
+    )
+    evidence = Evidence(
+        cases=tables["facts"],
+        lines=spec.lines,
+        scopes=scopes,
+        classes=saved.classes,
+        candidate=Side(tables["candidate"], provenance.candidate.threshold),
+        summary=saved.summary,
+        split=saved.split,
+        attempts=spec.attempts,
+        passes_when=spec.passes_when,
+        doubts=saved.doubts,
+        doubted_checks=saved.doubted_checks,
+    )
+    if "baseline" in tables and provenance.baseline:
+        evidence = structs.replace(evidence, baseline=Side(tables["baseline"], provenance.baseline.threshold))
+    return Result(
+        suite, cases, saved.slices, Gate(evidence), provenance, saved.warnings, saved.notes, review=saved.review
+    )

@@ -1,0 +1,132 @@
+"""The veil over holdout text, and over keys. It is applied here, once: a `Result` holds nothing that it hides."""
+
+from collections.abc import Collection
+
+import polars as pl
+from msgspec import structs
+
+from workbench.base.secrets import secrets
+from workbench.base.words import column_key
+from workbench.cases.model import RESERVED, Cases
+from workbench.grading.classes import Classes
+from workbench.grading.outcomes import spread
+from workbench.suite import template
+from workbench.suite.model import Suite
+
+_PROSE = {
+    *("rationale", "note", "notes", "comment", "comments", "reason", "explanation"),
+    *("text", "input", "prompt", "question", "query", "message", "title", "body", "output", "response"),
+}
+_SAMPLE, _SLICE_CHARACTERS = 2000, 40
+
+
+def veiled_cases(cases: Cases, revealed: Collection[str] = ()) -> pl.Series:
+    # A suite that gates dev must not lay bare the holdout of another suite on the same file.
+    names = [name for name in cases.meta["split"].drop_nulls().unique() if name.lower() == "holdout"]
+    veiled = (cases.meta["holdout"] | cases.meta["split"].is_in(names).fill_null(False)) & ~cases.meta["must_pass"]
+    return veiled & ~cases.ids.is_in(list(revealed)) if revealed else veiled
+
+
+def slice_columns(suite: Suite, cases: Cases) -> list[str]:
+    """The columns that sort cases into groups and say nothing of one case: named by `per`, or short and repetitive."""
+    spec = suite.spec
+    named = [column_key(name) for line in spec.line for name in line.slices if not cases.is_label(name)]
+    graded = [column_key(name) for name in (spec.label, *(spec.also or ())) if name]
+    quoted = [*template.input_columns(spec.input), *(name for check in spec.check for name in check.columns)]
+    answers = [
+        column_key(name) for system in (spec.candidate, spec.baseline) if system for name in system.columns.values()
+    ]
+    others = {*RESERVED, *_PROSE, *graded, *answers, *(name.split(".")[0] for name in quoted), *quoted}
+    sample = cases.values.gather_every(len(cases) // _SAMPLE + 1)
+    found = [
+        cells.name
+        for cells in sample
+        if cells.name not in others
+        and 0 < cells.drop_nulls().n_unique() <= min(100, cells.count() / 2)
+        and not (cases.values[cells.name].str.len_bytes() > _SLICE_CHARACTERS).any()
+    ]
+    return list(dict.fromkeys([*named, *found]))
+
+
+def veil_cases(suite: Suite, cases: Cases, veiled: pl.Series, slices: list[str]) -> Cases:
+    """Without the files' tables, and with only the labels and slices of veiled cases."""
+    shown = dict.fromkeys([*slices, *map(column_key, suite.spec.also or ())])
+    values = cases.values.with_columns(cases.column(name).alias(name) for name in shown if name not in cases.values)
+    hidden = [name for name in values.columns if name not in (*shown, "id", "split", "must_pass", cases.label_column)]
+    inputs = cases.inputs
+    if veiled.any():
+        _refuse_inputs_as_groups(suite, cases)
+        values = values.with_columns(pl.when(~veiled).then(pl.col(name)).alias(name) for name in hidden)
+        inputs = pl.select(pl.when(~veiled).then(inputs)).to_series()
+    return structs.replace(cases, values=values, inputs=inputs, meta=cases.meta.with_columns(veiled=veiled), tables=())
+
+
+def _refuse_inputs_as_groups(suite: Suite, cases: Cases) -> None:
+    """Groups are shown by name. One of several inputs, such as a channel, may be a slice if it is short."""
+    inputs = template.input_columns(suite.spec.input)
+    for index, line in enumerate(suite.spec.line):
+        for name in (name for name in line.slices if column_key(name) in inputs and not cases.is_label(name)):
+            if len(inputs) == 1 or (cases.column(name).str.len_bytes() > _SLICE_CHARACTERS).any():
+                message = f'{name!r} is the input, so these groups would show holdout text. Use per = "id".'
+                raise suite.error(message, "line", index, "per")
+
+
+def veil_outcomes(
+    sides: list[pl.DataFrame], suite: Suite, cases: Cases, classes: Classes, veiled: pl.Series
+) -> list[pl.DataFrame]:
+    """Each system's outcomes, without what it said about veiled cases. `said` still tells whether outputs differ."""
+    veiled = spread(veiled, suite.spec.attempts)
+    sides = [
+        side.with_columns(said=pl.col("output").hash() if side["output"].count() else pl.lit(0, pl.UInt64))
+        for side in sides
+    ]
+    texts = [name for name in sides[0].columns if name in ("output", "trace", "detail") or name.startswith("why:")]
+    known = {"answer": pl.Series([*classes.labels, classes.fallback], dtype=pl.String)}
+    known |= {f"also:{name}": cases.column(name).unique() for name in suite.spec.also or ()}
+    if keys := secrets():
+        sides = [_without_keys(side, texts, known, keys) for side in sides]
+    if not veiled.any():
+        return sides
+    sides = [
+        side.with_columns(pl.when(~veiled).then(pl.col(name)).alias(name) for name in texts if side[name].count())
+        for side in sides
+    ]
+    for name, values in known.items():
+        sides = _with_stand_ins(sides, name, values, veiled)
+    return sides
+
+
+def _without_keys(
+    side: pl.DataFrame, texts: list[str], known: dict[str, pl.Series], keys: dict[str, str]
+) -> pl.DataFrame:
+    for name in (*texts, *known):
+        if side[name].count() and side[name].str.contains_any(list(keys)).any():
+            # A label is graded after this, and is no secret whatever variable has the same value.
+            is_label = side[name].is_in(known[name].drop_nulls().implode()) if name in known else False
+            side = side.with_columns(
+                pl.when(is_label).then(name).otherwise(side[name].str.replace_many(keys)).alias(name)
+            )
+    return side
+
+
+def _with_stand_ins(sides: list[pl.DataFrame], name: str, known: pl.Series, veiled: pl.Series) -> list[pl.DataFrame]:
+    """An answer that is no label may quote its case, unless other cases got it too.
+
+    Each such answer gets a stand-in of its own, so that every metric comes out the same.
+    """
+    strange = pl.concat(
+        pl.DataFrame({"given": side[name], "case": side["case"], "veiled": veiled}).filter(
+            ~pl.col("given").is_in(known.drop_nulls().implode())
+        )
+        for side in sides
+    )
+    if strange.is_empty():
+        return sides
+    common = (pl.col("case").n_unique() >= 3) & (pl.col("given").first().str.len_bytes() <= _SLICE_CHARACTERS)
+    secret = (
+        strange.group_by("given", maintain_order=True).agg(secret=pl.col("veiled").all() & ~common).filter("secret")
+    )
+    if secret.is_empty():
+        return sides
+    stand_ins = secret.select(pl.format("(veiled {})", pl.int_range(1, pl.len() + 1))).to_series()
+    return [side.with_columns(pl.col(name).replace(secret["given"], stand_ins)) for side in sides]

@@ -1,1 +1,0 @@
-"""`workbench init`: from a project's files to its first suite."""

@@ -1,0 +1,174 @@
+"""What all systems that are asked share: each distinct input is put to them once, readable cases first."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from msgspec import structs
+
+from workbench.systems.process import WorkerPool
+from workbench.systems.source import PRESENT, Identity, Job, NeedsApproval, Request, Setup, Source
+from workbench.systems.store import STORED, Store, question_key
+from workbench.systems.worker.shape import MODEL, as_columns
+
+if TYPE_CHECKING:
+    import polars as pl
+
+SLOW_SECONDS = 10
+_KEY = ":key"
+
+Deliver = Callable[[int, "pl.DataFrame"], None]
+"""Takes answers as they arrive: the index of the first input that they answer, and their rows."""
+
+
+def frame_of(columns: dict[str, list[str | None]]) -> pl.DataFrame:
+    import polars as pl
+
+    return pl.DataFrame([pl.Series(name, cells, pl.String) for name, cells in columns.items()])
+
+
+class LiveSource(Source):
+    live = True
+
+    def __init__(self, setup: Setup, spares: WorkerPool) -> None:
+        super().__init__(setup, spares)
+        self.pace = 0.0
+        """Seconds per call, as last seen."""
+        self._done, self._seconds = 0, 0.0
+        self.models: list[str] = []
+        """The models that a server says gave the answers in use."""
+        self._answered: str | None = None
+        self._memory: pl.DataFrame | None = None
+        self._last: tuple[pl.Series, pl.DataFrame] | None = None
+        """The latest questions' keys and their answers, since a save that changes no case repeats them."""
+        self._veiled_files: set[str] = set()
+        """Those that a veiled input names, as when each case is a picture."""
+
+    def start(self) -> None:
+        for pattern in self.setup.system.watch:
+            for name in self.seen.matching(pattern):
+                self.seen.note(name)
+
+    def call(self, inputs: pl.Series, structured: bool, veiled: bool, deliver: Deliver, job: Job) -> None:
+        """Ask about every input. A failure on one is a row from `shape.failure`, never an exception."""
+        raise NotImplementedError
+
+    def settings(self) -> object:
+        """All that can change an answer, apart from the input and the content of the files that it has read."""
+        setup, system = self.setup, self.setup.system
+        chat = system.chat and structs.replace(system.chat, key_env=None, retries=0)
+        table = structs.replace(system, chat=chat, name=None, threshold=None, timeout=1, workers=None, paid=None)
+        score = setup.suite.spec.score
+        read = setup.use or (setup.fields, setup.suite.spec.label, score and [score.positive])
+        return table, setup.given, read, self.seen.patterns
+
+    def answers(self, request: Request, job: Job) -> pl.DataFrame:
+        import polars as pl
+
+        rows = pl.DataFrame({"input": request.cases.inputs, PRESENT: request.wanted, "veiled": request.veiled})
+        # The hash never leaves this process, so its changing between Polars versions does no harm.
+        key = pl.col("input").hash(seed=int(request.cases.structured))
+        if request.attempts > 1:
+            rows = rows.join(
+                pl.select(attempt=pl.int_range(request.attempts, dtype=pl.UInt64)),
+                how="cross",
+                maintain_order="left_right",
+            )
+            key = key.xor(pl.col("attempt"))
+        rows = rows.with_columns(pl.when(PRESENT).then(key).alias(_KEY))
+        self.warnings = []
+        self.calls = rows[_KEY].drop_nulls().n_unique() if self.setup.system.is_paid else 0
+        if self._last is None or not self._last[0].equals(rows[_KEY]):
+            self._ask(rows.filter(PRESENT), request.cases.structured, job)
+            self._last = rows[_KEY], self._looked_up(rows.select(PRESENT, _KEY))
+        found = self._last[1]
+        self._veiled_files = self._named_by(request)
+        self.models = sorted(found[MODEL].drop_nulls().unique()) if MODEL in found else []
+        self._answered = found.select(pl.col(STORED).min()).item() if STORED in found else None
+        return found
+
+    def _looked_up(self, rows: pl.DataFrame) -> pl.DataFrame:
+        if self._memory is None:
+            return rows.drop(_KEY)
+        if rows[_KEY].equals(self._memory[_KEY]):
+            return self._memory.drop(_KEY).with_columns(rows[PRESENT])
+        return rows.join(self._memory, on=_KEY, how="left", maintain_order="left").drop(_KEY).rechunk()
+
+    def _named_by(self, request: Request) -> set[str]:
+        names = {path.name for path, (_, digest) in self.seen.files.copy().items() if digest and path.suffix != ".py"}
+        if not names:
+            return self._veiled_files
+        inputs = request.cases.inputs.filter(request.veiled)
+        found = inputs.str.extract_many(list(names), overlapping=True).explode().drop_nulls()
+        return self._veiled_files | set(found.unique())
+
+    def identity(self) -> Identity:
+        found = super().identity()
+        files = {name: it for name, it in found.files.items() if name.rpartition("/")[2] not in self._veiled_files}
+        return structs.replace(found, files=files, model=", ".join(self.models) or None, answered=self._answered)
+
+    def _ask(self, questions: pl.DataFrame, structured: bool, job: Job) -> None:
+        import polars as pl
+
+        if self._memory is not None:
+            questions = questions.filter(~pl.col(_KEY).is_in(self._memory[_KEY].implode()))
+        if questions[_KEY].n_unique() < questions.height:
+            questions = questions.sort("veiled", maintain_order=True).unique(_KEY, keep="first", maintain_order=True)
+        paid, store = self.setup.system.is_paid, None
+        if paid and job.store and questions.height:
+            store = Store(self.setup.working_root, self.settings(), self.seen)
+            asked = questions.select("input", "attempt" if "attempt" in questions else pl.lit(0)).iter_rows()
+            names = [question_key(text, structured, attempt) for text, attempt in asked]
+            questions = questions.with_columns(question=pl.Series(names))
+            questions = self._recall(store, questions) if job.reuse else questions
+        total = questions.height
+        if total and not job.spend and (paid or self.pace * total > SLOW_SECONDS):
+            raise NeedsApproval(self.setup.role, total, paid, self.setup.paid_later)
+        arrived: list[pl.DataFrame] = []
+        done, started = 0, time.perf_counter()
+        try:
+            for veiled in (False, True):
+                part = questions.filter(pl.col("veiled") == veiled)
+
+                def deliver(first: int, rows: pl.DataFrame, part: pl.DataFrame = part) -> None:
+                    nonlocal done
+                    arrived.append(rows.hstack([part[_KEY].slice(first, rows.height)]))
+                    if store:
+                        answers = zip(part["question"].slice(first, rows.height), rows.to_dicts(), strict=True)
+                        store.keep(dict(answers), self.version, self.other_fields)
+                    done += rows.height
+                    job.progress(self.setup.role, done, total)
+
+                if part.height:
+                    job.progress(self.setup.role, done, total)
+                    self.call(part["input"], structured, veiled, deliver, job)
+        finally:
+            # A cancelled run keeps what it has learnt.
+            self._learn(arrived)
+            # A few calls are mostly start-up, so they must not outweigh many.
+            self._done, self._seconds = self._done + done, self._seconds + time.perf_counter() - started
+            if self._done >= 10:
+                self.pace = self._seconds / self._done
+            if store and store.fault:
+                self.warnings.append(store.fault)
+
+    def _recall(self, store: Store, questions: pl.DataFrame) -> pl.DataFrame:
+        """Takes the answers that the store has, and gives the questions that are left."""
+        found = store.find(set(questions["question"]))
+        if not found:
+            return questions
+        self.version = self.version or store.version
+        self.other_fields.update(store.others)
+        stored = questions["question"].is_in(list(found))
+        known = questions.filter(stored)
+        self._learn([frame_of(as_columns([found[name] for name in known["question"]])).hstack([known[_KEY]])])
+        return questions.filter(~stored)
+
+    def _learn(self, arrived: list[pl.DataFrame]) -> None:
+        import polars as pl
+
+        if arrived:
+            known = [] if self._memory is None else [self._memory]
+            self._memory = pl.concat([*known, *arrived], how="diagonal").rechunk()

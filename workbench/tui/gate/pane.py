@@ -1,0 +1,191 @@
+"""The lines of the gate, why the highlighted one holds or fails, and where to look next."""
+
+from functools import partial
+from typing import ClassVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Container
+from textual.content import Content
+
+from workbench.base.words import one_line
+from workbench.gate.rows import LineResult
+from workbench.live.snapshot import Snapshot
+from workbench.result.result import Result
+from workbench.tui.cases.listing import SIDE_BY_SIDE
+from workbench.tui.gate import behind, lines
+from workbench.tui.gate.confusions import answer_name
+from workbench.tui.gate.grid import Grid
+from workbench.tui.gate.leads import Leads
+from workbench.tui.panes.base import Pane
+from workbench.tui.text import TONES, toned
+from workbench.tui.widgets.page import Page
+from workbench.tui.widgets.rows import Column, Rows
+
+_EDGES, _GRID_ROWS = 3, 8
+
+
+class GatePane(Pane):
+    DEFAULT_CSS = """
+    GatePane {
+        #side { height: auto; }
+        #why { height: 6; }
+        #leads { height: 6; }
+        #grid { display: none; }
+        &.-tall #why, &.-tall #leads { height: 10; }
+        #side #leads:focus { height: 40vh; }
+        &.-short #side { display: none; }
+        &.-wide {
+            layout: horizontal;
+            #figures { width: 3fr; }
+            #side { width: 2fr; height: 1fr; }
+            #side #why, #side #leads, #side #leads:focus { height: 1fr; }
+        }
+        &.-grid #lines, &.-grid #side { display: none; }
+        &.-grid #grid, &.-roomy #grid { display: block; }
+    }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "lines", "back", tooltip="Back from the matrix"),
+        Binding("m", "matrix", "matrix", tooltip="Show the confusion matrix as a grid"),
+        Binding("J,shift+down", "read(3)", "Scroll the explanation down", show=False),
+        Binding("K,shift+up", "read(-3)", "Scroll the explanation up", show=False),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.table, self.why = Rows(id="lines", classes="box", enter="cases"), Page(id="why", classes="box")
+        self.leads = Rows(id="leads", classes="box", enter="cases")
+        self.grid = Grid()
+        self.why.can_focus = False
+        self._result: Result | None = None
+        self._rows: list[LineResult] = []
+        self._leads: Leads | None = None
+        self._brief = False
+        self._explained: LineResult | str | None = None
+
+    def compose(self) -> ComposeResult:
+        yield Container(self.table, self.grid, id="figures")
+        yield Container(self.why, self.leads, id="side")
+
+    def on_mount(self) -> None:
+        self.set_class(self.app.size.width >= SIDE_BY_SIDE, "-wide")
+
+    def on_resize(self, event: events.Resize) -> None:
+        self.set_class(event.size.width >= SIDE_BY_SIDE, "-wide")
+        self.set_class(event.size.height >= 32, "-tall")
+        self.set_class(event.size.height < 15 and event.size.width < SIDE_BY_SIDE, "-short")
+        self._place_grid()
+        self._list_leads()
+
+    def show(self, result: Result, snapshot: Snapshot) -> None:
+        show_lines = partial(self._show_lines, result, snapshot.earlier)
+        self.compute(lambda: lines.columns(result.gate.worst_first), show_lines, "lines")
+        # After the frame with the verdict, which should not wait for these.
+        self.call_after_refresh(self.compute, partial(Leads, result), self._show_leads, "leads")
+
+    def _show_lines(self, result: Result, earlier: Result | None, columns: list[Column]) -> None:
+        self.table.border_subtitle = lines.since_save(result, earlier)
+        was, rows = self._row, result.gate.worst_first
+        # At the top it stays at the top, where the worst line is.
+        kept = lines.same_row(result, was) if was and self.table.cursor else None
+        self._result, self._rows, self._explained = result, rows, None
+        statuses = [row.status for row in rows]
+        words = {"fail": "fail", "undecided": "undecided", "pass": "hold", "skipped": "skipped", "reported": "reported"}
+        self.table.border_title = Content(" · ").join(
+            toned(f"{statuses.count(status):,} {word}", "plain" if status == "pass" else TONES[status])
+            for status, word in words.items()
+            if status in statuses
+        )
+        cursor = rows.index(kept) if kept else None
+        self.table.show(columns, len(rows), lambda a, b: [lines.cells(row) for row in rows[a:b]], cursor=cursor)
+
+    def _show_leads(self, leads: Leads) -> None:
+        self._leads = leads
+        self._list_leads(anew=True)
+        self._place_grid()
+        if self.display and self.screen.focused in (None, self.leads) and not leads.count:
+            (self.grid if self.has_class("-grid") else self.table).focus()
+        self.refresh_bindings()
+
+    def _list_leads(self, anew: bool = False) -> None:
+        brief = not (self.has_class("-wide") or self.has_class("-tall") or self.leads.has_focus)
+        if (leads := self._leads) and (anew or brief != self._brief):
+            self._brief = brief
+            leads.arrange(brief)
+            self.leads.display, self.leads.border_title = bool(leads.count), leads.title
+            self.leads.show(leads.columns, leads.count, leads.fetch, cursor=0 if brief else None)
+
+    def _place_grid(self) -> None:
+        """It stands under the lines where they leave room, and takes the whole pane on a key."""
+        if self._leads is None or not self.size:
+            return
+        confusions, needed = self._leads.confusions, len(self._rows) + _EDGES
+        least = min(len(confusions.counts), _GRID_ROWS) + _EDGES
+        roomy = self.has_class("-wide") and bool(len(confusions.counts)) and needed + least <= self.size.height
+        self.set_class(roomy, "-roomy")
+        self.table.styles.height = needed if roomy else "1fr"
+        if roomy or self.has_class("-grid"):
+            self.grid.fill(confusions)
+
+    @property
+    def _row(self) -> LineResult | None:
+        return self._rows[self.table.cursor] if self.table.cursor < len(self._rows) else None
+
+    @property
+    def suite_key(self) -> tuple[str | int, ...]:
+        return ("line", self._row.index) if self._row else ()
+
+    def on_rows_highlighted(self, event: Rows.Highlighted) -> None:
+        if event.rows is not self.grid:
+            self._explain()
+
+    def on_descendant_focus(self) -> None:
+        self._list_leads()
+        self._explain()
+
+    def _explain(self) -> None:
+        result, row = self._result, self._row
+        lead = self._leads.lead(self.leads.cursor) if self._leads and self.leads.has_focus else None
+        if result is None or row is None or self._explained == (subject := lead.words if lead else row):
+            return
+        self._explained = subject
+
+        def tell(about: list[Content]) -> None:
+            self.why.border_title = toned(one_line(lead.title if lead else row.title, 80))
+            # On a small screen there is no line to spare.
+            self.why.show(
+                lambda width: [*about, *[Content()] * self.has_class("-tall"), *lines.about_run(result, about, width)]
+            )
+
+        self.compute(lambda: [toned(one_line(lead.words, 600))] if lead else lines.about_row(result, row), tell, "why")
+
+    def on_rows_selected(self, event: Rows.Selected) -> None:
+        if event.rows is self.table and (row := self._row):
+            self.shell.show_cases(row.title, partial(behind.of_line, row))
+        elif event.rows is self.grid:
+            label, given = self.grid.cell
+            self.shell.show_cases(f"{label} → {answer_name(given)}", partial(behind.of_confusion, label, given))
+        elif self._leads and (lead := self._leads.lead(event.row)):
+            self.shell.show_cases(lead.title, lead.cases)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "matrix":
+            return self.has_class("-grid") or bool(self._leads and len(self._leads.confusions.counts))
+        return self.has_class("-grid") if action == "lines" else True
+
+    def action_matrix(self) -> None:
+        if self.has_class("-grid"):
+            self.action_lines()
+        else:
+            self.add_class("-grid")
+            self._place_grid()
+            self.screen.set_focus(self.grid)
+
+    def action_lines(self) -> None:
+        self.remove_class("-grid")
+        self.screen.set_focus(self.table)
+
+    def action_read(self, lines: int) -> None:
+        self.why.scroll_relative(y=lines, animate=False)

@@ -1,0 +1,1 @@
+"""The pane that shows the ledger and the changes to the gate."""

@@ -1,0 +1,57 @@
+"""The box that the forms and the queue share."""
+
+from textual.containers import Vertical
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widgets import Static
+
+from workbench.base.errors import reportable
+from workbench.base.words import one_line
+from workbench.editing.editor import CaseSnapshot, Done
+from workbench.hygiene.guard import Cells
+from workbench.tui.labelling.async_editor import AsyncCaseEditor
+from workbench.tui.text import toned
+
+
+class FormDialog(ModalScreen[Done | None]):
+    """A box that fills a small terminal, with what was last done and the keys at its foot."""
+
+    DEFAULT_CSS = """
+    Sheet {
+        align: center middle;
+        background: $background 60%;
+        & > #box {
+            width: 110; max-width: 100%; height: 100%; max-height: 28; padding: 0 1;
+            background: $background; border: round $primary;
+            border-title-color: $foreground; border-title-style: bold; border-subtitle-color: $foreground 80%;
+        }
+        #said { height: auto; max-height: 5; }
+    }
+    """
+
+    def __init__(self, clerk: AsyncCaseEditor, shelf: CaseSnapshot) -> None:
+        super().__init__()
+        self.clerk, self.shelf = clerk, shelf
+        self.box, self.said = Vertical(id="box"), Static(id="said")
+
+    def on_screen_resume(self) -> None:
+        # A toast from before would cover what is said here.
+        self.app.clear_notifications()
+
+    def say(self, *lines: Content) -> None:
+        self.said.update(Content("\n").join(lines))
+
+    def complain(self, error: Exception) -> None:
+        self.say(toned(f"✗ {reportable(error)}", "bad"))
+
+    @staticmethod
+    def told(done: Done) -> list[Content]:
+        return [toned(f"✓ {done.message}", "good"), *(toned(f"  {note}", "warn") for note in done.notes)]
+
+    def receipt(self, cells: Cells, done: Done) -> list[Content]:
+        """What was done to a case, with the text and label by which its author knows it."""
+        label = one_line(cells.get(self.shelf.cases.label_column or "") or "", 24)
+        said = f"{label and ' → '}{label}. {done.message}"
+        text = " ".join(cells.get(key) or "" for key in self.shelf.guard.texts.columns)
+        room = max(16, self.box.size.width - len(said) - 4)
+        return self.told(Done(f"“{one_line(text, room)}”{said}", done.ids, done.notes))

@@ -1,0 +1,1 @@
+"""The Must-pass pane."""

@@ -1,1 +1,0 @@
-"""The screen's part in review and release."""
