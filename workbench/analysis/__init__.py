@@ -1,0 +1,1 @@
+"""Work that explains a verdict: variants, blame, rules, suggestions, history and traffic."""
