@@ -44,6 +44,12 @@ def numbers(cells: pl.Series) -> pl.Series:
     return plain if finite.all() else plain.set(~finite.fill_null(False), None)
 
 
+def number(text: str | None) -> float | None:
+    """One number as a person typed it, by the rules of `numbers`."""
+    found: float | None = numbers(pl.Series([text], dtype=pl.String))[0]
+    return found
+
+
 def _written_numbers(cells: pl.Series) -> pl.Series:
     text = cells.str.normalize("NFKC").str.strip_chars()
     percent = text.str.ends_with("%")

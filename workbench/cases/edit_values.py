@@ -8,8 +8,9 @@ import msgspec
 import polars as pl
 
 from workbench.base.errors import InputError
+from workbench.base.json_text import cell_text
 from workbench.cases.cells import YES_NO, flags
-from workbench.cases.formats.values import TOO_DEEP, cell
+from workbench.cases.formats.values import TOO_DEEP
 from workbench.cases.table import Table
 
 Cells = dict[str, str | None]
@@ -55,7 +56,7 @@ def spelled(value: object, table: Table, key: str) -> str:
 
 def cell_of(value: object, table: Table) -> str | None:
     try:
-        return cell(value)
+        return cell_text(value)
     except RecursionError:
         raise CannotHold(TOO_DEEP, table.name) from None
 

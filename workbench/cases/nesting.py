@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from workbench.base.errors import InputError
+from workbench.base.json_text import json_text
 
 
 def nested(
@@ -25,5 +26,5 @@ def nested(
             place[key] = value
         except (ValueError, TypeError, LookupError, AttributeError):
             raise InputError(f"{parent!r} does not hold a JSON object with a place for {name!r}.") from None
-        found[parent] = json.dumps(whole, ensure_ascii=False)
+        found[parent] = json_text(whole)
     return found

@@ -4,11 +4,10 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Protocol, TypeVar
 
-import polars as pl
 from msgspec import Struct
 
 from workbench.base.errors import InputError
-from workbench.cases.cells import numbers
+from workbench.cases.cells import number
 from workbench.systems.source import Job
 
 T = TypeVar("T")
@@ -73,10 +72,9 @@ def settle(
     return read(text.strip())
 
 
-def number(text: str) -> float:
+def required_number(text: str) -> float:
     """As people type one: 0.8, 0,8 or 80%."""
-    found: float | None = numbers(pl.Series([text]))[0]
-    if found is None:
+    if (found := number(text)) is None:
         raise InputError(f"{text!r} is not a number.")
     return found
 

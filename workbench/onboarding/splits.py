@@ -16,7 +16,7 @@ from workbench.cases.wrapping import as_json
 from workbench.hygiene.assign import SHARE, to_holdout
 from workbench.onboarding.columns import ColumnProfile, header_of, holdout_among
 from workbench.onboarding.interview import Interview
-from workbench.onboarding.prompts import NONE, number, optional, settle
+from workbench.onboarding.prompts import NONE, optional, required_number, settle
 from workbench.suite import template
 
 _FEWEST_TO_SPLIT = 20
@@ -118,7 +118,7 @@ def _copy(talk: Interview, splits: pl.Series) -> None:
 
 
 def _share(text: str) -> float:
-    if not 0 < (share := number(text)) < 1:
+    if not 0 < (share := required_number(text)) < 1:
         raise InputError("The holdout's share lies between 0 and 1, such as 0.3 or 30%.")
     return share
 

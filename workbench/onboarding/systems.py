@@ -14,7 +14,7 @@ from workbench.onboarding.columns import ColumnProfile, Columns, header_of
 from workbench.onboarding.draft import Keys
 from workbench.onboarding.interview import Interview
 from workbench.onboarding.project import Project
-from workbench.onboarding.prompts import NONE, number, optional, settle
+from workbench.onboarding.prompts import NONE, optional, required_number, settle
 from workbench.suite.base import NEEDS_OWNER
 from workbench.systems.worker.target import PICKLES
 
@@ -169,7 +169,7 @@ def _ask_score(talk: Interview, label: ColumnProfile, score: ColumnProfile | Non
 
 
 def bound(text: str) -> float | str:
-    return NEEDS_OWNER if text.upper() == NEEDS_OWNER else number(text)
+    return NEEDS_OWNER if text.upper() == NEEDS_OWNER else required_number(text)
 
 
 def ask_baseline(talk: Interview, label: ColumnProfile) -> bool:

@@ -6,6 +6,7 @@ from msgspec import structs
 from workbench.base.errors import InputError
 from workbench.base.tracked_files import fingerprint
 from workbench.base.words import column_key, count
+from workbench.cases.cells import number
 from workbench.cases.ids import digests
 from workbench.cases.load import load_cases
 from workbench.cases.model import Cases, column_of
@@ -75,7 +76,7 @@ class RecordedSource(Source):
                 raise InputError("A newer workbench recorded these answers. Upgrade to read them.", name)
             first = head.row(0, named=True)
             self.version = first.get("system")
-            self._threshold = pl.Series([first.get("threshold")], dtype=pl.String).cast(pl.Float64, strict=False)[0]
+            self._threshold = number(first.get("threshold"))
             reading = ShippedScoring(first.get("positive"), first.get("fallback"))
             unscored = self._threshold is None and self.setup.system.threshold is None
             if self.setup.role == "baseline" and (reading != ShippedScoring() or unscored):

@@ -1,9 +1,6 @@
 """JSON values as cells."""
 
-import json
-import math
 from collections.abc import Callable, Iterable
-from decimal import Decimal
 from typing import Any
 
 import msgspec
@@ -11,6 +8,7 @@ import polars as pl
 
 from workbench.base import limits
 from workbench.base.errors import InputError
+from workbench.base.json_text import cell_text
 from workbench.cases.formats.tidy import check_size, tidy
 from workbench.cases.table import Table
 
@@ -29,19 +27,6 @@ class ColumnBuilder(msgspec.Struct):
     def table(self, name: str, returns: bool = True) -> Table:
         typed = {place for place, key in enumerate(self.frame.columns) if key not in self.text}
         return tidy(name, self.frame.columns, self.frame.get_columns(), self.line_of, typed, returns=returns)
-
-
-def cell(value: object) -> str | None:
-    """A value's text in a table. A float is spelled as Polars spells it, and NaN is pandas' empty cell."""
-    if value is None or isinstance(value, str):
-        return value
-    if isinstance(value, float):
-        text = repr(value)
-        return None if math.isnan(value) else (format(Decimal(text), "f") if "e" in text else text).removesuffix(".0")
-    try:
-        return ENCODER.encode(value).decode()
-    except UnicodeError:
-        return cell(json.loads(_whole(json.dumps(value, ensure_ascii=False))))
 
 
 def _whole(text: str) -> str:
@@ -80,7 +65,7 @@ def columns_of(rows: Iterable[dict[str, Any]], name: str, line_of: Callable[[int
                 if isinstance(value, list | dict):
                     nested.setdefault(key, []).append(height)
                 try:
-                    value = cell(value)
+                    value = cell_text(value)
                 except RecursionError:
                     raise InputError(TOO_DEEP, name, line_of(height)) from None
                 if value in ("inf", "-inf"):

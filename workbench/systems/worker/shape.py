@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Mapping
 from enum import Enum
 from typing import Any, Optional
 
+from ...base.json_text import cell_text
 from ...base.limits import ANSWER_BYTES, size
 from ...base.secrets import scrubbed
 from ...base.words import column_key
@@ -95,11 +95,7 @@ def _text(value: Any) -> str | None:
     if type(value) is str:
         return value
     value = plain(value)
-    if value is None or (isinstance(value, float) and value != value):
-        return None
-    if isinstance(value, str):
-        return str.__str__(value)
-    return json.dumps(value, ensure_ascii=False, default=_as_data)
+    return str.__str__(value) if isinstance(value, str) else cell_text(value, _as_data)
 
 
 def _as_data(value: Any) -> Any:

@@ -1,7 +1,6 @@
 """The what-if's dialogs: costs, narrowing and saving."""
 
 import asyncio
-from math import isfinite
 from typing import ClassVar
 
 from msgspec import structs
@@ -10,6 +9,7 @@ from textual.content import Content
 
 from workbench.base.errors import InputError
 from workbench.base.words import count, one_line, some
+from workbench.cases.cells import number
 from workbench.gate.rows import MISSING
 from workbench.ledger.changes import EASED
 from workbench.release.adjust import COSTS, SavePlan, plan_save
@@ -28,12 +28,10 @@ _COST_NAMES = ("a miss", "a false alarm")
 def _costs(typed: dict[str, str]) -> dict[str, float]:
     costs = {}
     for key, name in zip(COSTS, _COST_NAMES, strict=True):
-        try:
-            costs[key] = float(typed[name] or 0)
-        except ValueError:
-            costs[key] = -1
-        if not isfinite(costs[key]) or costs[key] < 0:
+        cost = number(typed[name] or "0")
+        if cost is None or cost < 0:
             raise InputError(f"The cost of {name} needs a plain number, 0 or more, such as 2.5.")
+        costs[key] = cost
     return costs
 
 

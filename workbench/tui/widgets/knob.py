@@ -1,6 +1,5 @@
 """One slider's number: how it steps, what may be typed for it, and how its track is drawn."""
 
-import re
 from collections.abc import Hashable, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Decimal
 from math import inf
@@ -8,9 +7,8 @@ from math import inf
 from msgspec import Struct
 from textual.geometry import clamp
 
+from workbench.cases.cells import number
 from workbench.tui.widgets.canvas import Ink
-
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d\d?)?%?")
 
 
 class Knob(Struct, frozen=True):
@@ -47,12 +45,9 @@ class Knob(Struct, frozen=True):
         return clamp(_snap(value, Decimal(str(self.step)), ROUND_HALF_UP), self.low, self.high)
 
     def parsed(self, typed: str) -> float | None:
-        if not re.fullmatch(r"[-+]?\d+" if self.whole else _NUMBER, typed):
+        value = number(typed)
+        if value is None or (self.whole and not value.is_integer()):
             return None
-        # On a long track, 1,500 could be either 1.5 or 1500.
-        if self.high > 100 and re.search(r",\d{3}$", typed):
-            return None
-        value = float(Decimal(typed.rstrip("%").replace(",", ".")) / (100 if typed.endswith("%") else 1))
         return value + 0.0 if self.limits[0] <= value <= self.limits[1] else None
 
     @property
