@@ -12,6 +12,7 @@ from workbench.gate.decide import attempt_rows, decided
 from workbench.gate.judge import line_doubts
 from workbench.gate.measure import Measures, Tally
 from workbench.gate.metrics import metric_named
+from workbench.gate.status import BLOCKING
 from workbench.suite.line import Line
 
 col = pl.col
@@ -90,7 +91,7 @@ class Curves:
             if index not in self._together:
                 self._together[index] = _together(parts[0].collect())
             parts.append(_ruled(self._together[index], together))
-        bad = col("status").is_in(["fail", "undecided"]).cast(pl.Int64)
+        bad = col("status").is_in(BLOCKING).cast(pl.Int64)
         turn = bad - pl.when(col("step") > 0).then(bad.shift()).otherwise(0)
         turns = pl.concat(bounds.judged(part).select("step", turn=turn).filter(col("turn") != 0) for part in parts)
         state = turns.group_by("step").agg(col("turn").sum()).sort("step").with_columns(bad=col("turn").cum_sum() > 0)

@@ -5,6 +5,7 @@ from math import exp, lgamma, log
 import polars as pl
 
 from workbench.base.words import count
+from workbench.grading import columns
 
 KINDS = ("broken", "fixed", "changed")
 
@@ -16,7 +17,7 @@ def flips(new: pl.DataFrame, old: pl.DataFrame | None) -> pl.Series:
     shown = [
         name
         for name in new.columns
-        if name in old and (name in ("predicted", "unrun", "said") or name.startswith("also:"))
+        if name in old and (name in ("predicted", "unrun", "said") or name.startswith(columns.given("")))
     ]
     differs = pl.any_horizontal(new[name].ne_missing(old[name]) for name in shown)
     return pl.select(

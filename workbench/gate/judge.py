@@ -8,8 +8,10 @@ import polars as pl
 from workbench.gate import bounds
 from workbench.gate.measure import Measures
 from workbench.gate.metrics import metric_named
-from workbench.gate.rows import MISSING, LineResult, Verdict
+from workbench.gate.rows import MISSING, LineResult
 from workbench.gate.scopes import JOINT
+from workbench.gate.status import BLOCKING, Verdict, worst
+from workbench.grading import columns
 from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.line import BUILT_IN, Line
 
@@ -37,11 +39,11 @@ def line_doubts(measures: Measures) -> list[str | None]:
     for index, line in enumerate(evidence.lines):
         metric, doubt = metric_named(line.metric), None
         if metric.moves and metric.over == "cases":
-            inside = measures.inside[index] & (evidence.cases["must_pass"] | (line.metric != "must_pass_failures"))
+            inside = measures.inside[index] & (evidence.cases["must_pass"] | (metric.reach != "must_pass"))
             for name, why in evidence.doubted_checks.items():
-                applies = measures.candidate.cases()[f"check:{name}"].is_not_null()
+                applies = measures.candidate.cases()[columns.holds(name)].is_not_null()
                 doubt = why if line.check in (None, name) and (applies & inside).any() else doubt
-        if line.metric == "regressions":
+        if metric.compares:
             doubt = measures.obstacles[index] or doubt
         found.append(UNCHOSEN if metric.moves and evidence.candidate.threshold == NEEDS_OWNER else doubt)
     return found
@@ -62,11 +64,10 @@ class Judgement:
             together = together.join(found, on="line", how="left").with_columns(col("n").fill_null(0))
             rows = pl.concat([_collected(together), rows], how="diagonal").sort("line", maintain_order=True)
         self.frame = _collected(bounds.judged(rows.lazy()).filter(_SHOWN))
-        bad = self.frame["status"].is_in(["fail", "undecided"])
-        statuses = set(self.frame["status"].filter(bad))
+        bad = self.frame["status"].is_in(BLOCKING)
         self.blocking = set(self.frame["line"].filter(bad))
         """The places of the lines that fail or are undecided."""
-        self.verdict: Verdict = "fail" if "fail" in statuses else "undecided" if "undecided" in statuses else "pass"
+        self.verdict: Verdict = worst(["pass", *self.frame["status"].filter(bad).unique()])
         self.gates_nothing = all(line.report or any(line is built_in for built_in in BUILT_IN) for line in lines)
 
     @cached_property
@@ -79,7 +80,7 @@ class Judgement:
 
     def described(self, frame: pl.DataFrame) -> list[LineResult]:
         frame = frame.select(_DESCRIBED)
-        shares = [metric_named(line.metric).share for line in self.lines]
+        metrics = [metric_named(line.metric) for line in self.lines]
         rows = []
         for index, cut, label, together, status, value, was, paired, n, margin, low, high, *slacks in frame.iter_rows():
             line, doubt = self.lines[index], self.doubts[index]
@@ -87,13 +88,13 @@ class Judgement:
             parts = [] if cut is None else cut.split(JOINT)
             if label is not None:
                 parts.insert(self.measures.evidence.scopes[index].label_at, label)
-            if doubt == UNCHOSEN or (doubt and line.metric == "regressions"):
+            if doubt == UNCHOSEN or (doubt and metrics[index].compares):
                 value = paired = margin = None
             rows.append(
                 LineResult(
                     *(line, index, "/".join(part or MISSING for part in parts) or None, cut, label, together, status),
                     *(value, was, paired, int(n), margin),
-                    (low, high) if shares[index] and value is not None and not together else None,
+                    (low, high) if metrics[index].share and value is not None and not together else None,
                     {"max_gap": slack["max"]} if together and slack else slack,
                     doubt,
                     self.measures.obstacles[index],

@@ -82,7 +82,7 @@ class Measures:
         evidence, line, inside = self.evidence, self.evidence.lines[index], self.inside[index]
         if summary := evidence.summary:
             scope, cases = evidence.scopes[index], int(inside.sum())
-            if line.metric not in ("accuracy", "recall") or line.where or scope.slices is not None:
+            if not metric_named(line.metric).summarised or line.where or scope.slices is not None:
                 return "the baseline's summary holds only accuracy, and recall per label"
             split = line.split or evidence.split or summary.split
             if (summary.split.strip().lower(), summary.cases) != (split.lower(), cases):
@@ -132,7 +132,7 @@ class Measures:
 
     def _rows(self, index: int) -> pl.LazyFrame:
         evidence, inside, known = self.evidence, self.inside[index], self.comparable(index)
-        name, keys = evidence.lines[index].metric, evidence.scopes[index].keys
+        metric, keys = metric_named(evidence.lines[index].metric), evidence.scopes[index].keys
 
         def beside(rows: pl.LazyFrame, more: pl.LazyFrame) -> pl.LazyFrame:
             return (
@@ -142,9 +142,9 @@ class Measures:
             )
 
         rows = beside(self.groups(index), self.candidate.measure(index, inside))
-        if metric_named(name).count:
+        if metric.count:
             rows = rows.with_columns(col("value").fill_null(0))
-        if self.obstacles[index] or name == "regressions":
+        if self.obstacles[index] or metric.compares:
             return rows
         if self.baseline is None:
             return self._with_summary(rows, index)
@@ -161,7 +161,7 @@ class Measures:
         assert summary
         was = pl.lit(summary.accuracy, pl.Float64)
         # Accuracy per label is recall by another name.
-        if evidence.lines[index].metric == "recall" or scope.keys:
+        if metric_named(evidence.lines[index].metric).one_class or scope.keys:
             match_case = evidence.classes.match_case
             names = pl.select(folded(pl.lit(pl.Series(list(summary.recall), dtype=pl.String)), match_case)).to_series()
             recalls = dict(zip(names, summary.recall.values(), strict=True))

@@ -13,6 +13,7 @@ import polars as pl
 from msgspec import Struct
 
 from workbench.base.errors import InputError, suggest
+from workbench.base.words import count
 
 col = pl.col
 
@@ -26,6 +27,10 @@ class Frame(Struct, frozen=True):
     of: str | None
     attempts: int
     stepped: bool = False
+
+    @property
+    def steps(self) -> list[str]:
+        return ["step"] if self.stepped else []
 
 
 _HAS, _GIVEN = col("has"), col("given")
@@ -51,6 +56,31 @@ class Metric(Struct, frozen=True):
     """Which of a line's cases stand behind its value, unless all do."""
     against: pl.Expr | None = None
     """Which of those make it worse, unless they are simply those that fail."""
+    topic: str = ""
+    """What it watches, for advice about the lines that a suite lacks."""
+    reach: Literal["gated", "must_pass", "planned"] = "gated"
+    """Its cases: the gated ones, those and every must-pass case, or all that the verdict needs answered."""
+    headline: Callable[[pl.DataFrame], str] | None = None
+    """Says what happened to the cases that count against it. Such a fault is the likeliest cause of other failures."""
+    hint: str = ""
+    """What to do on the screen when it is not zero."""
+    of_answers: bool = False
+    """Its denominator counts the system's answers, so it changes as cases are put right."""
+    compares: bool = False
+    """Its value is itself a comparison with the baseline."""
+    summarised: bool = False
+    """A baseline's summary file holds it."""
+    attempts: int = 0
+    """The attempts at each case that it needs."""
+
+    @property
+    def counts_faults(self) -> bool:
+        return self.count and not self.higher_is_better
+
+    @property
+    def counts_size(self) -> bool:
+        """It counts cases however they are answered, so no case counts against it."""
+        return self.count and self.higher_is_better
 
 
 def sums(rows: pl.LazyFrame, keys: list[str], stepped: bool, **terms: pl.Expr) -> pl.LazyFrame:
@@ -62,7 +92,7 @@ def sums(rows: pl.LazyFrame, keys: list[str], stepped: bool, **terms: pl.Expr) -
 
 
 def _result(frame: Frame, totals: pl.LazyFrame, value: pl.Expr, n: pl.Expr) -> pl.LazyFrame:
-    return totals.select(*frame.keys, *["step"] * frame.stepped, value=pl.when(value.is_finite()).then(value), n=n)
+    return totals.select(*frame.keys, *frame.steps, value=pl.when(value.is_finite()).then(value), n=n)
 
 
 def _mean(term: pl.Expr | Callable[[Frame], pl.Expr], total: bool = False) -> Callable[[Frame], pl.LazyFrame]:
@@ -76,7 +106,7 @@ def _mean(term: pl.Expr | Callable[[Frame], pl.Expr], total: bool = False) -> Ca
 
 def by_class(frame: Frame, only: str | None = None) -> pl.LazyFrame:
     """For each class in each slice: `tp`, `actual` and `called`, and `lost`, its cases that got no label."""
-    keys, steps = [key for key in frame.keys if key != "label"], ["step"] * frame.stepped
+    keys, steps = [key for key in frame.keys if key != "label"], frame.steps
     tally = frame.rows if frame.stepped else frame.rows.group_by(*keys, "label", "predicted").agg(col("w").sum())
     hit = col("label").eq_missing(col("predicted"))
     truths = tally.select(*keys, *steps, "w", "label", tp=hit, actual=True, lost=col("predicted").is_null())
@@ -154,10 +184,19 @@ def _rate(summary: str, top: pl.Expr, bottom: pl.Expr, among: pl.Expr, **more: A
     return Metric(summary, _one_class(top, bottom), "labels", share=True, one_class=True, among=among, **more)
 
 
+def _unrun_headline(cases: pl.DataFrame) -> str:
+    words, errors = f"{count(cases.height, 'case')} unrun", cases["error"].drop_nulls()
+    if errors.is_empty():
+        return words
+    return f"{words} ({errors.mode().min()!s}{' and more' if errors.n_unique() > 1 else ''})"
+
+
 def _cost(summary: str, column: str, value: pl.Expr) -> Metric:
     # One call that does not say what it cost could hide anything.
     known = pl.when(col(column).null_count() == 0).then(value)
-    return Metric(summary, _aggregate(known, pl.len()), "calls", high=inf, higher_is_better=False, moves=False)
+    return Metric(
+        summary, _aggregate(known, pl.len()), "calls", high=inf, higher_is_better=False, moves=False, topic=column
+    )
 
 
 _tp, _actual, _called, _n = col("tp"), col("actual"), col("called"), col("n")
@@ -168,9 +207,15 @@ _positives = col("hit").sum().cast(pl.Float64)
 _ranks = (col("score").rank("average") * col("hit")).sum()
 
 METRICS: dict[str, Metric] = {
-    "accuracy": Metric("Share with the right label", _mean(col("right")), "labels", share=True),
-    "precision": _rate("Of the cases given a label, the share that have it", _tp, _called, _GIVEN),
-    "recall": _rate("Of the cases that have a label, the share given it", _tp, _actual, _HAS),
+    "accuracy": Metric(
+        "Share with the right label", _mean(col("right")), "labels", share=True, topic="pass rate", summarised=True
+    ),
+    "precision": _rate(
+        "Of the cases given a label, the share that have it", _tp, _called, _GIVEN, topic="precision", of_answers=True
+    ),
+    "recall": _rate(
+        "Of the cases that have a label, the share given it", _tp, _actual, _HAS, topic="recall", summarised=True
+    ),
     "f1": Metric(
         "Harmonic mean of precision and recall",
         _one_class(2 * _tp, _actual + _called),
@@ -185,9 +230,15 @@ METRICS: dict[str, Metric] = {
         ~_HAS,
         against=_GIVEN | col("predicted").is_null(),
         higher_is_better=False,
+        topic="precision",
     ),
     "false_negative_rate": _rate(
-        "Of the cases that have a label, the share not given it", _actual - _tp, _actual, _HAS, higher_is_better=False
+        "Of the cases that have a label, the share not given it",
+        _actual - _tp,
+        _actual,
+        _HAS,
+        higher_is_better=False,
+        topic="recall",
     ),
     "macro_f1": Metric(
         "Mean F1 of the labels that occur or are given",
@@ -200,9 +251,14 @@ METRICS: dict[str, Metric] = {
         _all_classes(_agreement / _spread.sqrt(), chance=_actual * _called, calls=_called**2, truths=_actual**2),
         "labels",
         low=-1,
+        topic="agreement",
     ),
     "kappa": Metric(
-        "Cohen's kappa", _all_classes(_agreement / (_n**2 - col("chance")), chance=_actual * _called), "labels", low=-1
+        "Cohen's kappa",
+        _all_classes(_agreement / (_n**2 - col("chance")), chance=_actual * _called),
+        "labels",
+        low=-1,
+        topic="agreement",
     ),
     "roc_auc": Metric(
         "Chance that a positive case outscores a negative one",
@@ -226,13 +282,28 @@ METRICS: dict[str, Metric] = {
         moves=False,
         probabilities=True,
     ),
-    "pass_rate": Metric("Share of cases that pass", _mean(col("ok")), "cases", share=True, against=~col("ok")),
-    "failures": _count("Cases that fail on any attempt", ~col("all_ok")),
-    "regressions": _count("Cases that the baseline passes and the candidate does not", col("baseline_ok") & ~col("ok")),
+    "pass_rate": Metric(
+        "Share of cases that pass", _mean(col("ok")), "cases", share=True, against=~col("ok"), topic="pass rate"
+    ),
+    "failures": _count("Cases that fail on any attempt", ~col("all_ok"), topic="pass rate"),
+    "regressions": _count(
+        "Cases that the baseline passes and the candidate does not", col("baseline_ok") & ~col("ok"), compares=True
+    ),
     "cases": _count("Cases", pl.lit(1), moves=False, higher_is_better=True, against=None),
-    "unrun": _count("Cases with no usable answer", col("unrun"), moves=False),
+    "unrun": _count(
+        "Cases with no usable answer",
+        col("unrun"),
+        moves=False,
+        reach="planned",
+        headline=_unrun_headline,
+        hint="Press o to see what went wrong.",
+    ),
     "must_pass_failures": _count(
-        "Must-pass cases that fail on any attempt", col("must_pass") & ~col("all_ok"), among=col("must_pass")
+        "Must-pass cases that fail on any attempt",
+        col("must_pass") & ~col("all_ok"),
+        among=col("must_pass"),
+        reach="must_pass",
+        headline=lambda _: "must-pass cases failed",
     ),
     "leaks": _count("Holdout cases whose input or group is also in dev", col("leaked"), moves=False),
     "latency_median": _cost("Median seconds per call", "latency", col("latency").median()),
@@ -245,15 +316,17 @@ CHANCES = {
 }
 
 
-def attempts_needed(name: str) -> int:
-    """The K of `pass^K` and `pass@K`, and 0 for any other metric."""
-    found = re.fullmatch(r"pass[@^]([1-9][0-9]{0,3})", name)
-    return int(found[1]) if found else 0
+def find_metric(name: str) -> Metric | None:
+    if found := re.fullmatch(r"pass([@^])([1-9][0-9]{0,3})", name):
+        k, every = int(found[2]), found[1] == "^"
+        summary = CHANCES[f"pass{found[1]}K"].replace("K", str(k))
+        return Metric(
+            summary, _mean(_chance(k, every)), "cases", topic="consistency" if every else "pass rate", attempts=k
+        )
+    return METRICS.get(name)
 
 
 def metric_named(name: str) -> Metric:
-    if k := attempts_needed(name):
-        return Metric(CHANCES[f"{name[:5]}K"].replace("K", str(k)), _mean(_chance(k, name[4] == "^")), "cases")
-    if name not in METRICS:
+    if (metric := find_metric(name)) is None:
         raise InputError(f"There is no metric {name!r}.{suggest(name, [*METRICS, 'pass^2', 'pass@2'])}")
-    return METRICS[name]
+    return metric

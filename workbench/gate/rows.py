@@ -1,16 +1,14 @@
 """One judged row of a gate, and what to say about it."""
 
-from typing import Literal
-
 from msgspec import Struct
 
 from workbench.gate.bounds import TOLERANCE
 from workbench.gate.metrics import Metric, metric_named
+from workbench.gate.status import BLOCKING, Status
+from workbench.gate.status import Verdict as Verdict
 from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.line import Line
 
-Status = Literal["pass", "fail", "undecided", "skipped", "reported"]
-Verdict = Literal["pass", "fail", "undecided"]
 MISSING = "(missing)"
 _SIGNS = {"min": "≥", "max": "≤", "max_drop": "drop ≤", "max_rise": "rise ≤", "max_gap": "gap ≤"}
 
@@ -42,6 +40,11 @@ class LineResult(Struct, frozen=True):
     @property
     def metric(self) -> Metric:
         return metric_named(self.line.metric)
+
+    @property
+    def blocks(self) -> bool:
+        """It keeps the gate from passing."""
+        return self.status in BLOCKING
 
     @property
     def title(self) -> str:
@@ -105,7 +108,7 @@ class LineResult(Struct, frozen=True):
             return "no group has enough cases" if self.line.min_cases else "no case matches"
         if self.together and self.value is None:
             return "a gap needs two groups" if self.n < 2 else "a group's value is undefined"
-        if not self.n and self.line.metric == "precision":
+        if not self.n and self.metric.of_answers:
             return "no case was given this label"
         if not self.n:
             return "no case has this label" if self.metric.one_class else "no case matches"

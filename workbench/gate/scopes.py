@@ -6,7 +6,7 @@ from workbench.cases.model import Cases
 from workbench.cases.spelling import respelled
 from workbench.cases.where import Filter
 from workbench.gate.evidence import Scope
-from workbench.gate.metrics import Metric, attempts_needed, metric_named
+from workbench.gate.metrics import Metric, metric_named
 from workbench.grading.checks import applying
 from workbench.grading.classes import Classes
 from workbench.suite.line import Line
@@ -81,8 +81,8 @@ def line_fault(line: Line, metric: Metric, spec: Spec, by_label: bool) -> tuple[
         ("check", line.check and metric.over != "cases", f"`check` counts cases that pass, which {name} does not."),
         ("confidence", line.confidence and not metric.share, f"`confidence` is for shares, and {name} is not one."),
         ("confidence", line.confidence and not bounds.keys() & {"min", "max"}, "`confidence` needs `min` or `max`."),
-        ("metric", attempts_needed(name) > spec.attempts, f"{name} needs more than attempts = {spec.attempts}."),
-        ("metric", name == "regressions" and bounds.keys() & {"max_drop", "max_rise"}, "Bound regressions with `max`."),
+        ("metric", metric.attempts > spec.attempts, f"{name} needs more than attempts = {spec.attempts}."),
+        ("metric", metric.compares and bounds.keys() & {"max_drop", "max_rise"}, f"Bound {name} with `max`."),
         (
             "max_drop",
             bounds.keys() == {"max_drop"} != {worse},

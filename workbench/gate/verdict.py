@@ -12,7 +12,8 @@ from workbench.gate.evidence import Evidence, planned
 from workbench.gate.judge import Judgement, line_doubts
 from workbench.gate.measure import Measures
 from workbench.gate.metrics import METRICS
-from workbench.gate.rows import LineResult, Verdict
+from workbench.gate.rows import LineResult
+from workbench.gate.status import BLOCKING, RANK, Verdict
 
 col = pl.col
 
@@ -41,7 +42,7 @@ class VerdictSummary:
             self.doubts.append("the suite has no line with a bound, so nothing is required of the candidate")
         self._shaky: dict[tuple[int, str | None], str] = {}
         for words, other in others if judgement.verdict == "pass" else ():
-            for row in other.having("fail", "undecided"):
+            for row in other.having(*BLOCKING):
                 self._shaky.setdefault((row.index, row.group), f"{words} it {row.why}")
         open_question = judgement.verdict == "pass" and (self.doubts or self._shaky)
         self.verdict: Verdict = "undecided" if open_question else judgement.verdict
@@ -59,8 +60,8 @@ class VerdictSummary:
     def worst_first(self) -> list[LineResult]:
         def rank(row: LineResult) -> tuple[int, bool]:
             # Unrun and must-pass cases are the likeliest cause of whatever else fails.
-            is_cause = row.status == "fail" and row.line.metric in ("unrun", "must_pass_failures")
-            return {"fail": 0, "undecided": 1}.get(row.status, 2), not is_cause
+            is_cause = row.status == "fail" and row.metric.headline is not None
+            return RANK[row.status], not is_cause
 
         return sorted(self.rows, key=rank)
 
@@ -70,7 +71,7 @@ class VerdictSummary:
     @cached_property
     def problems(self) -> list[str]:
         """Every reason why it is not a pass."""
-        found = [self.explain(row) for row in self.worst_first if row.status in ("fail", "undecided")]
+        found = [self.explain(row) for row in self.worst_first if row.blocks]
         return found + self.doubts or list(self._shaky.values())
 
 
@@ -134,15 +135,11 @@ class Gate(VerdictSummary):
 
     def explain(self, row: LineResult) -> str:
         """For a count of failures, also which cases they are."""
-        lead, name = super().explain(row), row.line.metric
-        if row.status != "fail" or not row.metric.count or row.broken != ["max"] or row.group or name == "cases":
+        lead, metric = super().explain(row), row.metric
+        if row.status != "fail" or not metric.counts_faults or row.broken != ["max"] or row.group:
             return lead
         against = self.cases_of(row)[1]
         ids = self.evidence.cases["id"].filter(against)
-        if row.line.max == 0 and row.line.unfiltered and name == "must_pass_failures":
-            lead = "must-pass cases failed"
-        elif row.line.max == 0 and row.line.unfiltered and name == "unrun":
-            errors = self.cases["error"].filter(against).drop_nulls()
-            cause = f" ({errors.mode().min()!s}{' and more' * (errors.n_unique() > 1)})" if len(errors) else ""
-            lead = f"{count(len(ids), 'case')} unrun{cause}"
+        if row.line.max == 0 and row.line.unfiltered and metric.headline:
+            lead = metric.headline(self.cases.filter(against))
         return f"{lead}: {some(ids.head(8).to_list(), total=len(ids))}"

@@ -7,8 +7,8 @@ Outcomes have one row for each attempt at each case, in the cases' order:
     error, detail        why not: in safe words, and in full
     answer, score        its label, in the cases' spelling, and its score
     output, trace, latency, tokens
-    also:F, also_ok:F    its answer for each `also` field, and whether that is right (null: not graded)
-    check:C, why:C       whether each check holds (null: it does not apply), and why not
+
+`grading.columns` names the further columns that each `also` field and each check adds.
 """
 
 from typing import TypeVar
@@ -19,6 +19,7 @@ from workbench.base.words import column_key
 from workbench.cases.cells import numbers
 from workbench.cases.model import Cases
 from workbench.cases.spelling import fold, respelled
+from workbench.grading import columns
 from workbench.grading.classes import Classes
 from workbench.suite.model import Suite
 from workbench.systems.source import PRESENT, ShippedScoring, Source
@@ -95,7 +96,7 @@ def read_answers(answers: pl.DataFrame, source: Source, suite: Suite, cases: Cas
         # Were a field that was never recorded to count as wrong, no case could regress.
         unrecorded = source.setup.role == "baseline" and not source.live and not given.count()
         right = pl.when(truth.is_not_null() & (not unrecorded)).then(given.eq_missing(truth))
-        frame = frame.with_columns(given.alias(f"also:{name}"), right.alias(f"also_ok:{name}"))
+        frame = frame.with_columns(given.alias(columns.given(name)), right.alias(columns.right(name)))
     needs_label = spread(cases.meta["label"], attempts).is_not_null() & (not (scored and classes.positive))
     faults = {
         "has no answer": ~pl.col("present"),

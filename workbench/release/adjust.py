@@ -8,8 +8,8 @@ from workbench.base.errors import InputError
 from workbench.base.repo import git
 from workbench.base.storage import check_writable
 from workbench.gate.metrics import metric_named
-from workbench.gate.rows import Verdict
 from workbench.gate.scopes import line_fault
+from workbench.gate.status import Verdict
 from workbench.gate.verdict import Gate
 from workbench.ledger.changes import Change, Edit
 from workbench.ledger.file import of_kind, read_ledger

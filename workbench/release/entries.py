@@ -59,7 +59,7 @@ def signed(reason: str, role: str) -> dict[str, Any]:
 
 
 def not_passing(result: Result) -> list[Line]:
-    return list({row.line for row in result.lines if row.status in ("fail", "undecided")})
+    return list({row.line for row in result.lines if row.blocks})
 
 
 def figures(rows: Sequence[LineResult]) -> tuple[Figure, ...]:

@@ -6,6 +6,7 @@ from msgspec import Struct, field, structs
 
 from workbench.base.errors import InputError
 from workbench.base.words import column_key
+from workbench.gate.status import worst
 from workbench.release.entries import evidence_level
 from workbench.release.recommended_lines import lacking
 from workbench.release.settings import line_name
@@ -18,7 +19,6 @@ from workbench.systems.source import Job, NeedsApproval
 
 FACTS = ("type", "costly_error", "label_owner", "release_owner")
 _UNSAID = {"", "needs_owner", "tbd", "todo", "unknown", "none", "?"}
-_WORST_FIRST = ("fail", "undecided", "pass", "reported", "skipped")
 
 
 class LineRow(Struct, frozen=True):
@@ -73,7 +73,7 @@ def _line(line: Line, index: int, result: Result | None) -> LineRow:
     return LineRow(
         line_name(line),
         bounds or "reported",
-        next((status for status in _WORST_FIRST if status in found), None),
+        worst(found) if found else None,
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from workbench.base.words import column_key
+from workbench.gate.metrics import find_metric, metric_named
 from workbench.suite.line import Line
 from workbench.suite.model import Spec
 
@@ -10,8 +11,8 @@ Test = Callable[[Line, Spec], bool]
 _BASELINE, _COSTLY, _SLICES = "no loss against the baseline", "the costly error", "each slice (per = a column)"
 
 
-def _metric(*names: str) -> Test:
-    return lambda line, _: line.metric.startswith(names)
+def _about(*topics: str) -> Test:
+    return lambda line, _: metric_named(line.metric).topic in topics
 
 
 def _sliced(line: Line, spec: Spec) -> bool:
@@ -23,16 +24,18 @@ def _on_calls(line: Line, spec: Spec) -> bool:
 
 
 NEEDS: dict[str, Test] = {
-    "recall": _metric("recall", "false_negative_rate"),
-    "precision": _metric("precision", "false_positive_rate"),
+    "recall": _about("recall"),
+    "precision": _about("precision"),
     _SLICES: _sliced,
-    _BASELINE: lambda line, _: line.metric == "regressions" or line.max_drop is not None or line.max_rise is not None,
-    "pass rate": _metric("pass", "failures", "accuracy"),
+    _BASELINE: lambda line, _: (
+        metric_named(line.metric).compares or line.max_drop is not None or line.max_rise is not None
+    ),
+    "pass rate": _about("pass rate", "consistency"),
     _COSTLY: lambda line, _: bool(line.check or line.where),
-    "pass^K over repeated attempts": _metric("pass^"),
+    "pass^K over repeated attempts": _about("consistency"),
     "tool calls": _on_calls,
-    "latency": _metric("latency"),
-    "agreement beyond chance": _metric("kappa", "mcc"),
+    "latency": _about("latency"),
+    "agreement beyond chance": _about("agreement"),
 }
 USUAL = {
     "classifier": ("recall", "precision", _SLICES, _BASELINE),
@@ -45,5 +48,5 @@ USUAL = {
 
 
 def lacking(kind: str | None, spec: Spec | None) -> list[str]:
-    lines = [line for line in spec.line if not line.report] if spec else []
+    lines = [line for line in spec.line if not line.report and find_metric(line.metric)] if spec else []
     return [need for need in USUAL.get(kind or "", ()) if not any(spec and NEEDS[need](line, spec) for line in lines)]

@@ -4,6 +4,7 @@ from msgspec import Struct, structs
 
 from workbench.base.words import column_key
 from workbench.gate.rows import LineResult
+from workbench.gate.status import RANK
 from workbench.result.result import Provenance, Result
 from workbench.suite.model import Spec
 from workbench.suite.template import input_columns
@@ -37,11 +38,11 @@ def totals_of(result: Result, custodian: str, warnings: list[str]) -> Totals:
         else:
             blank = dict.fromkeys(("slice", "label", "value", "baseline", "paired", "margin", "interval"))
             small[row.index, row.status] = structs.replace(row, group="(unnamed)", n=0, slack={}, **blank)
-    rows = sorted([*rows, *small.values()], key=lambda row: {"fail": 0, "undecided": 1}.get(row.status, 2))
+    rows = sorted([*rows, *small.values()], key=lambda row: RANK[row.status])
     problems = [
         f"{row.title} {row.why or 'does not hold' if row.status == 'fail' else 'cannot be judged'}"
         for row in rows
-        if row.status in ("fail", "undecided")
+        if row.blocks
     ]
     if not problems and not result.passed:
         problems = ["the run cannot be judged: the gate without --sealed may say why"]

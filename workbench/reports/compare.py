@@ -5,6 +5,7 @@ from typing import Any
 import polars as pl
 
 from workbench.base.words import count, one_line, some
+from workbench.grading import columns
 from workbench.reports import headline
 from workbench.reports.data import gate_data
 from workbench.reports.layout import SIGNS, paint, table
@@ -21,10 +22,11 @@ def errors_of(result: Result) -> dict[str, list[str]]:
         pl.when("unrun").then(pl.lit("unrun")),
         pl.when(~col("right")).then(pl.format("{} → {}", "label", "predicted")),
     ]
-    for name in cases.columns:
-        if name.startswith(("also_ok:", "check:")):
-            words = f"{'wrong' if name[0] == 'a' else 'fails'} {name.partition(':')[2]}"
-            kinds.append(pl.when(~pl.nth(cases.columns.index(name))).then(pl.lit(words)))
+    for prefix, verb in ((columns.right(""), "wrong"), (columns.holds(""), "fails")):
+        kinds += [
+            pl.when(~cases[column]).then(pl.lit(f"{verb} {name}"))
+            for column, name in columns.named(cases.columns, prefix).items()
+        ]
     found = cases.group_by(kind=pl.coalesce(*kinds, pl.lit("spent")), maintain_order=True).agg("id")
     return dict(found.sort(col("id").list.len(), descending=True, maintain_order=True).iter_rows())
 

@@ -7,7 +7,7 @@ from workbench.result.result import Result
 
 def behind(result: Result, row: LineResult, most: int) -> tuple[list[CaseView], int]:
     """A few of the cases that count against a row, broken and readable ones first, and how many there are."""
-    if row.line.metric == "cases" or row.metric.over == "calls":
+    if row.metric.counts_size or row.metric.over == "calls":
         return [], 0
     sheet = CaseTable(result)
     rows = sheet.readable_first(result.gate.cases_of(row)[1], sheet.flips == "broken")

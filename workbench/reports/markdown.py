@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from workbench.base.words import count
 from workbench.gate.rows import LineResult
+from workbench.gate.status import RANK
 from workbench.reports.brief import Brief
 from workbench.reports.culprits import behind, case_words
 from workbench.reports.headline import ROW_HEADER, row_cells, row_note, short
@@ -17,12 +18,11 @@ MOST_BYTES = 60_000
 """GitHub refuses a comment of more than 65,536 characters, and a step summary of more than 1 MiB."""
 MARKER = "<!-- workbench gate -->"
 _SIGNS = {"pass": "✅", "fail": "❌", "undecided": "❓", "error": "⚠️"}
-_ORDER = {"fail": 0, "error": 1, "undecided": 2, "pass": 3}
 _ROWS_WITH_CASES = 5
 
 
 def markdown(briefs: Sequence[Brief]) -> bytes:
-    briefs = sorted(briefs, key=lambda brief: _ORDER[brief.verdict])
+    briefs = sorted(briefs, key=lambda brief: RANK[brief.verdict])
     top = [MARKER]
     if len(briefs) > 1:
         verdicts = [brief.verdict for brief in briefs]
@@ -101,14 +101,12 @@ def _lines(brief: Brief, most: int) -> Iterator[str]:
     yield "### Lines"
     yield grid((*ROW_HEADER, "note"), [cells(at, row) for at, row in enumerate(brief.rows[:most])], right=(1, 4, 5))
     yield _left_out(len(brief.rows) - most, "row")
-    unmet = {row.line.metric: row.metric.summary for row in brief.rows[:most] if row.status in ("fail", "undecided")}
+    unmet = {row.line.metric: row.metric.summary for row in brief.rows[:most] if row.blocks}
     yield "\n".join(f"- {code(metric)}: {prose(summary)}." for metric, summary in unmet.items())
 
 
 def _cases(result: Result, most: int) -> Iterator[str]:
     failing = [row for row in result.gate.worst_first if row.status == "fail"]
-    # Must-pass and unrun cases are the plainest to act on, so their lines keep a place.
-    failing.sort(key=lambda row: row.line.metric not in ("must_pass_failures", "unrun"))
     shown: set[int] = set()
     lists = [
         (f"Against {prose(row.title, 120)}", *behind(result, row, most))

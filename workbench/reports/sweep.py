@@ -13,6 +13,7 @@ from workbench.base.words import count, one_line
 from workbench.cases.cells import csv_cell
 from workbench.gate.ranges import Passing, Range, round_step
 from workbench.gate.rows import LineResult
+from workbench.gate.status import RANK
 from workbench.reports import headline
 from workbench.reports.data import FORMAT, row_data
 from workbench.reports.layout import SIGNS, paint, table
@@ -76,8 +77,7 @@ def sweep_text(sweep: Sweep) -> str:
 
 def _figure(rows: list[LineResult]) -> str:
     """A line in one figure: that of its row which is nearest to failing."""
-    order = {"fail": 0, "undecided": 1, "pass": 2}
-    row = min(rows, key=lambda row: (order.get(row.status, 3), row.margin or 0, row.value or 0))
+    row = min(rows, key=lambda row: (RANK[row.status], row.margin or 0, row.value or 0))
     return f"{row.figure(row.value)} {SIGNS[row.status]}"
 
 

@@ -38,11 +38,7 @@ def gate_text(result: Result) -> str:
 
 def _lines(result: Result) -> list[str]:
     rows = result.gate.worst_first
-    shown = (
-        rows
-        if len(rows) <= MOST_ROWS
-        else [row for row in rows if row.group is None or row.status in ("fail", "undecided")]
-    )
+    shown = rows if len(rows) <= MOST_ROWS else [row for row in rows if row.group is None or row.blocks]
     shown = shown[: MOST_ROWS * 3]
     cells = [
         (

@@ -8,6 +8,8 @@ from workbench.suite.base import Keys, Undecided, doc, listed
 
 Bound = float | Undecided | None
 BOUNDS = ("min", "max", "max_drop", "max_rise", "max_gap")
+TIMED = ("latency_median", "latency_p95")
+"""The metrics that need each call timed. They are named here because systems are asked before any metric is seen."""
 
 
 class Line(Keys, frozen=True):
@@ -42,6 +44,10 @@ class Line(Keys, frozen=True):
     @property
     def slices(self) -> tuple[str, ...]:
         return listed(self.per)
+
+    @property
+    def timed(self) -> bool:
+        return self.metric in TIMED
 
     @property
     def unfiltered(self) -> bool:

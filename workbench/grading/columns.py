@@ -1,0 +1,33 @@
+"""The names of the outcome columns that exist once for each check or `also` field."""
+
+from collections.abc import Iterable
+
+
+def given(field: str) -> str:
+    """The system's answer for an `also` field."""
+    return f"also:{field}"
+
+
+def right(field: str) -> str:
+    """Whether that answer is right. Null where the case is not graded on the field."""
+    return f"also_ok:{field}"
+
+
+def holds(check: str) -> str:
+    """Whether a check holds. Null where it does not apply."""
+    return f"check:{check}"
+
+
+def why(check: str) -> str:
+    """What a check found."""
+    return f"why:{check}"
+
+
+def named(columns: Iterable[str], *prefixes: str) -> dict[str, str]:
+    """The columns of some kinds, each with its field or check. `named(columns, why(""))` finds every check's reason."""
+    return {name: name.partition(":")[2] for name in columns if name.startswith(prefixes)}
+
+
+def graded(columns: Iterable[str]) -> dict[str, str]:
+    """The columns that, like the label, must be right for a case to pass."""
+    return named(columns, right(""), holds(""))
