@@ -1,6 +1,6 @@
 import pytest
 
-from workbench.tui import app
+from workbench.tui.panes import base
 
 BASELINE = '[baseline]\npython = "candidates/rules.py:old"\n[[line]]\nmetric = "accuracy"\nmin = 0.9\n'
 CODE = """def old(text):
@@ -33,9 +33,9 @@ async def lists(seen, *ids):
     await seen.until(lambda: hasattr(seen.app.main.pane, "cases") and listed(seen) == list(ids))
 
 
-@pytest.mark.parametrize("few", [app.FEW_CASES, 0], ids=["on the spot", "in the background"])
+@pytest.mark.parametrize("few", [base.FEW_CASES, 0], ids=["on the spot", "in the background"])
 async def test_every_figure_of_the_gate_leads_to_its_cases(screen, monkeypatch, few):
-    monkeypatch.setattr(app, "FEW_CASES", few)
+    monkeypatch.setattr(base, "FEW_CASES", few)
     async with screen() as seen:
         await seen.sees("2 fail · 1 hold")
         await seen.press("j")
@@ -137,7 +137,7 @@ async def test_the_stand_in_of_a_spent_case_is_no_case_of_the_set(project, scree
         await seen.sees("secret sour apple")
         project.write("cases/notes.jsonl", [case for case in CASES if case["id"] != "h1"])
         await seen.sees("6 cases · 2 fail")
-        assert seen.app.sheet.stand_ins.sum() == 1
+        assert seen.app.case_table.stand_ins.sum() == 1
 
 
 async def test_the_cursor_keeps_its_case_when_the_list_changes(project, screen):

@@ -1,10 +1,14 @@
 """The app-wide keys. The footer, help, the palette and the reference of keys all follow from this table."""
 
+from pkgutil import resolve_name
 from typing import Literal
 
 from msgspec import Struct
 
+from workbench.tui.shell import Shell
+
 Need = Literal["session", "result", "case", "veiled case"]
+_READ_ONLY = "This is a saved run, and so read-only. Open the suite in a checkout to do that."
 
 
 class Action(Struct, frozen=True):
@@ -12,9 +16,27 @@ class Action(Struct, frozen=True):
     name: str
     about: str
     target: str
-    """A function, plain or async, that takes the app. An InputError that it raises is shown to the user."""
+    """A function, plain or async, that takes the shell. An InputError that it raises is shown to the user."""
     needs: tuple[Need, ...] = ()
     footer: bool = False
+
+    def obstacle(self, shell: Shell) -> str | None:
+        """Why the key can do nothing just now."""
+        if "session" in self.needs and shell.session is None:
+            return _READ_ONLY
+        if "result" in self.needs and shell.result is None:
+            return "There is no result yet."
+        if "case" in self.needs and shell.current_case is None:
+            return "Put the cursor on a case first."
+        if "veiled case" in self.needs and not (shell.current_case and shell.current_case.veiled):
+            return "Put the cursor on a veiled case first."
+        return None
+
+    def perform(self, shell: Shell) -> None:
+        if obstacle := self.obstacle(shell):
+            shell.notify(obstacle)
+        else:
+            shell.attempt(lambda: resolve_name(self.target)(shell))
 
 
 _LIVE: tuple[Need, ...] = ("session", "result")
@@ -26,7 +48,7 @@ ACTIONS = (
     Action("e", "edit", "Open the case, line or error in $EDITOR", f"{_OWN}.editor:edit", ("session",), True),
     Action("c", "code", "Open the candidate's source in $EDITOR", f"{_OWN}.editor:edit_candidate", ("session",), True),
     Action("a", "add", "Add a case", f"{_LABELLING}:add_case", ("session",), True),
-    Action("r", "rerun", "Ask the systems afresh, or let a held one run", f"{_OWN}.run:rerun", ("session",), True),
+    Action("r", "rerun", "Ask the systems afresh, or let a waiting one run", f"{_OWN}.run:rerun", ("session",), True),
     Action("s", "suite", "Switch to another suite", f"{_OWN}.run:switch_suite", ("session",), True),
     Action("t", "try", "Try an input on both systems", f"{_LABELLING}:try_input", _LIVE, True),
     Action("d", "decide", "Record a release decision", "workbench.tui.history.actions:decide", _LIVE, True),

@@ -1,9 +1,6 @@
 """The row of tabs and the row of keys."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from textual import events
 from textual.content import Content
@@ -11,11 +8,9 @@ from textual.widget import Widget
 
 from workbench.tui.actions import ACTIONS
 from workbench.tui.panes.table import PANES, Tab
+from workbench.tui.shell import shell_of
 from workbench.tui.text import key_name, toned
 from workbench.tui.widgets.columns import Cell
-
-if TYPE_CHECKING:
-    from workbench.tui.app import Workbench
 
 Item = tuple[str, Content]
 """A key, and the text on which a click presses it."""
@@ -72,31 +67,29 @@ class TabBar(Bar):
 class KeyBar(Bar):
     """The pane's keys, then as many app-wide ones as fit. Help and quit always do."""
 
-    def __init__(self, shell: Workbench) -> None:
-        super().__init__()
-        self.shell = shell
-        self._keys: list[tuple[str, str, str]] = []
+    _keys: Sequence[tuple[str, str, str]] = ()
 
     def on_mount(self) -> None:
         self.screen.bindings_updated_signal.subscribe(self, lambda _: self.follow())
 
     def follow(self) -> None:
-        shell, main = self.shell, self.shell.main
-        if not main.alive:
+        if not (self.app.is_running and self.is_attached):
             return
-        active = main.active_bindings
+        shell, screen = shell_of(self), self.screen
+        active = screen.active_bindings
         own: dict[str, tuple[str, str, str]] = {}
         for node, binding, enabled, _ in active.values():
-            if binding.show and binding.description and enabled and node not in (shell, main):
+            if binding.show and binding.description and enabled and node not in (self.app, screen):
                 own.setdefault(binding.action, (binding.key, key_name(binding.key), binding.description))
-        free = {binding.action for node, binding, *_ in active.values() if node is main}
-        enter = getattr(main.focused, "enter", "")
-        raised = bool(shell.result and shell.sheet.unrun.any()) and "o" in active and active["o"].node is main
-        keys = [*[("enter", "Enter", enter)] * bool(enter), *own.values(), *[("o", "o", "errors")] * raised] + [
-            (action.key, action.key, action.name)
-            for index, action in enumerate(ACTIONS)
-            if action.footer and f"perform({index})" in free and not shell.obstacle(action)
-        ]
+        keys = list(own.values())
+        if enter := getattr(screen.focused, "enter", ""):
+            keys.insert(0, ("enter", "Enter", enter))
+        if shell.result and shell.case_table.unrun.any() and "o" in active and active["o"].node is screen:
+            keys.append(("o", "o", "errors"))
+        free = {binding.action for node, binding, *_ in active.values() if node is screen}
+        for index, action in enumerate(ACTIONS):
+            if action.footer and f"perform({index})" in free and not action.obstacle(shell):
+                keys.append((action.key, action.key, action.name))
         if keys != self._keys:
             self._keys = keys
             self.refresh()

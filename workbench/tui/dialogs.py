@@ -191,7 +191,7 @@ class TextDialog(Dialog[None]):
     """A long text to scroll through."""
 
     AUTO_FOCUS = "Page"
-    DEFAULT_CSS = "Reader.-reader > #box { width: 110; height: 100%; max-height: 44; padding: 0; }"
+    DEFAULT_CSS = "TextDialog.-reader > #box { width: 110; height: 100%; max-height: 44; padding: 0; }"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q,enter,question_mark", "dismiss(None)")]
 
     def __init__(self, title: str, text: Text) -> None:

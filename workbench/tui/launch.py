@@ -9,11 +9,11 @@ import threading
 from functools import partial
 
 from rich.console import Console
-from textual.app import App
 
 from workbench.base.errors import unexpected
 from workbench.tui.app import Workbench
 from workbench.tui.feed import Feed
+from workbench.tui.toasts import Toasting
 
 SETTLED_SECONDS, LEAVING_SECONDS = 2, 4
 
@@ -29,7 +29,7 @@ def run_screen(feed: Feed, greeting: str = "") -> int:
     return run_app(Workbench(feed, greeting))
 
 
-def run_app(app: App[None]) -> int:
+def run_app(app: Toasting) -> int:
     # Textual's own crash report prints every local variable, and so the text of cases.
     app.error_console = Console(quiet=True)
 
@@ -47,6 +47,6 @@ def run_app(app: App[None]) -> int:
     loop.call_later(SETTLED_SECONDS, _favour_keys)
     # Not `asyncio.run`, which would wait for any thread that a dialog has left working.
     loop.run_until_complete(app.run_async())
-    if crash := app._exception:
-        raise unexpected(getattr(crash, "error", crash))
+    if app.return_code == 1:
+        raise unexpected(app.crash or RuntimeError("The screen could not be drawn."))
     return app.return_code or 0

@@ -16,19 +16,14 @@ from workbench.tui.actions import ACTIONS
 from workbench.tui.bars import KeyBar, TabBar
 from workbench.tui.panes.base import Pane
 from workbench.tui.panes.table import PANES, Tab
+from workbench.tui.shell import Shell
 from workbench.tui.top import Top
 
 if TYPE_CHECKING:
     from workbench.result.result import Result
-    from workbench.tui.app import Workbench
-    from workbench.tui.panes.behind import Pick
+    from workbench.tui.chosen import Pick
 
 _LONGEST_HOLD = 0.03
-
-
-def pane_class(tab: Tab) -> type[Pane]:
-    found: type[Pane] = resolve_name(tab.target)
-    return found
 
 
 class Main(Screen[None]):
@@ -47,13 +42,13 @@ class Main(Screen[None]):
         Binding("shift+tab", "cycle(-1)", "The part or pane before", show=False),
     ]
 
-    def __init__(self, shell: Workbench) -> None:
+    def __init__(self, shell: Shell) -> None:
         super().__init__()
         self.shell = shell
-        self.top, self.tab_bar, self.key_bar = Top(shell), TabBar(), KeyBar(shell)
+        self.top, self.tab_bar, self.key_bar = Top(shell), TabBar(), KeyBar()
         self.waiting = Static(id="waiting")
         self.panes: dict[str, Pane] = {}
-        """Those that are mounted. Each is, ahead of its first use, so that switching is quick."""
+        """Each is mounted ahead of its first use, so that switching is quick."""
         self.tabs: list[Tab] = []
         self.tab = PANES[0].name
         self.pane: Pane | None = None
@@ -72,7 +67,7 @@ class Main(Screen[None]):
     @property
     def alive(self) -> bool:
         """False from the moment of quitting, when work that was queued before must touch no widget."""
-        return self.shell.is_running and self.is_attached
+        return self.app.is_running and self.is_attached
 
     def follow(self) -> None:
         """Bring what is visible up to date with the app's snapshot."""
@@ -86,7 +81,7 @@ class Main(Screen[None]):
         elif snapshot.result is not self._followed:
             self._followed = snapshot.result
             # The verdict is drawn first, and the pane a frame later.
-            self.call_after_refresh(self.shell.call_later, self._follow_result)
+            self.call_after_refresh(self.app.call_later, self._follow_result)
         if not snapshot.progress:
             self.key_bar.follow()
 
@@ -102,27 +97,37 @@ class Main(Screen[None]):
         if self.pane is None:
             await self.action_open(self.tab)
         self._catch_up()
-        self.call_after_refresh(self.shell.call_later, self._find_tabs)
+        self.call_after_refresh(self.app.call_later, self._tell_panes)
 
-    async def _find_tabs(self) -> None:
-        """Those that the suite has a use for. One pane is mounted at a time, with room for keys between."""
-        if result := self.shell.result:
-            self.tabs = [tab for tab in PANES if pane_class(tab).applies(result)]
-            if all(tab.name != self.tab for tab in self.tabs):
-                await self.action_open(PANES[0].name)
-            self.refresh_tabs()
-            waiting = [tab for tab in self.tabs if tab.name not in self.panes]
-            if waiting and await self._mounted(waiting[0]):
-                self.shell.call_later(self._find_tabs)
+    async def _tell_panes(self) -> None:
+        """Give every pane the result. One is mounted at a time, so that keys are read in between."""
+        if not (self.alive and (result := self.shell.result)):
+            return
+        for tab in PANES:
+            if (pane := self._pane(tab)).is_mounted and pane.followed is not result:
+                pane.followed = result
+                pane.follow(result)
+        self.refresh_tabs()
+        waiting = [tab for tab in PANES if not self._pane(tab).is_mounted]
+        if waiting and await self._mounted(waiting[0]):
+            self.app.call_later(self._tell_panes)
 
     def refresh_tabs(self) -> None:
-        result, panes = self.shell.result, self.panes
-        badges = {tab.name: panes[tab.name].badge(result) for tab in self.tabs if result and tab.name in panes}
+        badges = {}
+        if (result := self.shell.result) and len(self.panes) == len(PANES):
+            self.tabs = [tab for tab in PANES if self._pane(tab).applies(result)]
+            badges = {tab.name: pane.badge(result) for tab in self.tabs if (pane := self._pane(tab)).is_mounted}
+            if all(tab.name != self.tab for tab in self.tabs):
+                self.app.call_later(self.action_open, PANES[0].name)
         self.tab_bar.show(self.tabs or [tab for tab in PANES if tab.always], self.tab, badges)
 
+    def _pane(self, tab: Tab) -> Pane:
+        if tab.name not in self.panes:
+            self.panes[tab.name] = resolve_name(tab.target)()
+        return self.panes[tab.name]
+
     async def _mounted(self, tab: Tab) -> Pane | None:
-        if tab.name not in self.panes and self.alive:
-            self.panes[tab.name] = pane = pane_class(tab)()
+        if self.alive and (pane := self._pane(tab)).parent is None:
             pane.display = False
             self._mounting = self.mount(pane, before=self.key_bar)
         if mounting := self._mounting:
@@ -136,14 +141,14 @@ class Main(Screen[None]):
         if result is None:
             self.tab = name if tab.always else self.tab
             self.refresh_tabs()
-        elif not pane_class(tab).applies(result):
+        elif not self._pane(tab).applies(result):
             self.shell.notify(f"This suite has no use for the {tab.title} pane.")
         elif pane := await self._mounted(tab):
             self.tab = name
-            self._display(pane)
+            self._bring_forward(pane)
             self.refresh_tabs()
 
-    async def drill(self, title: str, pick: Pick) -> None:
+    async def show_cases(self, title: str, pick: Pick) -> None:
         from workbench.tui.panes.behind import BehindPane
 
         if not self.alive:
@@ -151,14 +156,14 @@ class Main(Screen[None]):
         pane = BehindPane(title, pick)
         pane.display = False
         await self.mount(pane, before=self.key_bar)
-        self._display(pane)
+        self._bring_forward(pane)
 
-    def _display(self, pane: Pane) -> None:
+    def _bring_forward(self, pane: Pane) -> None:
         old, self.pane = self.pane, pane
         if old is pane or not self.alive:
             return
         if old:
-            self.shell.clear_notifications()
+            self.app.clear_notifications()
         if old is None:
             self.waiting.display = False
         elif old not in self.panes.values():
@@ -178,19 +183,20 @@ class Main(Screen[None]):
 
     def _hold_frame(self, focused: Widget) -> None:
         """So that a pane is drawn once, and not first without its focus or its rows."""
-        self._hold.enter_context(self.shell.batch_update())
-        self.shell.set_timer(_LONGEST_HOLD, self._hold.close)
+        self._hold.enter_context(self.app.batch_update())
+        self.app.set_timer(_LONGEST_HOLD, self._hold.close)
         focused.call_later(self.call_later, self.draw_if_ready)
 
     def draw_if_ready(self) -> None:
-        if not self.shell.computing((self.pane, "")):
+        if not (self.pane and self.pane.busy()):
             self._hold.close()
 
+    def on_pane_computed(self) -> None:
+        self.draw_if_ready()
+
     def _catch_up(self) -> None:
-        snapshot = self.shell.snapshot
-        if self.alive and self.pane and snapshot.result and self.pane.shown is not snapshot.result:
-            self.pane.shown = snapshot.result
-            self.pane.show(snapshot.result, snapshot)
+        if self.alive and self.pane and self.pane.shown is not self.shell.result:
+            self.pane.redraw()
 
     def _stops(self) -> list[Widget]:
         return [widget for widget in self.focus_chain if self.pane in widget.ancestors_with_self]
@@ -207,4 +213,4 @@ class Main(Screen[None]):
             self.set_focus(stops[at % len(stops)])
 
     def action_perform(self, index: int) -> None:
-        self.shell.perform(ACTIONS[index])
+        ACTIONS[index].perform(self.shell)

@@ -28,6 +28,7 @@ TONES: dict[str, Tone] = {
     "changed": "warn",
 }
 """For verdicts, lines' statuses and flips, whose signs are `reports.layout.SIGNS`."""
+_BAR = 12
 _KEY_NAMES = {"enter": "Enter", "escape": "Esc", "pagedown": "PgDn", "pageup": "PgUp"}
 
 
@@ -57,6 +58,12 @@ def hanging(head: Content, text: Content, width: int) -> list[Content]:
     room, indent = max(8, width - head.cell_length), Content(" " * head.cell_length)
     lines = [part.rstrip() for line in text.split(allow_blank=True) for part in line.wrap(room) or [line]]
     return [(indent if at else head) + line for at, line in enumerate(lines)]
+
+
+def progress_bar(what: str, done: int, total: int) -> Content:
+    filled = _BAR * done // max(1, total, done)
+    bar = toned("━" * filled, "accent") + toned("╌" * (_BAR - filled), "muted")
+    return toned(f"{what} ", "accent") + bar + toned(f" {done:,}/{total:,}", "accent")
 
 
 def key_name(key: str) -> str:

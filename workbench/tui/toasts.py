@@ -1,22 +1,32 @@
 """Toasts that keep out of the way: one at a time, short, and gone on Esc or when a dialog opens."""
 
-from typing import Any
+import sys
+from typing import Any, TypeVar
 
 from textual import events
 from textual.app import App
 from textual.content import Content
 from textual.notifications import SeverityLevel
+from textual.screen import Screen
 
 from workbench.base.errors import reportable
 from workbench.base.words import printable
 from workbench.tui.text import hanging, toned
 
-MOST_LINES, _RACK, _MORE = 3, "textual-toastrack", "… o shows all"
+T = TypeVar("T")
+
+MOST_LINES, _MORE = 3, "… o shows all"
 
 
 class Toasting(App[None]):
     cut_message = ""
     """The whole of the latest toast, if it did not fit."""
+    crash: BaseException | None = None
+
+    def bell(self) -> None:
+        """Textual rings the bell as it ends the app on an error, and has no other public way to tell of one."""
+        self.crash = self.crash or sys.exception()
+        super().bell()
 
     def notify(
         self,
@@ -30,12 +40,15 @@ class Toasting(App[None]):
         """Its text is never markup."""
         width = max(30, self.size.width - 3)
         lines = hanging(Content(), toned(message[:1000]), width)
-        self.cut_message = message * (len(lines) > MOST_LINES)
+        self.cut_message = message if len(lines) > MOST_LINES else ""
         if self.cut_message:
             lines[MOST_LINES - 1 :] = [lines[MOST_LINES - 1].truncate(width - len(_MORE)) + _MORE]
         self.clear_notifications()
         shown = "\n".join(line.plain for line in lines) if self.cut_message else printable(message[:1000])
         super().notify(shown, title=printable(title), severity=severity, timeout=timeout, markup=False)
+
+    async def ask(self, dialog: Screen[T]) -> T:
+        return await self.push_screen_wait(dialog)
 
     def complain(self, error: BaseException) -> None:
         self.notify(str(reportable(error)), severity="error", timeout=10)
@@ -43,7 +56,7 @@ class Toasting(App[None]):
     def clear_notifications(self) -> None:
         super().clear_notifications()
         # Textual leaves each toast's holder behind, as a blank row.
-        for rack in (node for screen in self.screen_stack for node in screen.children if node.id == _RACK):
+        for rack in (rack for screen in self.screen_stack for rack in screen.query_children("ToastRack")):
             if rack.children:
                 rack.remove_children()
 

@@ -11,22 +11,22 @@ from textual.widget import Widget
 
 from workbench.base.words import count, one_line
 from workbench.live.snapshot import Snapshot
-from workbench.tui.text import TONES, hanging, spread, toned
+from workbench.tui.shell import Shell
+from workbench.tui.text import TONES, hanging, progress_bar, spread, toned
 from workbench.tui.widgets.tones import Tone
 
 if TYPE_CHECKING:
     from workbench.result.result import Result
-    from workbench.tui.app import Workbench
 
 LONG_RUN_SECONDS = 0.25
 """A shorter run is over before anyone could read that it is running."""
-_BAR, _ERROR_LINES, _NOTE_LINES, _NARROW = 12, 4, 6, 100
+_ERROR_LINES, _NOTE_LINES, _NARROW = 4, 6, 100
 
 
 class Top(Widget):
     DEFAULT_CSS = "Top { height: 2; padding: 0 1 0 0; text-wrap: nowrap; text-overflow: clip; }"
 
-    def __init__(self, shell: Workbench) -> None:
+    def __init__(self, shell: Shell) -> None:
         super().__init__()
         self.shell = shell
         self.lines: list[Content] = []
@@ -53,7 +53,7 @@ class Top(Widget):
         self._draw()
 
     def _draw(self) -> None:
-        feed, snapshot = self.shell.feed, self.shell.snapshot
+        snapshot = self.shell.snapshot
         if (
             snapshot.running
             and not self._long
@@ -62,8 +62,8 @@ class Top(Widget):
         ):
             return
         self._drawn_at = width = self.size.width
-        activity = toned("saved run, read-only", "warn") if feed.session is None else _activity(snapshot)
-        self.lines = top_lines(snapshot, feed.path.stem, activity, max(20, width))
+        activity = toned("saved run, read-only", "warn") if self.shell.session is None else _activity(snapshot)
+        self.lines = top_lines(snapshot, self.shell.suite_path.stem, activity, max(20, width))
         self.styles.height = max(2, len(self.lines))
         self.refresh()
 
@@ -150,10 +150,7 @@ def _remark(text: str, tone: Tone, right: Content, width: int) -> Content:
 
 def _activity(snapshot: Snapshot) -> Content:
     if snapshot.running and snapshot.progress:
-        role, done, total = snapshot.progress
-        filled = _BAR * done // max(1, total, done)
-        bar = toned("━" * filled, "accent") + toned("╌" * (_BAR - filled), "muted")
-        return toned(f"{role} ", "accent") + bar + toned(f" {done:,}/{total:,}", "accent")
+        return progress_bar(*snapshot.progress)
     cause = one_line(snapshot.cause, 32)
     if snapshot.running:
         return toned(f"{cause}, running…" if cause else "running…", "accent")

@@ -1,10 +1,8 @@
 """A list of cases beside the one under its cursor. Only the visible cases are ever Python objects."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar, cast
+from typing import ClassVar
 
 import polars as pl
 from textual import events
@@ -17,12 +15,10 @@ from workbench.result.case_table import CaseTable, CaseView
 from workbench.tui.cases import detail
 from workbench.tui.cases.columns import EXPECTED, EXPECTED_IF_ROOM, SPLIT, USUAL, CaseColumn, attempts_right, sized
 from workbench.tui.dialogs import TextDialog
+from workbench.tui.shell import shell_of
 from workbench.tui.text import content, toned
 from workbench.tui.widgets.page import Page
 from workbench.tui.widgets.rows import Row, Rows, Span
-
-if TYPE_CHECKING:
-    from workbench.tui.app import Workbench
 
 SIDE_BY_SIDE = 120
 _BLOCK, _BLOCKS_KEPT = 64, 8
@@ -49,7 +45,7 @@ class CaseList(Widget):
         super().__init__(id=id, classes=classes)
         self.rows, self.page = Rows(classes="box"), Page(classes="box")
         self.page.can_focus = False
-        self.sheet: CaseTable | None = None
+        self.table: CaseTable | None = None
         self.old = "baseline"
         """What the detail view calls the system that the candidate is compared with."""
         self.extra: Callable[[CaseView], Sequence[Content]] = lambda view: ()
@@ -73,7 +69,7 @@ class CaseList(Widget):
 
     def show(
         self,
-        sheet: CaseTable,
+        table: CaseTable,
         cases: pl.Series,
         title: str | Content = "",
         *,
@@ -87,15 +83,15 @@ class CaseList(Widget):
         `fold` puts a row of text before that place in the list. Enter on it sends `Rows.Selected` on to the pane.
         """
         was = self.current if keep_place else None
-        self.sheet, self._fold, self._blocks = sheet, fold, {}
-        self._cases = sheet.readable_first(cases) if cases.dtype == pl.Boolean else cases
-        meta = sheet.meta
+        self.table, self._fold, self._blocks = table, fold, {}
+        self._cases = table.readable_first(cases) if cases.dtype == pl.Boolean else cases
+        meta = table.meta
         useless = [EXPECTED, EXPECTED_IF_ROOM] * (
-            not sheet.result.suite.spec.label and not sheet.result.suite.spec.also
+            not table.result.suite.spec.label and not table.result.suite.spec.also
         )
-        useless += [SPLIT] * (not sheet.result.cases.has_splits and not meta["must_pass"].any())
+        useless += [SPLIT] * (not table.result.cases.has_splits and not meta["must_pass"].any())
         self._columns = [column for column in columns if column not in useless]
-        if (attempts := sheet.result.suite.spec.attempts) > 1:
+        if (attempts := table.result.suite.spec.attempts) > 1:
             self._columns.insert(2, attempts_right(attempts))
         cursor = None if keep_place else 0
         # At the top it stays at the top, where the worst case is.
@@ -109,10 +105,10 @@ class CaseList(Widget):
         self.refresh_detail()
 
     def _block(self, number: int) -> list[CaseView]:
-        if number not in self._blocks and self.sheet:
+        if number not in self._blocks and self.table:
             if len(self._blocks) >= _BLOCKS_KEPT:
                 del self._blocks[next(iter(self._blocks))]
-            self._blocks[number] = self.sheet.views(self._cases.slice(number * _BLOCK, _BLOCK))
+            self._blocks[number] = self.table.views(self._cases.slice(number * _BLOCK, _BLOCK))
         return self._blocks.get(number, [])
 
     def _view(self, row: int) -> CaseView | None:
@@ -132,8 +128,8 @@ class CaseList(Widget):
         return self._view(self.rows.cursor)
 
     def _details(self, view: CaseView, most: int | None, width: int) -> list[Content]:
-        attempts = self.sheet.result.suite.spec.attempts if self.sheet else 1
-        extra, saved = [*self.extra(view)], cast("Workbench", self.app).session is None
+        attempts = self.table.result.suite.spec.attempts if self.table else 1
+        extra, saved = [*self.extra(view)], shell_of(self).session is None
         lines = detail.case_details(view, width, old=self.old, attempts=attempts, most=most, saved=saved)
         return extra + [detail.BLANK] * bool(extra) + lines
 

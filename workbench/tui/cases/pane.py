@@ -6,8 +6,8 @@ from workbench.tui.panes.searchable import Listing, SearchablePane
 
 
 class CasesPane(SearchablePane):
-    def listing(self, sheet: CaseTable) -> Listing:
-        found = self.found(sheet) & ~sheet.stand_ins
-        rows, everything = sheet.readable_first(found), count(int((~sheet.stand_ins).sum()), "case")
+    def listing(self, table: CaseTable) -> Listing:
+        found = self.found(table) & ~table.stand_ins
+        rows, everything = table.readable_first(found), count(int((~table.stand_ins).sum()), "case")
         title = f"{len(rows):,} of {everything}" if self.narrowed else everything
-        return Listing(sheet, rows, f"{title} · {(found & sheet.failing).sum():,} fail")
+        return Listing(table, rows, f"{title} · {(found & table.failing).sum():,} fail")

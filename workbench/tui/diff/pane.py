@@ -38,28 +38,28 @@ class DiffPane(SearchablePane):
         self._earlier, self._parting = snapshot.earlier, {}
         super().show(result, snapshot)
 
-    def listing(self, sheet: CaseTable) -> Listing:
-        result = sheet.result
+    def listing(self, table: CaseTable) -> Listing:
+        result = table.result
         if self.since_save:
             if self._since is None or self._since.result is not result:
                 self._since = CaseTable(result, self._earlier)
-            sheet = self._since
-        found, veiled = self.found(sheet), sheet.meta["veiled"]
-        if sheet.old is None:
-            found &= sheet.failing
+            table = self._since
+        found, veiled = self.found(table), table.meta["veiled"]
+        if table.old is None:
+            found &= table.failing
             word = "disagreements" if result.suite.spec.candidate.is_judge else "failing"
-            rows, hidden = sheet.readable_first(found & ~veiled), (found & veiled).arg_true()
+            rows, hidden = table.readable_first(found & ~veiled), (found & veiled).arg_true()
             title, folded = toned(f"{word} {found.sum():,}"), f"{len(hidden):,} {word}"
             columns, empty = USUAL, "No case fails. The suite has no baseline to compare cases with."
         else:
-            rows, hidden = sheet.flipped(found & ~veiled), sheet.flipped(found & veiled)
-            counts = sheet.flip_counts(found).items()
+            rows, hidden = table.flipped(found & ~veiled), table.flipped(found & veiled)
+            counts = table.flip_counts(found).items()
             title = Content(" · ").join(toned(f"{how} {n:,}", TONES[how] if n else "muted") for how, n in counts)
-            folded = ", ".join(f"{n:,} {how}" for how, n in sheet.flip_counts(found & veiled).items() if n)
+            folded = ", ".join(f"{n:,} {how}" for how, n in table.flip_counts(found & veiled).items() if n)
             columns = (FLIP, ID, SPLIT, EXPECTED_IF_ROOM, replace(BASELINE, title=self.cases.old), CANDIDATE, INPUT)
             empty = f"No case differs from {'your last save' if self.since_save else 'the baseline'}."
             title = toned("since my last save · ", "accent") + title if self.since_save else title
-        return Listing(sheet, rows, title, columns, empty, (hidden, folded))
+        return Listing(table, rows, title, columns, empty, (hidden, folded))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "parting":

@@ -9,8 +9,8 @@ from workbench.gate.scopes import slices_by
 from workbench.gate.verdict import Gate
 from workbench.result.case_table import CaseTable
 from workbench.result.result import Result
+from workbench.tui.chosen import ChosenFigure
 from workbench.tui.gate.lines import same_row
-from workbench.tui.panes.behind import ChosenFigure
 
 
 def _with_dev(result: Result, counted: pl.Series) -> pl.Series:

@@ -7,9 +7,9 @@ from msgspec import Struct
 from workbench.base.words import count
 from workbench.gate.advice import Loss, losses
 from workbench.result.result import Result
+from workbench.tui.chosen import Pick
 from workbench.tui.gate import behind
 from workbench.tui.gate.confusions import Confusions, answer_name
-from workbench.tui.panes.behind import Pick
 from workbench.tui.widgets.columns import Cell, Column, Row, Span
 from workbench.tui.widgets.tones import widest
 

@@ -1,9 +1,6 @@
 """Writing a decision, or the reason for a change, from the screen."""
 
-from __future__ import annotations
-
 import asyncio
-from typing import TYPE_CHECKING
 
 from textual.content import Content
 
@@ -17,11 +14,9 @@ from workbench.result.result import Result
 from workbench.result.review import Review
 from workbench.systems.source import Job
 from workbench.tui import dialogs
+from workbench.tui.history.reviewer import Compared
+from workbench.tui.shell import Shell
 from workbench.tui.text import TONES, toned
-
-if TYPE_CHECKING:
-    from workbench.tui.app import Workbench
-    from workbench.tui.history.reviewer import Compared
 
 _MEANINGS: dict[Choice, str] = {
     "release": "to everyone",
@@ -31,10 +26,10 @@ _MEANINGS: dict[Choice, str] = {
 }
 
 
-def _current(app: Workbench, result: Result | None = None) -> Result:
+def _current(shell: Shell, result: Result | None = None) -> Result:
     """An entry must tell of the files as they are, and of the result that was looked at."""
-    now = app.result
-    if now is None or app.snapshot.stale or app.snapshot.running:
+    now = shell.result
+    if now is None or shell.snapshot.stale or shell.snapshot.running:
         raise InputError("This result is not that of the files as they are now, so nothing was recorded.")
     if result and (_marks(result), result.verdict) != (_marks(now), now.verdict):
         raise InputError("The result changed meanwhile, so nothing was recorded. Look again.")
@@ -55,9 +50,9 @@ def signature(result: Result) -> list[dialogs.Entry]:
     ]
 
 
-async def _review(app: Workbench, result: Result) -> Review | None:
+async def _review(shell: Shell, result: Result) -> Review | None:
     """Worked out afresh, since the Ledger pane's may be that of an earlier save."""
-    session = app.session
+    session = shell.session
     assert session
     today = await asyncio.wrap_future(session.submit(lambda pipeline: today_of(pipeline, result)))
 
@@ -68,9 +63,9 @@ async def _review(app: Workbench, result: Result) -> Review | None:
     return await asyncio.to_thread(compare)
 
 
-async def decide(app: Workbench) -> None:
-    result = _current(app)
-    review = await _review(app, result)
+async def decide(shell: Shell) -> None:
+    result = _current(shell)
+    review = await _review(shell, result)
     objections = [*(review.problems if review else ()), *result.problems]
     clean = result.passed and not objections
     lines = [toned(result.verdict.upper(), TONES[result.verdict]) + toned(f"  {one_line(result.candidate, 60)}")]
@@ -80,30 +75,30 @@ async def decide(app: Workbench) -> None:
         for choice, name in CHOICES.items()
     }
     title = f"Decide on {result.suite.name}"
-    choice = await app.ask(dialogs.Choice(title, options, Content("\n").join(lines), None if clean else "stop"))
+    choice = await shell.ask(dialogs.Choice(title, options, Content("\n").join(lines), None if clean else "stop"))
     if choice is None:
         return
     if choice != "stop" and not clean:
         lines.append(toned("This is recorded as an exception. The verdict stays as it is.", "warn"))
     title = f"{CHOICES[choice].capitalize()}: {result.suite.name}"
-    if said := await app.ask(dialogs.Form(title, signature(result), Content("\n").join(lines))):
-        decision = await asyncio.to_thread(record_decision, _current(app, result), choice, review=review, **said)
-        app.notify(f"Recorded {'as an exception' if decision.exception else 'the decision'}. Commit the ledger.")
-        _look(app)
+    if said := await shell.ask(dialogs.Form(title, signature(result), Content("\n").join(lines))):
+        decision = await asyncio.to_thread(record_decision, _current(shell, result), choice, review=review, **said)
+        shell.notify(f"Recorded {'as an exception' if decision.exception else 'the decision'}. Commit the ledger.")
+        _look(shell)
 
 
-async def explain(app: Workbench, compared: Compared) -> None:
+async def explain(shell: Shell, compared: Compared) -> None:
     assert compared.found
-    result, edits = _current(app, compared.result), compared.found.to_explain
+    result, edits = _current(shell, compared.result), compared.found.to_explain
     lines = [toned(one_line(edit.words, 140), "warn" if edit.eased_while_failing else "plain") for edit in edits]
     title = f"Explain {count(len(edits), 'change')} to the gate"
-    if said := await app.ask(dialogs.Form(title, signature(result), Content("\n").join(lines))):
-        suite = _current(app, result).suite
+    if said := await shell.ask(dialogs.Form(title, signature(result), Content("\n").join(lines))):
+        suite = _current(shell, result).suite
         await asyncio.to_thread(record_edits, suite, edits, said["reason"], said["role"], compared.found.old)
-        app.notify(f"Recorded {count(len(edits), 'change')}. Commit the ledger.")
-        _look(app)
+        shell.notify(f"Recorded {count(len(edits), 'change')}. Commit the ledger.")
+        _look(shell)
 
 
-def _look(app: Workbench) -> None:
-    if app.session:
-        app.session.look()
+def _look(shell: Shell) -> None:
+    if shell.session:
+        shell.session.look()

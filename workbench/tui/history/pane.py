@@ -7,7 +7,6 @@ from typing import ClassVar
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.message import Message
 
 from workbench.base.words import count, one_line
 from workbench.ledger.entry import BaseEntry
@@ -28,6 +27,8 @@ from workbench.tui.widgets.rows import Cell, Column, Row, Rows, Span
 from workbench.tui.widgets.tones import widest
 
 MOST_COLUMNS = 100
+QUIET_SECONDS = 0.5
+"""The comparison with the main branch starts once saves have paused for this long."""
 _EMPTY = """The ledger is the suite's record, to commit beside it. An ordinary run adds nothing to it.
 
 d  records a release decision
@@ -53,18 +54,12 @@ class LedgerPane(Pane):
         Binding("m", "moves", "moves", tooltip="Show how each line's value moved across the entries"),
     ]
 
-    class Reviewed(Message):
-        def __init__(self, compared: Compared) -> None:
-            super().__init__()
-            self.compared = compared
-
     def __init__(self) -> None:
         super().__init__()
         self.table, self.detail = Rows(id="entries", classes="box"), Page(id="entry", classes="box")
         self.moves = Rows(cells=True, id="moves", classes="box")
         self.compared: Compared | None = None
-        self._reviewer: Reviewer | None = None
-        self._asked: Result | None = None
+        self._reviewer = Reviewer()
         self._entries: Sequence[BaseEntry] = ()
         self._differences: list[Difference] = []
 
@@ -76,12 +71,18 @@ class LedgerPane(Pane):
 
     def on_show(self) -> None:
         # A commit or a fetch moves the merge-base, and sets off no run.
-        if self._reviewer:
-            self._reviewer.ask()
+        if self.followed:
+            self.follow(self.followed)
 
     def on_unmount(self) -> None:
-        if self._reviewer:
-            self._reviewer.close()
+        self.close_work()
+        self._reviewer.close()
+
+    def follow(self, result: Result) -> None:
+        if (session := self.shell.session) and not self.shell.snapshot.stale:
+            self.analyse(
+                "review", partial(self._reviewer.compare, session, result), self._reviewed, delay=QUIET_SECONDS
+            )
 
     @property
     def review(self) -> Review | None:
@@ -90,22 +91,15 @@ class LedgerPane(Pane):
         return self.compared.found.review if self.compared and self.compared.found else None
 
     def badge(self, result: Result) -> Cell | None:
-        if (session := self.shell.session) and result is not self._asked:
-            self._reviewer = self._reviewer or Reviewer(session, lambda found: self.post_message(self.Reviewed(found)))
-            self._asked = result
-            self._reviewer.ask()
         unexplained = len(self.review.unexplained) if self.review else 0
         if unexplained:
             return Cell(f"✗{unexplained}", "bad")
         return Cell("!", "warn") if self.review and self.review.switched_to else None
 
-    def on_ledger_pane_reviewed(self, message: Reviewed) -> None:
-        self.compared = message.compared
+    def _reviewed(self, compared: Compared) -> None:
+        self.compared = compared
         self.shell.refresh_tabs()
-        if self.display:
-            self._list()
-        else:
-            self.shown = None
+        self.redraw()
 
     def show(self, result: Result, snapshot: Snapshot) -> None:
         self._entries = self.shell.session.pipeline.stages.ledger if self.shell.session else ()

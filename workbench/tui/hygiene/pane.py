@@ -17,6 +17,7 @@ from workbench.ledger.file import Entry
 from workbench.live.snapshot import Snapshot
 from workbench.reports.hygiene import summary, wear
 from workbench.result.result import Result
+from workbench.systems.source import Job
 from workbench.tui.panes.base import Pane
 from workbench.tui.text import toned
 from workbench.tui.widgets.columns import Cell, Column, Row, Span
@@ -64,11 +65,13 @@ class HygienePane(Pane):
     def compose(self) -> ComposeResult:
         yield from (self.rows, self.page)
 
-    def badge(self, result: Result) -> Cell | None:
+    def follow(self, result: Result) -> None:
         size, asked = len(result.cases), self._asked
         same_cases = asked and asked[0].provenance.cases == result.provenance.cases
         if size <= AT_EACH_RUN or (size <= UNASKED and not same_cases):
             self._start(result)
+
+    def badge(self, result: Result) -> Cell | None:
         if not (self.audit and self.audit.findings):
             return None
         grave = self.audit.grave
@@ -86,15 +89,12 @@ class HygienePane(Pane):
         assert cases is not None
         self._asked = result, cases, ledger
 
-        def work() -> None:
-            try:
-                if not (self._known and self._known[0] is cases and self._known[1] == result.suite.spec):
-                    self._known = cases, result.suite.spec, set_findings(result.suite, cases)
-                self.call_later(self._take, audit(result.suite, cases, ledger, result, self._known[2]))
-            except BaseException as error:  # A Polars panic is no Exception.
-                self.call_later(self.shell.complain, error)
+        def work(job: Job) -> Audit:
+            if not (self._known and self._known[0] is cases and self._known[1] == result.suite.spec):
+                self._known = cases, result.suite.spec, set_findings(result.suite, cases)
+            return audit(result.suite, cases, ledger, result, self._known[2])
 
-        self.shell.background.start(self, work)
+        self.start("audit", work, self._take)
 
     def _take(self, found: Audit) -> None:
         if found != self.audit:

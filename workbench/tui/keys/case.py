@@ -7,8 +7,8 @@ from workbench.base.errors import InputError
 from workbench.base.words import one_line, printable
 from workbench.reports import headline
 from workbench.result.case_table import CaseView
-from workbench.tui.app import Workbench
 from workbench.tui.dialogs import Choice, Option
+from workbench.tui.shell import Shell
 
 _PURPOSES: dict[Literal["review", "tuning"], Option] = {
     "review": Option("For review", "to check it or a verdict; it stays in the holdout"),
@@ -16,36 +16,34 @@ _PURPOSES: dict[Literal["review", "tuning"], Option] = {
 }
 
 
-async def unveil(app: Workbench, view: CaseView) -> CaseView | None:
+async def unveil(shell: Shell, view: CaseView) -> CaseView | None:
     """The case in readable form, once the reading is in the ledger. None if the user thinks better of it."""
     if not view.veiled:
         return view
-    session = app.session
+    session = shell.session
     assert session
-    if app.snapshot.stale:
+    if shell.snapshot.stale:
         raise InputError("This result is stale, so it cannot be unveiled. Deal with the top row first.")
     message = "Why do you want to read this holdout case? The ledger will note it."
-    purpose = await app.ask(Choice(f"Reveal {one_line(view.id, 40)}", _PURPOSES, message))
+    purpose = await shell.ask(Choice(f"Reveal {one_line(view.id, 40)}", _PURPOSES, message))
     if purpose is None:
         return None
     await asyncio.to_thread(session.reveal, [view.id], purpose)
-    # Tasks wait for the run that is due, which is the one that lifts the veil.
-    await asyncio.wrap_future(session.submit(lambda _: None))
-    app.follow_feed()
-    case = app.sheet.meta["id"].index_of(view.id)
-    if case is None or (shown := app.sheet.views([case])[0]).veiled:
+    await shell.caught_up()
+    case = shell.case_table.meta["id"].index_of(view.id)
+    if case is None or (shown := shell.case_table.views([case])[0]).veiled:
         raise InputError("The case is still veiled: the files have changed, or it has no text to read.")
     return shown
 
 
-async def reveal(app: Workbench) -> None:
-    assert app.current_case
-    await unveil(app, app.current_case)
+async def reveal(shell: Shell) -> None:
+    assert shell.current_case
+    await unveil(shell, shell.current_case)
 
 
-def copy(app: Workbench) -> None:
+def copy(shell: Shell) -> None:
     """A readable case's input, or else a veiled one's id."""
-    snapshot, view = app.snapshot, app.current_case
+    snapshot, view = shell.snapshot, shell.current_case
     if view:
         what, text = ("input", "\n".join(view.inputs.values())) if view.inputs else ("id", view.id)
     elif snapshot.error:
@@ -55,5 +53,5 @@ def copy(app: Workbench) -> None:
         what, text = "verdict", "\n".join([heading, *result.problems, headline.counts(result)])
     else:
         raise InputError("There is no verdict to copy yet.")
-    app.copy_to_clipboard(printable(text))
-    app.notify(f"Copied the {what}, if your terminal allows that.", timeout=2)
+    shell.copy_to_clipboard(printable(text))
+    shell.notify(f"Copied the {what}, if your terminal allows that.", timeout=2)

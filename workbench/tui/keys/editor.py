@@ -14,9 +14,9 @@ from workbench.base.errors import InputError
 from workbench.run.pipeline import Pipeline
 from workbench.suite.find import project_root
 from workbench.suite.places import line_of
-from workbench.tui.app import Workbench
 from workbench.tui.dialogs import Choice
 from workbench.tui.keys.case import unveil
+from workbench.tui.shell import Shell
 
 _NOT_TEXT = {".parquet", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".pkl", ".pickle", ".joblib"}
 _GOTO, _COLON = {"code", "code-insiders", "codium", "cursor"}, {"hx", "helix", "subl", "zed"}
@@ -31,9 +31,11 @@ def editor_command(path: Path, line: int | None) -> list[str]:
     except ValueError:
         raise InputError("$VISUAL or $EDITOR has a quote that is never closed.") from None
     name, file = Path(words[0]).stem, str(path.absolute())
-    if line and name in _GOTO | _COLON:
-        return [*words, *["--goto"] * (name in _GOTO), f"{file}:{line}"]
-    return [*words, *[f"+{line}"] * bool(line and name in _PLUS), file]
+    if line and name in _GOTO:
+        return [*words, "--goto", f"{file}:{line}"]
+    if line and name in _COLON:
+        return [*words, f"{file}:{line}"]
+    return [*words, f"+{line}", file] if line and name in _PLUS else [*words, file]
 
 
 def _run(command: list[str]) -> OSError | None:
@@ -58,19 +60,19 @@ def _run(command: list[str]) -> OSError | None:
     return None
 
 
-def open_file(app: Workbench, name: str | Path, line: int | None = None) -> None:
-    path = project_root(app.feed.path.parent) / name
+def open_file(shell: Shell, name: str | Path, line: int | None = None) -> None:
+    path = project_root(shell.suite_path.parent) / name
     _need_text(path)
     command = editor_command(path, line)
     try:
-        with app.suspend():
+        with shell.suspend():
             error = _run(command)
     except SuspendNotSupported:
         error = _run(command)
     if error:
         raise InputError(f"The editor {command[0]!r} did not start: {error.strerror}. Set $VISUAL or $EDITOR.")
-    if app.session:
-        app.session.look()
+    if shell.session:
+        shell.session.look()
 
 
 def _need_text(path: Path) -> None:
@@ -78,21 +80,20 @@ def _need_text(path: Path) -> None:
         raise InputError(f"{path.name} is not text. Save it from its own program, and the screen follows.")
 
 
-async def edit(app: Workbench) -> None:
-    assert app.session
-    error, view, root = app.snapshot.error, app.current_case, project_root(app.feed.path.parent)
+async def edit(shell: Shell) -> None:
+    assert shell.session
+    error, view, root = shell.snapshot.error, shell.current_case, project_root(shell.suite_path.parent)
     if error and error.file and (root / error.file).is_file():
-        open_file(app, error.file, error.line)
-    elif error or app.result is None:
-        open_file(app, app.feed.path)
+        open_file(shell, error.file, error.line)
+    elif error or shell.result is None:
+        open_file(shell, shell.suite_path)
     elif view is None:
-        key = app.main.pane.suite_key if app.main.pane else ()
-        open_file(app, app.feed.path, line_of(app.result.suite.text, key))
+        open_file(shell, shell.suite_path, line_of(shell.result.suite.text, shell.suite_key))
     else:
-        file, line = await asyncio.wrap_future(app.session.submit(lambda pipeline: _place(pipeline, view.id)))
+        file, line = await asyncio.wrap_future(shell.session.submit(lambda pipeline: _place(pipeline, view.id)))
         _need_text(Path(file))
-        if await unveil(app, view):
-            open_file(app, file, line)
+        if await unveil(shell, view):
+            open_file(shell, file, line)
 
 
 def _place(pipeline: Pipeline, id: str) -> tuple[str, int | None]:
@@ -103,9 +104,9 @@ def _place(pipeline: Pipeline, id: str) -> tuple[str, int | None]:
     return place.file, place.line
 
 
-async def edit_candidate(app: Workbench) -> None:
-    assert app.session
-    suite = app.session.pipeline.suite
+async def edit_candidate(shell: Shell) -> None:
+    assert shell.session
+    suite = shell.session.pipeline.suite
     if suite is None:
         raise InputError("The suite file does not load, so it names no candidate yet. e opens it.")
     system = suite.spec.candidate
@@ -113,13 +114,13 @@ async def edit_candidate(app: Workbench) -> None:
     if (suite.root / file).is_file():
         start = re.compile(rf"\s*((async\s+)?def\s+|class\s+)?{re.escape(name.split('.')[0])}\s*[(:=]".encode())
         lines = enumerate((suite.root / file).read_bytes().splitlines(), 1)
-        open_file(app, file, next((number for number, line in lines if start.match(line)), None))
+        open_file(shell, file, next((number for number, line in lines if start.match(line)), None))
         return
     if system.kind in ("answers", "git"):
         raise InputError(f"The candidate comes from `{system.kind}`, so it has no source here to edit.")
-    known = app.result.provenance.candidate.files if app.result else {}
+    known = shell.result.provenance.candidate.files if shell.result else {}
     files = [name for name in known if (suite.root / name).is_file() and Path(name).suffix.lower() not in _NOT_TEXT]
     if not files:
-        open_file(app, suite.path, line_of(suite.text, ["candidate"]))
-    elif chosen := files[0] if len(files) == 1 else await app.ask(Choice("Open", {name: name for name in files})):
-        open_file(app, chosen)
+        open_file(shell, suite.path, line_of(suite.text, ["candidate"]))
+    elif chosen := files[0] if len(files) == 1 else await shell.ask(Choice("Open", {name: name for name in files})):
+        open_file(shell, chosen)

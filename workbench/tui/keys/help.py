@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from functools import partial
 
-from textual.app import SystemCommand
+from textual.app import App, SystemCommand
 from textual.binding import Binding
 from textual.content import Content
 from textual.widget import Widget
 
 from workbench.tui.actions import ACTIONS
-from workbench.tui.app import Workbench
 from workbench.tui.dialogs import TextDialog
 from workbench.tui.main import Main
 from workbench.tui.panes.table import PANES
@@ -33,8 +32,10 @@ def everywhere() -> Keys:
     return [*((action.key, action.about) for action in ACTIONS), *keys_of(Main), ("Ctrl+P", "Search every command")]
 
 
-def show_help(app: Workbench) -> None:
-    pane, tabs = app.main.pane, app.main.tabs
+def show_help(app: App[None]) -> None:
+    main = app.get_default_screen()
+    assert isinstance(main, Main)
+    pane, tabs = main.pane, main.tabs
     inside = dict.fromkeys(type(widget) for widget in pane.query("*")) if pane else {}
     parts = {
         "In this pane": keys_of(type(pane)) if pane else [],
@@ -56,15 +57,17 @@ def show_help(app: Workbench) -> None:
     app.push_screen(TextDialog("Keys", lay_out))
 
 
-def commands(app: Workbench) -> Iterator[SystemCommand]:
-    main = app.main
+def commands(main: Main) -> Iterator[SystemCommand]:
+    app, shell = main.app, main.shell
     for tab in main.tabs:
         yield SystemCommand(
             f"Go to {tab.title}", f"{PANES.index(tab) + 1}  {tab.about}", partial(main.action_open, tab.name)
         )
     for action in ACTIONS:
-        if not app.obstacle(action):
-            yield SystemCommand(action.name.capitalize(), f"{action.key}  {action.about}", partial(app.perform, action))
+        if not action.obstacle(shell):
+            yield SystemCommand(
+                action.name.capitalize(), f"{action.key}  {action.about}", partial(action.perform, shell)
+            )
     own = {binding.action: binding for node, binding, *_ in main.active_bindings.values() if node is main.pane}
     for binding in own.values():
         if binding.description:

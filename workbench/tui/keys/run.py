@@ -5,61 +5,61 @@ from textual.content import Content
 from workbench.base.words import count, one_line
 from workbench.reports import headline
 from workbench.suite.find import project_root, suite_files
-from workbench.tui.app import Workbench
 from workbench.tui.dialogs import Choice, Confirm, Option, TextDialog
+from workbench.tui.shell import Shell
 from workbench.tui.text import TONES, sections, toned
 
 MOST_PROBLEMS, MOST_UNRUN, MOST_PRINTED = 200, 20, 20_000
 
 
-def leave(app: Workbench) -> None:
-    app.exit()
+def leave(shell: Shell) -> None:
+    shell.exit()
 
 
-async def rerun(app: Workbench) -> None:
-    assert app.session
+async def rerun(shell: Shell) -> None:
+    assert shell.session
     # A held system's calls are on the screen already. Those of a system that has answered come as a surprise.
-    if app.snapshot.held is None and (calls := app.snapshot.calls):
+    if shell.snapshot.held is None and (calls := shell.snapshot.calls):
         question = f"Nothing has changed since these answers.\nAsking afresh makes {count(calls, 'paid call')}."
-        if not await app.ask(Confirm("Ask again?", question, "asks")):
+        if not await shell.ask(Confirm("Ask again?", question, "asks")):
             return
-    app.session.rerun()
+    shell.session.rerun()
 
 
-async def switch_suite(app: Workbench) -> None:
-    here = app.feed.path
+async def switch_suite(shell: Shell) -> None:
+    here = shell.suite_path
     paths = dict.fromkeys([*suite_files(project_root(here.parent)), here])
     if len(paths) == 1:
-        app.notify("This project has no other suite. `workbench init` writes one.")
+        shell.notify("This project has no other suite. `workbench init` writes one.")
         return
     options = {path: Option(path.stem, "open now" * (path == here)) for path in paths}
-    if (chosen := await app.ask(Choice("Suites", options, current=here))) not in (None, here):
+    if (chosen := await shell.ask(Choice("Suites", options, current=here))) not in (None, here):
         assert chosen
-        await app.open_suite(chosen)
+        await shell.open_suite(chosen)
 
 
-def read_output(app: Workbench) -> None:
-    snapshot, parts = app.snapshot, {}
+def read_output(shell: Shell) -> None:
+    snapshot, parts = shell.snapshot, {}
     if snapshot.error:
         parts["Error"] = [toned(str(snapshot.error), "bad")]
-    if app.cut_message:
-        parts["The latest message"] = [toned(app.cut_message)]
-    if app.result and (unrun := app.sheet.unrun).any():
+    if shell.cut_message:
+        parts["The latest message"] = [toned(shell.cut_message)]
+    if shell.result and (unrun := shell.case_table.unrun).any():
         lines: list[Content] = []
-        for view in app.sheet.views(app.sheet.readable_first(unrun).head(MOST_UNRUN)):
+        for view in shell.case_table.views(shell.case_table.readable_first(unrun).head(MOST_UNRUN)):
             assert view.candidate
             lines.append(toned(f"✗ {one_line(view.id, 40)}  {view.candidate.error}{' (veiled)' * view.veiled}", "bad"))
             lines += [toned(view.candidate.detail.rstrip(), "muted")] if view.candidate.detail else []
         more = int(unrun.sum()) - MOST_UNRUN
         parts["The candidate's unrun cases"] = lines + [toned(f"and {more:,} more", "muted")] * (more > 0)
-    for role, text in (snapshot.printed or (app.result.printed if app.result else {})).items():
+    for role, text in (snapshot.printed or (shell.result.printed if shell.result else {})).items():
         parts[f"What the {role} printed"] = [toned("…" * (len(text) > MOST_PRINTED) + text[-MOST_PRINTED:].rstrip())]
     veil = [toned("What a system prints while it answers a veiled case is not kept.", "muted")]
-    app.push_screen(TextDialog("Output", sections(parts or {"Nothing was printed or raised.": veil})))
+    shell.show_dialog(TextDialog("Output", sections(parts or {"Nothing was printed or raised.": veil})))
 
 
-def read_about(app: Workbench) -> None:
-    result = app.result
+def read_about(shell: Shell) -> None:
+    result = shell.result
     assert result
     made, more = result.provenance, len(result.problems) - MOST_PROBLEMS
     problems = [toned(f"• {problem}", TONES[result.verdict]) for problem in result.problems[:MOST_PROBLEMS]]
@@ -71,11 +71,11 @@ def read_about(app: Workbench) -> None:
             facts = (headline.system_name(system), system.fingerprint[:7], system.model, answered)
             origin[role] = " ".join(filter(None, facts))
     origin |= {"commit": (made.commit or "none")[:12], "workbench": made.workbench}
-    verdict = ", ".join(["Stale: " * app.snapshot.stale + result.verdict.upper(), *result.notes])
+    verdict = ", ".join(["Stale: " * shell.snapshot.stale + result.verdict.upper(), *result.notes])
     parts = {
         verdict: [toned(" · ".join(headline.facts(result))), *(toned(line) for line in summary if line)],
         "Problems": problems + [toned(f"and {more:,} more", "muted")] * (more > 0),
         "Warnings": [toned(f"! {warning}", "warn") for warning in result.warnings],
         "Origin": [toned(f"{name:11}", "muted") + toned(value) for name, value in origin.items()],
     }
-    app.push_screen(TextDialog("This run", sections(parts)))
+    shell.show_dialog(TextDialog("This run", sections(parts)))

@@ -2,10 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import Any
 from weakref import WeakKeyDictionary
-
-from textual.app import App
 
 from workbench.base.errors import InputError
 from workbench.base.words import one_line
@@ -13,17 +10,18 @@ from workbench.editing import changes
 from workbench.editing.editor import CaseEditor, Done, Refused
 from workbench.editing.queue import Queue
 from workbench.hygiene.guard import CaseDraft
-from workbench.tui.app import Workbench
 from workbench.tui.dialogs import Choice, Confirm
 from workbench.tui.labelling.async_editor import AsyncCaseEditor
 from workbench.tui.labelling.forms import AddForm, EditForm, TryForm
 from workbench.tui.labelling.queue import QueueSheet
+from workbench.tui.shell import Shell
+from workbench.tui.toasts import Toasting
 
-_clerks: WeakKeyDictionary[Workbench, AsyncCaseEditor] = WeakKeyDictionary()
+_clerks: WeakKeyDictionary[Shell, AsyncCaseEditor] = WeakKeyDictionary()
 _SPENDS = "If it is failing, it counts on as a failure until a fresh holdout case with its label replaces it."
 
 
-def clerk_of(app: Workbench) -> AsyncCaseEditor:
+def clerk_of(app: Shell) -> AsyncCaseEditor:
     """One for as long as the suite is open, so that undo reaches back past a closed form."""
     if (session := app.session) is None:
         raise InputError("This is a saved run, and so read-only.")
@@ -32,53 +30,53 @@ def clerk_of(app: Workbench) -> AsyncCaseEditor:
     return _clerks[app]
 
 
-def tell(app: Workbench, done: Done | None, *, undoable: bool = True) -> None:
+def tell(app: Shell, done: Done | None, *, undoable: bool = True) -> None:
     if done:
         app.notify("\n".join([done.message + " z undoes it." * undoable, *done.notes]), timeout=8 if done.notes else 4)
 
 
-async def open_queue(app: App[Any], clerk: AsyncCaseEditor) -> None:
+async def open_queue(app: Toasting | Shell, clerk: AsyncCaseEditor) -> None:
     shelf = await clerk.shelf()
     queue = await asyncio.to_thread(Queue, shelf.suite)
-    await app.push_screen_wait(QueueSheet(clerk, shelf, queue.items))
+    await app.ask(QueueSheet(clerk, shelf, queue.items))
 
 
-async def read_case(app: App[Any], clerk: AsyncCaseEditor, id: str, how: str) -> CaseDraft | None:
+async def read_case(app: Toasting | Shell, clerk: AsyncCaseEditor, id: str, how: str) -> CaseDraft | None:
     """A veiled case is shown only to somebody who has agreed to the reading."""
     shelf = await clerk.shelf()
     if shelf.guard.veiled[shelf.rows([id])[0]]:
         message = "This shows a holdout case, and the ledger will note the reading."
-        if not await app.push_screen_wait(Confirm(f"Open {one_line(id, 40)}", message, "opens it")):
+        if not await app.ask(Confirm(f"Open {one_line(id, 40)}", message, "opens it")):
             return None
     return await clerk.write(lambda desk: changes.opened(desk, id, how))
 
 
-async def open_case(app: App[Any], clerk: AsyncCaseEditor, id: str) -> Done | None:
+async def open_case(app: Toasting | Shell, clerk: AsyncCaseEditor, id: str) -> Done | None:
     if (start := await read_case(app, clerk, id, "edit")) is None:
         return None
-    return await app.push_screen_wait(EditForm(clerk, await clerk.shelf(), id, start))
+    return await app.ask(EditForm(clerk, await clerk.shelf(), id, start))
 
 
-async def add_case(app: Workbench) -> None:
+async def add_case(app: Shell) -> None:
     clerk = clerk_of(app)
     await app.ask(AddForm(clerk, await clerk.shelf()))
 
 
-async def try_input(app: Workbench) -> None:
+async def try_input(app: Shell) -> None:
     clerk = clerk_of(app)
     tell(app, await app.ask(TryForm(clerk, await clerk.shelf())))
 
 
-async def work_queue(app: Workbench) -> None:
+async def work_queue(app: Shell) -> None:
     await open_queue(app, clerk_of(app))
 
 
-async def edit_case(app: Workbench) -> None:
+async def edit_case(app: Shell) -> None:
     assert app.current_case
     tell(app, await open_case(app, clerk_of(app), app.current_case.id))
 
 
-async def move_case(app: Workbench) -> None:
+async def move_case(app: Shell) -> None:
     case, clerk = app.current_case, clerk_of(app)
     assert case
     shelf = await clerk.shelf()
@@ -101,7 +99,7 @@ async def move_case(app: Workbench) -> None:
             tell(app, await clerk.write(move(True)))
 
 
-async def delete_case(app: Workbench) -> None:
+async def delete_case(app: Shell) -> None:
     case, clerk = app.current_case, clerk_of(app)
     assert case
     shelf = await clerk.shelf()
@@ -112,5 +110,5 @@ async def delete_case(app: Workbench) -> None:
         tell(app, await clerk.write(lambda desk: changes.delete(desk, [case.id], result)))
 
 
-async def undo(app: Workbench) -> None:
+async def undo(app: Shell) -> None:
     tell(app, await clerk_of(app).write(CaseEditor.undo), undoable=False)

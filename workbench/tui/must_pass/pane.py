@@ -21,24 +21,23 @@ def _baseline(attempts: int, view: CaseView) -> Cell:
 
 
 class MustPassPane(SearchablePane):
-    @classmethod
-    def applies(cls, result: Result) -> bool:
+    def applies(self, result: Result) -> bool:
         return bool(result.cases.meta["must_pass"].any())
 
     def badge(self, result: Result) -> Cell | None:
         failures = result.gate.must_pass_failures.sum()
         return Cell(f"✗{failures:,}", "bad") if failures else None
 
-    def listing(self, sheet: CaseTable) -> Listing:
-        result, attempts = sheet.result, sheet.result.suite.spec.attempts
-        among, failing = sheet.meta["must_pass"], result.gate.must_pass_failures
+    def listing(self, table: CaseTable) -> Listing:
+        result, attempts = table.result, table.result.suite.spec.attempts
+        among, failing = table.meta["must_pass"], result.gate.must_pass_failures
         wrong = CaseColumn("wrong", lambda view: Cell(view.candidate.wrong if view.candidate else "", "bad"), 36, 0, 7)
         columns = [
             CaseColumn("", partial(_holds, attempts), 1, priority=9),
             ID,
             wrong if failing.any() else EXPECTED,
-            *[CaseColumn("baseline", partial(_baseline, attempts), priority=6)] * (sheet.old is not None),
+            *[CaseColumn("baseline", partial(_baseline, attempts), priority=6)] * (table.old is not None),
             INPUT,
         ]
         title = f"{failing.sum():,} of {among.sum():,} fail" if failing.any() else f"all {among.sum():,} pass"
-        return Listing(sheet, sheet.readable_first(among & self.found(sheet), failing), f"must-pass · {title}", columns)
+        return Listing(table, table.readable_first(among & self.found(table), failing), f"must-pass · {title}", columns)

@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar
 
+from textual.message import Message
 from textual.widget import Widget
 
 from workbench.live.snapshot import Snapshot
+from workbench.systems.source import Job
+from workbench.tui.background import Progress
+from workbench.tui.shell import Shell, shell_of
 from workbench.tui.widgets.columns import Cell
 
 if TYPE_CHECKING:
     from workbench.result.case_table import CaseView
     from workbench.result.result import Result
-    from workbench.tui.app import Workbench
 
 T = TypeVar("T")
+
+FEW_CASES = 20_000
+"""Up to this many cases, `compute` takes less than a frame and needs no thread."""
 
 
 class Pane(Widget):
@@ -27,28 +33,42 @@ class Pane(Widget):
 
     DEFAULT_CSS = "Pane { height: 1fr; }"
 
-    shown: Result | None = None
-    """The result that `show` was last given."""
+    class Computed(Message):
+        """Work that `compute` gave to a thread is on the screen."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.shown: Result | None = None
+        """The result that `show` was last given."""
+        self.followed: Result | None = None
+        """The result that `follow` was last given."""
+        self._work_keys: set[str] = set()
 
     @property
-    def shell(self) -> Workbench:
-        return cast("Workbench", self.app)
+    def shell(self) -> Shell:
+        return shell_of(self)
 
-    @classmethod
-    def applies(cls, result: Result) -> bool:
-        """Whether the suite has a use for this pane. If not, it has no tab."""
+    def applies(self, result: Result) -> bool:
+        """Whether the pane has a tab. If it learns that later, it calls `shell.refresh_tabs()`. It must be quick."""
         return True
 
     def badge(self, result: Result) -> Cell | None:
-        """A mark on the tab, such as `✗1`. Asked on each new result, also while hidden, so it must be quick.
-
-        A pane that learns its badge later calls `shell.refresh_tabs()`, and is asked again.
-        """
+        """A mark on the tab, such as `✗1`. If the pane learns it later, it calls `shell.refresh_tabs()`."""
         return None
+
+    def follow(self, result: Result) -> None:
+        """Called once for each result, after the verdict is drawn, also while hidden. Start `analyse` here."""
 
     def show(self, result: Result, snapshot: Snapshot) -> None:
         """Draw a new result. Called only while the pane is visible; a hidden one catches up when it is opened."""
         raise NotImplementedError
+
+    def redraw(self) -> None:
+        """Have `show` called again: now if the pane is visible, or else when it is opened."""
+        snapshot, self.shown = self.shell.snapshot, None
+        if self.display and snapshot.result:
+            self.shown = snapshot.result
+            self.show(snapshot.result, snapshot)
 
     @property
     def current_case(self) -> CaseView | None:
@@ -64,5 +84,64 @@ class Pane(Widget):
         return ()
 
     def compute(self, work: Callable[[], T], then: Callable[[T], object], key: str = "") -> None:
-        """Do work that grows with the cases without holding up the keys. See `Workbench.compute`."""
-        self.shell.compute((self, key), work, then)
+        """Work out something to draw, whose cost grows with the cases, without holding up the keys."""
+
+        def draw(outcome: T) -> None:
+            then(outcome)
+            self.post_message(self.Computed())
+
+        if self.shell.result and len(self.shell.result.cases) > FEW_CASES:
+            self.start(key, lambda job: work(), draw)
+            return
+        self.cancel(key)
+        try:
+            outcome = work()
+        except BaseException as error:  # A Polars panic is no Exception.
+            self.shell.complain(error)
+        else:
+            then(outcome)
+
+    def analyse(
+        self,
+        key: str,
+        work: Callable[[Job], T],
+        then: Callable[[T], object],
+        *,
+        failed: Callable[[BaseException], object] | None = None,
+        progress: Progress | None = None,
+        delay: float = 0,
+        spend: bool = False,
+    ) -> None:
+        """Long work about the files as they are. A save cancels it, and `follow` is the place to start it again.
+
+        `work` calls `job.check()` and `job.progress(what, done, total)`. It may pay for calls only with `spend`.
+        """
+        self._work_keys.add(key)
+        background, failed = self.shell.background, failed or self.shell.complain
+        background.start((self, key), work, then, failed, progress=progress, until_save=True, delay=delay, spend=spend)
+        if self.shell.session and self.shell.session.snapshot.running:
+            self.cancel(key)
+
+    def start(
+        self,
+        key: str,
+        work: Callable[[Job], T],
+        then: Callable[[T], object],
+        failed: Callable[[BaseException], object] | None = None,
+    ) -> None:
+        """Work on a thread, which only newer work under this key cancels."""
+        self._work_keys.add(key)
+        self.shell.background.start((self, key), work, then, failed or self.shell.complain)
+
+    def busy(self, key: str = "") -> bool:
+        return self.shell.background.busy((self, key))
+
+    def cancel(self, key: str) -> None:
+        self.shell.background.cancel((self, key))
+
+    def close_work(self) -> None:
+        for key in self._work_keys:
+            self.shell.background.close((self, key))
+
+    def on_unmount(self) -> None:
+        self.close_work()

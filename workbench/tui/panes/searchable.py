@@ -25,7 +25,7 @@ from workbench.tui.text import content, toned
 
 
 class Listing(Struct, frozen=True):
-    sheet: CaseTable
+    table: CaseTable
     rows: pl.Series
     title: str | Content
     columns: Sequence[CaseColumn] = USUAL
@@ -59,33 +59,33 @@ class SearchablePane(Pane):
         self.query_text = ""
         self.filters: Mapping[str, ListFilter] = {}
         self.unfolded = False
-        self._sheet: CaseTable | None = None
+        self._table: CaseTable | None = None
 
     def compose(self) -> ComposeResult:
         yield self.cases
         yield self.search
 
-    def listing(self, sheet: CaseTable) -> Listing:
+    def listing(self, table: CaseTable) -> Listing:
         """What to list, among the cases that `found` gives. It may run on another thread."""
         raise NotImplementedError
 
-    def found(self, sheet: CaseTable) -> pl.Series:
+    def found(self, table: CaseTable) -> pl.Series:
         """The cases that the search and the filters let through."""
-        kept = matching_all(self.filters, sheet)
-        return kept & sheet.search(self.query_text) if self.query_text else kept
+        kept = matching_all(self.filters, table)
+        return kept & table.search(self.query_text) if self.query_text else kept
 
     def show(self, result: Result, snapshot: Snapshot) -> None:
-        self._sheet = self.shell.sheet
+        self._table = self.shell.case_table
         self.relist()
 
     def relist(self, keep_place: bool = True) -> None:
-        if (sheet := self._sheet) is None:
+        if (table := self._table) is None:
             return
 
         def work() -> Listing | InputError:
             try:
-                listing = self.listing(sheet)
-                _ = listing.sheet.flips  # Every row needs them, and the screen's thread must not work them out.
+                listing = self.listing(table)
+                _ = listing.table.flips  # Every row needs them, and the screen's thread must not work them out.
                 return listing
             except InputError as error:
                 if not self.query_text:
@@ -98,14 +98,14 @@ class SearchablePane(Pane):
                 self.fault.update(toned(f" ✗ {one_line(str(listing))}", "bad") if faulty else "")
             if isinstance(listing, InputError):
                 # No list at all, since the last one might be taken for this filter's, or be of an older result.
-                listing = Listing(sheet, pl.Series(dtype=pl.UInt32), "", empty=str(listing))
+                listing = Listing(table, pl.Series(dtype=pl.UInt32), "", empty=str(listing))
             narrowed = [one_line(chosen.words, 30) for chosen in self.filters.values()]
             rows, fold = listing.rows, None
             if listing.veiled and len(listing.veiled[0]):
                 fold = len(rows), f"{'▾' if self.unfolded else '▸'} holdout, veiled: {listing.veiled[1]}"
                 rows = pl.concat([rows, listing.veiled[0]]) if self.unfolded else rows
             self.cases.show(
-                listing.sheet,
+                listing.table,
                 rows,
                 content(listing.title) + toned("".join(f" · {words}" for words in narrowed), "accent"),
                 columns=listing.columns,
@@ -134,8 +134,8 @@ class SearchablePane(Pane):
     def action_search(self) -> None:
         self.search.display = True
         self.screen.set_focus(self.field, scroll_visible=False)
-        if sheet := self.cases.sheet:
-            self.compute(lambda: sheet.searchable, lambda _: None, "ready for the first letter")
+        if table := self.cases.table:
+            self.compute(lambda: table.searchable, lambda _: None, "ready for the first letter")
 
     def action_browse(self) -> None:
         self.search.display = bool(self.query_text)
@@ -162,5 +162,5 @@ class SearchablePane(Pane):
                 self.filters = chosen
                 self.relist(keep_place=False)
 
-        if self.cases.sheet:
-            self.app.push_screen(FilterPicker(offered(self.cases.sheet), self.filters), apply)
+        if self.cases.table:
+            self.app.push_screen(FilterPicker(offered(self.cases.table), self.filters), apply)

@@ -15,9 +15,9 @@ from workbench.ledger.changes import EASED
 from workbench.release.adjust import COSTS, SavePlan, plan_save
 from workbench.release.entries import signed
 from workbench.result.explore import slice_sizes, slice_words
-from workbench.tui.app import Workbench
 from workbench.tui.dialogs import Choice, Entry, Form, Option
 from workbench.tui.history.actions import signature
+from workbench.tui.shell import Shell
 from workbench.tui.text import TONES, toned
 from workbench.tui.whatif.state import WhatIfState
 from workbench.tui.widgets.tones import Tone
@@ -35,15 +35,15 @@ def _costs(typed: dict[str, str]) -> dict[str, float]:
     return costs
 
 
-async def set_costs(app: Workbench, trial: WhatIfState) -> None:
+async def set_costs(shell: Shell, trial: WhatIfState) -> None:
     prices = trial.draft.prices(trial.result) or (0, 0)
     entries = [Entry(name, f"{cost:.12g}" * bool(cost), "0") for name, cost in zip(_COST_NAMES, prices, strict=True)]
     message = "In any one unit. With costs, the recommended threshold is the cheapest that passes."
-    if typed := await app.ask(Form("What does an error cost?", entries, message, _costs)):
+    if typed := await shell.ask(Form("What does an error cost?", entries, message, _costs)):
         trial.change(structs.replace(trial.draft, costs=_costs(typed)))
 
 
-async def narrow(app: Workbench, trial: WhatIfState) -> None:
+async def narrow(shell: Shell, trial: WhatIfState) -> None:
     result = trial.result
     if not result.slices:
         raise InputError("No column sorts these cases into slices, so there is none to leave out.")
@@ -55,7 +55,7 @@ async def narrow(app: Workbench, trial: WhatIfState) -> None:
             option = Option(f"  {column} = {value or MISSING}", f"{count(size, 'case')}, {size / total:.0%}")
             options.setdefault((column, value), option)
     message = "Leave out a slice, whose cases would go to a person instead. This is never saved."
-    if cut := await app.ask(Choice("Narrow the feature", options, message)):
+    if cut := await shell.ask(Choice("Narrow the feature", options, message)):
         others = [other for other in trial.without if other != cut]
         trial.narrow(others if cut in trial.without else [*others, cut])
 
@@ -95,22 +95,22 @@ def _described(plan: SavePlan, trial: WhatIfState) -> Content:
     return Content("\n").join(lines)
 
 
-async def save(app: Workbench, trial: WhatIfState) -> None:
-    session, result = app.session, trial.result
+async def save(shell: Shell, trial: WhatIfState) -> None:
+    session, result = shell.session, trial.result
     assert session
-    if app.snapshot.stale:
+    if shell.snapshot.stale:
         raise InputError("This result is not that of the files as they are now, so nothing can be saved from it.")
     plan = await asyncio.to_thread(plan_save, result, trial.draft)
     title = f"Save to {result.suite.file}"
     form = SaveForm(title, signature(result), _described(plan, trial), lambda said: signed(**said))
-    if not (said := await app.ask(form)):
+    if not (said := await shell.ask(form)):
         return
     # The ledger must name the candidate whose result was known.
-    latest, made = app.result, result.provenance
-    if latest is None or app.snapshot.running or app.snapshot.stale:
+    latest, made = shell.result, result.provenance
+    if latest is None or shell.snapshot.running or shell.snapshot.stale:
         raise InputError("A file changed meanwhile, so nothing was written. Look again first.")
     if (latest.provenance.candidate, latest.provenance.cases) != (made.candidate, made.cases):
         raise InputError("The candidate or the cases changed meanwhile, so nothing was written. Look again first.")
     await asyncio.to_thread(plan.save, **said)
     session.look()
-    app.notify(f"Saved {result.suite.file}, and noted why in the ledger.")
+    shell.notify(f"Saved {result.suite.file}, and noted why in the ledger.")

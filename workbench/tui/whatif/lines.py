@@ -10,7 +10,7 @@ from workbench.gate.verdict import Gate
 from workbench.reports.headline import interval
 from workbench.reports.layout import SIGNS
 from workbench.result.result import Result
-from workbench.tui.panes.behind import ChosenFigure, Pick
+from workbench.tui.chosen import ChosenFigure, Pick
 from workbench.tui.text import TONES, toned
 from workbench.tui.whatif.view import View
 from workbench.tui.widgets.rows import Cell, Column, Rows

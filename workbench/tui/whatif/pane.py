@@ -52,8 +52,7 @@ class WhatIfPane(Pane):
         Binding("dollar_sign", "ask('set_costs')", "costs", key_display="$", tooltip="Price a miss and a false alarm"),
     ]
 
-    @classmethod
-    def applies(cls, result: Result) -> bool:
+    def applies(self, result: Result) -> bool:
         spec = result.suite.spec
         return spec.score is not None or any(line.bounds for line in spec.line)
 

@@ -2,22 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TypeVar
 
 from workbench.release.adjust import WhatIfSettings
 from workbench.result.explore import Advice, Exploration, Slice
 from workbench.result.result import Result
+from workbench.systems.source import Job
 from workbench.tui.panes.base import Pane
 from workbench.tui.whatif.view import Charts, View, charts_of, view_of
 
-T = TypeVar("T")
-
 GRACE_SECONDS = 0.25
 """Figures that are being replaced stay up this long, so that quick work causes no flicker."""
-
-
-class _Stale(Exception):
-    pass
 
 
 class WhatIfState:
@@ -33,6 +27,7 @@ class WhatIfState:
         self.advice: Advice | None = None
         self.progress = ""
         self._build = object()
+        self._asked: object = None
         self._advised: object = None
         self._follow_advice = False
 
@@ -56,21 +51,19 @@ class WhatIfState:
         self._build = build = object()
         result = self.result
 
-        def heard(part: str) -> None:
-            if build is not self._build:
-                raise _Stale
-            self._pane.call_later(self._note, build, f"Working out every setting on {part}…")
+        def work(job: Job) -> tuple[Exploration, Charts | None]:
+            def report(part: str) -> None:
+                job.check()
+                self._pane.call_later(self._note, build, f"Working out every setting on {part}…")
 
-        def work() -> tuple[Exploration, Charts | None]:
-            exploration = Exploration(result, without, heard)
+            exploration = Exploration(result, without, report)
             return exploration, charts_of(exploration)
 
         def built(found: tuple[Exploration, Charts | None]) -> None:
-            if build is self._build:
-                self.exploration, self.charts = found
-                self._ask()
+            self.exploration, self.charts = found
+            self._ask()
 
-        self._start("build", work, built)
+        self._pane.start("build", work, built, self._fail)
         self._drop_soon()
         self._changed()
 
@@ -88,22 +81,22 @@ class WhatIfState:
         exploration, draft, question = self.exploration, self.draft, self._question
         if exploration is None:
             return
-        self._start("step", partial(view_of, exploration, draft), self._show)
+
+        def step(job: Job) -> None:
+            # Under a held key every step is overtaken by the next, so each one shows itself.
+            self._pane.call_later(self._show, view_of(exploration, draft))
+
+        self._pane.start("step", step, lambda _: None, self._fail)
         if not exploration.scored:
             self.advice, self._advised = None, question
-        elif question != self._advised:
+        elif question != self._advised and not (question == self._asked and self._pane.busy("advice")):
+            self._asked = question
             lines, prices = draft.lines(self.result), draft.prices(self.result)
-
-            def work() -> Advice:
-                if question != self._question:
-                    raise _Stale
-                return exploration.advice(lines, prices)
-
-            self._start("advice", work, partial(self._advise, question))
+            advise = partial(self._advise, question)
+            self._pane.start("advice", lambda job: exploration.advice(lines, prices), advise, self._fail)
             self._drop_soon()
 
     def _show(self, view: View) -> None:
-        # One that the sliders have passed is shown too: under a held key, all of them are.
         if view.exploration is self.exploration:
             self.view, self.progress = view, ""
             self._changed()
@@ -145,14 +138,3 @@ class WhatIfState:
         self.view, self.advice, self.progress = None, None, "This could not be worked out."
         self._pane.shell.complain(error)
         self._changed()
-
-    def _start(self, kind: str, work: Callable[[], T], then: Callable[[T], object]) -> None:
-        def run() -> None:
-            try:
-                self._pane.call_later(then, work())
-            except _Stale:
-                pass
-            except BaseException as error:  # A Polars panic is no Exception.
-                self._pane.call_later(self._fail, error)
-
-        self._pane.shell.background.start((self, kind), run)
