@@ -11,8 +11,7 @@ from workbench.grading.checks import NOT_ASKED
 from workbench.grading.traces import calls_in
 from workbench.result.case_table import Answer, CaseView, GradedField
 from workbench.systems.worker.uses import VERDICTS
-from workbench.tui.text import STYLES
-from workbench.tui.widgets.tones import fit
+from workbench.tui.widgets.tones import STYLES, fit
 
 MOST_CHARACTERS, MOST_STEPS = 6000, 60
 GOOD, BAD, MUTED, HEADING = STYLES["good"], STYLES["bad"], STYLES["muted"], STYLES["strong"]
@@ -26,7 +25,7 @@ def answer_details(view: CaseView, width: int) -> list[Content]:
         return []
     lines: list[Content] = []
     for section in (_checks(new, old, width), _outputs(new, old, width), _traces(new, old, width)):
-        lines += [Content("")] * bool(lines and section) + section
+        lines += ([Content("")] if lines and section else []) + section
     return lines
 
 
@@ -95,7 +94,7 @@ def word_diff(old: str, new: str) -> Content:
 
 
 def _change(gone: str, come: str) -> list[tuple[str, str]]:
-    return [(f"[-{gone}-]", BAD)] * bool(gone) + [(f"{{+{come}+}}", GOOD)] * bool(come)
+    return ([(f"[-{gone}-]", BAD)] if gone else []) + ([(f"{{+{come}+}}", GOOD)] if come else [])
 
 
 def _traces(new: Answer, old: Answer | None, width: int) -> list[Content]:
@@ -135,5 +134,5 @@ def _steps(answer: Answer | None) -> list[str]:
         return []
     calls = calls_in(answer.trace)
     steps = answer.trace.splitlines() if calls is None else calls
-    more = [f"… and {count(len(steps) - MOST_STEPS, 'step')} more"] * (len(steps) > MOST_STEPS)
+    more = [f"… and {count(len(steps) - MOST_STEPS, 'step')} more"] if len(steps) > MOST_STEPS else []
     return [one_line(str(step), 400) for step in steps[:MOST_STEPS]] + more

@@ -53,7 +53,7 @@ class Dialog(ModalScreen[T | None]):
             box.border_title, box.border_subtitle = toned(one_line(self._heading)), toned(self._keys)
             if self._message:
                 text = Static(content(self._message))
-                yield VerticalScroll(text, id="message", classes="-above" * bool(body), can_focus=not body)
+                yield VerticalScroll(text, id="message", classes="-above" if body else "", can_focus=not body)
             yield from body
 
 

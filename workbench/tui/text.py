@@ -6,17 +6,8 @@ from textual.content import Content
 from textual.keys import format_key
 
 from workbench.base.words import printable
-from workbench.tui.widgets.tones import Tone
+from workbench.tui.widgets.tones import STYLES, Tone
 
-STYLES: dict[Tone, str] = {
-    "plain": "",
-    "good": "$text-success",
-    "bad": "$text-error",
-    "warn": "$text-warning",
-    "muted": "$foreground 60%",
-    "strong": "bold",
-    "accent": "$text-primary",
-}
 TONES: dict[str, Tone] = {
     "pass": "good",
     "fail": "bad",
@@ -42,15 +33,18 @@ def content(text: str | Content) -> Content:
 
 def spread(left: Content, right: Content, width: int) -> Content:
     """One line with a text at each end. The left one gives way."""
-    room = max(0, width - right.cell_length - 2 * bool(right))
+    room = max(0, width - right.cell_length - (2 if right else 0))
     left = left.truncate(room, ellipsis=True) if room else Content()
     return left + " " * max(0, width - left.cell_length - right.cell_length) + right
 
 
 def sections(parts: Mapping[str, Sequence[Content]]) -> list[Content]:
     """Lines under their headings. A part with no lines is left out, and one with no heading has none."""
-    blocks = [[toned(heading, "strong")] * bool(heading) + [*lines] for heading, lines in parts.items() if lines]
-    return [line for block in blocks for line in (*block, Content())][:-1]
+    joined: list[Content] = []
+    for heading, lines in parts.items():
+        if lines:
+            joined += [toned(heading, "strong"), *lines, Content()] if heading else [*lines, Content()]
+    return joined[:-1]
 
 
 def hanging(head: Content, text: Content, width: int) -> list[Content]:
@@ -67,6 +61,6 @@ def progress_bar(what: str, done: int, total: int) -> Content:
 
 
 def key_name(key: str) -> str:
-    *held, last = key.split("+")
+    *modifiers, last = key.split("+")
     name = _KEY_NAMES.get(last) or format_key(last)
-    return "+".join([*map(str.title, held), name.title() if held or len(name) > 1 else name])
+    return "+".join([*map(str.title, modifiers), name.title() if modifiers or len(name) > 1 else name])

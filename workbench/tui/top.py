@@ -98,11 +98,14 @@ def _result_lines(result: Result, snapshot: Snapshot, activity: Content, width: 
     if notes and width - last.cell_length < activity.cell_length + 16:
         lines, last = [*lines, last], Content()
     facts = headline.facts(result, snapshot.answered)
-    last += " · " if notes and last else " " * (not last)
+    if notes:
+        last += " · " if last else " "
     room = width - last.cell_length - activity.cell_length - 2
     lines.append(spread(last + toned(_fitted(facts, room), "muted" if stale else "plain"), activity, width))
     cause = one_line(result.problems[0], 400) if result.problems else headline.meaning(result.provenance)
-    more = f"+{len(result.problems) - 1:,}{' more' * (width > _NARROW)}  " * (len(result.problems) > 1)
+    more = ""
+    if others := len(result.problems[1:]):
+        more = f"+{others:,} more  " if width > _NARROW else f"+{others:,}  "
     short = "{run:,}/{planned:,} run · {unrun:,} unrun".format_map(result.counts)
     counts = toned(
         headline.counts(result) if width > _NARROW else short,
@@ -111,7 +114,7 @@ def _result_lines(result: Result, snapshot: Snapshot, activity: Content, width: 
     cause_tone = tone if result.problems else "muted"
     lines.append(_remark(cause, cause_tone, toned(more, cause_tone) + counts, width))
     if warnings := result.warnings:
-        rest = f"+{len(warnings) - 1} more · " * (len(warnings) > 1)
+        rest = f"+{len(warnings) - 1} more · " if len(warnings) > 1 else ""
         hint = toned(f"{rest}i info", "muted")
         lines.append(_remark(f"! {one_line(warnings[0], 400)}", "muted" if stale else "warn", hint, width))
     return lines

@@ -61,9 +61,9 @@ def _named(texts: dict[str, str], most: int | None, width: int, bare: bool = Fal
 def _trouble(name: str, answer: Answer, most: int | None) -> list[Content]:
     lines = [toned(f"✗ The {name} gave no usable answer: {answer.error}", "bad")] if answer.error else []
     lines += [_cut(answer.detail.rstrip(), most).stylize("$foreground 60%")] if answer.detail else []
-    return lines + [toned(f"This case was spent while the {name} failed it, so it counts as failed.", "warn")] * (
-        answer.stuck
-    )
+    if answer.stuck:
+        lines.append(toned(f"This case was spent while the {name} failed it, so it counts as failed.", "warn"))
+    return lines
 
 
 def _comparison(view: CaseView, sides: dict[str, Answer], attempts: int, width: int) -> list[Content]:
@@ -89,7 +89,7 @@ def _comparison(view: CaseView, sides: dict[str, Answer], attempts: int, width: 
 
 
 def _stacked(headings: list[Cell], row: list[Cell], named: bool, width: int) -> list[Content]:
-    lines = [toned(row[0].text, "strong")] * named
+    lines = [toned(row[0].text, "strong")] if named else []
     for heading, cell in zip(headings[1:], [Cell(f"  {row[1].text}"), *row[2:]], strict=True):
         sign, text = cell.text[:2], cell.text[2:]
         head = toned(fit(heading.text, 11), "muted") + toned(sign, cell.tone)

@@ -86,10 +86,10 @@ class CaseList(Widget):
         self.table, self._fold, self._blocks = table, fold, {}
         self._cases = table.readable_first(cases) if cases.dtype == pl.Boolean else cases
         meta = table.meta
-        useless = [EXPECTED, EXPECTED_IF_ROOM] * (
-            not table.result.suite.spec.label and not table.result.suite.spec.also
-        )
-        useless += [SPLIT] * (not table.result.cases.has_splits and not meta["must_pass"].any())
+        spec = table.result.suite.spec
+        useless = [] if spec.label or spec.also else [EXPECTED, EXPECTED_IF_ROOM]
+        if not table.result.cases.has_splits and not meta["must_pass"].any():
+            useless.append(SPLIT)
         self._columns = [column for column in columns if column not in useless]
         if (attempts := table.result.suite.spec.attempts) > 1:
             self._columns.insert(2, attempts_right(attempts))
@@ -131,7 +131,7 @@ class CaseList(Widget):
         attempts = self.table.result.suite.spec.attempts if self.table else 1
         extra, saved = [*self.extra(view)], shell_of(self).session is None
         lines = detail.case_details(view, width, old=self.old, attempts=attempts, most=most, saved=saved)
-        return extra + [detail.BLANK] * bool(extra) + lines
+        return [*extra, detail.BLANK, *lines] if extra else lines
 
     def refresh_detail(self) -> None:
         view, count = self.current, len(self._cases)
@@ -140,7 +140,7 @@ class CaseList(Widget):
             self.page.show(partial(self._details, view, detail.GLANCE), keep_place=view.id == self._detailed)
         else:
             about_fold = "The verdict rests on these cases, so their text stays veiled. Enter lists or folds them."
-            self.page.show(toned(about_fold * bool(self._fold), "muted"))
+            self.page.show(toned(about_fold if self._fold else "", "muted"))
         self._detailed = view.id if view else None
         at = self.rows.cursor + 1 - bool(self._fold and self.rows.cursor >= self._fold[0])
         out_of_sight = self._fold and self._fold[0] == count and count - self.rows.cursor > 5

@@ -49,7 +49,7 @@ class FilterPicker(Dialog[dict[str, ListFilter]]):
         self._typed, wanted = typed, typed.strip().casefold()
         matches = (option for option in self._offered if wanted in option.words.casefold())
         self._listed = listed = sorted(matches, key=lambda option: not option.words.casefold().startswith(wanted))
-        self._line.update(toned(f"{typed}█") + toned(" type to narrow the list" * (not typed), "muted"))
+        self._line.update(toned(f"{typed}█") + toned(" type to narrow the list" if not typed else "", "muted"))
         self._rows.show(
             [Column("", widest((option.words for option in self._offered), 40) + 2), Column("", 1, flex=1)],
             len(listed),

@@ -41,7 +41,7 @@ def of_line(row: LineResult, result: Result) -> ChosenFigure | pl.Series:
 
 def of_slice(loss: Loss, result: Result) -> ChosenFigure | pl.Series:
     known = loss.column in result.slices or result.cases.is_label(loss.column)
-    values = slices_by(result.cases, [loss.column] * known)
+    values = slices_by(result.cases, [loss.column] if known else [])
     return pl.Series(dtype=pl.UInt32) if values is None else _gated(result, values.replace("", MISSING) == loss.value)
 
 

@@ -59,7 +59,7 @@ def since_save(result: Result, earlier: Result | None) -> Content | None:
     if earlier is None or row is None or row.value is None or was is None or was.value is None:
         return None
     change, title = row.value - was.value, one_line(row.title, 20)
-    lead = "since last save" + " and case edits" * (earlier.provenance.cases != result.provenance.cases)
+    lead = "since last save" + (" and case edits" if earlier.provenance.cases != result.provenance.cases else "")
     if not change:
         return toned(f"{lead}: {title} stays {row.figure(row.value)}")
     better = (change > 0) == (row.metric.higher_is_better and not row.together)
@@ -82,7 +82,7 @@ def about_row(result: Result, row: LineResult) -> list[Content]:
     return [
         *(toned(one_line(doubt, _LONGEST), "warn") for doubt in doubts),
         toned(one_line(words, _LONGEST), TONES[row.status]),
-        *[toned(" ".join(facts))] * bool(facts),
+        *([toned(" ".join(facts))] if facts else []),
     ]
 
 
@@ -102,7 +102,7 @@ def about_run(result: Result, above: list[Content], width: int) -> list[Content]
         {
             "": [toned(paired)] if paired else [],
             "Other problems" if shown_above else "Problems": problems
-            + [toned(f"  and {more:,} more: i lists them", "muted")] * (more > 0),
+            + ([toned(f"  and {more:,} more: i lists them", "muted")] if more > 0 else []),
             "Warnings": listed(toned("! ", "warn"), result.warnings[:MOST_PROBLEMS]),
         }
     )

@@ -154,10 +154,8 @@ class GatePane(Pane):
 
         def tell(about: list[Content]) -> None:
             self.why.border_title = toned(one_line(lead.title if lead else row.title, 80))
-            # On a small screen there is no line to spare.
-            self.why.show(
-                lambda width: [*about, *[Content()] * self.has_class("-tall"), *lines.about_run(result, about, width)]
-            )
+            gap = [Content()] if self.has_class("-tall") else []
+            self.why.show(lambda width: [*about, *gap, *lines.about_run(result, about, width)])
 
         self.compute(lambda: [toned(one_line(lead.words, 600))] if lead else lines.about_row(result, row), tell, "why")
 

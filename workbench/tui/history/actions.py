@@ -71,7 +71,9 @@ async def decide(shell: Shell) -> None:
     lines = [toned(result.verdict.upper(), TONES[result.verdict]) + toned(f"  {one_line(result.candidate, 60)}")]
     lines += [toned(one_line(problem, 140), "muted") for problem in objections[:3]]
     options = {
-        choice: dialogs.Option(name, _MEANINGS[choice] + ", as an exception" * (choice != "stop" and not clean))
+        choice: dialogs.Option(
+            name, _MEANINGS[choice] + (", as an exception" if choice != "stop" and not clean else "")
+        )
         for choice, name in CHOICES.items()
     }
     title = f"Decide on {result.suite.name}"

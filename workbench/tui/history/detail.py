@@ -24,7 +24,8 @@ def tone(name: str | None) -> Tone:
 
 
 def _edit(edit: Edit) -> Content:
-    return toned(one_line(edit.words, 1000)) + toned(" (eased while failing)" * edit.eased_while_failing, "warn")
+    words = toned(one_line(edit.words, 1000))
+    return words + toned(" (eased while failing)", "warn") if edit.eased_while_failing else words
 
 
 def about_review(review: Review, difference: Difference | None) -> list[Content]:
@@ -32,17 +33,19 @@ def about_review(review: Review, difference: Difference | None) -> list[Content]
     if difference:
         _, colour, said = standing(difference)
         own = [_edit(difference.edit), toned(one_line(said, 2000), tone(colour))]
-        own += [toned("`gate --against` fails until it is undone or explained.", "muted")] * difference.unexplained
+        if difference.unexplained:
+            own.append(toned("`gate --against` fails until it is undone or explained.", "muted"))
+        own.append(Content())
     old = [toned(one_line(text, 300), "muted") for text in (*review.old_problems, *review.warnings)]
     if review.differences and review.old_verdict is None and not review.is_new:
         old.append(toned("The old gate was not run here: that takes paid or slow calls.", "muted"))
-    return sections({"": own}) + [Content()] * bool(own) + [toned(one_line(review_heading(review))), *old]
+    return [*own, toned(one_line(review_heading(review))), *old]
 
 
 def about_entry(entries: Sequence[BaseEntry], at: int, width: int) -> list[Content]:
     entry = entries[at]
     fields = {"when": f"{when(entry)} UTC"} | {
-        name.replace("_", " ") + " before" * (name == "verdict" and isinstance(entry, Change)): text
+        name.replace("_", " ") + (" before" if name == "verdict" and isinstance(entry, Change) else ""): text
         for name, value in structs.asdict(entry).items()
         if name not in _TOLD_APART and (text := _words(value))
     }
@@ -54,8 +57,9 @@ def about_entry(entries: Sequence[BaseEntry], at: int, width: int) -> list[Conte
     if isinstance(entry, Judged):
         before = _judged_before(entries, at)
         was = {figure.line: figure for figure in before[1].lines} if before else {}
-        title = "Lines" + " before the change" * isinstance(entry, Change)
-        title += f", and their move since {'before ' * isinstance(before[1], Change)}#{before[0] + 1}" if before else ""
+        title = "Lines before the change" if isinstance(entry, Change) else "Lines"
+        if before:
+            title += f", and their move since {'before ' if isinstance(before[1], Change) else ''}#{before[0] + 1}"
         parts[title] = [_figure(figure, was.get(figure.line), width) for figure in entry.lines]
     return sections(parts)
 

@@ -56,7 +56,7 @@ def _ways(kind: str, plan: fixing.FixPlan, result: Result | None) -> tuple[dict[
     message = (
         f"{fails} {len(costly):,} of these {len(free) + len(costly):,}. Each one that goes now counts as a failure, "
         "however good the candidate gets, until you write a fresh holdout case with its label."
-    ) + " Those that stay can go for free once they pass." * (KINDS[kind].fix != "relabel")
+    ) + (" Those that stay can go for free once they pass." if KINDS[kind].fix != "relabel" else "")
     first = {"free": Option(f"{deed}: only the other {len(free):,}", verdict([]))} if free else {"wait": Option("Wait")}
     return first | {"all": Option(f"{deed}: all, leaving {count(len(costly), 'failure')}", verdict(costly))}, message
 

@@ -109,7 +109,7 @@ class HygienePane(Pane):
     def _draw(self) -> None:
         self.lines = []
         for kind, found in self._groups.items():
-            listed = found if kind in self._open else found[: _FOLDED * (kind != _DISMISSED)]
+            listed = found if kind in self._open else found[: 0 if kind == _DISMISSED else _FOLDED]
             self.lines += [(kind, found, True), *((kind, [each], False) for each in listed)]
         empty = (
             "Nothing found" if self.audit else "Auditing…" if self.shell.session else "A saved run has no text to audit"
@@ -127,7 +127,7 @@ class HygienePane(Pane):
 
     def _heading(self, kind: str, found: list[Finding]) -> Span:
         size = len(found)
-        folded = " · Space lists all" * (kind not in self._open and (size > _FOLDED or kind == _DISMISSED))
+        folded = " · Space lists all" if kind not in self._open and (size > _FOLDED or kind == _DISMISSED) else ""
         if kind == _DISMISSED:
             return Span(f"– Dismissed: {size:,}{folded}")
         return Span(heading(found) + folded, "bad" if KINDS[kind].grave else "warn")

@@ -18,7 +18,7 @@ def leave(shell: Shell) -> None:
 
 async def rerun(shell: Shell) -> None:
     assert shell.session
-    # A held system's calls are on the screen already. Those of a system that has answered come as a surprise.
+    # A waiting system's calls are on the screen already. Those of a system that has answered come as a surprise.
     if shell.snapshot.held is None and (calls := shell.snapshot.calls):
         question = f"Nothing has changed since these answers.\nAsking afresh makes {count(calls, 'paid call')}."
         if not await shell.ask(Confirm("Ask again?", question, "asks")):
@@ -32,7 +32,7 @@ async def switch_suite(shell: Shell) -> None:
     if len(paths) == 1:
         shell.notify("This project has no other suite. `workbench init` writes one.")
         return
-    options = {path: Option(path.stem, "open now" * (path == here)) for path in paths}
+    options = {path: Option(path.stem, "open now" if path == here else "") for path in paths}
     if (chosen := await shell.ask(Choice("Suites", options, current=here))) not in (None, here):
         assert chosen
         await shell.open_suite(chosen)
@@ -48,12 +48,14 @@ def read_output(shell: Shell) -> None:
         lines: list[Content] = []
         for view in shell.case_table.views(shell.case_table.readable_first(unrun).head(MOST_UNRUN)):
             assert view.candidate
-            lines.append(toned(f"✗ {one_line(view.id, 40)}  {view.candidate.error}{' (veiled)' * view.veiled}", "bad"))
+            veiled = " (veiled)" if view.veiled else ""
+            lines.append(toned(f"✗ {one_line(view.id, 40)}  {view.candidate.error}{veiled}", "bad"))
             lines += [toned(view.candidate.detail.rstrip(), "muted")] if view.candidate.detail else []
         more = int(unrun.sum()) - MOST_UNRUN
-        parts["The candidate's unrun cases"] = lines + [toned(f"and {more:,} more", "muted")] * (more > 0)
+        parts["The candidate's unrun cases"] = lines + ([toned(f"and {more:,} more", "muted")] if more > 0 else [])
     for role, text in (snapshot.printed or (shell.result.printed if shell.result else {})).items():
-        parts[f"What the {role} printed"] = [toned("…" * (len(text) > MOST_PRINTED) + text[-MOST_PRINTED:].rstrip())]
+        end = f"…{text[-MOST_PRINTED:]}" if len(text) > MOST_PRINTED else text
+        parts[f"What the {role} printed"] = [toned(end.rstrip())]
     veil = [toned("What a system prints while it answers a veiled case is not kept.", "muted")]
     shell.show_dialog(TextDialog("Output", sections(parts or {"Nothing was printed or raised.": veil})))
 
@@ -71,10 +73,10 @@ def read_about(shell: Shell) -> None:
             facts = (headline.system_name(system), system.fingerprint[:7], system.model, answered)
             origin[role] = " ".join(filter(None, facts))
     origin |= {"commit": (made.commit or "none")[:12], "workbench": made.workbench}
-    verdict = ", ".join(["Stale: " * shell.snapshot.stale + result.verdict.upper(), *result.notes])
+    verdict = ", ".join([("Stale: " if shell.snapshot.stale else "") + result.verdict.upper(), *result.notes])
     parts = {
         verdict: [toned(" · ".join(headline.facts(result))), *(toned(line) for line in summary if line)],
-        "Problems": problems + [toned(f"and {more:,} more", "muted")] * (more > 0),
+        "Problems": problems + ([toned(f"and {more:,} more", "muted")] if more > 0 else []),
         "Warnings": [toned(f"! {warning}", "warn") for warning in result.warnings],
         "Origin": [toned(f"{name:11}", "muted") + toned(value) for name, value in origin.items()],
     }

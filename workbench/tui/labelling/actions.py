@@ -32,7 +32,10 @@ def clerk_of(app: Shell) -> AsyncCaseEditor:
 
 def tell(app: Shell, done: Done | None, *, undoable: bool = True) -> None:
     if done:
-        app.notify("\n".join([done.message + " z undoes it." * undoable, *done.notes]), timeout=8 if done.notes else 4)
+        app.notify(
+            "\n".join([done.message + (" z undoes it." if undoable else ""), *done.notes]),
+            timeout=8 if done.notes else 4,
+        )
 
 
 async def open_queue(app: Toasting | Shell, clerk: AsyncCaseEditor) -> None:
@@ -83,7 +86,7 @@ async def move_case(app: Shell) -> None:
     shelf.rows([case.id])
     if not (options := {split: split for split in shelf.splits if split != case.split}):
         raise InputError("These cases have no `split` column, so there is nowhere to move one.")
-    message = f"Moving it out of the holdout spends it. {_SPENDS}" * shelf.guard.is_holdout(case.split)
+    message = f"Moving it out of the holdout spends it. {_SPENDS}" if shelf.guard.is_holdout(case.split) else ""
     if (split := await app.ask(Choice(f"Move {one_line(case.id, 40)} to", options, message))) is None:
         return
     result = await clerk.result()
@@ -104,7 +107,7 @@ async def delete_case(app: Shell) -> None:
     assert case
     shelf = await clerk.shelf()
     shelf.rows([case.id])
-    message = "Take this case out of its file?" + f" {_SPENDS}" * shelf.guard.is_holdout(case.split)
+    message = "Take this case out of its file?" + (f" {_SPENDS}" if shelf.guard.is_holdout(case.split) else "")
     if await app.ask(Confirm(f"Delete {one_line(case.id, 40)}", message, "deletes")):
         result = await clerk.result()
         tell(app, await clerk.write(lambda desk: changes.delete(desk, [case.id], result)))

@@ -94,7 +94,7 @@ class CaseForm(FormDialog):
 
     def retitle(self) -> None:
         """Who labels is in the title too, since its field may be out of sight."""
-        who = f" · labelled by a {self.labeller.value}" * (self.labeller.value in LABELLERS)
+        who = f" · labelled by a {self.labeller.value}" if self.labeller.value in LABELLERS else ""
         self.box.border_title = toned(one_line(self.heading, 50) + who)
 
     def on_edited(self) -> None:

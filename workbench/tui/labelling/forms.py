@@ -77,7 +77,9 @@ class AddForm(WarnedForm):
             self.run_worker(self._show_answers(draft))
 
     def _count(self) -> None:
-        self.heading = f"Add a case to {self.shelf.suite.name}" + f" · {len(self._saved):,} added" * bool(self._saved)
+        self.heading = f"Add a case to {self.shelf.suite.name}" + (
+            f" · {len(self._saved):,} added" if self._saved else ""
+        )
         self.retitle()
 
     def _tell(self, *more: Content) -> None:
@@ -179,7 +181,7 @@ class TryForm(CaseForm):
     async def _ask(self, draft: CaseDraft) -> None:
         try:
             view = await self.clerk.ask(draft, spend=True)
-            lines = [*[toned(f"  expected {view.expected}")] * bool(view.expected), *answer_lines(view, 2000)]
+            lines = [*([toned(f"  expected {view.expected}")] if view.expected else []), *answer_lines(view, 2000)]
             self.say(*lines)
             question = toned(f"No score has changed. {try_draft.keep_question(draft)}")
             message = Content("\n").join([*lines, Content(), question])

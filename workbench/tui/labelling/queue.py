@@ -132,7 +132,7 @@ class QueueSheet(FormDialog):
             how = f"{len(taken):,} fit: type more" if taken else "no such value: Ctrl+E makes a new one"
         else:
             how = "press its key, or type its name" if found else "Ctrl+E makes the first one"
-        how += f" · {len(found) - len(shown):,} more" * (len(found) > len(shown))
+        how += f" · {len(found) - len(shown):,} more" if len(found) > len(shown) else ""
         lines = [toned(f"{one_line(field.key)}? ", "strong") + toned(self.typed) + toned(f"  {how}", "muted")]
         return lines + [Content("  ").join(cells[at : at + across]) for at in range(0, len(cells), across)]
 

@@ -166,7 +166,11 @@ class WarnedForm(CaseForm):
         self.look()
 
     def refill(self, draft: CaseDraft) -> None:
-        values = {**draft.cells, "split": draft.split or self.split.value, "must_pass": "yes" * draft.must_pass or None}
+        values = {
+            **draft.cells,
+            "split": draft.split or self.split.value,
+            "must_pass": "yes" if draft.must_pass else None,
+        }
         for key, control in self.controls.items():
             if not isinstance(control, Pick) or values.get(key) in control.options:
                 control.put(values.get(key))

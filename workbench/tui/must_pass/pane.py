@@ -36,7 +36,7 @@ class MustPassPane(SearchablePane):
             CaseColumn("", partial(_holds, attempts), 1, priority=9),
             ID,
             wrong if failing.any() else EXPECTED,
-            *[CaseColumn("baseline", partial(_baseline, attempts), priority=6)] * (table.old is not None),
+            *([CaseColumn("baseline", partial(_baseline, attempts), priority=6)] if table.old is not None else []),
             INPUT,
         ]
         title = f"{failing.sum():,} of {among.sum():,} fail" if failing.any() else f"all {among.sum():,} pass"

@@ -37,7 +37,7 @@ def _costs(typed: dict[str, str]) -> dict[str, float]:
 
 async def set_costs(shell: Shell, trial: WhatIfState) -> None:
     prices = trial.draft.prices(trial.result) or (0, 0)
-    entries = [Entry(name, f"{cost:.12g}" * bool(cost), "0") for name, cost in zip(_COST_NAMES, prices, strict=True)]
+    entries = [Entry(name, f"{cost:.12g}" if cost else "", "0") for name, cost in zip(_COST_NAMES, prices, strict=True)]
     message = "In any one unit. With costs, the recommended threshold is the cheapest that passes."
     if typed := await shell.ask(Form("What does an error cost?", entries, message, _costs)):
         trial.change(structs.replace(trial.draft, costs=_costs(typed)))
@@ -78,7 +78,7 @@ def _described(plan: SavePlan, trial: WhatIfState) -> Content:
         + toned(was.upper(), TONES[was])
         + " → "
         + toned(now.upper(), TONES[now])
-        + toned(f", {EASED}" * plan.eased, "warn")
+        + toned(f", {EASED}" if plan.eased else "", "warn")
     ]
     if plan.eased:
         lines.append(toned("This candidate's verdict will say so from now on.", "warn"))

@@ -119,7 +119,7 @@ class WhatIfPane(Pane):
             self._thresholds = threshold_knobs(trial.exploration)
         ready = bool(self._thresholds) or not self._scored
         knobs = placed(self._thresholds, self._bounds, trial) if ready else []
-        self.sliders.show(knobs, "The suite states no bound" * ready)
+        self.sliders.show(knobs, "The suite states no bound" if ready else "")
         self.summary.show(partial(summary, trial, self.shell.session is not None), keep_place=True)
         self.lines.follow(view)
         self.flips.follow(view)

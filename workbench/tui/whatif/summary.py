@@ -37,7 +37,7 @@ def _heading(view: View, can_save: bool, width: int) -> Content:
     facts = []
     if view.exploration.scored:
         unchosen = draft.threshold is None and isinstance(result.provenance.candidate.threshold, str)
-        facts.append(f"at threshold {view.threshold:.10g}" + ", which nobody has chosen" * unchosen)
+        facts.append(f"at threshold {view.threshold:.10g}" + (", which nobody has chosen" if unchosen else ""))
     if flips := sum(map(len, view.moved)):
         facts.append(count(flips, "answer flips", "answers flip"))
     if draft.bounds:
@@ -46,7 +46,7 @@ def _heading(view: View, can_save: bool, width: int) -> Content:
     unsaved = "not saved" if can_save else "to save, use a checkout"
     state = toned(unsaved, "accent") if draft or narrowed else toned("as in the file", "muted")
     word = toned(verdict.upper(), TONES[verdict]).stylize("bold")
-    word += toned(", narrowed" * narrowed + ", line eased" * view.eased, "warn")
+    word += toned((", narrowed" if narrowed else "") + (", line eased" if view.eased else ""), "warn")
     while facts[1:] and (_MARK + word + state).cell_length + sum(len(fact) + 3 for fact in facts) + 2 > width:
         facts.pop()
     return _MARK + word + toned("  " + "".join(f"{fact} · " for fact in facts)) + state

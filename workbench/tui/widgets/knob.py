@@ -54,7 +54,7 @@ class Knob(Struct, frozen=True):
     def needs(self) -> str:
         low, high = self.limits
         within = "" if low == -inf else f", {low:g} or more" if high == inf else f", {low:g} to {high:g}"
-        return f"needs a {'whole ' * self.whole}number{within}"
+        return f"needs a {'whole ' if self.whole else ''}number{within}"
 
     @property
     def figure(self) -> str:

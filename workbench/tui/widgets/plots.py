@@ -5,7 +5,6 @@ from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from itertools import cycle, groupby
 from operator import itemgetter
-from typing import ClassVar
 
 from rich.cells import cell_len
 from rich.segment import Segment
@@ -15,7 +14,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from workbench.tui.widgets.canvas import Canvas, Ink
-from workbench.tui.widgets.tones import TONE_CLASSES, TONE_CSS, Tone, fit, palette
+from workbench.tui.widgets.tones import Tone, fit, palette
 
 _SERIES: tuple[Tone, ...] = ("accent", "warn", "good", "bad")
 _BARS = " ▁▂▃▄▅▆▇█"
@@ -25,8 +24,7 @@ _MARGIN = 2  # the vertical axis
 class Plot(Widget):
     """What the plots share: axes, a cursor, and the drawing of lines of ink."""
 
-    COMPONENT_CLASSES: ClassVar[set[str]] = TONE_CLASSES
-    DEFAULT_CSS = f"Plot {{ width: 1fr; height: 1fr; {TONE_CSS} }}"
+    DEFAULT_CSS = "Plot { width: 1fr; height: 1fr; }"
 
     low = 0.0
     high = 1.0

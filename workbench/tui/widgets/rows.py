@@ -16,7 +16,7 @@ from textual.strip import Strip
 
 from workbench.tui.widgets.columns import GAP, Cell, Column, Row, Span, share
 from workbench.tui.widgets.pen import Pen
-from workbench.tui.widgets.tones import TONE_CLASSES, TONE_CSS, fit, palette
+from workbench.tui.widgets.tones import fit, palette
 
 __all__ = ["Cell", "Column", "Row", "Rows", "Span"]
 
@@ -24,17 +24,16 @@ __all__ = ["Cell", "Column", "Row", "Rows", "Span"]
 class Rows(ScrollView, can_focus=True):
     """With `cells`, the cursor is one cell, and the columns scroll past a frozen first one."""
 
-    COMPONENT_CLASSES: ClassVar[set[str]] = {*TONE_CLASSES, "rows--cursor"}
-    DEFAULT_CSS = f"""
-    Rows {{
+    COMPONENT_CLASSES: ClassVar[set[str]] = {"rows--cursor"}
+    DEFAULT_CSS = """
+    Rows {
         height: 1fr;
         scrollbar-size: 1 1;
         scrollbar-background: $background;
         scrollbar-corner-color: $background;
-        {TONE_CSS}
-        & > .rows--cursor {{ background: $foreground 7%; }}
-        &:focus > .rows--cursor {{ background: $primary 30%; }}
-    }}
+        & > .rows--cursor { background: $foreground 7%; }
+        &:focus > .rows--cursor { background: $primary 30%; }
+    }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("down,j", "step(1, 0)", "Next row", show=False),

@@ -16,7 +16,7 @@ from textual.strip import Strip
 
 from workbench.tui.widgets.canvas import Ink
 from workbench.tui.widgets.knob import Knob
-from workbench.tui.widgets.tones import TONE_CLASSES, TONE_CSS, Tone, fit, palette, widest
+from workbench.tui.widgets.tones import Tone, fit, palette, widest
 
 _VALUE_WIDTH, _PATIENCE = 9, 0.03
 _KEYS = [
@@ -39,15 +39,14 @@ _ACTIONS = {key: binding.action for binding in _KEYS for key in binding.key.spli
 
 class Sliders(ScrollView, can_focus=True):
     ALLOW_SELECT = False
-    COMPONENT_CLASSES: ClassVar[set[str]] = {*TONE_CLASSES, "sliders--cursor"}
-    DEFAULT_CSS = f"""
-    Sliders {{
+    COMPONENT_CLASSES: ClassVar[set[str]] = {"sliders--cursor"}
+    DEFAULT_CSS = """
+    Sliders {
         overflow-x: hidden;
         scrollbar-size: 1 1;
         scrollbar-background: $background;
-        {TONE_CSS}
-        &:focus > .sliders--cursor {{ background: $primary 20%; }}
-    }}
+        &:focus > .sliders--cursor { background: $primary 20%; }
+    }
     """
     # With priority they act as a key arrives, so the digits of a quick "=0.3" are known not to be pane numbers.
     BINDINGS: ClassVar[list[BindingType]] = [replace(binding, priority=True) for binding in _KEYS]
@@ -184,7 +183,7 @@ class Sliders(ScrollView, can_focus=True):
             self._tones = palette(self)
         row, width = y + self.scroll_offset.y, self.size.width
         if row >= len(self.knobs):
-            text = fit(self._empty * (row == 0), width, "center")
+            text = fit(self._empty if row == 0 else "", width, "center")
             return Strip([Segment(text, self._tones["muted"])], width)
         knob, here, track = self.knobs[row], row == self.cursor, self._track
         inks: list[Ink] = [

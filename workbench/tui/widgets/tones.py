@@ -13,37 +13,29 @@ from workbench.base.words import one_line
 Tone = Literal["plain", "good", "bad", "warn", "muted", "strong", "accent"]
 Align = Literal["left", "right", "center"]
 
-_RULES: dict[Tone, str] = {
-    "plain": "color: $foreground;",
-    "good": "color: $text-success;",
-    "bad": "color: $text-error;",
-    "warn": "color: $text-warning;",
-    "muted": "color: $foreground 60%;",
-    "strong": "color: $foreground; text-style: bold;",
-    "accent": "color: $text-primary;",
+STYLES: dict[Tone, str] = {
+    "plain": "",
+    "good": "$text-success",
+    "bad": "$text-error",
+    "warn": "$text-warning",
+    "muted": "$foreground 60%",
+    "strong": "bold",
+    "accent": "$text-primary",
 }
-TONE_CLASSES = {f"tone--{tone}" for tone in _RULES}
-TONE_CSS = "".join(f"& > .tone--{tone} {{ {rule} }}\n" for tone, rule in _RULES.items())
-TONE_CSS += "&:nocolor > .tone--bad { text-style: bold; }"
 
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\u200f\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]")
 _EMOJI_JOINER = re.compile("\u200d(?=[\u2600-\u2bff\U0001f000-\U0001faff])")
 """Terminals disagree on the width of joined emoji, and agree on that of their parts."""
 _LEFT_TO_RIGHT_MARK = "\u200e"
-_palettes: dict[object, dict[Tone, Style]] = {}
 
 
 def palette(widget: Widget) -> dict[Tone, Style]:
-    """Each tone on the widget's own background. The widget must declare TONE_CLASSES and TONE_CSS."""
-    # Textual forgets these on every refresh, and working them out is a sixth of a frame.
-    key = (
-        widget.app.no_color,
-        widget.background_colors[1],
-        *(widget.get_component_styles(f"tone--{tone}").color for tone in _RULES),
-    )
-    if key not in _palettes:
-        _palettes[key] = {tone: widget.get_component_rich_style(f"tone--{tone}") for tone in _RULES}
-    return _palettes[key]
+    """Each tone on the widget's own background."""
+    parse = widget.app.stylesheet.parse_style
+    tones = {tone: (widget.visual_style + parse(style)).rich_style for tone, style in STYLES.items()}
+    if widget.app.no_color:
+        tones["bad"] += Style(bold=True)
+    return tones
 
 
 def _line(text: str, width: int) -> str:
