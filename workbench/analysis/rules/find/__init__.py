@@ -1,0 +1,30 @@
+"""Finds the rules in the text of a file, without running it."""
+
+from collections.abc import Callable, Iterable
+from pathlib import PurePath
+
+from workbench.analysis.rules.find.collect import Collector
+from workbench.analysis.rules.find.documents import read_json, read_toml, read_yaml
+from workbench.analysis.rules.find.lines import read_lines, read_table
+from workbench.analysis.rules.find.python import read_python
+from workbench.analysis.rules.model import Rule
+
+READERS: dict[str, Callable[[Collector], Iterable[Rule]]] = {
+    ".py": read_python,
+    ".yaml": read_yaml,
+    ".yml": read_yaml,
+    ".json": read_json,
+    ".toml": read_toml,
+    ".csv": read_table,
+    ".tsv": read_table,
+    ".txt": read_lines,
+}
+
+
+def find_rules(file: str, text: str, labels: Iterable[str] = ()) -> list[Rule]:
+    """The rules in the order of the file. A file that does not parse has none."""
+    reader = READERS.get(PurePath(file).suffix.lower())
+    try:
+        return sorted(reader(Collector(file, text, labels)), key=lambda rule: rule.span) if reader else []
+    except (SyntaxError, RecursionError):
+        return []

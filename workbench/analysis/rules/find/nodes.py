@@ -1,0 +1,75 @@
+"""The one form into which every kind of file is read: strings, lists and maps that know where they stand."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate
+from typing import Literal
+
+from workbench.analysis.rules.model import Series, Span
+
+# One character of a string, as the escapes of Python, JSON, TOML and YAML write it.
+_ESCAPE = re.compile(
+    r"\\(?:u[dD][89abAB]\w\w\\u\w{4}|u\w{4}|U\w{8}|x\w\w|N\{[^}]*\}|[0-7]{1,3}|[abefnrtv\\'\"/ ])", re.ASCII
+)
+_CONTINUATION = re.compile(r"\\\r?\n")
+
+
+@dataclass(eq=False)
+class Node:
+    kind: Literal["string", "constant", "list", "map", "pair", "record", "other"]
+    """A record is a row of a table, or the arguments of a call."""
+    span: Span
+    children: list["Node"] = field(default_factory=list)
+    series: Series | None = None
+    """Of a list's or a map's children."""
+    value: str = ""
+    parts: list[Span] = field(default_factory=list)
+    """What stands between a string's quotes. Python may write one string in several parts."""
+    backslashes: bool = False
+    """Whether a backslash begins an escape in this string."""
+    escapes: tuple[tuple[str, str], ...] = ()
+    split_at_spaces: bool = False
+
+    @property
+    def is_scalar(self) -> bool:
+        return self.kind in ("string", "constant")
+
+    @property
+    def values(self) -> list["Node"]:
+        """The children, without the keys of a map."""
+        return [child.children[1] if child.kind == "pair" else child for child in self.children]
+
+    def offsets(self, text: str) -> list[Span] | None:
+        """Where each character of a string's value is written. None if the two cannot be matched up."""
+        found: list[Span] = []
+        for at, end in self.parts:
+            while at < end and len(found) < len(self.value):
+                wanted = self.value[len(found)]
+                if self.backslashes and (continued := _CONTINUATION.match(text, at)):
+                    at = continued.end()
+                elif self.backslashes and (escape := _ESCAPE.match(text, at)):
+                    found.append(escape.span())
+                    at = escape.end()
+                elif text[at] == wanted or (text[at] == "\n" and wanted == " "):
+                    found.append((at, at + 1))
+                    at += 1
+                else:
+                    at += 1  # Indentation, or the second of a doubled quote.
+        return found if len(found) == len(self.value) else None
+
+
+class Offsets:
+    """Parsers count bytes of UTF-8, and rules count characters."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._ascii = text.isascii()
+
+    @cached_property
+    def _characters(self) -> dict[int, int]:
+        sizes = (len(character.encode()) for character in self._text)
+        return {byte: character for character, byte in enumerate(accumulate(sizes, initial=0))}
+
+    def span(self, start: int, end: int) -> Span:
+        return (start, end) if self._ascii else (self._characters[start], self._characters[end])

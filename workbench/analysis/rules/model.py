@@ -1,0 +1,56 @@
+"""A rule, and enough about its place in a file to remove it or to write another beside it."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Span = tuple[int, int]
+"""The start and end of a part of a file's text, in characters."""
+
+RuleKind = Literal["phrase", "alternative", "item", "entry", "branch"]
+
+
+@dataclass(eq=False)
+class Series:
+    """Things written one after another: the items of a list, the phrases of a string, the branches of an `if`."""
+
+    spans: list[Span]
+    joiner: str
+    """What separates two members, where the file has no example of it."""
+    emptied: tuple[Span, str] | None = None
+    """What to replace once no member is left, where plain deletion would change the meaning or not load."""
+    own_lines: bool = False
+    """Whether a member that is alone on its lines takes those lines with it."""
+    final_comma: Literal["allowed", "refused", "needed by one"] = "allowed"
+    """JSON refuses a comma after the last member, and a Python tuple with one member needs it."""
+    quotes: list[Span] = field(default_factory=list)
+    """The closing and opening quotes inside a string that is written in several parts. They always stay."""
+
+
+@dataclass(frozen=True)
+class Slot:
+    """Where a rule's phrase stands, so that a copy of the rule can be given another phrase."""
+
+    span: Span
+    escapes: tuple[tuple[str, str], ...] = ()
+    """How the characters that would end the string are written in it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    file: str
+    line: int
+    text: str
+    kind: RuleKind
+    label: str | None
+    """The label that the text around the rule names, if any. It guides searches, and no figure rests on it."""
+    series: Series
+    index: int
+    slot: Slot | None
+
+    @property
+    def span(self) -> Span:
+        return self.series.spans[self.index]
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}"
