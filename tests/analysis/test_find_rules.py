@@ -6,8 +6,8 @@ import tomllib
 import msgspec
 import pytest
 
-from workbench.analysis.rules.find import find_rules
 from workbench.analysis.rules.edit import beside, without
+from workbench.analysis.rules.find import find_rules
 
 LABELS = ["billing", "hardware", "how-to", "other"]
 PARSERS = {"py": ast.parse, "json": json.loads, "toml": tomllib.loads, "yaml": msgspec.yaml.decode}
