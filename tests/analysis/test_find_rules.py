@@ -15,26 +15,47 @@ FOUR = {"refund": "billing", "my card": "billing", "reader": "hardware", "café 
 
 FILES = [
     ("py", 'BILLING = "refund, my card"\nHARDWARE_WORDS = ["reader", "café till"]\n'),
-    ("py", 'R = {\n    "billing": "refund, "  # money\n    "my card",\n    "hardware": ("reader", "caf\\xe9 till"),\n}\n'),
-    ("py", 'R = [\n    ("refund", "billing"),  # why\n    ("my card", "billing"),\n'
-           '    ("reader", "hardware"), ("café till", "hardware")\n]\n'),
+    (
+        "py",
+        'R = {\n    "billing": "refund, "  # money\n    "my card",\n    "hardware": ("reader", "caf\\xe9 till"),\n}\n',
+    ),
+    (
+        "py",
+        'R = [\n    ("refund", "billing"),  # why\n    ("my card", "billing"),\n'
+        '    ("reader", "hardware"), ("café till", "hardware")\n]\n',
+    ),
     ("py", 'R = {"refund": "billing", "my card": "billing", "reader": "hardware", "café till": "hardware"}\n'),
     ("py", 'R = {"billing": {"refund": 2, "my card": -1}, "hardware": [("reader", 1), ("café till", 2)]}\n'),
-    ("py", 'R = [Rule(label="billing", words={"refund", "my card"}), Rule("hardware", r"\\b(?:reader|café till)\\b")]\n'),
-    ("py", 'R = [(re.compile("refund|my card"), "billing"), (re.compile("reader"), "hardware"),\n'
-           '     (re.compile("café till", re.I), "hardware")]\n'),
+    (
+        "py",
+        'R = [Rule(label="billing", words={"refund", "my card"}), Rule("hardware", r"\\b(?:reader|café till)\\b")]\n',
+    ),
+    (
+        "py",
+        'R = [(re.compile("refund|my card"), "billing"), (re.compile("reader"), "hardware"),\n'
+        '     (re.compile("café till", re.I), "hardware")]\n',
+    ),
     ("py", 'BILLING = """\n    refund\n    my card\n""".splitlines()\nHARDWARE = "reader; café till".split("; ")\n'),
-    ("py", 'def f(t):\n    """Routes, sorts."""\n    if ("refund" in t) or ("my card" in t):\n        return "billing"\n'
-           '    if "reader" in t:\n        return "hardware"\n    elif t.startswith("café till"):\n'
-           '        return "hardware"\n    print("none, sorry")\n    return "other"\n'),
-    ("py", 'def f(t):\n    if "refund" in t:\n        a = "billing"\n    elif "my card" in t:\n        a = "billing"\n'
-           '    else:\n        a = "hardware" if any(w in t for w in ("reader", "café till")) else "other"\n'),
+    (
+        "py",
+        'def f(t):\n    """Routes, sorts."""\n    if ("refund" in t) or ("my card" in t):\n        return "billing"\n'
+        '    if "reader" in t:\n        return "hardware"\n    elif t.startswith("café till"):\n'
+        '        return "hardware"\n    print("none, sorry")\n    return "other"\n',
+    ),
+    (
+        "py",
+        'def f(t):\n    if "refund" in t:\n        a = "billing"\n    elif "my card" in t:\n        a = "billing"\n'
+        '    else:\n        a = "hardware" if any(w in t for w in ("reader", "café till")) else "other"\n',
+    ),
     ("json", '{\n  "billing": [\n    "refund",\n    "my card"\n  ],\n  "hardware": ["reader", "caf\\u00e9 till"]\n}\n'),
     ("json", json.dumps([{"phrase": phrase, "label": label} for phrase, label in FOUR.items()], indent=2)),
     ("json", json.dumps(FOUR, indent="\t")),
     ("yaml", "default: other\nbilling:\n- refund  # money\n- 'my card'\nhardware: [reader, café till]\n"),
-    ("yaml", "rules:\n  - label: billing\n    description: Money, cards\n    any:\n      - refund\n      - my card\n"
-             "  - label: hardware\n    pattern: reader|café till\n"),
+    (
+        "yaml",
+        "rules:\n  - label: billing\n    description: Money, cards\n    any:\n      - refund\n      - my card\n"
+        "  - label: hardware\n    pattern: reader|café till\n",
+    ),
     ("yaml", "billing: |\n  refund\n  my card\nwords:\n  reader: hardware\n  café till: hardware"),
     ("toml", 'billing = [\n  "refund", # money\n  "my card",\n]\n\n[labels.hardware]\nwords = "reader, café till"\n'),
     ("toml", "\n".join(f'[[rule]]\nphrase = "{phrase}"\nlabel = "{label}"\n' for phrase, label in FOUR.items())),
@@ -42,7 +63,7 @@ FILES = [
     ("csv", '\ufeffbilling;"refund, my card"\nhardware;reader|café till\n'),
     ("txt", "# Rules\n[billing]\nrefund\nmy card\n\n[hardware]\nreader\ncafé till"),
     ("txt", "billing: refund, my card\nreader => hardware\ncafé till => hardware\n"),
-]  # fmt: skip
+]
 
 
 def found(suffix, text):

@@ -1,4 +1,4 @@
-"""Reads rules from JSON, TOML and YAML. Tree-sitter says where each value stands, and the format's own reader what it is."""
+"""Reads rules from JSON, TOML and YAML. Tree-sitter places each value, and the format's own reader decodes it."""
 
 import json
 import re
