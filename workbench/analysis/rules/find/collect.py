@@ -118,7 +118,8 @@ class Collector:
         fields = list(zip(keys, record.values, strict=True))
         naming = [field for field in fields if self.label(field[1])]
         named = next((value for key, value in naming if key in _LABEL_KEYS), naming[-1][1] if naming else None)
-        return named and self.label(named), [value for key, value in fields if value is not named and key not in _ABOUT]
+        others = [value for key, value in fields if value is not named and key not in _ABOUT]
+        return self.label(named) if named else None, others
 
     def _of_record(self, record: Node, label: str | None) -> list[Rule]:
         named, values = self._fields(record)
@@ -138,7 +139,7 @@ class Collector:
 
     def _of_map(self, node: Node, label: str | None) -> Iterator[Rule]:
         assert node.series
-        pairs = [(index, *child.children) for index, child in enumerate(node.children) if child.kind == "pair"]
+        pairs = [(at, it.children[0], it.children[1]) for at, it in enumerate(node.children) if it.kind == "pair"]
         own = [self.label(value) for _, key, value in pairs if column_key(key.value) in _LABEL_KEYS - _ABOUT]
         label = next(filter(None, own), label)
         alike = len(pairs) >= 3 and len({value.kind for _, _, value in pairs}) == 1
