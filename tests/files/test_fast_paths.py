@@ -1,4 +1,4 @@
-"""Large files take other paths than small ones. Both must give the same table, or the same error."""
+"""Polars reads the regular files, and must give what splitting them cell by cell gives."""
 
 import json
 import random
@@ -8,8 +8,6 @@ import pytest
 from workbench.base.errors import InputError
 from workbench.cases.formats import delimited, jsonl
 from workbench.cases.read import read_table
-
-SEEDS = range(150)
 
 
 def outcome(data, name):
@@ -21,16 +19,6 @@ def outcome(data, name):
     return table.frame.columns, table.frame.rows(), table.typed, lines
 
 
-def both(data, name, monkeypatch):
-    careful = outcome(data, name)
-    with monkeypatch.context() as patch:
-        patch.setattr(jsonl, "SMALL_BYTES", 0)
-        patch.setattr(jsonl, "_SAMPLE_BYTES", 0)
-        patch.setattr(jsonl, "BLOCK_BYTES", 150)
-        patch.setattr(delimited, "SMALL_BYTES", 0)
-        return careful, outcome(data, name)
-
-
 def mangled(text, rng, pieces):
     for _ in range(rng.choice([0, 0, 1, 2])):
         at = rng.randrange(len(text))
@@ -38,21 +26,15 @@ def mangled(text, rng, pieces):
     return text.encode()
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_csv(seed, monkeypatch):
-    rng = random.Random(seed)
+def some_csv(rng):
     cells = ["a", "b c", "", "1", " é ", '"x,y"', '"q""r"', '"l\nm"', '"l\r\nm"', '""', "NA"]
     width = rng.randrange(1, 5)
     rows = [",".join(rng.choices(cells, k=width)) for _ in range(rng.randrange(1, 7))]
     head = rng.choice(["", "", "\n", "Title\n"]) + rng.choice([",", ",", ", "]).join("wxyz"[:width])
-    data = mangled(rng.choice(["\n", "\r\n"]).join([head, *rows, ""]), rng, ['"', ",", "\n", "", " ", "\r", ",,"])
-    careful, fast = both(data, "a.csv", monkeypatch)
-    assert fast == careful, data
+    return mangled(rng.choice(["\n", "\r\n"]).join([head, *rows, ""]), rng, ['"', ",", "\n", "", " ", "\r", ",,"])
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_json(seed, monkeypatch):
-    rng = random.Random(seed)
+def some_json(rng):
     values = ["a", "b: null", "", "é\t\\", "[x]", '":', "l\r\nm", None, None, 1, 1.0, -2.5e-9, 10**25, True, [], [1.0]]
     values += [{'k"': "\t:", "n": None}, rng.choice(["😀", "😀", "😀", float("nan"), "\ud83d", 10**50])]
     keys = ["id", "text", "meta", "late", *rng.choice([[], [], ["a:b"], ["ID"]])]
@@ -60,13 +42,33 @@ def test_json(seed, monkeypatch):
     rows = [{key: rng.choice(kinds[key]) for key in keys if rng.random() < 0.6} for _ in range(rng.randrange(2, 9))]
     spacing = rng.choice([(",", ":"), (", ", ": "), (" , ", " : ")])
     lines = [json.dumps(row, separators=spacing) for row in rows]
-    text = "[" + ",\n".join(lines) + "]" if seed % 5 == 0 else rng.choice(["\n", "\r\n", "\n\n"]).join(lines)
-    data = mangled(text, rng, ['"', ",", "\n", "", ":", '"id":7,', "\\u003a"])
-    careful, fast = both(data, "a.json" if seed % 5 == 0 else "a.jsonl", monkeypatch)
-    assert fast == careful, data
+    text = "[" + ",\n".join(lines) + "]" if rng.random() < 0.2 else rng.choice(["\n", "\r\n", "\n\n"]).join(lines)
+    return mangled(text, rng, ['"', ",", "\n", "", ":", '"id":7,', "\\u003a"])
 
 
-def test_a_key_on_one_late_row_is_kept():
+@pytest.mark.parametrize(
+    ("name", "generate", "module", "reader"),
+    [("a.csv", some_csv, delimited, "_read_regular"), ("a.jsonl", some_json, jsonl, "_read_lines")],
+)
+def test_polars_reads_many_files_and_changes_none(name, generate, module, reader, monkeypatch):
+    by_polars, results = getattr(module, reader), []
+
+    def watched(*arguments):
+        results.append(by_polars(*arguments))
+        return results[-1]
+
+    monkeypatch.setattr(jsonl, "_SAMPLE_BYTES", 0)
+    for seed in range(150):
+        data = generate(random.Random(seed))
+        monkeypatch.setattr(module, reader, lambda *_: None)
+        expected = outcome(data, name)
+        monkeypatch.setattr(module, reader, watched)
+        assert outcome(data, name) == expected, data
+    assert sum(result is not None for result in results) > 40
+
+
+def test_a_key_on_one_late_row_is_kept(monkeypatch):
+    monkeypatch.delattr(jsonl.documents, "read_text")
     lines = [json.dumps({"id": row, "text": "see: this", "note": None}) for row in range(5000)]
     lines[4321] = json.dumps({"id": 4321, "text": "x", "must_pass": True})
     table = read_table("\n".join(lines).encode(), "a.jsonl")

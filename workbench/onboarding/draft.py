@@ -1,10 +1,9 @@
 """The suite that is taking shape, and its commented text."""
 
-import json
-
+import tomlkit
 from msgspec import Struct, field
 
-from workbench.base.words import column_key, one_line
+from workbench.base.words import one_line
 from workbench.onboarding.schema import FILE as SCHEMA
 from workbench.suite.base import NEEDS_OWNER
 
@@ -83,13 +82,11 @@ def title(line: Keys) -> str:
 
 def _keys(keys: Keys, notes: dict[str, str]) -> list[str]:
     written = {key: f"{key} = {toml(value)}" for key, value in keys.items()}
-    width = max((len(text) for key, text in written.items() if key in notes and len(text) < 40), default=0)
-    return [f"{text:{width}}  # {one_line(notes[key])}" if key in notes else text for key, text in written.items()]
+    return [f"{text}  # {one_line(notes[key])}" if key in notes else text for key, text in written.items()]
 
 
 def toml(value: object) -> str:
-    if isinstance(value, dict):
-        keys = (key if key.isascii() and key.isidentifier() else toml(key) for key in map(column_key, value))
-        return "{ " + ", ".join(f"{key} = {toml(item)}" for key, item in zip(keys, value.values(), strict=True)) + " }"
-    # JSON's strings, numbers and lists are TOML's too, but for this one character.
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    """A value on one line."""
+    line = tomlkit.array()
+    line.append(value)  # Inside an array, tomlkit writes a table inline.
+    return line.as_string()[1:-1]

@@ -14,7 +14,7 @@ from workbench.base.errors import InputError
 from workbench.base.words import column_key, count
 from workbench.cases.formats.grid import INPUT_NAMES, SAMPLE_ROWS, filled, header_row, looks_like_names
 from workbench.cases.formats.records import NO_SEPARATOR, Dialect, Record, records
-from workbench.cases.formats.tidy import SMALL_BYTES, check_size, empty, tidy
+from workbench.cases.formats.tidy import check_size, empty, tidy
 from workbench.cases.table import Table
 
 SEPARATORS = ",\t;|"
@@ -34,7 +34,7 @@ def read(data: bytes, name: str) -> Table:
     cut = data.find(b"\n", _SAMPLE_BYTES) + 1 or len(data)
     head = data[:cut].decode()
     table = None
-    if len(data) > SMALL_BYTES and (layout := layout_of(head, name)):
+    if layout := layout_of(head, name):
         table = _read_regular(data, len(head[: layout.start].encode()), layout, name)
     return read_text(data.decode(), name)[0] if table is None else table
 

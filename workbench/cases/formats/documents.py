@@ -6,9 +6,9 @@ from typing import Any
 
 from workbench.base.errors import InputError
 from workbench.base.words import one_line, some
-from workbench.cases.formats.scanning import Repeated, items, line_at, members, object_of, skip, value_at
+from workbench.cases.formats.scanning import Repeated, items, line_at, lines_at, members, object_of, skip, value_at
 from workbench.cases.formats.tidy import empty
-from workbench.cases.formats.values import ColumnBuilder, columns_of, table_of
+from workbench.cases.formats.values import table_of
 from workbench.cases.table import Table
 
 _WRAPPERS = ("data", "cases", "rows", "records", "items", "examples", "samples", "results", "answers")
@@ -24,24 +24,29 @@ def read_text(text: str, name: str) -> Table:
         document, end = value_at(text, start, name)
         if isinstance(document, dict) and skip(text, end) == len(text):
             return _unwrapped(document, text, start, name)
-    return rows_from(text, start, name).table(name)
+    return _objects(text, start, name)
+
+
+def row_lines(text: str, name: str) -> list[int]:
+    """The line of each item in a file that is one list."""
+    return lines_at(text, [at for _, at, _ in items(text, skip(text, 0) + 1, name)])
 
 
 def _listed(text: str, start: int, name: str) -> Table:
     if not text.startswith(("[", '"'), skip(text, start + 1)) or not name.lower().endswith(".json"):
-        return rows_from(text, start + 1, name, closer="]").table(name)
+        return _objects(text, start + 1, name, closer="]")
     rows, end = value_at(text, start, name)
     if skip(text, end) < len(text):
         raise InputError("more follows the end of the list", name, line_at(text, skip(text, end)))
-    starts = cache(lambda: [at for _, at, _ in items(text, start + 1, name)])
+    lines = cache(lambda: row_lines(text, name))
     if all(isinstance(row, str) for row in rows):
-        return table_of(({"text": row} for row in rows), name, lambda row: line_at(text, starts()[row]))
+        return table_of(({"text": row} for row in rows), name, lambda row: lines()[row])
     if not isinstance(rows[0], list) or not all(isinstance(header, str) for header in rows[0]):
         raise InputError("the rows have no column names. Save each row as an object.", name, line_at(text, start))
-    return _zipped(rows[0], rows[1:], name, lambda row: line_at(text, starts()[row + 1]))
+    return _zipped(rows[0], rows[1:], name, lambda row: lines()[row + 1])
 
 
-def rows_from(text: str, start: int, name: str, closer: str = "") -> ColumnBuilder:
+def _objects(text: str, start: int, name: str, closer: str = "") -> Table:
     """The objects that follow each other from `start` on, up to `closer`, which ends the text."""
     starts: list[int] = []
 
@@ -60,14 +65,8 @@ def rows_from(text: str, start: int, name: str, closer: str = "") -> ColumnBuild
         if (rest := skip(text, end + len(closer))) < len(text):
             raise InputError("this is not valid JSON: more follows the end of the rows", name, line_at(text, rest))
 
-    lines = [1]
-
-    def line_of(row: int) -> int:
-        for place in range(len(lines) - 1, row + 1):
-            lines.append(lines[-1] + text.count("\n", starts[place - 1] if place else 0, starts[place]))
-        return lines[row + 1]
-
-    return columns_of(rows(), name, line_of)
+    lines = cache(lambda known: lines_at(text, starts[:known]))
+    return table_of(rows(), name, lambda row: lines(len(starts))[row])
 
 
 def _zipped(headers: list[Any], rows: list[Any], name: str, line_of: Callable[[int], int]) -> Table:

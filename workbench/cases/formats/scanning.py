@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import accumulate, pairwise
 from typing import Any
 
 from workbench.base.errors import InputError
@@ -34,6 +35,11 @@ _scan = json.JSONDecoder(object_pairs_hook=object_of, strict=True).raw_decode
 
 def line_at(text: str, at: int) -> int:
     return text.count("\n", 0, at) + 1
+
+
+def lines_at(text: str, places: list[int]) -> list[int]:
+    """The line of each place, for places in order."""
+    return list(accumulate((text.count("\n", *span) for span in pairwise([0, *places])), initial=1))[1:]
 
 
 def skip(text: str, at: int) -> int:

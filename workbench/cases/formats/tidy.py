@@ -10,8 +10,6 @@ from workbench.base.errors import InputError
 from workbench.base.words import column_key, one_line
 from workbench.cases.table import Table
 
-SMALL_BYTES = 1 << 15
-"""Up to this size, the careful readers are faster than starting Polars' own."""
 JSON_NUMBER = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"
 _NUMBER = re.compile(JSON_NUMBER)
 _UNNAMED = re.compile(r"|unnamed:_\d+(\.\d+)?|_index_level_\d+_")

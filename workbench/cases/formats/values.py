@@ -49,7 +49,8 @@ def check_depth(cells: pl.Series, name: str, line_of: Callable[[int], int]) -> N
     raise InputError(TOO_DEEP, name, line_of(rows[left[0]]))
 
 
-def columns_of(rows: Iterable[dict[str, Any]], name: str, line_of: Callable[[int], int]) -> ColumnBuilder:
+def table_of(rows: Iterable[dict[str, Any]], name: str, line_of: Callable[[int], int]) -> Table:
+    """The table that holds one object a row."""
     columns: dict[str, list[str | None]] = {}
     text: set[str] = set()
     nested: dict[str, list[int]] = {}
@@ -80,12 +81,7 @@ def columns_of(rows: Iterable[dict[str, Any]], name: str, line_of: Callable[[int
         cells_with_values = series[_whole(key)]
         only = cells_with_values.clear(height).scatter(places, cells_with_values.gather(places))
         check_depth(only, name, line_of)
-    return ColumnBuilder(pl.DataFrame(series), set(map(_whole, text)), line_of)
-
-
-def table_of(rows: Iterable[dict[str, Any]], name: str, line_of: Callable[[int], int]) -> Table:
-    """The table that holds one object a row."""
-    return columns_of(rows, name, line_of).table(name)
+    return ColumnBuilder(pl.DataFrame(series), set(map(_whole, text)), line_of).table(name)
 
 
 def _series(cells: list[str | None]) -> pl.Series:
