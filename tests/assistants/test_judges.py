@@ -112,7 +112,7 @@ def test_calibration_is_bought_once_and_watched(bot, project, server, polite):
         assert pipeline.run().passed
         project.replace("thresholds/bot.toml", "min = 1", "min = 0.5")
         assert pipeline.run(Job(spend=False)).passed
-        assert pipeline.stages.checker.calls == len(server.requests) == 3
+        assert pipeline.checker.calls == len(server.requests) == 3
         project.replace("cases/polite.jsonl", "FAIL", "pass")
         assert pipeline.changed().name == "polite.jsonl"
         assert pipeline.run(Job(spend=False)).verdict == "undecided"

@@ -13,11 +13,11 @@ import psutil
 import pytest
 
 from tests.conftest import COMMAND, FLOOR, NOTES, RULES
+from workbench.analysis.parting_words import parting_words
 from workbench.reports.data import gate_data
 from workbench.result.case_table import CaseTable
 from workbench.result.saved import load_saved
 from workbench.run.pipeline import Pipeline
-from workbench.run.probe import parting_words
 
 STUCK = """import os, re
 def predict(text):

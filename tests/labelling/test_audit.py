@@ -13,7 +13,7 @@ from workbench.result.reveal import note_reading
 def look(author):
     author.pipeline.every_split = True
     result = author.run()
-    return audit.audit(result.suite, author.pipeline.stages.cases, read_ledger(result.suite), result)
+    return audit.audit(result.suite, author.pipeline.cases(), read_ledger(result.suite), result)
 
 
 def case(id, split, text, kind="veg", **more):

@@ -7,7 +7,7 @@ import pytest
 
 from tests.conftest import FLOOR, RULES
 from workbench.run.pipeline import Pipeline
-from workbench.run.probe import probe
+from workbench.run.try_inputs import try_inputs
 from workbench.suite.find import find_suite
 
 
@@ -75,7 +75,7 @@ def test_trying_an_input_leaves_a_recorded_baseline_watched(project):
     project.write("old.jsonl", [{"id": "1", "label": "fruit"}])
     with Pipeline(find_suite(None)) as pipeline:
         pipeline.run()
-        probe(pipeline, [{"text": "apple", "kind": "fruit"}])
+        try_inputs(pipeline, [{"text": "apple", "kind": "fruit"}])
         project.write("old.jsonl", [{"id": "1", "label": "veg"}])
         assert pipeline.changed() == project.root / "old.jsonl"
 
@@ -89,7 +89,7 @@ def test_project_code_that_a_library_imports_is_not_loaded_ahead(project):
     project.notes(code="from framework import predict", candidate='interpreter = "env"')
     with Pipeline(find_suite(None)) as pipeline:
         pipeline.run()
-        pipeline.spares.restock()
+        pipeline.workers.restock()
         project.write("candidates/rules.py", "from framework import predict  # saved")
         pipeline.run()
         project.write("lib/plugin.py", with_word("'melon'"))

@@ -25,8 +25,6 @@ class Cases(Struct, frozen=True):
     label_column: str | None
     match_case: bool
     fingerprint: str
-    known_labels: list[str] | None = None
-    """For a few cases that are tried apart from their set: that set's labels."""
 
     def __len__(self) -> int:
         return self.meta.height
@@ -40,7 +38,7 @@ class Cases(Struct, frozen=True):
         return self.meta["split"].null_count() < len(self)
 
     def labels(self) -> list[str]:
-        return self.known_labels or self.meta["label"].unique().drop_nulls().sort().to_list()
+        return self.meta["label"].unique().drop_nulls().sort().to_list()
 
     def is_label(self, name: str) -> bool:
         return self.label_column is not None and column_key(name) in ("label", self.label_column)

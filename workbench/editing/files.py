@@ -18,7 +18,7 @@ from workbench.cases.read import format_of, read_table
 from workbench.cases.spelling import fold
 from workbench.cases.transaction import Write
 from workbench.grading.classes import classes_of
-from workbench.grading.guards import check_gradable
+from workbench.grading.guards import gradable_checks
 from workbench.hygiene.guard import ORIGIN, Cells
 from workbench.suite.base import listed
 from workbench.suite.edit import save_suite
@@ -113,7 +113,7 @@ class Files:
         ]
         try:
             cases = build_cases(self.suite, parts)
-            check_gradable(self.suite, cases)
+            gradable_checks(self.suite, cases)
             classes_of(self.suite, cases)
         except InputError as error:
             raise InputError(f"Nothing was written. {error.message}") from None

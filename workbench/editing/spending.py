@@ -13,6 +13,7 @@ from workbench.base.words import some
 from workbench.cases.model import Cases
 from workbench.gate.scopes import scopes_of
 from workbench.gate.verdict import Gate
+from workbench.grading.checks import applying
 from workbench.grading.classes import classes_of
 from workbench.hygiene.texts import Texts
 from workbench.ledger.case_history import disputes, rows_of
@@ -73,7 +74,7 @@ def judged(suite: Suite, cases: Cases, ledger: list[Entry], rows: list[int], res
     meta, texts = cases.meta[rows], Texts(suite, cases)
     slices = {name: cases.column(name).gather(rows) for name in slice_columns(suite, cases)}
     classes = classes_of(suite, cases)
-    scopes = zip(suite.spec.lines, scopes_of(suite, cases, classes), strict=True)
+    scopes = zip(suite.spec.lines, scopes_of(suite, cases, classes, applying(suite, cases)), strict=True)
     filters = {name: scope.matches.gather(rows) for line, scope in scopes if (name := filter_of(line))}
     # A result of other cases may tell of another text or label under the same id.
     current = result is not None and result.provenance.cases == cases.fingerprint

@@ -4,13 +4,12 @@ from workbench.cases.nesting import nested
 from workbench.hygiene.guard import ORIGIN, CaseDraft, Caution
 from workbench.result.case_table import CaseView
 from workbench.run.pipeline import Pipeline
-from workbench.run.probe import probe
+from workbench.run.try_inputs import try_inputs
 from workbench.systems.source import Job
 
 
 def tried(pipeline: Pipeline, draft: CaseDraft, job: Job | None = None) -> CaseView:
-    cases = pipeline.stages.load(pipeline.suite or pipeline.read_suite())
-    return probe(pipeline, [nested(draft.cells, cases.values.columns)], job)[0]
+    return try_inputs(pipeline, [nested(draft.cells, pipeline.cases().values.columns)], job)[0]
 
 
 def worth_trying(draft: CaseDraft, holdout: bool) -> bool:

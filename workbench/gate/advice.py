@@ -53,7 +53,7 @@ def _by_trial(gate: Gate, row: LineResult) -> int | None:
     before = attempts.with_columns(step=pl.lit(0, pl.UInt32), until=pl.when(turn > 0).then(turn))
     right = {name: pl.lit(True) for name in attempts.columns if name in ("right", "ok") or name.startswith("check:")}
     after = before.filter(turn > 0).with_columns(
-        step="until", until=pl.lit(None, pl.UInt32), predicted="label", unrun=False, stuck=False, **right
+        step="until", until=pl.lit(None, pl.UInt32), predicted="label", unrun=False, **right
     )
     values = Tally(gate.evidence, pl.concat([before, after])).measure(row.index, gate.measures.inside[row.index])
     for key in gate.evidence.scopes[row.index].keys:

@@ -18,8 +18,7 @@ def threshold_of(side: Side) -> float:
 def attempt_rows(evidence: Evidence, side: Side) -> pl.DataFrame:
     """Outcomes beside their cases' facts."""
     facts = spread(evidence.cases.select("label", "must_pass", "leaked"), evidence.attempts)
-    absent = {name: False for name in ("stuck", "stuck_label") if name not in side.outcomes}
-    return side.outcomes.hstack(facts).with_columns(w=pl.lit(1, pl.Int32), **absent)
+    return side.outcomes.hstack(facts).with_columns(w=pl.lit(1, pl.Int32))
 
 
 def decided(rows: pl.DataFrame, evidence: Evidence, above: pl.Expr) -> pl.DataFrame:
@@ -42,14 +41,11 @@ def decided(rows: pl.DataFrame, evidence: Evidence, above: pl.Expr) -> pl.DataFr
         first, second = classes.pair
         wrong = pl.when(label == first).then(pl.lit(second)).otherwise(pl.lit(first))
     rows = rows.with_columns(predicted=predicted, hit=hit)
-    forced = col("unrun") | (col("stuck_label") & label.eq_missing(col("predicted")))
-    if rows.select(forced.any()).item():
-        rows = rows.with_columns(predicted=pl.when(forced).then(wrong).otherwise("predicted"))
+    if rows["unrun"].any():
+        rows = rows.with_columns(predicted=pl.when("unrun").then(wrong).otherwise("predicted"))
     others = [rows[name].fill_null(True) for name in rows.columns if name.startswith(("also_ok:", "check:"))]
     right = label.eq_missing(col("predicted"))
-    return rows.with_columns(
-        right=right, ok=pl.all_horizontal(right | label.is_null(), ~col("unrun"), ~col("stuck"), *others)
-    )
+    return rows.with_columns(right=right, ok=pl.all_horizontal(right | label.is_null(), ~col("unrun"), *others))
 
 
 def decided_side(evidence: Evidence, side: Side) -> pl.DataFrame:
@@ -59,9 +55,7 @@ def decided_side(evidence: Evidence, side: Side) -> pl.DataFrame:
 def per_case(attempts: pl.DataFrame, evidence: Evidence, check: str | None = None) -> pl.DataFrame:
     """One row per case, with `passes`, `all_ok` and `ok`. Its other columns are those of its first failing attempt."""
     if check is not None:
-        attempts = attempts.with_columns(
-            ok=attempts[f"check:{check}"].fill_null(False) & ~attempts["unrun"] & ~attempts["stuck"]
-        )
+        attempts = attempts.with_columns(ok=attempts[f"check:{check}"].fill_null(False) & ~attempts["unrun"])
     size = evidence.attempts
     if size == 1:
         return attempts.with_columns(passes=col("ok").cast(pl.UInt32), all_ok="ok")

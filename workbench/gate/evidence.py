@@ -31,7 +31,7 @@ class Scope(Struct, frozen=True):
 
 class Side(Struct, frozen=True):
     outcomes: pl.DataFrame
-    """As `grading.outcomes` describes. `stuck` rows fail whatever they answer, and `stuck_label` ones on the label."""
+    """As `grading.outcomes` describes."""
     threshold: float | Undecided | None = None
 
 

@@ -7,7 +7,6 @@ from workbench.cases.spelling import respelled
 from workbench.cases.where import Filter
 from workbench.gate.evidence import Scope
 from workbench.gate.metrics import Metric, metric_named
-from workbench.grading.checks import applying
 from workbench.grading.classes import Classes
 from workbench.suite.line import Line
 from workbench.suite.model import Spec, Suite
@@ -16,8 +15,8 @@ JOINT = "\x1f"
 """Between the values of a slice by several columns. Unlike the `/` that is shown, no value holds it."""
 
 
-def scopes_of(suite: Suite, cases: Cases, classes: Classes) -> tuple[Scope, ...]:
-    checks = applying(suite, cases)
+def scopes_of(suite: Suite, cases: Cases, classes: Classes, checks: dict[str, pl.Series]) -> tuple[Scope, ...]:
+    """`checks` are the cases that each check applies to."""
     everything = pl.repeat(True, len(cases), eager=True)
     scopes = []
     for index, line in enumerate(suite.spec.lines):

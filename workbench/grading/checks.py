@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import polars as pl
+from msgspec import Struct
 
 from workbench.base.repo import top_of
 from workbench.base.tracked_files import TrackedFiles
@@ -34,23 +35,44 @@ MARKERS: dict[str, Callable[[SuiteCheck], Marker]] = {
 NOT_ASKED = "not asked, since another check fails"
 
 
+class ExportedTree(Struct, frozen=True):
+    """A commit's files, whose checks are run in place of today's."""
+
+    folder: Path
+    working_tree: Path
+    """Its checks may load no code from here."""
+
+
 def applying(suite: Suite, cases: Cases) -> dict[str, pl.Series]:
-    """For each check, the cases that it applies to."""
+    """For each check, the cases that meet its `where` and have the columns that it needs."""
     found = {}
-    tried = cases.known_labels is not None
     for index, check in enumerate(suite.spec.check):
-        with suite.at("check", index, "where"):
-            applies = matching(check.where or "true", cases)
-        for name in check.columns:
-            with suite.at("check", index, check.kind):
-                empty = applies & (cases.column(name).str.strip_chars().fill_null("") == "")
-            if empty.any() and not tried:
-                message = f"This case has no {name!r}, which the check {check.name!r} needs."
-                raise cases.error(f"{message} Fill it in, or narrow the check with `where`.", empty.arg_true()[0])
-            applies &= ~empty  # An input that is only being tried may have no right answer.
+        applies = _selected(suite, index, cases)
+        for _, empty in _lacking(suite, index, cases):
+            applies &= ~empty
         calls.check_listed(check, cases, applies)
         found[check.name] = applies
     return found
+
+
+def refuse_lacking_columns(suite: Suite, cases: Cases) -> None:
+    """A gated case must not slip past a check because a cell was left empty."""
+    for index, check in enumerate(suite.spec.check):
+        for name, empty in _lacking(suite, index, cases):
+            if empty.any() and (rows := (empty & _selected(suite, index, cases)).arg_true()).len():
+                message = f"This case has no {name!r}, which the check {check.name!r} needs."
+                raise cases.error(f"{message} Fill it in, or narrow the check with `where`.", rows[0])
+
+
+def _selected(suite: Suite, index: int, cases: Cases) -> pl.Series:
+    with suite.at("check", index, "where"):
+        return matching(suite.spec.check[index].where or "true", cases)
+
+
+def _lacking(suite: Suite, index: int, cases: Cases) -> list[tuple[str, pl.Series]]:
+    check = suite.spec.check[index]
+    with suite.at("check", index, check.kind):
+        return [(name, cases.column(name).str.strip_chars().fill_null("") == "") for name in check.columns]
 
 
 class Checker:
@@ -58,8 +80,6 @@ class Checker:
 
     def __init__(self, spares: WorkerPool, calibrator: Calibrator | None = None) -> None:
         self.spares, self.calibrator = spares, calibrator
-        self.exported: tuple[Path, Path] | None = None
-        """While the checks are those of a commit: its exported tree, and the working tree, which they may not load."""
         self.doubts: dict[str, str] = {}
         """The checks of the last run that lines cannot rest on, and why."""
         self.warnings: list[str] = []
@@ -70,12 +90,15 @@ class Checker:
         self._sources: dict[tuple[Path, str], Source] = {}
         self._seen: dict[Path, TrackedFiles] = {}
         self._markers: dict[str, Marker] = {}
-        self._prepared: Suite | None = None
+        self._checks: dict[str, Check] = {}
+        self._named: set[str | None] = set()
+        """The checks that a line is about."""
+        self._tree: ExportedTree | None = None
 
     def source(self, rule: SuiteCheck, system: System, use: str | None, given: dict[str, object]) -> Source:
         root = rule.suite.root
         place = ("check", rule.number, "judge") if rule.check.judge else ("check", rule.number)
-        home, shielded = self.exported or (top_of(root) or root, None)
+        home, shielded = (self._tree.folder, self._tree.working_tree) if self._tree else (top_of(root) or root, None)
         setup = Setup(rule.role, system, rule.suite, home, shielded, use, given, place)
         old = self._sources.get(key := (root, rule.check.name))
         if old and old.follow(setup):
@@ -89,33 +112,30 @@ class Checker:
     def seen(self, root: Path) -> TrackedFiles:
         return self._seen.setdefault(root, TrackedFiles(root))
 
-    def prepare(self, suite: Suite) -> None:
+    def prepare(self, suite: Suite, tree: ExportedTree | None = None) -> None:
         """Begins a run, and refuses a faulty check before any system is asked."""
         self.doubts, self.warnings, self.calls, self.answered = {}, [], 0, None
-        self._prepared, self._seen = None, self._seen | {suite.root: TrackedFiles(suite.root)}
+        self._tree, self._seen = tree, self._seen | {suite.root: TrackedFiles(suite.root)}
         checks = {check.name: check for check in suite.spec.check}
         for key in [key for key in self._sources if key[0] == suite.root and key[1] not in checks]:
             self._sources.pop(key).close()
         order = sorted(enumerate(checks.values()), key=lambda each: KINDS.index(each[1].kind))
         self._markers = {check.name: MARKERS[check.kind](SuiteCheck(suite, number, self)) for number, check in order}
-        self._prepared = suite
+        self._checks, self._named = checks, {line.check for line in suite.spec.line}
 
-    def apply(self, outcomes: pl.DataFrame, suite: Suite, request: Request, job: Job) -> pl.DataFrame:
-        """Adds `check:C` and `why:C` for each check."""
-        if suite is not self._prepared:
-            self.prepare(suite)
-        checks, masks = {check.name: check for check in suite.spec.check}, applying(suite, request.cases)
+    def apply(self, outcomes: pl.DataFrame, masks: dict[str, pl.Series], request: Request, job: Job) -> pl.DataFrame:
+        """Adds `check:C` and `why:C` for each check that was prepared. `masks` are from `applying`."""
+        checks = self._checks
         applies = {name: spread(mask, request.attempts) for name, mask in masks.items()}
         for name, check in checks.items():
             outcomes = with_fault(outcomes, _silent(check, outcomes) & applies[name], _SILENCE[check.kind == "calls"])
-        named = {line.check for line in suite.spec.line}
         for name, marker in self._markers.items():
             due = applies[name] & outcomes["error"].is_null()
             spared = pl.repeat(False, len(due), eager=True)
             if isinstance(marker, Judge):
                 self._calibrate(marker, job)
                 cheaper = [col(f"check:{other}").fill_null(True) for other in checks if f"check:{other}" in outcomes]
-                if cheaper and name not in named:
+                if cheaper and name not in self._named:
                     spared = due & ~outcomes.select(pl.all_horizontal(cheaper)).to_series()
                 due &= spread(request.wanted, request.attempts) & ~spared
             outcomes = _marked(outcomes, checks[name], marker, due, applies[name], request, job)
@@ -165,7 +185,7 @@ class Checker:
 
     def drop_stale(self) -> None:
         """Forgets only what came from files that have changed."""
-        self._seen, self._prepared = {}, None
+        self._seen = {}
         for key in [key for key, source in self._sources.items() if source.changed()]:
             self._sources.pop(key).close()
         if self.calibrator:
@@ -173,7 +193,7 @@ class Checker:
 
     def close(self) -> None:
         """Ends its processes, and forgets their answers."""
-        self._seen, self._prepared = {}, None
+        self._seen = {}
         while self._sources:
             self._sources.popitem()[1].close()
         if self.calibrator:

@@ -36,8 +36,8 @@ class Classes(Struct, frozen=True):
         return label
 
 
-def classes_of(suite: Suite, cases: Cases) -> Classes:
-    plain, score = Classes(cases.labels(), cases.match_case), suite.spec.score
+def classes_of(suite: Suite, cases: Cases, labels: list[str] | None = None) -> Classes:
+    plain, score = Classes(labels or cases.labels(), cases.match_case), suite.spec.score
     if score is None:
         return plain
     if score.positive is None:

@@ -4,19 +4,21 @@ import polars as pl
 
 from workbench.cases.model import RESERVED, Cases
 from workbench.cases.spelling import folded
-from workbench.grading.checks import applying
+from workbench.grading.checks import applying, refuse_lacking_columns
 from workbench.grading.classes import Classes
 from workbench.grading.outcomes import Fields, also_truth
 from workbench.suite.model import Suite
 from workbench.suite.template import input_columns
-from workbench.systems.source import Source
+from workbench.systems.answers import Answers
 
 
-def check_gradable(suite: Suite, cases: Cases) -> None:
-    spec = suite.spec
+def gradable_checks(suite: Suite, cases: Cases) -> dict[str, pl.Series]:
+    """The cases that each check applies to, once it is clear that something grades every case."""
+    refuse_lacking_columns(suite, cases)
+    spec, applies = suite.spec, applying(suite, cases)
     gradable = cases.meta["label"].is_not_null()
     for mask in (
-        *applying(suite, cases).values(),
+        *applies.values(),
         *(also_truth(suite, cases, name).is_not_null() for name in spec.also or ()),
     ):
         gradable |= mask
@@ -25,14 +27,15 @@ def check_gradable(suite: Suite, cases: Cases) -> None:
     if not gradable.all():
         lacks = f"has no {spec.label!r}" if spec.label else "meets no check's `where`"
         raise cases.error(f"This case {lacks}, so there is nothing to grade it by.", (~gradable).arg_true()[0])
+    return applies
 
 
-def check_also_stated(suite: Suite, cases: Cases, source: Source) -> None:
+def check_also_stated(suite: Suite, cases: Cases, answers: Answers) -> None:
     if suite.spec.also is None:
         ignored = {*RESERVED, *input_columns(suite.spec.input), "rationale"}
-        for name in sorted((source.other_fields & set(cases.values.columns)) - ignored):
+        for name in sorted((answers.other_fields & set(cases.values.columns)) - ignored):
             raise suite.error(
-                f"The {source.setup.role} answers with {name!r}, which the cases also have, but nothing grades it. "
+                f"The {answers.role} answers with {name!r}, which the cases also have, but nothing grades it. "
                 f'Add also = ["{name}"] to the suite, or also = [] to leave it ungraded.',
                 "label",
             )

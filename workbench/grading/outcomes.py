@@ -22,7 +22,8 @@ from workbench.cases.spelling import fold, respelled
 from workbench.grading import columns
 from workbench.grading.classes import Classes
 from workbench.suite.model import Suite
-from workbench.systems.source import PRESENT, ShippedScoring, Source
+from workbench.systems.answers import Answers
+from workbench.systems.source import PRESENT, ShippedScoring
 from workbench.systems.worker.shape import BARE, DETAIL, ERROR, LATENCY
 
 Rows = TypeVar("Rows", pl.Series, pl.DataFrame)
@@ -63,14 +64,15 @@ def also_truth(suite: Suite, cases: Cases, name: str) -> pl.Series:
         return respelled(cases.column(name), cases.match_case)
 
 
-def read_answers(answers: pl.DataFrame, source: Source, suite: Suite, cases: Cases, classes: Classes) -> pl.DataFrame:
+def read_answers(source: Answers, suite: Suite, cases: Cases, classes: Classes) -> pl.DataFrame:
     """Outcomes without their checks."""
+    answers = source.frame
     spec, fields, attempts = suite.spec, Fields(answers, source.columns), suite.spec.attempts
     label, score = fields.label(suite), numbers(fields.get("score", bare=classes.positive is not None))
     # A baseline with no scores at all is a plain classifier, which a scored one may well be replacing.
-    scored = spec.score is not None and not (source.setup.role == "baseline" and not score.count() and label.count())
+    scored = spec.score is not None and not (source.role == "baseline" and not score.count() and label.count())
     if (shipped := source.shipped) and not _reads_alike(shipped, classes):
-        label, scored = _as_shipped(fields, label, shipped, source.identity().threshold, classes), False
+        label, scored = _as_shipped(fields, label, shipped, source.identity.threshold, classes), False
         # Today's threshold has no say over it.
         score = score.clear(len(score)) if spec.score else score
     if classes.positive and scored and BARE in answers:
@@ -94,7 +96,7 @@ def read_answers(answers: pl.DataFrame, source: Source, suite: Suite, cases: Cas
         given = respelled(fields.get(name), cases.match_case, truth.unique())
         truth = spread(truth, attempts)
         # Were a field that was never recorded to count as wrong, no case could regress.
-        unrecorded = source.setup.role == "baseline" and not source.live and not given.count()
+        unrecorded = source.role == "baseline" and not source.live and not given.count()
         right = pl.when(truth.is_not_null() & (not unrecorded)).then(given.eq_missing(truth))
         frame = frame.with_columns(given.alias(columns.given(name)), right.alias(columns.right(name)))
     needs_label = spread(cases.meta["label"], attempts).is_not_null() & (not (scored and classes.positive))

@@ -6,7 +6,7 @@ import polars as pl
 
 from workbench.cases.model import Cases
 from workbench.cases.spelling import respelled
-from workbench.ledger.cases import Opinion, Resolution, Taint, Undo
+from workbench.ledger.cases import Opinion, Reading, Resolution, Taint, Undo
 from workbench.ledger.file import Entry, of_kind
 
 
@@ -30,8 +30,10 @@ def as_spelled(cases: Cases, labels: Iterable[str | None]) -> list[str | None]:
 
 
 def tainted(cases: Cases, ledger: list[Entry]) -> pl.Series:
-    """The holdout cases whose twin in dev was removed or changed."""
-    ids = [id for entry in of_kind(standing(ledger), Taint) for id in entry.cases]
+    """The holdout cases that were read for tuning, or whose copy in dev was removed or changed."""
+    entries = standing(ledger)
+    ids = [id for entry in of_kind(entries, Taint) for id in entry.cases]
+    ids += [id for entry in of_kind(entries, Reading) if entry.purpose == "tuning" for id in entry.cases]
     return cases.meta["holdout"] & cases.ids.is_in(ids) if ids else pl.repeat(False, len(cases), eager=True)
 
 

@@ -31,7 +31,7 @@ class Session:
     def __init__(self, path: Path, publish: Callable[[Snapshot], object], overrides: Overrides = NO_OVERRIDES) -> None:
         """`publish` is called from other threads, and must return at once."""
         self.pipeline = Pipeline(path, overrides, every_split=True)
-        self.pipeline.spares.niceness = NICENESS
+        self.pipeline.workers.niceness = NICENESS
         self.snapshot = Snapshot()
         self._publish = publish
         self._state = threading.Condition()
@@ -135,7 +135,7 @@ class Session:
         self.look()
         overtaken = self._cause is not None
         if outcome is not None and (not overtaken or self._overtaken >= PATIENCE):
-            printed = {role: source.printed for role, source in self.pipeline.sources.items() if source.printed}
+            printed = self.pipeline.printed()
             seconds = time.perf_counter() - noticed
             self._update(**outcome, running=overtaken, progress=None, seconds=seconds, printed=printed)
         self._overtaken = self._overtaken + 1 if overtaken else 0
@@ -147,11 +147,11 @@ class Session:
                 0.25 if overtaken else 0.03,
             )
         if self._cause is None and not self._closed:
-            self.pipeline.spares.restock()
+            self.pipeline.workers.restock()
 
     def _outcome(self, job: Job) -> dict[str, Any] | None:
         try:
-            result = self.pipeline.judge(self.pipeline.read_suite(), job, self._revealed)
+            run = self.pipeline.gate(self.pipeline.read_suite(), job, self._revealed)
         except Cancelled:
             return None
         except NeedsApproval as held:
@@ -160,12 +160,8 @@ class Session:
             return {"error": InputError(error.message, error.file, error.line), "held": None}
         except BaseException as error:  # A Polars panic is no Exception, and must not leave an old verdict standing.
             return {"error": unexpected(error), "held": None}
-        last, earlier = self.snapshot.result, self.snapshot.earlier
+        result, last, earlier = run.result, self.snapshot.result, self.snapshot.earlier
         if last and last.provenance.candidate != result.provenance.candidate:
             earlier = last
-        checker = self.pipeline.stages.checker
-        calls = checker.calls + sum(source.calls for source in self.pipeline.sources.values())
-        systems = filter(None, (result.provenance.candidate, result.provenance.baseline))
-        ages = filter(None, (*(system.answered for system in systems), checker.answered))
-        costs = {"calls": calls, "answered": min(ages, default=None)}
-        return {"result": result, "earlier": earlier, "error": None, "held": None, **costs}
+        costs = {"calls": result.calls, "answered": result.answered}
+        return {"result": result, "run": run, "earlier": earlier, "error": None, "held": None, **costs}

@@ -11,11 +11,14 @@ from workbench.systems.source import NeedsApproval
 
 if TYPE_CHECKING:
     from workbench.result.result import Result
+    from workbench.run.current import CurrentRun
 
 
 class Snapshot(Struct, frozen=True):
     result: Result | None = None
     """The last good one."""
+    run: CurrentRun | None = None
+    """The run behind `result`, for analysis. It is unveiled, so no view may show it."""
     earlier: Result | None = None
     """The last result of the candidate as it was before its latest save."""
     error: InputError | None = None

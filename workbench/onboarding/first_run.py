@@ -15,6 +15,7 @@ from workbench.onboarding.lines import proposed_lines, todays_values
 from workbench.onboarding.systems import ask_also
 from workbench.result.result import Result
 from workbench.run.pipeline import Pipeline
+from workbench.run.plan import plan_gate
 from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.load import parse_suite
 from workbench.suite.model import Suite
@@ -36,6 +37,7 @@ class FirstRun:
                 build_cases(self.suite(), [(table, None) for table in talk.tables])
             raise
         self._ran = False
+        self._other_fields: frozenset[str] = frozenset()
 
     def suite(self, draft: SuiteDraft | None = None) -> Suite:
         try:
@@ -48,10 +50,12 @@ class FirstRun:
         with self.talk.terminal.working() as job:
             job.spend = spend
             try:
-                return self.pipeline.judge(suite, job, cases=self.cases)
+                run = self.pipeline.evaluate(plan_gate(suite, self.cases), job)
             except InputError as error:
                 # That file is not there to be looked at.
                 raise InputError(error.message) if error.file == suite.file else error from None
+        self._other_fields = run.answers["candidate"].other_fields
+        return run.result
 
     def allowed(self) -> bool:
         wishes, terminal = self.talk.wishes, self.talk.terminal
@@ -78,7 +82,7 @@ class FirstRun:
         if result is None and not self.paid:
             result = self._tentative()
         if result and "also" not in draft.top:
-            answered = self.pipeline.sources["candidate"].other_fields - {*RESERVED, "rationale"}
+            answered = self._other_fields - {*RESERVED, "rationale"}
             answered -= set(input_columns(result.suite.spec.input))
             if ask_also(talk, [column.header for key, column in talk.columns.all.items() if key in answered]):
                 draft.lines = proposed_lines(talk, self.adopted)

@@ -12,14 +12,15 @@ from workbench.base.words import column_key, some
 from workbench.ledger.changes import EASED, Edit
 from workbench.ledger.file import ledger_at
 from workbench.release.comparison import Comparison
-from workbench.release.current_run import CurrentRun, today_of
 from workbench.release.explanations import explanations_of
 from workbench.release.merge_base import MergeBase, main_branch
 from workbench.release.old_gate import OldGate
 from workbench.release.shared_setup import shared
 from workbench.result.result import Result
 from workbench.result.review import Difference, Review
-from workbench.run.pipeline import Pipeline, setups_of
+from workbench.run.current import CurrentRun
+from workbench.run.pipeline import Pipeline
+from workbench.run.system_pool import setups_of
 from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.load import NO_OVERRIDES
 from workbench.suite.model import Spec
@@ -63,9 +64,9 @@ class Against:
         with suppress(InputError):  # The review tells of an old suite that is missing or does not load.
             old = self._old_gate(suite.path, pipeline.overrides).suite.spec
             setups = {role: shared(setup, old, suite.spec) if setup else None for role, setup in setups.items()}
-        result = pipeline.judge(suite, job, setups=setups)
-        found = self.review(today_of(pipeline, result), pipeline, job)
-        return reviewed(result, found.review), found
+        current = pipeline.gate(suite, job, setups=setups)
+        found = self.review(current, pipeline, job)
+        return reviewed(current.result, found.review), found
 
     def _old_gate(self, path: Path, overrides: Overrides) -> OldGate:
         was = next((gone for gone, heir in self.heirs.items() if heir == path), path)

@@ -6,11 +6,11 @@ from workbench.base.errors import InputError
 from workbench.base.stamps import digest_of
 from workbench.base.tracked_files import fingerprint
 from workbench.ledger.changes import Edit
-from workbench.release.current_run import CurrentRun
 from workbench.release.entries import not_passing
 from workbench.release.old_gate import OldGate
 from workbench.release.settings import CANDIDATE, THRESHOLD, needs_entry, setting_edits, source_of
 from workbench.result.result import Result
+from workbench.run.current import CurrentRun
 from workbench.run.pipeline import Pipeline
 from workbench.suite.base import listed
 from workbench.suite.model import Spec

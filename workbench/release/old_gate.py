@@ -14,14 +14,17 @@ from workbench.base.storage import decode, read_bytes
 from workbench.base.tracked_files import TrackedFiles
 from workbench.cases.load import case_files, load_cases
 from workbench.cases.model import Cases
+from workbench.grading.checks import ExportedTree
 from workbench.ledger.changes import Edit
 from workbench.release.case_edits import answer_columns, case_edits, with_answers_of
-from workbench.release.current_run import CurrentRun
 from workbench.release.explanations import Explanations, explanations_of
 from workbench.release.merge_base import MergeBase
 from workbench.release.shared_setup import shared
 from workbench.result.result import Result
+from workbench.run.current import CurrentRun
+from workbench.run.facts import Facts
 from workbench.run.pipeline import Pipeline
+from workbench.run.plan import plan_gate
 from workbench.suite.find import suite_files
 from workbench.suite.load import NO_OVERRIDES, parse_suite
 from workbench.suite.model import Spec, Suite
@@ -114,16 +117,15 @@ class OldGate:
             setups["baseline" if same else "old baseline"] = at_home if same or system.git else exported
         setups = {name: shared(setup, self.suite.spec, now) for name, setup in setups.items()}
         cases = with_answers_of(self.cases(spec), today.cases, answer_columns(now))
-        checker, as_today = pipeline.stages.checker, spec.check == now.check and "check" not in changed
-        checker.exported = None if as_today else (base.tree, base.top)
+        same_checks = spec.check == now.check and "check" not in changed
+        suite, tree = (here, None) if same_checks else (there, ExportedTree(base.tree, base.top))
+        plan = plan_gate(suite, cases, Facts(suite, cases, list(self.cover(today).then)))
         # A judge in the old tree is a new process, and what it was paid for a moment ago is in the store.
         reuse, job.reuse = job.reuse, True
         try:
-            return pipeline.judge(
-                here if as_today else there, job, cases=cases, ledger=self.cover(today).then, setups=setups
-            )
+            return pipeline.evaluate(plan, job, setups, tree).result
         finally:
-            checker.exported, job.reuse = None, reuse
+            job.reuse = reuse
 
 
 def _source(system: System | None) -> System | None:

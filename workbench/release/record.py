@@ -6,31 +6,26 @@ from workbench.base.errors import InputError
 from workbench.base.secrets import secrets
 from workbench.base.words import some
 from workbench.cases.ids import digests
-from workbench.cases.model import Cases
 from workbench.grading.outcomes import Fields, spread
 from workbench.release.entries import record_edits
 from workbench.release.settings import setting_edits
 from workbench.result.result import Result
-from workbench.run.pipeline import Pipeline
+from workbench.run.current import CurrentRun
 from workbench.suite.edit import Key, edited, save_suite
 from workbench.suite.load import parse_suite
 from workbench.systems.recorded import FORMAT, also_column
-from workbench.systems.source import PRESENT, Job, Request
+from workbench.systems.source import PRESENT
 
 
-def recorded_answers(pipeline: Pipeline, result: Result) -> bytes:
-    """The answers behind the pipeline's last result, as JSON lines. Nothing is asked again."""
-    spec, source = result.suite.spec, pipeline.sources["candidate"]
-    cases: Cases = pipeline.stages.load(result.suite)
-    # A result may end in stand-ins for spent cases, which no system was asked about.
-    outcomes = result.gate.evidence.candidate.outcomes.head(len(cases) * spec.attempts)
-    asked, veiled = result.gate.cases["present"].head(len(cases)), result.veiled.head(len(cases))
+def recorded_answers(run: CurrentRun) -> bytes:
+    """The candidate's answers in this run, as JSON lines."""
+    result, cases, answers = run.result, run.cases, run.answers["candidate"]
+    spec, outcomes, raw = result.suite.spec, result.gate.evidence.candidate.outcomes, answers.frame
     if result.unrun:
         raise InputError(
             f"Nothing was recorded: a baseline needs every answer, and these cases are unrun: {some(result.unrun)}."
         )
-    raw = source.answers(Request(cases, asked, veiled, spec.attempts), Job())
-    fields = Fields(raw, source.columns)
+    fields = Fields(raw, answers.columns)
     columns = {
         "id": spread(cases.ids, spec.attempts),
         "attempt": pl.int_range(raw.height, eager=True) % spec.attempts + 1 if spec.attempts > 1 else None,

@@ -16,7 +16,6 @@ from workbench.cases.load import build_cases
 from workbench.cases.model import Cases
 from workbench.cases.read import read_table
 from workbench.cases.spelling import respelled
-from workbench.gate.verdict import Gate
 from workbench.grading.remote import remote_parts
 from workbench.hygiene.texts import Texts
 from workbench.ledger.changes import Exposure, Seal, SealedRun
@@ -24,7 +23,9 @@ from workbench.ledger.file import append, of_kind, read_ledger
 from workbench.release.entries import figures, fingerprints
 from workbench.release.settings import source_of
 from workbench.release.totals import Totals, totals_of
+from workbench.run.facts import Facts
 from workbench.run.pipeline import Pipeline
+from workbench.run.plan import plan_gate
 from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.model import Suite
 from workbench.systems.source import Job
@@ -94,11 +95,10 @@ def run_sealed(pipeline: Pipeline, job: Job, allow_remote: bool) -> Totals:
     if not any(seal.sha256 == digest for seal in of_kind(read_ledger(suite), Seal)):
         raise suite.error("The ledger does not say who labelled this set. Pin it with `workbench seal`.", "sealed")
     cases = sealed_cases(suite, pin.cases, data, digest)
-    open_cases = pipeline.stages.load(suite)
+    open_cases = pipeline.cases()
     leaked = also_open(suite, cases, open_cases)
     # A label that the sealed set lacks still needs its row, which is then undecided.
     labels = respelled(pl.Series([*cases.labels(), *open_cases.labels()], dtype=pl.String), cases.match_case)
-    cases = structs.replace(cases, known_labels=labels.unique().sort().to_list())
     old = suite.spec.baseline
     # Answers that the repository holds are for other cases.
     on_file = old is not None and bool(old.answers or old.summary) and pipeline.overrides.baseline is None
@@ -111,7 +111,8 @@ def run_sealed(pipeline: Pipeline, job: Job, allow_remote: bool) -> Totals:
     append(suite, exposure := Exposure(sha256=digest, to=_systems(run), remote=tuple(remote)))
     job.store = job.reuse = False
     try:
-        result = pipeline.judge(run, job, cases=cases)
+        plan = plan_gate(run, cases, Facts(run, cases, [], lambda: leaked), labels.unique().sort().to_list())
+        result = pipeline.evaluate(plan, job).result
     except InputError:
         message = "The sealed run ended in an error, which is withheld as it may quote a case."
         raise InputError(f"{message} Try the gate without --sealed.", suite.file) from None
@@ -121,7 +122,6 @@ def run_sealed(pipeline: Pipeline, job: Job, allow_remote: bool) -> Totals:
     warnings = [f"Left out, as they are about other splits: {count(left_out, 'line')}."] * bool(left_out)
     warnings += ["The baseline is a file of results on other cases, so nothing is compared with it."] * on_file
     if leaked.any():
-        result = structs.replace(result, gate=Gate(result.gate.evidence.with_cases(leaked=leaked)))
         warnings.append(
             f"The repository also holds {count(int(leaked.sum()), 'sealed case')}. No pass may rest on them."
         )

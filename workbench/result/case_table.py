@@ -10,7 +10,6 @@ from msgspec import Struct
 
 from workbench.base.words import column_key
 from workbench.cases.where import matching
-from workbench.editing.stand_ins import SUFFIX
 from workbench.gate.diff import KINDS, flips
 from workbench.result.result import Result
 from workbench.result.search import Searchable
@@ -42,8 +41,6 @@ class Answer(Struct, frozen=True):
     trace: str | None
     error: str | None
     detail: str | None
-    stuck: bool
-    """It counts as a failure whatever it answers, since the case was spent."""
 
     @property
     def brief(self) -> str:
@@ -69,7 +66,7 @@ class Answer(Struct, frozen=True):
             for field in self.fields
             if field.right is False
         ]
-        return self.error or "; ".join(faults) or ("spent while failing" if self.stuck else "")
+        return self.error or "; ".join(faults)
 
 
 class CaseView(Struct, frozen=True):
@@ -112,12 +109,6 @@ class CaseTable:
     def unrun(self) -> pl.Series:
         """In any split, and not only among the cases that the verdict needs."""
         return self.new["asked"] & self.new["unrun"]
-
-    @cached_property
-    def stand_ins(self) -> pl.Series:
-        """The rows that are no case of the set, but keep the failure of one that was spent."""
-        stuck = self.new["stuck"]
-        return stuck & self.meta["id"].str.ends_with(SUFFIX) if stuck.any() else stuck
 
     def readable_first(self, cases: pl.Series, *first: pl.Series) -> pl.Series:
         """The rows of some cases: those in each of `first` ahead, then must-pass, then dev, then veiled ones."""
@@ -209,7 +200,7 @@ class CaseTable:
                 fields.append(
                     GradedField(check.name, None, None, holds and not unrun, row[f"why:{check.name}"], is_check=True)
                 )
-        texts = (row[name] for name in ("score", "output", "trace", "error", "detail", "stuck"))
+        texts = (row[name] for name in ("score", "output", "trace", "error", "detail"))
         return Answer(row["ok"], fields, row["passes"], *texts)
 
 

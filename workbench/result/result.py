@@ -36,6 +36,10 @@ class Result(Struct, frozen=True, dict=True):
     """What must be said beside the verdict, such as settings that were overridden."""
     printed: dict[str, str] = field(default_factory=dict)
     """What each system printed while it loaded or answered readable cases."""
+    calls: int = 0
+    """The paid calls that a rerun would make."""
+    answered: str | None = None
+    """When the oldest stored answer in use was given."""
     review: Review | None = None
     """With `--against`: how the gate differs from the older one. It can only turn a verdict into a failure."""
 

@@ -128,7 +128,7 @@ def _rebuilt(saved: Saved, tables: dict[str, pl.DataFrame]) -> Result:
         lines=spec.lines,
         scopes=scopes,
         classes=saved.classes,
-        candidate=Side(tables["candidate"], provenance.candidate.threshold),
+        candidate=Side(_without_spent_marks(tables["candidate"]), provenance.candidate.threshold),
         summary=saved.summary,
         split=saved.split,
         attempts=spec.attempts,
@@ -138,6 +138,22 @@ def _rebuilt(saved: Saved, tables: dict[str, pl.DataFrame]) -> Result:
     )
     if "baseline" in tables and provenance.baseline:
         evidence = structs.replace(evidence, baseline=Side(tables["baseline"], provenance.baseline.threshold))
-    return Result(
-        suite, cases, saved.slices, Gate(evidence), provenance, saved.warnings, saved.notes, review=saved.review
-    )
+    gate = Gate(evidence)
+    if gate.verdict == "pass" and saved.verdict != "pass" and not (saved.review and saved.review.problems):
+        doubt = f"workbench {provenance.workbench} gave this run the verdict {saved.verdict}"
+        gate = Gate(structs.replace(evidence, doubts=(*evidence.doubts, doubt)))
+    return Result(suite, cases, saved.slices, gate, provenance, saved.warnings, saved.notes, review=saved.review)
+
+
+def _without_spent_marks(outcomes: pl.DataFrame) -> pl.DataFrame:
+    """Runs saved by 0.1.0 mark the cases that counted as failures whatever they answered. They must still fail."""
+    if "stuck" not in outcomes:
+        return outcomes
+    # No suite can have a check with an empty name, so this one is counted and never shown as a column.
+    spent = pl.when("stuck").then(False).alias("check:")
+    on_label = {
+        "answer": pl.when("stuck_label").then(pl.lit("(spent)")).otherwise("answer"),
+        "score": pl.when(~pl.col("stuck_label")).then("score"),
+    }
+    checks = [(pl.col(name) & ~pl.col("stuck")).alias(name) for name in outcomes.columns if name.startswith("check:")]
+    return outcomes.with_columns(spent, *checks, **on_label).drop("stuck", "stuck_label")

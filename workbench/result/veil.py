@@ -55,13 +55,12 @@ def veil_cases(suite: Suite, cases: Cases, veiled: pl.Series, slices: list[str])
     hidden = [name for name in values.columns if name not in (*shown, "id", "split", "must_pass", cases.label_column)]
     inputs = cases.inputs
     if veiled.any():
-        _refuse_inputs_as_groups(suite, cases)
         values = values.with_columns(pl.when(~veiled).then(pl.col(name)).alias(name) for name in hidden)
         inputs = pl.select(pl.when(~veiled).then(inputs)).to_series()
     return structs.replace(cases, values=values, inputs=inputs, meta=cases.meta.with_columns(veiled=veiled), tables=())
 
 
-def _refuse_inputs_as_groups(suite: Suite, cases: Cases) -> None:
+def refuse_inputs_as_groups(suite: Suite, cases: Cases) -> None:
     """Groups are shown by name. One of several inputs, such as a channel, may be a slice if it is short."""
     inputs = template.input_columns(suite.spec.input)
     for index, line in enumerate(suite.spec.line):
@@ -74,12 +73,8 @@ def _refuse_inputs_as_groups(suite: Suite, cases: Cases) -> None:
 def veil_outcomes(
     sides: list[pl.DataFrame], suite: Suite, cases: Cases, classes: Classes, veiled: pl.Series
 ) -> list[pl.DataFrame]:
-    """Each system's outcomes, without what it said about veiled cases. `said` still tells whether outputs differ."""
+    """Each system's outcomes, without what it said about veiled cases."""
     veiled = spread(veiled, suite.spec.attempts)
-    sides = [
-        side.with_columns(said=pl.col("output").hash() if side["output"].count() else pl.lit(0, pl.UInt64))
-        for side in sides
-    ]
     texts = [name for name in sides[0].columns if name in ("output", "trace", "detail") or name.startswith("why:")]
     known = {"answer": pl.Series([*classes.labels, classes.fallback], dtype=pl.String)}
     known |= {f"also:{name}": cases.column(name).unique() for name in suite.spec.also or ()}
@@ -92,7 +87,7 @@ def veil_outcomes(
         for side in sides
     ]
     for name, values in known.items():
-        sides = _with_stand_ins(sides, name, values, veiled)
+        sides = _with_placeholders(sides, name, values, veiled)
     return sides
 
 
@@ -109,10 +104,10 @@ def _without_keys(
     return side
 
 
-def _with_stand_ins(sides: list[pl.DataFrame], name: str, known: pl.Series, veiled: pl.Series) -> list[pl.DataFrame]:
+def _with_placeholders(sides: list[pl.DataFrame], name: str, known: pl.Series, veiled: pl.Series) -> list[pl.DataFrame]:
     """An answer that is no label may quote its case, unless other cases got it too.
 
-    Each such answer gets a stand-in of its own, so that every metric comes out the same.
+    Each such answer gets a placeholder of its own, so that every metric comes out the same.
     """
     strange = pl.concat(
         pl.DataFrame({"given": side[name], "case": side["case"], "veiled": veiled}).filter(
@@ -128,5 +123,5 @@ def _with_stand_ins(sides: list[pl.DataFrame], name: str, known: pl.Series, veil
     )
     if secret.is_empty():
         return sides
-    stand_ins = secret.select(pl.format("(veiled {})", pl.int_range(1, pl.len() + 1))).to_series()
-    return [side.with_columns(pl.col(name).replace(secret["given"], stand_ins)) for side in sides]
+    placeholders = secret.select(pl.format("(veiled {})", pl.int_range(1, pl.len() + 1))).to_series()
+    return [side.with_columns(pl.col(name).replace(secret["given"], placeholders)) for side in sides]

@@ -1,1 +1,1 @@
-"""One run from suite to result. The Python API, the commands and the live screen all call it."""
+"""The four steps of a run (ask, grade, judge and publish), and the pipeline that composes them."""

@@ -1,49 +1,61 @@
 """Runs the suites that calibrate judges, for the checks that rest on them."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Protocol
 
 from workbench.base.tracked_files import TrackedFiles
 from workbench.gate.metrics import metric_named
 from workbench.grading.judges import Calibration
 from workbench.result.result import Result
-from workbench.run.pipeline import Pipeline
+from workbench.run.current import CurrentRun
 from workbench.suite.model import Suite
 from workbench.suite.template import input_columns
 from workbench.systems.source import Job, NeedsApproval
 
 
+class SuiteRunner(Protocol):
+    """The part of a `Pipeline` that is needed here. A pipeline has calibrations, so this module cannot import it."""
+
+    def gate(self, suite: Suite, job: Job) -> CurrentRun: ...
+
+    def tracked(self) -> list[TrackedFiles]: ...
+
+    def changed(self) -> Path | None: ...
+
+    def folders(self) -> set[Path]: ...
+
+    def drop_stale(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
 class Calibrations:
     """Each suite keeps its pipeline, and its result until one of its files changes."""
 
-    def __init__(self) -> None:
-        self._pipelines: dict[Path, Pipeline] = {}
+    def __init__(self, new_pipeline: Callable[[Path], SuiteRunner]) -> None:
+        self._new_pipeline = new_pipeline
+        self._pipelines: dict[Path, SuiteRunner] = {}
         self._found: dict[Path, tuple[str, Calibration]] = {}
 
     def calibrate(self, suite: Suite, job: Job) -> Calibration:
         text, found = self._found.get(suite.path, ("", None))
         if found and text == suite.text:
             return found
-        pipeline = self._pipelines.get(suite.path) or self._pipelines.setdefault(suite.path, Pipeline(suite.path))
+        if suite.path not in self._pipelines:
+            self._pipelines[suite.path] = self._new_pipeline(suite.path)
         try:
-            result = pipeline.judge(suite, job)
-        except NeedsApproval as held:
-            raise NeedsApproval(f"calibration in {suite.name}", held.calls, held.paid, "judging") from None
-        cases = pipeline.stages.load(suite)
+            run = self._pipelines[suite.path].gate(suite, job)
+        except NeedsApproval as waiting:
+            raise NeedsApproval(f"calibration in {suite.name}", waiting.calls, waiting.paid, "judging") from None
+        result, cases = run.result, run.cases
         optional = frozenset(name for name in input_columns(suite.spec.input) if cases.column(name).has_nulls())
-        calls = sum(source.calls for source in pipeline.sources.values())
-        found = Calibration(result.provenance.candidate, _problem(result), optional, calls)
+        found = Calibration(result.provenance.candidate, _problem(result), optional, result.calls)
         self._found[suite.path] = suite.text, found
         return found
 
     def files(self) -> list[TrackedFiles]:
-        return [
-            seen
-            for pipeline in self._pipelines.values()
-            for seen in (
-                *pipeline.stages.seen.values(),
-                *(it for one in pipeline.sources.values() for it in one.files()),
-            )
-        ]
+        return [tracked for pipeline in self._pipelines.values() for tracked in pipeline.tracked()]
 
     def changed(self) -> Path | None:
         return next(filter(None, (pipeline.changed() for pipeline in list(self._pipelines.values()))), None)

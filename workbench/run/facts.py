@@ -1,52 +1,55 @@
-"""What hygiene and the ledger know about each case, as columns for the gate."""
+"""What hygiene and the ledger know about each case, as columns for the gate. Each is worked out on first use."""
+
+from collections.abc import Callable
+from functools import cached_property
 
 import polars as pl
-from msgspec import Struct
 
 from workbench.base.words import count, some
 from workbench.cases.model import Cases
-from workbench.editing.debts import Account, account_of, fresh_needed
+from workbench.hygiene.texts import leaked
 from workbench.ledger.case_history import as_spelled, disputes, standing, tainted
 from workbench.ledger.cases import Resolution
 from workbench.ledger.file import Entry, of_kind
 from workbench.suite.model import Suite
 
 
-class Facts(Struct, frozen=True):
-    leaked: pl.Series
-    other_label: pl.Series
-    """A disputed case's second label."""
-    account: Account
-    warnings: list[str]
+class Facts:
+    def __init__(
+        self, suite: Suite, cases: Cases, ledger: list[Entry], find_leaks: Callable[[], pl.Series] | None = None
+    ) -> None:
+        """`find_leaks` replaces the search for holdout cases that are also in dev."""
+        self.cases, self.ledger = cases, ledger
+        self._find_leaks = find_leaks or (lambda: leaked(suite, cases))
 
+    @cached_property
+    def leaked(self) -> pl.Series:
+        return self._find_leaks() | tainted(self.cases, self.ledger)
 
-def facts_of(suite: Suite, cases: Cases, ledger: list[Entry], leaked: pl.Series) -> Facts:
-    """`leaked` is from `hygiene.texts.leaked`, which depends on the cases alone."""
-    leaked = leaked | tainted(cases, ledger)
-    account, disputed, warnings = account_of(suite, cases, ledger, leaked), disputes(cases, ledger), []
+    @cached_property
+    def other_label(self) -> pl.Series:
+        """A disputed case's second label."""
+        labels = pl.repeat(None, len(self.cases), dtype=pl.String, eager=True)
+        if disputed := disputes(self.cases, self.ledger):
+            others = as_spelled(self.cases, (opinion.label for opinion in disputed.values()))
+            labels = labels.scatter(list(disputed), pl.Series(others, dtype=pl.String))
+        return labels
 
-    def named(rows: pl.Series | list[int]) -> str:
-        return some(cases.ids.gather(rows[:5]).to_list(), total=len(rows))
+    @cached_property
+    def warnings(self) -> list[str]:
+        ids, found = self.cases.ids, []
 
-    if leaked.any():
-        warnings.append(
-            f"Leaked, with the same input or group in dev: {count(int(leaked.sum()), 'holdout case')} "
-            f"({named(leaked.arg_true())}). `workbench hygiene` lists the pairs."
-        )
-    if account.debts:
-        ids = some([debt.case.id for debt in account.debts], 5)
-        needed = fresh_needed([debt.label for debt in account.debts])
-        warnings.append(f"Spent while failing, and still counted as failures: {ids}. Add {needed}.")
-    if account.replaced:
-        # They were tuned on, so what the candidate now makes of them is no evidence.
-        leaked = leaked.clone().scatter(account.replaced, True)
-        warnings.append(f"Spent and replaced, and counted as leaked until moved to dev: {named(account.replaced)}.")
-    other_label = pl.repeat(None, len(cases), dtype=pl.String, eager=True)
-    if disputed:
-        others = as_spelled(cases, (opinion.label for opinion in disputed.values()))
-        other_label = other_label.scatter(list(disputed), pl.Series(others, dtype=pl.String))
-        warnings.append(f"Disputed labels, which keep their first label until settled: {named(list(disputed))}.")
-    if corrected := [entry.case for entry in of_kind(standing(ledger), Resolution) if entry.label != entry.first]:
-        rows = (cases.ids.is_in(corrected) & cases.meta["holdout"]).arg_true()
-        warnings += [f"Holdout labels corrected after a dispute: {named(rows)}."] if len(rows) else []
-    return Facts(leaked, other_label, account, warnings)
+        def named(cases: pl.Series) -> str:
+            return some(ids.gather(cases.arg_true().head(5)).to_list(), total=int(cases.sum()))
+
+        if self.leaked.any():
+            found.append(
+                f"Leaked, through a copy or group in dev or by tuning: {count(int(self.leaked.sum()), 'holdout case')} "
+                f"({named(self.leaked)}). `workbench hygiene` lists them."
+            )
+        if (disputed := self.other_label.is_not_null()).any():
+            found.append(f"Disputed labels, which keep their first label until settled: {named(disputed)}.")
+        changed = [entry.case for entry in of_kind(standing(self.ledger), Resolution) if entry.label != entry.first]
+        if changed and (corrected := ids.is_in(changed) & self.cases.meta["holdout"]).any():
+            found.append(f"Holdout labels corrected after a dispute: {named(corrected)}.")
+        return found

@@ -1,27 +1,36 @@
-"""One suite's pipeline. A command runs it once; the screen runs it on each save, and it redoes only what changed."""
+"""One suite's pipeline. A command runs it once; the screen runs it on each save, and it redoes only what changed.
+
+Whatever needs Polars is imported late, so that the systems start while Polars loads.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+import os
+from collections.abc import Collection
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol, Self
 
-from workbench.base.repo import top_of
+from msgspec import structs
+
 from workbench.base.tracked_files import TrackedFiles
+from workbench.run.system_pool import Setups, SystemPool, setups_of
 from workbench.suite.find import project_root
 from workbench.suite.load import NO_OVERRIDES, load_suite
 from workbench.suite.model import Suite
 from workbench.suite.overrides import Overrides
-from workbench.systems.kinds import source_for
-from workbench.systems.live import LiveSource
 from workbench.systems.process import WorkerPool
-from workbench.systems.source import Job, Setup, Source
+from workbench.systems.source import Job, Request, Source
 
 if TYPE_CHECKING:
     from workbench.cases.model import Cases
-    from workbench.ledger.file import Entry
+    from workbench.grading.checks import Checker, ExportedTree
     from workbench.result.result import Result
-    from workbench.run.stages import Stages
+    from workbench.run.current import CurrentRun
+    from workbench.run.plan import Plan
+    from workbench.run.steps import Run
+    from workbench.run.suite_files import SuiteFiles
+    from workbench.systems.answers import Answers
 
 
 Reach = bool | Literal["unless paid"]
@@ -34,111 +43,113 @@ class Watched(Protocol):
     def folders(self) -> set[Path]: ...
 
 
-def setups_of(suite: Suite) -> dict[str, Setup | None]:
-    systems, home = {"candidate": suite.spec.candidate, "baseline": suite.spec.baseline}, top_of(suite.root)
-    return {role: Setup(role, table, suite, home or suite.root) if table else None for role, table in systems.items()}
-
-
 class Pipeline:
     def __init__(self, path: Path, overrides: Overrides = NO_OVERRIDES, *, every_split: Reach = False) -> None:
         self.path, self.overrides, self.every_split = path, overrides, every_split
-        self.spares = WorkerPool()
-        self.sources: dict[str, Source] = {}
+        self.workers = WorkerPool()
+        self.systems = SystemPool(self.workers)
         self.suite: Suite | None = None
         """As last read."""
-        self._seen = TrackedFiles(project_root(path.parent))
-        self._stages: Stages | None = None
-        self._pace: dict[str, float] = {}
+        self._suite_file = TrackedFiles(project_root(path.parent))
 
-    @property
-    def stages(self) -> Stages:
-        # Imported this late so that the systems start while Polars loads.
-        from workbench.run.stages import Stages
+    @cached_property
+    def files(self) -> SuiteFiles:
+        from workbench.run.suite_files import SuiteFiles
 
-        self._stages = self._stages or Stages(self.spares)
-        return self._stages
+        return SuiteFiles()
+
+    @cached_property
+    def checker(self) -> Checker:
+        from workbench.grading.checks import Checker
+        from workbench.run.calibration import Calibrations
+
+        return Checker(self.workers, Calibrations(Pipeline))
 
     def read_suite(self) -> Suite:
-        self._seen = seen = TrackedFiles(self._seen.root)
-        seen.note(self.path)
-        self.suite = load_suite(self.path, self.overrides, seen.root)
+        self._suite_file = tracked = TrackedFiles(self._suite_file.root)
+        tracked.note(self.path)
+        self.suite = load_suite(self.path, self.overrides, tracked.root)
         return self.suite
+
+    def cases(self) -> Cases:
+        """The suite's own cases, unveiled."""
+        return self.files.cases(self.suite or self.read_suite())
 
     def run(self, job: Job | None = None, revealed: Collection[str] = ()) -> Result:
         """The result for the files as they are now. `revealed` cases are unveiled: the caller notes the reading."""
         self.drop_stale()
-        return self.judge(self.read_suite(), job, revealed)
+        return self.gate(self.read_suite(), job or Job(), revealed).result
 
-    def drop_stale(self) -> None:
-        """Forget what was worked out from files that have since changed. `changed` then tells only of newer saves."""
-        self._seen = TrackedFiles(self._seen.root)
-        for role in [role for role, source in self.sources.items() if source.changed()]:
-            self._drop(role)
-        if self._stages:
-            self._stages.drop_stale()
+    def gate(self, suite: Suite, job: Job, revealed: Collection[str] = (), setups: Setups | None = None) -> CurrentRun:
+        """Runs the suite's own cases, and counts the candidate among those that were scored on the holdout."""
+        sources = self.systems.start(setups or setups_of(suite))
+        from workbench.ledger.file import ledger_path
+        from workbench.ledger.scored import note_scored
+        from workbench.run.current import CurrentRun
+        from workbench.run.steps import run_steps
 
-    def _drop(self, role: str) -> None:
-        source = self.sources.pop(role)
-        if isinstance(source, LiveSource):
-            self._pace[role] = source.pace
-        source.close()
-
-    def judge(
-        self,
-        suite: Suite,
-        job: Job | None = None,
-        revealed: Collection[str] = (),
-        cases: Cases | None = None,
-        *,
-        ledger: Sequence[Entry] = (),
-        setups: Mapping[str, Setup | None] | None = None,
-    ) -> Result:
-        """The result for any suite, or for other cases, of which only `ledger` knows anything.
-
-        Systems keep their answers from one call to the next, each under its name in `setups`.
-        """
-        job, setups = job or Job(), setups or setups_of(suite)
-        for name, setup in setups.items():
-            self._prepare(name, setup)
-        loaded = self.stages.load(suite) if cases is None else cases
-        if cases is None and suite.spec.sealed:
-            self._refuse_sealed(suite, suite.spec.sealed.sha256)
+        plan = self.files.plan(suite)
         job.check()
-        sources = {setup.role: self.sources[name] for name, setup in setups.items() if setup}
-        entries = self.stages.ledger if cases is None else list(ledger)
-        every_split = self.every_split is True
+        self.checker.prepare(suite)
+        wanted = plan.needed | self._asks_every_split(suite, sources.values())
+        run = run_steps(self.files.veil(plan, revealed), wanted, sources, self.checker, job)
+        if (plan.cases.meta["holdout"] & wanted).any():
+            note_scored(suite, run.result.provenance.candidate)
+        read = {"baseline": [], "cases": [self.files.tracked["cases"]]} | {n: it.files() for n, it in sources.items()}
+        files = {
+            part: {path: digest for tracked in lists for path, (_, digest) in tracked.files.copy().items()}
+            for part, lists in read.items()
+        }
+        files["check"] = {Path(os.path.normpath(path)): digest for path, digest in self.checker.files().items()}
+        files["check"].pop(ledger_path(suite), None)
+        return CurrentRun(**structs.asdict(run), overrides=self.overrides, files=files)
+
+    def evaluate(self, plan: Plan, job: Job, setups: Setups | None = None, tree: ExportedTree | None = None) -> Run:
+        """Runs any plan, and records nothing. With `tree`, the checks are those of that commit."""
+        from workbench.run.publish import Veil
+        from workbench.run.steps import run_steps
+
+        sources = self.systems.start(setups or setups_of(plan.suite))
+        self.checker.prepare(plan.suite, tree)
+        wanted = plan.needed | self._asks_every_split(plan.suite, sources.values())
+        return run_steps(Veil(plan), wanted, sources, self.checker, job)
+
+    def ask(self, request: Request, job: Job, setups: Setups | None = None) -> dict[str, Answers]:
+        """Any systems' answers to any inputs. By default, they are the suite's candidate and baseline."""
+        from workbench.run.ask import ask
+
+        return ask(self.systems.start(setups or setups_of(self.suite or self.read_suite())), request, job)
+
+    def _asks_every_split(self, suite: Suite, sources: Collection[Source]) -> bool:
         if self.every_split == "unless paid":
             judged = any(check.judge for check in suite.spec.check)
-            every_split = not judged and not any(source.setup.system.is_paid for source in sources.values())
-        return self.stages.run(suite, loaded, entries, sources, job, every_split, revealed)
+            return not judged and not any(source.setup.system.is_paid for source in sources)
+        return self.every_split
 
-    def _refuse_sealed(self, suite: Suite, sha256: str) -> None:
-        if sha256.strip().lower() in self.stages.seen["cases"].digests().values():
-            raise suite.error("These cases are the sealed set, which runs only with `gate --sealed`.", "cases")
-
-    def _prepare(self, name: str, setup: Setup | None) -> None:
-        old = self.sources.get(name)
-        if old and setup and old.follow(setup):
-            return
-        if old:
-            self._drop(name)
-        if setup:
-            self.sources[name] = new = source_for(setup, self.spares)
-            if isinstance(new, LiveSource):
-                new.pace = self._pace.get(name, 0)
-            new.start()
+    def printed(self) -> dict[str, str]:
+        """What each system printed, also where it then failed to load."""
+        return {name: source.printed for name, source in self.systems.sources.items() if source.printed}
 
     def twin(self) -> Pipeline:
         """A pipeline of its own for another thread, which knows which systems have proved slow."""
         twin = Pipeline(self.path, self.overrides)
-        twin._pace = {
-            name: source.pace for name, source in list(self.sources.items()) if isinstance(source, LiveSource)
-        }
+        twin.systems.paces = self.systems.current_paces()
         return twin
 
+    def _has(self, part: Literal["files", "checker"]) -> bool:
+        """Asking for a part that was never used would load Polars."""
+        return part in self.__dict__
+
+    def tracked(self) -> list[TrackedFiles]:
+        """The files of the cases, the ledger and the systems."""
+        own = list(self.files.tracked.values())
+        return own + [tracked for source in self.systems.sources.values() for tracked in source.files()]
+
     def _watched(self) -> list[Watched]:
-        later: list[Watched] = [*list(self._stages.seen.values()), self._stages.checker] if self._stages else []
-        return [self._seen, *list(self.sources.values()), *later]
+        watched: list[Watched] = [self._suite_file, *list(self.systems.sources.values())]
+        if self._has("files"):
+            watched += list(self.files.tracked.values())
+        return [*watched, self.checker] if self._has("checker") else watched
 
     def changed(self) -> Path | None:
         """Something that a run has read, and that is no longer as it was. Safe to call during a run."""
@@ -147,16 +158,24 @@ class Pipeline:
     def folders(self) -> set[Path]:
         return {folder for part in self._watched() for folder in part.folders()}
 
+    def drop_stale(self) -> None:
+        """Forget what was worked out from files that have since changed. `changed` then tells only of newer saves."""
+        self._suite_file = TrackedFiles(self._suite_file.root)
+        self.systems.drop_stale()
+        if self._has("files"):
+            self.files.drop_stale()
+        if self._has("checker"):
+            self.checker.drop_stale()
+
     def forget(self) -> None:
         """Have the next run ask every system afresh."""
-        for role in list(self.sources):
-            self._drop(role)
-        if self._stages:
-            self._stages.checker.close()
+        self.systems.close()
+        if self._has("checker"):
+            self.checker.close()
 
     def close(self) -> None:
         self.forget()
-        self.spares.close()
+        self.workers.close()
 
     def __enter__(self) -> Self:
         return self

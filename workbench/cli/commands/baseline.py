@@ -56,7 +56,8 @@ def command(
             from msgspec.structs import replace
 
             read = replace(read, spec=replace(read.spec, baseline=None))
-        result = pipeline.judge(read, job)
+        run = pipeline.gate(read, job)
+        result = run.result
         replaces = path.exists() if path == in_use else use and read.spec.baseline is not None
         if replaces and result.verdict == "fail" and not force:
             raise InputError(
@@ -64,7 +65,7 @@ def command(
             )
         from workbench.release.record import recorded_answers
 
-        data = recorded_answers(pipeline, result)
+        data = recorded_answers(run)
     name, switches = read.shown(path), use and path != in_use
     signed = signing.asked(reason, role) if switches else None
     write_atomic(path, data)

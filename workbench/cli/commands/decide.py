@@ -32,7 +32,6 @@ def command(
     from workbench.ledger.changes import CHOICES
     from workbench.ledger.file import ledger_path
     from workbench.release.against import Against, main_review
-    from workbench.release.current_run import today_of
     from workbench.release.entries import record_decision
     from workbench.release.merge_base import MergeBase
     from workbench.reports.review import review_lines
@@ -51,8 +50,8 @@ def command(
     with Pipeline(path, overrides) as pipeline, watched_job() as job:
         job.reuse = True
         if against is None:
-            result = pipeline.run(job)
-            review = main_review(today_of(pipeline, result), pipeline, job)
+            current = pipeline.gate(pipeline.read_suite(), job)
+            result, review = current.result, main_review(current, pipeline, job)
         else:
             with MergeBase(project_root(path.parent), against) as base:
                 result, _ = Against(base).run(pipeline, job)

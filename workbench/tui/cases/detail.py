@@ -61,8 +61,6 @@ def _named(texts: dict[str, str], most: int | None, width: int, bare: bool = Fal
 def _trouble(name: str, answer: Answer, most: int | None) -> list[Content]:
     lines = [toned(f"✗ The {name} gave no usable answer: {answer.error}", "bad")] if answer.error else []
     lines += [_cut(answer.detail.rstrip(), most).stylize("$foreground 60%")] if answer.detail else []
-    if answer.stuck:
-        lines.append(toned(f"This case was spent while the {name} failed it, so it counts as failed.", "warn"))
     return lines
 
 

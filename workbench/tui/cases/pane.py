@@ -7,7 +7,7 @@ from workbench.tui.panes.searchable import Listing, SearchablePane
 
 class CasesPane(SearchablePane):
     def listing(self, table: CaseTable) -> Listing:
-        found = self.found(table) & ~table.stand_ins
-        rows, everything = table.readable_first(found), count(int((~table.stand_ins).sum()), "case")
+        found = self.found(table)
+        rows, everything = table.readable_first(found), count(len(table.meta), "case")
         title = f"{len(rows):,} of {everything}" if self.narrowed else everything
         return Listing(table, rows, f"{title} · {(found & table.failing).sum():,} fail")

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
+from workbench.analysis.parting_words import MOST_WORDS, parting_words
 from workbench.base.errors import InputError
 from workbench.live.snapshot import Snapshot
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.result.result import Result
-from workbench.run.probe import MOST_WORDS, parting_words
 from workbench.tui.cases.columns import BASELINE, CANDIDATE, EXPECTED_IF_ROOM, FLIP, ID, INPUT, SPLIT, USUAL
 from workbench.tui.dialogs import Confirm
 from workbench.tui.panes.searchable import Listing, SearchablePane

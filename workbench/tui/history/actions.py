@@ -8,7 +8,6 @@ from workbench.base.errors import InputError
 from workbench.base.words import count, one_line
 from workbench.ledger.changes import CHOICES, Choice
 from workbench.release.against import main_review
-from workbench.release.current_run import today_of
 from workbench.release.entries import record_decision, record_edits
 from workbench.result.result import Result
 from workbench.result.review import Review
@@ -53,12 +52,12 @@ def signature(result: Result) -> list[dialogs.Entry]:
 async def _review(shell: Shell, result: Result) -> Review | None:
     """Worked out afresh, since the Ledger pane's may be that of an earlier save."""
     session = shell.session
-    assert session
-    today = await asyncio.wrap_future(session.submit(lambda pipeline: today_of(pipeline, result)))
+    assert session and session.snapshot.run
+    current = session.snapshot.run
 
     def compare() -> Review | None:
         with session.pipeline.twin() as twin:
-            return main_review(today, twin, Job(spend=False, reuse=True))
+            return main_review(current, twin, Job(spend=False, reuse=True))
 
     return await asyncio.to_thread(compare)
 

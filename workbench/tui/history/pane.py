@@ -102,7 +102,7 @@ class LedgerPane(Pane):
         self.redraw()
 
     def show(self, result: Result, snapshot: Snapshot) -> None:
-        self._entries = self.shell.session.pipeline.stages.ledger if self.shell.session else ()
+        self._entries = snapshot.run.ledger if snapshot.run else ()
         self._list()
         if self.has_class("-moves"):
             self._show_moves()

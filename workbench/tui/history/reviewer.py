@@ -7,7 +7,6 @@ from msgspec import Struct
 from workbench.base.errors import InputError
 from workbench.live.session import Session
 from workbench.release.against import Against, ReviewedRun
-from workbench.release.current_run import today_of
 from workbench.release.merge_base import MergeBase, main_or_error, merge_base
 from workbench.result.result import Result
 from workbench.run.pipeline import Pipeline
@@ -26,11 +25,10 @@ class Reviewer(ExitStack):
     _main: tuple[Against, Pipeline] | None = None
 
     def compare(self, session: Session, result: Result, job: Job) -> Compared:
-        root = result.suite.root
+        root, current = result.suite.root, session.snapshot.run
+        assert current
         try:
             ref = main_or_error(root)
-            current = session.submit(lambda pipeline: today_of(pipeline, result)).result()
-            job.check()
             if self._main is None or self._main[0].base.commit != merge_base(root, ref):
                 self.close()
                 self._main = None

@@ -85,8 +85,8 @@ class HygienePane(Pane):
         session = self.shell.session
         if session is None or (self._asked and self._asked[0] is result):
             return
-        cases, ledger = session.pipeline.stages.cases, session.pipeline.stages.ledger
-        assert cases is not None
+        assert session.snapshot.run
+        cases, ledger = session.snapshot.run.cases, session.snapshot.run.ledger
         self._asked = result, cases, ledger
 
         def work(job: Job) -> Audit:

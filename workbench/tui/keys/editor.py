@@ -97,7 +97,7 @@ async def edit(shell: Shell) -> None:
 
 
 def _place(pipeline: Pipeline, id: str) -> tuple[str, int | None]:
-    cases = pipeline.stages.load(pipeline.suite or pipeline.read_suite())
+    cases = pipeline.cases()
     case = cases.ids.index_of(id)
     if case is None or (place := cases.error("", case)).file is None:
         raise InputError("This case is no longer in the set.")

@@ -1,0 +1,59 @@
+"""The words of a case that make the candidate and the baseline disagree."""
+
+import re
+
+from workbench.base.errors import InputError
+from workbench.result.case_table import CaseView
+from workbench.run.pipeline import Pipeline
+from workbench.run.try_inputs import try_inputs
+
+MOST_WORDS = 200
+
+
+def parting_words(pipeline: Pipeline, case: CaseView) -> list[str]:
+    """The words without which the two systems would agree on a readable case."""
+    if case.veiled:
+        raise InputError("This case is veiled.")
+    cases = pipeline.cases()
+    found = (cases.ids == case.id).arg_true()
+    if found.is_empty():
+        raise InputError("This case is no longer in the set.")
+    row = cases.values.row(found[0], named=True)
+    typed = {name for table in cases.tables for name in table.typed}
+    texts = {name: text for name, text in case.inputs.items() if name not in typed}
+    words = list(dict.fromkeys(word.lower() for text in texts.values() for word in re.findall(r"\w+", text)))[
+        :MOST_WORDS
+    ]
+
+    def without(gone: list[str]) -> dict[str, str | None]:
+        return row | {
+            name: re.sub(r"\w+", lambda word: "" if word[0].lower() in gone else word[0], text)
+            for name, text in texts.items()
+        }
+
+    def agree(removals: list[list[str]]) -> list[bool]:
+        views = try_inputs(pipeline, [without(gone) for gone in removals])
+        if views[0].baseline is None:
+            raise InputError("This needs a baseline that can be asked again.")
+        return [
+            bool(
+                view.candidate
+                and view.baseline
+                and not view.candidate.error
+                and view.candidate.brief == view.baseline.brief
+            )
+            for view in views
+        ]
+
+    already, *each = agree([[], *([word] for word in words)])
+    if already or any(each) or not words:
+        return [] if already else [word for word, agreed in zip(words, each, strict=True) if agreed]
+    # Several words each keep them apart. Take words away until they agree: the last one taken mattered.
+    parting: list[str] = []
+    while words and len(parting) < 5:
+        steps = agree([parting + words[:size] for size in range(len(words) + 1)])
+        if steps[0] or not any(steps):
+            break
+        *words, last = words[: steps.index(True)]
+        parting.insert(0, last)
+    return parting

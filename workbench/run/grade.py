@@ -1,0 +1,26 @@
+"""The second step: grade one system's answers against the cases' labels and the suite's checks."""
+
+import polars as pl
+
+from workbench.gate.scopes import check_probabilities
+from workbench.grading import guards
+from workbench.grading.checks import Checker
+from workbench.grading.outcomes import read_answers, settled, spread
+from workbench.run.plan import Plan
+from workbench.systems.answers import Answers
+from workbench.systems.source import Job, Request
+
+
+def grade(plan: Plan, request: Request, answers: Answers, checker: Checker, job: Job) -> pl.DataFrame:
+    """The outcomes, as `grading.outcomes` describes them. `checker` must have been prepared for the plan's suite."""
+    suite, cases, attempts = plan.suite, plan.cases, request.attempts
+    outcomes = read_answers(answers, suite, cases, plan.classes)
+    outcomes = settled(checker.apply(outcomes, plan.applies, request, job), attempts)
+    # Only planned cases can stop a run, so that the screen, which asks about more, agrees with CI.
+    needed = spread(plan.needed, attempts)
+    guards.check_two_classes(suite, outcomes, needed, plan.classes, answers.role)
+    scores = pl.select(pl.when(needed).then(outcomes["score"])).to_series()
+    check_probabilities(suite, answers.role, scores, spread(cases.ids, attempts))
+    # The hash still tells whether two outputs differ once their text is veiled.
+    said = pl.col("output").hash() if outcomes["output"].count() else pl.lit(0, pl.UInt64)
+    return outcomes.with_columns(asked=needed | outcomes["present"], said=said)

@@ -1,0 +1,46 @@
+"""What a run will grade and judge. It is worked out before any system is asked, so that a fault costs no call."""
+
+import polars as pl
+from msgspec import Struct, structs
+
+from workbench.cases.model import Cases
+from workbench.gate.evidence import Scope, planned
+from workbench.gate.scopes import scopes_of
+from workbench.grading import guards
+from workbench.grading.checks import applying
+from workbench.grading.classes import Classes, classes_of
+from workbench.run.facts import Facts
+from workbench.suite.model import Suite
+
+
+class Plan(Struct, frozen=True):
+    suite: Suite
+    cases: Cases
+    """Unveiled."""
+    facts: Facts
+    classes: Classes
+    applies: dict[str, pl.Series]
+    """For each check, the cases that it applies to."""
+    scopes: tuple[Scope, ...]
+    gated: pl.Series
+    needed: pl.Series
+    """The cases that the verdict needs answered."""
+
+
+def plan_gate(suite: Suite, cases: Cases, facts: Facts | None = None, labels: list[str] | None = None) -> Plan:
+    """Refuses cases that cannot be graded. `labels` are those that need a row, if the cases do not have them all."""
+    classes = classes_of(suite, cases, labels)
+    applies = guards.gradable_checks(suite, cases)
+    scopes = scopes_of(suite, cases, classes, applies)
+    with suite.at("split"):
+        gated = cases.in_split(suite.split or (suite.spec.split if cases.has_splits else None))
+    needed = planned(cases.meta.select("must_pass", gated=gated), scopes)
+    return Plan(suite, cases, facts or Facts(suite, cases, []), classes, applies, scopes, gated, needed)
+
+
+def plan_trial(suite: Suite, cases: Cases, classes: Classes) -> Plan:
+    """A plan with no lines, for inputs that are only being tried. They are graded as far as they can be."""
+    suite = structs.replace(suite, spec=structs.replace(suite.spec, line=()), split=None)
+    applies, everything = applying(suite, cases), pl.repeat(True, len(cases), eager=True)
+    scopes = scopes_of(suite, cases, classes, applies)
+    return Plan(suite, cases, Facts(suite, cases, []), classes, applies, scopes, everything, everything)

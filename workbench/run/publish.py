@@ -1,0 +1,93 @@
+"""The last step: veil the evidence, and make the `Result` that every view reads."""
+
+from collections.abc import Collection, Mapping
+from datetime import UTC, datetime
+from functools import cached_property
+
+from msgspec import structs
+
+from workbench.base.tracked_files import fingerprint
+from workbench.base.version import __version__
+from workbench.cases.model import Cases
+from workbench.gate.cautions import cautions
+from workbench.gate.evidence import Evidence
+from workbench.gate.verdict import Gate
+from workbench.grading.checks import Checker
+from workbench.ledger.changes import EASED, Change
+from workbench.ledger.file import of_kind
+from workbench.result import veil
+from workbench.result.result import Provenance, Result
+from workbench.run.plan import Plan
+from workbench.systems.answers import Answers
+from workbench.systems.source import Identity
+
+
+class Veil:
+    """What may be shown of a plan's cases."""
+
+    def __init__(self, plan: Plan, revealed: Collection[str] = ()) -> None:
+        self.plan, self.revealed = plan, revealed
+        self.veiled = veil.veiled_cases(plan.cases, revealed)
+        if self.veiled.any():
+            veil.refuse_inputs_as_groups(plan.suite, plan.cases)
+
+    @cached_property
+    def slices(self) -> list[str]:
+        return veil.slice_columns(self.plan.suite, self.plan.cases)
+
+    @cached_property
+    def cases(self) -> Cases:
+        return veil.veil_cases(self.plan.suite, self.plan.cases, self.veiled, self.slices)
+
+    def over(self, evidence: Evidence) -> Evidence:
+        plan, sides = self.plan, {"candidate": evidence.candidate, "baseline": evidence.baseline}
+        graded = {role: side for role, side in sides.items() if side}
+        frames = [side.outcomes for side in graded.values()]
+        frames = veil.veil_outcomes(frames, plan.suite, plan.cases, plan.classes, self.veiled)
+        shown = {role: structs.replace(graded[role], outcomes=it) for role, it in zip(graded, frames, strict=True)}
+        return structs.replace(evidence, **shown)
+
+
+def publish(
+    shown: Veil, answers: Mapping[str, Answers], evidence: Evidence, checker: Checker, commit: str | None
+) -> Result:
+    plan, suite, gate = shown.plan, shown.plan.suite, Gate(shown.over(evidence))
+    candidate, baseline = answers["candidate"].identity, answers["baseline"].identity if "baseline" in answers else None
+    provenance = Provenance(
+        workbench=__version__,
+        at=datetime.now(UTC).isoformat(timespec="seconds"),
+        commit=commit,
+        suite=fingerprint(suite.text, *suite.overridden),
+        cases=plan.cases.fingerprint,
+        candidate=candidate,
+        baseline=baseline,
+    )
+    warnings = [*_sameness(candidate, baseline), *plan.facts.warnings, *cautions(gate), *checker.warnings]
+    warnings += [warning for each in answers.values() for warning in each.warnings]
+    ages = [checker.answered, *(each.identity.answered for each in answers.values())]
+    return Result(
+        suite=suite,
+        cases=shown.cases,
+        slices=shown.slices,
+        gate=gate,
+        provenance=provenance,
+        warnings=warnings,
+        notes=_notes(plan, candidate),
+        printed={role: each.printed for role, each in answers.items() if each.printed},
+        calls=checker.calls + sum(each.calls for each in answers.values()),
+        answered=min(filter(None, ages), default=None),
+    )
+
+
+def _notes(plan: Plan, candidate: Identity) -> list[str]:
+    notes = [f"overridden: {', '.join(plan.suite.overridden)}"] if plan.suite.overridden else []
+    changes = [change for change in of_kind(plan.facts.ledger, Change) if change.candidate == candidate.fingerprint]
+    if any(edit.eased_while_failing for change in changes for edit in change.edits):
+        notes.insert(0, EASED)
+    return notes
+
+
+def _sameness(candidate: Identity, baseline: Identity | None) -> list[str]:
+    if baseline and (candidate.fingerprint, candidate.threshold) == (baseline.fingerprint, baseline.threshold):
+        return ["The candidate is the baseline: the same code and files. Comparing them shows nothing."]
+    return []

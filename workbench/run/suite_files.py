@@ -1,0 +1,66 @@
+"""A suite's cases and ledger, and what follows from them alone. All of it is kept until its files change."""
+
+from collections.abc import Callable, Collection
+from functools import cache, partial
+
+import polars as pl
+
+from workbench.base.tracked_files import TrackedFiles
+from workbench.cases.load import load_cases
+from workbench.cases.model import Cases
+from workbench.hygiene.texts import Sketches, leaked
+from workbench.ledger.file import Entry, read_ledger
+from workbench.run.facts import Facts
+from workbench.run.plan import Plan, plan_gate
+from workbench.run.publish import Veil
+from workbench.suite.model import Suite
+
+
+class SuiteFiles:
+    def __init__(self) -> None:
+        self.tracked: dict[str, TrackedFiles] = {}
+        """The files behind the `cases` and the `ledger`, also where they did not load."""
+        self._cases: tuple[object, Cases, Callable[[], pl.Series]] | None = None
+        self._ledger: list[Entry] | None = None
+        self._sketches = Sketches()
+        self._facts: Facts | None = None
+        self._plan: Plan | None = None
+        self._veil: Veil | None = None
+
+    def drop_stale(self) -> None:
+        stale = [name for name, files in self.tracked.items() if files.changed()]
+        self.tracked = {name: files for name, files in self.tracked.items() if name not in stale}
+        if "cases" in stale:
+            self._cases = None
+        if "ledger" in stale:
+            self._ledger = None
+
+    def cases(self, suite: Suite) -> Cases:
+        if self._cases is None or self._cases[0] != suite.spec.loading:
+            self._cases, self.tracked["cases"] = None, TrackedFiles(suite.root)
+            cases = load_cases(suite, self.tracked["cases"])
+            self._cases = suite.spec.loading, cases, cache(partial(leaked, suite, cases, self._sketches))
+        return self._cases[1]
+
+    def ledger(self, suite: Suite) -> list[Entry]:
+        if self._ledger is None:
+            self.tracked["ledger"] = TrackedFiles(suite.root)
+            self._ledger = read_ledger(suite, self.tracked["ledger"])
+        return self._ledger
+
+    def plan(self, suite: Suite) -> Plan:
+        cases, ledger = self.cases(suite), self.ledger(suite)
+        sealed = suite.spec.sealed
+        if sealed and sealed.sha256.strip().lower() in self.tracked["cases"].digests().values():
+            raise suite.error("These cases are the sealed set, which runs only with `gate --sealed`.", "cases")
+        if self._facts is None or self._facts.cases is not cases or self._facts.ledger is not ledger:
+            assert self._cases
+            self._facts = Facts(suite, cases, ledger, self._cases[2])
+        if self._plan is None or self._plan.facts is not self._facts or self._plan.suite != suite:
+            self._plan = plan_gate(suite, cases, self._facts)
+        return self._plan
+
+    def veil(self, plan: Plan, revealed: Collection[str]) -> Veil:
+        if self._veil is None or self._veil.plan is not plan or self._veil.revealed != frozenset(revealed):
+            self._veil = Veil(plan, frozenset(revealed))
+        return self._veil

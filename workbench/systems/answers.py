@@ -1,0 +1,26 @@
+"""What one system answered. It is a plain value, so grading never needs the system itself."""
+
+import polars as pl
+from msgspec import Struct
+
+from workbench.systems.source import Identity, ShippedScoring
+from workbench.systems.summary import Summary
+
+
+class Answers(Struct, frozen=True):
+    role: str
+    identity: Identity
+    frame: pl.DataFrame
+    """One row for each attempt at each case, as `Source.answers` describes. It is empty for a summary."""
+    columns: dict[str, str]
+    """The fields that the answers hold under other names."""
+    live: bool
+    """The system was asked, and its answers were not read from a file."""
+    shipped: ShippedScoring | None
+    summary: Summary | None
+    """A baseline may be known only by its totals."""
+    other_fields: frozenset[str]
+    warnings: tuple[str, ...]
+    printed: str
+    calls: int
+    """The paid calls that these answers would take, if asked afresh."""
