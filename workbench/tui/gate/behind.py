@@ -36,7 +36,7 @@ def of_line(row: LineResult, result: Result) -> ChosenFigure | pl.Series:
     widened = structs.replace(scope, split=split | counted)
     alone = Gate(structs.replace(evidence, lines=(found.line,), scopes=(widened,)))
     cases, against = alone.cases_of(structs.replace(found, index=0))
-    return ChosenFigure(against if found.metric.count and found.line.metric != "cases" else cases, against, counted)
+    return ChosenFigure(against if found.metric.counts_faults else cases, against, counted)
 
 
 def of_slice(loss: Loss, result: Result) -> ChosenFigure | pl.Series:

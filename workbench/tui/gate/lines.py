@@ -71,14 +71,14 @@ def about_row(result: Result, row: LineResult) -> list[Content]:
     """Slow for some failing lines, whose cases are put right one by one until they hold."""
     held = f"is {row.figure(row.value)}, and " + ("holds" if row.status == "pass" else "gates nothing")
     words = result.gate.explain(row) if row.why else f"{row.title} {held}."
-    facts = ["Press o to see what went wrong."] if row.line.metric == "unrun" and row.value else []
+    facts = [row.metric.hint] if row.metric.hint and row.value else []
     if needed := flips_needed(result.gate, row):
         facts.append(f"{count(needed, 'case')} must flip for it to hold.")
     if row.interval:
         level = f"{(row.line.confidence or 0.95) * 100:g}%"
         facts.append(f"Out of {row.n:,}, so its {level} Wilson interval is {headline.interval(row)}.")
     # What keeps a gate from passing though its lines hold belongs to no line, and must not be out of sight.
-    doubts = [] if row.status in ("fail", "undecided") else result.gate.doubts[:MOST_PROBLEMS]
+    doubts = [] if row.blocks else result.gate.doubts[:MOST_PROBLEMS]
     return [
         *(toned(one_line(doubt, _LONGEST), "warn") for doubt in doubts),
         toned(one_line(words, _LONGEST), TONES[row.status]),

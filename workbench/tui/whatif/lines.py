@@ -6,6 +6,7 @@ from functools import cache, partial
 import polars as pl
 
 from workbench.gate.rows import LineResult
+from workbench.gate.status import RANK
 from workbench.gate.verdict import Gate
 from workbench.reports.headline import interval
 from workbench.reports.layout import SIGNS
@@ -15,8 +16,6 @@ from workbench.tui.text import TONES, toned
 from workbench.tui.whatif.view import View
 from workbench.tui.widgets.rows import Cell, Column, Rows
 from workbench.tui.widgets.tones import widest
-
-_ORDER = {"fail": 0, "undecided": 1}
 
 
 def _key(row: LineResult) -> tuple[int, str | None, str | None, bool]:
@@ -45,7 +44,7 @@ class Lines(Rows):
         self.listed = rows = [row for row in view.rows[-1] if row.index < stated or row.status != "pass"]
         # While all are in sight they stay in the file's order, so that none jumps about under a slider.
         if len(rows) >= self.size.height:
-            rows.sort(key=lambda row: _ORDER.get(row.status, 2 + (row.status != "pass")))
+            rows.sort(key=lambda row: RANK[row.status])
         sides = [{_key(row): row for row in found} for found in view.rows]
         saved = cache(lambda: {_key(row): row for row in result.lines})
 

@@ -3,6 +3,7 @@
 from textual.content import Content
 
 from workbench.base.words import count, one_line
+from workbench.gate.status import BLOCKING
 from workbench.reports.sweep import COUNTS, cost_text
 from workbench.tui.text import TONES, toned
 from workbench.tui.whatif.state import WhatIfState
@@ -69,9 +70,7 @@ def _parts(view: View, width: int) -> list[Content]:
                 item = Content(f"  {figure}") + toned(f" {name}", "muted")
                 line += item if line.cell_length + item.cell_length <= width else ""
         else:
-            worst = (
-                f"{row.title} {row.why}" for status in ("fail", "undecided") for row in rows if row.status == status
-            )
+            worst = (f"{row.title} {row.why}" for status in BLOCKING for row in rows if row.status == status)
             line += toned(f"  {count(reading.part.size, 'case')}  ", "muted") + toned(one_line(next(worst, ""), width))
         lines.append(line)
     return lines

@@ -5,6 +5,7 @@ from msgspec import Struct, structs
 
 from workbench.gate.judge import Judgement
 from workbench.gate.rows import LineResult
+from workbench.gate.status import RANK
 from workbench.gate.verdict import VerdictSummary
 from workbench.gate.whatif import BoundRange
 from workbench.ledger.changes import EASED
@@ -55,7 +56,7 @@ def view_of(exploration: Exploration, draft: WhatIfSettings) -> View:
 def _rows(standings: list[VerdictSummary]) -> list[list[LineResult]]:
     if all(standing.judgement.frame.height <= MOST_ROWS for standing in standings):
         return [standing.rows for standing in standings]
-    rank = pl.col("status").replace_strict({"fail": 0, "undecided": 1}, default=2)
+    rank = pl.col("status").replace_strict(RANK)
     grouped = pl.col("slice").is_not_null() | pl.col("label").is_not_null()
     # Each line's own rows come before any line's hundredth.
     frame = standings[-1].judgement.frame.with_columns(rank=rank).sort("rank", grouped, maintain_order=True)
