@@ -20,7 +20,8 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         server, body = self.server, json.loads(self.rfile.read(int(self.headers["content-length"])))
         with server.lock:
-            server.requests.append(body | {"path": self.path, "key": self.headers["authorization"], "at": time.time()})
+            sent = {"path": self.path, "key": self.headers["authorization"], "headers": self.headers, "at": time.time()}
+            server.requests.append(body | sent)
             server.open += 1
             server.most = max(server.most, server.open)
         reply = server.answer(body["messages"][-1]["content"])

@@ -8,6 +8,7 @@ from workbench.grading.remote import remote_parts
 from workbench.run.pipeline import Pipeline
 from workbench.suite.load import load_suite
 from workbench.systems import endpoint
+from workbench.systems.refusals import retry_after
 from workbench.systems.source import Cancelled, Job, NeedsApproval
 
 KEY = "fake-key-for-tests"
@@ -71,7 +72,8 @@ def test_each_bad_reply_costs_its_own_case(bot, server):
         *(f"got HTTP {status} from the server" for status in (307, 400, 503)),
         *["timed out after 1.5 s"] * 2,
     ]
-    assert len(server.requests) == 12  # Only the outage is tried again.
+    asked = [sent["messages"][0]["content"] for sent in server.requests]
+    assert [asked.count(text) for text in ("down", "bad", "stall")] == [3, 1, 1]  # Only an outage is tried again.
 
 
 def test_retry_after_is_honoured(bot, server):
@@ -79,16 +81,8 @@ def test_retry_after_is_honoured(bot, server):
     bot.suite(server.table(), cases=["a"], rest='[[line]]\nmetric = "latency_median"\nreport = true')
     assert bot.run().passed
     assert server.requests[1]["at"] - server.requests[0]["at"] >= 0.3
-    assert endpoint.retry_after(formatdate(time.time() + 60, usegmt=True)) == pytest.approx(60, abs=5)
-    assert endpoint.retry_after("soon") is None
-
-
-@pytest.mark.parametrize("reply", [(429, b"", {"retry-after": 86400}), (500, b"", {})])
-def test_a_server_that_keeps_failing_is_given_up_on(bot, server, reply):
-    server.answer = lambda text: reply
-    bot.suite(server.table("retries = 0"), cases=map(str, range(200)))
-    assert len(bot.run().unrun) == 200
-    assert len(server.requests) < 20
+    assert retry_after({"retry-after": formatdate(time.time() + 60, usegmt=True)}) == pytest.approx(60, abs=5)
+    assert retry_after({"retry-after": "soon"}) is None
 
 
 def test_concurrency_is_bounded_and_attempts_are_separate_calls(bot, server):
@@ -105,7 +99,7 @@ def test_a_key_reaches_no_report_or_store(bot, project, server, monkeypatch):
     server.answer = lambda text: f"said {KEY}" if text == "a" else (400, f"bad key {KEY}".encode(), {})
     assert KEY not in repr(bot.views()) + stored(project)
     server.answer = lambda text: (401, KEY.encode(), {})
-    assert "refused the key" in bot.error()
+    assert "HTTP 401 from the server: [SHOP]. Check the variable" in bot.error()
     for table in (server.table(f'key_env = "{KEY}"'), server.table().replace("//", f"//me:{KEY}@")):
         bot.suite(table)
         assert KEY not in bot.error()

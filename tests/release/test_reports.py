@@ -42,6 +42,7 @@ def test_a_failed_gate_is_understood_from_the_markdown_alone(repo, cli):
     failed = {case.get("name") for case in junit.findall(".//failure/..")}
     assert failed == {"verdict", "accuracy", "must_pass_failures"}
     assert (junit.get("tests"), junit.get("failures")) == ("4", "3")
+    assert (junit.get("skipped"), junit[0].get("skipped")) == (None, "0")  # As Jenkins' schema has it.
     assert "zq" not in text + repo.read("out/a/j.xml")
 
 

@@ -1,5 +1,4 @@
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -30,10 +29,15 @@ def test_no_expression_reaches_a_shell(job):
     assert job["steps"][2]["env"] == {"WORKBENCH": SOURCE}
 
 
-@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
-def test_actionlint_finds_nothing(job):
-    done = subprocess.run(["actionlint", FILE], capture_output=True, text=True)
+def test_it_meets_githubs_schema(job):
+    command = [sys.executable, "-m", "check_jsonschema", "--builtin-schema", "vendor.github-workflows", FILE]
+    done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
+
+
+def test_it_runs_in_a_merge_queue(project, job):
+    assert "\n  merge_group:" in project.read(FILE)
+    assert "merge_group.base_ref" in job["steps"][3]["env"]["BASE"]
 
 
 def test_its_steps_fail_a_worse_pull_request_and_leave_the_reports(project, job, tmp_path):
@@ -43,7 +47,7 @@ def test_its_steps_fail_a_worse_pull_request_and_leave_the_reports(project, job,
     project.replace("food.csv", "3,b,b", "3,b,a")
     project.commit()
     summary = tmp_path / "summary"
-    env = os.environ | {"BASE": "main", "RUNNER_TEMP": str(tmp_path), "GITHUB_STEP_SUMMARY": str(summary)}
+    env = os.environ | {"BASE": "refs/heads/main", "RUNNER_TEMP": str(tmp_path), "GITHUB_STEP_SUMMARY": str(summary)}
     env["PATH"] = f"{Path(sys.executable).parent}:{env['PATH']}"
     steps = {step.get("name"): step.get("run") for step in job["steps"]}
     codes = [subprocess.run(["bash", "-ec", steps[name]], env=env).returncode for name in ("Gate", "Summary")]

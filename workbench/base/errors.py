@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from .secrets import masked
+
 
 class InputError(Exception):
     """Bad input or bad usage. Commands exit 2 with it, and the screen shows it over the last good result."""
 
     def __init__(self, message: str, file: str | None = None, line: int | None = None) -> None:
+        message = masked(message)
         self.message, self.file, self.line = message, file, line
         place = f"{file}:{line}" if file and line else file
         super().__init__(f"{place}: {message}" if place else message)

@@ -4,6 +4,24 @@ import os
 import re
 
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIAL", re.IGNORECASE)
+_KEYS = (
+    r"sk-[\w-]{0,24}[A-Za-z0-9]{16}[\w-]*",
+    r"(?:[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|hf_|gsk_|r8_|npm_|xai-|pplx-)[A-Za-z0-9]{16}\w*",
+    r"(?:glpat-|xox[abeprs]-|AIza|ya29\.|nvapi-|pypi-AgE)[\w-]{16,}",
+    r"A[KS]IA[A-Z0-9]{16}",
+    r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
+)
+_NAMES = "api[_-]?key|access[_-]?key|secret[_-]?key|account[_-]?key|secret|token|password|passwd"
+# Each pattern means the same to Python and to Polars. Its one group is the text before the secret, which stays.
+SHAPES = (
+    rf"(^|[^A-Za-z0-9]|\\[nrt])(?:{'|'.join(_KEYS)})",
+    r"(-----BEGIN [A-Z ]*PRIVATE KEY-----)[\w\s+/=\\]{16,}",
+    r"((?:Bearer|[Aa]uthorization\W{1,4}Basic) )[\w.~+/=-]{16,}",
+    r"([?&](?:key|sig|signature|apikey|api_key|token|access_token|password)=)[\w.~%+/=-]{6,}",
+    rf"""(?i)((?:{_NAMES})\\?["']? ?[=:] ?\\?["']?)[\w+/=-]{{24,}}""",
+)
+URL_PASSWORD = r"(://[^\s/:@\x22]*:)[^\s/\x22]+@"
+MASKS = {**dict.fromkeys(SHAPES, "[secret]"), URL_PASSWORD: "[secret]@"}
 
 learnt: dict[str, str] = {}
 """The secrets that systems have put in their own environments, as from a `.env` file."""
@@ -12,10 +30,19 @@ learnt: dict[str, str] = {}
 def secrets() -> dict[str, str]:
     """The value of each environment variable that is named like a secret, with what is shown in its place."""
     named = [name for name in list(os.environ) if _SECRET_NAME.search(name)]
-    return {**learnt, **{value: f"[{name}]" for name in named if len(value := os.environ.get(name, "").strip()) >= 8}}
+    own = {value: f"[{name}]" for name in named if len(value := os.environ.get(name, "").strip()) >= 8}
+    return {**learnt, **own}
+
+
+def masked(text: str) -> str:
+    """Text without anything that is shaped like a key or a password."""
+    for pattern, mask in MASKS.items():
+        text = re.sub(pattern, rf"\g<1>{mask}", text)
+    return text
 
 
 def scrubbed(text: str) -> str:
+    """Text without the secrets that we know, and without anything that is shaped like one."""
     for value, shown in secrets().items():
         text = text.replace(value, shown)
-    return text
+    return masked(text)

@@ -26,6 +26,7 @@ col = pl.col
 MARKERS: dict[str, Callable[[SuiteCheck], Marker]] = {
     "equals": text.equals,
     "contains": text.contains,
+    "number": text.number,
     "regex": text.regex,
     "json_schema": coded.json_schema,
     "calls": calls.calls,
@@ -51,6 +52,7 @@ def applying(suite: Suite, cases: Cases) -> dict[str, pl.Series]:
         for _, empty in _lacking(suite, index, cases):
             applies &= ~empty
         calls.check_listed(check, cases, applies)
+        text.check_numbers(suite, index, cases, applies)
         found[check.name] = applies
     return found
 

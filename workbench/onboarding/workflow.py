@@ -21,6 +21,7 @@ name: workbench
 
 on:
   pull_request:
+  merge_group: # without this, a merge queue would wait for the check for ever
 
 permissions:
   contents: read
@@ -49,8 +50,9 @@ jobs:
       - name: Gate
         # A system that needs a key gets it here, from the repository's secrets.
         env:
-          BASE: ${{{{ github.base_ref }}}}
+          BASE: ${{{{ github.base_ref || github.event.merge_group.base_ref }}}}
         run: |
+          BASE="${{BASE#refs/heads/}}"
           git branch --force -- "$BASE" "origin/$BASE" # for a baseline that names the branch
           reports="$RUNNER_TEMP/workbench"
           mkdir -p "$reports"

@@ -21,6 +21,7 @@ def junit_xml(briefs: Sequence[Brief]) -> bytes:
     root.extend(map(_suite, briefs))
     for element in (root, *root):
         element.attrib |= {name: str(len(element.findall(path))) for name, path in _TOTALS.items()}
+    del root.attrib["skipped"]  # Jenkins' schema allows it only on each suite.
     indent(root)
     document: bytes = tostring(root, "utf-8", xml_declaration=True)
     return document + b"\n"

@@ -9,7 +9,7 @@ from workbench.suite import template
 from workbench.suite.base import Keys, doc
 from workbench.suite.system import System
 
-KINDS = ("equals", "contains", "regex", "json_schema", "calls", "python", "judge")
+KINDS = ("equals", "contains", "number", "regex", "json_schema", "calls", "python", "judge")
 """Cheapest first, which is the order in which they are applied."""
 
 
@@ -31,8 +31,14 @@ class Check(Keys, frozen=True):
     where: Annotated[str | None, doc("SQL over the cases' columns: the cases that it applies to")] = None
     negate: Annotated[bool, doc("Pass when the check does not hold")] = False
     equals: Annotated[str | None, doc("The whole output. {column} is the case's value")] = None
-    contains: Annotated[str | None, doc("Text that the output holds. {column} is the case's value")] = None
-    regex: Annotated[str | None, doc("A pattern found in the output, with regard to letter case")] = None
+    contains: Annotated[
+        str | tuple[str, ...] | None, doc("Text that the output holds, or a list. {column} is the case's value")
+    ] = None
+    number: Annotated[float | str | None, doc("The last number in the output. {column} is the case's value")] = None
+    tolerance: Annotated[float, Meta(ge=0, description="With `number`: how far off it may be")] | None = None
+    regex: Annotated[
+        str | tuple[str, ...] | None, doc("A pattern found in the output, with regard to letter case, or a list")
+    ] = None
     json_schema: Annotated[str | dict[str, Any] | None, doc("A JSON Schema that the output meets, or its file")] = None
     calls: Annotated[
         str | Call | tuple[str | Call, ...] | None, doc("Tool calls in the trace, or a {column} that lists them")
@@ -50,10 +56,13 @@ class Check(Keys, frozen=True):
             found = f"has {' and '.join(given)}" if given else "checks nothing"
             raise ValueError(f"{self.name!r} {found}. Give one of: {', '.join(KINDS)}")
         value = getattr(self, given[0])
-        if (isinstance(value, str) and not value.strip()) or value == {} or (value == () and not self.only):
+        items = value if isinstance(value, tuple) else [value]
+        if any(isinstance(item, str) and not item.strip() for item in items) or (value in ({}, ()) and not self.only):
             raise ValueError(f"`{given[0]}` is empty, so {self.name!r} would check nothing")
         if (self.in_order or self.only) and self.calls is None:
             raise ValueError("`in_order` and `only` go with `calls`")
+        if self.tolerance is not None and self.number is None:
+            raise ValueError("`tolerance` goes with `number`")
         if self.interpreter and not self.python:
             raise ValueError("`interpreter` goes with `python`")
         if self.timeout and self.judge:
@@ -68,7 +77,7 @@ class Check(Keys, frozen=True):
     @property
     def columns(self) -> list[str]:
         """The keys of the columns that it quotes as {column}, at any depth."""
-        texts = _texts([self.equals, self.contains, self.regex, self.calls])
+        texts = _texts([self.equals, self.contains, self.number, self.regex, self.calls])
         return list(dict.fromkeys(name for text in texts for name in template.columns(text)))
 
 

@@ -11,16 +11,20 @@ import msgspec
 from msgspec import structs
 
 from workbench.base.errors import InputError
+from workbench.base.secrets import scrubbed
 from workbench.base.tracked_files import fingerprint
 from workbench.base.words import one_line, some
-from workbench.systems.completion import VERDICT_FORMAT, completion_of, messages_for, object_in, verdict_in
+from workbench.systems.completion import VERDICT_FORMAT, Completion, messages_for, object_in, verdict_in
 from workbench.systems.live import Deliver, LiveSource, frame_of
 from workbench.systems.process import WorkerPool
+from workbench.systems.refusals import Refusal
 from workbench.systems.source import Identity, Job, Request, Setup
 from workbench.systems.worker.shape import BARE, ERROR, LATENCY, MODEL, Row, Shaper, Unanswered, as_columns, failure
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from workbench.systems.endpoint import Endpoint
 
 WORKERS = 4
 # A date, a revision, a digest or a file of weights.
@@ -28,12 +32,13 @@ _PINNED = re.compile(r"\d{4}|-\d{3}$|@(?!main$|latest$).|sha256|\.gguf$")
 
 
 class ChatSource(LiveSource):
-    def __init__(self, setup: Setup, spares: WorkerPool) -> None:
-        super().__init__(setup, spares)
+    def __init__(self, setup: Setup, pool: WorkerPool) -> None:
+        super().__init__(setup, pool)
         assert setup.system.chat
         self.table = setup.system.chat
         self._prompt: str | None = None
         self._started = False
+        self._endpoint: Endpoint | None = None
         self._body: dict[str, Any] = {"model": self.table.model, "stream": False}
 
     def start(self) -> None:
@@ -65,47 +70,56 @@ class ChatSource(LiveSource):
         return key
 
     def call(self, inputs: pl.Series, structured: bool, veiled: bool, deliver: Deliver, job: Job) -> None:
-        import httpx
+        system, key, shaper = self.setup.system, self._key(), Shaper(self.setup.fields)
 
-        from workbench.systems.endpoint import Endpoint
+        def without_key(text: str) -> str:
+            # Servers repeat a key in their complaints. A key under 8 characters is a placeholder.
+            return text.replace(key, f"[{self.table.key_env}]") if len(key) >= 8 else text
 
-        system, table, key, shaper = self.setup.system, self.table, self._key(), Shaper(self.setup.fields)
-
-        def take(index: int, reply: bytes | Unanswered, seconds: float) -> None:
-            try:
-                if isinstance(reply, Unanswered):
-                    raise reply
+        def take(index: int, reply: Completion | Unanswered, seconds: float) -> None:
+            if isinstance(reply, Unanswered):
+                row = failure(*reply.args)
+            else:
                 row = self._row(reply, shaper) | {LATENCY: repr(seconds)}
-            except Unanswered as error:
-                row = failure(*error.args)
-            if len(key) >= 8:  # Servers repeat a key in their complaints. A shorter one is a placeholder.
-                row = {name: text and text.replace(key, f"[{table.key_env}]") for name, text in row.items()}
+            row = {name: text and without_key(text) for name, text in row.items()}
             self.other_fields |= shaper.others
             deliver(index, frame_of(as_columns([row])))
 
         bodies = (self._request(json.loads(text) if structured else text) for text in inputs)
         try:
-            base = httpx.URL(table.url)
-            url = base.copy_with(path=base.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions")
-            workers = min(system.workers or WORKERS, len(inputs))
-            Endpoint(
-                url, key, local=table.local, workers=workers, timeout=system.timeout, retries=table.retries
-            ).post_all(enumerate(bodies), take, job)
+            self._connect(key).post_all(enumerate(bodies), min(system.workers or WORKERS, len(inputs)), take, job)
+        except Refusal as refusal:
+            reason = one_line(scrubbed(without_key(refusal.reason)), 400)
+            if veiled and _quotes(reason, inputs[refusal.index]):
+                reason = "its reason quotes a holdout case"
+            words = f"The {self.setup.role} {refusal.words}" + (f": {reason.rstrip('.')}." if reason else ".")
+            advice = refusal.advice or "No other request gets through either, so nothing was scored."
+            raise self.setup.error(f"{words} {advice}") from None
+
+    def _connect(self, key: str) -> Endpoint:
+        import httpx
+
+        from workbench.systems.endpoint import Endpoint
+
+        try:
+            self._endpoint = self._endpoint or Endpoint(self.table, key, self.setup.system.timeout)
         except httpx.InvalidURL:
             raise self.setup.error("`url` is not a valid address.", "chat", "url") from None
-        except InputError as error:
-            raise self.setup.error(error.message) from None
+        return self._endpoint
 
     def _request(self, given: Any) -> bytes:
-        # With a rubric or a context, the input comes wrapped: see `briefed`.
+        # With a rubric or a context, the input comes wrapped: see `context.py`.
         task = self.setup.given | given if self.setup.given else {"case": given}
         messages = messages_for(task["case"], self._prompt, task.get("rubric"), task.get("context"))
         return msgspec.json.encode(self._body | {"messages": messages})
 
-    def _row(self, reply: bytes, shaper: Shaper) -> Row:
-        found = completion_of(reply)
-        tokens = found.usage and found.usage.total_tokens
+    def _row(self, found: Completion, shaper: Shaper) -> Row:
+        tokens = found.usage.total_tokens
         row: Row = {MODEL: found.model and one_line(found.model, 200), "tokens": str(tokens) if tokens else None}
+        if found.fault:
+            return row | failure(found.fault, found.text or found.reasoning)
+        if found.reasoning:
+            row["reasoning"] = found.reasoning
         if self.setup.use == "judge":
             try:
                 return row | verdict_in(found.text)
@@ -134,3 +148,10 @@ class ChatSource(LiveSource):
         found = super().identity()
         mark = fingerprint(msgspec.json.encode(self.settings(), order="sorted"), self.seen.fingerprint())
         return structs.replace(found, name=self.setup.system.name or self.table.model, fingerprint=mark)
+
+
+def _quotes(reason: str, given: str) -> bool:
+    """Whether the server's reason repeats a stretch of the input."""
+    reason, given = reason.lower(), " ".join(given.lower().split())
+    size = max(4, min(12, len(given)))
+    return any(reason[at : at + size] in given for at in range(len(reason) - size + 1))

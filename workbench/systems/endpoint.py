@@ -1,4 +1,8 @@
-"""Many requests to one URL: a few at a time, each within a time limit, and tried again when the server asks."""
+"""Many requests to one chat server: a few at a time, each within a time limit, and tried again where that can help.
+
+A failed request costs its own case only if the server is seen to answer others. Otherwise the run stops with a
+`Refusal`, so that an outage or an account problem is never scored as wrong answers.
+"""
 
 import asyncio
 import random
@@ -8,102 +12,153 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
+from ipaddress import ip_address, ip_network
+from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
 from workbench.base import limits
 from workbench.base.errors import InputError
+from workbench.suite.system import Chat
+from workbench.systems.completion import Completion, completion_of
+from workbench.systems.refusals import Refusal, check_reply
 from workbench.systems.source import Job
 from workbench.systems.worker.shape import Unanswered
 
 LONGEST_WAIT = 120
 FIRST_WAIT = 0.5
-RAMP = 0.003
-"""Seconds between the workers' starts. In step, each would wait on every round for all the others' replies."""
-GIVE_UP_CASES = 10
-"""Once the server has let this many cases down in a row, the rest are not asked."""
-_REFUSALS = {
-    401: "The server refused the key (HTTP 401). Check the variable that `key_env` names.",
-    404: "The server knows no such address or model (HTTP 404). Check `model`, and `url`, which often ends in /v1.",
-}
+STAGGER = 0.003
+"""Seconds between the workers' starts. Workers that ran in step would all wait for each other's replies."""
+FAILURES_IN_A_ROW = 4
+"""After this many, we check that the server still answers."""
 
-Take = Callable[[int, bytes | Unanswered, float], None]
+Requests = Iterator[tuple[int, bytes]]
+Take = Callable[[int, Completion | Unanswered, float], None]
 """Takes a request's index, its reply or why there is none, and the seconds that the answering try took."""
 
 
-class _Outage(Unanswered):
-    """The server's trouble rather than this case's."""
-
-    wait: float | None = None
-    again = True
-
-
 class Endpoint:
-    def __init__(self, url: httpx.URL, key: str, *, local: bool, workers: int, timeout: float, retries: int) -> None:
-        self.url, self.local, self.workers, self.timeout, self.retries = url, local, workers, timeout, retries
-        self.headers = {"content-type": "application/json"} | ({"authorization": f"Bearer {key}"} if key else {})
-        self.tls = httpx.create_ssl_context() if url.scheme == "https" else _no_certificates()
-        self._quiet_until = 0.0
-        self._failed = 0
+    def __init__(self, chat: Chat, key: str, timeout: float) -> None:
+        base = httpx.URL(chat.url)
+        self.url = base.copy_with(path=base.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions")
+        self.timeout, self.retries = timeout, chat.retries
+        self.headers = {"content-type": "application/json"} | _key_headers(self.url, key)
+        self.proxy = None if chat.local else proxy_for(self.url)
+        # Plain HTTP needs no certificates, and loading them takes a noticeable time.
+        self.tls = httpx.create_ssl_context() if base.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        self._quiet_until = self._answered_at = 0.0
+        self._answered: bytes | None = None
+        """A request that the server has answered."""
+        self._in_a_row = 0
+        self._failed: list[tuple[bytes, Refusal]] = []
 
-    def post_all(self, bodies: Iterator[tuple[int, bytes]], take: Take, job: Job) -> None:
-        stop, self._failed = threading.Event(), 0
+    def post_all(self, requests: Requests, workers: int, take: Take, job: Job) -> None:
+        stop = threading.Event()
+
+        async def until_stopped() -> None:
+            task = asyncio.create_task(self._post_all(requests, workers, take))
+            while not (task.done() or stop.is_set() or job.cancelled.is_set()):
+                await asyncio.wait([task], timeout=0.03)
+            if task.done():
+                task.result()
+
         # On a thread of its own, since the caller's may be running a loop already, as a notebook's does.
         with ThreadPoolExecutor(1) as pool:
             try:
-                pool.submit(asyncio.run, self._run(bodies, take, (stop, job.cancelled))).result()
+                pool.submit(asyncio.run, until_stopped()).result()
             finally:
                 stop.set()
         job.check()
 
-    async def _run(self, bodies: Iterator[tuple[int, bytes]], take: Take, stops: tuple[threading.Event, ...]) -> None:
-        working = {asyncio.create_task(self._work(number, bodies, take)) for number in range(self.workers)}
-        while working and not any(stop.is_set() for stop in stops):
-            ended, working = await asyncio.wait(working, timeout=0.03, return_when=asyncio.FIRST_EXCEPTION)
-            for error in filter(None, [task.exception() for task in ended]):
-                raise error
+    async def _post_all(self, requests: Requests, workers: int, take: Take) -> None:
+        failed = await self._each_once(requests, workers, take, self.retries)
+        # The server answers now, so what failed during a short outage gets a last try.
+        again = {refusal.index: body for body, refusal in failed if refusal.temporary and self.retries}
+        failed = [(body, refusal) for body, refusal in failed if refusal.index not in again]
+        if again:
+            failed += await self._each_once(iter(again.items()), min(workers, len(again)), take, 0)
+        for _, refusal in failed:
+            take(refusal.index, Unanswered(refusal.words, refusal.reason), 0)
 
-    async def _work(self, number: int, bodies: Iterator[tuple[int, bytes]], take: Take) -> None:
-        await asyncio.sleep(number * RAMP)
+    async def _each_once(
+        self, requests: Requests, workers: int, take: Take, retries: int
+    ) -> list[tuple[bytes, Refusal]]:
+        """Gives the requests that failed although the server works."""
+        self._failed, finished = [], False
+        while not finished:
+            self._in_a_row = 0
+            ended = await asyncio.gather(*(self._work(number, requests, take, retries) for number in range(workers)))
+            finished = any(ended)
+            if self._in_a_row:
+                await self._check_server()
+        return self._failed
+
+    async def _check_server(self) -> None:
+        """Repeats a request that was answered before. If that fails too, the inputs were not at fault."""
+        if self._answered is not None:
+            async with self._client() as client:
+                with suppress(Refusal):
+                    with suppress(Unanswered):
+                        await self._persist(client, self._answered, self.retries)
+                    return
+        raise self._failed[-1][1]
+
+    def _client(self) -> httpx.AsyncClient:
+        return httpx.AsyncClient(headers=self.headers, verify=self.tls, timeout=None, proxy=self.proxy, trust_env=False)
+
+    async def _work(self, number: int, requests: Requests, take: Take, retries: int) -> bool:
+        """Gives whether the requests ran out."""
+        await asyncio.sleep(number * STAGGER)
         # A client each: one shared pool spends time on every connection for every request.
-        async with httpx.AsyncClient(
-            headers=self.headers, verify=self.tls, timeout=None, trust_env=not self.local
-        ) as client:
-            for index, body in bodies:
+        async with self._client() as client:
+            while self._in_a_row < FAILURES_IN_A_ROW:
+                if (request := next(requests, None)) is None:
+                    return True
+                index, body = request
                 try:
-                    if self._failed >= GIVE_UP_CASES:
-                        raise Unanswered("was not asked: the server kept failing")
-                    reply, seconds = await self._persist(client, body)
+                    reply, seconds = await self._persist(client, body, retries)
                 except Unanswered as failure:
-                    self._failed += isinstance(failure, _Outage)
                     take(index, failure, 0)
+                except Refusal as refusal:
+                    refusal.index = index
+                    if refusal.advice or refusal.rate_limit:
+                        raise
+                    self._in_a_row += 1
+                    self._failed.append((body, refusal))
                 else:
-                    self._failed = 0
+                    self._in_a_row, self._answered, self._answered_at = 0, body, time.monotonic()
                     take(index, reply, seconds)
+        return False
 
-    async def _persist(self, client: httpx.AsyncClient, body: bytes) -> tuple[bytes, float]:
-        tries = 0
+    async def _persist(self, client: httpx.AsyncClient, body: bytes, retries: int) -> tuple[Completion, float]:
+        tries, began = 0, time.monotonic()
         while True:
             while (pause := self._quiet_until - time.monotonic()) > 0:
                 await asyncio.sleep(pause)
             started = time.perf_counter()
             try:
                 return await self._post(client, body), time.perf_counter() - started
-            except _Outage as outage:
-                if outage.wait is not None and outage.wait > LONGEST_WAIT:
-                    self._failed = GIVE_UP_CASES
-                    raise _Outage(f"was told by the server to wait {outage.wait:,.0f} s") from None
-                if outage.wait is not None:
-                    # The limit is on all of us, and not on the one that met it.
-                    self._quiet_until = max(self._quiet_until, time.monotonic() + outage.wait)
-                if tries == self.retries or not outage.again or self._failed >= GIVE_UP_CASES:
+            except Refusal as refusal:
+                now = time.monotonic()
+                wait = refusal.wait or FIRST_WAIT * 2 ** min(tries, 4) * random.uniform(0.75, 1.25)
+                # A rate limit is waited out by the clock, however many tries that takes.
+                allowed = self.retries > 0 if refusal.rate_limit else tries < retries
+                if not (refusal.temporary and allowed):
                     raise
-                if outage.wait is None:
-                    await asyncio.sleep(min(FIRST_WAIT * 2**tries, 20) * random.uniform(0.75, 1.25))
+                if wait > LONGEST_WAIT:
+                    refusal.advice = f"It asks us to wait {wait:,.0f} s."
+                    raise
+                if refusal.rate_limit and now - max(began, self._answered_at) > LONGEST_WAIT:
+                    refusal.advice = f"Its rate limit has lasted over {LONGEST_WAIT} s."
+                    raise
                 tries += 1
+                if refusal.rate_limit or refusal.wait:
+                    # The limit is on all the workers, and not only on the one that met it.
+                    self._quiet_until = max(self._quiet_until, now + wait)
+                else:
+                    await asyncio.sleep(wait)
 
-    async def _post(self, client: httpx.AsyncClient, body: bytes) -> bytes:
+    async def _post(self, client: httpx.AsyncClient, body: bytes) -> Completion:
         reply = bytearray()
         try:
             # One limit for the whole exchange, which a server that drips bytes cannot stretch.
@@ -113,33 +168,35 @@ class Endpoint:
                     if len(reply) > limits.ANSWER_BYTES:
                         raise Unanswered(f"the answer is larger than the limit of {limits.size(limits.ANSWER_BYTES)}")
         except TimeoutError:
-            late = _Outage(f"timed out after {self.timeout:g} s")
-            late.again = False  # The server may well bill for it.
-            raise late from None
+            # It is not tried again, since the server may well bill for it.
+            raise Refusal(f"timed out after {self.timeout:g} s") from None
         except httpx.HTTPError as error:
-            raise _Outage(f"got no reply from the server ({type(error).__name__})", str(error)) from None
-        status = response.status_code
-        if status == 200:
-            return bytes(reply)
-        if status in _REFUSALS:
-            raise InputError(_REFUSALS[status])
-        words = f"got HTTP {status} from the server", reply[:2000].decode(errors="replace")
-        if status not in (408, 409, 429) and status < 500:
-            raise Unanswered(*words)
-        outage = _Outage(*words)
-        outage.wait = retry_after(response.headers.get("retry-after", ""))
-        raise outage
+            words = f"got no reply from the server ({type(error).__name__})"
+            raise Refusal(words, str(error), temporary=True) from None
+        check_reply(response.status_code, response.headers, bytes(reply))
+        return completion_of(bytes(reply))
 
 
-def retry_after(header: str) -> float | None:
-    """The header's wait in seconds. It holds those, or a date."""
-    with suppress(ValueError):
-        return max(0.0, float(header))
-    with suppress(ValueError, OverflowError):
-        return max(0.0, parsedate_to_datetime(header).timestamp() - time.time())
-    return None
+def _key_headers(url: httpx.URL, key: str) -> dict[str, str]:
+    headers = {"authorization": f"Bearer {key}"} if key else {}
+    azure = ".azure" in url.host or "api-version" in url.params or url.path.startswith("/openai/deployments/")
+    # Azure reads a key from its own header, and an Entra ID token, which is a JWT, from the usual one.
+    if key and azure and not key.startswith("eyJ"):
+        headers["api-key"] = key
+    return headers
 
 
-def _no_certificates() -> ssl.SSLContext:
-    """Plain HTTP needs none, and loading them takes a noticeable time."""
-    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+def proxy_for(url: httpx.URL) -> httpx.Proxy | None:
+    """The environment's proxy for this address. httpx's own choice crashes on an IPv6 range in NO_PROXY."""
+    proxies = getproxies()
+    given = proxies.get(url.scheme) or proxies.get("all")
+    if not given or proxy_bypass(url.netloc.decode()):
+        return None
+    for entry in proxies.get("no", "").split(","):
+        with suppress(ValueError):
+            if ip_address(url.host) in ip_network(entry.strip(), strict=False):
+                return None
+    try:
+        return httpx.Proxy(given.replace("socks://", "socks5://") if "://" in given else f"http://{given}")
+    except (ValueError, httpx.InvalidURL):
+        raise InputError("The proxy in the environment must be an http://, https:// or socks5:// address.") from None

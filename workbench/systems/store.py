@@ -16,7 +16,7 @@ import msgspec
 from msgspec import Struct
 
 from workbench.base.cache import NAME, cache_folder
-from workbench.base.secrets import secrets
+from workbench.base.secrets import scrubbed
 from workbench.base.stamps import digest_of
 from workbench.base.tracked_files import TrackedFiles, fingerprint
 from workbench.systems.worker.shape import ERROR, Row
@@ -77,12 +77,12 @@ class Store:
         return {question: entry.row | {STORED: entry.at[:19] + "+00:00"} for question, entry in found.items()}
 
     def keep(self, answers: dict[str, Row], version: str | None, others: set[str]) -> None:
-        """Failures are left out, so that the next run tries again. So is an answer that holds a key of ours."""
-        at, keys = datetime.now(UTC).isoformat(timespec="microseconds"), secrets()
+        """Failures are left out, so that the next run tries again. So is an answer that holds a secret."""
+        at = datetime.now(UTC).isoformat(timespec="microseconds")
         lines = [
             msgspec.json.encode(_Answer(question, at, row))
             for question, row in answers.items()
-            if not row.get(ERROR) and not any(key in text for text in row.values() if text for key in keys)
+            if not row.get(ERROR) and scrubbed(text := "\n".join(filter(None, row.values()))) == text
         ]
         if not lines:
             return

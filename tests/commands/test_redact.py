@@ -1,0 +1,45 @@
+"""Secrets, and holdout text that is quoted in what a system says about a dev case."""
+
+import json
+
+import polars as pl
+import pytest
+
+from workbench.base.secrets import masked
+from workbench.result.redact import WITHHELD, HoldoutTexts, without_secrets
+
+FILL = "Zq7" * 12
+SECRETS = [
+    *(f"{prefix}{FILL}" for prefix in ("sk-", "sk-proj-", "ghp_", "hf_", "AIza", "xoxb-", "Bearer ", "line\\nsk-")),
+    *("AKIA" + "ZQ7Q" * 4, f"eyJ{FILL}.{FILL}.{FILL}", f"-----BEGIN RSA PRIVATE KEY-----\n{FILL}"),
+    *("postgres://app:Zq7@Zq7@db/x", "redis://:Zq7@db", "https://a.invalid/v1?key=Zq7Zq7", f'"api_key": "{FILL}"'),
+]
+HARMLESS = ["a risk-free task-management-tool-for-everyone", "http://host:8080/a@b", "reset my password: it fails"]
+LONG = "Hush: my café was charged twice for the annual plan, and the second invoice names a company that we sold"
+
+
+def test_python_and_polars_mask_the_same_shapes():
+    texts = [f"got {it} here" for it in SECRETS]
+    assert [text for text in map(masked, texts) if "zq7" in text.lower()] == []
+    assert without_secrets(pl.Series(texts + HARMLESS)).to_list() == [*map(masked, texts), *HARMLESS]
+
+
+@pytest.mark.parametrize(
+    ("output", "shown"),
+    [
+        (f"Like “{LONG}”, so billing", "Like “(veiled)”, so billing"),
+        ("See HUSH THE TILL.", "See (veiled)."),
+        ("See: hush,\nthe till", WITHHELD),
+        (LONG[:45] + "…", WITHHELD),
+        (LONG[25:], WITHHELD),
+        (json.dumps(json.dumps(LONG[:45])), WITHHELD),
+        ("You said hush in a chat", "You said (veiled)"),
+        ("Both splits say this", "Both splits say this"),
+        ("Your annual plan is paid", "Your annual plan is paid"),
+    ],
+)
+def test_ways_of_quoting(output, shown):
+    chat = json.dumps([{"role": "user", "content": "hush in a chat"}])
+    texts = pl.Series([LONG, "hush the till", chat, "both splits say this", "Both splits say this too"])
+    holdout = HoldoutTexts([texts], pl.Series([True, True, True, True, False]))
+    assert holdout.veil(pl.Series([output, None])).to_list() == [shown, None]

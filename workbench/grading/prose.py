@@ -1,0 +1,63 @@
+"""Free text as a person reads it: typography does not count, and a number is one whole."""
+
+import polars as pl
+
+from workbench.cases.cells import numbers
+
+_TYPOGRAPHY = {
+    **dict.fromkeys("‘’‚‛ʼ′´", "'"),
+    **dict.fromkeys("“”„‟″«»", '"'),
+    **dict.fromkeys("‐‑‒–—―−", "-"),
+    **dict.fromkeys("\u00ad\u200b\u200e\u200f\u2060\ufeff", ""),
+    "…": "...",
+}
+_SPACES = r"\s{2,}|[\s--[ ]]"
+# A dash is a minus sign only where it starts a word: not in `ORD-12`, nor in `10%-30%`.
+_MINUS = r"""(^|[\s(\[{=:,*"'\p{Sc}])-(\p{Sc}?)([0-9])"""
+# Neither a decimal comma nor a thousands separator, as in the list `1234,5678`.
+_LIST_COMMA = r"([0-9]{4}),([0-9]{3})"
+_NUMBER = r"−?(?:[0-9]{1,3}(?: [0-9]{3})+(?:[.,][0-9]+)?\b|[0-9]+(?:[.,][0-9]+)*|\B\.[0-9]+)"
+
+
+def plain(texts: pl.Series, match_case: bool = True) -> pl.Series:
+    """With straight quotes, plain dashes, single spaces, and accents joined to their letters."""
+    # Most texts are ASCII, and finding the others is far quicker than treating all.
+    if len(others := texts.str.contains(r"[^\x00-\x7f]").arg_true()):
+        tidy = texts.gather(others).str.normalize("NFC").str.replace_many(_TYPOGRAPHY)
+        if not match_case:
+            # A Greek sigma has two small forms, chosen by what follows it.
+            tidy = tidy.str.replace_many(["Σ", "ς"], ["σ", "σ"])
+        texts = texts.clone().scatter(others, tidy)
+    texts = texts.str.replace_all(_SPACES, " ")
+    return texts if match_case else texts.str.to_lowercase()
+
+
+def _signed(texts: pl.Series) -> pl.Series:
+    return texts.str.replace_all(_MINUS, "${1}${2}−${3}").str.replace_all(_LIST_COMMA, "${1}, ${2}")
+
+
+def has_phrase(texts: pl.Series, phrases: pl.Series) -> pl.Series:
+    """Whether each text has its phrase in it, other than in part of a number. Both are `plain`."""
+
+    def contains(wholes: pl.Series, parts: pl.Series) -> pl.Series:
+        return pl.select(pl.lit(wholes).str.contains(pl.lit(parts), literal=True)).to_series()
+
+    def fenced(cells: pl.Series) -> pl.Series:
+        return _signed(cells).str.replace_all(_NUMBER, "\x02${0}\x03")
+
+    found = contains(texts, phrases)
+    rows = (found & phrases.str.contains("[0-9]")).arg_true()
+    if rows.is_empty():
+        return found
+    return found.scatter(rows, contains(fenced(texts.gather(rows)), fenced(phrases.gather(rows))))
+
+
+def numbers_in(texts: pl.Series) -> pl.Series:
+    """For each text, a list of its numbers as they are written."""
+    return _signed(plain(texts)).str.extract_all(_NUMBER)
+
+
+def values_of(written: pl.Series) -> pl.Series:
+    """In a sentence `1,234` is over a thousand and `1.234` is not, whatever other sentences say."""
+    text = written.str.replace("−", "-").str.replace(r"^(-?[1-9][0-9]{0,2}),([0-9]{3})$", "${1}${2}")
+    return text.cast(pl.Float64, strict=False).fill_null(numbers(text))

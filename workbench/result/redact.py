@@ -1,0 +1,109 @@
+"""Takes secrets and quotations of holdout cases out of the text that a result shows."""
+
+import json
+import re
+from functools import cached_property
+
+import polars as pl
+
+from workbench.base.secrets import MASKS, secrets
+from workbench.hygiene.texts import normalised
+
+QUOTATION = "(veiled)"
+WITHHELD = "(veiled: it quotes a holdout case)"
+_SHORTEST = 12
+"""Characters. An output may well have a shorter text in it by chance."""
+_PIECE = 30
+"""A long text is sought in pieces of about this length, so that quoting part of it is noticed too."""
+_ANY_SECRET = "|".join(f"(?:{pattern})" for pattern in MASKS)
+
+
+def without_secrets(texts: pl.Series) -> pl.Series:
+    if not texts.count():
+        return texts
+    if (keys := secrets()) and texts.str.contains_any(list(keys)).any():
+        texts = texts.str.replace_many(keys)
+    if len(rows := texts.str.contains(_ANY_SECRET).arg_true()):
+        found = texts.gather(rows)
+        for pattern, mask in MASKS.items():
+            found = found.str.replace_all(pattern, "${1}" + mask)
+        texts = texts.clone().scatter(rows, found)
+    return texts
+
+
+class HoldoutTexts:
+    """Finds veiled cases' texts in what a system said about other cases, as one that retrieves examples may."""
+
+    def __init__(self, columns: list[pl.Series], veiled: pl.Series) -> None:
+        self._columns, self._veiled = columns, veiled
+
+    def _texts(self, rows: pl.Series) -> pl.Series:
+        """A cell that holds JSON, such as a conversation, stands for the strings in it."""
+        cells = pl.concat([pl.Series(dtype=pl.String), *(it.filter(rows) for it in self._columns)]).drop_nulls()
+        nested = cells.str.contains(r'^[\[{]\s*["\[{]')
+        strings = cells.filter(nested).str.extract_all(r'"(?:[^"\\]|\\.)*"').explode().drop_nulls()
+        return pl.concat([cells.filter(~nested), _unescaped(strings.str.slice(1).str.head(-1))])
+
+    @cached_property
+    def _pieces(self) -> pl.DataFrame:
+        texts = self._texts(self._veiled).unique()
+        rows = pl.DataFrame({"text": texts, "key": normalised(texts)})
+        rows = rows.filter(pl.col("key").str.len_bytes() >= _SHORTEST)
+        key = pl.col("key")
+        long_pieces = key.str.extract_all(rf"[^ ].{{{_PIECE - 1}}}[[:alnum:]]*")
+        pieces = pl.concat_list(long_pieces, key.str.tail(_PIECE))
+        return rows.select("text", piece=pieces).explode("piece")
+
+    @cached_property
+    def _readable(self) -> pl.Series:
+        return normalised(self._texts(~self._veiled)).drop_nulls()
+
+    def _quoted(self, texts: pl.Series) -> tuple[pl.Series, pl.Series]:
+        """Which of the texts quote a veiled case, and the pieces that they quote."""
+        keys = normalised(_unescaped(texts)).fill_null("")
+        # Building the search takes long for many pieces, so first drop those with a word that no text has.
+        words = keys.str.split(" ").explode().unique().implode()
+        inner_words = pl.col("piece").str.extract(" (.*) ").str.split(" ")
+        possible = inner_words.list.eval(pl.element().is_in(words)).list.all().fill_null(True)
+        pieces = self._pieces.filter(possible)["piece"].unique()
+        if len(pieces):
+            pieces = _found_in(keys, pieces)
+        if len(pieces):
+            # What a readable case says too is no secret.
+            pieces = pieces.filter(~pieces.is_in(_found_in(self._readable, pieces).implode()))
+        if pieces.is_empty():
+            return pl.repeat(False, len(texts), eager=True), pieces
+        return keys.str.contains_any(pieces.to_list()), pieces
+
+    def quoted_in(self, texts: pl.Series) -> pl.Series:
+        return self._quoted(texts)[0]
+
+    def veil(self, texts: pl.Series) -> pl.Series:
+        """An exact quotation is cut out. A text that quotes in any other way is withheld whole."""
+        rows = (texts.str.len_bytes() >= _SHORTEST).arg_true()
+        if rows.is_empty():
+            return texts
+        distinct = texts.gather(rows).unique()
+        quotes, pieces = self._quoted(distinct)
+        if pieces.is_empty():
+            return texts
+        quoting = distinct.filter(quotes)
+        sources = self._pieces.filter(pl.col("piece").is_in(pieces.implode()))["text"].unique()
+        longest_first = sorted(sources, key=len, reverse=True)
+        cut = quoting.str.replace_many(longest_first, [QUOTATION], ascii_case_insensitive=True, leftmost=True)
+        return texts.replace(quoting, cut.set(self.quoted_in(cut), WITHHELD))
+
+
+def _found_in(texts: pl.Series, pieces: pl.Series) -> pl.Series:
+    return texts.str.extract_many(pieces.implode(), overlapping=True).explode().drop_nulls().unique()
+
+
+def _unescaped(texts: pl.Series) -> pl.Series:
+    """JSON's escapes undone, at any depth, as far as they could hide a word."""
+    texts = texts.str.replace_all(r"\\+[nrt]", " ")
+    escapes = texts.str.extract_all(r"(?:\\+u[0-9a-fA-F]{4})+").explode().drop_nulls().unique().to_list()
+    if not escapes:
+        return texts
+    escapes.sort(key=len, reverse=True)
+    letters = [json.loads('"' + re.sub(r"\\+", r"\\", it) + '"').encode(errors="replace").decode() for it in escapes]
+    return texts.str.replace_many(escapes, letters, leftmost=True)
