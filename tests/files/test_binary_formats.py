@@ -10,6 +10,7 @@ import xlsxwriter
 from workbench.base import limits
 from workbench.base.errors import InputError
 from workbench.cases.read import read_table
+from workbench.suite.reading import ReadOptions
 
 ROWS = [["ID", "Label"], ["007", "NA"], ["E2", 1.0]]
 
@@ -42,6 +43,34 @@ def test_a_sheet_reads_as_it_looks():
         ("NULL", "2", "false", "2024-01-31", "1e-12"),
     ]
     assert (table.typed, table.line_of(1)) == ({"n", "score"}, 7)
+
+
+def test_numbers_keep_the_zeros_that_the_sheet_shows_and_are_never_rounded():
+    cells = [
+        (7, "000"),
+        (1.1, "0.00"),
+        (0.4999, "0.00"),
+        (12345, '"T"00\\-00'),
+        (12, '0" ms"'),
+        ("7", "000"),
+        (-2, "0.0"),
+    ]
+    out = io.BytesIO()
+    with xlsxwriter.Workbook(out) as book:
+        sheet = book.add_worksheet()
+        sheet.write("B2", "label")
+        for row, (value, code) in enumerate(cells, 2):
+            sheet.write(row, 1, value, book.add_format({"num_format": code}))
+    shown = ["007", "1.10", "0.4999", "T123-45", "12", "7", "-2.0"]
+    assert read_table(out.getvalue(), "a.xlsx").frame["label"].to_list() == shown
+
+
+def test_a_sheet_can_be_chosen_and_its_columns_named():
+    data = workbook({"Dev": ROWS, "Test": [["a", "x y"], ["b", "z"]]})
+    table = read_table(data, "a.xlsx", ReadOptions(sheet="test", columns=("label", "text")))
+    assert table.frame.to_dicts() == [{"label": "a", "text": "x y"}, {"label": "b", "text": "z"}]
+    with pytest.raises(InputError, match="It has 'Dev', 'Test'"):
+        read_table(data, "a.xlsx", ReadOptions(sheet="Holdout"))
 
 
 def test_a_cell_merged_down_fills_its_rows():

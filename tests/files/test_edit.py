@@ -7,7 +7,9 @@ import pytest
 
 from workbench.cases.edit import CannotHold, appended, removed, replaced_rows
 from workbench.cases.read import read_table
+from workbench.suite.reading import ReadOptions
 
+WESTERN = ReadOptions(encoding="cp1252")
 ROW = {"id": "c", "text": "new, é", "must_pass": True}
 
 
@@ -60,7 +62,7 @@ def test_a_new_row_is_written_in_the_files_own_way(name, before, row, added):
 )
 def test_the_encoding_and_its_mark_stay(mark, codec):
     before = mark + "id,text\r\na,Le café est déjà très cher\r\n"
-    after = appended(before.encode(codec), "a.csv", [{"id": "b", "text": "crème brûlée"}])
+    after = appended(before.encode(codec), "a.csv", [{"id": "b", "text": "crème brûlée"}], WESTERN)
     assert after == (before + "b,crème brûlée\r\n").encode(codec)
 
 
@@ -83,7 +85,7 @@ def test_removing_keeps_a_missing_last_line_break():
 @pytest.mark.parametrize(
     ("name", "data", "row", "cause"),
     [
-        ("a.json", b"[]", ROW, "only JSONL, CSV and TSV"),
+        ("a.json", b"[]", ROW, "only plain JSONL, CSV and TSV"),
         ("a.jsonl", b'[{"id": "a"}]', ROW, "JSON list"),
         ("a.csv", b"id,text\na,x\n", ROW, "no column 'must_pass'"),
         ("a.csv", b"id,text\na,x\n", {"text": "=HYPERLINK(1)"}, "formula"),
@@ -96,7 +98,7 @@ def test_removing_keeps_a_missing_last_line_break():
 )
 def test_what_a_file_cannot_hold_is_refused(name, data, row, cause):
     with pytest.raises(CannotHold, match=cause):
-        appended(data, name, [row])
+        appended(data, name, [row], WESTERN)
 
 
 def test_rows_that_share_a_line_are_not_removed_together():
@@ -113,9 +115,9 @@ def test_random_edits_give_the_file_that_its_own_writer_would(seed):
     spacing, escaped = rng.choice([(",", ":"), (", ", ": ")]), rng.random() < 0.5
 
     def text():
-        return "é" + "".join(
-            rng.choices(["a", " ", ",", ";", '"', "\n", "\t", "日", ":", "\\", "{"], k=rng.randrange(9))
-        )
+        # A cell with both tabs and line breaks can look like rows, which is refused.
+        signs = ["a", " ", ",", ";", '"', rng.choice("\n\t"), "日", ":", "\\", "{"]
+        return "é" + "".join(rng.choices(signs, k=rng.randrange(9)))
 
     def row():
         return {"id": f"E{rng.randrange(10**6)}", "text": text(), "label": rng.choice(["007", "NA", "b"])}

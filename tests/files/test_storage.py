@@ -31,7 +31,7 @@ def test_only_a_regular_file_within_the_limit_is_read(file, tmp_path):
 @pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_late_accent_is_decoded(codec):
     text = "plain text\n" * 20_000 + "Le café est déjà très cher"
-    assert decode(text.encode(codec), "a") == text
+    assert decode(text.encode(codec), "a", "cp1252") == text
 
 
 def test_a_write_keeps_the_mode_and_the_link_and_leaves_nothing(file, tmp_path):

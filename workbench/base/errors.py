@@ -17,6 +17,16 @@ class InputError(Exception):
         super().__init__(f"{place}: {message}" if place else message)
 
 
+class NeedsOption(InputError):
+    """A file can be read once the user has said more about it, which `init` asks for."""
+
+    def __init__(
+        self, message: str, file: str, line: int | None = None, *, option: str, proposal: str | None = None
+    ) -> None:
+        super().__init__(message, file, line)
+        self.option, self.proposal = option, proposal
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence to append to a message about an unknown name."""
     from difflib import get_close_matches

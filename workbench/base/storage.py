@@ -1,5 +1,6 @@
 """Reading files, and writing them so that nothing is lost."""
 
+import json
 import os
 import stat
 import threading
@@ -42,35 +43,33 @@ def read_if_there(path: Path, name: str) -> bytes | None:
     return read_bytes(path, name) if path.exists() else None
 
 
-def encoding_of(data: bytes, name: str) -> str:
-    """The codec that reads `data`, by Python's name for it."""
-    import codecs
-
-    import chardet
-
-    # The excluded encodings hide in plain ASCII, so ordinary text such as `~{a~}` would be taken for them.
-    found = chardet.detect(data, max_bytes=len(data) or 1, compat_names=False, exclude_encodings=("hz", "utf-7"))
-    if found["encoding"] is None:
-        raise InputError("this is not text: it holds binary data or control characters. Save it as UTF-8.", name)
-    return codecs.lookup(found["encoding"]).name
+def codec_of(data: bytes, code_page: str | None = None) -> str:
+    """Unicode, in the form that the first bytes show. A `code_page` is for a file that is not Unicode already."""
+    codec = json.detect_encoding(data)
+    if codec in ("utf-16", "utf-32"):
+        return codec + ("-le" if data.startswith(b"\xff") else "-be")
+    if codec == "utf-8" and code_page and (data.isascii() or data.decode(errors="replace").encode() != data):
+        return code_page
+    return codec.removesuffix("-sig")
 
 
-def decode(data: bytes, name: str, encoding: str | None = None) -> str:
-    """A file's text, without its byte order mark. Pass `encoding` where `encoding_of` has been asked already."""
-    encoding = encoding or encoding_of(data, name)
+def decode(data: bytes, name: str, code_page: str | None = None, remedy: str = "Save it as UTF-8.") -> str:
+    """A file's text, without its byte order mark."""
+    codec = codec_of(data, code_page)
     try:
-        return data.decode(encoding)
+        return data.decode(codec).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
-        line = error.object[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise InputError(f"the file is {encoding}, but this line is not. Save it as UTF-8.", name, line) from None
+        before = data[: error.start].decode(codec, "replace")
+        line = (before.count("\n") or before.count("\r")) + 1
+        raise InputError(f"this line is not {codec.upper()} text. {remedy}", name, line) from None
 
 
-class _Held(threading.local):
+class _Locks(threading.local):
     def __init__(self) -> None:
         self.folders: set[str] = set()
 
 
-_held = _Held()
+_locks = _Locks()
 
 
 @contextmanager
@@ -83,7 +82,7 @@ def locked(path: Path) -> Iterator[None]:
     import fcntl
 
     folder = os.path.dirname(os.path.realpath(path))
-    if folder in _held.folders:
+    if folder in _locks.folders:
         yield
         return
     with _writing(path):
@@ -99,10 +98,10 @@ def locked(path: Path) -> Iterator[None]:
                 if time.monotonic() > deadline:
                     raise InputError("another workbench is still writing in this folder. Try again.", _shown(path))
                 time.sleep(0.002)
-        _held.folders.add(folder)
+        _locks.folders.add(folder)
         yield
     finally:
-        _held.folders.discard(folder)
+        _locks.folders.discard(folder)
         os.close(handle)
 
 

@@ -4,7 +4,6 @@
 list is written the way that its column writes such values, and None or "" empties the cell.
 """
 
-import codecs
 import re
 from collections.abc import Mapping, Sequence
 
@@ -16,22 +15,15 @@ from workbench.base.words import column_key
 from workbench.cases.edit_csv import CsvWriter
 from workbench.cases.edit_jsonl import JsonlWriter
 from workbench.cases.edit_values import CannotHold
-from workbench.cases.read import ends_lines_with_return, format_of, read_table
+from workbench.cases.read import ends_lines_with_return, format_of, is_editable, read_table
+from workbench.suite.reading import PLAIN, ReadOptions
 
 __all__ = ["CannotHold", "appended", "removed", "replaced_rows"]
 
-_BY_MARK = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
-}
 
-
-def appended(data: bytes, name: str, rows: Sequence[Mapping[str, object]]) -> bytes:
+def appended(data: bytes, name: str, rows: Sequence[Mapping[str, object]], options: ReadOptions = PLAIN) -> bytes:
     """The file with `rows` after its last row."""
-    file = _File(data, name)
+    file = _File(data, name, options)
     if not rows:
         return data
     lines, cells = file.writer.new_lines([_keyed(row) for row in rows])
@@ -44,9 +36,11 @@ def appended(data: bytes, name: str, rows: Sequence[Mapping[str, object]]) -> by
     return file.saved(text, pl.concat([file.table.frame, added], how="diagonal"))
 
 
-def replaced_rows(data: bytes, name: str, changes: Mapping[int, Mapping[str, object]]) -> bytes:
+def replaced_rows(
+    data: bytes, name: str, changes: Mapping[int, Mapping[str, object]], options: ReadOptions = PLAIN
+) -> bytes:
     """The file with some cells of some rows changed."""
-    file = _File(data, name)
+    file = _File(data, name, options)
     pieces, at = [], 0
     columns: dict[str, dict[int, str | None]] = {}
     for row, (start, end) in zip(sorted(changes), file.spans(list(changes)), strict=True):
@@ -62,9 +56,9 @@ def replaced_rows(data: bytes, name: str, changes: Mapping[int, Mapping[str, obj
     return file.saved("".join(pieces) + file.text[at:], frame)
 
 
-def removed(data: bytes, name: str, rows: Sequence[int]) -> bytes:
+def removed(data: bytes, name: str, rows: Sequence[int], options: ReadOptions = PLAIN) -> bytes:
     """The file without these rows."""
-    file = _File(data, name)
+    file = _File(data, name, options)
     if not rows:
         return data
     text, kept, at = file.text, [], 0
@@ -84,18 +78,15 @@ def _keyed(row: Mapping[str, object]) -> dict[str, object]:
 class _File:
     """A file as text to splice, and the way back to its bytes."""
 
-    def __init__(self, data: bytes, name: str) -> None:
+    def __init__(self, data: bytes, name: str, options: ReadOptions) -> None:
+        self.name, self.options, self.table = name, options, read_table(data, name, options)
+        if not is_editable(self.table):
+            raise CannotHold("only plain JSONL, CSV and TSV files can be edited", name)
         form = format_of(name)
-        if not form.editable:
-            raise CannotHold("only JSONL, CSV and TSV files can be edited", name)
-        self.name, self.table = name, read_table(data, name)
-        # A codec that adds no mark of its own, so that the file's mark and byte order stay.
-        codec = next((codec for mark, codec in _BY_MARK.items() if data.startswith(mark)), None)
-        codec = codec or storage.encoding_of(data, name)
-        self.codec = "utf-8" if codec == "ascii" else codec
-        whole = storage.decode(data, name, self.codec)
+        self.codec = storage.codec_of(data, options.encoding if form.has_code_page else None)
+        whole = data.decode(self.codec)
         text = whole.lstrip("\ufeff")
-        self.head, self.tail = whole[: len(whole) - len(text)], "\x1a" * text.endswith("\x1a")
+        self.head, self.tail = whole[: len(whole) - len(text)], "\x1a" if text.endswith("\x1a") else ""
         text = text.removesuffix(self.tail)
         self.returns = ends_lines_with_return(text[: 1 << 20].encode())
         self.text = text.replace("\r", "\n") if self.returns else text
@@ -103,8 +94,9 @@ class _File:
             raise CannotHold("an edit would change other rows' bytes. Save the file again as UTF-8.", name)
         first = self.text.find("\n")
         self.line_end = "\r\n" if first > 0 and self.text[first - 1] == "\r" else "\n"
-        kind = JsonlWriter if form.module == "jsonl" else CsvWriter
-        self.writer = kind(self.text, self.table, self.codec)
+        self.writer = (
+            CsvWriter(self.text, self.table, options.columns) if form.has_header else JsonlWriter(self.text, self.table)
+        )
 
     def spans(self, rows: Sequence[int]) -> list[tuple[int, int]]:
         """Where in the text each row starts and ends, in the file's order."""
@@ -128,7 +120,7 @@ class _File:
         """The bytes of `text`, once it is shown that they read back as the table that was meant."""
         data = self._bytes(text)
         try:
-            found = read_table(data, self.name).frame
+            found = read_table(data, self.name, self.options).frame
         except InputError as error:
             raise CannotHold(f"the file could not be read after this edit: {error.message}", self.name) from None
         if not _same(found, meant):

@@ -12,11 +12,11 @@ from workbench.cases.table import Table
 
 
 class CsvWriter:
-    def __init__(self, text: str, table: Table, codec: str) -> None:
+    def __init__(self, text: str, table: Table, names: tuple[str, ...] | None) -> None:
         self.text, self.table = text, table
-        layout = layout_of(text, table.name)
+        layout = layout_of(text, table.name, names)
         if layout and layout.dialect.separator == "\t" and '"' in text:
-            layout = read_text(text, table.name)[1]  # Only the whole file shows whether it quotes at all.
+            layout = read_text(text, table.name, names)[1]  # Only the whole file shows whether it quotes at all.
         self.usual = "\t" if table.name.lower().endswith(".tsv") else ","
         self.dialect = layout.dialect if layout else Dialect(self.usual)
         self.headers = layout.headers if layout else []

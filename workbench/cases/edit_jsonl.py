@@ -12,12 +12,11 @@ _SAMPLE_CHARS = 1 << 20
 
 
 class JsonlWriter:
-    def __init__(self, text: str, table: Table, codec: str) -> None:
+    def __init__(self, text: str, table: Table) -> None:
         self.text, self.table = text, table
         sample = text[:_SAMPLE_CHARS]
-        # Escapes can spell any character, whatever the encoding lacks.
         escaped = sample.isascii() and re.search(r"(?<!\\)\\u(?!00[01])", sample)
-        self.ascii = bool(escaped) or not codec.startswith("utf")
+        self.ascii = bool(escaped)
         self.slashes = re.search(r"(?<!\\)\\/", sample) is not None
         self.colon, self.comma, self.margin = ": ", ", ", ""
         self.model: dict[str, str] = {}

@@ -8,8 +8,12 @@ from msgspec import Struct
 
 from workbench.base import limits, storage
 from workbench.base.errors import InputError
-from workbench.cases.formats.tidy import empty
+from workbench.base.tracked_files import TrackedFiles
+from workbench.cases.exports import adapted
+from workbench.cases.formats import folders
+from workbench.cases.formats.tidy import decode_text, empty
 from workbench.cases.table import Table
+from workbench.suite.reading import PLAIN, ReadOptions
 
 
 class Format(Struct, frozen=True):
@@ -17,17 +21,25 @@ class Format(Struct, frozen=True):
     """The module of `formats` whose `read` takes it: as UTF-8 if it is text, else as it is."""
     text: bool = True
     editable: bool = False
+    has_code_page: bool = False
+    """The suite's `encoding` applies. JSON and YAML are Unicode by their own standards."""
+    has_header: bool = False
+    """Its first row names the columns, unless the suite's `columns` does."""
 
 
+_SEPARATED = Format("delimited", editable=True, has_code_page=True, has_header=True)
 FORMATS = {
     ".jsonl": Format("jsonl", editable=True),
     ".ndjson": Format("jsonl", editable=True),
     ".json": Format("jsonl"),
-    ".csv": Format("delimited", editable=True),
-    ".tsv": Format("delimited", editable=True),
-    ".txt": Format("delimited"),
+    ".yaml": Format("yaml"),
+    ".yml": Format("yaml"),
+    ".csv": _SEPARATED,
+    ".tsv": _SEPARATED,
+    ".txt": Format("delimited", has_code_page=True, has_header=True),
     ".parquet": Format("parquet", text=False),
-    ".xlsx": Format("sheets", text=False),
+    ".xlsx": Format("sheets", text=False, has_header=True),
+    **dict.fromkeys((".train", ".valid", ".test"), Format("fasttext", has_code_page=True)),
 }
 
 _OTHER_CONTENT = {
@@ -43,12 +55,26 @@ _OTHER_CONTENT = {
 def format_of(name: str) -> Format:
     suffix = PurePath(name).suffix.lower()
     if suffix not in FORMATS:
+        if suffix == ".spacy":
+            raise InputError("cannot read spaCy's binary files. Save each Doc's `to_json()` as a line of JSONL.", name)
         kind = f"{suffix} files" if suffix else "a file with no suffix"
         raise InputError(f"cannot read {kind}. Save it as one of: {', '.join(FORMATS)}.", name)
     return FORMATS[suffix]
 
 
-def read_table(data: bytes, name: str) -> Table:
+def is_editable(table: Table) -> bool:
+    return table.export is None and format_of(table.name).editable
+
+
+def read_path(seen: TrackedFiles, name: str, options: ReadOptions = PLAIN) -> Table:
+    """The rows of a file, or of a folder that holds a folder for each label."""
+    if (seen.root / name).is_dir():
+        return folders.read(seen, name, options)
+    with seen.reading(name) as data:
+        return read_table(data, name, options)
+
+
+def read_table(data: bytes, name: str, options: ReadOptions = PLAIN) -> Table:
     """The rows of a file, in the format that its name's suffix gives. Errors never quote a cell."""
     form = format_of(name)
     if len(data) > limits.FILE_BYTES:
@@ -59,21 +85,20 @@ def read_table(data: bytes, name: str) -> Table:
         if data.startswith(start) and (form.text or not start.startswith(b"P")):
             raise InputError(message, name)
     if form.text:
-        data = _as_utf8(data, name)
+        data = _as_utf8(data, name, form, options.encoding)
         _refuse_conflict(data, name)
+    module = "fasttext" if form.has_code_page and re.match(rb"\s*__label__", data) else form.module
     try:
-        table: Table = import_module(f"workbench.cases.formats.{form.module}").read(data, name)
-    except UnicodeDecodeError:
-        raise InputError("the file ends in the middle of a character: it may be cut short", name) from None
+        table: Table = import_module(f"workbench.cases.formats.{module}").read(data, name, options)
+        return adapted(table, options)
     except MemoryError:
         raise InputError("there is not enough memory to read the file", name) from None
-    return table
 
 
-def _as_utf8(data: bytes, name: str) -> bytes:
-    encoding = storage.encoding_of(data, name)
-    if encoding not in ("ascii", "utf-8"):
-        data = storage.decode(data, name, encoding).encode()
+def _as_utf8(data: bytes, name: str, form: Format, encoding: str | None) -> bytes:
+    if b"\0" in data[:4] or not data.isascii() or encoding:
+        text = decode_text(data, name, encoding) if form.has_code_page else storage.decode(data, name)
+        data = text.encode()
     if ends_lines_with_return(data):
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     # A second byte order mark comes of saving twice, and Ctrl+Z of joining files with Windows' `copy`.
@@ -88,7 +113,7 @@ def ends_lines_with_return(data: bytes) -> bool:
 def _refuse_conflict(data: bytes, name: str) -> None:
     if not any(marker[:1] in data and marker in data for marker in (b"<<<<<<< ", b">>>>>>> ")):
         return
-    quoting, quotes, counted = format_of(name).module == "delimited", 0, 0
+    quoting, quotes, counted = format_of(name).has_header, 0, 0
     for marker in re.finditer(rb"(?m)^(?:<{7}|>{7}) ", data):
         quotes, counted = quotes + data.count(b'"', counted, marker.start()), marker.start()
         # Inside a quoted cell it is the case's own text, as when the system under test works on code.

@@ -17,3 +17,9 @@ class Table(Struct, frozen=True):
     """Columns whose cells are JSON values (numbers, booleans, lists, objects) and not plain text."""
     line_of: Callable[[int], int]
     """The line of the file on which a row starts. Worked out on request, since only errors and edits need it."""
+    export: str | None = None
+    """The tool or layout whose records these rows were made from. Such a file is never edited."""
+    answers: tuple[str, ...] = ()
+    """The columns that hold that tool's annotations."""
+    left_out: int = 0
+    """How many of that tool's records are no rows here, since they have no settled label."""

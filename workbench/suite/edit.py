@@ -6,7 +6,7 @@ from typing import Any
 
 from workbench.base import limits
 from workbench.base.errors import InputError
-from workbench.base.storage import decode, encoding_of, read_bytes, replace_if_unchanged
+from workbench.base.storage import codec_of, decode, read_bytes, replace_if_unchanged
 from workbench.base.words import column_key
 from workbench.suite.load import parse_suite
 from workbench.suite.model import Suite
@@ -45,9 +45,10 @@ def save_suite(suite: Suite, changes: Mapping[Key, object]) -> None:
     if path.suffix.lower() != ".toml":
         raise InputError("A flat thresholds file is not edited. `workbench init` turns it into a suite.", suite.file)
     before = read_bytes(path, suite.file, limits.SUITE_BYTES)
-    encoding = encoding_of(before, suite.file)
-    if decode(before, suite.file, encoding) != suite.text:
+    if decode(before, suite.file) != suite.text:
         raise InputError("The file was changed meanwhile, so nothing was written. Try again.", suite.file)
     text = edited(suite.text, changes)
     parse_suite(text, path, suite.root)
-    replace_if_unchanged(path, before, text.encode(encoding if encoding.startswith("utf") else "utf-8"))
+    codec = codec_of(before)
+    mark = "\ufeff" if before.decode(codec).startswith("\ufeff") else ""
+    replace_if_unchanged(path, before, (mark + text).encode(codec))

@@ -1,6 +1,7 @@
 """CSV, TSV and TXT: which dialect a file is in, where its header is, and its rows."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -12,10 +13,12 @@ from msgspec import Struct
 from workbench.base import limits
 from workbench.base.errors import InputError
 from workbench.base.words import column_key, count
-from workbench.cases.formats.grid import INPUT_NAMES, SAMPLE_ROWS, filled, header_row, looks_like_names
+from workbench.cases.formats.grid import INPUT_NAMES, SAMPLE_ROWS, check_width, filled, header_row, looks_like_names
 from workbench.cases.formats.records import NO_SEPARATOR, Dialect, Record, records
+from workbench.cases.formats.swallowed import SwallowedRows, refuse_swallowed
 from workbench.cases.formats.tidy import check_size, empty, tidy
 from workbench.cases.table import Table
+from workbench.suite.reading import ReadOptions
 
 SEPARATORS = ",\t;|"
 _SAMPLE_BYTES = 1 << 18
@@ -29,23 +32,24 @@ class Layout(Struct, frozen=True):
     line: int
 
 
-def read(data: bytes, name: str) -> Table:
-    """The table in UTF-8 text."""
-    cut = data.find(b"\n", _SAMPLE_BYTES) + 1 or len(data)
-    head = data[:cut].decode()
+def read(data: bytes, name: str, options: ReadOptions) -> Table:
+    """The table in UTF-8 text. Polars reads standard CSV, and any other file is split cell by cell."""
+    head = data[: data.find(b"\n", _SAMPLE_BYTES) + 1 or len(data)].decode()
     table = None
-    if layout := layout_of(head, name):
+    if layout := layout_of(head, name, options.columns):
         table = _read_regular(data, len(head[: layout.start].encode()), layout, name)
-    return read_text(data.decode(), name)[0] if table is None else table
+    return read_text(data.decode(), name, options.columns)[0] if table is None else table
 
 
-def read_text(text: str, name: str) -> tuple[Table, Layout | None]:
-    """The table, by the careful way that names every fault, and the layout that it was read with."""
-    layout = layout_of(text, name)
+def read_text(text: str, name: str, names: tuple[str, ...] | None) -> tuple[Table, Layout | None]:
+    """The table, split cell by cell so that every fault is named, and the layout that it was read with."""
+    layout = layout_of(text, name, names)
     if layout is None:
         return empty(name), None
     try:
         return _read_carefully(text, layout, name), layout
+    except SwallowedRows:
+        raise
     except InputError:
         if not (layout.dialect.quotes and _is_bare_tsv(text, layout)):
             raise
@@ -61,12 +65,14 @@ def _is_bare_tsv(text: str, layout: Layout) -> bool:
     return all(line.count("\t") == tabs for line in text[layout.start :].split("\n") if line.strip())
 
 
-def layout_of(text: str, name: str) -> Layout | None:
-    """The dialect and header that fit the first rows best. None if there is no header."""
+def layout_of(text: str, name: str, names: tuple[str, ...] | None) -> Layout | None:
+    """The dialect and header that fit the first rows best. `names` stand in for a header. None if there is neither."""
     suffix = name.rpartition(".")[2].lower()
     stated = re.match(r'"?sep=([^\r\n"])"?[,;\t]*\r?\n', text, re.IGNORECASE)
     start, line = (stated.end(), 2) if stated else (0, 1)
     order = stated[1] if stated else SEPARATORS if suffix == "csv" else "\t,;|"
+    if names:
+        return Layout(_headless(text, order, names, name, start), list(names), start, line)
     best: tuple[float, Layout] | None = None
     for separator in order:
         if text.find(separator, start, _SAMPLE_BYTES) >= 0 and (fit := _fit(text, separator, name, start, line)):
@@ -86,6 +92,24 @@ def layout_of(text: str, name: str) -> Layout | None:
     return _below(first, dialect, text)
 
 
+def _headless(text: str, separators: str, names: tuple[str, ...], name: str, start: int) -> Dialect:
+    """The dialect that gives most of the first rows one cell for each name."""
+    if len(names) == 1:
+        return Dialect(NO_SEPARATOR, quotes=not name.lower().endswith(".txt"))
+    widths = {}
+    for dialect in (Dialect(separator, quotes) for separator in separators for quotes in (True, False)):
+        widths[dialect] = Counter[int]()
+        with suppress(InputError):
+            for record in islice(records(text, dialect, name, start), SAMPLE_ROWS):
+                widths[dialect].update([len(record.raw)] if filled(record.raw) else [])
+    best = max(widths, key=lambda dialect: widths[dialect][len(names)])
+    if not widths[best][len(names)] and (
+        seen := [max(counts, key=counts.__getitem__) for counts in widths.values() if counts]
+    ):
+        check_width(names, max(seen), name)
+    return Dialect(best.separator)
+
+
 def _fit(text: str, separator: str, name: str, start: int, line: int) -> tuple[float, Layout] | None:
     """How well a separator explains the first rows: they are as wide as the header, and it needs no title."""
     dialect, sample = Dialect(separator), []
@@ -100,7 +124,7 @@ def _fit(text: str, separator: str, name: str, start: int, line: int) -> tuple[f
     below = [len(row) for row in rows[place + 1 :] if filled(row)]
     share = sum(1 if size == width else 0.7 if size > 1 else 0 for size in below) / len(below) if below else 1
     padded = all(left.endswith(" ") or right.startswith(" ") for left, right in pairwise(header.raw) if right)
-    score = share + min(filled(rows[place]), 20) / 100 - 0.3 * any(map(filled, rows[:place]))
+    score = share + min(filled(rows[place]), 20) / 100 - (0.3 if any(map(filled, rows[:place])) else 0)
     return score, _below(header, Dialect(separator, padded=padded and any(header.raw[1:])), text)
 
 
@@ -140,6 +164,7 @@ def _read_carefully(text: str, layout: Layout, name: str) -> Table:
         cells += row
         lines.append(record.line)
     columns = [pl.Series(cells[place::width], dtype=pl.String) for place in range(width)]
+    refuse_swallowed(columns, dialect.separator, name, lines.__getitem__)
     return tidy(name, layout.headers, columns, lines.__getitem__, None, returns="\r" in text)
 
 
@@ -181,6 +206,8 @@ def _read_regular(data: bytes, start: int, layout: Layout, name: str) -> Table |
         breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
         return frame.select((breaks + 1).cum_sum() - breaks - 1 + layout.line).to_series()
 
+    if quoted:
+        refuse_swallowed(columns, dialect.separator, name, lambda row: int(lines()[row]))
     return tidy(name, layout.headers, columns, lambda row: int(lines()[row]), None, returns=quoted and returns)
 
 

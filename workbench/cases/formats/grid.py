@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from workbench.base.words import column_key
+from workbench.base.errors import InputError
+from workbench.base.words import column_key, count
 
 Row = Sequence[str | None]
 
@@ -28,6 +29,27 @@ def looks_like_names(row: Row) -> bool:
 
 def _usual_names(row: Row) -> int:
     return sum(1 for name in _texts(row) if column_key(name) in _USUAL_NAMES)
+
+
+def check_width(names: Sequence[str], width: int, name: str) -> None:
+    if len(names) != width:
+        raise InputError(f"`columns` has {count(len(names), 'name')}, but the rows have {count(width, 'cell')}", name)
+
+
+def may_be_data(first: Row, rows: Sequence[Row]) -> bool:
+    """Whether a first row could be a case as well as a header, given some of the rows below it."""
+    columns = [
+        {(row[place] or "").strip().casefold() for row in rows if place < len(row)} for place in range(len(first))
+    ]
+    cells = [(cell or "").strip().casefold() for cell in first]
+    again = [cell in below for cell, below in zip(cells, columns, strict=True) if cell]
+    if _usual_names(first):
+        return any(again) and _usual_names(first) < 2 and any(map(_is_phrase, cells))
+    return any(again) or not looks_like_names(first) or any(map(_is_phrase, cells)) or len(first) == 1
+
+
+def _is_phrase(cell: str) -> bool:
+    return " " in cell or len(cell) > 30 or cell.endswith(tuple(".!?。！？"))
 
 
 def header_row(rows: Sequence[Row]) -> int | None:

@@ -14,6 +14,7 @@ from workbench.cases.formats import documents
 from workbench.cases.formats.tidy import JSON_NUMBER, check_header, check_size
 from workbench.cases.formats.values import ENCODER, ColumnBuilder, check_depth
 from workbench.cases.table import Table
+from workbench.suite.reading import ReadOptions
 
 _SAMPLE_BYTES = 1 << 14
 # A quote after a letter closes a key, so this NaN is a value and not part of a text.
@@ -22,7 +23,7 @@ _OBJECTS = msgspec.json.Decoder(dict[str, Any])
 _REFUSED = (msgspec.MsgspecError, pl.exceptions.PolarsError, RecursionError, ValueError)
 
 
-def read(data: bytes, name: str) -> Table:
+def read(data: bytes, name: str, options: ReadOptions) -> Table:
     """The table in UTF-8 JSON or JSON Lines. What the file holds decides, since exports mix the suffixes up."""
     filled_lines = cache(lambda: pl.read_lines(data).to_series().str.contains(r"\S").arg_true())
     listed_lines = cache(lambda: documents.row_lines(data.decode(), name))
@@ -34,7 +35,9 @@ def read(data: bytes, name: str) -> Table:
             rows = b"\0".join(msgspec.json.decode(data, type=list[msgspec.Raw]))
             lines = rows.translate(bytes.maketrans(b"\0\r\n", b"\n  "))
             found = _read_lines(lines, name, lambda row: listed_lines()[row])
-    return found.table(name, returns=b"\\" in data) if found else documents.read_text(data.decode(), name)
+    return (
+        found.table(name, returns=b"\\" in data) if found else documents.read_text(data.decode(), name, options.columns)
+    )
 
 
 def _read_lines(data: bytes, name: str, line_of: Callable[[int], int]) -> ColumnBuilder | None:

@@ -6,6 +6,7 @@ from workbench.base.errors import InputError
 from workbench.cases.formats.tidy import check_header, check_size, check_unpacked, tidy, without_midnight
 from workbench.cases.formats.values import ENCODER, TOO_DEEP, check_depth
 from workbench.cases.table import Table
+from workbench.suite.reading import ReadOptions
 
 _BATCH_ROWS = 50_000
 _DAMAGE = (
@@ -19,7 +20,7 @@ _DAMAGE = (
 )
 
 
-def read(data: bytes, name: str) -> Table:
+def read(data: bytes, name: str, options: ReadOptions) -> Table:
     """The table in a Parquet file. It has no lines, so a row's number from 1 stands for its line."""
     try:
         file = pl.scan_parquet(data)

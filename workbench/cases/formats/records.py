@@ -1,4 +1,4 @@
-"""Splitting separated text into records and cells. This is the reference that the fast path must agree with."""
+"""Splitting separated text into records and cells. Edits need each cell exactly as it stands in the file."""
 
 import re
 from collections.abc import Iterator
@@ -45,9 +45,9 @@ def _quoted() -> re.Pattern[str]:
 
 
 @cache
-def _cell(separator: str) -> re.Pattern[str]:
-    stop = re.escape(separator)
-    return re.compile(rf' *+{_QUOTED} *+(?=[{stop}\n]|\r+\n|\r*\Z)|(?!")[^{stop}\n]*+')
+def _cell(separator: str, padded: bool) -> re.Pattern[str]:
+    stop, opening = re.escape(separator), ' *"' if padded else '"'
+    return re.compile(rf" *+{_QUOTED} *+(?=[{stop}\n]|\r+\n|\r*\Z)|(?!{opening})[^{stop}\n]*+")
 
 
 def records(text: str, dialect: Dialect, name: str, start: int = 0, line: int = 1) -> Iterator[Record]:
@@ -62,7 +62,7 @@ def records(text: str, dialect: Dialect, name: str, start: int = 0, line: int = 
         stop = size if stop < 0 else stop
         whole = text[start:stop].rstrip("\r")
         if dialect.quotes and '"' in whole:
-            raw, stop = _quoted_record(text, start, separator, name, line)
+            raw, stop = _quoted_record(text, start, dialect, name, line)
             raw[-1] = raw[-1].rstrip("\r")
             yield Record(line, start, start + sum(map(len, raw)) + len(raw) - 1, raw)
             line += text.count("\n", start, stop)
@@ -71,8 +71,9 @@ def records(text: str, dialect: Dialect, name: str, start: int = 0, line: int = 
         start, line = stop + 1, line + 1
 
 
-def _quoted_record(text: str, start: int, separator: str, name: str, line: int) -> tuple[list[str], int]:
-    match, raw, at = _cell(separator).match, [], start
+def _quoted_record(text: str, start: int, dialect: Dialect, name: str, line: int) -> tuple[list[str], int]:
+    separator = dialect.separator
+    match, raw, at = _cell(separator, dialect.padded).match, [], start
     while found := match(text, at):
         raw.append(found[0])
         at = found.end()

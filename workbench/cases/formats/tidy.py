@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Sequence
 
 import polars as pl
 
-from workbench.base import limits
-from workbench.base.errors import InputError
+from workbench.base import limits, storage
+from workbench.base.errors import InputError, NeedsOption
 from workbench.base.words import column_key, one_line
 from workbench.cases.table import Table
 
@@ -17,6 +17,15 @@ _UNNAMED = re.compile(r"|unnamed:_\d+(\.\d+)?|_index_level_\d+_")
 
 def empty(name: str) -> Table:
     return Table(name, pl.DataFrame(), {}, frozenset(), lambda row: 1)
+
+
+def decode_text(data: bytes, name: str, encoding: str | None) -> str:
+    """The text of a file that may be in a code page."""
+    remedy = 'Save the file as UTF-8, or name its code page: encoding = "cp1252" in the suite, or --encoding cp1252.'
+    try:
+        return storage.decode(data, name, encoding, remedy)
+    except InputError as error:
+        raise NeedsOption(error.message, name, error.line, option="encoding") from None
 
 
 def check_size(name: str, rows: int, columns: int, most: int = limits.CELLS) -> None:

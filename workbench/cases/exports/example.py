@@ -1,0 +1,29 @@
+"""What every export is turned into, and the helpers that their adapters share."""
+
+from typing import Any
+
+import polars as pl
+from msgspec import Struct
+
+
+class Example(Struct):
+    cells: dict[str, Any]
+    """The input, and what else is known about it."""
+    answers: dict[str, Any] | None
+    """The right answers by field. None where the record was rejected, skipped or never annotated."""
+
+
+def entity(text: str | None, kind: str, start: int, end: int, value: object = None) -> dict[str, Any]:
+    """With both its words and its place, so that a system may answer with either."""
+    return {"type": kind, "value": (text or "")[start:end] if value is None else value, "start": start, "end": end}
+
+
+def without(record: dict[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in record.items() if key not in keys}
+
+
+def all_match(frame: pl.DataFrame, key: str, pattern: str) -> bool:
+    """Whether the column has cells, and each of them matches."""
+    if key not in frame or not (cells := frame[key].drop_nulls()).len():
+        return False
+    return bool(cells.head(1).str.contains(pattern).all() and cells.str.contains(pattern).all())

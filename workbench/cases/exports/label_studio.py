@@ -1,0 +1,59 @@
+"""Label Studio's JSON export: tasks with their `data`, and `annotations` that each hold a `result`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from workbench.base.json_text import json_text
+from workbench.base.words import column_key
+from workbench.cases.exports.example import Example, all_match, entity
+
+
+def matches(frame: pl.DataFrame) -> bool:
+    return all_match(frame, "data", r"^\{") and all_match(frame, "annotations", r'^\[(?:\]|\{.*"result":)')
+
+
+def examples(tasks: list[dict[str, Any]]) -> Iterator[list[Example]]:
+    """`predictions` and `drafts` are no labels. Annotations that differ settle nothing, unless one is ground truth."""
+    for task in tasks:
+        done = [each for each in task.get("annotations", []) if not each.get("was_cancelled")]
+        done = [each for each in done if each.get("ground_truth")] or done
+        answers = [_answers(each["result"], task["data"]) for each in done]
+        agreed = len({json_text(sorted(each.items())) for each in answers}) == 1
+        # An empty result says that a text has no entities, but it is no choice among labels.
+        settled = agreed and (bool(answers[0]) or _only_spans(tasks))
+        cells = ({"id": task["id"]} if "id" in task else {}) | task["data"]
+        yield [Example(cells, answers[0] if settled else None)]
+
+
+def _only_spans(tasks: list[dict[str, Any]]) -> bool:
+    results = (result for task in tasks for each in task.get("annotations", []) for result in each["result"])
+    return next((result["type"] for result in results), None) == "labels"
+
+
+def _answers(results: list[dict[str, Any]], data: dict[str, Any]) -> dict[str, Any]:
+    """By the name of the control that gave them."""
+    found: dict[str, list[Any]] = {}
+    texts = [text for text in data.values() if isinstance(text, str)]
+    for result in results:
+        given: list[Any]
+        kind, value = result["type"], result.get("value", {})
+        if kind == "labels" and isinstance(value.get("start"), int):
+            text = data.get(result.get("to_name", ""), max(texts, key=len, default=""))
+            given = [entity(text, label, value["start"], value["end"], value.get("text")) for label in value["labels"]]
+        elif "start" in value:
+            continue  # It describes one span, and not the whole text.
+        elif kind == "taxonomy":
+            given = ["/".join(path) for path in value["taxonomy"]]
+        elif kind in ("choices", "textarea"):
+            given = value["choices" if kind == "choices" else "text"]
+        elif kind in ("rating", "number"):
+            given = [value[kind]]
+        else:
+            continue
+        name = result["from_name"]
+        # The task's data may have a column of that name, such as an earlier label that was imported with it.
+        name = f"annotated_{name}" if column_key(name) in map(column_key, data) else name
+        found[name] = sorted([*found.get(name, []), *given], key=json_text)
+    return found

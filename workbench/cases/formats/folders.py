@@ -1,0 +1,39 @@
+"""A folder with a folder for each label, and one text file for each case. Folders for splits may come between."""
+
+import glob
+import re
+from pathlib import PurePath
+
+from msgspec import structs
+
+from workbench.base import limits
+from workbench.base.errors import InputError
+from workbench.base.tracked_files import TrackedFiles
+from workbench.cases.formats.tidy import decode_text
+from workbench.cases.formats.values import table_of
+from workbench.cases.table import Table
+from workbench.suite.reading import ReadOptions
+
+_SPLIT = re.compile(r"(?i)train|dev|val|valid|validation|test|eval|holdout")
+
+
+def read(seen: TrackedFiles, name: str, options: ReadOptions) -> Table:
+    """A case's id is its file's path. A file beside the labels' folders, such as a README, is no case."""
+    paths = [PurePath(file).relative_to(name) for file in seen.matching(f"{glob.escape(name)}/*/**")]
+    by_split = bool(paths) and all(_SPLIT.fullmatch(path.parts[0]) for path in paths)
+    rows = []
+    for path in paths:
+        *folders, _ = path.parts
+        file = str(name / path)
+        if len(folders) > (2 if by_split else 1):
+            raise InputError("this file is in a folder within a label's folder, so its label is unclear", file)
+        if by_split and len(folders) == 1:
+            continue
+        data = seen.read(file, limits.CELL_BYTES)
+        if b"\0" in data[:1000] and not data.startswith((b"\xff\xfe", b"\xfe\xff")):
+            raise InputError("this is not text. A label's folder holds one text file for each case.", file)
+        row = {"id": path.as_posix(), "text": decode_text(data, file, options.encoding).strip(), "label": folders[-1]}
+        rows.append(row | {"split": folders[0]} if by_split else row)
+    if not rows:
+        raise InputError("this folder has no folders of text files, one for each label", name)
+    return structs.replace(table_of(rows, name, lambda row: 0), export="a folder for each label", answers=("label",))
