@@ -33,7 +33,8 @@ class Run(Struct, frozen=True):
 def run_steps(veil: Veil, wanted: pl.Series, sources: Mapping[str, Source], checker: Checker, job: Job) -> Run:
     """`wanted` are the cases to ask about, which must include those that the plan needs."""
     plan, root = veil.plan, veil.plan.suite.root
-    request = Request(plan.cases, wanted, veil.veiled, plan.suite.spec.attempts)
+    needed = plan.needed if plan.cases.tables else None  # Inputs that are only being tried come from no file.
+    request = Request(plan.cases, wanted, veil.veiled, plan.suite.spec.attempts, needed)
     with ThreadPoolExecutor(2) as pool:
         # None of this needs the answers, so it is done while the systems work.
         commit = pool.submit(lambda: commit_of(root, "HEAD") if top_of(root) else None)

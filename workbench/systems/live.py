@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING
 
 from msgspec import structs
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 SLOW_SECONDS = 10
-_KEY = ":key"
+_KEY, _NEEDED = ":key", ":needed"
 
 Deliver = Callable[[int, "pl.DataFrame"], None]
 """Takes answers as they arrive: the index of the first input that they answer, and their rows."""
@@ -43,6 +45,8 @@ class LiveSource(Source):
         self._memory: pl.DataFrame | None = None
         self._last: tuple[pl.Series, pl.DataFrame] | None = None
         """The latest questions' keys and their answers, since a save that changes no case repeats them."""
+        self._needed: pl.Series | None = None
+        """The keys of the questions that the latest verdict needed."""
         self._veiled_files: set[str] = set()
         """Those that a veiled input names, as when each case is a picture."""
 
@@ -54,6 +58,10 @@ class LiveSource(Source):
     def call(self, inputs: pl.Series, structured: bool, veiled: bool, deliver: Deliver, job: Job) -> None:
         """Ask about every input. A failure on one is a row from `shape.failure`, never an exception."""
         raise NotImplementedError
+
+    def remembers(self) -> bool:
+        """Whether what it has been asked since it started may change its next answers. `close` starts it anew."""
+        return False
 
     def settings(self) -> object:
         """All that can change an answer, apart from the input and the content of the files that it has read."""
@@ -67,7 +75,11 @@ class LiveSource(Source):
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
         import polars as pl
 
-        rows = pl.DataFrame({"input": request.cases.inputs, PRESENT: request.wanted, "veiled": request.veiled})
+        meta, needed = request.cases.meta, request.needed
+        # A revealed case keeps its place among the veiled ones, so that revealing it changes no answer.
+        veiled = request.veiled if needed is None else request.veiled | (meta["holdout"] & ~meta["must_pass"])
+        rows = pl.DataFrame({"input": request.cases.inputs, PRESENT: request.wanted, "veiled": veiled})
+        rows = rows.with_columns(pl.lit(False if needed is None else needed).alias(_NEEDED))
         # The hash never leaves this process, so its changing between Polars versions does no harm.
         key = pl.col("input").hash(seed=int(request.cases.structured))
         if request.attempts > 1:
@@ -80,8 +92,14 @@ class LiveSource(Source):
         rows = rows.with_columns(pl.when(PRESENT).then(key).alias(_KEY))
         self.warnings = []
         self.calls = rows[_KEY].drop_nulls().n_unique() if self.setup.system.is_paid else 0
-        if self._last is None or not self._last[0].equals(rows[_KEY]):
-            self._ask(rows.filter(PRESENT), request.cases.structured, job)
+        keys = self._needed if needed is None else rows[_KEY].filter(rows[_NEEDED])
+        same_verdict = keys is self._needed or (
+            keys is not None and self._needed is not None and keys.equals(self._needed)
+        )
+        if self._last is None or not same_verdict or not self._last[0].equals(rows[_KEY]):
+            self._last = None
+            self._ask(rows.filter(PRESENT), request.cases.structured, job, same_verdict)
+            self._needed = keys
             self._last = rows[_KEY], self._looked_up(rows.select(PRESENT, _KEY))
         found = self._last[1]
         self._veiled_files = self._named_by(request)
@@ -109,13 +127,41 @@ class LiveSource(Source):
         files = {name: it for name, it in found.files.items() if name.rpartition("/")[2] not in self._veiled_files}
         return structs.replace(found, files=files, model=", ".join(self.models) or None, answered=self._answered)
 
-    def _ask(self, questions: pl.DataFrame, structured: bool, job: Job) -> None:
+    def _ask(self, questions: pl.DataFrame, structured: bool, job: Job, same_verdict: bool) -> None:
+        """Asks what is not yet known. Code that remembers earlier cases gets the needed ones just as in `gate`:
+        all of them, in their order, and in a fresh process."""
+        import polars as pl
+
+        if questions[_KEY].n_unique() < questions.height:
+            questions = questions.sort(~pl.col(_NEEDED), "veiled", maintain_order=True)
+            questions = questions.unique(_KEY, keep="first", maintain_order=True)
+        needed = questions.filter(_NEEDED)
+        # Asking about everything again for each new case would cost a paid or slow system too much.
+        may_repeat = not same_verdict and not self._is_costly(needed.height)
+        questions, store = self._unanswered(questions, structured, job)
+        with self._asking(questions.height, structured, job, store) as put:
+            put(questions.filter(~pl.col(_NEEDED) & ~pl.col("veiled")))
+            due = questions.filter(_NEEDED)
+            if needed.height and (may_repeat or due.height == needed.height) and self.remembers():
+                self.close()
+                self._forget(needed[_KEY])
+                due = needed if may_repeat else due
+            put(due)
+            put(questions.filter(~pl.col(_NEEDED) & pl.col("veiled")))
+
+    def _is_costly(self, calls: int) -> bool:
+        return self.setup.system.is_paid or self.pace * calls > SLOW_SECONDS
+
+    def _forget(self, keys: pl.Series) -> None:
+        if self._memory is not None:
+            self._memory = self._memory.filter(~self._memory[_KEY].is_in(keys.implode()))
+
+    def _unanswered(self, questions: pl.DataFrame, structured: bool, job: Job) -> tuple[pl.DataFrame, Store | None]:
+        """The questions that must be asked, and the store for their answers if those are paid for."""
         import polars as pl
 
         if self._memory is not None:
             questions = questions.filter(~pl.col(_KEY).is_in(self._memory[_KEY].implode()))
-        if questions[_KEY].n_unique() < questions.height:
-            questions = questions.sort("veiled", maintain_order=True).unique(_KEY, keep="first", maintain_order=True)
         paid, store = self.setup.system.is_paid, None
         if paid and job.store and questions.height:
             store = Store(self.setup.working_root, self.settings(), self.seen)
@@ -123,27 +169,35 @@ class LiveSource(Source):
             names = [question_key(text, structured, attempt) for text, attempt in asked]
             questions = questions.with_columns(question=pl.Series(names))
             questions = self._recall(store, questions) if job.reuse else questions
-        total = questions.height
-        if total and not job.spend and (paid or self.pace * total > SLOW_SECONDS):
-            raise NeedsApproval(self.setup.role, total, paid, self.setup.paid_later)
+        if questions.height and not job.spend and self._is_costly(questions.height):
+            raise NeedsApproval(self.setup.role, questions.height, paid, self.setup.paid_later)
+        return questions, store
+
+    @contextmanager
+    def _asking(
+        self, total: int, structured: bool, job: Job, store: Store | None
+    ) -> Iterator[Callable[[pl.DataFrame], None]]:
+        """Gives a function that asks some questions, the readable ones first."""
         arrived: list[pl.DataFrame] = []
         done, started = 0, time.perf_counter()
-        try:
+
+        def deliver(part: pl.DataFrame, first: int, rows: pl.DataFrame) -> None:
+            nonlocal done
+            arrived.append(rows.hstack([part[_KEY].slice(first, rows.height)]))
+            if store:
+                answers = zip(part["question"].slice(first, rows.height), rows.to_dicts(), strict=True)
+                store.keep(dict(answers), self.version, self.other_fields)
+            done += rows.height
+            job.progress(self.setup.role, done, max(done, total))
+
+        def put(questions: pl.DataFrame) -> None:
             for veiled in (False, True):
-                part = questions.filter(pl.col("veiled") == veiled)
+                if (part := questions.filter(questions["veiled"] == veiled)).height:
+                    job.progress(self.setup.role, done, max(done, total))
+                    self.call(part["input"], structured, veiled, partial(deliver, part), job)
 
-                def deliver(first: int, rows: pl.DataFrame, part: pl.DataFrame = part) -> None:
-                    nonlocal done
-                    arrived.append(rows.hstack([part[_KEY].slice(first, rows.height)]))
-                    if store:
-                        answers = zip(part["question"].slice(first, rows.height), rows.to_dicts(), strict=True)
-                        store.keep(dict(answers), self.version, self.other_fields)
-                    done += rows.height
-                    job.progress(self.setup.role, done, total)
-
-                if part.height:
-                    job.progress(self.setup.role, done, total)
-                    self.call(part["input"], structured, veiled, deliver, job)
+        try:
+            yield put
         finally:
             # A cancelled run keeps what it has learnt.
             self._learn(arrived)

@@ -1,4 +1,4 @@
-"""What a worker process still owes us, and who is to blame when it dies or hangs."""
+"""The inputs that a worker process has yet to answer, and which of them made it die or hang."""
 
 import time
 from collections import deque
@@ -14,6 +14,8 @@ class Worker:
     def __init__(self, process: Process) -> None:
         self.process = process
         self.ready = self.veiled = False
+        self.remembers: bool | None = None
+        """Its answer to the latest `inspect` request."""
         self.pending: deque[range] = deque()
         self.answered = self.begun = 0
         self.moved = time.monotonic()

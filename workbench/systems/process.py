@@ -57,7 +57,13 @@ class Answered(Reply):
             raise ValueError("ragged")
 
 
-_DECODER: msgspec.json.Decoder[Ready | Failed | Answered] = msgspec.json.Decoder(Ready | Failed | Answered)
+class Inspected(Reply):
+    remembers: bool
+    """The code holds something that it did not hold when it had loaded."""
+
+
+AnyReply = Ready | Failed | Answered | Inspected
+_DECODER: msgspec.json.Decoder[AnyReply] = msgspec.json.Decoder(AnyReply)
 
 
 class Process:
@@ -113,7 +119,7 @@ class Process:
             while self.unsent:
                 del self.unsent[: os.write(self.requests, self.unsent)]
 
-    def receive(self) -> list[Ready | Failed | Answered]:
+    def receive(self) -> list[AnyReply]:
         """The replies that have arrived. Sets `ended` if no more can."""
         exited = self._popen is not None and self._popen.poll() is not None
         closed = _drain(self.replies, self._unread)

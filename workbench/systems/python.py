@@ -17,7 +17,7 @@ from workbench.base.errors import InputError
 from workbench.base.secrets import learnt, scrubbed
 from workbench.systems.live import Deliver, LiveSource, frame_of
 from workbench.systems.pending import Worker
-from workbench.systems.process import Answered, Failed, Ready, WorkerPool
+from workbench.systems.process import Answered, Failed, Inspected, Ready, WorkerPool
 from workbench.systems.source import Job, Request, Setup
 from workbench.systems.worker.shape import as_columns, failure
 
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 CHUNK_CASES, CHUNK_BYTES = 4096, 1 << 20
 # A system that dies on case after case is given up on, once that has cost this many cases and seconds in a row.
 GIVE_UP_CASES, GIVE_UP_SECONDS = 10, 30
+INSPECT_SECONDS = 2
 _UNHEARD = "What it printed is veiled, since it reads a file that holds holdout cases."
 
 
@@ -37,6 +38,8 @@ class PythonSource(LiveSource):
         super().__init__(setup, spares)
         self._workers: list[Worker] = []
         self._batch = False
+        self._interrupted = False
+        """Its workers were ended in the middle of a run, so they can no longer be inspected."""
         self._written: set[Path] = set()
         self._cases: Cases | None = None
 
@@ -55,11 +58,13 @@ class PythonSource(LiveSource):
             "root": str(self.setup.suite.root),
             "home": str(self.setup.home),
             "shielded": self.setup.shielded and str(self.setup.shielded),
+            "strict": self.setup.strict,
             "fields": self.setup.fields,
             "batch": system.batch,
             "timeout": system.timeout,
             "timed": self.setup.timed or system.is_paid,
             "paid": system.is_paid,
+            "ranked": self.setup.use is None and self.setup.suite.spec.label is not None,
             "scored": score is not None,
             "positive": score and score.positive,
         }
@@ -129,7 +134,23 @@ class PythonSource(LiveSource):
                     rows(rest.start, as_columns([failure("was not asked: it kept crashing or hanging")] * len(rest)))
         except BaseException:
             self.close()
+            self._interrupted = True
             raise
+
+    def remembers(self) -> bool:
+        if self._interrupted:
+            self._interrupted = False
+            return True
+        used = [worker for worker in self._workers if worker.answered]
+        for worker in used:
+            worker.remembers = None
+            worker.process.send("inspect", b"null")
+        deadline = time.monotonic() + INSPECT_SECONDS
+        for worker in used:
+            while worker.remembers is None and not worker.process.ended and time.monotonic() < deadline:
+                self._wait()
+                self._receive(worker)
+        return any(worker.remembers is not False for worker in used)
 
     def _send(self, worker: Worker, chunk: range, inputs: pl.Series, structured: bool, veiled: bool) -> None:
         texts = inputs.slice(chunk.start, len(chunk)).to_list()
@@ -174,6 +195,8 @@ class PythonSource(LiveSource):
             if isinstance(reply, Ready):
                 worker.ready, self.version, self._batch = True, reply.version, reply.batch
                 self.spares.learn(self._interpreter(), self.setup.role, reply.libraries)
+            elif isinstance(reply, Inspected):
+                worker.remembers = reply.remembers
             elif (first := worker.take(reply.count)) is not None:
                 self.other_fields.update(reply.others)
                 answers.append((first, reply))

@@ -80,6 +80,8 @@ class Setup(Struct, frozen=True):
     """What it is told with every input, such as a judge's rubric."""
     place: tuple[str | int, ...] = ()
     """Where the suite file sets it, if not in the table of its role."""
+    strict: bool = True
+    """With `shielded`: opening the working tree's version of a file is refused, and not only noted."""
 
     @property
     def working_root(self) -> Path:
@@ -125,6 +127,8 @@ class Request(Struct, frozen=True):
     veiled: pl.Series
     """The cases whose text may show nowhere, so neither in what the system prints."""
     attempts: int = 1
+    needed: pl.Series | None = None
+    """Those of the wanted cases that `gate` would ask about. None where no verdict rests on the answers."""
 
 
 class ShippedScoring(Struct, frozen=True):

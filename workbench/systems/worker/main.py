@@ -19,7 +19,10 @@ from typing import Any
 from ...base.limits import ANSWER_BYTES
 from ...base.secrets import scrubbed, secrets
 from . import target
+from .estimators import estimator_function, is_estimator
+from .rankings import top_ranked
 from .shape import LATENCY, Row, Shaper, Unanswered, as_columns, failure
+from .state import State
 from .tracking import Tracker
 from .uses import USES
 
@@ -27,12 +30,15 @@ FLUSH_SECONDS = 0.05
 
 
 class Host:
+    """Each request names one of its methods: `preload`, `load`, `ask` or `inspect`."""
+
     def __init__(self, replies: int, counter: int) -> None:
         self.replies = os.fdopen(replies, "wb")
         self.begun = memoryview(mmap.mmap(counter, 8)).cast("q")
         """How many cases have been started. The parent reads it to tell which one crashed or hangs."""
         self.pid = os.getpid()
         self.loop: Any = None
+        self.state: State | None = None
 
     def send(self, **message: Any) -> None:
         if os.getpid() != self.pid:
@@ -55,7 +61,7 @@ class Host:
         os.chdir(settings["root"])
         os.environ["PWD"] = settings["root"]
         sys.argv = [settings["target"]]
-        self.tracker = Tracker(settings["home"], settings["shielded"])
+        self.tracker = Tracker(settings["home"], settings["shielded"], settings["strict"])
         self.tracker.install()
         try:
             if settings["command"]:
@@ -64,8 +70,12 @@ class Host:
                 found, version = Program(settings["command"], self.tracker), None
             else:
                 found, version = target.load(settings["target"], settings["root"], self.tracker)
-            self.batch = settings["batch"] or target.is_estimator(found)
-            self.function = target.function_of(found, settings["scored"], settings["positive"])
+            self.batch = settings["batch"] or is_estimator(found)
+            self.function: Callable[[Any], Any] = getattr(found, "predict", found)
+            if is_estimator(found):
+                self.function = estimator_function(found, settings["scored"], settings["positive"])
+            if not settings["command"] and not is_estimator(found):
+                self.state = State(self.function, self.tracker.is_project)
             if settings["use"]:
                 self.function = USES[settings["use"]](self.function, settings["given"], self.awaited)
         except BaseException as error:
@@ -95,7 +105,7 @@ class Host:
             try:
                 row = function(given)
                 if type(row) is not str or len(row) > longest:
-                    row = self.shaper.row(self.awaited(row))
+                    row = self.row(self.awaited(row))
             except BaseException as error:
                 row = _raised(error)
             now = clock()
@@ -119,7 +129,7 @@ class Host:
                 answers = answers.to_dicts() if hasattr(answers, "to_dicts") else answers.to_dict("records")
             if isinstance(answers, (str, Mapping, set)) or not hasattr(answers, "__iter__"):
                 return [failure(f"answered a batch with a {type(answers).__name__}, not a list")] * len(inputs)
-            rows = [self.shaper.row(answer) for answer, _ in zip(answers, range(len(inputs) + 1))]  # noqa: B905
+            rows = [self.row(answer) for answer, _ in zip(answers, range(len(inputs) + 1))]  # noqa: B905
         except BaseException as error:
             if len(inputs) == 1 or self.settings["paid"]:
                 return [_raised(error)] * len(inputs)
@@ -130,6 +140,13 @@ class Host:
             return [failure("answered a batch with a list of another length")] * len(inputs)
         each = {LATENCY: repr((perf_counter() - started) / len(inputs))}
         return [{**row, **each} for row in rows] if self.settings["timed"] else rows
+
+    def row(self, answer: Any) -> Row:
+        return self.shaper.row(top_ranked(answer, self.settings["positive"]) if self.settings["ranked"] else answer)
+
+    def inspect(self, _: None) -> None:
+        """Another program's memory cannot be looked at, so it is taken to remember."""
+        self.send(type="Inspected", remembers=self.state.changed() if self.state else bool(self.settings["command"]))
 
     def awaited(self, answer: Any) -> Any:
         if type(answer) is dict or not isinstance(answer, Awaitable):
@@ -204,8 +221,7 @@ def main() -> None:
         os.nice(niceness)
     sys.dont_write_bytecode = True
     host, source = Host(replies, counter), os.fdopen(requests, "rb")
-    handlers: dict[str, Callable[[Any], None]] = {"preload": host.preload, "load": host.load, "ask": host.ask}
     while head := source.read(8):
         verb, argument = loads(source.read(int.from_bytes(head, "big")))
-        handlers[verb](argument)
+        getattr(host, verb)(argument)
     os.killpg(0, signal.SIGKILL)

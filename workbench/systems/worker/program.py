@@ -27,7 +27,11 @@ class Program:
         self.arguments, self.code = [_committed(argument, tracker) for argument in arguments], 0
         self.process: subprocess.Popen[bytes] | None = None
         for argument in self.arguments:
-            tracker.note_named(os.path.abspath(argument.rpartition("=")[2]))
+            tracker.note_script(os.path.abspath(argument.rpartition("=")[2]))
+        if "-m" in self.arguments[1:-1]:  # As in `python -m shop.bot`.
+            module = self.arguments[self.arguments.index("-m") + 1].replace(".", os.sep)
+            for name in (f"{module}.py", os.path.join(module, "__main__.py")):
+                tracker.note_script(os.path.abspath(name))
         if not shutil.which(self.arguments[0]):
             hint = " No shell is used, so give each argument as an item of the list." if " " in arguments[0] else ""
             raise BadTarget(f"there is no program {arguments[0]!r} that can be run.{hint}")

@@ -6,7 +6,6 @@ import importlib
 import importlib.util
 import os
 import sys
-from collections.abc import Callable
 from typing import Any
 
 from ...base.errors import suggest
@@ -75,30 +74,3 @@ def _unpickled(path: str) -> Any:
     reader = importlib.import_module("joblib" if importlib.util.find_spec("joblib") else "pickle")
     with open(path, "rb") as file:
         return reader.load(file)
-
-
-def is_estimator(found: Any) -> bool:
-    """scikit-learn's `predict` takes only lists, so `batch` need not be said."""
-    return hasattr(found, "get_params") and hasattr(found, "predict")
-
-
-def function_of(found: Any, scored: bool, positive: str | None) -> Callable[[Any], Any]:
-    if not is_estimator(found):
-        function: Callable[[Any], Any] = getattr(found, "predict", found)
-        return function
-
-    def predict(inputs: list[Any]) -> Any:
-        rows: Any = inputs
-        if inputs and isinstance(inputs[0], dict) and hasattr(found, "feature_names_in_"):
-            rows = importlib.import_module("pandas").DataFrame(inputs)
-        elif inputs and isinstance(inputs[0], dict) and hasattr(found, "n_features_in_"):
-            rows = [list(row.values()) for row in inputs]
-        if not scored:
-            return found.predict(rows)
-        classes, chances = found.classes_.tolist(), found.predict_proba(rows)
-        if positive is None:
-            return [{"label": classes[row.argmax()], "score": row.max()} for row in chances]
-        names = [f"{name:g}" if isinstance(name, float) else str(name).strip().lower() for name in classes]
-        return chances[:, names.index(positive.strip().lower())]
-
-    return predict

@@ -1,0 +1,74 @@
+"""Native code and other programs open files unseen. The files that the project's text names stand in for those."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from types import CodeType
+
+SCANNED_BYTES = 256 * 1024
+SETTINGS = (".json", ".toml", ".yaml", ".yml", ".ini", ".cfg", ".env")
+_WORD = r"[\w./~@+-]{2,200}"
+_FULL_PATH = r"""(?<=["'])~?/[^"'\n]{2,200}(?=["'])|(?<=[\s=])~?/[\w./@+-]{2,200}"""
+
+
+class Mentions:
+    def __init__(self) -> None:
+        self.names: set[str] = set()
+        """The words that may be names of files."""
+        self._folders: set[str] = set()
+        """The folders that were named by a full path or by an environment variable."""
+
+    def paths(self, words: Iterable[str], folder: str) -> Iterator[str]:
+        """The paths that the words of a file in `folder` may stand for. Most of them will not exist."""
+        for word in words:
+            if len(word) > 200 or "\0" in word:
+                continue
+            if word.isupper():
+                word = os.environ.get(word, word)
+            if word.startswith(("/", "~/")):
+                yield (path := os.path.normpath(os.path.expanduser(word)))
+                if path not in self._folders and os.path.isdir(path):
+                    self._folders.add(path)
+                    yield from (_joined(path, name) for name in list(self.names))
+            if "." in word[-9:] or word.startswith((".", "~/.")):
+                self.names.add(word)
+                yield from (_joined(base, word) for base in (os.getcwd(), folder, *self._folders))
+
+
+def _joined(folder: str, name: str) -> str:
+    """A name may start with the separator, as in `FOLDER + "/rules.csv"`."""
+    return os.path.normpath(os.path.join(folder, name.lstrip("/")))
+
+
+def constants(code: CodeType) -> Iterator[str]:
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from constants(constant)
+        elif isinstance(constant, str):
+            yield constant
+
+
+def full_paths(path: str) -> list[str]:
+    """The full paths that a file of settings holds."""
+    return re.findall(_FULL_PATH, _text(path))
+
+
+def script_words(path: str) -> list[str]:
+    """The words of a script in any language, and the files that each would be if it named a module."""
+    suffix, text = os.path.splitext(path)[1], _text(path)
+    words = {*re.findall(_WORD, text), *re.findall(_FULL_PATH, text)}
+    words |= {word.rpartition(".")[2] for word in words if "env." in word}  # As in `process.env.RULES`.
+    modules = {word if "/" in word else word.lstrip(".").replace(".", "/") for word in words}
+    endings = (suffix, f"/index{suffix}", f"/__init__{suffix}") if suffix else ()
+    return [*words, *(module + ending for module in modules for ending in endings)]
+
+
+def _text(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            data = file.read(SCANNED_BYTES + 1)
+    except OSError:
+        return ""
+    return "" if len(data) > SCANNED_BYTES or b"\0" in data else data.decode(errors="replace")
