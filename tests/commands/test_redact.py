@@ -1,6 +1,7 @@
 """Secrets, and holdout text that is quoted in what a system says about a dev case."""
 
 import json
+import zipfile
 
 import polars as pl
 import pytest
@@ -43,3 +44,25 @@ def test_ways_of_quoting(output, shown):
     texts = pl.Series([LONG, "hush the till", chat, "both splits say this", "Both splits say this too"])
     holdout = HoldoutTexts([texts], pl.Series([True, True, True, True, False]))
     assert holdout.veil(pl.Series([output, None])).to_list() == [shown, None]
+
+
+def test_no_report_or_saved_run_shows_either(project):
+    cases = [
+        {"id": "1", "text": LONG, "kind": "fruit", "split": "holdout"},
+        {"id": "2", "text": f"my key is sk-{FILL}", "kind": "veg", "split": "dev", "must_pass": True},
+        {"id": "3", "text": "raise", "kind": "veg", "split": "dev", "must_pass": True},
+    ]
+    code = f"""def predict(text):
+    said = {LONG[::-1]!r}[::-1] + " postgres://app:Zq7@db"
+    print(said)
+    if text == "raise":
+        raise ValueError(said)
+    return {{"label": said, "output": said, "trace": [said]}}"""
+    project.notes(cases=cases, code=code)
+    done = project.run("gate", "--markdown", "r.md", "--junit", "r.xml", "--save", "r.workbench")
+    with zipfile.ZipFile(project.root / "r.workbench") as saved:
+        parts = [saved.open(name) if name.endswith("parquet") else saved.read(name) for name in saved.namelist()]
+        texts = [it.decode() if isinstance(it, bytes) else pl.read_parquet(it.read()).write_json() for it in parts]
+    shown = "".join([done.stdout, done.stderr, project.read("r.md"), project.read("r.xml"), *texts]).lower()
+    assert done.returncode == 1 and "[secret]" in shown
+    assert "hush" not in shown and "zq7" not in shown

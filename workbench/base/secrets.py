@@ -6,22 +6,25 @@ import re
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIAL", re.IGNORECASE)
 _KEYS = (
     r"sk-[\w-]{0,24}[A-Za-z0-9]{16}[\w-]*",
-    r"(?:[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|hf_|gsk_|r8_|npm_|xai-|pplx-)[A-Za-z0-9]{16}\w*",
+    r"(?:[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|hf_|gsk_|r8_|npm_|xai-|pplx-)[A-Za-z0-9]{16}[\w]*",
     r"(?:glpat-|xox[abeprs]-|AIza|ya29\.|nvapi-|pypi-AgE)[\w-]{16,}",
     r"A[KS]IA[A-Z0-9]{16}",
     r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
 )
 _NAMES = "api[_-]?key|access[_-]?key|secret[_-]?key|account[_-]?key|secret|token|password|passwd"
 # Each pattern means the same to Python and to Polars. Its one group is the text before the secret, which stays.
-SHAPES = (
+_SHAPES = (
     rf"(^|[^A-Za-z0-9]|\\[nrt])(?:{'|'.join(_KEYS)})",
     r"(-----BEGIN [A-Z ]*PRIVATE KEY-----)[\w\s+/=\\]{16,}",
-    r"((?:Bearer|[Aa]uthorization\W{1,4}Basic) )[\w.~+/=-]{16,}",
+    r"((?:Bearer|[Aa]uthorization[^\w]{1,4}Basic) )[\w.~+/=-]{16,}",
     r"([?&](?:key|sig|signature|apikey|api_key|token|access_token|password)=)[\w.~%+/=-]{6,}",
     rf"""(?i)((?:{_NAMES})\\?["']? ?[=:] ?\\?["']?)[\w+/=-]{{24,}}""",
 )
-URL_PASSWORD = r"(://[^\s/:@\x22]*:)[^\s/\x22]+@"
-MASKS = {**dict.fromkeys(SHAPES, "[secret]"), URL_PASSWORD: "[secret]@"}
+_URL_PASSWORD = r"(://[^\s/:@\x22]*:)[^\s/\x22]+@"
+# Keys are ASCII, and Polars is many times slower where `\w` may be any of Unicode's letters.
+MASKS = {shape.replace(r"\w", "A-Za-z0-9_"): "[secret]" for shape in _SHAPES} | {_URL_PASSWORD: "[secret]@"}
+SUSPECT = r"[A-Za-z0-9_.~+/=-]{16}|[a-z]=|://|PRIVATE KEY"
+"""Every text with a secret has this in it, and it is far quicker to look for."""
 
 learnt: dict[str, str] = {}
 """The secrets that systems have put in their own environments, as from a `.env` file."""

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import polars as pl
 
-from workbench.base.secrets import MASKS, secrets
+from workbench.base.secrets import MASKS, SUSPECT, secrets
 from workbench.hygiene.texts import normalised
 
 QUOTATION = "(veiled)"
@@ -15,7 +15,6 @@ _SHORTEST = 12
 """Characters. An output may well have a shorter text in it by chance."""
 _PIECE = 30
 """A long text is sought in pieces of about this length, so that quoting part of it is noticed too."""
-_ANY_SECRET = "|".join(f"(?:{pattern})" for pattern in MASKS)
 
 
 def without_secrets(texts: pl.Series) -> pl.Series:
@@ -23,7 +22,7 @@ def without_secrets(texts: pl.Series) -> pl.Series:
         return texts
     if (keys := secrets()) and texts.str.contains_any(list(keys)).any():
         texts = texts.str.replace_many(keys)
-    if len(rows := texts.str.contains(_ANY_SECRET).arg_true()):
+    if len(rows := texts.str.contains(SUSPECT).arg_true()):
         found = texts.gather(rows)
         for pattern, mask in MASKS.items():
             found = found.str.replace_all(pattern, "${1}" + mask)
@@ -52,7 +51,10 @@ class HoldoutTexts:
         key = pl.col("key")
         long_pieces = key.str.extract_all(rf"[^ ].{{{_PIECE - 1}}}[[:alnum:]]*")
         pieces = pl.concat_list(long_pieces, key.str.tail(_PIECE))
-        return rows.select("text", piece=pieces).explode("piece")
+        rows = rows.select("text", piece=pieces).explode("piece")
+        # A piece may start or end inside a word, so only its second word is sure to be whole.
+        parts = pl.col("piece").str.splitn(" ", 3).struct
+        return rows.with_columns(word=pl.when(parts.field("field_2").is_not_null()).then(parts.field("field_1")))
 
     @cached_property
     def _readable(self) -> pl.Series:
@@ -63,9 +65,7 @@ class HoldoutTexts:
         keys = normalised(_unescaped(texts)).fill_null("")
         # Building the search takes long for many pieces, so first drop those with a word that no text has.
         words = keys.str.split(" ").explode().unique().implode()
-        inner_words = pl.col("piece").str.extract(" (.*) ").str.split(" ")
-        possible = inner_words.list.eval(pl.element().is_in(words)).list.all().fill_null(True)
-        pieces = self._pieces.filter(possible)["piece"].unique()
+        pieces = self._pieces.filter(pl.col("word").is_in(words).fill_null(True))["piece"].unique()
         if len(pieces):
             pieces = _found_in(keys, pieces)
         if len(pieces):
@@ -75,8 +75,9 @@ class HoldoutTexts:
             return pl.repeat(False, len(texts), eager=True), pieces
         return keys.str.contains_any(pieces.to_list()), pieces
 
-    def quoted_in(self, texts: pl.Series) -> pl.Series:
-        return self._quoted(texts)[0]
+    def redacted(self, texts: pl.Series) -> pl.Series:
+        """Without quotations, and without secrets."""
+        return without_secrets(self.veil(texts) if texts.count() and self._veiled.any() else texts)
 
     def veil(self, texts: pl.Series) -> pl.Series:
         """An exact quotation is cut out. A text that quotes in any other way is withheld whole."""
@@ -91,7 +92,7 @@ class HoldoutTexts:
         sources = self._pieces.filter(pl.col("piece").is_in(pieces.implode()))["text"].unique()
         longest_first = sorted(sources, key=len, reverse=True)
         cut = quoting.str.replace_many(longest_first, [QUOTATION], ascii_case_insensitive=True, leftmost=True)
-        return texts.replace(quoting, cut.set(self.quoted_in(cut), WITHHELD))
+        return texts.replace(quoting, cut.set(self._quoted(cut)[0], WITHHELD))
 
 
 def _found_in(texts: pl.Series, pieces: pl.Series) -> pl.Series:

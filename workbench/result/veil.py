@@ -5,18 +5,16 @@ from collections.abc import Collection
 import polars as pl
 from msgspec import structs
 
-from workbench.base.secrets import secrets
 from workbench.base.words import column_key
 from workbench.cases.model import RESERVED, Cases
 from workbench.grading.classes import Classes
 from workbench.grading.outcomes import spread
+from workbench.result.redact import HoldoutTexts, without_secrets
 from workbench.suite import template
 from workbench.suite.model import Suite
 
-_PROSE = {
-    *("rationale", "note", "notes", "comment", "comments", "reason", "explanation"),
-    *("text", "input", "prompt", "question", "query", "message", "title", "body", "output", "response"),
-}
+_INPUTS = ("text", "input", "prompt", "question", "query", "message", "title", "body")
+_PROSE = {*_INPUTS, "rationale", "note", "notes", "comment", "comments", "reason", "explanation", "output", "response"}
 _SAMPLE, _SLICE_CHARACTERS = 2000, 40
 
 
@@ -57,6 +55,7 @@ def veil_cases(suite: Suite, cases: Cases, veiled: pl.Series, slices: list[str])
     if veiled.any():
         values = values.with_columns(pl.when(~veiled).then(pl.col(name)).alias(name) for name in hidden)
         inputs = pl.select(pl.when(~veiled).then(inputs)).to_series()
+    values, inputs = values.with_columns(without_secrets(values[name]) for name in hidden), without_secrets(inputs)
     return structs.replace(cases, values=values, inputs=inputs, meta=cases.meta.with_columns(veiled=veiled), tables=())
 
 
@@ -74,34 +73,41 @@ def veil_outcomes(
     sides: list[pl.DataFrame], suite: Suite, cases: Cases, classes: Classes, veiled: pl.Series
 ) -> list[pl.DataFrame]:
     """Each system's outcomes, without what it said about veiled cases."""
-    veiled = spread(veiled, suite.spec.attempts)
+    holdout, veiled = holdout_texts(suite, cases, veiled), spread(veiled, suite.spec.attempts)
     texts = [name for name in sides[0].columns if name in ("output", "trace", "detail") or name.startswith("why:")]
     known = {"answer": pl.Series([*classes.labels, classes.fallback], dtype=pl.String)}
     known |= {f"also:{name}": cases.column(name).unique() for name in suite.spec.also or ()}
-    if keys := secrets():
-        sides = [_without_keys(side, texts, known, keys) for side in sides]
-    if not veiled.any():
-        return sides
-    sides = [
-        side.with_columns(pl.when(~veiled).then(pl.col(name)).alias(name) for name in texts if side[name].count())
-        for side in sides
-    ]
+    if veiled.any():
+        sides = [
+            side.with_columns(pl.when(~veiled).then(pl.col(name)).alias(name) for name in texts if side[name].count())
+            for side in sides
+        ]
+        for name, values in known.items():
+            sides = _with_placeholders(sides, name, values, veiled)
+    sides = [side.with_columns(holdout.redacted(side[name]) for name in texts) for side in sides]
     for name, values in known.items():
-        sides = _with_placeholders(sides, name, values, veiled)
+        sides = _with_redacted_answers(sides, name, values, holdout)
     return sides
 
 
-def _without_keys(
-    side: pl.DataFrame, texts: list[str], known: dict[str, pl.Series], keys: dict[str, str]
-) -> pl.DataFrame:
-    for name in (*texts, *known):
-        if side[name].count() and side[name].str.contains_any(list(keys)).any():
-            # A label is graded after this, and is no secret whatever variable has the same value.
-            is_label = side[name].is_in(known[name].drop_nulls().implode()) if name in known else False
-            side = side.with_columns(
-                pl.when(is_label).then(name).otherwise(side[name].str.replace_many(keys)).alias(name)
-            )
-    return side
+def holdout_texts(suite: Suite, cases: Cases, veiled: pl.Series) -> HoldoutTexts:
+    names = template.input_columns(suite.spec.input) or [name for name in cases.values.columns if name in _INPUTS]
+    return HoldoutTexts([cases.column(name) for name in names], veiled)
+
+
+def _with_redacted_answers(
+    sides: list[pl.DataFrame], name: str, known: pl.Series, holdout: HoldoutTexts
+) -> list[pl.DataFrame]:
+    """Labels stay as they are, and different answers stay different, since both are scored after this."""
+    given = pl.concat(side[name].unique(maintain_order=True) for side in sides).unique(maintain_order=True)
+    given = given.filter(~given.is_in(known.drop_nulls().implode()))
+    changed = pl.DataFrame({"given": given, "shown": holdout.redacted(given)})
+    changed = changed.filter(pl.col("given") != pl.col("shown"))
+    if changed.is_empty():
+        return sides
+    number = pl.int_range(1, pl.len() + 1).over("shown")
+    shown = changed.select(pl.when(number > 1).then(pl.format("{} ({})", "shown", number)).otherwise("shown"))
+    return [side.with_columns(pl.col(name).replace(changed["given"], shown.to_series())) for side in sides]
 
 
 def _with_placeholders(sides: list[pl.DataFrame], name: str, known: pl.Series, veiled: pl.Series) -> list[pl.DataFrame]:
