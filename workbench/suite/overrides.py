@@ -7,7 +7,14 @@ from typing import Any
 
 from msgspec import Struct, structs
 
+from workbench.base import limits
+from workbench.base.storage import decode, read_bytes
+from workbench.suite.placeholders import takes_input
 from workbench.suite.system import SOURCES
+from workbench.suite.template import input_columns
+
+_PROMPTS = (".md", ".txt", ".prompt", ".tmpl", ".j2", ".jinja")
+_OTHER_FILES = r"\.(py|pkl|pickle|joblib)(:|$)|\.(jsonl?|ndjson|csv|tsv|xlsx|parquet|ya?ml)$"
 
 
 class Overrides(Struct, frozen=True):
@@ -37,7 +44,7 @@ class Overrides(Struct, frozen=True):
             keys["also"] = [name for names in self.also for name in names.split(",") if name.strip()]
         for role, target in (("candidate", self.candidate), ("baseline", self.baseline)):
             if target is not None:
-                keys[role] = _retargeted(keys.get(role), target, root)
+                keys[role] = _other_prompt(keys, role, target, root) or _retargeted(keys.get(role), target, root)
         if self.threshold is not None and isinstance(keys.get("candidate"), dict):
             keys["candidate"] = keys["candidate"] | {"threshold": self.threshold}
         return keys
@@ -46,6 +53,27 @@ class Overrides(Struct, frozen=True):
 def _from_root(name: str, root: Path) -> str:
     """People type paths from where they stand, and suites hold them from the root."""
     return os.path.relpath(name, root) if os.path.exists(name) else name
+
+
+def _other_prompt(keys: dict[str, Any], role: str, target: str, root: Path) -> dict[str, Any] | None:
+    """For a suite with an endpoint: the same endpoint with another prompt file or model, if the target is one."""
+    tables = (keys.get(role), keys.get("candidate"))
+    table = next((it for it in tables if isinstance(it, dict) and isinstance(it.get("chat"), dict)), None)
+    if table is None or target.startswith("git:") or re.search(_OTHER_FILES, target):
+        return None
+    chat, name = table["chat"], _from_root(target, root)
+    if target.endswith(_PROMPTS):
+        text = decode(read_bytes(root / name, target, limits.ANSWER_BYTES), target)
+        if table.get("rubric"):
+            return table | {"name": target, "rubric": name}
+        only_template = "template" in chat and "prompt" not in chat
+        key = "template" if only_template or takes_input(text, input_columns(keys.get("input"))) else "prompt"
+        return table | {"name": target, "chat": chat | {key: name}}
+    # `llama3:8b` is a model, and `shop.bot:answer` is code.
+    module = root / target.partition(":")[0].replace(".", "/")
+    if (root / name).is_file() or (":" in target and (module.is_dir() or os.path.isfile(f"{module}.py"))):
+        return None
+    return table | {"name": None, "chat": chat | {"model": target}}
 
 
 def _retargeted(table: object, target: str, root: Path) -> dict[str, Any]:

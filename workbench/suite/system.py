@@ -18,6 +18,7 @@ class Chat(Keys, frozen=True):
     url: Annotated[str, doc("The endpoint's base, up to /chat/completions. There is no default")]
     model: Annotated[str, Meta(min_length=1, description="The model to ask for")]
     prompt: Annotated[str | None, doc("A file that holds the system prompt")] = None
+    template: Annotated[str | None, doc("A file that holds the user's message, with {column} for the input")] = None
     tools: Annotated[str | None, doc("A JSON file that lists the tools on offer")] = None
     key_env: Annotated[str | None, doc("The name of the environment variable that holds the key")] = None
     retries: Annotated[int, Meta(ge=0, le=10, description="Further tries after a rate limit or an outage")] = 3
@@ -40,6 +41,11 @@ class Chat(Keys, frozen=True):
     @property
     def local(self) -> bool:
         return bool(re.fullmatch(r"localhost|::1|127(\.\d+){3}", urlsplit(self.url).hostname or ""))
+
+
+class Price(Keys, frozen=True):
+    input: Annotated[float, Meta(ge=0, description="The price of a million tokens in")]
+    output: Annotated[float, Meta(ge=0, description="The price of a million tokens out")]
 
 
 class System(Keys, frozen=True):

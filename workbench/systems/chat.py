@@ -10,20 +10,42 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from msgspec import structs
 
-from workbench.base.errors import InputError
+from workbench.base.errors import InputError, suggest
+from workbench.base.json_text import cell_text
 from workbench.base.secrets import scrubbed
 from workbench.base.tracked_files import fingerprint
-from workbench.base.words import one_line, some
-from workbench.systems.completion import VERDICT_FORMAT, Completion, messages_for, object_in, verdict_in
+from workbench.base.words import column_key, one_line, some
+from workbench.suite.placeholders import CONTEXT, WHOLE_INPUT, fill_placeholders, placeholders_in
+from workbench.suite.template import input_columns
+from workbench.systems.completion import (
+    REQUESTED,
+    VERDICT_FORMAT,
+    Completion,
+    bare_label,
+    messages_for,
+    object_in,
+    verdict_in,
+)
 from workbench.systems.live import Deliver, LiveSource, frame_of
 from workbench.systems.process import WorkerPool
 from workbench.systems.refusals import Refusal
 from workbench.systems.source import Identity, Job, Request, Setup
-from workbench.systems.worker.shape import BARE, ERROR, LATENCY, MODEL, Row, Shaper, Unanswered, as_columns, failure
+from workbench.systems.worker.shape import (
+    BARE,
+    ERROR,
+    LATENCY,
+    MODEL,
+    Row,
+    Shaper,
+    Unanswered,
+    as_columns,
+    failure,
+)
 
 if TYPE_CHECKING:
     import polars as pl
 
+    from workbench.cases.model import Cases
     from workbench.systems.endpoint import Endpoint
 
 WORKERS = 4
@@ -37,6 +59,7 @@ class ChatSource(LiveSource):
         assert setup.system.chat
         self.table = setup.system.chat
         self._prompt: str | None = None
+        self._template: str | None = None
         self._started = False
         self._endpoint: Endpoint | None = None
         self._body: dict[str, Any] = {"model": self.table.model, "stream": False}
@@ -45,6 +68,8 @@ class ChatSource(LiveSource):
         super().start()
         if self.table.prompt is not None:
             self._prompt = self.text_of(self.table.prompt, "chat", "prompt")
+        if self.table.template is not None:
+            self._template = self.text_of(self.table.template, "chat", "template")
         if self.table.tools is not None:
             self._body["tools"] = self._tools(self.table.tools)
         if self.setup.use == "judge":
@@ -107,15 +132,49 @@ class ChatSource(LiveSource):
             raise self.setup.error("`url` is not a valid address.", "chat", "url") from None
         return self._endpoint
 
+    def _input_columns(self) -> list[str]:
+        """The columns that a template may name. An `input` that is a template itself arrives as one text."""
+        given = self.setup.suite.spec.input
+        return [] if isinstance(given, str) and "{" in given else input_columns(given)
+
+    def _check_placeholders(self, cases: Cases) -> None:
+        """A placeholder that went to the model as it stands would make every answer meaningless."""
+        table, spec = self.table, self.setup.suite.spec
+        if self._template and self.setup.use == "judge":
+            raise self.setup.error("A judge is given its case as JSON, so it takes no `template`.", "chat", "template")
+        columns = [*self._input_columns(), WHOLE_INPUT]
+        if self._template:
+            named, known = placeholders_in(self._template), [*columns, CONTEXT] if self.setup.given else columns
+            for name in (name for name in named if name not in known):
+                remedy = f"Add {name!r} to the suite's `input`." if name in cases.values else suggest(name, known)
+                message = f"Nothing fills {{{name}}} in {table.template}. {remedy.strip()} For a brace, write \\{{."
+                raise self.setup.error(message, "chat", "template")
+            if not set(columns).intersection(named):
+                message = f"{table.template} has no placeholder such as {{{columns[0]}}}, so no case would be sent."
+                raise self.setup.error(message, "chat", "template")
+        # A prompt may well show the form of a reply, as in `{label}`.
+        graded = {column_key(name) for name in (spec.label, *(spec.also or ())) if name}
+        for name in placeholders_in(self._prompt or "") if self.setup.use is None else ():
+            if name in (*columns, CONTEXT) or (name in cases.values and name not in graded):
+                message = f"Nothing fills {{{name}}} in {table.prompt}: a `prompt` is sent as it is."
+                raise self.setup.error(f"{message} Name the file as `template` to have it filled.", "chat", "prompt")
+
     def _request(self, given: Any) -> bytes:
         # With a rubric or a context, the input comes wrapped: see `context.py`.
         task = self.setup.given | given if self.setup.given else {"case": given}
-        messages = messages_for(task["case"], self._prompt, task.get("rubric"), task.get("context"))
+        case, context = task["case"], task.get("context")
+        if self._template:
+            values = {WHOLE_INPUT: case, CONTEXT: context} | dict.fromkeys(self._input_columns(), case)
+            if isinstance(case, dict) and not isinstance(self.setup.suite.spec.input, str):
+                values |= {column_key(name): value for name, value in case.items()}
+            case = fill_placeholders(self._template, {name: cell_text(it) or "" for name, it in values.items()})
+            context = None if CONTEXT in placeholders_in(self._template) else context
+        messages = messages_for(case, self._prompt, task.get("rubric"), context)
         return msgspec.json.encode(self._body | {"messages": messages})
 
     def _row(self, found: Completion, shaper: Shaper) -> Row:
-        tokens = found.usage.total_tokens
-        row: Row = {MODEL: found.model and one_line(found.model, 200), "tokens": str(tokens) if tokens else None}
+        row: Row = {name: cell_text(number) for name, number in found.usage.counts().items()}
+        row[MODEL] = found.model and one_line(found.model, 200)
         if found.fault:
             return row | failure(found.fault, found.text or found.reasoning)
         if found.reasoning:
@@ -131,9 +190,14 @@ class ChatSource(LiveSource):
         return {"output": found.text} | answer | row | {"trace": json.dumps(found.calls, ensure_ascii=False)}
 
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
+        import polars as pl
+
         if not self._started:
             self.start()
-        found = super().answers(request, job)
+        self._check_placeholders(request.cases)
+        found = super().answers(request, job).with_columns(pl.lit(self.table.model).alias(REQUESTED))
+        if BARE in found and self.setup.suite.spec.label:
+            found = found.with_columns(_as_labels(found[BARE], request.cases))
         role, asked = self.setup.role, self.table.model
         if len(self.models) > 1:
             self.warnings.append(f"The answers of the {role} come from several models: {some(self.models)}.")
@@ -148,6 +212,18 @@ class ChatSource(LiveSource):
         found = super().identity()
         mark = fingerprint(msgspec.json.encode(self.settings(), order="sorted"), self.seen.fingerprint())
         return structs.replace(found, name=self.setup.system.name or self.table.model, fingerprint=mark)
+
+
+def _as_labels(replies: pl.Series, cases: Cases) -> pl.Series:
+    """`Billing.` is the label `billing`. Nothing is fished out of a sentence."""
+
+    def key(text: str) -> str:
+        return text.strip() if cases.match_case else text.strip().lower()
+
+    labels = cases.labels()
+    known = {key(bare_label(label)): label for label in labels} | {key(label): label for label in labels}
+    bare = {reply: bare_label(reply) for reply in replies.drop_nulls().unique()}
+    return replies.replace({reply: known.get(key(reply), known.get(key(text), text)) for reply, text in bare.items()})
 
 
 def _quotes(reason: str, given: str) -> bool:

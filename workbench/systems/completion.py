@@ -10,6 +10,8 @@ from msgspec import Struct
 from workbench.systems.refusals import Refusal
 from workbench.systems.worker.uses import VERDICTS, verdict_of
 
+REQUESTED = ":requested"
+"""The column that names the model which was asked for. The server may say that it ran another."""
 # The endings of a whole reply, as providers spell them. Some servers state no ending at all.
 _WHOLE = {"", "stop", "tool_calls", "function_call", "eos", "eos_token", "stop_sequence", "end_turn", "tool_use"}
 _TAG = "think|thinking|thought|reasoning"
@@ -60,6 +62,15 @@ class _Usage(Struct):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     total_tokens: int | None = None
+
+    def counts(self) -> dict[str, int | None]:
+        given, written, total = self.prompt_tokens, self.completion_tokens, self.total_tokens
+        if given is not None and written is not None:
+            # Some servers count reasoning only in the total, though they bill it as output.
+            total = max(total or 0, given + written)
+            written = total - given
+        # A server that does not count sends zeros.
+        return {"tokens": total, "tokens_in": given, "tokens_out": written} if total else {}
 
 
 class _Reply(Struct):
@@ -151,3 +162,14 @@ def object_in(text: str) -> dict[str, Any] | None:
 
 def verdict_in(text: str) -> dict[str, str]:
     return verdict_of(object_in(text) or text)
+
+
+def bare_label(reply: str) -> str:
+    """A label without the quotes, emphasis, heading or full stop that a model puts around it."""
+    text, before = reply.strip(), None
+    while text != before:
+        before = text
+        wrapped = re.fullmatch(r"""(\*+|_+|`+|"|')((?:(?!\1).)+)\1|“([^“”]+)”""", text, re.DOTALL)
+        text = (wrapped[2] or wrapped[3]) if wrapped else re.sub(r"[.!。]$", "", text)
+        text = re.sub(r"(?i)^\**(label|category|class|answer)\**:\**\s+", "", text).strip()
+    return text or reply

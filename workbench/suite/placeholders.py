@@ -1,0 +1,24 @@
+"""Placeholders in a prompt or a user-message template: `{column}` or `{{ column }}`. Other braces stay as they are."""
+
+import re
+from collections.abc import Mapping
+
+from workbench.base.words import column_key
+
+_PLACEHOLDER = re.compile(r"\\(\{)|\{\{\s*([^\W\d][\w. -]*?)\s*\}\}|\{([^\W\d][\w. -]*?)\}")
+WHOLE_INPUT, CONTEXT = "input", "context"
+
+
+def placeholders_in(text: str) -> list[str]:
+    names = (found[2] or found[3] for found in _PLACEHOLDER.finditer(text))
+    return list(dict.fromkeys(column_key(name) for name in names if name))
+
+
+def fill_placeholders(text: str, values: Mapping[str, str]) -> str:
+    """In one pass, so that braces in a case's text are never taken for placeholders."""
+    return _PLACEHOLDER.sub(lambda found: found[1] or values[column_key(found[2] or found[3])], text)
+
+
+def takes_input(text: str, input_columns: list[str]) -> bool:
+    """Whether a file is a template for the user's message, and not a system prompt."""
+    return bool({WHOLE_INPUT, *input_columns}.intersection(placeholders_in(text)))
