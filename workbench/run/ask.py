@@ -38,4 +38,5 @@ def _answers_of(source: Source, request: Request, job: Job) -> Answers:
         warnings=tuple(source.warnings),
         printed=source.printed,
         calls=source.calls,
+        pace=getattr(source, "pace", 0.0),
     )

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from workbench.run.steps import Run
     from workbench.run.suite_files import SuiteFiles
     from workbench.systems.answers import Answers
+    from workbench.systems.forks import ForkPool
 
 
 Reach = bool | Literal["unless paid"]
@@ -64,6 +65,13 @@ class Pipeline:
         from workbench.run.calibration import Calibrations
 
         return Checker(self.workers, Calibrations(Pipeline))
+
+    @cached_property
+    def forks(self) -> ForkPool:
+        """Where variants of the candidate get their workers."""
+        from workbench.systems.forks import ForkPool
+
+        return ForkPool(self.workers)
 
     def read_suite(self) -> Suite:
         self._suite_file = tracked = TrackedFiles(self._suite_file.root)
@@ -136,7 +144,7 @@ class Pipeline:
         twin.systems.paces = self.systems.current_paces()
         return twin
 
-    def _has(self, part: Literal["files", "checker"]) -> bool:
+    def _has(self, part: Literal["files", "checker", "forks"]) -> bool:
         """Asking for a part that was never used would load Polars."""
         return part in self.__dict__
 
@@ -176,6 +184,8 @@ class Pipeline:
     def close(self) -> None:
         self.forget()
         self.workers.close()
+        if self._has("forks"):
+            self.forks.close()
 
     def __enter__(self) -> Self:
         return self

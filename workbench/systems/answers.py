@@ -24,3 +24,5 @@ class Answers(Struct, frozen=True):
     printed: str
     calls: int
     """The paid calls that these answers would take, if asked afresh."""
+    pace: float
+    """Seconds per call, or 0 where that is not known."""

@@ -1,0 +1,109 @@
+import sys
+
+import pytest
+
+from workbench.analysis import variant_runner
+from workbench.analysis.variants import Variant, Variants
+from workbench.run.pipeline import Pipeline
+from workbench.systems.source import Cancelled, Job, NeedsApproval
+
+RULES = "candidates/rules.py"
+READERS = {
+    "beside": 'pathlib.Path(__file__).resolve().with_name("words.txt").read_text()',
+    "relative": 'open("candidates/words.txt").read()',
+    "absolute": 'open("ROOT/candidates/words.txt").read()',
+    "child": 'subprocess.check_output(["cat", "candidates/words.txt"], text=True)',
+}
+READING = 'import pathlib, subprocess\nWORD = {}\npredict = lambda text: "fruit" if WORD in text else "veg"\n'
+
+
+@pytest.fixture
+def variants_of():
+    opened = []
+
+    def start(path):
+        opened.append(pipeline := Pipeline(path, every_split=True))
+        opened.append(Variants(pipeline.gate(pipeline.read_suite(), Job()), pipeline.forks))
+        return opened[-1]
+
+    yield start
+    for each in reversed(opened):
+        each.close()
+
+
+def passes(tried):
+    return tried.failure or tried.cases["ok"].to_list()
+
+
+def contents(root):
+    return {path: path.read_bytes() for path in root.rglob("*") if path.is_file()}
+
+
+def test_each_variant_is_graded_on_its_own_cases(project, variants_of):
+    variants = variants_of(project.notes())
+    pie = {RULES: variants.files[RULES].replace(b"apple", b"pie")}
+    leek = {RULES: variants.files[RULES].replace(b"apple", b"leek")}
+    tried = variants.all([Variant(pie), Variant(pie, [1, 0]), Variant({}), Variant(leek)], Job())
+    assert [passes(each) for each in tried] == [[True, False, True, True], [False, True], [True] * 4, [False] * 4]
+    assert tried[1].cases["case"].to_list() == [1, 0]
+    assert [variants.verdict(tried[at]) for at in (0, 3)] == ["pass", "fail"]
+
+
+@pytest.mark.parametrize("reader", READERS)
+def test_a_data_file_is_changed_however_it_is_read(project, variants_of, reader):
+    project.write("candidates/words.txt", "apple")
+    variants = variants_of(project.notes(code=READING.format(READERS[reader]).replace("ROOT", str(project.root))))
+    assert variants.files["candidates/words.txt"] == b"apple"
+    tried = variants.all([Variant({"candidates/words.txt": b"jam"}, [0, 1]), Variant({}, [0, 1])] * 2, Job())
+    assert [passes(each) for each in tried] == [[False, True], [True, True]] * 2
+
+
+def test_a_command_sees_the_change_through_a_module_that_it_imports(project, variants_of):
+    path = project.notes(candidate='watch = ["candidates/*.py"]')
+    serve = "import json, sys, rules\nfor line in sys.stdin:\n    print(json.dumps(rules.predict(json.loads(line))))\n"
+    project.write("candidates/serve.py", serve)
+    project.replace(path, f'python = "{RULES}:predict"', f'command = ["{sys.executable}", "candidates/serve.py"]')
+    variants = variants_of(path)
+    [tried] = variants.all([Variant({RULES: variants.files[RULES].replace(b"apple", b"pie")})], Job())
+    assert passes(tried) == [True, False, True, True]
+
+
+def test_what_a_variant_writes_reaches_neither_the_working_tree_nor_the_next_variant(project, variants_of):
+    project.write("logs/calls.txt", "none")
+    variants = variants_of(project.notes())
+    before = contents(project.root)
+    writer = f"""import os
+assert open("logs/calls.txt").read() == "none" and not os.path.exists("logs/new.txt")
+open("logs/calls.txt", "a").write("more")
+open("{project.root}/logs/new.txt", "w").write("new")
+os.system("echo more >> thresholds/notes.toml; rm cases/notes.jsonl")
+predict = lambda text: "veg"
+"""
+    tried = variants.all([Variant({RULES: writer.encode()}, [2])] * 5, Job())
+    assert [passes(each) for each in tried] == [[True]] * 5
+    assert contents(project.root) == before
+
+
+def test_a_variant_that_does_not_load_crashes_or_hangs_costs_only_itself(project, variants_of, monkeypatch):
+    monkeypatch.setattr(variant_runner, "SPARE_SECONDS", 1.5)
+    variants = variants_of(project.notes())
+    crash = b'import os\npredict = lambda text: os._exit(3) if "jam" in text else "fruit"'
+    texts = [b"def (", crash, b"import time\ntime.sleep(60)", variants.files[RULES]]
+    tried = variants.all([Variant({RULES: text}, [0, 1]) for text in texts], Job())
+    assert [passes(each) for each in tried] == ["it does not load", [True, False], "it hangs", [True, True]]
+    assert tried[1].cases["error"][1] == "exited with code 3"
+
+
+def test_a_job_cancels_a_variant_that_is_running(project, variants_of):
+    variants = variants_of(project.notes())
+    job = Job(lambda *_: job.cancelled.set())
+    with pytest.raises(Cancelled):
+        variants.all([Variant({RULES: b"import time\ntime.sleep(60)"})], job)
+    assert passes(variants.all([Variant({})], Job())[0]) == [True] * 4
+
+
+def test_a_paid_system_says_what_it_would_cost(project, variants_of):
+    variants = variants_of(project.notes(candidate="paid = true"))
+    with pytest.raises(NeedsApproval) as caught:
+        variants.all([Variant({}), Variant({}, [0])], Job(spend=False))
+    assert (caught.value.calls, caught.value.paid) == (5, True)

@@ -1,0 +1,1 @@
+"""Blame: splits the candidate's diff into edits, and undoes each one to see which cases it broke and fixed."""

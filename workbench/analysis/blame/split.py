@@ -1,0 +1,256 @@
+"""Splits the difference between two texts into the smallest changes that can each be undone alone.
+
+Both texts are cut into blocks, then into the items of lists, then into tokens. At each level the equal pieces are
+matched, similar ones are compared at the next level, and each piece that is left was added or removed.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from difflib import SequenceMatcher
+from itertools import pairwise
+from typing import NamedTuple
+
+from msgspec import Struct
+from rapidfuzz.fuzz import partial_ratio, ratio
+
+from workbench.analysis.blame.syntax import COMMENT, NESTED, STRING, Span, Text, parsed
+
+CODE_SEPARATORS = (",", r"\b(?:or|and)\b|\|\||&&", r"\|")
+PROSE_SEPARATORS = (r"\n\s*", r"\|", ";", r"(?<=[.!?。])[ \t]+", "[,，、]")
+SIMILAR, MOST_PAIRS = 70, 10_000
+"""Pieces that are this alike, in percent, are versions of one piece. Longer runs of changes are not searched."""
+_HEAD = re.compile(r"\s*(?:(?:if|elif|while|return)\b|\?(?:P<\w+>|[:=!])|- |[^,:=|\n]*[:=](?![^,]*,[^:=]*[:=]|=))")
+_GROUP = rf"[(\[{{]{NESTED}*[)\]}}]"
+_TOKEN = re.compile(rf"{STRING}(?:[\s{COMMENT}]*{STRING})*|{_GROUP}|\w+(?:\.\d+)?|[<>=!]=|[^\s{COMMENT}]")
+
+
+class Splice(NamedTuple):
+    """To undo it, `old` takes the place of the new text from `start` to `end`."""
+
+    start: int
+    end: int
+    old_start: int
+    old: str
+
+
+class Change(Struct, frozen=True):
+    splices: tuple[Splice, ...]
+    at: int
+    """Where it is in the new text."""
+    removed: str
+    added: str
+    """Both are without separators. They are equal for a piece that has moved."""
+
+
+def changes(name: str, old: str, new: str) -> list[Change]:
+    """The changes from `old` to `new`, in the file's order. Those to comments or to layout alone are left out."""
+    pair = _Pair(parsed(name, old), parsed(name, new))
+    return sorted(pair.blocks(Span(0, len(old)), Span(0, len(new))), key=lambda change: change.at)
+
+
+def undone(text: str, splices: Iterable[Splice]) -> str:
+    parts, at = [], 0
+    for splice in sorted(set(splices)):
+        parts += [text[at : splice.start], splice.old]
+        at = max(at, splice.end)  # Two neighbours may both take the separator between them.
+    return "".join(parts) + text[at:]
+
+
+Compare = Callable[[Span, Span], Iterable[Change]]
+
+
+class _Pair:
+    def __init__(self, old: Text, new: Text) -> None:
+        self.old, self.new = old, new
+
+    def replaced(self, was: Span, now: Span) -> Change:
+        splice = Splice(now.start, now.end, was.start, self.old[was])
+        return Change((splice,), self.new.stripped(now).start, self.old[was].strip(), self.new[now].strip())
+
+    def blocks(self, was: Span, now: Span) -> Iterator[Change]:
+        return self.sequence(self.old.blocks(was), self.new.blocks(now), was, now, self.block)
+
+    def block(self, was: Span, now: Span) -> Iterator[Change]:
+        (old_head, *old_body), (new_head, *new_body) = self.old.lines(was), self.new.lines(now)
+        old_code, new_code = self.old.stripped(old_head), self.new.stripped(new_head)
+        alike = self.old.indentation(was) == self.new.indentation(now) and bool(old_body) == bool(new_body)
+        if not alike or bool(self.old[old_code]) != bool(self.new[new_code]):
+            yield self.replaced(was, now)
+            return
+        yield from self.listing(old_code, new_code)
+        if old_body:
+            yield from self.blocks(Span(old_body[0].start, was.end), Span(new_body[0].start, now.end))
+
+    def listing(self, was: Span, now: Span, separators: tuple[str, ...] = ()) -> Iterable[Change]:
+        """Compares two spans as lists, by the first separator that one of them has."""
+        if self.old[was] == self.new[now]:
+            return ()
+        was, now = self._without_common_ends(was, now)
+        for separator in separators or (CODE_SEPARATORS if self.new.is_code else PROSE_SEPARATORS):
+            olds, news = self.old.items(was, separator), self.new.items(now, separator)
+            if len(olds) > 1 or len(news) > 1:
+                return self.sequence(olds, news, was, now, self.listing)
+        return self.tokens(self.old.stripped(was), self.new.stripped(now))
+
+    def _without_common_ends(self, was: Span, now: Span) -> tuple[Span, Span]:
+        """In `if a or b:` and `key: a, b`, the list is neither the keyword nor the key."""
+        old_flat, new_flat = self.old.flat(was), self.new.flat(now)
+        found = _HEAD.match(old_flat) and _HEAD.match(new_flat)
+        head = found.end() if found and self.old[was][: found.end()] == self.new[now][: found.end()] else 0
+        tail = int(min(len(old_flat), len(new_flat)) > head and old_flat[-1] == new_flat[-1] and new_flat[-1] in ":;")
+        return Span(was.start + head, was.end - tail), Span(now.start + head, now.end - tail)
+
+    def tokens(self, was: Span, now: Span) -> Iterator[Change]:
+        flats = self.old.flat(was), self.new.flat(now)
+        if not self.new.is_code and not all(NESTED in flat or STRING in flat for flat in flats):
+            if self.old[was] != self.new[now]:
+                yield self.replaced(was, now)  # A phrase or a clause is not cut into words.
+            return
+        olds, news = (
+            [Span(span.start + found.start(), span.start + found.end()) for found in _TOKEN.finditer(flat)]
+            for span, flat in zip((was, now), flats, strict=True)
+        )
+        for tag, old_from, old_to, new_from, new_to in self._matched(olds, news):
+            if tag == "replace" and old_to - old_from == new_to - new_from:
+                pairs = list(zip(olds[old_from:old_to], news[new_from:new_to], strict=True))
+                if all(self._is_container(*pair) for pair in pairs):
+                    for pair in pairs:
+                        yield from self.container(*pair)
+                    continue
+            if tag != "equal":
+                yield self.replaced(_between(olds, old_from, old_to, was), _between(news, new_from, new_to, now))
+
+    def _is_container(self, was: Span, now: Span) -> bool:
+        first = self.new.mask[now.start]
+        return first == self.old.mask[was.start] and first in f"{STRING}([{{" and min(map(_size, (was, now))) > 1
+
+    def container(self, was: Span, now: Span) -> list[Change]:
+        """Compares the insides of two strings, or of two pairs of brackets."""
+        if self.new.mask[now.start] != STRING:
+            return list(self.listing(Span(was.start + 1, was.end - 1), Span(now.start + 1, now.end - 1)))
+        (old, old_inside), (new, new_inside) = self.old.contents(was), self.new.contents(now)
+        if old.text[was.start : old_inside.start] != new.text[now.start : new_inside.start]:
+            return [self.replaced(was, now)]
+        by_spaces = (r"\s+",) if new.text.startswith(".split()", now.end) else ()
+        found = list(_Pair(old, new).listing(old_inside, new_inside, by_spaces))
+        # A space at the end of a phrase changes what the phrase matches.
+        return found or [self.replaced(was, now)]
+
+    def _matched(self, olds: list[Span], news: list[Span]) -> Iterable[tuple[str, int, int, int, int]]:
+        old_texts, new_texts = [self.old[span] for span in olds], [self.new[span] for span in news]
+        return SequenceMatcher(None, old_texts, new_texts, autojunk=len(news) > 2000).get_opcodes()
+
+    def sequence(self, olds: list[Span], news: list[Span], was: Span, now: Span, compare: Compare) -> Iterator[Change]:
+        """Compares two lists of pieces. One that was added or removed takes a separator with it."""
+        if not news:
+            if any(self.old[self.old.stripped(span)] for span in olds):
+                yield self.replaced(was, now)
+            return
+        kept, moved = self._aligned(olds, news)
+        for old_at, new_at in kept:
+            if self.old[olds[old_at]] != self.new[news[new_at]]:
+                yield from compare(olds[old_at], news[new_at])
+        for (old_at, new_at), following in pairwise(kept):
+            if following == (old_at + 1, new_at + 1):
+                yield from self._separator(_between(olds, old_at + 1, old_at + 1, was), _between(news, new_at + 1, new_at + 1, now))
+        last_old, last_new = kept[-1] if kept else (0, len(news) - 1)
+        added = {
+            at: Splice(*_with_separator(self.new, news, at, before=at >= last_new), 0, "")
+            for at in set(range(len(news))) - {new_at for _, new_at in kept}
+        }
+        following_kept, kept_old = iter(kept), dict(kept)
+        upcoming = next(following_kept, (0, 0))
+        for at, span in enumerate(olds):
+            if at in kept_old:
+                upcoming = next(following_kept, upcoming)
+                continue
+            back = self._put_back(olds, at, news[upcoming[1]], after=at > last_old)
+            if at in moved:
+                yield Change((back, added.pop(moved[at])), news[moved[at]].start, *[self.old[span].strip()] * 2)
+            elif self.old[self.old.stripped(span)] or not self.old.is_code:
+                yield Change((back,), back.start, self.old[span].strip(), "")
+        for at, splice in added.items():
+            if self.new[self.new.stripped(news[at])] or not self.new.is_code:
+                yield Change((splice,), news[at].start, "", self.new[news[at]].strip())
+
+    def _separator(self, was: Span, now: Span) -> Iterator[Change]:
+        """`or` may have become `and`. In prose even a space counts, unless the line was only wrapped."""
+        spaces_count = not self.new.is_code and "\n" not in self.old[was] + self.new[now]
+        old, new = (was, now) if spaces_count else (self.old.stripped(was), self.new.stripped(now))
+        if self.old[old] != self.new[new]:
+            yield self.replaced(was, now)
+
+    def _put_back(self, olds: list[Span], at: int, neighbour: Span, after: bool) -> Splice:
+        line_start = None if after else self.new.line_start(neighbour.start)
+        span = _with_separator(self.old, olds, at, before=after, whole_lines=line_start is not None)
+        place = neighbour.end if after else neighbour.start
+        if line_start is not None and self.old.text[span.end - 1] == "\n":
+            place = line_start
+        return Splice(place, place, span.start, self.old[span])
+
+    def _aligned(self, olds: list[Span], news: list[Span]) -> tuple[list[tuple[int, int]], dict[int, int]]:
+        """The pieces that are in both lists, equal or changed, in order; and where others have moved to."""
+        kept: list[tuple[int, int]] = []
+        gaps: list[tuple[range, range]] = []
+        for tag, old_from, old_to, new_from, new_to in self._matched(olds, news):
+            if tag == "equal":
+                kept += zip(range(old_from, old_to), range(new_from, new_to), strict=True)
+            else:
+                gaps.append((range(old_from, old_to), range(new_from, new_to)))
+        arrived = {self.new[news[at]]: at for _, ats in gaps for at in ats if self.new[self.new.stripped(news[at])]}
+        moved = {at: arrived.pop(text) for ats, _ in gaps for at in ats if (text := self.old[olds[at]]) in arrived}
+        targets = set(moved.values())
+        for old_ats, new_ats in gaps:
+            gone = {at: self.old[olds[at]] for at in old_ats if at not in moved}
+            kept += _similar(gone, {at: self.new[news[at]] for at in new_ats if at not in targets})
+        if olds and not kept:
+            return [(0, 0)], {}  # Separators are shared out around a piece that stays, so one must.
+        return sorted(kept), moved
+
+
+def _similar(olds: dict[int, str], news: dict[int, str]) -> list[tuple[int, int]]:
+    """Pairs, in the order of both lists, of pieces that look like two versions of one."""
+    if len(olds) == len(news) == 1:
+        return [(min(olds), min(news))]
+    if len(olds) * len(news) > MOST_PAIRS:
+        return []
+    scores = [(-_likeness(old, new), old_at, new_at) for old_at, old in olds.items() for new_at, new in news.items()]
+    # The nothing after a final comma pairs with the last new item, so that `(x,)` comes back as a tuple.
+    pairs = [(max(olds), max(news))] if olds and news and not olds[max(olds)] else []
+    for score, old_at, new_at in sorted(scores):
+        if -score >= SIMILAR and all((old_at - old) * (new_at - new) > 0 for old, new in pairs):
+            pairs.append((old_at, new_at))
+    return pairs
+
+
+def _likeness(old: str, new: str) -> float:
+    """Two statements or entries that set the same name are one, however much their values differ."""
+    key = re.match(r"[^:=\n]+[:=]", old)
+    # A statement that has grown still holds most of its old text. A short phrase is inside another by chance.
+    measure = partial_ratio if min(len(old), len(new)) > 15 else ratio
+    return max(ratio(old[:500], new[:500]), 0.9 * measure(old[:500], new[:500])) + (SIMILAR if key and new.startswith(key[0]) else 0)
+
+
+def _size(span: Span) -> int:
+    return span.end - span.start
+
+
+def _between(pieces: list[Span], first: int, stop: int, whole: Span) -> Span:
+    """From the end of the piece before `first` to the start of the piece at `stop`."""
+    return Span(pieces[first - 1].end if first else whole.start, pieces[stop].start if stop < len(pieces) else whole.end)
+
+
+def _with_separator(text: Text, pieces: list[Span], at: int, before: bool, whole_lines: bool = True) -> Span:
+    """A piece and the separator before or after it. One that has lines to itself takes exactly those lines."""
+    piece = pieces[at]
+    if before:
+        return Span(pieces[at - 1].end if at else piece.start, piece.end)
+    gap = text.mask[piece.end : pieces[at + 1].start]
+    if not whole_lines or "\n" not in gap or (start := text.line_start(piece.start)) is None:
+        return Span(piece.start, pieces[at + 1].start)
+    # Of the blank lines above and below it, the larger gap stays.
+    above = text.mask.count("\n", pieces[at - 1].end, piece.start) if at else len(gap)
+    ends = [found.end() for found in re.finditer("\n", gap)]
+    return Span(start, piece.end + ends[0 if gap.strip() else max(1, min(above, len(ends))) - 1])

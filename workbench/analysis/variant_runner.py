@@ -1,0 +1,92 @@
+"""Asks one variant after another, each in a mirror of the working tree that holds its changed files."""
+
+import os
+import tempfile
+import threading
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+import polars as pl
+from msgspec import structs
+
+from workbench.base.errors import InputError
+from workbench.run.steps import Run
+from workbench.systems.forks import ForkPool, MirrorWorkers
+from workbench.systems.kinds import source_for
+from workbench.systems.source import Job, Request, Setup
+from workbench.systems.worker.mirror import Mirror
+
+SPARE_SECONDS, SLOWER = 5.0, 10
+"""A variant hangs if it takes this many seconds more than so many times the candidate's whole run."""
+
+
+class Unusable(Exception):
+    """The variant gave no answers at all. The message quotes no case."""
+
+
+class _Limited(Job):
+    def __init__(self, stop: threading.Event, seconds: float) -> None:
+        super().__init__(store=False)
+        self.cancelled, self.deadline = stop, time.monotonic() + seconds
+
+    def check(self) -> None:
+        super().check()
+        if time.monotonic() > self.deadline:
+            raise Unusable("it hangs")
+
+
+class Runner:
+    def __init__(self, run: Run, forks: ForkPool, home: Path) -> None:
+        self.run, self.home = run, home
+        suite, system = run.plan.suite, run.plan.suite.spec.candidate
+        self._scratch = tempfile.TemporaryDirectory(prefix="workbench-")
+        # The mirror keeps the working tree's whole path, so that a file outside it is still found through `..`.
+        top = Path(self._scratch.name).resolve()
+        tree = top / home.relative_to(home.anchor)
+        tree.mkdir(parents=True, exist_ok=True)
+        for name in run.answers["candidate"].identity.files:
+            if not (path := Path(os.path.normpath(suite.root / name))).is_relative_to(home):
+                link = top / path.relative_to(path.anchor)
+                link.parent.mkdir(parents=True, exist_ok=True)
+                link.symlink_to(path)
+        self.mirror = Mirror(str(home), str(tree))
+        self.workers = MirrorWorkers(forks, self.mirror)
+        # Variants fill the cores themselves, so only a paid system, which waits on others, keeps its own workers.
+        system = system if system.is_paid else structs.replace(system, workers=None)
+        self.setup = Setup("candidate", system, structs.replace(suite, root=tree / suite.root.relative_to(home)), tree, home)
+
+    def answers(self, files: Mapping[str, bytes | None], rows: pl.Series, stop: threading.Event) -> pl.DataFrame:
+        """The answers on some cases, as `Source.answers` gives them."""
+        self._lay_out(files)
+        whole = self.run.request
+        everything = pl.repeat(True, len(rows), eager=True)
+        # Nobody reads what a variant prints, so its cases need not be asked in two parts, the veiled ones last.
+        request = Request(whole.cases.only(rows), everything, everything, whole.attempts)
+        source = source_for(self.setup, self.workers)
+        try:
+            source.start()
+            return source.answers(request, _Limited(stop, self._patience()))
+        except InputError as error:
+            raise Unusable("it does not load") from error
+        finally:
+            source.close()
+
+    def _lay_out(self, files: Mapping[str, bytes | None]) -> None:
+        root = self.run.plan.suite.root
+        self.mirror.reset()
+        # A process works in the real folder behind a link, which here would be the working tree's.
+        self.mirror.detach(os.path.relpath(root, self.home) if root != self.home else "")
+        for name, data in files.items():
+            if not (path := Path(os.path.normpath(root / name))).is_relative_to(self.home):
+                raise InputError("this file is outside the project, so it cannot be tried with a change.", name)
+            self.mirror.write(str(path.relative_to(self.home)), data)
+
+    def _patience(self) -> float:
+        if self.setup.system.is_paid:
+            return float("inf")
+        calls = len(self.run.request.cases) * self.run.request.attempts
+        return SPARE_SECONDS + SLOWER * self.run.answers["candidate"].pace * calls
+
+    def close(self) -> None:
+        self._scratch.cleanup()

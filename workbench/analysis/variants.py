@@ -1,0 +1,217 @@
+"""Runs variants: the candidate with part of its text changed. Blame, rules and suggestions all rest on this."""
+
+from __future__ import annotations
+
+import os
+import queue
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+from typing import Self
+
+import polars as pl
+from msgspec import Struct, structs
+
+from workbench.analysis.variant_runner import Runner, Unusable
+from workbench.base import limits
+from workbench.base.errors import InputError
+from workbench.base.repo import top_of
+from workbench.base.storage import ChangedMeanwhile, read_bytes
+from workbench.gate.decide import decided_side, per_case
+from workbench.gate.evidence import Side
+from workbench.gate.rows import Verdict
+from workbench.gate.verdict import Gate
+from workbench.grading.checks import Checker
+from workbench.run.grade import grade
+from workbench.run.steps import Run
+from workbench.systems.forks import ForkPool
+from workbench.systems.live import SLOW_SECONDS
+from workbench.systems.process import WorkerPool
+from workbench.systems.source import Job, NeedsApproval, Request
+
+CORES = min(os.cpu_count() or 1, 16)
+BATCH_SECONDS = 0.05
+"""Variants that end within this time of one another are graded together."""
+CHANGEABLE_BYTES = 64 * limits.MB
+
+Rows = Sequence[int] | pl.Series
+Ended = tuple[int, pl.DataFrame | BaseException]
+"""A variant's index, and its answers or what was raised."""
+
+
+class Variant(Struct, frozen=True):
+    files: Mapping[str, bytes | None]
+    """The files that differ from the working tree's, by their paths from the project root. None removes one."""
+    rows: Rows | None = None
+    """The cases to run, by their row numbers. None is every case."""
+
+
+class Tried(Struct, frozen=True):
+    """How a variant did. It is unveiled, so views may show only its readable cases."""
+
+    index: int
+    """The variant's place among those that were given."""
+    failure: str | None
+    """Why there are no answers at all: it does not load, or it hangs. Both frames are then empty."""
+    cases: pl.DataFrame
+    """One row for each of the variant's `rows`, as `gate.decide.per_case` gives them. `case` is the row number."""
+    outcomes: pl.DataFrame
+    """One row for each attempt, as `grading.outcomes` describes them."""
+
+
+class Variants:
+    """The variants of one run's candidate. One thread at a time may use it."""
+
+    def __init__(self, run: Run, forks: ForkPool) -> None:
+        self.original, self.forks = run, forks
+        self.suite, self.cases = run.plan.suite, run.plan.cases
+        self.readable = ~run.request.veiled
+        self.home = top_of(self.suite.root) or self.suite.root
+        self._candidate = run.answers["candidate"]
+        self._runners: list[Runner] = []
+        self._checker = Checker(WorkerPool())
+
+    @cached_property
+    def files(self) -> dict[str, bytes]:
+        """The project's files that the candidate read, apart from the cases and files too large to change."""
+        candidate, found = self._candidate, {}
+        if not candidate.live or candidate.identity.commit:
+            return {}
+        case_files = {os.path.normpath(table.name) for table in self.cases.tables}
+        for name, digest in candidate.identity.files.items():
+            path = Path(os.path.normpath(self.suite.root / name))
+            if name in case_files or not path.is_relative_to(self.home):
+                continue
+            if not path.is_file() or path.stat().st_size <= CHANGEABLE_BYTES:
+                found[name] = read_bytes(path, name)
+                if sha256(found[name]).hexdigest() != digest:
+                    raise ChangedMeanwhile("the file has changed since the candidate ran.", name)
+        return found
+
+    def run(self, variants: Sequence[Variant], job: Job) -> Iterator[Tried]:
+        """Yields each variant as it ends, in any order. Leaving the loop early stops the rest."""
+        rows = [self._rows(variant) for variant in variants]
+        self._approve(sum(map(len, rows)), job)
+        waiting = iter(range(len(variants)))
+        ended: queue.SimpleQueue[Ended] = queue.SimpleQueue()
+        stop = threading.Event()
+
+        def work(runner: Runner) -> None:
+            for index in waiting:
+                if stop.is_set():
+                    return
+                try:
+                    ended.put((index, runner.answers(variants[index].files, rows[index], stop)))
+                except BaseException as error:
+                    ended.put((index, error))
+
+        with ThreadPoolExecutor(CORES, thread_name_prefix="variants") as pool:
+            try:
+                for runner in self._started(len(variants)):
+                    pool.submit(work, runner)
+                done = 0
+                while done < len(variants):
+                    batch = _collected(ended, len(variants) - done, job)
+                    done += len(batch)
+                    job.progress("variants", done, len(variants))
+                    yield from self._graded(batch, rows, job)
+            finally:
+                stop.set()
+
+    def all(self, variants: Sequence[Variant], job: Job) -> list[Tried]:
+        """Every variant's result, in the order given."""
+        return sorted(self.run(variants, job), key=lambda tried: tried.index)
+
+    def verdict(self, tried: Tried) -> Verdict:
+        """The gate's verdict on a variant, which must have run on all the cases that the plan needs."""
+        if tried.failure:
+            return "fail"
+        evidence = self.original.evidence
+        own = evidence.candidate.outcomes
+        others = own.filter(~pl.col("case").is_in(tried.cases["case"].implode()))
+        outcomes = pl.concat([others, tried.outcomes], how="diagonal_relaxed").sort("case", maintain_order=True)
+        return Gate(structs.replace(evidence, candidate=Side(outcomes, evidence.candidate.threshold))).verdict
+
+    def _rows(self, variant: Variant) -> pl.Series:
+        if variant.rows is None:
+            return pl.int_range(len(self.cases), dtype=pl.UInt32, eager=True)
+        return pl.Series(variant.rows, dtype=pl.UInt32)
+
+    def _approve(self, cases: int, job: Job) -> None:
+        spec, candidate = self.suite.spec, self._candidate
+        if not candidate.live or candidate.identity.commit:
+            raise InputError("The candidate is not run from the working tree, so it cannot be tried with a change.")
+        judged = any(check.judge and check.judge.is_paid for check in spec.check)
+        slow = candidate.pace * self.original.request.wanted.sum() * spec.attempts > SLOW_SECONDS
+        if cases and not job.spend and (spec.candidate.is_paid or judged or slow):
+            paid = spec.candidate.is_paid or judged
+            raise NeedsApproval("candidate", cases * spec.attempts, paid, "judging" if judged else "")
+
+    def _started(self, variants: int) -> list[Runner]:
+        # A paid system already has its own limit on calls at once.
+        wanted = min(variants, 1 if self.suite.spec.candidate.is_paid else CORES)
+        while len(self._runners) < wanted:
+            self._runners.append(Runner(self.original, self.forks, self.home))
+        return self._runners[:wanted]
+
+    def _graded(
+        self, batch: list[Ended], rows: list[pl.Series], job: Job
+    ) -> Iterator[Tried]:
+        """Grades the answers of several variants in one pass, as if they were one system's on a longer set."""
+        frames = {}
+        for index, found in batch:
+            if isinstance(found, Unusable):
+                yield Tried(index, str(found), pl.DataFrame(), pl.DataFrame())
+            elif isinstance(found, BaseException):
+                raise found
+            else:
+                frames[index] = found
+        if not frames:
+            return
+        run, chosen = self.original, pl.concat([rows[index] for index in frames])
+        attempts, nothing = run.request.attempts, pl.repeat(False, len(chosen), eager=True)
+        cases = self.cases.only(chosen)
+        applies = {name: mask[chosen] for name, mask in run.plan.applies.items()}
+        plan = structs.replace(run.plan, cases=cases, applies=applies, needed=nothing)
+        answers = structs.replace(self._candidate, frame=pl.concat(frames.values(), how="diagonal", rechunk=True))
+        request = Request(cases, ~nothing, run.request.veiled[chosen], attempts)
+        self._checker.prepare(self.suite)
+        outcomes = grade(plan, request, answers, self._checker, job)
+        evidence = structs.replace(run.evidence, cases=run.evidence.cases[chosen])
+        decided = per_case(decided_side(evidence, Side(outcomes, evidence.candidate.threshold)), evidence)
+        decided = decided.with_columns(case=chosen)
+        outcomes = outcomes.with_columns(case=chosen[outcomes["case"]])
+        start = 0
+        for index in frames:
+            size = len(rows[index])
+            yield Tried(index, None, decided.slice(start, size), outcomes.slice(start * attempts, size * attempts))
+            start += size
+
+    def close(self) -> None:
+        self._checker.close()
+        while self._runners:
+            self._runners.pop().close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _collected(
+    ended: queue.SimpleQueue[Ended], left: int, job: Job
+) -> list[Ended]:
+    """The variants that end within a short time. There may be none."""
+    batch: list[Ended] = []
+    due = time.monotonic() + BATCH_SECONDS
+    with suppress(queue.Empty):
+        while len(batch) < left:
+            batch.append(ended.get(timeout=max(0, due - time.monotonic())))
+    job.check()
+    return batch

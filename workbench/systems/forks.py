@@ -1,0 +1,108 @@
+"""Workers that start within a millisecond or two, since each is forked from a process that has done the imports."""
+
+import socket
+import subprocess
+import threading
+import time
+from contextlib import suppress
+from typing import cast
+
+import msgspec
+
+from workbench.systems.process import Process, WorkerPool, python_running
+from workbench.systems.worker.mirror import Mirror
+
+
+class ForkServer:
+    """Our end of `worker.forks`."""
+
+    def __init__(self, interpreter: str) -> None:
+        self._channel, theirs = socket.socketpair()
+        self._lock = threading.Lock()
+        with theirs:
+            self.popen = python_running(interpreter, "forks", (theirs.fileno(),), subprocess.DEVNULL)
+
+    def request(self, *message: object, pipes: tuple[int, ...] = ()) -> int | None:
+        data = msgspec.json.encode(message)
+        with self._lock:
+            socket.send_fds(self._channel, [len(data).to_bytes(8, "big")], pipes)
+            self._channel.sendall(data)
+            if not (answer := self._channel.recv(16, socket.MSG_WAITALL)):
+                raise ConnectionResetError(0, "the process that starts variants has ended")
+        return msgspec.json.decode(answer, type=int | None)
+
+    def close(self) -> None:
+        self.popen.kill()
+        self.popen.wait()
+        self._channel.close()
+
+
+class ForkPool:
+    """One fork server for each interpreter. It lasts from save to save, and threads may share it."""
+
+    def __init__(self, workers: WorkerPool) -> None:
+        self.workers = workers
+        """The ordinary workers, which know the libraries that the project imports."""
+        self._servers: dict[str, ForkServer] = {}
+        self._lock = threading.Lock()
+
+    def server(self, interpreter: str) -> ForkServer:
+        with self._lock:
+            if (old := self._servers.get(interpreter)) is None or old.popen.poll() is not None:
+                self._servers[interpreter] = ForkServer(interpreter)
+            return self._servers[interpreter]
+
+    def close(self) -> None:
+        with self._lock:
+            while self._servers:
+                self._servers.popitem()[1].close()
+
+
+class MirrorWorkers(WorkerPool):
+    """Gives a source forked workers that are confined to a mirror."""
+
+    def __init__(self, forks: ForkPool, mirror: Mirror) -> None:
+        super().__init__()
+        self.forks, self.mirror = forks, mirror
+
+    def take(self, interpreter: str, role: str) -> Process:
+        return _ForkedProcess(self, interpreter, role)
+
+    def learn(self, interpreter: str, role: str, libraries: list[str]) -> None:
+        """What only a variant imports is not worth importing for every later worker."""
+
+
+class _ForkedProcess(Process):
+    def __init__(self, owner: MirrorWorkers, interpreter: str, role: str) -> None:
+        self._owner, self._role = owner, role
+        super().__init__(interpreter, owner.forks.workers.niceness)
+
+    def _launch(self, interpreter: str, passed: tuple[int, ...], niceness: int, output: int) -> subprocess.Popen[bytes]:
+        forks, mirror = self._owner.forks, self._owner.mirror
+        server, libraries = forks.server(interpreter), forks.workers.libraries(interpreter, self._role)
+        pid = server.request("fork", libraries, mirror.original, mirror.path, niceness, pipes=(output, *passed))
+        assert pid
+        return cast("subprocess.Popen[bytes]", _Child(server, pid))
+
+
+class _Child:
+    """The part of `Popen` that `Process` uses. Only the server, as the parent, can learn how a worker ended."""
+
+    def __init__(self, server: ForkServer, pid: int) -> None:
+        self.server, self.pid = server, pid
+        self._code: int | None = None
+
+    def poll(self) -> int | None:
+        if self._code is None:
+            self._code = 1  # This stands if the server has gone.
+            with suppress(OSError):
+                self._code = self.server.request("poll", self.pid)
+        return self._code
+
+    def wait(self, timeout: float = float("inf")) -> int:
+        deadline = time.monotonic() + timeout
+        while (code := self.poll()) is None:
+            if time.monotonic() > deadline:
+                raise subprocess.TimeoutExpired("worker", timeout)
+            time.sleep(0.0003)
+        return code

@@ -1,0 +1,90 @@
+"""A warm process that makes workers by forking. It imports libraries once, and never runs the project's code."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import socket
+import sys
+import traceback
+from contextlib import suppress
+from importlib.machinery import SourceFileLoader
+from json import dumps, loads
+from types import CodeType
+from typing import NoReturn
+
+from . import main as worker
+from .mirror import Mirror
+
+
+class Server:
+    def __init__(self, channel: socket.socket) -> None:
+        self.channel = channel
+        self.heard, self.told = os.pipe()
+        """Workers name here the standard modules that they had to import, so that later workers need not."""
+        os.set_blocking(self.heard, False)
+        os.set_blocking(self.told, False)
+
+    def serve(self) -> None:
+        while True:
+            head, pipes, _, _ = socket.recv_fds(self.channel, 8, 16)
+            if not head:
+                return
+            verb, *arguments = loads(self.channel.recv(int.from_bytes(head, "big"), socket.MSG_WAITALL))
+            answer = self.fork(pipes, *arguments) if verb == "fork" else _exit_code(*arguments)
+            self.channel.sendall(dumps(answer).encode().ljust(16))
+
+    def fork(self, pipes: list[int], libraries: list[str], original: str, mirror: str, niceness: int) -> int:
+        with suppress(BlockingIOError):
+            libraries += os.read(self.heard, 1 << 16).decode().split()
+        for name in libraries:
+            with suppress(BaseException):
+                importlib.import_module(name)
+        if not (pid := os.fork()):
+            self._work(pipes, Mirror(original, mirror), niceness)
+        # Both sides do this, so that the group exists before anyone can try to end it.
+        with suppress(OSError):
+            os.setpgid(pid, pid)
+        for pipe in pipes:
+            os.close(pipe)
+        return pid
+
+    def _work(self, pipes: list[int], mirror: Mirror, niceness: int) -> NoReturn:
+        try:
+            os.setpgid(0, 0)
+            self.channel.close()
+            output, *passed = pipes
+            os.dup2(output, 1)
+            os.dup2(output, 2)
+            os.close(output)
+            self._report_standard_modules()
+            mirror.confine()
+            sys.argv[2:] = map(str, (*passed, niceness))
+            worker.main()
+        except BaseException:
+            traceback.print_exc()
+        finally:
+            os._exit(1)
+
+    def _report_standard_modules(self) -> None:
+        get_code, standard = SourceFileLoader.get_code, os.path.dirname(os.__file__)
+
+        def reporting(loader: SourceFileLoader, name: str) -> CodeType | None:
+            if loader.path.startswith(standard) and "-packages" not in loader.path:
+                with suppress(OSError):
+                    os.write(self.told, f"{name} ".encode())
+            return get_code(loader, name)
+
+        SourceFileLoader.get_code = reporting  # type: ignore[method-assign, assignment]
+
+
+def _exit_code(pid: int) -> int | None:
+    ended, status = os.waitpid(pid, os.WNOHANG)
+    return os.waitstatus_to_exitcode(status) if ended else None
+
+
+def main() -> None:
+    sys.dont_write_bytecode = True
+    with suppress(ConnectionError):
+        Server(socket.socket(fileno=int(sys.argv[2]))).serve()
+    os._exit(0)
