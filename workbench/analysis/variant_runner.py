@@ -11,6 +11,7 @@ import polars as pl
 from msgspec import structs
 
 from workbench.base.errors import InputError
+from workbench.cases.model import Cases
 from workbench.run.steps import Run
 from workbench.systems.forks import ForkPool, MirrorWorkers
 from workbench.systems.kinds import source_for
@@ -36,6 +37,10 @@ class _Limited(Job):
             raise Unusable("it hangs")
 
 
+def cases_at(cases: Cases, rows: pl.Series) -> Cases:
+    return structs.replace(cases, values=cases.values[rows], meta=cases.meta[rows], inputs=cases.inputs[rows])
+
+
 class Runner:
     def __init__(self, run: Run, forks: ForkPool, home: Path) -> None:
         self.run, self.home = run, home
@@ -54,7 +59,9 @@ class Runner:
         self.workers = MirrorWorkers(forks, self.mirror)
         # Variants fill the cores themselves, so only a paid system, which waits on others, keeps its own workers.
         system = system if system.is_paid else structs.replace(system, workers=None)
-        self.setup = Setup("candidate", system, structs.replace(suite, root=tree / suite.root.relative_to(home)), tree, home)
+        self.setup = Setup(
+            "candidate", system, structs.replace(suite, root=tree / suite.root.relative_to(home)), tree, home
+        )
 
     def answers(self, files: Mapping[str, bytes | None], rows: pl.Series, stop: threading.Event) -> pl.DataFrame:
         """The answers on some cases, as `Source.answers` gives them."""
@@ -62,7 +69,7 @@ class Runner:
         whole = self.run.request
         everything = pl.repeat(True, len(rows), eager=True)
         # Nobody reads what a variant prints, so its cases need not be asked in two parts, the veiled ones last.
-        request = Request(whole.cases.only(rows), everything, everything, whole.attempts)
+        request = Request(cases_at(whole.cases, rows), everything, everything, whole.attempts)
         source = source_for(self.setup, self.workers)
         try:
             source.start()

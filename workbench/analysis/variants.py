@@ -17,7 +17,7 @@ from typing import Self
 import polars as pl
 from msgspec import Struct, structs
 
-from workbench.analysis.variant_runner import Runner, Unusable
+from workbench.analysis.variant_runner import Runner, Unusable, cases_at
 from workbench.base import limits
 from workbench.base.errors import InputError
 from workbench.base.repo import top_of
@@ -159,9 +159,7 @@ class Variants:
             self._runners.append(Runner(self.original, self.forks, self.home))
         return self._runners[:wanted]
 
-    def _graded(
-        self, batch: list[Ended], rows: list[pl.Series], job: Job
-    ) -> Iterator[Tried]:
+    def _graded(self, batch: list[Ended], rows: list[pl.Series], job: Job) -> Iterator[Tried]:
         """Grades the answers of several variants in one pass, as if they were one system's on a longer set."""
         frames = {}
         for index, found in batch:
@@ -175,7 +173,7 @@ class Variants:
             return
         run, chosen = self.original, pl.concat([rows[index] for index in frames])
         attempts, nothing = run.request.attempts, pl.repeat(False, len(chosen), eager=True)
-        cases = self.cases.only(chosen)
+        cases = cases_at(self.cases, chosen)
         applies = {name: mask[chosen] for name, mask in run.plan.applies.items()}
         plan = structs.replace(run.plan, cases=cases, applies=applies, needed=nothing)
         answers = structs.replace(self._candidate, frame=pl.concat(frames.values(), how="diagonal", rechunk=True))
@@ -204,9 +202,7 @@ class Variants:
         self.close()
 
 
-def _collected(
-    ended: queue.SimpleQueue[Ended], left: int, job: Job
-) -> list[Ended]:
+def _collected(ended: queue.SimpleQueue[Ended], left: int, job: Job) -> list[Ended]:
     """The variants that end within a short time. There may be none."""
     batch: list[Ended] = []
     due = time.monotonic() + BATCH_SECONDS

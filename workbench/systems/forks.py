@@ -9,7 +9,7 @@ from typing import cast
 
 import msgspec
 
-from workbench.systems.process import Process, WorkerPool, python_running
+from workbench.systems.process import Process, WorkerPool, start_python
 from workbench.systems.worker.mirror import Mirror
 
 
@@ -20,7 +20,7 @@ class ForkServer:
         self._channel, theirs = socket.socketpair()
         self._lock = threading.Lock()
         with theirs:
-            self.popen = python_running(interpreter, "forks", (theirs.fileno(),), subprocess.DEVNULL)
+            self.popen = start_python(interpreter, "forks", (theirs.fileno(),), subprocess.DEVNULL)
 
     def request(self, *message: object, pipes: tuple[int, ...] = ()) -> int | None:
         data = msgspec.json.encode(message)

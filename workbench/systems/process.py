@@ -21,7 +21,7 @@ sys.version_info >= (3, 9) or sys.exit("this Python is older than 3.9")
 sys.path[:] = filter(None, sys.path)
 package = sys.modules["_workbench"] = types.ModuleType("_workbench")
 package.__path__ = [sys.argv[1]]
-from _workbench.systems.worker.main import main
+from _workbench.systems.worker.{module} import main
 main()"""
 _REPLY_BYTES = 1024 * limits.MB
 _PRINTED_BYTES = 64 * 1024
@@ -66,6 +66,22 @@ AnyReply = Ready | Failed | Answered | Inspected
 _DECODER: msgspec.json.Decoder[AnyReply] = msgspec.json.Decoder(AnyReply)
 
 
+def start_python(
+    interpreter: str, module: str, passed: tuple[int, ...], output: int, *more: int
+) -> subprocess.Popen[bytes]:
+    """Runs `main` of a module of `worker/`. Its arguments are the descriptors that it is passed, and then `more`."""
+    return subprocess.Popen(
+        [interpreter, "-c", _BOOT.format(module=module), str(Path(__file__).parents[1]), *map(str, (*passed, *more))],
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=output,
+        pass_fds=passed,
+        process_group=0,
+        # A fixed seed gives sets one order, so that the screen and CI get the same answers.
+        env={"PYTHONHASHSEED": "0", **os.environ, "PYTHONIOENCODING": "utf-8:replace"},
+    )
+
+
 class Process:
     """Never blocks: the caller selects on `replies` and `output`, and on `requests` while there is `unsent` data."""
 
@@ -82,16 +98,7 @@ class Process:
                 counter.truncate(8)
                 self._counter = mmap.mmap(counter.fileno(), 8)
                 passed = (requests, replies, counter.fileno(), lifeline)
-                self._popen = subprocess.Popen(
-                    [interpreter, "-c", _BOOT, str(Path(__file__).parents[1]), *map(str, (*passed, niceness))],
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=output,
-                    pass_fds=passed,
-                    process_group=0,
-                    # A fixed seed gives sets one order, so that the screen and CI get the same answers.
-                    env={"PYTHONHASHSEED": "0", **os.environ, "PYTHONIOENCODING": "utf-8:replace"},
-                )
+                self._popen = self._launch(interpreter, passed, niceness, output)
         except OSError:
             self.close()
             raise
@@ -103,6 +110,9 @@ class Process:
             # With room for whole chunks, the worker never waits for us. Only Linux offers this, and only so much.
             with suppress(AttributeError, OSError):
                 fcntl.fcntl(ours, fcntl.F_SETPIPE_SZ, limits.MB if ours == self.requests else limits.MB // 4)
+
+    def _launch(self, interpreter: str, passed: tuple[int, ...], niceness: int, output: int) -> subprocess.Popen[bytes]:
+        return start_python(interpreter, "main", passed, output, niceness)
 
     @property
     def begun(self) -> int:
@@ -192,6 +202,10 @@ class WorkerPool:
         with self._lock:
             known = self._libraries.setdefault((interpreter, role), [])
             known += sorted(set(libraries) - set(known), key=libraries.index)
+
+    def libraries(self, interpreter: str, role: str) -> list[str]:
+        with self._lock:
+            return list(self._libraries.get((interpreter, role), ()))
 
     def restock(self) -> None:
         with self._lock, suppress(OSError):

@@ -154,7 +154,9 @@ class _Pair:
                 yield from compare(olds[old_at], news[new_at])
         for (old_at, new_at), following in pairwise(kept):
             if following == (old_at + 1, new_at + 1):
-                yield from self._separator(_between(olds, old_at + 1, old_at + 1, was), _between(news, new_at + 1, new_at + 1, now))
+                yield from self._separator(
+                    _between(olds, old_at + 1, old_at + 1, was), _between(news, new_at + 1, new_at + 1, now)
+                )
         last_old, last_new = kept[-1] if kept else (0, len(news) - 1)
         added = {
             at: Splice(*_with_separator(self.new, news, at, before=at >= last_new), 0, "")
@@ -230,7 +232,9 @@ def _likeness(old: str, new: str) -> float:
     key = re.match(r"[^:=\n]+[:=]", old)
     # A statement that has grown still holds most of its old text. A short phrase is inside another by chance.
     measure = partial_ratio if min(len(old), len(new)) > 15 else ratio
-    return max(ratio(old[:500], new[:500]), 0.9 * measure(old[:500], new[:500])) + (SIMILAR if key and new.startswith(key[0]) else 0)
+    return max(ratio(old[:500], new[:500]), 0.9 * measure(old[:500], new[:500])) + (
+        SIMILAR if key and new.startswith(key[0]) else 0
+    )
 
 
 def _size(span: Span) -> int:
@@ -239,7 +243,9 @@ def _size(span: Span) -> int:
 
 def _between(pieces: list[Span], first: int, stop: int, whole: Span) -> Span:
     """From the end of the piece before `first` to the start of the piece at `stop`."""
-    return Span(pieces[first - 1].end if first else whole.start, pieces[stop].start if stop < len(pieces) else whole.end)
+    return Span(
+        pieces[first - 1].end if first else whole.start, pieces[stop].start if stop < len(pieces) else whole.end
+    )
 
 
 def _with_separator(text: Text, pieces: list[Span], at: int, before: bool, whole_lines: bool = True) -> Span:

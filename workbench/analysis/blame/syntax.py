@@ -15,9 +15,23 @@ STRING, COMMENT, NESTED = "\x01", "\x02", "\x03"
 LEXED_CHARACTERS = 200_000
 """A longer file is read as plain text, since the lexer would take seconds."""
 LANGUAGES = {
-    **{".py": "python", ".js": "javascript", ".mjs": "javascript", ".cjs": "javascript", ".ts": "typescript"},
-    **{".json": "json", ".jsonl": "json", ".yaml": "yaml", ".yml": "yaml", ".toml": "toml"},
-    **{".rb": "ruby", ".go": "go", ".rs": "rust", ".java": "java", ".php": "php", ".r": "r", ".sh": "bash"},
+    ".py": "python",
+    ".js": "javascript",
+    ".mjs": "javascript",
+    ".cjs": "javascript",
+    ".ts": "typescript",
+    ".json": "json",
+    ".jsonl": "json",
+    ".yaml": "yaml",
+    ".yml": "yaml",
+    ".toml": "toml",
+    ".rb": "ruby",
+    ".go": "go",
+    ".rs": "rust",
+    ".java": "java",
+    ".php": "php",
+    ".r": "r",
+    ".sh": "bash",
 }
 _PARTNERS = {")": "(", "]": "[", "}": "{"}
 _QUOTE = "(?:\"\"\"|'''|[\"'`/])"
