@@ -146,11 +146,10 @@ class Variants:
         spec, candidate = self.suite.spec, self._candidate
         if not candidate.live or candidate.identity.commit:
             raise InputError("The candidate is not run from the working tree, so it cannot be tried with a change.")
-        judged = any(check.judge and check.judge.is_paid for check in spec.check)
-        slow = candidate.pace * self.original.request.wanted.sum() * spec.attempts > SLOW_SECONDS
-        if cases and not job.spend and (spec.candidate.is_paid or judged or slow):
-            paid = spec.candidate.is_paid or judged
-            raise NeedsApproval("candidate", cases * spec.attempts, paid, "judging" if judged else "")
+        slow = candidate.pace * int(self.original.request.wanted.sum()) * spec.attempts > SLOW_SECONDS
+        if cases and not job.spend and (spec.candidate.is_paid or slow):
+            further = "judging" if any(check.judge for check in spec.check) else ""
+            raise NeedsApproval("candidate", cases * spec.attempts, spec.candidate.is_paid, further)
 
     def _started(self, variants: int) -> list[Runner]:
         # A paid system already has its own limit on calls at once.

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from pygments.lexers import get_lexer_by_name
-from pygments.token import Comment, Name, String
+from pygments.token import Comment, Name, String, is_token_subtype
 
 STRING, COMMENT, NESTED = "\x01", "\x02", "\x03"
 """What stands for each character of a string, of a comment, and of whatever is between brackets."""
@@ -138,9 +138,9 @@ def parsed(name: str, text: str) -> Text:
         return Text(text, re.sub(r'"(?:[^"\\\n]|\\.)*"', lambda found: STRING * len(found[0]), text), is_code=False)
     mask = list(text)
     for start, kind, value in get_lexer_by_name(language).get_tokens_unprocessed(text):
-        if kind in String or (kind in Name.Tag and value[:1] == '"'):
+        if is_token_subtype(kind, String) or (kind is Name.Tag and value[:1] == '"'):
             mask[start : start + len(value)] = STRING * len(value)
-        elif kind in Comment:
+        elif is_token_subtype(kind, Comment):
             size = len(value.rstrip())
             mask[start : start + size] = COMMENT * size
     return Text(text, "".join(mask), is_code=True)
