@@ -71,11 +71,14 @@ def check_listed(check: Check, cases: Cases, applies: pl.Series) -> None:
         except msgspec.DecodeError:
             fault = 'It must list calls: ["search", {"tool": "refund", "arguments": {…}}].'
         else:
-            fault = "It lists no call. To forbid all, give the check only = true." * (sizes == [0] and not check.only)
-            fault = fault or _SEVERAL * (check.negate and not check.in_order and sum(sizes) > 1)
-        if fault:
-            case = (applies & (cells == cell)).arg_true()[0]
-            raise cases.error(f"The check {check.name!r} cannot use this case's {name!r}. {fault}", case)
+            if sizes == [0] and not check.only:
+                fault = "It lists no call. To forbid all, give the check only = true."
+            elif check.negate and not check.in_order and sum(sizes) > 1:
+                fault = _SEVERAL
+            else:
+                continue
+        case = (applies & (cells == cell)).arg_true()[0]
+        raise cases.error(f"The check {check.name!r} cannot use this case's {name!r}. {fault}", case)
 
 
 def _filled(value: Any, cells: dict[str, str]) -> Any:

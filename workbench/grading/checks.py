@@ -80,8 +80,8 @@ def _lacking(suite: Suite, index: int, cases: Cases) -> list[tuple[str, pl.Serie
 class Checker:
     """Applies a suite's checks. It lasts from run to run, and keeps what it asks other processes."""
 
-    def __init__(self, spares: WorkerPool, calibrator: Calibrator | None = None) -> None:
-        self.spares, self.calibrator = spares, calibrator
+    def __init__(self, workers: WorkerPool, calibrator: Calibrator | None = None) -> None:
+        self.workers, self.calibrator = workers, calibrator
         self.doubts: dict[str, str] = {}
         """The checks of the last run that lines cannot rest on, and why."""
         self.warnings: list[str] = []
@@ -107,7 +107,7 @@ class Checker:
             return old
         if old:
             old.close()
-        self._sources[key] = new = source_for(setup, self.spares)
+        self._sources[key] = new = source_for(setup, self.workers)
         new.start()
         return new
 
@@ -130,19 +130,20 @@ class Checker:
         checks = self._checks
         applies = {name: spread(mask, request.attempts) for name, mask in masks.items()}
         for name, check in checks.items():
-            outcomes = with_fault(outcomes, _silent(check, outcomes) & applies[name], _SILENCE[check.kind == "calls"])
+            words = "gave no output" if check.calls is None else "gave no trace"
+            outcomes = with_fault(outcomes, _silent(check, outcomes) & applies[name], words)
         for name, marker in self._markers.items():
             due = applies[name] & outcomes["error"].is_null()
-            spared = pl.repeat(False, len(due), eager=True)
+            skipped = pl.repeat(False, len(due), eager=True)
             if isinstance(marker, Judge):
                 self._calibrate(marker, job)
                 cheaper = [col(f"check:{other}").fill_null(True) for other in checks if f"check:{other}" in outcomes]
                 if cheaper and name not in self._named:
-                    spared = due & ~outcomes.select(pl.all_horizontal(cheaper)).to_series()
-                due &= spread(request.wanted, request.attempts) & ~spared
+                    skipped = due & ~outcomes.select(pl.all_horizontal(cheaper)).to_series()
+                due &= spread(request.wanted, request.attempts) & ~skipped
             outcomes = _marked(outcomes, checks[name], marker, due, applies[name], request, job)
             if isinstance(marker, Judge):
-                outcomes = self._weigh(marker, outcomes, spared, due.any())
+                outcomes = self._note_judge(marker, outcomes, skipped, due.any())
         return outcomes
 
     def _calibrate(self, judge: Judge, job: Job) -> None:
@@ -150,17 +151,17 @@ class Checker:
             judge.calibration = found = self.calibrator.calibrate(judge.calibrating, job)
             self._count(found.calls, found.judge.answered)
 
-    def _weigh(self, judge: Judge, outcomes: pl.DataFrame, spared: pl.Series, asked: bool) -> pl.DataFrame:
+    def _note_judge(self, judge: Judge, outcomes: pl.DataFrame, skipped: pl.Series, asked: bool) -> pl.DataFrame:
         name, source = judge.rule.check.name, judge.source
         if asked:
             self._count(source.calls, source.identity().answered)
             self.warnings += [warning for warning in source.warnings if warning not in self.warnings]
         if doubt := judge.doubt():
             self.doubts[name] = doubt
-        # A doubt reaches a line through the cases that the check applies to, so then those must include the spared.
+        # A doubt reaches a line through the cases that the check applies to, so then those must include the skipped.
         said = {f"check:{name}": False if name in self.doubts else None, f"why:{name}": NOT_ASKED}
         return outcomes.with_columns(
-            pl.when(spared).then(pl.lit(value)).otherwise(key).alias(key) for key, value in said.items()
+            pl.when(skipped).then(pl.lit(value)).otherwise(key).alias(key) for key, value in said.items()
         )
 
     def _count(self, calls: int, answered: str | None) -> None:
@@ -202,16 +203,13 @@ class Checker:
             self.calibrator.close()
 
 
-_SILENCE = ("gave no output", "gave no trace")
-
-
 def _silent(check: Check, outcomes: pl.DataFrame) -> pl.Expr:
     """Where the check has nothing to look at. Were that to count as not holding, it would pass when negated."""
-    if check.kind == "calls":
+    if check.calls is not None:
         return col("trace").is_null()
     acted = ~col("trace").fill_null("[]").is_in(["[]", ""])
     # An agent may act and say nothing. One that never has an output is likelier to call it something else.
-    excused = acted & (check.kind == "python" or outcomes["output"].count() > 0)
+    excused = acted & (check.python is not None or outcomes["output"].count() > 0)
     return ~col("output").str.contains(r"\S").fill_null(False) & ~excused
 
 

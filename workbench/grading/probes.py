@@ -70,7 +70,7 @@ class Probes:
     def lines(self) -> str:
         """Lines for the suite file. Accuracy would not do: a bias wins some cases and loses others, and cancels out."""
         worse = next((label for label in self.sides if label.lower() == "fail"), None)
-        worse = worse or self.sides[self.pair[1:] != [self.answer]]
+        worse = worse or self.sides[0 if self.pair[1:] == [self.answer] else 1]
         plain = "probe_of IS NULL"
         found = [
             f'name = "{name}"\nmetric = "recall"\nof = {json.dumps(worse)}\n'

@@ -19,7 +19,8 @@ def remote_parts(suite: Suite) -> list[str]:
             with closing(
                 source_for(Setup(role, system, suite, top_of(suite.root) or suite.root), WorkerPool())
             ) as source:
-                found += [f"the {role}"] * source.remote
+                if source.remote:
+                    found.append(f"the {role}")
     for number, check in enumerate(suite.spec.check):
         if check.judge and judge_of(suite, number, TrackedFiles(suite.root))[0].remote:
             found.append(f"the judge of {check.name!r}")

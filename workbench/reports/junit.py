@@ -56,7 +56,7 @@ def _suite(brief: Brief) -> Element:
     test("verdict", brief.verdict, next(iter(problems), ""), details)
     for found in ordered(brief.review)[:MOST_ROWS] if brief.review else ():
         assert brief.review
-        said = [found.edit.words, standing(found)[2], remedy(brief.review) * found.unexplained]
+        said = [found.edit.words, standing(found)[2], remedy(brief.review) if found.unexplained else ""]
         test(f"gate change: {found.edit.what}", "fail" if found.unexplained else "pass", " · ".join(said[:2]), said)
     titles: dict[str, int] = {}
     for at, row in enumerate(rows):
@@ -64,7 +64,7 @@ def _suite(brief: Brief) -> Element:
         titles[row.title] = nth = titles.get(row.title, 0) + 1
         details = [f"value {row.figure(row.value)}, bound {row.bounds_text or 'none'}"]
         details += _cases(brief, row) if at < ROWS_WITH_CASES else []
-        test(row.title + f" ({nth})" * (nth > 1), row.status, f"{row.title} {row.why}", details)
+        test(f"{row.title} ({nth})" if nth > 1 else row.title, row.status, f"{row.title} {row.why}", details)
     return suite
 
 
@@ -72,5 +72,5 @@ def _cases(brief: Brief, row: LineResult) -> list[str]:
     if brief.result is None or row.status != "fail":
         return []
     views, total = behind(brief.result, row, MOST_CASES)
-    more = [f"and {count(total - len(views), 'more case')}"] * (total > len(views))
+    more = [f"and {count(total - len(views), 'more case')}"] if total > len(views) else []
     return [" · ".join(filter(None, [view.id, *case_words(view)])) for view in views] + more

@@ -30,8 +30,8 @@ if TYPE_CHECKING:
 class ContextSource(Source):
     live = True
 
-    def __init__(self, setup: Setup, spares: WorkerPool) -> None:
-        super().__init__(setup, spares)
+    def __init__(self, setup: Setup, pool: WorkerPool) -> None:
+        super().__init__(setup, pool)
         self.parts: list[Source] = []
         """The system itself, and then its retriever if it has one."""
 
