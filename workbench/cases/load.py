@@ -12,6 +12,7 @@ from workbench.base.errors import InputError, suggest
 from workbench.base.tracked_files import TrackedFiles
 from workbench.base.words import column_key, one_line
 from workbench.cases.cells import flags
+from workbench.cases.graded import graded_columns
 from workbench.cases.ids import derived_ids
 from workbench.cases.inputs import inputs_of
 from workbench.cases.model import RESERVED, Cases, column_of
@@ -78,10 +79,11 @@ def build_cases(suite: Suite, parts: list[Part], fingerprint: str = "") -> Cases
         pl.select(file=pl.lit(index, pl.UInt32), row=pl.int_range(table.frame.height, dtype=pl.UInt32))
         for index, (table, _) in enumerate(parts)
         if table.frame.height
-    ).with_columns(label=respelled(labels, match_case))
+    ).with_columns(label=labels)
     label_column = column_key(spec.label) if spec.label else None
     tables = tuple(table for table, _ in parts)
-    cases = Cases(values, meta, inputs, structured, tables, label_column, match_case, fingerprint)
+    cases = Cases(values, meta, inputs, structured, tables, label_column, match_case, fingerprint, spec.kinds)
+    meta = meta.with_columns(**graded_columns(suite, cases))
     splits, holdout = _splits(suite, cases, values.get_column("split", default=blank), [split for _, split in parts])
     meta = meta.with_columns(split=splits, holdout=holdout, must_pass=_must_pass(cases))
     meta = meta.with_columns(id=_ids(structs.replace(cases, meta=meta), values.get_column("id", default=blank)))
@@ -119,7 +121,7 @@ def _with_known_names(table: Table) -> Table:
 
 def _check_columns(suite: Suite, table: Table) -> None:
     spec, columns = suite.spec, table.frame.columns
-    named = {*input_columns(spec.input), *map(column_key, filter(None, (spec.label, *(spec.also or ()))))}
+    named = {*input_columns(spec.input), *map(column_key, spec.graded)}
     for key in set(columns) - named:
         for reserved in ("must_pass", "split"):
             if key != reserved and _nearly(key, reserved) and (reserved == "must_pass" or reserved not in columns):

@@ -7,7 +7,9 @@ from msgspec import Struct
 
 from workbench.base.errors import InputError, suggest
 from workbench.base.words import column_key
+from workbench.cases.kinds import KINDS, Kind
 from workbench.cases.table import Table
+from workbench.suite.field import ONE_LABEL, FieldTable
 
 RESERVED = ("id", "split", "must_pass", "group")
 
@@ -25,6 +27,8 @@ class Cases(Struct, frozen=True):
     label_column: str | None
     match_case: bool
     fingerprint: str
+    fields: dict[str, FieldTable] = {}
+    """The suite's `[fields]`, by `column_key`."""
 
     def __len__(self) -> int:
         return self.meta.height
@@ -38,7 +42,34 @@ class Cases(Struct, frozen=True):
         return self.meta["split"].null_count() < len(self)
 
     def labels(self) -> list[str]:
-        return self.meta["label"].unique().drop_nulls().sort().to_list()
+        """The distinct labels. Where a case has several, or entities, these are the single labels or the types."""
+        return self.kind().labels(self.meta["label"]).to_list()
+
+    def _field(self, name: str | None) -> FieldTable:
+        key = column_key(name or "label")
+        means_label = name is None or (key == "label" and key not in self.values)
+        return self.fields.get((self.label_column or "") if means_label else key, ONE_LABEL)
+
+    def kind(self, field: str | None = None) -> Kind:
+        """What a column holds. The label's column is the default."""
+        return KINDS[self._field(field).kind]
+
+    def spelled(self, cells: pl.Series, field: str | None = None, known: pl.Series | None = None) -> pl.Series:
+        """Cells or answers for a field in the one spelling, which `known` values decide. Null where unreadable."""
+        return self.kind(field).spelled(cells, self.match_case, self._field(field).separator, known)
+
+    def truth(self, field: str) -> pl.Series:
+        """The right answers for an `also` field, in the one spelling."""
+        kept = truth_column(field)
+        return self.meta[kept] if kept in self.meta else self.spelled(self.column(field), field)
+
+    @property
+    def dev(self) -> pl.Series:
+        """The cases behind dev's figures. `train` is among them only where there is no other dev split."""
+        dev = ~self.meta["holdout"]
+        names = [name for name in self.meta["split"].drop_nulls().unique() if name.lower() == "train"]
+        others = dev & ~self.meta["split"].is_in(names).fill_null(False)
+        return others if others.any() else dev
 
     def is_label(self, name: str) -> bool:
         return self.label_column is not None and column_key(name) in ("label", self.label_column)
@@ -50,7 +81,7 @@ class Cases(Struct, frozen=True):
             return self.meta[key].cast(pl.String)
         if key == self.label_column or (self.is_label(key) and key not in self.values):
             return self.meta["label"]
-        return column_of(self.values, name)
+        return self.meta[truth_column(key)] if truth_column(key) in self.meta else column_of(self.values, name)
 
     def in_split(self, name: str | None) -> pl.Series:
         """The cases of a split. None is the holdout, or every case where there are no splits."""
@@ -63,7 +94,7 @@ class Cases(Struct, frozen=True):
         if wanted in splits:
             return self.meta["split"] == str(splits[wanted])
         if wanted == "dev" and not self.meta["holdout"].all():
-            return ~self.meta["holdout"]
+            return self.dev
         raise InputError(f"No case is in the split {name!r}.{suggest(name, splits)}")
 
     def error(self, message: str, case: int) -> InputError:
@@ -72,6 +103,11 @@ class Cases(Struct, frozen=True):
             return InputError(message)
         table = self.tables[self.meta["file"][case]]
         return InputError(message, table.name, table.line_of(self.meta["row"][case]))
+
+
+def truth_column(field: str) -> str:
+    """Where `meta` keeps an `also` field that holds more than one label, so that it is read only once."""
+    return f"truth:{column_key(field)}"
 
 
 def column_of(frame: pl.DataFrame, name: str) -> pl.Series:

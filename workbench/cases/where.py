@@ -15,6 +15,7 @@ import polars as pl
 from workbench.base import limits
 from workbench.base.errors import InputError, suggest
 from workbench.cases.cells import flags, numbers
+from workbench.cases.kinds import Kind
 from workbench.cases.model import Cases
 from workbench.cases.spelling import folded
 
@@ -33,16 +34,21 @@ def _literal(value: pl.Series) -> pl.Expr:
     return pl.lit(value).first() if len(value) == 1 else pl.lit(value)
 
 
-def matching(where: str, cases: Cases) -> pl.Series:
+AnswerColumns = Callable[[str], tuple[pl.Series, Kind] | None]
+"""Finds a column that the cases lack, such as a system's answers, with its kind."""
+
+
+def matching(where: str, cases: Cases, answers: AnswerColumns = lambda name: None) -> pl.Series:
     """For each case, whether the filter holds."""
-    return Filter(where, cases).mask()
+    return Filter(where, cases, answers).mask()
 
 
 class Filter:
     """A recursive-descent parser that evaluates as it reads. A value is a Series: one row for a literal."""
 
-    def __init__(self, where: str, cases: Cases) -> None:
-        self.cases, self.depth = cases, 0
+    def __init__(self, where: str, cases: Cases, answers: AnswerColumns = lambda name: None) -> None:
+        self.cases, self.answers, self.depth = cases, answers, 0
+        self._several: list[tuple[pl.Series, Kind]] = []
         self.columns: list[str] = []
         self.tokens: list[tuple[str, str]] = []
         at, where = 0, where.strip()
@@ -150,9 +156,13 @@ class Filter:
         name = token[1:-1] if kind == "quoted" else token
         self.columns.append(name)
         try:
-            return self.cases.column(name).alias(name)
+            column, kind = self.answers(name) or (self.cases.column(name), self.cases.kind(name))
         except InputError as error:
             self.fail(f"t{error.message[1:]} Text goes in 'single quotes'")
+        column = column.alias(name)
+        if not kind.single:
+            self._several.append((column, kind))
+        return column
 
     def literal(self) -> str:
         if self.tokens[-1][0] != "text":
@@ -190,6 +200,10 @@ class Filter:
             self.fail(f"{name} takes {wanted}, not {len(given)}")
         return function(*given)
 
+    def kind_of(self, value: pl.Series) -> Kind | None:
+        """Its kind, if the value is a whole column that holds more than one label."""
+        return next((kind for column, kind in self._several if column is value), None)
+
     def text(self, value: pl.Series) -> pl.Series:
         return pl.select(folded(pl.lit(value.cast(pl.String)), self.cases.match_case)).to_series()
 
@@ -210,6 +224,11 @@ class Filter:
         self.fail(f"{value.name or 'a value'} is not {wanted}{case}")
 
     def equal(self, left: pl.Series, right: pl.Series) -> pl.Series:
+        for column, wanted in ((left, right), (right, left)):
+            if (kind := self.kind_of(column)) and len(wanted) == 1 and not self.kind_of(wanted):
+                # A field with several labels equals each of them, so `topics = 'bill'` finds every case about a bill.
+                labels = kind.labels(column)
+                return kind.having(column, labels.filter(self.equal(labels.alias(""), wanted)))
         if pl.Boolean in (left.dtype, right.dtype):
             return self.flag(left) == self.flag(right)
         if left.dtype == right.dtype == pl.String:
@@ -219,7 +238,7 @@ class Filter:
         return ((numbers(left) == numbers(right)) & ~code).fill_null(False)
 
     def among(self, left: pl.Series, options: list[pl.Series]) -> pl.Series:
-        if all(len(option) == 1 and option.dtype == pl.String for option in options):
+        if not self.kind_of(left) and all(len(option) == 1 and option.dtype == pl.String for option in options):
             return self.text(left).fill_null("").is_in(self.text(pl.concat(options)).fill_null("").implode())
         found = pl.Series([False])
         for option in options:

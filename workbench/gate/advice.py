@@ -7,12 +7,14 @@ from msgspec import Struct
 
 from workbench.cases.model import Cases
 from workbench.gate.bounds import TOLERANCE, wilson, z_of
-from workbench.gate.measure import Tally
 from workbench.gate.rows import MISSING, LineResult
-from workbench.gate.scopes import slices_by
+from workbench.gate.slices import slices_by
+from workbench.gate.tally import Tally
 from workbench.gate.verdict import Gate
+from workbench.grading import columns
 
 col = pl.col
+_MOST_GROUPS = 50
 
 
 def flips_needed(gate: Gate, row: LineResult) -> int | None:
@@ -23,39 +25,54 @@ def flips_needed(gate: Gate, row: LineResult) -> int | None:
         return None
     if row.together:
         return _to_close_gap(gate, row)
-    if not set(row.broken) <= wanting or row.line.metric == "cases":
+    if not set(row.broken) <= wanting or metric.counts_size:
         return None
     if metric.count:
         return ceil(-row.margin - TOLERANCE)
     if metric.over == "cases" and not metric.share:
         return None
-    if metric.share and row.line.metric != "precision" and not row.line.confidence:
-        return ceil((-row.margin - TOLERANCE) * row.n)
+    if metric.share and not metric.of_answers and not row.line.confidence:
+        return _cases_to_fix(gate, row, ceil((-row.margin - TOLERANCE) * row.n))
     return _by_trial(gate, row)
+
+
+def _cases_to_fix(gate: Gate, row: LineResult, faults: int) -> int | None:
+    """The fewest cases that hold this many of a row's faults. A case has one for each wrong attempt or entity."""
+    against = gate.behind(row)[1]
+    fixed = against.filter(against > 0).sort(descending=True).cum_sum()
+    return int((fixed < faults).sum()) + 1 if faults <= against.sum() else None
 
 
 def _to_close_gap(gate: Gate, row: LineResult) -> int | None:
     groups = [
         other for other in gate.rows if other.index == row.index and not other.together and other.status != "skipped"
     ]
-    if not row.metric.share or row.line.metric == "precision" or not isinstance(row.line.max_gap, float):
+    if not row.metric.share or row.metric.of_answers or not isinstance(row.line.max_gap, float):
         return None
-    good = [((other.value or 0) * (1 if row.metric.higher_is_better else -1), other.n) for other in groups]
-    floor = max(good)[0] - row.line.max_gap
-    return sum(ceil((floor - value - TOLERANCE) * n) for value, n in good if value < floor)
+    good = [((other.value or 0) * (1 if row.metric.higher_is_better else -1), other) for other in groups]
+    floor = max(value for value, _ in good) - row.line.max_gap
+    lacking = [(other, ceil((floor - value - TOLERANCE) * other.n)) for value, other in good if value < floor]
+    if gate.evidence.attempts == 1 and gate.measures.candidate.for_line(row.index).kind.single:
+        return sum(faults for _, faults in lacking)
+    # A case with several labels is in several groups, and would be counted in each.
+    if not gate.measures.candidate.for_line(row.index).kind.single or len(lacking) > _MOST_GROUPS:
+        return None
+    return sum(_cases_to_fix(gate, other, faults) or 0 for other, faults in lacking if faults)
 
 
 def _by_trial(gate: Gate, row: LineResult) -> int | None:
     """Puts the row's failing cases right one by one, as steps, and finds the first step at which it holds."""
-    _, against = gate.cases_of(row)
-    attempts, order = gate.measures.candidate.attempts, (against.cum_sum() * against).cast(pl.UInt32)
-    turn = order.gather(attempts["case"])
+    against, tally = gate.behind(row)[1], gate.measures.candidate.for_line(row.index)
+    attempts = tally.attempts
+    turn = (against.rank("ordinal", descending=True).set(against == 0, 0)).gather(attempts["case"])
     before = attempts.with_columns(step=pl.lit(0, pl.UInt32), until=pl.when(turn > 0).then(turn))
-    right = {name: pl.lit(True) for name in attempts.columns if name in ("right", "ok") or name.startswith("check:")}
-    after = before.filter(turn > 0).with_columns(
-        step="until", until=pl.lit(None, pl.UInt32), predicted="label", unrun=False, **right
+    right = {name: pl.lit(True) for name in ("right", "ok", *columns.graded(attempts.columns))}
+    after = before.filter(turn > 0)
+    after = after.with_columns(
+        step="until", until=pl.lit(None, pl.UInt32), predicted=tally.kind.ideal(after["label"]), unrun=False, **right
     )
-    values = Tally(gate.evidence, pl.concat([before, after])).measure(row.index, gate.measures.inside[row.index])
+    steps = Tally(gate.evidence, pl.concat([before, after]), field=gate.evidence.field_of(row.index))
+    values = steps.measure(row.index, gate.measures.inside[row.index])
     for key in gate.evidence.scopes[row.index].keys:
         values = values.filter(col(key) == getattr(row, key))
     sign = 1 if row.metric.higher_is_better else -1
@@ -84,11 +101,11 @@ class Loss(Struct, frozen=True):
         return (self.fixed - self.broken) / self.cases
 
 
-def losses(gate: Gate, cases: Cases, columns: list[str], most: int = 8) -> list[Loss]:
+def losses(gate: Gate, cases: Cases, slices: list[str], most: int = 8) -> list[Loss]:
     """The slices in which more broke than was fixed, least like chance first. Exploratory: many were looked at."""
     found = []
     flips = pl.DataFrame({how: gate.flipped(how) for how in ("broken", "fixed")})
-    for name in [*filter(None, [cases.label_column]), *columns] if flips["broken"].any() else []:
+    for name in [*filter(None, [cases.label_column]), *slices] if flips["broken"].any() else []:
         values = slices_by(cases, [name])
         totals = (
             flips.with_columns(value=values)

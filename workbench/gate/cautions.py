@@ -1,16 +1,20 @@
 """Warnings about a gate that says less than it seems to."""
 
+from difflib import get_close_matches
+
 import polars as pl
 
-from workbench.base.words import count, some
+from workbench.base.words import count, one_line, some
 from workbench.gate.judge import Judgement
 from workbench.gate.verdict import Gate
+from workbench.grading import columns
 
 col = pl.col
+_MOST_NAMED, _MOST_LABELS = 3, 5000
 
 
 def cautions(gate: Gate) -> list[str]:
-    return [*_baseline_fails(gate), *_left_out(gate), *_small_groups(gate), *_unscored(gate)]
+    return [*_baseline_fails(gate), *_left_out(gate), *_small_groups(gate), *_unscored(gate), *_unknown_labels(gate)]
 
 
 def _baseline_fails(gate: Gate) -> list[str]:
@@ -57,3 +61,26 @@ def _unscored(gate: Gate) -> list[str]:
         return []
     rows = [row for row in gate.rows if row.metric.over == "scores" and row.group is None and not row.together]
     return [f"{row.title} covers only the {count(row.n, 'answered case')}." for row in rows]
+
+
+def _unknown_labels(gate: Gate) -> list[str]:
+    """Names the answers that no case has as a label, since the likeliest cause is a slip in the candidate."""
+    evidence, found = gate.evidence, []
+    classes, outcomes = evidence.classes, evidence.candidate.outcomes
+    for field in (None, *classes.also):
+        kind, given = classes.kind(field), outcomes[columns.given(field) if field else "answer"]
+        if field and columns.expected(field) not in outcomes:
+            continue
+        known = kind.labels(outcomes[columns.expected(field)]).to_list() if field else classes.labels
+        strange = kind.labels(given)
+        strange = strange.filter(~strange.is_in([*known, classes.fallback]))
+        if strange.is_empty() or not known or len(known) > _MOST_LABELS:
+            continue
+        answers = kind.items(given).filter(col("label").is_in(strange.implode()))
+        counts = answers.group_by("label").agg((col("row") // evidence.attempts).n_unique())
+        for label, cases in counts.sort("row", "label", descending=[True, False]).head(_MOST_NAMED).iter_rows():
+            nearest = get_close_matches(label[:100], known, 1)
+            hint = f" The nearest is {nearest[0]!r}." if nearest else ""
+            answer = f"The candidate answers {one_line(label, 40)!r} for {count(cases, 'case')}"
+            found.append(f"{answer}, and no case has that as its {field or 'label'}.{hint}")
+    return found

@@ -10,9 +10,10 @@ import polars as pl
 from workbench.gate import bounds
 from workbench.gate.decide import attempt_rows, decided
 from workbench.gate.judge import line_doubts
-from workbench.gate.measure import Measures, Tally
+from workbench.gate.measure import Measures
 from workbench.gate.metrics import metric_named
 from workbench.gate.status import BLOCKING
+from workbench.gate.tally import Tally
 from workbench.suite.line import Line
 
 col = pl.col
@@ -59,11 +60,11 @@ class Curves:
         measures, rows = self.measures, self._table.filter(col("line") == index)
         key = (col("row").cast(pl.Int64) * self._width + col("step")).alias("key")
         metric, keys = metric_named(measures.evidence.lines[index].metric), measures.evidence.scopes[index].keys
-        if tally is None or not metric.moves:
+        if tally is None or not metric.moves or measures.evidence.field_of(index):
             return rows.with_columns(step=0).select(key, "value", "n", "paired")
 
         def along(cases: pl.Series) -> pl.DataFrame:
-            found, named = tally.measure(index, cases), rows.lazy().select("row", *keys)
+            found, named = tally.for_line(index).measure(index, cases), rows.lazy().select("row", *keys)
             found = found.join(named, on=keys) if keys else found.join(named, how="cross")
             empty = named.with_columns(step=0, value=pl.lit(0 if metric.count else None, pl.Float64), n=0.0)
             both = pl.concat(part.select(key, "value", "n") for part in (empty, found)).sort("key", maintain_order=True)

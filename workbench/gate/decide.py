@@ -3,6 +3,7 @@
 import polars as pl
 
 from workbench.gate.evidence import Evidence, Side
+from workbench.grading import columns
 from workbench.grading.outcomes import spread
 
 col = pl.col
@@ -24,7 +25,8 @@ def attempt_rows(evidence: Evidence, side: Side) -> pl.DataFrame:
 def decided(rows: pl.DataFrame, evidence: Evidence, above: pl.Expr) -> pl.DataFrame:
     """Adds `predicted`, `right` (the label is), `ok` (everything is), and `hit`, which scores are meant to foretell."""
     classes, label, predicted = evidence.classes, col("label"), col("answer")
-    hit = label.eq_missing(col("answer"))
+    kind = classes.kind()
+    hit = pl.lit(kind.right(rows["label"], rows["answer"])) if rows["score"].count() else pl.lit(False)
     if classes.positive:
         hit = label.eq_missing(classes.positive)
         predicted = (
@@ -35,7 +37,7 @@ def decided(rows: pl.DataFrame, evidence: Evidence, above: pl.Expr) -> pl.DataFr
             .otherwise(predicted)
         )
     elif classes.fallback:
-        predicted = pl.when(~above).then(pl.lit(classes.fallback)).otherwise(predicted)
+        predicted = pl.when(~above).then(pl.lit(classes.fallback_answer)).otherwise(predicted)
     wrong = pl.lit(None, pl.String)
     if classes.pair:
         first, second = classes.pair
@@ -43,8 +45,8 @@ def decided(rows: pl.DataFrame, evidence: Evidence, above: pl.Expr) -> pl.DataFr
     rows = rows.with_columns(predicted=predicted, hit=hit)
     if rows["unrun"].any():
         rows = rows.with_columns(predicted=pl.when("unrun").then(wrong).otherwise("predicted"))
-    others = [rows[name].fill_null(True) for name in rows.columns if name.startswith(("also_ok:", "check:"))]
-    right = label.eq_missing(col("predicted"))
+    others = [rows[name].fill_null(True) for name in columns.graded(rows.columns)]
+    right = pl.lit(kind.right(rows["label"], rows["predicted"]))
     return rows.with_columns(right=right, ok=pl.all_horizontal(right | label.is_null(), ~col("unrun"), *others))
 
 
@@ -52,10 +54,22 @@ def decided_side(evidence: Evidence, side: Side) -> pl.DataFrame:
     return decided(attempt_rows(evidence, side), evidence, col("score") >= threshold_of(side))
 
 
+def on_field(attempts: pl.DataFrame, field: str | None) -> pl.DataFrame:
+    """Decided attempts as if one field were the label, and nothing else were graded. None is the label itself."""
+    if field is not None:
+        graded = attempts[columns.right(field)]
+        attempts = attempts.with_columns(
+            label=pl.when(graded.is_not_null()).then(attempts[columns.expected(field)]),
+            predicted=pl.when(~col("unrun")).then(attempts[columns.given(field)]),
+            right=graded.fill_null(False) & ~col("unrun"),
+        )
+    return attempts.with_columns(ok=col("right") & ~col("unrun"))
+
+
 def per_case(attempts: pl.DataFrame, evidence: Evidence, check: str | None = None) -> pl.DataFrame:
     """One row per case, with `passes`, `all_ok` and `ok`. Its other columns are those of its first failing attempt."""
     if check is not None:
-        attempts = attempts.with_columns(ok=attempts[f"check:{check}"].fill_null(False) & ~attempts["unrun"])
+        attempts = attempts.with_columns(ok=attempts[columns.holds(check)].fill_null(False) & ~attempts["unrun"])
     size = evidence.attempts
     if size == 1:
         return attempts.with_columns(passes=col("ok").cast(pl.UInt32), all_ok="ok")

@@ -14,12 +14,14 @@ def flips(new: pl.DataFrame, old: pl.DataFrame | None) -> pl.Series:
     """For each case, one of `KINDS` or null. A case that the older system did not answer cannot have flipped."""
     if old is None:
         return pl.repeat(None, new.height, dtype=pl.String, eager=True).alias("flip")
-    shown = [
-        name
-        for name in new.columns
-        if name in old and (name in ("predicted", "unrun", "said") or name.startswith(columns.given("")))
-    ]
-    differs = pl.any_horizontal(new[name].ne_missing(old[name]) for name in shown)
+    labelled = new["label"].is_not_null()
+    # Only what is graded counts: the label, or the output where a case has none, and each `also` field.
+    differs = labelled & new["predicted"].ne_missing(old["predicted"]) | new["unrun"]
+    fields = [field for column, field in columns.named(new.columns, columns.right("")).items() if column in old]
+    for field in fields:
+        graded = new[columns.right(field)].is_not_null() & old[columns.right(field)].is_not_null()
+        differs |= graded & new[columns.given(field)].ne_missing(old[columns.given(field)])
+    differs |= ~labelled & new["said"].ne_missing(old["said"])
     return pl.select(
         flip=pl.when(old["unrun"] | ~new["asked"])
         .then(None)
@@ -27,7 +29,7 @@ def flips(new: pl.DataFrame, old: pl.DataFrame | None) -> pl.Series:
         .then(pl.lit("broken"))
         .when(~old["ok"] & new["ok"])
         .then(pl.lit("fixed"))
-        .when(~new["ok"] & differs)
+        .when(differs)
         .then(pl.lit("changed"))
     ).to_series()
 

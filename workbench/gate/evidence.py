@@ -3,6 +3,7 @@
 import polars as pl
 from msgspec import Struct, field, structs
 
+from workbench.gate.metrics import metric_named
 from workbench.grading.classes import Classes
 from workbench.suite.base import Undecided
 from workbench.suite.line import Line
@@ -26,7 +27,7 @@ class Scope(Struct, frozen=True):
 
     @property
     def keys(self) -> list[str]:
-        return ["slice"] * (self.slices is not None) + ["label"] * (self.labels is not None)
+        return [key for key, groups in (("slice", self.slices), ("label", self.labels)) if groups is not None]
 
 
 class Side(Struct, frozen=True):
@@ -53,12 +54,16 @@ class Evidence(Struct, frozen=True):
     doubted_checks: dict[str, str] = field(default_factory=dict)
     """Checks that cannot be trusted, and why. Lines that rest on one are undecided."""
 
+    def field_of(self, index: int) -> str | None:
+        """The `also` field that a line measures. None for the label."""
+        return self.classes.also_named(self.lines[index].field)
+
     def inside(self, index: int) -> pl.Series:
         """The cases that count towards a line."""
         line, scope, cases = self.lines[index], self.scopes[index], self.cases
         among = cases["gated"] if scope.split is None else scope.split
-        if line.metric in ("unrun", "must_pass_failures") and scope.split is None:
-            among = planned(cases, self.scopes) if line.metric == "unrun" else among | cases["must_pass"]
+        if (reach := metric_named(line.metric).reach) != "gated" and scope.split is None:
+            among = planned(cases, self.scopes) if reach == "planned" else among | cases["must_pass"]
         return among & scope.matches & cases["counted"]
 
     def with_cases(self, **columns: pl.Expr | pl.Series) -> "Evidence":

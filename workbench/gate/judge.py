@@ -9,7 +9,7 @@ from workbench.gate import bounds
 from workbench.gate.measure import Measures
 from workbench.gate.metrics import metric_named
 from workbench.gate.rows import MISSING, LineResult
-from workbench.gate.scopes import JOINT
+from workbench.gate.slices import JOINT
 from workbench.gate.status import BLOCKING, Verdict, worst
 from workbench.grading import columns
 from workbench.suite.base import NEEDS_OWNER
@@ -38,14 +38,15 @@ def line_doubts(measures: Measures) -> list[str | None]:
     evidence, found = measures.evidence, []
     for index, line in enumerate(evidence.lines):
         metric, doubt = metric_named(line.metric), None
-        if metric.moves and metric.over == "cases":
+        if metric.moves and metric.over == "cases" and not line.field:
             inside = measures.inside[index] & (evidence.cases["must_pass"] | (metric.reach != "must_pass"))
             for name, why in evidence.doubted_checks.items():
                 applies = measures.candidate.cases()[columns.holds(name)].is_not_null()
                 doubt = why if line.check in (None, name) and (applies & inside).any() else doubt
         if metric.compares:
             doubt = measures.obstacles[index] or doubt
-        found.append(UNCHOSEN if metric.moves and evidence.candidate.threshold == NEEDS_OWNER else doubt)
+        moves = metric.moves and not evidence.field_of(index)
+        found.append(UNCHOSEN if moves and evidence.candidate.threshold == NEEDS_OWNER else doubt)
     return found
 
 

@@ -5,58 +5,17 @@ from functools import cached_property
 import polars as pl
 
 from workbench.cases.spelling import folded
-from workbench.gate.decide import decided_side, per_case
+from workbench.gate.decide import decided_side
 from workbench.gate.evidence import Evidence
-from workbench.gate.metrics import Frame, metric_named
+from workbench.gate.metrics import metric_named
+from workbench.gate.slices import band_order
+from workbench.gate.tally import Tally
+from workbench.grading import columns
 from workbench.suite.base import NEEDS_OWNER
 
 col = pl.col
 _KEYS = ("slice", "label")
 _NUMBERS = ("value", "n", "paired", "baseline", "baseline_n")
-
-
-class Tally:
-    """One system's decided attempts, and the cases that they make up."""
-
-    def __init__(self, evidence: Evidence, attempts: pl.DataFrame, baseline: "Tally | None" = None) -> None:
-        self.evidence, self.attempts, self.baseline = evidence, attempts, baseline
-        self._cases: dict[str | None, pl.DataFrame] = {}
-        self.stepped = "step" in attempts
-
-    def cases(self, check: str | None = None) -> pl.DataFrame:
-        if check not in self._cases:
-            rows = per_case(self.attempts, self.evidence, check)
-            passed = self.of_case(self.baseline.cases(check)["ok"], rows) if self.baseline else False
-            self._cases[check] = rows.with_columns(baseline_ok=passed)
-        return self._cases[check]
-
-    def of_case(self, values: pl.Series, rows: pl.DataFrame) -> pl.Series:
-        """Each row's case's value."""
-        return values if len(values) == rows.height and not self.stepped else values.gather(rows["case"])
-
-    def frame(self, index: int, inside: pl.Series) -> Frame:
-        line, scope = self.evidence.lines[index], self.evidence.scopes[index]
-        over = metric_named(line.metric).over
-        rows = self.cases(line.check) if over == "cases" else self.attempts
-        usable = {"labels": col("label").is_not_null(), "cases": pl.lit(True), "calls": ~col("unrun")}.get(
-            over, ~col("unrun") & col("score").is_not_null() & col("label").is_not_null()
-        )
-        if scope.slices is not None:
-            rows = rows.with_columns(slice=self.of_case(scope.slices, rows))
-        found = self.weighted(rows, inside).filter(usable)
-        if scope.labels is not None and over != "labels":
-            found = found.with_columns(col("label").fill_null(""))
-        return Frame(found, scope.keys, scope.of, self.evidence.attempts, self.stepped)
-
-    def weighted(self, rows: pl.DataFrame, inside: pl.Series) -> pl.LazyFrame:
-        """The rows of some cases. With steps, each counts from its `step`, and is taken back at its `until`."""
-        found = rows.with_columns(inside=self.of_case(inside, rows)).lazy().filter("inside")
-        if not self.stepped:
-            return found
-        return pl.concat([found, found.filter(col("until").is_not_null()).with_columns(step="until", w=-col("w"))])
-
-    def measure(self, index: int, inside: pl.Series) -> pl.LazyFrame:
-        return metric_named(self.evidence.lines[index].metric).measure(self.frame(index, inside))
 
 
 class Measures:
@@ -82,7 +41,10 @@ class Measures:
         evidence, line, inside = self.evidence, self.evidence.lines[index], self.inside[index]
         if summary := evidence.summary:
             scope, cases = evidence.scopes[index], int(inside.sum())
-            if not metric_named(line.metric).summarised or line.where or scope.slices is not None:
+            narrowed = line.where or scope.slices is not None or evidence.field_of(index)
+            # Only where a case has one label is accuracy per label the same as recall.
+            exact = metric_named(line.metric).one_class or not scope.keys or self.candidate.kind.single
+            if not metric_named(line.metric).summarised or narrowed or not exact:
                 return "the baseline's summary holds only accuracy, and recall per label"
             split = line.split or evidence.split or summary.split
             if (summary.split.strip().lower(), summary.cases) != (split.lower(), cases):
@@ -97,6 +59,8 @@ class Measures:
         cases_of = self.baseline.cases()
         if not (cases_of["present"] & inside).any():
             return "the baseline has answered none of these cases"
+        if (field := evidence.field_of(index)) and not self.baseline.attempts[columns.right(field)].count():
+            return f"the baseline's recorded answers have no {field}"
         if not line.per and (known := (cases_of["present"] & inside).sum()) < min(line.min_cases, inside.sum()):
             return f"the baseline has answered {known:,} of these cases, and min_cases asks for {line.min_cases:,}"
         if lost := (cases_of["unrun"] & cases_of["present"] & inside).sum():
@@ -113,14 +77,17 @@ class Measures:
             return pl.LazyFrame({"label": scope.labels}, {"label": pl.String}).with_columns(
                 line=pl.lit(index, pl.Int64)
             )
-        cases = self.evidence.cases.select(col("label").fill_null(""), slice=scope.slices)
-        found = cases.lazy().filter(self.inside[index]).select(scope.keys).unique()
+        tally = self.candidate.for_line(index)
+        cases = tally.cases().select("label", slice=scope.slices, inside=self.inside[index])
+        cases = cases if scope.labels is None else tally.by_label(cases)
+        found = cases.lazy().filter("inside").with_columns(col("label").fill_null("")).select(scope.keys).unique()
         if scope.labels is not None:
             if over_labels:
                 found = found.filter(col("label") != "")
             absent = pl.LazyFrame({"label": scope.labels}, {"label": pl.String}).join(found, on="label", how="anti")
             found = pl.concat([found, absent], how="diagonal").fill_null("")
-        return found.sort(scope.keys).with_columns(line=pl.lit(index, pl.Int64))
+        order = [band_order(col("slice"))] if self.evidence.lines[index].bands else []
+        return found.sort(*order, *scope.keys).with_columns(line=pl.lit(index, pl.Int64))
 
     @cached_property
     def table(self) -> pl.DataFrame:
@@ -141,20 +108,20 @@ class Measures:
                 else pl.concat([rows, more], how="horizontal_extend")
             )
 
-        rows = beside(self.groups(index), self.candidate.measure(index, inside))
+        rows = beside(self.groups(index), self.candidate.for_line(index).measure(index, inside))
         if metric.count:
             rows = rows.with_columns(col("value").fill_null(0))
         if self.obstacles[index] or metric.compares:
             return rows
         if self.baseline is None:
             return self._with_summary(rows, index)
-        was = self.baseline.measure(index, inside if known is None else known)
+        was = self.baseline.for_line(index).measure(index, inside if known is None else known)
         rows = beside(rows, was.rename({"value": "baseline", "n": "baseline_n"}))
         if known is None:
             return rows.with_columns(paired="value")
         enough = col("baseline_n") >= evidence.lines[index].min_cases
         rows = rows.with_columns(baseline=pl.when(enough).then("baseline"))
-        return beside(rows, self.candidate.measure(index, known).select(*keys, paired="value"))
+        return beside(rows, self.candidate.for_line(index).measure(index, known).select(*keys, paired="value"))
 
     def _with_summary(self, rows: pl.LazyFrame, index: int) -> pl.LazyFrame:
         evidence, scope, summary = self.evidence, self.evidence.scopes[index], self.evidence.summary

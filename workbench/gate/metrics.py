@@ -27,6 +27,8 @@ class Frame(Struct, frozen=True):
     of: str | None
     attempts: int
     stepped: bool = False
+    marks: pl.LazyFrame | None = None
+    """Where a case can have several labels: one row for each, with `tp`, `actual`, `called` and `lost`."""
 
     @property
     def steps(self) -> list[str]:
@@ -49,6 +51,12 @@ class Metric(Struct, frozen=True):
     share: bool = False
     count: bool = False
     one_class: bool = False
+    all_classes: bool = False
+    """It adds up counts for each class."""
+    exclusive: bool = False
+    """It assumes that each answer names one class."""
+    negatives: bool = False
+    """It counts the cases that rightly lack a label."""
     moves: bool = True
     """The decision threshold can change it."""
     probabilities: bool = False
@@ -107,6 +115,11 @@ def _mean(term: pl.Expr | Callable[[Frame], pl.Expr], total: bool = False) -> Ca
 def by_class(frame: Frame, only: str | None = None) -> pl.LazyFrame:
     """For each class in each slice: `tp`, `actual` and `called`, and `lost`, its cases that got no label."""
     keys, steps = [key for key in frame.keys if key != "label"], frame.steps
+    if frame.marks is not None:
+        marks = frame.marks if only is None else frame.marks.filter(col("label") == only)
+        return sums(
+            marks, [*keys, "label"], frame.stepped, **{name: col(name) for name in ("tp", "actual", "called", "lost")}
+        )
     tally = frame.rows if frame.stepped else frame.rows.group_by(*keys, "label", "predicted").agg(col("w").sum())
     hit = col("label").eq_missing(col("predicted"))
     truths = tally.select(*keys, *steps, "w", "label", tp=hit, actual=True, lost=col("predicted").is_null())
@@ -136,7 +149,10 @@ def _all_classes(value: pl.Expr, **terms: pl.Expr) -> Callable[[Frame], pl.LazyF
         # Here `per = "label"` is a slice by true label, so it must not be confused with the class.
         names = [f"{key}:" for key in frame.keys]
         rows = frame.rows.with_columns(col(key).alias(f"{key}:") for key in frame.keys)
-        each = by_class(Frame(rows, names, None, frame.attempts, frame.stepped)).with_columns(w=1, **terms)
+        marks = (
+            None if frame.marks is None else frame.marks.with_columns(col(key).alias(f"{key}:") for key in frame.keys)
+        )
+        each = by_class(Frame(rows, names, None, frame.attempts, frame.stepped, marks)).with_columns(w=1, **terms)
         if frame.stepped:
             each = each.with_columns(
                 (col(name) - col(name).shift(fill_value=0)).over(*names, "label") for name in terms
@@ -231,6 +247,7 @@ METRICS: dict[str, Metric] = {
         against=_GIVEN | col("predicted").is_null(),
         higher_is_better=False,
         topic="precision",
+        negatives=True,
     ),
     "false_negative_rate": _rate(
         "Of the cases that have a label, the share not given it",
@@ -244,14 +261,25 @@ METRICS: dict[str, Metric] = {
         "Mean F1 of the labels that occur or are given",
         _all_classes(col("f1") / col("classes"), f1=_f1, classes=(_actual + _called > 0).cast(pl.Float64)),
         "labels",
+        all_classes=True,
     ),
-    "weighted_f1": Metric("Mean F1, weighted by cases", _all_classes(col("f1") / _n, f1=_f1 * _actual), "labels"),
+    "micro_f1": Metric(
+        "F1 of all labels or entities together",
+        _all_classes(2 * col("correct") / (_n + col("labelled"))),
+        "labels",
+        all_classes=True,
+    ),
+    "weighted_f1": Metric(
+        "Mean F1, weighted by cases", _all_classes(col("f1") / _n, f1=_f1 * _actual), "labels", all_classes=True
+    ),
     "mcc": Metric(
         "Matthews correlation",
         _all_classes(_agreement / _spread.sqrt(), chance=_actual * _called, calls=_called**2, truths=_actual**2),
         "labels",
         low=-1,
         topic="agreement",
+        all_classes=True,
+        exclusive=True,
     ),
     "kappa": Metric(
         "Cohen's kappa",
@@ -259,6 +287,8 @@ METRICS: dict[str, Metric] = {
         "labels",
         low=-1,
         topic="agreement",
+        all_classes=True,
+        exclusive=True,
     ),
     "roc_auc": Metric(
         "Chance that a positive case outscores a negative one",

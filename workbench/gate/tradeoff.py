@@ -9,8 +9,9 @@ from msgspec import Struct
 
 from workbench.gate.curves import Steps
 from workbench.gate.decide import attempt_rows, decided
-from workbench.gate.measure import Measures, Tally
+from workbench.gate.measure import Measures
 from workbench.gate.metrics import Frame, score_bins, sums
+from workbench.gate.tally import Tally
 
 col = pl.col
 
@@ -37,9 +38,9 @@ class Tradeoff:
         )
 
         def is_call(name: str) -> pl.Expr:
-            return (col(name) == classes.positive if classes.positive else col(name) != classes.fallback).fill_null(
-                False
-            )
+            return (
+                col(name) == classes.positive if classes.positive else col(name) != classes.fallback_answer
+            ).fill_null(False)
 
         actual, called = is_call("label"), is_call("predicted")
         hit = called & col("right")

@@ -75,6 +75,12 @@ class VerdictSummary:
         return found + self.doubts or list(self._shaky.values())
 
 
+def _per_case(cases: pl.Series, size: int) -> pl.Series:
+    """How often each case's row number occurs."""
+    runs = cases.sort().rle().struct.unnest()
+    return pl.zeros(size, pl.UInt32, eager=True).scatter(runs["value"], runs["len"])
+
+
 def _judged(measures: Measures) -> Judgement:
     return Judgement(measures, measures.table, measures.evidence.lines, line_doubts(measures))
 
@@ -116,22 +122,38 @@ class Gate(VerdictSummary):
 
     def cases_of(self, row: LineResult) -> tuple[pl.Series, pl.Series]:
         """The cases behind a row, and those among them that count against it."""
+        among, against = self.behind(row)
+        return among > 0, against > 0
+
+    def behind(self, row: LineResult) -> tuple[pl.Series, pl.Series]:
+        """For each case, how much it adds to a row's denominator, and how much of that counts against the row.
+
+        A metric of labels counts each attempt, and a metric of one class each of the attempt's entities.
+        """
         scope, metric = self.evidence.scopes[row.index], row.metric
-        cases, inside = self.measures.candidate.cases(row.line.check), self.measures.inside[row.index]
+        tally, inside = self.measures.candidate.for_line(row.index), self.measures.inside[row.index]
+        label = row.label if row.label is not None else scope.of
         if scope.slices is not None and row.slice is not None:
-            inside &= scope.slices == row.slice
-        if metric.one_class:
-            label = row.label if row.label is not None else scope.of
-            cases = cases.with_columns(has=col("label").eq_missing(label), given=col("predicted").eq_missing(label))
-            # Behind the row for all labels together stands every wrong label.
-            metric = metric if label is not None else METRICS["accuracy"]
-        elif row.label is not None:
-            inside &= cases["label"].fill_null("") == row.label
+            inside = inside & (scope.slices == row.slice)
+        rows = tally.attempts if metric.over == "labels" else tally.cases(row.line.check)
         if metric.over in ("labels", "scores"):
-            inside &= cases["label"].is_not_null()
-        among = inside if metric.among is None else inside & cases.select(metric.among).to_series()
+            inside = inside & tally.cases()["label"].is_not_null()
+        if metric.one_class and label is not None:
+            rows = tally.of_class(label)
+        elif metric.one_class:
+            # Behind the row for all labels together stands every wrong label.
+            metric = METRICS["accuracy"]
+        elif row.label is not None:
+            labels = tally.by_label(tally.cases().select("case", "label"))
+            inside = inside & _per_case(
+                labels.filter(col("label").fill_null("") == row.label)["case"], len(inside)
+            ).cast(bool)
+        among = rows.with_columns(inside=inside.gather(rows["case"])).lazy().filter("inside")
+        among = among if metric.among is None else among.filter(metric.among)
         failing = ~col("all_ok" if metric.over in ("cases", "calls") else "right")
-        return among, among & cases.select(failing if metric.against is None else metric.against).to_series()
+        against = among.filter(failing if metric.against is None else metric.against)
+        counted, faults = pl.collect_all([among.select("case"), against.select("case")], engine="in-memory")
+        return _per_case(counted["case"], len(inside)), _per_case(faults["case"], len(inside))
 
     def explain(self, row: LineResult) -> str:
         """For a count of failures, also which cases they are."""

@@ -1,12 +1,14 @@
 """The labels of a suite, and what `[score]` makes of them."""
 
 import polars as pl
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from workbench.base.errors import InputError, suggest
-from workbench.base.words import some
+from workbench.base.words import column_key, some
+from workbench.cases.kinds import KINDS, Kind
 from workbench.cases.model import Cases
 from workbench.cases.spelling import folded
+from workbench.suite.field import ONE_LABEL
 from workbench.suite.model import Suite
 
 
@@ -17,13 +19,29 @@ class Classes(Struct, frozen=True):
     positive: str | None = None
     negative: str | None = None
     fallback: str | None = None
+    kind_name: str = "label"
+    also: dict[str, str] = {}
+    """The name of each `also` field's kind."""
+
+    def kind(self, field: str | None = None) -> Kind:
+        """The kind of an `also` field, or else of the label."""
+        return KINDS[self.kind_name if field is None else self.also.get(field, "label")]
+
+    def also_named(self, name: str | None) -> str | None:
+        """An `also` field as the suite spells it. None for the label."""
+        return next((field for field in self.also if column_key(field) == column_key(name or "")), None)
+
+    @property
+    def fallback_answer(self) -> str | None:
+        """The fallback as a value of the label's kind."""
+        return self.fallback and self.kind().spelled(pl.Series([self.fallback]), True)[0]
 
     @property
     def pair(self) -> tuple[str, str] | None:
         """The two classes, where there are just two."""
         if self.positive and self.negative:
             return self.positive, self.negative
-        return (self.labels[0], self.labels[1]) if len(self.labels) == 2 else None
+        return (self.labels[0], self.labels[1]) if len(self.labels) == 2 and self.kind().single else None
 
     def find(self, name: str) -> str | None:
         """A label as the cases spell it."""
@@ -37,14 +55,23 @@ class Classes(Struct, frozen=True):
 
 
 def classes_of(suite: Suite, cases: Cases, labels: list[str] | None = None) -> Classes:
-    plain, score = Classes(labels or cases.labels(), cases.match_case), suite.spec.score
+    spec, score = suite.spec, suite.spec.score
+    kinds = {name: spec.kinds.get(column_key(name), ONE_LABEL).kind for name in spec.graded}
+    also: dict[str, str] = {name: kinds[name] for name in spec.also or ()}
+    plain = Classes(
+        labels or cases.labels(), cases.match_case, kind_name=kinds.get(spec.label or "", "label"), also=also
+    )
     if score is None:
         return plain
+    if plain.kind().quotes_input:
+        raise suite.error(f"[score] turns a score into a label, and {spec.label!r} holds entities.", "score")
+    if score.positive and not plain.kind().single:
+        raise suite.error(f"`positive` is for two classes, one to a case. For {spec.label!r}, use `fallback`.", "score")
     if score.positive is None:
         name = score.fallback or ""
         # No case need have the fallback label, which is then always wrong.
         fallback = plain.find(name) or (name if cases.match_case else name.lower())
-        return Classes(plain.labels, cases.match_case, fallback=fallback)
+        return structs.replace(plain, fallback=fallback)
     with suite.at("score", "positive"):
         positive = plain.named(score.positive)
     if len(plain.labels) > 2:
@@ -52,4 +79,4 @@ def classes_of(suite: Suite, cases: Cases, labels: list[str] | None = None) -> C
         message = f"`positive` is for two classes, and the cases have {len(plain.labels)}: {some(plain.labels)}."
         raise cases.error(message, (cases.meta["label"] == rarest).arg_true()[0])
     negative = next((label for label in plain.labels if label != positive), f"not {positive}")
-    return Classes(plain.labels, cases.match_case, positive, negative)
+    return structs.replace(plain, positive=positive, negative=negative)

@@ -1,6 +1,11 @@
-"""The names of the outcome columns that exist once for each check or `also` field."""
+"""The names of the outcome columns that exist once for each check, `also` field or further key of an answer."""
 
 from collections.abc import Iterable
+
+
+def expected(field: str) -> str:
+    """The right answer for an `also` field."""
+    return f"also_truth:{field}"
 
 
 def given(field: str) -> str:
@@ -21,6 +26,11 @@ def holds(check: str) -> str:
 def why(check: str) -> str:
     """What a check found."""
     return f"why:{check}"
+
+
+def extra(key: str) -> str:
+    """A further key of the answers, which is kept and shown but not graded."""
+    return f"extra:{key}"
 
 
 def named(columns: Iterable[str], *prefixes: str) -> dict[str, str]:

@@ -1,12 +1,13 @@
 """Ways in which grading could look fine and mean nothing."""
 
 import polars as pl
+from msgspec import structs
 
 from workbench.cases.model import RESERVED, Cases
 from workbench.cases.spelling import folded
 from workbench.grading.checks import applying, refuse_lacking_columns
 from workbench.grading.classes import Classes
-from workbench.grading.outcomes import Fields, also_truth
+from workbench.grading.outcomes import Fields
 from workbench.suite.model import Suite
 from workbench.suite.template import input_columns
 from workbench.systems.answers import Answers
@@ -19,7 +20,7 @@ def gradable_checks(suite: Suite, cases: Cases) -> dict[str, pl.Series]:
     gradable = cases.meta["label"].is_not_null()
     for mask in (
         *applies.values(),
-        *(also_truth(suite, cases, name).is_not_null() for name in spec.also or ()),
+        *(cases.truth(name).is_not_null() for name in spec.also or ()),
     ):
         gradable |= mask
     if not gradable.any() and spec.label is None:
@@ -52,16 +53,17 @@ def check_two_classes(suite: Suite, outcomes: pl.DataFrame, planned: pl.Series, 
 def respelt(suite: Suite, cases: Cases, planned: pl.Series, candidate: Fields, baseline: Fields) -> str | None:
     """Says which label the candidate spells otherwise than the baseline does, if any."""
     spec = suite.spec
-    pairs = [(candidate.label(suite), baseline.label(suite), cases.meta["label"])]
-    pairs += [(candidate.get(name), baseline.get(name), cases.column(name)) for name in spec.also or ()]
-    for new, old, truth in pairs:
-        new, old = (cells.filter(planned).drop_nulls().unique().sort() for cells in (new, old))
+    for field in (None, *(spec.also or ())):
+        kind, exact = cases.kind(field), structs.replace(cases, match_case=True)
+        truth = kind.labels(cases.meta["label"] if field is None else cases.truth(field))
+        given = [(side.get(field) if field else side.label(suite)).filter(planned) for side in (candidate, baseline)]
+        new, old = (kind.labels(cells if kind.single else exact.spelled(cells.unique(), field)) for cells in given)
         new = new.filter(~new.is_in(old.implode()) & new.cast(pl.Float64, strict=False).is_null())
         if new.is_empty():
             continue
         now, was, known = (
             pl.DataFrame({name: cells}).with_columns(key=folded(pl.col(name), False))
-            for name, cells in (("now", new), ("was", old), ("label", truth.unique()))
+            for name, cells in (("now", new), ("was", old), ("label", truth))
         )
         for spelt, before in (
             now.join(was, on="key", maintain_order="left")

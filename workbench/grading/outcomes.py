@@ -8,7 +8,7 @@ Outcomes have one row for each attempt at each case, in the cases' order:
     answer, score        its label, in the cases' spelling, and its score
     output, trace, latency, tokens
 
-`grading.columns` names the further columns that each `also` field and each check adds.
+`grading.columns` names the further columns that `also` fields, checks and an answer's other keys add.
 """
 
 from typing import TypeVar
@@ -17,14 +17,15 @@ import polars as pl
 
 from workbench.base.words import column_key
 from workbench.cases.cells import numbers
+from workbench.cases.kinds import Kind
 from workbench.cases.model import Cases
-from workbench.cases.spelling import fold, respelled
+from workbench.cases.spelling import fold
 from workbench.grading import columns
 from workbench.grading.classes import Classes
 from workbench.suite.model import Suite
 from workbench.systems.answers import Answers
 from workbench.systems.source import PRESENT, ShippedScoring
-from workbench.systems.worker.shape import BARE, DETAIL, ERROR, LATENCY
+from workbench.systems.worker.shape import BARE, DETAIL, ERROR, EXTRA, LATENCY
 
 Rows = TypeVar("Rows", pl.Series, pl.DataFrame)
 
@@ -59,11 +60,6 @@ class Fields:
         return self.get(*names, bare=True)
 
 
-def also_truth(suite: Suite, cases: Cases, name: str) -> pl.Series:
-    with suite.at("also"):
-        return respelled(cases.column(name), cases.match_case)
-
-
 def read_answers(source: Answers, suite: Suite, cases: Cases, classes: Classes) -> pl.DataFrame:
     """Outcomes without their checks."""
     answers = source.frame
@@ -77,37 +73,54 @@ def read_answers(source: Answers, suite: Suite, cases: Cases, classes: Classes) 
         score = score.clear(len(score)) if spec.score else score
     if classes.positive and scored and BARE in answers:
         label = pl.select(pl.when(answers[BARE].is_null()).then(label)).to_series()
+    known = pl.Series(classes.labels, dtype=pl.String) if classes.kind().single else cases.meta["label"].unique()
+    answer = classes.kind().usable(cases.spelled(label, known=known))
+    faults = {"has no answer": ~pl.col("present"), **_unreadable(spec.label, classes.kind(), label, answer)}
     frame = pl.DataFrame(
         {
             "case": pl.int_range(answers.height, dtype=pl.UInt32, eager=True) // attempts,
             "present": answers[PRESENT],
             "error": fields.get(ERROR),
             "detail": fields.get(DETAIL),
-            "answer": respelled(label, cases.match_case, pl.Series(classes.labels, dtype=pl.String)),
+            "answer": answer,
             "score": score,
             "output": fields.get("output", bare=spec.label is None or bool(spec.check)),
             "trace": fields.get("trace"),
             "latency": numbers(fields.get(LATENCY)),
             "tokens": numbers(fields.get("tokens")),
+            **{
+                columns.extra(key.removeprefix(EXTRA)): answers[key]
+                for key in sorted(answers.columns)
+                if key.startswith(EXTRA)
+            },
         }
     )
     for name in spec.also or ():
-        truth = also_truth(suite, cases, name)
-        given = respelled(fields.get(name), cases.match_case, truth.unique())
+        truth, kind, cells = cases.truth(name), classes.kind(name), fields.get(name)
+        given = kind.usable(cases.spelled(cells, name, truth.unique()))
+        faults |= _unreadable(name, kind, cells, given)
         truth = spread(truth, attempts)
         # Were a field that was never recorded to count as wrong, no case could regress.
         unrecorded = source.role == "baseline" and not source.live and not given.count()
-        right = pl.when(truth.is_not_null() & (not unrecorded)).then(given.eq_missing(truth))
-        frame = frame.with_columns(given.alias(columns.given(name)), right.alias(columns.right(name)))
+        right = pl.when(truth.is_not_null() & (not unrecorded)).then(kind.right(truth, given))
+        frame = frame.with_columns(
+            truth.alias(columns.expected(name)), given.alias(columns.given(name)), right.alias(columns.right(name))
+        )
     needs_label = spread(cases.meta["label"], attempts).is_not_null() & (not (scored and classes.positive))
-    faults = {
-        "has no answer": ~pl.col("present"),
+    faults |= {
         "gave no score that is a finite number": pl.col("score").is_null() & scored,
         "gave no label": pl.col("answer").is_null() & needs_label,
     }
     for words, fault in faults.items():
         frame = with_fault(frame, fault, words)
     return frame
+
+
+def _unreadable(name: str | None, kind: Kind, cells: pl.Series, values: pl.Series) -> dict[str, pl.Expr]:
+    """The fault of answers that do not have their field's form."""
+    if kind.single:
+        return {}
+    return {f"gave a {name!r} that is not {kind.answer}": pl.lit(values.is_null() & (cells != ""))}
 
 
 def _reads_alike(shipped: ShippedScoring, classes: Classes) -> bool:

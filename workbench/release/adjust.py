@@ -134,7 +134,7 @@ def plan_save(result: Result, draft: WhatIfSettings) -> SavePlan:
     text = edited(suite.text, changes)
     spec = parse_suite(text, suite.path, suite.root).spec
     for line in spec.line:
-        if fault := line_fault(line, metric_named(line.metric), spec, any(map(result.cases.is_label, line.slices))):
+        if fault := line_fault(line, metric_named(line.metric), spec, result.cases):
             raise InputError(f"{line.title}: {fault[1]}")
     gate = result.gate if draft.threshold is None else Gate(result.gate.evidence.at(draft.threshold))
     # A bound that is eased to make room for the new threshold is eased after the result too.

@@ -11,7 +11,7 @@ from workbench.base.words import column_key, count
 from workbench.cases.spelling import fold
 from workbench.gate.ranges import Passing
 from workbench.gate.rows import MISSING
-from workbench.gate.scopes import slices_by
+from workbench.gate.slices import slices_by
 from workbench.gate.tradeoff import Counts
 from workbench.gate.verdict import VerdictSummary
 from workbench.gate.whatif import WhatIf
@@ -98,7 +98,7 @@ class Exploration:
         counted, meta = evidence.cases["counted"], result.cases.meta
         self.left_out = int((gated & ~counted).sum())
         held = meta["holdout"] | (meta["split"].str.to_lowercase() == "holdout").fill_null(True)
-        dev = ~held & result.gate.cases["asked"]
+        dev = result.cases.dev & ~held & result.gate.cases["asked"]
         gates_holdout = bool((gated & held).any())
         worlds = [(result.split or "cases", evidence)]
         # A paid system is asked about dev's must-pass cases alone, and those are no sample to tune on.

@@ -112,6 +112,7 @@ def _rebuilt(saved: Saved, tables: dict[str, pl.DataFrame]) -> Result:
         saved.label_column,
         match_case,
         provenance.cases,
+        spec.kinds,
     )
     masks = tables["scopes"]
     scopes = tuple(

@@ -7,7 +7,6 @@ from workbench.base.errors import InputError
 from workbench.base.words import column_key
 from workbench.cases.load import inputs_for
 from workbench.cases.model import Cases, column_of
-from workbench.cases.spelling import respelled
 from workbench.grading.classes import classes_of
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.run.pipeline import Pipeline
@@ -25,7 +24,7 @@ def as_cases(suite: Suite, like: Cases, values: pl.DataFrame) -> Cases:
     given = pl.repeat(None, values.height, dtype=pl.String, eager=True)
     if spec.label and column_key(spec.label) not in missing:
         given = column_of(values, spec.label)
-    labels = respelled(given, like.match_case, pl.Series(like.labels(), dtype=pl.String))
+    labels = like.spelled(given, known=like.meta["label"].unique())
     meta = pl.DataFrame({"label": labels}).with_columns(
         id=pl.int_range(1, pl.len() + 1).cast(pl.String), split=pl.lit(None, pl.String), holdout=False, must_pass=False
     )

@@ -22,6 +22,8 @@ class Line(Keys, frozen=True):
     max_gap: Annotated[Bound, doc("With `per`: the bound on best group minus worst group")] = None
     where: Annotated[str | None, doc("SQL over the cases' columns: the cases that count")] = None
     per: Annotated[str | tuple[str, ...] | None, doc('"label", a column or a list of columns: one row each')] = None
+    bands: Annotated[tuple[float, ...], doc("Cut the first `per` column, which holds numbers, at these values")] = ()
+    field: Annotated[str | None, doc("The graded field that is measured. Defaults to the label")] = None
     of: Annotated[str | None, doc("The class, for precision, recall and their kin")] = None
     check: Annotated[str | None, doc("Count only this check, on the cases that it applies to")] = None
     split: Annotated[str | None, doc("Score this line on another split")] = None
@@ -39,7 +41,8 @@ class Line(Keys, frozen=True):
         if self.name:
             return self.name
         parts = {"of": self.of, "in": self.check, "on": self.split, "where": self.where}
-        return " ".join([self.metric, *(f"{word} {value}" for word, value in parts.items() if value)])
+        measured = f"{self.field} {self.metric}" if self.field else self.metric
+        return " ".join([measured, *(f"{word} {value}" for word, value in parts.items() if value)])
 
     @property
     def slices(self) -> tuple[str, ...]:
@@ -51,7 +54,7 @@ class Line(Keys, frozen=True):
 
     @property
     def unfiltered(self) -> bool:
-        return not (self.where or self.split or self.check or self.per)
+        return not (self.where or self.split or self.check or self.per or self.field)
 
 
 BUILT_IN = (Line("unrun", max=0), Line("must_pass_failures", max=0))

@@ -90,7 +90,7 @@ def _check(suite: Suite) -> None:
     inputs = input_columns(spec.input)
     if spec.input is not None and not inputs:
         raise suite.error("`input` names no column.", "input")
-    for answer in filter(None, (spec.label, *(spec.also or ()))):
+    for answer in spec.graded:
         key = column_key(answer)
         if key.startswith(":"):
             raise suite.error(f"The graded column {answer!r} starts with a colon. Rename it.", "label")
@@ -102,6 +102,7 @@ def _check(suite: Suite) -> None:
         raise suite.error("[score] names an empty label, so its threshold would decide nothing.", "score")
     if spec.score and not spec.label:
         raise suite.error("[score] needs `label`, the right answer's column.", "score")
+    _check_fields(suite)
     checks = [check.name for check in spec.check]
     for index, name in enumerate(checks):
         if name in checks[:index]:
@@ -109,6 +110,16 @@ def _check(suite: Suite) -> None:
     for index, line in enumerate(spec.line):
         if line.check is not None and line.check not in checks:
             raise suite.error(f"No check is named {line.check!r}.{suggest(line.check, checks)}", "line", index, "check")
+
+
+def _check_fields(suite: Suite) -> None:
+    spec = suite.spec
+    named: list[tuple[str, tuple[str | int, ...]]] = [(name, ("fields", name)) for name in spec.fields]
+    named += [(line.field, ("line", index, "field")) for index, line in enumerate(spec.line) if line.field is not None]
+    for name, place in named:
+        if column_key(name) not in map(column_key, spec.graded):
+            message = f"{name!r} is not graded: it is neither the `label` nor in `also`.{suggest(name, spec.graded)}"
+            raise suite.error(message, *place)
 
 
 def _check_system(suite: Suite, role: str, system: System) -> None:

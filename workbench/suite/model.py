@@ -5,12 +5,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from workbench.base import limits
 from workbench.base.errors import InputError
+from workbench.base.words import column_key
 from workbench.suite.base import NEEDS_OWNER, Keys, Undecided, doc
 from workbench.suite.check import Check
+from workbench.suite.field import FieldTable, KindName
 from workbench.suite.line import BUILT_IN, Line
 from workbench.suite.places import line_of
 from workbench.suite.system import System
@@ -43,6 +45,9 @@ class Spec(Keys, frozen=True):
     input: Annotated[str | tuple[str, ...] | None, doc("A column, a {column} template, or a list of columns")] = None
     label: Annotated[str | None, doc("The right answer's column")] = None
     also: Annotated[tuple[str, ...] | None, doc("Further fields that a case needs right to pass")] = None
+    fields: Annotated[dict[str, KindName | FieldTable], doc("What each graded field holds, if not one label")] = field(
+        default_factory=dict
+    )
     match_case: Annotated[bool | None, doc("Compare labels and text with regard to letter case")] = None
     score: Annotated[Score | None, doc("How scores become labels")] = None
     attempts: Annotated[int, Meta(ge=1, le=limits.ATTEMPTS, description="Times that each case is asked")] = 1
@@ -63,9 +68,19 @@ class Spec(Keys, frozen=True):
         return self.line + tuple(line for line in BUILT_IN if line.metric not in replaced)
 
     @property
+    def graded(self) -> tuple[str, ...]:
+        """The label, then the `also` fields."""
+        return tuple(filter(None, (self.label, *(self.also or ()))))
+
+    @property
+    def kinds(self) -> dict[str, FieldTable]:
+        """`fields` by `column_key`, each as a table."""
+        return {column_key(name): FieldTable(it) if isinstance(it, str) else it for name, it in self.fields.items()}
+
+    @property
     def loading(self) -> object:
         """The settings that loading the cases depends on."""
-        return self.cases, self.input, self.label, self.also, self.split, self.match_case
+        return self.cases, self.input, self.label, self.also, self.fields, self.split, self.match_case
 
     @property
     def doubts(self) -> list[str]:

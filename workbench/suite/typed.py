@@ -12,6 +12,7 @@ from workbench.base import limits
 from workbench.base.errors import InputError, suggest
 from workbench.base.words import column_key
 from workbench.suite.base import NEEDS_OWNER, Keys
+from workbench.suite.field import FieldTable, KindName
 from workbench.suite.places import line_of
 
 K = TypeVar("K", bound=Keys)
@@ -19,7 +20,7 @@ Place = tuple[str | int, ...]
 
 # Labels and names are text, though `positive = 1` and `git = 1234567` are natural to type.
 _TEXT = {"of", "positive", "fallback", "split", "name", "git"}
-_WORDS = {"metric", "passes_when", "type"}
+_WORDS = {"metric", "passes_when", "type", "kind"}
 _TYPES = {
     "`float`": "a number", "`int`": "a whole number", "`str`": "text", "`bool`": "true or false",
     "`array`": "a list", "`object`": "a table", "`float | str`": "a number", "`str | array`": "text or a list",
@@ -43,6 +44,8 @@ class KeyReader:
             return [self.tidy(item, kind, (*place, index)) for index, item in enumerate(value)]
         if not isinstance(value, dict):
             return value
+        if place == ("fields",):
+            return {name: self._field(item, (*place, name)) for name, item in value.items()}
         if kind is None:
             return {key: self.tidy(item, None, (*place, key)) for key, item in value.items()}
         tables, tidied = _tables(kind), {}
@@ -54,6 +57,13 @@ class KeyReader:
                 raise self.error(f"`{key}` is set twice.", (*place, written))
             tidied[key] = _spelled(key, self.tidy(item, tables[key], (*place, key)))
         return tidied
+
+    def _field(self, written: Any, place: Place) -> Any:
+        """The keys of `[fields]` are the user's own names, and each holds a kind or a table."""
+        table = self.tidy(written if isinstance(written, dict) else {"kind": written}, FieldTable, place)
+        if table.get("kind") not in (kinds := get_args(KindName)):
+            raise self.error(f"{place[-1]!r} needs a kind of field.{suggest(str(table.get('kind')), kinds)}", place)
+        return table
 
     def convert(self, keys: Any, kind: type[K]) -> K:
         try:

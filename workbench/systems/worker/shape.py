@@ -16,6 +16,9 @@ ERROR = ":error"
 """Why there is no answer, in words that cannot quote the case."""
 DETAIL = ":detail"
 """The rest of that story, which can, and is therefore veiled."""
+EXTRA = ":extra:"
+"""Starts the name of a key that nobody asked for, such as `rule`. Small values are kept, to be shown with the case."""
+MOST_EXTRAS, EXTRA_CHARACTERS, EXTRA_ITEMS = 12, 2000, 10
 
 Row = dict[str, Optional[str]]  # noqa: UP045
 
@@ -31,16 +34,21 @@ class Unanswered(Exception):
 class Shaper:
     def __init__(self, fields: Iterable[str]) -> None:
         self.fields = set(fields)
+        """With `BARE` among them, a list or a table of entities may be the whole answer."""
         self.others: set[str] = set()
         """The fields that answers had and that nobody asked for."""
         self._keys: dict[object, str] = {}
+        self._extras: dict[str, str] = {}
         self._attributes: dict[type, list[str]] = {}
 
     def row(self, answer: Any) -> Row:
         answer = plain(answer)
         if answer is None:
             return failure("answered None")
-        if isinstance(answer, (str, int, float)):
+        extras: Row = {}
+        if isinstance(answer, (str, int, float)) or (
+            BARE in self.fields and type(answer) in (list, tuple, set, frozenset)
+        ):
             row: Row = {BARE: _text(answer)}
         else:
             mapping = isinstance(answer, Mapping)
@@ -49,12 +57,19 @@ class Shaper:
                 key = self._keys.get(name) or self._key(name)
                 if key in self.fields:
                     row[key] = _text(answer[name] if mapping else getattr(answer, name, None))
+                elif key in self._extras:
+                    # A property may be costly or may raise, so only an object's stored values are kept.
+                    value = answer[name] if mapping else getattr(answer, "__dict__", {}).get(name)
+                    if (text := _small(value)) is not None:
+                        extras[self._extras[key]] = text
+            if not row and mapping and BARE in self.fields:
+                row, extras = {BARE: _text(answer)}, {}
             if not row:
                 wanted = ", ".join(sorted(self.fields))
                 return failure(f"answered with a {type(answer).__name__} that has none of the fields {wanted}")
         if sum(len(text) for text in row.values() if text) > ANSWER_BYTES:
             return failure(f"the answer is larger than the limit of {size(ANSWER_BYTES)}")
-        return row
+        return {**row, **extras} if extras else row
 
     def _key(self, name: object) -> str:
         key = column_key(str(name))
@@ -62,6 +77,8 @@ class Shaper:
             self._keys[name] = key
             if key not in self.fields:
                 self.others.add(key)
+                if len(self._extras) < MOST_EXTRAS and not key.startswith(("_", ":")):
+                    self._extras[key] = EXTRA + key
         return key
 
     def _names(self, answer: object) -> list[str]:
@@ -98,6 +115,25 @@ def _text(value: Any) -> str | None:
     return str.__str__(value) if isinstance(value, str) else cell_text(value, _as_data)
 
 
+def _small(value: Any) -> str | None:
+    """A plain value, or a short list or table of them, as text. None for anything bigger, such as an embedding."""
+    if type(value) is not str:
+        if getattr(value, "ndim", 0):
+            return None
+        value = plain(value)
+        parts = (
+            [*value, *value.values()]
+            if isinstance(value, dict)
+            else value
+            if isinstance(value, (list, tuple))
+            else [value]
+        )
+        if len(parts) > EXTRA_ITEMS or not all(isinstance(part, (str, int, float)) for part in parts):
+            return None
+    text = _text(value)
+    return text and text[:EXTRA_CHARACTERS]
+
+
 def _as_data(value: Any) -> Any:
     """Objects inside a trace, such as an SDK's tool calls."""
     simple = plain(value)
@@ -105,6 +141,8 @@ def _as_data(value: Any) -> Any:
         return simple
     if isinstance(value, Mapping):
         return dict(value)
+    if isinstance(value, (set, frozenset)):
+        return sorted(value, key=str)
     if hasattr(value, "model_dump"):
         return value.model_dump()
     return getattr(value, "__dict__", None) or str(value)

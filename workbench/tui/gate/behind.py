@@ -5,7 +5,7 @@ from msgspec import structs
 
 from workbench.gate.advice import Loss
 from workbench.gate.rows import MISSING, LineResult
-from workbench.gate.scopes import slices_by
+from workbench.gate.slices import slices_by
 from workbench.gate.verdict import Gate
 from workbench.result.case_table import CaseTable
 from workbench.result.result import Result

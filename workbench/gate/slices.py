@@ -1,0 +1,55 @@
+"""The groups that `per` sorts cases into."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import polars as pl
+
+from workbench.base.errors import InputError
+from workbench.base.json_text import cell_text
+from workbench.cases.cells import numbers
+from workbench.cases.kinds import NONE
+from workbench.cases.model import Cases
+from workbench.cases.spelling import respelled
+
+JOINT = "\x1f"
+"""Between the values of a slice by several columns. Unlike the `/` that is shown, no value holds it."""
+
+
+def slices_by(cases: Cases, columns: list[str], bands: Sequence[float] = ()) -> pl.Series | None:
+    """Each case's group. `bands` cut the first column."""
+    if not columns:
+        return None
+    values = [
+        _banded(cases, name, bands) if bands and not at else _values(cases, name) for at, name in enumerate(columns)
+    ]
+    values = [cells.fill_null("") for cells in values]
+    return values[0] if len(values) == 1 else pl.select(pl.concat_str(values, separator=JOINT)).to_series()
+
+
+def _values(cases: Cases, name: str) -> pl.Series:
+    kind, cells = cases.kind(name), cases.column(name)
+    if kind.single:
+        return respelled(cells, cases.match_case)
+    # An entity's value is a piece of the input, so only its type can name a group.
+    distinct = cells.unique().drop_nulls()
+    labels = kind.items(distinct).group_by("row").agg(pl.col("label").unique(maintain_order=True).str.join(kind.joiner))
+    names = pl.repeat(NONE, len(distinct), eager=True).scatter(labels["row"], labels["label"])
+    return cells.replace_strict(distinct, names, default=None, return_dtype=pl.String)
+
+
+def _banded(cases: Cases, name: str, bands: Sequence[float]) -> pl.Series:
+    """A band includes its lower end."""
+    cells = cases.column(name)
+    values = numbers(cells)
+    if (unread := values.is_null() & (cells.str.strip_chars() != "")).any():
+        raise InputError(f"`bands` needs numbers, and case {cases.ids[unread.arg_true()[0]]} has none in {name!r}.")
+    ends = [cell_text(float(end)) for end in bands]
+    names = [f"under {ends[0]}", *(f"{low} to {high}" for low, high in pairwise(ends)), f"{ends[-1]} and over"]
+    band = pl.Series(bands, dtype=pl.Float64).search_sorted(values.fill_null(0), "right")
+    return pl.Series(names).gather(band).set(values.is_null(), None)
+
+
+def band_order(name: pl.Expr) -> pl.Expr:
+    """Sorts the names of bands by their lower ends. The lowest band has none, and so comes first."""
+    return name.str.extract(r"^(-?[\d.]+) ").cast(pl.Float64, strict=False)

@@ -1,0 +1,103 @@
+"""One system's decided attempts, arranged for a line's metric."""
+
+from functools import cached_property
+
+import polars as pl
+
+from workbench.gate.decide import on_field, per_case
+from workbench.gate.evidence import Evidence
+from workbench.gate.metrics import Frame, metric_named
+
+col = pl.col
+
+
+class Tally:
+    """One system's decided attempts, and the cases that they make up."""
+
+    def __init__(
+        self, evidence: Evidence, attempts: pl.DataFrame, baseline: "Tally | None" = None, field: str | None = None
+    ) -> None:
+        """`field` is the `also` field that stands in the label's columns, if one does."""
+        self.evidence, self.attempts, self.baseline = evidence, attempts, baseline
+        self.kind, self.stepped = evidence.classes.kind(field), "step" in attempts
+        self._cases: dict[str | None, pl.DataFrame] = {}
+        self._fields: dict[str | None, Tally] = {}
+
+    def on(self, field: str | None) -> "Tally":
+        """The same attempts, graded on one `also` field alone, or with None on the label alone."""
+        if field not in self._fields:
+            baseline = self.baseline.on(field) if self.baseline else None
+            self._fields[field] = Tally(self.evidence, on_field(self.attempts, field), baseline, field)
+        return self._fields[field]
+
+    def for_line(self, index: int) -> "Tally":
+        return self.on(self.evidence.field_of(index)) if self.evidence.lines[index].field else self
+
+    def cases(self, check: str | None = None) -> pl.DataFrame:
+        if check not in self._cases:
+            rows = per_case(self.attempts, self.evidence, check)
+            passed = self.of_case(self.baseline.cases(check)["ok"], rows) if self.baseline else False
+            self._cases[check] = rows.with_columns(baseline_ok=passed)
+        return self._cases[check]
+
+    def of_case(self, values: pl.Series, rows: pl.DataFrame) -> pl.Series:
+        """Each row's case's value."""
+        aligned = len(values) == rows.height and not self.stepped and "row" not in rows
+        return values if aligned else values.gather(rows["case"])
+
+    @cached_property
+    def marks(self) -> pl.DataFrame:
+        """One row for each label or entity that an attempt was expected to give, or gave. `row` is the attempt."""
+        attempts = self.attempts
+        given = attempts.select(pl.when(col("label").is_not_null()).then("predicted")).to_series()
+        marks = self.kind.marks(attempts["label"], given)
+        facts = attempts.select("case", "w", *(["step", "until"] if self.stepped else []), lost=given.is_null())
+        return marks.hstack(facts[marks["row"]]).with_columns(tp=col("actual") & col("called"))
+
+    def of_class(self, label: str) -> pl.DataFrame:
+        """The attempts, or their entities, with whether each `has` a label, was `given` it, and so is `right`."""
+        if self.kind.single:
+            return self.attempts.with_columns(
+                has=col("label").eq_missing(label), given=col("predicted").eq_missing(label)
+            )
+        marks = self.marks.filter(col("label") == label).select("row", has="actual", given="called")
+        rows = self.attempts.select("case", "predicted").with_row_index("row").join(marks, on="row", how="left")
+        return rows.with_columns(col("has", "given").fill_null(False)).with_columns(right=col("has") == col("given"))
+
+    def frame(self, index: int, inside: pl.Series) -> Frame:
+        line, scope = self.evidence.lines[index], self.evidence.scopes[index]
+        metric = metric_named(line.metric)
+        rows = self.cases(line.check) if metric.over == "cases" else self.attempts
+        usable = {"labels": col("label").is_not_null(), "cases": pl.lit(True), "calls": ~col("unrun")}.get(
+            metric.over, ~col("unrun") & col("score").is_not_null() & col("label").is_not_null()
+        )
+
+        def counted(rows: pl.DataFrame) -> pl.LazyFrame:
+            sliced = rows if scope.slices is None else rows.with_columns(slice=self.of_case(scope.slices, rows))
+            return self.weighted(sliced, inside)
+
+        by_class = metric.one_class or metric.all_classes
+        if scope.labels is not None and not by_class:
+            rows = self.by_label(rows)
+        found = counted(rows).filter(usable)
+        if scope.labels is not None and metric.over != "labels":
+            found = found.with_columns(col("label").fill_null(""))
+        marks = counted(self.marks) if by_class and not self.kind.single else None
+        return Frame(found, scope.keys, scope.of, self.evidence.attempts, self.stepped, marks)
+
+    def by_label(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Each row once for every label that its case has. A row whose case has none stays, with a null label."""
+        if self.kind.single:
+            return rows
+        labels = self.kind.items(rows["label"]).select("row", "label").unique()
+        return rows.drop("label").with_row_index("row").join(labels, on="row", how="left")
+
+    def weighted(self, rows: pl.DataFrame, inside: pl.Series) -> pl.LazyFrame:
+        """The rows of some cases. With steps, each counts from its `step`, and is taken back at its `until`."""
+        found = rows.with_columns(inside=self.of_case(inside, rows)).lazy().filter("inside")
+        if not self.stepped:
+            return found
+        return pl.concat([found, found.filter(col("until").is_not_null()).with_columns(step="until", w=-col("w"))])
+
+    def measure(self, index: int, inside: pl.Series) -> pl.LazyFrame:
+        return metric_named(self.evidence.lines[index].metric).measure(self.frame(index, inside))

@@ -1,0 +1,17 @@
+"""The `[fields]` table: what each graded field holds."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from workbench.suite.base import Keys, doc
+
+KindName = Literal["label", "set", "any", "entities"]
+
+
+class FieldTable(Keys, frozen=True):
+    kind: Annotated[KindName, doc("`label` (one), `set` (all of these), `any` (one of these) or `entities`")]
+    separator: Annotated[str, Meta(min_length=1, description='Between the labels in a cell, as in "a,b"')] | None = None
+
+
+ONE_LABEL = FieldTable("label")
