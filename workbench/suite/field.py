@@ -13,5 +13,10 @@ class FieldTable(Keys, frozen=True):
     kind: Annotated[KindName, doc("`label` (one), `set` (all of these), `any` (one of these) or `entities`")]
     separator: Annotated[str, Meta(min_length=1, description='Between the labels in a cell, as in "a,b"')] | None = None
 
+    @property
+    def takes_lists(self) -> bool:
+        """Whether a system may give several items. It is known here because systems start before Polars is loaded."""
+        return self.kind in ("set", "entities")
+
 
 ONE_LABEL = FieldTable("label")

@@ -64,7 +64,7 @@ class PythonSource(LiveSource):
             "timeout": system.timeout,
             "timed": self.setup.timed or system.is_paid,
             "paid": system.is_paid,
-            "ranked": self.setup.use is None and self.setup.suite.spec.label is not None,
+            "ranked": self.setup.use is None and self.setup.suite.spec.label is not None and not self.setup.takes_lists,
             "scored": score is not None,
             "positive": score and score.positive,
         }

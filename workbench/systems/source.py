@@ -15,9 +15,11 @@ from workbench.base.secrets import scrubbed
 from workbench.base.tracked_files import TrackedFiles, fingerprint
 from workbench.base.words import column_key
 from workbench.suite.base import Undecided
+from workbench.suite.field import ONE_LABEL
 from workbench.suite.model import Suite
 from workbench.suite.system import System
 from workbench.systems.process import WorkerPool
+from workbench.systems.worker.shape import BARE
 
 if TYPE_CHECKING:
     import polars as pl
@@ -102,11 +104,17 @@ class Setup(Struct, frozen=True):
             *(spec.also or ()),
             *self.system.columns.values(),
         ]
-        return sorted({column_key(name) for name in names if name})
+        return sorted({column_key(name) for name in (*names, self.takes_lists and BARE) if name})
+
+    @property
+    def takes_lists(self) -> bool:
+        """Whether a list, or a table of entities, may be a whole answer."""
+        spec = self.suite.spec
+        return self.use is None and spec.kinds.get(column_key(spec.label or ""), ONE_LABEL).takes_lists
 
     @property
     def timed(self) -> bool:
-        return any(line.metric.startswith("latency") for line in self.suite.spec.line)
+        return any(line.timed for line in self.suite.spec.line)
 
     @property
     def paid_later(self) -> str:

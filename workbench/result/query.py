@@ -1,0 +1,133 @@
+"""What users type to find cases: words or a `where` filter, and then perhaps `order by COLUMN`."""
+
+import re
+from functools import cached_property, reduce
+from operator import or_
+
+import polars as pl
+from msgspec import Struct
+
+from workbench.base.errors import InputError, suggest
+from workbench.base.words import column_key
+from workbench.cases.cells import numbers
+from workbench.cases.kinds import KINDS, Kind
+from workbench.cases.where import Filter
+from workbench.grading import columns
+from workbench.result.result import Result
+from workbench.result.search import Searchable
+
+_ORDER = re.compile(r"""(?:^|\s)order by(?:\s+(?:"([^"]+)"|([^\s']+))(?:\s+(asc|desc))?)?\s*$""", re.IGNORECASE)
+_PLAIN = ("score", "output", "trace", "error", "latency", "tokens", "passes")
+"""The outcome columns that a query may name as they are."""
+
+
+class Query(Struct, frozen=True):
+    words: str = ""
+    where: str | None = None
+    order: str | None = None
+    descending: bool = False
+
+    @classmethod
+    def typed(cls, text: str) -> "Query":
+        order = _ORDER.search(text)
+        rest = (text[: order.start()] if order else text).strip()
+        is_filter = rest.lower().startswith("where ")
+        return cls(
+            words="" if is_filter else rest,
+            where=rest[6:] if is_filter else None,
+            order=(order[1] or order[2]) if order else None,
+            descending=bool(order and (order[3] or "").lower() == "desc"),
+        )
+
+
+class Found(Struct, frozen=True):
+    cases: pl.Series
+    skipped: pl.Series
+    """The veiled cases that might have matched, had their text been searched."""
+
+
+class CaseFinder:
+    """Answers queries over the cases and both systems' answers."""
+
+    def __init__(self, result: Result, old: pl.DataFrame | None) -> None:
+        """`old` holds the outcomes that stand in the baseline's place."""
+        self.cases, self.classes = result.cases, result.gate.evidence.classes
+        self.sides = {"candidate": result.gate.cases} | ({} if old is None else {"baseline": old})
+        self._latest: tuple[Query, Found] | None = None
+
+    @cached_property
+    def _answers(self) -> dict[str, tuple[pl.Series, Kind]]:
+        """`candidate` is its label, and `candidate.rule` another part of its answer. Plain `rule` means that too."""
+        found, classes, plain = {}, self.classes, KINDS["label"]
+        for role, side in self.sides.items():
+            extras = columns.named(side.columns, columns.extra(""))
+            parts = {key: (side[column], plain) for column, key in extras.items()}
+            parts |= {name: (side[name], plain) for name in _PLAIN}
+            for column, field in columns.named(side.columns, columns.given("")).items():
+                parts[column_key(field)] = side[column], classes.kind(field)
+            label = side["predicted"], classes.kind()
+            parts = {"label": label, self.cases.label_column or "label": label} | parts
+            found[role] = label if self.cases.label_column else parts["output"]
+            found |= {f"{role}.{name}": part for name, part in parts.items()}
+            if role == "candidate":
+                found |= {name: part for name, part in parts.items() if name != "label"}
+        return {name: part for name, part in found.items() if name not in self.cases.values}
+
+    def column(self, name: str) -> pl.Series:
+        if answers := self._answers.get(column_key(name)):
+            return answers[0]
+        try:
+            return self.cases.column(name)
+        except InputError:
+            raise InputError(f"There is no column {name!r}.{suggest(name, self.names)}") from None
+
+    @property
+    def names(self) -> list[str]:
+        """The columns that hold something."""
+        answers = [name for name, (cells, _) in self._answers.items() if cells.count()]
+        return [*self.cases.values.columns, *answers]
+
+    @cached_property
+    def searchable(self) -> list[Searchable]:
+        cases = [
+            self.cases.ids,
+            self.cases.meta["split"],
+            *self.cases.values.drop("id", "split", "must_pass", strict=False),
+        ]
+        answers = [
+            side[name]
+            for side in self.sides.values()
+            for name in ("predicted", "output", *columns.named(side.columns, columns.given(""), columns.extra("")))
+        ]
+        return [Searchable(cells) for cells in (*cases, *answers) if cells.count()]
+
+    def find(self, query: Query) -> Found:
+        """Words are found in any letter case."""
+        latest = self._latest
+        if latest is None or latest[0] != query:
+            latest = self._latest = query, self._find(query)
+        return latest[1]
+
+    def _find(self, query: Query) -> Found:
+        veiled, none = self.cases.meta["veiled"], pl.repeat(False, len(self.cases), eager=True)
+        if query.where is not None:
+            where = Filter(query.where, self.cases, lambda name: self._answers.get(column_key(name)))
+            found = where.mask()
+            # A veiled cell is not an empty one, so it meets neither `= 'x'` nor `<> 'x'`.
+            used = map(self.column, where.columns)
+            hidden = any(cells.count() and not cells.filter(veiled).count() for cells in used)
+            return Found(found & ~veiled, veiled) if hidden else Found(found, none)
+        if not query.words:
+            return Found(~none, none)
+        found = reduce(or_, (column.having(query.words) for column in self.searchable), none)
+        return Found(found, veiled & ~found)
+
+    def ordered(self, rows: pl.Series, query: Query) -> pl.Series:
+        """Numbers sort as numbers, and empty cells come last."""
+        if query.order is None:
+            return rows
+        cells = self.column(query.order).gather(rows)
+        values = numbers(cells) if numbers(cells.drop_nulls().head(100)).null_count() == 0 else cells.clear(len(cells))
+        key = values if values.count() == cells.count() else cells.cast(pl.String).str.to_lowercase()
+        ranked = pl.DataFrame({"row": rows, "key": key})
+        return ranked.sort("key", descending=query.descending, nulls_last=True, maintain_order=True)["row"]
