@@ -1,18 +1,18 @@
 """A result case by case, for lists and detail views. Rows are made only for the cases that are shown."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property, reduce
-from operator import or_
+from functools import cached_property
 from typing import Any
 
 import polars as pl
 from msgspec import Struct
 
 from workbench.base.words import column_key
-from workbench.cases.where import matching
+from workbench.cases.model import truth_column
 from workbench.gate.diff import KINDS, flips
+from workbench.grading import columns
+from workbench.result.query import CaseFinder, Query
 from workbench.result.result import Result
-from workbench.result.search import Searchable
 from workbench.suite.template import input_columns
 
 col = pl.col
@@ -28,6 +28,25 @@ class GradedField(Struct, frozen=True):
     """None where it is not graded."""
     why: str | None = None
     is_check: bool = False
+    missing: Sequence[str] = ()
+    extra: Sequence[str] = ()
+    """For a set or entities: the items that the answer lacks, and those that it should not have."""
+
+    @property
+    def difference(self) -> str:
+        parts = (("missing", self.missing), ("extra", self.extra))
+        return "; ".join(f"{word} {', '.join(items)}" for word, items in parts if items)
+
+    @property
+    def brief(self) -> str:
+        """The answer, or for one that is partly wrong, what it lacks (−) and adds (+)."""
+        signed = [*(f"−{item}" for item in self.missing), *(f"+{item}" for item in self.extra)]
+        return " ".join(signed) or self.given or "–"
+
+    @property
+    def fault(self) -> str:
+        words = self.difference or f"{self.given or 'nothing'}, not {self.expected}"
+        return f"{self.name}: {words}"
 
 
 class Answer(Struct, frozen=True):
@@ -41,12 +60,14 @@ class Answer(Struct, frozen=True):
     trace: str | None
     error: str | None
     detail: str | None
+    extras: dict[str, str] = {}
+    """The answer's further keys, such as `rule`. A veiled case has none."""
 
     @property
     def brief(self) -> str:
         if self.error:
             return "unrun"
-        given = "/".join(field.given or "–" for field in self.fields if not field.is_check)
+        given = "/".join(field.brief for field in self.fields if not field.is_check)
         failed = [field.name for field in self.fields if field.is_check and field.right is False]
         return " ".join(filter(None, [given, f"✗ {failed[0]}" if failed else ""])) or ("passes" if self.ok else "fails")
 
@@ -61,11 +82,7 @@ class Answer(Struct, frozen=True):
         return (self.detail or "").strip().rpartition("\n")[2]
 
     def faults(self, of_check: Callable[[GradedField], str]) -> str:
-        faults = [
-            of_check(field) if field.is_check else f"{field.name}: {field.given or 'nothing'}, not {field.expected}"
-            for field in self.fields
-            if field.right is False
-        ]
+        faults = [of_check(field) if field.is_check else field.fault for field in self.fields if field.right is False]
         return self.error or "; ".join(faults)
 
 
@@ -131,29 +148,19 @@ class CaseTable:
         return {kind: int((cases & among).sum()) for kind, cases in self._flipped.items()}
 
     @cached_property
-    def searchable(self) -> list[Searchable]:
-        answers = [side[name] for side in (self.new, self.old) if side is not None for name in ("predicted", "output")]
-        columns = [
-            self.meta["id"],
-            self.meta["split"],
-            *self.result.cases.values.drop("id", "split", "must_pass", strict=False),
-            *answers,
-        ]
-        return [Searchable(cells) for cells in columns if cells.count()]
+    def finder(self) -> CaseFinder:
+        return CaseFinder(self.result, self.old)
 
     def search(self, query: str) -> pl.Series:
         """The cases that hold these words, in any letter case; or, after `where `, that meet a filter."""
-        if query.lower().startswith("where "):
-            return matching(query[6:], self.result.cases)
-        none = pl.repeat(False, len(self.meta), eager=True)
-        return reduce(or_, (column.having(query.strip()) for column in self.searchable), none)
+        return self.finder.find(Query.typed(query)).cases
 
     def views(self, cases: Sequence[int] | pl.Series) -> list[CaseView]:
         rows, spec, values = pl.Series(cases, dtype=pl.UInt32), self.result.suite.spec, self.result.cases.values
         inputs = list(
             dict.fromkeys(name if name in values else name.split(".")[0] for name in input_columns(spec.input))
         )
-        graded = {column_key(name) for name in (spec.label, *(spec.also or ())) if name}
+        graded = {column_key(name) for name in spec.graded}
         olds = [None] * len(rows) if self.old is None else self.old[rows].to_dicts()
         found = []
         for case, flip, meta, cells, new, old in zip(
@@ -166,12 +173,14 @@ class CaseTable:
             strict=True,
         ):
             expected = {spec.label: meta["label"]} if spec.label else {}
-            expected |= {name: cells.get(column_key(name)) for name in spec.also or ()}
+            expected |= {name: meta.get(truth_column(name), cells.get(column_key(name))) for name in spec.also or ()}
             filled = {name: text for name, text in cells.items() if text is not None}
             found.append(
                 CaseView(
                     *(case, meta["id"], meta["split"], meta["must_pass"], meta["veiled"], flip),
-                    expected="/".join(value or "–" for value in expected.values()),
+                    expected="/".join(
+                        self.result.cases.kind(name).shown(value) or "–" for name, value in expected.items()
+                    ),
                     inputs={name: filled[name] for name in inputs if name in filled and not meta["veiled"]},
                     others={
                         name: text
@@ -186,22 +195,19 @@ class CaseTable:
 
     def _answer(self, row: dict[str, Any], expected: dict[str, str | None]) -> Answer:
         fields, unrun = [], row["error"] is not None
-        for name, value in expected.items():
+        for name, truth in expected.items():
+            given, right = row.get(columns.given(name)), row.get(columns.right(name))
             if name == self.result.suite.spec.label:
-                fields.append(
-                    GradedField(
-                        name, value, None if unrun else row["predicted"], None if value is None else row["right"]
-                    )
-                )
-            else:
-                fields.append(GradedField(name, value, row.get(f"also:{name}"), row.get(f"also_ok:{name}")))
-        for check in self.result.suite.spec.check:
-            if (holds := row.get(f"check:{check.name}")) is not None:
-                fields.append(
-                    GradedField(check.name, None, None, holds and not unrun, row[f"why:{check.name}"], is_check=True)
-                )
-        texts = (row[name] for name in ("score", "output", "trace", "error", "detail"))
-        return Answer(row["ok"], fields, row["passes"], *texts)
+                given, right = None if unrun else row["predicted"], None if truth is None else row["right"]
+            kind = self.result.cases.kind(name)
+            missing, extra = kind.difference(truth, given) if truth and given and right is False else ((), ())
+            fields.append(GradedField(name, kind.shown(truth), kind.shown(given), right, missing=missing, extra=extra))
+        for name in (check.name for check in self.result.suite.spec.check):
+            if (holds := row.get(columns.holds(name))) is not None:
+                fields.append(GradedField(name, None, None, holds and not unrun, row[columns.why(name)], is_check=True))
+        texts = {name: row[name] for name in ("score", "output", "trace", "error", "detail")}
+        extras = {key: row[column] for column, key in columns.named(row, columns.extra("")).items() if row[column]}
+        return Answer(row["ok"], fields, row["passes"], **texts, extras=extras)
 
 
 def _aligned(earlier: Result, result: Result) -> pl.DataFrame:

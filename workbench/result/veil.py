@@ -6,10 +6,12 @@ import polars as pl
 from msgspec import structs
 
 from workbench.base.words import column_key
-from workbench.cases.model import RESERVED, Cases
+from workbench.cases.model import RESERVED, Cases, truth_column
+from workbench.grading import columns
 from workbench.grading.classes import Classes
 from workbench.grading.outcomes import spread
 from workbench.result.redact import HoldoutTexts, without_secrets
+from workbench.result.veil_fields import veil_entities, veil_fields
 from workbench.suite import template
 from workbench.suite.model import Suite
 
@@ -29,7 +31,7 @@ def slice_columns(suite: Suite, cases: Cases) -> list[str]:
     """The columns that sort cases into groups and say nothing of one case: named by `per`, or short and repetitive."""
     spec = suite.spec
     named = [column_key(name) for line in spec.line for name in line.slices if not cases.is_label(name)]
-    graded = [column_key(name) for name in (spec.label, *(spec.also or ())) if name]
+    graded = [column_key(name) for name in spec.graded]
     quoted = [*template.input_columns(spec.input), *(name for check in spec.check for name in check.columns)]
     answers = [
         column_key(name) for system in (spec.candidate, spec.baseline) if system for name in system.columns.values()
@@ -56,11 +58,18 @@ def veil_cases(suite: Suite, cases: Cases, veiled: pl.Series, slices: list[str])
         values = values.with_columns(pl.when(~veiled).then(pl.col(name)).alias(name) for name in hidden)
         inputs = pl.select(pl.when(~veiled).then(inputs)).to_series()
     values, inputs = values.with_columns(without_secrets(values[name]) for name in hidden), without_secrets(inputs)
-    return structs.replace(cases, values=values, inputs=inputs, meta=cases.meta.with_columns(veiled=veiled), tables=())
+    meta = cases.meta.with_columns(veiled=veiled)
+    for name in (name for name in suite.spec.graded if cases.kind(name).quotes_input):
+        entities = veil_entities(cases.column(name), cases.kind(name), cases, veiled)
+        meta = meta.with_columns(entities.alias("label" if name == suite.spec.label else truth_column(name)))
+        values = values.with_columns(entities.alias(column_key(name)))
+    return structs.replace(cases, values=values, inputs=inputs, meta=meta, tables=())
 
 
 def refuse_inputs_as_groups(suite: Suite, cases: Cases) -> None:
     """Groups are shown by name. One of several inputs, such as a channel, may be a slice if it is short."""
+    if cases.kind().quotes_input:
+        raise suite.error("With a holdout, entities must be an `also` field, where their values are veiled.", "label")
     inputs = template.input_columns(suite.spec.input)
     for index, line in enumerate(suite.spec.line):
         for name in (name for name in line.slices if column_key(name) in inputs and not cases.is_label(name)):
@@ -73,61 +82,19 @@ def veil_outcomes(
     sides: list[pl.DataFrame], suite: Suite, cases: Cases, classes: Classes, veiled: pl.Series
 ) -> list[pl.DataFrame]:
     """Each system's outcomes, without what it said about veiled cases."""
-    holdout, veiled = holdout_texts(suite, cases, veiled), spread(veiled, suite.spec.attempts)
-    texts = [name for name in sides[0].columns if name in ("output", "trace", "detail") or name.startswith("why:")]
-    known = {"answer": pl.Series([*classes.labels, classes.fallback], dtype=pl.String)}
-    known |= {f"also:{name}": cases.column(name).unique() for name in suite.spec.also or ()}
-    if veiled.any():
-        sides = [
-            side.with_columns(pl.when(~veiled).then(pl.col(name)).alias(name) for name in texts if side[name].count())
-            for side in sides
-        ]
-        for name, values in known.items():
-            sides = _with_placeholders(sides, name, values, veiled)
-    sides = [side.with_columns(holdout.redacted(side[name]) for name in texts) for side in sides]
-    for name, values in known.items():
-        sides = _with_redacted_answers(sides, name, values, holdout)
-    return sides
+    holdout, attempts = holdout_texts(suite, cases, veiled), spread(veiled, suite.spec.attempts)
+
+    def shown(texts: pl.Series) -> pl.Series:
+        readable = pl.select(pl.when(~attempts).then(texts)).to_series() if texts.count() and veiled.any() else texts
+        return holdout.redacted(readable).alias(texts.name)
+
+    def prose(side: pl.DataFrame) -> list[str]:
+        return ["output", "trace", "detail", *columns.named(side.columns, columns.why(""), columns.extra(""))]
+
+    sides = [side.with_columns(shown(side[name]) for name in prose(side)) for side in sides]
+    return veil_fields(sides, cases, classes, veiled, holdout)
 
 
 def holdout_texts(suite: Suite, cases: Cases, veiled: pl.Series) -> HoldoutTexts:
     names = template.input_columns(suite.spec.input) or [name for name in cases.values.columns if name in _INPUTS]
     return HoldoutTexts([cases.column(name) for name in names], veiled)
-
-
-def _with_redacted_answers(
-    sides: list[pl.DataFrame], name: str, known: pl.Series, holdout: HoldoutTexts
-) -> list[pl.DataFrame]:
-    """Labels stay as they are, and different answers stay different, since both are scored after this."""
-    given = pl.concat(side[name].unique(maintain_order=True) for side in sides).unique(maintain_order=True)
-    given = given.filter(~given.is_in(known.drop_nulls().implode()))
-    changed = pl.DataFrame({"given": given, "shown": holdout.redacted(given)})
-    changed = changed.filter(pl.col("given") != pl.col("shown"))
-    if changed.is_empty():
-        return sides
-    number = pl.int_range(1, pl.len() + 1).over("shown")
-    shown = changed.select(pl.when(number > 1).then(pl.format("{} ({})", "shown", number)).otherwise("shown"))
-    return [side.with_columns(pl.col(name).replace(changed["given"], shown.to_series())) for side in sides]
-
-
-def _with_placeholders(sides: list[pl.DataFrame], name: str, known: pl.Series, veiled: pl.Series) -> list[pl.DataFrame]:
-    """An answer that is no label may quote its case, unless other cases got it too.
-
-    Each such answer gets a placeholder of its own, so that every metric comes out the same.
-    """
-    strange = pl.concat(
-        pl.DataFrame({"given": side[name], "case": side["case"], "veiled": veiled}).filter(
-            ~pl.col("given").is_in(known.drop_nulls().implode())
-        )
-        for side in sides
-    )
-    if strange.is_empty():
-        return sides
-    common = (pl.col("case").n_unique() >= 3) & (pl.col("given").first().str.len_bytes() <= _SLICE_CHARACTERS)
-    secret = (
-        strange.group_by("given", maintain_order=True).agg(secret=pl.col("veiled").all() & ~common).filter("secret")
-    )
-    if secret.is_empty():
-        return sides
-    placeholders = secret.select(pl.format("(veiled {})", pl.int_range(1, pl.len() + 1))).to_series()
-    return [side.with_columns(pl.col(name).replace(secret["given"], placeholders)) for side in sides]

@@ -2,12 +2,12 @@
 
 import polars as pl
 
-from workbench.base.secrets import secrets
 from workbench.cases.kinds import Kind
 from workbench.cases.model import Cases
 from workbench.grading import columns
 from workbench.grading.classes import Classes
 from workbench.grading.outcomes import spread
+from workbench.result.redact import HoldoutTexts
 
 col = pl.col
 _LABEL_CHARACTERS = 40
@@ -32,35 +32,44 @@ def veil_entities(values: pl.Series, kind: Kind, cases: Cases, veiled: pl.Series
     return values.clone().scatter(rows, kind.rewritten(values.gather(rows), numbered))
 
 
-def veil_fields(sides: list[pl.DataFrame], cases: Cases, classes: Classes, veiled: pl.Series) -> list[pl.DataFrame]:
+def veil_fields(
+    sides: list[pl.DataFrame], cases: Cases, classes: Classes, veiled: pl.Series, holdout: HoldoutTexts
+) -> list[pl.DataFrame]:
     """Each system's outcomes, with no key and no veiled text in a graded field. `veiled` has a row for each case."""
     for field in (None, *classes.also):
         kind, name = classes.kind(field), "answer" if field is None else columns.given(field)
+        truth = cases.meta["label"] if field is None else sides[0][columns.expected(field)]
         known = pl.Series([*classes.labels, classes.fallback], dtype=pl.String).drop_nulls()
         if field is not None:
-            expected = sides[0][columns.expected(field)]
-            known, shown = kind.labels(expected), veil_entities(expected, kind, cases, veiled)
+            known, shown = kind.labels(truth), veil_entities(truth, kind, cases, veiled)
             sides = [side.with_columns(shown) for side in sides]
-        answers = [veil_entities(_without_keys(side[name], kind, known), kind, cases, veiled) for side in sides]
-        if veiled.any():
-            answers = _with_placeholders(answers, kind, known, veiled)
+        answers = [veil_entities(side[name], kind, cases, veiled) for side in sides]
+        if not all(kind.labels(given).is_in(known.implode()).all() for given in answers):
+            answers = _with_placeholders(answers, kind, known, veiled) if veiled.any() else answers
+            answers = _redacted(answers, kind, "label", known, holdout)
+        if kind.quotes_input:
+            answers = _redacted(answers, kind, "value", kind.items(truth)["value"].drop_nulls(), holdout)
         sides = [side.with_columns(given.alias(name)) for side, given in zip(sides, answers, strict=True)]
     return sides
 
 
-def _without_keys(answers: pl.Series, kind: Kind, known: pl.Series) -> pl.Series:
-    if not (keys := secrets()) or not answers.count() or not answers.str.contains_any(list(keys)).any():
-        return answers
-    # A label is no secret, whatever variable has the same value.
-    label = pl.when(col("label").is_in(known.implode())).then("label").otherwise(col("label").str.replace_many(keys))
-    value = [col("value").str.replace_many(keys)] if kind.quotes_input else []
-    return kind.rewritten(answers, lambda items: items.with_columns(label, *value))
+def _redacted(
+    sides: list[pl.Series], kind: Kind, part: str, known: pl.Series, holdout: HoldoutTexts
+) -> list[pl.Series]:
+    """Redacts the labels or values that no case has. Different answers stay different."""
+    given = pl.concat(kind.items(answers.unique(maintain_order=True))[part] for answers in sides)
+    given = given.filter(~given.is_in(known.implode())).unique(maintain_order=True)
+    changed = pl.DataFrame({"given": given, "shown": holdout.redacted(given)}).filter(col("given") != col("shown"))
+    if changed.is_empty():
+        return sides
+    number = pl.int_range(1, pl.len() + 1).over("shown")
+    shown = changed.select(pl.when(number > 1).then(pl.format("{} ({})", "shown", number)).otherwise("shown"))
+    replaced = col(part).replace(changed["given"], shown.to_series())
+    return [kind.rewritten(answers, lambda items: items.with_columns(replaced)) for answers in sides]
 
 
 def _with_placeholders(sides: list[pl.Series], kind: Kind, known: pl.Series, veiled: pl.Series) -> list[pl.Series]:
     """An answer that is no label may quote its case, unless other cases got it too. Each gets its own placeholder."""
-    if all(kind.labels(answers).is_in(known.implode()).all() for answers in sides):
-        return sides
     strange = pl.concat(kind.items(answers).filter(~col("label").is_in(known.implode())) for answers in sides)
     cases = strange["row"] // (len(sides[0]) // len(veiled))
     common = (col("case").n_unique() >= 3) & (col("label").first().str.len_bytes() <= _LABEL_CHARACTERS)

@@ -135,7 +135,7 @@ class SearchablePane(Pane):
         self.search.display = True
         self.screen.set_focus(self.field, scroll_visible=False)
         if table := self.cases.table:
-            self.compute(lambda: table.searchable, lambda _: None, "ready for the first letter")
+            self.compute(lambda: table.finder.searchable, lambda _: None, "ready for the first letter")
 
     def action_browse(self) -> None:
         self.search.display = bool(self.query_text)
