@@ -156,12 +156,12 @@ class Filter:
         name = token[1:-1] if kind == "quoted" else token
         self.columns.append(name)
         try:
-            column, kind = self.answers(name) or (self.cases.column(name), self.cases.kind(name))
+            column, holds = self.answers(name) or (self.cases.column(name), self.cases.kind(name))
         except InputError as error:
             self.fail(f"t{error.message[1:]} Text goes in 'single quotes'")
         column = column.alias(name)
-        if not kind.single:
-            self._several.append((column, kind))
+        if not holds.single:
+            self._several.append((column, holds))
         return column
 
     def literal(self) -> str:
