@@ -56,7 +56,9 @@ ACTIONS = (
     Action("w", "queue", "Work through a queue of cases to label", f"{_LABELLING}:work_queue", ("session",)),
     Action("m", "move", "Move the case to another split", f"{_LABELLING}:move_case", (*_LIVE, "case")),
     Action("X", "delete", "Delete the case", f"{_LABELLING}:delete_case", (*_LIVE, "case")),
-    Action("z", "undo", "Undo the last change to the cases", f"{_LABELLING}:undo", ("session",)),
+    Action(
+        "z", "undo", "Take back the last change to the cases or the code", "workbench.tui.rewrites:undo", ("session",)
+    ),
     Action("y", "copy", "Copy the case, or else the verdict", f"{_OWN}.case:copy"),
     Action("o", "output", "Read what the systems printed or raised", f"{_OWN}.run:read_output"),
     Action("i", "info", "Read this run's problems, warnings and origin", f"{_OWN}.run:read_about", ("result",)),
