@@ -12,10 +12,12 @@ from msgspec import structs
 
 from workbench.base.errors import InputError
 from workbench.cases.model import Cases
+from workbench.grading.outcomes import spread
 from workbench.run.steps import Run
 from workbench.systems.forks import ForkPool, MirrorWorkers
 from workbench.systems.kinds import source_for
-from workbench.systems.source import Job, Request, Setup
+from workbench.systems.live import LiveSource
+from workbench.systems.source import PRESENT, Job, Request, Setup, Source
 from workbench.systems.worker.mirror import Mirror
 
 SPARE_SECONDS, SLOWER = 5.0, 10
@@ -66,18 +68,26 @@ class Runner:
     def answers(self, files: Mapping[str, bytes | None], rows: pl.Series, stop: threading.Event) -> pl.DataFrame:
         """The answers on some cases, as `Source.answers` gives them."""
         self._lay_out(files)
-        whole = self.run.request
-        everything = pl.repeat(True, len(rows), eager=True)
-        # Nobody reads what a variant prints, so its cases need not be asked in two parts, the veiled ones last.
-        request = Request(cases_at(whole.cases, rows), everything, everything, whole.attempts)
         source = source_for(self.setup, self.workers)
         try:
             source.start()
-            return source.answers(request, _Limited(stop, self._patience()))
+            return self._ask(source, rows, _Limited(stop, self._patience()))
         except InputError as error:
             raise Unusable("it does not load") from error
         finally:
             source.close()
+
+    def _ask(self, source: Source, rows: pl.Series, job: Job) -> pl.DataFrame:
+        """Nobody reads what a variant prints, so all its cases are asked at once, as if veiled."""
+        cases, attempts = self.run.request.cases, self.run.request.attempts
+        if not isinstance(source, LiveSource) or rows.is_empty():
+            everything = pl.repeat(True, len(rows), eager=True)
+            return source.answers(Request(cases_at(cases, rows), everything, everything, attempts), job)
+        # A variant is asked only once, and keeping its answers for a next time would cost more than getting them.
+        arrived: dict[int, pl.DataFrame] = {}
+        source.call(spread(cases.inputs.gather(rows), attempts), cases.structured, True, arrived.__setitem__, job)
+        frame = pl.concat([arrived[first] for first in sorted(arrived)], how="diagonal")
+        return frame.hstack([pl.Series(PRESENT, [True]).new_from_index(0, frame.height)])
 
     def _lay_out(self, files: Mapping[str, bytes | None]) -> None:
         root = self.run.plan.suite.root

@@ -2,28 +2,26 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import os
 import socket
 import sys
 import traceback
 from contextlib import suppress
-from importlib.machinery import SourceFileLoader
 from json import dumps, loads
-from types import CodeType
 from typing import NoReturn
 
 from . import main as worker
 from .mirror import Mirror
+from .tracking import Tracker
+from .warmth import Warmth
 
 
 class Server:
     def __init__(self, channel: socket.socket) -> None:
         self.channel = channel
-        self.heard, self.told = os.pipe()
-        """Workers name here the standard modules that they had to import, so that later workers need not."""
-        os.set_blocking(self.heard, False)
-        os.set_blocking(self.told, False)
+        self.warmth = Warmth()
 
     def serve(self) -> None:
         while True:
@@ -35,11 +33,11 @@ class Server:
             self.channel.sendall(dumps(answer).encode().ljust(16))
 
     def fork(self, pipes: list[int], libraries: list[str], original: str, mirror: str, niceness: int) -> int:
-        with suppress(BlockingIOError):
-            libraries += os.read(self.heard, 1 << 16).decode().split()
+        self.warmth.learn()
         for name in libraries:
             with suppress(BaseException):
                 importlib.import_module(name)
+        gc.freeze()  # Otherwise a worker's first collection would copy all of our memory.
         if not (pid := os.fork()):
             self._work(pipes, Mirror(original, mirror), niceness)
         # Both sides do this, so that the group exists before anyone can try to end it.
@@ -57,7 +55,7 @@ class Server:
             os.dup2(output, 1)
             os.dup2(output, 2)
             os.close(output)
-            self._report_standard_modules()
+            self.warmth.report()
             mirror.confine()
             sys.argv[2:] = map(str, (*passed, niceness))
             worker.main()
@@ -66,16 +64,16 @@ class Server:
         finally:
             os._exit(1)
 
-    def _report_standard_modules(self) -> None:
-        get_code, standard = SourceFileLoader.get_code, os.path.dirname(os.__file__)
 
-        def reporting(loader: SourceFileLoader, name: str) -> CodeType | None:
-            if loader.path.startswith(standard) and "-packages" not in loader.path:
-                with suppress(OSError):
-                    os.write(self.told, f"{name} ".encode())
-            return get_code(loader, name)
+class _Untracked(Tracker):
+    """A variant lives too briefly to be watched, so the files that it reads are neither noted nor hashed."""
 
-        SourceFileLoader.get_code = reporting  # type: ignore[method-assign, assignment]
+    def install(self) -> None:
+        self._busy.on = True
+        super().install()
+
+    def note_script(self, path: str) -> None:
+        pass
 
 
 def _exit_code(pid: int) -> int | None:
@@ -85,6 +83,7 @@ def _exit_code(pid: int) -> int | None:
 
 def main() -> None:
     sys.dont_write_bytecode = True
+    vars(worker)["Tracker"] = _Untracked
     with suppress(ConnectionError):
         Server(socket.socket(fileno=int(sys.argv[2]))).serve()
     os._exit(0)
