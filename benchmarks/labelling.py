@@ -77,11 +77,8 @@ def measure(path: Path, *, whole: bool = True) -> None:
     column = guard.texts.columns[0]
     typed = [text[:end] for text in cases.column(column).sample(5, seed=1) for end in range(1, min(len(text), 80) + 1)]
     drafts = [CaseDraft({column: text, cases.label_column or "": guard.labels[0]}, "holdout") for text in typed]
-    for state in ("no index", "indexed"):
-        times = sorted(timed(lambda draft=draft: guard.cautions(draft)) for draft in drafts)
-        show(f"a keystroke, {state}", statistics.median(times), f"slowest of {len(times)}: {times[-1] * 1000:.1f} ms")
-        if state == "no index":
-            show("the index, in the background", timed(guard.prepare))
+    times = sorted(timed(lambda draft=draft: guard.cautions(draft)) for draft in drafts)
+    show("a keystroke's search", statistics.median(times), f"slowest of {len(times)}: {times[-1] * 1000:.1f} ms")
 
 
 def main() -> None:

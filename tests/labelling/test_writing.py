@@ -37,7 +37,7 @@ def test_a_twin_is_refused_until_overridden(author, text, kind, split, more, fou
     before = author.project.read("cases/notes.jsonl")
     with pytest.raises(Refused) as refused:
         author.add(text, kind, split, **more)
-    assert {caution.kind: caution.twins[0] for caution in refused.value.cautions} == found
+    assert {caution.kind: caution.others[0] for caution in refused.value.cautions} == found
     assert "tree" not in str(refused.value.cautions)
     assert (author.project.read("cases/notes.jsonl"), author.ledger) == (before, "")
     id = author.add(text, kind, split, force=True, **more)
@@ -214,7 +214,9 @@ def test_import_drops_queues_and_deals_whatever_the_order(author):
         path = author.project.write("in.jsonl", rows)
         done = import_file(author.desk, path, share=0.5, columns={"text": "message"})
         assert (sum(done.added.values()), done.queued, done.dropped) == (45, 2, 2)
-        assert all(words in " ".join(done.notes) for words in ("another label for D1", "friut", "beside a twin"))
+        assert all(
+            words in " ".join(done.notes) for words in ("another label for D1", "friut", "beside a near-duplicate")
+        )
         cases = author.desk.shelf().cases
         dealt.append(dict(cases.meta.select("id", "split").rows()))
         assert cases.meta.filter(cases.values["group"] == "g")["split"].n_unique() == 1

@@ -70,7 +70,7 @@ def refusals(as_json: bool = False) -> Iterator[None]:
         yield
     except Refused as refused:
         if as_json:
-            found = [{"kind": each.kind, "cases": each.twins, "message": each.message} for each in refused.cautions]
+            found = [{"kind": each.kind, "cases": each.others, "message": each.message} for each in refused.cautions]
             say_json({"format": 1, "written": False, "findings": found})
         else:
             lines = ["Nothing was written.", *(caution.message for caution in refused.cautions[:20])]

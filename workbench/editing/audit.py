@@ -13,7 +13,7 @@ from workbench.editing.stand_ins import StandIns
 from workbench.hygiene.finding import KINDS, Finding, size_of
 from workbench.hygiene.guard import ORIGIN
 from workbench.hygiene.labels import Balance, far_apart, spelling_findings, spread_findings
-from workbench.hygiene.pairs import repeats
+from workbench.hygiene.pairs import comparable, exact_repeats, near_repeats
 from workbench.hygiene.quoted import quoted
 from workbench.hygiene.texts import Texts, leaked
 from workbench.ledger.case_history import disputes, standing, tainted
@@ -53,7 +53,8 @@ class Audit(Struct, frozen=True):
 def set_findings(suite: Suite, cases: Cases) -> list[Finding]:
     """Those that depend on the cases alone. They take nearly all of an audit's time, so a caller may keep them."""
     texts, balance = Texts(suite, cases), Balance(cases)
-    found = [*repeats(cases, texts, texts.keys(cases.values)), *spelling_findings(cases, balance)]
+    rows = comparable(texts, cases.meta, cases.values)
+    found = [*exact_repeats(rows), *near_repeats(rows, texts.all_prose), *spelling_findings(cases, balance)]
     holdout = cases.meta["holdout"]
     if ids := cases.ids.filter(holdout & _says(cases, ORIGIN, "answer")).to_list():
         found.append(Finding("seen_answer", ids, f"in the holdout: {some(ids)}", ids))

@@ -90,8 +90,8 @@ def edit(
 
 def new_cautions(shelf: CaseSnapshot, id: str, before: CaseDraft, after: CaseDraft) -> list[Caution]:
     """Those that a change brings about. One that was there before is no reason to refuse it."""
-    old = {(caution.kind, caution.twins) for caution in shelf.guard.cautions(before, id)}
-    return [caution for caution in shelf.guard.cautions(after, id) if (caution.kind, caution.twins) not in old]
+    old = {(caution.kind, caution.others) for caution in shelf.guard.cautions(before, id)}
+    return [caution for caution in shelf.guard.cautions(after, id) if (caution.kind, caution.others) not in old]
 
 
 def move(
@@ -129,9 +129,9 @@ def _left_behind(shelf: CaseSnapshot, rows: list[int], split: str) -> list[Cauti
     for row in rows:
         id, draft = shelf.cases.ids[row], draft_of(shelf, row)
         for caution in shelf.guard.cautions(structs.replace(draft, split=split), id):
-            if caution.kind in ("leak", "near_leak") and not together.issuperset(caution.twins):
+            if caution.kind in ("leak", "near_leak") and not together.issuperset(caution.others):
                 # The twin's text would give away that of a veiled case.
-                twins = some([twin for twin in caution.twins if twin not in together])
+                twins = some([twin for twin in caution.others if twin not in together])
                 message = f"{id} would {'nearly ' * (caution.kind != 'leak')}leak, unless {twins} moves with it."
                 found.append(structs.replace(caution, message=message))
     return found
@@ -184,7 +184,7 @@ def _overridden(ids: list[str], cautions: list[Caution], force: bool) -> list[En
         raise Refused(blocking)
     noted = [caution for caution in cautions if caution.blocks or caution.kind == "seen_answer"]
     kinds = dict.fromkeys(caution.kind for caution in noted)
-    twins = dict.fromkeys(twin for caution in noted for twin in caution.twins)
+    twins = dict.fromkeys(twin for caution in noted for twin in caution.others)
     return [Forced(cases=tuple(ids), warnings=tuple(kinds), twins=tuple(twins))] if noted else []
 
 

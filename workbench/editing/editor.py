@@ -117,7 +117,7 @@ class CaseEditor:
         parts = read_parts(suite, seen)
         full = any(table.frame.height for table, _ in parts)
         cases = build_cases(suite, parts, seen.fingerprint()) if full else _no_cases(suite, parts)
-        guard = Guard(suite, cases, veiled_cases(cases), old.guard if old else None)
+        guard = Guard(suite, cases, veiled_cases(cases))
         self._shelf = shelf = CaseSnapshot(suite, cases, parts, seen, guard)
         return shelf
 

@@ -110,9 +110,8 @@ def suggested_split(shelf: CaseSnapshot, cells: Cells, must_pass: bool) -> tuple
         return None, ""
     if must_pass or cells.get(ORIGIN):
         return splits[0], "must-pass cases are read and fixed" if must_pass else "a system's answer is known"
-    if len(kin := pl.concat(guard.kin(cells))):
-        veiled = shelf.cases.meta["holdout"].gather(kin).all()
-        return splits[-1 if veiled else 0], f"beside {shelf.cases.ids[kin[0]]}, which is like it"
+    if (related := guard.related(CaseDraft(cells)).slice(1)).height:
+        return splits[-1 if related["holdout"].all() else 0], f"beside {related['id'][0]}, which is like it"
     label = guard.label_of(cells)
     held, dev = guard.balance.counts.get(label, (0, 0)) if label else (guard.balance.held, guard.balance.dev)
     why = f"{one_line(label or 'the set', 20)} has {dev:,} dev, {held:,} holdout"

@@ -19,6 +19,7 @@ from workbench.editing.queue import FORMAT, Queue, Waiting
 from workbench.hygiene.assign import to_holdout
 from workbench.hygiene.guard import ORIGIN
 from workbench.hygiene.labels import resembled
+from workbench.hygiene.pairs import CONFLICTING
 from workbench.hygiene.texts import groups_of
 from workbench.suite.template import input_columns
 
@@ -59,12 +60,12 @@ def import_file(
         waiting = pl.DataFrame(
             [item.cells for item in queue.items if not item.second], schema=dict.fromkeys(values.columns, pl.String)
         )
-        there = col("key").is_in(shelf.guard.keys.implode())
+        there = col("key").is_in(shelf.guard.rows["key"].implode())
         # Of the file's own repeats, one with a label is kept.
         kept = rows.filter(col("key").is_not_null() & ~there).sort("label", nulls_last=True, maintain_order=True)
         kept = kept.unique("key", keep="first", maintain_order=True).sort("at")
         notes = _conflicts(shelf, rows)
-        torn = rows.filter(col("label").drop_nulls().n_unique().over("key") > 1)["key"]
+        torn = rows.filter(CONFLICTING)["key"]
         kept = kept.with_columns(label=pl.when(~col("key").is_in(torn.implode())).then("label"))
         doubtful = {
             label: like
@@ -111,7 +112,7 @@ def import_file(
 def _why_dropped(shelf: CaseSnapshot, table: Table, kept: pl.DataFrame, key: str | None) -> str:
     if key is None:
         return "it has no input"
-    if (row := shelf.guard.keys.index_of(key)) is not None:
+    if (row := shelf.guard.rows["key"].index_of(key)) is not None:
         return f"the same input as case {shelf.cases.ids[row]}"
     if (row := kept["key"].index_of(key)) is not None:
         return f"the same input as line {table.line_of(kept['at'][row])}"
@@ -157,11 +158,12 @@ def _facts(shelf: CaseSnapshot, values: pl.DataFrame, name: str, split: str | No
 
 
 def _conflicts(shelf: CaseSnapshot, rows: pl.DataFrame) -> list[str]:
-    cases = shelf.cases.meta.select("id", was="label", key=shelf.guard.keys)
+    cases = shelf.cases.meta.select("id", was="label", key=shelf.guard.rows["key"])
     ids = rows.join(cases, on="key").filter(col("label") != col("was"))["id"].unique().sort().to_list()
-    own = rows.drop_nulls(["key", "label"]).group_by("key").agg(col("label").n_unique()).filter(col("label") > 1).height
     notes = [f"The file has another label for {some(ids)}. The cases keep theirs."] if ids else []
-    return notes + [f"Queued, not added: {count(own, 'input')} that the file gives two labels."] * bool(own)
+    if own := rows.filter(CONFLICTING)["key"].n_unique():
+        notes.append(f"Queued, not added: {count(own, 'input')} that the file gives two labels.")
+    return notes
 
 
 def _with_ids(shelf: CaseSnapshot, rows: pl.DataFrame, queued: list[str]) -> pl.DataFrame:
@@ -176,7 +178,7 @@ def _with_ids(shelf: CaseSnapshot, rows: pl.DataFrame, queued: list[str]) -> pl.
 def _dealt(
     shelf: CaseSnapshot, values: pl.DataFrame, new: pl.DataFrame, share: float | None, notes: list[str]
 ) -> pl.DataFrame:
-    """With a split for each row. Twins and groups stay together, even where the file says otherwise."""
+    """With a split for each row. Near-duplicates and groups stay together, even where the file says otherwise."""
     cases, guard, splits = shelf.cases, shelf.guard, shelf.splits
     if not splits or new.is_empty():
         return new
@@ -185,9 +187,9 @@ def _dealt(
         pl.when(col("must_pass") | answered).then(False).otherwise(col("split") == splits[-1])
     ).to_series()
     held = to_holdout(
-        pl.concat([guard.keys, new["key"]]),
+        pl.concat([guard.rows["key"], new["key"]]),
         pl.concat([cases.meta["label"], new["label"]]),
-        pl.concat([guard.groups, groups_of(values[new["at"]])]),
+        pl.concat([guard.rows["group"], groups_of(values[new["at"]])]),
         guard.balance.share if share is None else share,
         pl.concat([cases.meta["holdout"], pl.repeat(None, new.height, dtype=pl.Boolean, eager=True)]),
         near=bool(guard.texts.prose),
@@ -195,7 +197,7 @@ def _dealt(
     ).tail(new.height)
     if overruled := int((held != wished).sum()):
         notes.append(
-            f"Put beside a twin or group mate, not in the split that was asked for: {count(overruled, 'row')}."
+            f"Put beside a near-duplicate or its group, not in the split that was asked for: {count(overruled, 'row')}."
         )
     dev = pl.when(col("split") != splits[-1]).then("split").otherwise(pl.lit(splits[0]))
     return new.with_columns(split=pl.when(held).then(pl.lit(splits[-1])).otherwise(dev))

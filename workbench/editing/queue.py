@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct, field
 
 from workbench.base.errors import InputError
+from workbench.base.json_log import read_log
 from workbench.base.storage import read_if_there
 from workbench.cases.transaction import Write
 from workbench.suite.model import Suite
@@ -34,20 +35,7 @@ class Queue:
         path = queue_path(suite)
         self.name = suite.shown(path)
         self._data = read_if_there(path, self.name)
-        self._lines: list[tuple[Waiting, bytes]] = []
-        decoder = msgspec.json.Decoder(Waiting)
-        for number, line in enumerate((self._data or b"").removeprefix(b"\xef\xbb\xbf").split(b"\n"), 1):
-            if not line.strip():
-                continue
-            try:
-                item = decoder.decode(line)
-            except (ValueError, msgspec.DecodeError):
-                raise InputError(
-                    "This line of the queue cannot be read. Mend or remove it.", self.name, number
-                ) from None
-            if item.format > FORMAT:
-                raise InputError("A newer workbench wrote this queue. Upgrade to read it.", self.name, number)
-            self._lines.append((item, line + b"\n"))
+        self._lines = list(read_log(self._data or b"", self.name, msgspec.json.Decoder(Waiting), FORMAT))
         self.items = [item for item, _ in self._lines]
 
     def changed(self, *, add: Sequence[Waiting] = (), drop: Collection[str] = ()) -> list[Write]:

@@ -1,4 +1,4 @@
-"""Deals cases into dev and holdout: by label, with twins and groups kept together, whatever the rows' order."""
+"""Deals cases into dev and holdout: by label, with near-duplicates and groups kept together."""
 
 from collections import Counter
 
@@ -24,9 +24,9 @@ def to_holdout(
 ) -> pl.Series:
     """For each row, whether it goes to the holdout, so that about `share` of each label does.
 
-    `placed` is null for the rows to deal. The others stay where it says, and their kin follow them: to dev, if they
-    are on both sides. `near` is False for inputs that are not prose, where nearly equal is no sign of kinship.
-    `wished` is the side for a row that has no placed kin. Dev wins where a family's wishes differ.
+    `placed` is null for the rows to deal. The others stay where it says, and related rows follow them: to dev, if they
+    are on both sides. `near` is False for inputs that are not prose, where nearly equal is no relation.
+    `wished` is the side for a row that has no placed relative. Dev wins where a family's wishes differ.
     """
     rows = pl.DataFrame({"text": normalised(texts.cast(pl.String)), "label": labels.cast(pl.String)}).with_columns(
         text=pl.col("text").fill_null(""),
@@ -62,7 +62,7 @@ def _quota(size: int, share: float) -> int:
 
 
 def _families(texts: pl.Series, groups: pl.Series, near: bool) -> pl.Series:
-    """A number for each row, shared by those that a chain of twins and groups connects."""
+    """A number for each row, shared by those that a chain of near-duplicates and groups connects."""
     distinct, own = texts.unique().sort(), texts.rank("dense") - 1
     links = [pl.DataFrame({"a": own, "group": groups}).drop_nulls().select("a", b=pl.col("a").min().over("group"))]
     if near:

@@ -52,6 +52,8 @@ class Finding(Struct, frozen=True):
     """The cases that its kind's fix changes."""
     label: str | None = None
     """The label that it is about. For `similar_label`, the commoner one."""
+    likeness: float | None = None
+    """For cases that repeat one another: the share of their text that they have in common."""
 
     @property
     def id(self) -> str:

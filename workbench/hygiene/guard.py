@@ -1,26 +1,35 @@
 """Warnings about one case while it is written. Each has its cause and a remedy, and none quotes a holdout case."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Literal
 
 import polars as pl
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from workbench.base.words import one_line, some
 from workbench.cases.model import Cases
 from workbench.cases.nesting import nested
 from workbench.cases.spelling import fold, respelled
 from workbench.hygiene.labels import Balance, resembled
-from workbench.hygiene.near_duplicates import Index, near_in
-from workbench.hygiene.texts import Texts, groups_of
+from workbench.hygiene.near_duplicates import pairs_with_first
+from workbench.hygiene.pairs import comparable, exact_repeats, near_repeats
+from workbench.hygiene.texts import Texts
 from workbench.suite.model import Suite
 
 Cells = Mapping[str, str | None]
-BLOCKING = ("leak", "near_leak", "conflict", "near_conflict", "duplicate", "similar_label")
+Remedy = Literal["dev", "holdout", "label", "dispute", "optional", "ordinary", "discard"]
+"""Change the split; take `label`; dispute the other case's label; drop must-pass or `ORIGIN`; give the case up."""
+_LEADS = {
+    "conflict": "The same input as",
+    "leak": "A leak: the same input or group as",
+    "duplicate": "A duplicate of",
+    "near_leak": "Nearly the same input as",
+    "near_conflict": "Nearly a copy of",
+}
+BLOCKING = (*_LEADS, "similar_label")
+_DRAFT = ""  # No case has this id.
 ORIGIN = "written_from"
 """The column that says `failure` for a case from a real failure, and `answer` for one written after a system's."""
-_RECENT, _INDEXED = 5_000, 300_000
-"""Fewer inputs are searched quickly without an index, and one over more would take too much memory."""
 
 
 class CaseDraft(Struct, frozen=True):
@@ -33,9 +42,9 @@ class CaseDraft(Struct, frozen=True):
 class Caution(Struct, frozen=True):
     kind: str
     message: str
-    remedy: Literal["dev", "holdout", "label", "dispute", "optional", "ordinary", "discard"]
-    """Change the split; take `label`; dispute the first twin's label; drop must-pass or `ORIGIN`; give the case up."""
-    twins: tuple[str, ...] = ()
+    remedy: Remedy
+    others: tuple[str, ...] = ()
+    """The cases that the draft repeats."""
     label: str | None = None
 
     @property
@@ -45,33 +54,10 @@ class Caution(Struct, frozen=True):
 
 
 class Guard:
-    def __init__(self, suite: Suite, cases: Cases, veiled: pl.Series, earlier: "Guard | None" = None) -> None:
-        """The index of an `earlier` guard is kept."""
+    def __init__(self, suite: Suite, cases: Cases, veiled: pl.Series) -> None:
         self.suite, self.cases, self.veiled, self.texts = suite, cases, veiled, Texts(suite, cases)
-        self.keys, self.groups, self.balance = self.texts.keys(cases.values), groups_of(cases.values), Balance(cases)
-        self.wording = self.texts.wording(cases.values, self.keys)
-        self.labels = cases.labels()
-        self._index: tuple[pl.Series, Index] | None = earlier._index if earlier else None
-        self._search: tuple[tuple[pl.Series, Index] | None, pl.Series] | None = None
-
-    def prepare(self) -> None:
-        """Makes later searches quicker. It may run on another thread while they go on."""
-        if len(self.wording) <= _INDEXED and len(self._searched()[1]) > _RECENT:
-            every = self.wording.drop_nulls().unique()
-            self._index = every, Index(every)
-            self._search = self._index, every.clear()
-
-    def _searched(self) -> tuple[tuple[pl.Series, Index] | None, pl.Series]:
-        """The index, and the inputs that it lacks."""
-        if self._search is None:
-            rest = self.wording.drop_nulls()
-            self._search = self._index, rest.filter(~rest.is_in(self._index[0].implode())) if self._index else rest
-        return self._search
-
-    def _near(self, wording: str) -> list[str]:
-        index, rest = self._searched()
-        indexed = [index[0][at] for at, _ in index[1].near(wording)] if index else []
-        return indexed + near_in(rest, wording)
+        self.rows = comparable(self.texts, cases.meta, cases.values)
+        self.balance, self.labels = Balance(cases), cases.labels()
 
     def is_holdout(self, split: str | None) -> bool:
         return split is not None and fold(split) == fold(self.suite.spec.split)
@@ -85,7 +71,7 @@ class Guard:
     def cautions(self, draft: CaseDraft, own: str | None = None) -> list[Caution]:
         """`own` is the id of the case that the draft changes."""
         label, holdout = self.label_of(draft.cells), self.is_holdout(draft.split)
-        found = list(self._twins(draft, label, holdout, own))
+        found = self._repeats(draft, own)
         if label and label not in self.labels and (like := resembled(label, self.labels)):
             message = f"{one_line(label, 40)!r} is a new label, and resembles {like!r}."
             found.append(Caution("similar_label", message, "label", label=like))
@@ -94,51 +80,55 @@ class Guard:
             found.append(Caution("seen_answer", message, "dev"))
         return found
 
-    def kin(self, cells: Cells, own: str | None = None) -> tuple[pl.Series, pl.Series, pl.Series]:
-        """The rows with the same input, with nearly the same, and with the same group."""
-        row = nested(cells, self.cases.values.columns)
-        values = pl.DataFrame([row or {"": None}], schema=dict.fromkeys(row or [""], pl.String))
-        keys = self.texts.keys(values)
-        wording, group = self.texts.wording(values, keys)[0], groups_of(values)[0] if row.get("group") else None
-        near = self._near(wording) if wording else []
-        none = pl.Series(dtype=pl.UInt32)
-        same = (self.keys == keys[0]).arg_true() if keys[0] else none
-        alike = self.wording.is_in(near).arg_true() if near else none
-        mates = (self.groups == group).arg_true() if group else none
-        same, alike, mates = (
-            rows.filter(self.cases.ids.gather(rows).ne_missing(own))
-            for rows in (same, alike.filter(~alike.is_in(same.implode())), mates)
-        )
-        return same, alike, mates
+    def related(self, draft: CaseDraft, own: str | None = None) -> pl.DataFrame:
+        """Rows as `comparable` gives them: the draft, then the cases with its input, nearly its input, or its group."""
+        cells = nested(draft.cells, self.cases.values.columns)
+        values = pl.DataFrame([cells or {"": None}], schema=dict.fromkeys(cells or [""], pl.String))
+        meta = {"id": _DRAFT, "label": self.label_of(draft.cells), "split": draft.split}
+        meta_frame = pl.DataFrame(meta, schema=dict.fromkeys(meta, pl.String))
+        flags = {"holdout": self.is_holdout(draft.split), "must_pass": draft.must_pass}
+        new = comparable(self.texts, meta_frame.with_columns(**flags), values)
+        related = (self.rows["key"] == new["key"]) | (self.rows["group"] == new["group"])
+        if new["wording"][0]:
+            wordings = pl.concat([new["wording"], self.rows["wording"]])
+            related |= self.rows["wording"].is_in(wordings.gather(pairs_with_first(wordings)["b"]).implode())
+        return pl.concat([new, self.rows.filter(related, pl.col("id").ne_missing(own))])
 
-    def _twins(self, draft: CaseDraft, label: str | None, holdout: bool, own: str | None) -> Iterator[Caution]:
-        meta = self.cases.meta
-        same, alike, mates = self.kin(draft.cells, own)
+    def _repeats(self, draft: CaseDraft, own: str | None) -> list[Caution]:
+        """The audit's findings that the draft would be a part of."""
+        rows = self.related(draft, own)
+        if rows.height == 1:
+            return []
+        found = [*exact_repeats(rows)]
+        if rows["wording"][0]:
+            found += near_repeats(rows, self.texts.all_prose, lambda texts, _: pairs_with_first(texts))
+        others: dict[str, list[str]] = {kind: [] for kind in _LEADS}
+        for finding in found:
+            if _DRAFT in finding.cases:
+                others[finding.kind] += finding.cases
+        return [self._caution(draft, kind, rows, ids) for kind, ids in others.items() if ids]
 
-        def across(rows: pl.Series) -> pl.Series:
-            return rows.filter(meta["holdout"].gather(rows) != holdout)
-
-        def caution(kind: str, lead: str, rows: pl.Series, remedy: str, tail: str = "") -> Caution:
-            ids, first = meta["id"].gather(rows.head(20)).to_list(), rows[0]
-            shown = "" if self.veiled[first] else f": “{one_line(self.texts.raw(self.cases.values[first])[0], 80)}”"
-            place = f"{meta['split'][first] or ''} case".strip()
-            message = f"{lead} {place} {some(ids, 3, len(rows))}{tail}{shown or '.'}"
-            return Caution(kind, message, remedy, tuple(ids))  # type: ignore[arg-type]
-
-        # What is readable, or was written with an answer in view, cannot follow its twin into the holdout.
-        follow = "dev" if holdout else "discard" if draft.must_pass or draft.cells.get(ORIGIN) else "holdout"
-        if label and len(rows := same.filter(meta["label"].gather(same) != label)):
-            yield caution("conflict", "The same input as", rows, "dispute", f", which is {meta['label'][rows[0]]}")
-            same = same.filter(~same.is_in(rows.implode()) | (meta["holdout"].gather(same) != holdout))
-        if len(rows := across(same)):
-            yield caution("leak", "A leak: the same input as", rows, "discard")
-        elif len(same):
-            yield caution("duplicate", "A duplicate of", same, "discard")
-        if len(rows := across(mates)):
-            yield caution("leak", "A leak: the same group as", rows, follow)
-        if len(rows := across(alike)):
-            yield caution("near_leak", "Nearly the same input as", rows, follow)
-        if label and self.texts.all_prose and len(rows := alike.filter(meta["label"].gather(alike) != label)):
-            theirs = meta["label"][rows[0]]
-            found = caution("near_conflict", "Nearly a copy of", rows, "label", f", which is {theirs}")
-            yield structs.replace(found, label=theirs)
+    def _caution(self, draft: CaseDraft, kind: str, rows: pl.DataFrame, ids: list[str]) -> Caution:
+        new, about_label = rows.row(0, named=True), kind in ("conflict", "near_conflict")
+        others = rows.slice(1).filter(pl.col("id").is_in(ids))
+        if kind != "duplicate":
+            differing = "label" if about_label else "holdout"
+            others = others.filter(pl.col(differing) != new[differing])
+        first, ids = others.row(0, named=True), others["id"].head(20).to_list()
+        place = f"{first['split'] or ''} case".strip()
+        message = f"{_LEADS[kind]} {place} {some(ids, 3, others.height)}"
+        if about_label:
+            message += f", which is {first['label']}"
+        row = self.cases.ids.index_of(first["id"]) or 0
+        message += "." if self.veiled[row] else f": “{one_line(self.texts.raw(self.cases.values[row])[0], 80)}”"
+        remedy: Remedy
+        if about_label:
+            remedy = "dispute" if kind == "conflict" else "label"
+        elif new["key"] and new["key"] in others["key"]:
+            remedy = "discard"
+        elif new["holdout"]:
+            remedy = "dev"
+        else:
+            # A case that is readable, or was written with an answer in view, does not belong in the holdout.
+            remedy = "discard" if draft.must_pass or draft.cells.get(ORIGIN) else "holdout"
+        return Caution(kind, message, remedy, tuple(ids), first["label"] if about_label else None)

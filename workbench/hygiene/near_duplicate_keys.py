@@ -25,7 +25,10 @@ def words(texts: pl.Series) -> pl.Series:
 
 
 class LookupKeys:
-    """Three frames of `row` and `key`. A whole meets the parts with its key, and peers meet one another."""
+    """Three frames of `row` and `key`.
+
+    Two texts are compared if one's key in `wholes` is the other's in `parts`, or if they share a key in `peers`.
+    """
 
     def __init__(self, texts: pl.Series) -> None:
         word, hashed, whole, place, size = map(pl.col, ("word", "hash", "whole", "place", "size"))

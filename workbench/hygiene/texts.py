@@ -46,7 +46,7 @@ class Texts:
         return normalised(self.raw(values))
 
     def wording(self, values: pl.DataFrame, keys: pl.Series) -> pl.Series:
-        """What is searched for near twins. Null for a record of numbers, where a small change makes another case."""
+        """What is searched for near-duplicates. Null for a record of numbers, where a small change makes another case."""
         if not self.structured:
             return keys
         cells = [pl.lit(_cells(values, name)) for name in self.prose or [""]]
@@ -102,6 +102,11 @@ class Sketches:
 
 def leaked(suite: Suite, cases: Cases, sketches: Sketches | None = None) -> pl.Series:
     """The holdout cases whose input or group is also in dev."""
+    return in_leaks(suite, cases, sketches) & cases.meta["holdout"]
+
+
+def in_leaks(suite: Suite, cases: Cases, sketches: Sketches | None = None) -> pl.Series:
+    """The cases, in either split, whose input or group is also in the other."""
     holdout = cases.meta["holdout"]
     found = pl.repeat(False, len(cases), eager=True)
     if holdout.all() or not holdout.any():
@@ -112,7 +117,7 @@ def leaked(suite: Suite, cases: Cases, sketches: Sketches | None = None) -> pl.S
         found = found.scatter(rows, on_both_sides(normalised(texts.gather(rows)), holdout.gather(rows)))
     if "group" in cases.values:
         found |= on_both_sides(groups_of(cases.values), holdout)
-    return found & holdout
+    return found
 
 
 def _sketches(texts: pl.Series) -> pl.Series:

@@ -1,12 +1,11 @@
 """The ledger's file: JSON lines that are only ever added, so that branches merge by keeping both sides."""
 
-import re
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
-from workbench.base.errors import InputError
+from workbench.base.json_log import read_log
 from workbench.base.storage import locked, read_if_there, write_atomic
 from workbench.base.tracked_files import TrackedFiles
 from workbench.ledger.cases import CaseEntry
@@ -18,7 +17,6 @@ from workbench.suite.system import System
 Entry = CaseEntry | GateEntry
 E = TypeVar("E", bound=BaseEntry)
 _MERGE_RULE = b"*.ledger.jsonl merge=union\n"
-_CONFLICT_MARK = re.compile(rb"(<{7}|={7}|>{7}|\|{7})( .*)?")
 
 
 def ledger_path(suite: Suite) -> Path:
@@ -44,18 +42,8 @@ def unread_suite(path: Path, root: Path) -> Suite:
 
 
 def parse_ledger(data: bytes, name: str) -> list[Entry]:
-    decoder: msgspec.json.Decoder[Entry] = msgspec.json.Decoder(Entry)
     entries: dict[str, Entry] = {}
-    for number, line in enumerate(data.removeprefix(b"\xef\xbb\xbf").splitlines(), 1):
-        if not (line := line.strip()) or (line[:1] != b"{" and _CONFLICT_MARK.fullmatch(line)):
-            continue
-        try:
-            entry = decoder.decode(line)
-        except (ValueError, msgspec.DecodeError, RecursionError) as error:
-            # Skipping it could forget a spent case or a changed line.
-            raise InputError(f"This ledger entry cannot be read: {error}. Restore it from git.", name, number) from None
-        if entry.format > FORMAT:
-            raise InputError("A newer workbench wrote this entry. Upgrade to read it.", name, number)
+    for entry, _ in read_log(data, name, msgspec.json.Decoder(Entry), FORMAT):
         entries.setdefault(entry.id, entry)
     return sorted(entries.values(), key=lambda entry: entry.at)
 

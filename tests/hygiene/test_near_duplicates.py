@@ -4,11 +4,16 @@ import string
 import polars as pl
 import pytest
 
-from workbench.hygiene.near_duplicates import Index, near_in, near_pairs
+from workbench.hygiene.near_duplicates import near_pairs, pairs_with_first
 
 
 def pairs(texts):
     return {(a, b) for a, b, _ in near_pairs(pl.Series(texts, dtype=pl.String)).rows()}
+
+
+def near_in(texts, text):
+    among = pl.concat([pl.Series([text]), pl.Series(texts, dtype=pl.String)])
+    return among.gather(pairs_with_first(among)["b"]).to_list()
 
 
 def sentences(rng, count, shortest=6, longest=14):
@@ -46,20 +51,20 @@ def edited(rng, words):
         ("thelampcamewithabentstand", "thelampcamewithabemtstand"),
     ],
 )
-def test_twins_are_found(one, other):
+def test_near_duplicates_are_found(one, other):
     assert pairs([other, "something else entirely", one]) == {(0, 2)}
-    assert [row for row, _ in Index(pl.Series(["unrelated", one])).near(other)] == [1]
+    assert near_in(["unrelated", one], other) == [one]
 
 
-def test_short_similar_questions_are_not_twins():
+def test_short_similar_questions_are_not_near_duplicates():
     asks = [f"how do i {verb} my {noun}" for verb in ("cancel", "change", "find") for noun in ("card", "pin", "order")]
     assert pairs([*asks, "what is 12 plus 7", "what is 12 plus 8", "yes", "no", ""]) == set()
 
 
 def test_no_texts():
     assert near_pairs(pl.Series([], dtype=pl.String)).columns == ["a", "b", "similarity"]
-    assert Index(pl.Series([], dtype=pl.String)).near("anything") == []
-    assert Index(pl.Series(["anything"])).near("") == []
+    assert near_in([], "anything") == []
+    assert near_in(["anything"], "") == []
 
 
 def test_every_single_edit_is_found_and_nothing_else():
@@ -69,7 +74,7 @@ def test_every_single_edit_is_found_and_nothing_else():
     assert pairs(texts) == {(row, row + 500) for row in range(500)}
 
 
-def test_a_search_without_an_index_finds_every_single_edit():
+def test_a_search_for_one_text_finds_every_single_edit():
     rng = random.Random(4)
     originals = sentences(rng, 5000)
     texts = pl.Series([" ".join(words) for words in originals])
@@ -81,19 +86,6 @@ def test_a_search_without_an_index_finds_every_single_edit():
 def test_a_clause_added_to_a_short_question_makes_another():
     assert pairs(["how do i top up my card", "how do i top up my card with a cheque"]) == set()
     assert pairs(["how do i top up my card", "good morning dear team how do i top up my card"]) == {(0, 1)}
-
-
-def test_the_index_agrees_with_the_audit_in_crowds_too():
-    rng = random.Random(2)
-    originals = sentences(rng, 20)
-    texts = {" ".join(edited(rng, words)) for words in originals for _ in range(4)}
-    texts = sorted(texts | {f"please look into my order number {n} today" for n in range(100, 160)})
-    rng.shuffle(texts)
-    found = near_pairs(pl.Series(texts)).rows()
-    for row in range(0, len(texts), 7):
-        expected = {texts[a + b - row]: similarity for a, b, similarity in found if row in (a, b)}
-        others = texts[:row] + texts[row + 1 :]
-        assert {others[at]: alike for at, alike in Index(pl.Series(others)).near(texts[row])} == expected
 
 
 def test_a_template_gives_linearly_many_pairs_and_leaves_no_member_out():
