@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
 
@@ -88,9 +89,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for size in (13_000, 100_000):
             measure(path := generated(Path(folder), size))
-            desk = CaseEditor(path)
-            draft = form.completed(desk.shelf(), {"text": "one more", "intent": "i1"})
-            print(f"  {'saving a case':<28}{timed(lambda d=desk, c=draft: changes.add(d, c)) * 1000:9.1f} ms")
+            editor = CaseEditor(path)
+            draft = form.completed(editor.snapshot(), {"text": "one more", "intent": "i1"})
+            seconds = timed(partial(editor.apply, partial(changes.add, draft=draft)))
+            print(f"  {'saving a case':<28}{seconds * 1000:9.1f} ms")
         measure(generated(Path(folder), 1_000_000), whole=False)
 
 

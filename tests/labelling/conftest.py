@@ -23,8 +23,8 @@ class Author:
 
     def __init__(self, project):
         self.project = project
-        self.desk = CaseEditor(project.notes(STRICT, cases=CASES))
-        self.pipeline = Pipeline(self.desk.path)
+        self.editor = CaseEditor(project.notes(STRICT, cases=CASES), on_pipeline=self.on_pipeline)
+        self.pipeline = Pipeline(self.editor.path)
 
     def suite(self, rest=STRICT, cases=CASES, **more):
         self.project.notes(rest, cases=cases, **more)
@@ -32,16 +32,28 @@ class Author:
     def run(self):
         return self.pipeline.run()
 
+    def on_pipeline(self, task):
+        self.pipeline.drop_stale()
+        return task(self.pipeline)
+
+    def apply(self, propose, *arguments, reason="", dry_run=False, **options):
+        return self.editor.apply(lambda now: propose(now, *arguments, **options), reason, dry_run=dry_run)
+
+    def opened(self, id):
+        snapshot = self.editor.snapshot()
+        return form.draft_of(snapshot, *snapshot.rows([id]))
+
     def draft(self, text, kind, split=None, **cells):
-        return form.completed(self.desk.shelf(), {"text": text, "kind": kind, **cells}, split)
+        return form.completed(self.editor.snapshot(), {"text": text, "kind": kind, **cells}, split)
 
     def add(self, text, kind, split=None, force=False, **cells):
-        return changes.add(self.desk, self.draft(text, kind, split, **cells), force=force).ids[0]
+        return self.apply(changes.add, self.draft(text, kind, split, **cells), force=force).ids[0]
 
-    def edit(self, id, force=False, **cells):
-        before = changes.opened(self.desk, id)
+    def edit(self, id, force=False, reason="", **cells):
+        before = self.opened(id)
         whole = {**before.cells, "split": before.split, "must_pass": str(before.must_pass), **cells}
-        return changes.edit(self.desk, id, before, form.completed(self.desk.shelf(), whole), self.run(), force=force)
+        after = form.completed(self.editor.snapshot(), whole)
+        return self.apply(changes.edit, id, before, after, force=force, reason=reason)
 
     def tune(self):
         """Teaches the candidate the one holdout case that it fails."""

@@ -60,12 +60,12 @@ def test_bulk_fixes_and_dismissals(author):
     more = [case("L", "holdout", "Leek soup on a cold night"), case("S", "dev", "a green apple", "friut")]
     author.suite(cases=author.cases + more)
     note_reading(author.run(), ["H2"], "tuning")
-    for kind in ("leak", "duplicate", "similar_label", "spent"):
-        fixing.fix(author.desk, look(author).by_kind()[kind], author.run())
+    for kind in ("leak", "duplicate", "similar_label"):
+        author.apply(fixing.fix, look(author).by_kind()[kind], reason="tuned on")
         assert kind not in look(author).by_kind()
-    fixing.dismiss(author.desk, look(author).by_kind()["thin_label"], "a toy set")
+    author.apply(fixing.dismiss, look(author).by_kind()["thin_label"], "a toy set")
     found = look(author)
-    assert (list(found.by_kind()), {why for _, why in found.dismissed}) == (["owed"], {"a toy set"})
+    assert (list(found.by_kind()), {why for _, why in found.dismissed}) == (["fresh_cases"], {"a toy set"})
 
 
 def test_near_copies_with_another_label_are_found_in_either_split(author):
@@ -78,28 +78,14 @@ def test_near_copies_with_another_label_are_found_in_either_split(author):
     assert [each.cases for each in look(author).by_kind()["near_conflict"]] == [["D2", "B"], ["H2", "A"]]
 
 
-def test_fixing_leaks_leaves_no_failure_behind_unless_forced_and_sheds_none(author):
+def test_a_bulk_fix_takes_failing_and_passing_cases_alike(author):
     copies = [each | {"id": "D" + each["id"], "split": "dev"} for each in author.cases[2:4]]
     author.suite(cases=author.cases + copies)
-    leaks = look(author).by_kind()["leak"]
-    assert fixing.plan(author.desk, leaks, author.run()) == fixing.FixPlan(free=["H1"], costly=["H2"])
-    assert fixing.fix(author.desk, leaks, None).ids == []
-    done = fixing.fix(author.desk, leaks, author.run())
-    assert (done.ids, "Left 1 holdout case" in done.notes[0]) == (["H1"], True)
-    assert "owed" not in look(author).by_kind()
-    assert "1 failure until replaced" in author.project.run("hygiene", "--fix", "leak", "--force").stdout
-    author.tune()
-    assert author.run().verdict == "fail"
-
-
-def test_counts_are_of_cases_and_stand_ins_are_named(author):
-    more = [case("H5", "holdout", "figs split by the sun", "fruit"), case("N", "dev", "hi, a sack of muddy potatoes")]
-    author.suite(cases=author.cases + more)
-    note_reading(author.run(), ["H2", "H3", "H5"], "tuning")
-    text = author.project.run("hygiene").stdout
-    assert all(part in text for part in ("holdout: 3 cases", "to replace: 2 cases", "1 case nearly leaked"))
-    assert "no leak" not in text
-    assert "2 holdout cases and 2 stand-ins" in author.project.run("hygiene", "--fix", "spent").stdout
+    told = json.loads(author.project.run("hygiene", "--fix", "leak", "--dry-run", "--json").stdout)
+    assert (told["written"], told["cases"], told["impact"]["after"]) == (False, ["H1", "H2"], "pass")
+    refused = author.project.run("hygiene", "--fix", "leak")
+    assert (refused.returncode, "--reason" in refused.stdout, author.ledger) == (1, True, "")
+    assert author.apply(fixing.fix, look(author).by_kind()["leak"], reason="leaked").ids == ["H1", "H2"]
 
 
 def test_the_quick_leak_search_agrees_with_the_definition(author):
@@ -145,7 +131,7 @@ def test_the_commands(author):
     added = run("add", "--failure", "--set", "text=figs", "--set", "label=fruit").stdout
     assert "to dev, must-pass" in added
     assert "belongs with its fix" in added
-    assert "1 fresh holdout case (1 fruit)" in run("move", "notes", "H2", "--to", "dev").stdout
+    assert "accuracy: 0.750 (fail) → 1.000 (pass)" in run("move", "notes", "H2", "--to", "dev").stdout
     before = author.project.read("cases/notes.jsonl")
     assert "--expect" in run("try", "notes", "apple fritters").stderr
     assert "✓ candidate fruit" in run("try", "notes", "apple fritters", "--expect", "fruit").stdout

@@ -10,7 +10,6 @@ from textual import events
 from workbench.editing import second_labels
 from workbench.editing.importing import import_file
 from workbench.editing.queue import Queue
-from workbench.result.reveal import note_reading
 from workbench.tui.app import Workbench
 from workbench.tui.feed import Feed
 from workbench.tui.labelling.app import Labelling
@@ -42,13 +41,13 @@ class User:
 
 @asynccontextmanager
 async def alone(author, **how):
-    async with Labelling(AsyncCaseEditor(author.desk), **how).run_test(size=(80, 24)) as pilot:
+    async with Labelling(AsyncCaseEditor(author.editor), **how).run_test(size=(80, 24)) as pilot:
         yield User(pilot.app)
 
 
 @asynccontextmanager
 async def live(author):
-    feed = Feed(author.desk.path)
+    feed = Feed(author.editor.path)
     try:
         async with Workbench(feed).run_test(size=(80, 24)) as pilot:
             user = User(pilot.app)
@@ -134,9 +133,9 @@ async def test_try_asks_for_the_expected_answer_first(author):
     }
 
 
-async def test_editing_a_veiled_case_is_a_reading(author):
+async def test_editing_a_veiled_case_begins_a_sitting(author):
     async with alone(author, case="H3") as user:
-        await user.sees("ledger will note")
+        await user.sees("One ledger entry covers")
         assert "carrots" not in user.text + author.ledger
         user.types("y")
         await user.sees("carrots pulled")
@@ -147,30 +146,30 @@ async def test_editing_a_veiled_case_is_a_reading(author):
             while user.app.done is None:
                 await asyncio.sleep(0.02)
     assert rows(author)[4] == author.cases[4] | {"rationale": "a root"}
-    assert "spending" not in author.ledger
+    assert "case_change" not in author.ledger
 
 
 async def test_the_queue_takes_one_key_a_case(author):
-    import_file(author.desk, author.project.write("in.csv", "text\nfigs\nkale leaves\nspam\nlater on\n"))
-    second_labels.ask(author.desk, ["H3"])
+    author.apply(import_file, author.project.write("in.csv", "text\nfigs\nkale leaves\nspam\nlater on\n"))
+    author.apply(second_labels.ask, ["H3"])
     async with alone(author, queue=True) as user:
         await user.sees("figs", "1 fruit", "5 left")
         user.types("1", "1", "<ctrl+z>", "2", "<delete>", " ")
         await user.sees("H3 is a holdout case. Enter shows it")
         assert "carrots" not in user.text
-        assert "reading" not in author.ledger
+        assert "sitting" not in author.ledger
         user.types("1", "<enter>")
         await user.sees("carrots", "ledger has noted")
-        assert ("reading" in author.ledger, "opinion" in author.ledger) == (True, False)
+        assert ("sitting" in author.ledger, "opinion" in author.ledger) == (True, False)
         user.types("fr", "<enter>")
         await user.sees("H3 is now disputed", "1 left")
     assert [(row["text"], row["kind"]) for row in rows(author)[6:]] == [("figs", "fruit"), ("kale leaves", "veg")]
-    assert [item.cells["text"] for item in Queue(author.desk.shelf().suite).items] == ["later on"]
+    assert [item.cells["text"] for item in Queue(author.editor.snapshot().suite).items] == ["later on"]
 
 
 async def test_the_queue_shows_and_remembers_who_labels_and_warns_of_a_near_copy(author):
     rows_in = "text,labelled_by\nfigs,person\nripe plums in a wooden bowl. Thanks a lot.,\n"
-    import_file(author.desk, author.project.write("in.csv", rows_in))
+    author.apply(import_file, author.project.write("in.csv", rows_in))
     async with alone(author, queue=True) as user:
         await user.sees("labelled by a person")
         user.types("<ctrl+l>", "1")
@@ -192,7 +191,7 @@ async def test_letters_that_begin_two_labels_choose_neither(author):
         await user.sees("Which one: fruit, fungus?")
         user.types("u", "<ctrl+s>")
         await user.sees("“ceps” → fungus")
-    import_file(author.desk, author.project.write("in.csv", "text\ntruffles\n"))
+    author.apply(import_file, author.project.write("in.csv", "text\ntruffles\n"))
     async with alone(author, queue=True) as user:
         await user.sees("truffles")
         user.types("f", "<enter>", "u", "<enter>")
@@ -205,20 +204,40 @@ def test_a_key_never_stands_for_another_number():
     assert {len(code) for code in codes_for([f"label {n}" for n in range(77)]).values()} == {2}
 
 
-async def test_the_pane_fixes_dismisses_and_moves_spent_cases(author):
+async def test_one_confirmation_covers_a_sitting_and_a_correction_that_makes_a_pass_asks_why(author):
+    async with live(author) as user:
+        user.types("5")
+        await user.sees("6 cases")
+        user.types("G")
+        await user.sees("6 of 6")
+        user.types("E")
+        await user.sees("One ledger entry covers")
+        user.types("y")
+        await user.sees("Change H4")
+        user.types("<escape>")
+        await user.sees("6 of 6")
+        user.types("k", "k")
+        await user.sees("4 of 6")
+        user.types("E")
+        await user.sees("ripe plums")
+        user.types("<enter>", "veg", "<ctrl+s>")
+        await user.sees("from FAIL to PASS", "accuracy: 0.750 (fail) → 1.000 (pass)")
+        user.types("tomatoes", "<enter>")
+        await user.sees("Saved H2", "cases changed: tomatoes")
+    assert [json.loads(line)["kind"] for line in author.ledger.splitlines()] == ["sitting", "case_change"]
+
+
+async def test_the_pane_fixes_and_dismisses(author):
     author.add("Leek soup on a cold night", "veg", "holdout", force=True, id="L")
-    note_reading(author.run(), ["H2"], "tuning")
     async with live(author) as user:
         user.types("6")
         await user.sees("Leaks: 1 case", "Hygiene ✗1", "1 candidate")
-        user.types("S")
-        await user.sees("Add 1 fresh holdout case (1 fruit)")
         user.types("f")
-        await user.sees("Move to dev: 1 case", "the verdict becomes FAIL")
+        await user.sees("Move to dev: 1 case", "from UNDECIDED to FAIL")
         user.types("<enter>")
         await user.sees("no leak or conflict")
         user.types("x")
         await user.sees("reason")
         user.types("known", "<enter>")
         await user.sees("Dismissed: 1")
-    assert {row["id"] for row in rows(author) if row["split"] == "holdout"} == {"H1", "H3", "H4"}
+    assert {row["id"] for row in rows(author) if row["split"] == "holdout"} == {"H1", "H2", "H3", "H4"}

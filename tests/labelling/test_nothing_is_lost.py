@@ -12,7 +12,8 @@ import pytest
 from workbench.base.errors import InputError
 from workbench.cases.load import load_cases
 from workbench.editing import changes
-from workbench.ledger.cases import Reading, Spending
+from workbench.ledger.case_history import standing
+from workbench.ledger.cases import CaseChange, Reading
 from workbench.ledger.file import of_kind, read_ledger
 from workbench.suite.load import load_suite
 
@@ -46,7 +47,7 @@ def victim(*prefix):
 
 def state(author):
     """Opens every file."""
-    suite = load_suite(author.desk.path)
+    suite = load_suite(author.editor.path)
     return suite, dict(load_cases(suite).meta.select("id", "split").rows()), read_ledger(suite)
 
 
@@ -79,7 +80,7 @@ def test_two_hundred_kills(split_files):
             assert now.keys() - {name} == splits.keys()
             assert entries[: len(ledger)] == ledger
             if now["H2"] == "dev":
-                assert of_kind(entries, Spending), "a case left the holdout unnoted"
+                assert of_kind(entries, CaseChange), "a case left the holdout unnoted"
             written = {
                 "add": name in now,
                 "move": now["H2"] == target,
@@ -124,7 +125,7 @@ def test_a_really_full_disk(split_files):
         with pytest.raises(InputError, match="no space left"):
             split_files.add("figs", "fruit", "dev")
         with pytest.raises(InputError, match="no space left"):
-            changes.move(split_files.desk, ["H2"], "dev", None)
+            split_files.apply(changes.move, ["H2"], "dev", reason="a slip")
         assert files(split_files) == before
         (folder / "filler").unlink()
         assert split_files.add("figs", "fruit", "dev") in state(split_files)[1]
@@ -147,8 +148,7 @@ def test_a_read_only_folder(split_files):
                     assert files(split_files) == before
             finally:
                 (root / folder).chmod(0o755)
-    split_files.tune()
-    assert split_files.run().verdict == "pass", "a move that was not written must spend nothing"
+    assert not of_kind(standing(state(split_files)[2]), CaseChange)
 
 
 def test_two_workbenches_at_once(split_files):
@@ -162,4 +162,5 @@ def test_two_workbenches_at_once(split_files):
     _, splits, ledger = state(split_files)
     assert [id for id, split in splits.items() if split != "dev"] == ["H4"]
     assert len(splits) == 6 + 24
-    assert len(of_kind(ledger, Reading)) == 6 + 3
+    assert len(of_kind(ledger, Reading)) == 6
+    assert len(of_kind(ledger, CaseChange)) == 3

@@ -6,8 +6,8 @@ import pytest
 
 from workbench.base.errors import InputError
 from workbench.editing import changes, form
-from workbench.editing.editor import Refused
 from workbench.editing.importing import import_file
+from workbench.editing.proposal import Refused
 from workbench.editing.queue import Queue
 
 CSV = b'Text;Kind;Split;Extra\r\n"an apple pie";fruit;dev;x\r\nleek soup;veg;holdout;\r\n'
@@ -32,7 +32,7 @@ def use(author, name, content, cases=None):
         ("something else", "veg", "holdout", {"group": "Farm-1"}, {"leak": "G"}),
     ],
 )
-def test_a_twin_is_refused_until_overridden(author, text, kind, split, more, found):
+def test_a_repeat_is_refused_until_overridden(author, text, kind, split, more, found):
     author.add("beans on poles", "veg", "dev", id="G", group="farm-1")
     before = author.project.read("cases/notes.jsonl")
     with pytest.raises(Refused) as refused:
@@ -60,12 +60,12 @@ def test_one_read_only_file_stops_a_change_before_its_first_write(author, fixed)
     (root / fixed).chmod(0o444)
     before = {path: path.read_bytes() for path in root.rglob("*") if path.is_file()}
     with pytest.raises(InputError, match="read-only"):
-        changes.move(author.desk, [author.desk.shelf().cases.ids[1]], "dev", None)
+        author.apply(changes.move, [author.editor.snapshot().cases.ids[1]], "dev", reason="a slip")
     assert {path: path.read_bytes() for path in root.rglob("*") if path.is_file()} == before
 
 
 def test_a_warning_that_needs_no_override(author):
-    guard = author.desk.shelf().guard
+    guard = author.editor.snapshot().guard
     [seen] = guard.cautions(author.draft("quinces", "fruit", "holdout", written_from="answer"))
     assert (seen.kind, seen.remedy) == ("seen_answer", "dev")
 
@@ -78,7 +78,7 @@ def test_the_suggested_split_keeps_labels_balanced_and_failures_in_dev(author):
     author.suite(cases=rows)
     for n in range(21):
         author.add(rng.randbytes(9).hex(), "abcde"[(n + 4) % 5])
-    assert set(author.desk.shelf().guard.balance.counts.values()) == {(7, 7)}
+    assert set(author.editor.snapshot().guard.balance.counts.values()) == {(7, 7)}
     draft = author.draft("mangoes", "fruit", written_from="failure")
     assert (draft.split, draft.must_pass) == ("dev", True)
 
@@ -87,8 +87,8 @@ def test_a_csv_gains_one_line_in_its_own_dialect(author):
     use(author, "cases/n.csv", CSV)
     id = author.add("plums; ripe", "FRUIT", "dev", labelled_by="person")
     assert (author.project.root / "cases/n.csv").read_bytes() == CSV + b'"plums; ripe";fruit;dev;\r\n'
-    assert id == author.desk.shelf().cases.ids[-1]
-    author.desk.undo()
+    assert id == author.editor.snapshot().cases.ids[-1]
+    author.editor.undo()
     assert (author.project.root / "cases/n.csv").read_bytes() == CSV
 
 
@@ -99,14 +99,14 @@ def test_what_a_csv_cannot_hold_goes_to_a_listed_jsonl_file(author, cells):
         author.add(kind=kind, split=split, force=True, **cells)
     assert (author.project.root / "cases/n.csv").read_bytes() == CSV
     assert 'cases = ["cases/n.csv", "cases/n.added.jsonl"]  # ours' in author.project.read("thresholds/notes.toml")
-    assert author.desk.shelf().cases.values["text"][2:].to_list() == [cells["text"]] * 2
+    assert author.editor.snapshot().cases.values["text"][2:].to_list() == [cells["text"]] * 2
 
 
 def test_a_derived_id_is_pinned_by_the_first_edit(author):
     use(author, "cases/n.csv", CSV)
-    id = author.desk.shelf().cases.ids[0]
+    id = author.editor.snapshot().cases.ids[0]
     author.edit(id, text="an apple tart")
-    cases = author.desk.shelf().cases
+    cases = author.editor.snapshot().cases
     assert cases.values.filter(cases.ids == id).select("text", "extra").rows() == [("an apple tart", "x")]
     assert len(cases) == 2
 
@@ -118,15 +118,17 @@ def test_a_parquet_file_is_added_to_beside_it_with_its_types(author):
     author.project.replace("thresholds/notes.toml", 'notes.jsonl"\ninput = "text"', 'n.parquet"\ninput = ["a", "b"]')
 
     def add(a):
-        return changes.add(author.desk, form.completed(author.desk.shelf(), {"a": a, "b": "x", "kind": "veg"}, "dev"))
+        return author.apply(
+            changes.add, form.completed(author.editor.snapshot(), {"a": a, "b": "x", "kind": "veg"}, "dev")
+        )
 
     add("2")
-    assert author.desk.shelf().cases.inputs.to_list() == ['{"a":1,"b":"x"}', '{"a":-1,"b":"x"}', '{"a":2,"b":"x"}']
+    assert author.editor.snapshot().cases.inputs.to_list() == ['{"a":1,"b":"x"}', '{"a":-1,"b":"x"}', '{"a":2,"b":"x"}']
     assert not any("Leaked" in warning for warning in author.run().warnings)
     with pytest.raises(InputError, match="holds numbers"):
         add("many")
     with pytest.raises(InputError, match="only JSONL, CSV and TSV"):
-        changes.delete(author.desk, [author.desk.shelf().cases.ids[0]], None)
+        author.apply(changes.delete, [author.editor.snapshot().cases.ids[0]])
 
 
 def test_a_move_between_files_and_a_nested_label(author):
@@ -134,49 +136,49 @@ def test_a_move_between_files_and_a_nested_label(author):
     author.project.write("cases/b.jsonl", rows[2:])
     use(author, "cases/a.jsonl", rows[:2], '{dev = "cases/a.jsonl", holdout = "cases/b.jsonl"}')
     author.project.replace("thresholds/notes.toml", '"kind"', '"meta.kind"')
-    changes.move(author.desk, ["H3"], "dev", author.run())
+    author.apply(changes.move, ["H3"], "dev")
     assert [json.loads(line) for line in author.project.read("cases/a.jsonl").splitlines()] == [*rows[:2], rows[4]]
     assert "H3" not in author.project.read("cases/b.jsonl")
     author.edit("D1", **{"meta.kind": "veg"})
     assert json.loads(author.project.read("cases/a.jsonl").splitlines()[0])["meta"] == {"kind": "veg", "n": 1}
 
 
-def test_twins_move_together_or_not_at_all(author):
-    twin = author.add("hello, an apple pie for the fair", "fruit", "dev")
-    with pytest.raises(Refused, match=twin):
-        changes.move(author.desk, ["D1"], "holdout", None)
-    assert changes.move(author.desk, ["D1", twin], "holdout", None).ids == ["D1", twin]
+def test_near_duplicates_move_together_or_not_at_all(author):
+    other = author.add("hello, an apple pie for the fair", "fruit", "dev")
+    with pytest.raises(Refused, match=other):
+        author.apply(changes.move, ["D1"], "holdout")
+    assert author.apply(changes.move, ["D1", other], "holdout", reason="unread").ids == ["D1", other]
 
 
 def test_an_outside_change_is_never_overwritten(author):
-    before = changes.opened(author.desk, "D1")
+    before = author.opened("D1")
     author.project.replace("cases/notes.jsonl", "an apple pie", "an apple tart")
     with pytest.raises(InputError, match="meanwhile"):
-        changes.edit(author.desk, "D1", before, author.draft("an apple cake", "fruit", "dev"), None)
-    changes.edit(author.desk, "D1", before, author.draft(before.cells["text"], "veg", "dev"), None)
+        author.apply(changes.edit, "D1", before, author.draft("an apple cake", "fruit", "dev"))
+    author.apply(changes.edit, "D1", before, author.draft(before.cells["text"], "veg", "dev"))
     assert '"an apple tart for the fair", "kind": "veg"' in author.project.read("cases/notes.jsonl")
     author.project.replace("cases/notes.jsonl", "leek", "onion")
     with pytest.raises(InputError, match="nothing was undone"):
-        author.desk.undo()
+        author.editor.undo()
 
 
 def test_the_first_case_of_an_empty_file(author):
     author.project.write("cases/notes.jsonl", "")
     for text in ("an apple", "one more apple, a green one"):
         author.add(text, "fruit")
-    assert author.desk.shelf().cases.meta["split"].to_list() == ["dev", "holdout"]
+    assert author.editor.snapshot().cases.meta["split"].to_list() == ["dev", "holdout"]
 
 
 def test_bad_input_names_its_cause(author):
-    shelf = author.desk.shelf()
+    snapshot = author.editor.snapshot()
     for deed, words in [
-        (lambda: form.parsed(shelf, ["txet=a"]), "Did you mean 'text'"),
-        (lambda: form.parsed(shelf, ["text"]), "COLUMN=VALUE"),
+        (lambda: form.parsed(snapshot, ["txet=a"]), "Did you mean 'text'"),
+        (lambda: form.parsed(snapshot, ["text"]), "COLUMN=VALUE"),
         (lambda: author.add("figs", "fruit", "holdut"), "Did you mean 'holdout'"),
         (lambda: author.add(" ", "fruit"), "no input"),
         (lambda: author.add("figs", None), "no label"),
         (lambda: author.add("figs", "fruit", id="D1"), "taken"),
-        (lambda: changes.delete(author.desk, ["nope"], None), "no case 'nope'"),
+        (lambda: author.apply(changes.delete, ["nope"]), "no case 'nope'"),
     ]:
         with pytest.raises(InputError, match=words):
             deed()
@@ -212,23 +214,23 @@ def test_import_drops_queues_and_deals_whatever_the_order(author):
     dealt = []
     for rows in (traffic(), traffic()[::-1]):
         path = author.project.write("in.jsonl", rows)
-        done = import_file(author.desk, path, share=0.5, columns={"text": "message"})
-        assert (sum(done.added.values()), done.queued, done.dropped) == (45, 2, 2)
+        done = author.apply(import_file, path, share=0.5, columns={"text": "message"})
+        assert (sum(done.figures["added"].values()), done.figures["queued"], done.figures["dropped"]) == (45, 2, 2)
         assert all(
             words in " ".join(done.notes) for words in ("another label for D1", "friut", "beside a near-duplicate")
         )
-        cases = author.desk.shelf().cases
+        cases = author.editor.snapshot().cases
         dealt.append(dict(cases.meta.select("id", "split").rows()))
         assert cases.meta.filter(cases.values["group"] == "g")["split"].n_unique() == 1
         assert cases.meta.filter(cases.inputs.str.contains("hello"))["split"].to_list() == ["holdout"]
         assert cases.meta.group_by("label").agg(pl.col("holdout").mean())["holdout"].is_between(0.45, 0.55).all()
-        again = import_file(author.desk, path, columns={"text": "message"}, write=False)
-        assert (again.added, again.queued) == ({}, 0)
-        author.desk.undo()
+        again = author.apply(import_file, path, columns={"text": "message"}, dry_run=True)
+        assert (again.figures["added"], again.figures["queued"]) == ({}, 0)
+        author.editor.undo()
     assert dealt[0] == dealt[1]
 
 
 def test_a_queued_row_that_comes_again_with_a_label_leaves_the_queue(author):
-    import_file(author.desk, author.project.write("a.csv", "text\nfigs\ndates\n"))
-    import_file(author.desk, author.project.write("b.csv", "text,kind\nFigs,fruit\n"))
-    assert [item.cells for item in Queue(author.desk.shelf().suite).items] == [{"text": "dates"}]
+    author.apply(import_file, author.project.write("a.csv", "text\nfigs\ndates\n"))
+    author.apply(import_file, author.project.write("b.csv", "text,kind\nFigs,fruit\n"))
+    assert [item.cells for item in Queue(author.editor.snapshot().suite).items] == [{"text": "dates"}]

@@ -14,6 +14,7 @@ from pathlib import Path
 from workbench.base.errors import InputError
 from workbench.editing import changes, form
 from workbench.editing.editor import CaseEditor
+from workbench.editing.impact import Impact
 from workbench.ledger.cases import Reading
 from workbench.ledger.file import append
 from workbench.suite.edit import save_suite
@@ -24,12 +25,12 @@ DISK = {"open", "write", "flush", "fsync", "replace", "unlink", "fchmod"}
 
 
 def write(deed, name):
-    desk = CaseEditor(PATH)
+    editor = CaseEditor(PATH, on_pipeline=lambda task: Impact("fail", "fail"))  # No kill should wait for a run.
     if deed == "add":
         cells = {"id": name, "text": name, "kind": "veg"}
-        changes.add(desk, form.completed(desk.shelf(), cells, "dev"), force=True)
+        editor.apply(lambda now: changes.add(now, form.completed(now, cells, "dev"), force=True))
     elif deed == "move":
-        changes.move(desk, [name.split()[0]], name.split()[1], None, check=False)
+        editor.apply(lambda now: changes.move(now, [name.split()[0]], name.split()[1], check=False))
     elif deed == "save":
         save_suite(load_suite(PATH), {("label_owner",): name})
     else:

@@ -131,15 +131,6 @@ async def test_a_line_leads_to_the_dev_cases_of_its_own_group(project, screen):
         await seen.sees("dev cases · recall", "2 of 3 against it", "veiled: 1 of 2 against it")
 
 
-async def test_the_stand_in_of_a_spent_case_is_no_case_of_the_set(project, screen):
-    async with screen() as seen:
-        await seen.press("5", "G", "k", "k", "v", "j", "enter")
-        await seen.sees("secret sour apple")
-        project.write("cases/notes.jsonl", [case for case in CASES if case["id"] != "h1"])
-        await seen.sees("6 cases · 2 fail")
-        assert seen.app.case_table.stand_ins.sum() == 1
-
-
 async def test_the_cursor_keeps_its_case_when_the_list_changes(project, screen):
     async with screen() as seen:
         await seen.press("5", "j", "j")
@@ -181,7 +172,7 @@ async def test_search_and_filters_see_no_veiled_text(screen):
 async def test_reveal_asks_why_and_notes_it_first(project, screen):
     async with screen() as seen:
         await seen.press("5", "G", "y", "v")
-        await seen.sees("For review", "spends the case")
+        await seen.sees("For review", "counts as leaked")
         await seen.press("escape")
         assert seen.app.clipboard == "h3"
         assert not list(project.root.glob("thresholds/*.jsonl"))

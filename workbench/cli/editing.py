@@ -23,13 +23,22 @@ Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="COLUMN=VALUE", help="A cell of the case. Repeat it for more.")
 ]
 Force = Annotated[
-    bool, typer.Option("--force", help="Write despite a twin or a label that looks mistyped. The ledger notes it.")
+    bool,
+    typer.Option(
+        "--force", help="Write despite a leak, a repeat, or a label that looks mistyped. The ledger notes it."
+    ),
 ]
+Reason = Annotated[
+    str,
+    typer.Option(metavar="TEXT", show_default=False, help="Why, for the ledger. A change that makes a pass needs it."),
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would happen, and write nothing.")]
 LabelledBy = Annotated[Literal["person", "model", "vendor"] | None, typer.Option(help="Who gives the labels.")]
 
 
 def latest_run(path: Path, overrides: Overrides = NO_OVERRIDES, *, every_split: bool = False) -> Result | str:
     """A run that costs nothing, or else why there is none."""
+    from workbench.editing.impact import why_no_run
     from workbench.run.pipeline import Pipeline
     from workbench.systems.source import NeedsApproval
 
@@ -40,39 +49,39 @@ def latest_run(path: Path, overrides: Overrides = NO_OVERRIDES, *, every_split: 
         ):
             job.spend = False
             return pipeline.run(job)
-    except NeedsApproval as held:
-        return f"the {held.role} is paid for, and has not answered every case. `workbench gate` asks it"
-    except InputError as error:
-        return str(error).rstrip(".")
-
-
-def run_for(path: Path, spends: bool) -> Result | None:
-    """The run that tells which holdout cases fail, for a change that `spends` some."""
-    found = latest_run(path) if spends else None
-    if isinstance(found, str):
-        typer.echo(printable(f"No run tells which cases fail: {found}."), err=True)
-        return None
-    return found
+    except (InputError, NeedsApproval) as error:
+        return why_no_run(error)
 
 
 def tell(done: Done, as_json: bool = False) -> None:
     if as_json:
-        say_json({"format": 1, "written": True, "cases": done.ids, "message": done.message, "notes": done.notes})
+        told = {"written": done.written, "cases": done.ids, "message": done.message, "notes": done.notes}
+        say_json({"format": 1, **told, **done.figures, "impact": done.impact and done.impact.data})
     else:
-        say(printable("\n  ".join([done.message, *done.notes])))
+        say(printable("\n  ".join([done.message, *done.details])))
 
 
 @contextmanager
 def refusals(as_json: bool = False) -> Iterator[None]:
-    from workbench.editing.editor import Refused
+    """Ends the command with exit code 1 where a change would take --force or --reason."""
+    from workbench.editing.editor import NeedsReason
+    from workbench.editing.proposal import Refused
 
     try:
         yield
+        return
     except Refused as refused:
-        if as_json:
-            found = [{"kind": each.kind, "cases": each.others, "message": each.message} for each in refused.cautions]
-            say_json({"format": 1, "written": False, "findings": found})
-        else:
-            lines = ["Nothing was written.", *(caution.message for caution in refused.cautions[:20])]
-            say(printable("\n  ".join([*lines, "--force writes it anyway, and the ledger notes that."])))
-        raise typer.Exit(1) from None
+        found = [{"kind": each.kind, "cases": each.others, "message": each.message} for each in refused.cautions]
+        data: dict[str, object] = {"findings": found}
+        lines = [
+            *(each.message for each in refused.cautions[:20]),
+            "--force writes it anyway, and the ledger notes that.",
+        ]
+    except NeedsReason as needs:
+        data = {"impact": needs.impact.data, "needs": "--reason"}
+        lines = [*needs.impact.told, "Say why with --reason. The ledger keeps it, and it stands beside the verdict."]
+    if as_json:
+        say_json({"format": 1, "written": False, **data})
+    else:
+        say(printable("\n  ".join(["Nothing was written.", *lines])))
+    raise typer.Exit(1)

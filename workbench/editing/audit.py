@@ -8,16 +8,14 @@ from msgspec import Struct
 
 from workbench.base.words import count, some
 from workbench.cases.model import Cases
-from workbench.editing.debts import Account, account_of
-from workbench.editing.stand_ins import StandIns
 from workbench.hygiene.finding import KINDS, Finding, size_of
 from workbench.hygiene.guard import ORIGIN
 from workbench.hygiene.labels import Balance, far_apart, spelling_findings, spread_findings
 from workbench.hygiene.pairs import comparable, exact_repeats, near_repeats
 from workbench.hygiene.quoted import quoted
-from workbench.hygiene.texts import Texts, leaked
+from workbench.hygiene.texts import Texts
 from workbench.ledger.case_history import disputes, standing, tainted
-from workbench.ledger.cases import Dismissal, Spending, Transfer
+from workbench.ledger.cases import CaseChange, Dismissal, Transfer
 from workbench.ledger.file import Entry, of_kind
 from workbench.ledger.scored import scored
 from workbench.result.result import Result
@@ -33,10 +31,7 @@ class Audit(Struct, frozen=True):
     """Each with its reason."""
     candidates: int
     """How many different ones were scored on the holdout, in this checkout."""
-    held: int
-    """The holdout's cases that the gate counts as they are."""
-    stand_ins: int
-    """The rows that it counts beside them, for spent failures that were moved, changed or deleted."""
+    holdout_size: int
 
     @property
     def grave(self) -> int:
@@ -60,7 +55,7 @@ def set_findings(suite: Suite, cases: Cases) -> list[Finding]:
         found.append(Finding("seen_answer", ids, f"in the holdout: {some(ids)}", ids))
     for who in ("model", "vendor"):
         if ids := cases.ids.filter(holdout & _says(cases, "labelled_by", who)).to_list():
-            message = f"{len(ids):,} of {count(balance.held, 'holdout case')} labelled by a {who}"
+            message = f"{len(ids):,} of {count(balance.holdout, 'holdout case')} labelled by a {who}"
             found.append(Finding("outside_labels", ids, message))
     return found + list(spread_findings(suite, balance) if cases.has_splits else ())
 
@@ -69,8 +64,7 @@ def audit(
     suite: Suite, cases: Cases, ledger: list[Entry], result: Result | None, known: list[Finding] | None = None
 ) -> Audit:
     """`known` is what `set_findings` gave for these cases. Without `result`, what needs a run is not looked for."""
-    account = account_of(suite, cases, ledger, leaked(suite, cases)) if of_kind(ledger, Spending) else Account()
-    found = [*(set_findings(suite, cases) if known is None else known), *_from_ledger(cases, ledger, account)]
+    found = [*(set_findings(suite, cases) if known is None else known), *_from_ledger(cases, ledger)]
     if result and result.provenance.cases == cases.fingerprint:
         found += _from_run(cases, result)
     order = {kind: at for at, kind in enumerate(KINDS)}
@@ -78,9 +72,7 @@ def audit(
     reasons = {id: entry.reason for entry in of_kind(standing(ledger), Dismissal) for id in entry.findings}
     dismissed = [(finding, reasons[finding.id]) for finding in found if reasons and finding.id in reasons]
     kept = [finding for finding in found if finding.id not in reasons] if dismissed else found
-    stand_ins = StandIns(suite, cases, account.debts)
-    held = int(cases.meta["holdout"].sum()) - len(stand_ins.displaced)
-    return Audit(kept, dismissed, len(scored(suite)), held, len(stand_ins.absent))
+    return Audit(kept, dismissed, len(scored(suite)), int(cases.meta["holdout"].sum()))
 
 
 def _says(cases: Cases, column: str, word: str) -> pl.Series:
@@ -88,26 +80,38 @@ def _says(cases: Cases, column: str, word: str) -> pl.Series:
     return cells.str.contains(rf"(?i)^\s*{word}\b").fill_null(False)
 
 
-def _from_ledger(cases: Cases, ledger: list[Entry], account: Account) -> Iterator[Finding]:
+def _from_ledger(cases: Cases, ledger: list[Entry]) -> Iterator[Finding]:
     for id in cases.ids.filter(tainted(cases, ledger)):
-        yield Finding("leak", [id], f"holdout {id}: had a twin in dev, which is gone", [id])
-    if ids := cases.ids.gather(account.spent).to_list() if account.spent else []:
-        yield Finding("spent", ids, f"read for tuning: {some(ids)}", ids)
-    for label, number in sorted(Counter(debt.label or "" for debt in account.debts).items()):
-        ids = [debt.case.id for debt in account.debts if (debt.label or "") == label]
-        needs = f"needs {count(number, 'fresh holdout case')}, for {some(ids, 4)}"
-        yield Finding("owed", ids, f"{label or 'the set'} {needs}", label=label or None)
+        yield Finding("leak", [id], f"holdout {id}: was read for tuning, or had a copy in dev", [id])
+    entries = standing(ledger)
+    yield from _fresh_cases(cases, of_kind(entries, CaseChange))
     for row, opinion in disputes(cases, ledger).items():
         message = f"{opinion.case} is {cases.meta['label'][row]}, and its second label is {opinion.label}"
         yield Finding("disputed", [opinion.case], message, label=opinion.label)
-    moved = [id for entry in of_kind(standing(ledger), Transfer) if entry.how == "moved in" for id in entry.cases]
+    moved = [id for entry in of_kind(entries, Transfer) if entry.how == "moved in" for id in entry.cases]
+    moved += [id for change in of_kind(entries, CaseChange) for id in change.moved_in]
     if ids := cases.ids.filter(cases.meta["holdout"] & cases.ids.is_in(moved)).to_list():
         yield Finding("moved_in", ids, f"now in the holdout: {some(ids)}", ids)
 
 
+def _fresh_cases(cases: Cases, changes: list[CaseChange]) -> Iterator[Finding]:
+    """One finding for all the labels whose failing cases left the holdout. It goes once they have as many again."""
+    wanted: Counter[str] = Counter()
+    for change in changes:
+        wanted |= Counter(change.refill)
+    if not wanted:
+        return
+    wanted -= Counter(dict(cases.meta["label"].filter(cases.meta["holdout"]).fill_null("").value_counts().rows()))
+    # A label that was renamed or dropped since needs no cases.
+    labels = {"", *cases.labels()}
+    if parts := [f"{label or 'the set'} ({size:,})" for label, size in sorted(wanted.items()) if label in labels]:
+        latest = [change.id for change in changes if change.refill][-1]
+        yield Finding("fresh_cases", [], f"could use fresh holdout cases: {some(parts, 12)}", since=latest)
+
+
 def _from_run(cases: Cases, result: Result) -> Iterator[Finding]:
     gate, holdout = result.gate, cases.meta["holdout"]
-    new = gate.cases.head(len(cases))
+    new = gate.cases
     if result.provenance.candidate.kind != "answers":
         own = {cases.tables[at].name for at in cases.meta["file"].filter(holdout).unique()}
         # A candidate may learn from dev's file, and what that shares with the holdout is reported as a leak.
@@ -120,11 +124,11 @@ def _from_run(cases: Cases, result: Result) -> Iterator[Finding]:
     for id in cases.ids.filter(cases.meta["must_pass"] & new["asked"] & ~new["all_ok"]):
         yield Finding("must_pass_failing", [id], f"the candidate fails {id}")
     if gate.baseline_cases is not None:
-        for id in cases.ids.filter(_says(cases, ORIGIN, "failure") & gate.baseline_cases["ok"].head(len(cases))):
+        for id in cases.ids.filter(_says(cases, ORIGIN, "failure") & gate.baseline_cases["ok"]):
             yield Finding("not_reproduced", [id], f"{id} is from a real failure, yet the baseline passes it")
-    held, dev = (new["ok"].filter(side & new["asked"] & ~cases.meta["must_pass"]) for side in (holdout, ~holdout))
-    sums = int(dev.sum()), len(dev), int(held.sum()), len(held)
-    if far_apart(*sums, _OVERFIT, _SIGMAS) and sums[0] / sums[1] - sums[2] / sums[3] >= _OVERFIT:
-        yield Finding(
-            "overfit", [], f"{sums[0] / sums[1]:.0%} of dev passes, and {sums[2] / sums[3]:.0%} of the holdout"
-        )
+    counted = new["asked"] & ~cases.meta["must_pass"]
+    in_holdout, in_dev = (new["ok"].filter(side & counted) for side in (holdout, ~holdout))
+    if far_apart(int(in_dev.sum()), len(in_dev), int(in_holdout.sum()), len(in_holdout), _OVERFIT, _SIGMAS):
+        dev_rate, holdout_rate = int(in_dev.sum()) / len(in_dev), int(in_holdout.sum()) / len(in_holdout)
+        if dev_rate - holdout_rate >= _OVERFIT:
+            yield Finding("overfit", [], f"{dev_rate:.0%} of dev passes, and {holdout_rate:.0%} of the holdout")

@@ -1,163 +1,133 @@
-"""A suite's cases and ledger, open for writing. It starts no system. Every change goes through `commit`."""
+"""Writes changes to a suite's cases. Every change is a `Proposal`, and goes through `CaseEditor.apply`."""
 
-import secrets
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-import polars as pl
 from msgspec import Struct, field
 
 from workbench.base import limits
-from workbench.base.errors import InputError, suggest
+from workbench.base.errors import InputError
+from workbench.base.secrets import scrubbed
 from workbench.base.storage import ChangedMeanwhile, check_writable, locked
-from workbench.base.tracked_files import TrackedFiles
-from workbench.base.words import column_key, one_line, some
-from workbench.cases.load import Part, build_cases, read_parts
 from workbench.cases.model import Cases
-from workbench.cases.spelling import fold
 from workbench.cases.transaction import Write, finish_pending, is_pending, write_together
-from workbench.editing.files import Files
-from workbench.editing.stand_ins import SUFFIX
-from workbench.hygiene.guard import Caution, Guard
-from workbench.hygiene.texts import leaked
-from workbench.ledger.case_history import rows_of
-from workbench.ledger.cases import Taint, Undo
+from workbench.editing.impact import Impact, impact_of
+from workbench.editing.labeller import user_name
+from workbench.editing.proposal import Proposal
+from workbench.editing.snapshot import CaseSnapshot, read_snapshot
+from workbench.ledger.case_marks import at_stake, case_marks
+from workbench.ledger.cases import CaseChange, Sitting, Undo
 from workbench.ledger.file import Entry, append, ledger_path, read_ledger
-from workbench.result.veil import veiled_cases
+from workbench.run.pipeline import Pipeline
 from workbench.suite.load import NO_OVERRIDES, load_suite
 from workbench.suite.model import Suite
 from workbench.suite.overrides import Overrides
 
 _UNDO_BYTES = 256 * limits.MB
 
+Propose = Callable[[CaseSnapshot], Proposal]
+OnPipeline = Callable[[Callable[[Pipeline], Impact]], Impact]
+"""Runs a task on a pipeline of the suite."""
 
-class Refused(Exception):
-    """Nothing was written, and it would take an override."""
 
-    def __init__(self, cautions: list[Caution]) -> None:
-        self.cautions = cautions
+class NeedsReason(InputError):
+    """Nothing was written, since the change makes the verdict a pass, or may."""
+
+    def __init__(self, impact: Impact) -> None:
+        super().__init__(f"Nothing was written, since this change needs a reason. {impact.summary}")
+        self.impact = impact
 
 
 class Done(Struct, frozen=True):
     message: str
     ids: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    """The weightiest first, and its point first of all, since a toast has room for one line of them."""
-
-
-class CaseSnapshot(Struct, frozen=True):
-    """The files at one moment. It never changes, so any thread may read it."""
-
-    suite: Suite
-    cases: Cases
-    parts: list[Part]
-    seen: TrackedFiles
-    guard: Guard
+    impact: Impact | None = None
+    """None where no case that the verdict rests on was changed."""
+    written: bool = True
+    figures: dict[str, object] = field(default_factory=dict)
 
     @property
-    def splits(self) -> list[str]:
-        """Those that a case may go to, dev first. None in a set that has cases and no splits."""
-        cases, holdout = self.cases, self.suite.spec.split
-        if len(cases) and not cases.has_splits:
-            return []
-        listed = [split for _, split in self.parts if split]
-        sizes = cases.meta["split"].value_counts().sort("count", "split", descending=[True, False])
-        names = {fold(name): name for name in [*sizes["split"], *listed]}
-        held = names.pop(fold(holdout), holdout)
-        return [*(sorted(names.values(), key=lambda name: fold(name) != "dev") or ["dev"]), held]
-
-    def split_named(self, name: str) -> str | None:
-        splits = self.splits
-        if not splits:
-            if self.guard.is_holdout(name):
-                return None
-            raise InputError("These cases have no `split` column, so every case is gated. Leave the split out.")
-        known = {"dev": splits[0], "holdout": splits[-1]} | {fold(split): split for split in splits}
-        if fold(name) not in known:
-            raise InputError(f"There is no split {name!r}.{suggest(name, splits)}")
-        return known[fold(name)]
-
-    def rows(self, ids: Sequence[str]) -> list[int]:
-        rows = rows_of(self.cases, ids)
-        for id in ids:
-            if id not in rows and id.endswith(SUFFIX):
-                raise InputError(f"{id} only stands in for a spent case. A fresh holdout case replaces it.")
-            if id not in rows:
-                raise InputError(f"There is no case {one_line(id, 60)!r}.")
-        return list(rows.values())
-
-
-def new_id() -> str:
-    """Random, so that two branches never take the same. The letter keeps a spreadsheet from reading a number."""
-    return "c" + "".join(secrets.choice("23456789abcdefghjkmnpqrstvwxyz") for _ in range(8))
+    def details(self) -> list[str]:
+        return [*self.impact.told, *self.notes] if self.impact else self.notes
 
 
 class _Step(Struct, frozen=True):
     what: str
     writes: list[Write]
     entries: list[str]
-    stays: str
 
 
 class CaseEditor:
-    def __init__(self, path: Path, overrides: Overrides = NO_OVERRIDES) -> None:
+    def __init__(self, path: Path, overrides: Overrides = NO_OVERRIDES, on_pipeline: OnPipeline | None = None) -> None:
+        """Without `on_pipeline`, the systems are started for each change that has to be judged."""
         self.path, self.overrides = path, overrides
-        self._shelf: CaseSnapshot | None = None
+        self._on_pipeline = on_pipeline or self._on_own_pipeline
+        self._snapshot: CaseSnapshot | None = None
         self._steps: list[_Step] = []
+        self.in_sitting = False
+        """The ledger says that holdout text is being shown for labelling."""
 
-    def shelf(self) -> CaseSnapshot:
+    def snapshot(self) -> CaseSnapshot:
         """The files as they are now, read again only if they have changed."""
         suite = load_suite(self.path, self.overrides)
         finish_pending(suite)
-        old = self._shelf
-        if old and old.suite == suite and not old.seen.changed():
-            return old
-        seen = TrackedFiles(suite.root)
-        parts = read_parts(suite, seen)
-        full = any(table.frame.height for table, _ in parts)
-        cases = build_cases(suite, parts, seen.fingerprint()) if full else _no_cases(suite, parts)
-        guard = Guard(suite, cases, veiled_cases(cases))
-        self._shelf = shelf = CaseSnapshot(suite, cases, parts, seen, guard)
-        return shelf
+        found = self._snapshot
+        if found is None or found.suite != suite or found.seen.changed():
+            self._snapshot = found = read_snapshot(suite)
+        return found
 
-    @contextmanager
-    def writing(self) -> Iterator[tuple[CaseSnapshot, list[Entry], Files]]:
+    def begin_sitting(self, how: str) -> None:
+        """Call this before holdout text is shown for labelling. One entry covers all that this editor then shows."""
+        if not self.in_sitting:
+            suite = load_suite(self.path, self.overrides)
+            append(suite, Sitting(how=how, by=user_name(suite.root)))
+            self.in_sitting = True
+
+    def apply(self, propose: Propose, reason: str = "", *, dry_run: bool = False) -> Done:
         """One workbench at a time reads, decides and writes, so none acts on what another has just changed."""
         with locked(self.path):
-            shelf = self.shelf()
-            yield shelf, read_ledger(shelf.suite), Files(shelf.suite, shelf.cases, shelf.parts, shelf.seen)
+            snapshot = self.snapshot()
+            proposal = propose(snapshot)
+            impact, entries = None, list(proposal.entries)
+            if marks := _changed_marks(snapshot, proposal):
+                impact, reason = self._impact(snapshot, proposal, list(marks)), scrubbed(reason.strip())
+                if impact.needs_reason and not reason and not dry_run:
+                    raise NeedsReason(impact)
+                entries.append(_case_change(snapshot, proposal, marks, impact, reason))
+            written = not dry_run and bool(proposal.writes or entries)
+            if written:
+                self._write(snapshot.suite, proposal, entries)
+        message = f"Would have {proposal.what}." if dry_run and (proposal.writes or entries) else proposal.message
+        return Done(message, proposal.ids, proposal.notes, impact, written, proposal.figures)
 
-    def commit(
-        self,
-        files: Files,
-        what: str,
-        entries: Sequence[Entry] = (),
-        *,
-        lasting: Sequence[Entry] = (),
-        also: Sequence[Write] = (),
-        stays: str = "",
-    ) -> None:
-        """The ledger goes first, so that a kill can leave a case spent but never gone unnoted.
+    def _on_own_pipeline(self, task: Callable[[Pipeline], Impact]) -> Impact:
+        with Pipeline(self.path, self.overrides) as pipeline:
+            return task(pipeline)
 
-        An undo takes back `entries` but not `lasting` ones, and then says what `stays`.
-        """
-        suite = files.suite
-        writes = [*files.planned(), *also]
-        entries = [*entries, *_taints(files)]
-        noted = [*lasting, *entries]
-        _check_writable(suite, writes, [ledger_path(suite)] * bool(noted) + [suite.path] * bool(files.new))
-        if noted:
-            append(suite, *noted)
+    def _impact(self, snapshot: CaseSnapshot, proposal: Proposal, ids: list[str]) -> Impact:
+        ledger = read_ledger(snapshot.suite)
+        before, after = (snapshot.cases, ledger), (proposal.files.result, [*ledger, *proposal.entries])
+        return self._on_pipeline(lambda pipeline: impact_of(pipeline, snapshot.suite, ids, before, after))
+
+    def _write(self, suite: Suite, proposal: Proposal, entries: list[Entry]) -> None:
+        """The ledger goes first, so that a kill never leaves a change without its entry."""
+        _check_writable(suite, proposal.writes, bool(entries))
+        if proposal.files.new:
+            check_writable(suite.path)
+        if entries:
+            append(suite, *entries)
         try:
-            files.list_new_files()
-            write_together(suite, writes)
+            proposal.files.list_new_files()
+            write_together(suite, proposal.writes)
         except InputError:
             with suppress(InputError):
-                if noted and not is_pending(suite):
-                    append(suite, Undo(entries=tuple(entry.id for entry in noted)))
+                if entries and not is_pending(suite):
+                    append(suite, Undo(entries=tuple(entry.id for entry in entries)))
             raise
-        self._steps.append(_Step(what, writes, [entry.id for entry in entries], stays))
+        self._steps.append(_Step(proposal.what, proposal.writes, [entry.id for entry in entries]))
         while len(self._steps) > 1 and sum(2 * len(w.after) for step in self._steps for w in step.writes) > _UNDO_BYTES:
             del self._steps[0]
 
@@ -170,41 +140,58 @@ class CaseEditor:
         if not self._steps:
             raise InputError("There is nothing to undo.")
         step = self._steps[-1]
-        with self.writing() as (shelf, _, _):
+        with locked(self.path):
+            suite = self.snapshot().suite
             back = [Write(write.name, write.after, write.before or b"") for write in reversed(step.writes)]
-            _check_writable(shelf.suite, back, [ledger_path(shelf.suite)] * bool(step.entries))
+            _check_writable(suite, back, bool(step.entries))
             try:
-                write_together(shelf.suite, back)
+                write_together(suite, back)
             except ChangedMeanwhile as error:
                 raise InputError("it has been changed since, so nothing was undone.", error.file) from None
             self._steps.pop()
             if step.entries:
-                append(shelf.suite, Undo(entries=tuple(step.entries)))
-        return Done(f"Undone: {step.what}.", notes=[step.stays] if step.stays else [])
+                append(suite, Undo(entries=tuple(step.entries)))
+        return Done(f"Undone: {step.what}.")
 
 
-def _check_writable(suite: Suite, writes: Sequence[Write], others: list[Path]) -> None:
+def _check_writable(suite: Suite, writes: Sequence[Write], ledger_too: bool) -> None:
     """Refuses a change before its first write, rather than at the file that cannot take it."""
-    for path in (*(suite.root / write.name for write in writes), *others):
-        check_writable(path)
+    for write in writes:
+        check_writable(suite.root / write.name)
+    if ledger_too:
+        check_writable(ledger_path(suite))
 
 
-def _taints(files: Files) -> list[Entry]:
-    suite, before, after = files.suite, files.cases, files.result
-    if not files.alters or (was := before.ids.filter(leaked(suite, before))).is_empty():
-        return []
-    ids = after.ids.filter(after.meta["holdout"] & after.ids.is_in(was.implode()) & ~leaked(suite, after)).to_list()
-    if ids:
-        files.notes.insert(0, f"Counted as leaked until moved to dev. A twin was there for {some(ids, 4)}.")
-    return [Taint(cases=tuple(ids))] if ids else []
+def _changed_marks(snapshot: CaseSnapshot, proposal: Proposal) -> dict[str, tuple[str, str | None]]:
+    """The cases that change, each with its hash before and after, if a verdict can rest on any of them."""
+    if not proposal.files.alters:
+        return {}
+    sides = snapshot.cases, proposal.files.result
+    before, after = (case_marks(cases, proposal.ids) for cases in sides)
+    marks = {id: (mark, after.get(id)) for id, mark in before.items() if mark != after.get(id)}
+    return marks if marks and any(at_stake(snapshot.suite, cases).is_in(list(marks)).any() for cases in sides) else {}
 
 
-def _no_cases(suite: Suite, parts: list[Part]) -> Cases:
-    """A gate refuses an empty set, but somebody has to write its first case."""
-    spec = suite.spec
-    values = pl.DataFrame(schema={key: pl.String for table, _ in parts for key in table.headers})
-    flags = dict.fromkeys(("holdout", "must_pass"), pl.Boolean) | dict.fromkeys(("file", "row"), pl.UInt32)
-    meta = pl.DataFrame(schema=dict.fromkeys(("id", "split", "label"), pl.String) | flags)
-    label, tables = column_key(spec.label) if spec.label else None, tuple(table for table, _ in parts)
-    structured = isinstance(spec.input, tuple)
-    return Cases(values, meta, pl.Series(dtype=pl.String), structured, tables, label, bool(spec.match_case), "")
+def _case_change(
+    snapshot: CaseSnapshot, proposal: Proposal, marks: dict[str, tuple[str, str | None]], impact: Impact, reason: str
+) -> CaseChange:
+    def in_holdout(cases: Cases) -> dict[str, str]:
+        meta = cases.meta.filter(cases.meta["holdout"] & cases.ids.is_in(list(marks)))
+        return dict(zip(meta["id"], meta["label"].fill_null(""), strict=True))
+
+    after = proposal.files.result
+    was, now = in_holdout(snapshot.cases), in_holdout(after)
+    lost = Counter(was[id] for id in impact.failing if id in was and id not in now)
+    staying = after.meta["label"].filter(after.meta["holdout"]).fill_null("")
+    return CaseChange(
+        what=proposal.what,
+        marks=marks,
+        before=impact.before,
+        after=impact.after,
+        reason=reason or None,
+        needed_reason=impact.needs_reason,
+        by=user_name(snapshot.suite.root),
+        candidate=impact.candidate,
+        moved_in=tuple(id for id in now if id not in was),
+        refill={label: int((staying == label).sum()) + size for label, size in lost.items()},
+    )

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from functools import cached_property
 from hashlib import sha256
 from pathlib import PurePosixPath
 
@@ -41,8 +42,7 @@ class Files:
         self.before: dict[str, bytes | None] = {}
         self.after: dict[str, bytes] = {}
         self.notes: list[str] = []
-        self.result = cases
-        """The cases once the change is made."""
+        self._result = cases
         self._gone: dict[str, list[int]] = defaultdict(list)
         self._coming: dict[str | None, list[tuple[Row, bool]]] = defaultdict(list)
         self._changed: dict[str, dict[int, Row]] = defaultdict(dict)
@@ -53,6 +53,11 @@ class Files:
     def alters(self) -> bool:
         """Whether it does more than add."""
         return bool(self._changed or self._gone)
+
+    @property
+    def result(self) -> Cases:
+        """The cases once the change is made."""
+        return self._result if self.writes else self.cases
 
     def add(self, cells: Cells, split: str | None, must_pass: bool, id: str, *, keep_id: bool = False) -> None:
         """An id that need not be kept is left out of a CSV with no such column, which derives one."""
@@ -97,8 +102,9 @@ class Files:
                 )
         return self.after.get(name, self.before[name] or b"")
 
-    def planned(self) -> list[Write]:
-        """Raises unless the cases would still load, and the other cases stay as they are."""
+    @cached_property
+    def writes(self) -> list[Write]:
+        """Ask once the change is whole. Raises unless the cases would still load."""
         if not (self.alters or self._coming):
             return []
         for name, rows in self._changed.items():
@@ -125,7 +131,7 @@ class Files:
             for name, data in self.after.items()
             if data != self.before[name]
         ]
-        self.result = cases
+        self._result = cases
         return sorted(changed, key=lambda write: write.name in self._gone)
 
     def _replace(self, name: str, rows: dict[int, Row]) -> None:

@@ -10,7 +10,7 @@ from workbench.base.errors import InputError, suggest
 from workbench.base.words import column_key, one_line
 from workbench.cases.cells import flags
 from workbench.cases.model import Cases
-from workbench.editing.editor import CaseSnapshot
+from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.guard import ORIGIN, CaseDraft, Cells
 from workbench.result.veil import slice_columns
 from workbench.suite import template
@@ -27,14 +27,14 @@ class FormField(Struct, frozen=True):
     """The values in use, to complete from. Never text that the veil hides."""
 
 
-def fields_of(shelf: CaseSnapshot) -> list[FormField]:
-    spec, cases = shelf.suite.spec, shelf.cases
+def fields_of(snapshot: CaseSnapshot) -> list[FormField]:
+    spec, cases = snapshot.suite.spec, snapshot.cases
     texts = [value for check in spec.check for value in structs.astuple(check) if isinstance(value, str)]
     quoted = [name for text in texts for name in template.columns(text) if name in cases.values]
     # Without its answer, a case would be unrun.
     systems = [system for system in (spec.candidate, spec.baseline) if system and not system.answers]
     answers = [column_key(name) for system in systems for name in system.columns.values()]
-    slices = slice_columns(shelf.suite, cases) if len(cases) else []
+    slices = slice_columns(snapshot.suite, cases) if len(cases) else []
     found: dict[str, FormField] = {}
     for key in template.input_columns(spec.input):
         found[key] = FormField(key, "input", [])
@@ -60,9 +60,9 @@ def _choices(cases: Cases, key: str) -> list[str]:
     return []
 
 
-def draft_of(shelf: CaseSnapshot, row: int) -> CaseDraft:
+def draft_of(snapshot: CaseSnapshot, row: int) -> CaseDraft:
     """A case as it stands. The caller notes the reading."""
-    cases, spec = shelf.cases, shelf.suite.spec
+    cases, spec = snapshot.cases, snapshot.suite.spec
     cells = cases.values.drop("id", "split", "must_pass", strict=False).row(row, named=True)
     named = [*template.input_columns(spec.input), *(name for line in spec.line for name in line.slices)]
     for name in map(column_key, filter(None, (*named, spec.label, *(spec.also or ())))):
@@ -71,17 +71,17 @@ def draft_of(shelf: CaseSnapshot, row: int) -> CaseDraft:
     return CaseDraft(cells, cases.meta["split"][row], cases.meta["must_pass"][row])
 
 
-def parsed(shelf: CaseSnapshot, settings: list[str]) -> dict[str, str | None]:
+def parsed(snapshot: CaseSnapshot, settings: list[str]) -> dict[str, str | None]:
     """Cells from `COLUMN=VALUE`. A new column is taken, unless it looks like a slip."""
-    known = {*shelf.cases.values.columns, *(field.key for field in fields_of(shelf)), *_NO_FIELD}
+    known = {*snapshot.cases.values.columns, *(field.key for field in fields_of(snapshot)), *_NO_FIELD}
     cells: dict[str, str | None] = {}
     for setting in settings:
         name, equals, value = setting.partition("=")
         key = column_key(name)
         if not (equals and key):
             raise InputError(f"--set takes COLUMN=VALUE, not {one_line(setting, 40)!r}.")
-        if key not in known and shelf.cases.is_label(key):
-            key = shelf.cases.label_column or key
+        if key not in known and snapshot.cases.is_label(key):
+            key = snapshot.cases.label_column or key
         if key not in known and "Did you" in (hint := suggest(key, known)):
             raise InputError(f"The cases have no column {one_line(name, 40)!r}.{hint}")
         if key in cells:
@@ -90,7 +90,9 @@ def parsed(shelf: CaseSnapshot, settings: list[str]) -> dict[str, str | None]:
     return cells
 
 
-def completed(shelf: CaseSnapshot, cells: Cells, split: str | None = None, must_pass: bool | None = None) -> CaseDraft:
+def completed(
+    snapshot: CaseSnapshot, cells: Cells, split: str | None = None, must_pass: bool | None = None
+) -> CaseDraft:
     """A draft, with what was left open chosen: a real failure is must-pass in dev, and the rest keep the balance."""
     cells = dict(cells)
     split, flag = split or cells.pop("split", None), cells.pop("must_pass", None)
@@ -99,13 +101,13 @@ def completed(shelf: CaseSnapshot, cells: Cells, split: str | None = None, must_
         raise InputError(f"`must_pass` is {one_line(flag, 12)!r}, which is neither yes nor no.")
     must_pass = cells.get(ORIGIN) == "failure" if must_pass is None else must_pass
     return CaseDraft(
-        cells, shelf.split_named(split) if split else suggested_split(shelf, cells, must_pass)[0], must_pass
+        cells, snapshot.split_named(split) if split else suggested_split(snapshot, cells, must_pass)[0], must_pass
     )
 
 
-def suggested_split(shelf: CaseSnapshot, cells: Cells, must_pass: bool) -> tuple[str | None, str]:
+def suggested_split(snapshot: CaseSnapshot, cells: Cells, must_pass: bool) -> tuple[str | None, str]:
     """A split, and why."""
-    guard, splits = shelf.guard, shelf.splits
+    guard, splits = snapshot.guard, snapshot.splits
     if not splits:
         return None, ""
     if must_pass or cells.get(ORIGIN):
@@ -113,21 +115,21 @@ def suggested_split(shelf: CaseSnapshot, cells: Cells, must_pass: bool) -> tuple
     if (related := guard.related(CaseDraft(cells)).slice(1)).height:
         return splits[-1 if related["holdout"].all() else 0], f"beside {related['id'][0]}, which is like it"
     label = guard.label_of(cells)
-    held, dev = guard.balance.counts.get(label, (0, 0)) if label else (guard.balance.held, guard.balance.dev)
-    why = f"{one_line(label or 'the set', 20)} has {dev:,} dev, {held:,} holdout"
+    holdout, dev = guard.balance.counts.get(label, (0, 0)) if label else (guard.balance.holdout, guard.balance.dev)
+    why = f"{one_line(label or 'the set', 20)} has {dev:,} dev, {holdout:,} holdout"
     return splits[-1 if guard.balance.suits_holdout(label) else 0], why
 
 
-def checked(shelf: CaseSnapshot, draft: CaseDraft) -> CaseDraft:
+def checked(snapshot: CaseSnapshot, draft: CaseDraft) -> CaseDraft:
     """The draft with its label spelled as the cases spell it, once it has what every case needs."""
-    spec, cases = shelf.suite.spec, shelf.cases
+    spec, cases = snapshot.suite.spec, snapshot.cases
     cells = {key: value if value and value.strip() else None for key, value in draft.cells.items()}
     if any(0xD800 <= ord(letter) <= 0xDFFF for text in (*cells, *cells.values()) for letter in text or ""):
         raise InputError("This text is not valid Unicode. Set the terminal to UTF-8.")
     if (inputs := template.input_columns(spec.input)) and not any(cells.get(key) for key in inputs):
         raise InputError(f"The case has no input: give its {' or '.join(inputs)}.")
     if cases.label_column:
-        cells[cases.label_column] = shelf.guard.label_of(cells)
+        cells[cases.label_column] = snapshot.guard.label_of(cells)
         if cells[cases.label_column] is None and not (spec.check or spec.also):
             raise InputError(f"The case has no label: give its {cases.label_column}.")
     return structs.replace(draft, cells=cells)

@@ -1,9 +1,9 @@
 """Brings in a file of rows: the labelled ones as cases, and the rest to the queue."""
 
 from pathlib import Path
+from typing import Any
 
 import polars as pl
-from msgspec import Struct
 
 from workbench.base.errors import InputError, suggest
 from workbench.base.storage import read_bytes
@@ -14,8 +14,9 @@ from workbench.cases.model import column_of
 from workbench.cases.read import read_table
 from workbench.cases.spelling import respelled, trimmed
 from workbench.cases.table import Table
-from workbench.editing.editor import CaseEditor, CaseSnapshot
+from workbench.editing.proposal import Proposal
 from workbench.editing.queue import FORMAT, Queue, Waiting
+from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.assign import to_holdout
 from workbench.hygiene.guard import ORIGIN
 from workbench.hygiene.labels import resembled
@@ -27,107 +28,110 @@ col = pl.col
 _NAMED = 10  # dropped rows
 
 
-class Dropped(Struct, frozen=True):
-    line: int
-    why: str
-
-
-class Imported(Struct, frozen=True):
-    added: dict[str, int]
-    """By split, or under "" where there are none."""
-    queued: int
-    dropped: int
-    first_dropped: list[Dropped]
-    notes: list[str]
-
-
 def import_file(
-    desk: CaseEditor,
+    snapshot: CaseSnapshot,
     path: Path,
     *,
     split: str | None = None,
     share: float | None = None,
     columns: dict[str, str] | None = None,
     labelled_by: str | None = None,
-    write: bool = True,
-) -> Imported:
+) -> Proposal:
     """`columns` gives, for a column of the cases, the file's name for it."""
     table = read_table(read_bytes(path, str(path)), str(path))
-    with desk.writing() as (shelf, _, files):
-        cases, texts, queue = shelf.cases, shelf.guard.texts, Queue(shelf.suite)
-        values = _renamed(shelf, table.frame, columns or {}, table.name)
-        rows = _facts(shelf, values, table.name, split)
-        waiting = pl.DataFrame(
-            [item.cells for item in queue.items if not item.second], schema=dict.fromkeys(values.columns, pl.String)
+    files = snapshot.files()
+    cases, texts, queue = snapshot.cases, snapshot.guard.texts, Queue(snapshot.suite)
+    values = _renamed(snapshot, table.frame, columns or {}, table.name)
+    rows = _facts(snapshot, values, table.name, split)
+    waiting = pl.DataFrame(
+        [item.cells for item in queue.items if not item.second], schema=dict.fromkeys(values.columns, pl.String)
+    )
+    there = col("key").is_in(snapshot.guard.rows["key"].implode())
+    # Of the file's own repeats, one with a label is kept.
+    kept = rows.filter(col("key").is_not_null() & ~there).sort("label", nulls_last=True, maintain_order=True)
+    kept = kept.unique("key", keep="first", maintain_order=True).sort("at")
+    notes = _conflicts(snapshot, rows)
+    torn = rows.filter(CONFLICTING)["key"]
+    kept = kept.with_columns(label=pl.when(~col("key").is_in(torn.implode())).then("label"))
+    doubtful = {
+        label: like
+        for label in set(kept["label"].drop_nulls()) - set(snapshot.guard.labels)
+        if (like := resembled(label, snapshot.guard.labels))
+    }
+    notes += [f"Queued, not added: rows labelled {new!r}, which resembles {old!r}." for new, old in doubtful.items()]
+    ready = col("label").is_not_null() & ~col("label").is_in(list(doubtful)) if cases.label_column else pl.lit(True)
+    # A row that comes again with a label is taken, and leaves the queue.
+    kept = kept.filter(ready | ~col("key").is_in(texts.keys(waiting).implode()))
+    kept = _with_ids(snapshot, kept, [item.id for item in queue.items])
+    new, later = _dealt(snapshot, values, kept.filter(ready), share, notes), kept.filter(~ready)
+    cells = values.drop("id", "split", "must_pass", strict=False)
+    for row, its in zip(new.iter_rows(named=True), cells[new["at"]].iter_rows(named=True), strict=True):
+        its = {"labelled_by": labelled_by} | {key: value for key, value in its.items() if value is not None}
+        its |= {cases.label_column: row["label"]} if cases.label_column else {}
+        filled = {key: value for key, value in its.items() if value is not None}
+        files.add(filled, row["split"], row["must_pass"], row["id"], keep_id=row["id"] == row["given"])
+    items = [
+        Waiting(FORMAT, id, {key: value for key, value in its.items() if value is not None}, wished)
+        for (id, wished), its in zip(
+            later.select("id", "split").iter_rows(),
+            values.drop("id", "split", cases.label_column or "id", strict=False)[later["at"]].iter_rows(named=True),
+            strict=True,
         )
-        there = col("key").is_in(shelf.guard.rows["key"].implode())
-        # Of the file's own repeats, one with a label is kept.
-        kept = rows.filter(col("key").is_not_null() & ~there).sort("label", nulls_last=True, maintain_order=True)
-        kept = kept.unique("key", keep="first", maintain_order=True).sort("at")
-        notes = _conflicts(shelf, rows)
-        torn = rows.filter(CONFLICTING)["key"]
-        kept = kept.with_columns(label=pl.when(~col("key").is_in(torn.implode())).then("label"))
-        doubtful = {
-            label: like
-            for label in set(kept["label"].drop_nulls()) - set(shelf.guard.labels)
-            if (like := resembled(label, shelf.guard.labels))
-        }
-        notes += [
-            f"Queued, not added: rows labelled {new!r}, which resembles {old!r}." for new, old in doubtful.items()
-        ]
-        ready = col("label").is_not_null() & ~col("label").is_in(list(doubtful)) if cases.label_column else pl.lit(True)
-        # A row that comes again with a label is taken, and leaves the queue.
-        kept = kept.filter(ready | ~col("key").is_in(texts.keys(waiting).implode()))
-        kept = _with_ids(shelf, kept, [item.id for item in queue.items])
-        new, later = _dealt(shelf, values, kept.filter(ready), share, notes), kept.filter(~ready)
-        cells = values.drop("id", "split", "must_pass", strict=False)
-        for row, its in zip(new.iter_rows(named=True), cells[new["at"]].iter_rows(named=True), strict=True):
-            its = {"labelled_by": labelled_by} | {key: value for key, value in its.items() if value is not None}
-            its |= {cases.label_column: row["label"]} if cases.label_column else {}
-            filled = {key: value for key, value in its.items() if value is not None}
-            files.add(filled, row["split"], row["must_pass"], row["id"], keep_id=row["id"] == row["given"])
-        items = [
-            Waiting(FORMAT, id, {key: value for key, value in its.items() if value is not None}, wished)
-            for (id, wished), its in zip(
-                later.select("id", "split").iter_rows(),
-                values.drop("id", "split", cases.label_column or "id", strict=False)[later["at"]].iter_rows(named=True),
-                strict=True,
-            )
-        ]
-        ids = pl.Series([item.id for item in queue.items if not item.second], dtype=pl.String)
-        labelled = set(ids.filter(texts.keys(waiting).is_in(new["key"].implode()).fill_null(False)))
-        if fresh := sorted(set(new["label"].drop_nulls()) - set(shelf.guard.labels)):
-            notes.append(f"{count(len(fresh), 'new label')}: {some(fresh)}.")
-        if write:
-            desk.commit(files, f"imported {path.name}", also=queue.changed(add=items, drop=labelled))
+    ]
+    ids = pl.Series([item.id for item in queue.items if not item.second], dtype=pl.String)
+    labelled = set(ids.filter(texts.keys(waiting).is_in(new["key"].implode()).fill_null(False)))
+    if fresh := sorted(set(new["label"].drop_nulls()) - set(snapshot.guard.labels)):
+        notes.append(f"{count(len(fresh), 'new label')}: {some(fresh)}.")
     added = dict(new["split"].fill_null("").value_counts().sort("split").iter_rows())
     dropped = rows.join(kept, on="at", how="anti", maintain_order="left")
-    named = [
-        Dropped(table.line_of(at), _why_dropped(shelf, table, kept, key))
+    named: list[dict[str, Any]] = [
+        {"line": table.line_of(at), "why": _why_dropped(snapshot, table, kept, key)}
         for at, key in dropped.head(_NAMED).select("at", "key").rows()
     ]
-    return Imported(added, len(items), dropped.height, named, [*notes, *files.notes])
+    also = queue.changed(add=items, drop=labelled)
+    counts = {"added": added, "queued": len(items), "dropped": dropped.height, "first_dropped": named}
+    lines = [f"Dropped line {each['line']:,}: {each['why']}." for each in named]
+    if dropped.height > len(named):
+        lines.append(f"Dropped {dropped.height - len(named):,} more.")
+    what = f"imported {count(values.height, 'row')}: {_tally(added, len(items), dropped.height)}"
+    return Proposal(files, what, also=also, notes=[*lines, *notes], figures=counts)
 
 
-def _why_dropped(shelf: CaseSnapshot, table: Table, kept: pl.DataFrame, key: str | None) -> str:
+def _tally(added: dict[str, int], queued: int, dropped: int) -> str:
+    where = ", ".join(f"{number:,} to {name}" for name, number in added.items() if name)
+    parts = {
+        f"added ({where})" if where else "added": sum(added.values()),
+        "queued for a label": queued,
+        "dropped": dropped,
+    }
+    return ", ".join(f"{number:,} {words}" for words, number in parts.items() if number)
+
+
+def _why_dropped(snapshot: CaseSnapshot, table: Table, kept: pl.DataFrame, key: str | None) -> str:
     if key is None:
         return "it has no input"
-    if (row := shelf.guard.rows["key"].index_of(key)) is not None:
-        return f"the same input as case {shelf.cases.ids[row]}"
+    if (row := snapshot.guard.rows["key"].index_of(key)) is not None:
+        return f"the same input as case {snapshot.cases.ids[row]}"
     if (row := kept["key"].index_of(key)) is not None:
         return f"the same input as line {table.line_of(kept['at'][row])}"
     return "it is in the queue already"
 
 
-def _renamed(shelf: CaseSnapshot, frame: pl.DataFrame, columns: dict[str, str], name: str) -> pl.DataFrame:
-    wanted, label = input_columns(shelf.suite.spec.input), shelf.cases.label_column
+def _renamed(snapshot: CaseSnapshot, frame: pl.DataFrame, columns: dict[str, str], name: str) -> pl.DataFrame:
+    wanted, label = input_columns(snapshot.suite.spec.input), snapshot.cases.label_column
     if not wanted:
         raise InputError(
-            "Importing needs `input` in the suite, to tell which rows are there already.", shelf.suite.file
+            "Importing needs `input` in the suite, to tell which rows are there already.", snapshot.suite.file
         )
     if frame.is_empty():
         raise InputError("there are no rows to import", name)
-    if label and label not in frame and label not in columns and "label" in frame and "label" not in shelf.cases.values:
+    if (
+        label
+        and label not in frame
+        and label not in columns
+        and "label" in frame
+        and "label" not in snapshot.cases.values
+    ):
         columns = columns | {label: "label"}
     mapped = [column_of(frame, theirs).alias(ours) for ours, theirs in columns.items()]
     frame = frame.drop([column_key(theirs) for theirs in columns.values()], strict=False).with_columns(mapped)
@@ -137,19 +141,19 @@ def _renamed(shelf: CaseSnapshot, frame: pl.DataFrame, columns: dict[str, str], 
     return frame
 
 
-def _facts(shelf: CaseSnapshot, values: pl.DataFrame, name: str, split: str | None) -> pl.DataFrame:
-    cases, blank = shelf.cases, pl.repeat(None, values.height, dtype=pl.String, eager=True)
+def _facts(snapshot: CaseSnapshot, values: pl.DataFrame, name: str, split: str | None) -> pl.DataFrame:
+    cases, blank = snapshot.cases, pl.repeat(None, values.height, dtype=pl.String, eager=True)
     label = cases.label_column or ""
     given = column_of(values, label) if label in values or label.split(".")[0] in values else blank
-    known = pl.concat([pl.Series(shelf.guard.labels, dtype=pl.String), given.unique().sort()])
+    known = pl.concat([pl.Series(snapshot.guard.labels, dtype=pl.String), given.unique().sort()])
     splits = blank.fill_null(split) if split else values.get_column("split", default=blank)
     splits = pl.select(trimmed(pl.lit(splits))).to_series()
-    named = {each: shelf.split_named(each) for each in splits.drop_nulls().unique()}
+    named = {each: snapshot.split_named(each) for each in splits.drop_nulls().unique()}
     must_pass = flags(values.get_column("must_pass", default=blank))
     if must_pass.has_nulls():
         raise InputError("a `must_pass` cell is neither yes nor no", name)
     return pl.select(
-        key=shelf.guard.texts.keys(values),
+        key=snapshot.guard.texts.keys(values),
         label=respelled(given, cases.match_case, known),
         split=splits.replace_strict(named, default=None, return_dtype=pl.String) if named else blank,
         must_pass=must_pass,
@@ -157,8 +161,8 @@ def _facts(shelf: CaseSnapshot, values: pl.DataFrame, name: str, split: str | No
     ).with_row_index("at")
 
 
-def _conflicts(shelf: CaseSnapshot, rows: pl.DataFrame) -> list[str]:
-    cases = shelf.cases.meta.select("id", was="label", key=shelf.guard.rows["key"])
+def _conflicts(snapshot: CaseSnapshot, rows: pl.DataFrame) -> list[str]:
+    cases = snapshot.cases.meta.select("id", was="label", key=snapshot.guard.rows["key"])
     ids = rows.join(cases, on="key").filter(col("label") != col("was"))["id"].unique().sort().to_list()
     notes = [f"The file has another label for {some(ids)}. The cases keep theirs."] if ids else []
     if own := rows.filter(CONFLICTING)["key"].n_unique():
@@ -166,27 +170,27 @@ def _conflicts(shelf: CaseSnapshot, rows: pl.DataFrame) -> list[str]:
     return notes
 
 
-def _with_ids(shelf: CaseSnapshot, rows: pl.DataFrame, queued: list[str]) -> pl.DataFrame:
+def _with_ids(snapshot: CaseSnapshot, rows: pl.DataFrame, queued: list[str]) -> pl.DataFrame:
     """A row keeps its id if that is free. Else it gets one from its input, so that two imports of a file agree."""
-    taken = pl.concat([shelf.cases.ids, pl.Series(queued, dtype=pl.String)]).implode()
+    taken = pl.concat([snapshot.cases.ids, pl.Series(queued, dtype=pl.String)]).implode()
     free = col("given").is_first_distinct() & ~col("given").is_in(taken)
     derived = "c" + digests(rows["key"])
-    unique = pl.when(derived.is_in(taken)).then(derived + f"-{len(shelf.cases)}").otherwise(derived)
+    unique = pl.when(derived.is_in(taken)).then(derived + f"-{len(snapshot.cases)}").otherwise(derived)
     return rows.with_columns(id=pl.coalesce(pl.when(free).then("given"), unique))
 
 
 def _dealt(
-    shelf: CaseSnapshot, values: pl.DataFrame, new: pl.DataFrame, share: float | None, notes: list[str]
+    snapshot: CaseSnapshot, values: pl.DataFrame, new: pl.DataFrame, share: float | None, notes: list[str]
 ) -> pl.DataFrame:
     """With a split for each row. Near-duplicates and groups stay together, even where the file says otherwise."""
-    cases, guard, splits = shelf.cases, shelf.guard, shelf.splits
+    cases, guard, splits = snapshot.cases, snapshot.guard, snapshot.splits
     if not splits or new.is_empty():
         return new
     answered = values[ORIGIN].gather(new["at"]).is_in(["answer", "failure"]) if ORIGIN in values else False
     wished = new.select(
         pl.when(col("must_pass") | answered).then(False).otherwise(col("split") == splits[-1])
     ).to_series()
-    held = to_holdout(
+    in_holdout = to_holdout(
         pl.concat([guard.rows["key"], new["key"]]),
         pl.concat([cases.meta["label"], new["label"]]),
         pl.concat([guard.rows["group"], groups_of(values[new["at"]])]),
@@ -195,9 +199,9 @@ def _dealt(
         near=bool(guard.texts.prose),
         wished=pl.concat([pl.repeat(None, len(cases), dtype=pl.Boolean, eager=True), wished]),
     ).tail(new.height)
-    if overruled := int((held != wished).sum()):
+    if overruled := int((in_holdout != wished).sum()):
         notes.append(
             f"Put beside a near-duplicate or its group, not in the split that was asked for: {count(overruled, 'row')}."
         )
     dev = pl.when(col("split") != splits[-1]).then("split").otherwise(pl.lit(splits[0]))
-    return new.with_columns(split=pl.when(held).then(pl.lit(splits[-1])).otherwise(dev))
+    return new.with_columns(split=pl.when(in_holdout).then(pl.lit(splits[-1])).otherwise(dev))

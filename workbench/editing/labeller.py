@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from workbench.base.cache import NAME, cache_folder
+from workbench.base.repo import git
 
 LABELLERS = ("person", "model", "vendor")
 _FILE = "labelled-by-1"
@@ -14,6 +15,10 @@ def last_labeller(root: Path) -> str:
         if (who := (root / NAME / _FILE).read_text("ascii", "replace").strip()) in LABELLERS:
             return who
     return LABELLERS[0]
+
+
+def user_name(root: Path) -> str | None:
+    return git(root, "config", "user.name") or None
 
 
 def note_labeller(root: Path, who: str) -> None:

@@ -38,7 +38,7 @@ def to_holdout(
     rows = rows.with_columns(family=_families(rows["text"], rows["group"], near))
     rows = rows.with_columns(side=pl.coalesce("placed", pl.col("placed", "wished").min().over("family")))
     wanted = {label: _quota(size, share) for label, size in rows["label"].value_counts().iter_rows()}
-    held = Counter(dict(rows.filter("side")["label"].value_counts().iter_rows()))
+    in_holdout = Counter(dict(rows.filter("side")["label"].value_counts().iter_rows()))
     free = rows.filter(pl.col("side").is_null()).group_by("family").agg("label", first=pl.col("text").min())
     # A hash of the text is a shuffle that no reordering of the file changes. Families go first: single cases even up.
     free = free.sort(pl.col("label").list.len() == 1, pl.lit(digests(free["first"])), "first")
@@ -49,10 +49,10 @@ def to_holdout(
         sizes = Counter(members)
         left.subtract(sizes)
         # Each label's due so far, so that large families fall on both sides and not all on the first.
-        short = {label: wanted[label] * (1 - left[label] / total[label]) - held[label] for label in sizes}
+        short = {label: wanted[label] * (1 - left[label] / total[label]) - in_holdout[label] for label in sizes}
         if sum(size * (2 * short[label] - size) for label, size in sorted(sizes.items())) > 0:
             chosen.append(family)
-            held.update(sizes)
+            in_holdout.update(sizes)
     return rows.select(holdout=pl.coalesce("side", pl.col("family").is_in(chosen))).to_series()
 
 

@@ -23,8 +23,6 @@ class Kind(Struct, frozen=True):
 KINDS = {
     "leak": Kind("Leaks", "The candidate may have been tuned on these. Move the holdout cases to dev.", True, "to dev"),
     "conflict": Kind("Conflicts", "No system can get both right. Correct or delete one of each.", True),
-    "spent": Kind("Spent, still in the holdout", "Move them to dev, and add fresh ones.", fix="to dev"),
-    "owed": Kind("Failures to replace", "Each counts as a failure, as `ID (spent)` if it has left, until replaced."),
     "disputed": Kind("Disputed labels", "Two labellers disagree. Settle each, with a reason."),
     "in_source": Kind("Holdout text in the candidate", "The candidate has seen these. Move them to dev.", fix="to dev"),
     "near_leak": Kind("Near-leaks", "Move the holdout cases to dev, or dismiss those that differ.", fix="to dev"),
@@ -34,6 +32,7 @@ KINDS = {
     "similar_label": Kind("Similar labels", "The rarer may be a slip. Give its cases the other label.", fix="relabel"),
     "must_pass_failing": Kind("Must-pass, and failing", "They block every change, so each belongs with its fix."),
     "not_reproduced": Kind("Failures not reproduced", "The baseline passes these. Check them against the report."),
+    "fresh_cases": Kind("Fresh cases wanted", "Failing cases left the holdout, so it is easier now. Add new ones."),
     "thin_label": Kind("Thin in the holdout", "So few holdout cases say little about a label. Add more."),
     "label_mix": Kind("Label mix", "A score on dev will not foretell the holdout's."),
     "overfit": Kind("Dev far above holdout", "The candidate may fit the dev cases and not the task."),
@@ -54,11 +53,13 @@ class Finding(Struct, frozen=True):
     """The label that it is about. For `similar_label`, the commoner one."""
     likeness: float | None = None
     """For cases that repeat one another: the share of their text that they have in common."""
+    since: str | None = None
+    """The ledger entry that it comes from, so that a dismissal does not hide what a later one brings."""
 
     @property
     def id(self) -> str:
         """What a dismissal names. It changes when another case joins the finding."""
-        return fingerprint(self.kind, self.label or "", *sorted(self.cases))[:10]
+        return fingerprint(self.kind, self.label or self.since or "", *sorted(self.cases))[:10]
 
 
 def targets_of(findings: Sequence[Finding]) -> list[str]:

@@ -25,21 +25,23 @@ _SETTLED = 20  # cases; a smaller set does not show what share its authors want
 class Balance:
     def __init__(self, cases: Cases) -> None:
         tally = cases.meta.drop_nulls("label").group_by("label").agg(pl.col("holdout").sum(), pl.len()).sort("label")
-        self.counts: dict[str, tuple[int, int]] = {label: (held, total - held) for label, held, total in tally.rows()}
+        self.counts: dict[str, tuple[int, int]] = {
+            label: (holdout, total - holdout) for label, holdout, total in tally.rows()
+        }
         """Each label's cases in the holdout, and in dev."""
-        self.held = int(cases.meta["holdout"].sum())
-        self.dev = len(cases) - self.held
+        self.holdout = int(cases.meta["holdout"].sum())
+        self.dev = len(cases) - self.holdout
         # In round figures, or each new case would move the aim for the next.
-        settled = len(cases) >= _SETTLED and self.held and self.dev
-        self.share = min(max(round(20 * self.held / len(cases)), 1), 19) / 20 if settled else SHARE
+        settled = len(cases) >= _SETTLED and self.holdout and self.dev
+        self.share = min(max(round(20 * self.holdout / len(cases)), 1), 19) / 20 if settled else SHARE
         """The holdout's share that new cases aim at."""
 
     def suits_holdout(self, label: str | None) -> bool:
         """Whether one more case of this label keeps it closer to the set's share in the holdout than in dev."""
-        held, dev = self.counts.get(label, (0, 0)) if label else (self.held, self.dev)
+        holdout, dev = self.counts.get(label, (0, 0)) if label else (self.holdout, self.dev)
         # A close call goes to the side that the whole set is short of.
-        short = min(max(self.share * (self.held + self.dev) - self.held, -0.4), 0.4)
-        return (held == 0 and dev > 0) or held + 0.5 < self.share * (held + dev + 1) + short
+        short = min(max(self.share * (self.holdout + self.dev) - self.holdout, -0.4), 0.4)
+        return (holdout == 0 and dev > 0) or holdout + 0.5 < self.share * (holdout + dev + 1) + short
 
 
 def spread_findings(suite: Suite, balance: Balance) -> Iterator[Finding]:
@@ -49,12 +51,12 @@ def spread_findings(suite: Suite, balance: Balance) -> Iterator[Finding]:
         line.min_cases or 0 for line in suite.spec.line if "label" in line.slices or suite.spec.label in line.slices
     ]
     enough = max([ENOUGH, *asked])
-    for label, (held, dev) in balance.counts.items():
-        if held < enough:
-            has = f"only {count(held, 'holdout case')}" if held else "no holdout case"
-            yield Finding("thin_label", [], f"{label} has {has}: add {enough - held}", label=label)
-        if held and far_apart(held, balance.held, dev, balance.dev, _GAP, _SIGMAS):
-            message = f"{label} is {held / balance.held:.1%} of the holdout and {dev / balance.dev:.1%} of dev"
+    for label, (holdout, dev) in balance.counts.items():
+        if holdout < enough:
+            has = f"only {count(holdout, 'holdout case')}" if holdout else "no holdout case"
+            yield Finding("thin_label", [], f"{label} has {has}: add {enough - holdout}", label=label)
+        if holdout and far_apart(holdout, balance.holdout, dev, balance.dev, _GAP, _SIGMAS):
+            message = f"{label} is {holdout / balance.holdout:.1%} of the holdout and {dev / balance.dev:.1%} of dev"
             yield Finding("label_mix", [], message, label=label)
 
 

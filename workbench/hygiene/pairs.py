@@ -11,7 +11,7 @@ from workbench.hygiene.near_duplicates import near_pairs
 from workbench.hygiene.texts import Texts, groups_of, on_both_sides
 
 col = pl.col
-_SIDES = {"held": col("id").filter("holdout"), "dev": col("id").filter(~col("holdout"))}
+_SIDES = {"in_holdout": col("id").filter("holdout"), "dev": col("id").filter(~col("holdout"))}
 CONFLICTING = col("key").is_not_null() & (col("label").drop_nulls().n_unique().over("key") > 1)
 """The rows whose input has more than one label."""
 
@@ -31,9 +31,9 @@ def exact_repeats(rows: pl.DataFrame) -> Iterator[Finding]:
     again = rows.filter(col("key").is_not_null() & col("key").is_duplicated())
     for name, among, what in (("key", again, "the same input as"), ("group", rows, "the same group as")):
         both = among.filter(on_both_sides(among[name], among["holdout"]))
-        for _, held, dev in both.group_by(name, maintain_order=True).agg(**_SIDES).iter_rows():
-            message = f"holdout {some(held, 4)}: {what} dev {some(dev, 4)}"
-            yield Finding("leak", [*dev, *held], message, held, likeness=1 if name == "key" else None)
+        for _, in_holdout, dev in both.group_by(name, maintain_order=True).agg(**_SIDES).iter_rows():
+            message = f"holdout {some(in_holdout, 4)}: {what} dev {some(dev, 4)}"
+            yield Finding("leak", [*dev, *in_holdout], message, in_holdout, likeness=1 if name == "key" else None)
     for _, ids, labels in again.filter(CONFLICTING).group_by("key", maintain_order=True).agg("id", "label").iter_rows():
         each = some([f"{id} is {label}" for id, label in zip(ids, labels, strict=True)], 4)
         yield Finding("conflict", ids, f"the same input, but {each}", likeness=1)
@@ -72,10 +72,10 @@ def near_repeats(
 
 
 def _near_leaks(texts: pl.DataFrame, pairs: pl.DataFrame) -> Iterator[Finding]:
-    held, dev = texts["held"].list.len() > 0, texts["dev"].list.len() > 0
+    in_holdout, dev = texts["in_holdout"].list.len() > 0, texts["dev"].list.len() > 0
     pairs = pl.concat([pairs, pairs.select(a="b", b="a", similarity="similarity")])
     # An input that is on both sides is a leak already.
-    pairs = pairs.filter((held & ~dev).gather(pairs["a"]) & dev.gather(pairs["b"]))
+    pairs = pairs.filter((in_holdout & ~dev).gather(pairs["a"]) & dev.gather(pairs["b"]))
     found = (
         pairs.with_columns(dev=texts["dev"].list.head(4).gather(pairs["b"]))
         .sort("a", "similarity", "b", descending=[False, True, False])
@@ -84,7 +84,7 @@ def _near_leaks(texts: pl.DataFrame, pairs: pl.DataFrame) -> Iterator[Finding]:
         .agg(col("dev").head(4), col("similarity").first())
     )
     for ids, others, alike in zip(
-        texts["held"].gather(found["a"]).to_list(), found["dev"].to_list(), found["similarity"], strict=True
+        texts["in_holdout"].gather(found["a"]).to_list(), found["dev"].to_list(), found["similarity"], strict=True
     ):
         message = f"holdout {some(ids, 4)}: nearly the same input as dev {some(others)} ({alike:.0%} alike)"
         yield Finding("near_leak", [*others, *ids], message, ids, likeness=alike)

@@ -46,7 +46,7 @@ class Texts:
         return normalised(self.raw(values))
 
     def wording(self, values: pl.DataFrame, keys: pl.Series) -> pl.Series:
-        """What is searched for near-duplicates. Null for a record of numbers, where a small change makes another case."""
+        """What is searched for near-duplicates. Null for a record of numbers, where any change makes a new case."""
         if not self.structured:
             return keys
         cells = [pl.lit(_cells(values, name)) for name in self.prose or [""]]

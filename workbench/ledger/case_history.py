@@ -6,7 +6,8 @@ import polars as pl
 
 from workbench.cases.model import Cases
 from workbench.cases.spelling import respelled
-from workbench.ledger.cases import Opinion, Reading, Resolution, Taint, Undo
+from workbench.ledger.cases import CaseChange, Opinion, Reading, Resolution, Taint, Undo
+from workbench.ledger.changes import Decision
 from workbench.ledger.file import Entry, of_kind
 
 
@@ -35,6 +36,20 @@ def tainted(cases: Cases, ledger: list[Entry]) -> pl.Series:
     ids = [id for entry in of_kind(entries, Taint) for id in entry.cases]
     ids += [id for entry in of_kind(entries, Reading) if entry.purpose == "tuning" for id in entry.cases]
     return cases.meta["holdout"] & cases.ids.is_in(ids) if ids else pl.repeat(False, len(cases), eager=True)
+
+
+def reasons_beside(ledger: list[Entry], candidate: str) -> list[str]:
+    """The reasons for the changes to the cases that made this candidate pass, or may have.
+
+    Where no candidate could be run, a reason stands beside every verdict until the next decision.
+    """
+    changes: list[CaseChange] = []
+    for entry in standing(ledger):
+        if isinstance(entry, CaseChange) and entry.needed_reason and entry.candidate in (candidate, None):
+            changes.append(entry)
+        elif isinstance(entry, Decision):
+            changes = [change for change in changes if change.candidate]
+    return list(dict.fromkeys(change.reason for change in changes if change.reason))
 
 
 def disputes(cases: Cases, ledger: list[Entry]) -> dict[int, Opinion]:

@@ -1,8 +1,8 @@
 """Entries about the cases. None holds a case's text."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from msgspec import Struct, field
+from msgspec import field
 
 from workbench.base.words import count, some
 from workbench.ledger.entry import BaseEntry
@@ -14,58 +14,68 @@ class Reading(BaseEntry, frozen=True, kw_only=True):
     cases: tuple[str, ...]
     purpose: Literal["review", "tuning"] = "review"
     how: str = "reveal"
-    """What made them readable: `reveal`, `edit`, `must-pass`, `move`, `second label` or `dispute`."""
+    """What made them readable, such as `reveal`."""
 
     @property
     def summary(self) -> str:
         return f"read for {self.purpose} ({self.how}): {some(self.cases)}"
 
 
-class Given(Struct, frozen=True, omit_defaults=True):
-    """What a system made of a case when it was spent."""
+class Sitting(BaseEntry, frozen=True, kw_only=True):
+    """Somebody began labelling work, which shows holdout text and no system's answers."""
 
-    answer: str | None = None
-    score: float | None = None
-    unrun: bool = False
-    faults: tuple[str, ...] = ()
-    """The further fields (`also_ok:NAME`) and checks (`check:NAME`) that it had wrong."""
-
-
-class SpentCase(Struct, frozen=True, omit_defaults=True):
-    id: str
-    label: str | None
-    failing: bool
-    on_label: bool = False
-    assumed: bool = False
-    """Its outcome was not known, so the worst is assumed."""
-    must_pass: bool = False
-    baseline_passed: bool = True
-    candidate: Given = Given()
-    baseline: Given = Given()
-    slices: dict[str, str | None] = field(default_factory=dict)
-    filters: tuple[str, ...] = ()
-    """The `where` and `check` of the lines that it counted towards."""
-    mark: int | None = None
-    """A checksum of its input, by which it is known under another id."""
-
-
-class Spending(BaseEntry, frozen=True, kw_only=True):
-    """Holdout cases were tuned on, moved, deleted or changed."""
-
-    cases: tuple[SpentCase, ...]
     how: str
-    present: str = ""
-    """Checksums of the ids and inputs that the failing cases' labels had, and which so are not fresh. Base64."""
+    by: str | None = None
 
     @property
     def summary(self) -> str:
-        failing = sum(case.failing for case in self.cases)
-        owed = f"; {count(failing, 'failure')} to replace" if failing else ""
-        return f"spent ({self.how}): {some([case.id for case in self.cases])}{owed}"
+        return f"holdout text shown for labelling ({self.how}){f' to {self.by}' if self.by else ''}"
+
+
+class CaseChange(BaseEntry, frozen=True, kw_only=True, tag="case_change"):
+    """Cases that a verdict can rest on were corrected, moved or deleted."""
+
+    what: str
+    marks: dict[str, tuple[str, str | None]]
+    """By id, the case's hash before and after: see `case_marks`. A deleted case has none after."""
+    before: str | None
+    after: str | None
+    """The verdicts, where a run could tell."""
+    reason: str | None = None
+    needed_reason: bool = False
+    """It turned the verdict into a pass, or no run could tell."""
+    by: str | None = None
+    candidate: str | None = None
+    """The fingerprint of the candidate that was judged."""
+    moved_in: tuple[str, ...] = ()
+    """The cases that it moved into the holdout."""
+    refill: dict[str, int] = field(default_factory=dict)
+    """For each label that lost failing holdout cases, the holdout size that makes up for them."""
+
+    @property
+    def title(self) -> str:
+        return "cases changed"
+
+    @property
+    def summary(self) -> str:
+        verdicts = " → ".join(dict.fromkeys((verdict or "unknown").upper() for verdict in (self.before, self.after)))
+        return f"{self.what} ({verdicts})" + "".join(f" · {part}" for part in (self.by, self.reason) if part)
+
+
+class Spending(BaseEntry, frozen=True, kw_only=True):
+    """Only 0.1.0 wrote this, when holdout cases were tuned on, moved, deleted or changed. It moves no verdict."""
+
+    cases: tuple[dict[str, Any], ...]
+    how: str
+    present: str = ""
+
+    @property
+    def summary(self) -> str:
+        return f"spent ({self.how}): {some([str(case.get('id')) for case in self.cases])}"
 
 
 class Transfer(BaseEntry, frozen=True, kw_only=True):
-    """Known cases took a new place in the holdout, so they replace no spent case."""
+    """Only 0.1.0 wrote this, when cases were moved into the holdout or relabelled there."""
 
     cases: tuple[str, ...]
     how: Literal["moved in", "relabelled"]
@@ -76,13 +86,13 @@ class Transfer(BaseEntry, frozen=True, kw_only=True):
 
 
 class Taint(BaseEntry, frozen=True, kw_only=True):
-    """Leaked holdout cases lost their twin in dev. They may have been tuned on all the same, so they stay leaked."""
+    """Only 0.1.0 wrote this, when leaked holdout cases lost their copy in dev. They still count as leaked."""
 
     cases: tuple[str, ...]
 
     @property
     def summary(self) -> str:
-        return f"still leaked, though their dev twins are gone: {some(self.cases)}"
+        return f"still leaked, though their copies in dev are gone: {some(self.cases)}"
 
 
 class Forced(BaseEntry, frozen=True, kw_only=True):
@@ -90,12 +100,13 @@ class Forced(BaseEntry, frozen=True, kw_only=True):
 
     cases: tuple[str, ...]
     warnings: tuple[str, ...]
-    twins: tuple[str, ...]
+    others: tuple[str, ...] = field(name="twins")
+    """The cases that they repeat."""
 
     @property
     def summary(self) -> str:
-        twins = f" with {some(self.twins)}" if self.twins else ""
-        return f"{some(self.cases)} written despite a warning: {', '.join(self.warnings)}{twins}"
+        others = f" with {some(self.others)}" if self.others else ""
+        return f"{some(self.cases)} written despite a warning: {', '.join(self.warnings)}{others}"
 
 
 class Opinion(BaseEntry, frozen=True, kw_only=True):
@@ -149,4 +160,6 @@ class Undo(BaseEntry, frozen=True, kw_only=True):
         return f"undone: {count(len(self.entries), 'entry', 'entries')} about the cases"
 
 
-CaseEntry = Reading | Spending | Transfer | Taint | Forced | Opinion | Resolution | Dismissal | Undo
+CaseEntry = (
+    Reading | Sitting | CaseChange | Spending | Transfer | Taint | Forced | Opinion | Resolution | Dismissal | Undo
+)

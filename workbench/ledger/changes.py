@@ -83,7 +83,7 @@ class Change(Judged, frozen=True, kw_only=True):
 
     @property
     def summary(self) -> str:
-        eased = " (eased while failing)" * any(edit.eased_while_failing for edit in self.edits)
+        eased = " (eased while failing)" if any(edit.eased_while_failing for edit in self.edits) else ""
         return f"{some([edit.words for edit in self.edits], 3)}{eased} · {self.role}: {self.reason}"
 
 

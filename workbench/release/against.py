@@ -51,9 +51,9 @@ class Against:
         """The suites that are gone and have no heir. Each one's ledger must stay, and say why."""
         base = self.base
         for path in (path for path, heir in self.heirs.items() if heir is None):
-            cover = explanations_of(base, path, ledger_at(path, base.root))
-            edits = [Edit(f"suite {path.stem}", digest_of(str(base.then(path)))[:16], None), *cover.edits]
-            differences = [cover.difference(edit, True) for edit in edits]
+            explanations = explanations_of(base, path, ledger_at(path, base.root))
+            edits = [Edit(f"suite {path.stem}", digest_of(str(base.then(path)))[:16], None), *explanations.edits]
+            differences = [explanations.difference(edit, True) for edit in edits]
             warnings = _strangers(self._old_gate(path, NO_OVERRIDES), differences)
             yield path, Review(path.stem, base.ref, base.commit, differences=differences, warnings=warnings)
 
@@ -83,10 +83,13 @@ class Against:
         if not base.then(path).is_file():
             return ReviewedRun(structs.replace(blank, is_new=True))
         comparison = Comparison(old, today, pipeline, job)
-        cover = old.cover(today)
+        explanations = old.explanations(today)
         unseen = sorted(suite.shown(path) for path in base.borrowed & {*read, path})
         warnings = [f"Git does not keep {some(unseen, 3)}, so a change there goes unseen."] * bool(unseen)
-        differences = [cover.difference(edit, needed) for edit, needed in comparison.edits.items()]
+        differences = [
+            explanations.difference(edit, needed, comparison.reasons.get(edit, ()))
+            for edit, needed in comparison.edits.items()
+        ]
         review = structs.replace(
             blank,
             old_verdict=comparison.verdict,

@@ -48,7 +48,8 @@ def with_answers_of(old: Cases, today: Cases, columns: Collection[str]) -> Cases
     return structs.replace(old, values=old.values.with_columns(aligned.drop(":id")))
 
 
-def case_edits(old: Cases, new: Cases, spec: Spec) -> Iterator[Edit]:
+def case_edits(old: Cases, new: Cases, spec: Spec) -> Iterator[tuple[Edit, pl.Series]]:
+    """Each kind of difference, with the ids of all its cases."""
     skipped = {"id", "split", "must_pass", old.label_column, new.label_column} | answer_columns(spec)
     names = sorted({*old.values.columns, *new.values.columns} - skipped)
     graded = [":label", *(name for name in names if name in map(column_key, spec.also or ()))]
@@ -96,9 +97,9 @@ def _rows(cases: Cases, names: list[str]) -> pl.DataFrame:
     )
 
 
-def _edit(kind: str, before: pl.DataFrame | None, after: pl.DataFrame | None) -> Edit:
+def _edit(kind: str, before: pl.DataFrame | None, after: pl.DataFrame | None) -> tuple[Edit, pl.Series]:
     ids = next(rows for rows in (before, after) if rows is not None)[":id"]
-    return Edit(f"cases {kind}", _mark(before), _mark(after), cases=tuple(ids.head(MOST_IDS)), total=len(ids))
+    return Edit(f"cases {kind}", _mark(before), _mark(after), cases=tuple(ids.head(MOST_IDS)), total=len(ids)), ids
 
 
 def _mark(rows: pl.DataFrame | None) -> str | None:

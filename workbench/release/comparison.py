@@ -6,10 +6,12 @@ from workbench.base.errors import InputError
 from workbench.base.stamps import digest_of
 from workbench.base.tracked_files import fingerprint
 from workbench.ledger.changes import Edit
+from workbench.release.case_reasons import case_reasons
 from workbench.release.entries import not_passing
 from workbench.release.old_gate import OldGate
 from workbench.release.settings import CANDIDATE, THRESHOLD, needs_entry, setting_edits, source_of
 from workbench.result.result import Result
+from workbench.result.review import Explanation
 from workbench.run.current import CurrentRun
 from workbench.run.pipeline import Pipeline
 from workbench.suite.base import listed
@@ -31,6 +33,8 @@ class Comparison:
         self.old, self.today, self.pipeline, self.job = old, today, pipeline, job
         self.edits: dict[Edit, bool] = {}
         """Each difference, and whether it needs an entry."""
+        self.reasons: dict[Edit, tuple[Explanation, ...]] = {}
+        """For changes to the cases, the reasons that were given as they were made."""
         self.result: Result | None = None
         self.verdict: str | None = None
         self.problems: list[str] = []
@@ -39,7 +43,7 @@ class Comparison:
         self._changed: set[str] = set()
         self._settings: list[Edit] = []
         self._contents: list[Edit] = []
-        self.edits |= dict.fromkeys(old.cover(today).edits, True)
+        self.edits |= dict.fromkeys(old.explanations(today).edits, True)
         self._compare_files()
         try:
             self._compare_and_judge()
@@ -81,9 +85,9 @@ class Comparison:
         try:
             self._compare_git_baselines(spec.baseline, now.baseline)
             same_cases = spec.cases == now.cases and old.case_files == today.files["cases"]
-            for edit in () if same_cases else old.case_edits(today):
-                self._note(edit)
-            same_facts = old.cover(today).same_facts
+            if not same_cases:
+                self._compare_cases(spec)
+            same_facts = old.explanations(today).same_facts
             if same_cases and same_facts and not self.edits and structs.replace(spec, candidate=now.candidate) == now:
                 self.result = today.result
             else:
@@ -95,6 +99,15 @@ class Comparison:
                 # A further file is new cases, which are listed as such.
                 self._settings = [edit for edit in self._settings if edit.what != "cases"]
             self.edits = {edit: needs_entry(edit) for edit in self._settings} | self.edits
+
+    def _compare_cases(self, spec: Spec) -> None:
+        old, today = self.old, self.today
+        edits = old.case_edits(today)
+        for edit in edits:
+            self._note(edit)
+        self.reasons = dict.fromkeys(
+            edits, case_reasons(old.cases(spec), today, edits, old.explanations(today).new_entries)
+        )
 
     def _judge(self, spec: Spec) -> Result:
         return self.old.judge(spec, self.today, self._changed, self.pipeline, self.job)

@@ -31,7 +31,7 @@ class Explanations:
     def __init__(self, then: Sequence[Entry], now: Sequence[Entry]) -> None:
         self.then, self.now, self.edits = then, now, _lost_entries(then, now)
         old = {entry.id for entry in then}
-        fresh = [entry for entry in now if entry.id not in old]
+        self.new_entries = fresh = [entry for entry in now if entry.id not in old]
         self.same_facts = all(isinstance(entry, GateEntry) for entry in fresh)
         """No new entry is about the cases, and so can move a verdict."""
         self._steps: dict[str, list[tuple[Edit, Change]]] = {}
@@ -40,8 +40,11 @@ class Explanations:
                 for edit in entry.edits:
                     self._steps.setdefault(edit.what, []).append((edit, entry))
 
-    def difference(self, edit: Edit, needs_entry: bool) -> Difference:
-        """Follows the entries, oldest first, from the old value. One way must end at today's."""
+    def difference(self, edit: Edit, needs_entry: bool, given: tuple[Explanation, ...] = ()) -> Difference:
+        """Follows the entries, oldest first, from the old value. One way must end at today's.
+
+        `given` are the reasons that were given for it as it was made.
+        """
         ways: dict[str | None, list[tuple[Edit, Change]]] = {}
         for step, change in self._steps.get(edit.what, ()):
             if step.before == edit.before:
@@ -49,7 +52,7 @@ class Explanations:
             elif step.before in ways:
                 ways[step.after] = [*ways.pop(step.before), (step, change)]
         if (chain := ways.get(edit.after)) is None:
-            return Difference(edit, needs_entry)
+            return Difference(edit, needs_entry, given)
         eased = edit.eased_while_failing or any(step.eased_while_failing for step, _ in chain)
         whys = tuple(Explanation(change.reason, change.role, change.at) for _, change in chain)
         return Difference(structs.replace(edit, eased_while_failing=eased), needs_entry, whys)
@@ -62,6 +65,6 @@ def explanations_of(base: MergeBase, suite: Path, now: Sequence[Entry]) -> Expla
         # Then no entry can be shown to be new, but for one that names this very file.
         mark = digest_of(str(ledger_path(unread_suite(base.then(suite), base.tree))))[:16]
         fresh = {entry.id for entry in now if isinstance(entry, Change) for edit in entry.edits if edit.before == mark}
-        cover = Explanations([entry for entry in now if entry.id not in fresh], now)
-        cover.edits = [Edit("unreadable ledger", mark, None)]
-        return cover
+        explanations = Explanations([entry for entry in now if entry.id not in fresh], now)
+        explanations.edits = [Edit("unreadable ledger", mark, None)]
+        return explanations

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 import msgspec
+import polars as pl
 from msgspec import structs
 
 from workbench.base import limits
@@ -43,8 +44,8 @@ class OldGate:
         flat = path.suffix.lower() == ".json"
         self._overrides = structs.replace(overrides, baseline=None, split=None) if flat else NO_OVERRIDES
         self._cases: dict[str, Cases] = {}
-        self._cover: Explanations | None = None
-        self._compared: tuple[object, list[Edit]] = None, []
+        self._explanations: Explanations | None = None
+        self._compared: tuple[object, dict[Edit, pl.Series]] = None, {}
 
     @cached_property
     def suite(self) -> Suite:
@@ -53,10 +54,10 @@ class OldGate:
         text = decode(read_bytes(self.base.then(self.path), name, limits.SUITE_BYTES), name)
         return parse_suite(text, self.path, self.base.root, self._overrides)
 
-    def cover(self, today: CurrentRun) -> Explanations:
-        if self._cover is None or self._cover.now is not today.ledger:
-            self._cover = explanations_of(self.base, self.path, today.ledger)
-        return self._cover
+    def explanations(self, today: CurrentRun) -> Explanations:
+        if self._explanations is None or self._explanations.now is not today.ledger:
+            self._explanations = explanations_of(self.base, self.path, today.ledger)
+        return self._explanations
 
     def _exported(self, spec: Spec) -> Suite:
         # An absolute path into the repository would read today's file.
@@ -81,11 +82,11 @@ class OldGate:
         paths = [suite.root / name for name, _ in case_files(suite, TrackedFiles(suite.root))]
         return {self.base.now(path): digest_of(str(path)) for path in paths}
 
-    def case_edits(self, today: CurrentRun) -> list[Edit]:
+    def case_edits(self, today: CurrentRun) -> dict[Edit, pl.Series]:
         now = today.result.suite.spec
         key = (today.cases.fingerprint, repr(now.loading), answer_columns(now))
         if self._compared[0] != key:
-            self._compared = key, list(case_edits(self.cases(self.suite.spec), today.cases, now))
+            self._compared = key, dict(case_edits(self.cases(self.suite.spec), today.cases, now))
         return self._compared[1]
 
     def file_edits(self, part: str, today: CurrentRun) -> Iterator[tuple[Path, Edit]]:
@@ -119,7 +120,7 @@ class OldGate:
         cases = with_answers_of(self.cases(spec), today.cases, answer_columns(now))
         same_checks = spec.check == now.check and "check" not in changed
         suite, tree = (here, None) if same_checks else (there, ExportedTree(base.tree, base.top))
-        plan = plan_gate(suite, cases, Facts(suite, cases, list(self.cover(today).then)))
+        plan = plan_gate(suite, cases, Facts(suite, cases, list(self.explanations(today).then)))
         # A judge in the old tree is a new process, and what it was paid for a moment ago is in the store.
         reuse, job.reuse = job.reuse, True
         try:

@@ -27,7 +27,7 @@ def errors_of(result: Result) -> dict[str, list[str]]:
             pl.when(~cases[column]).then(pl.lit(f"{verb} {name}"))
             for column, name in columns.named(cases.columns, prefix).items()
         ]
-    found = cases.group_by(kind=pl.coalesce(*kinds, pl.lit("spent")), maintain_order=True).agg("id")
+    found = cases.group_by(kind=pl.coalesce(*kinds, pl.lit("other")), maintain_order=True).agg("id")
     return dict(found.sort(col("id").list.len(), descending=True, maintain_order=True).iter_rows())
 
 

@@ -3,7 +3,6 @@
 from datetime import UTC, datetime
 
 from workbench.base.words import count, one_line
-from workbench.editing.stand_ins import SUFFIX
 from workbench.gate.advice import flips_needed
 from workbench.gate.diff import paired_words
 from workbench.gate.rows import LineResult
@@ -49,10 +48,7 @@ def facts(result: Result, answered: str | None = None) -> list[str]:
     candidate, gated = result.provenance.candidate, result.counts["gated"]
     threshold = candidate.threshold
     at = [] if threshold is None else [f"threshold {threshold if isinstance(threshold, str) else f'{threshold:g}'}"]
-    # Stand-ins for spent cases come last.
-    spent = int(result.cases.ids.str.ends_with(SUFFIX).sum()) if result.cases.ids[-1].endswith(SUFFIX) else 0
-    cases = f"{gated - spent:,} {result.split}" if result.split else count(gated - spent, "case")
-    cases += f" + {spent:,} spent" * bool(spent)
+    cases = f"{gated:,} {result.split}" if result.split else count(gated, "case")
     caveats = [*_age(candidate, answered), *["sample data"] * result.suite.spec.sample]
     return [result.suite.name, systems(result.provenance), cases, *at, *caveats]
 

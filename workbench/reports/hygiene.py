@@ -8,7 +8,7 @@ from workbench.hygiene.finding import FIX_WORDS, KINDS, Finding, heading, size_o
 from workbench.reports.data import FORMAT
 from workbench.reports.layout import paint
 
-_TWINS = {
+_REPEATS = {
     "leak": "leaked",
     "conflict": "in conflict",
     "near_leak": "nearly leaked",
@@ -18,25 +18,26 @@ _TWINS = {
 
 def summary(audit: Audit) -> str:
     groups = audit.by_kind()
-    twins = [(size_of(groups[kind]), words) for kind, words in _TWINS.items() if kind in groups]
-    parts = [f"{f'{size:,}' if at else count(size, 'case')} {words}" for at, (size, words) in enumerate(twins)]
-    others = len(groups) - len(twins)
-    parts = [*(parts or ["no leak or conflict"]), *[count(others, "other warning")] * bool(others)]
-    return " · ".join(parts + [f"{len(audit.dismissed):,} dismissed"] * bool(audit.dismissed))
+    sizes = [(size_of(groups[kind]), words) for kind, words in _REPEATS.items() if kind in groups]
+    parts = [f"{f'{size:,}' if at else count(size, 'case')} {words}" for at, (size, words) in enumerate(sizes)]
+    parts = parts or ["no leak or conflict"]
+    if others := len(groups) - len(sizes):
+        parts.append(count(others, "other warning"))
+    if audit.dismissed:
+        parts.append(f"{len(audit.dismissed):,} dismissed")
+    return " · ".join(parts)
 
 
-def wear(audit: Audit) -> str:
-    """The gate counts stand-ins among the holdout's cases, and the findings do not."""
-    stand_ins = f" and {count(audit.stand_ins, 'stand-in')} for spent ones" * bool(audit.stand_ins)
-    held = f"{count(audit.held, 'holdout case')}{stand_ins} · " * bool(audit.held)
-    return f"{held}{count(audit.candidates, 'candidate')} scored"
+def holdout_use(audit: Audit) -> str:
+    scored = f"{count(audit.candidates, 'candidate')} scored"
+    return f"{count(audit.holdout_size, 'holdout case')} · {scored}" if audit.holdout_size else scored
 
 
 def hygiene_text(suite: str, audit: Audit, notes: list[str], most: int) -> str:
     word = paint("FAIL", "fail") if audit.grave else paint("OK", "pass")
     lines = [
         f"{word}  {printable(suite)} · {summary(audit)}",
-        paint(f"  {wear(audit)}", "dim"),
+        paint(f"  {holdout_use(audit)}", "dim"),
         *(f"  {printable(note)}" for note in notes),
     ]
     for name, found in audit.by_kind().items():
@@ -44,15 +45,16 @@ def hygiene_text(suite: str, audit: Audit, notes: list[str], most: int) -> str:
         title = paint(heading(found), "fail" if kind.grave else "warn")
         lines += ["", f"  {title}", paint(f"    {kind.advice}", "dim")]
         lines += [f"    {paint(finding.id, 'dim')}  {one_line(finding.message, 200)}" for finding in found[:most]]
-        more = [f"{len(found) - most:,} more: raise --limit"] * (len(found) > most)
+        more = [f"{len(found) - most:,} more: raise --limit"] if len(found) > most else []
         more += [f"to {FIX_WORDS[kind.fix]}: --fix {name}"] if kind.fix and any(f.targets for f in found) else []
-        lines += [paint(f"    {' · '.join(more)}", "dim")] * bool(more)
+        if more:
+            lines.append(paint(f"    {' · '.join(more)}", "dim"))
     return "\n".join(lines)
 
 
 def hygiene_data(suite: str, audit: Audit, notes: list[str]) -> dict[str, Any]:
     def data(finding: Finding) -> dict[str, Any]:
-        return {name: getattr(finding, name) for name in ("kind", "cases", "message", "id", "label")}
+        return {name: getattr(finding, name) for name in ("kind", "cases", "message", "id", "label", "likeness")}
 
     return {
         "format": FORMAT,

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from workbench.base.words import count, one_line
+from workbench.ledger.cases import CaseChange
 from workbench.ledger.changes import Change, Decision, Figure, Judged, SealedRun
 from workbench.ledger.entry import BaseEntry
 from workbench.reports.layout import SIGNS, paint, table
@@ -24,7 +25,8 @@ def when(entry: BaseEntry) -> str:
 
 def tone_of(entry: BaseEntry) -> str | None:
     eased = isinstance(entry, Change) and any(edit.eased_while_failing for edit in entry.edits)
-    return "warn" if eased or (isinstance(entry, Decision) and entry.exception) else None
+    made_a_pass = isinstance(entry, CaseChange) and entry.needed_reason
+    return "warn" if eased or made_a_pass or (isinstance(entry, Decision) and entry.exception) else None
 
 
 def value_text(figure: Figure | None) -> str:
@@ -62,7 +64,7 @@ def log_text(suite: str, entries: Sequence[BaseEntry], most: int) -> str:
     if not entries:
         return f"The ledger of {one_line(suite)} is empty. Changes, readings, sealed runs and decisions go into it."
     first = max(0, len(entries) - most)
-    shown = f", of which the last {most:,}" * bool(first)
+    shown = f", of which the last {most:,}" if first else ""
     rows = [
         (tone_of(entry), [f"#{number}", when(entry), entry.title, entry.summary])
         for number, entry in enumerate(entries[first:], first + 1)
@@ -74,7 +76,8 @@ def log_text(suite: str, entries: Sequence[BaseEntry], most: int) -> str:
         values = [(None, [line, *map(value_text, cells)]) for line, cells in islice(moved.items(), MOST_LINES)]
         header = ["line", *(column_title(*numbered) for numbered in judged)]
         lines += ["", *table(header, values, right=range(1, len(header)))]
-        lines += [f"  and {count(len(moved) - MOST_LINES, 'more row')}: --json lists them"] * (len(moved) > MOST_LINES)
+        if len(moved) > MOST_LINES:
+            lines.append(f"  and {count(len(moved) - MOST_LINES, 'more row')}: --json lists them")
     return "\n".join(lines)
 
 

@@ -13,6 +13,7 @@ from workbench.gate.cautions import cautions
 from workbench.gate.evidence import Evidence
 from workbench.gate.verdict import Gate
 from workbench.grading.checks import Checker
+from workbench.ledger.case_history import reasons_beside
 from workbench.ledger.changes import EASED, Change
 from workbench.ledger.file import of_kind
 from workbench.result import veil
@@ -84,6 +85,8 @@ def _notes(plan: Plan, candidate: Identity) -> list[str]:
     changes = [change for change in of_kind(plan.facts.ledger, Change) if change.candidate == candidate.fingerprint]
     if any(edit.eased_while_failing for change in changes for edit in change.edits):
         notes.insert(0, EASED)
+    if reasons := reasons_beside(plan.facts.ledger, candidate.fingerprint):
+        notes.append(f"cases changed: {'; '.join(reasons)}")
     return notes
 
 

@@ -32,18 +32,18 @@ def command(
     from workbench.suite.find import find_suite
     from workbench.systems.source import Job, NeedsApproval
 
-    desk = CaseEditor(find_suite(suite))
-    shelf = desk.shelf()
+    editor = CaseEditor(find_suite(suite))
+    snapshot = editor.snapshot()
     if not settings:
-        example = " ".join(f"--set {field.key}=…" for field in form.fields_of(shelf) if field.role != "slice")
+        example = " ".join(f"--set {field.key}=…" for field in form.fields_of(snapshot) if field.role != "slice")
         raise InputError(f"Give the case's cells: {example}. `workbench label` opens a form.")
-    cells = form.parsed(shelf, settings) | ({ORIGIN: "failure"} if failure else {})
-    draft = form.completed(shelf, cells, split, must_pass)
+    cells = form.parsed(snapshot, settings) | ({ORIGIN: "failure"} if failure else {})
+    draft = form.completed(snapshot, cells, split, must_pass)
     with refusals(as_json):
-        done = changes.add(desk, draft, force=force)
-    if try_draft.worth_trying(draft, shelf.guard.is_holdout(draft.split)):
+        done = editor.apply(lambda now: changes.add(now, draft, force=force))
+    if try_draft.worth_trying(draft, snapshot.guard.is_holdout(draft.split)):
         # An author need not be able to run the systems.
-        with suppress(InputError, NeedsApproval), Pipeline(desk.path) as pipeline:
+        with suppress(InputError, NeedsApproval), Pipeline(editor.path) as pipeline:
             view = try_draft.tried(pipeline, draft, Job(spend=False))
             done.notes.extend(caution.message for caution in try_draft.answer_cautions(draft, view))
     tell(done, as_json)

@@ -18,7 +18,7 @@ def command(
         bool, typer.Option("--reveal", help="Show holdout text, and note the reading in the ledger.")
     ] = False,
     tuning: Annotated[
-        bool, typer.Option("--tuning", help="With --reveal: you will fix what you read, which spends it.")
+        bool, typer.Option("--tuning", help="With --reveal: you will fix what you read, so it counts as leaked.")
     ] = False,
     as_json: options.AsJson = False,
     *,

@@ -1,10 +1,11 @@
+from functools import partial
 from typing import Annotated
 
 import typer
 
 from workbench.base.errors import InputError, suggest
 from workbench.cli import options
-from workbench.cli.editing import latest_run
+from workbench.cli.editing import DryRun, Reason, latest_run, refusals, tell
 from workbench.cli.output import say, say_json
 from workbench.suite.overrides import Overrides
 
@@ -16,10 +17,8 @@ def command(
         str | None, typer.Option(metavar="KIND|ID", help="Apply the bulk fix to a kind of finding, or to one.")
     ] = None,
     dismiss: Annotated[str | None, typer.Option(metavar="KIND|ID", help="Dismiss them. Needs --reason.")] = None,
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why, for the ledger.", show_default=False)] = "",
-    force: Annotated[
-        bool, typer.Option("--force", help="With --fix: failing holdout cases too. Each then counts until replaced.")
-    ] = False,
+    reason: Reason = "",
+    dry_run: DryRun = False,
     run: Annotated[bool, typer.Option(help="Run the systems, for the findings that need their answers.")] = True,
     limit: Annotated[int, typer.Option(min=1, help="List at most this many findings of a kind.")] = 5,
     as_json: options.AsJson = False,
@@ -47,18 +46,24 @@ def command(
 
     if fix and dismiss:
         raise InputError("Give --fix or --dismiss, not both.")
+    if dry_run and not (fix or dismiss):
+        raise InputError("--dry-run goes with --fix or --dismiss.")
     found, ran = look()
     notes = []
     if name := fix or dismiss:
         wanted = name.replace("-", "_")
         if not (chosen := [finding for finding in found.findings if wanted in (finding.kind, finding.id)]):
             raise InputError(f"There is no finding {name!r}.{'' if wanted in KINDS else suggest(wanted, KINDS)}")
-        desk, result = CaseEditor(path, overrides), None if isinstance(ran, str) else ran
-        done = fixing.fix(desk, chosen, result, force=force) if fix else fixing.dismiss(desk, chosen, reason)
-        notes = [done.message, *done.notes]
+        propose = (
+            partial(fixing.fix, findings=chosen) if fix else partial(fixing.dismiss, findings=chosen, reason=reason)
+        )
+        with refusals(as_json):
+            done = CaseEditor(path, overrides).apply(propose, reason, dry_run=dry_run)
+        if dry_run:
+            tell(done, as_json)
+            return
+        notes = [done.message, *done.details]
         found, ran = look()
-        if fix and not force and any(wanted in (finding.kind, finding.id) for finding in found.findings):
-            notes.append("Fix them once the candidate passes them, or now with --force.")
     notes += [f"Findings that need answers were not looked for: {ran}."] if isinstance(ran, str) else []
     if as_json:
         say_json(hygiene_data(path.stem, found, notes))

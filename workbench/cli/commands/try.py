@@ -31,9 +31,9 @@ def command(
     from workbench.run.pipeline import Pipeline
     from workbench.suite.find import find_suite
 
-    desk = CaseEditor(find_suite(suite))
-    shelf = desk.shelf()
-    cells, fields = form.parsed(shelf, settings or []), form.fields_of(shelf)
+    editor = CaseEditor(find_suite(suite))
+    snapshot = editor.snapshot()
+    cells, fields = form.parsed(snapshot, settings or []), form.fields_of(snapshot)
     asking = sys.stdin.isatty() and not as_json
     if text is not None:
         if not (free := [field.key for field in fields if field.role == "input" and field.key not in cells]):
@@ -51,8 +51,8 @@ def command(
                 cells[field.key] = typer.prompt(printable(lead + field.key + choices), "", show_default=False, err=True)
             elif field.role == "label":
                 raise InputError("Say what you expect before you see the answers: --expect LABEL.")
-    draft = form.checked(shelf, form.completed(shelf, cells | {ORIGIN: "answer"}))
-    with Pipeline(desk.path) as pipeline, watched_job() as job:
+    draft = form.checked(snapshot, form.completed(snapshot, cells | {ORIGIN: "answer"}))
+    with Pipeline(editor.path) as pipeline, watched_job() as job:
         view = try_draft.tried(pipeline, draft, job)
     if not as_json:
         say(printable(f"  expected {view.expected}") if view.expected else "")
@@ -61,7 +61,7 @@ def command(
     kept = None
     if keep or (keep is None and asking and typer.confirm(try_draft.keep_question(draft), err=True)):
         with refusals(as_json):
-            kept = changes.add(desk, draft, force=force)
+            kept = editor.apply(lambda now: changes.add(now, draft, force=force))
     if as_json:
         answers = {"expected": view.expected, "candidate": view.candidate, "baseline": view.baseline}
         say_json({"format": 1, **answers, "kept": kept and kept.ids[0]})

@@ -14,7 +14,7 @@ from workbench.tui.widgets.tones import fit, widest
 BLANK = Content()
 GLANCE = 1500
 """The characters of a text that are shown beside the list. Enter shows them all."""
-_VEILED = "Veiled: reading a holdout case can spend it. v reveals it."
+_VEILED = "Veiled, so that nobody tunes on the holdout. v reveals it."
 _NOT_SAVED = "A saved run holds no veiled text: open the suite in a checkout to read it."
 
 

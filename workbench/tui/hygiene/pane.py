@@ -11,11 +11,10 @@ from textual.content import Content
 from workbench.base.words import one_line, some
 from workbench.cases.model import Cases
 from workbench.editing.audit import Audit, audit, set_findings
-from workbench.editing.stand_ins import SUFFIX
 from workbench.hygiene.finding import FIX_WORDS, KINDS, Finding, heading, targets_of
 from workbench.ledger.file import Entry
 from workbench.live.snapshot import Snapshot
-from workbench.reports.hygiene import summary, wear
+from workbench.reports.hygiene import holdout_use, summary
 from workbench.result.result import Result
 from workbench.systems.source import Job
 from workbench.tui.panes.base import Pane
@@ -30,7 +29,7 @@ _FOLDED = 4
 _DISMISSED = "dismissed"
 _BY_HAND = {
     "disputed": "shows the case and both labels, to settle it",
-    "owed": "adds a holdout case with this label",
+    "fresh_cases": "adds a holdout case",
     "thin_label": "adds a holdout case with this label",
 }
 """What `f` does for the kinds that have no fix in bulk."""
@@ -44,7 +43,6 @@ class HygienePane(Pane):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("f", "fix", "fix", tooltip="Fix the finding, or on a heading all of its kind"),
         Binding("x", "dismiss", "dismiss", tooltip="Dismiss the finding, or all of its kind, with a reason"),
-        Binding("S", "spent", "spent to dev", tooltip="Move spent cases to dev, and list the labels to replace"),
         Binding("b", "second", "second label", tooltip="Ask for second, blind labels"),
         Binding("space", "fold", "List all findings of this kind, or only the first", show=False),
     ]
@@ -115,7 +113,10 @@ class HygienePane(Pane):
             "Nothing found" if self.audit else "Auditing…" if self.shell.session else "A saved run has no text to audit"
         )
         if self.audit:
-            self.rows.border_title, self.rows.border_subtitle = toned(summary(self.audit)), toned(wear(self.audit))
+            self.rows.border_title, self.rows.border_subtitle = (
+                toned(summary(self.audit)),
+                toned(holdout_use(self.audit)),
+            )
         self.rows.show([Column("", 1, flex=1)], len(self.lines), self._fetch, empty=empty)
         self.on_rows_highlighted()
 
@@ -164,10 +165,8 @@ class HygienePane(Pane):
     def on_rows_selected(self) -> None:
         if not self.lines:
             return
-        kind, found, _ = self.lines[self.rows.cursor]
-        ids = [
-            id + SUFFIX * stand_in for each in found for id in each.cases for stand_in in range(1 + (kind == "owed"))
-        ]
+        found = self.lines[self.rows.cursor][1]
+        ids = [id for each in found for id in each.cases]
         labels = [each.label for each in found if not each.cases and each.label]
 
         def pick(result: Result) -> pl.Series:
@@ -184,7 +183,6 @@ class HygienePane(Pane):
         return {
             "fix": bool(chosen and (chosen[0].targets or chosen[0].kind in _BY_HAND)),
             "dismiss": bool(chosen),
-            "spent": "spent" in self._groups,
             "second": self.audit is not None,
         }.get(action, True)
 
@@ -201,7 +199,7 @@ class HygienePane(Pane):
             from workbench.tui.hygiene import fixes
 
             if done := await getattr(fixes, name)(self.shell, findings):
-                self._tell([toned(f"✓ {done.message} z undoes it.", "good"), *(toned(n, "warn") for n in done.notes)])
+                self._tell([toned(f"✓ {done.message} z undoes it.", "good"), *(toned(n, "warn") for n in done.details)])
 
         self.shell.attempt(do)
 
@@ -210,9 +208,6 @@ class HygienePane(Pane):
 
     def action_dismiss(self) -> None:
         self._do("dismiss", self.chosen)
-
-    def action_spent(self) -> None:
-        self._do("fix", self._groups["spent"])
 
     def action_second(self) -> None:
         self._do("ask_second", self.chosen)

@@ -12,7 +12,7 @@ from workbench.tui.shell import Shell
 
 _PURPOSES: dict[Literal["review", "tuning"], Option] = {
     "review": Option("For review", "to check it or a verdict; it stays in the holdout"),
-    "tuning": Option("For tuning", "to change the system; this spends the case"),
+    "tuning": Option("For tuning", "to change the system; it then counts as leaked"),
 }
 
 

@@ -21,9 +21,9 @@ class Labelling(Toasting):
     ENABLE_COMMAND_PALETTE = False
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False, priority=True)]
 
-    def __init__(self, clerk: AsyncCaseEditor, *, queue: bool = False, case: str | None = None) -> None:
+    def __init__(self, editor: AsyncCaseEditor, *, queue: bool = False, case: str | None = None) -> None:
         super().__init__()
-        self.clerk, self._queue, self._case = clerk, queue, case
+        self.editor, self._queue, self._case = editor, queue, case
         self.done: Done | None = None
         self.fault: InputError | None = None
         self.animation_level = "none"
@@ -34,9 +34,9 @@ class Labelling(Toasting):
     async def _work(self) -> None:
         try:
             if self._case is not None:
-                self.done = await open_case(self, self.clerk, self._case)
+                self.done = await open_case(self, self.editor, self._case)
             elif self._queue:
-                await open_queue(self, self.clerk)
+                await open_queue(self, self.editor)
             else:
                 await self._menu()
         except Exception as error:
@@ -47,15 +47,17 @@ class Labelling(Toasting):
         """With nothing in the queue there is nothing to choose, so the form opens at once."""
         asked = False
         while True:
-            shelf = await self.clerk.shelf()
-            waiting = len((await asyncio.to_thread(Queue, shelf.suite)).items)
+            snapshot = await self.editor.snapshot()
+            waiting = len((await asyncio.to_thread(Queue, snapshot.suite)).items)
             job: str | None = None if asked else "add"
             if waiting:
                 options = {"queue": f"Work through the queue ({count(waiting, 'case')})", "add": "Write new cases"}
-                job = await self.push_screen_wait(Choice(f"Label {shelf.suite.name}", options))
+                job = await self.push_screen_wait(Choice(f"Label {snapshot.suite.name}", options))
             if job is None:
                 return
             asked = True
             await (
-                open_queue(self, self.clerk) if job == "queue" else self.push_screen_wait(AddForm(self.clerk, shelf))
+                open_queue(self, self.editor)
+                if job == "queue"
+                else self.push_screen_wait(AddForm(self.editor, snapshot))
             )

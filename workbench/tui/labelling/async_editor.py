@@ -1,60 +1,56 @@
-"""The screen's way to the desk: off its own thread, and with the running systems at hand where there are any."""
+"""The screen's way to a `CaseEditor`: off its own thread, and with the running systems at hand where there are any."""
 
 import asyncio
 from collections.abc import Callable
-from typing import TypeVar
 
 from textual.widget import Widget
 
 from workbench.base.errors import InputError
 from workbench.editing import try_draft
-from workbench.editing.editor import CaseEditor, CaseSnapshot
+from workbench.editing.editor import CaseEditor, Done, Propose
+from workbench.editing.impact import Impact
 from workbench.editing.labeller import last_labeller, note_labeller
+from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.guard import CaseDraft
 from workbench.live.session import Session
 from workbench.result.case_table import CaseView
-from workbench.result.result import Result
+from workbench.run.pipeline import Pipeline
 from workbench.systems.source import Job, NeedsApproval
-
-T = TypeVar("T")
 
 _RUN_SECONDS = 30
 
 
 class AsyncCaseEditor:
-    def __init__(self, desk: CaseEditor, session: Session | None = None) -> None:
-        self.desk, self.session = desk, session
+    def __init__(self, editor: CaseEditor, session: Session | None = None) -> None:
+        self.blocking, self.session = editor, session
         self._labelled_by: str | None = None
         self.added = 0
 
-    def labeller(self, shelf: CaseSnapshot) -> str:
+    def labeller(self, snapshot: CaseSnapshot) -> str:
         """As last chosen. Whatever records it must show it first."""
-        return self._labelled_by or last_labeller(shelf.suite.root)
+        return self._labelled_by or last_labeller(snapshot.suite.root)
 
-    def choose_labeller(self, shelf: CaseSnapshot, who: str) -> None:
+    def choose_labeller(self, snapshot: CaseSnapshot, who: str) -> None:
         self._labelled_by = who
-        if who != last_labeller(shelf.suite.root):
-            note_labeller(shelf.suite.root, who)
+        if who != last_labeller(snapshot.suite.root):
+            note_labeller(snapshot.suite.root, who)
 
-    async def shelf(self) -> CaseSnapshot:
-        return await asyncio.to_thread(self.desk.shelf)
+    async def snapshot(self) -> CaseSnapshot:
+        return await asyncio.to_thread(self.blocking.snapshot)
 
-    async def write(self, change: Callable[[CaseEditor], T]) -> T:
+    async def apply(self, propose: Propose, reason: str = "", *, dry_run: bool = False) -> Done:
+        """It may raise `NeedsReason`. The functions of `confirm.py` ask for one."""
+        return await self._write(lambda: self.blocking.apply(propose, reason, dry_run=dry_run))
+
+    async def undo(self) -> Done:
+        return await self._write(self.blocking.undo)
+
+    async def _write(self, write: Callable[[], Done]) -> Done:
         try:
-            return await asyncio.to_thread(change, self.desk)
+            return await asyncio.to_thread(write)
         finally:
             if self.session:
                 self.session.look()
-
-    async def result(self) -> Result | None:
-        """The run of the files as they are, which tells the cases that fail. None if there is none to be had."""
-        if (session := self.session) is None:
-            return None
-        session.look()
-        # A task waits for the run that is due.
-        due = asyncio.wrap_future(session.submit(lambda _: session.snapshot))
-        await asyncio.wait([due], timeout=_RUN_SECONDS)
-        return due.result().result if due.done() and not due.result().stale else None
 
     async def ask(self, draft: CaseDraft, *, spend: bool) -> CaseView:
         if self.session is None:
@@ -69,6 +65,22 @@ class AsyncCaseEditor:
             return await self.ask(draft, spend=False)
         except (InputError, NeedsApproval):
             return None
+
+
+def editor_for(session: Session) -> AsyncCaseEditor:
+    """An editor that judges changes with the session's systems, which have their answers already."""
+
+    def on_pipeline(task: Callable[[Pipeline], Impact]) -> Impact:
+        # A task waits for the run that is due, so the systems are those of the files as they are.
+        session.look()
+        due = session.submit(task)
+        try:
+            return due.result(_RUN_SECONDS)
+        except TimeoutError:
+            due.cancel()
+            return Impact(None, None, obstacle="the systems are still at work")
+
+    return AsyncCaseEditor(CaseEditor(session.pipeline.path, session.pipeline.overrides, on_pipeline), session)
 
 
 async def caught_up(widget: Widget | None) -> None:

@@ -9,9 +9,9 @@ from textual.content import Content
 from textual.widgets import Input, Static
 
 from workbench.base.words import one_line, some
-from workbench.editing.editor import CaseSnapshot
 from workbench.editing.form import fields_of
 from workbench.editing.labeller import LABELLERS
+from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.guard import ORIGIN, CaseDraft
 from workbench.tui.dialogs import Confirm
 from workbench.tui.labelling.async_editor import AsyncCaseEditor, caught_up
@@ -52,9 +52,9 @@ class CaseForm(FormDialog):
     brief = False
     """Only the input and the expected answer are asked for."""
 
-    def __init__(self, clerk: AsyncCaseEditor, shelf: CaseSnapshot, start: CaseDraft) -> None:
-        super().__init__(clerk, shelf)
-        self.start, self.fields = start, fields_of(shelf)
+    def __init__(self, editor: AsyncCaseEditor, snapshot: CaseSnapshot, start: CaseDraft) -> None:
+        super().__init__(editor, snapshot)
+        self.start, self.fields = start, fields_of(snapshot)
         self.hint, self.cautions_view = Static(id="hint"), Static(id="cautions")
         self.controls: dict[str, Control] = {}
         self.objecting: CaseDraft | None = None
@@ -67,7 +67,7 @@ class CaseForm(FormDialog):
                 self.controls[field.key] = Word(value, field.choices)
         self.origin = Pick(_ORIGINS, start.cells.get(ORIGIN), "A case from a real failure is must-pass in dev.")
         self.must_pass = Pick({None: "no", "yes": "yes"}, "yes" if start.must_pass else None, "No change may fail it.")
-        splits: dict[str | None, str] = {name: one_line(name, 20) for name in shelf.splits}
+        splits: dict[str | None, str] = {name: one_line(name, 20) for name in snapshot.splits}
         about = "People read and tune on dev. The verdict rests on the holdout."
         self.split = Pick(splits or {None: ""}, start.split or next(iter(splits), None), about)
         self.labeller = Pick({who: who for who in LABELLERS}, start.cells.get("labelled_by"), "Who chose the label?")

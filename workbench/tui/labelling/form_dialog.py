@@ -1,5 +1,7 @@
 """The box that the forms and the queue share."""
 
+from typing import cast
+
 from textual.containers import Vertical
 from textual.content import Content
 from textual.screen import ModalScreen
@@ -7,10 +9,12 @@ from textual.widgets import Static
 
 from workbench.base.errors import reportable
 from workbench.base.words import one_line
-from workbench.editing.editor import CaseSnapshot, Done
+from workbench.editing.editor import Done
+from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.guard import Cells
 from workbench.tui.labelling.async_editor import AsyncCaseEditor
 from workbench.tui.text import toned
+from workbench.tui.toasts import Toasting
 
 
 class FormDialog(ModalScreen[Done | None]):
@@ -29,10 +33,14 @@ class FormDialog(ModalScreen[Done | None]):
     }
     """
 
-    def __init__(self, clerk: AsyncCaseEditor, shelf: CaseSnapshot) -> None:
+    def __init__(self, editor: AsyncCaseEditor, snapshot: CaseSnapshot) -> None:
         super().__init__()
-        self.clerk, self.shelf = clerk, shelf
+        self.editor, self.snapshot = editor, snapshot
         self.box, self.said = Vertical(id="box"), Static(id="said")
+
+    @property
+    def shell(self) -> Toasting:
+        return cast(Toasting, self.app)
 
     def on_screen_resume(self) -> None:
         # A toast from before would cover what is said here.
@@ -46,12 +54,12 @@ class FormDialog(ModalScreen[Done | None]):
 
     @staticmethod
     def told(done: Done) -> list[Content]:
-        return [toned(f"✓ {done.message}", "good"), *(toned(f"  {note}", "warn") for note in done.notes)]
+        return [toned(f"✓ {done.message}", "good"), *(toned(f"  {note}", "warn") for note in done.details)]
 
     def receipt(self, cells: Cells, done: Done) -> list[Content]:
         """What was done to a case, with the text and label by which its author knows it."""
-        label = one_line(cells.get(self.shelf.cases.label_column or "") or "", 24)
+        label = one_line(cells.get(self.snapshot.cases.label_column or "") or "", 24)
         said = f"{label and ' → '}{label}. {done.message}"
-        text = " ".join(cells.get(key) or "" for key in self.shelf.guard.texts.columns)
+        text = " ".join(cells.get(key) or "" for key in self.snapshot.guard.texts.columns)
         room = max(16, self.box.size.width - len(said) - 4)
         return self.told(Done(f"“{one_line(text, room)}”{said}", done.ids, done.notes))

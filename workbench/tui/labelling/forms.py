@@ -1,6 +1,8 @@
 """The three uses of the form: to add cases, to change one, and to try an input."""
 
 import asyncio
+from collections.abc import Awaitable
+from functools import partial
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
@@ -8,19 +10,20 @@ from textual.content import Content
 
 from workbench.base.words import one_line
 from workbench.editing import changes, form, try_draft
-from workbench.editing.editor import CaseEditor, CaseSnapshot, Done
+from workbench.editing.editor import Done, NeedsReason
 from workbench.editing.labeller import LABELLERS
+from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.guard import ORIGIN, CaseDraft, Caution
 from workbench.result.case_table import CaseView
 from workbench.tui.dialogs import Confirm
 from workbench.tui.labelling.async_editor import AsyncCaseEditor, caught_up
+from workbench.tui.labelling.confirm import apply_with_reason, preview_and_apply
 from workbench.tui.labelling.fields import Prose, Word
 from workbench.tui.labelling.form import CaseForm
 from workbench.tui.labelling.warned import WarnedForm
 from workbench.tui.text import toned
 
 _LISTED = 4  # lines
-_UNKNOWN = "No system runs here, so it then counts as a failure"
 
 
 def answer_lines(view: CaseView, most: int = 150) -> list[Content]:
@@ -37,9 +40,13 @@ class AddForm(WarnedForm):
     keys = "Enter next field · Ctrl+S save, next case · Ctrl+Z undo · Esc close"
 
     def __init__(
-        self, clerk: AsyncCaseEditor, shelf: CaseSnapshot, start: CaseDraft | None = None, waiting: str | None = None
+        self,
+        editor: AsyncCaseEditor,
+        snapshot: CaseSnapshot,
+        start: CaseDraft | None = None,
+        waiting: str | None = None,
     ) -> None:
-        super().__init__(clerk, shelf, start or CaseDraft({"labelled_by": clerk.labeller(shelf)}))
+        super().__init__(editor, snapshot, start or CaseDraft({"labelled_by": editor.labeller(snapshot)}))
         self._once, self._waiting = start is not None, waiting
         self.split.chosen, self.must_pass.chosen = self.start.split is not None, self.start.must_pass
         self._saved: list[CaseDraft] = []
@@ -51,15 +58,12 @@ class AddForm(WarnedForm):
     async def submit(self, force: bool) -> None:
         typed = self.draft
 
-        def add(desk: CaseEditor) -> tuple[CaseDraft, Done]:
-            draft, _ = self.settled(desk.shelf(), typed)
-            return draft, changes.add(desk, draft, force=force, waiting=self._waiting)
-
         self.say(toned("Saving…", "muted"))
-        draft, done = await self.clerk.write(add)
-        self.clerk.added += 1
+        draft, _ = await asyncio.to_thread(lambda: self.settled(self.editor.blocking.snapshot(), typed))
+        done = await self.editor.apply(lambda now: changes.add(now, draft, force=force, waiting=self._waiting))
+        self.editor.added += 1
         if self.labeller.value in LABELLERS:
-            self.clerk.choose_labeller(self.shelf, self.labeller.value)
+            self.editor.choose_labeller(self.snapshot, self.labeller.value)
         if self._once:
             self.dismiss(done)
             return
@@ -73,11 +77,11 @@ class AddForm(WarnedForm):
         self._receipts.append(self.receipt(draft.cells, done))
         self._count()
         self._tell()
-        if self.clerk.session and (draft.must_pass or not self.shelf.guard.is_holdout(draft.split)):
+        if self.editor.session and (draft.must_pass or not self.snapshot.guard.is_holdout(draft.split)):
             self.run_worker(self._show_answers(draft))
 
     def _count(self) -> None:
-        self.heading = f"Add a case to {self.shelf.suite.name}" + (
+        self.heading = f"Add a case to {self.snapshot.suite.name}" + (
             f" · {len(self._saved):,} added" if self._saved else ""
         )
         self.retitle()
@@ -90,7 +94,7 @@ class AddForm(WarnedForm):
 
     async def _show_answers(self, draft: CaseDraft) -> None:
         try:
-            view = await self.clerk.answers(draft)
+            view = await self.editor.answers(draft)
         except Exception as error:
             self.complain(error)
             return
@@ -109,13 +113,13 @@ class AddForm(WarnedForm):
                 prose.undo()
             return
         try:
-            adding = self.clerk.desk.last.startswith("added")
-            done = await self.clerk.write(CaseEditor.undo)
+            adding = self.editor.blocking.last.startswith("added")
+            done = await self.editor.undo()
         except Exception as error:
             self.complain(error)
             return
         if adding and self._saved:
-            self.clerk.added -= 1
+            self.editor.added -= 1
             self.refill(self._saved.pop())
             self._receipts.pop()
             self._count()
@@ -126,39 +130,36 @@ class EditForm(WarnedForm):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("f8", "delete", priority=True)]
     keys = "Enter next field · Ctrl+S save · F8 delete · Esc close"
 
-    def __init__(self, clerk: AsyncCaseEditor, shelf: CaseSnapshot, id: str, start: CaseDraft) -> None:
-        super().__init__(clerk, shelf, start)
+    def __init__(self, editor: AsyncCaseEditor, snapshot: CaseSnapshot, id: str, start: CaseDraft) -> None:
+        super().__init__(editor, snapshot, start)
         self._case, self.heading = id, f"Change {id}"
         self.split.chosen = self.must_pass.chosen = True
 
-    def on_mount(self) -> None:
-        if self.shelf.guard.is_holdout(self.start.split):
-            known = "If it is failing, it counts on as a failure" if self.clerk.session else _UNKNOWN
-            self.say(toned(f"Changing more than its rationale spends a holdout case. {known} until replaced.", "muted"))
-
-    def settled(self, shelf: CaseSnapshot, draft: CaseDraft) -> tuple[CaseDraft, str]:
+    def settled(self, snapshot: CaseSnapshot, draft: CaseDraft) -> tuple[CaseDraft, str]:
         return draft, ""
 
-    def cautions_of(self, shelf: CaseSnapshot, draft: CaseDraft) -> list[Caution]:
-        return changes.new_cautions(shelf, self._case, self.start, draft)
+    def cautions_of(self, snapshot: CaseSnapshot, draft: CaseDraft) -> list[Caution]:
+        return changes.new_cautions(snapshot, self._case, self.start, draft)
 
     async def submit(self, force: bool) -> None:
         self.say(toned("Saving…", "muted"))
-        draft, result = self.draft, await self.clerk.result()
-        self.dismiss(
-            await self.clerk.write(lambda desk: changes.edit(desk, self._case, self.start, draft, result, force=force))
-        )
+        edit = partial(changes.edit, id=self._case, before=self.start, after=self.draft, force=force)
+        try:
+            self.dismiss(await self.editor.apply(edit))
+        except NeedsReason as needs:
+            self.run_worker(self._close_after(apply_with_reason(self.shell, self.editor, edit, needs.impact)))
 
     def action_delete(self) -> None:
-        async def answered(yes: bool | None) -> None:
-            try:
-                if yes:
-                    result = await self.clerk.result()
-                    self.dismiss(await self.clerk.write(lambda desk: changes.delete(desk, [self._case], result)))
-            except Exception as error:
-                self.complain(error)
+        delete = partial(changes.delete, ids=[self._case])
+        self.run_worker(self._close_after(preview_and_apply(self.shell, self.editor, delete, f"Delete {self._case}")))
 
-        self.app.push_screen(Confirm(f"Delete {self._case}", "Take this case out of its file?", "deletes"), answered)
+    async def _close_after(self, asking: Awaitable[Done | None]) -> None:
+        self.say()
+        try:
+            if done := await asking:
+                self.dismiss(done)
+        except Exception as error:
+            self.complain(error)
 
 
 class TryForm(CaseForm):
@@ -166,32 +167,32 @@ class TryForm(CaseForm):
     heading = "Try an input: say what you expect first"
     keys = "Enter next field · Ctrl+S ask the systems · Esc close"
 
-    def __init__(self, clerk: AsyncCaseEditor, shelf: CaseSnapshot) -> None:
-        super().__init__(clerk, shelf, CaseDraft({ORIGIN: "answer", "labelled_by": clerk.labeller(shelf)}))
+    def __init__(self, editor: AsyncCaseEditor, snapshot: CaseSnapshot) -> None:
+        super().__init__(editor, snapshot, CaseDraft({ORIGIN: "answer", "labelled_by": editor.labeller(snapshot)}))
 
     @property
     def typed(self) -> bool:
         return False
 
     async def submit(self, force: bool) -> None:
-        draft = form.checked(self.shelf, form.completed(self.shelf, self.draft.cells))
+        draft = form.checked(self.snapshot, form.completed(self.snapshot, self.draft.cells))
         self.say(toned("Asking…", "muted"))
         self.run_worker(self._ask(draft), exclusive=True)
 
     async def _ask(self, draft: CaseDraft) -> None:
         try:
-            view = await self.clerk.ask(draft, spend=True)
+            view = await self.editor.ask(draft, spend=True)
             lines = [*([toned(f"  expected {view.expected}")] if view.expected else []), *answer_lines(view, 2000)]
             self.say(*lines)
             question = toned(f"No score has changed. {try_draft.keep_question(draft)}")
             message = Content("\n").join([*lines, Content(), question])
             if not await self.app.push_screen_wait(Confirm("The systems' answers", message, "keeps it")):
                 return
-            shelf = await self.clerk.shelf()
-            if await asyncio.to_thread(shelf.guard.cautions, draft):
-                done = await self.app.push_screen_wait(AddForm(self.clerk, shelf, draft))
+            snapshot = await self.editor.snapshot()
+            if await asyncio.to_thread(snapshot.guard.cautions, draft):
+                done = await self.app.push_screen_wait(AddForm(self.editor, snapshot, draft))
             else:
-                done = await self.clerk.write(lambda desk: changes.add(desk, draft))
+                done = await self.editor.apply(lambda now: changes.add(now, draft))
             if done:
                 self.dismiss(done)
         except Exception as error:

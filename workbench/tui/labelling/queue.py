@@ -12,11 +12,14 @@ from textual.widgets import Static
 
 from workbench.base.words import one_line
 from workbench.editing import changes, form, second_labels
-from workbench.editing.editor import CaseEditor, CaseSnapshot, Done, Refused
+from workbench.editing.editor import Done
 from workbench.editing.labeller import LABELLERS
+from workbench.editing.proposal import Refused
 from workbench.editing.queue import Waiting
+from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.guard import CaseDraft, Cells
 from workbench.tui.labelling.async_editor import AsyncCaseEditor
+from workbench.tui.labelling.confirm import SITTING
 from workbench.tui.labelling.fields import meant
 from workbench.tui.labelling.form_dialog import FormDialog
 from workbench.tui.labelling.forms import AddForm
@@ -37,8 +40,8 @@ def codes_for(choices: list[str]) -> dict[str, str]:
     return dict(zip(choices, map(str, numbers), strict=False))
 
 
-class QueueSheet(FormDialog):
-    DEFAULT_CSS = "QueueSheet { Page { padding: 0; } #choices { height: auto; margin-bottom: 1; } }"
+class QueueDialog(FormDialog):
+    DEFAULT_CSS = "QueueDialog { Page { padding: 0; } #choices { height: auto; margin-bottom: 1; } }"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "dismiss(None)"),
         Binding("down", "scroll(1)"),
@@ -46,20 +49,19 @@ class QueueSheet(FormDialog):
     ]
     AUTO_FOCUS = ""
 
-    def __init__(self, clerk: AsyncCaseEditor, shelf: CaseSnapshot, items: list[Waiting]) -> None:
-        super().__init__(clerk, shelf)
+    def __init__(self, editor: AsyncCaseEditor, snapshot: CaseSnapshot, items: list[Waiting]) -> None:
+        super().__init__(editor, snapshot)
         self.items, self.finished = deque(items), list[Waiting]()
         self.page, self.choices = Page(), Static(id="choices")
         self.page.can_focus = False
-        self.fields = form.fields_of(shelf)
+        self.fields = form.fields_of(snapshot)
         self.cells: dict[str, str | None] = {}
         self.asking: list[form.FormField] = []
         self.typed = ""
         self.given: list[str] = []
         """The fields of this case that are answered so far."""
-        self.covered = False
+        self.veiled = False
         """It is a veiled case, which nobody has asked to see yet."""
-        self._read: set[str] = set()
 
     def compose(self) -> ComposeResult:
         self.box.border_subtitle = toned("Space skip · Del drop · Ctrl+E full form · Ctrl+Z undo · Esc close")
@@ -73,8 +75,8 @@ class QueueSheet(FormDialog):
         self._draw_choices()
 
     async def _next(self) -> None:
-        self.typed, self.asking, self.cells, self.given, self.covered = "", [], {}, [], False
-        self.box.border_title = toned(f"Queue of {one_line(self.shelf.suite.name)} · {len(self.items):,} left")
+        self.typed, self.asking, self.cells, self.given, self.veiled = "", [], {}, [], False
+        self.box.border_title = toned(f"Queue of {one_line(self.snapshot.suite.name)} · {len(self.items):,} left")
         try:
             empty = toned("The queue is empty. `workbench import` fills it.", "muted")
             self.page.show(await self._open(self.items[0]) if self.items else [empty])
@@ -87,15 +89,15 @@ class QueueSheet(FormDialog):
         inputs, lines = [field.key for field in self.fields if field.role == "input"], []
         self.cells = dict(item.cells)
         if item.second:
-            shelf, id = await self.clerk.shelf(), one_line(item.id, 30)
-            [row] = shelf.rows([item.id])
+            snapshot, id = await self.editor.snapshot(), one_line(item.id, 30)
+            [row] = snapshot.rows([item.id])
             lines = [toned("A second label: give your own, without looking up the first.", "accent")]
-            if shelf.guard.veiled[row] and item.id not in self._read:
-                self.covered = True
-                return [*lines, toned(f"{id} is a holdout case. Enter shows it, and the ledger notes the reading.")]
-            if shelf.guard.veiled[row]:
-                lines.append(toned(f"Holdout case {id}. The ledger has noted this reading.", "warn"))
-            self.cells = {key: form.draft_of(shelf, row).cells.get(key) for key in inputs}
+            if snapshot.guard.veiled[row] and not self.editor.blocking.in_sitting:
+                self.veiled = True
+                return [*lines, toned(f"{id} is a holdout case. Enter shows it."), toned(SITTING, "muted")]
+            if snapshot.guard.veiled[row]:
+                lines.append(toned(f"Holdout case {id}. The ledger has noted this sitting.", "warn"))
+            self.cells = {key: form.draft_of(snapshot, row).cells.get(key) for key in inputs}
         roles = ("label",) if item.second else ("label", "also")
         self.asking = [each for each in self.fields if each.role in roles and not self.cells.get(each.key)]
         for key in inputs:
@@ -113,7 +115,7 @@ class QueueSheet(FormDialog):
         return sorted(found, key=lambda each: (each.casefold() != typed, not each.casefold().startswith(typed)))
 
     def _draw_choices(self) -> None:
-        who = toned("labelled by a ", "muted") + toned(self.clerk.labeller(self.shelf), "strong")
+        who = toned("labelled by a ", "muted") + toned(self.editor.labeller(self.snapshot), "strong")
         given = [toned(f"{one_line(key)} ", "muted") + toned(self.cells[key] or "", "good") for key in self.given]
         lines = [Content(" · ").join([*given, who + toned(" (Ctrl+L changes that)", "muted")])] if self.items else []
         self.choices.update(Content("\n").join([*lines, *(self._choice_lines() if self.asking else ())]))
@@ -159,14 +161,13 @@ class QueueSheet(FormDialog):
             self.items.rotate(-1)
             await self._next()
         elif key == "delete":
-            await self._finish(await self.clerk.write(lambda desk: changes.drop(desk, item.id)))
+            await self._finish(await self.editor.apply(lambda now: changes.drop(now, item.id)))
         elif key == "ctrl+l":
-            at = LABELLERS.index(self.clerk.labeller(self.shelf)) + 1
-            self.clerk.choose_labeller(self.shelf, LABELLERS[at % len(LABELLERS)])
+            at = LABELLERS.index(self.editor.labeller(self.snapshot)) + 1
+            self.editor.choose_labeller(self.snapshot, LABELLERS[at % len(LABELLERS)])
             self._draw_choices()
-        elif key == "enter" and self.covered:
-            await self.clerk.write(lambda desk: changes.opened(desk, item.id, "second label"))
-            self._read.add(item.id)
+        elif key == "enter" and self.veiled:
+            await asyncio.to_thread(self.editor.blocking.begin_sitting, "second labels")
             await self._next()
         elif key == "ctrl+e" and not item.second:
             self._open_form()
@@ -181,20 +182,20 @@ class QueueSheet(FormDialog):
             self._draw_choices()
 
     def _draft(self) -> CaseDraft:
-        cells = self.cells | {"labelled_by": self.clerk.labeller(self.shelf)}
-        return form.completed(self.clerk.desk.shelf(), cells, self.items[0].split)
+        cells = self.cells | {"labelled_by": self.editor.labeller(self.snapshot)}
+        return form.completed(self.editor.blocking.snapshot(), cells, self.items[0].split)
 
     async def _save(self, item: Waiting) -> None:
-        label, who = self.cells.get(self.shelf.cases.label_column or "") or "", self.clerk.labeller(self.shelf)
+        label, who = self.cells.get(self.snapshot.cases.label_column or "") or "", self.editor.labeller(self.snapshot)
         if item.second:
-            await self._finish(await self.clerk.write(lambda desk: second_labels.give(desk, item.id, label, who, item)))
+            await self._finish(await self.editor.apply(lambda now: second_labels.give(now, item.id, label, who, item)))
             return
         try:
-            done = await self.clerk.write(lambda desk: changes.add(desk, self._draft(), waiting=item.id))
+            done = await self.editor.apply(lambda now: changes.add(now, self._draft(), waiting=item.id))
         except Refused:
             self._open_form()
         else:
-            self.clerk.added += 1
+            self.editor.added += 1
             await self._finish(done, self.cells)
 
     def _open_form(self) -> None:
@@ -202,9 +203,9 @@ class QueueSheet(FormDialog):
             try:
                 draft = await asyncio.to_thread(self._draft)
                 start = CaseDraft(draft.cells, item.split and draft.split, draft.must_pass)
-                done = await self.app.push_screen_wait(AddForm(self.clerk, self.shelf, start, item.id))
-                self.shelf = await self.clerk.shelf()
-                self.fields = form.fields_of(self.shelf)
+                done = await self.app.push_screen_wait(AddForm(self.editor, self.snapshot, start, item.id))
+                self.snapshot = await self.editor.snapshot()
+                self.fields = form.fields_of(self.snapshot)
             except Exception as error:
                 self.complain(error)
                 done = None
@@ -220,7 +221,7 @@ class QueueSheet(FormDialog):
 
     async def _undo(self) -> None:
         if self.finished and not self.given:
-            self.say(*self.told(await self.clerk.write(CaseEditor.undo)))
+            self.say(*self.told(await self.editor.undo()))
             self.items.appendleft(self.finished.pop())
-            self.clerk.added -= self.items[0].second is False and self.clerk.added > 0
+            self.editor.added -= self.items[0].second is False and self.editor.added > 0
         await self._next()

@@ -1,7 +1,6 @@
 """A form that warns while it is filled in. Each warning has a key that applies its remedy."""
 
 import asyncio
-import threading
 from typing import ClassVar
 
 from msgspec import structs
@@ -10,7 +9,8 @@ from textual.content import Content
 
 from workbench.base.errors import InputError
 from workbench.editing import form, second_labels, try_draft
-from workbench.editing.editor import CaseSnapshot, Refused
+from workbench.editing.proposal import Refused
+from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.guard import ORIGIN, CaseDraft, Caution
 from workbench.tui.labelling.async_editor import AsyncCaseEditor, caught_up
 from workbench.tui.labelling.fields import Pick
@@ -35,27 +35,26 @@ class WarnedForm(CaseForm):
         *(Binding(key, f"remedy({at})", priority=True) for at, key in enumerate(_REMEDY_KEYS)),
     ]
 
-    def __init__(self, clerk: AsyncCaseEditor, shelf: CaseSnapshot, start: CaseDraft) -> None:
-        super().__init__(clerk, shelf, start)
+    def __init__(self, editor: AsyncCaseEditor, snapshot: CaseSnapshot, start: CaseDraft) -> None:
+        super().__init__(editor, snapshot, start)
         self.cautions: list[Caution] = []
         self._answered: tuple[CaseDraft, list[Caution]] | None = None
         self._looking = self._again = False
         self.answer_seen = False
         """A warning has told what a system makes of this input."""
 
-    def settled(self, shelf: CaseSnapshot, draft: CaseDraft) -> tuple[CaseDraft, str]:
+    def settled(self, snapshot: CaseSnapshot, draft: CaseDraft) -> tuple[CaseDraft, str]:
         """The draft with what nobody has chosen filled in, and why it has that split. Runs off the screen's thread."""
         must_pass = draft.must_pass if self.must_pass.chosen else draft.cells.get(ORIGIN) == "failure"
         if self.answer_seen and not draft.cells.get(ORIGIN):
             draft = structs.replace(draft, cells={**draft.cells, ORIGIN: "answer"})
-        split, why = (draft.split, "") if self.split.chosen else form.suggested_split(shelf, draft.cells, must_pass)
+        split, why = (draft.split, "") if self.split.chosen else form.suggested_split(snapshot, draft.cells, must_pass)
         return CaseDraft(draft.cells, split, must_pass), why
 
-    def cautions_of(self, shelf: CaseSnapshot, draft: CaseDraft) -> list[Caution]:
-        return shelf.guard.cautions(draft)
+    def cautions_of(self, snapshot: CaseSnapshot, draft: CaseDraft) -> list[Caution]:
+        return snapshot.guard.cautions(draft)
 
     def on_mount(self) -> None:
-        threading.Thread(target=self.shelf.guard.prepare, name="index", daemon=True).start()
         self.look()
 
     def on_edited(self) -> None:
@@ -73,18 +72,18 @@ class WarnedForm(CaseForm):
 
     async def _look(self) -> None:
         def search(typed: CaseDraft) -> tuple[CaseSnapshot, CaseDraft, str, list[Caution]]:
-            shelf = self.clerk.desk.shelf()
-            draft, why = self.settled(shelf, typed)
-            return shelf, draft, why, self.cautions_of(shelf, draft)
+            snapshot = self.editor.blocking.snapshot()
+            draft, why = self.settled(snapshot, typed)
+            return snapshot, draft, why, self.cautions_of(snapshot, draft)
 
         try:
             while self._again:
                 self._again, typed = False, self.draft
-                shelf, draft, why, cautions = await asyncio.to_thread(search, typed)
+                snapshot, draft, why, cautions = await asyncio.to_thread(search, typed)
                 if typed != self.draft:
                     self._again = True
                     continue
-                self.shelf = shelf
+                self.snapshot = snapshot
                 self.split.put(draft.split, why and f"suggested: {why}")
                 self.must_pass.put("yes" if draft.must_pass else None)
                 self.warn([*cautions, *self._from_answers(draft)])
@@ -99,16 +98,16 @@ class WarnedForm(CaseForm):
         asked = CaseDraft({key: draft.cells.get(key) for key in (*graded, ORIGIN)}, None, draft.must_pass)
         if self._answered and self._answered[0] == asked:
             return self._answered[1]
-        label = self.shelf.cases.label_column
+        label = self.snapshot.cases.label_column
         given = list(self.controls)[self.at] not in graded and (label is None or draft.cells.get(label))
-        if given and self.clerk.session and try_draft.worth_trying(draft, self.shelf.guard.is_holdout(draft.split)):
+        if given and self.editor.session and try_draft.worth_trying(draft, self.snapshot.guard.is_holdout(draft.split)):
             self._answered = asked, []
             self.run_worker(self._ask(asked, draft))
         return []
 
     async def _ask(self, asked: CaseDraft, draft: CaseDraft) -> None:
         try:
-            view = await self.clerk.answers(draft)
+            view = await self.editor.answers(draft)
         except Exception as error:
             self.complain(error)
             return
@@ -139,11 +138,11 @@ class WarnedForm(CaseForm):
         await caught_up(self.focused)
         if at >= len(self.cautions):
             return
-        caution, label = self.cautions[at], self.shelf.cases.label_column or ""
+        caution, label = self.cautions[at], self.snapshot.cases.label_column or ""
         self.say()
         match caution.remedy:
             case "dev" | "holdout":
-                self.split.choose(self.shelf.split_named(caution.remedy))
+                self.split.choose(self.snapshot.split_named(caution.remedy))
             case "label":
                 self.controls[label].put(caution.label)
             case "optional":
@@ -157,7 +156,7 @@ class WarnedForm(CaseForm):
                 try:
                     if who is None:
                         raise InputError("Say first who gives this label, under `labelled by`.")
-                    done = await self.clerk.write(lambda desk: second_labels.give(desk, caution.twins[0], second, who))
+                    done = await self.editor.apply(lambda now: second_labels.give(now, caution.others[0], second, who))
                 except Exception as error:
                     self.complain(error)
                     return

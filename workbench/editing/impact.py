@@ -1,0 +1,115 @@
+"""What a change to the cases would do to the verdict, found by judging the cases before and after it."""
+
+from msgspec import Struct, field
+
+from workbench.base.errors import InputError
+from workbench.base.words import count
+from workbench.cases.model import Cases
+from workbench.gate.rows import LineResult
+from workbench.ledger.file import Entry
+from workbench.result.result import Result
+from workbench.run.facts import Facts
+from workbench.run.pipeline import Pipeline
+from workbench.run.plan import plan_gate
+from workbench.suite.model import Suite
+from workbench.systems.source import Job, NeedsApproval
+
+_LINES_TOLD = 6
+
+
+class MovedLine(Struct, frozen=True):
+    line: str
+    before: str
+    after: str
+    """Each is a value and a status, or `absent`."""
+
+
+class Impact(Struct, frozen=True):
+    before: str | None
+    after: str | None
+    """Each is a verdict, or None where no run could tell."""
+    lines: list[MovedLine] = field(default_factory=list)
+    """Those whose status changes come first."""
+    obstacle: str | None = None
+    """Why no run could tell."""
+    candidate: str | None = None
+    """Its fingerprint."""
+    failing: list[str] = field(default_factory=list)
+    """The ids of the changed cases that the candidate failed. No view shows them, since they may be veiled."""
+
+    @property
+    def needs_reason(self) -> bool:
+        return self.before != "pass" and self.after in ("pass", None)
+
+    @property
+    def data(self) -> dict[str, object]:
+        """For JSON."""
+        return {name: getattr(self, name) for name in ("before", "after", "lines", "obstacle", "needs_reason")}
+
+    @property
+    def summary(self) -> str:
+        if self.after is None:
+            return f"No run can tell what this does to the verdict: {self.obstacle}."
+        if self.before == self.after:
+            return f"The verdict stays {self.after.upper()}."
+        return f"The verdict goes from {(self.before or 'unknown').upper()} to {self.after.upper()}."
+
+    @property
+    def told(self) -> list[str]:
+        """The summary, and a line of text for each of the first lines that move."""
+        lines = [f"{moved.line}: {moved.before} → {moved.after}" for moved in self.lines[:_LINES_TOLD]]
+        if more := len(self.lines) - len(lines):
+            lines.append(f"and {count(more, 'more line')}")
+        return [self.summary, *lines]
+
+
+def impact_of(
+    pipeline: Pipeline,
+    suite: Suite,
+    ids: list[str],
+    before: tuple[Cases, list[Entry]],
+    after: tuple[Cases, list[Entry]],
+) -> Impact:
+    """`ids` are the cases that change. It pays for no call, and writes nothing."""
+    old, new = (_judged(pipeline, suite, *side) for side in (before, after))
+    known = [side for side in (old, new) if isinstance(side, Result)]
+    failing = []
+    if isinstance(old, Result):
+        outcomes = old.gate.cases
+        failing = old.gate.ids(old.cases.ids.is_in(ids) & outcomes["asked"] & ~outcomes["all_ok"])
+    return Impact(
+        before=None if isinstance(old, str) else old.verdict,
+        after=None if isinstance(new, str) else new.verdict,
+        lines=_moved(*known) if len(known) == 2 else [],
+        obstacle=next((side for side in (new, old) if isinstance(side, str)), None),
+        candidate=known[0].provenance.candidate.fingerprint if known else None,
+        failing=failing,
+    )
+
+
+def why_no_run(error: InputError | NeedsApproval) -> str:
+    if isinstance(error, NeedsApproval):
+        return f"the {error.role} is paid for or slow, and has not answered every case. `workbench gate` asks it"
+    return str(error).rstrip(".")
+
+
+def _judged(pipeline: Pipeline, suite: Suite, cases: Cases, ledger: list[Entry]) -> Result | str:
+    try:
+        plan = plan_gate(suite, cases, Facts(suite, cases, ledger))
+        return pipeline.evaluate(plan, Job(spend=False, reuse=True)).result
+    except (InputError, NeedsApproval) as error:
+        return why_no_run(error)
+
+
+def _moved(before: Result, after: Result) -> list[MovedLine]:
+    def shown(row: LineResult | None) -> str:
+        return "absent" if row is None else f"{row.figure(row.value)} ({row.status})"
+
+    old, new = ({(row.index, row.group, row.together): row for row in side.lines} for side in (before, after))
+    pairs = [(old.get(key), new.get(key)) for key in old | new]
+    pairs.sort(key=lambda pair: bool(pair[0] and pair[1] and pair[0].status == pair[1].status))
+    return [
+        MovedLine(row.title, shown(was), shown(now))
+        for was, now in pairs
+        if (row := was or now) and shown(was) != shown(now)
+    ]

@@ -1,0 +1,40 @@
+"""A change to the cases that is worked out, and not yet written."""
+
+from collections.abc import Mapping, Sequence
+
+from workbench.cases.transaction import Write
+from workbench.editing.files import Files
+from workbench.hygiene.guard import Caution
+from workbench.ledger.file import Entry
+
+
+class Refused(Exception):
+    """Nothing was written, and it would take an override."""
+
+    def __init__(self, cautions: list[Caution]) -> None:
+        self.cautions = cautions
+
+
+class Proposal:
+    def __init__(
+        self,
+        files: Files,
+        what: str,
+        ids: Sequence[str] = (),
+        *,
+        entries: Sequence[Entry] = (),
+        also: Sequence[Write] = (),
+        notes: Sequence[str] = (),
+        message: str | None = None,
+        figures: Mapping[str, object] | None = None,
+    ) -> None:
+        """`what` is in the past tense, such as "moved H1 to dev". The ledger may keep it, so it quotes no case.
+
+        `ids` must name every case that `files` changes or removes. `also` are writes to other files, such as the queue.
+        `figures` are further keys for a command's JSON.
+        """
+        self.files, self.what, self.ids, self.entries = files, what, list(ids), entries
+        self.writes = [*files.writes, *also]
+        self.notes = [*files.notes, *notes]
+        self.figures = dict(figures or {})
+        self.message = message or f"{what[0].upper()}{what[1:]}."

@@ -1,0 +1,81 @@
+"""A suite's cases as their files hold them at one moment."""
+
+from collections.abc import Sequence
+
+import polars as pl
+from msgspec import Struct
+
+from workbench.base.errors import InputError, suggest
+from workbench.base.tracked_files import TrackedFiles
+from workbench.base.words import column_key, one_line
+from workbench.cases.load import Part, build_cases, read_parts
+from workbench.cases.model import Cases
+from workbench.cases.spelling import fold
+from workbench.editing.files import Files
+from workbench.hygiene.guard import Guard
+from workbench.ledger.case_history import rows_of
+from workbench.result.veil import veiled_cases
+from workbench.suite.model import Suite
+
+
+class CaseSnapshot(Struct, frozen=True):
+    """It never changes, so any thread may read it."""
+
+    suite: Suite
+    cases: Cases
+    parts: list[Part]
+    seen: TrackedFiles
+    guard: Guard
+
+    @property
+    def splits(self) -> list[str]:
+        """Those that a case may go to, dev first. None in a set that has cases and no splits."""
+        cases, holdout = self.cases, self.suite.spec.split
+        if len(cases) and not cases.has_splits:
+            return []
+        listed = [split for _, split in self.parts if split]
+        sizes = cases.meta["split"].value_counts().sort("count", "split", descending=[True, False])
+        names = {fold(name): name for name in [*sizes["split"], *listed]}
+        holdout = names.pop(fold(holdout), holdout)
+        return [*(sorted(names.values(), key=lambda name: fold(name) != "dev") or ["dev"]), holdout]
+
+    def split_named(self, name: str) -> str | None:
+        splits = self.splits
+        if not splits:
+            if self.guard.is_holdout(name):
+                return None
+            raise InputError("These cases have no `split` column, so every case is gated. Leave the split out.")
+        known = {"dev": splits[0], "holdout": splits[-1]} | {fold(split): split for split in splits}
+        if fold(name) not in known:
+            raise InputError(f"There is no split {name!r}.{suggest(name, splits)}")
+        return known[fold(name)]
+
+    def rows(self, ids: Sequence[str]) -> list[int]:
+        rows = rows_of(self.cases, ids)
+        for id in ids:
+            if id not in rows:
+                raise InputError(f"There is no case {one_line(id, 60)!r}.")
+        return list(rows.values())
+
+    def files(self) -> Files:
+        """A change to these cases, with nothing in it yet."""
+        return Files(self.suite, self.cases, self.parts, self.seen)
+
+
+def read_snapshot(suite: Suite) -> CaseSnapshot:
+    seen = TrackedFiles(suite.root)
+    parts = read_parts(suite, seen)
+    full = any(table.frame.height for table, _ in parts)
+    cases = build_cases(suite, parts, seen.fingerprint()) if full else _no_cases(suite, parts)
+    return CaseSnapshot(suite, cases, parts, seen, Guard(suite, cases, veiled_cases(cases)))
+
+
+def _no_cases(suite: Suite, parts: list[Part]) -> Cases:
+    """A gate refuses an empty set, but somebody has to write its first case."""
+    spec = suite.spec
+    values = pl.DataFrame(schema={key: pl.String for table, _ in parts for key in table.headers})
+    flags = dict.fromkeys(("holdout", "must_pass"), pl.Boolean) | dict.fromkeys(("file", "row"), pl.UInt32)
+    meta = pl.DataFrame(schema=dict.fromkeys(("id", "split", "label"), pl.String) | flags)
+    label, tables = column_key(spec.label) if spec.label else None, tuple(table for table, _ in parts)
+    structured = isinstance(spec.input, tuple)
+    return Cases(values, meta, pl.Series(dtype=pl.String), structured, tables, label, bool(spec.match_case), "")

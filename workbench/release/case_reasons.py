@@ -1,0 +1,42 @@
+"""The reasons that were given for changes to the cases as they were made, which `--against` accepts."""
+
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from workbench.cases.model import Cases
+from workbench.gate.verdict import Gate
+from workbench.ledger.case_history import standing
+from workbench.ledger.case_marks import at_stake, case_marks
+from workbench.ledger.cases import CaseChange
+from workbench.ledger.changes import Edit
+from workbench.ledger.file import Entry, of_kind
+from workbench.result.review import Explanation
+from workbench.run.current import CurrentRun
+
+
+def case_reasons(
+    old: Cases, today: CurrentRun, edits: Mapping[Edit, pl.Series], new_entries: Sequence[Entry]
+) -> tuple[Explanation, ...]:
+    """The reasons for all of `edits`, which are given with their cases' ids.
+
+    There are none unless the entries account for every difference that the verdict can rest on. So a reason for one
+    change never excuses another that was made by hand.
+    """
+    changes = of_kind(standing(list(new_entries)), CaseChange)
+    reasons = tuple(Explanation(it.reason, it.by or "label author", it.at) for it in changes if it.reason)
+    if not (reasons and edits):
+        return ()
+    suite, differing = today.result.suite, pl.concat(edits.values())
+    stake = pl.concat([at_stake(suite, old), at_stake(suite, today.cases)])
+    ids = old.ids.filter(old.ids.is_in(differing.implode()) & old.ids.is_in(stake.implode())).to_list()
+    marks: dict[str, str | None] = dict(case_marks(old, ids))
+    for change in changes:
+        marks |= {id: after for id, (before, after) in change.marks.items() if marks.get(id) == before}
+    if {id: mark for id, mark in marks.items() if mark} != case_marks(today.cases, ids):
+        return ()
+    # New cases need no reason, as long as the pass does not depend on them.
+    added = ~today.cases.ids.is_in(old.ids.implode())
+    if added.any() and today.result.passed and Gate(today.evidence.without(added)).verdict != "pass":
+        return ()
+    return reasons

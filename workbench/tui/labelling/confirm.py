@@ -1,0 +1,55 @@
+"""The questions that come before a change to the cases, or before holdout text is shown."""
+
+import asyncio
+
+from workbench.editing.editor import Done, NeedsReason, Propose
+from workbench.editing.impact import Impact
+from workbench.editing.proposal import Refused
+from workbench.tui.dialogs import Confirm, Entry, Form
+from workbench.tui.labelling.async_editor import AsyncCaseEditor
+from workbench.tui.shell import Shell
+from workbench.tui.toasts import Toasting
+
+SITTING = "This shows holdout text, and no system's answers. One ledger entry covers all that you label until you quit."
+
+
+async def may_show_holdout(app: Toasting | Shell, editor: AsyncCaseEditor, how: str) -> bool:
+    """Asks once for a whole sitting. `how` names the work for the ledger."""
+    if editor.blocking.in_sitting:
+        return True
+    agreed = await app.ask(Confirm("Label the holdout", SITTING, "shows it"))
+    if agreed:
+        await asyncio.to_thread(editor.blocking.begin_sitting, how)
+    return bool(agreed)
+
+
+async def apply(app: Toasting | Shell, editor: AsyncCaseEditor, propose: Propose) -> Done | None:
+    """Writes a change at once, unless it needs a reason. None if the user then thinks better of it."""
+    try:
+        return await editor.apply(propose)
+    except NeedsReason as needs:
+        return await apply_with_reason(app, editor, propose, needs.impact)
+
+
+async def apply_with_reason(
+    app: Toasting | Shell, editor: AsyncCaseEditor, propose: Propose, impact: Impact, title: str = "Give a reason"
+) -> Done | None:
+    message = "\n".join([*impact.told, "", "The ledger keeps your reason, and it stands beside the verdict."])
+    given = await app.ask(Form(title, [Entry("reason", required=True)], message))
+    return await editor.apply(propose, given["reason"]) if given else None
+
+
+async def preview_and_apply(
+    app: Toasting | Shell, editor: AsyncCaseEditor, propose: Propose, title: str
+) -> Done | None:
+    """Shows what a change would do to the verdict, and writes it if the user agrees."""
+    preview = await editor.apply(propose, dry_run=True)
+    if preview.impact and preview.impact.needs_reason:
+        return await apply_with_reason(app, editor, propose, preview.impact, title)
+    lines = preview.details if preview.impact else ["The verdict does not rest on this.", *preview.notes]
+    return await apply(app, editor, propose) if await app.ask(Confirm(title, "\n".join(lines), "does it")) else None
+
+
+async def may_override(app: Toasting | Shell, refused: Refused) -> bool:
+    lines = [*(caution.message for caution in refused.cautions[:20]), "The ledger will note an override."]
+    return bool(await app.ask(Confirm("This would leak", "\n".join(lines), "goes on anyway")))
