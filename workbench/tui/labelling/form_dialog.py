@@ -21,7 +21,7 @@ class FormDialog(ModalScreen[Done | None]):
     """A box that fills a small terminal, with what was last done and the keys at its foot."""
 
     DEFAULT_CSS = """
-    Sheet {
+    FormDialog {
         align: center middle;
         background: $background 60%;
         & > #box {
