@@ -28,8 +28,8 @@ def with_more_labels(cases):
 
 def write_projects(scratch: Path) -> dict[str, Path]:
     lines = '[[line]]\nmetric = "micro_f1"\nmin = 0.5\n'
-    single = write_project(scratch / "single", rows(SIZE, LABELS), lines=lines)
-    several = with_more_labels(rows(SIZE, LABELS))
+    several = list(with_more_labels(rows(SIZE, LABELS)))
+    single = write_project(scratch / "single", (case | {"intent": case["intent"][0]} for case in several), lines=lines)
     multi = write_project(scratch / "multi", several, top='fields = {intent = "set"}', lines=lines)
     for root, pick in ((single, "[0]"), (multi, "")):
         (root / "candidates/rules.py").write_text(RULES.format(labels=LABELS, pick=pick))

@@ -14,6 +14,8 @@ from workbench.cases.spelling import respelled
 
 col = pl.col
 NONE = "(none)"
+_PLAIN_TEXT = r'"[^"\\\s\x00-\x1f][^"\\\x00-\x1f]*"'
+_PLAIN_LIST = rf"^\[(?:{_PLAIN_TEXT}(?:, ?{_PLAIN_TEXT})*)?\]$"
 _ITEM = {"label": pl.String, "value": pl.String, "start": pl.Int64, "end": pl.Int64}
 
 
@@ -68,7 +70,7 @@ class Kind:
 
     def marks(self, truth: pl.Series, given: pl.Series) -> pl.DataFrame:
         """The items of both sides: `row`, `label`, and whether each is `actual` (expected) and `called` (given)."""
-        return _matched(self.items(truth), self.items(given), ["row", "label"])
+        return _matched(self.items(truth), self.items(given))
 
     def parts(self, value: str) -> list[str]:
         return [value]
@@ -81,9 +83,21 @@ class Kind:
         return [], []
 
 
-def _matched(actual: pl.DataFrame, called: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
-    both = actual.with_columns(actual=True).join(called.with_columns(called=True), on=keys, how="full", coalesce=True)
-    return both.with_columns(col("actual", "called").fill_null(False))
+def _numbered(items: pl.DataFrame, name: str = "label") -> pl.Series:
+    """A number for each item, which orders items by row and then by name. Numbers sort and match faster than text."""
+    names = pl.Enum(items[name].unique().sort())
+    return items["row"].cast(pl.UInt64) * 2**32 + items[name].cast(names).to_physical()
+
+
+def _matched(actual: pl.DataFrame, called: pl.DataFrame, name: str = "label") -> pl.DataFrame:
+    """Each side must list an item only once."""
+    both = pl.concat([actual.with_columns(actual=True), called.with_columns(actual=False)])
+    numbers = _numbered(both, name)
+    order = numbers.arg_sort()
+    numbers = numbers.gather(order)
+    twice, again = (numbers.eq_missing(numbers.shift(by)) for by in (-1, 1))
+    both = both[order].with_columns(actual=twice | col("actual"), called=twice | ~col("actual"))
+    return both.filter(~again)
 
 
 class SetKind(Kind):
@@ -95,28 +109,36 @@ class SetKind(Kind):
         self, cells: pl.Series, match_case: bool, separator: str | None = None, known: pl.Series | None = None
     ) -> pl.Series:
         distinct = cells.drop_nulls().unique(maintain_order=True)
-        read = [self.read(cell, separator) if cell.strip() or separator else None for cell in distinct.to_list()]
-        rows = [row for row, found in enumerate(read) for _ in found or ()]
-        parts = list(zip(*(item for found in read for item in found or ()), strict=True)) or [() for _ in _ITEM]
-        items = pl.DataFrame(dict(zip(_ITEM, parts, strict=True)), _ITEM).with_columns(
-            row=pl.Series(rows, dtype=pl.UInt32)
-        )
+        items, readable = self._read_all(distinct, separator)
         usual = None if known is None else self.items(known)
         items = items.with_columns(
             respelled(items[name], match_case, None if usual is None else usual[name].unique())
             for name in (("label", "value") if self.quotes_input else ("label",))
         )
-        values = self._written(items, pl.Series([found is not None for found in read], dtype=pl.Boolean))
+        values = self._written(items, readable)
         return cells.replace_strict(distinct, values, default=None, return_dtype=pl.String)
 
+    def _read_all(self, cells: pl.Series, separator: str | None) -> tuple[pl.DataFrame, pl.Series]:
+        """The cells' items, and which cells could be read. Polars reads plain JSON lists, many times faster."""
+        plain = cells.str.contains(_PLAIN_LIST) & (not self.quotes_input)
+        lists = cells.filter(plain).str.json_decode(pl.List(pl.String))
+        quick = pl.DataFrame({"row": plain.arg_true(), "label": lists}).explode("label").drop_nulls()
+        others = (~plain).arg_true()
+        read = [self.read(cell, separator) if cell.strip() or separator else None for cell in cells.gather(others)]
+        parts = list(zip(*(item for found in read for item in found or ()), strict=True)) or [() for _ in _ITEM]
+        rows = others.gather([at for at, found in enumerate(read) for _ in found or ()])
+        slow = pl.DataFrame(dict(zip(_ITEM, parts, strict=True)), _ITEM).with_columns(row=rows)
+        readable = plain.scatter(others, pl.Series([found is not None for found in read], dtype=pl.Boolean))
+        return pl.concat([slow, quick], how="diagonal"), readable
+
     def _written(self, items: pl.DataFrame, present: pl.Series) -> pl.Series:
-        texts = self._texts(items).group_by("row").agg(col("text").str.join(","))
+        texts = self._texts(items).group_by("row").agg("text").with_columns(col("text").list.join(","))
         inner = pl.repeat("", len(present), eager=True).scatter(texts["row"], texts["text"])
         return pl.select(pl.when(present).then("[" + inner + "]")).to_series()
 
     def _texts(self, items: pl.DataFrame) -> pl.DataFrame:
         """Each item once as JSON `text`, in the order in which a value lists them."""
-        return _quoted(items).sort("label")
+        return _quoted(items[_numbered(items).arg_sort()])
 
     def _decoded(self, values: pl.Series) -> pl.DataFrame:
         return values.str.json_decode(pl.List(pl.String)).to_frame("label").with_columns(text=values).explode("label")
@@ -139,7 +161,7 @@ class SetKind(Kind):
 
 def _quoted(items: pl.DataFrame) -> pl.DataFrame:
     text = pl.struct("label").struct.json_encode().str.strip_prefix('{"label":').str.strip_suffix("}")
-    return items.select("row", "label").unique(maintain_order=True).with_columns(text=text)
+    return items.filter(_numbered(items).is_first_distinct()).select("row", text=text)
 
 
 class AnyKind(SetKind):
@@ -178,7 +200,7 @@ class AnyKind(SetKind):
     def marks(self, truth: pl.Series, given: pl.Series) -> pl.DataFrame:
         accepted, called = self.items(truth), self.items(given)
         hits = called.join(accepted, on=["row", "label"], how="semi")
-        return _matched(pl.concat([hits, accepted]).filter(col("row").is_first_distinct()), called, ["row", "label"])
+        return _matched(pl.concat([hits, accepted]).filter(col("row").is_first_distinct()), called)
 
     def parts(self, value: str) -> list[str]:
         return super().parts(value) if value.startswith("[") else [value]
@@ -215,8 +237,8 @@ class EntitiesKind(SetKind):
         by_value = pl.concat(side.filter(col("start").is_null())["row"] for side in sides)
         span = pl.format("\x1f{}:{}", "start", "end")
         key = pl.coalesce(pl.when(col("row").is_in(by_value.implode())).then("value"), span)
-        actual, called = (side.select("row", "label", key=key).unique() for side in sides)
-        return _matched(actual, called, ["row", "label", "key"]).drop("key")
+        actual, called = (side.select("row", "label", key=col("label") + "\x1f" + key).unique() for side in sides)
+        return _matched(actual, called, "key").drop("key")
 
     def parts(self, value: str) -> list[str]:
         return [_entity_words(item) for item in entities_in(value, None) or ()]

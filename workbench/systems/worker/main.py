@@ -21,7 +21,7 @@ from ...base.secrets import scrubbed, secrets
 from . import target
 from .estimators import estimator_function, is_estimator
 from .rankings import top_ranked
-from .shape import LATENCY, Row, Shaper, Unanswered, as_columns, failure
+from .shape import BARE, LATENCY, Row, Shaper, Unanswered, as_columns, failure, labels_text
 from .state import State
 from .tracking import Tracker
 from .uses import USES
@@ -97,6 +97,7 @@ class Host:
         # Until this much time has passed, a plain answer can be neither late nor due to be sent.
         pause = 0 if self.settings["paid"] else min(FLUSH_SECONDS, timeout)
         rows: list[Any] = []
+        takes_lists = BARE in self.shaper.fields
         clock, longest = perf_counter, -1 if timed else ANSWER_BYTES
         started = clock()
         due = started + pause
@@ -104,6 +105,8 @@ class Host:
             begun[0] = number
             try:
                 row = function(given)
+                if takes_lists and type(row) is list:
+                    row = labels_text(row) or row
                 if type(row) is not str or len(row) > longest:
                     row = self.row(self.awaited(row))
             except BaseException as error:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from enum import Enum
+from json.encoder import encode_basestring
 from typing import Any, Optional
 
 from ...base.json_text import cell_text
@@ -42,7 +43,7 @@ class Shaper:
         self._attributes: dict[type, list[str]] = {}
 
     def row(self, answer: Any) -> Row:
-        answer = plain(answer)
+        answer = answer if type(answer) is dict else plain(answer)
         if answer is None:
             return failure("answered None")
         extras: Row = {}
@@ -108,9 +109,19 @@ def plain(value: Any) -> Any:
     return value
 
 
+def labels_text(labels: list[Any]) -> str | None:
+    """A list of strings as `cell_text` spells it, at a fifth of the cost. None for any other list."""
+    try:
+        return f"[{','.join(map(encode_basestring, labels))}]"
+    except TypeError:
+        return None
+
+
 def _text(value: Any) -> str | None:
     if type(value) is str:
         return value
+    if type(value) is list and (text := labels_text(value)):
+        return text
     value = plain(value)
     return str.__str__(value) if isinstance(value, str) else cell_text(value, _as_data)
 
