@@ -58,7 +58,8 @@ class Server(ThreadingHTTPServer):
     def completion(self, reply):
         message = {"content": reply} if isinstance(reply, str) else dict(reply)
         choice = {"finish_reason": message.pop("finish_reason", "stop"), "message": message}
-        return json.dumps({"model": self.model, "choices": [choice], "usage": {"total_tokens": 12}}).encode()
+        usage = message.pop("usage", {"total_tokens": 12})
+        return json.dumps({"model": self.model, "choices": [choice], "usage": usage}).encode()
 
     def stall(self):
         self.closing.wait(20)

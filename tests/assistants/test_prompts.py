@@ -1,8 +1,12 @@
 """A prompt change from start to cost."""
 
+import json
+import re
+
 import pytest
 
 from workbench.systems.completion import bare_label
+from workbench.tui.answers import answer_details
 
 
 def sent(server):
@@ -64,3 +68,82 @@ def test_a_reply_is_a_label_but_a_sentence_is_not(classifier, server):
     replies = {"apple pie": "Fruit.", "apple jam": "It is not fruit.", "leek soup": "u.s.", "leek tart": "**U.S.**"}
     server.answer = replies.get
     assert classifier.gate().gate.cases["ok"].to_list() == [True, False, True, True]
+
+
+PRICES = '[[price]]\nmodel = "m-2026-01"\ninput = 2\noutput = 10\n'
+
+
+@pytest.fixture
+def longer_prompt(bot, project, server):
+    """A call takes a token in for each character, and 5 out, of which the server counts 3 only in its total."""
+
+    def start(rest="", cases=("a", "bb")):
+        project.write("user.md", "{q}" + "." * 9)
+        bot.suite(server.table('template = "user.md"'), cases=cases, rest=f'{rest}\n[baseline]\ngit = "main"\n{PRICES}')
+        project.commit()
+        project.write("user.md", "{q}" * 10 + "." * 90)
+
+    server.answer = lambda text: {
+        "content": "said",
+        "usage": {"prompt_tokens": len(text), "completion_tokens": 2, "total_tokens": len(text) + 5},
+    }
+    return start
+
+
+def test_usage_stands_beside_the_baselines_by_default(bot, project, longer_prompt):
+    longer_prompt()
+    done = project.run("gate", "--markdown", "r.md", "--report", "r.json")
+    assert done.returncode == 0
+    assert "tokens in 105 10.5 +900% 210 21" in " ".join(done.stdout.split())
+    assert "Tokens rose most in case 2 (16 → 115), case 1 (15 → 105)." in done.stdout
+    assert "| cost | 0.000260 | 0.0000710 | +266% | 0.000520 | 0.000142 |" in project.read("r.md")
+    usage = json.loads(project.read("r.json"))["usage"]
+    assert usage["tokens_out"]["candidate"] == {"total": 10, "per_call": 5, "calls": 2}
+    assert usage["latency"]["baseline"]["calls"] == 2
+    assert [(case["id"], case["tokens_in"], case["baseline_tokens_in"]) for case in usage["cases"]] == [
+        ("1", 100, 10),
+        ("2", 110, 11),
+    ]
+    detail = answer_details(bot.views(bot.run(reuse=True))[0], 200)[-1].plain
+    assert detail.startswith("tokens in 10 → 100 · tokens out 5 → 5 · latency")
+
+
+def test_lines_bound_usage_also_by_a_percentage(bot, longer_prompt):
+    bounds = [("tokens_in", "max_rise_percent = 900"), ("tokens", "max_rise_percent = 20"), ("cost", "max = 0.0002")]
+    longer_prompt("".join(f'[[line]]\nmetric = "{name}"\n{bound}\n' for name, bound in bounds))
+    result = bot.run()
+    assert [result.line(name).status for name, _ in bounds] == ["pass", "fail", "fail"]
+    assert result.line("tokens").why == "rose from 15.5 to 110, more than the 20% allowed"
+
+
+def test_a_model_without_a_price_is_not_free(bot, server, longer_prompt):
+    longer_prompt()
+    bot.suite(server.table(model="other-2026"), rest=f'[[line]]\nmetric = "cost"\nmax = 1\n{PRICES}')
+    server.model = "other-2026"
+    assert "has no price" in bot.run().line("cost").why
+    bot.suite(server.table(), rest='[[line]]\nmetric = "cost"\nmax = 1')
+    assert "needs a [[price]]" in bot.error()
+
+
+def test_a_recorded_baseline_keeps_its_usage(project, longer_prompt):
+    longer_prompt()
+    project.run("baseline", "-o", "old.jsonl")
+    assert project.gate(baseline="old.jsonl").gate.baseline_cases["cost"].to_list() == pytest.approx([25e-5, 27e-5])
+
+
+def test_a_trial_is_small_and_never_a_pass(project, server, longer_prompt):
+    longer_prompt(cases=[{"q": f"{n:02}", "split": "dev" if n < 10 else "holdout"} for n in range(30)])
+    done = project.run("gate", "--trial", "2", "--report", "r.json")
+    assert (done.returncode, json.loads(project.read("r.json"))["passed"]) == (2, False)
+    assert sorted(text[:2] for (text,) in sent(server)) == ["00", "00", "05", "05"]
+    assert "2 of 2 cases pass" in done.stdout
+    assert "20 calls of each system: tokens about 2,620, cost about 0.00684" in done.stdout
+    assert project.run("gate", "--trial", "99").returncode == 2
+
+
+@pytest.mark.parametrize("check", ['python = "absent.py:f"', 'judge = { TABLE, rubric = "a.md" }'])
+def test_a_check_that_cannot_run_costs_no_call(bot, project, server, check):
+    project.write("a.md", "Be fair.")
+    bot.suite(server.table(), check.replace("TABLE", server.table('key_env = "NO_SUCH_VARIABLE"')))
+    assert re.search("does not load|is not set", bot.error())
+    assert server.requests == []

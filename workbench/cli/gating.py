@@ -32,6 +32,7 @@ class GateOptions(Struct, frozen=True, kw_only=True):
     sealed: bool
     allow_remote: bool
     reuse: bool
+    trial: int | None
     as_json: bool
     files: dict[str, Path]
     """By option: `report`, `junit`, `markdown` and `save`."""
@@ -111,7 +112,11 @@ class Gating:
                     from workbench.reports.brief import of_totals
 
                     return of_totals(run_sealed(pipeline, job, wanted.allow_remote))
-                if wanted.against is None:
+                if wanted.trial:
+                    from workbench.run.trial import run_trial
+
+                    result = run_trial(pipeline, wanted.trial, job)
+                elif wanted.against is None:
                     result = pipeline.run(job)
                 else:
                     result, _ = self._old(project_root(path.parent)).run(pipeline, job)
@@ -161,6 +166,8 @@ def _check_options(wanted: GateOptions) -> None:
         raise InputError("--against is empty. Name a branch or a commit.")
     if wanted.allow_remote and not wanted.sealed:
         raise InputError("--allow-remote goes with --sealed.")
+    if wanted.trial and (wanted.sealed or wanted.against):
+        raise InputError("A trial gives no verdict, so --sealed and --against cannot go with it.")
     clashing = {
         "--save": "save" in wanted.files,
         "--against": wanted.against,

@@ -66,9 +66,12 @@ REACH = {
     "max": pl.when(col("z").is_null()).then("value").otherwise(_high),
     "max_drop": col("baseline") - col("paired"),
     "max_rise": col("paired") - col("baseline"),
+    "max_rise_percent": ((col("paired") / col("baseline") - 1) * 100).fill_nan(0),
 }
 """For each bound, the figure that is held against it."""
 _SLACK = {f"{key} slack": reach - col(key) if key == "min" else col(key) - reach for key, reach in REACH.items()}
+# In the metric's own unit, as the others are, so that the least of them is a margin.
+_SLACK["max_rise_percent slack"] = col("baseline") * (1 + col("max_rise_percent") / 100) - col("paired")
 SLACKS = list(_SLACK)
 
 SMALL = col("n") < col("min_cases")

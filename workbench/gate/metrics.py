@@ -78,6 +78,8 @@ class Metric(Struct, frozen=True):
     """Its value is itself a comparison with the baseline."""
     summarised: bool = False
     """A baseline's summary file holds it."""
+    priced: bool = False
+    """It needs a `[[price]]`."""
     attempts: int = 0
     """The attempts at each case that it needs."""
 
@@ -207,11 +209,18 @@ def _unrun_headline(cases: pl.DataFrame) -> str:
     return f"{words} ({errors.mode().min()!s}{' and more' if errors.n_unique() > 1 else ''})"
 
 
-def _cost(summary: str, column: str, value: pl.Expr) -> Metric:
+def _cost(summary: str, column: str, value: pl.Expr, priced: bool = False) -> Metric:
     # One call that does not say what it cost could hide anything.
     known = pl.when(col(column).null_count() == 0).then(value)
     return Metric(
-        summary, _aggregate(known, pl.len()), "calls", high=inf, higher_is_better=False, moves=False, topic=column
+        summary,
+        _aggregate(known, pl.len()),
+        "calls",
+        high=inf,
+        higher_is_better=False,
+        moves=False,
+        topic=column,
+        priced=priced,
     )
 
 
@@ -339,6 +348,9 @@ METRICS: dict[str, Metric] = {
     "latency_median": _cost("Median seconds per call", "latency", col("latency").median()),
     "latency_p95": _cost("Seconds within which 95% of calls end", "latency", col("latency").quantile(0.95, "higher")),
     "tokens": _cost("Mean tokens per call", "tokens", col("tokens").mean()),
+    "tokens_in": _cost("Mean tokens sent per call", "tokens_in", col("tokens_in").mean()),
+    "tokens_out": _cost("Mean tokens written per call", "tokens_out", col("tokens_out").mean()),
+    "cost": _cost("Mean cost per call, at each model's `[[price]]`", "cost", col("cost").mean(), priced=True),
 }
 CHANCES = {
     "pass^K": "Chance that K attempts at a case all pass",

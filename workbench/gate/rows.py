@@ -1,5 +1,7 @@
 """One judged row of a gate, and what to say about it."""
 
+from math import floor, log10
+
 from msgspec import Struct
 
 from workbench.gate.bounds import TOLERANCE
@@ -10,7 +12,14 @@ from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.line import Line
 
 MISSING = "(missing)"
-_SIGNS = {"min": "≥", "max": "≤", "max_drop": "drop ≤", "max_rise": "rise ≤", "max_gap": "gap ≤"}
+_BOUND_WORDS = {
+    "min": "≥ {}",
+    "max": "≤ {}",
+    "max_drop": "drop ≤ {}",
+    "max_rise": "rise ≤ {}",
+    "max_rise_percent": "rise ≤ {}%",
+    "max_gap": "gap ≤ {}",
+}
 
 
 class LineResult(Struct, frozen=True):
@@ -65,15 +74,19 @@ class LineResult(Struct, frozen=True):
             return "–"
         value = 0.0 if abs(value) < TOLERANCE else value
         places = 0 if self.metric.count else 3
+        if self.metric.over == "calls" and value:
+            # Three significant digits, since a call may take thousands of tokens and cost a thousandth of a cent.
+            places = min(9, max(0, 2 - floor(log10(abs(value)))))
         # A miss never prints as +0.000, nor as the very bound that it misses.
-        while self.status == "fail" and places and places < 9 and abs(self.margin or 1) < 10**-places:
+        while self.status == "fail" and not self.metric.count and places < 9 and abs(self.margin or 1) < 10**-places:
             places += 1
         return f"{value:{'+' if signed and value else ''},.{places}f}"
 
     @property
     def bounds_text(self) -> str:
         parts = [
-            f"{_SIGNS[key]} {bound if isinstance(bound, str) else f'{bound:g}'}" for key, bound in self.bounds.items()
+            _BOUND_WORDS[key].format(bound if isinstance(bound, str) else f"{bound:g}")
+            for key, bound in self.bounds.items()
         ]
         return ", ".join(parts) + (
             f" at {self.line.confidence * 100:g}%" if self.line.confidence and not self.together else ""
@@ -92,7 +105,9 @@ class LineResult(Struct, frozen=True):
 
     def _breach(self, key: str) -> str:
         bound, value = f"{self.bounds[key]:g}", self.figure(self.value)
-        if key in ("max_drop", "max_rise"):
+        if key == "max_rise_percent":
+            bound += "%"
+        if key in ("max_drop", "max_rise", "max_rise_percent"):
             was, now = self.figure(self.baseline), self.figure(self.paired)
             return f"{'fell' if key == 'max_drop' else 'rose'} from {was} to {now}, more than the {bound} allowed"
         if self.line.confidence and self.interval:
@@ -114,7 +129,7 @@ class LineResult(Struct, frozen=True):
             return "no case has this label" if self.metric.one_class else "no case matches"
         if self.value is None:
             return (
-                "not every answer says what it cost"
+                f"not every answer says what it cost{', or its model has no price' if self.metric.priced else ''}"
                 if self.metric.over == "calls"
                 else "it is undefined on these cases"
             )

@@ -95,6 +95,16 @@ def line_fault(line: Line, metric: Metric, spec: Spec, cases: Cases) -> tuple[st
         ("confidence", line.confidence and not metric.share, f"`confidence` is for shares, and {name} is not one."),
         ("confidence", line.confidence and not bounds.keys() & {"min", "max"}, "`confidence` needs `min` or `max`."),
         ("metric", metric.attempts > spec.attempts, f"{name} needs more than attempts = {spec.attempts}."),
+        (
+            "metric",
+            metric.priced and not spec.price,
+            f"{name} needs a [[price]] with `model`, `input` and `output`.",
+        ),
+        (
+            "max_rise_percent",
+            "max_rise_percent" in bounds and metric.over != "calls",
+            "`max_rise_percent` is for tokens, latency and cost. Use `max_rise` or `max_drop`.",
+        ),
         ("metric", metric.compares and bounds.keys() & {"max_drop", "max_rise"}, f"Bound {name} with `max`."),
         (
             "max_drop",

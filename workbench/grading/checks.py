@@ -125,6 +125,10 @@ class Checker:
         self._markers = {check.name: MARKERS[check.kind](SuiteCheck(suite, number, self)) for number, check in order}
         self._checks, self._named = checks, {line.check for line in suite.spec.line}
 
+    def sources(self) -> list[Source]:
+        """The judges and the code that the checks ask."""
+        return list(self._sources.values())
+
     def apply(self, outcomes: pl.DataFrame, masks: dict[str, pl.Series], request: Request, job: Job) -> pl.DataFrame:
         """Adds `check:C` and `why:C` for each check that was prepared. `masks` are from `applying`."""
         checks = self._checks
@@ -169,7 +173,7 @@ class Checker:
         self.answered = min(filter(None, (self.answered, answered)), default=None)
 
     def _read(self) -> list[TrackedFiles]:
-        sources = [seen for source in list(self._sources.values()) for seen in source.files()]
+        sources = [seen for source in self.sources() for seen in source.files()]
         return [*self._seen.values(), *sources]
 
     def files(self) -> dict[Path, str]:

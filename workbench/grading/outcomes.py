@@ -6,7 +6,8 @@ Outcomes have one row for each attempt at each case, in the cases' order:
     present, unrun       it was asked or recorded; it has no usable answer
     error, detail        why not: in safe words, and in full
     answer, score        its label, in the cases' spelling, and its score
-    output, trace, latency, tokens
+    output, trace
+    latency, cost, …     what the answer took: see `grading.usage`
 
 `grading.columns` names the further columns that `also` fields, checks and an answer's other keys add.
 """
@@ -22,10 +23,11 @@ from workbench.cases.model import Cases
 from workbench.cases.spelling import fold
 from workbench.grading import columns
 from workbench.grading.classes import Classes
+from workbench.grading.usage import usage_of
 from workbench.suite.model import Suite
 from workbench.systems.answers import Answers
 from workbench.systems.source import PRESENT, ShippedScoring
-from workbench.systems.worker.shape import BARE, DETAIL, ERROR, EXTRA, LATENCY
+from workbench.systems.worker.shape import BARE, DETAIL, ERROR, EXTRA
 
 Rows = TypeVar("Rows", pl.Series, pl.DataFrame)
 
@@ -86,8 +88,7 @@ def read_answers(source: Answers, suite: Suite, cases: Cases, classes: Classes) 
             "score": score,
             "output": fields.get("output", bare=spec.label is None or bool(spec.check)),
             "trace": fields.get("trace"),
-            "latency": numbers(fields.get(LATENCY)),
-            "tokens": numbers(fields.get("tokens")),
+            **usage_of(source, fields.get, spec),
             **{
                 columns.extra(key.removeprefix(EXTRA)): answers[key]
                 for key in sorted(answers.columns)

@@ -28,7 +28,7 @@ NEEDS: dict[str, Test] = {
     "precision": _about("precision"),
     _SLICES: _sliced,
     _BASELINE: lambda line, _: (
-        metric_named(line.metric).compares or line.max_drop is not None or line.max_rise is not None
+        metric_named(line.metric).compares or bool(line.bounds.keys() & {"max_drop", "max_rise", "max_rise_percent"})
     ),
     "pass rate": _about("pass rate", "consistency"),
     _COSTLY: lambda line, _: bool(line.check or line.where),

@@ -34,7 +34,7 @@ def recorded_answers(run: CurrentRun) -> bytes:
         **{also_column(name): fields.get(name) for name in spec.also or ()},
         "output": fields.get("output", bare=spec.label is None or bool(spec.check)),
         "trace": fields.get("trace"),
-        **{name: outcomes[name] for name in ("score", "latency", "tokens", "error")},
+        **{name: outcomes[name] for name in ("score", "latency", "tokens", "tokens_in", "tokens_out", "error")},
     }
     rows = pl.DataFrame({name: cells for name, cells in columns.items() if cells is not None and cells.count()}).filter(
         raw[PRESENT]

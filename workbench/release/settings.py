@@ -76,10 +76,11 @@ def _text(value: object) -> str | None:
 
 def _settings(spec: Spec) -> dict[str, str | None]:
     keys = structs.asdict(spec)
-    for apart in ("candidate", "line", "check", "score"):
+    for apart in ("candidate", "line", "check", "price", "score"):
         del keys[apart]
     keys |= {f"score.{key}": value for key, value in (structs.asdict(spec.score) if spec.score else {}).items()}
     keys |= {f"check {check.name}": check for check in spec.check}
+    keys |= {f"price of {price.model}": price for price in spec.price}
     return {key: _text(value) for key, value in keys.items()}
 
 

@@ -16,6 +16,7 @@ from workbench.reports.data import FORMAT, error_data, gate_data, row_data
 from workbench.reports.layout import paint, table
 from workbench.reports.review import review_data, review_lines
 from workbench.reports.text import gate_text
+from workbench.reports.trial import trial_text
 from workbench.result.result import Provenance, Result
 from workbench.result.review import Review
 
@@ -49,7 +50,7 @@ class Brief(Struct, frozen=True):
 
     def as_text(self) -> str:
         if self.result:
-            return gate_text(self.result)
+            return trial_text(self.result) if self.result.trial_of else gate_text(self.result)
         heading = headline.verdict_line(self.verdict, self.notes, self.facts)
         rows = [(row.status if row.status != "pass" else None, headline.row_cells(row)) for row in self.rows]
         blocks = [

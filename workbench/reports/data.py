@@ -9,6 +9,7 @@ from workbench.gate.diff import KINDS, paired_p
 from workbench.gate.rows import LineResult
 from workbench.release.entries import evidence_level
 from workbench.reports.review import review_data
+from workbench.reports.usage import usage_data
 from workbench.result.result import Result
 
 FORMAT = 1
@@ -37,6 +38,7 @@ def gate_data(result: Result) -> dict[str, Any]:
         "problems": result.problems,
         "warnings": result.warnings,
         "lines": [row_data(row) for row in result.lines],
+        "usage": usage_data(result),
         "diff": diff,
         "paired_p": paired_p(len(diff["fixed"]), len(diff["broken"])) if compared else None,
         "provenance": msgspec.to_builtins(result.provenance),

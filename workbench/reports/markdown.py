@@ -10,6 +10,7 @@ from workbench.reports.culprits import behind, case_words
 from workbench.reports.headline import ROW_HEADER, row_cells, row_note, short
 from workbench.reports.markup import code, grid, prose
 from workbench.reports.review import ordered, remedy, review_heading, standing
+from workbench.reports.usage import usage_markdown
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.result.result import Result
 from workbench.result.review import Review
@@ -62,6 +63,7 @@ def _section(brief: Brief, most: int) -> Iterator[str]:
     if brief.rows:
         yield from _lines(brief, most * 4)
     if brief.result:
+        yield from usage_markdown(brief.result)
         yield from _cases(brief.result, most)
     yield "\n".join(filter(None, [_bullets("ℹ️", brief.summary, 10), _bullets("⚠️", brief.warnings, most)]))
     marks = [f"{name} {code(short(mark))}" for name, mark in brief.marks.items()]

@@ -6,6 +6,7 @@ from workbench.reports import headline
 from workbench.reports.culprits import baseline_words, faults
 from workbench.reports.layout import paint, table
 from workbench.reports.review import review_lines
+from workbench.reports.usage import usage_text
 from workbench.result.case_table import CaseTable
 from workbench.result.result import Result
 
@@ -29,6 +30,7 @@ def gate_text(result: Result) -> str:
         [heading(result), *problems],
         review_lines(result.review),
         _lines(result),
+        usage_text(result),
         _blocking_cases(result),
         summary + warnings,
         [_provenance(result)],

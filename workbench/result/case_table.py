@@ -13,6 +13,7 @@ from workbench.gate.diff import KINDS, flips
 from workbench.grading import columns
 from workbench.result.query import CaseFinder, Query
 from workbench.result.result import Result
+from workbench.result.usage import MEASURES
 from workbench.suite.template import input_columns
 
 col = pl.col
@@ -62,6 +63,8 @@ class Answer(Struct, frozen=True):
     detail: str | None
     extras: dict[str, str] = {}
     """The answer's further keys, such as `rule`. A veiled case has none."""
+    usage: dict[str, float] = {}
+    """What it took, by the names in `usage.MEASURES`."""
 
     @property
     def brief(self) -> str:
@@ -207,7 +210,8 @@ class CaseTable:
                 fields.append(GradedField(name, None, None, holds and not unrun, row[columns.why(name)], is_check=True))
         texts = {name: row[name] for name in ("score", "output", "trace", "error", "detail")}
         extras = {key: row[column] for column, key in columns.named(row, columns.extra("")).items() if row[column]}
-        return Answer(row["ok"], fields, row["passes"], **texts, extras=extras)
+        usage = {name: row[name] for name in MEASURES if row.get(name) is not None}
+        return Answer(row["ok"], fields, row["passes"], **texts, extras=extras, usage=usage)
 
 
 def _aligned(earlier: Result, result: Result) -> pl.DataFrame:

@@ -42,6 +42,8 @@ class Result(Struct, frozen=True, dict=True):
     """When the oldest stored answer in use was given."""
     review: Review | None = None
     """With `--against`: how the gate differs from the older one. It can only turn a verdict into a failure."""
+    trial_of: int = 0
+    """For a trial of a few cases: how many the whole gate needs."""
 
     @property
     def verdict(self) -> Verdict:

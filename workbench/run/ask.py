@@ -1,7 +1,7 @@
 """The first step: ask systems about inputs. It needs no labels."""
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import polars as pl
 
@@ -15,6 +15,10 @@ def ask(sources: Mapping[str, Source], request: Request, job: Job) -> dict[str, 
     with ThreadPoolExecutor(len(sources)) as pool:
         pending = {role: pool.submit(_answers_of, source, request, job) for role, source in sources.items()}
         try:
+            if job.spend:
+                # In the order in which they end, so that one system's fault stops the other at once.
+                for future in as_completed(pending.values()):
+                    future.result()
             answers = {role: future.result() for role, future in pending.items()}
         except BaseException:
             job.cancelled.set()  # Otherwise the other system would be waited for, and perhaps paid.

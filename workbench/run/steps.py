@@ -35,6 +35,10 @@ def run_steps(veil: Veil, wanted: pl.Series, sources: Mapping[str, Source], chec
     plan, root = veil.plan, veil.plan.suite.root
     needed = plan.needed if plan.cases.tables else None  # Inputs that are only being tried come from no file.
     request = Request(plan.cases, wanted, veil.veiled, plan.suite.spec.attempts, needed)
+    everyone = [*sources.values(), *checker.sources()]
+    if job.spend and any(source.setup.system.is_paid for source in everyone):
+        for source in everyone:
+            source.check_ready(job)
     with ThreadPoolExecutor(2) as pool:
         # None of this needs the answers, so it is done while the systems work.
         commit = pool.submit(lambda: commit_of(root, "HEAD") if top_of(root) else None)

@@ -7,7 +7,7 @@ from msgspec import Meta
 from workbench.suite.base import Keys, Undecided, doc, listed
 
 Bound = float | Undecided | None
-BOUNDS = ("min", "max", "max_drop", "max_rise", "max_gap")
+BOUNDS = ("min", "max", "max_drop", "max_rise", "max_rise_percent", "max_gap")
 TIMED = ("latency_median", "latency_p95")
 """The metrics that need each call timed. They are named here because systems are asked before any metric is seen."""
 
@@ -19,6 +19,7 @@ class Line(Keys, frozen=True):
     max: Annotated[Bound, doc("The highest value that passes")] = None
     max_drop: Annotated[Bound, doc("How far the value may fall below the baseline's")] = None
     max_rise: Annotated[Bound, doc("How far the value may rise above the baseline's")] = None
+    max_rise_percent: Annotated[Bound, doc("The same in percent, for tokens, latency and cost")] = None
     max_gap: Annotated[Bound, doc("With `per`: the bound on best group minus worst group")] = None
     where: Annotated[str | None, doc("SQL over the cases' columns: the cases that count")] = None
     per: Annotated[str | tuple[str, ...] | None, doc('"label", a column or a list of columns: one row each')] = None

@@ -15,7 +15,7 @@ from workbench.suite.check import Check
 from workbench.suite.field import FieldTable, KindName
 from workbench.suite.line import BUILT_IN, Line
 from workbench.suite.places import line_of
-from workbench.suite.system import System
+from workbench.suite.system import Price, System
 
 Files = str | tuple[str, ...]
 SystemType = Literal["classifier", "generator", "code assistant", "agent", "provider-controlled", "judge"]
@@ -54,6 +54,7 @@ class Spec(Keys, frozen=True):
     passes_when: Annotated[Literal["all", "any"], doc("Which attempts a case needs right")] = "all"
     check: Annotated[tuple[Check, ...], doc("What an output must do")] = ()
     line: Annotated[tuple[Line, ...], doc("What must hold for the gate to pass")] = ()
+    price: Annotated[tuple[Price, ...], doc("What each model's tokens cost")] = ()
     type: Annotated[SystemType | None, doc("What kind of system this is")] = None
     costly_error: Annotated[str | None, doc("The error that costs most, in plain words")] = None
     label_owner: Annotated[str | None, doc("Who answers for the labels")] = None

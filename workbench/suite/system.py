@@ -44,6 +44,7 @@ class Chat(Keys, frozen=True):
 
 
 class Price(Keys, frozen=True):
+    model: Annotated[str, doc("The model, or the name of a system that is no endpoint")]
     input: Annotated[float, Meta(ge=0, description="The price of a million tokens in")]
     output: Annotated[float, Meta(ge=0, description="The price of a million tokens out")]
 

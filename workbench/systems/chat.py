@@ -33,6 +33,8 @@ from workbench.systems.source import Identity, Job, Request, Setup
 from workbench.systems.worker.shape import (
     BARE,
     ERROR,
+    EXTRA,
+    EXTRA_CHARACTERS,
     LATENCY,
     MODEL,
     Row,
@@ -93,6 +95,10 @@ class ChatSource(LiveSource):
             fault = "holds characters that no key has" if key else "is not set"
             raise self.setup.error(f"The environment variable {name} {fault}.", "chat", "key_env")
         return key
+
+    def check_ready(self, job: Job) -> None:
+        if not job.reuse:  # Stored answers need no key.
+            self._key()
 
     def call(self, inputs: pl.Series, structured: bool, veiled: bool, deliver: Deliver, job: Job) -> None:
         system, key, shaper = self.setup.system, self._key(), Shaper(self.setup.fields)
@@ -178,7 +184,7 @@ class ChatSource(LiveSource):
         if found.fault:
             return row | failure(found.fault, found.text or found.reasoning)
         if found.reasoning:
-            row["reasoning"] = found.reasoning
+            row[EXTRA + "reasoning"] = one_line(found.reasoning, EXTRA_CHARACTERS)
         if self.setup.use == "judge":
             try:
                 return row | verdict_in(found.text)

@@ -66,6 +66,10 @@ class ContextSource(Source):
             self.close()
             raise
 
+    def check_ready(self, job: Job) -> None:
+        for part in self.parts:
+            part.check_ready(job)
+
     def _context(self) -> str:
         names: list[str] = []
         for pattern in listed(self.setup.system.context):

@@ -76,6 +76,15 @@ class PythonSource(LiveSource):
             process.send("load", msgspec.json.encode(settings))
             self._workers.append(Worker(process))
 
+    def check_ready(self, job: Job) -> None:
+        # One that dies or hangs while it loads is reported when it is asked.
+        for worker in self._workers[:1]:
+            while not (worker.ready or worker.process.ended or worker.overdue(self.setup.system.timeout, False)):
+                job.check()
+                worker.process.flush()
+                self._wait()
+                self._receive(worker)
+
     def _interpreter(self) -> str:
         given, setup = self.setup.system.interpreter, self.setup
         if given is None:

@@ -20,7 +20,8 @@ from workbench.systems.worker.shape import DETAIL, ERROR, LATENCY
 FORMAT = 1
 """Of the files that `workbench baseline` writes."""
 _OURS = (
-    *("id", "attempt", "input_hash", "label", "output", "trace", "score", "latency", "tokens", "error"),
+    *("id", "attempt", "input_hash", "label", "output", "trace", "score", "error"),
+    *("latency", "tokens", "tokens_in", "tokens_out"),
     *("workbench_answers", "system", "threshold", "positive", "fallback"),
 )
 """Their own columns. The first row alone has the last five."""

@@ -99,7 +99,7 @@ class Setup(Struct, frozen=True):
             "score",
             "output",
             "trace",
-            "tokens",
+            *("tokens", "tokens_in", "tokens_out"),
             spec.label,
             *(spec.also or ()),
             *self.system.columns.values(),
@@ -211,6 +211,9 @@ class Source:
 
     def start(self) -> None:
         """Begin what takes time and needs no cases, without waiting for it."""
+
+    def check_ready(self, job: Job) -> None:
+        """Refuses now what would stop it later, so that no other system is paid in vain."""
 
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
         """One row for each attempt at each case, in the cases' order: `PRESENT`, and the text of `worker.shape`."""

@@ -9,6 +9,7 @@ from textual.content import Content
 from workbench.base.words import count, one_line, printable
 from workbench.grading.checks import NOT_ASKED
 from workbench.grading.traces import calls_in
+from workbench.reports.usage import case_usage
 from workbench.result.case_table import Answer, CaseView, GradedField
 from workbench.systems.worker.uses import VERDICTS
 from workbench.tui.widgets.tones import STYLES, fit
@@ -24,7 +25,9 @@ def answer_details(view: CaseView, width: int) -> list[Content]:
     if new is None:
         return []
     lines: list[Content] = []
-    for section in (_checks(new, old, width), _outputs(new, old, width), _traces(new, old, width)):
+    taken = " · ".join(case_usage(new.usage, old.usage if old else {}))
+    usage = _wrapped(Content.styled(taken, MUTED), width) if taken else []
+    for section in (_checks(new, old, width), _outputs(new, old, width), _traces(new, old, width), usage):
         lines += ([Content("")] if lines and section else []) + section
     return lines
 

@@ -22,6 +22,9 @@ def command(
     reuse: Annotated[
         bool, typer.Option("--reuse", help="Use a paid system's stored answers, and ask only for the rest.")
     ] = False,
+    trial: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Ask about only N cases, and show the answers. Never a pass.")
+    ] = None,
     sealed: Annotated[bool, typer.Option("--sealed", help="Run the sealed set: totals only, and recorded.")] = False,
     allow_remote: Annotated[
         bool, typer.Option("--allow-remote", help="Consent to send the sealed set to a remote system or judge.")
@@ -44,6 +47,7 @@ def command(
         sealed=sealed,
         allow_remote=allow_remote,
         reuse=reuse,
+        trial=trial,
         as_json=as_json,
         files={kind: path for kind, path in files.items() if path},
     )

@@ -1,0 +1,67 @@
+"""What a run's answers took in tokens, seconds and money, beside what the baseline's took."""
+
+import polars as pl
+from msgspec import Struct
+
+from workbench.result.result import Result
+
+MEASURES = {
+    "tokens_in": "tokens in",
+    "tokens_out": "tokens out",
+    "tokens": "tokens",
+    "latency": "latency",
+    "cost": "cost",
+}
+
+
+class Amount(Struct, frozen=True):
+    total: float
+    per_call: float
+    calls: int
+    """The calls that said what they took."""
+
+
+class Usage(Struct, frozen=True):
+    measure: str
+    candidate: Amount | None
+    baseline: Amount | None
+
+    @property
+    def change(self) -> float | None:
+        """As a share of the baseline's. It compares single calls, since the baseline may lack some cases."""
+        if self.candidate and self.baseline and self.baseline.per_call:
+            return self.candidate.per_call / self.baseline.per_call - 1
+        return None
+
+
+def _calls(result: Result) -> dict[str, pl.DataFrame]:
+    """For each system that tells what it took, its calls for the cases that the verdict needs."""
+    evidence, found = result.gate.evidence, {}
+    for role, side in (("candidate", evidence.candidate), ("baseline", evidence.baseline)):
+        # A run that an older version saved lacks some of the columns.
+        if side and (known := [name for name in MEASURES if name in side.outcomes and side.outcomes[name].count()]):
+            planned = result.gate.planned.gather(side.outcomes["case"])
+            found[role] = side.outcomes.select("case", *known).filter(planned)
+    return found
+
+
+def usage_totals(result: Result) -> list[Usage]:
+    calls = _calls(result)
+
+    def amount(role: str, name: str) -> Amount | None:
+        if role not in calls or name not in calls[role] or not (size := calls[role][name].count()):
+            return None
+        total = float(calls[role][name].sum())
+        return Amount(total, total / size, size)
+
+    found = [Usage(name, amount("candidate", name), amount("baseline", name)) for name in MEASURES]
+    return [usage for usage in found if usage.candidate or usage.baseline]
+
+
+def usage_by_case(result: Result) -> pl.DataFrame:
+    """`id`, each known measure as the mean of the case's attempts, and the baseline's as `baseline_MEASURE`."""
+    cases = result.cases.ids.to_frame("id").with_row_index("case").filter(result.gate.planned)
+    for role, calls in _calls(result).items():
+        means = pl.exclude("case").mean().name.prefix("" if role == "candidate" else "baseline_")
+        cases = cases.join(calls.group_by("case").agg(means), on="case", how="left", maintain_order="left")
+    return cases.drop("case")
