@@ -1,4 +1,4 @@
-"""The Ledger pane and the decision key."""
+"""The ledger in the History pane, and the decision key."""
 
 import json
 
@@ -15,13 +15,13 @@ async def test_a_change_by_hand_gets_a_badge_and_is_explained(project, screen):
     project.commit()
     async with screen(size=(80, 24)) as seen:
         project.replace("thresholds/notes.toml", "0.5", "0.4")
-        await seen.sees("Ledger ✗1")
+        await seen.sees("History ✗1")
         await seen.press("7")
         await seen.sees("unexplained", "min = 0.5 → 0.4", "The old gate passes")
         await seen.press("x")
         await sign(seen)
         await seen.until(lambda: "Ledger: 1 entry" in seen.text and "✗1" not in seen.text)
-        await seen.press("G")
+        await seen.press("g", "j", "j")
         await seen.sees("#1 change", "[b]why")
     assert project.run("gate", "--against", "main").returncode == 0
 
@@ -46,11 +46,11 @@ async def test_a_switched_candidate_is_listed_and_an_unexplained_change_makes_an
     project.commit()
     project.replace("thresholds/notes.toml", "candidates/rules.py", "other.py")
     async with screen() as seen:
-        await seen.sees("Ledger !")
+        await seen.sees("History !")
         await seen.press("7")
         await seen.sees("candidate: python =")
         project.replace("thresholds/notes.toml", "0.5", "0.4")
-        await seen.sees("Ledger ✗1")
+        await seen.sees("History ✗1")
         await seen.press("d")
         await seen.sees("as an exception", "with no ledger entry")
         await seen.press("g", "enter")

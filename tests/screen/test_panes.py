@@ -76,7 +76,7 @@ async def test_the_diff_folds_veiled_flips_and_follows_saves(project, screen):
         await seen.press("p")
         await seen.sees("b goes back to the baseline")
         await seen.press("1")
-        await seen.sees("since last save: accuracy 0.667 → 1.000 (+0.333)")
+        await seen.sees("since last save, dev: 0.50 → 1.00, 2 fixed, 0 broken")
         assert not seen.toasts
 
 

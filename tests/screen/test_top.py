@@ -2,9 +2,9 @@ import re
 from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
-from textual.content import Content
 
 from workbench.live.snapshot import Snapshot
+from workbench.tui.history.state import HistoryState
 from workbench.tui.top import top_lines
 
 WAITS = """import os, time
@@ -16,7 +16,8 @@ def predict(text):
 
 
 def rows(result, width=80):
-    return [line.plain for line in top_lines(Snapshot(result=result, running=False), "", Content("watching"), width)]
+    no_history = HistoryState(None, None, None)
+    return [line.plain for line in top_lines(Snapshot(result=result, running=False), "", no_history, width)]
 
 
 async def test_a_save_changes_the_verdict_and_an_error_stands_over_the_last_result(project, screen):

@@ -1,6 +1,7 @@
 """The cases of a suite, as two frames with one row per case."""
 
 import re
+from functools import cached_property
 
 import polars as pl
 from msgspec import Struct
@@ -14,7 +15,7 @@ from workbench.suite.field import ONE_LABEL, FieldTable
 RESERVED = ("id", "split", "must_pass", "group")
 
 
-class Cases(Struct, frozen=True):
+class Cases(Struct, frozen=True, dict=True):
     values: pl.DataFrame
     """The users' columns, as text, by `column_key`."""
     meta: pl.DataFrame
@@ -63,7 +64,7 @@ class Cases(Struct, frozen=True):
         kept = truth_column(field)
         return self.meta[kept] if kept in self.meta else self.spelled(self.column(field), field)
 
-    @property
+    @cached_property
     def dev(self) -> pl.Series:
         """The cases behind dev's figures. `train` is among them only where there is no other dev split."""
         dev = ~self.meta["holdout"]

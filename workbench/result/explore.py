@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import polars as pl
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from workbench.base.errors import InputError, suggest
 from workbench.base.words import column_key, count
@@ -16,6 +16,7 @@ from workbench.gate.tradeoff import Counts
 from workbench.gate.verdict import VerdictSummary
 from workbench.gate.whatif import WhatIf
 from workbench.result.result import Result
+from workbench.result.splits import gates_holdout, on_dev
 from workbench.suite.line import Line
 
 Slice = tuple[str, str]
@@ -95,21 +96,11 @@ class Exploration:
         evidence, gated = result.gate.evidence, result.gate.gated
         for column, value in without:
             evidence = evidence.without(_values(result, column) == value)
-        counted, meta = evidence.cases["counted"], result.cases.meta
+        counted = evidence.cases["counted"]
         self.left_out = int((gated & ~counted).sum())
-        held = meta["holdout"] | (meta["split"].str.to_lowercase() == "holdout").fill_null(True)
-        dev = result.cases.dev & ~held & result.gate.cases["asked"]
-        gates_holdout = bool((gated & held).any())
         worlds = [(result.split or "cases", evidence)]
-        # A paid system is asked about dev's must-pass cases alone, and those are no sample to tune on.
-        if gates_holdout and (dev & ~meta["must_pass"]).any():
-            # A line that names the holdout moves to dev with the rest, or the holdout would steer the choice.
-            scopes = tuple(
-                structs.replace(scope, split=None) if scope.split is not None and (scope.split & held).any() else scope
-                for scope in evidence.scopes
-            )
-            on_dev = structs.replace(evidence.on("dev", dev), scopes=scopes)
-            worlds.insert(0, ("other" if result.split == "dev" else "dev", on_dev))
+        if dev := on_dev(result, evidence):
+            worlds.insert(0, ("other" if result.split == "dev" else "dev", dev))
         self.parts: list[Part] = []
         """Dev first, if there is one, and the gated cases last."""
         for name, world in worlds:
@@ -117,7 +108,7 @@ class Exploration:
             self.parts.append(Part(name, int((world.cases["gated"] & counted).sum()), WhatIf(world)))
         self.gated = self.parts[-1]
         self.scored = self.gated.whatif.scored
-        self.tuning = gates_holdout and len(worlds) == 1
+        self.tuning = gates_holdout(result) and len(worlds) == 1
         """A threshold can only be chosen on the cases that are to judge it."""
 
     @cached_property

@@ -12,11 +12,13 @@ from textual.app import SystemCommand
 from textual.binding import Binding, BindingType
 from textual.message import Message
 from textual.screen import Screen
+from textual.widget import Widget
 
 from workbench.live.session import Session
 from workbench.live.snapshot import Snapshot
 from workbench.tui.background import Background
 from workbench.tui.feed import Feed
+from workbench.tui.history.state import HistoryState
 from workbench.tui.main import Main
 from workbench.tui.toasts import Toasting
 
@@ -42,6 +44,7 @@ class Workbench(Toasting):
         self.snapshot = Snapshot()
         self.main = Main(self)
         self.background = Background(self._hand_over)
+        self.history = HistoryState(feed.recorder, self.background, self.main.history_changed)
         self._case_table: CaseTable | None = None
         self.animation_level = "none"
 
@@ -79,6 +82,7 @@ class Workbench(Toasting):
         if self.main.alive and self.snapshot is not self.feed.snapshot:
             self.snapshot = self.feed.snapshot
             self.main.follow()
+        self.history.follow()
 
     async def caught_up(self) -> None:
         if self.session:
@@ -88,7 +92,9 @@ class Workbench(Toasting):
 
     async def open_suite(self, path: Path) -> None:
         self.background.yield_to_run()
+        self.background.cancel(self.history)
         self.feed.open(path)
+        self.history = HistoryState(self.feed.recorder, self.background, self.main.history_changed)
         self.snapshot = self.feed.snapshot
         await self.main.start_over()
 
@@ -125,7 +131,12 @@ class Workbench(Toasting):
         self.main.refresh_tabs()
 
     def show_cases(self, title: str, pick: Pick) -> None:
-        self.main.call_next(self.main.show_cases, title, pick)
+        from workbench.tui.panes.behind import BehindPane
+
+        self.show_in_place(BehindPane(title, pick))
+
+    def show_in_place(self, pane: Widget) -> None:
+        self.main.call_next(self.main.show_in_place, pane)
 
     async def open_pane(self, name: str | None = None) -> None:
         await self.main.action_open(name or self.main.tab)

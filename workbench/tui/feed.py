@@ -7,6 +7,7 @@ from workbench.live.session import Session
 from workbench.live.snapshot import Snapshot
 from workbench.suite.load import NO_OVERRIDES
 from workbench.suite.overrides import Overrides
+from workbench.tui.history.recorder import Recorder
 
 
 class Feed:
@@ -16,6 +17,7 @@ class Feed:
         self.session: Session | None = None
         self.listener: Callable[[], object] = lambda: None
         """Called from other threads when there is a newer snapshot."""
+        self.recorder = Recorder(lambda: self.listener())
         if saved is None:
             self.open(path, overrides)
 
@@ -31,9 +33,16 @@ class Feed:
 
     def open(self, path: Path, overrides: Overrides = NO_OVERRIDES) -> None:
         self.close()
-        self.path, self.session = path, Session(path, lambda _: self.listener(), overrides)
+        self.recorder = Recorder(lambda: self.listener())
+        self.path, self.session = path, Session(path, self._published, overrides)
         self.session.start()
+
+    def _published(self, snapshot: Snapshot) -> None:
+        self.listener()
+        if snapshot.run:
+            self.recorder.note(snapshot.run)
 
     def close(self) -> None:
         if self.session:
             self.session.close()
+        self.recorder.close()

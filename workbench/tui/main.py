@@ -21,7 +21,6 @@ from workbench.tui.top import Top
 
 if TYPE_CHECKING:
     from workbench.result.result import Result
-    from workbench.tui.chosen import Pick
 
 _LONGEST_HOLD = 0.03
 
@@ -112,6 +111,13 @@ class Main(Screen[None]):
         if waiting and await self._mounted(waiting[0]):
             self.app.call_later(self._tell_panes)
 
+    def history_changed(self) -> None:
+        self.top.follow()
+        if result := self.shell.result:
+            for pane in dict.fromkeys([*self.panes.values(), self.pane]):
+                if pane and pane.is_mounted:
+                    pane.history_changed(result)
+
     def refresh_tabs(self) -> None:
         badges = {}
         if (result := self.shell.result) and len(self.panes) == len(PANES):
@@ -148,12 +154,9 @@ class Main(Screen[None]):
             self._bring_forward(pane)
             self.refresh_tabs()
 
-    async def show_cases(self, title: str, pick: Pick) -> None:
-        from workbench.tui.panes.behind import BehindPane
-
+    async def show_in_place(self, pane: Pane) -> None:
         if not self.alive:
             return
-        pane = BehindPane(title, pick)
         pane.display = False
         await self.mount(pane, before=self.key_bar)
         self._bring_forward(pane)

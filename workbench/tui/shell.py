@@ -14,6 +14,7 @@ from textual.widget import Widget
 from workbench.live.session import Session
 from workbench.live.snapshot import Snapshot
 from workbench.tui.background import Background
+from workbench.tui.history.state import HistoryState
 
 if TYPE_CHECKING:
     from workbench.result.case_table import CaseTable, CaseView
@@ -26,6 +27,7 @@ T = TypeVar("T")
 class Shell(Protocol):
     snapshot: Snapshot
     background: Background
+    history: HistoryState
     cut_message: str
     """The whole of the latest message, if it did not fit."""
 
@@ -69,6 +71,9 @@ class Shell(Protocol):
 
     def show_cases(self, title: str, pick: Pick) -> None:
         """List some cases in place of the pane, until Esc."""
+
+    def show_in_place(self, pane: Widget) -> None:
+        """Show a pane that has no tab, until it calls `open_pane`."""
 
     async def open_pane(self, name: str | None = None) -> None:
         """Go to a pane, or by default back to that of the current tab."""

@@ -11,6 +11,7 @@ from textual.widget import Widget
 
 from workbench.base.words import count, one_line
 from workbench.live.snapshot import Snapshot
+from workbench.tui.history.state import HistoryState
 from workbench.tui.shell import Shell
 from workbench.tui.text import TONES, hanging, progress_bar, spread, toned
 from workbench.tui.widgets.tones import Tone
@@ -62,8 +63,8 @@ class Top(Widget):
         ):
             return
         self._drawn_at = width = self.size.width
-        activity = toned("saved run, read-only", "warn") if self.shell.session is None else _activity(snapshot)
-        self.lines = top_lines(snapshot, self.shell.suite_path.stem, activity, max(20, width))
+        shell = self.shell
+        self.lines = top_lines(snapshot, shell.suite_path.stem, shell.history, max(20, width), shell.session is None)
         self.styles.height = max(2, len(self.lines))
         self.refresh()
 
@@ -71,8 +72,9 @@ class Top(Widget):
         return Content("\n").join(self.lines)
 
 
-def top_lines(snapshot: Snapshot, name: str, activity: Content, width: int) -> list[Content]:
+def top_lines(snapshot: Snapshot, name: str, history: HistoryState, width: int, saved: bool = False) -> list[Content]:
     result, lines = snapshot.result, []
+    activity = toned("saved run, read-only", "warn") if saved else _activity(snapshot)
     if error := snapshot.error:
         lines = _beside(_word("ERROR", "bad"), toned(one_line(str(error), 1000), "bad"), width, _ERROR_LINES)
     elif held := snapshot.held:
@@ -84,11 +86,14 @@ def top_lines(snapshot: Snapshot, name: str, activity: Content, width: int) -> l
         )
     if result is None:
         return [*lines, spread(toned(f" {one_line(name)}", "muted"), activity, width)]
-    return lines + _result_lines(result, snapshot, activity, width)
+    return lines + _result_lines(result, snapshot, history, activity, width)
 
 
-def _result_lines(result: Result, snapshot: Snapshot, activity: Content, width: int) -> list[Content]:
+def _result_lines(
+    result: Result, snapshot: Snapshot, history: HistoryState, activity: Content, width: int
+) -> list[Content]:
     from workbench.reports import headline
+    from workbench.tui.scores import top_scores
 
     stale = snapshot.stale
     tone = "muted" if stale or snapshot.running else TONES[result.verdict]
@@ -97,11 +102,17 @@ def _result_lines(result: Result, snapshot: Snapshot, activity: Content, width: 
     *lines, last = _beside(word, notes, width, _NOTE_LINES)
     if notes and width - last.cell_length < activity.cell_length + 16:
         lines, last = [*lines, last], Content()
-    facts = headline.facts(result, snapshot.answered)
     if notes:
         last += " · " if last else " "
-    room = width - last.cell_length - activity.cell_length - 2
-    lines.append(spread(last + toned(_fitted(facts, room), "muted" if stale else "plain"), activity, width))
+    name, systems, cases, *caveats = map(one_line, headline.facts(result, snapshot.answered))
+    scores, gap = top_scores(result, history)
+    room = width - last.cell_length - 2
+    if scores and snapshot.cause and not (snapshot.running or stale):
+        # On a narrow screen, the scores matter more than the name of the file that was saved.
+        crowded = cell_len(" · ".join([name, scores, *caveats])) + activity.cell_length > room
+        activity = toned(_took(snapshot), "muted") if crowded else activity
+    facts = _fitted(name, systems, [*filter(None, [cases, scores, *caveats])], room - activity.cell_length)
+    lines.append(spread(last + toned(facts, "muted" if stale else "plain"), activity, width))
     cause = one_line(result.problems[0], 400) if result.problems else headline.meaning(result.provenance)
     more = ""
     if others := len(result.problems[1:]):
@@ -113,6 +124,11 @@ def _result_lines(result: Result, snapshot: Snapshot, activity: Content, width: 
     )
     cause_tone = tone if result.problems else "muted"
     lines.append(_remark(cause, cause_tone, toned(more, cause_tone) + counts, width))
+    if pinned := history.pinned:
+        words = f"Comparing with {pinned.title}, which is pinned. The verdict does not use it."
+        lines.append(_remark(words, "accent", toned("7 History", "muted"), width))
+    if gap:
+        lines.append(_remark(f"! {gap}", "muted" if stale else "warn", Content(), width))
     if warnings := result.warnings:
         rest = f"+{len(warnings) - 1} more · " if len(warnings) > 1 else ""
         hint = toned(f"{rest}i info", "muted")
@@ -130,12 +146,12 @@ def _beside(word: Content, text: Content, width: int, most: int) -> list[Content
     return lines if len(lines) <= most else [*lines[: most - 1], lines[most - 1].truncate(width - 2) + " …"]
 
 
-def _fitted(facts: list[str], room: int) -> str:
+def _fitted(name: str, systems: str, rest: list[str], room: int) -> str:
     """The systems' names give way first, being long and changing least. Any other fact is whole or left out."""
-    name, systems, *rest = map(one_line, facts)
     while rest and cell_len(" · ".join([name, *rest])) > room:
         rest.pop(0)
-    systems = _cut(systems, room - cell_len(" · ".join([name, "", *rest]))).replace(" vs…", "…")
+    room -= cell_len(" · ".join([name, "", *rest]))
+    systems = _cut(systems, room).replace(" vs…", "…")
     return " · ".join(filter(None, [name, systems, *rest]))
 
 
@@ -157,5 +173,8 @@ def _activity(snapshot: Snapshot) -> Content:
     cause = one_line(snapshot.cause, 32)
     if snapshot.running:
         return toned(f"{cause}, running…" if cause else "running…", "accent")
-    took = f"{snapshot.seconds * 1000:.0f} ms" if snapshot.seconds < 1 else f"{snapshot.seconds:.1f} s"
-    return toned(cause if snapshot.stale else f"{cause}, {took}" if cause else "watching", "muted")
+    return toned(cause if snapshot.stale else f"{cause}, {_took(snapshot)}" if cause else "watching", "muted")
+
+
+def _took(snapshot: Snapshot) -> str:
+    return f"{snapshot.seconds * 1000:.0f} ms" if snapshot.seconds < 1 else f"{snapshot.seconds:.1f} s"

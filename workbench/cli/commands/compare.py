@@ -13,7 +13,10 @@ def command(
     suite: Annotated[str, typer.Argument(help="A name in thresholds/, or a path.", autocompletion=options.suite_names)],
     candidates: Annotated[
         list[str],
-        typer.Argument(help="Each is file.py:name, an answers file, or git:REF. One alone is set beside the suite's."),
+        typer.Argument(
+            help="Each is file.py:name, an answers file, or git:REF. One alone is set beside the suite's. "
+            "git:main..HEAD gives a row for each commit."
+        ),
     ],
     as_json: options.AsJson = False,
     *,
@@ -23,6 +26,12 @@ def command(
     from workbench.run.pipeline import Pipeline
     from workbench.suite.find import find_suite
 
+    # Git allows no two dots in a ref's name, so they always mean a range.
+    if any(target.startswith("git:") and ".." in target for target in candidates):
+        from workbench.cli.commit_range import compare_commits
+
+        compare_commits(find_suite(suite), candidates, overrides, as_json)
+        return
     results = {}
     with Pipeline(find_suite(suite)) as pipeline, watched_job() as job:
         for target in candidates if len(candidates) > 1 else [None, *candidates]:

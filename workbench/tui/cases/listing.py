@@ -11,10 +11,12 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widget import Widget
 
+from workbench.analysis.history.outcomes import side_names
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.tui.cases import detail
 from workbench.tui.cases.columns import EXPECTED, EXPECTED_IF_ROOM, SPLIT, USUAL, CaseColumn, attempts_right, sized
 from workbench.tui.dialogs import TextDialog
+from workbench.tui.history.state import short_time
 from workbench.tui.shell import shell_of
 from workbench.tui.text import content, toned
 from workbench.tui.widgets.page import Page
@@ -46,8 +48,6 @@ class CaseList(Widget):
         self.rows, self.page = Rows(classes="box"), Page(classes="box")
         self.page.can_focus = False
         self.table: CaseTable | None = None
-        self.old = "baseline"
-        """What the detail view calls the system that the candidate is compared with."""
         self.extra: Callable[[CaseView], Sequence[Content]] = lambda view: ()
         """Lines of the pane's own, above a case's details."""
         self._cases = pl.Series(dtype=pl.UInt32)
@@ -130,7 +130,9 @@ class CaseList(Widget):
     def _details(self, view: CaseView, most: int | None, width: int) -> list[Content]:
         attempts = self.table.result.suite.spec.attempts if self.table else 1
         extra, saved = [*self.extra(view)], shell_of(self).session is None
-        lines = detail.case_details(view, width, old=self.old, attempts=attempts, most=most, saved=saved)
+        lines = detail.case_details(
+            view, width, old=side_names(self.table)[0], attempts=attempts, most=most, saved=saved
+        )
         return [*extra, detail.BLANK, *lines] if extra else lines
 
     def refresh_detail(self) -> None:
@@ -142,11 +144,24 @@ class CaseList(Widget):
             about_fold = "The verdict rests on these cases, so their text stays veiled. Enter lists or folds them."
             self.page.show(toned(about_fold if self._fold else "", "muted"))
         self._detailed = view.id if view else None
+        self.note_last_passed()
         at = self.rows.cursor + 1 - bool(self._fold and self.rows.cursor >= self._fold[0])
         out_of_sight = self._fold and self._fold[0] == count and count - self.rows.cursor > 5
         below = f" · G {self._fold[1]}" if self._fold and out_of_sight else ""
         self.rows.border_subtitle = toned(f"{at:,} of {count:,}{below}") if view else None
         self.refresh_bindings()
+
+    def note_last_passed(self) -> None:
+        view, words = self.current, None
+        fails = view and self.table and not self.table.result.gate.cases["ok"][view.case]
+        if (
+            view
+            and self.table
+            and fails
+            and (point := shell_of(self).history.last_passed(self.table.result, view.case))
+        ):
+            words = toned(f"last passed at {point.title}, {short_time(point.at)}")
+        self.page.border_subtitle = words
 
     def on_rows_highlighted(self) -> None:
         view = self.current

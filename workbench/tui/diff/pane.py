@@ -3,19 +3,21 @@
 import asyncio
 from typing import ClassVar
 
-from msgspec.structs import replace
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
+from workbench.analysis.history.outcomes import PastTable, side_names
+from workbench.analysis.history.store import Point
 from workbench.analysis.parting_words import MOST_WORDS, parting_words
 from workbench.base.errors import InputError
 from workbench.live.snapshot import Snapshot
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.result.result import Result
-from workbench.tui.cases.columns import BASELINE, CANDIDATE, EXPECTED_IF_ROOM, FLIP, ID, INPUT, SPLIT, USUAL
+from workbench.tui.cases.columns import USUAL
 from workbench.tui.dialogs import Confirm
+from workbench.tui.panes.flips import flips_listing
 from workbench.tui.panes.searchable import Listing, SearchablePane
-from workbench.tui.text import TONES, toned
+from workbench.tui.text import toned
 
 
 class DiffPane(SearchablePane):
@@ -29,37 +31,28 @@ class DiffPane(SearchablePane):
     def __init__(self) -> None:
         super().__init__()
         self.since_save = False
-        self._earlier: Result | None = None
-        self._since: CaseTable | None = None
         self._parting: dict[str, str] = {}
         self.cases.extra = self._parting_line
 
     def show(self, result: Result, snapshot: Snapshot) -> None:
-        self._earlier, self._parting = snapshot.earlier, {}
+        self._parting = {}
         super().show(result, snapshot)
 
+    def points(self, result: Result) -> tuple[Point | None, Point | None]:
+        last = self.shell.history.last_save(result) if self.since_save else None
+        return (last.point, None) if last else super().points(result)
+
     def listing(self, table: CaseTable) -> Listing:
-        result = table.result
-        if self.since_save:
-            if self._since is None or self._since.result is not result:
-                self._since = CaseTable(result, self._earlier)
-            table = self._since
         found, veiled = self.found(table), table.meta["veiled"]
-        if table.old is None:
-            found &= table.failing
-            word = "disagreements" if result.suite.spec.candidate.is_judge else "failing"
-            rows, hidden = table.readable_first(found & ~veiled), (found & veiled).arg_true()
-            title, folded = toned(f"{word} {found.sum():,}"), f"{len(hidden):,} {word}"
-            columns, empty = USUAL, "No case fails. The suite has no baseline to compare cases with."
-        else:
-            rows, hidden = table.flipped(found & ~veiled), table.flipped(found & veiled)
-            counts = table.flip_counts(found).items()
-            title = Content(" · ").join(toned(f"{how} {n:,}", TONES[how] if n else "muted") for how, n in counts)
-            folded = ", ".join(f"{n:,} {how}" for how, n in table.flip_counts(found & veiled).items() if n)
-            columns = (FLIP, ID, SPLIT, EXPECTED_IF_ROOM, replace(BASELINE, title=self.cases.old), CANDIDATE, INPUT)
-            empty = f"No case differs from {'your last save' if self.since_save else 'the baseline'}."
-            title = toned("since my last save · ", "accent") + title if self.since_save else title
-        return Listing(table, rows, title, columns, empty, (hidden, folded))
+        if isinstance(table, PastTable):
+            return flips_listing(table, found, f"since {'my last save' if self.since_save else side_names(table)[0]}")
+        if table.old is not None:
+            return flips_listing(table, found)
+        found &= table.failing
+        word = "disagreements" if table.result.suite.spec.candidate.is_judge else "failing"
+        rows, hidden = table.readable_first(found & ~veiled), (found & veiled).arg_true()
+        empty = "No case fails. The suite has no baseline to compare cases with."
+        return Listing(table, rows, f"{word} {found.sum():,}", USUAL, empty, (hidden, f"{len(hidden):,} {word}"))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "parting":
@@ -67,11 +60,11 @@ class DiffPane(SearchablePane):
         return self.shell.session is not None if action == "since" else super().check_action(action, parameters)
 
     def action_since(self) -> None:
-        if self._earlier is None:
+        if not self.since_save and not (self.shown and self.shell.history.last_save(self.shown)):
             self.shell.notify("Save a change to the candidate first. Then b shows what that save did.")
             return
         self.since_save = not self.since_save
-        self.cases.old, self._parting = "last save" if self.since_save else "baseline", {}
+        self._parting = {}
         self.relist(keep_place=False)
 
     def action_parting(self) -> None:
@@ -80,8 +73,8 @@ class DiffPane(SearchablePane):
     async def _find_parting(self) -> None:
         view, session, said = self.cases.current, self.shell.session, self._parting
         assert session
-        if self.since_save:
-            raise InputError("The code of your last save is gone, so it cannot be asked. b goes back to the baseline.")
+        if isinstance(self.cases.table, PastTable):
+            raise InputError("This asks the baseline. b goes back to the baseline, and p in History removes a pin.")
         if view is None or view.veiled or view.baseline is None:
             raise InputError("Put the cursor on a readable case that both systems have answered.")
         if self.shell.snapshot.stale:

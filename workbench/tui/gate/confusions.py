@@ -1,4 +1,4 @@
-"""Which labels the candidate mistakes for which, on the gated cases: as a list, worst first, and as a grid."""
+"""Which labels the candidate mistakes for which, on dev where there is one: as a list, worst first, and as a grid."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -6,7 +6,9 @@ from typing import Any
 
 import polars as pl
 
+from workbench.base.words import one_line
 from workbench.result.result import Result
+from workbench.result.splits import split_cases
 from workbench.tui.widgets.columns import Cell, Column, Row
 from workbench.tui.widgets.tones import widest
 
@@ -25,10 +27,13 @@ def answer_name(given: str | None) -> str:
 class Confusions:
     def __init__(self, result: Result) -> None:
         gate, keys = result.gate, ["label", "predicted"]
+        split, among = next(iter(split_cases(result).items()))
+        self.where = f" on {one_line(split, 20)}" if result.split else ""
+        """Which cases are counted, as words to follow a title."""
 
         def tally(cases: pl.DataFrame, name: str) -> pl.LazyFrame:
-            rows = cases.select(keys).with_columns(gated=gate.gated).lazy()
-            return rows.filter("gated", col("label").is_not_null()).group_by(keys).len(name)
+            rows = cases.select(keys).with_columns(among=among).lazy()
+            return rows.filter("among", col("label").is_not_null()).group_by(keys).len(name)
 
         counts = tally(gate.cases, "now")
         if gate.baseline_cases is None:

@@ -26,4 +26,6 @@ class Grid(Rows):
         if self._confusions and self.count:
             label, given = self.cell
             words = f"{one_line(label, 60)} → {one_line(answer_name(given), 60)}"
-            self.border_title = toned(f"Confusions · {self._confusions.count(label, given):,} × {words}")
+            self.border_title = toned(
+                f"Confusions{self._confusions.where} · {self._confusions.count(label, given):,} × {words}"
+            )

@@ -14,7 +14,7 @@ from workbench.tui.widgets.columns import Cell, Column, Row, Span
 from workbench.tui.widgets.tones import widest
 
 MOST_LOSSES, BRIEF_LOSSES = 5, 2
-_LOSSES, _CONFUSIONS = "Slices that lost most (exploratory)", "Worst confusions, expected → given"
+_LOSSES, _CONFUSIONS = "Slices that lost most (exploratory)", "Worst confusions{on}, expected → given"
 
 
 def _loss_row(loss: Loss) -> Row:
@@ -40,6 +40,7 @@ class Lead(Struct, frozen=True):
 class Leads:
     def __init__(self, result: Result) -> None:
         self.confusions = Confusions(result)
+        self._heading = _CONFUSIONS.format(on=self.confusions.where)
         found = losses(result.gate, result.cases, result.slices, MOST_LOSSES)
         self._found = sorted(found, key=lambda loss: (loss.fixed - loss.broken, loss.change))
         self.arrange(brief=False)
@@ -49,11 +50,11 @@ class Leads:
         both = bool(self._found and len(self.confusions.worst))
         self._losses = self._found[:BRIEF_LOSSES] if brief and both else self._found
         self._head: list[Row] = [*map(_loss_row, self._losses)]
-        self.title = _LOSSES if self._found else _CONFUSIONS
+        self.title = _LOSSES if self._found else self._heading
         if both and brief:
-            self.title += ", then the worst confusions"
+            self.title += f", then the worst confusions{self.confusions.where}"
         elif both:
-            self._head.append(Span(_CONFUSIONS, "strong"))
+            self._head.append(Span(self._heading, "strong"))
         self.count = len(self._head) + len(self.confusions.worst)
         sample = [row for row in self.fetch(0, 50) if not isinstance(row, Span)]
         widths = [widest((cell.text for row in sample if isinstance(cell := row[at], Cell)), 24) for at in (1, 2)]
@@ -76,5 +77,6 @@ class Leads:
             return None
         label, given, now, was = self.confusions.worst.row(at - len(self._head))
         words = f"The candidate answers {answer_name(given)} to {count(now, 'case')} labelled {label}"
+        words += self.confusions.where
         words += "." if was is None else f", and the baseline to {was:,}."
         return Lead(f"{label} → {answer_name(given)}", words, partial(behind.of_confusion, label, given))

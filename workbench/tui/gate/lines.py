@@ -8,6 +8,7 @@ from workbench.gate.rows import LineResult
 from workbench.reports import headline
 from workbench.reports.layout import SIGNS
 from workbench.result.result import Result
+from workbench.tui.gate.dev import DevValues
 from workbench.tui.text import TONES, hanging, sections, toned
 from workbench.tui.widgets.columns import Cell, Column
 from workbench.tui.widgets.tones import widest
@@ -22,11 +23,12 @@ _FIGURES = (
 )
 
 
-def cells(row: LineResult) -> list[Cell]:
+def cells(row: LineResult, dev: DevValues | None) -> list[Cell]:
     tone, quiet = TONES[row.status], row.status == "pass"
     return [
         Cell(SIGNS[row.status], tone),
         Cell(row.title, "plain" if quiet else tone),
+        *([] if dev is None else [Cell(dev.get((row.index, row.group), ""))]),
         Cell(row.figure(row.value), "plain" if quiet else tone),
         Cell(headline.interval(row), "muted"),
         Cell(row.bounds_text),
@@ -35,14 +37,16 @@ def cells(row: LineResult) -> list[Cell]:
     ]
 
 
-def columns(rows: list[LineResult]) -> list[Column]:
+def columns(rows: list[LineResult], with_dev: bool) -> list[Column]:
     # One row of each line has its bounds, and the last ones the largest figures.
-    sample = [cells(row) for row in (*rows[:_SAMPLE], *{row.index: row for row in rows}.values())]
+    sample = [cells(row, None) for row in (*rows[:_SAMPLE], *{row.index: row for row in rows}.values())]
     widths = [widest((row[at].text for row in sample), 28) for at in range(len(_FIGURES) + 2)]
     figures = [
         Column(column.title, max(width, len(column.title)), 0, column.align, column.priority)
         for column, width in zip(_FIGURES, widths[2:], strict=True)
     ]
+    if with_dev:
+        figures.insert(0, Column("on dev", max(6, widths[2]), align="right", priority=6))
     return [Column("", 1, priority=9), Column("line", min(widths[1], 18), flex=1, priority=9), *figures]
 
 
@@ -50,21 +54,6 @@ def same_row(result: Result, row: LineResult) -> LineResult | None:
     """A row's counterpart in a later result."""
     alike = [other for other in result.lines if other.group == row.group and other.title == row.title]
     return next((other for other in alike if other.index == row.index), alike[0] if alike else None)
-
-
-def since_save(result: Result, earlier: Result | None) -> Content | None:
-    """How the latest save of the candidate moved the suite's first line that is a single figure."""
-    row = next((row for row in result.lines if row.group is None and row.value is not None), None)
-    was = same_row(earlier, row) if earlier and row else None
-    if earlier is None or row is None or row.value is None or was is None or was.value is None:
-        return None
-    change, title = row.value - was.value, one_line(row.title, 20)
-    lead = "since last save" + (" and case edits" if earlier.provenance.cases != result.provenance.cases else "")
-    if not change:
-        return toned(f"{lead}: {title} stays {row.figure(row.value)}")
-    better = (change > 0) == (row.metric.higher_is_better and not row.together)
-    moved = toned(f"{lead}: {title} {row.figure(was.value)} → {row.figure(row.value)} ")
-    return moved + toned(f"({row.figure(change, signed=True)})", "good" if better else "bad")
 
 
 def about_row(result: Result, row: LineResult) -> list[Content]:
@@ -86,7 +75,7 @@ def about_row(result: Result, row: LineResult) -> list[Content]:
     ]
 
 
-def about_run(result: Result, above: list[Content], width: int) -> list[Content]:
+def about_run(result: Result, above: list[Content], splits: list[Content], width: int) -> list[Content]:
     """Without the problems that stand `above` it."""
     said, first = {line.plain for line in above}, result.problems[: MOST_PROBLEMS + len(above)]
     others = [problem for problem in first if one_line(problem, _LONGEST) not in said]
@@ -97,10 +86,9 @@ def about_run(result: Result, above: list[Content], width: int) -> list[Content]
         return [line for text in texts for line in hanging(sign, toned(one_line(text, 300)), width)]
 
     problems = listed(toned(f"{SIGNS[result.verdict]} ", tone), others[:MOST_PROBLEMS])
-    paired = headline.comparison(result)
     return sections(
         {
-            "": [toned(paired)] if paired else [],
+            "": splits,
             "Other problems" if shown_above else "Problems": problems
             + ([toned(f"  and {more:,} more: i lists them", "muted")] if more > 0 else []),
             "Warnings": listed(toned("! ", "warn"), result.warnings[:MOST_PROBLEMS]),

@@ -13,12 +13,13 @@ from workbench.base.words import one_line
 from workbench.gate.rows import LineResult
 from workbench.live.snapshot import Snapshot
 from workbench.result.result import Result
+from workbench.result.splits import on_dev
 from workbench.tui.cases.listing import SIDE_BY_SIDE
-from workbench.tui.gate import behind, lines
+from workbench.tui.gate import behind, dev, lines
 from workbench.tui.gate.confusions import answer_name
 from workbench.tui.gate.grid import Grid
 from workbench.tui.gate.leads import Leads
-from workbench.tui.panes.base import Pane
+from workbench.tui.panes.base import FEW_CASES, Pane
 from workbench.tui.text import TONES, toned
 from workbench.tui.widgets.page import Page
 from workbench.tui.widgets.rows import Column, Rows
@@ -61,7 +62,9 @@ class GatePane(Pane):
         self.why.can_focus = False
         self._result: Result | None = None
         self._rows: list[LineResult] = []
+        self._columns: list[Column] = []
         self._leads: Leads | None = None
+        self._dev: dev.DevValues | None = None
         self._brief = False
         self._explained: LineResult | str | None = None
 
@@ -80,13 +83,35 @@ class GatePane(Pane):
         self._list_leads()
 
     def show(self, result: Result, snapshot: Snapshot) -> None:
-        show_lines = partial(self._show_lines, result, snapshot.earlier)
-        self.compute(lambda: lines.columns(result.gate.worst_first), show_lines, "lines")
+        with_dev = on_dev(result, result.gate.evidence) is not None
+        # Last run's figures on dev stay up only where the new ones come within a frame or two.
+        self._dev = (self._dev or {} if len(result.cases) <= FEW_CASES else {}) if with_dev else None
+        self.compute(
+            lambda: lines.columns(result.gate.worst_first, with_dev), partial(self._show_lines, result), "lines"
+        )
         # After the frame with the verdict, which should not wait for these.
         self.call_after_refresh(self.compute, partial(Leads, result), self._show_leads, "leads")
+        if with_dev:
+            self.call_after_refresh(self.start, "dev", lambda job: dev.dev_values(result), self._show_dev)
 
-    def _show_lines(self, result: Result, earlier: Result | None, columns: list[Column]) -> None:
-        self.table.border_subtitle = lines.since_save(result, earlier)
+    def history_changed(self, result: Result) -> None:
+        if self.display:
+            self.table.border_subtitle = dev.since_save(result, self.shell.history)
+
+    def _show_dev(self, values: dev.DevValues) -> None:
+        if self._dev is not None and self._dev != values:
+            self._dev = values
+            self._list_lines()
+
+    def _list_lines(self, cursor: int | None = None) -> None:
+        rows, on_dev = self._rows, self._dev
+        self.table.show(
+            self._columns, len(rows), lambda a, b: [lines.cells(row, on_dev) for row in rows[a:b]], cursor=cursor
+        )
+
+    def _show_lines(self, result: Result, columns: list[Column]) -> None:
+        self._columns = columns
+        self.history_changed(result)
         was, rows = self._row, result.gate.worst_first
         # At the top it stays at the top, where the worst line is.
         kept = lines.same_row(result, was) if was and self.table.cursor else None
@@ -97,9 +122,8 @@ class GatePane(Pane):
             toned(f"{statuses.count(status):,} {word}", "plain" if status == "pass" else TONES[status])
             for status, word in words.items()
             if status in statuses
-        )
-        cursor = rows.index(kept) if kept else None
-        self.table.show(columns, len(rows), lambda a, b: [lines.cells(row) for row in rows[a:b]], cursor=cursor)
+        ) + toned("" if self._dev is None else f" · judged on {one_line(result.split or '', 20)}")
+        self._list_lines(rows.index(kept) if kept else None)
 
     def _show_leads(self, leads: Leads) -> None:
         self._leads = leads
@@ -152,12 +176,17 @@ class GatePane(Pane):
             return
         self._explained = subject
 
-        def tell(about: list[Content]) -> None:
+        def work() -> tuple[list[Content], list[Content]]:
+            about = [toned(one_line(lead.words, 600))] if lead else lines.about_row(result, row)
+            return about, dev.against_baseline(result)
+
+        def tell(texts: tuple[list[Content], list[Content]]) -> None:
+            about, splits = texts
             self.why.border_title = toned(one_line(lead.title if lead else row.title, 80))
             gap = [Content()] if self.has_class("-tall") else []
-            self.why.show(lambda width: [*about, *gap, *lines.about_run(result, about, width)])
+            self.why.show(lambda width: [*about, *gap, *lines.about_run(result, about, splits, width)])
 
-        self.compute(lambda: [toned(one_line(lead.words, 600))] if lead else lines.about_row(result, row), tell, "why")
+        self.compute(work, tell, "why")
 
     def on_rows_selected(self, event: Rows.Selected) -> None:
         if event.rows is self.table and (row := self._row):

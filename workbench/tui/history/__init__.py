@@ -1,1 +1,1 @@
-"""The pane that shows the ledger and the changes to the gate."""
+"""The History pane: saves, commits, the ledger and the changes to the gate."""

@@ -1,76 +1,86 @@
-"""The Ledger pane: how the gate differs from the main branch's, then every entry, newest first."""
+"""The History pane: saves, the branch's commits and the ledger's entries, newest first, beside a plot."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import ClassVar
 
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
+from textual.containers import Container
 
-from workbench.base.words import count, one_line
-from workbench.ledger.entry import BaseEntry
+from workbench.analysis.history.record import restoring
+from workbench.analysis.history.store import History
+from workbench.analysis.history.timeline import Step
+from workbench.base.commits import Commit
+from workbench.base.errors import reportable
+from workbench.base.words import one_line
 from workbench.live.snapshot import Snapshot
-from workbench.release.entries import figures
-from workbench.reports import ledger
-from workbench.reports.review import ordered, review_heading, standing
 from workbench.result.result import Result
 from workbench.result.review import Difference, Review
+from workbench.systems.source import NeedsApproval
 from workbench.tui.cases.listing import SIDE_BY_SIDE
+from workbench.tui.history import points
 from workbench.tui.history.actions import explain
-from workbench.tui.history.detail import about_entry, about_review, tone
+from workbench.tui.history.commits import run_commits
+from workbench.tui.history.detail import about_entry, about_review
+from workbench.tui.history.flips import FlipsPane
+from workbench.tui.history.items import Item, Items, NumberedEntry
+from workbench.tui.history.moves import Moves
 from workbench.tui.history.reviewer import Compared, Reviewer
+from workbench.tui.history.trend import Trend
 from workbench.tui.panes.base import Pane
-from workbench.tui.text import toned
-from workbench.tui.widgets.page import Page
-from workbench.tui.widgets.rows import Cell, Column, Row, Rows, Span
-from workbench.tui.widgets.tones import widest
+from workbench.tui.rewrites import rewrite
+from workbench.tui.text import progress_bar, toned
+from workbench.tui.widgets.page import Page, Text
+from workbench.tui.widgets.rows import Cell, Rows
 
-MOST_COLUMNS = 100
 QUIET_SECONDS = 0.5
-"""The comparison with the main branch starts once saves have paused for this long."""
-_EMPTY = """The ledger is the suite's record, to commit beside it. An ordinary run adds nothing to it.
-
-d  records a release decision
-x  explains a change to the gate, as a save from What-if does
-v  notes a reading of a holdout case
-
-`workbench gate --sealed` notes each use of a sealed set."""
-_SAVED = "To read the ledger, decide or explain a change, open the suite in a checkout."
+"""Work on the main branch and the commits starts once saves have paused for this long."""
+_SAVED = "To read the history, decide or explain a change, open the suite in a checkout."
+_PAID = "commits cost calls: use `workbench compare`"
 
 
-class LedgerPane(Pane):
+class HistoryPane(Pane):
     DEFAULT_CSS = """
-    LedgerPane {
+    HistoryPane {
+        #side { layout: horizontal; #entry { width: 3fr; } Trend { width: 2fr; } }
         #moves { display: none; }
-        &.-wide { layout: horizontal; #entries { width: 3fr; } #entry { width: 2fr; } }
-        &.-moves > #entries, &.-moves > #entry { display: none; }
+        &.-wide {
+            layout: horizontal;
+            #entries { width: 5fr; }
+            #side { width: 4fr; layout: vertical; #entry { height: 2fr; } #entry, Trend { width: 1fr; } }
+        }
+        &.-moves > #entries, &.-moves > #side { display: none; }
         &.-moves > #moves { display: block; }
     }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "back", "back", tooltip="Back to the entries"),
+        Binding("escape", "back", "back", tooltip="Back to the list"),
         Binding("x", "explain", "explain", tooltip="Record why the gate differs from the main branch's"),
-        Binding("m", "moves", "moves", tooltip="Show how each line's value moved across the entries"),
+        Binding("b", "compare", "vs now", tooltip="Compare the point with now, or with the one before it again"),
+        Binding("p", "pin", "pin", tooltip="Pin the point as the comparison in every pane, or unpin it"),
+        Binding("R", "restore", "restore", tooltip="Put the point's source back. Today's stays in the history"),
+        Binding("m", "moves", "lines", tooltip="Show how each line's value moved across the ledger's entries"),
+        Binding("space", "fold", "List the saves that changed no answer, or fold them again", show=False),
     ]
 
     def __init__(self) -> None:
         super().__init__()
-        self.table, self.detail = Rows(id="entries", classes="box"), Page(id="entry", classes="box")
-        self.moves = Rows(cells=True, id="moves", classes="box")
+        self.table, self.detail = Rows(id="entries", classes="box", enter="flips"), Page(id="entry", classes="box")
+        self.trend, self.moves = Trend(classes="box"), Moves(cells=True, id="moves", classes="box")
         self.compared: Compared | None = None
         self._reviewer = Reviewer()
-        self._entries: Sequence[BaseEntry] = ()
-        self._differences: list[Difference] = []
+        self._items: Items | None = None
+        self._unfolded = self._against_now = False
 
     def compose(self) -> ComposeResult:
-        yield from (self.table, self.detail, self.moves)
+        yield from (self.table, Container(self.detail, self.trend, id="side"), self.moves)
 
     def on_resize(self, event: events.Resize) -> None:
         self.set_class(event.size.width >= SIDE_BY_SIDE, "-wide")
 
     def on_show(self) -> None:
-        # A commit or a fetch moves the merge-base, and sets off no run.
+        # A commit or a fetch sets off no run.
         if self.followed:
             self.follow(self.followed)
 
@@ -79,10 +89,25 @@ class LedgerPane(Pane):
         self._reviewer.close()
 
     def follow(self, result: Result) -> None:
-        if (session := self.shell.session) and not self.shell.snapshot.stale:
+        session, snapshot = self.shell.session, self.shell.snapshot
+        if session is None or snapshot.run is None or snapshot.stale:
+            return
+        compare = partial(self._reviewer.compare, session, result)
+        self.analyse("review", compare, self._reviewed, delay=QUIET_SECONDS)
+        if self.display and result.provenance.commit:
             self.analyse(
-                "review", partial(self._reviewer.compare, session, result), self._reviewed, delay=QUIET_SECONDS
+                "commits",
+                partial(run_commits, session, snapshot.run, partial(self.call_later, self._list_commits, result)),
+                lambda _: self._note(""),
+                failed=lambda error: self._note(_PAID if isinstance(error, NeedsApproval) else str(reportable(error))),
+                progress=lambda *progress: setattr(self.table, "border_subtitle", progress_bar(*progress)),
             )
+
+    def _list_commits(self, result: Result, commits: list[Commit]) -> None:
+        self.shell.history.list_commits(result, commits)
+
+    def _note(self, words: str) -> None:
+        self.table.border_subtitle = toned(one_line(words, 200), "warn") if words else None
 
     @property
     def review(self) -> Review | None:
@@ -91,9 +116,8 @@ class LedgerPane(Pane):
         return self.compared.found.review if self.compared and self.compared.found else None
 
     def badge(self, result: Result) -> Cell | None:
-        unexplained = len(self.review.unexplained) if self.review else 0
-        if unexplained:
-            return Cell(f"✗{unexplained}", "bad")
+        if self.review and self.review.unexplained:
+            return Cell(f"✗{len(self.review.unexplained)}", "bad")
         return Cell("!", "warn") if self.review and self.review.switched_to else None
 
     def _reviewed(self, compared: Compared) -> None:
@@ -101,105 +125,102 @@ class LedgerPane(Pane):
         self.shell.refresh_tabs()
         self.redraw()
 
+    def history_changed(self, result: Result) -> None:
+        self.redraw()
+
     def show(self, result: Result, snapshot: Snapshot) -> None:
-        self._entries = snapshot.run.ledger if snapshot.run else ()
-        self._list()
-        if self.has_class("-moves"):
-            self._show_moves()
-
-    def _list(self) -> None:
-        self._differences = ordered(self.review) if self.review else []
-        self.table.border_title = toned("changes and decisions")
-        columns = [Column("", 11, priority=1), Column("", 13, priority=2), Column("", 20, flex=1, priority=2)]
-        self.table.show(columns, self._first_entry + len(self._entries), lambda a, b: [*map(self._row, range(a, b))])
-        self.refresh_bindings()
-
-    @property
-    def _first_entry(self) -> int:
-        """Above it are the review's heading, its differences, and the entries' heading."""
-        return len(self._differences) + 2
-
-    def _entry_at(self, row: int) -> int:
-        return len(self._entries) - 1 - (row - self._first_entry)
-
-    @property
-    def _heading(self) -> str:
-        if self.review:
-            return review_heading(self.review)
+        history, was = self.shell.history, self._item if self.table.cursor else None
+        entries = snapshot.run.ledger if snapshot.run else ()
+        obstacle = self.compared.obstacle if self.compared else "Comparing with the main branch…"
         if self.shell.session is None:
-            return "This run was saved without --against."
-        return self.compared.obstacle if self.compared else "Comparing with the main branch…"
+            obstacle = "This run was saved without --against."
+        self._items = items = Items(result, history, entries, self.review or obstacle, self._unfolded)
+        self.table.border_title = (
+            toned(one_line(history.problem, 200), "warn") if history.problem else toned(items.title)
+        )
+        self.table.show(items.columns, len(items.items), items.rows, cursor=items.place_of(was))
+        self.trend.plot(*items.trend())
+        self.trend.border_title = toned("share that passes")
+        self.trend.border_subtitle = toned("● commit  ◆ ledger")
+        if self.has_class("-moves"):
+            self.moves.fill(result, entries)
 
-    def _row(self, row: int) -> Row:
-        if row == 0:
-            return Span(one_line(self._heading), "strong" if self._differences else "muted")
-        if row <= len(self._differences):
-            sign, colour, _ = standing(found := self._differences[row - 1])
-            state = "unexplained" if found.unexplained else "explained" if found.explained else "no need"
-            return [
-                Cell("this branch", "muted"),
-                Cell(f"{sign} {state}", tone(colour)),
-                one_line(found.edit.words, 300),
-            ]
-        if row < self._first_entry:
-            words = f"Ledger: {count(len(self._entries), 'entry', 'entries')}"
-            return Span(words, "strong") if self.shell.session else Span("A saved run does not hold the ledger.")
-        entry = self._entries[self._entry_at(row)]
-        title = Cell(entry.title, tone(ledger.tone_of(entry)))
-        return [Cell(entry.at[:10], "muted"), title, one_line(entry.summary, 300)]
+    @property
+    def _item(self) -> Item | None:
+        return self._items.items[self.table.cursor] if self._items else None
+
+    @property
+    def _step(self) -> Step | None:
+        return self._item if isinstance(self._item, Step) and not self.has_class("-moves") else None
 
     def on_rows_highlighted(self, event: Rows.Highlighted) -> None:
-        if event.rows is not self.table:
+        item, run = self._item, self.shell.snapshot.run
+        if event.rows is not self.table or self._items is None:
             return
-        row = self.table.cursor
-        if not self.review:
-            row = max(row, self._first_entry - 1)
-        if row == self._first_entry - 1 and not self._entries:
-            self.detail.border_title = toned("ledger")
-            self.detail.show(toned(_EMPTY if self.shell.session else _SAVED, "muted"))
-        elif row >= self._first_entry - 1:
-            at = self._entry_at(max(row, self._first_entry))
-            self.detail.border_title = toned(f"#{at + 1} {self._entries[at].title}")
-            self.detail.show(partial(about_entry, self._entries, at))
+        self.cancel("detail")
+        self.refresh_bindings()
+        self.trend.move(self._items.plot_place(item))
+        if isinstance(item, Step) and run:
+            old, new = (item, points.today(run)) if self._against_now else (item.before, item)
+            title = f"{old.point.title} → {'now' if self._against_now else new.point.title}" if old else new.point.title
+            self.start("detail", lambda job: points.describe(run, old, new), partial(self._describe, title))
+        elif isinstance(item, NumberedEntry) and run:
+            self._describe(f"#{item.at + 1} {item.entry.title}", partial(about_entry, run.ledger, item.at))
         elif self.review:
-            found = next(iter(self._differences[max(0, row - 1) :]), None)
-            self.detail.border_title = toned("against the main branch")
-            self.detail.show(about_review(self.review, found))
+            first = next((each for each in self._items.items if isinstance(each, Difference)), None)
+            found = item if isinstance(item, Difference) else first
+            self._describe("against the main branch", about_review(self.review, found))
+        else:
+            self._describe("", toned(str(item) if self.shell.session else _SAVED, "muted"))
 
-    def _show_moves(self) -> None:
-        assert self.shell.result
-        judged = ledger.latest_judged(self._entries, MOST_COLUMNS)
-        moved = list(ledger.moves([*(entry.lines for _, entry in judged), figures(self.shell.result.lines)]).items())
-        titles = ["now", *(ledger.column_title(*numbered) for numbered in reversed(judged))]
-        columns = [Column("line", widest((line for line, _ in moved), 40))]
-        columns += [Column(title, max(9, len(title)), align="right") for title in titles]
+    def _describe(self, title: str, text: Text) -> None:
+        self.detail.show(text, keep_place=self.detail.border_title == title)
+        self.detail.border_title = toned(title)
 
-        def fetch(start: int, stop: int) -> list[Row]:
-            return [
-                [line, *(Cell(ledger.value_text(cell), tone(cell.status if cell else None)) for cell in cells[::-1])]
-                for line, cells in moved[start:stop]
-            ]
-
-        self.moves.border_title = toned("each line's value, newest first")
-        self.moves.show(columns, len(moved), fetch)
+    def on_rows_selected(self) -> None:
+        if (step := self._step) is None:
+            return
+        old, new = (step, None) if self._against_now else (step.before, step.point)
+        if old and old.point.verdict and step.point.verdict:
+            self.shell.show_in_place(FlipsPane(old.point, new))
+        else:
+            self.shell.notify("Flips need two points that have run.")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "explain":
-            return bool(self.compared and self.compared.found and self.compared.found.to_explain)
-        return self.has_class("-moves") if action == "back" else True
+        step, run = self._step, self.shell.snapshot.run
+        return {
+            "back": self.has_class("-moves"),
+            "explain": bool(self.compared and self.compared.found and self.compared.found.to_explain),
+            "compare": step is not None,
+            "pin": bool(step and step.point.verdict),
+            "restore": bool(step and step.point.files),
+            "moves": bool(run and run.ledger),
+        }.get(action, True)
+
+    def action_compare(self) -> None:
+        self._against_now = not self._against_now
+        self.redraw()
+
+    def action_fold(self) -> None:
+        self._unfolded = not self._unfolded
+        self.redraw()
+
+    def action_pin(self) -> None:
+        if step := self._step:
+            self.shell.history.pin(None if self.shell.history.pinned == step.point else step.point)
+
+    def action_restore(self) -> None:
+        if (step := self._step) and (result := self.shell.result):
+            self.shell.attempt(lambda: rewrite(self.shell, restoring(History(result.suite), step.point)))
 
     def action_explain(self) -> None:
         if self.compared:
             self.shell.attempt(partial(explain, self.shell, self.compared))
 
     def action_moves(self) -> None:
-        if self.has_class("-moves"):
-            self.action_back()
-        else:
-            self.add_class("-moves")
-            self._show_moves()
-            self.moves.focus()
+        self.toggle_class("-moves")
+        self.redraw()
+        (self.moves if self.has_class("-moves") else self.table).focus()
 
     def action_back(self) -> None:
-        self.remove_class("-moves")
-        self.table.focus()
+        self.action_moves()

@@ -28,6 +28,10 @@ class MustPassPane(SearchablePane):
         failures = result.gate.must_pass_failures.sum()
         return Cell(f"✗{failures:,}", "bad") if failures else None
 
+    def points(self, result: Result) -> tuple[None, None]:
+        """A must-pass case is held against what has shipped, whatever is pinned."""
+        return None, None
+
     def listing(self, table: CaseTable) -> Listing:
         result, attempts = table.result, table.result.suite.spec.attempts
         among, failing = table.meta["must_pass"], result.gate.must_pass_failures

@@ -59,6 +59,9 @@ class Pane(Widget):
     def follow(self, result: Result) -> None:
         """Called once for each result, after the verdict is drawn, also while hidden. Start `analyse` here."""
 
+    def history_changed(self, result: Result) -> None:
+        """Called when `shell.history` has new steps or another pin, also while hidden."""
+
     def show(self, result: Result, snapshot: Snapshot) -> None:
         """Draw a new result. Called only while the pane is visible; a hidden one catches up when it is opened."""
         raise NotImplementedError

@@ -14,9 +14,19 @@ from workbench.tui.panes.searchable import Listing, SearchablePane
 from workbench.tui.text import toned
 
 
-class BehindPane(SearchablePane):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "back", "back", tooltip="Back to the figure")]
+class InPlacePane(SearchablePane):
+    """A list of cases that stands in its pane's place."""
 
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "back", "back", tooltip="Back to the pane")]
+
+    async def action_back(self) -> None:
+        if self.narrowed or self.search.display:
+            self.action_clear()
+        else:
+            await self.shell.open_pane()
+
+
+class BehindPane(InPlacePane):
     def __init__(self, title: str, pick: Pick) -> None:
         super().__init__()
         self._title, self._pick = one_line(title, 80), pick
@@ -53,9 +63,3 @@ class BehindPane(SearchablePane):
             title = toned(f"{self._title} · {share(readable)}")
         columns = (OUTCOME, ID, SPLIT, EXPECTED_IF_ROOM, CANDIDATE, INPUT)
         return Listing(table, ordered(readable), title, columns, veiled=(ordered(veiled), share(veiled)))
-
-    async def action_back(self) -> None:
-        if self.narrowed or self.search.display:
-            self.action_clear()
-        else:
-            await self.shell.open_pane()

@@ -11,6 +11,8 @@ from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Input, Static
 
+from workbench.analysis.history.outcomes import PastTable
+from workbench.analysis.history.store import Point
 from workbench.base.errors import InputError
 from workbench.base.words import one_line
 from workbench.live.snapshot import Snapshot
@@ -60,6 +62,8 @@ class SearchablePane(Pane):
         self.filters: Mapping[str, ListFilter] = {}
         self.unfolded = False
         self._table: CaseTable | None = None
+        self._past: PastTable | None = None
+        self._points: tuple[Point | None, Point | None] = None, None
 
     def compose(self) -> ComposeResult:
         yield self.cases
@@ -68,6 +72,23 @@ class SearchablePane(Pane):
     def listing(self, table: CaseTable) -> Listing:
         """What to list, among the cases that `found` gives. It may run on another thread."""
         raise NotImplementedError
+
+    def points(self, result: Result) -> tuple[Point | None, Point | None]:
+        """The points of the history that take the place of the baseline and of the candidate, if any do."""
+        return self.shell.history.pinned, None
+
+    def _compared(self, table: CaseTable, old: Point | None, new: Point | None) -> CaseTable:
+        if old is None:
+            return table
+        if not (self._past and self._past.result is table.result and self._past.points == (old, new)):
+            self._past = PastTable(table.result, old, new)
+        return self._past
+
+    def history_changed(self, result: Result) -> None:
+        if self._points != self.points(result):
+            self.redraw()
+        elif self.display:
+            self.cases.note_last_passed()
 
     def found(self, table: CaseTable) -> pl.Series:
         """The cases that the search and the filters let through."""
@@ -81,10 +102,11 @@ class SearchablePane(Pane):
     def relist(self, keep_place: bool = True) -> None:
         if (table := self._table) is None:
             return
+        self._points = points = self.points(table.result)
 
         def work() -> Listing | InputError:
             try:
-                listing = self.listing(table)
+                listing = self.listing(self._compared(table, *points))
                 _ = listing.table.flips  # Every row needs them, and the screen's thread must not work them out.
                 return listing
             except InputError as error:

@@ -19,5 +19,5 @@ PANES = (
     Tab("whatif", "What-if", "workbench.tui.whatif.pane:WhatIfPane", "Slide a threshold and see what it costs"),
     Tab("cases", "Cases", "workbench.tui.cases.pane:CasesPane", "Browse, search and filter every split", always=True),
     Tab("hygiene", "Hygiene", "workbench.tui.hygiene.pane:HygienePane", "Leaks, conflicts and gaps in the cases"),
-    Tab("ledger", "Ledger", "workbench.tui.history.pane:LedgerPane", "Line changes, readings and decisions"),
+    Tab("history", "History", "workbench.tui.history.pane:HistoryPane", "Saves, commits and the ledger"),
 )

@@ -1,0 +1,70 @@
+"""A point's outcome on each case: stored as Parquet, and read back in the order of today's cases."""
+
+import io
+
+import polars as pl
+
+from workbench.analysis.history.store import History, Point
+from workbench.base.errors import InputError
+from workbench.result.case_table import CaseTable
+from workbench.result.result import Result
+
+col = pl.col
+
+
+def packed(result: Result) -> tuple[bytes, bytes]:
+    """The ids, and the outcomes. Timings are left out, so that equal answers give equal bytes."""
+    outcomes = result.gate.cases.with_columns(latency=pl.lit(None, pl.Float64), baseline_ok=False)
+    ids, cases = io.BytesIO(), io.BytesIO()
+    result.cases.ids.to_frame("id").write_parquet(ids)
+    outcomes.rechunk().write_parquet(cases)
+    return ids.getvalue(), cases.getvalue()
+
+
+def _aligned(history: History, point: Point, result: Result, columns: list[str] | None = None) -> pl.DataFrame:
+    """`asked` is false for a case that is new since then, or that has another label now."""
+    kept = history.contents([point.ids, point.outcomes])
+    if len(kept) < 2:
+        raise InputError(f"The history has no outcomes for {point.title}.")
+    ids, then = pl.read_parquet(kept[point.ids])["id"], pl.read_parquet(kept[point.outcomes], columns=columns)
+    if not ids.equals(result.cases.ids):
+        then = result.cases.ids.to_frame("id").join(then.with_columns(ids), on="id", how="left", maintain_order="left")
+    return then.with_columns(asked=col("asked").fill_null(False) & col("label").eq_missing(result.gate.cases["label"]))
+
+
+def passed_at(history: History, point: Point, result: Result) -> pl.Series:
+    """Whether each of today's cases passed then. Null where that is not known."""
+    return _aligned(history, point, result, ["asked", "label", "ok"]).select(pl.when("asked").then("ok")).to_series()
+
+
+def _outcomes_at(history: History, point: Point, result: Result) -> pl.DataFrame:
+    """Of a case that is veiled today, only those texts are given that today's result shows too."""
+    then, now = _aligned(history, point, result), result.gate.cases
+    labels = pl.Series(result.gate.evidence.classes.labels, dtype=pl.String)
+
+    def shown(name: str) -> pl.Expr:
+        if then.schema[name] != pl.String or now.schema.get(name) != pl.String:
+            return pl.when(~result.veiled).then(pl.nth(then.columns.index(name)))
+        known = pl.concat([labels, now[name].drop_nulls().unique()])
+        return pl.when(~result.veiled | then[name].is_in(known.implode())).then(then[name])
+
+    texts = [name for name, kind in then.schema.items() if not (kind.is_numeric() or kind == pl.Boolean)]
+    return then.with_columns(shown(name).alias(name) for name in texts if name != "id")
+
+
+class PastTable(CaseTable):
+    """A result case by case, with a point in the baseline's place, and perhaps another in the candidate's."""
+
+    def __init__(self, result: Result, old: Point, new: Point | None = None) -> None:
+        super().__init__(result)
+        history, self.points = History(result.suite), (old, new)
+        # A crash then is a failure that can be fixed, so only a case that was not asked is left out of the flips.
+        self.old = _outcomes_at(history, old, result).with_columns(present="asked", unrun=~col("asked"))
+        if new:
+            self.new = _outcomes_at(history, new, result)
+
+
+def side_names(table: CaseTable | None) -> tuple[str, str]:
+    """What to call a table's old and new answers."""
+    old, new = table.points if isinstance(table, PastTable) else (None, None)
+    return old.title if old else "baseline", new.title if new else "candidate"

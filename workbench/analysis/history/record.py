@@ -1,0 +1,95 @@
+"""Adding saves and commits to the history, and going back to one."""
+
+from datetime import UTC, datetime
+
+from msgspec import structs
+
+from workbench.analysis.history.outcomes import packed
+from workbench.analysis.history.source import changed_files, keeps, read_source, source_files
+from workbench.analysis.history.store import History, Point, digest
+from workbench.analysis.rewrite import Files, Rewrite
+from workbench.base.commits import Commit
+from workbench.base.errors import InputError
+from workbench.base.storage import read_if_there
+from workbench.base.tracked_files import fingerprint
+from workbench.base.words import some
+from workbench.result.result import Result
+from workbench.run.current import CurrentRun
+from workbench.run.pipeline import Pipeline
+from workbench.run.system_pool import setups_of
+from workbench.systems.git import GitSource
+from workbench.systems.source import Job
+
+
+def gate_mark(result: Result) -> str:
+    """A verdict on the same candidate stands for as long as this does."""
+    made = result.provenance
+    return fingerprint(made.suite, made.cases, made.baseline.fingerprint if made.baseline else "")
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
+def _scored(point: Point, result: Result) -> tuple[Point, list[bytes]]:
+    (ids, outcomes), candidate = packed(result), result.provenance.candidate
+    point = structs.replace(
+        point,
+        candidate=candidate.fingerprint,
+        threshold=candidate.threshold,
+        gate=gate_mark(result),
+        verdict=result.verdict,
+        ids=digest(ids),
+        outcomes=digest(outcomes),
+    )
+    return point, [ids, outcomes]
+
+
+def record_save(result: Result, files: dict[str, str], source: list[bytes]) -> None:
+    """A run of the same candidate as the latest save, as after an edit to the cases, brings that save up to date."""
+    history = History(result.suite)
+    last = next(reversed(history.saves()), None)
+    point, contents = _scored(Point(at=_now(), files=files), result)
+    if last and (last.candidate, last.threshold) == (point.candidate, point.threshold):
+        point = _scored(last, result)[0] if (last.gate, last.outcomes) != (point.gate, point.outcomes) else last
+    elif last:
+        same = (last.ids, last.outcomes) == (point.ids, point.outcomes)
+        point = structs.replace(point, same_answers=same, subject=some(changed_files(last.files, files), 3))
+    if point is not last:
+        history.put(point, [*source, *contents])
+
+
+def record_commit(commit: Commit, run: CurrentRun, pipeline: Pipeline, job: Job) -> None:
+    """Run the commit's candidate on today's cases and lines. `pipeline` is the caller's own."""
+    history = History(run.plan.suite)
+    point = Point(at=commit.at, commit=commit.id, subject=commit.subject, gate=gate_mark(run.result))
+    pipeline.overrides = structs.replace(run.overrides, candidate=f"git:{commit.id}")
+    try:
+        result = pipeline.evaluate(run.plan, job, setups_of(pipeline.read_suite())).result
+    except InputError as error:
+        history.put(structs.replace(point, error=error.message), [])
+        return
+    files, source = source_files(run, result.provenance.candidate), pipeline.systems.sources["candidate"]
+    assert isinstance(source, GitSource)
+    assert source.inner
+    point, contents = _scored(structs.replace(point, files=files), result)
+    history.put(point, [*read_source(history, source.inner.setup.suite.root, files), *contents])
+
+
+def restoring(history: History, point: Point) -> Rewrite:
+    """The change that puts a point's source back. Today's text is in the history first, even if it never ran."""
+    source, saves = history.source(point), history.saves()
+    now: Files = {name: read_if_there(history.root / name, name) for name in point.files}
+    texts = {name: data for name, data in now.items() if data is not None}
+    marks = {name: digest(data) for name, data in texts.items()}
+    differing = [name for name in now if marks.get(name) != point.files[name]]
+    if not differing:
+        raise InputError(f"The source is already that of {point.title}. A restore leaves the suite file as it is.")
+    if lost := [name for name in differing if name not in source or not keeps(name, texts.get(name, b""))]:
+        raise InputError(f"Nothing was restored: the history cannot keep {some(lost)} (too large, or may hold a key).")
+    latest = saves[-1].files if saves else {}
+    if any(latest.get(name) != marks[name] for name in differing if name in marks):
+        unrun = Point(at=_now(), files=latest | marks, subject="before a restore", error="This text was never run.")
+        history.put(unrun, [data for name, data in texts.items() if keeps(name, data)])
+    after: Files = {name: source[name] for name in differing}
+    return Rewrite(history.root, {name: now[name] for name in differing}, after, f"restored {point.title}")

@@ -1,0 +1,87 @@
+"""A point's source files: which of them are kept, and how two points differ."""
+
+import difflib
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import polars as pl
+
+from workbench.analysis.history.store import History, Point, digest
+from workbench.base import limits
+from workbench.base.errors import InputError
+from workbench.base.repo import top_of
+from workbench.base.storage import read_bytes
+from workbench.ledger.file import ledger_path
+from workbench.result.redact import without_secrets
+from workbench.run.current import CurrentRun
+from workbench.systems.source import Identity
+
+_SECRET_FILE = re.compile(r"^\.|\.(env|pem|key)$|^(secrets?|credentials?)\.", re.IGNORECASE)
+_LONGEST_DIFFED = 20_000
+
+
+def source_files(run: CurrentRun, candidate: Identity) -> dict[str, str]:
+    """The digests of the candidate's own files in this project.
+
+    Cases and recorded answers are no source: a diff would show holdout text, and a restore would lose labels.
+    """
+    suite = run.plan.suite
+    if not run.answers["candidate"].live:
+        return {}
+    home, others = top_of(suite.root) or suite.root, {*run.files["cases"], suite.path, ledger_path(suite)}
+    paths = {name: Path(os.path.normpath(suite.root / name)) for name in candidate.files}
+    return {
+        name: candidate.files[name] for name, path in paths.items() if path.is_relative_to(home) and path not in others
+    }
+
+
+def keeps(name: str, data: bytes) -> bool:
+    """Whether a file's content may be stored. One that may hold a key is not."""
+    if len(data) > limits.HISTORY_FILE_BYTES or _SECRET_FILE.search(Path(name).name):
+        return False
+    text = pl.Series([data.decode(errors="replace")])
+    return without_secrets(text).equals(text)
+
+
+def read_source(history: History, root: Path, files: Mapping[str, str]) -> list[bytes]:
+    """The content of the files that the history lacks and may store, where they still have these digests."""
+    contents = []
+    for name, mark in history.lacking(files).items():
+        with suppress(InputError):
+            data = read_bytes(root / name, name, limits.HISTORY_FILE_BYTES)
+            if digest(data) == mark and keeps(name, data):
+                contents.append(data)
+    return contents
+
+
+def changed_files(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
+    return sorted(name for name in {*before, *after} if before.get(name) != after.get(name))
+
+
+def source_diff(history: History, before: Point, after: Point) -> Iterator[tuple[str, str]]:
+    """Each line with its sign: `+`, `-`, a space for context, or `@` for a heading."""
+    if before.verdict and after.verdict and before.threshold != after.threshold:
+        yield "@", f"threshold {before.threshold} → {after.threshold}"
+    names = changed_files(before.files, after.files)
+    kept = history.contents(point.files[name] for name in names for point in (before, after) if name in point.files)
+    for name in names:
+        old, new = (kept.get(point.files[name]) if name in point.files else b"" for point in (before, after))
+        if old is None or new is None:
+            yield "@", f"{name} changed. It was not kept: it is too large, or may hold a key"
+        elif b"\0" in old + new or (old + new).count(b"\n") > _LONGEST_DIFFED:
+            yield "@", f"{name} changed. It is not text, or is too long to show"
+        else:
+            yield from _file_diff(name, *(data.decode(errors="replace").splitlines() for data in (old, new)))
+
+
+def _file_diff(name: str, old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
+    for steps in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(1):
+        first = next(start for kind, _, _, start, _ in steps if kind != "equal")
+        yield "@", f"{name}:{first + 1}"
+        for kind, old_start, old_end, start, end in steps:
+            if kind != "equal":
+                yield from (("-", line) for line in old[old_start:old_end])
+            yield from ((" " if kind == "equal" else "+", line) for line in new[start:end])

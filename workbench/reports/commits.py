@@ -1,0 +1,85 @@
+"""One row for each commit of a range, for `workbench compare SUITE git:main..HEAD`."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import polars as pl
+from msgspec import Struct
+
+from workbench.base.commits import Commit
+from workbench.base.errors import InputError
+from workbench.base.words import count, one_line
+from workbench.reports.data import error_data, gate_data
+from workbench.reports.layout import SIGNS, paint, table
+from workbench.result.result import Result
+from workbench.result.splits import Score, passes, scores
+
+
+class CommitRow(Struct, frozen=True):
+    commit: Commit
+    verdict: str
+    """A gate's, or `error` where the commit's candidate does not run."""
+    problems: list[str]
+    scores: list[Score]
+    """Against the last commit before it that ran."""
+    data: dict[str, Any]
+
+
+def commit_rows(runs: Iterator[tuple[Commit, Result | InputError]]) -> list[CommitRow]:
+    """Takes one run at a time, so that a long range holds no more in memory than a short one."""
+    rows, before = [], pl.Series(dtype=pl.Boolean)
+    for commit, result in runs:
+        if isinstance(result, InputError):
+            rows.append(CommitRow(commit, "error", [result.message], [], error_data(result)))
+            continue
+        passed = passes(result)
+        found = scores(result, passed, before if len(before) == len(passed) else None)
+        rows.append(CommitRow(commit, result.verdict, result.problems, found, gate_data(result)))
+        before = passed
+    return rows
+
+
+def _first_failing(rows: Sequence[CommitRow]) -> CommitRow | None:
+    return next((row for row in rows if row.verdict in ("fail", "error")), None)
+
+
+def commits_data(rows: Sequence[CommitRow]) -> list[dict[str, Any]]:
+    first = _first_failing(rows)
+    return [
+        row.data
+        | {
+            "target": f"git:{row.commit.id}",
+            "subject": row.commit.subject,
+            "first_failing": row is first,
+            "splits": {score.split: score for score in row.scores},
+        }
+        for row in rows
+    ]
+
+
+def commits_text(heading: str, commits: Sequence[CommitRow], before: Sequence[CommitRow]) -> str:
+    """`before` holds the commit that the range builds on, if there is one."""
+    first = _first_failing(commits)
+    splits = list(dict.fromkeys(score.split for row in commits for score in row.scores))
+    cells = []
+    for row in commits:
+        shares = {score.split: f"{score.share:.3f}" for score in row.scores}
+        score = row.scores[0] if row.scores else None
+        flips = [f"{score.broken:,}", f"{score.fixed:,}"] if score and score.compared else ["", ""]
+        figures = [*(shares.get(name, "") for name in splits), *flips]
+        verdict = f"{SIGNS.get(row.verdict, '✗')} {row.verdict.upper()}"
+        mark = "← first to fail" if row is first else ""
+        tone = "fail" if row is first else None
+        cells.append((tone, [row.commit.id[:7], verdict, *figures, row.commit.subject, mark]))
+    header = ["commit", "verdict", *splits, "broke", "fixed", "subject", ""]
+    lines = [one_line(f"{heading} · {count(len(commits), 'commit')}, oldest first, on today's cases and lines"), ""]
+    lines += table(header, cells, right=range(2, 4 + len(splits)))
+    if splits:
+        words = f"Figures are the share of cases that pass. Broke and fixed count {splits[0]}, since the commit before."
+        lines += ["", paint(one_line(words), "dim")]
+    if first is None:
+        return "\n".join([*lines, "No commit fails."])
+    lines.append(one_line(f"{first.commit.id[:7]} is the first to fail: {first.problems[0]}", 400))
+    if first is commits[0] and (start := _first_failing(before)):
+        lines.append(f"The commit before the range, {start.commit.id[:7]}, already fails.")
+    return "\n".join(lines)

@@ -1,0 +1,113 @@
+"""Dev beside the holdout: the share of each that passes, and whether the two are drifting apart."""
+
+from math import sqrt
+
+import polars as pl
+from msgspec import Struct, structs
+
+from workbench.gate.evidence import Evidence
+from workbench.result.result import Result
+
+LEAST_WIDENING, SIGMAS = 0.05, 2
+"""A gap has widened when dev gained this much more than the holdout, and by this many standard errors."""
+
+
+class Score(Struct, frozen=True):
+    split: str
+    passed: int
+    cases: int
+    compared: int = 0
+    """The cases that an older system answered too."""
+    fixed: int = 0
+    broken: int = 0
+
+    @property
+    def share(self) -> float:
+        return self.passed / self.cases
+
+    @property
+    def change(self) -> float:
+        return (self.fixed - self.broken) / (self.compared or 1)
+
+    @property
+    def flips(self) -> str:
+        return f"{self.fixed:,} fixed, {self.broken:,} broken"
+
+    @property
+    def variance(self) -> float:
+        """Of `change`."""
+        return ((self.fixed + self.broken) / self.compared - self.change**2) / self.compared
+
+
+def _holdout_cases(result: Result) -> pl.Series:
+    """A suite that gates dev may share its file with another suite's holdout, which is veiled too."""
+    return result.cases.meta["holdout"] | result.veiled | result.cases.meta["split"].is_null()
+
+
+def dev_cases(result: Result) -> pl.Series | None:
+    """The cases to tune on, where there are some beside a holdout."""
+    dev = result.cases.dev & ~_holdout_cases(result) & result.gate.cases["asked"]
+    # A paid system is asked about dev's must-pass cases alone, and those are no sample to tune on.
+    return dev if (dev & ~result.cases.meta["must_pass"]).any() else None
+
+
+def split_cases(result: Result) -> dict[str, pl.Series]:
+    """Dev and the holdout, or else just the gated cases."""
+    if (dev := dev_cases(result)) is None:
+        return {result.split or "cases": result.gate.gated}
+    holdout = result.suite.spec.split.strip().lower()
+    return {"other" if holdout == "dev" else "dev": dev, holdout: result.cases.meta["holdout"]}
+
+
+def gates_holdout(result: Result) -> bool:
+    return bool((result.gate.gated & _holdout_cases(result)).any())
+
+
+def on_dev(result: Result, evidence: Evidence) -> Evidence | None:
+    """The same gate on dev. None where there is no dev, or where the gate is not on the holdout anyway."""
+    holdout, dev = _holdout_cases(result), dev_cases(result)
+    if dev is None or not gates_holdout(result):
+        return None
+    # A line that names the holdout moves to dev with the rest.
+    scopes = tuple(
+        structs.replace(scope, split=None) if scope.split is not None and (scope.split & holdout).any() else scope
+        for scope in evidence.scopes
+    )
+    return structs.replace(evidence.on("dev", dev), scopes=scopes)
+
+
+def passes(result: Result) -> pl.Series:
+    """Whether the candidate passes each case. Null where it was not asked."""
+    return result.gate.cases.select(pl.when("asked").then("ok")).to_series()
+
+
+def baseline_passes(result: Result) -> pl.Series | None:
+    """Null where the baseline has no answer to compare with."""
+    old = result.gate.baseline_cases
+    return None if old is None else old.select(pl.when(pl.col("present") & ~pl.col("unrun")).then("ok")).to_series()
+
+
+def scores(result: Result, passed: pl.Series, passed_before: pl.Series | None) -> list[Score]:
+    """Dev first, and the holdout last. Cases without splits make one score."""
+    found = []
+    for name, cases in split_cases(result).items():
+        now = passed.filter(cases)
+        if not now.count():
+            continue
+        score = Score(name, int(now.sum()), now.count())
+        if passed_before is not None:
+            before = passed_before.filter(cases)
+            both = before.is_not_null() & now.is_not_null()
+            fixed, broken = int((now & ~before).sum()), int((before & ~now).sum())
+            score = structs.replace(score, compared=int(both.sum()), fixed=fixed, broken=broken)
+        found.append(score)
+    return found
+
+
+def is_widening(found: list[Score]) -> bool:
+    """Whether dev is ahead of the holdout, and has gained more than it by a margin that chance would rarely give."""
+    if len(found) < 2 or not all(score.compared for score in found):
+        return False
+    dev, holdout = found
+    least = max(LEAST_WIDENING, SIGMAS * sqrt(dev.variance + holdout.variance))
+    return dev.share > holdout.share and dev.change - holdout.change >= least

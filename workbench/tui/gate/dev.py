@@ -1,0 +1,50 @@
+"""What the Gate pane says of dev beside the holdout."""
+
+from textual.content import Content
+
+from workbench.base.words import one_line, some
+from workbench.gate.diff import paired_words
+from workbench.gate.verdict import Gate
+from workbench.result.result import Result
+from workbench.result.splits import baseline_passes, on_dev, passes, scores, split_cases
+from workbench.tui.history.state import HistoryState
+from workbench.tui.text import toned
+
+DevValues = dict[tuple[int, str | None], str]
+"""Each row's figure on dev, by its line's place and its group."""
+
+
+def dev_values(result: Result) -> DevValues:
+    """Lines that have a split of their own, or that reach beyond the gated cases, have no second value."""
+    if (evidence := on_dev(result, result.gate.evidence)) is None:
+        return {}
+    rows = [row for row in Gate(evidence).rows if evidence.scopes[row.index].split is None]
+    return {(row.index, row.group): row.figure(row.value) for row in rows if row.metric.reach == "gated"}
+
+
+def since_save(result: Result, history: HistoryState) -> Content | None:
+    """What the latest save of the candidate did to dev, or to all cases where there is no dev."""
+    if (last := history.last_save(result)) is None or not (found := scores(result, passes(result), last.passed)):
+        return None
+    score = found[0]
+    lead = f"since last save, {one_line(score.split, 20)}: " if result.split else "since last save: "
+    if not (score.fixed or score.broken):
+        return toned(f"{lead}no flips")
+    moved = toned(f"{lead}{score.share - score.change:.2f} → {score.share:.2f}, ")
+    return moved + toned(score.flips, "bad" if score.broken else "good")
+
+
+def against_baseline(result: Result) -> list[Content]:
+    """Each split's flips, so that what Diff counts is accounted for here."""
+    now, before, lines = passes(result), baseline_passes(result), []
+    splits = split_cases(result)
+    for score in scores(result, now, before):
+        words = f"{score.passed:,} of {score.cases:,} cases pass."
+        if before is not None and (score.split == result.split or len(splits) == 1):
+            words += f" {paired_words(score.fixed, score.broken)}"
+        elif before is not None:
+            broken = result.cases.ids.filter(splits[score.split] & before & ~now)
+            named = f": {some(broken.head(3).to_list(), total=len(broken))}" if len(broken) else ""
+            words += f" {score.fixed:,} fixed against {score.broken:,} broken{named}."
+        lines.append(toned(one_line(f"On {score.split}, {words}" if result.split else words, 400)))
+    return lines

@@ -1,0 +1,98 @@
+"""The rows of the History pane, and the places of its plot."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Sequence
+from heapq import merge
+
+from msgspec import Struct
+
+from workbench.analysis.history.timeline import Step
+from workbench.base.words import count, one_line
+from workbench.ledger.entry import BaseEntry
+from workbench.reports import ledger
+from workbench.reports.review import ordered, review_heading, standing
+from workbench.result.result import Result
+from workbench.result.review import Difference, Review
+from workbench.result.splits import split_cases
+from workbench.tui.history import points
+from workbench.tui.history.detail import tone
+from workbench.tui.history.state import HistoryState, short_time
+from workbench.tui.widgets.columns import Row, Span
+
+
+class NumberedEntry(Struct, frozen=True):
+    at: int
+    entry: BaseEntry
+
+
+Item = Step | NumberedEntry | Difference | str
+"""The text is the heading of the comparison with the main branch."""
+
+
+def _time(item: Step | NumberedEntry) -> str:
+    return item.point.at if isinstance(item, Step) else item.entry.at
+
+
+class Items:
+    def __init__(
+        self, result: Result, history: HistoryState, entries: Sequence[BaseEntry], review: Review | str, unfolded: bool
+    ) -> None:
+        """Where there is no review, `review` says why."""
+        steps, self._pinned, self._entries = history.steps(result), history.pinned, entries
+        self._splits = list(split_cases(result))
+        self.columns = points.columns(self._splits)
+        folded = [step for step in steps if step.point.same_answers and step.before and step.before.point.number]
+        hidden = set() if unfolded else {step.point.name for step in folded if step.point != self._pinned}
+        self._folded = Counter(step.before.point.name for step in folded if step.before and step.point.name in hidden)
+        shown = [step for step in steps if step.point.name not in hidden]
+        self._plotted = [step for step in shown if step.scores]
+        timed: list[Sequence[Step | NumberedEntry]] = [shown, [NumberedEntry(*each) for each in enumerate(entries)]]
+        events = list(merge(*timed, key=_time))[::-1]
+        heading = review if isinstance(review, str) else review_heading(review)
+        differences = [] if isinstance(review, str) else ordered(review)
+        self.items: list[Item] = [heading, *differences, *events] if differences else [*events, heading]
+        saves = sum(step.point.commit is None for step in steps)
+        numbers = {"save": saves, "commit": len(steps) - saves}
+        parts = [count(number, noun) for noun, number in numbers.items() if number]
+        self.title = " · ".join([*parts, f"Ledger: {count(len(entries), 'entry', 'entries')}"])
+
+    def place_of(self, item: Item | None) -> int | None:
+        """The row that is now that of an item from an earlier list."""
+        if isinstance(item, Step):
+            names = [each.point.name if isinstance(each, Step) else None for each in self.items]
+            return names.index(item.point.name) if item.point.name in names else None
+        return self.items.index(item) if item in self.items else None
+
+    def rows(self, start: int, stop: int) -> list[Row]:
+        return [self._row(item) for item in self.items[start:stop]]
+
+    def _row(self, item: Item) -> Row:
+        if isinstance(item, Step):
+            marks = ["pinned"] if item.point == self._pinned else []
+            if folded := self._folded[item.point.name]:
+                marks.append(f"+{folded:,} folded")
+            return points.row(item, self._splits, marks)
+        if isinstance(item, NumberedEntry):
+            entry, when = item.entry, short_time(item.entry.at).ljust(points.TIME_WIDTH)
+            return Span(f"{when}  ◆ {entry.title}: {one_line(entry.summary, 300)}", tone(ledger.tone_of(entry)))
+        if isinstance(item, Difference):
+            sign, colour, _ = standing(item)
+            state = "unexplained" if item.unexplained else "explained" if item.explained else "needs no reason"
+            return Span(f"{sign} {state}: {one_line(item.edit.words, 300)}", tone(colour))
+        return Span(one_line(item), "strong" if item is self.items[0] else "muted")
+
+    def trend(self) -> tuple[dict[str, list[float | None]], list[float], list[float]]:
+        """Each split's curve, and the places of the commits and of the ledger's entries."""
+        shares = [{score.split: score.share for score in step.scores} for step in self._plotted]
+        curves = {name: [found.get(name) for found in shares] for name in self._splits}
+        commits: list[float] = [at for at, step in enumerate(self._plotted) if step.point.commit]
+        return curves, commits, list({self._after(entry) for entry in self._entries})
+
+    def _after(self, entry: BaseEntry) -> float:
+        return bisect_right(self._plotted, entry.at, key=_time) - 0.5
+
+    def plot_place(self, item: Item | None) -> float | None:
+        if isinstance(item, NumberedEntry):
+            return self._after(item.entry)
+        return next((at for at, step in enumerate(self._plotted) if step is item), None)

@@ -1,0 +1,32 @@
+"""How each line's value moved across the ledger's entries."""
+
+from collections.abc import Sequence
+
+from workbench.ledger.entry import BaseEntry
+from workbench.release.entries import figures
+from workbench.reports import ledger
+from workbench.result.result import Result
+from workbench.tui.history.detail import tone
+from workbench.tui.text import toned
+from workbench.tui.widgets.rows import Cell, Column, Row, Rows
+from workbench.tui.widgets.tones import widest
+
+MOST_COLUMNS = 100
+
+
+class Moves(Rows):
+    def fill(self, result: Result, entries: Sequence[BaseEntry]) -> None:
+        judged = ledger.latest_judged(entries, MOST_COLUMNS)
+        moved = list(ledger.moves([*(entry.lines for _, entry in judged), figures(result.lines)]).items())
+        titles = ["now", *(ledger.column_title(*numbered) for numbered in reversed(judged))]
+        columns = [Column("line", widest((line for line, _ in moved), 40))]
+        columns += [Column(title, max(9, len(title)), align="right") for title in titles]
+
+        def fetch(start: int, stop: int) -> list[Row]:
+            return [
+                [line, *(Cell(ledger.value_text(cell), tone(cell.status if cell else None)) for cell in cells[::-1])]
+                for line, cells in moved[start:stop]
+            ]
+
+        self.border_title = toned("each line's value, newest first")
+        self.show(columns, len(moved), fetch)

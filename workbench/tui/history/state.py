@@ -1,0 +1,113 @@
+"""What the whole screen knows of the history: its steps on today's cases, and the point that is pinned."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import partial
+from typing import TYPE_CHECKING
+
+from workbench.base.errors import reportable
+from workbench.systems.source import Job
+from workbench.tui.background import Background
+from workbench.tui.history.recorder import Recorder
+
+if TYPE_CHECKING:
+    from workbench.analysis.history.store import Point
+    from workbench.analysis.history.timeline import Step, Timeline
+    from workbench.base.commits import Commit
+    from workbench.result.result import Result
+
+MOST_COMMITS = 30
+
+
+def short_time(at: str) -> str:
+    """The local time for today, and else the day."""
+    then = datetime.fromisoformat(at).astimezone()
+    return f"{then:%H:%M}" if then.date() == datetime.now(UTC).astimezone().date() else f"{then:%b %d}"
+
+
+def branch_commits(result: Result) -> list[Commit]:
+    """The commit at which this branch left the main one, and those since."""
+    from workbench.base.commits import count_between, last_commits
+    from workbench.release.merge_base import main_branch
+
+    root, head = result.suite.root, result.provenance.commit
+    if head is None:
+        return []
+    return last_commits(root, "HEAD", min(MOST_COMMITS, count_between(root, main_branch(root) or head, "HEAD")) + 1)
+
+
+class HistoryState:
+    def __init__(self, recorder: Recorder, background: Background, changed: Callable[[], object]) -> None:
+        self._recorder, self._background, self._changed = recorder, background, changed
+        self._timeline: Timeline | None = None
+        self._steps: list[Step] = []
+        self._commits: tuple[str | None, list[Commit]] = None, []
+        self._cases = ""
+        self._read_for: Result | None = None
+        self.pinned: Point | None = None
+        """It takes the baseline's place in lists of cases and in the top row. The verdict never rests on it."""
+        self.problem = ""
+        """Why the history could not be written or read."""
+
+    def follow(self) -> None:
+        """Read the history again if the recorder has added to it."""
+        if self._recorder.latest is not self._read_for:
+            self._start()
+
+    def _start(self) -> None:
+        self._read_for = result = self._recorder.latest
+        if result:
+            self._background.start(self, partial(self._read, result), partial(self._take, result), self._fail)
+
+    def _read(self, result: Result, job: Job) -> list[Step]:
+        from workbench.analysis.history.store import History
+        from workbench.analysis.history.timeline import Timeline
+
+        self._timeline = self._timeline or Timeline(History(result.suite))
+        if self._commits[0] != result.provenance.commit:
+            self._commits = result.provenance.commit, branch_commits(result)
+        return self._timeline.steps(result, [commit.id for commit in self._commits[1]], job)
+
+    def list_commits(self, result: Result, commits: list[Commit]) -> None:
+        self._commits = result.provenance.commit, commits
+        self._start()
+
+    def _take(self, result: Result, steps: list[Step]) -> None:
+        self._steps, self._cases, self.problem = steps, result.provenance.cases, self._recorder.problem
+        if self.pinned:
+            self.pinned = next((step.point for step in steps if step.point.name == self.pinned.name), None)
+        self._changed()
+
+    def _fail(self, error: BaseException) -> None:
+        self._steps, self.pinned, self.problem = [], None, str(reportable(error))
+        self._changed()
+
+    def pin(self, point: Point | None) -> None:
+        self.pinned = point
+        self._changed()
+
+    def steps(self, result: Result) -> list[Step]:
+        """Oldest first. Empty for a moment after the cases change, until the steps have been measured on them."""
+        return self._steps if self._cases == result.provenance.cases else []
+
+    def pinned_step(self, result: Result) -> Step | None:
+        return next((step for step in self.steps(result) if step.point == self.pinned), None) if self.pinned else None
+
+    def last_save(self, result: Result) -> Step | None:
+        """The latest save that ran, and that is not today's candidate."""
+        now = result.provenance.candidate
+        for step in reversed(self.steps(result)):
+            point = step.point
+            if (
+                point.number
+                and point.verdict
+                and (point.candidate, point.threshold) != (now.fingerprint, now.threshold)
+            ):
+                return step
+        return None
+
+    def last_passed(self, result: Result, case: int) -> Point | None:
+        passing = (step.point for step in reversed(self.steps(result)) if step.passed is not None and step.passed[case])
+        return next(passing, None)

@@ -1,0 +1,48 @@
+"""Dev and the holdout over the saves and commits."""
+
+from collections.abc import Collection, Mapping, Sequence
+from math import ceil, floor
+
+from workbench.tui.widgets.canvas import Canvas, Ink
+from workbench.tui.widgets.plots import CurvePlot
+
+_SCALE = 3
+"""The cells by which its vertical axis is wider than that of a plot from 0 to 1."""
+
+
+class Trend(CurvePlot):
+    """Its vertical axis spans just the values, and its horizontal one marks commits and ledger entries."""
+
+    _span = 0.0, 1.0
+    _commits: Collection[float] = ()
+    _entries: Collection[float] = ()
+
+    def plot(
+        self, curves: Mapping[str, Sequence[float | None]], commits: Collection[float], entries: Collection[float]
+    ) -> None:
+        """The points are evenly spaced. `commits` and `entries` are places among them."""
+        values = [value for curve in curves.values() for value in curve if value is not None]
+        low = min(0.98, floor(min(values, default=0) * 50) / 50)
+        high = max(low + 0.02, ceil(max(values, default=1) * 50) / 50)
+        self._span, self._commits, self._entries = (low, high), commits, entries
+        scaled = {
+            name: [None if value is None else (value - low) / (high - low) for value in curve]
+            for name, curve in curves.items()
+        }
+        self.show(range(max(map(len, curves.values()), default=0)), scaled, self.cursor)
+
+    def draw(self, width: int, height: int) -> list[list[Ink]]:
+        return super().draw(width - _SCALE, height)
+
+    def _framed(self, legend: list[Ink], canvas: Canvas) -> list[list[Ink]]:
+        ticks = [f"{self._span[1]:.2f}┤", *["    │"] * (canvas.height - 2), f"{self._span[0]:.2f}┤"]
+        axis = Canvas(canvas.width, 1)
+        axis.cells = [[("─", "muted")] * canvas.width]
+        for place in self._commits:
+            axis.put(self._along(place), 0, ("●", "accent"))
+        for place in self._entries:
+            axis.put(self._along(place), 0, ("◆", "warn"))
+        rows: list[list[Ink]] = [
+            [(tick, "muted"), *row] for tick, row in zip(ticks, self._with_cursor(canvas), strict=True)
+        ]
+        return [[("     ", "plain"), *legend], *rows, [("    └", "muted"), *axis.cells[0]]]

@@ -1,0 +1,25 @@
+"""A list of the cases that flipped. Readable ones come first, and veiled ones are folded into a row of counts."""
+
+import polars as pl
+from msgspec.structs import replace
+from textual.content import Content
+
+from workbench.analysis.history.outcomes import side_names
+from workbench.result.case_table import CaseTable
+from workbench.tui.cases.columns import BASELINE, CANDIDATE, EXPECTED_IF_ROOM, FLIP, ID, INPUT, SPLIT
+from workbench.tui.panes.searchable import Listing
+from workbench.tui.text import TONES, toned
+
+
+def flips_listing(table: CaseTable, found: pl.Series, heading: str = "") -> Listing:
+    veiled = table.meta["veiled"]
+    parts = [toned(f"{how} {n:,}", TONES[how] if n else "muted") for how, n in table.flip_counts(found).items()]
+    title = Content(" · ").join([toned(heading, "accent"), *parts] if heading else parts)
+    folded = ", ".join(f"{n:,} {how}" for how, n in table.flip_counts(found & veiled).items() if n)
+    old, new = side_names(table)
+    answers = replace(BASELINE, title=old), replace(CANDIDATE, title=new)
+    columns = (FLIP, ID, SPLIT, EXPECTED_IF_ROOM, *answers, INPUT)
+    empty = "No case differs." if heading else "No case differs from the baseline."
+    return Listing(
+        table, table.flipped(found & ~veiled), title, columns, empty, (table.flipped(found & veiled), folded)
+    )
