@@ -147,3 +147,25 @@ def test_a_check_that_cannot_run_costs_no_call(bot, project, server, check):
     bot.suite(server.table(), check.replace("TABLE", server.table('key_env = "NO_SUCH_VARIABLE"')))
     assert re.search("does not load|is not set", bot.error())
     assert server.requests == []
+
+
+def test_diff_reuses_what_gate_just_asked(project, server, longer_prompt):
+    longer_prompt()
+    project.gate()
+    assert "Stored answers were used" in project.run("diff").stdout
+    assert len(server.requests) == 4
+    project.run("diff", "--fresh")
+    assert len(server.requests) == 8
+
+
+def test_diff_without_a_baseline_costs_no_call(classifier, server):
+    assert "needs a baseline" in classifier.run("diff").stderr
+    assert server.requests == []
+
+
+def test_diff_lists_a_judges_disagreements(project):
+    project.sample()
+    wrong = project.gate("judge").gate
+    shown = json.loads(project.run("diff", "judge", "--json").stdout)
+    assert set(shown["disagreements"]) >= set(wrong.ids(wrong.gated & ~wrong.cases["ok"])) != set()
+    assert [case["id"] for case in shown["cases"] if case["expected"] == case["candidate"]] == []

@@ -65,4 +65,5 @@ def test_no_report_or_saved_run_shows_either(project):
         texts = [it.decode() if isinstance(it, bytes) else pl.read_parquet(it.read()).write_json() for it in parts]
     shown = "".join([done.stdout, done.stderr, project.read("r.md"), project.read("r.xml"), *texts]).lower()
     assert done.returncode == 1 and "[secret]" in shown
+    shown += (project.run("gate", "--trial", "2").stdout + str(project.gate().printed)).lower()
     assert "hush" not in shown and "zq7" not in shown

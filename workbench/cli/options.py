@@ -33,10 +33,12 @@ SuiteNames = Annotated[
     ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
+Fresh = Annotated[bool, typer.Option("--fresh", help="Ask a paid system again, and use no stored answer.")]
 
+_SYSTEMS = "file.py:name, an answers file, git:REF, or for an endpoint a prompt file or a model."
 _OVERRIDES = {
-    "candidate": (str, "X", "file.py:name, an answers file, or git:REF."),
-    "baseline": (str, "X", "file.py:name, an answers file, or git:REF."),
+    "candidate": (str, "X", _SYSTEMS),
+    "baseline": (str, "X", _SYSTEMS),
     "split": (str, "NAME", "Gate this split, not the holdout."),
     "threshold": (float, "T", "The candidate's decision threshold."),
     "cases": (str, "FILE", "The cases: a file or a glob."),

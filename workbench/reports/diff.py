@@ -1,4 +1,4 @@
-"""The cases that flipped, for `workbench diff`."""
+"""The cases that flipped, and a judge's disagreements with its labels, for `workbench diff`."""
 
 from typing import Any
 
@@ -10,64 +10,71 @@ from workbench.reports import headline
 from workbench.reports.data import FORMAT
 from workbench.reports.layout import SIGNS, paint, table
 from workbench.reports.text import heading
-from workbench.result.case_table import CaseTable
+from workbench.result.case_table import CaseTable, CaseView
 from workbench.result.result import Result
 
 
-def _rows(sheet: CaseTable, among: pl.Series) -> pl.Series:
-    veiled = sheet.meta["veiled"]
-    return pl.concat([sheet.flipped(among & ~veiled), sheet.flipped(among & veiled)])
+def _disagreements(cases: CaseTable, among: pl.Series) -> pl.Series:
+    return cases.failing & among & cases.result.suite.spec.candidate.is_judge
+
+
+def _rows(cases: CaseTable, among: pl.Series) -> pl.Series:
+    veiled = cases.meta["veiled"]
+    unmoved = cases.readable_first(_disagreements(cases, among) & cases.flips.is_null())
+    return pl.concat([cases.flipped(among & ~veiled), cases.flipped(among & veiled), unmoved])
+
+
+def _cells(view: CaseView, is_judge: bool) -> list[str]:
+    assert view.candidate
+    return [
+        f"{SIGNS[view.flip]} {view.flip}" if view.flip else f"{SIGNS['fail']} disagrees",
+        view.id,
+        " ".join(filter(None, [view.split, "must-pass" if view.must_pass else ""])),
+        view.expected,
+        view.baseline.brief if view.baseline else "",
+        view.candidate.brief,
+        "(veiled)" if view.veiled else view.text,
+        (view.candidate.output or view.candidate.error or "") if is_judge else "",
+    ]
 
 
 def diff_text(result: Result, among: pl.Series, most: int) -> str:
-    sheet = CaseTable(result)
-    rows = _rows(sheet, among)
-    views = sheet.views(rows.head(most))
-    cells = [
-        (
-            view.flip,
-            [
-                f"{SIGNS[view.flip]} {view.flip}",
-                view.id,
-                " ".join(filter(None, [view.split, "must-pass" * view.must_pass])),
-                view.expected,
-                view.baseline.brief,
-                view.candidate.brief,
-                "(veiled)" if view.veiled else view.text,
-            ],
-        )
-        for view in views
-        if view.flip and view.baseline and view.candidate
-    ]
-    lines = [
-        heading(result),
-        "  " + " · ".join(f"{number:,} {how}" for how, number in sheet.flip_counts(among).items()),
-        "",
-    ]
-    lines += (
-        table(["", "case", "split", "expected", "baseline", "candidate", "input"], cells)
-        if cells
-        else ["  No case flipped."]
-    )
-    notes = [f"and {count(len(rows) - most, 'more case')}: raise --limit to see them"] * (len(rows) > most)
-    notes += ["Holdout text is veiled. --reveal shows it, and notes the reading in the ledger."] * any(
-        view.veiled for view in views
-    )
-    notes += [headline.comparison(result) or ""] * bool(cells)
+    cases, is_judge = CaseTable(result), result.suite.spec.candidate.is_judge
+    rows = _rows(cases, among)
+    views = cases.views(rows.head(most))
+    counts = [f"{number:,} {how}" for how, number in cases.flip_counts(among).items() if cases.old is not None]
+    if is_judge:
+        counts.append(count(int(_disagreements(cases, among).sum()), "disagreement"))
+    lines = [heading(result), "  " + " · ".join(counts), ""]
+    if views:
+        header = ["", "case", "split", "expected", "baseline", "candidate", "input", "reason"]
+        lines += table(header, [(view.flip or "fail", _cells(view, is_judge)) for view in views])
+    else:
+        lines.append("  The judge agrees with every label." if is_judge else "  No case flipped.")
+    notes = []
+    if len(rows) > most:
+        notes.append(f"and {count(len(rows) - most, 'more case')}: raise --limit to see them")
+    if any(view.veiled for view in views):
+        notes.append("Holdout text is veiled. --reveal shows it, and notes the reading in the ledger.")
+    if views and (comparison := headline.comparison(result)):
+        notes.append(comparison)
+    if result.answered:
+        notes.append("Stored answers were used. --fresh asks again.")
     return "\n".join([*lines, "", *(paint(f"  {note}", "dim") for note in notes)]).rstrip()
 
 
 def diff_data(result: Result, among: pl.Series, most: int) -> dict[str, Any]:
-    sheet = CaseTable(result)
-    ids = {how: result.gate.ids(sheet.flips.eq_missing(how) & among) for how in sheet.flip_counts(among)}
+    case_table = CaseTable(result)
+    ids = {how: result.gate.ids(case_table.flips.eq_missing(how) & among) for how in case_table.flip_counts(among)}
     cases = [
         {
             **{name: getattr(view, name) for name in ("id", "flip", "split", "must_pass", "veiled", "expected")},
             "baseline": view.baseline and view.baseline.brief,
             "candidate": view.candidate and view.candidate.brief,
+            "output": view.candidate and view.candidate.output,
             "input": None if view.veiled else view.inputs,
         }
-        for view in sheet.views(_rows(sheet, among).head(most))
+        for view in case_table.views(_rows(case_table, among).head(most))
     ]
     return {
         "format": FORMAT,
@@ -76,6 +83,7 @@ def diff_data(result: Result, among: pl.Series, most: int) -> dict[str, Any]:
         "baseline": result.baseline,
         "evidence": evidence_level(result),
         "diff": ids,
+        "disagreements": result.gate.ids(_disagreements(case_table, among)),
         "cases": cases,
         "provenance": result.provenance,
     }

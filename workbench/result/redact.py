@@ -79,6 +79,9 @@ class HoldoutTexts:
         """Without quotations, and without secrets."""
         return without_secrets(self.veil(texts) if texts.count() and self._veiled.any() else texts)
 
+    def redacted_lines(self, text: str) -> str:
+        return "\n".join(self.redacted(pl.Series(text.split("\n"))))
+
     def veil(self, texts: pl.Series) -> pl.Series:
         """An exact quotation is cut out. A text that quotes in any other way is withheld whole."""
         rows = (texts.str.len_bytes() >= _SHORTEST).arg_true()

@@ -79,10 +79,10 @@ def refuse_inputs_as_groups(suite: Suite, cases: Cases) -> None:
 
 
 def veil_outcomes(
-    sides: list[pl.DataFrame], suite: Suite, cases: Cases, classes: Classes, veiled: pl.Series
+    sides: list[pl.DataFrame], suite: Suite, cases: Cases, classes: Classes, veiled: pl.Series, holdout: HoldoutTexts
 ) -> list[pl.DataFrame]:
     """Each system's outcomes, without what it said about veiled cases."""
-    holdout, attempts = holdout_texts(suite, cases, veiled), spread(veiled, suite.spec.attempts)
+    attempts = spread(veiled, suite.spec.attempts)
 
     def shown(texts: pl.Series) -> pl.Series:
         readable = pl.select(pl.when(~attempts).then(texts)).to_series() if texts.count() and veiled.any() else texts

@@ -25,6 +25,8 @@ class Plan(Struct, frozen=True):
     gated: pl.Series
     needed: pl.Series
     """The cases that the verdict needs answered."""
+    own_cases: Cases | None = None
+    """Where `cases` are not all the suite's own: those, since an answer may quote their holdout."""
 
 
 def plan_gate(suite: Suite, cases: Cases, facts: Facts | None = None, labels: list[str] | None = None) -> Plan:
@@ -38,9 +40,9 @@ def plan_gate(suite: Suite, cases: Cases, facts: Facts | None = None, labels: li
     return Plan(suite, cases, facts or Facts(suite, cases, []), classes, applies, scopes, gated, needed)
 
 
-def plan_trial(suite: Suite, cases: Cases, classes: Classes) -> Plan:
+def plan_trial(suite: Suite, cases: Cases, classes: Classes, own_cases: Cases | None = None) -> Plan:
     """A plan with no lines, for inputs that are only being tried. They are graded as far as they can be."""
     suite = structs.replace(suite, spec=structs.replace(suite.spec, line=()), split=None)
     applies, everything = applying(suite, cases), pl.repeat(True, len(cases), eager=True)
     scopes = scopes_of(suite, cases, classes, applies)
-    return Plan(suite, cases, Facts(suite, cases, []), classes, applies, scopes, everything, everything)
+    return Plan(suite, cases, Facts(suite, cases, []), classes, applies, scopes, everything, everything, own_cases)

@@ -17,6 +17,7 @@ from workbench.ledger.case_history import reasons_beside
 from workbench.ledger.changes import EASED, Change
 from workbench.ledger.file import of_kind
 from workbench.result import veil
+from workbench.result.redact import HoldoutTexts
 from workbench.result.result import Provenance, Result
 from workbench.run.plan import Plan
 from workbench.systems.answers import Answers
@@ -40,11 +41,17 @@ class Veil:
     def cases(self) -> Cases:
         return veil.veil_cases(self.plan.suite, self.plan.cases, self.veiled, self.slices)
 
+    @cached_property
+    def holdout(self) -> HoldoutTexts:
+        if (own := self.plan.own_cases) is None:
+            return veil.holdout_texts(self.plan.suite, self.plan.cases, self.veiled)
+        return veil.holdout_texts(self.plan.suite, own, veil.veiled_cases(own))
+
     def over(self, evidence: Evidence) -> Evidence:
         plan, sides = self.plan, {"candidate": evidence.candidate, "baseline": evidence.baseline}
         graded = {role: side for role, side in sides.items() if side}
         frames = [side.outcomes for side in graded.values()]
-        frames = veil.veil_outcomes(frames, plan.suite, plan.cases, plan.classes, self.veiled)
+        frames = veil.veil_outcomes(frames, plan.suite, plan.cases, plan.classes, self.veiled, self.holdout)
         shown = {role: structs.replace(graded[role], outcomes=it) for role, it in zip(graded, frames, strict=True)}
         return structs.replace(evidence, **shown)
 
@@ -74,7 +81,7 @@ def publish(
         provenance=provenance,
         warnings=warnings,
         notes=_notes(plan, candidate),
-        printed={role: each.printed for role, each in answers.items() if each.printed},
+        printed={role: shown.holdout.redacted_lines(each.printed) for role, each in answers.items() if each.printed},
         calls=checker.calls + sum(each.calls for each in answers.values()),
         answered=min(filter(None, ages), default=None),
     )

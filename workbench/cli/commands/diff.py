@@ -20,11 +20,12 @@ def command(
     tuning: Annotated[
         bool, typer.Option("--tuning", help="With --reveal: you will fix what you read, so it counts as leaked.")
     ] = False,
+    fresh: options.Fresh = False,
     as_json: options.AsJson = False,
     *,
     overrides: Overrides,
 ) -> None:
-    """List the cases that the candidate broke, fixed or changed."""
+    """List the cases that the candidate broke, fixed or changed. For a judge, also its disagreements."""
     from workbench.run.pipeline import Pipeline
     from workbench.suite.find import find_suite
 
@@ -32,14 +33,13 @@ def command(
         raise InputError("--tuning goes with --reveal.")
     overrides = structs.replace(overrides, split=split)
     with Pipeline(find_suite(suite), overrides, every_split=split is None) as pipeline, watched_job() as job:
+        read, job.reuse = pipeline.read_suite(), not fresh
+        if not read.spec.candidate.is_judge and (read.spec.baseline is None or read.spec.baseline.summary):
+            raise InputError("A diff needs a baseline with answers. Add a [baseline], or give --baseline.", read.file)
         result = pipeline.run(job)
         from workbench.reports.diff import diff_data, diff_text, shown_ids
         from workbench.result.reveal import note_reading
 
-        if result.gate.baseline_cases is None:
-            raise InputError(
-                "A diff needs a baseline with answers. Add a [baseline], or give --baseline.", result.suite.file
-            )
         if reveal:
             among = result.gate.gated if split else result.gate.cases["asked"]
             noted = note_reading(result, shown_ids(result, among, limit), "tuning" if tuning else "review")
