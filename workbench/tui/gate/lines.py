@@ -7,6 +7,7 @@ from workbench.gate.advice import flips_needed
 from workbench.gate.rows import LineResult
 from workbench.reports import headline
 from workbench.reports.layout import SIGNS
+from workbench.reports.usage import usage_sentences
 from workbench.result.result import Result
 from workbench.tui.gate.dev import DevValues
 from workbench.tui.text import TONES, hanging, sections, toned
@@ -91,6 +92,7 @@ def about_run(result: Result, above: list[Content], splits: list[Content], width
             "": splits,
             "Other problems" if shown_above else "Problems": problems
             + ([toned(f"  and {more:,} more: i lists them", "muted")] if more > 0 else []),
+            "Usage": listed(toned(""), usage_sentences(result)),
             "Warnings": listed(toned("! ", "warn"), result.warnings[:MOST_PROBLEMS]),
         }
     )
