@@ -1,0 +1,131 @@
+"""What each rule does: the cases that would fail without it, and those that would pass."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Literal
+
+import polars as pl
+from msgspec import Struct, structs
+
+from workbench.analysis.rules.book import RuleBook, Trials, broken, fixed
+from workbench.analysis.rules.edit import without
+from workbench.analysis.rules.model import Rule
+from workbench.analysis.rules.search import suspects
+from workbench.base import limits
+from workbench.base.errors import InputError
+
+Status = Literal["harmful", "useful", "redundant", "unused"]
+
+FEW_CALLS = 20_000
+"""Where rules times cases is no more than this, each rule is simply run on every case."""
+FIRST_ROWS = 12
+
+
+class Effect(Struct, frozen=True):
+    """The cases are row numbers."""
+
+    rule: Rule
+    label: str | None
+    helps: pl.Series
+    hurts: pl.Series
+    decides: pl.Series
+    """The cases whose answer changes without the rule, even from one wrong answer to another."""
+    occurs: pl.Series
+    takes_from: list[tuple[str, int]]
+    """The right labels of the cases that it hurts, commonest first."""
+    covered_by: Rule | None = None
+
+    @property
+    def status(self) -> Status:
+        if len(self.hurts) > len(self.helps):
+            return "harmful"
+        return "useful" if len(self.helps) else "redundant" if len(self.occurs) else "unused"
+
+    @property
+    def unguarded(self) -> bool:
+        """No case would fail if somebody deleted the rule, and no case speaks against it."""
+        return not len(self.helps) and not len(self.hurts)
+
+
+def worst_first(effect: Effect) -> tuple[int, int]:
+    return -len(effect.hurts), len(effect.helps)
+
+
+def measure(trials: Trials, first: Callable[[list[Effect]], object] | None = None) -> list[Effect]:
+    """Every rule's effect. `first` is given an early look at the busiest rules, on the cases that hold their text."""
+    book, everything = trials.book, trials.book.cases["case"]
+    if len(book.rules) > limits.RULES:
+        raise InputError(f"The candidate has {len(book.rules):,} rules, and at most {limits.RULES:,} can be measured.")
+    if len(book.rules) * len(everything) <= FEW_CALLS and not book.suite.spec.candidate.is_paid:
+        rows = dict.fromkeys(book.rules, everything)
+    else:
+        if first:
+            busiest = sorted(book.rules, key=lambda rule: -len(book.occurs[rule]))[:FIRST_ROWS]
+            first(sorted(_effects(trials, {rule: book.occurs[rule] for rule in busiest}), key=worst_first))
+        found = suspects(trials, everything)
+        rows = {rule: pl.concat([occurs, found.get(rule, occurs)]).unique() for rule, occurs in book.occurs.items()}
+    effects = {effect.rule: effect for effect in _effects(trials, rows)}
+    return sorted(_with_covers([effects[rule] for rule in book.rules if rule in effects]), key=worst_first)
+
+
+def _effects(trials: Trials, rows: Mapping[Rule, pl.Series]) -> Iterator[Effect]:
+    """What cannot be removed and still load is no rule, and is left out."""
+    book = trials.book
+    rules = [rule for rule, among in rows.items() if len(among)]
+    for index, changes in trials.changes([(without(book.sources, [rule]), rows[rule].sort()) for rule in rules]):
+        if changes is not None:
+            rule, hurts = rules[index], fixed(changes)
+            taken = _labels_taken(book, trials.base, hurts)
+            yield Effect(rule, book.label_of(rule), broken(changes), hurts, changes["case"], book.occurs[rule], taken)
+    for rule, nothing in rows.items():
+        if not len(nothing):
+            yield Effect(rule, book.label_of(rule), nothing, nothing, nothing, book.occurs[rule], [])
+
+
+def _labels_taken(book: RuleBook, base: pl.DataFrame, hurts: pl.Series) -> list[tuple[str, int]]:
+    taken: Counter[str] = Counter()
+    for name, expected in book.expected.items() if len(hurts) else ():
+        wrong = hurts.filter(~base[f"right:{name}"].gather(hurts).fill_null(True))
+        taken.update(dict(expected.gather(wrong).drop_nulls().alias("label").value_counts().sort("label").iter_rows()))
+    return taken.most_common()
+
+
+def _with_covers(effects: list[Effect]) -> list[Effect]:
+    """A redundant rule is covered by the rule that answers most of its cases: one that decides them, or its like."""
+    if not any(effect.status == "redundant" for effect in effects):
+        return effects
+
+    def table(cases: Callable[[Effect], pl.Series]) -> pl.DataFrame:
+        lists = pl.Series([cases(effect) for effect in effects], dtype=pl.List(pl.UInt32))
+        labels = pl.Series([effect.label or "" for effect in effects])
+        return pl.DataFrame({"case": lists, "label": labels}).with_row_index("rule").explode("case").drop_nulls()
+
+    redundant = table(lambda effect: effect.occurs if effect.status == "redundant" else effect.occurs.clear())
+    pairs = pl.concat(
+        [
+            redundant.join(table(lambda effect: effect.decides), on="case").select("rule", "case", "rule_right"),
+            redundant.join(table(lambda effect: effect.occurs), on=["case", "label"]).select("rule", "case", "rule_right"),
+        ]
+    )
+    counted = pairs.filter(pl.col("rule") != pl.col("rule_right")).unique().group_by("rule", "rule_right").len()
+    best = counted.sort("len", "rule_right", descending=[True, False]).unique("rule", keep="first")
+    covers = dict(best.select("rule", "rule_right").iter_rows())
+    return [
+        structs.replace(effect, covered_by=effects[covers[number]].rule) if number in covers else effect
+        for number, effect in enumerate(effects)
+    ]
+
+
+class Removal(Struct, frozen=True):
+    texts: dict[str, str]
+    breaks: pl.Series
+    fixes: pl.Series
+
+
+def removal(trials: Trials, rules: Sequence[Rule]) -> Removal:
+    """What removing some rules together does on every readable case. Two that cover each other are each redundant."""
+    texts = without(trials.book.sources, rules)
+    ((_, changes),) = trials.changes([(texts, trials.book.cases["case"])])
+    if changes is None:
+        raise InputError("The candidate would not load after that, so nothing was removed.")
+    return Removal(texts, broken(changes), fixed(changes))

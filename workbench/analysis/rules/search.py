@@ -1,0 +1,88 @@
+"""Narrows down which rules can change which cases, so that each rule need not be run on every case.
+
+A rule's text says little: a stemmed rule acts on inputs that do not contain it. So the search asks the real system. It
+removes a whole group of rules, and splits the group only for the cases whose answer changed. A group holds the rules of
+one label, since these pull the same way: if removing them all changes nothing, then neither does removing one.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from workbench.analysis.rules.book import Trials
+from workbench.analysis.rules.edit import without
+from workbench.analysis.rules.model import Rule
+
+PARTS = 4
+"""A group is split in so many parts. Four take as many calls as two would, in fewer variants."""
+
+Group = tuple[Rule, ...]
+Test = tuple[list[Group], pl.Series]
+"""Groups to remove together, and the cases to run."""
+
+
+def suspects(trials: Trials, rows: pl.Series) -> dict[Rule, pl.Series]:
+    """For each rule, the cases among `rows` that removing it alone may change. Rules that change none are left out."""
+    book = trials.book
+    found: dict[Rule, pl.Series] = {}
+    tests = list(_first_tests(trials, rows))
+    while tests:
+        removals = [(without(book.sources, (rule for it in groups for rule in it)), among) for groups, among in tests]
+        following: dict[Group, list[pl.Series]] = defaultdict(list)
+        for index, changes in trials.changes(removals):
+            groups, among = tests[index]
+            changed = among if changes is None else changes["case"]
+            for part in (groups if len(groups) > 1 else _parts(groups[0])) if len(changed) else ():
+                following[part].append(changed)
+        tests = []
+        for group, lists in following.items():
+            among = pl.concat(lists).unique()
+            if len(group) > 1:
+                tests.append(([group], among))
+            else:
+                found[group[0]] = pl.concat([found.get(group[0], among.clear()), among]).unique()
+    return found
+
+
+def _parts(group: Group) -> list[Group]:
+    size = 1
+    while size * PARTS < len(group):
+        size *= PARTS
+    return [group[start : start + size] for start in range(0, len(group), size)]
+
+
+def _first_tests(trials: Trials, rows: pl.Series) -> Iterator[Test]:
+    """A case is run without the rules of its own answer, and then without those of all other labels."""
+    book = trials.book
+    by_label: dict[str, list[Rule]] = defaultdict(list)
+    unlabelled: dict[object, list[Rule]] = defaultdict(list)
+    for rule in book.rules:
+        label = book.label_of(rule)
+        (by_label[label] if label else unlabelled[rule.series]).append(rule)
+    for rules in unlabelled.values():
+        yield [tuple(rules)], rows
+    groups = {label: tuple(rules) for label, rules in by_label.items()}
+    own: dict[str, list[pl.Series]] = defaultdict(list)
+    by_default = []
+    for answer, cases in trials.base[rows].group_by(list(book.expected)):
+        given = groups.keys() & set(map(str, answer))
+        for label in given:
+            own[label].append(cases["case"])
+        if not given:
+            by_default.append(cases["case"])
+        elif others := [group for label, group in groups.items() if label not in given]:
+            yield others, cases["case"]
+    for label, lists in own.items():
+        yield [groups[label]], pl.concat(lists)
+    for chosen in _separating(list(groups.values())) if by_default else ():
+        yield chosen, pl.concat(by_default)
+
+
+def _separating(groups: Sequence[Group]) -> Iterator[list[Group]]:
+    """Choices of groups, such that for any two groups there is a choice that holds only one of them.
+
+    An answer that no rule gives may come of a tie, which removing both sides would leave as it is.
+    """
+    for bit in range(len(groups).bit_length()):
+        yield [group for number, group in enumerate(groups, 1) if number >> bit & 1]

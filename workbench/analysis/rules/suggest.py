@@ -1,0 +1,179 @@
+"""What to fix next: phrases to add, each counted by running the candidate with it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import polars as pl
+from msgspec import Struct, structs
+
+from workbench.analysis.rules.book import Trials, broken, fixed
+from workbench.analysis.rules.edit import beside
+from workbench.analysis.rules.model import Rule
+from workbench.analysis.rules.phrases import doubt, phrase_table, shared_phrases
+
+col = pl.col
+
+FIRST_TRIED, THEN_TRIED, TRIED_AGAIN = 90, 24, 8
+"""How many phrases are run for the first suggestion; and for each later one, how many new and how many known ones."""
+
+
+class FailureGroup(Struct, frozen=True):
+    """Failing cases of one label that share a phrase. The cases are row numbers."""
+
+    phrase: str
+    label: str
+    cases: pl.Series
+    share: float
+    """The part of the cases with this phrase that have this label."""
+    stem: bool
+
+
+class Suggestion(Struct, frozen=True):
+    group: FailureGroup
+    phrase: str
+    """In the letter case of its neighbour."""
+    beside: Rule
+    line: int
+    texts: dict[str, str]
+    """The files with this phrase, and every earlier suggestion, written in."""
+    changes: pl.DataFrame = pl.DataFrame()
+
+    @property
+    def fixes(self) -> pl.Series:
+        return fixed(self.changes)
+
+    @property
+    def breaks(self) -> pl.Series:
+        return broken(self.changes)
+
+
+class Advice(Struct, frozen=True):
+    suggestions: list[Suggestion]
+    unplaced: list[FailureGroup]
+    """The groups whose label has no rule to write another beside."""
+
+
+class Adviser:
+    def __init__(self, trials: Trials) -> None:
+        self.trials, self.book = trials, trials.book
+        self.phrases = phrase_table(self.book.cases)
+        self.outcomes = trials.base
+        self.texts: dict[str, str] = {}
+        self.worth: dict[tuple[str, str], float] = {}
+        """What each phrase was last found to be worth for a label."""
+        self._survey()
+
+    def alternatives(self, most: int) -> Advice:
+        """Suggestions of which any one may be taken: each is counted alone, and fixes cases that no better one does."""
+        chosen, taken = [], set[int]()
+        for suggestion in self._run(self._shortlist(FIRST_TRIED), everywhere=False):
+            if len(chosen) < most and _mostly_new(suggestion.fixes, taken):
+                chosen.append(suggestion)
+        return Advice(self._run(chosen, everywhere=True), self._unplaced(most))
+
+    def in_turn(self, most: int) -> Advice:
+        """Suggestions that are each counted with the earlier ones applied."""
+        chosen: list[Suggestion] = []
+        while len(chosen) < most:
+            tried = self._run(self._shortlist(THEN_TRIED if chosen else FIRST_TRIED), everywhere=False)
+            # A phrase may act on inputs that do not contain it, so the best is confirmed on every case.
+            best = next((sure for it in tried[:TRIED_AGAIN] for sure in self._run([it], everywhere=True)), None)
+            if best is None:
+                break
+            chosen = [*(self._shifted(earlier, best) for earlier in chosen), best]
+            self.texts = best.texts
+            self.outcomes = self.outcomes.update(best.changes.drop("was_ok"), on="case", include_nulls=True)
+            self._survey()
+        return Advice(chosen, self._unplaced(most))
+
+    def _shifted(self, earlier: Suggestion, new: Suggestion) -> Suggestion:
+        file = new.beside.file
+        if earlier.beside.file != file or earlier.line <= new.beside.line:
+            return earlier
+        added = new.texts[file].count("\n") - (self.book.sources | self.texts)[file].count("\n")
+        return structs.replace(earlier, line=earlier.line + added)
+
+    def _survey(self) -> None:
+        """Finds the shared phrases and the places to write them, for the files and outcomes as they now stand."""
+        book, rows = self.book, self.book.cases["case"]
+        outcomes = pl.concat(
+            self.outcomes[rows].select(
+                "case", "ok", field=pl.lit(name), label=expected.gather(rows).cast(pl.String), right=f"right:{name}"
+            )
+            for name, expected in book.expected.items()
+        )
+        self.shared = shared_phrases(self.phrases, outcomes.drop_nulls())
+        by_label: dict[str | None, list[Rule]] = defaultdict(list)
+        for rule in book.rules_in(book.sources | self.texts):
+            if rule.slot:
+                by_label[book.label_of(rule)].append(rule)
+        self.places = {label: _places(rules) for label, rules in by_label.items() if label}
+
+    def _shortlist(self, new: int) -> list[Suggestion]:
+        """The most promising phrases that were not yet run, and the best of those that were."""
+        placed = self.shared.filter(col("label").is_in(list(self.places)))
+        key = pl.concat_str("phrase", "label", separator="\n")
+        known = {"\n".join(pair): worth for pair, worth in self.worth.items()}
+        placed = placed.with_columns(worth=key.replace_strict(known, default=None, return_dtype=pl.Float64))
+        fresh = placed.filter(col("worth").is_null())
+        chosen = pl.concat(
+            [
+                fresh.filter(~col("stem")).head(new - new // 3),
+                # Some systems match whole words only, and stems must not crowd these out.
+                fresh.filter("stem").head(new // 3),
+                placed.filter(col("worth") > 0).top_k(TRIED_AGAIN, by=pl.min_horizontal("worth", "size")),
+            ]
+        )
+        sources, listed = self.book.sources | self.texts, []
+        for group in _groups(chosen):
+            for rule in self.places[group.label]:
+                phrase = group.phrase.upper() if rule.text.isupper() else group.phrase
+                texts, line = beside(sources, rule, phrase)
+                listed.append(Suggestion(group, phrase, rule, line, self.texts | texts))
+        return listed
+
+    def _run(self, suggestions: Sequence[Suggestion], everywhere: bool) -> list[Suggestion]:
+        """Those that gain something and break no must-pass case, with their outcomes, best first."""
+        cases, must_pass = self.book.cases, self.book.run.plan.cases.meta["must_pass"]
+
+        def rows(phrase: str) -> pl.Series:
+            return cases["case"] if everywhere else cases["case"].filter(cases["text"].str.contains(phrase, literal=True))
+
+        self.worth |= {(it.group.phrase, it.group.label): 0 for it in suggestions}
+        kept = []
+        for index, changes in self.trials.changes([(it.texts, rows(it.group.phrase)) for it in suggestions], self.outcomes):
+            if changes is None or must_pass.gather(broken(changes)).any():
+                continue
+            group, fixes = suggestions[index].group, len(fixed(changes))
+            luck = pl.select(doubt(pl.lit(fixes), pl.lit(group.share), pl.lit(group.stem))).item()
+            if (worth := fixes - len(broken(changes)) - luck) > 0:
+                self.worth[group.phrase, group.label] = max(worth, self.worth[group.phrase, group.label])
+                kept.append((-worth, index, structs.replace(suggestions[index], changes=changes)))
+        return [suggestion for _, _, suggestion in sorted(kept, key=lambda it: it[:2])]
+
+    def _unplaced(self, most: int) -> list[FailureGroup]:
+        left = self.shared.filter(~col("label").is_in(list(self.places)), col("size") > 1, col("promise") > 0)
+        taken: set[int] = set()
+        return [group for group in _groups(left.head(most * 10)) if _mostly_new(group.cases, taken)][:most]
+
+
+def _groups(shared: pl.DataFrame) -> Iterable[FailureGroup]:
+    for row in shared.iter_rows(named=True):
+        cases = pl.Series(row["failing"], dtype=pl.UInt32)
+        yield FailureGroup(row["phrase"], row["label"], cases, row["share"], row["stem"])
+
+
+def _mostly_new(cases: pl.Series, taken: set[int]) -> bool:
+    """If they are, they are then taken."""
+    new = set(cases) - taken
+    if len(new) * 2 <= len(cases):
+        return False
+    taken |= new
+    return True
+
+
+def _places(rules: list[Rule]) -> list[Rule]:
+    """The end of a label's longest list. Order may matter, so also its first rule, if that stands somewhere else."""
+    longest = max(reversed(rules), key=lambda rule: len(rule.series.spans))
+    together = rules[0].series is longest.series and longest.index - rules[0].index < len(rules)
+    return [longest] if together or rules[0] is longest else [longest, rules[0]]

@@ -1,0 +1,60 @@
+"""Why one case got its answer: the rules without which the answer would be another."""
+
+import polars as pl
+from msgspec import Struct
+
+from workbench.analysis.rules.book import RuleBook, Trials
+from workbench.analysis.rules.edit import without
+from workbench.analysis.rules.matching import matching_words, occurrences
+from workbench.analysis.rules.model import Rule
+from workbench.analysis.rules.search import suspects
+from workbench.analysis.variants import Variants
+from workbench.base import limits
+from workbench.run.steps import Run
+from workbench.systems.forks import ForkPool
+from workbench.systems.source import Job
+
+
+class Reason(Struct, frozen=True):
+    rules: list[Rule]
+    """One rule, or several that cover one another, so that only removing them all changes the answer."""
+    otherwise: str
+    """The answer without them."""
+    words: list[str]
+    """The parts of the input that they match."""
+
+
+def reasons(trials: Trials, case: int) -> list[Reason] | None:
+    """An empty list means that no rule decided the answer. None means that there are no rules, or it is not readable."""
+    book = trials.book
+    one = book.cases.filter(pl.col("case") == case)
+    if one.is_empty() or not 0 < len(book.rules) <= limits.RULES or trials.base["unrun"][case]:
+        return None
+    row, text = one["case"], one["text"].item()
+
+    def tried(choices: list[list[Rule]]) -> list[Reason]:
+        ended = dict(trials.changes([(without(book.sources, rules), row) for rules in choices]))
+        return [
+            Reason(rules, changes["answer"].item(), [word for rule in rules for word in matching_words(rule, text)])
+            for index, rules in enumerate(choices)
+            if (changes := ended[index]) is not None and changes.height and not changes["unrun"].item()
+        ]
+
+    found, occurs = suspects(trials, row), occurrences(book.rules, one)
+    alone = tried([[rule] for rule in book.rules if rule in found or len(occurs[rule])])
+    # The rules of a label may each be enough for it, and then none of them decides alone.
+    answers = set(map(str, trials.base.select(list(book.expected)).row(case)))
+    answers -= {book.label_of(reason.rules[0]) for reason in alone}
+    alike = [
+        [rule for rule in book.rules if book.label_of(rule) == answer and matching_words(rule, text)]
+        for answer in sorted(answers)
+    ]
+    return alone + tried([rules for rules in alike if len(rules) > 1])
+
+
+def reasons_for_input(run: Run, forks: ForkPool, job: Job) -> list[Reason] | None:
+    """The reasons for the one input of a `try`. A paid system is asked nothing more."""
+    if run.plan.suite.spec.candidate.is_paid:
+        return None
+    with Variants(run, forks) as variants:
+        return reasons(Trials(RuleBook(run, variants.files), variants, job), 0)

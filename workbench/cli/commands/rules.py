@@ -1,0 +1,53 @@
+from typing import Annotated
+
+import typer
+
+from workbench.base.errors import InputError
+from workbench.cli import options
+from workbench.cli.output import say, say_json, watched_job
+from workbench.suite.overrides import Overrides
+
+
+@options.overridable("candidate", "cases", "input", "label", "also")
+def command(
+    suite: options.SuiteName = None,
+    suggest: Annotated[
+        int | None, typer.Option(min=1, max=1000, metavar="N", help="Propose up to N phrases to add.")
+    ] = None,
+    apply: Annotated[bool, typer.Option("--apply", help="With --suggest: write the phrases into their files.")] = False,
+    unguarded: Annotated[bool, typer.Option("--unguarded", help="List only the rules that no case protects.")] = False,
+    limit: Annotated[int, typer.Option(min=1, help="List at most this many rules. JSON has them all.")] = 200,
+    as_json: options.AsJson = False,
+    *,
+    overrides: Overrides,
+) -> None:
+    """Show what each rule helps and hurts on dev, or which phrases to add next."""
+    if apply and not suggest:
+        raise InputError("--apply goes with --suggest N.")
+    if unguarded and suggest:
+        raise InputError("Choose one of --unguarded and --suggest.")
+    from workbench.analysis.rules.book import RuleBook, Trials, run_readable
+    from workbench.analysis.rules.effects import measure
+    from workbench.analysis.rules.suggest import Adviser
+    from workbench.analysis.variants import Variants
+    from workbench.reports import rules as report
+    from workbench.run.pipeline import Pipeline
+    from workbench.suite.find import find_suite
+
+    with Pipeline(find_suite(suite), overrides) as pipeline, watched_job() as job:
+        run = run_readable(pipeline, job)
+        with Variants(run, pipeline.forks) as variants:
+            book = RuleBook(run, variants.files)
+            trials = Trials(book, variants, job)
+            advice = Adviser(trials).in_turn(suggest) if suggest else None
+            effects = [] if suggest else [effect for effect in measure(trials) if effect.unguarded or not unguarded]
+    applied = False
+    if apply and advice and advice.suggestions:
+        book.rewrite(advice.suggestions[-1].texts, "added phrases").apply()
+        applied = True
+    if as_json:
+        say_json(report.advice_data(book, advice, applied) if advice else report.rules_data(book, effects))
+    elif advice:
+        say(report.advice_text(book, advice, applied))
+    else:
+        say((report.unguarded_text if unguarded else report.rules_text)(book, effects, limit))

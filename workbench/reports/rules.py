@@ -1,0 +1,135 @@
+"""What each rule does, what to write next, and why a case got its answer: as text and as JSON."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import get_args
+
+from workbench.analysis.rules.book import RuleBook
+from workbench.analysis.rules.effects import Effect, Status
+from workbench.analysis.rules.model import Rule
+from workbench.analysis.rules.suggest import Advice
+from workbench.analysis.rules.why import Reason
+from workbench.base.words import count, one_line, some
+from workbench.reports.layout import paint, table
+
+NO_RULES = "No rules were found in the files that the candidate reads."
+NO_REASON = "no rule decided this answer"
+_TONES = {"harmful": "fail", "redundant": "warn", "unused": "dim"}
+
+
+def quoted(text: str) -> str:
+    return f'"{one_line(text, 40)}"'
+
+
+def named(rule: Rule) -> str:
+    return f"{quoted(rule.text)}, {one_line(rule.place.rpartition('/')[2])}"
+
+
+def note(effect: Effect) -> str:
+    if effect.covered_by:
+        return f"covered by {named(effect.covered_by)}"
+    labels = [f"{label} {number}" for label, number in effect.takes_from]
+    return f"takes from {some(labels, 3)}" if labels else ""
+
+
+def summary(effects: Sequence[Effect]) -> str:
+    counts = Counter(effect.status for effect in effects)
+    return " · ".join([count(len(effects), "rule"), *(f"{counts[it]:,} {it}" for it in get_args(Status) if counts[it])])
+
+
+def _rule_data(rule: Rule) -> dict[str, object]:
+    return {"file": rule.file, "line": rule.line, "text": rule.text}
+
+
+def rules_data(book: RuleBook, effects: Sequence[Effect]) -> dict[str, object]:
+    rules = [
+        _rule_data(effect.rule)
+        | {
+            "label": effect.label,
+            "helps": book.ids(effect.helps),
+            "hurts": book.ids(effect.hurts),
+            "status": effect.status,
+            "takes_from": dict(effect.takes_from),
+            "covered_by": effect.covered_by and _rule_data(effect.covered_by),
+            "unguarded": effect.unguarded,
+        }
+        for effect in effects
+    ]
+    return {"format": 1, "rules": rules}
+
+
+def rules_text(book: RuleBook, effects: Sequence[Effect], limit: int) -> str:
+    if not effects:
+        return NO_RULES
+    rows = [
+        (
+            _TONES.get(it.status),
+            [it.rule.place, it.rule.text, it.label or "", f"{len(it.helps):,}", f"{len(it.hurts):,}", it.status, note(it)],
+        )
+        for it in effects[:limit]
+    ]
+    lines = [paint(f"{summary(effects)}, on {count(book.cases.height, 'dev or must-pass case', 'dev and must-pass cases')}", "bold"), ""]
+    lines += table(["where", "rule", "gives", "helps", "hurts", "status", ""], rows, right=(3, 4))
+    if len(effects) > limit:
+        lines.append(paint(f"  and {len(effects) - limit:,} more, which --limit shows", "dim"))
+    return "\n".join(lines)
+
+
+def unguarded_text(book: RuleBook, effects: Sequence[Effect], limit: int) -> str:
+    if not effects:
+        return "Every rule has a case that would fail without it, or that speaks against it." if book.rules else NO_RULES
+    advice = "No case would fail if one of these were deleted. Protect a rule with a case that only it gets right:"
+    return f"{rules_text(book, effects, limit)}\n\n{advice}\n`workbench add`, or `a` in the screen's Rules pane."
+
+
+def advice_data(book: RuleBook, advice: Advice, applied: bool) -> dict[str, object]:
+    suggestions = [
+        {
+            "phrase": it.phrase,
+            "label": it.group.label,
+            "fixes": len(it.fixes),
+            "breaks": len(it.breaks),
+            "file": it.beside.file,
+            "line": it.line,
+            "fixed": book.ids(it.fixes),
+            "broken": book.ids(it.breaks),
+        }
+        for it in advice.suggestions
+    ]
+    groups = [{"phrase": it.phrase, "label": it.label, "cases": book.ids(it.cases)} for it in advice.unplaced]
+    return {"format": 1, "suggestions": suggestions, "unplaced": groups, "applied": applied}
+
+
+def advice_text(book: RuleBook, advice: Advice, applied: bool) -> str:
+    blocks = []
+    if advice.suggestions:
+        rows = [
+            (None, [it.phrase, it.group.label, f"{len(it.fixes):,}", f"{len(it.breaks):,}", f"{it.beside.file}:{it.line}"])
+            for it in advice.suggestions
+        ]
+        heading = "Added these phrases" if applied else "Phrases to add"
+        lines = [paint(f"{heading}, each counted on dev with those above it in place", "bold"), ""]
+        blocks.append([*lines, *table(["phrase", "gives", "fixes", "breaks", "where"], rows, right=(2, 3))])
+        blocks.append(["`workbench gate` shows what they do on the holdout." if applied else "--apply writes them."])
+    if advice.unplaced:
+        rows = [(None, [it.phrase, it.label, f"{len(it.cases):,}", some(book.ids(it.cases), 4)]) for it in advice.unplaced]
+        lines = [paint("Failures that share a phrase, whose label has no rule to write it beside", "bold"), ""]
+        blocks.append([*lines, *table(["phrase", "expected", "failing", "cases"], rows, right=(2,))])
+    return "\n\n".join("\n".join(block) for block in blocks) or "No phrase was found that would fix dev cases."
+
+
+def reason_lines(reasons: Sequence[Reason]) -> list[str]:
+    lines = []
+    for reason in reasons:
+        if len(reason.rules) == 1:
+            lines.append(f"decided by {named(reason.rules[0])}; without it: {one_line(reason.otherwise)}")
+        else:
+            rules = " or ".join(map(named, reason.rules))
+            lines.append(f"decided by {rules}; without them: {one_line(reason.otherwise)}")
+    return lines or [NO_REASON]
+
+
+def reasons_data(reasons: Sequence[Reason]) -> list[dict[str, object]]:
+    return [
+        {"rules": [_rule_data(rule) for rule in it.rules], "otherwise": it.otherwise, "words": it.words} for it in reasons
+    ]
