@@ -1,7 +1,7 @@
 """A candidate's rules, beside the cases on which they may be measured: dev and must-pass, never the holdout."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import PurePath
@@ -27,6 +27,8 @@ col = pl.col
 
 Trial = tuple[Mapping[str, str], pl.Series]
 """The new text of some files, and the row numbers of the cases to run with it."""
+RuleKey = Hashable
+"""Names a rule from one save to the next, wherever it has moved."""
 
 _MOST_LABELS = 2_000
 _TELLING_BYTES, _MOST_OF_A_CASE = 20, 0.8
@@ -127,6 +129,16 @@ class RuleBook:
 
     def label_of(self, rule: Rule) -> str | None:
         return rule.label or self._guessed.get((rule.file, rule.text))
+
+    @cached_property
+    def keys(self) -> dict[Rule, RuleKey]:
+        seen: Counter[tuple[str, str, str | None]] = Counter()
+        keys: dict[Rule, RuleKey] = {}
+        for rule in self.rules:
+            alike = rule.file, rule.text, rule.label
+            keys[rule] = alike, seen[alike]
+            seen[alike] += 1
+        return keys
 
     def ids(self, rows: pl.Series) -> list[str]:
         return self.run.plan.cases.ids.gather(rows).to_list()

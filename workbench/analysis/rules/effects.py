@@ -51,17 +51,25 @@ def worst_first(effect: Effect) -> tuple[int, int]:
     return -len(effect.hurts), len(effect.helps)
 
 
-def measure(trials: Trials, first: Callable[[list[Effect]], object] | None = None) -> list[Effect]:
-    """Every rule's effect. `first` is given an early look at the busiest rules, on the cases that hold their text."""
-    book, everything = trials.book, trials.book.cases["case"]
+def _are_few(book: RuleBook) -> bool:
     if len(book.rules) > limits.RULES:
         raise InputError(f"The candidate has {len(book.rules):,} rules, and at most {limits.RULES:,} can be measured.")
-    if len(book.rules) * len(everything) <= FEW_CALLS and not book.suite.spec.candidate.is_paid:
+    return len(book.rules) * book.cases.height <= FEW_CALLS and not book.suite.spec.candidate.is_paid
+
+
+def first_look(trials: Trials) -> list[Effect]:
+    """The busiest rules, on only the cases that hold their text: something to show while `measure` works."""
+    book = trials.book
+    busiest = [] if _are_few(book) else sorted(book.rules, key=lambda rule: -len(book.occurs[rule]))[:FIRST_ROWS]
+    return sorted(_effects(trials, {rule: book.occurs[rule] for rule in busiest}), key=worst_first)
+
+
+def measure(trials: Trials) -> list[Effect]:
+    """Every rule's effect, worst first."""
+    book, everything = trials.book, trials.book.cases["case"]
+    if _are_few(book):
         rows = dict.fromkeys(book.rules, everything)
     else:
-        if first:
-            busiest = sorted(book.rules, key=lambda rule: -len(book.occurs[rule]))[:FIRST_ROWS]
-            first(sorted(_effects(trials, {rule: book.occurs[rule] for rule in busiest}), key=worst_first))
         found = suspects(trials, everything)
         rows = {rule: pl.concat([occurs, found.get(rule, occurs)]).unique() for rule, occurs in book.occurs.items()}
     effects = {effect.rule: effect for effect in _effects(trials, rows)}

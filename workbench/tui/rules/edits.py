@@ -1,0 +1,68 @@
+"""The keys of the Rules pane that write: remove rules, add a phrase, add a case that protects a rule."""
+
+import asyncio
+from collections.abc import Collection
+
+from workbench.analysis.rules.book import RuleBook, RuleKey, Trials
+from workbench.analysis.rules.effects import Effect, Removal, removal
+from workbench.analysis.rules.model import Rule
+from workbench.analysis.rules.suggest import Suggestion
+from workbench.base.errors import InputError
+from workbench.base.words import column_key, count, one_line, some
+from workbench.hygiene.guard import CaseDraft
+from workbench.reports.rules import quoted
+from workbench.suite.template import input_columns
+from workbench.systems.source import Job, NeedsApproval
+from workbench.tui.dialogs import Confirm
+from workbench.tui.rewrites import rewrite
+from workbench.tui.rules.work import is_current, with_trials
+from workbench.tui.shell import Shell
+
+
+async def remove(shell: Shell, keys: Collection[RuleKey]) -> None:
+    """The rules are looked up in the files as they are now, so one removal need not wait for the last one's figures."""
+    await shell.caught_up()
+    if shell.snapshot.stale:
+        raise InputError("This result is stale, so nothing was removed. Deal with the top row first.")
+
+    def check(trials: Trials) -> tuple[RuleBook, list[Rule], Removal]:
+        rules = [rule for rule, key in trials.book.keys.items() if key in keys]
+        if len(rules) < len(keys):
+            raise InputError("That rule is no longer in the file.")
+        return trials.book, rules, removal(trials, rules)
+
+    try:
+        book, rules, outcome = await asyncio.to_thread(with_trials(shell, check), Job(spend=False))
+    except NeedsApproval as cost:
+        if not await shell.ask(Confirm("Remove", f"Checking this takes {count(cost.calls, 'call')}.", "goes ahead")):
+            return
+        book, rules, outcome = await asyncio.to_thread(with_trials(shell, check), Job())
+    what = quoted(rules[0].text) if len(rules) == 1 else count(len(rules), "rule")
+    figures = f"fixes {len(outcome.fixes):,} and breaks {len(outcome.breaks):,} on dev"
+    if len(rules) > 1 and len(outcome.breaks):
+        broken = one_line(some(book.ids(outcome.breaks.head(8)), 8, len(outcome.breaks)))
+        message = f"Removing them together {figures}: {broken}.\nRules that cover each other are redundant only singly."
+        if not await shell.ask(Confirm(f"Remove {what}", message, "removes them")):
+            return
+    rewrite(shell, book.rewrite(outcome.texts, f"removed {what}, which {figures}"))
+
+
+def add_phrase(shell: Shell, book: RuleBook, suggestion: Suggestion) -> None:
+    if not is_current(shell, book):
+        raise InputError("The files have changed since this phrase was counted. Wait for the new list.")
+    what = f"added {quoted(suggestion.phrase)} at {suggestion.beside.file}:{suggestion.line}"
+    rewrite(shell, book.rewrite(suggestion.texts, what))
+
+
+async def add_guard(shell: Shell, book: RuleBook, effect: Effect) -> None:
+    """Opens the form on a dev case that has the rule's text and label, for the user to make a real input of."""
+    from workbench.tui.labelling.actions import add_case
+
+    spec, cases = book.suite.spec, book.run.plan.cases
+    cells: dict[str, str | None] = dict.fromkeys(input_columns(spec.input)[-1:], effect.rule.text)
+    fields = [cases.label_column, *map(column_key, spec.also or ())]
+    for field, expected in zip(fields, book.expected.values(), strict=True):
+        if field and effect.label and (expected == effect.label).any():
+            cells[field] = effect.label
+    dev = cases.meta["split"].filter(~cases.meta["holdout"]).drop_nulls().mode().sort()
+    await add_case(shell, CaseDraft(cells, dev[0] if len(dev) else "dev" if cases.has_splits else None))

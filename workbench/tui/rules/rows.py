@@ -1,0 +1,165 @@
+"""How rules and suggestions are listed, and what is said about the one under the cursor."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import polars as pl
+from textual.content import Content
+
+from workbench.analysis.rules.book import RuleBook
+from workbench.analysis.rules.effects import Effect, Status, worst_first
+from workbench.analysis.rules.model import Rule
+from workbench.analysis.rules.suggest import FailureGroup, Suggestion
+from workbench.base.errors import reportable
+from workbench.systems.source import NeedsApproval
+from workbench.base.words import count, one_line, some
+from workbench.reports.rules import named, note, quoted
+from workbench.tui.text import toned
+from workbench.tui.widgets.columns import Cell, Column, Row
+from workbench.tui.widgets.tones import Tone, widest
+
+Next = Suggestion | FailureGroup
+
+_STATUS_TONES: dict[Status, Tone] = {"harmful": "bad", "useful": "good", "redundant": "warn", "unused": "muted"}
+
+FILTERS: dict[str, tuple[str, Callable[[Effect], bool]]] = {
+    "all": ("every rule", lambda effect: True),
+    "harmful": ("hurts more cases than it helps", lambda effect: effect.status == "harmful"),
+    "useful": ("some case would fail without it", lambda effect: effect.status == "useful"),
+    "redundant": ("its text occurs, yet removing it changes no outcome", lambda effect: effect.status == "redundant"),
+    "unused": ("its text occurs in no case", lambda effect: effect.status == "unused"),
+    "unguarded": ("no case would fail if it were deleted", lambda effect: effect.unguarded),
+}
+ORDERS: dict[str, Callable[[Effect], Any]] = {
+    "most hurts": worst_first,
+    "most helps": lambda effect: -len(effect.helps),
+    "place in the file": lambda effect: (effect.rule.file, effect.rule.span),
+    "label": lambda effect: effect.label or "",
+    "text": lambda effect: effect.rule.text.casefold(),
+}
+
+
+def chosen(effects: Sequence[Effect], kind: str, search: str, order: str) -> list[Effect]:
+    words, (_, keeps) = search.casefold().split(), FILTERS[kind]
+
+    def found(effect: Effect) -> bool:
+        return all(word in f"{effect.rule.text} {effect.label or ''} {effect.rule.place}".casefold() for word in words)
+
+    return sorted((effect for effect in effects if keeps(effect) and found(effect)), key=ORDERS[order])
+
+
+def _short(place: str) -> str:
+    return place.rpartition("/")[2]
+
+
+def _number(cases: pl.Series, tone: Tone) -> Cell:
+    return Cell(f"{len(cases):,}", tone if len(cases) else "muted")
+
+
+def rule_columns(effects: Sequence[Effect]) -> list[Column]:
+    return [
+        Column("", 1, priority=9),
+        Column("where", widest((_short(it.rule.place) for it in effects), 28), priority=5),
+        Column("rule", max(4, widest((it.rule.text for it in effects), 24)), priority=9),
+        Column("gives", max(5, widest((it.label or "" for it in effects), 28)), priority=4),
+        Column("helps", align="right", priority=9),
+        Column("hurts", align="right", priority=9),
+        Column("status", 9, priority=8),
+        Column("", 10, flex=1, priority=1),
+    ]
+
+
+def rule_row(effect: Effect, marked: bool, settled: bool) -> Row:
+    status = Cell(effect.status, _STATUS_TONES[effect.status]) if settled else Cell("…", "muted")
+    return [
+        Cell("●" if marked else "", "accent"),
+        Cell(_short(effect.rule.place), "muted"),
+        effect.rule.text,
+        effect.label or "",
+        _number(effect.helps, "good"),
+        _number(effect.hurts, "bad"),
+        status,
+        Cell(note(effect), "muted"),
+    ]
+
+
+def _cases(book: RuleBook, verb: str, rows: pl.Series, tone: Tone) -> list[Content]:
+    if not len(rows):
+        return []
+    text = book.run.plan.cases.inputs[rows[0]] or ""
+    ids = some(book.ids(rows.head(3)), 3, len(rows))
+    return [toned(f"{verb} ", tone) + toned(one_line(ids)) + toned(f" · {one_line(text, 100)}", "muted")]
+
+
+def _about_rule(book: RuleBook, effect: Effect) -> list[Content]:
+    lines = _cases(book, "✗ hurts", effect.hurts, "bad") + _cases(book, "✓ helps", effect.helps, "good")
+    if effect.takes_from:
+        lines.append(toned(f"It {one_line(note(effect))}."))
+    elif effect.status == "redundant":
+        cover = f" It is covered by {named(effect.covered_by)}." if effect.covered_by else ""
+        lines.append(toned(f"It occurs in {count(len(effect.occurs), 'case')}, and changes no outcome.{cover}"))
+    elif effect.status == "unused":
+        lines.append(toned("It occurs in no dev or must-pass case."))
+    if effect.unguarded:
+        lines.append(toned("No case protects this rule. ", "warn") + toned("a", "accent") + toned(" adds one."))
+    return lines
+
+
+def group_of(item: Next) -> FailureGroup:
+    return item.group if isinstance(item, Suggestion) else item
+
+
+def next_columns(items: Sequence[Next]) -> list[Column]:
+    return [
+        Column("phrase", max(6, widest((group_of(it).phrase for it in items), 30)), priority=9),
+        Column("should give", max(11, widest((group_of(it).label for it in items), 36)), priority=9),
+        Column("failing", align="right", priority=3),
+        Column("fixes", align="right", priority=9),
+        Column("breaks", align="right", priority=9),
+        Column("where", 12, flex=1, priority=2),
+    ]
+
+
+def next_row(item: Next) -> Row:
+    group = group_of(item)
+    start: list[Cell | str] = [group.phrase, group.label, f"{len(group.cases):,}"]
+    if isinstance(item, FailureGroup):
+        return [*start, Cell("–", "muted"), Cell("–", "muted"), Cell("no place found", "muted")]
+    where = Cell(_short(f"{item.beside.file}:{item.line}"), "muted")
+    return [*start, _number(item.fixes, "good"), _number(item.breaks, "bad"), where]
+
+
+def _about_next(book: RuleBook, item: Next) -> list[Content]:
+    if isinstance(item, FailureGroup):
+        advice = f"No rule that gives {one_line(item.label)} was found, so write this one by hand."
+        return [*_cases(book, "✗ failing", item.cases, "bad"), toned(advice)]
+    how = toned("a", "accent") + toned(f" writes it after {named(item.beside)}.")
+    return [*_cases(book, "✓ fixes", item.fixes, "good"), *_cases(book, "✗ breaks", item.breaks, "bad"), how]
+
+
+def title(item: Effect | Next) -> Content:
+    if isinstance(item, Effect):
+        return toned(f"{quoted(item.rule.text)} · {one_line(item.rule.place)}")
+    return toned(f"{quoted(group_of(item).phrase)} → {one_line(group_of(item).label)}")
+
+
+def about(book: RuleBook, item: Effect | Next) -> list[Content]:
+    return _about_rule(book, item) if isinstance(item, Effect) else _about_next(book, item)
+
+
+def about_obstacle(error: BaseException) -> Content:
+    if not isinstance(error, NeedsApproval):
+        return toned(f"✗ {one_line(str(reportable(error)))}", "bad")
+    cost = f"The candidate is {'paid for' if error.paid else 'slow'}, and this takes at least {count(error.calls, 'call')}."
+    return toned(f"{cost} ", "warn") + toned("R", "accent") + toned(" goes ahead.")
+
+
+def cases_of(item: Effect | Next) -> tuple[str, pl.Series]:
+    """A title, and the cases to list: those that speak against the rule or phrase come first."""
+    if isinstance(item, Effect):
+        text, lists = item.rule.text, [item.hurts, item.helps, item.decides, item.occurs]
+    elif isinstance(item, Suggestion):
+        text, lists = item.phrase, [item.breaks, item.fixes, item.group.cases]
+    else:
+        text, lists = item.phrase, [item.cases]
+    return quoted(text), pl.concat(rows.alias("case") for rows in lists).unique(maintain_order=True)
