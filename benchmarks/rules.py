@@ -1,0 +1,60 @@
+"""Measuring 500 rules on 10,000 cases, against brute force: `python -m benchmarks.rules [KIND...]`.
+
+Brute force removes one rule and runs every case, with the same workers on the same cores. It is timed on a sample of
+the rules and scaled up, and the figures of that sample must equal ours.
+"""
+
+import random
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.rule_sets import CODE, generated, source, write_project
+from workbench.analysis.rules.book import RuleBook, Trials, broken, fixed, run_readable
+from workbench.analysis.rules.edit import without
+from workbench.analysis.rules.effects import first_look, measure
+from workbench.analysis.rules.why import reasons
+from workbench.analysis.variants import Variants
+from workbench.run.pipeline import Pipeline
+from workbench.systems.source import Job
+
+RULES, LABELS, CASES, SAMPLE = 500, 20, 10_000, 16
+
+
+def compare(kind: str, root: Path) -> None:
+    rules, rows = generated(kind, RULES, LABELS, CASES)
+    with Pipeline(write_project(root, source(kind, rules), rows)) as pipeline:
+        run = run_readable(pipeline, Job())
+        started = time.perf_counter()
+        with Variants(run, pipeline.forks) as variants:
+            book = RuleBook(run, variants.files)
+            trials = Trials(book, variants, Job())
+            first_look(trials)
+            first = time.perf_counter() - started
+            effects = measure(trials)
+            ours = time.perf_counter() - started
+            assert len(effects) == RULES
+
+            sample, started = random.Random(1).sample(effects, SAMPLE), time.perf_counter()
+            for index, changes in trials.changes([(without(book.sources, [it.rule]), book.cases["case"]) for it in sample]):
+                assert broken(changes).equals(sample[index].helps) and fixed(changes).equals(sample[index].hurts)
+            brute = (time.perf_counter() - started) * RULES / SAMPLE
+        whys = []
+        for case in range(15):
+            started = time.perf_counter()
+            with Variants(run, pipeline.forks) as variants:
+                reasons(Trials(book, variants, Job()), case)
+            whys.append(time.perf_counter() - started)
+    print(
+        f"{kind:12} {ours:5.1f} s, brute force {brute:4.0f} s: {brute / ours:4.1f} x"
+        f" (target {15 if kind == 'stemming' else 30}) · first rows {first:.2f} s (1)"
+        f" · one case's rules, median {statistics.median(whys) * 1000:.0f} ms (150)"
+    )
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or CODE:
+        with tempfile.TemporaryDirectory() as folder:
+            compare(name, Path(folder))
