@@ -127,10 +127,10 @@ def test_phrases_are_found_in_text_without_spaces(project):
     assert (best.phrase, len(best.fixes), len(best.breaks)) == ("白菜", 3, 0)
 
 
-def test_a_rule_that_spells_out_a_holdout_case_is_not_listed(project):
+def test_a_rule_that_spells_out_a_holdout_case_is_veiled(project):
     code = SHOP.replace('"quince"', '"A quince and a plum for tea"')
     with trials_of(project.notes(code=code, cases=SHOP_CASES)) as trials:
-        assert [rule.text for rule in trials.book.rules] == ["apple", "apple pie", "pear", "leek", "pear soup"]
+        assert [rule.text for rule in trials.book.rules] == ["apple", "apple pie", "pear", "(veiled)", "leek", "pear soup"]
 
 
 def test_a_paid_system_waits_for_approval(project):

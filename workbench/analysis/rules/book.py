@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import PurePath
 
@@ -17,6 +18,7 @@ from workbench.analysis.variants import Variant, Variants
 from workbench.base import limits
 from workbench.base.errors import InputError
 from workbench.grading import columns
+from workbench.result.veil import holdout_texts
 from workbench.run.pipeline import Pipeline
 from workbench.run.plan import plan_trial
 from workbench.run.steps import Run
@@ -31,7 +33,6 @@ RuleKey = Hashable
 """Names a rule from one save to the next, wherever it has moved."""
 
 _MOST_LABELS = 2_000
-_TELLING_BYTES, _MOST_OF_A_CASE = 20, 0.8
 
 _found = lru_cache(maxsize=32)(find_rules)
 
@@ -79,20 +80,14 @@ class RuleBook:
 
     @cached_property
     def rules(self) -> list[Rule]:
-        """Without those that spell out a veiled case, as the rows of a table of examples may."""
-        found, veiled = self.rules_in(self.sources), self.run.request.veiled
-        long = [rule for rule in found if len(rule.text.encode()) >= _TELLING_BYTES]
-        if not long or not veiled.any():
-            return found
-        texts = pl.DataFrame({"case": veiled.arg_true(), "text": self.run.plan.cases.inputs.filter(veiled)})
-        texts = texts.with_columns(col("text").str.to_lowercase())
-        sizes = self.run.plan.cases.inputs.str.len_chars()
-        quoting = {
-            rule
-            for rule, rows in occurrences(long, texts).items()
-            if (sizes.gather(rows) * _MOST_OF_A_CASE <= len(rule.text)).any()
-        }
-        return [rule for rule in found if rule not in quoting]
+        """A rule's text is veiled if it quotes a holdout case, as a row in a table of examples may."""
+        found = self.rules_in(self.sources)
+        holdout = holdout_texts(self.suite, self.run.plan.cases, self.run.request.veiled)
+        shown = holdout.redacted(pl.Series([rule.text for rule in found], dtype=pl.String))
+        return [
+            rule if text == rule.text else replace(rule, text=text, slot=None)
+            for rule, text in zip(found, shown, strict=True)
+        ]
 
     @cached_property
     def cases(self) -> pl.DataFrame:

@@ -104,7 +104,7 @@ class Adviser:
         )
         self.shared = shared_phrases(self.phrases, outcomes.drop_nulls())
         by_label: dict[str | None, list[Rule]] = defaultdict(list)
-        for rule in book.rules_in(book.sources | self.texts):
+        for rule in book.rules_in(book.sources | self.texts) if self.texts else book.rules:
             if rule.slot:
                 by_label[book.label_of(rule)].append(rule)
         self.places = {label: _places(rules) for label, rules in by_label.items() if label}

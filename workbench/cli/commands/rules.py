@@ -5,6 +5,7 @@ import typer
 from workbench.base.errors import InputError
 from workbench.cli import options
 from workbench.cli.output import say, say_json, watched_job
+from workbench.cli.spending import Spend, approved
 from workbench.suite.overrides import Overrides
 
 
@@ -17,6 +18,7 @@ def command(
     apply: Annotated[bool, typer.Option("--apply", help="With --suggest: write the phrases into their files.")] = False,
     unguarded: Annotated[bool, typer.Option("--unguarded", help="List only the rules that no case protects.")] = False,
     limit: Annotated[int, typer.Option(min=1, help="List at most this many rules. JSON has them all.")] = 200,
+    spend: Spend = False,
     as_json: options.AsJson = False,
     *,
     overrides: Overrides,
@@ -39,8 +41,10 @@ def command(
         with Variants(run, pipeline.forks) as variants:
             book = RuleBook(run, variants.files)
             trials = Trials(book, variants, job)
-            advice = Adviser(trials).in_turn(suggest) if suggest else None
-            effects = [] if suggest else [effect for effect in measure(trials) if effect.unguarded or not unguarded]
+            advice = approved(job, spend, lambda: Adviser(trials).in_turn(suggest)) if suggest else None
+            effects = [] if suggest else approved(job, spend, lambda: measure(trials))
+    if unguarded:
+        effects = [effect for effect in effects if effect.unguarded]
     applied = False
     if apply and advice and advice.suggestions:
         book.rewrite(advice.suggestions[-1].texts, "added phrases").apply()

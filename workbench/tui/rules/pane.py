@@ -85,7 +85,8 @@ class RulesPane(Pane):
             self.shell.refresh_tabs()
 
         if self.shell.session and self.shell.snapshot.run:
-            self.start("find", with_trials(self.shell, lambda trials: bool(trials.book.rules)), take, lambda _: None)
+            find = with_trials(self.shell, lambda trials: bool(trials.book.rules_in(trials.book.sources)))
+            self.start("find", find, take, failed=lambda error: None)
 
     def show(self, result: Result, snapshot: Snapshot) -> None:
         self.obstacle = None
