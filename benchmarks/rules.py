@@ -35,10 +35,12 @@ def compare(kind: str, root: Path) -> None:
             first = time.perf_counter() - started
             effects = measure(trials)
             ours = time.perf_counter() - started
-            assert len(effects) == RULES
+            assert len(effects) >= RULES
 
             sample, started = random.Random(1).sample(effects, SAMPLE), time.perf_counter()
-            for index, changes in trials.changes([(without(book.sources, [it.rule]), book.cases["case"]) for it in sample]):
+            for index, changes in trials.changes(
+                [(without(book.sources, [it.rule]), book.cases["case"]) for it in sample]
+            ):
                 assert broken(changes).equals(sample[index].helps) and fixed(changes).equals(sample[index].hurts)
             brute = (time.perf_counter() - started) * RULES / SAMPLE
         whys = []

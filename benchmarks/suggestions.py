@@ -52,7 +52,9 @@ def main(data: str, *kinds: str) -> None:
             before, started = accuracy(root), time.perf_counter()
             added = ask(root, "rules", "--suggest", "20", "--apply")["suggestions"]
             seconds, after = time.perf_counter() - started, accuracy(root)
-        print(f"{kind:12} {before:.3f} to {after:.3f}: {100 * (after - before):+.1f} points (target 8) in {seconds:.0f} s")
+        print(
+            f"{kind:12} {before:.3f} to {after:.3f}: {100 * (after - before):+.1f} points (target 8) in {seconds:.0f} s"
+        )
         print("  " + ", ".join(it["phrase"] for it in added))
 
 

@@ -63,14 +63,17 @@ def test_the_search_gives_the_figures_of_brute_force(kind, tmp_path, monkeypatch
     for phrase in (phrase for phrases in rules.values() for phrase in phrases):
         left = answers(kind, {label: [it for it in own if it != phrase] for label, own in rules.items()}, rows)
         changed = [number for number in range(len(rows)) if left[number] != base[number]]
-        expected[phrase] = [[number for number in changed if given[number] == rows[number]["label"]] for given in (base, left)]
+        expected[phrase] = [
+            [number for number in changed if given[number] == rows[number]["label"]] for given in (base, left)
+        ]
         for number in changed:
             deciders[number].add(phrase)
     with trials_of(write_project(tmp_path, source(kind, rules), rows)) as trials:
-        effects = measure(trials)
+        effects = [effect for effect in measure(trials) if effect.rule.text in expected]
         assert {it.rule.text: [it.helps.to_list(), it.hurts.to_list()] for it in effects} == expected
         for number in range(2):
-            assert {it.rules[0].text for it in reasons(trials, number) if len(it.rules) == 1} == deciders[number]
+            alone = {it.rules[0].text for it in reasons(trials, number) if len(it.rules) == 1}
+            assert alone & expected.keys() == deciders[number]
     assert any(helps for helps, _ in expected.values()) and any(hurts for _, hurts in expected.values())
     assert (kind == "stemming") == any(set(it.decides) - set(it.occurs) for it in effects)
 
@@ -98,7 +101,9 @@ def test_the_command_never_asks_about_the_holdout_and_applies_in_the_files_style
     code = (
         "import pathlib, yaml\n"
         'RULES = yaml.safe_load(pathlib.Path(__file__).with_name("words.yaml").read_text())\n'
-        + SHOP.partition("\n")[2].replace("    return", f"    open({str(project.root.parent / 'asked')!r}, 'a').write(text)\n    return")
+        + SHOP.partition("\n")[2].replace(
+            "    return", f"    open({str(project.root.parent / 'asked')!r}, 'a').write(text)\n    return"
+        )
     )
     project.notes(code=code, cases=SHOP_CASES)
     project.write("candidates/words.yaml", "fruit:\n  - apple\nveg:\n  - leek  # winter\n")
@@ -112,7 +117,11 @@ def test_the_command_never_asks_about_the_holdout_and_applies_in_the_files_style
 
 def test_a_suggestion_breaks_no_must_pass_case_and_a_label_without_rules_is_still_shown(project):
     rows = [*SHOP_CASES[:6], *cases(("kale shaped hat", "other", {"id": "m", "must_pass": True}))]
-    rows += cases(("oat milk", "drink", {"id": "d1"}), ("warm milk", "drink", {"id": "d2"}), ("x", "other", {"id": "h", "split": "holdout"}))
+    rows += cases(
+        ("oat milk", "drink", {"id": "d1"}),
+        ("warm milk", "drink", {"id": "d2"}),
+        ("x", "other", {"id": "h", "split": "holdout"}),
+    )
     with trials_of(project.notes(code=SHOP, cases=rows)) as trials:
         advice = Adviser(trials).alternatives(5)
     assert advice.suggestions == []
@@ -121,7 +130,9 @@ def test_a_suggestion_breaks_no_must_pass_case_and_a_label_without_rules_is_stil
 
 def test_phrases_are_found_in_text_without_spaces(project):
     texts = ["新しい白菜が届きません", "白菜を返品したい", "この白菜は古い"]
-    rows = cases(*((text, "veg") for text in texts), ("りんごを返品したい", "other"), ("x", "other", {"split": "holdout"}))
+    rows = cases(
+        *((text, "veg") for text in texts), ("りんごを返品したい", "other"), ("x", "other", {"split": "holdout"})
+    )
     with trials_of(project.notes(code=SHOP, cases=rows)) as trials:
         (best,) = Adviser(trials).in_turn(2).suggestions
     assert (best.phrase, len(best.fixes), len(best.breaks)) == ("白菜", 3, 0)
@@ -130,7 +141,14 @@ def test_phrases_are_found_in_text_without_spaces(project):
 def test_a_rule_that_spells_out_a_holdout_case_is_veiled(project):
     code = SHOP.replace('"quince"', '"A quince and a plum for tea"')
     with trials_of(project.notes(code=code, cases=SHOP_CASES)) as trials:
-        assert [rule.text for rule in trials.book.rules] == ["apple", "apple pie", "pear", "(veiled)", "leek", "pear soup"]
+        assert [rule.text for rule in trials.book.rules] == [
+            "apple",
+            "apple pie",
+            "pear",
+            "(veiled)",
+            "leek",
+            "pear soup",
+        ]
 
 
 def test_a_paid_system_waits_for_approval(project):

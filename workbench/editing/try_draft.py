@@ -1,15 +1,22 @@
 """What the systems make of a draft. It is asked only once the label is given, and never for a veiled case."""
 
+from workbench.analysis.rules.why import Reason, reasons_for_input
 from workbench.cases.nesting import nested
 from workbench.hygiene.guard import ORIGIN, CaseDraft, Caution
-from workbench.result.case_table import CaseView
+from workbench.result.case_table import CaseTable, CaseView
 from workbench.run.pipeline import Pipeline
-from workbench.run.try_inputs import try_inputs
+from workbench.run.try_inputs import run_inputs, try_inputs
 from workbench.systems.source import Job
 
 
 def tried(pipeline: Pipeline, draft: CaseDraft, job: Job | None = None) -> CaseView:
     return try_inputs(pipeline, [nested(draft.cells, pipeline.cases().values.columns)], job)[0]
+
+
+def explained(pipeline: Pipeline, draft: CaseDraft, job: Job) -> tuple[CaseView, list[Reason] | None]:
+    """The answers, and the rules that decided the candidate's, if it has rules."""
+    run = run_inputs(pipeline, [nested(draft.cells, pipeline.cases().values.columns)], job)
+    return CaseTable(run.result).views([0])[0], reasons_for_input(run, pipeline.forks, job)
 
 
 def worth_trying(draft: CaseDraft, holdout: bool) -> bool:

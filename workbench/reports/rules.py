@@ -64,11 +64,25 @@ def rules_text(book: RuleBook, effects: Sequence[Effect], limit: int) -> str:
     rows = [
         (
             _TONES.get(it.status),
-            [it.rule.place, it.rule.text, it.label or "", f"{len(it.helps):,}", f"{len(it.hurts):,}", it.status, note(it)],
+            [
+                it.rule.place,
+                it.rule.text,
+                it.label or "",
+                f"{len(it.helps):,}",
+                f"{len(it.hurts):,}",
+                it.status,
+                note(it),
+            ],
         )
         for it in effects[:limit]
     ]
-    lines = [paint(f"{summary(effects)}, on {count(book.cases.height, 'dev or must-pass case', 'dev and must-pass cases')}", "bold"), ""]
+    lines = [
+        paint(
+            f"{summary(effects)}, on {count(book.cases.height, 'dev or must-pass case', 'dev and must-pass cases')}",
+            "bold",
+        ),
+        "",
+    ]
     lines += table(["where", "rule", "gives", "helps", "hurts", "status", ""], rows, right=(3, 4))
     if len(effects) > limit:
         lines.append(paint(f"  and {len(effects) - limit:,} more, which --limit shows", "dim"))
@@ -77,7 +91,9 @@ def rules_text(book: RuleBook, effects: Sequence[Effect], limit: int) -> str:
 
 def unguarded_text(book: RuleBook, effects: Sequence[Effect], limit: int) -> str:
     if not effects:
-        return "Every rule has a case that would fail without it, or that speaks against it." if book.rules else NO_RULES
+        return (
+            "Every rule has a case that would fail without it, or that speaks against it." if book.rules else NO_RULES
+        )
     advice = "No case would fail if one of these were deleted. Protect a rule with a case that only it gets right:"
     return f"{rules_text(book, effects, limit)}\n\n{advice}\n`workbench add`, or `a` in the screen's Rules pane."
 
@@ -104,7 +120,10 @@ def advice_text(book: RuleBook, advice: Advice, applied: bool) -> str:
     blocks = []
     if advice.suggestions:
         rows = [
-            (None, [it.phrase, it.group.label, f"{len(it.fixes):,}", f"{len(it.breaks):,}", f"{it.beside.file}:{it.line}"])
+            (
+                None,
+                [it.phrase, it.group.label, f"{len(it.fixes):,}", f"{len(it.breaks):,}", f"{it.beside.file}:{it.line}"],
+            )
             for it in advice.suggestions
         ]
         heading = "Added these phrases" if applied else "Phrases to add"
@@ -112,7 +131,9 @@ def advice_text(book: RuleBook, advice: Advice, applied: bool) -> str:
         blocks.append([*lines, *table(["phrase", "gives", "fixes", "breaks", "where"], rows, right=(2, 3))])
         blocks.append(["`workbench gate` shows what they do on the holdout." if applied else "--apply writes them."])
     if advice.unplaced:
-        rows = [(None, [it.phrase, it.label, f"{len(it.cases):,}", some(book.ids(it.cases), 4)]) for it in advice.unplaced]
+        rows = [
+            (None, [it.phrase, it.label, f"{len(it.cases):,}", some(book.ids(it.cases), 4)]) for it in advice.unplaced
+        ]
         lines = [paint("Failures that share a phrase, whose label has no rule to write it beside", "bold"), ""]
         blocks.append([*lines, *table(["phrase", "expected", "failing", "cases"], rows, right=(2,))])
     return "\n\n".join("\n".join(block) for block in blocks) or "No phrase was found that would fix dev cases."
@@ -131,5 +152,6 @@ def reason_lines(reasons: Sequence[Reason]) -> list[str]:
 
 def reasons_data(reasons: Sequence[Reason]) -> list[dict[str, object]]:
     return [
-        {"rules": [_rule_data(rule) for rule in it.rules], "otherwise": it.otherwise, "words": it.words} for it in reasons
+        {"rules": [_rule_data(rule) for rule in it.rules], "otherwise": it.otherwise, "words": it.words}
+        for it in reasons
     ]

@@ -11,6 +11,7 @@ from workbench.grading.classes import classes_of
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.run.pipeline import Pipeline
 from workbench.run.plan import plan_trial
+from workbench.run.steps import Run
 from workbench.run.system_pool import setups_of
 from workbench.suite.model import Suite
 from workbench.systems.source import Job, Setup
@@ -39,9 +40,13 @@ def askable(suite: Suite) -> dict[str, Setup]:
     return setups
 
 
-def try_inputs(pipeline: Pipeline, rows: list[dict[str, str | None]], job: Job | None = None) -> list[CaseView]:
+def run_inputs(pipeline: Pipeline, rows: list[dict[str, str | None]], job: Job | None = None) -> Run:
     """Both systems' answers to rows of cells by column key, graded as cases would be."""
     suite, own = pipeline.suite or pipeline.read_suite(), pipeline.cases()
     columns = dict.fromkeys([*own.values.columns, *(name for row in rows for name in row)], pl.String)
     plan = plan_trial(suite, as_cases(suite, own, pl.DataFrame(rows, schema=columns)), classes_of(suite, own))
-    return CaseTable(pipeline.evaluate(plan, job or Job(), askable(suite)).result).views(range(len(rows)))
+    return pipeline.evaluate(plan, job or Job(), askable(suite))
+
+
+def try_inputs(pipeline: Pipeline, rows: list[dict[str, str | None]], job: Job | None = None) -> list[CaseView]:
+    return CaseTable(run_inputs(pipeline, rows, job).result).views(range(len(rows)))

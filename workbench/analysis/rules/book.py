@@ -32,6 +32,7 @@ Trial = tuple[Mapping[str, str], pl.Series]
 RuleKey = Hashable
 """Names a rule from one save to the next, wherever it has moved."""
 
+MOST_RULES, RULE_FILE_BYTES = 10_000, limits.MB
 _MOST_LABELS = 2_000
 
 _found = lru_cache(maxsize=32)(find_rules)
@@ -57,7 +58,7 @@ class RuleBook:
         self.run, self.suite, self.files = run, run.plan.suite, files
         self.sources: dict[str, str] = {}
         for name, data in files.items():
-            if PurePath(name).suffix.lower() in READERS and len(data) <= limits.RULE_FILE_BYTES:
+            if PurePath(name).suffix.lower() in READERS and len(data) <= RULE_FILE_BYTES:
                 with suppress(UnicodeDecodeError):
                     self.sources[name] = data.decode()
 
@@ -72,6 +73,7 @@ class RuleBook:
     def _labels(self) -> tuple[str, ...]:
         given = self.run.result.gate.cases
         found = [*self.expected.values(), *(given[name] for name in self.expected)]
+        found.append(pl.Series(self.run.plan.classes.labels))
         names = pl.concat([it.cast(pl.String).unique().alias("") for it in found]).drop_nulls()
         return tuple(names.unique(maintain_order=True).head(_MOST_LABELS).sort())
 
@@ -190,7 +192,10 @@ class Trials:
                 continue
             now, rows = self._brief(tried.cases), tried.cases["case"]
             was_ok = passes.gather(rows).alias("was_ok")
-            yield tried.index, now.hstack([was_ok]).filter((now["answer"] != answers.gather(rows)) | (now["ok"] != was_ok))
+            yield (
+                tried.index,
+                now.hstack([was_ok]).filter((now["answer"] != answers.gather(rows)) | (now["ok"] != was_ok)),
+            )
 
 
 def broken(changes: pl.DataFrame) -> pl.Series:

@@ -7,6 +7,8 @@ one label, since these pull the same way: if removing them all changes nothing, 
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
 
 import polars as pl
 
@@ -18,8 +20,20 @@ PARTS = 4
 """A group is split in so many parts. Four take as many calls as two would, in fewer variants."""
 
 Group = tuple[Rule, ...]
-Test = tuple[list[Group], pl.Series]
-"""Groups to remove together, and the cases to run."""
+
+
+class _Test(NamedTuple):
+    removed: list[Group]
+    rows: pl.Series
+    then: list[Group]
+    """What to remove next, one at a time, for the cases whose answer changes."""
+
+
+def _of_group(group: Group, rows: pl.Series) -> _Test:
+    size = 1
+    while size * PARTS < len(group):
+        size *= PARTS
+    return _Test([group], rows, [group[start : start + size] for start in range(0, len(group), size)])
 
 
 def suspects(trials: Trials, rows: pl.Series) -> dict[Rule, pl.Series]:
@@ -28,31 +42,23 @@ def suspects(trials: Trials, rows: pl.Series) -> dict[Rule, pl.Series]:
     found: dict[Rule, pl.Series] = {}
     tests = list(_first_tests(trials, rows))
     while tests:
-        removals = [(without(book.sources, (rule for it in groups for rule in it)), among) for groups, among in tests]
+        removals = [(without(book.sources, chain(*test.removed)), test.rows) for test in tests]
         following: dict[Group, list[pl.Series]] = defaultdict(list)
         for index, changes in trials.changes(removals):
-            groups, among = tests[index]
-            changed = among if changes is None else changes["case"]
-            for part in (groups if len(groups) > 1 else _parts(groups[0])) if len(changed) else ():
-                following[part].append(changed)
+            changed = tests[index].rows if changes is None else changes["case"]
+            for group in tests[index].then if len(changed) else ():
+                following[group].append(changed)
         tests = []
         for group, lists in following.items():
             among = pl.concat(lists).unique()
             if len(group) > 1:
-                tests.append(([group], among))
+                tests.append(_of_group(group, among))
             else:
                 found[group[0]] = pl.concat([found.get(group[0], among.clear()), among]).unique()
     return found
 
 
-def _parts(group: Group) -> list[Group]:
-    size = 1
-    while size * PARTS < len(group):
-        size *= PARTS
-    return [group[start : start + size] for start in range(0, len(group), size)]
-
-
-def _first_tests(trials: Trials, rows: pl.Series) -> Iterator[Test]:
+def _first_tests(trials: Trials, rows: pl.Series) -> Iterator[_Test]:
     """A case is run without the rules of its own answer, and then without those of all other labels."""
     book = trials.book
     by_label: dict[str, list[Rule]] = defaultdict(list)
@@ -61,7 +67,7 @@ def _first_tests(trials: Trials, rows: pl.Series) -> Iterator[Test]:
         label = book.label_of(rule)
         (by_label[label] if label else unlabelled[rule.series]).append(rule)
     for rules in unlabelled.values():
-        yield [tuple(rules)], rows
+        yield _of_group(tuple(rules), rows)
     groups = {label: tuple(rules) for label, rules in by_label.items()}
     own: dict[str, list[pl.Series]] = defaultdict(list)
     by_default = []
@@ -72,11 +78,11 @@ def _first_tests(trials: Trials, rows: pl.Series) -> Iterator[Test]:
         if not given:
             by_default.append(cases["case"])
         elif others := [group for label, group in groups.items() if label not in given]:
-            yield others, cases["case"]
+            yield _Test(others, cases["case"], others)
     for label, lists in own.items():
-        yield [groups[label]], pl.concat(lists)
+        yield _of_group(groups[label], pl.concat(lists))
     for chosen in _separating(list(groups.values())) if by_default else ():
-        yield chosen, pl.concat(by_default)
+        yield _Test(chosen, pl.concat(by_default), list(groups.values()))
 
 
 def _separating(groups: Sequence[Group]) -> Iterator[list[Group]]:

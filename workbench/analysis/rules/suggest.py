@@ -137,11 +137,15 @@ class Adviser:
         cases, must_pass = self.book.cases, self.book.run.plan.cases.meta["must_pass"]
 
         def rows(phrase: str) -> pl.Series:
-            return cases["case"] if everywhere else cases["case"].filter(cases["text"].str.contains(phrase, literal=True))
+            return (
+                cases["case"] if everywhere else cases["case"].filter(cases["text"].str.contains(phrase, literal=True))
+            )
 
         self.worth |= {(it.group.phrase, it.group.label): 0 for it in suggestions}
         kept = []
-        for index, changes in self.trials.changes([(it.texts, rows(it.group.phrase)) for it in suggestions], self.outcomes):
+        for index, changes in self.trials.changes(
+            [(it.texts, rows(it.group.phrase)) for it in suggestions], self.outcomes
+        ):
             if changes is None or must_pass.gather(broken(changes)).any():
                 continue
             group, fixes = suggestions[index].group, len(fixed(changes))

@@ -1,15 +1,17 @@
 """Why one case got its answer: the rules without which the answer would be another."""
 
+from contextlib import suppress
+
 import polars as pl
 from msgspec import Struct
 
-from workbench.analysis.rules.book import RuleBook, Trials
+from workbench.analysis.rules.book import MOST_RULES, RuleBook, Trials
 from workbench.analysis.rules.edit import without
 from workbench.analysis.rules.matching import matching_words, occurrences
 from workbench.analysis.rules.model import Rule
 from workbench.analysis.rules.search import suspects
 from workbench.analysis.variants import Variants
-from workbench.base import limits
+from workbench.base.errors import InputError
 from workbench.run.steps import Run
 from workbench.systems.forks import ForkPool
 from workbench.systems.source import Job
@@ -28,7 +30,7 @@ def reasons(trials: Trials, case: int) -> list[Reason] | None:
     """An empty list means that no rule decided the answer. None means that there are no rules, or it is not readable."""
     book = trials.book
     one = book.cases.filter(pl.col("case") == case)
-    if one.is_empty() or not 0 < len(book.rules) <= limits.RULES or trials.base["unrun"][case]:
+    if one.is_empty() or not 0 < len(book.rules) <= MOST_RULES or trials.base["unrun"][case]:
         return None
     row, text = one["case"], one["text"].item()
 
@@ -56,5 +58,6 @@ def reasons_for_input(run: Run, forks: ForkPool, job: Job) -> list[Reason] | Non
     """The reasons for the one input of a `try`. A paid system is asked nothing more."""
     if run.plan.suite.spec.candidate.is_paid:
         return None
-    with Variants(run, forks) as variants:
+    with suppress(InputError), Variants(run, forks) as variants:
         return reasons(Trials(RuleBook(run, variants.files), variants, job), 0)
+    return None

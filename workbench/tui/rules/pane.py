@@ -6,20 +6,18 @@ from typing import ClassVar, TypeVar
 import polars as pl
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.content import Content
 from textual.widgets import Input
 
 from workbench.analysis.rules.book import RuleBook, RuleKey, Trials
 from workbench.analysis.rules.effects import Effect, first_look, measure
 from workbench.analysis.rules.suggest import Advice, Adviser, Suggestion
-from workbench.base.words import count, one_line
 from workbench.live.snapshot import Snapshot
-from workbench.reports.rules import quoted, summary
+from workbench.reports.rules import summary
 from workbench.result.result import Result
 from workbench.systems.source import NeedsApproval
 from workbench.tui.dialogs import Choice, Option
-from workbench.tui.panes.base import Pane
 from workbench.tui.keys.editor import open_file
+from workbench.tui.panes.base import Pane
 from workbench.tui.rules import edits
 from workbench.tui.rules import rows as listed
 from workbench.tui.rules.work import is_current, with_trials
@@ -145,7 +143,10 @@ class RulesPane(Pane):
     def _draw(self, cursor: int | None = None) -> None:
         if self.view == _NEXT:
             self.items, columns = self.next, listed.next_columns(self.next)
-            title, empty = toned("what to fix next · each phrase counted alone, on dev"), "No phrase would fix dev cases"
+            title, empty = (
+                toned("what to fix next · each phrase counted alone, on dev"),
+                "No phrase would fix dev cases",
+            )
         else:
             shown = listed.chosen(self.effects, self.filter, self.field.value, self.order)
             self.items, columns = shown, listed.rule_columns(shown)
@@ -163,7 +164,9 @@ class RulesPane(Pane):
     def _fetch(self, start: int, stop: int) -> list[Row]:
         keys, settled = self.books[self.view].keys, self.settled
         return [
-            listed.rule_row(it, keys[it.rule] in self.marked, settled) if isinstance(it, Effect) else listed.next_row(it)
+            listed.rule_row(it, keys[it.rule] in self.marked, settled)
+            if isinstance(it, Effect)
+            else listed.next_row(it)
             for it in self.items[start:stop]
         ]
 

@@ -8,12 +8,11 @@ from textual.content import Content
 
 from workbench.analysis.rules.book import RuleBook
 from workbench.analysis.rules.effects import Effect, Status, worst_first
-from workbench.analysis.rules.model import Rule
 from workbench.analysis.rules.suggest import FailureGroup, Suggestion
 from workbench.base.errors import reportable
-from workbench.systems.source import NeedsApproval
 from workbench.base.words import count, one_line, some
 from workbench.reports.rules import named, note, quoted
+from workbench.systems.source import NeedsApproval
 from workbench.tui.text import toned
 from workbench.tui.widgets.columns import Cell, Column, Row
 from workbench.tui.widgets.tones import Tone, widest
