@@ -32,7 +32,6 @@ Trial = tuple[Mapping[str, str], pl.Series]
 RuleKey = Hashable
 """Names a rule from one save to the next, wherever it has moved."""
 
-MOST_RULES, RULE_FILE_BYTES = 10_000, limits.MB
 _MOST_LABELS = 2_000
 
 _found = lru_cache(maxsize=32)(find_rules)
@@ -58,7 +57,7 @@ class RuleBook:
         self.run, self.suite, self.files = run, run.plan.suite, files
         self.sources: dict[str, str] = {}
         for name, data in files.items():
-            if PurePath(name).suffix.lower() in READERS and len(data) <= RULE_FILE_BYTES:
+            if PurePath(name).suffix.lower() in READERS and len(data) <= limits.RULE_FILE_BYTES:
                 with suppress(UnicodeDecodeError):
                     self.sources[name] = data.decode()
 

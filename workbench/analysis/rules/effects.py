@@ -7,10 +7,11 @@ from typing import Literal
 import polars as pl
 from msgspec import Struct, structs
 
-from workbench.analysis.rules.book import MOST_RULES, RuleBook, Trials, broken, fixed
+from workbench.analysis.rules.book import RuleBook, Trials, broken, fixed
 from workbench.analysis.rules.edit import without
 from workbench.analysis.rules.model import Rule
 from workbench.analysis.rules.search import suspects
+from workbench.base import limits
 from workbench.base.errors import InputError
 
 Status = Literal["harmful", "useful", "redundant", "unused"]
@@ -51,8 +52,8 @@ def worst_first(effect: Effect) -> tuple[int, int]:
 
 
 def _are_few(book: RuleBook) -> bool:
-    if len(book.rules) > MOST_RULES:
-        raise InputError(f"The candidate has {len(book.rules):,} rules, and at most {MOST_RULES:,} can be measured.")
+    if len(book.rules) > limits.RULES:
+        raise InputError(f"The candidate has {len(book.rules):,} rules, and at most {limits.RULES:,} can be measured.")
     return len(book.rules) * book.cases.height <= FEW_CALLS and not book.suite.spec.candidate.is_paid
 
 

@@ -5,12 +5,13 @@ from contextlib import suppress
 import polars as pl
 from msgspec import Struct
 
-from workbench.analysis.rules.book import MOST_RULES, RuleBook, Trials
+from workbench.analysis.rules.book import RuleBook, Trials
 from workbench.analysis.rules.edit import without
 from workbench.analysis.rules.matching import matching_words, occurrences
 from workbench.analysis.rules.model import Rule
 from workbench.analysis.rules.search import suspects
 from workbench.analysis.variants import Variants
+from workbench.base import limits
 from workbench.base.errors import InputError
 from workbench.run.steps import Run
 from workbench.systems.forks import ForkPool
@@ -27,10 +28,10 @@ class Reason(Struct, frozen=True):
 
 
 def reasons(trials: Trials, case: int) -> list[Reason] | None:
-    """An empty list means that no rule decided the answer. None means that there are no rules, or it is not readable."""
+    """The list is empty if no rule decided the answer. None stands for no rules, no answer, or a holdout case."""
     book = trials.book
     one = book.cases.filter(pl.col("case") == case)
-    if one.is_empty() or not 0 < len(book.rules) <= MOST_RULES or trials.base["unrun"][case]:
+    if one.is_empty() or not 0 < len(book.rules) <= limits.RULES or trials.base["unrun"][case]:
         return None
     row, text = one["case"], one["text"].item()
 

@@ -61,9 +61,9 @@ async def open_case(app: Toasting | Shell, editor: AsyncCaseEditor, id: str) -> 
     return await app.ask(EditForm(editor, await editor.snapshot(), id, start))
 
 
-async def add_case(app: Shell) -> None:
+async def add_case(app: Shell, start: CaseDraft | None = None) -> None:
     editor = editor_of(app)
-    await app.ask(AddForm(editor, await editor.snapshot()))
+    tell(app, await app.ask(AddForm(editor, await editor.snapshot(), start)))
 
 
 async def try_input(app: Shell) -> None:

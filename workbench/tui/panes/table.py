@@ -20,4 +20,5 @@ PANES = (
     Tab("cases", "Cases", "workbench.tui.cases.pane:CasesPane", "Browse, search and filter every split", always=True),
     Tab("hygiene", "Hygiene", "workbench.tui.hygiene.pane:HygienePane", "Leaks, conflicts and gaps in the cases"),
     Tab("history", "History", "workbench.tui.history.pane:HistoryPane", "Saves, commits and the ledger"),
+    Tab("rules", "Rules", "workbench.tui.rules.pane:RulesPane", "What each rule does, and which to write next"),
 )

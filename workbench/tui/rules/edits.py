@@ -14,6 +14,7 @@ from workbench.reports.rules import quoted
 from workbench.suite.template import input_columns
 from workbench.systems.source import Job, NeedsApproval
 from workbench.tui.dialogs import Confirm
+from workbench.tui.labelling.actions import add_case
 from workbench.tui.rewrites import rewrite
 from workbench.tui.rules.work import is_current, with_trials
 from workbench.tui.shell import Shell
@@ -56,8 +57,6 @@ def add_phrase(shell: Shell, book: RuleBook, suggestion: Suggestion) -> None:
 
 async def add_guard(shell: Shell, book: RuleBook, effect: Effect) -> None:
     """Opens the form on a dev case that has the rule's text and label, for the user to make a real input of."""
-    from workbench.tui.labelling.actions import add_case
-
     spec, cases = book.suite.spec, book.run.plan.cases
     cells: dict[str, str | None] = dict.fromkeys(input_columns(spec.input)[-1:], effect.rule.text)
     fields = [cases.label_column, *map(column_key, spec.also or ())]

@@ -149,7 +149,8 @@ def about(book: RuleBook, item: Effect | Next) -> list[Content]:
 def about_obstacle(error: BaseException) -> Content:
     if not isinstance(error, NeedsApproval):
         return toned(f"✗ {one_line(str(reportable(error)))}", "bad")
-    cost = f"The candidate is {'paid for' if error.paid else 'slow'}, and this takes at least {count(error.calls, 'call')}."
+    kind = "costs money" if error.paid else "is slow"
+    cost = f"The candidate {kind}, and this takes at least {count(error.calls, 'call')}."
     return toned(f"{cost} ", "warn") + toned("R", "accent") + toned(" goes ahead.")
 
 

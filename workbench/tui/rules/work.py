@@ -1,4 +1,4 @@
-"""What the pane and the case details share: one run's rules, and a way to try changes to them off the screen's thread."""
+"""What the pane and the case details share: one run's rules, and a way to try changes to them on a thread."""
 
 from collections.abc import Callable
 from typing import TypeVar
