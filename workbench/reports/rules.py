@@ -1,5 +1,6 @@
 """What each rule does, what to write next, and why a case got its answer: as text and as JSON."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import get_args
@@ -137,6 +138,20 @@ def advice_text(book: RuleBook, advice: Advice, applied: bool) -> str:
         lines = [paint("Failures that share a phrase, whose label has no rule to write it beside", "bold"), ""]
         blocks.append([*lines, *table(["phrase", "expected", "failing", "cases"], rows, right=(2,))])
     return "\n\n".join("\n".join(block) for block in blocks) or "No phrase was found that would fix dev cases."
+
+
+def deciding_words(reasons: Sequence[Reason]) -> re.Pattern[str] | None:
+    """Finds the words of an input that the deciding rules match."""
+    words = sorted({word for reason in reasons for word in reason.words}, key=len, reverse=True)
+    return re.compile("|".join(map(re.escape, words)), re.IGNORECASE) if words else None
+
+
+def reasons_text(text: str, reasons: Sequence[Reason]) -> str:
+    """The reasons, and under them the input with the matching words in brackets."""
+    lines = [f"  {line}" for line in reason_lines(reasons)]
+    if words := deciding_words(reasons):
+        lines.append("  " + words.sub(lambda found: paint(f"[{found[0]}]", "bold"), one_line(text, 500)))
+    return "\n".join(lines)
 
 
 def reason_lines(reasons: Sequence[Reason]) -> list[str]:

@@ -111,7 +111,7 @@ class RuleBook:
         for rule in self.rules:
             if rule.label is None:
                 unnamed[rule.series].append(rule)
-        given, guessed = self.run.result.gate.cases, {}
+        given, guessed = self.run.result.gate.cases, dict[tuple[str, str], str]()
         for rules in unnamed.values():
             rows = pl.concat(occurrences(rules, self.cases.head(20_000)).values()).unique()
             lifts = []

@@ -65,7 +65,7 @@ class Adviser:
 
     def alternatives(self, most: int) -> Advice:
         """Suggestions of which any one may be taken: each is counted alone, and fixes cases that no better one does."""
-        chosen, taken = [], set[int]()
+        chosen, taken = list[Suggestion](), set[int]()
         for suggestion in self._run(self._shortlist(FIRST_TRIED), everywhere=False):
             if len(chosen) < most and _mostly_new(suggestion.fixes, taken):
                 chosen.append(suggestion)

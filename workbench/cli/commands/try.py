@@ -28,6 +28,7 @@ def command(
     from workbench.editing.editor import CaseEditor
     from workbench.hygiene.guard import ORIGIN
     from workbench.reports.layout import paint
+    from workbench.reports.rules import reasons_data, reasons_text
     from workbench.run.pipeline import Pipeline
     from workbench.suite.find import find_suite
 
@@ -53,18 +54,21 @@ def command(
                 raise InputError("Say what you expect before you see the answers: --expect LABEL.")
     draft = form.checked(snapshot, form.completed(snapshot, cells | {ORIGIN: "answer"}))
     with Pipeline(editor.path) as pipeline, watched_job() as job:
-        view = try_draft.tried(pipeline, draft, job)
+        view, reasons = try_draft.explained(pipeline, draft, job)
     if not as_json:
         say(printable(f"  expected {view.expected}") if view.expected else "")
         for right, line in try_draft.answer_lines(view):
             say(paint(printable(f"{'✓' if right else '✗'} {line}"), "pass" if right else "fail"))
+        if reasons is not None:
+            say(reasons_text(view.text, reasons))
     kept = None
     if keep or (keep is None and asking and typer.confirm(try_draft.keep_question(draft), err=True)):
         with refusals(as_json):
             kept = editor.apply(lambda now: changes.add(now, draft, force=force))
     if as_json:
         answers = {"expected": view.expected, "candidate": view.candidate, "baseline": view.baseline}
-        say_json({"format": 1, **answers, "kept": kept and kept.ids[0]})
+        decided_by = None if reasons is None else reasons_data(reasons)
+        say_json({"format": 1, **answers, "decided_by": decided_by, "kept": kept and kept.ids[0]})
     elif kept:
         tell(kept)
     elif not asking:

@@ -52,17 +52,18 @@ class AsyncCaseEditor:
             if self.session:
                 self.session.look()
 
-    async def ask(self, draft: CaseDraft, *, spend: bool) -> CaseView:
+    async def ask(self, work: Callable[[Pipeline, CaseDraft, Job], T], draft: CaseDraft, *, spend: bool) -> T:
+        """`work` is one of the functions of `try_draft`."""
         if self.session is None:
             raise InputError("No system is running here.")
         # Shielded, since the session answers a task whether or not anybody still waits for it.
-        task = self.session.submit(lambda pipeline: try_draft.tried(pipeline, draft, Job(spend=spend)))
+        task = self.session.submit(lambda pipeline: work(pipeline, draft, Job(spend=spend)))
         return await asyncio.shield(asyncio.wrap_future(task))
 
     async def answers(self, draft: CaseDraft) -> CaseView | None:
         """The systems' answers, if they come for free."""
         try:
-            return await self.ask(draft, spend=False)
+            return await self.ask(try_draft.tried, draft, spend=False)
         except (InputError, NeedsApproval):
             return None
 

@@ -21,6 +21,7 @@ from workbench.tui.labelling.confirm import apply_with_reason, preview_and_apply
 from workbench.tui.labelling.fields import Prose, Word
 from workbench.tui.labelling.form import CaseForm
 from workbench.tui.labelling.warned import WarnedForm
+from workbench.tui.rules.why import highlighted, reason_contents
 from workbench.tui.text import toned
 
 _LISTED = 4  # lines
@@ -181,8 +182,10 @@ class TryForm(CaseForm):
 
     async def _ask(self, draft: CaseDraft) -> None:
         try:
-            view = await self.editor.ask(draft, spend=True)
+            view, reasons = await self.editor.ask(try_draft.explained, draft, spend=True)
             lines = [*([toned(f"  expected {view.expected}")] if view.expected else []), *answer_lines(view, 2000)]
+            if reasons is not None:
+                lines = [highlighted(toned(one_line(view.text, 500)), reasons), *lines, *reason_contents(reasons)]
             self.say(*lines)
             question = toned(f"No score has changed. {try_draft.keep_question(draft)}")
             message = Content("\n").join([*lines, Content(), question])

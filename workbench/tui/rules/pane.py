@@ -18,7 +18,6 @@ from workbench.systems.source import NeedsApproval
 from workbench.tui.dialogs import Choice, Option
 from workbench.tui.keys.editor import open_file
 from workbench.tui.panes.base import Pane
-from workbench.tui.rules import edits
 from workbench.tui.rules import rows as listed
 from workbench.tui.rules.work import is_current, with_trials
 from workbench.tui.text import progress_bar, toned
@@ -237,7 +236,8 @@ class RulesPane(Pane):
     def action_filter(self) -> None:
         async def choose() -> None:
             options = {name: Option(name, about) for name, (about, _) in listed.FILTERS.items()}
-            self.filter = await self.shell.ask(Choice("List", options, current=self.filter)) or self.filter
+            if chosen := await self.shell.ask(Choice("List", options, current=self.filter)):
+                self.filter = chosen
             self._draw(cursor=0)
 
         self.shell.attempt(choose)
@@ -245,7 +245,8 @@ class RulesPane(Pane):
     def action_sort(self) -> None:
         async def choose() -> None:
             options = {name: name for name in listed.ORDERS}
-            self.order = await self.shell.ask(Choice("Sort by", options, current=self.order)) or self.order
+            if chosen := await self.shell.ask(Choice("Sort by", options, current=self.order)):
+                self.order = chosen
             self._draw(cursor=0)
 
         self.shell.attempt(choose)
@@ -261,14 +262,21 @@ class RulesPane(Pane):
             self.shell.attempt(lambda: open_file(self.shell, rule.file, rule.line))
 
     def action_remove(self) -> None:
+        # Imported at the first key, since every start of the screen loads this pane.
+        from workbench.tui.rules import edits
+
         if isinstance(item := self.item, Effect):
             keys = set(self.marked) or {self.books[_RULES].keys[item.rule]}
             self.shell.attempt(lambda: edits.remove(self.shell, keys))
 
     def action_apply(self) -> None:
+        from workbench.tui.rules import edits
+
         if isinstance(item := self.item, Suggestion):
             self.shell.attempt(lambda: edits.add_phrase(self.shell, self.books[_NEXT], item))
 
     def action_guard(self) -> None:
+        from workbench.tui.rules import edits
+
         if isinstance(item := self.item, Effect):
             self.shell.attempt(lambda: edits.add_guard(self.shell, self.books[_RULES], item))

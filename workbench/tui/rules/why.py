@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 
 from textual.content import Content
+from textual.style import Style
 
 from workbench.analysis.rules.why import Reason, reasons
-from workbench.reports.rules import reason_lines
+from workbench.reports.rules import deciding_words, reason_lines
 from workbench.result.case_table import CaseView
 from workbench.result.result import Result
 from workbench.tui.rules.work import with_trials
@@ -18,6 +19,12 @@ REST_SECONDS = 0.03
 
 def reason_contents(found: Sequence[Reason] | None) -> list[Content]:
     return [] if found is None else [toned(line, "accent" if found else "muted") for line in reason_lines(found)]
+
+
+def highlighted(text: Content, found: Sequence[Reason] | None) -> Content:
+    """The words that the deciding rules match are underlined."""
+    words = deciding_words(found or ())
+    return text.highlight_regex(words, style=Style.parse("bold underline")) if words else text
 
 
 class Why:
