@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from typing import TypeVar
 
 from textual.widget import Widget
 
@@ -16,6 +17,8 @@ from workbench.live.session import Session
 from workbench.result.case_table import CaseView
 from workbench.run.pipeline import Pipeline
 from workbench.systems.source import Job, NeedsApproval
+
+T = TypeVar("T")
 
 _RUN_SECONDS = 30
 
