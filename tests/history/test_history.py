@@ -6,7 +6,7 @@ import pytest
 
 from workbench.analysis.history.outcomes import PastTable
 from workbench.analysis.history.record import restoring
-from workbench.analysis.history.source import source_diff
+from workbench.analysis.history.source import Hunk, source_diff
 from workbench.analysis.history.store import History, Point, digest
 from workbench.analysis.history.timeline import Timeline
 from workbench.base import limits
@@ -49,7 +49,10 @@ def test_distinct_saves_are_kept_once_by_content_and_measured_on_todays_cases(pr
     assert [(step.point.number, step.point.same_answers) for step in steps] == [(n, n == 4) for n in (1, 2, 3, 4)]
     assert steps[1].passed.to_list() == [None, False, True, False, True]
     assert steps[1].scores == [Score("dev", 1, 2, 2, 1, 1), Score("holdout", 1, 2, 2, 0, 1)]
-    assert [sign for sign, _ in source_diff(history, steps[0].point, steps[1].point)] == ["@", " ", "-", "+"]
+    line = first.splitlines()[1]
+    assert list(source_diff(history, steps[0].point, steps[1].point)) == [
+        Hunk(f"{RULES}:2", line, line.replace("apple", "plum"))
+    ]
     now = result.provenance.candidate.files
     assert history.source_named("save:last", now) == ("save 3", {RULES: first.encode()})
     assert history.source_named("main", now) is None

@@ -20,13 +20,13 @@ async def test_saves_outlast_a_restart_and_can_be_compared_pinned_and_restored(p
         await seen.sees("since last save, dev: 0.50 → 0.50, 1 fixed, 1 broken")
         project.write(RULES, third := project.read(RULES) + "# no answer changes\n")
         await seen.press("7")
-        await seen.sees("3 saves", "+1 folded", "save 1 → save 2", "✗ d1", '+     return "fruit" if "plum"', "(veiled)")
+        await seen.sees("3 saves", "+1 folded", "save 1 → save 2", "✗ d1", "[-apple-]{+plum+}", "(veiled)")
         assert "save 3" not in seen.text
         assert "crumble" not in seen.text
         await seen.press("enter")
         await seen.sees("broken 2 · fixed 1", "apple pie", "last passed at save 1")
         await seen.press("escape", "j", "b")
-        await seen.sees("save 1 → now", "+ # no answer changes")
+        await seen.sees("save 1 → now", "# no answer changes+}")
         await seen.press("p", "2")
         await seen.sees("holdout 0.50 ▼0.50", "save 1, which is pinned", "since save 1 · broken 2")
         await seen.press("7", "R")

@@ -26,6 +26,11 @@ class Score(Struct, frozen=True):
         return self.passed / self.cases
 
     @property
+    def figure(self) -> str:
+        """The share, which does not round up to 1.00 while a case fails."""
+        return f"{min(self.share, 0.99) if self.passed < self.cases else 1:.2f}"
+
+    @property
     def change(self) -> float:
         return (self.fixed - self.broken) / (self.compared or 1)
 

@@ -28,6 +28,4 @@ def top_scores(result: Result, history: HistoryState) -> tuple[str, str]:
 def _text(score: Score) -> str:
     change = round(score.change, 2)
     moved = f" {'▲' if change > 0 else '▼'}{abs(change):.2f}" if change else ""
-    # A share that rounds to 1.00 must not hide the failures.
-    share = min(score.share, 0.99) if score.passed < score.cases else 1
-    return f"{one_line(score.split, 20)} {share:.2f}{moved}"
+    return f"{one_line(score.split, 20)} {score.figure}{moved}"

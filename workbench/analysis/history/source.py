@@ -1,6 +1,5 @@
 """A point's source files: which of them are kept, and how two points differ."""
 
-import difflib
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -8,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
+from msgspec import Struct
 
 from workbench.analysis.history.store import History, Point, digest
 from workbench.base import limits
@@ -20,7 +20,7 @@ from workbench.run.current import CurrentRun
 from workbench.systems.source import Identity
 
 _SECRET_FILE = re.compile(r"^\.|\.(env|pem|key)$|^(secrets?|credentials?)\.", re.IGNORECASE)
-_LONGEST_DIFFED = 20_000
+_MOST_LINES = 40_000
 
 
 def source_files(run: CurrentRun, candidate: Identity) -> dict[str, str]:
@@ -61,27 +61,34 @@ def changed_files(before: Mapping[str, str], after: Mapping[str, str]) -> list[s
     return sorted(name for name in {*before, *after} if before.get(name) != after.get(name))
 
 
-def source_diff(history: History, before: Point, after: Point) -> Iterator[tuple[str, str]]:
-    """Each line with its sign: `+`, `-`, a space for context, or `@` for a heading."""
+class Hunk(Struct, frozen=True):
+    """Lines that differ between two points, or a change that has a heading and no text to show."""
+
+    heading: str
+    old: str = ""
+    new: str = ""
+
+
+def source_diff(history: History, before: Point, after: Point) -> Iterator[Hunk]:
     if before.verdict and after.verdict and before.threshold != after.threshold:
-        yield "@", f"threshold {before.threshold} → {after.threshold}"
+        yield Hunk(f"threshold {before.threshold} → {after.threshold}")
     names = changed_files(before.files, after.files)
     kept = history.contents(point.files[name] for name in names for point in (before, after) if name in point.files)
     for name in names:
         old, new = (kept.get(point.files[name]) if name in point.files else b"" for point in (before, after))
         if old is None or new is None:
-            yield "@", f"{name} changed. It was not kept: it is too large, or may hold a key"
-        elif b"\0" in old + new or (old + new).count(b"\n") > _LONGEST_DIFFED:
-            yield "@", f"{name} changed. It is not text, or is too long to show"
+            yield Hunk(f"{name} changed. It was not kept: it is too large, or may hold a key")
+        elif b"\0" in old + new or (old + new).count(b"\n") > _MOST_LINES:
+            yield Hunk(f"{name} changed. It is not text, or is too long to compare")
         else:
-            yield from _file_diff(name, *(data.decode(errors="replace").splitlines() for data in (old, new)))
+            yield from _hunks(name, *(data.decode(errors="replace").splitlines() for data in (old, new)))
 
 
-def _file_diff(name: str, old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
-    for steps in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(1):
-        first = next(start for kind, _, _, start, _ in steps if kind != "equal")
-        yield "@", f"{name}:{first + 1}"
-        for kind, old_start, old_end, start, end in steps:
-            if kind != "equal":
-                yield from (("-", line) for line in old[old_start:old_end])
-            yield from ((" " if kind == "equal" else "+", line) for line in new[start:end])
+def _hunks(name: str, old: list[str], new: list[str]) -> Iterator[Hunk]:
+    from rapidfuzz.distance import Indel
+
+    old_at = new_at = 0
+    for same in Indel.editops(old, new).as_matching_blocks():
+        if (same.a, same.b) != (old_at, new_at):
+            yield Hunk(f"{name}:{new_at + 1}", "\n".join(old[old_at : same.a]), "\n".join(new[new_at : same.b]))
+        old_at, new_at = same.a + same.size, same.b + same.size

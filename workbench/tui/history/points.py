@@ -9,17 +9,17 @@ from textual.content import Content
 from workbench.analysis.history.source import source_diff, source_files
 from workbench.analysis.history.store import History, Point
 from workbench.analysis.history.timeline import Step
-from workbench.base.words import count, one_line, some
+from workbench.base.words import one_line, printable, some
 from workbench.result.splits import passes, scores
 from workbench.result.veil import holdout_texts
 from workbench.run.current import CurrentRun
+from workbench.tui.answers import word_diff
 from workbench.tui.history.state import short_time
 from workbench.tui.text import TONES, toned
 from workbench.tui.widgets.columns import Cell, Column, Row
-from workbench.tui.widgets.tones import Tone
 
-MOST_LINES, MOST_CHARACTERS, TIME_WIDTH, TITLE_WIDTH = 400, 400, 6, 9
-_DIFF_TONES: dict[str, Tone] = {"+": "good", "-": "bad", " ": "muted", "@": "accent"}
+MOST_HUNKS, MOST_CHARACTERS, CONTEXT = 100, 4000, 16
+TIME_WIDTH, TITLE_WIDTH = 6, 9
 
 
 def columns(splits: Iterable[str]) -> list[Column]:
@@ -35,7 +35,7 @@ def columns(splits: Iterable[str]) -> list[Column]:
 
 def row(step: Step, splits: Iterable[str], marks: Sequence[str]) -> Row:
     """The flips are those of the first split, which is dev where there is one."""
-    point, shares = step.point, {score.split: f"{score.share:.2f}" for score in step.scores}
+    point, shares = step.point, {score.split: score.figure for score in step.scores}
     verdict = Cell(
         "?" if point.verdict == "undecided" else (point.verdict or "–").upper(), TONES[point.verdict or "skipped"]
     )
@@ -68,23 +68,31 @@ def describe(run: CurrentRun, old: Step | None, new: Step) -> list[Content]:
     if old is None:
         return [*lines, toned("The history starts here, so there is nothing before this to compare with.", "muted")]
     if new.passed is not None and old.passed is not None:
-        lines += [toned(f"{score.split}: {score.flips}") for score in scores(result, new.passed, old.passed)]
         broken = result.cases.ids.filter(old.passed & ~new.passed & ~result.veiled)
+        lines += [toned(f"{score.split}: {score.flips}") for score in scores(result, new.passed, old.passed)]
         if len(broken):
             lines.append(toned(one_line(f"✗ {some(broken.head(8).to_list(), total=len(broken))}", 200), "bad"))
     if new.point.commit and new.point.verdict is None:
         return lines
-    diff = list(islice(source_diff(History(result.suite), old.point, new.point), MOST_LINES + 1))
-    texts = _without_holdout_text([text for _, text in diff], run)
-    for (sign, _), text in zip(diff[:MOST_LINES], texts, strict=False):
-        shown = text.expandtabs(4)[:MOST_CHARACTERS]
-        lines.append(toned(shown if sign == "@" else f"{sign} {shown}", _DIFF_TONES[sign]))
-    if len(diff) > MOST_LINES:
-        lines.append(toned(f"Only the first {count(MOST_LINES, 'line')} are shown.", "muted"))
-    return lines if diff else [*lines, toned("The source files are the same.", "muted")]
+    hunks = list(islice(source_diff(History(result.suite), old.point, new.point), MOST_HUNKS + 1))
+    # A file that the candidate reads may quote holdout cases, as a table of examples does.
+    texts = pl.Series([text for hunk in hunks for text in (hunk.old, hunk.new)], dtype=pl.String)
+    texts = holdout_texts(run.plan.suite, run.cases, result.veiled).redacted(texts)
+    for hunk, was, now in zip(hunks[:MOST_HUNKS], texts[::2], texts[1::2], strict=False):
+        lines.append(toned(one_line(hunk.heading), "accent"))
+        if was or now:
+            lines.append(_change(was, now))
+    if len(hunks) > MOST_HUNKS:
+        lines.append(toned(f"Only the first {MOST_HUNKS} changes are shown.", "muted"))
+    return lines if hunks else [*lines, toned("The source files are the same.", "muted")]
 
 
-def _without_holdout_text(lines: list[str], run: CurrentRun) -> list[str]:
-    """A file that the candidate reads may quote holdout cases, as a table of examples does."""
-    holdout = holdout_texts(run.plan.suite, run.cases, run.result.veiled)
-    return holdout.redacted(pl.Series(lines, dtype=pl.String)).to_list()
+def _change(old: str, new: str) -> Content:
+    """Rules often stand in long lines, so only a little of what is the same at each end is shown."""
+    from rapidfuzz.distance import Postfix, Prefix
+
+    start = max(0, Prefix.similarity(old, new) - CONTEXT)
+    end = max(0, Postfix.similarity(old[start + CONTEXT :], new[start + CONTEXT :]) - CONTEXT)
+    cut = [printable(text[start : len(text) - end][:MOST_CHARACTERS].expandtabs(4)) for text in (old, new)]
+    more = end or max(len(old), len(new)) - start > MOST_CHARACTERS
+    return Content.assemble("…" if start else "", word_diff(*cut), "…" if more else "")
