@@ -1,25 +1,41 @@
 """The little that we ask of git."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
 from workbench.base.errors import InputError
 
+_HOOK_VARIABLES = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
+"""In a git hook these point at the commit being made, and would override the folder that we name."""
+_LFS_POINTER = b"version https://git-lfs."
+
+
+class GitError(InputError):
+    """Git refused, and the message is its own."""
+
+
+def run_git(folder: Path, *arguments: str, env: dict[str, str] | None = None, given: str = "") -> str:
+    """What the command prints. `given` is its standard input."""
+    inherited = {key: value for key, value in os.environ.items() if key not in _HOOK_VARIABLES}
+    try:
+        done = subprocess.run(
+            ["git", *arguments], cwd=folder, env=inherited | (env or {}), input=os.fsencode(given), capture_output=True
+        )
+    except (OSError, ValueError) as error:
+        raise GitError(f"Git could not be run: {error}.") from None
+    if done.returncode:
+        raise GitError("Git says: " + " ".join(done.stderr.decode(errors="replace").split())[-600:])
+    return os.fsdecode(done.stdout).rstrip("\n")
+
 
 def git(folder: Path, *arguments: str, env: dict[str, str] | None = None) -> str | None:
     """What the command prints, or None if it fails."""
-    # In a git hook these point at the commit being made, and would override `folder`.
-    inherited = {
-        key: value for key, value in os.environ.items() if key not in ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
-    }
     try:
-        done = subprocess.run(
-            ["git", *arguments], cwd=folder, env=inherited | (env or {}), stdin=subprocess.DEVNULL, capture_output=True
-        )
-    except (OSError, ValueError):
+        return run_git(folder, *arguments, env=env)
+    except GitError:
         return None
-    return None if done.returncode else os.fsdecode(done.stdout).rstrip("\n")
 
 
 def top_of(folder: Path) -> Path | None:
@@ -27,8 +43,16 @@ def top_of(folder: Path) -> Path | None:
     return next((place for place in (folder, *folder.parents) if (place / ".git").exists()), None)
 
 
+def check_readable(folder: Path) -> None:
+    """Raises git's own reason if it will not work here, as when another user owns the repository."""
+    run_git(folder, "rev-parse", "--git-dir")
+
+
 def commit_of(folder: Path, ref: str) -> str | None:
-    return git(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+    """A checkout in CI has no local `main`, so there the name stands for `origin/main`."""
+    names = [ref] if ref.startswith(("HEAD", "@")) else [ref, f"refs/remotes/origin/{ref}"]
+    found = (git(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{it}^{{commit}}") for it in names)
+    return next(filter(None, found), None)
 
 
 def resolve(folder: Path, ref: str) -> str:
@@ -37,24 +61,53 @@ def resolve(folder: Path, ref: str) -> str:
         return commit
     if top_of(folder) is None:
         raise InputError(f"{ref!r} is a git ref, but this project is not in a git repository.")
+    check_readable(folder)
     if git(folder, "rev-parse", "--is-shallow-repository") == "true":
         raise InputError(
             f"This clone is shallow and lacks {ref!r}. Run `git fetch --unshallow --tags`, "
             "or in GitHub Actions set `fetch-depth: 0` on actions/checkout."
         )
-    remote = f" Did you mean 'origin/{ref}'?" if commit_of(folder, f"origin/{ref}") else " Try `git fetch --tags`."
-    raise InputError(f"Git knows no commit {ref!r}.{remote}")
+    raise InputError(f"Git knows no commit {ref!r}. Try `git fetch --tags`.")
 
 
 def export(top: Path, commit: str, into: Path) -> Path:
-    """A commit's files, in a new folder inside `into`. Unlike `git archive`, this leaves out none."""
-    tree, index = into / "tree", {"GIT_INDEX_FILE": str(into / "index")}
-    tree.mkdir()
-    whole = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false")
-    for step in (("read-tree", commit), ("checkout-index", "--all", f"--prefix={tree}/")):
-        if git(top, *whole, *step, env=index) is None:
-            raise InputError(f"Git could not check out {commit[:7]} into {into}.")
+    """A commit's files, in a new folder inside `into`. Unlike `git archive`, this leaves out none.
+
+    They lie as deep under `into / "root"` as the working tree does under `/`, so that `../data` has a place too.
+    """
+    tree = into / "root" / top.relative_to(top.anchor)
+    tree.mkdir(parents=True, exist_ok=True)
+    env = {"GIT_INDEX_FILE": str(into / "index"), "GIT_LFS_SKIP_DOWNLOAD_ERRORS": "1"}
+    # An LFS object that cannot be fetched stays a pointer, which matters only if a system then reads it.
+    settings = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "-c", "filter.lfs.required=false")
+    run_git(top, *settings, "read-tree", commit, env=env)
+    run_git(top, *settings, "checkout-index", "--all", f"--prefix={tree}/", env=env)
+    _copy_unchanged(top, tree, run_git(top, "ls-files", "--stage", "-z", env=env))
     return tree
+
+
+def _copy_unchanged(top: Path, tree: Path, listing: str) -> None:
+    """Line endings and filters can give an unchanged file other bytes in a checkout, which would look like an edit."""
+    entries = (entry.partition("\t") for entry in listing.split("\0") if entry.startswith("100"))
+    blobs = {
+        name: about.split()[1]
+        for about, _, name in entries
+        if "\n" not in name and _size(f"{top}/{name}") not in (None, _size(f"{tree}/{name}"))
+    }
+    if blobs:
+        names = "".join(f"./{name}\n" for name in blobs)
+        hashes = run_git(top, "-c", "filter.lfs.required=false", "hash-object", "--stdin-paths", given=names).split()
+        for (name, blob), now in zip(blobs.items(), hashes, strict=True):
+            if now == blob:
+                shutil.copyfile(top / name, tree / name)
+
+
+def _size(path: str) -> int | None:
+    return os.path.getsize(path) if os.path.isfile(path) and os.access(path, os.R_OK) else None
+
+
+def is_lfs_pointer(path: Path) -> bool:
+    return (_size(str(path)) or 1024) < 1024 and path.read_bytes().startswith(_LFS_POINTER)
 
 
 def ref_folders(folder: Path) -> set[Path]:

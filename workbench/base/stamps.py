@@ -6,6 +6,8 @@ import os
 from hashlib import sha256
 
 Stamp = tuple[int, ...]
+SQLITE_LOG = "-wal"
+"""The end of the name of the file that holds a database's latest changes. Mere reading makes an empty one."""
 
 
 def stamp_of(path: str) -> Stamp:
@@ -23,6 +25,8 @@ def digest_of(path: str) -> str:
         if os.path.isdir(path):
             names = [name for name in os.listdir(path) if name[0] != "." and name[-1] != "~" and name != "__pycache__"]
             digest.update(os.fsencode("\0".join(sorted(names))))
+        elif path.endswith(SQLITE_LOG) and not os.path.getsize(path):
+            return ""
         elif os.path.isfile(path):
             with open(path, "rb") as file:
                 while block := file.read(1 << 20):

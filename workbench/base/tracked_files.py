@@ -10,7 +10,7 @@ from pathlib import Path
 from threading import Thread
 
 from workbench.base import limits
-from workbench.base.stamps import Stamp, digest_of, stamp_of
+from workbench.base.stamps import SQLITE_LOG, Stamp, digest_of, stamp_of
 from workbench.base.storage import read_bytes
 
 # Two saves within one tick of the file system's clock share a stamp, so files up to this size are also compared.
@@ -79,7 +79,8 @@ class TrackedFiles:
         if self._settled.get(path) == now:
             return True
         old = not now or time.time_ns() - now[2] > _CLOCK_TICK_NS
-        if os.path.isdir(path) or (now == stamp and digest and now[0] <= _COMPARED_BYTES):
+        by_content = os.path.isdir(path) or path.name.endswith(SQLITE_LOG)
+        if by_content or (now == stamp and digest and now[0] <= _COMPARED_BYTES):
             same = digest == digest_of(str(path))
         else:
             same = now == stamp

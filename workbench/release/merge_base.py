@@ -29,6 +29,7 @@ def main_or_error(root: Path) -> str:
         return ref
     if repo.top_of(root) is None:
         raise InputError("This project is not in a git repository, so there is no older gate to compare with.")
+    repo.check_readable(root)
     raise InputError("There is no branch `main` or `master`. Name the one to compare with: --against REF.")
 
 
@@ -49,11 +50,8 @@ class MergeBase:
 
     @cached_property
     def tree(self) -> Path:
-        """The commit's files. They lie as deep as the working tree does, so that `../data` has a place too."""
-        scratch = Path(self._scratch.name).resolve()
-        tree = scratch / "root" / self.top.relative_to(self.top.anchor)
-        tree.parent.mkdir(parents=True, exist_ok=True)
-        return repo.export(self.top, self.commit, scratch).rename(tree)
+        """The commit's files."""
+        return repo.export(self.top, self.commit, Path(self._scratch.name).resolve())
 
     def then(self, path: Path) -> Path:
         """Where a file of today's is, or would be, in the old tree."""
@@ -79,9 +77,7 @@ class MergeBase:
         return self._listed("diff", "--name-only", "--no-renames", "--diff-filter=D", "-z", self.commit, "--")
 
     def _listed(self, *arguments: str) -> set[Path]:
-        if (names := repo.git(self.top, *arguments)) is None:
-            raise InputError(f"`git {arguments[0]}` failed, so the old gate cannot be compared with today's.")
-        return {self.top / name for name in names.split("\0") if name}
+        return {self.top / name for name in repo.run_git(self.top, *arguments).split("\0") if name}
 
     def pointed(self, ref: str) -> str:
         """Where a git baseline pointed then. It cannot have been at a commit that this branch has made since."""

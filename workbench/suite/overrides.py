@@ -14,7 +14,8 @@ from workbench.suite.system import SOURCES
 from workbench.suite.template import input_columns
 
 _PROMPTS = (".md", ".txt", ".prompt", ".tmpl", ".j2", ".jinja")
-_OTHER_FILES = r"\.(py|pkl|pickle|joblib)(:|$)|\.(jsonl?|ndjson|csv|tsv|xlsx|parquet|ya?ml)$"
+_CODE = r"(?P<place>.+?(?:\.(?:py|pkl|pickle|joblib)|(?=:)))(?P<name>:[\w.]+)?(?:@(?P<interpreter>.+))?"
+_OTHER_FILES = r"\.(py|pkl|pickle|joblib)(:|@|$)|\.(jsonl?|ndjson|csv|tsv|xlsx|parquet|ya?ml)$"
 
 
 class Overrides(Struct, frozen=True):
@@ -42,9 +43,10 @@ class Overrides(Struct, frozen=True):
             keys["label"] = self.label
         if self.also is not None:
             keys["also"] = [name for names in self.also for name in names.split(",") if name.strip()]
-        for role, target in (("candidate", self.candidate), ("baseline", self.baseline)):
+        # The baseline comes first, since it takes what its own table lacks from the file's candidate.
+        for role, target in (("baseline", self.baseline), ("candidate", self.candidate)):
             if target is not None:
-                keys[role] = _other_prompt(keys, role, target, root) or _retargeted(keys.get(role), target, root)
+                keys[role] = _other_prompt(keys, role, target, root) or _retargeted(keys, role, target, root)
         if self.threshold is not None and isinstance(keys.get("candidate"), dict):
             keys["candidate"] = keys["candidate"] | {"threshold": self.threshold}
         return keys
@@ -76,14 +78,18 @@ def _other_prompt(keys: dict[str, Any], role: str, target: str, root: Path) -> d
     return table | {"name": None, "chat": chat | {"model": target}}
 
 
-def _retargeted(table: object, target: str, root: Path) -> dict[str, Any]:
-    old = table if isinstance(table, dict) else {}
+def _retargeted(keys: dict[str, Any], role: str, target: str, root: Path) -> dict[str, Any]:
+    old, candidate = (table if isinstance(table := keys.get(name), dict) else {} for name in (role, "candidate"))
     # The name goes with the source: it would put the old system's name on another's answers.
     kept = {key: value for key, value in old.items() if key not in (*SOURCES, "name")}
     if target.startswith("git:"):
-        return kept | {"git": target.removeprefix("git:")}
-    if code := re.fullmatch(r"(.+):([\w.]+)", target):
-        return kept | {"python": f"{_from_root(code[1], root)}:{code[2]}"}
-    if target.endswith((".py", ".pkl", ".pickle", ".joblib")):
-        return kept | {"python": _from_root(target, root)}
+        # That commit's own suite says how its system is called, and with which Python.
+        own = () if "git" in old else ("interpreter", "batch", "columns")
+        return {key: value for key, value in kept.items() if key not in own} | {"git": target.removeprefix("git:")}
+    if code := re.fullmatch(_CODE, target):
+        if "python" not in old and "interpreter" in candidate:
+            kept.setdefault("interpreter", candidate["interpreter"])
+        if code["interpreter"]:
+            kept["interpreter"] = _from_root(code["interpreter"], root)
+        return kept | {"python": _from_root(code["place"], root) + (code["name"] or "")}
     return kept | {"summary" if "summary" in old and target.endswith(".json") else "answers": _from_root(target, root)}

@@ -71,6 +71,9 @@ class System(Keys, frozen=True):
     batch: Annotated[bool, doc("Pass lists of inputs, as scikit-learn wants")] = False
     interpreter: Annotated[str | None, doc("The Python that runs this system, or its virtual environment")] = None
     watch: Annotated[tuple[str, ...], doc("Further files or globs on which the answers depend")] = ()
+    shared: Annotated[
+        tuple[str, ...], doc("For `git`: files, folders or globs that are the same today, such as a downloaded model")
+    ] = ()
 
     def __post_init__(self) -> None:
         if self.command == ():

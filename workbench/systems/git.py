@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import tempfile
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,14 +11,19 @@ from msgspec import structs
 
 from workbench.base import repo
 from workbench.base.errors import InputError
-from workbench.base.stamps import Stamp, stamp_of
-from workbench.suite.load import load_suite
+from workbench.base.stamps import SQLITE_LOG, Stamp, stamp_of
+from workbench.base.words import count
+from workbench.suite.load import load_suite, written_candidate
+from workbench.suite.model import Suite
 from workbench.suite.system import SOURCES, System
+from workbench.systems.checkout import Checkout
 from workbench.systems.process import WorkerPool
 from workbench.systems.source import Identity, Job, Request, Setup, ShippedScoring, Source
 
 if TYPE_CHECKING:
     import polars as pl
+
+_COMMIT_IT = "Commit that file and read it by a relative path"
 
 
 class GitSource(Source):
@@ -26,13 +32,16 @@ class GitSource(Source):
         self.ref = setup.system.git or ""
         self.commit: str | None = None
         self.inner: Source | None = None
-        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+        self._checkout: Checkout | None = None
+        self._then: Suite | None = None
+        """The suite as that commit has it, if it does."""
+        self._labels: pl.DataFrame | None = None
+        self._behind = ""
         self._refs: dict[Path, Stamp] = {}
-        self._has_suite = False
 
     def key(self, setup: Setup) -> object:
         spec = setup.suite.spec
-        borrowed = None if self._has_suite else (spec.candidate, spec.score)
+        borrowed = None if self._then else (written_candidate(setup.suite), spec.score)
         return super().key(setup), setup.timed, borrowed, spec.score and spec.score.positive
 
     def start(self) -> None:
@@ -44,29 +53,44 @@ class GitSource(Source):
         self._refs = self._stamps()
         with suite.at(self.setup.role, "git"):
             self.commit = repo.resolve(suite.root, self.ref)
-            self._scratch = tempfile.TemporaryDirectory(prefix="workbench-")
-            tree = repo.export(self.setup.home, self.commit, Path(self._scratch.name).resolve())
+            self._checkout = Checkout(self.setup.home, self.commit)
+        self._checkout.share(suite.root, self.setup.system.shared)
+        self._behind, tree = self._missing_commits(), self._checkout.tree
         root = tree / suite.root.relative_to(self.setup.home)
         path = tree / suite.path.relative_to(self.setup.home) if suite.path.is_relative_to(self.setup.home) else tree
-        self._has_suite = path.suffix == ".toml" and path.is_file()
         root.mkdir(parents=True, exist_ok=True)
         try:
-            then = load_suite(path, root=root) if self._has_suite else structs.replace(suite, root=root)
-            # What is read from its answers is today's business. How it is called is that commit's.
+            self._then = load_suite(path, root=root) if path.suffix == ".toml" and path.is_file() else None
+            then = self._then or structs.replace(suite, root=root)
+            # Today's suite says what is read from its answers, and that commit's says how it is called.
             spec = structs.replace(suite.spec, input=then.spec.input, cases=then.spec.cases)
             score, own_threshold = then.spec.score, self.setup.system.threshold is not None
             if self.setup.role == "baseline" and (score or not own_threshold):
                 self.shipped = ShippedScoring(score.positive, score.fallback) if score else ShippedScoring()
                 spec = structs.replace(spec, score=score)
-            # Without a suite of its own it borrows today's, but not a threshold that is the candidate's alone.
-            threshold = then.spec.threshold_of(then.spec.candidate if self._has_suite else System())
-            system = self._system(then.spec.candidate, threshold)
-            setup = Setup(self.setup.role, system, structs.replace(suite, root=root, spec=spec), tree, self.setup.home)
+            # A commit without the suite gets the candidate in today's file. It never gets one from `--candidate`,
+            # nor a threshold that is the candidate's alone.
+            table = then.spec.candidate if self._then else written_candidate(suite)
+            system = self._system(table, then.spec.threshold_of(table if self._then else System()))
+            exported = structs.replace(suite, root=root, spec=spec)
+            setup = Setup(self.setup.role, system, exported, tree, self.setup.home, strict=False)
             self.inner = source_for(setup, self.spares)
             self.live = self.inner.live
             self.inner.start()
         except InputError as error:
             raise self._dated(error) from None
+
+    def _missing_commits(self) -> str:
+        """A warning where the baseline has moved on, since its gains would read as this branch's regressions."""
+        if self.setup.role != "baseline":
+            return ""
+        ahead = int(repo.git(self.setup.home, "rev-list", "--count", f"HEAD..{self.commit}") or 0)
+        if not ahead:
+            return ""
+        return (
+            f"This branch lacks {count(ahead, 'commit')} of {self.ref}, so some differences may come from there. "
+            f"Merge {self.ref}, or rebase on it."
+        )
 
     def _system(self, then: System, threshold: object) -> System:
         """That commit's candidate, with whatever else today's table says about running it."""
@@ -74,12 +98,42 @@ class GitSource(Source):
             raise InputError("the candidate is itself a git ref")
         mine, plain = self.setup.system, System()
         said = {key: value for key, value in structs.asdict(mine).items() if value != getattr(plain, key)}
-        kept = {key: value for key, value in said.items() if key not in (*SOURCES, "name", "threshold")}
+        kept = {key: value for key, value in said.items() if key not in (*SOURCES, "name", "threshold", "shared")}
         return structs.replace(then, threshold=threshold, **kept)
 
     def _dated(self, error: InputError) -> InputError:
         cause = error.message if error.file == str(self.setup.suite.path) else error
-        return self.setup.error(f"At {self.ref} ({(self.commit or '')[:7]}): {cause}")
+        doubt = self.doubt()
+        hint = f" Note that {doubt}." if doubt else f" {self._behind}".rstrip()
+        return self.setup.error(f"At {self.ref} ({(self.commit or '')[:7]}): {cause}{hint}")
+
+    def doubt(self, inputs: pl.Series | None = None, candidate: Collection[Path] = ()) -> str | None:
+        if not (self.inner and self._checkout):
+            return None
+        read = {path: digest for seen in self.inner.files() for path, (_, digest) in seen.files.copy().items()}
+        faults = dict(self._checkout.faults(read, candidate))
+        if faults and inputs is not None:
+            # A file that a case names, such as its picture, is part of that case and not of the system.
+            found = [path.name for path in faults if path in read]
+            named = set(inputs.str.extract_many(found, overlapping=True).explode())
+            faults = {path: words for path, words in faults.items() if path not in read or path.name not in named}
+        for path, words in faults.items():
+            name, role = self.setup.suite.shown(path).removesuffix(SQLITE_LOG), self.setup.role
+            remedy = "Run `git lfs fetch --all`" if repo.is_lfs_pointer(self._checkout.then(path)) else _COMMIT_IT
+            return (
+                f"the {role} at {self.ref} {words.format(name)}. {remedy}, or if it is the same for both systems, "
+                f'add shared = ["{name}"] under [{role}]'
+            )
+        return None
+
+    def labels_then(self) -> pl.DataFrame | None:
+        from workbench.cases.load import load_cases
+
+        if self._labels is None and self._checkout and self.inner:
+            with suppress(InputError):
+                suite = self._then or structs.replace(self.setup.suite, root=self.inner.setup.suite.root)
+                self._labels = load_cases(suite).meta.select("id", "label")
+        return self._labels
 
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
         from workbench.cases.load import with_input
@@ -93,7 +147,7 @@ class GitSource(Source):
         except InputError as error:
             raise self._dated(error) from None
         finally:
-            self.printed, self.warnings = self.inner.printed, self.inner.warnings
+            self.printed, self.warnings = self.inner.printed, [*self.inner.warnings, *filter(None, [self._behind])]
             self.calls, self.other_fields = self.inner.calls, self.inner.other_fields
 
     @property
@@ -132,5 +186,5 @@ class GitSource(Source):
     def close(self) -> None:
         if self.inner:
             self.inner.close()
-        if self._scratch:
-            self._scratch.cleanup()
+        if self._checkout:
+            self._checkout.close()
