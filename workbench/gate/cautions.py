@@ -14,7 +14,13 @@ _MOST_NAMED, _MOST_LABELS = 3, 5000
 
 
 def cautions(gate: Gate) -> list[str]:
-    return [*_baseline_fails(gate), *_left_out(gate), *_small_groups(gate), *_unscored(gate), *_unknown_labels(gate)]
+    found = (_incomparable, _baseline_fails, _left_out, _small_groups, _unscored, _unknown_labels)
+    return [warning for find in found for warning in find(gate)]
+
+
+def _incomparable(gate: Gate) -> list[str]:
+    reason = gate.evidence.incomparable
+    return [f"No line is compared with the baseline, since {reason}."] if reason else []
 
 
 def _baseline_fails(gate: Gate) -> list[str]:

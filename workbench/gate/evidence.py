@@ -53,6 +53,8 @@ class Evidence(Struct, frozen=True):
     """Reasons why nothing can pass, whatever the lines say."""
     doubted_checks: dict[str, str] = field(default_factory=dict)
     """Checks that cannot be trusted, and why. Lines that rest on one are undecided."""
+    incomparable: str | None = None
+    """Why the baseline's answers are not those that users get today. Lines that compare with it are undecided."""
 
     def field_of(self, index: int) -> str | None:
         """The `also` field that a line measures. None for the label."""

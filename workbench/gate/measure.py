@@ -54,6 +54,8 @@ class Measures:
             return None
         if self.baseline is None or evidence.baseline is None:
             return "there is no baseline to compare with"
+        if evidence.incomparable:
+            return evidence.incomparable
         if evidence.baseline.threshold == NEEDS_OWNER:
             return "nobody has chosen the baseline's threshold"
         cases_of = self.baseline.cases()

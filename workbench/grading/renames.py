@@ -8,7 +8,7 @@ from workbench.cases.spelling import folded
 
 col = pl.col
 _FALLBACKS = ("other", "others", "unknown", "none", "unsure", "fallback", "default", "misc", "n/a", "out_of_scope")
-_MERGED_SHARE = 0.8
+_MERGED_SHARE, _LABEL_CHARACTERS = 0.8, 40
 
 
 def renamed_label(rows: pl.DataFrame, labels: list[str], labels_then: Callable[[], pl.DataFrame | None]) -> str | None:
@@ -53,6 +53,7 @@ def _was_a_label(then: pl.DataFrame, ids: pl.Series) -> pl.Expr:
 
 def _looks_renamed() -> pl.Expr:
     """Without the old cases, the answers must tell. A fallback goes to cases of any label, and is named like one."""
-    renamed = col("unknown") & (col("share") > 0.5)
+    renamed = col("unknown") & (col("share") > 0.5) & (col("len") >= 2)
     merged = col("dropped") & (col("share") >= _MERGED_SHARE) & (col("len") >= 3)
-    return (renamed | merged) & ~folded(col("baseline"), False).is_in(_FALLBACKS)
+    short = col("baseline").str.len_chars() <= _LABEL_CHARACTERS  # Anything longer may quote a veiled case.
+    return (renamed | merged) & short & ~folded(col("baseline"), False).is_in(_FALLBACKS)

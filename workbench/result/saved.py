@@ -48,6 +48,7 @@ class Saved(Header):
     doubted_checks: dict[str, str]
     scopes: list[tuple[list[str] | None, int, str | None]]
     review: Review | None
+    incomparable: str | None = None
 
 
 def is_saved_run(path: Path) -> bool:
@@ -62,6 +63,7 @@ def saved_bytes(result: Result) -> bytes:
         *(evidence.classes, evidence.summary, evidence.doubts, evidence.doubted_checks),
         [(scope.labels, scope.label_at, scope.of) for scope in evidence.scopes],
         result.review,
+        evidence.incomparable,
     )
     masks = {f"{index}:{name}": getattr(scope, name) for index, scope in enumerate(evidence.scopes) for name in _SERIES}
     tables = {
@@ -136,6 +138,7 @@ def _rebuilt(saved: Saved, tables: dict[str, pl.DataFrame]) -> Result:
         passes_when=spec.passes_when,
         doubts=saved.doubts,
         doubted_checks=saved.doubted_checks,
+        incomparable=saved.incomparable,
     )
     if "baseline" in tables and provenance.baseline:
         evidence = structs.replace(evidence, baseline=Side(tables["baseline"], provenance.baseline.threshold))

@@ -60,6 +60,16 @@ def parse_suite(text: str, path: Path, root: Path, overrides: Overrides = NO_OVE
     return suite
 
 
+def written_candidate(suite: Suite) -> System:
+    """The candidate that the file names, whatever `--candidate` says. A file that names none has only the flag's."""
+    if not suite.overridden or suite.path.suffix.lower() == ".json":
+        return suite.spec.candidate
+    reader = KeyReader(suite.text, suite.file)
+    table = reader.tidy(_parsed(suite.text, suite.file, False), Spec).get("candidate")
+    found = reader.convert(reader.tidy(table, None), System) if table else System()
+    return found if found.kinds else suite.spec.candidate
+
+
 def _parsed(text: str, file: str, flat: bool) -> Any:
     def once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if len(found := dict(pairs)) < len(pairs):

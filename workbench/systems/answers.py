@@ -1,8 +1,11 @@
-"""What one system answered. It is a plain value, so grading never needs the system itself."""
+"""What one system answered. Grading never needs the system itself."""
+
+from collections.abc import Callable
 
 import polars as pl
 from msgspec import Struct
 
+from workbench.cases.model import Cases
 from workbench.systems.source import Identity, ShippedScoring
 from workbench.systems.summary import Summary
 
@@ -26,3 +29,7 @@ class Answers(Struct, frozen=True):
     """The paid calls that these answers would take, if asked afresh."""
     pace: float
     """Seconds per call, or 0 where that is not known."""
+    doubt: str | None = None
+    """Why these may not be the answers of the commit that was named."""
+    earlier_cases: Callable[[], Cases | None] = lambda: None  # noqa: E731
+    """For a system from git, this loads the cases as that commit has them."""

@@ -23,6 +23,8 @@ from workbench.systems.source import Identity, Job, Request, Setup, ShippedScori
 if TYPE_CHECKING:
     import polars as pl
 
+    from workbench.cases.model import Cases
+
 _COMMIT_IT = "Commit that file and read it by a relative path"
 
 
@@ -35,7 +37,7 @@ class GitSource(Source):
         self._checkout: Checkout | None = None
         self._then: Suite | None = None
         """The suite as that commit has it, if it does."""
-        self._labels: pl.DataFrame | None = None
+        self._cases: Cases | None = None
         self._behind = ""
         self._refs: dict[Path, Stamp] = {}
 
@@ -126,14 +128,13 @@ class GitSource(Source):
             )
         return None
 
-    def labels_then(self) -> pl.DataFrame | None:
+    def earlier_cases(self) -> Cases | None:
         from workbench.cases.load import load_cases
 
-        if self._labels is None and self._checkout and self.inner:
+        if self._cases is None and self.inner:
             with suppress(InputError):
-                suite = self._then or structs.replace(self.setup.suite, root=self.inner.setup.suite.root)
-                self._labels = load_cases(suite).meta.select("id", "label")
-        return self._labels
+                self._cases = load_cases(self._then or structs.replace(self.setup.suite, root=self.inner.setup.suite.root))
+        return self._cases
 
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
         from workbench.cases.load import with_input

@@ -1,0 +1,190 @@
+"""A git baseline is that commit's system, or else nothing is compared with it."""
+
+import json
+import sqlite3
+import sys
+from contextlib import closing
+
+import pytest
+
+from tests.conftest import FLOOR, NOTES, RULES
+from tests.systems.test_baselines import NO_DROP, WORSE
+
+GIT = '[baseline]\ngit = "main"\n'
+POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:" + "0" * 64 + "\nsize 5\n"
+NATIVE = "subprocess.check_output(['cat', {}], text=True)"
+OPTIONAL = "open('word.txt').read() if os.path.exists('word.txt') else 'none'"
+
+
+def with_word(expression):
+    return f"import json, os, sqlite3, subprocess\nWORD = {expression}\n" + RULES.replace('"apple"', "WORD")
+
+
+def undecided_for(project, *words):
+    result = project.gate()
+    assert result.verdict == "undecided"
+    assert all(word in result.problems[0] for word in words), result.problems
+
+
+@pytest.mark.parametrize(
+    "reading",
+    [
+        "open(PATH).read()",
+        "open('link').read()",
+        NATIVE.format("PATH"),
+        NATIVE.format("os.environ['WORD_FILE']"),
+        NATIVE.format("os.environ['WORD_FOLDER'] + '/word.txt'"),
+        NATIVE.format("json.load(open('settings.json'))['word']"),
+    ],
+)
+def test_a_baseline_that_reads_todays_data(project, monkeypatch, reading):
+    word = project.write("word.txt", "apple")
+    (project.root / "link").symlink_to(word)
+    project.write("settings.json", json.dumps({"word": str(word)}))
+    monkeypatch.setenv("WORD_FILE", str(word))
+    monkeypatch.setenv("WORD_FOLDER", str(project.root))
+    project.notes(GIT + NO_DROP, code=with_word(reading.replace("PATH", repr(str(word)))))
+    project.commit()
+    assert project.gate().passed
+    word.write_text("pie")
+    undecided_for(project, "today's word.txt", 'shared = ["word.txt"]')
+
+
+def test_todays_changes_in_a_databases_log(project):
+    reading = f"sqlite3.connect('file:{project.root}/w.db?mode=ro', uri=True).execute('select * from w').fetchone()[0]"
+    project.notes(GIT + NO_DROP, code=with_word(reading))
+    with closing(sqlite3.connect("w.db")) as database:
+        database.executescript("pragma journal_mode = wal; create table w(word); insert into w values ('apple')")
+    project.commit()
+    assert project.gate().passed
+    with closing(sqlite3.connect("w.db")) as database:
+        database.executescript("update w set word = 'pie'")
+        undecided_for(project, "today's w.db ")
+
+
+@pytest.mark.parametrize(
+    ("name", "reading"),
+    [
+        ("word.txt", OPTIONAL),
+        ("word.txt", "open('ROOT/word.txt').read()"),
+        ("../word.txt", "open('ROOT/../word.txt').read()"),
+        ("words/word.txt", "''.join(open('words/' + name).read() for name in os.listdir('words'))"),
+    ],
+)
+def test_a_file_that_git_does_not_keep_must_be_declared_shared(project, name, reading):
+    project.notes(GIT + NO_DROP, code=with_word(reading.replace("ROOT", str(project.root))))
+    project.write(name, "apple")
+    project.write("words/empty", "")
+    project.write(".gitignore", "word.txt")
+    project.commit()
+    undecided_for(project, "word.txt", "shared = [")
+    project.replace("thresholds/notes.toml", GIT, f'{GIT}shared = ["{name}"]\n')
+    result = project.gate()
+    assert (result.verdict, result.line("accuracy").baseline) == ("pass", 1)
+
+
+def test_a_file_that_is_newer_than_the_commit_is_no_fault(project):
+    project.notes(GIT + NO_DROP, code=with_word(OPTIONAL))
+    project.commit()
+    project.write("word.txt", "apple")
+    assert project.gate().line("accuracy").baseline == 0.5
+
+
+def test_the_files_that_cases_name_are_no_fault(project):
+    cases = [row | {"text": str(project.write(f"../{row['id']}.txt", row["text"]))} for row in NOTES]
+    project.notes(GIT + NO_DROP, cases=cases, code=RULES.replace("in text", "in open(text).read()"))
+    project.commit()
+    assert project.gate().passed
+
+
+@pytest.mark.parametrize(("committed", "says"), [(POINTER, "git lfs fetch"), (None, "did not find word.txt")])
+def test_a_commands_import_reads_what_git_lacks(project, committed, says):
+    project.notes(GIT + NO_DROP)
+    project.write("shop.py", with_word(OPTIONAL))
+    project.write("bot.py", "import json, shop\nwhile True:\n    print(json.dumps(shop.predict(json.loads(input()))))")
+    command = f"command = {json.dumps([sys.executable, 'bot.py'])}"
+    project.replace("thresholds/notes.toml", 'python = "candidates/rules.py:predict"', command)
+    project.write(*(("word.txt", committed) if committed else (".gitignore", "word.txt")))
+    project.commit()
+    project.write("word.txt", "pie")
+    undecided_for(project, says)
+
+
+def test_flags_leave_the_baseline_alone_before_the_suite_is_committed(project):
+    project.write("candidates/rules.py", code := RULES + WORSE.replace("predict", "worse"))
+    project.commit()
+    project.notes(GIT + NO_DROP, code=code)
+    result = project.gate(candidate="candidates/rules.py:worse")
+    assert (result.verdict, result.line("accuracy").baseline) == ("fail", 1)
+    assert project.gate(candidate="git:main").passed
+
+
+def test_each_compared_candidate_has_its_own_python(project):
+    project.write("other", f'#!/bin/sh\nWORD=pie exec {sys.executable} "$@"').chmod(0o755)
+    project.notes(code=with_word("os.environ.get('WORD', 'apple')"))
+    project.commit()
+    done = project.run("compare", "notes", "candidates/rules.py:predict@other", "--json")
+    assert [report["errors"] for report in json.loads(done.stdout)] == [{}, {"fruit → veg": ["2"]}]
+    project.replace("thresholds/notes.toml", "[candidate]", '[candidate]\ninterpreter = "other"')
+    assert project.gate(candidate="git:main").line("accuracy").value == 1
+    assert project.gate(baseline="candidates/rules.py").line("accuracy").baseline == 0.75
+
+
+@pytest.mark.parametrize("baseline", [GIT, '[baseline]\nanswers = "old.jsonl"\n'])
+def test_a_renamed_label(project, baseline):
+    project.notes(baseline + NO_DROP)
+    project.write("old.jsonl", [{"id": row["id"], "label": row["kind"]} for row in NOTES])
+    project.commit()
+    project.replace("cases/notes.jsonl", "fruit", "sweet")
+    project.write("candidates/rules.py", WORSE.replace("fruit", "sweet"))
+    undecided_for(project, 'was = ["fruit"] under [labels.sweet]')
+
+
+@pytest.mark.parametrize(("baseline", "fallback"), [(GIT, "triage"), ('[baseline]\npython = "old.py"\n', "other")])
+def test_a_fallback_is_no_rename(project, baseline, fallback):
+    project.write("old.py", code := RULES.replace("veg", fallback))
+    project.notes(baseline + NO_DROP, code=code)
+    project.commit()
+    project.write("candidates/rules.py", RULES)
+    assert project.gate().passed
+
+
+@pytest.mark.parametrize(("setting", "ending"), [("true", "\n"), ("input", "\r\n")])
+def test_line_endings_are_no_change_to_the_gate(project, setting, ending):
+    project.notes('[baseline]\npython = "old.py"\n' + FLOOR)
+    project.write("old.py", RULES.replace("\n", ending))
+    project.git("init", "-q")
+    project.git("config", "core.autocrlf", setting)
+    project.commit()
+    assert json.loads(project.run("gate", "--against", "main", "--json").stdout)["against"]["differences"] == []
+
+
+def test_an_lfs_object_that_cannot_be_fetched_and_is_not_read(project):
+    project.notes(GIT + NO_DROP)
+    project.write(".gitattributes", "*.bin filter=lfs")
+    project.write("film.bin", POINTER)
+    project.commit()
+    for key, value in {"smudge": "false", "clean": "cat", "required": "true"}.items():
+        project.git("config", f"filter.lfs.{key}", value)
+    assert project.gate().passed
+
+
+def test_main_may_be_only_on_the_remote_and_ahead(project):
+    project.notes(GIT + NO_DROP, code=WORSE)
+    first = project.commit()
+    project.write("candidates/rules.py", RULES)
+    project.git("update-ref", "refs/remotes/origin/main", project.commit())
+    project.git("checkout", "-q", first)
+    project.git("branch", "-D", "main")
+    result = project.gate()
+    assert result.line("accuracy").baseline == 1
+    assert any("lacks 1 commit of main" in warning for warning in result.warnings)
+
+
+def test_dubious_ownership_is_told_in_gits_words(project, monkeypatch):
+    project.notes(GIT + NO_DROP)
+    project.commit()
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", "/dev/null")
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    assert "safe.directory" in project.error()
