@@ -1,0 +1,79 @@
+"""Notices a change to any file of the project, since native code and other programs read files unseen."""
+
+import os
+import time
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from workbench.base import repo
+from workbench.base.stamps import SQLITE_LOG, Stamp, stamp_of
+
+RUNS_TO_BE_OUTPUT = 3
+"""A file that changes during so many runs in a row is written by the system itself, unless git tracks it."""
+_SKIPPED_FOLDERS = ("node_modules", "site-packages", "__pycache__")
+_SKIPPED_ENDINGS = ("~", "#", ".swp", ".tmp", ".log", ".pyc", "-shm", "-journal")
+_CLOCK_LAG_NS = 10**7
+"""How far the file system's clock may be behind ours."""
+
+
+class ProjectChanges:
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self._opened = time.time_ns()
+        self._stamps: dict[str, Stamp] | None = None
+        self._run: tuple[int, int] | None = None
+        """When the latest run began and ended, until its files have been looked at."""
+        self._streaks: Counter[str] = Counter()
+        self._outputs: set[str] = set()
+
+    def ran(self, began: int, ended: int) -> None:
+        """Notes that the systems were asked between these times, in nanoseconds."""
+        self._run = self._run[0] if self._run else began, ended
+
+    def since_last_look(self, written: Collection[Path]) -> list[Path]:
+        """The files that have changed, apart from the systems' own output. They are known to write `written`."""
+        own, (run, self._run) = set(map(str, written)), (self._run, None)
+        now = {path: stamp for path in (*_files(str(self.home)), *own) if (stamp := _stamp(path))}
+        before, self._stamps = self._stamps, now
+        if before is None:
+            before = {path: stamp for path, stamp in now.items() if stamp[2] < self._opened}
+        changed = {path for path, _ in now.items() ^ before.items()}
+        # A system may name each output anew, so a new file counts under its folder.
+        keys = {path: path if path in before or path in own else os.path.dirname(path) for path in changed}
+        if run:
+            during = {path for path in changed & now.keys() if run[0] - _CLOCK_LAG_NS <= now[path][2] <= run[1]}
+            self._learn({keys[path] for path in during} | during)
+            changed -= during & own
+        return [Path(path) for path in sorted(changed) if self._outputs.isdisjoint((path, keys[path]))]
+
+    def _learn(self, changed: set[str]) -> None:
+        self._streaks = Counter({key: self._streaks[key] + 1 for key in changed})
+        self._outputs &= changed
+        for key in (key for key, runs in self._streaks.items() if runs == RUNS_TO_BE_OUTPUT):
+            if os.path.isdir(key) or not repo.git(self.home, "ls-files", "--", key):
+                self._outputs.add(key)
+
+
+def _stamp(path: str) -> Stamp:
+    """A link has its target's stamp, which differs once it points elsewhere. A folder's dates tell nothing."""
+    stamp = stamp_of(path)
+    if stamp and path.endswith(SQLITE_LOG):
+        return (*stamp[:2], stamp[1]) if stamp[0] else ()
+    return (0, 0, 0, stamp[3]) if stamp and os.path.isdir(path) else stamp
+
+
+def _files(folder: str) -> Iterator[str]:
+    with suppress(OSError):
+        entries = list(os.scandir(folder))
+        if any(entry.name in ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG") for entry in entries):
+            return
+        for entry in entries:
+            if entry.name.startswith((".", "~$")) and not entry.name.startswith(".env"):
+                continue
+            if not entry.is_dir(follow_symlinks=False):
+                if not entry.name.endswith(_SKIPPED_ENDINGS):
+                    yield entry.path
+            elif entry.name not in _SKIPPED_FOLDERS:
+                yield from _files(entry.path)

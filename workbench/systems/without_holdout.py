@@ -1,0 +1,153 @@
+"""A candidate that reads a file of cases is given a copy without the holdout, so it cannot look the answers up.
+
+One that learns from the dev rows of that file notices no difference.
+"""
+
+from __future__ import annotations
+
+import io
+import os
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from workbench.base.errors import InputError
+from workbench.base.stamps import Stamp
+from workbench.base.words import some
+from workbench.systems.process import WorkerPool
+from workbench.systems.python import PythonSource
+from workbench.systems.source import Job, Request, Setup
+from workbench.systems.worker.mirror import Mirror
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from workbench.suite.model import Suite
+
+_REMEDY = "Keep the cases that it learns from in a file of their own."
+
+
+class _ReadsHoldout(Exception):
+    """The candidate has read the real file, so nothing that it answers may count."""
+
+
+class WithoutHoldout(PythonSource):
+    def __init__(self, setup: Setup, spares: WorkerPool) -> None:
+        super().__init__(setup, spares)
+        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+        self._copies: dict[Path, bytes | None] = {}
+        """What stands in for each file that holds holdout cases. None where no copy can be made."""
+        self._reported: set[Path] = set()
+
+    def answers(self, request: Request, job: Job) -> pl.DataFrame:
+        try:
+            found = super().answers(request, job)
+        except _ReadsHoldout:
+            self.forget()
+            self._lay_out()
+            return self.answers(request, job)
+        except InputError as error:
+            if missing := self._read([path for path, data in self._copies.items() if data is None]):
+                hint = f" It is not given {missing}, which holds holdout cases. {_REMEDY}"
+                raise InputError(error.message + hint, error.file, error.line) from None
+            raise
+        self._check_reading()
+        if read := self._read(list(self._copies)):
+            self.warnings.append(f"The candidate reads {read}, and is not given the holdout cases there.")
+        return found
+
+    def _read(self, paths: list[Path]) -> str:
+        return some([self.setup.suite.shown(path) for path in paths if path in self.seen.files], 3)
+
+    def _mirrored(self, path: Path) -> Path:
+        assert self._scratch
+        return Path(self._scratch.name).resolve() / path.relative_to(path.anchor)
+
+    def _lay_out(self) -> None:
+        """A mirror of the project, with real copies of what the candidate has read and links to the rest."""
+        home, self._copies = self.setup.home, _without_holdout(self.setup.suite)
+        self._scratch = tempfile.TemporaryDirectory(prefix="workbench-")
+        self._mirrored(home).mkdir(parents=True)
+        mirror = Mirror(str(home), str(self._mirrored(home)))
+        mirror.reset()
+        # What it wrote after reading the real file, such as a model, may hold the holdout too.
+        contents = {path: None for path in self.written if path.is_file()} | self._copies
+        for path in (self.setup.suite.root, *self.seen.files, *contents):
+            if path.is_relative_to(home):
+                name = os.path.relpath(path, home)
+                if path in contents:
+                    mirror.write(name, contents[path])
+                elif path != home and (path.is_dir() or self.setup.system.command or path.suffix == ".py"):
+                    mirror.detach(name)
+            elif path.is_file() and (path not in contents or contents[path] is not None):
+                self._mirrored(path).parent.mkdir(parents=True, exist_ok=True)
+                if data := contents.get(path):
+                    self._mirrored(path).write_bytes(data)
+                elif not self._mirrored(path).exists():
+                    self._mirrored(path).symlink_to(path)
+
+    def worker_settings(self) -> dict[str, Any]:
+        settings, setup = super().worker_settings(), self.setup
+        if self._scratch is None:
+            return settings
+        return settings | {
+            "root": str(self._mirrored(setup.suite.root)),
+            "home": str(self._mirrored(setup.home)),
+            "shielded": str(setup.shielded or setup.home),
+            "strict": False,
+            "mirrored": str(setup.home),
+        }
+
+    def note_files(self, files: dict[Path, tuple[Stamp, str] | None]) -> None:
+        if self._scratch is None:
+            super().note_files(files)
+            if files and self.has_read_holdout():
+                raise _ReadsHoldout
+            return
+        self._reported |= files.keys()
+        scratch = self._mirrored(Path(os.sep))
+        for path, state in files.items():
+            real = Path(os.sep) / path.relative_to(scratch) if path.is_relative_to(scratch) else path
+            if state is None:
+                super().note_files({real: None})
+            elif real not in self.written:
+                self.seen.note(real)
+
+    def _check_reading(self) -> None:
+        """Python's `open` is led to the copy even by a full path. Native code and other programs are not."""
+        for path in self._copies:
+            if path in self._reported and self._mirrored(path) not in self._reported:
+                name = self.setup.suite.shown(path)
+                raise self.setup.error(
+                    f"The candidate reads {name} by its full path, so it cannot be kept from the holdout cases there. "
+                    f"Read it by a relative path, or keep the cases that it learns from in a file of their own."
+                )
+
+    def close(self) -> None:
+        super().close()
+        if self._scratch:
+            self._scratch.cleanup()
+
+
+def _without_holdout(suite: Suite) -> dict[Path, bytes | None]:
+    import polars as pl
+
+    from workbench.cases.edit import removed
+    from workbench.cases.edit_values import CannotHold
+    from workbench.cases.load import load_cases
+
+    cases = load_cases(suite)
+    hidden = cases.meta.filter(pl.col("holdout") & ~pl.col("must_pass"))
+    copies: dict[Path, bytes | None] = {}
+    for number, rows in hidden.group_by("file").agg("row").iter_rows():
+        path = Path(os.path.normpath(suite.root / (name := cases.tables[number].name)))
+        if path.suffix.lower() == ".parquet":
+            frame = pl.read_parquet(path.read_bytes())
+            frame.filter(~pl.int_range(pl.len()).is_in(rows)).write_parquet(written := io.BytesIO())
+            copies[path] = written.getvalue()
+        elif path.is_file():
+            try:
+                copies[path] = removed(path.read_bytes(), name, rows, suite.spec.reading)
+            except CannotHold:
+                copies[path] = None
+    return copies
