@@ -32,28 +32,36 @@ class ProjectChanges:
         """Notes that the systems were asked between these times, in nanoseconds."""
         self._run = self._run[0] if self._run else began, ended
 
-    def since_last_look(self, written: Collection[Path]) -> list[Path]:
-        """The files that have changed, apart from the systems' own output. They are known to write `written`."""
+    def since_last_look(self, written: Collection[Path]) -> dict[Path, bool]:
+        """The files that have changed, each with whether it did so during a run.
+
+        The systems' own output is left out. They are known to write `written`.
+        """
         own, (run, self._run) = set(map(str, written)), (self._run, None)
         now = {path: stamp for path in (*_files(str(self.home)), *own) if (stamp := _stamp(path))}
         before, self._stamps = self._stamps, now
         if before is None:
             before = {path: stamp for path, stamp in now.items() if stamp[2] < self._opened}
         changed = {path for path, _ in now.items() ^ before.items()}
-        # A system may name each output anew, so a new file counts under its folder.
-        keys = {path: path if path in before or path in own else os.path.dirname(path) for path in changed}
+        # A system may name each output anew, so a new or deleted file counts under its folder.
+        lasting = own | (before.keys() & now.keys())
+        keys = {path: path if path in lasting else os.path.dirname(path) for path in changed}
+        during: set[str] = set()
         if run:
             during = {path for path in changed & now.keys() if run[0] - _CLOCK_LAG_NS <= now[path][2] <= run[1]}
             self._learn({keys[path] for path in during} | during)
             changed -= during & own
-        return [Path(path) for path in sorted(changed) if self._outputs.isdisjoint((path, keys[path]))]
+        return {Path(path): path in during for path in sorted(changed) if self._outputs.isdisjoint((path, keys[path]))}
 
     def _learn(self, changed: set[str]) -> None:
         self._streaks = Counter({key: self._streaks[key] + 1 for key in changed})
         self._outputs &= changed
         for key in (key for key, runs in self._streaks.items() if runs == RUNS_TO_BE_OUTPUT):
-            if os.path.isdir(key) or not repo.git(self.home, "ls-files", "--", key):
+            if os.path.isdir(key) or not self.is_in_git(Path(key)):
                 self._outputs.add(key)
+
+    def is_in_git(self, path: Path) -> bool:
+        return bool(repo.git(self.home, "ls-files", "--", str(path)))
 
 
 def _stamp(path: str) -> Stamp:

@@ -5,24 +5,34 @@ import time
 from collections import deque
 from collections.abc import Callable, Collection
 from concurrent.futures import Future
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from msgspec import structs
 
 from workbench.base.errors import InputError, unexpected
+from workbench.base.repo import top_of
+from workbench.live.project_changes import ProjectChanges
 from workbench.live.snapshot import Snapshot
 from workbench.live.watcher import Watcher
 from workbench.run.pipeline import Pipeline
+from workbench.suite.find import FOLDER, project_root
 from workbench.suite.load import NO_OVERRIDES
 from workbench.suite.overrides import Overrides
+from workbench.systems.python import PythonSource
 from workbench.systems.source import Cancelled, Job, NeedsApproval
+
+if TYPE_CHECKING:
+    from workbench.result.result import Result
 
 T = TypeVar("T")
 
 PATIENCE = 20
 """After this many runs in a row were overtaken by saves, one may finish: a system may be writing what it reads."""
 PROGRESS_SECONDS = 0.1
+SCAN_SECONDS, SCAN_SHARE = 0.25, 0.03
+"""The whole project is looked at this often, or less often where that would take more than this share of a core."""
 NICENESS = 5
 """Of the workers, so that keys come first when they fill every core."""
 
@@ -45,16 +55,66 @@ class Session:
         self._spend = self._afresh = self._closed = False
         self._watcher = Watcher(self.pipeline.folders, self.look)
         self._runner = threading.Thread(target=self._serve, name="runner", daemon=True)
+        root = project_root(path.parent)
+        self._project, self._scanning, self._ended = ProjectChanges(top_of(root) or root), threading.Lock(), threading.Event()
 
     def start(self) -> None:
         self._runner.start()
         self._watcher.start()
+        threading.Thread(target=self._keep_scanning, name="scanner", daemon=True).start()
 
     def look(self) -> None:
         """Run again if a file has changed. The watcher calls this, and so may whoever has just written one."""
         with self._state:
             if self._cause is None and (path := self.pipeline.changed()):
                 self._request(f"{path.name} {'saved' if path.is_absolute() else 'moved'}")
+
+    def _keep_scanning(self) -> None:
+        pause = SCAN_SECONDS
+        while not self._ended.wait(pause):
+            if not self.snapshot.running:
+                started = time.thread_time()
+                self._scan()
+                pause = max(SCAN_SECONDS, (time.thread_time() - started) / SCAN_SHARE)
+
+    def _scan(self) -> None:
+        """Code may have read any file unseen. A free, quick system is asked again, and any other is put in doubt."""
+        sources = [it for it in list(self.pipeline.systems.sources.values()) if isinstance(it, PythonSource)]
+        if not sources:
+            return
+        with self._scanning:
+            changed = self._project.since_last_look({path for source in sources for path in source.written.copy()})
+            seen = {path for tracked in self.pipeline.tracked() for path in tracked.files.copy()} if changed else set()
+            for path, during_run in changed.items():
+                if path in seen or self._is_ours(path):
+                    continue
+                for source in sources:
+                    if not source.costly:
+                        source.expired = path
+                    elif not source.doubted and (not during_run or self._project.is_in_git(path)):
+                        source.doubted = path
+        if changed:
+            self.look()
+
+    def _is_ours(self, path: Path) -> bool:
+        """Suites, ledgers and queues are not read by systems."""
+        suite = self.pipeline.path
+        return path.parent == suite.parent and (suite.parent.name == FOLDER or path.name.startswith(f"{suite.stem}."))
+
+    def confirm(self, result: "Result") -> None:
+        """Raises unless `gate` would give this verdict now. It may take as long as a run, and pays for nothing."""
+        self._scan()
+        for source in list(self.pipeline.systems.sources.values()):
+            if result.passed and isinstance(source, PythonSource) and source.doubted:
+                name = result.suite.shown(source.doubted)
+                raise InputError(f"{name} has changed since the {source.setup.role} answered. Press r to ask it again.")
+        if result.passed and result.answered:
+            raise InputError("This pass rests on stored answers, which may be out of date. Press r to ask afresh.")
+        with self.pipeline.twin() as twin, suppress(NeedsApproval):
+            verdict = twin.run(Job(spend=False)).verdict
+            if verdict != result.verdict:
+                self.rerun()
+                raise InputError(f"Asked afresh, the verdict is {verdict.upper()}, so nothing was recorded.")
 
     def rerun(self) -> None:
         """Let a system that is held be asked; or else ask every system afresh."""
@@ -85,6 +145,7 @@ class Session:
             self._closed = True
             self._job.cancelled.set()
             self._state.notify()
+        self._ended.set()
         self._watcher.close()
         self._runner.join(3)
 
@@ -131,7 +192,9 @@ class Session:
             self.pipeline.drop_stale()
             self._reported = time.perf_counter()
             self._update(running=True, cause=cause, progress=None)
+        began = time.time_ns()
         outcome = self._outcome(job)
+        self._project.ran(began, time.time_ns())
         self.look()
         overtaken = self._cause is not None
         if outcome is not None and (not overtaken or self._overtaken >= PATIENCE):

@@ -47,6 +47,9 @@ def suite_row(path: Path, job: Job) -> SystemRow:
         try:
             result = pipeline.run(job)
             row = SystemRow(path.stem, result.verdict, evidence=evidence_level(result))
+            if result.passed and result.answered:
+                problem = f"Its stored answers of {result.answered[:10]} pass, and may be out of date: --spend asks it."
+                result, row = None, SystemRow(path.stem, "not run", problem=problem)
         except NeedsApproval:
             result, row = None, SystemRow(path.stem, "not run", problem="It is paid for: --spend asks it.")
         except InputError as error:

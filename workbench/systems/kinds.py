@@ -8,11 +8,11 @@ from workbench.systems.source import Setup, Source
 
 # By name, so that a run imports only the sources that it uses.
 KINDS = {
-    "python": "workbench.systems.python:PythonSource",
+    "python": "workbench.systems.without_holdout:WithoutHoldout",
     "answers": "workbench.systems.recorded:RecordedSource",
     "git": "workbench.systems.git:GitSource",
     "summary": "workbench.systems.summary:SummarySource",
-    "command": "workbench.systems.python:PythonSource",
+    "command": "workbench.systems.without_holdout:WithoutHoldout",
     "chat": "workbench.systems.chat:ChatSource",
 }
 

@@ -60,8 +60,21 @@ class LiveSource(Source):
         raise NotImplementedError
 
     def remembers(self) -> bool:
-        """Whether what it has been asked since it started may change its next answers. `close` starts it anew."""
+        """Whether what it has been asked since it started may change its next answers."""
         return False
+
+    def restart(self) -> None:
+        """Has its next answers come from a fresh process."""
+
+    def forget(self) -> None:
+        """Drops the answers so far."""
+        self.restart()
+        self._memory = self._last = self._needed = None
+
+    @property
+    def costly(self) -> bool:
+        """Asking it everything again would cost money or a long wait."""
+        return self._is_costly(0 if self._memory is None else self._memory.height)
 
     def settings(self) -> object:
         """All that can change an answer, apart from the input and the content of the files that it has read."""
@@ -143,8 +156,8 @@ class LiveSource(Source):
             put(questions.filter(~pl.col(_NEEDED) & ~pl.col("veiled")))
             due = questions.filter(_NEEDED)
             if needed.height and (may_repeat or due.height == needed.height) and self.remembers():
-                self.close()
-                self._forget(needed[_KEY])
+                self.restart()
+                self._drop(needed[_KEY])
                 due = needed if may_repeat else due
             put(due)
             put(questions.filter(~pl.col(_NEEDED) & pl.col("veiled")))
@@ -152,7 +165,7 @@ class LiveSource(Source):
     def _is_costly(self, calls: int) -> bool:
         return self.setup.system.is_paid or self.pace * calls > SLOW_SECONDS
 
-    def _forget(self, keys: pl.Series) -> None:
+    def _drop(self, keys: pl.Series) -> None:
         if self._memory is not None:
             self._memory = self._memory.filter(~self._memory[_KEY].is_in(keys.implode()))
 

@@ -101,7 +101,7 @@ class WithoutHoldout(PythonSource):
     def note_files(self, files: dict[Path, tuple[Stamp, str] | None]) -> None:
         if self._scratch is None:
             super().note_files(files)
-            if files and self.has_read_holdout():
+            if files and self.setup.role == "candidate" and self.has_read_holdout():
                 raise _ReadsHoldout
             return
         self._reported |= files.keys()

@@ -48,7 +48,6 @@ def command(
     signing.require(reason, role)
     path = find_suite(names[0] if names else None)
     with Pipeline(path, overrides) as pipeline, watched_job() as job:
-        job.reuse = True
         if against is None:
             current = pipeline.gate(pipeline.read_suite(), job)
             result, review = current.result, main_review(current, pipeline, job)

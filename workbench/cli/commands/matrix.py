@@ -13,7 +13,7 @@ def command(
     register: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A YAML list of systems, to show those with no suite.")
     ] = None,
-    spend: Annotated[bool, typer.Option("--spend", help="Ask paid systems for answers that are not stored.")] = False,
+    spend: Annotated[bool, typer.Option("--spend", help="Ask paid systems afresh. Stored answers never show a pass.")] = False,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print a Markdown table.")] = False,
     as_json: options.AsJson = False,
 ) -> None:
@@ -27,7 +27,7 @@ def command(
     unsuited, rows = unsuited_rows(register, paths) if register else [], []
     for path in paths:
         with watched_job() as job:
-            job.spend, job.reuse = spend, True
+            job.spend, job.reuse = spend, not spend
             rows.append(suite_row(path, job))
     rows += unsuited
     if as_json:

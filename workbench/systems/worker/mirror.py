@@ -93,6 +93,11 @@ class Mirror:
 
     def confine(self) -> None:
         """From now on, this process finds the mirror where it looks for the working tree, and writes only there."""
+        self.redirect()
+        sys.addaudithook(self._audit)
+
+    def redirect(self) -> None:
+        """From now on, `open` leads to the mirror even where it is given a full path into the working tree."""
         plain_open = io.open
 
         def mirrored_open(file: Any, *arguments: Any, **options: Any) -> Any:
@@ -100,7 +105,6 @@ class Mirror:
             return plain_open(file if name is None else os.path.join(self.path, name), *arguments, **options)
 
         builtins.open = io.open = mirrored_open
-        sys.addaudithook(self._audit)
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if self._busy or not (event == "open" or event in _WRITES or event in _STARTS):

@@ -64,6 +64,8 @@ async def _review(shell: Shell, result: Result) -> Review | None:
 
 async def decide(shell: Shell) -> None:
     result = _current(shell)
+    assert shell.session
+    await asyncio.to_thread(shell.session.confirm, result)
     review = await _review(shell, result)
     objections = [*(review.problems if review else ()), *result.problems]
     clean = result.passed and not objections
