@@ -64,7 +64,9 @@ def test_a_name_too_long_for_a_file(project):
 def test_data_that_git_lacks_and_a_git_baseline_reads(project):
     word = project.write("word", "apple")
     project.write(".gitignore", "word")
-    project.notes('[baseline]\ngit = "HEAD"\n' + FLOOR, code=with_word(f"open({str(word)!r}).read()"))
+    project.notes(
+        '[baseline]\ngit = "HEAD"\nshared = ["word"]\n' + FLOOR, code=with_word(f"open({str(word)!r}).read()")
+    )
     project.commit()
     project.write("candidates/rules.py", RULES)
     assert accuracy_after(None, lambda: word.write_text("melon"), "baseline") == (1, 0.5)

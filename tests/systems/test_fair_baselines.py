@@ -14,18 +14,6 @@ NO_REGRESSION = '[[line]]\nmetric = "regressions"\nmax = 0\n'
 SCORED = "def predict(text):\n    return 0.9 if 'apple' in text else 0.1"
 
 
-@pytest.mark.parametrize("way", ["path", "link"])
-def test_a_git_baseline_is_not_given_todays_data(project, way):
-    word = project.write("word.txt", "apple")
-    (project.root / "link").symlink_to(word)
-    name = str(word) if way == "path" else "link"
-    project.notes(GIT + NO_DROP, code=f"WORD = open({name!r}).read()\n" + RULES.replace('"apple"', "WORD"))
-    project.commit()
-    assert project.gate().passed
-    word.write_text("pie")
-    assert "word.txt from the working tree" in project.error()
-
-
 @pytest.mark.parametrize("folder", ["lib", "src"])
 def test_a_git_baselines_command_imports_that_commits_code(project, monkeypatch, folder):
     monkeypatch.setenv("PYTHONPATH", str(project.root / folder))

@@ -20,7 +20,7 @@ from workbench.base.words import column_key
 from workbench.cases.cells import numbers
 from workbench.cases.kinds import Kind
 from workbench.cases.model import Cases
-from workbench.cases.spelling import fold
+from workbench.cases.spelling import fold, folded
 from workbench.grading import columns
 from workbench.grading.classes import Classes
 from workbench.grading.usage import usage_of
@@ -75,6 +75,8 @@ def read_answers(source: Answers, suite: Suite, cases: Cases, classes: Classes) 
         score = score.clear(len(score)) if spec.score else score
     if classes.positive and scored and BARE in answers:
         label = pl.select(pl.when(answers[BARE].is_null()).then(label)).to_series()
+    if classes.positive and scored:
+        score = _positive_score(label, score, classes.positive)
     known = pl.Series(classes.labels, dtype=pl.String) if classes.kind().single else cases.meta["label"].unique()
     answer = classes.kind().usable(cases.spelled(label, known=known))
     faults = {"has no answer": ~pl.col("present"), **_unreadable(spec.label, classes.kind(), label, answer)}
@@ -124,6 +126,24 @@ def _unreadable(name: str | None, kind: Kind, cells: pl.Series, values: pl.Serie
     return {f"gave a {name!r} that is not {kind.answer}": pl.lit(values.is_null() & (cells != ""))}
 
 
+def _positive_score(label: pl.Series, score: pl.Series, positive: str) -> pl.Series:
+    """A score that comes with a label is that label's score, as Hugging Face gives it.
+
+    The better of two labels never scores under a half. Where one does, the scores are the positive class's already.
+    """
+    if not label.count():
+        return score
+    names = label.drop_nulls().unique()
+    is_other = label.is_in(
+        names.filter(pl.select(folded(pl.lit(names), False) != fold(positive)).to_series()).implode()
+    )
+    others = score.filter(is_other)
+    if others.is_empty() or not others.is_between(0.5, 1).all():
+        return score
+    # Without the rounding, 1 - 0.9 would fall just short of a threshold of 0.1.
+    return pl.select(pl.when(is_other).then((1 - score).round(12)).otherwise(score)).to_series()
+
+
 def _reads_alike(shipped: ShippedScoring, classes: Classes) -> bool:
     pairs = ((shipped.positive, classes.positive), (shipped.fallback, classes.fallback))
     return all(
@@ -139,6 +159,8 @@ def _as_shipped(
     if shipped == ShippedScoring():
         return label
     score = numbers(fields.get("score", bare=shipped.positive is not None))
+    if shipped.positive and BARE not in fields.answers:
+        score = _positive_score(label, score, shipped.positive)
     above = pl.lit(score) >= pl.lit(threshold if isinstance(threshold, float) else None, pl.Float64)
     over, under = pl.lit(label), shipped.fallback
     if shipped.positive:

@@ -20,7 +20,9 @@ def renamed_label(rows: pl.DataFrame, labels: list[str], labels_then: Callable[[
     strange = rows.filter(~col("baseline").is_in(labels), col("label").is_not_null())
     if strange.is_empty():
         return None
-    pairs = strange.group_by("baseline", "label").len().with_columns(share=col("len") / col("len").sum().over("baseline"))
+    pairs = (
+        strange.group_by("baseline", "label").len().with_columns(share=col("len") / col("len").sum().over("baseline"))
+    )
     suspects = (
         pairs.sort("len", "baseline", "label", descending=True)
         .unique("baseline", keep="first", maintain_order=True)

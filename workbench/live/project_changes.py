@@ -22,11 +22,16 @@ class ProjectChanges:
     def __init__(self, home: Path) -> None:
         self.home = home
         self._opened = time.time_ns()
-        self._stamps: dict[str, Stamp] | None = None
+        self._stamps: dict[str, Stamp] = {}
         self._run: tuple[int, int] | None = None
         """When the latest run began and ended, until its files have been looked at."""
         self._streaks: Counter[str] = Counter()
         self._outputs: set[str] = set()
+
+    def begin(self) -> None:
+        """Takes the first look. In a large project that is slow, and a file saved meanwhile counts as changed."""
+        stamps = ((path, _stamp(path)) for path in _files(str(self.home)))
+        self._stamps = {path: stamp for path, stamp in stamps if stamp and stamp[2] < self._opened}
 
     def ran(self, began: int, ended: int) -> None:
         """Notes that the systems were asked between these times, in nanoseconds."""
@@ -40,8 +45,6 @@ class ProjectChanges:
         own, (run, self._run) = set(map(str, written)), (self._run, None)
         now = {path: stamp for path in (*_files(str(self.home)), *own) if (stamp := _stamp(path))}
         before, self._stamps = self._stamps, now
-        if before is None:
-            before = {path: stamp for path, stamp in now.items() if stamp[2] < self._opened}
         changed = {path for path, _ in now.items() ^ before.items()}
         # A system may name each output anew, so a new or deleted file counts under its folder.
         lasting = own | (before.keys() & now.keys())

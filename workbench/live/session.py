@@ -56,7 +56,11 @@ class Session:
         self._watcher = Watcher(self.pipeline.folders, self.look)
         self._runner = threading.Thread(target=self._serve, name="runner", daemon=True)
         root = project_root(path.parent)
-        self._project, self._scanning, self._ended = ProjectChanges(top_of(root) or root), threading.Lock(), threading.Event()
+        self._project, self._scanning, self._ended = (
+            ProjectChanges(top_of(root) or root),
+            threading.Lock(),
+            threading.Event(),
+        )
 
     def start(self) -> None:
         self._runner.start()
@@ -71,6 +75,8 @@ class Session:
 
     def _keep_scanning(self) -> None:
         pause = SCAN_SECONDS
+        with self._scanning:
+            self._project.begin()
         while not self._ended.wait(pause):
             if not self.snapshot.running:
                 started = time.thread_time()

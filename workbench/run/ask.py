@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import polars as pl
+from msgspec import structs
 
 from workbench.systems.answers import Answers
+from workbench.systems.git import GitSource
 from workbench.systems.source import Job, Request, Source
 from workbench.systems.summary import SummarySource
 
@@ -24,6 +26,12 @@ def ask(sources: Mapping[str, Source], request: Request, job: Job) -> dict[str, 
             job.cancelled.set()  # Otherwise the other system would be waited for, and perhaps paid.
             raise
     job.check()
+    for role, source in sources.items():
+        if isinstance(source, GitSource):
+            others = [other for other in sources.values() if other is not source and role == "baseline"]
+            read = [path for other in others for seen in other.files() for path in seen.files.copy()]
+            doubt = source.doubt(request.cases.inputs, read)
+            answers[role] = structs.replace(answers[role], doubt=doubt, earlier_cases=source.earlier_cases)
     return answers
 
 

@@ -31,5 +31,5 @@ class Answers(Struct, frozen=True):
     """Seconds per call, or 0 where that is not known."""
     doubt: str | None = None
     """Why these may not be the answers of the commit that was named."""
-    earlier_cases: Callable[[], Cases | None] = lambda: None  # noqa: E731
+    earlier_cases: Callable[[], Cases | None] = lambda: None
     """For a system from git, this loads the cases as that commit has them."""

@@ -114,9 +114,8 @@ class GitSource(Source):
             return None
         read = {path: digest for seen in self.inner.files() for path, (_, digest) in seen.files.copy().items()}
         faults = dict(self._checkout.faults(read, candidate))
-        if faults and inputs is not None:
+        if inputs is not None and (found := [path.name for path in faults if path in read and path.suffix]):
             # A file that a case names, such as its picture, is part of that case and not of the system.
-            found = [path.name for path in faults if path in read]
             named = set(inputs.str.extract_many(found, overlapping=True).explode())
             faults = {path: words for path, words in faults.items() if path not in read or path.name not in named}
         for path, words in faults.items():
@@ -133,7 +132,9 @@ class GitSource(Source):
 
         if self._cases is None and self.inner:
             with suppress(InputError):
-                self._cases = load_cases(self._then or structs.replace(self.setup.suite, root=self.inner.setup.suite.root))
+                self._cases = load_cases(
+                    self._then or structs.replace(self.setup.suite, root=self.inner.setup.suite.root)
+                )
         return self._cases
 
     def answers(self, request: Request, job: Job) -> pl.DataFrame:

@@ -9,12 +9,13 @@ import sys
 import time
 from collections import deque
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from workbench.base.errors import InputError
 from workbench.base.secrets import learnt, scrubbed
+from workbench.base.stamps import Stamp
 from workbench.systems.live import Deliver, LiveSource, frame_of
 from workbench.systems.pending import Worker
 from workbench.systems.process import Answered, Failed, Inspected, Ready, WorkerPool
@@ -30,7 +31,7 @@ CHUNK_CASES, CHUNK_BYTES = 4096, 1 << 20
 # A system that dies on case after case is given up on, once that has cost this many cases and seconds in a row.
 GIVE_UP_CASES, GIVE_UP_SECONDS = 10, 30
 INSPECT_SECONDS = 2
-_UNHEARD = "What it printed is veiled, since it reads a file that holds holdout cases."
+_VEILED = "What it printed is veiled, since it reads a file that holds holdout cases."
 
 
 class PythonSource(LiveSource):
@@ -40,7 +41,12 @@ class PythonSource(LiveSource):
         self._batch = False
         self._interrupted = False
         """Its workers were ended in the middle of a run, so they can no longer be inspected."""
-        self._written: set[Path] = set()
+        self.written: set[Path] = set()
+        """The files that its code writes, which are therefore not among its inputs."""
+        self.expired: Path | None = None
+        """A file that it may have read unseen, and whose change calls for new answers."""
+        self.doubted: Path | None = None
+        """The same, where new answers are too costly to get without a key press."""
         self._cases: Cases | None = None
 
     def key(self, setup: Setup) -> object:
@@ -48,9 +54,28 @@ class PythonSource(LiveSource):
         return super().key(setup), setup.timed, score and (score.positive,)
 
     def start(self) -> None:
-        system, score = self.setup.system, self.setup.suite.spec.score
         super().start()
-        settings = {
+        settings = self.worker_settings()
+        while len(self._workers) < (self.setup.system.workers or 1):
+            try:
+                process = self.spares.take(self._interpreter(), self.setup.role)
+            except OSError as error:
+                raise self.setup.error(f"Cannot start {self._interpreter()}: {error.strerror}.") from None
+            process.send("load", msgspec.json.encode(settings))
+            self._workers.append(Worker(process))
+
+    def check_ready(self, job: Job) -> None:
+        # One that dies or hangs while it loads is reported when it is asked.
+        for worker in self._workers[:1]:
+            while not (worker.ready or worker.process.ended or worker.overdue(self.setup.system.timeout, False)):
+                job.check()
+                worker.process.flush()
+                self._wait()
+                self._receive(worker)
+
+    def worker_settings(self) -> dict[str, Any]:
+        system, score = self.setup.system, self.setup.suite.spec.score
+        return {
             "target": system.python or "",
             "command": system.command,
             "use": self.setup.use,
@@ -68,22 +93,6 @@ class PythonSource(LiveSource):
             "scored": score is not None,
             "positive": score and score.positive,
         }
-        while len(self._workers) < (system.workers or 1):
-            try:
-                process = self.spares.take(self._interpreter(), self.setup.role)
-            except OSError as error:
-                raise self.setup.error(f"Cannot start {self._interpreter()}: {error.strerror}.") from None
-            process.send("load", msgspec.json.encode(settings))
-            self._workers.append(Worker(process))
-
-    def check_ready(self, job: Job) -> None:
-        # One that dies or hangs while it loads is reported when it is asked.
-        for worker in self._workers[:1]:
-            while not (worker.ready or worker.process.ended or worker.overdue(self.setup.system.timeout, False)):
-                job.check()
-                worker.process.flush()
-                self._wait()
-                self._receive(worker)
 
     def _interpreter(self) -> str:
         given, setup = self.setup.system.interpreter, self.setup
@@ -99,7 +108,7 @@ class PythonSource(LiveSource):
         self._cases = request.cases if request.cases.tables else self._cases
         return super().answers(request, job)
 
-    def _has_read_holdout(self) -> bool:
+    def has_read_holdout(self) -> bool:
         """As a system does that learns from the dev cases of a file with both splits."""
         cases, root = self._cases, self.setup.suite.root
         paths = [Path(os.path.normpath(root / table.name)) for table in cases.tables] if cases else []
@@ -135,14 +144,14 @@ class PythonSource(LiveSource):
                         rows(first, reply.columns)
                         deaths, since = 0, time.monotonic()
                     if cause := worker.process.ended or worker.overdue(self.setup.system.timeout, self._batch):
-                        if lost := self._bury(worker, cause, queue):
+                        if lost := self._end_failed(worker, cause, queue):
                             rows(lost.start, as_columns([failure(cause)] * len(lost)))
                         deaths += 1
                 while queue and deaths >= GIVE_UP_CASES and time.monotonic() - since > GIVE_UP_SECONDS:
                     rest = queue.popleft()
                     rows(rest.start, as_columns([failure("was not asked: it kept crashing or hanging")] * len(rest)))
         except BaseException:
-            self.close()
+            self.restart()
             self._interrupted = True
             raise
 
@@ -189,17 +198,12 @@ class PythonSource(LiveSource):
             if reply.secrets.keys() - learnt.keys():
                 learnt.update(reply.secrets)
                 self.printed = scrubbed(self.printed)
-            for name, state in reply.files.items():
-                if state is None:
-                    self._written.add(Path(name))
-                    self.seen.files.pop(Path(name), None)
-                elif Path(name) not in self._written:
-                    self.seen.files.setdefault(Path(name), state)
+            self.note_files({Path(name): state for name, state in reply.files.items()})
             if isinstance(reply, Failed):
                 self._keep_printed(worker, reply.trace)
-                self.close()
+                self.restart()
                 raise self._load_error(
-                    reply.brief if self._has_read_holdout() else reply.message, reply.file, reply.line
+                    reply.brief if self.has_read_holdout() else reply.message, reply.file, reply.line
                 )
             if isinstance(reply, Ready):
                 worker.ready, self.version, self._batch = True, reply.version, reply.batch
@@ -212,15 +216,26 @@ class PythonSource(LiveSource):
         self._keep_printed(worker)
         return answers
 
+    def note_files(self, files: dict[Path, tuple[Stamp, str] | None]) -> None:
+        for path, state in files.items():
+            if state is None:
+                self.written.add(path)
+                self.seen.files.pop(path, None)
+            elif path not in self.written:
+                self.seen.files.setdefault(path, state)
+
+    def changed(self) -> Path | None:
+        return super().changed() or self.expired
+
     def _keep_printed(self, worker: Worker, more: str = "") -> None:
-        """A process that has seen a veiled case may quote it at any later time, so it is heard no more."""
-        if (self.printed or worker.process.printed or more) and self.printed != _UNHEARD and self._has_read_holdout():
-            self.printed = _UNHEARD
-        if self.printed != _UNHEARD and not worker.veiled and (worker.process.printed or more):
+        """A process that has seen a veiled case may quote it at any later time, so its output is dropped."""
+        if (self.printed or worker.process.printed or more) and self.printed != _VEILED and self.has_read_holdout():
+            self.printed = _VEILED
+        if self.printed != _VEILED and not worker.veiled and (worker.process.printed or more):
             self.printed = scrubbed(self.printed + worker.process.printed.decode(errors="replace") + more)[-64_000:]
         worker.process.printed = b""
 
-    def _bury(self, worker: Worker, cause: str, queue: deque[range]) -> range:
+    def _end_failed(self, worker: Worker, cause: str, queue: deque[range]) -> range:
         """Ends a worker that died or hangs. Gives the inputs to blame."""
         lost = worker.blame(queue, self._batch)
         self._retire(worker)
@@ -240,5 +255,8 @@ class PythonSource(LiveSource):
         worker.process.close()
 
     def close(self) -> None:
+        self.restart()
+
+    def restart(self) -> None:
         for worker in list(self._workers):
             self._retire(worker)

@@ -147,7 +147,7 @@ def _without_holdout(suite: Suite) -> dict[Path, bytes | None]:
             copies[path] = written.getvalue()
         elif path.is_file():
             try:
-                copies[path] = removed(path.read_bytes(), name, rows, suite.spec.reading)
+                copies[path] = removed(path.read_bytes(), name, rows)
             except CannotHold:
                 copies[path] = None
     return copies

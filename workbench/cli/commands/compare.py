@@ -15,6 +15,7 @@ def command(
         list[str],
         typer.Argument(
             help="Each is file.py:name, an answers file, or git:REF. One alone is set beside the suite's. "
+            "file.py:name@ENV runs in that environment. "
             "git:main..HEAD gives a row for each commit."
         ),
     ],

@@ -13,7 +13,9 @@ def command(
     register: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A YAML list of systems, to show those with no suite.")
     ] = None,
-    spend: Annotated[bool, typer.Option("--spend", help="Ask paid systems afresh. Stored answers never show a pass.")] = False,
+    spend: Annotated[
+        bool, typer.Option("--spend", help="Ask paid systems afresh. Stored answers never show a pass.")
+    ] = False,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print a Markdown table.")] = False,
     as_json: options.AsJson = False,
 ) -> None:

@@ -61,6 +61,10 @@ class Host:
         os.chdir(settings["root"])
         os.environ["PWD"] = settings["root"]
         sys.argv = [settings["target"]]
+        if original := settings.get("mirrored"):
+            from .mirror import Mirror
+
+            Mirror(original, settings["home"]).redirect()
         self.tracker = Tracker(settings["home"], settings["shielded"], settings["strict"])
         self.tracker.install()
         try:

@@ -18,7 +18,8 @@ class Mentions:
         self.names: set[str] = set()
         """The words that may be names of files."""
         self._folders: set[str] = set()
-        """The folders that were named by a full path or by an environment variable."""
+        """The folders that were named: by a full path, by an environment variable, or at the top of the project."""
+        self._top = {entry.name for entry in os.scandir() if entry.is_dir()}
 
     def paths(self, words: Iterable[str], folder: str) -> Iterator[str]:
         """The paths that the words of a file in `folder` may stand for. Most of them will not exist."""
@@ -27,8 +28,8 @@ class Mentions:
                 continue
             if word.isupper():
                 word = os.environ.get(word, word)
-            if word.startswith(("/", "~/")):
-                yield (path := os.path.normpath(os.path.expanduser(word)))
+            if word.startswith(("/", "~/")) or word.rstrip("/") in self._top:
+                yield (path := os.path.abspath(os.path.expanduser(word)))
                 if path not in self._folders and os.path.isdir(path):
                     self._folders.add(path)
                     yield from (_joined(path, name) for name in list(self.names))

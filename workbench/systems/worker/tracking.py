@@ -28,6 +28,8 @@ _SYSTEM = ("/bin/", "/dev/", "/etc/", "/lib", "/nix/", "/opt/homebrew/", "/priva
 _SYSTEM_DATA = ("/usr/bin/", "/usr/lib", "/usr/local/bin/", "/usr/local/lib/", "/usr/share/", "/Library/", "/System/")
 _MARKER_BYTES = 200
 """A file this small may be a mere marker, or a Git LFS pointer."""
+_TABLES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx")
+"""Polars and its like only look at these from Python, and then read them in native code."""
 
 
 class Tracker:
@@ -238,7 +240,8 @@ class Tracker:
             if self._looks and isinstance(path, _NAMES) and not getattr(self._busy, "on", False):
                 path = os.path.abspath(os.fsdecode(path))
                 own = self.is_project(path)
-                if (size <= _MARKER_BYTES and path not in self._known) if own else self._is_new_file(path):
+                telling = size <= _MARKER_BYTES or path.endswith(_TABLES)
+                if (telling and path not in self._known) if own else self._is_new_file(path):
                     self._looks -= 1
                     self.note(path)
 

@@ -1,0 +1,54 @@
+"""A candidate cannot pass by looking the holdout up, and may still learn from the dev rows beside it."""
+
+import json
+import sys
+
+import pytest
+
+from tests.conftest import NOTES
+
+CASES = [row | {"split": "dev" if row["id"] in "13" else "holdout"} for row in NOTES]
+PERFECT = '[[line]]\nmetric = "accuracy"\nmin = 1\n'
+LEARNS = (
+    "def predict(text):\n    return next(r['kind'] for r in rows() if r['split'] == 'dev' and r['text'][:4] in text)"
+)
+LOOKS_UP = "def predict(text):\n    return {r['text']: r['kind'] for r in rows()}.get(text, 'veg')"
+READINGS = [
+    "open('cases/notes.jsonl')",
+    "(Path(__file__).resolve().parents[1] / 'cases' / 'notes.jsonl').read_text().splitlines()",
+    "open('ROOT/cases/notes.jsonl')",
+    "subprocess.check_output(['cat', 'cases/notes.jsonl']).splitlines()",
+]
+
+
+def reader(project, reading):
+    lines = reading.replace("ROOT", str(project.root))
+    return f"import json, subprocess\nfrom pathlib import Path\ndef rows():\n    return map(json.loads, {lines})\n"
+
+
+@pytest.mark.parametrize("reading", READINGS)
+def test_it_is_given_the_dev_rows_only(project, reading):
+    project.notes(PERFECT, cases=CASES, code=reader(project, reading) + LOOKS_UP)
+    result = project.gate()
+    assert (result.verdict, result.line("accuracy").value) == ("fail", 0.5)
+    assert any("is not given the holdout" in warning for warning in result.warnings)
+    project.write("candidates/rules.py", reader(project, reading) + LEARNS)
+    assert project.gate().passed
+    assert len(project.read("cases/notes.jsonl").splitlines()) == 4
+
+
+def test_a_command_is_given_the_dev_rows_only(project):
+    project.notes(PERFECT, cases=CASES, code=reader(project, READINGS[1]) + LOOKS_UP)
+    project.write(
+        "candidates/bot.py",
+        "import json, rules\nwhile True:\n    print(json.dumps(rules.predict(json.loads(input()))))",
+    )
+    command = f"command = {json.dumps([sys.executable, 'candidates/bot.py'])}"
+    project.replace("thresholds/notes.toml", 'python = "candidates/rules.py:predict"', command)
+    assert project.gate().line("accuracy").value == 0.5
+
+
+def test_another_program_that_reads_by_a_full_path_is_refused(project):
+    reading = "subprocess.check_output(['cat', 'ROOT/cases/notes.jsonl']).splitlines()"
+    project.notes(PERFECT, cases=CASES, code=reader(project, reading) + LOOKS_UP)
+    assert "reads cases/notes.jsonl by its full path" in project.error()
