@@ -65,7 +65,7 @@ class WithoutHoldout(PythonSource):
 
     def _lay_out(self) -> None:
         """A mirror of the project, with real copies of what the candidate has read and links to the rest."""
-        home, self._copies = self.setup.home, _without_holdout(self.setup.suite)
+        home, self._copies = self.setup.home, without_holdout(self.setup.suite)
         self._scratch = tempfile.TemporaryDirectory(prefix="workbench-")
         self._mirrored(home).mkdir(parents=True)
         mirror = Mirror(str(home), str(self._mirrored(home)))
@@ -129,7 +129,7 @@ class WithoutHoldout(PythonSource):
             self._scratch.cleanup()
 
 
-def _without_holdout(suite: Suite) -> dict[Path, bytes | None]:
+def without_holdout(suite: Suite) -> dict[Path, bytes | None]:
     import polars as pl
 
     from workbench.cases.edit import removed
