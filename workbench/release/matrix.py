@@ -43,6 +43,7 @@ class SystemRow(Struct, frozen=True):
 
 
 def suite_row(path: Path, job: Job) -> SystemRow:
+    result: Result | None
     with Pipeline(path) as pipeline:
         try:
             result = pipeline.run(job)

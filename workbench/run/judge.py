@@ -49,7 +49,7 @@ def judge(
         passes_when=spec.passes_when,
         doubts=tuple(doubts),
         doubted_checks=dict(doubted_checks),
-        incomparable=old and (old.doubt or _renamed(plan, old, outcomes)),
+        incomparable=(old.doubt or _renamed(plan, old, outcomes)) if old else None,
     )
 
 
