@@ -20,5 +20,5 @@ class BaseEntry(Struct, frozen=True, kw_only=True, tag_field="kind", tag=str.low
 
     @property
     def summary(self) -> str:
-        """What happened, in a line, for the log and the Ledger pane. It quotes no case."""
+        """What happened, in a line, for the log and the History pane. It quotes no case."""
         return ""

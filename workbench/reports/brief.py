@@ -100,7 +100,7 @@ def of_totals(totals: Totals) -> Brief:
         "provenance": msgspec.to_builtins(made),
     }
     summary = [
-        *[headline.meaning(made)] * (totals.verdict == "pass"),
+        *([headline.meaning(made)] if totals.verdict == "pass" else []),
         headline.tally(counts),
         headline.EVIDENCE[totals.evidence],
         f"Sealed set {made.cases[:7]} is held by {totals.custodian}. This use is in the ledger: commit it.",

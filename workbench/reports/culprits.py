@@ -9,14 +9,14 @@ def behind(result: Result, row: LineResult, most: int) -> tuple[list[CaseView], 
     """A few of the cases that count against a row, broken and readable ones first, and how many there are."""
     if row.metric.counts_size or row.metric.over == "calls":
         return [], 0
-    sheet = CaseTable(result)
-    rows = sheet.readable_first(result.gate.cases_of(row)[1], sheet.flips == "broken")
-    return sheet.views(rows.head(most)), len(rows)
+    table = CaseTable(result)
+    rows = table.readable_first(result.gate.cases_of(row)[1], table.flips == "broken")
+    return table.views(rows.head(most)), len(rows)
 
 
 def faults(answer: Answer) -> str:
     """What makes an answer fail. A check's name says what should hold, so it must not read as what happened."""
-    return answer.faults(lambda check: f"fails “{check.name}”" + f": {check.why}" * bool(check.why))
+    return answer.faults(lambda check: f"fails “{check.name}”" + (f": {check.why}" if check.why else ""))
 
 
 def baseline_words(view: CaseView) -> str:

@@ -24,7 +24,7 @@ EVIDENCE = {
 def system_name(system: Identity) -> str:
     name = system.name.rpartition("/")[2] if system.kind in ("python", "answers", "summary") else system.name
     name += f" ({system.model})" if system.model and system.model not in name else ""
-    name += " (recorded)" * (system.kind == "answers" and ":" in name)
+    name += " (recorded)" if system.kind == "answers" and ":" in name else ""
     return f"{name} @ {system.commit[:7]}" if system.commit else name
 
 
@@ -36,7 +36,7 @@ def _age(candidate: Identity, answered: str | None) -> list[str]:
     if (at := answered or candidate.answered) is None:
         return []
     seconds = (datetime.now(UTC) - datetime.fromisoformat(at).astimezone(UTC)).total_seconds()
-    stored = "stored " * bool(candidate.answered)
+    stored = "stored " if candidate.answered else ""
     for size, unit in ((86400, "day"), (3600, "hour"), (60, "minute")):
         if seconds >= size:
             return [f"{stored}answers {count(int(seconds // size), unit)} old"]
@@ -49,7 +49,7 @@ def facts(result: Result, answered: str | None = None) -> list[str]:
     threshold = candidate.threshold
     at = [] if threshold is None else [f"threshold {threshold if isinstance(threshold, str) else f'{threshold:g}'}"]
     cases = f"{gated:,} {result.split}" if result.split else count(gated, "case")
-    caveats = [*_age(candidate, answered), *["sample data"] * result.suite.spec.sample]
+    caveats = [*_age(candidate, answered), *(["sample data"] if result.suite.spec.sample else [])]
     return [result.suite.name, systems(result.provenance), cases, *at, *caveats]
 
 
@@ -68,7 +68,7 @@ def tally(cases: dict[str, int]) -> str:
 
 def meaning(made: Provenance) -> str:
     """What a pass does and does not say. Cases may still fail."""
-    return f"No line fails on this set{', at this threshold' * (made.candidate.threshold is not None)}."
+    return f"No line fails on this set{', at this threshold' if made.candidate.threshold is not None else ''}."
 
 
 def verdict_line(verdict: str, notes: list[str], said: list[str]) -> str:

@@ -38,7 +38,7 @@ def markdown(briefs: Sequence[Brief]) -> bytes:
         if (size := size + len(section)) < MOST_BYTES:
             kept.append(section)
     rest = len(sections) - len(kept)
-    end = [f"Left out for size: {count(rest, 'suite')}. The JSON report has them."] * bool(rest)
+    end = [f"Left out for size: {count(rest, 'suite')}. The JSON report has them."] if rest else []
     return b"".join([_joined(top), *kept, _joined(end)]).rstrip() + b"\n"
 
 
@@ -48,7 +48,7 @@ def _joined(blocks: Iterator[str] | list[str]) -> bytes:
 
 def _bullets(sign: str, texts: Sequence[str], most: int) -> str:
     lines = [f"- {sign} {prose(text)}" for text in texts[:most]]
-    return "\n".join(lines + [f"- and {len(texts) - most:,} more"] * (len(texts) > most))
+    return "\n".join(lines + ([f"- and {len(texts) - most:,} more"] if len(texts) > most else []))
 
 
 def _section(brief: Brief, most: int) -> Iterator[str]:
@@ -67,12 +67,12 @@ def _section(brief: Brief, most: int) -> Iterator[str]:
         yield from _cases(brief.result, most)
     yield "\n".join(filter(None, [_bullets("ℹ️", brief.summary, 10), _bullets("⚠️", brief.warnings, most)]))
     marks = [f"{name} {code(short(mark))}" for name, mark in brief.marks.items()]
-    yield f"<sub>{' · '.join(marks)}</sub>" * bool(marks)
+    yield f"<sub>{' · '.join(marks)}</sub>" if marks else ""
 
 
 def _review(review: Review, most: int) -> Iterator[str]:
     differences = ordered(review)
-    yield "### Changes to the gate" * bool(differences)
+    yield "### Changes to the gate" if differences else ""
     yield prose(review_heading(review))
     if differences:
         yield _bullets("Under the old gate:", review.old_problems, min(most, 3))
@@ -92,7 +92,7 @@ def _review(review: Review, most: int) -> Iterator[str]:
 
 
 def _left_out(number: int, noun: str) -> str:
-    return f"Left out: {count(number, f'more {noun}')}. The JSON report has them all." * (number > 0)
+    return f"Left out: {count(number, f'more {noun}')}. The JSON report has them all." if number > 0 else ""
 
 
 def _lines(brief: Brief, most: int) -> Iterator[str]:
@@ -114,24 +114,25 @@ def _cases(result: Result, most: int) -> Iterator[str]:
         (f"Against {prose(row.title, 120)}", *behind(result, row, most))
         for row in failing[: min(most, _ROWS_WITH_CASES)]
     ]
-    sheet = CaseTable(result)
-    broken = sheet.readable_first(sheet.flips.eq_missing("broken") & result.gate.planned)
-    lists.append(("Broken since the baseline", sheet.views(broken.head(most)), len(broken)))
+    table = CaseTable(result)
+    broken = table.readable_first(table.flips.eq_missing("broken") & result.gate.planned)
+    lists.append(("Broken since the baseline", table.views(broken.head(most)), len(broken)))
     veiled = False
     for title, views, total in lists:
         if not views or (total == len(views) and shown >= {view.case for view in views}):
             continue
-        yield "### Cases" * (not shown)
+        yield "### Cases" if not shown else ""
         shown |= {view.case for view in views}
         veiled |= any(view.veiled for view in views)
-        yield f"**{title}**: {count(total, 'case')}" + f", of which the first {len(views)}" * (total > len(views))
+        first = f", of which the first {len(views)}" if total > len(views) else ""
+        yield f"**{title}**: {count(total, 'case')}{first}"
         yield grid(("case", "split", "what is wrong", "baseline", "input", "output"), list(map(_case, views)))
-    yield "Holdout text is veiled, so that nobody tunes on it. Ids, labels and outcomes are shown." * veiled
+    yield "Holdout text is veiled, so that nobody tunes on it. Ids, labels and outcomes are shown." if veiled else ""
 
 
 def _case(view: CaseView) -> list[str]:
     wrong, was, text = case_words(view)
-    split = " ".join(filter(None, [view.split, "must-pass" * view.must_pass]))
+    split = " ".join(filter(None, [view.split, "must-pass" if view.must_pass else ""]))
     output = view.candidate.output if view.candidate else None
     return [
         *(code(view.id, 60), prose(split, 60), code(wrong, 240), was.removeprefix("the baseline ")),

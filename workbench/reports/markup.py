@@ -13,7 +13,7 @@ def code(text: str, most: int = 160) -> str:
     if not (text := one_line(text, most)):
         return ""
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    room = " " * ("`" in text)
+    room = " " if "`" in text else ""
     return f"{fence}{room}{text}{room}{fence}"
 
 

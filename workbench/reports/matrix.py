@@ -36,7 +36,7 @@ def _cells(row: SystemRow) -> list[list[str]]:
 
 def _wrapped(texts: Sequence[str], width: int) -> list[str]:
     def lines(text: str) -> list[str]:
-        indent = "  " * (text[1:2] == " ")
+        indent = "  " if text.startswith(tuple(SIGNS.values())) else ""
         return textwrap.wrap(one_line(text, 600), width, subsequent_indent=indent, break_on_hyphens=False)
 
     return [line for text in texts for line in lines(text)]
@@ -52,7 +52,7 @@ def _next_steps(rows: Sequence[SystemRow]) -> list[str]:
         steps.append("`workbench init` writes a suite.")
     undecided = [" ".join([f"{NEEDS_OWNER}: nobody has decided this yet.", *steps])] if steps else []
     lacks = "Lacks: lines that this type of system usually has. Add a `[[line]]` for each that matters here."
-    return undecided + [lacks] * any(row.lacks for row in rows)
+    return [*undecided, lacks] if any(row.lacks for row in rows) else undecided
 
 
 def matrix_text(rows: Sequence[SystemRow], width: int) -> str:
@@ -76,7 +76,8 @@ def _card(row: SystemRow, width: int) -> str:
     lines = [f"{paint(paint(verdict, row.verdict), 'bold')}  {one_line(' · '.join([system, *evidence]))}"]
     for title, texts in zip(HEADER[2:], cells, strict=True):
         for at, text in enumerate(_wrapped(texts, max(20, width - 18))):
-            lines.append(f"  {paint(f'{title * (not at):<13}', 'dim')}  {text}")
+            name = "" if at else title
+            lines.append(f"  {paint(name.ljust(13), 'dim')}  {text}")
     return "\n".join(lines)
 
 

@@ -27,7 +27,7 @@ def standing(difference: Difference) -> tuple[str, str | None, str]:
     """A sign, a tone, and what the ledger says."""
     if difference.explained:
         said = "; ".join(f"{why.reason} ({why.role}, {why.at[:10]})" for why in difference.explained)
-        return "!", "warn", "eased while failing: " * difference.edit.eased_while_failing + said
+        return "!", "warn", ("eased while failing: " if difference.edit.eased_while_failing else "") + said
     if difference.needs_entry:
         return "✗", "fail", "no ledger entry"
     if difference.edit.what == CANDIDATE:
@@ -61,7 +61,7 @@ def review_lines(review: Review | None) -> list[str]:
     if (more := len(review.differences) - MOST_DIFFERENCES) > 0:
         lines.append(f"  and {more:,} more: --json lists them")
     lines += [paint(f"  ! {one_line(warning)}", "warn") for warning in review.warnings]
-    return lines + [f"  Undo each ✗, or record why: {one_line(remedy(review))}"] * bool(review.unexplained)
+    return lines + ([f"  Undo each ✗, or record why: {one_line(remedy(review))}"] if review.unexplained else [])
 
 
 def review_data(review: Review | None) -> dict[str, Any] | None:

@@ -54,7 +54,7 @@ def command(
         say("There is nothing to explain.")
         return
     for edit in edits:
-        say(f"  {one_line(edit.words, 300)}{' (eased while failing)' * edit.eased_while_failing}")
+        say(f"  {one_line(edit.words, 300)}{' (eased while failing)' if edit.eased_while_failing else ''}")
     change = record_edits(read, edits, *signing.asked(reason, role), found.old)
     if warning := role_warning((found.old.suite if found.old else read).spec, change.role):
         say(f"  ! {one_line(warning)} Reports will say so.")

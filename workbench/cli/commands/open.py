@@ -40,7 +40,7 @@ def command(
         from workbench.cli.commands import gate
 
         gate.command([suite] if suite else None, **structs.asdict(overrides))
-    open_screen(path, overrides, f"This is the first of {len(known)} suites. s switches." * (len(known) > 1))
+    open_screen(path, overrides, f"This is the first of {len(known)} suites. s switches." if len(known) > 1 else "")
 
 
 def open_screen(path: Path, overrides: Overrides = NO_OVERRIDES, greeting: str = "") -> NoReturn:

@@ -50,7 +50,7 @@ def signature(result: Result) -> list[dialogs.Entry]:
 
 
 async def _review(shell: Shell, result: Result) -> Review | None:
-    """Worked out afresh, since the Ledger pane's may be that of an earlier save."""
+    """Worked out afresh, since the History pane's may be that of an earlier save."""
     session = shell.session
     assert session and session.snapshot.run
     current = session.snapshot.run

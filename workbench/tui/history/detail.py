@@ -1,4 +1,4 @@
-"""What the Ledger pane says of the difference or the entry under the cursor."""
+"""What the History pane says of the difference or the entry under the cursor."""
 
 from collections.abc import Sequence
 
