@@ -1,4 +1,4 @@
-"""Generated rule classifiers of four kinds, with cases for them."""
+"""Generated rule classifiers of several kinds, with cases for them."""
 
 import json
 import random
@@ -35,6 +35,16 @@ PATTERNS = {label: re.compile(pattern, re.I) for label, pattern in RULES.items()
 
 def predict(text):
     return next((label for label, pattern in PATTERNS.items() if pattern.search(text)), "other")
+""",
+    "regex-voting": """
+import re
+
+PATTERNS = {label: [re.compile(rf"\\b{phrase}", re.I) for phrase in phrases] for label, phrases in RULES.items()}
+
+
+def predict(text):
+    votes = {label: sum(bool(pattern.search(text)) for pattern in patterns) for label, patterns in PATTERNS.items()}
+    return max(votes, key=votes.get) if any(votes.values()) else "other"
 """,
     "stemming": """
 def stem(word):

@@ -3,7 +3,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from benchmarks.rule_sets import CODE, generated, source, write_project
+from benchmarks.rule_sets import generated, source, write_project
 from workbench.analysis.rules import effects as measuring
 from workbench.analysis.rules.book import RuleBook, Trials, run_readable
 from workbench.analysis.rules.effects import measure, removal
@@ -55,10 +55,10 @@ def answers(kind, rules, rows):
     return [module["predict"](row["text"]) for row in rows]
 
 
-@pytest.mark.parametrize("kind", CODE)
+@pytest.mark.parametrize("kind", ["first-match", "voting", "regex", "stemming"])
 def test_the_search_gives_the_figures_of_brute_force(kind, tmp_path, monkeypatch):
     monkeypatch.setattr(measuring, "FEW_CALLS", 0)
-    rules, rows = generated(kind, rules=18, labels=3, cases=150)
+    rules, rows = generated(kind, rules=24, labels=3, cases=150)
     base, expected, deciders = answers(kind, rules, rows), {}, [set() for _ in rows]
     for phrase in (phrase for phrases in rules.values() for phrase in phrases):
         left = answers(kind, {label: [it for it in own if it != phrase] for label, own in rules.items()}, rows)

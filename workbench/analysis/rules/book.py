@@ -14,7 +14,7 @@ from workbench.analysis.rewrite import Rewrite
 from workbench.analysis.rules.find import READERS, find_rules
 from workbench.analysis.rules.matching import occurrences
 from workbench.analysis.rules.model import Rule, Series
-from workbench.analysis.variants import Variant, Variants
+from workbench.analysis.variants import Tried, Variant, Variants
 from workbench.base import limits
 from workbench.base.errors import InputError
 from workbench.grading import columns
@@ -32,7 +32,7 @@ Trial = tuple[Mapping[str, str], pl.Series]
 RuleKey = Hashable
 """Names a rule from one save to the next, wherever it has moved."""
 
-_MOST_LABELS = 2_000
+_MOST_LABELS, _ROWS_AT_ONCE = 2_000, 200_000
 
 _found = lru_cache(maxsize=32)(find_rules)
 
@@ -178,23 +178,35 @@ class Trials:
     def changes(
         self, trials: Sequence[Trial], base: pl.DataFrame | None = None
     ) -> Iterator[tuple[int, pl.DataFrame | None]]:
-        """As each trial ends: its index, and the outcomes that differ from `base`, with `was_ok` beside them.
+        """For each trial, in any order: its index, and the outcomes that differ from `base`, with `was_ok` beside them.
 
         A trial that does not load has None.
         """
         base = self.base if base is None else base
-        answers, passes = base["answer"], base["ok"]
         variants = [Variant({name: text.encode() for name, text in texts.items()}, rows) for texts, rows in trials]
+        waiting: list[Tried] = []
+        rows = 0
         for tried in self.variants.run(variants, self.job) if variants else ():
             if tried.failure:
                 yield tried.index, None
                 continue
-            now, rows = self._brief(tried.cases), tried.cases["case"]
-            was_ok = passes.gather(rows).alias("was_ok")
-            yield (
-                tried.index,
-                now.hstack([was_ok]).filter((now["answer"] != answers.gather(rows)) | (now["ok"] != was_ok)),
-            )
+            waiting.append(tried)
+            if (rows := rows + tried.cases.height) > _ROWS_AT_ONCE:
+                yield from self._compared(waiting, base)
+                waiting, rows = [], 0
+        yield from self._compared(waiting, base) if waiting else ()
+
+    def _compared(self, ended: list[Tried], base: pl.DataFrame) -> Iterator[tuple[int, pl.DataFrame]]:
+        """All in one pass, since most trials have so few cases that a pass for each would cost more than they did."""
+        now = self._brief(pl.concat([tried.cases for tried in ended], how="diagonal_relaxed", rechunk=True))
+        before = base.select("answer", "ok")[now["case"]]
+        differs = (now["answer"] != before["answer"]) | (now["ok"] != before["ok"])
+        changes = now.with_columns(was_ok=before["ok"]).filter(differs)
+        start = first_change = 0
+        for tried in ended:
+            size = int(differs.slice(start, tried.cases.height).sum())
+            yield tried.index, changes.slice(first_change, size)
+            start, first_change = start + tried.cases.height, first_change + size
 
 
 def broken(changes: pl.DataFrame) -> pl.Series:

@@ -70,7 +70,7 @@ def measure(trials: Trials) -> list[Effect]:
     if _are_few(book):
         rows = dict.fromkeys(book.rules, everything)
     else:
-        found = suspects(trials, everything)
+        found = suspects(trials, book.rules, everything)
         rows = {rule: pl.concat([occurs, found.get(rule, occurs)]).unique() for rule, occurs in book.occurs.items()}
     effects = {effect.rule: effect for effect in _effects(trials, rows)}
     return sorted(_with_covers([effects[rule] for rule in book.rules if rule in effects]), key=worst_first)

@@ -9,7 +9,7 @@ import polars as pl
 from workbench.analysis.rules.model import Rule
 
 _REGEX_SYNTAX = re.compile(r"[\\^$*+?\[({|]")
-_SHORTEST_STEM, _LONGEST_ENDING = 3, 3
+_SHORTEST_STEM, _LONGEST_ENDING = 4, 3
 
 
 def _pattern(rule: Rule) -> str | None:
@@ -40,13 +40,15 @@ def occurrences(rules: Sequence[Rule], cases: pl.DataFrame) -> dict[Rule, pl.Ser
 
 
 def matching_words(rule: Rule, text: str) -> list[str]:
-    """The parts of a text that the rule matches: as written, or else with other endings, as a stemmer would."""
+    """The parts of a lower-case text that the rule matches: as written, or with other endings, as a stemmer would."""
     if pattern := _pattern(rule):
         return [found for found in pl.Series([text]).str.extract_all(pattern).item() if found.strip()]
-    phrase, lowered = rule.text.lower(), text.lower()
-    if phrase in lowered:
-        return [phrase]
-    stems = [word[: max(_SHORTEST_STEM, len(word) - _LONGEST_ENDING)] for word in re.findall(r"\w+", phrase)]
-    if not stems or not all(stem in lowered for stem in stems):
+    return [rule.text.lower()] if rule.text.lower() in text else stems_in(rule, text)
+
+
+def stems_in(rule: Rule, text: str) -> list[str]:
+    words = re.findall(r"\w+", rule.text.lower())
+    stems = [word[: max(_SHORTEST_STEM, len(word) - _LONGEST_ENDING)] for word in words]
+    if not stems or not all(stem in text for stem in stems):
         return []
-    return re.findall(r"\W+".join(rf"\b{stem}\w*" for stem in stems), lowered)
+    return re.findall(r"\W+".join(rf"\b{stem}\w*" for stem in stems), text)

@@ -8,6 +8,7 @@ one label, since these pull the same way: if removing them all changes nothing, 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain
+from math import ceil
 from typing import NamedTuple
 
 import polars as pl
@@ -16,8 +17,8 @@ from workbench.analysis.rules.book import Trials
 from workbench.analysis.rules.edit import without
 from workbench.analysis.rules.model import Rule
 
-PARTS = 4
-"""A group is split in so many parts. Four take as many calls as two would, in fewer variants."""
+PARTS = 5
+"""A group is split in so many parts. Five take about as many calls as two would, in far fewer variants."""
 
 Group = tuple[Rule, ...]
 
@@ -30,17 +31,15 @@ class _Test(NamedTuple):
 
 
 def _of_group(group: Group, rows: pl.Series) -> _Test:
-    size = 1
-    while size * PARTS < len(group):
-        size *= PARTS
+    size = 1 if len(group) <= PARTS + 2 else ceil(len(group) / PARTS)
     return _Test([group], rows, [group[start : start + size] for start in range(0, len(group), size)])
 
 
-def suspects(trials: Trials, rows: pl.Series) -> dict[Rule, pl.Series]:
+def suspects(trials: Trials, rules: Sequence[Rule], rows: pl.Series) -> dict[Rule, pl.Series]:
     """For each rule, the cases among `rows` that removing it alone may change. Rules that change none are left out."""
     book = trials.book
     found: dict[Rule, pl.Series] = {}
-    tests = list(_first_tests(trials, rows))
+    tests = list(_first_tests(trials, rules, rows))
     while tests:
         removals = [(without(book.sources, chain(*test.removed)), test.rows) for test in tests]
         following: dict[Group, list[pl.Series]] = defaultdict(list)
@@ -58,17 +57,17 @@ def suspects(trials: Trials, rows: pl.Series) -> dict[Rule, pl.Series]:
     return found
 
 
-def _first_tests(trials: Trials, rows: pl.Series) -> Iterator[_Test]:
+def _first_tests(trials: Trials, rules: Sequence[Rule], rows: pl.Series) -> Iterator[_Test]:
     """A case is run without the rules of its own answer, and then without those of all other labels."""
     book = trials.book
     by_label: dict[str, list[Rule]] = defaultdict(list)
     unlabelled: dict[object, list[Rule]] = defaultdict(list)
-    for rule in book.rules:
+    for rule in rules:
         label = book.label_of(rule)
         (by_label[label] if label else unlabelled[rule.series]).append(rule)
-    for rules in unlabelled.values():
-        yield _of_group(tuple(rules), rows)
-    groups = {label: tuple(rules) for label, rules in by_label.items()}
+    for listed in unlabelled.values():
+        yield _of_group(tuple(listed), rows)
+    groups = {label: tuple(listed) for label, listed in by_label.items()}
     own: dict[str, list[pl.Series]] = defaultdict(list)
     by_default = []
     for answer, cases in trials.base[rows].group_by(list(book.expected)):

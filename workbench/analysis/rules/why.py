@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from workbench.analysis.rules.book import RuleBook, Trials
 from workbench.analysis.rules.edit import without
-from workbench.analysis.rules.matching import matching_words, occurrences
+from workbench.analysis.rules.matching import matching_words, occurrences, stems_in
 from workbench.analysis.rules.model import Rule
 from workbench.analysis.rules.search import suspects
 from workbench.analysis.variants import Variants
@@ -43,14 +43,15 @@ def reasons(trials: Trials, case: int) -> list[Reason] | None:
             if (changes := ended[index]) is not None and changes.height and not changes["unrun"].item()
         ]
 
-    found, occurs = suspects(trials, row), occurrences(book.rules, one)
-    alone = tried([[rule] for rule in book.rules if rule in found or len(occurs[rule])])
+    # The rules that seem to match are each tried. The search has only to find any others that act on the case.
+    likely = {rule for rule, rows in occurrences(book.rules, one).items() if len(rows) or stems_in(rule, text)}
+    found = suspects(trials, [rule for rule in book.rules if rule not in likely], row)
+    alone = tried([[rule] for rule in book.rules if rule in likely or rule in found])
     # The rules of a label may each be enough for it, and then none of them decides alone.
     answers = set(map(str, trials.base.select(list(book.expected)).row(case)))
     answers -= {book.label_of(reason.rules[0]) for reason in alone}
     alike = [
-        [rule for rule in book.rules if book.label_of(rule) == answer and matching_words(rule, text)]
-        for answer in sorted(answers)
+        [rule for rule in book.rules if rule in likely and book.label_of(rule) == answer] for answer in sorted(answers)
     ]
     return alone + tried([rules for rules in alike if len(rules) > 1])
 
