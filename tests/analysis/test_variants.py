@@ -107,3 +107,11 @@ def test_a_paid_system_says_what_it_would_cost(project, variants_of):
     with pytest.raises(NeedsApproval) as caught:
         variants.all([Variant({}), Variant({}, [0])], Job(spend=False))
     assert (caught.value.calls, caught.value.paid) == (5, True)
+
+
+def test_a_variant_that_learns_from_the_cases_is_not_given_the_holdout(project, variants_of):
+    cases = [{"id": text, "text": text, "kind": "fruit", "split": text} for text in ("dev", "holdout")]
+    learner = 'import json\nknown = {c["text"]: c["kind"] for c in map(json.loads, open("cases/notes.jsonl"))}\n'
+    variants = variants_of(project.notes(cases=cases, code=learner + 'predict = lambda text: known.get(text, "veg")'))
+    assert list(variants.files) == [RULES]
+    assert passes(variants.all([Variant({})], Job())[0]) == [True, False]

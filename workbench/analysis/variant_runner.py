@@ -44,8 +44,10 @@ def cases_at(cases: Cases, rows: pl.Series) -> Cases:
 
 
 class Runner:
-    def __init__(self, run: Run, forks: ForkPool, home: Path) -> None:
+    def __init__(self, run: Run, forks: ForkPool, home: Path, copies: Mapping[Path, bytes | None]) -> None:
+        """`copies` stand in for some files in every variant."""
         self.run, self.home = run, home
+        self._copies = {str(path): data for path, data in copies.items() if path.is_relative_to(home)}
         suite, system = run.plan.suite, run.plan.suite.spec.candidate
         self._scratch = tempfile.TemporaryDirectory(prefix="workbench-")
         # The mirror keeps the working tree's whole path, so that a file outside it is still found through `..`.
@@ -56,7 +58,10 @@ class Runner:
             if not (path := Path(os.path.normpath(suite.root / name))).is_relative_to(home):
                 link = top / path.relative_to(path.anchor)
                 link.parent.mkdir(parents=True, exist_ok=True)
-                link.symlink_to(path)
+                if path in copies:
+                    link.write_bytes(copies[path] or b"")
+                else:
+                    link.symlink_to(path)
         self.mirror = Mirror(str(home), str(tree))
         self.workers = MirrorWorkers(forks, self.mirror)
         # Variants fill the cores themselves, so only a paid system, which waits on others, keeps its own workers.
@@ -94,7 +99,7 @@ class Runner:
         self.mirror.reset()
         # A process works in the real folder behind a link, which here would be the working tree's.
         self.mirror.detach(os.path.relpath(root, self.home) if root != self.home else "")
-        for name, data in files.items():
+        for name, data in {**self._copies, **files}.items():
             if not (path := Path(os.path.normpath(root / name))).is_relative_to(self.home):
                 raise InputError("this file is outside the project, so it cannot be tried with a change.", name)
             self.mirror.write(str(path.relative_to(self.home)), data)

@@ -33,6 +33,7 @@ from workbench.systems.forks import ForkPool
 from workbench.systems.live import SLOW_SECONDS
 from workbench.systems.process import WorkerPool
 from workbench.systems.source import Job, NeedsApproval, Request
+from workbench.systems.without_holdout import without_holdout
 
 CORES = min(os.cpu_count() or 1, 16)
 BATCH_SECONDS = 0.05
@@ -73,6 +74,7 @@ class Variants:
         self.readable = ~run.request.veiled
         self.home = top_of(self.suite.root) or self.suite.root
         self._candidate = run.answers["candidate"]
+        self._case_files = {os.path.normpath(table.name) for table in self.cases.tables}
         self._runners: list[Runner] = []
         self._checker = Checker(WorkerPool())
 
@@ -82,16 +84,20 @@ class Variants:
         candidate, found = self._candidate, {}
         if not candidate.live or candidate.identity.commit:
             return {}
-        case_files = {os.path.normpath(table.name) for table in self.cases.tables}
         for name, digest in candidate.identity.files.items():
             path = Path(os.path.normpath(self.suite.root / name))
-            if name in case_files or not path.is_relative_to(self.home):
+            if name in self._case_files or not path.is_relative_to(self.home):
                 continue
             if not path.is_file() or path.stat().st_size <= CHANGEABLE_BYTES:
                 found[name] = read_bytes(path, name)
                 if sha256(found[name]).hexdigest() != digest:
                     raise ChangedMeanwhile("the file has changed since the candidate ran.", name)
         return found
+
+    @cached_property
+    def _case_copies(self) -> dict[Path, bytes | None]:
+        """A candidate that reads a file of cases is not given its holdout rows, and nor is a variant."""
+        return {} if self._case_files.isdisjoint(self._candidate.identity.files) else without_holdout(self.suite)
 
     def run(self, variants: Sequence[Variant], job: Job) -> Iterator[Tried]:
         """Yields each variant as it ends, in any order. Leaving the loop early stops the rest."""
@@ -155,7 +161,7 @@ class Variants:
         # A paid system already has its own limit on calls at once.
         wanted = min(variants, 1 if self.suite.spec.candidate.is_paid else CORES)
         while len(self._runners) < wanted:
-            self._runners.append(Runner(self.original, self.forks, self.home))
+            self._runners.append(Runner(self.original, self.forks, self.home, self._case_copies))
         return self._runners[:wanted]
 
     def _graded(self, batch: list[Ended], rows: list[pl.Series], job: Job) -> Iterator[Tried]:

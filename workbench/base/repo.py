@@ -18,6 +18,10 @@ class GitError(InputError):
 
 def run_git(folder: Path, *arguments: str, env: dict[str, str] | None = None, given: str = "") -> str:
     """What the command prints. `given` is its standard input."""
+    return os.fsdecode(_output(folder, arguments, env, given)).rstrip("\n")
+
+
+def _output(folder: Path, arguments: tuple[str, ...], env: dict[str, str] | None = None, given: str = "") -> bytes:
     inherited = {key: value for key, value in os.environ.items() if key not in _HOOK_VARIABLES}
     try:
         done = subprocess.run(
@@ -27,13 +31,21 @@ def run_git(folder: Path, *arguments: str, env: dict[str, str] | None = None, gi
         raise GitError(f"Git could not be run: {error}.") from None
     if done.returncode:
         raise GitError("Git says: " + " ".join(done.stderr.decode(errors="replace").split())[-600:])
-    return os.fsdecode(done.stdout).rstrip("\n")
+    return done.stdout
 
 
 def git(folder: Path, *arguments: str, env: dict[str, str] | None = None) -> str | None:
     """What the command prints, or None if it fails."""
     try:
         return run_git(folder, *arguments, env=env)
+    except GitError:
+        return None
+
+
+def blob(folder: Path, commit: str, name: str) -> bytes | None:
+    """A file as a checkout of the commit would have it. None if the commit has no such file."""
+    try:
+        return _output(folder, ("cat-file", "--filters", f"{commit}:./{name}"))
     except GitError:
         return None
 

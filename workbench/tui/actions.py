@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from workbench.tui.shell import Shell
 
-Need = Literal["session", "result", "case", "veiled case"]
+Need = Literal["session", "result", "case", "veiled case", "edit"]
 _READ_ONLY = "This is a saved run, and so read-only. Open the suite in a checkout to do that."
 
 
@@ -30,6 +30,8 @@ class Action(Struct, frozen=True):
             return "Put the cursor on a case first."
         if "veiled case" in self.needs and not (shell.current_case and shell.current_case.veiled):
             return "Put the cursor on a veiled case first."
+        if "edit" in self.needs and not shell.current_edits:
+            return "Put the cursor on an edit, or on a case that an edit flipped. B in Diff lists them."
         return None
 
     def perform(self, shell: Shell) -> None:
@@ -44,9 +46,10 @@ _OWN, _LABELLING = "workbench.tui.keys", "workbench.tui.labelling.actions"
 
 # The footer drops keys from the end of this table first.
 ACTIONS = (
+    Action("u", "undo edit", "Undo the edit that flipped the case", f"{_OWN}.edits:undo_edit", ("edit",), True),
     Action("v", "reveal", "Reveal a veiled case, and note that", f"{_OWN}.case:reveal", (*_LIVE, "veiled case"), True),
     Action("e", "edit", "Open the case, line or error in $EDITOR", f"{_OWN}.editor:edit", ("session",), True),
-    Action("c", "code", "Open the candidate's source in $EDITOR", f"{_OWN}.editor:edit_candidate", ("session",), True),
+    Action("c", "code", "Open the source in $EDITOR, at the edit", f"{_OWN}.editor:edit_candidate", ("session",), True),
     Action("a", "add", "Add a case", f"{_LABELLING}:add_case", ("session",), True),
     Action("r", "rerun", "Ask the systems afresh, or let a waiting one run", f"{_OWN}.run:rerun", ("session",), True),
     Action("s", "suite", "Switch to another suite", f"{_OWN}.run:switch_suite", ("session",), True),

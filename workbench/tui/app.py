@@ -17,6 +17,7 @@ from textual.widget import Widget
 from workbench.live.session import Session
 from workbench.live.snapshot import Snapshot
 from workbench.tui.background import Background
+from workbench.tui.blame import BlameState
 from workbench.tui.feed import Feed
 from workbench.tui.history.state import HistoryState
 from workbench.tui.main import Main
@@ -45,6 +46,7 @@ class Workbench(Toasting):
         self.main = Main(self)
         self.background = Background(self._hand_over)
         self.history = HistoryState(feed.recorder, self.background, self.main.history_changed)
+        self.blame = BlameState(self, self._hand_over, self.main.blame_changed)
         self._case_table: CaseTable | None = None
         self.animation_level = "none"
 
@@ -118,6 +120,10 @@ class Workbench(Toasting):
     @property
     def current_case(self) -> CaseView | None:
         return self.main.pane.current_case if self.main.pane else None
+
+    @property
+    def current_edits(self) -> list[int]:
+        return self.main.pane.current_edits if self.main.pane and self.blame.blamed else []
 
     @property
     def suite_path(self) -> Path:

@@ -95,6 +95,7 @@ class Main(Screen[None]):
     async def _follow_result(self) -> None:
         if self.pane is None:
             await self.action_open(self.tab)
+        self.shell.blame.follow()
         self._catch_up()
         self.call_after_refresh(self.app.call_later, self._tell_panes)
 
@@ -113,10 +114,17 @@ class Main(Screen[None]):
 
     def history_changed(self) -> None:
         self.top.follow()
+        self.shell.blame.follow()
         if result := self.shell.result:
             for pane in dict.fromkeys([*self.panes.values(), self.pane]):
                 if pane and pane.is_mounted:
                     pane.history_changed(result)
+
+    def blame_changed(self) -> None:
+        for pane in dict.fromkeys([*self.panes.values(), self.pane]):
+            if pane and pane.is_mounted and pane.shown is self.shell.result:
+                pane.blame_changed()
+        self.key_bar.follow()
 
     def refresh_tabs(self) -> None:
         badges = {}

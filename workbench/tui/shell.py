@@ -14,6 +14,7 @@ from textual.widget import Widget
 from workbench.live.session import Session
 from workbench.live.snapshot import Snapshot
 from workbench.tui.background import Background
+from workbench.tui.blame import BlameState
 from workbench.tui.history.state import HistoryState
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ class Shell(Protocol):
     snapshot: Snapshot
     background: Background
     history: HistoryState
+    blame: BlameState
     cut_message: str
     """The whole of the latest message, if it did not fit."""
 
@@ -46,6 +48,10 @@ class Shell(Protocol):
     @property
     def current_case(self) -> CaseView | None:
         """The case under the cursor."""
+
+    @property
+    def current_edits(self) -> list[int]:
+        """The edit under the cursor, or those that flipped the case there, as places in `blame.blamed`."""
 
     @property
     def suite_path(self) -> Path: ...

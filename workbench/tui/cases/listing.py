@@ -129,7 +129,7 @@ class CaseList(Widget):
 
     def _details(self, view: CaseView, most: int | None, width: int) -> list[Content]:
         attempts = self.table.result.suite.spec.attempts if self.table else 1
-        extra, saved = [*self.extra(view)], shell_of(self).session is None
+        extra, saved = [*shell_of(self).blame.lines(view), *self.extra(view)], shell_of(self).session is None
         lines = detail.case_details(
             view, width, old=side_names(self.table)[0], attempts=attempts, most=most, saved=saved
         )

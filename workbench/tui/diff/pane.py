@@ -1,6 +1,7 @@
 """The cases that flipped. Those that may be read come first, and veiled ones are folded into a row of counts."""
 
 import asyncio
+from pkgutil import resolve_name
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
@@ -24,6 +25,9 @@ class DiffPane(SearchablePane):
     """With nothing to compare with, it lists the cases that fail."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
+        Binding(
+            "B", "view('workbench.tui.diff.by_edit:ByEditPane')", "by edit", tooltip="List the edits and their flips"
+        ),
         Binding("b", "since", "last save", tooltip="Compare with my last save, or with the baseline again"),
         Binding("p", "parting", "words", tooltip="Name the words on which the two systems part ways"),
     ]
@@ -57,7 +61,13 @@ class DiffPane(SearchablePane):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "parting":
             return bool(self.shell.session and self.shown and self.shown.gate.baseline_cases is not None)
-        return self.shell.session is not None if action == "since" else super().check_action(action, parameters)
+        return (
+            self.shell.session is not None if action in ("since", "view") else super().check_action(action, parameters)
+        )
+
+    def action_view(self, pane: str) -> None:
+        """Another view of the change. To add one, write a pane and give it a key above."""
+        self.shell.show_in_place(resolve_name(pane)())
 
     def action_since(self) -> None:
         if not self.since_save and not (self.shown and self.shell.history.last_save(self.shown)):

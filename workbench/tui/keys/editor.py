@@ -106,6 +106,9 @@ def _place(pipeline: Pipeline, id: str) -> tuple[str, int | None]:
 
 async def edit_candidate(shell: Shell) -> None:
     assert shell.session
+    if (places := shell.current_edits) and (blamed := shell.blame.blamed):
+        open_file(shell, blamed.blame.edits[places[0]].file, blamed.blame.edits[places[0]].line)
+        return
     suite = shell.session.pipeline.suite
     if suite is None:
         raise InputError("The suite file does not load, so it names no candidate yet. e opens it.")

@@ -62,6 +62,13 @@ class Pane(Widget):
     def history_changed(self, result: Result) -> None:
         """Called when `shell.history` has new steps or another pin, also while hidden."""
 
+    def blame_changed(self) -> None:
+        """Called when `shell.blame` knows more about the result that is shown, also while hidden."""
+        from workbench.tui.cases.listing import CaseList
+
+        for cases in self.query(CaseList):
+            cases.refresh_detail()
+
     def show(self, result: Result, snapshot: Snapshot) -> None:
         """Draw a new result. Called only while the pane is visible; a hidden one catches up when it is opened."""
         raise NotImplementedError
@@ -80,6 +87,11 @@ class Pane(Widget):
 
         lists = (found for found in self.query(CaseList) if all(node.display for node in found.ancestors_with_self))
         return next((found.current for found in lists), None)
+
+    @property
+    def current_edits(self) -> list[int]:
+        """The edits on which `u` and `c` act. By default, those that flipped the case under the cursor."""
+        return self.shell.blame.behind(self.current_case)
 
     @property
     def suite_key(self) -> tuple[str | int, ...]:

@@ -1,0 +1,184 @@
+import json
+import random
+
+import pytest
+
+from workbench.analysis.blame.search import blame
+from workbench.base.errors import InputError
+from workbench.run.pipeline import Pipeline
+from workbench.systems.source import Job
+
+RULES = "candidates/rules.py"
+NO_WORSE = '[baseline]\ngit = "main"\n[[line]]\nmetric = "accuracy"\nmax_drop = 0\n'
+LABELS = ["fruit", "veg", "nut"]
+WORDS = "apple pear plum fig lime leek kale bean corn yam pecan walnut cashew almond hazel mango okra date"
+STYLES = {
+    "string": lambda phrases: f'"{", ".join(phrases)}".split(", ")',
+    "list": json.dumps,
+    "lines": lambda phrases: "[\n" + "".join(f"        {phrase!r},  # why\n" for phrase in phrases) + "    ]",
+    "regex": lambda phrases: f'r"(?:{"|".join(phrases)})"[3:-1].split("|")',
+}
+PREDICT = """
+def predict(text):
+    hits = {label: sum(phrase in text for phrase in phrases) for label, phrases in RULES.items()}
+    return max(hits, key=hits.get)
+"""
+
+
+def blamed(path, since=None, **options):
+    with Pipeline(path, every_split=True) as pipeline:
+        return blame(pipeline.gate(pipeline.read_suite(), Job()), pipeline.forks, Job(), since, **options)
+
+
+def branch(project, old, new, **options):
+    path = project.notes(NO_WORSE, code=old, **options)
+    project.commit()
+    project.git("checkout", "-qb", "work")
+    project.write(RULES, new)
+    return path
+
+
+def source(rules, style):
+    return (
+        "RULES = {\n" + "".join(f'    "{label}": {STYLES[style](rules[label])},\n' for label in rules) + "}" + PREDICT
+    )
+
+
+def passing(rules, cases):
+    """The brute force: the rules are written out afresh, and every case is run."""
+    exec(source(rules, "list"), names := {})
+    return {case["id"] for case in cases if names["predict"](case["text"]) == case["kind"]}
+
+
+@pytest.mark.parametrize(("seed", "style"), list(zip((0, 1, 2, 5), STYLES, strict=True)))
+def test_blame_equals_undoing_each_random_edit_by_brute_force(project, seed, style):
+    chance = random.Random(seed)
+    words = chance.sample(WORDS.split(), 18)
+    old = {label: [words.pop() for _ in range(4)] for label in LABELS}
+    # Additions go first or last and removals in the middle, since one beside the other is a single replacement.
+    edits = [("−", label, old[label][chance.choice([1, 2])]) for label in LABELS]
+    edits += [("+", chance.choice(LABELS), word) for word in words]
+    first = {word: chance.random() < 0.5 for word in words}
+
+    def with_edits(chosen):
+        rules = {label: list(phrases) for label, phrases in old.items()}
+        for sign, label, word in chosen:
+            if sign == "−":
+                rules[label].remove(word)
+            else:
+                rules[label].insert(0 if first[word] else 99, word)
+        return rules
+
+    cases = [
+        {
+            "id": f"c{number}",
+            "text": " ".join(chance.sample(WORDS.split(), 3)) + f" {number}",
+            "kind": chance.choice(LABELS),
+            "split": "holdout" if number % 4 == 0 else "dev",
+        }
+        for number in range(120)
+    ]
+    holdout = {case["id"] for case in cases if case["split"] == "holdout"}
+    then, now = passing(old, cases), passing(with_edits(edits), cases)
+    found = blamed(branch(project, source(old, style), source(with_edits(edits), style), cases=cases)).blame
+
+    names = [edit.summary.replace('"', "").replace("'", "") for edit in found.edits]
+    assert sorted(names) == sorted(f"{sign} {word}" for sign, _, word in edits)
+
+    def without(places):
+        undone = [names[at] for at in places]
+        return passing(with_edits([edit for edit in edits if f"{edit[0]} {edit[2]}" not in undone]), cases)
+
+    explained = set()
+    for at, edit in enumerate(found.edits):
+        broke, fixed = (then - now) & without([at]), (now - then) - without([at])
+        assert (set(edit.broke), set(edit.fixed)) == (broke - holdout, fixed - holdout)
+        assert (edit.holdout.broke, edit.holdout.fixed) == (len(broke & holdout), len(fixed & holdout))
+        if edit.verdict_if_undone in ("pass", "fail"):
+            assert (edit.verdict_if_undone == "pass") == (len(without([at]) & holdout) >= len(then & holdout))
+        assert (edit.verdict_if_undone is not None) == bool(broke and len(now & holdout) < len(then & holdout))
+        explained |= broke | fixed
+    assert [edit.flips.broke for edit in found.edits] == sorted((e.flips.broke for e in found.edits), reverse=True)
+    assert explained and found.together and found.complete and not found.unexplained
+    assert {case for group in found.together for case in group.cases} == (then ^ now) - explained - holdout
+    for group in found.together:
+        cases_of_group = set(group.cases)
+        assert without(group.edits) & cases_of_group == then & cases_of_group
+        for spared in group.edits:
+            assert without(set(group.edits) - {spared}) & cases_of_group == now & cases_of_group
+
+
+FRUIT = 'FRUIT = "{}"\npredict = lambda text: "fruit" if any(w in text for w in FRUIT.split(", ")) else "veg"\n'
+
+
+def test_each_phrase_of_a_line_has_its_own_commit(project):
+    branch(project, FRUIT.format("apple"), FRUIT.format("apple, soup"))
+    project.commit("Add soup")
+    project.write(RULES, FRUIT.format("apple, soup, plum"))
+    project.commit("Add plum")
+    project.write(RULES, FRUIT.format("apple, soup, plum, fig"))
+    report = json.loads(project.run("blame", "--json").stdout)
+    edits = [(e["after"], e["line"], e["broke"], e["commit"] and e["commit"]["subject"]) for e in report["edits"]]
+    assert edits == [(", soup", 1, ["3"], "Add soup"), (", plum", 1, [], "Add plum"), (", fig", 1, [], None)]
+    assert (report["since"], report["edits"][0]["verdict_if_undone"]) == ("main", "pass")
+    assert [edit.summary for edit in blamed(project.root / "thresholds/notes.toml", "HEAD").blame.edits] == ["+ fig"]
+
+
+def test_parts_that_do_not_load_without_each_other_are_one_edit(project):
+    old = 'def predict(text):\n    if "apple" in text:\n        return "fruit"\n    return "veg"\n'
+    new = old.replace('    if "apple"', '    if SOUP.search(text):\n        return "fruit"\n    elif "apple"')
+    found = blamed(branch(project, old, 'import re\nSOUP = re.compile("soup")\n' + new))
+    assert found.blame.edits[0].broke == ["3"] and all(edit.undoable for edit in found.blame.edits)
+    found.undo([0]).apply()
+    assert project.gate().passed
+
+
+def test_a_baseline_with_files_of_its_own_is_compared_file_by_file(project):
+    code = 'W = open("candidates/{}.txt", encoding="cp1252").read().split()\n'
+    code += '{} = lambda t: "fruit" if any(w in t for w in W) else "veg"\n'
+    path = project.notes(
+        NO_WORSE.replace('git = "main"', 'python = "old.py:shipped"'), code=code.format("new", "predict")
+    )
+    project.write("old.py", code.format("old", "shipped"))
+    project.write("candidates/old.txt", b"apple\r\n")
+    project.write("candidates/new.txt", b"caf\xe9\r\napple\r\ntart\r\n")
+    found = blamed(path)
+    assert [(edit.place, edit.broke) for edit in found.blame.edits] == [
+        ("candidates/new.txt:3", ["4"]),
+        ("candidates/new.txt:1", []),
+    ]
+    change = found.undo([0])
+    change.apply()
+    assert (project.root / "candidates/new.txt").read_bytes() == b"caf\xe9\r\napple\r\n"
+    project.write("candidates/new.txt", "mine")
+    with pytest.raises(InputError, match="changed meanwhile"):
+        change.reversed().apply()
+    assert project.read("candidates/new.txt") == "mine"
+
+
+def test_a_binary_file_is_one_edit(project):
+    code = 'W = open("model.bin", "rb").read()[1:].decode()\npredict = lambda t: "fruit" if W in t else "veg"\n'
+    project.write("model.bin", b"\0apple")
+    path = branch(project, code, code)
+    project.write("model.bin", b"\0pie")
+    assert [(edit.summary, edit.broke) for edit in blamed(path).blame.edits] == [("changed file", ["2"])]
+
+
+def test_an_answer_that_depends_on_earlier_cases_is_blamed_on_no_edit(project):
+    counting = (
+        'seen = []\npredict = lambda t: seen.append(t) or ("fruit" if "apple" in t or len(seen) > {} else "veg")\n'
+    )
+    cases = [{"id": str(number), "text": f"leek {number}", "kind": "veg"} for number in range(8)]
+    cases[0] |= {"text": "apple", "kind": "fruit"}
+    found = blamed(branch(project, counting.format(99), counting.format(7), cases=cases)).blame
+    assert (found.edits[0].broke, found.unexplained) == ([], ["7"])
+
+
+def test_it_gives_what_it_has_when_time_runs_out(project):
+    found = blamed(branch(project, FRUIT.format("apple"), FRUIT.format("apple, soup")), seconds=0).blame
+    assert not found.complete and [(edit.summary, edit.broke) for edit in found.edits] == [("+ soup", [])]
+
+
+def test_it_says_when_there_is_nothing_to_compare_with(project):
+    with pytest.raises(InputError, match="no earlier version"):
+        blamed(project.notes())

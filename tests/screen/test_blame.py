@@ -1,0 +1,60 @@
+RULES = "candidates/rules.py"
+FRUIT = 'FRUIT = "{}"\npredict = lambda text: "fruit" if any(w in text for w in FRUIT.split(", ")) else "veg"\n'
+NO_WORSE = '[baseline]\npython = "shipped.py:predict"\n[[line]]\nmetric = "accuracy"\nmax_drop = 0\n'
+
+
+async def test_the_readme_s_walk_through(project, screen):
+    project.sample()
+    before = project.read(RULES)
+    async with screen("tickets", (80, 24)) as seen:
+        await seen.says("FAIL")
+        await seen.press("3")
+        await seen.sees("Broken by + question (candidates/rules.py:15)", "if undone: PASS", "u undo edit")
+        await seen.press("u")
+        await seen.says("PASS")
+        assert project.read(RULES) == before.replace(", question", "")
+        await seen.press("z")
+        await seen.says("FAIL")
+        assert project.read(RULES) == before
+
+
+async def test_the_view_by_edit_opens_an_edit_and_undoes_several_together(project, screen, monkeypatch):
+    opened = []
+    monkeypatch.setattr("workbench.tui.keys.editor.open_file", lambda shell, *place: opened.append(place))
+    project.write("shipped.py", "\n" + FRUIT.format("apple"))
+    project.notes(NO_WORSE, code="\n" + FRUIT.format("apple, tart, soup, k so"))
+    async with screen() as seen:
+        await seen.press("2", "B")
+        await seen.sees("3 edits since", "+ tart", "✗ 4", "+ soup and + k so", "✗ 3")
+        await seen.press("c")
+        await seen.until(lambda: opened == [(RULES, 2)])
+        await seen.press("down", "down", "u")
+        await seen.sees("Undo which edit?")
+        await seen.press("down", "down", "enter")
+        await seen.sees("1 edit since")
+        assert project.read(RULES) == "\n" + FRUIT.format("apple, tart")
+
+
+async def test_an_edit_is_not_undone_in_a_file_that_has_changed_since(project, screen):
+    project.write("shipped.py", FRUIT.format("apple"))
+    project.notes(NO_WORSE, code=FRUIT.format("apple, tart"))
+    async with screen() as seen:
+        await seen.press("2")
+        await seen.sees("Broken by + tart")
+        project.write(RULES, "half typed (")
+        await seen.says("ERROR")
+        await seen.press("u")
+        await seen.until(lambda: "changed meanwhile" in seen.toasts)
+        assert project.read(RULES) == "half typed ("
+
+
+async def test_a_paid_system_waits_before_its_edits_are_tried(project, screen):
+    project.write("shipped.py", FRUIT.format("apple"))
+    project.notes(NO_WORSE, code=FRUIT.format("apple, tart"), candidate="paid = true")
+    async with screen() as seen:
+        await seen.press("r")
+        await seen.says("FAIL")
+        await seen.press("2", "B")
+        await seen.sees("R makes at least 8 calls")
+        await seen.press("R")
+        await seen.sees("+ tart", "✗ 4")

@@ -1,0 +1,46 @@
+"""Finds the commit that made each edit. `git blame` cannot, since it gives a whole line to its latest commit."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+from workbench.analysis.blame.edits import Part, parts_of
+from workbench.analysis.blame.model import Commit
+from workbench.analysis.blame.since import Since
+from workbench.base import repo
+from workbench.base.words import one_line
+from workbench.systems.source import Job
+
+MOST_COMMITS = 100
+"""Of one file. An edit that is older than these is shown without a commit."""
+
+
+def commits_of(parts: list[Part], since: Since, root: Path, job: Job) -> dict[Part, Commit]:
+    """An edit belongs to the oldest commit from which on the file has always had it."""
+    found: dict[Part, Commit] = {}
+    span = f"{since.commit}..HEAD" if since.commit else "HEAD"
+    for file in dict.fromkeys(part.file for part in parts) if repo.top_of(root) else ():
+        log = repo.git(root, "--literal-pathspecs", "log", f"-{MOST_COMMITS + 1}", "--format=%H %s", span, "--", file)
+        present = _numbered(part for part in parts if part.file == file)
+        for age, line in enumerate(log.split("\n") if log else ()):
+            job.check()
+            id, _, subject = line.partition(" ")
+            then = _numbered(parts_of(file, since.files[file], repo.blob(root, id, file)))
+            if not (present := {key: part for key, part in present.items() if key in then}):
+                break
+            for part in present.values():
+                found[part] = Commit(id, one_line(subject, 200))
+                if age == MOST_COMMITS:
+                    del found[part]
+    return found
+
+
+def _numbered(parts: Iterable[Part]) -> dict[tuple[str, str, int], Part]:
+    """Parts by what they remove and add. The number tells equal ones apart."""
+    seen: Counter[tuple[str, str]] = Counter()
+    numbered = {}
+    for part in parts:
+        key = part.change.removed, part.change.added
+        seen[key] += 1
+        numbered[*key, seen[key]] = part
+    return numbered

@@ -1,0 +1,72 @@
+"""What blame found, as a plain value. It names readable cases only, so any report may hold it."""
+
+from msgspec import Struct
+
+from workbench.gate.rows import Verdict
+
+
+class Commit(Struct, frozen=True):
+    id: str
+    subject: str
+
+
+class Flips(Struct, frozen=True):
+    broke: int = 0
+    fixed: int = 0
+
+
+class Edit(Struct, frozen=True):
+    """The smallest part of the diff that can be undone alone and still load."""
+
+    file: str
+    line: int
+    before: str
+    after: str
+    summary: str
+    """The edit in a few words, such as `+ card`."""
+    commit: Commit | None
+    """None for an edit that is not committed."""
+    broke: list[str]
+    """The cases that passed then, fail now, and pass with this edit alone undone."""
+    fixed: list[str]
+    holdout: Flips
+    verdict_if_undone: Verdict | None
+    """Known for an edit that broke something, while the verdict is not a pass."""
+    undoable: bool = True
+    """False if the candidate does not run without it, whatever else is undone."""
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}"
+
+    @property
+    def flips(self) -> Flips:
+        """In all splits."""
+        return Flips(len(self.broke) + self.holdout.broke, len(self.fixed) + self.holdout.fixed)
+
+
+class Together(Struct, frozen=True):
+    """Flips that are taken back only when several edits are all undone."""
+
+    cases: list[str]
+    edits: list[int]
+    """Places in `Blame.edits`."""
+    broke: bool
+    """Whether these cases were broken. Otherwise they were fixed."""
+
+
+class Blame(Struct, frozen=True, kw_only=True):
+    format: int = 1
+    since: str
+    edits: list[Edit]
+    """Those that broke most come first."""
+    together: list[Together]
+    unexplained: list[str]
+    """Flips that no edit accounts for: a setting may have changed, or the answer varies from run to run."""
+    complete: bool
+    """False while the search goes on, and if its time ran out. What is listed holds either way."""
+
+    def behind(self, case: str) -> list[int]:
+        """The edits that each flipped a case, or else those that flipped it together."""
+        alone = [at for at, edit in enumerate(self.edits) if case in edit.broke or case in edit.fixed]
+        return alone or next((group.edits for group in self.together if case in group.cases), [])

@@ -1,0 +1,37 @@
+from typing import Annotated
+
+import typer
+
+from workbench.cli import options
+from workbench.cli.output import say, say_json, watched_job
+from workbench.cli.spending import Spend, approved
+from workbench.suite.overrides import Overrides
+
+
+@options.overridable()
+def command(
+    suite: options.SuiteName = None,
+    since: Annotated[
+        str | None,
+        typer.Option(metavar="REF|SAVE", help="A git ref, or a save such as save:last. The baseline by default."),
+    ] = None,
+    spend: Spend = False,
+    as_json: options.AsJson = False,
+    *,
+    overrides: Overrides,
+) -> None:
+    """Name the edits that broke and fixed cases, by undoing each one."""
+    from workbench.run.pipeline import Pipeline
+    from workbench.suite.find import find_suite
+
+    with Pipeline(find_suite(suite), overrides, every_split=True) as pipeline, watched_job() as job:
+        job.reuse = True
+        run = approved(job, spend, lambda: pipeline.gate(pipeline.read_suite(), job))
+        from workbench.analysis.blame.search import blame
+        from workbench.reports.blame import blame_text
+
+        found = approved(job, spend, lambda: blame(run, pipeline.forks, job, since)).blame
+    if as_json:
+        say_json(found)
+    else:
+        say(blame_text(found))

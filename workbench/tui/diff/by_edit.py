@@ -1,0 +1,257 @@
+"""The "by edit" view of Diff: each edit, with the cases that it broke and fixed."""
+
+from functools import partial
+from typing import ClassVar
+
+from msgspec import Struct
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.content import Content
+
+from workbench.analysis.blame.model import Blame, Edit
+from workbench.base.words import count, one_line
+from workbench.live.snapshot import Snapshot
+from workbench.reports.blame import UNEXPLAINED, cases_words, commit_words, edit_words
+from workbench.result.case_table import CaseView
+from workbench.result.result import Result
+from workbench.tui.cases import detail
+from workbench.tui.cases.listing import SIDE_BY_SIDE
+from workbench.tui.dialogs import TextDialog
+from workbench.tui.panes.base import Pane
+from workbench.tui.text import TONES, progress_bar, toned
+from workbench.tui.widgets.page import Page
+from workbench.tui.widgets.rows import Cell, Column, Row, Rows, Span
+
+FOLDED_CASES, SHOWN_LINES = 3, 12
+
+
+class Entry(Struct, frozen=True):
+    """A row. It is a heading if it has no case: one edit, several together, or none for unexplained flips."""
+
+    edits: tuple[int, ...]
+    case: str | None = None
+    broke: int = 0
+    fixed: int = 0
+
+
+def entries_of(blame: Blame, opened: set[tuple[int, ...]]) -> list[Entry]:
+    """What broke cases comes first. A heading shows its first few broken cases, or all its cases once opened."""
+    groups = [
+        (Entry((at,), None, edit.flips.broke, edit.flips.fixed), edit.broke, edit.fixed)
+        for at, edit in enumerate(blame.edits)
+    ]
+    for group in blame.together:
+        broke, fixed = (group.cases, []) if group.broke else ([], group.cases)
+        groups.append((Entry(tuple(group.edits), None, len(broke), len(fixed)), broke, fixed))
+    groups.sort(key=lambda group: (not group[0].broke, not group[0].fixed))
+    if blame.unexplained:
+        groups.insert(sum(bool(heading.broke) for heading, _, _ in groups), (Entry(()), blame.unexplained, []))
+    entries = []
+    for heading, broke, fixed in groups:
+        cases = broke + fixed if heading.edits in opened else broke[:FOLDED_CASES]
+        entries += [heading, *(Entry(heading.edits, case) for case in cases)]
+    return entries
+
+
+class ByEditPane(Pane):
+    DEFAULT_CSS = """
+    ByEditPane {
+        & > Rows { width: 1fr; height: 3fr; }
+        & > Page { width: 1fr; height: 2fr; }
+        &.-wide { layout: horizontal; }
+        &.-wide > Rows { width: 5fr; height: 1fr; }
+        &.-wide > Page { width: 3fr; height: 1fr; }
+    }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape,B", "back", "by case", tooltip="Back to the list of cases"),
+        Binding("R", "spend", "run blame", tooltip="Let a paid or slow system be asked, to blame its edits"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.rows, self.page = Rows(classes="box", enter="cases"), Page(classes="box")
+        self.page.can_focus = False
+        self._blame: Blame | None = None
+        self._entries: list[Entry] = []
+        self._opened: set[tuple[int, ...]] = set()
+        self._rows_of: dict[str, int] = {}
+
+    def compose(self) -> ComposeResult:
+        yield from (self.rows, self.page)
+
+    def on_mount(self) -> None:
+        self.set_class(self.app.size.width >= SIDE_BY_SIDE, "-wide")
+
+    def on_resize(self, event: events.Resize) -> None:
+        self.set_class(event.size.width >= SIDE_BY_SIDE, "-wide")
+
+    def show(self, result: Result, snapshot: Snapshot) -> None:
+        self.shell.blame.follow(always=True)
+        self.blame_changed()
+
+    def history_changed(self, result: Result) -> None:
+        self.redraw()
+
+    def blame_changed(self) -> None:
+        state = self.shell.blame
+        blame = state.blamed.blame if state.blamed else None
+        title = toned("by edit", "accent")
+        if blame:
+            title += toned(f" · {count(len(blame.edits), 'edit')} since {one_line(blame.since, 30)}")
+        self.rows.border_title = title
+        self.rows.border_subtitle = progress_bar("trying edits", *state.progress[1:]) if state.progress else None
+        if blame is None or blame is not self._blame:
+            if blame is None or self._blame is None or blame.together != self._blame.together:
+                self._opened = set()
+            self._blame, self._rows_of = blame, self._case_rows(blame) if blame else {}
+            self._list()
+
+    def _case_rows(self, blame: Blame) -> dict[str, int]:
+        named = [*blame.unexplained, *(id for group in blame.together for id in group.cases)]
+        named += [id for edit in blame.edits for id in (*edit.broke, *edit.fixed)]
+        ids = self.shell.case_table.meta["id"]
+        rows = ids.is_in(named).arg_true()
+        return dict(zip(ids[rows], rows, strict=True))
+
+    def _list(self) -> None:
+        blame = self._blame
+        self._entries = entries_of(blame, self._opened) if blame else []
+        edits = blame.edits if blame else []
+        columns = [
+            Column("edit", 24, 3, priority=9),
+            Column("where", max((len(_where(edit)) for edit in edits), default=5), priority=4),
+            Column("broke", align="right", priority=8),
+            Column("fixed", align="right", priority=7),
+            Column("if undone", priority=5),
+        ]
+        if any(edit.commit for edit in edits):
+            columns.append(Column("commit", 16, 2))
+        self.rows.show(columns, len(self._entries), self._fetch, empty=self._why_empty())
+        self.on_rows_highlighted()
+
+    def _why_empty(self) -> str:
+        state = self.shell.blame
+        if self._blame:
+            return f"The candidate's files have no edit since {self._blame.since}."
+        if cost := state.cost:
+            kind = "costs money" if cost.paid else "is slow"
+            return f"The {cost.role} {kind}, so blame waits: R makes at least {count(cost.calls, 'call')}."
+        if self.shell.snapshot.stale:
+            return "This result is stale, so its edits cannot be tried. Deal with the top row first."
+        return state.problem or "Undoing each edit…"
+
+    def _view(self, case: str) -> CaseView:
+        return self.shell.case_table.views([self._rows_of[case]])[0]
+
+    def _fetch(self, start: int, stop: int) -> list[Row]:
+        # A new result may have come, whose cases these entries do not fit.
+        current = self.shown is self.shell.result
+        return [self._row(entry) if current else Span("") for entry in self._entries[start:stop]]
+
+    def _row(self, entry: Entry) -> Row:
+        assert self._blame
+        if entry.case:
+            view = self._view(entry.case)
+            passes = bool(view.candidate and view.candidate.ok)
+            wrong = view.candidate.wrong if view.candidate and not passes else ""
+            words = "  ".join(filter(None, [one_line(view.id, 20), one_line(wrong, 40), one_line(view.text, 200)]))
+            return Span(f"  {'✓' if passes else '✗'} {words}", "good" if passes else "bad")
+        if not entry.edits:
+            return Span("No edit explains these", "warn")
+        edits = [self._blame.edits[at] for at in entry.edits]
+        counts = [
+            Cell(f"{entry.broke:,}", "bad" if entry.broke else "muted"),
+            Cell(f"{entry.fixed:,}", "good" if entry.fixed else "muted"),
+        ]
+        if len(edits) > 1:
+            summaries = " and ".join(one_line(edit.summary, 40) for edit in edits)
+            return [Cell(summaries), Cell("together", "muted"), *counts, "", ""]
+        [edit], verdict = edits, edits[0].verdict_if_undone
+        return [
+            Cell(one_line(edit.summary, 200), "plain" if entry.broke or entry.fixed else "muted"),
+            Cell(_where(edit), "muted"),
+            *counts,
+            Cell(verdict.upper(), TONES[verdict]) if verdict else "",
+            Cell(commit_words(edit), "muted"),
+        ]
+
+    @property
+    def _entry(self) -> Entry | None:
+        current = self._entries and self.shown is self.shell.result
+        return self._entries[self.rows.cursor] if current else None
+
+    @property
+    def current_case(self) -> CaseView | None:
+        return self._view(entry.case) if (entry := self._entry) and entry.case else None
+
+    @property
+    def current_edits(self) -> list[int]:
+        return list(entry.edits) if (entry := self._entry) else []
+
+    def _case_details(self, view: CaseView, most: int | None, width: int) -> list[Content]:
+        table, lines = self.shell.case_table, self.shell.blame.lines(view)
+        attempts = table.result.suite.spec.attempts
+        details = detail.case_details(view, width, attempts=attempts, most=most)
+        return [*lines, detail.BLANK, *details] if lines else details
+
+    def on_rows_highlighted(self) -> None:
+        entry, blame = self._entry, self._blame
+        if view := self.current_case:
+            self.page.border_title = detail.title(view)
+            self.page.show(partial(self._case_details, view, detail.GLANCE))
+        elif entry and blame:
+            edits = [blame.edits[at] for at in entry.edits]
+            self.page.border_title = toned(edits[0].place) if len(edits) == 1 else None
+            lines = _edit_details(edits[0]) if len(edits) == 1 else _group_details(edits)
+            self.page.show(Content("\n").join(lines))
+        else:
+            self.page.border_title = None
+            self.page.show("")
+        self.refresh_bindings()
+
+    def on_rows_selected(self) -> None:
+        if view := self.current_case:
+            self.shell.show_dialog(TextDialog(detail.title(view).plain, partial(self._case_details, view, None)))
+        elif entry := self._entry:
+            self._opened ^= {entry.edits}
+            self._list()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return self.shell.blame.cost is not None if action == "spend" else True
+
+    def action_spend(self) -> None:
+        self.shell.blame.follow(always=True, spend=True)
+        self.blame_changed()
+
+    async def action_back(self) -> None:
+        await self.shell.open_pane()
+
+
+def _where(edit: Edit) -> str:
+    return one_line(edit.place.rpartition("/")[2], 24)
+
+
+def _edit_details(edit: Edit) -> list[Content]:
+    lines = [toned(f"− {line}", "bad") for line in edit.before.strip("\n").splitlines()[:SHOWN_LINES]]
+    lines += [toned(f"+ {line}", "good") for line in edit.after.strip("\n").splitlines()[:SHOWN_LINES]]
+    if edit.commit:
+        lines.append(toned("commit  ", "muted") + toned(commit_words(edit)))
+    for did, ids, holdout in (("broke ", edit.broke, edit.holdout.broke), ("fixed ", edit.fixed, edit.holdout.fixed)):
+        if ids or holdout:
+            lines.append(toned(f"{did}  ", "muted") + toned(cases_words(ids, holdout)))
+    if verdict := edit.verdict_if_undone:
+        lines.append(toned("With this edit alone undone: ") + toned(verdict.upper(), TONES[verdict]))
+    elif not edit.undoable:
+        lines.append(toned("The candidate does not run without this edit.", "muted"))
+    elif not (edit.flips.broke or edit.flips.fixed):
+        lines.append(toned("Undoing this edit alone flips no case back.", "muted"))
+    return lines
+
+
+def _group_details(edits: list[Edit]) -> list[Content]:
+    if not edits:
+        return [toned(f"These cases flipped, but not because of an edit: {UNEXPLAINED}.")]
+    heading = toned("These cases flip back only when all of these edits are undone:")
+    return [heading, *(toned(f"  {edit_words(edit)}", "strong") for edit in edits)]
