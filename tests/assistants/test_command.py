@@ -1,6 +1,7 @@
 import json
 import sys
 
+from workbench.result.saved import saved_bytes
 from workbench.run.pipeline import Pipeline
 
 PROGRAM = """
@@ -52,3 +53,22 @@ def test_its_script_is_watched(bot, project):
         script.write_text("print('\"x\"')")
         assert pipeline.changed() == script
         assert not pipeline.run().passed
+
+
+def test_stored_answers_lapse_with_what_a_program_reads_unseen(bot, project, monkeypatch):
+    project.write("lib/words.py", "import os\nWORD = os.environ.get('SHOP_WORD', 'said')\n")
+    project.write("bot.py", "from lib.words import WORD\ninput()\nprint(f'\"{WORD}\"')\n")
+    bot.suite(
+        f'command = ["{sys.executable}", "-BS", "bot.py", "postgres://app:examplepass@db"]\npaid = true', cases="a"
+    )
+    result = bot.run()
+    assert result.passed and b"examplepass" not in saved_bytes(result)
+    project.write("report.md", "new")
+    project.write("cases/bot.jsonl", project.read("cases/bot.jsonl") + "\n")
+    monkeypatch.setenv("UNRELATED", "1")
+    assert bot.run(reuse=True, spend=False).passed
+    with monkeypatch.context() as patch:
+        patch.setenv("SHOP_WORD", "mute")
+        assert not bot.run(reuse=True).passed
+    project.replace("lib/words.py", "said", "mute")
+    assert not bot.run(reuse=True).passed

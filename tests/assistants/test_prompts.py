@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 
 import pytest
 
@@ -169,3 +170,18 @@ def test_diff_lists_a_judges_disagreements(project):
     shown = json.loads(project.run("diff", "judge", "--json").stdout)
     assert set(shown["disagreements"]) >= set(wrong.ids(wrong.gated & ~wrong.cases["ok"])) != set()
     assert [case["id"] for case in shown["cases"] if case["expected"] == case["candidate"]] == []
+
+
+def test_compare_takes_prompt_files_and_models(classifier, server):
+    classifier.write("b.md", "Sort this.")
+    classifier.write("c.md", "Is {text} an apple?")
+    classifier.replace("cases/notes.jsonl", '"id": "3"', '"id": "3", "must_pass": true')
+    classifier.write("d.md", "{text} {typo}")
+    assert "Nothing fills {typo}" in classifier.run("compare", "notes", "b.md", "big:8b", "d.md").stderr
+    assert server.requests == []
+    classifier.gate()
+    shown = " ".join(classifier.run("compare", "notes", "a.md", "b.md", "c.md", "big:8b").stdout.split())
+    assert "verdict PASS PASS FAIL PASS accuracy" in shown
+    assert "tokens per call 12 12 12 12" in shown and "must-pass 1 3 veg → fruit 2 3, 4" in shown
+    asked = Counter((request["model"], request["messages"][0]["content"]) for request in server.requests)
+    assert asked == {("m-2026-01", "Sort it."): 8, ("m-2026-01", "Sort this."): 4, ("big:8b", "Sort it."): 4}

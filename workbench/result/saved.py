@@ -10,6 +10,7 @@ from msgspec import Struct, structs
 
 from workbench.base import limits
 from workbench.base.errors import InputError
+from workbench.base.secrets import scrubbed
 from workbench.base.storage import read_bytes
 from workbench.cases.model import Cases
 from workbench.gate.evidence import Evidence, Scope, Side
@@ -18,6 +19,7 @@ from workbench.grading.classes import Classes
 from workbench.result.result import Provenance, Result
 from workbench.result.review import Review
 from workbench.suite.model import Spec, Suite
+from workbench.suite.system import System
 from workbench.systems.summary import Summary
 
 FORMAT = 1
@@ -55,10 +57,34 @@ def is_saved_run(path: Path) -> bool:
     return path.suffix.lower() not in (".toml", ".json") or zipfile.is_zipfile(path)
 
 
+def _scrubbed(spec: Spec) -> Spec:
+    """A command's arguments and a request's options may hold a key."""
+
+    def system(table: System) -> System:
+        options = table.chat and {
+            name: scrubbed(it) if isinstance(it, str) else it for name, it in table.chat.options.items()
+        }
+        chat = table.chat and structs.replace(table.chat, options=options)
+        return structs.replace(table, command=table.command and tuple(map(scrubbed, table.command)), chat=chat)
+
+    checks = [structs.replace(it, judge=system(it.judge)) if isinstance(it.judge, System) else it for it in spec.check]
+    baseline = spec.baseline and system(spec.baseline)
+    return structs.replace(spec, candidate=system(spec.candidate), baseline=baseline, check=tuple(checks))
+
+
 def saved_bytes(result: Result) -> bytes:
     suite, cases, evidence = result.suite, result.cases, result.gate.evidence
     header = Saved(
-        *(FORMAT, result.verdict, suite.name, suite.file, suite.text, suite.spec, evidence.split, suite.overridden),
+        *(
+            FORMAT,
+            result.verdict,
+            suite.name,
+            suite.file,
+            scrubbed(suite.text),
+            _scrubbed(suite.spec),
+            evidence.split,
+            suite.overridden,
+        ),
         *(result.provenance, result.warnings, result.notes, result.slices, cases.structured, cases.label_column),
         *(evidence.classes, evidence.summary, evidence.doubts, evidence.doubted_checks),
         [(scope.labels, scope.label_at, scope.of) for scope in evidence.scopes],

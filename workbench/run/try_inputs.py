@@ -44,7 +44,7 @@ def run_inputs(pipeline: Pipeline, rows: list[dict[str, str | None]], job: Job |
     """Both systems' answers to rows of cells by column key, graded as cases would be."""
     suite, own = pipeline.suite or pipeline.read_suite(), pipeline.cases()
     columns = dict.fromkeys([*own.values.columns, *(name for row in rows for name in row)], pl.String)
-    plan = plan_trial(suite, as_cases(suite, own, pl.DataFrame(rows, schema=columns)), classes_of(suite, own))
+    plan = plan_trial(suite, as_cases(suite, own, pl.DataFrame(rows, schema=columns)), classes_of(suite, own), own)
     return pipeline.evaluate(plan, job or Job(), askable(suite))
 
 

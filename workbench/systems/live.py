@@ -177,7 +177,7 @@ class LiveSource(Source):
             questions = questions.filter(~pl.col(_KEY).is_in(self._memory[_KEY].implode()))
         paid, store = self.setup.system.is_paid, None
         if paid and job.store and questions.height:
-            store = Store(self.setup.working_root, self.settings(), self.seen)
+            store = Store(self.setup, self.settings(), self.seen)
             asked = questions.select("input", "attempt" if "attempt" in questions else pl.lit(0)).iter_rows()
             names = [question_key(text, structured, attempt) for text, attempt in asked]
             questions = questions.with_columns(question=pl.Series(names))

@@ -5,10 +5,11 @@ system has read since the head before. An answer counts only while all those abo
 """
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, cached_property
 from hashlib import sha256
 from pathlib import Path
 
@@ -17,8 +18,10 @@ from msgspec import Struct
 
 from workbench.base.cache import NAME, cache_folder
 from workbench.base.secrets import scrubbed
-from workbench.base.stamps import digest_of
+from workbench.base.stamps import digest_of, stamp_of
 from workbench.base.tracked_files import TrackedFiles, fingerprint
+from workbench.systems.source import Setup
+from workbench.systems.surroundings import environment_mark, file_mark, program_files
 from workbench.systems.worker.shape import ERROR, Row
 
 FORMAT = 1
@@ -31,6 +34,9 @@ class _Head(Struct, tag="head"):
     files: dict[str, str]
     version: str | None
     others: list[str]
+    unseen: dict[str, str] = {}
+    """For a `command`: the files that it may have read."""
+    environment: str = ""
 
 
 class _Answer(Struct, tag="answer"):
@@ -47,8 +53,8 @@ def question_key(text: str, structured: bool, attempt: int) -> str:
 
 
 class Store:
-    def __init__(self, root: Path, settings: object, seen: TrackedFiles) -> None:
-        self.root, self.seen = root, seen
+    def __init__(self, setup: Setup, settings: object, seen: TrackedFiles) -> None:
+        self.setup, self.root, self.seen = setup, setup.working_root, seen
         self.folder = Path("answers", fingerprint(msgspec.json.encode(settings, order="sorted")))
         self.version: str | None = None
         self.others: list[str] = []
@@ -57,15 +63,22 @@ class Store:
         self._file: Path | None = None
         self._told: set[Path] = set()
         self._state: object = None
+        self._began = time.time_ns()
 
     def find(self, questions: set[str]) -> dict[str, Row]:
         """The newest answer to each question that has one."""
         found: dict[str, _Answer] = {}
         digest = cache(lambda name: digest_of(str(self.seen.root / name)))
+        mark, environment = cache(lambda name: file_mark(self.seen.root / name)), cache(self._environment)
         for path in sorted((self.root / NAME / self.folder).glob("*.jsonl")):
             for number, entry in enumerate(_entries(path)):
                 if isinstance(entry, _Head):
-                    if entry.format != FORMAT or any(digest(name) != was for name, was in entry.files.items()):
+                    changed = (
+                        any(digest(name) != was for name, was in entry.files.items())
+                        or any(mark(name) != was for name, was in entry.unseen.items())
+                        or entry.environment != environment((*entry.files, *entry.unseen))
+                    )
+                    if entry.format != FORMAT or changed:
                         break
                     self.version, self.others = entry.version, sorted({*self.others, *entry.others})
                     for name in entry.files:
@@ -75,6 +88,16 @@ class Store:
                 elif entry.question in questions:
                     found[entry.question] = max(entry, found.get(entry.question, entry), key=lambda each: each.at)
         return {question: entry.row | {STORED: entry.at[:19] + "+00:00"} for question, entry in found.items()}
+
+    def _environment(self, files: tuple[str, ...]) -> str:
+        return "" if self.setup.system.chat else environment_mark(self.seen.root, files)
+
+    @cached_property
+    def _unseen(self) -> dict[str, str]:
+        names = program_files(self.setup.suite) if self.setup.system.command else ()
+        # A file that has changed since the asking began is the program's own output.
+        older = (name for name in names if (stamp := stamp_of(str(self.seen.root / name))) and stamp[2] < self._began)
+        return {name: file_mark(self.seen.root / name) for name in older}
 
     def keep(self, answers: dict[str, Row], version: str | None, others: set[str]) -> None:
         """Failures are left out, so that the next run tries again. So is an answer that holds a secret."""
@@ -95,7 +118,9 @@ class Store:
                 self._file.parent.mkdir(parents=True, exist_ok=True)
             if read is not None:
                 files = {os.path.relpath(path, self.seen.root): read[path][1] for path in set(read) - self._told}
-                lines.insert(0, msgspec.json.encode(_Head(FORMAT, files, version, sorted(others))))
+                unseen = {} if self._told else self._unseen
+                head = _Head(FORMAT, files, version, sorted(others), unseen, self._environment((*files, *unseen)))
+                lines.insert(0, msgspec.json.encode(head))
                 self._told, self._state = set(read), state
             # One write, which starts a fresh line, so that a killed run spoils no answer but its last.
             with open(self._file, "ab", 0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -14,11 +15,13 @@ def command(
     candidates: Annotated[
         list[str],
         typer.Argument(
-            help="Each is file.py:name, an answers file, or git:REF. One alone is set beside the suite's. "
+            help="Each is file.py:name, an answers file, git:REF, or for an endpoint a prompt file or a model. "
+            "One alone is set beside the suite's. "
             "file.py:name@ENV runs in that environment. "
             "git:main..HEAD gives a row for each commit."
         ),
     ],
+    fresh: options.Fresh = False,
     as_json: options.AsJson = False,
     *,
     overrides: Overrides,
@@ -26,6 +29,7 @@ def command(
     """Set several candidates side by side, with the cases behind each kind of error."""
     from workbench.run.pipeline import Pipeline
     from workbench.suite.find import find_suite
+    from workbench.systems.source import NeedsApproval
 
     # Git allows no two dots in a ref's name, so they always mean a range.
     if any(target.startswith("git:") and ".." in target for target in candidates):
@@ -33,11 +37,19 @@ def command(
 
         compare_commits(find_suite(suite), candidates, overrides, as_json)
         return
-    results = {}
+    targets = dict.fromkeys(candidates if len(candidates) > 1 else [None, *candidates])
+    found = {}
     with Pipeline(find_suite(suite)) as pipeline, watched_job() as job:
-        for target in candidates if len(candidates) > 1 else [None, *candidates]:
-            pipeline.overrides = structs.replace(overrides, candidate=target)
-            results[target or "candidate"] = pipeline.run(job)
+        job.reuse = not fresh
+        # The first round spends nothing, so that a mistake in the last argument is found before any call is paid for.
+        for spend in (False, True):
+            job.spend = spend
+            for target in (target for target in targets if target not in found):
+                pipeline.overrides = structs.replace(overrides, candidate=target)
+                job.cancelled.clear()
+                with suppress(NeedsApproval):
+                    found[target] = pipeline.run(job)
+    results = {target or "candidate": found[target] for target in targets}
     from workbench.reports.compare import compare_data, compare_text
 
     if as_json:
