@@ -1,6 +1,7 @@
 """A chat server on the loopback interface, which can also stall, rate-limit and send rubbish."""
 
 import json
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -60,6 +61,10 @@ class Server(ThreadingHTTPServer):
         choice = {"finish_reason": message.pop("finish_reason", "stop"), "message": message}
         usage = message.pop("usage", {"total_tokens": 12})
         return json.dumps({"model": self.model, "choices": [choice], "usage": usage}).encode()
+
+    def handle_error(self, request, address):
+        if not isinstance(sys.exception(), ConnectionError):  # A run that stops hangs up on its requests.
+            super().handle_error(request, address)
 
     def stall(self):
         self.closing.wait(20)

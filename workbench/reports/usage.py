@@ -97,9 +97,10 @@ def usage_sentences(result: Result) -> list[str]:
         name, new, old = usage.measure, usage.candidate, usage.baseline
         each, total = _figures(name, new)
         if old:
-            each = f"{figure(name, old.per_call)} → {each} {_change(usage)}".rstrip()
+            each = f"{figure(name, old.per_call)} → {each}"
             total = f"{figure(name, old.total)} → {total}"
-        sentences.append(f"{MEASURES[name]} {each} per call, {total} in all")
+        change = "" if usage.change is None else f" ({_change(usage)})"
+        sentences.append(f"{MEASURES[name]}: {each} per call{change}, {total} in all")
     return sentences
 
 

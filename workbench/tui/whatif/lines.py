@@ -57,12 +57,14 @@ class Lines(Rows):
                 *(Cell(interval(row), "muted"), Cell(_cell(was).text, "muted")),
             ]
 
+        # Room for a cost, which has more digits than a share. No slider changes it.
+        figures = max(8, widest((_cell(row).text for row in result.lines[:200] if row.metric.over == "calls"), 14))
         columns = [
             Column("line", widest((row.title for row in rows), 24), flex=1, priority=9),
             Column("bound", widest(["bound", *(row.bounds_text for row in rows)], 22), priority=3),
-            *(Column(part.name if result.split else "value", 8, align="right", priority=9) for part in parts),
+            *(Column(part.name if result.split else "value", figures, align="right", priority=9) for part in parts),
             Column("interval", 9, align="right", priority=1),
-            Column("saved", 8, align="right", priority=2),
+            Column("saved", figures, align="right", priority=2),
         ]
         self.show(columns, len(rows), lambda start, stop: [cells(row) for row in rows[start:stop]], empty="No lines")
         frame = view.readings[-1].standing.judgement.frame
