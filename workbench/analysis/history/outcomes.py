@@ -16,7 +16,7 @@ def packed(result: Result) -> tuple[bytes, bytes]:
     """The ids, and the outcomes. Timings are left out, so that equal answers give equal bytes."""
     outcomes = result.gate.cases.with_columns(latency=pl.lit(None, pl.Float64), baseline_ok=False)
     ids, cases = io.BytesIO(), io.BytesIO()
-    result.cases.ids.to_frame("id").write_parquet(ids)
+    result.cases.ids.to_frame("id").rechunk().write_parquet(ids)
     outcomes.rechunk().write_parquet(cases)
     return ids.getvalue(), cases.getvalue()
 
@@ -39,7 +39,9 @@ def passed_at(history: History, point: Point, result: Result) -> pl.Series:
 
 def _outcomes_at(history: History, point: Point, result: Result) -> pl.DataFrame:
     """Of a case that is veiled today, only those texts are given that today's result shows too."""
-    then, now = _aligned(history, point, result), result.gate.cases
+    now = result.gate.cases
+    # The suite may have gained fields or checks since then.
+    then = pl.concat([now.clear(), _aligned(history, point, result)], how="diagonal_relaxed")
     labels = pl.Series(result.gate.evidence.classes.labels, dtype=pl.String)
 
     def shown(name: str) -> pl.Expr:

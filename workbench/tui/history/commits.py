@@ -15,7 +15,7 @@ def run_commits(session: Session, run: CurrentRun, stored: Callable[[list[Commit
     """Newest first, leaving out those whose verdict still stands. `stored` hears when the history has more."""
     commits, gate = branch_commits(run.result), gate_mark(run.result)
     stored(commits)
-    known = {point.commit for point in History(run.result.suite).points() if point.gate == gate}
+    known = {point.commit for point in History(run.result.suite).points() if point.verdict and point.gate == gate}
     due = [commit for commit in reversed(commits) if commit.id not in known]
     # The bar counts commits, so the systems' own progress goes unheard.
     report, job.progress = job.progress, lambda what, done, total: None
