@@ -229,8 +229,6 @@ class Session:
             return {"error": InputError(error.message, error.file, error.line), "held": None}
         except BaseException as error:  # A Polars panic is no Exception, and must not leave an old verdict standing.
             return {"error": unexpected(error), "held": None}
-        result, last, earlier = run.result, self.snapshot.result, self.snapshot.earlier
-        if last and last.provenance.candidate != result.provenance.candidate:
-            earlier = last
+        result = run.result
         costs = {"calls": result.calls, "answered": result.answered}
-        return {"result": result, "run": run, "earlier": earlier, "error": None, "held": None, **costs}
+        return {"result": result, "run": run, "error": None, "held": None, **costs}

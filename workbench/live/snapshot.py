@@ -19,8 +19,6 @@ class Snapshot(Struct, frozen=True):
     """The last good one."""
     run: CurrentRun | None = None
     """The run behind `result`, for analysis. It is unveiled, so no view may show it."""
-    earlier: Result | None = None
-    """The last result of the candidate as it was before its latest save."""
     error: InputError | None = None
     held: NeedsApproval | None = None
     """A paid or slow system waits for a key before it is asked."""

@@ -51,25 +51,25 @@ def _lines(result: Result) -> list[str]:
     ]
     lines = table([*headline.ROW_HEADER, ""], cells, right=(1, 4, 5))
     more = len(rows) - len(shown)
-    return lines + [paint(f"  and {count(more, 'more row')}: --json lists them", "dim")] * bool(more)
+    return lines + ([paint(f"  and {count(more, 'more row')}: --json lists them", "dim")] if more else [])
 
 
 def _blocking_cases(result: Result) -> list[str]:
-    gate, sheet = result.gate, CaseTable(result)
+    gate, case_table = result.gate, CaseTable(result)
     blocking = gate.must_pass_failures | gate.unrun
     if not blocking.any():
         return []
-    rows = sheet.readable_first(blocking)
+    rows = case_table.readable_first(blocking)
     lines = []
-    for view in sheet.views(rows.head(MOST_CASES)):
+    for view in case_table.views(rows.head(MOST_CASES)):
         assert view.candidate
-        name = one_line(view.id, 60) + " must-pass" * view.must_pass
+        name = one_line(view.id, 60) + (" must-pass" if view.must_pass else "")
         was = f" ({baseline_words(view)})" if view.baseline else ""
         lines.append(f"  ✗ {name}  {one_line(faults(view.candidate), 160)}{was}")
         lines += [
             paint(f"      {one_line(text, 160)}", "dim") for text in (view.text, view.candidate.last_words) if text
         ]
-    return lines + [f"  and {count(len(rows) - MOST_CASES, 'more case')}"] * (len(rows) > MOST_CASES)
+    return lines + ([f"  and {count(len(rows) - MOST_CASES, 'more case')}"] if len(rows) > MOST_CASES else [])
 
 
 def _provenance(result: Result) -> str:

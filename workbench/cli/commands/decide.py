@@ -44,7 +44,9 @@ def command(
     choice = next((key for key, name in CHOICES.items() if said in (key, name)), None)
     if choice is None or len(names) > 1:
         hint = suggest(said, CHOICES) if choice is None else ""
-        raise InputError(f"Give a suite, then one decision: {', '.join(CHOICES)}.{hint * hint.startswith(' Did')}")
+        raise InputError(
+            f"Give a suite, then one decision: {', '.join(CHOICES)}.{hint if hint.startswith(' Did') else ''}"
+        )
     signing.require(reason, role)
     path = find_suite(names[0] if names else None)
     with Pipeline(path, overrides) as pipeline, watched_job() as job:
@@ -61,4 +63,4 @@ def command(
     decision = record_decision(result, choice, *signing.asked(reason, role), review)
     name = result.suite.shown(ledger_path(result.suite))
     say(one_line(f"Recorded {'as an exception' if decision.exception else 'the decision'}: {decision.summary}"))
-    say(one_line(f"The verdict stays {result.verdict.upper()}. " * decision.exception + f"Commit {name}."))
+    say(one_line((f"The verdict stays {result.verdict.upper()}. " if decision.exception else "") + f"Commit {name}."))
