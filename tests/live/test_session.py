@@ -87,7 +87,7 @@ def test_imports_data_and_missing_files_are_watched(project, live):
     project.write("data/word", "apple")
     screen.accuracy(1)
     project.write("data/word", "melon")
-    assert screen.accuracy(0.5).cause == "rules.py saved"
+    assert screen.accuracy(0.5).cause == "word saved"
 
 
 def test_a_half_typed_file_shows_over_the_last_good_result(project, live):

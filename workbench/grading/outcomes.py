@@ -50,7 +50,9 @@ class Fields:
         mapped = [column_key(self.columns[key]) for key in keys if key in self.columns]
         found = [key for key in (*(mapped or keys), *[BARE] * bare) if key in self.answers]
         if not found:
-            return pl.repeat(None, self.answers.height, dtype=pl.String, eager=True)
+            return pl.Series(dtype=pl.String).clear(self.answers.height)
+        if len(found) == 1:
+            return self.answers[found[0]]
         return self.answers.select(pl.coalesce(map(self.answers.get_column, found))).to_series()
 
     def label(self, suite: Suite) -> pl.Series:

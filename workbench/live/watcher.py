@@ -8,8 +8,8 @@ from pathlib import Path
 
 from workbench.base.stamps import stamp_of
 
-STEP_MS = 15
-"""How long a burst of events must pause to be one save."""
+STEP_MS = 5
+"""How long a burst of events must pause to be one save. Every verdict waits one to two of these."""
 LOOK_MS = 1000
 """It also looks this often unasked, for what events miss: a new folder's first moments, or a network drive."""
 
