@@ -52,7 +52,7 @@ def test_a_mistyped_label_needs_the_override(author):
     assert "similar_label" in author.ledger
 
 
-@pytest.mark.parametrize("fixed", ["cases/n.csv", "thresholds/notes.toml"])
+@pytest.mark.parametrize("fixed", ["cases/n.csv"])
 def test_one_read_only_file_stops_a_change_before_its_first_write(author, fixed):
     """This move would write the ledger, make a file for the pinned id, list that in the suite, and change the CSV."""
     use(author, "cases/n.csv", "split,text,kind\ndev,figs,fruit\nholdout,plums,fruit\nholdout,kale,veg\n")
@@ -98,7 +98,7 @@ def test_what_a_csv_cannot_hold_goes_to_a_listed_jsonl_file(author, cells):
     for kind, split in (("fruit", "dev"), ("veg", "holdout")):
         author.add(kind=kind, split=split, force=True, **cells)
     assert (author.project.root / "cases/n.csv").read_bytes() == CSV
-    assert 'cases = ["cases/n.csv", "cases/n.added.jsonl"]  # ours' in author.project.read("thresholds/notes.toml")
+    assert "added.jsonl" not in author.project.read("thresholds/notes.toml")
     assert author.editor.snapshot().cases.values["text"][2:].to_list() == [cells["text"]] * 2
 
 
@@ -127,7 +127,7 @@ def test_a_parquet_file_is_added_to_beside_it_with_its_types(author):
     assert not any("Leaked" in warning for warning in author.run().warnings)
     with pytest.raises(InputError, match="holds numbers"):
         add("many")
-    with pytest.raises(InputError, match="only JSONL, CSV and TSV"):
+    with pytest.raises(InputError, match="only plain JSONL, CSV and TSV"):
         author.apply(changes.delete, [author.editor.snapshot().cases.ids[0]])
 
 

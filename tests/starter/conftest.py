@@ -1,6 +1,6 @@
 import pytest
 
-from workbench.cli.commands.init import Terminal
+from workbench.cli.commands.init import Terminal, queue_rows
 from workbench.onboarding.prompts import InitOptions
 from workbench.onboarding.start import start
 
@@ -27,7 +27,7 @@ def init(project, capsys):
     """Runs init in this process, and gives all that it printed. With `answers`, it has a terminal."""
 
     def run(*cases, answers=None, **flags):
-        start(InitOptions(cases=cases, **flags), Scripted(answers))
+        start(InitOptions(cases=cases, **flags), Scripted(answers), queue_rows)
         return capsys.readouterr().out
 
     return run

@@ -81,7 +81,7 @@ def test_a_train_and_a_test_file_become_dev_and_holdout_and_holdout_text_never_s
 
 def test_a_file_without_a_header_is_refused_before_its_first_case_is_shown(project, init, capsys):
     project.write("test.csv", "".join(f"SECRET apple {dish},fruit\n" for dish in FRUIT))
-    with pytest.raises(InputError, match="first row is a case"):
+    with pytest.raises(InputError, match="first row may be a case"):
         init("test.csv")
     assert "SECRET" not in capsys.readouterr().out
 
@@ -234,7 +234,7 @@ def test_a_column_that_gives_the_answer_away_is_no_input(project, init):
 
 
 def test_odd_names_stay_text_in_the_suite(project, init):
-    project.write('a "b" é.jsonl', [{'say "x"': row["text"], "kind": "a\n[[line]]"} for row in ROWS])
+    project.write('a "b" é.jsonl', [{'say "x"': row["text"], "kind": row["kind"] + "\n[[line]]"} for row in ROWS])
     project.write("rules.py", RULES)
     init(paid=False, name="food")
     assert len(suite(project)["line"]) == 2

@@ -10,11 +10,18 @@ from .secrets import masked
 class InputError(Exception):
     """Bad input or bad usage. Commands exit 2 with it, and the screen shows it over the last good result."""
 
+    verdict = "error"
+    """What a gate reports when this stops it."""
+
     def __init__(self, message: str, file: str | None = None, line: int | None = None) -> None:
         message = masked(message)
         self.message, self.file, self.line = message, file, line
         place = f"{file}:{line}" if file and line else file
         super().__init__(f"{place}: {message}" if place else message)
+
+
+class NoCandidate(InputError):
+    verdict = "undecided"
 
 
 class NeedsOption(InputError):

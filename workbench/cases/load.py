@@ -1,5 +1,7 @@
 """From a suite's case files to `Cases`, refusing whatever would quietly weaken the gate."""
 
+import glob
+import os
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
@@ -16,7 +18,7 @@ from workbench.cases.graded import graded_columns
 from workbench.cases.ids import derived_ids
 from workbench.cases.inputs import inputs_of
 from workbench.cases.model import RESERVED, Cases, column_of
-from workbench.cases.read import read_table
+from workbench.cases.read import read_path
 from workbench.cases.spelling import fold, respelled, tidied
 from workbench.cases.table import Table
 from workbench.cases.transaction import finish_pending
@@ -42,7 +44,15 @@ def case_files(suite: Suite, seen: TrackedFiles) -> list[tuple[str, str | None]]
                     raise suite.error(f"{name} is listed under two splits.", "cases")
     if not found:
         raise suite.error("`cases` lists no file.", "cases")
+    for name, split in list(found.items()):
+        for side in seen.matching(glob.escape(side_file(name))):
+            found.setdefault(side, split)
     return list(found.items())
+
+
+def side_file(name: str) -> str:
+    """Where the cases go that this file cannot take. Every suite that reads the file reads that one too."""
+    return name if name.endswith(".added.jsonl") else os.path.splitext(name)[0] + ".added.jsonl"
 
 
 def load_cases(suite: Suite, seen: TrackedFiles | None = None) -> Cases:
@@ -52,11 +62,7 @@ def load_cases(suite: Suite, seen: TrackedFiles | None = None) -> Cases:
 
 def read_parts(suite: Suite, seen: TrackedFiles) -> list[Part]:
     finish_pending(suite)
-    parts = []
-    for name, split in case_files(suite, seen):
-        with seen.reading(name) as data:
-            parts.append((read_table(data, name), split))
-    return parts
+    return [(read_path(seen, name, suite.spec.reading), split) for name, split in case_files(suite, seen)]
 
 
 def build_cases(suite: Suite, parts: list[Part], fingerprint: str = "") -> Cases:
@@ -132,7 +138,7 @@ def _check_columns(suite: Suite, table: Table) -> None:
         hint = suggest(wanted[0], columns)
         # With no name that we know, the header may be missing, and these "names" the text of a case.
         if "Did you" not in hint and not {*named, *RESERVED} & set(columns):
-            hint = " Check that its first row names the columns."
+            hint = " If its first row is a case, name the columns with `columns`."
         message = f"{table.name} has no column {wanted[0]!r}.{hint}"
         raise suite.error(message, "input")
 

@@ -157,7 +157,9 @@ class Gating:
 def _failed(caught: BaseException, suite: str | None) -> Brief:
     from workbench.reports.brief import of_error
 
-    fail(error := reportable(caught))
+    error = reportable(caught)
+    if error.verdict == "error":
+        fail(error)
     return of_error(error, suite)
 
 

@@ -115,12 +115,9 @@ class CaseEditor:
     def _write(self, suite: Suite, proposal: Proposal, entries: list[Entry]) -> None:
         """The ledger goes first, so that a kill never leaves a change without its entry."""
         _check_writable(suite, proposal.writes, bool(entries))
-        if proposal.files.new:
-            check_writable(suite.path)
         if entries:
             append(suite, *entries)
         try:
-            proposal.files.list_new_files()
             write_together(suite, proposal.writes)
         except InputError:
             with suppress(InputError):

@@ -1,33 +1,27 @@
 """Turns changes to cases into new bytes for their files."""
 
-import re
 from collections import defaultdict
 from functools import cached_property
 from hashlib import sha256
-from pathlib import PurePosixPath
 
 from workbench.base import storage
 from workbench.base.errors import InputError
 from workbench.base.tracked_files import TrackedFiles
-from workbench.base.words import column_key
 from workbench.cases import edit
 from workbench.cases.edit_values import as_value
-from workbench.cases.load import Part, build_cases, typed_columns
+from workbench.cases.load import Part, build_cases, side_file, typed_columns
 from workbench.cases.model import Cases
 from workbench.cases.nesting import nested
-from workbench.cases.read import format_of, read_table
+from workbench.cases.read import format_of, is_editable, read_table
 from workbench.cases.spelling import fold
 from workbench.cases.transaction import Write
 from workbench.grading.classes import classes_of
 from workbench.grading.guards import gradable_checks
 from workbench.hygiene.guard import ORIGIN, Cells
-from workbench.suite.base import listed
-from workbench.suite.edit import save_suite
 from workbench.suite.model import Suite
 from workbench.suite.template import input_columns
 
 Row = dict[str, object]
-_OVERFLOW = re.compile(r"\.added\.jsonl$")
 
 
 class Files:
@@ -46,8 +40,6 @@ class Files:
         self._gone: dict[str, list[int]] = defaultdict(list)
         self._coming: dict[str | None, list[tuple[Row, bool]]] = defaultdict(list)
         self._changed: dict[str, dict[int, Row]] = defaultdict(dict)
-        self.new: dict[str, str | None] = {}
-        """The files to make and to list in the suite, each with its split."""
 
     @property
     def alters(self) -> bool:
@@ -87,10 +79,11 @@ class Files:
         self._coming[cells["split"]].append((cells, True))  # type: ignore[index]
 
     def _place(self, row: int) -> tuple[str, int]:
-        name = self.cases.tables[self.cases.meta["file"][row]].name
-        if not format_of(name).editable:
-            raise InputError("only JSONL, CSV and TSV files can be edited. Change this case in the file itself.", name)
-        return name, self.cases.meta["row"][row]
+        table = self.cases.tables[self.cases.meta["file"][row]]
+        if not is_editable(table):
+            message = "only plain JSONL, CSV and TSV files can be edited. Change this case in the file itself."
+            raise InputError(message, table.name)
+        return table.name, self.cases.meta["row"][row]
 
     def _data(self, name: str) -> bytes:
         if name not in self.before:
@@ -110,12 +103,17 @@ class Files:
         for name, rows in self._changed.items():
             self._replace(name, rows)
         for name, gone in self._gone.items():
-            self.after[name] = edit.removed(self._data(name), name, gone)
+            self.after[name] = edit.removed(self._data(name), name, gone, self.suite.spec.reading)
         for split, coming in self._coming.items():
             self._append(split, coming)
         parts = [
-            (read_table(self.after[name], name) if name in self.after else self.tables[name], split)
-            for name, split in (self.splits | self.new).items()
+            (
+                read_table(self.after[name], name, self.suite.spec.reading)
+                if name in self.after
+                else self.tables[name],
+                split,
+            )
+            for name, split in self.splits.items()
         ]
         try:
             cases = build_cases(self.suite, parts)
@@ -127,9 +125,7 @@ class Files:
         if lost and self.cases.structured:
             raise InputError(f"Nothing was written: {min(lost)!r} holds numbers or JSON values, and this is neither.")
         changed = [
-            Write(name, self.before[name] or b"", data)
-            for name, data in self.after.items()
-            if data != self.before[name]
+            Write(name, self.before[name], data) for name, data in self.after.items() if data != self.before[name]
         ]
         self._result = cases
         return sorted(changed, key=lambda write: write.name in self._gone)
@@ -138,7 +134,10 @@ class Files:
         def written(changes: dict[int, Row]) -> bytes:
             at = self.cases.meta["row"]
             return edit.replaced_rows(
-                self._data(name), name, {at[row]: self._fitted(name, changes[row]) for row in changes}
+                self._data(name),
+                name,
+                {at[row]: self._fitted(name, changes[row]) for row in changes},
+                self.suite.spec.reading,
             )
 
         try:
@@ -148,7 +147,7 @@ class Files:
                 self._relocate(name, self.cases.meta["row"][row], row)
 
     def _append(self, split: str | None, coming: list[tuple[Row, bool]]) -> None:
-        names = [name for name, its in self.splits.items() if not self.by_file or fold(its or "") == fold(split or "")]
+        names = [name for name in self.tables if not self.by_file or fold(self.splits[name] or "") == fold(split or "")]
         if not names:
             raise InputError(f"The suite lists no file for the split {split!r}. Add one to `cases`.", self.suite.file)
         # The file that has most of this split's cases is where a reader will look for the next.
@@ -156,53 +155,32 @@ class Files:
         main = self.cases.tables[mine.mode().min()].name if len(mine) else names[0]  # type: ignore[index]
         main = main if main in names else names[0]
         try:
-            self.after[main] = edit.appended(self._data(main), main, [self._whole(main, *each) for each in coming])
+            if not is_editable(self.tables[main]):
+                raise edit.CannotHold("only plain JSONL, CSV and TSV files can be edited", main)
+            self._append_to(main, coming)
         except edit.CannotHold as error:
-            stem = _OVERFLOW.sub("", main) if _OVERFLOW.search(main) else str(PurePosixPath(main).with_suffix(""))
-            spare = next((name for name in names if _OVERFLOW.search(name)), f"{stem}.added.jsonl")
-            if spare not in self.splits:
-                if self._data(spare):
-                    raise InputError("the suite does not list this file, so nothing was added to it.", spare) from None
-                if self.suite.path.suffix.lower() != ".toml" or any(
-                    text.startswith("cases ") for text in self.suite.overridden
-                ):
-                    raise InputError("This needs a new case file, which only a suite's `cases` can list.") from None
-                self.new[spare] = self.splits[main]
-            self.after[spare] = edit.appended(self._data(spare), spare, [self._whole(spare, *each) for each in coming])
-            self.notes.append(f"Written to {spare}. {main} cannot take it: {error.message.rstrip('.')}.")
+            side = side_file(main)
+            self._append_to(side, coming)
+            self.splits.setdefault(side, self.splits[main])
+            note = f"Written to {side}. {main} cannot take it: {error.message.rstrip('.')}."
+            if note not in self.notes:
+                self.notes.append(note)
+
+    def _append_to(self, name: str, coming: list[tuple[Row, bool]]) -> None:
+        rows = [self._whole(name, *each) for each in coming]
+        self.after[name] = edit.appended(self._data(name), name, rows, self.suite.spec.reading)
 
     def _whole(self, name: str, row: Row, keep_id: bool) -> Row:
         columns = self.tables[name].headers if name in self.tables else {}
-        spare = {"id"} if not keep_id and columns and format_of(name).module != "jsonl" else set()
-        spare |= {"split"} if self.by_file else set()
-        spare |= {"must_pass"} if not row["must_pass"] else set()
-        return self._fitted(name, {key: value for key, value in row.items() if key in columns or key not in spare})
+        unneeded = {"id"} if not keep_id and columns and format_of(name).has_header else set()
+        unneeded |= {"split"} if self.by_file else set()
+        unneeded |= {"must_pass"} if not row["must_pass"] else set()
+        return self._fitted(name, {key: value for key, value in row.items() if key in columns or key not in unneeded})
 
     def _fitted(self, name: str, row: Row) -> Row:
         """What goes without saying is no reason to leave a CSV. In JSONL, values keep their column's type."""
-        if format_of(name).module != "jsonl":
+        if format_of(name).has_header:
             columns = self.tables[name].headers
             usual = {"labelled_by": ("person",), ORIGIN: ("failure",)}
             return {key: value for key, value in row.items() if key in columns or value not in usual.get(key, ())}
         return {key: as_value(value) if key in self.typed and key != "id" else value for key, value in row.items()}
-
-    def list_new_files(self) -> None:
-        """Makes each new file, empty, and lists it in the suite: both are harmless if the rest is cut short."""
-        if not self.new:
-            return
-        given = self.suite.spec.cases
-        for name, split in self.new.items():
-            if self.before[name] is None:
-                storage.replace_if_unchanged(self.suite.root / name, None, b"")
-            patterns = list(listed(given[split or ""] if isinstance(given, dict) else given))
-            if not any(name in TrackedFiles(self.suite.root).matching(pattern) for pattern in patterns):
-                more = (*patterns, name)
-                given = {**given, split or "": more} if isinstance(given, dict) else more
-        if isinstance(given, dict) and isinstance(old := self.suite.spec.cases, dict):
-            changes = {
-                ("cases", column_key(split)): list(files) for split, files in given.items() if files != old[split]
-            }
-        else:
-            changes = {("cases",): list(given)} if given != self.suite.spec.cases else {}  # type: ignore[dict-item]
-        if changes:
-            save_suite(self.suite, changes)  # type: ignore[arg-type]

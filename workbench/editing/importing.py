@@ -4,14 +4,15 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+from msgspec import structs
 
 from workbench.base.errors import InputError, suggest
-from workbench.base.storage import read_bytes
+from workbench.base.tracked_files import TrackedFiles
 from workbench.base.words import column_key, count, some
 from workbench.cases.cells import flags
 from workbench.cases.ids import digests
 from workbench.cases.model import column_of
-from workbench.cases.read import read_table
+from workbench.cases.read import read_path
 from workbench.cases.spelling import respelled, trimmed
 from workbench.cases.table import Table
 from workbench.editing.proposal import Proposal
@@ -22,6 +23,7 @@ from workbench.hygiene.guard import ORIGIN
 from workbench.hygiene.labels import resembled
 from workbench.hygiene.pairs import CONFLICTING
 from workbench.hygiene.texts import groups_of
+from workbench.suite.reading import PLAIN, ReadOptions
 from workbench.suite.template import input_columns
 
 col = pl.col
@@ -36,12 +38,15 @@ def import_file(
     share: float | None = None,
     columns: dict[str, str] | None = None,
     labelled_by: str | None = None,
+    options: ReadOptions = PLAIN,
 ) -> Proposal:
     """`columns` gives, for a column of the cases, the file's name for it."""
-    table = read_table(read_bytes(path, str(path)), str(path))
+    own = snapshot.suite.spec.reading
+    options = structs.replace(options, graded=own.graded, lists=own.lists, unlabelled=True)
+    table = read_path(TrackedFiles(Path()), str(path), options)
     files = snapshot.files()
     cases, texts, queue = snapshot.cases, snapshot.guard.texts, Queue(snapshot.suite)
-    values = _renamed(snapshot, table.frame, columns or {}, table.name)
+    values = _renamed(snapshot, table, columns or {})
     rows = _facts(snapshot, values, table.name, split)
     waiting = pl.DataFrame(
         [item.cells for item in queue.items if not item.second], schema=dict.fromkeys(values.columns, pl.String)
@@ -117,7 +122,8 @@ def _why_dropped(snapshot: CaseSnapshot, table: Table, kept: pl.DataFrame, key: 
     return "it is in the queue already"
 
 
-def _renamed(snapshot: CaseSnapshot, frame: pl.DataFrame, columns: dict[str, str], name: str) -> pl.DataFrame:
+def _renamed(snapshot: CaseSnapshot, table: Table, columns: dict[str, str]) -> pl.DataFrame:
+    frame, name = table.frame, table.name
     wanted, label = input_columns(snapshot.suite.spec.input), snapshot.cases.label_column
     if not wanted:
         raise InputError(
@@ -125,18 +131,15 @@ def _renamed(snapshot: CaseSnapshot, frame: pl.DataFrame, columns: dict[str, str
         )
     if frame.is_empty():
         raise InputError("there are no rows to import", name)
-    if (
-        label
-        and label not in frame
-        and label not in columns
-        and "label" in frame
-        and "label" not in snapshot.cases.values
-    ):
-        columns = columns | {label: "label"}
+    others = [key for key in table.answers or ["label"] if key in frame and key not in snapshot.cases.values]
+    others = [key for key in others if key != "entities"] or others
+    if label and label not in frame and label not in columns and len(others) == 1 and others[0] not in columns.values():
+        columns = columns | {label: others[0]}
     mapped = [column_of(frame, theirs).alias(ours) for ours, theirs in columns.items()]
     frame = frame.drop([column_key(theirs) for theirs in columns.values()], strict=False).with_columns(mapped)
     if missing := [key for key in wanted if key not in frame and key.split(".")[0] not in frame]:
         hint = f"{suggest(missing[0], frame.columns)} Say which it is: --column {missing[0]}=NAME."
+        hint += " For a file with no header, give --columns."
         raise InputError(f"there is no column {missing[0]!r}.{hint}", name)
     return frame
 

@@ -57,7 +57,7 @@ class Guard:
     def __init__(self, suite: Suite, cases: Cases, veiled: pl.Series) -> None:
         self.suite, self.cases, self.veiled, self.texts = suite, cases, veiled, Texts(suite, cases)
         self.rows = comparable(self.texts, cases.meta, cases.values)
-        self.balance, self.labels = Balance(cases), cases.labels()
+        self.balance, self.labels = Balance(cases, suite.spec.holdout_share), cases.labels()
 
     def is_holdout(self, split: str | None) -> bool:
         return split is not None and fold(split) == fold(self.suite.spec.split)

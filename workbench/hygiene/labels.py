@@ -23,7 +23,7 @@ _SETTLED = 20  # cases; a smaller set does not show what share its authors want
 
 
 class Balance:
-    def __init__(self, cases: Cases) -> None:
+    def __init__(self, cases: Cases, share: float | None = None) -> None:
         tally = cases.meta.drop_nulls("label").group_by("label").agg(pl.col("holdout").sum(), pl.len()).sort("label")
         self.counts: dict[str, tuple[int, int]] = {
             label: (holdout, total - holdout) for label, holdout, total in tally.rows()
@@ -33,7 +33,8 @@ class Balance:
         self.dev = len(cases) - self.holdout
         # In round figures, or each new case would move the aim for the next.
         settled = len(cases) >= _SETTLED and self.holdout and self.dev
-        self.share = min(max(round(20 * self.holdout / len(cases)), 1), 19) / 20 if settled else SHARE
+        own = min(max(round(20 * self.holdout / len(cases)), 1), 19) / 20 if settled else SHARE
+        self.share = share or own
         """The holdout's share that new cases aim at."""
 
     def suits_holdout(self, label: str | None) -> bool:

@@ -5,12 +5,14 @@ import re
 import polars as pl
 from msgspec import Struct
 
-from workbench.base.errors import InputError
 from workbench.base.words import column_key, count
 from workbench.cases.cells import numbers
+from workbench.cases.formats.grid import may_be_data
+from workbench.cases.items import decoded, entities_in
 from workbench.cases.model import RESERVED, column_of
 from workbench.cases.spelling import folded
 from workbench.cases.table import Table
+from workbench.suite.field import KindName
 
 # Each list is in order of preference.
 _LABELS = (
@@ -24,7 +26,13 @@ _PREDICTION = r"(^|_)pred(s|icted\w*|iction\w*)?(_|$)|^y_?hat$|^(model|actual)_(
 _SCORE = r"score|prob|confidence|risk|logit|^p(_|$)"
 _TEXT = r"^(text|input|query|prompt|question|utterance|sentence|message|body|content|review|description)$"
 _TITLE = r"^(subject|title|headline)$"
-_ABOUT = r"rationale|reason|explanation|^notes?$|annotator|labell?er|(^|_)(id|uuid|idx|index)$|^(output|response)$"
+_ABOUT = r"rationale|reason|explanation|^notes?$|(^|_)(id|uuid|idx|index)$|^(output|response)$"
+_BOOKKEEPING = (
+    r"annotator|labell?er|reviewer|author|^comments?$|_(by|at|on|hash)$|agreement|^(project|version|batch|user)(_|$)"
+    r"|(^|_)(date|time|timestamp|source)$"
+)
+_ANNOTATIONS = r"^(annotations?|entities|ents|spans|slots|cats|tags|ner_tags|relations|accept)$"
+_DATE = r"^\d{4}[-/.]\d\d?[-/.]\d|^\d\d?[-/.]\d\d?[-/.]\d{4}"
 _SPLIT = r"^(set|subset|partition|fold|dataset|usage|\w*_split|split_\w*)$"
 _POSITIVE = ("1", "true", "yes", "positive", "pos")
 _SAMPLE = 20_000
@@ -38,6 +46,9 @@ class ColumnProfile(Struct, frozen=True):
     numeric: bool
     words: float
     """In an average cell."""
+    kind: KindName = "label"
+    """What it would hold as a graded field."""
+    dates: bool = False
 
     @property
     def repeats(self) -> bool:
@@ -45,6 +56,8 @@ class ColumnProfile(Struct, frozen=True):
 
     @property
     def prose(self) -> bool:
+        if self.kind != "label":
+            return False
         return self.words >= (6 if self.repeats else 2) or (bool(re.search(_TEXT, self.key)) and not self.numeric)
 
     @property
@@ -52,6 +65,8 @@ class ColumnProfile(Struct, frozen=True):
         """What it holds, without a word of it: nobody knows yet which rows are the holdout."""
         if not self.filled:
             return "empty"
+        if self.kind != "label":
+            return "entities" if self.kind == "entities" else "lists"
         if self.repeats and not self.prose and not (self.numeric and len(self.values) > 100):
             return count(len(self.values), "value")
         return "numbers" if self.numeric else "text"
@@ -64,9 +79,25 @@ class Columns:
         self._sample = self.frame.sample(min(_SAMPLE, self.frame.height), seed=0)
         self.all = {cells.name: _column(cells, headers.get(cells.name, cells.name)) for cells in self._sample}
         self.free = [column for key, column in self.all.items() if key not in (*RESERVED, "mustpass") and column.filled]
-        wordy = any(column.prose and len(column.header.split()) > 2 for column in self.free)
-        if wordy and any(column.repeats and column.header.lower() in column.values for column in self.free):
-            raise InputError("The first row is a case. Put a row of column names above it.", tables[0].name)
+        self.annotated = list(dict.fromkeys(key for table in tables for key in table.answers))
+        """The columns that hold a labelling tool's annotations."""
+
+    def header_may_be_a_case(self) -> bool:
+        headers = [column.header for column in self.all.values()]
+        known = "|".join((*_LABELS, _TEXT, _TITLE, _SCORE, _PREDICTION))
+        again = any(column.header.lower() in column.values for column in self.free)
+        if not again and any(len(column.header.split()) <= 2 for column in self._matching(known)):
+            return False
+        return may_be_data(headers, self._sample.head(2000).rows())
+
+    def likely_names(self) -> list[str]:
+        """Names for the columns of a file that has no header, by what they hold."""
+        columns = list(self.all.values())
+        text = max(columns, key=lambda column: column.words)
+        label = min((column for column in columns if column is not text), key=lambda it: len(it.values), default=None)
+        return [
+            "text" if it is text else "label" if it is label else f"column_{at}" for at, it in enumerate(columns, 1)
+        ]
 
     def named(self, name: str) -> ColumnProfile:
         """Also a field inside a JSON column, such as `meta.topic`."""
@@ -75,19 +106,33 @@ class Columns:
     def _matching(self, pattern: str) -> list[ColumnProfile]:
         return [column for column in self.free if re.search(pattern, column.key)]
 
-    def label(self, taken: set[str]) -> ColumnProfile | None:
-        taken = taken | {column.key for column in (*self._matching(_PREDICTION), *self._matching(_SPLIT))}
-        named = [column for pattern in _LABELS for column in self._matching(pattern)]
-        shaped = [column for column in reversed(self.free) if column.repeats and not column.prose]
+    def labels(self, taken: set[str]) -> tuple[list[ColumnProfile], bool]:
+        """The columns that may hold the right answer, likeliest first, and whether the first is a safe choice."""
+        taken = taken | {column.key for column in self._matching(f"{_PREDICTION}|{_SPLIT}|{_BOOKKEEPING}")}
+        possible = [
+            column
+            for column in self.free
+            if column.key not in taken and len(column.values) > 1 and not column.dates
+            if not (column.numeric and re.search(_SCORE, column.key))
+        ]
+        if self.annotated:
+            found = [column for column in possible if column.key in self.annotated]
+            single = [column for column in found if column.kind != "entities"]
+            return single or found, len(single or found) == 1
+        named = [[column for column in possible if re.search(pattern, column.key)] for pattern in _LABELS]
+        shaped = [column for column in reversed(possible) if column.repeats and not column.prose]
+        shaped = [column for column in shaped if not re.search(_ABOUT, column.key)]
         shaped.sort(key=lambda column: column.numeric and len(column.values) > 2)
-        fitting = (column for column in (*named, *shaped) if column.key not in taken)
-        return next((column for column in fitting if not (column.numeric and re.search(_SCORE, column.key))), None)
+        found = list(dict.fromkeys([*(column for group in named for column in group), *shaped]))
+        best = next(filter(None, named), [])
+        return found, len(best) == 1 or (len(found) == 1 and len(self.free) == 2)
 
-    def inputs(self, taken: set[str], label: ColumnProfile) -> list[ColumnProfile]:
+    def inputs(self, taken: set[str], label: ColumnProfile | None) -> list[ColumnProfile]:
         """The prose, or failing that every column that does not give the answer away."""
-        others = (*self._matching(f"{_PREDICTION}|{_ABOUT}|{_LABELS[0]}|{_SPLIT}"), label)
-        rest = [column for column in self.free if column.key not in taken and column not in others]
-        rest = [column for column in rest if not self._renames(column, label)]
+        others = self._matching("|".join((_PREDICTION, _ABOUT, _BOOKKEEPING, _ANNOTATIONS, _SPLIT, *_LABELS[:3])))
+        taken = taken | set(self.annotated) | {column.key for column in (*others, label) if column}
+        rest = [column for column in self.free if column.key not in taken and column.kind != "entities"]
+        rest = [column for column in rest if not (label and self._renames(column, label))]
         if prose := [column for column in rest if column.prose or re.search(_TITLE, column.key)]:
             known = [column for column in prose if re.search(f"{_TEXT}|{_TITLE}", column.key)]
             return known if any(re.search(_TEXT, column.key) for column in known) else prose
@@ -142,8 +187,23 @@ def _column(cells: pl.Series, header: str) -> ColumnProfile:
     # Scripts without spaces take about two characters a word.
     words = present.str.count_matches(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{1,2}|[^\s\p{Han}]*\p{L}")
     numeric = len(present) > 0 and numbers(present).count() >= 0.9 * len(present)
+    dates = len(present) > 0 and bool(present.str.contains(_DATE).all())
     mean = float(words.sum()) / (len(present) or 1)
-    return ColumnProfile(cells.name, header, len(present), frozenset(present.unique()), numeric, mean)
+    return ColumnProfile(
+        cells.name, header, len(present), frozenset(present.unique()), numeric, mean, _kind(cells), dates
+    )
+
+
+def _kind(cells: pl.Series) -> KindName:
+    if not cells.str.starts_with("[").all() or not cells.count():
+        return "label"
+    texts = cells.drop_nulls().unique(maintain_order=True).head(200).to_list()
+    lists = [decoded(text) for text in texts]
+    if not all(isinstance(value, list) for value in lists):
+        return "label"
+    if not any(isinstance(item, list | dict) for value in lists for item in value):
+        return "set"
+    return "entities" if all(entities_in(text, None) is not None for text in texts) else "label"
 
 
 def header_of(column: ColumnProfile | None) -> str | None:

@@ -6,38 +6,48 @@ from msgspec import Struct, field
 from workbench.base.words import one_line
 from workbench.onboarding.schema import FILE as SCHEMA
 from workbench.suite.base import NEEDS_OWNER
+from workbench.suite.reading import PLAIN, ReadOptions
 
 Keys = dict[str, object]
 
 _NOTES = {
     "split": "the holdout: the verdict rests on it, and its text is veiled",
+    "holdout_share": "of the cases that are labelled from now on",
+    "columns": "the file has no header",
+    "unsettled": "the gate cannot pass until each of these has a check, or is deleted",
     "input": "all that a system is given",
     "label": "the right answer",
     "also": "further fields that a case needs right to pass",
     "positive": "predicted when score >= threshold",
     "fallback": "an answer scored under the threshold becomes this",
-    "columns": "where the answers are",
     "interpreter": "the Python that runs it",
     "paid": "the screen reruns it on a key, not on each save",
     "git": "the candidate as it was at this ref",
 }
+_SYSTEM_NOTES = _NOTES | {"columns": "where the answers are"}
+_TOP_ORDER = ("cases", "encoding", "sheet", "columns", "split", "holdout_share", "input", "label", "also")
 _PURPOSES = {
     "accuracy": "The share of cases with the right label.",
     "recall per label": "Each label's share of its own cases: a good average can hide a neglected one.",
     "recall": "Of the positive cases, the share that it catches.",
     "precision": "Of the cases that it calls positive, the share that are.",
-    "pass_rate": "The share of cases with the label and every `also` field right.",
+    "pass_rate": "The share of cases with every graded field and every check right.",
 }
 
 
 class SuiteDraft(Struct):
     name: str = "new"
     top: Keys = field(default_factory=dict)
+    reading: ReadOptions = PLAIN
+    fields: Keys = field(default_factory=dict)
+    labels: dict[str, str] = field(default_factory=dict)
+    """What each label means."""
+    checks: list[Keys] = field(default_factory=list)
     score: Keys = field(default_factory=dict)
     candidate: Keys = field(default_factory=dict)
     baseline: Keys = field(default_factory=dict)
     lines: list[Keys] = field(default_factory=list)
-    today: dict[tuple[int, str], str] = field(default_factory=dict)
+    values: dict[tuple[int, str], str] = field(default_factory=dict)
     """What was measured, by the line's index and the bound."""
     measured: str = ""
     """When, and on what."""
@@ -45,35 +55,51 @@ class SuiteDraft(Struct):
     def open_bounds(self) -> list[tuple[int, str]]:
         return [(at, key) for at, line in enumerate(self.lines) for key in line if line[key] == NEEDS_OWNER]
 
+    @property
+    def has_candidate(self) -> bool:
+        return self.candidate.get("python") != NEEDS_OWNER
+
     def text(self) -> str:
-        top: Keys = {key: self.top[key] for key in ("cases", "split", "input", "label", "also") if key in self.top}
+        reading = {key: value for key in ("encoding", "sheet", "columns") if (value := getattr(self.reading, key))}
+        given = self.top | reading
+        top: Keys = {key: given[key] for key in _TOP_ORDER if key in given} | given
         blocks = [
             [f"#:schema ./{SCHEMA}"],
             ["# Paths are from the folder that holds thresholds/.", *_keys(top, _NOTES)],
         ]
+        if self.fields:
+            blocks.append(["[fields]  # what each graded column holds, if not one label", *_keys(self.fields, {})])
+        for name, meaning in self.labels.items():
+            blocks.append([f"[labels.{tomlkit.key(name).as_string()}]", f"means = {toml(meaning)}"])
         if self.score:
             blocks.append(["[score]", *_keys(self.score, _NOTES)])
-        blocks.append(["[candidate]  # the system under change", *_keys(self.candidate, _NOTES)])
+        notes = _SYSTEM_NOTES if self.has_candidate else {"python": 'such as "rules.py:predict"'}
+        blocks.append(["[candidate]  # the system under change", *_keys(self.candidate, notes)])
         if self.baseline:
-            blocks.append(["[baseline]  # the system that users have today", *_keys(self.baseline, _NOTES)])
+            blocks.append(["[baseline]  # the system that users have today", *_keys(self.baseline, _SYSTEM_NOTES)])
         else:
-            blocks.append(["# To see what a change breaks, name the system that users have today:", "# [baseline]"])
-            blocks[-1].append('# git = "v1.0"')
+            hint = "# To see what a change breaks, name the system that users have today:"
+            blocks.append([hint, "# [baseline]", '# git = "v1.0"'])
+        blocks += [["[[check]]", *_keys(check, {})] for check in self.checks]
+        blocks += [self._preface(), *(self._line(at, line) for at, line in enumerate(self.lines))]
+        blocks.append(
+            ["# Built in, unless replaced above: every case gets an answer, and every must-pass case passes."]
+        )
+        return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+
+    def _preface(self) -> list[str]:
         preface = []
         if self.open_bounds():
             preface.append(f'# "{NEEDS_OWNER}" is a bound that nobody has chosen, and the gate cannot pass with one.')
             preface.append("# Put a number in its place, or delete it. `report = true` shows a line and gates nothing.")
-        if self.today:
+        if self.values:
             preface.append(f'# "today" is {one_line(self.measured)}: a fact, not a recommendation.')
-        blocks += [preface] * bool(preface)
-        for at, line in enumerate(self.lines):
-            notes = {key: f"today {value}" for (index, key), value in self.today.items() if index == at}
-            purpose = _PURPOSES.get(title(line))
-            blocks.append([*[f"# {purpose}"] * bool(purpose), "[[line]]", *_keys(line, notes)])
-        blocks.append(
-            ["# Built in, unless replaced above: every case gets an answer, and every must-pass case passes."]
-        )
-        return "\n\n".join("\n".join(block) for block in blocks) + "\n"
+        return preface
+
+    def _line(self, at: int, line: Keys) -> list[str]:
+        notes = {key: f"today {value}" for (index, key), value in self.values.items() if index == at}
+        purpose = [f"# {_PURPOSES[title(line)]}"] if title(line) in _PURPOSES else []
+        return [*purpose, "[[line]]", *_keys(line, notes)]
 
 
 def title(line: Keys) -> str:
@@ -81,12 +107,15 @@ def title(line: Keys) -> str:
 
 
 def _keys(keys: Keys, notes: dict[str, str]) -> list[str]:
-    written = {key: f"{key} = {toml(value)}" for key, value in keys.items()}
+    written = {
+        key: f"{tomlkit.key(key).as_string()} = {toml(value, multiline=key == 'unsettled')}"
+        for key, value in keys.items()
+    }
     return [f"{text}  # {one_line(notes[key])}" if key in notes else text for key, text in written.items()]
 
 
-def toml(value: object) -> str:
-    """A value on one line."""
-    line = tomlkit.array()
-    line.append(value)  # Inside an array, tomlkit writes a table inline.
-    return line.as_string()[1:-1]
+def toml(value: object, multiline: bool = False) -> str:
+    """A value on one line, or a list with a line for each item."""
+    holder = tomlkit.array()
+    holder.append(value)  # Inside an array, tomlkit writes a table inline.
+    return str((holder[0].multiline(True) if multiline else holder.item(0)).as_string())

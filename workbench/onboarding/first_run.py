@@ -11,7 +11,7 @@ from workbench.cases.load import build_cases
 from workbench.cases.model import RESERVED, Cases
 from workbench.onboarding.draft import Keys, SuiteDraft
 from workbench.onboarding.interview import Interview
-from workbench.onboarding.lines import proposed_lines, todays_values
+from workbench.onboarding.lines import current_values, proposed_lines
 from workbench.onboarding.systems import ask_also
 from workbench.result.result import Result
 from workbench.run.pipeline import Pipeline
@@ -26,28 +26,28 @@ TRIAL_THRESHOLD = 0.5
 
 
 class FirstRun:
-    def __init__(self, talk: Interview, pipeline: Pipeline, adopted: list[Keys]) -> None:
-        self.talk, self.draft, self.pipeline, self.adopted = talk, talk.draft, pipeline, adopted
-        self.draft.lines = proposed_lines(talk, adopted)
+    def __init__(self, interview: Interview, pipeline: Pipeline, adopted: list[Keys]) -> None:
+        self.interview, self.draft, self.pipeline, self.adopted = interview, interview.draft, pipeline, adopted
+        self.draft.lines = proposed_lines(interview, adopted)
         self.paid = sum("paid" in system for system in (self.draft.candidate, self.draft.baseline))
         try:
-            self.cases: Cases = build_cases(self.suite(), talk.parts)
+            self.cases: Cases = build_cases(self.suite(), interview.parts)
         except InputError as error:
-            if error.file in talk.new_files:  # The user can only mend the files that it is a copy of.
-                build_cases(self.suite(), [(table, None) for table in talk.tables])
+            if error.file in interview.new_files:  # The user can only mend the files that it is a copy of.
+                build_cases(self.suite(), [(table, None) for table in interview.tables])
             raise
         self._ran = False
         self._other_fields: frozenset[str] = frozenset()
 
     def suite(self, draft: SuiteDraft | None = None) -> Suite:
         try:
-            return parse_suite((draft or self.draft).text(), self.pipeline.path, self.talk.project.root)
+            return parse_suite((draft or self.draft).text(), self.pipeline.path, self.interview.project.root)
         except InputError as error:
             raise InputError(error.message) from None
 
-    def _judge(self, draft: SuiteDraft, spend: bool = True) -> Result:
+    def judge(self, draft: SuiteDraft, spend: bool = True) -> Result:
         suite = self.suite(draft)
-        with self.talk.terminal.working() as job:
+        with self.interview.terminal.working() as job:
             job.spend = spend
             try:
                 run = self.pipeline.evaluate(plan_gate(suite, self.cases), job)
@@ -58,56 +58,62 @@ class FirstRun:
         return run.result
 
     def allowed(self) -> bool:
-        wishes, terminal = self.talk.wishes, self.talk.terminal
-        if wishes.run is not None or not self.paid:
-            return wishes.run is not False
+        options, terminal = self.interview.options, self.interview.terminal
+        if not self.draft.has_candidate:
+            return False
+        if options.run is not None or not self.paid:
+            return options.run is not False
         calls = int((self.cases.in_split(None) | self.cases.meta["must_pass"]).sum()) * self.paid
         if terminal.asks:
             return terminal.confirm(f"Make up to {count(calls, 'paid call')} now, for today's values?", False)
-        self.talk.remarks.append(f"No paid call was made, so there are no values yet. A run takes up to {calls:,}.")
+        self.interview.remarks.append(
+            f"No paid call was made, so there are no values yet. A run takes up to {calls:,}."
+        )
         return False
 
     def measure(self, baseline_proposed: bool) -> None:
         """Notes today's values in the draft. What the run shows may change the draft: `also`, and the baseline."""
-        talk, draft = self.talk, self.draft
+        interview, draft = self.interview, self.draft
         result = None
         try:
             result = self._tentative()
         except InputError as error:
             if not (baseline_proposed and error.message.startswith(f"At {draft.baseline['git']} (")):
                 raise
-            talk.remarks.append(f"There is no baseline, since the one in git does not run. {error.message}")
+            interview.remarks.append(f"There is no baseline, since the one in git does not run. {error.message}")
             draft.baseline = {}
-            draft.lines = proposed_lines(talk, self.adopted)
+            draft.lines = proposed_lines(interview, self.adopted)
         if result is None and not self.paid:
             result = self._tentative()
-        if result and "also" not in draft.top:
+        if result and "also" not in draft.top and "label" in draft.top:
             answered = self._other_fields - {*RESERVED, "rationale"}
             answered -= set(input_columns(result.suite.spec.input))
-            if ask_also(talk, [column.header for key, column in talk.columns.all.items() if key in answered]):
-                draft.lines = proposed_lines(talk, self.adopted)
+            if ask_also(interview, [column.header for key, column in interview.columns.all.items() if key in answered]):
+                draft.lines = proposed_lines(interview, self.adopted)
+                self.cases = build_cases(self.suite(), interview.parts)
                 # Further fields mean asking again, which was not what the user agreed to pay for.
                 self._ran = not self.paid
                 result = self._tentative() if self._ran else result
         if result:
             given = result.gate.cases["predicted"].drop_nulls()
-            if len(given) and not given.is_in(self.cases.labels()).any():
-                hint = " If it answers with a score, the suite needs [score]: see --positive." * (not draft.score)
-                talk.remarks.append(f"None of the candidate's answers is a value of {draft.top['label']!r}.{hint}")
+            if len(given) and self.cases.kind().single and not given.is_in(self.cases.labels()).any():
+                hint = "" if draft.score else " If it answers with a score, the suite needs [score]: see --positive."
+                interview.remarks.append(f"None of the candidate's answers is a value of {draft.top['label']!r}.{hint}")
             rows = [row for row in result.lines if row.index < len(result.suite.spec.line)]
-            draft.today = todays_values(draft.lines, rows)
-            chosen = draft.score.get("threshold") != NEEDS_OWNER
-            draft.measured = f"the value on {date.today()}" + f", at a threshold of {TRIAL_THRESHOLD}" * (not chosen)
+            draft.values = current_values(draft.lines, rows)
+            draft.measured = f"the value on {date.today()}"
+            if draft.score.get("threshold") == NEEDS_OWNER:
+                draft.measured += f", at a threshold of {TRIAL_THRESHOLD}"
 
     def _tentative(self) -> Result:
         draft = self.draft
         score = draft.score | {key: TRIAL_THRESHOLD for key, value in draft.score.items() if value == NEEDS_OWNER}
-        result = self._judge(structs.replace(draft, top={"also": []} | draft.top, score=score))
+        result = self.judge(structs.replace(draft, top={"also": []} | draft.top, score=score))
         self._ran = True
         return result
 
     def verdict(self) -> Result | None:
         """Under the bounds that were chosen, from the answers that are in hand."""
         with suppress(NeedsApproval):
-            return self._judge(self.draft, spend=not self.paid) if self._ran else None
+            return self.judge(self.draft, spend=not self.paid) if self._ran else None
         return None

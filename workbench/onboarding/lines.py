@@ -22,28 +22,32 @@ from workbench.suite.overrides import Overrides
 _MOVES = {"max_drop": ("drop", "rise"), "max_rise": ("rise", "drop")}
 
 
-def adopt_flat(talk: Interview) -> str | None:
+def adopt_flat(interview: Interview) -> str | None:
     """Takes the lines and the baseline of a flat thresholds.json, and gives the name of its holdout."""
-    project, given = talk.project, talk.wishes.adopt
+    project, given = interview.project, interview.options.adopt
     if given is None and (found := project.flat_thresholds()):
-        if not talk.terminal.asks:
-            talk.remarks.append(f"The bounds in {found} were not used. --adopt {project.from_here(found)} takes them.")
-        elif talk.terminal.confirm(f"Take the bounds from {found}?", True):
+        if not interview.terminal.asks:
+            interview.remarks.append(
+                f"The bounds in {found} were not used. --adopt {project.from_here(found)} takes them."
+            )
+        elif interview.terminal.confirm(f"Take the bounds from {found}?", True):
             given = project.from_here(found)
     if given in (None, NONE):
         return None
     # A flat file names no cases and no candidate, and does not load without.
     blanks = Overrides(cases="-", candidate="-")
     spec = load_suite(project.root / project.from_root(given), blanks, project.root).spec
-    talk.draft.lines = list(msgspec.to_builtins(spec.line))
-    talk.draft.baseline = msgspec.to_builtins(spec.baseline) or {}
+    interview.draft.lines = list(msgspec.to_builtins(spec.line))
+    interview.draft.baseline = msgspec.to_builtins(spec.baseline) or {}
     return spec.split
 
 
-def proposed_lines(talk: Interview, adopted: list[Keys]) -> list[Keys]:
-    draft = talk.draft
+def proposed_lines(interview: Interview, adopted: list[Keys]) -> list[Keys]:
+    draft = interview.draft
     usual: list[Keys] = [{"metric": "accuracy"}, {"metric": "recall", "per": "label"}]
-    if not talk.columns.named(str(draft.top["label"])).repeats:
+    if draft.checks:
+        usual = [{"metric": "pass_rate"}]
+    elif interview.parts and not draft.fields and not interview.columns.named(str(draft.top["label"])).repeats:
         usual.pop()  # Whole answers are no classes.
     if "positive" in draft.score:
         usual = [{"metric": "recall"}, {"metric": "precision"}]
@@ -51,7 +55,7 @@ def proposed_lines(talk: Interview, adopted: list[Keys]) -> list[Keys]:
         usual.append({"metric": "pass_rate"})
     unchosen = dict.fromkeys(("min", "max_drop") if draft.baseline else ("min",), NEEDS_OWNER)
     lines = [dict(line) for line in adopted] or [line | unchosen for line in usual]
-    for text in talk.wishes.bounds:
+    for text in interview.options.bounds:
         found = re.fullmatch(rf"(.+)\.({'|'.join(BOUNDS)})\s*=(.+)", text.strip().lower())
         if not found:
             raise InputError(f"Write a bound as METRIC.KEY=VALUE, such as accuracy.min=0.8. Keys: {', '.join(BOUNDS)}.")
@@ -61,7 +65,7 @@ def proposed_lines(talk: Interview, adopted: list[Keys]) -> list[Keys]:
             line = {"metric": found[1]} | ({"per": "label"} if by_label else {})
             lines.append(line)
         _set(line, found[2], optional(partial(_in_range, found[1], found[2]))(found[3].strip()))
-    return [line | {"where": talk.where} for line in lines] if talk.where else lines
+    return [line | {"where": interview.where} for line in lines] if interview.where else lines
 
 
 def _in_range(name: str, key: str, text: str) -> float | str:
@@ -81,7 +85,7 @@ def _set(line: Keys, key: str, value: float | str | None) -> None:
         line["report"] = True
 
 
-def todays_values(lines: list[Keys], rows: list[LineResult]) -> dict[tuple[int, str], str]:
+def current_values(lines: list[Keys], rows: list[LineResult]) -> dict[tuple[int, str], str]:
     """For each bound, the value that it would be held to: that of the worst group, where there are groups."""
     found = {}
     for at, line in enumerate(lines):
@@ -108,13 +112,14 @@ def todays_values(lines: list[Keys], rows: list[LineResult]) -> dict[tuple[int, 
     return found
 
 
-def ask_bounds(talk: Interview) -> None:
-    draft, terminal = talk.draft, talk.terminal
+def ask_bounds(interview: Interview) -> None:
+    """No score is shown before this, since a bound chosen with the score in view tends to be one that it meets."""
+    draft, terminal = interview.draft, interview.terminal
     if not (terminal.asks and draft.open_bounds()):
         return
     terminal.say("\nChoose what must hold. Enter leaves a bound to its owner; `none` drops it.", "bold")
     for at, key in draft.open_bounds():
-        line, today = draft.lines[at], draft.today.get((at, key))
-        question = f"{title(line)}: {key}" + (f", today {today}" if today else "")
+        line = draft.lines[at]
+        question = f"{title(line)}: {key}"
         read = optional(partial(_in_range, str(line["metric"]), key))
         _set(line, key, settle(terminal, question, "--bound", None, NEEDS_OWNER, read))

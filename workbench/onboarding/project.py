@@ -13,6 +13,9 @@ from workbench.systems.worker.target import PICKLES
 _SKIPPED = {"node_modules", "__pycache__", "site-packages", "build", "dist", "thresholds", "ledger", "baselines"}
 _DEPTH, _MOST_FILES, _SOURCE_BYTES = 4, 5000, 200_000
 _ENTRY = re.compile(r"(?m)^(?:async )?def (predict|classify)\(|^class (\w+)\b.*\n(?:(?:[ \t].*)?\n)*?\s+def predict\(")
+_CLIENTS = re.compile(
+    r"(?m)^\s*(?:import|from) (?:openai|anthropic|litellm|langchain|cohere|mistral|google|boto3|requests|httpx|urllib)"
+)
 _UNARY = re.compile(r"(?m)^(?:async )?def ([a-z]\w*)\(\w+(?:: *\w+)?\)")
 
 
@@ -82,6 +85,14 @@ class Project:
                     return None if place.resolve() == Path(sys.prefix).resolve() else self.from_root(place)
         return None
 
+    def seems_paid(self, target: str) -> bool:
+        """Whether its file imports a client of a model provider, or of the web."""
+        file = self.file_of(target)
+        if file is None or not file.endswith(".py"):
+            return file is None
+        with open(self.root / file, errors="replace") as source:
+            return bool(_CLIENTS.search(source.read(_SOURCE_BYTES)))
+
     def release(self, file: str | None) -> str | None:
         """The newest tag or the main branch, if it has this file. HEAD would compare each commit with itself."""
         if file is None or repo.top_of(self.root) is None:
@@ -97,5 +108,6 @@ class Project:
 
 
 def is_table(path: Path) -> bool:
-    """JSON and text files are mostly something else, so they count only where the user names them."""
-    return path.suffix.lower() in FORMATS.keys() - {".json", ".txt"}
+    """JSON, YAML and text files are mostly something else, so they count only where the user names them."""
+    ours = path.name.endswith((".added.jsonl", ".queue.jsonl"))
+    return path.suffix.lower() in FORMATS.keys() - {".json", ".txt", ".yaml", ".yml", ".test"} and not ours

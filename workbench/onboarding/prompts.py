@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from workbench.base.errors import InputError
 from workbench.cases.cells import number
+from workbench.suite.reading import PLAIN, ReadOptions
 from workbench.systems.source import Job
 
 T = TypeVar("T")
@@ -18,9 +19,11 @@ class InitOptions(Struct, frozen=True, kw_only=True):
     """The flags. None is not said, and the text `none` declines."""
 
     cases: Sequence[str] = ()
+    reading: ReadOptions = PLAIN
     name: str | None = None
     input: str | None = None
     label: str | None = None
+    labels: str | None = None
     also: str | None = None
     split: str | None = None
     split_column: str | None = None
@@ -32,6 +35,7 @@ class InitOptions(Struct, frozen=True, kw_only=True):
     fallback: str | None = None
     threshold: float | None = None
     interpreter: str | None = None
+    baseline_interpreter: str | None = None
     paid: bool | None = None
     run: bool | None = None
     baseline: str | None = None
@@ -77,6 +81,12 @@ def required_number(text: str) -> float:
     if (found := number(text)) is None:
         raise InputError(f"{text!r} is not a number.")
     return found
+
+
+def share_of(text: str) -> float:
+    if not 0 < (share := required_number(text)) < 1:
+        raise InputError("The holdout's share lies between 0 and 1, such as 0.3 or 30%.")
+    return share
 
 
 def optional(read: Callable[[str], T]) -> Callable[[str], T | None]:

@@ -1,58 +1,123 @@
 """The whole of `workbench init`, in order. Nothing is written until every question is settled."""
 
 import os
+import shlex
 from pathlib import Path
 
 from workbench.base import repo
 from workbench.base.errors import InputError
 from workbench.base.storage import replace_if_unchanged
-from workbench.base.words import count, one_line, some
-from workbench.cases.model import Cases
+from workbench.base.words import column_key, count, some
+from workbench.cases.formats.values import table_of
 from workbench.onboarding import schema, workflow
-from workbench.onboarding.draft import SuiteDraft, title, toml
+from workbench.onboarding.columns import ColumnProfile
 from workbench.onboarding.first_run import FirstRun
 from workbench.onboarding.interview import Interview
-from workbench.onboarding.lines import adopt_flat, ask_bounds
+from workbench.onboarding.lines import adopt_flat, ask_bounds, proposed_lines
+from workbench.onboarding.past import past_work
+from workbench.onboarding.past.adopt import adopt
 from workbench.onboarding.project import Project
-from workbench.onboarding.prompts import InitOptions, Terminal, settle
+from workbench.onboarding.prompts import NONE, InitOptions, Terminal, optional, settle
+from workbench.onboarding.reading import case_file_names, read_asking
 from workbench.onboarding.splits import ask_splits
-from workbench.onboarding.systems import ask_also, ask_baseline, ask_candidate
-from workbench.result.result import Result
-from workbench.result.veil import veiled_cases
+from workbench.onboarding.summary import say_what_next, show_bounds, show_cases
+from workbench.onboarding.systems import ask_also, ask_answering_system, ask_baseline, ask_candidate, has_candidate
+from workbench.onboarding.unlabelled import QueueRows, plan_labelling
 from workbench.run.pipeline import Pipeline
-from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.find import FOLDER, project_root, suite_files
-from workbench.suite.line import BOUNDS
-from workbench.suite.load import load_suite
+from workbench.suite.load import load_suite, parse_suite
 from workbench.suite.model import Suite
+from workbench.suite.reading import PLAIN
 
 
-def start(wishes: InitOptions, terminal: Terminal) -> None:
+def start(options: InitOptions, terminal: Terminal, queue_rows: QueueRows) -> None:
     project = Project(project_root(Path.cwd()))
-    if wishes.workflow and not wishes.cases and suite_files(project.root):
-        _write(project, _workflow(project, wishes, terminal, []), terminal)
+    if options.workflow and not options.cases and suite_files(project.root):
+        _write(project, _workflow(project, options, terminal, []), terminal)
         return
-    talk = Interview(project, wishes, terminal)
-    draft = talk.draft
-    talk.show_files()
+    names = case_file_names(project, options, terminal)
+    work = past_work(project.root / names[0], names[0]) if len(names) == 1 else None
+    if work:
+        tables, reading = [table_of(work.cases, names[0], lambda row: 0)], PLAIN
+        terminal.say(f"{names[0]}: {count(len(work.cases), 'case')} from {work.tool}", "bold")
+    else:
+        tables, reading = read_asking(project, names, options, terminal)
+    interview = Interview(project, options, terminal, tables, reading)
+    if not work:
+        interview.show_files()
     if terminal.asks:
         terminal.say("\nEnter takes what is in [brackets].", "dim")
-    talk.ask_name()
-    label = talk.ask_label()
-    ask_candidate(talk, label)
-    talk.ask_input(label)
-    if "python" in draft.candidate:
-        ask_also(talk, [])
-    ask_splits(talk, label, adopt_flat(talk))
-    baseline_proposed = ask_baseline(talk, label)
-    path = project.root / FOLDER / f"{draft.name}.toml"
-    with Pipeline(path) as pipeline:
-        trial = FirstRun(talk, pipeline, draft.lines)
+    interview.ask_name()
+    if work:
+        adopt(interview, work)
+        _try_and_write(interview, baseline_proposed=False)
+        return
+    label = interview.ask_label(has_candidate(interview))
+    unlabelled = interview.first_unlabelled(label) if label else None
+    if label is None or (unlabelled and not has_candidate(interview)):
+        _start_labelling(interview, label, queue_rows)
+    elif unlabelled:
+        raise unlabelled
+    else:
+        _start_gating(interview, label)
+
+
+def _start_gating(interview: Interview, label: ColumnProfile) -> None:
+    interview.grade(label)
+    interview.read_again(graded=(label.key,), lists=frozenset(map(column_key, interview.draft.fields)))
+    ask_candidate(interview, label)
+    interview.ask_input(label)
+    if "python" in interview.draft.candidate:
+        ask_also(interview, [])
+    ask_splits(interview, label, adopt_flat(interview))
+    if left_out := [table.name for table in interview.tables if table.left_out]:
+        command = f"workbench import {interview.draft.name} {shlex.quote(interview.project.from_here(left_out[0]))}"
+        interview.remarks.append(f"Rows with no settled label are no cases. `{command}` queues them for labelling.")
+    _try_and_write(interview, ask_baseline(interview, label))
+
+
+def _start_labelling(interview: Interview, label: ColumnProfile | None, queue_rows: QueueRows) -> None:
+    draft, project, terminal = interview.draft, interview.project, interview.terminal
+    interview.read_again(unlabelled=True)
+    reading = draft.reading
+    draft.top["label"] = "label"
+    if label:
+        interview.grade(label)
+    # These columns would mean something to the suite that they did not mean in the file.
+    found = interview.columns.all
+    foreign = ["split"] if "split" in found and not found["split"].values <= {"dev", "holdout"} else []
+    if label is None and "label" in found and found["label"].filled:
+        foreign.append("label")
+    ask_answering_system(interview)
+    interview.ask_input(label)
+    plan_labelling(interview)
+    draft.lines = proposed_lines(interview, [])
+    if draft.has_candidate:
+        ask_bounds(interview)
+    path = _suite_path(interview)
+    parse_suite(draft.text(), path, project.root)
+    _write_suite(interview, {})
+    for table in interview.tables:
+        renamed = {f"source_{key}": key for key in foreign if key in table.frame}
+        terminal.say(queue_rows(path, Path(project.from_here(table.name)), reading, renamed))
+    _say_remarks(interview.remarks, terminal)
+    if not draft.has_candidate:
+        terminal.say(f"\nThe gate is undecided until {FOLDER}/{draft.name}.toml names a candidate.")
+    terminal.say(f"Label the rows:  workbench label {draft.name} --queue")
+
+
+def _try_and_write(interview: Interview, baseline_proposed: bool) -> None:
+    draft, terminal = interview.draft, interview.terminal
+    # Answers that are still to be written can be graded only afterwards.
+    recorded = any(system.get("answers") in interview.new_files for system in (draft.candidate, draft.baseline))
+    with Pipeline(_suite_path(interview)) as pipeline:
+        trial = FirstRun(interview, pipeline, draft.lines)
         # Before the run, so that a refusal here wastes no paid call.
-        files = _workflow(project, wishes, terminal, [trial.suite()])
-        _show_cases(draft, trial.cases, terminal)
+        files = _workflow(interview.project, interview.options, terminal, [trial.suite()])
+        show_cases(draft, trial.cases, terminal)
+        allowed = trial.allowed()
         try:
-            if trial.allowed():
+            if allowed and not recorded:
                 trial.measure(baseline_proposed)
         except InputError as error:
             if not terminal.asks:
@@ -61,26 +126,41 @@ def start(wishes: InitOptions, terminal: Terminal) -> None:
             terminal.say(str(error), "fail")
             if not terminal.confirm("Write the suite all the same, to put that right by hand?", True):
                 raise InputError("Nothing was written.") from None
-        ask_bounds(talk)
+        ask_bounds(interview)
         trial.suite()
         result = trial.verdict()
-    _show_bounds(draft, terminal)
-    terminal.say("")
-    files = {project.root / name: data for name, data in talk.new_files.items()} | files
+        show_bounds(draft, terminal)
+        _write_suite(interview, files)
+        if allowed and recorded:
+            result = trial.judge(draft)
+    if outside := [table.name for table, _ in interview.parts if table.name.startswith("../")]:
+        interview.remarks.append(f"A checkout will lack what is outside this folder: {some(outside, 2)}.")
+    _say_remarks([*interview.remarks, *(result.warnings if result else ())], terminal)
+    say_what_next(draft, result, terminal)
+
+
+def _suite_path(interview: Interview) -> Path:
+    return interview.project.root / FOLDER / f"{interview.draft.name}.toml"
+
+
+def _write_suite(interview: Interview, more: dict[Path, bytes]) -> None:
+    project, path = interview.project, _suite_path(interview)
+    files = {project.root / name: data for name, data in interview.new_files.items()} | more
     if not os.path.lexists(path.with_name(schema.FILE)):
         files[path.with_name(schema.FILE)] = schema.schema_bytes()
-    _write(project, files | {path: draft.text().encode()}, terminal)
-    if outside := [table.name for table, _ in talk.parts if table.name.startswith("../")]:
-        talk.remarks.append(f"A checkout will lack what is outside this folder: {some(outside, 2)}.")
-    for remark in (*talk.remarks, *(result.warnings if result else ())):
+    interview.terminal.say("")
+    _write(project, files | {path: interview.draft.text().encode()}, interview.terminal)
+
+
+def _say_remarks(remarks: list[str], terminal: Terminal) -> None:
+    for remark in remarks:
         terminal.say(f"! {remark}", "warn")
-    _say_what_next(draft, result, terminal)
 
 
-def _workflow(project: Project, wishes: InitOptions, terminal: Terminal, new: list[Suite]) -> dict[Path, bytes]:
-    top, wanted = repo.top_of(project.root), wishes.workflow or (wishes.workflow is None and wishes.install_from)
+def _workflow(project: Project, options: InitOptions, terminal: Terminal, new: list[Suite]) -> dict[Path, bytes]:
+    top, wanted = repo.top_of(project.root), options.workflow or (options.workflow is None and options.install_from)
     path = (top or project.root) / workflow.FILE
-    if wishes.workflow is None and not wanted and top and terminal.asks and not os.path.lexists(path):
+    if options.workflow is None and not wanted and top and terminal.asks and not os.path.lexists(path):
         wanted = terminal.confirm("Write a GitHub Actions workflow that gates pull requests?", False)
     if not wanted:
         return {}
@@ -91,48 +171,18 @@ def _workflow(project: Project, wishes: InitOptions, terminal: Terminal, new: li
         terminal,
         "Where can CI install the workbench from",
         "--install-from (a git+https:// address, or a wheel in this repository)",
-        wishes.install_from,
-        workflow.origin(),
-        lambda place: workflow.checked_source(place, project.root, home),
+        options.install_from,
+        workflow.origin() or (NONE if terminal.asks else None),
+        optional(lambda place: workflow.checked_source(place, project.root, home)),
     )
+    if source is None:
+        return {}
     specs = [suite.spec for suite in (*new, *map(load_suite, suite_files(project.root)))]
     systems = [system for spec in specs for system in (spec.candidate, spec.baseline) if system]
     if any(system.is_paid for system in systems):
         terminal.say("! The workflow will make paid calls on every pull request.", "warn")
     interpreters = [system.interpreter for system in systems if system.python]
     return {path: workflow.workflow_text(source, project.root, home, interpreters).encode()}
-
-
-def _show_cases(draft: SuiteDraft, cases: Cases, terminal: Terminal) -> None:
-    meta, labels = cases.meta, cases.meta["label"].drop_nulls().value_counts().sort("count", "label")
-    splits = [f"{size:,} {name}" for name, size in meta["split"].drop_nulls().value_counts().sort("split").rows()]
-    flagged = [f"{meta['must_pass'].sum():,} must-pass"] * meta["must_pass"].any()
-    # Labels that do not repeat may be whole answers, and those of the holdout are not to be read.
-    common = [one_line(name, 24) for name, size in reversed(labels.rows()) if size > 2]
-    rows = [
-        ["cases", f"{len(cases):,}" + f" ({some([*splits, *flagged], 6)})" * bool(splits or flagged)],
-        ["label", toml(draft.top["label"])],
-        ["", some(common, 2 if labels.height > 3 else 3, labels.height) if common else count(labels.height, "value")],
-    ]
-    rows += [[key, toml(draft.top[key])] for key in ("input", "also") if draft.top.get(key)]
-    readable = (~veiled_cases(cases) & cases.inputs.is_not_null()).arg_true()
-    if len(readable):
-        rows.append(["example", f"{one_line(cases.inputs[readable[0]], 40)} → {meta['label'][readable[0]]}"])
-    for role, keys in (("candidate", draft.candidate), ("score", draft.score), ("baseline", draft.baseline)):
-        rows += [[role * (not at), f"{key} = {toml(value)}"] for at, (key, value) in enumerate(keys.items())]
-    terminal.say("\nWhat was read", "bold")
-    terminal.table([], rows)
-
-
-def _show_bounds(draft: SuiteDraft, terminal: Terminal) -> None:
-    rows = [
-        [title(line), f"{key} = {toml(line[key])}", draft.today.get((at, key), "")]
-        for at, line in enumerate(draft.lines)
-        for key in (*BOUNDS, "report")
-        if key in line
-    ]
-    terminal.say("")
-    terminal.table(["line", "bound", "today" + draft.measured.partition(",")[2]], rows)
 
 
 def _write(project: Project, files: dict[Path, bytes], terminal: Terminal) -> None:
@@ -143,19 +193,3 @@ def _write(project: Project, files: dict[Path, bytes], terminal: Terminal) -> No
         terminal.say(f"Wrote {os.path.relpath(path)}", "pass")
         if path.match(workflow.FILE):
             terminal.say("  It blocks a merge only once the branch's ruleset requires the check `gate`.")
-
-
-def _say_what_next(draft: SuiteDraft, result: Result | None, terminal: Terminal) -> None:
-    unchosen = len(draft.open_bounds()) + (draft.score.get("threshold") == NEEDS_OWNER)
-    terminal.say("")
-    if result:
-        terminal.say(result.verdict.upper(), result.verdict)
-        problems = [problem for problem in result.problems if "nobody has chosen" not in problem]
-        for problem in problems[:3] + [f"and {len(problems) - 3:,} more"] * (len(problems) > 3):
-            terminal.say(f"  {problem}")
-    if unchosen:
-        terminal.say(
-            f'"{NEEDS_OWNER}" stands for {count(unchosen, "number")} that nobody has chosen, so the gate cannot pass '
-            f"yet. In {FOLDER}/{draft.name}.toml, put a number in each place, or delete the bound."
-        )
-    terminal.say(f"Explore it:  workbench open {draft.name}\nGate it:     workbench gate {draft.name}")

@@ -51,7 +51,7 @@ def read_sealed(suite: Suite, name: str) -> tuple[bytes, str]:
 def sealed_cases(suite: Suite, name: str, data: bytes, digest: str) -> Cases:
     """Every row is gated, whatever split it names."""
     try:
-        table = read_table(data, Path(name).name)
+        table = read_table(data, Path(name).name, suite.spec.reading)
         table = structs.replace(table, frame=table.frame.drop("split", strict=False))
         cases = build_cases(_on_sealed(suite), [(table, SPLIT)], digest[:16])
     except InputError as error:

@@ -74,7 +74,7 @@ def of_result(result: Result) -> Brief:
 
 
 def of_error(error: InputError, suite: str | None) -> Brief:
-    return Brief(suite, "error", [str(error)], [suite or "workbench gate"], data=error_data(error, suite))
+    return Brief(suite, error.verdict, [str(error)], [suite or "workbench gate"], data=error_data(error, suite))
 
 
 def of_removal(review: Review) -> Brief:

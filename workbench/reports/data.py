@@ -65,4 +65,4 @@ def row_data(row: LineResult) -> dict[str, Any]:
 
 
 def error_data(error: InputError, suite: str | None = None) -> dict[str, Any]:
-    return {"format": FORMAT, "suite": suite, "verdict": "error", "passed": False, "problems": [str(error)]}
+    return {"format": FORMAT, "suite": suite, "verdict": error.verdict, "passed": False, "problems": [str(error)]}

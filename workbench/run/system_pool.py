@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 
+from workbench.base.errors import NoCandidate
 from workbench.base.repo import top_of
+from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.model import Suite
 from workbench.systems.kinds import source_for
 from workbench.systems.live import LiveSource
@@ -14,6 +16,11 @@ Setups = Mapping[str, Setup | None]
 
 
 def setups_of(suite: Suite) -> dict[str, Setup | None]:
+    if suite.spec.candidate.python == NEEDS_OWNER:
+        raise NoCandidate(
+            f"There is no candidate yet. Name one under [candidate] in {suite.file}, "
+            f"or go on labelling with `workbench label {suite.name}`."
+        )
     systems, home = {"candidate": suite.spec.candidate, "baseline": suite.spec.baseline}, top_of(suite.root)
     return {role: Setup(role, table, suite, home or suite.root) if table else None for role, table in systems.items()}
 

@@ -14,6 +14,7 @@ from workbench.suite.find import project_root
 from workbench.suite.flat import Flat
 from workbench.suite.model import Spec, Suite, shown_from
 from workbench.suite.overrides import Overrides
+from workbench.suite.reading import ReadOptions
 from workbench.suite.system import SOURCES, System
 from workbench.suite.template import input_columns
 from workbench.suite.typed import KeyReader
@@ -95,6 +96,10 @@ def _check(suite: Suite) -> None:
     for role, system in (("candidate", spec.candidate), ("baseline", spec.baseline)):
         if system is not None:
             _check_system(suite, role, system)
+    with suite.at("encoding"):
+        ReadOptions(encoding=spec.encoding)
+    with suite.at("columns"):
+        ReadOptions(columns=spec.columns)
     if not spec.split.strip():
         raise suite.error("`split` is empty.", "split")
     inputs = input_columns(spec.input)

@@ -15,6 +15,7 @@ from workbench.suite.check import Check
 from workbench.suite.field import FieldTable, KindName
 from workbench.suite.line import BUILT_IN, Line
 from workbench.suite.places import line_of
+from workbench.suite.reading import ReadOptions
 from workbench.suite.system import Price, System
 
 Files = str | tuple[str, ...]
@@ -27,6 +28,10 @@ class Score(Keys, frozen=True):
     fallback: Annotated[str | None, doc("Many classes: an answer scored under the threshold becomes this")] = None
     miss_cost: Annotated[float, Meta(ge=0, description="What one miss costs, for what-ifs")] | None = None
     false_alarm_cost: Annotated[float, Meta(ge=0, description="What one false alarm costs")] | None = None
+
+
+class LabelTable(Keys, frozen=True):
+    means: Annotated[str, doc("What the label means, for those who label cases")] = ""
 
 
 class Sealed(Keys, frozen=True):
@@ -42,12 +47,19 @@ class Spec(Keys, frozen=True):
     candidate: Annotated[System, doc("The system under change")]
     baseline: Annotated[System | None, doc("The system that users have today")] = None
     split: Annotated[str, doc("The holdout: the split that is gated")] = "holdout"
+    holdout_share: Annotated[float, Meta(gt=0, lt=1, description="The share of new cases that goes to it")] | None = (
+        None
+    )
+    encoding: Annotated[str | None, doc("The code page of CSV, TSV and text files, such as cp1252")] = None
+    columns: Annotated[tuple[str, ...] | None, doc("The names of the columns, for case files with no header")] = None
+    sheet: Annotated[str | None, doc("The worksheet that holds the cases")] = None
     input: Annotated[str | tuple[str, ...] | None, doc("A column, a {column} template, or a list of columns")] = None
     label: Annotated[str | None, doc("The right answer's column")] = None
     also: Annotated[tuple[str, ...] | None, doc("Further fields that a case needs right to pass")] = None
     fields: Annotated[dict[str, KindName | FieldTable], doc("What each graded field holds, if not one label")] = field(
         default_factory=dict
     )
+    labels: Annotated[dict[str, LabelTable], doc("The label list")] = field(default_factory=dict)
     match_case: Annotated[bool | None, doc("Compare labels and text with regard to letter case")] = None
     score: Annotated[Score | None, doc("How scores become labels")] = None
     attempts: Annotated[int, Meta(ge=1, le=limits.ATTEMPTS, description="Times that each case is asked")] = 1
@@ -55,12 +67,21 @@ class Spec(Keys, frozen=True):
     check: Annotated[tuple[Check, ...], doc("What an output must do")] = ()
     line: Annotated[tuple[Line, ...], doc("What must hold for the gate to pass")] = ()
     price: Annotated[tuple[Price, ...], doc("What each model's tokens cost")] = ()
+    unsettled: Annotated[
+        tuple[str, ...], doc("Requirements that nothing checks yet. The gate cannot pass with one")
+    ] = ()
     type: Annotated[SystemType | None, doc("What kind of system this is")] = None
     costly_error: Annotated[str | None, doc("The error that costs most, in plain words")] = None
     label_owner: Annotated[str | None, doc("Who answers for the labels")] = None
     release_owner: Annotated[str | None, doc("Who decides on a release")] = None
     sample: Annotated[bool, doc("The cases are sample data, and no evidence about real use")] = False
     sealed: Annotated[Sealed | None, doc("A set kept outside the repository")] = None
+
+    @property
+    def reading(self) -> ReadOptions:
+        lists = frozenset(key for key, table in self.kinds.items() if table.kind != "label")
+        graded = tuple(map(column_key, self.graded))
+        return ReadOptions(encoding=self.encoding, columns=self.columns, sheet=self.sheet, graded=graded, lists=lists)
 
     @property
     def lines(self) -> tuple[Line, ...]:
@@ -81,14 +102,17 @@ class Spec(Keys, frozen=True):
     @property
     def loading(self) -> object:
         """The settings that loading the cases depends on."""
-        return self.cases, self.input, self.label, self.also, self.fields, self.split, self.match_case
+        return self.cases, self.input, self.label, self.also, self.fields, self.split, self.match_case, self.reading
 
     @property
     def doubts(self) -> list[str]:
         """What the file itself leaves undecided."""
+        found = [
+            f"nothing checks this yet, so add a check or delete it from `unsettled`: {it}" for it in self.unsettled
+        ]
         if self.type and (self.label_owner or "").strip() in ("", NEEDS_OWNER):
-            return [f"nobody answers for this {self.type}'s labels: set `label_owner`"]
-        return []
+            found.append(f"nobody answers for this {self.type}'s labels: set `label_owner`")
+        return found
 
     def threshold_of(self, system: System) -> float | Undecided | None:
         if self.score is None:

@@ -19,7 +19,7 @@ K = TypeVar("K", bound=Keys)
 Place = tuple[str | int, ...]
 
 # Labels and names are text, though `positive = 1` and `git = 1234567` are natural to type.
-_TEXT = {"of", "positive", "fallback", "split", "name", "git"}
+_TEXT = {"of", "positive", "fallback", "split", "name", "git", "sheet"}
 _WORDS = {"metric", "passes_when", "type", "kind"}
 _TYPES = {
     "`float`": "a number", "`int`": "a whole number", "`str`": "text", "`bool`": "true or false",
@@ -46,6 +46,8 @@ class KeyReader:
             return value
         if place == ("fields",):
             return {name: self._field(item, (*place, name)) for name, item in value.items()}
+        if place == ("labels",):
+            return {name: self.tidy(item, kind, (*place, name)) for name, item in value.items()}
         if kind is None:
             return {key: self.tidy(item, None, (*place, key)) for key, item in value.items()}
         tables, tidied = _tables(kind), {}

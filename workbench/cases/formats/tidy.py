@@ -25,7 +25,9 @@ def decode_text(data: bytes, name: str, encoding: str | None) -> str:
     try:
         return storage.decode(data, name, encoding, remedy)
     except InputError as error:
-        raise NeedsOption(error.message, name, error.line, option="encoding") from None
+        raise NeedsOption(
+            error.message, name, error.line, option="encoding", proposal=None if encoding else "cp1252"
+        ) from None
 
 
 def check_size(name: str, rows: int, columns: int, most: int = limits.CELLS) -> None:

@@ -8,6 +8,7 @@ from workbench.base.errors import InputError
 from workbench.base.words import column_key
 from workbench.cli import options
 from workbench.cli.editing import DryRun, LabelledBy, tell
+from workbench.cli.reading import ColumnNames, Encoding, Sheet, read_options
 
 
 def command(
@@ -21,6 +22,9 @@ def command(
     column: Annotated[
         list[str] | None, typer.Option(metavar="OURS=THEIRS", help="The file's name for a column. Repeat it for more.")
     ] = None,
+    encoding: Encoding = None,
+    names: ColumnNames = None,
+    sheet: Sheet = None,
     labelled_by: LabelledBy = None,
     dry_run: DryRun = False,
     as_json: options.AsJson = False,
@@ -35,8 +39,11 @@ def command(
     if not all(ours and theirs for ours, _, theirs in pairs):
         raise InputError("--column takes OURS=THEIRS, such as text=message.")
     columns = {column_key(ours): theirs for ours, _, theirs in pairs}
+    reading = read_options(encoding, names, sheet)
     editor = CaseEditor(find_suite(suite))
-    propose = partial(import_file, path=file, split=split, share=share, columns=columns, labelled_by=labelled_by)
+    propose = partial(
+        import_file, path=file, split=split, share=share, columns=columns, labelled_by=labelled_by, options=reading
+    )
     done = editor.apply(propose, dry_run=dry_run)
     if done.written and done.figures["queued"]:
         done.notes.append(f"To label the queue: `workbench label {suite} --queue`.")

@@ -3,6 +3,8 @@ import sys
 import textwrap
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,6 +12,8 @@ import typer
 from workbench.base.errors import InputError
 from workbench.base.words import one_line, printable
 from workbench.cli.output import say, watched_job
+from workbench.cli.reading import ColumnNames, Encoding, Sheet, read_options
+from workbench.suite.reading import ReadOptions
 
 CASES, SYSTEMS, GATE = "The cases", "The systems", "The gate"
 
@@ -29,7 +33,7 @@ class Terminal:
 
         width = shutil.get_terminal_size().columns - 1 if sys.stdout.isatty() else sys.maxsize
         for line in printable(text).split("\n"):
-            indent = "  " * line.startswith(("! ", "  "))
+            indent = "  " if line.startswith(("! ", "  ")) else ""
             say(paint(textwrap.fill(line, width, subsequent_indent=indent, break_on_hyphens=False), tone))
 
     def table(self, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
@@ -44,28 +48,50 @@ class Terminal:
         return Console(stderr=True).status(doing)
 
     def prompt(self, question: str, proposal: str | None) -> str:
-        shown = "" if proposal is None else f" [{one_line(proposal)}]"
+        shown = "" if not proposal else f" [{one_line(proposal)}]"
         return str(typer.prompt(one_line(question) + shown, default=proposal, show_default=False))
 
     def confirm(self, question: str, proposal: bool | None) -> bool:
         return typer.confirm(one_line(question), default=proposal)
 
 
+def queue_rows(suite: Path, file: Path, reading: ReadOptions, renamed: dict[str, str]) -> str:
+    from workbench.editing.editor import CaseEditor
+    from workbench.editing.importing import import_file
+
+    return CaseEditor(suite).apply(partial(import_file, path=file, options=reading, columns=renamed)).message
+
+
 def command(
     cases: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[FILE]...", help="Labelled cases. A train and a test file become dev and holdout."),
+        typer.Argument(metavar="[FILE]...", help="Cases, an export, a promptfoo configuration or an Inspect log."),
     ] = None,
     name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="What to call the suite.")] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing, as when there is no terminal.")] = False,
     schema: Annotated[bool, typer.Option("--schema", help="Only print the JSON Schema of a suite file.")] = False,
+    encoding: Encoding = None,
+    columns: ColumnNames = None,
+    sheet: Sheet = None,
     input: Annotated[str | None, _flag("--input", CASES, "A column, columns a,b or a {column} template.", "X")] = None,
-    label: Annotated[str | None, _flag("--label", CASES, "The right answer.", "COLUMN")] = None,
+    label: Annotated[str | None, _flag("--label", CASES, "The right answer, or none yet.", "COLUMN")] = None,
+    labels: Annotated[str | None, _flag("--labels", CASES, "To label with: a,b,c or a file.", "X")] = None,
     also: Annotated[list[str] | None, _flag("--also", CASES, "A further field to grade, or none.", "COLUMN")] = None,
     split: Annotated[str | None, _flag("--split", CASES, "The split, or the file, to gate on.", "NAME")] = None,
     split_column: Annotated[str | None, _flag("--split-column", CASES, "Holds the splits.", "COLUMN")] = None,
-    make_splits: Annotated[str | None, _flag("--make-splits", CASES, "Hold this out, in a copy.", "SHARE")] = None,
-    candidate: Annotated[str | None, _flag("--candidate", SYSTEMS, "file.py:name, a pickle or answers.", "X")] = None,
+    make_splits: Annotated[
+        str | None,
+        typer.Option(
+            "--holdout-share",
+            "--make-splits",
+            metavar="SHARE",
+            help="The share of cases to put in the holdout.",
+            rich_help_panel=CASES,
+        ),
+    ] = None,
+    candidate: Annotated[
+        str | None, _flag("--candidate", SYSTEMS, "file.py:name, a pickle, answers or none.", "X")
+    ] = None,
     baseline: Annotated[str | None, _flag("--baseline", SYSTEMS, "The same, git:REF, a column or none.", "X")] = None,
     prediction: Annotated[str | None, _flag("--prediction", SYSTEMS, "Holds predicted labels.", "COLUMN")] = None,
     score: Annotated[str | None, _flag("--score", SYSTEMS, "Holds scores.", "COLUMN")] = None,
@@ -73,6 +99,9 @@ def command(
     fallback: Annotated[str | None, _flag("--fallback", SYSTEMS, "What a low score becomes.", "LABEL")] = None,
     threshold: Annotated[float | None, _flag("--threshold", SYSTEMS, "The decision threshold.", "T")] = None,
     interpreter: Annotated[str | None, _flag("--interpreter", SYSTEMS, "Its environment, or none.", "PATH")] = None,
+    baseline_interpreter: Annotated[
+        str | None, _flag("--baseline-interpreter", SYSTEMS, "The baseline's own.", "PATH")
+    ] = None,
     paid: Annotated[bool | None, _flag("--paid/--free", SYSTEMS, "Whether calls cost money.")] = None,
     run: Annotated[bool | None, _flag("--run/--no-run", SYSTEMS, "Get today's values. Default: if free.")] = None,
     bound: Annotated[list[str] | None, _flag("--bound", GATE, "Such as accuracy.min=0.8. Repeatable.", "X")] = None,
@@ -88,9 +117,12 @@ def command(
     if schema:
         typer.echo(schema_bytes(), nl=False)
         return
-    wishes = InitOptions(
+    options = InitOptions(
         cases=cases or (),
+        reading=read_options(encoding, columns, sheet),
         name=name,
+        labels=labels,
+        baseline_interpreter=baseline_interpreter,
         input=input,
         label=label,
         also=",".join(also) if also else None,
@@ -113,7 +145,7 @@ def command(
         install_from=install_from,
     )
     try:
-        start(wishes, Terminal(not yes and sys.stdin.isatty() and sys.stdout.isatty()))
+        start(options, Terminal(not yes and sys.stdin.isatty() and sys.stdout.isatty()), queue_rows)
     except typer.Abort:
         say("")
         raise InputError("Stopped. Nothing was written.") from None

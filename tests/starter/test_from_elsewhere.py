@@ -1,0 +1,132 @@
+"""`init` on files as other tools and data sets store them, and on rows with no labels."""
+
+import json
+import sys
+import tomllib
+
+import pytest
+
+from workbench import InputError
+from workbench.editing.editor import CaseEditor
+from workbench.editing.queue import Queue
+
+if sys.version_info >= (3, 14):
+    import zipfile
+else:
+    from backports.zstd import zipfile
+
+RULES = 'def predict(text):\n    return "greet" if text.startswith("h") else "leave"\n'
+CASES = [("hello, café", "greet"), ("see you soon", "leave"), ("have a good night", "leave"), ("bye for now", "leave")]
+
+
+def suite(project, name="s"):
+    return tomllib.loads(project.read(f"thresholds/{name}.toml"))
+
+
+@pytest.fixture
+def rules(project):
+    project.write("rules.py", RULES)
+    return project
+
+
+def test_enter_settles_a_code_page_and_a_missing_header(rules, init):
+    rules.write("sms.tsv", "".join(f"{label}\t{text}\n" for text, label in CASES).encode("cp1252"))
+    printed = init("sms.tsv", name="s", answers={})
+    assert (suite(rules)["encoding"], suite(rules)["columns"]) == ("cp1252", ["label", "text"])
+    assert "hello, café → greet" in printed
+    assert printed.index("accuracy: min") < printed.index("0.750")
+    assert rules.gate().line("accuracy").value == 0.75
+
+
+def test_a_folder_for_each_label_takes_new_cases_in_a_side_file(rules, init):
+    for at, (text, label) in enumerate(CASES):
+        rules.write(f"talk/{label}/{at}.txt", text)
+    init("talk", name="s", paid=False)
+    rules.write("more.txt", "__label__greet hi all\n")
+    assert rules.run("import", "s", "more.txt").returncode == 0
+    assert rules.gate().line("accuracy").value == 0.8
+
+
+def test_entities_are_graded_if_the_candidate_gives_them_and_are_never_its_input(project, init):
+    project.write("nlu.yml", "nlu:\n- intent: go\n  examples: |\n    - to [Rome](city)\n    - to [Oslo](city)\n")
+    project.write("nlu.yml", project.read("nlu.yml") + "- intent: stay\n  examples: |\n    - wait here\n")
+    answer = '{"intent": "go" if "to" in t else "stay", "entities": {"city": "Rome"} if "to" in t else {}}'
+    project.write("rules.py", f"def predict(t):\n    return {answer}\n")
+    init("nlu.yml", name="s", paid=False)
+    assert (suite(project)["input"], suite(project)["fields"]) == ("text", {"entities": "entities"})
+    assert project.gate().line("pass_rate").value == 2 / 3
+
+
+def test_bookkeeping_and_constants_are_never_the_label_and_doubt_is_a_question(rules, init):
+    more = {"project": 7, "labelled_by": "ab", "day": ["2024-01-01", "2024-01-02"], "category": "x" * 2}
+    rows = [
+        {"text": text, "mood": label, "channel": "ab"[at % 2]}
+        | {key: value if key == "project" else value[at % 2] for key, value in more.items()}
+        for at, (text, label) in enumerate(CASES)
+    ]
+    rules.write("s.jsonl", rows)
+    with pytest.raises(InputError, match=r"It could be channel, mood\. "):
+        init("s.jsonl", paid=False)
+
+
+def test_rows_with_no_labels_go_to_a_queue_and_follow_the_share(project, init):
+    words = ["apple", "bridge", "cactus", "dinner", "engine", "falcon", "garden", "harbour", "island", "jungle"]
+    project.write("s.csv", "text,split\n" + "".join(f"{word} {word[::-1]},train\n" for word in words))
+    init("s.csv", answers={"Share": "50%", "Labels": "a, b c", "What a means": "The first."})
+    assert suite(project)["labels"] == {"a": {"means": "The first."}, "b c": {"means": ""}}
+    done = project.run("gate", "s", "--json")
+    assert (done.returncode, json.loads(done.stdout)["verdict"]) == (2, "undecided")
+    editor = CaseEditor(project.root / "thresholds/s.toml")
+    assert len(Queue(editor.snapshot().suite).items) == 10
+    project.write("done.csv", "text,label\n" + "".join(f"{word} {word[::-1]},a\n" for word in words))
+    assert project.run("import", "s", "done.csv").returncode == 0
+    assert editor.snapshot().cases.meta["holdout"].sum() == 5
+    assert Queue(editor.snapshot().suite).items == []
+
+
+PROMPTFOO = """prompts: ['Answer {{question}} as {"a": 1}']
+providers: [{id: 'openai:gpt-x', config: {temperature: 0, apiKey: sk-not-for-the-suite}}]
+defaultTest:
+  assert: [{type: not-icontains, value: sorry}]
+tests:
+- vars: {question: [Paris, paris]}
+  assert: [{type: contains, value: Paris}, {type: llm-rubric, value: Is polite}]
+- vars: {question: SORRY}
+- vars: {question: '2024'}
+  assert: [{type: regex, value: '^\\d{4}$'}, {type: contains-any, value: [x, '{{question}}']}, {type: is-json}]
+- file://more.csv
+"""
+
+
+def test_promptfoo_keeps_its_meaning_and_what_does_not_carry_over_blocks_a_pass(project, init):
+    project.write("promptfooconfig.yaml", PROMPTFOO)
+    project.write("more.csv", "question,__expected\nyes,yes\nnot yes,starts-with: yes\n")
+    project.write("echo.py", "def predict(text):\n    return text\n")
+    assert "llm-rubric: Is polite (2 cases: T1, T2)" in init(
+        "promptfooconfig.yaml", name="s", bounds=["pass_rate.min=0.5"]
+    )
+    assert suite(project)["candidate"]["chat"]["model"] == "gpt-x"
+    assert project.read("prompts/s.txt") == 'Answer {question} as {{"a": 1}}'
+    assert "sk-not" not in project.read("thresholds/s.toml")
+    result = project.gate(candidate="echo.py:predict")
+    assert (result.verdict, result.line("pass_rate").value) == ("undecided", 0.5)
+
+
+@pytest.mark.parametrize("name", ["run.json", "run.eval"])
+def test_an_inspect_log_is_judged_by_its_own_answers(project, init, name):
+    said = [("5", "It is 5."), ("5", "It is 25"), (["Rome", "Roma"], "roma!"), ("x", None)]
+    samples = [
+        {"id": at, "epoch": 1, "input": f"question {at}", "target": target}
+        | ({"output": {"choices": [{"message": {"content": text}}]}} if text else {"error": {"message": "timed out"}})
+        for at, (target, text) in enumerate(said)
+    ]
+    header = {"status": "success", "eval": {"task": "t", "model": "m", "scorers": [{"name": "match", "options": {}}]}}
+    if name == "run.json":
+        project.write(name, json.dumps(header | {"samples": samples}))
+    else:
+        with zipfile.ZipFile(project.root / name, "w", zipfile.ZIP_ZSTANDARD) as archive:
+            archive.writestr("header.json", json.dumps(header))
+            for sample in samples:
+                archive.writestr(f"samples/{sample['id']}_epoch_1.json", json.dumps(sample))
+    assert "FAIL" in init(name, name="s", bounds=["pass_rate.min=0.5"])
+    assert project.gate().line("pass_rate").value == 0.5

@@ -1,0 +1,122 @@
+"""Finding the case files and reading them, with a question for whatever a file leaves open."""
+
+import re
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from msgspec import structs
+
+from workbench.base.errors import InputError, NeedsOption
+from workbench.base.tracked_files import TrackedFiles
+from workbench.base.words import column_key, some
+from workbench.cases.read import format_of, read_path
+from workbench.cases.table import Table
+from workbench.onboarding.columns import Columns
+from workbench.onboarding.project import Project, is_table
+from workbench.onboarding.prompts import InitOptions, Terminal, settle
+from workbench.suite import template
+from workbench.suite.reading import ReadOptions, column_names
+
+_HEADER = "header"
+_QUESTIONS = {
+    "encoding": "Its code page",
+    "sheet": "Sheet with the cases",
+    "columns": f"Names for its columns (or `{_HEADER}`, if the first row names them)",
+}
+
+
+def case_file_names(project: Project, options: InitOptions, terminal: Terminal) -> list[str]:
+    if options.cases:
+        return _named(project, list(options.cases))
+    found = project.tables()
+    likely = found[:1]
+    if found and re.search(r"train|test|dev|holdout", Path(found[0]).stem):
+        beside = [name for name in found if Path(name).parent == Path(found[0]).parent]
+        likely = [name for name in beside if re.search(r"train|test|dev|holdout|val", Path(name).stem)]
+    if not terminal.asks and (not found or likely != found):
+        seen = f" Here are {some(found, 5)}." if found else ""
+        raise InputError(f"Name the file of cases: `workbench init FILE`.{seen}")
+    if len(found) > len(likely):
+        terminal.say(f"Tables here: {some(found, 6)}", "dim")
+
+    def read(text: str) -> list[str]:
+        try:
+            return _named(project, [text] if Path(text).exists() else shlex.split(text))
+        except ValueError:
+            raise InputError("no such file", text) from None
+
+    proposal = " ".join(shlex.quote(project.from_here(name)) for name in likely) or None
+    return settle(terminal, "File of cases", "FILE", None, proposal, read)
+
+
+def _named(project: Project, given: list[str]) -> list[str]:
+    """A folder stands for the tables in it. One with no tables may hold a folder for each label."""
+    paths: list[Path] = []
+    for path in (Path(name).expanduser() for name in given):
+        if not path.exists():
+            raise InputError("no such file", str(path))
+        paths += (sorted(filter(is_table, path.glob("[!.~]*"))) if path.is_dir() else []) or [path]
+    if not paths:
+        raise InputError("Name a file.")
+    return list(dict.fromkeys(map(project.from_root, paths)))
+
+
+def read_files(project: Project, names: list[str], reading: ReadOptions) -> list[Table]:
+    tables = [read_path(TrackedFiles(project.root), name, reading) for name in names]
+    if empty := [table.name for table in tables if table.frame.is_empty() and not table.left_out]:
+        raise InputError("There are no cases in this file.", empty[0])
+    return tables
+
+
+def read_asking(
+    project: Project, names: list[str], options: InitOptions, terminal: Terminal
+) -> tuple[list[Table], ReadOptions]:
+    """The tables, and the options that they were read with in the end."""
+    reading, has_header = options.reading, False
+    while True:
+        try:
+            tables = read_files(project, names, reading)
+            if not (reading.columns or has_header):
+                for table in tables:
+                    _refuse_doubtful_header(table, options)
+            return tables, reading
+        except NeedsOption as error:
+            if not terminal.asks:
+                raise
+            terminal.say(f"{error.file}: {error.message.partition('. ')[0]}.", "warn")
+            question, proposal = _QUESTIONS[error.option], error.proposal
+            text = settle(terminal, question, f"--{error.option}", None, proposal, _checked(error.option))
+            if (error.option, text) == ("columns", _HEADER):
+                has_header = True
+            else:
+                reading = _with(reading, error.option, text)
+
+
+def _with(reading: ReadOptions, option: str, text: str) -> ReadOptions:
+    given: dict[str, Any] = {option: column_names(text) if option == "columns" else text}
+    return ReadOptions(**(structs.asdict(reading) | given))
+
+
+def _checked(option: str) -> Callable[[str], str]:
+    def read(text: str) -> str:
+        _with(ReadOptions(), option, text)
+        return text
+
+    return read
+
+
+def _refuse_doubtful_header(table: Table, options: InitOptions) -> None:
+    """The message does not show the row, since it may be holdout text."""
+    if table.export or not format_of(table.name).has_header:
+        return
+    named = {column_key(options.label or ""), *template.input_columns(options.input)}
+    columns = Columns([table])
+    if not named & set(table.headers) and columns.header_may_be_a_case():
+        proposal = ",".join(columns.likely_names())
+        message = (
+            f"the first row may be a case, and not a header. If so, name the columns: --columns {proposal}. "
+            "If it is a header, say which column is the label with --label."
+        )
+        raise NeedsOption(message, table.name, option="columns", proposal=proposal)

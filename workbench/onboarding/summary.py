@@ -1,0 +1,79 @@
+"""What `init` shows of the cases, the bounds and the verdict."""
+
+import polars as pl
+
+from workbench.base.secrets import masked
+from workbench.base.words import count, one_line, some
+from workbench.cases.model import Cases
+from workbench.onboarding.draft import SuiteDraft, title, toml
+from workbench.onboarding.prompts import Terminal
+from workbench.result.result import Result
+from workbench.result.veil import veiled_cases
+from workbench.suite.base import NEEDS_OWNER
+from workbench.suite.find import FOLDER
+from workbench.suite.line import BOUNDS
+
+
+def show_cases(draft: SuiteDraft, cases: Cases, terminal: Terminal) -> None:
+    meta = cases.meta
+    parts = [f"{size:,} {name}" for name, size in meta["split"].drop_nulls().value_counts().sort("split").rows()]
+    if meta["must_pass"].any():
+        parts.append(f"{meta['must_pass'].sum():,} must-pass")
+    rows = [["cases", f"{len(cases):,} ({some(parts, 6)})" if parts else f"{len(cases):,}"]]
+    if "label" in draft.top:
+        labels = cases.kind().items(meta["label"])["label"].value_counts().sort("count", "label")
+        # Labels that do not repeat may be whole answers, and those of the holdout are not to be read.
+        common = [one_line(name, 24) for name, size in reversed(labels.rows()) if size > 2]
+        named = some(common, 2 if labels.height > 3 else 3, labels.height) if common else count(labels.height, "value")
+        rows += [["label", toml(draft.top["label"])], ["", named]]
+    rows += [[key, toml(draft.top[key])] for key in ("input", "also") if draft.top.get(key)]
+    if draft.checks:
+        rows.append(["checks", some([str(check["name"]) for check in draft.checks], 5)])
+    for role, keys in (("candidate", draft.candidate), ("score", draft.score), ("baseline", draft.baseline)):
+        rows += [["" if at else role, f"{key} = {toml(value)}"] for at, (key, value) in enumerate(keys.items())]
+    terminal.say("\nWhat was read", "bold")
+    terminal.table([], rows)
+    _show_examples(cases, terminal)
+
+
+def _show_examples(cases: Cases, terminal: Terminal) -> None:
+    """Three readable cases, with different labels where there are some."""
+    rows = cases.meta.select("label", input=cases.inputs).filter(~veiled_cases(cases), pl.col("input").is_not_null())
+    rows = rows.sort(pl.col("label").is_first_distinct(), descending=True, maintain_order=True).head(3)
+    if rows.height:
+        terminal.say("\nAs the candidate will see them", "bold")
+    for label, given in rows.rows():
+        answer = f" → {one_line(cases.kind().shown(label) or '', 60)}" if label else ""
+        terminal.say(f"  {one_line(masked(given), 200)}{answer}")
+
+
+def show_bounds(draft: SuiteDraft, terminal: Terminal) -> None:
+    rows = [
+        [title(line), f"{key} = {toml(line[key])}", draft.values.get((at, key), "")]
+        for at, line in enumerate(draft.lines)
+        for key in (*BOUNDS, "report")
+        if key in line
+    ]
+    terminal.say("")
+    terminal.table(["line", "bound", "today" + draft.measured.partition(",")[2]], rows)
+
+
+def say_what_next(draft: SuiteDraft, result: Result | None, terminal: Terminal) -> None:
+    unchosen = len(draft.open_bounds()) + (draft.score.get("threshold") == NEEDS_OWNER)
+    terminal.say("")
+    if result:
+        terminal.say(result.verdict.upper(), result.verdict)
+        problems = [problem for problem in result.problems if "nobody has chosen" not in problem]
+        problems = [problem for problem in problems if problem not in result.suite.spec.doubts]
+        if len(problems) > 3:
+            problems[3:] = [f"and {len(problems) - 3:,} more"]
+        for problem in problems:
+            terminal.say(f"  {problem}")
+    if not draft.has_candidate:
+        terminal.say(f"The gate is undecided until {FOLDER}/{draft.name}.toml names a candidate.")
+    if unchosen:
+        terminal.say(
+            f'"{NEEDS_OWNER}" stands for {count(unchosen, "number")} that nobody has chosen, so the gate cannot pass '
+            f"yet. In {FOLDER}/{draft.name}.toml, put a number in each place, or delete the bound."
+        )
+    terminal.say(f"Explore it:  workbench open {draft.name}\nGate it:     workbench gate {draft.name}")
