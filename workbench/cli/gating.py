@@ -56,7 +56,7 @@ class Gating:
                 for brief in self._briefs():
                     if not self.wanted.as_json and brief.verdict != "error":
                         with suppress(BrokenPipeError):  # `| head` changes neither the verdict nor the reports.
-                            say("\n" * bool(self.briefs) + brief.as_text())
+                            say(("\n" if self.briefs else "") + brief.as_text())
                     self.briefs.append(brief)
         except (KeyboardInterrupt, SystemExit):
             self.briefs.append(_failed(InputError("The run was stopped before it had a verdict."), None))

@@ -42,11 +42,10 @@ def command(
     *names, word = words
     said = word.strip().lower().replace("-", " ").replace("_", " ")
     choice = next((key for key, name in CHOICES.items() if said in (key, name)), None)
-    if choice is None or len(names) > 1:
-        hint = suggest(said, CHOICES) if choice is None else ""
-        raise InputError(
-            f"Give a suite, then one decision: {', '.join(CHOICES)}.{hint if hint.startswith(' Did') else ''}"
-        )
+    if choice is None:
+        raise InputError(f"{one_line(word, 40)!r} is no decision.{suggest(said, CHOICES)}")
+    if len(names) > 1:
+        raise InputError(f"Give a suite, then one decision: {', '.join(CHOICES)}.")
     signing.require(reason, role)
     path = find_suite(names[0] if names else None)
     with Pipeline(path, overrides) as pipeline, watched_job() as job:
