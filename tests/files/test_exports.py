@@ -38,6 +38,9 @@ def test_a_table_with_no_header_keeps_its_first_row_and_its_stray_quotes():
     assert table.frame.rows() == [("ham", '"Wait" she said, twice'), ("spam", "win, now")]
     with pytest.raises(InputError, match="3 names, but the rows have 2"):
         read("a\tb\nc\td\n", "a.tsv", columns=("id", "label", "text"))
+    with pytest.raises(InputError, match=":1: this row has 1 cell, but `columns` has 2"):
+        read("A title\na\tb\nc\td\n", "a.tsv", columns=("label", "text"))
+    assert read("a,b,\nc,d,\n", "a.csv", columns=("label", "text")).frame.height == 2
     options = ReadOptions(columns=("label", "text"))
     assert appended(b"a;x\n", "a.csv", [{"text": "y", "label": "b"}], options) == b"a;x\nb;y\n"
 
@@ -105,6 +108,7 @@ def test_prodigy():
     many = answered(("a", "accept"), ("a", "reject"), ("b", "accept"), ("b", "ignore"))
     assert read(many, "a.jsonl").frame.rows() == [("t0", "a"), ("t2", "b")]
     binary = answered(("a", "accept"), ("a", "reject"), ("a", "ignore"))
+    assert read(answered(("A ", "Accept"), ("a", "reject")), "a.jsonl").frame["label"][1] == "not a"
     assert read(binary, "a.jsonl", graded=("label",)).frame.rows() == [("t0", "a"), ("t1", "not a")]
     assert read(binary, "a.jsonl", graded=("answer",)).frame["answer"].to_list() == ["accept", "reject", "ignore"]
     with pytest.raises(CannotHold):

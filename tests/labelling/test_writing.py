@@ -52,12 +52,11 @@ def test_a_mistyped_label_needs_the_override(author):
     assert "similar_label" in author.ledger
 
 
-@pytest.mark.parametrize("fixed", ["cases/n.csv"])
-def test_one_read_only_file_stops_a_change_before_its_first_write(author, fixed):
-    """This move would write the ledger, make a file for the pinned id, list that in the suite, and change the CSV."""
+def test_one_read_only_file_stops_a_change_before_its_first_write(author):
+    """This move would write the ledger, make a file for the pinned id, and change the CSV."""
     use(author, "cases/n.csv", "split,text,kind\ndev,figs,fruit\nholdout,plums,fruit\nholdout,kale,veg\n")
     root = author.project.root
-    (root / fixed).chmod(0o444)
+    (root / "cases/n.csv").chmod(0o444)
     before = {path: path.read_bytes() for path in root.rglob("*") if path.is_file()}
     with pytest.raises(InputError, match="read-only"):
         author.apply(changes.move, [author.editor.snapshot().cases.ids[1]], "dev", reason="a slip")

@@ -101,7 +101,7 @@ class Interview:
                     "Say with --label, or give --label none for rows that are still to be labelled."
                 )
         question = "Column with the right answer (or none, to label the rows here)"
-        proposal = found[0].header if found else NONE
+        proposal = found[0].header if found and (sure or has_candidate) else NONE
         return settle(terminal, question, "--label", options.label, proposal, optional(self.columns.named))
 
     def grade(self, label: ColumnProfile, also: Sequence[ColumnProfile] = ()) -> None:

@@ -8,7 +8,7 @@ from functools import cache
 from itertools import islice, pairwise
 
 import polars as pl
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from workbench.base import limits
 from workbench.base.errors import InputError
@@ -30,6 +30,13 @@ class Layout(Struct, frozen=True):
     start: int
     """Where in the text the rows begin."""
     line: int
+    named: bool = False
+    """The suite names the columns, and the file has no header."""
+
+    @property
+    def needs_two_cells(self) -> bool:
+        """Whether a row of one cell is a fault. Under two headers, it is a row with no label."""
+        return len(self.headers) > (1 if self.named else 2)
 
 
 def read(data: bytes, name: str, options: ReadOptions) -> Table:
@@ -53,7 +60,7 @@ def read_text(text: str, name: str, names: tuple[str, ...] | None) -> tuple[Tabl
     except InputError:
         if not (layout.dialect.quotes and _is_bare_tsv(text, layout)):
             raise
-    layout = Layout(Dialect("\t", False, layout.dialect.padded), layout.headers, layout.start, layout.line)
+    layout = structs.replace(layout, dialect=Dialect("\t", False, layout.dialect.padded))
     return _read_carefully(text, layout, name), layout
 
 
@@ -72,7 +79,7 @@ def layout_of(text: str, name: str, names: tuple[str, ...] | None) -> Layout | N
     start, line = (stated.end(), 2) if stated else (0, 1)
     order = stated[1] if stated else SEPARATORS if suffix == "csv" else "\t,;|"
     if names:
-        return Layout(_headless(text, order, names, name, start), list(names), start, line)
+        return Layout(_headless(text, order, names, name, start), list(names), start, line, named=True)
     best: tuple[float, Layout] | None = None
     for separator in order:
         if text.find(separator, start, _SAMPLE_BYTES) >= 0 and (fit := _fit(text, separator, name, start, line)):
@@ -101,13 +108,18 @@ def _headless(text: str, separators: str, names: tuple[str, ...], name: str, sta
         widths[dialect] = Counter[int]()
         with suppress(InputError):
             for record in islice(records(text, dialect, name, start), SAMPLE_ROWS):
-                widths[dialect].update([len(record.raw)] if filled(record.raw) else [])
+                widths[dialect].update([_width(record.raw, len(names))] if filled(record.raw) else [])
     best = max(widths, key=lambda dialect: widths[dialect][len(names)])
     if not widths[best][len(names)] and (
         seen := [max(counts, key=counts.__getitem__) for counts in widths.values() if counts]
     ):
         check_width(names, max(seen), name)
     return Dialect(best.separator)
+
+
+def _width(cells: list[str], wanted: int) -> int:
+    """Empty cells past the wanted ones do not count."""
+    return wanted if len(cells) > wanted and not filled(cells[wanted:]) else len(cells)
 
 
 def _fit(text: str, separator: str, name: str, start: int, line: int) -> tuple[float, Layout] | None:
@@ -158,7 +170,7 @@ def _read_carefully(text: str, layout: Layout, name: str) -> Table:
             # An empty cell too many is harmless on every row. On some rows only, it is what a shifted row looks like.
             if len(row) > width and (filled(row[width:]) or len(row) != usual):
                 raise _ragged(record, layout, name)
-            if len(row) == 1 and width > 2:
+            if len(row) == 1 and layout.needs_two_cells:
                 raise _ragged(record, layout, name)
             row = (row + [""] * width)[:width]
         cells += row
@@ -171,7 +183,8 @@ def _read_carefully(text: str, layout: Layout, name: str) -> Table:
 def _ragged(record: Record, layout: Layout, name: str) -> InputError:
     size, width = len(record.raw), len(layout.headers)
     cause = f"a {layout.dialect.separator!r}" if size > width else "a line break"
-    message = f"this row has {count(size, 'cell')}, but the header has {width}. A cell that holds {cause} needs quotes."
+    source = "`columns`" if layout.named else "the header"
+    message = f"this row has {count(size, 'cell')}, but {source} has {width}. A cell that holds {cause} needs quotes."
     return InputError(message, name, record.line)
 
 
@@ -196,7 +209,7 @@ def _read_regular(data: bytes, start: int, layout: Layout, name: str) -> Table |
     except pl.exceptions.PolarsError:
         return None
     columns = [cells.str.strip_chars(" ") for cells in frame] if dialect.padded else frame.get_columns()
-    if width > 2 and all(cells.has_nulls() for cells in columns[1:]):
+    if layout.needs_two_cells and all(cells.has_nulls() for cells in columns[1:]):
         lone = frame.select(pl.all_horizontal(pl.exclude("0").is_null()) & pl.col("0").is_not_null())
         if lone.to_series().any():
             return None

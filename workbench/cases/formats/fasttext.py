@@ -23,6 +23,8 @@ def read(data: bytes, name: str, options: ReadOptions) -> Table:
         raise InputError(
             "no line has a `__label__`, so this is no fastText file. If it is a table, name it .csv.", name
         )
+    if (glued := rows.filter(pl.col("text").str.contains("__label__", literal=True))).height:
+        raise InputError("`__label__` needs a space before it, and a label after it", name, glued["line"][0])
     filled = rows.filter((pl.col("text") != "") | (pl.col("labels") > 0))
     rows = filled if options.unlabelled else filled.filter(pl.col("labels") > 0)
     several = bool((rows["labels"] > 1).any())
