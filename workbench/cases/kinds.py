@@ -46,11 +46,21 @@ class Kind:
         """The distinct labels or entity types, in order."""
         return self.items(values.unique())["label"].unique().sort()
 
-    def having(self, values: pl.Series, labels: pl.Series | list[str]) -> pl.Series:
+    def having(self, values: pl.Series, labels: list[str]) -> pl.Series:
         """Whether each value has one of these labels."""
+        if self.single:
+            return values.is_in(labels).fill_null(False)
         distinct = values.unique()
-        rows = self.items(distinct).filter(col("label").is_in(pl.Series(labels, dtype=pl.String).implode()))["row"]
+        rows = self.items(distinct).filter(col("label").is_in(labels))["row"]
         return values.is_in(distinct.gather(rows).implode()).fill_null(False)
+
+    def named(self, values: pl.Series) -> pl.Series:
+        """Each value by its labels or entity types alone, which may be shown of a veiled case."""
+        return values
+
+    def rarest(self, values: pl.Series) -> pl.Series:
+        """One label for each value, by which to balance the splits. The rarest is the hardest to get on both sides."""
+        return values
 
     def rewritten(self, values: pl.Series, change: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.Series:
         """The values after a change to their `items`."""
@@ -147,6 +157,16 @@ class SetKind(Kind):
         found = self._decoded(values.unique().drop_nulls()).drop_nulls("label")
         rows = values.to_frame("text").with_row_index("row")
         return rows.join(found, on="text", maintain_order="left_right").drop("text")
+
+    def named(self, values: pl.Series) -> pl.Series:
+        distinct = values.unique().drop_nulls()
+        names = self.items(distinct).group_by("row").agg(col("label").unique(maintain_order=True).str.join(self.joiner))
+        every = pl.repeat(NONE, len(distinct), eager=True).scatter(names["row"], names["label"])
+        return values.replace_strict(distinct, every, default=None, return_dtype=pl.String)
+
+    def rarest(self, values: pl.Series) -> pl.Series:
+        items = self.items(values).sort(pl.len().over("label"), "label").filter(col("row").is_first_distinct())
+        return values.clear(len(values)).scatter(items["row"], items["label"])
 
     def rewritten(self, values: pl.Series, change: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.Series:
         return self._written(change(self.items(values)), values.is_not_null())

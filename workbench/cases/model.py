@@ -46,18 +46,18 @@ class Cases(Struct, frozen=True, dict=True):
         """The distinct labels. Where a case has several, or entities, these are the single labels or the types."""
         return self.kind().labels(self.meta["label"]).to_list()
 
-    def _field(self, name: str | None) -> FieldTable:
+    def field_table(self, name: str | None) -> FieldTable:
         key = column_key(name or "label")
         means_label = name is None or (key == "label" and key not in self.values)
         return self.fields.get((self.label_column or "") if means_label else key, ONE_LABEL)
 
     def kind(self, field: str | None = None) -> Kind:
         """What a column holds. The label's column is the default."""
-        return KINDS[self._field(field).kind]
+        return KINDS[self.field_table(field).kind]
 
     def spelled(self, cells: pl.Series, field: str | None = None, known: pl.Series | None = None) -> pl.Series:
         """Cells or answers for a field in the one spelling, which `known` values decide. Null where unreadable."""
-        return self.kind(field).spelled(cells, self.match_case, self._field(field).separator, known)
+        return self.kind(field).spelled(cells, self.match_case, self.field_table(field).separator, known)
 
     def truth(self, field: str) -> pl.Series:
         """The right answers for an `also` field, in the one spelling."""

@@ -228,7 +228,7 @@ class Filter:
             if (kind := self.kind_of(column)) and len(wanted) == 1 and not self.kind_of(wanted):
                 # A field with several labels equals each of them, so `topics = 'bill'` finds every case about a bill.
                 labels = kind.labels(column)
-                return kind.having(column, labels.filter(self.equal(labels.alias(""), wanted)))
+                return kind.having(column, labels.filter(self.equal(labels.alias(""), wanted)).to_list())
         if pl.Boolean in (left.dtype, right.dtype):
             return self.flag(left) == self.flag(right)
         if left.dtype == right.dtype == pl.String:

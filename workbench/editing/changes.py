@@ -3,10 +3,12 @@
 import secrets
 from collections.abc import Mapping, Sequence
 
+import polars as pl
 from msgspec import structs
 
 from workbench.base.errors import InputError
 from workbench.base.words import count, one_line, some
+from workbench.cases.typed import cell_of, example, labels_of, values_of
 from workbench.editing.files import Row
 from workbench.editing.form import checked, draft_of
 from workbench.editing.proposal import Proposal, Refused
@@ -36,8 +38,9 @@ def add(snapshot: CaseSnapshot, draft: CaseDraft, *, force: bool = False, waitin
     if id not in files.result.ids:  # Its file has no `id` column, so the id comes from its content.
         id = files.result.ids.filter(~files.result.ids.is_in(cases.ids.implode()))[0]
     notes = [caution.message for caution in cautions]
-    if (label := cells.get(cases.label_column or "")) and label not in snapshot.guard.labels and not cautions:
-        notes.append(f"{one_line(label, 40)!r} is a new label.")
+    if not cautions:
+        labels = labels_of(cases, cells.get(cases.label_column or ""))
+        notes += [f"{one_line(it, 40)!r} is a new label." for it in labels if it not in snapshot.guard.labels]
     what = f"added {id}{f' to {draft.split}' if draft.split else ''}{', must-pass' if draft.must_pass else ''}"
     taken = Queue(snapshot.suite).changed(drop=[waiting]) if waiting else []
     return Proposal(files, what, [id], entries=entries, also=taken, notes=notes)
@@ -112,11 +115,15 @@ def relabel(snapshot: CaseSnapshot, labels: Mapping[str, str]) -> Proposal:
     cases, files = snapshot.cases, snapshot.files()
     if cases.label_column is None:
         raise InputError("This suite has no `label`, so there is none to change.")
+    if not cases.kind().single:
+        labels = dict(zip(labels, values_of(cases, labels.values()), strict=True))
+        if unread := [id for id, value in labels.items() if value is None]:
+            raise InputError(f"The new {cases.label_column} of {unread[0]} cannot be read. {example(cases)}")
     rows = [row for row in snapshot.rows(list(labels)) if cases.meta["label"][row] != labels[cases.ids[row]]]
     ids = cases.ids.gather(rows).to_list() if rows else []
     for row, id in zip(rows, ids, strict=True):
-        files.change(row, {cases.label_column: labels[id]})
-    new = {labels[id] for id in ids}
+        files.change(row, {cases.label_column: cell_of(cases, labels[id])})
+    new = set(cases.kind().named(pl.Series([labels[id] for id in ids], dtype=pl.String)))
     return Proposal(files, f"relabelled {_named(ids)}{f' as {new.pop()}' if len(new) == 1 else ''}", ids)
 
 

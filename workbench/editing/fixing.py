@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import polars as pl
+
 from workbench.base.errors import InputError
 from workbench.base.secrets import scrubbed
 from workbench.base.words import count
@@ -20,8 +22,16 @@ def fix(snapshot: CaseSnapshot, findings: Sequence[Finding]) -> Proposal:
     if kind.fix == "delete":
         return changes.delete(snapshot, ids)
     if kind.fix == "relabel":
-        return changes.relabel(snapshot, {id: finding.label or "" for finding in findings for id in finding.targets})
+        return changes.relabel(snapshot, _without_slips(snapshot, findings))
     return changes.move(snapshot, ids, "dev", check=False)
+
+
+def _without_slips(snapshot: CaseSnapshot, findings: Sequence[Finding]) -> dict[str, str]:
+    """By id, each case's label with every slip replaced. A case's other labels stay."""
+    cases, rows = snapshot.cases, snapshot.rows(targets_of(findings))
+    meant = pl.col("label").replace({finding.slip: finding.label for finding in findings})
+    labels = cases.kind().rewritten(cases.meta["label"].gather(rows), lambda items: items.with_columns(meant))
+    return dict(zip(cases.ids.gather(rows), labels, strict=True))
 
 
 def dismiss(snapshot: CaseSnapshot, findings: Sequence[Finding], reason: str) -> Proposal:

@@ -9,7 +9,9 @@ from msgspec import Struct, structs
 from workbench.base.errors import InputError, suggest
 from workbench.base.words import column_key, one_line
 from workbench.cases.cells import flags
+from workbench.cases.kinds import KINDS, Kind
 from workbench.cases.model import Cases
+from workbench.cases.typed import example, labels_of, typed_cell
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.guard import ORIGIN, CaseDraft, Cells
 from workbench.result.veil import slice_columns
@@ -25,6 +27,9 @@ class FormField(Struct, frozen=True):
     role: Literal["input", "label", "also", "expected", "slice"]
     choices: list[str]
     """The values in use, to complete from. Never text that the veil hides."""
+    kind: Kind = KINDS["label"]
+    how: str = ""
+    """How to type a value, where it is more than one label."""
 
 
 def fields_of(snapshot: CaseSnapshot) -> list[FormField]:
@@ -39,7 +44,7 @@ def fields_of(snapshot: CaseSnapshot) -> list[FormField]:
     for key in template.input_columns(spec.input):
         found[key] = FormField(key, "input", [])
     for role, keys in (("label", [cases.label_column]), ("also", map(column_key, spec.also or ()))):
-        found |= {key: FormField(key, role, _choices(cases, key)) for key in keys if key}  # type: ignore[arg-type]
+        found |= {key: _graded(cases, key, role) for key in keys if key}  # type: ignore[arg-type]
     for key in (*quoted, *answers):
         found.setdefault(key, FormField(key, "expected", []))
     for key in slices:
@@ -54,6 +59,13 @@ def fields_of(snapshot: CaseSnapshot) -> list[FormField]:
     return list(found.values())
 
 
+def _graded(cases: Cases, key: str, role: Literal["label", "also"]) -> FormField:
+    if (kind := cases.kind(key)).single:
+        return FormField(key, role, _choices(cases, key))
+    labels = kind.labels(cases.column(key)).head(_CHOICES).to_list() if len(cases) else []
+    return FormField(key, role, labels, kind, example(cases, key))
+
+
 def _choices(cases: Cases, key: str) -> list[str]:
     with suppress(InputError):
         return cases.column(key).drop_nulls().str.strip_chars().unique().sort().head(_CHOICES).to_list()
@@ -65,7 +77,7 @@ def draft_of(snapshot: CaseSnapshot, row: int) -> CaseDraft:
     cases, spec = snapshot.cases, snapshot.suite.spec
     cells = cases.values.drop("id", "split", "must_pass", strict=False).row(row, named=True)
     named = [*template.input_columns(spec.input), *(name for line in spec.line for name in line.slices)]
-    for name in map(column_key, filter(None, (*named, spec.label, *(spec.also or ())))):
+    for name in map(column_key, (*named, *spec.graded)):
         if "." in name and name not in cells:
             cells[name] = cases.column(name)[row]
     return CaseDraft(cells, cases.meta["split"][row], cases.meta["must_pass"][row])
@@ -114,7 +126,9 @@ def suggested_split(snapshot: CaseSnapshot, cells: Cells, must_pass: bool) -> tu
         return splits[0], "must-pass cases are read and fixed" if must_pass else "a system's answer is known"
     if (related := guard.related(CaseDraft(cells)).slice(1)).height:
         return splits[-1 if related["holdout"].all() else 0], f"beside {related['id'][0]}, which is like it"
-    label = guard.label_of(cells)
+    # Of several labels, the rarest is the hardest to get on both sides.
+    labels = labels_of(snapshot.cases, cells.get(snapshot.cases.label_column or ""))
+    label = min(labels, key=lambda it: sum(guard.balance.counts.get(it, ())), default=None)
     holdout, dev = guard.balance.counts.get(label, (0, 0)) if label else (guard.balance.holdout, guard.balance.dev)
     why = f"{one_line(label or 'the set', 20)} has {dev:,} dev, {holdout:,} holdout"
     return splits[-1 if guard.balance.suits_holdout(label) else 0], why
@@ -128,8 +142,11 @@ def checked(snapshot: CaseSnapshot, draft: CaseDraft) -> CaseDraft:
         raise InputError("This text is not valid Unicode. Set the terminal to UTF-8.")
     if (inputs := template.input_columns(spec.input)) and not any(cells.get(key) for key in inputs):
         raise InputError(f"The case has no input: give its {' or '.join(inputs)}.")
+    for key in map(column_key, spec.also or ()):
+        if cells.get(key) and not cases.kind(key).single:
+            cells[key] = typed_cell(cases, cells[key], key)
     if cases.label_column:
-        cells[cases.label_column] = snapshot.guard.label_of(cells)
+        cells[cases.label_column] = typed_cell(cases, cells.get(cases.label_column))
         if cells[cases.label_column] is None and not (spec.check or spec.also):
             raise InputError(f"The case has no label: give its {cases.label_column}.")
     return structs.replace(draft, cells=cells)

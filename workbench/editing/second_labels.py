@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from workbench.base.errors import InputError
 from workbench.base.secrets import scrubbed
 from workbench.base.words import count
+from workbench.cases.typed import cell_of
 from workbench.editing.proposal import Proposal
 from workbench.editing.queue import FORMAT, Queue, Waiting
 from workbench.editing.snapshot import CaseSnapshot
@@ -38,13 +39,14 @@ def give(snapshot: CaseSnapshot, id: str, label: str, labelled_by: str, waiting:
     opinion = Opinion(
         case=id, first=first, label=second, labelled_by=labelled_by, drawn=bool(waiting and waiting.drawn)
     )
+    was, now = (snapshot.cases.kind().shown(value) for value in (first, second))
     return Proposal(
         snapshot.files(),
         f"gave {id} a second label",
         entries=[opinion],
         also=Queue(snapshot.suite).changed(drop=[id]) if waiting else [],
-        notes=[] if first == second else [f"It stays {first}, not {second}, until that is settled."],
-        message=f"{id}: both labels are {first}." if first == second else f"{id} is now disputed.",
+        notes=[] if first == second else [f"It stays {was}, not {now}, until that is settled."],
+        message=f"{id}: both labels are {was}." if first == second else f"{id} is now disputed.",
     )
 
 
@@ -56,8 +58,10 @@ def settle(snapshot: CaseSnapshot, id: str, label: str, reason: str) -> Proposal
         raise InputError(f"{id} is not disputed.")
     first, (second, chosen) = cases.meta["label"][row], as_spelled(cases, [opinion.label, label])
     if chosen is None or chosen not in (first, second):
-        raise InputError(f"The dispute over {id} is between {first!r} and {second!r}.")
+        raise InputError(
+            f"The dispute over {id} is between {cases.kind().shown(first)!r} and {cases.kind().shown(second)!r}."
+        )
     if chosen != first:
-        files.change(row, {cases.label_column or "label": chosen})
+        files.change(row, {cases.label_column or "label": cell_of(cases, chosen)})
     entry = Resolution(case=id, first=first, label=chosen, reason=scrubbed(reason.strip()))
-    return Proposal(files, f"settled {id} as {chosen}", [id], entries=[entry])
+    return Proposal(files, f"settled {id} as {cases.kind().shown(chosen)}", [id], entries=[entry])

@@ -8,7 +8,6 @@ import polars as pl
 from workbench.base.errors import InputError
 from workbench.base.json_text import cell_text
 from workbench.cases.cells import numbers
-from workbench.cases.kinds import NONE
 from workbench.cases.model import Cases
 from workbench.cases.spelling import respelled
 
@@ -29,13 +28,7 @@ def slices_by(cases: Cases, columns: list[str], bands: Sequence[float] = ()) -> 
 
 def _values(cases: Cases, name: str) -> pl.Series:
     kind, cells = cases.kind(name), cases.column(name)
-    if kind.single:
-        return respelled(cells, cases.match_case)
-    # An entity's value is a piece of the input, so only its type can name a group.
-    distinct = cells.unique().drop_nulls()
-    labels = kind.items(distinct).group_by("row").agg(pl.col("label").unique(maintain_order=True).str.join(kind.joiner))
-    names = pl.repeat(NONE, len(distinct), eager=True).scatter(labels["row"], labels["label"])
-    return cells.replace_strict(distinct, names, default=None, return_dtype=pl.String)
+    return respelled(cells, cases.match_case) if kind.single else kind.named(cells)
 
 
 def _banded(cases: Cases, name: str, bands: Sequence[float]) -> pl.Series:

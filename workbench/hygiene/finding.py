@@ -55,6 +55,8 @@ class Finding(Struct, frozen=True):
     """For cases that repeat one another: the share of their text that they have in common."""
     since: str | None = None
     """The ledger entry that it comes from, so that a dismissal does not hide what a later one brings."""
+    slip: str | None = None
+    """For `similar_label`, the rarer label."""
 
     @property
     def id(self) -> str:

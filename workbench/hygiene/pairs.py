@@ -20,6 +20,7 @@ def comparable(texts: Texts, meta: pl.DataFrame, values: pl.DataFrame) -> pl.Dat
     """What these rules need to know of each case. The audit and the form both apply them to such rows."""
     keys = texts.keys(values)
     return meta.select("id", "label", "split", "holdout", "must_pass").with_columns(
+        named=texts.label_kind.named(meta["label"]),
         key=keys,
         wording=texts.wording(values, keys),
         group=groups_of(values),
@@ -34,7 +35,7 @@ def exact_repeats(rows: pl.DataFrame) -> Iterator[Finding]:
         for _, in_holdout, dev in both.group_by(name, maintain_order=True).agg(**_SIDES).iter_rows():
             message = f"holdout {some(in_holdout, 4)}: {what} dev {some(dev, 4)}"
             yield Finding("leak", [*dev, *in_holdout], message, in_holdout, likeness=1 if name == "key" else None)
-    for _, ids, labels in again.filter(CONFLICTING).group_by("key", maintain_order=True).agg("id", "label").iter_rows():
+    for _, ids, labels in again.filter(CONFLICTING).group_by("key", maintain_order=True).agg("id", "named").iter_rows():
         each = some([f"{id} is {label}" for id, label in zip(ids, labels, strict=True)], 4)
         yield Finding("conflict", ids, f"the same input, but {each}", likeness=1)
     # A bias probe is a copy on purpose. Of other copies, the first is kept, or else the one that must pass.
@@ -57,16 +58,16 @@ def near_repeats(
     texts = (
         rows.drop_nulls("wording")
         .group_by("wording", maintain_order=True)
-        .agg("id", col("label").first(), kind=pl.when(kind.n_unique() == 1).then(kind.first()), **_SIDES)
+        .agg("id", col("label", "named").first(), kind=pl.when(kind.n_unique() == 1).then(kind.first()), **_SIDES)
     )
     pairs = search(texts["wording"], texts["kind"])
     yield from _near_leaks(texts, pairs)
-    ones, others = (texts.select(col("id").list.first(), "label")[pairs[side]] for side in "ab")
+    ones, others = (texts.select(col("id").list.first(), "label", "named")[pairs[side]] for side in "ab")
     differ = (ones["label"] != others["label"]).fill_null(False)
     found = zip(
         ones.filter(differ).rows(), others.filter(differ).rows(), pairs["similarity"].filter(differ), strict=True
     )
-    for (one, label), (other, its), alike in found:
+    for (one, _, label), (other, _, its), alike in found:
         message = f"{one} is {label}, but {other} is {its} ({alike:.0%} alike)"
         yield Finding("near_conflict", [one, other], message, likeness=alike)
 

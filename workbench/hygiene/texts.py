@@ -29,8 +29,9 @@ class Texts:
             self.prose = [
                 name for name in self.columns if _cells(sample, name).str.contains(r"\pL[ ,]+\pL|\p{Lo}").any()
             ]
-        self.all_prose = self.prose == self.columns
-        """Else a number beside the words may rightly change the label."""
+        self.label_kind = cases.kind()
+        self.all_prose = self.prose == self.columns and not self.label_kind.quotes_input
+        """Else a number beside the words, or another name among them, may rightly change the label."""
 
     def raw(self, values: pl.DataFrame) -> pl.Series:
         cells = [pl.lit(_cells(values, name)) for name in self.columns]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from workbench.cases.model import Cases
-from workbench.cases.spelling import respelled
+from workbench.cases.typed import values_of
 from workbench.ledger.cases import CaseChange, Opinion, Reading, Resolution, Taint, Undo
 from workbench.ledger.changes import Decision
 from workbench.ledger.file import Entry, of_kind
@@ -25,9 +25,7 @@ def rows_of(cases: Cases, ids: Iterable[str]) -> dict[str, int]:
 
 def as_spelled(cases: Cases, labels: Iterable[str | None]) -> list[str | None]:
     """Labels in the spelling that the cases have for them today."""
-    given = pl.Series(list(labels), dtype=pl.String)
-    known = pl.concat([pl.Series(cases.labels(), dtype=pl.String), given])
-    return respelled(given, cases.match_case, known).to_list()
+    return values_of(cases, labels).to_list()
 
 
 def tainted(cases: Cases, ledger: list[Entry]) -> pl.Series:

@@ -20,9 +20,10 @@ MOST_ROWS, MOST_KINDS = 40, 12
 def errors_of(result: Result) -> dict[str, list[str]]:
     """The ids of the cases that the verdict needs and that fail, by kind of error, the commonest kind first."""
     cases = result.gate.cases.with_columns(result.cases.ids).filter(result.gate.planned & ~result.gate.cases["ok"])
+    label, given = (pl.lit(result.cases.kind().named(cases[name])) for name in ("label", "predicted"))
     kinds = [
         pl.when("unrun").then(pl.lit("unrun")),
-        pl.when(~col("right") & col("label").is_not_null()).then(pl.format("{} → {}", "label", "predicted")),
+        pl.when(~col("right") & col("label").is_not_null()).then(pl.format("{} → {}", label, given)),
     ]
     for prefix, verb in ((columns.right(""), "wrong"), (columns.holds(""), "fails")):
         kinds += [

@@ -10,7 +10,8 @@ from workbench.reports import headline
 from workbench.reports.data import FORMAT
 from workbench.reports.layout import SIGNS, paint, table
 from workbench.reports.text import heading
-from workbench.result.case_table import CaseTable, CaseView
+from workbench.result.case_table import CaseTable, CaseView, GradedField
+from workbench.result.query import EVERYTHING, Query
 from workbench.result.result import Result
 
 
@@ -18,10 +19,11 @@ def _disagreements(cases: CaseTable, among: pl.Series) -> pl.Series:
     return cases.failing & among & cases.result.suite.spec.candidate.is_judge
 
 
-def _rows(cases: CaseTable, among: pl.Series) -> pl.Series:
-    veiled = cases.meta["veiled"]
+def _rows(cases: CaseTable, among: pl.Series, query: Query) -> pl.Series:
+    veiled, among = cases.meta["veiled"], among & cases.finder.find(query).cases
     unmoved = cases.readable_first(_disagreements(cases, among) & cases.flips.is_null())
-    return pl.concat([cases.flipped(among & ~veiled), cases.flipped(among & veiled), unmoved])
+    rows = pl.concat([cases.flipped(among & ~veiled), cases.flipped(among & veiled), unmoved])
+    return cases.finder.ordered(rows, query)
 
 
 def _cells(view: CaseView, is_judge: bool) -> list[str]:
@@ -38,9 +40,10 @@ def _cells(view: CaseView, is_judge: bool) -> list[str]:
     ]
 
 
-def diff_text(result: Result, among: pl.Series, most: int) -> str:
+def diff_text(result: Result, among: pl.Series, most: int, query: Query = EVERYTHING) -> str:
     cases, is_judge = CaseTable(result), result.suite.spec.candidate.is_judge
-    rows = _rows(cases, among)
+    rows, found = _rows(cases, among, query), cases.finder.find(query)
+    skipped, among = found.note(among & cases.flips.is_not_null()), among & found.cases
     views = cases.views(rows.head(most))
     counts = [f"{number:,} {how}" for how, number in cases.flip_counts(among).items() if cases.old is not None]
     if is_judge:
@@ -48,10 +51,14 @@ def diff_text(result: Result, among: pl.Series, most: int) -> str:
     lines = [heading(result), "  " + " · ".join(counts), ""]
     if views:
         header = ["", "case", "split", "expected", "baseline", "candidate", "input", "reason"]
-        lines += table(header, [(view.flip or "fail", _cells(view, is_judge)) for view in views])
+        order = cases.finder.cell(query.order) if query.order else lambda case: ""
+        cells = [(view.flip or "fail", [*_cells(view, is_judge), order(view.case)]) for view in views]
+        lines += table([*header, query.order or ""], cells)
+    elif query != EVERYTHING:
+        lines.append("  None of the cases that flipped matches.")
     else:
         lines.append("  The judge agrees with every label." if is_judge else "  No case flipped.")
-    notes = []
+    notes = [f"{skipped}."] if skipped else []
     if len(rows) > most:
         notes.append(f"and {count(len(rows) - most, 'more case')}: raise --limit to see them")
     if any(view.veiled for view in views):
@@ -63,8 +70,14 @@ def diff_text(result: Result, among: pl.Series, most: int) -> str:
     return "\n".join([*lines, "", *(paint(f"  {note}", "dim") for note in notes)]).rstrip()
 
 
-def diff_data(result: Result, among: pl.Series, most: int) -> dict[str, Any]:
+def _fields(view: CaseView) -> list[GradedField]:
+    return view.candidate.fields if view.candidate else []
+
+
+def diff_data(result: Result, among: pl.Series, most: int, query: Query = EVERYTHING) -> dict[str, Any]:
     case_table = CaseTable(result)
+    found = case_table.finder.find(query)
+    skipped, among = int((found.skipped & among & case_table.flips.is_not_null()).sum()), among & found.cases
     ids = {how: result.gate.ids(case_table.flips.eq_missing(how) & among) for how in case_table.flip_counts(among)}
     cases = [
         {
@@ -72,9 +85,12 @@ def diff_data(result: Result, among: pl.Series, most: int) -> dict[str, Any]:
             "baseline": view.baseline and view.baseline.brief,
             "candidate": view.candidate and view.candidate.brief,
             "output": view.candidate and view.candidate.output,
+            "missing": {it.name: it.missing for it in _fields(view) if it.missing},
+            "extra": {it.name: it.extra for it in _fields(view) if it.extra},
+            "other_keys": view.candidate.extras if view.candidate else {},
             "input": None if view.veiled else view.inputs,
         }
-        for view in case_table.views(_rows(case_table, among).head(most))
+        for view in case_table.views(_rows(case_table, among, query).head(most))
     ]
     return {
         "format": FORMAT,
@@ -84,10 +100,11 @@ def diff_data(result: Result, among: pl.Series, most: int) -> dict[str, Any]:
         "evidence": evidence_level(result),
         "diff": ids,
         "disagreements": result.gate.ids(_disagreements(case_table, among)),
+        "not_searched": skipped,
         "cases": cases,
         "provenance": result.provenance,
     }
 
 
-def shown_ids(result: Result, among: pl.Series, most: int) -> list[str]:
-    return result.cases.ids.gather(_rows(CaseTable(result), among).head(most)).to_list()
+def shown_ids(result: Result, among: pl.Series, most: int, query: Query = EVERYTHING) -> list[str]:
+    return result.cases.ids.gather(_rows(CaseTable(result), among, query).head(most)).to_list()

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import polars as pl
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from workbench.base.words import column_key
 from workbench.cases.model import truth_column
@@ -32,6 +32,7 @@ class GradedField(Struct, frozen=True):
     missing: Sequence[str] = ()
     extra: Sequence[str] = ()
     """For a set or entities: the items that the answer lacks, and those that it should not have."""
+    is_list: bool = False
 
     @property
     def difference(self) -> str:
@@ -40,7 +41,9 @@ class GradedField(Struct, frozen=True):
 
     @property
     def brief(self) -> str:
-        """The answer, or for one that is partly wrong, what it lacks (−) and adds (+)."""
+        """The answer. A list is long, so it is given as a tick, or as what it lacks (−) and adds (+)."""
+        if self.is_list and self.right:
+            return "✓"
         signed = [*(f"−{item}" for item in self.missing), *(f"+{item}" for item in self.extra)]
         return " ".join(signed) or self.given or "–"
 
@@ -152,7 +155,7 @@ class CaseTable:
 
     @cached_property
     def finder(self) -> CaseFinder:
-        return CaseFinder(self.result, self.old)
+        return CaseFinder(self.result, self.new, self.old)
 
     def search(self, query: str) -> pl.Series:
         """The cases that hold these words, in any letter case; or, after `where `, that meet a filter."""
@@ -204,7 +207,8 @@ class CaseTable:
                 given, right = None if unrun else row["predicted"], None if truth is None else row["right"]
             kind = self.result.cases.kind(name)
             missing, extra = kind.difference(truth, given) if truth and given and right is False else ((), ())
-            fields.append(GradedField(name, kind.shown(truth), kind.shown(given), right, missing=missing, extra=extra))
+            field = GradedField(name, kind.shown(truth), kind.shown(given), right, is_list=not kind.exclusive)
+            fields.append(structs.replace(field, missing=missing, extra=extra))
         for name in (check.name for check in self.result.suite.spec.check):
             if (holds := row.get(columns.holds(name))) is not None:
                 fields.append(GradedField(name, None, None, holds and not unrun, row[columns.why(name)], is_check=True))

@@ -1,6 +1,7 @@
 """What users type to find cases: words or a `where` filter, and then perhaps `order by COLUMN`."""
 
 import re
+from collections.abc import Callable
 from functools import cached_property, reduce
 from operator import or_
 
@@ -8,7 +9,7 @@ import polars as pl
 from msgspec import Struct
 
 from workbench.base.errors import InputError, suggest
-from workbench.base.words import column_key
+from workbench.base.words import column_key, count
 from workbench.cases.cells import numbers
 from workbench.cases.kinds import KINDS, Kind
 from workbench.cases.where import Filter
@@ -27,10 +28,14 @@ class Query(Struct, frozen=True):
     order: str | None = None
     descending: bool = False
 
+    @staticmethod
+    def unordered(text: str) -> str:
+        return _ORDER.sub("", text).strip()
+
     @classmethod
     def typed(cls, text: str) -> "Query":
         order = _ORDER.search(text)
-        rest = (text[: order.start()] if order else text).strip()
+        rest = cls.unordered(text)
         is_filter = rest.lower().startswith("where ")
         return cls(
             words="" if is_filter else rest,
@@ -40,19 +45,26 @@ class Query(Struct, frozen=True):
         )
 
 
+EVERYTHING = Query()
+
+
 class Found(Struct, frozen=True):
     cases: pl.Series
     skipped: pl.Series
     """The veiled cases that might have matched, had their text been searched."""
 
+    def note(self, among: pl.Series) -> str:
+        skipped = int((self.skipped & among).sum())
+        return f"{count(skipped, 'veiled case')} not searched" if skipped else ""
+
 
 class CaseFinder:
     """Answers queries over the cases and both systems' answers."""
 
-    def __init__(self, result: Result, old: pl.DataFrame | None) -> None:
-        """`old` holds the outcomes that stand in the baseline's place."""
+    def __init__(self, result: Result, new: pl.DataFrame, old: pl.DataFrame | None) -> None:
+        """`new` and `old` are the outcomes in the candidate's place and the baseline's."""
         self.cases, self.classes = result.cases, result.gate.evidence.classes
-        self.sides = {"candidate": result.gate.cases} | ({} if old is None else {"baseline": old})
+        self.sides = {"candidate": new} | ({} if old is None else {"baseline": old})
         self._latest: tuple[Query, Found] | None = None
 
     @cached_property
@@ -85,7 +97,11 @@ class CaseFinder:
     def names(self) -> list[str]:
         """The columns that hold something."""
         answers = [name for name, (cells, _) in self._answers.items() if cells.count()]
-        return [*self.cases.values.columns, *answers]
+        return [
+            *(name for name in answers if "." not in name),
+            *self.cases.values.columns,
+            *(name for name in answers if "." in name),
+        ]
 
     @cached_property
     def searchable(self) -> list[Searchable]:
@@ -100,6 +116,18 @@ class CaseFinder:
             for name in ("predicted", "output", *columns.named(side.columns, columns.given(""), columns.extra("")))
         ]
         return [Searchable(cells) for cells in (*cases, *answers) if cells.count()]
+
+    def cell(self, name: str) -> Callable[[int], str]:
+        """Gives a case's cell in a column, as a list shows it."""
+        cells, kind = self._answers.get(column_key(name)) or (self.column(name), self.cases.kind(name))
+
+        def shown(case: int) -> str:
+            value = cells[case]
+            return (
+                f"{value:.4g}" if isinstance(value, float) else kind.shown(None if value is None else str(value)) or ""
+            )
+
+        return shown
 
     def find(self, query: Query) -> Found:
         """Words are found in any letter case."""

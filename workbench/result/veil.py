@@ -68,8 +68,6 @@ def veil_cases(suite: Suite, cases: Cases, veiled: pl.Series, slices: list[str])
 
 def refuse_inputs_as_groups(suite: Suite, cases: Cases) -> None:
     """Groups are shown by name. One of several inputs, such as a channel, may be a slice if it is short."""
-    if cases.kind().quotes_input:
-        raise suite.error("With a holdout, entities must be an `also` field, where their values are veiled.", "label")
     inputs = template.input_columns(suite.spec.input)
     for index, line in enumerate(suite.spec.line):
         for name in (name for name in line.slices if column_key(name) in inputs and not cases.is_label(name)):

@@ -19,6 +19,7 @@ from workbench.ledger.file import of_kind
 from workbench.result import veil
 from workbench.result.redact import HoldoutTexts
 from workbench.result.result import Provenance, Result
+from workbench.result.veil_fields import veil_entities
 from workbench.run.plan import Plan
 from workbench.systems.answers import Answers
 from workbench.systems.source import Identity
@@ -53,7 +54,8 @@ class Veil:
         frames = [side.outcomes for side in graded.values()]
         frames = veil.veil_outcomes(frames, plan.suite, plan.cases, plan.classes, self.veiled, self.holdout)
         shown = {role: structs.replace(graded[role], outcomes=it) for role, it in zip(graded, frames, strict=True)}
-        return structs.replace(evidence, **shown)
+        other = veil_entities(evidence.cases["other_label"], plan.classes.kind(), plan.cases, self.veiled)
+        return structs.replace(evidence, **shown).with_cases(label=self.cases.meta["label"], other_label=other)
 
 
 def publish(

@@ -15,7 +15,7 @@ from workbench.cases.spelling import respelled, trimmed
 from workbench.cases.table import Table
 from workbench.systems.process import WorkerPool
 from workbench.systems.source import PRESENT, Identity, Job, Request, Setup, ShippedScoring, Source
-from workbench.systems.worker.shape import DETAIL, ERROR, LATENCY
+from workbench.systems.worker.shape import DETAIL, ERROR, EXTRA, EXTRA_CHARACTERS, LATENCY, MOST_EXTRAS
 
 FORMAT = 1
 """Of the files that `workbench baseline` writes."""
@@ -62,6 +62,7 @@ class RecordedSource(Source):
         if self._is_case_file(name, cases):
             table = self._without_truth(table)
         rows = self._keyed(table, request.attempts).hstack(self._fields(table.frame))
+        rows = rows.hstack(self._extras(table.frame, {*rows.columns, *cases.values.columns}))
         found = self._aligned(rows, request)
         if not found[PRESENT].any():
             raise InputError("None of these answers belongs to a case: the ids, or the inputs, differ.", name)
@@ -99,6 +100,12 @@ class RecordedSource(Source):
             found[ERROR] = pl.select(pl.when(failed).then(pl.lit("was recorded with an error"))).to_series()
             found[DETAIL] = frame["error"]
         return [cells.alias(key) for key, cells in found.items()]
+
+    def _extras(self, frame: pl.DataFrame, taken: set[str]) -> list[pl.Series]:
+        """The file's other columns, such as the rule that fired. One that the cases have too is only a copy."""
+        taken |= {*_OURS, *map(column_key, self.columns.values())}
+        names = [name for name in frame.columns if name not in taken][:MOST_EXTRAS]
+        return [frame[name].str.head(EXTRA_CHARACTERS).alias(EXTRA + name) for name in names]
 
     @property
     def _truth(self) -> set[str]:

@@ -14,6 +14,13 @@ def command(
     suite: options.SuiteName = None,
     split: Annotated[str | None, typer.Option(metavar="NAME", help="Only this split. Every split by default.")] = None,
     limit: Annotated[int, typer.Option(min=1, help="List at most this many cases.")] = 200,
+    search: Annotated[
+        str, typer.Option(metavar="WORDS", help="Only cases with these words in them or their answers.")
+    ] = "",
+    where: Annotated[
+        str | None, typer.Option(metavar="SQL", help="Only cases that meet this, such as \"candidate = 'bug'\".")
+    ] = None,
+    sort: Annotated[str, typer.Option(metavar="COLUMN", help='Sort by a column, such as score or "score desc".')] = "",
     reveal: Annotated[
         bool, typer.Option("--reveal", help="Show holdout text, and note the reading in the ledger.")
     ] = False,
@@ -31,6 +38,8 @@ def command(
 
     if tuning and not reveal:
         raise InputError("--tuning goes with --reveal.")
+    if search and where:
+        raise InputError("Give --search or --where, and not both.")
     overrides = structs.replace(overrides, split=split)
     with Pipeline(find_suite(suite), overrides, every_split=split is None) as pipeline, watched_job() as job:
         read, job.reuse = pipeline.read_suite(), not fresh
@@ -38,14 +47,19 @@ def command(
             raise InputError("A diff needs a baseline with answers. Add a [baseline], or give --baseline.", read.file)
         result = pipeline.run(job)
         from workbench.reports.diff import diff_data, diff_text, shown_ids
+        from workbench.result.query import Query
         from workbench.result.reveal import note_reading
 
+        order = Query.typed(f"order by {sort}")
+        if order.words:
+            raise InputError('--sort takes one column, such as score or "score desc".')
+        query = structs.replace(order, words=search.strip(), where=where)
         if reveal:
             among = result.gate.gated if split else result.gate.cases["asked"]
-            noted = note_reading(result, shown_ids(result, among, limit), "tuning" if tuning else "review")
+            noted = note_reading(result, shown_ids(result, among, limit, query), "tuning" if tuning else "review")
             result = pipeline.run(job, noted)
     among = result.gate.gated if split else result.gate.cases["asked"]
     if as_json:
-        say_json(diff_data(result, among, limit))
+        say_json(diff_data(result, among, limit, query))
     else:
-        say(diff_text(result, among, limit))
+        say(diff_text(result, among, limit, query))

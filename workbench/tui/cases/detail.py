@@ -38,7 +38,7 @@ def case_details(
         [toned(_NOT_SAVED if saved else _VEILED, "muted")]
         if view.veiled
         else _named(view.inputs, most, width, bare=len(view.inputs) == 1),
-        _comparison(view, sides, attempts, width),
+        _comparison(view, sides, attempts, width, most),
         [line for name, answer in sides.items() for line in _trouble(name, answer, most)],
         answer_details(view, width),
         _named(view.others, most, width),
@@ -64,16 +64,26 @@ def _trouble(name: str, answer: Answer, most: int | None) -> list[Content]:
     return lines
 
 
-def _comparison(view: CaseView, sides: dict[str, Answer], attempts: int, width: int) -> list[Content]:
+def _comparison(view: CaseView, sides: dict[str, Answer], attempts: int, width: int, most: int | None) -> list[Content]:
     if not sides:
         return [toned(f"Expected {view.expected}. No system was asked about this case.", "muted")]
     answers, rows = list(sides.values()), []
     for fields in zip(*([field for field in answer.fields if not field.is_check] for answer in answers), strict=True):
         given = [_marked(field.given or "–", field.right) for field in fields]
         rows.append([Cell(fields[0].name, "muted"), Cell(fields[0].expected or "–"), *given])
+        for word, items in (
+            ("missing", [field.missing for field in fields]),
+            ("extra", [field.extra for field in fields]),
+        ):
+            if any(items):
+                cells = (Cell(f"  {', '.join(each)}" if each else "", "bad") for each in items)
+                rows.append([Cell(f"  {word}", "muted"), Cell(""), *cells])
     if any(answer.score is not None for answer in answers):
         scores = (Cell("" if answer.score is None else f"  {answer.score:.4g}") for answer in answers)
         rows.append([Cell("score", "muted"), Cell(""), *scores])
+    for key in dict.fromkeys(key for answer in answers for key in answer.extras):
+        values = (Cell(f"  {answer.extras.get(key, '')[:most]}") for answer in answers)
+        rows.append([Cell(one_line(key, 30), "muted"), Cell(""), *values])
     if attempts > 1:
         passes = (_marked(f"{answer.passes} of {attempts}", answer.ok) for answer in answers)
         rows.append([Cell("attempts right", "muted"), Cell(""), *passes])

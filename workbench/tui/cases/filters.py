@@ -22,8 +22,12 @@ def matching_all(filters: Mapping[str, ListFilter], table: CaseTable) -> pl.Seri
     return kept
 
 
-def _having(column: str, value: str) -> ListFilter:
-    return ListFilter(column, value, lambda table: table.meta[column] == value)
+def _in_split(name: str) -> ListFilter:
+    return ListFilter("split", name, lambda table: table.meta["split"] == name)
+
+
+def _labelled(name: str) -> ListFilter:
+    return ListFilter("label", name, lambda table: table.result.cases.kind().having(table.meta["label"], [name]))
 
 
 def _flipped(how: str) -> ListFilter:
@@ -44,4 +48,4 @@ def offered(table: CaseTable) -> list[ListFilter]:
     fixed = [found for found in (*_OUTCOMES, *map(_flipped, KINDS), _MUST_PASS) if found.mask(table).any()]
     splits = table.meta["split"].unique().drop_nulls().sort()
     labels = table.result.gate.evidence.classes.labels
-    return [*fixed, *(_having("split", name) for name in splits), *(_having("label", name) for name in labels)]
+    return [*fixed, *map(_in_split, splits), *map(_labelled, labels)]

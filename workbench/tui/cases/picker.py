@@ -23,8 +23,8 @@ class FilterPicker(Dialog[dict[str, ListFilter]]):
         Binding(key, f"step({rows})") for key, rows in (("down", 1), ("up", -1), ("pagedown", 10), ("pageup", -10))
     ]
 
-    def __init__(self, offered: list[ListFilter], held: Mapping[str, ListFilter]) -> None:
-        super().__init__("Show only", keys="↑↓ move · Enter chooses · Esc cancels")
+    def __init__(self, offered: list[ListFilter], held: Mapping[str, ListFilter], title: str = "Show only") -> None:
+        super().__init__(title, keys="↑↓ move · Enter chooses · Esc cancels")
         self._offered = self._listed = offered
         self._held, self._typed = held, ""
         self._line, self._rows = Static(id="typed"), Rows()
@@ -55,7 +55,7 @@ class FilterPicker(Dialog[dict[str, ListFilter]]):
             len(listed),
             lambda start, stop: [*map(self._row, listed[start:stop])],
             cursor=next((at for at, option in enumerate(listed) if typed or not self._holds(option)), 0),
-            empty="No filter has these letters",
+            empty="Nothing has these letters",
         )
 
     def on_key(self, event: events.Key) -> None:
@@ -65,6 +65,7 @@ class FilterPicker(Dialog[dict[str, ListFilter]]):
         elif event.key == "backspace":
             self._narrow(self._typed[:-1])
         elif event.is_printable:
+            event.stop()  # Typed just before Enter, a letter could otherwise reach the pane as a command.
             self._narrow(f"{self._typed}{event.character}")
 
     def action_step(self, rows: int) -> None:

@@ -4,12 +4,14 @@ import polars as pl
 from msgspec import structs
 
 from workbench.gate.advice import Loss
+from workbench.gate.confusions import confusion_pairs
 from workbench.gate.rows import MISSING, LineResult
 from workbench.gate.slices import slices_by
 from workbench.gate.verdict import Gate
 from workbench.result.case_table import CaseTable
 from workbench.result.result import Result
 from workbench.tui.chosen import ChosenFigure
+from workbench.tui.gate.confusions import fields_of
 from workbench.tui.gate.lines import same_row
 
 
@@ -18,7 +20,7 @@ def _with_dev(result: Result, counted: pl.Series) -> pl.Series:
     meta = result.cases.meta
     if not (counted & meta["holdout"]).any():
         return counted
-    return counted | (~meta["holdout"] & ~meta["veiled"] & result.gate.cases["asked"])
+    return counted | (result.cases.dev & ~meta["veiled"] & result.gate.cases["asked"])
 
 
 def _gated(result: Result, alike: pl.Series) -> ChosenFigure:
@@ -45,6 +47,10 @@ def of_slice(loss: Loss, result: Result) -> ChosenFigure | pl.Series:
     return pl.Series(dtype=pl.UInt32) if values is None else _gated(result, values.replace("", MISSING) == loss.value)
 
 
-def of_confusion(label: str, given: str | None, result: Result) -> ChosenFigure:
-    cases = result.gate.cases
-    return _gated(result, cases["label"].eq_missing(label) & cases["predicted"].eq_missing(given))
+def of_confusion(field: str | None, label: str, given: str | None, result: Result) -> ChosenFigure | pl.Series:
+    if field not in fields_of(result):
+        return pl.Series(dtype=pl.UInt32)
+    tally = result.gate.measures.candidate
+    pairs = confusion_pairs(tally.on(field) if field else tally)
+    found = pairs.filter(pl.col("label") == label, pl.col("predicted").eq_missing(given))["case"]
+    return _gated(result, result.gate.cases["case"].is_in(found.implode()))

@@ -7,6 +7,9 @@ from typing import Any
 import polars as pl
 
 from workbench.base.words import one_line
+from workbench.gate.confusions import confusion_pairs
+from workbench.gate.tally import Tally
+from workbench.grading import columns
 from workbench.result.result import Result
 from workbench.result.splits import split_cases
 from workbench.tui.widgets.columns import Cell, Column, Row
@@ -24,22 +27,32 @@ def answer_name(given: str | None) -> str:
     return "(no answer)" if given is None else given
 
 
+def fields_of(result: Result) -> list[str | None]:
+    """The fields that have confusions. None is the label. A run that 0.1.0 saved has them for no other."""
+    also = [field for field in result.gate.evidence.classes.also if columns.expected(field) in result.gate.cases]
+    return [None, *also] if result.suite.spec.label or not also else [*also]
+
+
 class Confusions:
-    def __init__(self, result: Result) -> None:
-        gate, keys = result.gate, ["label", "predicted"]
+    def __init__(self, result: Result, field: str | None = None) -> None:
+        """`field` is an `also` field, or None for the label."""
+        self.field, measures, keys = field, result.gate.measures, ["label", "predicted"]
         split, among = next(iter(split_cases(result).items()))
         self.where = f" on {one_line(split, 20)}" if result.split else ""
         """Which cases are counted, as words to follow a title."""
+        named = (field or result.suite.spec.label) if result.suite.spec.also else None
+        self.of = f" of {one_line(named, 20)}" if named else ""
+        """Which field is counted, where there are several."""
 
-        def tally(cases: pl.DataFrame, name: str) -> pl.LazyFrame:
-            rows = cases.select(keys).with_columns(among=among).lazy()
-            return rows.filter("among", col("label").is_not_null()).group_by(keys).len(name)
+        def count(tally: Tally, name: str) -> pl.LazyFrame:
+            pairs = confusion_pairs(tally.on(field) if field else tally)
+            return pairs.filter(among.gather(pairs["case"])).lazy().group_by(keys).len(name)
 
-        counts = tally(gate.cases, "now")
-        if gate.baseline_cases is None:
+        counts = count(measures.candidate, "now")
+        if measures.baseline is None:
             counts = counts.with_columns(was=None)
         else:
-            counts = counts.join(tally(gate.baseline_cases, "was"), keys, "left", nulls_equal=True)
+            counts = counts.join(count(measures.baseline, "was"), keys, "left", nulls_equal=True)
             counts = counts.with_columns(col("was").fill_null(0))
         self.counts = counts.sort("now", *keys, descending=[True, False, False], nulls_last=True).collect()
         self.worst = self.counts.filter(col("label").ne_missing(col("predicted")))

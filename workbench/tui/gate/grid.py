@@ -13,8 +13,15 @@ class Grid(Rows):
 
     def fill(self, confusions: Confusions) -> None:
         if confusions is not self._confusions:
+            same_field = self._confusions is not None and self._confusions.field == confusions.field
             self._confusions = confusions
-            self.show(confusions.grid_columns(), len(confusions.labels), confusions.grid_rows, empty="No labels")
+            # Until somebody moves it, the cursor stands on the commonest mistake.
+            cursor = None
+            if len(confusions.worst) and not (self.has_focus and same_field):
+                label, given = confusions.worst.row(0)[:2]
+                cursor, self.cursor_column = confusions.labels.index(label), confusions.answers.index(given) + 1
+            columns, count = confusions.grid_columns(), len(confusions.labels)
+            self.show(columns, count, confusions.grid_rows, cursor=cursor, empty="No labels")
 
     @property
     def cell(self) -> tuple[str, str | None]:
@@ -26,6 +33,6 @@ class Grid(Rows):
         if self._confusions and self.count:
             label, given = self.cell
             words = f"{one_line(label, 60)} → {one_line(answer_name(given), 60)}"
-            self.border_title = toned(
-                f"Confusions{self._confusions.where} · {self._confusions.count(label, given):,} × {words}"
-            )
+            words = f"{one_line(label, 60)} right" if label == given else words
+            shown = self._confusions
+            self.border_title = toned(f"Confusions{shown.of}{shown.where} · {shown.count(label, given):,} × {words}")

@@ -38,9 +38,9 @@ class Lead(Struct, frozen=True):
 
 
 class Leads:
-    def __init__(self, result: Result) -> None:
-        self.confusions = Confusions(result)
-        self._heading = _CONFUSIONS.format(on=self.confusions.where)
+    def __init__(self, result: Result, field: str | None = None) -> None:
+        self.confusions = Confusions(result, field)
+        self._heading = _CONFUSIONS.format(on=self.confusions.of + self.confusions.where)
         found = losses(result.gate, result.cases, result.slices, MOST_LOSSES)
         self._found = sorted(found, key=lambda loss: (loss.fixed - loss.broken, loss.change))
         self.arrange(brief=False)
@@ -52,7 +52,7 @@ class Leads:
         self._head: list[Row] = [*map(_loss_row, self._losses)]
         self.title = _LOSSES if self._found else self._heading
         if both and brief:
-            self.title += f", then the worst confusions{self.confusions.where}"
+            self.title += f", then confusions{self.confusions.of}{self.confusions.where}"
         elif both:
             self._head.append(Span(self._heading, "strong"))
         self.count = len(self._head) + len(self.confusions.worst)
@@ -79,4 +79,6 @@ class Leads:
         words = f"The candidate answers {answer_name(given)} to {count(now, 'case')} labelled {label}"
         words += self.confusions.where
         words += "." if was is None else f", and the baseline to {was:,}."
-        return Lead(f"{label} → {answer_name(given)}", words, partial(behind.of_confusion, label, given))
+        return Lead(
+            f"{label} → {answer_name(given)}", words, partial(behind.of_confusion, self.confusions.field, label, given)
+        )

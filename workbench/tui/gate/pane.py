@@ -16,7 +16,7 @@ from workbench.result.result import Result
 from workbench.result.splits import on_dev
 from workbench.tui.cases.listing import SIDE_BY_SIDE
 from workbench.tui.gate import behind, dev, lines
-from workbench.tui.gate.confusions import answer_name
+from workbench.tui.gate.confusions import answer_name, fields_of
 from workbench.tui.gate.grid import Grid
 from workbench.tui.gate.leads import Leads
 from workbench.tui.panes.base import FEW_CASES, Pane
@@ -50,6 +50,7 @@ class GatePane(Pane):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "lines", "back", tooltip="Back from the matrix"),
         Binding("m", "matrix", "matrix", tooltip="Show the confusion matrix as a grid"),
+        Binding("f", "field", "field", tooltip="Show the confusions of the next graded field"),
         Binding("J,shift+down", "read(3)", "Scroll the explanation down", show=False),
         Binding("K,shift+up", "read(-3)", "Scroll the explanation up", show=False),
     ]
@@ -66,6 +67,8 @@ class GatePane(Pane):
         self._leads: Leads | None = None
         self._dev: dev.DevValues | None = None
         self._brief = False
+        self._turns = 0
+        """How often the user has asked for the next field's confusions."""
         self._explained: LineResult | str | None = None
 
     def compose(self) -> ComposeResult:
@@ -90,9 +93,18 @@ class GatePane(Pane):
             lambda: lines.columns(result.gate.worst_first, with_dev), partial(self._show_lines, result), "lines"
         )
         # After the frame with the verdict, which should not wait for these.
-        self.call_after_refresh(self.compute, partial(Leads, result), self._show_leads, "leads")
+        self.call_after_refresh(self._find_leads, result)
         if with_dev:
             self.call_after_refresh(self.start, "dev", lambda job: dev.dev_values(result), self._show_dev)
+
+    def _find_leads(self, result: Result) -> None:
+        fields = fields_of(result)
+        self.compute(partial(Leads, result, fields[self._turns % len(fields)]), self._show_leads, "leads")
+
+    def action_field(self) -> None:
+        if self._result:
+            self._turns += 1
+            self._find_leads(self._result)
 
     def history_changed(self, result: Result) -> None:
         if self.display:
@@ -191,13 +203,15 @@ class GatePane(Pane):
     def on_rows_selected(self, event: Rows.Selected) -> None:
         if event.rows is self.table and (row := self._row):
             self.shell.show_cases(row.title, partial(behind.of_line, row))
-        elif event.rows is self.grid:
-            label, given = self.grid.cell
-            self.shell.show_cases(f"{label} → {answer_name(given)}", partial(behind.of_confusion, label, given))
+        elif event.rows is self.grid and self._leads:
+            field, (label, given) = self._leads.confusions.field, self.grid.cell
+            self.shell.show_cases(f"{label} → {answer_name(given)}", partial(behind.of_confusion, field, label, given))
         elif self._leads and (lead := self._leads.lead(event.row)):
             self.shell.show_cases(lead.title, lead.cases)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "field":
+            return bool(self._result and len(fields_of(self._result)) > 1)
         if action == "matrix":
             return self.has_class("-grid") or bool(self._leads and len(self._leads.confusions.counts))
         return self.has_class("-grid") if action == "lines" else True

@@ -174,7 +174,7 @@ class HygienePane(Pane):
             if ids:
                 places = meta["id"].replace_strict(list(dict.fromkeys(ids)), range(len(set(ids))), default=None)
                 return places.arg_sort(nulls_last=True).head(places.count())
-            return meta["label"].is_in(labels).fill_null(False) if labels else meta["holdout"]
+            return result.cases.kind().having(meta["label"], labels) if labels else meta["holdout"]
 
         self.shell.show_cases(KINDS[found[0].kind].title, pick)
 

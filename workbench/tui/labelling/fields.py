@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import polars as pl
 from textual import events
 from textual.content import Content
 from textual.message import Message
@@ -10,6 +11,7 @@ from textual.widget import Widget
 from textual.widgets import Input, TextArea
 
 from workbench.base.words import one_line, printable
+from workbench.editing.form import FormField
 from workbench.tui.text import toned
 
 _EMPTY = "…"
@@ -113,6 +115,57 @@ class Word(Widget):
     def on_descendant_blur(self) -> None:
         if not self.rivals:
             self.put(self.value)
+
+
+class Words(Word):
+    """Several labels or entities, with commas between them. The last one is completed as it is typed."""
+
+    def __init__(self, value: str | None, field: FormField) -> None:
+        self._field = field
+        choices = [f"{name}=" for name in field.choices] if field.kind.quotes_input else field.choices
+        super().__init__(self._shown(value), choices)
+        self._given = value
+
+    @property
+    def _last(self) -> str:
+        return self.input.value.rpartition(",")[2].lstrip()
+
+    def _shown(self, value: str | None) -> str:
+        """A cell in JSON is easier to change in the form in which it is typed."""
+        kind = self._field.kind
+        if value and value.startswith(("[", "{")) and (read := kind.spelled(pl.Series([value]), True)[0]):
+            value = kind.shown(read)
+        return printable(value or "")
+
+    def completion(self, typed: str) -> str | None:
+        last = typed.rpartition(",")[2].lstrip()
+        found = super().completion(last)
+        return found and typed[: len(typed) - len(last)] + found
+
+    @property
+    def rivals(self) -> list[str]:
+        if self.input.value == self._shown(self._given) or self._field.kind.quotes_input:
+            return []
+        parts = (meant(part.lstrip(), self.choices) for part in self.input.value.split(","))
+        return next((found for found in parts if len(found) > 1), [])
+
+    @property
+    def value(self) -> str | None:
+        typed = self.input.value
+        if typed == self._shown(self._given):
+            return self._given
+        if self._field.kind.quotes_input or typed.startswith("["):
+            return typed.strip() or None
+        parts = [self.completion(part.lstrip()) or part.strip() for part in typed.split(",")]
+        return None if self.rivals else ", ".join(filter(None, parts)) or None
+
+    def put(self, value: str | None) -> None:
+        self._given, self.input.value = value, self._shown(value)
+
+    @property
+    def hint(self) -> str:
+        found = meant(self._last, self.choices) or self.choices
+        return f"{self._field.how} {' · '.join(one_line(each, 40) for each in found[:40])}"
 
 
 class Pick(Widget, can_focus=True):

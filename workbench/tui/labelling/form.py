@@ -15,7 +15,7 @@ from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.guard import ORIGIN, CaseDraft
 from workbench.tui.dialogs import Confirm
 from workbench.tui.labelling.async_editor import AsyncCaseEditor, caught_up
-from workbench.tui.labelling.fields import Control, Pick, Prose, Word
+from workbench.tui.labelling.fields import Control, Pick, Prose, Word, Words
 from workbench.tui.labelling.form_dialog import FormDialog
 from workbench.tui.text import toned
 from workbench.tui.widgets.tones import widest
@@ -64,7 +64,7 @@ class CaseForm(FormDialog):
             if field.role in ("input", "expected") and not (self.brief and field.key == "group"):
                 self.controls[field.key] = Prose(value)
             elif field.role in ("label", "also") or not self.brief:
-                self.controls[field.key] = Word(value, field.choices)
+                self.controls[field.key] = Word(value, field.choices) if field.kind.single else Words(value, field)
         self.origin = Pick(_ORIGINS, start.cells.get(ORIGIN), "A case from a real failure is must-pass in dev.")
         self.must_pass = Pick({None: "no", "yes": "yes"}, "yes" if start.must_pass else None, "No change may fail it.")
         splits: dict[str | None, str] = {name: one_line(name, 20) for name in snapshot.splits}

@@ -10,7 +10,10 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import Static
 
+from workbench.base.errors import InputError
+from workbench.base.json_text import json_text
 from workbench.base.words import one_line
+from workbench.cases.typed import typed_cell
 from workbench.editing import changes, form, second_labels
 from workbench.editing.editor import Done
 from workbench.editing.labeller import LABELLERS
@@ -60,6 +63,8 @@ class QueueDialog(FormDialog):
         self.typed = ""
         self.given: list[str] = []
         """The fields of this case that are answered so far."""
+        self.picked: list[str] = []
+        """The labels chosen so far, for a field that holds a set."""
         self.veiled = False
         """It is a veiled case, which nobody has asked to see yet."""
 
@@ -76,6 +81,7 @@ class QueueDialog(FormDialog):
 
     async def _next(self) -> None:
         self.typed, self.asking, self.cells, self.given, self.veiled = "", [], {}, [], False
+        self.picked = []
         self.box.border_title = toned(f"Queue of {one_line(self.snapshot.suite.name)} · {len(self.items):,} left")
         try:
             empty = toned("The queue is empty. `workbench import` fills it.", "muted")
@@ -121,7 +127,12 @@ class QueueDialog(FormDialog):
         self.choices.update(Content("\n").join([*lines, *(self._choice_lines() if self.asking else ())]))
 
     def _choice_lines(self) -> list[Content]:
-        field, found = self.asking[0], self._matching()
+        field = self.asking[0]
+        question = toned(f"{one_line(field.key)}? ", "strong")
+        if field.kind.quotes_input:
+            names = toned(one_line(" · ".join(field.choices), 300), "accent")
+            return [question + toned(self.typed) + toned("  name=value, name=value · Enter ends", "muted"), names]
+        found = self._matching()
         codes, width = codes_for(field.choices), widest(found, 32)
         across = max(1, (min(110, self.app.size.width) - 4) // (width + 5))
         shown = found[: across * _CHOICE_LINES]
@@ -132,10 +143,17 @@ class QueueDialog(FormDialog):
             how = f"Enter takes {one_line(taken[0], 30)}"
         elif self.typed:
             how = f"{len(taken):,} fit: type more" if taken else "no such value: Ctrl+E makes a new one"
+        elif not field.kind.exclusive:
+            how = f"each key adds or removes a label · Enter takes {'these' if self.picked else 'none'}"
         else:
             how = "press its key, or type its name" if found else "Ctrl+E makes the first one"
         how += f" · {len(found) - len(shown):,} more" if len(found) > len(shown) else ""
-        lines = [toned(f"{one_line(field.key)}? ", "strong") + toned(self.typed) + toned(f"  {how}", "muted")]
+        lines = [
+            question
+            + toned("".join(f"{one_line(each)}, " for each in self.picked), "good")
+            + toned(self.typed)
+            + toned(f"  {how}", "muted")
+        ]
         return lines + [Content("  ").join(cells[at : at + across]) for at in range(0, len(cells), across)]
 
     def action_scroll(self, lines: int) -> None:
@@ -157,7 +175,7 @@ class QueueDialog(FormDialog):
 
     async def _take(self, key: str, letter: str | None) -> None:
         item = self.items[0]
-        if key == "tab" or (key == "space" and not self.typed):
+        if key == "tab" or (key == "space" and not self.typed and not self.picked):
             self.items.rotate(-1)
             await self._next()
         elif key == "delete":
@@ -173,13 +191,39 @@ class QueueDialog(FormDialog):
             self._open_form()
         elif self.asking:
             self.typed = self.typed[:-1] if key == "backspace" else self.typed + (letter or "")
-            coded = [each for each, code in codes_for(self.asking[0].choices).items() if code == self.typed]
-            if len(chosen := coded or (self._meant() if key == "enter" else [])) == 1:
+            if (answer := self._answer(key == "enter")) is not None:
                 self.given.append(self.asking.pop(0).key)
-                self.cells[self.given[-1]], self.typed = chosen[0], ""
+                self.cells[self.given[-1]], self.typed, self.picked = answer, "", []
             if not self.asking:
                 await self._save(item)
             self._draw_choices()
+
+    def _answer(self, entered: bool) -> str | None:
+        """The value of the field in hand, once the keys so far complete it."""
+        field = self.asking[0]
+        if field.kind.quotes_input:
+            return self._entities(field.key) if entered else None
+        coded = [each for each, code in codes_for(field.choices).items() if code == self.typed]
+        chosen = coded or (self._meant() if entered else [])
+        if field.kind.exclusive:
+            return chosen[0] if len(chosen) == 1 else None
+        if entered and not self.typed:
+            return json_text(self.picked)
+        if len(chosen) == 1:
+            self.typed = ""
+            self.picked = (
+                [each for each in self.picked if each not in chosen]
+                if chosen[0] in self.picked
+                else self.picked + chosen
+            )
+        return None
+
+    def _entities(self, key: str) -> str | None:
+        try:
+            return typed_cell(self.snapshot.cases, self.typed.strip() or "[]", key)
+        except InputError as error:  # What was typed stays, to be corrected.
+            self.complain(error)
+            return None
 
     def _draft(self) -> CaseDraft:
         cells = self.cells | {"labelled_by": self.editor.labeller(self.snapshot)}
@@ -220,7 +264,7 @@ class QueueDialog(FormDialog):
         await self._next()
 
     async def _undo(self) -> None:
-        if self.finished and not self.given:
+        if self.finished and not self.given and not self.picked:
             self.say(*self.told(await self.editor.undo()))
             self.items.appendleft(self.finished.pop())
             self.editor.added -= self.items[0].second is False and self.editor.added > 0

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 import polars as pl
-from msgspec import Struct
+from msgspec import Struct, structs
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
@@ -17,6 +17,7 @@ from workbench.base.errors import InputError
 from workbench.base.words import one_line
 from workbench.live.snapshot import Snapshot
 from workbench.result.case_table import CaseTable, CaseView
+from workbench.result.query import Query
 from workbench.result.result import Result
 from workbench.tui.cases.columns import USUAL, CaseColumn
 from workbench.tui.cases.filters import ListFilter, matching_all, offered
@@ -24,6 +25,8 @@ from workbench.tui.cases.listing import CaseList
 from workbench.tui.cases.picker import FilterPicker
 from workbench.tui.panes.base import Pane
 from workbench.tui.text import content, toned
+
+_SORT = "order"
 
 
 class Listing(Struct, frozen=True):
@@ -34,6 +37,19 @@ class Listing(Struct, frozen=True):
     empty: str = "No cases"
     veiled: tuple[pl.Series, str] | None = None
     """Further rows, and the words that stand for them at the end of the list until Enter unfolds them."""
+
+
+def _as_queried(listing: Listing, query: Query) -> Listing:
+    """The listing in the query's order, with the column that orders it, and with what the search could not see."""
+    finder, rows, columns, veiled = listing.table.finder, listing.rows, [*listing.columns], listing.veiled
+    if query.order:
+        cell = finder.cell(query.order)
+        rows, veiled = finder.ordered(rows, query), veiled and (finder.ordered(veiled[0], query), veiled[1])
+        if query.order.lower() not in (column.title for column in columns):
+            columns.insert(-1, CaseColumn(query.order, lambda view: cell(view.case), priority=8))
+    note = finder.find(query).note(listing.table.meta["veiled"])
+    title = content(listing.title) + toned(f" · {note}" if note else "", "muted")
+    return structs.replace(listing, rows=rows, title=title, columns=columns, veiled=veiled)
 
 
 class SearchablePane(Pane):
@@ -49,13 +65,16 @@ class SearchablePane(Pane):
         # With priority these open before the next key, which might else be taken for a command.
         Binding("slash", "search", "search", tooltip="Search for words, or filter with `where` and SQL", priority=True),
         Binding("f", "filter", "filter", tooltip="Filter by outcome, split or label", priority=True),
+        Binding("S", "sort", "sort", tooltip="Sort by any column of the cases or the answers", priority=True),
         Binding("down", "browse", show=False),
     ]
 
     def __init__(self) -> None:
         super().__init__()
         self.cases = CaseList()
-        self.field = Input(placeholder="words, or: where split = 'dev'", compact=True, select_on_focus=False)
+        self.field = Input(
+            placeholder="words, or: where candidate = 'bug' order by score", compact=True, select_on_focus=False
+        )
         self.fault = Static()
         self.search = Horizontal(Static(toned("/ ", "accent")), self.field, self.fault, id="search")
         self.query_text = ""
@@ -108,7 +127,7 @@ class SearchablePane(Pane):
             try:
                 listing = self.listing(self._compared(table, *points))
                 _ = listing.table.flips  # Every row needs them, and the screen's thread must not work them out.
-                return listing
+                return _as_queried(listing, Query.typed(self.query_text)) if self.query_text else listing
             except InputError as error:
                 if not self.query_text:
                     raise
@@ -158,6 +177,19 @@ class SearchablePane(Pane):
         self.screen.set_focus(self.field, scroll_visible=False)
         if table := self.cases.table:
             self.compute(lambda: table.finder.searchable, lambda _: None, "ready for the first letter")
+
+    def action_sort(self) -> None:
+        """Offers the columns, and writes the choice into the search."""
+
+        def apply(chosen: dict[str, ListFilter] | None) -> None:
+            if chosen:
+                self.search.display = True
+                self.field.value = f"{Query.unordered(self.query_text)} order by {chosen[_SORT].words}".strip()
+
+        if table := self.cases.table:
+            names = [name if " " not in name else f'"{name}"' for name in table.finder.names]
+            options = [ListFilter(_SORT, words, self.found) for name in names for words in (name, f"{name} desc")]
+            self.app.push_screen(FilterPicker(options, {}, "Sort by"), apply)
 
     def action_browse(self) -> None:
         self.search.display = bool(self.query_text)

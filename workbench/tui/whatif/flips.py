@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 from textual.geometry import Size
 
+from workbench.cases.kinds import KINDS
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.tui.cases import detail
 from workbench.tui.cases.columns import EXPECTED, ID, INPUT, SPLIT
@@ -68,13 +69,13 @@ class Flips(Rows):
         return list(zip(rows.to_dicts(), CaseTable(self.view.exploration.result).views(rows["case"]), strict=True))
 
     def _fetch_rows(self, start: int, stop: int) -> list[list[Cell | str]]:
-        rows = []
+        rows, kind = [], self.view.exploration.result.cases.kind() if self.view else KINDS["label"]
         for flip, case in self._window_of(start, stop):
             same = flip["now_ok"] == flip["was_ok"]
             sign = Cell("~", "warn") if same else Cell("✓", "good") if flip["now_ok"] else Cell("✗", "bad")
             answers = [
-                Cell(flip["was"] or "–", "muted"),
-                Cell(flip["now"] or "–", "plain" if flip["now_ok"] else "bad"),
+                Cell(kind.shown(flip["was"]) or "–", "muted"),
+                Cell(kind.shown(flip["now"]) or "–", "plain" if flip["now_ok"] else "bad"),
             ]
             about = [ID.cell(case), SPLIT.cell(case), f"{flip['score']:.4g}", EXPECTED.cell(case)]
             rows.append([sign, *about, *answers, INPUT.cell(case)])

@@ -1,0 +1,79 @@
+"""Right answers as people type them in a form or a command, and as they are then written to a file."""
+
+import re
+from collections.abc import Iterable
+
+import polars as pl
+
+from workbench.base.errors import InputError
+from workbench.base.json_text import json_text
+from workbench.cases.items import Item, entities_in, labels_in
+from workbench.cases.kinds import NONE
+from workbench.cases.model import Cases
+
+_ENTITY = re.compile(r"([^=,\[]+)(?:\[(\d+):(\d+)\])?(?:=(.*))?", re.DOTALL)
+_KEYS = ("type", "value", "start", "end")
+_BEFORE_ENTITY = re.compile(r",\s*(?=[^=,\[]+(?:=|\[\d+:\d+\]))")
+
+
+def example(cases: Cases, field: str | None = None) -> str:
+    """How to type a value of a field that holds more than one label."""
+    form = "name=value, name=value" if cases.kind(field).quotes_input else "labels with commas between them"
+    return f"Type {form}, or [] for none."
+
+
+def values_of(cases: Cases, texts: Iterable[str | None], field: str | None = None) -> pl.Series:
+    """Cells, or values typed as they are shown, in the cases' spelling. Null where one is empty or unreadable."""
+    truth = cases.meta["label"] if field is None or not len(cases) else cases.truth(field)
+    known, kind = truth.unique(), cases.kind(field)
+    if not kind.single:
+        labels = {label.casefold() for label in kind.labels(known)}
+        texts = [text and _as_cell(cases, field, text.strip(), labels) for text in texts]
+    cells = pl.Series(list(texts), dtype=pl.String)
+    return cases.spelled(cells, field, pl.concat([known, cases.spelled(cells, field)]))
+
+
+def labels_of(cases: Cases, text: str | None) -> list[str]:
+    """The single labels, or the entity types, in a label as somebody typed it."""
+    return cases.kind().labels(values_of(cases, [text])).to_list()
+
+
+def _as_cell(cases: Cases, field: str | None, text: str, labels: set[str]) -> str:
+    kind = cases.kind(field)
+    if text == NONE:
+        return "[]"
+    if text.startswith(("[", "{")) or (text.casefold() in labels and not kind.quotes_input):
+        return text
+    if not kind.quotes_input:
+        separators = (",", kind.joiner, cases.field_table(field).separator or ",")
+        return json_text(re.split("|".join(map(re.escape, separators)), text))
+    found = [_ENTITY.fullmatch(part) for part in _BEFORE_ENTITY.split(text.rstrip(", "))]
+    entities = [(it[1].strip(), it[4], it[2] and int(it[2]), it[3] and int(it[3])) for it in found if it]
+    return json_text([dict(zip(_KEYS, entity, strict=True)) for entity in entities]) if all(found) else text
+
+
+def cell_of(cases: Cases, value: str | None, field: str | None = None) -> str | None:
+    """A value in the one spelling, in the form that suits the field's files."""
+    kind, separator = cases.kind(field), cases.field_table(field).separator
+    if value is None or kind.single or not value.startswith("["):
+        return value
+    if kind.quotes_input:
+        return _entities_cell(entities_in(value, None) or []) or value
+    labels = [label for label, *_ in labels_in(value, None) or ()]
+    if separator and labels and not any(separator in label or label.startswith(("[", "{", "(")) for label in labels):
+        return separator.join(labels)
+    return value
+
+
+def _entities_cell(entities: list[Item]) -> str | None:
+    """`{name: value}`, where that loses nothing."""
+    slots = {name: value for name, value, start, _ in entities if start is None}
+    return json_text(slots) if len(slots) == len(entities) else None
+
+
+def typed_cell(cases: Cases, text: str | None, field: str | None = None) -> str | None:
+    """The cell to write for what somebody typed."""
+    value = values_of(cases, [text], field)[0]
+    if value is None and text and text.strip():
+        raise InputError(f"The {field or cases.label_column} cannot be read. {example(cases, field)}")
+    return cell_of(cases, value, field)
