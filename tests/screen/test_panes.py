@@ -50,7 +50,7 @@ async def test_every_figure_of_the_gate_leads_to_its_cases(screen, monkeypatch, 
         await lists(seen, "m1", "d2", "d1", "fold")
         await seen.press("escape", "G", "enter")
         await lists(seen, "m1", "d2", "fold")
-        await seen.press("escape", "m", "j", "l")
+        await seen.press("escape", "m", "j")
         await seen.sees("1 × veg → veg")
         await seen.press("enter")
         await lists(seen, "d3", "fold")
@@ -95,7 +95,7 @@ async def test_typing_narrows_the_filters_and_lifts_none_by_accident(screen):
         await seen.press("5", "f", "enter")
         await lists(seen, "m1", "d2", "h1")
         await seen.press("f", *"dez", "enter")
-        await seen.sees("No filter has these letters")
+        await seen.sees("Nothing has these letters")
         await seen.press("backspace", "v", "enter")
         await lists(seen, "m1", "d2")
         await seen.press("f", *"FAI")
@@ -203,7 +203,7 @@ async def test_the_matrix_of_many_classes_starts_at_the_worst_confusion(project,
     project.notes(cases=cases, code="predict = lambda text: text\n")
     async with screen(size=(80, 24)) as seen:
         await seen.sees("c7 → c250")
-        await seen.press("m", "l")
+        await seen.press("m")
         await seen.sees("3 × c7 → c250")
 
 

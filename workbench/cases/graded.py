@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from workbench.base.words import column_key
 from workbench.cases.kinds import first_list
 from workbench.cases.model import Cases, truth_column
 from workbench.suite.model import Suite
@@ -11,6 +12,8 @@ def graded_columns(suite: Suite, cases: Cases) -> dict[str, pl.Series]:
     """The columns of `meta` that hold right answers. `cases` still has its labels as the files spell them."""
     found = {}
     for name in suite.spec.graded:
+        if name != suite.spec.label and column_key(name) in ("id", "split", "must_pass"):
+            continue  # These are single values, and are read later.
         with suite.at("also"):
             cells = cases.column(name)
         kind, is_label = cases.kind(name), name == suite.spec.label

@@ -183,4 +183,9 @@ class Files:
             columns = self.tables[name].headers
             usual = {"labelled_by": ("person",), ORIGIN: ("failure",)}
             return {key: value for key, value in row.items() if key in columns or value not in usual.get(key, ())}
-        return {key: as_value(value) if key in self.typed and key != "id" else value for key, value in row.items()}
+
+        def is_value(key: str, cell: object) -> bool:
+            listed = not self.cases.kind(key).single and str(cell).startswith(("[", "{"))
+            return listed or (key in self.typed and key != "id")
+
+        return {key: as_value(cell) if is_value(key, cell) else cell for key, cell in row.items()}

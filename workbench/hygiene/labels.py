@@ -24,7 +24,14 @@ _SETTLED = 20  # cases; a smaller set does not show what share its authors want
 
 class Balance:
     def __init__(self, cases: Cases, share: float | None = None) -> None:
-        tally = cases.meta.drop_nulls("label").group_by("label").agg(pl.col("holdout").sum(), pl.len()).sort("label")
+        labels = cases.kind().items(cases.meta["label"]).select("row", "label")
+        labels = labels if cases.kind().single else labels.unique()
+        tally = (
+            labels.with_columns(cases.meta["holdout"].gather(labels["row"]))
+            .group_by("label")
+            .agg(pl.col("holdout").sum(), pl.len())
+            .sort("label")
+        )
         self.counts: dict[str, tuple[int, int]] = {
             label: (holdout, total - holdout) for label, holdout, total in tally.rows()
         }
@@ -89,6 +96,6 @@ def spelling_findings(cases: Cases, balance: Balance) -> Iterator[Finding]:
     sizes = {label: sum(sides) for label, sides in balance.counts.items()}
     for label, size in sizes.items() if len(sizes) <= MOST_LABELS else ():
         if size <= ENOUGH and (like := resembled(label, [other for other in sizes if sizes[other] >= 2 * size])):
-            ids = cases.ids.filter(cases.meta["label"] == label).to_list()
+            ids = cases.ids.filter(cases.kind().having(cases.meta["label"], [label])).to_list()
             message = f"{label!r} ({count(size, 'case')}) resembles {like!r} ({sizes[like]:,})"
-            yield Finding("similar_label", ids, message, ids, like)
+            yield Finding("similar_label", ids, message, ids, like, slip=label)
