@@ -48,17 +48,18 @@ class TabBar(Bar):
 
     def items(self) -> list[Item]:
         tabs, current, badges = self._state
-        for gap, letters in ((" ", None), ("", None), ("", 4), ("", 0)):
+        # The gaps give way first, and then the titles of the other tabs.
+        for gap, letters in (("   ", None), ("  ", None), (" ", None), (" ", 4), (" ", 0)):
             items = []
             for tab in tabs:
                 digit, badge = str(PANES.index(tab) + 1), badges.get(tab.name)
                 if tab.name == current:
-                    text = Content(f" {digit} {tab.title} {badge.text + ' ' if badge else ''}")
-                    text = text.stylize("bold reverse $text-primary")
+                    text = Content(f" {digit} {tab.title}{' ' + badge.text if badge else ''} ")
+                    text = text.stylize("bold reverse $text-primary") + gap[2:]
                 else:
-                    text = toned(f" {digit} ", "muted") + f"{tab.title[:letters]} "
-                    text += toned(badge.text + " ", badge.tone) if badge else ""
-                items.append((digit, text + gap))
+                    text = toned(f" {digit}", "muted") + f" {tab.title[:letters]}".rstrip()
+                    text += (toned(f" {badge.text}", badge.tone) if badge else Content()) + gap[1:]
+                items.append((digit, text))
             if _width(items) <= self.size.width:
                 break
         return items

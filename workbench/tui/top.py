@@ -125,8 +125,8 @@ def _result_lines(
     cause_tone = tone if result.problems else "muted"
     lines.append(_remark(cause, cause_tone, toned(more, cause_tone) + counts, width))
     if pinned := history.pinned:
-        words = f"Comparing with {pinned.title}, which is pinned. The verdict does not use it."
-        lines.append(_remark(words, "accent", toned("7 History", "muted"), width))
+        words = f"Comparing with {pinned.title}, which is pinned. The verdict ignores it."
+        lines.append(_remark(words, "accent", Content(), width))
     if gap:
         lines.append(_remark(f"! {gap}", "muted" if stale else "warn", Content(), width))
     if warnings := result.warnings:

@@ -135,9 +135,8 @@ class HistoryPane(Pane):
         if self.shell.session is None:
             obstacle = "This run was saved without --against."
         self._items = items = Items(result, history, entries, self.review or obstacle, self._unfolded)
-        self.table.border_title = (
-            toned(one_line(history.problem, 200), "warn") if history.problem else toned(items.title)
-        )
+        title = toned(one_line(history.problem, 200), "warn") if history.problem else toned(items.title)
+        self.table.border_title = title if self.shell.session else None
         self.table.show(items.columns, len(items.items), items.rows, cursor=items.place_of(was))
         self.trend.plot(*items.trend())
         self.trend.border_title = toned("share that passes")
