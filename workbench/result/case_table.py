@@ -16,8 +16,6 @@ from workbench.result.result import Result
 from workbench.result.usage import MEASURES
 from workbench.suite.template import input_columns
 
-col = pl.col
-
 
 class GradedField(Struct, frozen=True):
     """The label, an `also` field or a check, as one system answered it."""
@@ -114,10 +112,9 @@ class CaseView(Struct, frozen=True):
 
 
 class CaseTable:
-    def __init__(self, result: Result, earlier: Result | None = None) -> None:
-        """With `earlier`, that run's candidate takes the baseline's place."""
+    def __init__(self, result: Result) -> None:
         self.result, self.meta, self.new = result, result.cases.meta, result.gate.cases
-        self.old = result.gate.baseline_cases if earlier is None else _aligned(earlier, result)
+        self.old = result.gate.baseline_cases
 
     @cached_property
     def flips(self) -> pl.Series:
@@ -216,13 +213,3 @@ class CaseTable:
         extras = {key: row[column] for column, key in columns.named(row, columns.extra("")).items() if row[column]}
         usage = {name: row[name] for name in MEASURES if row.get(name) is not None}
         return Answer(row["ok"], fields, row["passes"], **texts, extras=extras, usage=usage)
-
-
-def _aligned(earlier: Result, result: Result) -> pl.DataFrame:
-    """An earlier run's outcomes, in the order of today's cases. A crash then is a failure that can be fixed."""
-    old = earlier.gate.cases
-    if not earlier.cases.ids.equals(result.cases.ids):
-        old = result.cases.ids.to_frame().join(
-            old.with_columns(earlier.cases.ids), on="id", how="left", maintain_order="left"
-        )
-    return old.with_columns(present=col("asked").fill_null(False), unrun=~col("asked").fill_null(False))

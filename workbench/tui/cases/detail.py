@@ -27,13 +27,13 @@ def case_details(
     view: CaseView,
     width: int,
     *,
-    old: str = "baseline",
+    names: tuple[str, str] = ("baseline", "candidate"),
     attempts: int = 1,
     most: int | None = GLANCE,
     saved: bool = False,
 ) -> list[Content]:
-    """`old` names what stands in the baseline's place. `saved` says that the case is from a saved run."""
-    sides = {name: answer for name, answer in ((old, view.baseline), ("candidate", view.candidate)) if answer}
+    """`names` are those of the old and the new answers. `saved` says that the case is from a saved run."""
+    sides = {name: answer for name, answer in zip(names, (view.baseline, view.candidate), strict=True) if answer}
     blocks = [
         [toned(_NOT_SAVED if saved else _VEILED, "muted")]
         if view.veiled

@@ -131,7 +131,7 @@ class CaseList(Widget):
         attempts = self.table.result.suite.spec.attempts if self.table else 1
         extra, saved = [*shell_of(self).blame.lines(view), *self.extra(view)], shell_of(self).session is None
         lines = detail.case_details(
-            view, width, old=side_names(self.table)[0], attempts=attempts, most=most, saved=saved
+            view, width, names=side_names(self.table), attempts=attempts, most=most, saved=saved
         )
         return [*extra, detail.BLANK, *lines] if extra else lines
 
