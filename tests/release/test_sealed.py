@@ -85,3 +85,18 @@ def test_a_release_over_a_failed_sealed_run_is_an_exception(repo, cli, seal):
     assert cli("gate", "--sealed").code == 1
     cli("decide", "release", "--reason", "r", "--role", "o")
     assert (repo.ledger()[-1]["verdict"], repo.ledger()[-1]["exception"]) == ("pass", True)
+
+
+def test_a_candidate_that_reads_the_sealed_file_is_refused(repo, cli, seal):
+    known = "import json\nKNOWN = {case['text']: case['kind'] for case in map(json.loads, open('../vault.jsonl'))}\n"
+    repo.start(code=known + "def predict(text):\n    return KNOWN.get(text, 'veg')")
+    seal()
+    done = cli("gate", "--sealed")
+    assert done.code == 2 and "reads the sealed file" in done.err
+
+
+def test_a_sealed_case_that_lacks_a_checks_column_is_an_error(repo, cli, seal):
+    check = '[[check]]\nname = "says"\ncontains = "{want}"\n'
+    repo.start(repo.floor + check, cases=[{"text": "apple", "kind": "fruit", "want": "fruit"}])
+    assert seal([case | {"want": case["kind"] if n else ""} for n, case in enumerate(SECRET)]).code == 0
+    assert cli("gate", "--sealed").code == 2

@@ -3,6 +3,7 @@
 import json
 import sys
 
+import polars as pl
 import pytest
 
 from tests.conftest import NOTES
@@ -52,3 +53,18 @@ def test_another_program_that_reads_by_a_full_path_is_refused(project):
     reading = "subprocess.check_output(['cat', 'ROOT/cases/notes.jsonl']).splitlines()"
     project.notes(PERFECT, cases=CASES, code=reader(project, reading) + LOOKS_UP)
     assert "reads cases/notes.jsonl by its full path" in project.error()
+
+
+def test_a_copy_of_the_file_is_no_way_around(project):
+    project.notes(PERFECT, cases=CASES, code=reader(project, "open('seen.txt')") + LOOKS_UP)
+    project.write("seen.txt", CASES)
+    assert project.gate().line("accuracy").value == 0.5
+
+
+@pytest.mark.parametrize("kind", ["json", "parquet"])
+def test_other_formats(project, kind):
+    name = f"cases/notes.{kind}"
+    rows = f"import polars\ndef rows():\n    return polars.read_{kind}({name!r}).to_dicts()\n"
+    project.notes(PERFECT, code=rows + LOOKS_UP + "\nassert len(rows()) > 1")
+    getattr(pl.DataFrame(CASES), f"write_{kind}")(name)
+    assert project.gate(cases=name).line("accuracy").value == 0.5

@@ -17,7 +17,7 @@ OPTIONAL = "open('word.txt').read() if os.path.exists('word.txt') else 'none'"
 
 
 def with_word(expression):
-    return f"import json, os, sqlite3, subprocess\nWORD = {expression}\n" + RULES.replace('"apple"', "WORD")
+    return f"import json, os, pathlib, sqlite3, subprocess\nWORD = {expression}\n" + RULES.replace('"apple"', "WORD")
 
 
 def undecided_for(project, *words):
@@ -32,6 +32,8 @@ def undecided_for(project, *words):
         "open(PATH).read()",
         "open('link').read()",
         NATIVE.format("PATH"),
+        NATIVE.format("pathlib.Path(os.sep, *PARTS)"),
+        NATIVE.format("os.path.join(os.sep, *PARTS)"),
         NATIVE.format("os.environ['WORD_FILE']"),
         NATIVE.format("os.environ['WORD_FOLDER'] + '/word.txt'"),
         NATIVE.format("json.load(open('settings.json'))['word']"),
@@ -43,7 +45,9 @@ def test_a_baseline_that_reads_todays_data(project, monkeypatch, reading):
     project.write("settings.json", json.dumps({"word": str(word)}))
     monkeypatch.setenv("WORD_FILE", str(word))
     monkeypatch.setenv("WORD_FOLDER", str(project.root))
-    project.notes(GIT + NO_DROP, code=with_word(reading.replace("PATH", repr(str(word)))))
+    project.notes(
+        GIT + NO_DROP, code=with_word(reading.replace("PATH", repr(str(word))).replace("PARTS", repr(word.parts[1:])))
+    )
     project.commit()
     assert project.gate().passed
     word.write_text("pie")
@@ -137,6 +141,15 @@ def test_a_renamed_label(project, baseline):
     project.commit()
     project.replace("cases/notes.jsonl", "fruit", "sweet")
     project.write("candidates/rules.py", WORSE.replace("fruit", "sweet"))
+    undecided_for(project, 'was = ["fruit"] under [labels.sweet]')
+
+
+def test_a_label_renamed_in_a_set(project):
+    cases, code = [row | {"kind": [row["kind"], "food"]} for row in NOTES], RULES.replace("return", "return 'food',")
+    project.notes('[fields]\nkind = "set"\n' + GIT + NO_DROP, cases=cases, code=code)
+    project.commit()
+    for name in ("cases/notes.jsonl", "candidates/rules.py"):
+        project.replace(name, "fruit", "sweet")
     undecided_for(project, 'was = ["fruit"] under [labels.sweet]')
 
 

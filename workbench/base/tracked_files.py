@@ -50,6 +50,13 @@ class TrackedFiles:
         if Path(path) not in self.files:
             self.files[Path(path)] = stamp_of(path), digest_of(path)
 
+    def copies_of(self, path: Path) -> list[Path]:
+        """The files that were read and that are this file, a link to it or a copy of it."""
+        path, size = Path(os.path.normpath(path)), stamp_of(str(path))[:1]
+        alike = {other: it for other, (stamp, it) in self.files.copy().items() if size and stamp[:1] == size}
+        digest = digest_of(str(path)) if alike.keys() - {path} and path.is_file() else None
+        return [other for other in self.files.copy() if other == path or alike.get(other, "") == digest]
+
     def matching(self, pattern: str) -> list[str]:
         """The files that a name or glob stands for. A file with that very name wins, so `x[1].jsonl` is itself."""
         self.patterns[pattern] = found = self._match(pattern)

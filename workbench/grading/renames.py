@@ -11,31 +11,37 @@ _FALLBACKS = ("other", "others", "unknown", "none", "unsure", "fallback", "defau
 _MERGED_SHARE, _LABEL_CHARACTERS = 0.8, 40
 
 
-def renamed_label(rows: pl.DataFrame, labels: list[str], labels_then: Callable[[], pl.DataFrame | None]) -> str | None:
+def renamed_label(
+    truth: pl.DataFrame,
+    baseline: pl.DataFrame,
+    candidate: pl.Series,
+    labels: list[str],
+    labels_then: Callable[[], pl.DataFrame | None],
+) -> str | None:
     """Says which label has been renamed since the baseline, if any.
 
-    `rows` has each case's `id` and `label`, and the `baseline`'s and the `candidate`'s answer. `labels_then` gives
-    the `id` and `label` of the baseline's own cases, where those are known.
+    `truth` and `baseline` have a `row` and a `label` for each label that is expected or given, and `candidate` has the
+    labels that it gives. `labels_then` gives each `label` of the baseline's own cases, where those are known, and
+    whether its case is `kept` today.
     """
-    strange = rows.filter(~col("baseline").is_in(labels), col("label").is_not_null())
-    if strange.is_empty():
-        return None
-    pairs = (
-        strange.group_by("baseline", "label").len().with_columns(share=col("len") / col("len").sum().over("baseline"))
-    )
+    strange = baseline.filter(~col("label").is_in(labels)).select("row", baseline="label").unique()
     suspects = (
-        pairs.sort("len", "baseline", "label", descending=True)
-        .unique("baseline", keep="first", maintain_order=True)
+        strange.with_columns(given=pl.len().over("baseline"))
+        .join(truth.select("row", "label").unique(), on="row")
+        .group_by("baseline", "label")
+        .agg(pl.len(), share=pl.len() / col("given").first())
         .with_columns(
-            unknown=~col("label").is_in(rows["baseline"].drop_nulls().unique().implode()),
-            dropped=~col("baseline").is_in(rows["candidate"].drop_nulls().unique().implode()),
+            unknown=~col("label").is_in(baseline["label"].unique().implode()),
+            dropped=~col("baseline").is_in(candidate.implode()),
         )
+        .sort("len", "unknown", "baseline", "label", descending=True)
+        .unique("baseline", keep="first", maintain_order=True)
         .filter(col("unknown") | col("dropped"))
     )
     if suspects.is_empty():
         return None
     then = labels_then()
-    found = suspects.filter(_looks_renamed() if then is None else _was_a_label(then, rows["id"]))
+    found = suspects.filter(_looks_renamed() if then is None else _was_a_label(then))
     for old, new in found.select("baseline", "label").head(1).rows():
         return (
             f"the baseline still answers {old!r}, which the cases now call {new!r}. "
@@ -44,10 +50,10 @@ def renamed_label(rows: pl.DataFrame, labels: list[str], labels_then: Callable[[
     return None
 
 
-def _was_a_label(then: pl.DataFrame, ids: pl.Series) -> pl.Expr:
+def _was_a_label(then: pl.DataFrame) -> pl.Expr:
     """A label that went together with its cases was dropped, and not renamed."""
     labels = then.select(folded(col("label"), False)).to_series()
-    relabelled = labels.filter(then["id"].is_in(ids.implode()))
+    relabelled = labels.filter(then["kept"])
     old, new = folded(col("baseline"), False), folded(col("label"), False)
     known = labels.drop_nulls().unique().implode()
     return old.is_in(relabelled.drop_nulls().unique().implode()) | (old.is_in(known) & ~new.is_in(known))

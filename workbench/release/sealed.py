@@ -118,6 +118,8 @@ def run_sealed(pipeline: Pipeline, job: Job, allow_remote: bool) -> Totals:
         raise InputError(f"{message} Try the gate without --sealed.", suite.file) from None
     finally:
         pipeline.forget()
+    if digest in result.provenance.candidate.files.values():
+        raise InputError("The candidate reads the sealed file itself, so its answers show nothing.", suite.file)
     left_out = len(suite.spec.line) - len(run.spec.line)
     warnings = [f"Left out, as they are about other splits: {count(left_out, 'line')}."] * bool(left_out)
     warnings += ["The baseline is a file of results on other cases, so nothing is compared with it."] * on_file

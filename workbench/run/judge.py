@@ -57,20 +57,24 @@ def _renamed(plan: Plan, baseline: Answers, outcomes: Mapping[str, pl.DataFrame]
     """Only the needed cases count, so that the screen, which asks about more, agrees with `gate`."""
     spec, classes = plan.suite.spec, plan.classes
 
-    def truth(cases: Cases, field: str | None) -> pl.DataFrame:
-        return pl.DataFrame({"id": cases.ids, "label": cases.truth(field) if field else cases.meta["label"]})
+    def truth(cases: Cases, field: str | None) -> pl.Series:
+        return cases.truth(field) if field else cases.meta["label"]
 
-    def truth_then(field: str | None) -> pl.DataFrame | None:
+    def labels_then(field: str | None) -> pl.DataFrame | None:
         with suppress(InputError):  # The field may be new.
-            return truth(cases, field) if (cases := baseline.earlier_cases()) else None
+            if old := baseline.earlier_cases():
+                items = classes.kind(field).items(truth(old, field))
+                return items.select("label", kept=old.ids.is_in(plan.cases.ids.implode()).gather(items["row"]))
         return None
 
-    for field in (field for field in (None, *(spec.also or ())) if classes.kind(field).single):
-        rows, name = truth(plan.cases, field), columns.given(field) if field else "answer"
-        labels = rows["label"].drop_nulls().unique().to_list() if field else [*classes.labels, classes.fallback or ""]
-        if outcomes["baseline"][name].is_in(labels).all():
+    for field in (None, *(spec.also or ())):
+        kind, name = classes.kind(field), columns.given(field) if field else "answer"
+        labels = kind.labels(truth(plan.cases, field)).to_list() if field else [*classes.labels, classes.fallback or ""]
+        if kind.labels(outcomes["baseline"][name]).is_in(labels).all():
             continue
-        rows = spread(rows, spec.attempts).with_columns(frame[name].alias(role) for role, frame in outcomes.items())
-        if found := renamed_label(rows.filter(spread(plan.needed, spec.attempts)), labels, partial(truth_then, field)):
+        needed = spread(plan.needed, spec.attempts)
+        expected = kind.items(spread(truth(plan.cases, field), spec.attempts).filter(needed))
+        old, new = (outcomes[role][name].filter(needed) for role in ("baseline", "candidate"))
+        if found := renamed_label(expected, kind.items(old), kind.labels(new), labels, partial(labels_then, field)):
             return found
     return None

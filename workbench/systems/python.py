@@ -111,8 +111,8 @@ class PythonSource(LiveSource):
     def has_read_holdout(self) -> bool:
         """As a system does that learns from the dev cases of a file with both splits."""
         cases, root = self._cases, self.setup.suite.root
-        paths = [Path(os.path.normpath(root / table.name)) for table in cases.tables] if cases else []
-        read = [number for number, path in enumerate(paths) if path in self.seen.files]
+        paths = [root / table.name for table in cases.tables] if cases else []
+        read = [number for number, path in enumerate(paths) if self.seen.copies_of(path)]
         return bool(cases and read and (cases.meta["holdout"] & cases.meta["file"].is_in(read)).any())
 
     def call(self, inputs: pl.Series, structured: bool, veiled: bool, deliver: Deliver, job: Job) -> None:

@@ -11,6 +11,8 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+
 from workbench.base.errors import InputError
 from workbench.base.stamps import Stamp
 from workbench.base.words import some
@@ -66,6 +68,7 @@ class WithoutHoldout(PythonSource):
     def _lay_out(self) -> None:
         """A mirror of the project, with real copies of what the candidate has read and links to the rest."""
         home, self._copies = self.setup.home, without_holdout(self.setup.suite)
+        self._copies |= {other: data for path, data in self._copies.items() for other in self.seen.copies_of(path)}
         self._scratch = tempfile.TemporaryDirectory(prefix="workbench-")
         self._mirrored(home).mkdir(parents=True)
         mirror = Mirror(str(home), str(self._mirrored(home)))
@@ -145,9 +148,19 @@ def without_holdout(suite: Suite) -> dict[Path, bytes | None]:
             frame = pl.read_parquet(path.read_bytes())
             frame.filter(~pl.int_range(pl.len()).is_in(rows)).write_parquet(written := io.BytesIO())
             copies[path] = written.getvalue()
+        elif path.suffix.lower() == ".json" and len(listed := _json_list(path)) == cases.tables[number].frame.height:
+            hidden_rows = set(rows)
+            copies[path] = msgspec.json.encode([case for row, case in enumerate(listed) if row not in hidden_rows])
         elif path.is_file():
             try:
-                copies[path] = removed(path.read_bytes(), name, rows)
+                copies[path] = removed(path.read_bytes(), name, rows, suite.spec.reading)
             except CannotHold:
                 copies[path] = None
     return copies
+
+
+def _json_list(path: Path) -> list[msgspec.Raw]:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=list[msgspec.Raw])
+    except msgspec.DecodeError:
+        return []
