@@ -127,6 +127,10 @@ class Columns:
         best = next(filter(None, named), [])
         return found, len(best) == 1 or (len(found) == 1 and len(self.free) == 2)
 
+    def reference(self) -> ColumnProfile | None:
+        """The column that holds each case's right answer as free text."""
+        return next(iter(self._matching(rf"{_LABELS[0]}|^(answer|reference|ideal|target|fact)s?$")), None)
+
     def inputs(self, taken: set[str], label: ColumnProfile | None) -> list[ColumnProfile]:
         """The prose, or failing that every column that does not give the answer away."""
         others = self._matching("|".join((_PREDICTION, _ABOUT, _BOOKKEEPING, _ANNOTATIONS, _SPLIT, *_LABELS[:3])))

@@ -7,6 +7,7 @@ from workbench.base.words import one_line
 from workbench.onboarding.schema import FILE as SCHEMA
 from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.reading import PLAIN, ReadOptions
+from workbench.suite.system import ASKED
 
 Keys = dict[str, object]
 
@@ -21,7 +22,7 @@ _NOTES = {
     "positive": "predicted when score >= threshold",
     "fallback": "an answer scored under the threshold becomes this",
     "interpreter": "the Python that runs it",
-    "paid": "the screen reruns it on a key, not on each save",
+    "paid": "the screen reruns a paid system on a key, not on each save",
     "git": "the candidate as it was at this ref",
 }
 _SYSTEM_NOTES = _NOTES | {"columns": "where the answers are"}
@@ -59,6 +60,11 @@ class SuiteDraft(Struct):
     def has_candidate(self) -> bool:
         return self.candidate.get("python") != NEEDS_OWNER
 
+    @property
+    def is_asked(self) -> bool:
+        """The candidate is given inputs, and its answers are not read from a file."""
+        return any(kind in self.candidate for kind in ASKED)
+
     def text(self) -> str:
         reading = {key: value for key in ("encoding", "sheet", "columns") if (value := getattr(self.reading, key))}
         given = self.top | reading
@@ -73,8 +79,11 @@ class SuiteDraft(Struct):
             blocks.append([f"[labels.{tomlkit.key(name).as_string()}]", f"means = {toml(meaning)}"])
         if self.score:
             blocks.append(["[score]", *_keys(self.score, _NOTES)])
+        own = {key: value for key, value in self.candidate.items() if key != "chat"}
         notes = _SYSTEM_NOTES if self.has_candidate else {"python": 'such as "rules.py:predict"'}
-        blocks.append(["[candidate]  # the system under change", *_keys(self.candidate, notes)])
+        blocks.append(["[candidate]  # the system under change", *_keys(own, notes)])
+        if isinstance(chat := self.candidate.get("chat"), dict):
+            blocks.append(["[candidate.chat]", *_keys(chat, {})])
         if self.baseline:
             blocks.append(["[baseline]  # the system that users have today", *_keys(self.baseline, _SYSTEM_NOTES)])
         else:

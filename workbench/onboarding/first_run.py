@@ -29,7 +29,7 @@ class FirstRun:
     def __init__(self, interview: Interview, pipeline: Pipeline, adopted: list[Keys]) -> None:
         self.interview, self.draft, self.pipeline, self.adopted = interview, interview.draft, pipeline, adopted
         self.draft.lines = proposed_lines(interview, adopted)
-        self.paid = sum("paid" in system for system in (self.draft.candidate, self.draft.baseline))
+        self.paid = sum(bool(system.get("paid")) for system in (self.draft.candidate, self.draft.baseline))
         try:
             self.cases: Cases = build_cases(self.suite(), interview.parts)
         except InputError as error:

@@ -95,7 +95,7 @@ class Interview:
             choices = f" It could be {some([column.header for column in found], 5)}." if found else ""
             if terminal.asks and found:
                 terminal.say(f"It is unclear which column is the label.{choices}", "warn")
-            elif not terminal.asks and (has_candidate or found):
+            elif not terminal.asks and (found or (has_candidate and not options.labels)):
                 raise InputError(
                     f"Which column has the right answer?{choices or ' None has two labels or more.'} "
                     "Say with --label, or give --label none for rows that are still to be labelled."
@@ -120,10 +120,11 @@ class Interview:
                 return InputError(message, table.name, table.line_of(blank.arg_true()[0]))
         return None
 
-    def ask_input(self, label: ColumnProfile | None) -> None:
-        live, mapped = "python" in self.draft.candidate, self.draft.candidate.get("columns")
+    def ask_input(self, label: ColumnProfile | None, checked: Sequence[str] = ()) -> None:
+        """`checked` are the columns that checks compare answers with."""
+        live, mapped = self.draft.is_asked, self.draft.candidate.get("columns")
         answers = [*(mapped.values() if isinstance(mapped, dict) else ()), *(self.options.also or "").split(",")]
-        found = self.columns.inputs(set(map(column_key, answers)), label)
+        found = self.columns.inputs({*map(column_key, answers), *checked}, label)
         proposal: str | None = ",".join(column.header for column in found) or None
         if live and not self.terminal.asks and self.options.input is None and not any(it.prose for it in found):
             self.remarks.append("No column holds text, so the input is every column that is no answer. See --input.")

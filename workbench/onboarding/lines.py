@@ -13,7 +13,7 @@ from workbench.gate.scopes import bound_range
 from workbench.onboarding.draft import Keys, title
 from workbench.onboarding.interview import Interview
 from workbench.onboarding.prompts import NONE, optional, settle
-from workbench.onboarding.systems import bound
+from workbench.onboarding.scores import bound
 from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.line import BOUNDS
 from workbench.suite.load import load_suite

@@ -29,6 +29,11 @@ class InitOptions(Struct, frozen=True, kw_only=True):
     split_column: str | None = None
     make_splits: str | None = None
     candidate: str | None = None
+    model: str | None = None
+    prompt: str | None = None
+    key_env: str | None = None
+    command: str | None = None
+    checks: Sequence[str] = ()
     prediction: str | None = None
     score: str | None = None
     positive: str | None = None

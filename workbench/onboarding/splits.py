@@ -23,7 +23,7 @@ from workbench.suite.reading import ReadOptions
 _FEWEST_TO_SPLIT = 20
 
 
-def ask_splits(interview: Interview, label: ColumnProfile, holdout: str | None) -> None:
+def ask_splits(interview: Interview, label: ColumnProfile | None, holdout: str | None) -> None:
     """`holdout` is its name in thresholds that are being adopted."""
     options, found = interview.options, interview.columns.split()
     given = options.split_column or ("split" if "split" in interview.columns.all else None)
@@ -82,7 +82,7 @@ def _use_files(interview: Interview, proposal: str | None) -> None:
     }
 
 
-def _make_splits(interview: Interview, label: ColumnProfile) -> None:
+def _make_splits(interview: Interview, label: ColumnProfile | None) -> None:
     frame, given, share = interview.columns.frame, interview.options.make_splits, None
     if interview.holds_answers and given not in (None, NONE):
         raise InputError("Splits go into a copy, which would miss the next predictions. Add a `split` column.")
@@ -105,7 +105,8 @@ def _make_splits(interview: Interview, label: ColumnProfile) -> None:
     prose = any(interview.columns.named(name).prose for name in names)
     groups = frame.get_column("group", default=None)
     with interview.terminal.busy(f"Dealing {frame.height:,} cases into splits, with near-duplicates kept together"):
-        chosen = to_holdout(texts, column_of(frame, label.header), groups, share, near=prose)
+        labels = column_of(frame, label.header) if label else pl.repeat("", frame.height, eager=True)
+        chosen = to_holdout(texts, labels, groups, share, near=prose)
     if chosen.all() or not chosen.any():
         raise InputError("Too few cases are unrelated to fill two splits: near-duplicates and groups stay together.")
     interview.draft.top["split"] = "holdout"

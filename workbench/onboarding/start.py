@@ -10,6 +10,7 @@ from workbench.base.storage import replace_if_unchanged
 from workbench.base.words import column_key, count, some
 from workbench.cases.formats.values import table_of
 from workbench.onboarding import schema, workflow
+from workbench.onboarding.assistants import ask_checks, checked_columns, is_address
 from workbench.onboarding.columns import ColumnProfile
 from workbench.onboarding.first_run import FirstRun
 from workbench.onboarding.interview import Interview
@@ -52,6 +53,9 @@ def start(options: InitOptions, terminal: Terminal, queue_rows: QueueRows) -> No
         adopt(interview, work)
         _try_and_write(interview, baseline_proposed=False)
         return
+    if _is_free_text(interview):
+        _start_checking(interview)
+        return
     label = interview.ask_label(has_candidate(interview))
     unlabelled = interview.first_unlabelled(label) if label else None
     if label is None or (unlabelled and not has_candidate(interview)):
@@ -74,6 +78,27 @@ def _start_gating(interview: Interview, label: ColumnProfile) -> None:
         command = f"workbench import {interview.draft.name} {shlex.quote(interview.project.from_here(left_out[0]))}"
         interview.remarks.append(f"Rows with no settled label are no cases. `{command}` queues them for labelling.")
     _try_and_write(interview, ask_baseline(interview, label))
+
+
+def _is_free_text(interview: Interview) -> bool:
+    """An endpoint or a program is graded by checks, unless its cases have labels or are about to get them."""
+    options = interview.options
+    if options.checks and options.label not in (None, NONE):
+        raise InputError("Give --label or --check. The suite file can have both.")
+    if options.checks or options.labels or not (options.command or is_address(options.candidate or "")):
+        return bool(options.checks)
+    if options.label is not None:
+        return options.label == NONE
+    found, _ = interview.columns.labels(set())
+    return not any(it.repeats and len(it.values) < it.filled and not it.prose for it in found)
+
+
+def _start_checking(interview: Interview) -> None:
+    ask_checks(interview, interview.columns.reference() if interview.options.label is None else None)
+    ask_answering_system(interview)
+    interview.ask_input(None, checked_columns(interview.draft.checks))
+    ask_splits(interview, None, None)
+    _try_and_write(interview, ask_baseline(interview, None))
 
 
 def _start_labelling(interview: Interview, label: ColumnProfile | None, queue_rows: QueueRows) -> None:

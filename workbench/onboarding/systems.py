@@ -1,4 +1,4 @@
-"""The questions about the systems: the candidate, its scores and costs, and the baseline."""
+"""The questions about the systems: the candidate, its costs, and the baseline."""
 
 import os
 import re
@@ -6,16 +6,17 @@ from functools import partial
 from pathlib import Path
 
 from workbench.base import repo
-from workbench.base.errors import InputError, suggest
+from workbench.base.errors import InputError
 from workbench.base.storage import read_bytes
 from workbench.base.words import some
 from workbench.cases.read import read_table
-from workbench.cases.spelling import fold
+from workbench.onboarding.assistants import command_keys, endpoint_keys, is_address, is_command, own_file
 from workbench.onboarding.columns import ColumnProfile, Columns, header_of
 from workbench.onboarding.draft import Keys
 from workbench.onboarding.interview import Interview
 from workbench.onboarding.project import Project
-from workbench.onboarding.prompts import NONE, optional, required_number, settle
+from workbench.onboarding.prompts import NONE, optional, settle
+from workbench.onboarding.scores import ask_score
 from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.reading import ReadOptions
 from workbench.systems.worker.target import PICKLES
@@ -26,30 +27,30 @@ OWN_COLUMNS = "columns"
 def proposed_candidates(interview: Interview) -> list[str]:
     """Empty where the user has named one, or has said that there is none."""
     options, project = interview.options, interview.project
-    named = options.candidate or options.prediction or options.score
+    named = options.candidate or options.command or options.prediction or options.score
     return [] if named else [project.from_here(name) for name in project.candidates()]
 
 
 def has_candidate(interview: Interview) -> bool:
     options = interview.options
-    named = options.candidate or options.prediction or options.score
+    named = options.candidate or options.command or options.prediction or options.score
     return named != NONE and bool(named or proposed_candidates(interview))
 
 
 def ask_answering_system(interview: Interview) -> None:
     """The candidate of a suite whose cases have no labels yet, or are graded by checks."""
     found = proposed_candidates(interview) if interview.terminal.asks else []
-    question = "Candidate (file.py:name, a pickle, a file of answers, or none yet)"
-    read = optional(partial(_system, interview.project))
-    keys = settle(interview.terminal, question, "--candidate", interview.options.candidate, [*found, NONE][0], read)
+    question = "Candidate (file.py:name, a pickle, answers, a URL, a command, or none yet)"
+    read, given = optional(partial(_candidate, interview)), interview.options.candidate or interview.options.command
+    keys = settle(interview.terminal, question, "--candidate", given, [*found, NONE][0], read)
     interview.draft.candidate = keys or {"python": NEEDS_OWNER}
     if keys and "python" in keys:
         _ask_how_it_runs(interview, str(keys["python"]))
 
 
 def ask_candidate(interview: Interview, label: ColumnProfile) -> None:
-    options, project, terminal = interview.options, interview.project, interview.terminal
-    given = options.candidate or (OWN_COLUMNS if options.prediction or options.score else None)
+    options, terminal = interview.options, interview.terminal
+    given = options.candidate or options.command or (OWN_COLUMNS if options.prediction or options.score else None)
     found = proposed_candidates(interview)
     scored = len(label.values) == 2 and interview.columns.score({label.key})
     if interview.columns.predictions(label) or (scored and not found):
@@ -61,11 +62,13 @@ def ask_candidate(interview: Interview, label: ColumnProfile) -> None:
     question = "Candidate (file.py:name, a pickle, a file of answers, or the cases' own columns)"
     keys = settle(
         terminal,
-        question if OWN_COLUMNS in found else "Candidate (file.py:name, a pickle, a file of answers, or none yet)",
+        question
+        if OWN_COLUMNS in found
+        else "Candidate (file.py:name, a pickle, answers, a URL, a command, or none yet)",
         "--candidate",
         given,
         found[0] if found else NONE,
-        optional(lambda text: {} if text == OWN_COLUMNS else _system(project, text)),
+        optional(lambda text: {} if text == OWN_COLUMNS else _candidate(interview, text)),
     )
     if keys is None:
         interview.draft.candidate = {"python": NEEDS_OWNER}
@@ -73,9 +76,17 @@ def ask_candidate(interview: Interview, label: ColumnProfile) -> None:
     interview.draft.candidate = keys
     if "python" in keys:
         _ask_how_it_runs(interview, str(keys["python"]))
-        _ask_score(interview, label, None, needed=False)
-    else:
+        ask_score(interview, label, None, needed=False)
+    elif not interview.draft.is_asked:
         _ask_columns(interview, label, keys)
+
+
+def _candidate(interview: Interview, text: str) -> Keys:
+    if is_address(text):
+        return endpoint_keys(interview, text)
+    if text == interview.options.command or is_command(text):
+        return command_keys(interview, text) | _cost(interview, text)
+    return _system(interview.project, text)
 
 
 def _system(project: Project, text: str) -> Keys:
@@ -146,7 +157,7 @@ def _ask_columns(interview: Interview, label: ColumnProfile, keys: Keys) -> None
         mapped[name] = guess
     keys["columns"] = mapped
     if score:
-        _ask_score(interview, label, score, needed=answer is None)
+        ask_score(interview, label, score, needed=answer is None)
     elif options.positive or options.fallback or options.threshold is not None:
         raise InputError("A threshold needs scores. Name their column with --score.")
 
@@ -180,45 +191,14 @@ def ask_also(interview: Interview, found: list[str]) -> list[str]:
     return names
 
 
-def _ask_score(interview: Interview, label: ColumnProfile, score: ColumnProfile | None, needed: bool) -> None:
-    """A score beside a label may be the confidence in that label, so it decides nothing unless the user says so."""
-    options, terminal = interview.options, interview.terminal
-
-    def known(name: str) -> str:
-        if fold(name) not in label.values:
-            raise InputError(f"No case has the label {name!r}.{suggest(name, label.values if label.repeats else ())}")
-        return name
-
-    keys: Keys = {}
-    if options.fallback or (score and len(label.values) > 2 and not needed and not options.positive):
-        question = "Label for answers scored under a threshold (or none)"
-        if name := settle(terminal, question, "--fallback", options.fallback, NONE, optional(str)):
-            keys["fallback"] = name
-    elif options.positive or needed or len(label.values) == 2:
-        proposal = interview.columns.positive(label, score) if score and needed else NONE
-        question = "Label that a high score stands for" + ("" if needed else " (none: it answers with labels)")
-        reader = known if needed else optional(known)
-        if name := settle(terminal, question, "--positive", options.positive, proposal, reader):
-            keys["positive"] = name
-    if not keys and options.threshold is not None:
-        raise InputError("A threshold needs --positive (two classes) or --fallback (many).")
-    if keys:
-        given = None if options.threshold is None else repr(options.threshold)
-        keys["threshold"] = settle(terminal, "Threshold", "--threshold", given, NEEDS_OWNER, bound)
-        interview.draft.score = keys
-
-
-def bound(text: str) -> float | str:
-    return NEEDS_OWNER if text.upper() == NEEDS_OWNER else required_number(text)
-
-
-def ask_baseline(interview: Interview, label: ColumnProfile) -> bool:
+def ask_baseline(interview: Interview, label: ColumnProfile | None) -> bool:
     """Whether the baseline is our own proposal, and may so be dropped if it does not work."""
     options, project, draft = interview.options, interview.project, interview.draft
     if (draft.baseline or not draft.has_candidate) and options.baseline is None:
         return False
     candidate = draft.candidate
-    file = project.file_of(str(candidate.get("python") or candidate.get("answers") or interview.tables[0].name))
+    target = candidate.get("python") or candidate.get("answers") or own_file(candidate)
+    file = project.file_of(str(target or interview.tables[0].name)) if target or not draft.is_asked else None
     # Without ids or inputs, nothing would match that commit's rows with today's.
     matched = "python" in candidate or "id" in interview.columns.all or "input" in draft.top
     ref = project.release(file) if matched and options.baseline is None else None
@@ -227,8 +207,8 @@ def ask_baseline(interview: Interview, label: ColumnProfile) -> bool:
         if text.startswith("git:"):
             repo.resolve(project.root, text[4:])
             own = _environment(interview, None, "--baseline-interpreter", options.baseline_interpreter)
-            return {"git": text[4:]} | own | ({"paid": True} if "paid" in candidate else {})
-        if not os.path.exists(text) and interview.holds_answers and ":" not in text:
+            return {"git": text[4:]} | own | ({"paid": True} if candidate.get("paid") else {})
+        if label and not os.path.exists(text) and interview.holds_answers and ":" not in text:
             column = interview.columns.named(text)
             return {"columns": {"label" if column.values & label.values and column.repeats else "score": column.header}}
         keys = _system(project, text)
@@ -238,6 +218,8 @@ def ask_baseline(interview: Interview, label: ColumnProfile) -> bool:
             return keys | own | _cost(interview, str(keys["python"]))
         if text.endswith(".json") and re.search(rb'"accuracy"\s*:', read_bytes(Path(text), text)):
             return {"summary": keys["answers"]}
+        if label is None:
+            return keys
         columns = _answer_columns(interview, keys)
         found = {"label": next(iter(columns.predictions(label)), None), "score": columns.score({label.key})}
         mapped = {field: column.header for field, column in found.items() if column}

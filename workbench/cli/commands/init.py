@@ -92,6 +92,11 @@ def command(
     candidate: Annotated[
         str | None, _flag("--candidate", SYSTEMS, "file.py:name, a pickle, answers or none.", "X")
     ] = None,
+    url: Annotated[str | None, _flag("--url", SYSTEMS, "An OpenAI-compatible endpoint.", "URL")] = None,
+    model: Annotated[str | None, _flag("--model", SYSTEMS, "The endpoint's model.", "NAME")] = None,
+    prompt: Annotated[str | None, _flag("--prompt", SYSTEMS, "Its prompt, or a {column} template.", "FILE")] = None,
+    key_env: Annotated[str | None, _flag("--key-env", SYSTEMS, "The variable that holds its key.", "NAME")] = None,
+    program: Annotated[str | None, _flag("--command", SYSTEMS, "A program: a JSON line in, one out.", "TEXT")] = None,
     baseline: Annotated[str | None, _flag("--baseline", SYSTEMS, "The same, git:REF, a column or none.", "X")] = None,
     prediction: Annotated[str | None, _flag("--prediction", SYSTEMS, "Holds predicted labels.", "COLUMN")] = None,
     score: Annotated[str | None, _flag("--score", SYSTEMS, "Holds scores.", "COLUMN")] = None,
@@ -105,11 +110,13 @@ def command(
     paid: Annotated[bool | None, _flag("--paid/--free", SYSTEMS, "Whether calls cost money.")] = None,
     run: Annotated[bool | None, _flag("--run/--no-run", SYSTEMS, "Get today's values. Default: if free.")] = None,
     bound: Annotated[list[str] | None, _flag("--bound", GATE, "Such as accuracy.min=0.8. Repeatable.", "X")] = None,
+    check: Annotated[list[str] | None, _flag("--check", GATE, "Such as contains={fact}. Repeatable.", "X")] = None,
     adopt: Annotated[str | None, _flag("--adopt", GATE, "Take a flat thresholds.json's bounds.", "FILE")] = None,
     workflow: Annotated[bool | None, _flag("--workflow/--no-workflow", GATE, "For GitHub Actions.")] = None,
     install_from: Annotated[str | None, _flag("--install-from", GATE, "Where CI gets the workbench.", "URL")] = None,
 ) -> None:
     """Write a suite from your cases and a candidate. In a terminal, it asks for what the flags leave out."""
+    from workbench.onboarding.assistants import is_address
     from workbench.onboarding.prompts import InitOptions
     from workbench.onboarding.schema import schema_bytes
     from workbench.onboarding.start import start
@@ -117,6 +124,10 @@ def command(
     if schema:
         typer.echo(schema_bytes(), nl=False)
         return
+    if len([given for given in (candidate, url, program) if given]) > 1:
+        raise InputError("Give one of --candidate, --url and --command.")
+    if (url or model or prompt or key_env) and not is_address(candidate or url or ""):
+        raise InputError("Name the endpoint with --url, which starts with http:// or https://.")
     options = InitOptions(
         cases=cases or (),
         reading=read_options(encoding, columns, sheet),
@@ -129,7 +140,12 @@ def command(
         split=split,
         split_column=split_column,
         make_splits=make_splits,
-        candidate=candidate,
+        candidate=candidate or url,
+        model=model,
+        prompt=prompt,
+        key_env=key_env,
+        command=program,
+        checks=check or (),
         prediction=prediction,
         score=score,
         positive=positive,

@@ -1,0 +1,126 @@
+"""The questions about an endpoint or a program, and about the checks that grade free text."""
+
+import os
+import shlex
+import shutil
+from pathlib import Path
+
+import msgspec
+from msgspec import structs
+
+from workbench.base import limits
+from workbench.base.errors import InputError
+from workbench.base.secrets import scrubbed
+from workbench.base.storage import decode, read_bytes
+from workbench.base.words import column_key
+from workbench.onboarding.columns import ColumnProfile
+from workbench.onboarding.draft import Keys
+from workbench.onboarding.interview import Interview
+from workbench.onboarding.prompts import NONE, optional, settle
+from workbench.suite.check import KINDS, Check
+from workbench.suite.placeholders import WHOLE_INPUT, placeholders_in
+from workbench.suite.system import Chat
+
+_ANY_ANSWER = r"regex=\S"
+
+
+def is_address(text: str) -> bool:
+    return text.startswith(("http://", "https://"))
+
+
+def is_command(text: str) -> bool:
+    return " " in text and not os.path.exists(text) and shutil.which(text.split()[0]) is not None
+
+
+def endpoint_keys(interview: Interview, url: str) -> Keys:
+    options, terminal = interview.options, interview.terminal
+    chat: Keys = {"url": url, "model": settle(terminal, "Model", "--model", options.model, None, str)}
+    question = "File with the prompt (or none)"
+    if name := settle(terminal, question, "--prompt", options.prompt, NONE, optional(_existing_file)):
+        chat["template" if _is_template(interview, name) else "prompt"] = interview.project.from_root(name)
+    question = "Environment variable that holds the key (or none)"
+    if variable := settle(terminal, question, "--key-env", options.key_env, NONE, optional(str)):
+        chat["key_env"] = variable
+    try:
+        msgspec.convert(chat, Chat)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{error}.") from None
+    return {"chat": chat, "paid": options.paid is not False}
+
+
+def _existing_file(name: str) -> str:
+    if not os.path.isfile(name):
+        raise InputError("no such file", name)
+    return name
+
+
+def _is_template(interview: Interview, name: str) -> bool:
+    """Whether the file has placeholders for the case. The columns that they name become the input."""
+    options, label = interview.options, interview.draft.top.get("label")
+    named = placeholders_in(decode(read_bytes(Path(name), name, limits.ANSWER_BYTES), name))
+    # A prompt may show the form of a reply, as in `{label}`, and a column of right answers is never an input.
+    answers = [column_key(label)] if isinstance(label, str) else checked_columns(interview.draft.checks)
+    inputs = [key for key in named if key in interview.columns.all and key not in answers]
+    if not inputs and WHOLE_INPUT not in named:
+        return False
+    if unfilled := [key for key in named if key not in (*inputs, WHOLE_INPUT)]:
+        raise InputError(f"No column of the input fills {{{unfilled[0]}}}. For a brace, write \\{{.", name)
+    if inputs and options.input is None:
+        interview.options = structs.replace(options, input=",".join(inputs))
+    return True
+
+
+def command_keys(interview: Interview, text: str) -> Keys:
+    if scrubbed(text) != text:
+        raise InputError("The command holds a key, and the suite is committed. Have it read an environment variable.")
+    try:
+        words = shlex.split(text)
+    except ValueError as error:
+        raise InputError(f"The command cannot be read: {error}.") from None
+    if not words or not shutil.which(words[0]):
+        raise InputError(f"There is no program {''.join(words[:1])!r} that can be run.")
+    # People type paths from where they stand, and the program runs in the project's root.
+    project = interview.project
+    words = [project.from_root(word) if os.path.isfile(word) and not os.path.isabs(word) else word for word in words]
+    if os.sep not in words[0] and (project.root / words[0]).is_file():
+        words[0] = f"./{words[0]}"
+    return {"command": words}
+
+
+def own_file(keys: Keys) -> str | None:
+    """The file whose edits make a new version of an endpoint or a program."""
+    chat, words = keys.get("chat"), keys.get("command")
+    if isinstance(chat, dict):
+        return str(chat.get("template") or chat.get("prompt") or "") or None
+    return next((word for word in reversed(words) if "." in word), None) if isinstance(words, list) else None
+
+
+def ask_checks(interview: Interview, reference: ColumnProfile | None) -> None:
+    """`reference` is a column that seems to hold each case's right answer."""
+    options, draft = interview.options, interview.draft
+    proposal = _ANY_ANSWER
+    if reference:
+        proposal = f"{'number' if reference.numeric else 'contains'}={{{reference.header}}}"
+    question = "What every answer must do (KIND=VALUE, such as contains={fact})"
+    if options.checks:
+        draft.checks = [_check(text) for text in dict.fromkeys(options.checks)]
+    else:
+        draft.checks = [settle(interview.terminal, question, "--check", None, proposal, _check)]
+    if draft.checks == [_check(_ANY_ANSWER)]:
+        interview.remarks.append(
+            "The one check asks only for an answer of any kind. Replace it with what an answer must do: see --check."
+        )
+
+
+def _check(text: str) -> Keys:
+    kind, _, value = text.partition("=")
+    kind, negate = kind.strip().removeprefix("not-"), kind.strip().startswith("not-")
+    if kind not in KINDS or not value.strip():
+        raise InputError(f"Write a check as KIND=VALUE or not-KIND=VALUE. Kinds: {', '.join(KINDS)}.")
+    keys: Keys = {"name": "gives an answer" if text == _ANY_ANSWER else text.replace("=", " ", 1), kind: value}
+    return keys | {"negate": True} if negate else keys
+
+
+def checked_columns(checks: list[Keys]) -> list[str]:
+    """The columns that the checks compare answers with, and that a system must therefore not be given."""
+    return [name for keys in checks for name in msgspec.convert(keys, Check).columns]

@@ -1,0 +1,41 @@
+"""The questions about scores: what they stand for, and the threshold."""
+
+from workbench.base.errors import InputError, suggest
+from workbench.cases.spelling import fold
+from workbench.onboarding.columns import ColumnProfile
+from workbench.onboarding.draft import Keys
+from workbench.onboarding.interview import Interview
+from workbench.onboarding.prompts import NONE, optional, required_number, settle
+from workbench.suite.base import NEEDS_OWNER
+
+
+def ask_score(interview: Interview, label: ColumnProfile, score: ColumnProfile | None, needed: bool) -> None:
+    """A score beside a label may be the confidence in that label, so it decides nothing unless the user says so."""
+    options, terminal = interview.options, interview.terminal
+
+    def known(name: str) -> str:
+        if fold(name) not in label.values:
+            raise InputError(f"No case has the label {name!r}.{suggest(name, label.values if label.repeats else ())}")
+        return name
+
+    keys: Keys = {}
+    if options.fallback or (score and len(label.values) > 2 and not needed and not options.positive):
+        question = "Label for answers scored under a threshold (or none)"
+        if name := settle(terminal, question, "--fallback", options.fallback, NONE, optional(str)):
+            keys["fallback"] = name
+    elif options.positive or needed or len(label.values) == 2:
+        proposal = interview.columns.positive(label, score) if score and needed else NONE
+        question = "Label that a high score stands for" + ("" if needed else " (none: it answers with labels)")
+        reader = known if needed else optional(known)
+        if name := settle(terminal, question, "--positive", options.positive, proposal, reader):
+            keys["positive"] = name
+    if not keys and options.threshold is not None:
+        raise InputError("A threshold needs --positive (two classes) or --fallback (many).")
+    if keys:
+        given = None if options.threshold is None else repr(options.threshold)
+        keys["threshold"] = settle(terminal, "Threshold", "--threshold", given, NEEDS_OWNER, bound)
+        interview.draft.score = keys
+
+
+def bound(text: str) -> float | str:
+    return NEEDS_OWNER if text.upper() == NEEDS_OWNER else required_number(text)
