@@ -105,8 +105,8 @@ def test_usage_stands_beside_the_baselines_by_default(bot, project, longer_promp
         ("1", 100, 10),
         ("2", 110, 11),
     ]
-    detail = answer_details(bot.views(bot.run(reuse=True))[0], 200)[-1].plain
-    assert detail.startswith("tokens in 10 → 100 · tokens out 5 → 5 · latency")
+    detail = answer_details(bot.views(bot.run(reuse=True))[0], 200)
+    assert {"tokens in 10 → 100", "cost 0.0000700 → 0.000250"} < {line.plain for line in detail}
 
 
 def test_lines_bound_usage_also_by_a_percentage(bot, longer_prompt):

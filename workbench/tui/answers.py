@@ -25,8 +25,8 @@ def answer_details(view: CaseView, width: int) -> list[Content]:
     if new is None:
         return []
     lines: list[Content] = []
-    taken = " · ".join(case_usage(new.usage, old.usage if old else {}))
-    usage = _wrapped(Content.styled(taken, MUTED), width) if taken else []
+    taken = case_usage(new.usage, old.usage if old else {})
+    usage = [line for text in taken for line in _wrapped(Content.styled(text, MUTED), width)]
     for section in (_checks(new, old, width), _outputs(new, old, width), _traces(new, old, width), usage):
         lines += ([Content("")] if lines and section else []) + section
     return lines
