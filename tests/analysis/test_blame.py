@@ -168,10 +168,10 @@ def test_an_answer_that_depends_on_earlier_cases_is_blamed_on_no_edit(project):
     counting = (
         'seen = []\npredict = lambda t: seen.append(t) or ("fruit" if "apple" in t or len(seen) > {} else "veg")\n'
     )
-    cases = [{"id": str(number), "text": f"leek {number}", "kind": "veg"} for number in range(8)]
+    cases = [{"id": str(number), "text": f"leek {number}", "kind": "veg"} for number in range(60)]
     cases[0] |= {"text": "apple", "kind": "fruit"}
-    found = blamed(branch(project, counting.format(99), counting.format(7), cases=cases)).blame
-    assert (found.edits[0].broke, found.unexplained) == ([], ["7"])
+    found = blamed(branch(project, counting.format(99), counting.format(59), cases=cases)).blame
+    assert (found.edits[0].broke, found.unexplained) == ([], ["59"])
 
 
 def test_it_gives_what_it_has_when_time_runs_out(project):
@@ -182,3 +182,32 @@ def test_it_gives_what_it_has_when_time_runs_out(project):
 def test_it_says_when_there_is_nothing_to_compare_with(project):
     with pytest.raises(InputError, match="no earlier version"):
         blamed(project.notes())
+
+
+def test_a_name_that_only_some_cases_need_is_not_an_edit_of_its_own(project):
+    old = 'def predict(text):\n    if "apple" in text:\n        return "fruit"\n    return "veg"\n'
+    new = old.replace('    return "veg"', '    other = "nut"\n    return other')
+    [edit] = blamed(branch(project, old, new)).blame.edits
+    assert edit.broke == ["3", "4"]
+
+
+def test_an_edit_that_quotes_a_holdout_case_is_veiled(project):
+    secret = {"id": "h", "text": "a wedge of ripe melon", "kind": "fruit", "split": "holdout"}
+    cases = [secret, {"id": "d", "text": "leek", "kind": "veg", "split": "dev"}]
+    [edit] = blamed(
+        branch(project, FRUIT.format("apple"), FRUIT.format(f"apple, {secret['text']}"), cases=cases)
+    ).blame.edits
+    assert (edit.summary, edit.after, edit.fixed, edit.holdout.fixed) == ("+ (veiled)", ", (veiled)", [], 1)
+
+
+def test_a_command_s_data_file_is_blamed_since_a_commit_that_had_it_under_another_name(project):
+    script = 'while read -r line; do\n  echo "$line" | grep -qf {} && echo \'"fruit"\' || echo \'"veg"\'\ndone\n'
+    project.write("words.txt", "apple\nplum\nfig\npear\n")
+    project.write("serve.sh", script.format("words.txt"))
+    path = project.notes(NO_WORSE)
+    project.replace(path, f'python = "{RULES}:predict"', 'command = ["sh", "serve.sh"]')
+    project.commit()
+    project.git("mv", "words.txt", "fruit.txt")
+    project.write("serve.sh", script.format("fruit.txt"))
+    project.replace("fruit.txt", "pear\n", "pear\ntart\n")
+    assert [(edit.place, edit.broke) for edit in blamed(path).blame.edits] == [("fruit.txt:5", ["4"])]

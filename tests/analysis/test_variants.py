@@ -85,12 +85,14 @@ predict = lambda text: "veg"
 
 
 def test_a_variant_that_does_not_load_crashes_or_hangs_costs_only_itself(project, variants_of, monkeypatch):
-    monkeypatch.setattr(variant_runner, "SPARE_SECONDS", 1.5)
     variants = variants_of(project.notes())
+    with monkeypatch.context() as impatient:
+        impatient.setattr(variant_runner, "SPARE_SECONDS", 0.1)
+        assert passes(variants.all([Variant({RULES: b"import time\ntime.sleep(600)"})], Job())[0]) == "it hangs"
     crash = b'import os\npredict = lambda text: os._exit(3) if "jam" in text else "fruit"'
-    texts = [b"def (", crash, b"import time\ntime.sleep(60)", variants.files[RULES]]
+    texts = [b"def (", crash, variants.files[RULES]]
     tried = variants.all([Variant({RULES: text}, [0, 1]) for text in texts], Job())
-    assert [passes(each) for each in tried] == ["it does not load", [True, False], "it hangs", [True, True]]
+    assert [passes(each) for each in tried] == ["it does not load", [True, False], [True, True]]
     assert tried[1].cases["error"][1] == "exited with code 3"
 
 

@@ -9,7 +9,7 @@ async def test_the_readme_s_walk_through(project, screen):
     async with screen("tickets", (80, 24)) as seen:
         await seen.says("FAIL")
         await seen.press("3")
-        await seen.sees("Broken by + question (candidates/rules.py:15)", "if undone: PASS", "u undo edit")
+        await seen.sees("Broken by + question (candidates/rules.py:15)", "if undone: PASS · u to undo")
         await seen.press("u")
         await seen.says("PASS")
         assert project.read(RULES) == before.replace(", question", "")
@@ -58,3 +58,13 @@ async def test_a_paid_system_waits_before_its_edits_are_tried(project, screen):
         await seen.sees("R makes at least 8 calls")
         await seen.press("R")
         await seen.sees("+ tart", "✗ 4")
+
+
+async def test_without_a_baseline_the_edits_are_those_since_the_first_save(project, screen):
+    project.notes(code=FRUIT.format("apple"))
+    async with screen() as seen:
+        await seen.until(lambda: seen.app.history.steps(seen.app.result))
+        project.write(RULES, FRUIT.format("apple, tart"))
+        await seen.until(lambda: len(seen.app.history.steps(seen.app.result)) == 2)
+        await seen.press("2", "B")
+        await seen.sees("1 edit since save 1", "+ tart", "✗ 4")

@@ -47,8 +47,10 @@ class Runner:
     def __init__(self, run: Run, forks: ForkPool, home: Path, copies: Mapping[Path, bytes | None]) -> None:
         """`copies` stand in for some files in every variant."""
         self.run, self.home = run, home
-        self._copies = {str(path): data for path, data in copies.items() if path.is_relative_to(home)}
         suite, system = run.plan.suite, run.plan.suite.spec.candidate
+        self._root = os.sep.join(suite.root.relative_to(home).parts)
+        inside = filter(lambda path: path.is_relative_to(home), copies)
+        self._copies = {os.path.relpath(path, suite.root): copies[path] for path in inside}
         self._scratch = tempfile.TemporaryDirectory(prefix="workbench-")
         # The mirror keeps the working tree's whole path, so that a file outside it is still found through `..`.
         top = Path(self._scratch.name).resolve()
@@ -95,14 +97,13 @@ class Runner:
         return frame.hstack([pl.Series(PRESENT, [True]).new_from_index(0, frame.height)])
 
     def _lay_out(self, files: Mapping[str, bytes | None]) -> None:
-        root = self.run.plan.suite.root
         self.mirror.reset()
         # A process works in the real folder behind a link, which here would be the working tree's.
-        self.mirror.detach(os.path.relpath(root, self.home) if root != self.home else "")
+        self.mirror.detach(self._root)
         for name, data in {**self._copies, **files}.items():
-            if not (path := Path(os.path.normpath(root / name))).is_relative_to(self.home):
+            if (path := os.path.normpath(os.path.join(self._root, name))).startswith((f"..{os.sep}", os.sep)):
                 raise InputError("this file is outside the project, so it cannot be tried with a change.", name)
-            self.mirror.write(str(path.relative_to(self.home)), data)
+            self.mirror.write(path, data)
 
     def _patience(self) -> float:
         if self.setup.system.is_paid:

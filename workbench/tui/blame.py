@@ -110,7 +110,9 @@ def _case_lines(blame: Blame, view: CaseView) -> list[Content]:
         line = toned(lead, TONES[flip]) + toned(edit_words(edit), "strong")
         if alone and flip == "broken" and (verdict := edit.verdict_if_undone):
             line += toned(" · if undone: ", "muted") + toned(verdict.upper(), TONES[verdict])
-        lines.append(line + toned(f" · {commit_words(edit)}", "muted") if edit.commit else line)
+        if flip == "broken" and len(edits) == 1 and edit.undoable:
+            line += toned(" · u to undo", "muted")
+        lines += [line, toned(f"  in {commit_words(edit)}", "muted")] if edit.commit else [line]
     if len(edits) > MOST_NAMED:
         lines.append(toned(f"and {len(edits) - MOST_NAMED:,} more edits", "muted"))
     return lines

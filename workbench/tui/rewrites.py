@@ -10,7 +10,7 @@ from workbench.tui.labelling import actions as labelling
 from workbench.tui.shell import Shell
 
 _made: WeakKeyDictionary[Session, list[tuple[str, Rewrite]]] = WeakKeyDictionary()
-"""The rewrites that can still be taken back, each with the fingerprint that the cases had then."""
+"""The rewrites that can still be taken back, each with what was then the latest change to the cases."""
 
 
 def rewrite(shell: Shell, change: Rewrite) -> None:
@@ -19,7 +19,7 @@ def rewrite(shell: Shell, change: Rewrite) -> None:
         raise InputError("This is a saved run, and so read-only.")
     change.apply()
     session.look()
-    _made.setdefault(session, []).append((_cases(shell), change))
+    _made.setdefault(session, []).append((_last_case_change(shell), change))
     what = one_line(change.what, 120)
     shell.notify(f"{what[:1].upper()}{what[1:]}. z takes that back.", timeout=4)
 
@@ -27,7 +27,7 @@ def rewrite(shell: Shell, change: Rewrite) -> None:
 async def undo(shell: Shell) -> None:
     assert shell.session
     made = _made.get(shell.session)
-    if not made or made[-1][0] != _cases(shell):
+    if not made or _last_case_change(shell) not in ("", made[-1][0]):
         await labelling.undo(shell)
         return
     # One that can no longer be taken back is dropped too, or it would block the changes before it for ever.
@@ -37,5 +37,5 @@ async def undo(shell: Shell) -> None:
     shell.notify(f"Taken back: {one_line(change.what, 120)}.", timeout=4)
 
 
-def _cases(shell: Shell) -> str:
-    return shell.result.provenance.cases if shell.result else ""
+def _last_case_change(shell: Shell) -> str:
+    return labelling.editor_of(shell).blocking.last

@@ -19,13 +19,14 @@ from workbench.analysis.variants import Tried, Variant, Variants
 from workbench.base.errors import InputError
 from workbench.gate.diff import flips
 from workbench.gate.rows import Verdict
+from workbench.result.veil import holdout_texts
 from workbench.run.steps import Run
 from workbench.systems.forks import ForkPool
 from workbench.systems.source import Job
 
 MOST_EDITS = 2000
-TRIAL_CASES = 3
-"""Every variant also answers so many cases that the candidate answers. It does not run if it fails on them all."""
+TRIAL_CASES, PAID_TRIAL_CASES = 20, 3
+"""Each edit is also tried on so many cases that did not flip, to see that the candidate still runs without it."""
 
 
 class Blamed(Struct, frozen=True):
@@ -70,6 +71,13 @@ class _Timed(Job):
             raise _OutOfTime
 
 
+def _veiled_words(parts: list[Part], variants: Variants) -> dict[str, str]:
+    """Each text of the parts as it may be shown. An edit can quote a holdout case, as a new example in a prompt may."""
+    texts = pl.Series([text for part in parts for text in (part.before, part.after, part.summary)], dtype=pl.String)
+    shown = holdout_texts(variants.suite, variants.cases, ~variants.readable).redacted(texts)
+    return dict(zip(texts, shown, strict=True))
+
+
 class _Search:
     """Edits and cases are both known by their numbers: places in `parts`, and rows."""
 
@@ -82,6 +90,7 @@ class _Search:
             raise InputError(
                 f"There are {len(self.parts):,} edits since {since.name}, and the limit is {MOST_EDITS:,}."
             )
+        self.words = _veiled_words(self.parts, variants)
         self.edits = {at: frozenset([at]) for at in range(len(self.parts))}
         """The parts of each edit, under the number of its main part."""
         self.stuck: set[int] = set()
@@ -93,7 +102,8 @@ class _Search:
         self.verdicts: dict[int, Verdict] = {}
         self.commits: dict[Part, Commit] = {}
         self.together: dict[int, Chosen | None] = {}
-        self.trial = (~self.gate.cases["unrun"] & self.gate.cases["present"]).arg_true().head(TRIAL_CASES)
+        self.answered = ~self.gate.cases["unrun"] & self.gate.cases["present"]
+        """The cases that both versions answer. A variant that cannot answer one of them does not run."""
 
     def _undone(self, parts: Iterable[int]) -> Undone:
         return Undone(self.since.files, self.variants.files, (self.parts[at] for at in parts))
@@ -101,8 +111,12 @@ class _Search:
     def _without(self, edits: Iterable[int], rows: pl.Series | list[int]) -> Variant:
         return Variant(self._undone({part for edit in edits for part in self.edits[edit]}), rows)
 
+    def _crashes(self, tried: Tried) -> pl.Series:
+        rows = tried.cases["case"]
+        return rows.filter(tried.cases["unrun"] & self.answered[rows])
+
     def _runs(self, tried: Tried) -> bool:
-        return not tried.failure and (self.trial.is_empty() or not tried.cases["unrun"].all())
+        return not tried.failure and self._crashes(tried).is_empty()
 
     def _flipped_back(self, tried: Tried) -> pl.Series:
         if tried.failure:
@@ -110,39 +124,45 @@ class _Search:
         rows = tried.cases["case"]
         return rows.filter(tried.cases["ok"] != self.gate.cases["ok"][rows])
 
-    def _flips(self) -> pl.Series:
-        if self.since.is_baseline:
-            return self.gate.flips.is_in(["broken", "fixed"]).arg_true()
-        rows = self.gate.cases["present"].arg_true()
-        [then] = self.variants.all([Variant(self.since.files, rows)], self.job)
+    def _then(self) -> pl.DataFrame:
+        """The earlier version's outcome on each case."""
+        if self.since.is_baseline and self.gate.baseline_cases is not None:
+            return self.gate.baseline_cases
+        [then] = self.variants.all([Variant(self.since.files)], self.job)
         if then.failure:
             raise InputError(f"The candidate's files of {self.since.name} cannot be run: {then.failure}.")
-        return rows.filter(flips(self.gate.cases[rows], then.cases).is_in(["broken", "fixed"]))
+        return then.cases
 
     def undo_each(self) -> None:
-        flipped = self._flips()
-        rows = pl.concat([flipped, self.trial]).unique().sort()
-        same, *each = self.variants.all(
-            [Variant({}, rows), *(self._without([at], rows) for at in self.edits)], self.job
-        )
-        if not self._runs(same):
+        then = self._then()
+        flipped = flips(self.gate.cases, then).is_in(["broken", "fixed"]).arg_true()
+        self.answered = self.answered & ~then["unrun"]
+        size = PAID_TRIAL_CASES if self.variants.suite.spec.candidate.is_paid else TRIAL_CASES
+        trial = self.answered.arg_true()
+        trial = trial.gather_every(len(trial) // size or 1).head(size)
+        rows = pl.concat([flipped, trial]).unique().sort()
+        alone = [self._without([at], rows) for at in self.edits]
+        same, *each = self.variants.all([Variant({}, rows), *alone], self.job)
+        if same.failure or 0 < len(trial) == self._crashes(same).is_in(trial.implode()).sum():
             raise InputError("The candidate does not run from a copy of the project, so its edits cannot be tried.")
         # An answer that changes with no edit undone depends on chance, or on the cases asked before it.
         steady = ~flipped.is_in(self._flipped_back(same).implode())
         self.flipped, self.unsteady = flipped.filter(steady), flipped.filter(~steady)
         tried = dict(enumerate(each))
-        if joined := self._join([at for at in self.edits if not self._runs(tried[at])]):
+        failing = [at for at in self.edits if not self._runs(tried[at])]
+        crashing = [self._crashes(tried[at]).head(size) for at in failing if not tried[at].failure]
+        if joined := self._join(failing, pl.concat([trial, *crashing]).unique().sort()):
             again = self.variants.all([self._without([at], rows) for at in joined], self.job)
             tried |= dict(zip(joined, again, strict=True))
         for at in self.edits.keys() - self.stuck:
             back = self._flipped_back(tried[at])
             self.back[at] = back.filter(back.is_in(self.flipped.implode()))
 
-    def _join(self, failing: list[int]) -> list[int]:
+    def _join(self, failing: list[int], trial: pl.Series) -> list[int]:
         """Gives each part that cannot be undone alone the parts that must go with it, such as a new name's uses."""
 
         def runs(questions: dict[Chosen, list[int]]) -> dict[tuple[Chosen, int], bool]:
-            tried = self.variants.all([self._without(chosen, self.trial) for chosen in questions], self.job)
+            tried = self.variants.all([self._without(chosen, trial) for chosen in questions], self.job)
             pairs = zip(questions.items(), tried, strict=True)
             return {(chosen, key): self._runs(it) for (chosen, keys), it in pairs for key in keys}
 
@@ -237,9 +257,9 @@ class _Search:
         return Edit(
             file=part.file,
             line=part.line,
-            before=part.before,
-            after=part.after,
-            summary=part.summary,
+            before=self.words[part.before],
+            after=self.words[part.after],
+            summary=self.words[part.summary],
             commit=self.commits.get(part),
             broke=ids.filter(readable & ~fixed).to_list(),
             fixed=ids.filter(readable & fixed).to_list(),

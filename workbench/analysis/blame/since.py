@@ -101,11 +101,13 @@ def _fits(path: Path) -> bool:
 
 def _under_new_names(files: Files, renamed: dict[str, str]) -> Files:
     """Has old texts name files by their new names. Otherwise one changed name would stand for a whole file's edits."""
-    swaps = []
-    for was, now in renamed.items():
-        stem = re.escape(PurePath(was).stem)
-        swaps += [(rf"(?<![\w/]){re.escape(was)}", now)]
-        swaps += [(rf"(?:(?<=import )|(?<=from )){stem}\b|\b{stem}(?=\.\w)", PurePath(now).stem)]
+    paths = {PurePath(was): PurePath(now) for was, now in renamed.items() if was != now}
+    swaps = [(rf"(?<![\w/]){re.escape(str(was))}", str(now)) for was, now in paths.items()]
+    swaps += [(rf"\b{re.escape(was.name)}\b", now.name) for was, now in paths.items()]
+    for was, now in paths.items():
+        stem = re.escape(was.stem)
+        if was.suffix == ".py":
+            swaps.append((rf"(?:(?<=import )|(?<=from )){stem}\b|\b{stem}(?=\.\w)", now.stem))
     found = dict(files)
     for pattern, new in swaps:
         for name, data in found.items():

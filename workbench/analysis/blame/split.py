@@ -229,7 +229,7 @@ def _similar(olds: dict[int, str], news: dict[int, str]) -> list[tuple[int, int]
 
 def _likeness(old: str, new: str) -> float:
     """Two statements or entries that set the same name are one, however much their values differ."""
-    key = re.match(r"[^:=\n]+[:=]", old)
+    key = re.match(r"\s*return\b|[^:=\n]+[:=]", old)
     # A statement that has grown still holds most of its old text. A short phrase is inside another by chance.
     measure = partial_ratio if min(len(old), len(new)) > 15 else ratio
     return max(ratio(old[:500], new[:500]), 0.9 * measure(old[:500], new[:500])) + (

@@ -66,7 +66,7 @@ class Server:
 
 
 class _Untracked(Tracker):
-    """A variant lives too briefly to be watched, so the files that it reads are neither noted nor hashed."""
+    """It keeps the working tree's code out, but neither notes nor hashes files."""
 
     def install(self) -> None:
         self._busy.on = True
@@ -83,7 +83,8 @@ def _exit_code(pid: int) -> int | None:
 
 def main() -> None:
     sys.dont_write_bytecode = True
-    vars(worker)["Tracker"] = _Untracked
+    # A variant is asked once and then ends, so nobody needs to know what it read or what it remembers.
+    vars(worker).update(Tracker=_Untracked, State=lambda *_: None)
     with suppress(ConnectionError):
         Server(socket.socket(fileno=int(sys.argv[2]))).serve()
     os._exit(0)

@@ -35,6 +35,9 @@ class Mirror:
         ours, theirs = os.path.join(self.path, folder), os.path.join(self.original, folder)
         missing = set(os.listdir(theirs))
         for entry in list(os.scandir(ours)):
+            if entry.is_symlink() and entry.name in missing:
+                missing.discard(entry.name)
+                continue
             real = os.path.join(theirs, entry.name)
             is_folder = entry.is_dir(follow_symlinks=False)
             if is_folder and os.path.isdir(real):
@@ -42,7 +45,7 @@ class Mirror:
             elif is_folder:
                 shutil.rmtree(entry.path)
                 continue
-            elif entry.name not in missing or not (entry.is_symlink() or _alike(entry.path, real)):
+            elif entry.name not in missing or not _alike(entry.path, real):
                 os.unlink(entry.path)
                 continue
             missing.discard(entry.name)

@@ -156,7 +156,7 @@ class ByEditPane(Pane):
             view = self._view(entry.case)
             passes = bool(view.candidate and view.candidate.ok)
             wrong = view.candidate.wrong if view.candidate and not passes else ""
-            words = "  ".join(filter(None, [one_line(view.id, 20), one_line(wrong, 40), one_line(view.text, 200)]))
+            words = " · ".join(filter(None, [one_line(view.id, 20), one_line(wrong, 40), one_line(view.text, 200)]))
             return Span(f"  {'✓' if passes else '✗'} {words}", "good" if passes else "bad")
         if not entry.edits:
             return Span("No edit explains these", "warn")
@@ -236,6 +236,8 @@ def _where(edit: Edit) -> str:
 def _edit_details(edit: Edit) -> list[Content]:
     lines = [toned(f"− {line}", "bad") for line in edit.before.strip("\n").splitlines()[:SHOWN_LINES]]
     lines += [toned(f"+ {line}", "good") for line in edit.after.strip("\n").splitlines()[:SHOWN_LINES]]
+    if len(lines) < 2 or edit.before.strip(" ,|") == edit.after.strip(" ,|"):
+        lines = [toned(edit.summary, "strong")]  # It says the same, without the separators.
     if edit.commit:
         lines.append(toned("commit  ", "muted") + toned(commit_words(edit)))
     for did, ids, holdout in (("broke ", edit.broke, edit.holdout.broke), ("fixed ", edit.fixed, edit.holdout.fixed)):
