@@ -8,8 +8,9 @@ async def test_the_readme_s_walk_through(project, screen):
     before = project.read(RULES)
     async with screen("tickets", (80, 24)) as seen:
         await seen.says("FAIL")
-        await seen.press("3")
-        await seen.sees("Broken by + question (candidates/rules.py:15)", "if undone: PASS · u to undo")
+        for pane, title in (("3", "1 of 10 fail"), ("2", "broken 1")):
+            await seen.press(pane)
+            await seen.sees(title, "Broken by + question (candidates/rules.py:15) · if undone: PASS · u to undo")
         await seen.press("u")
         await seen.says("PASS")
         assert project.read(RULES) == before.replace(", question", "")
@@ -68,3 +69,7 @@ async def test_without_a_baseline_the_edits_are_those_since_the_first_save(proje
         await seen.until(lambda: len(seen.app.history.steps(seen.app.result)) == 2)
         await seen.press("2", "B")
         await seen.sees("1 edit since save 1", "+ tart", "✗ 4")
+        project.write(RULES, FRUIT.format("apple, tart, soup"))
+        await seen.until(lambda: len(seen.app.history.steps(seen.app.result)) == 3)
+        await seen.press("escape", "b")
+        await seen.sees("Broken by + soup", "since save 2")

@@ -15,6 +15,7 @@ from workbench.tui.text import TONES, toned
 if TYPE_CHECKING:
     from workbench.analysis.blame.model import Blame
     from workbench.analysis.blame.search import Blamed
+    from workbench.analysis.history.store import Point
     from workbench.result.case_table import CaseView
     from workbench.result.result import Result
     from workbench.tui.shell import Shell
@@ -33,12 +34,19 @@ class BlameState:
         self._blamed: Blamed | None = None
         self.progress: tuple[str, int, int] | None = None
         self.problem = ""
+        self.since_save = False
+        """Diff compares with the last save, and so blame does too."""
         self.cost: NeedsApproval | None = None
         """Set while a paid or slow system waits for the user's yes."""
 
+    def _point(self) -> Point | None:
+        """What the candidate is compared with, if not the baseline."""
+        history, result = self._shell.history, self._shell.result
+        last = history.last_save(result) if result and self.since_save else None
+        return last.point if last else history.pinned
+
     def _wanted(self) -> tuple[Result | None, str | None]:
-        pinned = self._shell.history.pinned
-        return self._shell.result, pinned.name if pinned else None
+        return self._shell.result, point.name if (point := self._point()) else None
 
     def _is_current(self) -> bool:
         result, since = self._wanted()
@@ -93,8 +101,8 @@ class BlameState:
     def lines(self, view: CaseView) -> list[Content]:
         """What a case's details say of the edits that flipped it."""
         lines = _case_lines(self.blamed.blame, view) if self.blamed else []
-        if lines and (pinned := self._shell.history.pinned):
-            lines[-1] += toned(f" · since {pinned.title}", "muted")
+        if lines and (point := self._point()):
+            lines[-1] += toned(f" · since {point.title}", "muted")
         return lines
 
 

@@ -6,12 +6,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from hashlib import sha256
 
+import polars as pl
 from msgspec import Struct
 
+from workbench.analysis.blame.smallest import Chosen, Test, smallest, solved
 from workbench.analysis.blame.split import Change, changes, undone
 from workbench.analysis.rewrite import Files
+from workbench.analysis.variants import Variants
 from workbench.base.secrets import scrubbed
 from workbench.base.words import printable
+from workbench.result.veil import holdout_texts
 
 SHOWN_CHARACTERS = 2000
 
@@ -65,6 +69,34 @@ def parts_of(file: str, old: bytes | None, new: bytes | None) -> tuple[Part, ...
         )
         for change in changes(file, was, now)
     )
+
+
+def shown_words(parts: list[Part], variants: Variants) -> dict[str, str]:
+    """Each text of the parts as it may be shown. An edit can quote a holdout case, as a new example in a prompt may."""
+    texts = pl.Series([text for part in parts for text in (part.before, part.after, part.summary)], dtype=pl.String)
+    shown = holdout_texts(variants.suite, variants.cases, ~variants.readable).redacted(texts)
+    return dict(zip(texts, shown, strict=True))
+
+
+def joined_edits(parts: list[Part], failing: list[int], runs: Test) -> tuple[dict[int, Chosen], set[int]]:
+    """Gives each `failing` part the parts that must be undone with it, such as a new name's uses.
+
+    It returns each edit's parts under the number of its main one, and the edits without which nothing runs.
+    """
+    edits = {at: frozenset([at]) for at in range(len(parts))}
+
+    def nearest_first(at: int) -> list[int]:
+        return sorted(edits.keys() - {at}, key=lambda other: abs(other - at))
+
+    found = solved({at: smallest(nearest_first(at), always=edits[at]) for at in failing}, runs)
+    for at in sorted(failing, key=lambda at: -len(parts[at].before + parts[at].after)):
+        if (group := found[at]) and at in edits:
+            edits[at] = group
+            # Several uses of one new name stay edits of their own as well, since each can be undone alone.
+            for other in group - {at}:
+                if found.get(other) == group or (other not in found and len(group) == 2):
+                    edits.pop(other, None)
+    return edits, {at for at in failing if found[at] is None}
 
 
 class Undone(Mapping[str, bytes | None]):

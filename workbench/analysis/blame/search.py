@@ -10,7 +10,7 @@ import polars as pl
 from msgspec import Struct
 
 from workbench.analysis.blame.commits import commits_of
-from workbench.analysis.blame.edits import Part, Undone, parts_of
+from workbench.analysis.blame.edits import Part, Undone, joined_edits, parts_of, shown_words
 from workbench.analysis.blame.model import Blame, Commit, Edit, Flips, Together
 from workbench.analysis.blame.since import Since, earlier_version
 from workbench.analysis.blame.smallest import Chosen, smallest, solved
@@ -19,7 +19,6 @@ from workbench.analysis.variants import Tried, Variant, Variants
 from workbench.base.errors import InputError
 from workbench.gate.diff import flips
 from workbench.gate.rows import Verdict
-from workbench.result.veil import holdout_texts
 from workbench.run.steps import Run
 from workbench.systems.forks import ForkPool
 from workbench.systems.source import Job
@@ -71,13 +70,6 @@ class _Timed(Job):
             raise _OutOfTime
 
 
-def _veiled_words(parts: list[Part], variants: Variants) -> dict[str, str]:
-    """Each text of the parts as it may be shown. An edit can quote a holdout case, as a new example in a prompt may."""
-    texts = pl.Series([text for part in parts for text in (part.before, part.after, part.summary)], dtype=pl.String)
-    shown = holdout_texts(variants.suite, variants.cases, ~variants.readable).redacted(texts)
-    return dict(zip(texts, shown, strict=True))
-
-
 class _Search:
     """Edits and cases are both known by their numbers: places in `parts`, and rows."""
 
@@ -90,7 +82,7 @@ class _Search:
             raise InputError(
                 f"There are {len(self.parts):,} edits since {since.name}, and the limit is {MOST_EDITS:,}."
             )
-        self.words = _veiled_words(self.parts, variants)
+        self.words = shown_words(self.parts, variants)
         self.edits = {at: frozenset([at]) for at in range(len(self.parts))}
         """The parts of each edit, under the number of its main part."""
         self.stuck: set[int] = set()
@@ -159,29 +151,14 @@ class _Search:
             self.back[at] = back.filter(back.is_in(self.flipped.implode()))
 
     def _join(self, failing: list[int], trial: pl.Series) -> list[int]:
-        """Gives each part that cannot be undone alone the parts that must go with it, such as a new name's uses."""
+        """Joins the parts that cannot be undone alone with others, and gives the edits that this makes."""
 
         def runs(questions: dict[Chosen, list[int]]) -> dict[tuple[Chosen, int], bool]:
             tried = self.variants.all([self._without(chosen, trial) for chosen in questions], self.job)
             pairs = zip(questions.items(), tried, strict=True)
             return {(chosen, key): self._runs(it) for (chosen, keys), it in pairs for key in keys}
 
-        def nearest_first(at: int) -> list[int]:
-            return sorted(self.edits.keys() - {at}, key=lambda other: abs(other - at))
-
-        def size(at: int) -> int:
-            return len(self.parts[at].before + self.parts[at].after)
-
-        found = solved({at: smallest(nearest_first(at), always=frozenset([at])) for at in failing}, runs)
-        for at in sorted(failing, key=size, reverse=True):
-            if (group := found[at]) is None:
-                self.stuck.add(at)
-            elif at in self.edits:
-                self.edits[at] = group
-                # Several uses of one new name stay edits of their own as well, since each can be undone alone.
-                for other in group - {at}:
-                    if found.get(other) == group or (other not in found and len(group) == 2):
-                        self.edits.pop(other, None)
+        self.edits, self.stuck = joined_edits(self.parts, failing, runs)
         return [at for at in failing if at in self.edits and at not in self.stuck]
 
     def judge_undone(self) -> None:

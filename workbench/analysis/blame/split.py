@@ -8,19 +8,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from difflib import SequenceMatcher
 from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec import Struct
-from rapidfuzz.fuzz import partial_ratio, ratio
 
+from workbench.analysis.blame.align import aligned, opcodes
 from workbench.analysis.blame.syntax import COMMENT, NESTED, STRING, Span, Text, parsed
 
 CODE_SEPARATORS = (",", r"\b(?:or|and)\b|\|\||&&", r"\|")
 PROSE_SEPARATORS = (r"\n\s*", r"\|", ";", r"(?<=[.!?。])[ \t]+", "[,，、]")
-SIMILAR, MOST_PAIRS = 70, 10_000
-"""Pieces that are this alike, in percent, are versions of one piece. Longer runs of changes are not searched."""
 _HEAD = re.compile(r"\s*(?:(?:if|elif|while|return)\b|\?(?:P<\w+>|[:=!])|- |[^,:=|\n]*[:=](?![^,]*,[^:=]*[:=]|=))")
 _GROUP = rf"[(\[{{]{NESTED}*[)\]}}]"
 _TOKEN = re.compile(rf"{STRING}(?:[\s{COMMENT}]*{STRING})*|{_GROUP}|\w+(?:\.\d+)?|[<>=!]=|[^\s{COMMENT}]")
@@ -112,7 +109,7 @@ class _Pair:
             [Span(span.start + found.start(), span.start + found.end()) for found in _TOKEN.finditer(flat)]
             for span, flat in zip((was, now), flats, strict=True)
         )
-        for tag, old_from, old_to, new_from, new_to in self._matched(olds, news):
+        for tag, old_from, old_to, new_from, new_to in opcodes(*self._texts(olds, news)):
             if tag == "replace" and old_to - old_from == new_to - new_from:
                 pairs = list(zip(olds[old_from:old_to], news[new_from:new_to], strict=True))
                 if all(self._is_container(*pair) for pair in pairs):
@@ -138,9 +135,8 @@ class _Pair:
         # A space at the end of a phrase changes what the phrase matches.
         return found or [self.replaced(was, now)]
 
-    def _matched(self, olds: list[Span], news: list[Span]) -> Iterable[tuple[str, int, int, int, int]]:
-        old_texts, new_texts = [self.old[span] for span in olds], [self.new[span] for span in news]
-        return SequenceMatcher(None, old_texts, new_texts, autojunk=len(news) > 2000).get_opcodes()
+    def _texts(self, olds: list[Span], news: list[Span]) -> tuple[list[str], list[str]]:
+        return [self.old[span] for span in olds], [self.new[span] for span in news]
 
     def sequence(self, olds: list[Span], news: list[Span], was: Span, now: Span, compare: Compare) -> Iterator[Change]:
         """Compares two lists of pieces. One that was added or removed takes a separator with it."""
@@ -148,7 +144,7 @@ class _Pair:
             if any(self.old[self.old.stripped(span)] for span in olds):
                 yield self.replaced(was, now)
             return
-        kept, moved = self._aligned(olds, news)
+        kept, moved = aligned(*self._texts(olds, news))
         for old_at, new_at in kept:
             if self.old[olds[old_at]] != self.new[news[new_at]]:
                 yield from compare(olds[old_at], news[new_at])
@@ -169,7 +165,7 @@ class _Pair:
                 upcoming = next(following_kept, upcoming)
                 continue
             back = self._put_back(olds, at, news[upcoming[1]], after=at > last_old)
-            if at in moved:
+            if at in moved and self.old[self.old.stripped(span)]:
                 yield Change((back, added.pop(moved[at])), news[moved[at]].start, *[self.old[span].strip()] * 2)
             elif self.old[self.old.stripped(span)] or not self.old.is_code:
                 yield Change((back,), back.start, self.old[span].strip(), "")
@@ -191,50 +187,6 @@ class _Pair:
         if line_start is not None and self.old.text[span.end - 1] == "\n":
             place = line_start
         return Splice(place, place, span.start, self.old[span])
-
-    def _aligned(self, olds: list[Span], news: list[Span]) -> tuple[list[tuple[int, int]], dict[int, int]]:
-        """The pieces that are in both lists, equal or changed, in order; and where others have moved to."""
-        kept: list[tuple[int, int]] = []
-        gaps: list[tuple[range, range]] = []
-        for tag, old_from, old_to, new_from, new_to in self._matched(olds, news):
-            if tag == "equal":
-                kept += zip(range(old_from, old_to), range(new_from, new_to), strict=True)
-            else:
-                gaps.append((range(old_from, old_to), range(new_from, new_to)))
-        arrived = {self.new[news[at]]: at for _, ats in gaps for at in ats if self.new[self.new.stripped(news[at])]}
-        moved = {at: arrived.pop(text) for ats, _ in gaps for at in ats if (text := self.old[olds[at]]) in arrived}
-        targets = set(moved.values())
-        for old_ats, new_ats in gaps:
-            gone = {at: self.old[olds[at]] for at in old_ats if at not in moved}
-            kept += _similar(gone, {at: self.new[news[at]] for at in new_ats if at not in targets})
-        if olds and not kept:
-            return [(0, 0)], {}  # Separators are shared out around a piece that stays, so one must.
-        return sorted(kept), moved
-
-
-def _similar(olds: dict[int, str], news: dict[int, str]) -> list[tuple[int, int]]:
-    """Pairs, in the order of both lists, of pieces that look like two versions of one."""
-    if len(olds) == len(news) == 1:
-        return [(min(olds), min(news))]
-    if len(olds) * len(news) > MOST_PAIRS:
-        return []
-    scores = [(-_likeness(old, new), old_at, new_at) for old_at, old in olds.items() for new_at, new in news.items()]
-    # The nothing after a final comma pairs with the last new item, so that `(x,)` comes back as a tuple.
-    pairs = [(max(olds), max(news))] if olds and news and not olds[max(olds)] else []
-    for score, old_at, new_at in sorted(scores):
-        if -score >= SIMILAR and all((old_at - old) * (new_at - new) > 0 for old, new in pairs):
-            pairs.append((old_at, new_at))
-    return pairs
-
-
-def _likeness(old: str, new: str) -> float:
-    """Two statements or entries that set the same name are one, however much their values differ."""
-    key = re.match(r"\s*return\b|[^:=\n]+[:=]", old)
-    # A statement that has grown still holds most of its old text. A short phrase is inside another by chance.
-    measure = partial_ratio if min(len(old), len(new)) > 15 else ratio
-    return max(ratio(old[:500], new[:500]), 0.9 * measure(old[:500], new[:500])) + (
-        SIMILAR if key and new.startswith(key[0]) else 0
-    )
 
 
 def _size(span: Span) -> int:

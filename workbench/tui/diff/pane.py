@@ -38,6 +38,9 @@ class DiffPane(SearchablePane):
         self._parting: dict[str, str] = {}
         self.cases.extra = self._parting_line
 
+    def on_mount(self) -> None:
+        self.shell.blame.since_save = False  # It may be left over from another suite.
+
     def show(self, result: Result, snapshot: Snapshot) -> None:
         self._parting = {}
         super().show(result, snapshot)
@@ -73,7 +76,8 @@ class DiffPane(SearchablePane):
         if not self.since_save and not (self.shown and self.shell.history.last_save(self.shown)):
             self.shell.notify("Save a change to the candidate first. Then b shows what that save did.")
             return
-        self.since_save = not self.since_save
+        self.since_save = self.shell.blame.since_save = not self.since_save
+        self.shell.blame.follow()
         self._parting = {}
         self.relist(keep_place=False)
 
