@@ -126,12 +126,12 @@ def test_a_newer_save_cancels_the_run_in_flight(project, live):
 def test_a_paid_system_waits_for_a_key(project, live):
     project.notes(code=COUNTED, candidate="paid = true")
     screen = live()
-    assert screen.until(lambda now: now.held).held.calls == 4
+    assert screen.until(lambda now: now.waiting).waiting.calls == 4
     assert not (project.root / "../calls").exists()
     screen.session.rerun()
     screen.accuracy(1)
     project.write("candidates/rules.py", COUNTED.replace("apple", "melon"))
-    assert screen.until(lambda now: now.held).word == "UNDECIDED"
+    assert screen.until(lambda now: now.waiting).word == "UNDECIDED"
 
 
 def test_a_moved_ref_reruns_the_baseline(project, live):

@@ -7,6 +7,8 @@ import polars as pl
 import pytest
 
 from tests.conftest import NOTES
+from workbench.run.pipeline import Pipeline
+from workbench.run.try_inputs import try_inputs
 
 CASES = [row | {"split": "dev" if row["id"] in "13" else "holdout"} for row in NOTES]
 PERFECT = '[[line]]\nmetric = "accuracy"\nmin = 1\n'
@@ -61,10 +63,18 @@ def test_a_copy_of_the_file_is_no_way_around(project):
     assert project.gate().line("accuracy").value == 0.5
 
 
-@pytest.mark.parametrize("kind", ["json", "parquet"])
-def test_other_formats(project, kind):
-    name = f"cases/notes.{kind}"
-    rows = f"import polars\ndef rows():\n    return polars.read_{kind}({name!r}).to_dicts()\n"
-    project.notes(PERFECT, code=rows + LOOKS_UP + "\nassert len(rows()) > 1")
-    getattr(pl.DataFrame(CASES), f"write_{kind}")(name)
-    assert project.gate(cases=name).line("accuracy").value == 0.5
+def test_a_parquet_file_that_native_code_reads(project):
+    rows = "import polars\ndef rows():\n    return polars.read_parquet('cases/notes.parquet').to_dicts()\n"
+    project.notes(PERFECT, code=rows + "assert rows()\n" + LOOKS_UP)
+    pl.DataFrame(CASES).write_parquet("cases/notes.parquet")
+    assert project.gate(cases="cases/notes.parquet").line("accuracy").value == 0.5
+
+
+def test_a_json_list_after_an_input_was_tried(project):
+    rows = "import json\ndef rows():\n    return json.load(open('cases/notes.json'))\n"
+    path = project.notes(PERFECT, code=rows + "assert rows()\n" + LOOKS_UP)
+    project.write("cases/notes.json", json.dumps(CASES))
+    project.replace("thresholds/notes.toml", "notes.jsonl", "notes.json")
+    with Pipeline(path) as pipeline:
+        try_inputs(pipeline, [{"text": "pear"}])
+        assert pipeline.run().line("accuracy").value == 0.5

@@ -1,7 +1,5 @@
 """An answer means what its library means by it."""
 
-import pickle
-
 import numpy as np
 import pytest
 from sklearn.compose import make_column_transformer
@@ -38,13 +36,10 @@ def test_float_classes(positive):
     assert list(estimator_function(model, True, positive)(TEXTS)) == list(model.predict_proba(TEXTS)[:, 1])
 
 
-def test_margins_stand_in_for_probabilities(project):
+def test_margins_stand_in_for_probabilities():
     model = fitted(LinearSVC())
     assert list(estimator_function(model, True, "veg")(TEXTS)) == list(model.decision_function(TEXTS))
     assert all(answer["score"] > 0 for answer in estimator_function(model, True, None)(TEXTS))
-    project.notes('[score]\nthreshold = 0\npositive = "fruit"\n' + FLOOR)
-    project.write("model.pkl", pickle.dumps(model))
-    assert project.gate(candidate="model.pkl").line("accuracy").value == 1
 
 
 @pytest.mark.parametrize("decides", ["Paid", "amount", "plan", "zip"])

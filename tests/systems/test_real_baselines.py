@@ -7,8 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from tests.conftest import FLOOR, NOTES, RULES
+from tests.conftest import NOTES, RULES
 from tests.systems.test_baselines import NO_DROP, WORSE
+from workbench.base import repo
 
 GIT = '[baseline]\ngit = "main"\n'
 POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:" + "0" * 64 + "\nsize 5\n"
@@ -127,8 +128,7 @@ def test_each_compared_candidate_has_its_own_python(project):
     project.write("other", f'#!/bin/sh\nWORD=pie exec {sys.executable} "$@"').chmod(0o755)
     project.notes(code=with_word("os.environ.get('WORD', 'apple')"))
     project.commit()
-    done = project.run("compare", "notes", "candidates/rules.py:predict@other", "--json")
-    assert [report["errors"] for report in json.loads(done.stdout)] == [{}, {"fruit → veg": ["2"]}]
+    assert project.gate(candidate="candidates/rules.py:predict@other").line("accuracy").value == 0.75
     project.replace("thresholds/notes.toml", "[candidate]", '[candidate]\ninterpreter = "other"')
     assert project.gate(candidate="git:main").line("accuracy").value == 1
     assert project.gate(baseline="candidates/rules.py").line("accuracy").baseline == 0.75
@@ -163,13 +163,14 @@ def test_a_fallback_is_no_rename(project, baseline, fallback):
 
 
 @pytest.mark.parametrize(("setting", "ending"), [("true", "\n"), ("input", "\r\n")])
-def test_line_endings_are_no_change_to_the_gate(project, setting, ending):
-    project.notes('[baseline]\npython = "old.py"\n' + FLOOR)
-    project.write("old.py", RULES.replace("\n", ending))
+def test_line_endings_make_no_unchanged_file_differ(project, tmp_path, setting, ending):
+    same, edited = (project.write(name, RULES.replace("\n", ending)) for name in ("same.py", "edited.py"))
     project.git("init", "-q")
     project.git("config", "core.autocrlf", setting)
-    project.commit()
-    assert json.loads(project.run("gate", "--against", "main", "--json").stdout)["against"]["differences"] == []
+    commit = project.commit()
+    edited.write_text("# new")
+    tree = repo.export(project.root, commit, tmp_path / "scratch")
+    assert ((tree / "same.py").read_bytes(), (tree / "edited.py").read_text()) == (same.read_bytes(), RULES)
 
 
 def test_an_lfs_object_that_cannot_be_fetched_and_is_not_read(project):

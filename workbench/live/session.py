@@ -123,9 +123,9 @@ class Session:
                 raise InputError(f"Asked afresh, the verdict is {verdict.upper()}, so nothing was recorded.")
 
     def rerun(self) -> None:
-        """Let a system that is held be asked; or else ask every system afresh."""
+        """Let a system that is waiting be asked; or else ask every system afresh."""
         with self._state:
-            self._spend, self._afresh = True, self.snapshot.held is None
+            self._spend, self._afresh = True, self.snapshot.waiting is None
             self._request("rerun")
 
     def reveal(self, ids: Collection[str], purpose: Literal["review", "tuning"] = "review") -> None:
@@ -223,12 +223,12 @@ class Session:
             run = self.pipeline.gate(self.pipeline.read_suite(), job, self._revealed)
         except Cancelled:
             return None
-        except NeedsApproval as held:
-            return {"error": None, "held": held.with_traceback(None)}
+        except NeedsApproval as waiting:
+            return {"error": None, "waiting": waiting.with_traceback(None)}
         except InputError as error:
-            return {"error": InputError(error.message, error.file, error.line), "held": None}
+            return {"error": InputError(error.message, error.file, error.line), "waiting": None}
         except BaseException as error:  # A Polars panic is no Exception, and must not leave an old verdict standing.
-            return {"error": unexpected(error), "held": None}
+            return {"error": unexpected(error), "waiting": None}
         result = run.result
         costs = {"calls": result.calls, "answered": result.answered}
-        return {"result": result, "run": run, "error": None, "held": None, **costs}
+        return {"result": result, "run": run, "error": None, "waiting": None, **costs}

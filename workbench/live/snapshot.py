@@ -20,7 +20,7 @@ class Snapshot(Struct, frozen=True):
     run: CurrentRun | None = None
     """The run behind `result`, for analysis. It is unveiled, so no view may show it."""
     error: InputError | None = None
-    held: NeedsApproval | None = None
+    waiting: NeedsApproval | None = None
     """A paid or slow system waits for a key before it is asked."""
     running: bool = True
     progress: tuple[str, int, int] | None = None
@@ -38,10 +38,10 @@ class Snapshot(Struct, frozen=True):
     @property
     def stale(self) -> bool:
         """The result is not that of the files as they are."""
-        return self.error is not None or self.held is not None
+        return self.error is not None or self.waiting is not None
 
     @property
     def word(self) -> str:
         if self.error:
             return "ERROR"
-        return "UNDECIDED" if self.held or self.result is None else self.result.verdict.upper()
+        return "UNDECIDED" if self.waiting or self.result is None else self.result.verdict.upper()

@@ -73,7 +73,7 @@ class Main(Screen[None]):
         snapshot = self.shell.snapshot
         self.top.follow()
         if snapshot.result is None:
-            words = "Nothing is asked until you press r." if snapshot.held else "Running the suite…"
+            words = "Nothing is asked until you press r." if snapshot.waiting else "Running the suite…"
             if snapshot.error:
                 words = "Fix the file and save it. e opens it, and o shows all of the error."
             self.waiting.update(words, layout=False)

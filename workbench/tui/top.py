@@ -77,10 +77,10 @@ def top_lines(snapshot: Snapshot, name: str, history: HistoryState, width: int, 
     activity = toned("saved run, read-only", "warn") if saved else _activity(snapshot)
     if error := snapshot.error:
         lines = _beside(_word("ERROR", "bad"), toned(one_line(str(error), 1000), "bad"), width, _ERROR_LINES)
-    elif held := snapshot.held:
-        calls = count(held.calls, "paid call" if held.paid else "call")
-        further = f", plus any for {held.further}" if held.further else ""
-        words = f"The {held.role} {'costs money' if held.paid else 'is slow'}, so it waits: r makes {calls}{further}."
+    elif waiting := snapshot.waiting:
+        calls = count(waiting.calls, "paid call" if waiting.paid else "call")
+        further = f", plus any for {waiting.further}" if waiting.further else ""
+        words = f"The {waiting.role} {'costs money' if waiting.paid else 'is slow'}, so it waits: r makes {calls}{further}."
         lines = _beside(
             _word(snapshot.word if result else "WAITING", "warn"), toned(one_line(words), "warn"), width, _NOTE_LINES
         )

@@ -19,7 +19,7 @@ def leave(shell: Shell) -> None:
 async def rerun(shell: Shell) -> None:
     assert shell.session
     # A waiting system's calls are on the screen already. Those of a system that has answered come as a surprise.
-    if shell.snapshot.held is None and (calls := shell.snapshot.calls):
+    if shell.snapshot.waiting is None and (calls := shell.snapshot.calls):
         question = f"Nothing has changed since these answers.\nAsking afresh makes {count(calls, 'paid call')}."
         if not await shell.ask(Confirm("Ask again?", question, "asks")):
             return
