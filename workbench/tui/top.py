@@ -80,7 +80,8 @@ def top_lines(snapshot: Snapshot, name: str, history: HistoryState, width: int, 
     elif waiting := snapshot.waiting:
         calls = count(waiting.calls, "paid call" if waiting.paid else "call")
         further = f", plus any for {waiting.further}" if waiting.further else ""
-        words = f"The {waiting.role} {'costs money' if waiting.paid else 'is slow'}, so it waits: r makes {calls}{further}."
+        why = "costs money" if waiting.paid else "is slow"
+        words = f"The {waiting.role} {why}, so it waits: r makes {calls}{further}."
         lines = _beside(
             _word(snapshot.word if result else "WAITING", "warn"), toned(one_line(words), "warn"), width, _NOTE_LINES
         )
