@@ -51,7 +51,7 @@ async def test_every_figure_of_the_gate_leads_to_its_cases(screen, monkeypatch, 
         await seen.press("escape", "G", "enter")
         await lists(seen, "m1", "d2", "fold")
         await seen.press("escape", "m", "j")
-        await seen.sees("1 × veg → veg")
+        await seen.sees("1 × veg right")
         await seen.press("enter")
         await lists(seen, "d3", "fold")
         await seen.press("escape", "escape")
