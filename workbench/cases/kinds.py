@@ -122,7 +122,7 @@ class SetKind(Kind):
         items, readable = self._read_all(distinct, separator)
         usual = None if known is None else self.items(known)
         items = items.with_columns(
-            respelled(items[name], match_case, None if usual is None else usual[name].unique())
+            respelled(items[name], match_case, None if usual is None else usual[name].unique(maintain_order=True))
             for name in (("label", "value") if self.quotes_input else ("label",))
         )
         values = self._written(items, readable)
