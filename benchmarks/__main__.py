@@ -6,6 +6,18 @@ import sys
 from benchmarks.timing import ENV, ROOT
 
 subprocess.run([sys.executable, "-m", "compileall", "-q", "workbench"], cwd=ROOT, check=True)
-for name in ("cold", "fields", "screen", "history", "blame", "whatif", "labelling", "assistants", "reports", "wide"):
+for name in (
+    "cold",
+    "fields",
+    "screen",
+    "history",
+    "blame",
+    "traffic",
+    "whatif",
+    "labelling",
+    "assistants",
+    "reports",
+    "wide",
+):
     print(f"\n== {name}", flush=True)
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], cwd=ROOT, env=ENV, check=True)

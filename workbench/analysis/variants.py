@@ -141,7 +141,8 @@ class Variants:
         own = evidence.candidate.outcomes
         others = own.filter(~pl.col("case").is_in(tried.cases["case"].implode()))
         outcomes = pl.concat([others, tried.outcomes], how="diagonal_relaxed").sort("case", maintain_order=True)
-        return Gate(structs.replace(evidence, candidate=Side(outcomes, evidence.candidate.threshold))).verdict
+        # The variant was not asked about traffic or rewordings, so a line on their churn is undecided.
+        return Gate(structs.replace(evidence, candidate=Side(outcomes, evidence.candidate.threshold), churn={})).verdict
 
     def _rows(self, variant: Variant) -> pl.Series:
         if variant.rows is None:

@@ -96,6 +96,21 @@ def build_cases(suite: Suite, parts: list[Part], fingerprint: str = "") -> Cases
     return structs.replace(cases, meta=meta)
 
 
+def as_cases(suite: Suite, like: Cases, values: pl.DataFrame) -> Cases:
+    """Rows of text as cases with no split, typed and spelled like the suite's own. They need no label."""
+    spec, values = suite.spec, values.drop("id", "split", "must_pass", strict=False)
+    missing = [name for name in like.values.columns if name not in (*values.columns, "id", "split", "must_pass")]
+    values = values.with_columns(pl.lit(None, pl.String).alias(name) for name in missing)
+    given = pl.repeat(None, values.height, dtype=pl.String, eager=True)
+    if spec.label and column_key(spec.label) not in missing:
+        given = column_of(values, spec.label)
+    labels = like.spelled(given, known=like.meta["label"].unique())
+    meta = pl.DataFrame({"label": labels}).with_columns(
+        id=pl.int_range(1, pl.len() + 1).cast(pl.String), split=pl.lit(None, pl.String), holdout=False, must_pass=False
+    )
+    return structs.replace(like, values=values, meta=meta, inputs=inputs_for(like, values, spec.input)[0], tables=())
+
+
 def with_input(cases: Cases, given: str | tuple[str, ...] | None) -> Cases:
     """The same cases, as a system with another `input` is given them."""
     inputs, structured = inputs_for(cases, cases.values, given)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 # Each is the `command` of a module in commands/. Help lists them in this order, under these headings.
 COMMANDS = {
     "Start": ("init", "demo", "open"),
-    "Judge a change": ("gate", "diff", "blame", "compare", "rules", "sweep", "try", "baseline"),
+    "Judge a change": ("gate", "diff", "blame", "compare", "rules", "traffic", "vary", "sweep", "try", "baseline"),
     "Look after the cases": ("label", "add", "move", "import", "hygiene", "probes"),
     "Review and release": ("explain", "decide", "log", "seal", "matrix"),
 }

@@ -47,6 +47,7 @@ class Curves:
         """`tally` is None where no threshold applies, and there is then just step 0."""
         self.measures, self.doubts = measures, line_doubts(measures)
         self._table, self._width = measures.table.with_row_index("row"), len(scores) + 1
+        self._scores = scores
         self._curves = [self._curve(index, tally) for index in range(len(measures.inside))]
         self._all = pl.concat(self._curves, rechunk=True)
         starts = pl.Series([0, *map(len, self._curves)]).cum_sum()
@@ -62,6 +63,10 @@ class Curves:
         metric, keys = metric_named(measures.evidence.lines[index].metric), measures.evidence.scopes[index].keys
         if tally is None or not metric.moves or measures.evidence.field_of(index):
             return rows.with_columns(step=0).select(key, "value", "n", "paired")
+        if churn := measures.evidence.churn_of(index):
+            shares = churn.shares()
+            steps = shares.with_columns(step=self._scores.search_sorted(shares["above"], "right"), row=rows["row"][0])
+            return steps.select(key, "value", "n", paired=pl.lit(None, pl.Float64))
 
         def along(cases: pl.Series) -> pl.DataFrame:
             found, named = tally.for_line(index).measure(index, cases), rows.lazy().select("row", *keys)

@@ -3,6 +3,7 @@
 import polars as pl
 from msgspec import Struct, field, structs
 
+from workbench.gate.churn import NOT_MEASURED, Churn
 from workbench.gate.metrics import metric_named
 from workbench.grading.classes import Classes
 from workbench.suite.base import Undecided
@@ -55,6 +56,13 @@ class Evidence(Struct, frozen=True):
     """Checks that cannot be trusted, and why. Lines that rest on one are undecided."""
     incomparable: str | None = None
     """Why the baseline's answers are not those that users get today. Lines that compare with it are undecided."""
+    churn: dict[str, Churn] = field(default_factory=dict)
+    """For `traffic` and `rewordings`, where a line is about them."""
+
+    def churn_of(self, index: int) -> Churn | None:
+        """What stands behind a line that is about unlabelled inputs."""
+        metric = metric_named(self.lines[index].metric)
+        return self.churn.get(metric.over, NOT_MEASURED) if metric.unlabelled else None
 
     def field_of(self, index: int) -> str | None:
         """The `also` field that a line measures. None for the label."""

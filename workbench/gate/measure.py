@@ -5,7 +5,7 @@ from functools import cached_property
 import polars as pl
 
 from workbench.cases.spelling import folded
-from workbench.gate.decide import decided_side
+from workbench.gate.decide import decided_side, threshold_of
 from workbench.gate.evidence import Evidence
 from workbench.gate.metrics import metric_named
 from workbench.gate.slices import band_order
@@ -39,6 +39,8 @@ class Measures:
 
     def _obstacle(self, index: int) -> str | None:
         evidence, line, inside = self.evidence, self.evidence.lines[index], self.inside[index]
+        if churn := evidence.churn_of(index):
+            return churn.doubt
         if summary := evidence.summary:
             scope, cases = evidence.scopes[index], int(inside.sum())
             narrowed = line.where or scope.slices is not None or evidence.field_of(index)
@@ -110,6 +112,8 @@ class Measures:
                 else pl.concat([rows, more], how="horizontal_extend")
             )
 
+        if churn := evidence.churn_of(index):
+            return beside(self.groups(index), churn.at(threshold_of(evidence.candidate)))
         rows = beside(self.groups(index), self.candidate.for_line(index).measure(index, inside))
         if metric.count:
             rows = rows.with_columns(col("value").fill_null(0))

@@ -43,8 +43,11 @@ class Metric(Struct, frozen=True):
     summary: str
     measure: Callable[[Frame], pl.LazyFrame]
     """Gives the keys, `step` if there is one, `value`, and `n`, the metric's denominator."""
-    over: Literal["labels", "scores", "cases", "calls"]
-    """Label metrics see each attempt, score and call metrics each answered one, and case metrics each case."""
+    over: Literal["labels", "scores", "cases", "calls", "traffic", "rewordings"]
+    """Label metrics see each attempt, score and call metrics each answered one, and case metrics each case.
+
+    The others are about inputs that have no label, and their values come from `Evidence.churn`.
+    """
     low: float = 0
     high: float = 1
     higher_is_better: bool = True
@@ -82,6 +85,10 @@ class Metric(Struct, frozen=True):
     """It needs a `[[price]]`."""
     attempts: int = 0
     """The attempts at each case that it needs."""
+
+    @property
+    def unlabelled(self) -> bool:
+        return self.over in ("traffic", "rewordings")
 
     @property
     def counts_faults(self) -> bool:
@@ -200,6 +207,11 @@ def _count(summary: str, term: pl.Expr, **more: Any) -> Metric:
 
 def _rate(summary: str, top: pl.Expr, bottom: pl.Expr, among: pl.Expr, **more: Any) -> Metric:
     return Metric(summary, _one_class(top, bottom), "labels", share=True, one_class=True, among=among, **more)
+
+
+def _churn(summary: str, over: Literal["traffic", "rewordings"], key: str) -> Metric:
+    hint = f"Press {key} in Diff to see the inputs."
+    return Metric(summary, lambda frame: frame.rows, over, higher_is_better=False, share=True, compares=True, hint=hint)
 
 
 def _unrun_headline(cases: pl.DataFrame) -> str:
@@ -351,6 +363,8 @@ METRICS: dict[str, Metric] = {
     "tokens_in": _cost("Mean tokens sent per call", "tokens_in", col("tokens_in").mean()),
     "tokens_out": _cost("Mean tokens written per call", "tokens_out", col("tokens_out").mean()),
     "cost": _cost("Mean cost per call, at each model's `[[price]]`", "cost", col("cost").mean(), priced=True),
+    "churn": _churn("Share of the traffic whose answer differs from the baseline's", "traffic", "T"),
+    "rewording_churn": _churn("Share of the rewordings of readable cases that change the answer", "rewordings", "W"),
 }
 CHANCES = {
     "pass^K": "Chance that K attempts at a case all pass",

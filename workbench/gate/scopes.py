@@ -105,6 +105,12 @@ def line_fault(line: Line, metric: Metric, spec: Spec, cases: Cases) -> tuple[st
             "max_rise_percent" in bounds and metric.over != "calls",
             "`max_rise_percent` is for tokens, latency and cost. Use `max_rise` or `max_drop`.",
         ),
+        ("metric", metric.over == "traffic" and not spec.traffic, f'{name} needs traffic = "FILE" in the suite.'),
+        (
+            "metric",
+            metric.unlabelled and (line.field or not line.unfiltered),
+            f"{name} is not about the cases, so it takes no `where`, `per`, `split`, `field` or `check`.",
+        ),
         ("metric", metric.compares and bounds.keys() & {"max_drop", "max_rise"}, f"Bound {name} with `max`."),
         (
             "max_drop",

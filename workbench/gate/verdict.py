@@ -131,6 +131,9 @@ class Gate(VerdictSummary):
         A metric of labels counts each attempt, and a metric of one class each of the attempt's entities.
         """
         scope, metric = self.evidence.scopes[row.index], row.metric
+        if metric.unlabelled:
+            nothing = pl.zeros(self.cases.height, pl.UInt32, eager=True)
+            return nothing, nothing
         tally, inside = self.measures.candidate.for_line(row.index), self.measures.inside[row.index]
         label = row.label if row.label is not None else scope.of
         if scope.slices is not None and row.slice is not None:

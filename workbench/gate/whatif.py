@@ -43,7 +43,8 @@ class WhatIf:
         self._among = planned(evidence.cases, evidence.scopes) & evidence.cases["counted"]
         outcomes = evidence.candidate.outcomes
         usable = self._among.gather(outcomes["case"]) & ~outcomes["unrun"] & self.scored
-        self.scores = outcomes["score"].filter(usable).drop_nulls().unique().sort().rechunk()
+        turns = [pl.Series(churn.scores, dtype=pl.Float64) for churn in evidence.churn.values()]
+        self.scores = pl.concat([outcomes["score"].filter(usable), *turns]).drop_nulls().unique().sort().rechunk()
         self._worlds: list[tuple[str, Curves]] = []
         self.tradeoff: Tradeoff | None = None
         """Misses against false alarms on the gated cases. None where the suite has no scores."""

@@ -14,6 +14,8 @@ from workbench.suite.template import input_columns
 _GAP = r"[\p{P}\p{Z}\p{Cc}]{2,}|[\p{P}\p{Z}\p{Cc}--[ ]]"
 _NOT_PLAIN = bytes(code for code in range(1, 128) if not chr(code).isalnum())
 _LOWER = bytes(range(256)).lower()
+REWORDS = "rewords"
+"""The column that holds the id of the case which this one rewords."""
 _CHUNK = 50_000
 _FEW = 5_000
 
@@ -75,7 +77,13 @@ def normalised(texts: pl.Series) -> pl.Series:
 
 
 def groups_of(values: pl.DataFrame) -> pl.Series:
-    return pl.select(group=folded(pl.lit(_cells(values, "group")), False)).to_series()
+    """A rewording with no `group` is in one with the case that it rewords."""
+    group = folded(pl.lit(_cells(values, "group")), False)
+    if REWORDS in values:
+        ids = _cells(values, "id")
+        source = pl.coalesce(values[REWORDS], pl.when(ids.is_in(values[REWORDS].implode())).then(ids))
+        group = pl.coalesce(group, "case " + source)
+    return pl.select(group=group).to_series()
 
 
 def on_both_sides(keys: pl.Series, holdout: pl.Series) -> pl.Series:
@@ -116,7 +124,7 @@ def in_leaks(suite: Suite, cases: Cases, sketches: Sketches | None = None) -> pl
         texts, sketches = Texts(suite, cases).raw(cases.values), sketches or Sketches()
         rows = (on_both_sides(sketches.of(texts), holdout) if len(texts) > _FEW else ~found).arg_true()
         found = found.scatter(rows, on_both_sides(normalised(texts.gather(rows)), holdout.gather(rows)))
-    if "group" in cases.values:
+    if "group" in cases.values or REWORDS in cases.values:
         found |= on_both_sides(groups_of(cases.values), holdout)
     return found
 

@@ -16,6 +16,7 @@ from workbench.cases.load import build_cases
 from workbench.cases.model import Cases
 from workbench.cases.read import read_table
 from workbench.cases.spelling import respelled
+from workbench.gate.metrics import metric_named
 from workbench.grading.remote import remote_parts
 from workbench.hygiene.texts import Texts
 from workbench.ledger.changes import Exposure, Seal, SealedRun
@@ -27,6 +28,7 @@ from workbench.run.facts import Facts
 from workbench.run.pipeline import Pipeline
 from workbench.run.plan import plan_gate
 from workbench.suite.base import NEEDS_OWNER
+from workbench.suite.line import Line
 from workbench.suite.model import Suite
 from workbench.systems.source import Job
 
@@ -74,13 +76,14 @@ def also_open(suite: Suite, sealed: Cases, open_cases: Cases) -> pl.Series:
 
 def _on_sealed(suite: Suite, keep_baseline: bool = True) -> Suite:
     spec = suite.spec
-    lines = tuple(structs.replace(line, split=None) for line in spec.line if _applies(line.split, spec.split))
+    lines = tuple(structs.replace(line, split=None) for line in spec.line if _applies(line, spec.split))
     baseline = spec.baseline if keep_baseline else None
     return structs.replace(suite, spec=structs.replace(spec, split=SPLIT, line=lines, baseline=baseline))
 
 
-def _applies(split: str | None, holdout: str) -> bool:
-    return split is None or split.strip().lower() in (holdout.strip().lower(), SPLIT)
+def _applies(line: Line, holdout: str) -> bool:
+    on_holdout = line.split is None or line.split.strip().lower() in (holdout.strip().lower(), SPLIT)
+    return on_holdout and not metric_named(line.metric).unlabelled
 
 
 def run_sealed(pipeline: Pipeline, job: Job, allow_remote: bool) -> Totals:
@@ -121,7 +124,7 @@ def run_sealed(pipeline: Pipeline, job: Job, allow_remote: bool) -> Totals:
     if digest in result.provenance.candidate.files.values():
         raise InputError("The candidate reads the sealed file itself, so its answers show nothing.", suite.file)
     left_out = len(suite.spec.line) - len(run.spec.line)
-    warnings = [f"Left out, as they are about other splits: {count(left_out, 'line')}."] * bool(left_out)
+    warnings = [f"Left out, as they are about other inputs: {count(left_out, 'line')}."] * bool(left_out)
     warnings += ["The baseline is a file of results on other cases, so nothing is compared with it."] * on_file
     if leaked.any():
         warnings.append(

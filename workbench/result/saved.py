@@ -13,6 +13,7 @@ from workbench.base.errors import InputError
 from workbench.base.secrets import scrubbed
 from workbench.base.storage import read_bytes
 from workbench.cases.model import Cases
+from workbench.gate.churn import Churn
 from workbench.gate.evidence import Evidence, Scope, Side
 from workbench.gate.verdict import Gate
 from workbench.grading.classes import Classes
@@ -51,6 +52,7 @@ class Saved(Header):
     scopes: list[tuple[list[str] | None, int, str | None]]
     review: Review | None
     incomparable: str | None = None
+    churn: dict[str, Churn] = {}
 
 
 def is_saved_run(path: Path) -> bool:
@@ -90,6 +92,7 @@ def saved_bytes(result: Result) -> bytes:
         [(scope.labels, scope.label_at, scope.of) for scope in evidence.scopes],
         result.review,
         evidence.incomparable,
+        evidence.churn,
     )
     masks = {f"{index}:{name}": getattr(scope, name) for index, scope in enumerate(evidence.scopes) for name in _SERIES}
     tables = {
@@ -164,6 +167,7 @@ def _rebuilt(saved: Saved, tables: dict[str, pl.DataFrame]) -> Result:
         passes_when=spec.passes_when,
         doubts=saved.doubts,
         doubted_checks=saved.doubted_checks,
+        churn=saved.churn,
         incomparable=saved.incomparable,
     )
     if "baseline" in tables and provenance.baseline:

@@ -100,7 +100,7 @@ class Pipeline:
         job.check()
         self.checker.prepare(suite)
         wanted = plan.needed | self._asks_every_split(suite, sources.values())
-        run = run_steps(self.files.veil(plan, revealed), wanted, sources, self.checker, job)
+        run = run_steps(self.files.veil(plan, revealed), wanted, sources, self.checker, self.files.traffic, job)
         if (plan.cases.meta["holdout"] & wanted).any():
             note_scored(suite, run.result.provenance.candidate)
         read = {"baseline": [], "cases": [self.files.tracked["cases"]]} | {n: it.files() for n, it in sources.items()}
@@ -109,6 +109,8 @@ class Pipeline:
             for part, lists in read.items()
         }
         files["check"] = {Path(os.path.normpath(path)): digest for path, digest in self.checker.files().items()}
+        if "traffic" in run.evidence.churn:  # Like a check's files, it is part of the gate.
+            files["check"] |= {path: digest for path, (_, digest) in self.files.tracked["traffic"].files.items()}
         files["check"].pop(ledger_path(suite), None)
         return CurrentRun(**structs.asdict(run), overrides=self.overrides, files=files)
 
@@ -120,7 +122,7 @@ class Pipeline:
         sources = self.systems.start(setups or setups_of(plan.suite))
         self.checker.prepare(plan.suite, tree)
         wanted = plan.needed | self._asks_every_split(plan.suite, sources.values())
-        return run_steps(Veil(plan), wanted, sources, self.checker, job)
+        return run_steps(Veil(plan), wanted, sources, self.checker, self.files.traffic, job)
 
     def ask(self, request: Request, job: Job, setups: Setups | None = None) -> dict[str, Answers]:
         """Any systems' answers to any inputs. By default, they are the suite's candidate and baseline."""

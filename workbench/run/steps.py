@@ -1,13 +1,14 @@
 """The four steps in a row, from a plan to its result."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
-from msgspec import Struct
+from msgspec import structs
 
 from workbench.base.repo import commit_of, top_of
-from workbench.gate.evidence import Evidence
+from workbench.gate.churn import Churn
+from workbench.gate.metrics import metric_named
 from workbench.grading import guards
 from workbench.grading.checks import Checker
 from workbench.result.result import Result
@@ -16,25 +17,31 @@ from workbench.run.grade import grade
 from workbench.run.judge import judge
 from workbench.run.plan import Plan
 from workbench.run.publish import Veil, publish
-from workbench.systems.answers import Answers
+from workbench.run.rewordings import run_rewordings
+from workbench.run.traffic import Traffic, run_traffic
+from workbench.run.unlabelled import Graded
 from workbench.systems.source import Job, Request, Source
 
 
-class Run(Struct, frozen=True):
-    """What each step gave. Only `result` is veiled, so no view may show the other parts."""
-
-    plan: Plan
-    request: Request
-    answers: dict[str, Answers]
-    evidence: Evidence
+class Run(Graded, frozen=True):
     result: Result
+    """The only part that is veiled, and so the only one that a view may show."""
 
 
-def run_steps(veil: Veil, wanted: pl.Series, sources: Mapping[str, Source], checker: Checker, job: Job) -> Run:
+def run_steps(
+    veil: Veil,
+    wanted: pl.Series,
+    sources: Mapping[str, Source],
+    checker: Checker,
+    traffic_of: Callable[[Plan], Traffic],
+    job: Job,
+) -> Run:
     """`wanted` are the cases to ask about, which must include those that the plan needs."""
     plan, root = veil.plan, veil.plan.suite.root
     needed = plan.needed if plan.cases.tables else None  # Inputs that are only being tried come from no file.
     request = Request(plan.cases, wanted, veil.veiled, plan.suite.spec.attempts, needed)
+    about = {metric_named(line.metric).over for line in plan.suite.spec.line}
+    traffic = traffic_of(plan) if "traffic" in about else None
     everyone = [*sources.values(), *checker.sources()]
     if job.spend and any(source.setup.system.is_paid for source in everyone):
         for source in everyone:
@@ -47,4 +54,11 @@ def run_steps(veil: Veil, wanted: pl.Series, sources: Mapping[str, Source], chec
     guards.check_also_stated(plan.suite, plan.cases, answers["candidate"])
     graded = {role: grade(plan, request, it, checker, job) for role, it in answers.items() if it.summary is None}
     evidence = judge(plan, answers, graded, checker.doubts)
+    churn: dict[str, Churn] = {}
+    if traffic:
+        found = run_traffic(plan, traffic, sources, job).churn
+        churn["traffic"] = structs.replace(found, doubt=found.doubt or evidence.incomparable)
+    if "rewordings" in about:
+        churn["rewordings"] = run_rewordings(plan, sources, job).comparison.churn
+    evidence = structs.replace(evidence, churn=churn)
     return Run(plan, request, answers, evidence, publish(veil, answers, evidence, checker, commit.result()))

@@ -13,25 +13,29 @@ from workbench.ledger.file import Entry, read_ledger
 from workbench.run.facts import Facts
 from workbench.run.plan import Plan, plan_gate
 from workbench.run.publish import Veil
+from workbench.run.traffic import Traffic, read_traffic
 from workbench.suite.model import Suite
 
 
 class SuiteFiles:
     def __init__(self) -> None:
         self.tracked: dict[str, TrackedFiles] = {}
-        """The files behind the `cases` and the `ledger`, also where they did not load."""
+        """The files behind the `cases`, the `ledger` and the `traffic`, also where they did not load."""
         self._cases: tuple[object, Cases, Callable[[], pl.Series]] | None = None
         self._ledger: list[Entry] | None = None
         self._sketches = Sketches()
         self._facts: Facts | None = None
         self._plan: Plan | None = None
         self._veil: Veil | None = None
+        self._traffic: tuple[Cases, object, Traffic] | None = None
 
     def drop_stale(self) -> None:
         stale = [name for name, files in self.tracked.items() if files.changed()]
         self.tracked = {name: files for name, files in self.tracked.items() if name not in stale}
         if "cases" in stale:
             self._cases = None
+        if "traffic" in stale:
+            self._traffic = None
         if "ledger" in stale:
             self._ledger = None
 
@@ -59,6 +63,14 @@ class SuiteFiles:
         if self._plan is None or self._plan.facts is not self._facts or self._plan.suite != suite:
             self._plan = plan_gate(suite, cases, self._facts)
         return self._plan
+
+    def traffic(self, plan: Plan, file: str | None = None, most: int | None = None) -> Traffic:
+        """`file` replaces the suite's traffic, and `most` the usual size of a sample."""
+        key = plan.suite, file, most
+        if self._traffic is None or self._traffic[0] is not plan.cases or self._traffic[1] != key:
+            self._traffic, self.tracked["traffic"] = None, TrackedFiles(plan.suite.root)
+            self._traffic = plan.cases, key, read_traffic(plan, self.tracked["traffic"], file, most)
+        return self._traffic[2]
 
     def veil(self, plan: Plan, revealed: Collection[str]) -> Veil:
         if self._veil is None or self._veil.plan is not plan or self._veil.revealed != frozenset(revealed):

@@ -53,6 +53,7 @@ class Spec(Keys, frozen=True):
     encoding: Annotated[str | None, doc("The code page of CSV, TSV and text files, such as cp1252")] = None
     columns: Annotated[tuple[str, ...] | None, doc("The names of the columns, for case files with no header")] = None
     sheet: Annotated[str | None, doc("The worksheet that holds the cases")] = None
+    traffic: Annotated[str | None, doc("A file of unlabelled inputs from real use")] = None
     input: Annotated[str | tuple[str, ...] | None, doc("A column, a {column} template, or a list of columns")] = None
     label: Annotated[str | None, doc("The right answer's column")] = None
     also: Annotated[tuple[str, ...] | None, doc("Further fields that a case needs right to pass")] = None

@@ -20,6 +20,8 @@ from workbench.tui.panes.flips import flips_listing
 from workbench.tui.panes.searchable import Listing, SearchablePane
 from workbench.tui.text import toned
 
+TRAFFIC, REWORDINGS = "workbench.tui.diff.traffic:TrafficPane", "workbench.tui.diff.rewordings:RewordingsPane"
+
 
 class DiffPane(SearchablePane):
     """With nothing to compare with, it lists the cases that fail."""
@@ -28,6 +30,8 @@ class DiffPane(SearchablePane):
         Binding(
             "B", "view('workbench.tui.diff.by_edit:ByEditPane')", "by edit", tooltip="List the edits and their flips"
         ),
+        Binding("T", f"view('{TRAFFIC}')", "traffic", tooltip="Show what changes on unlabelled traffic"),
+        Binding("W", f"view('{REWORDINGS}')", "reword", tooltip="Find rewordings that change the answer", show=False),
         Binding("b", "since", "last save", tooltip="Compare with my last save, or with the baseline again"),
         Binding("p", "parting", "words", tooltip="Name the words on which the two systems part ways"),
     ]
@@ -62,6 +66,8 @@ class DiffPane(SearchablePane):
         return Listing(table, rows, f"{word} {found.sum():,}", USUAL, empty, (hidden, f"{len(hidden):,} {word}"))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if parameters == (TRAFFIC,) and not (self.shown and self.shown.suite.spec.traffic):
+            return False
         if action == "parting":
             return bool(self.shell.session and self.shown and self.shown.gate.baseline_cases is not None)
         return (

@@ -1,0 +1,43 @@
+"""Names the edit behind each flow of traffic.
+
+A few of a flow's inputs become cases whose right answer is the baseline's. The candidate then breaks them all, and
+blame finds the edit that does.
+"""
+
+import polars as pl
+from msgspec import structs
+
+from workbench.analysis.blame.search import blame
+from workbench.base.words import column_key, one_line
+from workbench.cases.load import as_cases
+from workbench.run.pipeline import Pipeline
+from workbench.run.plan import Plan, plan_trial
+from workbench.run.traffic import TrafficRun
+from workbench.run.try_inputs import askable
+from workbench.systems.source import Job
+
+MOST_FLOWS, INPUTS_PER_FLOW, SECONDS = 20, 10, 10
+
+
+def edits_behind(pipeline: Pipeline, own: Plan, run: TrafficRun, flows: pl.DataFrame, job: Job) -> dict[int, str]:
+    """For the largest flows, by place, the edit whose undoing takes back most of their first few inputs."""
+    assert run.old
+    flows = flows.head(MOST_FLOWS).with_row_index("flow").select("flow", "field", row=pl.col("rows")).explode("row")
+    flows = flows.filter(~run.traffic.veiled[flows["row"]]).group_by("flow", maintain_order=True).head(INPUTS_PER_FLOW)
+    if flows.is_empty():
+        return {}
+    # Only the flow's own field is graded, so that an edit to another field takes no blame.
+    old = run.old.fields[flows["row"]]
+    expected = (pl.when(flows["field"] == name).then(old[name]).alias(column_key(name)) for name in old.columns)
+    values = run.traffic.cases.values[flows["row"]].with_columns(expected)
+    suite = structs.replace(own.suite, spec=structs.replace(own.suite.spec, check=(), attempts=1))
+    cases = as_cases(suite, own.cases, values)
+    asked = pipeline.evaluate(plan_trial(suite, cases, own.classes), job, askable(own.suite))
+    found = blame(asked, pipeline.forks, job, seconds=SECONDS).blame
+    names = {}
+    for (flow,), ids in flows.with_columns(cases.ids).group_by("flow"):
+        broken = [ids["id"].is_in(edit.broke).sum() for edit in found.edits]
+        if any(broken):
+            edit = found.edits[broken.index(max(broken))]
+            names[flow] = f"{one_line(edit.summary, 60)} ({edit.place})"
+    return names

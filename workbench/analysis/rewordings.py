@@ -1,0 +1,69 @@
+"""Sums up a rewording run by kind of rewording."""
+
+import polars as pl
+from msgspec import Struct
+
+from workbench.cases.rewordings import REWORDINGS
+from workbench.result.veil import holdout_texts, veiled_cases
+from workbench.run.pipeline import Pipeline
+from workbench.run.plan import Plan
+from workbench.run.rewordings import RewordingRun, run_rewordings
+from workbench.run.traffic import input_texts
+from workbench.run.try_inputs import askable
+from workbench.systems.source import Job
+
+
+class Reworded(Struct, frozen=True):
+    """One rewording that changed the candidate's answer."""
+
+    case: str
+    kind: str
+    text: str
+    field: str
+    old: str
+    new: str
+    row: int
+    """Its place in the run."""
+
+
+class KindResult(Struct, frozen=True):
+    kind: str
+    tried: int
+    changed: int
+    examples: list[Reworded]
+
+
+class RewordingSummary(Struct, frozen=True):
+    readable: int
+    cases: int
+    """The readable cases that were reworded. They are fewer than `readable` if they are a sample."""
+    tried: int
+    changed: int
+    kinds: list[KindResult]
+    """Those that changed the largest share come first."""
+
+
+def rewording_run(pipeline: Pipeline, own: Plan, job: Job, most: int | None = None) -> RewordingRun:
+    return run_rewordings(own, pipeline.systems.start({"candidate": askable(own.suite)["candidate"]}), job, most)
+
+
+def summary_of(own: Plan, run: RewordingRun, examples: int = 3) -> RewordingSummary:
+    rows = run.origins.hstack(run.comparison.rows).with_row_index("row")
+    shown = rows.filter("changed").filter(pl.int_range(pl.len()).over("kind") < examples)
+    texts = {
+        "text": input_texts(own.suite, run.values[shown["row"]]),
+        "old": shown["old"],
+        "new": shown["new"],
+    }
+    holdout = holdout_texts(own.suite, own.cases, veiled_cases(own.cases))
+    shown = shown.with_columns(
+        case=own.cases.ids[shown["case"]], **{name: holdout.redacted(it) for name, it in texts.items()}
+    )
+    found = [Reworded(**row) for row in shown.select(Reworded.__struct_fields__).iter_rows(named=True)]
+    kinds = [
+        KindResult(kind, len(changed), int(changed.sum()), [each for each in found if each.kind == kind])
+        for kind in REWORDINGS
+        if len(changed := rows["changed"].filter(rows["kind"] == kind))
+    ]
+    kinds.sort(key=lambda each: -each.changed / each.tried)
+    return RewordingSummary(run.readable, run.asked, rows.height, int(rows["changed"].sum()), kinds)

@@ -1,0 +1,53 @@
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from workbench.cli import options
+from workbench.cli.editing import tell
+from workbench.cli.output import say, say_json, watched_job
+from workbench.suite.overrides import Overrides
+
+
+@options.overridable("candidate", "baseline", "threshold")
+def command(
+    suite: options.SuiteName = None,
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[FILE]", help="Unlabelled inputs. The suite's `traffic` by default.")
+    ] = None,
+    sample: Annotated[int | None, typer.Option(min=1, metavar="N", help="Ask about a random N of the inputs.")] = None,
+    queue: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Queue a random N of the changed inputs for a label.")
+    ] = 0,
+    as_json: options.AsJson = False,
+    *,
+    overrides: Overrides,
+) -> None:
+    """Show how the candidate's answers to unlabelled inputs differ from the baseline's."""
+    from workbench.run.pipeline import Pipeline
+    from workbench.run.try_inputs import askable
+    from workbench.suite.find import find_suite
+
+    with Pipeline(find_suite(suite), overrides) as pipeline, watched_job() as job:
+        job.reuse, read = True, pipeline.read_suite()
+        pipeline.systems.start(askable(read))
+        from msgspec import to_builtins
+
+        from workbench.analysis.traffic import TrafficStudy
+        from workbench.reports.traffic import traffic_text
+
+        name = read.shown(file.absolute()) if file else None
+        study = TrafficStudy(pipeline, pipeline.files.plan(read), job, name, sample)
+        if queue:
+            from workbench.editing.editor import CaseEditor
+            from workbench.editing.queueing import queue_inputs
+
+            propose = partial(queue_inputs, rows=study.sample_to_label(), noun="changed input", most=queue)
+            tell(CaseEditor(read.path).apply(propose), as_json)
+            return
+        found = study.with_blame(study.summary(), job)
+    if as_json:
+        say_json({"format": 1, **to_builtins(found)})
+    else:
+        say(traffic_text(found))

@@ -1,0 +1,126 @@
+import sys
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from workbench.base.errors import InputError
+from workbench.base.words import count, one_line
+from workbench.cli import options
+from workbench.cli.editing import tell
+from workbench.cli.output import say, say_json, watched_job
+from workbench.suite.overrides import Overrides
+
+if TYPE_CHECKING:
+    from workbench.run.pipeline import Pipeline
+    from workbench.suite.system import Chat
+
+DRAFTS = "Drafting new cases with a model"
+
+
+@options.overridable("candidate", "threshold")
+def command(
+    suite: options.SuiteName = None,
+    sample: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Reword a random N of the readable cases.")
+    ] = None,
+    draft: Annotated[
+        bool,
+        typer.Option("--draft", help="Ask a chat endpoint for new inputs, and queue them.", rich_help_panel=DRAFTS),
+    ] = False,
+    kind: Annotated[
+        Literal["paraphrase", "near-miss", "thin-label", "adversarial"] | None,
+        typer.Option(help="What to draft. By default, every kind that suits the suite.", rich_help_panel=DRAFTS),
+    ] = None,
+    case: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Draft paraphrases of this case.", rich_help_panel=DRAFTS)
+    ] = None,
+    calls: Annotated[
+        int, typer.Option(min=1, max=1000, metavar="N", help="How many drafts to ask for.", rich_help_panel=DRAFTS)
+    ] = 12,
+    url: Annotated[
+        str | None, typer.Option(help="The endpoint. By default, the suite's own.", rich_help_panel=DRAFTS)
+    ] = None,
+    model: Annotated[str | None, typer.Option(help="The model to ask for.", rich_help_panel=DRAFTS)] = None,
+    key_env: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The variable that holds the key.", rich_help_panel=DRAFTS)
+    ] = None,
+    yes: Annotated[
+        bool, typer.Option("--yes", help="Make the calls without asking first.", rich_help_panel=DRAFTS)
+    ] = False,
+    as_json: options.AsJson = False,
+    *,
+    overrides: Overrides,
+) -> None:
+    """Find the rewordings, such as a typing slip, that change the candidate's answers. Or draft new cases."""
+    from workbench.run.pipeline import Pipeline
+    from workbench.suite.find import find_suite
+
+    if not draft and (kind or case or url or model or key_env):
+        raise InputError("--kind, --case, --url, --model and --key-env go with --draft.")
+    with Pipeline(find_suite(suite), overrides, every_split="unless paid") as pipeline:
+        if draft:
+            _draft(pipeline, _endpoint(pipeline, url, model, key_env), calls, kind, case or [], yes, as_json)
+        else:
+            _reword(pipeline, sample, as_json)
+
+
+def _reword(pipeline: "Pipeline", sample: int | None, as_json: bool) -> None:
+    from msgspec import to_builtins
+
+    from workbench.analysis.rewordings import rewording_run, summary_of
+    from workbench.reports.traffic import rewording_text
+
+    own = pipeline.files.plan(pipeline.read_suite())
+    with watched_job() as job:
+        job.reuse = True
+        found = summary_of(own, rewording_run(pipeline, own, job, sample))
+    if as_json:
+        say_json({"format": 1, **to_builtins(found)})
+    else:
+        say(rewording_text(found))
+
+
+def _endpoint(pipeline: "Pipeline", url: str | None, model: str | None, key_env: str | None) -> "Chat":
+    from workbench.analysis.drafts import own_endpoint
+    from workbench.suite.system import Chat
+
+    # The suite's key is never sent to another address.
+    own = None if url else own_endpoint(pipeline.read_suite().spec)
+    if own:
+        url, model, key_env = own.url, model or own.model, key_env or own.key_env
+    if not (url and model):
+        raise InputError("Drafting needs a chat endpoint. Give --url and --model, and --key-env if it takes a key.")
+    try:
+        return Chat(url=url, model=model, key_env=key_env)
+    except ValueError as error:
+        raise InputError(f"{error}.") from None
+
+
+def _draft(
+    pipeline: "Pipeline", chat: "Chat", calls: int, kind: str | None, ids: list[str], yes: bool, as_json: bool
+) -> None:
+    from workbench.analysis.drafts import Drafting
+    from workbench.editing.editor import CaseEditor
+    from workbench.editing.queueing import DRAFTED_BY, dev_split, queue_inputs
+
+    editor = CaseEditor(pipeline.path)
+    dev_split(editor.snapshot())
+    with watched_job() as job:
+        drafting = Drafting(pipeline, job)
+    tasks = drafting.tasks(calls, [kind] if kind else [], ids)
+    question = f"This makes {count(len(tasks), 'call')} to {one_line(chat.model)}, with text from readable cases only."
+    if not yes and not sys.stdin.isatty():
+        raise InputError(f"{question} Add --yes to make them.")
+    typer.echo(question, err=True)
+    if not yes and not typer.confirm("Go on?", err=True):
+        raise typer.Exit(1)
+    with watched_job() as job:
+        drafts, faults = drafting.ask(chat, tasks, job)
+    if not drafts:
+        raise InputError(f"No call gave a draft. The first one {faults[0]}.")
+    rows = [cells | {DRAFTED_BY: chat.model} for cells in drafts]
+    done = editor.apply(partial(queue_inputs, rows=rows, noun="draft"))
+    if faults:
+        done.notes.append(f"{count(len(faults), 'call')} gave no draft. The first one {faults[0]}.")
+    tell(done, as_json)

@@ -1,0 +1,65 @@
+"""Proposals that put inputs in the queue or keep a rewording. A system's answer led to each, so each goes to dev."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from workbench.base.errors import InputError
+from workbench.base.words import count
+from workbench.cases.ids import digests
+from workbench.editing import changes
+from workbench.editing.form import draft_of
+from workbench.editing.proposal import Proposal, Refused
+from workbench.editing.queue import FORMAT, Queue, Waiting
+from workbench.editing.snapshot import CaseSnapshot
+from workbench.hygiene.guard import ORIGIN, CaseDraft, Cells
+from workbench.hygiene.texts import REWORDS
+
+DRAFTED_BY = "drafted_by"
+"""The column that names the model which wrote a case's input."""
+
+
+def dev_split(snapshot: CaseSnapshot) -> str:
+    if not snapshot.splits:
+        raise InputError("This needs a dev split, since a case that an answer led to must not be gated.")
+    return snapshot.splits[0]
+
+
+def queue_inputs(snapshot: CaseSnapshot, rows: Sequence[Cells], noun: str, most: int | None = None) -> Proposal:
+    """Queues the first `most` rows whose input is neither a case nor in the queue. `noun` says what one row is."""
+    queue, texts, split = Queue(snapshot.suite), snapshot.guard.texts, dev_split(snapshot)
+
+    def keys(cells: Sequence[Cells]) -> pl.Series:
+        names = dict.fromkeys((name for each in cells for name in each), pl.String)
+        return texts.keys(pl.DataFrame(cells, schema=names)) if cells else pl.Series(dtype=pl.String)
+
+    known = pl.concat([snapshot.guard.rows["key"], keys([item.cells for item in queue.items if not item.second])])
+    offered = keys(rows)
+    new = (offered.is_first_distinct() & ~offered.is_in(known.drop_nulls().implode())).arg_true()[:most]
+    items = [
+        Waiting(FORMAT, f"c{digest}", {**rows[at], ORIGIN: "answer"}, split)
+        for at, digest in zip(new, digests(offered[new]), strict=True)
+    ]
+    notes = []
+    if len(items) < (most or len(rows)):
+        notes.append("There were no more that are neither a case already nor in the queue.")
+    if items:
+        notes.append(f"To label them: `workbench label {snapshot.suite.name} --queue`. They will go to {split}.")
+    what, figures = f"queued {count(len(items), noun)}", {"queued": len(items)}
+    return Proposal(snapshot.files(), what, also=queue.changed(add=items), notes=notes, figures=figures)
+
+
+def keep_rewording(snapshot: CaseSnapshot, source: str, cells: Cells) -> Proposal:
+    """Adds a dev case with these input cells and its source's labels. It is in its source's group."""
+    [row] = snapshot.rows([source])
+    if snapshot.cases.meta["holdout"][row]:
+        raise InputError(f"{source} is in the holdout, so a rewording of it in dev would be a leak.")
+    original = {key: value for key, value in draft_of(snapshot, row).cells.items() if key != "id"}
+    draft = CaseDraft({**original, **cells, REWORDS: source, ORIGIN: "answer"}, dev_split(snapshot))
+    values = snapshot.cases.values
+    if REWORDS in values and not values.filter(**{REWORDS: source}, **cells).is_empty():
+        raise InputError("This rewording is a case already.")
+    try:
+        return changes.add(snapshot, draft)
+    except Refused as refused:
+        raise InputError(f"Nothing was written. {refused.cautions[0].message}") from None

@@ -1,0 +1,50 @@
+"""Churn: the share of unlabelled inputs on which two answers differ, at any decision threshold."""
+
+from math import inf
+
+import polars as pl
+from msgspec import Struct
+
+col = pl.col
+
+
+class Churn(Struct, frozen=True):
+    """It holds no text, so it needs no veil."""
+
+    inputs: int = 0
+    changed: int = 0
+    """How many answers differ while the threshold is below every score."""
+    scores: tuple[float, ...] = ()
+    turns: tuple[int, ...] = ()
+    """How that number moves as the threshold rises over each of the `scores`, which are in order."""
+    doubt: str | None = None
+    """Why the share is unknown, or cannot be trusted."""
+
+    def shares(self) -> pl.DataFrame:
+        """The `value` and `n` for thresholds that are `above` each score, starting from minus infinity."""
+        changed = pl.Series([self.changed, *self.turns], dtype=pl.Float64).cum_sum()
+        value = changed / self.inputs if self.inputs else changed.clear(len(changed))
+        return pl.DataFrame({"above": [-inf, *self.scores], "value": value, "n": float(self.inputs)})
+
+    def at(self, threshold: float) -> pl.LazyFrame:
+        return self.shares().filter(col("above") < threshold).tail(1).drop("above").lazy()
+
+
+NOT_MEASURED = Churn(doubt="this run did not measure it")
+
+
+def churn_of(old: pl.DataFrame, new: pl.DataFrame, differs: pl.Series, doubt: str | None = None) -> Churn:
+    """Each frame has a `score`, and the label that is given `over` a lower threshold and `under` a higher one.
+
+    `differs` marks the inputs whose answers differ in something other than that label.
+    """
+
+    def changed(threshold: pl.Expr) -> pl.Expr:
+        was, now = (pl.when(it["score"] <= threshold).then(it["under"]).otherwise(it["over"]) for it in (old, new))
+        return (was.ne_missing(now) | differs).cast(pl.Int64)
+
+    lower, higher = pl.min_horizontal(old["score"], new["score"]), pl.max_horizontal(old["score"], new["score"])
+    start, middle, end = changed(pl.lit(-inf)), changed(lower), changed(higher)
+    turns = pl.concat([pl.select(score=lower, turn=middle - start), pl.select(score=higher, turn=end - middle)])
+    turns = turns.filter(col("turn") != 0).group_by("score").agg(col("turn").sum()).sort("score")
+    return Churn(new.height, pl.select(start.sum()).item(), tuple(turns["score"]), tuple(turns["turn"]), doubt)

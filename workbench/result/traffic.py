@@ -1,0 +1,47 @@
+"""What a change does to unlabelled inputs. Like a `Result`, it holds no veiled text."""
+
+from msgspec import Struct, field
+
+
+class Flow(Struct, frozen=True):
+    """The inputs whose answer moved from one value to another."""
+
+    old: str = field(name="from")
+    new: str = field(name="to")
+    count: int
+    graded_field: str = field(name="field")
+    veiled: int
+    """How many of them repeat a holdout case, and are not shown."""
+    examples: list[str]
+    edit: str | None = None
+    """The edit whose undoing takes back most of the flow."""
+
+
+class Share(Struct, frozen=True):
+    label: str
+    before: float | None
+    after: float
+
+
+class Estimate(Struct, frozen=True):
+    labelled: int
+    accuracy_change: float
+    interval: tuple[float, float]
+    """At 95% confidence."""
+
+
+class TrafficSummary(Struct, frozen=True):
+    file: str
+    in_file: int
+    inputs: int
+    """Those that the systems were asked about. They are fewer than the file has if they are a sample."""
+    changed: int | None
+    """None where there is no baseline to ask."""
+    flows: list[Flow]
+    shares: list[Share]
+    fallback: Share | None
+    """The label that the candidate gives when nothing else applies."""
+    estimate: Estimate | None
+    doubt: str | None
+    label: str | None
+    """The name of the suite's label."""

@@ -1,0 +1,58 @@
+"""A rewording run: the candidate's answers to readable cases, as they are and reworded."""
+
+from collections.abc import Mapping
+
+import polars as pl
+from msgspec import Struct
+
+from workbench.base.errors import InputError
+from workbench.cases.load import as_cases, typed_columns
+from workbench.cases.rewordings import reworded
+from workbench.hygiene.texts import Texts
+from workbench.result.veil import veiled_cases
+from workbench.run.plan import Plan
+from workbench.run.unlabelled import Comparison, ask_unlabelled, compared, said_by, sample_rows
+from workbench.systems.source import Job, Source
+
+MOST_CASES, MOST_PAID = 5_000, 25
+
+
+class RewordingRun(Struct, frozen=True):
+    readable: int
+    """How many cases could be reworded."""
+    asked: int
+    """How many of them were, which is fewer for a sample."""
+    values: pl.DataFrame
+    """The cells of each rewording."""
+    origins: pl.DataFrame
+    """For each rewording, its `kind`, and the row of the `case` that it comes from."""
+    comparison: Comparison
+
+
+def text_columns(own: Plan) -> list[str]:
+    """The input's columns that hold words, and not numbers, codes or nested values."""
+    values, typed = own.cases.values, typed_columns(own.cases.tables)
+    names = [name for name in Texts(own.suite, own.cases).prose if name in values and name not in typed]
+    wordy = [name for name in names if values[name].head(1000).str.contains(r"\pL\S* +\S*\pL|\p{Lo}").any()]
+    if not (wordy or names):
+        raise InputError("The suite's input has no column of text to reword.")
+    return wordy or names
+
+
+def run_rewordings(own: Plan, sources: Mapping[str, Source], job: Job, most: int | None = None) -> RewordingRun:
+    """`most` is how many cases to reword, if not the usual number."""
+    if not sources["candidate"].live:
+        raise InputError("The candidate's answers are recorded, so it cannot be asked about rewordings.")
+    readable = (~veiled_cases(own.cases)).arg_true()
+    if readable.is_empty():
+        raise InputError("Every case is veiled, so there is none to reword. Add cases to dev.")
+    usual = MOST_PAID if own.suite.spec.candidate.is_paid else MOST_CASES
+    rows = readable[sample_rows(len(readable), most or usual)]
+    values, origins = reworded(own.cases.values[rows], text_columns(own))
+    cases = as_cases(own.suite, own.cases, pl.concat([own.cases.values[rows], values]))
+    nothing = pl.repeat(False, len(cases), eager=True)
+    said = said_by(ask_unlabelled(own, cases, nothing, {"candidate": sources["candidate"]}, job), "candidate")
+    comparison = compared(said.only(origins["source"]), said.only(pl.int_range(len(rows), len(cases), eager=True)))
+    return RewordingRun(
+        len(readable), len(rows), values, origins.select("kind", case=rows[origins["source"]]), comparison
+    )

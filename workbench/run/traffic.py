@@ -1,0 +1,109 @@
+"""A traffic run: the baseline's and the candidate's answers to unlabelled inputs from real use."""
+
+import re
+from collections.abc import Mapping
+
+import polars as pl
+from msgspec import Struct, structs
+
+from workbench.base.errors import InputError
+from workbench.base.storage import decode
+from workbench.base.tracked_files import TrackedFiles
+from workbench.base.words import column_key
+from workbench.cases.load import as_cases
+from workbench.cases.model import Cases
+from workbench.cases.read import read_path
+from workbench.gate.churn import Churn
+from workbench.hygiene.texts import Texts
+from workbench.result.veil import veiled_cases
+from workbench.run.plan import Plan
+from workbench.run.unlabelled import Comparison, Graded, Said, ask_unlabelled, compared, said_by, sample_rows
+from workbench.suite.model import Suite
+from workbench.suite.reading import ReadOptions
+from workbench.suite.template import input_columns
+from workbench.systems.source import Job, Source
+
+MOST_INPUTS, MOST_PAID = 200_000, 200
+NO_BASELINE = "there is no baseline that can be asked about new inputs"
+
+
+class Traffic(Struct, frozen=True):
+    file: str
+    total: int
+    """The inputs in the file. There are fewer `cases` if those are a sample."""
+    cases: Cases
+    """An input that repeats one of the suite's cases has that case's label."""
+    keys: pl.Series
+    veiled: pl.Series
+
+
+class TrafficRun(Struct, frozen=True):
+    traffic: Traffic
+    graded: Graded
+    new: Said
+    old: Said | None
+    comparison: Comparison | None
+    """None where no baseline can be asked."""
+
+    @property
+    def churn(self) -> Churn:
+        return self.comparison.churn if self.comparison else Churn(doubt=NO_BASELINE)
+
+
+def input_roots(suite: Suite, values: pl.DataFrame) -> list[str]:
+    """The columns that hold the suite's input. A nested input, such as `meta.topic`, is held by its parent."""
+    return list(
+        dict.fromkeys(name if name in values else name.split(".")[0] for name in input_columns(suite.spec.input))
+    )
+
+
+def input_texts(suite: Suite, values: pl.DataFrame) -> pl.Series:
+    """Each row's input, for people to read."""
+    return values.select(pl.concat_str(input_roots(suite, values), separator=" · ", ignore_nulls=True)).to_series()
+
+
+def _lines_of(data: bytes, file: str, name: str, encoding: str | None) -> pl.DataFrame:
+    """A text file has one input on each line, and perhaps the column's name above them."""
+    lines = re.split("\r\n?|\n", decode(data, file, encoding).strip())
+    return pl.DataFrame({name: lines[1:] if column_key(lines[0]) == name else lines}, {name: pl.String})
+
+
+def read_traffic(own: Plan, tracked: TrackedFiles, file: str | None = None, most: int | None = None) -> Traffic:
+    """`most` is the size of the sample, if not the usual one."""
+    suite, spec = own.suite, own.suite.spec
+    if (file := file or spec.traffic) is None:
+        raise suite.error('This suite names no traffic. Add traffic = "FILE", a file of unlabelled inputs.')
+    if not (wanted := input_roots(suite, own.cases.values)):
+        raise suite.error("Traffic needs `input`, which says what a system is given.", "traffic")
+    if len(wanted) == 1 and file.lower().endswith(".txt"):
+        frame = _lines_of(tracked.read(file), file, wanted[0], spec.encoding)
+    else:
+        frame = read_path(tracked, file, ReadOptions(encoding=spec.encoding, unlabelled=True)).frame
+    if missing := [name for name in wanted if name not in frame and frame.height]:
+        raise InputError(f"there is no column {missing[0]!r}, which is the input. The first row must name it.", file)
+    values = frame.select(wanted).filter(pl.any_horizontal(pl.all().str.contains(r"\S"))) if frame.height else frame
+    if values.is_empty():
+        raise InputError("there are no inputs in this file.", file)
+    paid = any(system.is_paid for system in (spec.candidate, spec.baseline) if system)
+    sample = values[sample_rows(values.height, most or (MOST_PAID if paid else MOST_INPUTS))]
+    texts, cases = Texts(suite, own.cases), as_cases(suite, own.cases, sample)
+    keys = texts.keys(sample)
+    known = own.cases.meta.select("label", key=texts.keys(own.cases.values), veiled=veiled_cases(own.cases))
+    known = (
+        known.filter(pl.col("key").is_in(keys.implode()))
+        .group_by("key")
+        .agg(pl.col("label").first(), pl.col("veiled").any())
+    )
+    found = keys.to_frame("key").join(known, on="key", how="left", maintain_order="left")
+    cases = structs.replace(cases, meta=cases.meta.with_columns(found["label"]))
+    return Traffic(file, values.height, cases, keys, found["veiled"].fill_null(False))
+
+
+def run_traffic(own: Plan, traffic: Traffic, sources: Mapping[str, Source], job: Job) -> TrafficRun:
+    if not sources["candidate"].live:
+        raise InputError("The candidate's answers are recorded, so it cannot be asked about traffic.")
+    live = {role: source for role, source in sources.items() if source.live}
+    graded = ask_unlabelled(own, traffic.cases, traffic.veiled, live, job)
+    new, old = said_by(graded, "candidate"), said_by(graded, "baseline") if "baseline" in live else None
+    doubt = next(filter(None, (answers.doubt for answers in graded.answers.values())), None)
+    return TrafficRun(traffic, graded, new, old, compared(old, new, doubt) if old else None)

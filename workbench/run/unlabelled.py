@@ -1,0 +1,114 @@
+"""Asks and grades for inputs that have no label, and compares two sets of such answers. Nothing here is veiled."""
+
+from collections.abc import Mapping
+from math import inf
+from random import Random
+
+import polars as pl
+from msgspec import Struct, structs
+
+from workbench.cases.model import Cases
+from workbench.gate.churn import Churn, churn_of
+from workbench.gate.decide import attempt_rows, decided, threshold_of
+from workbench.gate.evidence import Evidence, Side
+from workbench.grading import columns
+from workbench.grading.checks import Checker
+from workbench.run.ask import ask
+from workbench.run.grade import grade
+from workbench.run.judge import judge
+from workbench.run.plan import Plan, plan_trial
+from workbench.suite.model import Spec
+from workbench.systems.answers import Answers
+from workbench.systems.process import WorkerPool
+from workbench.systems.source import Job, Request, Source
+
+NO_ANSWER = "(no answer)"
+OUTPUT = "output"
+"""What is compared in a suite that has no label."""
+
+
+class Graded(Struct, frozen=True):
+    """What asking, grading and judging gave. It is unveiled, so no view may show it."""
+
+    plan: Plan
+    request: Request
+    answers: dict[str, Answers]
+    evidence: Evidence
+
+
+def sample_rows(total: int, most: int) -> pl.Series:
+    """Every row, or a random sample of them that is the same on every run."""
+    if total <= most:
+        return pl.int_range(total, dtype=pl.UInt32, eager=True)
+    return pl.Series(Random(0).sample(range(total), most), dtype=pl.UInt32).sort()
+
+
+def ask_unlabelled(own: Plan, cases: Cases, veiled: pl.Series, sources: Mapping[str, Source], job: Job) -> Graded:
+    """`own` is the suite's plan. Each input is asked once, and no check is run, since a judge would cost calls."""
+    spec = structs.replace(own.suite.spec, check=(), attempts=1, match_case=own.cases.match_case)
+    plan = plan_trial(structs.replace(own.suite, spec=spec), cases, own.classes)
+    request = Request(cases, plan.needed, veiled)
+    # An odd answer to one of these inputs is a finding, and must not stop the run.
+    plan = structs.replace(plan, needed=~plan.needed)
+    answers, checker = ask(sources, request, job), Checker(WorkerPool())
+    outcomes = {role: grade(plan, request, each, checker, job) for role, each in answers.items()}
+    return Graded(plan, request, answers, judge(plan, answers, outcomes, {}))
+
+
+def _decided(evidence: Evidence, side: Side, threshold: float) -> pl.DataFrame:
+    return decided(attempt_rows(evidence, side), evidence, pl.col("score") >= threshold)
+
+
+def fields_given(spec: Spec, rows: pl.DataFrame) -> pl.DataFrame:
+    """From decided rows, the answer in each graded field, with the label first."""
+    names = {spec.label: "predicted"} if spec.label else {OUTPUT: "output"}
+    names |= {name: columns.given(name) for name in spec.also or ()}
+    return rows.select(pl.when("unrun").then(pl.lit(NO_ANSWER)).otherwise(it).alias(name) for name, it in names.items())
+
+
+class Said(Struct, frozen=True):
+    """One system's answers, in the form in which they are compared."""
+
+    fields: pl.DataFrame
+    facts: pl.DataFrame
+    """`unrun`; `right`, where an input has a label; and `score`, `over` and `under`, as `churn_of` takes them."""
+
+    def only(self, rows: pl.Series) -> "Said":
+        return Said(self.fields[rows], self.facts[rows])
+
+
+def said_by(graded: Graded, role: str) -> Said:
+    evidence, spec = graded.evidence, graded.plan.suite.spec
+    side: Side = getattr(evidence, role)
+    rows = _decided(evidence, side, threshold_of(side))
+    fields = fields_given(spec, rows)
+    over = under = fields.to_series()
+    score = rows["score"].clear(rows.height)
+    # A what-if moves only the candidate's threshold.
+    if role == "candidate" and spec.score:
+        over, under = (fields_given(spec, _decided(evidence, side, edge)).to_series() for edge in (-inf, inf))
+        score = rows["score"]
+    return Said(fields, rows.select("unrun", "right", score=score, over=over, under=under))
+
+
+class Comparison(Struct, frozen=True):
+    rows: pl.DataFrame
+    """For each input: whether its answer `changed`, the first `field` that did, and that field's `old` and `new`."""
+    churn: Churn
+
+
+def compared(old: Said, new: Said, doubt: str | None = None) -> Comparison:
+    """An input that either side left unanswered counts as changed, so that an outage cannot pass for agreement."""
+    names = new.fields.columns
+    differ = {name: old.fields[name].ne_missing(new.fields[name]) for name in names}
+    unrun = old.facts["unrun"] | new.facts["unrun"]
+    field = pl.coalesce(*(pl.when(differ[name]).then(pl.lit(name)) for name in names), pl.lit(names[0]))
+
+    def value(said: Said) -> pl.Expr:
+        return pl.coalesce(pl.when(pl.col("field") == name).then(said.fields[name]) for name in names).fill_null("–")
+
+    rows = pl.select(changed=pl.any_horizontal(unrun, *differ.values()), field=field)
+    otherwise = pl.select(pl.any_horizontal(unrun, *(differ[name] for name in names[1:]))).to_series()
+    return Comparison(
+        rows.with_columns(old=value(old), new=value(new)), churn_of(old.facts, new.facts, otherwise, doubt)
+    )

@@ -1,0 +1,109 @@
+"""The traffic view of Diff: the flows from old answers to new ones, and their inputs."""
+
+import asyncio
+from functools import partial
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+from textual.content import Content
+
+from workbench.analysis.traffic import TrafficStudy
+from workbench.base.errors import InputError
+from workbench.base.words import one_line
+from workbench.editing.queueing import queue_inputs
+from workbench.reports.traffic import flow_title, moved_shares, percent, traffic_sentences
+from workbench.result.traffic import Flow, Share, TrafficSummary
+from workbench.run.plan import Plan
+from workbench.systems.source import Job
+from workbench.tui.dialogs import Entry, Form, TextDialog
+from workbench.tui.diff.unlabelled import EXAMPLES, UnlabelledPane
+from workbench.tui.labelling.actions import editor_of, tell
+from workbench.tui.text import toned
+from workbench.tui.widgets.rows import Cell, Column, Row, Span
+
+Found = tuple[TrafficStudy, TrafficSummary]
+_COLUMNS = [
+    Column("baseline → candidate", 24, 2, priority=9),
+    Column("inputs", 14, align="right", priority=8),
+    Column("edit to blame", 20, 3),
+]
+
+
+class TrafficPane(UnlabelledPane[Found]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("s", "sample", "queue a sample", tooltip="Queue a random sample of the changed inputs for a label"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__("traffic")
+        self._items: list[Flow | Share | str] = []
+
+    def work(self, own: Plan, job: Job) -> Found:
+        study = TrafficStudy(self.pipeline, own, job)
+        return study, study.summary(EXAMPLES)
+
+    def take(self, found: Found) -> None:
+        super().take(found)
+        study, summary = found
+        # It has the same key as the run, so the two never use the pipeline at once.
+        self.analyse("ask", lambda job: (study, study.with_blame(summary, job)), super().take)
+
+    def draw(self, found: Found) -> None:
+        summary = found[1]
+        first, *rest = traffic_sentences(summary)
+        self.lead.update(Content("\n").join([toned(first, "strong"), *map(toned, rest)]))
+        shares = moved_shares(summary)
+        self._items = list(summary.flows)
+        if shares:
+            self._items += ["Each label's share of the traffic", *shares]
+        rows = [_row(summary, item) for item in self._items]
+        self.rows.show(_COLUMNS, len(rows), lambda start, stop: rows[start:stop], empty="No answer changes.")
+        self.on_rows_highlighted()
+
+    @property
+    def _flow(self) -> Flow | None:
+        item = self._items[self.rows.cursor] if self.found and self._items else None
+        return item if isinstance(item, Flow) else None
+
+    def on_rows_highlighted(self) -> None:
+        self.page.border_title = toned("inputs") if self._flow else None
+        self.page.show(_inputs(self._flow) if self._flow else "")
+
+    def on_rows_selected(self) -> None:
+        if self.found and self._flow:
+            self.shell.show_dialog(TextDialog(flow_title(self.found[1], self._flow), _inputs(self._flow)))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return bool(self.found and self.found[1].changed) if action == "sample" else super().check_action(action, ())
+
+    def action_sample(self) -> None:
+        self.shell.attempt(self._queue_sample)
+
+    async def _queue_sample(self) -> None:
+        message = "They wait in the queue without the systems' answers. Their labels give the change in accuracy."
+        given = await self.shell.ask(Form("Queue changed inputs", [Entry("how many", "40")], message))
+        if not (given and self.found):
+            return
+        if not given["how many"].strip().isdecimal() or not (most := int(given["how many"])):
+            raise InputError("Give a whole number above 0.")
+        rows = await asyncio.to_thread(self.found[0].sample_to_label)
+        propose = partial(queue_inputs, rows=rows, noun="changed input", most=most)
+        tell(self.shell, await editor_of(self.shell).apply(propose))
+
+
+def _row(summary: TrafficSummary, item: Flow | Share | str) -> Row:
+    if isinstance(item, str):
+        return Span(item)
+    if isinstance(item, Share):
+        before = "" if item.before is None else f"{percent(item.before)} → "
+        return [one_line(item.label, 60), before + percent(item.after), ""]
+    return [Cell(flow_title(summary, item), "warn"), f"{item.count:,}", Cell(one_line(item.edit or "", 100), "muted")]
+
+
+def _inputs(flow: Flow) -> Content:
+    lines = [toned(one_line(text, 300)) for text in flow.examples]
+    if more := flow.count - flow.veiled - len(flow.examples):
+        lines.append(toned(f"and {more:,} more", "muted"))
+    if flow.veiled:
+        lines.append(toned(f"{flow.veiled:,} veiled, since the holdout has the same input", "muted"))
+    return Content("\n").join(lines)
