@@ -133,7 +133,7 @@ def advice_text(book: RuleBook, advice: Advice, applied: bool) -> str:
         blocks.append(["`workbench gate` shows what they do on the holdout." if applied else "--apply writes them."])
     if advice.unplaced:
         rows = [
-            (None, [it.phrase, it.label, f"{len(it.cases):,}", some(book.ids(it.cases), 4)]) for it in advice.unplaced
+            (None, [it.phrase, it.label, f"{len(it.cases):,}", some(book.ids(it.cases), 3)]) for it in advice.unplaced
         ]
         lines = [paint("Failures that share a phrase, whose label has no rule to write it beside", "bold"), ""]
         blocks.append([*lines, *table(["phrase", "expected", "failing", "cases"], rows, right=(2,))])

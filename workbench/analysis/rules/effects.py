@@ -73,7 +73,7 @@ def measure(trials: Trials) -> list[Effect]:
         found = suspects(trials, book.rules, everything)
         rows = {rule: pl.concat([occurs, found.get(rule, occurs)]).unique() for rule, occurs in book.occurs.items()}
     effects = {effect.rule: effect for effect in _effects(trials, rows)}
-    return sorted(_with_covers([effects[rule] for rule in book.rules if rule in effects]), key=worst_first)
+    return sorted(_with_covers(book, [effects[rule] for rule in book.rules if rule in effects]), key=worst_first)
 
 
 def _effects(trials: Trials, rows: Mapping[Rule, pl.Series]) -> Iterator[Effect]:
@@ -98,25 +98,28 @@ def _labels_taken(book: RuleBook, base: pl.DataFrame, hurts: pl.Series) -> list[
     return taken.most_common()
 
 
-def _with_covers(effects: list[Effect]) -> list[Effect]:
-    """A redundant rule is covered by the rule that answers most of its cases: one that decides them, or its like."""
+def _with_covers(book: RuleBook, effects: list[Effect]) -> list[Effect]:
+    """A redundant rule is covered by the rule that answers most of its cases.
+
+    That is a rule which decides the same field for them, or a rule of the same label which they also hold.
+    """
     if not any(effect.status == "redundant" for effect in effects):
         return effects
+    field_of = {label: field for field, labels in book.expected.items() for label in labels.unique()}
+    rules = pl.DataFrame(
+        [(effect.label, field_of.get(effect.label, "predicted") if effect.label else None) for effect in effects],
+        schema={"label": pl.String, "field": pl.String},
+        orient="row",
+    ).with_row_index("rule")
 
     def table(cases: Callable[[Effect], pl.Series]) -> pl.DataFrame:
         lists = pl.Series([cases(effect) for effect in effects], dtype=pl.List(pl.UInt32))
-        labels = pl.Series([effect.label or "" for effect in effects])
-        return pl.DataFrame({"case": lists, "label": labels}).with_row_index("rule").explode("case").drop_nulls()
+        return rules.with_columns(case=lists).explode("case").drop_nulls()
 
     redundant = table(lambda effect: effect.occurs if effect.status == "redundant" else effect.occurs.clear())
-    pairs = pl.concat(
-        [
-            redundant.join(table(lambda effect: effect.decides), on="case").select("rule", "case", "rule_right"),
-            redundant.join(table(lambda effect: effect.occurs), on=["case", "label"]).select(
-                "rule", "case", "rule_right"
-            ),
-        ]
-    )
+    deciding = redundant.join(table(lambda effect: effect.decides), on=["case", "field"])
+    alike = redundant.join(table(lambda effect: effect.occurs), on=["case", "label"])
+    pairs = pl.concat(joined.select("rule", "case", "rule_right") for joined in (deciding, alike))
     counted = pairs.filter(pl.col("rule") != pl.col("rule_right")).unique().group_by("rule", "rule_right").len()
     best = counted.sort("len", "rule_right", descending=[True, False]).unique("rule", keep="first")
     covers = dict(best.select("rule", "rule_right").iter_rows())

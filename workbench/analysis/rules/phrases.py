@@ -8,6 +8,8 @@ MOST_CASES, MOST_CHARACTERS = 30_000, 3_000_000
 LEAST_SUPPORT = 2
 """A phrase that only one case of a label has would learn that case by heart."""
 
+_UNSEEN = 2
+"""So many cases of other labels are added to each phrase's count, since two of two is weak evidence."""
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 _LETTER = rf"[\w--[{_UNSPACED}]]"
 _TOKEN = rf"[{_UNSPACED}]|{_LETTER}+(?:['-]{_LETTER}+)*|[^\w ]"
@@ -47,7 +49,7 @@ def shared_phrases(phrases: pl.DataFrame, outcomes: pl.DataFrame) -> pl.DataFram
     """Each phrase with each label whose failing cases have it, most promising first.
 
     `outcomes` has a row for each `case` and `field`, with its `label`, whether that is `right`, and whether it is `ok`.
-    `failing` lists the cases, and `share` is the part of the phrase's cases that have this label.
+    `failing` lists the cases, and `share` is how likely a new case with the phrase is to have this label.
     """
     counts = (
         phrases.join(outcomes, on="case")
@@ -59,7 +61,7 @@ def shared_phrases(phrases: pl.DataFrame, outcomes: pl.DataFrame) -> pl.DataFram
             failing=col("case").filter(~col("right")).sort(),
         )
         .with_columns(
-            share=col("support") / col("support").sum().over("phrase", "field"),
+            share=col("support") / (col("support").sum().over("phrase", "field") + _UNSEEN),
             at_risk=col("passing").sum().over("phrase", "field") - col("passing"),
             size=col("failing").list.len(),
         )

@@ -12,9 +12,12 @@ from workbench.analysis.rules.model import Rule
 from workbench.analysis.rules.phrases import doubt, phrase_table, shared_phrases
 
 col = pl.col
+_KEY = pl.concat_str("phrase", "label", separator="\n")
 
 FIRST_TRIED, THEN_TRIED, TRIED_AGAIN = 90, 24, 8
 """How many phrases are run for the first suggestion; and for each later one, how many new and how many known ones."""
+LEAST_WORTH = 0.5
+"""In cases gained, less those that may be luck."""
 
 
 class FailureGroup(Struct, frozen=True):
@@ -24,7 +27,7 @@ class FailureGroup(Struct, frozen=True):
     label: str
     cases: pl.Series
     share: float
-    """The part of the cases with this phrase that have this label."""
+    """How likely a new case with this phrase is to have this label."""
     stem: bool
 
 
@@ -102,19 +105,19 @@ class Adviser:
             )
             for name, expected in book.expected.items()
         )
-        self.shared = shared_phrases(self.phrases, outcomes.drop_nulls())
         by_label: dict[str | None, list[Rule]] = defaultdict(list)
         for rule in book.rules_in(book.sources | self.texts) if self.texts else book.rules:
             if rule.slot:
                 by_label[book.label_of(rule)].append(rule)
+        written = [f"{rule.text.lower()}\n{label}" for label, rules in by_label.items() for rule in rules]
+        self.shared = shared_phrases(self.phrases, outcomes.drop_nulls()).filter(~_KEY.is_in(written))
         self.places = {label: _places(rules) for label, rules in by_label.items() if label}
 
     def _shortlist(self, new: int) -> list[Suggestion]:
         """The most promising phrases that were not yet run, and the best of those that were."""
         placed = self.shared.filter(col("label").is_in(list(self.places)))
-        key = pl.concat_str("phrase", "label", separator="\n")
         known = {"\n".join(pair): worth for pair, worth in self.worth.items()}
-        placed = placed.with_columns(worth=key.replace_strict(known, default=None, return_dtype=pl.Float64))
+        placed = placed.with_columns(worth=_KEY.replace_strict(known, default=None, return_dtype=pl.Float64))
         fresh = placed.filter(col("worth").is_null())
         chosen = pl.concat(
             [
@@ -141,7 +144,7 @@ class Adviser:
                 cases["case"] if everywhere else cases["case"].filter(cases["text"].str.contains(phrase, literal=True))
             )
 
-        self.worth |= {(it.group.phrase, it.group.label): 0 for it in suggestions}
+        self.worth |= {(it.group.phrase, it.group.label): 0.0 for it in suggestions}
         kept = []
         for index, changes in self.trials.changes(
             [(it.texts, rows(it.group.phrase)) for it in suggestions], self.outcomes
@@ -150,7 +153,7 @@ class Adviser:
                 continue
             group, fixes = suggestions[index].group, len(fixed(changes))
             luck = pl.select(doubt(pl.lit(fixes), pl.lit(group.share), pl.lit(group.stem))).item()
-            if (worth := fixes - len(broken(changes)) - luck) > 0:
+            if (worth := fixes - len(broken(changes)) - luck) > LEAST_WORTH:
                 self.worth[group.phrase, group.label] = max(worth, self.worth[group.phrase, group.label])
                 kept.append((-worth, index, structs.replace(suggestions[index], changes=changes)))
         return [suggestion for _, _, suggestion in sorted(kept, key=lambda it: it[:2])]

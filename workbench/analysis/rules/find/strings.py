@@ -22,6 +22,11 @@ def is_prose(phrase: str) -> bool:
     return len(phrase.split()) > _LONGEST_PHRASE or ". " in phrase or phrase.endswith((".", ":", "。"))
 
 
+def _is_phrase(text: str) -> bool:
+    """Code has commas too, but splitting at them leaves brackets open."""
+    return bool(re.search(r"\w", text)) and not is_prose(text) and text.count("(") == text.count(")")
+
+
 def phrases(value: str, by_space: bool = False) -> tuple[list[Span], str]:
     """The phrases of a delimited string, and what separates them. A string that is no such list has none."""
     if by_space:
@@ -36,7 +41,7 @@ def phrases(value: str, by_space: bool = False) -> tuple[list[Span], str]:
     spans = [trimmed(value, *part.span()) for part in re.finditer(f"[^{separator}]+", value)]
     spans = [(start, end) for start, end in spans if start < end]
     texts = [value[start:end] for start, end in spans]
-    if len(spans) < 2 or any(is_prose(text) or not re.search(r"\w", text) for text in texts):
+    if len(spans) < 2 or any(not _is_phrase(text) for text in texts):
         return [], ""
     return spans, separator + " " if separator + " " in value and separator != "\n" else separator
 
