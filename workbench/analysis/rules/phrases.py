@@ -45,34 +45,77 @@ def phrase_table(cases: pl.DataFrame) -> pl.DataFrame:
     return table.unique(["case", "phrase"])
 
 
-def shared_phrases(phrases: pl.DataFrame, outcomes: pl.DataFrame) -> pl.DataFrame:
+class Precedence:
+    """How often a new phrase takes a case from the answer that it has now, as learnt from the phrases that were run.
+
+    That mostly depends on where the rules of the present answer stand: before the phrase, after it, or nowhere.
+    """
+
+    def __init__(self) -> None:
+        self._taken = {"before": 0.3, "after": 0.8, "nowhere": 1.0}
+        self._met = dict.fromkeys(self._taken, 1.0)
+
+    @staticmethod
+    def _relation(answer: pl.Expr, label: pl.Expr) -> pl.Expr:
+        stands = pl.when(answer < label).then(pl.lit("before")).otherwise(pl.lit("after"))
+        return pl.when(answer.is_null()).then(pl.lit("nowhere")).otherwise(stands)
+
+    def learn(self, met: pl.DataFrame) -> None:
+        """`met` has a row for each case that held a phrase: `answer_at`, `label_at`, and whether it was `taken`."""
+        relation = self._relation(col("answer_at"), col("label_at"))
+        rivals = met.filter(col("answer_at").ne_missing(col("label_at")))
+        for name, taken, cases in rivals.group_by(relation).agg(col("taken").sum(), pl.len()).iter_rows():
+            self._taken[name] += taken
+            self._met[name] += cases
+
+    def rate(self, relation: str) -> float:
+        return self._taken[relation] / self._met[relation]
+
+    def chance(self, answer: pl.Expr, label: pl.Expr) -> pl.Expr:
+        """The arguments are places in the order of the labels' rules, and null for a label that has none."""
+        rates = {name: self.rate(name) for name in self._met}
+        return pl.when(label.is_null()).then(1.0).otherwise(self._relation(answer, label).replace_strict(rates))
+
+
+def shared_phrases(phrases: pl.DataFrame, outcomes: pl.DataFrame, precedence: Precedence) -> pl.DataFrame:
     """Each phrase with each label whose failing cases have it, most promising first.
 
-    `outcomes` has a row for each `case` and `field`, with its `label`, whether that is `right`, and whether it is `ok`.
-    `failing` lists the cases, and `share` is how likely a new case with the phrase is to have this label.
+    `outcomes` has a row for each `case` and `field`: its `label`, whether the answer is `right`, whether the case is
+    `ok`, and the places `label_at` and `answer_at`. In the result, `failing` lists the cases, and `share` is how likely
+    a new case with the phrase is to have the label.
     """
+    outcomes = outcomes.with_columns(winnable=precedence.chance(col("answer_at"), col("label_at")) * ~col("right"))
+    passing, placed = col("passing"), col("label_at").is_not_null()
+    of_phrase = ("phrase", "field")
+    so_far = (passing * placed).cum_sum().over(of_phrase)
+    at_risk = (
+        (so_far - passing) * precedence.rate("before")
+        + ((passing * placed).sum().over(of_phrase) - so_far) * precedence.rate("after")
+        + (passing * ~placed).sum().over(of_phrase) * precedence.rate("nowhere")
+    )
     counts = (
         phrases.join(outcomes, on="case")
-        .group_by("phrase", "field", "label")
+        .group_by(*of_phrase, "label")
         .agg(
-            col("stem", "rank").first(),
+            col("stem", "rank", "label_at").first(),
+            col("winnable").sum(),
             support=pl.len(),
-            passing=col("ok").sum(),
+            passing=col("ok").sum().cast(pl.Int64),
             failing=col("case").filter(~col("right")).sort(),
         )
+        .sort("label_at")
         .with_columns(
-            share=col("support") / (col("support").sum().over("phrase", "field") + _UNSEEN),
-            at_risk=col("passing").sum().over("phrase", "field") - col("passing"),
+            share=col("support") / (col("support").sum().over(of_phrase) + _UNSEEN),
+            at_risk=pl.when(placed).then(at_risk).otherwise(passing.sum().over(of_phrase) - passing),
             size=col("failing").list.len(),
         )
         .filter(col("size") > 0, col("support") >= LEAST_SUPPORT, col("share") >= 0.1)
     )
-    # Many cases at risk are held by a stronger rule, which only a run can tell.
-    promise = col("size") - col("at_risk") / 2 - doubt(col("size"), col("share"), col("stem"))
-    ordered = counts.with_columns(promise=promise).sort(-col("promise"), "rank", "phrase", "label")
-    return ordered.unique(["label", "failing", "support", "at_risk"], keep="first", maintain_order=True)
+    promise = col("winnable") - col("at_risk") - doubt(col("winnable"), col("share"), col("stem"))
+    ordered = counts.with_columns(promise=promise.round(6)).sort(-col("promise"), "rank", "phrase", "label")
+    return ordered.unique(["label", "failing", "share"], keep="first", maintain_order=True)
 
 
 def doubt(fixes: pl.Expr, share: pl.Expr, stem: pl.Expr) -> pl.Expr:
-    """How many of a phrase's fixes may be luck, and so not carry over to unseen cases."""
-    return (fixes.sqrt() + 1) * (1 - share) + pl.when(stem).then(0.75).otherwise(0)
+    """How many of a phrase's fixes may be luck. A stem reads worse than a word, so it must do clearly better."""
+    return 2.5 * (1 - share) + pl.when(stem).then(0.75 + fixes / 20).otherwise(0)

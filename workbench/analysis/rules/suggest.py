@@ -9,12 +9,12 @@ from msgspec import Struct, structs
 from workbench.analysis.rules.book import Trials, broken, fixed
 from workbench.analysis.rules.edit import beside
 from workbench.analysis.rules.model import Rule
-from workbench.analysis.rules.phrases import doubt, phrase_table, shared_phrases
+from workbench.analysis.rules.phrases import Precedence, doubt, phrase_table, shared_phrases
 
 col = pl.col
 _KEY = pl.concat_str("phrase", "label", separator="\n")
 
-FIRST_TRIED, THEN_TRIED, TRIED_AGAIN = 90, 24, 8
+FIRST_TRIED, THEN_TRIED, TRIED_AGAIN = 48, 18, 6
 """How many phrases are run for the first suggestion; and for each later one, how many new and how many known ones."""
 LEAST_WORTH = 0.5
 """In cases gained, less those that may be luck."""
@@ -24,6 +24,7 @@ class FailureGroup(Struct, frozen=True):
     """Failing cases of one label that share a phrase. The cases are row numbers."""
 
     phrase: str
+    field: str
     label: str
     cases: pl.Series
     share: float
@@ -40,6 +41,7 @@ class Suggestion(Struct, frozen=True):
     texts: dict[str, str]
     """The files with this phrase, and every earlier suggestion, written in."""
     changes: pl.DataFrame = pl.DataFrame()
+    worth: float = 0
 
     @property
     def fixes(self) -> pl.Series:
@@ -62,6 +64,7 @@ class Adviser:
         self.phrases = phrase_table(self.book.cases)
         self.outcomes = trials.base
         self.texts: dict[str, str] = {}
+        self.precedence = Precedence()
         self.worth: dict[tuple[str, str], float] = {}
         """What each phrase was last found to be worth for a label."""
         self._survey()
@@ -69,7 +72,10 @@ class Adviser:
     def alternatives(self, most: int) -> Advice:
         """Suggestions of which any one may be taken: each is counted alone, and fixes cases that no better one does."""
         chosen, taken = list[Suggestion](), set[int]()
-        for suggestion in self._run(self._shortlist(FIRST_TRIED), everywhere=False):
+        tried = self._run(self._shortlist(THEN_TRIED), everywhere=False)
+        self._survey()  # The first runs have shown which rules come first.
+        tried += self._run(self._shortlist(FIRST_TRIED, again=0), everywhere=False)
+        for suggestion in sorted(tried, key=lambda it: -it.worth):
             if len(chosen) < most and _mostly_new(suggestion.fixes, taken):
                 chosen.append(suggestion)
         return Advice(self._run(chosen, everywhere=True), self._unplaced(most))
@@ -99,21 +105,37 @@ class Adviser:
     def _survey(self) -> None:
         """Finds the shared phrases and the places to write them, for the files and outcomes as they now stand."""
         book, rows = self.book, self.book.cases["case"]
-        outcomes = pl.concat(
+        by_label: dict[str, list[Rule]] = defaultdict(list)
+        for rule in book.rules_in(book.sources | self.texts) if self.texts else book.rules:
+            if rule.slot and (label := book.label_of(rule)):
+                by_label[label].append(rule)
+        self.places = {label: _places(rules) for label, rules in by_label.items()}
+        self.order = {label: number for number, label in enumerate(by_label)}
+
+        def place(labels: pl.Expr) -> pl.Expr:
+            return labels.cast(pl.String).replace_strict(self.order, default=None, return_dtype=pl.Int32)
+
+        self.fields = pl.concat(
             self.outcomes[rows].select(
-                "case", "ok", field=pl.lit(name), label=expected.gather(rows).cast(pl.String), right=f"right:{name}"
+                "case",
+                "ok",
+                field=pl.lit(name),
+                label=expected.gather(rows).cast(pl.String),
+                right=f"right:{name}",
+                answer_at=place(col(name)),
             )
             for name, expected in book.expected.items()
-        )
-        by_label: dict[str | None, list[Rule]] = defaultdict(list)
-        for rule in book.rules_in(book.sources | self.texts) if self.texts else book.rules:
-            if rule.slot:
-                by_label[book.label_of(rule)].append(rule)
+        ).with_columns(label_at=place(col("label")))
         written = [f"{rule.text.lower()}\n{label}" for label, rules in by_label.items() for rule in rules]
-        self.shared = shared_phrases(self.phrases, outcomes.drop_nulls()).filter(~_KEY.is_in(written))
-        self.places = {label: _places(rules) for label, rules in by_label.items() if label}
+        shared = shared_phrases(self.phrases, self.fields.drop_nulls(["label", "right"]), self.precedence)
+        self.shared = shared.filter(~_KEY.is_in(written))
 
-    def _shortlist(self, new: int) -> list[Suggestion]:
+    def _learn(self, group: FailureGroup, rows: pl.Series, changes: pl.DataFrame) -> None:
+        met = self.fields.filter(col("field") == group.field, col("case").is_in(rows.implode()))
+        taken = col("case").is_in(changes["case"].implode())
+        self.precedence.learn(met.select("answer_at", label_at=self.order[group.label], taken=taken))
+
+    def _shortlist(self, new: int, again: int = TRIED_AGAIN) -> list[Suggestion]:
         """The most promising phrases that were not yet run, and the best of those that were."""
         placed = self.shared.filter(col("label").is_in(list(self.places)))
         known = {"\n".join(pair): worth for pair, worth in self.worth.items()}
@@ -124,7 +146,7 @@ class Adviser:
                 fresh.filter(~col("stem")).head(new - new // 3),
                 # Some systems match whole words only, and stems must not crowd these out.
                 fresh.filter("stem").head(new // 3),
-                placed.filter(col("worth") > 0).top_k(TRIED_AGAIN, by=pl.min_horizontal("worth", "size")),
+                placed.filter(col("worth") > 0).top_k(again, by=pl.min_horizontal("worth", "size")),
             ]
         )
         sources, listed = self.book.sources | self.texts, []
@@ -140,23 +162,22 @@ class Adviser:
         cases, must_pass = self.book.cases, self.book.run.plan.cases.meta["must_pass"]
 
         def rows(phrase: str) -> pl.Series:
-            return (
-                cases["case"] if everywhere else cases["case"].filter(cases["text"].str.contains(phrase, literal=True))
-            )
+            return cases["case"].filter(cases["text"].str.contains(phrase, literal=True))
 
+        trials = [(it.texts, cases["case"] if everywhere else rows(it.group.phrase)) for it in suggestions]
         self.worth |= {(it.group.phrase, it.group.label): 0.0 for it in suggestions}
-        kept = []
-        for index, changes in self.trials.changes(
-            [(it.texts, rows(it.group.phrase)) for it in suggestions], self.outcomes
-        ):
+        kept: dict[int, Suggestion] = {}
+        for index, changes in self.trials.changes(trials, self.outcomes):
+            if changes is not None and len(changes) and not everywhere:
+                self._learn(suggestions[index].group, trials[index][1], changes)
             if changes is None or must_pass.gather(broken(changes)).any():
                 continue
             group, fixes = suggestions[index].group, len(fixed(changes))
             luck = pl.select(doubt(pl.lit(fixes), pl.lit(group.share), pl.lit(group.stem))).item()
             if (worth := fixes - len(broken(changes)) - luck) > LEAST_WORTH:
                 self.worth[group.phrase, group.label] = max(worth, self.worth[group.phrase, group.label])
-                kept.append((-worth, index, structs.replace(suggestions[index], changes=changes)))
-        return [suggestion for _, _, suggestion in sorted(kept, key=lambda it: it[:2])]
+                kept[index] = structs.replace(suggestions[index], changes=changes, worth=worth)
+        return sorted((kept[index] for index in sorted(kept)), key=lambda it: -it.worth)
 
     def _unplaced(self, most: int) -> list[FailureGroup]:
         left = self.shared.filter(~col("label").is_in(list(self.places)), col("size") > 1, col("promise") > 0)
@@ -167,7 +188,7 @@ class Adviser:
 def _groups(shared: pl.DataFrame) -> Iterable[FailureGroup]:
     for row in shared.iter_rows(named=True):
         cases = pl.Series(row["failing"], dtype=pl.UInt32)
-        yield FailureGroup(row["phrase"], row["label"], cases, row["share"], row["stem"])
+        yield FailureGroup(row["phrase"], row["field"], row["label"], cases, row["share"], row["stem"])
 
 
 def _mostly_new(cases: pl.Series, taken: set[int]) -> bool:
