@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from textual.content import Content
 
+from workbench.analysis.rules.why import Reason
 from workbench.base.words import one_line
 from workbench.result.case_table import Answer, CaseView
 from workbench.tui.answers import answer_details
+from workbench.tui.rules.why import highlighted, reason_contents
 from workbench.tui.text import TONES, hanging, toned
 from workbench.tui.widgets.columns import Cell, Column, share
 from workbench.tui.widgets.tones import fit, widest
@@ -31,14 +33,15 @@ def case_details(
     attempts: int = 1,
     most: int | None = GLANCE,
     saved: bool = False,
+    reasons: Sequence[Reason] | None = None,
 ) -> list[Content]:
     """`names` are those of the old and the new answers. `saved` says that the case is from a saved run."""
     sides = {name: answer for name, answer in zip(names, (view.baseline, view.candidate), strict=True) if answer}
     blocks = [
         [toned(_NOT_SAVED if saved else _VEILED, "muted")]
         if view.veiled
-        else _named(view.inputs, most, width, bare=len(view.inputs) == 1),
-        _comparison(view, sides, attempts, width, most),
+        else _named(view.inputs, most, width, bare=len(view.inputs) == 1, reasons=reasons),
+        [*_comparison(view, sides, attempts, width, most), *reason_contents(reasons)],
         [line for name, answer in sides.items() for line in _trouble(name, answer, most)],
         answer_details(view, width),
         _named(view.others, most, width),
@@ -52,10 +55,13 @@ def _cut(text: str, most: int | None) -> Content:
     return toned(text[:most]) + toned(f"… {len(text) - most:,} more characters: Enter shows them", "muted")
 
 
-def _named(texts: dict[str, str], most: int | None, width: int, bare: bool = False) -> list[Content]:
+def _named(
+    texts: dict[str, str], most: int | None, width: int, bare: bool = False, reasons: Sequence[Reason] | None = None
+) -> list[Content]:
     room = widest(texts, 16)
     heads = {name: BLANK if bare else toned(fit(name, room) + "  ", "muted") for name in texts}
-    return [line for name, text in texts.items() for line in hanging(heads[name], _cut(text, most), width)]
+    shown = {name: highlighted(_cut(text, most), reasons) for name, text in texts.items()}
+    return [line for name, text in shown.items() for line in hanging(heads[name], text, width)]
 
 
 def _trouble(name: str, answer: Answer, most: int | None) -> list[Content]:

@@ -17,6 +17,7 @@ from workbench.tui.cases import detail
 from workbench.tui.cases.columns import EXPECTED, EXPECTED_IF_ROOM, SPLIT, USUAL, CaseColumn, attempts_right, sized
 from workbench.tui.dialogs import TextDialog
 from workbench.tui.history.state import short_time
+from workbench.tui.rules.why import Why
 from workbench.tui.shell import shell_of
 from workbench.tui.text import content, toned
 from workbench.tui.widgets.page import Page
@@ -55,6 +56,7 @@ class CaseList(Widget):
         self._fold: tuple[int, str] | None = None
         self._blocks: dict[int, list[CaseView]] = {}
         self._detailed: str | None = None
+        self._why = Why(self, self.refresh_detail)
 
     def compose(self) -> ComposeResult:
         yield self.rows
@@ -63,6 +65,9 @@ class CaseList(Widget):
     def on_mount(self) -> None:
         # Most lists fill the screen's width, and their first frame need not be drawn twice.
         self.set_class(self.app.size.width >= SIDE_BY_SIDE, "-wide")
+
+    def on_unmount(self) -> None:
+        self._why.close()
 
     def on_resize(self, event: events.Resize) -> None:
         self.set_class(event.size.width >= SIDE_BY_SIDE, "-wide")
@@ -131,14 +136,21 @@ class CaseList(Widget):
         attempts = self.table.result.suite.spec.attempts if self.table else 1
         extra, saved = [*shell_of(self).blame.lines(view), *self.extra(view)], shell_of(self).session is None
         lines = detail.case_details(
-            view, width, names=side_names(self.table), attempts=attempts, most=most, saved=saved
+            view,
+            width,
+            names=side_names(self.table),
+            attempts=attempts,
+            most=most,
+            saved=saved,
+            reasons=self._why.known(view),
         )
         return [*extra, detail.BLANK, *lines] if extra else lines
 
     def refresh_detail(self) -> None:
         view, count = self.current, len(self._cases)
         self.page.border_title = detail.title(view) if view else None
-        if view:
+        if view and self.table:
+            self._why.look_into(self.table, view)
             self.page.show(partial(self._details, view, detail.GLANCE), keep_place=view.id == self._detailed)
         else:
             about_fold = "The verdict rests on these cases, so their text stays veiled. Enter lists or folds them."

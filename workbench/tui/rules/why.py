@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Sequence
 
+import polars as pl
 from textual.content import Content
 from textual.style import Style
+from textual.widget import Widget
 
 from workbench.analysis.rules.why import Reason, reasons
 from workbench.reports.rules import deciding_words, reason_lines
-from workbench.result.case_table import CaseView
-from workbench.result.result import Result
+from workbench.result.case_table import CaseTable, CaseView
 from workbench.tui.rules.work import with_trials
-from workbench.tui.shell import Shell
+from workbench.tui.shell import shell_of
 from workbench.tui.text import toned
 
 REST_SECONDS = 0.03
@@ -28,21 +29,24 @@ def highlighted(text: Content, found: Sequence[Reason] | None) -> Content:
 
 
 class Why:
-    def __init__(self, shell: Shell, redraw: Callable[[], object]) -> None:
-        self.shell, self.redraw = shell, redraw
-        self._result: Result | None = None
+    """The reasons for the cases of one list."""
+
+    def __init__(self, owner: Widget, redraw: Callable[[], object]) -> None:
+        self.owner, self.redraw = owner, redraw
+        self._outcomes: pl.DataFrame | None = None
         self._known: dict[int, list[Reason] | None] = {}
 
-    def known(self, result: Result, view: CaseView) -> list[Reason] | None:
-        return self._known.get(view.case) if result is self._result else None
+    def known(self, view: CaseView) -> list[Reason] | None:
+        return self._known.get(view.case)
 
-    def look_into(self, result: Result, view: CaseView) -> None:
-        shell, run = self.shell, self.shell.snapshot.run
-        if result is not self._result:
-            self._result, self._known = result, {}
-        if view.veiled or view.case in self._known or not (shell.session and run and run.result is result):
+    def look_into(self, table: CaseTable, view: CaseView) -> None:
+        if table.new is not self._outcomes:
+            self._outcomes, self._known = table.new, {}
+        shell, known = shell_of(self.owner), self._known
+        run = shell.snapshot.run
+        # The History pane lists the answers of earlier saves, whose rules were others.
+        if view.veiled or view.case in known or not (shell.session and run and table.new is run.result.gate.cases):
             return
-        known = self._known
 
         def take(found: list[Reason] | None) -> None:
             known[view.case] = found
@@ -54,4 +58,4 @@ class Why:
         shell.background.start(self, work, take, lambda error: None, until_save=True, delay=REST_SECONDS)
 
     def close(self) -> None:
-        self.shell.background.close(self)
+        shell_of(self.owner).background.close(self)
