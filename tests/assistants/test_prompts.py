@@ -6,7 +6,12 @@ from collections import Counter
 
 import pytest
 
+from workbench.release.record import recorded_answers
+from workbench.run.pipeline import Pipeline
+from workbench.run.trial import run_trial
+from workbench.suite.find import find_suite
 from workbench.systems.completion import bare_label
+from workbench.systems.source import Job
 from workbench.tui.answers import answer_details
 
 
@@ -128,7 +133,8 @@ def test_a_model_without_a_price_is_not_free(bot, server, longer_prompt):
 
 def test_a_recorded_baseline_keeps_its_usage(project, longer_prompt):
     longer_prompt()
-    project.run("baseline", "-o", "old.jsonl")
+    with Pipeline(find_suite(None)) as pipeline:
+        project.write("old.jsonl", recorded_answers(pipeline.gate(pipeline.read_suite(), Job())))
     assert project.gate(baseline="old.jsonl").gate.baseline_cases["cost"].to_list() == pytest.approx([25e-5, 27e-5])
 
 
@@ -137,9 +143,10 @@ def test_a_trial_is_small_and_never_a_pass(project, server, longer_prompt):
     done = project.run("gate", "--trial", "2", "--report", "r.json")
     assert (done.returncode, json.loads(project.read("r.json"))["passed"]) == (2, False)
     assert sorted(text[:2] for (text,) in sent(server)) == ["00", "00", "05", "05"]
-    assert "2 of 2 cases pass" in done.stdout
+    assert "Cases that pass: 2 of 2" in done.stdout
     assert "20 calls of each system: tokens about 2,620, cost about 0.00684" in done.stdout
-    assert project.run("gate", "--trial", "99").returncode == 2
+    with Pipeline(find_suite(None)) as pipeline:
+        assert run_trial(pipeline, 99, Job()).verdict == "undecided"
 
 
 @pytest.mark.parametrize("check", ['python = "absent.py:f"', 'judge = { TABLE, rubric = "a.md" }'])

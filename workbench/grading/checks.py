@@ -10,7 +10,7 @@ from workbench.base.repo import top_of
 from workbench.base.tracked_files import TrackedFiles
 from workbench.cases.model import Cases
 from workbench.cases.where import matching
-from workbench.grading import calls, coded, text
+from workbench.grading import calls, coded, columns, text
 from workbench.grading.judges import Calibrator, Judge
 from workbench.grading.marking import Batch, Marker, SuiteCheck
 from workbench.grading.outcomes import spread, with_fault
@@ -33,7 +33,7 @@ MARKERS: dict[str, Callable[[SuiteCheck], Marker]] = {
     "python": coded.python,
     "judge": Judge,
 }
-NOT_ASKED = "not asked, since another check fails"
+_NOT_ASKED = "not asked, since another check fails"
 
 
 class ExportedTree(Struct, frozen=True):
@@ -141,7 +141,9 @@ class Checker:
             skipped = pl.repeat(False, len(due), eager=True)
             if isinstance(marker, Judge):
                 self._calibrate(marker, job)
-                cheaper = [col(f"check:{other}").fill_null(True) for other in checks if f"check:{other}" in outcomes]
+                cheaper = [
+                    col(columns.holds(other)).fill_null(True) for other in checks if columns.holds(other) in outcomes
+                ]
                 if cheaper and name not in self._named:
                     skipped = due & ~outcomes.select(pl.all_horizontal(cheaper)).to_series()
                 due &= spread(request.wanted, request.attempts) & ~skipped
@@ -163,9 +165,10 @@ class Checker:
         if doubt := judge.doubt():
             self.doubts[name] = doubt
         # A doubt reaches a line through the cases that the check applies to, so then those must include the skipped.
-        said = {f"check:{name}": False if name in self.doubts else None, f"why:{name}": NOT_ASKED}
+        said = {columns.holds(name): False if name in self.doubts else None, columns.why(name): _NOT_ASKED}
         return outcomes.with_columns(
-            pl.when(skipped).then(pl.lit(value)).otherwise(key).alias(key) for key, value in said.items()
+            *(pl.when(skipped).then(pl.lit(value)).otherwise(key).alias(key) for key, value in said.items()),
+            skipped.alias(columns.skipped(name)),
         )
 
     def _count(self, calls: int, answered: str | None) -> None:
@@ -232,8 +235,8 @@ def _marked(
     holds = (marks["holds"] != check.negate).fill_null(False)
     subject = "the judge of" if check.judge else "the check"
     return outcomes.with_columns(
-        pl.when(applies).then(holds).alias(f"check:{check.name}"),
-        marks["why"].alias(f"why:{check.name}"),
+        pl.when(applies).then(holds).alias(columns.holds(check.name)),
+        marks["why"].alias(columns.why(check.name)),
         error=pl.coalesce("error", pl.lit(f"{subject} {check.name!r} ") + marks["error"]),
         detail=pl.coalesce("detail", marks["detail"]),
     )

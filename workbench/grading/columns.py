@@ -41,3 +41,8 @@ def named(columns: Iterable[str], *prefixes: str) -> dict[str, str]:
 def graded(columns: Iterable[str]) -> dict[str, str]:
     """The columns that, like the label, must be right for a case to pass."""
     return named(columns, right(""), holds(""))
+
+
+def skipped(check: str) -> str:
+    """Whether a judge was not asked, since another check had already failed."""
+    return f"skipped:{check}"

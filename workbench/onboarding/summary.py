@@ -30,7 +30,9 @@ def show_cases(draft: SuiteDraft, cases: Cases, terminal: Terminal) -> None:
     if draft.checks:
         rows.append(["checks", some([str(check["name"]) for check in draft.checks], 5)])
     for role, keys in (("candidate", draft.candidate), ("score", draft.score), ("baseline", draft.baseline)):
-        rows += [["" if at else role, f"{key} = {toml(value)}"] for at, (key, value) in enumerate(keys.items())]
+        flat = {key: value for key, value in keys.items() if key != "chat"}
+        flat = chat | flat if isinstance(chat := keys.get("chat"), dict) else flat
+        rows += [["" if at else role, f"{key} = {toml(value)}"] for at, (key, value) in enumerate(flat.items())]
     terminal.say("\nWhat was read", "bold")
     terminal.table([], rows)
     _show_examples(cases, terminal)

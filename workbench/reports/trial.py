@@ -17,7 +17,7 @@ def trial_text(result: Result) -> str:
     passed = int(result.gate.cases["ok"].sum())
     views = CaseTable(result).views(range(min(size, MOST_CASES)))
     blocks = [
-        [heading(result), f"  {passed:,} of {count(size, 'case')} pass. A trial judges no line, and is never a pass."],
+        [heading(result), f"  Cases that pass: {passed:,} of {size:,}. A trial judges no line, and is never a pass."],
         [line for view in views for line in _case(view)],
         [f"  and {count(size - MOST_CASES, 'more case')}"] if size > MOST_CASES else [],
         usage_text(result),

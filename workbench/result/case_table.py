@@ -27,6 +27,8 @@ class GradedField(Struct, frozen=True):
     """None where it is not graded."""
     why: str | None = None
     is_check: bool = False
+    skipped: bool = False
+    """A judge that was not asked, since another check fails."""
     missing: Sequence[str] = ()
     extra: Sequence[str] = ()
     """For a set or entities: the items that the answer lacks, and those that it should not have."""
@@ -208,7 +210,8 @@ class CaseTable:
             fields.append(structs.replace(field, missing=missing, extra=extra))
         for name in (check.name for check in self.result.suite.spec.check):
             if (holds := row.get(columns.holds(name))) is not None:
-                fields.append(GradedField(name, None, None, holds and not unrun, row[columns.why(name)], is_check=True))
+                why, skipped = row[columns.why(name)], bool(row.get(columns.skipped(name)))
+                fields.append(GradedField(name, None, None, holds and not unrun, why, is_check=True, skipped=skipped))
         texts = {name: row[name] for name in ("score", "output", "trace", "error", "detail")}
         extras = {key: row[column] for column, key in columns.named(row, columns.extra("")).items() if row[column]}
         usage = {name: row[name] for name in MEASURES if row.get(name) is not None}

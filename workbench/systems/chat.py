@@ -158,9 +158,11 @@ class ChatSource(LiveSource):
             if not set(columns).intersection(named):
                 message = f"{table.template} has no placeholder such as {{{columns[0]}}}, so no case would be sent."
                 raise self.setup.error(message, "chat", "template")
+        if self.setup.use or self.setup.role == "baseline":
+            return  # A baseline runs as it shipped, so that the change which mends its prompt can be gated.
         # A prompt may well show the form of a reply, as in `{label}`.
         graded = {column_key(name) for name in (spec.label, *(spec.also or ())) if name}
-        for name in placeholders_in(self._prompt or "") if self.setup.use is None else ():
+        for name in placeholders_in(self._prompt or ""):
             if name in (*columns, CONTEXT) or (name in cases.values and name not in graded):
                 message = f"Nothing fills {{{name}}} in {table.prompt}: a `prompt` is sent as it is."
                 raise self.setup.error(f"{message} Name the file as `template` to have it filled.", "chat", "prompt")

@@ -137,6 +137,13 @@ class GitSource(Source):
                 )
         return self._cases
 
+    def check_ready(self, job: Job) -> None:
+        if self.inner:
+            try:
+                self.inner.check_ready(job)
+            except InputError as error:
+                raise self._dated(error) from None
+
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
         from workbench.cases.load import with_input
 

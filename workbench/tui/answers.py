@@ -7,7 +7,6 @@ from rich.cells import chop_cells
 from textual.content import Content
 
 from workbench.base.words import count, one_line, printable
-from workbench.grading.checks import NOT_ASKED
 from workbench.grading.traces import calls_in
 from workbench.reports.usage import case_usage
 from workbench.result.case_table import Answer, CaseView, GradedField
@@ -40,10 +39,10 @@ def _checks(new: Answer, old: Answer | None, width: int) -> list[Content]:
     before = {field.name: field for field in old.fields if field.is_check} if old and not old.error else {}
     checks = [field for field in new.fields if field.is_check]
     lines = []
-    for field in sorted(checks, key=lambda field: (bool(field.right), field.why == NOT_ASKED)):
+    for field in sorted(checks, key=lambda field: (bool(field.right), field.skipped)):
         sign, style = _sign(field, new)
         was = before.get(field.name)
-        flipped = was and was.why != NOT_ASKED and sign != "–" and was.right != field.right
+        flipped = was and not was.skipped and sign != "–" and was.right != field.right
         note = f"  baseline {'✓' if was.right else '✗'}" if was and flipped else ""
         lines += _wrapped(Content.assemble((f"{sign} {one_line(field.name, 200)}", style), (note, MUTED)), width)
         if field.why and not field.right and not new.error:
@@ -52,7 +51,7 @@ def _checks(new: Answer, old: Answer | None, width: int) -> list[Content]:
 
 
 def _sign(field: GradedField, answer: Answer) -> tuple[str, str]:
-    if answer.error or field.why == NOT_ASKED:
+    if answer.error or field.skipped:
         return "–", MUTED
     return ("✓", GOOD) if field.right else ("✗", BAD)
 
