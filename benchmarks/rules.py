@@ -12,9 +12,10 @@ import time
 from pathlib import Path
 
 from benchmarks.rule_sets import CODE, generated, source, write_project
-from workbench.analysis.rules.book import RuleBook, Trials, broken, fixed, run_readable
+from workbench.analysis.rules.book import RuleBook, run_readable
 from workbench.analysis.rules.edit import without
 from workbench.analysis.rules.effects import first_look, measure
+from workbench.analysis.rules.trials import Trials, broken, fixed
 from workbench.analysis.rules.why import reasons
 from workbench.analysis.variants import Variants
 from workbench.run.pipeline import Pipeline

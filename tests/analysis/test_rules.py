@@ -5,9 +5,10 @@ import pytest
 
 from benchmarks.rule_sets import generated, source, write_project
 from workbench.analysis.rules import effects as measuring
-from workbench.analysis.rules.book import RuleBook, Trials, run_readable
+from workbench.analysis.rules.book import RuleBook, run_readable
 from workbench.analysis.rules.effects import measure, removal
 from workbench.analysis.rules.suggest import Adviser
+from workbench.analysis.rules.trials import Trials
 from workbench.analysis.rules.why import reasons
 from workbench.analysis.variants import Variants
 from workbench.run.pipeline import Pipeline
@@ -161,3 +162,21 @@ def test_try_names_the_deciding_rule(project):
     project.notes(code=SHOP, cases=SHOP_CASES)
     said = project.run("try", "notes", "one ripe pear", "--expect", "fruit").stdout
     assert 'decided by "pear", rules.py:1; without it: other' in said
+
+
+def test_a_set_of_labels_is_searched_and_improved_label_by_label(project, monkeypatch):
+    monkeypatch.setattr(measuring, "FEW_CALLS", 0)
+    code = SHOP.replace("next((kind", "[kind").replace('words)), "other")', "words)]")
+    both = [(f"{fruit} and kale", ["fruit", "veg"]) for fruit in ("pear", "quince", "an apple")]
+    rows = cases(
+        *both,
+        ("leek and pear", ["veg"]),
+        ("leek and apple", ["fruit", "veg"]),
+        ("this and that", [], {"split": "holdout"}),
+    )
+    with trials_of(project.notes(code=code, cases=rows, top='fields = {kind = "set"}')) as trials:
+        worst = measure(trials)[0]
+        assert (worst.rule.text, worst.hurts.to_list(), worst.takes_from) == ("pear", [3], [("veg", 1)])
+        assert [(it.rules[0].text, it.otherwise) for it in reasons(trials, 4)] == [("apple", "veg"), ("leek", "fruit")]
+        (best,) = Adviser(trials).in_turn(1).suggestions
+    assert (best.phrase, best.group.label, best.fixes.to_list()) == ("kale", "veg", [0, 1, 2])

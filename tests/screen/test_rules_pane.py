@@ -36,7 +36,8 @@ async def test_rules_are_explained_removed_and_added_with_undo(project, screen):
         await seen.press("escape", "n")
         await seen.sees("what to fix next", '"kale" → veg')
         await seen.press("a")
-        await seen.sees("No phrase would fix")
+        await seen.sees("no shared phrase")
+        await seen.until(lambda: "kale" not in seen.lines[5])
         assert project.read("candidates/rules.py") == original.replace('"swede"', '"swede", "kale"')
 
 

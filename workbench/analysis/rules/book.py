@@ -1,23 +1,25 @@
 """A candidate's rules, beside the cases on which they may be measured: dev and must-pass, never the holdout."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import PurePath
 
 import polars as pl
-from msgspec import structs
+from msgspec import Struct, structs
 
 from workbench.analysis.rewrite import Rewrite
 from workbench.analysis.rules.find import READERS, find_rules
 from workbench.analysis.rules.matching import occurrences
 from workbench.analysis.rules.model import Rule, Series
-from workbench.analysis.variants import Tried, Variant, Variants
 from workbench.base import limits
 from workbench.base.errors import InputError
+from workbench.base.words import column_key
+from workbench.cases.kinds import Kind
 from workbench.grading import columns
+from workbench.result.redact import HoldoutTexts
 from workbench.result.veil import holdout_texts
 from workbench.run.pipeline import Pipeline
 from workbench.run.plan import plan_trial
@@ -25,14 +27,10 @@ from workbench.run.steps import Run
 from workbench.run.system_pool import setups_of
 from workbench.systems.source import Job
 
-col = pl.col
-
-Trial = tuple[Mapping[str, str], pl.Series]
-"""The new text of some files, and the row numbers of the cases to run with it."""
 RuleKey = Hashable
 """Names a rule from one save to the next, wherever it has moved."""
 
-_MOST_LABELS, _ROWS_AT_ONCE = 2_000, 200_000
+_MOST_LABELS, _SAMPLE = 2_000, 20_000
 
 _found = lru_cache(maxsize=32)(find_rules)
 
@@ -42,11 +40,27 @@ def run_readable(pipeline: Pipeline, job: Job) -> Run:
     suite = pipeline.read_suite()
     setups = {"candidate": setups_of(suite)["candidate"]}
     whole = pipeline.files.plan(suite)
-    readable = ~whole.cases.meta["holdout"] | whole.cases.meta["must_pass"]
+    readable = whole.cases.dev | whole.cases.meta["must_pass"]
     if not readable.any():
         raise InputError("Rules are measured on dev and must-pass cases, and this suite has none.", suite.file)
     plan = structs.replace(plan_trial(suite, whole.cases, whole.classes), gated=readable, needed=readable)
     return pipeline.evaluate(plan, job, setups)
+
+
+class AnswerField(Struct, frozen=True):
+    key: str | None
+    """Its column among the cases."""
+    kind: Kind
+    expected: pl.Series
+    given: str
+    """The outcome column that holds the candidate's answer."""
+    right: str
+    """The outcome column that says whether the answer is right."""
+
+
+def _shares(field: AnswerField, answers: pl.Series) -> dict[str, float]:
+    counts = field.kind.items(answers)["label"].value_counts()
+    return {label: cases / len(answers) for label, cases in counts.iter_rows()}
 
 
 class RuleBook:
@@ -62,29 +76,43 @@ class RuleBook:
                     self.sources[name] = data.decode()
 
     @cached_property
-    def expected(self) -> dict[str, pl.Series]:
-        """Every case's right answer for each field, by the column that holds the candidate's answer."""
-        cases = self.run.plan.cases
-        also = {columns.given(name): cases.column(name) for name in self.suite.spec.also or ()}
-        return {"predicted": cases.meta["label"], **also}
+    def fields(self) -> list[AnswerField]:
+        """The label, and then each `also` field."""
+        cases, outcomes = self.run.plan.cases, self.run.evidence.candidate.outcomes
+        label = AnswerField(cases.label_column, cases.kind(), cases.meta["label"], "predicted", "right")
+        also = [
+            AnswerField(
+                column_key(name),
+                cases.kind(name),
+                outcomes[columns.expected(name)].gather_every(self.run.request.attempts),
+                columns.given(name),
+                columns.right(name),
+            )
+            for name in self.suite.spec.also or ()
+        ]
+        return [label, *also]
 
     @cached_property
-    def _labels(self) -> tuple[str, ...]:
-        given = self.run.result.gate.cases
-        found = [*self.expected.values(), *(given[name] for name in self.expected)]
-        found.append(pl.Series(self.run.plan.classes.labels))
-        names = pl.concat([it.cast(pl.String).unique().alias("") for it in found]).drop_nulls()
-        return tuple(names.unique(maintain_order=True).head(_MOST_LABELS).sort())
+    def field_of(self) -> dict[str, AnswerField]:
+        """The field of each label that a case has or the candidate gives."""
+        given, found = self.run.result.gate.cases, dict.fromkeys(self.run.plan.classes.labels, self.fields[0])
+        for field in self.fields:
+            for values in (field.expected, given[field.given].filter(~self.run.request.veiled)):
+                found = dict.fromkeys(field.kind.labels(values).head(_MOST_LABELS), field) | found
+        return found
+
+    @cached_property
+    def holdout(self) -> HoldoutTexts:
+        return holdout_texts(self.suite, self.run.plan.cases, self.run.request.veiled)
 
     def rules_in(self, sources: Mapping[str, str]) -> list[Rule]:
-        return [rule for name, text in sources.items() for rule in _found(name, text, self._labels)]
+        return [rule for name, text in sources.items() for rule in _found(name, text, tuple(sorted(self.field_of)))]
 
     @cached_property
     def rules(self) -> list[Rule]:
         """A rule's text is veiled if it quotes a holdout case, as a row in a table of examples may."""
         found = self.rules_in(self.sources)
-        holdout = holdout_texts(self.suite, self.run.plan.cases, self.run.request.veiled)
-        shown = holdout.redacted(pl.Series([rule.text for rule in found], dtype=pl.String))
+        shown = self.holdout.redacted(pl.Series([rule.text for rule in found], dtype=pl.String))
         return [
             rule if text == rule.text else replace(rule, text=text, slot=None)
             for rule, text in zip(found, shown, strict=True)
@@ -94,7 +122,7 @@ class RuleBook:
     def cases(self) -> pl.DataFrame:
         """The readable cases: `case` is the row number, and `text` the input in lower case."""
         cases = self.run.plan.cases
-        readable = (~cases.meta["holdout"] | cases.meta["must_pass"]) & ~self.run.request.veiled
+        readable = (cases.dev | cases.meta["must_pass"]) & ~self.run.request.veiled
         text = cases.inputs.filter(readable).fill_null("")
         if cases.structured:
             text = text.str.replace_all(r'"[^"]*"\s*:|\\[nrt]', ",")
@@ -112,13 +140,13 @@ class RuleBook:
             if rule.label is None:
                 unnamed[rule.series].append(rule)
         given, guessed = self.run.result.gate.cases, dict[tuple[str, str], str]()
+        sample = self.cases.gather_every(self.cases.height // _SAMPLE + 1)
         for rules in unnamed.values():
-            rows = pl.concat(occurrences(rules, self.cases.head(20_000)).values()).unique()
+            rows = pl.concat(occurrences(rules, sample).values()).unique()
             lifts = []
-            for name in self.expected:
-                answers, overall = given[name].gather(rows).drop_nulls(), given[name].gather(self.cases["case"])
-                if len(answers) and (share := (answers == (top := answers.mode().sort()[0])).sum() / len(rows)) > 0.5:
-                    lifts.append((share - (overall == top).sum() / len(overall), str(top)))
+            for field in self.fields if len(rows) else ():
+                with_rule, overall = (_shares(field, given[field.given].gather(it)) for it in (rows, sample["case"]))
+                lifts += [(share - overall[label], label) for label, share in with_rule.items() if share > 0.5]
             if lifts and max(lifts)[0] > 0:
                 guessed |= {(rule.file, rule.text): max(lifts)[1] for rule in rules}
         return guessed
@@ -143,75 +171,3 @@ class RuleBook:
         """The change that would write these texts into the user's files."""
         before = {name: self.files[name] for name in texts}
         return Rewrite(self.suite.root, dict(before), {name: text.encode() for name, text in texts.items()}, what)
-
-
-class Trials:
-    """Runs changed rules, and compares the answers with those of the rules as they are."""
-
-    def __init__(self, book: RuleBook, variants: Variants, job: Job) -> None:
-        self.book, self.variants, self.job = book, variants, job
-
-    @cached_property
-    def base(self) -> pl.DataFrame:
-        """The unchanged candidate's outcomes, with a row for every case, of which the readable ones are filled."""
-        given, rows = self.book.run.result.gate.cases, self.book.cases["case"]
-        if given["asked"].gather(rows).all():
-            return self._brief(given)
-        (tried,) = self.variants.all([Variant({}, rows)], self.job)
-        if tried.failure:
-            raise InputError(f"The candidate cannot be tried with a change: in a copy of the project, {tried.failure}.")
-        return self._brief(given.select("case").join(tried.cases, on="case", how="left", maintain_order="left"))
-
-    def _brief(self, cases: pl.DataFrame) -> pl.DataFrame:
-        fields = list(self.book.expected)
-        right = {name: columns.right(name.partition(":")[2]) if ":" in name else "right" for name in fields}
-        answer = pl.concat_str([col(name).cast(pl.String).fill_null("") for name in fields], separator="/")
-        return cases.select(
-            "case",
-            "ok",
-            "unrun",
-            *fields,
-            *(col(right[name]).alias(f"right:{name}") for name in fields),
-            answer=pl.when("unrun").then(pl.lit("no answer")).otherwise(answer),
-        )
-
-    def changes(
-        self, trials: Sequence[Trial], base: pl.DataFrame | None = None
-    ) -> Iterator[tuple[int, pl.DataFrame | None]]:
-        """For each trial, in any order: its index, and the outcomes that differ from `base`, with `was_ok` beside them.
-
-        A trial that does not load has None.
-        """
-        base = self.base if base is None else base
-        variants = [Variant({name: text.encode() for name, text in texts.items()}, rows) for texts, rows in trials]
-        waiting: list[Tried] = []
-        rows = 0
-        for tried in self.variants.run(variants, self.job) if variants else ():
-            if tried.failure:
-                yield tried.index, None
-                continue
-            waiting.append(tried)
-            if (rows := rows + tried.cases.height) > _ROWS_AT_ONCE:
-                yield from self._compared(waiting, base)
-                waiting, rows = [], 0
-        yield from self._compared(waiting, base) if waiting else ()
-
-    def _compared(self, ended: list[Tried], base: pl.DataFrame) -> Iterator[tuple[int, pl.DataFrame]]:
-        """All in one pass, since most trials have so few cases that a pass for each would cost more than they did."""
-        now = self._brief(pl.concat([tried.cases for tried in ended], how="diagonal_relaxed", rechunk=True))
-        before = base.select("answer", "ok")[now["case"]]
-        differs = (now["answer"] != before["answer"]) | (now["ok"] != before["ok"])
-        changes = now.with_columns(was_ok=before["ok"]).filter(differs)
-        start = first_change = 0
-        for tried in ended:
-            size = int(differs.slice(start, tried.cases.height).sum())
-            yield tried.index, changes.slice(first_change, size)
-            start, first_change = start + tried.cases.height, first_change + size
-
-
-def broken(changes: pl.DataFrame) -> pl.Series:
-    return changes["case"].filter(changes["was_ok"] & ~changes["ok"])
-
-
-def fixed(changes: pl.DataFrame) -> pl.Series:
-    return changes["case"].filter(changes["ok"] & ~changes["was_ok"])

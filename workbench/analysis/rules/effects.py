@@ -7,10 +7,11 @@ from typing import Literal
 import polars as pl
 from msgspec import Struct, structs
 
-from workbench.analysis.rules.book import RuleBook, Trials, broken, fixed
+from workbench.analysis.rules.book import RuleBook
 from workbench.analysis.rules.edit import without
 from workbench.analysis.rules.model import Rule
 from workbench.analysis.rules.search import suspects
+from workbench.analysis.rules.trials import Trials, broken, fixed
 from workbench.base import limits
 from workbench.base.errors import InputError
 
@@ -92,10 +93,10 @@ def _effects(trials: Trials, rows: Mapping[Rule, pl.Series]) -> Iterator[Effect]
 
 def _labels_taken(book: RuleBook, base: pl.DataFrame, hurts: pl.Series) -> list[tuple[str, int]]:
     taken: Counter[str] = Counter()
-    for name, expected in book.expected.items() if len(hurts) else ():
-        wrong = hurts.filter(~base[f"right:{name}"].gather(hurts).fill_null(True))
-        taken.update(dict(expected.gather(wrong).drop_nulls().alias("label").value_counts().sort("label").iter_rows()))
-    return taken.most_common()
+    for field in book.fields if len(hurts) else ():
+        wrong = hurts.filter(~base[field.right].gather(hurts).fill_null(True))
+        taken.update(dict(field.kind.named(field.expected.gather(wrong)).drop_nulls().value_counts().iter_rows()))
+    return sorted(taken.items(), key=lambda it: (-it[1], it[0]))
 
 
 def _with_covers(book: RuleBook, effects: list[Effect]) -> list[Effect]:
@@ -105,9 +106,8 @@ def _with_covers(book: RuleBook, effects: list[Effect]) -> list[Effect]:
     """
     if not any(effect.status == "redundant" for effect in effects):
         return effects
-    field_of = {label: field for field, labels in book.expected.items() for label in labels.unique()}
     rules = pl.DataFrame(
-        [(effect.label, field_of.get(effect.label, "predicted") if effect.label else None) for effect in effects],
+        [(effect.label, book.field_of[effect.label].given if effect.label else None) for effect in effects],
         schema={"label": pl.String, "field": pl.String},
         orient="row",
     ).with_row_index("rule")

@@ -6,7 +6,7 @@ col = pl.col
 
 MOST_CASES, MOST_CHARACTERS = 30_000, 3_000_000
 LEAST_SUPPORT = 2
-"""A phrase that only one case of a label has would learn that case by heart."""
+"""A phrase that only one failing case has would learn that case by heart."""
 
 _UNSEEN = 2
 """So many cases of other labels are added to each phrase's count, since two of two is weak evidence."""
@@ -109,7 +109,7 @@ def shared_phrases(phrases: pl.DataFrame, outcomes: pl.DataFrame, precedence: Pr
             at_risk=pl.when(placed).then(at_risk).otherwise(passing.sum().over(of_phrase) - passing),
             size=col("failing").list.len(),
         )
-        .filter(col("size") > 0, col("support") >= LEAST_SUPPORT, col("share") >= 0.1)
+        .filter(col("size") >= LEAST_SUPPORT, col("share") >= 0.1)
     )
     promise = col("winnable") - col("at_risk") - doubt(col("winnable"), col("share"), col("stem"))
     ordered = counts.with_columns(promise=promise.round(6)).sort(-col("promise"), "rank", "phrase", "label")

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import polars as pl
 
-from workbench.analysis.rules.book import Trials
 from workbench.analysis.rules.edit import without
 from workbench.analysis.rules.model import Rule
+from workbench.analysis.rules.trials import Trials
 
 PARTS = 5
 """A group is split in so many parts. Five take about as many calls as two would, in far fewer variants."""
@@ -68,20 +68,16 @@ def _first_tests(trials: Trials, rules: Sequence[Rule], rows: pl.Series) -> Iter
     for listed in unlabelled.values():
         yield _of_group(tuple(listed), rows)
     groups = {label: tuple(listed) for label, listed in by_label.items()}
-    own: dict[str, list[pl.Series]] = defaultdict(list)
-    by_default = []
-    for answer, cases in trials.base[rows].group_by(list(book.expected)):
-        given = groups.keys() & set(map(str, answer))
-        for label in given:
-            own[label].append(cases["case"])
-        if not given:
-            by_default.append(cases["case"])
-        elif others := [group for label, group in groups.items() if label not in given]:
-            yield _Test(others, cases["case"], others)
-    for label, lists in own.items():
-        yield _of_group(groups[label], pl.concat(lists))
-    for chosen in _separating(list(groups.values())) if by_default else ():
-        yield _Test(chosen, pl.concat(by_default), list(groups.values()))
+    given = trials.labels_given(rows).filter(pl.col("label").is_in(list(groups))).unique()
+    for (label,), own in given.group_by("label"):
+        yield _of_group(groups[label], own["case"])
+    answers = given.group_by("case").agg(pl.col("label").sort()).group_by("label").agg("case")
+    for labels, answered in zip(answers["label"].to_list(), answers["case"], strict=True):
+        if others := [group for label, group in groups.items() if label not in labels]:
+            yield _Test(others, answered, others)
+    by_default = rows.filter(~rows.is_in(given["case"].implode()))
+    for chosen in _separating(list(groups.values())) if len(by_default) else ():
+        yield _Test(chosen, by_default, list(groups.values()))
 
 
 def _separating(groups: Sequence[Group]) -> Iterator[list[Group]]:

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 import polars as pl
 from msgspec import Struct, structs
 
-from workbench.analysis.rules.book import Trials, broken, fixed
+from workbench.analysis.rules.book import AnswerField
 from workbench.analysis.rules.edit import beside
 from workbench.analysis.rules.model import Rule
 from workbench.analysis.rules.phrases import Precedence, doubt, phrase_table, shared_phrases
+from workbench.analysis.rules.trials import Trials, broken, fixed
 
 col = pl.col
 _KEY = pl.concat_str("phrase", "label", separator="\n")
@@ -56,6 +57,8 @@ class Advice(Struct, frozen=True):
     suggestions: list[Suggestion]
     unplaced: list[FailureGroup]
     """The groups whose label has no rule to write another beside."""
+    others: list[FailureGroup] = []
+    """The remaining failures by label. They have no phrase."""
 
 
 class Adviser:
@@ -78,7 +81,9 @@ class Adviser:
         for suggestion in sorted(tried, key=lambda it: -it.worth):
             if len(chosen) < most and _mostly_new(suggestion.fixes, taken):
                 chosen.append(suggestion)
-        return Advice(self._run(chosen, everywhere=True), self._unplaced(most))
+        chosen, unplaced = self._run(chosen, everywhere=True), self._unplaced(most)
+        grouped = [it.fixes for it in chosen] + [group.cases for group in unplaced]
+        return Advice(chosen, unplaced, self._ungrouped(grouped, most))
 
     def in_turn(self, most: int) -> Advice:
         """Suggestions that are each counted with the earlier ones applied."""
@@ -104,7 +109,7 @@ class Adviser:
 
     def _survey(self) -> None:
         """Finds the shared phrases and the places to write them, for the files and outcomes as they now stand."""
-        book, rows = self.book, self.book.cases["case"]
+        book = self.book
         by_label: dict[str, list[Rule]] = defaultdict(list)
         for rule in book.rules_in(book.sources | self.texts) if self.texts else book.rules:
             if rule.slot and (label := book.label_of(rule)):
@@ -112,23 +117,30 @@ class Adviser:
         self.places = {label: _places(rules) for label, rules in by_label.items()}
         self.order = {label: number for number, label in enumerate(by_label)}
 
-        def place(labels: pl.Expr) -> pl.Expr:
-            return labels.cast(pl.String).replace_strict(self.order, default=None, return_dtype=pl.Int32)
-
-        self.fields = pl.concat(
-            self.outcomes[rows].select(
-                "case",
-                "ok",
-                field=pl.lit(name),
-                label=expected.gather(rows).cast(pl.String),
-                right=f"right:{name}",
-                answer_at=place(col(name)),
-            )
-            for name, expected in book.expected.items()
-        ).with_columns(label_at=place(col("label")))
+        self.fields = pl.concat(self._by_label(field) for field in book.fields)
         written = [f"{rule.text.lower()}\n{label}" for label, rules in by_label.items() for rule in rules]
-        shared = shared_phrases(self.phrases, self.fields.drop_nulls(["label", "right"]), self.precedence)
+        shared = shared_phrases(self.phrases, self.fields, self.precedence)
         self.shared = shared.filter(~_KEY.is_in(written))
+
+    def _by_label(self, field: AnswerField) -> pl.DataFrame:
+        """A row for each right label of each case, as `shared_phrases` takes them."""
+
+        def place(labels: pl.Series) -> pl.Series:
+            return labels.replace_strict(self.order, default=None, return_dtype=pl.Int32)
+
+        rows = self.book.cases["case"]
+        outcomes = self.outcomes[rows]
+        labels = field.kind.marks(field.expected.gather(rows), outcomes[field.given]).filter("actual")
+        outcomes = outcomes[labels["row"]]
+        return outcomes.select(
+            "case",
+            "ok",
+            field=pl.lit(field.given),
+            label=labels["label"],
+            right=labels["called"] | outcomes[field.right].fill_null(True),
+            label_at=place(labels["label"]),
+            answer_at=place(outcomes[field.given]),
+        )
 
     def _learn(self, group: FailureGroup, rows: pl.Series, changes: pl.DataFrame) -> None:
         met = self.fields.filter(col("field") == group.field, col("case").is_in(rows.implode()))
@@ -179,8 +191,14 @@ class Adviser:
                 kept[index] = structs.replace(suggestions[index], changes=changes, worth=worth)
         return sorted((kept[index] for index in sorted(kept)), key=lambda it: -it.worth)
 
+    def _ungrouped(self, grouped: list[pl.Series], most: int) -> list[FailureGroup]:
+        left = self.fields.filter(~col("right"), *(~col("case").is_in(cases.implode()) for cases in grouped))
+        labels = left.group_by("field", "label").agg(failing=col("case").sort())
+        largest = labels.sort(-col("failing").list.len().cast(pl.Int64), "label").head(most)
+        return list(_groups(largest.with_columns(phrase=pl.lit(""), share=0.0, stem=False)))
+
     def _unplaced(self, most: int) -> list[FailureGroup]:
-        left = self.shared.filter(~col("label").is_in(list(self.places)), col("size") > 1, col("promise") > 0)
+        left = self.shared.filter(~col("label").is_in(list(self.places)), col("promise") > 0)
         taken: set[int] = set()
         return [group for group in _groups(left.head(most * 10)) if _mostly_new(group.cases, taken)][:most]
 

@@ -5,11 +5,12 @@ from contextlib import suppress
 import polars as pl
 from msgspec import Struct
 
-from workbench.analysis.rules.book import RuleBook, Trials
+from workbench.analysis.rules.book import RuleBook
 from workbench.analysis.rules.edit import without
 from workbench.analysis.rules.matching import matching_words, occurrences, stems_in
 from workbench.analysis.rules.model import Rule
 from workbench.analysis.rules.search import suspects
+from workbench.analysis.rules.trials import Trials
 from workbench.analysis.variants import Variants
 from workbench.base import limits
 from workbench.base.errors import InputError
@@ -38,7 +39,7 @@ def reasons(trials: Trials, case: int) -> list[Reason] | None:
     def tried(choices: list[list[Rule]]) -> list[Reason]:
         ended = dict(trials.changes([(without(book.sources, rules), row) for rules in choices]))
         return [
-            Reason(rules, changes["answer"].item(), [word for rule in rules for word in matching_words(rule, text)])
+            Reason(rules, _answer(book, changes), [word for rule in rules for word in matching_words(rule, text)])
             for index, rules in enumerate(choices)
             if (changes := ended[index]) is not None and changes.height and not changes["unrun"].item()
         ]
@@ -48,12 +49,19 @@ def reasons(trials: Trials, case: int) -> list[Reason] | None:
     found = suspects(trials, [rule for rule in book.rules if rule not in likely], row)
     alone = tried([[rule] for rule in book.rules if rule in likely or rule in found])
     # The rules of a label may each be enough for it, and then none of them decides alone.
-    answers = set(map(str, trials.base.select(list(book.expected)).row(case)))
+    answers = set(trials.labels_given(row)["label"])
     answers -= {book.label_of(reason.rules[0]) for reason in alone}
     alike = [
         [rule for rule in book.rules if rule in likely and book.label_of(rule) == answer] for answer in sorted(answers)
     ]
     return alone + tried([rules for rules in alike if len(rules) > 1])
+
+
+def _answer(book: RuleBook, outcome: pl.DataFrame) -> str:
+    given = "/".join(filter(None, (field.kind.shown(outcome[field.given].item()) for field in book.fields)))
+    if given and given not in book.field_of:
+        given = book.holdout.redacted(pl.Series([given])).item()
+    return given or ("it passes" if outcome["ok"].item() else "it fails")
 
 
 def reasons_for_input(run: Run, forks: ForkPool, job: Job) -> list[Reason] | None:

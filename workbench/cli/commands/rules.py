@@ -28,9 +28,10 @@ def command(
         raise InputError("--apply goes with --suggest N.")
     if unguarded and suggest:
         raise InputError("Choose one of --unguarded and --suggest.")
-    from workbench.analysis.rules.book import RuleBook, Trials, run_readable
+    from workbench.analysis.rules.book import RuleBook, run_readable
     from workbench.analysis.rules.effects import measure
     from workbench.analysis.rules.suggest import Adviser
+    from workbench.analysis.rules.trials import Trials
     from workbench.analysis.variants import Variants
     from workbench.reports import rules as report
     from workbench.run.pipeline import Pipeline

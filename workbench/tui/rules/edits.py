@@ -3,12 +3,13 @@
 import asyncio
 from collections.abc import Collection
 
-from workbench.analysis.rules.book import RuleBook, RuleKey, Trials
+from workbench.analysis.rules.book import RuleBook, RuleKey
 from workbench.analysis.rules.effects import Effect, Removal, removal
 from workbench.analysis.rules.model import Rule
 from workbench.analysis.rules.suggest import Suggestion
+from workbench.analysis.rules.trials import Trials
 from workbench.base.errors import InputError
-from workbench.base.words import column_key, count, one_line, some
+from workbench.base.words import count, one_line, some
 from workbench.hygiene.guard import CaseDraft
 from workbench.reports.rules import quoted
 from workbench.suite.template import input_columns
@@ -59,9 +60,7 @@ async def add_guard(shell: Shell, book: RuleBook, effect: Effect) -> None:
     """Opens the form on a dev case that has the rule's text and label, for the user to make a real input of."""
     spec, cases = book.suite.spec, book.run.plan.cases
     cells: dict[str, str | None] = dict.fromkeys(input_columns(spec.input)[-1:], effect.rule.text)
-    fields = [cases.label_column, *map(column_key, spec.also or ())]
-    for field, expected in zip(fields, book.expected.values(), strict=True):
-        if field and effect.label and (expected == effect.label).any():
-            cells[field] = effect.label
-    dev = cases.meta["split"].filter(~cases.meta["holdout"]).drop_nulls().mode().sort()
+    if effect.label and (key := book.field_of[effect.label].key):
+        cells[key] = effect.label
+    dev = cases.meta["split"].filter(cases.dev).drop_nulls().mode().sort()
     await add_case(shell, CaseDraft(cells, dev[0] if len(dev) else "dev" if cases.has_splits else None))

@@ -1,6 +1,7 @@
 """What each rule does on dev, and which phrase to add next. Both are worked out only while the pane is open."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import ClassVar, TypeVar
 
 import polars as pl
@@ -8,9 +9,10 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Input
 
-from workbench.analysis.rules.book import RuleBook, RuleKey, Trials
+from workbench.analysis.rules.book import RuleBook, RuleKey
 from workbench.analysis.rules.effects import Effect, first_look, measure
 from workbench.analysis.rules.suggest import Advice, Adviser, Suggestion
+from workbench.analysis.rules.trials import Trials
 from workbench.live.snapshot import Snapshot
 from workbench.reports.rules import summary
 from workbench.result.result import Result
@@ -136,7 +138,7 @@ class RulesPane(Pane):
                 break
 
     def _take_advice(self, advice: Advice) -> None:
-        self.next = [*advice.suggestions, *advice.unplaced]
+        self.next = [*advice.suggestions, *advice.unplaced, *advice.others]
         self._draw(cursor=0)
 
     def _draw(self, cursor: int | None = None) -> None:
@@ -144,7 +146,7 @@ class RulesPane(Pane):
             self.items, columns = self.next, listed.next_columns(self.next)
             title, empty = (
                 toned("what to fix next · each phrase counted alone, on dev"),
-                "No phrase would fix dev cases",
+                "No dev case has a wrong label",
             )
         else:
             shown = listed.chosen(self.effects, self.filter, self.field.value, self.order)
@@ -179,7 +181,7 @@ class RulesPane(Pane):
         if self.obstacle:
             self.page.show(listed.about_obstacle(self.obstacle))
         else:
-            self.page.show(listed.about(self.books[self.view], item) if item else "")
+            self.page.show(partial(listed.about, self.books[self.view], item) if item else "")
         self.refresh_bindings()
 
     def on_rows_selected(self) -> None:

@@ -87,16 +87,17 @@ def _cases(book: RuleBook, verb: str, rows: pl.Series, tone: Tone) -> list[Conte
         return []
     text = book.run.plan.cases.inputs[rows[0]] or ""
     ids = some(book.ids(rows.head(3)), 3, len(rows))
-    return [toned(f"{verb} ", tone) + toned(one_line(ids)) + toned(f" · {one_line(text, 100)}", "muted")]
+    return [toned(f"{verb} ", tone) + toned(one_line(ids)) + toned(f" · {one_line(text, 300)}", "muted")]
 
 
 def _about_rule(book: RuleBook, effect: Effect) -> list[Content]:
     lines = _cases(book, "✗ hurts", effect.hurts, "bad") + _cases(book, "✓ helps", effect.helps, "good")
     if effect.takes_from:
-        lines.append(toned(f"It {one_line(note(effect))}."))
+        labels = [f"{label} ({cases:,})" for label, cases in effect.takes_from]
+        lines.append(toned(f"It takes cases from {one_line(some(labels))}."))
     elif effect.status == "redundant":
-        cover = f" It is covered by {named(effect.covered_by)}." if effect.covered_by else ""
-        lines.append(toned(f"It occurs in {count(len(effect.occurs), 'case')}, and changes no outcome.{cover}"))
+        lines.append(toned(f"It occurs in {count(len(effect.occurs), 'case')}, yet removing it changes no outcome."))
+        lines += [toned(f"It is covered by {named(effect.covered_by)}.")] if effect.covered_by else []
     elif effect.status == "unused":
         lines.append(toned("It occurs in no dev or must-pass case."))
     if effect.unguarded:
@@ -121,9 +122,14 @@ def next_columns(items: Sequence[Next]) -> list[Column]:
 
 def next_row(item: Next) -> Row:
     group = group_of(item)
-    start: list[Cell | str] = [group.phrase, group.label, f"{len(group.cases):,}"]
+    start: list[Cell | str] = [group.phrase or Cell("–", "muted"), group.label, f"{len(group.cases):,}"]
     if isinstance(item, FailureGroup):
-        return [*start, Cell("–", "muted"), Cell("–", "muted"), Cell("no place found", "muted")]
+        return [
+            *start,
+            Cell("–", "muted"),
+            Cell("–", "muted"),
+            Cell("no place found" if group.phrase else "no shared phrase", "muted"),
+        ]
     where = Cell(_short(f"{item.beside.file}:{item.line}"), "muted")
     return [*start, _number(item.fixes, "good"), _number(item.breaks, "bad"), where]
 
@@ -131,6 +137,8 @@ def next_row(item: Next) -> Row:
 def _about_next(book: RuleBook, item: Next) -> list[Content]:
     if isinstance(item, FailureGroup):
         advice = f"No rule that gives {one_line(item.label)} was found, so write this one by hand."
+        if not item.phrase:
+            advice = "No one phrase was found that fixes these. Enter shows why each fails."
         return [*_cases(book, "✗ failing", item.cases, "bad"), toned(advice)]
     how = toned("a", "accent") + toned(f" writes it after {named(item.beside)}.")
     return [*_cases(book, "✓ fixes", item.fixes, "good"), *_cases(book, "✗ breaks", item.breaks, "bad"), how]
@@ -139,11 +147,13 @@ def _about_next(book: RuleBook, item: Next) -> list[Content]:
 def title(item: Effect | Next) -> Content:
     if isinstance(item, Effect):
         return toned(f"{quoted(item.rule.text)} · {one_line(item.rule.place)}")
-    return toned(f"{quoted(group_of(item).phrase)} → {one_line(group_of(item).label)}")
+    group = group_of(item)
+    return toned(f"{quoted(group.phrase) if group.phrase else 'other failures'} → {one_line(group.label)}")
 
 
-def about(book: RuleBook, item: Effect | Next) -> list[Content]:
-    return _about_rule(book, item) if isinstance(item, Effect) else _about_next(book, item)
+def about(book: RuleBook, item: Effect | Next, width: int) -> list[Content]:
+    lines = _about_rule(book, item) if isinstance(item, Effect) else _about_next(book, item)
+    return [line.truncate(width, ellipsis=True) for line in lines]
 
 
 def about_obstacle(error: BaseException) -> Content:
@@ -161,5 +171,5 @@ def cases_of(item: Effect | Next) -> tuple[str, pl.Series]:
     elif isinstance(item, Suggestion):
         text, lists = item.phrase, [item.breaks, item.fixes, item.group.cases]
     else:
-        text, lists = item.phrase, [item.cases]
+        text, lists = item.phrase or item.label, [item.cases]
     return quoted(text), pl.concat(rows.alias("case") for rows in lists).unique(maintain_order=True)

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import TypeVar
 from weakref import WeakKeyDictionary
 
-from workbench.analysis.rules.book import RuleBook, Trials
+from workbench.analysis.rules.book import RuleBook
+from workbench.analysis.rules.trials import Trials
 from workbench.analysis.variants import Variants
 from workbench.systems.source import Job
 from workbench.tui.shell import Shell
