@@ -143,6 +143,19 @@ def gate(root, name, job):
     return result, answers
 
 
+def drafts(root):
+    """The inputs that `vary --draft` leaves in the queue."""
+    cases = root / "cases/questions.jsonl"
+    rows = [json.loads(line) for line in cases.read_text().splitlines()]
+    cases.write_text("\n".join(json.dumps(row | {"split": "dev" if at else "holdout"}) for at, row in enumerate(rows)))
+    command = [Path(sys.executable).with_name("workbench"), "vary", "assistant", "--draft", "--calls", "3", "--yes"]
+    subprocess.run(command, cwd=root, check=True)
+    queued = (root / "thresholds/assistant.queue.jsonl").read_text().splitlines()
+    texts = [json.loads(line)["cells"]["question"] for line in queued]
+    print(*(f"  {text[:160]!r}" for text in texts), sep="\n")
+    return texts
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
@@ -155,6 +168,7 @@ def main():
         write_project(root, url, given.model)
         judge, _ = gate(root, "judge", Job())
         assistant, answers = gate(root, "assistant", Job(reuse=True))
+        assert drafts(root), "no draft reached the queue"
     assert any(answer.output for answer in answers), "the model gave no usable answer"
     assert assistant.provenance.candidate.model, "the server's model was not recorded"
     assert judge.passed or assistant.line("grounded").status == "undecided", "a line rests on a judge that failed"
