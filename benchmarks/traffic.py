@@ -41,7 +41,9 @@ def main() -> None:
             ours = seconds([WORKBENCH, "traffic"], root)
             loop = seconds([sys.executable, "-c", LOOP], root)
             print(f"traffic, {size:,} inputs: {ours:.2f} s, {ours / loop:.2f} of a plain loop's {loop:.2f} s")
-            vary, gate = (median(seconds([WORKBENCH, name], root, (0, 1)) for _ in range(3)) for name in ("vary", "gate"))
+            vary, gate = (
+                median(seconds([WORKBENCH, name], root, (0, 1)) for _ in range(3)) for name in ("vary", "gate")
+            )
     print(f"vary on the sample: {vary:.2f} s, {vary / gate:.2f} of a gate")
 
 
