@@ -47,6 +47,24 @@ def test_a_folder_for_each_label_takes_new_cases_in_a_side_file(rules, init):
     assert rules.gate().line("accuracy").value == 0.8
 
 
+def test_a_candidate_cannot_look_the_holdout_up_in_its_folders(project, init):
+    for at, (text, label) in enumerate(CASES * 2):
+        project.write(f"talk/{'train' if at < 4 else 'test'}/{label}/{at}.txt", text if at < 4 else f"{at}{at} of {at}")
+    seen = "SEEN = {path.read_text(): path.parent.name for path in Path('talk').glob('*/*/*')}"
+    project.write(
+        "rules.py", f"from pathlib import Path\n{seen}\ndef predict(text):\n    return SEEN.get(text, 'greet')\n"
+    )
+    init("talk", name="s", paid=False)
+    assert project.gate().line("accuracy").value == 0.25
+
+
+def test_labels_joined_by_commas_are_a_set(rules, init):
+    rules.write("moods", "hi there\tgreet\nso long\tleave\nhi and bye\tgreet,leave\nbye now\tleave\n")
+    init("moods", name="s", answers={})
+    assert suite(rules)["fields"] == {"label": {"kind": "set", "separator": ","}}
+    assert rules.gate().line("accuracy").value == 0.75
+
+
 def test_entities_are_graded_if_the_candidate_gives_them_and_are_never_its_input(project, init):
     project.write("nlu.yml", "nlu:\n- intent: go\n  examples: |\n    - to [Rome](city)\n    - to [Oslo](city)\n")
     project.write("nlu.yml", project.read("nlu.yml") + "- intent: stay\n  examples: |\n    - wait here\n")

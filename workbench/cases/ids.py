@@ -21,11 +21,11 @@ def derived_ids(identity: pl.DataFrame, rest: pl.DataFrame) -> pl.Series:
     if not repeated.any():
         return ids
     others = pl.concat_str(pl.lit(""), *(pl.col(name).fill_null("") for name in sorted(rest.columns)), separator="\x1f")
-    twins = (
+    later = (
         pl.DataFrame({"id": ids.filter(repeated), "at": repeated.arg_true()})
         .with_columns(rest=rest.filter(repeated).select(others).to_series())
         .sort("rest", "at")
         .with_columns(nth=pl.int_range(1, pl.len() + 1).over("id"))
         .filter(pl.col("nth") > 1)
     )
-    return ids.scatter(twins["at"], twins["id"] + "-" + twins["nth"].cast(pl.String))
+    return ids.scatter(later["at"], later["id"] + "-" + later["nth"].cast(pl.String))

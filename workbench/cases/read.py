@@ -28,6 +28,7 @@ class Format(Struct, frozen=True):
 
 
 _SEPARATED = Format("delimited", editable=True, has_code_page=True, has_header=True)
+_TEXT = Format("delimited", has_code_page=True, has_header=True)
 FORMATS = {
     ".jsonl": Format("jsonl", editable=True),
     ".ndjson": Format("jsonl", editable=True),
@@ -36,7 +37,8 @@ FORMATS = {
     ".yml": Format("yaml"),
     ".csv": _SEPARATED,
     ".tsv": _SEPARATED,
-    ".txt": Format("delimited", has_code_page=True, has_header=True),
+    ".txt": _TEXT,
+    "": _TEXT,
     ".parquet": Format("parquet", text=False),
     ".xlsx": Format("sheets", text=False, has_header=True),
     **dict.fromkeys((".train", ".valid", ".test"), Format("fasttext", has_code_page=True)),
@@ -57,8 +59,7 @@ def format_of(name: str) -> Format:
     if suffix not in FORMATS:
         if suffix == ".spacy":
             raise InputError("cannot read spaCy's binary files. Save each Doc's `to_json()` as a line of JSONL.", name)
-        kind = f"{suffix} files" if suffix else "a file with no suffix"
-        raise InputError(f"cannot read {kind}. Save it as one of: {', '.join(FORMATS)}.", name)
+        raise InputError(f"cannot read {suffix} files. Save it as one of: {', '.join(filter(None, FORMATS))}.", name)
     return FORMATS[suffix]
 
 

@@ -51,6 +51,14 @@ class ColumnProfile(Struct, frozen=True):
     dates: bool = False
 
     @property
+    def field(self) -> object:
+        """Its entry in `[fields]`, or None for one label. In "a,b", both must also occur as labels by themselves."""
+        joined = [value.split(",") for value in self.values if "," in value]
+        if self.kind == "label" and joined and all(part.strip() in self.values for parts in joined for part in parts):
+            return {"kind": "set", "separator": ","}
+        return None if self.kind == "label" else self.kind
+
+    @property
     def repeats(self) -> bool:
         return 0 < len(self.values) <= max(2, self.filled * 0.6)
 

@@ -107,7 +107,7 @@ class Interview:
     def grade(self, label: ColumnProfile, also: Sequence[ColumnProfile] = ()) -> None:
         """Notes the graded columns in the draft, with the kind of each that holds more than one label."""
         self.draft.top["label"] = label.header
-        self.draft.fields = {column.header: column.kind for column in (label, *also) if column.kind != "label"}
+        self.draft.fields = {column.header: column.field for column in (label, *also) if column.field}
 
     def first_unlabelled(self, label: ColumnProfile) -> InputError | None:
         for table in self.tables if label.key in self.columns.all else ():

@@ -110,4 +110,4 @@ class Project:
 def is_table(path: Path) -> bool:
     """JSON, YAML and text files are mostly something else, so they count only where the user names them."""
     ours = path.name.endswith((".added.jsonl", ".queue.jsonl"))
-    return path.suffix.lower() in FORMATS.keys() - {".json", ".txt", ".yaml", ".yml", ".test"} and not ours
+    return path.suffix.lower() in FORMATS.keys() - {"", ".json", ".txt", ".yaml", ".yml", ".test"} and not ours

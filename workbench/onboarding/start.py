@@ -11,6 +11,7 @@ from workbench.base.words import column_key, count, some
 from workbench.cases.formats.values import table_of
 from workbench.onboarding import schema, workflow
 from workbench.onboarding.assistants import ask_checks, checked_columns, is_address
+from workbench.onboarding.baseline import ask_baseline
 from workbench.onboarding.columns import ColumnProfile
 from workbench.onboarding.first_run import FirstRun
 from workbench.onboarding.interview import Interview
@@ -22,7 +23,7 @@ from workbench.onboarding.prompts import NONE, InitOptions, Terminal, optional, 
 from workbench.onboarding.reading import case_file_names, read_asking
 from workbench.onboarding.splits import ask_splits
 from workbench.onboarding.summary import say_what_next, show_bounds, show_cases
-from workbench.onboarding.systems import ask_also, ask_answering_system, ask_baseline, ask_candidate, has_candidate
+from workbench.onboarding.systems import ask_also, ask_answering_system, ask_candidate, has_candidate
 from workbench.onboarding.unlabelled import QueueRows, plan_labelling
 from workbench.run.pipeline import Pipeline
 from workbench.suite.find import FOLDER, project_root, suite_files

@@ -5,12 +5,11 @@ import re
 from functools import partial
 from pathlib import Path
 
-from workbench.base import repo
 from workbench.base.errors import InputError
 from workbench.base.storage import read_bytes
 from workbench.base.words import some
 from workbench.cases.read import read_table
-from workbench.onboarding.assistants import command_keys, endpoint_keys, is_address, is_command, own_file
+from workbench.onboarding.assistants import command_keys, endpoint_keys, is_address, is_command
 from workbench.onboarding.columns import ColumnProfile, Columns, header_of
 from workbench.onboarding.draft import Keys
 from workbench.onboarding.interview import Interview
@@ -85,11 +84,11 @@ def _candidate(interview: Interview, text: str) -> Keys:
     if is_address(text):
         return endpoint_keys(interview, text)
     if text == interview.options.command or is_command(text):
-        return command_keys(interview, text) | _cost(interview, text)
-    return _system(interview.project, text)
+        return command_keys(interview, text) | ask_cost(interview, text)
+    return system_named(interview.project, text)
 
 
-def _system(project: Project, text: str) -> Keys:
+def system_named(project: Project, text: str) -> Keys:
     place, colon, name = text.partition(":")
     if os.path.isfile(os.path.expanduser(text)) and not text.endswith((".py", *PICKLES)):
         return {"answers": project.from_root(text)}
@@ -101,11 +100,13 @@ def _system(project: Project, text: str) -> Keys:
 
 
 def _ask_how_it_runs(interview: Interview, target: str) -> None:
-    own = _environment(interview, interview.project.environment(target), "--interpreter", interview.options.interpreter)
-    interview.draft.candidate |= own | _cost(interview, target)
+    own = ask_environment(
+        interview, interview.project.environment(target), "--interpreter", interview.options.interpreter
+    )
+    interview.draft.candidate |= own | ask_cost(interview, target)
 
 
-def _environment(interview: Interview, found: str | None, flag: str, given: str | None) -> Keys:
+def ask_environment(interview: Interview, found: str | None, flag: str, given: str | None) -> Keys:
     """A system's `interpreter`. `found` is the environment to propose, from the project's root."""
     project = interview.project
     if not (found or given):
@@ -118,7 +119,7 @@ def _environment(interview: Interview, found: str | None, flag: str, given: str 
     return {"interpreter": project.from_root(place) if inside else place}
 
 
-def _answer_columns(interview: Interview, keys: Keys) -> Columns:
+def answer_columns(interview: Interview, keys: Keys) -> Columns:
     if "answers" not in keys:
         return interview.columns
     name, reading = str(keys["answers"]), ReadOptions(encoding=interview.draft.reading.encoding, graded=())
@@ -126,7 +127,7 @@ def _answer_columns(interview: Interview, keys: Keys) -> Columns:
 
 
 def _ask_columns(interview: Interview, label: ColumnProfile, keys: Keys) -> None:
-    options, terminal, columns = interview.options, interview.terminal, _answer_columns(interview, keys)
+    options, terminal, columns = interview.options, interview.terminal, answer_columns(interview, keys)
     found = columns.predictions(label)
     if not found and "answers" in keys and label.key in columns.all:
         found = [columns.all[label.key]]
@@ -191,47 +192,7 @@ def ask_also(interview: Interview, found: list[str]) -> list[str]:
     return names
 
 
-def ask_baseline(interview: Interview, label: ColumnProfile | None) -> bool:
-    """Whether the baseline is our own proposal, and may so be dropped if it does not work."""
-    options, project, draft = interview.options, interview.project, interview.draft
-    if (draft.baseline or not draft.has_candidate) and options.baseline is None:
-        return False
-    candidate = draft.candidate
-    target = candidate.get("python") or candidate.get("answers") or own_file(candidate)
-    file = project.file_of(str(target or interview.tables[0].name)) if target or not draft.is_asked else None
-    # Without ids or inputs, nothing would match that commit's rows with today's.
-    matched = "python" in candidate or "id" in interview.columns.all or "input" in draft.top
-    ref = project.release(file) if matched and options.baseline is None else None
-
-    def read(text: str) -> Keys:
-        if text.startswith("git:"):
-            repo.resolve(project.root, text[4:])
-            own = _environment(interview, None, "--baseline-interpreter", options.baseline_interpreter)
-            return {"git": text[4:]} | own | ({"paid": True} if candidate.get("paid") else {})
-        if label and not os.path.exists(text) and interview.holds_answers and ":" not in text:
-            column = interview.columns.named(text)
-            return {"columns": {"label" if column.values & label.values and column.repeats else "score": column.header}}
-        keys = _system(project, text)
-        if "python" in keys:
-            nearest = project.environment(str(keys["python"])) or str(candidate.get("interpreter", ""))
-            own = _environment(interview, nearest, "--baseline-interpreter", options.baseline_interpreter)
-            return keys | own | _cost(interview, str(keys["python"]))
-        if text.endswith(".json") and re.search(rb'"accuracy"\s*:', read_bytes(Path(text), text)):
-            return {"summary": keys["answers"]}
-        if label is None:
-            return keys
-        columns = _answer_columns(interview, keys)
-        found = {"label": next(iter(columns.predictions(label)), None), "score": columns.score({label.key})}
-        mapped = {field: column.header for field, column in found.items() if column}
-        return keys | ({"columns": mapped} if mapped else {})
-
-    question, proposal = "Baseline that users have (git:REF, a system, or none)", f"git:{ref}" if ref else NONE
-    chosen = settle(interview.terminal, question, "--baseline", options.baseline, proposal, optional(read))
-    draft.baseline = chosen or {}
-    return ref is not None and draft.baseline.get("git") == ref
-
-
-def _cost(interview: Interview, target: str) -> Keys:
+def ask_cost(interview: Interview, target: str) -> Keys:
     paid = interview.options.paid
     if paid is None and not interview.terminal.asks:
         raise InputError(f"Do calls to {target} cost money? Say with --free or --paid.")

@@ -8,6 +8,7 @@ from msgspec import structs
 
 from workbench.base.tracked_files import fingerprint
 from workbench.base.version import __version__
+from workbench.base.words import count
 from workbench.cases.model import Cases
 from workbench.gate.cautions import cautions
 from workbench.gate.evidence import Evidence
@@ -74,6 +75,11 @@ def publish(
     )
     warnings = [*_sameness(candidate, baseline), *plan.facts.warnings, *cautions(gate), *checker.warnings]
     warnings += [warning for each in answers.values() for warning in each.warnings]
+    warnings += [
+        f"Not counted: {count(table.left_out, 'record')} of {table.name} with no settled label."
+        for table in plan.cases.tables
+        if table.left_out
+    ]
     ages = [checker.answered, *(each.identity.answered for each in answers.values())]
     return Result(
         suite=suite,

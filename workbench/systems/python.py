@@ -112,7 +112,12 @@ class PythonSource(LiveSource):
         """As a system does that learns from the dev cases of a file with both splits."""
         cases, root = self._cases, self.setup.suite.root
         paths = [root / table.name for table in cases.tables] if cases else []
-        read = [number for number, path in enumerate(paths) if self.seen.copies_of(path)]
+        read = [number for number, path in enumerate(paths) if not path.is_dir() and self.seen.copies_of(path)]
+        for number, path in enumerate(paths):
+            if cases and path.is_dir():  # It has a file for each case, which that case's id names.
+                files = cases.ids.filter(cases.meta["holdout"] & (cases.meta["file"] == number))
+                if not self.seen.files.keys().isdisjoint(Path(os.path.normpath(path / file)) for file in files):
+                    return True
         return bool(cases and read and (cases.meta["holdout"] & cases.meta["file"].is_in(read)).any())
 
     def call(self, inputs: pl.Series, structured: bool, veiled: bool, deliver: Deliver, job: Job) -> None:

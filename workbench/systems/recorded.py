@@ -13,6 +13,7 @@ from workbench.cases.model import Cases, column_of
 from workbench.cases.read import read_table
 from workbench.cases.spelling import respelled, trimmed
 from workbench.cases.table import Table
+from workbench.suite.reading import ReadOptions
 from workbench.systems.process import WorkerPool
 from workbench.systems.source import PRESENT, Identity, Job, Request, Setup, ShippedScoring, Source
 from workbench.systems.worker.shape import DETAIL, ERROR, EXTRA, EXTRA_CHARACTERS, LATENCY, MOST_EXTRAS
@@ -58,7 +59,7 @@ class RecordedSource(Source):
             if holder is cases:
                 return rows.with_columns(pl.lit(True).alias(PRESENT))
             return self._aligned(rows.with_columns(holder.ids.alias(":id"), pl.lit(0).alias(":attempt")), request)
-        table = self._table = self._table or self._read(name)
+        table = self._table = self._table or self._read(name, self._is_case_file(name, cases))
         if self._is_case_file(name, cases):
             table = self._without_truth(table)
         rows = self._keyed(table, request.attempts).hstack(self._fields(table.frame))
@@ -70,8 +71,11 @@ class RecordedSource(Source):
             self._refuse_copied_truth(table, rows, cases)
         return found
 
-    def _read(self, name: str) -> Table:
-        table = read_table(self.seen.read(name), name)
+    def _read(self, name: str, is_case_file: bool) -> Table:
+        own = self.setup.suite.spec.reading
+        # `columns` and `sheet` describe the case files, and an answer is no tool's annotation.
+        options = own if is_case_file else ReadOptions(encoding=own.encoding, graded=())
+        table = read_table(self.seen.read(name), name, options)
         if "workbench_answers" in table.frame:
             head = table.frame.filter(pl.col("workbench_answers").is_not_null())
             if set(head["workbench_answers"]) != {str(FORMAT)}:

@@ -151,6 +151,8 @@ def without_holdout(suite: Suite) -> dict[Path, bytes | None]:
         elif path.suffix.lower() == ".json" and len(listed := _json_list(path)) == cases.tables[number].frame.height:
             hidden_rows = set(rows)
             copies[path] = msgspec.json.encode([case for row, case in enumerate(listed) if row not in hidden_rows])
+        elif path.is_dir():
+            copies |= dict.fromkeys(path / file for file in cases.tables[number].frame["id"].gather(rows))
         elif path.is_file():
             try:
                 copies[path] = removed(path.read_bytes(), name, rows, suite.spec.reading)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from itertools import islice, pairwise
+from pathlib import PurePath
 
 import polars as pl
 from msgspec import Struct, structs
@@ -54,14 +55,14 @@ def read_text(text: str, name: str, names: tuple[str, ...] | None) -> tuple[Tabl
     if layout is None:
         return empty(name), None
     try:
-        return _read_carefully(text, layout, name), layout
+        return _read_by_cell(text, layout, name), layout
     except SwallowedRows:
         raise
     except InputError:
         if not (layout.dialect.quotes and _is_bare_tsv(text, layout)):
             raise
     layout = structs.replace(layout, dialect=Dialect("\t", False, layout.dialect.padded))
-    return _read_carefully(text, layout, name), layout
+    return _read_by_cell(text, layout, name), layout
 
 
 def _is_bare_tsv(text: str, layout: Layout) -> bool:
@@ -74,7 +75,7 @@ def _is_bare_tsv(text: str, layout: Layout) -> bool:
 
 def layout_of(text: str, name: str, names: tuple[str, ...] | None) -> Layout | None:
     """The dialect and header that fit the first rows best. `names` stand in for a header. None if there is neither."""
-    suffix = name.rpartition(".")[2].lower()
+    suffix = PurePath(name).suffix[1:].lower() or "txt"
     stated = re.match(r'"?sep=([^\r\n"])"?[,;\t]*\r?\n', text, re.IGNORECASE)
     start, line = (stated.end(), 2) if stated else (0, 1)
     order = stated[1] if stated else SEPARATORS if suffix == "csv" else "\t,;|"
@@ -102,7 +103,7 @@ def layout_of(text: str, name: str, names: tuple[str, ...] | None) -> Layout | N
 def _headless(text: str, separators: str, names: tuple[str, ...], name: str, start: int) -> Dialect:
     """The dialect that gives most of the first rows one cell for each name."""
     if len(names) == 1:
-        return Dialect(NO_SEPARATOR, quotes=not name.lower().endswith(".txt"))
+        return Dialect(NO_SEPARATOR, quotes=PurePath(name).suffix.lower() not in ("", ".txt"))
     widths = {}
     for dialect in (Dialect(separator, quotes) for separator in separators for quotes in (True, False)):
         widths[dialect] = Counter[int]()
@@ -154,7 +155,7 @@ def _below(header: Record, dialect: Dialect, text: str) -> Layout:
     return Layout(dialect, dialect.values(header.raw), start, header.line + text.count("\n", header.start, start))
 
 
-def _read_carefully(text: str, layout: Layout, name: str) -> Table:
+def _read_by_cell(text: str, layout: Layout, name: str) -> Table:
     dialect, width = layout.dialect, len(layout.headers)
     check_size(name, 0, width)
     cells: list[str] = []
@@ -189,7 +190,7 @@ def _ragged(record: Record, layout: Layout, name: str) -> InputError:
 
 
 def _read_regular(data: bytes, start: int, layout: Layout, name: str) -> Table | None:
-    """The table by Polars, if its rows are ones that Polars and the careful reader agree on."""
+    """The table by Polars, or None if the file has something that Polars would misread or fail to name."""
     dialect, width = layout.dialect, len(layout.headers)
     if not dialect.quotes or not dialect.separator.isascii() or dialect.separator == NO_SEPARATOR:
         return None

@@ -1,6 +1,7 @@
 """An Inspect log, as JSON or as an .eval archive: its samples, its model's answers and its text scorers."""
 
 import json
+import re
 import string
 import sys
 from io import BytesIO
@@ -10,7 +11,6 @@ from typing import Any
 from workbench.base.errors import InputError
 from workbench.base.secrets import masked
 from workbench.base.storage import read_bytes
-from workbench.cases.cells import number
 from workbench.cases.formats.tidy import check_unpacked
 from workbench.onboarding.past.work import PastWork, Row
 
@@ -124,7 +124,7 @@ def _score(work: PastWork, case: Row, scorer: str, options: dict[str, Any] | Non
         "answer": _ANSWER_LINE,
         "choice": _ANSWER_LINE if len(targets) == 1 and len(targets[0]) == 1 else None,
     }
-    numeric = given.get("numeric") and all(number(target) is not None for target in targets)
+    numeric = given.get("numeric") and all(re.fullmatch(r"-?\$?\d[\d,]*(\.\d+)?", target) for target in targets)
     if scorer != "includes" and not numeric:
         targets = [target.rstrip(string.punctuation) for target in targets]
     if (

@@ -1,0 +1,54 @@
+"""The question about the baseline."""
+
+import os
+import re
+from pathlib import Path
+
+from workbench.base import repo
+from workbench.base.storage import read_bytes
+from workbench.onboarding.assistants import own_file
+from workbench.onboarding.columns import ColumnProfile
+from workbench.onboarding.draft import Keys
+from workbench.onboarding.interview import Interview
+from workbench.onboarding.prompts import NONE, optional, settle
+from workbench.onboarding.systems import answer_columns, ask_cost, ask_environment, system_named
+
+
+def ask_baseline(interview: Interview, label: ColumnProfile | None) -> bool:
+    """Whether the baseline is our own proposal, and may so be dropped if it does not work."""
+    options, project, draft = interview.options, interview.project, interview.draft
+    if (draft.baseline or not draft.has_candidate) and options.baseline is None:
+        return False
+    candidate = draft.candidate
+    target = candidate.get("python") or candidate.get("answers") or own_file(candidate)
+    file = project.file_of(str(target or interview.tables[0].name)) if target or not draft.is_asked else None
+    # Without ids or inputs, nothing would match that commit's rows with today's.
+    matched = "python" in candidate or "id" in interview.columns.all or "input" in draft.top
+    ref = project.release(file) if matched and options.baseline is None else None
+
+    def read(text: str) -> Keys:
+        if text.startswith("git:"):
+            repo.resolve(project.root, text[4:])
+            own = ask_environment(interview, None, "--baseline-interpreter", options.baseline_interpreter)
+            return {"git": text[4:]} | own | ({"paid": True} if candidate.get("paid") else {})
+        if label and not os.path.exists(text) and interview.holds_answers and ":" not in text:
+            column = interview.columns.named(text)
+            return {"columns": {"label" if column.values & label.values and column.repeats else "score": column.header}}
+        keys = system_named(project, text)
+        if "python" in keys:
+            nearest = project.environment(str(keys["python"])) or str(candidate.get("interpreter", ""))
+            own = ask_environment(interview, nearest, "--baseline-interpreter", options.baseline_interpreter)
+            return keys | own | ask_cost(interview, str(keys["python"]))
+        if text.endswith(".json") and re.search(rb'"accuracy"\s*:', read_bytes(Path(text), text)):
+            return {"summary": keys["answers"]}
+        if label is None:
+            return keys
+        columns = answer_columns(interview, keys)
+        found = {"label": next(iter(columns.predictions(label)), None), "score": columns.score({label.key})}
+        mapped = {field: column.header for field, column in found.items() if column}
+        return keys | ({"columns": mapped} if mapped else {})
+
+    question, proposal = "Baseline that users have (git:REF, a system, or none)", f"git:{ref}" if ref else NONE
+    chosen = settle(interview.terminal, question, "--baseline", options.baseline, proposal, optional(read))
+    draft.baseline = chosen or {}
+    return ref is not None and draft.baseline.get("git") == ref
