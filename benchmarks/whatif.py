@@ -69,15 +69,16 @@ def recompute(suite: Path) -> None:
     from workbench import run_gate
     from workbench.release.adjust import WhatIfSettings
     from workbench.result.explore import Exploration
-    from workbench.tui.whatif.view import view_of
+    from workbench.tui.whatif.view import charts_of, view_of
 
     result, gate = timed(run_gate, suite)
     before = peak_mb()
     exploration, build = timed(Exploration, result)
+    build += timed(view_of, exploration, WhatIfSettings())[1] + timed(charts_of, exploration)[1]
     _, solve = timed(exploration.advice)
     print(f"gate                 {gate:.2f} s, peak {before:,.0f} MB")
-    print(f"build                {build:.2f} s ({build / gate:.1f} x the gate), peak {peak_mb():,.0f} MB")
-    print(f"passing ranges       {solve:.2f} s")
+    print(f"first figures        {build:.2f} s ({build / gate:.1f} x the gate; target 0.5 s)")
+    print(f"every threshold      {solve:.2f} s, peak {peak_mb():,.0f} MB")
     _, again = timed(exploration.advice, WhatIfSettings(bounds={(0, "min"): 0.7}).lines(result))
     print(f"  after a bound moves {again * 1000:.0f} ms")
     truth = (result.cases.meta["label"] == "yes").to_numpy()
@@ -103,7 +104,9 @@ def screen(root: Path) -> None:
             return term.wait(shows, patience) - start
 
         term.wait("What-if", 120)
-        print(f"pane ready           {press('4', 'ecommended', 120):.2f} s after its key")
+        opened = press("4", "misses", 120)
+        print(f"first figures        {opened:.2f} s after the pane's key")
+        print(f"passing ranges       {opened + press('', 'ecommended', 120):.2f} s after it")
         term.drain(1)
         steps = []
         for step in range(51, 81):

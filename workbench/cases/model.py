@@ -60,8 +60,8 @@ class Cases(Struct, frozen=True, dict=True):
         return self.kind(field).spelled(cells, self.match_case, self.field_table(field).separator, known)
 
     def truth(self, field: str) -> pl.Series:
-        """The right answers for an `also` field, in the one spelling."""
-        kept = truth_column(field)
+        """The right answers for a graded field, in the one spelling."""
+        kept = "label" if column_key(field) == self.label_column else truth_column(field)
         return self.meta[kept] if kept in self.meta else self.spelled(self.column(field), field)
 
     @cached_property

@@ -26,7 +26,7 @@ def decided(rows: pl.DataFrame, evidence: Evidence, above: pl.Expr) -> pl.DataFr
     """Adds `predicted`, `right` (the label is), `ok` (everything is), and `hit`, which scores are meant to foretell."""
     classes, label, predicted = evidence.classes, col("label"), col("answer")
     kind = classes.kind()
-    hit = pl.lit(kind.right(rows["label"], rows["answer"])) if rows["score"].count() else pl.lit(False)
+    hit = pl.lit(False)
     if classes.positive:
         hit = label.eq_missing(classes.positive)
         predicted = (
@@ -37,6 +37,7 @@ def decided(rows: pl.DataFrame, evidence: Evidence, above: pl.Expr) -> pl.DataFr
             .otherwise(predicted)
         )
     elif classes.fallback:
+        hit = pl.lit(kind.right(rows["label"], rows["answer"]))
         predicted = pl.when(~above).then(pl.lit(classes.fallback_answer)).otherwise(predicted)
     wrong = pl.lit(None, pl.String)
     if classes.pair:

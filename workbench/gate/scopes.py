@@ -25,7 +25,7 @@ def _scope(suite: Suite, cases: Cases, classes: Classes, checks: dict[str, pl.Se
     field = classes.also_named(line.field)
     kind, truth = classes.kind(field), cases.meta["label"] if field is None else cases.truth(field)
     if field is not None:
-        classes = Classes(kind.labels(truth).to_list(), cases.match_case)
+        classes = Classes(classes.also_labels.get(field) or kind.labels(truth).to_list(), cases.match_case)
     by_label = [_is_measured(name, line, cases) for name in line.slices]
     columns = [name for name in line.slices if not _is_measured(name, line, cases)]
     if fault := line_fault(line, metric, suite.spec, cases):

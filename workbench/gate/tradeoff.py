@@ -4,14 +4,16 @@ With `positive`, a call is a prediction of that class. With `fallback`, it is an
 case with a real label that does not get it, and a false alarm is a wrong answer that is kept.
 """
 
+from math import inf
+
 import polars as pl
 from msgspec import Struct
 
 from workbench.gate.curves import Steps
 from workbench.gate.decide import attempt_rows, decided
-from workbench.gate.measure import Measures
-from workbench.gate.metrics import Frame, score_bins, sums
-from workbench.gate.tally import Tally
+from workbench.gate.evidence import Evidence
+from workbench.gate.metrics import Frame, score_bins
+from workbench.grading import columns
 
 col = pl.col
 
@@ -22,43 +24,44 @@ class Counts(Struct, frozen=True):
     false_alarms: int
     passed_over: int
     """Rightly not called."""
-    precision: float | None
-    recall: float | None
+
+    @property
+    def precision(self) -> float | None:
+        return self.hits / (self.hits + self.false_alarms) if self.hits + self.false_alarms else None
+
+    @property
+    def recall(self) -> float | None:
+        return self.hits / (self.hits + self.misses) if self.hits + self.misses else None
 
     def cost(self, miss: float | None, false_alarm: float | None) -> float:
         return self.misses * (miss or 0) + self.false_alarms * (false_alarm or 0)
 
 
 class Tradeoff:
-    def __init__(self, measures: Measures, scores: pl.Series, tally: Tally) -> None:
-        self.evidence, self.scores = evidence, scores = measures.evidence, scores
-        classes, gated = (
-            evidence.classes,
-            evidence.cases["gated"] & evidence.cases["counted"] & evidence.cases["label"].is_not_null(),
-        )
+    def __init__(self, evidence: Evidence) -> None:
+        self.evidence, classes, cases = evidence, evidence.classes, evidence.cases
 
         def is_call(name: str) -> pl.Expr:
-            return (
-                col(name) == classes.positive if classes.positive else col(name) != classes.fallback_answer
-            ).fill_null(False)
+            called = col(name) == classes.positive if classes.positive else col(name) != classes.fallback_answer
+            return called.fill_null(False)
 
         actual, called = is_call("label"), is_call("predicted")
         hit = called & col("right")
         terms = {"hits": hit, "misses": actual & ~hit, "false_alarms": called & ~hit, "passed_over": ~actual & ~called}
-        found = sums(tally.weighted(tally.attempts, gated), [], True, **terms)
-        steps = pl.LazyFrame({"step": pl.int_range(len(scores) + 1, dtype=pl.UInt32, eager=True)})
-        self._counts = (
-            steps.join(found, on="step", how="left", maintain_order="left")
-            .select(col(*terms).forward_fill().fill_null(0).cast(pl.Int64))
-            .with_columns(
-                precision=(col("hits") / (col("hits") + col("false_alarms"))).fill_nan(None),
-                recall=(col("hits") / (col("hits") + col("misses"))).fill_nan(None),
-            )
-            .collect(engine="in-memory")
-        )
         rows = attempt_rows(evidence, evidence.candidate)
-        rows = rows.filter(gated.gather(rows["case"]), ~col("unrun"), col("score").is_not_null())
-        above, below = (decided(rows, evidence, pl.lit(side)) for side in (True, False))
+        gated = cases["gated"] & cases["counted"] & cases["label"].is_not_null()
+        rows = rows.select("case", "score", "label", "answer", "unrun", "w", *columns.graded(rows.columns))
+        rows = rows.filter(gated.gather(rows["case"]))
+        # The answers that no threshold can change come last, so that a threshold is a place among the others.
+        scored = rows["score"].is_not_null() & ~rows["unrun"]
+        rows = pl.concat([rows.filter(scored).sort("score", maintain_order=True), rows.filter(~scored)], rechunk=True)
+        above, below = (
+            decided(rows, evidence, pl.when(col("score").is_not_null()).then(side)) for side in (True, False)
+        )
+        over, under = (side.select(**terms).cast(pl.Int32) for side in (above, below))
+        above, below = (side.head(int(scored.sum())) for side in (above, below))
+        self._counts = pl.concat([over.sum(), (under - over).head(above.height)]).select(pl.all().cum_sum())
+        """At row k, the counts when the k lowest scores are under the threshold."""
         self._scored = above.select("score", "hit", "w")
         self._movers = (
             above.select(
@@ -71,16 +74,19 @@ class Tradeoff:
                 ok_below=below["ok"],
             )
             .filter(col("above").ne_missing(col("below")))
-            .sort("score", "case")
             .rechunk()
         )
 
     def at(self, *thresholds: float) -> list[Counts]:
-        steps = self.scores.search_sorted(pl.Series(thresholds, dtype=pl.Float64), "left")
-        return [Counts(*row) for row in self._counts[steps].iter_rows()]
+        places = self._scored["score"].search_sorted(pl.Series(thresholds, dtype=pl.Float64), "left")
+        return [Counts(*row) for row in self._counts[places].iter_rows()]
 
-    def cheapest(self, runs: Steps, miss: float, false_alarm: float) -> int:
-        costs = self._counts["misses"] * float(miss) + self._counts["false_alarms"] * float(false_alarm)
+    def cheapest(self, scores: pl.Series, runs: Steps, miss: float, false_alarm: float) -> int:
+        """The cheapest of some steps, where step j stands for the thresholds that the j lowest `scores` fall under."""
+        places = self._scored["score"].search_sorted(pl.concat([pl.Series([-inf]), scores]), "right")
+        costs = (self._counts["misses"] * float(miss) + self._counts["false_alarms"] * float(false_alarm)).gather(
+            places
+        )
         return min((start + (costs[start:end].arg_min() or 0) for start, end in runs), key=costs.item)
 
     def moved(self, was: float, now: float) -> pl.DataFrame:

@@ -1,8 +1,9 @@
-"""The gate under other thresholds and bounds. Building one is slow at a million cases, and asking it is quick."""
+"""The gate under other thresholds and bounds. Only the first new threshold takes long to work out."""
 
 from collections.abc import Sequence
 from functools import cached_property
 from math import inf
+from threading import Lock
 
 import polars as pl
 from msgspec import Struct, structs
@@ -11,7 +12,7 @@ from workbench.gate import bounds
 from workbench.gate.curves import Curves, Steps, stepped_tally
 from workbench.gate.decide import threshold_of
 from workbench.gate.evidence import Evidence, planned
-from workbench.gate.judge import Judgement
+from workbench.gate.judge import Judgement, line_doubts
 from workbench.gate.measure import Measures
 from workbench.gate.metrics import metric_named
 from workbench.gate.ranges import Passing, Range
@@ -36,7 +37,8 @@ class BoundRange(Struct, frozen=True):
 class WhatIf:
     """For dev, or without a slice, build one on `evidence.on(…)` or `evidence.without(…)`."""
 
-    def __init__(self, evidence: Evidence) -> None:
+    def __init__(self, evidence: Evidence, measures: Measures | None = None) -> None:
+        """`measures` are those of this evidence, if they are at hand."""
         self.scored = evidence.candidate.threshold is not None
         self.saved = threshold_of(evidence.candidate)
         self.evidence = evidence = evidence.at(self.saved) if self.scored else evidence
@@ -45,32 +47,41 @@ class WhatIf:
         usable = self._among.gather(outcomes["case"]) & ~outcomes["unrun"] & self.scored
         turns = [pl.Series(churn.scores, dtype=pl.Float64) for churn in evidence.churn.values()]
         self.scores = pl.concat([outcomes["score"].filter(usable), *turns]).drop_nulls().unique().sort().rechunk()
-        self._worlds: list[tuple[str, Curves]] = []
-        self.tradeoff: Tradeoff | None = None
+        first = measures if measures and measures.evidence.candidate.threshold == evidence.candidate.threshold else None
+        others = [(words, Measures(world)) for words, world in other_worlds(evidence)]
+        self._worlds = [("", first or Measures(evidence)), *others]
+        self._doubts = [line_doubts(measures) for _, measures in self._worlds]
+        self.tradeoff = Tradeoff(evidence) if self.scored else None
         """Misses against false alarms on the gated cases. None where the suite has no scores."""
-        for words, world in [("", evidence), *other_worlds(evidence)]:
-            measures = Measures(world)
-            tally = stepped_tally(measures, self.scores, self._among) if self.scored else None
-            self._worlds.append((words, Curves(measures, self.scores, tally)))
-            if tally and not words:
-                self.tradeoff = Tradeoff(measures, self.scores, tally)
+        self._curves: list[Curves] = []
+        self._lock = Lock()
+
+    def curves(self) -> list[Curves]:
+        """Each world's values at every threshold. They take long, and the saved threshold does without them."""
+        with self._lock:
+            for _, measures in self._worlds[len(self._curves) :]:
+                tally = stepped_tally(measures, self.scores, self._among) if self.scored else None
+                self._curves.append(Curves(measures, self.scores, tally))
+        return self._curves
 
     def step(self, threshold: float | None) -> int:
         return self.scores.search_sorted(float(self.saved if threshold is None else threshold), "left")
 
-    def _judged(self, curves: Curves, threshold: float | None, lines: Sequence[Line]) -> Judgement:
-        return Judgement(curves.measures, curves.table_at(self.step(threshold)), lines, curves.doubts)
+    def _judged(self, world: int, threshold: float | None, lines: Sequence[Line]) -> Judgement:
+        measures, step = self._worlds[world][1], self.step(threshold)
+        table = measures.table if step == self.step(None) else self.curves()[world].table_at(step)
+        return Judgement(measures, table, lines, self._doubts[world])
 
     def standing(self, threshold: float | None = None, lines: Sequence[Line] | None = None) -> VerdictSummary:
         """The verdict and rows. `lines` are `evidence.lines` with other bounds."""
         lines = lines or self.evidence.lines
-        others = ((words, self._judged(curves, threshold, lines)) for words, curves in self._worlds[1:])
-        return VerdictSummary(self._judged(self._worlds[0][1], threshold, lines), others)
+        others = ((words, self._judged(at, threshold, lines)) for at, (words, _) in enumerate(self._worlds) if at)
+        return VerdictSummary(self._judged(0, threshold, lines), others)
 
     def bound_ranges(self, standing: VerdictSummary, threshold: float | None) -> dict[tuple[int, str], BoundRange]:
         """Where each bound may stand, all else being as in `standing`. One that no value would hold is left out."""
         lines = standing.judgement.lines
-        judgements = [standing.judgement, *(self._judged(curves, threshold, lines) for _, curves in self._worlds[1:])]
+        judgements = [standing.judgement, *(self._judged(at, threshold, lines) for at in range(1, len(self._worlds)))]
         rows = pl.concat(each.frame.lazy().select("line", "together", "status", **_REACH) for each in judgements)
         worst = rows.filter(col("status") != "skipped").group_by("line", "together").agg(_WORST)
         found = {}
@@ -105,7 +116,7 @@ class WhatIf:
 
     def _blocked(self, lines: Sequence[Line]) -> dict[int, Steps]:
         return {
-            index: [steps for _, curves in self._worlds for steps in curves.blocked(lines, index)]
+            index: [steps for curves in self.curves() for steps in curves.blocked(lines, index)]
             for index in range(len(lines))
         }
 
@@ -143,5 +154,5 @@ class WhatIf:
         runs = [
             (self.scores.search_sorted(found.above, "right"), self.step(found.up_to) + 1) for found in passing.ranges
         ]
-        step = self.tradeoff.cheapest(runs, miss_cost or 0, false_alarm_cost or 0)
+        step = self.tradeoff.cheapest(self.scores, runs, miss_cost or 0, false_alarm_cost or 0)
         return self._ranges([(step, step + 1)])[0].middle(low, high)

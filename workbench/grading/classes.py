@@ -7,7 +7,7 @@ from workbench.base.errors import InputError, suggest
 from workbench.base.words import column_key, some
 from workbench.cases.kinds import KINDS, Kind
 from workbench.cases.model import Cases
-from workbench.cases.spelling import folded
+from workbench.cases.spelling import folded, respelled
 from workbench.suite.field import ONE_LABEL
 from workbench.suite.model import Suite
 
@@ -22,6 +22,8 @@ class Classes(Struct, frozen=True):
     kind_name: str = "label"
     also: dict[str, str] = {}
     """The name of each `also` field's kind."""
+    also_labels: dict[str, list[str]] = {}
+    """The labels of `also` fields, where those include some that the cases lack."""
 
     def kind(self, field: str | None = None) -> Kind:
         """The kind of an `also` field, or else of the label."""
@@ -54,13 +56,20 @@ class Classes(Struct, frozen=True):
         return label
 
 
-def classes_of(suite: Suite, cases: Cases, labels: list[str] | None = None) -> Classes:
+def classes_of(suite: Suite, cases: Cases, others: Cases | None = None) -> Classes:
+    """The labels of `others` count too, so that a line about one that `cases` lack is undecided."""
     spec, score = suite.spec, suite.spec.score
     kinds = {name: spec.kinds.get(column_key(name), ONE_LABEL).kind for name in spec.graded}
     also: dict[str, str] = {name: kinds[name] for name in spec.also or ()}
-    plain = Classes(
-        labels or cases.labels(), cases.match_case, kind_name=kinds.get(spec.label or "", "label"), also=also
-    )
+    plain = Classes(cases.labels(), cases.match_case, kind_name=kinds.get(spec.label or "", "label"), also=also)
+    if others is not None:
+
+        def of_both(field: str) -> list[str]:
+            labels = pl.concat(each.kind(field).labels(each.truth(field)) for each in (cases, others))
+            return respelled(labels, cases.match_case).unique().sort().to_list()
+
+        labels = of_both(spec.label) if spec.label else []
+        plain = structs.replace(plain, labels=labels, also_labels={field: of_both(field) for field in also})
     if score is None:
         return plain
     if plain.kind().quotes_input:

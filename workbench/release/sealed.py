@@ -15,7 +15,6 @@ from workbench.base.words import count
 from workbench.cases.load import build_cases
 from workbench.cases.model import Cases
 from workbench.cases.read import read_table
-from workbench.cases.spelling import respelled
 from workbench.gate.metrics import metric_named
 from workbench.grading.remote import remote_parts
 from workbench.hygiene.texts import Texts
@@ -100,8 +99,6 @@ def run_sealed(pipeline: Pipeline, job: Job, allow_remote: bool) -> Totals:
     cases = sealed_cases(suite, pin.cases, data, digest)
     open_cases = pipeline.cases()
     leaked = also_open(suite, cases, open_cases)
-    # A label that the sealed set lacks still needs its row, which is then undecided.
-    labels = respelled(pl.Series([*cases.labels(), *open_cases.labels()], dtype=pl.String), cases.match_case)
     old = suite.spec.baseline
     # Answers that the repository holds are for other cases.
     on_file = old is not None and bool(old.answers or old.summary) and pipeline.overrides.baseline is None
@@ -114,7 +111,7 @@ def run_sealed(pipeline: Pipeline, job: Job, allow_remote: bool) -> Totals:
     append(suite, exposure := Exposure(sha256=digest, to=_systems(run), remote=tuple(remote)))
     job.store = job.reuse = False
     try:
-        plan = plan_gate(run, cases, Facts(run, cases, [], lambda: leaked), labels.unique().sort().to_list())
+        plan = plan_gate(run, cases, Facts(run, cases, [], lambda: leaked), open_cases)
         result = pipeline.evaluate(plan, job).result
     except InputError:
         message = "The sealed run ended in an error, which is withheld as it may quote a case."

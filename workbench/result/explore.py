@@ -16,7 +16,7 @@ from workbench.gate.tradeoff import Counts
 from workbench.gate.verdict import VerdictSummary
 from workbench.gate.whatif import WhatIf
 from workbench.result.result import Result
-from workbench.result.splits import gates_holdout, on_dev
+from workbench.result.splits import dev_gate, gates_holdout
 from workbench.suite.line import Line
 
 Slice = tuple[str, str]
@@ -91,24 +91,24 @@ class Exploration:
     def __init__(
         self, result: Result, without: Sequence[Slice] = (), progress: Callable[[str], object] = lambda part: None
     ) -> None:
-        """Slow at a million cases. `progress` hears of each part before it is worked out, and may raise to stop."""
+        """`progress` hears of each part before it is worked out, and may raise to stop."""
         self.result, self.without = result, tuple(without)
-        evidence, gated = result.gate.evidence, result.gate.gated
+        gates = [(result.split or "cases", result.gate)]
+        if dev := dev_gate(result):
+            gates.insert(0, ("other" if result.split == "dev" else "dev", dev))
+        left_out = pl.repeat(False, len(result.cases), eager=True)
         for column, value in without:
-            evidence = evidence.without(_values(result, column) == value)
-        counted = evidence.cases["counted"]
-        self.left_out = int((gated & ~counted).sum())
-        worlds = [(result.split or "cases", evidence)]
-        if dev := on_dev(result, evidence):
-            worlds.insert(0, ("other" if result.split == "dev" else "dev", dev))
+            left_out |= _values(result, column) == value
+        self.left_out = int((result.gate.gated & left_out).sum())
         self.parts: list[Part] = []
         """Dev first, if there is one, and the gated cases last."""
-        for name, world in worlds:
+        for name, gate in gates:
             progress(name)
-            self.parts.append(Part(name, int((world.cases["gated"] & counted).sum()), WhatIf(world)))
+            whatif = WhatIf(gate.evidence.without(left_out)) if without else WhatIf(gate.evidence, gate.measures)
+            self.parts.append(Part(name, int((gate.gated & ~left_out).sum()), whatif))
         self.gated = self.parts[-1]
         self.scored = self.gated.whatif.scored
-        self.tuning = gates_holdout(result) and len(worlds) == 1
+        self.tuning = gates_holdout(result) and len(gates) == 1
         """A threshold can only be chosen on the cases that are to judge it."""
 
     @cached_property

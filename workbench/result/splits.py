@@ -6,6 +6,7 @@ import polars as pl
 from msgspec import Struct, structs
 
 from workbench.gate.evidence import Evidence
+from workbench.gate.verdict import Gate
 from workbench.result.result import Result
 
 LEAST_WIDENING, SIGMAS = 0.05, 2
@@ -79,6 +80,15 @@ def on_dev(result: Result, evidence: Evidence) -> Evidence | None:
         for scope in evidence.scopes
     )
     return structs.replace(evidence.on("dev", dev), scopes=scopes)
+
+
+def dev_gate(result: Result) -> Gate | None:
+    """The result's gate on dev. It is kept with the result, since both the Gate pane and What-if show it."""
+    kept: dict[str, Gate | None] = vars(result)
+    if "dev_gate" not in kept:
+        evidence = on_dev(result, result.gate.evidence)
+        kept["dev_gate"] = None if evidence is None else Gate(evidence)
+    return kept["dev_gate"]
 
 
 def passes(result: Result) -> pl.Series:

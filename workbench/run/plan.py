@@ -29,9 +29,9 @@ class Plan(Struct, frozen=True):
     """Where `cases` are not all the suite's own: those, since an answer may quote their holdout."""
 
 
-def plan_gate(suite: Suite, cases: Cases, facts: Facts | None = None, labels: list[str] | None = None) -> Plan:
-    """Refuses cases that cannot be graded. `labels` are those that need a row, if the cases do not have them all."""
-    classes = classes_of(suite, cases, labels)
+def plan_gate(suite: Suite, cases: Cases, facts: Facts | None = None, others: Cases | None = None) -> Plan:
+    """Refuses cases that cannot be graded. The labels of `others` need a row too."""
+    classes = classes_of(suite, cases, others)
     applies = guards.gradable_checks(suite, cases)
     scopes = scopes_of(suite, cases, classes, applies)
     with suite.at("split"):

@@ -4,9 +4,8 @@ from textual.content import Content
 
 from workbench.base.words import one_line, some
 from workbench.gate.diff import paired_words
-from workbench.gate.verdict import Gate
 from workbench.result.result import Result
-from workbench.result.splits import baseline_passes, on_dev, passes, scores, split_cases
+from workbench.result.splits import baseline_passes, dev_gate, passes, scores, split_cases
 from workbench.tui.history.state import HistoryState
 from workbench.tui.text import toned
 
@@ -16,9 +15,9 @@ DevValues = dict[tuple[int, str | None], str]
 
 def dev_values(result: Result) -> DevValues:
     """Lines that have a split of their own, or that reach beyond the gated cases, have no second value."""
-    if (evidence := on_dev(result, result.gate.evidence)) is None:
+    if (gate := dev_gate(result)) is None:
         return {}
-    rows = [row for row in Gate(evidence).rows if evidence.scopes[row.index].split is None]
+    rows = [row for row in gate.rows if gate.evidence.scopes[row.index].split is None]
     return {(row.index, row.group): row.figure(row.value) for row in rows if row.metric.reach == "gated"}
 
 

@@ -54,7 +54,7 @@ class WhatIfState:
         def work(job: Job) -> tuple[Exploration, Charts | None]:
             def report(part: str) -> None:
                 job.check()
-                self._pane.call_later(self._note, build, f"Working out every setting on {part}…")
+                self._pane.call_later(self._note, build, f"Working out the lines on {part}…")
 
             exploration = Exploration(result, without, report)
             return exploration, charts_of(exploration)
