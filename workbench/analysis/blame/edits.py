@@ -32,7 +32,7 @@ class Part(Struct, frozen=True):
 
     @property
     def summary(self) -> str:
-        removed, added = (_shown(text).partition("\n")[0].strip() for text in (self.change.removed, self.change.added))
+        removed, added = (_first_line(text) for text in (self.change.removed, self.change.added))
         if not self.change.splices:
             return "changed file" if removed and added else "+ new file" if added else "− removed file"
         if self.change.removed == self.change.added and added:
@@ -47,6 +47,11 @@ def _text(data: bytes) -> str:
 
 def _shown(text: str) -> str:
     return printable(scrubbed(text)[:SHOWN_CHARACTERS])
+
+
+def _first_line(text: str) -> str:
+    """Without the dash of a list's item, which would read as a minus."""
+    return _shown(text).partition("\n")[0].strip().removeprefix("- ")
 
 
 @lru_cache(maxsize=16)
