@@ -1,83 +1,118 @@
-"""Keys under which nearly equal texts meet, so that no text is compared with all the others.
+"""Finds the pairs of texts that are worth comparing, so that no text is compared with all the others.
 
 A text's *whole* is the sum of its words' hashes, which ignores their order. Subtracting a few words gives the
 whole of the text without them, so one edit is found for certain, however short the text. MinHash bands over
 pairs of words find texts that differ in several places. The hashes hold for one process: never store them.
+
+Where a crowd shares a key, as with texts from a template, each is paired with its neighbour alone, so the work
+stays linear: a crowd's members are found, though not every pair of them.
 """
+
+import random
+from collections import defaultdict
+from collections.abc import Iterator
 
 import polars as pl
 
 # Scripts without spaces count each character as a word.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_WORD = rf"[{_UNSPACED}]|[^ {_UNSPACED}]+"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_WORD = rf"[{UNSPACED}]|[^ {UNSPACED}]+"
 _SHORT = 48  # words; in a longer text one edit changes too little for the bands to miss it
 _RUN = 3  # words dropped in one place
 _GREETING = 6  # words dropped at either end
 _BANDS, _BAND_SIZE = 12, 4
+_MULTIPLIERS = [number | 1 for number in random.Random(0).sample(range(2**31, 2**32), _BANDS * _BAND_SIZE)]
+_CROWD = 8
+_BATCH_BYTES = 1_000_000  # A row for each word of every text at once would take gigabytes.
+row, key, hashed, whole, place, size = map(pl.col, ("row", "key", "hash", "whole", "place", "size"))
 
 
 def words(texts: pl.Series) -> pl.Series:
-    """Each text as a list of words."""
-    text = pl.col("text")
-    run_together = (text.str.len_chars() >= 16) & ~text.str.contains(" ", literal=True)
-    spaced = pl.when(run_together).then(text.str.replace_all(r"\d+|.", "$0 ")).otherwise(text)
-    return texts.to_frame("text").select(spaced.str.extract_all(_WORD)).to_series()
+    """Each text as a list of words. Texts come normalised, with single spaces."""
+    run_together = (texts.str.len_chars() >= 16) & ~texts.str.contains(" ", literal=True)
+    if len(rows := run_together.arg_true()):
+        texts = texts.clone().scatter(rows, texts.gather(rows).str.replace_all(r"\d+|.", "$0 ").str.strip_chars_end())
+    # Splitting is several times quicker than the pattern.
+    return texts.str.extract_all(_WORD) if texts.str.contains(f"[{UNSPACED}]").any() else texts.str.split(" ")
 
 
-class LookupKeys:
-    """Three frames of `row` and `key`.
-
-    Two texts are compared if one's key in `wholes` is the other's in `parts`, or if they share a key in `peers`.
-    """
-
-    def __init__(self, texts: pl.Series) -> None:
-        word, hashed, whole, place, size = map(pl.col, ("word", "hash", "whole", "place", "size"))
-        frame = (
-            pl.DataFrame({"word": words(texts)})
-            .with_row_index("row")
-            .with_columns(size=word.list.len().cast(pl.Int32))
-            .filter(size > 0)
-            .with_columns(place=pl.int_ranges(size, dtype=pl.Int32))
-            .explode("word", "place")
-            .with_columns(hash=word.hash())
-            .with_columns(whole=hashed.sum().over("row"))
-        )
-        self.wholes = frame.filter(place == 0).select("row", key=whole)
-        short = frame.filter(size <= _SHORT)
-        self.parts = _parts(short)
+def candidate_pairs(texts: pl.Series) -> pl.DataFrame:
+    """Rows `a` < `b` of sorted texts that may be near-duplicates."""
+    keys: dict[str, list[pl.DataFrame]] = defaultdict(list)
+    short_words = []
+    for batch in _batches(texts):
+        found = _hashed_words(batch)
+        short = found.filter(size <= _SHORT)
+        short_words.append(short.select(row, hashed))
+        keys["whole"].append(found.filter(place == 0).select(row, key=whole))
+        keys["unspaced"].append(batch.select(row, key=pl.col("text").str.replace_all(" ", "", literal=True).hash()))
         # A slip of the finger leaves a word's first letter or its last.
-        mistyped = [
-            short.select("row", key=whole - hashed + word.str.slice(end, 1).hash(seed))
-            for seed, end in ((1, 0), (2, -1))
-        ]
-        respaced = pl.DataFrame({"key": texts.str.replace_all(" ", "", literal=True).hash(3)}).with_row_index("row")
-        self.peers = pl.concat([self.wholes, respaced, *mistyped, _bands(frame)])
+        for end in (0, -1):
+            keys[f"slip {end}"].append(short.select(row, key=whole - hashed + pl.col("word").str.slice(end, 1).hash(1)))
+        for band, frame in enumerate(_bands(found)):
+            keys[f"band {band}"].append(frame)
+    if not keys:
+        return pl.DataFrame(schema={"a": pl.UInt32, "b": pl.UInt32})
+    # A few of each set of texts with the same words stand for the rest.
+    wholes = pl.concat(keys["whole"]).filter(pl.int_range(pl.len()).over(key) < _CROWD)
+    met = [pairs for name in list(keys) for pairs in _sharing_a_key(pl.concat(keys.pop(name)))]
+    met += [wholes.join(_parts(_placed(batch)), on="key").select(row, other="row_right") for batch in short_words]
+    ordered = pl.concat(met).select(a=pl.min_horizontal(row, "other"), b=pl.max_horizontal(row, "other"))
+    return ordered.filter(pl.col("a") != pl.col("b")).unique()
+
+
+def _batches(texts: pl.Series) -> list[pl.DataFrame]:
+    frame = texts.to_frame("text").with_row_index("row").filter(pl.col("text") != "")
+    batch = pl.col("text").str.len_bytes().cast(pl.Int64).cum_sum() // _BATCH_BYTES
+    return frame.with_columns(batch=batch).partition_by("batch")
+
+
+def _hashed_words(batch: pl.DataFrame) -> pl.DataFrame:
+    found = batch.select(row, word=words(batch["text"])).explode("word")
+    return _placed(found.with_columns(hash=pl.col("word").hash()))
+
+
+def _placed(found: pl.DataFrame) -> pl.DataFrame:
+    """Adds to each word its `place` in its text, and that text's `size` and `whole`."""
+    found = found.with_columns(row.set_sorted(), at=pl.int_range(pl.len(), dtype=pl.UInt32))
+    texts = found.group_by(row, maintain_order=True).agg(whole=hashed.sum(), size=pl.len(), first=pl.col("at").first())
+    found = found.hstack(texts.drop("row")[found["row"].rle_id()])
+    return found.with_columns(place=pl.col("at") - pl.col("first")).drop("at", "first")
+
+
+def _sharing_a_key(keys: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    ordered = keys["key"].sort()
+    shared = ordered.filter(ordered == ordered.shift(1)).implode()
+    peers = keys.filter(key.is_in(shared)).unique().sort(key, row).with_columns(size=pl.len().over(key))
+    for ahead in range(1, _CROWD):
+        yield peers.select(row, other=row.shift(-ahead)).filter(peers["key"].shift(-ahead) == peers["key"])
+        peers = peers.filter(size.is_between(ahead + 2, _CROWD))
 
 
 def _parts(frame: pl.DataFrame) -> pl.DataFrame:
     """The wholes that are left when a run of words goes, or a word or two at both ends."""
-    hashed, whole, place, size, run = map(pl.col, ("hash", "whole", "place", "size", "run"))
-    parts = []
-    frame = frame.select("row", hashed, whole, place, size, run=hashed)
+    parts, run = [], pl.col("run")
+    frame = frame.with_columns(run=hashed)
     for length in range(1, _GREETING + 1):
         first, last = place == length - 1, place == size - 1
         where = place >= length - 1 if length <= _RUN else first | last
-        parts.append(frame.select("row", key=whole - run).filter(frame.select(where & (size > length)).to_series()))
+        parts.append(frame.select(row, key=whole - run).filter(frame.select(where & (size > length)).to_series()))
         frame = frame.with_columns(run=hashed + run.shift(1))
-    ends = frame.select("row", whole, place, size, one=hashed, two=hashed + hashed.shift(1)).filter(size > 4)
+    ends = frame.select(row, whole, place, size, one=hashed, two=hashed + hashed.shift(1)).filter(size > 4)
     for opening, at in (("one", 0), ("two", 1)):
-        opened = ends.filter(place == at).select("row", key=whole - pl.col(opening))
+        opened = ends.filter(place == at).select(row, key=whole - pl.col(opening))
         closings = ends.filter(place == size - 1)
-        parts += [opened.with_columns(pl.col("key") - closings[closing]) for closing in ("one", "two")]
+        parts += [opened.with_columns(key - closings[closing]) for closing in ("one", "two")]
     return pl.concat(parts)
 
 
-def _bands(frame: pl.DataFrame) -> pl.DataFrame:
-    """One key per band: the sum of a few minima, each over the text's pairs of words under another hash."""
-    pairs = frame.select("row", "place", pair=pl.col("hash").shift(1) * 3 + pl.col("hash")).filter(pl.col("place") > 0)
-    bands = []
-    for band in range(_BANDS):  # one at a time, to bound the memory
-        hashes = {str(n): pl.col("pair").hash(band * _BAND_SIZE + n) for n in range(_BAND_SIZE)}
-        least = pairs.select(pl.col("row").set_sorted(), **hashes).group_by("row").min()
-        bands.append(least.select("row", key=pl.sum_horizontal(*hashes)))
-    return pl.concat(bands)
+def _bands(found: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """One key per band, made of a few minima, each over the text's pairs of words in another random order."""
+    pair = (hashed.shift(1) * 3 + hashed).hash().cast(pl.UInt32, wrap_numerical=True)
+    pairs = found.select(row, place, pair=pair).filter(place > 0)
+    texts = pairs.group_by(row.set_sorted(), maintain_order=True).agg("pair")
+    for start in range(0, len(_MULTIPLIERS), _BAND_SIZE):
+        orders = (pl.col("pair") * pl.lit(number, pl.UInt32) for number in _MULTIPLIERS[start : start + _BAND_SIZE])
+        yield texts.select(
+            row, key=pl.sum_horizontal(order.list.min().hash().alias(str(at)) for at, order in enumerate(orders))
+        )

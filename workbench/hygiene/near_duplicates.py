@@ -1,8 +1,6 @@
 """Finds nearly equal texts: a greeting added, a word dropped, inserted or mistyped, clauses reordered.
 
-Texts come normalised and distinct. Those that share a key (see near_duplicate_keys) are compared. Where a crowd shares
-one, as with texts from a template, each is compared with its neighbours in alphabetical order alone, so the
-work stays linear: a crowd's members are found, though not every pair of them.
+Texts come normalised and distinct.
 """
 
 import re
@@ -13,9 +11,8 @@ from itertools import pairwise
 import polars as pl
 from rapidfuzz.distance import Indel
 
-from workbench.hygiene.near_duplicate_keys import LookupKeys, words
+from workbench.hygiene.near_duplicate_keys import candidate_pairs, words
 
-_CROWD = 8
 _SHORTLIST, _TELLING = 500, 12  # texts, and the words that pick them
 # The share of their characters that near-duplicates have in common:
 _ALIKE = 0.94  # whatever the edits
@@ -30,7 +27,6 @@ _COURTESY = re.compile(
     r"|hallo|bitte|danke|bonjour|merci|hola|gracias|favor|olá|obrigad.|ciao|grazie)\b"
 )
 _NUMBERS = re.compile(r"\d+")
-_KEY = pl.col("key")
 
 
 def near_pairs(texts: pl.Series, kinds: pl.Series | None = None) -> pl.DataFrame:
@@ -41,20 +37,13 @@ def near_pairs(texts: pl.Series, kinds: pl.Series | None = None) -> pl.DataFrame
     texts = texts.cast(pl.String).fill_null("")
     order = texts.arg_sort()
     texts = texts.gather(order)
-    keys = LookupKeys(texts)
-    peers = keys.peers.filter(_KEY.is_duplicated()).unique().sort("key", "row").with_columns(size=pl.len().over("key"))
-    met = [_uncrowded(keys.wholes).join(keys.parts, on="key").select("row", other="row_right")]
-    for ahead in range(1, _CROWD):
-        met.append(
-            peers.select("row", other=pl.col("row").shift(-ahead)).filter(peers["key"].shift(-ahead) == peers["key"])
-        )
-        peers = peers.filter(pl.col("size").is_between(ahead + 2, _CROWD))
-    pairs = _ordered(pl.concat(met), pl.col("row"), pl.col("other")).filter(pl.col("a") != pl.col("b")).unique()
+    pairs = candidate_pairs(texts)
     if kinds is not None:
         kinds = kinds.gather(order)
         pairs = pairs.filter((kinds.gather(pairs["a"]) != kinds.gather(pairs["b"])).fill_null(True))
     found = _confirmed(texts, pairs.sort("a", "b"))
-    return _ordered(found, pl.lit(order).gather("a"), pl.lit(order).gather("b"), "similarity").sort("a", "b")
+    rows = [order.gather(found[side]).alias(side) for side in "ab"]
+    return found.with_columns(a=pl.min_horizontal(rows), b=pl.max_horizontal(rows)).sort("a", "b")
 
 
 def pairs_with_first(texts: pl.Series) -> pl.DataFrame:
@@ -67,15 +56,6 @@ def pairs_with_first(texts: pl.Series) -> pl.DataFrame:
         apart = (each.str.len_bytes().cast(pl.Int64) - len(texts[0].encode())).abs()
         others = others.top_k(_SHORTLIST, by=shared - apart / 4)
     return _confirmed(texts, others.select(a=pl.lit(0, pl.UInt32), b="b").sort("b"))
-
-
-def _uncrowded(wholes: pl.DataFrame) -> pl.DataFrame:
-    """A few of each set of texts with the same words, to stand for the rest."""
-    return wholes.filter(pl.int_range(pl.len()).over("key") < _CROWD)
-
-
-def _ordered(frame: pl.DataFrame, one: pl.Expr, other: pl.Expr, *rest: str) -> pl.DataFrame:
-    return frame.select(pl.min_horizontal(one, other).alias("a"), pl.max_horizontal(one, other).alias("b"), *rest)
 
 
 def _confirmed(texts: pl.Series, pairs: pl.DataFrame) -> pl.DataFrame:
