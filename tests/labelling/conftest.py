@@ -1,7 +1,9 @@
 import pytest
 
 from workbench.editing import changes, form
+from workbench.editing.audit import audit
 from workbench.editing.editor import CaseEditor
+from workbench.ledger.file import read_ledger
 from workbench.run.pipeline import Pipeline
 
 ROWS = [
@@ -38,6 +40,13 @@ class Author:
 
     def apply(self, propose, *arguments, reason="", dry_run=False, **options):
         return self.editor.apply(lambda now: propose(now, *arguments, **options), reason, dry_run=dry_run)
+
+    def audit(self):
+        snapshot = self.editor.snapshot()
+        return audit(snapshot.suite, snapshot.cases, read_ledger(snapshot.suite), None)
+
+    def findings(self, kind):
+        return [finding.message for finding in self.audit().by_kind().get(kind, [])]
 
     def opened(self, id):
         snapshot = self.editor.snapshot()

@@ -233,11 +233,76 @@ async def test_the_pane_fixes_and_dismisses(author):
         user.types("6")
         await user.sees("Leaks: 1 case", "Hygiene ✗1", "1 candidate")
         user.types("f")
-        await user.sees("Move to dev: 1 case", "from UNDECIDED to FAIL")
-        user.types("<enter>")
-        await user.sees("no leak or conflict")
+        await user.sees("Moved L to dev", "from UNDECIDED to FAIL", "no leak or conflict")
         user.types("x")
         await user.sees("reason")
         user.types("known", "<enter>")
         await user.sees("Dismissed: 1")
     assert {row["id"] for row in rows(author) if row["split"] == "holdout"} == {"H1", "H2", "H3", "H4"}
+
+
+async def test_pairs_are_read_side_by_side_and_each_remedy_is_one_key(author):
+    copies = {"A": ("D1", "dev", "veg"), "B": ("D2", "dev", "fruit"), "C": ("H3", "holdout", "fruit")}
+    texts = {case["id"]: case["text"] for case in author.cases}
+    more = [
+        {"id": id, "split": split, "text": f"{texts[like]}, [b]thanks", "kind": kind}
+        for id, (like, split, kind) in copies.items()
+    ]
+    author.suite(cases=author.cases + more)
+    async with live(author) as user:
+        user.types("6")
+        await user.sees("Near-conflicts: 6 cases")
+        user.types("j")
+        await user.sees("D1 · dev · fruit", "A · dev · veg", "for the fair, [[b]thanks]")
+        user.types("<less_than_sign>")
+        await user.sees("Relabelled A as fruit", "D2 · dev · veg")
+        user.types("n")
+        await user.sees("Dismissed 1 finding", "H3 · holdout · veg", "veiled: v shows both")
+        user.types("<right_square_bracket>", "v")
+        await user.sees("One ledger entry covers")
+        assert "carrots" not in user.text
+        user.types("y")
+        await user.sees("carrots pulled this morning")
+        user.types("<right_square_bracket>")
+        await user.sees("Deleted C", "accuracy: 0.600 (fail) → 0.750 (fail)")
+    assert [(row["id"], row["kind"]) for row in rows(author)[6:]] == [("A", "fruit"), ("B", "fruit")]
+
+
+async def test_findings_are_filtered_and_a_selection_of_them_is_fixed(author):
+    more = [case | {"id": "x" + case["id"], "split": "dev", "text": "hi, " + case["text"]} for case in author.cases[2:]]
+    author.suite(cases=[*author.cases, *more, {"id": "H5", "split": "holdout", "text": "figs", "kind": "fruit"}])
+    async with live(author) as user:
+        user.types("6")
+        await user.sees("Near-leaks: 4 cases")
+        user.types("<slash>")
+        await user.sees("Filter the findings")
+        user.types("Veg", "<enter>", "80", "<enter>")
+        await user.sees("Near-leaks: 2 cases", "80–100% alike")
+        user.types("j", " ", " ", "f")
+        await user.sees("Move to dev: 2 cases", "The verdict stays FAIL")
+        user.types("y")
+        await user.sees("Moved H3, H4 to dev")
+    assert {row["id"] for row in rows(author) if row["split"] == "holdout"} == {"H1", "H2", "H5"}
+
+
+async def test_many_cases_are_selected_relabelled_and_moved(author):
+    async with live(author) as user:
+        user.types("5")
+        await user.sees("6 cases")
+        user.types(" ", " ")
+        await user.sees("2 selected")
+        user.types("L")
+        await user.sees("Label 2 cases")
+        user.types("VEG", "<enter>")
+        await user.sees("Label 2 cases as veg")
+        user.types("y")
+        await user.sees("Relabelled D1 as veg")
+        user.types("<asterisk>")
+        await user.sees("6 selected")
+        user.types("m")
+        await user.sees("Move 6 cases to")
+        user.types("j", "<enter>")
+        await user.sees("Move 6 cases to holdout", "accuracy: 0.750 (fail) → 0.667 (fail)")
+        user.types("y")
+        await user.sees("Moved D1, D2 to holdout")
+    assert [(row["split"], row["kind"]) for row in rows(author)[:2]] == [("holdout", "veg")] * 2

@@ -4,9 +4,8 @@ import json
 
 import pytest
 
-from workbench.editing import audit, changes, second_labels
+from workbench.editing import changes, second_labels
 from workbench.editing.editor import NeedsReason
-from workbench.ledger.file import read_ledger
 from workbench.release.against import Against
 from workbench.release.merge_base import MergeBase
 from workbench.result.reveal import note_reading
@@ -26,12 +25,6 @@ def against(author):
     with MergeBase(author.project.root, "main") as base:
         author.pipeline.drop_stale()
         return Against(base).run(author.pipeline, Job())[0]
-
-
-def findings(author, kind):
-    snapshot = author.editor.snapshot()
-    found = audit.audit(snapshot.suite, snapshot.cases, read_ledger(snapshot.suite), None)
-    return [finding.message for finding in found.by_kind().get(kind, [])]
 
 
 @pytest.fixture
@@ -133,11 +126,11 @@ def test_a_reason_excuses_no_new_cases_that_make_the_pass(branched):
 def test_one_finding_names_the_labels_that_lost_failing_cases(author):
     author.suite(cases=[*author.cases, {"id": "H5", "split": "holdout", "text": "apple gourd", "kind": "veg"}])
     author.apply(changes.delete, ["H3"])
-    assert findings(author, "fresh_cases") == []
+    assert author.findings("fresh_cases") == []
     author.apply(changes.move, ["H2", "H5"], "dev", reason="to tune on")
-    assert findings(author, "fresh_cases") == ["could use fresh holdout cases: fruit (1), veg (1)"]
+    assert author.findings("fresh_cases") == ["could use fresh holdout cases: fruit (1), veg (1)"]
     author.add("pears in syrup", "fruit", "holdout")
-    assert findings(author, "fresh_cases") == ["could use fresh holdout cases: veg (1)"]
+    assert author.findings("fresh_cases") == ["could use fresh holdout cases: veg (1)"]
 
 
 def test_a_case_that_is_read_for_tuning_counts_as_leaked_until_it_moves_to_dev(author):
@@ -145,7 +138,7 @@ def test_a_case_that_is_read_for_tuning_counts_as_leaked_until_it_moves_to_dev(a
     author.suite('[[line]]\nmetric = "leaks"\nmax = 0\n')
     assert author.run().verdict == "pass"
     note_reading(author.run(), ["H2"], "tuning")
-    assert (author.run().verdict, len(findings(author, "leak"))) == ("fail", 1)
+    assert (author.run().verdict, len(author.findings("leak"))) == ("fail", 1)
     author.apply(changes.move, ["H2"], "dev", reason="tuned on")
     assert author.run().verdict == "pass"
 
@@ -177,3 +170,11 @@ def test_candidates_are_counted_without_touching_the_work_tree(author):
     author.run()
     assert "2 candidates scored" in author.project.run("hygiene").stdout
     assert author.project.git("status", "--short") == "M candidates/rules.py"
+
+
+def test_deleting_one_of_two_rows_that_have_no_id_is_judged_too(author):
+    bare = [{key: value for key, value in case.items() if key != "id"} for case in author.cases]
+    author.suite(cases=[*bare, bare[3]])
+    assert author.findings("duplicate") == ["cases/notes.jsonl:4, cases/notes.jsonl:7: the same input in holdout"]
+    done = author.project.run("move", "notes", "cases/notes.jsonl:4", "--delete").stdout
+    assert "0.600 (fail) → 0.750 (fail)" in done

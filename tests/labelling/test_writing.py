@@ -233,3 +233,16 @@ def test_a_queued_row_that_comes_again_with_a_label_leaves_the_queue(author):
     author.apply(import_file, author.project.write("a.csv", "text\nfigs\ndates\n"))
     author.apply(import_file, author.project.write("b.csv", "text,kind\nFigs,fruit\n"))
     assert [item.cells for item in Queue(author.editor.snapshot().suite).items] == [{"text": "dates"}]
+
+
+def test_a_case_that_expects_nothing_cannot_be_must_pass(author):
+    checks = '[[check]]\nname = "fact"\ncontains = "{fact}"\nwhere = "fact IS NOT NULL"\n'
+    checks += '[[check]]\nname = "no code"\nregex = "CODE"\nnegate = true\n'
+    author.suite(checks, [{"id": "A", "text": "when", "fact": "noon"}, {"id": "B", "text": "hello there"}])
+    author.project.replace("thresholds/notes.toml", 'label = "kind"', "")
+    for deed in (lambda: author.add("why", None, must_pass="yes"), lambda: author.edit("B", must_pass="yes")):
+        with pytest.raises(InputError, match=r"no expected behaviour.*fact IS NOT NULL"):
+            deed()
+    author.add("why", None)
+    author.add("where", None, fact="here", must_pass="yes")
+    assert author.editor.snapshot().cases.meta["must_pass"].to_list() == [False, False, False, True]

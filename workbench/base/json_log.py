@@ -2,14 +2,18 @@
 
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
 from workbench.base.errors import InputError
+from workbench.base.merge_rules import keep_both_sides
+from workbench.base.storage import locked, read_if_there, write_atomic
 
 T = TypeVar("T")
+LOGS = ("*.ledger.jsonl", "*.labels.jsonl", "*.queue.jsonl")
 _CONFLICT_MARK = re.compile(rb"(<{7}|={7}|>{7}|\|{7})( .*)?")
 
 
@@ -28,3 +32,12 @@ def read_log(data: bytes, name: str, decoder: msgspec.json.Decoder[T], newest: i
         if getattr(record, "format", newest) > newest:
             raise InputError("A newer workbench wrote this line. Upgrade to read it.", name, number)
         yield record, line + b"\n"
+
+
+def append_log(path: Path, name: str, records: Sequence[object]) -> None:
+    """Once this returns, the records are on disk. If it is cut short, the log is as it was."""
+    with locked(path):
+        keep_both_sides(path, LOGS)
+        data = read_if_there(path, name) or b""
+        line_end = b"" if not data or data.endswith(b"\n") else b"\n"
+        write_atomic(path, data + line_end + msgspec.json.Encoder().encode_lines(records))

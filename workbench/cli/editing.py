@@ -17,16 +17,14 @@ from workbench.suite.overrides import Overrides
 
 if TYPE_CHECKING:
     from workbench.editing.editor import Done
-    from workbench.result.result import Result
+    from workbench.run.current import CurrentRun
 
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="COLUMN=VALUE", help="A cell of the case. Repeat it for more.")
 ]
 Force = Annotated[
     bool,
-    typer.Option(
-        "--force", help="Write despite a leak, a repeat, or a label that looks mistyped. The ledger notes it."
-    ),
+    typer.Option("--force", help="Write despite a leak, a repeat, or a label that may be a slip. The ledger notes it."),
 ]
 Reason = Annotated[
     str,
@@ -36,7 +34,7 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would happen, 
 LabelledBy = Annotated[Literal["person", "model", "vendor"] | None, typer.Option(help="Who gives the labels.")]
 
 
-def latest_run(path: Path, overrides: Overrides = NO_OVERRIDES, *, every_split: bool = False) -> Result | str:
+def latest_run(path: Path, overrides: Overrides = NO_OVERRIDES, *, every_split: bool = False) -> CurrentRun | str:
     """A run that costs nothing, or else why there is none."""
     from workbench.editing.impact import why_no_run
     from workbench.run.pipeline import Pipeline
@@ -48,7 +46,7 @@ def latest_run(path: Path, overrides: Overrides = NO_OVERRIDES, *, every_split: 
             watched_job() as job,
         ):
             job.spend = False
-            return pipeline.run(job)
+            return pipeline.gate(pipeline.read_suite(), job)
     except (InputError, NeedsApproval) as error:
         return why_no_run(error)
 

@@ -4,18 +4,21 @@ from collections import Counter
 from collections.abc import Iterator
 
 import polars as pl
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from workbench.base.words import count, some
 from workbench.cases.model import Cases
+from workbench.editing.label_log import LabelLog
+from workbench.hygiene.agreement import Agreement, agreement_of
 from workbench.hygiene.finding import KINDS, Finding, size_of
 from workbench.hygiene.guard import ORIGIN
 from workbench.hygiene.labels import Balance, far_apart, spelling_findings, spread_findings
+from workbench.hygiene.names import with_names
 from workbench.hygiene.pairs import comparable, exact_repeats, near_repeats
 from workbench.hygiene.quoted import quoted
 from workbench.hygiene.texts import Texts
-from workbench.ledger.case_history import disputes, standing, tainted
-from workbench.ledger.cases import CaseChange, Dismissal, Transfer
+from workbench.ledger.case_history import disputes, rows_of, standing, tainted
+from workbench.ledger.cases import CaseChange, Dismissal, Opinion, Transfer
 from workbench.ledger.file import Entry, of_kind
 from workbench.ledger.scored import scored
 from workbench.result.result import Result
@@ -32,6 +35,7 @@ class Audit(Struct, frozen=True):
     candidates: int
     """How many different ones were scored on the holdout, in this checkout."""
     holdout_size: int
+    agreement: Agreement | None
 
     @property
     def grave(self) -> int:
@@ -64,15 +68,24 @@ def audit(
     suite: Suite, cases: Cases, ledger: list[Entry], result: Result | None, known: list[Finding] | None = None
 ) -> Audit:
     """`known` is what `set_findings` gave for these cases. Without `result`, what needs a run is not looked for."""
-    found = [*(set_findings(suite, cases) if known is None else known), *_from_ledger(cases, ledger)]
+    found = [
+        *(set_findings(suite, cases) if known is None else known),
+        *_from_ledger(cases, ledger),
+        *_from_label_log(suite, cases),
+    ]
     if result and result.provenance.cases == cases.fingerprint:
         found += _from_run(cases, result)
+    messages = with_names(cases, [finding.message for finding in found])
+    found = [
+        it if it.message == named else structs.replace(it, message=named)
+        for it, named in zip(found, messages, strict=True)
+    ]
     order = {kind: at for at, kind in enumerate(KINDS)}
     found.sort(key=lambda finding: order[finding.kind])
     reasons = {id: entry.reason for entry in of_kind(standing(ledger), Dismissal) for id in entry.findings}
     dismissed = [(finding, reasons[finding.id]) for finding in found if reasons and finding.id in reasons]
     kept = [finding for finding in found if finding.id not in reasons] if dismissed else found
-    return Audit(kept, dismissed, len(scored(suite)), int(cases.meta["holdout"].sum()))
+    return Audit(kept, dismissed, len(scored(suite)), int(cases.meta["holdout"].sum()), _agreement(cases, ledger))
 
 
 def _says(cases: Cases, column: str, word: str) -> pl.Series:
@@ -92,6 +105,23 @@ def _from_ledger(cases: Cases, ledger: list[Entry]) -> Iterator[Finding]:
     moved += [id for change in of_kind(entries, CaseChange) for id in change.moved_in]
     if ids := cases.ids.filter(cases.meta["holdout"] & cases.ids.is_in(moved)).to_list():
         yield Finding("moved_in", ids, f"now in the holdout: {some(ids)}", ids)
+
+
+def _agreement(cases: Cases, ledger: list[Entry]) -> Agreement | None:
+    """A dispute over a label in plain view is left out, since nobody records agreeing with one."""
+    opinions = {it.case: it for it in of_kind(standing(ledger), Opinion) if it.blind}.values()
+    sides = ([it.first for it in opinions], [it.label for it in opinions])
+    firsts, seconds = (cases.kind().named(pl.Series(side, dtype=pl.String)) for side in sides)
+    return agreement_of(list(zip(firsts, seconds, strict=True)))
+
+
+def _from_label_log(suite: Suite, cases: Cases) -> Iterator[Finding]:
+    present = LabelLog(suite).present
+    known = rows_of(cases, present)
+    if ids := [id for id, added in present.items() if added and id not in known]:
+        yield Finding("vanished", ids, f"added with the workbench, and in no case file now: {some(ids)}")
+    if ids := [id for id in known if not present[id]]:
+        yield Finding("returned", ids, f"deleted with the workbench, and in a case file again: {some(ids)}", ids)
 
 
 def _fresh_cases(cases: Cases, changes: list[CaseChange]) -> Iterator[Finding]:

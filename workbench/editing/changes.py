@@ -4,13 +4,13 @@ import secrets
 from collections.abc import Mapping, Sequence
 
 import polars as pl
-from msgspec import structs
 
 from workbench.base.errors import InputError
 from workbench.base.words import count, one_line, some
 from workbench.cases.typed import cell_of, example, labels_of, values_of
 from workbench.editing.files import Row
 from workbench.editing.form import checked, draft_of
+from workbench.editing.new_faults import new_leaks
 from workbench.editing.proposal import Proposal, Refused
 from workbench.editing.queue import Queue
 from workbench.editing.snapshot import CaseSnapshot
@@ -33,17 +33,16 @@ def add(snapshot: CaseSnapshot, draft: CaseDraft, *, force: bool = False, waitin
         raise InputError(f"The id {given!r} is taken.")
     id = given or (waiting if waiting and waiting not in cases.ids else new_id())
     cautions = snapshot.guard.cautions(draft)
-    entries = _overridden([id], cautions, force)
+    entries = overridden([id], cautions, force)
     files.add(cells, draft.split, draft.must_pass, id, keep_id=bool(given or entries))
-    if id not in files.result.ids:  # Its file has no `id` column, so the id comes from its content.
-        id = files.result.ids.filter(~files.result.ids.is_in(cases.ids.implode()))[0]
+    id = files.come_and_gone[0][0]  # In a file with no `id` column, it comes from the content.
     notes = [caution.message for caution in cautions]
     if not cautions:
         labels = labels_of(cases, cells.get(cases.label_column or ""))
         notes += [f"{one_line(it, 40)!r} is a new label." for it in labels if it not in snapshot.guard.labels]
     what = f"added {id}{f' to {draft.split}' if draft.split else ''}{', must-pass' if draft.must_pass else ''}"
     taken = Queue(snapshot.suite).changed(drop=[waiting]) if waiting else []
-    return Proposal(files, what, [id], entries=entries, also=taken, notes=notes)
+    return Proposal(files, what, [id], entries=entries, labelled=[id], also=taken, notes=notes)
 
 
 def drop(snapshot: CaseSnapshot, waiting: str) -> Proposal:
@@ -61,9 +60,10 @@ def edit(snapshot: CaseSnapshot, id: str, before: CaseDraft, after: CaseDraft, *
         return Proposal(files, f"left {id} unchanged", [id])
     if clashes := [key for key in changes if now.get(key) != was.get(key)]:
         raise InputError(f"Somebody has changed the {clashes[0]} of {id} meanwhile, so nothing was written.")
-    entries = _overridden([id], new_cautions(snapshot, id, current, after), force)
+    entries = overridden([id], new_cautions(snapshot, id, current, after), force)
     files.change(row, changes)
-    return Proposal(files, f"edited {id}", [id], entries=entries, message=f"Saved {id}.")
+    labelled = [id] if snapshot.cases.label_column in changes else []
+    return Proposal(files, f"edited {id}", [id], entries=entries, labelled=labelled, message=f"Saved {id}.")
 
 
 def new_cautions(snapshot: CaseSnapshot, id: str, before: CaseDraft, after: CaseDraft) -> list[Caution]:
@@ -83,24 +83,11 @@ def move(
     if not rows:
         return Proposal(files, "moved nothing", message=f"Already in {target}: {some(ids)}.")
     moved = cases.ids.gather(rows).to_list()
-    entries = _overridden(moved, _new_leaks(snapshot, moved, target) if check else [], force)
     for row in rows:
         files.change(row, {"split": target})
+    crossing = [cases.ids[row] for row in rows if cases.meta["holdout"][row] != snapshot.guard.is_holdout(target)]
+    entries = overridden(moved, list(new_leaks(snapshot, files.result, crossing)) if check else [], force)
     return Proposal(files, f"moved {_named(moved)} to {target}", moved, entries=entries)
-
-
-def _new_leaks(snapshot: CaseSnapshot, ids: list[str], split: str) -> list[Caution]:
-    """The leaks that moving these cases together would open. The messages quote no case, since one is veiled."""
-    guard, moving, found = snapshot.guard, set(ids), []
-    for row in snapshot.rows(ids):
-        if snapshot.cases.meta["holdout"][row] == guard.is_holdout(split):
-            continue
-        id, draft = snapshot.cases.ids[row], draft_of(snapshot, row)
-        for caution in guard.cautions(structs.replace(draft, split=split), id):
-            left = [other for other in caution.others if other not in moving]
-            if left and (verb := {"leak": "leak", "near_leak": "nearly leak"}.get(caution.kind)):
-                found.append(structs.replace(caution, message=f"{id} would {verb}, unless {some(left)} moves with it."))
-    return found
 
 
 def delete(snapshot: CaseSnapshot, ids: Sequence[str]) -> Proposal:
@@ -124,7 +111,7 @@ def relabel(snapshot: CaseSnapshot, labels: Mapping[str, str]) -> Proposal:
     for row, id in zip(rows, ids, strict=True):
         files.change(row, {cases.label_column: cell_of(cases, labels[id])})
     new = set(cases.kind().named(pl.Series([labels[id] for id in ids], dtype=pl.String)))
-    return Proposal(files, f"relabelled {_named(ids)}{f' as {new.pop()}' if len(new) == 1 else ''}", ids)
+    return Proposal(files, f"relabelled {_named(ids)}{f' as {new.pop()}' if len(new) == 1 else ''}", ids, labelled=ids)
 
 
 def _named(ids: Sequence[str]) -> str:
@@ -135,7 +122,8 @@ def _flat(draft: CaseDraft) -> Row:
     return {**draft.cells, "split": draft.split, "must_pass": draft.must_pass}
 
 
-def _overridden(ids: list[str], cautions: list[Caution], force: bool) -> list[Entry]:
+def overridden(ids: list[str], cautions: list[Caution], force: bool) -> list[Entry]:
+    """Raises `Refused` on a blocking caution. With `force`, it gives the ledger's entry for the override."""
     blocking = [caution for caution in cautions if caution.blocks]
     if blocking and not force:
         raise Refused(blocking)

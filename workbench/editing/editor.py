@@ -13,8 +13,11 @@ from workbench.base.secrets import scrubbed
 from workbench.base.storage import ChangedMeanwhile, check_writable, locked
 from workbench.cases.model import Cases
 from workbench.cases.transaction import Write, finish_pending, is_pending, write_together
+from workbench.editing import label_log
 from workbench.editing.impact import Impact, impact_of
+from workbench.editing.label_log import LabelRecord
 from workbench.editing.labeller import user_name
+from workbench.editing.merging import allow_merges
 from workbench.editing.proposal import Proposal
 from workbench.editing.snapshot import CaseSnapshot, read_snapshot
 from workbench.ledger.case_marks import at_stake, case_marks
@@ -58,6 +61,8 @@ class _Step(Struct, frozen=True):
     what: str
     writes: list[Write]
     entries: list[str]
+    record: str | None
+    """Its id in the label log."""
 
 
 class CaseEditor:
@@ -124,7 +129,16 @@ class CaseEditor:
                 if entries and not is_pending(suite):
                     append(suite, Undo(entries=tuple(entry.id for entry in entries)))
             raise
-        self._steps.append(_Step(proposal.what, proposal.writes, [entry.id for entry in entries]))
+        record = _record(suite, proposal)
+        # The cases are written, so a fault in what follows must not be taken for a failure.
+        with suppress(InputError):
+            if record:
+                label_log.note(suite, record)
+            if record and record.added:
+                allow_merges(suite, proposal.files.result, [write.name for write in proposal.writes])
+        self._steps.append(
+            _Step(proposal.what, proposal.writes, [it.id for it in entries], record.id if record else None)
+        )
         while len(self._steps) > 1 and sum(2 * len(w.after) for step in self._steps for w in step.writes) > _UNDO_BYTES:
             del self._steps[0]
 
@@ -148,6 +162,8 @@ class CaseEditor:
             self._steps.pop()
             if step.entries:
                 append(suite, Undo(entries=tuple(step.entries)))
+            if step.record:
+                label_log.note(suite, LabelRecord(label_log.FORMAT, undoes=step.record))
         return Done(f"Undone: {step.what}.")
 
 
@@ -159,12 +175,20 @@ def _check_writable(suite: Suite, writes: Sequence[Write], ledger_too: bool) -> 
         check_writable(ledger_path(suite))
 
 
+def _record(suite: Suite, proposal: Proposal) -> LabelRecord | None:
+    added, deleted = tuple(proposal.added), tuple(proposal.deleted)
+    if not (added or deleted or proposal.labelled):
+        return None
+    by = user_name(suite.root)
+    return LabelRecord(label_log.FORMAT, by=by, added=added, labelled=tuple(proposal.labelled), deleted=deleted)
+
+
 def _changed_marks(snapshot: CaseSnapshot, proposal: Proposal) -> dict[str, tuple[str, str | None]]:
     """The cases that change, each with its hash before and after, if a verdict can rest on any of them."""
     if not proposal.files.alters:
         return {}
     sides = snapshot.cases, proposal.files.result
-    before, after = (case_marks(cases, proposal.ids) for cases in sides)
+    before, after = (case_marks(cases, [*proposal.ids, *proposal.deleted]) for cases in sides)
     marks = {id: (mark, after.get(id)) for id, mark in before.items() if mark != after.get(id)}
     return marks if marks and any(at_stake(snapshot.suite, cases).is_in(list(marks)).any() for cases in sides) else {}
 

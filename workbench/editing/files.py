@@ -51,6 +51,14 @@ class Files:
         """The cases once the change is made."""
         return self._result if self.writes else self.cases
 
+    @cached_property
+    def come_and_gone(self) -> tuple[list[str], list[str]]:
+        """The ids that the set gains and loses. Where ids come from the content, only the result can tell."""
+        old, new = self.cases.ids, self.result.ids
+        if new.head(len(old)).equals(old):
+            return new.slice(len(old)).to_list(), []
+        return new.filter(~new.is_in(old.implode())).to_list(), old.filter(~old.is_in(new.implode())).to_list()
+
     def add(self, cells: Cells, split: str | None, must_pass: bool, id: str, *, keep_id: bool = False) -> None:
         """An id that need not be kept is left out of a CSV with no such column, which derives one."""
         row: Row = {"id": id, "split": split, **nested(cells, self.cases.values.columns)}

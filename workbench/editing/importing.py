@@ -15,6 +15,7 @@ from workbench.cases.model import column_of
 from workbench.cases.read import read_path
 from workbench.cases.spelling import respelled, trimmed
 from workbench.cases.table import Table
+from workbench.editing.exporting import LABELLER, VERSION
 from workbench.editing.proposal import Proposal
 from workbench.editing.queue import FORMAT, Queue, Waiting
 from workbench.editing.snapshot import CaseSnapshot
@@ -47,6 +48,8 @@ def import_file(
     files = snapshot.files()
     cases, texts, queue = snapshot.cases, snapshot.guard.texts, Queue(snapshot.suite)
     values = _renamed(snapshot, table, columns or {})
+    if VERSION in table.frame:
+        files.notes.append("This file is an export. To take its corrections back, add --update.")
     rows = _facts(snapshot, values, table.name, split)
     waiting = pl.DataFrame(
         [item.cells for item in queue.items if not item.second], schema=dict.fromkeys(values.columns, pl.String)
@@ -124,6 +127,8 @@ def _why_dropped(snapshot: CaseSnapshot, table: Table, kept: pl.DataFrame, key: 
 
 def _renamed(snapshot: CaseSnapshot, table: Table, columns: dict[str, str]) -> pl.DataFrame:
     frame, name = table.frame, table.name
+    if VERSION in frame:
+        frame = frame.drop(key for key in (VERSION, LABELLER) if key in frame and key not in snapshot.cases.values)
     wanted, label = input_columns(snapshot.suite.spec.input), snapshot.cases.label_column
     if not wanted:
         raise InputError(

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from workbench.cases.transaction import Write
 from workbench.editing.files import Files
+from workbench.editing.new_faults import refuse_empty_requirements
 from workbench.hygiene.guard import Caution
 from workbench.ledger.file import Entry
 
@@ -23,6 +24,7 @@ class Proposal:
         ids: Sequence[str] = (),
         *,
         entries: Sequence[Entry] = (),
+        labelled: Sequence[str] = (),
         also: Sequence[Write] = (),
         notes: Sequence[str] = (),
         message: str | None = None,
@@ -31,10 +33,13 @@ class Proposal:
         """`what` is in the past tense, such as "moved H1 to dev". The ledger may keep it, so it quotes no case.
 
         `ids` must name every case that `files` changes or removes. `also` are writes to other files, such as the queue.
-        `figures` are further keys for a command's JSON.
+        `labelled` are the cases whose label the user chose. `figures` are further keys for a command's JSON.
         """
         self.files, self.what, self.ids, self.entries = files, what, list(ids), entries
         self.writes = [*files.writes, *also]
+        refuse_empty_requirements(files.suite, files.cases, files.result)
+        self.labelled = labelled
+        self.added, self.deleted = files.come_and_gone
         self.notes = [*files.notes, *notes]
         self.figures = dict(figures or {})
         self.message = message or f"{what[0].upper()}{what[1:]}."

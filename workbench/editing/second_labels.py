@@ -3,10 +3,14 @@
 import random
 from collections.abc import Sequence
 
+import polars as pl
+
 from workbench.base.errors import InputError
 from workbench.base.secrets import scrubbed
 from workbench.base.words import count
 from workbench.cases.typed import cell_of
+from workbench.editing.label_log import LabelLog
+from workbench.editing.labeller import user_name
 from workbench.editing.proposal import Proposal
 from workbench.editing.queue import FORMAT, Queue, Waiting
 from workbench.editing.snapshot import CaseSnapshot
@@ -36,16 +40,26 @@ def give(snapshot: CaseSnapshot, id: str, label: str, labelled_by: str, waiting:
     first, second = snapshot.cases.meta["label"][row], as_spelled(snapshot.cases, [label])[0]
     if first is None or second is None:
         raise InputError(f"{id} needs a first label and a second.")
+    by = user_name(snapshot.suite.root)
     opinion = Opinion(
-        case=id, first=first, label=second, labelled_by=labelled_by, drawn=bool(waiting and waiting.drawn)
+        case=id,
+        first=first,
+        label=second,
+        labelled_by=labelled_by,
+        drawn=bool(waiting and waiting.drawn),
+        blind=waiting is not None,
+        by=by,
     )
     was, now = (snapshot.cases.kind().shown(value) for value in (first, second))
+    notes = [] if first == second else [f"It stays {was}, not {now}, until that is settled."]
+    if by and waiting and by == LabelLog(snapshot.suite).labellers.get(id):
+        notes.append("You gave its first label too, so this says little about agreement.")
     return Proposal(
         snapshot.files(),
         f"gave {id} a second label",
         entries=[opinion],
         also=Queue(snapshot.suite).changed(drop=[id]) if waiting else [],
-        notes=[] if first == second else [f"It stays {was}, not {now}, until that is settled."],
+        notes=notes,
         message=f"{id}: both labels are {was}." if first == second else f"{id} is now disputed.",
     )
 
@@ -64,4 +78,5 @@ def settle(snapshot: CaseSnapshot, id: str, label: str, reason: str) -> Proposal
     if chosen != first:
         files.change(row, {cases.label_column or "label": cell_of(cases, chosen)})
     entry = Resolution(case=id, first=first, label=chosen, reason=scrubbed(reason.strip()))
-    return Proposal(files, f"settled {id} as {cases.kind().shown(chosen)}", [id], entries=[entry])
+    what = f"settled {id} as {cases.kind().named(pl.Series([chosen]))[0]}"
+    return Proposal(files, what, [id], entries=[entry], labelled=[] if chosen == first else [id])

@@ -12,6 +12,8 @@ from workbench.cases.load import Part, build_cases, read_parts
 from workbench.cases.model import Cases
 from workbench.cases.spelling import fold
 from workbench.editing.files import Files
+from workbench.editing.label_log import LabelLog
+from workbench.editing.queue import Queue, Waiting
 from workbench.hygiene.guard import Guard
 from workbench.ledger.case_history import rows_of
 from workbench.result.veil import veiled_cases
@@ -56,6 +58,12 @@ class CaseSnapshot(Struct, frozen=True):
             if id not in rows:
                 raise InputError(f"There is no case {one_line(id, 60)!r}.")
         return list(rows.values())
+
+    def waiting(self) -> list[Waiting]:
+        """The queue, without the rows that a merge has put back or doubled."""
+        items = {(item.id, item.second): item for item in Queue(self.suite).items}
+        taken = LabelLog(self.suite).present
+        return [item for item in items.values() if item.second or not taken.get(item.id)]
 
     def files(self) -> Files:
         """A change to these cases, with nothing in it yet."""

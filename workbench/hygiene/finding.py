@@ -18,22 +18,63 @@ class Kind(Struct, frozen=True):
     """`workbench hygiene` exits 1 on it."""
     fix: Fix | None = None
     """What can be done in bulk, to a finding's `targets`."""
+    by_hand: str = ""
+    """What the screen offers where there is no such fix."""
+    about_pairs: bool = False
+    """Its cases repeat one another, so two of them are shown side by side."""
+    near: bool = False
+    """Its cases may only look alike."""
 
 
 KINDS = {
-    "leak": Kind("Leaks", "The candidate may have been tuned on these. Move the holdout cases to dev.", True, "to dev"),
-    "conflict": Kind("Conflicts", "No system can get both right. Correct or delete one of each.", True),
-    "disputed": Kind("Disputed labels", "Two labellers disagree. Settle each, with a reason."),
+    "leak": Kind(
+        "Leaks",
+        "The candidate may have been tuned on these. Move the holdout cases to dev.",
+        grave=True,
+        fix="to dev",
+        about_pairs=True,
+    ),
+    "conflict": Kind(
+        "Conflicts", "No system can get both right. Correct or delete one of each.", grave=True, about_pairs=True
+    ),
+    "vanished": Kind(
+        "Added, and gone", "Their file may have been overwritten. Restore them from git, or dismiss this."
+    ),
+    "returned": Kind(
+        "Deleted, and back", "A merge may have restored them. Delete them again, or dismiss this.", fix="delete"
+    ),
+    "disputed": Kind("Disputed labels", "Two labellers disagree. Settle each, with a reason.", by_hand="settle it"),
     "in_source": Kind("Holdout text in the candidate", "The candidate has seen these. Move them to dev.", fix="to dev"),
-    "near_leak": Kind("Near-leaks", "Move the holdout cases to dev, or dismiss those that differ.", fix="to dev"),
-    "near_conflict": Kind("Near-conflicts", "One label of each pair may be wrong. Correct it, or dismiss the pair."),
+    "near_leak": Kind(
+        "Near-leaks",
+        "Move the holdout cases to dev, or dismiss those that differ.",
+        fix="to dev",
+        about_pairs=True,
+        near=True,
+    ),
+    "near_conflict": Kind(
+        "Near-conflicts",
+        "One label of each pair may be wrong. Correct it, or dismiss the pair.",
+        about_pairs=True,
+        near=True,
+    ),
     "seen_answer": Kind("Written after an answer", "An answer may have swayed these. Move them to dev.", fix="to dev"),
-    "duplicate": Kind("Duplicates", "They count one case twice. Delete the later copies.", fix="delete"),
+    "duplicate": Kind(
+        "Duplicates", "They count one case twice. Delete the later copies.", fix="delete", about_pairs=True
+    ),
     "similar_label": Kind("Similar labels", "The rarer may be a slip. Give its cases the other label.", fix="relabel"),
     "must_pass_failing": Kind("Must-pass, and failing", "They block every change, so each belongs with its fix."),
     "not_reproduced": Kind("Failures not reproduced", "The baseline passes these. Check them against the report."),
-    "fresh_cases": Kind("Fresh cases wanted", "Failing cases left the holdout, so it is easier now. Add new ones."),
-    "thin_label": Kind("Thin in the holdout", "So few holdout cases say little about a label. Add more."),
+    "fresh_cases": Kind(
+        "Fresh cases wanted",
+        "Failing cases left the holdout, so it is easier now. Add new ones.",
+        by_hand="add a holdout case",
+    ),
+    "thin_label": Kind(
+        "Thin in the holdout",
+        "So few holdout cases say little about a label. Add more.",
+        by_hand="add a holdout case with this label",
+    ),
     "label_mix": Kind("Label mix", "A score on dev will not foretell the holdout's."),
     "overfit": Kind("Dev far above holdout", "The candidate may fit the dev cases and not the task."),
     "outside_labels": Kind("Model or vendor labels", "Have a person give some of these a second, blind label."),

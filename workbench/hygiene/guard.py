@@ -11,8 +11,9 @@ from workbench.cases.model import Cases
 from workbench.cases.nesting import nested
 from workbench.cases.spelling import fold, respelled
 from workbench.hygiene.labels import Balance, resembled
+from workbench.hygiene.names import with_names
 from workbench.hygiene.near_duplicates import pairs_with_first
-from workbench.hygiene.pairs import comparable, exact_repeats, near_repeats
+from workbench.hygiene.pairs import comparable, exact_repeats, near_repeats, related_to
 from workbench.hygiene.texts import Texts
 from workbench.suite.model import Suite
 
@@ -88,11 +89,7 @@ class Guard:
         meta_frame = pl.DataFrame(meta, schema=dict.fromkeys(meta, pl.String))
         flags = {"holdout": self.is_holdout(draft.split), "must_pass": draft.must_pass}
         new = comparable(self.texts, meta_frame.with_columns(**flags), values)
-        related = (self.rows["key"] == new["key"]) | (self.rows["group"] == new["group"])
-        if new["wording"][0]:
-            wordings = pl.concat([new["wording"], self.rows["wording"]])
-            related |= self.rows["wording"].is_in(wordings.gather(pairs_with_first(wordings)["b"]).implode())
-        return pl.concat([new, self.rows.filter(related, pl.col("id").ne_missing(own))])
+        return pl.concat([new, self.rows.filter(related_to(self.rows, new), pl.col("id").ne_missing(own))])
 
     def _repeats(self, draft: CaseDraft, own: str | None) -> list[Caution]:
         """The audit's findings that the draft would be a part of."""
@@ -116,9 +113,10 @@ class Guard:
             others = others.filter(pl.col(differing) != new[differing])
         first, ids = others.row(0, named=True), others["id"].head(20).to_list()
         place = f"{first['split'] or ''} case".strip()
-        message = f"{_LEADS[kind]} {place} {some(ids, 3, others.height)}"
+        [names] = with_names(self.cases, [some(ids, 3, others.height)])
+        message = f"{_LEADS[kind]} {place} {names}"
         if about_label:
-            message += f", which is {first['label']}"
+            message += f", which is {first['named']}"
         row = self.cases.ids.index_of(first["id"]) or 0
         message += "." if self.veiled[row] else f": “{one_line(self.texts.raw(self.cases.values[row])[0], 80)}”"
         remedy: Remedy

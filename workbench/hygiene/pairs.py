@@ -7,7 +7,7 @@ import polars as pl
 from workbench.base.words import some
 from workbench.hygiene.finding import Finding
 from workbench.hygiene.labels import MOST_LABELS
-from workbench.hygiene.near_duplicates import near_pairs
+from workbench.hygiene.near_duplicates import near_pairs, pairs_with_first
 from workbench.hygiene.texts import Texts, groups_of, on_both_sides
 
 col = pl.col
@@ -26,6 +26,15 @@ def comparable(texts: Texts, meta: pl.DataFrame, values: pl.DataFrame) -> pl.Dat
         group=groups_of(values),
         probe=values["probe_of"].is_not_null() if "probe_of" in values else False,
     )
+
+
+def related_to(rows: pl.DataFrame, one: pl.DataFrame) -> pl.Series:
+    """Which of the rows have the input of `one` row, nearly its input, or its group."""
+    related = (rows["key"] == one["key"]) | (rows["group"] == one["group"])
+    if one["wording"][0]:
+        wordings = pl.concat([one["wording"], rows["wording"]])
+        related |= rows["wording"].is_in(wordings.gather(pairs_with_first(wordings)["b"]).implode())
+    return related.fill_null(False)
 
 
 def exact_repeats(rows: pl.DataFrame) -> Iterator[Finding]:

@@ -118,11 +118,14 @@ class Opinion(BaseEntry, frozen=True, kw_only=True):
     labelled_by: str
     drawn: bool = False
     """The case was drawn by lot, not picked by somebody who may have known its outcome."""
+    blind: bool = True
+    """False where somebody disputed a label that they could see."""
+    by: str | None = None
 
     @property
     def summary(self) -> str:
         said = "agrees" if self.label == self.first else f"is {self.label}, not {self.first}"
-        return f"a second label for {self.case} {said}"
+        return f"a second label for {self.case} {said}{f' · {self.by}' if self.by else ''}"
 
 
 class Resolution(BaseEntry, frozen=True, kw_only=True):

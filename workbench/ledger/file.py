@@ -5,8 +5,7 @@ from typing import TypeVar
 
 import msgspec
 
-from workbench.base.json_log import read_log
-from workbench.base.storage import locked, read_if_there, write_atomic
+from workbench.base.json_log import append_log, read_log
 from workbench.base.tracked_files import TrackedFiles
 from workbench.ledger.cases import CaseEntry
 from workbench.ledger.changes import GateEntry
@@ -16,7 +15,6 @@ from workbench.suite.system import System
 
 Entry = CaseEntry | GateEntry
 E = TypeVar("E", bound=BaseEntry)
-_MERGE_RULE = b"*.ledger.jsonl merge=union\n"
 
 
 def ledger_path(suite: Suite) -> Path:
@@ -53,15 +51,4 @@ def of_kind(entries: list[Entry], kind: type[E]) -> list[E]:
 
 
 def append(suite: Suite, *entries: Entry) -> None:
-    """Once this returns, the entries are on disk. If it is cut short, the ledger is as it was."""
-    path = ledger_path(suite)
-    with locked(path):
-        rules = path.with_name(".gitattributes")
-        if _MERGE_RULE.strip() not in (present := _lines(suite, rules)):
-            write_atomic(rules, present + _MERGE_RULE)
-        write_atomic(path, _lines(suite, path) + msgspec.json.Encoder().encode_lines(entries))
-
-
-def _lines(suite: Suite, path: Path) -> bytes:
-    data = read_if_there(path, suite.shown(path)) or b""
-    return data if not data or data.endswith(b"\n") else data + b"\n"
+    append_log(ledger_path(suite), suite.shown(ledger_path(suite)), entries)

@@ -49,6 +49,10 @@ def hygiene_text(suite: str, audit: Audit, notes: list[str], most: int) -> str:
         more += [f"to {FIX_WORDS[kind.fix]}: --fix {name}"] if kind.fix and any(f.targets for f in found) else []
         if more:
             lines.append(paint(f"    {' · '.join(more)}", "dim"))
+    if agreement := audit.agreement:
+        lines += ["", f"  {agreement.summary}"]
+        if agreement.confused:
+            lines.append(f"    Labels that people confuse: {one_line(agreement.confusions, 400)}")
     return "\n".join(lines)
 
 
@@ -62,5 +66,6 @@ def hygiene_data(suite: str, audit: Audit, notes: list[str]) -> dict[str, Any]:
         "findings": [data(finding) for finding in audit.findings],
         "dismissed": [data(finding) | {"reason": reason} for finding, reason in audit.dismissed],
         "candidates_scored": audit.candidates,
+        "agreement": audit.agreement,
         "notes": notes,
     }

@@ -57,8 +57,8 @@ ACTIONS = (
     Action("d", "decide", "Record a release decision", "workbench.tui.history.actions:decide", _LIVE, True),
     Action("E", "relabel", "Change the case in a form", f"{_LABELLING}:edit_case", (*_LIVE, "case")),
     Action("w", "queue", "Work through a queue of cases to label", f"{_LABELLING}:work_queue", ("session",)),
-    Action("m", "move", "Move the case to another split", f"{_LABELLING}:move_case", (*_LIVE, "case")),
-    Action("X", "delete", "Delete the case", f"{_LABELLING}:delete_case", (*_LIVE, "case")),
+    Action("m", "move", "Move the case to another split", "workbench.tui.cases.bulk:move_case", (*_LIVE, "case")),
+    Action("X", "delete", "Delete the case", "workbench.tui.cases.bulk:delete_case", (*_LIVE, "case")),
     Action(
         "z", "undo", "Take back the last change to the cases or the code", "workbench.tui.rewrites:undo", ("session",)
     ),

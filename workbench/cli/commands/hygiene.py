@@ -17,6 +17,13 @@ def command(
         str | None, typer.Option(metavar="KIND|ID", help="Apply the bulk fix to a kind of finding, or to one.")
     ] = None,
     dismiss: Annotated[str | None, typer.Option(metavar="KIND|ID", help="Dismiss them. Needs --reason.")] = None,
+    with_label: Annotated[
+        str, typer.Option(metavar="LABEL", show_default=False, help="Only findings about this label.")
+    ] = "",
+    alike: Annotated[
+        str,
+        typer.Option(metavar="PERCENT", show_default=False, help="Only pairs at least this alike, or a range: 80-90."),
+    ] = "",
     reason: Reason = "",
     dry_run: DryRun = False,
     run: Annotated[bool, typer.Option(help="Run the systems, for the findings that need their answers.")] = True,
@@ -26,30 +33,38 @@ def command(
     overrides: Overrides,
 ) -> None:
     """Audit the splits. Exits 1 on a leak or a conflict."""
+    from msgspec import structs
+
     from workbench.cases.load import load_cases
     from workbench.editing import audit, fixing
     from workbench.editing.editor import CaseEditor
     from workbench.hygiene.finding import KINDS
+    from workbench.hygiene.finding_filter import FindingFilter
     from workbench.ledger.file import read_ledger
     from workbench.reports.hygiene import hygiene_data, hygiene_text
-    from workbench.result.result import Result
     from workbench.suite.find import find_suite
     from workbench.suite.load import load_suite
 
     path = find_suite(suite)
 
-    def look() -> tuple[audit.Audit, Result | str]:
-        loaded = load_suite(path, overrides)
-        cases = load_cases(loaded)
+    def look() -> tuple[audit.Audit, str | None]:
+        """The audit, and why there was no run, if there was none."""
         ran = latest_run(path, overrides, every_split=True) if run else "--no-run was given"
-        return audit.audit(loaded, cases, read_ledger(loaded), None if isinstance(ran, str) else ran), ran
+        if isinstance(ran, str):
+            loaded = load_suite(path, overrides)
+            cases, ledger, result = load_cases(loaded), read_ledger(loaded), None
+        else:
+            loaded, cases, ledger, result = ran.result.suite, ran.cases, ran.ledger, ran.result
+        found = audit.audit(loaded, cases, ledger, result)
+        kept = FindingFilter(with_label, alike).kept(cases, found.findings)
+        return structs.replace(found, findings=kept), ran if isinstance(ran, str) else None
 
     if fix and dismiss:
         raise InputError("Give --fix or --dismiss, not both.")
     if dry_run and not (fix or dismiss):
         raise InputError("--dry-run goes with --fix or --dismiss.")
-    found, ran = look()
-    notes = []
+    found, obstacle = look()
+    notes = [f"Only findings for: {FindingFilter(with_label, alike).words}."] if with_label or alike else []
     if name := fix or dismiss:
         wanted = name.replace("-", "_")
         if not (chosen := [finding for finding in found.findings if wanted in (finding.kind, finding.id)]):
@@ -62,9 +77,9 @@ def command(
         if dry_run:
             tell(done, as_json)
             return
-        notes = [done.message, *done.details]
-        found, ran = look()
-    notes += [f"Findings that need answers were not looked for: {ran}."] if isinstance(ran, str) else []
+        notes += [done.message, *done.details]
+        found, obstacle = look()
+    notes += [f"Findings that need answers were not looked for: {obstacle}."] if obstacle else []
     if as_json:
         say_json(hygiene_data(path.stem, found, notes))
     else:

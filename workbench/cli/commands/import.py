@@ -1,14 +1,20 @@
+import sys
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from workbench.base.errors import InputError
-from workbench.base.words import column_key
+from workbench.base.words import column_key, printable
 from workbench.cli import options
-from workbench.cli.editing import DryRun, LabelledBy, tell
+from workbench.cli.editing import DryRun, LabelledBy, Reason, refusals, tell
+from workbench.cli.output import say
 from workbench.cli.reading import ColumnNames, Encoding, Sheet, read_options
+from workbench.suite.reading import ReadOptions
+
+if TYPE_CHECKING:
+    from workbench.editing.editor import CaseEditor
 
 
 def command(
@@ -26,6 +32,13 @@ def command(
     names: ColumnNames = None,
     sheet: Sheet = None,
     labelled_by: LabelledBy = None,
+    update: Annotated[
+        bool, typer.Option("--update", help="Take back the corrections in an export. A terminal shows them first.")
+    ] = False,
+    reason: Reason = "",
+    force: Annotated[
+        bool, typer.Option("--force", help="With --update: accept a new label, a leak, or a file that is no export.")
+    ] = False,
     dry_run: DryRun = False,
     as_json: options.AsJson = False,
 ) -> None:
@@ -41,6 +54,11 @@ def command(
     columns = {column_key(ours): theirs for ours, _, theirs in pairs}
     reading = read_options(encoding, names, sheet)
     editor = CaseEditor(find_suite(suite))
+    if update:
+        if split or share is not None or columns or labelled_by:
+            raise InputError("--update takes none of --split, --holdout-share, --column and --labelled-by.")
+        _update(editor, file, reading, reason, force=force, dry_run=dry_run, as_json=as_json)
+        return
     propose = partial(
         import_file, path=file, split=split, share=share, columns=columns, labelled_by=labelled_by, options=reading
     )
@@ -48,3 +66,23 @@ def command(
     if done.written and done.figures["queued"]:
         done.notes.append(f"To label the queue: `workbench label {suite} --queue`.")
     tell(done, as_json)
+
+
+def _update(
+    editor: "CaseEditor", file: Path, reading: ReadOptions, reason: str, *, force: bool, dry_run: bool, as_json: bool
+) -> None:
+    from workbench.base.storage import read_bytes
+    from workbench.cases.read import read_table
+    from workbench.editing.updating import update
+
+    propose = partial(update, table=read_table(read_bytes(file, str(file)), str(file), reading), force=force)
+    with refusals(as_json):
+        if sys.stdin.isatty() and not (dry_run or as_json):
+            tell(preview := editor.apply(propose, dry_run=True))
+            if not (preview.ids and typer.confirm("Write these changes?", err=True)):
+                return
+            if preview.impact and preview.impact.needs_reason and not reason:
+                reason = typer.prompt("Why? The reason stands beside the verdict", err=True)
+            say(printable(editor.apply(propose, reason).message))
+        else:
+            tell(editor.apply(propose, reason, dry_run=dry_run), as_json)

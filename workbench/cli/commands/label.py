@@ -25,6 +25,7 @@ def command(
     """Write cases in a form, and work through the queue. It runs a system only to judge a change to the holdout."""
     from workbench.editing import second_labels
     from workbench.editing.editor import CaseEditor
+    from workbench.hygiene.names import id_named
     from workbench.suite.find import find_suite
 
     if sum(map(bool, (queue, edit, draw or second, settle))) > 1:
@@ -43,7 +44,7 @@ def command(
         from workbench.tui.labelling.async_editor import AsyncCaseEditor
         from workbench.tui.launch import run_app
 
-        app = Labelling(AsyncCaseEditor(editor), queue=queue, case=edit)
+        app = Labelling(AsyncCaseEditor(editor), queue=queue, case=edit and id_named(snapshot.cases, edit))
         if labelled_by:
             app.editor.choose_labeller(snapshot, labelled_by)
         code = run_app(app)

@@ -10,7 +10,7 @@ from workbench.cli.editing import DryRun, Force, Reason, refusals, tell
 
 def command(
     suite: Annotated[str, typer.Argument(metavar="SUITE", autocompletion=options.suite_names)],
-    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="The cases.")],
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="The cases, by id or as FILE:LINE.")],
     split: Annotated[str | None, typer.Option("--split", "--to", metavar="NAME", help="Where they go.")] = None,
     delete: Annotated[bool, typer.Option("--delete", help="Delete them instead.")] = False,
     reason: Reason = "",
@@ -21,11 +21,13 @@ def command(
     """Move cases to another split, or delete them. In the holdout, it shows the verdict before and after."""
     from workbench.editing import changes
     from workbench.editing.editor import CaseEditor
+    from workbench.hygiene.names import id_named
     from workbench.suite.find import find_suite
 
     if delete == (split is not None):
         raise InputError("Give either --split NAME or --delete.")
     editor = CaseEditor(find_suite(suite))
+    ids = [id_named(editor.snapshot().cases, name) for name in ids]
     propose = (
         partial(changes.delete, ids=ids) if split is None else partial(changes.move, ids=ids, split=split, force=force)
     )

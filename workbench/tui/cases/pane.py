@@ -1,13 +1,84 @@
-"""Every case of every split, to browse, search and filter."""
+"""Every case of every split, to browse, search, filter, and change many at once."""
+
+from pkgutil import resolve_name
+from typing import ClassVar
+
+import polars as pl
+from textual.binding import Binding, BindingType
 
 from workbench.base.words import count
 from workbench.result.case_table import CaseTable
+from workbench.tui.cases.columns import USUAL, CaseColumn
 from workbench.tui.panes.searchable import Listing, SearchablePane
+from workbench.tui.widgets.columns import Cell
+
+MOST_SELECTED = 20_000
 
 
 class CasesPane(SearchablePane):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("space", "select", "select", tooltip="Select the case, or take it out of the selection"),
+        Binding("asterisk", "select_all", "Select every case that is listed", show=False),
+        Binding("L", "change('relabel_cases')", "label", tooltip="Give the selected cases, or this one, another label"),
+        Binding("m", "change('move_cases')", "move", tooltip="Move the selected cases to another split"),
+        Binding("X", "change('delete_cases')", "delete", tooltip="Delete the selected cases"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.selected: frozenset[str] = frozenset()
+        """Ids. The selection outlasts a search, so that several searches can add to it."""
+        self._listed = pl.Series(dtype=pl.UInt32)
+
     def listing(self, table: CaseTable) -> Listing:
         found = self.found(table)
         rows, everything = table.readable_first(found), count(len(table.meta), "case")
+        self._listed = rows
         title = f"{len(rows):,} of {everything}" if self.narrowed else everything
-        return Listing(table, rows, f"{title} · {(found & table.failing).sum():,} fail")
+        title += f" · {(found & table.failing).sum():,} fail"
+        if not (selected := self.selected):
+            return Listing(table, rows, title)
+        mark = CaseColumn("", lambda view: Cell("●" if view.id in selected else "", "accent"), 1, priority=9)
+        return Listing(table, rows, f"{title} · {len(selected):,} selected", (mark, *USUAL))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action in ("select", "select_all", "change") and not (self.shell.session and self.cases.table):
+            return False
+        if action == "change":
+            # With nothing selected, the app's own keys move and delete the case under the cursor.
+            return bool(self.selected or (parameters == ("relabel_cases",) and self.current_case))
+        return (action == "clear" and bool(self.selected)) or super().check_action(action, parameters)
+
+    def _select(self, ids: frozenset[str]) -> None:
+        self.selected = ids
+        self.relist()
+        self.refresh_bindings()
+
+    def action_select(self) -> None:
+        if case := self.current_case:
+            self.cases.rows.move(self.cases.rows.cursor + 1)
+            self._select(self.selected ^ {case.id})
+
+    def action_select_all(self) -> None:
+        table = self.cases.table
+        assert table
+        if len(self._listed) > MOST_SELECTED:
+            self.shell.notify(f"At most {MOST_SELECTED:,} cases can be selected at once. Search or filter first.")
+        else:
+            self._select(self.selected | set(table.meta["id"].gather(self._listed)))
+
+    def action_clear(self) -> None:
+        if self.selected and not self.narrowed and not self.search.display:
+            self._select(frozenset())
+        else:
+            super().action_clear()
+
+    def action_change(self, name: str) -> None:
+        ids = sorted(self.selected) or ([self.current_case.id] if self.current_case else [])
+
+        async def change() -> None:
+            # Imported at the first key, since every start of the screen loads this pane.
+            if await resolve_name(f"workbench.tui.cases.bulk:{name}")(self.shell, ids):
+                self._select(frozenset())
+
+        self.shell.attempt(change)

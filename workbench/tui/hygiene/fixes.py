@@ -2,13 +2,15 @@
 
 from workbench.base.errors import InputError
 from workbench.base.words import count, one_line
-from workbench.editing import fixing, second_labels
+from workbench.cases.model import Cases
+from workbench.editing import changes, fixing, second_labels
 from workbench.editing.editor import Done
 from workbench.hygiene.finding import FIX_WORDS, KINDS, Finding, targets_of
+from workbench.hygiene.finding_filter import FindingFilter
 from workbench.hygiene.guard import CaseDraft
 from workbench.tui.dialogs import Choice, Entry, Form, Option
 from workbench.tui.labelling.actions import editor_of, read_case
-from workbench.tui.labelling.confirm import preview_and_apply
+from workbench.tui.labelling.confirm import apply, may_show_holdout, preview_and_apply
 from workbench.tui.labelling.forms import AddForm
 from workbench.tui.shell import Shell
 
@@ -26,6 +28,8 @@ async def fix(shell: Shell, findings: list[Finding]) -> Done | None:
         snapshot = await editor.snapshot()
         cells = {snapshot.cases.label_column or "label": first.label, "labelled_by": editor.labeller(snapshot)}
         return await shell.ask(AddForm(editor, snapshot, CaseDraft(cells, snapshot.split_named("holdout"))))
+    if len(targets_of(findings)) == 1:
+        return await apply(shell, editor, lambda now: fixing.fix(now, findings))
     title = f"{FIX_WORDS[deed].capitalize()}: {count(len(targets_of(findings)), 'case')}"
     return await preview_and_apply(shell, editor, lambda now: fixing.fix(now, findings), title)
 
@@ -66,3 +70,33 @@ async def ask_second(shell: Shell, _: list[Finding]) -> Done | None:
         draw = 0 if ids else int(given["drawn by lot"] or 0)
         return await editor_of(shell).apply(lambda now: second_labels.ask(now, ids, draw))
     return None
+
+
+async def differ(shell: Shell, findings: list[Finding]) -> Done:
+    return await editor_of(shell).apply(lambda now: fixing.dismiss(now, findings, "The cases only look alike."))
+
+
+async def relabel(shell: Shell, id: str, label: str) -> Done | None:
+    return await apply(shell, editor_of(shell), lambda now: changes.relabel(now, {id: label}))
+
+
+async def delete(shell: Shell, id: str) -> Done | None:
+    return await apply(shell, editor_of(shell), lambda now: changes.delete(now, [id]))
+
+
+async def unveil(shell: Shell) -> bool:
+    return await may_show_holdout(shell, editor_of(shell), "pairs")
+
+
+async def choose_filter(shell: Shell, cases: Cases, now: FindingFilter) -> FindingFilter | None:
+    def parsed(values: dict[str, str]) -> FindingFilter:
+        chosen = FindingFilter(values["label"], values["% alike"])
+        chosen.kept(cases, [])
+        return chosen
+
+    entries = [
+        Entry("label", now.label, "any", suggestions=cases.labels()),
+        Entry("% alike", now.alike, "at least 90, or a range: 80-90"),
+    ]
+    given = await shell.ask(Form("Filter the findings", entries, check=parsed))
+    return parsed(given) if given else None

@@ -1,213 +1,289 @@
 """The audit of the splits: findings by kind, each with what to do about it."""
 
-from collections.abc import Sequence
-from typing import ClassVar
+from collections.abc import Awaitable, Callable
+from pkgutil import resolve_name
+from typing import Any, ClassVar
 
 import polars as pl
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
-from workbench.base.words import one_line, some
-from workbench.cases.model import Cases
+from workbench.base.errors import InputError
+from workbench.base.words import count, one_line
 from workbench.editing.audit import Audit, audit, set_findings
-from workbench.hygiene.finding import FIX_WORDS, KINDS, Finding, heading, targets_of
-from workbench.ledger.file import Entry
+from workbench.hygiene.finding import FIX_WORDS, KINDS, Finding
+from workbench.hygiene.finding_filter import FindingFilter
 from workbench.live.snapshot import Snapshot
 from workbench.reports.hygiene import holdout_use, summary
 from workbench.result.result import Result
+from workbench.run.current import CurrentRun
 from workbench.systems.source import Job
+from workbench.tui.hygiene.outline import AGREEMENT, Line, Outline
+from workbench.tui.hygiene.pair_view import Pair, pair_of, side_by_side
 from workbench.tui.panes.base import Pane
 from workbench.tui.text import toned
-from workbench.tui.widgets.columns import Cell, Column, Row, Span
+from workbench.tui.widgets.columns import Cell, Column
 from workbench.tui.widgets.page import Page
 from workbench.tui.widgets.rows import Rows
 
 AT_EACH_RUN, UNASKED = 20_000, 50_000
 """While the pane is hidden, a set of up to so many cases is audited after each run, or when the cases change."""
-_FOLDED = 4
-_DISMISSED = "dismissed"
-_BY_HAND = {
-    "disputed": "shows the case and both labels, to settle it",
-    "fresh_cases": "adds a holdout case",
-    "thin_label": "adds a holdout case with this label",
-}
-"""What `f` does for the kinds that have no fix in bulk."""
-
-Line = tuple[str, list[Finding], bool]
-"""A kind, the findings that the keys act on, and whether this is the kind's heading."""
 
 
 class HygienePane(Pane):
-    DEFAULT_CSS = "HygienePane { & > Rows { height: 1fr; } & > Page { height: 7; } }"
+    DEFAULT_CSS = "HygienePane { & > Rows { height: 3fr; } & > Page { height: 2fr; min-height: 10; } }"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("f", "fix", "fix", tooltip="Fix the finding, or on a heading all of its kind"),
-        Binding("x", "dismiss", "dismiss", tooltip="Dismiss the finding, or all of its kind, with a reason"),
+        Binding("f", "fix", "fix", tooltip="Fix the finding, the selected ones, or on a heading all that it lists"),
+        Binding("x", "dismiss", "dismiss", tooltip="Dismiss them, with a reason"),
+        Binding("n", "differ", "Dismiss them as pairs that only look alike", show=False),
+        Binding("less_than_sign", "take_label(0)", "Give both cases of the pair the left one's label", show=False),
+        Binding("greater_than_sign", "take_label(1)", "Give both the right one's label", show=False),
+        Binding("left_square_bracket", "delete(0)", "Delete the left case of the pair", show=False),
+        Binding("right_square_bracket", "delete(1)", "Delete the right case", show=False),
+        Binding("v", "unveil", "Show the text of holdout pairs for this sitting", show=False),
+        Binding("space", "select", "select", tooltip="Select the finding. On a heading, list all or only the first"),
+        Binding("slash", "filter", "filter", tooltip="Filter the findings by label or likeness"),
+        Binding("escape", "clear", "clear", tooltip="Clear the selection, and then the filter"),
         Binding("b", "second", "second label", tooltip="Ask for second, blind labels"),
-        Binding("space", "fold", "List all findings of this kind, or only the first", show=False),
     ]
 
     def __init__(self) -> None:
         super().__init__()
         self.rows, self.page = Rows(enter="cases", classes="box"), Page(classes="box")
         self.page.can_focus = False
-        self.audit: Audit | None = None
-        self.lines: list[Line] = []
-        self._groups: dict[str, list[Finding]] = {}
-        self._open: set[str] = set()
+        self.outline = Outline()
+        self.pair: Pair | None = None
+        """The two cases of the finding under the cursor."""
+        self._run: CurrentRun | None = None
+        """The run that the outline is about. `_asked` is the latest one that an audit was started for."""
+        self._asked: CurrentRun | None = None
+        self._known: tuple[CurrentRun, list[Finding]] | None = None
         self._told: list[Content] = []
         """What the last key did, shown until the next."""
-        self._asked: tuple[Result, Cases, list[Entry]] | None = None
-        self._known: tuple[Cases, object, list[Finding]] | None = None
+        self._unveiled = self._acting = False
 
     def compose(self) -> ComposeResult:
         yield from (self.rows, self.page)
 
     def follow(self, result: Result) -> None:
-        size, asked = len(result.cases), self._asked
-        same_cases = asked and asked[0].provenance.cases == result.provenance.cases
-        if size <= AT_EACH_RUN or (size <= UNASKED and not same_cases):
-            self._start(result)
+        same_cases = self._asked and self._asked.cases.fingerprint == result.provenance.cases
+        if len(result.cases) <= (AT_EACH_RUN if same_cases else UNASKED):
+            self._start()
 
     def badge(self, result: Result) -> Cell | None:
-        if not (self.audit and self.audit.findings):
+        if not ((found := self.outline.audit) and found.findings):
             return None
-        grave = self.audit.grave
-        return Cell(f"✗{grave:,}", "bad") if grave else Cell(f"!{len(self._groups.keys() - {_DISMISSED})}", "warn")
+        return Cell(f"✗{found.grave:,}", "bad") if found.grave else Cell(f"!{len(found.by_kind())}", "warn")
 
     def show(self, result: Result, snapshot: Snapshot) -> None:
-        self._start(result)
+        self._start()
         self._draw()
 
-    def _start(self, result: Result) -> None:
-        session = self.shell.session
-        if session is None or (self._asked and self._asked[0] is result):
+    def _start(self) -> None:
+        if (run := self.shell.snapshot.run) is None or run is self._asked:
             return
-        assert session.snapshot.run
-        cases, ledger = session.snapshot.run.cases, session.snapshot.run.ledger
-        self._asked = result, cases, ledger
+        self._asked, suite = run, run.result.suite
 
         def work(job: Job) -> Audit:
-            if not (self._known and self._known[0] is cases and self._known[1] == result.suite.spec):
-                self._known = cases, result.suite.spec, set_findings(result.suite, cases)
-            return audit(result.suite, cases, ledger, result, self._known[2])
+            known = self._known
+            if not (known and known[0].cases is run.cases and known[0].result.suite.spec == suite.spec):
+                known = run, set_findings(suite, run.cases)
+            self._known = run, known[1]
+            return audit(suite, run.cases, run.ledger, run.result, known[1])
 
-        self.start("audit", work, self._take)
-
-    def _take(self, found: Audit) -> None:
-        if found != self.audit:
-            self.audit, self._groups = found, found.by_kind()
-            if found.dismissed:
-                self._groups[_DISMISSED] = [
-                    Finding(each.kind, each.cases, f"{each.message}: {why}") for each, why in found.dismissed
-                ]
+        def take(found: Audit) -> None:
+            self._run = run
+            if found != self.outline.audit:
+                self.outline.audit, self.outline.selected = found, {}
+                self.shell.refresh_tabs()
             self._draw()
-            self.shell.refresh_tabs()
+
+        self.start("audit", work, take)
 
     def _draw(self) -> None:
-        self.lines = []
-        for kind, found in self._groups.items():
-            listed = found if kind in self._open else found[: 0 if kind == _DISMISSED else _FOLDED]
-            self.lines += [(kind, found, True), *((kind, [each], False) for each in listed)]
-        empty = (
-            "Nothing found" if self.audit else "Auditing…" if self.shell.session else "A saved run has no text to audit"
-        )
-        if self.audit:
-            self.rows.border_title, self.rows.border_subtitle = (
-                toned(summary(self.audit)),
-                toned(holdout_use(self.audit)),
-            )
-        self.rows.show([Column("", 1, flex=1)], len(self.lines), self._fetch, empty=empty)
+        outline, found = self.outline, self.outline.audit
+        empty = "Auditing…" if self.shell.session else "A saved run has no text to audit"
+        if found and self._run:
+            try:
+                outline.arrange(self._run.cases)
+            except InputError:  # The filter's label is gone from the cases.
+                outline.filter = FindingFilter()
+                outline.arrange(self._run.cases)
+            empty = "No finding matches. Esc clears." if outline.filter else "Nothing found"
+            self.rows.border_title = toned(outline.filter.words, "accent") if outline.filter else toned(summary(found))
+            self.rows.border_subtitle = toned(holdout_use(found))
+        self._draw_rows(empty)
+
+    def _draw_rows(self, empty: str = "") -> None:
+        outline, lines = self.outline, self.outline.lines
+        self.rows.show([Column("", 1, flex=1)], len(lines), lambda a, b: [*map(outline.row, lines[a:b])], empty=empty)
         self.on_rows_highlighted()
 
-    def _fetch(self, start: int, stop: int) -> Sequence[Row]:
-        return [
-            self._heading(kind, found) if is_heading else [f"  {found[0].message}"]
-            for kind, found, is_heading in self.lines[start:stop]
-        ]
-
-    def _heading(self, kind: str, found: list[Finding]) -> Span:
-        size = len(found)
-        folded = " · Space lists all" if kind not in self._open and (size > _FOLDED or kind == _DISMISSED) else ""
-        if kind == _DISMISSED:
-            return Span(f"– Dismissed: {size:,}{folded}")
-        return Span(heading(found) + folded, "bad" if KINDS[kind].grave else "warn")
+    @property
+    def line(self) -> Line | None:
+        return self.outline.lines[self.rows.cursor] if self.outline.lines else None
 
     @property
     def chosen(self) -> list[Finding]:
-        """The findings under the cursor, unless they are dismissed."""
-        return self.lines[self.rows.cursor][1] if self.lines and self.lines[self.rows.cursor][0] in KINDS else []
+        """The selected findings, or else those under the cursor, unless they are dismissed."""
+        line = self.line
+        return list(self.outline.selected.values()) or (line.findings if line and line.kind in KINDS else [])
 
     def on_rows_highlighted(self) -> None:
-        lines: list[Content] = []
-        if self.lines:
-            name, found, is_heading = self.lines[self.rows.cursor]
-            lines += [] if is_heading else [toned(one_line(found[0].message, 1000))]
-            if kind := KINDS.get(name):
-                lines.append(toned(kind.advice, "muted"))
-                keys = {"f": _BY_HAND.get(name, ""), "Enter": "lists the cases", "x": "dismisses"}
-                if kind.fix and found[0].targets:
-                    keys["f"] = f"{FIX_WORDS[kind.fix]}: {'all' if is_heading else some(targets_of(found), 2)}"
-                told = (toned(f"{key} ", "accent") + toned(does) for key, does in keys.items() if does)
-                lines.append(Content(" · ").join(told))
-        self.page.display = bool(self._told or lines)
-        self.page.show(self._told or lines)
+        self._find_pair()
+        self.page.display = bool(self._told or self.line)
+        self.page.show(self._page)
         self.refresh_bindings()
 
-    def on_key(self) -> None:
-        self._tell([])
+    def _find_pair(self) -> None:
+        line = self.line
+        single = line and not line.is_heading and line.kind in KINDS
+        self.pair = pair_of(self._run, line.findings[0]) if line and single and self._run else None
 
-    def _tell(self, lines: list[Content]) -> None:
-        if lines != self._told:
-            self._told = lines
-            self.on_rows_highlighted()
+    def _page(self, width: int) -> list[Content]:
+        line, found = self.line, self.outline.audit
+        if line is None:
+            return self._told
+        if line.kind == AGREEMENT and found and found.agreement:
+            return [*self._told, toned(f"Labels that people confuse: {found.agreement.confusions or 'none'}")]
+        keys = [toned(f"{key} ", "accent") + toned(does) for key, does in self._keys().items()]
+        foot = [part for text in (Content(" · ").join(keys), *self._told) for part in text.wrap(width)]
+        if self.pair:
+            return side_by_side(self.pair, width, max(3, self.page.size.height - len(foot)), self._unveiled) + foot
+        lines = [] if line.is_heading else [toned(one_line(line.findings[0].message, 1000))]
+        return [*lines, *([toned(KINDS[line.kind].advice, "muted")] if line.kind in KINDS else []), *foot]
+
+    def _keys(self) -> dict[str, str]:
+        if not (chosen := self.chosen):
+            return {}
+        kind, keys = KINDS[chosen[0].kind], {}
+        many = f" ({count(len(chosen), 'finding')})" if len(chosen) > 1 else ""
+        if kind.fix and chosen[0].targets:
+            keys["f"] = FIX_WORDS[kind.fix] + (many or (" the right one" if self.pair and kind.fix == "delete" else ""))
+        elif kind.by_hand:
+            keys["f"] = kind.by_hand
+        offered = {
+            "take_label": ("< >", "take the left or right label"),
+            "delete": ("[ ]", "delete left or right"),
+            "differ": ("n", "they differ"),
+            "dismiss": ("x", f"dismiss{many}"),
+        }
+        return keys | dict(words for action, words in offered.items() if self.check_action(action, ()))
+
+    def on_key(self) -> None:
+        if self._told:
+            self._told = []
+            self.page.show(self._page)
 
     def on_rows_selected(self) -> None:
-        if not self.lines:
+        if not (self.line and (found := self.line.findings)):
             return
-        found = self.lines[self.rows.cursor][1]
-        ids = [id for each in found for id in each.cases]
+        ids = list(dict.fromkeys(id for each in found for id in each.cases))
         labels = [each.label for each in found if not each.cases and each.label]
 
         def pick(result: Result) -> pl.Series:
             meta = result.cases.meta
             if ids:
-                places = meta["id"].replace_strict(list(dict.fromkeys(ids)), range(len(set(ids))), default=None)
+                places = meta["id"].replace_strict(ids, range(len(ids)), default=None)
                 return places.arg_sort(nulls_last=True).head(places.count())
             return result.cases.kind().having(meta["label"], labels) if labels else meta["holdout"]
 
         self.shell.show_cases(KINDS[found[0].kind].title, pick)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        chosen = self.chosen
+        chosen, pair = self.chosen, self.pair
+        hidden = bool(pair and not self._unveiled and any(side.veiled for side in pair))
+        readable = pair if not hidden and not self.outline.selected else None
         return {
-            "fix": bool(chosen and (chosen[0].targets or chosen[0].kind in _BY_HAND)),
+            "fix": bool(chosen and (chosen[0].targets or KINDS[chosen[0].kind].by_hand)),
             "dismiss": bool(chosen),
-            "second": self.audit is not None,
-        }.get(action, True)
+            "differ": bool(chosen and KINDS[chosen[0].kind].near and (readable or self.outline.selected)),
+            "take_label": bool(readable and readable[0].label != readable[1].label),
+            "delete": bool(readable),
+            "unveil": hidden,
+            "select": self.line is not None,
+            "clear": bool(self.outline.selected or self.outline.filter),
+        }.get(action, self.outline.audit is not None)
 
-    def action_fold(self) -> None:
-        if self.lines:
-            kind = self.lines[self.rows.cursor][0]
-            self._open ^= {kind}
+    def action_select(self) -> None:
+        line = self.line
+        assert line
+        if line.is_heading:
+            self.outline.unfolded ^= {line.kind}
             self._draw()
-            self.rows.move(next(at for at, line in enumerate(self.lines) if line[0] == kind))
+        elif line.kind in KINDS:
+            self.outline.toggle(line.findings[0])
+            self._draw_rows()
+            self.rows.move(self.rows.cursor + 1)
 
-    def _do(self, name: str, findings: list[Finding]) -> None:
+    def action_clear(self) -> None:
+        if not self.outline.selected:
+            self.outline.filter = FindingFilter()
+        self.outline.selected = {}
+        self._draw()
+
+    def action_filter(self) -> None:
+        async def ask() -> None:
+            assert self._run
+            chosen = await _fix("choose_filter")(self.shell, self._run.cases, self.outline.filter)
+            if isinstance(chosen, FindingFilter):
+                self.outline.filter, self.outline.selected = chosen, {}
+                self._draw()
+                self.rows.move(0)
+
+        self.shell.attempt(ask)
+
+    def action_unveil(self) -> None:
+        async def ask() -> None:
+            self._unveiled = bool(await _fix("unveil")(self.shell))
+            self.on_rows_highlighted()
+
+        self.shell.attempt(ask)
+
+    def _do(self, name: str, *arguments: object, settles: bool = True) -> None:
+        """Keys that come while a change is being written are dropped, since the list is about to move."""
+
         async def do() -> None:
-            # Imported at the first key, since every start of the screen loads this pane.
-            from workbench.tui.hygiene import fixes
+            try:
+                if done := await _fix(name)(self.shell, *arguments):
+                    self._told = [
+                        toned(f"✓ {done.message} z undoes it.", "good"),
+                        toned(" · ".join(done.details), "warn"),
+                    ]
+                    if settles and done.written:
+                        self.outline.remove(findings)
+                    self._draw()
+            finally:
+                self._acting = False
 
-            if done := await getattr(fixes, name)(self.shell, findings):
-                self._tell([toned(f"✓ {done.message} z undoes it.", "good"), *(toned(n, "warn") for n in done.details)])
-
-        self.shell.attempt(do)
+        if not self._acting:
+            self._acting, findings = True, self.chosen
+            self.shell.attempt(do)
 
     def action_fix(self) -> None:
-        self._do("fix", self.chosen)
+        self._do("fix", self.chosen, settles=bool(self.chosen[0].targets))
 
     def action_dismiss(self) -> None:
         self._do("dismiss", self.chosen)
 
+    def action_differ(self) -> None:
+        self._do("differ", self.chosen)
+
+    def action_take_label(self, side: int) -> None:
+        self._find_pair()
+        if self.pair and self.check_action("take_label", ()):
+            self._do("relabel", self.pair[1 - side].id, self.pair[side].label, settles=not self.chosen[0].targets)
+
+    def action_delete(self, side: int) -> None:
+        self._find_pair()
+        if self.pair and self.check_action("delete", ()):
+            self._do("delete", self.pair[side].id)
+
     def action_second(self) -> None:
-        self._do("ask_second", self.chosen)
+        self._do("ask_second", settles=False)
+
+
+def _fix(name: str) -> Callable[..., Awaitable[Any]]:
+    """Imported at the first key, since every start of the screen loads this pane."""
+    return resolve_name(f"workbench.tui.hygiene.fixes:{name}")  # type: ignore[no-any-return]

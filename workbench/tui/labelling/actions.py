@@ -1,20 +1,14 @@
 """The app-wide keys that change cases."""
 
 import asyncio
-from functools import partial
 from weakref import WeakKeyDictionary
 
 from workbench.base.errors import InputError
-from workbench.base.words import one_line
-from workbench.editing import changes
 from workbench.editing.editor import Done
 from workbench.editing.form import draft_of
-from workbench.editing.proposal import Refused
-from workbench.editing.queue import Queue
 from workbench.hygiene.guard import CaseDraft
-from workbench.tui.dialogs import Choice
 from workbench.tui.labelling.async_editor import AsyncCaseEditor, editor_for
-from workbench.tui.labelling.confirm import may_override, may_show_holdout, preview_and_apply
+from workbench.tui.labelling.confirm import may_show_holdout
 from workbench.tui.labelling.forms import AddForm, EditForm, TryForm
 from workbench.tui.labelling.queue import QueueDialog
 from workbench.tui.shell import Shell
@@ -42,8 +36,7 @@ def tell(app: Shell, done: Done | None, *, undoable: bool = True) -> None:
 
 async def open_queue(app: Toasting | Shell, editor: AsyncCaseEditor) -> None:
     snapshot = await editor.snapshot()
-    queue = await asyncio.to_thread(Queue, snapshot.suite)
-    await app.ask(QueueDialog(editor, snapshot, queue.items))
+    await app.ask(QueueDialog(editor, snapshot, await asyncio.to_thread(snapshot.waiting)))
 
 
 async def read_case(app: Toasting | Shell, editor: AsyncCaseEditor, id: str, how: str) -> CaseDraft | None:
@@ -78,29 +71,6 @@ async def work_queue(app: Shell) -> None:
 async def edit_case(app: Shell) -> None:
     assert app.current_case
     tell(app, await open_case(app, editor_of(app), app.current_case.id))
-
-
-async def move_case(app: Shell) -> None:
-    case, editor = app.current_case, editor_of(app)
-    assert case
-    snapshot = await editor.snapshot()
-    snapshot.rows([case.id])
-    if not (options := {split: split for split in snapshot.splits if split != case.split}):
-        raise InputError("These cases have no `split` column, so there is nowhere to move one.")
-    if (split := await app.ask(Choice(f"Move {one_line(case.id, 40)} to", options))) is None:
-        return
-    move, title = partial(changes.move, ids=[case.id], split=split), f"Move {one_line(case.id, 40)} to {split}"
-    try:
-        tell(app, await preview_and_apply(app, editor, move, title))
-    except Refused as refused:
-        if await may_override(app, refused):
-            tell(app, await preview_and_apply(app, editor, partial(move, force=True), title))
-
-
-async def delete_case(app: Shell) -> None:
-    assert app.current_case
-    id = app.current_case.id
-    tell(app, await preview_and_apply(app, editor_of(app), partial(changes.delete, ids=[id]), f"Delete {id}"))
 
 
 async def undo(app: Shell) -> None:

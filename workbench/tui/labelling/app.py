@@ -8,7 +8,6 @@ from textual.binding import Binding, BindingType
 from workbench.base.errors import InputError, reportable
 from workbench.base.words import count
 from workbench.editing.editor import Done
-from workbench.editing.queue import Queue
 from workbench.tui.dialogs import Choice
 from workbench.tui.labelling.actions import open_case, open_queue
 from workbench.tui.labelling.async_editor import AsyncCaseEditor
@@ -48,7 +47,7 @@ class Labelling(Toasting):
         asked = False
         while True:
             snapshot = await self.editor.snapshot()
-            waiting = len((await asyncio.to_thread(Queue, snapshot.suite)).items)
+            waiting = len(await asyncio.to_thread(snapshot.waiting))
             job: str | None = None if asked else "add"
             if waiting:
                 options = {"queue": f"Work through the queue ({count(waiting, 'case')})", "add": "Write new cases"}

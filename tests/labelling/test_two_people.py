@@ -1,0 +1,108 @@
+"""Who labelled, how well they agree, and merging their branches."""
+
+import random
+
+import pytest
+from sklearn.metrics import cohen_kappa_score
+
+from workbench.editing import changes, second_labels
+from workbench.editing.importing import import_file
+from workbench.editing.label_log import LabelLog
+from workbench.hygiene.agreement import agreement_of
+
+CSV = "id,split,text,kind\nD1,dev,an apple pie,fruit\nH1,holdout,leek soup,veg\nD2,dev,kale crisps,veg"
+
+
+def on_two_branches(author, *deeds):
+    git = author.project.git
+    author.project.commit()
+    for name, deed in zip(("one", "other"), deeds, strict=True):
+        git("checkout", "-qb", name, "main")
+        deed()
+        author.project.commit()
+    git("merge", "one", "-m", "both")
+    return author.editor.snapshot()
+
+
+def use_csv(author, name="cases/our notes.csv"):
+    author.project.write(name, CSV)
+    author.project.replace("thresholds/notes.toml", "cases/notes.jsonl", name)
+
+
+@pytest.mark.parametrize("kind", ["jsonl", "csv", "side file"])
+def test_two_branches_that_each_add_cases_merge(author, kind):
+    if kind != "jsonl":
+        use_csv(author)
+    more = {"rationale": "why"} if kind == "side file" else {}
+    before = len(author.editor.snapshot().cases)
+    merged = on_two_branches(
+        author,
+        lambda: author.add("figs", "fruit", "dev", **more),
+        lambda: [author.add(text, "veg", "holdout", **more) for text in ("swede", "broad beans")],
+    )
+    assert (len(merged.cases), author.findings("vanished")) == (before + 3, [])
+    assert sorted(merged.cases.inputs.tail(3)) == ["broad beans", "figs", "swede"]
+
+
+def test_a_merge_puts_no_labelled_row_back_in_the_queue(author):
+    author.apply(import_file, author.project.write("in.csv", "text\nfigs\nswede\nlimes\n"))
+    first, second, _ = author.editor.snapshot().waiting()
+
+    def label(item):
+        return lambda: author.apply(changes.add, author.draft(item.cells["text"], "veg", "dev"), waiting=item.id)
+
+    assert [item.cells for item in on_two_branches(author, label(first), label(second)).waiting()] == [
+        {"text": "limes"}
+    ]
+
+
+def test_a_deleted_case_that_a_merge_restores_is_noticed(author):
+    use_csv(author)
+    author.add("figs", "fruit", "dev", id="D3")
+    on_two_branches(author, lambda: author.apply(changes.delete, ["D3"]), lambda: author.add("swede", "veg", "dev"))
+    assert author.findings("returned") == ["deleted with the workbench, and in a case file again: D3"]
+
+
+def test_git_is_not_told_to_join_rows_that_span_lines_or_to_overrule_the_project(author):
+    use_csv(author, "cases/n.csv")
+    author.project.commit()
+
+    def rule():
+        return author.project.git("check-attr", "merge", "cases/n.csv").split()[-1]
+
+    author.add("figs", "fruit", "dev")
+    assert rule() == "union"
+    author.add("two\nlines", "fruit", "dev")
+    assert rule() == "unspecified"
+    author.project.write("cases/n.csv", CSV)
+    author.project.write(".gitattributes", "*.csv merge=ours\n")
+    author.add("dates", "fruit", "dev")
+    assert rule() == "ours"
+
+
+def test_who_labelled_is_recorded_and_their_agreement_is_shown(author):
+    author.project.commit()
+    author.project.git("config", "user.name", "first labeller")
+    id = author.add("figs", "fruit", "dev")
+    author.project.git("config", "user.name", "second labeller")
+    author.apply(changes.relabel, {"D1": "veg"})
+    author.apply(changes.relabel, {id: "veg"})
+    author.editor.undo()
+    assert LabelLog(author.editor.snapshot().suite).labellers == {id: "first labeller", "D1": "second labeller"}
+    author.apply(second_labels.ask, draw=4)
+    for item in author.editor.snapshot().waiting():
+        author.apply(second_labels.give, item.id, "fruit" if item.id == "H1" else "veg", "model", item)
+    author.apply(second_labels.give, "D2", "fruit", "model")
+    told = author.project.run("hygiene", "--no-run").stdout
+    assert "3 of 4 second labels agree (75%), kappa 0.50\n    Labels that people confuse: fruit / veg (1)" in told
+    assert '"by":"second labeller"' in author.ledger
+
+
+def test_kappa_is_cohens():
+    rng = random.Random(1)
+    for _ in range(20):
+        firsts = rng.choices("abc", k=30)
+        seconds = [first if rng.random() < 0.6 else rng.choice("abcd") for first in firsts]
+        found = agreement_of(list(zip(firsts, seconds, strict=True)))
+        assert found.kappa == pytest.approx(cohen_kappa_score(firsts, seconds))
+    assert agreement_of([("a", "a")]).kappa is None

@@ -1,0 +1,59 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from workbench.base.errors import InputError
+from workbench.base.words import count, printable
+from workbench.cli import options
+from workbench.cli.output import say, say_json
+
+
+def command(
+    suite: Annotated[str, typer.Argument(metavar="SUITE", autocompletion=options.suite_names)],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A .csv or .xlsx file to write.")],
+    where: Annotated[
+        str | None, typer.Option(metavar="SQL", help="Only these cases, such as \"split = 'dev'\".")
+    ] = None,
+    reveal: Annotated[
+        bool, typer.Option("--reveal", help="Include the veiled holdout cases. The ledger notes it.")
+    ] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Write the cases to a spreadsheet. `import --update` takes corrections back."""
+    import polars as pl
+
+    from workbench.base.storage import write_atomic
+    from workbench.cases.where import matching
+    from workbench.editing.editor import CaseEditor
+    from workbench.editing.exporting import WRITERS, export_rows
+    from workbench.editing.label_log import LabelLog
+    from workbench.suite.find import find_suite
+
+    if (write := WRITERS.get(file.suffix.lower())) is None:
+        raise InputError(f"name it {' or '.join(WRITERS)}", str(file))
+    editor = CaseEditor(find_suite(suite))
+    snapshot = editor.snapshot()
+    cases, veiled = snapshot.cases, snapshot.guard.veiled
+    if file.resolve() in [(snapshot.suite.root / table.name).resolve() for table in cases.tables]:
+        raise InputError("this is one of the suite's case files. Choose another name.", str(file))
+    if file.exists() and not force:
+        raise InputError("the file exists, and may hold corrections. Choose another name, or pass --force.", str(file))
+    chosen = matching(where, cases) if where else pl.repeat(True, len(cases), eager=True)
+    # Counting the veiled cases that a filter meets would tell what their text holds.
+    left_out = 0 if reveal else int(veiled.sum())
+    rows = export_rows(snapshot, chosen if reveal else chosen & ~veiled, LabelLog(snapshot.suite).labellers)
+    notes = [f"The {count(left_out, 'veiled holdout case')} stayed out. --reveal includes them."] if left_out else []
+    if rows.is_empty():
+        raise InputError(" ".join(["There is no case to export.", *notes]))
+    data = write(rows)
+    if reveal and (chosen & veiled).any():
+        editor.begin_sitting("export")
+        notes.append("It holds holdout text, which the ledger has noted. Keep it out of the repository.")
+    write_atomic(file, data)
+    if as_json:
+        say_json({"format": 1, "file": str(file), "cases": rows.height, "notes": notes})
+    else:
+        notes.append(f"To take corrections back: `workbench import {suite} {file} --update`.")
+        say(printable("\n  ".join([f"Exported {count(rows.height, 'case')} to {file}.", *notes])))

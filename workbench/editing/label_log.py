@@ -1,0 +1,50 @@
+"""Who added, labelled and deleted which cases. It is kept beside the ledger, which a day's labelling would flood."""
+
+import os
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct, field
+
+from workbench.base.json_log import append_log, read_log
+from workbench.base.storage import read_if_there
+from workbench.suite.model import Suite
+
+FORMAT = 1
+
+
+class LabelRecord(Struct, frozen=True, omit_defaults=True):
+    format: int
+    id: str = field(default_factory=lambda: os.urandom(6).hex())
+    at: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="microseconds"))
+    by: str | None = None
+    """Git's user name."""
+    added: tuple[str, ...] = ()
+    labelled: tuple[str, ...] = ()
+    deleted: tuple[str, ...] = ()
+    undoes: str | None = None
+    """The id of a record whose change was taken back."""
+
+
+def log_path(suite: Suite) -> Path:
+    return suite.path.with_name(f"{suite.name}.labels.jsonl")
+
+
+def note(suite: Suite, record: LabelRecord) -> None:
+    append_log(log_path(suite), suite.shown(log_path(suite)), [record])
+
+
+class LabelLog:
+    def __init__(self, suite: Suite) -> None:
+        name = suite.shown(log_path(suite))
+        data = read_if_there(log_path(suite), name) or b""
+        records = [record for record, _ in read_log(data, name, msgspec.json.Decoder(LabelRecord), FORMAT)]
+        undone = {record.undoes for record in records}
+        self.labellers: dict[str, str] = {}
+        """By case, who gave its latest label."""
+        self.present: dict[str, bool] = {}
+        """By case, whether it was last added or deleted."""
+        for record in sorted((record for record in records if record.id not in undone), key=lambda record: record.at):
+            self.labellers |= dict.fromkeys(record.labelled, record.by) if record.by else {}
+            self.present |= dict.fromkeys(record.added, True) | dict.fromkeys(record.deleted, False)

@@ -1,0 +1,71 @@
+"""Faults that a change to many cases would bring into the set. No message quotes a case, since it may be veiled."""
+
+from collections.abc import Collection, Iterator
+
+import polars as pl
+
+from workbench.base.errors import InputError
+from workbench.base.words import one_line, some
+from workbench.cases.model import Cases
+from workbench.editing.snapshot import CaseSnapshot
+from workbench.grading.checks import applying
+from workbench.hygiene.guard import Caution
+from workbench.hygiene.labels import resembled
+from workbench.hygiene.names import with_names
+from workbench.hygiene.pairs import comparable, exact_repeats, near_repeats, related_to
+from workbench.suite.model import Suite
+
+_FEW = 20  # cases; for so few, searching for each is quicker than auditing the set
+_LEAKS = {"leak": "leak", "near_leak": "nearly leak"}
+
+
+def new_leaks(snapshot: CaseSnapshot, after: Cases, ids: Collection[str]) -> Iterator[Caution]:
+    """The leaks that these cases would be part of."""
+    if not ids:
+        return
+    texts, changed = snapshot.guard.texts, set(ids)
+    rows = comparable(texts, after.meta, after.values)
+    if len(changed) <= _FEW:
+        own = rows.filter(pl.col("id").is_in(changed))
+        rows = rows.filter(pl.any_horizontal(related_to(rows, row) for row in own.iter_slices(1)))
+    for finding in (*exact_repeats(rows), *near_repeats(rows, texts.all_prose)):
+        if finding.kind in _LEAKS and (own_ids := [id for id in finding.cases if id in changed]):
+            others = [id for id in finding.cases if id not in changed]
+            message = f"{some(own_ids)} would {_LEAKS[finding.kind]}"
+            message += f", with {some(others)} in the other split." if others else " across the splits."
+            yield Caution(finding.kind, with_names(after, [message])[0], "discard", tuple(others))
+
+
+def new_labels(snapshot: CaseSnapshot, after: Cases) -> Iterator[Caution]:
+    """A label that no case had may be a slip, so somebody has to confirm it."""
+    known = snapshot.guard.labels
+    for label in sorted(set(after.labels()) - set(known)):
+        like = resembled(label, known)
+        message = f"{one_line(label, 40)!r} is a new label{f', and resembles {like!r}' if like else ''}."
+        yield Caution("similar_label", message, "label", label=like)
+
+
+def refuse_empty_requirements(suite: Suite, before: Cases, after: Cases) -> None:
+    """A must-pass case that only the checks for every case apply to would pass whatever it was meant to test."""
+    if after is before or not (ids := _empty_requirements(suite, after)):
+        return
+    if new := sorted(set(ids) - set(_empty_requirements(suite, before))):
+        ways = [
+            check.where or " and ".join(check.columns) for check in suite.spec.check if check.where or check.columns
+        ]
+        raise InputError(
+            f"Nothing was written: {'this case' if len(new) == 1 else some(new)} has no expected behaviour, so it "
+            f"cannot be must-pass. Fill in what one of the checks needs: {some(list(dict.fromkeys(ways)), 4)}."
+        )
+
+
+def _empty_requirements(suite: Suite, cases: Cases) -> list[str]:
+    particular = [check.name for check in suite.spec.check if check.where or check.columns]
+    if not (particular and cases.meta["must_pass"].any()):
+        return []
+    applies = applying(suite, cases)
+    graded = [cases.meta["label"], *map(cases.truth, suite.spec.also or ())]
+    expected = pl.select(
+        pl.any_horizontal(*(applies[name] for name in particular), *(it.is_not_null() for it in graded))
+    )
+    return cases.ids.filter(cases.meta["must_pass"] & ~expected.to_series()).to_list()

@@ -1,0 +1,43 @@
+"""How often a second, blind label agrees with the first."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from workbench.base.words import count, some
+
+
+class Confusion(Struct, frozen=True):
+    labels: tuple[str, str]
+    cases: int
+
+
+class Agreement(Struct, frozen=True):
+    cases: int
+    agreed: int
+    kappa: float | None
+    """Cohen's. None where everybody gave one and the same label, so that chance explains it all."""
+    confused: list[Confusion]
+    """The pairs of labels that people disagree between, commonest first."""
+
+    @property
+    def summary(self) -> str:
+        kappa = "" if self.kappa is None else f", kappa {self.kappa:.2f}"
+        return f"{self.agreed:,} of {count(self.cases, 'second label')} agree ({self.agreed / self.cases:.0%}){kappa}"
+
+    @property
+    def confusions(self) -> str:
+        return some([f"{' / '.join(pair.labels)} ({pair.cases:,})" for pair in self.confused], 6)
+
+
+def agreement_of(labels: Sequence[tuple[str, str]]) -> Agreement | None:
+    """`labels` are each case's first and second."""
+    if not labels:
+        return None
+    size, agreed = len(labels), sum(first == second for first, second in labels)
+    firsts, seconds = (Counter(side) for side in zip(*labels, strict=True))
+    by_chance = sum(firsts[label] * seconds[label] for label in firsts) / size
+    pairs = Counter((min(pair), max(pair)) for pair in sorted(labels) if pair[0] != pair[1])
+    kappa = (agreed - by_chance) / (size - by_chance) if by_chance < size else None
+    return Agreement(size, agreed, kappa, [Confusion(*pair) for pair in pairs.most_common()])

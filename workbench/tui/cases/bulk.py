@@ -1,0 +1,74 @@
+"""Moving, deleting and relabelling cases from the screen. Each function says whether it changed anything."""
+
+from functools import partial
+
+from workbench.base.errors import InputError
+from workbench.base.words import count, one_line
+from workbench.editing import changes
+from workbench.editing.editor import Done
+from workbench.editing.proposal import Refused
+from workbench.hygiene.labels import resembled
+from workbench.tui.dialogs import Choice, Confirm, Entry, Form
+from workbench.tui.labelling.actions import editor_of, tell
+from workbench.tui.labelling.confirm import may_override, preview_and_apply
+from workbench.tui.shell import Shell
+
+
+def _named(ids: list[str]) -> str:
+    return one_line(ids[0], 40) if len(ids) == 1 else count(len(ids), "case")
+
+
+def _told(shell: Shell, done: Done | None) -> bool:
+    tell(shell, done)
+    return done is not None
+
+
+async def move_cases(shell: Shell, ids: list[str]) -> bool:
+    editor = editor_of(shell)
+    snapshot = await editor.snapshot()
+    now = set(snapshot.cases.meta["split"].gather(snapshot.rows(ids)))
+    if not (options := {split: split for split in snapshot.splits if now != {split}}):
+        raise InputError("These cases have no `split` column, so there is nowhere to move one.")
+    if (split := await shell.ask(Choice(f"Move {_named(ids)} to", options))) is None:
+        return False
+    move, title = partial(changes.move, ids=ids, split=split), f"Move {_named(ids)} to {split}"
+    try:
+        return _told(shell, await preview_and_apply(shell, editor, move, title))
+    except Refused as refused:
+        if not await may_override(shell, refused):
+            return False
+        return _told(shell, await preview_and_apply(shell, editor, partial(move, force=True), title))
+
+
+async def delete_cases(shell: Shell, ids: list[str]) -> bool:
+    delete = partial(changes.delete, ids=ids)
+    return _told(shell, await preview_and_apply(shell, editor_of(shell), delete, f"Delete {_named(ids)}"))
+
+
+async def relabel_cases(shell: Shell, ids: list[str]) -> bool:
+    editor = editor_of(shell)
+    snapshot = await editor.snapshot()
+    guard, column = snapshot.guard, snapshot.cases.label_column
+    if column is None:
+        raise InputError("This suite has no `label`, so there is none to change.")
+    entry = Entry("label", hint="→ completes it", required=True, suggestions=guard.labels)
+    if (given := await shell.ask(Form(f"Label {_named(ids)}", [entry]))) is None:
+        return False
+    label = guard.label_of({column: given["label"]}) or given["label"]
+    if snapshot.cases.kind().single and label not in guard.labels:
+        like = resembled(label, guard.labels)
+        message = f"No case has the label {label!r}.{f' Did you mean {like!r}?' if like else ''}"
+        if not await shell.ask(Confirm("A new label", message, "adds it")):
+            return False
+    relabel = partial(changes.relabel, labels=dict.fromkeys(ids, label))
+    return _told(shell, await preview_and_apply(shell, editor, relabel, f"Label {_named(ids)} as {label}"))
+
+
+async def move_case(shell: Shell) -> None:
+    assert shell.current_case
+    await move_cases(shell, [shell.current_case.id])
+
+
+async def delete_case(shell: Shell) -> None:
+    assert shell.current_case
+    await delete_cases(shell, [shell.current_case.id])

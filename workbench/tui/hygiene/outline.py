@@ -1,0 +1,70 @@
+"""The Hygiene pane's list: findings under the headings of their kinds, filtered, folded and selected."""
+
+from msgspec import Struct, structs
+
+from workbench.cases.model import Cases
+from workbench.editing.audit import Audit
+from workbench.hygiene.finding import KINDS, Finding, heading
+from workbench.hygiene.finding_filter import FindingFilter
+from workbench.tui.widgets.columns import Cell, Row, Span
+
+DISMISSED, AGREEMENT = "dismissed", "agreement"
+"""Headings that are no kind of finding."""
+_FOLDED = 4
+
+
+class Line(Struct, frozen=True):
+    kind: str
+    findings: list[Finding]
+    is_heading: bool = False
+
+
+class Outline:
+    def __init__(self) -> None:
+        self.audit: Audit | None = None
+        self.filter = FindingFilter()
+        self.lines: list[Line] = []
+        self.unfolded: set[str] = set()
+        self.selected: dict[str, Finding] = {}
+        """By id. They are of one kind, since each kind has its own fix."""
+
+    def arrange(self, cases: Cases) -> None:
+        self.lines = []
+        if (audit := self.audit) is None:
+            return
+        groups = structs.replace(audit, findings=self.filter.kept(cases, audit.findings)).by_kind()
+        if audit.dismissed and not self.filter:
+            groups[DISMISSED] = [structs.replace(it, message=f"{it.message}: {why}") for it, why in audit.dismissed]
+        for kind, found in groups.items():
+            self.lines += [Line(kind, found, True), *(Line(kind, [it]) for it in found[: self._listed(kind, found)])]
+        if audit.agreement and not self.filter:
+            self.lines.append(Line(AGREEMENT, [], True))
+
+    def _listed(self, kind: str, found: list[Finding]) -> int:
+        if kind in self.unfolded or self.filter:
+            return len(found)
+        return 0 if kind == DISMISSED else _FOLDED
+
+    def remove(self, findings: list[Finding]) -> None:
+        """Takes out what was just dealt with, so that the next key cannot meet it before the next audit does."""
+        if self.audit:
+            gone = set(map(id, findings))
+            self.audit = structs.replace(self.audit, findings=[it for it in self.audit.findings if id(it) not in gone])
+        self.selected = {}
+
+    def toggle(self, finding: Finding) -> None:
+        if self.selected.pop(finding.id, None) is None:
+            self.selected = {key: it for key, it in self.selected.items() if it.kind == finding.kind}
+            self.selected[finding.id] = finding
+
+    def row(self, line: Line) -> Row:
+        if not line.is_heading:
+            [finding] = line.findings
+            chosen = self.selected and finding.id in self.selected
+            return [Cell(f"● {finding.message}", "accent") if chosen else f"  {finding.message}"]
+        if line.kind == AGREEMENT and self.audit and self.audit.agreement:
+            return Span(f"– {self.audit.agreement.summary}")
+        more = " · Space lists all" if self._listed(line.kind, line.findings) < len(line.findings) else ""
+        if line.kind == DISMISSED:
+            return Span(f"– Dismissed: {len(line.findings):,}{more}")
+        return Span(heading(line.findings) + more, "bad" if KINDS[line.kind].grave else "warn")
