@@ -57,7 +57,6 @@ def test_a_merge_puts_no_labelled_row_back_in_the_queue(author):
 
 
 def test_a_deleted_case_that_a_merge_restores_is_noticed(author):
-    use_csv(author)
     author.add("figs", "fruit", "dev", id="D3")
     on_two_branches(author, lambda: author.apply(changes.delete, ["D3"]), lambda: author.add("swede", "veg", "dev"))
     assert author.findings("returned") == ["deleted with the workbench, and in a case file again: D3"]

@@ -15,8 +15,8 @@ from collections.abc import Iterator
 import polars as pl
 
 # Scripts without spaces count each character as a word.
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_WORD = rf"[{UNSPACED}]|[^ {UNSPACED}]+"
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_WORD = rf"[{_UNSPACED}]|[^ {_UNSPACED}]+"
 _SHORT = 48  # words; in a longer text one edit changes too little for the bands to miss it
 _RUN = 3  # words dropped in one place
 _GREETING = 6  # words dropped at either end
@@ -33,7 +33,7 @@ def words(texts: pl.Series) -> pl.Series:
     if len(rows := run_together.arg_true()):
         texts = texts.clone().scatter(rows, texts.gather(rows).str.replace_all(r"\d+|.", "$0 ").str.strip_chars_end())
     # Splitting is several times quicker than the pattern.
-    return texts.str.extract_all(_WORD) if texts.str.contains(f"[{UNSPACED}]").any() else texts.str.split(" ")
+    return texts.str.extract_all(_WORD) if texts.str.contains(f"[{_UNSPACED}]").any() else texts.str.split(" ")
 
 
 def candidate_pairs(texts: pl.Series) -> pl.DataFrame:

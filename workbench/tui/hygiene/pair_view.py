@@ -9,12 +9,13 @@ from textual.content import Content
 from workbench.base.words import one_line
 from workbench.hygiene.finding import KINDS, Finding
 from workbench.hygiene.names import name_of
-from workbench.hygiene.near_duplicate_keys import UNSPACED
 from workbench.hygiene.texts import Texts
 from workbench.run.current import CurrentRun
 from workbench.tui.text import toned
 
-_WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
+# In Thai, Lao, Japanese and Chinese, each character counts as a word.
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
 _MOST_CHARACTERS = 20_000
 _LEAD, _SHOWN = 60, 1_000  # characters before the first difference, and in all
 
