@@ -233,7 +233,7 @@ async def test_the_pane_fixes_and_dismisses(author):
         user.types("6")
         await user.sees("Leaks: 1 case", "Hygiene ✗1", "1 candidate")
         user.types("f")
-        await user.sees("Moved L to dev", "from UNDECIDED to FAIL", "no leak or conflict")
+        await user.sees("Moved L to dev", "from UNDECIDED to FAIL", "Duplicates: 1 case")
         user.types("x")
         await user.sees("reason")
         user.types("known", "<enter>")
