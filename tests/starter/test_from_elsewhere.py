@@ -130,6 +130,19 @@ def test_promptfoo_keeps_its_meaning_and_what_does_not_carry_over_blocks_a_pass(
     assert (result.verdict, result.line("pass_rate").value) == ("undecided", 0.5)
 
 
+def test_promptfoos_results_bring_the_first_providers_answers(project, init):
+    tests = [{"vars": {"q": word}, "assert": [{"type": "equals", "value": word}]} for word in ("a", "b")]
+    results = [
+        {"testIdx": at, "promptIdx": system, "testCase": test, "provider": {"id": f"p{system}"}}
+        | {"response": {"output": "ab"[system]}}
+        for at, test in enumerate(tests)
+        for system in (1, 0)
+    ]
+    project.write("out.json", json.dumps({"results": {"results": results}, "config": {"providers": ["p0", "p1"]}}))
+    assert "FAIL" in init("out.json", name="s", bounds=["pass_rate.min=0.6"])
+    assert suite(project)["candidate"]["name"] == "p0"
+
+
 @pytest.mark.parametrize("name", ["run.json", "run.eval"])
 def test_an_inspect_log_is_judged_by_its_own_answers(project, init, name):
     said = [("5", "It is 5."), ("5", "It is 25"), (["Rome", "Roma"], "roma!"), ("x", None)]
