@@ -111,7 +111,7 @@ def test_an_unrun_case_is_a_false_positive_among_many_classes(project):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_the_cases_behind_a_figure_add_up_to_it(project, seed):
-    shares = [name for name, metric in METRICS.items() if metric.share]
+    shares = [name for name, metric in METRICS.items() if metric.share and metric.over in ("labels", "cases")]
     counts = [name for name, metric in METRICS.items() if metric.count and name != "cases"]
     lines = [line(name, per=per, report=True) for name in (*shares, *counts) for per in ("label", ["plan", "label"])]
     rest = '[baseline]\ncolumns = {label = "old", score = "old_risk"}\n[score]\nthreshold = 0.3\nfallback = "d"\n'

@@ -7,8 +7,8 @@ import polars as pl
 
 from workbench.base.errors import InputError
 from workbench.base.json_text import json_text
-from workbench.cases.items import Item, entities_in, labels_in
 from workbench.cases.kinds import NONE
+from workbench.cases.kinds.items import Item, entities_in, labels_in
 from workbench.cases.model import Cases
 
 _ENTITY = re.compile(r"([^=,\[]+)(?:\[(\d+):(\d+)\])?(?:=(.*))?", re.DOTALL)

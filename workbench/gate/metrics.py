@@ -1,12 +1,8 @@
-"""The table of metrics.
-
-Rows carry a weight `w`. When they also carry a `step`, they are changes, and every sum runs on from step to step:
-so one definition gives both a value, and that value at every threshold at once.
-"""
+"""The table of metrics."""
 
 import re
 from collections.abc import Callable
-from math import comb, inf
+from math import inf
 from typing import Any, Literal
 
 import polars as pl
@@ -14,25 +10,9 @@ from msgspec import Struct
 
 from workbench.base.errors import InputError, suggest
 from workbench.base.words import count
+from workbench.gate.sums import Frame, aggregated, chance_of, mean_of, of_all_classes, of_one_class, score_bins
 
 col = pl.col
-
-
-class Frame(Struct, frozen=True):
-    """What a metric is measured on."""
-
-    rows: pl.LazyFrame
-    keys: list[str]
-    """The columns that name a group: `slice`, `label`, both or neither."""
-    of: str | None
-    attempts: int
-    stepped: bool = False
-    marks: pl.LazyFrame | None = None
-    """Where a case can have several labels: one row for each, with `tp`, `actual`, `called` and `lost`."""
-
-    @property
-    def steps(self) -> list[str]:
-        return ["step"] if self.stepped else []
 
 
 _HAS, _GIVEN = col("has"), col("given")
@@ -100,113 +80,13 @@ class Metric(Struct, frozen=True):
         return self.count and self.higher_is_better
 
 
-def sums(rows: pl.LazyFrame, keys: list[str], stepped: bool, **terms: pl.Expr) -> pl.LazyFrame:
-    totals = [(term.cast(pl.Float64) * col("w")).sum().alias(name) for name, term in terms.items()]
-    if not stepped:
-        return rows.group_by(keys).agg(totals) if keys else rows.select(totals)
-    running = col(*terms).cum_sum()
-    return rows.group_by(*keys, "step").agg(totals).sort("step").with_columns(running.over(keys) if keys else running)
-
-
-def _result(frame: Frame, totals: pl.LazyFrame, value: pl.Expr, n: pl.Expr) -> pl.LazyFrame:
-    return totals.select(*frame.keys, *frame.steps, value=pl.when(value.is_finite()).then(value), n=n)
-
-
-def _mean(term: pl.Expr | Callable[[Frame], pl.Expr], total: bool = False) -> Callable[[Frame], pl.LazyFrame]:
-    def measure(frame: Frame) -> pl.LazyFrame:
-        each = term if isinstance(term, pl.Expr) else term(frame)
-        totals = sums(frame.rows, frame.keys, frame.stepped, hits=each, n=pl.lit(1))
-        return _result(frame, totals, col("hits") if total else col("hits") / col("n"), col("n"))
-
-    return measure
-
-
-def by_class(frame: Frame, only: str | None = None) -> pl.LazyFrame:
-    """For each class in each slice: `tp`, `actual` and `called`, and `lost`, its cases that got no label."""
-    keys, steps = [key for key in frame.keys if key != "label"], frame.steps
-    if frame.marks is not None:
-        marks = frame.marks if only is None else frame.marks.filter(col("label") == only)
-        return sums(
-            marks, [*keys, "label"], frame.stepped, **{name: col(name) for name in ("tp", "actual", "called", "lost")}
-        )
-    tally = frame.rows if frame.stepped else frame.rows.group_by(*keys, "label", "predicted").agg(col("w").sum())
-    hit = col("label").eq_missing(col("predicted"))
-    truths = tally.select(*keys, *steps, "w", "label", tp=hit, actual=True, lost=col("predicted").is_null())
-    calls = tally.select(*keys, *steps, "w", label="predicted", tp=False, actual=False, lost=False)
-    both = pl.concat([truths, calls]).filter(col("label").is_not_null() if only is None else col("label") == only)
-    terms = {"tp": col("tp"), "actual": col("actual"), "called": ~col("actual"), "lost": col("lost")}
-    return sums(both, [*keys, "label"], frame.stepped, **terms)
-
-
-def _one_class(top: pl.Expr, bottom: pl.Expr) -> Callable[[Frame], pl.LazyFrame]:
-    def measure(frame: Frame) -> pl.LazyFrame:
-        totals = by_class(frame, None if "label" in frame.keys else frame.of)
-        if "everyone" in bottom.meta.root_names():
-            keys = [key for key in frame.keys if key != "label"]
-            sizes = sums(frame.rows, keys, False, everyone=pl.lit(1), all_lost=col("predicted").is_null())
-            totals = totals.join(sizes, on=keys) if keys else totals.join(sizes, how="cross")
-        return _result(frame, totals, top / bottom, bottom)
-
-    return measure
-
-
-def _all_classes(value: pl.Expr, **terms: pl.Expr) -> Callable[[Frame], pl.LazyFrame]:
-    """A metric of terms that are worked out for each class and then added up."""
-    terms |= {"n": col("actual"), "correct": col("tp"), "labelled": col("called")}
-
-    def measure(frame: Frame) -> pl.LazyFrame:
-        # Here `per = "label"` is a slice by true label, so it must not be confused with the class.
-        names = [f"{key}:" for key in frame.keys]
-        rows = frame.rows.with_columns(col(key).alias(f"{key}:") for key in frame.keys)
-        marks = (
-            None if frame.marks is None else frame.marks.with_columns(col(key).alias(f"{key}:") for key in frame.keys)
-        )
-        each = by_class(Frame(rows, names, None, frame.attempts, frame.stepped, marks)).with_columns(w=1, **terms)
-        if frame.stepped:
-            each = each.with_columns(
-                (col(name) - col(name).shift(fill_value=0)).over(*names, "label") for name in terms
-            )
-        totals = sums(each, names, frame.stepped, **{name: col(name) for name in terms})
-        return _result(frame, totals.rename(dict(zip(names, frame.keys, strict=True))), value, col("n"))
-
-    return measure
-
-
-def _aggregate(
-    value: pl.Expr, n: pl.Expr, prepare: Callable[[Frame], pl.LazyFrame] | None = None
-) -> Callable[[Frame], pl.LazyFrame]:
-    def measure(frame: Frame) -> pl.LazyFrame:
-        rows, named = prepare(frame) if prepare else frame.rows, (value.alias("value"), n.cast(pl.Float64).alias("n"))
-        return _result(
-            frame, rows.group_by(frame.keys).agg(named) if frame.keys else rows.select(named), col("value"), col("n")
-        )
-
-    return measure
-
-
-def score_bins(frame: Frame) -> pl.LazyFrame:
-    """Ten bins of equal width, closed on the left: each one's size `n`, and its sums of scores and of hits."""
-    edges = pl.sum_horizontal(col("score") >= tenth / 10 for tenth in range(1, 10))
-    terms = {"n": pl.lit(1), "score": col("score"), "hits": col("hit")}
-    return sums(frame.rows.with_columns(bin=edges), [*frame.keys, "bin"], False, **terms)
-
-
-def _chance(k: int, every: bool) -> Callable[[Frame], pl.Expr]:
-    def term(frame: Frame) -> pl.Expr:
-        n = frame.attempts
-        chances = [comb(c, k) / comb(n, k) if every else 1 - comb(n - c, k) / comb(n, k) for c in range(n + 1)]
-        return pl.lit(pl.Series(chances)).gather(col("passes"))
-
-    return term
-
-
 def _count(summary: str, term: pl.Expr, **more: Any) -> Metric:
     keys: dict[str, Any] = {"higher_is_better": False, "against": term} | more
-    return Metric(summary, _mean(term, True), "cases", high=inf, count=True, **keys)
+    return Metric(summary, mean_of(term, True), "cases", high=inf, count=True, **keys)
 
 
 def _rate(summary: str, top: pl.Expr, bottom: pl.Expr, among: pl.Expr, **more: Any) -> Metric:
-    return Metric(summary, _one_class(top, bottom), "labels", share=True, one_class=True, among=among, **more)
+    return Metric(summary, of_one_class(top, bottom), "labels", share=True, one_class=True, among=among, **more)
 
 
 def _churn(summary: str, over: Literal["traffic", "rewordings"], key: str) -> Metric:
@@ -226,7 +106,7 @@ def _cost(summary: str, column: str, value: pl.Expr, priced: bool = False) -> Me
     known = pl.when(col(column).null_count() == 0).then(value)
     return Metric(
         summary,
-        _aggregate(known, pl.len()),
+        aggregated(known, pl.len()),
         "calls",
         high=inf,
         higher_is_better=False,
@@ -245,7 +125,7 @@ _ranks = (col("score").rank("average") * col("hit")).sum()
 
 METRICS: dict[str, Metric] = {
     "accuracy": Metric(
-        "Share with the right label", _mean(col("right")), "labels", share=True, topic="pass rate", summarised=True
+        "Share with the right label", mean_of(col("right")), "labels", share=True, topic="pass rate", summarised=True
     ),
     "precision": _rate(
         "Of the cases given a label, the share that have it", _tp, _called, _GIVEN, topic="precision", of_answers=True
@@ -255,7 +135,7 @@ METRICS: dict[str, Metric] = {
     ),
     "f1": Metric(
         "Harmonic mean of precision and recall",
-        _one_class(2 * _tp, _actual + _called),
+        of_one_class(2 * _tp, _actual + _called),
         "labels",
         one_class=True,
         among=_HAS | _GIVEN,
@@ -280,22 +160,22 @@ METRICS: dict[str, Metric] = {
     ),
     "macro_f1": Metric(
         "Mean F1 of the labels that occur or are given",
-        _all_classes(col("f1") / col("classes"), f1=_f1, classes=(_actual + _called > 0).cast(pl.Float64)),
+        of_all_classes(col("f1") / col("classes"), f1=_f1, classes=(_actual + _called > 0).cast(pl.Float64)),
         "labels",
         all_classes=True,
     ),
     "micro_f1": Metric(
         "F1 of all labels or entities together",
-        _all_classes(2 * col("correct") / (_n + col("labelled"))),
+        of_all_classes(2 * col("correct") / (_n + col("labelled"))),
         "labels",
         all_classes=True,
     ),
     "weighted_f1": Metric(
-        "Mean F1, weighted by cases", _all_classes(col("f1") / _n, f1=_f1 * _actual), "labels", all_classes=True
+        "Mean F1, weighted by cases", of_all_classes(col("f1") / _n, f1=_f1 * _actual), "labels", all_classes=True
     ),
     "mcc": Metric(
         "Matthews correlation",
-        _all_classes(_agreement / _spread.sqrt(), chance=_actual * _called, calls=_called**2, truths=_actual**2),
+        of_all_classes(_agreement / _spread.sqrt(), chance=_actual * _called, calls=_called**2, truths=_actual**2),
         "labels",
         low=-1,
         topic="agreement",
@@ -304,7 +184,7 @@ METRICS: dict[str, Metric] = {
     ),
     "kappa": Metric(
         "Cohen's kappa",
-        _all_classes(_agreement / (_n**2 - col("chance")), chance=_actual * _called),
+        of_all_classes(_agreement / (_n**2 - col("chance")), chance=_actual * _called),
         "labels",
         low=-1,
         topic="agreement",
@@ -313,13 +193,13 @@ METRICS: dict[str, Metric] = {
     ),
     "roc_auc": Metric(
         "Chance that a positive case outscores a negative one",
-        _aggregate((_ranks - _positives * (_positives + 1) / 2) / (_positives * (pl.len() - _positives)), pl.len()),
+        aggregated((_ranks - _positives * (_positives + 1) / 2) / (_positives * (pl.len() - _positives)), pl.len()),
         "scores",
         moves=False,
     ),
     "brier": Metric(
         "Mean squared error of the scores",
-        _mean((col("score") - col("hit")) ** 2),
+        mean_of((col("score") - col("hit")) ** 2),
         "scores",
         higher_is_better=False,
         moves=False,
@@ -327,14 +207,14 @@ METRICS: dict[str, Metric] = {
     ),
     "ece": Metric(
         "Expected calibration error, in ten bins",
-        _aggregate((col("score") - col("hits")).abs().sum() / _n.sum(), _n.sum(), score_bins),
+        aggregated((col("score") - col("hits")).abs().sum() / _n.sum(), _n.sum(), score_bins),
         "scores",
         higher_is_better=False,
         moves=False,
         probabilities=True,
     ),
     "pass_rate": Metric(
-        "Share of cases that pass", _mean(col("ok")), "cases", share=True, against=~col("ok"), topic="pass rate"
+        "Share of cases that pass", mean_of(col("ok")), "cases", share=True, against=~col("ok"), topic="pass rate"
     ),
     "failures": _count("Cases that fail on any attempt", ~col("all_ok"), topic="pass rate"),
     "regressions": _count(
@@ -377,7 +257,7 @@ def find_metric(name: str) -> Metric | None:
         k, every = int(found[2]), found[1] == "^"
         summary = CHANCES[f"pass{found[1]}K"].replace("K", str(k))
         return Metric(
-            summary, _mean(_chance(k, every)), "cases", topic="consistency" if every else "pass rate", attempts=k
+            summary, mean_of(chance_of(k, every)), "cases", topic="consistency" if every else "pass rate", attempts=k
         )
     return METRICS.get(name)
 

@@ -6,7 +6,8 @@ import polars as pl
 
 from workbench.gate.decide import on_field, per_case
 from workbench.gate.evidence import Evidence
-from workbench.gate.metrics import Frame, metric_named
+from workbench.gate.metrics import metric_named
+from workbench.gate.sums import Frame
 
 col = pl.col
 

@@ -12,7 +12,7 @@ from msgspec import Struct
 from workbench.gate.curves import Steps
 from workbench.gate.decide import attempt_rows, decided
 from workbench.gate.evidence import Evidence
-from workbench.gate.metrics import Frame, score_bins
+from workbench.gate.sums import Frame, score_bins
 from workbench.grading import columns
 
 col = pl.col

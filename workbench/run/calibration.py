@@ -80,10 +80,8 @@ def _problem(result: Result) -> str | None:
         return f"{'fails' if result.verdict == 'fail' else 'is undecided'} ({result.problems[0]})"
     if len(result.cases.meta["label"].filter(result.gate.gated).drop_nulls().unique()) < 2:
         return "does not gate both answers that should pass and answers that should fail"
-    if not any(
-        line.min and (metric_named(line.metric).over == "labels" or line.metric.startswith("pass"))
-        for line in result.suite.spec.line
-    ):
+    floors = [metric_named(line.metric) for line in result.suite.spec.line if line.min and not line.field]
+    if not any(it.over == "labels" or (it.topic in ("pass rate", "consistency") and not it.count) for it in floors):
         return "sets no floor on agreement, such as a `min` for accuracy or kappa"
     if ", " in (result.provenance.candidate.model or ""):
         return f"was answered by several models ({result.provenance.candidate.model})"

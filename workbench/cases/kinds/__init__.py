@@ -1,0 +1,13 @@
+"""The table of field kinds: how each one reads, compares, counts and shows a value.
+
+Every value is kept as text in one spelling, so the rest of the package can store, group and veil it like a label.
+That spelling is itself a valid cell: `bill`, `["bill","late"]` or `[{"type":"to","value":"home"}]`.
+"""
+
+from workbench.cases.kinds.entities import EntitiesKind
+from workbench.cases.kinds.label import NONE, Kind, first_list
+from workbench.cases.kinds.lists import AnyKind, SetKind
+
+__all__ = ["KINDS", "NONE", "Kind", "first_list"]
+
+KINDS: dict[str, Kind] = {"label": Kind(), "set": SetKind(), "any": AnyKind(), "entities": EntitiesKind()}

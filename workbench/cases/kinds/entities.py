@@ -1,0 +1,66 @@
+"""Fields that hold slots or named entities."""
+
+import re
+
+import polars as pl
+
+from workbench.cases.kinds.items import Item, entities_in
+from workbench.cases.kinds.label import matched
+from workbench.cases.kinds.lists import SetKind
+
+col = pl.col
+
+
+class EntitiesKind(SetKind):
+    """Entities match by type and span where both sides of a case give spans, and otherwise by type and value."""
+
+    holds = answer = "entities: {name: value}, or a list of {type, value} or {type, start, end}"
+    quotes_input = True
+    read = staticmethod(entities_in)
+
+    def _texts(self, items: pl.DataFrame) -> pl.DataFrame:
+        text = pl.struct(col("label").alias("type"), "value", "start", "end").struct.json_encode()
+        text = text.str.replace_many([',"value":null', ',"start":null,"end":null'], [""])
+        return items.unique().sort("start", "label", "value", "end").with_columns(text=text)
+
+    def _decoded(self, values: pl.Series) -> pl.DataFrame:
+        entity = pl.Struct({"type": pl.String, "value": pl.String, "start": pl.Int64, "end": pl.Int64})
+        found = values.str.json_decode(pl.List(entity)).to_frame("entity").with_columns(text=values)
+        return found.explode("entity").unnest("entity").rename({"type": "label"})
+
+    def right(self, truth: pl.Series, given: pl.Series) -> pl.Series:
+        # Different texts can still match, as when only one side says where its entities are.
+        unsure = (truth != given).fill_null(False).arg_true()
+        wrong = self.marks(truth.gather(unsure), given.gather(unsure)).filter(col("actual") != col("called"))["row"]
+        return truth.eq_missing(given).scatter(unsure, True).scatter(unsure.gather(wrong).sort(), False)
+
+    def marks(self, truth: pl.Series, given: pl.Series) -> pl.DataFrame:
+        sides = [self.items(truth), self.items(given)]
+        by_value = pl.concat(side.filter(col("start").is_null())["row"] for side in sides)
+        span = pl.format("\x1f{}:{}", "start", "end")
+        key = pl.coalesce(pl.when(col("row").is_in(by_value.implode())).then("value"), span)
+        actual, called = (side.select("row", "label", key=col("label") + "\x1f" + key).unique() for side in sides)
+        return matched(actual, called, "key").drop("key")
+
+    def parts(self, value: str) -> list[str]:
+        return [_entity_words(item) for item in entities_in(value, None) or ()]
+
+    def difference(self, truth: str, given: str) -> tuple[list[str], list[str]]:
+        wanted, found = entities_in(truth, None) or [], entities_in(given, None) or []
+        by_span = all(start is not None for _, _, start, _ in (*wanted, *found))
+
+        def lacking(items: list[Item], others: list[Item]) -> list[str]:
+            def key(item: Item) -> object:
+                return item[0], item[2:] if by_span or item[1] is None else item[1]
+
+            keys = set(map(key, others))
+            return [_entity_words(item) for item in items if key(item) not in keys]
+
+        return lacking(wanted, found), lacking(found, wanted)
+
+
+def _entity_words(item: Item) -> str:
+    name, value, start, end = item
+    place = "" if start is None else f"[{start}:{end}]"
+    # A veiled value's number only tells it apart from the case's other values.
+    return name + place + ("" if value is None else "=" + re.sub(r"^\(veiled \d+\)$", "(veiled)", value))

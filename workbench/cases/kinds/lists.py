@@ -1,0 +1,130 @@
+"""Fields that list labels: all of them are needed (`set`), or any one will do (`any`)."""
+
+from collections.abc import Callable
+
+import polars as pl
+
+from workbench.cases.kinds.items import Item, labels_in
+from workbench.cases.kinds.label import NONE, Kind, matched, numbered
+from workbench.cases.spelling import respelled
+
+col = pl.col
+_PLAIN_TEXT = r'"[^"\\\s\x00-\x1f][^"\\\x00-\x1f]*"'
+_PLAIN_LIST = rf"^\[(?:{_PLAIN_TEXT}(?:, ?{_PLAIN_TEXT})*)?\]$"
+_ITEM = {"label": pl.String, "value": pl.String, "start": pl.Int64, "end": pl.Int64}
+
+
+class SetKind(Kind):
+    holds = answer = "a list of labels"
+    single = exclusive = False
+    read: Callable[[str, str | None], list[Item] | None] = staticmethod(labels_in)
+
+    def spelled(
+        self, cells: pl.Series, match_case: bool, separator: str | None = None, known: pl.Series | None = None
+    ) -> pl.Series:
+        distinct = cells.drop_nulls().unique(maintain_order=True)
+        items, readable = self._read_all(distinct, separator)
+        usual = None if known is None else self.items(known)
+        items = items.with_columns(
+            respelled(items[name], match_case, None if usual is None else usual[name].unique(maintain_order=True))
+            for name in (("label", "value") if self.quotes_input else ("label",))
+        )
+        values = self._written(items, readable)
+        return cells.replace_strict(distinct, values, default=None, return_dtype=pl.String)
+
+    def _read_all(self, cells: pl.Series, separator: str | None) -> tuple[pl.DataFrame, pl.Series]:
+        """The cells' items, and which cells could be read. Polars reads plain JSON lists, many times faster."""
+        plain = cells.str.contains(_PLAIN_LIST) & (not self.quotes_input)
+        lists = cells.filter(plain).str.json_decode(pl.List(pl.String))
+        quick = pl.DataFrame({"row": plain.arg_true(), "label": lists}).explode("label").drop_nulls()
+        others = (~plain).arg_true()
+        read = [self.read(cell, separator) if cell.strip() or separator else None for cell in cells.gather(others)]
+        parts = list(zip(*(item for found in read for item in found or ()), strict=True)) or [() for _ in _ITEM]
+        rows = others.gather([at for at, found in enumerate(read) for _ in found or ()])
+        slow = pl.DataFrame(dict(zip(_ITEM, parts, strict=True)), _ITEM).with_columns(row=rows)
+        readable = plain.scatter(others, pl.Series([found is not None for found in read], dtype=pl.Boolean))
+        return pl.concat([slow, quick], how="diagonal"), readable
+
+    def _written(self, items: pl.DataFrame, present: pl.Series) -> pl.Series:
+        texts = self._texts(items).group_by("row").agg("text").with_columns(col("text").list.join(","))
+        inner = pl.repeat("", len(present), eager=True).scatter(texts["row"], texts["text"])
+        return pl.select(pl.when(present).then("[" + inner + "]")).to_series()
+
+    def _texts(self, items: pl.DataFrame) -> pl.DataFrame:
+        """Each item once as JSON `text`, in the order in which a value lists them."""
+        return _quoted(items[numbered(items).arg_sort()])
+
+    def _decoded(self, values: pl.Series) -> pl.DataFrame:
+        return values.str.json_decode(pl.List(pl.String)).to_frame("label").with_columns(text=values).explode("label")
+
+    def items(self, values: pl.Series) -> pl.DataFrame:
+        found = self._decoded(values.unique().drop_nulls()).drop_nulls("label")
+        rows = values.to_frame("text").with_row_index("row")
+        return rows.join(found, on="text", maintain_order="left_right").drop("text")
+
+    def named(self, values: pl.Series) -> pl.Series:
+        distinct = values.unique().drop_nulls()
+        names = self.items(distinct).group_by("row").agg(col("label").unique(maintain_order=True).str.join(self.joiner))
+        every = pl.repeat(NONE, len(distinct), eager=True).scatter(names["row"], names["label"])
+        return values.replace_strict(distinct, every, default=None, return_dtype=pl.String)
+
+    def rarest(self, values: pl.Series) -> pl.Series:
+        items = self.items(values).sort(pl.len().over("label"), "label").filter(col("row").is_first_distinct())
+        return values.clear(len(values)).scatter(items["row"], items["label"])
+
+    def rewritten(self, values: pl.Series, change: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.Series:
+        return self._written(change(self.items(values)), values.is_not_null())
+
+    def parts(self, value: str) -> list[str]:
+        return [label for label, *_ in self.read(value, None) or ()]
+
+    def difference(self, truth: str, given: str) -> tuple[list[str], list[str]]:
+        wanted, found = self.parts(truth), self.parts(given)
+        return [part for part in wanted if part not in found], [part for part in found if part not in wanted]
+
+
+def _quoted(items: pl.DataFrame) -> pl.DataFrame:
+    text = pl.struct("label").struct.json_encode().str.strip_prefix('{"label":').str.strip_suffix("}")
+    return items.filter(numbered(items).is_first_distinct()).select("row", text=text)
+
+
+class AnyKind(SetKind):
+    """A right answer counts as that label. A wrong one counts as a miss of the first label listed."""
+
+    holds = "a label, or a list of acceptable labels"
+    answer = "one label"
+    exclusive = True
+    joiner = " or "
+
+    def _texts(self, items: pl.DataFrame) -> pl.DataFrame:
+        return _quoted(items)
+
+    def _written(self, items: pl.DataFrame, present: pl.Series) -> pl.Series:
+        lone = items.unique(["row", "label"]).filter(~col("row").is_duplicated(), ~col("label").str.starts_with("["))
+        return super()._written(items, present).scatter(lone["row"], lone["label"])
+
+    def _decoded(self, values: pl.Series) -> pl.DataFrame:
+        lists = values.str.starts_with("[")
+        lone = values.filter(~lists).to_frame("label").with_columns(text="label")
+        return pl.concat([super()._decoded(values.filter(lists)), lone])
+
+    def usable(self, answers: pl.Series) -> pl.Series:
+        # A system that may hedge could pass by listing every label.
+        distinct = answers.unique()
+        hedged = distinct.gather(self.items(distinct).filter(col("row").is_duplicated())["row"])
+        return answers.set(answers.is_in(hedged.implode()).fill_null(False), None)
+
+    def ideal(self, truth: pl.Series) -> pl.Series:
+        return self.rewritten(truth, lambda items: items.filter(col("row").is_first_distinct()))
+
+    def right(self, truth: pl.Series, given: pl.Series) -> pl.Series:
+        hits = self.items(truth).join(self.items(given), on=["row", "label"])["row"].sort()
+        return truth.eq_missing(given).scatter(hits, True)
+
+    def marks(self, truth: pl.Series, given: pl.Series) -> pl.DataFrame:
+        accepted, called = self.items(truth), self.items(given)
+        hits = called.join(accepted, on=["row", "label"], how="semi")
+        return matched(pl.concat([hits, accepted]).filter(col("row").is_first_distinct()), called)
+
+    def difference(self, truth: str, given: str) -> tuple[list[str], list[str]]:
+        return [], []
