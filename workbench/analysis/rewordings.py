@@ -10,6 +10,7 @@ from workbench.run.plan import Plan
 from workbench.run.rewordings import RewordingRun, run_rewordings
 from workbench.run.traffic import input_texts
 from workbench.run.try_inputs import askable
+from workbench.run.unlabelled import shown_answers
 from workbench.systems.source import Job
 
 
@@ -52,8 +53,8 @@ def summary_of(own: Plan, run: RewordingRun, examples: int = 3) -> RewordingSumm
     shown = rows.filter("changed").filter(pl.int_range(pl.len()).over("kind") < examples)
     texts = {
         "text": input_texts(own.suite, run.values[shown["row"]]),
-        "old": shown["old"],
-        "new": shown["new"],
+        "old": shown_answers(own, shown, "old"),
+        "new": shown_answers(own, shown, "new"),
     }
     holdout = holdout_texts(own.suite, own.cases, veiled_cases(own.cases))
     shown = shown.with_columns(

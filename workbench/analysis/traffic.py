@@ -16,7 +16,7 @@ from workbench.run.pipeline import Pipeline
 from workbench.run.plan import Plan
 from workbench.run.traffic import input_roots, input_texts, run_traffic
 from workbench.run.try_inputs import askable
-from workbench.run.unlabelled import ask_unlabelled, said_by
+from workbench.run.unlabelled import ask_unlabelled, said_by, shown_answers
 from workbench.systems.source import Job, NeedsApproval, Source
 
 col = pl.col
@@ -34,7 +34,7 @@ class TrafficStudy:
         self.pipeline, self.own = pipeline, own
         sources = pipeline.systems.start(askable(own.suite))
         self.run = run_traffic(own, pipeline.files.traffic(own, file, most), sources, job)
-        self._fallback = _fallback_of(own, sources["candidate"], job)
+        self._fallback = own.cases.kind().shown(_fallback_of(own, sources["candidate"], job))
         self._holdout = holdout_texts(own.suite, own.cases, veiled_cases(own.cases))
 
     @cached_property
@@ -97,7 +97,8 @@ class TrafficStudy:
         readable = [rows.filter(~traffic.veiled[rows]) for rows in flows["rows"]]
         chosen = pl.concat([pl.Series(dtype=pl.UInt32), *(rows.head(examples) for rows in readable)])
         inputs = input_texts(self.own.suite, traffic.cases.values[chosen])
-        texts = self._holdout.redacted(pl.concat([flows["old"], flows["new"], inputs])).to_list()
+        answers = [shown_answers(self.own, flows, side) for side in ("old", "new")]
+        texts = self._holdout.redacted(pl.concat([*answers, inputs])).to_list()
         found, at = [], 2 * flows.height
         for place, (name, rows, shown) in enumerate(zip(flows["field"], flows["rows"], readable, strict=True)):
             size, old, new = min(examples, len(shown)), texts[place], texts[flows.height + place]
@@ -111,7 +112,8 @@ class TrafficStudy:
         def counted(fields: pl.DataFrame) -> dict[str, float]:
             labels = self._without_quotations(fields.to_series().fill_null("–"))
             counts = labels.value_counts(sort=True, normalize=True).head(10 * MOST_FLOWS)
-            return dict(zip(self._holdout.redacted(counts[:, 0]), counts[:, 1], strict=True))
+            names = pl.Series(map(self.own.cases.kind().shown, counts[:, 0]), dtype=pl.String)
+            return dict(zip(self._holdout.redacted(names), counts[:, 1], strict=True))
 
         after, before = counted(self.run.new.fields), counted(self.run.old.fields) if self.run.old else {}
         shares = [Share(it, before.get(it, 0.0) if before else None, after.get(it, 0.0)) for it in after | before]

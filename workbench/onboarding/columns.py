@@ -8,7 +8,7 @@ from msgspec import Struct
 from workbench.base.words import column_key, count
 from workbench.cases.cells import numbers
 from workbench.cases.formats.grid import may_be_data
-from workbench.cases.items import decoded, entities_in
+from workbench.cases.kinds.items import decoded, entities_in
 from workbench.cases.model import RESERVED, column_of
 from workbench.cases.spelling import folded
 from workbench.cases.table import Table

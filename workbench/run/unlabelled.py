@@ -97,6 +97,13 @@ class Comparison(Struct, frozen=True):
     churn: Churn
 
 
+def shown_answers(own: Plan, rows: pl.DataFrame, side: str) -> pl.Series:
+    """The `old` or `new` answers of a few rows of a comparison, for people to read."""
+    return pl.Series(
+        [own.cases.kind(field).shown(it) for field, it in rows.select("field", side).rows()], dtype=pl.String
+    )
+
+
 def compared(old: Said, new: Said, doubt: str | None = None) -> Comparison:
     """An input that either side left unanswered counts as changed, so that an outage cannot pass for agreement."""
     names = new.fields.columns

@@ -79,7 +79,9 @@ class Kind:
 
     def shown(self, value: str | None) -> str | None:
         """A value for people to read. Only a list needs rewording."""
-        return self.joiner.join(self.parts(value)) or NONE if value and value.startswith("[") else value
+        if self.single or not (value and value.startswith("[")):
+            return value
+        return self.joiner.join(self.parts(value)) or NONE
 
     def difference(self, truth: str, given: str) -> tuple[list[str], list[str]]:
         """The missing items and the extra ones, for kinds whose answers can be partly right."""
