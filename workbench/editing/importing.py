@@ -24,6 +24,7 @@ from workbench.hygiene.guard import ORIGIN
 from workbench.hygiene.labels import resembled
 from workbench.hygiene.pairs import CONFLICTING
 from workbench.hygiene.texts import groups_of
+from workbench.run.unlabelled import sample_rows
 from workbench.suite.reading import PLAIN, ReadOptions
 from workbench.suite.template import input_columns
 
@@ -40,6 +41,7 @@ def import_file(
     columns: dict[str, str] | None = None,
     labelled_by: str | None = None,
     options: ReadOptions = PLAIN,
+    sample: int | None = None,
 ) -> Proposal:
     """`columns` gives, for a column of the cases, the file's name for it."""
     own = snapshot.suite.spec.reading
@@ -51,6 +53,8 @@ def import_file(
     if VERSION in table.frame:
         files.notes.append("This file is an export. To take its corrections back, add --update.")
     rows = _facts(snapshot, values, table.name, split)
+    if sample is not None:
+        rows = rows[sample_rows(rows.height, sample)]
     waiting = pl.DataFrame(
         [item.cells for item in queue.items if not item.second], schema=dict.fromkeys(values.columns, pl.String)
     )
@@ -101,7 +105,7 @@ def import_file(
     lines = [f"Dropped line {each['line']:,}: {each['why']}." for each in named]
     if dropped.height > len(named):
         lines.append(f"Dropped {dropped.height - len(named):,} more.")
-    what = f"imported {count(values.height, 'row')}: {_tally(added, len(items), dropped.height)}"
+    what = f"imported {count(rows.height, 'row')}: {_tally(added, len(items), dropped.height)}"
     return Proposal(files, what, also=also, notes=[*lines, *notes], figures=counts)
 
 

@@ -8,7 +8,7 @@ from workbench.base.words import some
 from workbench.hygiene.finding import Finding
 from workbench.hygiene.labels import MOST_LABELS
 from workbench.hygiene.near_duplicates import near_pairs, pairs_with_first
-from workbench.hygiene.texts import Texts, groups_of, on_both_sides
+from workbench.hygiene.texts import REWORDS, Texts, groups_of, on_both_sides
 
 col = pl.col
 _SIDES = {"in_holdout": col("id").filter("holdout"), "dev": col("id").filter(~col("holdout"))}
@@ -24,7 +24,9 @@ def comparable(texts: Texts, meta: pl.DataFrame, values: pl.DataFrame) -> pl.Dat
         key=keys,
         wording=texts.wording(values, keys),
         group=groups_of(values),
-        probe=values["probe_of"].is_not_null() if "probe_of" in values else False,
+        on_purpose=pl.any_horizontal(
+            False, *(values[it].is_not_null() for it in ("probe_of", REWORDS) if it in values)
+        ),
     )
 
 
@@ -47,8 +49,8 @@ def exact_repeats(rows: pl.DataFrame) -> Iterator[Finding]:
     for _, ids, labels in again.filter(CONFLICTING).group_by("key", maintain_order=True).agg("id", "named").iter_rows():
         each = some([f"{id} is {label}" for id, label in zip(ids, labels, strict=True)], 4)
         yield Finding("conflict", ids, f"the same input, but {each}", likeness=1)
-    # A bias probe is a copy on purpose. Of other copies, the first is kept, or else the one that must pass.
-    copies = again.filter(~col("probe")).sort(~col("must_pass"), maintain_order=True)
+    # Bias probes and rewordings are copies on purpose. Of other copies, the must-pass one or the first is kept.
+    copies = again.filter(~col("on_purpose")).sort(~col("must_pass"), maintain_order=True)
     found = copies.group_by("key", "split", "label", maintain_order=True).agg("id").filter(col("id").list.len() > 1)
     for split, ids in found.select("split", "id").iter_rows():
         message = f"{some(ids, 4)}: the same input{f' in {split}' if split else ''}"

@@ -28,6 +28,7 @@ def command(
     column: Annotated[
         list[str] | None, typer.Option(metavar="OURS=THEIRS", help="The file's name for a column. Repeat it for more.")
     ] = None,
+    sample: Annotated[int | None, typer.Option(min=1, metavar="N", help="Take only a random N of the rows.")] = None,
     encoding: Encoding = None,
     names: ColumnNames = None,
     sheet: Sheet = None,
@@ -60,7 +61,14 @@ def command(
         _update(editor, file, reading, reason, force=force, dry_run=dry_run, as_json=as_json)
         return
     propose = partial(
-        import_file, path=file, split=split, share=share, columns=columns, labelled_by=labelled_by, options=reading
+        import_file,
+        path=file,
+        split=split,
+        share=share,
+        columns=columns,
+        labelled_by=labelled_by,
+        options=reading,
+        sample=sample,
     )
     done = editor.apply(propose, dry_run=dry_run)
     if done.written and done.figures["queued"]:
