@@ -7,6 +7,7 @@ import polars as pl
 
 from workbench.base.errors import InputError, suggest
 from workbench.base.words import some
+from workbench.cases.kinds import KINDS
 from workbench.cases.load import typed_columns
 from workbench.cases.model import column_of
 from workbench.cases.read import format_of, read_table
@@ -105,12 +106,18 @@ def _make_splits(interview: Interview, label: ColumnProfile | None) -> None:
     prose = any(interview.columns.named(name).prose for name in names)
     groups = frame.get_column("group", default=None)
     with interview.terminal.busy(f"Dealing {frame.height:,} cases into splits, with near-duplicates kept together"):
-        labels = column_of(frame, label.header) if label else pl.repeat("", frame.height, eager=True)
+        labels = _balanced_by(frame, label) if label else pl.repeat("", frame.height, eager=True)
         chosen = to_holdout(texts, labels, groups, share, near=prose)
     if chosen.all() or not chosen.any():
         raise InputError("Too few cases are unrelated to fill two splits: near-duplicates and groups stay together.")
     interview.draft.top["split"] = "holdout"
     _copy(interview, chosen.replace_strict({True: "holdout", False: "dev"}))
+
+
+def _balanced_by(frame: pl.DataFrame, label: ColumnProfile) -> pl.Series:
+    """One label for each case, also where cases have several."""
+    kind = KINDS[label.kind]
+    return kind.rarest(kind.spelled(column_of(frame, label.header), False))
 
 
 def _copy(interview: Interview, splits: pl.Series) -> None:
