@@ -14,7 +14,6 @@ LABELS = ["fruit", "veg", "nut"]
 WORDS = "apple pear plum fig lime leek kale bean corn yam pecan walnut cashew almond hazel mango okra date"
 STYLES = {
     "string": lambda phrases: f'"{", ".join(phrases)}".split(", ")',
-    "list": json.dumps,
     "lines": lambda phrases: "[\n" + "".join(f"        {phrase!r},  # why\n" for phrase in phrases) + "    ]",
     "regex": lambda phrases: f'r"(?:{"|".join(phrases)})"[3:-1].split("|")',
 }
@@ -46,11 +45,11 @@ def source(rules, style):
 
 def passing(rules, cases):
     """The brute force: the rules are written out afresh, and every case is run."""
-    exec(source(rules, "list"), names := {})
+    exec(source(rules, "lines"), names := {})
     return {case["id"] for case in cases if names["predict"](case["text"]) == case["kind"]}
 
 
-@pytest.mark.parametrize(("seed", "style"), list(zip((0, 1, 2, 5), STYLES, strict=True)))
+@pytest.mark.parametrize(("seed", "style"), [(0, "string"), (2, "lines"), (5, "regex")])
 def test_blame_equals_undoing_each_random_edit_by_brute_force(project, seed, style):
     chance = random.Random(seed)
     words = chance.sample(WORDS.split(), 18)

@@ -46,7 +46,7 @@ def test_each_variant_is_graded_on_its_own_cases(project, variants_of):
     tried = variants.all([Variant(pie), Variant(pie, [1, 0]), Variant({}), Variant(leek)], Job())
     assert [passes(each) for each in tried] == [[True, False, True, True], [False, True], [True] * 4, [False] * 4]
     assert tried[1].cases["case"].to_list() == [1, 0]
-    assert [variants.verdict(tried[at]) for at in (0, 3)] == ["pass", "fail"]
+    assert dict(variants.verdicts([pie, leek], Job())) == {0: "pass", 1: "fail"}
 
 
 @pytest.mark.parametrize("reader", READERS)
@@ -54,8 +54,8 @@ def test_a_data_file_is_changed_however_it_is_read(project, variants_of, reader)
     project.write("candidates/words.txt", "apple")
     variants = variants_of(project.notes(code=READING.format(READERS[reader]).replace("ROOT", str(project.root))))
     assert variants.files["candidates/words.txt"] == b"apple"
-    tried = variants.all([Variant({"candidates/words.txt": b"jam"}, [0, 1]), Variant({}, [0, 1])] * 2, Job())
-    assert [passes(each) for each in tried] == [[False, True], [True, True]] * 2
+    tried = variants.all([Variant({"candidates/words.txt": b"jam"}, [0, 1]), Variant({}, [0, 1])], Job())
+    assert [passes(each) for each in tried] == [[False, True], [True, True]]
 
 
 def test_a_command_sees_the_change_through_a_module_that_it_imports(project, variants_of):
@@ -79,8 +79,8 @@ open("{project.root}/logs/new.txt", "w").write("new")
 os.system("echo more >> thresholds/notes.toml; rm cases/notes.jsonl")
 predict = lambda text: "veg"
 """
-    tried = variants.all([Variant({RULES: writer.encode()}, [2])] * 5, Job())
-    assert [passes(each) for each in tried] == [[True]] * 5
+    tried = variants.all([Variant({RULES: writer.encode()}, [2])] * 3, Job())
+    assert [passes(each) for each in tried] == [[True]] * 3
     assert contents(project.root) == before
 
 

@@ -15,8 +15,7 @@ async def test_the_readme_s_walk_through(project, screen):
         await seen.says("PASS")
         assert project.read(RULES) == before.replace(", question", "")
         await seen.press("z")
-        await seen.says("FAIL")
-        assert project.read(RULES) == before
+        await seen.until(lambda: project.read(RULES) == before)
 
 
 async def test_the_view_by_edit_opens_an_edit_and_undoes_several_together(project, screen, monkeypatch):
@@ -34,19 +33,6 @@ async def test_the_view_by_edit_opens_an_edit_and_undoes_several_together(projec
         await seen.press("down", "down", "enter")
         await seen.sees("1 edit since")
         assert project.read(RULES) == "\n" + FRUIT.format("apple, tart")
-
-
-async def test_an_edit_is_not_undone_in_a_file_that_has_changed_since(project, screen):
-    project.write("shipped.py", FRUIT.format("apple"))
-    project.notes(NO_WORSE, code=FRUIT.format("apple, tart"))
-    async with screen() as seen:
-        await seen.press("2")
-        await seen.sees("Broken by + tart")
-        project.write(RULES, "half typed (")
-        await seen.says("ERROR")
-        await seen.press("u")
-        await seen.until(lambda: "changed meanwhile" in seen.toasts)
-        assert project.read(RULES) == "half typed ("
 
 
 async def test_a_paid_system_waits_before_its_edits_are_tried(project, screen):

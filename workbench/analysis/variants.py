@@ -24,7 +24,7 @@ from workbench.base.repo import top_of
 from workbench.base.storage import ChangedMeanwhile, read_bytes
 from workbench.gate.decide import decided_side, per_case
 from workbench.gate.evidence import Side
-from workbench.gate.rows import Verdict
+from workbench.gate.rows import LineResult, Verdict
 from workbench.gate.verdict import Gate
 from workbench.grading.checks import Checker
 from workbench.run.grade import grade
@@ -133,16 +133,28 @@ class Variants:
         """Every variant's result, in the order given."""
         return sorted(self.run(variants, job), key=lambda tried: tried.index)
 
-    def verdict(self, tried: Tried) -> Verdict:
-        """The gate's verdict on a variant, which must have run on all the cases that the plan needs."""
-        if tried.failure:
-            return "fail"
+    def verdicts(self, changes: Sequence[Mapping[str, bytes | None]], job: Job) -> Iterator[tuple[int, Verdict]]:
+        """Yields the gate's verdict on each set of changed files, with its place among them, in any order."""
+        needed = self.original.plan.needed
+        # If a line fails even with every passing case still passing, those cases need not be run.
+        failing = (needed & ~self.original.result.gate.cases["all_ok"]).arg_true()
+        still_open = []
+        for tried in self.run([Variant(files, failing) for files in changes], job):
+            if tried.failure or any(map(_fails_at_best, self._gate(tried).rows)):
+                yield tried.index, "fail"
+            else:
+                still_open.append(tried.index)
+        for tried in self.run([Variant(changes[index], needed.arg_true()) for index in still_open], job):
+            yield still_open[tried.index], "fail" if tried.failure else self._gate(tried).verdict
+
+    def _gate(self, tried: Tried) -> Gate:
+        """The cases that the variant did not run on keep the candidate's outcomes."""
         evidence = self.original.evidence
         own = evidence.candidate.outcomes
         others = own.filter(~pl.col("case").is_in(tried.cases["case"].implode()))
         outcomes = pl.concat([others, tried.outcomes], how="diagonal_relaxed").sort("case", maintain_order=True)
         # The variant was not asked about traffic or rewordings, so a line on their churn is undecided.
-        return Gate(structs.replace(evidence, candidate=Side(outcomes, evidence.candidate.threshold), churn={})).verdict
+        return Gate(structs.replace(evidence, candidate=Side(outcomes, evidence.candidate.threshold), churn={}))
 
     def _rows(self, variant: Variant) -> pl.Series:
         if variant.rows is None:
@@ -206,6 +218,17 @@ class Variants:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _fails_at_best(row: LineResult) -> bool:
+    """The row fails a bound that no change to a passing case's answer could mend."""
+    metric = row.metric
+    if row.status != "fail" or metric.over not in ("labels", "cases"):
+        return False
+    if metric.counts_faults:
+        return "max" in row.broken
+    is_floor = not {"min", "max_drop"}.isdisjoint(row.broken)
+    return is_floor and metric.share and metric.higher_is_better and not metric.of_answers
 
 
 def _collected(ended: queue.SimpleQueue[Ended], left: int, job: Job) -> list[Ended]:

@@ -166,9 +166,8 @@ class _Search:
             return
         broke = {at: int((~self.gate.cases["ok"][back]).sum()) for at, back in self.back.items()}
         guilty = sorted(filter(broke.__getitem__, broke), key=lambda at: -broke[at])
-        needed = self.variants.original.plan.needed.arg_true()
-        for tried in self.variants.run([self._without([at], needed) for at in guilty], self.job):
-            self.verdicts[guilty[tried.index]] = self.variants.verdict(tried)
+        for index, verdict in self.variants.verdicts([self._undone(self.edits[at]) for at in guilty], self.job):
+            self.verdicts[guilty[index]] = verdict
 
     def find_commits(self) -> None:
         self.commits = commits_of(self.parts, self.since, self.variants.suite.root, self.job)
