@@ -172,7 +172,8 @@ def test_a_set_of_labels_is_searched_and_improved_label_by_label(project, monkey
         *both,
         ("leek and pear", ["veg"]),
         ("leek and apple", ["fruit", "veg"]),
-        ("this and that", [], {"split": "holdout"}),
+        ("this and that", []),
+        ("x", [], {"split": "holdout"}),
     )
     with trials_of(project.notes(code=code, cases=rows, top='fields = {kind = "set"}')) as trials:
         worst = measure(trials)[0]

@@ -8,6 +8,8 @@ MOST_CASES, MOST_CHARACTERS = 30_000, 3_000_000
 LEAST_SUPPORT = 2
 """A phrase that only one failing case has would learn that case by heart."""
 
+LEAST_SHARE = 0.05
+"""Words such as "with" can win unanswered cases for any label, and are no use as rules."""
 _UNSEEN = 2
 """So many cases of other labels are added to each phrase's count, since two of two is weak evidence."""
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
@@ -81,10 +83,12 @@ def shared_phrases(phrases: pl.DataFrame, outcomes: pl.DataFrame, precedence: Pr
     """Each phrase with each label whose failing cases have it, most promising first.
 
     `outcomes` has a row for each `case` and `field`: its `label`, whether the answer is `right`, whether the case is
-    `ok`, and the places `label_at` and `answer_at`. In the result, `failing` lists the cases, and `share` is how likely
-    a new case with the phrase is to have the label.
+    `ok`, and the places `label_at` and `answer_at`. In the result, `size` counts the failing cases, and `share` is how
+    likely a new case with the phrase is to have the label.
     """
     outcomes = outcomes.with_columns(winnable=precedence.chance(col("answer_at"), col("label_at")) * ~col("right"))
+    # Phrases with the same failing cases have the same sum of tags, which is far quicker to compare than a list.
+    outcomes = outcomes.with_columns(wrong=~col("right"), tag=col("case").hash() // 2**24 * ~col("right"))
     passing, placed = col("passing"), col("label_at").is_not_null()
     of_phrase = ("phrase", "field")
     so_far = (passing * placed).cum_sum().over(of_phrase)
@@ -101,15 +105,15 @@ def shared_phrases(phrases: pl.DataFrame, outcomes: pl.DataFrame, precedence: Pr
             col("winnable").sum(),
             support=pl.len(),
             passing=col("ok").sum().cast(pl.Int64),
-            failing=col("case").filter(~col("right")).sort(),
+            size=col("wrong").sum(),
+            failing=col("tag").sum(),
         )
         .sort("label_at")
         .with_columns(
             share=col("support") / (col("support").sum().over(of_phrase) + _UNSEEN),
             at_risk=pl.when(placed).then(at_risk).otherwise(passing.sum().over(of_phrase) - passing),
-            size=col("failing").list.len(),
         )
-        .filter(col("size") >= LEAST_SUPPORT, col("share") >= 0.1)
+        .filter(col("size") >= LEAST_SUPPORT, col("share") >= LEAST_SHARE)
     )
     promise = col("winnable") - col("at_risk") - doubt(col("winnable"), col("share"), col("stem"))
     ordered = counts.with_columns(promise=promise.round(6)).sort(-col("promise"), "rank", "phrase", "label")

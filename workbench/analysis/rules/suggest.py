@@ -1,7 +1,7 @@
 """What to fix next: phrases to add, each counted by running the candidate with it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import polars as pl
 from msgspec import Struct, structs
@@ -162,7 +162,7 @@ class Adviser:
             ]
         )
         sources, listed = self.book.sources | self.texts, []
-        for group in _groups(chosen):
+        for group in self._groups(chosen):
             for rule in self.places[group.label]:
                 phrase = group.phrase.upper() if rule.text.isupper() else group.phrase
                 texts, line = beside(sources, rule, phrase)
@@ -191,22 +191,31 @@ class Adviser:
                 kept[index] = structs.replace(suggestions[index], changes=changes, worth=worth)
         return sorted((kept[index] for index in sorted(kept)), key=lambda it: -it.worth)
 
+    def _groups(self, shared: pl.DataFrame) -> list[FailureGroup]:
+        failing = self.fields.filter(~col("right")).select("case", "field", "label")
+        cases = (
+            shared.with_row_index()
+            .join(self.phrases.select("case", "phrase"), on="phrase")
+            .join(failing, on=failing.columns)
+        )
+        lists = cases.group_by("index").agg(col("case").sort()).sort("index")["case"]
+        return [
+            FailureGroup(row["phrase"], row["field"], row["label"], rows, row["share"], row["stem"])
+            for row, rows in zip(shared.iter_rows(named=True), lists, strict=True)
+        ]
+
     def _ungrouped(self, grouped: list[pl.Series], most: int) -> list[FailureGroup]:
         left = self.fields.filter(~col("right"), *(~col("case").is_in(cases.implode()) for cases in grouped))
-        labels = left.group_by("field", "label").agg(failing=col("case").sort())
-        largest = labels.sort(-col("failing").list.len().cast(pl.Int64), "label").head(most)
-        return list(_groups(largest.with_columns(phrase=pl.lit(""), share=0.0, stem=False)))
+        groups = [
+            FailureGroup("", field, label, cases["case"], share=0, stem=False)
+            for (field, label), cases in left.group_by("field", "label")
+        ]
+        return sorted(groups, key=lambda group: (-len(group.cases), group.label))[:most]
 
     def _unplaced(self, most: int) -> list[FailureGroup]:
         left = self.shared.filter(~col("label").is_in(list(self.places)), col("promise") > 0)
         taken: set[int] = set()
-        return [group for group in _groups(left.head(most * 10)) if _mostly_new(group.cases, taken)][:most]
-
-
-def _groups(shared: pl.DataFrame) -> Iterable[FailureGroup]:
-    for row in shared.iter_rows(named=True):
-        cases = pl.Series(row["failing"], dtype=pl.UInt32)
-        yield FailureGroup(row["phrase"], row["field"], row["label"], cases, row["share"], row["stem"])
+        return [group for group in self._groups(left.head(most * 10)) if _mostly_new(group.cases, taken)][:most]
 
 
 def _mostly_new(cases: pl.Series, taken: set[int]) -> bool:

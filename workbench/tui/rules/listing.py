@@ -1,0 +1,166 @@
+"""What each rule does on dev, and which phrase to add next. Both are worked out only while the pane is open."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypeVar
+
+from textual.app import ComposeResult
+from textual.widgets import Input
+
+from workbench.analysis.rules.book import RuleBook, RuleKey
+from workbench.analysis.rules.effects import Effect, first_look, measure
+from workbench.analysis.rules.suggest import Advice, Adviser
+from workbench.analysis.rules.trials import Trials
+from workbench.live.snapshot import Snapshot
+from workbench.reports.rules import summary
+from workbench.result.result import Result
+from workbench.tui.panes.base import Pane
+from workbench.tui.rules import rows as listed
+from workbench.tui.rules.work import is_current, with_trials
+from workbench.tui.text import progress_bar, toned
+from workbench.tui.widgets.page import Page
+from workbench.tui.widgets.rows import Row, Rows
+
+T = TypeVar("T")
+
+SUGGESTIONS = 15
+RULES_VIEW, NEXT_VIEW = "rules", "next"
+
+
+class RulesListing(Pane):
+    DEFAULT_CSS = """
+    RulesPane {
+        & > Rows { height: 1fr; }
+        & > Page { height: 6; }
+        & > Input { padding: 0 1; background: transparent; display: none; }
+    }
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.rows, self.page = Rows(enter="cases", classes="box"), Page(classes="box")
+        self.page.can_focus = False
+        self.field = Input(placeholder="a rule's text, label or file", compact=True, select_on_focus=False)
+        self.view, self.filter, self.order = RULES_VIEW, "all", "most hurts"
+        self.has_rules = False
+        self.books: dict[str, RuleBook] = {}
+        """What each view was worked out from. After a save its rows stay, marked as old, until the new ones arrive."""
+        self.effects: list[Effect] = []
+        self.complete = False
+        """False while the effects are only a first look."""
+        self.next: list[listed.Next] = []
+        self.items: Sequence[Effect | listed.Next] = []
+        self.marked: set[RuleKey] = set()
+        self.obstacle: BaseException | None = None
+
+    def compose(self) -> ComposeResult:
+        yield from (self.rows, self.page, self.field)
+
+    def applies(self, result: Result) -> bool:
+        return self.has_rules
+
+    def follow(self, result: Result) -> None:
+        def take(has_rules: bool) -> None:
+            self.has_rules = has_rules
+            self.shell.refresh_tabs()
+
+        if self.shell.session and self.shell.snapshot.run:
+            find = with_trials(self.shell, lambda trials: bool(trials.book.rules_in(trials.book.sources)))
+            self.start("find", find, take, failed=lambda error: None)
+
+    def show(self, result: Result, snapshot: Snapshot) -> None:
+        self.obstacle = None
+        self.work_out()
+
+    @property
+    def settled(self) -> bool:
+        book = self.books.get(self.view)
+        return bool(book and is_current(self.shell, book) and (self.complete or self.view == NEXT_VIEW))
+
+    def work_out(self, spend: bool = False) -> None:
+        if self.settled or not self.shell.snapshot.run:
+            self.cancel("measure")
+        elif self.view == NEXT_VIEW:
+            self._work(lambda trials: Adviser(trials).alternatives(SUGGESTIONS), self._take_advice, spend)
+        elif self.effects or spend:
+            self._work(measure, self._take_effects, spend)
+        else:
+            self._work(first_look, self._take_first_look, spend)
+        self.draw_rows()
+
+    def _work(self, work: Callable[[Trials], T], take: Callable[[T], object], spend: bool) -> None:
+        def then(found: tuple[RuleBook, T]) -> None:
+            self.books[self.view] = found[0]
+            take(found[1])
+
+        def failed(error: BaseException) -> None:
+            self.obstacle = error
+            self.draw_rows()
+
+        def progress(what: str, done: int, total: int) -> None:
+            self.rows.border_subtitle = progress_bar("measuring", done, total)
+
+        job = with_trials(self.shell, lambda trials: (trials.book, work(trials)))
+        self.analyse("measure", job, then, failed=failed, progress=progress, spend=spend)
+
+    def _take_first_look(self, effects: list[Effect]) -> None:
+        self.effects, self.complete = effects, False
+        self._work(measure, self._take_effects, spend=False)
+        self.draw_rows()
+
+    def _take_effects(self, effects: list[Effect]) -> None:
+        was = self.item if self.rows.cursor and isinstance(self.item, Effect) else None
+        self.effects, self.complete = effects, True
+        self.marked &= set(self.books[RULES_VIEW].keys.values())
+        self.draw_rows()
+        for row, item in enumerate(self.items) if was else ():
+            if was and isinstance(item, Effect) and (item.rule.text, item.label) == (was.rule.text, was.label):
+                self.rows.move(row)
+                break
+
+    def _take_advice(self, advice: Advice) -> None:
+        self.next = [*advice.suggestions, *advice.unplaced, *advice.others]
+        self.draw_rows(cursor=0)
+
+    def draw_rows(self, cursor: int | None = None) -> None:
+        if self.view == NEXT_VIEW:
+            self.items, columns = self.next, listed.next_columns(self.next)
+            title, empty = (
+                toned("what to fix next · each phrase counted alone, on dev"),
+                "No dev case has a wrong label",
+            )
+        else:
+            shown = listed.chosen(self.effects, self.filter, self.field.value, self.order)
+            self.items, columns = shown, listed.rule_columns(shown)
+            narrowed = [] if self.filter == "all" else [self.filter]
+            narrowed += [f"{len(self.marked):,} marked"] if self.marked else []
+            title = toned(summary(self.effects) if self.complete else "rules")
+            title += toned("".join(f" · {words}" for words in narrowed), "accent")
+            empty = "No rule matches. Esc clears."
+        self.rows.border_title = title
+        state = "" if self.settled else "not measured" if self.obstacle or self.shell.snapshot.stale else "measuring…"
+        self.rows.border_subtitle = toned(state, "accent") if state else toned("on dev and must-pass cases")
+        self.rows.show(columns, len(self.items), self._fetch, cursor=cursor, empty=state.capitalize() or empty)
+        self.on_rows_highlighted()
+
+    def _fetch(self, start: int, stop: int) -> list[Row]:
+        keys, settled = self.books[self.view].keys, self.settled
+        return [
+            listed.rule_row(it, keys[it.rule] in self.marked, settled)
+            if isinstance(it, Effect)
+            else listed.next_row(it)
+            for it in self.items[start:stop]
+        ]
+
+    @property
+    def item(self) -> Effect | listed.Next | None:
+        return self.items[self.rows.cursor] if self.rows.cursor < len(self.items) else None
+
+    def on_rows_highlighted(self) -> None:
+        item = self.item
+        self.page.border_title = listed.title(item) if item else None
+        if self.obstacle:
+            self.page.show(listed.about_obstacle(self.obstacle))
+        else:
+            self.page.show(partial(listed.about, self.books[self.view], item) if item else "")
+        self.refresh_bindings()
