@@ -12,6 +12,7 @@ for name in (
     "screen",
     "history",
     "blame",
+    "rules",
     "traffic",
     "whatif",
     "labelling",
