@@ -131,9 +131,10 @@ def _fresh_cases(cases: Cases, changes: list[CaseChange]) -> Iterator[Finding]:
         wanted |= Counter(change.refill)
     if not wanted:
         return
-    wanted -= Counter(dict(cases.meta["label"].filter(cases.meta["holdout"]).fill_null("").value_counts().rows()))
+    named = cases.kind().named(cases.meta["label"]).fill_null("")
+    wanted -= Counter(dict(named.filter(cases.meta["holdout"]).value_counts().rows()))
     # A label that was renamed or dropped since needs no cases.
-    labels = {"", *cases.labels()}
+    labels = {"", *named.unique()}
     if parts := [f"{label or 'the set'} ({size:,})" for label, size in sorted(wanted.items()) if label in labels]:
         latest = [change.id for change in changes if change.refill][-1]
         yield Finding("fresh_cases", [], f"could use fresh holdout cases: {some(parts, 12)}", since=latest)

@@ -198,12 +198,12 @@ def _case_change(
 ) -> CaseChange:
     def in_holdout(cases: Cases) -> dict[str, str]:
         meta = cases.meta.filter(cases.meta["holdout"] & cases.ids.is_in(list(marks)))
-        return dict(zip(meta["id"], meta["label"].fill_null(""), strict=True))
+        return dict(zip(meta["id"], cases.kind().named(meta["label"]).fill_null(""), strict=True))
 
     after = proposal.files.result
     was, now = in_holdout(snapshot.cases), in_holdout(after)
     lost = Counter(was[id] for id in impact.failing if id in was and id not in now)
-    staying = after.meta["label"].filter(after.meta["holdout"]).fill_null("")
+    staying = after.kind().named(after.meta["label"].filter(after.meta["holdout"])).fill_null("")
     return CaseChange(
         what=proposal.what,
         marks=marks,

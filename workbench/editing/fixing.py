@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import polars as pl
-
 from workbench.base.errors import InputError
 from workbench.base.secrets import scrubbed
 from workbench.base.words import count
@@ -29,8 +27,8 @@ def fix(snapshot: CaseSnapshot, findings: Sequence[Finding]) -> Proposal:
 def _without_slips(snapshot: CaseSnapshot, findings: Sequence[Finding]) -> dict[str, str]:
     """By id, each case's label with every slip replaced. A case's other labels stay."""
     cases, rows = snapshot.cases, snapshot.rows(targets_of(findings))
-    meant = pl.col("label").replace({finding.slip: finding.label for finding in findings})
-    labels = cases.kind().rewritten(cases.meta["label"].gather(rows), lambda items: items.with_columns(meant))
+    meant = {finding.slip: finding.label for finding in findings if finding.slip and finding.label}
+    labels = cases.kind().renamed(cases.meta["label"].gather(rows), meant)
     return dict(zip(cases.ids.gather(rows), labels, strict=True))
 
 

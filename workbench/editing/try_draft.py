@@ -1,7 +1,9 @@
 """What the systems make of a draft. It is asked only once the label is given, and never for a veiled case."""
 
 from workbench.analysis.rules.why import Reason, reasons_for_input
+from workbench.cases.model import Cases
 from workbench.cases.nesting import nested
+from workbench.cases.typed import values_of
 from workbench.hygiene.guard import ORIGIN, CaseDraft, Caution
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.run.pipeline import Pipeline
@@ -9,13 +11,20 @@ from workbench.run.try_inputs import run_inputs, try_inputs
 from workbench.systems.source import Job
 
 
+def _row(cases: Cases, draft: CaseDraft) -> dict[str, str | None]:
+    """A draft that is still in the form has its lists and entities as they were typed."""
+    lists = [key for key in cases.fields if draft.cells.get(key)]
+    cells = {**draft.cells, **{key: values_of(cases, [draft.cells[key]], key)[0] for key in lists}}
+    return nested(cells, cases.values.columns)
+
+
 def tried(pipeline: Pipeline, draft: CaseDraft, job: Job | None = None) -> CaseView:
-    return try_inputs(pipeline, [nested(draft.cells, pipeline.cases().values.columns)], job)[0]
+    return try_inputs(pipeline, [_row(pipeline.cases(), draft)], job)[0]
 
 
 def explained(pipeline: Pipeline, draft: CaseDraft, job: Job) -> tuple[CaseView, list[Reason] | None]:
     """The answers, and the rules that decided the candidate's, if it has rules."""
-    run = run_inputs(pipeline, [nested(draft.cells, pipeline.cases().values.columns)], job)
+    run = run_inputs(pipeline, [_row(pipeline.cases(), draft)], job)
     return CaseTable(run.result).views([0])[0], reasons_for_input(run, pipeline.forks, job)
 
 

@@ -1,6 +1,6 @@
 """Warnings about one case while it is written. Each has its cause and a remedy, and none quotes a holdout case."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Literal
 
 import polars as pl
@@ -9,7 +9,8 @@ from msgspec import Struct
 from workbench.base.words import one_line, some
 from workbench.cases.model import Cases
 from workbench.cases.nesting import nested
-from workbench.cases.spelling import fold, respelled
+from workbench.cases.spelling import fold
+from workbench.cases.typed import values_of
 from workbench.hygiene.labels import Balance, resembled
 from workbench.hygiene.names import with_names
 from workbench.hygiene.near_duplicates import pairs_with_first
@@ -65,21 +66,24 @@ class Guard:
 
     def label_of(self, cells: Cells) -> str | None:
         """In the cases' spelling, where they have it."""
-        given = pl.Series([cells.get(self.cases.label_column or "")], dtype=pl.String)
-        known = pl.concat([pl.Series(self.labels, dtype=pl.String), given])
-        return respelled(given, self.cases.match_case, known)[0]  # type: ignore[no-any-return]
+        return values_of(self.cases, [cells.get(self.cases.label_column or "")])[0]  # type: ignore[no-any-return]
 
     def cautions(self, draft: CaseDraft, own: str | None = None) -> list[Caution]:
         """`own` is the id of the case that the draft changes."""
-        label, holdout = self.label_of(draft.cells), self.is_holdout(draft.split)
-        found = self._repeats(draft, own)
-        if label and label not in self.labels and (like := resembled(label, self.labels)):
-            message = f"{one_line(label, 40)!r} is a new label, and resembles {like!r}."
-            found.append(Caution("similar_label", message, "label", label=like))
+        holdout = self.is_holdout(draft.split)
+        found = [*self._repeats(draft, own), *self._slips(self.label_of(draft.cells))]
         if holdout and draft.cells.get(ORIGIN) == "answer":
             message = "It was written after seeing a system's answer, so it belongs in dev."
             found.append(Caution("seen_answer", message, "dev"))
         return found
+
+    def _slips(self, value: str | None) -> Iterator[Caution]:
+        """The new labels that resemble known ones. Each remedy changes that label, and keeps the case's others."""
+        kind, values = self.cases.kind(), pl.Series([value], dtype=pl.String)
+        for label in kind.labels(values):
+            if label not in self.labels and (like := resembled(label, self.labels)):
+                message = f"{one_line(label, 40)!r} is a new label, and resembles {like!r}."
+                yield Caution("similar_label", message, "label", label=kind.renamed(values, {label: like})[0])
 
     def related(self, draft: CaseDraft, own: str | None = None) -> pl.DataFrame:
         """Rows as `comparable` gives them: the draft, then the cases with its input, nearly its input, or its group."""

@@ -1,6 +1,6 @@
 """One label to a case: the plainest kind of field, from which the others differ."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import polars as pl
 
@@ -58,6 +58,9 @@ class Kind:
         """The values after a change to their `items`."""
         items = change(self.items(values))
         return values.clear(len(values)).scatter(items["row"], items["label"])
+
+    def renamed(self, values: pl.Series, names: Mapping[str, str]) -> pl.Series:
+        return self.rewritten(values, lambda items: items.with_columns(col("label").replace(names)))
 
     def usable(self, answers: pl.Series) -> pl.Series:
         """Null for values that a case may hold but a system may not give."""
