@@ -99,7 +99,8 @@ def _from_ledger(cases: Cases, ledger: list[Entry]) -> Iterator[Finding]:
     entries = standing(ledger)
     yield from _fresh_cases(cases, of_kind(entries, CaseChange))
     for row, opinion in disputes(cases, ledger).items():
-        message = f"{opinion.case} is {cases.meta['label'][row]}, and its second label is {opinion.label}"
+        first, second = cases.kind().named(pl.Series([cases.meta["label"][row], opinion.label], dtype=pl.String))
+        message = f"{opinion.case} is {first}, and its second label is {second}"
         yield Finding("disputed", [opinion.case], message, label=opinion.label)
     moved = [id for entry in of_kind(entries, Transfer) if entry.how == "moved in" for id in entry.cases]
     moved += [id for change in of_kind(entries, CaseChange) for id in change.moved_in]

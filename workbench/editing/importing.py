@@ -13,8 +13,9 @@ from workbench.cases.cells import flags
 from workbench.cases.ids import digests
 from workbench.cases.model import column_of
 from workbench.cases.read import read_path
-from workbench.cases.spelling import respelled, trimmed
+from workbench.cases.spelling import trimmed
 from workbench.cases.table import Table
+from workbench.cases.typed import cell_of
 from workbench.editing.exporting import LABELLER, VERSION
 from workbench.editing.proposal import Proposal
 from workbench.editing.queue import FORMAT, Queue, Waiting
@@ -52,7 +53,7 @@ def import_file(
     values = _renamed(snapshot, table, columns or {})
     if VERSION in table.frame:
         files.notes.append("This file is an export. To take its corrections back, add --update.")
-    rows = _facts(snapshot, values, table.name, split)
+    rows = _facts(snapshot, values, table, split)
     if sample is not None:
         rows = rows[sample_rows(rows.height, sample)]
     waiting = pl.DataFrame(
@@ -67,11 +68,12 @@ def import_file(
     kept = kept.with_columns(label=pl.when(~col("key").is_in(torn.implode())).then("label"))
     doubtful = {
         label: like
-        for label in set(kept["label"].drop_nulls()) - set(snapshot.guard.labels)
+        for label in set(cases.kind().labels(kept["label"])) - set(snapshot.guard.labels)
         if (like := resembled(label, snapshot.guard.labels))
     }
     notes += [f"Queued, not added: rows labelled {new!r}, which resembles {old!r}." for new, old in doubtful.items()]
-    ready = col("label").is_not_null() & ~col("label").is_in(list(doubtful)) if cases.label_column else pl.lit(True)
+    slips = kept["label"].filter(cases.kind().having(kept["label"], list(doubtful))).implode()
+    ready = col("label").is_not_null() & ~col("label").is_in(slips) if cases.label_column else pl.lit(True)
     # A row that comes again with a label is taken, and leaves the queue.
     kept = kept.filter(ready | ~col("key").is_in(texts.keys(waiting).implode()))
     kept = _with_ids(snapshot, kept, [item.id for item in queue.items])
@@ -79,7 +81,7 @@ def import_file(
     cells = values.drop("id", "split", "must_pass", strict=False)
     for row, its in zip(new.iter_rows(named=True), cells[new["at"]].iter_rows(named=True), strict=True):
         its = {"labelled_by": labelled_by} | {key: value for key, value in its.items() if value is not None}
-        its |= {cases.label_column: row["label"]} if cases.label_column else {}
+        its |= {cases.label_column: cell_of(cases, row["label"])} if cases.label_column else {}
         filled = {key: value for key, value in its.items() if value is not None}
         files.add(filled, row["split"], row["must_pass"], row["id"], keep_id=row["id"] == row["given"])
     items = [
@@ -92,7 +94,7 @@ def import_file(
     ]
     ids = pl.Series([item.id for item in queue.items if not item.second], dtype=pl.String)
     labelled = set(ids.filter(texts.keys(waiting).is_in(new["key"].implode()).fill_null(False)))
-    if fresh := sorted(set(new["label"].drop_nulls()) - set(snapshot.guard.labels)):
+    if fresh := sorted(set(cases.kind().labels(new["label"])) - set(snapshot.guard.labels)):
         notes.append(f"{count(len(fresh), 'new label')}: {some(fresh)}.")
     added = dict(new["split"].fill_null("").value_counts().sort("split").iter_rows())
     dropped = rows.join(kept, on="at", how="anti", maintain_order="left")
@@ -153,20 +155,22 @@ def _renamed(snapshot: CaseSnapshot, table: Table, columns: dict[str, str]) -> p
     return frame
 
 
-def _facts(snapshot: CaseSnapshot, values: pl.DataFrame, name: str, split: str | None) -> pl.DataFrame:
+def _facts(snapshot: CaseSnapshot, values: pl.DataFrame, table: Table, split: str | None) -> pl.DataFrame:
     cases, blank = snapshot.cases, pl.repeat(None, values.height, dtype=pl.String, eager=True)
     label = cases.label_column or ""
     given = column_of(values, label) if label in values or label.split(".")[0] in values else blank
-    known = pl.concat([pl.Series(snapshot.guard.labels, dtype=pl.String), given.unique().sort()])
+    labels = cases.spelled(given, known=pl.concat([cases.meta["label"].unique(), cases.spelled(given.unique().sort())]))
+    if len(unread := (labels.is_null() & (given.str.strip_chars() != "")).arg_true()):
+        raise InputError(f"this row's {label} is not {cases.kind().holds}", table.name, table.line_of(unread[0]))
     splits = blank.fill_null(split) if split else values.get_column("split", default=blank)
     splits = pl.select(trimmed(pl.lit(splits))).to_series()
     named = {each: snapshot.split_named(each) for each in splits.drop_nulls().unique()}
     must_pass = flags(values.get_column("must_pass", default=blank))
     if must_pass.has_nulls():
-        raise InputError("a `must_pass` cell is neither yes nor no", name)
+        raise InputError("a `must_pass` cell is neither yes nor no", table.name)
     return pl.select(
         key=snapshot.guard.texts.keys(values),
-        label=respelled(given, cases.match_case, known),
+        label=labels,
         split=splits.replace_strict(named, default=None, return_dtype=pl.String) if named else blank,
         must_pass=must_pass,
         given=trimmed(pl.lit(values.get_column("id", default=blank))),
@@ -204,7 +208,7 @@ def _dealt(
     ).to_series()
     in_holdout = to_holdout(
         pl.concat([guard.rows["key"], new["key"]]),
-        pl.concat([cases.meta["label"], new["label"]]),
+        cases.kind().rarest(pl.concat([cases.meta["label"], new["label"]])),
         pl.concat([guard.rows["group"], groups_of(values[new["at"]])]),
         guard.balance.share if share is None else share,
         pl.concat([cases.meta["holdout"], pl.repeat(None, new.height, dtype=pl.Boolean, eager=True)]),

@@ -1,11 +1,17 @@
-"""Entries about the cases. None holds a case's text."""
+"""Entries about the cases. None holds a case's input."""
 
+import re
 from typing import Any, Literal
 
 from msgspec import field
 
 from workbench.base.words import count, some
 from workbench.ledger.entry import BaseEntry
+
+
+def _shown(label: str) -> str:
+    """A label without the values of its entities, which are pieces of the case's text."""
+    return re.sub(r',"value":"(?:[^"\\]|\\.)*"', "", label)
 
 
 class Reading(BaseEntry, frozen=True, kw_only=True):
@@ -124,7 +130,7 @@ class Opinion(BaseEntry, frozen=True, kw_only=True):
 
     @property
     def summary(self) -> str:
-        said = "agrees" if self.label == self.first else f"is {self.label}, not {self.first}"
+        said = "agrees" if self.label == self.first else f"is {_shown(self.label)}, not {_shown(self.first)}"
         return f"a second label for {self.case} {said}{f' · {self.by}' if self.by else ''}"
 
 
@@ -138,7 +144,8 @@ class Resolution(BaseEntry, frozen=True, kw_only=True):
 
     @property
     def summary(self) -> str:
-        outcome = f"stays {self.label}" if self.label == self.first else f"is now {self.label}, not {self.first}"
+        now, was = _shown(self.label), _shown(self.first)
+        outcome = f"stays {now}" if self.label == self.first else f"is now {now}, not {was}"
         return f"dispute settled: {self.case} {outcome}: {self.reason}"
 
 

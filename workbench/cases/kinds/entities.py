@@ -25,6 +25,7 @@ class EntitiesKind(SetKind):
 
     def _decoded(self, values: pl.Series) -> pl.DataFrame:
         entity = pl.Struct({"type": pl.String, "value": pl.String, "start": pl.Int64, "end": pl.Int64})
+        values = values.filter(values.str.starts_with('[{"'))
         found = values.str.json_decode(pl.List(entity)).to_frame("entity").with_columns(text=values)
         return found.explode("entity").unnest("entity").rename({"type": "label"})
 

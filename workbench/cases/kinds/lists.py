@@ -55,7 +55,10 @@ class SetKind(Kind):
         return _quoted(items[numbered(items).arg_sort()])
 
     def _decoded(self, values: pl.Series) -> pl.DataFrame:
-        return values.str.json_decode(pl.List(pl.String)).to_frame("label").with_columns(text=values).explode("label")
+        """Each value's `text` beside its items. A value that is no list is one label, as in an older ledger."""
+        lists = values.filter(listed := values.str.starts_with('["') | (values == "[]"))
+        found = lists.str.json_decode(pl.List(pl.String)).to_frame("label").with_columns(text=lists).explode("label")
+        return pl.concat([found, values.filter(~listed).to_frame("label").with_columns(text="label")])
 
     def items(self, values: pl.Series) -> pl.DataFrame:
         found = self._decoded(values.unique().drop_nulls()).drop_nulls("label")
@@ -102,11 +105,6 @@ class AnyKind(SetKind):
     def _written(self, items: pl.DataFrame, present: pl.Series) -> pl.Series:
         lone = items.unique(["row", "label"]).filter(~col("row").is_duplicated(), ~col("label").str.starts_with("["))
         return super()._written(items, present).scatter(lone["row"], lone["label"])
-
-    def _decoded(self, values: pl.Series) -> pl.DataFrame:
-        lists = values.str.starts_with("[")
-        lone = values.filter(~lists).to_frame("label").with_columns(text="label")
-        return pl.concat([super()._decoded(values.filter(lists)), lone])
 
     def usable(self, answers: pl.Series) -> pl.Series:
         # A system that may hedge could pass by listing every label.
