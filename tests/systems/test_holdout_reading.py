@@ -78,3 +78,9 @@ def test_a_json_list_after_an_input_was_tried(project):
     with Pipeline(path) as pipeline:
         try_inputs(pipeline, [{"text": "pear"}])
         assert pipeline.run().line("accuracy").value == 0.5
+
+
+def test_a_paid_candidate_which_loads_before_it_is_asked(project):
+    code = reader(project, READINGS[0]) + LOOKS_UP
+    project.notes(PERFECT, cases=CASES, code=code, candidate="paid = true")
+    assert project.gate().line("accuracy").value == 0.5

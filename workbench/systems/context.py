@@ -57,7 +57,7 @@ class ContextSource(Source):
             finder = System(python=system.retriever, interpreter=system.interpreter, timeout=system.timeout)
             role, place = f"retriever of the {setup.role}", setup.place or (setup.role,)
             setups.append(structs.replace(setup, role=role, system=finder, use="retriever", place=place))
-        self.parts = [plain_source(each, self.spares) for each in setups]
+        self.parts = [plain_source(each, self.pool) for each in setups]
         try:
             for part in self.parts:
                 part.start()

@@ -29,8 +29,8 @@ _COMMIT_IT = "Commit that file and read it by a relative path"
 
 
 class GitSource(Source):
-    def __init__(self, setup: Setup, spares: WorkerPool) -> None:
-        super().__init__(setup, spares)
+    def __init__(self, setup: Setup, pool: WorkerPool) -> None:
+        super().__init__(setup, pool)
         self.ref = setup.system.git or ""
         self.commit: str | None = None
         self.inner: Source | None = None
@@ -76,7 +76,7 @@ class GitSource(Source):
             system = self._system(table, then.spec.threshold_of(table if self._then else System()))
             exported = structs.replace(suite, root=root, spec=spec)
             setup = Setup(self.setup.role, system, exported, tree, self.setup.home, strict=False)
-            self.inner = source_for(setup, self.spares)
+            self.inner = source_for(setup, self.pool)
             self.live = self.inner.live
             self.inner.start()
         except InputError as error:

@@ -17,17 +17,17 @@ KINDS = {
 }
 
 
-def source_for(setup: Setup, spares: WorkerPool) -> Source:
+def source_for(setup: Setup, pool: WorkerPool) -> Source:
     system = setup.system
     if system.is_judge or (system.chat and system.context):
-        source: Source = resolve_name("workbench.systems.context:ContextSource")(setup, spares)
+        source: Source = resolve_name("workbench.systems.context:ContextSource")(setup, pool)
         return source
     if system.context and system.kind in ASKED and not setup.suite.overridden:
         raise setup.error("`context` is for `chat` and for judges. Other code finds its own.", "context")
-    return plain_source(setup, spares)
+    return plain_source(setup, pool)
 
 
-def plain_source(setup: Setup, spares: WorkerPool) -> Source:
+def plain_source(setup: Setup, pool: WorkerPool) -> Source:
     """The source that the table names, told nothing but its input."""
-    source: Source = resolve_name(KINDS[setup.system.kind])(setup, spares)
+    source: Source = resolve_name(KINDS[setup.system.kind])(setup, pool)
     return source

@@ -34,8 +34,8 @@ def frame_of(columns: dict[str, list[str | None]]) -> pl.DataFrame:
 class LiveSource(Source):
     live = True
 
-    def __init__(self, setup: Setup, spares: WorkerPool) -> None:
-        super().__init__(setup, spares)
+    def __init__(self, setup: Setup, pool: WorkerPool) -> None:
+        super().__init__(setup, pool)
         self.pace = 0.0
         """Seconds per call, as last seen."""
         self._done, self._seconds = 0, 0.0

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import os
 import select
-import shutil
-import sys
 import time
 from collections import deque
 from pathlib import Path
@@ -21,6 +19,7 @@ from workbench.systems.pending import Worker
 from workbench.systems.process import Answered, Failed, Inspected, Ready, WorkerPool
 from workbench.systems.source import Job, Request, Setup
 from workbench.systems.worker.shape import as_columns, failure
+from workbench.systems.worker_setup import interpreter_of, settings_of
 
 if TYPE_CHECKING:
     import polars as pl
@@ -35,12 +34,14 @@ _VEILED = "What it printed is veiled, since it reads a file that holds holdout c
 
 
 class PythonSource(LiveSource):
-    def __init__(self, setup: Setup, spares: WorkerPool) -> None:
-        super().__init__(setup, spares)
+    def __init__(self, setup: Setup, pool: WorkerPool) -> None:
+        super().__init__(setup, pool)
         self._workers: list[Worker] = []
         self._batch = False
         self._interrupted = False
         """Its workers were ended in the middle of a run, so they can no longer be inspected."""
+        self._stateless = False
+        """It has answered some cases, and was then found to remember nothing of them."""
         self.written: set[Path] = set()
         """The files that its code writes, which are therefore not among its inputs."""
         self.expired: Path | None = None
@@ -58,9 +59,9 @@ class PythonSource(LiveSource):
         settings = self.worker_settings()
         while len(self._workers) < (self.setup.system.workers or 1):
             try:
-                process = self.spares.take(self._interpreter(), self.setup.role)
+                process = self.pool.take(interpreter_of(self.setup), self.setup.role)
             except OSError as error:
-                raise self.setup.error(f"Cannot start {self._interpreter()}: {error.strerror}.") from None
+                raise self.setup.error(f"Cannot start {interpreter_of(self.setup)}: {error.strerror}.") from None
             process.send("load", msgspec.json.encode(settings))
             self._workers.append(Worker(process))
 
@@ -74,35 +75,7 @@ class PythonSource(LiveSource):
                 self._receive(worker)
 
     def worker_settings(self) -> dict[str, Any]:
-        system, score = self.setup.system, self.setup.suite.spec.score
-        return {
-            "target": system.python or "",
-            "command": system.command,
-            "use": self.setup.use,
-            "given": self.setup.given,
-            "root": str(self.setup.suite.root),
-            "home": str(self.setup.home),
-            "shielded": self.setup.shielded and str(self.setup.shielded),
-            "strict": self.setup.strict,
-            "fields": self.setup.fields,
-            "batch": system.batch,
-            "timeout": system.timeout,
-            "timed": self.setup.timed or system.is_paid,
-            "paid": system.is_paid,
-            "ranked": self.setup.use is None and self.setup.suite.spec.label is not None and not self.setup.takes_lists,
-            "scored": score is not None,
-            "positive": score and score.positive,
-        }
-
-    def _interpreter(self) -> str:
-        given, setup = self.setup.system.interpreter, self.setup
-        if given is None:
-            return sys.executable
-        path = setup.working_root / os.path.expanduser(given)
-        found = shutil.which(path / "bin" / "python") or shutil.which(path) or shutil.which(given)
-        if not found:
-            raise setup.error(f"There is no Python at {given!r}.", "interpreter")
-        return os.path.abspath(found)
+        return settings_of(self.setup)
 
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
         self._cases = request.cases if request.cases.tables else self._cases
@@ -157,7 +130,7 @@ class PythonSource(LiveSource):
                     rows(rest.start, as_columns([failure("was not asked: it kept crashing or hanging")] * len(rest)))
         except BaseException:
             self.restart()
-            self._interrupted = True
+            self._interrupted = not self._stateless
             raise
 
     def remembers(self) -> bool:
@@ -173,7 +146,10 @@ class PythonSource(LiveSource):
             while worker.remembers is None and not worker.process.ended and time.monotonic() < deadline:
                 self._wait()
                 self._receive(worker)
-        return any(worker.remembers is not False for worker in used)
+        remembers = any(worker.remembers is not False for worker in used)
+        if used:
+            self._stateless = not remembers
+        return remembers
 
     def _send(self, worker: Worker, chunk: range, inputs: pl.Series, structured: bool, veiled: bool) -> None:
         texts = inputs.slice(chunk.start, len(chunk)).to_list()
@@ -212,7 +188,7 @@ class PythonSource(LiveSource):
                 )
             if isinstance(reply, Ready):
                 worker.ready, self.version, self._batch = True, reply.version, reply.batch
-                self.spares.learn(self._interpreter(), self.setup.role, reply.libraries)
+                self.pool.learn(interpreter_of(self.setup), self.setup.role, reply.libraries)
             elif isinstance(reply, Inspected):
                 worker.remembers = reply.remembers
             elif (first := worker.take(reply.count)) is not None:

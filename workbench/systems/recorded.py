@@ -34,8 +34,8 @@ def also_column(name: str) -> str:
 
 
 class RecordedSource(Source):
-    def __init__(self, setup: Setup, spares: WorkerPool) -> None:
-        super().__init__(setup, spares)
+    def __init__(self, setup: Setup, pool: WorkerPool) -> None:
+        super().__init__(setup, pool)
         self._table: Table | None = None
         self._threshold: float | None = None
         self._content = ""

@@ -167,8 +167,8 @@ class Source:
     live = False
     """It is asked, and can so be asked about any input."""
 
-    def __init__(self, setup: Setup, spares: WorkerPool) -> None:
-        self.setup, self.spares = setup, spares
+    def __init__(self, setup: Setup, pool: WorkerPool) -> None:
+        self.setup, self.pool = setup, pool
         self.seen = TrackedFiles(setup.suite.root)
         self.version: str | None = None
         self.shipped: ShippedScoring | None = None

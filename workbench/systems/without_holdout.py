@@ -34,14 +34,16 @@ class _ReadsHoldout(Exception):
 
 
 class WithoutHoldout(PythonSource):
-    def __init__(self, setup: Setup, spares: WorkerPool) -> None:
-        super().__init__(setup, spares)
+    def __init__(self, setup: Setup, pool: WorkerPool) -> None:
+        super().__init__(setup, pool)
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
         self._copies: dict[Path, bytes | None] = {}
         """What stands in for each file that holds holdout cases. None where no copy can be made."""
         self._reported: set[Path] = set()
+        self._is_due = False
 
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
+        self._is_due = True
         try:
             found = super().answers(request, job)
         except _ReadsHoldout:
@@ -104,7 +106,9 @@ class WithoutHoldout(PythonSource):
     def note_files(self, files: dict[Path, tuple[Stamp, str] | None]) -> None:
         if self._scratch is None:
             super().note_files(files)
-            if files and self.setup.role == "candidate" and self.has_read_holdout():
+            # It may have loaded, and read the file, before it was known which files hold cases.
+            is_due, self._is_due = files or self._is_due, False
+            if is_due and self.setup.role == "candidate" and self.has_read_holdout():
                 raise _ReadsHoldout
             return
         self._reported |= files.keys()
