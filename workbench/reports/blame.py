@@ -1,8 +1,8 @@
 """Which edit broke which cases, in words and as a table."""
 
-from workbench.analysis.blame.model import Blame, Edit, Together
 from workbench.base.words import count, one_line, some
 from workbench.reports.layout import paint, table
+from workbench.result.blame import Blame, Edit, Together
 
 UNEXPLAINED = "a setting in the suite may have changed, or the answer varies from run to run"
 

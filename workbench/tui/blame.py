@@ -13,9 +13,9 @@ from workbench.systems.source import Job, NeedsApproval
 from workbench.tui.text import TONES, toned
 
 if TYPE_CHECKING:
-    from workbench.analysis.blame.model import Blame
     from workbench.analysis.blame.search import Blamed
     from workbench.analysis.history.store import Point
+    from workbench.result.blame import Blame
     from workbench.result.case_table import CaseView
     from workbench.result.result import Result
     from workbench.tui.shell import Shell

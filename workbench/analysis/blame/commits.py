@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from workbench.analysis.blame.edits import Part, parts_of
-from workbench.analysis.blame.model import Commit
 from workbench.analysis.blame.since import Since
 from workbench.base import repo
 from workbench.base.words import one_line
+from workbench.result.blame import Commit
 from workbench.systems.source import Job
 
 MOST_COMMITS = 100

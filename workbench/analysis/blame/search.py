@@ -11,7 +11,6 @@ from msgspec import Struct
 
 from workbench.analysis.blame.commits import commits_of
 from workbench.analysis.blame.edits import Part, Undone, joined_edits, parts_of, shown_words
-from workbench.analysis.blame.model import Blame, Commit, Edit, Flips, Together
 from workbench.analysis.blame.since import Since, earlier_version
 from workbench.analysis.blame.smallest import Chosen, smallest, solved
 from workbench.analysis.rewrite import Rewrite
@@ -19,6 +18,7 @@ from workbench.analysis.variants import Tried, Variant, Variants
 from workbench.base.errors import InputError
 from workbench.gate.diff import flips
 from workbench.gate.rows import Verdict
+from workbench.result.blame import Blame, Commit, Edit, Flips, Together
 from workbench.run.steps import Run
 from workbench.systems.forks import ForkPool
 from workbench.systems.source import Job

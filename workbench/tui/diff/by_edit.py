@@ -8,10 +8,10 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
-from workbench.analysis.blame.model import Blame, Edit
 from workbench.base.words import count, one_line
 from workbench.live.snapshot import Snapshot
 from workbench.reports.blame import commit_words
+from workbench.result.blame import Blame, Edit
 from workbench.result.case_table import CaseView
 from workbench.result.result import Result
 from workbench.tui.cases import detail

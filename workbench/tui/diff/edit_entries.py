@@ -3,8 +3,8 @@
 from msgspec import Struct
 from textual.content import Content
 
-from workbench.analysis.blame.model import Blame, Edit
 from workbench.reports.blame import UNEXPLAINED, cases_words, commit_words, edit_words
+from workbench.result.blame import Blame, Edit
 from workbench.tui.text import TONES, toned
 
 FOLDED_CASES, SHOWN_LINES = 3, 12
