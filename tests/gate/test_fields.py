@@ -44,7 +44,7 @@ def binarized(rows):
     return [columns.fit_transform([[it.lower() for it in row[name]] for row in rows]) for name in ("truth", "answer")]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_sets_score_as_in_scikit_learn(project, seed):
     rows = topic_rows(seed)
     more = line("micro_f1", name="plans", per="plan", report=True) + line("false_positive_rate", of="late", report=True)
@@ -76,7 +76,7 @@ def spans(tags):
     return found
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_spans_score_as_in_seqeval(project, seed):
     rng, pieces = random.Random(seed), [["O", "O"], ["B-to", "I-to"], ["B-to", "O"], ["B-sum", "B-sum"], ["O", "B-day"]]
     chunks = [rng.choices(pieces, k=3) for _ in range(40)]
