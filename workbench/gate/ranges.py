@@ -5,7 +5,7 @@ from math import floor, inf, log10
 
 from msgspec import Struct
 
-from workbench.base.words import some
+from workbench.base.words import count
 
 
 class Range(Struct, frozen=True):
@@ -81,6 +81,6 @@ class Passing(Struct, frozen=True):
 def _listed(ranges: list[Range]) -> str:
     widest = sorted(ranges, key=lambda found: found.above - found.up_to)[:3]
     named = [str(found) for found in ranges if found in widest]
-    return some(named, total=len(ranges)) + (
-        " narrower ranges" if len(ranges) > 4 else " narrower range" * (len(ranges) == 4)
-    )
+    if (others := len(ranges) - len(named)) == 0:
+        return ", ".join(named)
+    return f"{', '.join(named)} and {count(others, 'more narrower range')}"

@@ -133,7 +133,9 @@ class Exploration:
         threshold = source.whatif.recommended(passing[0], *prices or ())
         how = "the cheapest that passes" if prices else "the middle of the widest passing range"
         if threshold is None:
-            words = "No threshold can be recommended" + (f": none passes on {source.name}." * (len(passing) > 1) or ".")
+            words = "No threshold can be recommended" + (
+                f": none passes on {source.name}." if len(passing) > 1 else "."
+            )
         elif tuning:
             words = f"Recommended: {threshold}, {how}. There is no dev to choose on, so this is tuning on "
             words += f"the {source.name}." if self.result.split else "the gated cases."

@@ -21,7 +21,9 @@ _NOT_SAVED = "A saved run holds no veiled text: open the suite in a checkout to 
 
 
 def title(view: CaseView) -> Content:
-    facts = filter(None, [one_line(view.id, 40), view.split and one_line(view.split, 20), view.must_pass * "must-pass"])
+    facts = filter(
+        None, [one_line(view.id, 40), view.split and one_line(view.split, 20), "must-pass" if view.must_pass else ""]
+    )
     return toned(" · ".join(facts)) + (Content(" · ") + toned(view.flip, TONES[view.flip]) if view.flip else "")
 
 

@@ -23,10 +23,10 @@ class FilterPicker(Dialog[dict[str, ListFilter]]):
         Binding(key, f"step({rows})") for key, rows in (("down", 1), ("up", -1), ("pagedown", 10), ("pageup", -10))
     ]
 
-    def __init__(self, offered: list[ListFilter], held: Mapping[str, ListFilter], title: str = "Show only") -> None:
+    def __init__(self, offered: list[ListFilter], active: Mapping[str, ListFilter], title: str = "Show only") -> None:
         super().__init__(title, keys="↑↓ move · Enter chooses · Esc cancels")
         self._offered = self._listed = offered
-        self._held, self._typed = held, ""
+        self._active, self._typed = active, ""
         self._line, self._rows = Static(id="typed"), Rows()
         self._rows.can_focus = False  # or it would take j, k and g for moves
 
@@ -38,7 +38,7 @@ class FilterPicker(Dialog[dict[str, ListFilter]]):
         self._narrow("")
 
     def _holds(self, option: ListFilter) -> bool:
-        return option.kind in self._held and self._held[option.kind].words == option.words
+        return option.kind in self._active and self._active[option.kind].words == option.words
 
     def _row(self, option: ListFilter) -> Row:
         if self._holds(option):
@@ -74,5 +74,5 @@ class FilterPicker(Dialog[dict[str, ListFilter]]):
     def on_rows_selected(self) -> None:
         if self._listed and self.is_active:
             chosen = self._listed[self._rows.cursor]
-            others = {kind: kept for kind, kept in self._held.items() if kind != chosen.kind}
+            others = {kind: kept for kind, kept in self._active.items() if kind != chosen.kind}
             self.dismiss(others if self._holds(chosen) else others | {chosen.kind: chosen})

@@ -80,7 +80,7 @@ class WhatIfPane(Pane):
     def show(self, result: Result, snapshot: Snapshot) -> None:
         self.trial = self.trial or WhatIfState(self, result, self._draw)
         self._bounds = bound_knobs(result)
-        self._thresholds *= self._scored
+        self._thresholds = self._thresholds if self._scored else []
         self.trial.follow(result)
         self.refresh_bindings()
 
