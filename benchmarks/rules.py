@@ -11,6 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import psutil
+
 from benchmarks.rule_sets import CODE, generated, source, write_project
 from workbench.analysis.rules.book import RuleBook, run_readable
 from workbench.analysis.rules.edit import without
@@ -21,14 +23,19 @@ from workbench.analysis.variants import Variants
 from workbench.run.pipeline import Pipeline
 from workbench.systems.source import Job
 
-RULES, LABELS, CASES, SAMPLE = 500, 20, 10_000, 16
+RULES, LABELS, CASES, SAMPLE = 500, 20, 10_000, 8
+
+
+def cpu_seconds() -> float:
+    """Of this process and its workers. Unlike the clock, it hardly depends on what else the machine is doing."""
+    return sum(sum(process.cpu_times()[:4]) for process in (psutil.Process(), *psutil.Process().children()))
 
 
 def compare(kind: str, root: Path) -> None:
     rules, rows = generated(kind, RULES, LABELS, CASES)
     with Pipeline(write_project(root, source(kind, rules), rows)) as pipeline:
         run = run_readable(pipeline, Job())
-        started = time.perf_counter()
+        started, cpu = time.perf_counter(), [cpu_seconds()]
         with Variants(run, pipeline.forks) as variants:
             book = RuleBook(run, variants.files)
             trials = Trials(book, variants, Job())
@@ -36,6 +43,7 @@ def compare(kind: str, root: Path) -> None:
             first = time.perf_counter() - started
             effects = measure(trials)
             ours = time.perf_counter() - started
+            cpu.append(cpu_seconds())
             assert len(effects) >= RULES
 
             sample, started = random.Random(1).sample(effects, SAMPLE), time.perf_counter()
@@ -44,6 +52,7 @@ def compare(kind: str, root: Path) -> None:
             ):
                 assert broken(changes).equals(sample[index].helps) and fixed(changes).equals(sample[index].hurts)
             brute = (time.perf_counter() - started) * RULES / SAMPLE
+            by_cpu = (cpu_seconds() - cpu[1]) * RULES / SAMPLE / (cpu[1] - cpu[0])
         whys = []
         for case in range(15):
             started = time.perf_counter()
@@ -51,7 +60,7 @@ def compare(kind: str, root: Path) -> None:
                 reasons(Trials(book, variants, Job()), case)
             whys.append(time.perf_counter() - started)
     print(
-        f"{kind:12} {ours:5.1f} s, brute force {brute:4.0f} s: {brute / ours:4.1f} x"
+        f"{kind:12} {ours:5.1f} s, brute force {brute:4.0f} s: {brute / ours:4.1f} x, by CPU time {by_cpu:4.1f} x"
         f" (target {15 if kind == 'stemming' else 30}) · first rows {first:.2f} s (1)"
         f" · one case's rules, median {statistics.median(whys) * 1000:.0f} ms (150)"
     )

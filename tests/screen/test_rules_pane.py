@@ -21,8 +21,11 @@ async def test_rules_are_explained_removed_and_added_with_undo(project, screen):
         await seen.sees("8 Rules")
         await seen.press("8")
         await seen.sees("6 rules · 1 harmful", "takes from veg 1", 'covered by "apple pie"')
+        assert "a rule's text" not in seen.text
         await seen.press("enter")
         await seen.sees('decided by "pear", rules.py:1; without it: veg')
+        strips = seen.app.screen._compositor.render_strips()
+        assert [it.text for strip in strips for it in strip if it.style and it.style.underline] == ["pear"]
         assert "of the holdout" not in seen.text
         await seen.press("escape", "x")
         await seen.sees("5 rules · 2 useful", "fixes 1 and breaks 0")

@@ -30,7 +30,7 @@ from workbench.systems.source import Job
 RuleKey = Hashable
 """Names a rule from one save to the next, wherever it has moved."""
 
-_MOST_LABELS, _SAMPLE = 2_000, 20_000
+_MOST_LABELS, _SAMPLE, _CLEAR_LIFT = 2_000, 20_000, 0.15
 
 _found = lru_cache(maxsize=32)(find_rules)
 
@@ -147,7 +147,7 @@ class RuleBook:
             for field in self.fields if len(rows) else ():
                 with_rule, overall = (_shares(field, given[field.given].gather(it)) for it in (rows, sample["case"]))
                 lifts += [(share - overall[label], label) for label, share in with_rule.items() if share > 0.5]
-            if lifts and max(lifts)[0] > 0:
+            if lifts and max(lifts)[0] > _CLEAR_LIFT:
                 guessed |= {(rule.file, rule.text): max(lifts)[1] for rule in rules}
         return guessed
 

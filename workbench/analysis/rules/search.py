@@ -14,11 +14,13 @@ from typing import NamedTuple
 import polars as pl
 
 from workbench.analysis.rules.edit import without
-from workbench.analysis.rules.model import Rule
+from workbench.analysis.rules.model import Rule, Series
 from workbench.analysis.rules.trials import Trials
 
 PARTS = 5
 """A group is split in so many parts. Five take about as many calls as two would, in far fewer variants."""
+SHORT_LIST = 12
+"""Rules that give no label, such as a stemmer's endings, may pull different ways. So few are each run on every case."""
 
 Group = tuple[Rule, ...]
 
@@ -39,7 +41,17 @@ def suspects(trials: Trials, rules: Sequence[Rule], rows: pl.Series) -> dict[Rul
     """For each rule, the cases among `rows` that removing it alone may change. Rules that change none are left out."""
     book = trials.book
     found: dict[Rule, pl.Series] = {}
-    tests = list(_first_tests(trials, rules, rows))
+    by_label: dict[str, list[Rule]] = defaultdict(list)
+    unlabelled: dict[Series, list[Rule]] = defaultdict(list)
+    for rule in rules:
+        label = book.label_of(rule)
+        (by_label[label] if label else unlabelled[rule.series]).append(rule)
+    tests = list(_label_tests(trials, {label: tuple(listed) for label, listed in by_label.items()}, rows))
+    for series, listed in unlabelled.items():
+        if len(series.spans) <= SHORT_LIST:
+            found |= dict.fromkeys(listed, rows)
+        else:
+            tests.append(_of_group(tuple(listed), rows))
     while tests:
         removals = [(without(book.sources, chain(*test.removed)), test.rows) for test in tests]
         following: dict[Group, list[pl.Series]] = defaultdict(list)
@@ -57,17 +69,8 @@ def suspects(trials: Trials, rules: Sequence[Rule], rows: pl.Series) -> dict[Rul
     return found
 
 
-def _first_tests(trials: Trials, rules: Sequence[Rule], rows: pl.Series) -> Iterator[_Test]:
+def _label_tests(trials: Trials, groups: dict[str, Group], rows: pl.Series) -> Iterator[_Test]:
     """A case is run without the rules of its own answer, and then without those of all other labels."""
-    book = trials.book
-    by_label: dict[str, list[Rule]] = defaultdict(list)
-    unlabelled: dict[object, list[Rule]] = defaultdict(list)
-    for rule in rules:
-        label = book.label_of(rule)
-        (by_label[label] if label else unlabelled[rule.series]).append(rule)
-    for listed in unlabelled.values():
-        yield _of_group(tuple(listed), rows)
-    groups = {label: tuple(listed) for label, listed in by_label.items()}
     given = trials.labels_given(rows).filter(pl.col("label").is_in(list(groups))).unique()
     for (label,), own in given.group_by("label"):
         yield _of_group(groups[label], own["case"])

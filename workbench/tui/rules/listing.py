@@ -29,7 +29,7 @@ RULES_VIEW, NEXT_VIEW = "rules", "next"
 
 class RulesListing(Pane):
     DEFAULT_CSS = """
-    RulesPane {
+    RulesListing {
         & > Rows { height: 1fr; }
         & > Page { height: 6; }
         & > Input { padding: 0 1; background: transparent; display: none; }
