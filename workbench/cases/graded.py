@@ -32,8 +32,9 @@ def graded_columns(suite: Suite, cases: Cases) -> dict[str, pl.Series]:
 
 def _refuse_misread(cases: Cases, name: str, cells: pl.Series, values: pl.Series) -> None:
     kind = cases.kind(name)
-    if (unread := values.is_null() & (cells.str.strip_chars() != "")).any():
-        raise cases.error(f"This case's {name!r} is not {kind.holds}.", unread.arg_true()[0])
+    unread = values.is_null().arg_true()
+    if len(unread := unread.filter(cells.gather(unread).str.strip_chars() != "")):
+        raise cases.error(f"This case's {name!r} is not {kind.holds}.", unread[0])
     labels = set(kind.labels(values))
     for label in sorted(labels):
         for separator in ",;|":

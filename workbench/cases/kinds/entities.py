@@ -32,10 +32,10 @@ class EntitiesKind(SetKind):
     def right(self, truth: pl.Series, given: pl.Series) -> pl.Series:
         # Different texts can still match, as when only one side says where its entities are.
         unsure = (truth != given).fill_null(False).arg_true()
-        wrong = self.marks(truth.gather(unsure), given.gather(unsure)).filter(col("actual") != col("called"))["row"]
+        wrong = self._compared(truth.gather(unsure), given.gather(unsure)).filter(col("actual") != col("called"))["row"]
         return truth.eq_missing(given).scatter(unsure, True).scatter(unsure.gather(wrong).sort(), False)
 
-    def marks(self, truth: pl.Series, given: pl.Series) -> pl.DataFrame:
+    def _compared(self, truth: pl.Series, given: pl.Series) -> pl.DataFrame:
         sides = [self.items(truth), self.items(given)]
         by_value = pl.concat(side.filter(col("start").is_null())["row"] for side in sides)
         span = pl.format("\x1f{}:{}", "start", "end")

@@ -75,6 +75,17 @@ class Kind:
 
     def marks(self, truth: pl.Series, given: pl.Series) -> pl.DataFrame:
         """The items of both sides: `row`, `label`, and whether each is `actual` (expected) and `called` (given)."""
+        # Most answers are right, and those need no matching.
+        same = truth.eq_missing(given)
+        alike, others = same.arg_true(), (~same).arg_true()
+        right = self.items(truth.gather(alike)).with_columns(actual=True, called=True)
+        rest = self._compared(truth.gather(others), given.gather(others))
+        return pl.concat(
+            part.select(rows.gather(part["row"]).alias("row"), "label", "actual", "called")
+            for part, rows in ((right, alike), (rest, others))
+        )
+
+    def _compared(self, truth: pl.Series, given: pl.Series) -> pl.DataFrame:
         return matched(self.items(truth), self.items(given))
 
     def parts(self, value: str) -> list[str]:

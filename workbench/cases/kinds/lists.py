@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import polars as pl
 
+from workbench.base.json_text import json_text
 from workbench.cases.kinds.items import Item, labels_in
 from workbench.cases.kinds.label import NONE, Kind, matched, numbered
 from workbench.cases.spelling import respelled
@@ -22,7 +23,7 @@ class SetKind(Kind):
     def spelled(
         self, cells: pl.Series, match_case: bool, separator: str | None = None, known: pl.Series | None = None
     ) -> pl.Series:
-        distinct = cells.drop_nulls().unique(maintain_order=True)
+        distinct = cells.unique(maintain_order=True).drop_nulls()
         items, readable = self._read_all(distinct, separator)
         usual = None if known is None else self.items(known)
         items = items.with_columns(
@@ -52,7 +53,7 @@ class SetKind(Kind):
 
     def _texts(self, items: pl.DataFrame) -> pl.DataFrame:
         """Each item once as JSON `text`, in the order in which a value lists them."""
-        return _quoted(items[numbered(items).arg_sort()])
+        return _quoted(items.select("row", "label")[numbered(items).arg_sort()])
 
     def _decoded(self, values: pl.Series) -> pl.DataFrame:
         """Each value's `text` beside its items. A value that is no list is one label, as in an older ledger."""
@@ -87,8 +88,10 @@ class SetKind(Kind):
 
 
 def _quoted(items: pl.DataFrame) -> pl.DataFrame:
-    text = pl.struct("label").struct.json_encode().str.strip_prefix('{"label":').str.strip_suffix("}")
-    return items.filter(numbered(items).is_first_distinct()).select("row", text=text)
+    labels = items["label"].unique()
+    texts = pl.Series([json_text(label) for label in labels], dtype=pl.String)
+    once = items.select("row", "label").filter(numbered(items).is_first_distinct())
+    return once.select("row", text=once["label"].replace_strict(labels, texts, return_dtype=pl.String))
 
 
 class AnyKind(SetKind):
@@ -119,7 +122,7 @@ class AnyKind(SetKind):
         hits = self.items(truth).join(self.items(given), on=["row", "label"])["row"].sort()
         return truth.eq_missing(given).scatter(hits, True)
 
-    def marks(self, truth: pl.Series, given: pl.Series) -> pl.DataFrame:
+    def _compared(self, truth: pl.Series, given: pl.Series) -> pl.DataFrame:
         accepted, called = self.items(truth), self.items(given)
         hits = called.join(accepted, on=["row", "label"], how="semi")
         return matched(pl.concat([hits, accepted]).filter(col("row").is_first_distinct()), called)
