@@ -15,15 +15,21 @@ from workbench.base.words import column_key
 from workbench.cases.edit_csv import CsvWriter
 from workbench.cases.edit_jsonl import JsonlWriter
 from workbench.cases.edit_values import CannotHold
-from workbench.cases.read import ends_lines_with_return, format_of, is_editable, read_table
+from workbench.cases.read import TableCache, ends_lines_with_return, format_of, is_editable
 from workbench.suite.reading import PLAIN, ReadOptions
 
 __all__ = ["CannotHold", "appended", "removed", "replaced_rows"]
 
 
-def appended(data: bytes, name: str, rows: Sequence[Mapping[str, object]], options: ReadOptions = PLAIN) -> bytes:
+def appended(
+    data: bytes,
+    name: str,
+    rows: Sequence[Mapping[str, object]],
+    options: ReadOptions = PLAIN,
+    cache: TableCache | None = None,
+) -> bytes:
     """The file with `rows` after its last row."""
-    file = _File(data, name, options)
+    file = _File(data, name, options, cache or TableCache())
     if not rows:
         return data
     lines, cells = file.writer.new_lines([_keyed(row) for row in rows])
@@ -37,10 +43,14 @@ def appended(data: bytes, name: str, rows: Sequence[Mapping[str, object]], optio
 
 
 def replaced_rows(
-    data: bytes, name: str, changes: Mapping[int, Mapping[str, object]], options: ReadOptions = PLAIN
+    data: bytes,
+    name: str,
+    changes: Mapping[int, Mapping[str, object]],
+    options: ReadOptions = PLAIN,
+    cache: TableCache | None = None,
 ) -> bytes:
     """The file with some cells of some rows changed."""
-    file = _File(data, name, options)
+    file = _File(data, name, options, cache or TableCache())
     pieces, at = [], 0
     columns: dict[str, dict[int, str | None]] = {}
     for row, (start, end) in zip(sorted(changes), file.spans(list(changes)), strict=True):
@@ -56,9 +66,11 @@ def replaced_rows(
     return file.saved("".join(pieces) + file.text[at:], frame)
 
 
-def removed(data: bytes, name: str, rows: Sequence[int], options: ReadOptions = PLAIN) -> bytes:
+def removed(
+    data: bytes, name: str, rows: Sequence[int], options: ReadOptions = PLAIN, cache: TableCache | None = None
+) -> bytes:
     """The file without these rows."""
-    file = _File(data, name, options)
+    file = _File(data, name, options, cache or TableCache())
     if not rows:
         return data
     text, kept, at = file.text, [], 0
@@ -78,8 +90,9 @@ def _keyed(row: Mapping[str, object]) -> dict[str, object]:
 class _File:
     """A file as text to splice, and the way back to its bytes."""
 
-    def __init__(self, data: bytes, name: str, options: ReadOptions) -> None:
-        self.name, self.options, self.table = name, options, read_table(data, name, options)
+    def __init__(self, data: bytes, name: str, options: ReadOptions, cache: TableCache) -> None:
+        self.name, self.options, self.cache = name, options, cache
+        self.table = cache.read(data, name, options)
         if not is_editable(self.table):
             raise CannotHold("only plain JSONL, CSV and TSV files can be edited", name)
         form = format_of(name)
@@ -120,7 +133,7 @@ class _File:
         """The bytes of `text`, once it is shown that they read back as the table that was meant."""
         data = self._bytes(text)
         try:
-            found = read_table(data, self.name, self.options).frame
+            found = self.cache.read(data, self.name, self.options).frame
         except InputError as error:
             raise CannotHold(f"the file could not be read after this edit: {error.message}", self.name) from None
         if not _same(found, meant):

@@ -18,7 +18,7 @@ from workbench.cases.graded import graded_columns
 from workbench.cases.ids import derived_ids
 from workbench.cases.inputs import inputs_of
 from workbench.cases.model import RESERVED, Cases, column_of
-from workbench.cases.read import read_path
+from workbench.cases.read import TableCache, read_path
 from workbench.cases.spelling import fold, respelled, tidied
 from workbench.cases.table import Table
 from workbench.cases.transaction import finish_pending
@@ -60,9 +60,9 @@ def load_cases(suite: Suite, seen: TrackedFiles | None = None) -> Cases:
     return build_cases(suite, read_parts(suite, seen), seen.fingerprint())
 
 
-def read_parts(suite: Suite, seen: TrackedFiles) -> list[Part]:
+def read_parts(suite: Suite, seen: TrackedFiles, cache: TableCache | None = None) -> list[Part]:
     finish_pending(suite)
-    return [(read_path(seen, name, suite.spec.reading), split) for name, split in case_files(suite, seen)]
+    return [(read_path(seen, name, suite.spec.reading, cache), split) for name, split in case_files(suite, seen)]
 
 
 def build_cases(suite: Suite, parts: list[Part], fingerprint: str = "") -> Cases:

@@ -67,12 +67,25 @@ def is_editable(table: Table) -> bool:
     return table.export is None and format_of(table.name).editable
 
 
-def read_path(seen: TrackedFiles, name: str, options: ReadOptions = PLAIN) -> Table:
+class TableCache:
+    """Reads as `read_table` does, and keeps each file's latest table. An edit would else parse one file four times."""
+
+    def __init__(self) -> None:
+        self._latest: dict[str, tuple[bytes, ReadOptions, Table]] = {}
+
+    def read(self, data: bytes, name: str, options: ReadOptions) -> Table:
+        found = self._latest.get(name)
+        if found is None or found[:2] != (data, options):
+            self._latest[name] = found = data, options, read_table(data, name, options)
+        return found[2]
+
+
+def read_path(seen: TrackedFiles, name: str, options: ReadOptions = PLAIN, cache: TableCache | None = None) -> Table:
     """The rows of a file, or of a folder that holds a folder for each label."""
     if (seen.root / name).is_dir():
         return folders.read(seen, name, options)
     with seen.reading(name) as data:
-        return read_table(data, name, options)
+        return (cache.read if cache else read_table)(data, name, options)
 
 
 def read_table(data: bytes, name: str, options: ReadOptions = PLAIN) -> Table:

@@ -12,7 +12,7 @@ from workbench.cases.edit_values import as_value
 from workbench.cases.load import Part, build_cases, side_file, typed_columns
 from workbench.cases.model import Cases
 from workbench.cases.nesting import nested
-from workbench.cases.read import format_of, is_editable, read_table
+from workbench.cases.read import TableCache, format_of, is_editable
 from workbench.cases.spelling import fold
 from workbench.cases.transaction import Write
 from workbench.grading.classes import classes_of
@@ -27,8 +27,8 @@ Row = dict[str, object]
 class Files:
     """One change in the making. Rows are those of `cases`, which must be the files as they are."""
 
-    def __init__(self, suite: Suite, cases: Cases, parts: list[Part], seen: TrackedFiles) -> None:
-        self.suite, self.cases, self.seen = suite, cases, seen
+    def __init__(self, suite: Suite, cases: Cases, parts: list[Part], seen: TrackedFiles, cache: TableCache) -> None:
+        self.suite, self.cases, self.seen, self.cache = suite, cases, seen, cache
         self.splits = {table.name: split for table, split in parts}
         self.tables = {table.name: table for table, _ in parts}
         self.by_file = any(self.splits.values())
@@ -108,19 +108,15 @@ class Files:
         """Ask once the change is whole. Raises unless the cases would still load."""
         if not (self.alters or self._coming):
             return []
+        reading = self.suite.spec.reading
         for name, rows in self._changed.items():
             self._replace(name, rows)
         for name, gone in self._gone.items():
-            self.after[name] = edit.removed(self._data(name), name, gone, self.suite.spec.reading)
+            self.after[name] = edit.removed(self._data(name), name, gone, reading, self.cache)
         for split, coming in self._coming.items():
             self._append(split, coming)
         parts = [
-            (
-                read_table(self.after[name], name, self.suite.spec.reading)
-                if name in self.after
-                else self.tables[name],
-                split,
-            )
+            (self.cache.read(self.after[name], name, reading) if name in self.after else self.tables[name], split)
             for name, split in self.splits.items()
         ]
         try:
@@ -146,6 +142,7 @@ class Files:
                 name,
                 {at[row]: self._fitted(name, changes[row]) for row in changes},
                 self.suite.spec.reading,
+                self.cache,
             )
 
         try:
@@ -176,7 +173,7 @@ class Files:
 
     def _append_to(self, name: str, coming: list[tuple[Row, bool]]) -> None:
         rows = [self._whole(name, *each) for each in coming]
-        self.after[name] = edit.appended(self._data(name), name, rows, self.suite.spec.reading)
+        self.after[name] = edit.appended(self._data(name), name, rows, self.suite.spec.reading, self.cache)
 
     def _whole(self, name: str, row: Row, keep_id: bool) -> Row:
         columns = self.tables[name].headers if name in self.tables else {}

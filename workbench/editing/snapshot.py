@@ -10,6 +10,7 @@ from workbench.base.tracked_files import TrackedFiles
 from workbench.base.words import column_key, one_line
 from workbench.cases.load import Part, build_cases, read_parts
 from workbench.cases.model import Cases
+from workbench.cases.read import TableCache
 from workbench.cases.spelling import fold
 from workbench.editing.files import Files
 from workbench.editing.label_log import LabelLog
@@ -28,6 +29,7 @@ class CaseSnapshot(Struct, frozen=True):
     parts: list[Part]
     seen: TrackedFiles
     guard: Guard
+    cache: TableCache
 
     @property
     def splits(self) -> list[str]:
@@ -67,15 +69,17 @@ class CaseSnapshot(Struct, frozen=True):
 
     def files(self) -> Files:
         """A change to these cases, with nothing in it yet."""
-        return Files(self.suite, self.cases, self.parts, self.seen)
+        return Files(self.suite, self.cases, self.parts, self.seen, self.cache)
 
 
-def read_snapshot(suite: Suite) -> CaseSnapshot:
-    seen = TrackedFiles(suite.root)
-    parts = read_parts(suite, seen)
+def read_snapshot(suite: Suite, earlier: CaseSnapshot | None = None) -> CaseSnapshot:
+    """What is as it was in the `earlier` snapshot is not worked out again."""
+    seen, cache = TrackedFiles(suite.root), earlier.cache if earlier else TableCache()
+    parts = read_parts(suite, seen, cache)
     full = any(table.frame.height for table, _ in parts)
     cases = build_cases(suite, parts, seen.fingerprint()) if full else _no_cases(suite, parts)
-    return CaseSnapshot(suite, cases, parts, seen, Guard(suite, cases, veiled_cases(cases)))
+    guard = Guard(suite, cases, veiled_cases(cases), earlier.guard if earlier else None)
+    return CaseSnapshot(suite, cases, parts, seen, guard, cache)
 
 
 def _no_cases(suite: Suite, parts: list[Part]) -> Cases:

@@ -15,7 +15,7 @@ from workbench.hygiene.labels import Balance, resembled
 from workbench.hygiene.names import with_names
 from workbench.hygiene.near_duplicates import pairs_with_first
 from workbench.hygiene.pairs import comparable, exact_repeats, near_repeats, related_to
-from workbench.hygiene.texts import Texts
+from workbench.hygiene.texts import Texts, normalised
 from workbench.suite.model import Suite
 
 Cells = Mapping[str, str | None]
@@ -56,10 +56,18 @@ class Caution(Struct, frozen=True):
 
 
 class Guard:
-    def __init__(self, suite: Suite, cases: Cases, veiled: pl.Series) -> None:
+    def __init__(self, suite: Suite, cases: Cases, veiled: pl.Series, earlier: "Guard | None" = None) -> None:
+        """The inputs that an `earlier` guard has in the same places are not normalised again."""
         self.suite, self.cases, self.veiled, self.texts = suite, cases, veiled, Texts(suite, cases)
-        self.rows = comparable(self.texts, cases.meta, cases.values)
+        self._inputs = self.texts.raw(cases.values)
+        keys = earlier._keys_of(self._inputs) if earlier else normalised(self._inputs)
+        self.rows = comparable(self.texts, cases.meta, cases.values, keys)
         self.balance, self.labels = Balance(cases, suite.spec.holdout_share), cases.labels()
+
+    def _keys_of(self, inputs: pl.Series) -> pl.Series:
+        shared = min(len(inputs), len(self._inputs))
+        same = (inputs.head(shared) != self._inputs.head(shared)).append(pl.Series([True])).arg_max() or 0
+        return pl.concat([self.rows["key"].head(same), normalised(inputs.slice(same))], rechunk=True)
 
     def is_holdout(self, split: str | None) -> bool:
         return split is not None and fold(split) == fold(self.suite.spec.split)

@@ -16,9 +16,9 @@ CONFLICTING = col("key").is_not_null() & (col("label").drop_nulls().n_unique().o
 """The rows whose input has more than one label."""
 
 
-def comparable(texts: Texts, meta: pl.DataFrame, values: pl.DataFrame) -> pl.DataFrame:
+def comparable(texts: Texts, meta: pl.DataFrame, values: pl.DataFrame, keys: pl.Series | None = None) -> pl.DataFrame:
     """What these rules need to know of each case. The audit and the form both apply them to such rows."""
-    keys = texts.keys(values)
+    keys = texts.keys(values) if keys is None else keys
     return meta.select("id", "label", "split", "holdout", "must_pass").with_columns(
         named=texts.label_kind.named(meta["label"]),
         key=keys,

@@ -88,7 +88,7 @@ def side_by_side(pair: Pair, width: int, height: int, unveiled: bool) -> list[Co
         texts = marked(pair[0].text, pair[1].text)
     else:
         texts = toned("veiled: v shows both texts", "muted"), Content()
-    columns = [[_title(side, pair), *text.wrap(half)] for side, text in zip(pair, texts, strict=True)]
+    columns = [[*_title(side, pair), *text.wrap(half)] for side, text in zip(pair, texts, strict=True)]
     return [
         left.rstrip().truncate(half, ellipsis=True, pad=True)
         + toned(" │ ", "muted")
@@ -97,7 +97,7 @@ def side_by_side(pair: Pair, width: int, height: int, unveiled: bool) -> list[Co
     ][:height]
 
 
-def _title(side: Side, pair: Pair) -> Content:
-    label = toned(one_line(side.label_name, 60), "good" if pair[0].label == pair[1].label else "warn")
-    parts = [toned(one_line(side.name, 60), "strong"), toned(side.split or "", "muted"), label]
-    return Content(" · ").join(part for part in parts if part)
+def _title(side: Side, pair: Pair) -> list[Content]:
+    place = toned(one_line(side.name, 60), "strong") + toned(f" · {side.split}" if side.split else "", "muted")
+    label = toned(one_line(side.label_name, 100), "good" if pair[0].label == pair[1].label else "warn")
+    return [place, label] if pair[0].label or pair[1].label else [place]

@@ -32,7 +32,7 @@ AT_EACH_RUN, UNASKED = 20_000, 50_000
 
 
 class HygienePane(Pane):
-    DEFAULT_CSS = "HygienePane { & > Rows { height: 3fr; } & > Page { height: 2fr; min-height: 10; } }"
+    DEFAULT_CSS = "HygienePane { & > Rows { height: 3fr; } & > Page { height: 2fr; min-height: 10; max-height: 16; } }"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("f", "fix", "fix", tooltip="Fix the finding, the selected ones, or on a heading all that it lists"),
         Binding("x", "dismiss", "dismiss", tooltip="Dismiss them, with a reason"),
@@ -96,8 +96,8 @@ class HygienePane(Pane):
             self._run = run
             if found != self.outline.audit:
                 self.outline.audit, self.outline.selected = found, {}
-                self.shell.refresh_tabs()
             self._draw()
+            self.shell.refresh_tabs()
 
         self.start("audit", work, take)
 
@@ -150,7 +150,7 @@ class HygienePane(Pane):
         keys = [toned(f"{key} ", "accent") + toned(does) for key, does in self._keys().items()]
         foot = [part for text in (Content(" · ").join(keys), *self._told) for part in text.wrap(width)]
         if self.pair:
-            return side_by_side(self.pair, width, max(3, self.page.size.height - len(foot)), self._unveiled) + foot
+            return side_by_side(self.pair, width, max(4, self.page.size.height - len(foot)), self._unveiled) + foot
         lines = [] if line.is_heading else [toned(one_line(line.findings[0].message, 1000))]
         return [*lines, *([toned(KINDS[line.kind].advice, "muted")] if line.kind in KINDS else []), *foot]
 
