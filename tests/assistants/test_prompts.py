@@ -43,6 +43,9 @@ def test_the_template_is_filled_from_the_input(bot, project, server):
     [
         ("template", "{q} {custmer}", "Nothing fills {custmer}"),
         ("template", "{q} {{fact}}", "Add 'fact' to the suite's `input`"),
+        ("template", "{q} {{ q | upper }}", "no filter or logic"),
+        ("template", "{% if q %}{q}{% endif %}", "no filter or logic"),
+        ("prompt", "Answer {q!r}", "as `template`"),
         ("template", "Answer well.", "no placeholder such as {q}"),
         ("prompt", "Answer {{ q }}", "as `template`"),
     ],

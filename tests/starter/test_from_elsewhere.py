@@ -7,8 +7,10 @@ import tomllib
 import pytest
 
 from workbench import InputError
+from workbench.cases.read import read_table
 from workbench.editing.editor import CaseEditor
 from workbench.editing.queue import Queue
+from workbench.suite.reading import ReadOptions
 
 if sys.version_info >= (3, 14):
     import zipfile
@@ -36,6 +38,39 @@ def test_enter_settles_a_code_page_and_a_missing_header(rules, init):
     assert "hello, café → greet" in printed
     assert printed.index("accuracy: min") < printed.index("0.750")
     assert rules.gate().line("accuracy").value == 0.75
+
+
+@pytest.mark.parametrize("title", ["Talk of March,\n", "March,\n,\nBy the desk\n"])
+def test_a_title_above_rows_with_no_header_is_no_case(rules, init, title):
+    rows = "".join(f"{label},{text.replace(',', '')}\n" for text, label in CASES)
+    rules.write("s.csv", title + rows)
+    init("s.csv", reading=ReadOptions(columns=("label", "text")), paid=False)
+    assert rules.gate().line("accuracy").value == 0.75
+    for names, data in ((("label", "text"), "leave,\n" + rows), (("text", "label"), "no label yet,\nhi there,a\n")):
+        assert read_table(data.encode(), "s.csv", ReadOptions(columns=names)).frame.height == data.count("\n")
+
+
+@pytest.mark.parametrize(("more", "accuracy"), [({"Comments": []}, 3 / 4), ({}, 3 / 5)])
+def test_an_empty_list_is_not_annotated_in_doccanos_export_and_no_label_elsewhere(rules, init, more, accuracy):
+    labels = [["greet"], ["leave"], ["greet", "leave"], ["leave"], []]
+    texts = [*(text for text, _ in CASES), "not seen yet"]
+    rules.write("s.jsonl", [{"id": at, "text": texts[at], "label": labels[at]} | more for at in range(5)])
+    assert ("no label applies" in init("s.jsonl", paid=False)) == (not more)
+    assert rules.gate().line("accuracy").value == accuracy
+
+
+def test_doccanos_intents_with_slots(rules, init):
+    more = {"entities": [[0, 2, "word"]], "Comments": []}
+    rules.write("s.jsonl", [{"id": at, "text": text, "cats": [label]} | more for at, (text, label) in enumerate(CASES)])
+    init("s.jsonl", paid=False)
+    assert rules.gate().line("accuracy").value == 0.75
+
+
+def test_enter_finds_an_input_under_any_name_and_a_label_beside_notes(rules, init):
+    rules.write("s.jsonl", [{"comment": text, "mood": label, "gold_reason": f"as {text}"[:8]} for text, label in CASES])
+    for name in ("s", "s-2"):
+        init("s.jsonl", answers={})
+        assert (suite(rules, name)["input"], suite(rules, name)["label"]) == ("comment", "mood")
 
 
 def test_a_folder_for_each_label_takes_new_cases_in_a_side_file(rules, init):
@@ -124,10 +159,22 @@ def test_promptfoo_keeps_its_meaning_and_what_does_not_carry_over_blocks_a_pass(
         "promptfooconfig.yaml", name="s", bounds=["pass_rate.min=0.5"]
     )
     assert suite(project)["candidate"]["chat"]["model"] == "gpt-x"
-    assert project.read("prompts/s.txt") == 'Answer {question} as {{"a": 1}}'
+    assert project.read("prompts/s.txt") == r'Answer {question} as \{"a": 1}'
     assert "sk-not" not in project.read("thresholds/s.toml")
     result = project.gate(candidate="echo.py:predict")
     assert (result.verdict, result.line("pass_rate").value) == ("undecided", 0.5)
+
+
+def test_promptfoo_forbids_a_text_inside_a_number_and_no_transform_is_lost(project, init):
+    asserts = [{"type": "not-contains", "value": "555"}]
+    tests = [{"vars": {"q": text}, "assert": asserts} for text in ("call 5551234", "call us")]
+    tests += [
+        {"vars": {"q": "x"}, "options": {"transform": "f"}, "assert": [{"type": "assert-set", "assert": asserts}]}
+    ]
+    project.write("c.json", json.dumps({"providers": ["echo"], "tests": tests}))
+    project.write("echo.py", "def predict(text):\n    return text\n")
+    assert "not-contains after a transform" in init("c.json", name="s", candidate="echo.py", paid=False)
+    assert project.gate().line("pass_rate").value == 2 / 3
 
 
 def test_promptfoos_results_bring_the_first_providers_answers(project, init):

@@ -133,6 +133,9 @@ class Columns:
         shaped.sort(key=lambda column: column.numeric and len(column.values) > 2)
         found = list(dict.fromkeys([*(column for group in named for column in group), *shaped]))
         best = next(filter(None, named), [])
+        if best and best[0].prose and not re.search(_LABELS[2], best[0].key) and shaped:
+            # By its name, `gold_notes` is the label. By its cells, another column is.
+            return sorted(found, key=lambda column: column.prose), False
         return found, len(best) == 1 or (len(found) == 1 and len(self.free) == 2)
 
     def reference(self) -> ColumnProfile | None:
@@ -149,6 +152,11 @@ class Columns:
             known = [column for column in prose if re.search(f"{_TEXT}|{_TITLE}", column.key)]
             return known if any(re.search(_TEXT, column.key) for column in known) else prose
         return rest
+
+    def spare(self, taken: set[str]) -> list[ColumnProfile]:
+        """The columns that are no answers, the wordiest first. One is the input, whatever its name suggests."""
+        spare = [column for column in self.free if column.key not in {*taken, *self.annotated}]
+        return sorted(spare, key=lambda column: -column.words)
 
     def _renames(self, column: ColumnProfile, label: ColumnProfile) -> bool:
         if label.key not in self.all or not label.repeats or len(column.values) != len(label.values):

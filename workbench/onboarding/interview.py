@@ -64,7 +64,7 @@ class Interview:
             source = f" from {table.export}" if table.export else ""
             self.terminal.say(f"{table.name}: {count(table.frame.height, 'row')}{source}", "bold")
             if table.left_out:
-                self.terminal.say(f"  {table.left_out:,} more are rejected, skipped, disputed or not annotated.")
+                self.terminal.say(f"  and {table.left_out:,} rejected, skipped, disputed or not annotated")
         rows = [[column.header, column.shape] for column in self.columns.all.values()]
         if len(rows) > _MOST_COLUMNS:
             rows[_MOST_COLUMNS:] = [[f"and {len(rows) - _MOST_COLUMNS:,} more", ""]]
@@ -83,6 +83,8 @@ class Interview:
         file = (self.project.root / self.tables[0].name).resolve()
         words = (re.sub(r"[\W_]+", "-", word.lower()).strip("-") for word in (file.stem, *file.parts[-2:0:-1]))
         proposal = next((word for word in words if not re.fullmatch(_GENERIC, word)), "cases")
+        while self.terminal.asks and (self.project.root / FOLDER / f"{proposal}.toml").exists():
+            proposal += "-2"
         self.draft.name = settle(self.terminal, "Name of the suite", "--name", self.options.name, proposal, free)
 
     def ask_label(self, has_candidate: bool) -> ColumnProfile | None:
@@ -124,7 +126,12 @@ class Interview:
         """`checked` are the columns that checks compare answers with."""
         live, mapped = self.draft.is_asked, self.draft.candidate.get("columns")
         answers = [*(mapped.values() if isinstance(mapped, dict) else ()), *(self.options.also or "").split(",")]
-        found = self.columns.inputs({*map(column_key, answers), *checked}, label)
+        taken = {*map(column_key, answers), *checked, *([label.key] if label else [])}
+        found = self.columns.inputs(taken, label)
+        if not found and self.options.input is None and (live or not self.draft.has_candidate):
+            if not (spare := self.columns.spare(taken)):
+                raise InputError("Every column is an answer, an id or empty, so none can be the input. See --input.")
+            found = spare[:1] if self.terminal.asks or (len(spare) == 1 and spare[0].prose) else []
         proposal: str | None = ",".join(column.header for column in found) or None
         if live and not self.terminal.asks and self.options.input is None and not any(it.prose for it in found):
             self.remarks.append("No column holds text, so the input is every column that is no answer. See --input.")

@@ -75,6 +75,8 @@ def _start_gating(interview: Interview, label: ColumnProfile) -> None:
     if "python" in interview.draft.candidate:
         ask_also(interview, [])
     ask_splits(interview, label, adopt_flat(interview))
+    if label.kind == "set" and "[]" in label.values and not any(table.export for table in interview.tables):
+        interview.remarks.append("`[]` counts as a case to which no label applies. Remove rows that nobody annotated.")
     if left_out := [table.name for table in interview.tables if table.left_out]:
         command = f"workbench import {interview.draft.name} {shlex.quote(interview.project.from_here(left_out[0]))}"
         interview.remarks.append(f"Rows with no settled label are no cases. `{command}` queues them for labelling.")

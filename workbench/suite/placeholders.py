@@ -5,7 +5,10 @@ from collections.abc import Mapping
 
 from workbench.base.words import column_key
 
-_PLACEHOLDER = re.compile(r"\\(\{)|\{\{\s*([^\W\d][\w. -]*?)\s*\}\}|\{([^\W\d][\w. -]*?)\}")
+# What only Jinja or Python would fill counts too, so that it is refused: `{{ text | upper }}`, `{% if %}`, `{text!r}`.
+_PLACEHOLDER = re.compile(
+    r"\\(\{)|\{\{-?\s*([^\W\d][^{}\n]*?)\s*\}\}|\{([^\W\d][\w. -]*?(?:![rsa]|\[\w+\])?|%[^{}\n]*%)\}"
+)
 WHOLE_INPUT, CONTEXT = "input", "context"
 
 
@@ -21,4 +24,9 @@ def fill_placeholders(text: str, values: Mapping[str, str]) -> str:
 
 def takes_input(text: str, input_columns: list[str]) -> bool:
     """Whether a file is a template for the user's message, and not a system prompt."""
-    return bool({WHOLE_INPUT, *input_columns}.intersection(placeholders_in(text)))
+    return bool({WHOLE_INPUT, *input_columns}.intersection(map(column_in, placeholders_in(text))))
+
+
+def column_in(placeholder: str) -> str:
+    """Without the filter or index that another template language puts after it."""
+    return re.split(r"_?[|!\[]", placeholder)[0]

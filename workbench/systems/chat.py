@@ -15,7 +15,7 @@ from workbench.base.json_text import cell_text
 from workbench.base.secrets import scrubbed
 from workbench.base.tracked_files import fingerprint
 from workbench.base.words import column_key, one_line, some
-from workbench.suite.placeholders import CONTEXT, WHOLE_INPUT, fill_placeholders, placeholders_in
+from workbench.suite.placeholders import CONTEXT, WHOLE_INPUT, column_in, fill_placeholders, placeholders_in
 from workbench.suite.template import input_columns
 from workbench.systems.completion import (
     REQUESTED,
@@ -149,10 +149,15 @@ class ChatSource(LiveSource):
         if self._template and self.setup.use == "judge":
             raise self.setup.error("A judge is given its case as JSON, so it takes no `template`.", "chat", "template")
         columns = [*self._input_columns(), WHOLE_INPUT]
+        graded = {column_key(name) for name in (spec.label, *(spec.also or ())) if name}
         if self._template:
             named, known = placeholders_in(self._template), [*columns, CONTEXT] if self.setup.given else columns
             for name in (name for name in named if name not in known):
                 remedy = f"Add {name!r} to the suite's `input`." if name in cases.values else suggest(name, known)
+                if name in graded:
+                    remedy = "It is the right answer, which a system is never given."
+                elif re.search(r"[|!\[%]", name):
+                    remedy = "A placeholder is only a column's name, with no filter or logic."
                 message = f"Nothing fills {{{name}}} in {table.template}. {remedy.strip()} For a brace, write \\{{."
                 raise self.setup.error(message, "chat", "template")
             if not set(columns).intersection(named):
@@ -161,8 +166,7 @@ class ChatSource(LiveSource):
         if self.setup.use or self.setup.role == "baseline":
             return  # A baseline runs as it shipped, so that the change which mends its prompt can be gated.
         # A prompt may well show the form of a reply, as in `{label}`.
-        graded = {column_key(name) for name in (spec.label, *(spec.also or ())) if name}
-        for name in placeholders_in(self._prompt or ""):
+        for name in map(column_in, placeholders_in(self._prompt or "")):
             if name in (*columns, CONTEXT) or (name in cases.values and name not in graded):
                 message = f"Nothing fills {{{name}}} in {table.prompt}: a `prompt` is sent as it is."
                 raise self.setup.error(f"{message} Name the file as `template` to have it filled.", "chat", "prompt")

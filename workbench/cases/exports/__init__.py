@@ -23,8 +23,8 @@ class Export(Struct, frozen=True):
     """For each of the file's records, the examples in it."""
     own_columns: tuple[str, ...] = ()
     """The columns in which the tool keeps the right answers under the names that they have afterwards."""
-    plain_with_lists: bool = False
-    """The file needs no change for a suite that expects lists in those columns."""
+    is_certain: Callable[[pl.DataFrame], bool] = lambda frame: True
+    """Whether only this tool writes such a file. If not, a suite that expects lists of labels gets it as it stands."""
 
     def applies(self, frame: pl.DataFrame, options: ReadOptions) -> bool:
         """A suite that has no label, or whose label is some other column of the file, gets the file as it stands."""
@@ -33,7 +33,7 @@ class Export(Struct, frozen=True):
         label = options.graded[0].partition(".")[0] if options.graded else None
         if label in frame.columns and label not in self.own_columns:
             return False
-        if self.plain_with_lists and label == "label" and label in frame and label in options.lists:
+        if label in frame.columns and label in options.lists - {"entities"} and not self.is_certain(frame):
             return False
         return self.matches(frame)
 
@@ -42,7 +42,7 @@ EXPORTS = (
     Export("Label Studio", label_studio.matches, label_studio.examples),
     Export("Prodigy", prodigy.matches, prodigy.examples, ("label",)),
     Export("Rasa", rasa.matches, rasa.examples, ("intent",)),
-    Export("doccano", doccano.matches, doccano.examples, ("label", "entities"), plain_with_lists=True),
+    Export("doccano", doccano.matches, doccano.examples, ("label", "entities"), doccano.is_certain),
     Export("spaCy", spacy.matches, spacy.examples, ("entities",)),
 )
 

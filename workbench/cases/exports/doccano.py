@@ -16,8 +16,16 @@ def matches(frame: pl.DataFrame) -> bool:
         return False
     if "entities" in frame and frame["entities"].str.contains('"start_offset"', literal=True).any():
         return True
-    lists = [all_match(frame, key, r'^\[(?:\]|"|\[\d)') for key in ("label", "labels", "cats") if key in frame]
-    return lists == [True] and "entities" not in frame
+    keys = [key for key in ("label", "labels", "cats") if key in frame]
+    if len(keys) != 1 or not all_match(frame, keys[0], r'^\[(?:\]|"|\[\d)'):
+        return False
+    # In any other file with several labels to a row, `[]` means that none applies.
+    return is_certain(frame) or not ("entities" in frame or frame[keys[0]].str.contains(r'^\[".*",\s*"').any())
+
+
+def is_certain(frame: pl.DataFrame) -> bool:
+    """New versions write a list of `Comments`, and old ones call the text `data`."""
+    return all_match(frame, "comments", r"^\[") or "text" not in frame
 
 
 def examples(records: list[dict[str, Any]]) -> Iterator[list[Example]]:

@@ -26,14 +26,15 @@ def examples(tasks: list[dict[str, Any]]) -> Iterator[list[Example]]:
     has_spans = any("spans" in task for task in tasks)
     for task in tasks:
         answers: dict[str, Any] | None = None
-        if _folded(task, "answer") == "accept":
+        nothing_chosen = task.get("accept") == [] and task.get("config", {}).get("choice_style") == "single"
+        if _folded(task, "answer") == "accept" and not nothing_chosen:
             answers = {}
             if has_spans:
                 spans = [span for span in task.get("spans", []) if span.get("answer", "accept") == "accept"]
                 answers["entities"] = [entity(task["text"], it["label"], it["start"], it["end"]) for it in spans]
             if "accept" in task or "label" in task:
                 answers["label"] = task["accept"] if "accept" in task else task["label"]
-        elif _folded(task, "answer") == "reject" and "label" in task and len(accepted) == 1:
+        elif _folded(task, "answer") == "reject" and accepted == {_folded(task, "label")}:
             answers = {"label": f"not {str(task['label']).strip()}"}
         cells = {key: value for key, value in without(task, *_BOOKKEEPING).items() if not key.startswith("_")}
         yield [Example(cells, answers)]

@@ -14,7 +14,15 @@ from msgspec import Struct, structs
 from workbench.base import limits
 from workbench.base.errors import InputError
 from workbench.base.words import column_key, count
-from workbench.cases.formats.grid import INPUT_NAMES, SAMPLE_ROWS, check_width, filled, header_row, looks_like_names
+from workbench.cases.formats.grid import (
+    INPUT_NAMES,
+    SAMPLE_ROWS,
+    check_width,
+    filled,
+    first_case_row,
+    header_row,
+    looks_like_names,
+)
 from workbench.cases.formats.records import NO_SEPARATOR, Dialect, Record, records
 from workbench.cases.formats.swallowed import SwallowedRows, refuse_swallowed
 from workbench.cases.formats.tidy import check_size, empty, tidy
@@ -80,7 +88,11 @@ def layout_of(text: str, name: str, names: tuple[str, ...] | None) -> Layout | N
     start, line = (stated.end(), 2) if stated else (0, 1)
     order = stated[1] if stated else SEPARATORS if suffix == "csv" else "\t,;|"
     if names:
-        return Layout(_headless(text, order, names, name, start), list(names), start, line, named=True)
+        dialect = _headless(text, order, names, name, start)
+        sample = _sample(text, dialect, name, start, line)
+        if place := first_case_row([dialect.values(record.raw) for record in sample]):
+            start, line = sample[place].start, sample[place].line
+        return Layout(dialect, list(names), start, line, named=True)
     best: tuple[float, Layout] | None = None
     for separator in order:
         if text.find(separator, start, _SAMPLE_BYTES) >= 0 and (fit := _fit(text, separator, name, start, line)):
@@ -125,10 +137,8 @@ def _width(cells: list[str], wanted: int) -> int:
 
 def _fit(text: str, separator: str, name: str, start: int, line: int) -> tuple[float, Layout] | None:
     """How well a separator explains the first rows: they are as wide as the header, and it needs no title."""
-    dialect, sample = Dialect(separator), []
-    with suppress(InputError):
-        for record in islice(_without_gaps(records(text, dialect, name, start, line)), SAMPLE_ROWS):
-            sample.append(record)
+    dialect = Dialect(separator)
+    sample = _sample(text, dialect, name, start, line)
     rows = [dialect.values(record.raw) for record in sample]
     place = header_row(rows)
     if place is None or len(rows[place]) < 2:
@@ -139,6 +149,15 @@ def _fit(text: str, separator: str, name: str, start: int, line: int) -> tuple[f
     padded = all(left.endswith(" ") or right.startswith(" ") for left, right in pairwise(header.raw) if right)
     score = share + min(filled(rows[place]), 20) / 100 - (0.3 if any(map(filled, rows[:place])) else 0)
     return score, _below(header, Dialect(separator, padded=padded and any(header.raw[1:])), text)
+
+
+def _sample(text: str, dialect: Dialect, name: str, start: int, line: int) -> list[Record]:
+    """The first records, up to any fault."""
+    sample = []
+    with suppress(InputError):
+        for record in islice(_without_gaps(records(text, dialect, name, start, line)), SAMPLE_ROWS):
+            sample.append(record)
+    return sample
 
 
 def _without_gaps(found: Iterator[Record]) -> Iterator[Record]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from workbench.base.errors import InputError
 from workbench.base.words import column_key, count
@@ -56,6 +57,16 @@ def header_row(rows: Sequence[Row]) -> int | None:
     """Which of a grid's first rows names the columns."""
     sizes = [filled(row) for row in rows]
     return next((place for place, size in enumerate(sizes) if size and not _is_title(rows, sizes, place)), None)
+
+
+def first_case_row(rows: Sequence[Row]) -> int:
+    """Where the cases begin in a grid with no header: below any lines of title, which fill only their first cell."""
+    start = next((place for place, row in enumerate(rows) if filled(row[1:])), 0)
+    sizes = [sum(len(cell or "") for cell in column) for column in zip_longest(*rows[start:])]
+    below = {cell for row in rows[start:] for cell in _texts(row[:1])}
+    # Such a row may also be a text that has no label yet, or a label whose text is empty.
+    is_case = not start or sizes[0] == max(sizes) or any(below.intersection(_texts(row)) for row in rows[:start])
+    return 0 if is_case else start
 
 
 def _is_title(rows: Sequence[Row], sizes: list[int], place: int) -> bool:

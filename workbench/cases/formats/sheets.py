@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from workbench.base.errors import InputError, NeedsOption
 from workbench.base.words import one_line, some
-from workbench.cases.formats.grid import SAMPLE_ROWS, check_width, header_row
+from workbench.cases.formats.grid import SAMPLE_ROWS, check_width, first_case_row, header_row
 from workbench.cases.formats.sheet_xml import SheetXml, checked_sheets
 from workbench.cases.formats.tidy import empty, tidy, without_midnight
 from workbench.cases.table import Table
@@ -72,9 +72,10 @@ def _read_sheet(
     if grid.is_empty():
         return sheet
     used = grid.select(pl.any_horizontal(pl.all().is_not_null())).to_series().arg_true()
-    if used.is_empty() or (place := header_row(grid.slice(used[0], SAMPLE_ROWS).rows())) is None:
+    sample = grid.slice(used[0], SAMPLE_ROWS).rows() if used.len() else []
+    if (place := header_row(sample)) is None:
         return sheet
-    top = used[0] if names else used[0] + place + 1
+    top = used[0] + (first_case_row(sample) if names else place + 1)
     columns = grid.get_columns()
     if xml.find(r"v>(-?[0-9]+\.[0-9]{10}|[-0-9.]+[eE]-)"):
         exact = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="float").to_polars()

@@ -29,7 +29,7 @@ def adopt(interview: Interview, work: PastWork) -> None:
     else:
         template = f"prompts/{draft.name}.txt"
         interview.new_files[template] = work.template.encode()
-        draft.candidate = {"chat": work.chat | {"template": template}, "paid": True}
+        draft.candidate = {"chat": work.chat | {"template": template}, "paid": interview.options.paid is not False}
     interview.remarks += work.remarks
     if unsettled := work.unsettled():
         draft.top["unsettled"] = unsettled

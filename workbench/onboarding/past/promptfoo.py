@@ -203,15 +203,13 @@ def _take_endpoint(work: PastWork, prompts: list[Any], providers: list[Any], fol
         return
     pieces = VARIABLE.split(prompt)
     texts, variables = pieces[::2], [_column(name) for name in pieces[1::2]]
-    plain = not any(re.search(r"\{[{%#]|\n---\n", text) for text in texts) and set(variables) <= set(work.inputs)
+    plain = not any(re.search(r"\{[{%#]|\n---\n|\\\Z", text) for text in texts) and set(variables) <= set(work.inputs)
     known = config.keys() <= {*_REQUEST_OPTIONS, "apiBaseUrl", "apiKeyEnvar", "apiKey"} and "transform" not in provider
     if not (model and variables and plain and known):
         return
     work.inputs = list(dict.fromkeys(variables))
     places = [*(f"{{{name}}}" for name in variables), ""]
-    work.template = "".join(
-        text.replace("{", "{{").replace("}", "}}") + place for text, place in zip(texts, places, strict=True)
-    )
+    work.template = "".join(text.replace("{", r"\{") + place for text, place in zip(texts, places, strict=True))
     work.chat = {
         "url": config.get("apiBaseUrl", "https://api.openai.com/v1"),
         "model": model[1],

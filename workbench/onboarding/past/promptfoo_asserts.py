@@ -25,7 +25,7 @@ def carry_over(work: PastWork, case: Row, assertion: dict[str, Any], variables: 
     name, value = str(assertion.get("type")), assertion.get("value")
     if name == "assert-set" and "threshold" not in assertion:
         for inner in assertion["assert"]:
-            carry_over(work, case, inner, variables)
+            carry_over(work, case, inner | ({"transform": True} if assertion.get("transform") else {}), variables)
     elif assertion.get("transform") or not _added(work, case, name, value, variables):
         shown = cell_text(assertion.get("threshold") if value is None else value, str)
         what = f"{name} after a transform" if assertion.get("transform") else name
@@ -55,6 +55,8 @@ def _added(work: PastWork, case: Row, name: str, value: Any, variables: dict[str
     if base not in _TEXT_TYPES:
         return False
     kind, template, one_is_enough = _TEXT_TYPES[base]
+    if negate and kind == "contains":
+        kind = "regex"  # promptfoo also forbids 555 inside 5551234, which `contains` passes over.
     if len(texts) > 1 and one_is_enough != negate:
         if negate:  # "Not all of these" is no check that a suite has.
             return False
