@@ -59,6 +59,14 @@ def test_an_empty_list_is_not_annotated_in_doccanos_export_and_no_label_elsewher
     assert rules.gate().line("accuracy").value == accuracy
 
 
+def test_spacys_pairs_of_a_text_and_its_spans(project, init):
+    spans = {"to Rome": [[3, 7, "city"]], "to Oslo now": [[3, 7, "city"]], "by Bern": [[3, 7, "road"]], "stay in": []}
+    project.write("s.json", json.dumps([[text, {"entities": found}] for text, found in spans.items()]))
+    project.write("rules.py", 'def predict(text):\n    return [[3, 7, "city"]] if text[3].isupper() else []\n')
+    init("s.json", paid=False)
+    assert project.gate().line("accuracy").value == 0.75
+
+
 def test_doccanos_intents_with_slots(rules, init):
     more = {"entities": [[0, 2, "word"]], "Comments": []}
     rules.write("s.jsonl", [{"id": at, "text": text, "cats": [label]} | more for at, (text, label) in enumerate(CASES)])

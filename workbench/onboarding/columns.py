@@ -132,6 +132,7 @@ class Columns:
         shaped = [column for column in shaped if not re.search(_ABOUT, column.key)]
         shaped.sort(key=lambda column: column.numeric and len(column.values) > 2)
         found = list(dict.fromkeys([*(column for group in named for column in group), *shaped]))
+        found = found or [column for column in possible if column.kind != "label"]
         best = next(filter(None, named), [])
         if best and best[0].prose and not re.search(_LABELS[2], best[0].key) and shaped:
             # By its name, `gold_notes` is the label. By its cells, another column is.
