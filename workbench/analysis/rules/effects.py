@@ -19,7 +19,7 @@ Status = Literal["harmful", "useful", "redundant", "unused"]
 
 FEW_CALLS = 20_000
 """Where rules times cases is no more than this, each rule is simply run on every case."""
-FIRST_ROWS = 12
+FIRST_ROWS, FIRST_CASES = 12, 300
 
 
 class Effect(Struct, frozen=True):
@@ -59,9 +59,12 @@ def _are_few(book: RuleBook) -> bool:
 
 
 def first_look(trials: Trials) -> list[Effect]:
-    """The busiest rules, on only the cases that hold their text: something to show while `measure` works."""
+    """A few busy rules, on only the cases that hold their text: something to show while `measure` works."""
     book = trials.book
-    busiest = [] if _are_few(book) else sorted(book.rules, key=lambda rule: -len(book.occurs[rule]))[:FIRST_ROWS]
+    if _are_few(book):
+        return []
+    quick = [rule for rule in book.rules if len(book.occurs[rule]) <= FIRST_CASES]
+    busiest = sorted(quick, key=lambda rule: -len(book.occurs[rule]))[:FIRST_ROWS]
     return sorted(_effects(trials, {rule: book.occurs[rule] for rule in busiest}), key=worst_first)
 
 
