@@ -195,3 +195,18 @@ def test_compare_takes_prompt_files_and_models(classifier, server):
     assert "tokens per call 12 12 12 12" in shown and "must-pass 1 3 veg → fruit 2 3, 4" in shown
     asked = Counter((request["model"], request["messages"][0]["content"]) for request in server.requests)
     assert asked == {("m-2026-01", "Sort it."): 8, ("m-2026-01", "Sort this."): 4, ("big:8b", "Sort it."): 4}
+
+
+def test_init_runs_promptfoos_prompt_as_it_was_written(project, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "none")
+    provider = {"id": "openai:m-2026-01", "config": {"apiBaseUrl": server.url}}
+    config = {"prompts": ['{{q}} as {"a": {"b": 1}}'], "providers": [provider], "tests": [{"vars": {"q": "Hi"}}]}
+    project.write("c.json", json.dumps(config))
+    assert "PASS" in project.run("init", "c.json", "--free", "--bound", "pass_rate.min=1").stdout
+    assert sent(server) == [['Hi as {"a": {"b": 1}}']]
+
+
+def test_a_check_that_takes_any_answer_is_no_pass(project, server):
+    project.write("rows.csv", "question\nWhere is it?\nWhat is it?\n")
+    project.run("init", "rows.csv", "--url", server.url, "--model", "m", "--bound", "pass_rate.min=1")
+    assert project.gate().verdict == "undecided"

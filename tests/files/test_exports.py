@@ -56,6 +56,7 @@ def test_lists_by_split_and_pairs():
 def test_fasttext():
     table = read("__label__a hi there\n\nno label\n__label__b so long\n", "a.txt")
     assert (table.frame.rows(), table.left_out, table.line_of(1)) == ([("hi there", "a"), ("so long", "b")], 1, 4)
+    assert read("so long __label__b\n", "a.txt").frame.rows() == [("so long", "b")]
     assert read("__label__a __label__b x\ny __label__b\n", "a.train").frame.rows() == [
         ("x", '["a","b"]'),
         ("y", '["b"]'),

@@ -101,7 +101,7 @@ def read_table(data: bytes, name: str, options: ReadOptions = PLAIN) -> Table:
     if form.text:
         data = _as_utf8(data, name, form, options.encoding)
         _refuse_conflict(data, name)
-    module = "fasttext" if form.has_code_page and re.match(rb"\s*__label__", data) else form.module
+    module = "fasttext" if form.has_code_page and re.match(rb"\s*+(?:[^\n]*[ \t])?__label__", data) else form.module
     try:
         table: Table = import_module(f"workbench.cases.formats.{module}").read(data, name, options)
         return adapted(table, options)

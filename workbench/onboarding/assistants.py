@@ -106,9 +106,10 @@ def ask_checks(interview: Interview, reference: ColumnProfile | None) -> None:
         draft.checks = [_check(text) for text in dict.fromkeys(options.checks)]
     else:
         draft.checks = [settle(interview.terminal, question, "--check", None, proposal, _check)]
-    if draft.checks == [_check(_ANY_ANSWER)]:
+    if not options.checks and draft.checks == [_check(_ANY_ANSWER)]:
+        draft.top["unsettled"] = ["what an answer must do"]
         interview.remarks.append(
-            "The one check asks only for an answer of any kind. Replace it with what an answer must do: see --check."
+            "The one check takes any answer, so the gate cannot pass until you replace it and delete `unsettled`."
         )
 
 

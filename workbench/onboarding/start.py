@@ -10,7 +10,7 @@ from workbench.base.storage import replace_if_unchanged
 from workbench.base.words import column_key, count, some
 from workbench.cases.formats.values import table_of
 from workbench.onboarding import schema, workflow
-from workbench.onboarding.assistants import ask_checks, checked_columns, is_address
+from workbench.onboarding.assistants import ask_checks, checked_columns, is_address, own_file
 from workbench.onboarding.baseline import ask_baseline
 from workbench.onboarding.columns import ColumnProfile
 from workbench.onboarding.first_run import FirstRun
@@ -136,8 +136,11 @@ def _start_labelling(interview: Interview, label: ColumnProfile | None, queue_ro
 
 def _try_and_write(interview: Interview, baseline_proposed: bool) -> None:
     draft, terminal = interview.draft, interview.terminal
-    # Answers that are still to be written can be graded only afterwards.
-    recorded = any(system.get("answers") in interview.new_files for system in (draft.candidate, draft.baseline))
+    # A system whose answers or template are still to be written can be run only afterwards.
+    needed = [
+        name for system in (draft.candidate, draft.baseline) for name in (system.get("answers"), own_file(system))
+    ]
+    later = any(name in interview.new_files for name in needed)
     with Pipeline(_suite_path(interview)) as pipeline:
         trial = FirstRun(interview, pipeline, draft.lines)
         # Before the run, so that a refusal here wastes no paid call.
@@ -145,7 +148,7 @@ def _try_and_write(interview: Interview, baseline_proposed: bool) -> None:
         show_cases(draft, trial.cases, terminal)
         allowed = trial.allowed()
         try:
-            if allowed and not recorded:
+            if allowed and not later:
                 trial.measure(baseline_proposed)
         except InputError as error:
             if not terminal.asks:
@@ -159,8 +162,11 @@ def _try_and_write(interview: Interview, baseline_proposed: bool) -> None:
         result = trial.verdict()
         show_bounds(draft, terminal)
         _write_suite(interview, files)
-        if allowed and recorded:
-            result = trial.judge(draft)
+        if allowed and later:
+            try:
+                result = trial.judge(draft)
+            except InputError as error:
+                interview.remarks.append(f"The suite does not run yet. {error}")
     if outside := [table.name for table, _ in interview.parts if table.name.startswith("../")]:
         interview.remarks.append(f"A checkout will lack what is outside this folder: {some(outside, 2)}.")
     _say_remarks([*interview.remarks, *(result.warnings if result else ())], terminal)
