@@ -1,0 +1,80 @@
+"""Labels under their older names, which `was` lists in the suite, and their translation to today's."""
+
+from collections.abc import Mapping
+
+import polars as pl
+from msgspec import structs
+
+from workbench.base.words import column_key
+from workbench.cases.model import Cases, truth_column
+from workbench.cases.spelling import fold, folded
+from workbench.suite.model import Spec
+
+Names = Mapping[str, str]
+"""Today's name of a label, by an older one."""
+
+
+def names_in_force(spec: Spec, cases: Cases) -> dict[str, Names]:
+    """For each graded field, by its `column_key`, the older names that are translated.
+
+    A name that some case still has is left out. Translating it would make a baseline's right answers wrong.
+    """
+    found: dict[str, Names] = {}
+    for field in spec.graded if spec.former_names else ():
+        labels = {fold(label, cases.match_case): label for label in labels_in(cases, field)}
+        found[column_key(field)] = {
+            old: labels.get(fold(new, cases.match_case), new)
+            for old, new in spec.former_names.items()
+            if fold(old, cases.match_case) not in labels
+        }
+    return {field: names for field, names in found.items() if names}
+
+
+def labels_in(cases: Cases, field: str) -> list[str]:
+    return cases.kind(field).labels(values_in(cases, field)).to_list()
+
+
+def values_in(cases: Cases, field: str) -> pl.Series:
+    """The right answers for the label's column or an `also` field."""
+    return cases.meta["label"] if column_key(field) == cases.label_column else cases.truth(field)
+
+
+def renamed(labels: pl.Series, names: Names, match_case: bool) -> pl.Series:
+    """Single labels under their new names."""
+    distinct = labels.drop_nulls().unique()
+    keys = {fold(old, match_case): new for old, new in names.items()}
+    new = pl.select(folded(pl.lit(distinct), match_case).replace_strict(keys, default=None, return_dtype=pl.String))
+    changes = new.to_series().is_not_null()
+    return labels.replace(distinct.filter(changes), new.to_series().filter(changes)) if changes.any() else labels
+
+
+def translated(cases: Cases, cells: pl.Series, field: str | None = None, names: Names | None = None) -> pl.Series:
+    """Cells or answers for a field, with today's names. `names` stands in for those that the suite lists."""
+    if names is None:
+        names = cases.former_names.get(column_key(field) if field else cases.label_column or "")
+    if not names or not cells.count():
+        return cells
+    if (kind := cases.kind(field)).single:
+        return renamed(cells, names, cases.match_case)
+    values = cases.spelled(cells, field)
+    after = kind.rewritten(values, lambda items: items.with_columns(renamed(items["label"], names, cases.match_case)))
+    return pl.select(pl.when(after != values).then(after).otherwise(cells).alias(cells.name)).to_series()
+
+
+def translated_name(cases: Cases, name: str | None) -> str | None:
+    """One of the label column's labels, by today's name."""
+    names = cases.former_names.get(cases.label_column or "")
+    return renamed(pl.Series([name]), names, cases.match_case)[0] if name and names else name
+
+
+def with_names_of(old: Cases, spec: Spec, today: Cases) -> Cases:
+    """Cases of an earlier commit, whose suite is `spec`, with their labels as `today` names them."""
+    values, meta = old.values, old.meta
+    for field in map(column_key, spec.graded):
+        if not (names := today.former_names.get(field)):
+            continue
+        if (kept := "label" if field == old.label_column else truth_column(field)) in meta:
+            meta = meta.with_columns(translated(old, meta[kept], field, names))
+        if field in values:
+            values = values.with_columns(translated(old, values[field], field, names))
+    return structs.replace(old, values=values, meta=meta, former_names=today.former_names)

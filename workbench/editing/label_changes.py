@@ -1,0 +1,215 @@
+"""Proposals that change the label list: rename, merge, describe, and send a label's cases back to the queue."""
+
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+from msgspec import structs
+
+from workbench.base.errors import InputError, suggest
+from workbench.base.secrets import scrubbed
+from workbench.base.words import column_key, count, one_line
+from workbench.cases.former_names import Names, labels_in, translated, values_in
+from workbench.cases.model import Cases
+from workbench.cases.renamed_suite import with_labels_renamed
+from workbench.cases.spelling import fold
+from workbench.cases.transaction import Write
+from workbench.cases.typed import cell_of
+from workbench.cases.where import matching
+from workbench.editing import changes
+from workbench.editing.files import Row
+from workbench.editing.labeller import user_name
+from workbench.editing.new_faults import new_labels
+from workbench.editing.proposal import Proposal
+from workbench.editing.queue import FORMAT, Queue, Waiting
+from workbench.editing.snapshot import CaseSnapshot
+from workbench.ledger.changes import Change, former_name_edits
+from workbench.suite.edit import rewritten_suite, with_label_tables
+from workbench.suite.model import LabelTable, Spec, Suite
+
+
+def rename(snapshot: CaseSnapshot, old: str, new: str, reason: str = "", field: str | None = None) -> Proposal:
+    field = _field(snapshot, field)
+    old, new = _known(snapshot, old, field), _checked_name(new)
+    if (taken := _find(snapshot, new, field)) not in (None, old):
+        raise InputError(f"{taken!r} is a label already. To join the two, merge them.")
+    if old == new:
+        raise InputError(f"The label is called {new!r} already.")
+    what = f"renamed {old} to {new}"
+    return _renaming(snapshot, field, {old: new}, what, reason.strip() or what, merges=False)
+
+
+def merge(snapshot: CaseSnapshot, labels: Sequence[str], new: str, reason: str, field: str | None = None) -> Proposal:
+    """Fewer labels are easier to get right, so a merge always needs a reason."""
+    field = _field(snapshot, field)
+    new = _find(snapshot, new, field) or _checked_name(new)
+    names = {old: new for old in (_known(snapshot, label, field) for label in labels) if old != new}
+    if len(names) + (_find(snapshot, new, field) is not None) < 2:
+        raise InputError("A merge takes two labels or more.")
+    if not reason.strip():
+        raise InputError("A merge makes the gate easier to pass, so it needs a reason. The ledger keeps it.")
+    return _renaming(snapshot, field, names, f"merged {' and '.join(names)} into {new}", reason, merges=True)
+
+
+def describe(snapshot: CaseSnapshot, label: str, means: str) -> Proposal:
+    """Says what a label means. A label that is not on the list is added to it."""
+    suite, known = snapshot.suite, _find(snapshot, label, _field(snapshot, None))
+    label = known or _checked_name(label)
+    key = _table_key(suite.spec, label) or label
+    table = structs.replace(suite.spec.labels.get(key, LabelTable()), means=means.strip())
+    _, write = _saved(suite, structs.replace(suite.spec, labels={**suite.spec.labels, key: table}))
+    return Proposal(snapshot.files(), f"described {label}" if known else f"added the label {label}", also=[write])
+
+
+def requeue(snapshot: CaseSnapshot, label: str) -> Proposal:
+    """The cases stay in the set, and count with this label until each is given another."""
+    cases, queue = snapshot.cases, Queue(snapshot.suite)
+    label = _known(snapshot, label, _field(snapshot, None))
+    queued = {item.id for item in queue.items if item.again or item.second}
+    ids = [id for id in cases.ids.filter(cases.kind().having(cases.meta["label"], [label])) if id not in queued]
+    return Proposal(
+        snapshot.files(),
+        f"queued {count(len(ids), 'case')} of {label} to be labelled again",
+        also=queue.changed(add=[Waiting(FORMAT, id, again=True) for id in ids]),
+        notes=[f"Each stays {label} until then. To label them: `workbench label {snapshot.suite.name} --queue`."],
+    )
+
+
+def label_again(snapshot: CaseSnapshot, id: str, label: str) -> Proposal:
+    """Gives a requeued case its label, which may be the one that it has."""
+    proposal = changes.relabel(snapshot, {id: label})
+    what = proposal.what if proposal.ids else f"left {id} unchanged"
+    return Proposal(proposal.files, what, [id], labelled=[id], also=Queue(snapshot.suite).changed(drop=[id]))
+
+
+def set_labels(snapshot: CaseSnapshot, labels: Mapping[str, str], *, force: bool = False) -> Proposal:
+    """Relabels cases by id. A label that is not on the list takes `force`."""
+    _field(snapshot, None)
+    spelled = {id: snapshot.guard.label_of({snapshot.cases.label_column or "": it}) or it for id, it in labels.items()}
+    proposal = changes.relabel(snapshot, spelled)
+    proposal.entries = changes.overridden(proposal.ids, list(new_labels(snapshot, proposal.files.result)), force)
+    return proposal
+
+
+def _field(snapshot: CaseSnapshot, name: str | None) -> str:
+    graded = [column_key(field) for field in snapshot.suite.spec.graded]
+    if (key := column_key(name) if name else snapshot.cases.label_column) is None:
+        raise InputError("This suite has no `label`, so it has no label list.")
+    if key not in graded:
+        raise InputError(f"{name!r} is neither the suite's `label` nor in its `also`.{suggest(key, graded)}")
+    return key
+
+
+def _labels(snapshot: CaseSnapshot, field: str) -> list[str]:
+    return snapshot.guard.labels if field == snapshot.cases.label_column else labels_in(snapshot.cases, field)
+
+
+def _find(snapshot: CaseSnapshot, name: str, field: str) -> str | None:
+    wanted = fold(name, snapshot.cases.match_case)
+    return next((it for it in _labels(snapshot, field) if fold(it, snapshot.cases.match_case) == wanted), None)
+
+
+def _known(snapshot: CaseSnapshot, name: str, field: str) -> str:
+    if (label := _find(snapshot, name, field)) is None:
+        raise InputError(f"There is no label {one_line(name, 60)!r}.{suggest(name, _labels(snapshot, field))}")
+    return label
+
+
+def _checked_name(name: str) -> str:
+    if not (name := name.strip()) or name != one_line(name):
+        raise InputError("A label needs a name, on one line.")
+    return name
+
+
+def _table_key(spec: Spec, label: str) -> str | None:
+    match_case = bool(spec.match_case)
+    return next((key for key in spec.labels if fold(key, match_case) == fold(label, match_case)), None)
+
+
+def _renaming(snapshot: CaseSnapshot, field: str, names: Names, what: str, reason: str, *, merges: bool) -> Proposal:
+    suite, cases, [new] = snapshot.suite, snapshot.cases, set(names.values())
+    spec = structs.replace(with_labels_renamed(suite.spec, {field: names}), labels=_tables(suite.spec, names, new))
+    after, write = _saved(suite, spec)
+    files, values = snapshot.files(), values_in(cases, field)
+    files.suite = after  # Its lines and checks must fit the cases as they will be.
+    rows = cases.kind(field).having(values, list(names)).arg_true()
+    for row, value in zip(rows, translated(cases, values.gather(rows), field, names), strict=True):
+        change: Row = {field: cell_of(cases, value, field)}
+        files.change(row, change)
+    notes = _moved_filters(suite.spec, cases, spec, files.result)
+    if notes and not merges:
+        raise InputError(f"Nothing was written. {notes[0]} Name the label in it with = or IN.")
+    if old := [name for name in names if name in spec.former_names]:
+        notes.append(f"The candidate must now answer {new}, not {' or '.join(old)}. The baseline's answers are translated.")
+    if suite.spec.sealed:
+        notes.append("The sealed set keeps the old name until its custodian changes it.")
+    edits = tuple(former_name_edits(suite.spec.former_names, spec.former_names))
+    entry = Change(edits=edits, reason=scrubbed(reason.strip()), role=user_name(suite.root) or "label author")
+    return Proposal(
+        files,
+        f"{what} in {count(len(rows), 'case')}",
+        cases.ids.gather(rows).to_list(),
+        entries=[entry] if edits else [],
+        also=[write, *_renamed_in_queue(snapshot, field, names)],
+        notes=notes,
+    )
+
+
+def _tables(spec: Spec, names: Names, new: str) -> dict[str, LabelTable]:
+    """The label list, in which one table has the meanings and the older names of all that it replaces."""
+    keys = [key for label in (new, *names) if (key := _table_key(spec, label))]
+    old = [spec.labels[key] for key in dict.fromkeys(keys)]
+    was = dict.fromkeys([*(name for table in old for name in table.was), *names])
+    gone = {fold(name, bool(spec.match_case)) for name in (new, *was)}
+
+    def without(table: LabelTable) -> LabelTable:
+        return structs.replace(table, was=tuple(it for it in table.was if fold(it, bool(spec.match_case)) not in gone))
+
+    joined = LabelTable(
+        means=" ".join(dict.fromkeys(table.means for table in old if table.means)),
+        was=tuple(name for name in was if fold(name, bool(spec.match_case)) != fold(new, bool(spec.match_case))),
+    )
+    tables = dict((new, joined) if key in keys else (key, without(table)) for key, table in spec.labels.items())
+    return tables | {new: joined}
+
+
+def _saved(suite: Suite, spec: Spec) -> tuple[Suite, Write]:
+    """The suite with these lines, checks, score and labels, and the write that keeps the file's comments."""
+    was = suite.spec
+    parts = [
+        *((("line", at), *pair) for at, pair in enumerate(zip(was.line, spec.line, strict=True))),
+        *((("check", at), *pair) for at, pair in enumerate(zip(was.check, spec.check, strict=True))),
+        (("score",), was.score, spec.score),
+    ]
+    values = {
+        (*place, key): value
+        for place, old, new in parts
+        if new is not None
+        for key, value in structs.asdict(new).items()
+        if value != getattr(old, key)
+    }
+    after, before, data = rewritten_suite(suite, values, lambda text: with_label_tables(text, was.labels, spec.labels))
+    return after, Write(suite.file, before, data)
+
+
+def _moved_filters(before: Spec, cases: Cases, after: Spec, result: Cases) -> list[str]:
+    """A sentence for each `where` that would match other cases than it did."""
+    pairs = zip((*before.line, *before.check), (*after.line, *after.check), strict=True)
+    return [
+        f"`where = {new.where!r}` would then match other cases."
+        for old, new in pairs
+        if old.where
+        and new.where
+        and not cases.ids.filter(matching(old.where, cases))
+        .sort()
+        .equals(result.ids.filter(matching(new.where, result)).sort())
+    ]
+
+
+def _renamed_in_queue(snapshot: CaseSnapshot, field: str, names: Names) -> list[Write]:
+    queue, cases = Queue(snapshot.suite), snapshot.cases
+    cells = pl.Series([item.cells.get(field) for item in queue.items], dtype=pl.String)
+    items = [
+        item if was == now else structs.replace(item, cells={**item.cells, field: cell_of(cases, now, field)})
+        for item, was, now in zip(queue.items, cells, translated(cases, cells, field, names), strict=True)
+    ]
+    return queue.replaced(items)

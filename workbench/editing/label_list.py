@@ -1,0 +1,53 @@
+"""The labels of a suite, each with its meaning, its counts and some examples."""
+
+import polars as pl
+from msgspec import Struct
+
+from workbench.base.errors import InputError
+from workbench.base.words import one_line
+from workbench.cases.spelling import folded
+from workbench.editing.snapshot import CaseSnapshot
+from workbench.suite.model import LabelTable
+
+_EXAMPLES, _EXAMPLE_CHARACTERS = 3, 200
+ALL = "cases"
+"""The one heading of the counts, in a set with no splits."""
+
+
+class LabelEntry(Struct, frozen=True):
+    label: str
+    means: str
+    was: tuple[str, ...]
+    counts: dict[str, int]
+    """By split."""
+    examples: list[str]
+    """From readable cases only."""
+
+
+def label_list(snapshot: CaseSnapshot) -> list[LabelEntry]:
+    """In the order in which the suite lists them, and then as the cases first use them. So a new label comes last."""
+    cases, guard, listed = snapshot.cases, snapshot.guard, snapshot.suite.spec.labels
+    if cases.label_column is None:
+        raise InputError("This suite has no `label`, so it has no label list.")
+    items = cases.kind().items(cases.meta["label"]).select("row", "label").unique(maintain_order=True)
+    items = items.with_columns(split=cases.meta["split"].gather(items["row"]).fill_null(ALL))
+    counts = {(label, split): size for label, split, size in items.group_by("label", "split").len().rows()}
+    shown = items.filter(~guard.veiled.gather(items["row"])).group_by("label", maintain_order=True).head(_EXAMPLES)
+    examples: dict[str, list[str]] = {}
+    for label, text in zip(shown["label"], guard.texts.raw(cases.values[shown["row"]]), strict=True):
+        if text:
+            examples.setdefault(label, []).append(one_line(text, _EXAMPLE_CHARACTERS))
+
+    def by_key(names: list[str]) -> dict[str, str]:
+        keys = pl.select(folded(pl.lit(pl.Series(names, dtype=pl.String)), cases.match_case)).to_series()
+        return dict(zip(keys, names, strict=True))
+
+    known, tables, splits = set(guard.labels), by_key(list(listed)), snapshot.splits or [ALL]
+    labels = tables | by_key(items["label"].unique(maintain_order=True).to_list())
+    entries = []
+    for key, label in labels.items():
+        if label in known:
+            table = listed[tables[key]] if key in tables else LabelTable()
+            sizes = {split: counts.get((label, split), 0) for split in splits}
+            entries.append(LabelEntry(label, table.means, table.was, sizes, examples.get(label, [])))
+    return entries

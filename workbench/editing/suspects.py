@@ -1,0 +1,58 @@
+"""Cases whose label may be wrong, and the proposals that settle one."""
+
+import polars as pl
+
+from workbench.base.errors import InputError
+from workbench.cases.former_names import translated
+from workbench.editing import changes
+from workbench.editing.label_log import LabelLog
+from workbench.editing.proposal import Proposal
+from workbench.editing.snapshot import CaseSnapshot
+from workbench.hygiene.labels import MOST_LABELS
+from workbench.systems.source import Job
+
+
+def doubted(snapshot: CaseSnapshot, job: Job) -> pl.DataFrame:
+    """The `id`, `label` and `suggested` label of each case that the text model would label otherwise, surest first."""
+    from workbench.hygiene.text_model import second_opinions
+
+    def step(done: int, total: int) -> None:
+        job.check()
+        job.progress("reading the cases", done, total)
+
+    cases, texts = snapshot.cases, snapshot.guard.texts
+    if not (cases.label_column and texts.columns):
+        raise InputError("Wrong labels are found from the cases' text, so the suite needs an `input` and a `label`.")
+    if not cases.kind().single:
+        raise InputError(f"Wrong labels are found where a case has one label, and {cases.label_column!r} may hold more.")
+    rows = cases.meta.select("id", "label", text=texts.raw(cases.values)).drop_nulls("label")
+    if (labels := rows["label"].n_unique()) > MOST_LABELS:
+        raise InputError(f"Wrong labels are found among at most {MOST_LABELS:,} labels, and these cases have {labels:,}.")
+    if labels < 2:
+        return rows.clear().select("id", "label", suggested="label")
+    rows = rows.hstack(second_opinions(rows["text"], rows["label"], step))
+    return rows.filter(pl.col("lead") > 0).sort("lead", descending=True, maintain_order=True).drop("text", "lead")
+
+
+def unsettled(snapshot: CaseSnapshot, found: pl.DataFrame) -> pl.DataFrame:
+    """Those of `doubted` that still have that label, and that nobody has kept. Adds each one's `row`."""
+    cases, kept = snapshot.cases, LabelLog(snapshot.suite).kept
+    labels = translated(cases, pl.Series(list(kept.values()), dtype=pl.String))
+    settled = pl.DataFrame({"id": pl.Series(list(kept), dtype=pl.String), "label": labels})
+    today = cases.meta.select("id", "label").with_row_index("row")
+    found = found.join(settled, on=["id", "label"], how="anti", maintain_order="left")
+    return found.join(today, on=["id", "label"], maintain_order="left")
+
+
+def keep(snapshot: CaseSnapshot, id: str) -> Proposal:
+    """Notes that the case's label is right, so that it is no suspect while it has that label."""
+    [row] = snapshot.rows([id])
+    label = snapshot.cases.meta["label"][row]
+    return Proposal(snapshot.files(), f"kept {id} as {label}", [id], kept={id: label})
+
+
+def correct(snapshot: CaseSnapshot, id: str, label: str) -> Proposal:
+    """Somebody has chosen this label with the case in view, so it does not come back either."""
+    proposal = changes.relabel(snapshot, {id: label})
+    proposal.kept = {id: label}
+    return proposal

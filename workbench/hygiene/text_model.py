@@ -1,0 +1,109 @@
+"""A small text model of the cases' labels. It is fitted here, on the cases alone, so that it favours no system.
+
+scikit-learn takes a second to import, so import this module only when a model is needed.
+"""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.svm import LinearSVC
+
+MOST_EXAMPLES = 20_000
+"""One fit learns from a sample of this size. More would slow it, and change few suggestions."""
+_CHARACTERS, _FOLDS, _BLOCK = 1_000, 5, 5_000
+# A word counts by its first five letters, which joins most of its forms. Scripts without spaces count by character.
+_WORD = r"(?:(?=([\u0e00-\u0eff\u3040-\u9fff]|\w{1,5}))(?:[\u0e00-\u0eff\u3040-\u9fff]|\w+))"
+_MARGIN_WEIGHT = 5
+"""Puts the SVM's margins on the scale of log-probabilities."""
+
+Scores = NDArray[np.float64]
+
+
+def _vectorizer(examples: int) -> Any:
+    least = 2 if examples > 2_000 else 1
+    return TfidfVectorizer(token_pattern=_WORD, ngram_range=(1, 2), min_df=least, sublinear_tf=True)
+
+
+def _cut(texts: pl.Series) -> list[str]:
+    """Each text's beginning. The added word keeps the vocabulary from being empty."""
+    return (texts.fill_null("").str.head(_CHARACTERS) + " _").to_list()
+
+
+def _fitted(words: Any, classes: NDArray[np.intp], size: int) -> Callable[[Any], Scores]:
+    """Gives the log-probabilities of `size` classes. A linear SVM and naive Bayes err differently, so both count."""
+    seen = np.unique(classes)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # A new set has nearly as many labels as cases, which scikit-learn doubts.
+        bayes = MultinomialNB(alpha=0.03).fit(words, classes)
+        svm = LinearSVC(C=0.3, tol=1, dual=True, random_state=0).fit(words, classes) if len(seen) > 1 else None
+
+    def scores(rows: Any) -> Scores:
+        margins = svm.decision_function(rows) if svm else np.zeros((rows.shape[0], 1))
+        margins = np.stack([-margins, margins], axis=1) if margins.ndim == 1 else margins
+        joint = bayes.predict_log_proba(rows) + _MARGIN_WEIGHT * margins
+        found = np.full((rows.shape[0], size), -np.inf)
+        found[:, seen] = joint - np.logaddexp.reduce(joint, axis=1, keepdims=True)
+        return found
+
+    return scores
+
+
+def _sampled(rows: NDArray[np.intp], classes: NDArray[np.intp]) -> NDArray[np.intp]:
+    """At most `MOST_EXAMPLES` of the rows. Common labels are thinned first, so that no rare one is lost."""
+    if len(rows) <= MOST_EXAMPLES:
+        return rows
+    frame = pl.DataFrame({"row": rows, "class": classes[rows]}).sample(fraction=1, shuffle=True, seed=0)
+    return frame.sort(pl.int_range(pl.len()).over("class"), maintain_order=True)["row"].head(MOST_EXAMPLES).to_numpy()
+
+
+def _numbered(labels: pl.Series) -> tuple[pl.Series, NDArray[np.intp]]:
+    names = labels.unique().sort()
+    return names, labels.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.intp)
+
+
+class TextModel:
+    def __init__(self, texts: pl.Series, labels: pl.Series) -> None:
+        self._names, classes = _numbered(labels)
+        rows = _sampled(np.arange(len(classes)), classes)
+        self._vectorizer = _vectorizer(len(rows))
+        words = self._vectorizer.fit_transform(_cut(texts.gather(rows)))
+        self._scores = _fitted(words, classes[rows], len(self._names))
+
+    def ranked(self, text: str) -> list[str]:
+        """The labels, likeliest first."""
+        scores = self._scores(self._vectorizer.transform(_cut(pl.Series([text]))))[0]
+        return self._names.gather(np.argsort(-scores, kind="stable")).to_list()
+
+
+def second_opinions(texts: pl.Series, labels: pl.Series, step: Callable[[int, int], object]) -> pl.DataFrame:
+    """For each text, by a model that has not seen it: the `suggested` other label, and its `lead` over the given one.
+
+    The lead is null where that model saw no case of the given label. `step` is told how many folds are done, of how many.
+    """
+    names, classes = _numbered(labels)
+    every, vectorizer = np.arange(len(classes)), _vectorizer(len(classes))
+    if len(every) > MOST_EXAMPLES:
+        words = vectorizer.fit(_cut(texts.gather(_sampled(every, classes)))).transform(_cut(texts))
+    else:
+        words = vectorizer.fit_transform(_cut(texts))
+    # Each label's cases are dealt round the folds, so that every fold can learn it.
+    folds = np.argsort(np.argsort(classes, kind="stable")) % _FOLDS
+    suggested, lead = np.zeros(len(every), np.intp), np.zeros(len(every))
+    for fold in range(min(_FOLDS, len(every))):
+        step(fold, _FOLDS)
+        known, unseen = _sampled(every[folds != fold], classes), every[folds == fold]
+        scores_of = _fitted(words[known], classes[known], len(names))
+        for start in range(0, len(unseen), _BLOCK):
+            rows = unseen[start : start + _BLOCK]
+            scores, given = scores_of(words[rows]), (np.arange(len(rows)), classes[rows])
+            own = scores[given]
+            scores[given] = -np.inf
+            suggested[rows], lead[rows] = scores.argmax(axis=1), scores.max(axis=1) - own
+    frame = pl.DataFrame({"suggested": names.gather(suggested), "lead": lead})
+    return frame.with_columns(pl.when(pl.col("lead").is_finite()).then("lead"))
