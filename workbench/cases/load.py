@@ -14,6 +14,7 @@ from workbench.base.errors import InputError, suggest
 from workbench.base.tracked_files import TrackedFiles
 from workbench.base.words import column_key, one_line
 from workbench.cases.cells import flags
+from workbench.cases.former_names import names_in_force
 from workbench.cases.graded import graded_columns
 from workbench.cases.ids import derived_ids
 from workbench.cases.inputs import inputs_of
@@ -93,7 +94,8 @@ def build_cases(suite: Suite, parts: list[Part], fingerprint: str = "") -> Cases
     splits, holdout = _splits(suite, cases, values.get_column("split", default=blank), [split for _, split in parts])
     meta = meta.with_columns(split=splits, holdout=holdout, must_pass=_must_pass(cases))
     meta = meta.with_columns(id=_ids(structs.replace(cases, meta=meta), values.get_column("id", default=blank)))
-    return structs.replace(cases, meta=meta)
+    cases = structs.replace(cases, meta=meta)
+    return structs.replace(cases, former_names=names_in_force(spec, cases))
 
 
 def as_cases(suite: Suite, like: Cases, values: pl.DataFrame) -> Cases:

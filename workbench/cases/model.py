@@ -1,6 +1,7 @@
 """The cases of a suite, as two frames with one row per case."""
 
 import re
+from collections.abc import Mapping
 from functools import cached_property
 
 import polars as pl
@@ -30,6 +31,8 @@ class Cases(Struct, frozen=True, dict=True):
     fingerprint: str
     fields: dict[str, FieldTable] = {}
     """The suite's `[fields]`, by `column_key`."""
+    former_names: Mapping[str, Mapping[str, str]] = {}
+    """See `former_names.names_in_force`."""
 
     def __len__(self) -> int:
         return self.meta.height

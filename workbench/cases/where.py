@@ -7,13 +7,14 @@ both `= 'x'` and `<> 'x'`.
 
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, NoReturn
 
 import polars as pl
 
 from workbench.base import limits
 from workbench.base.errors import InputError, suggest
+from workbench.base.words import column_key
 from workbench.cases.cells import flags, numbers
 from workbench.cases.kinds import Kind
 from workbench.cases.model import Cases
@@ -41,6 +42,38 @@ AnswerColumns = Callable[[str], tuple[pl.Series, Kind] | None]
 def matching(where: str, cases: Cases, answers: AnswerColumns = lambda name: None) -> pl.Series:
     """For each case, whether the filter holds."""
     return Filter(where, cases, answers).mask()
+
+
+def with_values_renamed(where: str, columns: Collection[str], new_name: Callable[[str], str | None]) -> str:
+    """The filter with other values where it tests one of `columns` by =, <> or IN. Its layout stays."""
+    tokens = list(_TOKEN.finditer(where))
+    # Each token is one letter of `shape`: c for such a column, v for a value, = for a test, and so on.
+    letters = {
+        "=": "=",
+        "==": "=",
+        "<>": "=",
+        "!=": "=",
+        "is": "=",
+        "in": "i",
+        "not": "n",
+        "(": "(",
+        ")": ")",
+        ",": ",",
+    }
+    shape = ""
+    for token in tokens:
+        word = token[0].strip()
+        if token.lastgroup in ("text", "number"):
+            shape += "v"
+        else:
+            shape += letters.get(word.lower(), "c" if column_key(word.strip('"`')) in columns else ".")
+    tests = re.finditer(r"c\)?(?:=n?v|n?i\([v,]+\))|v=c", shape)
+    for at in reversed([at for test in tests for at in range(*test.span()) if shape[at] == "v"]):
+        start, end = tokens[at].span(tokens[at].lastgroup or 0)
+        value = where[start + 1 : end - 1].replace("''", "'") if where[start] == "'" else where[start:end]
+        if (new := new_name(value)) is not None:
+            where = "{}'{}'{}".format(where[:start], new.replace("'", "''"), where[end:])
+    return where
 
 
 class Filter:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 COMMANDS = {
     "Start": ("init", "demo", "open"),
     "Judge a change": ("gate", "diff", "blame", "compare", "rules", "traffic", "vary", "sweep", "try", "baseline"),
-    "Look after the cases": ("label", "add", "move", "import", "export", "hygiene", "probes"),
+    "Look after the cases": ("label", "labels", "add", "move", "import", "export", "hygiene", "probes"),
     "Review and release": ("explain", "decide", "log", "seal", "matrix"),
 }
 HELP = """Tells whether a change to an AI system may ship, and shows why.

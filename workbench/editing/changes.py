@@ -1,6 +1,5 @@
 """Proposals to add, edit, move, relabel and delete cases. `CaseEditor.apply` judges and writes them."""
 
-import secrets
 from collections.abc import Mapping, Sequence
 
 import polars as pl
@@ -11,17 +10,13 @@ from workbench.cases.typed import cell_of, example, labels_of, values_of
 from workbench.editing.files import Row
 from workbench.editing.form import checked, draft_of
 from workbench.editing.new_faults import new_leaks
+from workbench.editing.new_ids import new_id
 from workbench.editing.proposal import Proposal, Refused
 from workbench.editing.queue import Queue
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.guard import CaseDraft, Caution
 from workbench.ledger.cases import Forced
 from workbench.ledger.file import Entry
-
-
-def new_id() -> str:
-    """Random, so that two branches never take the same. The letter keeps a spreadsheet from reading a number."""
-    return "c" + "".join(secrets.choice("23456789abcdefghjkmnpqrstvwxyz") for _ in range(8))
 
 
 def add(snapshot: CaseSnapshot, draft: CaseDraft, *, force: bool = False, waiting: str | None = None) -> Proposal:
@@ -31,7 +26,7 @@ def add(snapshot: CaseSnapshot, draft: CaseDraft, *, force: bool = False, waitin
     given = cells.pop("id", "").strip()
     if given and given in cases.ids:
         raise InputError(f"The id {given!r} is taken.")
-    id = given or (waiting if waiting and waiting not in cases.ids else new_id())
+    id = given or (waiting if waiting and waiting not in cases.ids else new_id(snapshot, draft.split))
     cautions = snapshot.guard.cautions(draft)
     entries = overridden([id], cautions, force)
     files.add(cells, draft.split, draft.must_pass, id, keep_id=bool(given or entries))

@@ -102,7 +102,7 @@ class CaseEditor:
                 if impact.needs_reason and not reason and not dry_run:
                     raise NeedsReason(impact)
                 entries.append(_case_change(snapshot, proposal, marks, impact, reason))
-            written = not dry_run and bool(proposal.writes or entries)
+            written = not dry_run and bool(proposal.writes or entries or proposal.kept)
             if written:
                 self._write(snapshot.suite, proposal, entries)
         message = f"Would have {proposal.what}." if dry_run and (proposal.writes or entries) else proposal.message
@@ -114,8 +114,9 @@ class CaseEditor:
 
     def _impact(self, snapshot: CaseSnapshot, proposal: Proposal, ids: list[str]) -> Impact:
         ledger = read_ledger(snapshot.suite)
-        before, after = (snapshot.cases, ledger), (proposal.files.result, [*ledger, *proposal.entries])
-        return self._on_pipeline(lambda pipeline: impact_of(pipeline, snapshot.suite, ids, before, after))
+        before = snapshot.suite, snapshot.cases, ledger
+        after = proposal.files.suite, proposal.files.result, [*ledger, *proposal.entries]
+        return self._on_pipeline(lambda pipeline: impact_of(pipeline, ids, before, after))
 
     def _write(self, suite: Suite, proposal: Proposal, entries: list[Entry]) -> None:
         """The ledger goes first, so that a kill never leaves a change without its entry."""
@@ -177,10 +178,12 @@ def _check_writable(suite: Suite, writes: Sequence[Write], ledger_too: bool) -> 
 
 def _record(suite: Suite, proposal: Proposal) -> LabelRecord | None:
     added, deleted = tuple(proposal.added), tuple(proposal.deleted)
-    if not (added or deleted or proposal.labelled):
+    if not (added or deleted or proposal.labelled or proposal.kept):
         return None
     by = user_name(suite.root)
-    return LabelRecord(label_log.FORMAT, by=by, added=added, labelled=tuple(proposal.labelled), deleted=deleted)
+    return LabelRecord(
+        label_log.FORMAT, by=by, added=added, labelled=tuple(proposal.labelled), deleted=deleted, kept=proposal.kept
+    )
 
 
 def _changed_marks(snapshot: CaseSnapshot, proposal: Proposal) -> dict[str, tuple[str, str | None]]:

@@ -9,9 +9,11 @@ from msgspec import Struct, structs
 from workbench.base.errors import InputError, suggest
 from workbench.base.words import column_key, one_line
 from workbench.cases.cells import flags
+from workbench.cases.former_names import labels_in
 from workbench.cases.kinds import KINDS, Kind
 from workbench.cases.model import Cases
-from workbench.cases.typed import example, labels_of, typed_cell
+from workbench.cases.spelling import respelled
+from workbench.cases.typed import example, labels_of, typed_cell, values_of
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.guard import ORIGIN, CaseDraft, Cells
 from workbench.result.veil import slice_columns
@@ -44,7 +46,7 @@ def fields_of(snapshot: CaseSnapshot) -> list[FormField]:
     for key in template.input_columns(spec.input):
         found[key] = FormField(key, "input", [])
     for role, keys in (("label", [cases.label_column]), ("also", map(column_key, spec.also or ()))):
-        found |= {key: _graded(cases, key, role) for key in keys if key}  # type: ignore[arg-type]
+        found |= {key: _graded(snapshot, key, role) for key in keys if key}  # type: ignore[arg-type]
     for key in (*quoted, *answers):
         found.setdefault(key, FormField(key, "expected", []))
     for key in slices:
@@ -59,11 +61,25 @@ def fields_of(snapshot: CaseSnapshot) -> list[FormField]:
     return list(found.values())
 
 
-def _graded(cases: Cases, key: str, role: Literal["label", "also"]) -> FormField:
-    if (kind := cases.kind(key)).single:
-        return FormField(key, role, _choices(cases, key))
-    labels = kind.labels(cases.column(key)).head(_CHOICES).to_list() if len(cases) else []
-    return FormField(key, role, labels, kind, example(cases, key))
+def _graded(snapshot: CaseSnapshot, key: str, role: Literal["label", "also"]) -> FormField:
+    cases, kind = snapshot.cases, snapshot.cases.kind(key)
+    if role == "label":
+        labels = snapshot.guard.labels
+    else:
+        labels = labels_in(cases, key) if len(cases) else []
+    return FormField(key, role, labels[:_CHOICES], kind, "" if kind.single else example(cases, key))
+
+
+def unknown_labels(snapshot: CaseSnapshot, cells: Cells) -> list[str]:
+    """The labels in a draft's graded cells that neither a case nor the label list has."""
+    cases, found = snapshot.cases, []
+    for key in (key for key in map(column_key, snapshot.suite.spec.graded) if cells.get(key)):
+        is_label = key == cases.label_column
+        known = snapshot.guard.labels if is_label else labels_in(cases, key) if len(cases) else []
+        given = cases.kind(key).labels(values_of(cases, [cells[key]], None if is_label else key))
+        known_spelling = respelled(given, cases.match_case, pl.Series(known, dtype=pl.String))
+        found += given.filter(~known_spelling.is_in(known)).to_list()
+    return found
 
 
 def _choices(cases: Cases, key: str) -> list[str]:

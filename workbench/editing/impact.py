@@ -65,13 +65,12 @@ class Impact(Struct, frozen=True):
 
 def impact_of(
     pipeline: Pipeline,
-    suite: Suite,
     ids: list[str],
-    before: tuple[Cases, list[Entry]],
-    after: tuple[Cases, list[Entry]],
+    before: tuple[Suite, Cases, list[Entry]],
+    after: tuple[Suite, Cases, list[Entry]],
 ) -> Impact:
     """`ids` are the cases that change. It pays for no call, and writes nothing."""
-    old, new = (_judged(pipeline, suite, *side) for side in (before, after))
+    old, new = (_judged(pipeline, *side) for side in (before, after))
     known = [side for side in (old, new) if isinstance(side, Result)]
     failing = []
     if isinstance(old, Result):

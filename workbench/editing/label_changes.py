@@ -64,7 +64,7 @@ def requeue(snapshot: CaseSnapshot, label: str) -> Proposal:
     """The cases stay in the set, and count with this label until each is given another."""
     cases, queue = snapshot.cases, Queue(snapshot.suite)
     label = _known(snapshot, label, _field(snapshot, None))
-    queued = {item.id for item in queue.items if item.again or item.second}
+    queued = {item.id for item in queue.items if item.is_case}
     ids = [id for id in cases.ids.filter(cases.kind().having(cases.meta["label"], [label])) if id not in queued]
     return Proposal(
         snapshot.files(),
@@ -139,7 +139,9 @@ def _renaming(snapshot: CaseSnapshot, field: str, names: Names, what: str, reaso
     if notes and not merges:
         raise InputError(f"Nothing was written. {notes[0]} Name the label in it with = or IN.")
     if old := [name for name in names if name in spec.former_names]:
-        notes.append(f"The candidate must now answer {new}, not {' or '.join(old)}. The baseline's answers are translated.")
+        notes.append(
+            f"The candidate must now answer {new}, not {' or '.join(old)}. The baseline's answers are translated."
+        )
     if suite.spec.sealed:
         notes.append("The sealed set keeps the old name until its custodian changes it.")
     edits = tuple(former_name_edits(suite.spec.former_names, spec.former_names))

@@ -1,12 +1,17 @@
 """The labels of a suite, each with its meaning, its counts and some examples."""
 
+from collections.abc import Sequence
+
 import polars as pl
 from msgspec import Struct
 
 from workbench.base.errors import InputError
 from workbench.base.words import one_line
+from workbench.cases.former_names import values_in
 from workbench.cases.spelling import folded
+from workbench.editing.form import FormField
 from workbench.editing.snapshot import CaseSnapshot
+from workbench.hygiene.labels import MOST_LABELS
 from workbench.suite.model import LabelTable
 
 _EXAMPLES, _EXAMPLE_CHARACTERS = 3, 200
@@ -51,3 +56,13 @@ def label_list(snapshot: CaseSnapshot) -> list[LabelEntry]:
             sizes = {split: counts.get((label, split), 0) for split in splits}
             entries.append(LabelEntry(label, table.means, table.was, sizes, examples.get(label, [])))
     return entries
+
+
+def choices_for(snapshot: CaseSnapshot, fields: Sequence[FormField]) -> dict[str, list[LabelEntry]]:
+    """For each graded field, the labels to pick from. Those of an `also` field are only names."""
+    choices = {field.key: label_list(snapshot) for field in fields if field.role == "label"}
+    for field in (field for field in fields if field.role == "also" and len(snapshot.cases)):
+        values = values_in(snapshot.cases, field.key).unique(maintain_order=True)
+        labels = field.kind.items(values)["label"].unique(maintain_order=True).head(MOST_LABELS)
+        choices[field.key] = [LabelEntry(label, "", (), {}, []) for label in labels]
+    return {field.key: choices.get(field.key, []) for field in fields if field.role in ("label", "also")}

@@ -23,6 +23,8 @@ class LabelRecord(Struct, frozen=True, omit_defaults=True):
     added: tuple[str, ...] = ()
     labelled: tuple[str, ...] = ()
     deleted: tuple[str, ...] = ()
+    kept: dict[str, str] = field(default_factory=dict)
+    """By id, the labels of suspects that were found right."""
     undoes: str | None = None
     """The id of a record whose change was taken back."""
 
@@ -45,6 +47,8 @@ class LabelLog:
         """By case, who gave its latest label."""
         self.present: dict[str, bool] = {}
         """By case, whether it was last added or deleted."""
+        self.kept: dict[str, str] = {}
         for record in sorted((record for record in records if record.id not in undone), key=lambda record: record.at):
             self.labellers |= dict.fromkeys(record.labelled, record.by) if record.by else {}
+            self.kept |= record.kept
             self.present |= dict.fromkeys(record.added, True) | dict.fromkeys(record.deleted, False)

@@ -25,6 +25,7 @@ class Proposal:
         *,
         entries: Sequence[Entry] = (),
         labelled: Sequence[str] = (),
+        kept: Mapping[str, str] | None = None,
         also: Sequence[Write] = (),
         notes: Sequence[str] = (),
         message: str | None = None,
@@ -33,12 +34,13 @@ class Proposal:
         """`what` is in the past tense, such as "moved H1 to dev". The ledger may keep it, so it quotes no case.
 
         `ids` must name every case that `files` changes or removes. `also` are writes to other files, such as the queue.
-        `labelled` are the cases whose label the user chose. `figures` are further keys for a command's JSON.
+        `labelled` are the cases whose label the user chose, and `kept` the labels, by id, that the user found right.
+        `figures` are further keys for a command's JSON.
         """
         self.files, self.what, self.ids, self.entries = files, what, list(ids), entries
         self.writes = [*files.writes, *also]
         refuse_empty_requirements(files.suite, files.cases, files.result)
-        self.labelled = labelled
+        self.labelled, self.kept = labelled, dict(kept or {})
         self.added, self.deleted = files.come_and_gone
         self.notes = [*files.notes, *notes]
         self.figures = dict(figures or {})

@@ -1,4 +1,4 @@
-"""The queue: rows that wait for a label, and cases that wait for a second one. docs/formats.md describes its file."""
+"""The queue: rows that wait for a label, and cases that wait for a second or a new one. docs/formats.md describes its file."""
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -24,6 +24,13 @@ class Waiting(Struct, frozen=True, omit_defaults=True):
     second: bool = False
     """`id` is a case that has a label, and wants a second, blind one."""
     drawn: bool = False
+    again: bool = False
+    """`id` is a case whose label is to be chosen again."""
+
+    @property
+    def is_case(self) -> bool:
+        """It names a case of the set, and has no cells of its own."""
+        return self.second or self.again
 
 
 def queue_path(suite: Suite) -> Path:
@@ -43,3 +50,11 @@ class Queue:
             raise InputError("Somebody else has just taken this from the queue.")
         kept = b"".join(line for item, line in self._lines if item.id not in drop)
         return [Write(self.name, self._data, kept + msgspec.json.Encoder().encode_lines(add))] if add or drop else []
+
+    def replaced(self, items: Sequence[Waiting]) -> list[Write]:
+        """`items` has one for each that is in the queue. Those that are the same keep their bytes."""
+        lines = [
+            line if new == old else msgspec.json.encode(new) + b"\n"
+            for (old, line), new in zip(self._lines, items, strict=True)
+        ]
+        return [Write(self.name, self._data, b"".join(lines))] if list(items) != self.items else []

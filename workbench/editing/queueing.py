@@ -33,7 +33,7 @@ def queue_inputs(snapshot: CaseSnapshot, rows: Sequence[Cells], noun: str, most:
         names = dict.fromkeys((name for each in cells for name in each), pl.String)
         return texts.keys(pl.DataFrame(cells, schema=names)) if cells else pl.Series(dtype=pl.String)
 
-    known = pl.concat([snapshot.guard.rows["key"], keys([item.cells for item in queue.items if not item.second])])
+    known = pl.concat([snapshot.guard.rows["key"], keys([item.cells for item in queue.items if not item.is_case])])
     offered = keys(rows)
     new = (offered.is_first_distinct() & ~offered.is_in(known.drop_nulls().implode())).arg_true()[:most]
     items = [

@@ -24,7 +24,7 @@ def ask(snapshot: CaseSnapshot, ids: Sequence[str] = (), draw: int = 0) -> Propo
     cases, queue = snapshot.cases, Queue(snapshot.suite)
     if cases.label_column is None:
         raise InputError("This suite has no `label`, so there is none to give a second time.")
-    queued = {item.id for item in queue.items if item.second}
+    queued = {item.id for item in queue.items if item.is_case}
     picked = [id for id in cases.ids.gather(snapshot.rows(ids)) if id not in queued] if ids else []
     had = [*queued, *picked, *(entry.case for entry in of_kind(standing(read_ledger(snapshot.suite)), Opinion))]
     pool = cases.ids.filter(cases.in_split(None) & cases.meta["label"].is_not_null() & ~cases.ids.is_in(had))

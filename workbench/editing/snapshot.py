@@ -65,7 +65,7 @@ class CaseSnapshot(Struct, frozen=True):
         """The queue, without the rows that a merge has put back or doubled."""
         items = {(item.id, item.second): item for item in Queue(self.suite).items}
         taken = LabelLog(self.suite).present
-        return [item for item in items.values() if item.second or not taken.get(item.id)]
+        return [item for item in items.values() if item.is_case or not taken.get(item.id)]
 
     def files(self) -> Files:
         """A change to these cases, with nothing in it yet."""

@@ -24,10 +24,14 @@ def doubted(snapshot: CaseSnapshot, job: Job) -> pl.DataFrame:
     if not (cases.label_column and texts.columns):
         raise InputError("Wrong labels are found from the cases' text, so the suite needs an `input` and a `label`.")
     if not cases.kind().single:
-        raise InputError(f"Wrong labels are found where a case has one label, and {cases.label_column!r} may hold more.")
+        raise InputError(
+            f"Wrong labels are found where a case has one label, and {cases.label_column!r} may hold more."
+        )
     rows = cases.meta.select("id", "label", text=texts.raw(cases.values)).drop_nulls("label")
     if (labels := rows["label"].n_unique()) > MOST_LABELS:
-        raise InputError(f"Wrong labels are found among at most {MOST_LABELS:,} labels, and these cases have {labels:,}.")
+        raise InputError(
+            f"Wrong labels are found among at most {MOST_LABELS:,} labels, and these cases have {labels:,}."
+        )
     if labels < 2:
         return rows.clear().select("id", "label", suggested="label")
     rows = rows.hstack(second_opinions(rows["text"], rows["label"], step))

@@ -15,9 +15,11 @@ Outcomes have one row for each attempt at each case, in the cases' order:
 from typing import TypeVar
 
 import polars as pl
+from msgspec import structs
 
 from workbench.base.words import column_key
 from workbench.cases.cells import numbers
+from workbench.cases.former_names import translated, translated_name
 from workbench.cases.kinds import Kind
 from workbench.cases.model import Cases
 from workbench.cases.spelling import fold, folded
@@ -64,14 +66,21 @@ class Fields:
         return self.get(*names, bare=True)
 
 
-def read_answers(source: Answers, suite: Suite, cases: Cases, classes: Classes) -> pl.DataFrame:
-    """Outcomes without their checks."""
+def read_answers(source: Answers, suite: Suite, cases: Cases, classes: Classes, earlier: bool) -> pl.DataFrame:
+    """Outcomes without their checks. The answers of an `earlier` system may give labels by their older names."""
+
+    def current(cells: pl.Series, field: str | None = None) -> pl.Series:
+        return translated(cases, cells, field) if earlier else cells
+
     answers = source.frame
     spec, fields, attempts = suite.spec, Fields(answers, source.columns), suite.spec.attempts
-    label, score = fields.label(suite), numbers(fields.get("score", bare=classes.positive is not None))
+    label, score = current(fields.label(suite)), numbers(fields.get("score", bare=classes.positive is not None))
     # A baseline with no scores at all is a plain classifier, which a scored one may well be replacing.
     scored = spec.score is not None and not (source.role == "baseline" and not score.count() and label.count())
-    if (shipped := source.shipped) and not _reads_alike(shipped, classes):
+    if shipped := source.shipped:
+        positive, fallback = (translated_name(cases, name) for name in (shipped.positive, shipped.fallback))
+        shipped = structs.replace(shipped, positive=positive, fallback=fallback)
+    if shipped and not _reads_alike(shipped, classes):
         label, scored = _as_shipped(fields, label, shipped, source.identity.threshold, classes), False
         # Today's threshold has no say over it.
         score = score.clear(len(score)) if spec.score else score
@@ -82,6 +91,7 @@ def read_answers(source: Answers, suite: Suite, cases: Cases, classes: Classes) 
     known = pl.Series(classes.labels, dtype=pl.String) if classes.kind().single else cases.meta["label"].unique()
     answer = classes.kind().usable(cases.spelled(label, known=known))
     faults = {"has no answer": ~pl.col("present"), **_unreadable(spec.label, classes.kind(), label, answer)}
+    output = fields.get("output", bare=spec.label is None or bool(spec.check))
     frame = pl.DataFrame(
         {
             "case": pl.int_range(answers.height, dtype=pl.UInt32, eager=True) // attempts,
@@ -90,7 +100,7 @@ def read_answers(source: Answers, suite: Suite, cases: Cases, classes: Classes) 
             "detail": fields.get(DETAIL),
             "answer": answer,
             "score": score,
-            "output": fields.get("output", bare=spec.label is None or bool(spec.check)),
+            "output": current(output) if classes.kind().single else output,
             "trace": fields.get("trace"),
             **usage_of(source, fields.get, spec),
             **{
@@ -101,7 +111,7 @@ def read_answers(source: Answers, suite: Suite, cases: Cases, classes: Classes) 
         }
     )
     for name in spec.also or ():
-        truth, kind, cells = cases.truth(name), classes.kind(name), fields.get(name)
+        truth, kind, cells = cases.truth(name), classes.kind(name), current(fields.get(name), name)
         given = kind.usable(cases.spelled(cells, name, truth.unique()))
         faults |= _unreadable(name, kind, cells, given)
         truth = spread(truth, attempts)

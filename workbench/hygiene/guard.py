@@ -11,7 +11,7 @@ from workbench.cases.model import Cases
 from workbench.cases.nesting import nested
 from workbench.cases.spelling import fold
 from workbench.cases.typed import values_of
-from workbench.hygiene.labels import Balance, resembled
+from workbench.hygiene.labels import Balance, known_labels, resembled
 from workbench.hygiene.names import with_names
 from workbench.hygiene.near_duplicates import pairs_with_first
 from workbench.hygiene.pairs import comparable, exact_repeats, near_repeats, related_to
@@ -62,7 +62,7 @@ class Guard:
         self._inputs = self.texts.raw(cases.values)
         keys = earlier._keys_of(self._inputs) if earlier else normalised(self._inputs)
         self.rows = comparable(self.texts, cases.meta, cases.values, keys)
-        self.balance, self.labels = Balance(cases, suite.spec.holdout_share), cases.labels()
+        self.balance, self.labels = Balance(cases, suite.spec.holdout_share), known_labels(suite, cases)
 
     def _keys_of(self, inputs: pl.Series) -> pl.Series:
         shared = min(len(inputs), len(self._inputs))

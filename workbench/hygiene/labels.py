@@ -9,7 +9,9 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from workbench.base.words import count
+from workbench.cases.former_names import labels_in
 from workbench.cases.model import Cases
+from workbench.cases.spelling import folded
 from workbench.hygiene.assign import SHARE
 from workbench.hygiene.finding import Finding
 from workbench.suite.model import Suite
@@ -50,6 +52,19 @@ class Balance:
         # A close call goes to the side that the whole set is short of.
         short = min(max(self.share * (self.holdout + self.dev) - self.holdout, -0.4), 0.4)
         return (holdout == 0 and dev > 0) or holdout + 0.5 < self.share * (holdout + dev + 1) + short
+
+
+def known_labels(suite: Suite, cases: Cases) -> list[str]:
+    """The labels that the cases use, and those that the suite lists before any case has them."""
+    used = cases.labels()
+    if not suite.spec.labels:
+        return used
+    # The list also holds the older names of the labels of `also` fields.
+    others = [label for field in suite.spec.also or () if len(cases) for label in labels_in(cases, field)]
+    names = pl.Series([*used, *others, *suite.spec.labels], dtype=pl.String)
+    first = pl.select(folded(pl.lit(names), cases.match_case).is_first_distinct()).to_series()
+    start = len(used) + len(others)
+    return sorted([*used, *names[start:].filter(first[start:])])
 
 
 def spread_findings(suite: Suite, balance: Balance) -> Iterator[Finding]:

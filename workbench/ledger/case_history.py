@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from workbench.cases.former_names import translated
 from workbench.cases.model import Cases
 from workbench.cases.typed import values_of
 from workbench.ledger.cases import CaseChange, Opinion, Reading, Resolution, Taint, Undo
@@ -24,8 +25,8 @@ def rows_of(cases: Cases, ids: Iterable[str]) -> dict[str, int]:
 
 
 def as_spelled(cases: Cases, labels: Iterable[str | None]) -> list[str | None]:
-    """Labels in the spelling that the cases have for them today."""
-    return values_of(cases, labels).to_list()
+    """Labels by the name and in the spelling that the cases have for them today."""
+    return translated(cases, values_of(cases, labels)).to_list()
 
 
 def tainted(cases: Cases, ledger: list[Entry]) -> pl.Series:

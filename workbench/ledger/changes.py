@@ -1,6 +1,7 @@
 """Entries about the gate itself: changes to it, decisions on it, and its sealed set."""
 
 import re
+from collections.abc import Mapping
 from typing import Literal
 
 from msgspec import Struct, field
@@ -52,6 +53,15 @@ class Edit(Struct, frozen=True, omit_defaults=True):
     def words(self) -> str:
         whole = not self.total and None in (self.before, self.after)
         return f"{self.what}{' ' if whole else ': '}{self.how}"
+
+
+FORMER_NAME = "older label name"
+
+
+def former_name_edits(old: Mapping[str, str], new: Mapping[str, str]) -> list[Edit]:
+    """The differences between two suites' `former_names`."""
+    names = [name for name in {**old, **new} if old.get(name) != new.get(name)]
+    return [Edit(f"{FORMER_NAME} {name}", old.get(name), new.get(name)) for name in names]
 
 
 class Figure(Struct, frozen=True, gc=False, omit_defaults=True):

@@ -5,6 +5,7 @@ from msgspec import structs
 from workbench.base.errors import InputError
 from workbench.base.stamps import digest_of
 from workbench.base.tracked_files import fingerprint
+from workbench.cases.renamed_suite import with_labels_renamed
 from workbench.ledger.changes import Edit
 from workbench.release.case_reasons import case_reasons
 from workbench.release.entries import not_passing
@@ -55,7 +56,7 @@ class Comparison:
         if self.turned:
             self._apply_second_rule()
         if self.switched_to and today.result.passed and today.overrides.candidate is None:
-            self._judge_code_left_behind(old.suite.spec)
+            self._judge_code_left_behind(with_labels_renamed(old.suite.spec, today.cases.former_names))
 
     def _compare_files(self) -> None:
         today, suite = self.today, self.today.result.suite
@@ -75,7 +76,7 @@ class Comparison:
     def _compare_and_judge(self) -> None:
         old, today, now = self.old, self.today, self.today.result.suite.spec
         try:
-            spec = old.suite.spec
+            spec = with_labels_renamed(old.suite.spec, today.cases.former_names)
         except InputError:
             marks = [digest_of(str(path))[:16] for path in (old.base.then(old.path), today.result.suite.path)]
             self.edits[Edit("suite text", marks[0], marks[1])] = True

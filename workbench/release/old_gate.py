@@ -13,6 +13,7 @@ from workbench.base.errors import InputError
 from workbench.base.stamps import digest_of
 from workbench.base.storage import decode, read_bytes
 from workbench.base.tracked_files import TrackedFiles
+from workbench.cases.former_names import with_names_of
 from workbench.cases.load import case_files, load_cases
 from workbench.cases.model import Cases
 from workbench.grading.checks import ExportedTree
@@ -86,7 +87,8 @@ class OldGate:
         now = today.result.suite.spec
         key = (today.cases.fingerprint, repr(now.loading), answer_columns(now))
         if self._compared[0] != key:
-            self._compared = key, dict(case_edits(self.cases(self.suite.spec), today.cases, now))
+            old = with_names_of(self.cases(self.suite.spec), self.suite.spec, today.cases)
+            self._compared = key, dict(case_edits(old, today.cases, now))
         return self._compared[1]
 
     def file_edits(self, part: str, today: CurrentRun) -> Iterator[tuple[Path, Edit]]:
@@ -117,7 +119,7 @@ class OldGate:
             exported = Setup("baseline", there.spec.baseline or system, there, base.tree, base.top)
             setups["baseline" if same else "old baseline"] = at_home if same or system.git else exported
         setups = {name: shared(setup, self.suite.spec, now) for name, setup in setups.items()}
-        cases = with_answers_of(self.cases(spec), today.cases, answer_columns(now))
+        cases = with_answers_of(with_names_of(self.cases(spec), spec, today.cases), today.cases, answer_columns(now))
         same_checks = spec.check == now.check and "check" not in changed
         suite, tree = (here, None) if same_checks else (there, ExportedTree(base.tree, base.top))
         plan = plan_gate(suite, cases, Facts(suite, cases, list(self.explanations(today).then)))

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import structs
 
 from workbench.base.secrets import scrubbed
-from workbench.ledger.changes import Edit
+from workbench.ledger.changes import FORMER_NAME, Edit, former_name_edits
 from workbench.suite.base import NEEDS_OWNER, Keys
 from workbench.suite.line import BOUNDS, Line
 from workbench.suite.model import Spec
@@ -21,6 +21,7 @@ def setting_edits(old: Spec, new: Spec, not_passing: Sequence[Line] = ()) -> lis
     edits = [Edit(CANDIDATE, tables[0], tables[1]), *_line_edits(old.lines, new.lines, not_passing)]
     before, after = _settings(old), _settings(new)
     edits += [Edit(key, before.get(key), after.get(key)) for key in before | after if before.get(key) != after.get(key)]
+    edits += former_name_edits(old.former_names, new.former_names)
     if old.candidate.threshold != new.candidate.threshold:
         edits.append(Edit(THRESHOLD, _text(old.threshold_of(old.candidate)), _text(new.threshold_of(new.candidate))))
     return [edit for edit in edits if edit.before != edit.after]
@@ -31,7 +32,8 @@ def needs_entry(edit: Edit) -> bool:
     if edit.what == THRESHOLD:
         # The candidate's threshold is its own business, unless the gate was waiting for an owner to choose one.
         return edit.before == _text(NEEDS_OWNER)
-    return edit.before is not None and edit.what != CANDIDATE
+    # An older name changes how the baseline and the old cases are read, so even adding one needs an entry.
+    return edit.what.startswith(FORMER_NAME) or (edit.before is not None and edit.what != CANDIDATE)
 
 
 def source_of(system: System) -> str:
@@ -76,7 +78,7 @@ def _text(value: object) -> str | None:
 
 def _settings(spec: Spec) -> dict[str, str | None]:
     keys = structs.asdict(spec)
-    for apart in ("candidate", "line", "check", "price", "score"):
+    for apart in ("candidate", "line", "check", "price", "score", "labels"):
         del keys[apart]
     keys |= {f"score.{key}": value for key, value in (structs.asdict(spec.score) if spec.score else {}).items()}
     keys |= {f"check {check.name}": check for check in spec.check}

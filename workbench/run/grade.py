@@ -14,7 +14,7 @@ from workbench.systems.source import Job, Request
 def grade(plan: Plan, request: Request, answers: Answers, checker: Checker, job: Job) -> pl.DataFrame:
     """The outcomes, as `grading.outcomes` describes them. `checker` must have been prepared for the plan's suite."""
     suite, cases, attempts = plan.suite, plan.cases, request.attempts
-    outcomes = read_answers(answers, suite, cases, plan.classes)
+    outcomes = read_answers(answers, suite, cases, plan.classes, answers.role in plan.earlier)
     outcomes = settled(checker.apply(outcomes, plan.applies, request, job), attempts)
     # Only planned cases can stop a run, so that the screen, which asks about more, agrees with CI.
     needed = spread(plan.needed, attempts)

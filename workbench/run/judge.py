@@ -5,8 +5,10 @@ from contextlib import suppress
 from functools import partial
 
 import polars as pl
+from msgspec import structs
 
 from workbench.base.errors import InputError
+from workbench.cases.former_names import translated_name
 from workbench.cases.model import Cases
 from workbench.gate.evidence import Evidence, Side
 from workbench.grading import columns, guards
@@ -14,6 +16,7 @@ from workbench.grading.outcomes import Fields, spread
 from workbench.grading.renames import renamed_label
 from workbench.run.plan import Plan
 from workbench.systems.answers import Answers
+from workbench.systems.summary import Summary
 
 
 def judge(
@@ -43,7 +46,7 @@ def judge(
         classes=plan.classes,
         candidate=sides["candidate"],
         baseline=sides.get("baseline"),
-        summary=answers["baseline"].summary if "baseline" in answers else None,
+        summary=_with_todays_names(answers["baseline"].summary, cases) if "baseline" in answers else None,
         split=(suite.split or spec.split).strip().lower() if cases.has_splits else None,
         attempts=spec.attempts,
         passes_when=spec.passes_when,
@@ -51,6 +54,15 @@ def judge(
         doubted_checks=dict(doubted_checks),
         incomparable=(old.doubt or _renamed(plan, old, outcomes)) if old else None,
     )
+
+
+def _with_todays_names(summary: Summary | None, cases: Cases) -> Summary | None:
+    """The recall of merged labels cannot be told from theirs, so it is left out."""
+    if summary is None or not cases.former_names:
+        return summary
+    names = [translated_name(cases, name) or name for name in summary.recall]
+    recall = {name: value for name, value in zip(names, summary.recall.values(), strict=True) if names.count(name) == 1}
+    return structs.replace(summary, recall=recall)
 
 
 def _renamed(plan: Plan, baseline: Answers, outcomes: Mapping[str, pl.DataFrame]) -> str | None:

@@ -27,6 +27,8 @@ class Plan(Struct, frozen=True):
     """The cases that the verdict needs answered."""
     own_cases: Cases | None = None
     """Where `cases` are not all the suite's own: those, since an answer may quote their holdout."""
+    earlier: tuple[str, ...] = ("baseline",)
+    """The roles of the systems that may give labels by their older names."""
 
 
 def plan_gate(suite: Suite, cases: Cases, facts: Facts | None = None, others: Cases | None = None) -> Plan:

@@ -1,15 +1,16 @@
 """Changes to a suite file that keep its comments and layout."""
 
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Callable, Mapping
 from typing import Any
+
+import msgspec
 
 from workbench.base import limits
 from workbench.base.errors import InputError
 from workbench.base.storage import codec_of, decode, read_bytes, replace_if_unchanged
 from workbench.base.words import column_key
 from workbench.suite.load import parse_suite
-from workbench.suite.model import Suite
+from workbench.suite.model import LabelTable, Suite
 
 Key = tuple[str | int, ...]
 """A place in the file, such as `("line", 0, "min")`."""
@@ -39,16 +40,44 @@ def _as_written(table: Any, key: str | int) -> str | int:
     return key if isinstance(key, int) else next((name for name in table if column_key(name) == key), key)
 
 
+def with_label_tables(text: str, old: Mapping[str, LabelTable], new: Mapping[str, LabelTable]) -> str:
+    """The text of a suite that has the `old` label list, with the `new` one."""
+    import tomlkit
+
+    document = tomlkit.parse(text)
+    key = str(_as_written(document, "labels"))
+    if key not in document:
+        tables = {label: msgspec.to_builtins(table) for label, table in new.items()}
+        return f"{text.rstrip()}\n\n{tomlkit.dumps({key: tables})}"
+    listed: Any = document[key]
+    for label in old.keys() - new.keys():
+        del listed[label]
+    for label, table in new.items():
+        if table != old.get(label):
+            listed[label] = msgspec.to_builtins(table)
+    return tomlkit.dumps(document)
+
+
 def save_suite(suite: Suite, changes: Mapping[Key, object]) -> None:
-    """Writes the changes, unless the file is no longer what `suite` was read from or would no longer load."""
-    path: Path = suite.path
+    _, before, after = rewritten_suite(suite, changes)
+    replace_if_unchanged(suite.path, before, after)
+
+
+def rewritten_suite(
+    suite: Suite, changes: Mapping[Key, object], then: Callable[[str], str] = str
+) -> tuple[Suite, bytes, bytes]:
+    """The suite with the changes, and its file's bytes before and after. `then` changes the text further.
+
+    Raises if the file is no longer what `suite` was read from, or would no longer load.
+    """
+    path = suite.path
     if path.suffix.lower() != ".toml":
         raise InputError("A flat thresholds file is not edited. `workbench init` turns it into a suite.", suite.file)
     before = read_bytes(path, suite.file, limits.SUITE_BYTES)
     if decode(before, suite.file) != suite.text:
         raise InputError("The file was changed meanwhile, so nothing was written. Try again.", suite.file)
-    text = edited(suite.text, changes)
-    parse_suite(text, path, suite.root)
+    text = then(edited(suite.text, changes))
+    changed = parse_suite(text, path, suite.root)
     codec = codec_of(before)
     mark = "\ufeff" if before.decode(codec).startswith("\ufeff") else ""
-    replace_if_unchanged(path, before, (mark + text).encode(codec))
+    return changed, before, (mark + text).encode(codec)

@@ -118,6 +118,7 @@ def _check(suite: Suite) -> None:
     if spec.score and not spec.label:
         raise suite.error("[score] needs `label`, the right answer's column.", "score")
     _check_fields(suite)
+    _check_former_names(suite)
     checks = [check.name for check in spec.check]
     for index, name in enumerate(checks):
         if name in checks[:index]:
@@ -135,6 +136,14 @@ def _check_fields(suite: Suite) -> None:
         if column_key(name) not in map(column_key, spec.graded):
             message = f"{name!r} is not graded: it is neither the `label` nor in `also`.{suggest(name, spec.graded)}"
             raise suite.error(message, *place)
+
+
+def _check_former_names(suite: Suite) -> None:
+    heirs: dict[str, str] = {}
+    for label, table in suite.spec.labels.items():
+        for old in table.was:
+            if heirs.setdefault(key := old.strip() if suite.spec.match_case else old.strip().lower(), label) != label:
+                raise suite.error(f"Both {heirs[key]!r} and {label!r} were {old!r}. Keep one.", "labels", label, "was")
 
 
 def _check_system(suite: Suite, role: str, system: System) -> None:

@@ -32,6 +32,7 @@ class Score(Keys, frozen=True):
 
 class LabelTable(Keys, frozen=True):
     means: Annotated[str, doc("What the label means, for those who label cases")] = ""
+    was: Annotated[tuple[str, ...], doc("Its older names, as the baseline and earlier runs give them")] = ()
 
 
 class Sealed(Keys, frozen=True):
@@ -101,9 +102,15 @@ class Spec(Keys, frozen=True):
         return {column_key(name): FieldTable(it) if isinstance(it, str) else it for name, it in self.fields.items()}
 
     @property
+    def former_names(self) -> dict[str, str]:
+        """Each label's name today, by each of its older names."""
+        return {old: label for label, table in self.labels.items() for old in table.was}
+
+    @property
     def loading(self) -> object:
         """The settings that loading the cases depends on."""
-        return self.cases, self.input, self.label, self.also, self.fields, self.split, self.match_case, self.reading
+        labels = self.label, self.also, self.fields, self.match_case, self.former_names
+        return self.cases, self.input, self.split, self.reading, labels
 
     @property
     def doubts(self) -> list[str]:

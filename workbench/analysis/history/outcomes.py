@@ -6,6 +6,8 @@ import polars as pl
 
 from workbench.analysis.history.store import History, Point
 from workbench.base.errors import InputError
+from workbench.cases.former_names import translated
+from workbench.grading import columns
 from workbench.result.case_table import CaseTable
 from workbench.result.result import Result
 
@@ -21,15 +23,38 @@ def packed(result: Result) -> tuple[bytes, bytes]:
     return ids.getvalue(), cases.getvalue()
 
 
-def _aligned(history: History, point: Point, result: Result, columns: list[str] | None = None) -> pl.DataFrame:
+def _aligned(history: History, point: Point, result: Result, wanted: list[str] | None = None) -> pl.DataFrame:
     """`asked` is false for a case that is new since then, or that has another label now."""
     kept = history.contents([point.ids, point.outcomes])
     if len(kept) < 2:
         raise InputError(f"The history has no outcomes for {point.title}.")
-    ids, then = pl.read_parquet(kept[point.ids])["id"], pl.read_parquet(kept[point.outcomes], columns=columns)
+    ids = pl.read_parquet(kept[point.ids])["id"]
+    if result.cases.former_names:
+        then = _with_todays_names(pl.read_parquet(kept[point.outcomes]), result)
+    else:
+        then = pl.read_parquet(kept[point.outcomes], columns=wanted)
     if not ids.equals(result.cases.ids):
         then = result.cases.ids.to_frame("id").join(then.with_columns(ids), on="id", how="left", maintain_order="left")
     return then.with_columns(asked=col("asked").fill_null(False) & col("label").eq_missing(result.gate.cases["label"]))
+
+
+def _with_todays_names(then: pl.DataFrame, result: Result) -> pl.DataFrame:
+    """A run from before a rename or a merge, as if it had used today's names. A later run is left as it was."""
+    cases, spec = result.cases, result.suite.spec
+    rights = {"label": cases.kind().right(then["label"], then["predicted"])} if spec.label else {}
+    fields: list[tuple[str | None, str, str, str]] = [(None, "label", "predicted", "label")] if spec.label else []
+    fields += [(it, columns.expected(it), columns.given(it), columns.right(it)) for it in spec.also or ()]
+    for field, expected, given, right in fields:
+        if expected not in then or (truth := translated(cases, then[expected], field)).equals(then[expected]):
+            continue
+        then = then.with_columns(truth, translated(cases, then[given], field))
+        rights[right] = cases.kind(field).right(truth, then[given])
+    # After a merge, an answer that confused the two labels is right.
+    parts = {name: then[name] for name in columns.graded(then.columns)} | rights
+    if spec.attempts > 1 or not parts:
+        return then
+    passes = pl.all_horizontal(pl.lit(part).fill_null(True) for part in parts.values()) & ~col("unrun") & col("asked")
+    return then.with_columns(ok=col("ok") | passes, all_ok=col("all_ok") | passes)
 
 
 def passed_at(history: History, point: Point, result: Result) -> pl.Series:

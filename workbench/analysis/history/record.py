@@ -65,7 +65,8 @@ def record_commit(commit: Commit, run: CurrentRun, pipeline: Pipeline, job: Job)
     point = Point(at=commit.at, commit=commit.id, subject=commit.subject, gate=gate_mark(run.result))
     pipeline.overrides = structs.replace(run.overrides, candidate=f"git:{commit.id}")
     try:
-        result = pipeline.evaluate(run.plan, job, setups_of(pipeline.read_suite())).result
+        plan = structs.replace(run.plan, earlier=("baseline", "candidate"))
+        result = pipeline.evaluate(plan, job, setups_of(pipeline.read_suite())).result
     except InputError as error:
         history.put(structs.replace(point, error=error.message), [])
         return

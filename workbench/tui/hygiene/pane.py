@@ -45,6 +45,8 @@ class HygienePane(Pane):
         Binding("space", "select", "select", tooltip="Select the finding. On a heading, list all or only the first"),
         Binding("slash", "filter", "filter", tooltip="Filter the findings by label or likeness"),
         Binding("escape", "clear", "clear", tooltip="Clear the selection, and then the filter"),
+        Binding("L", "view('labels:LabelsPane')", "labels", tooltip="List the labels, to rename, merge or split them"),
+        Binding("S", "view('suspects:SuspectsPane')", "suspects", tooltip="Review the labels that may be wrong"),
         Binding("b", "second", "second label", tooltip="Ask for second, blind labels"),
     ]
 
@@ -260,6 +262,9 @@ class HygienePane(Pane):
         if not self._acting:
             self._acting, findings = True, self.chosen
             self.shell.attempt(do)
+
+    def action_view(self, pane: str) -> None:
+        self.shell.show_in_place(resolve_name(f"workbench.tui.hygiene.{pane}")())
 
     def action_fix(self) -> None:
         self._do("fix", self.chosen, settles=bool(self.chosen[0].targets))

@@ -12,6 +12,7 @@ from textual.widgets import Input, TextArea
 
 from workbench.base.words import one_line, printable
 from workbench.editing.form import FormField
+from workbench.tui.labelling.picker import resembling
 from workbench.tui.text import toned
 
 _EMPTY = "…"
@@ -70,6 +71,7 @@ class Word(Widget):
 
     def __init__(self, value: str | None, choices: Sequence[str]) -> None:
         self.choices, self._given = choices, value
+        self.likeliest: Sequence[str] = ()
         self.input = Input(printable(value or ""), _EMPTY, suggester=_Completer(self), compact=True)
         super().__init__(self.input)
 
@@ -100,9 +102,8 @@ class Word(Widget):
 
     @property
     def hint(self) -> str:
-        typed = self.input.value.strip().casefold()
-        found = [choice for choice in self.choices if typed in choice.casefold()]
-        found.sort(key=lambda choice: not choice.casefold().startswith(typed))
+        typed, choices = self.input.value.strip(), list(dict.fromkeys([*self.likeliest, *self.choices]))
+        found = resembling(typed, choices) if typed else choices
         if not found:
             return "No case has this value yet." if typed else ""
         return f"{'' if typed else 'Type the first letters: '}{' · '.join(one_line(each, 40) for each in found[:40])}"
@@ -179,9 +180,11 @@ class Pick(Widget, can_focus=True):
         self.value, self.hint, self.note = value, f"← → or a first letter chooses. {about}", ""
         self.chosen = False
         """Somebody has set it, so the form no longer does."""
+        self.outdated = False
+        """The form is working out another suggestion, so no option is shown as chosen."""
 
     def put(self, value: str | None, note: str = "") -> None:
-        self.value, self.note = value, note
+        self.value, self.note, self.outdated = value, note, False
         self.refresh()
 
     def choose(self, value: str | None) -> None:
@@ -192,12 +195,14 @@ class Pick(Widget, can_focus=True):
     def _parts(self) -> list[Content]:
         style = "bold reverse $text-primary" if self.has_focus else "bold"
         return [
-            toned(f"● {words}").stylize(style) + "  " if value == self.value else toned(f"○ {words}  ", "muted")
+            toned(f"● {words}").stylize(style) + "  "
+            if value == self.value and not self.outdated
+            else toned(f"○ {words}  ", "muted")
             for value, words in self.options.items()
         ]
 
     def render(self) -> Content:
-        return Content().join([*self._parts(), toned(self.note, "muted")])
+        return Content().join([*self._parts(), toned("" if self.outdated else self.note, "muted")])
 
     def on_key(self, event: events.Key) -> None:
         values = list(self.options)

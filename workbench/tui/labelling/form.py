@@ -9,7 +9,8 @@ from textual.content import Content
 from textual.widgets import Input, Static
 
 from workbench.base.words import one_line, some
-from workbench.editing.form import fields_of
+from workbench.editing.form import fields_of, unknown_labels
+from workbench.editing.label_list import LabelEntry, label_list
 from workbench.editing.labeller import LABELLERS
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.guard import ORIGIN, CaseDraft
@@ -17,9 +18,13 @@ from workbench.tui.dialogs import Confirm
 from workbench.tui.labelling.async_editor import AsyncCaseEditor, caught_up
 from workbench.tui.labelling.fields import Control, Pick, Prose, Word, Words
 from workbench.tui.labelling.form_dialog import FormDialog
+from workbench.tui.labelling.picker import resembling
+from workbench.tui.labelling.suggester import LabelSuggester
 from workbench.tui.text import toned
 from workbench.tui.widgets.tones import widest
 
+_FEW_LABELS = 9
+"""So few are all in view, and need no ranking."""
 _ORIGINS = {None: "scratch or traffic", "failure": "failure in real use", "answer": "answer seen"}
 
 
@@ -46,6 +51,7 @@ class CaseForm(FormDialog):
         Binding("backspace", "erase", priority=True),
         Binding("ctrl+j", "break_line", priority=True),
         Binding("ctrl+s", "save", priority=True),
+        Binding("ctrl+n", "confirm_labels", priority=True),
         Binding("escape", "leave", priority=True),
     ]
     heading, keys = "", ""
@@ -59,6 +65,11 @@ class CaseForm(FormDialog):
         self.controls: dict[str, Control] = {}
         self.objecting: CaseDraft | None = None
         """The form as it was when an objection was made. That is shown until the form changes."""
+        self.confirmed: set[str] = set()
+        """The new labels that the user has agreed to make."""
+        self._unconfirmed: list[str] = []
+        self.suggester = LabelSuggester(self, self.show_hint)
+        self._entries: dict[str, LabelEntry] = {}
         for field in self.fields:
             value = start.cells.get(field.key)
             if field.role in ("input", "expected") and not (self.brief and field.key == "group"):
@@ -76,6 +87,8 @@ class CaseForm(FormDialog):
             self.controls |= {"must_pass": self.must_pass, "rationale": Prose(start.cells.get("rationale"))}
         self.last = len(self.controls) - self.brief
         """The field on which Enter saves."""
+        self.first = 0
+        """The field that has the cursor when the form opens."""
         self.controls["labelled_by"] = self.labeller
 
     def compose(self) -> ComposeResult:
@@ -90,7 +103,15 @@ class CaseForm(FormDialog):
 
     def on_mount(self) -> None:
         self.retitle()
-        self.go_to(0)
+        self.go_to(self.first)
+        if self.snapshot.cases.label_column:
+            self.background.start("labels", lambda job: label_list(self.snapshot), self._take_labels, self.complain)
+
+    def _take_labels(self, entries: list[LabelEntry]) -> None:
+        self._entries = {entry.label: entry for entry in entries}
+        if len(entries) > _FEW_LABELS:
+            self.suggester.fit()
+        self.show_hint()
 
     def retitle(self) -> None:
         """Who labels is in the title too, since its field may be out of sight."""
@@ -129,7 +150,14 @@ class CaseForm(FormDialog):
         self.set_focus(control.input if isinstance(control, Word) else control)
 
     def show_hint(self) -> None:
-        self.hint.update(toned(self.control.hint))
+        control, key = self.control, list(self.controls)[self.at]
+        if isinstance(control, Word) and key == self.snapshot.cases.label_column:
+            control.likeliest = self.suggester.ranked(key, self.draft.cells) or []
+            if (entry := self._entries.get(control.value or "")) and (entry.means or entry.examples):
+                about = [entry.means, *(f"“{text}”" for text in entry.examples)]
+                self.hint.update(toned(one_line(f"{entry.label}: {' '.join(filter(None, about))}")))
+                return
+        self.hint.update(toned(control.hint))
 
     def on_descendant_focus(self) -> None:
         for at, name in enumerate(self.query(".name")):
@@ -183,9 +211,27 @@ class CaseForm(FormDialog):
             return
         self.objecting = None
         try:
-            await self.submit(force)
+            if not self._has_new_labels():
+                await self.submit(force)
         except Exception as error:  # Whatever goes wrong, what was typed stays.
             self.complain(error)
+
+    def _has_new_labels(self) -> bool:
+        """Asks about them, since a slip or a part of a name looks just like a new label."""
+        self._unconfirmed = [it for it in unknown_labels(self.snapshot, self.draft.cells) if it not in self.confirmed]
+        if self._unconfirmed:
+            words = f"! Not saved: {some([repr(one_line(it, 40)) for it in self._unconfirmed])} would be a new label."
+            known = [label for field in self.fields if field.role in ("label", "also") for label in field.choices]
+            if like := resembling(self._unconfirmed[0], known):
+                words += f" Did you mean {one_line(some(like, 3), 160)}?"
+            self.object_to(toned(f"{words} ", "warn") + toned("Ctrl+N", "accent") + " makes it, and goes on.")
+        return bool(self._unconfirmed)
+
+    async def action_confirm_labels(self) -> None:
+        await caught_up(self.focused)
+        if self.objecting == self.draft:
+            self.confirmed.update(self._unconfirmed)
+            await self.action_save()
 
     async def submit(self, force: bool) -> None:
         raise NotImplementedError

@@ -12,6 +12,7 @@ from workbench.base.words import one_line
 from workbench.editing.editor import Done
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.guard import Cells
+from workbench.tui.background import Background
 from workbench.tui.labelling.async_editor import AsyncCaseEditor
 from workbench.tui.text import toned
 from workbench.tui.toasts import Toasting
@@ -37,6 +38,7 @@ class FormDialog(ModalScreen[Done | None]):
         super().__init__()
         self.editor, self.snapshot = editor, snapshot
         self.box, self.said = Vertical(id="box"), Static(id="said")
+        self.background = Background(self.call_later)
 
     @property
     def shell(self) -> Toasting:
@@ -49,7 +51,7 @@ class FormDialog(ModalScreen[Done | None]):
     def say(self, *lines: Content) -> None:
         self.said.update(Content("\n").join(lines))
 
-    def complain(self, error: Exception) -> None:
+    def complain(self, error: BaseException) -> None:
         self.say(toned(f"✗ {reportable(error)}", "bad"))
 
     @staticmethod

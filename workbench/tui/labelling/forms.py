@@ -53,14 +53,17 @@ class AddForm(WarnedForm):
         self._saved: list[CaseDraft] = []
         self._receipts: list[list[Content]] = []
         self._count()
+        if waiting:  # Its input is there already, so typing must not land in it.
+            self.first = next((at for at, field in enumerate(self.fields) if field.role != "input"), 0)
         if self._once:
             self.keys = "Enter next field · Ctrl+S save · Esc close"
 
     async def submit(self, force: bool) -> None:
         typed = self.draft
-
         self.say(toned("Saving…", "muted"))
         draft, _ = await asyncio.to_thread(lambda: self.settled(self.editor.blocking.snapshot(), typed))
+        if typed == self.shown_for:
+            draft = CaseDraft(draft.cells, typed.split, typed.must_pass)  # Whatever has happened since, this was shown.
         done = await self.editor.apply(lambda now: changes.add(now, draft, force=force, waiting=self._waiting))
         self.editor.added += 1
         if self.labeller.value in LABELLERS:
@@ -73,6 +76,8 @@ class AddForm(WarnedForm):
             if isinstance(control, Word) and value and value not in control.choices:
                 control.choices = sorted([*control.choices, value])
         self._saved.append(draft)
+        if self.suggester.ready:
+            self.suggester.learn([])
         self.start = CaseDraft({"labelled_by": self.labeller.value})
         self.refill(self.start)
         self._receipts.append(self.receipt(draft.cells, done))

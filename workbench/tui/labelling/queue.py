@@ -1,12 +1,16 @@
-"""Works through the queue: one key for each label, or two where there are many."""
+"""Works through the queue, with one key for most labels."""
 
 import asyncio
 from collections import deque
+from collections.abc import Awaitable
+from functools import partial
 from typing import ClassVar
 
+from msgspec import structs
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
@@ -14,158 +18,156 @@ from workbench.base.errors import InputError
 from workbench.base.json_text import json_text
 from workbench.base.words import one_line
 from workbench.cases.typed import typed_cell
-from workbench.editing import changes, form, second_labels
-from workbench.editing.editor import Done
+from workbench.editing import changes, form, label_changes, second_labels
+from workbench.editing.editor import Done, NeedsReason
+from workbench.editing.label_list import LabelEntry, choices_for
 from workbench.editing.labeller import LABELLERS
 from workbench.editing.proposal import Refused
 from workbench.editing.queue import Waiting
+from workbench.editing.queueing import DRAFTED_BY
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.guard import CaseDraft, Cells
 from workbench.tui.labelling.async_editor import AsyncCaseEditor
-from workbench.tui.labelling.confirm import SITTING
-from workbench.tui.labelling.fields import meant
+from workbench.tui.labelling.confirm import SITTING, apply_with_reason
 from workbench.tui.labelling.form_dialog import FormDialog
 from workbench.tui.labelling.forms import AddForm
+from workbench.tui.labelling.picker import Picker
+from workbench.tui.labelling.suggester import LabelSuggester
 from workbench.tui.text import toned
-from workbench.tui.widgets.page import Page
-from workbench.tui.widgets.tones import fit, widest
 
-_CHOICE_LINES = 8
-
-
-def codes_for(choices: list[str]) -> dict[str, str]:
-    """Each choice's keys. Labels of one character are their own, since `2` must never stand for the label 3."""
-    if all(len(choice) == 1 and choice.isalnum() for choice in choices):
-        return {choice: choice for choice in choices}
-    numbers = range(1, 10) if len(choices) < 10 else range(10, 100)
-    if any(choice[:1].isdigit() for choice in choices):
-        return {choice: choice.zfill(2) for choice in choices if choice.isdecimal() and len(choice) <= 2}
-    return dict(zip(choices, map(str, numbers), strict=False))
+_TEXT_CHARACTERS = 20_000
 
 
 class QueueDialog(FormDialog):
-    DEFAULT_CSS = "QueueDialog { Page { padding: 0; } #choices { height: auto; margin-bottom: 1; } }"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "dismiss(None)"),
-        Binding("down", "scroll(1)"),
-        Binding("up", "scroll(-1)"),
-    ]
+    DEFAULT_CSS = """
+    QueueDialog {
+        & > #box { width: 100%; max-height: 100%; }
+        #case { height: auto; max-height: 35%; scrollbar-size: 1 1; }
+        #status { height: auto; margin: 1 0 0 0; }
+    }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss(None)")]
     AUTO_FOCUS = ""
 
     def __init__(self, editor: AsyncCaseEditor, snapshot: CaseSnapshot, items: list[Waiting]) -> None:
         super().__init__(editor, snapshot)
         self.items, self.finished = deque(items), list[Waiting]()
-        self.page, self.choices = Page(), Static(id="choices")
-        self.page.can_focus = False
+        self.text, self.status, self.picker = Static(), Static(id="status"), Picker()
+        self.page = VerticalScroll(self.text, id="case", can_focus=False)
+        self.suggester = LabelSuggester(self, self._rank)
         self.fields = form.fields_of(snapshot)
+        self.choices: dict[str, list[LabelEntry]] = {}
+        """For each field. A label keeps its place here while the dialog is open, and so its key."""
         self.cells: dict[str, str | None] = {}
         self.asking: list[form.FormField] = []
-        self.typed = ""
         self.given: list[str] = []
         """The fields of this case that are answered so far."""
-        self.picked: list[str] = []
-        """The labels chosen so far, for a field that holds a set."""
+        self.places: list[int | None] = []
+        """Where the picker had the labels that were given to this case."""
+        self.typed = ""
+        """Entities, which are typed and not picked."""
         self.veiled = False
         """It is a veiled case, which nobody has asked to see yet."""
 
     def compose(self) -> ComposeResult:
         self.box.border_subtitle = toned("Space skip · Del drop · Ctrl+E full form · Ctrl+Z undo · Esc close")
         with self.box:
-            yield from (self.page, self.choices, self.said)
+            yield from (self.page, self.status, self.picker, self.said)
 
     async def on_mount(self) -> None:
+        if any(not item.second for item in self.items):
+            self.suggester.fit(self._in_question())
         await self._next()
 
-    def on_resize(self) -> None:
-        self._draw_choices()
+    def _in_question(self) -> list[str]:
+        return [item.id for item in self.items if item.again]
 
     async def _next(self) -> None:
-        self.typed, self.asking, self.cells, self.given, self.veiled = "", [], {}, [], False
-        self.picked = []
+        self.asking, self.cells, self.given, self.places, self.veiled = [], {}, [], [], False
         self.box.border_title = toned(f"Queue of {one_line(self.snapshot.suite.name)} · {len(self.items):,} left")
+        lines = [toned("The queue is empty. `workbench import` fills it.", "muted")]
         try:
-            empty = toned("The queue is empty. `workbench import` fills it.", "muted")
-            self.page.show(await self._open(self.items[0]) if self.items else [empty])
+            if self.items:
+                await self._refresh()
+                lines = self._open(self.items[0])
         except Exception as error:
-            self.page.show("")
+            lines = []
             self.complain(error)
-        self._draw_choices()
+        self.text.update(Content("\n").join(lines))
+        self.page.scroll_home(animate=False)
+        self._ask()
 
-    async def _open(self, item: Waiting) -> list[Content]:
-        inputs, lines = [field.key for field in self.fields if field.role == "input"], []
-        self.cells = dict(item.cells)
-        if item.second:
-            snapshot, id = await self.editor.snapshot(), one_line(item.id, 30)
-            [row] = snapshot.rows([item.id])
-            lines = [toned("A second label: give your own, without looking up the first.", "accent")]
+    async def _refresh(self) -> None:
+        if (snapshot := await self.editor.snapshot()) is self.snapshot and self.choices:
+            return
+        self.snapshot = snapshot
+        for key, entries in (await asyncio.to_thread(choices_for, snapshot, self.fields)).items():
+            places = {entry.label: at for at, entry in enumerate(self.choices.get(key, ()))}
+            self.choices[key] = sorted(entries, key=lambda entry: places.get(entry.label, len(places)))
+
+    def _open(self, item: Waiting) -> list[Content]:
+        snapshot, inputs, lines = self.snapshot, [field.key for field in self.fields if field.role == "input"], []
+        self.cells, cells = dict(item.cells), item.cells
+        if item.is_case:
+            [row], id = snapshot.rows([item.id]), one_line(item.id, 30)
+            had = one_line(snapshot.cases.kind().shown(snapshot.cases.meta["label"][row]) or "", 60)
+            why = "A second label: give your own, without looking up the first." if item.second else f"Now {had}."
+            lines = [toned(why if item.second else f"Label {id} again. {why}", "accent")]
             if snapshot.guard.veiled[row] and not self.editor.blocking.in_sitting:
                 self.veiled = True
                 return [*lines, toned(f"{id} is a holdout case. Enter shows it."), toned(SITTING, "muted")]
             if snapshot.guard.veiled[row]:
                 lines.append(toned(f"Holdout case {id}. The ledger has noted this sitting.", "warn"))
-            self.cells = {key: form.draft_of(snapshot, row).cells.get(key) for key in inputs}
-        roles = ("label",) if item.second else ("label", "also")
-        self.asking = [each for each in self.fields if each.role in roles and not self.cells.get(each.key)]
+            cells = dict(form.draft_of(snapshot, row).cells)
+            self.cells = {key: cells.get(key) for key in inputs}
+        if model := cells.get(DRAFTED_BY):
+            lines.append(toned(f"A model drafted this input: {one_line(model, 60)}.", "warn"))
+        also = [it for it in self.fields if it.role == "also" and not item.is_case and not cells.get(it.key)]
+        self.asking = [field for field in self.fields if field.role == "label"] + also
         for key in inputs:
-            lines += [toned(key, "muted"), toned((self.cells.get(key) or "")[:20_000])]
+            lines += [toned(key, "muted"), toned((self.cells.get(key) or "")[:_TEXT_CHARACTERS])]
         return lines
 
-    def _meant(self) -> list[str]:
-        """What Enter could stand for. It takes a value only where there is just one."""
-        return (meant(self.typed, self.asking[0].choices) or self._matching()) if self.typed else []
+    def _ask(self) -> None:
+        """Sets the picker to the field in hand."""
+        field, self.typed = self.asking[0] if self.asking else None, ""
+        self.picker.visible = bool(field and not field.kind.quotes_input)
+        if field:
+            entries = self.choices[field.key]
+            if self.items[0].second:  # This very case may be among the examples.
+                entries = [structs.replace(entry, examples=[]) for entry in entries]
+            self.picker.ask(field.key, entries, several=not field.kind.exclusive)
+            self._rank()
+        self._draw_status()
 
-    def _matching(self) -> list[str]:
-        choices, typed = self.asking[0].choices, self.typed.casefold()
-        codes = codes_for(choices)
-        found = [each for each in choices if typed in each.casefold() or codes.get(each, "").startswith(typed)]
-        return sorted(found, key=lambda each: (each.casefold() != typed, not each.casefold().startswith(typed)))
+    def _rank(self) -> None:
+        """A second label is blind, so it gets no suggestions."""
+        if self.asking:
+            ranked = [] if self.items[0].second else self.suggester.ranked(self.asking[0].key, self.cells)
+            if ranked is not None:
+                self.picker.rank(ranked)
 
-    def _draw_choices(self) -> None:
+    def _draw_status(self) -> None:
         who = toned("labelled by a ", "muted") + toned(self.editor.labeller(self.snapshot), "strong")
-        given = [toned(f"{one_line(key)} ", "muted") + toned(self.cells[key] or "", "good") for key in self.given]
-        lines = [Content(" · ").join([*given, who + toned(" (Ctrl+L changes that)", "muted")])] if self.items else []
-        self.choices.update(Content("\n").join([*lines, *(self._choice_lines() if self.asking else ())]))
-
-    def _choice_lines(self) -> list[Content]:
-        field = self.asking[0]
-        question = toned(f"{one_line(field.key)}? ", "strong")
-        if field.kind.quotes_input:
-            names = toned(one_line(" · ".join(field.choices), 300), "accent")
-            return [question + toned(self.typed) + toned("  name=value, name=value · Enter ends", "muted"), names]
-        found = self._matching()
-        codes, width = codes_for(field.choices), widest(found, 32)
-        across = max(1, (min(110, self.app.size.width) - 4) // (width + 5))
-        shown = found[: across * _CHOICE_LINES]
-        cells = [
-            toned(f"{codes.get(each, ''):>2} ", "accent").stylize("bold") + toned(fit(each, width)) for each in shown
-        ]
-        if len(taken := self._meant()) == 1:
-            how = f"Enter takes {one_line(taken[0], 30)}"
-        elif self.typed:
-            how = f"{len(taken):,} fit: type more" if taken else "no such value: Ctrl+E makes a new one"
-        elif not field.kind.exclusive:
-            how = f"each key adds or removes a label · Enter takes {'these' if self.picked else 'none'}"
-        else:
-            how = "press its key, or type its name" if found else "Ctrl+E makes the first one"
-        how += f" · {len(found) - len(shown):,} more" if len(found) > len(shown) else ""
-        lines = [
-            question
-            + toned("".join(f"{one_line(each)}, " for each in self.picked), "good")
-            + toned(self.typed)
-            + toned(f"  {how}", "muted")
-        ]
-        return lines + [Content("  ").join(cells[at : at + across]) for at in range(0, len(cells), across)]
-
-    def action_scroll(self, lines: int) -> None:
-        self.page.scroll_relative(y=lines, animate=False)
+        parts = [toned(f"{one_line(key)} ", "muted") + toned(self.cells[key] or "", "good") for key in self.given]
+        lines = [Content(" · ").join([*parts, who + toned(" (Ctrl+L changes that)", "muted")])] if self.items else []
+        if self.asking and (field := self.asking[0]).kind.quotes_input:
+            question = toned(f"{one_line(field.key)}? ", "strong") + toned(self.typed)
+            lines.append(question + toned("  name=value, name=value · Enter ends", "muted"))
+            lines.append(toned(one_line(" · ".join(field.choices), 300), "accent"))
+        self.status.update(Content("\n").join(lines))
 
     async def on_key(self, event: events.Key) -> None:
         """Each key is dealt with before the next, so a quick hand never labels the wrong case."""
-        if event.key in ("escape", "up", "down"):
+        if event.key == "escape":
             return
         event.stop()
         try:
-            if event.key == "ctrl+z":
+            if event.key in ("pageup", "pagedown"):
+                self.page.scroll_relative(
+                    y=self.page.size.height * (1 if event.key == "pagedown" else -1), animate=False
+                )
+            elif event.key == "ctrl+z":
                 await self._undo()
             elif self.items:
                 await self._take(event.key, event.character if event.is_printable else None)
@@ -175,7 +177,7 @@ class QueueDialog(FormDialog):
 
     async def _take(self, key: str, letter: str | None) -> None:
         item = self.items[0]
-        if key == "tab" or (key == "space" and not self.typed and not self.picked):
+        if key == "tab" or (key == "space" and not (self.typed or self.picker.typed or self.picker.picked)):
             self.items.rotate(-1)
             await self._next()
         elif key == "delete":
@@ -183,80 +185,79 @@ class QueueDialog(FormDialog):
         elif key == "ctrl+l":
             at = LABELLERS.index(self.editor.labeller(self.snapshot)) + 1
             self.editor.choose_labeller(self.snapshot, LABELLERS[at % len(LABELLERS)])
-            self._draw_choices()
+            self._draw_status()
         elif key == "enter" and self.veiled:
-            await asyncio.to_thread(self.editor.blocking.begin_sitting, "second labels")
+            await asyncio.to_thread(self.editor.blocking.begin_sitting, "second labels" if item.second else "the queue")
             await self._next()
-        elif key == "ctrl+e" and not item.second:
-            self._open_form()
-        elif self.asking:
-            self.typed = self.typed[:-1] if key == "backspace" else self.typed + (letter or "")
-            if (answer := self._answer(key == "enter")) is not None:
-                self.given.append(self.asking.pop(0).key)
-                self.cells[self.given[-1]], self.typed, self.picked = answer, "", []
-            if not self.asking:
+        elif key == "ctrl+e" and not item.is_case:
+            self._wait_for(self._in_form(item))
+        elif self.asking and (answer := self._answer(self.asking[0], key, letter)) is not None:
+            self.given.append(self.asking.pop(0).key)
+            self.cells[self.given[-1]] = answer
+            self.picker.ask("", [])
+            if self.asking:
+                self._ask()
+            else:
                 await self._save(item)
-            self._draw_choices()
 
-    def _answer(self, entered: bool) -> str | None:
+    def _answer(self, field: form.FormField, key: str, letter: str | None) -> str | None:
         """The value of the field in hand, once the keys so far complete it."""
-        field = self.asking[0]
-        if field.kind.quotes_input:
-            return self._entities(field.key) if entered else None
-        coded = [each for each, code in codes_for(field.choices).items() if code == self.typed]
-        chosen = coded or (self._meant() if entered else [])
-        if field.kind.exclusive:
-            return chosen[0] if len(chosen) == 1 else None
-        if entered and not self.typed:
-            return json_text(self.picked)
-        if len(chosen) == 1:
-            self.typed = ""
-            self.picked = (
-                [each for each in self.picked if each not in chosen]
-                if chosen[0] in self.picked
-                else self.picked + chosen
-            )
-        return None
-
-    def _entities(self, key: str) -> str | None:
+        if not field.kind.quotes_input:
+            if (labels := self.picker.press(key, letter)) is None:
+                return None
+            self.places += [self.picker.order.index(it) if it in self.picker.order else None for it in labels]
+            return labels[0] if field.kind.exclusive else json_text(labels)
+        self.typed = self.typed[:-1] if key == "backspace" else self.typed + (letter or "")
+        self._draw_status()
         try:
-            return typed_cell(self.snapshot.cases, self.typed.strip() or "[]", key)
+            return typed_cell(self.snapshot.cases, self.typed.strip() or "[]", field.key) if key == "enter" else None
         except InputError as error:  # What was typed stays, to be corrected.
             self.complain(error)
             return None
 
-    def _draft(self) -> CaseDraft:
+    def _draft(self, item: Waiting) -> CaseDraft:
         cells = self.cells | {"labelled_by": self.editor.labeller(self.snapshot)}
-        return form.completed(self.editor.blocking.snapshot(), cells, self.items[0].split)
+        return form.completed(self.editor.blocking.snapshot(), cells, item.split)
 
     async def _save(self, item: Waiting) -> None:
         label, who = self.cells.get(self.snapshot.cases.label_column or "") or "", self.editor.labeller(self.snapshot)
         if item.second:
             await self._finish(await self.editor.apply(lambda now: second_labels.give(now, item.id, label, who, item)))
             return
+        again = partial(label_changes.label_again, id=item.id, label=label)
         try:
-            done = await self.editor.apply(lambda now: changes.add(now, self._draft(), waiting=item.id))
+            done = await self.editor.apply(
+                again if item.again else lambda now: changes.add(now, self._draft(item), waiting=item.id)
+            )
         except Refused:
-            self._open_form()
+            self._wait_for(self._in_form(item))
+        except NeedsReason as needs:
+            self._wait_for(apply_with_reason(self.shell, self.editor, again, needs.impact))
         else:
-            self.editor.added += 1
+            self.editor.added += not item.again
+            self.suggester.learn(self.places, set(self._in_question()) - {item.id})
             await self._finish(done, self.cells)
 
-    def _open_form(self) -> None:
-        async def ask() -> None:
+    async def _in_form(self, item: Waiting) -> Done | None:
+        draft = await asyncio.to_thread(self._draft, item)
+        start = CaseDraft(draft.cells, item.split and draft.split, draft.must_pass)
+        dialog = AddForm(self.editor, self.snapshot, start, item.id)
+        dialog.confirmed = set(form.unknown_labels(self.snapshot, {key: self.cells[key] for key in self.given}))
+        return await self.app.push_screen_wait(dialog)
+
+    def _wait_for(self, dialog: Awaitable[Done | None]) -> None:
+        """Another dialog finishes the case in hand, or leaves it in the queue."""
+
+        async def wait() -> None:
             try:
-                draft = await asyncio.to_thread(self._draft)
-                start = CaseDraft(draft.cells, item.split and draft.split, draft.must_pass)
-                done = await self.app.push_screen_wait(AddForm(self.editor, self.snapshot, start, item.id))
-                self.snapshot = await self.editor.snapshot()
-                self.fields = form.fields_of(self.snapshot)
+                done = await dialog
             except Exception as error:
                 self.complain(error)
                 done = None
             await (self._finish(done) if done else self._next())
 
-        item, self.asking = self.items[0], []
-        self.run_worker(ask())
+        self.asking = []
+        self.run_worker(wait())
 
     async def _finish(self, done: Done, cells: Cells | None = None) -> None:
         self.finished.append(self.items.popleft())
@@ -264,8 +265,9 @@ class QueueDialog(FormDialog):
         await self._next()
 
     async def _undo(self) -> None:
-        if self.finished and not self.given and not self.picked:
+        if self.finished and not self.given and not self.picker.picked:
+            added = self.editor.blocking.last.startswith("added")
             self.say(*self.told(await self.editor.undo()))
             self.items.appendleft(self.finished.pop())
-            self.editor.added -= self.items[0].second is False and self.editor.added > 0
+            self.editor.added -= added
         await self._next()

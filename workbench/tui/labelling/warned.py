@@ -1,6 +1,5 @@
 """A form that warns while it is filled in. Each warning has a key that applies its remedy."""
 
-import asyncio
 from typing import ClassVar
 
 from msgspec import structs
@@ -12,11 +11,13 @@ from workbench.editing import form, second_labels, try_draft
 from workbench.editing.proposal import Refused
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.guard import ORIGIN, CaseDraft, Caution
+from workbench.systems.source import Job
 from workbench.tui.labelling.async_editor import AsyncCaseEditor, caught_up
 from workbench.tui.labelling.fields import Pick
 from workbench.tui.labelling.form import CaseForm
 from workbench.tui.text import key_name, toned
 
+_REDRAW_SECONDS = 0.1
 _REMEDY_KEYS = ("ctrl+r", "f2", "f3", "f4")
 _REMEDIES = {
     "dev": "puts it in dev",
@@ -39,7 +40,8 @@ class WarnedForm(CaseForm):
         super().__init__(editor, snapshot, start)
         self.cautions: list[Caution] = []
         self._answered: tuple[CaseDraft, list[Caution]] | None = None
-        self._looking = self._again = False
+        self.shown_for: CaseDraft | None = None
+        """The form as it was when the split that it shows was suggested."""
         self.answer_seen = False
         """A warning has told what a system makes of this input."""
 
@@ -64,33 +66,30 @@ class WarnedForm(CaseForm):
         self.look()
 
     def look(self) -> None:
-        """One search at a time, and then one more for all that was typed meanwhile."""
-        self._again = True
-        if not self._looking:
-            self._looking = True
-            self.run_worker(self._look)  # type: ignore[arg-type]
+        """Looks for warnings and a split, off the screen's thread. The search for the latest text wins."""
+        typed = self.draft
 
-    async def _look(self) -> None:
-        def search(typed: CaseDraft) -> tuple[CaseSnapshot, CaseDraft, str, list[Caution]]:
+        def search(job: Job) -> tuple[CaseSnapshot, CaseDraft, str, list[Caution]]:
             snapshot = self.editor.blocking.snapshot()
             draft, why = self.settled(snapshot, typed)
+            job.check()
             return snapshot, draft, why, self.cautions_of(snapshot, draft)
 
-        try:
-            while self._again:
-                self._again, typed = False, self.draft
-                snapshot, draft, why, cautions = await asyncio.to_thread(search, typed)
-                if typed != self.draft:
-                    self._again = True
-                    continue
-                self.snapshot = snapshot
-                self.split.put(draft.split, why and f"suggested: {why}")
-                self.must_pass.put("yes" if draft.must_pass else None)
-                self.warn([*cautions, *self._from_answers(draft)])
-        except Exception as error:
-            self.complain(error)
-        finally:
-            self._looking = False
+        def show(found: tuple[CaseSnapshot, CaseDraft, str, list[Caution]]) -> None:
+            if typed != self.draft:
+                self.look()
+                return
+            self.snapshot, draft, why, cautions = found
+            self.split.put(draft.split, why and f"suggested: {why}")
+            self.must_pass.put("yes" if draft.must_pass else None)
+            self.shown_for = self.draft
+            self.warn([*cautions, *self._from_answers(draft)])
+
+        if typed != self.shown_for and not self.split.chosen:
+            # A quick search ends before this is drawn, so the split does not flicker.
+            self.split.outdated = True
+            self.set_timer(_REDRAW_SECONDS, self.split.refresh)
+        self.background.start("warnings", search, show, self.complain)
 
     def _from_answers(self, draft: CaseDraft) -> list[Caution]:
         """The systems are asked only once the label has been given and left, so that they cannot sway it."""
@@ -127,7 +126,7 @@ class WarnedForm(CaseForm):
         ]
         self.cautions_view.update(Content("\n").join(lines))
 
-    def complain(self, error: Exception) -> None:
+    def complain(self, error: BaseException) -> None:
         if not isinstance(error, Refused):
             super().complain(error)
             return

@@ -1,0 +1,31 @@
+"""Which labels a text likeliest has, for the picker."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+from workbench.base.words import column_key
+from workbench.cases.former_names import values_in
+from workbench.editing.snapshot import CaseSnapshot
+from workbench.hygiene.labels import MOST_LABELS
+
+if TYPE_CHECKING:
+    from workbench.hygiene.text_model import TextModel
+
+
+def fitted_models(snapshot: CaseSnapshot, without: Collection[str] = ()) -> dict[str, TextModel]:
+    """A model for each graded field that has labels to choose from. `without` are cases whose label is in question."""
+    cases, models = snapshot.cases, {}
+    if not (len(cases) and snapshot.guard.texts.columns):
+        return {}
+    texts, trusted = snapshot.guard.texts.raw(cases.values), ~cases.ids.is_in(list(without))
+    for field in snapshot.suite.spec.graded:
+        kind = cases.kind(field)
+        items = kind.items(values_in(cases, field))
+        items = items.filter(trusted.gather(items["row"]))
+        if not kind.quotes_input and 2 <= items["label"].n_unique() <= MOST_LABELS:
+            from workbench.hygiene.text_model import TextModel
+
+            models[column_key(field)] = TextModel(texts.gather(items["row"]), items["label"])
+    return models

@@ -1,0 +1,160 @@
+"""The review of labels that may be wrong, shown in the Hygiene pane's place until Esc."""
+
+import asyncio
+from collections.abc import Sequence
+from functools import partial
+from typing import ClassVar
+
+import polars as pl
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.content import Content
+
+from workbench.base.words import count, one_line
+from workbench.editing import suspects
+from workbench.editing.label_list import LabelEntry, label_list
+from workbench.editing.snapshot import CaseSnapshot
+from workbench.live.snapshot import Snapshot
+from workbench.result.result import Result
+from workbench.systems.source import Job
+from workbench.tui.labelling.actions import editor_of, tell
+from workbench.tui.labelling.confirm import apply, may_show_holdout
+from workbench.tui.labelling.pick_dialog import PickDialog
+from workbench.tui.panes.base import Pane
+from workbench.tui.text import toned
+from workbench.tui.widgets.columns import Cell, Column, Row
+from workbench.tui.widgets.page import Page
+from workbench.tui.widgets.rows import Rows
+from workbench.tui.widgets.tones import widest
+
+_TEXT_CHARACTERS = 2_000
+
+
+class SuspectsPane(Pane):
+    DEFAULT_CSS = "SuspectsPane > Page { height: 8; }"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("n", "settle('keep')", "keep", tooltip="Keep the label. The case will not be a suspect again"),
+        Binding("f", "settle('suggested')", "take suggestion", tooltip="Give the case the suggested label"),
+        Binding("L", "settle('other')", "other label", tooltip="Pick another label for the case"),
+        Binding("v", "unveil", "show holdout", tooltip="Show the text of holdout suspects for this sitting"),
+        Binding("escape", "back", "back", tooltip="Back to the findings"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.rows, self.page = Rows(classes="box"), Page(classes="box")
+        self.page.can_focus = False
+        self.found = pl.DataFrame()
+        """The suspects that are left, as `suspects.unsettled` gives them."""
+        self.labels: dict[str, LabelEntry] = {}
+        self._snapshot: CaseSnapshot | None = None
+        self._doubted: pl.DataFrame | None = None
+        """The model is fitted once for each visit, so that the list does not reorder as it is worked through."""
+        self._settling = False
+
+    def compose(self) -> ComposeResult:
+        yield from (self.rows, self.page)
+
+    def on_mount(self) -> None:
+        self.rows.show([], 0, self._fetch, empty="Fitting a text model on the cases…")
+
+    def show(self, result: Result, snapshot: Snapshot) -> None:
+        if self._doubted is not None or not self.busy("suspects"):
+            self.start("suspects", self._read, self._draw, self._failed)
+
+    def _read(self, job: Job) -> tuple[CaseSnapshot, pl.DataFrame, list[LabelEntry]]:
+        editor = editor_of(self.shell).blocking
+        if self._doubted is None:
+            self._doubted = suspects.doubted(editor.snapshot(), job)
+        now = editor.snapshot()
+        return now, suspects.unsettled(now, self._doubted), label_list(now)
+
+    def _failed(self, error: BaseException) -> None:
+        self.rows.show([], 0, self._fetch, empty="No suspects")
+        self.shell.complain(error)
+
+    def _draw(self, read: tuple[CaseSnapshot, pl.DataFrame, list[LabelEntry]]) -> None:
+        self._snapshot, self.found, entries = read
+        self.labels = {entry.label: entry for entry in entries}
+        width = max(9, widest(self.labels, max(16, self.size.width // 5)))
+        columns = [Column("input", 20, flex=1), Column("label", width), Column("suggested", width)]
+        self.rows.border_title = toned(f"{count(len(self.found), 'suspect')}, likeliest first")
+        self.rows.border_subtitle = toned("by a text model of the cases, never by the candidate")
+        self.page.display = not self.found.is_empty()
+        self.rows.show(columns, len(self.found), self._fetch, empty="No label looks wrong")
+        self.refresh_bindings()
+
+    def _text(self, row: int) -> str | None:
+        """None while the case is veiled."""
+        assert self._snapshot
+        if self._snapshot.guard.veiled[row] and not editor_of(self.shell).blocking.in_sitting:
+            return None
+        return str(self._snapshot.guard.texts.raw(self._snapshot.cases.values[row])[0][:_TEXT_CHARACTERS])
+
+    def _fetch(self, start: int, stop: int) -> Sequence[Row]:
+        return [
+            [Cell("(veiled)", "muted") if (text := self._text(row)) is None else one_line(text), label, suggested]
+            for _, label, suggested, row in self.found[start:stop].rows()
+        ]
+
+    def on_rows_highlighted(self) -> None:
+        if self.rows.cursor >= len(self.found) or not self._snapshot:
+            return
+        id, label, suggested, row = self.found.row(self.rows.cursor)
+        split, text = self._snapshot.cases.meta["split"][row], self._text(row)
+        self.page.border_title = toned(one_line(" · ".join(filter(None, (id, split))), 60))
+        shown = toned("A holdout case. v shows it.", "muted") if text is None else toned(text, "strong")
+        self.page.show([shown, self._choice("n keeps", label, text), self._choice("f takes", suggested, text)])
+
+    def _choice(self, key: str, label: str, own_text: str | None) -> Content:
+        entry = self.labels.get(label) or LabelEntry(label, "", (), {}, [])
+        examples = [f"“{text}”" for text in entry.examples if text != one_line(own_text or "")]
+        about = entry.means or "".join(examples[:1])
+        return toned(f"{key} ", "accent") + toned(one_line(label)) + toned(f"  {one_line(about, 100)}", "muted")
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "unveil":
+            snapshot = self._snapshot
+            hidden = snapshot is not None and snapshot.guard.veiled.gather(self.found["row"]).any()
+            return hidden and not editor_of(self.shell).blocking.in_sitting
+        return action != "settle" or not self.found.is_empty()
+
+    async def action_back(self) -> None:
+        await self.shell.open_pane()
+
+    def action_unveil(self) -> None:
+        self.shell.attempt(self._unveil)
+
+    async def _unveil(self) -> None:
+        if await may_show_holdout(self.shell, editor_of(self.shell), "suspects") and self._snapshot:
+            self._draw((self._snapshot, self.found, list(self.labels.values())))
+
+    def action_settle(self, how: str) -> None:
+        """A key that comes before the next suspect is on the screen is ignored, so no case is settled unread."""
+
+        async def settle() -> None:
+            try:
+                await self._settle(how)
+            finally:
+                self._settling = False
+
+        if not self._settling:
+            self._settling = True
+            self.shell.attempt(settle)
+
+    async def _settle(self, how: str) -> None:
+        editor, (id, label, chosen, row) = editor_of(self.shell), self.found.row(self.rows.cursor)
+        if (text := self._text(row)) is None:
+            await self._unveil()
+            return
+        if how == "other":
+            dialog = PickDialog(f"{id} is {label}", "label", list(self.labels.values()), text, [chosen])
+            if (chosen := await self.shell.ask(dialog)) is None:
+                return
+        keeps = how == "keep" or chosen == label
+        propose = partial(suspects.keep, id=id) if keeps else partial(suspects.correct, id=id, label=chosen)
+        if done := await apply(self.shell, editor, propose):
+            self.app.clear_notifications()
+            tell(self.shell, done)
+            self.cancel("suspects")
+            self._draw(await asyncio.to_thread(self._read, Job()))

@@ -1,0 +1,42 @@
+"""The picker in a dialog of its own, for one label."""
+
+from collections.abc import Sequence
+
+from textual import events
+from textual.app import ComposeResult
+
+from workbench.editing.label_list import LabelEntry
+from workbench.tui.dialogs import Dialog
+from workbench.tui.labelling.picker import Picker
+
+
+class PickDialog(Dialog[str]):
+    DEFAULT_CSS = "PickDialog > #box { width: 110; height: 100%; max-height: 32; }"
+    AUTO_FOCUS = ""
+
+    def __init__(
+        self,
+        title: str,
+        question: str,
+        entries: Sequence[LabelEntry],
+        message: str = "",
+        likeliest: Sequence[str] = (),
+        *,
+        may_make: bool = True,
+    ) -> None:
+        """`may_make` allows a new label."""
+        super().__init__(title, message)
+        self.picker = Picker(may_make=may_make)
+        self.picker.ask(question, entries)
+        self.picker.rank(likeliest)
+
+    def body(self) -> ComposeResult:
+        yield self.picker
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key != "escape":
+            event.stop()
+            if self.is_active and (
+                chosen := self.picker.press(event.key, event.character if event.is_printable else None)
+            ):
+                self.dismiss(chosen[0])

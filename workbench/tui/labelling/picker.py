@@ -1,0 +1,163 @@
+"""Choosing a label with the keyboard. Nothing is chosen until a key says so."""
+
+from collections.abc import Sequence
+
+from rapidfuzz import fuzz, process, utils
+from textual.content import Content
+from textual.widget import Widget
+
+from workbench.base.words import one_line
+from workbench.editing.label_list import LabelEntry
+from workbench.tui.text import toned
+from workbench.tui.widgets.tones import fit, widest
+
+DIGITS = "123456789"
+_ALIKE = 75  # of 100, for a search with a slip in it
+_ABOUT_WIDTH = 20
+
+
+def fitting(typed: str, labels: Sequence[str]) -> list[str]:
+    """The labels that hold every typed word, in any order. One that is typed in full comes first."""
+    words = typed.casefold().split()
+    found = [label for label in labels if all(word in label.casefold() for word in words)]
+    return sorted(found, key=lambda label: (label != typed.strip(), label.casefold() != typed.strip().casefold()))
+
+
+def resembling(typed: str, labels: Sequence[str]) -> list[str]:
+    """The labels that fit the search, or else those that nearly do."""
+    near = process.extract(typed, labels, scorer=fuzz.WRatio, processor=utils.default_process, score_cutoff=_ALIKE)
+    return fitting(typed, labels) or [label for label, *_ in near]
+
+
+class Picker(Widget):
+    """Its dialog hands it the keys. Of up to nine labels each keeps its digit, and of more the first nine rows get one."""
+
+    DEFAULT_CSS = "Picker { height: 1fr; text-wrap: nowrap; text-overflow: ellipsis; }"
+
+    def __init__(self, *, may_make: bool = True) -> None:
+        """`may_make` allows a new label."""
+        super().__init__()
+        self._may_make = may_make
+        self.ask("", [])
+
+    def ask(self, question: str, entries: Sequence[LabelEntry], *, several: bool = False) -> None:
+        """With `several`, keys add and remove labels, and Enter ends."""
+        self.question, self.several = question, several
+        self.entries = {entry.label: entry for entry in entries}
+        self.order = sorted(self.entries, key=str.casefold)
+        self.ranked, self.typed = False, ""
+        self.picked: list[str] = []
+        self.cursor: int | None = None
+        self.refresh()
+
+    def rank(self, likeliest: Sequence[str]) -> None:
+        """The rows never move under a hand that has begun to choose."""
+        if not (self.ranked or self.typed or self.picked or self.cursor is not None):
+            self.order = list(dict.fromkeys([*(label for label in likeliest if label in self.entries), *self.order]))
+            self.ranked = True
+            self.refresh()
+
+    @property
+    def rows(self) -> list[str]:
+        return resembling(self.typed, self.order) if self.typed.strip() else self.order
+
+    def keys(self, rows: Sequence[str]) -> dict[str, str]:
+        """The key of each label that has one. A digit is never a key where it could be part of a name."""
+        if self.typed:
+            has_digits = any(letter.isdigit() for label in rows for letter in label)
+            return {} if has_digits or len(self.entries) <= len(DIGITS) else dict(zip(rows, DIGITS, strict=False))
+        if all(len(label) == 1 and label.isalnum() for label in self.entries):
+            return {label: label for label in self.entries}
+        if any(label[:1].isdigit() for label in self.entries):
+            return {}
+        if len(self.entries) <= len(DIGITS):
+            return dict(zip(self.entries, DIGITS, strict=False))
+        return dict(zip(rows, DIGITS, strict=False)) if self.ranked else {}
+
+    def meant(self, rows: Sequence[str]) -> str | None:
+        """What Enter takes: the row under the cursor, a name typed in full, or the only label that fits."""
+        if self.cursor is not None:
+            return rows[self.cursor]
+        found = fitting(self.typed, rows) if self.typed.strip() else []
+        return found[0] if found and (len(found) == 1 or not self._is_new) else None
+
+    @property
+    def _is_new(self) -> bool:
+        return bool(self.typed.strip()) and self.typed.strip().casefold() not in map(str.casefold, self.entries)
+
+    def press(self, key: str, letter: str | None) -> list[str] | None:
+        """Gives the chosen labels, once the keys so far complete the answer."""
+        rows, chosen = self.rows, None
+        self.refresh()
+        if key in ("up", "down") and rows:
+            step = 1 if key == "down" else -1
+            self.cursor = 0 if self.cursor is None else min(max(self.cursor + step, 0), len(rows) - 1)
+        elif key == "enter":
+            if self.several and not self.typed and self.cursor is None:
+                return self.picked
+            chosen = self.meant(rows)
+        elif key == "ctrl+n" and self._is_new and self._may_make:
+            chosen = self.typed.strip()
+        elif key == "backspace":
+            self.typed, self.cursor = self.typed[:-1], None
+        elif letter and (chosen := {key: label for label, key in self.keys(rows).items()}.get(letter)) is None:
+            self.typed, self.cursor = self.typed + letter, None
+        if chosen is None:
+            return None
+        if not self.several:
+            return [chosen]
+        self.picked = [it for it in self.picked if it != chosen] if chosen in self.picked else [*self.picked, chosen]
+        self.typed, self.cursor = "", None
+        return None
+
+    def _advice(self, rows: Sequence[str]) -> str:
+        if taken := self.meant(rows):
+            return f"Enter takes {one_line(taken, 40)}"
+        if self.typed.strip():
+            fits = len(fitting(self.typed, rows))
+            found = f"{fits:,} fit" if fits else "no such label"
+            return f"{found} · Ctrl+N makes it a new label" if self._may_make else found
+        if self.several:
+            return f"each key adds or removes a label · Enter takes {'these' if self.picked else 'none'}"
+        if not rows:
+            return "type the first label, and press Ctrl+N"
+        return "press its key, or type words of its name" if self.keys(rows) else "type words of its name, or ↓"
+
+    def render(self) -> Content:
+        rows = self.rows
+        prompt = toned(f"{one_line(self.question)}? ", "strong")
+        prompt += toned("".join(f"{one_line(label)}, " for label in self.picked), "good") + toned(self.typed)
+        prompt += toned(f"  {self._advice(rows)}", "muted")
+        about = self._about(self.meant(rows))
+        return Content("\n").join([prompt, *self._lines(rows, max(2, self.size.height - 1 - len(about))), *about])
+
+    def _about(self, label: str | None) -> list[Content]:
+        if label is None:
+            return []
+        entry = self.entries[label]
+        counts = " · ".join(f"{size:,} {split}" for split, size in entry.counts.items())
+        lines = [toned(one_line(f"{label}: {entry.means}" if entry.means else label), "strong")]
+        lines[0] += toned(f"  {one_line(counts)}", "muted")
+        return lines + [toned(f"  “{text}”", "muted") for text in entry.examples[:2]]
+
+    def _lines(self, rows: Sequence[str], room: int) -> list[Content]:
+        """The first rows have a line each, with their meaning. The others fill what is left, in columns."""
+        keys, width = self.keys(rows), self.size.width
+        first = max(0, (self.cursor or 0) - min(room - 1, len(DIGITS)) + 1) if len(rows) > room else 0
+        wide = rows[first : first + (room if len(rows) <= room else min(room - 1, len(DIGITS)))]
+        name_width = widest(wide, max(10, width - 3 - _ABOUT_WIDTH))
+        lines = []
+        for at, label in enumerate(wide, first):
+            entry = self.entries[label]
+            about = entry.means or "".join(f"“{text}”" for text in entry.examples[:1])
+            name = toned(fit(label, name_width), "good" if label in self.picked else "plain")
+            line = toned(f"{keys.get(label, ''):>2} ", "accent").stylize("bold")
+            line += name.stylize("reverse") if at == self.cursor else name
+            lines.append(line + toned(f"  {one_line(about)}", "muted"))
+        rest, room = rows[first + len(wide) :], room - len(wide)
+        cell = widest(rest[:200], 24)
+        across = max(1, (width - 1) // (cell + 2))
+        cells = [fit(label, cell) for label in rest[: across * room]]
+        if len(rest) > len(cells) > 0:
+            cells[-1] = f"and {len(rest) - len(cells) + 1:,} more"
+        return lines + [toned("   " + "  ".join(cells[at : at + across])) for at in range(0, len(cells), across)]
