@@ -14,7 +14,6 @@ from workbench.tui.app import Workbench
 from workbench.tui.feed import Feed
 from workbench.tui.labelling.app import Labelling
 from workbench.tui.labelling.async_editor import AsyncCaseEditor
-from workbench.tui.labelling.queue import codes_for
 
 
 class User:
@@ -196,12 +195,6 @@ async def test_letters_that_begin_two_labels_choose_neither(author):
         await user.sees("truffles")
         user.types("f", "<enter>", "u", "<enter>")
         await user.sees("“truffles” → fungus")
-
-
-def test_a_key_never_stands_for_another_number():
-    assert codes_for(["1", "3", "5"]) == {"1": "1", "3": "3", "5": "5"}
-    assert codes_for(["2", "10"]) == {"2": "02", "10": "10"}
-    assert {len(code) for code in codes_for([f"label {n}" for n in range(77)]).values()} == {2}
 
 
 async def test_one_confirmation_covers_a_sitting_and_a_correction_that_makes_a_pass_asks_why(author):

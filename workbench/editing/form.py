@@ -63,19 +63,21 @@ def fields_of(snapshot: CaseSnapshot) -> list[FormField]:
 
 def _graded(snapshot: CaseSnapshot, key: str, role: Literal["label", "also"]) -> FormField:
     cases, kind = snapshot.cases, snapshot.cases.kind(key)
-    if role == "label":
-        labels = snapshot.guard.labels
-    else:
-        labels = labels_in(cases, key) if len(cases) else []
-    return FormField(key, role, labels[:_CHOICES], kind, "" if kind.single else example(cases, key))
+    return FormField(key, role, labels_for(snapshot, key)[:_CHOICES], kind, "" if kind.single else example(cases, key))
+
+
+def labels_for(snapshot: CaseSnapshot, field: str) -> list[str]:
+    """The labels that a graded field is known to have. `field` is its `column_key`."""
+    if field == snapshot.cases.label_column:
+        return snapshot.guard.labels
+    return labels_in(snapshot.cases, field) if len(snapshot.cases) else []
 
 
 def unknown_labels(snapshot: CaseSnapshot, cells: Cells) -> list[str]:
     """The labels in a draft's graded cells that neither a case nor the label list has."""
     cases, found = snapshot.cases, []
     for key in (key for key in map(column_key, snapshot.suite.spec.graded) if cells.get(key)):
-        is_label = key == cases.label_column
-        known = snapshot.guard.labels if is_label else labels_in(cases, key) if len(cases) else []
+        is_label, known = key == cases.label_column, labels_for(snapshot, key)
         given = cases.kind(key).labels(values_of(cases, [cells[key]], None if is_label else key))
         known_spelling = respelled(given, cases.match_case, pl.Series(known, dtype=pl.String))
         found += given.filter(~known_spelling.is_in(known)).to_list()

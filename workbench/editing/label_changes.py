@@ -8,7 +8,7 @@ from msgspec import structs
 from workbench.base.errors import InputError, suggest
 from workbench.base.secrets import scrubbed
 from workbench.base.words import column_key, count, one_line
-from workbench.cases.former_names import Names, labels_in, translated, values_in
+from workbench.cases.former_names import Names, translated, values_in
 from workbench.cases.model import Cases
 from workbench.cases.renamed_suite import with_labels_renamed
 from workbench.cases.spelling import fold
@@ -17,6 +17,7 @@ from workbench.cases.typed import cell_of
 from workbench.cases.where import matching
 from workbench.editing import changes
 from workbench.editing.files import Row
+from workbench.editing.form import labels_for
 from workbench.editing.labeller import user_name
 from workbench.editing.new_faults import new_labels
 from workbench.editing.proposal import Proposal
@@ -99,18 +100,14 @@ def _field(snapshot: CaseSnapshot, name: str | None) -> str:
     return key
 
 
-def _labels(snapshot: CaseSnapshot, field: str) -> list[str]:
-    return snapshot.guard.labels if field == snapshot.cases.label_column else labels_in(snapshot.cases, field)
-
-
 def _find(snapshot: CaseSnapshot, name: str, field: str) -> str | None:
     wanted = fold(name, snapshot.cases.match_case)
-    return next((it for it in _labels(snapshot, field) if fold(it, snapshot.cases.match_case) == wanted), None)
+    return next((it for it in labels_for(snapshot, field) if fold(it, snapshot.cases.match_case) == wanted), None)
 
 
 def _known(snapshot: CaseSnapshot, name: str, field: str) -> str:
     if (label := _find(snapshot, name, field)) is None:
-        raise InputError(f"There is no label {one_line(name, 60)!r}.{suggest(name, _labels(snapshot, field))}")
+        raise InputError(f"There is no label {one_line(name, 60)!r}.{suggest(name, labels_for(snapshot, field))}")
     return label
 
 
@@ -195,16 +192,16 @@ def _saved(suite: Suite, spec: Spec) -> tuple[Suite, Write]:
 
 def _moved_filters(before: Spec, cases: Cases, after: Spec, result: Cases) -> list[str]:
     """A sentence for each `where` that would match other cases than it did."""
-    pairs = zip((*before.line, *before.check), (*after.line, *after.check), strict=True)
-    return [
-        f"`where = {new.where!r}` would then match other cases."
-        for old, new in pairs
-        if old.where
-        and new.where
-        and not cases.ids.filter(matching(old.where, cases))
-        .sort()
-        .equals(result.ids.filter(matching(new.where, result)).sort())
-    ]
+
+    def filters(spec: Spec) -> list[str]:
+        return list(filter(None, [*(line.where for line in spec.line), *(check.where for check in spec.check)]))
+
+    def matched(where: str, among: Cases) -> pl.Series:
+        return among.ids.filter(matching(where, among)).sort()
+
+    pairs = zip(filters(before), filters(after), strict=True)
+    moved = [new for old, new in pairs if not matched(old, cases).equals(matched(new, result))]
+    return [f"The filter `{where}` would then match other cases." for where in moved]
 
 
 def _renamed_in_queue(snapshot: CaseSnapshot, field: str, names: Names) -> list[Write]:

@@ -1,4 +1,4 @@
-"""The queue: rows that wait for a label, and cases that wait for a second or a new one. docs/formats.md describes its file."""
+"""The queue: rows that wait for a label, and cases that wait for another. docs/formats.md describes its file."""
 
 from collections.abc import Collection, Sequence
 from pathlib import Path

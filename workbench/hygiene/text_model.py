@@ -84,7 +84,7 @@ class TextModel:
 def second_opinions(texts: pl.Series, labels: pl.Series, step: Callable[[int, int], object]) -> pl.DataFrame:
     """For each text, by a model that has not seen it: the `suggested` other label, and its `lead` over the given one.
 
-    The lead is null where that model saw no case of the given label. `step` is told how many folds are done, of how many.
+    The lead is null where that model saw no case of the given label. `step` is told of each fold, and of how many.
     """
     names, classes = _numbered(labels)
     every, vectorizer = np.arange(len(classes)), _vectorizer(len(classes))

@@ -30,7 +30,7 @@ def resembling(typed: str, labels: Sequence[str]) -> list[str]:
 
 
 class Picker(Widget):
-    """Its dialog hands it the keys. Of up to nine labels each keeps its digit, and of more the first nine rows get one."""
+    """Its dialog hands it the keys. Up to nine labels keep a digit each. With more, the digits go to the first rows."""
 
     DEFAULT_CSS = "Picker { height: 1fr; text-wrap: nowrap; text-overflow: ellipsis; }"
 
