@@ -23,6 +23,7 @@ from workbench.editing.new_faults import new_labels
 from workbench.editing.proposal import Proposal
 from workbench.editing.queue import FORMAT, Queue, Waiting
 from workbench.editing.snapshot import CaseSnapshot
+from workbench.grading.classes import Classes
 from workbench.ledger.changes import Change, former_name_edits
 from workbench.suite.edit import rewritten_suite, with_label_tables
 from workbench.suite.model import LabelTable, Spec, Suite
@@ -84,9 +85,9 @@ def label_again(snapshot: CaseSnapshot, id: str, label: str) -> Proposal:
 
 def set_labels(snapshot: CaseSnapshot, labels: Mapping[str, str], *, force: bool = False) -> Proposal:
     """Relabels cases by id. A label that is not on the list takes `force`."""
-    _field(snapshot, None)
-    spelled = {id: snapshot.guard.label_of({snapshot.cases.label_column or "": it}) or it for id, it in labels.items()}
-    proposal = changes.relabel(snapshot, spelled)
+    field = _field(snapshot, None)
+    spelled = {label: _find(snapshot, label, field) or label for label in set(labels.values())}
+    proposal = changes.relabel(snapshot, {id: spelled[label] for id, label in labels.items()})
     proposal.entries = changes.overridden(proposal.ids, list(new_labels(snapshot, proposal.files.result)), force)
     return proposal
 
@@ -101,8 +102,7 @@ def _field(snapshot: CaseSnapshot, name: str | None) -> str:
 
 
 def _find(snapshot: CaseSnapshot, name: str, field: str) -> str | None:
-    wanted = fold(name, snapshot.cases.match_case)
-    return next((it for it in labels_for(snapshot, field) if fold(it, snapshot.cases.match_case) == wanted), None)
+    return Classes(labels_for(snapshot, field), snapshot.cases.match_case).find(name)
 
 
 def _known(snapshot: CaseSnapshot, name: str, field: str) -> str:

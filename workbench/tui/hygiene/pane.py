@@ -204,6 +204,7 @@ class HygienePane(Pane):
             "take_label": bool(readable and readable[0].label != readable[1].label),
             "delete": bool(readable),
             "unveil": hidden,
+            "view": bool(self.shell.session and self.shell.result and self.shell.result.suite.spec.label),
             "select": self.line is not None,
             "clear": bool(self.outline.selected or self.outline.filter),
         }.get(action, self.outline.audit is not None)
