@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from workbench.reports.brief import of_result
+from workbench.reports.report import of_result
 from workbench.reports.markdown import markdown
 from workbench.reports.markup import code, grid, prose
 from workbench.result.saved import load_saved

@@ -13,9 +13,13 @@ col = pl.col
 _MOST_NAMED, _MOST_LABELS = 3, 5000
 
 
-def cautions(gate: Gate) -> list[str]:
-    found = (_incomparable, _baseline_fails, _left_out, _small_groups, _unscored, _unknown_labels)
-    return [warning for find in found for warning in find(gate)]
+def gate_cautions(gate: Gate) -> list[str]:
+    """These would be said of any candidate."""
+    return [*_baseline_fails(gate), *_left_out(gate), *_small_groups(gate)]
+
+
+def candidate_cautions(gate: Gate) -> list[str]:
+    return [*_incomparable(gate), *_unscored(gate), *_unknown_labels(gate)]
 
 
 def _incomparable(gate: Gate) -> list[str]:

@@ -47,11 +47,12 @@ def paired_p(fixed: int, broken: int) -> float:
 
 
 def paired_words(fixed: int, broken: int) -> str:
+    """The test says whether a gain is real. A broken case is broken whatever it gives, so it excuses none."""
     if not fixed + broken:
         return "No case was fixed or broken."
-    p = paired_p(fixed, broken)
-    counts = f"{count(fixed, 'case')} fixed against {broken:,} broken"
+    counts, p = f"{count(fixed, 'case')} fixed against {broken:,} broken", paired_p(fixed, broken)
+    if fixed <= broken:
+        return f"{counts}."
     chance = f"p = {p:.2g}" if p >= 0.001 else "p < 0.001"
-    if p >= 0.05:
-        return f"{counts}: chance alone could give that ({chance})."
-    return f"{counts}: {'a gain' if fixed > broken else 'a loss'} that chance alone would rarely give ({chance})."
+    meaning = "too few to show a gain" if p >= 0.05 else "a gain that chance alone would rarely give"
+    return f"{counts}: {meaning} ({chance})."

@@ -1,5 +1,9 @@
-"""The candidates that were scored on the holdout in this checkout. The more there are, the less a pass says."""
+"""What has been tried in this checkout: the candidates scored on the holdout, and the suite files that failed.
 
+The more there are, the less a pass says.
+"""
+
+import json
 import re
 from contextlib import suppress
 
@@ -7,6 +11,8 @@ from workbench.base.cache import NAME, cache_folder
 from workbench.base.tracked_files import fingerprint
 from workbench.suite.model import Suite
 from workbench.systems.source import Identity
+
+MOST_FAILED = 10
 
 
 def _name(suite: Suite) -> str:
@@ -25,3 +31,19 @@ def note_scored(suite: Suite, candidate: Identity) -> None:
     if mark not in scored(suite):
         with suppress(OSError), (cache_folder(suite.root) / _name(suite)).open("a") as file:
             file.write(mark + "\n")
+
+
+def failed_versions(suite: Suite) -> list[str]:
+    """The first few texts of the suite file under which a run failed."""
+    with suppress(OSError, ValueError):
+        return [
+            str(json.loads(line)) for line in (suite.root / NAME / f"{suite.name}.failed-1").read_bytes().splitlines()
+        ]
+    return []
+
+
+def note_failed(suite: Suite) -> None:
+    known = failed_versions(suite)
+    if suite.text not in known and len(known) < MOST_FAILED and not suite.overridden:
+        with suppress(OSError), (cache_folder(suite.root) / f"{suite.name}.failed-1").open("a") as file:
+            file.write(json.dumps(suite.text) + "\n")

@@ -11,15 +11,18 @@ from workbench.base.stamps import digest_of
 from workbench.base.words import column_key, some
 from workbench.ledger.changes import EASED, Edit
 from workbench.ledger.file import ledger_at
+from workbench.release.case_details import case_details
 from workbench.release.comparison import Comparison
 from workbench.release.explanations import explanations_of
 from workbench.release.merge_base import MergeBase, main_branch
+from workbench.release.new_suite import eased_lines
 from workbench.release.old_gate import OldGate
 from workbench.release.shared_setup import shared
 from workbench.result.result import Result
-from workbench.result.review import Difference, Review
+from workbench.result.review import Difference, MovedLine, Review
 from workbench.run.current import CurrentRun
 from workbench.run.pipeline import Pipeline
+from workbench.run.publish import sameness
 from workbench.run.system_pool import setups_of
 from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.load import NO_OVERRIDES
@@ -27,7 +30,7 @@ from workbench.suite.model import Spec
 from workbench.suite.overrides import Overrides
 from workbench.systems.source import Job
 
-MOST_OLD_PROBLEMS = 20
+MOST_OLD_PROBLEMS, MOST_MOVED = 20, 50
 
 
 class ReviewedRun(Struct, frozen=True):
@@ -59,14 +62,18 @@ class Against:
 
     def run(self, pipeline: Pipeline, job: Job) -> tuple[Result, ReviewedRun]:
         """Today's gate and the old one. The result bears its review."""
+        current = self.gate(pipeline, job)
+        found = self.review(current, pipeline, job)
+        return reviewed(current.result, found.review), found
+
+    def gate(self, pipeline: Pipeline, job: Job) -> CurrentRun:
+        """Today's gate, with its systems set up so that the old gate can use their answers too."""
         suite = pipeline.read_suite()
         setups = setups_of(suite)
         with suppress(InputError):  # The review tells of an old suite that is missing or does not load.
             old = self._old_gate(suite.path, pipeline.overrides).suite.spec
             setups = {role: shared(setup, old, suite.spec) if setup else None for role, setup in setups.items()}
-        current = pipeline.gate(suite, job, setups=setups)
-        found = self.review(current, pipeline, job)
-        return reviewed(current.result, found.review), found
+        return pipeline.gate(suite, job, setups=setups)
 
     def _old_gate(self, path: Path, overrides: Overrides) -> OldGate:
         was = next((gone for gone, heir in self.heirs.items() if heir == path), path)
@@ -81,13 +88,21 @@ class Against:
         read = {path for part in ("cases", "baseline", "check") for path in today.files[part]}
         base.borrow([*read, path])
         if not base.then(path).is_file():
-            return ReviewedRun(structs.replace(blank, is_new=True))
+            eased = eased_lines(today, pipeline, base.commit)
+            return ReviewedRun(structs.replace(blank, is_new=True, differences=eased))
         comparison = Comparison(old, today, pipeline, job)
         explanations = old.explanations(today)
         unseen = sorted(suite.shown(path) for path in base.borrowed & {*read, path})
-        warnings = [f"Git does not keep {some(unseen, 3)}, so a change there goes unseen."] * bool(unseen)
+        warnings = [f"Git does not keep {some(unseen, 3)}, so a change there goes unseen."] if unseen else []
+        details = {
+            edit: case_details(old.cases(old.suite.spec), today.cases, suite.spec, ids)
+            for edit, ids in (old.case_edits(today) if comparison.reasons else {}).items()
+        }
         differences = [
-            explanations.difference(edit, needed, comparison.reasons.get(edit, ()))
+            structs.replace(
+                explanations.difference(edit, needed, comparison.reasons.get(edit, ())),
+                details=details.get(edit, ()),
+            )
             for edit, needed in comparison.edits.items()
         ]
         review = structs.replace(
@@ -98,8 +113,31 @@ class Against:
             differences=differences,
             warnings=[*warnings, *comparison.warnings, *_strangers(old, differences)],
             switched_to=comparison.switched_to,
+            moved=_moved_lines(comparison.result, today.result),
+            old_warnings=_old_warnings(comparison.result, today.result, base.commit),
         )
         return ReviewedRun(review, comparison.result)
+
+
+def _moved_lines(old: Result | None, new: Result) -> tuple[MovedLine, ...]:
+    if old is None or old is new:
+        return ()
+    # Two lines may share a title, so each goes with its own if that is unchanged.
+    same_line, same_title = {(it.line, it.title): it for it in old.lines}, {it.title: it for it in old.lines}
+    moved = [
+        MovedLine(row.title, was.figure(was.value), row.figure(row.value), was.status, row.status)
+        for row in new.lines
+        if (was := same_line.get((row.line, row.title)) or same_title.get(row.title))
+        and (was.value, was.status) != (row.value, row.status)
+    ]
+    return tuple(sorted(moved, key=lambda line: line.old_status == line.new_status)[:MOST_MOVED])
+
+
+def _old_warnings(old: Result | None, new: Result, merge_base: str) -> tuple[str, ...]:
+    made, known = new.provenance, list(old.gate_warnings if old else ())
+    if made.baseline and made.baseline.commit == merge_base:
+        known += sameness(made.candidate, made.baseline)
+    return tuple(warning for warning in new.warnings if warning in known)
 
 
 def main_review(today: CurrentRun, pipeline: Pipeline, job: Job) -> Review | None:
@@ -136,9 +174,12 @@ def _strangers(old: OldGate, differences: list[Difference]) -> list[str]:
 def reviewed(result: Result, review: Review) -> Result:
     """The review can fail the result. Recorded changes and a switch of candidate are said beside the verdict."""
     explained = [difference for difference in review.differences if difference.explained]
-    notes = [EASED] * (EASED not in result.notes and any(found.edit.eased_while_failing for found in explained))
-    if explained:
-        notes.append("gate changed" + f" (old gate: {review.old_verdict})" * bool(review.old_verdict))
+    marked = review.differences if review.is_new else explained
+    notes = []
+    if EASED not in result.notes and any(found.edit.eased_while_failing for found in marked):
+        notes.append(EASED)
+    if explained and not review.is_new:
+        notes.append(f"gate changed (old gate: {review.old_verdict})" if review.old_verdict else "gate changed")
     if review.switched_to:
         notes.append(f"candidate switched to {review.switched_to}")
     return structs.replace(result, review=review, notes=notes + result.notes)

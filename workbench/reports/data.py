@@ -41,6 +41,7 @@ def gate_data(result: Result) -> dict[str, Any]:
         "usage": usage_data(result),
         "diff": diff,
         "paired_p": paired_p(len(diff["fixed"]), len(diff["broken"])) if compared else None,
+        "change": msgspec.to_builtins(result.change),
         "provenance": msgspec.to_builtins(result.provenance),
     }
 

@@ -3,16 +3,13 @@
 from datetime import UTC, datetime
 
 from workbench.base.words import count, one_line
-from workbench.gate.advice import flips_needed
 from workbench.gate.diff import paired_words
 from workbench.gate.rows import LineResult
-from workbench.gate.verdict import Gate
 from workbench.release.entries import evidence_level
-from workbench.reports.layout import SIGNS, paint
+from workbench.reports.layout import paint
 from workbench.result.result import Provenance, Result
 from workbench.systems.source import Identity
 
-ROW_HEADER = ("line", "value", "interval", "bound", "baseline", "margin")
 EVIDENCE = {
     "sample data": "Evidence: sample data, which says nothing about real use.",
     "holdout": "Evidence: holdout.",
@@ -86,23 +83,6 @@ def comparison(result: Result) -> str | None:
 
 def interval(row: LineResult) -> str:
     return f"{row.interval[0]:.2f}–{row.interval[1]:.2f}" if row.interval else ""
-
-
-def row_cells(row: LineResult) -> list[str]:
-    return [
-        f"{SIGNS[row.status]} {row.title}",
-        row.figure(row.value),
-        interval(row),
-        row.bounds_text,
-        "" if row.baseline is None else row.figure(row.baseline),
-        "" if row.margin is None else row.figure(row.margin, signed=True),
-    ]
-
-
-def row_note(row: LineResult, gate: Gate | None) -> str:
-    """With a gate, how many cases would mend the row, which takes time."""
-    needed = flips_needed(gate, row) if gate else None
-    return f"{count(needed, 'case')} to fix" if needed else "" if row.status in ("pass", "fail") else row.status
 
 
 def short(mark: str) -> str:

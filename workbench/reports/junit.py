@@ -6,8 +6,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from workbench.base.words import count, one_line
 from workbench.gate.rows import LineResult
-from workbench.reports.brief import Brief
 from workbench.reports.culprits import behind, case_words
+from workbench.reports.report import Report
 from workbench.reports.review import ordered, remedy, review_heading, standing
 
 MOST_ROWS, MOST_PROBLEMS, ROWS_WITH_CASES, MOST_CASES, MOST_CHARACTERS = 1000, 50, 10, 10, 500
@@ -16,9 +16,9 @@ _TAGS = {"fail": "failure", "undecided": "error", "error": "error", "skipped": "
 _TOTALS = {"tests": ".//testcase", "failures": ".//failure", "errors": ".//error", "skipped": ".//skipped"}
 
 
-def junit_xml(briefs: Sequence[Brief]) -> bytes:
+def junit_xml(reports: Sequence[Report]) -> bytes:
     root = Element("testsuites", name="workbench")
-    root.extend(map(_suite, briefs))
+    root.extend(map(_suite, reports))
     for element in (root, *root):
         element.attrib |= {name: str(len(element.findall(path))) for name, path in _TOTALS.items()}
     del root.attrib["skipped"]  # Jenkins' schema allows it only on each suite.
@@ -31,10 +31,10 @@ def _clean(text: str) -> str:
     return re.sub("[\ufffe\uffff]", "\ufffd", one_line(text, MOST_CHARACTERS))
 
 
-def _suite(brief: Brief) -> Element:
-    name = _clean(brief.suite or "workbench")
+def _suite(report: Report) -> Element:
+    name = _clean(report.suite or "workbench")
     suite = Element("testsuite", name=name)
-    if marks := brief.marks:
+    if marks := report.marks:
         listed = SubElement(suite, "properties")
         listed.extend(Element("property", name=key, value=_clean(mark)) for key, mark in marks.items())
 
@@ -43,34 +43,39 @@ def _suite(brief: Brief) -> Element:
         body = SubElement(case, tag, message=_clean(message)) if tag else SubElement(case, "system-out")
         body.text = "\n".join(map(_clean, filter(None, details)))
 
-    problems, rows = brief.problems[:MOST_PROBLEMS], brief.rows[:MOST_ROWS]
-    cut = {"more problem": len(brief.problems) - len(problems), "more row": len(brief.rows) - len(rows)}
+    problems, rows = report.problems[:MOST_PROBLEMS], report.rows[:MOST_ROWS]
+    cut = {"more problem": len(report.problems) - len(problems), "more row": len(report.rows) - len(rows)}
     details = [
-        ", ".join([brief.verdict.upper(), *brief.notes]) + ": " + " · ".join(brief.facts),
-        *([review_heading(brief.review), *brief.review.warnings] if brief.review else []),
-        *problems,
-        *brief.summary,
-        *brief.warnings[:MOST_PROBLEMS],
+        ", ".join([report.verdict.upper(), *report.notes]) + ": " + " · ".join(report.facts),
+        *([review_heading(report.review), *report.review.warnings] if report.review else []),
+        *(problems or report.causes(1)),
+        *report.summary,
+        *report.warnings[:MOST_PROBLEMS],
         *(f"Left out: {count(number, what)}. The JSON report has them." for what, number in cut.items() if number),
     ]
-    test("verdict", brief.verdict, next(iter(problems), ""), details)
-    for found in ordered(brief.review)[:MOST_ROWS] if brief.review else ():
-        assert brief.review
-        said = [found.edit.words, standing(found)[2], remedy(brief.review) if found.unexplained else ""]
+    test("verdict", report.verdict, next(iter(problems), ""), details)
+    for found in ordered(report.review)[:MOST_ROWS] if report.review else ():
+        assert report.review
+        said = [
+            found.edit.words,
+            standing(found)[2],
+            *found.details,
+            remedy(report.review) if found.unexplained else "",
+        ]
         test(f"gate change: {found.edit.what}", "fail" if found.unexplained else "pass", " · ".join(said[:2]), said)
     titles: dict[str, int] = {}
     for at, row in enumerate(rows):
         # Servers keep a test's history under its name, so two rows may not share one.
         titles[row.title] = nth = titles.get(row.title, 0) + 1
         details = [f"value {row.figure(row.value)}, bound {row.bounds_text or 'none'}"]
-        details += _cases(brief, row) if at < ROWS_WITH_CASES else []
+        details += _cases(report, row) if at < ROWS_WITH_CASES else []
         test(f"{row.title} ({nth})" if nth > 1 else row.title, row.status, f"{row.title} {row.why}", details)
     return suite
 
 
-def _cases(brief: Brief, row: LineResult) -> list[str]:
-    if brief.result is None or row.status != "fail":
+def _cases(report: Report, row: LineResult) -> list[str]:
+    if report.result is None or row.status != "fail":
         return []
-    views, total = behind(brief.result, row, MOST_CASES)
+    views, total = behind(report.result, row, MOST_CASES)
     more = [f"and {count(total - len(views), 'more case')}"] if total > len(views) else []
     return [" · ".join(filter(None, [view.id, *case_words(view)])) for view in views] + more

@@ -13,7 +13,9 @@ SIGNS = {
     "fixed": "✓",
     "broken": "✗",
     "changed": "~",
+    "warn": "!",
 }
+_NARROWEST_COLUMN = 24
 _COLOURS = {
     "pass": "32",
     "fixed": "32",
@@ -42,12 +44,24 @@ def _width(text: str) -> int:
 
 
 def table(
-    header: Sequence[str], rows: Sequence[tuple[str | None, Sequence[str]]], right: Sequence[int] = (), most: int = 60
+    header: Sequence[str],
+    rows: Sequence[tuple[str | None, Sequence[str]]],
+    right: Sequence[int] = (),
+    most: int = 60,
+    width: int | None = None,
 ) -> list[str]:
-    """Rows are a tone and cells. Columns at `right` are aligned so, and columns with nothing in them are left out."""
+    """Rows are a tone and cells. Columns at `right` are aligned so, and columns with nothing in them are left out.
+
+    With `width`, the last column is cut to the room that the others leave.
+    """
     cells = [[one_line(cell, most) for cell in row] for row in (header, *(row for _, row in rows))]
     used = [at for at in range(len(header)) if any(row[at] for row in cells[1:])]
     widths = {at: max(_width(row[at]) for row in cells) for at in used}
+    if width and used:
+        room = max(_NARROWEST_COLUMN, width - sum(widths[at] + 2 for at in used[:-1]) - 2)
+        for row, given in zip(cells, (header, *(row for _, row in rows)), strict=True):
+            row[used[-1]] = one_line(given[used[-1]], room)
+        widths[used[-1]] = max(_width(row[used[-1]]) for row in cells)
 
     def padded(row: list[str], at: int) -> str:
         room = " " * (widths[at] - _width(row[at]))

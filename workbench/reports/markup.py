@@ -6,7 +6,11 @@ from itertools import groupby
 
 from workbench.base.words import one_line
 
-_PLAIN = re.compile(r"(?!\(?(www\.|gh-\d))(\(?[+-]?[^\W_]+([-'’/,.–][^\W_]+)*%?[,.:;)?]*|[≥≤<>·→–=✓✗?])", re.IGNORECASE)
+_PLAIN = re.compile(
+    r"(?!\(?(www\.|gh-\d))(\(?[+-]?[^\W_]+([-'’/,.–][^\W_]+)*%?[,.:;)?]*|[≥≤<>·→–=✓✗?]|--[a-z]+)", re.IGNORECASE
+)
+_COMMAND = re.compile(r"(?<!\S)(`workbench [a-z -]+`)(?!\S)")
+"""Our own advice, which is a code span already."""
 
 
 def code(text: str, most: int = 160) -> str:
@@ -19,9 +23,18 @@ def code(text: str, most: int = 160) -> str:
 
 def prose(text: str, most: int = 400) -> str:
     """Ordinary words stay as they are, and any other goes in a code span. It must not begin a line."""
-    words = one_line(text, most).split(" ")
-    runs = groupby(words, lambda word: bool(_PLAIN.fullmatch(word)))
+    parts = _COMMAND.split(one_line(text, most))
+    return "".join(part if at % 2 else _words(part, most) for at, part in enumerate(parts))
+
+
+def _words(text: str, most: int) -> str:
+    runs = groupby(text.split(" "), lambda word: not word or bool(_PLAIN.fullmatch(word)))
     return " ".join(" ".join(run) if plain else code(" ".join(run), most) for plain, run in runs)
+
+
+def opening(text: str, most: int = 400) -> str:
+    """Like `prose`, for the start of a line, where `1.` would begin a list and `>` a quotation."""
+    return re.sub(r"^(\d*)([.)>])", r"\1\\\2", prose(text, most))
 
 
 def grid(header: Sequence[str], rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> str:

@@ -1,77 +1,68 @@
-"""A result for a terminal or a CI log."""
+"""Lays a report out for a terminal or a CI log."""
 
-from workbench.base.words import count, one_line, some
-from workbench.release.entries import fingerprints
+from shutil import get_terminal_size
+
+from msgspec import structs
+
+from workbench.base.words import one_line
 from workbench.reports import headline
-from workbench.reports.culprits import baseline_words, faults
-from workbench.reports.layout import paint, table
-from workbench.reports.review import review_lines
-from workbench.reports.usage import usage_text
-from workbench.result.case_table import CaseTable
+from workbench.reports.content.build import content_of
+from workbench.reports.content.model import Block, Note, Section, Table
+from workbench.reports.layout import SIGNS, paint, table
+from workbench.reports.report import Report, of_result
 from workbench.result.result import Result
+from workbench.result.review import Review
 
-MOST_ROWS, MOST_PROBLEMS, MOST_CASES = 30, 10, 10
+MOST_PROBLEMS = 10
 
 
 def heading(result: Result) -> str:
     return headline.verdict_line(result.verdict, result.notes, headline.facts(result))
 
 
-def gate_text(result: Result) -> str:
-    problems = [f"  {one_line(problem)}" for problem in result.problems[:MOST_PROBLEMS]]
-    problems = problems or [f"  {headline.meaning(result.provenance)}"]
-    if (more := len(result.problems) - MOST_PROBLEMS) > 0:
-        problems.append(f"  and {more:,} more")
-    warnings = [paint(f"  ! {one_line(warning)}", "warn") for warning in result.warnings]
-    sometimes = f"Pass only sometimes: {some(result.sometimes)}." if result.sometimes else None
-    said = (headline.counts(result), headline.comparison(result), sometimes, headline.evidence(result))
-    summary = [f"  {one_line(line)}" for line in said if line]
-    blocks = [
-        [heading(result), *problems],
-        review_lines(result.review),
-        _lines(result),
-        usage_text(result),
-        _blocking_cases(result),
-        summary + warnings,
-        [_provenance(result)],
-    ]
-    return "\n\n".join("\n".join(block) for block in blocks if block)
+def gate_text(result: Result, review: Review | None = None) -> str:
+    """`review` is shown in place of the result's own, and has no say in the verdict."""
+    report = structs.replace(of_result(result), review=review or result.review)
+    return f"{verdict_text(report)}\n{details_text(report)}"
 
 
-def _lines(result: Result) -> list[str]:
-    rows = result.gate.worst_first
-    shown = rows if len(rows) <= MOST_ROWS else [row for row in rows if row.group is None or row.blocks]
-    shown = shown[: MOST_ROWS * 3]
-    cells = [
-        (
-            None if row.status == "pass" else row.status,
-            [*headline.row_cells(row), headline.row_note(row, result.gate if at < MOST_ROWS else None)],
-        )
-        for at, row in enumerate(shown)
-    ]
-    lines = table([*headline.ROW_HEADER, ""], cells, right=(1, 4, 5))
-    more = len(rows) - len(shown)
-    return lines + ([paint(f"  and {count(more, 'more row')}: --json lists them", "dim")] if more else [])
+def verdict_text(report: Report) -> str:
+    """It needs no analysis, so it can be printed at once."""
+    first = headline.verdict_line(report.verdict, report.notes, report.facts)
+    return "\n".join([first, *(f"  {one_line(cause)}" for cause in report.causes(MOST_PROBLEMS))])
 
 
-def _blocking_cases(result: Result) -> list[str]:
-    gate, case_table = result.gate, CaseTable(result)
-    blocking = gate.must_pass_failures | gate.unrun
-    if not blocking.any():
-        return []
-    rows = case_table.readable_first(blocking)
-    lines = []
-    for view in case_table.views(rows.head(MOST_CASES)):
-        assert view.candidate
-        name = one_line(view.id, 60) + (" must-pass" if view.must_pass else "")
-        was = f" ({baseline_words(view)})" if view.baseline else ""
-        lines.append(f"  ✗ {name}  {one_line(faults(view.candidate), 160)}{was}")
-        lines += [
-            paint(f"      {one_line(text, 160)}", "dim") for text in (view.text, view.candidate.last_words) if text
-        ]
-    return lines + ([f"  and {count(len(rows) - MOST_CASES, 'more case')}"] if len(rows) > MOST_CASES else [])
+def details_text(report: Report) -> str:
+    """What follows `verdict_text`, on the next line."""
+    content = content_of(report)
+    scores = [paint(f"  {one_line(note.text)}", note.tone) for note in content.scores]
+    parts = [_section(section) for section in content.sections if not section.folded]
+    folded = [f"{it.title}: {it.gist}." if it.gist else f"{it.title}." for it in content.sections if it.folded]
+    if footer := [*folded, *content.footer]:
+        parts.append("\n".join(paint(f"  {one_line(line)}", "dim") for line in footer))
+    return "\n".join([*scores, *(f"\n{part}" for part in parts)])
 
 
-def _provenance(result: Result) -> str:
-    marks = fingerprints(result.provenance).items()
-    return paint("  " + " · ".join(f"{name} {headline.short(mark)}" for name, mark in marks), "dim")
+def _section(section: Section) -> str:
+    lines = [line for block in section.blocks for line in _block(block)]
+    return "\n".join([paint(one_line(section.title), "bold"), *lines])
+
+
+def _block(block: Block) -> list[str]:
+    return _note(block) if isinstance(block, Note) else _table(block)
+
+
+def _note(note: Note) -> list[str]:
+    sign = f"{SIGNS[note.tone]} " if note.tone in SIGNS else ""
+    details = [paint(f"      {one_line(text, 200)}", "dim") for text in note.details]
+    return [paint(f"  {sign}{one_line(note.text, 800)}", note.tone), *details]
+
+
+def _table(found: Table) -> list[str]:
+    rows = [(tone, ["" if at in found.long else cell for at, cell in enumerate(cells)]) for tone, cells in found.rows]
+    header, *laid_out = table(found.header, rows, right=found.numbers, width=get_terminal_size((120, 0)).columns)
+    lines = [header]
+    for line, (_, cells) in zip(laid_out, found.rows, strict=True):
+        below = [f"      {found.header[at]}: {one_line(cells[at], 200)}" for at in found.long if cells[at]]
+        lines += [line, *(paint(text, "dim") for text in below)]
+    return lines

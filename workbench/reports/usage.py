@@ -9,7 +9,6 @@ import polars as pl
 
 from workbench.base.words import one_line
 from workbench.reports.layout import table
-from workbench.reports.markup import grid, prose
 from workbench.result.result import Result
 from workbench.result.usage import MEASURES, Amount, Usage, usage_by_case, usage_totals
 
@@ -82,12 +81,6 @@ def usage_text(result: Result) -> list[str]:
         return []
     lines = table(rows[0], [(None, row) for row in rows[1:]], right=range(1, len(rows[0])))
     return [*lines, f"  {heaviest}"] if (heaviest := heaviest_cases(result)) else lines
-
-
-def usage_markdown(result: Result) -> list[str]:
-    if not (rows := usage_rows(result)):
-        return []
-    return ["### Usage", grid(rows[0], rows[1:], right=range(1, len(rows[0]))), prose(heaviest_cases(result) or "")]
 
 
 def usage_sentences(result: Result) -> list[str]:

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from workbench.cases.model import Cases
 from workbench.gate.rows import LineResult, Verdict
 from workbench.gate.verdict import Gate
+from workbench.result.change import ChangeSummary
 from workbench.result.review import Review
 from workbench.suite.model import Suite
 from workbench.systems.source import Identity
@@ -44,6 +45,10 @@ class Result(Struct, frozen=True, dict=True):
     """With `--against`: how the gate differs from the older one. It can only turn a verdict into a failure."""
     trial_of: int = 0
     """For a trial of a few cases: how many the whole gate needs."""
+    gate_warnings: tuple[str, ...] = ()
+    """Those of `warnings` that are about the cases, the lines or the baseline, and hold for any candidate."""
+    change: ChangeSummary | None = None
+    """Set once a report's analysis has run."""
 
     @property
     def verdict(self) -> Verdict:

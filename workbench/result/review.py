@@ -1,4 +1,4 @@
-"""What `--against` finds, and what stands in a report where a suite has no `Result` to show."""
+"""What `--against` finds."""
 
 from msgspec import Struct, field
 
@@ -16,10 +16,22 @@ class Difference(Struct, frozen=True):
     needs_entry: bool = False
     explained: tuple[Explanation, ...] = ()
     """The ledger's entries for this very change: one, or a chain."""
+    details: tuple[str, ...] = ()
+    """For a change to the cases: old labels and new ones, or which dropped cases were copies."""
 
     @property
     def unexplained(self) -> bool:
         return self.needs_entry and not self.explained
+
+
+class MovedLine(Struct, frozen=True):
+    """A row whose value or status for today's candidate differs between the two gates."""
+
+    title: str
+    old_value: str
+    new_value: str
+    old_status: str
+    new_status: str
 
 
 class Review(Struct, frozen=True):
@@ -39,6 +51,9 @@ class Review(Struct, frozen=True):
     is_new: bool = False
     switched_to: str | None = None
     """Where the candidate's answers now come from, if that is not where they came from."""
+    moved: tuple[MovedLine, ...] = ()
+    old_warnings: tuple[str, ...] = ()
+    """The result's warnings that the merge-base has too."""
 
     @property
     def unexplained(self) -> list[Difference]:

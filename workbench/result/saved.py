@@ -17,6 +17,7 @@ from workbench.gate.churn import Churn
 from workbench.gate.evidence import Evidence, Scope, Side
 from workbench.gate.verdict import Gate
 from workbench.grading.classes import Classes
+from workbench.result.change import ChangeSummary
 from workbench.result.result import Provenance, Result
 from workbench.result.review import Review
 from workbench.suite.model import Spec, Suite
@@ -53,6 +54,7 @@ class Saved(Header):
     review: Review | None
     incomparable: str | None = None
     churn: dict[str, Churn] = {}
+    change: ChangeSummary | None = None
 
 
 def is_saved_run(path: Path) -> bool:
@@ -77,22 +79,29 @@ def _scrubbed(spec: Spec) -> Spec:
 def saved_bytes(result: Result) -> bytes:
     suite, cases, evidence = result.suite, result.cases, result.gate.evidence
     header = Saved(
-        *(
-            FORMAT,
-            result.verdict,
-            suite.name,
-            suite.file,
-            scrubbed(suite.text),
-            _scrubbed(suite.spec),
-            evidence.split,
-            suite.overridden,
-        ),
-        *(result.provenance, result.warnings, result.notes, result.slices, cases.structured, cases.label_column),
-        *(evidence.classes, evidence.summary, evidence.doubts, evidence.doubted_checks),
-        [(scope.labels, scope.label_at, scope.of) for scope in evidence.scopes],
-        result.review,
-        evidence.incomparable,
-        evidence.churn,
+        format=FORMAT,
+        verdict=result.verdict,
+        name=suite.name,
+        file=suite.file,
+        text=scrubbed(suite.text),
+        spec=_scrubbed(suite.spec),
+        split=evidence.split,
+        overridden=suite.overridden,
+        provenance=result.provenance,
+        warnings=result.warnings,
+        notes=result.notes,
+        slices=result.slices,
+        structured=cases.structured,
+        label_column=cases.label_column,
+        classes=evidence.classes,
+        summary=evidence.summary,
+        doubts=evidence.doubts,
+        doubted_checks=evidence.doubted_checks,
+        scopes=[(scope.labels, scope.label_at, scope.of) for scope in evidence.scopes],
+        review=result.review,
+        incomparable=evidence.incomparable,
+        churn=evidence.churn,
+        change=result.change,
     )
     masks = {f"{index}:{name}": getattr(scope, name) for index, scope in enumerate(evidence.scopes) for name in _SERIES}
     tables = {
@@ -176,7 +185,8 @@ def _rebuilt(saved: Saved, tables: dict[str, pl.DataFrame]) -> Result:
     if gate.verdict == "pass" and saved.verdict != "pass" and not (saved.review and saved.review.problems):
         doubt = f"workbench {provenance.workbench} gave this run the verdict {saved.verdict}"
         gate = Gate(structs.replace(evidence, doubts=(*evidence.doubts, doubt)))
-    return Result(suite, cases, saved.slices, gate, provenance, saved.warnings, saved.notes, review=saved.review)
+    result = Result(suite, cases, saved.slices, gate, provenance, saved.warnings, saved.notes)
+    return structs.replace(result, review=saved.review, change=saved.change)
 
 
 def _without_spent_marks(outcomes: pl.DataFrame) -> pl.DataFrame:

@@ -20,7 +20,7 @@ from workbench.suite.load import NO_OVERRIDES, load_suite
 from workbench.suite.model import Suite
 from workbench.suite.overrides import Overrides
 from workbench.systems.process import WorkerPool
-from workbench.systems.source import Job, Request, Source
+from workbench.systems.source import Job, Request
 
 if TYPE_CHECKING:
     from workbench.cases.model import Cases
@@ -90,19 +90,22 @@ class Pipeline:
 
     def gate(self, suite: Suite, job: Job, revealed: Collection[str] = (), setups: Setups | None = None) -> CurrentRun:
         """Runs the suite's own cases, and counts the candidate among those that were scored on the holdout."""
-        sources = self.systems.start(setups or setups_of(suite))
+        setups = setups or setups_of(suite)
+        sources = self.systems.start(setups)
         from workbench.ledger.file import ledger_path
-        from workbench.ledger.scored import note_scored
+        from workbench.ledger.scored import note_failed, note_scored
         from workbench.run.current import CurrentRun
         from workbench.run.steps import run_steps
 
         plan = self.files.plan(suite)
         job.check()
         self.checker.prepare(suite)
-        wanted = plan.needed | self._asks_every_split(suite, sources.values())
+        wanted = plan.needed | self._asks_every_split(suite)
         run = run_steps(self.files.veil(plan, revealed), wanted, sources, self.checker, self.files.traffic, job)
         if (plan.cases.meta["holdout"] & wanted).any():
             note_scored(suite, run.result.provenance.candidate)
+        if run.result.verdict == "fail":
+            note_failed(suite)
         read = {"baseline": [], "cases": [self.files.tracked["cases"]]} | {n: it.files() for n, it in sources.items()}
         files = {
             part: {path: digest for tracked in lists for path, (_, digest) in tracked.files.copy().items()}
@@ -112,7 +115,7 @@ class Pipeline:
         if "traffic" in run.evidence.churn:  # Like a check's files, it is part of the gate.
             files["check"] |= {path: digest for path, (_, digest) in self.files.tracked["traffic"].files.items()}
         files["check"].pop(ledger_path(suite), None)
-        return CurrentRun(**structs.asdict(run), overrides=self.overrides, files=files)
+        return CurrentRun(**structs.asdict(run), overrides=self.overrides, setups=setups, files=files)
 
     def evaluate(self, plan: Plan, job: Job, setups: Setups | None = None, tree: ExportedTree | None = None) -> Run:
         """Runs any plan, and records nothing. With `tree`, the checks are those of that commit."""
@@ -121,7 +124,7 @@ class Pipeline:
 
         sources = self.systems.start(setups or setups_of(plan.suite))
         self.checker.prepare(plan.suite, tree)
-        wanted = plan.needed | self._asks_every_split(plan.suite, sources.values())
+        wanted = plan.needed | self._asks_every_split(plan.suite)
         return run_steps(Veil(plan), wanted, sources, self.checker, self.files.traffic, job)
 
     def ask(self, request: Request, job: Job, setups: Setups | None = None) -> dict[str, Answers]:
@@ -130,11 +133,13 @@ class Pipeline:
 
         return ask(self.systems.start(setups or setups_of(self.suite or self.read_suite())), request, job)
 
-    def _asks_every_split(self, suite: Suite, sources: Collection[Source]) -> bool:
-        if self.every_split == "unless paid":
-            judged = any(check.judge for check in suite.spec.check)
-            return not judged and not any(source.setup.system.is_paid for source in sources)
-        return self.every_split
+    def _asks_every_split(self, suite: Suite) -> bool:
+        return not self.is_paid(suite) if self.every_split == "unless paid" else self.every_split
+
+    def is_paid(self, suite: Suite) -> bool:
+        """Whether a further case would cost money. The suite's systems must have been started."""
+        judged = any(check.judge for check in suite.spec.check)
+        return judged or any(source.setup.system.is_paid for source in self.systems.sources.values())
 
     def printed(self) -> dict[str, str]:
         """What each system printed, also where it then failed to load."""

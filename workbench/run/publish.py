@@ -10,7 +10,7 @@ from workbench.base.tracked_files import fingerprint
 from workbench.base.version import __version__
 from workbench.base.words import count
 from workbench.cases.model import Cases
-from workbench.gate.cautions import cautions
+from workbench.gate.cautions import candidate_cautions, gate_cautions
 from workbench.gate.evidence import Evidence
 from workbench.gate.verdict import Gate
 from workbench.grading.checks import Checker
@@ -73,9 +73,10 @@ def publish(
         candidate=candidate,
         baseline=baseline,
     )
-    warnings = [*_sameness(candidate, baseline), *plan.facts.warnings, *cautions(gate), *checker.warnings]
+    warnings = [*sameness(candidate, baseline), *candidate_cautions(gate), *checker.warnings]
     warnings += [warning for each in answers.values() for warning in each.warnings]
-    warnings += [
+    gate_warnings = [*plan.facts.warnings, *gate_cautions(gate)]
+    gate_warnings += [
         f"Not counted: {count(table.left_out, 'record')} of {table.name} with no settled label."
         for table in plan.cases.tables
         if table.left_out
@@ -87,7 +88,8 @@ def publish(
         slices=shown.slices,
         gate=gate,
         provenance=provenance,
-        warnings=warnings,
+        warnings=warnings + gate_warnings,
+        gate_warnings=tuple(gate_warnings),
         notes=_notes(plan, candidate),
         printed={role: shown.holdout.redacted_lines(each.printed) for role, each in answers.items() if each.printed},
         calls=checker.calls + sum(each.calls for each in answers.values()),
@@ -105,7 +107,7 @@ def _notes(plan: Plan, candidate: Identity) -> list[str]:
     return notes
 
 
-def _sameness(candidate: Identity, baseline: Identity | None) -> list[str]:
+def sameness(candidate: Identity, baseline: Identity | None) -> list[str]:
     if baseline and (candidate.fingerprint, candidate.threshold) == (baseline.fingerprint, baseline.threshold):
         return ["The candidate is the baseline: the same code and files. Comparing them shows nothing."]
     return []

@@ -34,7 +34,6 @@ def command(
     from workbench.release.against import Against, main_review
     from workbench.release.entries import record_decision
     from workbench.release.merge_base import MergeBase
-    from workbench.reports.review import review_lines
     from workbench.reports.text import gate_text
     from workbench.run.pipeline import Pipeline
     from workbench.suite.find import find_suite, project_root
@@ -56,9 +55,7 @@ def command(
             with MergeBase(project_root(path.parent), against) as base:
                 result, _ = Against(base).run(pipeline, job)
             review = result.review
-    say(gate_text(result) + "\n")
-    if review and not result.review and (review.differences or review.warnings):
-        say("\n".join(review_lines(review)) + "\n")
+    say(gate_text(result, review) + "\n")
     decision = record_decision(result, choice, *signing.asked(reason, role), review)
     name = result.suite.shown(ledger_path(result.suite))
     say(one_line(f"Recorded {'as an exception' if decision.exception else 'the decision'}: {decision.summary}"))

@@ -32,14 +32,25 @@ def command(
     report: Annotated[Path | None, _file("Write the JSON report here.")] = None,
     junit: Annotated[Path | None, _file("Write JUnit XML here.")] = None,
     markdown: Annotated[Path | None, _file("Write Markdown, for a pull request comment or a step summary.")] = None,
+    html: Annotated[Path | None, _file("Write one page with plots and every case, for any reader.")] = None,
+    csv: Annotated[Path | None, _file("Write a row for each case, for a spreadsheet.")] = None,
     save: Annotated[Path | None, _file("Write the whole run, to open on the screen: one for each suite.")] = None,
+    analyse: Annotated[
+        float,
+        typer.Option(
+            metavar="SECONDS",
+            min=0,
+            help="After each verdict, the time that dev, blame and traffic may take. 0 leaves them out.",
+            rich_help_panel="Reports",
+        ),
+    ] = 10,
     *,
     overrides: Overrides,
 ) -> None:
     """Give the verdict, for CI. Exits 0 on pass, 1 on fail, and 2 if undecided or on bad input."""
     from workbench.cli.gating import GateOptions, Gating
 
-    files = {"report": report, "junit": junit, "markdown": markdown, "save": save}
+    files = {"report": report, "junit": junit, "markdown": markdown, "html": html, "csv": csv, "save": save}
     wanted = GateOptions(
         names=suites or [],
         overrides=overrides,
@@ -49,6 +60,7 @@ def command(
         reuse=reuse,
         trial=trial,
         as_json=as_json,
+        analysis_seconds=analyse,
         files={kind: path for kind, path in files.items() if path},
     )
     raise typer.Exit(Gating(wanted).run())

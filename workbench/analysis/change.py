@@ -1,0 +1,170 @@
+"""The analysis that follows a verdict in a report: the other splits, blame and traffic.
+
+It makes no paid call, keeps to a time limit, and cannot change the verdict.
+"""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from difflib import unified_diff
+from threading import Timer
+
+import polars as pl
+from msgspec import structs
+
+from workbench.analysis.blame.search import blame
+from workbench.analysis.blame.since import earlier_version
+from workbench.analysis.traffic import TrafficStudy
+from workbench.analysis.variants import Variants
+from workbench.base import repo
+from workbench.base.errors import reportable
+from workbench.base.words import one_line
+from workbench.result.change import ChangeSummary
+from workbench.result.result import Result
+from workbench.result.veil import holdout_texts
+from workbench.run.current import CurrentRun
+from workbench.run.pipeline import Pipeline
+from workbench.run.steps import Run
+from workbench.systems.source import Cancelled, Job, NeedsApproval
+
+MOST_DIFF_LINES, MOST_DIFF_BYTES, LONGEST_LINE = 2000, 500_000, 1000
+
+
+class ChangeAnalysis:
+    def __init__(self, pipeline: Pipeline, current: CurrentRun, result: Result, seconds: float) -> None:
+        """`result` is that of `current`, with its review if it has one."""
+        self._pipeline, self._setups, self._result = pipeline, current.setups, result
+        self._run: Run = current
+        self._change, self._seconds, self._deadline = ChangeSummary(), seconds, time.monotonic() + seconds
+
+    @property
+    def result(self) -> Result:
+        """With all that has been found so far."""
+        return structs.replace(self._result, change=self._change)
+
+    def run(self, saving: bool) -> None:
+        """A run that is saved gets every split of a free system, however long that takes."""
+        self._attempt("The branch is not named", self._find_commit)
+        self._attempt("The other splits were not run", lambda: self._ask_other_splits(saving))
+        if saving:
+            self._deadline = time.monotonic() + self._seconds
+        if self._has_earlier_version():
+            self._attempt("No edit was blamed", self._find_blame)
+        if self._run.plan.suite.spec.traffic and self._asks_a_different_baseline():
+            self._attempt("Traffic was not compared", self._study_traffic)
+
+    def _attempt(self, lack: str, step: Callable[[], None]) -> None:
+        try:
+            step()
+            return
+        except Cancelled:
+            if not self._seconds:
+                return
+            why = "the time ran out. --analyse SECONDS gives it longer."
+        except NeedsApproval as needed:
+            why = f"the {needed.role} {'costs money' if needed.paid else 'is slow'}."
+        except Exception as error:
+            why = str(reportable(error))
+        self._note(left_out=(*self._change.left_out, f"{lack}: {why}"))
+
+    def _note(self, **found: object) -> None:
+        self._change = structs.replace(self._change, **found)
+
+    def _seconds_left(self) -> float:
+        if (left := self._deadline - time.monotonic()) <= 0:
+            raise Cancelled
+        return left
+
+    @contextmanager
+    def _timed_job(self) -> Iterator[Job]:
+        job = Job(spend=False, reuse=True)
+        timer = Timer(self._seconds_left(), job.cancelled.set)
+        timer.start()
+        try:
+            yield job
+        finally:
+            timer.cancel()
+
+    def _find_commit(self) -> None:
+        root = self._run.plan.suite.root
+        if self._result.provenance.commit is None:
+            return
+        # GitHub checks out a pull request as a merge commit on no branch. Its second parent is the author's commit.
+        pull_request = os.environ.get("GITHUB_HEAD_REF")
+        merged = pull_request and os.environ.get("GITHUB_SHA") == self._result.provenance.commit
+        commit = "HEAD^2" if merged and repo.commit_of(root, "HEAD^2") else "HEAD"
+        subject = repo.git(root, "log", "-1", "--no-show-signature", "--format=%s", commit, "--")
+        branch = repo.git(root, "branch", "--show-current") or pull_request
+        self._note(branch=branch or None, subject=one_line(subject or "", 200) or None)
+
+    def _ask_other_splits(self, saving: bool) -> None:
+        first, pipeline = self._result.gate, self._pipeline
+        recorded = not any(answers.live for answers in self._run.answers.values())
+        if recorded or self._run.request.wanted.all() or pipeline.is_paid(self._run.plan.suite):
+            return
+        pipeline.every_split = True
+        if saving:
+            wider = pipeline.evaluate(self._run.plan, Job(reuse=True), self._setups)
+        else:
+            with self._timed_job() as job:
+                wider = pipeline.evaluate(self._run.plan, job, self._setups)
+        gate = wider.result.gate
+        same_outcomes = gate.cases["ok"].filter(first.planned).equals(first.cases["ok"].filter(first.planned))
+        if same_outcomes and (gate.rows, gate.problems) == (first.rows, first.problems):
+            self._run, self._result = wider, structs.replace(self._result, gate=gate)
+        else:
+            varies = "The other splits are left out: the answers changed when they were asked too."
+            self._note(left_out=(*self._change.left_out, varies))
+
+    def _asks_a_different_baseline(self) -> bool:
+        new, old = self._run.answers["candidate"], self._run.answers.get("baseline")
+        if not (new.live and old and old.live) or self._result.gate.evidence.incomparable:
+            return False
+        return (new.identity.fingerprint, new.identity.threshold) != (old.identity.fingerprint, old.identity.threshold)
+
+    def _since(self) -> str | None:
+        """None stands for the baseline. Where that cannot be run, the merge-base takes its place."""
+        baseline, review = self._run.answers.get("baseline"), self._result.review
+        return review.commit[:12] if review and not review.is_new and not (baseline and baseline.live) else None
+
+    def _has_earlier_version(self) -> bool:
+        new = self._run.answers["candidate"]
+        from_working_tree = new.live and new.identity.files and not new.identity.commit
+        return bool(from_working_tree and (self._since() or self._asks_a_different_baseline()))
+
+    def _find_blame(self) -> None:
+        run, forks, since = self._run, self._pipeline.forks, self._since()
+        with Variants(run, forks) as variants:
+            self._note(source_diff=_source_diff(variants, since))
+        if self._change.source_diff and (since or run.result.gate.flips.is_in(["broken", "fixed"]).any()):
+            job = Job(spend=False, reuse=True)
+            self._note(blame=blame(run, forks, job, since, seconds=self._seconds_left()).blame)
+
+    def _study_traffic(self) -> None:
+        with self._timed_job() as job:
+            study = TrafficStudy(self._pipeline, self._run.plan, job)
+            self._note(traffic=(summary := study.summary()))
+            try:
+                self._note(traffic=study.with_blame(summary, job))
+            except Cancelled:
+                return  # The flows stand without their edits.
+
+
+def _source_diff(variants: Variants, since: str | None) -> str:
+    lines: list[str] = []
+    for name, old in sorted(earlier_version(variants, since).files.items()):
+        sides = old or b"", variants.files.get(name, b"")
+        if sides[0] == sides[1]:
+            continue
+        if any(b"\0" in data or len(data) > MOST_DIFF_BYTES for data in sides):
+            lines.append(f"{name} differs, and is binary or too large to show.")
+        else:
+            before, after = (data.decode(errors="replace").splitlines() for data in sides)
+            lines += unified_diff(before, after, name, name, lineterm="")
+    # A prompt's new example may quote a holdout case, and code may hold a key.
+    holdout = holdout_texts(variants.suite, variants.cases, ~variants.readable)
+    shown = holdout.redacted(pl.Series(lines[:MOST_DIFF_LINES], dtype=pl.String)).str.head(LONGEST_LINE).to_list()
+    if len(lines) > MOST_DIFF_LINES:
+        shown.append(f"… and {len(lines) - MOST_DIFF_LINES:,} more lines")
+    return "\n".join(shown)

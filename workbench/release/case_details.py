@@ -1,0 +1,56 @@
+"""What a reviewer needs to know of a change to the cases, beyond their ids. It quotes no case."""
+
+from contextlib import suppress
+
+import polars as pl
+
+from workbench.base.errors import InputError
+from workbench.base.words import count, one_line, some
+from workbench.cases.model import Cases
+from workbench.release.case_edits import MOST_IDS
+from workbench.suite.model import Spec
+
+MOST_DETAILS = 8
+col = pl.col
+
+
+def case_details(old: Cases, new: Cases, spec: Spec, ids: pl.Series) -> tuple[str, ...]:
+    """For these cases: each move from an old label or split to a new one, and which dropped ones were copies."""
+    rows = ids.to_frame("id")
+    for name, cases in (("old", old), ("new", new)):
+        rows = rows.join(cases.ids.to_frame("id").with_row_index(name), on="id", how="left", maintain_order="left")
+    kept, details = rows.drop_nulls(), _dropped(old, new, rows.filter(col("new").is_null())["old"])
+    sides = {"split": (old.meta["split"], new.meta["split"])}
+    for field in spec.graded:
+        with suppress(InputError):  # The field may be new.
+            sides[field] = old.kind(field).named(old.truth(field)), new.kind(field).named(new.truth(field))
+    for field, (before, after) in sides.items():
+        moves = pl.DataFrame({"id": kept["id"], "old": before[kept["old"]], "new": after[kept["new"]]})
+        moves = moves.filter(col("old").ne_missing(col("new"))).fill_null("(none)")
+        groups = moves.group_by("old", "new", maintain_order=True).agg(col("id").head(MOST_IDS), total=pl.len())
+        largest = groups.sort("total", descending=True, maintain_order=True).head(MOST_DETAILS)
+        details += [
+            f"{field}: {one_line(was, 60)} → {one_line(now, 60)} for {count(total, 'case')} ({some(first, 3, total)})"
+            for was, now, first, total in largest.iter_rows()
+        ]
+        if groups.height > MOST_DETAILS:
+            details.append(f"{field}: {count(groups.height - MOST_DETAILS, 'other change')}")
+    return tuple(details)
+
+
+def _dropped(old: Cases, new: Cases, rows: pl.Series) -> list[str]:
+    first = rows.head(MOST_DETAILS)
+    inputs = old.inputs[first]
+    same = new.inputs.is_in(inputs.drop_nulls().implode()).fill_null(False)
+    copies = dict(zip(new.inputs.filter(same), new.meta.filter(same).select("id", "split").rows(), strict=True))
+    details = []
+    for case, text in zip(old.meta[first].select("id", "split").rows(), inputs, strict=True):
+        if text in copies:
+            details.append(f"{_case_words(*case)} had the same input as {_case_words(*copies[text])}, which stays")
+        elif text is not None:
+            details.append(f"{_case_words(*case)} is gone, and no other case has exactly its input")
+    return details
+
+
+def _case_words(id: str, split: str | None) -> str:
+    return f"{one_line(id, 40)} ({split})" if split else one_line(id, 40)

@@ -1,0 +1,61 @@
+"""A suite that is new has no old gate, yet one of its bounds may have been eased after a failing result."""
+
+from contextlib import suppress
+
+from msgspec import structs
+
+from workbench.base import repo
+from workbench.base.errors import InputError
+from workbench.ledger.changes import Change, Edit
+from workbench.ledger.file import of_kind
+from workbench.ledger.scored import failed_versions
+from workbench.release.entries import not_passing
+from workbench.release.settings import setting_edits
+from workbench.result.review import Difference, Explanation
+from workbench.run.current import CurrentRun
+from workbench.run.facts import Facts
+from workbench.run.pipeline import Pipeline
+from workbench.run.plan import plan_gate
+from workbench.suite.line import Line
+from workbench.suite.load import parse_suite
+from workbench.suite.model import Suite
+from workbench.systems.source import Job, NeedsApproval
+
+MOST_VERSIONS = 10
+
+
+def eased_lines(today: CurrentRun, pipeline: Pipeline, since: str) -> list[Difference]:
+    """Those that the ledger records, and those whose earlier bound today's candidate does not meet."""
+    found = [
+        Difference(edit, explained=(Explanation(change.reason, change.role, change.at),))
+        for change in of_kind(today.ledger, Change)
+        for edit in change.edits
+        if edit.eased_while_failing
+    ]
+    for lines in _earlier_lines(today.result.suite, since):
+        known = {difference.edit.what for difference in found}
+        found += [Difference(edit) for edit in _eased_since(lines, today, pipeline) if edit.what not in known]
+    return found
+
+
+def _earlier_lines(suite: Suite, since: str) -> list[tuple[Line, ...]]:
+    """Oldest first: those of each commit on this branch, and those that have failed in this checkout."""
+    folder, name = suite.path.parent, suite.path.name
+    commits = repo.git(folder, "--literal-pathspecs", "rev-list", "--reverse", f"{since}..HEAD", "--", name) or ""
+    blobs = (repo.blob(folder, commit, name) for commit in commits.split()[:MOST_VERSIONS])
+    versions = []
+    for text in [*(blob.decode("utf-8-sig", "replace") for blob in blobs if blob), *failed_versions(suite)]:
+        with suppress(InputError):
+            versions.append(parse_suite(text, suite.path, suite.root).spec.line)
+    return [lines for lines in dict.fromkeys(versions) if lines != suite.spec.line]
+
+
+def _eased_since(lines: tuple[Line, ...], today: CurrentRun, pipeline: Pipeline) -> list[Edit]:
+    now = today.plan.suite
+    then = structs.replace(now, spec=structs.replace(now.spec, line=lines))
+    try:
+        plan = plan_gate(then, today.cases, Facts(then, today.cases, today.ledger))
+        result = pipeline.evaluate(plan, Job(spend=False, reuse=True), today.setups).result
+    except (InputError, NeedsApproval):
+        return []
+    return [edit for edit in setting_edits(then.spec, now.spec, not_passing(result)) if edit.eased_while_failing]

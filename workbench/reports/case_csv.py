@@ -1,0 +1,60 @@
+"""A row for each case, for a spreadsheet. Like the result, it holds no veiled text."""
+
+from codecs import BOM_UTF8
+from collections.abc import Sequence
+
+import polars as pl
+
+from workbench.cases.cells import csv_cell
+from workbench.grading import columns
+from workbench.reports.content.cases import is_compared
+from workbench.reports.report import Report
+from workbench.result.result import Result
+from workbench.result.usage import MEASURES
+
+_FIRST = ("suite", "id", "split", "must_pass", "veiled")
+_MAY_RUN = r"^(\s|[=+\-@＝＋－＠])"
+
+
+def case_csv(reports: Sequence[Report]) -> bytes:
+    frames = [_rows(report.result) for report in reports if report.result]
+    rows = pl.concat([pl.DataFrame(schema=dict.fromkeys(_FIRST, pl.String)), *frames], how="diagonal_relaxed")
+    data = pl.DataFrame([_as_text(cells).alias(csv_cell(cells.name)) for cells in rows]).write_csv().encode()
+    # Without the mark, Excel reads the file in the computer's code page.
+    return data if data.isascii() else BOM_UTF8 + data
+
+
+def _as_text(cells: pl.Series) -> pl.Series:
+    """So that a spreadsheet runs no cell as a formula."""
+    if cells.dtype != pl.String:
+        return cells
+    doubtful = cells.filter(cells.str.contains(_MAY_RUN)).unique()
+    return cells.replace(doubtful, pl.Series(map(csv_cell, doubtful), dtype=pl.String))
+
+
+def _rows(result: Result) -> pl.DataFrame:
+    gate, spec, meta = result.gate, result.suite.spec, result.cases.meta
+    found = {name: meta[name] for name in _FIRST[1:]} | {"input": result.cases.inputs}
+    if spec.label:
+        found[f"expected {spec.label}"] = meta["label"]
+    found |= {f"expected {name}": gate.cases[columns.expected(name)] for name in spec.also or ()}
+    found |= _answers(result, "candidate", gate.cases, gate.cases["asked"])
+    if (old := gate.baseline_cases) is not None:
+        found |= _answers(result, "baseline", old, old["present"])
+    if is_compared(result):
+        found["change"] = gate.flips
+    found |= {f"slice {name}": result.cases.values[name] for name in result.slices if name in result.cases.values}
+    return pl.DataFrame(found).insert_column(0, pl.repeat(result.suite.name, meta.height, eager=True).alias("suite"))
+
+
+def _answers(result: Result, role: str, outcomes: pl.DataFrame, asked: pl.Series) -> dict[str, pl.Series]:
+    """With attempts, those of the first that fails."""
+    spec, found = result.suite.spec, {"passes": outcomes["ok"]}
+    if spec.label:
+        found[spec.label] = pl.select(pl.when(~outcomes["unrun"]).then(outcomes["predicted"])).to_series()
+    sources = {name: columns.given(name) for name in spec.also or ()}
+    sources |= {f"check {check.name}": columns.holds(check.name) for check in spec.check}
+    sources |= {name: name for name in ("score", "output", "error", *MEASURES) if name not in found}
+    found |= {name: outcomes[column] for name, column in sources.items() if column in outcomes}
+    known = {f"{role} {name}": pl.select(pl.when(asked).then(cells)).to_series() for name, cells in found.items()}
+    return {name: cells for name, cells in known.items() if cells.count()}

@@ -1,0 +1,1 @@
+"""What a report says, written once. The terminal, Markdown and HTML only lay it out."""

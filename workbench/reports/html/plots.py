@@ -1,0 +1,110 @@
+"""The figures behind the page's plots. Positions are percentages of a plot's width or height."""
+
+import polars as pl
+from msgspec import Struct
+
+from workbench.gate.confusions import confusion_pairs
+from workbench.gate.rows import LineResult
+from workbench.gate.tally import Tally
+from workbench.result.result import Result
+
+MOST_BARS, MOST_LABELS, MOST_MISTAKES, BINS = 30, 12, 15, 20
+NO_ANSWER = "(no answer)"
+col = pl.col
+
+
+class Bar(Struct, frozen=True):
+    row: LineResult
+    value: float
+    baseline: float | None
+    bounds: list[float]
+
+
+def line_bars(rows: list[LineResult]) -> list[Bar]:
+    """The rows whose values lie between 0 and 1, so that one scale serves them all."""
+    return [
+        Bar(row, 100 * row.value, None if row.baseline is None else 100 * row.baseline, _bounds(row))
+        for row in rows
+        if row.value is not None and (row.metric.low, row.metric.high) == (0, 1) and not row.together
+    ][:MOST_BARS]
+
+
+def _bounds(row: LineResult) -> list[float]:
+    """The tightest limit on each side, as a value."""
+    bounds = {key: bound for key, bound in row.bounds.items() if not isinstance(bound, str)}
+    floors, ceilings = [bounds.get("min")], [bounds.get("max")]
+    if row.baseline is not None:
+        floors.append(row.baseline - bounds["max_drop"] if "max_drop" in bounds else None)
+        ceilings.append(row.baseline + bounds["max_rise"] if "max_rise" in bounds else None)
+    limits = [max((it for it in floors if it is not None), default=-1)]
+    limits.append(min((it for it in ceilings if it is not None), default=-1))
+    return [100 * limit for limit in limits if 0 <= limit <= 1]
+
+
+class Confusions(Struct, frozen=True):
+    field: str
+    expected: list[str]
+    given: list[str]
+    counts: dict[tuple[str, str], tuple[int, int | None]]
+    """The candidate's cases and the baseline's. With too many labels for a grid, only the commonest mistakes."""
+
+    @property
+    def largest(self) -> int:
+        return max(1, *(now for now, _ in self.counts.values()))
+
+
+def confusions(result: Result) -> list[Confusions]:
+    """For each graded field, on the gated cases."""
+    spec, measures = result.suite.spec, result.gate.measures
+    fields: list[str | None] = [None] if spec.label else []
+    found = []
+    for field in (*fields, *(spec.also or ())):
+        counts = _pair_counts(result, measures.candidate, field, "now")
+        if measures.baseline is None or result.gate.evidence.incomparable:
+            counts = counts.with_columns(was=None)
+        else:
+            old = _pair_counts(result, measures.baseline, field, "was")
+            counts = counts.join(old, ["label", "predicted"], "full", coalesce=True).fill_null(0)
+        expected = counts["label"].unique().sort()
+        given = pl.concat([expected, counts["predicted"].sort()]).unique(maintain_order=True)
+        if len(given) > MOST_LABELS:
+            mistakes = counts.filter(col("label") != col("predicted"), col("now") > 0)
+            counts = mistakes.sort("now", "label", "predicted", descending=[True, False, False]).head(MOST_MISTAKES)
+            expected = given = given.clear()
+        if cells := {(label, answer): (now, was) for label, answer, now, was in counts.iter_rows()}:
+            found.append(Confusions(field or spec.label or "", expected.to_list(), given.to_list(), cells))
+    return found
+
+
+def _pair_counts(result: Result, tally: Tally, field: str | None, name: str) -> pl.DataFrame:
+    pairs = confusion_pairs(tally.on(field) if field else tally)
+    pairs = pairs.filter(result.gate.gated.gather(pairs["case"]))
+    return pairs.group_by("label", col("predicted").fill_null(NO_ANSWER)).len(name)
+
+
+class Histogram(Struct, frozen=True):
+    names: tuple[str, str]
+    bins: list[tuple[int, int]]
+    """The cases of each of the two kinds."""
+    low: float
+    high: float
+    threshold: float | None
+
+
+def score_histogram(result: Result) -> Histogram | None:
+    """The gated cases' scores: by whether they have the positive label, or else by whether the best label is right."""
+    cases, positive = result.gate.cases.filter(result.gate.gated), result.gate.evidence.classes.positive
+    if (cases := cases.drop_nulls(["score", "label"])).is_empty():
+        return None
+    threshold = result.provenance.candidate.threshold
+    low, high = cases.select(low=col("score").min().clip(None, 0), high=col("score").max().clip(1, None)).row(0)
+    place = ((col("score") - low) / (high - low) * BINS).floor().cast(pl.Int64).clip(0, BINS - 1)
+    counts = cases.group_by(place).agg(yes=col("hit").sum(), no=(~col("hit")).sum())
+    bins = {at: (yes, no) for at, yes, no in counts.iter_rows()}
+    return Histogram(
+        (f"labelled {positive}", "other cases") if positive else ("best label is right", "best label is wrong"),
+        [bins.get(at, (0, 0)) for at in range(BINS)],
+        low,
+        high,
+        threshold if isinstance(threshold, int | float) and low <= threshold <= high else None,
+    )
