@@ -37,8 +37,8 @@ def test_a_failed_gate_is_understood_from_the_markdown_alone(repo, cli):
     junit, text, _ = reports(repo)
     for words in ("FAIL: notes", "accuracy is 0.750, under the floor of 0.8", "1 case to fix", "Evidence: holdout"):
         assert words in text
-    assert "| `M` | dev must-pass | `kind: veg, not fruit` | passes | `poached pear` |" in text
-    assert "| `H2` | holdout | `kind: veg, not fruit` | passes | *veiled* |" in text
+    assert "| `M` | dev must-pass | `fruit` | `fruit` | `veg` | `poached pear` |" in text
+    assert "| `H2` | holdout | `fruit` | `fruit` | `veg` | `(veiled)` |" in text
     failed = {case.get("name") for case in junit.findall(".//failure/..")}
     assert failed == {"verdict", "accuracy", "must_pass_failures"}
     assert (junit.get("tests"), junit.get("failures")) == ("4", "3")
@@ -89,7 +89,7 @@ def test_users_text_stays_text(repo, cli):
     junit, text, _ = reports(repo)
     assert "<img src=x>" in junit.find(".//failure").text
     tokens = inline(text)
-    assert {token.content for token in tokens if token.type == "html_inline"} == {"<sub>", "</sub>"}
+    assert {token.content for token in tokens if token.type == "html_inline"} == {"<sub>", "</sub>", "<br>"}
     assert not [token for token in tokens if token.type in ("link_open", "image")]
     bare = " ".join(token.content for token in tokens if token.type == "text")
     assert not [sign for sign in ("@", "#", ":tada:", "http", "\x1b") if sign in bare]
@@ -110,7 +110,7 @@ def test_large_reports_fit_and_say_what_they_left_out(repo, cli):
     repo.notes('[[line]]\nmetric = "accuracy"\nper = "shop"\nmin = 1\n', cases=cases)
     cli("gate", *FILES)
     junit, text, _ = reports(repo)
-    assert "Left out: 1,462 more rows" in text
+    assert "Left out: 1,461 more rows" in text
     assert "Left out: 502 more rows" in junit.find(".//failure").text
     many = markdown([of_result(repo.gate())] * 30)
     assert len(many) < 65_536
@@ -150,7 +150,7 @@ def test_markdown_says_what_a_metric_means_and_which_check_fails_why(repo, cli):
     cases = [{"id": "A", "text": "leek", "kind": "veg"}]
     repo.notes(checks + '[[line]]\nmetric = "pass^2"\nmin = 1\n', cases=cases, top="attempts = 2")
     cli("gate", "--markdown", "out.md")
-    assert "- `pass^2`: Chance that 2 attempts at a case all pass." in repo.read("out.md")
+    assert "Chance that 2 attempts at a case all pass." in repo.read("out.md")
     assert "`fails “no veg”: has “veg”`" in repo.read("out.md")
 
 

@@ -76,7 +76,8 @@ def _bullets(notes: list[Note]) -> str:
     lines = []
     for note in notes:
         sign = "⚠️" if note.tone == "warn" else SIGNS.get(note.tone or "")
-        lines.append(f"- {sign} {prose(note.text, 800)}" if sign else f"- {opening(note.text, 800)}")
+        before, quoted, after = note.text.partition(note.quoted) if note.quoted else (note.text, "", "")
+        lines.append(" ".join(filter(None, ["-", sign, opening(before, 800), code(quoted, 400), prose(after, 800)])))
         lines += [f"  - {opening(text, 240)}" for text in note.details]
     return "\n".join(lines)
 

@@ -26,7 +26,7 @@ _HEADER = (
     "baseline's output",
     "output",
 )
-_EVERY_CASE = "--html and --csv list more."
+_EVERY_CASE = "The table of cases in the HTML report has them."
 
 
 class SplitCounts(Struct, frozen=True):
@@ -70,7 +70,7 @@ def split_notes(result: Result) -> list[Note]:
             if is_compared(result):
                 notes.append(Note(f"On {split.name}, no case was run. `workbench diff` runs them.", "dim"))
             continue
-        words = f"{split.passed:,} of {count(split.run, 'case')} {'passes' if split.run == 1 else 'pass'}."
+        words = f"{split.passed:,} of {count(split.run, 'case')} passed."
         if split.compared and (at == 0 or not split.fixed + split.broken):
             words += f" {paired_words(split.fixed, split.broken)}"
         elif split.compared:

@@ -63,7 +63,8 @@ def gate_section(review: Review, most: int = 10) -> Section | None:
     blocks: list[Block] = []
     for difference in ordered(review)[: 3 * most]:
         _, tone, said = standing(difference)
-        blocks.append(Note(f"{one_line(difference.edit.words, 300)} · {said}", tone, difference.details[:most]))
+        text = f"{one_line(difference.edit.words, 400)} · {said}"
+        blocks.append(Note(text, tone, difference.details[:most], quoted=difference.edit.how))
     blocks += left_out(len(review.differences) - 3 * most, "difference")
     blocks.append(Note(review_heading(review), details=review.old_problems[: min(most, MOST_OLD_PROBLEMS)]))
     if review.moved:
@@ -71,7 +72,9 @@ def gate_section(review: Review, most: int = 10) -> Section | None:
         blocks.append(Table(("the same candidate", "old gate", "new gate"), rows, numbers=(1, 2)))
         blocks += left_out(len(review.moved) - most, "row", "")
     if review.unexplained:
-        blocks.append(Note(f"Undo each ✗, or record why and commit the ledger: {remedy(review)}"))
+        blocks.append(
+            Note(f"Undo each ✗, or record why and commit the ledger: {remedy(review)}", quoted=remedy(review))
+        )
     return Section("Changes to the gate", blocks)
 
 

@@ -14,6 +14,8 @@ class Note(Struct, frozen=True):
     tone: str | None = None
     """A status, `warn` or `dim`."""
     details: Sequence[str] = ()
+    quoted: str = ""
+    """A part of the text that is code, or users' text."""
 
 
 class Table(Struct, frozen=True):

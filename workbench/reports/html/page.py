@@ -57,7 +57,7 @@ def _suite(report: Report) -> dict[str, object]:
     return {
         "report": report,
         "meaning": MEANINGS[report.verdict],
-        "content": content_of(report, most=20),
+        "content": content_of(report),
         "bars": line_bars(report.rows),
         "splits": [split for split in split_counts(result) if split.run] if result else [],
         "confusions": confusions(result) if result else [],
