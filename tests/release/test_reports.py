@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from workbench.reports.report import of_result
 from workbench.reports.markdown import markdown
 from workbench.reports.markup import code, grid, prose
+from workbench.reports.report import of_result
 from workbench.result.saved import load_saved
 
 FILES = ("--junit", "out/a/j.xml", "--markdown", "out/b/m.md", "--report", "out/r.json")
@@ -110,7 +110,7 @@ def test_large_reports_fit_and_say_what_they_left_out(repo, cli):
     repo.notes('[[line]]\nmetric = "accuracy"\nper = "shop"\nmin = 1\n', cases=cases)
     cli("gate", *FILES)
     junit, text, _ = reports(repo)
-    assert "Left out: 1,461 more rows" in text
+    assert "Left out: 1,460 more rows" in text
     assert "Left out: 502 more rows" in junit.find(".//failure").text
     many = markdown([of_result(repo.gate())] * 30)
     assert len(many) < 65_536

@@ -254,6 +254,8 @@ def _check_files(files: dict[str, Path]) -> None:
     if len({path.resolve() for path in files.values()}) < len(files):
         raise InputError("Two reports would be written to the same file.")
     for kind, path in files.items():
+        if path.is_dir() or any(folder.is_file() for folder in path.parents):
+            raise InputError(f"--{kind} cannot be written here: it is a folder, or lies under a file.", str(path))
         if path.suffix.lower() in _OF_A_PROJECT and path.is_file():
             start = read_bytes(path, str(path))[:400]
             ours = start.startswith((b"PK", b"<")) if path.suffix.lower() == ".json" else False

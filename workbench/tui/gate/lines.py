@@ -34,7 +34,7 @@ def cells(row: LineResult, dev: DevValues | None) -> list[Cell]:
         Cell(headline.interval(row), "muted"),
         Cell(row.bounds_text),
         Cell("" if row.baseline is None else row.figure(row.baseline), "muted"),
-        Cell("" if row.margin is None else row.figure(row.margin, signed=True), "muted" if quiet else tone),
+        Cell("" if row.margin is None else row.figure(row.margin), "muted" if quiet else tone),
     ]
 
 
