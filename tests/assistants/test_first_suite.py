@@ -53,7 +53,7 @@ def test_a_template_cannot_hand_over_the_answer(project, server, init):
 
 def test_questions_alone_cannot_pass_as_they_are(project, server, init, capsys):
     init("question\nhow long is the wait\nwho do I write to\n", candidate=server.url, model="m-2026-01", run=True)
-    assert "Replace it" in capsys.readouterr().out
+    assert "until you replace it" in capsys.readouterr().out
     assert project.gate().verdict == "undecided"
 
 
