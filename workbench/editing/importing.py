@@ -64,8 +64,8 @@ def import_file(
     kept = rows.filter(col("key").is_not_null() & ~there).sort("label", nulls_last=True, maintain_order=True)
     kept = kept.unique("key", keep="first", maintain_order=True).sort("at")
     notes = _conflicts(snapshot, rows)
-    torn = rows.filter(CONFLICTING)["key"]
-    kept = kept.with_columns(label=pl.when(~col("key").is_in(torn.implode())).then("label"))
+    conflicting = rows.filter(CONFLICTING)["key"]
+    kept = kept.with_columns(label=pl.when(~col("key").is_in(conflicting.implode())).then("label"))
     doubtful = {
         label: like
         for label in set(cases.kind().labels(kept["label"])) - set(snapshot.guard.labels)
@@ -77,7 +77,7 @@ def import_file(
     # A row that comes again with a label is taken, and leaves the queue.
     kept = kept.filter(ready | ~col("key").is_in(texts.keys(waiting).implode()))
     kept = _with_ids(snapshot, kept, [item.id for item in queue.items])
-    new, later = _dealt(snapshot, values, kept.filter(ready), share, notes), kept.filter(~ready)
+    new, later = _with_splits(snapshot, values, kept.filter(ready), share, notes), kept.filter(~ready)
     cells = values.drop("id", "split", "must_pass", strict=False)
     for row, its in zip(new.iter_rows(named=True), cells[new["at"]].iter_rows(named=True), strict=True):
         its = {"labelled_by": labelled_by} | {key: value for key, value in its.items() if value is not None}
@@ -85,8 +85,8 @@ def import_file(
         filled = {key: value for key, value in its.items() if value is not None}
         files.add(filled, row["split"], row["must_pass"], row["id"], keep_id=row["id"] == row["given"])
     items = [
-        Waiting(FORMAT, id, {key: value for key, value in its.items() if value is not None}, wished)
-        for (id, wished), its in zip(
+        Waiting(FORMAT, id, {key: value for key, value in its.items() if value is not None}, requested)
+        for (id, requested), its in zip(
             later.select("id", "split").iter_rows(),
             values.drop("id", "split", cases.label_column or "id", strict=False)[later["at"]].iter_rows(named=True),
             strict=True,
@@ -195,7 +195,7 @@ def _with_ids(snapshot: CaseSnapshot, rows: pl.DataFrame, queued: list[str]) -> 
     return rows.with_columns(id=pl.coalesce(pl.when(free).then("given"), unique))
 
 
-def _dealt(
+def _with_splits(
     snapshot: CaseSnapshot, values: pl.DataFrame, new: pl.DataFrame, share: float | None, notes: list[str]
 ) -> pl.DataFrame:
     """With a split for each row. Near-duplicates and groups stay together, even where the file says otherwise."""
@@ -203,7 +203,7 @@ def _dealt(
     if not splits or new.is_empty():
         return new
     answered = values[ORIGIN].gather(new["at"]).is_in(["answer", "failure"]) if ORIGIN in values else False
-    wished = new.select(
+    requested = new.select(
         pl.when(col("must_pass") | answered).then(False).otherwise(col("split") == splits[-1])
     ).to_series()
     in_holdout = to_holdout(
@@ -213,9 +213,9 @@ def _dealt(
         guard.balance.share if share is None else share,
         pl.concat([cases.meta["holdout"], pl.repeat(None, new.height, dtype=pl.Boolean, eager=True)]),
         near=bool(guard.texts.prose),
-        wished=pl.concat([pl.repeat(None, len(cases), dtype=pl.Boolean, eager=True), wished]),
+        requested=pl.concat([pl.repeat(None, len(cases), dtype=pl.Boolean, eager=True), requested]),
     ).tail(new.height)
-    if overruled := int((in_holdout != wished).sum()):
+    if overruled := int((in_holdout != requested).sum()):
         notes.append(
             f"Put beside a near-duplicate or its group, not in the split that was asked for: {count(overruled, 'row')}."
         )

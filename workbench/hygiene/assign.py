@@ -20,23 +20,23 @@ def to_holdout(
     placed: pl.Series | None = None,
     *,
     near: bool = True,
-    wished: pl.Series | None = None,
+    requested: pl.Series | None = None,
 ) -> pl.Series:
     """For each row, whether it goes to the holdout, so that about `share` of each label does.
 
     `placed` is null for the rows to deal. The others stay where it says, and related rows follow them: to dev, if they
     are on both sides. `near` is False for inputs that are not prose, where nearly equal is no relation.
-    `wished` is the side for a row that has no placed relative. Dev wins where a family's wishes differ.
+    `requested` is the side for a row that has no placed relative. Dev wins where a family's requests differ.
     """
     rows = pl.DataFrame({"text": normalised(texts.cast(pl.String)), "label": labels.cast(pl.String)}).with_columns(
         text=pl.col("text").fill_null(""),
         label=folded(pl.col("label"), False).fill_null(""),
         group=folded(pl.lit(groups, pl.String), False),
         placed=pl.lit(placed, pl.Boolean),
-        wished=pl.lit(wished, pl.Boolean),
+        requested=pl.lit(requested, pl.Boolean),
     )
     rows = rows.with_columns(family=_families(rows["text"], rows["group"], near))
-    rows = rows.with_columns(side=pl.coalesce("placed", pl.col("placed", "wished").min().over("family")))
+    rows = rows.with_columns(side=pl.coalesce("placed", pl.col("placed", "requested").min().over("family")))
     wanted = {label: _quota(size, share) for label, size in rows["label"].value_counts().iter_rows()}
     in_holdout = Counter(dict(rows.filter("side")["label"].value_counts().iter_rows()))
     free = rows.filter(pl.col("side").is_null()).group_by("family").agg("label", first=pl.col("text").min())

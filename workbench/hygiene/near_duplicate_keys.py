@@ -14,6 +14,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from workbench.hygiene.texts import batches
+
 # Scripts without spaces count each character as a word.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _WORD = rf"[{_UNSPACED}]|[^ {_UNSPACED}]+"
@@ -61,10 +63,12 @@ def candidate_pairs(texts: pl.Series) -> pl.DataFrame:
     return ordered.filter(pl.col("a") != pl.col("b")).unique()
 
 
-def _batches(texts: pl.Series) -> list[pl.DataFrame]:
-    frame = texts.to_frame("text").with_row_index("row").filter(pl.col("text") != "")
-    batch = pl.col("text").str.len_bytes().cast(pl.Int64).cum_sum() // _BATCH_BYTES
-    return frame.with_columns(batch=batch).partition_by("batch")
+def _batches(texts: pl.Series) -> Iterator[pl.DataFrame]:
+    first = 0
+    for batch in batches(texts, _BATCH_BYTES):
+        if (rows := batch.to_frame("text").with_row_index("row", first).filter(pl.col("text") != "")).height:
+            yield rows
+        first += len(batch)
 
 
 def _hashed_words(batch: pl.DataFrame) -> pl.DataFrame:

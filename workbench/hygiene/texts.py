@@ -1,6 +1,7 @@
 """When two cases have the same input: letter case folded, and each run of punctuation and spacing one space."""
 
 from contextlib import suppress
+from itertools import pairwise
 
 import polars as pl
 
@@ -16,7 +17,7 @@ _NOT_PLAIN = bytes(code for code in range(1, 128) if not chr(code).isalnum())
 _LOWER = bytes(range(256)).lower()
 REWORDS = "rewords"
 """The column that holds the id of the case which this one rewords."""
-_CHUNK = 50_000
+_BATCH_BYTES = 2_000_000
 _FEW = 5_000
 
 
@@ -66,10 +67,25 @@ def _cells(values: pl.DataFrame, name: str) -> pl.Series:
     return pl.repeat("", values.height, dtype=pl.String, eager=True)
 
 
+def batches(texts: pl.Series, size: int = _BATCH_BYTES) -> list[pl.Series]:
+    """Slices of about `size` bytes. Each step of work on text copies it, which for all at once takes gigabytes."""
+    numbers = texts.str.len_bytes().fill_null(0).cast(pl.Int64).cum_sum() // size
+    starts = [0, *(numbers != numbers.shift(1)).arg_true(), len(texts)]
+    return [texts.slice(start, end - start) for start, end in pairwise(starts)]
+
+
 def normalised(texts: pl.Series) -> pl.Series:
+    return pl.concat(map(_normalised, batches(texts)), rechunk=True)
+
+
+def _normalised(texts: pl.Series) -> pl.Series:
     text, key = pl.col("text"), pl.col("key")
-    lower = text.str.normalize("NFKC").str.to_lowercase().str.replace_many(["ß", "ς"], ["ss", "σ"])
-    plain = lower.str.replace_all(r"\p{Cf}", "").str.replace_all(_GAP, " ").str.strip_chars()
+    if texts.str.contains(r"[^\x00-\x7f]").any():
+        lower = text.str.normalize("NFKC").str.to_lowercase().str.replace_many(["ß", "ς"], ["ss", "σ"])
+        lower = lower.str.replace_all(r"\p{Cf}", "")
+    else:
+        lower = text.str.to_lowercase()
+    plain = lower.str.replace_all(_GAP, " ").str.strip_chars()
     # A text of nothing but punctuation is compared as it is.
     kept = pl.when(key != "").then(key).otherwise(text.str.strip_chars())
     frame = texts.to_frame("text").lazy().with_columns(key=plain).select(key=kept).select(pl.when(key != "").then(key))
@@ -132,8 +148,7 @@ def in_leaks(suite: Suite, cases: Cases, sketches: Sketches | None = None) -> pl
 def _sketches(texts: pl.Series) -> pl.Series:
     """A hash that equal inputs share, several times quicker to get than their keys: that of the letters and digits."""
     parts: list[pl.Series] = []
-    for start in range(0, len(texts), _CHUNK):
-        part = texts.slice(start, _CHUNK)
+    for part in batches(texts):
         odd = part.str.contains(r"[^\x01-\x7f]")
         keys = normalised(part.filter(odd)).fill_null("")
         part = part.scatter(odd.arg_true(), keys.str.replace_all("\0", "", literal=True))
