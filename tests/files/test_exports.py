@@ -156,3 +156,13 @@ def test_a_folder_for_each_label(tmp_path):
     ]
     (tmp_path / "set[1]/test/neg/2.txt").write_text("new")
     assert seen.changed()
+
+
+def test_padding_and_quotes_in_a_file_with_no_header():
+    options = ReadOptions(columns=("label", "text"))
+    assert read_table(b'a, one\nb, "two, three"\n', "a.csv", options).frame.rows() == [
+        ("a", "one"),
+        ("b", "two, three"),
+    ]
+    with pytest.raises(InputError, match="not closed"):
+        read_table(b'a, one\nb, "two\nc, three\n', "a.csv", options)

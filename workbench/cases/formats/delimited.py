@@ -127,7 +127,10 @@ def _headless(text: str, separators: str, names: tuple[str, ...], name: str, sta
         seen := [max(counts, key=counts.__getitem__) for counts in widths.values() if counts]
     ):
         check_width(names, max(seen), name)
-    return Dialect(best.separator)
+    later = [
+        cell for record in _sample(text, Dialect(best.separator), name, start, 1) for cell in record.raw[1:] if cell
+    ]
+    return Dialect(best.separator, padded=bool(later) and all(cell.startswith(" ") for cell in later))
 
 
 def _width(cells: list[str], wanted: int) -> int:
