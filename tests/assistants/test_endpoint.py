@@ -30,14 +30,15 @@ def test_reasoning_is_no_part_of_the_output(bot, server):
         "[THINK]30 days?[/THINK]<thinking>30 days!</thinking>You have 14 days.",
         {"content": "You have 14 days.", "reasoning_content": "30 days?"},
         {"content": [{"type": "thinking", "thinking": "30 days?"}, {"type": "text", "text": "You have 14 days."}]},
+        "<|channel|>analysis<|message|>30 days?<|end|><|start|>assistant<|channel|>final<|message|>You have 14 days.",
         "<think>It is 30 days",
         "Wait 30 days, then write <think> and </think>.",
     ]
     server.answer = lambda text: replies[int(text)]
     bot.suite(server.table(), 'contains = "30 days"', map(str, range(len(replies))))
     result = bot.run()
-    assert bot.marks(result) == [False] * 5 + ["got reasoning and no answer", True]
-    assert result.gate.cases["output"].to_list()[:5] == ["You have 14 days."] * 5
+    assert bot.marks(result) == [False] * 6 + ["got reasoning and no answer", True]
+    assert result.gate.cases["output"].to_list()[:6] == ["You have 14 days."] * 6
 
 
 def test_labels_and_verdicts_follow_reasoning(bot, project, server):
@@ -190,3 +191,21 @@ def test_which_addresses_bypass_the_proxy(monkeypatch, no_proxies):
     hosts = ["[fd00::1]", "10.1.2.3:8000", "a.inside.invalid", "outside.invalid", "192.0.2.1"]
     direct = [endpoint.proxy_for(httpx.URL(f"http://{host}/v1")) is None for host in hosts]
     assert direct == [True, True, True, False, False]
+
+
+def test_a_server_error_on_one_case_is_undecided_unless_the_rest_fail(bot, server):
+    server.answer = lambda text: error(500) if text == "b" else "said"
+    bot.suite(server.table("retries = 0"), cases="abc")
+    result = bot.run()
+    assert result.verdict == "undecided"
+    assert "the server kept failing" in result.problems[0]
+    server.answer = lambda text: error(500) if text == "b" else "no"
+    assert bot.run().verdict == "fail"
+
+
+def test_a_judges_server_error_is_not_held_against_the_candidate(bot, project, server):
+    verdict = '{"reason": "Fine.", "verdict": "pass"}'
+    server.answer = lambda text: error(500) if "second" in text else verdict
+    project.write("rubric.md", "Be fair.")
+    bot.recorded(f'judge = {{ {server.table("retries = 0")}, rubric = "rubric.md" }}', ["first", "second"])
+    assert "got HTTP 500" in bot.error()

@@ -14,6 +14,9 @@ CONTAINS = [
     *(("30 days", f"You have {days} days.", False) for days in ("130", "1.30", "1,030", "-30", ".30")),
     *(("18", output, False) for output in ("180", "18.5", "18,000", "18 000 €", "2018", "−18", "-$18")),
     *(("18", output, True) for output in ("18.", "$18, or so", "180 or 18", "(18)", "12–18", "ORD-18", "18kg", "- 18")),
+    *(("18", output, False) for output in ("3/18", "18/3", r"\frac{3}{18}", "1e18", "10^{18}", "18½", "18 million")),
+    *((want, "Due on 12/25/2024.", True) for want in ("2024", "12/25/2024")),
+    ("3/4", "About 3/4 of them", True),
     ("ORD-12", "ORD-123", False),
     ("-5", "It is −5 °C", True),
     ("30%", "10%-30%", True),
@@ -71,6 +74,14 @@ def test_number(bot):
         (4, "-4", False),
         (18, "18 + 2 = 20", False),
         (18, "I cannot say", False),
+        *(
+            (18, output, False)
+            for output in ("3/18", r"\frac{3}{18}", "1e18", "10^18", "18k", "2:18", "1{,}018", "18½")
+        ),
+        *((18, output, True) for output in ("18%", "36/2", r"\boxed{18}", "18kg", "$18/hour")),
+        ("3/4", "0.75", True),
+        (1000, "1{,}000", True),
+        (1_500_000, "$1.5 million", True),
     ]
     assert marks(bot, 'number = "{want}"\ntolerance = 0.01', rows) == rows
     rows = [(0, "The code is 42.0, room 7", False), (0, "Room 142", True)]

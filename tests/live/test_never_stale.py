@@ -129,3 +129,16 @@ def test_a_decision_is_checked_against_a_fresh_run(project, live):  # noqa: F811
     project.write("../word", "melon")
     with pytest.raises(InputError, match="the verdict is FAIL"):
         screen.session.confirm(result)
+
+
+def test_a_paid_system_waits_after_a_change_that_it_may_have_read(project, live):  # noqa: F811
+    project.notes(code=UNSEEN, candidate="paid = true")
+    project.write("word", "apple")
+    screen = live()
+    screen.until(lambda now: now.waiting)
+    screen.session.rerun()
+    screen.accuracy(1)
+    project.write("word", "melon")
+    assert screen.until(lambda now: now.stale).waiting.changed == "word"
+    screen.session.rerun()
+    screen.accuracy(0.5)

@@ -21,6 +21,7 @@ READINGS = [
     "(Path(__file__).resolve().parents[1] / 'cases' / 'notes.jsonl').read_text().splitlines()",
     "open('ROOT/cases/notes.jsonl')",
     "subprocess.check_output(['cat', 'cases/notes.jsonl']).splitlines()",
+    "subprocess.check_output('cat cases/*.jsonl', shell=True).splitlines()",
 ]
 
 
@@ -84,3 +85,19 @@ def test_a_paid_candidate_which_loads_before_it_is_asked(project):
     code = reader(project, READINGS[0]) + LOOKS_UP
     project.notes(PERFECT, cases=CASES, code=code, candidate="paid = true")
     assert project.gate().line("accuracy").value == 0.5
+
+
+@pytest.mark.parametrize("table", ["", "paid = true"])
+def test_what_it_caches_does_not_carry_the_holdout_into_the_next_run(project, table):
+    caches = "if not Path('cache').exists():\n    Path('cache').write_text(open('cases/notes.jsonl').read())\n"
+    project.notes(PERFECT, cases=CASES, code=reader(project, "open('cache')") + caches + LOOKS_UP, candidate=table)
+    assert [project.gate().line("accuracy").value for _ in range(2)] == [0.5, 0.5]
+    assert not (project.root / "cache").exists()
+
+
+def test_it_may_cache_a_file_that_holds_only_dev_cases(project):
+    caches = "Path('cache').write_text(open('cases/dev.jsonl').read())\n"
+    project.notes(PERFECT, cases=CASES[1::2], code=reader(project, "open('cache')") + caches + LEARNS)
+    project.write("cases/dev.jsonl", CASES[::2])
+    assert project.gate(cases="cases/*.jsonl").passed
+    assert project.read("cache") == project.read("cases/dev.jsonl")

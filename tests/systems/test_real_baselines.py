@@ -38,6 +38,8 @@ def undecided_for(project, *words):
         NATIVE.format("os.environ['WORD_FILE']"),
         NATIVE.format("os.environ['WORD_FOLDER'] + '/word.txt'"),
         NATIVE.format("json.load(open('settings.json'))['word']"),
+        NATIVE.format("os.sep + os.sep.join(PARTS)"),
+        "os.popen('cat $WORD_FOLDER/word.txt').read()",
     ],
 )
 def test_a_baseline_that_reads_todays_data(project, monkeypatch, reading):
@@ -202,3 +204,28 @@ def test_dubious_ownership_is_told_in_gits_words(project, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", "/dev/null")
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     assert "safe.directory" in project.error()
+
+
+def test_a_path_to_todays_data_that_native_code_gets_in_pieces(project, monkeypatch):
+    monkeypatch.setenv("APP", str(project.root))
+    native = (
+        "import ctypes\nN = 'word'\nFILE = ctypes.CDLL(None).open(f'{os.getenv(\"APP\")}/data/{N}.txt'.encode(), 0)"
+    )
+    project.notes(GIT + NO_DROP, code="import os\n" + native + "\n" + with_word("os.read(FILE, 9).decode()"))
+    project.write("data/word.txt", "apple")
+    project.commit()
+    project.write("notes.md", "Nothing reads this.")
+    assert project.gate().passed
+    project.write("data/word.txt", "pie")
+    undecided_for(project, "today's data/word.txt")
+
+
+def test_an_ignored_file_that_a_library_looks_for(project):
+    reading = (
+        "import polars\ntry:\n    FOUND = polars.read_csv('word.csv').item()\nexcept OSError:\n    FOUND = 'none'\n"
+    )
+    project.notes(GIT + NO_DROP, code=reading + with_word("FOUND"))
+    project.write(".gitignore", "word.csv")
+    project.write("word.csv", "word\npie")
+    project.commit()
+    undecided_for(project, "did not find word.csv")

@@ -40,7 +40,7 @@ class Side(Struct, frozen=True):
 class Evidence(Struct, frozen=True):
     cases: pl.DataFrame
     """`id`, `label`, `must_pass`, `gated`, `leaked`, `other_label` (a disputed case's second label), and `counted`,
-    which is false for cases that a what-if leaves out."""
+    which is false for cases that a what-if leaves out. `outage`, if it is there, marks a server's failures."""
     lines: tuple[Line, ...]
     scopes: tuple[Scope, ...]
     classes: Classes

@@ -46,6 +46,23 @@ class VerdictSummary:
                 self._shaky.setdefault((row.index, row.group), f"{words} it {row.why}")
         open_question = judgement.verdict == "pass" and (self.doubts or self._shaky)
         self.verdict: Verdict = "undecided" if open_question else judgement.verdict
+        if self.verdict == "fail":
+            self._excuse_outage()
+
+    def _excuse_outage(self) -> None:
+        """A line that fails only through cases that the server failed on says nothing about the candidate."""
+        judgement, evidence = self.judgement, self.judgement.measures.evidence
+        lost = evidence.cases.get_column("outage", default=None)
+        if lost is None or not (lost := lost & planned(evidence.cases, evidence.scopes)).any():
+            return
+        measures = Measures(evidence.without(lost))
+        failing = Judgement(measures, measures.table, judgement.lines, judgement.doubts).having("fail")
+        still = {(row.index, row.group) for row in failing}
+        ids = evidence.cases["id"].filter(lost)
+        why = f"the server kept failing on {some(ids.head(5).to_list(), total=len(ids))}. Run it again, with --reuse"
+        failed = {(row.index, row.group) for row in judgement.having("fail")}
+        self._shaky |= dict.fromkeys(failed - still, why)
+        self.verdict = "fail" if failed & still else "undecided"
 
     @cached_property
     def rows(self) -> list[LineResult]:

@@ -15,7 +15,7 @@ from workbench.suite.check import Check
 from workbench.suite.model import Suite
 from workbench.suite.system import System
 from workbench.systems.source import Job, Request, Source
-from workbench.systems.worker.shape import DETAIL, ERROR
+from workbench.systems.worker.shape import DETAIL, ERROR, OUTAGE
 
 NOTHING = pl.lit(None, pl.String)
 
@@ -78,6 +78,10 @@ class Batch(Struct, frozen=True):
         tasks = structs.replace(self.cases, inputs=self.rows.select(task).to_series(), structured=True)
         everyone = pl.repeat(True, self.rows.height, eager=True)
         found = source.answers(Request(tasks, everyone, self.rows["veiled"]), self.job)
+        if OUTAGE in found and (lost := found[ERROR].filter(found[OUTAGE].is_not_null())).len():
+            raise source.setup.error(
+                f"The {source.setup.role} {lost[0]}, also when asked again, so nothing was scored."
+            )
         label, why, error, detail = (
             pl.lit(found[name]) if name in found else NOTHING for name in ("label", "output", ERROR, DETAIL)
         )

@@ -16,7 +16,18 @@ _SPACES = r"\s{2,}|[\s--[ ]]"
 _MINUS = r"""(^|[\s(\[{=:,*"'\p{Sc}])-(\p{Sc}?)([0-9])"""
 # Neither a decimal comma nor a thousands separator, as in the list `1234,5678`.
 _LIST_COMMA = r"([0-9]{4}),([0-9]{3})"
-_NUMBER = r"−?(?:[0-9]{1,3}(?: [0-9]{3})+(?:[.,][0-9]+)?\b|[0-9]+(?:[.,][0-9]+)*|\B\.[0-9]+)"
+_DIGITS = r"(?:[0-9]{1,3}(?: [0-9]{3})+(?:[.,][0-9]+)?\b|[0-9]+(?:[.,][0-9]+)*|\B\.[0-9]+)"
+_SCALES = {"k": 1e3, " thousand": 1e3, " million": 1e6, " billion": 1e9, " trillion": 1e12}
+# A fraction, a power or a scale makes one number with the digits before it. So does a time of day.
+_REST = rf"[eE][+-]?[0-9]+\b|(?:[/^][−-]?{_DIGITS})+|(?::[0-9]{{2}}\b)+|[¼-¾⅐-⅞²³]|(?i:{'|'.join(_SCALES)})\b"
+_NUMBER = rf"−?{_DIGITS}(?:{_REST})?"
+# The parts of a date stay numbers of their own, so its slashes become another character.
+_DATE = r"\b([0-9]{1,4})/([0-9]{1,2})/([0-9]{2,4})\b"
+_LATEX = {
+    r"\\[dt]?frac\{([0-9.]+)\}\{([0-9.]+)\}": "${1}/${2}",
+    r"([0-9])(?:\{,\}|\\,|,\\!)([0-9]{3})": "${1},${2}",
+    r"\^\{(-?[0-9]+)\}": "^${1}",
+}
 
 
 def plain(texts: pl.Series, match_case: bool = True) -> pl.Series:
@@ -33,6 +44,10 @@ def plain(texts: pl.Series, match_case: bool = True) -> pl.Series:
 
 
 def _signed(texts: pl.Series) -> pl.Series:
+    if texts.str.contains_any(["\\", "{"]).any():
+        for pattern, written in _LATEX.items():
+            texts = texts.str.replace_all(pattern, written)
+    texts = texts.str.replace_all(_DATE, "${1}\x04${2}\x04${3}")
     return texts.str.replace_all(_MINUS, "${1}${2}−${3}").str.replace_all(_LIST_COMMA, "${1}, ${2}")
 
 
@@ -58,6 +73,19 @@ def numbers_in(texts: pl.Series) -> pl.Series:
 
 
 def values_of(written: pl.Series) -> pl.Series:
+    """Null for what has no one value, such as a time of day."""
+    values = _decimal_values(written)
+    if values.null_count() == written.null_count():
+        return values
+    parts = written.str.to_lowercase().str.extract_groups(rf"^(−?{_DIGITS})(?:([/^])([−-]?{_DIGITS})|(\D+))$")
+    first, sign, second, scale = parts.struct.unnest()
+    left, right = pl.lit(_decimal_values(first)), pl.lit(_decimal_values(second))
+    scaled = left * scale.replace_strict(_SCALES, default=None, return_dtype=pl.Float64)
+    value = pl.when(sign == "/").then(left / right).when(sign == "^").then(left**right).otherwise(scaled)
+    return values.fill_null(pl.select(pl.when(value.is_finite()).then(value)).to_series())
+
+
+def _decimal_values(written: pl.Series) -> pl.Series:
     """In a sentence `1,234` is over a thousand and `1.234` is not, whatever other sentences say."""
     text = written.str.replace("−", "-").str.replace(r"^(-?[1-9][0-9]{0,2}),([0-9]{3})$", "${1}${2}")
     return text.cast(pl.Float64, strict=False).fill_null(numbers(text))

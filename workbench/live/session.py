@@ -51,6 +51,8 @@ class Session:
         self._noticed = self._reported = time.perf_counter()
         self._tasks: deque[tuple[Callable[[Pipeline], Any], Future[Any]]] = deque()
         self._revealed: frozenset[str] = frozenset()
+        self._read: set[Path] = set()
+        """The files that were in use when the latest run began."""
         self._overtaken = 0
         self._spend = self._afresh = self._closed = False
         self._watcher = Watcher(self.pipeline.folders, self.look)
@@ -90,7 +92,8 @@ class Session:
             return
         with self._scanning:
             changed = self._project.since_last_look({path for source in sources for path in source.written.copy()})
-            seen = {path for tracked in self.pipeline.tracked() for path in tracked.files.copy()} if changed else set()
+            # A run that has just begun has let go of the files that it will read again.
+            seen = self._read | self._tracked() if changed else set()
             for path, during_run in changed.items():
                 if path in seen or self._is_ours(path):
                     continue
@@ -101,6 +104,21 @@ class Session:
                         source.doubted = path
         if changed:
             self.look()
+            with self._state:
+                if not (self.snapshot.running or self.snapshot.stale) and (waiting := self._doubt()):
+                    self._update(waiting=waiting)
+
+    def _tracked(self) -> set[Path]:
+        return {path for tracked in self.pipeline.tracked() for path in tracked.files.copy()}
+
+    def _doubt(self) -> NeedsApproval | None:
+        """The wait for a paid or slow system whose answers are older than a change in the project."""
+        for source in list(self.pipeline.systems.sources.values()):
+            if isinstance(source, PythonSource) and source.doubted and source.asked:
+                setup = source.setup
+                changed = setup.suite.shown(source.doubted)
+                return NeedsApproval(setup.role, source.asked, setup.system.is_paid, setup.paid_later, changed)
+        return None
 
     def _is_ours(self, path: Path) -> bool:
         """Suites, ledgers and queues are not read by systems."""
@@ -110,10 +128,8 @@ class Session:
     def confirm(self, result: "Result") -> None:
         """Raises unless `gate` would give this verdict now. It may take as long as a run, and pays for nothing."""
         self._scan()
-        for source in list(self.pipeline.systems.sources.values()):
-            if result.passed and isinstance(source, PythonSource) and source.doubted:
-                name = result.suite.shown(source.doubted)
-                raise InputError(f"{name} has changed since the {source.setup.role} answered. Press r to ask it again.")
+        if result.passed and (doubt := self._doubt()):
+            raise InputError(f"{doubt.changed} has changed since the {doubt.role} answered. Press r to ask it again.")
         if result.passed and result.answered:
             raise InputError("This pass rests on stored answers, which may be out of date. Press r to ask afresh.")
         with self.pipeline.twin() as twin, suppress(NeedsApproval):
@@ -125,7 +141,7 @@ class Session:
     def rerun(self) -> None:
         """Let a system that is waiting be asked; or else ask every system afresh."""
         with self._state:
-            self._spend, self._afresh = True, self.snapshot.waiting is None
+            self._spend, self._afresh = True, self.snapshot.waiting is None or self._doubt() is not None
             self._request("rerun")
 
     def reveal(self, ids: Collection[str], purpose: Literal["review", "tuning"] = "review") -> None:
@@ -192,6 +208,7 @@ class Session:
         with self._state:
             cause, self._cause, noticed = self._cause, None, self._noticed
             self._job = job = Job(self._progress, spend=self._spend, reuse=not self._afresh)
+            self._read = self._tracked()
             if self._afresh:
                 self.pipeline.forget()
             self._spend = self._afresh = False
@@ -205,6 +222,7 @@ class Session:
         overtaken = self._cause is not None
         if outcome is not None and (not overtaken or self._overtaken >= PATIENCE):
             printed = self.pipeline.printed()
+            outcome["waiting"] = outcome["waiting"] or self._doubt()
             seconds = time.perf_counter() - noticed
             self._update(**outcome, running=overtaken, progress=None, seconds=seconds, printed=printed)
         self._overtaken = self._overtaken + 1 if overtaken else 0

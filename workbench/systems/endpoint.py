@@ -78,7 +78,7 @@ class Endpoint:
         if again:
             failed += await self._each_once(iter(again.items()), min(workers, len(again)), take, 0)
         for _, refusal in failed:
-            take(refusal.index, Unanswered(refusal.words, refusal.reason), 0)
+            take(refusal.index, Unanswered(refusal.words, refusal.reason, refusal.temporary), 0)
 
     async def _each_once(
         self, requests: Requests, workers: int, take: Take, retries: int

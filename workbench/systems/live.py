@@ -74,7 +74,11 @@ class LiveSource(Source):
     @property
     def costly(self) -> bool:
         """Asking it everything again would cost money or a long wait."""
-        return self._is_costly(0 if self._memory is None else self._memory.height)
+        return self._is_costly(self.asked)
+
+    @property
+    def asked(self) -> int:
+        return 0 if self._memory is None else self._memory.height
 
     def settings(self) -> object:
         """All that can change an answer, apart from the input and the content of the files that it has read."""

@@ -45,6 +45,11 @@ class Failed(Reply):
     file: str | None
     line: int | None
     trace: str
+    lacks_module: bool
+
+
+class Halted(Reply):
+    """The code has read a file of cases, and was about to write what it may have learnt from it."""
 
 
 class Answered(Reply):
@@ -62,7 +67,7 @@ class Inspected(Reply):
     """The code holds something that it did not hold when it had loaded."""
 
 
-AnyReply = Ready | Failed | Answered | Inspected
+AnyReply = Ready | Failed | Halted | Answered | Inspected
 _DECODER: msgspec.json.Decoder[AnyReply] = msgspec.json.Decoder(AnyReply)
 
 

@@ -16,7 +16,7 @@ from workbench.base.secrets import learnt, scrubbed
 from workbench.base.stamps import Stamp
 from workbench.systems.live import Deliver, LiveSource, frame_of
 from workbench.systems.pending import Worker
-from workbench.systems.process import Answered, Failed, Inspected, Ready, WorkerPool
+from workbench.systems.process import Answered, Failed, Halted, Inspected, Ready, WorkerPool
 from workbench.systems.source import Job, Request, Setup
 from workbench.systems.worker.shape import as_columns, failure
 from workbench.systems.worker_setup import interpreter_of, settings_of
@@ -31,6 +31,10 @@ CHUNK_CASES, CHUNK_BYTES = 4096, 1 << 20
 GIVE_UP_CASES, GIVE_UP_SECONDS = 10, 30
 INSPECT_SECONDS = 2
 _VEILED = "What it printed is veiled, since it reads a file that holds holdout cases."
+
+
+class StartAgain(Exception):
+    """The candidate may have read holdout cases, so nothing that this process answers may count."""
 
 
 class PythonSource(LiveSource):
@@ -183,9 +187,12 @@ class PythonSource(LiveSource):
             if isinstance(reply, Failed):
                 self._keep_printed(worker, reply.trace)
                 self.restart()
-                raise self._load_error(
-                    reply.brief if self.has_read_holdout() else reply.message, reply.file, reply.line
-                )
+                cause = reply.brief if self.has_read_holdout() else reply.message
+                if reply.lacks_module and not self.setup.system.interpreter:
+                    cause += ". If it lives in another environment, name that with `interpreter`."
+                raise self._load_error(cause, reply.file, reply.line)
+            if isinstance(reply, Halted):
+                raise StartAgain
             if isinstance(reply, Ready):
                 worker.ready, self.version, self._batch = True, reply.version, reply.batch
                 self.pool.learn(interpreter_of(self.setup), self.setup.role, reply.libraries)
@@ -227,8 +234,6 @@ class PythonSource(LiveSource):
 
     def _load_error(self, cause: str, file: str | None = None, line: int | None = None) -> InputError:
         message = f"The {self.setup.role} does not load: {cause}"
-        if "No module named" in cause and not self.setup.system.interpreter:
-            message += ". If it lives in another environment, name that with `interpreter`."
         return InputError(message, self.setup.suite.shown(Path(file)), line) if file else self.setup.error(message)
 
     def _retire(self, worker: Worker) -> None:

@@ -37,8 +37,10 @@ class Cancelled(Exception):
 class NeedsApproval(Exception):
     """A paid or slow system needs asking, and nobody has said that it may be."""
 
-    def __init__(self, role: str, calls: int, paid: bool, further: str = "") -> None:
+    def __init__(self, role: str, calls: int, paid: bool, further: str = "", changed: str = "") -> None:
         self.role, self.calls, self.paid = role, calls, paid
+        self.changed = changed
+        """A file that has changed since it answered, and that it may have read unseen."""
         self.further = further
         """Who else may be paid in the same run, in words. Their calls cannot be counted before these are made."""
 

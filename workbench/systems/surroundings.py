@@ -38,10 +38,14 @@ def file_mark(path: Path) -> str:
     return repr(stamp[:2]) if stamp and stamp[0] > 4 * limits.MB else digest_of(str(path))
 
 
+def case_patterns(suite: Suite) -> list[str]:
+    cases = suite.spec.cases
+    return [name for names in (cases.values() if isinstance(cases, dict) else [cases]) for name in listed(names)]
+
+
 def program_files(suite: Suite) -> Iterator[str]:
     """The project's files that a `command` may read: all but suites, cases, logs and installed packages."""
-    cases = suite.spec.cases
-    patterns = [name for names in (cases.values() if isinstance(cases, dict) else [cases]) for name in listed(names)]
+    patterns = case_patterns(suite)
     # With `.*` for their endings, these also match the side files and queues beside the cases.
     skipped = ["*.log", "*.workbench", *(f"{os.path.splitext(os.path.normpath(it))[0]}[./]*" for it in patterns)]
     for folder, folders, files in os.walk(suite.root):

@@ -15,10 +15,12 @@ import msgspec
 
 from workbench.base.errors import InputError
 from workbench.base.stamps import Stamp
+from workbench.base.tracked_files import TrackedFiles
 from workbench.base.words import some
 from workbench.systems.process import WorkerPool
-from workbench.systems.python import PythonSource
+from workbench.systems.python import PythonSource, StartAgain
 from workbench.systems.source import Job, Request, Setup
+from workbench.systems.surroundings import case_patterns
 from workbench.systems.worker.mirror import Mirror
 
 if TYPE_CHECKING:
@@ -29,10 +31,6 @@ if TYPE_CHECKING:
 _REMEDY = "Keep the cases that it learns from in a file of their own."
 
 
-class _ReadsHoldout(Exception):
-    """The candidate has read the real file, so nothing that it answers may count."""
-
-
 class WithoutHoldout(PythonSource):
     def __init__(self, setup: Setup, pool: WorkerPool) -> None:
         super().__init__(setup, pool)
@@ -41,14 +39,31 @@ class WithoutHoldout(PythonSource):
         """What stands in for each file that holds holdout cases. None where no copy can be made."""
         self._reported: set[Path] = set()
         self._is_due = False
+        self._may_write = setup.role != "candidate" or setup.shielded is not None
+        """Until this is so, code that has read a file of cases is halted before it writes anything."""
+
+    def check_ready(self, job: Job) -> None:
+        try:
+            super().check_ready(job)
+        except StartAgain:
+            self._start_again()
+            self.start()
+            self.check_ready(job)
+
+    def _start_again(self) -> None:
+        self.forget()
+        self._may_write, copies = True, without_holdout(self.setup.suite)
+        if self.has_read_holdout() or any(
+            path.resolve() in self.seen.files or path in self.seen.files for path in copies
+        ):
+            self._lay_out(copies)
 
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
         self._is_due = True
         try:
             found = super().answers(request, job)
-        except _ReadsHoldout:
-            self.forget()
-            self._lay_out()
+        except StartAgain:
+            self._start_again()
             return self.answers(request, job)
         except InputError as error:
             if missing := self._read([path for path, data in self._copies.items() if data is None]):
@@ -67,9 +82,9 @@ class WithoutHoldout(PythonSource):
         assert self._scratch
         return Path(self._scratch.name).resolve() / path.relative_to(path.anchor)
 
-    def _lay_out(self) -> None:
+    def _lay_out(self, copies: dict[Path, bytes | None]) -> None:
         """A mirror of the project, with real copies of what the candidate has read and links to the rest."""
-        home, self._copies = self.setup.home, without_holdout(self.setup.suite)
+        home, self._copies = self.setup.home, copies
         self._copies |= {other: data for path, data in self._copies.items() for other in self.seen.copies_of(path)}
         self._scratch = tempfile.TemporaryDirectory(prefix="workbench-")
         self._mirrored(home).mkdir(parents=True)
@@ -94,7 +109,7 @@ class WithoutHoldout(PythonSource):
     def worker_settings(self) -> dict[str, Any]:
         settings, setup = super().worker_settings(), self.setup
         if self._scratch is None:
-            return settings
+            return settings if self._may_write else settings | {"case_files": _case_files(setup.suite)}
         return settings | {
             "root": str(self._mirrored(setup.suite.root)),
             "home": str(self._mirrored(setup.home)),
@@ -109,7 +124,7 @@ class WithoutHoldout(PythonSource):
             # It may have loaded, and read the file, before it was known which files hold cases.
             is_due, self._is_due = files or self._is_due, False
             if is_due and self.setup.role == "candidate" and self.has_read_holdout():
-                raise _ReadsHoldout
+                raise StartAgain
             return
         self._reported |= files.keys()
         scratch = self._mirrored(Path(os.sep))
@@ -134,6 +149,11 @@ class WithoutHoldout(PythonSource):
         super().close()
         if self._scratch:
             self._scratch.cleanup()
+
+
+def _case_files(suite: Suite) -> list[str]:
+    files = TrackedFiles(suite.root)
+    return [os.path.normpath(suite.root / name) for pattern in case_patterns(suite) for name in files.matching(pattern)]
 
 
 def without_holdout(suite: Suite) -> dict[Path, bytes | None]:

@@ -82,6 +82,8 @@ def top_lines(snapshot: Snapshot, name: str, history: HistoryState, width: int, 
         further = f", plus any for {waiting.further}" if waiting.further else ""
         why = "costs money" if waiting.paid else "is slow"
         words = f"The {waiting.role} {why}, so it waits: r makes {calls}{further}."
+        if waiting.changed:
+            words = f"{waiting.changed} has changed, and may matter. {words}"
         lines = _beside(
             _word(snapshot.word if result else "WAITING", "warn"), toned(one_line(words), "warn"), width, _NOTE_LINES
         )

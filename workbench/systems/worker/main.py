@@ -12,6 +12,7 @@ import termios
 import threading
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from json import dumps, loads
 from time import perf_counter
 from typing import Any
@@ -67,6 +68,8 @@ class Host:
             Mirror(original, settings["home"]).redirect()
         self.tracker = Tracker(settings["home"], settings["shielded"], settings["strict"])
         self.tracker.install()
+        if case_files := settings.get("case_files"):
+            self.tracker.before_writing = partial(self.halt_if_read, case_files)
         try:
             if settings["command"]:
                 from .program import Program
@@ -89,9 +92,17 @@ class Host:
             message = scrubbed(f"{kind}{cause}")[:500]
             about_code = isinstance(error, (SyntaxError, NameError, ImportError, target.BadTarget))
             brief = message if about_code else type(error).__name__
-            self.send(type="Failed", message=message, brief=brief, file=file, line=line, trace=_trace(error))
+            place = {"file": file, "line": line, "trace": _trace(error)}
+            lacks_module = isinstance(error, ModuleNotFoundError)
+            self.send(type="Failed", message=message, brief=brief, lacks_module=lacks_module, **place)
         else:
             self.send(type="Ready", version=version, batch=self.batch, libraries=self.tracker.libraries)
+
+    def halt_if_read(self, case_files: list[str]) -> None:
+        """A cache or a model that was written now would carry the holdout into every later run."""
+        if os.getpid() == self.pid and self.tracker.has_noted(case_files):
+            self.send(type="Halted")
+            threading.Event().wait()  # The parent ends this process.
 
     def ask(self, inputs: list[Any]) -> None:
         if self.batch:

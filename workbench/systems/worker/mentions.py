@@ -2,19 +2,30 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+from functools import cache
+from itertools import islice
 from types import CodeType
 
 SCANNED_BYTES = 256 * 1024
 SETTINGS = (".json", ".toml", ".yaml", ".yml", ".ini", ".cfg", ".env")
-_WORD = r"[\w./~@+-]{2,200}"
+SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".R")
+TABLES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx")
+"""These may be files of cases, which Polars and its like read in native code."""
+_MATCHES = 200
+_WORD = r"[\w./~@+*-]{2,200}"
+_ENDING = r"(?:[_-][\w-]*)?\.[a-z][a-z0-9]{1,11}"
 _FULL_PATH = r"""(?<=["'])~?/[^"'\n]{2,200}(?=["'])|(?<=[\s=])~?/[\w./@+-]{2,200}"""
 
 
 class Mentions:
-    def __init__(self) -> None:
+    def __init__(self, working_tree: str | None) -> None:
+        """`working_tree` is given for code that was exported from git."""
+        self._working_tree = working_tree
         self.names: set[str] = set()
         """The words that may be names of files."""
         self._folders: set[str] = set()
@@ -32,10 +43,35 @@ class Mentions:
                 yield (path := os.path.abspath(os.path.expanduser(word)))
                 if path not in self._folders and os.path.isdir(path):
                     self._folders.add(path)
-                    yield from (_joined(path, name) for name in list(self.names))
+                    yield from (file for name in list(self.names) for file in self._files(path, name))
             if "." in word[-9:] or word.startswith((".", "~/.")):
                 self.names.add(word)
-                yield from (_joined(base, word) for base in (os.getcwd(), folder, *self._folders))
+                yield from (file for base in (os.getcwd(), folder, *self._folders) for file in self._files(base, word))
+
+    def _files(self, folder: str, name: str) -> Iterable[str]:
+        """A name may be a glob. If a commit's code knows a folder of today's, it may end any path there."""
+        path = _joined(folder, name)
+        is_todays = self._working_tree is not None and (folder + os.sep).startswith(self._working_tree)
+        if is_todays and not os.path.lexists(path) and not name.endswith(SCRIPTS):
+            ending = "*" + name if re.fullmatch(_ENDING, name) else name.lstrip("/")
+            return islice(_ending_in(folder, ending), _MATCHES)
+        if "*" in name and name.endswith((*TABLES, ".json")) and (path.startswith(os.getcwd()) or "**" not in name):
+            return islice(glob.iglob(path, recursive=True), _MATCHES)
+        return [path]
+
+
+def _ending_in(folder: str, ending: str) -> Iterator[str]:
+    return (path for path in _files_under(folder) if fnmatchcase(path, f"*{os.sep}{ending}"))
+
+
+@cache
+def _files_under(top: str) -> list[str]:
+    found: list[str] = []
+    for folder, folders, files in os.walk(top):
+        is_installed = "pyvenv.cfg" in files or len(found) > 5000
+        folders[:] = [name for name in folders if not (is_installed or name[0] == "." or name == "node_modules")]
+        found += [os.path.join(folder, name) for name in files]
+    return found
 
 
 def _joined(folder: str, name: str) -> str:
@@ -56,14 +92,18 @@ def full_paths(path: str) -> list[str]:
     return re.findall(_FULL_PATH, _text(path))
 
 
+def command_words(text: str) -> list[str]:
+    return re.findall(_WORD, os.path.expandvars(text))
+
+
 def script_words(path: str) -> list[str]:
     """The words of a script in any language, and the files that each would be if it named a module."""
     suffix, text = os.path.splitext(path)[1], _text(path)
-    words = {*re.findall(_WORD, text), *re.findall(_FULL_PATH, text)}
+    words = {*re.findall(_WORD, text), *re.findall(_FULL_PATH, text), *(command_words(text) if suffix == ".sh" else ())}
     words |= {word.rpartition(".")[2] for word in words if "env." in word}  # As in `process.env.RULES`.
     modules = {word if "/" in word else word.lstrip(".").replace(".", "/") for word in words}
     endings = (suffix, f"/index{suffix}", f"/__init__{suffix}") if suffix else ()
-    return [*words, *(module + ending for module in modules for ending in endings)]
+    return [*words, *(module + ending for module in modules if "*" not in module for ending in endings)]
 
 
 def _text(path: str) -> str:

@@ -17,6 +17,8 @@ ERROR = ":error"
 """Why there is no answer, in words that cannot quote the case."""
 DETAIL = ":detail"
 """The rest of that story, which can, and is therefore veiled."""
+OUTAGE = ":outage"
+"""Set where the server failed, so that the missing answer says nothing about the model."""
 EXTRA = ":extra:"
 """Starts the name of a key that nobody asked for, such as `rule`. Small values are kept, to be shown with the case."""
 MOST_EXTRAS, EXTRA_CHARACTERS, EXTRA_ITEMS = 12, 2000, 10
@@ -24,8 +26,9 @@ MOST_EXTRAS, EXTRA_CHARACTERS, EXTRA_ITEMS = 12, 2000, 10
 Row = dict[str, Optional[str]]  # noqa: UP045
 
 
-def failure(error: str, detail: str | None = None) -> Row:
-    return {ERROR: error, DETAIL: detail and scrubbed(detail)[-8000:]}
+def failure(error: str, detail: str | None = None, outage: bool = False) -> Row:
+    row = {ERROR: error, DETAIL: detail and scrubbed(detail)[-8000:]}
+    return {**row, OUTAGE: "true"} if outage else row
 
 
 class Unanswered(Exception):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from importlib.machinery import SourceFileLoader
 from types import CodeType, FrameType
@@ -17,14 +17,16 @@ from .places import Places
 from .shield import shield
 
 _EVENTS = frozenset(("open", "os.listdir", "os.scandir", "sqlite3.connect", "os.rename", "os.mkdir"))
+_STARTS = {"subprocess.Popen": 1, "os.system": 0}
+"""The events that start another program, each with the place of its arguments."""
+_PROGRAMS = 20
+"""The arguments of only so many programs are looked at, since code may start one for each case."""
 _NAMES = (str, bytes, os.PathLike)
 _LOOKS = 1000
 """Code that looks for more files than this is trying its inputs as names."""
 _WRITING = os.O_WRONLY | os.O_RDWR
 _MARKER_BYTES = 200
 """A file this small may be a mere marker, or a Git LFS pointer."""
-_TABLES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx")
-"""These may be files of cases, which Polars and its like read in native code."""
 
 
 class Tracker(Places):
@@ -36,14 +38,15 @@ class Tracker(Places):
         """Where the project's own modules are looked for."""
         self.libraries: list[str] = []
         """Third-party modules that a spare worker may import ahead of time."""
+        self.before_writing: Callable[[], None] | None = None
         self._known: set[str] = set()
         self._admitted: set[str] = set()
         self._fresh: dict[str, tuple[Stamp, str] | None] = {}
-        self._mentions = mentions.Mentions()
+        self._mentions = mentions.Mentions(self.shielded)
         self._guessed: dict[str, Stamp] = {}
         """Data that a command's script names, which may prove to be its output."""
         self._busy = threading.local()
-        self._looks, self._preloadable = _LOOKS, True
+        self._looks, self._programs, self._preloadable = _LOOKS, _PROGRAMS, True
         self._environment = dict(os.environ)
 
     def install(self) -> None:
@@ -95,6 +98,9 @@ class Tracker(Places):
             with self._untracked():
                 self._fresh[path] = stamp_of(path), digest_of(path)
 
+    def has_noted(self, paths: Iterable[str]) -> bool:
+        return not self._known.isdisjoint(paths)
+
     def note_script(self, path: str) -> None:
         """Notes a file that a command is given, and whatever that file names, such as the modules that it imports."""
         if not self._is_new_file(path):
@@ -104,8 +110,20 @@ class Tracker(Places):
         with self._untracked():
             words = mentions.full_paths(path) if path.endswith(mentions.SETTINGS) else mentions.script_words(path)
             named = list(self._mentions.paths(words, os.path.dirname(path)))
+        self._note_named(named, (suffix, *mentions.SCRIPTS) if suffix else ())
+
+    def _note_program(self, arguments: Any) -> None:
+        """Notes what the arguments of a program that the code starts may name."""
+        self._programs -= 1
+        given = [arguments] if isinstance(arguments, _NAMES) else arguments
+        with self._untracked():
+            words = mentions.command_words(" ".join(os.fsdecode(it) for it in given if isinstance(it, _NAMES)))
+            named = list(self._mentions.paths(words, os.getcwd()))
+        self._note_named(named, mentions.SCRIPTS)
+
+    def _note_named(self, named: list[str], scripts: tuple[str, ...]) -> None:
         for other in named:
-            if suffix and other.endswith(suffix):
+            if other.endswith(scripts):
                 self.note_script(other)
             elif self._is_new_file(other):
                 self.note(other)
@@ -155,6 +173,8 @@ class Tracker(Places):
             self._busy.on = before
 
     def _audit(self, event: str, args: tuple[Any, ...]) -> None:
+        if event in _STARTS and self._programs:
+            self._note_program(args[_STARTS[event]])
         if event not in _EVENTS or getattr(self._busy, "on", False):
             return
         given = args[event == "os.rename"]
@@ -172,6 +192,8 @@ class Tracker(Places):
         creates = event == "open" and args[2] & _WRITING and args[2] & os.O_CREAT
         if creates or event == "os.rename" or (event == "os.mkdir" and not os.path.lexists(path)):
             if ours or self._is_data_elsewhere(path):
+                if self.before_writing:
+                    self.before_writing()
                 self._known.add(path)
                 self._fresh[path] = None
         elif event == "open" and self.shielded and self.moved(real := os.path.realpath(path)) != real:
@@ -218,10 +240,13 @@ class Tracker(Places):
         if "." in path[-9:] and self._looks and not getattr(self._busy, "on", False) and not self.is_installed(path):
             with self._untracked():
                 path = os.path.abspath(path)
-            if (path.endswith(_TABLES) or not self.is_project(path)) and self._is_new_file(path):
+            if (path.endswith(mentions.TABLES) or not self.is_project(path)) and self._is_new_file(path):
                 self._looks -= 1
                 self.note(path)
                 self._note_settings(path)
+            elif self.shielded and path not in self._known and "-packages" in sys._getframe(2).f_code.co_filename:
+                # A library is about to open it, perhaps in native code.
+                self._note_if_not_exported(path)
 
 
 class _Missing:
