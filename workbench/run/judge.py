@@ -17,6 +17,7 @@ from workbench.grading.renames import renamed_label
 from workbench.run.plan import Plan
 from workbench.systems.answers import Answers
 from workbench.systems.summary import Summary
+from workbench.systems.worker.shape import OUTAGE
 
 
 def judge(
@@ -40,6 +41,7 @@ def judge(
             counted=True,
             leaked=facts.leaked,
             other_label=facts.other_label,
+            outage=_met_outage(answers["candidate"].frame, spec.attempts),
         ),
         lines=spec.lines,
         scopes=plan.scopes,
@@ -63,6 +65,12 @@ def _with_todays_names(summary: Summary | None, cases: Cases) -> Summary | None:
     names = [translated_name(cases, name) or name for name in summary.recall]
     recall = {name: value for name, value in zip(names, summary.recall.values(), strict=True) if names.count(name) == 1}
     return structs.replace(summary, recall=recall)
+
+
+def _met_outage(answers: pl.DataFrame, attempts: int) -> pl.Series | bool:
+    if OUTAGE not in answers:
+        return False
+    return answers[OUTAGE].is_not_null().reshape((-1, attempts)).arr.any()
 
 
 def _renamed(plan: Plan, baseline: Answers, outcomes: Mapping[str, pl.DataFrame]) -> str | None:

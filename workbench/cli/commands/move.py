@@ -27,7 +27,7 @@ def command(
     if delete == (split is not None):
         raise InputError("Give either --split NAME or --delete.")
     editor = CaseEditor(find_suite(suite))
-    ids = [id_named(editor.snapshot().cases, name) for name in ids]
+    ids = list(dict.fromkeys(id_named(editor.snapshot().cases, name) for name in ids))
     propose = (
         partial(changes.delete, ids=ids) if split is None else partial(changes.move, ids=ids, split=split, force=force)
     )
