@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.screen.conftest import screen  # noqa: F401
 from workbench.cli.main import run
 
 GOOD = 'def predict(text):\n    return "fruit" if "apple" in text or "pear" in text else "veg"\n'

@@ -8,6 +8,7 @@ import pytest
 
 from workbench import InputError
 from workbench.onboarding.workflow import FILE, source_from
+from workbench.reports.markdown import MARKER
 
 SOURCE = "git+https://example.com/tools/workbench.git@v1"
 
@@ -25,8 +26,8 @@ def job(project, init):
 
 def test_no_expression_reaches_a_shell(job):
     assert [step["run"] for step in job["steps"] if "${{" in step.get("run", "")] == []
-    assert job["steps"][0]["with"] == {"fetch-depth": 0, "persist-credentials": False}
-    assert job["steps"][2]["env"] == {"WORKBENCH": SOURCE}
+    assert job["steps"][0]["with"] == {"fetch-depth": 0, "lfs": True, "persist-credentials": False}
+    assert job["steps"][3]["env"] == {"WORKBENCH": SOURCE}
 
 
 def test_it_meets_githubs_schema(job):
@@ -37,7 +38,7 @@ def test_it_meets_githubs_schema(job):
 
 def test_it_runs_in_a_merge_queue(project, job):
     assert "\n  merge_group:" in project.read(FILE)
-    assert "merge_group.base_ref" in job["steps"][3]["env"]["BASE"]
+    assert "merge_group.base_ref" in job["steps"][4]["env"]["BASE"]
 
 
 def test_its_steps_fail_a_worse_pull_request_and_leave_the_reports(project, job, tmp_path):
@@ -53,7 +54,20 @@ def test_its_steps_fail_a_worse_pull_request_and_leave_the_reports(project, job,
     codes = [subprocess.run(["bash", "-ec", steps[name]], env=env).returncode for name in ("Gate", "Summary")]
     assert codes == [1, 0]
     assert "FAIL" in summary.read_text()
-    assert {path.suffix for path in (tmp_path / "workbench").iterdir()} == {".xml", ".md", ".workbench"}
+    assert {path.suffix for path in (tmp_path / "workbench").iterdir()} == {".xml", ".md", ".html", ".workbench"}
+
+
+@pytest.mark.parametrize(
+    ("earlier", "call"), [("", "POST repos/o/r/issues/7/comments"), ("12 34", "PATCH repos/o/r/issues/comments/12")]
+)
+def test_it_posts_one_comment_and_then_updates_it(project, job, earlier, call):
+    comment = msgspec.yaml.decode(project.read(FILE))["jobs"]["comment"]
+    assert (comment["permissions"], "permissions" in job) == ({"pull-requests": "write"}, False)
+    gh = f'gh() {{ if [ "$2" = --paginate ]; then printf "%s\\n" {earlier}; else echo "$@"; fi; }}\n'
+    env = os.environ | {"GITHUB_REPOSITORY": "o/r", "NUMBER": "7"}
+    done = subprocess.run(["bash", "-ec", gh + comment["steps"][1]["run"]], env=env, capture_output=True, text=True)
+    assert done.stdout == f"api --silent --method {call} --field body=@summary.md\n"
+    assert project.read("summary.md").startswith(f"{MARKER}\n\nThe gate ended without a report.")
 
 
 def test_an_existing_workflow_stays(project, init, job):

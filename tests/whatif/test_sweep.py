@@ -6,7 +6,8 @@ import pytest
 from tests.whatif.conftest import LINES
 from workbench import InputError
 from workbench.reports.sweep import sweep_csv, sweep_data, sweep_of, sweep_text
-from workbench.result.explore import Exploration, slice_named
+from workbench.result.explore import Exploration
+from workbench.result.slices import slice_named
 
 
 def swept(result, *without, step=None, prices=None):

@@ -15,7 +15,7 @@ from msgspec import Struct
 from workbench.base.errors import InputError, reportable
 from workbench.base.storage import read_bytes, write_atomic
 from workbench.base.words import one_line
-from workbench.cli.output import fail, json_bytes, say, say_json, watched_job
+from workbench.cli.output import exit_code, fail, json_bytes, say, say_json, watched_job
 from workbench.run.pipeline import Pipeline
 from workbench.suite.find import find_suite, project_root, suite_files
 from workbench.suite.overrides import Overrides
@@ -80,7 +80,7 @@ class Gating:
                 names = one_line(", ".join(map(str, self._saved)))
                 typer.echo(f"\nSaved one run for each suite: {names}", err=self.wanted.as_json)
         verdicts = {report.verdict for report in self.reports}
-        return 1 if "fail" in verdicts else 0 if verdicts == {"pass"} and written else 2
+        return exit_code(verdicts if written else verdicts | {"error"})
 
     def _run_suites(self) -> None:
         wanted = self.wanted
@@ -266,9 +266,7 @@ def _check_files(files: dict[str, Path]) -> None:
 
 def _forget_saved(path: Path) -> None:
     """An earlier run must not be taken for this one, should this one end in an error."""
-    import zipfile
+    from workbench.result.saved import is_run_file
 
-    if path.is_file() and zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            if "run.json" in archive.namelist():
-                path.unlink()
+    if is_run_file(path):
+        path.unlink()

@@ -34,6 +34,10 @@ def say_json(document: object) -> None:
     typer.echo(json_bytes(document), nl=False)
 
 
+def exit_code(verdicts: set[str]) -> int:
+    return 1 if "fail" in verdicts else 0 if verdicts == {"pass"} else 2
+
+
 def fail(error: InputError, as_json: bool = False) -> None:
     typer.echo(f"ERROR  {printable(str(error))}", err=True)
     if as_json:

@@ -109,6 +109,12 @@ class Decision(Judged, frozen=True, kw_only=True):
     unexplained: tuple[str, ...] = ()
     """The changes to the gate that needed an entry and had none."""
     fingerprints: dict[str, str] = field(default_factory=dict)
+    without: tuple[str, ...] = ()
+    """The slices that a narrowed release leaves out."""
+    narrowed_verdict: str | None = None
+    """The verdict on the cases that it keeps."""
+    owner_not_signing: str | None = None
+    """The suite's release owner, where `role` is somebody else."""
 
     @property
     def title(self) -> str:
@@ -119,9 +125,12 @@ class Decision(Judged, frozen=True, kw_only=True):
         over = f"{'over' if self.exception else 'on'} {(self.verdict or '').upper()}"
         if self.unexplained:
             over += f" with {count(len(self.unexplained), 'unexplained change')} to the gate"
-        elif self.exception and self.verdict == "pass":
+        elif self.exception and self.verdict == "pass" == (self.narrowed_verdict or "pass"):
             over = "over a sealed run that did not pass"
-        return f"{CHOICES[self.choice]} of {self.system} {over} · {self.role}: {self.reason}"
+        if self.narrowed_verdict:
+            over += f", {self.narrowed_verdict.upper()} without {some(self.without, 3)}"
+        role = f"{self.role} (not the release owner, {self.owner_not_signing})" if self.owner_not_signing else self.role
+        return f"{CHOICES[self.choice]} of {self.system} {over} · {role}: {self.reason}"
 
 
 class Seal(BaseEntry, frozen=True, kw_only=True):

@@ -37,7 +37,18 @@ jobs:
       - uses: actions/checkout@v5
         with:
           fetch-depth: 0 # --against and git baselines need the history and the tags
+          lfs: true
           persist-credentials: false
+      - name: Fetch the base branch's LFS files
+        continue-on-error: true # the gate says so if it needs one that is missing
+        env:
+          BASE: ${{{{ github.base_ref || github.event.merge_group.base_ref }}}}
+          GH_TOKEN: ${{{{ github.token }}}}
+        run: |
+          BASE="origin/${{BASE#refs/heads/}}"
+          if git grep -q filter=lfs "$BASE" -- ':/*.gitattributes'; then
+            git -c credential.helper='!gh auth git-credential' lfs fetch origin "$BASE" "$(git merge-base HEAD "$BASE")"
+          fi
       - uses: actions/setup-python@v6
         with:
           python-version: |
@@ -56,8 +67,9 @@ jobs:
           git branch --force -- "$BASE" "origin/$BASE" # for a baseline that names the branch
           reports="$RUNNER_TEMP/workbench"
           mkdir -p "$reports"
-          workbench gate --against "origin/$BASE" \\
-            --junit "$reports/junit.xml" --markdown "$reports/summary.md" --save "$reports/run.workbench"
+          workbench gate --against "origin/$BASE" --analyse 60 \\
+            --markdown "$reports/summary.md" --html "$reports/report.html" \\
+            --junit "$reports/junit.xml" --save "$reports/run.workbench"
       - name: Summary
         if: ${{{{ !cancelled() }}}}
         run: find "$RUNNER_TEMP/workbench" -name '*.md' -exec cat {{}} + >> "$GITHUB_STEP_SUMMARY"
@@ -66,6 +78,40 @@ jobs:
         with:
           name: workbench
           path: ${{{{ runner.temp }}}}/workbench
+          overwrite: true
+
+  # A job of its own, so that the pull request's code never runs with a token that can write.
+  comment:
+    needs: gate
+    # A fork's token cannot comment. Its report is in the run's summary.
+    if: ${{{{ !cancelled() && github.event.pull_request.head.repo.full_name == github.repository }}}}
+    runs-on: ubuntu-latest
+    timeout-minutes: 5
+    permissions:
+      pull-requests: write
+    steps:
+      - uses: actions/download-artifact@v6
+        continue-on-error: true
+        with:
+          name: workbench
+      - name: Comment
+        continue-on-error: true # a comment that is refused fails no check
+        env:
+          GH_TOKEN: ${{{{ github.token }}}}
+          NUMBER: ${{{{ github.event.pull_request.number }}}}
+        run: |
+          marker='<!-- workbench gate -->'
+          [ -f summary.md ] || printf '%s\\n\\nThe gate ended without a report.\\n' "$marker" > summary.md
+          run="$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID"
+          printf '\\n[The artifact of this run](%s) has report.html, with plots and every case.\\n' "$run" >> summary.md
+          issues="repos/$GITHUB_REPOSITORY/issues"
+          ours=".[] | select(.user.type == \\"Bot\\" and (.body | startswith(\\"$marker\\"))) | .id"
+          earlier=$(gh api --paginate "$issues/$NUMBER/comments" --jq "$ours")
+          if [ -n "$earlier" ]; then
+            gh api --silent --method PATCH "$issues/comments/${{earlier%%[!0-9]*}}" --field body=@summary.md
+          else
+            gh api --silent --method POST "$issues/$NUMBER/comments" --field body=@summary.md
+          fi
 """
 
 
@@ -83,7 +129,7 @@ def source_from(record: dict[str, object]) -> str | None:
     # A query is most often a signature or a token.
     if url.scheme not in ("https", "ssh") or url.query or url.hostname in (None, "localhost", "127.0.0.1", "::1"):
         return None
-    place = f"{url.scheme}://{'git@' * (url.scheme == 'ssh')}{url.netloc.rpartition('@')[2]}{url.path}"
+    place = f"{url.scheme}://{'git@' if url.scheme == 'ssh' else ''}{url.netloc.rpartition('@')[2]}{url.path}"
     pins = {"subdirectory": record.get("subdirectory")}
     if isinstance(vcs, dict):
         place = f"{vcs.get('vcs')}+{place}@{vcs.get('commit_id')}"

@@ -1,6 +1,7 @@
 """Pinning a sealed set, and the record of who holds it and what has seen it."""
 
 import re
+from datetime import UTC, date, datetime
 
 from msgspec import Struct
 
@@ -20,6 +21,16 @@ class Custody(Struct, frozen=True):
     seals: list[Seal]
     exposures: list[Exposure]
     runs: list[SealedRun]
+    retest: date | None
+
+    @property
+    def retest_words(self) -> str:
+        """A run on or after the date meets it."""
+        if self.retest is None:
+            return "no date is set"
+        if done := [run for run in self.runs if run.at[:10] >= self.retest.isoformat()]:
+            return f"{self.retest}, done on {done[0].at[:10]}"
+        return f"{self.retest}, OVERDUE" if self.retest < datetime.now(UTC).date() else str(self.retest)
 
 
 def custody_of(suite: Suite, ledger: list[Entry]) -> Custody | None:
@@ -28,7 +39,12 @@ def custody_of(suite: Suite, ledger: list[Entry]) -> Custody | None:
     digest = pin.sha256.strip().lower()
     entries = [entry for entry in ledger if getattr(entry, "sha256", None) == digest]
     return Custody(
-        digest, pin.custodian, of_kind(entries, Seal), of_kind(entries, Exposure), of_kind(entries, SealedRun)
+        sha256=digest,
+        custodian=pin.custodian,
+        seals=of_kind(entries, Seal),
+        exposures=of_kind(entries, Exposure),
+        runs=of_kind(entries, SealedRun),
+        retest=pin.retest,
     )
 
 
@@ -59,6 +75,12 @@ def hand_over(suite: Suite, custodian: str) -> None:
     save_suite(suite, {("sealed", "custodian"): custodian})
     last = custody.seals[-1]
     append(suite, Seal(sha256=last.sha256, custodian=custodian, labelled_by=last.labelled_by, size=last.size))
+
+
+def set_retest(suite: Suite, day: date) -> None:
+    if suite.spec.sealed is None:
+        raise suite.error("No set has been pinned, so there is none to retest. Give --cases too.")
+    save_suite(suite, {("sealed", "retest"): day})
 
 
 def _named(custodian: str) -> str:

@@ -3,13 +3,19 @@
 from collections.abc import Sequence
 from typing import Any
 
+from msgspec import structs
+
 from workbench.base.errors import InputError
 from workbench.base.secrets import scrubbed
+from workbench.base.words import column_key
 from workbench.gate.rows import LineResult
+from workbench.gate.verdict import Gate
 from workbench.ledger.changes import Change, Choice, Decision, Edit, Figure, SealedRun
 from workbench.ledger.file import append, of_kind, read_ledger
 from workbench.result.result import Provenance, Result
 from workbench.result.review import Review
+from workbench.result.slices import Slice, in_slices, slice_words
+from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.line import Line
 from workbench.suite.model import Suite
 
@@ -25,8 +31,13 @@ def record_edits(suite: Suite, edits: Sequence[Edit], reason: str, role: str, be
     return change
 
 
-def record_decision(result: Result, choice: Choice, reason: str, role: str, review: Review | None) -> Decision:
-    """No decision changes a verdict: a release over anything but a clean pass is marked as an exception."""
+def record_decision(
+    result: Result, choice: Choice, reason: str, role: str, review: Review | None, without: Sequence[Slice] = ()
+) -> Decision:
+    """No decision changes a verdict: a release over anything but a clean pass is marked as an exception.
+
+    `without` are the slices that a narrowed release leaves out.
+    """
     unexplained = [found.edit.words for found in review.unexplained] if review else []
     marks = fingerprints(result.provenance)
     sealed = [
@@ -35,6 +46,9 @@ def record_decision(result: Result, choice: Choice, reason: str, role: str, revi
         if all(run.fingerprints.get(name) == marks.get(name) for name in ("candidate", "threshold"))
     ][-1:]
     objections = [f"the sealed run of {run.at[:10]} ended in {run.verdict}" for run in sealed if run.verdict != "pass"]
+    narrowed = narrowed_verdict(result, without) if without else None
+    if result.passed and narrowed not in (None, "pass"):
+        objections.append(f"the cases that it keeps end in {narrowed}")
     decision = Decision(
         choice=choice,
         exception=choice != "stop" and (not result.passed or bool(objections or unexplained)),
@@ -43,11 +57,26 @@ def record_decision(result: Result, choice: Choice, reason: str, role: str, revi
         notes=(*result.notes, *(review.warnings if review else ())),
         unexplained=tuple(unexplained[:MOST_PROBLEMS]),
         fingerprints=marks | ({"sealed run": sealed[0].id} if sealed else {}),
+        without=tuple(map(slice_words, without)),
+        narrowed_verdict=narrowed,
+        owner_not_signing=_owner_not_signing(result.suite, role),
         **signed(reason, role),
         **_standing(result),
     )
     append(result.suite, decision)
     return decision
+
+
+def narrowed_verdict(result: Result, without: Sequence[Slice]) -> str:
+    gate = Gate(result.gate.evidence.without(in_slices(result, without)))
+    return structs.replace(result, gate=gate).verdict
+
+
+def _owner_not_signing(suite: Suite, role: str) -> str | None:
+    """The owner may sign by name, or as `release owner`."""
+    owner = (suite.spec.release_owner or "").strip()
+    is_owner = column_key(role) in (column_key(owner), column_key("release owner"))
+    return None if is_owner or owner in ("", NEEDS_OWNER) else owner
 
 
 def signed(reason: str, role: str) -> dict[str, Any]:

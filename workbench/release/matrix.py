@@ -1,5 +1,6 @@
 """One row for each system: what has been decided about it, what has not, and its verdict."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct, field, structs
@@ -7,6 +8,8 @@ from msgspec import Struct, field, structs
 from workbench.base.errors import InputError
 from workbench.base.words import column_key
 from workbench.gate.status import worst
+from workbench.ledger.file import read_ledger
+from workbench.release.custody import custody_of
 from workbench.release.entries import evidence_level
 from workbench.release.recommended_lines import lacking
 from workbench.release.settings import line_name
@@ -14,7 +17,7 @@ from workbench.result.result import Result
 from workbench.run.pipeline import Pipeline
 from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.line import Line
-from workbench.suite.model import Spec
+from workbench.suite.model import Suite
 from workbench.systems.source import Job, NeedsApproval
 
 FACTS = ("type", "costly_error", "label_owner", "release_owner")
@@ -40,6 +43,8 @@ class SystemRow(Struct, frozen=True):
     lines: list[LineRow] = field(default_factory=list)
     lacks: list[str] = field(default_factory=list)
     problem: str | None = None
+    retest: str | None = None
+    """The sealed set's retest date, and whether it has been met."""
 
 
 def suite_row(path: Path, job: Job) -> SystemRow:
@@ -55,11 +60,14 @@ def suite_row(path: Path, job: Job) -> SystemRow:
             result, row = None, SystemRow(path.stem, "not run", problem="It is paid for: --spend asks it.")
         except InputError as error:
             result, row = None, SystemRow(path.stem, "error", problem=str(error))
-        return _with_spec(row, pipeline.suite.spec, result) if pipeline.suite else row
+        return _with_suite(row, pipeline.suite, result) if pipeline.suite else row
 
 
-def _with_spec(row: SystemRow, spec: Spec, result: Result | None) -> SystemRow:
-    pin = spec.sealed
+def _with_suite(row: SystemRow, suite: Suite, result: Result | None) -> SystemRow:
+    spec, pin = suite.spec, suite.spec.sealed
+    with suppress(InputError):  # The row already tells of a ledger that cannot be read.
+        if pin and pin.retest and (custody := custody_of(suite, read_ledger(suite))):
+            row = structs.replace(row, retest=custody.retest_words)
     return structs.replace(
         row,
         sealed=f"{pin.sha256[:7]}, held by {stated(pin.custodian)}" if pin else NEEDS_OWNER,

@@ -38,7 +38,7 @@ def merge_base(root: Path, ref: str) -> str:
         return commit
     shallow = repo.git(root, "rev-parse", "--is-shallow-repository") == "true"
     advice = " The clone is shallow: run `git fetch --unshallow`, or set `fetch-depth: 0` on actions/checkout."
-    raise InputError(f"HEAD and {ref!r} have no commit in common, so there is no old gate.{advice * shallow}")
+    raise InputError(f"HEAD and {ref!r} have no commit in common, so there is no old gate.{advice if shallow else ''}")
 
 
 class MergeBase:

@@ -121,8 +121,9 @@ def run_sealed(pipeline: Pipeline, job: Job, allow_remote: bool) -> Totals:
     if digest in result.provenance.candidate.files.values():
         raise InputError("The candidate reads the sealed file itself, so its answers show nothing.", suite.file)
     left_out = len(suite.spec.line) - len(run.spec.line)
-    warnings = [f"Left out, as they are about other inputs: {count(left_out, 'line')}."] * bool(left_out)
-    warnings += ["The baseline is a file of results on other cases, so nothing is compared with it."] * on_file
+    warnings = [f"Left out, as they are about other inputs: {count(left_out, 'line')}."] if left_out else []
+    if on_file:
+        warnings.append("The baseline is a file of results on other cases, so nothing is compared with it.")
     if leaked.any():
         warnings.append(
             f"The repository also holds {count(int(leaked.sum()), 'sealed case')}. No pass may rest on them."

@@ -52,7 +52,8 @@ def totals_of(result: Result, custodian: str, warnings: list[str]) -> Totals:
         for role, system in (("candidate", made.candidate), ("baseline", made.baseline))
         if system
     }
-    warnings += [f"Groups of fewer than {SMALLEST_GROUP} cases, or by input, are judged but not named."] * bool(small)
+    if small:
+        warnings.append(f"Groups of fewer than {SMALLEST_GROUP} cases, or by input, are judged but not named.")
     evidence = "sample data" if result.suite.spec.sample else "sealed"
     return Totals(
         *(result.suite.name, result.verdict, problems, rows, result.counts, structs.replace(made, **systems)),

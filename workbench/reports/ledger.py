@@ -26,7 +26,8 @@ def when(entry: BaseEntry) -> str:
 def tone_of(entry: BaseEntry) -> str | None:
     eased = isinstance(entry, Change) and any(edit.eased_while_failing for edit in entry.edits)
     made_a_pass = isinstance(entry, CaseChange) and entry.needed_reason
-    return "warn" if eased or made_a_pass or (isinstance(entry, Decision) and entry.exception) else None
+    irregular = isinstance(entry, Decision) and (entry.exception or entry.owner_not_signing)
+    return "warn" if eased or made_a_pass or irregular else None
 
 
 def value_text(figure: Figure | None) -> str:
@@ -86,6 +87,7 @@ def custody_text(suite: str, custody: Custody) -> str:
     facts = [
         ("held by", custody.custodian + (f", since {when(custody.seals[-1])}" if seal else "")),
         ("sha256", custody.sha256),
+        *([("retest", custody.retest_words)] if custody.retest else []),
         (
             "pinned",
             f"{when(seal)}: {count(seal.size, 'case')}, labelled by {seal.labelled_by}"

@@ -29,7 +29,8 @@ _NARROWEST = sum(_SHARES) + 2 * len(_SHARES)
 def _cells(row: SystemRow) -> list[list[str]]:
     lines = [f"{SIGNS.get(line.status or '', '·')} {line.line}: {line.bounds}" for line in row.lines]
     verdict = [row.verdict.upper(), *filter(None, [row.evidence])]
-    facts = [[fact] for fact in (row.type, row.costly_error, row.label_owner, row.release_owner, row.sealed)]
+    facts = [[fact] for fact in (row.type, row.costly_error, row.label_owner, row.release_owner)]
+    facts.append([row.sealed, f"retest {row.retest}"] if row.retest else [row.sealed])
     lines = [*lines, *filter(None, [row.problem])] or [NEEDS_OWNER]
     return [[row.system], verdict, *facts, lines, [f"· a line for {need}" for need in row.lacks]]
 

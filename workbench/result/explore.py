@@ -3,24 +3,17 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-import polars as pl
 from msgspec import Struct
 
-from workbench.base.errors import InputError, suggest
-from workbench.base.words import column_key, count
-from workbench.cases.spelling import fold
+from workbench.base.words import count
 from workbench.gate.ranges import Passing
-from workbench.gate.rows import MISSING
-from workbench.gate.slices import slices_by
 from workbench.gate.tradeoff import Counts
 from workbench.gate.verdict import VerdictSummary
 from workbench.gate.whatif import WhatIf
 from workbench.result.result import Result
+from workbench.result.slices import Slice, in_slices, slice_words
 from workbench.result.splits import dev_gate, gates_holdout
 from workbench.suite.line import Line
-
-Slice = tuple[str, str]
-"""A column, and one of its values as the cases spell it. A missing value is empty."""
 
 
 class Part(Struct, frozen=True):
@@ -55,38 +48,6 @@ class Advice(Struct, frozen=True):
     """Where each part passes, in words that say which to choose from."""
 
 
-def _values(result: Result, column: str) -> pl.Series:
-    found = slices_by(result.cases, [column])
-    assert found is not None
-    return found
-
-
-def slice_sizes(result: Result, column: str) -> dict[str, int]:
-    """A column's values among the gated cases, commonest first."""
-    counted = _values(result, column).filter(result.gate.gated).alias("value").value_counts()
-    return dict(counted.sort("count", "value", descending=[True, False]).iter_rows())
-
-
-def slice_named(result: Result, typed: str) -> Slice:
-    name, sign, value = typed.partition("=")
-    if not sign:
-        raise InputError(f"Name a slice as COLUMN=VALUE, not {typed!r}.")
-    # Other columns are blank for veiled cases, which would then stay in unnoticed.
-    if (column := column_key(name)) not in result.slices:
-        known = suggest(name, result.slices) if result.slices else " These cases have none."
-        raise InputError(f"{name!r} is not a column that sorts the cases into slices.{known}")
-    values, match_case = _values(result, column).unique().to_list(), result.cases.match_case
-    wanted = "" if value.strip() == MISSING else fold(value, match_case)
-    for known in values:
-        if fold(known, match_case) == wanted:
-            return column, known
-    raise InputError(f"No case has {column} = {value!r}.{suggest(value, filter(None, values))}")
-
-
-def slice_words(cut: Slice) -> str:
-    return f"{cut[0]} = {cut[1] or MISSING}"
-
-
 class Exploration:
     def __init__(
         self, result: Result, without: Sequence[Slice] = (), progress: Callable[[str], object] = lambda part: None
@@ -96,9 +57,7 @@ class Exploration:
         gates = [(result.split or "cases", result.gate)]
         if dev := dev_gate(result):
             gates.insert(0, ("other" if result.split == "dev" else "dev", dev))
-        left_out = pl.repeat(False, len(result.cases), eager=True)
-        for column, value in without:
-            left_out |= _values(result, column) == value
+        left_out = in_slices(result, without)
         self.left_out = int((result.gate.gated & left_out).sum())
         self.parts: list[Part] = []
         """Dev first, if there is one, and the gated cases last."""

@@ -15,6 +15,7 @@ from workbench.base.storage import read_bytes
 from workbench.cases.model import Cases
 from workbench.gate.churn import Churn
 from workbench.gate.evidence import Evidence, Scope, Side
+from workbench.gate.status import RANK
 from workbench.gate.verdict import Gate
 from workbench.grading.classes import Classes
 from workbench.result.change import ChangeSummary
@@ -58,7 +59,10 @@ class Saved(Header):
 
 
 def is_saved_run(path: Path) -> bool:
-    return path.suffix.lower() not in (".toml", ".json") or zipfile.is_zipfile(path)
+    """Whether a name on the command line stands for saved runs, and not for a suite."""
+    if path.is_dir():
+        return any(map(is_run_file, path.iterdir()))
+    return path.is_file() and (path.suffix.lower() not in (".toml", ".json") or zipfile.is_zipfile(path))
 
 
 def _scrubbed(spec: Spec) -> Spec:
@@ -121,22 +125,45 @@ def saved_bytes(result: Result) -> bytes:
 
 
 def load_saved(path: Path) -> Result:
-    """Runs no code of the project's: the verdict is worked out again from the saved outcomes."""
+    """Of several runs, the one with the worst verdict."""
+    return load_saved_runs(path)[0]
+
+
+def load_saved_runs(path: Path) -> list[Result]:
+    """The run in a file, or those in a CI artifact, zipped or not. Worst first.
+
+    It runs no code of the project's: each verdict is worked out again from the saved outcomes.
+    """
     try:
-        with zipfile.ZipFile(io.BytesIO(read_bytes(path, str(path)))) as archive:
-            if sum(part.file_size for part in archive.infolist()) > limits.FILE_BYTES:
-                raise InputError(f"It unpacks to more than the limit of {limits.size(limits.FILE_BYTES)}.", str(path))
-            if msgspec.json.decode(archive.read("run.json"), type=Header).format > FORMAT:
-                raise InputError("A newer workbench saved this run. Upgrade to open it.", str(path))
-            saved = msgspec.json.decode(archive.read("run.json"), type=Saved)
-            names = [name for name in archive.namelist() if name.endswith(".parquet")]
-            return _rebuilt(
-                saved, {name.removesuffix(".parquet"): pl.read_parquet(archive.read(name)) for name in names}
-            )
+        files = sorted(filter(is_run_file, path.iterdir())) if path.is_dir() else [path]
+        runs = [run for file in files for run in _runs_in(read_bytes(file, str(file)), str(file))]
     except (zipfile.BadZipFile, LookupError, ValueError, msgspec.DecodeError, pl.exceptions.PolarsError):
-        raise InputError(
-            "This is neither a suite (.toml, .json) nor a whole run from `gate --save`.", str(path)
-        ) from None
+        runs = []
+    if not runs:
+        raise InputError("This is neither a suite (.toml, .json) nor a whole run from `gate --save`.", str(path))
+    return sorted(runs, key=lambda run: RANK[run.verdict])
+
+
+def is_run_file(path: Path) -> bool:
+    if not (path.is_file() and zipfile.is_zipfile(path)):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return "run.json" in archive.namelist()
+
+
+def _runs_in(data: bytes, name: str, is_inner: bool = False) -> list[Result]:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(part.file_size for part in archive.infolist()) > limits.FILE_BYTES:
+            raise InputError(f"It unpacks to more than the limit of {limits.size(limits.FILE_BYTES)}.", name)
+        if "run.json" not in archive.namelist():
+            parts = () if is_inner else map(archive.read, sorted(archive.namelist()))
+            return [run for part in parts if part.startswith(b"PK") for run in _runs_in(part, name, is_inner=True)]
+        if msgspec.json.decode(archive.read("run.json"), type=Header).format > FORMAT:
+            raise InputError("A newer workbench saved this run. Upgrade to open it.", name)
+        saved = msgspec.json.decode(archive.read("run.json"), type=Saved)
+        parquet = [part for part in archive.namelist() if part.endswith(".parquet")]
+        tables = {part.removesuffix(".parquet"): pl.read_parquet(archive.read(part)) for part in parquet}
+    return [_rebuilt(saved, tables)]
 
 
 def _rebuilt(saved: Saved, tables: dict[str, pl.DataFrame]) -> Result:

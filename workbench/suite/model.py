@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -39,6 +40,7 @@ class Sealed(Keys, frozen=True):
     cases: Annotated[str, doc("The sealed file, outside the repository")]
     sha256: Annotated[str, doc("The hash that pins it")]
     custodian: Annotated[str, doc("Who holds it")]
+    retest: Annotated[date | None, doc("The day by which it should be run again")] = None
 
 
 class Spec(Keys, frozen=True):

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from workbench.tui.shell import Shell
 
-Need = Literal["session", "result", "case", "veiled case", "edit"]
+Need = Literal["session", "suites", "result", "case", "veiled case", "edit"]
 _READ_ONLY = "This is a saved run, and so read-only. Open the suite in a checkout to do that."
 
 
@@ -24,6 +24,8 @@ class Action(Struct, frozen=True):
         """Why the key can do nothing just now."""
         if "session" in self.needs and shell.session is None:
             return _READ_ONLY
+        if "suites" in self.needs and len(shell.saved_paths) == 1:
+            return "This saved run holds one suite."
         if "result" in self.needs and shell.result is None:
             return "There is no result yet."
         if "case" in self.needs and shell.current_case is None:
@@ -46,13 +48,15 @@ _OWN, _LABELLING = "workbench.tui.keys", "workbench.tui.labelling.actions"
 
 # The footer drops keys from the end of this table first.
 ACTIONS = (
-    Action("u", "undo edit", "Undo the edit that flipped the case", f"{_OWN}.edits:undo_edit", ("edit",), True),
+    Action(
+        "u", "undo edit", "Undo the edit that flipped the case", f"{_OWN}.edits:undo_edit", ("session", "edit"), True
+    ),
     Action("v", "reveal", "Reveal a veiled case, and note that", f"{_OWN}.case:reveal", (*_LIVE, "veiled case"), True),
     Action("e", "edit", "Open the case, line or error in $EDITOR", f"{_OWN}.editor:edit", ("session",), True),
     Action("c", "code", "Open the source in $EDITOR, at the edit", f"{_OWN}.editor:edit_candidate", ("session",), True),
     Action("a", "add", "Add a case", f"{_LABELLING}:add_case", ("session",), True),
     Action("r", "rerun", "Ask the systems afresh, or let a waiting one run", f"{_OWN}.run:rerun", ("session",), True),
-    Action("s", "suite", "Switch to another suite", f"{_OWN}.run:switch_suite", ("session",), True),
+    Action("s", "suite", "Switch to another suite", f"{_OWN}.run:switch_suite", ("suites",), True),
     Action("t", "try", "Try an input on both systems", f"{_LABELLING}:try_input", _LIVE, True),
     Action("d", "decide", "Record a release decision", "workbench.tui.history.actions:decide", _LIVE, True),
     Action("E", "relabel", "Change the case in a form", f"{_LABELLING}:edit_case", (*_LIVE, "case")),

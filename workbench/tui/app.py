@@ -101,6 +101,10 @@ class Workbench(Toasting):
         await self.main.start_over()
 
     @property
+    def saved_paths(self) -> list[Path]:
+        return list(self.feed.saved)
+
+    @property
     def session(self) -> Session | None:
         return self.feed.session
 

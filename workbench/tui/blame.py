@@ -56,6 +56,14 @@ class BlameState:
     def blamed(self) -> Blamed | None:
         return self._blamed if self._is_current() else None
 
+    @property
+    def found(self) -> Blame | None:
+        """A saved run brings its own, whose edits cannot be undone from here."""
+        if self.blamed:
+            return self.blamed.blame
+        result = self._shell.result
+        return result.change.blame if result and result.change else None
+
     def follow(self, *, always: bool = False, spend: bool = False) -> None:
         """Starts on the result that is shown, if it has a broken case or `always`. A second call costs nothing."""
         shell = self._shell
@@ -96,17 +104,17 @@ class BlameState:
 
     def behind(self, view: CaseView | None) -> list[int]:
         """The edits that flipped a case."""
-        return self.blamed.blame.behind(view.id) if view and self.blamed else []
+        return self.found.behind(view.id) if view and self.found else []
 
     def lines(self, view: CaseView) -> list[Content]:
         """What a case's details say of the edits that flipped it."""
-        lines = _case_lines(self.blamed.blame, view) if self.blamed else []
+        lines = _case_lines(self.found, view, can_undo=self.blamed is not None) if self.found else []
         if lines and (point := self._point()):
             lines[-1] += toned(f" · since {point.title}", "muted")
         return lines
 
 
-def _case_lines(blame: Blame, view: CaseView) -> list[Content]:
+def _case_lines(blame: Blame, view: CaseView, can_undo: bool) -> list[Content]:
     from workbench.reports.blame import commit_words, edit_words
 
     edits = [blame.edits[at] for at in blame.behind(view.id)]
@@ -118,7 +126,7 @@ def _case_lines(blame: Blame, view: CaseView) -> list[Content]:
         line = toned(lead, TONES[flip]) + toned(edit_words(edit), "strong")
         if alone and flip == "broken" and (verdict := edit.verdict_if_undone):
             line += toned(" · if undone: ", "muted") + toned(verdict.upper(), TONES[verdict])
-        if flip == "broken" and len(edits) == 1 and edit.undoable:
+        if can_undo and flip == "broken" and len(edits) == 1 and edit.undoable:
             line += toned(" · u to undo", "muted")
         lines += [line, toned(f"  in {commit_words(edit)}", "muted")] if edit.commit else [line]
     if len(edits) > MOST_NAMED:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from workbench.live.session import Session
 from workbench.live.snapshot import Snapshot
@@ -9,29 +10,37 @@ from workbench.suite.load import NO_OVERRIDES
 from workbench.suite.overrides import Overrides
 from workbench.tui.history.recorder import Recorder
 
+if TYPE_CHECKING:
+    from workbench.result.result import Result
+
 
 class Feed:
-    def __init__(self, path: Path, overrides: Overrides = NO_OVERRIDES, saved: Snapshot | None = None) -> None:
-        """Starts a live session on a suite, unless `saved` is all that there is to show."""
-        self.path, self._saved = path, saved or Snapshot()
+    def __init__(
+        self, path: Path, overrides: Overrides = NO_OVERRIDES, saved: dict[Path, Snapshot] | None = None
+    ) -> None:
+        """Starts a live session on a suite, unless the `saved` runs are all that there is to show."""
+        self.path, self.saved = path, saved or {}
         self.session: Session | None = None
         self.listener: Callable[[], object] = lambda: None
         """Called from other threads when there is a newer snapshot."""
         self.recorder = Recorder(lambda: self.listener())
-        if saved is None:
-            self.open(path, overrides)
+        self.open(path, overrides)
 
     @classmethod
-    def of_saved_run(cls, path: Path) -> "Feed":
-        from workbench.result.saved import load_saved
-
-        return cls(path, saved=Snapshot(result=load_saved(path), running=False))
+    def of_saved_runs(cls, file: Path, runs: "list[Result]") -> "Feed":
+        """Where a file holds several, each is known by the file's path and its suite's."""
+        paths = [file] if len(runs) == 1 else [file / run.suite.path.name for run in runs]
+        saved = {path: Snapshot(result=run, running=False) for path, run in zip(paths, runs, strict=True)}
+        return cls(paths[0], saved=saved)
 
     @property
     def snapshot(self) -> Snapshot:
-        return self.session.snapshot if self.session else self._saved
+        return self.session.snapshot if self.session else self.saved.get(self.path) or Snapshot()
 
     def open(self, path: Path, overrides: Overrides = NO_OVERRIDES) -> None:
+        if path in self.saved:
+            self.path = path
+            return
         self.close()
         self.recorder = Recorder(lambda: self.listener())
         self.path, self.session = path, Session(path, self._published, overrides)

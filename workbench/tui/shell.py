@@ -50,6 +50,10 @@ class Shell(Protocol):
         """The case under the cursor."""
 
     @property
+    def saved_paths(self) -> list[Path]:
+        """The saved runs that `open_suite` can switch between. There are none in a live session."""
+
+    @property
     def current_edits(self) -> list[int]:
         """The edit under the cursor, or those that flipped the case there, as places in `blame.blamed`."""
 

@@ -4,8 +4,10 @@ from typing import Annotated
 import typer
 from msgspec import structs
 
+from workbench.base.errors import InputError
 from workbench.cli import options
 from workbench.cli.output import say, say_json, watched_job
+from workbench.cli.saved_runs import is_saved, print_runs, saved_runs
 from workbench.suite.overrides import Overrides
 
 
@@ -26,11 +28,15 @@ def command(
     *,
     overrides: Overrides,
 ) -> None:
-    """Set several candidates side by side, with the cases behind each kind of error."""
+    """Set several candidates side by side, with the cases behind each kind of error. Or give two saved runs."""
     from workbench.run.pipeline import Pipeline
     from workbench.suite.find import find_suite
     from workbench.systems.source import NeedsApproval
 
+    if is_saved(suite):
+        if len(candidates) > 1 or overrides.described():
+            raise InputError("Give two saved runs and no other setting: first the older, and then the newer.")
+        print_runs(saved_runs(candidates[0], baseline=suite), as_json)
     # Git allows no two dots in a ref's name, so they always mean a range.
     if any(target.startswith("git:") and ".." in target for target in candidates):
         from workbench.cli.commit_range import compare_commits

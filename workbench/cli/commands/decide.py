@@ -25,6 +25,10 @@ def command(
             metavar="REF", help="Decide on `gate --against REF`. Without it, changes since the main branch are noted."
         ),
     ] = None,
+    without: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN=VALUE", help="A slice that a narrowed release leaves out. Repeat it for more."),
+    ] = None,
     *,
     overrides: Overrides,
 ) -> None:
@@ -35,6 +39,7 @@ def command(
     from workbench.release.entries import record_decision
     from workbench.release.merge_base import MergeBase
     from workbench.reports.text import gate_text
+    from workbench.result.slices import slice_named
     from workbench.run.pipeline import Pipeline
     from workbench.suite.find import find_suite, project_root
 
@@ -45,6 +50,8 @@ def command(
         raise InputError(f"{one_line(word, 40)!r} is no decision.{suggest(said, CHOICES)}")
     if len(names) > 1:
         raise InputError(f"Give a suite, then one decision: {', '.join(CHOICES)}.")
+    if without and choice != "narrowed":
+        raise InputError("--without goes with the decision `narrowed`.")
     signing.require(reason, role)
     path = find_suite(names[0] if names else None)
     with Pipeline(path, overrides) as pipeline, watched_job() as job:
@@ -55,8 +62,11 @@ def command(
             with MergeBase(project_root(path.parent), against) as base:
                 result, _ = Against(base).run(pipeline, job)
             review = result.review
+    slices = list(dict.fromkeys(slice_named(result, typed) for typed in without or ()))
     say(gate_text(result, review) + "\n")
-    decision = record_decision(result, choice, *signing.asked(reason, role), review)
+    decision = record_decision(result, choice, *signing.asked(reason, role), review, slices)
     name = result.suite.shown(ledger_path(result.suite))
     say(one_line(f"Recorded {'as an exception' if decision.exception else 'the decision'}: {decision.summary}"))
+    if choice == "narrowed" and not slices:
+        say("It names no slice, so no narrowed verdict is on record. --without COLUMN=VALUE names one.")
     say(one_line((f"The verdict stays {result.verdict.upper()}. " if decision.exception else "") + f"Commit {name}."))

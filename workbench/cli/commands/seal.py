@@ -1,4 +1,5 @@
 import os
+from datetime import datetime
 from typing import Annotated
 
 import typer
@@ -18,11 +19,14 @@ def command(
     labelled_by: Annotated[
         str | None, typer.Option(metavar="WHO", help="Who wrote its labels. A vendor's cannot be sealed.")
     ] = None,
+    retest: Annotated[
+        datetime | None, typer.Option(metavar="YYYY-MM-DD", formats=["%Y-%m-%d"], help="When to run it again.")
+    ] = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Pin a sealed set, or hand it to another custodian. With no option, print its custody record."""
     from workbench.ledger.file import read_ledger
-    from workbench.release.custody import custody_of, hand_over, pin
+    from workbench.release.custody import custody_of, hand_over, pin, set_retest
     from workbench.reports.ledger import custody_text
     from workbench.suite.find import find_suite
     from workbench.suite.load import load_suite
@@ -35,6 +39,8 @@ def command(
         raise InputError("--labelled-by goes with --cases.")
     elif custodian is not None:
         hand_over(read, custodian)
+    if retest:
+        set_retest(load_suite(path), retest.date())
     read = load_suite(path)
     if (custody := custody_of(read, read_ledger(read))) is None:
         raise read.error("This suite names no sealed set. Pin one with --cases, --custodian and --labelled-by.")
@@ -42,5 +48,5 @@ def command(
         say_json({"format": 1, "suite": read.name, "custody": custody})
     else:
         say(custody_text(read.name, custody))
-        if cases or custodian:
+        if cases or custodian or retest:
             say("\nCommit the suite file and its ledger. `workbench gate --sealed` runs the set.")

@@ -43,7 +43,8 @@ def command(
         result = pipeline.run(job)
     from workbench.release.adjust import WhatIfSettings
     from workbench.reports.sweep import sweep_csv, sweep_data, sweep_of, sweep_text
-    from workbench.result.explore import Exploration, slice_named
+    from workbench.result.explore import Exploration
+    from workbench.result.slices import slice_named
 
     exploration = Exploration(result, list(dict.fromkeys(slice_named(result, typed) for typed in without or ())))
     sweep = sweep_of(exploration, step, WhatIfSettings(costs=costs).prices(result))

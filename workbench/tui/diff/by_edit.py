@@ -66,7 +66,7 @@ class ByEditPane(Pane):
 
     def blame_changed(self) -> None:
         state = self.shell.blame
-        blame = state.blamed.blame if state.blamed else None
+        blame = state.found
         title = toned("by edit", "accent")
         if blame:
             title += toned(f" · {count(len(blame.edits), 'edit')} since {one_line(blame.since, 30)}")

@@ -20,6 +20,7 @@ from workbench.tui.panes.flips import flips_listing
 from workbench.tui.panes.searchable import Listing, SearchablePane
 from workbench.tui.text import toned
 
+BY_EDIT = "workbench.tui.diff.by_edit:ByEditPane"
 TRAFFIC, REWORDINGS = "workbench.tui.diff.traffic:TrafficPane", "workbench.tui.diff.rewordings:RewordingsPane"
 
 
@@ -27,9 +28,7 @@ class DiffPane(SearchablePane):
     """With nothing to compare with, it lists the cases that fail."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding(
-            "B", "view('workbench.tui.diff.by_edit:ByEditPane')", "by edit", tooltip="List the edits and their flips"
-        ),
+        Binding("B", f"view('{BY_EDIT}')", "by edit", tooltip="List the edits and their flips"),
         Binding("T", f"view('{TRAFFIC}')", "traffic", tooltip="Show what changes on unlabelled traffic"),
         Binding("W", f"view('{REWORDINGS}')", "reword", tooltip="Find rewordings that change the answer", show=False),
         Binding("b", "since", "last save", tooltip="Compare with my last save, or with the baseline again"),
@@ -66,6 +65,10 @@ class DiffPane(SearchablePane):
         return Listing(table, rows, f"{word} {found.sum():,}", USUAL, empty, (hidden, f"{len(hidden):,} {word}"))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "view" and self.shown and (saved := self.shown.change):
+            return (parameters == (BY_EDIT,) and bool(saved.blame)) or (
+                parameters == (TRAFFIC,) and bool(saved.traffic)
+            )
         if parameters == (TRAFFIC,) and not (self.shown and self.shown.suite.spec.traffic):
             return False
         if action == "parting":

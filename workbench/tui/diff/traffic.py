@@ -11,7 +11,9 @@ from workbench.analysis.traffic import TrafficStudy
 from workbench.base.errors import InputError
 from workbench.base.words import one_line
 from workbench.editing.queueing import queue_inputs
+from workbench.live.snapshot import Snapshot
 from workbench.reports.traffic import flow_title, moved_shares, percent, traffic_sentences
+from workbench.result.result import Result
 from workbench.result.traffic import Flow, Share, TrafficSummary
 from workbench.run.plan import Plan
 from workbench.systems.source import Job
@@ -21,7 +23,8 @@ from workbench.tui.labelling.actions import editor_of, tell
 from workbench.tui.text import toned
 from workbench.tui.widgets.rows import Cell, Column, Row, Span
 
-Found = tuple[TrafficStudy, TrafficSummary]
+Found = tuple[TrafficStudy | None, TrafficSummary]
+"""A saved run has only the summary."""
 _COLUMNS = [
     Column("baseline → candidate", 24, 2, priority=9),
     Column("inputs", 14, align="right", priority=8),
@@ -38,6 +41,12 @@ class TrafficPane(UnlabelledPane[Found]):
         super().__init__("traffic")
         self._items: list[Flow | Share | str] = []
 
+    def show(self, result: Result, snapshot: Snapshot) -> None:
+        if result.change and result.change.traffic:
+            self.take((None, result.change.traffic))
+        else:
+            super().show(result, snapshot)
+
     def work(self, own: Plan, job: Job) -> Found:
         study = TrafficStudy(self.pipeline, own, job)
         return study, study.summary(EXAMPLES)
@@ -45,6 +54,8 @@ class TrafficPane(UnlabelledPane[Found]):
     def take(self, found: Found) -> None:
         super().take(found)
         study, summary = found
+        if study is None:
+            return
         # It has the same key as the run, so the two never use the pipeline at once.
         self.analyse("ask", lambda job: (study, study.with_blame(summary, job)), super().take)
 
@@ -74,7 +85,9 @@ class TrafficPane(UnlabelledPane[Found]):
             self.shell.show_dialog(TextDialog(flow_title(self.found[1], self._flow), _inputs(self._flow)))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return bool(self.found and self.found[1].changed) if action == "sample" else super().check_action(action, ())
+        if action == "sample":
+            return bool(self.found and self.found[0] and self.found[1].changed)
+        return super().check_action(action, ())
 
     def action_sample(self) -> None:
         self.shell.attempt(self._queue_sample)
@@ -82,7 +95,7 @@ class TrafficPane(UnlabelledPane[Found]):
     async def _queue_sample(self) -> None:
         message = "They wait in the queue without the systems' answers. Their labels give the change in accuracy."
         given = await self.shell.ask(Form("Queue changed inputs", [Entry("how many", "40")], message))
-        if not (given and self.found):
+        if not (given and self.found and self.found[0]):
             return
         if not given["how many"].strip().isdecimal() or not (most := int(given["how many"])):
             raise InputError("Give a whole number above 0.")

@@ -1,16 +1,18 @@
 """Writing a decision, or the reason for a change, from the screen."""
 
 import asyncio
+from collections.abc import Sequence
 
 from textual.content import Content
 
 from workbench.base.errors import InputError
-from workbench.base.words import count, one_line
+from workbench.base.words import count, one_line, some
 from workbench.ledger.changes import CHOICES, Choice
 from workbench.release.against import main_review
-from workbench.release.entries import record_decision, record_edits
+from workbench.release.entries import narrowed_verdict, record_decision, record_edits
 from workbench.result.result import Result
 from workbench.result.review import Review
+from workbench.result.slices import Slice, slice_sizes, slice_words
 from workbench.systems.source import Job
 from workbench.tui import dialogs
 from workbench.tui.history.reviewer import Compared
@@ -62,7 +64,23 @@ async def _review(shell: Shell, result: Result) -> Review | None:
     return await asyncio.to_thread(compare)
 
 
-async def decide(shell: Shell) -> None:
+async def _slice_left_out(shell: Shell, result: Result) -> Sequence[Slice] | None:
+    """None if the user goes back."""
+    sizes = await asyncio.to_thread(lambda: {column: slice_sizes(result, column) for column in result.slices})
+    options: dict[tuple[Slice, ...], dialogs.Option] = {
+        ((column, value),): dialogs.Option(slice_words((column, value)), count(size, "case"))
+        for column, values in sizes.items()
+        for value, size in values.items()
+    }
+    if not options:
+        return ()
+    options[()] = dialogs.Option("none of these", "the reason says what is left out")
+    message = "To leave out several, narrow in What-if and save there."
+    return await shell.ask(dialogs.Choice("What does the release leave out?", options, message))
+
+
+async def decide(shell: Shell, without: Sequence[Slice] = ()) -> None:
+    """With slices to leave out, the decision is a narrowed release."""
     result = _current(shell)
     assert shell.session
     await asyncio.to_thread(shell.session.confirm, result)
@@ -78,15 +96,27 @@ async def decide(shell: Shell) -> None:
         for choice, name in CHOICES.items()
     }
     title = f"Decide on {result.suite.name}"
-    choice = await shell.ask(dialogs.Choice(title, options, Content("\n").join(lines), None if clean else "stop"))
+    question = dialogs.Choice(title, options, Content("\n").join(lines), None if clean else "stop")
+    choice: Choice | None = "narrowed" if without else await shell.ask(question)
     if choice is None:
         return
+    slices = await _slice_left_out(shell, result) if choice == "narrowed" and not without else without
+    if slices is None:
+        return
+    if slices:
+        verdict = await asyncio.to_thread(narrowed_verdict, result, slices)
+        left_out = one_line(some([*map(slice_words, slices)], 3), 120)
+        lines.append(toned(verdict.upper(), TONES[verdict]) + toned(f"  without {left_out}"))
     if choice != "stop" and not clean:
         lines.append(toned("This is recorded as an exception. The verdict stays as it is.", "warn"))
     title = f"{CHOICES[choice].capitalize()}: {result.suite.name}"
     if said := await shell.ask(dialogs.Form(title, signature(result), Content("\n").join(lines))):
-        decision = await asyncio.to_thread(record_decision, _current(shell, result), choice, review=review, **said)
-        shell.notify(f"Recorded {'as an exception' if decision.exception else 'the decision'}. Commit the ledger.")
+        now = _current(shell, result)
+        decision = await asyncio.to_thread(record_decision, now, choice, said["reason"], said["role"], review, slices)
+        flag = " It notes that this role is not the release owner." if decision.owner_not_signing else ""
+        shell.notify(
+            f"Recorded {'as an exception' if decision.exception else 'the decision'}. Commit the ledger.{flag}"
+        )
         _look(shell)
 
 

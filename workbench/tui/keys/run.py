@@ -4,12 +4,15 @@ from textual.content import Content
 
 from workbench.base.words import count, one_line
 from workbench.reports import headline
+from workbench.result.change import ChangeSummary
 from workbench.suite.find import project_root, suite_files
 from workbench.tui.dialogs import Choice, Confirm, Option, TextDialog
 from workbench.tui.shell import Shell
 from workbench.tui.text import TONES, sections, toned
+from workbench.tui.widgets.tones import Tone
 
 MOST_PROBLEMS, MOST_UNRUN, MOST_PRINTED = 200, 20, 20_000
+_DIFF_TONES: dict[str, Tone] = {"+": "good", "-": "bad"}
 
 
 def leave(shell: Shell) -> None:
@@ -28,7 +31,7 @@ async def rerun(shell: Shell) -> None:
 
 async def switch_suite(shell: Shell) -> None:
     here = shell.suite_path
-    paths = dict.fromkeys([*suite_files(project_root(here.parent)), here])
+    paths = shell.saved_paths or list(dict.fromkeys([*suite_files(project_root(here.parent)), here]))
     if len(paths) == 1:
         shell.notify("This project has no other suite. `workbench init` writes one.")
         return
@@ -73,11 +76,16 @@ def read_about(shell: Shell) -> None:
             facts = (headline.system_name(system), system.fingerprint[:7], system.model, answered)
             origin[role] = " ".join(filter(None, facts))
     origin |= {"commit": (made.commit or "none")[:12], "workbench": made.workbench}
+    change = result.change or ChangeSummary()
+    origin |= {name: text for name, text in (("branch", change.branch), ("subject", change.subject)) if text}
     verdict = ", ".join([("Stale: " if shell.snapshot.stale else "") + result.verdict.upper(), *result.notes])
     parts = {
         verdict: [toned(" · ".join(headline.facts(result))), *(toned(line) for line in summary if line)],
         "Problems": problems + ([toned(f"and {more:,} more", "muted")] if more > 0 else []),
         "Warnings": [toned(f"! {warning}", "warn") for warning in result.warnings],
         "Origin": [toned(f"{name:11}", "muted") + toned(value) for name, value in origin.items()],
+        "Edits to the candidate": [
+            toned(line, _DIFF_TONES.get(line[:1], "muted")) for line in change.source_diff.splitlines()
+        ],
     }
     shell.show_dialog(TextDialog("This run", sections(parts)))

@@ -14,9 +14,9 @@ from workbench.gate.rows import MISSING
 from workbench.ledger.changes import EASED
 from workbench.release.adjust import COSTS, SavePlan, plan_save
 from workbench.release.entries import signed
-from workbench.result.explore import slice_sizes, slice_words
+from workbench.result.slices import slice_sizes, slice_words
 from workbench.tui.dialogs import Choice, Entry, Form, Option
-from workbench.tui.history.actions import signature
+from workbench.tui.history.actions import decide, signature
 from workbench.tui.shell import Shell
 from workbench.tui.text import TONES, toned
 from workbench.tui.whatif.state import WhatIfState
@@ -54,7 +54,7 @@ async def narrow(shell: Shell, trial: WhatIfState) -> None:
         for value, size in values.items():
             option = Option(f"  {column} = {value or MISSING}", f"{count(size, 'case')}, {size / total:.0%}")
             options.setdefault((column, value), option)
-    message = "Leave out a slice, whose cases would go to a person instead. This is never saved."
+    message = "Leave out a slice, whose cases would go to a person instead. Ctrl+S records a narrowed release."
     if cut := await shell.ask(Choice("Narrow the feature", options, message)):
         others = [other for other in trial.without if other != cut]
         trial.narrow(others if cut in trial.without else [*others, cut])
@@ -85,7 +85,8 @@ def _described(plan: SavePlan, trial: WhatIfState) -> Content:
     if trial.draft.threshold is not None and trial.exploration and trial.exploration.tuning:
         lines.append(toned("This threshold was chosen on the gated cases, which is tuning on them.", "warn"))
     if trial.without:
-        lines.append(toned(f"Not saved: leaving out {one_line(some([*map(slice_words, trial.without)], 3))}.", "warn"))
+        left_out = one_line(some([*map(slice_words, trial.without)], 3))
+        lines.append(toned(f"Save once more to record a narrowed release without {left_out}.", "warn"))
     tones: dict[str, Tone] = {"+": "good", "-": "bad"}
     for line in plan.diff:
         if line.startswith(" ") and line.strip()[:1] in ("", "#"):
@@ -100,6 +101,9 @@ async def save(shell: Shell, trial: WhatIfState) -> None:
     assert session
     if shell.snapshot.stale:
         raise InputError("This result is not that of the files as they are now, so nothing can be saved from it.")
+    if trial.without and not trial.draft.pruned(result):
+        await decide(shell, trial.without)
+        return
     plan = await asyncio.to_thread(plan_save, result, trial.draft)
     title = f"Save to {result.suite.file}"
     form = SaveForm(title, signature(result), _described(plan, trial), lambda said: signed(**said))

@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from workbench.release.adjust import WhatIfSettings
-from workbench.result.explore import Advice, Exploration, Slice
+from workbench.result.explore import Advice, Exploration
 from workbench.result.result import Result
+from workbench.result.slices import Slice
 from workbench.systems.source import Job
 from workbench.tui.panes.base import Pane
 from workbench.tui.whatif.view import Charts, View, charts_of, view_of

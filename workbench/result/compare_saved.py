@@ -1,0 +1,63 @@
+"""Two saved runs side by side: the older one's candidate takes the baseline's place."""
+
+import polars as pl
+from msgspec import structs
+
+from workbench.base.errors import InputError
+from workbench.gate.cautions import candidate_cautions, gate_cautions
+from workbench.gate.evidence import Side
+from workbench.gate.verdict import Gate
+from workbench.grading import columns
+from workbench.grading.outcomes import spread
+from workbench.result.change import ChangeSummary
+from workbench.result.result import Result
+
+
+def with_baseline(new: Result, old: Result, name: str) -> Result:
+    """`name` is the old run's file. The comparison can fail a run, but never turn it into a pass."""
+    if _grading(old) != _grading(new):
+        raise InputError("The two runs differ in their fields, checks or attempts, so they cannot be compared.", name)
+    baseline = Side(_aligned(old, new), old.provenance.candidate.threshold)
+    evidence = structs.replace(new.gate.evidence, baseline=baseline, summary=None, incomparable=None, churn={})
+    if (gate := Gate(evidence)).verdict == "pass" != new.gate.verdict:
+        doubt = f"against its own baseline, this run's verdict is {new.gate.verdict}"
+        gate = Gate(structs.replace(evidence, doubts=(*evidence.doubts, doubt)))
+    now, then = (
+        structs.replace(made.candidate, commit=made.candidate.commit or made.commit)
+        for made in (new.provenance, old.provenance)
+    )
+    change = new.change and ChangeSummary(new.change.branch, new.change.subject)
+    return structs.replace(
+        new,
+        gate=gate,
+        provenance=structs.replace(new.provenance, candidate=now, baseline=then),
+        notes=[f"compared with {name}", *new.notes],
+        warnings=[*candidate_cautions(gate), *gate_cautions(gate)],
+        change=change,
+    )
+
+
+def _grading(run: Result) -> object:
+    spec, classes = run.suite.spec, run.gate.evidence.classes
+    return spec.graded, spec.kinds, spec.check, spec.attempts, classes.positive, classes.fallback
+
+
+def _cases(run: Result) -> pl.DataFrame:
+    truths = [run.gate.cases[columns.expected(field)] for field in run.suite.spec.also or ()]
+    return run.cases.meta.select("id", "label", "veiled", run.cases.inputs.alias("input"), *truths)
+
+
+def _aligned(old: Result, new: Result) -> pl.DataFrame:
+    """The old outcomes in the order of the new cases. A case that was edited or veiled since then has none."""
+    attempts, cases, own = new.suite.spec.attempts, _cases(new), new.gate.evidence.candidate.outcomes
+    then = _cases(old).with_row_index("row").filter(old.gate.cases["present"])
+    rows = cases.join(then, on=cases.columns, how="left", nulls_equal=True, maintain_order="left")["row"]
+    attempt = pl.int_range(own.height, dtype=pl.UInt32, eager=True) % attempts
+    outcomes = old.gate.evidence.candidate.outcomes.select(pl.all().gather(spread(rows, attempts) * attempts + attempt))
+    return outcomes.with_columns(
+        own["case"],
+        *(own[columns.expected(field)] for field in new.suite.spec.also or ()),
+        pl.col("present", "asked").fill_null(False),
+        pl.col("unrun").fill_null(True),
+        error=pl.when(pl.col("present").is_null()).then(pl.lit("has no answer")).otherwise("error"),
+    )

@@ -1,0 +1,54 @@
+"""Slices of a result's cases, which a what-if or a narrowed release leaves out."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from workbench.base.errors import InputError, suggest
+from workbench.base.words import column_key
+from workbench.cases.spelling import fold
+from workbench.gate.rows import MISSING
+from workbench.gate.slices import slices_by
+from workbench.result.result import Result
+
+Slice = tuple[str, str]
+"""A column, and one of its values as the cases spell it. A missing value is empty."""
+
+
+def _values(result: Result, column: str) -> pl.Series:
+    found = slices_by(result.cases, [column])
+    assert found is not None
+    return found
+
+
+def slice_sizes(result: Result, column: str) -> dict[str, int]:
+    """A column's values among the gated cases, commonest first."""
+    counted = _values(result, column).filter(result.gate.gated).alias("value").value_counts()
+    return dict(counted.sort("count", "value", descending=[True, False]).iter_rows())
+
+
+def slice_named(result: Result, typed: str) -> Slice:
+    name, sign, value = typed.partition("=")
+    if not sign:
+        raise InputError(f"Name a slice as COLUMN=VALUE, not {typed!r}.")
+    # Other columns are blank for veiled cases, which would then stay in unnoticed.
+    if (column := column_key(name)) not in result.slices:
+        known = suggest(name, result.slices) if result.slices else " These cases have none."
+        raise InputError(f"{name!r} is not a column that sorts the cases into slices.{known}")
+    values, match_case = _values(result, column).unique().to_list(), result.cases.match_case
+    wanted = "" if value.strip() == MISSING else fold(value, match_case)
+    for known in values:
+        if fold(known, match_case) == wanted:
+            return column, known
+    raise InputError(f"No case has {column} = {value!r}.{suggest(value, filter(None, values))}")
+
+
+def slice_words(cut: Slice) -> str:
+    return f"{cut[0]} = {cut[1] or MISSING}"
+
+
+def in_slices(result: Result, slices: Sequence[Slice]) -> pl.Series:
+    cases = pl.repeat(False, len(result.cases), eager=True)
+    for column, value in slices:
+        cases |= _values(result, column) == value
+    return cases
