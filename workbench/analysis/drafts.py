@@ -51,15 +51,22 @@ class _Material:
         rows = rows.filter(~keys[rows["row"]].is_in(keys.filter(veiled_cases(cases)).drop_nulls().implode()))
         self.rows = rows.with_columns(text=without_secrets(rows["text"]))
         self.failing = self.rows.filter("fails")
+        kind = cases.kind()
+        items = kind.items(self.rows["label"]).unique(["row", "label"], maintain_order=True)
+        self.by_label = self.rows.select("row", "text")[items["row"]].with_columns(items["label"])
+        """A case is listed under each label or entity type that it has."""
+        marks = kind.marks(self.failing["label"], self.failing["predicted"]).filter(col("actual") != col("called"))
+        missed, extra = (marks.filter(side).select("row", "label") for side in ("actual", "called"))
+        self.confused = missed.join(extra.rename({"label": "predicted"}), on="row")
 
-    def listed(self, label: str | None, turn: int) -> str:
+    def listed(self, label: str, turn: int) -> str:
         """A few of a label's texts. Each turn starts at another, so that no two prompts are the same."""
-        texts = self.rows.filter(col("label").eq_missing(label))["text"]
+        texts = self.by_label.filter(label=label)["text"]
         places = dict.fromkeys((turn + step) % len(texts) for step in range(_EXAMPLES))
         return "\n".join(f"- {texts[at][:_LONGEST]}" for at in places)
 
-    def first_of(self, label: str | None) -> int:
-        return int(self.rows.filter(col("label").eq_missing(label))["row"][0])
+    def first_of(self, label: str) -> int:
+        return int(self.by_label.filter(label=label)["row"][0])
 
 
 def _paraphrase(cases: _Material, turn: int) -> tuple[int, str] | None:
@@ -70,9 +77,9 @@ def _paraphrase(cases: _Material, turn: int) -> tuple[int, str] | None:
 
 
 def _near_miss(cases: _Material, turn: int) -> tuple[int, str] | None:
-    known = col("predicted").is_in(cases.rows["label"].implode()) & (col("predicted") != col("label"))
+    known = col("predicted").is_in(cases.by_label["label"].implode()) & (col("predicted") != col("label"))
     pairs = (
-        cases.failing.filter(known)
+        cases.confused.filter(known)
         .group_by("label", "predicted")
         .len()
         .sort(-col("len").cast(int), "label", "predicted")
@@ -85,7 +92,7 @@ def _near_miss(cases: _Material, turn: int) -> tuple[int, str] | None:
 
 
 def _thin_label(cases: _Material, turn: int) -> tuple[int, str] | None:
-    sizes = cases.rows["label"].drop_nulls().value_counts().sort("count", "label")
+    sizes = cases.by_label["label"].value_counts().sort("count", "label")
     if sizes.is_empty():
         return None
     label = sizes["label"][turn % min(3, sizes.height)]

@@ -8,7 +8,7 @@ import polars as pl
 from msgspec import structs
 
 from workbench.analysis.blame.search import blame
-from workbench.base.words import column_key, one_line
+from workbench.base.words import column_key, one_line, some
 from workbench.cases.load import as_cases
 from workbench.run.pipeline import Pipeline
 from workbench.run.plan import Plan, plan_trial
@@ -16,11 +16,11 @@ from workbench.run.traffic import TrafficRun
 from workbench.run.try_inputs import askable
 from workbench.systems.source import Job
 
-MOST_FLOWS, INPUTS_PER_FLOW, SECONDS = 20, 10, 10
+MOST_FLOWS, INPUTS_PER_FLOW, SECONDS, MOST_EDITS = 20, 10, 10, 2
 
 
 def edits_behind(pipeline: Pipeline, own: Plan, run: TrafficRun, flows: pl.DataFrame, job: Job) -> dict[int, str]:
-    """For the largest flows, by place, the edit whose undoing takes back most of their first few inputs."""
+    """For the largest flows, by place, the edits behind their first few inputs. The one behind most is first."""
     assert run.old
     flows = flows.head(MOST_FLOWS).with_row_index("flow").select("flow", "field", row=pl.col("rows")).explode("row")
     flows = flows.filter(~run.traffic.veiled[flows["row"]]).group_by("flow", maintain_order=True).head(INPUTS_PER_FLOW)
@@ -34,10 +34,12 @@ def edits_behind(pipeline: Pipeline, own: Plan, run: TrafficRun, flows: pl.DataF
     cases = as_cases(suite, own.cases, values)
     asked = pipeline.evaluate(plan_trial(suite, cases, own.classes), job, askable(own.suite))
     found = blame(asked, pipeline.forks, job, seconds=SECONDS).blame
+    joint = [(tuple(each.edits), each.cases) for each in found.together if each.broke]
     names = {}
     for (flow,), ids in flows.with_columns(cases.ids).group_by("flow"):
-        broken = [ids["id"].is_in(edit.broke).sum() for edit in found.edits]
-        if any(broken):
-            edit = found.edits[broken.index(max(broken))]
-            names[flow] = f"{one_line(edit.summary, 60)} ({edit.place})"
+        causes = [*(((at,), edit.broke) for at, edit in enumerate(found.edits)), *joint]
+        counted = sorted(((ids["id"].is_in(cases).sum(), edits) for edits, cases in causes), key=lambda it: -it[0])
+        edits = [found.edits[at] for at in dict.fromkeys(at for size, edits in counted if size for at in edits)]
+        if edits:
+            names[flow] = some([f"{one_line(edit.summary, 60)} ({edit.place})" for edit in edits], MOST_EDITS)
     return names

@@ -3,6 +3,7 @@
 import polars as pl
 from msgspec import Struct
 
+from workbench.cases.kinds import NONE
 from workbench.cases.rewordings import REWORDINGS
 from workbench.result.veil import holdout_texts, veiled_cases
 from workbench.run.pipeline import Pipeline
@@ -10,7 +11,7 @@ from workbench.run.plan import Plan
 from workbench.run.rewordings import RewordingRun, run_rewordings
 from workbench.run.traffic import input_texts
 from workbench.run.try_inputs import askable
-from workbench.run.unlabelled import shown_answers
+from workbench.run.unlabelled import NO_ANSWER
 from workbench.systems.source import Job
 
 
@@ -48,13 +49,23 @@ def rewording_run(pipeline: Pipeline, own: Plan, job: Job, most: int | None = No
     return run_rewordings(own, pipeline.systems.start({"candidate": askable(own.suite)["candidate"]}), job, most)
 
 
+def _change(own: Plan, field: str, old: str, new: str) -> tuple[str | None, str | None]:
+    """Two answers for people to read. Of sets and entities, only the parts that differ."""
+    kind = own.cases.kind(field)
+    lost, gained = kind.difference(old, new) if NO_ANSWER not in (old, new) else ([], [])
+    if lost or gained:
+        return ", ".join(lost) or NONE, ", ".join(gained) or NONE
+    return kind.shown(old), kind.shown(new)
+
+
 def summary_of(own: Plan, run: RewordingRun, examples: int = 3) -> RewordingSummary:
     rows = run.origins.hstack(run.comparison.rows).with_row_index("row")
     shown = rows.filter("changed").filter(pl.int_range(pl.len()).over("kind") < examples)
+    changes = [_change(own, *row) for row in shown.select("field", "old", "new").rows()]
     texts = {
         "text": input_texts(own.suite, run.values[shown["row"]]),
-        "old": shown_answers(own, shown, "old"),
-        "new": shown_answers(own, shown, "new"),
+        "old": pl.Series([old for old, _ in changes], dtype=pl.String),
+        "new": pl.Series([new for _, new in changes], dtype=pl.String),
     }
     holdout = holdout_texts(own.suite, own.cases, veiled_cases(own.cases))
     shown = shown.with_columns(

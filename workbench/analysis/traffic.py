@@ -8,6 +8,7 @@ from msgspec import structs
 from workbench.analysis.estimate import estimate_of, sampling_order
 from workbench.analysis.flow_blame import edits_behind
 from workbench.base.errors import InputError
+from workbench.cases.kinds import NONE
 from workbench.cases.load import as_cases
 from workbench.result.redact import QUOTATION
 from workbench.result.traffic import Flow, Share, TrafficSummary
@@ -16,7 +17,7 @@ from workbench.run.pipeline import Pipeline
 from workbench.run.plan import Plan
 from workbench.run.traffic import input_roots, input_texts, run_traffic
 from workbench.run.try_inputs import askable
-from workbench.run.unlabelled import ask_unlabelled, said_by, shown_answers
+from workbench.run.unlabelled import NO_ANSWER, ask_unlabelled, said_by
 from workbench.systems.source import Job, NeedsApproval, Source
 
 col = pl.col
@@ -42,8 +43,9 @@ class TrafficStudy:
         """One row for each flow, largest first: its `field`, `old` and `new`, and the `rows` of its inputs."""
         assert self.run.comparison
         rows = self.run.comparison.rows.with_row_index("rows")
-        rows = rows.with_columns(self._without_quotations(rows[side]) for side in ("old", "new"))
-        flows = rows.filter("changed").group_by("field", "old", "new").agg("rows")
+        fields = rows.filter("changed").group_by("field")
+        parts = [self._what_differs(name, part) for (name,), part in fields]
+        flows = pl.concat([rows.clear(), *parts]).group_by("field", "old", "new").agg("rows")
         return flows.sort(-col("rows").list.len().cast(pl.Int64), "field", "old", "new").head(MOST_FLOWS)
 
     def summary(self, examples: int = 3) -> TrafficSummary:
@@ -80,25 +82,59 @@ class TrafficStudy:
         if doubt := self.run.churn.doubt:
             raise InputError(f"Nothing was queued, since {doubt}.")
         if rows.is_empty():
-            raise InputError("No input's answer changes, so there is nothing to label.")
+            label = self.own.suite.spec.label
+            cause = f"no input's {label!r} changes" if label else "this suite has no `label` to give"
+            raise InputError(f"Nothing was queued, since {cause}.")
         values = traffic.cases.values.select(input_roots(self.own.suite, traffic.cases.values))
         return values[rows.filter(~traffic.veiled[rows])].to_dicts()
 
-    def _without_quotations(self, answers: pl.Series) -> pl.Series:
-        """An answer that only veiled inputs got, and that is no label, may quote them."""
-        veiled = self.run.traffic.veiled
+    def _without_quotations(self, rows: pl.Series, labels: pl.Series) -> pl.Series:
+        """`labels` were given to the inputs at `rows`. An unknown one that only veiled inputs got may quote them."""
+        veiled = self.run.traffic.veiled[rows]
         if not veiled.any():
-            return answers
-        safe = pl.concat([answers.filter(~veiled).unique(), pl.Series(self.own.classes.labels, dtype=pl.String)])
-        return answers.set(veiled & ~answers.is_in(safe.implode()).fill_null(True), QUOTATION)
+            return labels
+        known = pl.Series([*self._known_labels, NO_ANSWER], dtype=pl.String)
+        safe = pl.concat([labels.filter(~veiled).unique(), known])
+        return labels.set(veiled & ~labels.is_in(safe.implode()).fill_null(True), QUOTATION)
+
+    @cached_property
+    def _known_labels(self) -> list[str]:
+        cases, also = self.own.cases, self.own.suite.spec.also or ()
+        listed = [name for name in also if not cases.kind(name).single]
+        return [*self.own.classes.labels, *(it for name in listed for it in cases.kind(name).labels(cases.truth(name)))]
+
+    def _labels_in(self, answers: pl.Series) -> pl.DataFrame:
+        """`row` and `label` for each label or entity type that an answer has."""
+        items = self.own.cases.kind().items(answers).select("row", "label").unique()
+        items = items.with_columns(self._without_quotations(items["row"], items["label"]))
+        every = pl.int_range(len(answers), dtype=pl.UInt32, eager=True).to_frame("row")
+        return every.join(items, on="row", how="left").fill_null(NONE)
+
+    def _what_differs(self, field: str, rows: pl.DataFrame) -> pl.DataFrame:
+        """For sets and entities, `old` becomes the labels or types that were lost, and `new` those that were gained."""
+        kind = self.own.cases.kind(field)
+        if kind.exclusive:
+            return rows.with_columns(self._without_quotations(rows["rows"], rows[side]) for side in ("old", "new"))
+        marks = kind.marks(rows["old"], rows["new"]).filter(col("actual") != col("called"))
+        marks = marks.with_columns(self._without_quotations(rows["rows"][marks["row"]], marks["label"]))
+        sides = {"old": col("actual"), "new": col("called")}
+        names = marks.group_by("row").agg(
+            col("label").filter(has).unique().sort().str.join(", ").replace("", NONE).alias(side)
+            for side, has in sides.items()
+        )
+        found = rows.drop(sides).with_row_index("row").join(names, on="row", how="left", maintain_order="left")
+        same_types = (col("old") == col("new")) & (rows["new"] != NO_ANSWER)
+        found = found.with_columns(new=pl.when(same_types).then("another " + col("new")).otherwise("new"))
+        # Nothing is lost or gained where neither side answered, or where only the form of an entity differs.
+        otherwise = pl.when(rows["new"] == NO_ANSWER).then(pl.lit(NO_ANSWER)).otherwise(pl.lit(NONE))
+        return found.select(rows.columns).with_columns(col("old", "new").fill_null(otherwise))
 
     def _flows(self, examples: int) -> list[Flow]:
         flows, traffic = self.flows, self.run.traffic
         readable = [rows.filter(~traffic.veiled[rows]) for rows in flows["rows"]]
         chosen = pl.concat([pl.Series(dtype=pl.UInt32), *(rows.head(examples) for rows in readable)])
         inputs = input_texts(self.own.suite, traffic.cases.values[chosen])
-        answers = [shown_answers(self.own, flows, side) for side in ("old", "new")]
-        texts = self._holdout.redacted(pl.concat([*answers, inputs])).to_list()
+        texts = self._holdout.redacted(pl.concat([flows["old"], flows["new"], inputs])).to_list()
         found, at = [], 2 * flows.height
         for place, (name, rows, shown) in enumerate(zip(flows["field"], flows["rows"], readable, strict=True)):
             size, old, new = min(examples, len(shown)), texts[place], texts[flows.height + place]
@@ -110,10 +146,9 @@ class TrafficStudy:
         """The labels whose share moved most come first."""
 
         def counted(fields: pl.DataFrame) -> dict[str, float]:
-            labels = self._without_quotations(fields.to_series().fill_null("–"))
-            counts = labels.value_counts(sort=True, normalize=True).head(10 * MOST_FLOWS)
-            names = pl.Series(map(self.own.cases.kind().shown, counts[:, 0]), dtype=pl.String)
-            return dict(zip(self._holdout.redacted(names), counts[:, 1], strict=True))
+            answers = fields.to_series().fill_null("–")
+            counts = self._labels_in(answers)["label"].value_counts(sort=True).head(10 * MOST_FLOWS)
+            return dict(zip(self._holdout.redacted(counts["label"]), counts["count"] / len(answers), strict=True))
 
         after, before = counted(self.run.new.fields), counted(self.run.old.fields) if self.run.old else {}
         shares = [Share(it, before.get(it, 0.0) if before else None, after.get(it, 0.0)) for it in after | before]

@@ -4,7 +4,8 @@ import os
 import tempfile
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
@@ -12,8 +13,12 @@ from msgspec import structs
 
 from workbench.base.errors import InputError
 from workbench.cases.model import Cases
+from workbench.gate.churn import Churn
 from workbench.grading.outcomes import spread
+from workbench.run.rewordings import run_rewordings
 from workbench.run.steps import Run
+from workbench.run.traffic import run_traffic
+from workbench.run.unlabelled import compared
 from workbench.systems.forks import ForkPool, MirrorWorkers
 from workbench.systems.kinds import source_for
 from workbench.systems.live import LiveSource
@@ -74,11 +79,27 @@ class Runner:
 
     def answers(self, files: Mapping[str, bytes | None], rows: pl.Series, stop: threading.Event) -> pl.DataFrame:
         """The answers on some cases, as `Source.answers` gives them."""
+        with self._started(files) as source:
+            return self._ask(source, rows, _Limited(stop, self._patience()))
+
+    def churn(self, files: Mapping[str, bytes | None], job: Job) -> dict[str, Churn]:
+        """The variant's churn on whichever of the traffic and the rewordings the candidate was asked about."""
+        plan, before, found = self.run.plan, self.run.traffic, dict(self.run.evidence.churn)
+        with self._started(files) as source:
+            if before and before.old:
+                new = run_traffic(plan, before.traffic, {"candidate": source}, job).new
+                found["traffic"] = compared(before.old, new, found["traffic"].doubt).churn
+            if "rewordings" in found:
+                found["rewordings"] = run_rewordings(plan, {"candidate": source}, job).comparison.churn
+        return found
+
+    @contextmanager
+    def _started(self, files: Mapping[str, bytes | None]) -> Iterator[Source]:
         self._lay_out(files)
         source = source_for(self.setup, self.workers)
         try:
             source.start()
-            return self._ask(source, rows, _Limited(stop, self._patience()))
+            yield source
         except InputError as error:
             raise Unusable("it does not load") from error
         finally:

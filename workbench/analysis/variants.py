@@ -22,6 +22,7 @@ from workbench.base import limits
 from workbench.base.errors import InputError
 from workbench.base.repo import top_of
 from workbench.base.storage import ChangedMeanwhile, read_bytes
+from workbench.gate.churn import Churn
 from workbench.gate.decide import decided_side, per_case
 from workbench.gate.evidence import Side
 from workbench.gate.rows import LineResult, Verdict
@@ -140,21 +141,33 @@ class Variants:
         failing = (needed & ~self.original.result.gate.cases["all_ok"]).arg_true()
         still_open = []
         for tried in self.run([Variant(files, failing) for files in changes], job):
-            if tried.failure or any(map(_fails_at_best, self._gate(tried).rows)):
+            if tried.failure or any(map(_fails_at_best, self._gate(tried, {}).rows)):
                 yield tried.index, "fail"
             else:
                 still_open.append(tried.index)
+        unlabelled = sum(churn.inputs for churn in self.original.evidence.churn.values())
+        without_churn = []
         for tried in self.run([Variant(changes[index], needed.arg_true()) for index in still_open], job):
-            yield still_open[tried.index], "fail" if tried.failure else self._gate(tried).verdict
+            verdict = "fail" if tried.failure else self._gate(tried, {}).verdict
+            if unlabelled and verdict != "fail":
+                without_churn.append(tried)
+            else:
+                yield still_open[tried.index], verdict
+        # Churn takes the most calls, so it is measured last, and only where it can change the verdict.
+        self._approve(unlabelled * len(without_churn), job)
+        for tried in without_churn:
+            index, verdict = still_open[tried.index], "fail"
+            with suppress(Unusable):
+                verdict = self._gate(tried, self._runners[0].churn(changes[index], job)).verdict
+            yield index, verdict
 
-    def _gate(self, tried: Tried) -> Gate:
-        """The cases that the variant did not run on keep the candidate's outcomes."""
+    def _gate(self, tried: Tried, churn: dict[str, Churn]) -> Gate:
+        """The cases that the variant did not run on keep the candidate's outcomes. Missing `churn` is undecided."""
         evidence = self.original.evidence
         own = evidence.candidate.outcomes
         others = own.filter(~pl.col("case").is_in(tried.cases["case"].implode()))
         outcomes = pl.concat([others, tried.outcomes], how="diagonal_relaxed").sort("case", maintain_order=True)
-        # The variant was not asked about traffic or rewordings, so a line on their churn is undecided.
-        return Gate(structs.replace(evidence, candidate=Side(outcomes, evidence.candidate.threshold), churn={}))
+        return Gate(structs.replace(evidence, candidate=Side(outcomes, evidence.candidate.threshold), churn=churn))
 
     def _rows(self, variant: Variant) -> pl.Series:
         if variant.rows is None:

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Callable
+from difflib import SequenceMatcher
 from zlib import crc32
 
 import polars as pl
 from msgspec import Struct
+
+from workbench.cases.kinds.items import Item
 
 
 class Rewording(Struct, frozen=True):
@@ -49,6 +52,19 @@ REWORDINGS = {
     "signature": Rewording("It ends with “Thanks and best regards”", lambda text: text + "\n\nThanks and best regards"),
     "quotes": Rewording("Straight quotation marks become typographic, or the reverse", _other_quotes, True),
 }
+
+
+def with_spans_moved(entities: list[Item], old: str, new: str) -> list[Item]:
+    """The entities of the text `old`, at their places in its rewording `new`."""
+    blocks = SequenceMatcher(None, *([c.lower() for c in text] for text in (old, new)), False).get_matching_blocks()
+
+    def moved(at: int) -> int:
+        return at + next((block.b - block.a for block in reversed(blocks[:-1]) if block.a <= at), 0)
+
+    return [
+        (name, value, start, end) if start is None or end is None else (name, value, moved(start), moved(end - 1) + 1)
+        for name, value, start, end in entities
+    ]
 
 
 def longest(values: pl.DataFrame, names: list[str]) -> str:

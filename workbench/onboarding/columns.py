@@ -74,7 +74,7 @@ class ColumnProfile(Struct, frozen=True):
         if not self.filled:
             return "empty"
         if self.kind != "label":
-            return "entities" if self.kind == "entities" else "lists"
+            return {"set": "lists", "any": "labels and lists", "entities": "entities"}[self.kind]
         if self.repeats and not self.prose and not (self.numeric and len(self.values) > 100):
             return count(len(self.values), "value")
         return "numbers" if self.numeric else "text"
@@ -216,15 +216,16 @@ def _column(cells: pl.Series, header: str) -> ColumnProfile:
 
 
 def _kind(cells: pl.Series) -> KindName:
-    if not cells.str.starts_with("[").all() or not cells.count():
+    bracketed = cells.filter(cells.str.contains(r"^[\[{]"))
+    texts = bracketed.unique(maintain_order=True).head(200).to_list()
+    values = [decoded(text) for text in texts]
+    if not values or not all(isinstance(value, list | dict) for value in values):
         return "label"
-    texts = cells.drop_nulls().unique(maintain_order=True).head(200).to_list()
-    lists = [decoded(text) for text in texts]
-    if not all(isinstance(value, list) for value in lists):
-        return "label"
-    if not any(isinstance(item, list | dict) for value in lists for item in value):
-        return "set"
-    return "entities" if all(entities_in(text, None) is not None for text in texts) else "label"
+    has_bare_labels = len(bracketed) < cells.count()
+    if all(isinstance(value, list) and not any(isinstance(it, list | dict) for it in value) for value in values):
+        # A set is always written as a list, so a list among bare labels gives alternatives.
+        return "any" if has_bare_labels else "set"
+    return "label" if has_bare_labels or any(entities_in(text, None) is None for text in texts) else "entities"
 
 
 def header_of(column: ColumnProfile | None) -> str | None:

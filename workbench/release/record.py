@@ -13,8 +13,9 @@ from workbench.result.result import Result
 from workbench.run.current import CurrentRun
 from workbench.suite.edit import Key, edited, save_suite
 from workbench.suite.load import parse_suite
-from workbench.systems.recorded import FORMAT, also_column
+from workbench.systems.recorded import FORMAT, OWN_COLUMNS, also_column
 from workbench.systems.source import PRESENT
+from workbench.systems.worker.shape import EXTRA
 
 
 def recorded_answers(run: CurrentRun) -> bytes:
@@ -36,6 +37,8 @@ def recorded_answers(run: CurrentRun) -> bytes:
         "trace": fields.get("trace"),
         **{name: outcomes[name] for name in ("score", "latency", "tokens", "tokens_in", "tokens_out", "error")},
     }
+    extras = {key.removeprefix(EXTRA): raw[key] for key in raw.columns if key.startswith(EXTRA)}
+    columns |= {name: cells for name, cells in extras.items() if name not in (*columns, *OWN_COLUMNS)}
     rows = pl.DataFrame({name: cells for name, cells in columns.items() if cells is not None and cells.count()}).filter(
         raw[PRESENT]
     )

@@ -6,6 +6,7 @@ import polars as pl
 from msgspec import Struct
 
 from workbench.base.errors import InputError
+from workbench.cases.kinds import Kind
 from workbench.cases.load import as_cases, typed_columns
 from workbench.cases.rewordings import reworded
 from workbench.hygiene.texts import Texts
@@ -14,6 +15,7 @@ from workbench.run.plan import Plan
 from workbench.run.unlabelled import Comparison, ask_unlabelled, compared, said_by, sample_rows
 from workbench.systems.source import Job, Source
 
+col = pl.col
 MOST_CASES, MOST_PAID = 5_000, 25
 
 
@@ -39,6 +41,16 @@ def text_columns(own: Plan) -> list[str]:
     return wordy or names
 
 
+def _gist(kind: Kind, answers: pl.Series, inputs: pl.Series) -> pl.Series:
+    """Each answer's entities without what a rewording itself changes: place, case, spacing and the order of letters."""
+    items = kind.items(answers)
+    quoted = pl.lit(inputs[items["row"]]).str.slice(col("start"), (col("end") - col("start")).clip(0))
+    letters = pl.coalesce("value", quoted, pl.lit("")).str.to_uppercase().str.extract_all(r"[\pL\pN]")
+    entities = items.select("row", text=col("label") + "=" + letters.list.sort().list.join(""))
+    joined = entities.group_by("row").agg(col("text").sort().str.join(","))
+    return pl.repeat("", len(answers), eager=True).scatter(joined["row"], joined["text"])
+
+
 def run_rewordings(own: Plan, sources: Mapping[str, Source], job: Job, most: int | None = None) -> RewordingRun:
     """`most` is how many cases to reword, if not the usual number."""
     if not sources["candidate"].live:
@@ -52,7 +64,12 @@ def run_rewordings(own: Plan, sources: Mapping[str, Source], job: Job, most: int
     cases = as_cases(own.suite, own.cases, pl.concat([own.cases.values[rows], values]))
     nothing = pl.repeat(False, len(cases), eager=True)
     said = said_by(ask_unlabelled(own, cases, nothing, {"candidate": sources["candidate"]}, job), "candidate")
-    comparison = compared(said.only(origins["source"]), said.only(pl.int_range(len(rows), len(cases), eager=True)))
+    sources_at, rewordings_at = origins["source"], pl.int_range(len(rows), len(cases), eager=True)
+    old, new = said.only(sources_at), said.only(rewordings_at)
+    for name in (name for name in said.fields.columns if own.cases.kind(name).quotes_input):
+        gist = _gist(own.cases.kind(name), said.fields[name], cases.inputs)
+        new = new.answering(old.fields[name].zip_with(gist[sources_at] == gist[rewordings_at], new.fields[name]))
+    comparison = compared(old, new)
     return RewordingRun(
         len(readable), len(rows), values, origins.select("kind", case=rows[origins["source"]]), comparison
     )

@@ -7,7 +7,6 @@ import polars as pl
 from msgspec import structs
 
 from workbench.base.repo import commit_of, top_of
-from workbench.gate.churn import Churn
 from workbench.gate.metrics import metric_named
 from workbench.grading import guards
 from workbench.grading.checks import Checker
@@ -18,7 +17,7 @@ from workbench.run.judge import judge
 from workbench.run.plan import Plan
 from workbench.run.publish import Veil, publish
 from workbench.run.rewordings import run_rewordings
-from workbench.run.traffic import Traffic, run_traffic
+from workbench.run.traffic import Traffic, TrafficRun, run_traffic
 from workbench.run.unlabelled import Graded
 from workbench.systems.source import Job, Request, Source
 
@@ -26,6 +25,8 @@ from workbench.systems.source import Job, Request, Source
 class Run(Graded, frozen=True):
     result: Result
     """The only part that is veiled, and so the only one that a view may show."""
+    traffic: TrafficRun | None
+    """None unless a line is about the traffic."""
 
 
 def run_steps(
@@ -40,7 +41,8 @@ def run_steps(
     plan, root = veil.plan, veil.plan.suite.root
     needed = plan.needed if plan.cases.tables else None  # Inputs that are only being tried come from no file.
     request = Request(plan.cases, wanted, veil.veiled, plan.suite.spec.attempts, needed)
-    about = {metric_named(line.metric).over for line in plan.suite.spec.line}
+    # Recorded answers say nothing about new inputs, which leaves a line on churn undecided.
+    about = {metric_named(line.metric).over for line in plan.suite.spec.line if sources["candidate"].live}
     traffic = traffic_of(plan) if "traffic" in about else None
     everyone = [*sources.values(), *checker.sources()]
     if job.spend and any(source.setup.system.is_paid for source in everyone):
@@ -54,11 +56,11 @@ def run_steps(
     guards.check_also_stated(plan.suite, plan.cases, answers["candidate"])
     graded = {role: grade(plan, request, it, checker, job) for role, it in answers.items() if it.summary is None}
     evidence = judge(plan, answers, graded, checker.doubts)
-    churn: dict[str, Churn] = {}
-    if traffic:
-        found = run_traffic(plan, traffic, sources, job).churn
-        churn["traffic"] = structs.replace(found, doubt=found.doubt or evidence.incomparable)
+    asked = run_traffic(plan, traffic, sources, job) if traffic else None
+    churn = {"traffic": asked.churn} if asked else {}
+    if asked and not asked.churn.doubt:
+        churn["traffic"] = structs.replace(asked.churn, doubt=evidence.incomparable)
     if "rewordings" in about:
         churn["rewordings"] = run_rewordings(plan, sources, job).comparison.churn
     evidence = structs.replace(evidence, churn=churn)
-    return Run(plan, request, answers, evidence, publish(veil, answers, evidence, checker, commit.result()))
+    return Run(plan, request, answers, evidence, publish(veil, answers, evidence, checker, commit.result()), asked)

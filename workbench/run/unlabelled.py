@@ -76,6 +76,12 @@ class Said(Struct, frozen=True):
     def only(self, rows: pl.Series) -> "Said":
         return Said(self.fields[rows], self.facts[rows])
 
+    def answering(self, values: pl.Series) -> "Said":
+        """With other `values` in the field of that name. It must be one that no threshold decides."""
+        is_label = values.name == self.fields.columns[0]
+        facts = self.facts.with_columns(over=values, under=values) if is_label else self.facts
+        return Said(self.fields.with_columns(values), facts)
+
 
 def said_by(graded: Graded, role: str) -> Said:
     evidence, spec = graded.evidence, graded.plan.suite.spec
@@ -95,13 +101,6 @@ class Comparison(Struct, frozen=True):
     rows: pl.DataFrame
     """For each input: whether its answer `changed`, the first `field` that did, and that field's `old` and `new`."""
     churn: Churn
-
-
-def shown_answers(own: Plan, rows: pl.DataFrame, side: str) -> pl.Series:
-    """The `old` or `new` answers of a few rows of a comparison, for people to read."""
-    return pl.Series(
-        [own.cases.kind(field).shown(it) for field, it in rows.select("field", side).rows()], dtype=pl.String
-    )
 
 
 def compared(old: Said, new: Said, doubt: str | None = None) -> Comparison:

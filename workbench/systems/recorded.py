@@ -20,7 +20,7 @@ from workbench.systems.worker.shape import DETAIL, ERROR, EXTRA, EXTRA_CHARACTER
 
 FORMAT = 1
 """Of the files that `workbench baseline` writes."""
-_OURS = (
+OWN_COLUMNS = (
     *("id", "attempt", "input_hash", "label", "output", "trace", "score", "error"),
     *("latency", "tokens", "tokens_in", "tokens_out"),
     *("workbench_answers", "system", "threshold", "positive", "fallback"),
@@ -30,7 +30,7 @@ _OURS = (
 
 def also_column(name: str) -> str:
     """Where such a file keeps an `also` field."""
-    return f"also:{name}" if column_key(name) in _OURS else name
+    return f"also:{name}" if column_key(name) in OWN_COLUMNS else name
 
 
 class RecordedSource(Source):
@@ -107,7 +107,7 @@ class RecordedSource(Source):
 
     def _extras(self, frame: pl.DataFrame, taken: set[str]) -> list[pl.Series]:
         """The file's other columns, such as the rule that fired. One that the cases have too is only a copy."""
-        taken |= {*_OURS, *map(column_key, self.columns.values())}
+        taken |= {*OWN_COLUMNS, *map(column_key, self.columns.values())}
         names = [name for name in frame.columns if name not in taken][:MOST_EXTRAS]
         return [frame[name].str.head(EXTRA_CHARACTERS).alias(EXTRA + name) for name in names]
 

@@ -58,14 +58,15 @@ class RewordingsPane(UnlabelledPane[Found]):
             self.page.show(Content("\n").join([toned(item.text[:5000]), toned(change_words(item), "warn")]))
         else:
             self.page.show(toned(f"{REWORDINGS[item.kind].summary}.") if item else "")
-        self.refresh_bindings()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return isinstance(self._item, Reworded) if action == "keep" else super().check_action(action, parameters)
+        return bool(self.found) if action == "keep" else super().check_action(action, parameters)
 
     def action_keep(self) -> None:
         item = self._item
-        assert self.found and isinstance(item, Reworded)
+        if not (self.found and isinstance(item, Reworded)):
+            self.shell.notify("Move to a rewording first.")
+            return
         own, run, _ = self.found
         cells = run.values.select(input_roots(own.suite, run.values)).row(item.row, named=True)
 
