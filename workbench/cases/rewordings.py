@@ -56,7 +56,8 @@ REWORDINGS = {
 
 def with_spans_moved(entities: list[Item], old: str, new: str) -> list[Item]:
     """The entities of the text `old`, at their places in its rewording `new`."""
-    blocks = SequenceMatcher(None, *([c.lower() for c in text] for text in (old, new)), False).get_matching_blocks()
+    before, after = ([character.lower() for character in text] for text in (old, new))
+    blocks = SequenceMatcher(None, before, after, autojunk=False).get_matching_blocks()
 
     def moved(at: int) -> int:
         return at + next((block.b - block.a for block in reversed(blocks[:-1]) if block.a <= at), 0)

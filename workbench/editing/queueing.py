@@ -5,8 +5,13 @@ from collections.abc import Sequence
 import polars as pl
 
 from workbench.base.errors import InputError
-from workbench.base.words import count
+from workbench.base.json_text import json_text
+from workbench.base.words import column_key, count
 from workbench.cases.ids import digests
+from workbench.cases.kinds.items import entities_in
+from workbench.cases.load import inputs_for
+from workbench.cases.rewordings import with_spans_moved
+from workbench.cases.typed import typed_cell
 from workbench.editing import changes
 from workbench.editing.form import draft_of
 from workbench.editing.proposal import Proposal, Refused
@@ -49,13 +54,27 @@ def queue_inputs(snapshot: CaseSnapshot, rows: Sequence[Cells], noun: str, most:
     return Proposal(snapshot.files(), what, also=queue.changed(add=items), notes=notes, figures=figures)
 
 
+def _moved_spans(snapshot: CaseSnapshot, row: int, cells: Cells) -> Cells:
+    """The case's fields of entities that give places in the text, with their places in its reworded `cells`."""
+    cases, spec, moved = snapshot.cases, snapshot.suite.spec, {}
+    for name in (name for name in spec.graded if cases.kind(name).quotes_input):
+        entities = entities_in(cases.truth(name)[row] or "[]", None) or []
+        if any(start is not None for _, _, start, _ in entities):
+            values = cases.values[row].with_columns(pl.lit(text, pl.String).alias(key) for key, text in cells.items())
+            entities = with_spans_moved(entities, cases.inputs[row], inputs_for(cases, values, spec.input)[0][0])
+            text = json_text([dict(zip(("type", "value", "start", "end"), it, strict=True)) for it in entities])
+            moved[column_key(name)] = typed_cell(cases, text, name)
+    return moved
+
+
 def keep_rewording(snapshot: CaseSnapshot, source: str, cells: Cells) -> Proposal:
     """Adds a dev case with these input cells and its source's labels. It is in its source's group."""
     [row] = snapshot.rows([source])
     if snapshot.cases.meta["holdout"][row]:
         raise InputError(f"{source} is in the holdout, so a rewording of it in dev would be a leak.")
     original = {key: value for key, value in draft_of(snapshot, row).cells.items() if key != "id"}
-    draft = CaseDraft({**original, **cells, REWORDS: source, ORIGIN: "answer"}, dev_split(snapshot))
+    reworded = {**original, **cells, **_moved_spans(snapshot, row, cells)}
+    draft = CaseDraft({**reworded, REWORDS: source, ORIGIN: "answer"}, dev_split(snapshot))
     values = snapshot.cases.values
     if REWORDS in values and not values.filter(**{REWORDS: source}, **cells).is_empty():
         raise InputError("This rewording is a case already.")

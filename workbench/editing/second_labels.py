@@ -16,6 +16,7 @@ from workbench.editing.queue import FORMAT, Queue, Waiting
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.ledger.case_history import as_spelled, disputes, standing
 from workbench.ledger.cases import Opinion, Resolution
+from workbench.ledger.entity_values import DIGEST, for_ledger
 from workbench.ledger.file import of_kind, read_ledger
 
 
@@ -43,8 +44,8 @@ def give(snapshot: CaseSnapshot, id: str, label: str, labelled_by: str, waiting:
     by = user_name(snapshot.suite.root)
     opinion = Opinion(
         case=id,
-        first=first,
-        label=second,
+        first=for_ledger(snapshot.cases, row, first),
+        label=for_ledger(snapshot.cases, row, second),
         labelled_by=labelled_by,
         drawn=bool(waiting and waiting.drawn),
         blind=waiting is not None,
@@ -75,8 +76,11 @@ def settle(snapshot: CaseSnapshot, id: str, label: str, reason: str) -> Proposal
         raise InputError(
             f"The dispute over {id} is between {cases.kind().shown(first)!r} and {cases.kind().shown(second)!r}."
         )
+    if DIGEST.search(chosen):
+        raise InputError(f"{id} no longer has the words of its second label. Edit the case to give it another label.")
     if chosen != first:
         files.change(row, {cases.label_column or "label": cell_of(cases, chosen)})
-    entry = Resolution(case=id, first=first, label=chosen, reason=scrubbed(reason.strip()))
+    was, now = (for_ledger(cases, row, value) for value in (first, chosen))
+    entry = Resolution(case=id, first=was, label=now, reason=scrubbed(reason.strip()))
     what = f"settled {id} as {cases.kind().named(pl.Series([chosen]))[0]}"
     return Proposal(files, what, [id], entries=[entry], labelled=[] if chosen == first else [id])

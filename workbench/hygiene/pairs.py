@@ -19,7 +19,11 @@ CONFLICTING = col("key").is_not_null() & (col("label").drop_nulls().n_unique().o
 def comparable(texts: Texts, meta: pl.DataFrame, values: pl.DataFrame, keys: pl.Series | None = None) -> pl.DataFrame:
     """What these rules need to know of each case. The audit and the form both apply them to such rows."""
     keys = texts.keys(values) if keys is None else keys
-    return meta.select("id", "label", "split", "holdout", "must_pass").with_columns(
+    label = col("label")
+    if texts.label_kind.quotes_input and REWORDS in values:
+        # A rewording moves its source's entities, so their new places are no conflict.
+        label = pl.when(values[REWORDS].is_null()).then(label)
+    return meta.select("id", label, "split", "holdout", "must_pass").with_columns(
         named=texts.label_kind.named(meta["label"]),
         key=keys,
         wording=texts.wording(values, keys),

@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 
 import polars as pl
+from msgspec import structs
 
 from workbench.cases.former_names import translated
 from workbench.cases.model import Cases
 from workbench.cases.typed import values_of
 from workbench.ledger.cases import CaseChange, Opinion, Reading, Resolution, Taint, Undo
 from workbench.ledger.changes import Decision
+from workbench.ledger.entity_values import from_ledger
 from workbench.ledger.file import Entry, of_kind
 
 
@@ -62,9 +64,9 @@ def disputes(cases: Cases, ledger: list[Entry]) -> dict[int, Opinion]:
     if not unsettled:
         return {}
     rows = rows_of(cases, unsettled)
-    others = as_spelled(cases, (unsettled[id].label for id in rows))
+    others = as_spelled(cases, (from_ledger(cases, row, unsettled[id].label) for id, row in rows.items()))
     return {
-        row: unsettled[id]
+        row: structs.replace(unsettled[id], label=other or unsettled[id].label)
         for (id, row), other in zip(rows.items(), others, strict=True)
         if other != cases.meta["label"][row]
     }

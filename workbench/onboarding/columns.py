@@ -47,16 +47,22 @@ class ColumnProfile(Struct, frozen=True):
     words: float
     """In an average cell."""
     kind: KindName = "label"
-    """What it would hold as a graded field."""
+    """What it holds, where every cell is a list."""
     dates: bool = False
+    graded_kind: KindName = "label"
+    """What it would hold as a graded field. An input may look the same, so this does not say what the column is for."""
 
     @property
     def field(self) -> object:
         """Its entry in `[fields]`, or None for one label. In "a,b", both must also occur as labels by themselves."""
         joined = [value.split(",") for value in self.values if "," in value]
-        if self.kind == "label" and joined and all(part.strip() in self.values for parts in joined for part in parts):
+        if (
+            self.graded_kind == "label"
+            and joined
+            and all(part.strip() in self.values for parts in joined for part in parts)
+        ):
             return {"kind": "set", "separator": ","}
-        return None if self.kind == "label" else self.kind
+        return None if self.graded_kind == "label" else self.graded_kind
 
     @property
     def repeats(self) -> bool:
@@ -74,7 +80,7 @@ class ColumnProfile(Struct, frozen=True):
         if not self.filled:
             return "empty"
         if self.kind != "label":
-            return {"set": "lists", "any": "labels and lists", "entities": "entities"}[self.kind]
+            return "entities" if self.kind == "entities" else "lists"
         if self.repeats and not self.prose and not (self.numeric and len(self.values) > 100):
             return count(len(self.values), "value")
         return "numbers" if self.numeric else "text"
@@ -210,9 +216,10 @@ def _column(cells: pl.Series, header: str) -> ColumnProfile:
     numeric = len(present) > 0 and numbers(present).count() >= 0.9 * len(present)
     dates = len(present) > 0 and bool(present.str.contains(_DATE).all())
     mean = float(words.sum()) / (len(present) or 1)
-    return ColumnProfile(
-        cells.name, header, len(present), frozenset(present.unique()), numeric, mean, _kind(cells), dates
-    )
+    graded = _kind(cells)
+    kind = graded if cells.str.starts_with("[").all() else "label"
+    values = frozenset(present.unique())
+    return ColumnProfile(cells.name, header, len(present), values, numeric, mean, kind, dates, graded)
 
 
 def _kind(cells: pl.Series) -> KindName:

@@ -110,6 +110,10 @@ class Interview:
         """Notes the graded columns in the draft, with the kind of each that holds more than one label."""
         self.draft.top["label"] = label.header
         self.draft.fields = {column.header: column.field for column in (label, *also) if column.field}
+        for name in (name for name, kind in self.draft.fields.items() if kind == "any"):
+            remark = f'A list in {name!r} is read as alternatives. If all its labels are needed, change "any" to "set".'
+            if remark not in self.remarks:
+                self.remarks.append(remark)
 
     def first_unlabelled(self, label: ColumnProfile) -> InputError | None:
         for table in self.tables if label.key in self.columns.all else ():

@@ -1,0 +1,54 @@
+"""An entity's value is a piece of its case, so the ledger holds only a digest, by which the value is found again."""
+
+import re
+from collections.abc import Callable
+from hashlib import sha256
+
+import polars as pl
+
+from workbench.cases.model import Cases
+
+DIGEST = re.compile(r"\(digest (\d+):([0-9a-f]{12})\)")
+"""The value's length, and the start of its hash."""
+
+
+def _hash(text: str) -> str:
+    return sha256(text.casefold().encode()).hexdigest()[:12]
+
+
+def _texts(cases: Cases, row: int) -> list[str]:
+    """Where a value may be found: the values of the case's label, and then its cells."""
+    values = cases.kind().items(cases.meta["label"][row : row + 1])["value"]
+    return [text for text in (*values, *cases.values.row(row)) if text]
+
+
+def _with_values(cases: Cases, label: str, change: Callable[[str], str]) -> str:
+    def changed(items: pl.DataFrame) -> pl.DataFrame:
+        return items.with_columns(value=pl.Series([it and change(it) for it in items["value"]], dtype=pl.String))
+
+    kind = cases.kind()
+    return kind.rewritten(pl.Series([label]), changed)[0] if kind.quotes_input and '"value":' in label else label
+
+
+def _found(cases: Cases, row: int, size: int, wanted: str) -> str | None:
+    pieces = (text[at : at + size] for text in _texts(cases, row) for at in range(len(text) - size + 1))
+    return next((piece for piece in pieces if _hash(piece) == wanted), None)
+
+
+def for_ledger(cases: Cases, row: int, label: str) -> str:
+    """A value that is nowhere in the case gives none of it away. It stays, since it could not be found again."""
+
+    def digest(value: str) -> str:
+        return f"(digest {len(value)}:{_hash(value)})" if _found(cases, row, len(value), _hash(value)) else value
+
+    return _with_values(cases, label, digest)
+
+
+def from_ledger(cases: Cases, row: int, label: str) -> str:
+    """A value that the case no longer has stays a digest, which matches no answer."""
+
+    def value(stored: str) -> str:
+        digest = DIGEST.fullmatch(stored)
+        return (digest and _found(cases, row, int(digest[1]), digest[2])) or stored
+
+    return _with_values(cases, label, value)
