@@ -161,3 +161,10 @@ def test_runs_saved_under_other_names_are_named(repo, cli, monkeypatch):
     monkeypatch.chdir(repo.root / "../out")
     assert "Open one of these: run-notes.wb, run-other.wb" in cli("open", "run.wb").err
     assert "init" not in cli("open", "gone.wb").err
+
+
+def test_the_cases_to_fix_are_cases_and_not_attempts(project):
+    project.notes(
+        '[[line]]\nmetric = "accuracy"\nmin = 1\n', code="def predict(text):\n    return 'veg'", top="attempts = 3"
+    )
+    assert "2 cases to fix" in project.run("gate").stdout

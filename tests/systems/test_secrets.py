@@ -3,6 +3,7 @@
 import pytest
 
 from tests.conftest import FLOOR
+from workbench.base.secrets import masked
 
 KEY = "fake-key-12345"
 CHECK = '[[check]]\nname = "no key"\nregex = "fake-key-.*"\nnegate = true\n'
@@ -24,3 +25,8 @@ def predict(text):
     assert KEY not in result.gate.cases.write_json() + str(result.printed)
     assert "holds the value of the environment variable SHOP_API_KEY" in project.run("baseline").stderr
     assert not [path for path in project.root.rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()]
+
+
+def test_a_password_with_a_slash_and_an_address_with_a_port():
+    assert masked("postgres://bob:p@ss/w0rd@db/x") == "postgres://bob:[secret]@db/x"
+    assert masked("http://localhost:8080/@bob") == "http://localhost:8080/@bob"

@@ -20,7 +20,8 @@ _SHAPES = (
     r"([?&](?:key|sig|signature|apikey|api_key|token|access_token|password)=)[\w.~%+/=-]{6,}",
     rf"""(?i)((?:{_NAMES})\\?["']? ?[=:] ?\\?["']?)[\w+/=-]{{24,}}""",
 )
-_URL_PASSWORD = r"(://[^\s/:@\x22]*:)[^\s/\x22]+@"
+# A password may hold a slash, but digits and then a slash are a port.
+_URL_PASSWORD = r"(://[^\s/:@\x22]*:)(?:[0-9]*[^\s/\x220-9][^\s\x22]*|[0-9]+)@"
 # Keys are ASCII, and Polars is many times slower where `\w` may be any of Unicode's letters.
 MASKS = {shape.replace(r"\w", "A-Za-z0-9_"): "[secret]" for shape in _SHAPES} | {_URL_PASSWORD: "[secret]@"}
 SUSPECT = r"[A-Za-z0-9_.~+/=-]{16}|[a-z]=|://|PRIVATE KEY"

@@ -21,6 +21,7 @@ from workbench.systems.process import WorkerPool
 from workbench.systems.python import PythonSource, StartAgain
 from workbench.systems.source import Job, Request, Setup
 from workbench.systems.surroundings import case_patterns
+from workbench.systems.worker.mentions import TABLES
 from workbench.systems.worker.mirror import Mirror
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ class WithoutHoldout(PythonSource):
         self._copies: dict[Path, bytes | None] = {}
         """What stands in for each file that holds holdout cases. None where no copy can be made."""
         self._reported: set[Path] = set()
+        self._searched: set[Path] = set()
         self._is_due = False
         self._may_write = setup.role != "candidate" or setup.shielded is not None
         """Until this is so, code that has read a file of cases is halted before it writes anything."""
@@ -52,7 +54,7 @@ class WithoutHoldout(PythonSource):
 
     def _start_again(self) -> None:
         self.forget()
-        self._may_write, copies = True, without_holdout(self.setup.suite)
+        self._may_write, copies = True, without_holdout(self.setup.suite) | self._copies
         if self.has_read_holdout() or any(
             path.resolve() in self.seen.files or path in self.seen.files for path in copies
         ):
@@ -81,6 +83,13 @@ class WithoutHoldout(PythonSource):
     def _mirrored(self, path: Path) -> Path:
         assert self._scratch
         return Path(self._scratch.name).resolve() / path.relative_to(path.anchor)
+
+    def _real(self, path: Path) -> Path:
+        scratch = self._scratch and self._mirrored(Path(os.sep))
+        return Path(os.sep) / path.relative_to(scratch) if scratch and path.is_relative_to(scratch) else path
+
+    def _load_error(self, cause: str, file: str | None = None, line: int | None = None) -> InputError:
+        return super()._load_error(cause, file and str(self._real(Path(file))), line)
 
     def _lay_out(self, copies: dict[Path, bytes | None]) -> None:
         """A mirror of the project, with real copies of what the candidate has read and links to the rest."""
@@ -125,15 +134,34 @@ class WithoutHoldout(PythonSource):
             is_due, self._is_due = files or self._is_due, False
             if is_due and self.setup.role == "candidate" and self.has_read_holdout():
                 raise StartAgain
+            if is_due:
+                self._search_other_tables()
             return
         self._reported |= files.keys()
-        scratch = self._mirrored(Path(os.sep))
         for path, state in files.items():
-            real = Path(os.sep) / path.relative_to(scratch) if path.is_relative_to(scratch) else path
+            real = self._real(path)
             if state is None:
                 super().note_files({real: None})
             elif real not in self.written:
                 self.seen.note(real)
+        if files:
+            self._search_other_tables()
+
+    def _search_other_tables(self) -> None:
+        cases, suite = self._cases, self.setup.suite
+        tables = {path for path in self.seen.files if path.name.endswith((*TABLES, ".json"))} - self._searched
+        if not (tables and cases) or self.setup.role != "candidate":
+            return
+        from workbench.systems.labelled_copies import holdout_rows
+
+        self._searched |= tables
+        own = {Path(os.path.normpath(suite.root / table.name)) for table in cases.tables}
+        found = {
+            path: holdout_rows(suite, cases, path) for path in tables - own - self._copies.keys() if path.is_file()
+        }
+        if copies := {path: _without_rows(suite, path, *it) for path, it in found.items() if it[0]}:
+            self._copies |= copies
+            raise StartAgain
 
     def _check_reading(self) -> None:
         """Python's `open` is led to the copy even by a full path. Native code and other programs are not."""
@@ -159,30 +187,37 @@ def _case_files(suite: Suite) -> list[str]:
 def without_holdout(suite: Suite) -> dict[Path, bytes | None]:
     import polars as pl
 
-    from workbench.cases.edit import removed
-    from workbench.cases.edit_values import CannotHold
     from workbench.cases.load import load_cases
 
     cases = load_cases(suite)
     hidden = cases.meta.filter(pl.col("holdout") & ~pl.col("must_pass"))
     copies: dict[Path, bytes | None] = {}
     for number, rows in hidden.group_by("file").agg("row").iter_rows():
-        path = Path(os.path.normpath(suite.root / (name := cases.tables[number].name)))
-        if path.suffix.lower() == ".parquet":
-            frame = pl.read_parquet(path.read_bytes())
-            frame.filter(~pl.int_range(pl.len()).is_in(rows)).write_parquet(written := io.BytesIO())
-            copies[path] = written.getvalue()
-        elif path.suffix.lower() == ".json" and len(listed := _json_list(path)) == cases.tables[number].frame.height:
-            hidden_rows = set(rows)
-            copies[path] = msgspec.json.encode([case for row, case in enumerate(listed) if row not in hidden_rows])
-        elif path.is_dir():
+        path = Path(os.path.normpath(suite.root / cases.tables[number].name))
+        if path.is_dir():
             copies |= dict.fromkeys(path / file for file in cases.tables[number].frame["id"].gather(rows))
         elif path.is_file():
-            try:
-                copies[path] = removed(path.read_bytes(), name, rows, suite.spec.reading)
-            except CannotHold:
-                copies[path] = None
+            copies[path] = _without_rows(suite, path, rows, cases.tables[number].frame.height)
     return copies
+
+
+def _without_rows(suite: Suite, path: Path, rows: list[int], height: int) -> bytes | None:
+    import polars as pl
+
+    from workbench.cases.edit import removed
+    from workbench.cases.edit_values import CannotHold
+
+    if path.suffix.lower() == ".parquet":
+        frame = pl.read_parquet(path.read_bytes())
+        frame.filter(~pl.int_range(pl.len()).is_in(rows)).write_parquet(written := io.BytesIO())
+        return written.getvalue()
+    if path.suffix.lower() == ".json" and len(listed := _json_list(path)) == height:
+        hidden = set(rows)
+        return msgspec.json.encode([case for row, case in enumerate(listed) if row not in hidden])
+    try:
+        return removed(path.read_bytes(), path.name, rows, suite.spec.reading)
+    except CannotHold:
+        return None
 
 
 def _json_list(path: Path) -> list[msgspec.Raw]:

@@ -1,0 +1,42 @@
+"""Finds the holdout in other tables that a candidate reads, such as the export that the cases were made from."""
+
+from pathlib import Path
+
+import polars as pl
+
+from workbench.base import limits, storage
+from workbench.base.errors import InputError
+from workbench.cases.model import Cases
+from workbench.cases.read import read_table
+from workbench.suite.model import Suite
+from workbench.suite.template import input_columns
+
+SHARE = 0.9
+"""Of the holdout's texts and then of their labels. A table of rules or of stored predictions has fewer."""
+
+
+def holdout_rows(suite: Suite, cases: Cases, path: Path) -> tuple[list[int], int]:
+    """The rows of a file that are holdout cases with their labels, and how many rows it has."""
+    hidden = cases.meta["holdout"] & ~cases.meta["must_pass"] & cases.meta["label"].is_not_null()
+    if cases.structured or not hidden.any() or path.stat().st_size < hidden.sum():
+        return [], 0
+    try:
+        frame = read_table(storage.read_bytes(path, path.name, limits.FILE_BYTES), path.name, suite.spec.reading).frame
+    except InputError:
+        return [], 0
+    # The longest column stands for an input that is made of several.
+    inputs = [cases.column(name) for name in input_columns(suite.spec.input)]
+    texts = max(inputs, key=lambda cells: cells.str.len_bytes().sum(), default=cases.inputs)
+    wanted = pl.DataFrame({"text": _plain(texts), "label": _plain(cases.meta["label"])}).filter(hidden)
+    wanted = wanted.drop_nulls().unique("text")
+    for cells in frame if frame.height >= SHARE * wanted.height else ():
+        found = _plain(cells).to_frame("text").with_row_index("row").join(wanted, on="text")
+        if found.height and found["text"].n_unique() >= SHARE * wanted.height:
+            agreeing = [(_plain(other.gather(found["row"])) == found["label"]).sum() for other in frame]
+            if max(agreeing) >= SHARE * found.height:
+                return sorted(found["row"]), frame.height
+    return [], 0
+
+
+def _plain(cells: pl.Series) -> pl.Series:
+    return cells.str.strip_chars().str.to_lowercase()
