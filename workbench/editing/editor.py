@@ -20,6 +20,7 @@ from workbench.editing.labeller import user_name
 from workbench.editing.merging import allow_merges
 from workbench.editing.proposal import Proposal
 from workbench.editing.snapshot import CaseSnapshot, read_snapshot
+from workbench.hygiene.names import with_names
 from workbench.ledger.case_marks import at_stake, case_marks
 from workbench.ledger.cases import CaseChange, Sitting, Undo
 from workbench.ledger.file import Entry, append, ledger_path, read_ledger
@@ -81,7 +82,7 @@ class CaseEditor:
         finish_pending(suite)
         found = self._snapshot
         if found is None or found.suite != suite or found.seen.changed():
-            self._snapshot = found = read_snapshot(suite)
+            self._snapshot = found = read_snapshot(suite, found)
         return found
 
     def begin_sitting(self, how: str) -> None:
@@ -106,6 +107,7 @@ class CaseEditor:
             if written:
                 self._write(snapshot.suite, proposal, entries)
         message = f"Would have {proposal.what}." if dry_run and (proposal.writes or entries) else proposal.message
+        [message] = with_names(snapshot.cases, [message])
         return Done(message, proposal.ids, proposal.notes, impact, written, proposal.figures)
 
     def _on_own_pipeline(self, task: Callable[[Pipeline], Impact]) -> Impact:

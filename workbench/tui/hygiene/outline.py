@@ -1,5 +1,6 @@
 """The Hygiene pane's list: findings under the headings of their kinds, filtered, folded and selected."""
 
+import polars as pl
 from msgspec import Struct, structs
 
 from workbench.cases.model import Cases
@@ -68,3 +69,12 @@ class Outline:
         if line.kind == DISMISSED:
             return Span(f"– Dismissed: {len(line.findings):,}{more}")
         return Span(heading(line.findings) + more, "bad" if KINDS[line.kind].grave else "warn")
+
+
+def cases_of(findings: list[Finding], cases: Cases) -> pl.Series:
+    """The rows of the cases that the findings name, in that order. Else a mask of their labels, or of the holdout."""
+    if ids := list(dict.fromkeys(id for finding in findings for id in finding.cases)):
+        places = cases.ids.replace_strict(ids, range(len(ids)), default=None)
+        return places.arg_sort(nulls_last=True).head(places.count())
+    labels = [finding.label for finding in findings if finding.label]
+    return cases.kind().having(cases.meta["label"], labels) if labels else cases.meta["holdout"]

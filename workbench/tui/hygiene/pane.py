@@ -4,23 +4,23 @@ from collections.abc import Awaitable, Callable
 from pkgutil import resolve_name
 from typing import Any, ClassVar
 
-import polars as pl
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from workbench.base.errors import InputError
-from workbench.base.words import count, one_line
+from workbench.base.words import one_line
 from workbench.editing.audit import Audit, audit, set_findings
-from workbench.hygiene.finding import FIX_WORDS, KINDS, Finding
+from workbench.hygiene.finding import KINDS, Finding
 from workbench.hygiene.finding_filter import FindingFilter
 from workbench.live.snapshot import Snapshot
 from workbench.reports.hygiene import holdout_use, summary
 from workbench.result.result import Result
 from workbench.run.current import CurrentRun
 from workbench.systems.source import Job
-from workbench.tui.hygiene.outline import AGREEMENT, Line, Outline
+from workbench.tui.hygiene.outline import AGREEMENT, Line, Outline, cases_of
 from workbench.tui.hygiene.pair_view import Pair, pair_of, side_by_side
+from workbench.tui.hygiene.remedies import KEYS, remedies, remedy_line
 from workbench.tui.panes.base import Pane
 from workbench.tui.text import toned
 from workbench.tui.widgets.columns import Cell, Column
@@ -57,6 +57,7 @@ class HygienePane(Pane):
         self.outline = Outline()
         self.pair: Pair | None = None
         """The two cases of the finding under the cursor."""
+        self._paired: Line | None = None
         self._run: CurrentRun | None = None
         """The run that the outline is about. `_asked` is the latest one that an audit was started for."""
         self._asked: CurrentRun | None = None
@@ -139,7 +140,9 @@ class HygienePane(Pane):
         self.refresh_bindings()
 
     def _find_pair(self) -> None:
-        line = self.line
+        if (line := self.line) is self._paired:
+            return
+        self._paired = line
         single = line and not line.is_heading and line.kind in KINDS
         self.pair = pair_of(self._run, line.findings[0]) if line and single and self._run else None
 
@@ -149,29 +152,18 @@ class HygienePane(Pane):
             return self._told
         if line.kind == AGREEMENT and found and found.agreement:
             return [*self._told, toned(f"Labels that people confuse: {found.agreement.confusions or 'none'}")]
-        keys = [toned(f"{key} ", "accent") + toned(does) for key, does in self._keys().items()]
-        foot = [part for text in (Content(" · ").join(keys), *self._told) for part in text.wrap(width)]
+        foot = [part for text in (remedy_line(self._remedies()), *self._told) for part in text.wrap(width)]
         if self.pair:
             return side_by_side(self.pair, width, max(4, self.page.size.height - len(foot)), self._unveiled) + foot
         lines = [] if line.is_heading else [toned(one_line(line.findings[0].message, 1000))]
         return [*lines, *([toned(KINDS[line.kind].advice, "muted")] if line.kind in KINDS else []), *foot]
 
-    def _keys(self) -> dict[str, str]:
-        if not (chosen := self.chosen):
-            return {}
-        kind, keys = KINDS[chosen[0].kind], {}
-        many = f" ({count(len(chosen), 'finding')})" if len(chosen) > 1 else ""
-        if kind.fix and chosen[0].targets:
-            keys["f"] = FIX_WORDS[kind.fix] + (many or (" the right one" if self.pair and kind.fix == "delete" else ""))
-        elif kind.by_hand:
-            keys["f"] = kind.by_hand
-        offered = {
-            "take_label": ("< >", "take the left or right label"),
-            "delete": ("[ ]", "delete left or right"),
-            "differ": ("n", "they differ"),
-            "dismiss": ("x", f"dismiss{many}"),
-        }
-        return keys | dict(words for action, words in offered.items() if self.check_action(action, ()))
+    @property
+    def _pair_is_veiled(self) -> bool:
+        return bool(self.pair and not self._unveiled and any(side.veiled for side in self.pair))
+
+    def _remedies(self) -> dict[str, str]:
+        return remedies(self.chosen, None if self._pair_is_veiled else self.pair, bool(self.outline.selected))
 
     def on_key(self) -> None:
         if self._told:
@@ -179,31 +171,15 @@ class HygienePane(Pane):
             self.page.show(self._page)
 
     def on_rows_selected(self) -> None:
-        if not (self.line and (found := self.line.findings)):
-            return
-        ids = list(dict.fromkeys(id for each in found for id in each.cases))
-        labels = [each.label for each in found if not each.cases and each.label]
-
-        def pick(result: Result) -> pl.Series:
-            meta = result.cases.meta
-            if ids:
-                places = meta["id"].replace_strict(ids, range(len(ids)), default=None)
-                return places.arg_sort(nulls_last=True).head(places.count())
-            return result.cases.kind().having(meta["label"], labels) if labels else meta["holdout"]
-
-        self.shell.show_cases(KINDS[found[0].kind].title, pick)
+        if self.line and (found := self.line.findings):
+            self.shell.show_cases(KINDS[found[0].kind].title, lambda result: cases_of(found, result.cases))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        chosen, pair = self.chosen, self.pair
-        hidden = bool(pair and not self._unveiled and any(side.veiled for side in pair))
-        readable = pair if not hidden and not self.outline.selected else None
+        if action in KEYS:
+            self._find_pair()  # A quick key may come before the message that the cursor has moved.
+            return action in self._remedies()
         return {
-            "fix": bool(chosen and (chosen[0].targets or KINDS[chosen[0].kind].by_hand)),
-            "dismiss": bool(chosen),
-            "differ": bool(chosen and KINDS[chosen[0].kind].near and (readable or self.outline.selected)),
-            "take_label": bool(readable and readable[0].label != readable[1].label),
-            "delete": bool(readable),
-            "unveil": hidden,
+            "unveil": self._pair_is_veiled,
             "view": bool(self.shell.session and self.shell.result and self.shell.result.suite.spec.label),
             "select": self.line is not None,
             "clear": bool(self.outline.selected or self.outline.filter),
@@ -277,13 +253,11 @@ class HygienePane(Pane):
         self._do("differ", self.chosen)
 
     def action_take_label(self, side: int) -> None:
-        self._find_pair()
-        if self.pair and self.check_action("take_label", ()):
+        if self.pair:
             self._do("relabel", self.pair[1 - side].id, self.pair[side].label, settles=not self.chosen[0].targets)
 
     def action_delete(self, side: int) -> None:
-        self._find_pair()
-        if self.pair and self.check_action("delete", ()):
+        if self.pair:
             self._do("delete", self.pair[side].id)
 
     def action_second(self) -> None:
