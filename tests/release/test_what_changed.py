@@ -79,7 +79,7 @@ async def test_a_break_is_traced_to_its_commit_in_every_report(repo, cli, screen
         await seen.press("2")
         await seen.sees("Broken by", "Tidy the rules")
         await seen.press("B")
-        await seen.sees("edits since main")
+        await seen.sees("1 edit since main")
         await seen.press("escape", "T")
         await seen.sees("pear juice")
 

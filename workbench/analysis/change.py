@@ -20,6 +20,7 @@ from workbench.analysis.variants import Variants
 from workbench.base import repo
 from workbench.base.errors import reportable
 from workbench.base.words import one_line
+from workbench.gate.verdict import Gate
 from workbench.result.change import ChangeSummary
 from workbench.result.result import Result
 from workbench.result.veil import holdout_texts
@@ -109,10 +110,8 @@ class ChangeAnalysis:
         else:
             with self._timed_job() as job:
                 wider = pipeline.evaluate(self._run.plan, job, self._setups)
-        gate = wider.result.gate
-        same_outcomes = gate.cases["ok"].filter(first.planned).equals(first.cases["ok"].filter(first.planned))
-        if same_outcomes and (gate.rows, gate.problems) == (first.rows, first.problems):
-            self._run, self._result = wider, structs.replace(self._result, gate=gate)
+        if _agree(first, wider.result.gate):
+            self._run, self._result = wider, structs.replace(self._result, gate=wider.result.gate)
         else:
             varies = "The other splits are left out: the answers changed when they were asked too."
             self._note(left_out=(*self._change.left_out, varies))
@@ -149,6 +148,15 @@ class ChangeAnalysis:
                 self._note(traffic=study.with_blame(summary, job))
             except Cancelled:
                 return  # The flows stand without their edits.
+
+
+def _agree(first: Gate, second: Gate) -> bool:
+    """Values are compared as they are shown, since the order of a sum can change its last digits."""
+    one, other = (
+        (gate.verdict, gate.problems, [(row.status, row.figure(row.value)) for row in gate.rows])
+        for gate in (first, second)
+    )
+    return one == other and first.cases["ok"].filter(first.planned).equals(second.cases["ok"].filter(first.planned))
 
 
 def _source_diff(variants: Variants, since: str | None) -> str:

@@ -20,6 +20,7 @@ CHOICES: dict[Choice, str] = {
 
 EASED = "line eased after the result"
 """Said beside the verdict of a candidate for which a failing line was eased."""
+FORMER_NAME = "older label name"
 
 
 class Edit(Struct, frozen=True, omit_defaults=True):
@@ -45,17 +46,17 @@ class Edit(Struct, frozen=True, omit_defaults=True):
         gone, come = [part for part in old if part not in new], [part for part in new if part not in old]
         if not gone or not come:
             return f"now with {', '.join(come)}" if come else f"no longer with {', '.join(gone)}"
-        if len(gone) == len(come) == 1 and " = " in gone[0] and come[0].startswith(gone[0].split(" = ")[0] + " = "):
-            return f"{gone[0]} → {come[0].partition(' = ')[2]}"
+        was, now = (dict(part.split(" = ", 1) for part in side if " = " in part) for side in (gone, come))
+        if was.keys() == now.keys() and len(was) == len(gone) == len(come):
+            return ", ".join(f"{key} = {was[key]} → {now[key]}" for key in was)
         return f"{', '.join(gone)} → {', '.join(come)}"
 
     @property
     def words(self) -> str:
+        if self.what.startswith(FORMER_NAME) and self.before is None:
+            return f"label renamed: {self.what.removeprefix(FORMER_NAME).strip()} → {self.after}"
         whole = not self.total and None in (self.before, self.after)
         return f"{self.what}{' ' if whole else ': '}{self.how}"
-
-
-FORMER_NAME = "older label name"
 
 
 def former_name_edits(old: Mapping[str, str], new: Mapping[str, str]) -> list[Edit]:

@@ -1,8 +1,9 @@
 """Lays reports out as Markdown, for a pull request comment or a step summary."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from html import escape
 
-from workbench.base.words import count
+from workbench.base.words import count, one_line
 from workbench.gate.status import RANK
 from workbench.reports.content.build import content_of
 from workbench.reports.content.model import Note, Section, Table
@@ -56,8 +57,13 @@ def _suite(report: Report, most: int) -> Iterator[str]:
 
 
 def _section(section: Section) -> Iterator[str]:
-    # A folded section's title holds none of the users' text, so it needs no escaping as HTML.
-    yield f"<details><summary>{section.title}</summary>" if section.folded else f"### {prose(section.title)}"
+    title = prose(section.title)
+    if not section.folded:
+        yield f"### {title}"
+    else:
+        # Markdown is not read inside <summary>, so a title that needs a code span becomes <code>.
+        summary = escape(title) if "`" not in title else f"<code>{escape(one_line(section.title, 200))}</code>"
+        yield f"<details><summary>{summary}</summary>"
     notes: list[Note] = []
     for block in section.blocks:
         if isinstance(block, Note):

@@ -10,6 +10,7 @@ from workbench.reports.report import Report
 from workbench.reports.review import review_heading
 from workbench.reports.usage import heaviest_cases, usage_rows
 from workbench.result.result import Result
+from workbench.run.publish import sameness
 
 
 def content_of(report: Report, most: int = 10) -> Content:
@@ -24,7 +25,16 @@ def content_of(report: Report, most: int = 10) -> Content:
     if review and review.problems:
         sections = [changes, *(section for section in sections if section is not changes)]
     sections += [*_warnings(report, most), unmoved]
-    return Content(split_notes(result) if result else [], [it for it in sections if it and it.blocks], _footer(report))
+    kept = sorted((it for it in sections if it and it.blocks), key=lambda section: section.folded)
+    return Content([*_subject(report), *split_notes(result)] if result else [], kept, _footer(report))
+
+
+def _subject(report: Report) -> list[Note]:
+    """A change that leaves the candidate alone would otherwise look like one that achieves nothing."""
+    review, made = report.review, report.provenance
+    if not (review and review.differences and made and made.baseline and made.baseline.commit == review.commit):
+        return []
+    return [Note("This changes the gate, and not the candidate.")] if sameness(made.candidate, made.baseline) else []
 
 
 def _usage(result: Result) -> Section | None:

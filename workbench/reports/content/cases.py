@@ -3,7 +3,7 @@
 from itertools import zip_longest
 
 import polars as pl
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from workbench.base.words import count
 from workbench.gate.diff import paired_words
@@ -95,16 +95,13 @@ def case_sections(result: Result, most: int) -> list[Section]:
     for row in [row for row in gate.worst_first if row.status == "fail"][:MOST_FAILING_LINES]:
         if not (row.metric.counts_size or row.metric.over == "calls"):
             failing = failing | gate.cases_of(row)[1]
-    others = "Other cases" if broken.any() else "Cases"
+    rest = failing & ~broken
+    title = "Other failing cases" if broken.any() else "Cases that keep it from passing"
+    others = _section(title, table, rest, table.readable_first(rest, blocking), most)
     return [
         _section("Broken cases", table, broken, table.readable_first(broken, blocking), most),
-        _section(
-            f"{others} that keep it from passing",
-            table,
-            failing & ~broken,
-            table.readable_first(failing & ~broken, blocking),
-            most,
-        ),
+        # Beside broken cases, those that failed before too are no news.
+        structs.replace(others, folded=broken.any() and not (rest & blocking).any()),
         # A veiled case that was fixed asks nothing of the reader, so it is only counted.
         _section("Fixed cases", table, fixed, table.readable_first(fixed & ~result.veiled), max(1, most // 2)),
     ]

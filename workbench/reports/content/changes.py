@@ -24,6 +24,7 @@ def blame_section(result: Result, most: int) -> Section | None:
     guilty = [edit for edit in blame.edits if edit.flips.broke]
     helpful = [edit for edit in blame.edits if edit.flips.fixed and not edit.flips.broke]
     together = [group for group in blame.together if group.broke]
+    fails_anyway = bool(result.review and result.review.problems)
     is_blamed = bool(guilty or together)
     edits = guilty[:most] if is_blamed else helpful[: max(1, most // 2)]
     rows = [
@@ -34,7 +35,7 @@ def blame_section(result: Result, most: int) -> Section | None:
                 edit.summary,
                 flipped(edit.broke, edit.holdout.broke),
                 flipped(edit.fixed, edit.holdout.fixed),
-                (edit.verdict_if_undone or "").upper(),
+                "" if fails_anyway else (edit.verdict_if_undone or "").upper(),
                 commit_words(edit),
             ],
         )
@@ -63,8 +64,9 @@ def gate_section(review: Review, most: int = 10) -> Section | None:
     blocks: list[Block] = []
     for difference in ordered(review)[: 3 * most]:
         _, tone, said = standing(difference)
-        text = f"{one_line(difference.edit.words, 400)} · {said}"
-        blocks.append(Note(text, tone, difference.details[:most], quoted=difference.edit.how))
+        edit = difference.edit
+        quoted = edit.how if edit.words.endswith(edit.how) else ""
+        blocks.append(Note(f"{one_line(edit.words, 400)} · {said}", tone, difference.details[:most], quoted))
     blocks += left_out(len(review.differences) - 3 * most, "difference")
     blocks.append(Note(review_heading(review), details=review.old_problems[: min(most, MOST_OLD_PROBLEMS)]))
     if review.moved:
@@ -90,6 +92,8 @@ def traffic_section(result: Result, most: int) -> Section | None:
     from workbench.reports.traffic import estimate_words, flow_title, traffic_headline
 
     blocks: list[Block] = [Note(traffic_headline(found))]
+    if found.changed == 0 and not found.doubt:
+        return Section(f"No answer changes on {count(found.inputs, 'traffic input')}", blocks, folded=True)
     if found.estimate:
         blocks.append(Note(estimate_words(found.estimate)))
     if flows := found.flows[: max(1, most // 2)]:

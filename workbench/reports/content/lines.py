@@ -16,9 +16,10 @@ _ROWS_WITH_ADVICE = 5
 
 def change_of(row: LineResult) -> float | None:
     """From the baseline, on the cases that both systems answered. None where nothing is compared."""
-    if row.baseline is None or row.paired is None:
+    value = row.value if row.together else row.paired
+    if row.baseline is None or value is None:
         return None
-    return row.paired - row.baseline if abs(row.paired - row.baseline) > TOLERANCE else 0.0
+    return value - row.baseline if abs(value - row.baseline) > TOLERANCE else 0.0
 
 
 def line_sections(report: Report, most: int) -> tuple[Section, Section]:
@@ -45,7 +46,7 @@ def line_sections(report: Report, most: int) -> tuple[Section, Section]:
     return (
         Section(title + where, [*_table(news, gate, 4 * most), *meanings]),
         Section(
-            f"{others} did not move" if compared else f"{others} found no fault",
+            f"{others} {'where the candidate equals the baseline' if compared else 'with no fault'}",
             _table(rest, None, 4 * most),
             folded=True,
             gist=some(values, 3, len(rest)),
@@ -55,7 +56,7 @@ def line_sections(report: Report, most: int) -> tuple[Section, Section]:
 
 def _gain(row: LineResult) -> float:
     change = change_of(row) or 0.0
-    return change if row.metric.higher_is_better else -change
+    return change if row.metric.higher_is_better and not row.together else -change
 
 
 def _table(rows: list[LineResult], gate: Gate | None, most: int) -> list[Block]:
@@ -78,7 +79,7 @@ def _cells(row: LineResult, gate: Gate | None) -> list[str]:
         notes.append(row.status)
     elif row.status == "pass" and _gain(row) < 0:
         notes.append("worse, but allowed")
-    if change is not None and row.value is not None and row.figure(row.paired) != row.figure(row.value):
+    if change is not None and row.paired is not None and row.figure(row.paired) != row.figure(row.value):
         notes.append(f"{row.figure(row.paired)} on the baseline's cases")
     return [
         f"{SIGNS[row.status]} {row.title}",
