@@ -17,7 +17,7 @@ from workbench.editing.snapshot import CaseSnapshot
 from workbench.live.snapshot import Snapshot
 from workbench.result.result import Result
 from workbench.systems.source import Job
-from workbench.tui.labelling.actions import editor_of, tell
+from workbench.tui.labelling.actions import editor_of, tell, undo
 from workbench.tui.labelling.confirm import apply, may_show_holdout
 from workbench.tui.labelling.pick_dialog import PickDialog
 from workbench.tui.panes.base import Pane
@@ -37,6 +37,7 @@ class SuspectsPane(Pane):
         Binding("f", "settle('suggested')", "take suggestion", tooltip="Give the case the suggested label"),
         Binding("L", "settle('other')", "other label", tooltip="Pick another label for the case"),
         Binding("v", "unveil", "show holdout", tooltip="Show the text of holdout suspects for this sitting"),
+        Binding("z", "undo", "Undo the last change", show=False),
         Binding("escape", "back", "back", tooltip="Back to the findings"),
     ]
 
@@ -121,6 +122,15 @@ class SuspectsPane(Pane):
 
     async def action_back(self) -> None:
         await self.shell.open_pane()
+
+    def action_undo(self) -> None:
+        """Keeping a label sets off no run, so the list is read again here."""
+
+        async def take_back() -> None:
+            await undo(self.shell)
+            self.redraw()
+
+        self.shell.attempt(take_back)
 
     def action_unveil(self) -> None:
         self.shell.attempt(self._unveil)

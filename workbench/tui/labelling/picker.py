@@ -1,5 +1,6 @@
 """Choosing a label with the keyboard. Nothing is chosen until a key says so."""
 
+import re
 from collections.abc import Sequence
 
 from rapidfuzz import fuzz, process, utils
@@ -18,9 +19,21 @@ _ABOUT_WIDTH = 20
 
 def fitting(typed: str, labels: Sequence[str]) -> list[str]:
     """The labels that hold every typed word, in any order. One that is typed in full comes first."""
-    words = typed.casefold().split()
-    found = [label for label in labels if all(word in label.casefold() for word in words)]
-    return sorted(found, key=lambda label: (label != typed.strip(), label.casefold() != typed.strip().casefold()))
+    whole, words = typed.strip(), sorted(typed.casefold().split(), key=len, reverse=True)
+
+    def holds(label: str) -> bool:
+        rest = label.casefold()
+        for word in words:
+            if word not in rest:
+                return False
+            rest = rest.replace(word, " ", 1)  # Or the `ar` of `card ar` would be found in `card`.
+        return True
+
+    def place(label: str) -> tuple[bool, bool, bool]:
+        begins_words = all(re.search(rf"(?<![^\W_]){re.escape(word)}", label.casefold()) for word in words)
+        return label != whole, label.casefold() != whole.casefold(), not begins_words
+
+    return sorted(filter(holds, labels), key=place)
 
 
 def resembling(typed: str, labels: Sequence[str]) -> list[str]:
@@ -48,6 +61,8 @@ class Picker(Widget):
         self.ranked, self.typed = False, ""
         self.picked: list[str] = []
         self.cursor: int | None = None
+        self._drawn: dict[str, str] = {}
+        """The keys that are on the screen, by label."""
         self.refresh()
 
     def rank(self, likeliest: Sequence[str]) -> None:
@@ -100,8 +115,8 @@ class Picker(Widget):
             chosen = self.typed.strip()
         elif key == "backspace":
             self.typed, self.cursor = self.typed[:-1], None
-        elif letter and (chosen := {key: label for label, key in self.keys(rows).items()}.get(letter)) is None:
-            self.typed, self.cursor = self.typed + letter, None
+        elif letter:
+            chosen = self._take_letter(letter, rows)
         if chosen is None:
             return None
         if not self.several:
@@ -109,6 +124,15 @@ class Picker(Widget):
         self.picked = [it for it in self.picked if it != chosen] if chosen in self.picked else [*self.picked, chosen]
         self.typed, self.cursor = "", None
         return None
+
+    def _take_letter(self, letter: str, rows: Sequence[str]) -> str | None:
+        """Gives the label whose key this is. Any other letter goes to the search."""
+        label = {key: label for label, key in self.keys(rows).items()}.get(letter)
+        if label is None:
+            self.typed, self.cursor = self.typed + letter, None
+        # Where a digit stands for a place in the list, it counts only once its row has been on the screen.
+        unseen = len(self.entries) > len(DIGITS) and letter != label and self.is_mounted and self._drawn.get(label or "") != letter
+        return None if unseen else label
 
     def _advice(self, rows: Sequence[str]) -> str:
         if taken := self.meant(rows):
@@ -146,7 +170,7 @@ class Picker(Widget):
         first = max(0, (self.cursor or 0) - min(room - 1, len(DIGITS)) + 1) if len(rows) > room else 0
         wide = rows[first : first + (room if len(rows) <= room else min(room - 1, len(DIGITS)))]
         name_width = widest(wide, max(10, width - 3 - _ABOUT_WIDTH))
-        lines = []
+        self._drawn, lines = {label: keys[label] for label in wide if label in keys}, []
         for at, label in enumerate(wide, first):
             entry = self.entries[label]
             about = entry.means or "".join(f"“{text}”" for text in entry.examples[:1])
