@@ -23,6 +23,8 @@ from workbench.hygiene.text_model import TextModel
 from workbench.tui.labelling.picker import Picker
 
 PLANTED, SEEDS = 300, (1, 2, 3)
+# More threads only slow cleanlab's logistic regression on sparse input.
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 SUITE = 'cases = "cases.csv"\ninput = "text"\nlabel = "label"\n[candidate]\npython = "NEEDS-OWNER"\n'
 
 
@@ -43,8 +45,12 @@ def planted(train, seed):
 def run(command, folder):
     """The JSON that a whole process prints, with its seconds by the clock and on the CPU."""
     started, cpu = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    printed = subprocess.run(command, cwd=folder, env=ENV, capture_output=True, check=True).stdout
-    return json.loads(printed), time.perf_counter() - started, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu
+    printed = subprocess.run(command, cwd=folder, env=ENV | ONE_THREAD, capture_output=True, check=True).stdout
+    return (
+        json.loads(printed),
+        time.perf_counter() - started,
+        sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu,
+    )
 
 
 def suspects(train, seed):

@@ -26,8 +26,11 @@ class User:
         return " ".join([*lines, *(toast.message for toast in self.app._notifications)])
 
     async def sees(self, *words):
+        await self.until(lambda: all(word in self.text for word in words))
+
+    async def until(self, holds):
         deadline = time.monotonic() + 20
-        while not all(word in self.text for word in words):
+        while not holds():
             assert time.monotonic() < deadline, self.text
             await asyncio.sleep(0.02)
 

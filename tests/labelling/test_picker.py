@@ -3,8 +3,8 @@
 import random
 
 import polars as pl
-from test_forms import alone, live, rows
 
+from tests.labelling.test_forms import alone, live, rows
 from workbench.editing import label_changes, second_labels, suspects
 from workbench.editing.importing import import_file
 from workbench.editing.label_list import LabelEntry
@@ -31,7 +31,7 @@ def press(picker, letters, key="enter"):
 def topical(size=8):
     """Dev cases whose text names their topic, among words that say nothing."""
     chance = random.Random(0)
-    words = ["".join(chance.choices("bdgkmpt", k=5)) for _ in range(40)]
+    words = ["".join(chance.choices("bdgkmpt", k=5)) for _ in range(4000)]
     texts = [(f"{topic.replace('_', ' ')} {' '.join(chance.sample(words, 4))}", topic) for topic in TOPICS * size]
     return [{"id": f"C{at}", "split": "dev", "text": text, "kind": kind} for at, (text, kind) in enumerate(texts)]
 
@@ -66,7 +66,9 @@ def test_a_late_ranking_moves_no_row_under_the_cursor():
 
 
 def test_the_model_reads_scripts_without_spaces_and_survives_empty_texts():
-    model = TextModel(pl.Series(["退款请求", "我要退款", "程序崩溃", ""]), pl.Series(["refund", "refund", "crash", "none"]))
+    model = TextModel(
+        pl.Series(["退款请求", "我要退款", "程序崩溃", ""]), pl.Series(["refund", "refund", "crash", "none"])
+    )
     assert (model.ranked("又崩溃了")[0], model.ranked("请退款")[0]) == ("crash", "refund")
 
 

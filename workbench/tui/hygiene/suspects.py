@@ -77,8 +77,8 @@ class SuspectsPane(Pane):
     def _draw(self, read: tuple[CaseSnapshot, pl.DataFrame, list[LabelEntry]]) -> None:
         self._snapshot, self.found, entries = read
         self.labels = {entry.label: entry for entry in entries}
-        width = max(9, widest(self.labels, max(16, self.size.width // 5)))
-        columns = [Column("input", 20, flex=1), Column("label", width), Column("suggested", width)]
+        width = max(9, widest(self.labels, 16))
+        columns = [Column("input", 20, flex=2), *(Column(title, width, flex=1) for title in ("label", "suggested"))]
         self.rows.border_title = toned(f"{count(len(self.found), 'suspect')}, likeliest first")
         self.rows.border_subtitle = toned("by a text model of the cases, never by the candidate")
         self.page.display = not self.found.is_empty()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from math import ceil
 
 from rapidfuzz import fuzz, process, utils
 from textual.content import Content
@@ -14,7 +15,7 @@ from workbench.tui.widgets.tones import fit, widest
 
 DIGITS = "123456789"
 _ALIKE = 75  # of 100, for a search with a slip in it
-_ABOUT_WIDTH = 20
+_ABOUT_WIDTH, _LEAST_CELL = 20, 23
 
 
 def fitting(typed: str, labels: Sequence[str]) -> list[str]:
@@ -131,7 +132,12 @@ class Picker(Widget):
         if label is None:
             self.typed, self.cursor = self.typed + letter, None
         # Where a digit stands for a place in the list, it counts only once its row has been on the screen.
-        unseen = len(self.entries) > len(DIGITS) and letter != label and self.is_mounted and self._drawn.get(label or "") != letter
+        unseen = (
+            len(self.entries) > len(DIGITS)
+            and letter != label
+            and self.is_mounted
+            and self._drawn.get(label or "") != letter
+        )
         return None if unseen else label
 
     def _advice(self, rows: Sequence[str]) -> str:
@@ -179,7 +185,8 @@ class Picker(Widget):
             line += name.stylize("reverse") if at == self.cursor else name
             lines.append(line + toned(f"  {one_line(about)}", "muted"))
         rest, room = rows[first + len(wide) :], room - len(wide)
-        cell = widest(rest[:200], 24)
+        # Names are cut only as far as it takes to show them all.
+        cell = widest(rest[:200], max(_LEAST_CELL, (width - 1) // max(1, ceil(len(rest) / max(1, room))) - 2))
         across = max(1, (width - 1) // (cell + 2))
         cells = [fit(label, cell) for label in rest[: across * room]]
         if len(rest) > len(cells) > 0:
