@@ -132,7 +132,7 @@ async def test_suspects_are_kept_or_corrected_with_one_key_and_a_label_is_rename
         user.types("<escape>")
         await user.sees("candidate scored")
         user.types("L")
-        await user.sees("13 labels")
+        await user.sees("13 labels", "D says what it means")
         user.types("R")
         await user.sees("Rename card_fee")
         user.types("charge", "<enter>")

@@ -13,7 +13,7 @@ from workbench.cases.former_names import labels_in
 from workbench.cases.kinds import KINDS, Kind
 from workbench.cases.model import Cases
 from workbench.cases.spelling import respelled
-from workbench.cases.typed import example, labels_of, typed_cell, values_of
+from workbench.cases.typed import example, typed_cell, values_of
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.guard import ORIGIN, CaseDraft, Cells
 from workbench.result.veil import slice_columns
@@ -145,7 +145,7 @@ def suggested_split(snapshot: CaseSnapshot, cells: Cells, must_pass: bool) -> tu
     if (related := guard.related(CaseDraft(cells)).slice(1)).height:
         return splits[-1 if related["holdout"].all() else 0], f"beside {related['id'][0]}, which is like it"
     # Of several labels, the rarest is the hardest to get on both sides.
-    labels = labels_of(snapshot.cases, cells.get(snapshot.cases.label_column or ""))
+    labels = snapshot.cases.kind().labels(pl.Series([guard.label_of(cells)], dtype=pl.String)).to_list()
     label = min(labels, key=lambda it: sum(guard.balance.counts.get(it, ())), default=None)
     holdout, dev = guard.balance.counts.get(label, (0, 0)) if label else (guard.balance.holdout, guard.balance.dev)
     why = f"{one_line(label or 'the set', 20)} has {dev:,} dev, {holdout:,} holdout"

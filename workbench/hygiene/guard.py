@@ -63,6 +63,9 @@ class Guard:
         keys = earlier._keys_of(self._inputs) if earlier else normalised(self._inputs)
         self.rows = comparable(self.texts, cases.meta, cases.values, keys)
         self.balance, self.labels = Balance(cases, suite.spec.holdout_share), known_labels(suite, cases)
+        # The form asks about the same label and input several times for each key.
+        self._labels: dict[str | None, str | None] = {}
+        self._last_related: tuple[object, pl.DataFrame] = None, self.rows.clear()
 
     def _keys_of(self, inputs: pl.Series) -> pl.Series:
         shared = min(len(inputs), len(self._inputs))
@@ -74,7 +77,9 @@ class Guard:
 
     def label_of(self, cells: Cells) -> str | None:
         """In the cases' spelling, where they have it."""
-        return values_of(self.cases, [cells.get(self.cases.label_column or "")])[0]  # type: ignore[no-any-return]
+        if (typed := cells.get(self.cases.label_column or "")) not in self._labels:
+            self._labels[typed] = values_of(self.cases, [typed])[0]
+        return self._labels[typed]
 
     def cautions(self, draft: CaseDraft, own: str | None = None) -> list[Caution]:
         """`own` is the id of the case that the draft changes."""
@@ -101,7 +106,11 @@ class Guard:
         meta_frame = pl.DataFrame(meta, schema=dict.fromkeys(meta, pl.String))
         flags = {"holdout": self.is_holdout(draft.split), "must_pass": draft.must_pass}
         new = comparable(self.texts, meta_frame.with_columns(**flags), values)
-        return pl.concat([new, self.rows.filter(related_to(self.rows, new), pl.col("id").ne_missing(own))])
+        (searched, found), wanted = self._last_related, new.select("key", "wording", "group").row(0)
+        if searched != wanted:
+            found = self.rows.filter(related_to(self.rows, new))
+            self._last_related = wanted, found
+        return pl.concat([new, found.filter(pl.col("id").ne_missing(own))])
 
     def _repeats(self, draft: CaseDraft, own: str | None) -> list[Caution]:
         """The audit's findings that the draft would be a part of."""
