@@ -16,6 +16,7 @@ from workbench.editing.queueing import keep_rewording
 from workbench.onboarding.columns import _kind
 from workbench.release.record import recorded_answers
 from workbench.run.pipeline import Pipeline
+from workbench.run.try_inputs import run_inputs
 from workbench.systems.source import Job
 
 SPANS = """import re
@@ -100,3 +101,15 @@ def test_the_ledger_holds_no_entity_value_and_a_dispute_still_settles(project):
 )
 def test_init_tells_the_kind_from_the_cells(cells, kind):
     assert _kind(pl.Series(cells)) == kind
+
+
+def test_a_candidate_that_reads_the_cases_gets_no_holdout_for_other_inputs_either(project):
+    code = 'ROWS = open("cases/notes.jsonl").read()\ndef predict(text):\n    return [[str(text in ROWS), 1]]\n'
+    path = project.notes(REST, cases=CASES, code=code)
+    project.write("traffic.txt", "Quince")
+    project.commit()
+    with Pipeline(path) as pipeline:
+        study = TrafficStudy(pipeline, pipeline.files.plan(pipeline.read_suite()), Job(), "traffic.txt")
+        assert "false" in study.run.new.fields.item()
+    with Pipeline(path) as pipeline:
+        assert "false" in run_inputs(pipeline, [{"text": "Quince"}]).result.gate.cases["predicted"][0]

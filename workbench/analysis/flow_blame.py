@@ -32,7 +32,7 @@ def edits_behind(pipeline: Pipeline, own: Plan, run: TrafficRun, flows: pl.DataF
     values = run.traffic.cases.values[flows["row"]].with_columns(expected)
     suite = structs.replace(own.suite, spec=structs.replace(own.suite.spec, check=(), attempts=1))
     cases = as_cases(suite, own.cases, values)
-    asked = pipeline.evaluate(plan_trial(suite, cases, own.classes), job, askable(own.suite))
+    asked = pipeline.evaluate(plan_trial(suite, cases, own.classes, own.cases), job, askable(own.suite))
     found = blame(asked, pipeline.forks, job, seconds=SECONDS).blame
     joint = [(tuple(each.edits), each.cases) for each in found.together if each.broke]
     names = {}

@@ -75,7 +75,8 @@ class Variants:
         self.readable = ~run.request.veiled
         self.home = top_of(self.suite.root) or self.suite.root
         self._candidate = run.answers["candidate"]
-        self._case_files = {os.path.normpath(table.name) for table in self.cases.tables}
+        own = self.cases if run.plan.own_cases is None else run.plan.own_cases
+        self._case_files = {os.path.normpath(table.name) for table in own.tables}
         self._runners: list[Runner] = []
         self._checker = Checker(WorkerPool())
 

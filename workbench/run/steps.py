@@ -40,7 +40,7 @@ def run_steps(
     """`wanted` are the cases to ask about, which must include those that the plan needs."""
     plan, root = veil.plan, veil.plan.suite.root
     needed = plan.needed if plan.cases.tables else None  # Inputs that are only being tried come from no file.
-    request = Request(plan.cases, wanted, veil.veiled, plan.suite.spec.attempts, needed)
+    request = Request(plan.cases, wanted, veil.veiled, plan.suite.spec.attempts, needed, plan.own_cases)
     # Recorded answers say nothing about new inputs, which leaves a line on churn undecided.
     about = {metric_named(line.metric).over for line in plan.suite.spec.line if sources["candidate"].live}
     traffic = traffic_of(plan) if "traffic" in about else None

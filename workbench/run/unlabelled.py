@@ -47,7 +47,7 @@ def ask_unlabelled(own: Plan, cases: Cases, veiled: pl.Series, sources: Mapping[
     """`own` is the suite's plan. Each input is asked once, and no check is run, since a judge would cost calls."""
     spec = structs.replace(own.suite.spec, check=(), attempts=1, match_case=own.cases.match_case)
     plan = plan_trial(structs.replace(own.suite, spec=spec), cases, own.classes)
-    request = Request(cases, plan.needed, veiled)
+    request = Request(cases, plan.needed, veiled, own_cases=own.cases)
     # An odd answer to one of these inputs is a finding, and must not stop the run.
     plan = structs.replace(plan, needed=~plan.needed)
     answers, checker = ask(sources, request, job), Checker(WorkerPool())

@@ -82,7 +82,8 @@ class PythonSource(LiveSource):
         return settings_of(self.setup)
 
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
-        self._cases = request.cases if request.cases.tables else self._cases
+        cases = request.cases if request.own_cases is None else request.own_cases
+        self._cases = cases if cases.tables else self._cases
         return super().answers(request, job)
 
     def has_read_holdout(self) -> bool:

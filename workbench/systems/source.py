@@ -139,6 +139,8 @@ class Request(Struct, frozen=True):
     attempts: int = 1
     needed: pl.Series | None = None
     """Those of the wanted cases that `gate` would ask about. None where no verdict rests on the answers."""
+    own_cases: Cases | None = None
+    """The suite's own cases, where `cases` are other inputs. A candidate must not read their holdout."""
 
 
 class ShippedScoring(Struct, frozen=True):
