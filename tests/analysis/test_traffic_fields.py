@@ -12,6 +12,7 @@ from workbench.analysis.traffic import TrafficStudy
 from workbench.cases.kinds.items import entities_in
 from workbench.editing import second_labels
 from workbench.editing.editor import CaseEditor
+from workbench.editing.importing import import_file
 from workbench.editing.queueing import keep_rewording
 from workbench.onboarding.columns import _kind
 from workbench.release.record import recorded_answers
@@ -113,3 +114,13 @@ def test_a_candidate_that_reads_the_cases_gets_no_holdout_for_other_inputs_eithe
         assert "false" in study.run.new.fields.item()
     with Pipeline(path) as pipeline:
         assert "false" in run_inputs(pipeline, [{"text": "Quince"}]).result.gate.cases["predicted"][0]
+
+
+def test_import_reads_further_fields_as_the_form_does(project):
+    cases = [{**case, "kind": "veg", "meal": ["lunch", "tea"], "slots": {}} for case in CASES]
+    path = project.notes('[fields]\nmeal = "any"\nslots = "entities"', cases=cases, top='also = ["meal", "slots"]')
+    file = project.write("new.csv", "text,kind,meal,slots\nkale soup,veg,tea or lunch,food=kale\n")
+    editor = CaseEditor(path)
+    editor.apply(lambda now: import_file(now, file, split="dev"))
+    found = [editor.snapshot().cases.truth(name)[-1] for name in ("meal", "slots")]
+    assert found == ['["tea","lunch"]', '[{"type":"food","value":"kale"}]']

@@ -15,7 +15,7 @@ from workbench.cases.model import column_of
 from workbench.cases.read import read_path
 from workbench.cases.spelling import trimmed
 from workbench.cases.table import Table
-from workbench.cases.typed import cell_of
+from workbench.cases.typed import cell_of, example, values_of
 from workbench.editing.exporting import LABELLER, VERSION
 from workbench.editing.proposal import Proposal
 from workbench.editing.queue import FORMAT, Queue, Waiting
@@ -50,7 +50,7 @@ def import_file(
     table = read_path(TrackedFiles(Path()), str(path), options)
     files = snapshot.files()
     cases, texts, queue = snapshot.cases, snapshot.guard.texts, Queue(snapshot.suite)
-    values = _renamed(snapshot, table, columns or {})
+    values = _with_fields_read(snapshot, table, _renamed(snapshot, table, columns or {}))
     if VERSION in table.frame:
         files.notes.append("This file is an export. To take its corrections back, add --update.")
     rows = _facts(snapshot, values, table, split)
@@ -109,6 +109,20 @@ def import_file(
         lines.append(f"Dropped {dropped.height - len(named):,} more.")
     what = f"imported {count(rows.height, 'row')}: {_tally(added, len(items), dropped.height)}"
     return Proposal(files, what, also=also, notes=[*lines, *notes], figures=counts)
+
+
+def _with_fields_read(snapshot: CaseSnapshot, table: Table, values: pl.DataFrame) -> pl.DataFrame:
+    """A graded field that holds several labels or entities may be written as it is typed in the form."""
+    cases = snapshot.cases
+    for key in map(column_key, snapshot.suite.spec.graded):
+        if key in values and not cases.kind(key).single:
+            read = values_of(cases, values[key], key)
+            if len(unread := (read.is_null() & values[key].str.contains(r"\S")).arg_true()):
+                raise InputError(
+                    f"The {key} cannot be read. {example(cases, key)}", table.name, table.line_of(unread[0])
+                )
+            values = values.with_columns(pl.Series(key, [cell_of(cases, value, key) for value in read], pl.String))
+    return values
 
 
 def _tally(added: dict[str, int], queued: int, dropped: int) -> str:
