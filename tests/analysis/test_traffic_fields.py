@@ -124,3 +124,13 @@ def test_import_reads_further_fields_as_the_form_does(project):
     editor.apply(lambda now: import_file(now, file, split="dev"))
     found = [editor.snapshot().cases.truth(name)[-1] for name in ("meal", "slots")]
     assert found == ['["tea","lunch"]', '[{"type":"food","value":"kale"}]']
+
+
+def test_the_fallback_of_a_set_is_that_label_alone(project):
+    code = 'def predict(text):\n    return {"kind": ["veg", "hot"], "score": len(text) / 5}\n'
+    rest = '[fields]\nkind = "set"\n[score]\nthreshold = 0.5\nfallback = "veg"'
+    path = project.notes(rest, cases=[{**case, "kind": ["veg"]} for case in CASES], code=code)
+    project.write("traffic.txt", "a\nleek\nkale\nsoup")
+    with Pipeline(path) as pipeline:
+        found = TrafficStudy(pipeline, pipeline.files.plan(pipeline.read_suite()), Job(), "traffic.txt").summary()
+    assert (found.fallback.label, found.fallback.after) == ("veg", 0.25)

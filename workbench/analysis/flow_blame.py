@@ -14,6 +14,8 @@ from workbench.run.pipeline import Pipeline
 from workbench.run.plan import Plan, plan_trial
 from workbench.run.traffic import TrafficRun
 from workbench.run.try_inputs import askable
+from workbench.run.unlabelled import OUTPUT
+from workbench.suite.check import Check
 from workbench.systems.source import Job
 
 MOST_FLOWS, INPUTS_PER_FLOW, SECONDS, MOST_EDITS = 20, 10, 10, 2
@@ -30,7 +32,8 @@ def edits_behind(pipeline: Pipeline, own: Plan, run: TrafficRun, flows: pl.DataF
     old = run.old.fields[flows["row"]]
     expected = (pl.when(flows["field"] == name).then(old[name]).alias(column_key(name)) for name in old.columns)
     values = run.traffic.cases.values[flows["row"]].with_columns(expected)
-    suite = structs.replace(own.suite, spec=structs.replace(own.suite.spec, check=(), attempts=1))
+    checks = () if own.suite.spec.label else (Check(name="as before", equals=f"{{{OUTPUT}}}"),)
+    suite = structs.replace(own.suite, spec=structs.replace(own.suite.spec, check=checks, attempts=1))
     cases = as_cases(suite, own.cases, values)
     asked = pipeline.evaluate(plan_trial(suite, cases, own.classes, own.cases), job, askable(own.suite))
     found = blame(asked, pipeline.forks, job, seconds=SECONDS).blame

@@ -17,7 +17,7 @@ from workbench.run.pipeline import Pipeline
 from workbench.run.plan import Plan
 from workbench.run.traffic import input_roots, input_texts, run_traffic
 from workbench.run.try_inputs import askable
-from workbench.run.unlabelled import NO_ANSWER, ask_unlabelled, said_by
+from workbench.run.unlabelled import NO_ANSWER, Said, ask_unlabelled, said_by
 from workbench.systems.source import Job, NeedsApproval, Source
 
 col = pl.col
@@ -35,7 +35,7 @@ class TrafficStudy:
         self.pipeline, self.own = pipeline, own
         sources = pipeline.systems.start(askable(own.suite))
         self.run = run_traffic(own, pipeline.files.traffic(own, file, most), sources, job)
-        self._fallback = own.cases.kind().shown(_fallback_of(own, sources["candidate"], job))
+        self._fallback = _fallback_of(own, sources["candidate"], job)
         self._holdout = holdout_texts(own.suite, own.cases, veiled_cases(own.cases))
 
     @cached_property
@@ -58,7 +58,7 @@ class TrafficStudy:
             changed=int(run.comparison.rows["changed"].sum()) if run.comparison else None,
             flows=self._flows(examples) if run.comparison else [],
             shares=shares[:MOST_FLOWS],
-            fallback=next((share for share in shares if share.label == self._fallback), None),
+            fallback=self._fallback_share(),
             estimate=None if run.churn.doubt else estimate_of(run),
             doubt=run.churn.doubt,
             label=label,
@@ -66,7 +66,7 @@ class TrafficStudy:
 
     def with_blame(self, summary: TrafficSummary, job: Job) -> TrafficSummary:
         """The summary with an edit for each flow, where that can be found without paying."""
-        if not (summary.flows and summary.label):
+        if not summary.flows:
             return summary
         job.spend = False
         try:
@@ -142,6 +142,17 @@ class TrafficStudy:
             at += size
         return found
 
+    def _fallback_share(self) -> Share | None:
+        """Of sets, it counts the answers that are the fallback alone."""
+
+        def share(said: Said) -> float:
+            return int(said.fields.to_series().eq_missing(self._fallback).sum()) / said.fields.height
+
+        if (name := self.own.cases.kind().shown(self._fallback)) is None:
+            return None
+        [name] = self._holdout.redacted(pl.Series([name]))
+        return Share(name, share(self.run.old) if self.run.old else None, share(self.run.new))
+
     def _shares(self) -> list[Share]:
         """The labels whose share moved most come first."""
 
@@ -159,7 +170,9 @@ def _fallback_of(own: Plan, candidate: Source, job: Job) -> str | None:
     """The suite's `fallback`, or else the one label that a free candidate gives to any nonsense."""
     spec = own.suite.spec
     if spec.score or spec.candidate.is_paid or own.cases.structured or not spec.label:
-        return own.classes.fallback
+        label = pl.Series([own.classes.fallback], dtype=pl.String)
+        answer: str | None = own.cases.spelled(label, known=own.cases.meta["label"].unique())[0]
+        return answer
     values = pl.DataFrame(dict.fromkeys(input_roots(own.suite, own.cases.values), _NONSENSE))
     cases, veiled = as_cases(own.suite, own.cases, values), pl.repeat(False, len(_NONSENSE), eager=True)
     said = said_by(ask_unlabelled(own, cases, veiled, {"candidate": candidate}, job), "candidate")

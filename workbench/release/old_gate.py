@@ -100,7 +100,9 @@ class OldGate:
                 files[path] = ""
         for path, now in sorted(files.items()):
             if not self.base.then(path).is_dir() and (was := digest_of(str(self.base.then(path)))) != now:
-                yield path, Edit(f"{part} file {today.result.suite.shown(path)}", was[:16] or None, now[:16] or None)
+                name, traffic = today.result.suite.shown(path), today.result.suite.spec.traffic
+                role = "traffic" if traffic and Path(traffic) == Path(name) else part
+                yield path, Edit(f"{role} file {name}", was[:16] or None, now[:16] or None)
 
     def judge(self, spec: Spec, today: CurrentRun, changed: set[str], pipeline: Pipeline, job: Job) -> Result:
         """The working tree's candidate by `spec` and the old files. `changed` are the parts whose files differ."""
