@@ -4,9 +4,12 @@ import random
 import pytest
 
 from workbench.analysis.blame.search import blame
+from workbench.analysis.blame.smallest import smaller_sets, smallest, solved
 from workbench.base.errors import InputError
+from workbench.result.blame import Blame, Edit, Flips
 from workbench.run.pipeline import Pipeline
 from workbench.systems.source import Job
+from workbench.tui.diff.edit_entries import entries_of
 
 RULES = "candidates/rules.py"
 NO_WORSE = '[baseline]\ngit = "main"\n[[line]]\nmetric = "accuracy"\nmax_drop = 0\n'
@@ -210,3 +213,23 @@ def test_a_command_s_data_file_is_blamed_since_a_commit_that_had_it_under_anothe
     project.write("serve.sh", script.format("fruit.txt"))
     project.replace("fruit.txt", "pear\n", "pear\ntart\n")
     assert [(edit.place, edit.broke) for edit in blamed(path).blame.edits] == [("fruit.txt:5", ["4"])]
+
+
+def test_a_pair_is_preferred_to_three_edits_of_which_none_can_be_spared():
+    def flips_back(questions):
+        return {(chosen, 0): chosen >= {0, 1, 2} or chosen >= {3, 4} for chosen in questions}
+
+    shrunk = solved({0: smallest(range(5))}, flips_back)
+    assert (shrunk, smaller_sets(shrunk, range(5), flips_back)) == ({0: {0, 1, 2}}, {0: {3, 4}})
+
+
+def test_a_candidate_that_never_answers_is_not_said_to_have_harmless_edits(project):
+    code = "def predict(text):\n    raise KeyError({})\n"
+    with pytest.raises(InputError, match="answers no case"):
+        blamed(branch(project, code.format(1), code.format(2)))
+
+
+def test_the_screen_lists_the_edit_that_broke_most_first():
+    edits = [Edit("f", 1, "", "", "", None, [], [], flips, None) for flips in (Flips(9, 0), Flips(2, 2), Flips(0, 1))]
+    found = Blame(since="main", edits=edits, together=[], unexplained=[], complete=True)
+    assert [entry.edits for entry in entries_of(found, set())] == [(0,), (1,), (2,)]

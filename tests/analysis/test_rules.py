@@ -82,7 +82,7 @@ def test_the_search_gives_the_figures_of_brute_force(kind, tmp_path, monkeypatch
 def test_statuses_covers_and_removing_together(project):
     with trials_of(project.notes(code=SHOP, cases=SHOP_CASES)) as trials:
         effects = {effect.rule.text: effect for effect in measure(trials)}
-        assert {text: (it.status, it.covered_by and it.covered_by.text) for text, it in effects.items()} == {
+        assert {text: (it.status, it.cover and it.cover.rule.text) for text, it in effects.items()} == {
             "pear": ("harmful", None),
             "leek": ("useful", None),
             "apple": ("redundant", "apple pie"),
@@ -96,6 +96,35 @@ def test_statuses_covers_and_removing_together(project):
         (together,) = reasons(trials, 0)
         assert ([rule.text for rule in together.rules], together.otherwise) == (["apple", "apple pie"], "other")
         assert (reasons(trials, 3), reasons(trials, 6)) == ([], None)
+
+
+def test_every_redundant_rule_says_what_covers_it(project):
+    code = """RULES = {"fruit": ["pear", "fig"], "veg": ["pear soup", "leek"], "other": ["stone"]}
+NOISE = ["um", "umm"]
+
+
+def predict(text):
+    if any(word in text for word in NOISE):
+        text = text.replace("leak", "leek")
+    return next((kind for kind, words in RULES.items() if any(word in text for word in words)), "other")
+"""
+    rows = cases(
+        ("pear soup", "fruit"),
+        ("a stone", "other"),
+        ("fig leaves", "veg"),
+        ("umm, a leak", "veg"),
+        ("umm, a pear", "fruit"),
+        ("plum jam", "other", {"split": "holdout"}),
+    )
+    with trials_of(project.notes(code=code, cases=rows)) as trials:
+        found = {it.rule.text: it.cover for it in measure(trials) if it.status == "redundant"}
+    assert {text: (it.kind, it.rule and it.rule.text) for text, it in found.items()} == {
+        "pear soup": ("other label", "pear"),
+        "stone": ("default", None),
+        "fig": ("same outcome", None),
+        "um": ("rule", "umm"),
+        "umm": ("rule", "um"),
+    }
 
 
 def test_the_command_never_asks_about_the_holdout_and_applies_in_the_files_style(project):

@@ -41,6 +41,8 @@ async def test_rules_are_explained_removed_and_added_with_undo(project, screen):
         await seen.press("a")
         await seen.sees("no shared phrase")
         await seen.until(lambda: "kale" not in seen.lines[5])
+        await seen.press("a")
+        await seen.sees("There is no phrase to add")
         assert project.read("candidates/rules.py") == original.replace('"swede"', '"swede", "kale"')
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import get_args
 
 from workbench.analysis.rules.book import RuleBook
+from workbench.analysis.rules.covers import CoverKind
 from workbench.analysis.rules.effects import Effect, Status
 from workbench.analysis.rules.model import Rule
 from workbench.analysis.rules.suggest import Advice
@@ -16,6 +17,13 @@ from workbench.reports.layout import paint, table
 NO_RULES = "No rules were found in the files that the candidate reads."
 NO_REASON = "no rule decided this answer"
 _TONES = {"harmful": "fail", "redundant": "warn", "unused": "dim"}
+_COVERS: dict[CoverKind, str] = {
+    "rule": "covered by {}",
+    "other label": "its cases go to {}, for another label",
+    "default": "its cases get the default answer even without it",
+    "several rules": "covered by several rules",
+    "same outcome": "it changes answers, but not whether they pass",
+}
 
 
 def quoted(text: str) -> str:
@@ -27,8 +35,8 @@ def named(rule: Rule) -> str:
 
 
 def note(effect: Effect) -> str:
-    if effect.covered_by:
-        return f"covered by {named(effect.covered_by)}"
+    if cover := effect.cover:
+        return _COVERS[cover.kind].format(cover.rule and named(cover.rule))
     labels = [f"{label} {number}" for label, number in effect.takes_from]
     return f"takes from {some(labels, 3)}" if labels else ""
 
@@ -51,7 +59,8 @@ def rules_data(book: RuleBook, effects: Sequence[Effect]) -> dict[str, object]:
             "hurts": book.ids(effect.hurts),
             "status": effect.status,
             "takes_from": dict(effect.takes_from),
-            "covered_by": effect.covered_by and _rule_data(effect.covered_by),
+            "cover": effect.cover and effect.cover.kind,
+            "covered_by": _rule_data(effect.cover.rule) if effect.cover and effect.cover.rule else None,
             "unguarded": effect.unguarded,
         }
         for effect in effects

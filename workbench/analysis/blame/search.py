@@ -12,7 +12,7 @@ from msgspec import Struct
 from workbench.analysis.blame.commits import commits_of
 from workbench.analysis.blame.edits import Part, Undone, joined_edits, parts_of, shown_words
 from workbench.analysis.blame.since import Since, earlier_version
-from workbench.analysis.blame.smallest import Chosen, smallest, solved
+from workbench.analysis.blame.smallest import Chosen, smaller_sets, smallest, solved
 from workbench.analysis.rewrite import Rewrite
 from workbench.analysis.variants import Tried, Variant, Variants
 from workbench.base.errors import InputError
@@ -127,6 +127,8 @@ class _Search:
 
     def undo_each(self) -> None:
         then = self._then()
+        if then["unrun"].all() and self.gate.cases["unrun"].all():
+            raise InputError("The candidate answers no case, with or without its edits. `workbench gate` says why.")
         flipped = flips(self.gate.cases, then).is_in(["broken", "fixed"]).arg_true()
         self.answered = self.answered & ~then["unrun"]
         size = PAID_TRIAL_CASES if self.variants.suite.spec.candidate.is_paid else TRIAL_CASES
@@ -198,6 +200,8 @@ class _Search:
         stays = flips_back(dict.fromkeys(others.values(), cases))
         enough = {row: [at for at in edits if not stays[others[at], row]] for row in cases}
         self.together = solved({row: smallest(enough[row], edits) for row in cases}, flips_back)
+        if not self.variants.suite.spec.candidate.is_paid:
+            self.together |= smaller_sets(self.together, edits, flips_back)
 
     def found(self, complete: bool) -> Blamed:
         ids, passes, readable = self.variants.cases.ids, self.gate.cases["ok"], self.variants.readable

@@ -1,6 +1,11 @@
 """Searches for the smallest sets of edits that have some effect. Searches advance together, and share their runs."""
 
 from collections.abc import Callable, Generator, Mapping, Sequence
+from itertools import combinations
+from math import comb
+
+MOST_SETS = 250
+"""So many sets of edits may be tried one by one, to find a smaller set than shrinking gave."""
 
 Chosen = frozenset[int]
 Search = Generator[Chosen, bool, Chosen | None]
@@ -48,3 +53,18 @@ def solved(searches: dict[int, Search], test: Test) -> dict[int, Chosen | None]:
                 found[key] = end.value
                 del asking[key]
     return found
+
+
+def smaller_sets(found: Mapping[int, Chosen | None], edits: Sequence[int], test: Test) -> dict[int, Chosen]:
+    """A set from which no edit can be left out may still be larger than another. This tries all pairs, and so on."""
+    better: dict[int, Chosen] = {}
+    tried = 0
+    for size in range(2, len(edits)):
+        keys = [key for key, chosen in found.items() if chosen and len(chosen) > size and key not in better]
+        tried += comb(len(edits), size)
+        if not keys or tried > MOST_SETS:
+            break
+        sets = [frozenset(chosen) for chosen in combinations(edits, size)]
+        answers = test(dict.fromkeys(sets, keys))
+        better |= {key: chosen for chosen in reversed(sets) for key in keys if answers[chosen, key]}
+    return better

@@ -1,13 +1,14 @@
 """What each rule does: the cases that would fail without it, and those that would pass."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 import polars as pl
 from msgspec import Struct, structs
 
 from workbench.analysis.rules.book import RuleBook
+from workbench.analysis.rules.covers import Cover, covers
 from workbench.analysis.rules.edit import without
 from workbench.analysis.rules.model import Rule
 from workbench.analysis.rules.search import suspects
@@ -34,7 +35,8 @@ class Effect(Struct, frozen=True):
     occurs: pl.Series
     takes_from: list[tuple[str, int]]
     """The right labels of the cases that it hurts, commonest first."""
-    covered_by: Rule | None = None
+    cover: Cover | None = None
+    """Why a redundant rule is not missed."""
 
     @property
     def status(self) -> Status:
@@ -77,7 +79,9 @@ def measure(trials: Trials) -> list[Effect]:
         found = suspects(trials, book.rules, everything)
         rows = {rule: pl.concat([occurs, found.get(rule, occurs)]).unique() for rule, occurs in book.occurs.items()}
     effects = {effect.rule: effect for effect in _effects(trials, rows)}
-    return sorted(_with_covers(book, [effects[rule] for rule in book.rules if rule in effects]), key=worst_first)
+    decides = {rule: effects[rule].decides for rule in book.rules if rule in effects}
+    covered = covers(trials, [rule for rule in decides if effects[rule].status == "redundant"], decides)
+    return sorted((structs.replace(effects[rule], cover=covered.get(rule)) for rule in decides), key=worst_first)
 
 
 def _effects(trials: Trials, rows: Mapping[Rule, pl.Series]) -> Iterator[Effect]:
@@ -100,36 +104,6 @@ def _labels_taken(book: RuleBook, base: pl.DataFrame, hurts: pl.Series) -> list[
         wrong = hurts.filter(~base[field.right].gather(hurts).fill_null(True))
         taken.update(dict(field.kind.named(field.expected.gather(wrong)).drop_nulls().value_counts().iter_rows()))
     return sorted(taken.items(), key=lambda it: (-it[1], it[0]))
-
-
-def _with_covers(book: RuleBook, effects: list[Effect]) -> list[Effect]:
-    """A redundant rule is covered by the rule that answers most of its cases.
-
-    That is a rule which decides the same field for them, or a rule of the same label which they also hold.
-    """
-    if not any(effect.status == "redundant" for effect in effects):
-        return effects
-    rules = pl.DataFrame(
-        [(effect.label, book.field_of[effect.label].given if effect.label else None) for effect in effects],
-        schema={"label": pl.String, "field": pl.String},
-        orient="row",
-    ).with_row_index("rule")
-
-    def table(cases: Callable[[Effect], pl.Series]) -> pl.DataFrame:
-        lists = pl.Series([cases(effect) for effect in effects], dtype=pl.List(pl.UInt32))
-        return rules.with_columns(case=lists).explode("case").drop_nulls()
-
-    redundant = table(lambda effect: effect.occurs if effect.status == "redundant" else effect.occurs.clear())
-    deciding = redundant.join(table(lambda effect: effect.decides), on=["case", "field"])
-    alike = redundant.join(table(lambda effect: effect.occurs), on=["case", "label"])
-    pairs = pl.concat(joined.select("rule", "case", "rule_right") for joined in (deciding, alike))
-    counted = pairs.filter(pl.col("rule") != pl.col("rule_right")).unique().group_by("rule", "rule_right").len()
-    best = counted.sort("len", "rule_right", descending=[True, False]).unique("rule", keep="first")
-    covers = dict(best.select("rule", "rule_right").iter_rows())
-    return [
-        structs.replace(effect, covered_by=effects[covers[number]].rule) if number in covers else effect
-        for number, effect in enumerate(effects)
-    ]
 
 
 class Removal(Struct, frozen=True):

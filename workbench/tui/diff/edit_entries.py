@@ -28,7 +28,7 @@ def entries_of(blame: Blame, opened: set[tuple[int, ...]]) -> list[Entry]:
     for group in blame.together:
         broke, fixed = (group.cases, []) if group.broke else ([], group.cases)
         groups.append((Entry(tuple(group.edits), None, len(broke), len(fixed)), broke, fixed))
-    groups.sort(key=lambda group: (not group[0].broke, not group[0].fixed))
+    groups.sort(key=lambda group: (not group[0].broke, not (group[0].broke or group[0].fixed)))
     if blame.unexplained:
         groups.insert(sum(bool(heading.broke) for heading, _, _ in groups), (Entry(()), blame.unexplained, []))
     entries = []

@@ -49,7 +49,8 @@ class RulesPane(RulesListing):
             "spend": isinstance(self.obstacle, NeedsApproval),
             "turn": parameters != (self.view,),
             "clear": on_rules and narrowed,
-            "apply": isinstance(item, Suggestion),
+            # With no phrase under the cursor, the key must not fall through to the form that adds a case.
+            "apply": not on_rules,
             "open": isinstance(item, Effect | Suggestion),
             "guard": isinstance(item, Effect) and item.unguarded,
             **dict.fromkeys(("remove", "mark"), isinstance(item, Effect)),
@@ -123,6 +124,8 @@ class RulesPane(RulesListing):
 
         if isinstance(item := self.item, Suggestion):
             self.shell.attempt(lambda: edits.add_phrase(self.shell, self.books[NEXT_VIEW], item))
+        else:
+            self.shell.notify("There is no phrase to add on this row." if item else "There is no phrase to add yet.")
 
     def action_guard(self) -> None:
         from workbench.tui.rules import edits

@@ -97,7 +97,8 @@ def _about_rule(book: RuleBook, effect: Effect) -> list[Content]:
         lines.append(toned(f"It takes cases from {one_line(some(labels))}."))
     elif effect.status == "redundant":
         lines.append(toned(f"It occurs in {count(len(effect.occurs), 'case')}, yet removing it changes no outcome."))
-        lines += [toned(f"It is covered by {named(effect.covered_by)}.")] if effect.covered_by else []
+        if why := note(effect):
+            lines.append(toned(f"{why[0].upper()}{why[1:]}."))
     elif effect.status == "unused":
         lines.append(toned("It occurs in no dev or must-pass case."))
     if effect.unguarded:
