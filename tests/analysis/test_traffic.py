@@ -85,7 +85,7 @@ def test_a_what_if_moves_churn_as_a_real_run_does(project):
     project.write("traffic.txt", "\n".join(f"{n / 10} x" for n in range(10)))
     what_if = WhatIf(project.gate().gate.evidence)
     for threshold, churn in ((0.25, 0.2), (0.5, 0), (0.6, 0.1), (0.85, 0.4)):
-        assert what_if.standing(threshold).rows[0].value == pytest.approx(churn)
+        assert what_if.summary(threshold).rows[0].value == pytest.approx(churn)
     assert project.gate(threshold=0.85).line("churn").value == pytest.approx(0.4)
 
 

@@ -5,13 +5,13 @@ import re
 import pytest
 
 from workbench.grading.checks import MARKERS
-from workbench.suite.check import KINDS
+from workbench.suite.check import CHECK_KINDS
 
 SILENT = "gave no output"
 
 
 def test_every_kind_has_a_marker():
-    assert tuple(MARKERS) == KINDS
+    assert tuple(MARKERS) == CHECK_KINDS
 
 
 @pytest.mark.parametrize(

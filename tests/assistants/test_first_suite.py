@@ -6,7 +6,7 @@ import tomllib
 import pytest
 
 from workbench import InputError
-from workbench.cli.commands.init import Terminal, queue_rows
+from workbench.cli.commands.init import TyperTerminal, queue_rows
 from workbench.onboarding.prompts import InitOptions
 from workbench.onboarding.start import start
 
@@ -18,7 +18,7 @@ QUESTIONS = "question,expected\nhow long is the wait,30 days\nwho do I write to,
 def init(project):
     def run(cases, **flags):
         project.write("food.csv", cases)
-        start(InitOptions(cases=["food.csv"], **flags), Terminal(False), queue_rows)
+        start(InitOptions(cases=["food.csv"], **flags), TyperTerminal(False), queue_rows)
         return tomllib.loads(project.read("thresholds/food.toml"))
 
     return run

@@ -233,7 +233,7 @@ def test_a_what_if_agrees_with_a_run_at_that_threshold(project, name):
     whatif = WhatIf(project.gate().gate.evidence)
     project.replace("thresholds/set.toml", "threshold = 0.2", "threshold = 0.6")
     expected = [row.value for row in project.gate().lines]
-    assert [row.value for row in whatif.standing(0.6).rows] == pytest.approx(expected)
+    assert [row.value for row in whatif.summary(0.6).rows] == pytest.approx(expected)
 
 
 def test_cases_to_fix_counts_cases_and_not_entities(project):

@@ -108,7 +108,7 @@ def test_putting_right_the_cases_to_fix_makes_the_line_hold_and_one_fewer_does_n
 def test_a_what_if_is_the_gate_at_that_threshold(rows, line, threshold, kind):
     saved = evidence(rows, line, Line("precision", per="label", report=True), kind=kind, threshold=0.5)
     whatif, gate = WhatIf(saved), Gate(saved.at(threshold))
-    assert values(whatif.standing(threshold)) == pytest.approx(values(gate))
+    assert values(whatif.summary(threshold)) == pytest.approx(values(gate))
     assert any(threshold in found for found in whatif.passing().ranges) == (gate.verdict == "pass")
 
 

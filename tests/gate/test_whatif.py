@@ -45,13 +45,13 @@ def agree(evidence):
     whatif = WhatIf(evidence)
     passing = whatif.passing()
     for threshold in THRESHOLDS:
-        fresh, tried = Gate(evidence.at(threshold)), whatif.standing(threshold)
+        fresh, tried = Gate(evidence.at(threshold)), whatif.summary(threshold)
         assert figures(tried) == figures(fresh), threshold
         assert tried.verdict == fresh.verdict
         assert any(threshold in found for found in passing.ranges) == (fresh.verdict == "pass"), threshold
     if passing.ranges:
-        assert whatif.standing(whatif.recommended(passing)).verdict == "pass"
-        assert whatif.standing(whatif.recommended(passing, 3, 1)).verdict == "pass"
+        assert whatif.summary(whatif.recommended(passing)).verdict == "pass"
+        assert whatif.summary(whatif.recommended(passing, 3, 1)).verdict == "pass"
     return passing
 
 
@@ -122,7 +122,7 @@ def test_costs_choose_the_cheapest_passing_threshold(project):
 
 def test_where_a_bound_may_stand(project):
     whatif = ladder(project, line("recall", min="NEEDS-OWNER") + line("precision", min=0.6))
-    standing = whatif.standing()
+    standing = whatif.summary()
     assert structs.astuple(whatif.bound_ranges(standing, None)[0, "min"]) == (0, 0.5, True)
     assert structs.astuple(whatif.bound_ranges(standing, None)[1, "min"]) == (0, pytest.approx(2 / 3), False)
 

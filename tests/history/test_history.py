@@ -11,7 +11,7 @@ from workbench.analysis.history.store import History, Point, digest
 from workbench.analysis.history.timeline import Timeline
 from workbench.base import limits
 from workbench.base.errors import InputError
-from workbench.result.splits import Score, is_widening
+from workbench.result.splits import SplitScore, is_widening
 from workbench.suite.load import load_suite
 from workbench.systems.source import Job
 
@@ -48,7 +48,7 @@ def test_distinct_saves_are_kept_once_by_content_and_measured_on_todays_cases(pr
     steps = Timeline(history).steps(result, [], Job())
     assert [(step.point.number, step.point.same_answers) for step in steps] == [(n, n == 4) for n in (1, 2, 3, 4)]
     assert steps[1].passed.to_list() == [None, False, True, False, True]
-    assert steps[1].scores == [Score("dev", 1, 2, 2, 1, 1), Score("holdout", 1, 2, 2, 0, 1)]
+    assert steps[1].scores == [SplitScore("dev", 1, 2, 2, 1, 1), SplitScore("holdout", 1, 2, 2, 0, 1)]
     line = first.splitlines()[1]
     assert list(source_diff(history, steps[0].point, steps[1].point)) == [
         Hunk(f"{RULES}:2", line, line.replace("apple", "plum"))
@@ -109,10 +109,10 @@ def test_what_was_said_of_a_case_that_is_veiled_now_stays_veiled(project, save):
 
 
 def test_a_gap_widens_only_when_dev_gains_more_than_chance_would_give():
-    holdout = Score("holdout", 60, 100, 100, 2, 2)
-    assert is_widening([Score("dev", 80, 100, 100, 20, 0), holdout])
-    assert not is_widening([Score("dev", 66, 100, 100, 16, 10), holdout])
-    assert not is_widening([Score("dev", 55, 100, 100, 20, 0), holdout])
+    holdout = SplitScore("holdout", 60, 100, 100, 2, 2)
+    assert is_widening([SplitScore("dev", 80, 100, 100, 20, 0), holdout])
+    assert not is_widening([SplitScore("dev", 66, 100, 100, 16, 10), holdout])
+    assert not is_widening([SplitScore("dev", 55, 100, 100, 20, 0), holdout])
 
 
 def test_a_range_gives_a_row_for_each_commit_and_marks_the_first_that_fails(project):

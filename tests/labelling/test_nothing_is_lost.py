@@ -12,7 +12,7 @@ import pytest
 from workbench.base.errors import InputError
 from workbench.cases.load import load_cases
 from workbench.editing import changes
-from workbench.ledger.case_history import standing
+from workbench.ledger.case_history import not_undone
 from workbench.ledger.cases import CaseChange, Reading
 from workbench.ledger.file import of_kind, read_ledger
 from workbench.suite.load import load_suite
@@ -148,7 +148,7 @@ def test_a_read_only_folder(split_files):
                     assert files(split_files) == before
             finally:
                 (root / folder).chmod(0o755)
-    assert not of_kind(standing(state(split_files)[2]), CaseChange)
+    assert not of_kind(not_undone(state(split_files)[2]), CaseChange)
 
 
 def test_two_workbenches_at_once(split_files):

@@ -8,7 +8,7 @@ from textual.events import Key
 from workbench.base.errors import InputError
 from workbench.result.saved import load_saved_runs, saved_bytes
 from workbench.tui.actions import ACTIONS
-from workbench.tui.dialogs import Entry, Form
+from workbench.tui.dialogs import Form, TextField
 from workbench.tui.feed import Feed
 from workbench.tui.keys.editor import editor_command
 
@@ -146,7 +146,9 @@ async def test_a_form_stays_open_until_it_is_right(project, screen):
     project.notes()
     async with screen() as seen:
         given = []
-        seen.app.push_screen(Form("[/t]", [Entry("why", required=True), Entry("[/role]")], check=check), given.append)
+        seen.app.push_screen(
+            Form("[/t]", [TextField("why", required=True), TextField("[/role]")], check=check), given.append
+        )
         await seen.sees("[/t]", "[/role]")
         await seen.press("ctrl+s")
         await seen.sees("Fill in why.")

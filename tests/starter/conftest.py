@@ -1,11 +1,11 @@
 import pytest
 
-from workbench.cli.commands.init import Terminal, queue_rows
+from workbench.cli.commands.init import TyperTerminal, queue_rows
 from workbench.onboarding.prompts import InitOptions
 from workbench.onboarding.start import start
 
 
-class Scripted(Terminal):
+class Scripted(TyperTerminal):
     """Somebody who answers each question that holds one of these words, and presses Enter at the others."""
 
     def __init__(self, answers):

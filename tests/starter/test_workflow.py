@@ -7,7 +7,7 @@ import msgspec
 import pytest
 
 from workbench import InputError
-from workbench.onboarding.workflow import FILE, source_from
+from workbench.onboarding.workflow import WORKFLOW_FILE, source_from
 from workbench.reports.markdown import MARKER
 
 SOURCE = "git+https://example.com/tools/workbench.git@v1"
@@ -19,7 +19,7 @@ def job(project, init):
     project.commit()
     init(bounds=["accuracy.min=0.5", "accuracy.max_drop=0", "recall.min=0", "recall.max_drop=1"])
     init(workflow=True, install_from=SOURCE)
-    workflow = msgspec.yaml.decode(project.read(FILE))
+    workflow = msgspec.yaml.decode(project.read(WORKFLOW_FILE))
     assert workflow["permissions"] == {"contents": "read"}
     return workflow["jobs"]["gate"]
 
@@ -31,13 +31,13 @@ def test_no_expression_reaches_a_shell(job):
 
 
 def test_it_meets_githubs_schema(job):
-    command = [sys.executable, "-m", "check_jsonschema", "--builtin-schema", "vendor.github-workflows", FILE]
+    command = [sys.executable, "-m", "check_jsonschema", "--builtin-schema", "vendor.github-workflows", WORKFLOW_FILE]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
 
 
 def test_it_runs_in_a_merge_queue(project, job):
-    assert "\n  merge_group:" in project.read(FILE)
+    assert "\n  merge_group:" in project.read(WORKFLOW_FILE)
     assert "merge_group.base_ref" in job["steps"][4]["env"]["BASE"]
 
 
@@ -61,7 +61,7 @@ def test_its_steps_fail_a_worse_pull_request_and_leave_the_reports(project, job,
     ("earlier", "call"), [("", "POST repos/o/r/issues/7/comments"), ("12 34", "PATCH repos/o/r/issues/comments/12")]
 )
 def test_it_posts_one_comment_and_then_updates_it(project, job, earlier, call):
-    comment = msgspec.yaml.decode(project.read(FILE))["jobs"]["comment"]
+    comment = msgspec.yaml.decode(project.read(WORKFLOW_FILE))["jobs"]["comment"]
     assert (comment["permissions"], "permissions" in job) == ({"pull-requests": "write"}, False)
     gh = f'gh() {{ if [ "$2" = --paginate ]; then printf "%s\\n" {earlier}; else echo "$@"; fi; }}\n'
     env = os.environ | {"GITHUB_REPOSITORY": "o/r", "NUMBER": "7"}
@@ -71,10 +71,10 @@ def test_it_posts_one_comment_and_then_updates_it(project, job, earlier, call):
 
 
 def test_an_existing_workflow_stays(project, init, job):
-    project.write(FILE, "mine")
+    project.write(WORKFLOW_FILE, "mine")
     with pytest.raises(InputError, match="exists"):
         init(workflow=True, install_from=SOURCE)
-    assert project.read(FILE) == "mine"
+    assert project.read(WORKFLOW_FILE) == "mine"
 
 
 @pytest.mark.parametrize(

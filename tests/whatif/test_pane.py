@@ -11,7 +11,7 @@ SMALL, LARGE = (80, 24), (160, 50)
 
 async def opened(seen):
     await seen.press("4")
-    await seen.until(lambda: getattr(seen.app.main.pane, "trial", None) and seen.app.main.pane.trial.settled)
+    await seen.until(lambda: getattr(seen.app.main.pane, "state", None) and seen.app.main.pane.state.settled)
 
 
 async def save(seen):
@@ -94,7 +94,7 @@ async def test_slow_work_starts_late_and_never_queues(screen, ladder, monkeypatc
     free.set()
     async with screen(size=SMALL) as seen:
         await seen.until(lambda: "whatif" in seen.app.main.panes)
-        assert seen.app.main.panes["whatif"].trial is None
+        assert seen.app.main.panes["whatif"].state is None
         await opened(seen)
         free.clear()
         for _ in range(40):

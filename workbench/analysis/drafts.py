@@ -112,7 +112,12 @@ def _adversarial(cases: _Material, turn: int) -> tuple[int, str] | None:
     ], f"{lead}\n\n{case['text'][:_LONGEST]}\n\nWrite one test message. {_ATTACKS[turn % len(_ATTACKS)]}"
 
 
-KINDS = {"paraphrase": _paraphrase, "near-miss": _near_miss, "thin-label": _thin_label, "adversarial": _adversarial}
+DRAFT_KINDS = {
+    "paraphrase": _paraphrase,
+    "near-miss": _near_miss,
+    "thin-label": _thin_label,
+    "adversarial": _adversarial,
+}
 """Each gives the source row and the prompt of its nth draft, or None where the cases give nothing to start from."""
 FOR_CLASSIFIERS, FOR_ASSISTANTS = ("paraphrase", "near-miss", "thin-label"), ("paraphrase", "adversarial")
 
@@ -145,12 +150,12 @@ class Drafting:
             if missing := [id for id in ids if id not in cases.failing["id"]]:
                 raise InputError(f"There is no readable case {missing[0]!r}. Holdout text is never sent to a model.")
         kinds = kinds or (FOR_CLASSIFIERS if self.own.suite.spec.label else FOR_ASSISTANTS)
-        if not (possible := [name for name in kinds if KINDS[name](cases, 0)]):
+        if not (possible := [name for name in kinds if DRAFT_KINDS[name](cases, 0)]):
             raise InputError(f"No readable case is a starting point for a draft of the kind {' or '.join(kinds)}.")
         tasks = []
         for number in range(size):
             turn, place = divmod(number, len(possible))
-            if found := KINDS[possible[place]](cases, turn):
+            if found := DRAFT_KINDS[possible[place]](cases, turn):
                 tasks.append(Task(found[0], f"{found[1]}\n\n{_ONLY_THE_MESSAGE} (Draft {turn + 1}.)"))
         return tasks
 

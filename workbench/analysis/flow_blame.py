@@ -18,13 +18,13 @@ from workbench.run.unlabelled import OUTPUT
 from workbench.suite.check import Check
 from workbench.systems.source import Job
 
-MOST_FLOWS, INPUTS_PER_FLOW, SECONDS, MOST_EDITS = 20, 10, 10, 2
+_MOST_FLOWS, INPUTS_PER_FLOW, SECONDS, _MOST_EDITS = 20, 10, 10, 2
 
 
 def edits_behind(pipeline: Pipeline, own: Plan, run: TrafficRun, flows: pl.DataFrame, job: Job) -> dict[int, str]:
     """For the largest flows, by place, the edits behind their first few inputs. The one behind most is first."""
     assert run.old
-    flows = flows.head(MOST_FLOWS).with_row_index("flow").select("flow", "field", row=pl.col("rows")).explode("row")
+    flows = flows.head(_MOST_FLOWS).with_row_index("flow").select("flow", "field", row=pl.col("rows")).explode("row")
     flows = flows.filter(~run.traffic.veiled[flows["row"]]).group_by("flow", maintain_order=True).head(INPUTS_PER_FLOW)
     if flows.is_empty():
         return {}
@@ -44,5 +44,5 @@ def edits_behind(pipeline: Pipeline, own: Plan, run: TrafficRun, flows: pl.DataF
         counted = sorted(((ids["id"].is_in(cases).sum(), edits) for edits, cases in causes), key=lambda it: -it[0])
         edits = [found.edits[at] for at in dict.fromkeys(at for size, edits in counted if size for at in edits)]
         if edits:
-            names[flow] = some([f"{one_line(edit.summary, 60)} ({edit.place})" for edit in edits], MOST_EDITS)
+            names[flow] = some([f"{one_line(edit.summary, 60)} ({edit.place})" for edit in edits], _MOST_EDITS)
     return names

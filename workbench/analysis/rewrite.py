@@ -10,15 +10,15 @@ from msgspec import Struct
 from workbench.base.errors import InputError
 from workbench.base.storage import ChangedMeanwhile, locked, read_if_there, replace_if_unchanged
 
-Files = dict[str, bytes | None]
+FileContents = dict[str, bytes | None]
 """The content of some files, by their paths from the project root. None stands for a file that does not exist."""
 
 
 class Rewrite(Struct, frozen=True):
     root: Path
-    before: Files
+    before: FileContents
     """What the files must hold now. It names every file of `after`."""
-    after: Files
+    after: FileContents
     what: str = ""
     """The change in a few words, for messages."""
 

@@ -21,7 +21,7 @@ from workbench.run.unlabelled import NO_ANSWER, Said, ask_unlabelled, said_by
 from workbench.systems.source import Job, NeedsApproval, Source
 
 col = pl.col
-MOST_FLOWS = 200
+_MOST_FLOWS = 200
 _NONSENSE = ["qzxvk", "wjqpf zzgh"]
 
 
@@ -46,7 +46,7 @@ class TrafficStudy:
         fields = rows.filter("changed").group_by("field")
         parts = [self._what_differs(name, part) for (name,), part in fields]
         flows = pl.concat([rows.clear(), *parts]).group_by("field", "old", "new").agg("rows")
-        return flows.sort(-col("rows").list.len().cast(pl.Int64), "field", "old", "new").head(MOST_FLOWS)
+        return flows.sort(-col("rows").list.len().cast(pl.Int64), "field", "old", "new").head(_MOST_FLOWS)
 
     def summary(self, examples: int = 3) -> TrafficSummary:
         run, label = self.run, self.own.suite.spec.label
@@ -57,7 +57,7 @@ class TrafficStudy:
             inputs=len(run.traffic.cases),
             changed=int(run.comparison.rows["changed"].sum()) if run.comparison else None,
             flows=self._flows(examples) if run.comparison else [],
-            shares=shares[:MOST_FLOWS],
+            shares=shares[:_MOST_FLOWS],
             fallback=self._fallback_share(),
             estimate=None if run.churn.doubt else estimate_of(run),
             doubt=run.churn.doubt,
@@ -158,7 +158,7 @@ class TrafficStudy:
 
         def counted(fields: pl.DataFrame) -> dict[str, float]:
             answers = fields.to_series().fill_null("–")
-            counts = self._labels_in(answers)["label"].value_counts(sort=True).head(10 * MOST_FLOWS)
+            counts = self._labels_in(answers)["label"].value_counts(sort=True).head(10 * _MOST_FLOWS)
             return dict(zip(self._holdout.redacted(counts["label"]), counts["count"] / len(answers), strict=True))
 
         after, before = counted(self.run.new.fields), counted(self.run.old.fields) if self.run.old else {}

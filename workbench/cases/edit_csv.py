@@ -4,9 +4,9 @@ from itertools import islice
 
 from workbench.base.words import column_key, one_line
 from workbench.cases.cells import is_formula
-from workbench.cases.edit_values import CannotHold, Cells, as_read, spelled
-from workbench.cases.formats.delimited import layout_of, read_text
-from workbench.cases.formats.grid import SAMPLE_ROWS, filled
+from workbench.cases.edit_values import CannotHold, ExpectedCells, as_read, spelled
+from workbench.cases.formats.delimited import layout_of, read_separated
+from workbench.cases.formats.grid import SAMPLE_ROWS, count_filled
 from workbench.cases.formats.records import NO_SEPARATOR, Dialect, Record, records
 from workbench.cases.table import Table
 
@@ -16,12 +16,12 @@ class CsvWriter:
         self.text, self.table = text, table
         layout = layout_of(text, table.name, names)
         if layout and layout.dialect.separator == "\t" and '"' in text:
-            layout = read_text(text, table.name, names)[1]  # Only the whole file shows whether it quotes at all.
+            layout = read_separated(text, table.name, names)[1]  # Only the whole file shows whether it quotes at all.
         self.usual = "\t" if table.name.lower().endswith(".tsv") else ","
         self.dialect = layout.dialect if layout else Dialect(self.usual)
         self.headers = layout.headers if layout else []
         rows = records(text, self.dialect, table.name, layout.start) if layout else iter(())
-        self.sample = list(islice((row.raw for row in rows if filled(self.dialect.values(row.raw))), SAMPLE_ROWS))
+        self.sample = list(islice((row.raw for row in rows if count_filled(self.dialect.values(row.raw))), SAMPLE_ROWS))
         self.all_quoted = bool(layout) and not self.sample and text.rstrip().endswith('"')
 
     def _record(self, start: int) -> Record:
@@ -30,7 +30,7 @@ class CsvWriter:
     def end_of(self, start: int) -> int:
         return self._record(start).end
 
-    def new_lines(self, rows: list[dict[str, object]]) -> tuple[list[str], list[Cells]]:
+    def new_lines(self, rows: list[dict[str, object]]) -> tuple[list[str], list[ExpectedCells]]:
         lines, meant = [], []
         if not self.headers:
             self.headers = list(dict.fromkeys(key for row in rows for key in row))
@@ -44,7 +44,7 @@ class CsvWriter:
             lines.append(self._line(raw))
         return lines, meant
 
-    def changed(self, start: int, changes: dict[str, object]) -> tuple[str, Cells]:
+    def changed(self, start: int, changes: dict[str, object]) -> tuple[str, ExpectedCells]:
         raw = self._record(start).raw
         meant = self._fill(raw, changes)
         return self._line(raw), meant
@@ -65,8 +65,8 @@ class CsvWriter:
         named = [place for place, header in enumerate(self.headers) if column_key(header) == key]
         return named or [place for place in range(len(self.headers)) if key == f"column_{place + 1}"]
 
-    def _fill(self, raw: list[str], values: dict[str, object]) -> Cells:
-        meant: Cells = {}
+    def _fill(self, raw: list[str], values: dict[str, object]) -> ExpectedCells:
+        meant: ExpectedCells = {}
         for key, value in values.items():
             text, places = as_read(spelled(value, self.table, key)) or "", self._places(key)
             if not places:

@@ -4,7 +4,7 @@ import json
 import re
 
 from workbench.base.words import column_key
-from workbench.cases.edit_values import CannotHold, Cells, as_read, as_value, cell_of, spelled
+from workbench.cases.edit_values import CannotHold, ExpectedCells, as_read, as_value, spelled, text_of_value
 from workbench.cases.formats.scanning import members, skip, value_at
 from workbench.cases.table import Table
 
@@ -41,7 +41,7 @@ class JsonlWriter:
     def end_of(self, start: int) -> int:
         return value_at(self.text, skip(self.text, start), self.table.name)[1]
 
-    def new_lines(self, rows: list[dict[str, object]]) -> tuple[list[str], list[Cells]]:
+    def new_lines(self, rows: list[dict[str, object]]) -> tuple[list[str], list[ExpectedCells]]:
         lines, meant = [], []
         for row in rows:
             values = {key: self._value(key, row[key]) for key in [*self.table.headers, *row] if key in row}
@@ -50,7 +50,7 @@ class JsonlWriter:
             meant.append(self._meant(values))
         return lines, meant
 
-    def changed(self, start: int, changes: dict[str, object]) -> tuple[str, Cells]:
+    def changed(self, start: int, changes: dict[str, object]) -> tuple[str, ExpectedCells]:
         values = {key: self._value(key, value) for key, value in changes.items()}
         pieces, at, absent = [], start, dict(values)
         for spelling, _, value_start, value_end in self._members(start):
@@ -64,8 +64,8 @@ class JsonlWriter:
         pieces += [self.comma + self._pair(key, value) for key, value in absent.items() if value is not None]
         return "".join(pieces) + self.text[at : self.end_of(start)], self._meant(values)
 
-    def _meant(self, values: dict[str, object]) -> Cells:
-        return {key: as_read(cell_of(value, self.table)) for key, value in values.items()}
+    def _meant(self, values: dict[str, object]) -> ExpectedCells:
+        return {key: as_read(text_of_value(value, self.table)) for key, value in values.items()}
 
     def _value(self, key: str, value: object) -> object:
         """`value` as the kind of JSON that its column holds."""
@@ -86,7 +86,7 @@ class JsonlWriter:
         return self._json(self.table.headers.get(key, key)) + self.colon + self._json(value)
 
     def _json(self, value: object) -> str:
-        cell_of(value, self.table)  # Refuses what is nested too deeply to write.
+        text_of_value(value, self.table)  # Refuses what is nested too deeply to write.
         text = json.dumps(value, ensure_ascii=self.ascii, separators=(self.comma, self.colon))
         # Some programs end a line at these.
         text = re.sub("[\x85\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", text)

@@ -13,7 +13,7 @@ from workbench.cases.cells import YES_NO, flags
 from workbench.cases.formats.values import TOO_DEEP
 from workbench.cases.table import Table
 
-Cells = dict[str, str | None]
+ExpectedCells = dict[str, str | None]
 """What a row's cells must read as, by column key."""
 
 _SAMPLE = 1_000
@@ -41,28 +41,30 @@ def spelled(value: object, table: Table, key: str) -> str:
     if value is None or isinstance(value, str):
         return value or ""
     column = table.frame[key] if key in table.frame.columns else pl.Series(dtype=pl.String)
-    seen = column.drop_nulls().head(_SAMPLE).str.strip_chars()
+    sample = column.drop_nulls().head(_SAMPLE).str.strip_chars()
     if isinstance(value, bool):
-        return _flag(value, seen, column.has_nulls())
-    text = cell_of(value, table) or ""
-    if not isinstance(value, int | float) or not math.isfinite(value) or seen.is_empty():
+        return _flag(value, sample, column.has_nulls())
+    text = text_of_value(value, table) or ""
+    if not isinstance(value, int | float) or not math.isfinite(value) or sample.is_empty():
         return text
-    if seen.str.contains(r"^[-0-9.,]+ ?%$").all():
+    if sample.str.contains(r"^[-0-9.,]+ ?%$").all():
         text = format(Decimal(text).scaleb(2), "f") + "%"
-    elif "." not in text and seen.str.contains(r"^-?[0-9]+[.,]0$").all():
+    elif "." not in text and sample.str.contains(r"^-?[0-9]+[.,]0$").all():
         text += ".0"
-    return text.replace(".", ",") if seen.str.contains(r"^-?[0-9]+,(?:[0-9]{1,2}|[0-9]{4,}) ?%?$|^-?0,").any() else text
+    return (
+        text.replace(".", ",") if sample.str.contains(r"^-?[0-9]+,(?:[0-9]{1,2}|[0-9]{4,}) ?%?$|^-?0,").any() else text
+    )
 
 
-def cell_of(value: object, table: Table) -> str | None:
+def text_of_value(value: object, table: Table) -> str | None:
     try:
         return cell_text(value)
     except RecursionError:
         raise CannotHold(TOO_DEEP, table.name) from None
 
 
-def _flag(value: bool, seen: pl.Series, has_empty: bool) -> str:
-    spellings = seen.filter(seen != "").unique(maintain_order=True)
+def _flag(value: bool, sample: pl.Series, has_empty: bool) -> str:
+    spellings = sample.filter(sample != "").unique(maintain_order=True)
     meanings = flags(spellings)
     if same := spellings.filter(meanings == value).to_list():
         return str(same[0])

@@ -21,7 +21,7 @@ def names_in_force(spec: Spec, cases: Cases) -> dict[str, Names]:
     """
     found: dict[str, Names] = {}
     for field in spec.graded if spec.former_names else ():
-        labels = {fold(label, cases.match_case): label for label in labels_in(cases, field)}
+        labels = {fold(label, cases.match_case): label for label in field_labels(cases, field)}
         found[column_key(field)] = {
             old: labels.get(fold(new, cases.match_case), new)
             for old, new in spec.former_names.items()
@@ -30,7 +30,7 @@ def names_in_force(spec: Spec, cases: Cases) -> dict[str, Names]:
     return {field: names for field, names in found.items() if names}
 
 
-def labels_in(cases: Cases, field: str) -> list[str]:
+def field_labels(cases: Cases, field: str) -> list[str]:
     return cases.kind(field).labels(values_in(cases, field)).to_list()
 
 
@@ -67,14 +67,14 @@ def translated_name(cases: Cases, name: str | None) -> str | None:
     return renamed(pl.Series([name]), names, cases.match_case)[0] if name and names else name
 
 
-def with_names_of(old: Cases, spec: Spec, today: Cases) -> Cases:
+def with_names_of(old: Cases, spec: Spec, current: Cases) -> Cases:
     """Cases of an earlier commit, whose suite is `spec`, with their labels as `today` names them."""
     values, meta = old.values, old.meta
     for field in map(column_key, spec.graded):
-        if not (names := today.former_names.get(field)):
+        if not (names := current.former_names.get(field)):
             continue
         if (kept := "label" if field == old.label_column else truth_column(field)) in meta:
             meta = meta.with_columns(translated(old, meta[kept], field, names))
         if field in values:
             values = values.with_columns(translated(old, values[field], field, names))
-    return structs.replace(old, values=values, meta=meta, former_names=today.former_names)
+    return structs.replace(old, values=values, meta=meta, former_names=current.former_names)

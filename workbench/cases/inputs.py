@@ -10,7 +10,7 @@ from workbench.cases.wrapping import as_json, json_object
 from workbench.suite import template
 
 
-def filled(
+def filled_template(
     text: str, column: Callable[[str], pl.Series], rows: int, each: Callable[[pl.Expr], pl.Expr] = lambda cells: cells
 ) -> pl.Series:
     """A template for every case. An empty cell adds nothing. `each` can escape the cells."""
@@ -29,7 +29,7 @@ def inputs_of(
     if not isinstance(given, str):
         return _as_objects(values, given, typed), True
     if "{" in given:
-        return filled(given, lambda name: column_of(values, name), values.height), False
+        return filled_template(given, lambda name: column_of(values, name), values.height), False
     cells = column_of(values, given)
     # A lone column of numbers is still text, as it would be in any other format. Lists and objects are values.
     if column_key(given) in typed and cells.str.contains(r"^[\[{]").all():

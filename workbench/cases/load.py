@@ -27,18 +27,18 @@ from workbench.suite.base import listed
 from workbench.suite.model import Suite
 from workbench.suite.template import input_columns
 
-Part = tuple[Table, str | None]
+CaseFile = tuple[Table, str | None]
 """A file's rows, and the split that the suite gives the whole file."""
 
 
-def case_files(suite: Suite, seen: TrackedFiles) -> list[tuple[str, str | None]]:
+def case_files(suite: Suite, tracked: TrackedFiles) -> list[tuple[str, str | None]]:
     """Each case file's path from the root, with the split that the suite gives it."""
     given = suite.spec.cases
     patterns = given.items() if isinstance(given, dict) else [(None, given)]
     found: dict[str, str | None] = {}
     for split, names in patterns:
         for pattern in listed(names):
-            if not (files := seen.matching(pattern)):
+            if not (files := tracked.matching(pattern)):
                 raise suite.error(f"No file matches {pattern!r}.", "cases")
             for name in files:
                 if found.setdefault(name, split) != split:
@@ -46,7 +46,7 @@ def case_files(suite: Suite, seen: TrackedFiles) -> list[tuple[str, str | None]]
     if not found:
         raise suite.error("`cases` lists no file.", "cases")
     for name, split in list(found.items()):
-        for side in seen.matching(glob.escape(side_file(name))):
+        for side in tracked.matching(glob.escape(side_file(name))):
             found.setdefault(side, split)
     return list(found.items())
 
@@ -56,17 +56,17 @@ def side_file(name: str) -> str:
     return name if name.endswith(".added.jsonl") else os.path.splitext(name)[0] + ".added.jsonl"
 
 
-def load_cases(suite: Suite, seen: TrackedFiles | None = None) -> Cases:
-    seen = seen or TrackedFiles(suite.root)
-    return build_cases(suite, read_parts(suite, seen), seen.fingerprint())
+def load_cases(suite: Suite, tracked: TrackedFiles | None = None) -> Cases:
+    tracked = tracked or TrackedFiles(suite.root)
+    return build_cases(suite, read_parts(suite, tracked), tracked.fingerprint())
 
 
-def read_parts(suite: Suite, seen: TrackedFiles, cache: TableCache | None = None) -> list[Part]:
+def read_parts(suite: Suite, tracked: TrackedFiles, cache: TableCache | None = None) -> list[CaseFile]:
     finish_pending(suite)
-    return [(read_path(seen, name, suite.spec.reading, cache), split) for name, split in case_files(suite, seen)]
+    return [(read_path(tracked, name, suite.spec.reading, cache), split) for name, split in case_files(suite, tracked)]
 
 
-def build_cases(suite: Suite, parts: list[Part], fingerprint: str = "") -> Cases:
+def build_cases(suite: Suite, parts: list[CaseFile], fingerprint: str = "") -> Cases:
     spec, match_case = suite.spec, bool(suite.spec.match_case)
     parts = [(_with_known_names(table), split) for table, split in parts]
     full = [table for table, _ in parts if table.frame.height]

@@ -80,11 +80,11 @@ class TableCache:
         return found[2]
 
 
-def read_path(seen: TrackedFiles, name: str, options: ReadOptions = PLAIN, cache: TableCache | None = None) -> Table:
+def read_path(tracked: TrackedFiles, name: str, options: ReadOptions = PLAIN, cache: TableCache | None = None) -> Table:
     """The rows of a file, or of a folder that holds a folder for each label."""
-    if (seen.root / name).is_dir():
-        return folders.read(seen, name, options)
-    with seen.reading(name) as data:
+    if (tracked.root / name).is_dir():
+        return folders.read(tracked, name, options)
+    with tracked.reading(name) as data:
         return (cache.read if cache else read_table)(data, name, options)
 
 

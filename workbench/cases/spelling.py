@@ -33,8 +33,8 @@ def respelled(cells: pl.Series, match_case: bool, known: pl.Series | None = None
 
     With `known`, other values are folded, so that two systems' answers outside the labels agree too.
     """
-    seen = cells.drop_nulls().unique(maintain_order=True)
-    source = pl.DataFrame({"was": seen if known is None else pl.concat([known.drop_nulls(), seen])})
+    distinct = cells.drop_nulls().unique(maintain_order=True)
+    source = pl.DataFrame({"was": distinct if known is None else pl.concat([known.drop_nulls(), distinct])})
     spelling, key = trimmed(pl.col("was")), pl.col("key")
     if known is not None:
         spelling = pl.when(pl.int_range(pl.len()) < known.count()).then(spelling).otherwise(key)

@@ -14,7 +14,7 @@ from workbench.run.pipeline import Pipeline
 from workbench.suite.overrides import Overrides
 from workbench.systems.source import Job
 
-MOST_COMMITS = 200
+_MOST_COMMITS = 200
 
 
 def compare_commits(path: Path, targets: list[str], overrides: Overrides, as_json: bool) -> None:
@@ -27,8 +27,8 @@ def compare_commits(path: Path, targets: list[str], overrides: Overrides, as_jso
         number = count_between(suite.root, start, end)
         if not number:
             raise InputError(f"{end} has no commit that {start} lacks.")
-        if number > MOST_COMMITS:
-            raise InputError(f"{start}..{end} has {number:,} commits, and the limit is {MOST_COMMITS}.")
+        if number > _MOST_COMMITS:
+            raise InputError(f"{start}..{end} has {number:,} commits, and the limit is {_MOST_COMMITS}.")
         commits = last_commits(suite.root, end, number + 1)
         # A fault in the cases is no commit's fault.
         pipeline.files.plan(suite)

@@ -7,7 +7,7 @@ import typer
 
 from workbench.base.errors import InputError
 
-Reason = Annotated[str | None, typer.Option("--reason", metavar="TEXT", help="Why. Asked for in a terminal.")]
+SignedReason = Annotated[str | None, typer.Option("--reason", metavar="TEXT", help="Why. Asked for in a terminal.")]
 Role = Annotated[str | None, typer.Option("--role", metavar="ROLE", help="In what role, such as release owner.")]
 
 

@@ -10,14 +10,14 @@ from workbench.base.words import count, some
 from workbench.cases.model import Cases
 from workbench.editing.label_log import LabelLog
 from workbench.hygiene.agreement import Agreement, agreement_of
-from workbench.hygiene.finding import KINDS, Finding, size_of
+from workbench.hygiene.finding import FINDING_KINDS, Finding, size_of
 from workbench.hygiene.guard import ORIGIN
 from workbench.hygiene.labels import Balance, far_apart, spelling_findings, spread_findings
 from workbench.hygiene.names import with_names
 from workbench.hygiene.pairs import comparable, exact_repeats, near_repeats
 from workbench.hygiene.quoted import quoted
 from workbench.hygiene.texts import Texts
-from workbench.ledger.case_history import disputes, rows_of, standing, tainted
+from workbench.ledger.case_history import disputes, not_undone, rows_of, tainted
 from workbench.ledger.cases import CaseChange, Dismissal, Opinion, Transfer
 from workbench.ledger.file import Entry, of_kind
 from workbench.ledger.scored import scored
@@ -40,7 +40,7 @@ class Audit(Struct, frozen=True):
     @property
     def grave(self) -> int:
         """The cases that are leaked or in conflict."""
-        return size_of([finding for finding in self.findings if KINDS[finding.kind].grave])
+        return size_of([finding for finding in self.findings if FINDING_KINDS[finding.kind].grave])
 
     def by_kind(self) -> dict[str, list[Finding]]:
         groups: dict[str, list[Finding]] = {}
@@ -80,9 +80,9 @@ def audit(
         it if it.message == named else structs.replace(it, message=named)
         for it, named in zip(found, messages, strict=True)
     ]
-    order = {kind: at for at, kind in enumerate(KINDS)}
+    order = {kind: at for at, kind in enumerate(FINDING_KINDS)}
     found.sort(key=lambda finding: order[finding.kind])
-    reasons = {id: entry.reason for entry in of_kind(standing(ledger), Dismissal) for id in entry.findings}
+    reasons = {id: entry.reason for entry in of_kind(not_undone(ledger), Dismissal) for id in entry.findings}
     dismissed = [(finding, reasons[finding.id]) for finding in found if reasons and finding.id in reasons]
     kept = [finding for finding in found if finding.id not in reasons] if dismissed else found
     return Audit(kept, dismissed, len(scored(suite)), int(cases.meta["holdout"].sum()), _agreement(cases, ledger))
@@ -96,7 +96,7 @@ def _says(cases: Cases, column: str, word: str) -> pl.Series:
 def _from_ledger(cases: Cases, ledger: list[Entry]) -> Iterator[Finding]:
     for id in cases.ids.filter(tainted(cases, ledger)):
         yield Finding("leak", [id], f"holdout {id}: was read for tuning, or had a copy in dev", [id])
-    entries = standing(ledger)
+    entries = not_undone(ledger)
     yield from _fresh_cases(cases, of_kind(entries, CaseChange))
     for row, opinion in disputes(cases, ledger).items():
         first, second = cases.kind().named(pl.Series([cases.meta["label"][row], opinion.label], dtype=pl.String))
@@ -110,7 +110,7 @@ def _from_ledger(cases: Cases, ledger: list[Entry]) -> Iterator[Finding]:
 
 def _agreement(cases: Cases, ledger: list[Entry]) -> Agreement | None:
     """A dispute over a label in plain view is left out, since nobody records agreeing with one."""
-    opinions = {it.case: it for it in of_kind(standing(ledger), Opinion) if it.blind}.values()
+    opinions = {it.case: it for it in of_kind(not_undone(ledger), Opinion) if it.blind}.values()
     sides = ([it.first for it in opinions], [it.label for it in opinions])
     firsts, seconds = (cases.kind().named(pl.Series(side, dtype=pl.String)) for side in sides)
     return agreement_of(list(zip(firsts, seconds, strict=True)))

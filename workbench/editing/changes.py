@@ -7,7 +7,7 @@ import polars as pl
 from workbench.base.errors import InputError
 from workbench.base.words import count, one_line, some
 from workbench.cases.typed import cell_of, example, labels_of, values_of
-from workbench.editing.files import Row
+from workbench.editing.files import CaseRow
 from workbench.editing.form import checked, draft_of
 from workbench.editing.new_faults import new_leaks
 from workbench.editing.new_ids import new_id
@@ -113,7 +113,7 @@ def _named(ids: Sequence[str]) -> str:
     return some(ids) if 0 < len(ids) <= 2 else count(len(ids), "case")
 
 
-def _flat(draft: CaseDraft) -> Row:
+def _flat(draft: CaseDraft) -> CaseRow:
     return {**draft.cells, "split": draft.split, "must_pass": draft.must_pass}
 
 

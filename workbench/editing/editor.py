@@ -166,7 +166,7 @@ class CaseEditor:
             if step.entries:
                 append(suite, Undo(entries=tuple(step.entries)))
             if step.record:
-                label_log.note(suite, LabelRecord(label_log.FORMAT, undoes=step.record))
+                label_log.note(suite, LabelRecord(label_log.LABEL_LOG_FORMAT, undoes=step.record))
         return Done(f"Undone: {step.what}.")
 
 
@@ -184,7 +184,12 @@ def _record(suite: Suite, proposal: Proposal) -> LabelRecord | None:
         return None
     by = user_name(suite.root)
     return LabelRecord(
-        label_log.FORMAT, by=by, added=added, labelled=tuple(proposal.labelled), deleted=deleted, kept=proposal.kept
+        label_log.LABEL_LOG_FORMAT,
+        by=by,
+        added=added,
+        labelled=tuple(proposal.labelled),
+        deleted=deleted,
+        kept=proposal.kept,
     )
 
 

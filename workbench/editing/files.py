@@ -9,7 +9,7 @@ from workbench.base.errors import InputError
 from workbench.base.tracked_files import TrackedFiles
 from workbench.cases import edit
 from workbench.cases.edit_values import as_value
-from workbench.cases.load import Part, build_cases, side_file, typed_columns
+from workbench.cases.load import CaseFile, build_cases, side_file, typed_columns
 from workbench.cases.model import Cases
 from workbench.cases.nesting import nested
 from workbench.cases.read import TableCache, format_of, is_editable
@@ -21,13 +21,15 @@ from workbench.hygiene.guard import ORIGIN, Cells
 from workbench.suite.model import Suite
 from workbench.suite.template import input_columns
 
-Row = dict[str, object]
+CaseRow = dict[str, object]
 
 
-class Files:
+class CaseFiles:
     """One change in the making. Rows are those of `cases`, which must be the files as they are."""
 
-    def __init__(self, suite: Suite, cases: Cases, parts: list[Part], seen: TrackedFiles, cache: TableCache) -> None:
+    def __init__(
+        self, suite: Suite, cases: Cases, parts: list[CaseFile], seen: TrackedFiles, cache: TableCache
+    ) -> None:
         self.suite, self.cases, self.seen, self.cache = suite, cases, seen, cache
         self.splits = {table.name: split for table, split in parts}
         self.tables = {table.name: table for table, _ in parts}
@@ -38,8 +40,8 @@ class Files:
         self.notes: list[str] = []
         self._result = cases
         self._gone: dict[str, list[int]] = defaultdict(list)
-        self._coming: dict[str | None, list[tuple[Row, bool]]] = defaultdict(list)
-        self._changed: dict[str, dict[int, Row]] = defaultdict(dict)
+        self._coming: dict[str | None, list[tuple[CaseRow, bool]]] = defaultdict(list)
+        self._changed: dict[str, dict[int, CaseRow]] = defaultdict(dict)
 
     @property
     def alters(self) -> bool:
@@ -61,14 +63,14 @@ class Files:
 
     def add(self, cells: Cells, split: str | None, must_pass: bool, id: str, *, keep_id: bool = False) -> None:
         """An id that need not be kept is left out of a CSV with no such column, which derives one."""
-        row: Row = {"id": id, "split": split, **nested(cells, self.cases.values.columns)}
+        row: CaseRow = {"id": id, "split": split, **nested(cells, self.cases.values.columns)}
         self._coming[split].append((row | {"id": id, "must_pass": must_pass}, keep_id))
 
     def remove(self, row: int) -> None:
         name, at = self._place(row)
         self._gone[name].append(at)
 
-    def change(self, row: int, changes: Row) -> None:
+    def change(self, row: int, changes: CaseRow) -> None:
         """`changes` may hold `split` and `must_pass`. An id that was derived from the content is pinned."""
         name, at = self._place(row)
         old = self.cases.values.row(row, named=True)
@@ -81,7 +83,9 @@ class Files:
 
     def _relocate(self, name: str, at: int, row: int) -> None:
         meta, changes = self.cases.meta.row(row, named=True), self._changed[name].pop(row)
-        cells: Row = {key: value for key, value in self.cases.values.row(row, named=True).items() if value is not None}
+        cells: CaseRow = {
+            key: value for key, value in self.cases.values.row(row, named=True).items() if value is not None
+        }
         cells |= {"id": meta["id"], "split": meta["split"], "must_pass": meta["must_pass"]} | changes
         self._gone[name].append(at)
         self._coming[cells["split"]].append((cells, True))  # type: ignore[index]
@@ -134,8 +138,8 @@ class Files:
         self._result = cases
         return sorted(changed, key=lambda write: write.name in self._gone)
 
-    def _replace(self, name: str, rows: dict[int, Row]) -> None:
-        def written(changes: dict[int, Row]) -> bytes:
+    def _replace(self, name: str, rows: dict[int, CaseRow]) -> None:
+        def written(changes: dict[int, CaseRow]) -> bytes:
             at = self.cases.meta["row"]
             return edit.replaced_rows(
                 self._data(name),
@@ -151,7 +155,7 @@ class Files:
             for row in list(rows):
                 self._relocate(name, self.cases.meta["row"][row], row)
 
-    def _append(self, split: str | None, coming: list[tuple[Row, bool]]) -> None:
+    def _append(self, split: str | None, coming: list[tuple[CaseRow, bool]]) -> None:
         names = [name for name in self.tables if not self.by_file or fold(self.splits[name] or "") == fold(split or "")]
         if not names:
             raise InputError(f"The suite lists no file for the split {split!r}. Add one to `cases`.", self.suite.file)
@@ -171,18 +175,18 @@ class Files:
             if note not in self.notes:
                 self.notes.append(note)
 
-    def _append_to(self, name: str, coming: list[tuple[Row, bool]]) -> None:
+    def _append_to(self, name: str, coming: list[tuple[CaseRow, bool]]) -> None:
         rows = [self._whole(name, *each) for each in coming]
         self.after[name] = edit.appended(self._data(name), name, rows, self.suite.spec.reading, self.cache)
 
-    def _whole(self, name: str, row: Row, keep_id: bool) -> Row:
+    def _whole(self, name: str, row: CaseRow, keep_id: bool) -> CaseRow:
         columns = self.tables[name].headers if name in self.tables else {}
         unneeded = {"id"} if not keep_id and columns and format_of(name).has_header else set()
         unneeded |= {"split"} if self.by_file else set()
         unneeded |= {"must_pass"} if not row["must_pass"] else set()
         return self._fitted(name, {key: value for key, value in row.items() if key in columns or key not in unneeded})
 
-    def _fitted(self, name: str, row: Row) -> Row:
+    def _fitted(self, name: str, row: CaseRow) -> CaseRow:
         """What goes without saying is no reason to leave a CSV. In JSONL, values keep their column's type."""
         if format_of(name).has_header:
             columns = self.tables[name].headers

@@ -8,13 +8,13 @@ from workbench.base.words import count
 from workbench.editing import changes
 from workbench.editing.proposal import Proposal
 from workbench.editing.snapshot import CaseSnapshot
-from workbench.hygiene.finding import KINDS, Finding, targets_of
+from workbench.hygiene.finding import FINDING_KINDS, Finding, targets_of
 from workbench.ledger.cases import Dismissal
 
 
 def fix(snapshot: CaseSnapshot, findings: Sequence[Finding]) -> Proposal:
     """For findings of one kind. It knows no outcome, since choosing cases by theirs would bias the holdout."""
-    kind, ids = KINDS[findings[0].kind], targets_of(findings)
+    kind, ids = FINDING_KINDS[findings[0].kind], targets_of(findings)
     if not (kind.fix and ids):
         raise InputError(f"These have no fix in bulk. {kind.advice}")
     if kind.fix == "delete":

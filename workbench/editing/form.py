@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 from workbench.base.errors import InputError, suggest
 from workbench.base.words import column_key, one_line
 from workbench.cases.cells import flags
-from workbench.cases.former_names import labels_in
+from workbench.cases.former_names import field_labels
 from workbench.cases.kinds import KINDS, Kind
 from workbench.cases.model import Cases
 from workbench.cases.spelling import respelled
@@ -70,7 +70,7 @@ def labels_for(snapshot: CaseSnapshot, field: str) -> list[str]:
     """The labels that a graded field is known to have. `field` is its `column_key`."""
     if field == snapshot.cases.label_column:
         return snapshot.guard.labels
-    return labels_in(snapshot.cases, field) if len(snapshot.cases) else []
+    return field_labels(snapshot.cases, field) if len(snapshot.cases) else []
 
 
 def unknown_labels(snapshot: CaseSnapshot, cells: Cells) -> list[str]:

@@ -17,7 +17,7 @@ from workbench.systems.source import Job, NeedsApproval
 _LINES_TOLD = 6
 
 
-class MovedLine(Struct, frozen=True):
+class LineImpact(Struct, frozen=True):
     line: str
     before: str
     after: str
@@ -28,7 +28,7 @@ class Impact(Struct, frozen=True):
     before: str | None
     after: str | None
     """Each is a verdict, or None where no run could tell."""
-    lines: list[MovedLine] = field(default_factory=list)
+    lines: list[LineImpact] = field(default_factory=list)
     """Those whose status changes come first."""
     obstacle: str | None = None
     """Why no run could tell."""
@@ -100,7 +100,7 @@ def _judged(pipeline: Pipeline, suite: Suite, cases: Cases, ledger: list[Entry])
         return why_no_run(error)
 
 
-def _moved(before: Result, after: Result) -> list[MovedLine]:
+def _moved(before: Result, after: Result) -> list[LineImpact]:
     def shown(row: LineResult | None) -> str:
         return "absent" if row is None else f"{row.figure(row.value)} ({row.status})"
 
@@ -108,7 +108,7 @@ def _moved(before: Result, after: Result) -> list[MovedLine]:
     pairs = [(old.get(key), new.get(key)) for key in old | new]
     pairs.sort(key=lambda pair: bool(pair[0] and pair[1] and pair[0].status == pair[1].status))
     return [
-        MovedLine(row.title, shown(was), shown(now))
+        LineImpact(row.title, shown(was), shown(now))
         for was, now in pairs
         if (row := was or now) and shown(was) != shown(now)
     ]

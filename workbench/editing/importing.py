@@ -18,7 +18,7 @@ from workbench.cases.table import Table
 from workbench.cases.typed import cell_of, example, values_of
 from workbench.editing.exporting import LABELLER, VERSION
 from workbench.editing.proposal import Proposal
-from workbench.editing.queue import FORMAT, Queue, Waiting
+from workbench.editing.queue import QUEUE_FORMAT, Queue, Waiting
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.assign import to_holdout
 from workbench.hygiene.guard import ORIGIN
@@ -85,7 +85,7 @@ def import_file(
         filled = {key: value for key, value in its.items() if value is not None}
         files.add(filled, row["split"], row["must_pass"], row["id"], keep_id=row["id"] == row["given"])
     items = [
-        Waiting(FORMAT, id, {key: value for key, value in its.items() if value is not None}, requested)
+        Waiting(QUEUE_FORMAT, id, {key: value for key, value in its.items() if value is not None}, requested)
         for (id, requested), its in zip(
             later.select("id", "split").iter_rows(),
             values.drop("id", "split", cases.label_column or "id", strict=False)[later["at"]].iter_rows(named=True),

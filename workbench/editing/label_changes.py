@@ -16,12 +16,12 @@ from workbench.cases.transaction import Write
 from workbench.cases.typed import cell_of
 from workbench.cases.where import matching
 from workbench.editing import changes
-from workbench.editing.files import Row
+from workbench.editing.files import CaseRow
 from workbench.editing.form import labels_for
 from workbench.editing.labeller import user_name
 from workbench.editing.new_faults import new_labels
 from workbench.editing.proposal import Proposal
-from workbench.editing.queue import FORMAT, Queue, Waiting
+from workbench.editing.queue import QUEUE_FORMAT, Queue, Waiting
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.grading.classes import Classes
 from workbench.ledger.changes import Change, former_name_edits
@@ -71,7 +71,7 @@ def requeue(snapshot: CaseSnapshot, label: str) -> Proposal:
     return Proposal(
         snapshot.files(),
         f"queued {count(len(ids), 'case')} of {label} to be labelled again",
-        also=queue.changed(add=[Waiting(FORMAT, id, again=True) for id in ids]),
+        also=queue.changed(add=[Waiting(QUEUE_FORMAT, id, again=True) for id in ids]),
         notes=[f"Each stays {label} until then. To label them: `workbench label {snapshot.suite.name} --queue`."],
     )
 
@@ -130,7 +130,7 @@ def _renaming(snapshot: CaseSnapshot, field: str, names: Names, what: str, reaso
     files.suite = after  # Its lines and checks must fit the cases as they will be.
     rows = cases.kind(field).having(values, list(names)).arg_true()
     for row, value in zip(rows, translated(cases, values.gather(rows), field, names), strict=True):
-        change: Row = {field: cell_of(cases, value, field)}
+        change: CaseRow = {field: cell_of(cases, value, field)}
         files.change(row, change)
     notes = _moved_filters(suite.spec, cases, spec, files.result)
     if notes and not merges:

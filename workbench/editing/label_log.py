@@ -11,7 +11,7 @@ from workbench.base.json_log import append_log, read_log
 from workbench.base.storage import read_if_there
 from workbench.suite.model import Suite
 
-FORMAT = 1
+LABEL_LOG_FORMAT = 1
 
 
 class LabelRecord(Struct, frozen=True, omit_defaults=True):
@@ -41,7 +41,7 @@ class LabelLog:
     def __init__(self, suite: Suite) -> None:
         name = suite.shown(log_path(suite))
         data = read_if_there(log_path(suite), name) or b""
-        records = [record for record, _ in read_log(data, name, msgspec.json.Decoder(LabelRecord), FORMAT)]
+        records = [record for record, _ in read_log(data, name, msgspec.json.Decoder(LabelRecord), LABEL_LOG_FORMAT)]
         undone = {record.undoes for record in records}
         self.labellers: dict[str, str] = {}
         """By case, who gave its latest label."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from workbench.cases.transaction import Write
-from workbench.editing.files import Files
+from workbench.editing.files import CaseFiles
 from workbench.editing.new_faults import refuse_empty_requirements
 from workbench.hygiene.guard import Caution
 from workbench.ledger.file import Entry
@@ -19,7 +19,7 @@ class Refused(Exception):
 class Proposal:
     def __init__(
         self,
-        files: Files,
+        files: CaseFiles,
         what: str,
         ids: Sequence[str] = (),
         *,

@@ -12,7 +12,7 @@ from workbench.base.storage import read_if_there
 from workbench.cases.transaction import Write
 from workbench.suite.model import Suite
 
-FORMAT = 1
+QUEUE_FORMAT = 1
 
 
 class Waiting(Struct, frozen=True, omit_defaults=True):
@@ -42,7 +42,7 @@ class Queue:
         path = queue_path(suite)
         self.name = suite.shown(path)
         self._data = read_if_there(path, self.name)
-        self._lines = list(read_log(self._data or b"", self.name, msgspec.json.Decoder(Waiting), FORMAT))
+        self._lines = list(read_log(self._data or b"", self.name, msgspec.json.Decoder(Waiting), QUEUE_FORMAT))
         self.items = [item for item, _ in self._lines]
 
     def changed(self, *, add: Sequence[Waiting] = (), drop: Collection[str] = ()) -> list[Write]:

@@ -15,7 +15,7 @@ from workbench.cases.typed import typed_cell
 from workbench.editing import changes
 from workbench.editing.form import draft_of
 from workbench.editing.proposal import Proposal, Refused
-from workbench.editing.queue import FORMAT, Queue, Waiting
+from workbench.editing.queue import QUEUE_FORMAT, Queue, Waiting
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.guard import ORIGIN, CaseDraft, Cells
 from workbench.hygiene.texts import REWORDS
@@ -42,7 +42,7 @@ def queue_inputs(snapshot: CaseSnapshot, rows: Sequence[Cells], noun: str, most:
     offered = keys(rows)
     new = (offered.is_first_distinct() & ~offered.is_in(known.drop_nulls().implode())).arg_true()[:most]
     items = [
-        Waiting(FORMAT, f"c{digest}", {**rows[at], ORIGIN: "answer"}, split)
+        Waiting(QUEUE_FORMAT, f"c{digest}", {**rows[at], ORIGIN: "answer"}, split)
         for at, digest in zip(new, digests(offered[new]), strict=True)
     ]
     notes = []

@@ -12,9 +12,9 @@ from workbench.cases.typed import cell_of
 from workbench.editing.label_log import LabelLog
 from workbench.editing.labeller import user_name
 from workbench.editing.proposal import Proposal
-from workbench.editing.queue import FORMAT, Queue, Waiting
+from workbench.editing.queue import QUEUE_FORMAT, Queue, Waiting
 from workbench.editing.snapshot import CaseSnapshot
-from workbench.ledger.case_history import as_spelled, disputes, standing
+from workbench.ledger.case_history import as_spelled, disputes, not_undone
 from workbench.ledger.cases import Opinion, Resolution
 from workbench.ledger.entity_values import DIGEST, for_ledger
 from workbench.ledger.file import of_kind, read_ledger
@@ -27,11 +27,11 @@ def ask(snapshot: CaseSnapshot, ids: Sequence[str] = (), draw: int = 0) -> Propo
         raise InputError("This suite has no `label`, so there is none to give a second time.")
     queued = {item.id for item in queue.items if item.is_case}
     picked = [id for id in cases.ids.gather(snapshot.rows(ids)) if id not in queued] if ids else []
-    had = [*queued, *picked, *(entry.case for entry in of_kind(standing(read_ledger(snapshot.suite)), Opinion))]
+    had = [*queued, *picked, *(entry.case for entry in of_kind(not_undone(read_ledger(snapshot.suite)), Opinion))]
     pool = cases.ids.filter(cases.in_split(None) & cases.meta["label"].is_not_null() & ~cases.ids.is_in(had))
     drawn = [pool[at] for at in random.sample(range(len(pool)), min(draw, len(pool)))]
-    items = [Waiting(FORMAT, id, second=True) for id in picked]
-    items += [Waiting(FORMAT, id, second=True, drawn=True) for id in drawn]
+    items = [Waiting(QUEUE_FORMAT, id, second=True) for id in picked]
+    items += [Waiting(QUEUE_FORMAT, id, second=True, drawn=True) for id in drawn]
     what = f"queued {count(len(items), 'case')} for a second label"
     return Proposal(snapshot.files(), what, also=queue.changed(add=items), notes=["Somebody else should give it."])
 

@@ -8,11 +8,11 @@ from msgspec import Struct
 from workbench.base.errors import InputError, suggest
 from workbench.base.tracked_files import TrackedFiles
 from workbench.base.words import column_key, one_line
-from workbench.cases.load import Part, build_cases, read_parts
+from workbench.cases.load import CaseFile, build_cases, read_parts
 from workbench.cases.model import Cases
 from workbench.cases.read import TableCache
 from workbench.cases.spelling import fold
-from workbench.editing.files import Files
+from workbench.editing.files import CaseFiles
 from workbench.editing.label_log import LabelLog
 from workbench.editing.queue import Queue, Waiting
 from workbench.hygiene.guard import Guard
@@ -26,7 +26,7 @@ class CaseSnapshot(Struct, frozen=True):
 
     suite: Suite
     cases: Cases
-    parts: list[Part]
+    parts: list[CaseFile]
     seen: TrackedFiles
     guard: Guard
     cache: TableCache
@@ -67,9 +67,9 @@ class CaseSnapshot(Struct, frozen=True):
         taken = LabelLog(self.suite).present
         return [item for item in items.values() if item.is_case or not taken.get(item.id)]
 
-    def files(self) -> Files:
+    def files(self) -> CaseFiles:
         """A change to these cases, with nothing in it yet."""
-        return Files(self.suite, self.cases, self.parts, self.seen, self.cache)
+        return CaseFiles(self.suite, self.cases, self.parts, self.seen, self.cache)
 
 
 def read_snapshot(suite: Suite, earlier: CaseSnapshot | None = None) -> CaseSnapshot:
@@ -82,7 +82,7 @@ def read_snapshot(suite: Suite, earlier: CaseSnapshot | None = None) -> CaseSnap
     return CaseSnapshot(suite, cases, parts, seen, guard, cache)
 
 
-def _no_cases(suite: Suite, parts: list[Part]) -> Cases:
+def _no_cases(suite: Suite, parts: list[CaseFile]) -> Cases:
     """A gate refuses an empty set, but somebody has to write its first case."""
     spec = suite.spec
     values = pl.DataFrame(schema={key: pl.String for table, _ in parts for key in table.headers})

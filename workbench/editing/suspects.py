@@ -43,9 +43,9 @@ def unsettled(snapshot: CaseSnapshot, found: pl.DataFrame) -> pl.DataFrame:
     cases, kept = snapshot.cases, LabelLog(snapshot.suite).kept
     labels = translated(cases, pl.Series(list(kept.values()), dtype=pl.String))
     settled = pl.DataFrame({"id": pl.Series(list(kept), dtype=pl.String), "label": labels})
-    today = cases.meta.select("id", "label").with_row_index("row")
+    current = cases.meta.select("id", "label").with_row_index("row")
     found = found.join(settled, on=["id", "label"], how="anti", maintain_order="left")
-    return found.join(today, on=["id", "label"], maintain_order="left")
+    return found.join(current, on=["id", "label"], maintain_order="left")
 
 
 def keep(snapshot: CaseSnapshot, id: str) -> Proposal:

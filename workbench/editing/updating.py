@@ -12,7 +12,7 @@ from workbench.cases.cells import csv_cell, flags
 from workbench.cases.table import Table
 from workbench.editing.changes import overridden
 from workbench.editing.exporting import LABELLER, VERSION, editable_cells, versions
-from workbench.editing.files import Row
+from workbench.editing.files import CaseRow
 from workbench.editing.new_faults import new_labels, new_leaks
 from workbench.editing.proposal import Proposal
 from workbench.editing.snapshot import CaseSnapshot
@@ -119,7 +119,7 @@ def _only_reformatted(before: str | None, after: str | None) -> bool:
 def _proposed(
     snapshot: CaseSnapshot, corrections: list[Correction], notes: list[str], skipped: list[str], force: bool
 ) -> Proposal:
-    cases, files, changes = snapshot.cases, snapshot.files(), dict[str, Row]()
+    cases, files, changes = snapshot.cases, snapshot.files(), dict[str, CaseRow]()
     for each in corrections:
         changes.setdefault(each.id, {})[each.column] = bool(each.after) if each.column == "must_pass" else each.after
     for row in snapshot.rows(list(changes)):

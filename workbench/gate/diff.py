@@ -7,11 +7,11 @@ import polars as pl
 from workbench.base.words import count
 from workbench.grading import columns
 
-KINDS = ("broken", "fixed", "changed")
+FLIP_KINDS = ("broken", "fixed", "changed")
 
 
 def flips(new: pl.DataFrame, old: pl.DataFrame | None) -> pl.Series:
-    """For each case, one of `KINDS` or null. A case that the older system did not answer cannot have flipped."""
+    """For each case, one of `FLIP_KINDS` or null. A case that the older system did not answer cannot have flipped."""
     if old is None:
         return pl.repeat(None, new.height, dtype=pl.String, eager=True).alias("flip")
     labelled = new["label"].is_not_null()

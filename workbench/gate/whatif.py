@@ -72,16 +72,16 @@ class WhatIf:
         table = measures.table if step == self.step(None) else self.curves()[world].table_at(step)
         return Judgement(measures, table, lines, self._doubts[world])
 
-    def standing(self, threshold: float | None = None, lines: Sequence[Line] | None = None) -> VerdictSummary:
+    def summary(self, threshold: float | None = None, lines: Sequence[Line] | None = None) -> VerdictSummary:
         """The verdict and rows. `lines` are `evidence.lines` with other bounds."""
         lines = lines or self.evidence.lines
         others = ((words, self._judged(at, threshold, lines)) for at, (words, _) in enumerate(self._worlds) if at)
         return VerdictSummary(self._judged(0, threshold, lines), others)
 
-    def bound_ranges(self, standing: VerdictSummary, threshold: float | None) -> dict[tuple[int, str], BoundRange]:
+    def bound_ranges(self, summary: VerdictSummary, threshold: float | None) -> dict[tuple[int, str], BoundRange]:
         """Where each bound may stand, all else being as in `standing`. One that no value would hold is left out."""
-        lines = standing.judgement.lines
-        judgements = [standing.judgement, *(self._judged(at, threshold, lines) for at in range(1, len(self._worlds)))]
+        lines = summary.judgement.lines
+        judgements = [summary.judgement, *(self._judged(at, threshold, lines) for at in range(1, len(self._worlds)))]
         rows = pl.concat(each.frame.lazy().select("line", "together", "status", **_REACH) for each in judgements)
         worst = rows.filter(col("status") != "skipped").group_by("line", "together").agg(_WORST)
         found = {}
@@ -91,10 +91,10 @@ class WhatIf:
                 if (key == "max_gap") != row["together"] or row[key] is None:
                     continue
                 low, high = bound_range(metric_named(lines[index].metric), key)
-                enough = standing.verdict == "pass"
-                if not enough and standing.judgement.blocking <= {index}:
+                enough = summary.verdict == "pass"
+                if not enough and summary.judgement.blocking <= {index}:
                     eased = structs.replace(lines[index], **{key: low if key == "min" else high})
-                    enough = self.standing(threshold, [*lines[:index], eased, *lines[index + 1 :]]).verdict == "pass"
+                    enough = self.summary(threshold, [*lines[:index], eased, *lines[index + 1 :]]).verdict == "pass"
                 low, high = (low, row[key]) if key == "min" else (max(low, row[key]), high)
                 found[index, key] = BoundRange(low, high, enough)
         return found
@@ -102,7 +102,7 @@ class WhatIf:
     def passing(self, lines: Sequence[Line] | None = None) -> Passing:
         """The thresholds at which the gate passes, exactly. Only lines that changed since the last call cost time."""
         lines = lines or self.evidence.lines
-        blocked, doubts = self._blocked(lines), self.standing(None, lines).doubts
+        blocked, doubts = self._blocked(lines), self.summary(None, lines).doubts
         free = self._free([steps for runs in blocked.values() for steps in runs])
         if free or doubts:
             return Passing([] if doubts else self._ranges(free), {}, doubts)

@@ -14,7 +14,7 @@ from workbench.grading import calls, coded, columns, text
 from workbench.grading.judges import Calibrator, Judge
 from workbench.grading.marking import Batch, Marker, SuiteCheck
 from workbench.grading.outcomes import spread, with_fault
-from workbench.suite.check import KINDS, Check
+from workbench.suite.check import CHECK_KINDS, Check
 from workbench.suite.model import Suite
 from workbench.suite.system import System
 from workbench.systems.kinds import source_for
@@ -26,9 +26,9 @@ col = pl.col
 MARKERS: dict[str, Callable[[SuiteCheck], Marker]] = {
     "equals": text.equals,
     "contains": text.contains,
-    "number": text.number,
-    "regex": text.regex,
-    "json_schema": coded.json_schema,
+    "number": text.check_number,
+    "regex": text.check_regex,
+    "json_schema": coded.check_schema,
     "calls": calls.calls,
     "python": coded.python,
     "judge": Judge,
@@ -90,7 +90,7 @@ class Checker:
         self.answered: str | None = None
         """When the oldest stored verdict in use was given."""
         self._sources: dict[tuple[Path, str], Source] = {}
-        self._seen: dict[Path, TrackedFiles] = {}
+        self._tracked: dict[Path, TrackedFiles] = {}
         self._markers: dict[str, Marker] = {}
         self._checks: dict[str, Check] = {}
         self._named: set[str | None] = set()
@@ -111,17 +111,17 @@ class Checker:
         new.start()
         return new
 
-    def seen(self, root: Path) -> TrackedFiles:
-        return self._seen.setdefault(root, TrackedFiles(root))
+    def tracked(self, root: Path) -> TrackedFiles:
+        return self._tracked.setdefault(root, TrackedFiles(root))
 
     def prepare(self, suite: Suite, tree: ExportedTree | None = None) -> None:
         """Begins a run, and refuses a faulty check before any system is asked."""
         self.doubts, self.warnings, self.calls, self.answered = {}, [], 0, None
-        self._tree, self._seen = tree, self._seen | {suite.root: TrackedFiles(suite.root)}
+        self._tree, self._tracked = tree, self._tracked | {suite.root: TrackedFiles(suite.root)}
         checks = {check.name: check for check in suite.spec.check}
         for key in [key for key in self._sources if key[0] == suite.root and key[1] not in checks]:
             self._sources.pop(key).close()
-        order = sorted(enumerate(checks.values()), key=lambda each: KINDS.index(each[1].kind))
+        order = sorted(enumerate(checks.values()), key=lambda each: CHECK_KINDS.index(each[1].kind))
         self._markers = {check.name: MARKERS[check.kind](SuiteCheck(suite, number, self)) for number, check in order}
         self._checks, self._named = checks, {line.check for line in suite.spec.line}
 
@@ -176,26 +176,26 @@ class Checker:
         self.answered = min(filter(None, (self.answered, answered)), default=None)
 
     def _read(self) -> list[TrackedFiles]:
-        sources = [seen for source in self.sources() for seen in source.files()]
-        return [*self._seen.values(), *sources]
+        sources = [tracked for source in self.sources() for tracked in source.files()]
+        return [*self._tracked.values(), *sources]
 
     def files(self) -> dict[Path, str]:
         """The digest of every file that the checks have read."""
         read = [*self._read(), *(self.calibrator.files() if self.calibrator else ())]
-        return {seen.root / name: digest for seen in read for name, digest in seen.digests().items()}
+        return {tracked.root / name: digest for tracked in read for name, digest in tracked.digests().items()}
 
     def changed(self) -> Path | None:
         """A file that a check read, and that is no longer as it was."""
-        own = next(filter(None, (seen.changed() for seen in self._read())), None)
+        own = next(filter(None, (tracked.changed() for tracked in self._read())), None)
         return own or (self.calibrator.changed() if self.calibrator else None)
 
     def folders(self) -> set[Path]:
-        own = {folder for seen in self._read() for folder in seen.folders()}
+        own = {folder for tracked in self._read() for folder in tracked.folders()}
         return own | (self.calibrator.folders() if self.calibrator else set())
 
     def drop_stale(self) -> None:
         """Forgets only what came from files that have changed."""
-        self._seen = {}
+        self._tracked = {}
         for key in [key for key, source in self._sources.items() if source.changed()]:
             self._sources.pop(key).close()
         if self.calibrator:
@@ -203,7 +203,7 @@ class Checker:
 
     def close(self) -> None:
         """Ends its processes, and forgets their answers."""
-        self._seen = {}
+        self._tracked = {}
         while self._sources:
             self._sources.popitem()[1].close()
         if self.calibrator:

@@ -53,7 +53,7 @@ def _whole(cases: Cases) -> pl.Series:
     return inputs_for(cases, cases.values, tuple(cases.values.columns))[0]
 
 
-def json_schema(rule: SuiteCheck) -> Marker:
+def check_schema(rule: SuiteCheck) -> Marker:
     from jsonschema import SchemaError
 
     from workbench.grading.hosted import validator_of
@@ -62,7 +62,7 @@ def json_schema(rule: SuiteCheck) -> Marker:
     if isinstance(schema, str):
         name, inline = schema, schema.lstrip().startswith("{")
         try:
-            text = name if inline else decode(rule.host.seen(rule.suite.root).read(name, limits.SUITE_BYTES), name)
+            text = name if inline else decode(rule.host.tracked(rule.suite.root).read(name, limits.SUITE_BYTES), name)
             schema = json.loads(text)
         except (InputError, ValueError, RecursionError) as error:
             raise rule.error(f"The schema cannot be read: {error}") from None

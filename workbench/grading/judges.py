@@ -48,20 +48,20 @@ class Calibrator(Protocol):
     def close(self) -> None: ...
 
 
-def judge_of(suite: Suite, number: int, seen: TrackedFiles) -> tuple[System, Suite | None]:
+def judge_of(suite: Suite, number: int, tracked: TrackedFiles) -> tuple[System, Suite | None]:
     """A check's judge, and its calibration. The judge is that suite's own candidate, so the two cannot drift apart."""
     given = suite.spec.check[number].judge
     if not isinstance(given, str):
         assert given
         return given, None
     name = given if "/" in given else f"{FOLDER}/{given.removesuffix('.toml')}.toml"
-    seen.note(name)
+    tracked.note(name)
     with suite.at("check", number, "judge"):
         if not (suite.root / name).is_file():
             raise InputError(
                 f"There is no suite {given!r}.{suggest(given, (it.stem for it in suite_files(suite.root)))}"
             )
-        other = parse_suite(decode(seen.read(name, limits.SUITE_BYTES), name), suite.root / name, suite.root)
+        other = parse_suite(decode(tracked.read(name, limits.SUITE_BYTES), name), suite.root / name, suite.root)
         spec = other.spec
         if any(check.judge for check in spec.check):
             raise InputError(f"{name} rests on a judge itself, so it cannot calibrate one.")
@@ -77,7 +77,7 @@ def judge_of(suite: Suite, number: int, seen: TrackedFiles) -> tuple[System, Sui
 class Judge:
     def __init__(self, rule: SuiteCheck) -> None:
         self.rule = rule
-        system, self.calibrating = judge_of(rule.suite, rule.number, rule.host.seen(rule.suite.root))
+        system, self.calibrating = judge_of(rule.suite, rule.number, rule.host.tracked(rule.suite.root))
         self.source = rule.host.source(rule, system, None, {})
         self.calibration: Calibration | None = None
         self.asked = False

@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 
 from workbench.base.errors import InputError
 from workbench.base.tracked_files import TrackedFiles
-from workbench.cases.inputs import filled
+from workbench.cases.inputs import filled_template
 from workbench.cases.model import Cases
 from workbench.suite.check import Check
 from workbench.suite.model import Suite
@@ -25,7 +25,7 @@ class CheckHost(Protocol):
 
     def source(self, rule: "SuiteCheck", system: System, use: str | None, given: dict[str, object]) -> Source: ...
 
-    def seen(self, root: Path) -> TrackedFiles: ...
+    def tracked(self, root: Path) -> TrackedFiles: ...
 
 
 class SuiteCheck(Struct, frozen=True):
@@ -60,7 +60,7 @@ class Batch(Struct, frozen=True):
 
     def filled(self, text: str, each: Callable[[pl.Expr], pl.Expr] = lambda cells: cells) -> pl.Series:
         """A template for each answer, from its case."""
-        return filled(
+        return filled_template(
             text,
             lambda name: self.of_cases(self.cases.column(name)),
             self.rows.height,

@@ -31,10 +31,10 @@ from workbench.systems.answers import Answers
 from workbench.systems.source import PRESENT, ShippedScoring
 from workbench.systems.worker.shape import BARE, DETAIL, ERROR, EXTRA
 
-Rows = TypeVar("Rows", pl.Series, pl.DataFrame)
+_Rows = TypeVar("_Rows", pl.Series, pl.DataFrame)
 
 
-def spread(per_case: Rows, attempts: int) -> Rows:
+def spread(per_case: _Rows, attempts: int) -> _Rows:
     """A value for each case, repeated for each of its attempts."""
     if attempts == 1:
         return per_case

@@ -23,7 +23,7 @@ _TIES = ("tie", "both", "neither", "equal")
 class Probes:
     def __init__(self, suite: Suite, cases: Cases, answer: str | None, pair: list[str]) -> None:
         """`answer` is the column that is judged. `pair` are two that are compared, where the label picks one."""
-        seen = input_columns(suite.spec.input)
+        shown = input_columns(suite.spec.input)
         self.suite, self.cases, self.pair = suite, cases, [column_key(name) for name in pair]
         self.answer = column_key(answer or (pair[0] if pair else "output"))
         if cases.label_column is None or cases.label_column not in cases.values:
@@ -31,9 +31,9 @@ class Probes:
         if pair and len(set(self.pair)) != 2:
             raise InputError("--pair takes two columns, such as --pair output_1,output_2.")
         for name in (self.answer, *self.pair):
-            if name not in seen or name not in cases.values:
+            if name not in shown or name not in cases.values:
                 raise InputError(
-                    f"The judge sees no column {name!r}: give --answer or --pair.{suggest(name, seen)}", suite.file
+                    f"The judge sees no column {name!r}: give --answer or --pair.{suggest(name, shown)}", suite.file
                 )
         self.label: str = cases.label_column
         self.sides = [label for label in cases.labels() if label.lower() not in _TIES]

@@ -30,7 +30,7 @@ _LATEX = {
 }
 
 
-def plain(texts: pl.Series, match_case: bool = True) -> pl.Series:
+def plain_text(texts: pl.Series, match_case: bool = True) -> pl.Series:
     """With straight quotes, plain dashes, single spaces, and accents joined to their letters."""
     # Most texts are ASCII, and finding the others is far quicker than treating all.
     if len(others := texts.str.contains(r"[^\x00-\x7f]").arg_true()):
@@ -69,10 +69,10 @@ def has_phrase(texts: pl.Series, phrases: pl.Series) -> pl.Series:
 
 def numbers_in(texts: pl.Series) -> pl.Series:
     """For each text, a list of its numbers as they are written."""
-    return _signed(plain(texts)).str.extract_all(_NUMBER)
+    return _signed(plain_text(texts)).str.extract_all(_NUMBER)
 
 
-def values_of(written: pl.Series) -> pl.Series:
+def listed_values(written: pl.Series) -> pl.Series:
     """Null for what has no one value, such as a time of day."""
     values = _decimal_values(written)
     if values.null_count() == written.null_count():

@@ -9,7 +9,7 @@ import polars as pl
 from msgspec import structs
 
 from workbench.base.json_text import cell_text
-from workbench.cases.inputs import filled
+from workbench.cases.inputs import filled_template
 from workbench.cases.model import Cases
 from workbench.cases.spelling import folded
 from workbench.cases.wrapping import as_json
@@ -53,7 +53,9 @@ def _wanted(batch: Batch, text: str, escape: Callable[[pl.Expr], pl.Expr]) -> pl
             rows = rows.with_columns(cell=cells).join(items, on="cell", how="left", maintain_order="left_right")
             cells, rows = rows["item"].fill_null(rows["cell"]), rows.drop("cell", "item")
         rows = rows.with_columns(cells.alias(str(number)))
-    return rows.select("row", wanted=filled(text, lambda name: rows[str(names.index(name))], rows.height, escape))
+    return rows.select(
+        "row", wanted=filled_template(text, lambda name: rows[str(names.index(name))], rows.height, escape)
+    )
 
 
 def _for_each_item(
@@ -98,7 +100,9 @@ def equals(rule: SuiteCheck) -> Marker:
 def _equal(outputs: pl.Series, wanted: pl.Series, match_case: bool) -> pl.Series:
     # Folding is slow, and no folding makes a far longer output equal.
     near = outputs.str.strip_chars().str.len_bytes() <= wanted.str.len_bytes() * 3 + 20
-    given, right = (prose.plain(pl.select(pl.when(near).then(it)).to_series(), match_case) for it in (outputs, wanted))
+    given, right = (
+        prose.plain_text(pl.select(pl.when(near).then(it)).to_series(), match_case) for it in (outputs, wanted)
+    )
     same = pl.select(folded(pl.lit(given), match_case) == folded(pl.lit(right), match_case)).to_series()
     same = same.fill_null(False)
     rows = (~same & wanted.str.contains(_JSON) & outputs.str.contains(_JSON)).arg_true()
@@ -124,14 +128,14 @@ def _equal_json(output: str, wanted: str, match_case: bool) -> bool:
 
 def contains(rule: SuiteCheck) -> Marker:
     def mark(batch: Batch) -> pl.DataFrame:
-        outputs, wanted = (prose.plain(batch.rows[name], batch.cases.match_case) for name in ("output", "wanted"))
+        outputs, wanted = (prose.plain_text(batch.rows[name], batch.cases.match_case) for name in ("output", "wanted"))
         holds = pl.lit(prose.has_phrase(outputs, wanted))
         return batch.marks(holds, _said(holds, "contains", "lacks", _WANTED))
 
     return _for_each_item(listed(rule.check.contains), rule.check.negate, mark)
 
 
-def number(rule: SuiteCheck) -> Marker:
+def check_number(rule: SuiteCheck) -> Marker:
     """The output's last number is its answer, and those before it are the working. A forbidden one may be anywhere."""
     check = rule.check
 
@@ -141,7 +145,7 @@ def number(rule: SuiteCheck) -> Marker:
         rows = rows.with_columns(wanted=_one_number(batch.rows["wanted"])).explode("given", empty_as_null=True)
         # The last term allows for rounding in the subtraction.
         slack = (check.tolerance or 0) + _WANTED.abs() * 1e-14
-        near = ((pl.lit(prose.values_of(rows["given"])) - _WANTED).abs() <= slack).fill_null(False)
+        near = ((pl.lit(prose.listed_values(rows["given"])) - _WANTED).abs() <= slack).fill_null(False)
         found = rows.with_columns(near=near).group_by("row", maintain_order=True).agg(pl.col("near").any())
         holds, last = pl.lit(found["near"]), pl.lit(given.list.last())
         missed = pl.format("ends on {}, not {}", last, _WANTED).fill_null("has no number")
@@ -154,7 +158,7 @@ def _one_number(cells: pl.Series) -> pl.Series:
     """Null for a cell with no number, or with several."""
     written = prose.numbers_in(cells)
     only = pl.select(pl.when(written.list.len() == 1).then(written.list.first())).to_series()
-    return cells.cast(pl.Float64, strict=False).fill_nan(None).fill_null(prose.values_of(only))
+    return cells.cast(pl.Float64, strict=False).fill_nan(None).fill_null(prose.listed_values(only))
 
 
 def check_numbers(suite: Suite, index: int, cases: Cases, applies: pl.Series) -> None:
@@ -174,7 +178,7 @@ def check_numbers(suite: Suite, index: int, cases: Cases, applies: pl.Series) ->
         raise cases.error(f"The check {check.name!r} needs one number in this case's {check.columns[0]!r}.", case)
 
 
-def regex(rule: SuiteCheck) -> Marker:
+def check_regex(rule: SuiteCheck) -> Marker:
     """Polars matches in linear time. A pattern that it cannot take may never end, and so goes to another process."""
     patterns = listed(rule.check.regex)
     examples = ["".join(f"{text}(?:x)" if column else text for text, column in template.parse(it)) for it in patterns]

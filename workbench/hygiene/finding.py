@@ -11,7 +11,7 @@ from workbench.base.words import count
 Fix = Literal["to dev", "delete", "relabel"]
 
 
-class Kind(Struct, frozen=True):
+class FindingKind(Struct, frozen=True):
     title: str
     advice: str
     grave: bool = False
@@ -26,59 +26,71 @@ class Kind(Struct, frozen=True):
     """Its cases may only look alike."""
 
 
-KINDS = {
-    "leak": Kind(
+FINDING_KINDS = {
+    "leak": FindingKind(
         "Leaks",
         "The candidate may have been tuned on these. Move the holdout cases to dev.",
         grave=True,
         fix="to dev",
         about_pairs=True,
     ),
-    "conflict": Kind(
+    "conflict": FindingKind(
         "Conflicts", "No system can get both right. Correct or delete one of each.", grave=True, about_pairs=True
     ),
-    "vanished": Kind(
+    "vanished": FindingKind(
         "Added, and gone", "Their file may have been overwritten. Restore them from git, or dismiss this."
     ),
-    "returned": Kind(
+    "returned": FindingKind(
         "Deleted, and back", "A merge may have restored them. Delete them again, or dismiss this.", fix="delete"
     ),
-    "disputed": Kind("Disputed labels", "Two labellers disagree. Settle each, with a reason.", by_hand="settle it"),
-    "in_source": Kind("Holdout text in the candidate", "The candidate has seen these. Move them to dev.", fix="to dev"),
-    "near_leak": Kind(
+    "disputed": FindingKind(
+        "Disputed labels", "Two labellers disagree. Settle each, with a reason.", by_hand="settle it"
+    ),
+    "in_source": FindingKind(
+        "Holdout text in the candidate", "The candidate has seen these. Move them to dev.", fix="to dev"
+    ),
+    "near_leak": FindingKind(
         "Near-leaks",
         "Move the holdout cases to dev, or dismiss those that differ.",
         fix="to dev",
         about_pairs=True,
         near=True,
     ),
-    "near_conflict": Kind(
+    "near_conflict": FindingKind(
         "Near-conflicts",
         "One label of each pair may be wrong. Correct it, or dismiss the pair.",
         about_pairs=True,
         near=True,
     ),
-    "seen_answer": Kind("Written after an answer", "An answer may have swayed these. Move them to dev.", fix="to dev"),
-    "duplicate": Kind(
+    "seen_answer": FindingKind(
+        "Written after an answer", "An answer may have swayed these. Move them to dev.", fix="to dev"
+    ),
+    "duplicate": FindingKind(
         "Duplicates", "They count one case twice. Delete the later copies.", fix="delete", about_pairs=True
     ),
-    "similar_label": Kind("Similar labels", "The rarer may be a slip. Give its cases the other label.", fix="relabel"),
-    "must_pass_failing": Kind("Must-pass, and failing", "They block every change, so each belongs with its fix."),
-    "not_reproduced": Kind("Failures not reproduced", "The baseline passes these. Check them against the report."),
-    "fresh_cases": Kind(
+    "similar_label": FindingKind(
+        "Similar labels", "The rarer may be a slip. Give its cases the other label.", fix="relabel"
+    ),
+    "must_pass_failing": FindingKind(
+        "Must-pass, and failing", "They block every change, so each belongs with its fix."
+    ),
+    "not_reproduced": FindingKind(
+        "Failures not reproduced", "The baseline passes these. Check them against the report."
+    ),
+    "fresh_cases": FindingKind(
         "Fresh cases wanted",
         "Failing cases left the holdout, so it is easier now. Add new ones.",
         by_hand="add a holdout case",
     ),
-    "thin_label": Kind(
+    "thin_label": FindingKind(
         "Thin in the holdout",
         "So few holdout cases say little about a label. Add more.",
         by_hand="add a holdout case with this label",
     ),
-    "label_mix": Kind("Label mix", "A score on dev will not foretell the holdout's."),
-    "overfit": Kind("Dev far above holdout", "The candidate may fit the dev cases and not the task."),
-    "outside_labels": Kind("Model or vendor labels", "Have a person give some of these a second, blind label."),
-    "moved_in": Kind("Moved in from dev", "They were readable. Move them back unless unread.", fix="to dev"),
+    "label_mix": FindingKind("Label mix", "A score on dev will not foretell the holdout's."),
+    "overfit": FindingKind("Dev far above holdout", "The candidate may fit the dev cases and not the task."),
+    "outside_labels": FindingKind("Model or vendor labels", "Have a person give some of these a second, blind label."),
+    "moved_in": FindingKind("Moved in from dev", "They were readable. Move them back unless unread.", fix="to dev"),
 }
 
 FIX_WORDS: dict[Fix, str] = {"to dev": "move to dev", "delete": "delete", "relabel": "relabel"}
@@ -114,8 +126,8 @@ def size_of(findings: Sequence[Finding]) -> int:
     return len({id for finding in findings for id in finding.targets or finding.cases})
 
 
-def heading(findings: Sequence[Finding]) -> str:
+def findings_heading(findings: Sequence[Finding]) -> str:
     """For findings of one kind. It counts cases, or labels where they name no case."""
-    kind, labels = KINDS[findings[0].kind], sum(finding.label is not None for finding in findings)
+    kind, labels = FINDING_KINDS[findings[0].kind], sum(finding.label is not None for finding in findings)
     size = count(cases, "case") if (cases := size_of(findings)) else count(labels, "label") if labels else ""
     return f"{'✗' if kind.grave else '!'} {kind.title}{size and ': '}{size}"

@@ -28,7 +28,7 @@ _LEADS = {
     "near_leak": "Nearly the same input as",
     "near_conflict": "Nearly a copy of",
 }
-BLOCKING = (*_LEADS, "similar_label")
+_BLOCKING = (*_LEADS, "similar_label")
 _DRAFT = ""  # No case has this id.
 ORIGIN = "written_from"
 """The column that says `failure` for a case from a real failure, and `answer` for one written after a system's."""
@@ -52,7 +52,7 @@ class Caution(Struct, frozen=True):
     @property
     def blocks(self) -> bool:
         """The case is written only if somebody overrides it."""
-        return self.kind in BLOCKING
+        return self.kind in _BLOCKING
 
 
 class Guard:

@@ -9,7 +9,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from workbench.base.words import count
-from workbench.cases.former_names import labels_in
+from workbench.cases.former_names import field_labels
 from workbench.cases.model import Cases
 from workbench.cases.spelling import folded
 from workbench.hygiene.assign import SHARE
@@ -60,7 +60,7 @@ def known_labels(suite: Suite, cases: Cases) -> list[str]:
     if not suite.spec.labels:
         return used
     # The list also holds the older names of the labels of `also` fields.
-    others = [label for field in suite.spec.also or () if len(cases) for label in labels_in(cases, field)]
+    others = [label for field in suite.spec.also or () if len(cases) for label in field_labels(cases, field)]
     names = pl.Series([*used, *others, *suite.spec.labels], dtype=pl.String)
     first = pl.select(folded(pl.lit(names), cases.match_case).is_first_distinct()).to_series()
     start = len(used) + len(others)

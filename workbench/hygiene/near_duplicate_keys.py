@@ -26,7 +26,7 @@ _BANDS, _BAND_SIZE = 12, 4
 _MULTIPLIERS = [number | 1 for number in random.Random(0).sample(range(2**31, 2**32), _BANDS * _BAND_SIZE)]
 _CROWD = 8
 _BATCH_BYTES = 1_000_000  # A row for each word of every text at once would take gigabytes.
-row, key, hashed, whole, place, size = map(pl.col, ("row", "key", "hash", "whole", "place", "size"))
+_row, key, hashed, whole, place, _size = map(pl.col, ("row", "key", "hash", "whole", "place", "size"))
 
 
 def words(texts: pl.Series) -> pl.Series:
@@ -44,13 +44,15 @@ def candidate_pairs(texts: pl.Series) -> pl.DataFrame:
     short_words = []
     for batch in _batches(texts):
         found = _hashed_words(batch)
-        short = found.filter(size <= _SHORT)
-        short_words.append(short.select(row, hashed))
-        keys["whole"].append(found.filter(place == 0).select(row, key=whole))
-        keys["unspaced"].append(batch.select(row, key=pl.col("text").str.replace_all(" ", "", literal=True).hash()))
+        short = found.filter(_size <= _SHORT)
+        short_words.append(short.select(_row, hashed))
+        keys["whole"].append(found.filter(place == 0).select(_row, key=whole))
+        keys["unspaced"].append(batch.select(_row, key=pl.col("text").str.replace_all(" ", "", literal=True).hash()))
         # A slip of the finger leaves a word's first letter or its last.
         for end in (0, -1):
-            keys[f"slip {end}"].append(short.select(row, key=whole - hashed + pl.col("word").str.slice(end, 1).hash(1)))
+            keys[f"slip {end}"].append(
+                short.select(_row, key=whole - hashed + pl.col("word").str.slice(end, 1).hash(1))
+            )
         for band, frame in enumerate(_bands(found)):
             keys[f"band {band}"].append(frame)
     if not keys:
@@ -58,8 +60,8 @@ def candidate_pairs(texts: pl.Series) -> pl.DataFrame:
     # A few of each set of texts with the same words stand for the rest.
     wholes = pl.concat(keys["whole"]).filter(pl.int_range(pl.len()).over(key) < _CROWD)
     met = [pairs for name in list(keys) for pairs in _sharing_a_key(pl.concat(keys.pop(name)))]
-    met += [wholes.join(_parts(_placed(batch)), on="key").select(row, other="row_right") for batch in short_words]
-    ordered = pl.concat(met).select(a=pl.min_horizontal(row, "other"), b=pl.max_horizontal(row, "other"))
+    met += [wholes.join(_parts(_placed(batch)), on="key").select(_row, other="row_right") for batch in short_words]
+    ordered = pl.concat(met).select(a=pl.min_horizontal(_row, "other"), b=pl.max_horizontal(_row, "other"))
     return ordered.filter(pl.col("a") != pl.col("b")).unique()
 
 
@@ -72,14 +74,14 @@ def _batches(texts: pl.Series) -> Iterator[pl.DataFrame]:
 
 
 def _hashed_words(batch: pl.DataFrame) -> pl.DataFrame:
-    found = batch.select(row, word=words(batch["text"])).explode("word")
+    found = batch.select(_row, word=words(batch["text"])).explode("word")
     return _placed(found.with_columns(hash=pl.col("word").hash()))
 
 
 def _placed(found: pl.DataFrame) -> pl.DataFrame:
     """Adds to each word its `place` in its text, and that text's `size` and `whole`."""
-    found = found.with_columns(row.set_sorted(), at=pl.int_range(pl.len(), dtype=pl.UInt32))
-    texts = found.group_by(row, maintain_order=True).agg(whole=hashed.sum(), size=pl.len(), first=pl.col("at").first())
+    found = found.with_columns(_row.set_sorted(), at=pl.int_range(pl.len(), dtype=pl.UInt32))
+    texts = found.group_by(_row, maintain_order=True).agg(whole=hashed.sum(), size=pl.len(), first=pl.col("at").first())
     found = found.hstack(texts.drop("row")[found["row"].rle_id()])
     return found.with_columns(place=pl.col("at") - pl.col("first")).drop("at", "first")
 
@@ -87,10 +89,10 @@ def _placed(found: pl.DataFrame) -> pl.DataFrame:
 def _sharing_a_key(keys: pl.DataFrame) -> Iterator[pl.DataFrame]:
     ordered = keys["key"].sort()
     shared = ordered.filter(ordered == ordered.shift(1)).implode()
-    peers = keys.filter(key.is_in(shared)).unique().sort(key, row).with_columns(size=pl.len().over(key))
+    peers = keys.filter(key.is_in(shared)).unique().sort(key, _row).with_columns(size=pl.len().over(key))
     for ahead in range(1, _CROWD):
-        yield peers.select(row, other=row.shift(-ahead)).filter(peers["key"].shift(-ahead) == peers["key"])
-        peers = peers.filter(size.is_between(ahead + 2, _CROWD))
+        yield peers.select(_row, other=_row.shift(-ahead)).filter(peers["key"].shift(-ahead) == peers["key"])
+        peers = peers.filter(_size.is_between(ahead + 2, _CROWD))
 
 
 def _parts(frame: pl.DataFrame) -> pl.DataFrame:
@@ -98,14 +100,14 @@ def _parts(frame: pl.DataFrame) -> pl.DataFrame:
     parts, run = [], pl.col("run")
     frame = frame.with_columns(run=hashed)
     for length in range(1, _GREETING + 1):
-        first, last = place == length - 1, place == size - 1
+        first, last = place == length - 1, place == _size - 1
         where = place >= length - 1 if length <= _RUN else first | last
-        parts.append(frame.select(row, key=whole - run).filter(frame.select(where & (size > length)).to_series()))
+        parts.append(frame.select(_row, key=whole - run).filter(frame.select(where & (_size > length)).to_series()))
         frame = frame.with_columns(run=hashed + run.shift(1))
-    ends = frame.select(row, whole, place, size, one=hashed, two=hashed + hashed.shift(1)).filter(size > 4)
+    ends = frame.select(_row, whole, place, _size, one=hashed, two=hashed + hashed.shift(1)).filter(_size > 4)
     for opening, at in (("one", 0), ("two", 1)):
-        opened = ends.filter(place == at).select(row, key=whole - pl.col(opening))
-        closings = ends.filter(place == size - 1)
+        opened = ends.filter(place == at).select(_row, key=whole - pl.col(opening))
+        closings = ends.filter(place == _size - 1)
         parts += [opened.with_columns(key - closings[closing]) for closing in ("one", "two")]
     return pl.concat(parts)
 
@@ -113,10 +115,10 @@ def _parts(frame: pl.DataFrame) -> pl.DataFrame:
 def _bands(found: pl.DataFrame) -> Iterator[pl.DataFrame]:
     """One key per band, made of a few minima, each over the text's pairs of words in another random order."""
     pair = (hashed.shift(1) * 3 + hashed).hash().cast(pl.UInt32, wrap_numerical=True)
-    pairs = found.select(row, place, pair=pair).filter(place > 0)
-    texts = pairs.group_by(row.set_sorted(), maintain_order=True).agg("pair")
+    pairs = found.select(_row, place, pair=pair).filter(place > 0)
+    texts = pairs.group_by(_row.set_sorted(), maintain_order=True).agg("pair")
     for start in range(0, len(_MULTIPLIERS), _BAND_SIZE):
         orders = (pl.col("pair") * pl.lit(number, pl.UInt32) for number in _MULTIPLIERS[start : start + _BAND_SIZE])
         yield texts.select(
-            row, key=pl.sum_horizontal(order.list.min().hash().alias(str(at)) for at, order in enumerate(orders))
+            _row, key=pl.sum_horizontal(order.list.min().hash().alias(str(at)) for at, order in enumerate(orders))
         )

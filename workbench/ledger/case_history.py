@@ -14,7 +14,7 @@ from workbench.ledger.entity_values import from_ledger
 from workbench.ledger.file import Entry, of_kind
 
 
-def standing(ledger: list[Entry]) -> list[Entry]:
+def not_undone(ledger: list[Entry]) -> list[Entry]:
     """The entries that were not undone."""
     undone = {entry for undo in of_kind(ledger, Undo) for entry in undo.entries}
     return [entry for entry in ledger if entry.id not in undone]
@@ -33,7 +33,7 @@ def as_spelled(cases: Cases, labels: Iterable[str | None]) -> list[str | None]:
 
 def tainted(cases: Cases, ledger: list[Entry]) -> pl.Series:
     """The holdout cases that were read for tuning, or whose copy in dev was removed or changed."""
-    entries = standing(ledger)
+    entries = not_undone(ledger)
     ids = [id for entry in of_kind(entries, Taint) for id in entry.cases]
     ids += [id for entry in of_kind(entries, Reading) if entry.purpose == "tuning" for id in entry.cases]
     return cases.meta["holdout"] & cases.ids.is_in(ids) if ids else pl.repeat(False, len(cases), eager=True)
@@ -45,7 +45,7 @@ def reasons_beside(ledger: list[Entry], candidate: str) -> list[str]:
     Where no candidate could be run, a reason stands beside every verdict until the next decision.
     """
     changes: list[CaseChange] = []
-    for entry in standing(ledger):
+    for entry in not_undone(ledger):
         if isinstance(entry, CaseChange) and entry.needed_reason and entry.candidate in (candidate, None):
             changes.append(entry)
         elif isinstance(entry, Decision):
@@ -56,7 +56,7 @@ def reasons_beside(ledger: list[Entry], candidate: str) -> list[str]:
 def disputes(cases: Cases, ledger: list[Entry]) -> dict[int, Opinion]:
     """The rows whose second label differs and is not settled. A later opinion that agrees settles nothing."""
     unsettled: dict[str, Opinion] = {}
-    for entry in standing(ledger):
+    for entry in not_undone(ledger):
         if isinstance(entry, Opinion) and entry.label != entry.first:
             unsettled[entry.case] = entry
         elif isinstance(entry, Resolution):

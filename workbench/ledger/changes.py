@@ -10,8 +10,8 @@ from workbench.base.words import count, some
 from workbench.ledger.entry import BaseEntry
 
 _HASH = re.compile(r"\A([0-9a-f]{7})[0-9a-f]{9}\Z")
-Choice = Literal["release", "staged", "narrowed", "stop"]
-CHOICES: dict[Choice, str] = {
+DecisionChoice = Literal["release", "staged", "narrowed", "stop"]
+CHOICES: dict[DecisionChoice, str] = {
     "release": "release",
     "staged": "staged release",
     "narrowed": "narrowed release",
@@ -99,7 +99,7 @@ class Change(Judged, frozen=True, kw_only=True):
 
 
 class Decision(Judged, frozen=True, kw_only=True):
-    choice: Choice
+    choice: DecisionChoice
     role: str
     reason: str
     exception: bool

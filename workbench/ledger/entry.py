@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 
 from msgspec import Struct, field
 
-FORMAT = 1
+LEDGER_FORMAT = 1
 
 
 class BaseEntry(Struct, frozen=True, kw_only=True, tag_field="kind", tag=str.lower):
-    format: int = FORMAT
+    format: int = LEDGER_FORMAT
     id: str = field(default_factory=lambda: os.urandom(6).hex())
     at: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="microseconds"))
 

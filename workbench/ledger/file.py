@@ -9,7 +9,7 @@ from workbench.base.json_log import append_log, read_log
 from workbench.base.tracked_files import TrackedFiles
 from workbench.ledger.cases import CaseEntry
 from workbench.ledger.changes import GateEntry
-from workbench.ledger.entry import FORMAT, BaseEntry
+from workbench.ledger.entry import LEDGER_FORMAT, BaseEntry
 from workbench.suite.model import Spec, Suite
 from workbench.suite.system import System
 
@@ -21,13 +21,13 @@ def ledger_path(suite: Suite) -> Path:
     return suite.path.with_name(f"{suite.name}.ledger.jsonl")
 
 
-def read_ledger(suite: Suite, seen: TrackedFiles | None = None) -> list[Entry]:
+def read_ledger(suite: Suite, tracked: TrackedFiles | None = None) -> list[Entry]:
     """Oldest first, whatever order a merge left them in."""
-    name, seen = suite.shown(ledger_path(suite)), seen or TrackedFiles(suite.root)
+    name, tracked = suite.shown(ledger_path(suite)), tracked or TrackedFiles(suite.root)
     if not ledger_path(suite).exists():
-        seen.note(name)
+        tracked.note(name)
         return []
-    return parse_ledger(seen.read(name), name)
+    return parse_ledger(tracked.read(name), name)
 
 
 def ledger_at(path: Path, root: Path) -> list[Entry]:
@@ -41,7 +41,7 @@ def unread_suite(path: Path, root: Path) -> Suite:
 
 def parse_ledger(data: bytes, name: str) -> list[Entry]:
     entries: dict[str, Entry] = {}
-    for entry, _ in read_log(data, name, msgspec.json.Decoder(Entry), FORMAT):
+    for entry, _ in read_log(data, name, msgspec.json.Decoder(Entry), LEDGER_FORMAT):
         entries.setdefault(entry.id, entry)
     return sorted(entries.values(), key=lambda entry: entry.at)
 

@@ -30,7 +30,7 @@ T = TypeVar("T")
 
 PATIENCE = 20
 """After this many runs in a row were overtaken by saves, one may finish: a system may be writing what it reads."""
-PROGRESS_SECONDS = 0.1
+_PROGRESS_SECONDS = 0.1
 SCAN_SECONDS, SCAN_SHARE = 0.25, 0.03
 """The whole project is looked at this often, or less often where that would take more than this share of a core."""
 NICENESS = 5
@@ -93,9 +93,9 @@ class Session:
         with self._scanning:
             changed = self._project.since_last_look({path for source in sources for path in source.written.copy()})
             # A run that has just begun has let go of the files that it will read again.
-            seen = self._read | self._tracked() if changed else set()
+            in_use = self._read | self._tracked() if changed else set()
             for path, during_run in changed.items():
-                if path in seen or self._is_ours(path):
+                if path in in_use or self._is_ours(path):
                     continue
                 for source in sources:
                     if not source.costly:
@@ -132,8 +132,8 @@ class Session:
             raise InputError(f"{doubt.changed} has changed since the {doubt.role} answered. Press r to ask it again.")
         if result.passed and result.answered:
             raise InputError("This pass rests on stored answers, which may be out of date. Press r to ask afresh.")
-        with self.pipeline.twin() as twin, suppress(NeedsApproval):
-            verdict = twin.run(Job(spend=False)).verdict
+        with self.pipeline.sibling() as sibling, suppress(NeedsApproval):
+            verdict = sibling.run(Job(spend=False)).verdict
             if verdict != result.verdict:
                 self.rerun()
                 raise InputError(f"Asked afresh, the verdict is {verdict.upper()}, so nothing was recorded.")
@@ -184,7 +184,7 @@ class Session:
                 self._publish(self.snapshot)
 
     def _progress(self, role: str, done: int, total: int) -> None:
-        if (now := time.perf_counter()) - self._reported > PROGRESS_SECONDS:
+        if (now := time.perf_counter()) - self._reported > _PROGRESS_SECONDS:
             self._reported = now
             self._update(progress=(role, done, total))
 

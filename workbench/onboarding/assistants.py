@@ -16,8 +16,8 @@ from workbench.base.words import column_key
 from workbench.onboarding.columns import ColumnProfile
 from workbench.onboarding.draft import Keys
 from workbench.onboarding.interview import Interview
-from workbench.onboarding.prompts import NONE, optional, settle
-from workbench.suite.check import KINDS, Check
+from workbench.onboarding.prompts import DECLINED, answer_to, optional
+from workbench.suite.check import CHECK_KINDS, Check
 from workbench.suite.placeholders import WHOLE_INPUT, placeholders_in
 from workbench.suite.system import Chat
 
@@ -34,12 +34,12 @@ def is_command(text: str) -> bool:
 
 def endpoint_keys(interview: Interview, url: str) -> Keys:
     options, terminal = interview.options, interview.terminal
-    chat: Keys = {"url": url, "model": settle(terminal, "Model", "--model", options.model, None, str)}
+    chat: Keys = {"url": url, "model": answer_to(terminal, "Model", "--model", options.model, None, str)}
     question = "File with the prompt (or none)"
-    if name := settle(terminal, question, "--prompt", options.prompt, NONE, optional(_existing_file)):
+    if name := answer_to(terminal, question, "--prompt", options.prompt, DECLINED, optional(_existing_file)):
         chat["template" if _is_template(interview, name) else "prompt"] = interview.project.from_root(name)
     question = "Environment variable that holds the key (or none)"
-    if variable := settle(terminal, question, "--key-env", options.key_env, NONE, optional(str)):
+    if variable := answer_to(terminal, question, "--key-env", options.key_env, DECLINED, optional(str)):
         chat["key_env"] = variable
     try:
         msgspec.convert(chat, Chat)
@@ -105,7 +105,7 @@ def ask_checks(interview: Interview, reference: ColumnProfile | None) -> None:
     if options.checks:
         draft.checks = [_check(text) for text in dict.fromkeys(options.checks)]
     else:
-        draft.checks = [settle(interview.terminal, question, "--check", None, proposal, _check)]
+        draft.checks = [answer_to(interview.terminal, question, "--check", None, proposal, _check)]
     if not options.checks and draft.checks == [_check(_ANY_ANSWER)]:
         draft.top["unsettled"] = ["what an answer must do"]
         interview.remarks.append(
@@ -116,8 +116,8 @@ def ask_checks(interview: Interview, reference: ColumnProfile | None) -> None:
 def _check(text: str) -> Keys:
     kind, _, value = text.partition("=")
     kind, negate = kind.strip().removeprefix("not-"), kind.strip().startswith("not-")
-    if kind not in KINDS or not value.strip():
-        raise InputError(f"Write a check as KIND=VALUE or not-KIND=VALUE. Kinds: {', '.join(KINDS)}.")
+    if kind not in CHECK_KINDS or not value.strip():
+        raise InputError(f"Write a check as KIND=VALUE or not-KIND=VALUE. Kinds: {', '.join(CHECK_KINDS)}.")
     keys: Keys = {"name": "gives an answer" if text == _ANY_ANSWER else text.replace("=", " ", 1), kind: value}
     return keys | {"negate": True} if negate else keys
 

@@ -10,8 +10,8 @@ from workbench.onboarding.assistants import own_file
 from workbench.onboarding.columns import ColumnProfile
 from workbench.onboarding.draft import Keys
 from workbench.onboarding.interview import Interview
-from workbench.onboarding.prompts import NONE, optional, settle
-from workbench.onboarding.systems import answer_columns, ask_cost, ask_environment, system_named
+from workbench.onboarding.prompts import DECLINED, answer_to, optional
+from workbench.onboarding.systems import ask_cost, ask_environment, profile_answers, system_named
 
 
 def ask_baseline(interview: Interview, label: ColumnProfile | None) -> bool:
@@ -43,12 +43,12 @@ def ask_baseline(interview: Interview, label: ColumnProfile | None) -> bool:
             return {"summary": keys["answers"]}
         if label is None:
             return keys
-        columns = answer_columns(interview, keys)
+        columns = profile_answers(interview, keys)
         found = {"label": next(iter(columns.predictions(label)), None), "score": columns.score({label.key})}
         mapped = {field: column.header for field, column in found.items() if column}
         return keys | ({"columns": mapped} if mapped else {})
 
-    question, proposal = "Baseline that users have (git:REF, a system, or none)", f"git:{ref}" if ref else NONE
-    chosen = settle(interview.terminal, question, "--baseline", options.baseline, proposal, optional(read))
+    question, proposal = "Baseline that users have (git:REF, a system, or none)", f"git:{ref}" if ref else DECLINED
+    chosen = answer_to(interview.terminal, question, "--baseline", options.baseline, proposal, optional(read))
     draft.baseline = chosen or {}
     return ref is not None and draft.baseline.get("git") == ref

@@ -4,7 +4,7 @@ import tomlkit
 from msgspec import Struct, field
 
 from workbench.base.words import one_line
-from workbench.onboarding.schema import FILE as SCHEMA
+from workbench.onboarding.schema import SCHEMA_FILE as SCHEMA
 from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.reading import PLAIN, ReadOptions
 from workbench.suite.system import ASKED
@@ -107,11 +107,11 @@ class SuiteDraft(Struct):
 
     def _line(self, at: int, line: Keys) -> list[str]:
         notes = {key: f"today {value}" for (index, key), value in self.values.items() if index == at}
-        purpose = [f"# {_PURPOSES[title(line)]}"] if title(line) in _PURPOSES else []
+        purpose = [f"# {_PURPOSES[line_title(line)]}"] if line_title(line) in _PURPOSES else []
         return [*purpose, "[[line]]", *_keys(line, notes)]
 
 
-def title(line: Keys) -> str:
+def line_title(line: Keys) -> str:
     return f"{line['metric']} per {line['per']}" if "per" in line else str(line["metric"])
 
 

@@ -10,12 +10,12 @@ from msgspec import structs
 from workbench.base.errors import InputError
 from workbench.base.words import column_key, count, some
 from workbench.cases.inputs import inputs_of
-from workbench.cases.load import Part
+from workbench.cases.load import CaseFile
 from workbench.cases.table import Table
 from workbench.onboarding.columns import ColumnProfile, Columns
 from workbench.onboarding.draft import SuiteDraft
 from workbench.onboarding.project import Project
-from workbench.onboarding.prompts import NONE, InitOptions, Terminal, optional, settle
+from workbench.onboarding.prompts import DECLINED, InitOptions, Terminal, answer_to, optional
 from workbench.onboarding.reading import read_files
 from workbench.suite import template
 from workbench.suite.find import FOLDER
@@ -45,7 +45,7 @@ class Interview:
 
     def _use(self, tables: list[Table]) -> None:
         self.tables, self.columns = tables, Columns(tables)
-        self.parts: list[Part] = [(table, None) for table in tables]
+        self.parts: list[CaseFile] = [(table, None) for table in tables]
 
     def read_again(self, **changes: Any) -> None:
         """How an export reads depends on what the suite grades."""
@@ -85,7 +85,7 @@ class Interview:
         proposal = next((word for word in words if not re.fullmatch(_GENERIC, word)), "cases")
         while self.terminal.asks and (self.project.root / FOLDER / f"{proposal}.toml").exists():
             proposal += "-2"
-        self.draft.name = settle(self.terminal, "Name of the suite", "--name", self.options.name, proposal, free)
+        self.draft.name = answer_to(self.terminal, "Name of the suite", "--name", self.options.name, proposal, free)
 
     def ask_label(self, has_candidate: bool) -> ColumnProfile | None:
         """None for rows that are still to be labelled."""
@@ -103,8 +103,8 @@ class Interview:
                     "Say with --label, or give --label none for rows that are still to be labelled."
                 )
         question = "Column with the right answer (or none, to label the rows here)"
-        proposal = found[0].header if found and (sure or has_candidate) else NONE
-        return settle(terminal, question, "--label", options.label, proposal, optional(self.columns.named))
+        proposal = found[0].header if found and (sure or has_candidate) else DECLINED
+        return answer_to(terminal, question, "--label", options.label, proposal, optional(self.columns.named))
 
     def grade(self, label: ColumnProfile, also: Sequence[ColumnProfile] = ()) -> None:
         """Notes the graded columns in the draft, with the kind of each that holds more than one label."""
@@ -141,7 +141,7 @@ class Interview:
             self.remarks.append("No column holds text, so the input is every column that is no answer. See --input.")
         if not any(column.prose for column in found):
             # Recorded answers need no input, and rows that share a few features are not duplicates.
-            proposal = proposal if live else NONE
+            proposal = proposal if live else DECLINED
         elif len(found) > 1 and all(template.columns(f"{{{column.header}}}") for column in found):
             proposal = "\\n".join(f"{{{column.header}}}" for column in found)
 
@@ -156,7 +156,7 @@ class Interview:
 
         question = "Input (a column, columns a,b or a {column} template)"
         reader = read if live else optional(read)
-        if given := settle(self.terminal, question, "--input", self.options.input, proposal, reader):
+        if given := answer_to(self.terminal, question, "--input", self.options.input, proposal, reader):
             self.draft.top["input"] = given
 
     @property

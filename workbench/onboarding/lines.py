@@ -10,9 +10,9 @@ from workbench.base.words import one_line
 from workbench.gate.metrics import metric_named
 from workbench.gate.rows import LineResult
 from workbench.gate.scopes import bound_range
-from workbench.onboarding.draft import Keys, title
+from workbench.onboarding.draft import Keys, line_title
 from workbench.onboarding.interview import Interview
-from workbench.onboarding.prompts import NONE, optional, settle
+from workbench.onboarding.prompts import DECLINED, answer_to, optional
 from workbench.onboarding.scores import bound
 from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.line import BOUNDS
@@ -32,7 +32,7 @@ def adopt_flat(interview: Interview) -> str | None:
             )
         elif interview.terminal.confirm(f"Take the bounds from {found}?", True):
             given = project.from_here(found)
-    if given in (None, NONE):
+    if given in (None, DECLINED):
         return None
     # A flat file names no cases and no candidate, and does not load without.
     blanks = Overrides(cases="-", candidate="-")
@@ -120,6 +120,6 @@ def ask_bounds(interview: Interview) -> None:
     terminal.say("\nChoose what must hold. Enter leaves a bound to its owner; `none` drops it.", "bold")
     for at, key in draft.open_bounds():
         line = draft.lines[at]
-        question = f"{title(line)}: {key}"
+        question = f"{line_title(line)}: {key}"
         read = optional(partial(_in_range, str(line["metric"]), key))
-        _set(line, key, settle(terminal, question, "--bound", None, NEEDS_OWNER, read))
+        _set(line, key, answer_to(terminal, question, "--bound", None, NEEDS_OWNER, read))

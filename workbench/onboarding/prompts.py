@@ -12,7 +12,7 @@ from workbench.suite.reading import PLAIN, ReadOptions
 from workbench.systems.source import Job
 
 T = TypeVar("T")
-NONE = "none"
+DECLINED = "none"
 
 
 class InitOptions(Struct, frozen=True, kw_only=True):
@@ -67,7 +67,7 @@ class Terminal(Protocol):
     def working(self) -> AbstractContextManager[Job]: ...
 
 
-def settle(
+def answer_to(
     terminal: Terminal, question: str, flag: str, given: str | None, proposal: str | None, read: Callable[[str], T]
 ) -> T:
     """The flag's value, else the user's answer, else the proposal. `read` refuses one with an `InputError`."""
@@ -95,4 +95,4 @@ def share_of(text: str) -> float:
 
 
 def optional(read: Callable[[str], T]) -> Callable[[str], T | None]:
-    return lambda text: None if text.lower() in ("", NONE) else read(text)
+    return lambda text: None if text.lower() in ("", DECLINED) else read(text)

@@ -15,7 +15,7 @@ from workbench.cases.read import format_of, read_path
 from workbench.cases.table import Table
 from workbench.onboarding.columns import Columns
 from workbench.onboarding.project import Project, is_table
-from workbench.onboarding.prompts import InitOptions, Terminal, settle
+from workbench.onboarding.prompts import InitOptions, Terminal, answer_to
 from workbench.suite import template
 from workbench.suite.reading import ReadOptions, column_names
 
@@ -36,8 +36,8 @@ def case_file_names(project: Project, options: InitOptions, terminal: Terminal) 
         beside = [name for name in found if Path(name).parent == Path(found[0]).parent]
         likely = [name for name in beside if re.search(r"train|test|dev|holdout|val", Path(name).stem)]
     if not terminal.asks and (not found or likely != found):
-        seen = f" Here are {some(found, 5)}." if found else ""
-        raise InputError(f"Name the file of cases: `workbench init FILE`.{seen}")
+        hint = f" Here are {some(found, 5)}." if found else ""
+        raise InputError(f"Name the file of cases: `workbench init FILE`.{hint}")
     if len(found) > len(likely):
         terminal.say(f"Tables here: {some(found, 6)}", "dim")
 
@@ -48,7 +48,7 @@ def case_file_names(project: Project, options: InitOptions, terminal: Terminal) 
             raise InputError("no such file", text) from None
 
     proposal = " ".join(shlex.quote(project.from_here(name)) for name in likely) or None
-    return settle(terminal, "File of cases", "FILE", None, proposal, read)
+    return answer_to(terminal, "File of cases", "FILE", None, proposal, read)
 
 
 def _named(project: Project, given: list[str]) -> list[str]:
@@ -87,7 +87,7 @@ def read_asking(
                 raise
             terminal.say(f"{error.file}: {error.message.partition('. ')[0]}.", "warn")
             question, proposal = _QUESTIONS[error.option], error.proposal
-            text = settle(terminal, question, f"--{error.option}", None, proposal, _checked(error.option))
+            text = answer_to(terminal, question, f"--{error.option}", None, proposal, _checked(error.option))
             if (error.option, text) == ("columns", _HEADER):
                 has_header = True
             else:

@@ -7,7 +7,7 @@ import msgspec
 from workbench.gate.metrics import CHANCES, METRICS
 from workbench.suite.model import Spec
 
-FILE = "suite.schema.json"
+SCHEMA_FILE = "suite.schema.json"
 
 
 def suite_schema() -> dict[str, Any]:

@@ -5,7 +5,7 @@ from workbench.cases.spelling import fold
 from workbench.onboarding.columns import ColumnProfile
 from workbench.onboarding.draft import Keys
 from workbench.onboarding.interview import Interview
-from workbench.onboarding.prompts import NONE, optional, required_number, settle
+from workbench.onboarding.prompts import DECLINED, answer_to, optional, required_number
 from workbench.suite.base import NEEDS_OWNER
 
 
@@ -21,19 +21,19 @@ def ask_score(interview: Interview, label: ColumnProfile, score: ColumnProfile |
     keys: Keys = {}
     if options.fallback or (score and len(label.values) > 2 and not needed and not options.positive):
         question = "Label for answers scored under a threshold (or none)"
-        if name := settle(terminal, question, "--fallback", options.fallback, NONE, optional(str)):
+        if name := answer_to(terminal, question, "--fallback", options.fallback, DECLINED, optional(str)):
             keys["fallback"] = name
     elif options.positive or needed or len(label.values) == 2:
-        proposal = interview.columns.positive(label, score) if score and needed else NONE
+        proposal = interview.columns.positive(label, score) if score and needed else DECLINED
         question = "Label that a high score stands for" + ("" if needed else " (none: it answers with labels)")
         reader = known if needed else optional(known)
-        if name := settle(terminal, question, "--positive", options.positive, proposal, reader):
+        if name := answer_to(terminal, question, "--positive", options.positive, proposal, reader):
             keys["positive"] = name
     if not keys and options.threshold is not None:
         raise InputError("A threshold needs --positive (two classes) or --fallback (many).")
     if keys:
         given = None if options.threshold is None else repr(options.threshold)
-        keys["threshold"] = settle(terminal, "Threshold", "--threshold", given, NEEDS_OWNER, bound)
+        keys["threshold"] = answer_to(terminal, "Threshold", "--threshold", given, NEEDS_OWNER, bound)
         interview.draft.score = keys
 
 

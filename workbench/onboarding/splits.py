@@ -17,7 +17,7 @@ from workbench.cases.wrapping import as_json
 from workbench.hygiene.assign import SHARE, to_holdout
 from workbench.onboarding.columns import ColumnProfile, header_of, holdout_among
 from workbench.onboarding.interview import Interview
-from workbench.onboarding.prompts import NONE, optional, settle, share_of
+from workbench.onboarding.prompts import DECLINED, answer_to, optional, share_of
 from workbench.suite import template
 from workbench.suite.reading import ReadOptions
 
@@ -31,12 +31,12 @@ def ask_splits(interview: Interview, label: ColumnProfile | None, holdout: str |
     column = None
     if given or found:
         read = optional(interview.columns.named)
-        column = settle(interview.terminal, "Split column", "--split-column", given, header_of(found), read)
+        column = answer_to(interview.terminal, "Split column", "--split-column", given, header_of(found), read)
     if "split" in interview.columns.all and (column is None or column.key != "split"):
         raise InputError("The cases have a `split` column, which always names the splits. Rename it first.")
     stems = [Path(table.name).stem for table in interview.tables]
     kept = holdout_among(stems) if len(set(stems)) > 1 else None
-    if (column or kept) and options.make_splits not in (None, NONE):
+    if (column or kept) and options.make_splits not in (None, DECLINED):
         raise InputError("These cases are split already, so leave out --holdout-share.")
     if column:
         _use_column(interview, column, holdout)
@@ -57,7 +57,7 @@ def _use_column(interview: Interview, column: ColumnProfile, proposal: str | Non
         return fold(name)
 
     proposal = proposal or holdout_among(names) or (names[-1] if interview.terminal.asks else None)
-    holdout = settle(interview.terminal, "Split to gate on", "--split", interview.options.split, proposal, read)
+    holdout = answer_to(interview.terminal, "Split to gate on", "--split", interview.options.split, proposal, read)
     if column.key != "split" and interview.holds_answers:
         # A copy would go on passing after the predictions in the original had changed.
         interview.where = "\"{}\" = '{}'".format(column.key.replace('"', '""'), holdout.replace("'", "''"))
@@ -75,7 +75,7 @@ def _use_files(interview: Interview, proposal: str | None) -> None:
             raise InputError(f"Name one of {some([table.name for table in interview.tables])}.")
         return found
 
-    gated = settle(interview.terminal, "File to gate on", "--split", interview.options.split, proposal, read)
+    gated = answer_to(interview.terminal, "File to gate on", "--split", interview.options.split, proposal, read)
     interview.parts = [(table, "holdout" if table.name in gated else "dev") for table in interview.tables]
     files = {side: [table.name for table, split in interview.parts if split == side] for side in ("dev", "holdout")}
     interview.draft.top["cases"] = {
@@ -85,14 +85,14 @@ def _use_files(interview: Interview, proposal: str | None) -> None:
 
 def _make_splits(interview: Interview, label: ColumnProfile | None) -> None:
     frame, given, share = interview.columns.frame, interview.options.make_splits, None
-    if interview.holds_answers and given not in (None, NONE):
+    if interview.holds_answers and given not in (None, DECLINED):
         raise InputError("Splits go into a copy, which would miss the next predictions. Add a `split` column.")
     offered = not interview.holds_answers and frame.height >= _FEWEST_TO_SPLIT
     if given or (offered and interview.terminal.asks):
         # One file called test.csv is a holdout already.
-        proposal = NONE if holdout_among([Path(interview.tables[0].name).stem]) else f"{SHARE:.0%}"
+        proposal = DECLINED if holdout_among([Path(interview.tables[0].name).stem]) else f"{SHARE:.0%}"
         question = "There are no splits. Share of the cases to put in the holdout, in a copy (or none)"
-        share = settle(interview.terminal, question, "--holdout-share", given, proposal, optional(share_of))
+        share = answer_to(interview.terminal, question, "--holdout-share", given, proposal, optional(share_of))
     elif offered:
         interview.remarks.append(
             "With no splits, every case is gated and readable. --holdout-share 0.3 holds some out."

@@ -19,7 +19,7 @@ from workbench.onboarding.lines import adopt_flat, ask_bounds, proposed_lines
 from workbench.onboarding.past import past_work
 from workbench.onboarding.past.adopt import adopt
 from workbench.onboarding.project import Project
-from workbench.onboarding.prompts import NONE, InitOptions, Terminal, optional, settle
+from workbench.onboarding.prompts import DECLINED, InitOptions, Terminal, answer_to, optional
 from workbench.onboarding.reading import case_file_names, read_asking
 from workbench.onboarding.splits import ask_splits
 from workbench.onboarding.summary import say_what_next, show_bounds, show_cases
@@ -86,12 +86,12 @@ def _start_gating(interview: Interview, label: ColumnProfile) -> None:
 def _is_free_text(interview: Interview) -> bool:
     """An endpoint or a program is graded by checks, unless its cases have labels or are about to get them."""
     options = interview.options
-    if options.checks and options.label not in (None, NONE):
+    if options.checks and options.label not in (None, DECLINED):
         raise InputError("Give --label or --check. The suite file can have both.")
     if options.checks or options.labels or not (options.command or is_address(options.candidate or "")):
         return bool(options.checks)
     if options.label is not None:
-        return options.label == NONE
+        return options.label == DECLINED
     found, _ = interview.columns.labels(set())
     return not any(it.repeats and len(it.values) < it.filled and not it.prose for it in found)
 
@@ -180,8 +180,8 @@ def _suite_path(interview: Interview) -> Path:
 def _write_suite(interview: Interview, more: dict[Path, bytes]) -> None:
     project, path = interview.project, _suite_path(interview)
     files = {project.root / name: data for name, data in interview.new_files.items()} | more
-    if not os.path.lexists(path.with_name(schema.FILE)):
-        files[path.with_name(schema.FILE)] = schema.schema_bytes()
+    if not os.path.lexists(path.with_name(schema.SCHEMA_FILE)):
+        files[path.with_name(schema.SCHEMA_FILE)] = schema.schema_bytes()
     interview.terminal.say("")
     _write(project, files | {path: interview.draft.text().encode()}, interview.terminal)
 
@@ -193,20 +193,20 @@ def _say_remarks(remarks: list[str], terminal: Terminal) -> None:
 
 def _workflow(project: Project, options: InitOptions, terminal: Terminal, new: list[Suite]) -> dict[Path, bytes]:
     top, wanted = repo.top_of(project.root), options.workflow or (options.workflow is None and options.install_from)
-    path = (top or project.root) / workflow.FILE
+    path = (top or project.root) / workflow.WORKFLOW_FILE
     if options.workflow is None and not wanted and top and terminal.asks and not os.path.lexists(path):
         wanted = terminal.confirm("Write a GitHub Actions workflow that gates pull requests?", False)
     if not wanted:
         return {}
     if os.path.lexists(path):
-        raise InputError("This file exists, and stays as it is. Move it away to get a new one.", workflow.FILE)
+        raise InputError("This file exists, and stays as it is. Move it away to get a new one.", workflow.WORKFLOW_FILE)
     home = top or project.root
-    source = settle(
+    source = answer_to(
         terminal,
         "Where can CI install the workbench from",
         "--install-from (a git+https:// address, or a wheel in this repository)",
         options.install_from,
-        workflow.origin() or (NONE if terminal.asks else None),
+        workflow.origin() or (DECLINED if terminal.asks else None),
         optional(lambda place: workflow.checked_source(place, project.root, home)),
     )
     if source is None:
@@ -225,5 +225,5 @@ def _write(project: Project, files: dict[Path, bytes], terminal: Terminal) -> No
     for path, data in files.items():
         replace_if_unchanged(path, None, data)
         terminal.say(f"Wrote {os.path.relpath(path)}", "pass")
-        if path.match(workflow.FILE):
+        if path.match(workflow.WORKFLOW_FILE):
             terminal.say("  It blocks a merge only once the branch's ruleset requires the check `gate`.")

@@ -5,7 +5,7 @@ import polars as pl
 from workbench.base.secrets import masked
 from workbench.base.words import count, one_line, some
 from workbench.cases.model import Cases
-from workbench.onboarding.draft import SuiteDraft, title, toml
+from workbench.onboarding.draft import SuiteDraft, line_title, toml
 from workbench.onboarding.prompts import Terminal
 from workbench.result.result import Result
 from workbench.result.veil import veiled_cases
@@ -51,7 +51,7 @@ def _show_examples(cases: Cases, terminal: Terminal) -> None:
 
 def show_bounds(draft: SuiteDraft, terminal: Terminal) -> None:
     rows = [
-        [title(line), f"{key} = {toml(line[key])}", draft.values.get((at, key), "")]
+        [line_title(line), f"{key} = {toml(line[key])}", draft.values.get((at, key), "")]
         for at, line in enumerate(draft.lines)
         for key in (*BOUNDS, "report")
         if key in line

@@ -14,13 +14,13 @@ from workbench.onboarding.columns import ColumnProfile, Columns, header_of
 from workbench.onboarding.draft import Keys
 from workbench.onboarding.interview import Interview
 from workbench.onboarding.project import Project
-from workbench.onboarding.prompts import NONE, optional, settle
+from workbench.onboarding.prompts import DECLINED, answer_to, optional
 from workbench.onboarding.scores import ask_score
 from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.reading import ReadOptions
 from workbench.systems.worker.target import PICKLES
 
-OWN_COLUMNS = "columns"
+_OWN_COLUMNS = "columns"
 
 
 def proposed_candidates(interview: Interview) -> list[str]:
@@ -33,7 +33,7 @@ def proposed_candidates(interview: Interview) -> list[str]:
 def has_candidate(interview: Interview) -> bool:
     options = interview.options
     named = options.candidate or options.command or options.prediction or options.score
-    return named != NONE and bool(named or proposed_candidates(interview))
+    return named != DECLINED and bool(named or proposed_candidates(interview))
 
 
 def ask_answering_system(interview: Interview) -> None:
@@ -41,7 +41,7 @@ def ask_answering_system(interview: Interview) -> None:
     found = proposed_candidates(interview) if interview.terminal.asks else []
     question = "Candidate (file.py:name, a pickle, answers, a URL, a command, or none yet)"
     read, given = optional(partial(_candidate, interview)), interview.options.candidate or interview.options.command
-    keys = settle(interview.terminal, question, "--candidate", given, [*found, NONE][0], read)
+    keys = answer_to(interview.terminal, question, "--candidate", given, [*found, DECLINED][0], read)
     interview.draft.candidate = keys or {"python": NEEDS_OWNER}
     if keys and "python" in keys:
         _ask_how_it_runs(interview, str(keys["python"]))
@@ -49,25 +49,25 @@ def ask_answering_system(interview: Interview) -> None:
 
 def ask_candidate(interview: Interview, label: ColumnProfile) -> None:
     options, terminal = interview.options, interview.terminal
-    given = options.candidate or options.command or (OWN_COLUMNS if options.prediction or options.score else None)
+    given = options.candidate or options.command or (_OWN_COLUMNS if options.prediction or options.score else None)
     found = proposed_candidates(interview)
     scored = len(label.values) == 2 and interview.columns.score({label.key})
     if interview.columns.predictions(label) or (scored and not found):
-        found.insert(0, OWN_COLUMNS)
+        found.insert(0, _OWN_COLUMNS)
     elif given is None and len(found) > 1 and not terminal.asks:
         raise InputError(f"Name the system to judge with --candidate. Here are {some(found, 5)}.")
     if given is None and len(found) > 1:
         terminal.say(f"Candidates here: {some(found, 6)}", "dim")
     question = "Candidate (file.py:name, a pickle, a file of answers, or the cases' own columns)"
-    keys = settle(
+    keys = answer_to(
         terminal,
         question
-        if OWN_COLUMNS in found
+        if _OWN_COLUMNS in found
         else "Candidate (file.py:name, a pickle, answers, a URL, a command, or none yet)",
         "--candidate",
         given,
-        found[0] if found else NONE,
-        optional(lambda text: {} if text == OWN_COLUMNS else _candidate(interview, text)),
+        found[0] if found else DECLINED,
+        optional(lambda text: {} if text == _OWN_COLUMNS else _candidate(interview, text)),
     )
     if keys is None:
         interview.draft.candidate = {"python": NEEDS_OWNER}
@@ -112,14 +112,14 @@ def ask_environment(interview: Interview, found: str | None, flag: str, given: s
     if not (found or given):
         return {}
     proposal = project.from_here(found) if found and (project.root / found).exists() else found
-    place = settle(interview.terminal, "Environment that it runs in (or none)", flag, given, proposal, optional(str))
+    place = answer_to(interview.terminal, "Environment that it runs in (or none)", flag, given, proposal, optional(str))
     if place is None:
         return {}
     inside = os.path.exists(place) and Path(os.path.abspath(place)).is_relative_to(project.root)
     return {"interpreter": project.from_root(place) if inside else place}
 
 
-def answer_columns(interview: Interview, keys: Keys) -> Columns:
+def profile_answers(interview: Interview, keys: Keys) -> Columns:
     if "answers" not in keys:
         return interview.columns
     name, reading = str(keys["answers"]), ReadOptions(encoding=interview.draft.reading.encoding, graded=())
@@ -127,7 +127,7 @@ def answer_columns(interview: Interview, keys: Keys) -> Columns:
 
 
 def _ask_columns(interview: Interview, label: ColumnProfile, keys: Keys) -> None:
-    options, terminal, columns = interview.options, interview.terminal, answer_columns(interview, keys)
+    options, terminal, columns = interview.options, interview.terminal, profile_answers(interview, keys)
     found = columns.predictions(label)
     if not found and "answers" in keys and label.key in columns.all:
         found = [columns.all[label.key]]
@@ -139,13 +139,13 @@ def _ask_columns(interview: Interview, label: ColumnProfile, keys: Keys) -> None
             raise InputError(f"{name!r} holds the right answers, so it cannot also be the candidate's.")
         return column
 
-    question, proposal = "Column with its predicted label (or none)", found[0].header if found else NONE
-    answer = settle(terminal, question, "--prediction", options.prediction, proposal, optional(read))
+    question, proposal = "Column with its predicted label (or none)", found[0].header if found else DECLINED
+    answer = answer_to(terminal, question, "--prediction", options.prediction, proposal, optional(read))
     taken = {label.key, *([answer.key] if answer else [])}
     score = columns.score(taken)
     if score or options.score or not answer:
         reader = optional(read) if answer else read
-        score = settle(terminal, "Column with its score", "--score", options.score, header_of(score), reader)
+        score = answer_to(terminal, "Column with its score", "--score", options.score, header_of(score), reader)
     mapped = {field: column.header for field, column in (("label", answer), ("score", score)) if column}
     further = (
         columns.predicted_too(taken) if columns is interview.columns else _shared(interview.columns, columns, taken)
@@ -183,7 +183,7 @@ def ask_also(interview: Interview, found: list[str]) -> list[str]:
 
     question = "Further fields that must be right (or none)"
     names = (
-        settle(interview.terminal, question, "--also", interview.options.also, ",".join(found), optional(read)) or []
+        answer_to(interview.terminal, question, "--also", interview.options.also, ",".join(found), optional(read)) or []
     )
     interview.draft.top["also"] = names
     interview.grade(interview.columns.named(str(interview.draft.top["label"])), [*map(interview.columns.named, names)])

@@ -10,7 +10,7 @@ from workbench.base.errors import InputError
 from workbench.base.storage import decode, read_bytes
 from workbench.hygiene.assign import SHARE
 from workbench.onboarding.interview import Interview
-from workbench.onboarding.prompts import NONE, optional, settle, share_of
+from workbench.onboarding.prompts import DECLINED, answer_to, optional, share_of
 from workbench.suite.reading import ReadOptions
 
 QueueRows = Callable[[Path, Path, ReadOptions, dict[str, str]], str]
@@ -20,7 +20,7 @@ QueueRows = Callable[[Path, Path, ReadOptions, dict[str, str]], str]
 def plan_labelling(interview: Interview) -> None:
     options, terminal, draft = interview.options, interview.terminal, interview.draft
     question = "Share of the labelled cases to put in the holdout"
-    share = settle(terminal, question, "--holdout-share", options.make_splits, f"{SHARE:.0%}", share_of)
+    share = answer_to(terminal, question, "--holdout-share", options.make_splits, f"{SHARE:.0%}", share_of)
     name = interview.new_case_file(".jsonl")
     interview.new_files[name], interview.parts = b"", []
     draft.top |= {"cases": name, "holdout_share": share}
@@ -34,7 +34,7 @@ def _ask_labels(interview: Interview) -> dict[str, str]:
     if given:
         return _label_list(given)
     question = "Labels, if you know them (a,b,c, a file with one on each line, or none)"
-    labels = settle(terminal, question, "--labels", None, NONE, optional(_label_list)) or {}
+    labels = answer_to(terminal, question, "--labels", None, DECLINED, optional(_label_list)) or {}
     if terminal.asks and 0 < len(labels) <= 12:
         for name in [name for name, meaning in labels.items() if not meaning]:
             labels[name] = terminal.prompt(f"What {name} means", "").strip()

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from workbench.base.errors import InputError
 
-FILE = ".github/workflows/workbench.yml"
+WORKFLOW_FILE = ".github/workflows/workbench.yml"
 
 _TEMPLATE = """\
 # This blocks a merge only if the branch's ruleset requires the check `gate`, by that name.

@@ -14,7 +14,7 @@ from workbench.gate.verdict import Gate
 from workbench.ledger.changes import Change, Edit
 from workbench.ledger.file import of_kind, read_ledger
 from workbench.release.entries import not_passing, record_edits
-from workbench.release.settings import THRESHOLD, bounds_before, setting_edits
+from workbench.release.settings import THRESHOLD_SETTING, bounds_before, setting_edits
 from workbench.result.result import Result
 from workbench.suite.edit import Key, edited, save_suite
 from workbench.suite.line import BOUNDS, Line
@@ -143,7 +143,7 @@ def plan_save(result: Result, draft: WhatIfSettings) -> SavePlan:
     diff = list(unified_diff(suite.text.splitlines(), text.splitlines(), n=2, lineterm=""))[2:]
     edits = setting_edits(suite.spec, spec, failing)
     if draft.threshold is not None and _rests_on_earlier_easing(result, gate):
-        moves = (THRESHOLD, "score.threshold")
+        moves = (THRESHOLD_SETTING, "score.threshold")
         edits = [structs.replace(edit, eased_while_failing=True) if edit.what in moves else edit for edit in edits]
     return SavePlan(result, changes, edits, diff, after.verdict)
 

@@ -11,8 +11,8 @@ from workbench.base.stamps import digest_of
 from workbench.base.words import column_key, some
 from workbench.ledger.changes import EASED, Edit
 from workbench.ledger.file import ledger_at
-from workbench.release.case_details import case_details
-from workbench.release.comparison import Comparison
+from workbench.release.case_details import case_differences
+from workbench.release.comparison import GateComparison
 from workbench.release.explanations import explanations_of
 from workbench.release.merge_base import MergeBase, main_branch
 from workbench.release.new_suite import eased_lines
@@ -30,7 +30,7 @@ from workbench.suite.model import Spec
 from workbench.suite.overrides import Overrides
 from workbench.systems.source import Job
 
-MOST_OLD_PROBLEMS, MOST_MOVED = 20, 50
+_MOST_OLD_PROBLEMS, MOST_MOVED = 20, 50
 
 
 class ReviewedRun(Struct, frozen=True):
@@ -79,24 +79,24 @@ class Against:
         was = next((gone for gone, heir in self.heirs.items() if heir == path), path)
         return self._old.setdefault(was, OldGate(self.base, was, overrides))
 
-    def review(self, today: CurrentRun, pipeline: Pipeline, job: Job) -> ReviewedRun:
+    def review(self, current: CurrentRun, pipeline: Pipeline, job: Job) -> ReviewedRun:
         """`pipeline` judges by the old gate. Where it is the one that ran today's, no system is asked twice."""
-        base, suite = self.base, today.result.suite
+        base, suite = self.base, current.result.suite
         blank = Review(suite.name, base.ref, base.commit)
-        old = self._old_gate(suite.path, today.overrides)
+        old = self._old_gate(suite.path, current.overrides)
         path = old.path
-        read = {path for part in ("cases", "baseline", "check") for path in today.files[part]}
+        read = {path for part in ("cases", "baseline", "check") for path in current.files[part]}
         base.borrow([*read, path])
         if not base.then(path).is_file():
-            eased = eased_lines(today, pipeline, base.commit)
+            eased = eased_lines(current, pipeline, base.commit)
             return ReviewedRun(structs.replace(blank, is_new=True, differences=eased))
-        comparison = Comparison(old, today, pipeline, job)
-        explanations = old.explanations(today)
+        comparison = GateComparison(old, current, pipeline, job)
+        explanations = old.explanations(current)
         unseen = sorted(suite.shown(path) for path in base.borrowed & {*read, path})
         warnings = [f"Git does not keep {some(unseen, 3)}, so a change there goes unseen."] if unseen else []
         details = {
-            edit: case_details(old.cases(old.suite.spec), today.cases, suite.spec, ids)
-            for edit, ids in (old.case_edits(today) if comparison.reasons else {}).items()
+            edit: case_differences(old.cases(old.suite.spec), current.cases, suite.spec, ids)
+            for edit, ids in (old.case_edits(current) if comparison.reasons else {}).items()
         }
         differences = [
             structs.replace(
@@ -108,13 +108,13 @@ class Against:
         review = structs.replace(
             blank,
             old_verdict=comparison.verdict,
-            old_problems=comparison.problems[:MOST_OLD_PROBLEMS] if comparison.edits else [],
+            old_problems=comparison.problems[:_MOST_OLD_PROBLEMS] if comparison.edits else [],
             turned=comparison.turned,
             differences=differences,
             warnings=[*warnings, *comparison.warnings, *_strangers(old, differences)],
             switched_to=comparison.switched_to,
-            moved=_moved_lines(comparison.result, today.result),
-            old_warnings=_old_warnings(comparison.result, today.result, base.commit),
+            moved=_moved_lines(comparison.result, current.result),
+            old_warnings=_old_warnings(comparison.result, current.result, base.commit),
         )
         return ReviewedRun(review, comparison.result)
 
@@ -140,14 +140,14 @@ def _old_warnings(old: Result | None, new: Result, merge_base: str) -> tuple[str
     return tuple(warning for warning in new.warnings if warning in known)
 
 
-def main_review(today: CurrentRun, pipeline: Pipeline, job: Job) -> Review | None:
+def main_review(current: CurrentRun, pipeline: Pipeline, job: Job) -> Review | None:
     """Against the main branch, for a decision. None where there is no such branch."""
-    suite = today.result.suite
+    suite = current.result.suite
     if (ref := main_branch(suite.root)) is None:
         return None
     try:
         with MergeBase(suite.root, ref) as base:
-            return Against(base).review(today, pipeline, job).review
+            return Against(base).review(current, pipeline, job).review
     except InputError as error:
         return Review(suite.name, ref, "", warnings=[f"The gate was not compared with that of {ref}. {error}"])
 

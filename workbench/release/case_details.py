@@ -14,7 +14,7 @@ MOST_DETAILS = 8
 col = pl.col
 
 
-def case_details(old: Cases, new: Cases, spec: Spec, ids: pl.Series) -> tuple[str, ...]:
+def case_differences(old: Cases, new: Cases, spec: Spec, ids: pl.Series) -> tuple[str, ...]:
     """For these cases: each move from an old label or split to a new one, and which dropped ones were copies."""
     rows = ids.to_frame("id")
     for name, cases in (("old", old), ("new", new)):

@@ -39,11 +39,11 @@ def _keys(names: Iterable[str]) -> set[str]:
     return {column_key(name.split(".")[0]) for name in names}
 
 
-def with_answers_of(old: Cases, today: Cases, columns: Collection[str]) -> Cases:
+def with_answers_of(old: Cases, current: Cases, columns: Collection[str]) -> Cases:
     """The old cases, with today's answers in these columns."""
     if not columns:
         return old
-    answers = today.values.select(*columns, today.ids.alias(":id"))
+    answers = current.values.select(*columns, current.ids.alias(":id"))
     aligned = old.ids.alias(":id").to_frame().join(answers, on=":id", how="left", maintain_order="left")
     return structs.replace(old, values=old.values.with_columns(aligned.drop(":id")))
 

@@ -6,7 +6,7 @@ import polars as pl
 
 from workbench.cases.model import Cases
 from workbench.gate.verdict import Gate
-from workbench.ledger.case_history import standing
+from workbench.ledger.case_history import not_undone
 from workbench.ledger.case_marks import at_stake, case_marks
 from workbench.ledger.cases import CaseChange
 from workbench.ledger.changes import Edit
@@ -16,27 +16,27 @@ from workbench.run.current import CurrentRun
 
 
 def case_reasons(
-    old: Cases, today: CurrentRun, edits: Mapping[Edit, pl.Series], new_entries: Sequence[Entry]
+    old: Cases, current: CurrentRun, edits: Mapping[Edit, pl.Series], new_entries: Sequence[Entry]
 ) -> tuple[Explanation, ...]:
     """The reasons for all of `edits`, which are given with their cases' ids.
 
     There are none unless the entries account for every difference that the verdict can rest on. So a reason for one
     change never excuses another that was made by hand.
     """
-    changes = of_kind(standing(list(new_entries)), CaseChange)
+    changes = of_kind(not_undone(list(new_entries)), CaseChange)
     reasons = tuple(Explanation(it.reason, it.by or "label author", it.at) for it in changes if it.reason)
     if not (reasons and edits):
         return ()
-    suite, differing = today.result.suite, pl.concat(edits.values())
-    stake = pl.concat([at_stake(suite, old), at_stake(suite, today.cases)])
+    suite, differing = current.result.suite, pl.concat(edits.values())
+    stake = pl.concat([at_stake(suite, old), at_stake(suite, current.cases)])
     ids = old.ids.filter(old.ids.is_in(differing.implode()) & old.ids.is_in(stake.implode())).to_list()
     marks: dict[str, str | None] = dict(case_marks(old, ids))
     for change in changes:
         marks |= {id: after for id, (before, after) in change.marks.items() if marks.get(id) == before}
-    if {id: mark for id, mark in marks.items() if mark} != case_marks(today.cases, ids):
+    if {id: mark for id, mark in marks.items() if mark} != case_marks(current.cases, ids):
         return ()
     # New cases need no reason, as long as the pass does not depend on them.
-    added = ~today.cases.ids.is_in(old.ids.implode())
-    if added.any() and today.result.passed and Gate(today.evidence.without(added)).verdict != "pass":
+    added = ~current.cases.ids.is_in(old.ids.implode())
+    if added.any() and current.result.passed and Gate(current.evidence.without(added)).verdict != "pass":
         return ()
     return reasons

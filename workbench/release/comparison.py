@@ -10,7 +10,7 @@ from workbench.ledger.changes import Edit
 from workbench.release.case_reasons import case_reasons
 from workbench.release.entries import not_passing
 from workbench.release.old_gate import OldGate
-from workbench.release.settings import CANDIDATE, THRESHOLD, needs_entry, setting_edits, source_of
+from workbench.release.settings import CANDIDATE_SETTING, THRESHOLD_SETTING, needs_entry, setting_edits, source_of
 from workbench.result.result import Result
 from workbench.result.review import Explanation
 from workbench.run.current import CurrentRun
@@ -29,9 +29,9 @@ def _listed(spec: Spec) -> set[tuple[str | None, str]]:
     return {(split, name) for split, names in by_split for name in listed(names)}
 
 
-class Comparison:
-    def __init__(self, old: OldGate, today: CurrentRun, pipeline: Pipeline, job: Job) -> None:
-        self.old, self.today, self.pipeline, self.job = old, today, pipeline, job
+class GateComparison:
+    def __init__(self, old: OldGate, current: CurrentRun, pipeline: Pipeline, job: Job) -> None:
+        self.old, self.current, self.pipeline, self.job = old, current, pipeline, job
         self.edits: dict[Edit, bool] = {}
         """Each difference, and whether it needs an entry."""
         self.reasons: dict[Edit, tuple[Explanation, ...]] = {}
@@ -44,7 +44,7 @@ class Comparison:
         self._changed: set[str] = set()
         self._settings: list[Edit] = []
         self._contents: list[Edit] = []
-        self.edits |= dict.fromkeys(old.explanations(today).edits, True)
+        self.edits |= dict.fromkeys(old.explanations(current).edits, True)
         self._compare_files()
         try:
             self._compare_and_judge()
@@ -52,45 +52,45 @@ class Comparison:
             self.verdict, self.problems = "error", [str(error).replace(str(old.base.tree), str(old.base.top))]
         except NeedsApproval:
             pass
-        self.turned = self.verdict not in (None, "pass") and today.result.passed
+        self.turned = self.verdict not in (None, "pass") and current.result.passed
         if self.turned:
             self._apply_second_rule()
-        if self.switched_to and today.result.passed and today.overrides.candidate is None:
-            self._judge_code_left_behind(with_labels_renamed(old.suite.spec, today.cases.former_names))
+        if self.switched_to and current.result.passed and current.overrides.candidate is None:
+            self._judge_code_left_behind(with_labels_renamed(old.suite.spec, current.cases.former_names))
 
     def _compare_files(self) -> None:
-        today, suite = self.today, self.today.result.suite
+        current, suite = self.current, self.current.result.suite
         if self.old.path != suite.path:
             self.edits[Edit("suite file", suite.shown(self.old.path), suite.file)] = True
-        for flag, value in (("--split", today.overrides.split), ("--threshold", today.overrides.threshold)):
+        for flag, value in (("--split", current.overrides.split), ("--threshold", current.overrides.threshold)):
             if value is not None:
                 self.edits[Edit(f"flag {flag}", None, str(value))] = True
         for part in ("check", "baseline"):
-            for path, edit in self.old.file_edits(part, today):
+            for path, edit in self.old.file_edits(part, current):
                 # A check's code and rubric are the check. Data, and code that the candidate shares, are less.
-                shared = path.suffix in _DATA or (path.suffix == ".py" and path in today.files["candidate"])
+                shared = path.suffix in _DATA or (path.suffix == ".py" and path in current.files["candidate"])
                 self.edits[edit] = part == "check" and needs_entry(edit) and not shared
                 self._contents.append(edit)
                 self._changed.add(part)
 
     def _compare_and_judge(self) -> None:
-        old, today, now = self.old, self.today, self.today.result.suite.spec
+        old, current, now = self.old, self.current, self.current.result.suite.spec
         try:
-            spec = with_labels_renamed(old.suite.spec, today.cases.former_names)
+            spec = with_labels_renamed(old.suite.spec, current.cases.former_names)
         except InputError:
-            marks = [digest_of(str(path))[:16] for path in (old.base.then(old.path), today.result.suite.path)]
+            marks = [digest_of(str(path))[:16] for path in (old.base.then(old.path), current.result.suite.path)]
             self.edits[Edit("suite text", marks[0], marks[1])] = True
             raise
         if source_of(spec.candidate) != source_of(now.candidate):
             self.switched_to = source_of(now.candidate)
         try:
             self._compare_git_baselines(spec.baseline, now.baseline)
-            same_cases = spec.cases == now.cases and old.case_files == today.files["cases"]
+            same_cases = spec.cases == now.cases and old.case_files == current.files["cases"]
             if not same_cases:
                 self._compare_cases(spec)
-            same_facts = old.explanations(today).same_facts
+            same_facts = old.explanations(current).same_facts
             if same_cases and same_facts and not self.edits and structs.replace(spec, candidate=now.candidate) == now:
-                self.result = today.result
+                self.result = current.result
             else:
                 self.result = self._judge(structs.replace(spec, candidate=now.candidate))
             self.verdict, self.problems = self.result.verdict, self.result.problems
@@ -102,20 +102,20 @@ class Comparison:
             self.edits = {edit: needs_entry(edit) for edit in self._settings} | self.edits
 
     def _compare_cases(self, spec: Spec) -> None:
-        old, today = self.old, self.today
-        edits = old.case_edits(today)
+        old, current = self.old, self.current
+        edits = old.case_edits(current)
         for edit in edits:
             self._note(edit)
         self.reasons = dict.fromkeys(
-            edits, case_reasons(old.cases(spec), today, edits, old.explanations(today).new_entries)
+            edits, case_reasons(old.cases(spec), current, edits, old.explanations(current).new_entries)
         )
 
     def _judge(self, spec: Spec) -> Result:
-        return self.old.judge(spec, self.today, self._changed, self.pipeline, self.job)
+        return self.old.judge(spec, self.current, self._changed, self.pipeline, self.job)
 
     def _judge_code_left_behind(self, spec: Spec) -> None:
         """Recorded answers or a commit can be stale, so the old gate also judges the live system that they replace."""
-        if spec.candidate.kind not in ASKED or self.today.result.suite.spec.candidate.kind in ASKED:
+        if spec.candidate.kind not in ASKED or self.current.result.suite.spec.candidate.kind in ASKED:
             return
         was = source_of(spec.candidate)
         try:
@@ -127,10 +127,10 @@ class Comparison:
         elif not result.passed:
             self.result, self.verdict, self.turned = result, result.verdict, True
             self.problems = [f"{was}, which is still here: {problem}" for problem in result.problems]
-            self.edits |= {edit: True for edit in self._settings if edit.what == CANDIDATE}
+            self.edits |= {edit: True for edit in self._settings if edit.what == CANDIDATE_SETTING}
 
     def _compare_git_baselines(self, then: System | None, now: System | None) -> None:
-        made = self.today.result.provenance.baseline
+        made = self.current.result.provenance.baseline
         if not (then and now and made and then.git and then.git == now.git):
             return
         if (commit := self.old.base.pointed(then.git)) != made.commit:
@@ -148,19 +148,20 @@ class Comparison:
         harmless = {
             edit
             for edit in self._settings
-            if edit.what in (CANDIDATE, THRESHOLD) or (edit.what.startswith("line ") and not edit.before)
+            if edit.what in (CANDIDATE_SETTING, THRESHOLD_SETTING)
+            or (edit.what.startswith("line ") and not edit.before)
         }
         if self._contents and self._settings and self._settings_suffice():
             harmless.update(self._contents)
         self.edits = {edit: needed or edit not in harmless for edit, needed in self.edits.items()}
         if not any(self.edits.values()) and not (self.result and self.result.gate.judgement.gates_nothing):
-            made = self.today.result.provenance
+            made = self.current.result.provenance
             after = f"pass for gate {fingerprint(made.suite, made.cases)[:12]}"
             self.edits[Edit("verdict", self.verdict, after)] = True
 
     def _settings_suffice(self) -> bool:
         """Whether today's settings pass on the old cases and files too, so that changes to those did not do it."""
         try:
-            return self._judge(structs.replace(self.today.result.suite.spec, cases=self.old.suite.spec.cases)).passed
+            return self._judge(structs.replace(self.current.result.suite.spec, cases=self.old.suite.spec.cases)).passed
         except (InputError, NeedsApproval):
             return False

@@ -10,7 +10,7 @@ from workbench.base.secrets import scrubbed
 from workbench.base.words import column_key
 from workbench.gate.rows import LineResult
 from workbench.gate.verdict import Gate
-from workbench.ledger.changes import Change, Choice, Decision, Edit, Figure, SealedRun
+from workbench.ledger.changes import Change, Decision, DecisionChoice, Edit, Figure, SealedRun
 from workbench.ledger.file import append, of_kind, read_ledger
 from workbench.result.result import Provenance, Result
 from workbench.result.review import Review
@@ -19,12 +19,12 @@ from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.line import Line
 from workbench.suite.model import Suite
 
-MOST_FIGURES, MOST_PROBLEMS = 200, 20
+MOST_FIGURES, _MOST_PROBLEMS = 200, 20
 
 
 def record_edits(suite: Suite, edits: Sequence[Edit], reason: str, role: str, before: Result | None) -> Change:
     """`before` is today's candidate under the gate without these edits."""
-    known = {"candidate": before.provenance.candidate.fingerprint, **_standing(before)} if before else {}
+    known = {"candidate": before.provenance.candidate.fingerprint, **_verdict_fields(before)} if before else {}
     change = Change(edits=tuple(edits), **signed(reason, role), **known)
     if edits:
         append(suite, change)
@@ -32,7 +32,7 @@ def record_edits(suite: Suite, edits: Sequence[Edit], reason: str, role: str, be
 
 
 def record_decision(
-    result: Result, choice: Choice, reason: str, role: str, review: Review | None, without: Sequence[Slice] = ()
+    result: Result, choice: DecisionChoice, reason: str, role: str, review: Review | None, without: Sequence[Slice] = ()
 ) -> Decision:
     """No decision changes a verdict: a release over anything but a clean pass is marked as an exception.
 
@@ -53,15 +53,15 @@ def record_decision(
         choice=choice,
         exception=choice != "stop" and (not result.passed or bool(objections or unexplained)),
         system=result.candidate,
-        problems=(*objections, *result.problems[:MOST_PROBLEMS]),
+        problems=(*objections, *result.problems[:_MOST_PROBLEMS]),
         notes=(*result.notes, *(review.warnings if review else ())),
-        unexplained=tuple(unexplained[:MOST_PROBLEMS]),
+        unexplained=tuple(unexplained[:_MOST_PROBLEMS]),
         fingerprints=marks | ({"sealed run": sealed[0].id} if sealed else {}),
         without=tuple(map(slice_words, without)),
         narrowed_verdict=narrowed,
         owner_not_signing=_owner_not_signing(result.suite, role),
         **signed(reason, role),
-        **_standing(result),
+        **_verdict_fields(result),
     )
     append(result.suite, decision)
     return decision
@@ -120,5 +120,5 @@ def evidence_level(result: Result) -> str | None:
     return "holdout" if result.split == spec.split.strip().lower() != "dev" else None
 
 
-def _standing(result: Result) -> dict[str, Any]:
+def _verdict_fields(result: Result) -> dict[str, Any]:
     return {"verdict": result.verdict, "lines": figures(result.lines), "evidence": evidence_level(result)}

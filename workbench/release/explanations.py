@@ -9,7 +9,7 @@ from msgspec import structs
 from workbench.base.errors import InputError
 from workbench.base.stamps import digest_of
 from workbench.base.tracked_files import fingerprint
-from workbench.ledger.case_history import standing
+from workbench.ledger.case_history import not_undone
 from workbench.ledger.changes import Change, Edit, GateEntry
 from workbench.ledger.file import Entry, ledger_at, ledger_path, unread_suite
 from workbench.release.merge_base import MergeBase
@@ -36,7 +36,7 @@ class Explanations:
         self.same_facts = all(isinstance(entry, GateEntry) for entry in fresh)
         """No new entry is about the cases, and so can move a verdict."""
         self._steps: dict[str, list[tuple[Edit, Change]]] = {}
-        for entry in standing(fresh):
+        for entry in not_undone(fresh):
             if isinstance(entry, Change) and entry.reason.strip() and entry.role.strip():
                 for edit in entry.edits:
                     self._steps.setdefault(edit.what, []).append((edit, entry))

@@ -24,17 +24,17 @@ from workbench.systems.source import Job, NeedsApproval
 MOST_VERSIONS = 10
 
 
-def eased_lines(today: CurrentRun, pipeline: Pipeline, since: str) -> list[Difference]:
+def eased_lines(current: CurrentRun, pipeline: Pipeline, since: str) -> list[Difference]:
     """Those that the ledger records, and those whose earlier bound today's candidate does not meet."""
     found = [
         Difference(edit, explained=(Explanation(change.reason, change.role, change.at),))
-        for change in of_kind(today.ledger, Change)
+        for change in of_kind(current.ledger, Change)
         for edit in change.edits
         if edit.eased_while_failing
     ]
-    for lines in _earlier_lines(today.result.suite, since):
+    for lines in _earlier_lines(current.result.suite, since):
         known = {difference.edit.what for difference in found}
-        found += [Difference(edit) for edit in _eased_since(lines, today, pipeline) if edit.what not in known]
+        found += [Difference(edit) for edit in _eased_since(lines, current, pipeline) if edit.what not in known]
     return found
 
 
@@ -50,12 +50,12 @@ def _earlier_lines(suite: Suite, since: str) -> list[tuple[Line, ...]]:
     return [lines for lines in dict.fromkeys(versions) if lines != suite.spec.line]
 
 
-def _eased_since(lines: tuple[Line, ...], today: CurrentRun, pipeline: Pipeline) -> list[Edit]:
-    now = today.plan.suite
+def _eased_since(lines: tuple[Line, ...], current: CurrentRun, pipeline: Pipeline) -> list[Edit]:
+    now = current.plan.suite
     then = structs.replace(now, spec=structs.replace(now.spec, line=lines))
     try:
-        plan = plan_gate(then, today.cases, Facts(then, today.cases, today.ledger))
-        result = pipeline.evaluate(plan, Job(spend=False, reuse=True), today.setups).result
+        plan = plan_gate(then, current.cases, Facts(then, current.cases, current.ledger))
+        result = pipeline.evaluate(plan, Job(spend=False, reuse=True), current.setups).result
     except (InputError, NeedsApproval):
         return []
     return [edit for edit in setting_edits(then.spec, now.spec, not_passing(result)) if edit.eased_while_failing]

@@ -55,9 +55,9 @@ class OldGate:
         text = decode(read_bytes(self.base.then(self.path), name, limits.SUITE_BYTES), name)
         return parse_suite(text, self.path, self.base.root, self._overrides)
 
-    def explanations(self, today: CurrentRun) -> Explanations:
-        if self._explanations is None or self._explanations.now is not today.ledger:
-            self._explanations = explanations_of(self.base, self.path, today.ledger)
+    def explanations(self, current: CurrentRun) -> Explanations:
+        if self._explanations is None or self._explanations.now is not current.ledger:
+            self._explanations = explanations_of(self.base, self.path, current.ledger)
         return self._explanations
 
     def _exported(self, spec: Spec) -> Suite:
@@ -83,34 +83,34 @@ class OldGate:
         paths = [suite.root / name for name, _ in case_files(suite, TrackedFiles(suite.root))]
         return {self.base.now(path): digest_of(str(path)) for path in paths}
 
-    def case_edits(self, today: CurrentRun) -> dict[Edit, pl.Series]:
-        now = today.result.suite.spec
-        key = (today.cases.fingerprint, repr(now.loading), answer_columns(now))
+    def case_edits(self, current: CurrentRun) -> dict[Edit, pl.Series]:
+        now = current.result.suite.spec
+        key = (current.cases.fingerprint, repr(now.loading), answer_columns(now))
         if self._compared[0] != key:
-            old = with_names_of(self.cases(self.suite.spec), self.suite.spec, today.cases)
-            self._compared = key, dict(case_edits(old, today.cases, now))
+            old = with_names_of(self.cases(self.suite.spec), self.suite.spec, current.cases)
+            self._compared = key, dict(case_edits(old, current.cases, now))
         return self._compared[1]
 
-    def file_edits(self, part: str, today: CurrentRun) -> Iterator[tuple[Path, Edit]]:
+    def file_edits(self, part: str, current: CurrentRun) -> Iterator[tuple[Path, Edit]]:
         """The files of the `baseline` or of a `check` that are not as they were."""
-        read = today.files[part]
+        read = current.files[part]
         files = {path: digest for path, digest in read.items() if not path.is_dir()}
         for path in self.base.deleted() if read else ():
-            if _may_have_read(path, read, today.result.suite):
+            if _may_have_read(path, read, current.result.suite):
                 files[path] = ""
         for path, now in sorted(files.items()):
             if not self.base.then(path).is_dir() and (was := digest_of(str(self.base.then(path)))) != now:
-                name, traffic = today.result.suite.shown(path), today.result.suite.spec.traffic
+                name, traffic = current.result.suite.shown(path), current.result.suite.spec.traffic
                 role = "traffic" if traffic and Path(traffic) == Path(name) else part
                 yield path, Edit(f"{role} file {name}", was[:16] or None, now[:16] or None)
 
-    def judge(self, spec: Spec, today: CurrentRun, changed: set[str], pipeline: Pipeline, job: Job) -> Result:
+    def judge(self, spec: Spec, current: CurrentRun, changed: set[str], pipeline: Pipeline, job: Job) -> Result:
         """The working tree's candidate by `spec` and the old files. `changed` are the parts whose files differ."""
-        now, base = today.result.suite.spec, self.base
+        now, base = current.result.suite.spec, self.base
         if spec.input is None and spec.candidate.kind not in ("answers", "git"):
             raise InputError("It has no `input` to give today's candidate.")
         here, there = structs.replace(self.suite, spec=spec), self._exported(spec)
-        candidate = Setup("candidate", spec.candidate, structs.replace(today.result.suite, spec=spec), base.top)
+        candidate = Setup("candidate", spec.candidate, structs.replace(current.result.suite, spec=spec), base.top)
         setups = {"candidate" if spec.candidate == now.candidate else "old candidate": candidate}
         if system := spec.baseline:
             # Where today's baseline is the same system, its answers serve again.
@@ -121,10 +121,12 @@ class OldGate:
             exported = Setup("baseline", there.spec.baseline or system, there, base.tree, base.top)
             setups["baseline" if same else "old baseline"] = at_home if same or system.git else exported
         setups = {name: shared(setup, self.suite.spec, now) for name, setup in setups.items()}
-        cases = with_answers_of(with_names_of(self.cases(spec), spec, today.cases), today.cases, answer_columns(now))
+        cases = with_answers_of(
+            with_names_of(self.cases(spec), spec, current.cases), current.cases, answer_columns(now)
+        )
         same_checks = spec.check == now.check and "check" not in changed
         suite, tree = (here, None) if same_checks else (there, ExportedTree(base.tree, base.top))
-        plan = plan_gate(suite, cases, Facts(suite, cases, list(self.explanations(today).then)))
+        plan = plan_gate(suite, cases, Facts(suite, cases, list(self.explanations(current).then)))
         # A judge in the old tree is a new process, and what it was paid for a moment ago is in the store.
         reuse, job.reuse = job.reuse, True
         try:

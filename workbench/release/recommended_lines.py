@@ -7,11 +7,11 @@ from workbench.gate.metrics import find_metric, metric_named
 from workbench.suite.line import Line
 from workbench.suite.model import Spec
 
-Test = Callable[[Line, Spec], bool]
+_LineTest = Callable[[Line, Spec], bool]
 _BASELINE, _COSTLY, _SLICES = "no loss against the baseline", "the costly error", "each slice (per = a column)"
 
 
-def _about(*topics: str) -> Test:
+def _about(*topics: str) -> _LineTest:
     return lambda line, _: metric_named(line.metric).topic in topics
 
 
@@ -23,7 +23,7 @@ def _on_calls(line: Line, spec: Spec) -> bool:
     return any(check.name == line.check and check.calls is not None for check in spec.check)
 
 
-NEEDS: dict[str, Test] = {
+NEEDS: dict[str, _LineTest] = {
     "recall": _about("recall"),
     "precision": _about("precision"),
     _SLICES: _sliced,
@@ -37,7 +37,7 @@ NEEDS: dict[str, Test] = {
     "latency": _about("latency"),
     "agreement beyond chance": _about("agreement"),
 }
-USUAL = {
+RECOMMENDED = {
     "classifier": ("recall", "precision", _SLICES, _BASELINE),
     "generator": ("pass rate", _COSTLY, _BASELINE),
     "code assistant": ("pass rate", _COSTLY, _BASELINE),
@@ -49,4 +49,6 @@ USUAL = {
 
 def lacking(kind: str | None, spec: Spec | None) -> list[str]:
     lines = [line for line in spec.line if not line.report and find_metric(line.metric)] if spec else []
-    return [need for need in USUAL.get(kind or "", ()) if not any(spec and NEEDS[need](line, spec) for line in lines)]
+    return [
+        need for need in RECOMMENDED.get(kind or "", ()) if not any(spec and NEEDS[need](line, spec) for line in lines)
+    ]

@@ -13,7 +13,7 @@ from workbench.result.result import Result
 from workbench.run.current import CurrentRun
 from workbench.suite.edit import Key, edited, save_suite
 from workbench.suite.load import parse_suite
-from workbench.systems.recorded import FORMAT, OWN_COLUMNS, also_column
+from workbench.systems.recorded import ANSWERS_FORMAT, OWN_COLUMNS, also_column
 from workbench.systems.source import PRESENT
 from workbench.systems.worker.shape import EXTRA
 
@@ -44,7 +44,7 @@ def recorded_answers(run: CurrentRun) -> bytes:
     )
     threshold, classes = result.provenance.candidate.threshold, result.gate.evidence.classes
     about = {
-        "workbench_answers": FORMAT,
+        "workbench_answers": ANSWERS_FORMAT,
         "system": result.candidate,
         "threshold": threshold if isinstance(threshold, float) else None,
         "positive": classes.positive,

@@ -31,7 +31,7 @@ from workbench.suite.line import Line
 from workbench.suite.model import Suite
 from workbench.systems.source import Job
 
-SPLIT = "sealed"
+_SPLIT = "sealed"
 _AUTHORS = ("labelled_by", "labeled_by", "label_source", "labeller", "labeler", "annotator", "author", "source")
 VENDOR = "(?i)vendor|supplier"
 
@@ -54,7 +54,7 @@ def sealed_cases(suite: Suite, name: str, data: bytes, digest: str) -> Cases:
     try:
         table = read_table(data, Path(name).name, suite.spec.reading)
         table = structs.replace(table, frame=table.frame.drop("split", strict=False))
-        cases = build_cases(_on_sealed(suite), [(table, SPLIT)], digest[:16])
+        cases = build_cases(_on_sealed(suite), [(table, _SPLIT)], digest[:16])
     except InputError as error:
         message = "The sealed set does not load as this suite's cases. The cause is withheld, as it may quote one."
         raise InputError(message, name, error.line if error.file != suite.file else None) from None
@@ -77,11 +77,11 @@ def _on_sealed(suite: Suite, keep_baseline: bool = True) -> Suite:
     spec = suite.spec
     lines = tuple(structs.replace(line, split=None) for line in spec.line if _applies(line, spec.split))
     baseline = spec.baseline if keep_baseline else None
-    return structs.replace(suite, spec=structs.replace(spec, split=SPLIT, line=lines, baseline=baseline))
+    return structs.replace(suite, spec=structs.replace(spec, split=_SPLIT, line=lines, baseline=baseline))
 
 
 def _applies(line: Line, holdout: str) -> bool:
-    on_holdout = line.split is None or line.split.strip().lower() in (holdout.strip().lower(), SPLIT)
+    on_holdout = line.split is None or line.split.strip().lower() in (holdout.strip().lower(), _SPLIT)
     return on_holdout and not metric_named(line.metric).unlabelled
 
 
@@ -129,13 +129,13 @@ def run_sealed(pipeline: Pipeline, job: Job, allow_remote: bool) -> Totals:
             f"The repository also holds {count(int(leaked.sum()), 'sealed case')}. No pass may rest on them."
         )
     totals = totals_of(result, pin.custodian, warnings)
-    standing: dict[str, Any] = {
+    verdict_fields: dict[str, Any] = {
         "verdict": totals.verdict,
         "evidence": totals.evidence,
         "system": totals.provenance.candidate.name,
     }
     marks, lines = fingerprints(totals.provenance), figures(totals.rows)
-    append(suite, SealedRun(sha256=digest, exposure=exposure.id, fingerprints=marks, lines=lines, **standing))
+    append(suite, SealedRun(sha256=digest, exposure=exposure.id, fingerprints=marks, lines=lines, **verdict_fields))
     return totals
 
 

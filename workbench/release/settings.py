@@ -7,33 +7,35 @@ from msgspec import structs
 
 from workbench.base.secrets import scrubbed
 from workbench.ledger.changes import FORMER_NAME, Edit, former_name_edits
-from workbench.suite.base import NEEDS_OWNER, Keys
+from workbench.suite.base import NEEDS_OWNER, SuiteTable
 from workbench.suite.line import BOUNDS, Line
 from workbench.suite.model import Spec
 from workbench.suite.system import System
 
-CANDIDATE, THRESHOLD = "candidate", "candidate.threshold"
+CANDIDATE_SETTING, THRESHOLD_SETTING = "candidate", "candidate.threshold"
 
 
 def setting_edits(old: Spec, new: Spec, not_passing: Sequence[Line] = ()) -> list[Edit]:
     """`not_passing` are the old lines that failed or were undecided."""
     tables = [scrubbed(_text(structs.replace(spec.candidate, threshold=None)) or "") for spec in (old, new)]
-    edits = [Edit(CANDIDATE, tables[0], tables[1]), *_line_edits(old.lines, new.lines, not_passing)]
+    edits = [Edit(CANDIDATE_SETTING, tables[0], tables[1]), *_line_edits(old.lines, new.lines, not_passing)]
     before, after = _settings(old), _settings(new)
     edits += [Edit(key, before.get(key), after.get(key)) for key in before | after if before.get(key) != after.get(key)]
     edits += former_name_edits(old.former_names, new.former_names)
     if old.candidate.threshold != new.candidate.threshold:
-        edits.append(Edit(THRESHOLD, _text(old.threshold_of(old.candidate)), _text(new.threshold_of(new.candidate))))
+        edits.append(
+            Edit(THRESHOLD_SETTING, _text(old.threshold_of(old.candidate)), _text(new.threshold_of(new.candidate)))
+        )
     return [edit for edit in edits if edit.before != edit.after]
 
 
 def needs_entry(edit: Edit) -> bool:
     """The first rule: what existed was changed or removed."""
-    if edit.what == THRESHOLD:
+    if edit.what == THRESHOLD_SETTING:
         # The candidate's threshold is its own business, unless the gate was waiting for an owner to choose one.
         return edit.before == _text(NEEDS_OWNER)
     # An older name changes how the baseline and the old cases are read, so even adding one needs an entry.
-    return edit.what.startswith(FORMER_NAME) or (edit.before is not None and edit.what != CANDIDATE)
+    return edit.what.startswith(FORMER_NAME) or (edit.before is not None and edit.what != CANDIDATE_SETTING)
 
 
 def source_of(system: System) -> str:
@@ -70,7 +72,7 @@ def _bound(text: str) -> float | str:
 def _text(value: object) -> str | None:
     if value is None:
         return None
-    if isinstance(value, Keys):
+    if isinstance(value, SuiteTable):
         return "\n".join(f"{key} = {_text(item)}" for key, item in msgspec.to_builtins(value).items())
     whole = isinstance(value, float) and value.is_integer()
     return msgspec.json.encode(value, order="sorted").decode().removesuffix(".0" if whole else "")

@@ -2,16 +2,16 @@
 
 from workbench.base.words import count, one_line, some
 from workbench.reports.layout import paint, table
-from workbench.result.blame import Blame, Edit, Together
+from workbench.result.blame import Blame, BlamedEdit, Together
 
 UNEXPLAINED = "a setting in the suite may have changed, or the answer varies from run to run"
 
 
-def commit_words(edit: Edit) -> str:
+def commit_words(edit: BlamedEdit) -> str:
     return f"{edit.commit.id[:7]} {edit.commit.subject}" if edit.commit else ""
 
 
-def edit_words(edit: Edit) -> str:
+def edit_words(edit: BlamedEdit) -> str:
     return f"{one_line(edit.summary, 60)} ({edit.place})"
 
 

@@ -12,7 +12,7 @@ from workbench.base.words import count, one_line
 from workbench.reports.data import error_data, gate_data
 from workbench.reports.layout import SIGNS, paint, table
 from workbench.result.result import Result
-from workbench.result.splits import Score, passes, scores
+from workbench.result.splits import SplitScore, passes, scores
 
 
 class CommitRow(Struct, frozen=True):
@@ -20,7 +20,7 @@ class CommitRow(Struct, frozen=True):
     verdict: str
     """A gate's, or `error` where the commit's candidate does not run."""
     problems: list[str]
-    scores: list[Score]
+    scores: list[SplitScore]
     """Against the last commit before it that ran."""
     data: dict[str, Any]
 

@@ -14,7 +14,7 @@ from workbench.result.result import Result
 from workbench.result.usage import MEASURES, usage_totals
 
 col = pl.col
-MOST_ROWS, MOST_KINDS = 40, 12
+_MOST_ROWS, MOST_KINDS = 40, 12
 
 
 def errors_of(result: Result) -> dict[str, list[str]]:
@@ -66,12 +66,12 @@ def _line_rows(results: list[Result]) -> tuple[list[list[str]], int]:
     cells = []
     for key, row in rows.items():
         found = [lines.get(key) for lines in by_result]
-        if len(rows) <= MOST_ROWS or row.group is None or any(each and each.status != "pass" for each in found):
+        if len(rows) <= _MOST_ROWS or row.group is None or any(each and each.status != "pass" for each in found):
             values = [f"{each.figure(each.value)} {SIGNS[each.status]}" if each else "" for each in found]
             cells.append(
                 [row.title, row.bounds_text, "" if row.baseline is None else row.figure(row.baseline), *values]
             )
-    cells = cells[: MOST_ROWS * 2]
+    cells = cells[: _MOST_ROWS * 2]
     return cells, len(rows) - len(cells)
 
 

@@ -5,21 +5,21 @@ from typing import Any
 import msgspec
 
 from workbench.base.errors import InputError
-from workbench.gate.diff import KINDS, paired_p
+from workbench.gate.diff import FLIP_KINDS, paired_p
 from workbench.gate.rows import LineResult
 from workbench.release.entries import evidence_level
 from workbench.reports.review import review_data
 from workbench.reports.usage import usage_data
 from workbench.result.result import Result
 
-FORMAT = 1
+REPORT_FORMAT = 1
 
 
 def gate_data(result: Result) -> dict[str, Any]:
-    diff = {how: result.flipped(how) for how in KINDS}
+    diff = {how: result.flipped(how) for how in FLIP_KINDS}
     compared = result.gate.baseline_cases is not None
     return {
-        "format": FORMAT,
+        "format": REPORT_FORMAT,
         "suite": result.suite.name,
         "verdict": result.verdict,
         "passed": result.passed,
@@ -66,4 +66,10 @@ def row_data(row: LineResult) -> dict[str, Any]:
 
 
 def error_data(error: InputError, suite: str | None = None) -> dict[str, Any]:
-    return {"format": FORMAT, "suite": suite, "verdict": error.verdict, "passed": False, "problems": [str(error)]}
+    return {
+        "format": REPORT_FORMAT,
+        "suite": suite,
+        "verdict": error.verdict,
+        "passed": False,
+        "problems": [str(error)],
+    }

@@ -7,7 +7,7 @@ import polars as pl
 from workbench.base.words import count
 from workbench.release.entries import evidence_level
 from workbench.reports import headline
-from workbench.reports.data import FORMAT
+from workbench.reports.data import REPORT_FORMAT
 from workbench.reports.layout import SIGNS, paint, table
 from workbench.reports.text import heading
 from workbench.result.case_table import CaseTable, CaseView, GradedField
@@ -93,7 +93,7 @@ def diff_data(result: Result, among: pl.Series, most: int, query: Query = EVERYT
         for view in case_table.views(_rows(case_table, among, query).head(most))
     ]
     return {
-        "format": FORMAT,
+        "format": REPORT_FORMAT,
         "suite": result.suite.name,
         "candidate": result.candidate,
         "baseline": result.baseline,

@@ -4,8 +4,8 @@ from typing import Any
 
 from workbench.base.words import count, one_line, printable
 from workbench.editing.audit import Audit
-from workbench.hygiene.finding import FIX_WORDS, KINDS, Finding, heading, size_of
-from workbench.reports.data import FORMAT
+from workbench.hygiene.finding import FINDING_KINDS, FIX_WORDS, Finding, findings_heading, size_of
+from workbench.reports.data import REPORT_FORMAT
 from workbench.reports.layout import paint
 
 _REPEATS = {
@@ -16,7 +16,7 @@ _REPEATS = {
 }
 
 
-def summary(audit: Audit) -> str:
+def hygiene_summary(audit: Audit) -> str:
     groups = audit.by_kind()
     sizes = [(size_of(groups[kind]), words) for kind, words in _REPEATS.items() if kind in groups]
     parts = [f"{f'{size:,}' if at else count(size, 'case')} {words}" for at, (size, words) in enumerate(sizes)]
@@ -36,13 +36,13 @@ def holdout_use(audit: Audit) -> str:
 def hygiene_text(suite: str, audit: Audit, notes: list[str], most: int) -> str:
     word = paint("FAIL", "fail") if audit.grave else paint("OK", "pass")
     lines = [
-        f"{word}  {printable(suite)} · {summary(audit)}",
+        f"{word}  {printable(suite)} · {hygiene_summary(audit)}",
         paint(f"  {holdout_use(audit)}", "dim"),
         *(f"  {printable(note)}" for note in notes),
     ]
     for name, found in audit.by_kind().items():
-        kind = KINDS[name]
-        title = paint(heading(found), "fail" if kind.grave else "warn")
+        kind = FINDING_KINDS[name]
+        title = paint(findings_heading(found), "fail" if kind.grave else "warn")
         lines += ["", f"  {title}", paint(f"    {kind.advice}", "dim")]
         lines += [f"    {paint(finding.id, 'dim')}  {one_line(finding.message, 200)}" for finding in found[:most]]
         more = [f"{len(found) - most:,} more: raise --limit"] if len(found) > most else []
@@ -61,7 +61,7 @@ def hygiene_data(suite: str, audit: Audit, notes: list[str]) -> dict[str, Any]:
         return {name: getattr(finding, name) for name in ("kind", "cases", "message", "id", "label", "likeness")}
 
     return {
-        "format": FORMAT,
+        "format": REPORT_FORMAT,
         "suite": suite,
         "findings": [data(finding) for finding in audit.findings],
         "dismissed": [data(finding) | {"reason": reason} for finding, reason in audit.dismissed],

@@ -8,9 +8,9 @@ from workbench.base.words import count, one_line
 from workbench.gate.rows import LineResult
 from workbench.reports.culprits import behind, case_words
 from workbench.reports.report import Report
-from workbench.reports.review import ordered, remedy, review_heading, standing
+from workbench.reports.review import difference_state, ordered, remedy, review_heading
 
-MOST_ROWS, MOST_PROBLEMS, ROWS_WITH_CASES, MOST_CASES, MOST_CHARACTERS = 1000, 50, 10, 10, 500
+_MOST_ROWS, _MOST_PROBLEMS, ROWS_WITH_CASES, _MOST_CASES, _MOST_CHARACTERS = 1000, 50, 10, 10, 500
 # Undecided is no pass, so it must not be a skip, which CI servers show as harmless.
 _TAGS = {"fail": "failure", "undecided": "error", "error": "error", "skipped": "skipped"}
 _TOTALS = {"tests": ".//testcase", "failures": ".//failure", "errors": ".//error", "skipped": ".//skipped"}
@@ -28,7 +28,7 @@ def junit_xml(reports: Sequence[Report]) -> bytes:
 
 
 def _clean(text: str) -> str:
-    return re.sub("[\ufffe\uffff]", "\ufffd", one_line(text, MOST_CHARACTERS))
+    return re.sub("[\ufffe\uffff]", "\ufffd", one_line(text, _MOST_CHARACTERS))
 
 
 def _suite(report: Report) -> Element:
@@ -43,22 +43,22 @@ def _suite(report: Report) -> Element:
         body = SubElement(case, tag, message=_clean(message)) if tag else SubElement(case, "system-out")
         body.text = "\n".join(map(_clean, filter(None, details)))
 
-    problems, rows = report.problems[:MOST_PROBLEMS], report.rows[:MOST_ROWS]
+    problems, rows = report.problems[:_MOST_PROBLEMS], report.rows[:_MOST_ROWS]
     cut = {"more problem": len(report.problems) - len(problems), "more row": len(report.rows) - len(rows)}
     details = [
         ", ".join([report.verdict.upper(), *report.notes]) + ": " + " · ".join(report.facts),
         *([review_heading(report.review), *report.review.warnings] if report.review else []),
         *(problems or report.causes(1)),
         *report.summary,
-        *report.warnings[:MOST_PROBLEMS],
+        *report.warnings[:_MOST_PROBLEMS],
         *(f"Left out: {count(number, what)}. The JSON report has them." for what, number in cut.items() if number),
     ]
     test("verdict", report.verdict, next(iter(problems), ""), details)
-    for found in ordered(report.review)[:MOST_ROWS] if report.review else ():
+    for found in ordered(report.review)[:_MOST_ROWS] if report.review else ():
         assert report.review
         said = [
             found.edit.words,
-            standing(found)[2],
+            difference_state(found)[2],
             *found.details,
             remedy(report.review) if found.unexplained else "",
         ]
@@ -76,6 +76,6 @@ def _suite(report: Report) -> Element:
 def _cases(report: Report, row: LineResult) -> list[str]:
     if report.result is None or row.status != "fail":
         return []
-    views, total = behind(report.result, row, MOST_CASES)
+    views, total = behind(report.result, row, _MOST_CASES)
     more = [f"and {count(total - len(views), 'more case')}"] if total > len(views) else []
     return [" · ".join(filter(None, [view.id, *case_words(view)])) for view in views] + more

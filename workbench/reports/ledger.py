@@ -15,7 +15,7 @@ from workbench.reports.layout import SIGNS, paint, table
 if TYPE_CHECKING:
     from workbench.release.custody import Custody
 
-MOST_COLUMNS, MOST_LINES = 6, 40
+_MOST_COLUMNS, _MOST_LINES = 6, 40
 
 
 def when(entry: BaseEntry) -> str:
@@ -72,13 +72,13 @@ def log_text(suite: str, entries: Sequence[BaseEntry], most: int) -> str:
     ]
     lines = [paint(f"{one_line(suite)}: {count(len(entries), 'entry', 'entries')}{shown}", "bold"), ""]
     lines += table(["", "when (UTC)", "kind", "what"], rows, right=(0,), most=400)
-    if judged := latest_judged(entries, MOST_COLUMNS):
+    if judged := latest_judged(entries, _MOST_COLUMNS):
         moved = moves([entry.lines for _, entry in judged])
-        values = [(None, [line, *map(value_text, cells)]) for line, cells in islice(moved.items(), MOST_LINES)]
+        values = [(None, [line, *map(value_text, cells)]) for line, cells in islice(moved.items(), _MOST_LINES)]
         header = ["line", *(column_title(*numbered) for numbered in judged)]
         lines += ["", *table(header, values, right=range(1, len(header)))]
-        if len(moved) > MOST_LINES:
-            lines.append(f"  and {count(len(moved) - MOST_LINES, 'more row')}: --json lists them")
+        if len(moved) > _MOST_LINES:
+            lines.append(f"  and {count(len(moved) - _MOST_LINES, 'more row')}: --json lists them")
     return "\n".join(lines)
 
 

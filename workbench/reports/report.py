@@ -12,7 +12,7 @@ from workbench.base.words import some
 from workbench.gate.rows import LineResult
 from workbench.release.entries import fingerprints
 from workbench.reports import headline
-from workbench.reports.data import FORMAT, error_data, gate_data, row_data
+from workbench.reports.data import REPORT_FORMAT, error_data, gate_data, row_data
 from workbench.reports.review import review_data
 from workbench.result.result import Provenance, Result
 from workbench.result.review import Review
@@ -81,14 +81,19 @@ def of_error(error: InputError, suite: str | None) -> Report:
 def of_removal(review: Review) -> Report:
     name, problems = review.suite, review.problems
     verdict, notes = "fail" if problems else "pass", ["suite removed"]
-    data = {"format": FORMAT, "suite": name, "verdict": verdict, "passed": not problems}
+    data = {"format": REPORT_FORMAT, "suite": name, "verdict": verdict, "passed": not problems}
     data |= {"notes": notes, "problems": problems, "lines": [], "against": review_data(review)}
     return Report(suite=name, verdict=verdict, problems=problems, facts=[name], notes=notes, review=review, data=data)
 
 
 def of_totals(totals: Totals) -> Report:
     made, counts = totals.provenance, totals.counts
-    data = {"format": FORMAT, "suite": totals.suite, "verdict": totals.verdict, "passed": totals.verdict == "pass"}
+    data = {
+        "format": REPORT_FORMAT,
+        "suite": totals.suite,
+        "verdict": totals.verdict,
+        "passed": totals.verdict == "pass",
+    }
     data |= {
         name: getattr(totals, name) for name in ("notes", "evidence", "custodian", "counts", "problems", "warnings")
     }

@@ -4,7 +4,7 @@ from shlex import join
 from typing import Any
 
 from workbench.base.words import count
-from workbench.release.settings import CANDIDATE
+from workbench.release.settings import CANDIDATE_SETTING
 from workbench.result.review import Difference, Review
 
 _OLD = {"pass": "passes", "fail": "fails", "undecided": "is undecided", "error": "could not be run"}
@@ -22,7 +22,7 @@ def review_heading(review: Review) -> str:
     return f"{against}: {count(len(review.differences), 'difference')}.{old}"
 
 
-def standing(difference: Difference) -> tuple[str, str | None, str]:
+def difference_state(difference: Difference) -> tuple[str, str | None, str]:
     """A sign, a tone, and what the ledger says."""
     if difference.explained:
         said = "; ".join(f"{why.reason} ({why.role}, {why.at[:10]})" for why in difference.explained)
@@ -31,7 +31,7 @@ def standing(difference: Difference) -> tuple[str, str | None, str]:
         return "✗", "fail", "no ledger entry"
     if difference.edit.eased_while_failing:
         return "!", "warn", "eased while failing, and nobody has said why"
-    if difference.edit.what == CANDIDATE:
+    if difference.edit.what == CANDIDATE_SETTING:
         return "!", "warn", "needs no entry, but check that this is what will ship"
     return "·", None, "needs no ledger entry"
 
@@ -39,7 +39,8 @@ def standing(difference: Difference) -> tuple[str, str | None, str]:
 def ordered(review: Review) -> list[Difference]:
     """What is being judged comes first, and then what fails the run."""
     return sorted(
-        review.differences, key=lambda found: (found.edit.what != CANDIDATE, not found.unexplained, not found.explained)
+        review.differences,
+        key=lambda found: (found.edit.what != CANDIDATE_SETTING, not found.unexplained, not found.explained),
     )
 
 

@@ -7,9 +7,9 @@ from typing import get_args
 
 from workbench.analysis.rules.book import RuleBook
 from workbench.analysis.rules.covers import CoverKind
-from workbench.analysis.rules.effects import Effect, Status
+from workbench.analysis.rules.effects import Effect, RuleStatus
 from workbench.analysis.rules.model import Rule
-from workbench.analysis.rules.suggest import Advice
+from workbench.analysis.rules.suggest import PhraseAdvice
 from workbench.analysis.rules.why import Reason
 from workbench.base.words import count, one_line, some
 from workbench.reports.layout import paint, table
@@ -26,24 +26,26 @@ _COVERS: dict[CoverKind, str] = {
 }
 
 
-def quoted(text: str) -> str:
+def in_quotes(text: str) -> str:
     return f'"{one_line(text, 40)}"'
 
 
-def named(rule: Rule) -> str:
-    return f"{quoted(rule.text)}, {one_line(rule.place.rpartition('/')[2])}"
+def rule_words(rule: Rule) -> str:
+    return f"{in_quotes(rule.text)}, {one_line(rule.place.rpartition('/')[2])}"
 
 
-def note(effect: Effect) -> str:
+def effect_note(effect: Effect) -> str:
     if cover := effect.cover:
-        return _COVERS[cover.kind].format(cover.rule and named(cover.rule))
+        return _COVERS[cover.kind].format(cover.rule and rule_words(cover.rule))
     labels = [f"{label} {number}" for label, number in effect.takes_from]
     return f"takes from {some(labels, 3)}" if labels else ""
 
 
-def summary(effects: Sequence[Effect]) -> str:
+def rules_summary(effects: Sequence[Effect]) -> str:
     counts = Counter(effect.status for effect in effects)
-    return " · ".join([count(len(effects), "rule"), *(f"{counts[it]:,} {it}" for it in get_args(Status) if counts[it])])
+    return " · ".join(
+        [count(len(effects), "rule"), *(f"{counts[it]:,} {it}" for it in get_args(RuleStatus) if counts[it])]
+    )
 
 
 def _rule_data(rule: Rule) -> dict[str, object]:
@@ -81,14 +83,15 @@ def rules_text(book: RuleBook, effects: Sequence[Effect], limit: int) -> str:
                 f"{len(it.helps):,}",
                 f"{len(it.hurts):,}",
                 it.status,
-                note(it),
+                effect_note(it),
             ],
         )
         for it in effects[:limit]
     ]
     lines = [
         paint(
-            f"{summary(effects)}, on {count(book.cases.height, 'dev or must-pass case', 'dev and must-pass cases')}",
+            f"{rules_summary(effects)}, "
+            f"on {count(book.cases.height, 'dev or must-pass case', 'dev and must-pass cases')}",
             "bold",
         ),
         "",
@@ -108,7 +111,7 @@ def unguarded_text(book: RuleBook, effects: Sequence[Effect], limit: int) -> str
     return f"{rules_text(book, effects, limit)}\n\n{advice}\n`workbench add`, or `a` in the screen's Rules pane."
 
 
-def advice_data(book: RuleBook, advice: Advice, applied: bool) -> dict[str, object]:
+def advice_data(book: RuleBook, advice: PhraseAdvice, applied: bool) -> dict[str, object]:
     suggestions = [
         {
             "phrase": it.phrase,
@@ -126,7 +129,7 @@ def advice_data(book: RuleBook, advice: Advice, applied: bool) -> dict[str, obje
     return {"format": 1, "suggestions": suggestions, "unplaced": groups, "applied": applied}
 
 
-def advice_text(book: RuleBook, advice: Advice, applied: bool) -> str:
+def advice_text(book: RuleBook, advice: PhraseAdvice, applied: bool) -> str:
     blocks = []
     if advice.suggestions:
         rows = [
@@ -167,9 +170,9 @@ def reason_lines(reasons: Sequence[Reason]) -> list[str]:
     lines = []
     for reason in reasons:
         if len(reason.rules) == 1:
-            lines.append(f"decided by {named(reason.rules[0])}; without it: {one_line(reason.otherwise)}")
+            lines.append(f"decided by {rule_words(reason.rules[0])}; without it: {one_line(reason.otherwise)}")
         else:
-            rules = " or ".join(map(named, reason.rules))
+            rules = " or ".join(map(rule_words, reason.rules))
             lines.append(f"decided by {rules}; without them: {one_line(reason.otherwise)}")
     return lines or [NO_REASON]
 

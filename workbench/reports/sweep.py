@@ -15,22 +15,22 @@ from workbench.gate.ranges import Passing, Range, round_step
 from workbench.gate.rows import LineResult
 from workbench.gate.status import RANK
 from workbench.reports import headline
-from workbench.reports.data import FORMAT, row_data
+from workbench.reports.data import REPORT_FORMAT, row_data
 from workbench.reports.layout import SIGNS, paint, table
-from workbench.result.explore import Advice, Exploration, SplitStanding
+from workbench.result.explore import Exploration, SplitVerdict, ThresholdAdvice
 
-MOST_STEPS = 1_000
+_MOST_STEPS = 1_000
 COUNTS = {"hits": "hits", "misses": "misses", "false_alarms": "false alarms", "passed_over": "passed over"}
 
 
 class Sweep(Struct, frozen=True):
     exploration: Exploration
-    advice: Advice
+    advice: ThresholdAdvice
     prices: tuple[float, float] | None
-    readings: list[dict[float, SplitStanding]]
+    readings: list[dict[float, SplitVerdict]]
     """For each part, by threshold."""
 
-    def cost(self, reading: SplitStanding) -> float | None:
+    def cost(self, reading: SplitVerdict) -> float | None:
         return reading.counts.cost(*self.prices) if self.prices and reading.counts else None
 
     def marks(self, threshold: float) -> list[str]:
@@ -45,9 +45,9 @@ def sweep_of(exploration: Exploration, step: float | None, prices: tuple[float, 
     """At each multiple of the step, and at the current and the recommended threshold."""
     low, high = exploration.span
     step = step or round_step(high - low, 20)
-    if (high - low) / step > MOST_STEPS:
-        least = (high - low) / MOST_STEPS
-        raise InputError(f"A sweep takes at most {MOST_STEPS:,} steps. Give a --step of {least:.3g} or more.")
+    if (high - low) / step > _MOST_STEPS:
+        least = (high - low) / _MOST_STEPS
+        raise InputError(f"A sweep takes at most {_MOST_STEPS:,} steps. Give a --step of {least:.3g} or more.")
     tick = Decimal(str(step))
     first, last = floor(Decimal(str(low)) / tick), ceil(Decimal(str(high)) / tick)
     advice = exploration.advice(None, prices)
@@ -81,10 +81,10 @@ def _figure(rows: list[LineResult]) -> str:
     return f"{row.figure(row.value)} {SIGNS[row.status]}"
 
 
-def _table(sweep: Sweep, readings: dict[float, SplitStanding]) -> list[str]:
+def _table(sweep: Sweep, readings: dict[float, SplitVerdict]) -> list[str]:
     by_line: dict[int, dict[float, list[LineResult]]] = {}
     for at, reading in readings.items():
-        for row in reading.standing.rows:
+        for row in reading.summary.rows:
             by_line.setdefault(row.index, {}).setdefault(at, []).append(row)
     moving, still = [], []
     for found in by_line.values():
@@ -98,7 +98,7 @@ def _table(sweep: Sweep, readings: dict[float, SplitStanding]) -> list[str]:
             still.append(f"{title} {figures.popitem()[1]}")
     rows = []
     for at, reading in readings.items():
-        verdict, cost = reading.standing.verdict, sweep.cost(reading)
+        verdict, cost = reading.summary.verdict, sweep.cost(reading)
         cells = [
             *(str(at), verdict.upper(), *(f"{getattr(reading.counts, name):,}" for name in COUNTS)),
             *("" if cost is None else cost_text(cost), *(figures.get(at, "") for _, figures in moving)),
@@ -119,9 +119,9 @@ def _passing_data(passing: Passing) -> dict[str, Any]:
     return {"words": str(passing), "ranges": _ranges_data(passing.ranges), "conflict": conflict}
 
 
-def _reading_data(sweep: Sweep, at: float, reading: SplitStanding) -> dict[str, Any]:
+def _reading_data(sweep: Sweep, at: float, reading: SplitVerdict) -> dict[str, Any]:
     counts = {name: getattr(reading.counts, name) for name in COUNTS}
-    return {"threshold": at, "verdict": reading.standing.verdict, **counts, "cost": sweep.cost(reading)}
+    return {"threshold": at, "verdict": reading.summary.verdict, **counts, "cost": sweep.cost(reading)}
 
 
 def sweep_data(sweep: Sweep) -> dict[str, Any]:
@@ -129,7 +129,7 @@ def sweep_data(sweep: Sweep) -> dict[str, Any]:
     result = exploration.result
     recommended = {"threshold": advice.threshold, "chosen_on": advice.source, "tuned_on_holdout": advice.tuning}
     return {
-        "format": FORMAT,
+        "format": REPORT_FORMAT,
         "suite": result.suite.name,
         "candidate": result.candidate,
         "notes": result.notes,
@@ -145,7 +145,7 @@ def sweep_data(sweep: Sweep) -> dict[str, Any]:
                 "cases": part.size,
                 "passing": _passing_data(passing),
                 "rows": [
-                    _reading_data(sweep, at, reading) | {"lines": [row_data(row) for row in reading.standing.rows]}
+                    _reading_data(sweep, at, reading) | {"lines": [row_data(row) for row in reading.summary.rows]}
                     for at, reading in readings.items()
                 ],
             }
@@ -160,7 +160,7 @@ def sweep_csv(sweep: Sweep) -> str:
     records = []
     for readings, passing in zip(sweep.readings, sweep.advice.passing, strict=True):
         for at, reading in readings.items():
-            rows = {(row.index, row.group): row for row in reading.standing.rows}
+            rows = {(row.index, row.group): row for row in reading.summary.rows}
             titles |= {key: row.title for key, row in rows.items() if key not in titles}
             before = {"split": csv_cell(reading.part.name), **_reading_data(sweep, at, reading)}
             after = {"note": ", ".join(sweep.marks(at)), "passing": str(passing)}

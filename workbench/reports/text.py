@@ -13,7 +13,7 @@ from workbench.reports.report import Report, of_result
 from workbench.result.result import Result
 from workbench.result.review import Review
 
-MOST_PROBLEMS = 10
+_MOST_PROBLEMS = 10
 
 
 def heading(result: Result) -> str:
@@ -29,7 +29,7 @@ def gate_text(result: Result, review: Review | None = None) -> str:
 def verdict_text(report: Report) -> str:
     """It needs no analysis, so it can be printed at once."""
     first = headline.verdict_line(report.verdict, report.notes, report.facts)
-    return "\n".join([first, *(f"  {one_line(cause)}" for cause in report.causes(MOST_PROBLEMS))])
+    return "\n".join([first, *(f"  {one_line(cause)}" for cause in report.causes(_MOST_PROBLEMS))])
 
 
 def details_text(report: Report) -> str:

@@ -9,17 +9,17 @@ from workbench.result.case_table import CaseTable, CaseView
 from workbench.result.result import Result
 from workbench.result.usage import MEASURES, usage_totals
 
-MOST_CASES = 20
+_MOST_CASES = 20
 
 
 def trial_text(result: Result) -> str:
     size = len(result.cases)
     passed = int(result.gate.cases["ok"].sum())
-    views = CaseTable(result).views(range(min(size, MOST_CASES)))
+    views = CaseTable(result).views(range(min(size, _MOST_CASES)))
     blocks = [
         [heading(result), f"  Cases that pass: {passed:,} of {size:,}. A trial judges no line, and is never a pass."],
         [line for view in views for line in _case(view)],
-        [f"  and {count(size - MOST_CASES, 'more case')}"] if size > MOST_CASES else [],
+        [f"  and {count(size - _MOST_CASES, 'more case')}"] if size > _MOST_CASES else [],
         usage_text(result),
         [_forecast(result)],
     ]

@@ -5,17 +5,17 @@ from msgspec import Struct
 from workbench.gate.rows import Verdict
 
 
-class Commit(Struct, frozen=True):
+class BlamedCommit(Struct, frozen=True):
     id: str
     subject: str
 
 
-class Flips(Struct, frozen=True):
+class FlipCounts(Struct, frozen=True):
     broke: int = 0
     fixed: int = 0
 
 
-class Edit(Struct, frozen=True):
+class BlamedEdit(Struct, frozen=True):
     """The smallest part of the diff that can be undone alone and still load."""
 
     file: str
@@ -24,12 +24,12 @@ class Edit(Struct, frozen=True):
     after: str
     summary: str
     """The edit in a few words, such as `+ card`."""
-    commit: Commit | None
+    commit: BlamedCommit | None
     """None for an edit that is not committed."""
     broke: list[str]
     """The cases that passed then, fail now, and pass with this edit alone undone."""
     fixed: list[str]
-    holdout: Flips
+    holdout: FlipCounts
     verdict_if_undone: Verdict | None
     """Known for an edit that broke something, while the verdict is not a pass."""
     undoable: bool = True
@@ -40,9 +40,9 @@ class Edit(Struct, frozen=True):
         return f"{self.file}:{self.line}"
 
     @property
-    def flips(self) -> Flips:
+    def flips(self) -> FlipCounts:
         """In all splits."""
-        return Flips(len(self.broke) + self.holdout.broke, len(self.fixed) + self.holdout.fixed)
+        return FlipCounts(len(self.broke) + self.holdout.broke, len(self.fixed) + self.holdout.fixed)
 
 
 class Together(Struct, frozen=True):
@@ -58,7 +58,7 @@ class Together(Struct, frozen=True):
 class Blame(Struct, frozen=True, kw_only=True):
     format: int = 1
     since: str
-    edits: list[Edit]
+    edits: list[BlamedEdit]
     """Those that broke most come first."""
     together: list[Together]
     unexplained: list[str]

@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 
 from workbench.base.words import column_key
 from workbench.cases.model import truth_column
-from workbench.gate.diff import KINDS, flips
+from workbench.gate.diff import FLIP_KINDS, flips
 from workbench.grading import columns
 from workbench.result.query import CaseFinder, Query
 from workbench.result.result import Result
@@ -143,7 +143,7 @@ class CaseTable:
 
     @cached_property
     def _flipped(self) -> dict[str, pl.Series]:
-        return {kind: self.flips.eq_missing(kind) for kind in KINDS}
+        return {kind: self.flips.eq_missing(kind) for kind in FLIP_KINDS}
 
     def flipped(self, among: pl.Series) -> pl.Series:
         """The rows that flipped: broken, then fixed, then changed."""

@@ -16,26 +16,26 @@ from workbench.result.splits import dev_gate, gates_holdout
 from workbench.suite.line import Line
 
 
-class Part(Struct, frozen=True):
+class ExploredSplit(Struct, frozen=True):
     """Dev, or the gated cases."""
 
     name: str
     size: int
     whatif: WhatIf
 
-    def at(self, threshold: float | None, lines: Sequence[Line] | None = None) -> "SplitStanding":
+    def at(self, threshold: float | None, lines: Sequence[Line] | None = None) -> "SplitVerdict":
         whatif = self.whatif
         counts = whatif.tradeoff.at(whatif.saved if threshold is None else threshold)[0] if whatif.tradeoff else None
-        return SplitStanding(self, whatif.standing(threshold, lines), counts)
+        return SplitVerdict(self, whatif.summary(threshold, lines), counts)
 
 
-class SplitStanding(Struct, frozen=True):
-    part: Part
-    standing: VerdictSummary
+class SplitVerdict(Struct, frozen=True):
+    part: ExploredSplit
+    summary: VerdictSummary
     counts: Counts | None
 
 
-class Advice(Struct, frozen=True):
+class ThresholdAdvice(Struct, frozen=True):
     passing: list[Passing]
     """For each part."""
     threshold: float | None
@@ -59,12 +59,12 @@ class Exploration:
             gates.insert(0, ("other" if result.split == "dev" else "dev", dev))
         left_out = in_slices(result, without)
         self.left_out = int((result.gate.gated & left_out).sum())
-        self.parts: list[Part] = []
+        self.parts: list[ExploredSplit] = []
         """Dev first, if there is one, and the gated cases last."""
         for name, gate in gates:
             progress(name)
             whatif = WhatIf(gate.evidence.without(left_out)) if without else WhatIf(gate.evidence, gate.measures)
-            self.parts.append(Part(name, int((gate.gated & ~left_out).sum()), whatif))
+            self.parts.append(ExploredSplit(name, int((gate.gated & ~left_out).sum()), whatif))
         self.gated = self.parts[-1]
         self.scored = self.gated.whatif.scored
         self.tuning = gates_holdout(result) and len(gates) == 1
@@ -85,7 +85,7 @@ class Exploration:
             f"({self.left_out / total:.1%}) would go to a person."
         )
 
-    def advice(self, lines: Sequence[Line] | None = None, prices: tuple[float, float] | None = None) -> Advice:
+    def advice(self, lines: Sequence[Line] | None = None, prices: tuple[float, float] | None = None) -> ThresholdAdvice:
         """Where the gate passes, and which threshold to take. Slow the first time, and for a line that changed."""
         passing = [part.whatif.passing(lines) for part in self.parts]
         source, tuning = self.parts[0], self.tuning
@@ -105,4 +105,4 @@ class Exploration:
         ranges = [str(passing[0])]
         if len(passing) > 1:
             ranges = [f"Choose on {source.name}: {passing[0]}", f"{self.gated.name}: {passing[1]}"]
-        return Advice(passing, threshold, source.name, tuning, words, ranges)
+        return ThresholdAdvice(passing, threshold, source.name, tuning, words, ranges)

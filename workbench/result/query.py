@@ -48,7 +48,7 @@ class Query(Struct, frozen=True):
 EVERYTHING = Query()
 
 
-class Found(Struct, frozen=True):
+class Matches(Struct, frozen=True):
     cases: pl.Series
     skipped: pl.Series
     """The veiled cases that might have matched, had their text been searched."""
@@ -65,7 +65,7 @@ class CaseFinder:
         """`new` and `old` are the outcomes in the candidate's place and the baseline's."""
         self.cases, self.classes = result.cases, result.gate.evidence.classes
         self.sides = {"candidate": new} | ({} if old is None else {"baseline": old})
-        self._latest: tuple[Query, Found] | None = None
+        self._latest: tuple[Query, Matches] | None = None
 
     @cached_property
     def _answers(self) -> dict[str, tuple[pl.Series, Kind]]:
@@ -129,14 +129,14 @@ class CaseFinder:
 
         return shown
 
-    def find(self, query: Query) -> Found:
+    def find(self, query: Query) -> Matches:
         """Words are found in any letter case."""
         latest = self._latest
         if latest is None or latest[0] != query:
             latest = self._latest = query, self._find(query)
         return latest[1]
 
-    def _find(self, query: Query) -> Found:
+    def _find(self, query: Query) -> Matches:
         veiled, none = self.cases.meta["veiled"], pl.repeat(False, len(self.cases), eager=True)
         if query.where is not None:
             where = Filter(query.where, self.cases, lambda name: self._answers.get(column_key(name)))
@@ -144,11 +144,11 @@ class CaseFinder:
             # A veiled cell is not an empty one, so it meets neither `= 'x'` nor `<> 'x'`.
             used = map(self.column, where.columns)
             hidden = any(cells.count() and not cells.filter(veiled).count() for cells in used)
-            return Found(found & ~veiled, veiled) if hidden else Found(found, none)
+            return Matches(found & ~veiled, veiled) if hidden else Matches(found, none)
         if not query.words:
-            return Found(~none, none)
+            return Matches(~none, none)
         found = reduce(or_, (column.having(query.words) for column in self.searchable), none)
-        return Found(found, veiled & ~found)
+        return Matches(found, veiled & ~found)
 
     def ordered(self, rows: pl.Series, query: Query) -> pl.Series:
         """Numbers sort as numbers, and empty cells come last."""

@@ -25,7 +25,7 @@ from workbench.suite.model import Spec, Suite
 from workbench.suite.system import System
 from workbench.systems.summary import Summary
 
-FORMAT = 1
+_FORMAT = 1
 _SERIES = ("matches", "split", "slices")
 
 
@@ -83,7 +83,7 @@ def _scrubbed(spec: Spec) -> Spec:
 def saved_bytes(result: Result) -> bytes:
     suite, cases, evidence = result.suite, result.cases, result.gate.evidence
     header = Saved(
-        format=FORMAT,
+        format=_FORMAT,
         verdict=result.verdict,
         name=suite.name,
         file=suite.file,
@@ -158,7 +158,7 @@ def _runs_in(data: bytes, name: str, is_inner: bool = False) -> list[Result]:
         if "run.json" not in archive.namelist():
             parts = () if is_inner else map(archive.read, sorted(archive.namelist()))
             return [run for part in parts if part.startswith(b"PK") for run in _runs_in(part, name, is_inner=True)]
-        if msgspec.json.decode(archive.read("run.json"), type=Header).format > FORMAT:
+        if msgspec.json.decode(archive.read("run.json"), type=Header).format > _FORMAT:
             raise InputError("A newer workbench saved this run. Upgrade to open it.", name)
         saved = msgspec.json.decode(archive.read("run.json"), type=Saved)
         parquet = [part for part in archive.namelist() if part.endswith(".parquet")]

@@ -13,7 +13,7 @@ LEAST_WIDENING, SIGMAS = 0.05, 2
 """A gap has widened when dev gained this much more than the holdout, and by this many standard errors."""
 
 
-class Score(Struct, frozen=True):
+class SplitScore(Struct, frozen=True):
     split: str
     passed: int
     cases: int
@@ -102,14 +102,14 @@ def baseline_passes(result: Result) -> pl.Series | None:
     return None if old is None else old.select(pl.when(pl.col("present") & ~pl.col("unrun")).then("ok")).to_series()
 
 
-def scores(result: Result, passed: pl.Series, passed_before: pl.Series | None) -> list[Score]:
+def scores(result: Result, passed: pl.Series, passed_before: pl.Series | None) -> list[SplitScore]:
     """Dev first, and the holdout last. Cases without splits make one score."""
     found = []
     for name, cases in split_cases(result).items():
         now = passed.filter(cases)
         if not now.count():
             continue
-        score = Score(name, int(now.sum()), now.count())
+        score = SplitScore(name, int(now.sum()), now.count())
         if passed_before is not None:
             before = passed_before.filter(cases)
             both = before.is_not_null() & now.is_not_null()
@@ -119,7 +119,7 @@ def scores(result: Result, passed: pl.Series, passed_before: pl.Series | None) -
     return found
 
 
-def is_widening(found: list[Score]) -> bool:
+def is_widening(found: list[SplitScore]) -> bool:
     """Whether dev is ahead of the holdout, and has gained more than it by a margin that chance would rarely give."""
     if len(found) < 2 or not all(score.compared for score in found):
         return False

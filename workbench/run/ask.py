@@ -29,7 +29,7 @@ def ask(sources: Mapping[str, Source], request: Request, job: Job) -> dict[str, 
     for role, source in sources.items():
         if isinstance(source, GitSource):
             others = [other for other in sources.values() if other is not source and role == "baseline"]
-            read = [path for other in others for seen in other.files() for path in seen.files.copy()]
+            read = [path for other in others for tracked in other.files() for path in tracked.files.copy()]
             doubt = source.doubt(request.cases.inputs, read)
             answers[role] = structs.replace(answers[role], doubt=doubt, earlier_cases=source.earlier_cases)
     return answers

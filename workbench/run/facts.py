@@ -8,7 +8,7 @@ import polars as pl
 from workbench.base.words import count, some
 from workbench.cases.model import Cases
 from workbench.hygiene.texts import leaked
-from workbench.ledger.case_history import as_spelled, disputes, standing, tainted
+from workbench.ledger.case_history import as_spelled, disputes, not_undone, tainted
 from workbench.ledger.cases import Resolution
 from workbench.ledger.file import Entry, of_kind
 from workbench.suite.model import Suite
@@ -49,7 +49,7 @@ class Facts:
             )
         if (disputed := self.other_label.is_not_null()).any():
             found.append(f"Disputed labels, which keep their first label until settled: {named(disputed)}.")
-        changed = [entry.case for entry in of_kind(standing(self.ledger), Resolution) if entry.label != entry.first]
+        changed = [entry.case for entry in of_kind(not_undone(self.ledger), Resolution) if entry.label != entry.first]
         if changed and (corrected := ids.is_in(changed) & self.cases.meta["holdout"]).any():
             found.append(f"Holdout labels corrected after a dispute: {named(corrected)}.")
         return found

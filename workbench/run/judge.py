@@ -48,7 +48,7 @@ def judge(
         classes=plan.classes,
         candidate=sides["candidate"],
         baseline=sides.get("baseline"),
-        summary=_with_todays_names(answers["baseline"].summary, cases) if "baseline" in answers else None,
+        summary=_with_current_names(answers["baseline"].summary, cases) if "baseline" in answers else None,
         split=(suite.split or spec.split).strip().lower() if cases.has_splits else None,
         attempts=spec.attempts,
         passes_when=spec.passes_when,
@@ -58,7 +58,7 @@ def judge(
     )
 
 
-def _with_todays_names(summary: Summary | None, cases: Cases) -> Summary | None:
+def _with_current_names(summary: Summary | None, cases: Cases) -> Summary | None:
     """The recall of merged labels cannot be told from theirs, so it is left out."""
     if summary is None or not cases.former_names:
         return summary

@@ -145,11 +145,11 @@ class Pipeline:
         """What each system printed, also where it then failed to load."""
         return {name: source.printed for name, source in self.systems.sources.items() if source.printed}
 
-    def twin(self) -> Pipeline:
+    def sibling(self) -> Pipeline:
         """A pipeline of its own for another thread, which knows which systems have proved slow."""
-        twin = Pipeline(self.path, self.overrides)
-        twin.systems.paces = self.systems.current_paces()
-        return twin
+        sibling = Pipeline(self.path, self.overrides)
+        sibling.systems.paces = self.systems.current_paces()
+        return sibling
 
     def _has(self, part: Literal["files", "checker", "forks"]) -> bool:
         """Asking for a part that was never used would load Polars."""

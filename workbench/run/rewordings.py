@@ -12,11 +12,11 @@ from workbench.cases.rewordings import reworded
 from workbench.hygiene.texts import Texts
 from workbench.result.veil import veiled_cases
 from workbench.run.plan import Plan
-from workbench.run.unlabelled import Comparison, ask_unlabelled, compared, said_by, sample_rows
+from workbench.run.unlabelled import AnswerComparison, ask_unlabelled, compared, said_by, sample_rows
 from workbench.systems.source import Job, Source
 
 col = pl.col
-MOST_CASES, MOST_PAID = 5_000, 25
+_MOST_CASES, _MOST_PAID = 5_000, 25
 
 
 class RewordingRun(Struct, frozen=True):
@@ -28,7 +28,7 @@ class RewordingRun(Struct, frozen=True):
     """The cells of each rewording."""
     origins: pl.DataFrame
     """For each rewording, its `kind`, and the row of the `case` that it comes from."""
-    comparison: Comparison
+    comparison: AnswerComparison
 
 
 def text_columns(own: Plan) -> list[str]:
@@ -58,7 +58,7 @@ def run_rewordings(own: Plan, sources: Mapping[str, Source], job: Job, most: int
     readable = (~veiled_cases(own.cases)).arg_true()
     if readable.is_empty():
         raise InputError("Every case is veiled, so there is none to reword. Add cases to dev.")
-    usual = MOST_PAID if own.suite.spec.candidate.is_paid else MOST_CASES
+    usual = _MOST_PAID if own.suite.spec.candidate.is_paid else _MOST_CASES
     rows = readable[sample_rows(len(readable), most or usual)]
     values, origins = reworded(own.cases.values[rows], text_columns(own))
     cases = as_cases(own.suite, own.cases, pl.concat([own.cases.values[rows], values]))

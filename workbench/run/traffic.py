@@ -17,13 +17,13 @@ from workbench.gate.churn import Churn
 from workbench.hygiene.texts import Texts
 from workbench.result.veil import veiled_cases
 from workbench.run.plan import Plan
-from workbench.run.unlabelled import Comparison, Graded, Said, ask_unlabelled, compared, said_by, sample_rows
+from workbench.run.unlabelled import AnswerComparison, Graded, Said, ask_unlabelled, compared, said_by, sample_rows
 from workbench.suite.model import Suite
 from workbench.suite.reading import ReadOptions
 from workbench.suite.template import input_columns
 from workbench.systems.source import Job, Source
 
-MOST_INPUTS, MOST_PAID = 200_000, 200
+MOST_INPUTS, _MOST_PAID = 200_000, 200
 NO_BASELINE = "there is no baseline that can be asked about new inputs"
 
 
@@ -42,7 +42,7 @@ class TrafficRun(Struct, frozen=True):
     graded: Graded
     new: Said
     old: Said | None
-    comparison: Comparison | None
+    comparison: AnswerComparison | None
     """None where no baseline can be asked."""
 
     @property
@@ -85,7 +85,7 @@ def read_traffic(own: Plan, tracked: TrackedFiles, file: str | None = None, most
     if values.is_empty():
         raise InputError("there are no inputs in this file.", file)
     paid = any(system.is_paid for system in (spec.candidate, spec.baseline) if system)
-    sample = values[sample_rows(values.height, most or (MOST_PAID if paid else MOST_INPUTS))]
+    sample = values[sample_rows(values.height, most or (_MOST_PAID if paid else MOST_INPUTS))]
     texts, cases = Texts(suite, own.cases), as_cases(suite, own.cases, sample)
     keys = texts.keys(sample)
     known = own.cases.meta.select("label", key=texts.keys(own.cases.values), veiled=veiled_cases(own.cases))

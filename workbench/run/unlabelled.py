@@ -97,13 +97,13 @@ def said_by(graded: Graded, role: str) -> Said:
     return Said(fields, rows.select("unrun", "right", score=score, over=over, under=under))
 
 
-class Comparison(Struct, frozen=True):
+class AnswerComparison(Struct, frozen=True):
     rows: pl.DataFrame
     """For each input: whether its answer `changed`, the first `field` that did, and that field's `old` and `new`."""
     churn: Churn
 
 
-def compared(old: Said, new: Said, doubt: str | None = None) -> Comparison:
+def compared(old: Said, new: Said, doubt: str | None = None) -> AnswerComparison:
     """An input that either side left unanswered counts as changed, so that an outage cannot pass for agreement."""
     names = new.fields.columns
     differ = {name: old.fields[name].ne_missing(new.fields[name]) for name in names}
@@ -115,6 +115,6 @@ def compared(old: Said, new: Said, doubt: str | None = None) -> Comparison:
 
     rows = pl.select(changed=pl.any_horizontal(unrun, *differ.values()), field=field)
     otherwise = pl.select(pl.any_horizontal(unrun, *(differ[name] for name in names[1:]))).to_series()
-    return Comparison(
+    return AnswerComparison(
         rows.with_columns(old=value(old), new=value(new)), churn_of(old.facts, new.facts, otherwise, doubt)
     )

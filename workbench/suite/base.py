@@ -8,7 +8,7 @@ Undecided = Literal["NEEDS-OWNER"]
 NEEDS_OWNER: Undecided = "NEEDS-OWNER"
 
 
-class Keys(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+class SuiteTable(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """A table of the suite file. Each key's description becomes help in the JSON Schema."""
 
 

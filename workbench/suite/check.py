@@ -6,14 +6,14 @@ from typing import Annotated, Any
 from msgspec import Meta, field
 
 from workbench.suite import template
-from workbench.suite.base import Keys, doc
+from workbench.suite.base import SuiteTable, doc
 from workbench.suite.system import System
 
-KINDS = ("equals", "contains", "number", "regex", "json_schema", "calls", "python", "judge")
+CHECK_KINDS = ("equals", "contains", "number", "regex", "json_schema", "calls", "python", "judge")
 """Cheapest first, which is the order in which they are applied."""
 
 
-class Call(Keys, frozen=True):
+class Call(SuiteTable, frozen=True):
     tool: Annotated[str, Meta(min_length=1, description="The tool's name")]
     arguments: Annotated[dict[str, Any], doc("Arguments that the call has. It may have others")] = field(
         default_factory=dict
@@ -26,7 +26,7 @@ class Call(Keys, frozen=True):
             raise ValueError("give `times` or `at_most`, not both")
 
 
-class Check(Keys, frozen=True):
+class Check(SuiteTable, frozen=True):
     name: Annotated[str, doc("What lines and reports call this check")]
     where: Annotated[str | None, doc("SQL over the cases' columns: the cases that it applies to")] = None
     negate: Annotated[bool, doc("Pass when the check does not hold")] = False
@@ -51,10 +51,10 @@ class Check(Keys, frozen=True):
     interpreter: Annotated[str | None, doc("With `python`: the Python that runs it")] = None
 
     def __post_init__(self) -> None:
-        given = [kind for kind in KINDS if getattr(self, kind) is not None]
+        given = [kind for kind in CHECK_KINDS if getattr(self, kind) is not None]
         if len(given) != 1:
             found = f"has {' and '.join(given)}" if given else "checks nothing"
-            raise ValueError(f"{self.name!r} {found}. Give one of: {', '.join(KINDS)}")
+            raise ValueError(f"{self.name!r} {found}. Give one of: {', '.join(CHECK_KINDS)}")
         value = getattr(self, given[0])
         items = value if isinstance(value, tuple) else [value]
         if any(isinstance(item, str) and not item.strip() for item in items) or (value in ({}, ()) and not self.only):
@@ -72,7 +72,7 @@ class Check(Keys, frozen=True):
 
     @property
     def kind(self) -> str:
-        return next(kind for kind in KINDS if getattr(self, kind) is not None)
+        return next(kind for kind in CHECK_KINDS if getattr(self, kind) is not None)
 
     @property
     def columns(self) -> list[str]:

@@ -4,12 +4,12 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from workbench.suite.base import Keys, doc
+from workbench.suite.base import SuiteTable, doc
 
 KindName = Literal["label", "set", "any", "entities"]
 
 
-class FieldTable(Keys, frozen=True):
+class FieldTable(SuiteTable, frozen=True):
     kind: Annotated[KindName, doc("`label` (one), `set` (all of these), `any` (one of these) or `entities`")]
     separator: Annotated[str, Meta(min_length=1, description='Between the labels in a cell, as in "a,b"')] | None = None
 

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from workbench.suite.base import Keys
+from workbench.suite.base import SuiteTable
 from workbench.suite.line import Bound
 
 
-class Flat(Keys, frozen=True):
+class Flat(SuiteTable, frozen=True):
     split: str = "holdout"
     baseline: str | None = None
     min_accuracy: Bound = None

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from workbench.suite.base import Keys, Undecided, doc, listed
+from workbench.suite.base import SuiteTable, Undecided, doc, listed
 
 Bound = float | Undecided | None
 BOUNDS = ("min", "max", "max_drop", "max_rise", "max_rise_percent", "max_gap")
@@ -12,7 +12,7 @@ TIMED = ("latency_median", "latency_p95")
 """The metrics that need each call timed. They are named here because systems are asked before any metric is seen."""
 
 
-class Line(Keys, frozen=True):
+class Line(SuiteTable, frozen=True):
     metric: Annotated[str, doc("What is measured")]
     name: Annotated[str | None, doc("What reports call this line. Defaults to the metric")] = None
     min: Annotated[Bound, doc("The lowest value that passes")] = None

@@ -11,7 +11,7 @@ from msgspec import Meta, Struct, field
 from workbench.base import limits
 from workbench.base.errors import InputError
 from workbench.base.words import column_key
-from workbench.suite.base import NEEDS_OWNER, Keys, Undecided, doc
+from workbench.suite.base import NEEDS_OWNER, SuiteTable, Undecided, doc
 from workbench.suite.check import Check
 from workbench.suite.field import FieldTable, KindName
 from workbench.suite.line import BUILT_IN, Line
@@ -19,11 +19,11 @@ from workbench.suite.places import line_of
 from workbench.suite.reading import ReadOptions
 from workbench.suite.system import Price, System
 
-Files = str | tuple[str, ...]
+FilePatterns = str | tuple[str, ...]
 SystemType = Literal["classifier", "generator", "code assistant", "agent", "provider-controlled", "judge"]
 
 
-class Score(Keys, frozen=True):
+class Score(SuiteTable, frozen=True):
     threshold: Annotated[float | Undecided, doc("The decision threshold")]
     positive: Annotated[str | None, doc("Two classes: a score at or over the threshold predicts this one")] = None
     fallback: Annotated[str | None, doc("Many classes: an answer scored under the threshold becomes this")] = None
@@ -31,22 +31,24 @@ class Score(Keys, frozen=True):
     false_alarm_cost: Annotated[float, Meta(ge=0, description="What one false alarm costs")] | None = None
 
 
-class LabelTable(Keys, frozen=True):
+class LabelTable(SuiteTable, frozen=True):
     means: Annotated[str, doc("What the label means, for those who label cases")] = ""
     was: Annotated[tuple[str, ...], doc("Its older names, as the baseline and earlier runs give them")] = ()
 
 
-class Sealed(Keys, frozen=True):
+class Sealed(SuiteTable, frozen=True):
     cases: Annotated[str, doc("The sealed file, outside the repository")]
     sha256: Annotated[str, doc("The hash that pins it")]
     custodian: Annotated[str, doc("Who holds it")]
     retest: Annotated[date | None, doc("The day by which it should be run again")] = None
 
 
-class Spec(Keys, frozen=True):
+class Spec(SuiteTable, frozen=True):
     """A suite: which cases, which systems, which lines."""
 
-    cases: Annotated[Files | dict[str, Files], doc("A file, a glob, a list of them, or a table of them by split")]
+    cases: Annotated[
+        FilePatterns | dict[str, FilePatterns], doc("A file, a glob, a list of them, or a table of them by split")
+    ]
     candidate: Annotated[System, doc("The system under change")]
     baseline: Annotated[System | None, doc("The system that users have today")] = None
     split: Annotated[str, doc("The holdout: the split that is gated")] = "holdout"

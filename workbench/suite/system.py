@@ -7,14 +7,14 @@ from urllib.parse import urlsplit
 from msgspec import Meta, field
 
 from workbench.base import limits
-from workbench.suite.base import Keys, Undecided, doc
+from workbench.suite.base import SuiteTable, Undecided, doc
 
 SOURCES = ("python", "answers", "git", "summary", "command", "chat")
 ASKED = ("python", "command", "chat")
 """The sources that can be given a rubric, and so be judges."""
 
 
-class Chat(Keys, frozen=True):
+class Chat(SuiteTable, frozen=True):
     url: Annotated[str, doc("The endpoint's base, up to /chat/completions. There is no default")]
     model: Annotated[str, Meta(min_length=1, description="The model to ask for")]
     prompt: Annotated[str | None, doc("A file that holds the system prompt")] = None
@@ -43,13 +43,13 @@ class Chat(Keys, frozen=True):
         return bool(re.fullmatch(r"localhost|::1|127(\.\d+){3}", urlsplit(self.url).hostname or ""))
 
 
-class Price(Keys, frozen=True):
+class Price(SuiteTable, frozen=True):
     model: Annotated[str, doc("The model, or the name of a system that is no endpoint")]
     input: Annotated[float, Meta(ge=0, description="The price of a million tokens in")]
     output: Annotated[float, Meta(ge=0, description="The price of a million tokens out")]
 
 
-class System(Keys, frozen=True):
+class System(SuiteTable, frozen=True):
     python: Annotated[str | None, doc('A function, or an object or class with `predict`: "file.py:name"')] = None
     answers: Annotated[str | None, doc("A file of recorded answers, joined on `id`")] = None
     git: Annotated[str | None, doc("The candidate as it was at this git ref")] = None

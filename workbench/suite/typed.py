@@ -11,11 +11,11 @@ import msgspec
 from workbench.base import limits
 from workbench.base.errors import InputError, suggest
 from workbench.base.words import column_key
-from workbench.suite.base import NEEDS_OWNER, Keys
+from workbench.suite.base import NEEDS_OWNER, SuiteTable
 from workbench.suite.field import FieldTable, KindName
 from workbench.suite.places import line_of
 
-K = TypeVar("K", bound=Keys)
+K = TypeVar("K", bound=SuiteTable)
 Place = tuple[str | int, ...]
 
 # Labels and names are text, though `positive = 1` and `git = 1234567` are natural to type.
@@ -34,7 +34,7 @@ class KeyReader:
     def error(self, message: str, place: Place) -> InputError:
         return InputError(message, self.file, line_of(self.text, place))
 
-    def tidy(self, value: Any, kind: type[Keys] | None, place: Place = ()) -> Any:
+    def tidy(self, value: Any, kind: type[SuiteTable] | None, place: Place = ()) -> Any:
         """The same keys as the model spells them. Unknown keys and numbers that are not finite are refused."""
         if len(place) > limits.NESTING:
             raise self.error(f"Values are nested more than {limits.NESTING} deep.", place)
@@ -77,11 +77,11 @@ class KeyReader:
 
 
 @cache
-def _tables(kind: type[Keys]) -> dict[str, type[Keys] | None]:
+def _tables(kind: type[SuiteTable]) -> dict[str, type[SuiteTable] | None]:
     """Each key of a table, with the kind of table that it holds, if any."""
 
-    def within(hint: object) -> Iterator[type[Keys]]:
-        if isinstance(hint, type) and issubclass(hint, Keys):
+    def within(hint: object) -> Iterator[type[SuiteTable]]:
+        if isinstance(hint, type) and issubclass(hint, SuiteTable):
             yield hint
         for part in get_args(hint):
             yield from within(part)
@@ -89,7 +89,7 @@ def _tables(kind: type[Keys]) -> dict[str, type[Keys] | None]:
     return {field.encode_name: next(within(field.type), None) for field in msgspec.structs.fields(kind)}
 
 
-def _advice(key: str, kind: type[Keys], place: Place) -> str:
+def _advice(key: str, kind: type[SuiteTable], place: Place) -> str:
     from workbench.suite.model import Spec
 
     if place and key in _tables(Spec):

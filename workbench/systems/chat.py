@@ -50,7 +50,7 @@ if TYPE_CHECKING:
     from workbench.cases.model import Cases
     from workbench.systems.endpoint import Endpoint
 
-WORKERS = 4
+_WORKERS = 4
 # A date, a revision, a digest or a file of weights.
 _PINNED = re.compile(r"\d{4}|-\d{3}$|@(?!main$|latest$).|sha256|\.gguf$")
 
@@ -118,7 +118,7 @@ class ChatSource(LiveSource):
 
         bodies = (self._request(json.loads(text) if structured else text) for text in inputs)
         try:
-            self._connect(key).post_all(enumerate(bodies), min(system.workers or WORKERS, len(inputs)), take, job)
+            self._connect(key).post_all(enumerate(bodies), min(system.workers or _WORKERS, len(inputs)), take, job)
         except Refusal as refusal:
             reason = one_line(scrubbed(without_key(refusal.reason)), 400)
             if veiled and _quotes(reason, inputs[refusal.index]):

@@ -50,25 +50,25 @@ class Checkout:
 
         `read` has the digest of all that the system read or looked for. `candidate` has what today's system read.
         """
-        todays = {path.resolve() for path in candidate}
+        candidate_files = {path.resolve() for path in candidate}
         for path, digest in read.items():
             real = Path(os.path.realpath(path))
             if self._is_shared(self.now(path)) or self._is_shared(self.now(real)):
                 continue
             if real.is_relative_to(self._base):
-                yield from self._faults_inside(real, digest, todays)
+                yield from self._faults_inside(real, digest, candidate_files)
             elif real.is_relative_to(self.top):
                 if digest != digest_of(str(self.then(real))) and not real.is_dir():
                     yield real, "read today's {} from the working tree"
-            elif digest and real in todays:
+            elif digest and real in candidate_files:
                 yield path, "read {}, which is outside git and which the candidate reads too"
 
-    def _faults_inside(self, path: Path, digest: str, todays: set[Path]) -> Iterator[tuple[Path, str]]:
+    def _faults_inside(self, path: Path, digest: str, candidate_files: set[Path]) -> Iterator[tuple[Path, str]]:
         now = self.now(path)
         if repo.is_lfs_pointer(path):
             yield now, "found only a Git LFS pointer in {}"
         elif path.is_dir():
-            for child in (child for child in todays if child.parent == now and self._is_left_out(child)):
+            for child in (child for child in candidate_files if child.parent == now and self._is_left_out(child)):
                 yield child, "listed a folder without {}, which git does not keep"
         elif not digest and not now.name.endswith(SQLITE_LOG) and self._is_left_out(now):
             yield now, "did not find {}, which git does not keep"

@@ -7,7 +7,7 @@ from workbench.systems.process import WorkerPool
 from workbench.systems.source import Setup, Source
 
 # By name, so that a run imports only the sources that it uses.
-KINDS = {
+SOURCE_CLASSES = {
     "python": "workbench.systems.without_holdout:WithoutHoldout",
     "answers": "workbench.systems.recorded:RecordedSource",
     "git": "workbench.systems.git:GitSource",
@@ -29,5 +29,5 @@ def source_for(setup: Setup, pool: WorkerPool) -> Source:
 
 def plain_source(setup: Setup, pool: WorkerPool) -> Source:
     """The source that the table names, told nothing but its input."""
-    source: Source = resolve_name(KINDS[setup.system.kind])(setup, pool)
+    source: Source = resolve_name(SOURCE_CLASSES[setup.system.kind])(setup, pool)
     return source

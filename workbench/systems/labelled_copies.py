@@ -11,7 +11,7 @@ from workbench.cases.read import read_table
 from workbench.suite.model import Suite
 from workbench.suite.template import input_columns
 
-SHARE = 0.9
+_SHARE = 0.9
 """Of the holdout's texts and then of their labels. A table of rules or of stored predictions has fewer."""
 
 
@@ -29,11 +29,11 @@ def holdout_rows(suite: Suite, cases: Cases, path: Path) -> tuple[list[int], int
     texts = max(inputs, key=lambda cells: cells.str.len_bytes().sum(), default=cases.inputs)
     wanted = pl.DataFrame({"text": _plain(texts), "label": _plain(cases.meta["label"])}).filter(hidden)
     wanted = wanted.drop_nulls().unique("text")
-    for cells in frame if frame.height >= SHARE * wanted.height else ():
+    for cells in frame if frame.height >= _SHARE * wanted.height else ():
         found = _plain(cells).to_frame("text").with_row_index("row").join(wanted, on="text")
-        if found.height and found["text"].n_unique() >= SHARE * wanted.height:
+        if found.height and found["text"].n_unique() >= _SHARE * wanted.height:
             agreeing = [(_plain(other.gather(found["row"])) == found["label"]).sum() for other in frame]
-            if max(agreeing) >= SHARE * found.height:
+            if max(agreeing) >= _SHARE * found.height:
                 return sorted(found["row"]), frame.height
     return [], 0
 

@@ -18,7 +18,7 @@ from workbench.systems.process import WorkerPool
 from workbench.systems.source import PRESENT, Identity, Job, Request, Setup, ShippedScoring, Source
 from workbench.systems.worker.shape import DETAIL, ERROR, EXTRA, EXTRA_CHARACTERS, LATENCY, MOST_EXTRAS
 
-FORMAT = 1
+ANSWERS_FORMAT = 1
 """Of the files that `workbench baseline` writes."""
 OWN_COLUMNS = (
     *("id", "attempt", "input_hash", "label", "output", "trace", "score", "error"),
@@ -78,7 +78,7 @@ class RecordedSource(Source):
         table = read_table(self.seen.read(name), name, options)
         if "workbench_answers" in table.frame:
             head = table.frame.filter(pl.col("workbench_answers").is_not_null())
-            if set(head["workbench_answers"]) != {str(FORMAT)}:
+            if set(head["workbench_answers"]) != {str(ANSWERS_FORMAT)}:
                 raise InputError("A newer workbench recorded these answers. Upgrade to read them.", name)
             first = head.row(0, named=True)
             self.version = first.get("system")

@@ -24,7 +24,7 @@ from workbench.systems.source import Setup
 from workbench.systems.surroundings import environment_mark, file_mark, program_files
 from workbench.systems.worker.shape import ERROR, Row
 
-FORMAT = 1
+_FORMAT = 1
 STORED = ":stored"
 """When an answer that comes from the store was given."""
 
@@ -78,7 +78,7 @@ class Store:
                         or any(mark(name) != was for name, was in entry.unseen.items())
                         or entry.environment != environment((*entry.files, *entry.unseen))
                     )
-                    if entry.format != FORMAT or changed:
+                    if entry.format != _FORMAT or changed:
                         break
                     self.version, self.others = entry.version, sorted({*self.others, *entry.others})
                     for name in entry.files:
@@ -119,7 +119,7 @@ class Store:
             if read is not None:
                 files = {os.path.relpath(path, self.seen.root): read[path][1] for path in set(read) - self._told}
                 unseen = {} if self._told else self._unseen
-                head = _Head(FORMAT, files, version, sorted(others), unseen, self._environment((*files, *unseen)))
+                head = _Head(_FORMAT, files, version, sorted(others), unseen, self._environment((*files, *unseen)))
                 lines.insert(0, msgspec.json.encode(head))
                 self._told, self._state = set(read), state
             # One write, which starts a fresh line, so that a killed run spoils no answer but its last.

@@ -52,7 +52,7 @@ ACTIONS = (
         "u", "undo edit", "Undo the edit that flipped the case", f"{_OWN}.edits:undo_edit", ("session", "edit"), True
     ),
     Action("v", "reveal", "Reveal a veiled case, and note that", f"{_OWN}.case:reveal", (*_LIVE, "veiled case"), True),
-    Action("e", "edit", "Open the case, line or error in $EDITOR", f"{_OWN}.editor:edit", ("session",), True),
+    Action("e", "edit", "Open the case, line or error in $EDITOR", f"{_OWN}.editor:edit_file", ("session",), True),
     Action("c", "code", "Open the source in $EDITOR, at the edit", f"{_OWN}.editor:edit_candidate", ("session",), True),
     Action("a", "add", "Add a case", f"{_LABELLING}:add_case", ("session",), True),
     Action("r", "rerun", "Ask the systems afresh, or let a waiting one run", f"{_OWN}.run:rerun", ("session",), True),

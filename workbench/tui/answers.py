@@ -13,7 +13,7 @@ from workbench.result.case_table import Answer, CaseView, GradedField
 from workbench.systems.worker.uses import VERDICTS
 from workbench.tui.widgets.tones import STYLES, fit
 
-MOST_CHARACTERS, MOST_STEPS = 6000, 60
+_MOST_CHARACTERS, _MOST_STEPS = 6000, 60
 GOOD, BAD, MUTED, HEADING = STYLES["good"], STYLES["bad"], STYLES["muted"], STYLES["strong"]
 _WORDS = re.compile(r"\w+|\s+|[^\w\s]")
 
@@ -72,8 +72,8 @@ def _output(answer: Answer | None) -> str:
     text = (answer and answer.output) or ""
     if answer and any(field.given and field.given.lower() == text[:200].strip().lower() for field in answer.fields):
         return ""  # A bare label, which the table above has shown.
-    more = f"… and {count(len(text) - MOST_CHARACTERS, 'character')} more" if len(text) > MOST_CHARACTERS else ""
-    return printable(text[:MOST_CHARACTERS]).strip() + more
+    more = f"… and {count(len(text) - _MOST_CHARACTERS, 'character')} more" if len(text) > _MOST_CHARACTERS else ""
+    return printable(text[:_MOST_CHARACTERS]).strip() + more
 
 
 def word_diff(old: str, new: str) -> Content:
@@ -136,5 +136,5 @@ def _steps(answer: Answer | None) -> list[str]:
         return []
     calls = calls_in(answer.trace)
     steps = answer.trace.splitlines() if calls is None else calls
-    more = [f"… and {count(len(steps) - MOST_STEPS, 'step')} more"] if len(steps) > MOST_STEPS else []
-    return [one_line(str(step), 400) for step in steps[:MOST_STEPS]] + more
+    more = [f"… and {count(len(steps) - _MOST_STEPS, 'step')} more"] if len(steps) > _MOST_STEPS else []
+    return [one_line(str(step), 400) for step in steps[:_MOST_STEPS]] + more

@@ -26,7 +26,7 @@ from workbench.tui.toasts import Toasting
 if TYPE_CHECKING:
     from workbench.result.case_table import CaseTable, CaseView
     from workbench.result.result import Result
-    from workbench.tui.chosen import Pick
+    from workbench.tui.chosen import PickCases
 
 T = TypeVar("T")
 
@@ -140,7 +140,7 @@ class Workbench(Toasting):
     def refresh_tabs(self) -> None:
         self.main.refresh_tabs()
 
-    def show_cases(self, title: str, pick: Pick) -> None:
+    def show_cases(self, title: str, pick: PickCases) -> None:
         from workbench.tui.panes.behind import BehindPane
 
         self.show_in_place(BehindPane(title, pick))

@@ -11,7 +11,7 @@ T = TypeVar("T")
 Progress = Callable[[str, int, int], object]
 """Takes what is being done, how many steps are done, and of how many."""
 
-PROGRESS_SECONDS, CLOSING_SECONDS = 0.1, 2
+_PROGRESS_SECONDS, _CLOSING_SECONDS = 0.1, 2
 
 
 class _Request(threading.Thread):
@@ -56,7 +56,7 @@ class Background:
 
         def report(what: str, done: int, total: int) -> None:
             nonlocal reported
-            if progress and time.monotonic() - reported > PROGRESS_SECONDS:
+            if progress and time.monotonic() - reported > _PROGRESS_SECONDS:
                 reported = time.monotonic()
                 deliver(progress, what, done, total, last=False)
 
@@ -96,4 +96,4 @@ class Background:
         """Cancel the work. That which lasts until a save may hold processes and files, and gets time to free them."""
         self.cancel(key)
         if (request := self._latest.pop(key, None)) and request.until_save:
-            request.join(CLOSING_SECONDS)
+            request.join(_CLOSING_SECONDS)

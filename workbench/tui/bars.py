@@ -12,7 +12,7 @@ from workbench.tui.shell import shell_of
 from workbench.tui.text import key_name, toned
 from workbench.tui.widgets.columns import Cell
 
-Item = tuple[str, Content]
+_Item = tuple[str, Content]
 """A key, and the text on which a click presses it."""
 
 
@@ -20,7 +20,7 @@ class Bar(Widget):
     ALLOW_SELECT = False
     DEFAULT_CSS = "Bar { height: 1; text-wrap: nowrap; text-overflow: clip; }"
 
-    def items(self) -> list[Item]:
+    def items(self) -> list[_Item]:
         raise NotImplementedError
 
     def render(self) -> Content:
@@ -34,7 +34,7 @@ class Bar(Widget):
             x -= text.cell_length
 
 
-def _width(items: Sequence[Item]) -> int:
+def _width(items: Sequence[_Item]) -> int:
     return sum(text.cell_length for _, text in items)
 
 
@@ -46,7 +46,7 @@ class TabBar(Bar):
             self._state = tabs, current, badges
             self.refresh()
 
-    def items(self) -> list[Item]:
+    def items(self) -> list[_Item]:
         tabs, current, badges = self._state
         # The gaps give way first, and then the titles of the other tabs.
         for gap, letters in (("   ", None), ("  ", None), (" ", None), (" ", 4), (" ", 0)):
@@ -95,7 +95,7 @@ class KeyBar(Bar):
             self._keys = keys
             self.refresh()
 
-    def items(self) -> list[Item]:
+    def items(self) -> list[_Item]:
         *items, help, quit = [
             (key, toned(f" {shown}", "accent").stylize("bold") + toned(f" {name} ", "muted"))
             for key, shown, name in (*self._keys, ("question_mark", "?", "help"), ("q", "q", "quit"))

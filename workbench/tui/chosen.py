@@ -16,5 +16,5 @@ class ChosenFigure(Struct, frozen=True):
     counted: pl.Series
 
 
-Pick = Callable[[Result], ChosenFigure | pl.Series]
+PickCases = Callable[[Result], ChosenFigure | pl.Series]
 """Gives the cases, anew for each result. A series is a mask, or rows in their order."""

@@ -15,7 +15,7 @@ from textual.widgets import Input, Static
 from workbench.base.errors import InputError
 from workbench.base.words import one_line
 from workbench.tui.text import content, toned
-from workbench.tui.widgets.page import Page, Text
+from workbench.tui.widgets.page import Page, PageText
 from workbench.tui.widgets.rows import Cell, Column, Rows
 from workbench.tui.widgets.tones import widest
 
@@ -102,7 +102,7 @@ class Confirm(Dialog[bool]):
         super().__init__(title, message, f"y or Enter {yes} · Esc cancels")
 
 
-class Entry(Struct, frozen=True):
+class TextField(Struct, frozen=True):
     """One text field of a form."""
 
     name: str
@@ -137,7 +137,7 @@ class Form(Dialog[dict[str, str]]):
     def __init__(
         self,
         title: str,
-        entries: Sequence[Entry],
+        entries: Sequence[TextField],
         message: str | Content = "",
         check: Callable[[dict[str, str]], object] = lambda values: None,
     ) -> None:
@@ -194,7 +194,7 @@ class TextDialog(Dialog[None]):
     DEFAULT_CSS = "TextDialog.-reader > #box { width: 110; height: 100%; max-height: 44; padding: 0; }"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q,enter,question_mark", "dismiss(None)")]
 
-    def __init__(self, title: str, text: Text) -> None:
+    def __init__(self, title: str, text: PageText) -> None:
         super().__init__(title, keys="↑↓ scroll · Esc closes")
         self._text = text
         self.add_class("-reader")

@@ -28,7 +28,7 @@ async def undo(shell: Shell) -> None:
     assert shell.session
     made = _made.get(shell.session)
     if not made or _last_case_change(shell) not in ("", made[-1][0]):
-        await labelling.undo(shell)
+        await labelling.undo_case_change(shell)
         return
     # One that can no longer be taken back is dropped too, or it would block the changes before it for ever.
     _, change = made.pop()

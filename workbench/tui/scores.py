@@ -2,7 +2,7 @@
 
 from workbench.base.words import one_line
 from workbench.result.result import Result
-from workbench.result.splits import Score, baseline_passes, is_widening, passes, scores
+from workbench.result.splits import SplitScore, baseline_passes, is_widening, passes, scores
 from workbench.tui.history.state import HistoryState
 
 
@@ -25,7 +25,7 @@ def top_scores(result: Result, history: HistoryState) -> tuple[str, str]:
     return " · ".join(map(_text, found)), one_line(warning) if is_widening(drift) else ""
 
 
-def _text(score: Score) -> str:
+def _text(score: SplitScore) -> str:
     change = round(score.change, 2)
     moved = f" {'▲' if change > 0 else '▼'}{abs(change):.2f}" if change else ""
     return f"{one_line(score.split, 20)} {score.figure}{moved}"

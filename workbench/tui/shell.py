@@ -20,7 +20,7 @@ from workbench.tui.history.state import HistoryState
 if TYPE_CHECKING:
     from workbench.result.case_table import CaseTable, CaseView
     from workbench.result.result import Result
-    from workbench.tui.chosen import Pick
+    from workbench.tui.chosen import PickCases
 
 T = TypeVar("T")
 
@@ -79,7 +79,7 @@ class Shell(Protocol):
     def show_dialog(self, dialog: Screen[T]) -> None:
         """Show a dialog that has no answer to wait for."""
 
-    def show_cases(self, title: str, pick: Pick) -> None:
+    def show_cases(self, title: str, pick: PickCases) -> None:
         """List some cases in place of the pane, until Esc."""
 
     def show_in_place(self, pane: Widget) -> None:

@@ -31,7 +31,7 @@ def content(text: str | Content) -> Content:
     return toned(text) if isinstance(text, str) else text
 
 
-def spread(left: Content, right: Content, width: int) -> Content:
+def justified(left: Content, right: Content, width: int) -> Content:
     """One line with a text at each end. The left one gives way."""
     room = max(0, width - right.cell_length - (2 if right else 0))
     left = left.truncate(room, ellipsis=True) if room else Content()

@@ -15,7 +15,7 @@ from workbench.tui.text import hanging, toned
 
 T = TypeVar("T")
 
-MOST_LINES, _MORE = 3, "… o shows all"
+_MOST_LINES, _MORE = 3, "… o shows all"
 
 
 class Toasting(App[None]):
@@ -40,9 +40,9 @@ class Toasting(App[None]):
         """Its text is never markup."""
         width = max(30, self.size.width - 3)
         lines = hanging(Content(), toned(message[:1000]), width)
-        self.cut_message = message if len(lines) > MOST_LINES else ""
+        self.cut_message = message if len(lines) > _MOST_LINES else ""
         if self.cut_message:
-            lines[MOST_LINES - 1 :] = [lines[MOST_LINES - 1].truncate(width - len(_MORE)) + _MORE]
+            lines[_MOST_LINES - 1 :] = [lines[_MOST_LINES - 1].truncate(width - len(_MORE)) + _MORE]
         self.clear_notifications()
         shown = "\n".join(line.plain for line in lines) if self.cut_message else printable(message[:1000])
         super().notify(shown, title=printable(title), severity=severity, timeout=timeout, markup=False)

@@ -13,7 +13,7 @@ from workbench.base.words import count, one_line
 from workbench.live.snapshot import Snapshot
 from workbench.tui.history.state import HistoryState
 from workbench.tui.shell import Shell
-from workbench.tui.text import TONES, hanging, progress_bar, spread, toned
+from workbench.tui.text import TONES, hanging, justified, progress_bar, toned
 from workbench.tui.widgets.tones import Tone
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ def top_lines(snapshot: Snapshot, name: str, history: HistoryState, width: int, 
             _word(snapshot.word if result else "WAITING", "warn"), toned(one_line(words), "warn"), width, _NOTE_LINES
         )
     if result is None:
-        return [*lines, spread(toned(f" {one_line(name)}", "muted"), activity, width)]
+        return [*lines, justified(toned(f" {one_line(name)}", "muted"), activity, width)]
     return lines + _result_lines(result, snapshot, history, activity, width)
 
 
@@ -115,7 +115,7 @@ def _result_lines(
         crowded = cell_len(" · ".join([name, scores, *caveats])) + activity.cell_length > room
         activity = toned(_took(snapshot), "muted") if crowded else activity
     facts = _fitted(name, systems, [*filter(None, [cases, scores, *caveats])], room - activity.cell_length)
-    lines.append(spread(last + toned(facts, "muted" if stale else "plain"), activity, width))
+    lines.append(justified(last + toned(facts, "muted" if stale else "plain"), activity, width))
     cause = one_line(result.problems[0], 400) if result.problems else headline.meaning(result.provenance)
     more = ""
     if others := len(result.problems[1:]):
@@ -167,7 +167,7 @@ def _cut(text: str, room: int) -> str:
 
 
 def _remark(text: str, tone: Tone, right: Content, width: int) -> Content:
-    return spread(toned(f" {_cut(text, width - right.cell_length - 3) or text}", tone), right, width)
+    return justified(toned(f" {_cut(text, width - right.cell_length - 3) or text}", tone), right, width)
 
 
 def _activity(snapshot: Snapshot) -> Content:

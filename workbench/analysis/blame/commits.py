@@ -4,23 +4,23 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from workbench.analysis.blame.edits import Part, parts_of
+from workbench.analysis.blame.edits import EditPart, parts_of
 from workbench.analysis.blame.since import Since
 from workbench.base import repo
 from workbench.base.words import one_line
-from workbench.result.blame import Commit
+from workbench.result.blame import BlamedCommit
 from workbench.systems.source import Job
 
-MOST_COMMITS = 100
+_MOST_COMMITS = 100
 """Of one file. An edit that is older than these is shown without a commit."""
 
 
-def commits_of(parts: list[Part], since: Since, root: Path, job: Job) -> dict[Part, Commit]:
+def commits_of(parts: list[EditPart], since: Since, root: Path, job: Job) -> dict[EditPart, BlamedCommit]:
     """An edit belongs to the oldest commit from which on the file has always had it."""
-    found: dict[Part, Commit] = {}
+    found: dict[EditPart, BlamedCommit] = {}
     span = f"{since.commit}..HEAD" if since.commit else "HEAD"
     for file in dict.fromkeys(part.file for part in parts) if repo.top_of(root) else ():
-        log = repo.git(root, "--literal-pathspecs", "log", f"-{MOST_COMMITS + 1}", "--format=%H %s", span, "--", file)
+        log = repo.git(root, "--literal-pathspecs", "log", f"-{_MOST_COMMITS + 1}", "--format=%H %s", span, "--", file)
         present = _numbered(part for part in parts if part.file == file)
         for age, line in enumerate(log.split("\n") if log else ()):
             job.check()
@@ -29,13 +29,13 @@ def commits_of(parts: list[Part], since: Since, root: Path, job: Job) -> dict[Pa
             if not (present := {key: part for key, part in present.items() if key in then}):
                 break
             for part in present.values():
-                found[part] = Commit(id, one_line(subject, 200))
-                if age == MOST_COMMITS:
+                found[part] = BlamedCommit(id, one_line(subject, 200))
+                if age == _MOST_COMMITS:
                     del found[part]
     return found
 
 
-def _numbered(parts: Iterable[Part]) -> dict[tuple[str, str, int], Part]:
+def _numbered(parts: Iterable[EditPart]) -> dict[tuple[str, str, int], EditPart]:
     """Parts by what they remove and add. The number tells equal ones apart."""
     seen: Counter[tuple[str, str]] = Counter()
     numbered = {}

@@ -10,8 +10,8 @@ import polars as pl
 from msgspec import Struct
 
 from workbench.analysis.blame.smallest import Chosen, Test, smallest, solved
-from workbench.analysis.blame.split import Change, changes, undone
-from workbench.analysis.rewrite import Files
+from workbench.analysis.blame.split import TextChange, changes, undone
+from workbench.analysis.rewrite import FileContents
 from workbench.analysis.variants import Variants
 from workbench.base.secrets import scrubbed
 from workbench.base.words import printable
@@ -20,11 +20,11 @@ from workbench.result.veil import holdout_texts
 SHOWN_CHARACTERS = 2000
 
 
-class Part(Struct, frozen=True):
+class EditPart(Struct, frozen=True):
     """One change to one file. An edit is one part, or several that the candidate cannot load without."""
 
     file: str
-    change: Change
+    change: TextChange
     """It has no splices where the whole file is the change: one that is new, removed or not text."""
     line: int
     before: str
@@ -55,17 +55,17 @@ def _first_line(text: str) -> str:
 
 
 @lru_cache(maxsize=16)
-def parts_of(file: str, old: bytes | None, new: bytes | None) -> tuple[Part, ...]:
+def parts_of(file: str, old: bytes | None, new: bytes | None) -> tuple[EditPart, ...]:
     if old == new:
         return ()
     if old is None or new is None or b"\0" in old + new:
         removed, added = ("" if data is None else sha256(data).hexdigest() for data in (old, new))
-        return (Part(file, Change((), 0, removed, added), 1, "", ""),)
+        return (EditPart(file, TextChange((), 0, removed, added), 1, "", ""),)
     # Git may store other line endings than the working tree has.
     old = old.replace(b"\r\n", b"\n")
     was, now = _text(old.replace(b"\n", b"\r\n") if b"\r\n" in new else old), _text(new)
     return tuple(
-        Part(
+        EditPart(
             file,
             change,
             line=now.count("\n", 0, change.at) + 1,
@@ -76,14 +76,14 @@ def parts_of(file: str, old: bytes | None, new: bytes | None) -> tuple[Part, ...
     )
 
 
-def shown_words(parts: list[Part], variants: Variants) -> dict[str, str]:
+def shown_words(parts: list[EditPart], variants: Variants) -> dict[str, str]:
     """Each text of the parts as it may be shown. An edit can quote a holdout case, as a new example in a prompt may."""
     texts = pl.Series([text for part in parts for text in (part.before, part.after, part.summary)], dtype=pl.String)
     shown = holdout_texts(variants.suite, variants.cases, ~variants.readable).redacted(texts)
     return dict(zip(texts, shown, strict=True))
 
 
-def joined_edits(parts: list[Part], failing: list[int], runs: Test) -> tuple[dict[int, Chosen], set[int]]:
+def joined_edits(parts: list[EditPart], failing: list[int], runs: Test) -> tuple[dict[int, Chosen], set[int]]:
     """Gives each `failing` part the parts that must be undone with it, such as a new name's uses.
 
     It returns each edit's parts under the number of its main one, and the edits without which nothing runs.
@@ -107,9 +107,9 @@ def joined_edits(parts: list[Part], failing: list[int], runs: Test) -> tuple[dic
 class Undone(Mapping[str, bytes | None]):
     """The files that some parts touch, with those parts undone. Each is worked out when it is needed."""
 
-    def __init__(self, then: Files, now: Mapping[str, bytes], parts: Iterable[Part]) -> None:
+    def __init__(self, then: FileContents, now: Mapping[str, bytes], parts: Iterable[EditPart]) -> None:
         self._then, self._now = then, now
-        self._changes: dict[str, list[Change]] = {}
+        self._changes: dict[str, list[TextChange]] = {}
         for part in parts:
             self._changes.setdefault(part.file, []).append(part.change)
 

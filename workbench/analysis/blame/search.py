@@ -10,7 +10,7 @@ import polars as pl
 from msgspec import Struct
 
 from workbench.analysis.blame.commits import commits_of
-from workbench.analysis.blame.edits import Part, Undone, joined_edits, parts_of, shown_words
+from workbench.analysis.blame.edits import EditPart, Undone, joined_edits, parts_of, shown_words
 from workbench.analysis.blame.since import Since, earlier_version
 from workbench.analysis.blame.smallest import Chosen, smaller_sets, smallest, solved
 from workbench.analysis.rewrite import Rewrite
@@ -18,12 +18,12 @@ from workbench.analysis.variants import Tried, Variant, Variants
 from workbench.base.errors import InputError
 from workbench.gate.diff import flips
 from workbench.gate.rows import Verdict
-from workbench.result.blame import Blame, Commit, Edit, Flips, Together
+from workbench.result.blame import Blame, BlamedCommit, BlamedEdit, FlipCounts, Together
 from workbench.run.steps import Run
 from workbench.systems.forks import ForkPool
 from workbench.systems.source import Job
 
-MOST_EDITS = 2000
+_MOST_EDITS = 2000
 TRIAL_CASES, PAID_TRIAL_CASES = 20, 3
 """Each edit is also tried on so many cases that did not flip, to see that the candidate still runs without it."""
 
@@ -78,9 +78,9 @@ class _Search:
         self.gate = variants.original.result.gate
         files = sorted(since.files.items())
         self.parts = [part for name, old in files for part in parts_of(name, old, variants.files.get(name))]
-        if len(self.parts) > MOST_EDITS:
+        if len(self.parts) > _MOST_EDITS:
             raise InputError(
-                f"There are {len(self.parts):,} edits since {since.name}, and the limit is {MOST_EDITS:,}."
+                f"There are {len(self.parts):,} edits since {since.name}, and the limit is {_MOST_EDITS:,}."
             )
         self.words = shown_words(self.parts, variants)
         self.edits = {at: frozenset([at]) for at in range(len(self.parts))}
@@ -92,7 +92,7 @@ class _Search:
         self.back: dict[int, pl.Series] = {}
         """The cases that flip back when an edit is undone."""
         self.verdicts: dict[int, Verdict] = {}
-        self.commits: dict[Part, Commit] = {}
+        self.commits: dict[EditPart, BlamedCommit] = {}
         self.together: dict[int, Chosen | None] = {}
         self.answered = ~self.gate.cases["unrun"] & self.gate.cases["present"]
         """The cases that both versions answer. A variant that cannot answer one of them does not run."""
@@ -231,10 +231,10 @@ class _Search:
 
         return Blamed(found, undo)
 
-    def _edit(self, at: int) -> Edit:
+    def _edit(self, at: int) -> BlamedEdit:
         part, back = self.parts[at], self.back.get(at, self.flipped.clear())
         ids, fixed, readable = self.variants.cases.ids[back], self.gate.cases["ok"][back], self.variants.readable[back]
-        return Edit(
+        return BlamedEdit(
             file=part.file,
             line=part.line,
             before=self.words[part.before],
@@ -243,7 +243,7 @@ class _Search:
             commit=self.commits.get(part),
             broke=ids.filter(readable & ~fixed).to_list(),
             fixed=ids.filter(readable & fixed).to_list(),
-            holdout=Flips(int((~readable & ~fixed).sum()), int((~readable & fixed).sum())),
+            holdout=FlipCounts(int((~readable & ~fixed).sum()), int((~readable & fixed).sum())),
             verdict_if_undone=self.verdicts.get(at),
             undoable=at not in self.stuck,
         )

@@ -9,7 +9,7 @@ from msgspec import Struct
 from rapidfuzz.fuzz import ratio
 
 from workbench.analysis.history.store import History
-from workbench.analysis.rewrite import Files
+from workbench.analysis.rewrite import FileContents
 from workbench.analysis.variants import CHANGEABLE_BYTES, Variants
 from workbench.base import repo
 from workbench.base.errors import InputError
@@ -23,7 +23,7 @@ NOTHING_EARLIER = (
 
 class Since(Struct, frozen=True):
     name: str
-    files: Files
+    files: FileContents
     """The files as they were then, under their present names. Those that are the same may be left out."""
     is_baseline: bool = False
     """The run already has the answers of this version."""
@@ -52,13 +52,13 @@ def earlier_version(variants: Variants, given: str | None = None) -> Since:
     raise InputError(NOTHING_EARLIER)
 
 
-def _committed(variants: Variants, commit: str) -> Files:
+def _committed(variants: Variants, commit: str) -> FileContents:
     """Files that git ignores have no earlier version, and count as unchanged."""
     root, home = variants.suite.root, variants.home
     names = {(root / name).resolve(): name for name in variants.files}
     listed = repo.git(home, "diff-index", "-M", "--name-status", "-z", commit) or ""
     untracked = repo.git(root, "--literal-pathspecs", "ls-files", "-oz", "--exclude-standard", "--", *variants.files)
-    files: Files = dict.fromkeys(name for name in (untracked or "").split("\0") if name in variants.files)
+    files: FileContents = dict.fromkeys(name for name in (untracked or "").split("\0") if name in variants.files)
     renamed, removed = {}, {}
     fields = iter(listed.split("\0"))
     for status in filter(None, fields):
@@ -77,7 +77,7 @@ def _committed(variants: Variants, commit: str) -> Files:
     return _under_new_names(files, renamed)
 
 
-def _of_other_system(variants: Variants, theirs: dict[str, str]) -> Files:
+def _of_other_system(variants: Variants, theirs: dict[str, str]) -> FileContents:
     """Pairs each file that only the candidate reads with the most similar one that only the baseline reads."""
     root, spec = variants.suite.root, variants.suite.spec
     new = {name: data for name, data in variants.files.items() if name not in theirs}
@@ -99,7 +99,7 @@ def _fits(path: Path) -> bool:
     return path.is_file() and path.stat().st_size <= CHANGEABLE_BYTES
 
 
-def _under_new_names(files: Files, renamed: dict[str, str]) -> Files:
+def _under_new_names(files: FileContents, renamed: dict[str, str]) -> FileContents:
     """Has old texts name files by their new names. Otherwise one changed name would stand for a whole file's edits."""
     paths = {PurePath(was): PurePath(now) for was, now in renamed.items() if was != now}
     swaps = [(rf"(?<![\w/]){re.escape(str(was))}", str(now)) for was, now in paths.items()]

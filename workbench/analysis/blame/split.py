@@ -14,7 +14,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from workbench.analysis.blame.align import aligned, opcodes
-from workbench.analysis.blame.syntax import COMMENT, NESTED, STRING, Span, Text, parsed
+from workbench.analysis.blame.syntax import COMMENT, NESTED, STRING, SourceText, SyntaxSpan, syntax_tree
 
 CODE_SEPARATORS = (",", r"\b(?:or|and)\b|\|\||&&", r"\|")
 PROSE_SEPARATORS = (r"\n\s*", r"\|", ";", r"(?<=[.!?。])[ \t]+", "[,，、]")
@@ -32,7 +32,7 @@ class Splice(NamedTuple):
     old: str
 
 
-class Change(Struct, frozen=True):
+class TextChange(Struct, frozen=True):
     splices: tuple[Splice, ...]
     at: int
     """Where it is in the new text."""
@@ -41,10 +41,10 @@ class Change(Struct, frozen=True):
     """Both are without separators. They are equal for a piece that has moved."""
 
 
-def changes(name: str, old: str, new: str) -> list[Change]:
+def changes(name: str, old: str, new: str) -> list[TextChange]:
     """The changes from `old` to `new`, in the file's order. Those to comments or to layout alone are left out."""
-    pair = _Pair(parsed(name, old), parsed(name, new))
-    return sorted(pair.blocks(Span(0, len(old)), Span(0, len(new))), key=lambda change: change.at)
+    pair = _Pair(syntax_tree(name, old), syntax_tree(name, new))
+    return sorted(pair.blocks(SyntaxSpan(0, len(old)), SyntaxSpan(0, len(new))), key=lambda change: change.at)
 
 
 def undone(text: str, splices: Iterable[Splice]) -> str:
@@ -55,21 +55,21 @@ def undone(text: str, splices: Iterable[Splice]) -> str:
     return "".join(parts) + text[at:]
 
 
-Compare = Callable[[Span, Span], Iterable[Change]]
+Compare = Callable[[SyntaxSpan, SyntaxSpan], Iterable[TextChange]]
 
 
 class _Pair:
-    def __init__(self, old: Text, new: Text) -> None:
+    def __init__(self, old: SourceText, new: SourceText) -> None:
         self.old, self.new = old, new
 
-    def replaced(self, was: Span, now: Span) -> Change:
+    def replaced(self, was: SyntaxSpan, now: SyntaxSpan) -> TextChange:
         splice = Splice(now.start, now.end, was.start, self.old[was])
-        return Change((splice,), self.new.stripped(now).start, self.old[was].strip(), self.new[now].strip())
+        return TextChange((splice,), self.new.stripped(now).start, self.old[was].strip(), self.new[now].strip())
 
-    def blocks(self, was: Span, now: Span) -> Iterator[Change]:
+    def blocks(self, was: SyntaxSpan, now: SyntaxSpan) -> Iterator[TextChange]:
         return self.sequence(self.old.blocks(was), self.new.blocks(now), was, now, self.block)
 
-    def block(self, was: Span, now: Span) -> Iterator[Change]:
+    def block(self, was: SyntaxSpan, now: SyntaxSpan) -> Iterator[TextChange]:
         (old_head, *old_body), (new_head, *new_body) = self.old.lines(was), self.new.lines(now)
         old_code, new_code = self.old.stripped(old_head), self.new.stripped(new_head)
         alike = self.old.indentation(was) == self.new.indentation(now) and bool(old_body) == bool(new_body)
@@ -78,9 +78,9 @@ class _Pair:
             return
         yield from self.listing(old_code, new_code)
         if old_body:
-            yield from self.blocks(Span(old_body[0].start, was.end), Span(new_body[0].start, now.end))
+            yield from self.blocks(SyntaxSpan(old_body[0].start, was.end), SyntaxSpan(new_body[0].start, now.end))
 
-    def listing(self, was: Span, now: Span, separators: tuple[str, ...] = ()) -> Iterable[Change]:
+    def listing(self, was: SyntaxSpan, now: SyntaxSpan, separators: tuple[str, ...] = ()) -> Iterable[TextChange]:
         """Compares two spans as lists, by the first separator that one of them has."""
         if self.old[was] == self.new[now]:
             return ()
@@ -91,22 +91,22 @@ class _Pair:
                 return self.sequence(olds, news, was, now, self.listing)
         return self.tokens(self.old.stripped(was), self.new.stripped(now))
 
-    def _without_common_ends(self, was: Span, now: Span) -> tuple[Span, Span]:
+    def _without_common_ends(self, was: SyntaxSpan, now: SyntaxSpan) -> tuple[SyntaxSpan, SyntaxSpan]:
         """In `if a or b:` and `key: a, b`, the list is neither the keyword nor the key."""
         old_flat, new_flat = self.old.flat(was), self.new.flat(now)
         found = _HEAD.match(old_flat) and _HEAD.match(new_flat)
         head = found.end() if found and self.old[was][: found.end()] == self.new[now][: found.end()] else 0
         tail = int(min(len(old_flat), len(new_flat)) > head and old_flat[-1] == new_flat[-1] and new_flat[-1] in ":;")
-        return Span(was.start + head, was.end - tail), Span(now.start + head, now.end - tail)
+        return SyntaxSpan(was.start + head, was.end - tail), SyntaxSpan(now.start + head, now.end - tail)
 
-    def tokens(self, was: Span, now: Span) -> Iterator[Change]:
+    def tokens(self, was: SyntaxSpan, now: SyntaxSpan) -> Iterator[TextChange]:
         flats = self.old.flat(was), self.new.flat(now)
         if not self.new.is_code and not all(NESTED in flat or STRING in flat for flat in flats):
             if self.old[was] != self.new[now]:
                 yield self.replaced(was, now)  # A phrase or a clause is not cut into words.
             return
         olds, news = (
-            [Span(span.start + found.start(), span.start + found.end()) for found in _TOKEN.finditer(flat)]
+            [SyntaxSpan(span.start + found.start(), span.start + found.end()) for found in _TOKEN.finditer(flat)]
             for span, flat in zip((was, now), flats, strict=True)
         )
         for tag, old_from, old_to, new_from, new_to in opcodes(*self._texts(olds, news)):
@@ -119,14 +119,14 @@ class _Pair:
             if tag != "equal":
                 yield self.replaced(_between(olds, old_from, old_to, was), _between(news, new_from, new_to, now))
 
-    def _is_container(self, was: Span, now: Span) -> bool:
+    def _is_container(self, was: SyntaxSpan, now: SyntaxSpan) -> bool:
         first = self.new.mask[now.start]
         return first == self.old.mask[was.start] and first in f"{STRING}([{{" and min(map(_size, (was, now))) > 1
 
-    def container(self, was: Span, now: Span) -> list[Change]:
+    def container(self, was: SyntaxSpan, now: SyntaxSpan) -> list[TextChange]:
         """Compares the insides of two strings, or of two pairs of brackets."""
         if self.new.mask[now.start] != STRING:
-            return list(self.listing(Span(was.start + 1, was.end - 1), Span(now.start + 1, now.end - 1)))
+            return list(self.listing(SyntaxSpan(was.start + 1, was.end - 1), SyntaxSpan(now.start + 1, now.end - 1)))
         (old, old_inside), (new, new_inside) = self.old.contents(was), self.new.contents(now)
         if old.text[was.start : old_inside.start] != new.text[now.start : new_inside.start]:
             return [self.replaced(was, now)]
@@ -135,10 +135,12 @@ class _Pair:
         # A space at the end of a phrase changes what the phrase matches.
         return found or [self.replaced(was, now)]
 
-    def _texts(self, olds: list[Span], news: list[Span]) -> tuple[list[str], list[str]]:
+    def _texts(self, olds: list[SyntaxSpan], news: list[SyntaxSpan]) -> tuple[list[str], list[str]]:
         return [self.old[span] for span in olds], [self.new[span] for span in news]
 
-    def sequence(self, olds: list[Span], news: list[Span], was: Span, now: Span, compare: Compare) -> Iterator[Change]:
+    def sequence(
+        self, olds: list[SyntaxSpan], news: list[SyntaxSpan], was: SyntaxSpan, now: SyntaxSpan, compare: Compare
+    ) -> Iterator[TextChange]:
         """Compares two lists of pieces. One that was added or removed takes a separator with it."""
         if not news:
             if any(self.old[self.old.stripped(span)] for span in olds):
@@ -166,21 +168,21 @@ class _Pair:
                 continue
             back = self._put_back(olds, at, news[upcoming[1]], after=at > last_old)
             if at in moved and self.old[self.old.stripped(span)]:
-                yield Change((back, added.pop(moved[at])), news[moved[at]].start, *[self.old[span].strip()] * 2)
+                yield TextChange((back, added.pop(moved[at])), news[moved[at]].start, *[self.old[span].strip()] * 2)
             elif self.old[self.old.stripped(span)] or not self.old.is_code:
-                yield Change((back,), back.start, self.old[span].strip(), "")
+                yield TextChange((back,), back.start, self.old[span].strip(), "")
         for at, splice in added.items():
             if self.new[self.new.stripped(news[at])] or not self.new.is_code:
-                yield Change((splice,), news[at].start, "", self.new[news[at]].strip())
+                yield TextChange((splice,), news[at].start, "", self.new[news[at]].strip())
 
-    def _separator(self, was: Span, now: Span) -> Iterator[Change]:
+    def _separator(self, was: SyntaxSpan, now: SyntaxSpan) -> Iterator[TextChange]:
         """`or` may have become `and`. In prose even a space counts, unless the line was only wrapped."""
         spaces_count = not self.new.is_code and "\n" not in self.old[was] + self.new[now]
         old, new = (was, now) if spaces_count else (self.old.stripped(was), self.new.stripped(now))
         if self.old[old] != self.new[new]:
             yield self.replaced(was, now)
 
-    def _put_back(self, olds: list[Span], at: int, neighbour: Span, after: bool) -> Splice:
+    def _put_back(self, olds: list[SyntaxSpan], at: int, neighbour: SyntaxSpan, after: bool) -> Splice:
         line_start = None if after else self.new.line_start(neighbour.start)
         span = _with_separator(self.old, olds, at, before=after, whole_lines=line_start is not None)
         place = neighbour.end if after else neighbour.start
@@ -189,26 +191,28 @@ class _Pair:
         return Splice(place, place, span.start, self.old[span])
 
 
-def _size(span: Span) -> int:
+def _size(span: SyntaxSpan) -> int:
     return span.end - span.start
 
 
-def _between(pieces: list[Span], first: int, stop: int, whole: Span) -> Span:
+def _between(pieces: list[SyntaxSpan], first: int, stop: int, whole: SyntaxSpan) -> SyntaxSpan:
     """From the end of the piece before `first` to the start of the piece at `stop`."""
-    return Span(
+    return SyntaxSpan(
         pieces[first - 1].end if first else whole.start, pieces[stop].start if stop < len(pieces) else whole.end
     )
 
 
-def _with_separator(text: Text, pieces: list[Span], at: int, before: bool, whole_lines: bool = True) -> Span:
+def _with_separator(
+    text: SourceText, pieces: list[SyntaxSpan], at: int, before: bool, whole_lines: bool = True
+) -> SyntaxSpan:
     """A piece and the separator before or after it. One that has lines to itself takes exactly those lines."""
     piece = pieces[at]
     if before:
-        return Span(pieces[at - 1].end if at else piece.start, piece.end)
+        return SyntaxSpan(pieces[at - 1].end if at else piece.start, piece.end)
     gap = text.mask[piece.end : pieces[at + 1].start]
     if not whole_lines or "\n" not in gap or (start := text.line_start(piece.start)) is None:
-        return Span(piece.start, pieces[at + 1].start)
+        return SyntaxSpan(piece.start, pieces[at + 1].start)
     # Of the blank lines above and below it, the larger gap stays.
     above = text.mask.count("\n", pieces[at - 1].end, piece.start) if at else len(gap)
     ends = [found.end() for found in re.finditer("\n", gap)]
-    return Span(start, piece.end + ends[0 if gap.strip() else max(1, min(above, len(ends))) - 1])
+    return SyntaxSpan(start, piece.end + ends[0 if gap.strip() else max(1, min(above, len(ends))) - 1])

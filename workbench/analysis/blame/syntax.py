@@ -38,25 +38,25 @@ _QUOTE = "(?:\"\"\"|'''|[\"'`/])"
 _BLANK = f" \t\r\n{COMMENT}"
 
 
-class Span(NamedTuple):
+class SyntaxSpan(NamedTuple):
     start: int
     end: int
 
 
-class Text:
+class SourceText:
     """A file's text, with a mask of the same length in which strings and comments cannot be taken for code."""
 
     def __init__(self, text: str, mask: str, is_code: bool) -> None:
         self.text, self.mask, self.is_code = text, mask, is_code
 
-    def __getitem__(self, span: Span) -> str:
+    def __getitem__(self, span: SyntaxSpan) -> str:
         return self.text[span.start : span.end]
 
-    def flat(self, span: Span) -> str:
+    def flat(self, span: SyntaxSpan) -> str:
         """The mask of a span, with all that is between brackets masked too."""
         mask = self.mask[span.start : span.end]
         opened: list[int] = []
-        outermost: list[Span] = []
+        outermost: list[SyntaxSpan] = []
         for found in re.finditer(r"[][(){}]", mask):
             if found[0] not in _PARTNERS:
                 opened.append(found.start())
@@ -64,49 +64,49 @@ class Text:
                 start = opened.pop() + 1
                 while outermost and outermost[-1].start >= start:
                     outermost.pop()
-                outermost.append(Span(start, found.start()))
+                outermost.append(SyntaxSpan(start, found.start()))
         parts, at = [], 0
         for start, end in outermost:
             parts += [mask[at:start], NESTED * (end - start)]
             at = end
         return "".join(parts) + mask[at:]
 
-    def stripped(self, span: Span) -> Span:
+    def stripped(self, span: SyntaxSpan) -> SyntaxSpan:
         """A span without the spaces and comments around it. An empty one is left at its end."""
         mask = self.mask[span.start : span.end]
         start = span.end - len(mask.lstrip(_BLANK))
-        return Span(start, max(start, span.start + len(mask.rstrip(_BLANK))))
+        return SyntaxSpan(start, max(start, span.start + len(mask.rstrip(_BLANK))))
 
-    def items(self, span: Span, separator: str) -> list[Span]:
+    def items(self, span: SyntaxSpan, separator: str) -> list[SyntaxSpan]:
         """The parts of a span between the matches of a pattern, which counts only outside brackets and strings."""
         edges = [0, *(edge for found in re.finditer(separator, self.flat(span)) for edge in found.span())]
         edges.append(span.end - span.start)
         pairs = zip(edges[::2], edges[1::2], strict=True)
-        found = [self.stripped(Span(span.start + start, span.start + end)) for start, end in pairs]
+        found = [self.stripped(SyntaxSpan(span.start + start, span.start + end)) for start, end in pairs]
         return found if len(found) > 1 or self[found[0]] else []
 
-    def lines(self, span: Span) -> list[Span]:
+    def lines(self, span: SyntaxSpan) -> list[SyntaxSpan]:
         """The lines that are not blank, with their indentation. An open bracket or string continues a line."""
         found = re.finditer(r"(?m)^[ \t]*\S(?:.*\S)?", self.flat(span))
-        return [Span(span.start + line.start(), span.start + line.end()) for line in found]
+        return [SyntaxSpan(span.start + line.start(), span.start + line.end()) for line in found]
 
-    def blocks(self, span: Span) -> list[Span]:
+    def blocks(self, span: SyntaxSpan) -> list[SyntaxSpan]:
         """Each line, together with the more deeply indented lines under it."""
         lines, depths = self.lines(span), [0]
         for line in reversed(lines):
             # A comment belongs to the code after it, however it is indented.
             depths.append(self.indentation(line) if self[self.stripped(line)] else depths[-1])
-        blocks: list[Span] = []
+        blocks: list[SyntaxSpan] = []
         outer = 0
         for line, depth in zip(lines, reversed(depths), strict=False):
             if blocks and depth > outer:
-                blocks[-1] = Span(blocks[-1].start, line.end)
+                blocks[-1] = SyntaxSpan(blocks[-1].start, line.end)
             else:
                 blocks.append(line)
                 outer = depth
         return blocks
 
-    def indentation(self, span: Span) -> int:
+    def indentation(self, span: SyntaxSpan) -> int:
         return len(self[span]) - len(self[span].lstrip(" \t"))
 
     def line_start(self, at: int) -> int | None:
@@ -114,7 +114,7 @@ class Text:
         start = self.mask.rfind("\n", 0, at) + 1
         return None if self.mask[start:at].strip(" \t") else start
 
-    def contents(self, string: Span) -> tuple[Text, Span]:
+    def contents(self, string: SyntaxSpan) -> tuple[SourceText, SyntaxSpan]:
         """The inside of a string, as prose. Where one literal continues another, the quotes between are masked."""
         raw, mask = self[string], self.mask[string.start : string.end]
         inner = re.sub(r"(?s)\\.", "\\\\\\\\", raw)
@@ -124,18 +124,20 @@ class Text:
             start, end = gap.start() - 1, reopened.end()
             inner = inner[:start] + COMMENT * (end - start) + inner[end:]
         opening = re.match(f"[a-zA-Z]{{0,2}}({_QUOTE})", raw)
-        inside = Span(0, len(raw))
+        inside = SyntaxSpan(0, len(raw))
         if opening and (closing := raw.rfind(opening[1], opening.end())) >= 0:
-            inside = Span(opening.end(), closing)
-        prose = Text(self.text, self.mask[: string.start] + inner + self.mask[string.end :], is_code=False)
-        return prose, Span(string.start + inside.start, string.start + inside.end)
+            inside = SyntaxSpan(opening.end(), closing)
+        prose = SourceText(self.text, self.mask[: string.start] + inner + self.mask[string.end :], is_code=False)
+        return prose, SyntaxSpan(string.start + inside.start, string.start + inside.end)
 
 
 @lru_cache(maxsize=64)
-def parsed(name: str, text: str) -> Text:
+def syntax_tree(name: str, text: str) -> SourceText:
     language = LANGUAGES.get(PurePath(name).suffix.lower())
     if language is None or len(text) > LEXED_CHARACTERS:
-        return Text(text, re.sub(r'"(?:[^"\\\n]|\\.)*"', lambda found: STRING * len(found[0]), text), is_code=False)
+        return SourceText(
+            text, re.sub(r'"(?:[^"\\\n]|\\.)*"', lambda found: STRING * len(found[0]), text), is_code=False
+        )
     mask = list(text)
     for start, kind, value in get_lexer_by_name(language).get_tokens_unprocessed(text):
         if is_token_subtype(kind, String) or (kind is Name.Tag and value[:1] == '"'):
@@ -143,4 +145,4 @@ def parsed(name: str, text: str) -> Text:
         elif is_token_subtype(kind, Comment):
             size = len(value.rstrip())
             mask[start : start + size] = COMMENT * size
-    return Text(text, "".join(mask), is_code=True)
+    return SourceText(text, "".join(mask), is_code=True)

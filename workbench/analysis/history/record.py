@@ -7,7 +7,7 @@ from msgspec import structs
 from workbench.analysis.history.outcomes import packed
 from workbench.analysis.history.source import changed_files, keeps, read_source, source_files
 from workbench.analysis.history.store import History, Point, digest
-from workbench.analysis.rewrite import Files, Rewrite
+from workbench.analysis.rewrite import FileContents, Rewrite
 from workbench.base.commits import Commit
 from workbench.base.errors import InputError
 from workbench.base.storage import read_if_there
@@ -80,7 +80,7 @@ def record_commit(commit: Commit, run: CurrentRun, pipeline: Pipeline, job: Job)
 def restoring(history: History, point: Point) -> Rewrite:
     """The change that puts a point's source back. Today's text is in the history first, even if it never ran."""
     source, saves = history.source(point), history.saves()
-    now: Files = {name: read_if_there(history.root / name, name) for name in point.files}
+    now: FileContents = {name: read_if_there(history.root / name, name) for name in point.files}
     texts = {name: data for name, data in now.items() if data is not None}
     marks = {name: digest(data) for name, data in texts.items()}
     differing = [name for name in now if marks.get(name) != point.files[name]]
@@ -92,5 +92,5 @@ def restoring(history: History, point: Point) -> Rewrite:
     if any(latest.get(name) != marks[name] for name in differing if name in marks):
         unrun = Point(at=_now(), files=latest | marks, subject="before a restore", error="This text was never run.")
         history.put(unrun, [data for name, data in texts.items() if keeps(name, data)])
-    after: Files = {name: source[name] for name in differing}
+    after: FileContents = {name: source[name] for name in differing}
     return Rewrite(history.root, {name: now[name] for name in differing}, after, f"restored {point.title}")

@@ -8,7 +8,7 @@ from msgspec import Struct
 from workbench.analysis.history.outcomes import passed_at
 from workbench.analysis.history.store import History, Point
 from workbench.result.result import Result
-from workbench.result.splits import Score, scores
+from workbench.result.splits import SplitScore, scores
 from workbench.systems.source import Job
 
 
@@ -18,7 +18,7 @@ class Step(Struct, frozen=True):
     """What its diff and flips are against: the commit before it, or the last save that changed an answer."""
     passed: pl.Series | None
     """For each of today's cases. None where the point did not run."""
-    scores: list[Score]
+    scores: list[SplitScore]
     """For each split, against `before`."""
 
 
@@ -29,7 +29,7 @@ class Timeline:
         self.history = history
         self._cases = ""
         self._passed: dict[tuple[str, str], pl.Series] = {}
-        self._scores: dict[tuple[str, ...], list[Score]] = {}
+        self._scores: dict[tuple[str, ...], list[SplitScore]] = {}
 
     def steps(self, result: Result, commits: list[str], job: Job) -> list[Step]:
         """Oldest first: every save, and those of these commits, in their order, that have been run."""

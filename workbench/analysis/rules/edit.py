@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
-from workbench.analysis.rules.model import Rule, Series, Span
+from workbench.analysis.rules.model import Rule, Series, TextSpan
 
-Replacement = tuple[Span, str]
+Replacement = tuple[TextSpan, str]
 
 _REST_OF_LINE = re.compile(r"[ \t]*(?P<comma>,)?[ \t]*(?:#[^\r\n]*)?(?P<ending>\r?\n|\Z)")
 
@@ -44,7 +44,7 @@ def _removals(text: str, series: Series, indexes: set[int]) -> Iterator[Replacem
             yield (end, end), ","
 
 
-def _lines_of(text: str, series: Series, index: int) -> Span | None:
+def _lines_of(text: str, series: Series, index: int) -> TextSpan | None:
     """The lines of a member that shares them with nothing but its comma and a comment."""
     if not series.own_lines:
         return None
@@ -54,7 +54,7 @@ def _lines_of(text: str, series: Series, index: int) -> Span | None:
     return (line_start, rest.end()) if rest and not text[line_start:start].strip() else None
 
 
-def _with_separator(text: str, series: Series, index: int) -> Span:
+def _with_separator(text: str, series: Series, index: int) -> TextSpan:
     start, end = series.spans[index]
     rest = _REST_OF_LINE.match(text, end)
     if series.own_lines and rest and rest["comma"]:
@@ -63,11 +63,11 @@ def _with_separator(text: str, series: Series, index: int) -> Span:
     return start, series.spans[index + 1][0]
 
 
-def _deleted(series: Series, span: Span) -> Iterator[Replacement]:
+def _deleted(series: Series, span: TextSpan) -> Iterator[Replacement]:
     return ((part, "") for part in _outside_quotes(series, span))
 
 
-def _outside_quotes(series: Series, span: Span) -> Iterator[Span]:
+def _outside_quotes(series: Series, span: TextSpan) -> Iterator[TextSpan]:
     start, end = span
     for opens, closes in series.quotes:
         if start <= opens and closes <= end:

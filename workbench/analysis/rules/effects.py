@@ -16,7 +16,7 @@ from workbench.analysis.rules.trials import Trials, broken, fixed
 from workbench.base import limits
 from workbench.base.errors import InputError
 
-Status = Literal["harmful", "useful", "redundant", "unused"]
+RuleStatus = Literal["harmful", "useful", "redundant", "unused"]
 
 FEW_CALLS = 20_000
 """Where rules times cases is no more than this, each rule is simply run on every case."""
@@ -39,7 +39,7 @@ class Effect(Struct, frozen=True):
     """Why a redundant rule is not missed."""
 
     @property
-    def status(self) -> Status:
+    def status(self) -> RuleStatus:
         if len(self.hurts) > len(self.helps):
             return "harmful"
         return "useful" if len(self.helps) else "redundant" if len(self.occurs) else "unused"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-Span = tuple[int, int]
+TextSpan = tuple[int, int]
 """The start and end of a part of a file's text, in characters."""
 
 RuleKind = Literal["phrase", "alternative", "item", "entry", "branch"]
@@ -13,16 +13,16 @@ RuleKind = Literal["phrase", "alternative", "item", "entry", "branch"]
 class Series:
     """Things written one after another: the items of a list, the phrases of a string, the branches of an `if`."""
 
-    spans: list[Span]
+    spans: list[TextSpan]
     joiner: str
     """What separates two members, where the file has no example of it."""
-    emptied: tuple[Span, str] | None = None
+    emptied: tuple[TextSpan, str] | None = None
     """What to replace once no member is left, where plain deletion would change the meaning or not load."""
     own_lines: bool = False
     """Whether a member that is alone on its lines takes those lines with it."""
     final_comma: Literal["allowed", "refused", "needed by one"] = "allowed"
     """JSON refuses a comma after the last member, and a Python tuple with one member needs it."""
-    quotes: list[Span] = field(default_factory=list)
+    quotes: list[TextSpan] = field(default_factory=list)
     """The closing and opening quotes inside a string that is written in several parts. They always stay."""
 
 
@@ -30,7 +30,7 @@ class Series:
 class Slot:
     """Where a rule's phrase stands, so that a copy of the rule can be given another phrase."""
 
-    span: Span
+    span: TextSpan
     escapes: tuple[tuple[str, str], ...] = ()
     """How the characters that would end the string are written in it."""
 
@@ -48,7 +48,7 @@ class Rule:
     slot: Slot | None
 
     @property
-    def span(self) -> Span:
+    def span(self) -> TextSpan:
         return self.series.spans[self.index]
 
     @property

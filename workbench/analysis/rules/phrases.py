@@ -4,7 +4,7 @@ import polars as pl
 
 col = pl.col
 
-MOST_CASES, MOST_CHARACTERS = 30_000, 3_000_000
+_MOST_CASES, _MOST_CHARACTERS = 30_000, 3_000_000
 LEAST_SUPPORT = 2
 """A phrase that only one failing case has would learn that case by heart."""
 
@@ -23,8 +23,8 @@ def phrase_table(cases: pl.DataFrame) -> pl.DataFrame:
 
     A phrase is up to three words. In scripts without spaces it is two to four characters.
     """
-    cases = cases.sample(min(cases.height, MOST_CASES), shuffle=True, seed=1).with_columns(col("text").str.head(2000))
-    cases = cases.filter(col("text").str.len_chars().cum_sum() <= MOST_CHARACTERS)
+    cases = cases.sample(min(cases.height, _MOST_CASES), shuffle=True, seed=1).with_columns(col("text").str.head(2000))
+    cases = cases.filter(col("text").str.len_chars().cum_sum() <= _MOST_CHARACTERS)
     tokens = cases.select("case", token=col("text").str.extract_all(_TOKEN)).explode("token")
     tokens = tokens.with_columns(
         token=pl.when(col("token").str.contains(r"[^\W\d_]")).then("token"),

@@ -53,7 +53,7 @@ class Suggestion(Struct, frozen=True):
         return broken(self.changes)
 
 
-class Advice(Struct, frozen=True):
+class PhraseAdvice(Struct, frozen=True):
     suggestions: list[Suggestion]
     unplaced: list[FailureGroup]
     """The groups whose label has no rule to write another beside."""
@@ -72,7 +72,7 @@ class Adviser:
         """What each phrase was last found to be worth for a label."""
         self._survey()
 
-    def alternatives(self, most: int) -> Advice:
+    def alternatives(self, most: int) -> PhraseAdvice:
         """Suggestions of which any one may be taken: each is counted alone, and fixes cases that no better one does."""
         chosen, taken = list[Suggestion](), set[int]()
         tried = self._run(self._shortlist(THEN_TRIED), everywhere=False)
@@ -83,9 +83,9 @@ class Adviser:
                 chosen.append(suggestion)
         chosen, unplaced = self._run(chosen, everywhere=True), self._unplaced(most)
         grouped = [it.fixes for it in chosen] + [group.cases for group in unplaced]
-        return Advice(chosen, unplaced, self._ungrouped(grouped, most))
+        return PhraseAdvice(chosen, unplaced, self._ungrouped(grouped, most))
 
-    def in_turn(self, most: int) -> Advice:
+    def in_turn(self, most: int) -> PhraseAdvice:
         """Suggestions that are each counted with the earlier ones applied."""
         chosen: list[Suggestion] = []
         while len(chosen) < most:
@@ -98,7 +98,7 @@ class Adviser:
             self.texts = best.texts
             self.outcomes = self.outcomes.update(best.changes.drop("was_ok"), on="case", include_nulls=True)
             self._survey()
-        return Advice(chosen, self._unplaced(most))
+        return PhraseAdvice(chosen, self._unplaced(most))
 
     def _shifted(self, earlier: Suggestion, new: Suggestion) -> Suggestion:
         file = new.beside.file

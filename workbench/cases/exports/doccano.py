@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from workbench.cases.exports.example import Example, all_match, entity, without
+from workbench.cases.exports.example import Example, all_match, entity, without_keys
 
 _ANNOTATIONS = ("label", "labels", "cats", "entities")
 
@@ -38,5 +38,5 @@ def examples(records: list[dict[str, Any]]) -> Iterator[list[Example]]:
                     answers.setdefault("entities", []).append(entity(text, kind, start, end))
                 case _:
                     answers.setdefault("label", []).append(item)
-        cells = without(record, *_ANNOTATIONS, "data", "relations", "comments") | {"text": text}
+        cells = without_keys(record, *_ANNOTATIONS, "data", "relations", "comments") | {"text": text}
         yield [Example(cells, answers or None)]

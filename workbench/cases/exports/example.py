@@ -18,7 +18,7 @@ def entity(text: str | None, kind: str, start: int, end: int, value: object = No
     return {"type": kind, "value": (text or "")[start:end] if value is None else value, "start": start, "end": end}
 
 
-def without(record: dict[str, Any], *keys: str) -> dict[str, Any]:
+def without_keys(record: dict[str, Any], *keys: str) -> dict[str, Any]:
     return {key: value for key, value in record.items() if key not in keys}
 
 

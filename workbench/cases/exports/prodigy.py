@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from workbench.cases.exports.example import Example, entity, without
+from workbench.cases.exports.example import Example, entity, without_keys
 
 _BOOKKEEPING = ("answer", "label", "accept", "spans", "tokens", "options", "config", "score", "priority")
 
@@ -36,7 +36,7 @@ def examples(tasks: list[dict[str, Any]]) -> Iterator[list[Example]]:
                 answers["label"] = task["accept"] if "accept" in task else task["label"]
         elif _folded(task, "answer") == "reject" and accepted == {_folded(task, "label")}:
             answers = {"label": f"not {str(task['label']).strip()}"}
-        cells = {key: value for key, value in without(task, *_BOOKKEEPING).items() if not key.startswith("_")}
+        cells = {key: value for key, value in without_keys(task, *_BOOKKEEPING).items() if not key.startswith("_")}
         yield [Example(cells, answers)]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from workbench.cases.exports.example import Example, all_match, entity, without
+from workbench.cases.exports.example import Example, all_match, entity, without_keys
 
 
 def matches(frame: pl.DataFrame) -> bool:
@@ -33,7 +33,7 @@ def _example(doc: dict[str, Any]) -> Example:
     if (spans := doc.get("ents", doc.get("entities"))) is not None:
         spans = [(span["start"], span["end"], span["label"]) if isinstance(span, dict) else span for span in spans]
         answers["entities"] = [entity(doc["text"], kind, start, end) for start, end, kind in spans]
-    return Example(without(doc, "cats", "ents", "entities", "tokens", "sents", "spans"), answers or None)
+    return Example(without_keys(doc, "cats", "ents", "entities", "tokens", "sents", "spans"), answers or None)
 
 
 def _from_tokens(paragraph: dict[str, Any]) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from workbench.cases.formats.grid import (
     INPUT_NAMES,
     SAMPLE_ROWS,
     check_width,
-    filled,
+    count_filled,
     first_case_row,
     header_row,
     looks_like_names,
@@ -54,10 +54,10 @@ def read(data: bytes, name: str, options: ReadOptions) -> Table:
     table = None
     if layout := layout_of(head, name, options.columns):
         table = _read_regular(data, len(head[: layout.start].encode()), layout, name)
-    return read_text(data.decode(), name, options.columns)[0] if table is None else table
+    return read_separated(data.decode(), name, options.columns)[0] if table is None else table
 
 
-def read_text(text: str, name: str, names: tuple[str, ...] | None) -> tuple[Table, Layout | None]:
+def read_separated(text: str, name: str, names: tuple[str, ...] | None) -> tuple[Table, Layout | None]:
     """The table, split cell by cell so that every fault is named, and the layout that it was read with."""
     layout = layout_of(text, name, names)
     if layout is None:
@@ -121,12 +121,12 @@ def _headless(text: str, separators: str, names: tuple[str, ...], name: str, sta
         widths[dialect] = Counter[int]()
         with suppress(InputError):
             for record in islice(records(text, dialect, name, start), SAMPLE_ROWS):
-                widths[dialect].update([_width(record.raw, len(names))] if filled(record.raw) else [])
+                widths[dialect].update([_width(record.raw, len(names))] if count_filled(record.raw) else [])
     best = max(widths, key=lambda dialect: widths[dialect][len(names)])
     if not widths[best][len(names)] and (
-        seen := [max(counts, key=counts.__getitem__) for counts in widths.values() if counts]
+        commonest := [max(counts, key=counts.__getitem__) for counts in widths.values() if counts]
     ):
-        check_width(names, max(seen), name)
+        check_width(names, max(commonest), name)
     later = [
         cell for record in _sample(text, Dialect(best.separator), name, start, 1) for cell in record.raw[1:] if cell
     ]
@@ -135,7 +135,7 @@ def _headless(text: str, separators: str, names: tuple[str, ...], name: str, sta
 
 def _width(cells: list[str], wanted: int) -> int:
     """Empty cells past the wanted ones do not count."""
-    return wanted if len(cells) > wanted and not filled(cells[wanted:]) else len(cells)
+    return wanted if len(cells) > wanted and not count_filled(cells[wanted:]) else len(cells)
 
 
 def _fit(text: str, separator: str, name: str, start: int, line: int) -> tuple[float, Layout] | None:
@@ -147,10 +147,10 @@ def _fit(text: str, separator: str, name: str, start: int, line: int) -> tuple[f
     if place is None or len(rows[place]) < 2:
         return None
     header, width = sample[place], len(rows[place])
-    below = [len(row) for row in rows[place + 1 :] if filled(row)]
+    below = [len(row) for row in rows[place + 1 :] if count_filled(row)]
     share = sum(1 if size == width else 0.7 if size > 1 else 0 for size in below) / len(below) if below else 1
     padded = all(left.endswith(" ") or right.startswith(" ") for left, right in pairwise(header.raw) if right)
-    score = share + min(filled(rows[place]), 20) / 100 - (0.3 if any(map(filled, rows[:place])) else 0)
+    score = share + min(count_filled(rows[place]), 20) / 100 - (0.3 if any(map(count_filled, rows[:place])) else 0)
     return score, _below(header, Dialect(separator, padded=padded and any(header.raw[1:])), text)
 
 
@@ -186,12 +186,12 @@ def _read_by_cell(text: str, layout: Layout, name: str) -> Table:
     for record in records(text, dialect, name, layout.start, layout.line):
         row = dialect.values(record.raw)
         if len(row) != width or not usual:
-            if not filled(row):
+            if not count_filled(row):
                 continue
             check_size(name, len(lines), max(width, len(row)))
             usual = usual or len(row)
             # An empty cell too many is harmless on every row. On some rows only, it is what a shifted row looks like.
-            if len(row) > width and (filled(row[width:]) or len(row) != usual):
+            if len(row) > width and (count_filled(row[width:]) or len(row) != usual):
                 raise _ragged(record, layout, name)
             if len(row) == 1 and layout.needs_two_cells:
                 raise _ragged(record, layout, name)

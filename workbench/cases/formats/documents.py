@@ -18,7 +18,7 @@ _WRAPPERS += ("nlu", "common_examples")
 _SPLIT = re.compile(r"(?i)(?:\w+[_-])?(train(?:ing)?|dev|val(?:id|idation)?|test|eval|holdout)(?:[_-]?(?:set|data))?")
 
 
-def read_text(text: str, name: str, names: tuple[str, ...] | None) -> Table:
+def read_document(text: str, name: str, names: tuple[str, ...] | None) -> Table:
     """`names` are the columns of rows that are lists."""
     start = skip(text, 0)
     if start == len(text):

@@ -17,9 +17,9 @@ from workbench.suite.reading import ReadOptions
 _SPLIT = re.compile(r"(?i)train|dev|val|valid|validation|test|eval|holdout")
 
 
-def read(seen: TrackedFiles, name: str, options: ReadOptions) -> Table:
+def read(tracked: TrackedFiles, name: str, options: ReadOptions) -> Table:
     """A case's id is its file's path. A file beside the labels' folders, such as a README, is no case."""
-    paths = [PurePath(file).relative_to(name) for file in seen.matching(f"{glob.escape(name)}/*/**")]
+    paths = [PurePath(file).relative_to(name) for file in tracked.matching(f"{glob.escape(name)}/*/**")]
     by_split = bool(paths) and all(_SPLIT.fullmatch(path.parts[0]) for path in paths)
     rows = []
     for path in paths:
@@ -29,7 +29,7 @@ def read(seen: TrackedFiles, name: str, options: ReadOptions) -> Table:
             raise InputError("this file is in a folder within a label's folder, so its label is unclear", file)
         if by_split and len(folders) == 1:
             continue
-        data = seen.read(file, limits.CELL_BYTES)
+        data = tracked.read(file, limits.CELL_BYTES)
         if b"\0" in data[:1000] and not data.startswith((b"\xff\xfe", b"\xfe\xff")):
             raise InputError("this is not text. A label's folder holds one text file for each case.", file)
         row = {"id": path.as_posix(), "text": decode_text(data, file, options.encoding).strip(), "label": folders[-1]}

@@ -7,28 +7,28 @@ from itertools import zip_longest
 from workbench.base.errors import InputError
 from workbench.base.words import column_key, count
 
-Row = Sequence[str | None]
+_Row = Sequence[str | None]
 
 SAMPLE_ROWS = 60
 INPUT_NAMES = {"text", "input", "query", "question", "prompt", "message", "sentence", "utterance", "body"}
 _USUAL_NAMES = INPUT_NAMES | {"id", "label", "split", "must_pass", "category", "intent", "expected", "score", "output"}
 
 
-def _texts(row: Row) -> list[str]:
+def _texts(row: _Row) -> list[str]:
     return [cell.strip() for cell in row if cell and not cell.isspace()]
 
 
-def filled(row: Row) -> int:
+def count_filled(row: _Row) -> int:
     return len(_texts(row))
 
 
-def looks_like_names(row: Row) -> bool:
+def looks_like_names(row: _Row) -> bool:
     names = _texts(row)
     wordy = sum(1 for name in names if len(name.split()) > 5 or not any(map(str.isalpha, name)))
     return wordy * 4 < len(names)
 
 
-def _usual_names(row: Row) -> int:
+def _usual_names(row: _Row) -> int:
     return sum(1 for name in _texts(row) if column_key(name) in _USUAL_NAMES)
 
 
@@ -37,7 +37,7 @@ def check_width(names: Sequence[str], width: int, name: str) -> None:
         raise InputError(f"`columns` has {count(len(names), 'name')}, but the rows have {count(width, 'cell')}", name)
 
 
-def may_be_data(first: Row, rows: Sequence[Row]) -> bool:
+def may_be_data(first: _Row, rows: Sequence[_Row]) -> bool:
     """Whether a first row could be a case as well as a header, given some of the rows below it."""
     columns = [
         {(row[place] or "").strip().casefold() for row in rows if place < len(row)} for place in range(len(first))
@@ -53,15 +53,15 @@ def _is_phrase(cell: str) -> bool:
     return " " in cell or len(cell) > 30 or cell.endswith(tuple(".!?。！？"))
 
 
-def header_row(rows: Sequence[Row]) -> int | None:
+def header_row(rows: Sequence[_Row]) -> int | None:
     """Which of a grid's first rows names the columns."""
-    sizes = [filled(row) for row in rows]
+    sizes = [count_filled(row) for row in rows]
     return next((place for place, size in enumerate(sizes) if size and not _is_title(rows, sizes, place)), None)
 
 
-def first_case_row(rows: Sequence[Row]) -> int:
+def first_case_row(rows: Sequence[_Row]) -> int:
     """Where the cases begin in a grid with no header: below any lines of title, which fill only their first cell."""
-    start = next((place for place, row in enumerate(rows) if filled(row[1:])), 0)
+    start = next((place for place, row in enumerate(rows) if count_filled(row[1:])), 0)
     sizes = [sum(len(cell or "") for cell in column) for column in zip_longest(*rows[start:])]
     below = {cell for row in rows[start:] for cell in _texts(row[:1])}
     # Such a row may also be a text that has no label yet, or a label whose text is empty.
@@ -69,7 +69,7 @@ def first_case_row(rows: Sequence[Row]) -> int:
     return 0 if is_case else start
 
 
-def _is_title(rows: Sequence[Row], sizes: list[int], place: int) -> bool:
+def _is_title(rows: Sequence[_Row], sizes: list[int], place: int) -> bool:
     """A title is narrower than the table, and has a better header below it. In doubt, a row is the header."""
     row, size = rows[place], sizes[place]
     below = Counter(later for later in sizes[place + 1 :] if later)
@@ -85,4 +85,4 @@ def _is_title(rows: Sequence[Row], sizes: list[int], place: int) -> bool:
     first = _texts(row)[0]
     set_apart = first.startswith("#") or first.endswith(":") or sizes[place + 1] == 0 or not looks_like_names(row)
     narrow = size * 2 <= usual or (size < usual and set_apart)
-    return narrow and any(filled(later) >= usual and looks_like_names(later) for later in wider)
+    return narrow and any(count_filled(later) >= usual and looks_like_names(later) for later in wider)

@@ -36,7 +36,9 @@ def read(data: bytes, name: str, options: ReadOptions) -> Table:
             lines = rows.translate(bytes.maketrans(b"\0\r\n", b"\n  "))
             found = _read_lines(lines, name, lambda row: listed_lines()[row])
     return (
-        found.table(name, returns=b"\\" in data) if found else documents.read_text(data.decode(), name, options.columns)
+        found.table(name, returns=b"\\" in data)
+        if found
+        else documents.read_document(data.decode(), name, options.columns)
     )
 
 

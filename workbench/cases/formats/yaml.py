@@ -23,7 +23,7 @@ def read(data: bytes, name: str, options: ReadOptions) -> Table:
     text = as_json_text(data.decode(), name)
     if text.strip() in ("", "null"):
         return empty(name)
-    return documents.read_text(text, name, options.columns)
+    return documents.read_document(text, name, options.columns)
 
 
 def as_json_text(text: str, name: str) -> str:

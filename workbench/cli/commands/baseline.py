@@ -25,7 +25,7 @@ def command(
     use: Annotated[
         bool, typer.Option("--use", help="Also make it the suite's baseline, and note why in the ledger.")
     ] = False,
-    reason: signing.Reason = None,
+    reason: signing.SignedReason = None,
     role: signing.Role = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the baseline although the gate fails.")] = False,
     *,

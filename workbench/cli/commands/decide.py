@@ -17,7 +17,7 @@ def command(
             metavar="[SUITE] DECISION", help="release, staged, narrowed or stop.", autocompletion=options.suite_names
         ),
     ],
-    reason: signing.Reason = None,
+    reason: signing.SignedReason = None,
     role: signing.Role = None,
     against: Annotated[
         str | None,

@@ -20,7 +20,7 @@ def command(
             help=f"The branch that this one goes into. By default, the first that exists of {', '.join(MAIN_REFS)}.",
         ),
     ] = None,
-    reason: signing.Reason = None,
+    reason: signing.SignedReason = None,
     role: signing.Role = None,
     *,
     overrides: Overrides,

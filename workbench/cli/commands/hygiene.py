@@ -38,7 +38,7 @@ def command(
     from workbench.cases.load import load_cases
     from workbench.editing import audit, fixing
     from workbench.editing.editor import CaseEditor
-    from workbench.hygiene.finding import KINDS
+    from workbench.hygiene.finding import FINDING_KINDS
     from workbench.hygiene.finding_filter import FindingFilter
     from workbench.ledger.file import read_ledger
     from workbench.reports.hygiene import hygiene_data, hygiene_text
@@ -68,7 +68,9 @@ def command(
     if name := fix or dismiss:
         wanted = name.replace("-", "_")
         if not (chosen := [finding for finding in found.findings if wanted in (finding.kind, finding.id)]):
-            raise InputError(f"There is no finding {name!r}.{'' if wanted in KINDS else suggest(wanted, KINDS)}")
+            raise InputError(
+                f"There is no finding {name!r}.{'' if wanted in FINDING_KINDS else suggest(wanted, FINDING_KINDS)}"
+            )
         propose = (
             partial(fixing.fix, findings=chosen) if fix else partial(fixing.dismiss, findings=chosen, reason=reason)
         )

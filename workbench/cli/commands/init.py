@@ -22,7 +22,7 @@ def _flag(name: str, panel: str, text: str, metavar: str | None = None) -> objec
     return typer.Option(name, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
 
 
-class Terminal:
+class TyperTerminal:
     working = staticmethod(watched_job)
 
     def __init__(self, asks: bool) -> None:
@@ -161,7 +161,7 @@ def command(
         install_from=install_from,
     )
     try:
-        start(options, Terminal(not yes and sys.stdin.isatty() and sys.stdout.isatty()), queue_rows)
+        start(options, TyperTerminal(not yes and sys.stdin.isatty() and sys.stdout.isatty()), queue_rows)
     except typer.Abort:
         say("")
         raise InputError("Stopped. Nothing was written.") from None

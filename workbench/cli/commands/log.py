@@ -13,7 +13,7 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Print the ledger: changes, readings, sealed runs and decisions, and how each line's value moved."""
-    from workbench.ledger.entry import FORMAT
+    from workbench.ledger.entry import LEDGER_FORMAT
     from workbench.ledger.file import ledger_at
     from workbench.reports.ledger import log_text
     from workbench.suite.find import FOLDER, find_suite, project_root
@@ -24,6 +24,6 @@ def command(
         path = find_suite(suite)
     entries = ledger_at(path, project_root(path.parent))
     if as_json:
-        say_json({"format": FORMAT, "suite": path.stem, "entries": entries})
+        say_json({"format": LEDGER_FORMAT, "suite": path.stem, "entries": entries})
     else:
         say(log_text(path.stem, entries, limit))

@@ -4,7 +4,7 @@ from workbench.base.json_text import json_text
 from workbench.base.words import count
 from workbench.cases.read import read_table
 from workbench.onboarding.interview import Interview
-from workbench.onboarding.past.work import PastWork, Row
+from workbench.onboarding.past.work import JsonRow, PastWork
 from workbench.onboarding.systems import ask_answering_system
 from workbench.suite.reading import ReadOptions
 
@@ -39,5 +39,5 @@ def adopt(interview: Interview, work: PastWork) -> None:
         )
 
 
-def _json_lines(rows: list[Row]) -> bytes:
+def _json_lines(rows: list[JsonRow]) -> bytes:
     return "".join(json_text(row) + "\n" for row in rows).encode(errors="replace")

@@ -12,7 +12,7 @@ from workbench.base.errors import InputError
 from workbench.base.secrets import masked
 from workbench.base.storage import read_bytes
 from workbench.cases.formats.tidy import check_unpacked
-from workbench.onboarding.past.work import PastWork, Row
+from workbench.onboarding.past.work import JsonRow, PastWork
 
 # A target never counts as part of a longer number, though Inspect's `match` takes 25 for 5.
 _BEFORE, _AFTER = r"(?:^|[^\d.-]|\D\.)", r"(?:$|[^\d.]|\.\D|\.$)"
@@ -69,7 +69,7 @@ def _work(log: dict[str, Any], name: str) -> PastWork:
     work.answered_by = log["eval"]["model"]
     if log.get("status") != "success":
         work.leave_open("the log is of a run that did not finish, so cases may be missing")
-    cases: dict[str, Row] = {}
+    cases: dict[str, JsonRow] = {}
     for sample in sorted(log["samples"], key=lambda sample: sample["epoch"]):
         id = str(sample["id"])
         work.answers.append({"id": id, "attempt": sample["epoch"]} | _answer(sample))
@@ -103,7 +103,7 @@ def _input(sample: dict[str, Any]) -> object:
     return messages[0]["content"] if len(messages) == 1 else messages
 
 
-def _answer(sample: dict[str, Any]) -> Row:
+def _answer(sample: dict[str, Any]) -> JsonRow:
     output = sample.get("output") or {}
     if error := (sample.get("error") or {}).get("message") or output.get("error"):
         return {"error": masked(error)}
@@ -112,7 +112,7 @@ def _answer(sample: dict[str, Any]) -> Row:
     return {"output": _text(output.get("completion") or output["choices"][0]["message"]["content"], sample)}
 
 
-def _score(work: PastWork, case: Row, scorer: str, options: dict[str, Any] | None) -> None:
+def _score(work: PastWork, case: JsonRow, scorer: str, options: dict[str, Any] | None) -> None:
     """Any one of several targets is right. Older logs lack a scorer's options, which may change what it does."""
     targets = [target.strip() for target in (case["target"] if isinstance(case["target"], list) else [case["target"]])]
     given = options or {}

@@ -16,7 +16,7 @@ from workbench.cases.formats.yaml import as_json_text
 from workbench.cases.model import RESERVED
 from workbench.cases.read import read_table
 from workbench.onboarding.past.promptfoo_asserts import VARIABLE, carry_over, from_cell
-from workbench.onboarding.past.work import PastWork, Row
+from workbench.onboarding.past.work import JsonRow, PastWork
 
 _DOCUMENTS = (".yaml", ".yml", ".json")
 _MOST_CASES = 100_000
@@ -150,11 +150,11 @@ def _column(variable: str) -> str:
     return f"var_{key}" if key in (*RESERVED, "description") or key.startswith("check_") else key
 
 
-def _add_case(work: PastWork, test: dict[str, Any]) -> Row:
+def _add_case(work: PastWork, test: dict[str, Any]) -> JsonRow:
     if len(work.cases) >= _MOST_CASES:
         raise InputError(f"The tests make more cases than the limit of {_MOST_CASES:,}.")
     variables = test.get("vars") or {}
-    case: Row = {"id": f"T{len(work.cases) + 1}"} | (
+    case: JsonRow = {"id": f"T{len(work.cases) + 1}"} | (
         {"description": test["description"]} if "description" in test else {}
     )
     case |= {_column(name): value for name, value in variables.items()}

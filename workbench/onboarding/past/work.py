@@ -8,17 +8,17 @@ from workbench.base.secrets import masked
 from workbench.base.words import column_key, count, one_line, some
 from workbench.onboarding.draft import Keys
 
-Row = dict[str, Any]
+JsonRow = dict[str, Any]
 
 
 class PastWork:
     def __init__(self, tool: str) -> None:
         self.tool = tool
-        self.cases: list[Row] = []
+        self.cases: list[JsonRow] = []
         self.inputs: list[str] = []
         self.settings: Keys = {}
         """Further keys of the suite."""
-        self.answers: list[Row] = []
+        self.answers: list[JsonRow] = []
         self.answered_by = ""
         self.chat: Keys = {}
         """The endpoint that the tool asked, and `template` is the message that it sent."""
@@ -28,7 +28,7 @@ class PastWork:
         self._unsettled: dict[str, list[str]] = {}
 
     def require(
-        self, case: Row, name: str, kind: str, template: str, values: Sequence[str], negate: bool = False
+        self, case: JsonRow, name: str, kind: str, template: str, values: Sequence[str], negate: bool = False
     ) -> None:
         """One check for all cases, which finds each case's values in a column. `{}` in the template is that column."""
         column = f"check_{column_key(name)}"
@@ -38,7 +38,7 @@ class PastWork:
         else:
             case[column] = [*case.get(column, []), *values]
 
-    def require_fixed(self, case: Row, name: str, kind: str, value: object, negate: bool = False) -> None:
+    def require_fixed(self, case: JsonRow, name: str, kind: str, value: object, negate: bool = False) -> None:
         """A check of its own for a value that no column can hold, such as a pattern. A column marks its cases."""
         if isinstance(value, str):
             value = value.replace("{", "{{").replace("}", "}}")
@@ -48,12 +48,12 @@ class PastWork:
         self._checks.setdefault(column, _check(name, kind, value, negate))
         case[column] = True
 
-    def require_any(self, case: Row, name: str, pattern: str, values: Sequence[str], negate: bool = False) -> None:
+    def require_any(self, case: JsonRow, name: str, pattern: str, values: Sequence[str], negate: bool = False) -> None:
         """A match for one of the values, where `{}` stands in the pattern."""
         either = "(?:" + "|".join(map(re.escape, values)) + ")"
         self.require_fixed(case, name, "regex", pattern.replace("{}", either), negate)
 
-    def leave_open(self, what: str, case: Row | None = None) -> None:
+    def leave_open(self, what: str, case: JsonRow | None = None) -> None:
         ids = self._unsettled.setdefault(one_line(masked(what), 200), [])
         if case and case["id"] not in ids:
             ids.append(case["id"])

@@ -4,11 +4,11 @@ from workbench.base.words import count, one_line
 from workbench.reports.blame import UNEXPLAINED, cases_words, commit_words, together_words
 from workbench.reports.content.cases import by_split
 from workbench.reports.content.model import Block, Note, Section, Table, left_out
-from workbench.reports.review import ordered, remedy, review_heading, standing
+from workbench.reports.review import difference_state, ordered, remedy, review_heading
 from workbench.result.result import Result
 from workbench.result.review import MovedLine, Review
 
-MOST_OLD_PROBLEMS = 3
+_MOST_OLD_PROBLEMS = 3
 
 
 def blame_section(result: Result, most: int) -> Section | None:
@@ -63,12 +63,12 @@ def gate_section(review: Review, most: int = 10) -> Section | None:
         return None
     blocks: list[Block] = []
     for difference in ordered(review)[: 3 * most]:
-        _, tone, said = standing(difference)
+        _, tone, said = difference_state(difference)
         edit = difference.edit
         quoted = edit.how if edit.words.endswith(edit.how) else ""
         blocks.append(Note(f"{one_line(edit.words, 400)} · {said}", tone, difference.details[:most], quoted))
     blocks += left_out(len(review.differences) - 3 * most, "difference")
-    blocks.append(Note(review_heading(review), details=review.old_problems[: min(most, MOST_OLD_PROBLEMS)]))
+    blocks.append(Note(review_heading(review), details=review.old_problems[: min(most, _MOST_OLD_PROBLEMS)]))
     if review.moved:
         rows = [(None, _moved_cells(line)) for line in review.moved[:most]]
         blocks.append(Table(("the same candidate", "old gate", "new gate"), rows, numbers=(1, 2)))

@@ -8,22 +8,22 @@ from workbench.gate.rows import LineResult
 from workbench.gate.tally import Tally
 from workbench.result.result import Result
 
-MOST_BARS, MOST_LABELS, MOST_MISTAKES, BINS = 30, 12, 15, 20
-NO_ANSWER = "(no answer)"
+MOST_BARS, _MOST_LABELS, MOST_MISTAKES, BINS = 30, 12, 15, 20
+_NO_ANSWER = "(no answer)"
 col = pl.col
 
 
-class Bar(Struct, frozen=True):
+class PlotBar(Struct, frozen=True):
     row: LineResult
     value: float
     baseline: float | None
     bounds: list[float]
 
 
-def line_bars(rows: list[LineResult]) -> list[Bar]:
+def line_bars(rows: list[LineResult]) -> list[PlotBar]:
     """The rows whose values lie between 0 and 1, so that one scale serves them all."""
     return [
-        Bar(row, 100 * row.value, None if row.baseline is None else 100 * row.baseline, _bounds(row))
+        PlotBar(row, 100 * row.value, None if row.baseline is None else 100 * row.baseline, _bounds(row))
         for row in rows
         if row.value is not None and (row.metric.low, row.metric.high) == (0, 1) and not row.together
     ][:MOST_BARS]
@@ -41,7 +41,7 @@ def _bounds(row: LineResult) -> list[float]:
     return [100 * limit for limit in limits if 0 <= limit <= 1]
 
 
-class Confusions(Struct, frozen=True):
+class ConfusionPlot(Struct, frozen=True):
     field: str
     expected: list[str]
     given: list[str]
@@ -53,7 +53,7 @@ class Confusions(Struct, frozen=True):
         return max(1, *(now for now, _ in self.counts.values()))
 
 
-def confusions(result: Result) -> list[Confusions]:
+def confusions(result: Result) -> list[ConfusionPlot]:
     """For each graded field, on the gated cases."""
     spec, measures = result.suite.spec, result.gate.measures
     fields: list[str | None] = [None] if spec.label else []
@@ -67,19 +67,19 @@ def confusions(result: Result) -> list[Confusions]:
             counts = counts.join(old, ["label", "predicted"], "full", coalesce=True).fill_null(0)
         expected = counts["label"].unique().sort()
         given = pl.concat([expected, counts["predicted"].sort()]).unique(maintain_order=True)
-        if len(given) > MOST_LABELS:
+        if len(given) > _MOST_LABELS:
             mistakes = counts.filter(col("label") != col("predicted"), col("now") > 0)
             counts = mistakes.sort("now", "label", "predicted", descending=[True, False, False]).head(MOST_MISTAKES)
             expected = given = given.clear()
         if cells := {(label, answer): (now, was) for label, answer, now, was in counts.iter_rows()}:
-            found.append(Confusions(field or spec.label or "", expected.to_list(), given.to_list(), cells))
+            found.append(ConfusionPlot(field or spec.label or "", expected.to_list(), given.to_list(), cells))
     return found
 
 
 def _pair_counts(result: Result, tally: Tally, field: str | None, name: str) -> pl.DataFrame:
     pairs = confusion_pairs(tally.on(field) if field else tally)
     pairs = pairs.filter(result.gate.gated.gather(pairs["case"]))
-    return pairs.group_by("label", col("predicted").fill_null(NO_ANSWER)).len(name)
+    return pairs.group_by("label", col("predicted").fill_null(_NO_ANSWER)).len(name)
 
 
 class Histogram(Struct, frozen=True):

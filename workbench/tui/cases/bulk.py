@@ -8,8 +8,8 @@ from workbench.editing import changes
 from workbench.editing.editor import Done
 from workbench.editing.proposal import Refused
 from workbench.hygiene.labels import resembled
-from workbench.tui.dialogs import Choice, Confirm, Entry, Form
-from workbench.tui.labelling.actions import editor_of, tell
+from workbench.tui.dialogs import Choice, Confirm, Form, TextField
+from workbench.tui.labelling.actions import announce, editor_of
 from workbench.tui.labelling.confirm import may_override, preview_and_apply
 from workbench.tui.shell import Shell
 
@@ -19,7 +19,7 @@ def _named(ids: list[str]) -> str:
 
 
 def _told(shell: Shell, done: Done | None) -> bool:
-    tell(shell, done)
+    announce(shell, done)
     return done is not None
 
 
@@ -51,7 +51,7 @@ async def relabel_cases(shell: Shell, ids: list[str]) -> bool:
     guard, column = snapshot.guard, snapshot.cases.label_column
     if column is None:
         raise InputError("This suite has no `label`, so there is none to change.")
-    entry = Entry("label", hint="→ completes it", required=True, suggestions=guard.labels)
+    entry = TextField("label", hint="→ completes it", required=True, suggestions=guard.labels)
     if (given := await shell.ask(Form(f"Label {_named(ids)}", [entry]))) is None:
         return False
     label = guard.label_of({column: given["label"]}) or given["label"]

@@ -20,7 +20,7 @@ _VEILED = "Veiled, so that nobody tunes on the holdout. v reveals it."
 _NOT_SAVED = "A saved run holds no veiled text: open the suite in a checkout to read it."
 
 
-def title(view: CaseView) -> Content:
+def case_title(view: CaseView) -> Content:
     facts = filter(
         None, [one_line(view.id, 40), view.split and one_line(view.split, 20), "must-pass" if view.must_pass else ""]
     )
@@ -101,7 +101,7 @@ def _comparison(view: CaseView, sides: dict[str, Answer], attempts: int, width: 
     if sum(widest((cell.text for cell in column), 200) + 2 for column in zip(*table, strict=True)) - 2 > width:
         # Long labels often differ only at their ends, so they get a line each rather than being cut.
         return [line for row in rows for line in _stacked(table[0], row, len(rows) > 1, width)]
-    return aligned(table, width)
+    return _aligned(table, width)
 
 
 def _stacked(headings: list[Cell], row: list[Cell], named: bool, width: int) -> list[Content]:
@@ -117,7 +117,7 @@ def _marked(text: str, right: bool | None) -> Cell:
     return Cell(f"  {text}") if right is None else Cell(f"✓ {text}", "good") if right else Cell(f"✗ {text}", "bad")
 
 
-def aligned(table: Sequence[Sequence[Cell]], width: int) -> list[Content]:
+def _aligned(table: Sequence[Sequence[Cell]], width: int) -> list[Content]:
     columns = [Column("", widest((cell.text for cell in column), 200)) for column in zip(*table, strict=True)]
     widths = share(columns, width)
     return [

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import polars as pl
 from msgspec import Struct
 
-from workbench.gate.diff import KINDS
+from workbench.gate.diff import FLIP_KINDS
 from workbench.result.case_table import CaseTable
 
 
@@ -45,7 +45,7 @@ _MUST_PASS = ListFilter("split", "must-pass", lambda table: table.meta["must_pas
 
 def offered(table: CaseTable) -> list[ListFilter]:
     """Those that some case meets."""
-    fixed = [found for found in (*_OUTCOMES, *map(_flipped, KINDS), _MUST_PASS) if found.mask(table).any()]
+    fixed = [found for found in (*_OUTCOMES, *map(_flipped, FLIP_KINDS), _MUST_PASS) if found.mask(table).any()]
     splits = table.meta["split"].unique().drop_nulls().sort()
     labels = table.result.gate.evidence.classes.labels
     return [*fixed, *map(_in_split, splits), *map(_labelled, labels)]

@@ -14,7 +14,15 @@ from textual.widget import Widget
 from workbench.analysis.history.outcomes import side_names
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.tui.cases import detail
-from workbench.tui.cases.columns import EXPECTED, EXPECTED_IF_ROOM, SPLIT, USUAL, CaseColumn, attempts_right, sized
+from workbench.tui.cases.columns import (
+    DEFAULT_COLUMNS,
+    EXPECTED,
+    EXPECTED_IF_ROOM,
+    SPLIT,
+    CaseColumn,
+    attempts_right,
+    sized,
+)
 from workbench.tui.dialogs import TextDialog
 from workbench.tui.history.state import short_time
 from workbench.tui.rules.why import Why
@@ -78,7 +86,7 @@ class CaseList(Widget):
         cases: pl.Series,
         title: str | Content = "",
         *,
-        columns: Sequence[CaseColumn] = USUAL,
+        columns: Sequence[CaseColumn] = DEFAULT_COLUMNS,
         empty: str = "No cases",
         fold: tuple[int, str] | None = None,
         keep_place: bool = True,
@@ -148,7 +156,7 @@ class CaseList(Widget):
 
     def refresh_detail(self) -> None:
         view, count = self.current, len(self._cases)
-        self.page.border_title = detail.title(view) if view else None
+        self.page.border_title = detail.case_title(view) if view else None
         if view and self.table:
             self._why.look_into(self.table, view)
             self.page.show(partial(self._details, view, detail.GLANCE), keep_place=view.id == self._detailed)
@@ -183,7 +191,7 @@ class CaseList(Widget):
     def on_rows_selected(self, event: Rows.Selected) -> None:
         if view := self.current:
             event.stop()
-            self.app.push_screen(TextDialog(detail.title(view).plain, partial(self._details, view, None)))
+            self.app.push_screen(TextDialog(detail.case_title(view).plain, partial(self._details, view, None)))
 
     def action_read(self, lines: int) -> None:
         self.page.scroll_relative(y=lines, animate=False)

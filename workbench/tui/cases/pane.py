@@ -8,7 +8,7 @@ from textual.binding import Binding, BindingType
 
 from workbench.base.words import count
 from workbench.result.case_table import CaseTable
-from workbench.tui.cases.columns import USUAL, CaseColumn
+from workbench.tui.cases.columns import DEFAULT_COLUMNS, CaseColumn
 from workbench.tui.panes.searchable import Listing, SearchablePane
 from workbench.tui.widgets.columns import Cell
 
@@ -39,7 +39,7 @@ class CasesPane(SearchablePane):
         if not (selected := self.selected):
             return Listing(table, rows, title)
         mark = CaseColumn("", lambda view: Cell("●" if view.id in selected else "", "accent"), 1, priority=9)
-        return Listing(table, rows, f"{title} · {len(selected):,} selected", (mark, *USUAL))
+        return Listing(table, rows, f"{title} · {len(selected):,} selected", (mark, *DEFAULT_COLUMNS))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("select", "select_all", "change") and not (self.shell.session and self.cases.table):

@@ -11,13 +11,13 @@ from textual.content import Content
 from workbench.base.words import count, one_line
 from workbench.live.snapshot import Snapshot
 from workbench.reports.blame import commit_words
-from workbench.result.blame import Blame, Edit
+from workbench.result.blame import Blame, BlamedEdit
 from workbench.result.case_table import CaseView
 from workbench.result.result import Result
 from workbench.tui.cases import detail
 from workbench.tui.cases.listing import SIDE_BY_SIDE
 from workbench.tui.dialogs import TextDialog
-from workbench.tui.diff.edit_entries import Entry, edit_details, entries_of, group_details
+from workbench.tui.diff.edit_entries import EditRow, edit_details, entries_of, group_details
 from workbench.tui.panes.base import Pane
 from workbench.tui.text import TONES, progress_bar, toned
 from workbench.tui.widgets.page import Page
@@ -44,7 +44,7 @@ class ByEditPane(Pane):
         self.rows, self.page = Rows(classes="box", enter="cases"), Page(classes="box")
         self.page.can_focus = False
         self._blame: Blame | None = None
-        self._entries: list[Entry] = []
+        self._entries: list[EditRow] = []
         self._opened: set[tuple[int, ...]] = set()
         self._rows_of: dict[str, int] = {}
 
@@ -120,7 +120,7 @@ class ByEditPane(Pane):
         current = self.shown is self.shell.result
         return [self._row(entry) if current else Span("") for entry in self._entries[start:stop]]
 
-    def _row(self, entry: Entry) -> Row:
+    def _row(self, entry: EditRow) -> Row:
         assert self._blame
         if entry.case:
             view = self._view(entry.case)
@@ -148,7 +148,7 @@ class ByEditPane(Pane):
         ]
 
     @property
-    def _entry(self) -> Entry | None:
+    def _entry(self) -> EditRow | None:
         current = self._entries and self.shown is self.shell.result
         return self._entries[self.rows.cursor] if current else None
 
@@ -169,7 +169,7 @@ class ByEditPane(Pane):
     def on_rows_highlighted(self) -> None:
         entry, blame = self._entry, self._blame
         if view := self.current_case:
-            self.page.border_title = detail.title(view)
+            self.page.border_title = detail.case_title(view)
             self.page.show(partial(self._case_details, view, detail.GLANCE))
         elif entry and blame:
             edits = [blame.edits[at] for at in entry.edits]
@@ -183,7 +183,7 @@ class ByEditPane(Pane):
 
     def on_rows_selected(self) -> None:
         if view := self.current_case:
-            self.shell.show_dialog(TextDialog(detail.title(view).plain, partial(self._case_details, view, None)))
+            self.shell.show_dialog(TextDialog(detail.case_title(view).plain, partial(self._case_details, view, None)))
         elif entry := self._entry:
             self._opened ^= {entry.edits}
             self._list()
@@ -199,5 +199,5 @@ class ByEditPane(Pane):
         await self.shell.open_pane()
 
 
-def _where(edit: Edit) -> str:
+def _where(edit: BlamedEdit) -> str:
     return one_line(edit.place.rpartition("/")[2], 24)

@@ -4,13 +4,13 @@ from msgspec import Struct
 from textual.content import Content
 
 from workbench.reports.blame import UNEXPLAINED, cases_words, commit_words, edit_words
-from workbench.result.blame import Blame, Edit
+from workbench.result.blame import Blame, BlamedEdit
 from workbench.tui.text import TONES, toned
 
 FOLDED_CASES, SHOWN_LINES = 3, 12
 
 
-class Entry(Struct, frozen=True):
+class EditRow(Struct, frozen=True):
     """A row. It is a heading if it has no case: one edit, several together, or none for unexplained flips."""
 
     edits: tuple[int, ...]
@@ -19,26 +19,26 @@ class Entry(Struct, frozen=True):
     fixed: int = 0
 
 
-def entries_of(blame: Blame, opened: set[tuple[int, ...]]) -> list[Entry]:
+def entries_of(blame: Blame, opened: set[tuple[int, ...]]) -> list[EditRow]:
     """What broke cases comes first. A heading shows its first few broken cases, or all its cases once opened."""
     groups = [
-        (Entry((at,), None, edit.flips.broke, edit.flips.fixed), edit.broke, edit.fixed)
+        (EditRow((at,), None, edit.flips.broke, edit.flips.fixed), edit.broke, edit.fixed)
         for at, edit in enumerate(blame.edits)
     ]
     for group in blame.together:
         broke, fixed = (group.cases, []) if group.broke else ([], group.cases)
-        groups.append((Entry(tuple(group.edits), None, len(broke), len(fixed)), broke, fixed))
+        groups.append((EditRow(tuple(group.edits), None, len(broke), len(fixed)), broke, fixed))
     groups.sort(key=lambda group: (not group[0].broke, not (group[0].broke or group[0].fixed)))
     if blame.unexplained:
-        groups.insert(sum(bool(heading.broke) for heading, _, _ in groups), (Entry(()), blame.unexplained, []))
+        groups.insert(sum(bool(heading.broke) for heading, _, _ in groups), (EditRow(()), blame.unexplained, []))
     entries = []
     for heading, broke, fixed in groups:
         cases = broke + fixed if heading.edits in opened else broke[:FOLDED_CASES]
-        entries += [heading, *(Entry(heading.edits, case) for case in cases)]
+        entries += [heading, *(EditRow(heading.edits, case) for case in cases)]
     return entries
 
 
-def edit_details(edit: Edit) -> list[Content]:
+def edit_details(edit: BlamedEdit) -> list[Content]:
     lines = [toned(f"− {line}", "bad") for line in edit.before.strip("\n").splitlines()[:SHOWN_LINES]]
     lines += [toned(f"+ {line}", "good") for line in edit.after.strip("\n").splitlines()[:SHOWN_LINES]]
     if len(lines) < 2 or edit.before.strip(" ,|") == edit.after.strip(" ,|"):
@@ -57,7 +57,7 @@ def edit_details(edit: Edit) -> list[Content]:
     return lines
 
 
-def group_details(edits: list[Edit]) -> list[Content]:
+def group_details(edits: list[BlamedEdit]) -> list[Content]:
     if not edits:
         return [toned(f"These cases flipped, but not because of an edit: {UNEXPLAINED}.")]
     heading = toned("These cases flip back only when all of these edits are undone:")

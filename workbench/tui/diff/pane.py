@@ -14,14 +14,14 @@ from workbench.base.errors import InputError
 from workbench.live.snapshot import Snapshot
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.result.result import Result
-from workbench.tui.cases.columns import USUAL
+from workbench.tui.cases.columns import DEFAULT_COLUMNS
 from workbench.tui.dialogs import Confirm
 from workbench.tui.panes.flips import flips_listing
 from workbench.tui.panes.searchable import Listing, SearchablePane
 from workbench.tui.text import toned
 
 BY_EDIT = "workbench.tui.diff.by_edit:ByEditPane"
-TRAFFIC, REWORDINGS = "workbench.tui.diff.traffic:TrafficPane", "workbench.tui.diff.rewordings:RewordingsPane"
+TRAFFIC, _REWORDINGS = "workbench.tui.diff.traffic:TrafficPane", "workbench.tui.diff.rewordings:RewordingsPane"
 
 
 class DiffPane(SearchablePane):
@@ -30,7 +30,7 @@ class DiffPane(SearchablePane):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("B", f"view('{BY_EDIT}')", "by edit", tooltip="List the edits and their flips"),
         Binding("T", f"view('{TRAFFIC}')", "traffic", tooltip="Show what changes on unlabelled traffic"),
-        Binding("W", f"view('{REWORDINGS}')", "reword", tooltip="Find rewordings that change the answer", show=False),
+        Binding("W", f"view('{_REWORDINGS}')", "reword", tooltip="Find rewordings that change the answer", show=False),
         Binding("b", "since", "last save", tooltip="Compare with my last save, or with the baseline again"),
         Binding("p", "parting", "words", tooltip="Name the words on which the two systems part ways"),
     ]
@@ -62,7 +62,9 @@ class DiffPane(SearchablePane):
         word = "disagreements" if table.result.suite.spec.candidate.is_judge else "failing"
         rows, hidden = table.readable_first(found & ~veiled), (found & veiled).arg_true()
         empty = "No case fails. The suite has no baseline to compare cases with."
-        return Listing(table, rows, f"{word} {found.sum():,}", USUAL, empty, (hidden, f"{len(hidden):,} {word}"))
+        return Listing(
+            table, rows, f"{word} {found.sum():,}", DEFAULT_COLUMNS, empty, (hidden, f"{len(hidden):,} {word}")
+        )
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "view" and self.shown and (saved := self.shown.change):

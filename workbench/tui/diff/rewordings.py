@@ -16,15 +16,15 @@ from workbench.run.rewordings import RewordingRun
 from workbench.run.traffic import input_roots
 from workbench.systems.source import Job
 from workbench.tui.diff.unlabelled import EXAMPLES, UnlabelledPane
-from workbench.tui.labelling.actions import editor_of, tell
+from workbench.tui.labelling.actions import announce, editor_of
 from workbench.tui.text import toned
 from workbench.tui.widgets.rows import Cell, Column, Row, Span
 
-Found = tuple[Plan, RewordingRun, RewordingSummary]
+_Found = tuple[Plan, RewordingRun, RewordingSummary]
 _COLUMNS = [Column("case", 10, priority=7), Column("answer", 24, 1, priority=9), Column("input", 20, 3, priority=8)]
 
 
-class RewordingsPane(UnlabelledPane[Found]):
+class RewordingsPane(UnlabelledPane[_Found]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("s", "keep", "save as a case", tooltip="Keep this rewording as a dev case, in its source's group"),
     ]
@@ -33,11 +33,11 @@ class RewordingsPane(UnlabelledPane[Found]):
         super().__init__("rewordings")
         self._items: list[KindResult | Reworded] = []
 
-    def work(self, own: Plan, job: Job) -> Found:
+    def work(self, own: Plan, job: Job) -> _Found:
         run = rewording_run(self.pipeline, own, job)
         return own, run, summary_of(own, run, EXAMPLES)
 
-    def draw(self, found: Found) -> None:
+    def draw(self, found: _Found) -> None:
         summary = found[2]
         self.lead.update(toned(rewording_headline(summary), "strong"))
         self._items = []
@@ -71,7 +71,9 @@ class RewordingsPane(UnlabelledPane[Found]):
         cells = run.values.select(input_roots(own.suite, run.values)).row(item.row, named=True)
 
         async def keep() -> None:
-            tell(self.shell, await editor_of(self.shell).apply(partial(keep_rewording, source=item.case, cells=cells)))
+            announce(
+                self.shell, await editor_of(self.shell).apply(partial(keep_rewording, source=item.case, cells=cells))
+            )
 
         self.shell.attempt(keep)
 

@@ -17,13 +17,13 @@ from workbench.result.result import Result
 from workbench.result.traffic import Flow, Share, TrafficSummary
 from workbench.run.plan import Plan
 from workbench.systems.source import Job
-from workbench.tui.dialogs import Entry, Form, TextDialog
+from workbench.tui.dialogs import Form, TextDialog, TextField
 from workbench.tui.diff.unlabelled import EXAMPLES, UnlabelledPane
-from workbench.tui.labelling.actions import editor_of, tell
+from workbench.tui.labelling.actions import announce, editor_of
 from workbench.tui.text import toned
 from workbench.tui.widgets.rows import Cell, Column, Row, Span
 
-Found = tuple[TrafficStudy | None, TrafficSummary]
+_Found = tuple[TrafficStudy | None, TrafficSummary]
 """A saved run has only the summary."""
 _COLUMNS = [
     Column("baseline → candidate", 24, 2, priority=9),
@@ -32,7 +32,7 @@ _COLUMNS = [
 ]
 
 
-class TrafficPane(UnlabelledPane[Found]):
+class TrafficPane(UnlabelledPane[_Found]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("s", "sample", "queue a sample", tooltip="Queue a random sample of the changed inputs for a label"),
     ]
@@ -47,11 +47,11 @@ class TrafficPane(UnlabelledPane[Found]):
         else:
             super().show(result, snapshot)
 
-    def work(self, own: Plan, job: Job) -> Found:
+    def work(self, own: Plan, job: Job) -> _Found:
         study = TrafficStudy(self.pipeline, own, job)
         return study, study.summary(EXAMPLES)
 
-    def take(self, found: Found) -> None:
+    def take(self, found: _Found) -> None:
         super().take(found)
         study, summary = found
         if study is None:
@@ -59,7 +59,7 @@ class TrafficPane(UnlabelledPane[Found]):
         # It has the same key as the run, so the two never use the pipeline at once.
         self.analyse("ask", lambda job: (study, study.with_blame(summary, job)), super().take)
 
-    def draw(self, found: Found) -> None:
+    def draw(self, found: _Found) -> None:
         summary = found[1]
         first, *rest = traffic_sentences(summary)
         self.lead.update(Content("\n").join([toned(first, "strong"), *map(toned, rest)]))
@@ -94,14 +94,14 @@ class TrafficPane(UnlabelledPane[Found]):
 
     async def _queue_sample(self) -> None:
         message = "They wait in the queue without the systems' answers. Their labels give the change in accuracy."
-        given = await self.shell.ask(Form("Queue changed inputs", [Entry("how many", "40")], message))
+        given = await self.shell.ask(Form("Queue changed inputs", [TextField("how many", "40")], message))
         if not (given and self.found and self.found[0]):
             return
         if not given["how many"].strip().isdecimal() or not (most := int(given["how many"])):
             raise InputError("Give a whole number above 0.")
         rows = await asyncio.to_thread(self.found[0].sample_to_label)
         propose = partial(queue_inputs, rows=rows, noun="changed input", most=most)
-        tell(self.shell, await editor_of(self.shell).apply(propose))
+        announce(self.shell, await editor_of(self.shell).apply(propose))
 
 
 def _row(summary: TrafficSummary, item: Flow | Share | str) -> Row:

@@ -56,7 +56,7 @@ class UnlabelledPane(Pane, Generic[T]):
     @cached_property
     def pipeline(self) -> Pipeline:
         assert self.shell.session
-        return self.shell.session.pipeline.twin()
+        return self.shell.session.pipeline.sibling()
 
     def compose(self) -> ComposeResult:
         yield from (self.lead, self.rows, self.page)

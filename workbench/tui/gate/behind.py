@@ -11,7 +11,7 @@ from workbench.gate.verdict import Gate
 from workbench.result.case_table import CaseTable
 from workbench.result.result import Result
 from workbench.tui.chosen import ChosenFigure
-from workbench.tui.gate.confusions import fields_of
+from workbench.tui.gate.confusions import confused_fields
 from workbench.tui.gate.lines import same_row
 
 
@@ -48,7 +48,7 @@ def of_slice(loss: Loss, result: Result) -> ChosenFigure | pl.Series:
 
 
 def of_confusion(field: str | None, label: str, given: str | None, result: Result) -> ChosenFigure | pl.Series:
-    if field not in fields_of(result):
+    if field not in confused_fields(result):
         return pl.Series(dtype=pl.UInt32)
     tally = result.gate.measures.candidate
     pairs = confusion_pairs(tally.on(field) if field else tally)

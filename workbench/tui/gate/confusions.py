@@ -27,7 +27,7 @@ def answer_name(given: str | None) -> str:
     return "(no answer)" if given is None else given
 
 
-def fields_of(result: Result) -> list[str | None]:
+def confused_fields(result: Result) -> list[str | None]:
     """The fields that have confusions. None is the label. A run that 0.1.0 saved has them for no other."""
     also = [field for field in result.gate.evidence.classes.also if columns.expected(field) in result.gate.cases]
     return [None, *also] if result.suite.spec.label or not also else [*also]

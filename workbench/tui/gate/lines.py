@@ -14,7 +14,7 @@ from workbench.tui.text import TONES, hanging, sections, toned
 from workbench.tui.widgets.columns import Cell, Column
 from workbench.tui.widgets.tones import widest
 
-MOST_PROBLEMS, _SAMPLE, _LONGEST = 5, 200, 600
+_MOST_PROBLEMS, _SAMPLE, _LONGEST = 5, 200, 600
 _FIGURES = (
     Column("value", align="right", priority=9),
     Column("interval", align="right", priority=1),
@@ -38,7 +38,7 @@ def cells(row: LineResult, dev: DevValues | None) -> list[Cell]:
     ]
 
 
-def columns(rows: list[LineResult], with_dev: bool) -> list[Column]:
+def line_columns(rows: list[LineResult], with_dev: bool) -> list[Column]:
     # One row of each line has its bounds, and the last ones the largest figures.
     sample = [cells(row, None) for row in (*rows[:_SAMPLE], *{row.index: row for row in rows}.values())]
     widths = [widest((row[at].text for row in sample), 28) for at in range(len(_FIGURES) + 2)]
@@ -59,8 +59,8 @@ def same_row(result: Result, row: LineResult) -> LineResult | None:
 
 def about_row(result: Result, row: LineResult) -> list[Content]:
     """Slow for some failing lines, whose cases are put right one by one until they hold."""
-    held = f"is {row.figure(row.value)}, and " + ("holds" if row.status == "pass" else "gates nothing")
-    words = result.gate.explain(row) if row.why else f"{row.title} {held}."
+    outcome = f"is {row.figure(row.value)}, and " + ("holds" if row.status == "pass" else "gates nothing")
+    words = result.gate.explain(row) if row.why else f"{row.title} {outcome}."
     facts = [row.metric.hint] if row.metric.hint and row.value else []
     if needed := flips_needed(result.gate, row):
         facts.append(f"{count(needed, 'case')} must flip for it to hold.")
@@ -68,7 +68,7 @@ def about_row(result: Result, row: LineResult) -> list[Content]:
         level = f"{(row.line.confidence or 0.95) * 100:g}%"
         facts.append(f"Out of {row.n:,}, so its {level} Wilson interval is {headline.interval(row)}.")
     # What keeps a gate from passing though its lines hold belongs to no line, and must not be out of sight.
-    doubts = [] if row.blocks else result.gate.doubts[:MOST_PROBLEMS]
+    doubts = [] if row.blocks else result.gate.doubts[:_MOST_PROBLEMS]
     return [
         *(toned(one_line(doubt, _LONGEST), "warn") for doubt in doubts),
         toned(one_line(words, _LONGEST), TONES[row.status]),
@@ -78,21 +78,21 @@ def about_row(result: Result, row: LineResult) -> list[Content]:
 
 def about_run(result: Result, above: list[Content], splits: list[Content], width: int) -> list[Content]:
     """Without the problems that stand `above` it."""
-    said, first = {line.plain for line in above}, result.problems[: MOST_PROBLEMS + len(above)]
+    said, first = {line.plain for line in above}, result.problems[: _MOST_PROBLEMS + len(above)]
     others = [problem for problem in first if one_line(problem, _LONGEST) not in said]
     tone, shown_above = TONES[result.verdict], len(first) - len(others)
-    more = len(result.problems) - shown_above - MOST_PROBLEMS
+    more = len(result.problems) - shown_above - _MOST_PROBLEMS
 
     def listed(sign: Content, texts: list[str]) -> list[Content]:
         return [line for text in texts for line in hanging(sign, toned(one_line(text, 300)), width)]
 
-    problems = listed(toned(f"{SIGNS[result.verdict]} ", tone), others[:MOST_PROBLEMS])
+    problems = listed(toned(f"{SIGNS[result.verdict]} ", tone), others[:_MOST_PROBLEMS])
     return sections(
         {
             "": splits,
             "Other problems" if shown_above else "Problems": problems
             + ([toned(f"  and {more:,} more: i lists them", "muted")] if more > 0 else []),
             "Usage": listed(toned(""), usage_sentences(result)),
-            "Warnings": listed(toned("! ", "warn"), result.warnings[:MOST_PROBLEMS]),
+            "Warnings": listed(toned("! ", "warn"), result.warnings[:_MOST_PROBLEMS]),
         }
     )

@@ -16,7 +16,7 @@ from workbench.result.result import Result
 from workbench.result.splits import on_dev
 from workbench.tui.cases.listing import SIDE_BY_SIDE
 from workbench.tui.gate import behind, dev, lines
-from workbench.tui.gate.confusions import answer_name, fields_of
+from workbench.tui.gate.confusions import answer_name, confused_fields
 from workbench.tui.gate.grid import Grid
 from workbench.tui.gate.leads import Leads
 from workbench.tui.panes.base import FEW_CASES, Pane
@@ -90,7 +90,7 @@ class GatePane(Pane):
         # Last run's figures on dev stay up only where the new ones come within a frame or two.
         self._dev = (self._dev or {} if len(result.cases) <= FEW_CASES else {}) if with_dev else None
         self.compute(
-            lambda: lines.columns(result.gate.worst_first, with_dev), partial(self._show_lines, result), "lines"
+            lambda: lines.line_columns(result.gate.worst_first, with_dev), partial(self._show_lines, result), "lines"
         )
         # After the frame with the verdict, which should not wait for these.
         self.call_after_refresh(self._find_leads, result)
@@ -98,7 +98,7 @@ class GatePane(Pane):
             self.call_after_refresh(self.start, "dev", lambda job: dev.dev_values(result), self._show_dev)
 
     def _find_leads(self, result: Result) -> None:
-        fields = fields_of(result)
+        fields = confused_fields(result)
         self.compute(partial(Leads, result, fields[self._turns % len(fields)]), self._show_leads, "leads")
 
     def action_field(self) -> None:
@@ -211,7 +211,7 @@ class GatePane(Pane):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "field":
-            return bool(self._result and len(fields_of(self._result)) > 1)
+            return bool(self._result and len(confused_fields(self._result)) > 1)
         if action == "matrix":
             return self.has_class("-grid") or bool(self._leads and len(self._leads.confusions.counts))
         return self.has_class("-grid") if action == "lines" else True

@@ -7,7 +7,7 @@ from textual.content import Content
 
 from workbench.base.errors import InputError
 from workbench.base.words import count, one_line, some
-from workbench.ledger.changes import CHOICES, Choice
+from workbench.ledger.changes import CHOICES, DecisionChoice
 from workbench.release.against import main_review
 from workbench.release.entries import narrowed_verdict, record_decision, record_edits
 from workbench.result.result import Result
@@ -19,7 +19,7 @@ from workbench.tui.history.reviewer import Compared
 from workbench.tui.shell import Shell
 from workbench.tui.text import TONES, toned
 
-_MEANINGS: dict[Choice, str] = {
+_MEANINGS: dict[DecisionChoice, str] = {
     "release": "to everyone",
     "staged": "to some users first",
     "narrowed": "for some uses only",
@@ -42,12 +42,12 @@ def _marks(result: Result) -> object:
     return made.suite, made.cases, made.candidate, made.baseline
 
 
-def signature(result: Result) -> list[dialogs.Entry]:
+def signature(result: Result) -> list[dialogs.TextField]:
     """The fields of a form that writes to the ledger."""
     owner = result.suite.spec.release_owner
     return [
-        dialogs.Entry("reason", required=True, hint="why, for the ledger"),
-        dialogs.Entry("role", required=True, hint="such as release owner", suggestions=[owner] if owner else []),
+        dialogs.TextField("reason", required=True, hint="why, for the ledger"),
+        dialogs.TextField("role", required=True, hint="such as release owner", suggestions=[owner] if owner else []),
     ]
 
 
@@ -58,8 +58,8 @@ async def _review(shell: Shell, result: Result) -> Review | None:
     current = session.snapshot.run
 
     def compare() -> Review | None:
-        with session.pipeline.twin() as twin:
-            return main_review(current, twin, Job(spend=False, reuse=True))
+        with session.pipeline.sibling() as sibling:
+            return main_review(current, sibling, Job(spend=False, reuse=True))
 
     return await asyncio.to_thread(compare)
 
@@ -97,7 +97,7 @@ async def decide(shell: Shell, without: Sequence[Slice] = ()) -> None:
     }
     title = f"Decide on {result.suite.name}"
     question = dialogs.Choice(title, options, Content("\n").join(lines), None if clean else "stop")
-    choice: Choice | None = "narrowed" if without else await shell.ask(question)
+    choice: DecisionChoice | None = "narrowed" if without else await shell.ask(question)
     if choice is None:
         return
     slices = await _slice_left_out(shell, result) if choice == "narrowed" and not without else without

@@ -19,7 +19,7 @@ def run_commits(session: Session, run: CurrentRun, stored: Callable[[list[Commit
     due = [commit for commit in reversed(commits) if commit.id not in known]
     # The bar counts commits, so the systems' own progress goes unheard.
     report, job.progress = job.progress, lambda what, done, total: None
-    with session.pipeline.twin() as pipeline:
+    with session.pipeline.sibling() as pipeline:
         pipeline.every_split = "unless paid"
         for done, commit in enumerate(due):
             report("commits", done, len(due))

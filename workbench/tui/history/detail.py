@@ -10,9 +10,9 @@ from workbench.ledger.changes import Change, Edit, Figure, Judged, SealedRun
 from workbench.ledger.entry import BaseEntry
 from workbench.reports.headline import short
 from workbench.reports.ledger import value_text, when
-from workbench.reports.review import review_heading, standing
+from workbench.reports.review import difference_state, review_heading
 from workbench.result.review import Difference, Review
-from workbench.tui.text import TONES, hanging, sections, spread, toned
+from workbench.tui.text import TONES, hanging, justified, sections, toned
 from workbench.tui.widgets.tones import Tone
 
 MOST = 40
@@ -31,7 +31,7 @@ def _edit(edit: Edit) -> Content:
 def about_review(review: Review, difference: Difference | None) -> list[Content]:
     own = []
     if difference:
-        _, colour, said = standing(difference)
+        _, colour, said = difference_state(difference)
         own = [_edit(difference.edit), toned(one_line(said, 2000), tone(colour))]
         if difference.unexplained:
             own.append(toned("`gate --against` fails until it is undone or explained.", "muted"))
@@ -85,4 +85,6 @@ def _figure(figure: Figure, was: Figure | None, width: int) -> Content:
     move = figure.value - was.value if was and was.value is not None and figure.value is not None else 0
     moved = "" if abs(move) < 5e-4 else f"{move:+,.0f}" if figure.count else f"{move:+.3f}"
     name = toned(one_line(figure.line, 80)) + toned(f"  {figure.bounds}", "muted")
-    return spread(name, toned(value_text(figure), tone(figure.status)) + toned(f" {moved:>7}", "muted"), min(width, 70))
+    return justified(
+        name, toned(value_text(figure), tone(figure.status)) + toned(f" {moved:>7}", "muted"), min(width, 70)
+    )

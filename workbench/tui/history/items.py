@@ -11,7 +11,7 @@ from workbench.analysis.history.timeline import Step
 from workbench.base.words import count, one_line
 from workbench.ledger.entry import BaseEntry
 from workbench.reports import ledger
-from workbench.reports.review import ordered, review_heading, standing
+from workbench.reports.review import difference_state, ordered, review_heading
 from workbench.result.result import Result
 from workbench.result.review import Difference, Review
 from workbench.result.splits import split_cases
@@ -26,7 +26,7 @@ class NumberedEntry(Struct, frozen=True):
     entry: BaseEntry
 
 
-Item = Step | NumberedEntry | Difference | str
+HistoryItem = Step | NumberedEntry | Difference | str
 """The text is the heading of the comparison with the main branch."""
 
 
@@ -41,7 +41,7 @@ class Items:
         """Where there is no review, `review` says why."""
         steps, self._pinned, self._entries = history.steps(result), history.pinned, entries
         self._splits = list(split_cases(result))
-        self.columns = points.columns(self._splits)
+        self.columns = points.point_columns(self._splits)
         folded = [step for step in steps if step.point.same_answers and step.before and step.before.point.number]
         hidden = set() if unfolded else {step.point.name for step in folded if step.point != self._pinned}
         self._folded = Counter(step.before.point.name for step in folded if step.before and step.point.name in hidden)
@@ -51,13 +51,13 @@ class Items:
         events = list(merge(*timed, key=_time))[::-1]
         heading = review if isinstance(review, str) else review_heading(review)
         differences = [] if isinstance(review, str) else ordered(review)
-        self.items: list[Item] = [heading, *differences, *events] if differences else [*events, heading]
+        self.items: list[HistoryItem] = [heading, *differences, *events] if differences else [*events, heading]
         saves = sum(step.point.commit is None for step in steps)
         numbers = {"save": saves, "commit": len(steps) - saves}
         parts = [count(number, noun) for noun, number in numbers.items() if number]
         self.title = " · ".join([*parts, f"Ledger: {count(len(entries), 'entry', 'entries')}"])
 
-    def place_of(self, item: Item | None) -> int | None:
+    def place_of(self, item: HistoryItem | None) -> int | None:
         """The row that is now that of an item from an earlier list."""
         if isinstance(item, Step):
             names = [each.point.name if isinstance(each, Step) else None for each in self.items]
@@ -67,17 +67,17 @@ class Items:
     def rows(self, start: int, stop: int) -> list[Row]:
         return [self._row(item) for item in self.items[start:stop]]
 
-    def _row(self, item: Item) -> Row:
+    def _row(self, item: HistoryItem) -> Row:
         if isinstance(item, Step):
             marks = ["pinned"] if item.point == self._pinned else []
             if folded := self._folded[item.point.name]:
                 marks.append(f"+{folded:,} folded")
-            return points.row(item, self._splits, marks)
+            return points.point_row(item, self._splits, marks)
         if isinstance(item, NumberedEntry):
             entry, when = item.entry, short_time(item.entry.at).ljust(points.TIME_WIDTH)
             return Span(f"{when}  ◆ {entry.title}: {one_line(entry.summary, 300)}", tone(ledger.tone_of(entry)))
         if isinstance(item, Difference):
-            sign, colour, _ = standing(item)
+            sign, colour, _ = difference_state(item)
             state = "unexplained" if item.unexplained else "explained" if item.explained else "needs no reason"
             return Span(f"{sign} {state}: {one_line(item.edit.words, 300)}", tone(colour))
         return Span(one_line(item), "strong" if item is self.items[0] else "muted")
@@ -92,7 +92,7 @@ class Items:
     def _after(self, entry: BaseEntry) -> float:
         return bisect_right(self._plotted, entry.at, key=_time) - 0.5
 
-    def plot_place(self, item: Item | None) -> float | None:
+    def plot_place(self, item: HistoryItem | None) -> float | None:
         if isinstance(item, NumberedEntry):
             return self._after(item.entry)
         return next((at for at, step in enumerate(self._plotted) if step is item), None)

@@ -11,12 +11,12 @@ from workbench.tui.text import toned
 from workbench.tui.widgets.rows import Cell, Column, Row, Rows
 from workbench.tui.widgets.tones import widest
 
-MOST_COLUMNS = 100
+_MOST_COLUMNS = 100
 
 
 class Moves(Rows):
     def fill(self, result: Result, entries: Sequence[BaseEntry]) -> None:
-        judged = ledger.latest_judged(entries, MOST_COLUMNS)
+        judged = ledger.latest_judged(entries, _MOST_COLUMNS)
         moved = list(ledger.moves([*(entry.lines for _, entry in judged), figures(result.lines)]).items())
         titles = ["now", *(ledger.column_title(*numbered) for numbered in reversed(judged))]
         columns = [Column("line", widest((line for line, _ in moved), 40))]

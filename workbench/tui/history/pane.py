@@ -24,14 +24,14 @@ from workbench.tui.history.actions import explain
 from workbench.tui.history.commits import run_commits
 from workbench.tui.history.detail import about_entry, about_review
 from workbench.tui.history.flips import FlipsPane
-from workbench.tui.history.items import Item, Items, NumberedEntry
+from workbench.tui.history.items import HistoryItem, Items, NumberedEntry
 from workbench.tui.history.moves import Moves
 from workbench.tui.history.reviewer import Compared, Reviewer
 from workbench.tui.history.trend import Trend
 from workbench.tui.panes.base import Pane
 from workbench.tui.rewrites import rewrite
 from workbench.tui.text import progress_bar, toned
-from workbench.tui.widgets.page import Page, Text
+from workbench.tui.widgets.page import Page, PageText
 from workbench.tui.widgets.rows import Cell, Rows
 
 QUIET_SECONDS = 0.5
@@ -145,7 +145,7 @@ class HistoryPane(Pane):
             self.moves.fill(result, entries)
 
     @property
-    def _item(self) -> Item | None:
+    def _item(self) -> HistoryItem | None:
         return self._items.items[self.table.cursor] if self._items else None
 
     @property
@@ -160,9 +160,9 @@ class HistoryPane(Pane):
         self.refresh_bindings()
         self.trend.move(self._items.plot_place(item))
         if isinstance(item, Step) and run:
-            old, new = (item, points.today(run)) if self._against_now else (item.before, item)
+            old, new = (item, points.current_step(run)) if self._against_now else (item.before, item)
             title = f"{old.point.title} → {'now' if self._against_now else new.point.title}" if old else new.point.title
-            self.start("detail", lambda job: points.describe(run, old, new), partial(self._describe, title))
+            self.start("detail", lambda job: points.describe_step(run, old, new), partial(self._describe, title))
         elif isinstance(item, NumberedEntry) and run:
             self._describe(f"#{item.at + 1} {item.entry.title}", partial(about_entry, run.ledger, item.at))
         elif self.review:
@@ -172,7 +172,7 @@ class HistoryPane(Pane):
         else:
             self._describe("", toned(str(item) if self.shell.session else _SAVED, "muted"))
 
-    def _describe(self, title: str, text: Text) -> None:
+    def _describe(self, title: str, text: PageText) -> None:
         self.detail.show(text, keep_place=self.detail.border_title == title)
         self.detail.border_title = toned(title)
 

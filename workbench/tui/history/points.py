@@ -18,11 +18,11 @@ from workbench.tui.history.state import short_time
 from workbench.tui.text import TONES, toned
 from workbench.tui.widgets.columns import Cell, Column, Row
 
-MOST_HUNKS, MOST_CHARACTERS, CONTEXT = 100, 4000, 16
+MOST_HUNKS, _MOST_CHARACTERS, _CONTEXT = 100, 4000, 16
 TIME_WIDTH, TITLE_WIDTH = 6, 9
 
 
-def columns(splits: Iterable[str]) -> list[Column]:
+def point_columns(splits: Iterable[str]) -> list[Column]:
     return [
         Column("when", TIME_WIDTH, priority=3),
         Column("", TITLE_WIDTH, priority=9),
@@ -33,7 +33,7 @@ def columns(splits: Iterable[str]) -> list[Column]:
     ]
 
 
-def row(step: Step, splits: Iterable[str], marks: Sequence[str]) -> Row:
+def point_row(step: Step, splits: Iterable[str], marks: Sequence[str]) -> Row:
     """The flips are those of the first split, which is dev where there is one."""
     point, shares = step.point, {score.split: score.figure for score in step.scores}
     verdict = Cell(
@@ -51,7 +51,7 @@ def row(step: Step, splits: Iterable[str], marks: Sequence[str]) -> Row:
     ]
 
 
-def today(run: CurrentRun) -> Step:
+def current_step(run: CurrentRun) -> Step:
     """The result on the screen as a step, whether or not it has reached the history."""
     result, candidate = run.result, run.result.provenance.candidate
     files = source_files(run, candidate)
@@ -59,7 +59,7 @@ def today(run: CurrentRun) -> Step:
     return Step(point, None, passes(result), [])
 
 
-def describe(run: CurrentRun, old: Step | None, new: Step) -> list[Content]:
+def describe_step(run: CurrentRun, old: Step | None, new: Step) -> list[Content]:
     """The flips and the source diff from one step to another."""
     result = run.result
     lines = [toned(one_line(new.point.subject, 200), "strong")] if new.point.commit else []
@@ -91,8 +91,8 @@ def _change(old: str, new: str) -> Content:
     """Rules often stand in long lines, so only a little of what is the same at each end is shown."""
     from rapidfuzz.distance import Postfix, Prefix
 
-    start = max(0, Prefix.similarity(old, new) - CONTEXT)
-    end = max(0, Postfix.similarity(old[start + CONTEXT :], new[start + CONTEXT :]) - CONTEXT)
-    cut = [printable(text[start : len(text) - end][:MOST_CHARACTERS].expandtabs(4)) for text in (old, new)]
-    more = end or max(len(old), len(new)) - start > MOST_CHARACTERS
+    start = max(0, Prefix.similarity(old, new) - _CONTEXT)
+    end = max(0, Postfix.similarity(old[start + _CONTEXT :], new[start + _CONTEXT :]) - _CONTEXT)
+    cut = [printable(text[start : len(text) - end][:_MOST_CHARACTERS].expandtabs(4)) for text in (old, new)]
+    more = end or max(len(old), len(new)) - start > _MOST_CHARACTERS
     return Content.assemble("…" if start else "", word_diff(*cut), "…" if more else "")

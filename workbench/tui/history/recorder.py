@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from workbench.result.result import Result
     from workbench.run.current import CurrentRun
 
-DRAWING_SECONDS, CLOSING_SECONDS = 0.06, 3
+DRAWING_SECONDS, _CLOSING_SECONDS = 0.06, 3
 
 
 class Recorder:
@@ -52,4 +52,4 @@ class Recorder:
         self._recorded()
 
     def close(self) -> None:
-        wait(self._pending, CLOSING_SECONDS)
+        wait(self._pending, _CLOSING_SECONDS)

@@ -33,7 +33,7 @@ class Reviewer(ExitStack):
                 self.close()
                 self._main = None
                 base = self.enter_context(MergeBase(root, ref))
-                self._main = Against(base), self.enter_context(session.pipeline.twin())
+                self._main = Against(base), self.enter_context(session.pipeline.sibling())
             against, pipeline = self._main
             pipeline.drop_stale()
             return Compared(result, against.review(current, pipeline, job))

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from workbench.base.commits import Commit
     from workbench.result.result import Result
 
-MOST_COMMITS = 30
+_MOST_COMMITS = 30
 
 
 def short_time(at: str) -> str:
@@ -35,7 +35,7 @@ def branch_commits(result: Result) -> list[Commit]:
     root, head = result.suite.root, result.provenance.commit
     if head is None:
         return []
-    return last_commits(root, "HEAD", min(MOST_COMMITS, count_between(root, main_branch(root) or head, "HEAD")) + 1)
+    return last_commits(root, "HEAD", min(_MOST_COMMITS, count_between(root, main_branch(root) or head, "HEAD")) + 1)
 
 
 class HistoryState:

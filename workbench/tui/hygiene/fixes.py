@@ -5,10 +5,10 @@ from workbench.base.words import count, one_line
 from workbench.cases.model import Cases
 from workbench.editing import changes, fixing, second_labels
 from workbench.editing.editor import Done
-from workbench.hygiene.finding import FIX_WORDS, KINDS, Finding, targets_of
+from workbench.hygiene.finding import FINDING_KINDS, FIX_WORDS, Finding, targets_of
 from workbench.hygiene.finding_filter import FindingFilter
 from workbench.hygiene.guard import CaseDraft
-from workbench.tui.dialogs import Choice, Entry, Form, Option
+from workbench.tui.dialogs import Choice, Form, Option, TextField
 from workbench.tui.labelling.actions import editor_of, read_case
 from workbench.tui.labelling.confirm import apply, may_show_holdout, preview_and_apply
 from workbench.tui.labelling.forms import AddForm
@@ -24,7 +24,7 @@ async def fix(shell: Shell, findings: list[Finding]) -> Done | None:
                 break
             done = settled
         return done
-    if (deed := KINDS[first.kind].fix) is None:
+    if (deed := FINDING_KINDS[first.kind].fix) is None:
         snapshot = await editor.snapshot()
         cells = {snapshot.cases.label_column or "label": first.label, "labelled_by": editor.labeller(snapshot)}
         return await shell.ask(AddForm(editor, snapshot, CaseDraft(cells, snapshot.split_named("holdout"))))
@@ -45,7 +45,7 @@ async def _settle(shell: Shell, finding: Finding) -> Done | None:
     options = {first: Option(first, "the first label"), finding.label or "": Option(finding.label or "", "the second")}
     if (label := await shell.ask(Choice(f"Which label is right for {one_line(id, 40)}?", options, text))) is None:
         return None
-    if (given := await shell.ask(Form(f"Why is it {label}?", [Entry("reason", required=True)]))) is None:
+    if (given := await shell.ask(Form(f"Why is it {label}?", [TextField("reason", required=True)]))) is None:
         return None
     return await editor.apply(lambda now: second_labels.settle(now, id, label, given["reason"]), given["reason"])
 
@@ -53,7 +53,7 @@ async def _settle(shell: Shell, finding: Finding) -> Done | None:
 async def dismiss(shell: Shell, findings: list[Finding]) -> Done | None:
     title = f"Dismiss {count(len(findings), 'finding')}"
     message = "The ledger keeps your reason. No verdict changes."
-    if given := await shell.ask(Form(title, [Entry("reason", required=True)], message)):
+    if given := await shell.ask(Form(title, [TextField("reason", required=True)], message)):
         return await editor_of(shell).apply(lambda now: fixing.dismiss(now, findings, given["reason"]))
     return None
 
@@ -63,7 +63,10 @@ async def ask_second(shell: Shell, _: list[Finding]) -> Done | None:
         if not (values["drawn by lot"] or "0").isdecimal():
             raise InputError("Give the number of cases to draw.")
 
-    entries = [Entry("drawn by lot", "10", "how many holdout cases"), Entry("or these ids", hint="with commas between")]
+    entries = [
+        TextField("drawn by lot", "10", "how many holdout cases"),
+        TextField("or these ids", hint="with commas between"),
+    ]
     message = "They wait in the queue (w) for somebody who has not seen their first label."
     if given := await shell.ask(Form("Ask for second labels", entries, message, check)):
         ids = [id.strip() for id in given["or these ids"].split(",") if id.strip()]
@@ -95,8 +98,8 @@ async def choose_filter(shell: Shell, cases: Cases, now: FindingFilter) -> Findi
         return chosen
 
     entries = [
-        Entry("label", now.label, "any", suggestions=cases.labels()),
-        Entry("% alike", now.alike, "at least 90, or a range: 80-90"),
+        TextField("label", now.label, "any", suggestions=cases.labels()),
+        TextField("% alike", now.alike, "at least 90, or a range: 80-90"),
     ]
     given = await shell.ask(Form("Filter the findings", entries, check=parsed))
     return parsed(given) if given else None

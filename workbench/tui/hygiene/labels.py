@@ -13,8 +13,8 @@ from workbench.editing.editor import Propose
 from workbench.editing.label_list import LabelEntry, label_list
 from workbench.live.snapshot import Snapshot
 from workbench.result.result import Result
-from workbench.tui.dialogs import Confirm, Entry, Form
-from workbench.tui.labelling.actions import editor_of, tell
+from workbench.tui.dialogs import Confirm, Form, TextField
+from workbench.tui.labelling.actions import announce, editor_of
 from workbench.tui.labelling.confirm import apply
 from workbench.tui.labelling.pick_dialog import PickDialog
 from workbench.tui.panes.base import Pane
@@ -90,32 +90,34 @@ class LabelsPane(Pane):
 
     def action_add(self) -> None:
         async def add() -> None:
-            if given := await self.shell.ask(Form("A new label", [Entry("name", required=True), Entry("means")])):
+            if given := await self.shell.ask(
+                Form("A new label", [TextField("name", required=True), TextField("means")])
+            ):
                 await self._apply(partial(label_changes.describe, label=given["name"], means=given["means"]))
 
         self.shell.attempt(add)
 
     async def _apply(self, propose: Propose) -> None:
-        tell(self.shell, await apply(self.shell, editor_of(self.shell), propose))
+        announce(self.shell, await apply(self.shell, editor_of(self.shell), propose))
 
     async def _describe(self, entry: LabelEntry) -> None:
-        if given := await self.shell.ask(Form(f"What does {entry.label} mean?", [Entry("means", entry.means)])):
+        if given := await self.shell.ask(Form(f"What does {entry.label} mean?", [TextField("means", entry.means)])):
             await self._apply(partial(label_changes.describe, label=entry.label, means=given["means"]))
 
     async def _rename(self, entry: LabelEntry) -> None:
         message = "This changes the cases, the queue and the suite. Change the candidate's answers yourself."
-        if given := await self.shell.ask(Form(f"Rename {entry.label}", [Entry("to", required=True)], message)):
+        if given := await self.shell.ask(Form(f"Rename {entry.label}", [TextField("to", required=True)], message)):
             await self._apply(partial(label_changes.rename, old=entry.label, new=given["to"]))
 
     async def _merge(self, entry: LabelEntry) -> None:
         others = [other for other in self.entries if other is not entry]
         if (other := await self.shell.ask(PickDialog(f"Merge {entry.label}", "with", others, may_make=False))) is None:
             return
-        entries = [Entry("into", other, required=True), Entry("reason", required=True)]
+        entries = [TextField("into", other, required=True), TextField("reason", required=True)]
         message = "A merge makes the gate easier to pass, so the ledger keeps your reason."
         if given := await self.shell.ask(Form(f"Merge {entry.label} and {other}", entries, message)):
             merge = partial(label_changes.merge, labels=[entry.label, other], new=given["into"], reason=given["reason"])
-            tell(self.shell, await editor_of(self.shell).apply(merge, given["reason"]))
+            announce(self.shell, await editor_of(self.shell).apply(merge, given["reason"]))
 
     async def _requeue(self, entry: LabelEntry) -> None:
         size = count(sum(entry.counts.values()), "case")

@@ -5,7 +5,7 @@ from msgspec import Struct, structs
 
 from workbench.cases.model import Cases
 from workbench.editing.audit import Audit
-from workbench.hygiene.finding import KINDS, Finding, heading
+from workbench.hygiene.finding import FINDING_KINDS, Finding, findings_heading
 from workbench.hygiene.finding_filter import FindingFilter
 from workbench.tui.widgets.columns import Cell, Row, Span
 
@@ -14,7 +14,7 @@ DISMISSED, AGREEMENT = "dismissed", "agreement"
 _FOLDED = 4
 
 
-class Line(Struct, frozen=True):
+class OutlineLine(Struct, frozen=True):
     kind: str
     findings: list[Finding]
     is_heading: bool = False
@@ -24,7 +24,7 @@ class Outline:
     def __init__(self) -> None:
         self.audit: Audit | None = None
         self.filter = FindingFilter()
-        self.lines: list[Line] = []
+        self.lines: list[OutlineLine] = []
         self.unfolded: set[str] = set()
         self.selected: dict[str, Finding] = {}
         """By id. They are of one kind, since each kind has its own fix."""
@@ -37,9 +37,12 @@ class Outline:
         if audit.dismissed and not self.filter:
             groups[DISMISSED] = [structs.replace(it, message=f"{it.message}: {why}") for it, why in audit.dismissed]
         for kind, found in groups.items():
-            self.lines += [Line(kind, found, True), *(Line(kind, [it]) for it in found[: self._listed(kind, found)])]
+            self.lines += [
+                OutlineLine(kind, found, True),
+                *(OutlineLine(kind, [it]) for it in found[: self._listed(kind, found)]),
+            ]
         if audit.agreement and not self.filter:
-            self.lines.append(Line(AGREEMENT, [], True))
+            self.lines.append(OutlineLine(AGREEMENT, [], True))
 
     def _listed(self, kind: str, found: list[Finding]) -> int:
         if kind in self.unfolded or self.filter:
@@ -58,7 +61,7 @@ class Outline:
             self.selected = {key: it for key, it in self.selected.items() if it.kind == finding.kind}
             self.selected[finding.id] = finding
 
-    def row(self, line: Line) -> Row:
+    def row(self, line: OutlineLine) -> Row:
         if not line.is_heading:
             [finding] = line.findings
             chosen = self.selected and finding.id in self.selected
@@ -68,7 +71,7 @@ class Outline:
         more = " · Space lists all" if self._listed(line.kind, line.findings) < len(line.findings) else ""
         if line.kind == DISMISSED:
             return Span(f"– Dismissed: {len(line.findings):,}{more}")
-        return Span(heading(line.findings) + more, "bad" if KINDS[line.kind].grave else "warn")
+        return Span(findings_heading(line.findings) + more, "bad" if FINDING_KINDS[line.kind].grave else "warn")
 
 
 def cases_of(findings: list[Finding], cases: Cases) -> pl.Series:

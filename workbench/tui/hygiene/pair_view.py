@@ -7,7 +7,7 @@ from msgspec import Struct
 from textual.content import Content
 
 from workbench.base.words import one_line
-from workbench.hygiene.finding import KINDS, Finding
+from workbench.hygiene.finding import FINDING_KINDS, Finding
 from workbench.hygiene.names import name_of
 from workbench.hygiene.texts import Texts
 from workbench.run.current import CurrentRun
@@ -20,7 +20,7 @@ _MOST_CHARACTERS = 20_000
 _LEAD, _SHOWN = 60, 1_000  # characters before the first difference, and in all
 
 
-class Side(Struct, frozen=True):
+class PairedCase(Struct, frozen=True):
     id: str
     name: str
     split: str | None
@@ -31,13 +31,13 @@ class Side(Struct, frozen=True):
     veiled: bool
 
 
-Pair = tuple[Side, Side]
+Pair = tuple[PairedCase, PairedCase]
 
 
 def pair_of(run: CurrentRun, finding: Finding) -> Pair | None:
     """The two cases that show a finding best. The one that its fix would change is on the right."""
     cases, ids = run.cases, [*finding.cases[:20], *finding.targets[:1]]
-    if not KINDS[finding.kind].about_pairs or len(finding.cases) < 2:
+    if not FINDING_KINDS[finding.kind].about_pairs or len(finding.cases) < 2:
         return None
     found = cases.ids.is_in(ids).arg_true()
     places = dict(zip(cases.ids.gather(found), found, strict=True))
@@ -47,11 +47,11 @@ def pair_of(run: CurrentRun, finding: Finding) -> Pair | None:
     right = rows[-1] if finding.targets else next((row for row in rows if labels[row] != labels[rows[0]]), rows[1])
     texts = Texts(run.result.suite, cases)
 
-    def side(row: int) -> Side:
+    def side(row: int) -> PairedCase:
         id, split, label = cases.meta.select("id", "split", "label").row(row)
         text = texts.raw(cases.values[row])[0][:_MOST_CHARACTERS]
         named = cases.kind().named(labels.slice(row, 1))[0] or ""
-        return Side(id, name_of(cases, row), split, label, named, " ".join(text.split()), run.result.veiled[row])
+        return PairedCase(id, name_of(cases, row), split, label, named, " ".join(text.split()), run.result.veiled[row])
 
     return side(rows[0]), side(right)
 
@@ -97,7 +97,7 @@ def side_by_side(pair: Pair, width: int, height: int, unveiled: bool) -> list[Co
     ][:height]
 
 
-def _title(side: Side, pair: Pair) -> list[Content]:
+def _title(side: PairedCase, pair: Pair) -> list[Content]:
     place = toned(one_line(side.name, 60), "strong") + toned(f" · {side.split}" if side.split else "", "muted")
     label = toned(one_line(side.label_name, 100), "good" if pair[0].label == pair[1].label else "warn")
     return [place, label] if pair[0].label or pair[1].label else [place]

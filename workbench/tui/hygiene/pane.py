@@ -11,14 +11,14 @@ from textual.content import Content
 from workbench.base.errors import InputError
 from workbench.base.words import one_line
 from workbench.editing.audit import Audit, audit, set_findings
-from workbench.hygiene.finding import KINDS, Finding
+from workbench.hygiene.finding import FINDING_KINDS, Finding
 from workbench.hygiene.finding_filter import FindingFilter
 from workbench.live.snapshot import Snapshot
-from workbench.reports.hygiene import holdout_use, summary
+from workbench.reports.hygiene import holdout_use, hygiene_summary
 from workbench.result.result import Result
 from workbench.run.current import CurrentRun
 from workbench.systems.source import Job
-from workbench.tui.hygiene.outline import AGREEMENT, Line, Outline, cases_of
+from workbench.tui.hygiene.outline import AGREEMENT, Outline, OutlineLine, cases_of
 from workbench.tui.hygiene.pair_view import Pair, pair_of, side_by_side
 from workbench.tui.hygiene.remedies import KEYS, remedies, remedy_line
 from workbench.tui.panes.base import Pane
@@ -57,7 +57,7 @@ class HygienePane(Pane):
         self.outline = Outline()
         self.pair: Pair | None = None
         """The two cases of the finding under the cursor."""
-        self._paired: Line | None = None
+        self._paired: OutlineLine | None = None
         self._run: CurrentRun | None = None
         """The run that the outline is about. `_asked` is the latest one that an audit was started for."""
         self._asked: CurrentRun | None = None
@@ -114,7 +114,9 @@ class HygienePane(Pane):
                 outline.filter = FindingFilter()
                 outline.arrange(self._run.cases)
             empty = "No finding matches. Esc clears." if outline.filter else "Nothing found"
-            self.rows.border_title = toned(outline.filter.words, "accent") if outline.filter else toned(summary(found))
+            self.rows.border_title = (
+                toned(outline.filter.words, "accent") if outline.filter else toned(hygiene_summary(found))
+            )
             self.rows.border_subtitle = toned(holdout_use(found))
         self._draw_rows(empty)
 
@@ -124,14 +126,14 @@ class HygienePane(Pane):
         self.on_rows_highlighted()
 
     @property
-    def line(self) -> Line | None:
+    def line(self) -> OutlineLine | None:
         return self.outline.lines[self.rows.cursor] if self.outline.lines else None
 
     @property
     def chosen(self) -> list[Finding]:
         """The selected findings, or else those under the cursor, unless they are dismissed."""
         line = self.line
-        return list(self.outline.selected.values()) or (line.findings if line and line.kind in KINDS else [])
+        return list(self.outline.selected.values()) or (line.findings if line and line.kind in FINDING_KINDS else [])
 
     def on_rows_highlighted(self) -> None:
         self._find_pair()
@@ -143,7 +145,7 @@ class HygienePane(Pane):
         if (line := self.line) is self._paired:
             return
         self._paired = line
-        single = line and not line.is_heading and line.kind in KINDS
+        single = line and not line.is_heading and line.kind in FINDING_KINDS
         self.pair = pair_of(self._run, line.findings[0]) if line and single and self._run else None
 
     def _page(self, width: int) -> list[Content]:
@@ -156,7 +158,11 @@ class HygienePane(Pane):
         if self.pair:
             return side_by_side(self.pair, width, max(4, self.page.size.height - len(foot)), self._unveiled) + foot
         lines = [] if line.is_heading else [toned(one_line(line.findings[0].message, 1000))]
-        return [*lines, *([toned(KINDS[line.kind].advice, "muted")] if line.kind in KINDS else []), *foot]
+        return [
+            *lines,
+            *([toned(FINDING_KINDS[line.kind].advice, "muted")] if line.kind in FINDING_KINDS else []),
+            *foot,
+        ]
 
     @property
     def _pair_is_veiled(self) -> bool:
@@ -172,7 +178,7 @@ class HygienePane(Pane):
 
     def on_rows_selected(self) -> None:
         if self.line and (found := self.line.findings):
-            self.shell.show_cases(KINDS[found[0].kind].title, lambda result: cases_of(found, result.cases))
+            self.shell.show_cases(FINDING_KINDS[found[0].kind].title, lambda result: cases_of(found, result.cases))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in KEYS:
@@ -191,7 +197,7 @@ class HygienePane(Pane):
         if line.is_heading:
             self.outline.unfolded ^= {line.kind}
             self._draw()
-        elif line.kind in KINDS:
+        elif line.kind in FINDING_KINDS:
             self.outline.toggle(line.findings[0])
             self._draw_rows()
             self.rows.move(self.rows.cursor + 1)

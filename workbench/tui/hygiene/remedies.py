@@ -3,7 +3,7 @@
 from textual.content import Content
 
 from workbench.base.words import count
-from workbench.hygiene.finding import FIX_WORDS, KINDS, Finding
+from workbench.hygiene.finding import FINDING_KINDS, FIX_WORDS, Finding
 from workbench.tui.hygiene.pair_view import Pair
 from workbench.tui.text import toned
 
@@ -15,7 +15,7 @@ def remedies(findings: list[Finding], pair: Pair | None, selected: bool) -> dict
     """By action, what it does. `pair` is given only where its text is shown, since nobody can judge it otherwise."""
     if not findings:
         return {}
-    kind, offered = KINDS[findings[0].kind], {}
+    kind, offered = FINDING_KINDS[findings[0].kind], {}
     many = f" ({count(len(findings), 'finding')})" if len(findings) > 1 else ""
     if kind.fix and findings[0].targets:
         offered["fix"] = FIX_WORDS[kind.fix] + many

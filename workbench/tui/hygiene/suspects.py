@@ -17,7 +17,7 @@ from workbench.editing.snapshot import CaseSnapshot
 from workbench.live.snapshot import Snapshot
 from workbench.result.result import Result
 from workbench.systems.source import Job
-from workbench.tui.labelling.actions import editor_of, tell, undo
+from workbench.tui.labelling.actions import announce, editor_of, undo_case_change
 from workbench.tui.labelling.confirm import apply, may_show_holdout
 from workbench.tui.labelling.pick_dialog import PickDialog
 from workbench.tui.panes.base import Pane
@@ -127,7 +127,7 @@ class SuspectsPane(Pane):
         """Keeping a label sets off no run, so the list is read again here."""
 
         async def take_back() -> None:
-            await undo(self.shell)
+            await undo_case_change(self.shell)
             self.redraw()
 
         self.shell.attempt(take_back)
@@ -165,6 +165,6 @@ class SuspectsPane(Pane):
         propose = partial(suspects.keep, id=id) if keeps else partial(suspects.correct, id=id, label=chosen)
         if done := await apply(self.shell, editor, propose):
             self.app.clear_notifications()
-            tell(self.shell, done)
+            announce(self.shell, done)
             self.cancel("suspects")
             self._draw(await asyncio.to_thread(self._read, Job()))

@@ -16,7 +16,7 @@ _PURPOSES: dict[Literal["review", "tuning"], Option] = {
 }
 
 
-async def unveil(shell: Shell, view: CaseView) -> CaseView | None:
+async def unveiled(shell: Shell, view: CaseView) -> CaseView | None:
     """The case in readable form, once the reading is in the ledger. None if the user thinks better of it."""
     if not view.veiled:
         return view
@@ -38,7 +38,7 @@ async def unveil(shell: Shell, view: CaseView) -> CaseView | None:
 
 async def reveal(shell: Shell) -> None:
     assert shell.current_case
-    await unveil(shell, shell.current_case)
+    await unveiled(shell, shell.current_case)
 
 
 def copy(shell: Shell) -> None:

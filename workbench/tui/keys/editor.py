@@ -15,7 +15,7 @@ from workbench.run.pipeline import Pipeline
 from workbench.suite.find import project_root
 from workbench.suite.places import line_of
 from workbench.tui.dialogs import Choice
-from workbench.tui.keys.case import unveil
+from workbench.tui.keys.case import unveiled
 from workbench.tui.shell import Shell
 
 _NOT_TEXT = {".parquet", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".pkl", ".pickle", ".joblib"}
@@ -80,7 +80,7 @@ def _need_text(path: Path) -> None:
         raise InputError(f"{path.name} is not text. Save it from its own program, and the screen follows.")
 
 
-async def edit(shell: Shell) -> None:
+async def edit_file(shell: Shell) -> None:
     assert shell.session
     error, view, root = shell.snapshot.error, shell.current_case, project_root(shell.suite_path.parent)
     if error and error.file and (root / error.file).is_file():
@@ -92,7 +92,7 @@ async def edit(shell: Shell) -> None:
     else:
         file, line = await asyncio.wrap_future(shell.session.submit(lambda pipeline: _place(pipeline, view.id)))
         _need_text(Path(file))
-        if await unveil(shell, view):
+        if await unveiled(shell, view):
             open_file(shell, file, line)
 
 

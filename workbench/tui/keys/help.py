@@ -14,11 +14,11 @@ from workbench.tui.main import Main
 from workbench.tui.panes.table import PANES
 from workbench.tui.text import hanging, key_name, sections, toned
 
-Keys = list[tuple[str, str]]
+_KeyList = list[tuple[str, str]]
 _SIGNS = "✓ holds, passes or was fixed   ✗ fails or broke   ~ changed   ? undecided   – skipped   · only reported"
 
 
-def keys_of(*kinds: type[Widget]) -> Keys:
+def keys_of(*kinds: type[Widget]) -> _KeyList:
     """The described bindings of our own classes among these and their bases."""
     found: dict[str, list[str]] = {}
     for ours in (base for kind in kinds for base in kind.__mro__ if base.__module__.startswith("workbench.")):
@@ -28,7 +28,7 @@ def keys_of(*kinds: type[Widget]) -> Keys:
     return [(" ".join(dict.fromkeys(keys)), words) for words, keys in found.items()]
 
 
-def everywhere() -> Keys:
+def everywhere() -> _KeyList:
     return [*((action.key, action.about) for action in ACTIONS), *keys_of(Main), ("Ctrl+P", "Search every command")]
 
 

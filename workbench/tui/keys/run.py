@@ -11,7 +11,7 @@ from workbench.tui.shell import Shell
 from workbench.tui.text import TONES, sections, toned
 from workbench.tui.widgets.tones import Tone
 
-MOST_PROBLEMS, MOST_UNRUN, MOST_PRINTED = 200, 20, 20_000
+_MOST_PROBLEMS, MOST_UNRUN, MOST_PRINTED = 200, 20, 20_000
 _DIFF_TONES: dict[str, Tone] = {"+": "good", "-": "bad"}
 
 
@@ -66,8 +66,8 @@ def read_output(shell: Shell) -> None:
 def read_about(shell: Shell) -> None:
     result = shell.result
     assert result
-    made, more = result.provenance, len(result.problems) - MOST_PROBLEMS
-    problems = [toned(f"• {problem}", TONES[result.verdict]) for problem in result.problems[:MOST_PROBLEMS]]
+    made, more = result.provenance, len(result.problems) - _MOST_PROBLEMS
+    problems = [toned(f"• {problem}", TONES[result.verdict]) for problem in result.problems[:_MOST_PROBLEMS]]
     summary = (headline.counts(result), headline.comparison(result), headline.evidence(result))
     origin = {"run at": made.at, "suite": f"{result.suite.file} {made.suite[:7]}", "cases": made.cases[:7]}
     for role, system in (("candidate", made.candidate), ("baseline", made.baseline)):

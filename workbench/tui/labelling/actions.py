@@ -26,7 +26,7 @@ def editor_of(app: Shell) -> AsyncCaseEditor:
     return _editors[app]
 
 
-def tell(app: Shell, done: Done | None, *, undoable: bool = True) -> None:
+def announce(app: Shell, done: Done | None, *, undoable: bool = True) -> None:
     if done:
         app.notify(
             "\n".join([done.message + (" z undoes it." if undoable and done.written else ""), *done.details]),
@@ -56,12 +56,12 @@ async def open_case(app: Toasting | Shell, editor: AsyncCaseEditor, id: str) -> 
 
 async def add_case(app: Shell, start: CaseDraft | None = None) -> None:
     editor = editor_of(app)
-    tell(app, await app.ask(AddForm(editor, await editor.snapshot(), start)))
+    announce(app, await app.ask(AddForm(editor, await editor.snapshot(), start)))
 
 
 async def try_input(app: Shell) -> None:
     editor = editor_of(app)
-    tell(app, await app.ask(TryForm(editor, await editor.snapshot())))
+    announce(app, await app.ask(TryForm(editor, await editor.snapshot())))
 
 
 async def work_queue(app: Shell) -> None:
@@ -70,8 +70,8 @@ async def work_queue(app: Shell) -> None:
 
 async def edit_case(app: Shell) -> None:
     assert app.current_case
-    tell(app, await open_case(app, editor_of(app), app.current_case.id))
+    announce(app, await open_case(app, editor_of(app), app.current_case.id))
 
 
-async def undo(app: Shell) -> None:
-    tell(app, await editor_of(app).undo(), undoable=False)
+async def undo_case_change(app: Shell) -> None:
+    announce(app, await editor_of(app).undo(), undoable=False)

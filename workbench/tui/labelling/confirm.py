@@ -5,7 +5,7 @@ import asyncio
 from workbench.editing.editor import Done, NeedsReason, Propose
 from workbench.editing.impact import Impact
 from workbench.editing.proposal import Refused
-from workbench.tui.dialogs import Confirm, Entry, Form
+from workbench.tui.dialogs import Confirm, Form, TextField
 from workbench.tui.labelling.async_editor import AsyncCaseEditor
 from workbench.tui.shell import Shell
 from workbench.tui.toasts import Toasting
@@ -35,7 +35,7 @@ async def apply_with_reason(
     app: Toasting | Shell, editor: AsyncCaseEditor, propose: Propose, impact: Impact, title: str = "Give a reason"
 ) -> Done | None:
     message = "\n".join([*impact.told, "", "The ledger keeps your reason, and it stands beside the verdict."])
-    given = await app.ask(Form(title, [Entry("reason", required=True)], message))
+    given = await app.ask(Form(title, [TextField("reason", required=True)], message))
     return await editor.apply(propose, given["reason"]) if given else None
 
 

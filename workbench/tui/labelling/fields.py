@@ -169,10 +169,10 @@ class Words(Word):
         return f"{self._field.how} {' · '.join(one_line(each, 40) for each in found[:40])}"
 
 
-class Pick(Widget, can_focus=True):
+class Radio(Widget, can_focus=True):
     """One of a few options."""
 
-    DEFAULT_CSS = "Pick { width: 1fr; height: 1; text-wrap: nowrap; text-overflow: ellipsis; }"
+    DEFAULT_CSS = "Radio { width: 1fr; height: 1; text-wrap: nowrap; text-overflow: ellipsis; }"
 
     def __init__(self, options: dict[str | None, str], value: str | None, about: str) -> None:
         super().__init__()
@@ -221,4 +221,4 @@ class Pick(Widget, can_focus=True):
             x -= part.cell_length
 
 
-Control = Prose | Word | Pick
+Control = Prose | Word | Radio

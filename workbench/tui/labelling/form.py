@@ -16,7 +16,7 @@ from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.guard import ORIGIN, CaseDraft
 from workbench.tui.dialogs import Confirm
 from workbench.tui.labelling.async_editor import AsyncCaseEditor, caught_up
-from workbench.tui.labelling.fields import Control, Pick, Prose, Word, Words
+from workbench.tui.labelling.fields import Control, Prose, Radio, Word, Words
 from workbench.tui.labelling.form_dialog import FormDialog
 from workbench.tui.labelling.picker import resembling
 from workbench.tui.labelling.suggester import LabelSuggester
@@ -76,12 +76,12 @@ class CaseForm(FormDialog):
                 self.controls[field.key] = Prose(value)
             elif field.role in ("label", "also") or not self.brief:
                 self.controls[field.key] = Word(value, field.choices) if field.kind.single else Words(value, field)
-        self.origin = Pick(_ORIGINS, start.cells.get(ORIGIN), "A case from a real failure is must-pass in dev.")
-        self.must_pass = Pick({None: "no", "yes": "yes"}, "yes" if start.must_pass else None, "No change may fail it.")
+        self.origin = Radio(_ORIGINS, start.cells.get(ORIGIN), "A case from a real failure is must-pass in dev.")
+        self.must_pass = Radio({None: "no", "yes": "yes"}, "yes" if start.must_pass else None, "No change may fail it.")
         splits: dict[str | None, str] = {name: one_line(name, 20) for name in snapshot.splits}
         about = "People read and tune on dev. The verdict rests on the holdout."
-        self.split = Pick(splits or {None: ""}, start.split or next(iter(splits), None), about)
-        self.labeller = Pick({who: who for who in LABELLERS}, start.cells.get("labelled_by"), "Who chose the label?")
+        self.split = Radio(splits or {None: ""}, start.split or next(iter(splits), None), about)
+        self.labeller = Radio({who: who for who in LABELLERS}, start.cells.get("labelled_by"), "Who chose the label?")
         if not self.brief:
             self.controls |= {ORIGIN: self.origin, **({"split": self.split} if splits else {})}
             self.controls |= {"must_pass": self.must_pass, "rationale": Prose(start.cells.get("rationale"))}
@@ -133,7 +133,7 @@ class CaseForm(FormDialog):
     @property
     def typed(self) -> bool:
         """Whether closing would lose something."""
-        kept = {key: control.value for key, control in self.controls.items() if not isinstance(control, Pick)}
+        kept = {key: control.value for key, control in self.controls.items() if not isinstance(control, Radio)}
         return any(value != self.start.cells.get(key) for key, value in kept.items())
 
     @property

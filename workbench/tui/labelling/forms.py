@@ -27,7 +27,7 @@ from workbench.tui.text import toned
 _LISTED = 4  # lines
 
 
-def answer_lines(view: CaseView, most: int = 150) -> list[Content]:
+def _answer_contents(view: CaseView, most: int = 150) -> list[Content]:
     return [
         toned(f"{'✓' if right else '✗'} {one_line(line, most)}", "good" if right else "bad")
         for right, line in try_draft.answer_lines(view)
@@ -109,7 +109,7 @@ class AddForm(WarnedForm):
             cells = {**draft.cells, ORIGIN: draft.cells.get(ORIGIN) or "answer"}
             self._saved[-1] = CaseDraft(cells, draft.split, draft.must_pass)
             warnings = [toned(f"! {caution.message}", "warn") for caution in try_draft.answer_cautions(draft, view)]
-            self._tell("  " + Content("   ").join(answer_lines(view, 70)), *warnings)
+            self._tell("  " + Content("   ").join(_answer_contents(view, 70)), *warnings)
 
     async def action_undo(self) -> None:
         """Takes back typing if there is some, and else the last case, which returns to the form."""
@@ -188,7 +188,7 @@ class TryForm(CaseForm):
     async def _ask(self, draft: CaseDraft) -> None:
         try:
             view, reasons = await self.editor.ask(try_draft.explained, draft, spend=True)
-            lines = [*([toned(f"  expected {view.expected}")] if view.expected else []), *answer_lines(view, 2000)]
+            lines = [*([toned(f"  expected {view.expected}")] if view.expected else []), *_answer_contents(view, 2000)]
             if reasons is not None:
                 lines = [highlighted(toned(one_line(view.text, 500)), reasons), *lines, *reason_contents(reasons)]
             self.say(*lines)

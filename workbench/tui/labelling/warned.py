@@ -13,7 +13,7 @@ from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.guard import ORIGIN, CaseDraft, Caution
 from workbench.systems.source import Job
 from workbench.tui.labelling.async_editor import AsyncCaseEditor, caught_up
-from workbench.tui.labelling.fields import Pick
+from workbench.tui.labelling.fields import Radio
 from workbench.tui.labelling.form import CaseForm
 from workbench.tui.text import key_name, toned
 
@@ -170,7 +170,7 @@ class WarnedForm(CaseForm):
             "must_pass": "yes" if draft.must_pass else None,
         }
         for key, control in self.controls.items():
-            if not isinstance(control, Pick) or values.get(key) in control.options:
+            if not isinstance(control, Radio) or values.get(key) in control.options:
                 control.put(values.get(key))
         self.split.chosen = self.must_pass.chosen = draft.split is not None
         self._answered, self.answer_seen = None, False

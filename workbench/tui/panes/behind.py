@@ -9,7 +9,7 @@ from workbench.base.words import count, one_line
 from workbench.result.case_table import CaseTable
 from workbench.result.result import Result
 from workbench.tui.cases.columns import CANDIDATE, EXPECTED_IF_ROOM, ID, INPUT, OUTCOME, SPLIT
-from workbench.tui.chosen import ChosenFigure, Pick
+from workbench.tui.chosen import ChosenFigure, PickCases
 from workbench.tui.panes.searchable import Listing, SearchablePane
 from workbench.tui.text import toned
 
@@ -27,7 +27,7 @@ class InPlacePane(SearchablePane):
 
 
 class BehindPane(InPlacePane):
-    def __init__(self, title: str, pick: Pick) -> None:
+    def __init__(self, title: str, pick: PickCases) -> None:
         super().__init__()
         self._title, self._pick = one_line(title, 80), pick
         self._picked: tuple[Result, ChosenFigure | pl.Series] | None = None

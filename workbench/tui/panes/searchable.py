@@ -19,7 +19,7 @@ from workbench.live.snapshot import Snapshot
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.result.query import Query
 from workbench.result.result import Result
-from workbench.tui.cases.columns import USUAL, CaseColumn
+from workbench.tui.cases.columns import DEFAULT_COLUMNS, CaseColumn
 from workbench.tui.cases.filters import ListFilter, matching_all, offered
 from workbench.tui.cases.listing import CaseList
 from workbench.tui.cases.picker import FilterPicker
@@ -33,7 +33,7 @@ class Listing(Struct, frozen=True):
     table: CaseTable
     rows: pl.Series
     title: str | Content
-    columns: Sequence[CaseColumn] = USUAL
+    columns: Sequence[CaseColumn] = DEFAULT_COLUMNS
     empty: str = "No cases"
     veiled: tuple[pl.Series, str] | None = None
     """Further rows, and the words that stand for them at the end of the list until Enter unfolds them."""

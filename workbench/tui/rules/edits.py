@@ -11,7 +11,7 @@ from workbench.analysis.rules.trials import Trials
 from workbench.base.errors import InputError
 from workbench.base.words import count, one_line, some
 from workbench.hygiene.guard import CaseDraft
-from workbench.reports.rules import quoted
+from workbench.reports.rules import in_quotes
 from workbench.suite.template import input_columns
 from workbench.systems.source import Job, NeedsApproval
 from workbench.tui.dialogs import Confirm
@@ -39,7 +39,7 @@ async def remove(shell: Shell, keys: Collection[RuleKey]) -> None:
         if not await shell.ask(Confirm("Remove", f"Checking this takes {count(cost.calls, 'call')}.", "goes ahead")):
             return
         book, rules, outcome = await asyncio.to_thread(with_trials(shell, check), Job())
-    what = quoted(rules[0].text) if len(rules) == 1 else count(len(rules), "rule")
+    what = in_quotes(rules[0].text) if len(rules) == 1 else count(len(rules), "rule")
     figures = f"fixes {len(outcome.fixes):,} and breaks {len(outcome.breaks):,} on dev"
     if len(rules) > 1 and len(outcome.breaks):
         broken = one_line(some(book.ids(outcome.breaks.head(8)), 8, len(outcome.breaks)))
@@ -52,7 +52,7 @@ async def remove(shell: Shell, keys: Collection[RuleKey]) -> None:
 def add_phrase(shell: Shell, book: RuleBook, suggestion: Suggestion) -> None:
     if not is_current(shell, book):
         raise InputError("The files have changed since this phrase was counted. Wait for the new list.")
-    what = f"added {quoted(suggestion.phrase)} at {suggestion.beside.file}:{suggestion.line}"
+    what = f"added {in_quotes(suggestion.phrase)} at {suggestion.beside.file}:{suggestion.line}"
     rewrite(shell, book.rewrite(suggestion.texts, what))
 
 

@@ -9,10 +9,10 @@ from textual.widgets import Input
 
 from workbench.analysis.rules.book import RuleBook, RuleKey
 from workbench.analysis.rules.effects import Effect, first_look, measure
-from workbench.analysis.rules.suggest import Advice, Adviser
+from workbench.analysis.rules.suggest import Adviser, PhraseAdvice
 from workbench.analysis.rules.trials import Trials
 from workbench.live.snapshot import Snapshot
-from workbench.reports.rules import summary
+from workbench.reports.rules import rules_summary
 from workbench.result.result import Result
 from workbench.tui.panes.base import Pane
 from workbench.tui.rules import rows as listed
@@ -118,7 +118,7 @@ class RulesListing(Pane):
                 self.rows.move(row)
                 break
 
-    def _take_advice(self, advice: Advice) -> None:
+    def _take_advice(self, advice: PhraseAdvice) -> None:
         self.next = [*advice.suggestions, *advice.unplaced, *advice.others]
         self.draw_rows(cursor=0)
 
@@ -134,7 +134,7 @@ class RulesListing(Pane):
             self.items, columns = shown, listed.rule_columns(shown)
             narrowed = [] if self.filter == "all" else [self.filter]
             narrowed += [f"{len(self.marked):,} marked"] if self.marked else []
-            title = toned(summary(self.effects) if self.complete else "rules")
+            title = toned(rules_summary(self.effects) if self.complete else "rules")
             title += toned("".join(f" · {words}" for words in narrowed), "accent")
             empty = "No rule matches. Esc clears."
         self.rows.border_title = title
@@ -158,7 +158,7 @@ class RulesListing(Pane):
 
     def on_rows_highlighted(self) -> None:
         item = self.item
-        self.page.border_title = listed.title(item) if item else None
+        self.page.border_title = listed.item_title(item) if item else None
         if self.obstacle:
             self.page.show(listed.about_obstacle(self.obstacle))
         else:

@@ -33,7 +33,7 @@ class RulesPane(RulesListing):
 
     def on_rows_selected(self) -> None:
         if item := self.item:
-            title, rows = listed.cases_of(item)
+            title, rows = listed.listed_cases(item)
             ids = self.books[self.view].run.plan.cases.ids.gather(rows)
 
             def pick(result: Result) -> pl.Series:

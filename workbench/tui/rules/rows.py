@@ -7,11 +7,11 @@ import polars as pl
 from textual.content import Content
 
 from workbench.analysis.rules.book import RuleBook
-from workbench.analysis.rules.effects import Effect, Status, worst_first
+from workbench.analysis.rules.effects import Effect, RuleStatus, worst_first
 from workbench.analysis.rules.suggest import FailureGroup, Suggestion
 from workbench.base.errors import reportable
 from workbench.base.words import count, one_line, some
-from workbench.reports.rules import named, note, quoted
+from workbench.reports.rules import effect_note, in_quotes, rule_words
 from workbench.systems.source import NeedsApproval
 from workbench.tui.text import toned
 from workbench.tui.widgets.columns import Cell, Column, Row
@@ -19,7 +19,7 @@ from workbench.tui.widgets.tones import Tone, widest
 
 Next = Suggestion | FailureGroup
 
-_STATUS_TONES: dict[Status, Tone] = {"harmful": "bad", "useful": "good", "redundant": "warn", "unused": "muted"}
+_STATUS_TONES: dict[RuleStatus, Tone] = {"harmful": "bad", "useful": "good", "redundant": "warn", "unused": "muted"}
 
 FILTERS: dict[str, tuple[str, Callable[[Effect], bool]]] = {
     "all": ("every rule", lambda effect: True),
@@ -78,7 +78,7 @@ def rule_row(effect: Effect, marked: bool, settled: bool) -> Row:
         _number(effect.helps, "good"),
         _number(effect.hurts, "bad"),
         status,
-        Cell(note(effect), "muted"),
+        Cell(effect_note(effect), "muted"),
     ]
 
 
@@ -97,7 +97,7 @@ def _about_rule(book: RuleBook, effect: Effect) -> list[Content]:
         lines.append(toned(f"It takes cases from {one_line(some(labels))}."))
     elif effect.status == "redundant":
         lines.append(toned(f"It occurs in {count(len(effect.occurs), 'case')}, yet removing it changes no outcome."))
-        if why := note(effect):
+        if why := effect_note(effect):
             lines.append(toned(f"{why[0].upper()}{why[1:]}."))
     elif effect.status == "unused":
         lines.append(toned("It occurs in no dev or must-pass case."))
@@ -141,15 +141,15 @@ def _about_next(book: RuleBook, item: Next) -> list[Content]:
         if not item.phrase:
             advice = "No one phrase was found that fixes these. Enter shows why each fails."
         return [*_cases(book, "✗ failing", item.cases, "bad"), toned(advice)]
-    how = toned("a", "accent") + toned(f" writes it after {named(item.beside)}.")
+    how = toned("a", "accent") + toned(f" writes it after {rule_words(item.beside)}.")
     return [*_cases(book, "✓ fixes", item.fixes, "good"), *_cases(book, "✗ breaks", item.breaks, "bad"), how]
 
 
-def title(item: Effect | Next) -> Content:
+def item_title(item: Effect | Next) -> Content:
     if isinstance(item, Effect):
-        return toned(f"{quoted(item.rule.text)} · {one_line(item.rule.place)}")
+        return toned(f"{in_quotes(item.rule.text)} · {one_line(item.rule.place)}")
     group = group_of(item)
-    return toned(f"{quoted(group.phrase) if group.phrase else 'other failures'} → {one_line(group.label)}")
+    return toned(f"{in_quotes(group.phrase) if group.phrase else 'other failures'} → {one_line(group.label)}")
 
 
 def about(book: RuleBook, item: Effect | Next, width: int) -> list[Content]:
@@ -165,7 +165,7 @@ def about_obstacle(error: BaseException) -> Content:
     return toned(f"{cost} ", "warn") + toned("R", "accent") + toned(" goes ahead.")
 
 
-def cases_of(item: Effect | Next) -> tuple[str, pl.Series]:
+def listed_cases(item: Effect | Next) -> tuple[str, pl.Series]:
     """A title, and the cases to list: those that speak against the rule or phrase come first."""
     if isinstance(item, Effect):
         text, lists = item.rule.text, [item.hurts, item.helps, item.decides, item.occurs]
@@ -173,4 +173,4 @@ def cases_of(item: Effect | Next) -> tuple[str, pl.Series]:
         text, lists = item.phrase, [item.breaks, item.fixes, item.group.cases]
     else:
         text, lists = item.phrase or item.label, [item.cases]
-    return quoted(text), pl.concat(rows.alias("case") for rows in lists).unique(maintain_order=True)
+    return in_quotes(text), pl.concat(rows.alias("case") for rows in lists).unique(maintain_order=True)

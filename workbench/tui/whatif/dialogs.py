@@ -15,7 +15,7 @@ from workbench.ledger.changes import EASED
 from workbench.release.adjust import COSTS, SavePlan, plan_save
 from workbench.release.entries import signed
 from workbench.result.slices import slice_sizes, slice_words
-from workbench.tui.dialogs import Choice, Entry, Form, Option
+from workbench.tui.dialogs import Choice, Form, Option, TextField
 from workbench.tui.history.actions import decide, signature
 from workbench.tui.shell import Shell
 from workbench.tui.text import TONES, toned
@@ -35,20 +35,22 @@ def _costs(typed: dict[str, str]) -> dict[str, float]:
     return costs
 
 
-async def set_costs(shell: Shell, trial: WhatIfState) -> None:
-    prices = trial.draft.prices(trial.result) or (0, 0)
-    entries = [Entry(name, f"{cost:.12g}" if cost else "", "0") for name, cost in zip(_COST_NAMES, prices, strict=True)]
+async def set_costs(shell: Shell, state: WhatIfState) -> None:
+    prices = state.draft.prices(state.result) or (0, 0)
+    entries = [
+        TextField(name, f"{cost:.12g}" if cost else "", "0") for name, cost in zip(_COST_NAMES, prices, strict=True)
+    ]
     message = "In any one unit. With costs, the recommended threshold is the cheapest that passes."
     if typed := await shell.ask(Form("What does an error cost?", entries, message, _costs)):
-        trial.change(structs.replace(trial.draft, costs=_costs(typed)))
+        state.change(structs.replace(state.draft, costs=_costs(typed)))
 
 
-async def narrow(shell: Shell, trial: WhatIfState) -> None:
-    result = trial.result
+async def narrow(shell: Shell, state: WhatIfState) -> None:
+    result = state.result
     if not result.slices:
         raise InputError("No column sorts these cases into slices, so there is none to leave out.")
     sizes = await asyncio.to_thread(lambda: {column: slice_sizes(result, column) for column in result.slices})
-    options = {cut: Option(f"✗ {slice_words(cut)}", "left out: Enter puts it back") for cut in trial.without}
+    options = {cut: Option(f"✗ {slice_words(cut)}", "left out: Enter puts it back") for cut in state.without}
     total = result.counts["gated"]
     for column, values in sizes.items():
         for value, size in values.items():
@@ -56,8 +58,8 @@ async def narrow(shell: Shell, trial: WhatIfState) -> None:
             options.setdefault((column, value), option)
     message = "Leave out a slice, whose cases would go to a person instead. Ctrl+S records a narrowed release."
     if cut := await shell.ask(Choice("Narrow the feature", options, message)):
-        others = [other for other in trial.without if other != cut]
-        trial.narrow(others if cut in trial.without else [*others, cut])
+        others = [other for other in state.without if other != cut]
+        state.narrow(others if cut in state.without else [*others, cut])
 
 
 class SaveForm(Form):
@@ -70,7 +72,7 @@ class SaveForm(Form):
         self.query_one("#message").scroll_relative(y=lines, animate=False)
 
 
-def _described(plan: SavePlan, trial: WhatIfState) -> Content:
+def _described(plan: SavePlan, state: WhatIfState) -> Content:
     """What follows from the save comes before the diff, which may be long."""
     was, now = plan.result.verdict, plan.verdict
     lines = [
@@ -82,10 +84,10 @@ def _described(plan: SavePlan, trial: WhatIfState) -> Content:
     ]
     if plan.eased:
         lines.append(toned("This candidate's verdict will say so from now on.", "warn"))
-    if trial.draft.threshold is not None and trial.exploration and trial.exploration.tuning:
+    if state.draft.threshold is not None and state.exploration and state.exploration.tuning:
         lines.append(toned("This threshold was chosen on the gated cases, which is tuning on them.", "warn"))
-    if trial.without:
-        left_out = one_line(some([*map(slice_words, trial.without)], 3))
+    if state.without:
+        left_out = one_line(some([*map(slice_words, state.without)], 3))
         lines.append(toned(f"Save once more to record a narrowed release without {left_out}.", "warn"))
     tones: dict[str, Tone] = {"+": "good", "-": "bad"}
     for line in plan.diff:
@@ -96,17 +98,17 @@ def _described(plan: SavePlan, trial: WhatIfState) -> Content:
     return Content("\n").join(lines)
 
 
-async def save(shell: Shell, trial: WhatIfState) -> None:
-    session, result = shell.session, trial.result
+async def save(shell: Shell, state: WhatIfState) -> None:
+    session, result = shell.session, state.result
     assert session
     if shell.snapshot.stale:
         raise InputError("This result is not that of the files as they are now, so nothing can be saved from it.")
-    if trial.without and not trial.draft.pruned(result):
-        await decide(shell, trial.without)
+    if state.without and not state.draft.pruned(result):
+        await decide(shell, state.without)
         return
-    plan = await asyncio.to_thread(plan_save, result, trial.draft)
+    plan = await asyncio.to_thread(plan_save, result, state.draft)
     title = f"Save to {result.suite.file}"
-    form = SaveForm(title, signature(result), _described(plan, trial), lambda said: signed(**said))
+    form = SaveForm(title, signature(result), _described(plan, state), lambda said: signed(**said))
     if not (said := await shell.ask(form)):
         return
     # The ledger must name the candidate whose result was known.

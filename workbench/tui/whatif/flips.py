@@ -17,7 +17,7 @@ from workbench.tui.widgets.rows import Cell, Column, Rows
 from workbench.tui.widgets.tones import widest
 
 
-class Flips(Rows):
+class FlipsTable(Rows):
     """Dev's come first, as those can be read; and of each part, those that flipped last."""
 
     view: View | None = None
@@ -89,4 +89,4 @@ class Flips(Rows):
         event.stop()
         if self.view and (case := self.current):
             details = partial(detail.case_details, case, attempts=self.view.exploration.result.suite.spec.attempts)
-            self.app.push_screen(TextDialog(f"{detail.title(case).plain} · at the saved threshold", details))
+            self.app.push_screen(TextDialog(f"{detail.case_title(case).plain} · at the saved threshold", details))

@@ -17,7 +17,7 @@ from workbench.result.result import Result
 from workbench.tui.whatif.state import WhatIfState
 from workbench.tui.widgets.knob import Knob
 
-THRESHOLD = "threshold"
+_THRESHOLD = "threshold"
 
 
 def _number(value: object) -> float | None:
@@ -36,7 +36,7 @@ def threshold_knobs(exploration: Exploration) -> list[Knob]:
     labels = [f"threshold, {parts[0].name}", *(f"check on {part.name}" for part in parts[1:])]
     labels = labels if len(parts) > 1 else ["threshold"]
     return [
-        Knob(THRESHOLD, label, saved, *_scale(*exploration.span), saved=saved) for label in labels * exploration.scored
+        Knob(_THRESHOLD, label, saved, *_scale(*exploration.span), saved=saved) for label in labels * exploration.scored
     ]
 
 
@@ -56,16 +56,16 @@ def bound_knobs(result: Result) -> list[Knob]:
     return knobs
 
 
-def placed(thresholds: Sequence[Knob], bounds: Sequence[Knob], trial: WhatIfState) -> list[Knob]:
+def placed(thresholds: Sequence[Knob], bounds: Sequence[Knob], state: WhatIfState) -> list[Knob]:
     """The knobs at the draft's values, with what is known of where they pass."""
-    draft, view, advice = trial.draft, trial.view, trial.advice
+    draft, view, advice = state.draft, state.view, state.advice
     knobs = []
     for at, knob in enumerate(thresholds):
         ranges = advice.passing[at].ranges if advice and len(advice.passing) == len(thresholds) else None
         passing = None if ranges is None else [(nextafter(found.above, inf), found.up_to) for found in ranges]
         value = knob.saved if draft.threshold is None else draft.threshold
         knobs.append(structs.replace(knob, value=value, passing=passing))
-    known = view is not None and view.exploration.result is trial.result
+    known = view is not None and view.exploration.result is state.result
     for knob in bounds:
         assert isinstance(knob.key, tuple)
         found = view.ranges.get(knob.key) if view and known else None

@@ -11,7 +11,7 @@ from workbench.gate.verdict import Gate
 from workbench.reports.headline import interval
 from workbench.reports.layout import SIGNS
 from workbench.result.result import Result
-from workbench.tui.chosen import ChosenFigure, Pick
+from workbench.tui.chosen import ChosenFigure, PickCases
 from workbench.tui.text import TONES, toned
 from workbench.tui.whatif.view import View
 from workbench.tui.widgets.rows import Cell, Column, Rows
@@ -67,14 +67,14 @@ class Lines(Rows):
             Column("saved", figures, align="right", priority=2),
         ]
         self.show(columns, len(rows), lambda start, stop: [cells(row) for row in rows[start:stop]], empty="No lines")
-        frame = view.readings[-1].standing.judgement.frame
+        frame = view.readings[-1].summary.judgement.frame
         title = (
             f"lines · the {len(rows)} worst of {frame.height:,} rows" if frame.height > len(view.rows[-1]) else "lines"
         )
         if self.border_title != title:
             self.border_title = toned(title)
 
-    def wrong_cases(self) -> tuple[str, Pick] | None:
+    def wrong_cases(self) -> tuple[str, PickCases] | None:
         """A title for the cases that count against the row under the cursor, and how to pick them."""
         if not self.view or not self.listed:
             return None

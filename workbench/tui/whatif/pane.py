@@ -16,11 +16,11 @@ from workbench.result.result import Result
 from workbench.tui.panes.base import Pane
 from workbench.tui.text import toned
 from workbench.tui.whatif import dialogs
-from workbench.tui.whatif.flips import Flips
+from workbench.tui.whatif.flips import FlipsTable
 from workbench.tui.whatif.knobs import bound_knobs, placed, threshold_knobs
 from workbench.tui.whatif.lines import Lines
 from workbench.tui.whatif.state import WhatIfState
-from workbench.tui.whatif.summary import summary
+from workbench.tui.whatif.summary import summary_lines
 from workbench.tui.whatif.view import Charts
 from workbench.tui.widgets.columns import Cell
 from workbench.tui.widgets.knob import Knob
@@ -58,9 +58,9 @@ class WhatIfPane(Pane):
 
     def __init__(self) -> None:
         super().__init__()
-        self.trial: WhatIfState | None = None
+        self.state: WhatIfState | None = None
         self.summary, self.sliders = Page(), Sliders(self._moved, classes="box")
-        self.lines, self.flips = Lines(classes="box"), Flips(classes="box")
+        self.lines, self.flips = Lines(classes="box"), FlipsTable(classes="box")
         self.plots = CurvePlot(classes="box"), Histograms(classes="box"), Reliability(classes="box")
         self._settings = Container(self.sliders, self.lines, id="settings")
         self._plots = Horizontal(*self.plots, id="plots")
@@ -78,15 +78,15 @@ class WhatIfPane(Pane):
         yield from (self.summary, self._settings, self._plots, self.flips)
 
     def show(self, result: Result, snapshot: Snapshot) -> None:
-        self.trial = self.trial or WhatIfState(self, result, self._draw)
+        self.state = self.state or WhatIfState(self, result, self._draw)
         self._bounds = bound_knobs(result)
         self._thresholds = self._thresholds if self._scored else []
-        self.trial.follow(result)
+        self.state.follow(result)
         self.refresh_bindings()
 
     def badge(self, result: Result) -> Cell | None:
-        trial = self.trial
-        return Cell("*", "accent") if trial and trial.draft.carried(trial.result, result) else None
+        state = self.state
+        return Cell("*", "accent") if state and state.draft.carried(state.result, result) else None
 
     @property
     def current_case(self) -> CaseView | None:
@@ -106,26 +106,26 @@ class WhatIfPane(Pane):
         return self.size.width >= WIDE and self.size.height >= TALL
 
     def _moved(self, key: Hashable, value: float) -> None:
-        assert self.trial
-        draft = self.trial.draft
+        assert self.state
+        draft = self.state.draft
         change = {"bounds": draft.bounds | {key: value}} if isinstance(key, tuple) else {"threshold": value}
-        self.trial.change(structs.replace(draft, **change))
+        self.state.change(structs.replace(draft, **change))
 
     def _draw(self) -> None:
-        if (trial := self.trial) is None:
+        if (state := self.state) is None:
             return
-        view = trial.view
-        if trial.exploration:
-            self._thresholds = threshold_knobs(trial.exploration)
+        view = state.view
+        if state.exploration:
+            self._thresholds = threshold_knobs(state.exploration)
         ready = bool(self._thresholds) or not self._scored
-        knobs = placed(self._thresholds, self._bounds, trial) if ready else []
+        knobs = placed(self._thresholds, self._bounds, state) if ready else []
         self.sliders.show(knobs, "The suite states no bound" if ready else "")
-        self.summary.show(partial(summary, trial, self.shell.session is not None), keep_place=True)
+        self.summary.show(partial(summary_lines, state, self.shell.session is not None), keep_place=True)
         self.lines.follow(view)
         self.flips.follow(view)
-        self._plot(trial.charts if view else None, view.threshold if view else None)
+        self._plot(state.charts if view else None, view.threshold if view else None)
         self._arrange()
-        if self._marked != bool(trial.draft):
+        if self._marked != bool(state.draft):
             self._marked = not self._marked
             self.shell.refresh_tabs()
 
@@ -187,16 +187,16 @@ class WhatIfPane(Pane):
         self._arrange()
 
     def action_best(self) -> None:
-        if self.trial:
-            self.trial.take_advice()
+        if self.state:
+            self.state.take_advice()
 
     def action_reset(self) -> None:
-        if self.trial:
-            self.trial.change(WhatIfSettings())
-            if self.trial.without:
-                self.trial.narrow(())
+        if self.state:
+            self.state.change(WhatIfSettings())
+            if self.state.without:
+                self.state.narrow(())
             self._draw()
 
     def action_ask(self, dialog: str) -> None:
-        if self.trial:
-            self.shell.attempt(partial(getattr(dialogs, dialog), self.shell, self.trial))
+        if self.state:
+            self.shell.attempt(partial(getattr(dialogs, dialog), self.shell, self.state))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from workbench.release.adjust import WhatIfSettings
-from workbench.result.explore import Advice, Exploration
+from workbench.result.explore import Exploration, ThresholdAdvice
 from workbench.result.result import Result
 from workbench.result.slices import Slice
 from workbench.systems.source import Job
@@ -25,7 +25,7 @@ class WhatIfState:
         self.exploration: Exploration | None = None
         self.charts: Charts | None = None
         self.view: View | None = None
-        self.advice: Advice | None = None
+        self.advice: ThresholdAdvice | None = None
         self.progress = ""
         self._build = object()
         self._asked: object = None
@@ -102,7 +102,7 @@ class WhatIfState:
             self.view, self.progress = view, ""
             self._changed()
 
-    def _advise(self, question: object, advice: Advice) -> None:
+    def _advise(self, question: object, advice: ThresholdAdvice) -> None:
         if question != self._question:
             return
         self.advice, self._advised = advice, question

@@ -13,16 +13,16 @@ from workbench.tui.widgets.tones import fit, widest
 _MARK = Content(" what if ").stylize("reverse $foreground 80%") + " "
 
 
-def summary(trial: WhatIfState, can_save: bool, width: int) -> list[Content]:
-    view, advice = trial.view, trial.advice
+def summary_lines(state: WhatIfState, can_save: bool, width: int) -> list[Content]:
+    view, advice = state.view, state.advice
     if view is None:
-        return [_MARK + toned(trial.progress, "muted")]
-    exploration, standing = view.exploration, view.readings[-1].standing
+        return [_MARK + toned(state.progress, "muted")]
+    exploration, summary = view.exploration, view.readings[-1].summary
     lines = [line.truncate(width, ellipsis=True) for line in (_heading(view, can_save, width), *_parts(view, width))]
     if exploration.narrowing:
         lines.append(toned(one_line(exploration.narrowing), "accent"))
-    if standing.verdict == "undecided" and not standing.judgement.blocking:
-        lines.append(toned(f"? {one_line(standing.problems[0], 300)}", "warn"))
+    if summary.verdict == "undecided" and not summary.judgement.blocking:
+        lines.append(toned(f"? {one_line(summary.problems[0], 300)}", "warn"))
     if exploration.scored and advice:
         first, *others = (one_line(words, 300) for words in advice.ranges)
         lines.append(toned(first) + toned("".join(f" · {words}" for words in others), "muted"))
@@ -34,7 +34,7 @@ def summary(trial: WhatIfState, can_save: bool, width: int) -> list[Content]:
 
 
 def _heading(view: View, can_save: bool, width: int) -> Content:
-    draft, result, verdict = view.draft, view.exploration.result, view.readings[-1].standing.verdict
+    draft, result, verdict = view.draft, view.exploration.result, view.readings[-1].summary.verdict
     facts = []
     if view.exploration.scored:
         unchosen = draft.threshold is None and isinstance(result.provenance.candidate.threshold, str)
@@ -57,10 +57,10 @@ def _parts(view: View, width: int) -> list[Content]:
     prices = view.draft.prices(view.exploration.result)
     parts = view.exploration.parts
     names, digits = widest((part.name for part in parts), 12), len(f"{max(part.size for part in parts):,}")
-    words = max(len(reading.standing.verdict) for reading in view.readings)
+    words = max(len(reading.summary.verdict) for reading in view.readings)
     lines = []
     for reading, rows in zip(view.readings, view.rows, strict=True):
-        verdict, counts = reading.standing.verdict, reading.counts
+        verdict, counts = reading.summary.verdict, reading.counts
         line = toned(fit(reading.part.name, names) + " ") + toned(verdict.upper().ljust(words), TONES[verdict])
         line = line if len(parts) > 1 else Content()
         if counts:

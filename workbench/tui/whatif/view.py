@@ -12,9 +12,9 @@ from workbench.ledger.changes import EASED
 from workbench.release.adjust import WhatIfSettings
 from workbench.release.entries import not_passing
 from workbench.release.settings import setting_edits
-from workbench.result.explore import Exploration, SplitStanding
+from workbench.result.explore import Exploration, SplitVerdict
 
-MOST_ROWS = 60
+_MOST_ROWS = 60
 _POINTS, _BINS = 200, 50
 _KEYS = ["line", "slice", "label"]
 
@@ -24,7 +24,7 @@ class View(Struct, frozen=True):
 
     exploration: Exploration
     draft: WhatIfSettings
-    readings: list[SplitStanding]
+    readings: list[SplitVerdict]
     rows: list[list[LineResult]]
     """Where there are many, those of the gated cases that are nearest to failing, and dev's for the same groups."""
     ranges: dict[tuple[int, str], BoundRange]
@@ -40,35 +40,35 @@ def view_of(exploration: Exploration, draft: WhatIfSettings) -> View:
     result, gated = exploration.result, exploration.gated.whatif
     spec, lines = result.suite.spec, draft.lines(result)
     readings = [part.at(draft.threshold, lines) for part in exploration.parts]
-    standings = [reading.standing for reading in readings]
+    summaries = [reading.summary for reading in readings]
     now = gated.saved if draft.threshold is None else draft.threshold
     tradeoffs = [part.whatif.tradeoff for part in exploration.parts]
     tried = structs.replace(spec, line=tuple(lines[: len(spec.line)]))
     edits = setting_edits(spec, tried, not_passing(result)) if draft.bounds else []
     return View(
-        *(exploration, draft, readings, _rows(standings)),
-        gated.bound_ranges(standings[-1], draft.threshold),
+        *(exploration, draft, readings, _rows(summaries)),
+        gated.bound_ranges(summaries[-1], draft.threshold),
         [tradeoff.moved(gated.saved, now) for tradeoff in tradeoffs if tradeoff],
         any(edit.eased_while_failing for edit in edits) or EASED in result.notes,
     )
 
 
-def _rows(standings: list[VerdictSummary]) -> list[list[LineResult]]:
-    if all(standing.judgement.frame.height <= MOST_ROWS for standing in standings):
-        return [standing.rows for standing in standings]
+def _rows(summaries: list[VerdictSummary]) -> list[list[LineResult]]:
+    if all(summary.judgement.frame.height <= _MOST_ROWS for summary in summaries):
+        return [summary.rows for summary in summaries]
     rank = pl.col("status").replace_strict(RANK)
     grouped = pl.col("slice").is_not_null() | pl.col("label").is_not_null()
     # Each line's own rows come before any line's hundredth.
-    frame = standings[-1].judgement.frame.with_columns(rank=rank).sort("rank", grouped, maintain_order=True)
+    frame = summaries[-1].judgement.frame.with_columns(rank=rank).sort("rank", grouped, maintain_order=True)
     nth = pl.int_range(pl.len()).over("line")
-    picked = frame.sort("rank", nth, maintain_order=True).head(MOST_ROWS).select(_KEYS)
+    picked = frame.sort("rank", nth, maintain_order=True).head(_MOST_ROWS).select(_KEYS)
 
     def among(judgement: Judgement) -> list[LineResult]:
         return judgement.described(
             judgement.frame.join(picked, on=_KEYS, how="semi", nulls_equal=True, maintain_order="left")
         )
 
-    return [among(standing.judgement) for standing in standings]
+    return [among(summary.judgement) for summary in summaries]
 
 
 class Charts(Struct, frozen=True):

@@ -12,7 +12,7 @@ from textual.visual import Visual
 
 from workbench.tui.text import content
 
-Text = str | Content | Sequence[Content] | Callable[[int], Sequence[Content]]
+PageText = str | Content | Sequence[Content] | Callable[[int], Sequence[Content]]
 """Plain text, paragraphs, or a function that lays paragraphs out for a width."""
 
 
@@ -36,14 +36,14 @@ class Page(ScrollView, can_focus=True):
         Binding("G", "scroll_end", show=False),
     ]
 
-    def __init__(self, text: Text = "", *, id: str | None = None, classes: str | None = None) -> None:
+    def __init__(self, text: PageText = "", *, id: str | None = None, classes: str | None = None) -> None:
         super().__init__(id=id, classes=classes)
         self._text = text
         self._width, self._blank = 0, Strip([])
         self._wrapped_at = Size()
         self.lines: list[Content] = []
 
-    def show(self, text: Text, *, keep_place: bool = False) -> None:
+    def show(self, text: PageText, *, keep_place: bool = False) -> None:
         self._text = text
         self._wrap()
         if not keep_place and self.scroll_y:

@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from workbench.analysis.rules.find.collect import Collector
 from workbench.analysis.rules.find.documents import read_json, read_toml, read_yaml
-from workbench.analysis.rules.find.lines import read_lines, read_table
+from workbench.analysis.rules.find.lines import read_lines, read_rule_table
 from workbench.analysis.rules.find.python import read_python
 from workbench.analysis.rules.model import Rule
 
@@ -15,8 +15,8 @@ READERS: dict[str, Callable[[Collector], Iterable[Rule]]] = {
     ".yml": read_yaml,
     ".json": read_json,
     ".toml": read_toml,
-    ".csv": read_table,
-    ".tsv": read_table,
+    ".csv": read_rule_table,
+    ".tsv": read_rule_table,
     ".txt": read_lines,
 }
 

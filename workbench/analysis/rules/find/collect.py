@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from workbench.analysis.rules.find.nodes import Node
 from workbench.analysis.rules.find.strings import alternatives, is_prose, phrases
-from workbench.analysis.rules.model import Rule, RuleKind, Series, Slot, Span
+from workbench.analysis.rules.model import Rule, RuleKind, Series, Slot, TextSpan
 from workbench.base.words import column_key
 
 NEVER_MATCHES = "(?!)"
@@ -36,7 +36,7 @@ class Collector:
         line = bisect_left(self._line_ends, slot.span[0] if slot else series.spans[index][0]) + 1
         return Rule(self.file, line, text, kind, label, series, index, slot)
 
-    def slot(self, node: Node, span: Span | None = None) -> Slot | None:
+    def slot(self, node: Node, span: TextSpan | None = None) -> Slot | None:
         """The part of a string that holds its phrase, inside any word boundaries."""
         if not node.parts or (span is None and len(node.parts) > 1):
             return None
@@ -69,7 +69,9 @@ class Collector:
         spans, separator = phrases(node.value, node.split_at_spaces)
         return self._of_string(node, spans, separator, "phrase", label) if spans else []
 
-    def _of_string(self, node: Node, spans: list[Span], joiner: str, kind: RuleKind, label: str | None) -> list[Rule]:
+    def _of_string(
+        self, node: Node, spans: list[TextSpan], joiner: str, kind: RuleKind, label: str | None
+    ) -> list[Rule]:
         offsets = node.offsets(self.text)
         if not offsets or any(start == end for start, end in spans):
             return []

@@ -13,7 +13,7 @@ import msgspec
 
 from workbench.analysis.rules.find.collect import Collector
 from workbench.analysis.rules.find.nodes import Node, Offsets
-from workbench.analysis.rules.model import Rule, Series, Span
+from workbench.analysis.rules.model import Rule, Series, TextSpan
 
 if TYPE_CHECKING:
     from tree_sitter import Node as Syntax
@@ -72,7 +72,7 @@ class _Document:
     def children(self, syntax: "Syntax") -> list["Syntax"]:
         return [child for child in syntax.named_children if child.type not in _IGNORED]
 
-    def span(self, syntax: "Syntax") -> Span:
+    def span(self, syntax: "Syntax") -> TextSpan:
         """Without the comments and blank lines that the grammar counts as its end."""
         last = syntax
         while last.type not in _STRINGS and (parts := [it for it in last.children if it.type != "comment"]):
@@ -102,7 +102,7 @@ class _Document:
             return Node("string", span, value=name.rpartition(".")[2].strip("\"' "), parts=[span])
         return self.string(kind, span) if kind in _STRINGS else Node("constant", span, value=self.text[slice(*span)])
 
-    def string(self, kind: str, span: Span) -> Node:
+    def string(self, kind: str, span: TextSpan) -> Node:
         written = self.text[slice(*span)]
         # Most strings are their own value, and decoding each would be most of the time taken.
         plain = re.fullmatch(r"""(["']?)([^\W\d][\w ]*)\1""", written)

@@ -8,14 +8,14 @@ from pathlib import PurePath
 
 from workbench.analysis.rules.find.collect import Collector
 from workbench.analysis.rules.find.nodes import Node
-from workbench.analysis.rules.find.strings import is_prose, trimmed
-from workbench.analysis.rules.model import Rule, Series, Span
+from workbench.analysis.rules.find.strings import is_prose, trimmed_span
+from workbench.analysis.rules.model import Rule, Series, TextSpan
 
 _HEADINGS = {"phrase", "phrases", "keyword", "keywords", "pattern", "regex", "term", "word", "text", "label"}
 _BETWEEN = re.compile(r"\s*(?:\t|=>|->|[:=,;|])\s*")
 
 
-def read_table(collector: Collector) -> list[Rule]:
+def read_rule_table(collector: Collector) -> list[Rule]:
     text = collector.text
     start = int(text.startswith("\ufeff"))
     lines = re.findall(r"[^\n]*\n|[^\n]+", text[start:])
@@ -48,14 +48,14 @@ def _cells(text: str, at: int, cells: list[str]) -> Iterator[Node]:
         end = start + len(cell) + (cell.count('"') if quoted else 0)
         at = end + quoted + 1
         number = re.fullmatch(r"\s*-?\d*\.?\d+\s*", cell) and len(cells) > 2
-        span = trimmed(text, start, end) if cell.strip() else (start, end)
+        span = trimmed_span(text, start, end) if cell.strip() else (start, end)
         yield Node("constant" if number else "string", span, value=cell.strip(), parts=[span])
 
 
 def read_lines(collector: Collector) -> list[Rule]:
     """A line is a phrase, or a phrase with its label. A line that is only a label heads the lines under it."""
     text, found = collector.text, []
-    spans = [trimmed(text, *line.span()) for line in re.finditer(r"[^\n\ufeff]+", text)]
+    spans = [trimmed_span(text, *line.span()) for line in re.finditer(r"[^\n\ufeff]+", text)]
     lines = [_string(text, span) for span in spans if span[0] < span[1] and text[span[0]] != "#"]
     if sum(is_prose(_BETWEEN.split(line.value)[0]) for line in lines) * 4 > len(lines):
         return []
@@ -70,7 +70,7 @@ def read_lines(collector: Collector) -> list[Rule]:
     return found + _rules(collector, section, label)
 
 
-def _string(text: str, span: Span) -> Node:
+def _string(text: str, span: TextSpan) -> Node:
     return Node("string", span, value=text[slice(*span)], parts=[span])
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Literal
 
-from workbench.analysis.rules.model import Series, Span
+from workbench.analysis.rules.model import Series, TextSpan
 
 # One character of a string, as the escapes of Python, JSON, TOML and YAML write it.
 _ESCAPE = re.compile(
@@ -19,12 +19,12 @@ _CONTINUATION = re.compile(r"\\\r?\n")
 class Node:
     kind: Literal["string", "constant", "list", "map", "pair", "record", "other"]
     """A record is a row of a table, or the arguments of a call."""
-    span: Span
+    span: TextSpan
     children: list["Node"] = field(default_factory=list)
     series: Series | None = None
     """Of a list's or a map's children."""
     value: str = ""
-    parts: list[Span] = field(default_factory=list)
+    parts: list[TextSpan] = field(default_factory=list)
     """What stands between a string's quotes. Python may write one string in several parts."""
     backslashes: bool = False
     """Whether a backslash begins an escape in this string."""
@@ -40,9 +40,9 @@ class Node:
         """The children, without the keys of a map."""
         return [child.children[1] if child.kind == "pair" else child for child in self.children]
 
-    def offsets(self, text: str) -> list[Span] | None:
+    def offsets(self, text: str) -> list[TextSpan] | None:
         """Where each character of a string's value is written. None if the two cannot be matched up."""
-        found: list[Span] = []
+        found: list[TextSpan] = []
         for at, end in self.parts:
             while at < end and len(found) < len(self.value):
                 wanted = self.value[len(found)]
@@ -71,5 +71,5 @@ class Offsets:
         sizes = (len(character.encode()) for character in self._text)
         return {byte: character for character, byte in enumerate(accumulate(sizes, initial=0))}
 
-    def span(self, start: int, end: int) -> Span:
+    def span(self, start: int, end: int) -> TextSpan:
         return (start, end) if self._ascii else (self._characters[start], self._characters[end])

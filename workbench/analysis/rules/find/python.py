@@ -9,7 +9,7 @@ from itertools import accumulate
 
 from workbench.analysis.rules.find.collect import Collector
 from workbench.analysis.rules.find.nodes import Node, Offsets
-from workbench.analysis.rules.model import Rule, Series, Span
+from workbench.analysis.rules.model import Rule, Series, TextSpan
 
 _STRING = re.compile(
     r"""#[^\n]*|(?P<prefix>[rRuU]?)(?P<quote>'''|\"\"\"|'|")(?P<body>(?:\\.|[^\\])*?)(?P=quote)""", re.S
@@ -48,14 +48,14 @@ class _PythonReader:
         blocks = [getattr(node, part, None) for node in ast.walk(tree) for part in ("body", "orelse", "finalbody")]
         self.ends_block = {block[-1] for block in blocks if isinstance(block, list) and block}
 
-    def span(self, node: ast.expr | ast.stmt | ast.keyword) -> Span:
+    def span(self, node: ast.expr | ast.stmt | ast.keyword) -> TextSpan:
         assert node.end_lineno and node.end_col_offset is not None
         starts = self.line_starts
         return self.offsets.span(
             starts[node.lineno - 1] + node.col_offset, starts[node.end_lineno - 1] + node.end_col_offset
         )
 
-    def with_brackets(self, node: ast.expr, within: Span) -> Span:
+    def with_brackets(self, node: ast.expr, within: TextSpan) -> TextSpan:
         """The parser leaves out the brackets around an expression."""
         start, end = self.span(node)
         while (closes := re.compile(r"\s*\)").match(self.text, end, within[1])) and (
@@ -200,7 +200,7 @@ class _PythonReader:
             return Node("record", span, [*map(self.node, code.args), *named])
         return Node("other", span)
 
-    def string(self, value: str, span: Span) -> Node:
+    def string(self, value: str, span: TextSpan) -> Node:
         parts = [part for part in _STRING.finditer(self.text, *span) if part["quote"]]
         raw = {part["prefix"].lower() == "r" for part in parts}
         if len(raw) != 1:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from workbench.analysis.rules.model import Span
+from workbench.analysis.rules.model import TextSpan
 
 _SEPARATORS = ("\n", ";", ",", "、", "，")
 _LONGEST_PHRASE = 6  # words; a string with longer parts is prose, such as a prompt
@@ -13,7 +13,7 @@ _REGEX_PART = re.compile(
 )
 
 
-def trimmed(value: str, start: int, end: int) -> Span:
+def trimmed_span(value: str, start: int, end: int) -> TextSpan:
     part = value[start:end]
     return start + len(part) - len(part.lstrip()), start + len(part.rstrip())
 
@@ -27,7 +27,7 @@ def _is_phrase(text: str) -> bool:
     return bool(re.search(r"\w", text)) and not is_prose(text) and text.count("(") == text.count(")")
 
 
-def phrases(value: str, by_space: bool = False) -> tuple[list[Span], str]:
+def phrases(value: str, by_space: bool = False) -> tuple[list[TextSpan], str]:
     """The phrases of a delimited string, and what separates them. A string that is no such list has none."""
     if by_space:
         return [word.span() for word in re.finditer(r"\S+", value)], " "
@@ -38,7 +38,7 @@ def phrases(value: str, by_space: bool = False) -> tuple[list[Span], str]:
     # A list that is wrapped over several lines is still split at its commas.
     if separator == "\n" and re.search(r",\s*\n", value):
         separator = ","
-    spans = [trimmed(value, *part.span()) for part in re.finditer(f"[^{separator}]+", value)]
+    spans = [trimmed_span(value, *part.span()) for part in re.finditer(f"[^{separator}]+", value)]
     spans = [(start, end) for start, end in spans if start < end]
     texts = [value[start:end] for start, end in spans]
     if len(spans) < 2 or any(not _is_phrase(text) for text in texts):
@@ -49,11 +49,11 @@ def phrases(value: str, by_space: bool = False) -> tuple[list[Span], str]:
 @dataclass
 class _Group:
     start: int
-    branches: list[Span] = field(default_factory=list)
+    branches: list[TextSpan] = field(default_factory=list)
     inner: list["_Group"] = field(default_factory=list)
 
 
-def alternatives(pattern: str) -> list[list[Span]]:
+def alternatives(pattern: str) -> list[list[TextSpan]]:
     """The alternatives of each group that chooses between whole phrases, as `(d|s)` in `charge(d|s)` does not."""
     if "|" not in pattern:
         return []
@@ -76,7 +76,7 @@ def alternatives(pattern: str) -> list[list[Span]]:
     return list(_choices(pattern, open_groups[0])) if len(open_groups) == 1 else []
 
 
-def _choices(pattern: str, group: _Group) -> Iterator[list[Span]]:
+def _choices(pattern: str, group: _Group) -> Iterator[list[TextSpan]]:
     if len(group.branches) > 1:
         yield group.branches
     for inner in group.inner:
