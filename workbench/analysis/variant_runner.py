@@ -113,7 +113,7 @@ class Runner:
             return source.answers(Request(cases_at(cases, rows), everything, everything, attempts), job)
         # A variant is asked only once, and keeping its answers for a next time would cost more than getting them.
         arrived: dict[int, pl.DataFrame] = {}
-        source.call(spread(cases.inputs.gather(rows), attempts), cases.structured, True, arrived.__setitem__, job)
+        source.call(spread(cases.inputs[rows], attempts), cases.structured, True, arrived.__setitem__, job)
         frame = pl.concat([arrived[first] for first in sorted(arrived)], how="diagonal")
         return frame.hstack([pl.Series(PRESENT, [True]).new_from_index(0, frame.height)])
 

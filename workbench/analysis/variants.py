@@ -37,8 +37,8 @@ from workbench.systems.source import Job, NeedsApproval, Request
 from workbench.systems.without_holdout import without_holdout
 
 CORES = min(os.cpu_count() or 1, 16)
-BATCH_SECONDS = 0.05
-"""Variants that end within this time of one another are graded together."""
+BATCH_SECONDS, BATCH_ROWS = 2.0, 200_000
+"""Grading takes longer than a small variant does, so variants are graded together, up to this time and size."""
 CHANGEABLE_BYTES = 64 * limits.MB
 
 Rows = Sequence[int] | pl.Series
@@ -102,7 +102,7 @@ class Variants:
         return {} if self._case_files.isdisjoint(self._candidate.identity.files) else without_holdout(self.suite)
 
     def run(self, variants: Sequence[Variant], job: Job) -> Iterator[Tried]:
-        """Yields each variant as it ends, in any order. Leaving the loop early stops the rest."""
+        """Yields each variant soon after it ends, in any order. Leaving the loop early stops the rest."""
         rows = [self._rows(variant) for variant in variants]
         self._approve(sum(map(len, rows)), job)
         waiting = iter(range(len(variants)))
@@ -122,11 +122,7 @@ class Variants:
             try:
                 for runner in self._started(len(variants)):
                     pool.submit(work, runner)
-                done = 0
-                while done < len(variants):
-                    batch = _collected(ended, len(variants) - done, job)
-                    done += len(batch)
-                    job.progress("variants", done, len(variants))
+                for batch in _batches(ended, rows, job):
                     yield from self._graded(batch, rows, job)
             finally:
                 stop.set()
@@ -245,12 +241,15 @@ def _fails_at_best(row: LineResult) -> bool:
     return is_floor and metric.share and metric.higher_is_better and not metric.of_answers
 
 
-def _collected(ended: queue.SimpleQueue[Ended], left: int, job: Job) -> list[Ended]:
-    """The variants that end within a short time. There may be none."""
+def _batches(ended: queue.SimpleQueue[Ended], rows: list[pl.Series], job: Job) -> Iterator[list[Ended]]:
     batch: list[Ended] = []
-    due = time.monotonic() + BATCH_SECONDS
-    with suppress(queue.Empty):
-        while len(batch) < left:
-            batch.append(ended.get(timeout=max(0, due - time.monotonic())))
-    job.check()
-    return batch
+    done, size, due = 0, 0, time.monotonic() + BATCH_SECONDS
+    while done < len(rows):
+        with suppress(queue.Empty):
+            batch.append(ended.get(timeout=0.05))
+            done, size = done + 1, size + len(rows[batch[-1][0]])
+        job.check()
+        job.progress("variants", done, len(rows))
+        if done == len(rows) or size > BATCH_ROWS or time.monotonic() > due:
+            yield batch
+            batch, size, due = [], 0, time.monotonic() + BATCH_SECONDS

@@ -12,6 +12,8 @@ import msgspec
 from workbench.systems.process import Process, WorkerPool, start_python
 from workbench.systems.worker.mirror import Mirror
 
+POLL_SECONDS = 0.02
+
 
 class ForkServer:
     """Our end of `worker.forks`."""
@@ -91,8 +93,14 @@ class _Child:
     def __init__(self, server: ForkServer, pid: int) -> None:
         self.server, self.pid = server, pid
         self._code: int | None = None
+        self._asked = time.monotonic()
 
     def poll(self) -> int | None:
+        """Asking costs a round trip, and the end of a worker most often shows on its pipe anyway."""
+        return self._code if time.monotonic() < self._asked + POLL_SECONDS else self._ask()
+
+    def _ask(self) -> int | None:
+        self._asked = time.monotonic()
         if self._code is None:
             self._code = 1  # This stands if the server has gone.
             with suppress(OSError):
@@ -101,7 +109,7 @@ class _Child:
 
     def wait(self, timeout: float = float("inf")) -> int:
         deadline = time.monotonic() + timeout
-        while (code := self.poll()) is None:
+        while (code := self._ask()) is None:
             if time.monotonic() > deadline:
                 raise subprocess.TimeoutExpired("worker", timeout)
             time.sleep(0.0003)

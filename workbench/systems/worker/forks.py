@@ -9,11 +9,14 @@ import socket
 import sys
 import traceback
 from contextlib import suppress
+from importlib.machinery import SourceFileLoader
 from json import dumps, loads
+from types import CodeType
 from typing import NoReturn
 
 from . import main as worker
 from .mirror import Mirror
+from .shield import shield
 from .tracking import Tracker
 from .warmth import Warmth
 
@@ -69,8 +72,19 @@ class _Untracked(Tracker):
     """It keeps the working tree's code out, but neither notes nor hashes files."""
 
     def install(self) -> None:
-        self._busy.on = True
-        super().install()
+        cached_code = SourceFileLoader.get_code
+
+        def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
+            if self.is_installed(loader.path):
+                return cached_code(loader, name)
+            # Any bytecode was made from the working tree's file.
+            return loader.source_to_code(loader.get_data(loader.path), loader.path)
+
+        SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
+        shield(self.moved, self.is_project)
+
+    def note(self, path: str) -> None:
+        pass
 
     def note_script(self, path: str) -> None:
         pass
