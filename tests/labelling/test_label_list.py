@@ -6,8 +6,9 @@ import re
 import pytest
 
 from workbench.analysis.history.outcomes import passed_at
-from workbench.analysis.history.record import record_save
+from workbench.analysis.history.record import record_commit, record_save
 from workbench.analysis.history.store import History
+from workbench.base.commits import Commit
 from workbench.base.errors import InputError
 from workbench.cases.where import with_values_renamed
 from workbench.editing import changes, label_changes, second_labels
@@ -15,6 +16,7 @@ from workbench.editing.label_list import label_list
 from workbench.editing.proposal import Refused
 from workbench.ledger.case_history import disputes
 from workbench.ledger.file import read_ledger
+from workbench.systems.source import Job
 
 LINES = """
 [baseline]
@@ -108,6 +110,15 @@ def test_earlier_saves_and_disputes_follow_a_rename_and_a_merge(author):
     author.apply(label_changes.merge, ["sugary"], "veg", "One shelf", reason="One shelf")
     assert passed_at(history, history.saves()[0], author.run()).to_list()[2:] == [True] * 4
     assert disputes(author.editor.snapshot().cases, read_ledger(snapshot.suite)) == {}
+
+
+def test_a_commit_from_before_a_rename_is_scored_by_todays_names(author):
+    author.suite('[[line]]\nmetric = "accuracy"\nmin = 0.7\n')
+    commit = Commit(id=author.project.commit(), at="2026-01-01T00:00:00+00:00", subject="one")
+    author.apply(label_changes.rename, "fruit", "sweet")
+    run = author.pipeline.gate(author.pipeline.read_suite(), Job())
+    record_commit(commit, run, author.pipeline, Job())
+    assert (run.result.verdict, History(run.plan.suite).points()[0].verdict) == ("fail", "pass")
 
 
 @pytest.mark.parametrize(("kind", "merged"), [("set", ["ab"]), ("any", "ab")])

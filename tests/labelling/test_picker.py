@@ -142,3 +142,16 @@ async def test_suspects_are_kept_or_corrected_with_one_key_and_a_label_is_rename
     assert (kinds[kept[0]], kinds[corrected[0]]) == (kept[1], renamed.get(corrected[2], corrected[2]))
     snapshot = author.editor.snapshot()
     assert suspects.unsettled(snapshot, suspects.doubted(snapshot, Job())).is_empty()
+
+
+async def test_the_split_that_is_shown_is_saved_though_the_set_has_changed_since(author):
+    async with alone(author) as user:
+        await user.sees("Add a case")
+        user.types("figs", "<enter>", "fruit")
+        await user.sees("● dev", "fruit has 1 dev, 2 holdout")
+        await user.until(lambda: user.app.screen.shown_for == user.app.screen.draft)
+        author.suite(cases=[case | {"split": "dev"} if case["id"] in ("H1", "H2") else case for case in author.cases])
+        assert author.draft("figs", "fruit").split == "holdout"
+        user.types("<ctrl+s>")
+        await user.sees("1 added")
+    assert rows(author)[-1]["split"] == "dev"

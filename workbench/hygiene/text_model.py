@@ -19,8 +19,8 @@ MOST_EXAMPLES = 20_000
 _CHARACTERS, _FOLDS, _BLOCK = 1_000, 5, 5_000
 # A word counts by its first five letters, which joins most of its forms. Scripts without spaces count by character.
 _WORD = r"(?:(?=([\u0e00-\u0eff\u3040-\u9fff]|\w{1,5}))(?:[\u0e00-\u0eff\u3040-\u9fff]|\w+))"
-_MARGIN_WEIGHT = 5
-"""Puts the SVM's margins on the scale of log-probabilities."""
+_MARGIN_WEIGHT = 20
+"""What the SVM's margins count for, beside the log-probabilities of naive Bayes."""
 
 Scores = NDArray[np.float64]
 

@@ -52,7 +52,8 @@ def command(
         propose = partial(label_changes.rename, old=old, new=new, reason=reason, field=field)
     elif merge is not None:
         old, new = _pair(merge, "--merge takes A,B=NEW")
-        propose = partial(label_changes.merge, labels=old.split(","), new=new, reason=reason, field=field)
+        why = "a dry run needs no reason" if dry_run else reason
+        propose = partial(label_changes.merge, labels=old.split(","), new=new, reason=why, field=field)
     elif means is not None:
         label, _, text = means.partition("=")
         propose = partial(label_changes.describe, label=label, means=text)
