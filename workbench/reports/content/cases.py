@@ -112,7 +112,7 @@ def _section(title: str, table: CaseTable, cases: pl.Series, rows: pl.Series, mo
         return Section(title, [])
     views = table.views(rows.head(most))
     blocks: list[Block] = [
-        case_table(views),
+        case_table(table.result, views),
         *left_out(int(cases.sum()) - len(views), "case", _EVERY_CASE),
     ]
     if any(view.veiled for view in views):
@@ -120,16 +120,18 @@ def _section(title: str, table: CaseTable, cases: pl.Series, rows: pl.Series, mo
     return Section(f"{title} ({by_split(table.result, cases)})", blocks)
 
 
-def case_table(views: list[CaseView], outcomes: list[str] | None = None) -> Table:
+def case_table(result: Result, views: list[CaseView], outcomes: list[str] | None = None) -> Table:
     """`outcomes` are for a list whose cases did not all fare alike."""
     rows = [
-        (outcome, [f"{SIGNS[outcome]} {outcome}" if outcome else "", *_cells(view)])
+        (outcome, [f"{SIGNS[outcome]} {outcome}" if outcome else "", *_cells(view, result.cases.structured)])
         for view, outcome in zip_longest(views, outcomes or ())
     ]
     return Table(("outcome", *_HEADER), rows, quoted=(1, *range(3, 10)), long=(7, 8, 9))
 
 
-def _cells(view: CaseView) -> list[str]:
+def _cells(view: CaseView, structured: bool) -> list[str]:
+    # Bare numbers say nothing without their columns' names.
+    text = " · ".join(f"{name}={cell}" for name, cell in view.inputs.items()) if structured else view.text
     new, old = view.candidate, view.baseline
     return [
         view.id,
@@ -137,7 +139,7 @@ def _cells(view: CaseView) -> list[str]:
         view.expected,
         old.brief if old else "",
         new.brief if new else "",
-        "(veiled)" if view.veiled else view.text,
+        "(veiled)" if view.veiled else text,
         _what_is_wrong(new) if new else "",
         (old.output or "") if old and view.flip else "",
         (new.output or "") if new else "",

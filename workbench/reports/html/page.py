@@ -79,4 +79,4 @@ def _cases(result: Result) -> Table:
             return view.flip
         return "pass" if view.candidate and view.candidate.ok else "fail"
 
-    return case_table(views, [outcome(view) for view in views])
+    return case_table(result, views, [outcome(view) for view in views])
