@@ -1,12 +1,14 @@
 import json
 import random
+from itertools import combinations
 
 import pytest
 
+from workbench.analysis.blame.edits import Undone, parts_of
 from workbench.analysis.blame.search import blame
 from workbench.analysis.blame.smallest import smaller_sets, smallest, solved
 from workbench.base.errors import InputError
-from workbench.result.blame import Blame, Edit, Flips
+from workbench.result.blame import Blame, BlamedEdit, FlipCounts
 from workbench.run.pipeline import Pipeline
 from workbench.systems.source import Job
 from workbench.tui.diff.edit_entries import entries_of
@@ -230,6 +232,30 @@ def test_a_candidate_that_never_answers_is_not_said_to_have_harmless_edits(proje
 
 
 def test_the_screen_lists_the_edit_that_broke_most_first():
-    edits = [Edit("f", 1, "", "", "", None, [], [], flips, None) for flips in (Flips(9, 0), Flips(2, 2), Flips(0, 1))]
+    edits = [BlamedEdit("f", 1, "", "", "", None, [], [], FlipCounts(*it), None) for it in ((9, 0), (2, 2), (0, 1))]
     found = Blame(since="main", edits=edits, together=[], unexplained=[], complete=True)
     assert [entry.edits for entry in entries_of(found, set())] == [(0,), (1,), (2,)]
+
+
+@pytest.mark.parametrize(
+    ("name", "around", "entry", "phrase", "joiner"),
+    [
+        ("r.yaml", "a: [x]\n%sz: [y]\n", "new: [%s]\n", "%s", ", "),
+        ("r.yaml", "a:\n  - x\n%s", "new:\n%s\n", "  - %s  # why", "\n"),
+        ("r.yaml", "a:\r\n  - x\r\n%sz: 1\r\n", "new:\r\n%s\r\n", '  - "%s"', "\r\n"),
+        ("r.json", '{"a": ["x"]%s}', ', "new": [%s]', '"%s"', ", "),
+        ("r.toml", 'a = ["x"]\n%s', "new = [%s]\n", '"%s"', ", "),
+        ("r.py", 'R = {\n    "a": ["x"],\n%s}\n', '    "new": [\n%s    ],\n', '        "%s",  # why\n', ""),
+        ("r.py", "def f(t):\n%s    return 0\n", "    if %s:\n        return 1\n", '"%s" in t', " or "),
+    ],
+)
+def test_each_phrase_of_a_new_entry_is_an_edit(name, around, entry, phrase, joiner):
+    def written(words):
+        return (around % (entry % joiner.join(phrase % word for word in words) if words else "")).encode()
+
+    words = ["fig", "red plum", "kale"]
+    parts = parts_of(name, written([]), written(words))
+    assert [word in part.summary for word, part in zip(words, parts, strict=True)] == [True] * 3
+    for chosen in (chosen for size in (1, 2, 3) for chosen in combinations(range(3), size)):
+        left = Undone({name: written([])}, {name: written(words)}, [parts[at] for at in chosen])[name]
+        assert left == written([word for at, word in enumerate(words) if at not in chosen])

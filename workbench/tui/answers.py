@@ -15,7 +15,7 @@ from workbench.tui.widgets.tones import STYLES, fit
 
 _MOST_CHARACTERS, _MOST_STEPS = 6000, 60
 GOOD, BAD, MUTED, HEADING = STYLES["good"], STYLES["bad"], STYLES["muted"], STYLES["strong"]
-_WORDS = re.compile(r"\w+|\s+|[^\w\s]")
+_WORDS = re.compile(r'"?\w+"?|\s+|[^\w\s]')
 
 
 def answer_details(view: CaseView, width: int) -> list[Content]:

@@ -40,7 +40,7 @@ def _numbered(parts: Iterable[EditPart]) -> dict[tuple[str, str, int], EditPart]
     seen: Counter[tuple[str, str]] = Counter()
     numbered = {}
     for part in parts:
-        key = part.change.removed, part.change.added
+        key = part.change.removed, part.change.phrase or part.change.added
         seen[key] += 1
         numbered[*key, seen[key]] = part
     return numbered

@@ -9,11 +9,12 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
-from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from workbench.analysis.blame.align import aligned, opcodes
+from workbench.analysis.blame.phrases import phrases_in
+from workbench.analysis.blame.splice import NewList, Splice
 from workbench.analysis.blame.syntax import COMMENT, NESTED, STRING, SourceText, SyntaxSpan, syntax_tree
 
 CODE_SEPARATORS = (",", r"\b(?:or|and)\b|\|\||&&", r"\|")
@@ -23,15 +24,6 @@ _GROUP = rf"[(\[{{]{NESTED}*[)\]}}]"
 _TOKEN = re.compile(rf"{STRING}(?:[\s{COMMENT}]*{STRING})*|{_GROUP}|\w+(?:\.\d+)?|[<>=!]=|[^\s{COMMENT}]")
 
 
-class Splice(NamedTuple):
-    """To undo it, `old` takes the place of the new text from `start` to `end`."""
-
-    start: int
-    end: int
-    old_start: int
-    old: str
-
-
 class TextChange(Struct, frozen=True):
     splices: tuple[Splice, ...]
     at: int
@@ -39,17 +31,26 @@ class TextChange(Struct, frozen=True):
     removed: str
     added: str
     """Both are without separators. They are equal for a piece that has moved."""
+    phrase: str = ""
+    """Names a phrase of a new entry alike, whether or not the entry has others."""
 
 
 def changes(name: str, old: str, new: str) -> list[TextChange]:
     """The changes from `old` to `new`, in the file's order. Those to comments or to layout alone are left out."""
-    pair = _Pair(syntax_tree(name, old), syntax_tree(name, new))
+    pair = _Pair(syntax_tree(name, old), syntax_tree(name, new), is_python=name.endswith(".py"))
     return sorted(pair.blocks(SyntaxSpan(0, len(old)), SyntaxSpan(0, len(new))), key=lambda change: change.at)
 
 
 def undone(text: str, splices: Iterable[Splice]) -> str:
+    plain: set[Splice] = set()
+    lists: dict[NewList, set[int]] = {}
+    for splice in splices:
+        if splice.new_list:
+            lists.setdefault(splice.new_list, set()).add(splice.place)
+        else:
+            plain.add(splice)
     parts, at = [], 0
-    for splice in sorted(set(splices)):
+    for splice in sorted(plain.union(*(new_list.without(places) for new_list, places in lists.items()))):
         parts += [text[at : splice.start], splice.old]
         at = max(at, splice.end)  # Two neighbours may both take the separator between them.
     return "".join(parts) + text[at:]
@@ -59,8 +60,8 @@ Compare = Callable[[SyntaxSpan, SyntaxSpan], Iterable[TextChange]]
 
 
 class _Pair:
-    def __init__(self, old: SourceText, new: SourceText) -> None:
-        self.old, self.new = old, new
+    def __init__(self, old: SourceText, new: SourceText, is_python: bool = False) -> None:
+        self.old, self.new, self.is_python = old, new, is_python
 
     def replaced(self, was: SyntaxSpan, now: SyntaxSpan) -> TextChange:
         splice = Splice(now.start, now.end, was.start, self.old[was])
@@ -173,7 +174,24 @@ class _Pair:
                 yield TextChange((back,), back.start, self.old[span].strip(), "")
         for at, splice in added.items():
             if self.new[self.new.stripped(news[at])] or not self.new.is_code:
-                yield TextChange((splice,), news[at].start, "", self.new[news[at]].strip())
+                yield from self._added(news[at], splice)
+
+    def _added(self, piece: SyntaxSpan, splice: Splice) -> list[TextChange]:
+        whole = TextChange((splice,), piece.start, "", self.new[piece].strip())
+        items = phrases_in(self.new, piece, self.is_python)
+        texts = [text for item in items if (text := self.new[self.new.stripped(item)])]
+        if len(texts) < 2:
+            return [structs.replace(whole, phrase="".join(texts))]
+
+        def splices(before: bool) -> tuple[Splice, ...]:
+            spans = (_with_separator(self.new, items, at, before or at + 1 == len(items)) for at in range(len(texts)))
+            return tuple(Splice(*span, 0, "") for span in spans)
+
+        new_list = NewList(splice, splices(False), splices(True), final_comma=len(items) > len(texts))
+        return [
+            TextChange((alone._replace(place=at, new_list=new_list),), items[at].start, "", text, text)
+            for at, (text, alone) in enumerate(zip(texts, new_list.with_next, strict=True))
+        ]
 
     def _separator(self, was: SyntaxSpan, now: SyntaxSpan) -> Iterator[TextChange]:
         """`or` may have become `and`. In prose even a space counts, unless the line was only wrapped."""
