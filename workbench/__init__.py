@@ -1,7 +1,18 @@
 """Tells a team whether a change to an AI system may ship, and shows why."""
 
-from workbench.api import run_gate
+from workbench.api import blame, history, rewordings, rules, run_gate, suggestions, suspects, traffic
 from workbench.base.errors import InputError
 from workbench.base.version import __version__
 
-__all__ = ["InputError", "__version__", "run_gate"]
+__all__ = [
+    "InputError",
+    "__version__",
+    "blame",
+    "history",
+    "rewordings",
+    "rules",
+    "run_gate",
+    "suggestions",
+    "suspects",
+    "traffic",
+]

@@ -1,17 +1,26 @@
-"""The Python API: the same gate as `workbench gate`."""
+"""The Python API. `run_gate` returns a `Result`, and the other functions return what their commands print as JSON.
+
+Every import is inside a function, so that `import workbench` costs the command nothing.
+"""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from workbench.result.result import Result
+    from workbench.run.pipeline import Pipeline, Reach
+    from workbench.systems.source import Job
+
+SuiteName = str | os.PathLike[str] | None
+Data = dict[str, Any]
 
 
 def run_gate(
-    suite: str | os.PathLike[str] | None = None,
+    suite: SuiteName = None,
     *,
     candidate: str | None = None,
     baseline: str | None = None,
@@ -35,3 +44,120 @@ def run_gate(
         find_suite(suite), Overrides(cases, input, label, fields, candidate, baseline, split, threshold)
     ) as pipeline:
         return pipeline.run()
+
+
+def blame(suite: SuiteName = None, *, since: str | None = None, spend: bool = False) -> Data:
+    """The edits that broke and fixed cases since a git ref or a save, or else since the baseline."""
+    from workbench.analysis.blame import search
+
+    with _opened(suite, spend, every_split=True) as (pipeline, job):
+        run = pipeline.gate(pipeline.read_suite(), job)
+        return _data(search.blame(run, pipeline.forks, job, since).blame)
+
+
+def rules(suite: SuiteName = None, *, spend: bool = False) -> Data:
+    """Each rule of the candidate, with the dev cases that it helps and hurts."""
+    from workbench.analysis.rules.effects import measure
+    from workbench.analysis.rules.trials import open_trials
+    from workbench.reports.rules import rules_data
+
+    with _opened(suite, spend) as (pipeline, job), open_trials(pipeline, job) as trials:
+        return _data(rules_data(trials.book, measure(trials)))
+
+
+def suggestions(suite: SuiteName = None, *, limit: int = 10, spend: bool = False) -> Data:
+    """The phrases that would fix most dev cases, each counted with the earlier ones in place. It writes nothing."""
+    from workbench.analysis.rules.suggest import Adviser
+    from workbench.analysis.rules.trials import open_trials
+    from workbench.reports.rules import advice_data
+
+    _check_count("limit", limit)
+    with _opened(suite, spend) as (pipeline, job), open_trials(pipeline, job) as trials:
+        return _data(advice_data(trials.book, Adviser(trials).in_turn(limit), applied=False))
+
+
+def traffic(
+    suite: SuiteName = None,
+    file: str | os.PathLike[str] | None = None,
+    *,
+    sample: int | None = None,
+    spend: bool = False,
+) -> Data:
+    """How the candidate's answers to unlabelled inputs differ from the baseline's."""
+    from pathlib import Path
+
+    from workbench.analysis.traffic import TrafficStudy
+
+    _check_count("sample", sample)
+    with _opened(suite, spend) as (pipeline, job):
+        read = pipeline.read_suite()
+        name = read.shown(Path(file).absolute()) if file else None
+        study = TrafficStudy(pipeline, pipeline.files.plan(read), job, name, sample)
+        return _data(study.with_blame(study.summary(), job))
+
+
+def rewordings(suite: SuiteName = None, *, sample: int | None = None, spend: bool = False) -> Data:
+    """The rewordings of readable cases, such as a typing slip, that change the candidate's answer."""
+    from workbench.analysis.rewordings import rewording_run, summary_of
+
+    _check_count("sample", sample)
+    with _opened(suite, spend, every_split="unless paid") as (pipeline, job):
+        plan = pipeline.files.plan(pipeline.read_suite())
+        return _data(summary_of(plan, rewording_run(pipeline, plan, job, sample)))
+
+
+def suspects(suite: SuiteName = None, *, limit: int = 20) -> Data:
+    """The cases whose label is likeliest to be wrong. It asks neither the candidate nor the baseline."""
+    from workbench.editing.editor import CaseEditor
+    from workbench.editing.suspects import doubted, unsettled
+    from workbench.suite.find import find_suite
+    from workbench.systems.source import Job
+
+    _check_count("limit", limit)
+    snapshot = CaseEditor(find_suite(suite)).snapshot()
+    found = unsettled(snapshot, doubted(snapshot, Job())).head(limit)
+    return _data({"suspects": found.select("id", "label", "suggested").to_dicts()})
+
+
+def history(suite: SuiteName = None, *, spend: bool = False) -> Data:
+    """The saves that the screen has kept, oldest first, each counted on today's cases."""
+    from workbench.analysis.history.store import History
+    from workbench.analysis.history.timeline import Timeline
+
+    with _opened(suite, spend, every_split="unless paid") as (pipeline, job):
+        result = pipeline.run(job)
+        steps = Timeline(History(result.suite)).steps(result, [], job)
+    saves = [
+        {"name": step.point.name, "at": step.point.at, "verdict": step.point.verdict, "splits": step.scores}
+        for step in steps
+    ]
+    return _data({"saves": saves})
+
+
+@contextmanager
+def _opened(suite: SuiteName, spend: bool, every_split: Reach = False) -> Iterator[tuple[Pipeline, Job]]:
+    """A program cannot be asked for consent, so a paid or slow system needs `spend`."""
+    from workbench.base.errors import InputError
+    from workbench.cli.spending import cost_of
+    from workbench.run.pipeline import Pipeline
+    from workbench.suite.find import find_suite
+    from workbench.systems.source import Job, NeedsApproval
+
+    try:
+        with Pipeline(find_suite(suite), every_split=every_split) as pipeline:
+            yield pipeline, Job(spend=spend, reuse=True)
+    except NeedsApproval as needed:
+        raise InputError(f"{cost_of(needed)} Pass spend=True to go on.") from None
+
+
+def _check_count(name: str, number: int | None) -> None:
+    from workbench.base.errors import InputError
+
+    if number is not None and number < 1:
+        raise InputError(f"{name} must be 1 or more.")
+
+
+def _data(found: object) -> Data:
+    from msgspec import json
+
+    return {"format": 1, **json.decode(json.encode(found))}

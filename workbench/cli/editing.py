@@ -20,15 +20,15 @@ if TYPE_CHECKING:
     from workbench.run.current import CurrentRun
 
 Settings = Annotated[
-    list[str] | None, typer.Option("--set", metavar="COLUMN=VALUE", help="A cell of the case. Repeat it for more.")
+    list[str] | None, typer.Option("--set", metavar="COLUMN=VALUE", help="A value of the case. Repeat it for more.")
 ]
 Force = Annotated[
     bool,
-    typer.Option("--force", help="Write despite a leak, a repeat, or a label that may be a slip. The ledger notes it."),
+    typer.Option("--force", help="Write despite a leak, a duplicate or an unknown label. The ledger notes it."),
 ]
 Reason = Annotated[
     str,
-    typer.Option(metavar="TEXT", show_default=False, help="Why, for the ledger. A change that makes a pass needs it."),
+    typer.Option(metavar="TEXT", show_default=False, help="Why. Needed if the change turns the verdict to PASS."),
 ]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would happen, and write nothing.")]
 LabelledBy = Annotated[Literal["person", "model", "vendor"] | None, typer.Option(help="Who gives the labels.")]

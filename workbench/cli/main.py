@@ -8,7 +8,7 @@ from contextlib import suppress
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, NoReturn
 
-from workbench.base.errors import reportable
+from workbench.base.errors import InputError, reportable
 from workbench.base.version import __version__
 
 if TYPE_CHECKING:
@@ -16,14 +16,15 @@ if TYPE_CHECKING:
 
 # Each is the `command` of a module in commands/. Help lists them in this order, under these headings.
 COMMANDS = {
-    "Start": ("init", "demo", "open"),
-    "Judge a change": ("gate", "diff", "blame", "compare", "rules", "traffic", "vary", "sweep", "try", "baseline"),
-    "Look after the cases": ("label", "labels", "add", "move", "import", "export", "hygiene", "probes"),
-    "Review and release": ("explain", "decide", "log", "seal", "matrix"),
+    "For everyone": ("demo", "init", "open", "gate"),
+    "For developers, who change the system": ("diff", "blame", "rules", "try", "compare", "traffic", "vary", "baseline"),
+    "For reviewers, who decide on a release": ("sweep", "explain", "decide", "log", "seal", "matrix"),
+    "For label authors, who keep the cases": ("label", "labels", "add", "move", "import", "export", "hygiene", "probes"),
 }
 HELP = """Tells whether a change to an AI system may ship, and shows why.
 
-`workbench [SUITE]` opens the screen. SUITE is a name in thresholds/, or a path."""
+`workbench [SUITE]` opens the screen. A suite is a file in thresholds/ that names your cases, your system and what must
+hold. New here? Run `workbench demo`."""
 _OWN_FLAGS = ("--help", "-h", "--install-completion", "--show-completion")
 
 
@@ -39,15 +40,32 @@ def application(names: list[str]) -> "typer.Typer":
     return app
 
 
+def _refuse_mistyped(word: str, commands: list[str]) -> None:
+    """A first word that is no command names a suite to open. If there is no such suite, it may be a typing slip."""
+    from difflib import get_close_matches
+
+    from workbench.suite.find import suite_files
+
+    suites = [path.stem for path in suite_files()]
+    if not word.replace("-", "_").isidentifier() or word.startswith("-") or word in suites or os.path.isfile(word):
+        return
+    close = get_close_matches(word.lower(), [*commands, *suites, "--help", "--version"], n=1)
+    hint = f"Did you mean `workbench {close[0]}`?" if close else "`workbench --help` lists the commands."
+    known = f" The suites here are {', '.join(suites)}." if suites and not close else ""
+    raise InputError(f"There is no command or suite {word!r}. {hint}{known}")
+
+
 def run(arguments: list[str]) -> int:
     if arguments == ["--version"]:
         print(f"workbench {__version__}")
         return 0
     names, first = [name for names in COMMANDS.values() for name in names], arguments[0] if arguments else ""
-    if first not in _OWN_FLAGS and "_WORKBENCH_COMPLETE" not in os.environ:
-        arguments = arguments if first in names else ["open", *arguments]
-        names = arguments[:1]
     try:
+        if first not in _OWN_FLAGS and "_WORKBENCH_COMPLETE" not in os.environ:
+            if first not in names:
+                _refuse_mistyped(first, names)
+                arguments = ["open", *arguments]
+            names = arguments[:1]
         application(names)(arguments, prog_name="workbench")
     except SystemExit as leave:
         return leave.code if isinstance(leave.code, int) else 2

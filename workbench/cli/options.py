@@ -35,15 +35,18 @@ SuiteNames = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Ask a paid system again, and use no stored answer.")]
 
-_SYSTEMS = "file.py:name, an answers file, git:REF, or for an endpoint a prompt file or a model."
 _OVERRIDES = {
-    "candidate": (str, "X", _SYSTEMS),
-    "baseline": (str, "X", _SYSTEMS),
-    "split": (str, "NAME", "Gate this split, not the holdout."),
+    "candidate": (
+        str,
+        "SYSTEM",
+        "The system to test: file.py:name, a file of answers or git:REF. For an endpoint, a prompt file or a model.",
+    ),
+    "baseline": (str, "SYSTEM", "The system to compare it with, in the same forms."),
+    "split": (str, "NAME", "Judge this split instead of the holdout."),
     "threshold": (float, "T", "The candidate's decision threshold."),
     "cases": (str, "FILE", "The cases: a file or a glob."),
     "input": (str, "TEXT", "The input: a column or a {column} template."),
-    "label": (str, "COLUMN", "The right answer's column."),
+    "label": (str, "COLUMN", "The column that holds the right answer."),
     "also": (list[str], "COLUMN", "A further field to grade. Repeat it for more."),
 }
 
