@@ -7,7 +7,9 @@ import pytest
 import workbench
 from workbench.analysis.history.record import record_save
 
-RULES = 'FRUIT = ["apple", "{}"]\n\n\ndef predict(text):\n    return "fruit" if any(w in text for w in FRUIT) else "veg"\n'
+RULES = (
+    'FRUIT = ["apple", "{}"]\n\n\ndef predict(text):\n    return "fruit" if any(w in text for w in FRUIT) else "veg"\n'
+)
 TEXTS = {"fruit": ["an apple", "one apple", "a pear", "ripe pear", "pear pie"], "veg": ["a leek", "leek soup", "kale"]}
 SUITE = """
 cases = "cases.jsonl"
@@ -60,9 +62,10 @@ def test_traffic_and_rewordings(food):
 
 def test_suspects_finds_a_wrong_label(project):
     words = {"fruit": "sweet apple", "veg": "green leek"}
+    project.write("thresholds/food.toml", SUITE)
     cases = [{"id": f"{label}{n}", "text": f"{words[label]} {n}", "label": label} for label in words for n in range(20)]
     cases[3]["label"] = "veg"
-    project.notes(cases=cases)
+    project.write("cases.jsonl", cases)
     assert workbench.suspects(limit=1)["suspects"] == [{"id": "fruit3", "label": "veg", "suggested": "fruit"}]
 
 

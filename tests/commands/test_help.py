@@ -17,7 +17,5 @@ from workbench.cli.main import run
 )
 def test_a_mistyped_command_is_named(project, capsys, word, hint):
     project.notes()
-    with pytest.raises(SystemExit) as left:
-        run([word, "notes"])
-    assert left.value.code == 2
+    assert run([word, "notes"]) == 2
     assert hint in " ".join(capsys.readouterr().err.split())

@@ -17,14 +17,33 @@ if TYPE_CHECKING:
 # Each is the `command` of a module in commands/. Help lists them in this order, under these headings.
 COMMANDS = {
     "For everyone": ("demo", "init", "open", "gate"),
-    "For developers, who change the system": ("diff", "blame", "rules", "try", "compare", "traffic", "vary", "baseline"),
+    "For developers, who change the system": (
+        "diff",
+        "blame",
+        "rules",
+        "try",
+        "compare",
+        "traffic",
+        "vary",
+        "baseline",
+    ),
     "For reviewers, who decide on a release": ("sweep", "explain", "decide", "log", "seal", "matrix"),
-    "For label authors, who keep the cases": ("label", "labels", "add", "move", "import", "export", "hygiene", "probes"),
+    "For label authors, who keep the cases": (
+        "label",
+        "labels",
+        "add",
+        "move",
+        "import",
+        "export",
+        "hygiene",
+        "probes",
+    ),
 }
 HELP = """Tells whether a change to an AI system may ship, and shows why.
 
-`workbench [SUITE]` opens the screen. A suite is a file in thresholds/ that names your cases, your system and what must
-hold. New here? Run `workbench demo`."""
+`workbench [SUITE]` opens the screen. A suite is a file in thresholds/.
+
+New here? Run `workbench demo`."""
 _OWN_FLAGS = ("--help", "-h", "--install-completion", "--show-completion")
 
 

@@ -118,7 +118,7 @@ jobs:
 def origin() -> str | None:
     """Where pip says that this copy came from, if another machine can install from there."""
     try:
-        return source_from(json.loads(metadata.distribution("workbench").read_text("direct_url.json") or "{}"))
+        return source_from(json.loads(metadata.distribution("gate-workbench").read_text("direct_url.json") or "{}"))
     except (metadata.PackageNotFoundError, ValueError):
         return None
 

@@ -1,13 +1,15 @@
 """Runs changed rules, and compares the answers with those of the rules as they are."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 
 import polars as pl
 
-from workbench.analysis.rules.book import RuleBook
+from workbench.analysis.rules.book import RuleBook, run_readable
 from workbench.analysis.variants import Tried, Variant, Variants
 from workbench.base.errors import InputError
+from workbench.run.pipeline import Pipeline
 from workbench.systems.source import Job
 
 col = pl.col
@@ -88,3 +90,11 @@ def broken(changes: pl.DataFrame) -> pl.Series:
 
 def fixed(changes: pl.DataFrame) -> pl.Series:
     return changes["case"].filter(changes["ok"] & ~changes["was_ok"])
+
+
+@contextmanager
+def open_trials(pipeline: Pipeline, job: Job) -> Iterator[Trials]:
+    """Runs the candidate on the readable cases, and finds its rules."""
+    run = run_readable(pipeline, job)
+    with Variants(run, pipeline.forks) as variants:
+        yield Trials(RuleBook(run, variants.files), variants, job)

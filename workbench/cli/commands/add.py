@@ -13,7 +13,8 @@ def command(
     ] = None,
     settings: Settings = None,
     must_pass: Annotated[
-        bool | None, typer.Option("--must-pass/--no-must-pass", help="No change may fail it.", show_default=False)
+        bool | None,
+        typer.Option("--must-pass/--no-must-pass", help="Fail the gate whenever this case fails.", show_default=False),
     ] = None,
     failure: Annotated[
         bool, typer.Option("--failure", help="It comes from a real failure, so by default it is must-pass in dev.")
@@ -21,7 +22,10 @@ def command(
     force: Force = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Add a case. On a leak, conflict, duplicate or mistyped label, write nothing and exit 1."""
+    """Add a case.
+
+    On a leak, a conflict, a duplicate or an unknown label, it writes nothing and exits 1.
+    """
     from contextlib import suppress
 
     from workbench.base.errors import InputError

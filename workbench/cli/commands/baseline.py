@@ -31,7 +31,7 @@ def command(
     *,
     overrides: Overrides,
 ) -> None:
-    """Record the candidate's answers, as a file to commit and use as the next baseline."""
+    """Record the candidate's answers as the next baseline."""
     from workbench.base.storage import read_bytes, write_atomic
     from workbench.run.pipeline import Pipeline
     from workbench.suite.find import find_suite

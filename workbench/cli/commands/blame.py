@@ -20,7 +20,10 @@ def command(
     *,
     overrides: Overrides,
 ) -> None:
-    """Name the edits that broke and fixed cases, by undoing each one."""
+    """Name the edits that broke and fixed cases.
+
+    It undoes each edit in a scratch copy and runs the rest. Your files are not changed.
+    """
     from workbench.run.pipeline import Pipeline
     from workbench.suite.find import find_suite
 

@@ -28,7 +28,7 @@ def command(
     *,
     overrides: Overrides,
 ) -> None:
-    """Set several candidates side by side, with the cases behind each kind of error. Or give two saved runs."""
+    """Compare candidates, commits or saved runs side by side."""
     from workbench.run.pipeline import Pipeline
     from workbench.suite.find import find_suite
     from workbench.systems.source import NeedsApproval

@@ -32,7 +32,10 @@ def command(
     *,
     overrides: Overrides,
 ) -> None:
-    """Run the gate, and record what was decided. A release without a pass is an exception, and changes no verdict."""
+    """Run the gate, and record a release decision.
+
+    A release without a pass is recorded as an exception. It does not change the verdict.
+    """
     from workbench.ledger.changes import CHOICES
     from workbench.ledger.file import ledger_path
     from workbench.release.against import Against, main_review

@@ -24,7 +24,7 @@ def command(
         Path | None, typer.Argument(metavar="[FOLDER]", help="A new or empty folder. A temporary one by default.")
     ] = None,
 ) -> None:
-    """Open a scratch copy of the sample project, which is yours to edit."""
+    """Open a copy of the sample project, which is yours to edit."""
     from workbench.cli.commands.open import open_screen
 
     if folder and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):

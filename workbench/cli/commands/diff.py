@@ -32,7 +32,10 @@ def command(
     *,
     overrides: Overrides,
 ) -> None:
-    """List the cases that the candidate broke, fixed or changed. For a judge, also its disagreements."""
+    """List the cases that the candidate broke, fixed or changed.
+
+    For a judge, it also lists the cases where the judge disagrees with the label.
+    """
     from workbench.run.pipeline import Pipeline
     from workbench.suite.find import find_suite
 

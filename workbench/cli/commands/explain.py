@@ -25,7 +25,10 @@ def command(
     *,
     overrides: Overrides,
 ) -> None:
-    """Record why the gate was changed by hand, so that `gate --against` accepts that very change."""
+    """Record why the suite or its cases were changed by hand.
+
+    `gate --against` then accepts exactly that change.
+    """
     from workbench.ledger.file import ledger_path, unread_suite
     from workbench.release.against import Against, ReviewedRun, role_warning
     from workbench.release.entries import record_edits

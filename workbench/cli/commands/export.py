@@ -21,7 +21,10 @@ def command(
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Write the cases to a spreadsheet. `import --update` takes corrections back."""
+    """Write the cases to a spreadsheet.
+
+    `import --update` reads your corrections back.
+    """
     import polars as pl
 
     from workbench.base.storage import write_atomic

@@ -47,7 +47,10 @@ def command(
     *,
     overrides: Overrides,
 ) -> None:
-    """Give the verdict, for CI. Exits 0 on pass, 1 on fail, and 2 if undecided or on bad input."""
+    """Print the verdict, for CI and scripts.
+
+    It exits 0 on a pass, 1 on a failure, and 2 if undecided or on bad input.
+    """
     from workbench.cli.gating import GateOptions, Gating
 
     files = {"report": report, "junit": junit, "markdown": markdown, "html": html, "csv": csv, "save": save}

@@ -32,7 +32,10 @@ def command(
     *,
     overrides: Overrides,
 ) -> None:
-    """Audit the splits. Exits 1 on a leak or a conflict."""
+    """Find leaks, conflicts, duplicates and gaps in the cases.
+
+    It exits 1 on a leak or a conflict.
+    """
     from msgspec import structs
 
     from workbench.cases.load import load_cases

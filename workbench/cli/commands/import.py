@@ -23,7 +23,9 @@ def command(
     split: Annotated[str | None, typer.Option(metavar="NAME", help="Put the rows here, unless that leaks.")] = None,
     share: Annotated[
         float | None,
-        typer.Option("--holdout-share", min=0, max=1, help="Each label's share in the holdout. The set's by default."),
+        typer.Option(
+            "--holdout-share", min=0, max=1, help="The share of each label to put in the holdout. By default, as now."
+        ),
     ] = None,
     column: Annotated[
         list[str] | None, typer.Option(metavar="OURS=THEIRS", help="The file's name for a column. Repeat it for more.")
@@ -34,7 +36,7 @@ def command(
     sheet: Sheet = None,
     labelled_by: LabelledBy = None,
     update: Annotated[
-        bool, typer.Option("--update", help="Take back the corrections in an export. A terminal shows them first.")
+        bool, typer.Option("--update", help="Apply the corrections in an exported file. Previews in a terminal.")
     ] = False,
     reason: Reason = "",
     force: Annotated[
@@ -43,7 +45,10 @@ def command(
     dry_run: DryRun = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Bring in sampled traffic or labelled rows. Known inputs are dropped, and unlabelled ones wait in the queue."""
+    """Add cases from a file.
+
+    Inputs that the suite already has are skipped. Rows with no label wait in the queue.
+    """
 
     from workbench.editing.editor import CaseEditor
     from workbench.editing.importing import import_file

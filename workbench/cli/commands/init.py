@@ -73,12 +73,18 @@ def command(
     encoding: Encoding = None,
     columns: ColumnNames = None,
     sheet: Sheet = None,
-    input: Annotated[str | None, _flag("--input", CASES, "A column, columns a,b or a {column} template.", "X")] = None,
-    label: Annotated[str | None, _flag("--label", CASES, "The right answer, or none yet.", "COLUMN")] = None,
-    labels: Annotated[str | None, _flag("--labels", CASES, "To label with: a,b,c or a file.", "X")] = None,
+    input: Annotated[
+        str | None, _flag("--input", CASES, "What the system is given: a column, a,b or a {column} template.", "TEXT")
+    ] = None,
+    label: Annotated[str | None, _flag("--label", CASES, "The column of right answers, or none.", "COLUMN")] = None,
+    labels: Annotated[
+        str | None, _flag("--labels", CASES, "The labels, if rows have none yet: a,b,c or a file.", "LIST")
+    ] = None,
     also: Annotated[list[str] | None, _flag("--also", CASES, "A further field to grade, or none.", "COLUMN")] = None,
-    split: Annotated[str | None, _flag("--split", CASES, "The split, or the file, to gate on.", "NAME")] = None,
-    split_column: Annotated[str | None, _flag("--split-column", CASES, "Holds the splits.", "COLUMN")] = None,
+    split: Annotated[str | None, _flag("--split", CASES, "The split or file that is the holdout.", "NAME")] = None,
+    split_column: Annotated[
+        str | None, _flag("--split-column", CASES, "The column that names each split.", "COLUMN")
+    ] = None,
     make_splits: Annotated[
         str | None,
         typer.Option(
@@ -90,32 +96,58 @@ def command(
         ),
     ] = None,
     candidate: Annotated[
-        str | None, _flag("--candidate", SYSTEMS, "file.py:name, a pickle, answers or none.", "X")
+        str | None,
+        _flag(
+            "--candidate",
+            SYSTEMS,
+            "The system to test: file.py:name, a pickled model, a file of answers, or none.",
+            "SYSTEM",
+        ),
     ] = None,
     url: Annotated[str | None, _flag("--url", SYSTEMS, "An OpenAI-compatible endpoint.", "URL")] = None,
     model: Annotated[str | None, _flag("--model", SYSTEMS, "The endpoint's model.", "NAME")] = None,
     prompt: Annotated[str | None, _flag("--prompt", SYSTEMS, "Its prompt, or a {column} template.", "FILE")] = None,
     key_env: Annotated[str | None, _flag("--key-env", SYSTEMS, "The variable that holds its key.", "NAME")] = None,
-    program: Annotated[str | None, _flag("--command", SYSTEMS, "A program: a JSON line in, one out.", "TEXT")] = None,
-    baseline: Annotated[str | None, _flag("--baseline", SYSTEMS, "The same, git:REF, a column or none.", "X")] = None,
-    prediction: Annotated[str | None, _flag("--prediction", SYSTEMS, "Holds predicted labels.", "COLUMN")] = None,
-    score: Annotated[str | None, _flag("--score", SYSTEMS, "Holds scores.", "COLUMN")] = None,
-    positive: Annotated[str | None, _flag("--positive", SYSTEMS, "What a high score stands for.", "LABEL")] = None,
-    fallback: Annotated[str | None, _flag("--fallback", SYSTEMS, "What a low score becomes.", "LABEL")] = None,
+    program: Annotated[
+        str | None, _flag("--command", SYSTEMS, "A program that reads and writes JSON lines.", "TEXT")
+    ] = None,
+    baseline: Annotated[
+        str | None,
+        _flag("--baseline", SYSTEMS, "The system that users have today. Also git:REF, a column, or none.", "SYSTEM"),
+    ] = None,
+    prediction: Annotated[
+        str | None, _flag("--prediction", SYSTEMS, "The column of predicted labels.", "COLUMN")
+    ] = None,
+    score: Annotated[str | None, _flag("--score", SYSTEMS, "The column of scores.", "COLUMN")] = None,
+    positive: Annotated[str | None, _flag("--positive", SYSTEMS, "The label for a high score.", "LABEL")] = None,
+    fallback: Annotated[str | None, _flag("--fallback", SYSTEMS, "The label for a low score.", "LABEL")] = None,
     threshold: Annotated[float | None, _flag("--threshold", SYSTEMS, "The decision threshold.", "T")] = None,
-    interpreter: Annotated[str | None, _flag("--interpreter", SYSTEMS, "Its environment, or none.", "PATH")] = None,
+    interpreter: Annotated[
+        str | None, _flag("--interpreter", SYSTEMS, "The candidate's virtual environment, or none.", "PATH")
+    ] = None,
     baseline_interpreter: Annotated[
-        str | None, _flag("--baseline-interpreter", SYSTEMS, "The baseline's own.", "PATH")
+        str | None, _flag("--baseline-interpreter", SYSTEMS, "The baseline's virtual environment.", "PATH")
     ] = None,
     paid: Annotated[bool | None, _flag("--paid/--free", SYSTEMS, "Whether calls cost money.")] = None,
-    run: Annotated[bool | None, _flag("--run/--no-run", SYSTEMS, "Get today's values. Default: if free.")] = None,
-    bound: Annotated[list[str] | None, _flag("--bound", GATE, "Such as accuracy.min=0.8. Repeatable.", "X")] = None,
-    check: Annotated[list[str] | None, _flag("--check", GATE, "Such as contains={fact}. Repeatable.", "X")] = None,
-    adopt: Annotated[str | None, _flag("--adopt", GATE, "Take a flat thresholds.json's bounds.", "FILE")] = None,
-    workflow: Annotated[bool | None, _flag("--workflow/--no-workflow", GATE, "For GitHub Actions.")] = None,
+    run: Annotated[
+        bool | None, _flag("--run/--no-run", SYSTEMS, "Run the system once. By default, only if it is free.")
+    ] = None,
+    bound: Annotated[
+        list[str] | None, _flag("--bound", GATE, "Such as accuracy.min=0.8. Repeat it for more.", "BOUND")
+    ] = None,
+    check: Annotated[
+        list[str] | None, _flag("--check", GATE, "Such as contains={fact}. Repeat it for more.", "CHECK")
+    ] = None,
+    adopt: Annotated[str | None, _flag("--adopt", GATE, "Take the bounds from a thresholds.json.", "FILE")] = None,
+    workflow: Annotated[
+        bool | None, _flag("--workflow/--no-workflow", GATE, "Write a GitHub Actions workflow.")
+    ] = None,
     install_from: Annotated[str | None, _flag("--install-from", GATE, "Where CI gets the workbench.", "URL")] = None,
 ) -> None:
-    """Write a suite from your cases and a candidate. In a terminal, it asks for what the flags leave out."""
+    """Write a suite from your cases and your system.
+
+    In a terminal, it prompts for whatever the options leave out.
+    """
     from workbench.onboarding.assistants import is_address
     from workbench.onboarding.prompts import InitOptions
     from workbench.onboarding.schema import schema_bytes

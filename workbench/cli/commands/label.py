@@ -16,13 +16,17 @@ def command(
     edit: Annotated[str | None, typer.Option(metavar="ID", help="Change or delete this case.")] = None,
     labelled_by: LabelledBy = None,
     draw: Annotated[
-        int, typer.Option(min=0, metavar="N", help="Queue N holdout cases, drawn by lot, for a second, blind label.")
+        int,
+        typer.Option(min=0, metavar="N", help="Queue N holdout cases, chosen at random, for a second, blind label."),
     ] = 0,
     second: Annotated[list[str] | None, typer.Option(metavar="ID", help="Queue this case for a second label.")] = None,
     settle: Annotated[str | None, typer.Option(metavar="ID=LABEL", help="Settle a dispute. Needs --reason.")] = None,
     reason: Reason = "",
 ) -> None:
-    """Write cases in a form, and work through the queue. It runs a system only to judge a change to the holdout."""
+    """Write cases in a form, or label the rows in the queue.
+
+    It runs your system only to show what a change to the holdout does to the verdict.
+    """
     from workbench.editing import second_labels
     from workbench.editing.editor import CaseEditor
     from workbench.hygiene.names import id_named

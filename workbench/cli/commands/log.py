@@ -12,7 +12,10 @@ def command(
     limit: Annotated[int, typer.Option("--limit", "-n", min=1, help="How many of the latest entries to print.")] = 30,
     as_json: options.AsJson = False,
 ) -> None:
-    """Print the ledger: changes, readings, sealed runs and decisions, and how each line's value moved."""
+    """Print the ledger of changes and decisions.
+
+    It also lists holdout readings and sealed runs, and how each line's value has moved.
+    """
     from workbench.ledger.entry import LEDGER_FORMAT
     from workbench.ledger.file import ledger_at
     from workbench.reports.ledger import log_text

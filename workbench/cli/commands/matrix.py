@@ -19,7 +19,7 @@ def command(
     markdown: Annotated[bool, typer.Option("--markdown", help="Print a Markdown table.")] = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """One row per system: its type, costly error, owners, sealed set, lines and verdict, and what is undecided."""
+    """List every system with its owners and its verdict."""
     from workbench.release.matrix import suite_row
     from workbench.release.register import unsuited_rows
     from workbench.reports.matrix import matrix_markdown, matrix_text

@@ -18,7 +18,10 @@ def command(
     force: Force = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Move cases to another split, or delete them. In the holdout, it shows the verdict before and after."""
+    """Move cases to another split, or delete them.
+
+    A change to the holdout shows the verdict before and after.
+    """
     from workbench.editing import changes
     from workbench.editing.editor import CaseEditor
     from workbench.hygiene.names import id_named

@@ -29,7 +29,10 @@ def command(
     *,
     overrides: Overrides,
 ) -> None:
-    """Open the screen on a suite, which reruns as you save, or on a run or CI artifact from `gate --save`."""
+    """Open the screen on a suite or a saved run.
+
+    A suite reruns whenever you save a file. A saved run comes from `gate --save`, and may be inside a CI artifact.
+    """
     if suite and is_saved(suite):
         _open_saved(suite, overrides)
     known = [] if suite else suite_files()

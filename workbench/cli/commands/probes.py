@@ -13,14 +13,17 @@ from workbench.cli.output import say
 def command(
     suite: options.SuiteName = None,
     answer: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The answer to pad and flatter with. By default `output`.")
+        str | None, typer.Option(metavar="COLUMN", help="The column of answers to change. By default `output`.")
     ] = None,
     pair: Annotated[
         str | None, typer.Option(metavar="A,B", help="Two answers that the judge compares, to swap with their label.")
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace a file of probes that differs.")] = False,
 ) -> None:
-    """Derive bias probes from a judge's calibration cases: swapped, padded and more obliging answers."""
+    """Write cases that test a judge for bias.
+
+    They are copies of its calibration cases, with the answers swapped, padded or made flattering.
+    """
     from workbench.base.storage import read_bytes, write_atomic
     from workbench.cases.load import load_cases
     from workbench.grading.probes import Probes, as_lines

@@ -23,27 +23,25 @@ def command(
     *,
     overrides: Overrides,
 ) -> None:
-    """Show what each rule helps and hurts on dev, or which phrases to add next."""
+    """Measure each rule, or suggest phrases to add.
+
+    A rule helps the dev cases that would fail without it, and hurts those that would pass.
+    """
     if apply and not suggest:
         raise InputError("--apply goes with --suggest N.")
     if unguarded and suggest:
         raise InputError("Choose one of --unguarded and --suggest.")
-    from workbench.analysis.rules.book import RuleBook, run_readable
     from workbench.analysis.rules.effects import measure
     from workbench.analysis.rules.suggest import Adviser
-    from workbench.analysis.rules.trials import Trials
-    from workbench.analysis.variants import Variants
+    from workbench.analysis.rules.trials import open_trials
     from workbench.reports import rules as report
     from workbench.run.pipeline import Pipeline
     from workbench.suite.find import find_suite
 
-    with Pipeline(find_suite(suite), overrides) as pipeline, watched_job() as job:
-        run = run_readable(pipeline, job)
-        with Variants(run, pipeline.forks) as variants:
-            book = RuleBook(run, variants.files)
-            trials = Trials(book, variants, job)
-            advice = approved(job, spend, lambda: Adviser(trials).in_turn(suggest)) if suggest else None
-            effects = [] if suggest else approved(job, spend, lambda: measure(trials))
+    with Pipeline(find_suite(suite), overrides) as pipeline, watched_job() as job, open_trials(pipeline, job) as trials:
+        book = trials.book
+        advice = approved(job, spend, lambda: Adviser(trials).in_turn(suggest)) if suggest else None
+        effects = [] if suggest else approved(job, spend, lambda: measure(trials))
     if unguarded:
         effects = [effect for effect in effects if effect.unguarded]
     applied = False

@@ -24,7 +24,10 @@ def command(
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Pin a sealed set, or hand it to another custodian. With no option, print its custody record."""
+    """Register a sealed set, which is kept outside the repository.
+
+    It can also hand the set to another custodian. With no option, it prints the custody record.
+    """
     from workbench.ledger.file import read_ledger
     from workbench.release.custody import custody_of, hand_over, pin, set_retest
     from workbench.reports.ledger import custody_text

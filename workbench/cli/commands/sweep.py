@@ -25,7 +25,7 @@ def command(
     *,
     overrides: Overrides,
 ) -> None:
-    """Show the gate at each decision threshold, and where it passes."""
+    """Show the verdict at each decision threshold."""
     from workbench.run.pipeline import Pipeline
     from workbench.suite.find import find_suite
 

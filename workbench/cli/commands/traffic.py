@@ -24,7 +24,7 @@ def command(
     *,
     overrides: Overrides,
 ) -> None:
-    """Show how the candidate's answers to unlabelled inputs differ from the baseline's."""
+    """Show which answers change on unlabelled inputs."""
     from workbench.run.pipeline import Pipeline
     from workbench.run.try_inputs import askable
     from workbench.suite.find import find_suite

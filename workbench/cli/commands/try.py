@@ -18,12 +18,16 @@ def command(
     settings: Settings = None,
     expect: Annotated[str | None, typer.Option(metavar="LABEL", help="The answer that you expect.")] = None,
     keep: Annotated[
-        bool | None, typer.Option("--keep/--no-keep", help="Keep it in dev. A terminal is asked.", show_default=False)
+        bool | None,
+        typer.Option("--keep/--no-keep", help="Keep it as a dev case. Prompts in a terminal.", show_default=False),
     ] = None,
     force: Force = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Ask both systems about one fresh input, once you have said what you expect. It changes no score."""
+    """Ask both systems about one new input.
+
+    You first say which answer you expect. No score changes unless you keep the case.
+    """
     from workbench.editing import changes, form, try_draft
     from workbench.editing.editor import CaseEditor
     from workbench.hygiene.guard import ORIGIN

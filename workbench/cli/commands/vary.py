@@ -52,7 +52,10 @@ def command(
     *,
     overrides: Overrides,
 ) -> None:
-    """Find the rewordings, such as a typing slip, that change the candidate's answers. Or draft new cases."""
+    """Find rewordings that change the answer, or draft new cases.
+
+    A rewording is a small change that should not matter, such as a typing slip.
+    """
     from workbench.run.pipeline import Pipeline
     from workbench.suite.find import find_suite
 
