@@ -50,7 +50,7 @@ def command(root: Path) -> None:
     save(root, EDITS - 1, "topic50")
     times = {"gate": [], "blame": []}
     for _ in range(ROUNDS):
-        times["gate"].append(seconds([WORKBENCH, "gate"], root, exits=(1,)))
+        times["gate"].append(seconds([WORKBENCH, "gate", "--analyse", "0"], root, exits=(1,)))
         times["blame"].append(seconds([WORKBENCH, "blame"], root))
     gate, blame = map(median, times.values())
     print(

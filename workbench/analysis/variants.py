@@ -17,6 +17,7 @@ from typing import Self
 import polars as pl
 from msgspec import Struct, structs
 
+from workbench.analysis.variant_gate import fails_at_best, gate_with, lines_to_mend
 from workbench.analysis.variant_runner import Runner, Unusable, cases_at
 from workbench.base import limits
 from workbench.base.errors import InputError
@@ -25,8 +26,7 @@ from workbench.base.storage import ChangedMeanwhile, read_bytes
 from workbench.gate.churn import Churn
 from workbench.gate.decide import decided_side, per_case
 from workbench.gate.evidence import Side
-from workbench.gate.rows import LineResult, Verdict
-from workbench.gate.verdict import Gate
+from workbench.gate.rows import Verdict
 from workbench.grading.checks import Checker
 from workbench.run.grade import grade
 from workbench.run.steps import Run
@@ -37,7 +37,7 @@ from workbench.systems.source import Job, NeedsApproval, Request
 from workbench.systems.without_holdout import without_holdout
 
 CORES = min(os.cpu_count() or 1, 16)
-BATCH_SECONDS, BATCH_ROWS = 2.0, 200_000
+BATCH_SECONDS, BATCH_ROWS = 1.0, 10_000
 """Grading takes longer than a small variant does, so variants are graded together, up to this time and size."""
 CHANGEABLE_BYTES = 64 * limits.MB
 
@@ -133,19 +133,24 @@ class Variants:
 
     def verdicts(self, changes: Sequence[Mapping[str, bytes | None]], job: Job) -> Iterator[tuple[int, Verdict]]:
         """Yields the gate's verdict on each set of changed files, with its place among them, in any order."""
-        needed = self.original.plan.needed
+        needed, gate, evidence = self.original.plan.needed, self.original.result.gate, self.original.evidence
+        still_open = list(range(len(changes)))
         # If a line fails even with every passing case still passing, those cases need not be run.
-        failing = (needed & ~self.original.result.gate.cases["all_ok"]).arg_true()
-        still_open = []
-        for tried in self.run([Variant(files, failing) for files in changes], job):
-            if tried.failure or any(map(_fails_at_best, self._gate(tried, {}).rows)):
-                yield tried.index, "fail"
-            else:
-                still_open.append(tried.index)
-        unlabelled = sum(churn.inputs for churn in self.original.evidence.churn.values())
+        if to_mend := lines_to_mend(gate):
+            failing = (needed & ~gate.cases["all_ok"]).arg_true()
+            for tried in self.run([Variant(files, failing) for files in changes], job):
+                if tried.failure or any(map(fails_at_best, gate_with(to_mend, tried.outcomes).rows)):
+                    still_open.remove(tried.index)
+                    yield tried.index, "fail"
+
+        def verdict_of(tried: Tried, churn: dict[str, Churn]) -> Verdict:
+            """A line on churn that is not given is undecided."""
+            return gate_with(structs.replace(evidence, churn=churn), tried.outcomes).verdict
+
+        unlabelled = sum(churn.inputs for churn in evidence.churn.values())
         without_churn = []
         for tried in self.run([Variant(changes[index], needed.arg_true()) for index in still_open], job):
-            verdict = "fail" if tried.failure else self._gate(tried, {}).verdict
+            verdict = "fail" if tried.failure else verdict_of(tried, {})
             if unlabelled and verdict != "fail":
                 without_churn.append(tried)
             else:
@@ -155,16 +160,8 @@ class Variants:
         for tried in without_churn:
             index, verdict = still_open[tried.index], "fail"
             with suppress(Unusable):
-                verdict = self._gate(tried, self._runners[0].churn(changes[index], job)).verdict
+                verdict = verdict_of(tried, self._runners[0].churn(changes[index], job))
             yield index, verdict
-
-    def _gate(self, tried: Tried, churn: dict[str, Churn]) -> Gate:
-        """The cases that the variant did not run on keep the candidate's outcomes. Missing `churn` is undecided."""
-        evidence = self.original.evidence
-        own = evidence.candidate.outcomes
-        others = own.filter(~pl.col("case").is_in(tried.cases["case"].implode()))
-        outcomes = pl.concat([others, tried.outcomes], how="diagonal_relaxed").sort("case", maintain_order=True)
-        return Gate(structs.replace(evidence, candidate=Side(outcomes, evidence.candidate.threshold), churn=churn))
 
     def _rows(self, variant: Variant) -> pl.Series:
         if variant.rows is None:
@@ -228,17 +225,6 @@ class Variants:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def _fails_at_best(row: LineResult) -> bool:
-    """The row fails a bound that no change to a passing case's answer could mend."""
-    metric = row.metric
-    if row.status != "fail" or metric.over not in ("labels", "cases"):
-        return False
-    if metric.counts_faults:
-        return "max" in row.broken
-    is_floor = not {"min", "max_drop"}.isdisjoint(row.broken)
-    return is_floor and metric.share and metric.higher_is_better and not metric.of_answers
 
 
 def _batches(ended: queue.SimpleQueue[Ended], rows: list[pl.Series], job: Job) -> Iterator[list[Ended]]:

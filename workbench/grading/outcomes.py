@@ -52,7 +52,7 @@ class Fields:
         mapped = [column_key(self.columns[key]) for key in keys if key in self.columns]
         found = [key for key in (*(mapped or keys), *[BARE] * bare) if key in self.answers]
         if not found:
-            return pl.Series(dtype=pl.String).clear(self.answers.height)
+            return pl.Series([None], dtype=pl.String).new_from_index(0, self.answers.height)
         if len(found) == 1:
             return self.answers[found[0]]
         return self.answers.select(pl.coalesce(map(self.answers.get_column, found))).to_series()

@@ -108,9 +108,10 @@ class _Child:
         return self._code
 
     def wait(self, timeout: float = float("inf")) -> int:
-        deadline = time.monotonic() + timeout
+        deadline, pause = time.monotonic() + timeout, 0.001
         while (code := self._ask()) is None:
             if time.monotonic() > deadline:
                 raise subprocess.TimeoutExpired("worker", timeout)
-            time.sleep(0.0003)
+            time.sleep(pause)
+            pause = min(2 * pause, POLL_SECONDS)
         return code

@@ -103,7 +103,7 @@ class PythonSource(LiveSource):
             deliver(first, frame_of(columns))
 
         workers = self.setup.system.workers or 1
-        mean_bytes = inputs.str.len_bytes().sum() // len(inputs) + 1
+        mean_bytes = inputs.estimated_size() // len(inputs) + 1
         size = int(
             max(1, min(CHUNK_CASES, CHUNK_BYTES // mean_bytes, len(inputs) // (1 if workers == 1 else workers * 8)))
         )

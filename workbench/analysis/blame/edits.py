@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from hashlib import sha256
 
 import polars as pl
@@ -20,7 +20,7 @@ from workbench.result.veil import holdout_texts
 SHOWN_CHARACTERS = 2000
 
 
-class EditPart(Struct, frozen=True):
+class EditPart(Struct, frozen=True, dict=True):
     """One change to one file. An edit is one part, or several that the candidate cannot load without."""
 
     file: str
@@ -30,7 +30,7 @@ class EditPart(Struct, frozen=True):
     before: str
     after: str
 
-    @property
+    @cached_property
     def summary(self) -> str:
         removed, added = (_first_line(text) for text in (self.change.removed, self.change.added))
         if not self.change.splices:

@@ -49,7 +49,7 @@ def _by_rules(trials: Trials, redundant: list[Rule], decides: Mapping[Rule, pl.S
     ).with_row_index("rule")
 
     def table(cases: Mapping[Rule, pl.Series]) -> pl.DataFrame:
-        rows = pl.Series([cases.get(rule) for rule in rules], dtype=pl.List(pl.UInt32))
+        rows = pl.Series([cases.get(rule, book.cases["case"].clear()) for rule in rules])
         return about.with_columns(case=rows).explode("case").drop_nulls("case")
 
     own, holding = table({rule: book.occurs[rule] for rule in redundant}), table(book.occurs)

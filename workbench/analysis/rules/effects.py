@@ -7,7 +7,7 @@ from typing import Literal
 import polars as pl
 from msgspec import Struct, structs
 
-from workbench.analysis.rules.book import RuleBook
+from workbench.analysis.rules.book import AnswerField, RuleBook
 from workbench.analysis.rules.covers import Cover, covers
 from workbench.analysis.rules.edit import without
 from workbench.analysis.rules.model import Rule
@@ -88,21 +88,24 @@ def _effects(trials: Trials, rows: Mapping[Rule, pl.Series]) -> Iterator[Effect]
     """What cannot be removed and still load is no rule, and is left out."""
     book = trials.book
     rules = [rule for rule, among in rows.items() if len(among)]
+    missed = [_labels_missed(field, trials.base) for field in book.fields]
     for index, changes in trials.changes([(without(book.sources, [rule]), rows[rule].sort()) for rule in rules]):
         if changes is not None:
             rule, hurts = rules[index], fixed(changes)
-            taken = _labels_taken(book, trials.base, hurts)
+            taken = _labels_taken(missed, hurts)
             yield Effect(rule, book.label_of(rule), broken(changes), hurts, changes["case"], book.occurs[rule], taken)
     for rule, nothing in rows.items():
         if not len(nothing):
             yield Effect(rule, book.label_of(rule), nothing, nothing, nothing, book.occurs[rule], [])
 
 
-def _labels_taken(book: RuleBook, base: pl.DataFrame, hurts: pl.Series) -> list[tuple[str, int]]:
-    taken: Counter[str] = Counter()
-    for field in book.fields if len(hurts) else ():
-        wrong = hurts.filter(~base[field.right].gather(hurts).fill_null(True))
-        taken.update(dict(field.kind.named(field.expected.gather(wrong)).drop_nulls().value_counts().iter_rows()))
+def _labels_missed(field: AnswerField, base: pl.DataFrame) -> pl.Series:
+    """Each case's right label, where the candidate gives another."""
+    return pl.select(pl.when(~base[field.right]).then(field.kind.named(field.expected))).to_series()
+
+
+def _labels_taken(missed: list[pl.Series], hurts: pl.Series) -> list[tuple[str, int]]:
+    taken = Counter(label for labels in missed for label in labels[hurts].to_list() if label is not None)
     return sorted(taken.items(), key=lambda it: (-it[1], it[0]))
 
 
