@@ -48,13 +48,17 @@ def project(root: Path, size: int) -> Path:
 
 def command(root: Path) -> None:
     save(root, EDITS - 1, "topic50")
-    times = {"gate": [], "blame": []}
+    times, cpu = {"gate": [], "blame": []}, {"gate": 0.0, "blame": 0.0}
     for _ in range(ROUNDS):
-        times["gate"].append(seconds([WORKBENCH, "gate", "--analyse", "0"], root, exits=(1,)))
-        times["blame"].append(seconds([WORKBENCH, "blame"], root))
+        # A failing gate goes on to blame unless it is told not to.
+        for name, options, code in (("gate", ["--analyse", "0"], 1), ("blame", [], 0)):
+            before = sum(os.times()[2:4])
+            times[name].append(seconds([WORKBENCH, name, *options], root, exits=(code,)))
+            cpu[name] += sum(os.times()[2:4]) - before
     gate, blame = map(median, times.values())
     print(
-        f"{EDITS} edits, 13,000 cases: blame {blame:.2f} s, gate {gate:.2f} s, so {blame / gate:.1f} gates (target 4)"
+        f"{EDITS} edits, 13,000 cases: blame {blame:.2f} s, gate {gate:.2f} s, so {blame / gate:.1f} gates,"
+        f" by CPU time {cpu['blame'] / cpu['gate']:.1f} (target 4)"
     )
 
 

@@ -1,5 +1,6 @@
 """A scratch project on disk, and the real command to run in it."""
 
+import compileall
 import json
 import os
 import shutil
@@ -22,6 +23,12 @@ NOTES = [
     {"id": "4", "text": "leek tart", "kind": "veg"},
 ]
 FLOOR = '[[line]]\nmetric = "accuracy"\nmin = 0.5\n'
+
+
+def pytest_configure(config):
+    """Where PYTHONDONTWRITEBYTECODE is set, each process that a test starts would compile the package again."""
+    if not hasattr(config, "workerinput"):
+        compileall.compile_dir(ROOT / "workbench", quiet=2)
 
 
 class Project:
