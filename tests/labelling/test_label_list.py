@@ -10,7 +10,7 @@ from workbench.analysis.history.record import record_commit, record_save
 from workbench.analysis.history.store import History
 from workbench.base.commits import Commit
 from workbench.base.errors import InputError
-from workbench.cases.where import with_values_renamed
+from workbench.cases.renamed_suite import with_values_renamed
 from workbench.editing import changes, label_changes, second_labels
 from workbench.editing.label_list import label_list
 from workbench.editing.proposal import Refused

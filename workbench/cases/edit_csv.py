@@ -17,8 +17,7 @@ class CsvWriter:
         layout = layout_of(text, table.name, names)
         if layout and layout.dialect.separator == "\t" and '"' in text:
             layout = read_separated(text, table.name, names)[1]  # Only the whole file shows whether it quotes at all.
-        self.usual = "\t" if table.name.lower().endswith(".tsv") else ","
-        self.dialect = layout.dialect if layout else Dialect(self.usual)
+        self.dialect = layout.dialect if layout else Dialect("\t" if table.name.lower().endswith(".tsv") else ",")
         self.headers = layout.headers if layout else []
         rows = records(text, self.dialect, table.name, layout.start) if layout else iter(())
         self.sample = list(islice((row.raw for row in rows if count_filled(self.dialect.values(row.raw))), SAMPLE_ROWS))

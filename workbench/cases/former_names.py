@@ -31,12 +31,7 @@ def names_in_force(spec: Spec, cases: Cases) -> dict[str, Names]:
 
 
 def field_labels(cases: Cases, field: str) -> list[str]:
-    return cases.kind(field).labels(values_in(cases, field)).to_list()
-
-
-def values_in(cases: Cases, field: str) -> pl.Series:
-    """The right answers for the label's column or an `also` field."""
-    return cases.meta["label"] if column_key(field) == cases.label_column else cases.truth(field)
+    return cases.kind(field).labels(cases.truth(field)).to_list()
 
 
 def renamed(labels: pl.Series, names: Names, match_case: bool) -> pl.Series:
@@ -68,7 +63,7 @@ def translated_name(cases: Cases, name: str | None) -> str | None:
 
 
 def with_names_of(old: Cases, spec: Spec, current: Cases) -> Cases:
-    """Cases of an earlier commit, whose suite is `spec`, with their labels as `today` names them."""
+    """Cases of an earlier commit, whose suite is `spec`, with their labels as `current` names them."""
     values, meta = old.values, old.meta
     for field in map(column_key, spec.graded):
         if not (names := current.former_names.get(field)):

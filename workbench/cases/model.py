@@ -62,8 +62,10 @@ class Cases(Struct, frozen=True, dict=True):
         """Cells or answers for a field in the one spelling, which `known` values decide. Null where unreadable."""
         return self.kind(field).spelled(cells, self.match_case, self.field_table(field).separator, known)
 
-    def truth(self, field: str) -> pl.Series:
-        """The right answers for a graded field, in the one spelling."""
+    def truth(self, field: str | None) -> pl.Series:
+        """The right answers for a graded field, in the one spelling. None is the label."""
+        if field is None:
+            return self.meta["label"]
         kept = "label" if column_key(field) == self.label_column else truth_column(field)
         return self.meta[kept] if kept in self.meta else self.spelled(self.column(field), field)
 

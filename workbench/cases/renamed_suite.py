@@ -1,14 +1,17 @@
 """The places where a suite names labels: its lines, its checks and `[score]`."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Collection, Mapping
 
 from msgspec import structs
 
 from workbench.base.words import column_key
 from workbench.cases.former_names import Names
 from workbench.cases.spelling import fold
-from workbench.cases.where import with_values_renamed
+from workbench.cases.where import TOKEN
 from workbench.suite.model import Spec
+
+_LETTERS = {"in": "i", "not": "n", "(": "(", ")": ")", ",": ","} | dict.fromkeys(("=", "==", "<>", "!=", "is"), "=")
 
 
 def with_labels_renamed(spec: Spec, by_field: Mapping[str, Names]) -> Spec:
@@ -45,3 +48,23 @@ def _in_field(spec: Spec, field: str, names: Names) -> Spec:
     if score and is_label:
         score = structs.replace(score, positive=name(score.positive), fallback=name(score.fallback))
     return structs.replace(spec, line=lines, check=checks, score=score)
+
+
+def with_values_renamed(where: str, columns: Collection[str], new_name: Callable[[str], str | None]) -> str:
+    """The filter with other values where it tests one of `columns` by =, <> or IN. Its layout stays."""
+    tokens = list(TOKEN.finditer(where))
+    # Each token is one letter of `shape`: c for such a column, v for a value, = for a test, and so on.
+    shape = ""
+    for token in tokens:
+        word = token[0].strip()
+        if token.lastgroup in ("text", "number"):
+            shape += "v"
+        else:
+            shape += _LETTERS.get(word.lower(), "c" if column_key(word.strip('"`')) in columns else ".")
+    tests = re.finditer(r"c\)?(?:=n?v|n?i\([v,]+\))|v=c", shape)
+    for at in reversed([at for test in tests for at in range(*test.span()) if shape[at] == "v"]):
+        start, end = tokens[at].span(tokens[at].lastgroup or 0)
+        value = where[start + 1 : end - 1].replace("''", "'") if where[start] == "'" else where[start:end]
+        if (new := new_name(value)) is not None:
+            where = "{}'{}'{}".format(where[:start], new.replace("'", "''"), where[end:])
+    return where

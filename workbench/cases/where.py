@@ -7,20 +7,19 @@ both `= 'x'` and `<> 'x'`.
 
 import operator
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 import polars as pl
 
 from workbench.base import limits
 from workbench.base.errors import InputError, suggest
-from workbench.base.words import column_key
 from workbench.cases.cells import flags, numbers
 from workbench.cases.kinds import Kind
 from workbench.cases.model import Cases
 from workbench.cases.spelling import folded
 
-_TOKEN = re.compile(
+TOKEN = re.compile(
     r"""\s*(?:(?P<text>'(?:[^']|'')*')|(?P<quoted>"[^"]+"|`[^`]+`)|(?P<number>[0-9]+\.?[0-9]*(?:[eE][+-]?[0-9]+)?|\.[0-9]+)"""
     r"""|(?P<word>[^\W\d][\w.]*)|(?P<sign><>|!=|==|<=|>=|[-+*/%=<>(),~]))"""
 )
@@ -39,41 +38,9 @@ AnswerColumns = Callable[[str], tuple[pl.Series, Kind] | None]
 """Finds a column that the cases lack, such as a system's answers, with its kind."""
 
 
-def matching(where: str, cases: Cases, answers: AnswerColumns = lambda name: None) -> pl.Series:
+def matching(where: str, cases: Cases) -> pl.Series:
     """For each case, whether the filter holds."""
-    return Filter(where, cases, answers).mask()
-
-
-def with_values_renamed(where: str, columns: Collection[str], new_name: Callable[[str], str | None]) -> str:
-    """The filter with other values where it tests one of `columns` by =, <> or IN. Its layout stays."""
-    tokens = list(_TOKEN.finditer(where))
-    # Each token is one letter of `shape`: c for such a column, v for a value, = for a test, and so on.
-    letters = {
-        "=": "=",
-        "==": "=",
-        "<>": "=",
-        "!=": "=",
-        "is": "=",
-        "in": "i",
-        "not": "n",
-        "(": "(",
-        ")": ")",
-        ",": ",",
-    }
-    shape = ""
-    for token in tokens:
-        word = token[0].strip()
-        if token.lastgroup in ("text", "number"):
-            shape += "v"
-        else:
-            shape += letters.get(word.lower(), "c" if column_key(word.strip('"`')) in columns else ".")
-    tests = re.finditer(r"c\)?(?:=n?v|n?i\([v,]+\))|v=c", shape)
-    for at in reversed([at for test in tests for at in range(*test.span()) if shape[at] == "v"]):
-        start, end = tokens[at].span(tokens[at].lastgroup or 0)
-        value = where[start + 1 : end - 1].replace("''", "'") if where[start] == "'" else where[start:end]
-        if (new := new_name(value)) is not None:
-            where = "{}'{}'{}".format(where[:start], new.replace("'", "''"), where[end:])
-    return where
+    return Filter(where, cases).mask()
 
 
 class Filter:
@@ -86,7 +53,7 @@ class Filter:
         self.tokens: list[tuple[str, str]] = []
         at, where = 0, where.strip()
         while at < len(where):
-            if not (found := _TOKEN.match(where, at)):
+            if not (found := TOKEN.match(where, at)):
                 self.fail(f"cannot read {where[at:].strip()[:20]!r}. Text goes in 'single quotes'")
             self.tokens.append((str(found.lastgroup), found[0].strip()))
             at = found.end()
@@ -178,7 +145,9 @@ class Filter:
             return pl.Series([word == "true"])
         kind, token = self.tokens[-1]
         if kind in ("sign", "end") or token.lower() in ("null", "select", "and", "or"):
-            self.fail(f"expected a column or a value before {token}" + (". Write IS NULL" * (token.lower() == "null")))
+            self.fail(
+                f"expected a column or a value before {token}" + (". Write IS NULL" if token.lower() == "null" else "")
+            )
         if kind == "text":
             return pl.Series([self.literal()])
         self.tokens.pop()

@@ -7,7 +7,8 @@ from msgspec import structs
 
 from workbench.base.commits import Commit, count_between, last_commits
 from workbench.base.errors import InputError
-from workbench.cli.output import say, say_json, watched_job
+from workbench.cli.output import say, say_json
+from workbench.cli.running import running
 from workbench.reports.commits import commit_rows, commits_data, commits_text
 from workbench.result.result import Result
 from workbench.run.pipeline import Pipeline
@@ -22,7 +23,7 @@ def compare_commits(path: Path, targets: list[str], overrides: Overrides, as_jso
         raise InputError("A range of commits is compared on its own. Leave out the other candidates.")
     start, _, end = targets[0].removeprefix("git:").partition("..")
     start, end = start or "HEAD", end.removeprefix(".") or "HEAD"
-    with Pipeline(path, overrides, every_split="unless paid") as pipeline, watched_job() as job:
+    with running(path, overrides, every_split="unless paid") as (pipeline, job):
         suite = pipeline.read_suite()
         number = count_between(suite.root, start, end)
         if not number:

@@ -4,20 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from workbench.base.errors import InputError
 from workbench.base.words import printable
-from workbench.cli.output import say, say_json, watched_job
-from workbench.suite.load import NO_OVERRIDES
-from workbench.suite.overrides import Overrides
+from workbench.cli.output import say, say_json
+from workbench.suite.find import find_suite
 
 if TYPE_CHECKING:
-    from workbench.editing.editor import Done
-    from workbench.run.current import CurrentRun
+    from workbench.editing.editor import CaseEditor, Done
 
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="COLUMN=VALUE", help="A value of the case. Repeat it for more.")
@@ -34,21 +30,10 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would happen, 
 LabelledBy = Annotated[Literal["person", "model", "vendor"] | None, typer.Option(help="Who gives the labels.")]
 
 
-def latest_run(path: Path, overrides: Overrides = NO_OVERRIDES, *, every_split: bool = False) -> CurrentRun | str:
-    """A run that costs nothing, or else why there is none."""
-    from workbench.editing.impact import why_no_run
-    from workbench.run.pipeline import Pipeline
-    from workbench.systems.source import NeedsApproval
+def editor_named(suite: str | None) -> CaseEditor:
+    from workbench.editing.editor import CaseEditor
 
-    try:
-        with (
-            Pipeline(path, overrides, every_split="unless paid" if every_split else False) as pipeline,
-            watched_job() as job,
-        ):
-            job.spend = False
-            return pipeline.gate(pipeline.read_suite(), job)
-    except (InputError, NeedsApproval) as error:
-        return why_no_run(error)
+    return CaseEditor(find_suite(suite))
 
 
 def tell(done: Done, as_json: bool = False) -> None:

@@ -26,6 +26,7 @@ SuiteName = Annotated[
         autocompletion=suite_names,
     ),
 ]
+RequiredSuite = Annotated[str, typer.Argument(metavar="SUITE", autocompletion=suite_names)]
 SuiteNames = Annotated[
     list[str] | None,
     typer.Argument(

@@ -8,7 +8,7 @@ from msgspec import structs
 from workbench.base.errors import InputError, suggest
 from workbench.base.secrets import scrubbed
 from workbench.base.words import column_key, count, one_line
-from workbench.cases.former_names import Names, translated, values_in
+from workbench.cases.former_names import Names, translated
 from workbench.cases.model import Cases
 from workbench.cases.renamed_suite import with_labels_renamed
 from workbench.cases.spelling import fold
@@ -126,7 +126,7 @@ def _renaming(snapshot: CaseSnapshot, field: str, names: Names, what: str, reaso
     suite, cases, [new] = snapshot.suite, snapshot.cases, set(names.values())
     spec = structs.replace(with_labels_renamed(suite.spec, {field: names}), labels=_tables(suite.spec, names, new))
     after, write = _saved(suite, spec)
-    files, values = snapshot.files(), values_in(cases, field)
+    files, values = snapshot.files(), cases.truth(field)
     files.suite = after  # Its lines and checks must fit the cases as they will be.
     rows = cases.kind(field).having(values, list(names)).arg_true()
     for row, value in zip(rows, translated(cases, values.gather(rows), field, names), strict=True):

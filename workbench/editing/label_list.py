@@ -7,7 +7,6 @@ from msgspec import Struct
 
 from workbench.base.errors import InputError
 from workbench.base.words import one_line
-from workbench.cases.former_names import values_in
 from workbench.cases.spelling import folded
 from workbench.editing.form import FormField
 from workbench.editing.snapshot import CaseSnapshot
@@ -62,7 +61,7 @@ def choices_for(snapshot: CaseSnapshot, fields: Sequence[FormField]) -> dict[str
     """For each graded field, the labels to pick from. Those of an `also` field are only names."""
     choices = {field.key: label_list(snapshot) for field in fields if field.role == "label"}
     for field in (field for field in fields if field.role == "also" and len(snapshot.cases)):
-        values = values_in(snapshot.cases, field.key).unique(maintain_order=True)
+        values = snapshot.cases.truth(field.key).unique(maintain_order=True)
         labels = field.kind.items(values)["label"].unique(maintain_order=True).head(MOST_LABELS)
         choices[field.key] = [LabelEntry(label, "", (), {}, []) for label in labels]
     return {field.key: choices.get(field.key, []) for field in fields if field.role in ("label", "also")}

@@ -6,7 +6,6 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from workbench.base.words import column_key
-from workbench.cases.former_names import values_in
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.labels import MOST_LABELS
 
@@ -22,7 +21,7 @@ def fitted_models(snapshot: CaseSnapshot, without: Collection[str] = ()) -> dict
     texts, trusted = snapshot.guard.texts.raw(cases.values), ~cases.ids.is_in(list(without))
     for field in snapshot.suite.spec.graded:
         kind = cases.kind(field)
-        items = kind.items(values_in(cases, field))
+        items = kind.items(cases.truth(field))
         items = items.filter(trusted.gather(items["row"]))
         if not kind.quotes_input and 2 <= items["label"].n_unique() <= MOST_LABELS:
             from workbench.hygiene.text_model import TextModel

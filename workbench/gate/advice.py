@@ -114,8 +114,8 @@ def losses(gate: Gate, cases: Cases, slices: list[str], most: int = 8) -> list[L
             .agg(pl.len(), col("broken", "fixed").sum().cast(pl.Int64))
         )
         found += [
-            Loss(name, value or MISSING, *counts)
-            for value, *counts in totals.filter(col("broken") > col("fixed")).iter_rows()
+            Loss(name, value or MISSING, size, broken, fixed)
+            for value, size, broken, fixed in totals.filter(col("broken") > col("fixed")).iter_rows()
         ]
     return sorted(
         found,

@@ -1,4 +1,4 @@
-"""Holds values against bounds. These are expressions, so they judge one threshold or a million alike."""
+"""Compares values with bounds. These are expressions, so they judge one threshold or a million alike."""
 
 from functools import lru_cache
 
@@ -68,7 +68,7 @@ REACH = {
     "max_rise": col("paired") - col("baseline"),
     "max_rise_percent": ((col("paired") / col("baseline") - 1) * 100).fill_nan(0),
 }
-"""For each bound, the figure that is held against it."""
+"""For each bound, the figure that is compared with it."""
 _SLACK = {f"{key} slack": reach - col(key) if key == "min" else col(key) - reach for key, reach in REACH.items()}
 # In the metric's own unit, as the others are, so that the least of them is a margin.
 _SLACK["max_rise_percent slack"] = col("baseline") * (1 + col("max_rise_percent") / 100) - col("paired")

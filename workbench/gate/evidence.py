@@ -59,6 +59,10 @@ class Evidence(Struct, frozen=True):
     churn: dict[str, Churn] = field(default_factory=dict)
     """For `traffic` and `rewordings`, where a line is about them."""
 
+    @property
+    def needed(self) -> pl.Series:
+        return planned(self.cases, self.scopes) & self.cases["counted"]
+
     def churn_of(self, index: int) -> Churn | None:
         """What stands behind a line that is about unlabelled inputs."""
         metric = metric_named(self.lines[index].metric)

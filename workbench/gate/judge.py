@@ -51,7 +51,7 @@ def line_doubts(measures: Measures) -> list[str | None]:
 
 
 class Judgement:
-    """A table of `Measures` held against bounds. A what-if passes another table, or other lines."""
+    """A table of `Measures` compared with the lines' bounds. A what-if passes another table, or other lines."""
 
     def __init__(
         self, measures: Measures, table: pl.DataFrame, lines: Sequence[Line], doubts: Sequence[str | None]
@@ -93,12 +93,22 @@ class Judgement:
                 value = paired = margin = None
             rows.append(
                 LineResult(
-                    *(line, index, "/".join(part or MISSING for part in parts) or None, cut, label, together, status),
-                    *(value, was, paired, int(n), margin),
-                    (low, high) if metrics[index].share and value is not None and not together else None,
-                    {"max_gap": slack["max"]} if together and slack else slack,
-                    doubt,
-                    self.measures.obstacles[index],
+                    line=line,
+                    index=index,
+                    group="/".join(part or MISSING for part in parts) or None,
+                    slice=cut,
+                    label=label,
+                    together=together,
+                    status=status,
+                    value=value,
+                    baseline=was,
+                    paired=paired,
+                    n=int(n),
+                    margin=margin,
+                    interval=(low, high) if metrics[index].share and value is not None and not together else None,
+                    slack={"max_gap": slack["max"]} if together and slack else slack,
+                    doubt=doubt,
+                    obstacle=self.measures.obstacles[index],
                 )
             )
         return rows

@@ -1,4 +1,4 @@
-"""Each line's values, for the candidate and the baseline: the table that bounds are then held against."""
+"""Each line's values, for the candidate and the baseline: the table that is then compared with the bounds."""
 
 from functools import cached_property
 

@@ -23,7 +23,7 @@ def _scope(suite: Suite, cases: Cases, classes: Classes, checks: dict[str, pl.Se
     with suite.at("line", index, "metric"):
         metric = metric_named(line.metric)
     field = classes.also_named(line.field)
-    kind, truth = classes.kind(field), cases.meta["label"] if field is None else cases.truth(field)
+    kind, truth = classes.kind(field), cases.truth(field)
     if field is not None:
         classes = Classes(classes.also_labels.get(field) or kind.labels(truth).to_list(), cases.match_case)
     by_label = [_is_measured(name, line, cases) for name in line.slices]

@@ -79,7 +79,7 @@ class Tradeoff:
 
     def at(self, *thresholds: float) -> list[Counts]:
         places = self._scored["score"].search_sorted(pl.Series(thresholds, dtype=pl.Float64), "left")
-        return [Counts(*row) for row in self._counts[places].iter_rows()]
+        return [Counts(**row) for row in self._counts[places].iter_rows(named=True)]
 
     def cheapest(self, scores: pl.Series, runs: Steps, miss: float, false_alarm: float) -> int:
         """The cheapest of some steps, where step j stands for the thresholds that the j lowest `scores` fall under."""

@@ -19,7 +19,7 @@ col = pl.col
 
 
 def other_worlds(evidence: Evidence) -> Iterator[tuple[str, Evidence]]:
-    """A pass must also hold in each of these."""
+    """The evidence without leaked cases, and under disputed cases' other labels. A pass must hold in each too."""
     cases = evidence.cases
     needed = planned(cases, evidence.scopes)
     if leaked := int((cases["leaked"] & needed).sum()):
@@ -107,7 +107,7 @@ class Gate(VerdictSummary):
         self.evidence, self.measures = evidence, Measures(evidence)
         others = ((words, _judged(Measures(world))) for words, world in other_worlds(evidence))
         super().__init__(_judged(self.measures), others)
-        self.planned = planned(evidence.cases, evidence.scopes) & evidence.cases["counted"]
+        self.planned = evidence.needed
         self.gated = evidence.cases["gated"] & evidence.cases["counted"]
         self.cases = self.measures.candidate.cases()
         """The candidate's outcome on each case: see `decide.per_case`."""

@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 from workbench.gate import bounds
 from workbench.gate.curves import Curves, Steps, stepped_tally
 from workbench.gate.decide import threshold_of
-from workbench.gate.evidence import Evidence, planned
+from workbench.gate.evidence import Evidence
 from workbench.gate.judge import Judgement, line_doubts
 from workbench.gate.measure import Measures
 from workbench.gate.metrics import metric_named
@@ -42,7 +42,7 @@ class WhatIf:
         self.scored = evidence.candidate.threshold is not None
         self.saved = threshold_of(evidence.candidate)
         self.evidence = evidence = evidence.at(self.saved) if self.scored else evidence
-        self._among = planned(evidence.cases, evidence.scopes) & evidence.cases["counted"]
+        self._among = evidence.needed
         outcomes = evidence.candidate.outcomes
         usable = self._among.gather(outcomes["case"]) & ~outcomes["unrun"] & self.scored
         turns = [pl.Series(churn.scores, dtype=pl.Float64) for churn in evidence.churn.values()]

@@ -14,7 +14,7 @@ from workbench.onboarding.columns import ColumnProfile, Columns, header_of
 from workbench.onboarding.draft import Keys
 from workbench.onboarding.interview import Interview
 from workbench.onboarding.project import Project
-from workbench.onboarding.prompts import DECLINED, answer_to, optional
+from workbench.onboarding.prompts import DECLINED, InitOptions, answer_to, optional
 from workbench.onboarding.scores import ask_score
 from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.reading import ReadOptions
@@ -23,25 +23,30 @@ from workbench.systems.worker.target import PICKLES
 _OWN_COLUMNS = "columns"
 
 
+_QUESTION = "Candidate (file.py:name, a pickle, answers, a URL, a command, or none yet)"
+_QUESTION_WITH_COLUMNS = "Candidate (file.py:name, a pickle, a file of answers, or the cases' own columns)"
+
+
+def _named_candidate(options: InitOptions) -> str | None:
+    return options.candidate or options.command or options.prediction or options.score
+
+
 def proposed_candidates(interview: Interview) -> list[str]:
     """Empty where the user has named one, or has said that there is none."""
-    options, project = interview.options, interview.project
-    named = options.candidate or options.command or options.prediction or options.score
-    return [] if named else [project.from_here(name) for name in project.candidates()]
+    project = interview.project
+    return [] if _named_candidate(interview.options) else [project.from_here(name) for name in project.candidates()]
 
 
 def has_candidate(interview: Interview) -> bool:
-    options = interview.options
-    named = options.candidate or options.command or options.prediction or options.score
+    named = _named_candidate(interview.options)
     return named != DECLINED and bool(named or proposed_candidates(interview))
 
 
 def ask_answering_system(interview: Interview) -> None:
     """The candidate of a suite whose cases have no labels yet, or are graded by checks."""
     found = proposed_candidates(interview) if interview.terminal.asks else []
-    question = "Candidate (file.py:name, a pickle, answers, a URL, a command, or none yet)"
     read, given = optional(partial(_candidate, interview)), interview.options.candidate or interview.options.command
-    keys = answer_to(interview.terminal, question, "--candidate", given, [*found, DECLINED][0], read)
+    keys = answer_to(interview.terminal, _QUESTION, "--candidate", given, [*found, DECLINED][0], read)
     interview.draft.candidate = keys or {"python": NEEDS_OWNER}
     if keys and "python" in keys:
         _ask_how_it_runs(interview, str(keys["python"]))
@@ -58,17 +63,9 @@ def ask_candidate(interview: Interview, label: ColumnProfile) -> None:
         raise InputError(f"Name the system to judge with --candidate. Here are {some(found, 5)}.")
     if given is None and len(found) > 1:
         terminal.say(f"Candidates here: {some(found, 6)}", "dim")
-    question = "Candidate (file.py:name, a pickle, a file of answers, or the cases' own columns)"
-    keys = answer_to(
-        terminal,
-        question
-        if _OWN_COLUMNS in found
-        else "Candidate (file.py:name, a pickle, answers, a URL, a command, or none yet)",
-        "--candidate",
-        given,
-        found[0] if found else DECLINED,
-        optional(lambda text: {} if text == _OWN_COLUMNS else _candidate(interview, text)),
-    )
+    question = _QUESTION_WITH_COLUMNS if _OWN_COLUMNS in found else _QUESTION
+    read = optional(lambda text: {} if text == _OWN_COLUMNS else _candidate(interview, text))
+    keys = answer_to(terminal, question, "--candidate", given, found[0] if found else DECLINED, read)
     if keys is None:
         interview.draft.candidate = {"python": NEEDS_OWNER}
         return

@@ -77,23 +77,20 @@ def _renamed(plan: Plan, baseline: Answers, outcomes: Mapping[str, pl.DataFrame]
     """Only the needed cases count, so that the screen, which asks about more, agrees with `gate`."""
     spec, classes = plan.suite.spec, plan.classes
 
-    def truth(cases: Cases, field: str | None) -> pl.Series:
-        return cases.truth(field) if field else cases.meta["label"]
-
     def labels_then(field: str | None) -> pl.DataFrame | None:
         with suppress(InputError):  # The field may be new.
             if old := baseline.earlier_cases():
-                items = classes.kind(field).items(truth(old, field))
+                items = classes.kind(field).items(old.truth(field))
                 return items.select("label", kept=old.ids.is_in(plan.cases.ids.implode()).gather(items["row"]))
         return None
 
     for field in (None, *(spec.also or ())):
         kind, name = classes.kind(field), columns.given(field) if field else "answer"
-        labels = kind.labels(truth(plan.cases, field)).to_list() if field else [*classes.labels, classes.fallback or ""]
+        labels = kind.labels(plan.cases.truth(field)).to_list() if field else [*classes.labels, classes.fallback or ""]
         if kind.labels(outcomes["baseline"][name]).is_in(labels).all():
             continue
         needed = spread(plan.needed, spec.attempts)
-        expected = kind.items(spread(truth(plan.cases, field), spec.attempts).filter(needed))
+        expected = kind.items(spread(plan.cases.truth(field), spec.attempts).filter(needed))
         old, new = (outcomes[role][name].filter(needed) for role in ("baseline", "candidate"))
         if found := renamed_label(expected, kind.items(old), kind.labels(new), labels, partial(labels_then, field)):
             return found

@@ -6,10 +6,9 @@ import asyncio
 import inspect
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from textual.app import SystemCommand
-from textual.binding import Binding, BindingType
 from textual.message import Message
 from textual.screen import Screen
 from textual.widget import Widget
@@ -34,7 +33,6 @@ T = TypeVar("T")
 class Workbench(Toasting):
     TITLE = "workbench"
     CSS_PATH = "app.tcss"
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False, priority=True)]
 
     class Published(Message):
         """The feed has a newer snapshot."""
@@ -48,7 +46,6 @@ class Workbench(Toasting):
         self.history = HistoryState(feed.recorder, self.background, self.main.history_changed)
         self.blame = BlameState(self, self._hand_over, self.main.blame_changed)
         self._case_table: CaseTable | None = None
-        self.animation_level = "none"
 
     def get_default_screen(self) -> Main:
         return self.main
@@ -148,8 +145,8 @@ class Workbench(Toasting):
     def show_in_place(self, pane: Widget) -> None:
         self.main.call_next(self.main.show_in_place, pane)
 
-    async def open_pane(self, name: str | None = None) -> None:
-        await self.main.action_open(name or self.main.tab)
+    async def open_pane(self) -> None:
+        await self.main.action_open(self.main.tab)
 
     def show_dialog(self, dialog: Screen[T]) -> None:
         self.push_screen(dialog)

@@ -93,7 +93,7 @@ class Background:
                 request.job.cancelled.set()
 
     def close(self, key: Hashable) -> None:
-        """Cancel the work. That which lasts until a save may hold processes and files, and gets time to free them."""
+        """Cancels the work. Work that lasts until a save may hold processes and files, so this waits for it."""
         self.cancel(key)
         if (request := self._latest.pop(key, None)) and request.until_save:
             request.join(_CLOSING_SECONDS)

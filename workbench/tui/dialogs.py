@@ -82,10 +82,10 @@ class Choice(Dialog[T]):
         rows, options = self.query_one(Rows), self._options
         rows.styles.height = max(1, min(len(options), self.app.size.height // 2))
         noted = any(option.note for option in options)
-        rows.show(
+        rows.show_items(
             [Column("", widest((option.label for option in options), 40 if noted else 70)), Column("", 1, flex=1)],
-            len(options),
-            lambda start, stop: [[option.label, Cell(option.note, "muted")] for option in options[start:stop]],
+            options,
+            lambda option: [option.label, Cell(option.note, "muted")],
             cursor=self._start,
             empty="Nothing to choose from",
         )

@@ -85,8 +85,8 @@ class Shell(Protocol):
     def show_in_place(self, pane: Widget) -> None:
         """Show a pane that has no tab, until it calls `open_pane`."""
 
-    async def open_pane(self, name: str | None = None) -> None:
-        """Go to a pane, or by default back to that of the current tab."""
+    async def open_pane(self) -> None:
+        """Go back to the current tab's own pane."""
 
     def refresh_tabs(self) -> None:
         """Ask each pane again whether it applies, and for its badge."""

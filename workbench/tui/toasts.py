@@ -1,10 +1,11 @@
 """Toasts that keep out of the way: one at a time, short, and gone on Esc or when a dialog opens."""
 
 import sys
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from textual import events
 from textual.app import App
+from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
@@ -19,9 +20,13 @@ _MOST_LINES, _MORE = 3, "… o shows all"
 
 
 class Toasting(App[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False, priority=True)]
     cut_message = ""
     """The whole of the latest toast, if it did not fit."""
     crash: BaseException | None = None
+
+    def on_load(self) -> None:
+        self.animation_level = "none"
 
     def bell(self) -> None:
         """Textual rings the bell as it ends the app on an error, and has no other public way to tell of one."""

@@ -172,12 +172,10 @@ def _unwrapped(document: dict[str, Any], text: str, start: int, name: str, names
         return _viewer_rows(document, name, lines("rows"))
     wrapped = len(values) == 1 and next(iter(document)).lower() in _WRAPPERS
     even = all(isinstance(value, list) and len(value) == len(values[0]) for value in values)
-    if (
-        values and even and len(lists) < len(values) and not set(lists) & set(_WRAPPERS) and not wrapped
-    ):  # one list a column
-        return _zipped(
-            list(document), [list(row) for row in zip(*values, strict=True)], name, lines(next(iter(document)))
-        )
+    if values and even and len(lists) < len(values) and not set(lists) & set(_WRAPPERS) and not wrapped:
+        # Each list is a column.
+        by_row = [list(row) for row in zip(*values, strict=True)]
+        return _zipped(list(document), by_row, name, lines(next(iter(document))))
     if len(lists) > 1:
         shown = some([one_line(key, 40) for key in lists])
         raise InputError(f"the file holds several lists of rows ({shown}). Save each as a file of its own.", name)

@@ -14,6 +14,9 @@ _GAP = re.compile(r"[\r\n]*\n")
 _QUOTED = r'"(?:[^"]++|"")*+"'
 
 
+_QUOTED_CELL = re.compile(f" *+{_QUOTED} *+")
+
+
 class Dialect(Struct, frozen=True):
     separator: str = ","
     quotes: bool = True
@@ -23,7 +26,7 @@ class Dialect(Struct, frozen=True):
 
     def value(self, raw: str) -> str:
         """A cell's text, from the way it stands in the file."""
-        if self.quotes and '"' in raw and _quoted().fullmatch(raw):
+        if self.quotes and '"' in raw and _QUOTED_CELL.fullmatch(raw):
             return raw.strip(" ")[1:-1].replace('""', '"')
         return raw.strip(" ") if self.padded else raw
 
@@ -37,11 +40,6 @@ class Record(Struct, gc=False):
     end: int
     """Where its last cell ends, before the line break."""
     raw: list[str]
-
-
-@cache
-def _quoted() -> re.Pattern[str]:
-    return re.compile(f" *+{_QUOTED} *+")
 
 
 @cache
@@ -81,7 +79,7 @@ def _quoted_record(text: str, start: int, dialect: Dialect, name: str, line: int
             stop = text.find("\n", at)
             return raw, len(text) if stop < 0 else stop
         at += 1
-    closed = _quoted().match(text, at)
+    closed = _QUOTED_CELL.match(text, at)
     if closed and "\n" not in closed[0]:
         cause = 'has a stray quotation mark. Put the whole cell in quotes, and write each one inside it twice ("").'
     else:

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from workbench.cli import options
-from workbench.cli.editing import Force, Settings, refusals, tell
+from workbench.cli.editing import Force, Settings, editor_named, refusals, tell
 
 
 def command(
@@ -30,13 +30,11 @@ def command(
 
     from workbench.base.errors import InputError
     from workbench.editing import changes, form, try_draft
-    from workbench.editing.editor import CaseEditor
     from workbench.hygiene.guard import ORIGIN
     from workbench.run.pipeline import Pipeline
-    from workbench.suite.find import find_suite
     from workbench.systems.source import Job, NeedsApproval
 
-    editor = CaseEditor(find_suite(suite))
+    editor = editor_named(suite)
     snapshot = editor.snapshot()
     if not settings:
         example = " ".join(f"--set {field.key}=…" for field in form.fields_of(snapshot) if field.role != "slice")

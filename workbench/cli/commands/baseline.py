@@ -6,7 +6,8 @@ import typer
 from workbench.base.errors import InputError
 from workbench.base.words import count, one_line
 from workbench.cli import options, signing
-from workbench.cli.output import say, watched_job
+from workbench.cli.output import say
+from workbench.cli.running import running
 from workbench.suite.overrides import Overrides
 
 
@@ -33,15 +34,10 @@ def command(
 ) -> None:
     """Record the candidate's answers as the next baseline."""
     from workbench.base.storage import read_bytes, write_atomic
-    from workbench.run.pipeline import Pipeline
-    from workbench.suite.find import find_suite
 
     if use:
         signing.require(reason, role)
-    with (
-        Pipeline(find_suite(suite), overrides, every_split=True) as pipeline,
-        watched_job() as job,
-    ):
+    with running(suite, overrides, every_split=True) as (pipeline, job):
         read = pipeline.read_suite()
         in_use = read.root / read.spec.baseline.answers if read.spec.baseline and read.spec.baseline.answers else None
         default = in_use if in_use and in_use.suffix == ".jsonl" else read.root / "baselines" / f"{read.name}.jsonl"

@@ -3,7 +3,8 @@ from typing import Annotated
 import typer
 
 from workbench.cli import options
-from workbench.cli.output import say, say_json, watched_job
+from workbench.cli.output import say, say_json
+from workbench.cli.running import running
 from workbench.cli.spending import Spend, approved
 from workbench.suite.overrides import Overrides
 
@@ -24,10 +25,8 @@ def command(
 
     It undoes each edit in a scratch copy and runs the rest. Your files are not changed.
     """
-    from workbench.run.pipeline import Pipeline
-    from workbench.suite.find import find_suite
 
-    with Pipeline(find_suite(suite), overrides, every_split=True) as pipeline, watched_job() as job:
+    with running(suite, overrides, every_split=True) as (pipeline, job):
         job.reuse = True
         run = approved(job, spend, lambda: pipeline.gate(pipeline.read_suite(), job))
         from workbench.analysis.blame.search import blame

@@ -5,7 +5,8 @@ import typer
 from workbench.base.errors import InputError, suggest
 from workbench.base.words import one_line
 from workbench.cli import options, signing
-from workbench.cli.output import say, watched_job
+from workbench.cli.output import say
+from workbench.cli.running import running
 from workbench.suite.overrides import Overrides
 
 
@@ -43,7 +44,6 @@ def command(
     from workbench.release.merge_base import MergeBase
     from workbench.reports.text import gate_text
     from workbench.result.slices import slice_named
-    from workbench.run.pipeline import Pipeline
     from workbench.suite.find import find_suite, project_root
 
     *names, word = words
@@ -57,7 +57,7 @@ def command(
         raise InputError("--without goes with the decision `narrowed`.")
     signing.require(reason, role)
     path = find_suite(names[0] if names else None)
-    with Pipeline(path, overrides) as pipeline, watched_job() as job:
+    with running(path, overrides) as (pipeline, job):
         if against is None:
             current = pipeline.gate(pipeline.read_suite(), job)
             result, review = current.result, main_review(current, pipeline, job)

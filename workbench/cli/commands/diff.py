@@ -5,7 +5,8 @@ from msgspec import structs
 
 from workbench.base.errors import InputError
 from workbench.cli import options
-from workbench.cli.output import say, say_json, watched_job
+from workbench.cli.output import say, say_json
+from workbench.cli.running import running
 from workbench.suite.overrides import Overrides
 
 
@@ -36,15 +37,13 @@ def command(
 
     For a judge, it also lists the cases where the judge disagrees with the label.
     """
-    from workbench.run.pipeline import Pipeline
-    from workbench.suite.find import find_suite
 
     if tuning and not reveal:
         raise InputError("--tuning goes with --reveal.")
     if search and where:
         raise InputError("Give --search or --where, and not both.")
     overrides = structs.replace(overrides, split=split)
-    with Pipeline(find_suite(suite), overrides, every_split=split is None) as pipeline, watched_job() as job:
+    with running(suite, overrides, every_split=split is None) as (pipeline, job):
         read, job.reuse = pipeline.read_suite(), not fresh
         if not read.spec.candidate.is_judge and (read.spec.baseline is None or read.spec.baseline.summary):
             raise InputError("A diff needs a baseline with answers. Add a [baseline], or give --baseline.", read.file)

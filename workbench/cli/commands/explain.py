@@ -5,7 +5,8 @@ import typer
 
 from workbench.base.words import count, one_line
 from workbench.cli import options, signing
-from workbench.cli.output import say, watched_job
+from workbench.cli.output import say
+from workbench.cli.running import running
 from workbench.release.merge_base import MAIN_REFS, MergeBase, main_or_error
 from workbench.suite.overrides import Overrides
 
@@ -33,8 +34,7 @@ def command(
     from workbench.release.against import Against, ReviewedRun, role_warning
     from workbench.release.entries import record_edits
     from workbench.reports.review import review_heading
-    from workbench.run.pipeline import Pipeline
-    from workbench.suite.find import find_suite, project_root
+    from workbench.suite.find import project_root
 
     root = project_root(Path(suite).absolute().parent if suite else Path.cwd())
     with MergeBase(root, against or main_or_error(root)) as base:
@@ -48,7 +48,7 @@ def command(
             path, review = gone.popitem()
             read, found = unread_suite(path, root), ReviewedRun(review)
         else:
-            with Pipeline(find_suite(suite), overrides) as pipeline, watched_job() as job:
+            with running(suite, overrides) as (pipeline, job):
                 job.reuse = True
                 result, found = old.run(pipeline, job)
             read = result.suite

@@ -6,11 +6,12 @@ import typer
 from workbench.base.errors import InputError
 from workbench.base.words import count, printable
 from workbench.cli import options
+from workbench.cli.editing import editor_named
 from workbench.cli.output import say, say_json
 
 
 def command(
-    suite: Annotated[str, typer.Argument(metavar="SUITE", autocompletion=options.suite_names)],
+    suite: options.RequiredSuite,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A .csv or .xlsx file to write.")],
     where: Annotated[
         str | None, typer.Option(metavar="SQL", help="Only these cases, such as \"split = 'dev'\".")
@@ -29,14 +30,12 @@ def command(
 
     from workbench.base.storage import write_atomic
     from workbench.cases.where import matching
-    from workbench.editing.editor import CaseEditor
     from workbench.editing.exporting import WRITERS, export_rows
     from workbench.editing.label_log import LabelLog
-    from workbench.suite.find import find_suite
 
     if (write := WRITERS.get(file.suffix.lower())) is None:
         raise InputError(f"name it {' or '.join(WRITERS)}", str(file))
-    editor = CaseEditor(find_suite(suite))
+    editor = editor_named(suite)
     snapshot = editor.snapshot()
     cases, veiled = snapshot.cases, snapshot.guard.veiled
     if file.resolve() in [(snapshot.suite.root / table.name).resolve() for table in cases.tables]:

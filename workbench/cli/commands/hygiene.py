@@ -5,8 +5,9 @@ import typer
 
 from workbench.base.errors import InputError, suggest
 from workbench.cli import options
-from workbench.cli.editing import DryRun, Reason, latest_run, refusals, tell
+from workbench.cli.editing import DryRun, Reason, refusals, tell
 from workbench.cli.output import say, say_json
+from workbench.cli.running import running
 from workbench.suite.overrides import Overrides
 
 
@@ -41,26 +42,34 @@ def command(
     from workbench.cases.load import load_cases
     from workbench.editing import audit, fixing
     from workbench.editing.editor import CaseEditor
+    from workbench.editing.impact import why_no_run
     from workbench.hygiene.finding import FINDING_KINDS
     from workbench.hygiene.finding_filter import FindingFilter
     from workbench.ledger.file import read_ledger
     from workbench.reports.hygiene import hygiene_data, hygiene_text
     from workbench.suite.find import find_suite
     from workbench.suite.load import load_suite
+    from workbench.systems.source import NeedsApproval
 
     path = find_suite(suite)
 
     def look() -> tuple[audit.Audit, str | None]:
         """The audit, and why there was no run, if there was none."""
-        ran = latest_run(path, overrides, every_split=True) if run else "--no-run was given"
-        if isinstance(ran, str):
+        result, obstacle = None, None if run else "--no-run was given"
+        if run:
+            try:
+                with running(path, overrides, every_split="unless paid") as (pipeline, job):
+                    job.spend = False
+                    ran = pipeline.gate(pipeline.read_suite(), job)
+                loaded, cases, ledger, result = ran.result.suite, ran.cases, ran.ledger, ran.result
+            except (InputError, NeedsApproval) as error:
+                obstacle = why_no_run(error)
+        if result is None:
             loaded = load_suite(path, overrides)
-            cases, ledger, result = load_cases(loaded), read_ledger(loaded), None
-        else:
-            loaded, cases, ledger, result = ran.result.suite, ran.cases, ran.ledger, ran.result
+            cases, ledger = load_cases(loaded), read_ledger(loaded)
         found = audit.audit(loaded, cases, ledger, result)
         kept = FindingFilter(with_label, alike).kept(cases, found.findings)
-        return structs.replace(found, findings=kept), ran if isinstance(ran, str) else None
+        return structs.replace(found, findings=kept), obstacle
 
     if fix and dismiss:
         raise InputError("Give --fix or --dismiss, not both.")

@@ -8,7 +8,7 @@ import typer
 from workbench.base.errors import InputError
 from workbench.base.words import column_key, printable
 from workbench.cli import options
-from workbench.cli.editing import DryRun, LabelledBy, Reason, refusals, tell
+from workbench.cli.editing import DryRun, LabelledBy, Reason, editor_named, refusals, tell
 from workbench.cli.output import say
 from workbench.cli.reading import ColumnNames, Encoding, Sheet, read_options
 from workbench.suite.reading import ReadOptions
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def command(
-    suite: Annotated[str, typer.Argument(metavar="SUITE", autocompletion=options.suite_names)],
+    suite: options.RequiredSuite,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="Rows in any format that cases may have.")],
     split: Annotated[str | None, typer.Option(metavar="NAME", help="Put the rows here, unless that leaks.")] = None,
     share: Annotated[
@@ -50,16 +50,14 @@ def command(
     Inputs that the suite already has are skipped. Rows with no label wait in the queue.
     """
 
-    from workbench.editing.editor import CaseEditor
     from workbench.editing.importing import import_file
-    from workbench.suite.find import find_suite
 
     pairs = [each.partition("=") for each in column or ()]
     if not all(ours and theirs for ours, _, theirs in pairs):
         raise InputError("--column takes OURS=THEIRS, such as text=message.")
     columns = {column_key(ours): theirs for ours, _, theirs in pairs}
     reading = read_options(encoding, names, sheet)
-    editor = CaseEditor(find_suite(suite))
+    editor = editor_named(suite)
     if update:
         if split or share is not None or columns or labelled_by:
             raise InputError("--update takes none of --split, --holdout-share, --column and --labelled-by.")

@@ -6,7 +6,7 @@ import typer
 from workbench.base.errors import InputError
 from workbench.base.words import count
 from workbench.cli import options
-from workbench.cli.editing import LabelledBy, Reason, tell
+from workbench.cli.editing import LabelledBy, Reason, editor_named, tell
 from workbench.cli.output import say
 
 
@@ -28,13 +28,11 @@ def command(
     It runs your system only to show what a change to the holdout does to the verdict.
     """
     from workbench.editing import second_labels
-    from workbench.editing.editor import CaseEditor
     from workbench.hygiene.names import id_named
-    from workbench.suite.find import find_suite
 
     if sum(map(bool, (queue, edit, draw or second, settle))) > 1:
         raise InputError("Give only one of --queue, --edit, --settle, and --draw or --second.")
-    editor = CaseEditor(find_suite(suite))
+    editor = editor_named(suite)
     snapshot = editor.snapshot()
     if draw or second:
         tell(editor.apply(lambda now: second_labels.ask(now, second or (), draw)))

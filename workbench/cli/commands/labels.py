@@ -8,7 +8,7 @@ import typer
 from workbench.base.errors import InputError
 from workbench.base.words import one_line
 from workbench.cli import options
-from workbench.cli.editing import DryRun, Reason, refusals, tell
+from workbench.cli.editing import DryRun, Reason, editor_named, refusals, tell
 from workbench.cli.output import say, say_json, watched_job
 
 if TYPE_CHECKING:
@@ -38,14 +38,12 @@ def command(
 ) -> None:
     """List the labels. Rename, merge or split them, and find cases with the wrong one."""
     from workbench.editing import label_changes
-    from workbench.editing.editor import CaseEditor
-    from workbench.suite.find import find_suite
 
     if sum(given is not None for given in (rename, merge, means, requeue, settings, suspects)) > 1:
         raise InputError("Give only one of --rename, --merge, --means, --requeue, --set and --suspects.")
     if field and not (rename or merge):
         raise InputError("--field goes with --rename or --merge.")
-    editor = CaseEditor(find_suite(suite))
+    editor = editor_named(suite)
     propose: Propose
     if rename is not None:
         old, new = _pair(rename, "--rename takes OLD=NEW")

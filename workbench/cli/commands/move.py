@@ -5,11 +5,11 @@ import typer
 
 from workbench.base.errors import InputError
 from workbench.cli import options
-from workbench.cli.editing import DryRun, Force, Reason, refusals, tell
+from workbench.cli.editing import DryRun, Force, Reason, editor_named, refusals, tell
 
 
 def command(
-    suite: Annotated[str, typer.Argument(metavar="SUITE", autocompletion=options.suite_names)],
+    suite: options.RequiredSuite,
     ids: Annotated[list[str], typer.Argument(metavar="ID...", help="The cases, by id or as FILE:LINE.")],
     split: Annotated[str | None, typer.Option("--split", "--to", metavar="NAME", help="Where they go.")] = None,
     delete: Annotated[bool, typer.Option("--delete", help="Delete them instead.")] = False,
@@ -23,13 +23,11 @@ def command(
     A change to the holdout shows the verdict before and after.
     """
     from workbench.editing import changes
-    from workbench.editing.editor import CaseEditor
     from workbench.hygiene.names import id_named
-    from workbench.suite.find import find_suite
 
     if delete == (split is not None):
         raise InputError("Give either --split NAME or --delete.")
-    editor = CaseEditor(find_suite(suite))
+    editor = editor_named(suite)
     ids = list(dict.fromkeys(id_named(editor.snapshot().cases, name) for name in ids))
     propose = (
         partial(changes.delete, ids=ids) if split is None else partial(changes.move, ids=ids, split=split, force=force)

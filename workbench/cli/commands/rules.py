@@ -4,7 +4,8 @@ import typer
 
 from workbench.base.errors import InputError
 from workbench.cli import options
-from workbench.cli.output import say, say_json, watched_job
+from workbench.cli.output import say, say_json
+from workbench.cli.running import running
 from workbench.cli.spending import Spend, approved
 from workbench.suite.overrides import Overrides
 
@@ -35,10 +36,8 @@ def command(
     from workbench.analysis.rules.suggest import Adviser
     from workbench.analysis.rules.trials import open_trials
     from workbench.reports import rules as report
-    from workbench.run.pipeline import Pipeline
-    from workbench.suite.find import find_suite
 
-    with Pipeline(find_suite(suite), overrides) as pipeline, watched_job() as job, open_trials(pipeline, job) as trials:
+    with running(suite, overrides) as (pipeline, job), open_trials(pipeline, job) as trials:
         book = trials.book
         advice = approved(job, spend, lambda: Adviser(trials).in_turn(suggest)) if suggest else None
         effects = [] if suggest else approved(job, spend, lambda: measure(trials))

@@ -5,7 +5,8 @@ import typer
 
 from workbench.base.errors import InputError
 from workbench.cli import options
-from workbench.cli.output import say, say_json, watched_job
+from workbench.cli.output import say, say_json
+from workbench.cli.running import running
 from workbench.suite.overrides import Overrides
 
 
@@ -26,8 +27,6 @@ def command(
     overrides: Overrides,
 ) -> None:
     """Show the verdict at each decision threshold."""
-    from workbench.run.pipeline import Pipeline
-    from workbench.suite.find import find_suite
 
     if as_json and as_csv:
         raise InputError("Choose one of --json and --csv.")
@@ -37,7 +36,7 @@ def command(
     costs = {key: cost for key, cost in given.items() if cost is not None}
     if not all(isfinite(cost) and cost >= 0 for cost in costs.values()):
         raise InputError("A cost needs a number, 0 or more.")
-    with Pipeline(find_suite(suite), overrides, every_split="unless paid") as pipeline, watched_job() as job:
+    with running(suite, overrides, every_split="unless paid") as (pipeline, job):
         if (read := pipeline.read_suite()).spec.score is None:
             raise InputError("There is no threshold to sweep: the suite has no [score] table.", read.file)
         result = pipeline.run(job)

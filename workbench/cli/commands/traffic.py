@@ -6,7 +6,8 @@ import typer
 
 from workbench.cli import options
 from workbench.cli.editing import tell
-from workbench.cli.output import say, say_json, watched_job
+from workbench.cli.output import say, say_json
+from workbench.cli.running import running
 from workbench.suite.overrides import Overrides
 
 
@@ -25,11 +26,9 @@ def command(
     overrides: Overrides,
 ) -> None:
     """Show which answers change on unlabelled inputs."""
-    from workbench.run.pipeline import Pipeline
     from workbench.run.try_inputs import askable
-    from workbench.suite.find import find_suite
 
-    with Pipeline(find_suite(suite), overrides) as pipeline, watched_job() as job:
+    with running(suite, overrides) as (pipeline, job):
         job.reuse, read = True, pipeline.read_suite()
         pipeline.systems.start(askable(read))
         from msgspec import to_builtins

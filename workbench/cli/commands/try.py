@@ -6,7 +6,7 @@ import typer
 from workbench.base.errors import InputError
 from workbench.base.words import printable
 from workbench.cli import options
-from workbench.cli.editing import Force, Settings, refusals, tell
+from workbench.cli.editing import Force, Settings, editor_named, refusals, tell
 from workbench.cli.output import say, say_json, watched_job
 
 
@@ -29,14 +29,12 @@ def command(
     You first say which answer you expect. No score changes unless you keep the case.
     """
     from workbench.editing import changes, form, try_draft
-    from workbench.editing.editor import CaseEditor
     from workbench.hygiene.guard import ORIGIN
     from workbench.reports.layout import paint
     from workbench.reports.rules import reasons_data, reasons_text
     from workbench.run.pipeline import Pipeline
-    from workbench.suite.find import find_suite
 
-    editor = CaseEditor(find_suite(suite))
+    editor = editor_named(suite)
     snapshot = editor.snapshot()
     cells, fields = form.parsed(snapshot, settings or []), form.fields_of(snapshot)
     asking = sys.stdin.isatty() and not as_json

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from textual.content import Content
 
+from workbench.analysis.history.outcomes import side_names
 from workbench.analysis.rules.why import Reason
 from workbench.base.words import one_line
-from workbench.result.case_table import Answer, CaseView
+from workbench.result.case_table import Answer, CaseTable, CaseView
 from workbench.tui.answers import answer_details
 from workbench.tui.rules.why import highlighted, reason_contents
 from workbench.tui.text import TONES, hanging, toned
@@ -28,18 +29,20 @@ def case_title(view: CaseView) -> Content:
 
 
 def case_details(
+    table: CaseTable,
     view: CaseView,
     width: int,
-    *,
-    names: tuple[str, str] = ("baseline", "candidate"),
-    attempts: int = 1,
+    above: Sequence[Content] = (),
     most: int | None = GLANCE,
+    *,
     saved: bool = False,
     reasons: Sequence[Reason] | None = None,
 ) -> list[Content]:
-    """`names` are those of the old and the new answers. `saved` says that the case is from a saved run."""
+    """`above` are lines to put first. `saved` says that the case is from a saved run."""
+    names, attempts = side_names(table), table.result.suite.spec.attempts
     sides = {name: answer for name, answer in zip(names, (view.baseline, view.candidate), strict=True) if answer}
     blocks = [
+        above,
         [toned(_NOT_SAVED if saved else _VEILED, "muted")]
         if view.veiled
         else _named(view.inputs, most, width, bare=len(view.inputs) == 1, reasons=reasons),

@@ -5,13 +5,11 @@ from functools import partial
 from typing import ClassVar
 
 import polars as pl
-from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widget import Widget
 
-from workbench.analysis.history.outcomes import side_names
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.tui.cases import detail
 from workbench.tui.cases.columns import (
@@ -31,7 +29,6 @@ from workbench.tui.text import content, toned
 from workbench.tui.widgets.page import Page
 from workbench.tui.widgets.rows import Row, Rows, Span
 
-SIDE_BY_SIDE = 120
 _BLOCK, _BLOCKS_KEPT = 64, 8
 
 
@@ -42,9 +39,6 @@ class CaseList(Widget):
         layout: vertical;
         & > Rows { width: 1fr; height: 1fr; }
         & > Page { width: 1fr; height: 1fr; }
-        &.-wide { layout: horizontal; }
-        &.-wide > Rows { width: 5fr; }
-        &.-wide > Page { width: 3fr; }
     }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -52,8 +46,8 @@ class CaseList(Widget):
         Binding("K,shift+up", "read(-3)", "Scroll the case up", show=False),
     ]
 
-    def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
-        super().__init__(id=id, classes=classes)
+    def __init__(self) -> None:
+        super().__init__()
         self.rows, self.page = Rows(classes="box"), Page(classes="box")
         self.page.can_focus = False
         self.table: CaseTable | None = None
@@ -70,15 +64,8 @@ class CaseList(Widget):
         yield self.rows
         yield self.page
 
-    def on_mount(self) -> None:
-        # Most lists fill the screen's width, and their first frame need not be drawn twice.
-        self.set_class(self.app.size.width >= SIDE_BY_SIDE, "-wide")
-
     def on_unmount(self) -> None:
         self._why.close()
-
-    def on_resize(self, event: events.Resize) -> None:
-        self.set_class(event.size.width >= SIDE_BY_SIDE, "-wide")
 
     def show(
         self,
@@ -141,18 +128,10 @@ class CaseList(Widget):
         return self._view(self.rows.cursor)
 
     def _details(self, view: CaseView, most: int | None, width: int) -> list[Content]:
-        attempts = self.table.result.suite.spec.attempts if self.table else 1
-        extra, saved = [*shell_of(self).blame.lines(view), *self.extra(view)], shell_of(self).session is None
-        lines = detail.case_details(
-            view,
-            width,
-            names=side_names(self.table),
-            attempts=attempts,
-            most=most,
-            saved=saved,
-            reasons=self._why.known(view),
-        )
-        return [*extra, detail.BLANK, *lines] if extra else lines
+        assert self.table
+        above = [*shell_of(self).blame.lines(view), *self.extra(view)]
+        saved = shell_of(self).session is None
+        return detail.case_details(self.table, view, width, above, most, saved=saved, reasons=self._why.known(view))
 
     def refresh_detail(self) -> None:
         view, count = self.current, len(self._cases)
@@ -172,16 +151,10 @@ class CaseList(Widget):
         self.refresh_bindings()
 
     def note_last_passed(self) -> None:
-        view, words = self.current, None
-        fails = view and self.table and not self.table.result.gate.cases["ok"][view.case]
-        if (
-            view
-            and self.table
-            and fails
-            and (point := shell_of(self).history.last_passed(self.table.result, view.case))
-        ):
-            words = toned(f"last passed at {point.title}, {short_time(point.at)}")
-        self.page.border_subtitle = words
+        view, result = self.current, self.table.result if self.table else None
+        fails = view and result and not result.gate.cases["ok"][view.case]
+        point = shell_of(self).history.last_passed(result, view.case) if view and result and fails else None
+        self.page.border_subtitle = toned(f"last passed at {point.title}, {short_time(point.at)}") if point else None
 
     def on_rows_highlighted(self) -> None:
         view = self.current

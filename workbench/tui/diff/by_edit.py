@@ -3,8 +3,6 @@
 from functools import partial
 from typing import ClassVar
 
-from textual import events
-from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
@@ -15,16 +13,14 @@ from workbench.result.blame import Blame, BlamedEdit
 from workbench.result.case_table import CaseView
 from workbench.result.result import Result
 from workbench.tui.cases import detail
-from workbench.tui.cases.listing import SIDE_BY_SIDE
 from workbench.tui.dialogs import TextDialog
 from workbench.tui.diff.edit_entries import EditRow, edit_details, entries_of, group_details
-from workbench.tui.panes.base import Pane
+from workbench.tui.panes.base import ListPane
 from workbench.tui.text import TONES, progress_bar, toned
-from workbench.tui.widgets.page import Page
-from workbench.tui.widgets.rows import Cell, Column, Row, Rows, Span
+from workbench.tui.widgets.rows import Cell, Column, Row, Span
 
 
-class ByEditPane(Pane):
+class ByEditPane(ListPane):
     DEFAULT_CSS = """
     ByEditPane {
         & > Rows { width: 1fr; height: 3fr; }
@@ -40,22 +36,11 @@ class ByEditPane(Pane):
     ]
 
     def __init__(self) -> None:
-        super().__init__()
-        self.rows, self.page = Rows(classes="box", enter="cases"), Page(classes="box")
-        self.page.can_focus = False
+        super().__init__(enter="cases")
         self._blame: Blame | None = None
         self._entries: list[EditRow] = []
         self._opened: set[tuple[int, ...]] = set()
         self._rows_of: dict[str, int] = {}
-
-    def compose(self) -> ComposeResult:
-        yield from (self.rows, self.page)
-
-    def on_mount(self) -> None:
-        self.set_class(self.app.size.width >= SIDE_BY_SIDE, "-wide")
-
-    def on_resize(self, event: events.Resize) -> None:
-        self.set_class(event.size.width >= SIDE_BY_SIDE, "-wide")
 
     def show(self, result: Result, snapshot: Snapshot) -> None:
         self.shell.blame.follow(always=True)
@@ -98,7 +83,7 @@ class ByEditPane(Pane):
         ]
         if any(edit.commit for edit in edits):
             columns.append(Column("commit", 16, 2))
-        self.rows.show(columns, len(self._entries), self._fetch, empty=self._why_empty())
+        self.rows.show_items(columns, self._entries, self._row, empty=self._why_empty())
         self.on_rows_highlighted()
 
     def _why_empty(self) -> str:
@@ -115,13 +100,10 @@ class ByEditPane(Pane):
     def _view(self, case: str) -> CaseView:
         return self.shell.case_table.views([self._rows_of[case]])[0]
 
-    def _fetch(self, start: int, stop: int) -> list[Row]:
-        # A new result may have come, whose cases these entries do not fit.
-        current = self.shown is self.shell.result
-        return [self._row(entry) if current else Span("") for entry in self._entries[start:stop]]
-
     def _row(self, entry: EditRow) -> Row:
         assert self._blame
+        if self.shown is not self.shell.result:
+            return Span("")  # A new result has come, whose cases these entries do not fit.
         if entry.case:
             view = self._view(entry.case)
             passes = bool(view.candidate and view.candidate.ok)
@@ -161,10 +143,7 @@ class ByEditPane(Pane):
         return list(entry.edits) if (entry := self._entry) else []
 
     def _case_details(self, view: CaseView, most: int | None, width: int) -> list[Content]:
-        table, lines = self.shell.case_table, self.shell.blame.lines(view)
-        attempts = table.result.suite.spec.attempts
-        details = detail.case_details(view, width, attempts=attempts, most=most)
-        return [*lines, detail.BLANK, *details] if lines else details
+        return detail.case_details(self.shell.case_table, view, width, self.shell.blame.lines(view), most)
 
     def on_rows_highlighted(self) -> None:
         entry, blame = self._entry, self._blame
@@ -194,9 +173,6 @@ class ByEditPane(Pane):
     def action_spend(self) -> None:
         self.shell.blame.follow(always=True, spend=True)
         self.blame_changed()
-
-    async def action_back(self) -> None:
-        await self.shell.open_pane()
 
 
 def _where(edit: BlamedEdit) -> str:

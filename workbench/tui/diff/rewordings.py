@@ -43,8 +43,7 @@ class RewordingsPane(UnlabelledPane[_Found]):
         self._items = []
         for kind in summary.kinds:
             self._items += [kind, *kind.examples]
-        rows = [_row(item) for item in self._items]
-        self.rows.show(_COLUMNS, len(rows), lambda start, stop: rows[start:stop], empty="No rewording applies.")
+        self.rows.show_items(_COLUMNS, self._items, _row, empty="No rewording applies.")
         self.on_rows_highlighted()
 
     @property

@@ -67,8 +67,7 @@ class TrafficPane(UnlabelledPane[_Found]):
         self._items = list(summary.flows)
         if shares:
             self._items += ["Each label's share of the traffic", *shares]
-        rows = [_row(summary, item) for item in self._items]
-        self.rows.show(_COLUMNS, len(rows), lambda start, stop: rows[start:stop], empty="No answer changes.")
+        self.rows.show_items(_COLUMNS, self._items, partial(_row, summary), empty="No answer changes.")
         self.on_rows_highlighted()
 
     @property

@@ -15,16 +15,14 @@ from workbench.result.result import Result
 from workbench.run.pipeline import Pipeline
 from workbench.run.plan import Plan
 from workbench.systems.source import Job, NeedsApproval
-from workbench.tui.panes.base import Pane
+from workbench.tui.panes.base import ListPane
 from workbench.tui.text import progress_bar, toned
-from workbench.tui.widgets.page import Page
-from workbench.tui.widgets.rows import Column, Rows
 
 T = TypeVar("T")
 EXAMPLES = 200
 
 
-class UnlabelledPane(Pane, Generic[T]):
+class UnlabelledPane(ListPane, Generic[T]):
     """It asks the systems again after each save, on a pipeline of its own, so that the verdict never waits."""
 
     DEFAULT_CSS = """
@@ -41,8 +39,8 @@ class UnlabelledPane(Pane, Generic[T]):
 
     def __init__(self, title: str) -> None:
         super().__init__()
-        self.lead, self.rows, self.page = Static(), Rows(classes="box"), Page(classes="box")
-        self.rows.border_title, self.page.can_focus = toned(title, "accent"), False
+        self.lead = Static()
+        self.rows.border_title = toned(title, "accent")
         self.found: T | None = None
         self._waits = False
 
@@ -90,7 +88,7 @@ class UnlabelledPane(Pane, Generic[T]):
         """Figures of an earlier save must not stay on the screen."""
         self.found, self.rows.border_subtitle = None, None
         self.lead.update(Content())
-        self.rows.show([Column("", flex=1)], 0, lambda start, stop: [], empty=why)
+        self.rows.clear(why)
         self.page.show("")
         self.refresh_bindings()
 
@@ -106,9 +104,6 @@ class UnlabelledPane(Pane, Generic[T]):
 
     def action_spend(self) -> None:
         self._ask(spend=True)
-
-    async def action_back(self) -> None:
-        await self.shell.open_pane()
 
     def on_unmount(self) -> None:
         self.close_work()

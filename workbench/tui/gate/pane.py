@@ -14,7 +14,6 @@ from workbench.gate.rows import LineResult
 from workbench.live.snapshot import Snapshot
 from workbench.result.result import Result
 from workbench.result.splits import on_dev
-from workbench.tui.cases.listing import SIDE_BY_SIDE
 from workbench.tui.gate import behind, dev, lines
 from workbench.tui.gate.confusions import answer_name, confused_fields
 from workbench.tui.gate.grid import Grid
@@ -75,13 +74,10 @@ class GatePane(Pane):
         yield Container(self.table, self.grid, id="figures")
         yield Container(self.why, self.leads, id="side")
 
-    def on_mount(self) -> None:
-        self.set_class(self.app.size.width >= SIDE_BY_SIDE, "-wide")
-
     def on_resize(self, event: events.Resize) -> None:
-        self.set_class(event.size.width >= SIDE_BY_SIDE, "-wide")
+        self.set_class(event.size.width >= self.WIDE, "-wide")
         self.set_class(event.size.height >= 32, "-tall")
-        self.set_class(event.size.height < 15 and event.size.width < SIDE_BY_SIDE, "-short")
+        self.set_class(event.size.height < 15 and event.size.width < self.WIDE, "-short")
         self._place_grid()
         self._list_leads()
 
@@ -89,9 +85,8 @@ class GatePane(Pane):
         with_dev = on_dev(result, result.gate.evidence) is not None
         # Last run's figures on dev stay up only where the new ones come within a frame or two.
         self._dev = (self._dev or {} if len(result.cases) <= FEW_CASES else {}) if with_dev else None
-        self.compute(
-            lambda: lines.line_columns(result.gate.worst_first, with_dev), partial(self._show_lines, result), "lines"
-        )
+        columns = partial(lines.line_columns, result.gate.worst_first, with_dev)
+        self.compute(columns, partial(self._show_lines, result), "lines")
         # After the frame with the verdict, which should not wait for these.
         self.call_after_refresh(self._find_leads, result)
         if with_dev:
@@ -116,10 +111,7 @@ class GatePane(Pane):
             self._list_lines()
 
     def _list_lines(self, cursor: int | None = None) -> None:
-        rows, on_dev = self._rows, self._dev
-        self.table.show(
-            self._columns, len(rows), lambda a, b: [lines.cells(row, on_dev) for row in rows[a:b]], cursor=cursor
-        )
+        self.table.show_items(self._columns, self._rows, partial(lines.cells, dev=self._dev), cursor=cursor)
 
     def _show_lines(self, result: Result, columns: list[Column]) -> None:
         self._columns = columns

@@ -47,7 +47,8 @@ class Items:
         self._folded = Counter(step.before.point.name for step in folded if step.before and step.point.name in hidden)
         shown = [step for step in steps if step.point.name not in hidden]
         self._plotted = [step for step in shown if step.scores]
-        timed: list[Sequence[Step | NumberedEntry]] = [shown, [NumberedEntry(*each) for each in enumerate(entries)]]
+        numbered = [NumberedEntry(at, entry) for at, entry in enumerate(entries)]
+        timed: list[Sequence[Step | NumberedEntry]] = [shown, numbered]
         events = list(merge(*timed, key=_time))[::-1]
         heading = review if isinstance(review, str) else review_heading(review)
         differences = [] if isinstance(review, str) else ordered(review)
@@ -64,10 +65,7 @@ class Items:
             return names.index(item.point.name) if item.point.name in names else None
         return self.items.index(item) if item in self.items else None
 
-    def rows(self, start: int, stop: int) -> list[Row]:
-        return [self._row(item) for item in self.items[start:stop]]
-
-    def _row(self, item: HistoryItem) -> Row:
+    def row(self, item: HistoryItem) -> Row:
         if isinstance(item, Step):
             marks = ["pinned"] if item.point == self._pinned else []
             if folded := self._folded[item.point.name]:

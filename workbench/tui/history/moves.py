@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from workbench.ledger.changes import Figure
 from workbench.ledger.entry import BaseEntry
 from workbench.release.entries import figures
 from workbench.reports import ledger
@@ -22,11 +23,9 @@ class Moves(Rows):
         columns = [Column("line", widest((line for line, _ in moved), 40))]
         columns += [Column(title, max(9, len(title)), align="right") for title in titles]
 
-        def fetch(start: int, stop: int) -> list[Row]:
-            return [
-                [line, *(Cell(ledger.value_text(cell), tone(cell.status if cell else None)) for cell in cells[::-1])]
-                for line, cells in moved[start:stop]
-            ]
+        def row(move: tuple[str, Sequence[Figure | None]]) -> Row:
+            line, cells = move
+            return [line, *(Cell(ledger.value_text(cell), tone(cell.status if cell else None)) for cell in cells[::-1])]
 
         self.border_title = toned("each line's value, newest first")
-        self.show(columns, len(moved), fetch)
+        self.show_items(columns, moved, row)

@@ -3,7 +3,6 @@
 from functools import partial
 from typing import ClassVar
 
-from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
@@ -18,7 +17,6 @@ from workbench.live.snapshot import Snapshot
 from workbench.result.result import Result
 from workbench.result.review import Difference, Review
 from workbench.systems.source import NeedsApproval
-from workbench.tui.cases.listing import SIDE_BY_SIDE
 from workbench.tui.history import points
 from workbench.tui.history.actions import explain
 from workbench.tui.history.commits import run_commits
@@ -75,9 +73,6 @@ class HistoryPane(Pane):
 
     def compose(self) -> ComposeResult:
         yield from (self.table, Container(self.detail, self.trend, id="side"), self.moves)
-
-    def on_resize(self, event: events.Resize) -> None:
-        self.set_class(event.size.width >= SIDE_BY_SIDE, "-wide")
 
     def on_show(self) -> None:
         # A commit or a fetch sets off no run.
@@ -137,7 +132,7 @@ class HistoryPane(Pane):
         self._items = items = Items(result, history, entries, self.review or obstacle, self._unfolded)
         title = toned(one_line(history.problem, 200), "warn") if history.problem else toned(items.title)
         self.table.border_title = title if self.shell.session else None
-        self.table.show(items.columns, len(items.items), items.rows, cursor=items.place_of(was))
+        self.table.show_items(items.columns, items.items, items.row, cursor=items.place_of(was))
         self.trend.plot(*items.trend())
         self.trend.border_title = toned("share that passes")
         self.trend.border_subtitle = toned("● commit  ◆ ledger")
@@ -221,5 +216,5 @@ class HistoryPane(Pane):
         self.redraw()
         (self.moves if self.has_class("-moves") else self.table).focus()
 
-    def action_back(self) -> None:
+    async def action_back(self) -> None:
         self.action_moves()

@@ -98,15 +98,9 @@ class HistoryState:
     def last_save(self, result: Result) -> Step | None:
         """The latest save that ran, and that is not today's candidate."""
         now = result.provenance.candidate
-        for step in reversed(self.steps(result)):
-            point = step.point
-            if (
-                point.number
-                and point.verdict
-                and (point.candidate, point.threshold) != (now.fingerprint, now.threshold)
-            ):
-                return step
-        return None
+        saves = (step for step in reversed(self.steps(result)) if step.point.number and step.point.verdict)
+        identity = now.fingerprint, now.threshold
+        return next((step for step in saves if (step.point.candidate, step.point.threshold) != identity), None)
 
     def last_passed(self, result: Result, case: int) -> Point | None:
         passing = (step.point for step in reversed(self.steps(result)) if step.passed is not None and step.passed[case])

@@ -34,15 +34,14 @@ class Trend(CurvePlot):
     def draw(self, width: int, height: int) -> list[list[Ink]]:
         return super().draw(width - _SCALE, height)
 
-    def _framed(self, legend: list[Ink], canvas: Canvas) -> list[list[Ink]]:
-        ticks = [f"{self._span[1]:.2f}┤", *["    │"] * (canvas.height - 2), f"{self._span[0]:.2f}┤"]
+    def _scale(self) -> tuple[str, str]:
+        return f"{self._span[0]:.2f}", f"{self._span[1]:.2f}"
+
+    def _axis(self, canvas: Canvas) -> list[Ink]:
         axis = Canvas(canvas.width, 1)
         axis.cells = [[("─", "muted")] * canvas.width]
         for place in self._commits:
             axis.put(self._along(place), 0, ("●", "accent"))
         for place in self._entries:
             axis.put(self._along(place), 0, ("◆", "warn"))
-        rows: list[list[Ink]] = [
-            [(tick, "muted"), *row] for tick, row in zip(ticks, self._with_cursor(canvas), strict=True)
-        ]
-        return [[("     ", "plain"), *legend], *rows, [("    └", "muted"), *axis.cells[0]]]
+        return axis.cells[0]

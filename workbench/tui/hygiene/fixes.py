@@ -15,7 +15,7 @@ from workbench.tui.labelling.forms import AddForm
 from workbench.tui.shell import Shell
 
 
-async def fix(shell: Shell, findings: list[Finding]) -> Done | None:
+async def fix_findings(shell: Shell, findings: list[Finding]) -> Done | None:
     editor, first = editor_of(shell), findings[0]
     if first.kind == "disputed":
         done = None
@@ -50,7 +50,7 @@ async def _settle(shell: Shell, finding: Finding) -> Done | None:
     return await editor.apply(lambda now: second_labels.settle(now, id, label, given["reason"]), given["reason"])
 
 
-async def dismiss(shell: Shell, findings: list[Finding]) -> Done | None:
+async def dismiss_findings(shell: Shell, findings: list[Finding]) -> Done | None:
     title = f"Dismiss {count(len(findings), 'finding')}"
     message = "The ledger keeps your reason. No verdict changes."
     if given := await shell.ask(Form(title, [TextField("reason", required=True)], message)):
@@ -58,7 +58,7 @@ async def dismiss(shell: Shell, findings: list[Finding]) -> Done | None:
     return None
 
 
-async def ask_second(shell: Shell, _: list[Finding]) -> Done | None:
+async def ask_second(shell: Shell) -> Done | None:
     def check(values: dict[str, str]) -> None:
         if not (values["drawn by lot"] or "0").isdecimal():
             raise InputError("Give the number of cases to draw.")
@@ -79,11 +79,11 @@ async def differ(shell: Shell, findings: list[Finding]) -> Done:
     return await editor_of(shell).apply(lambda now: fixing.dismiss(now, findings, "The cases only look alike."))
 
 
-async def relabel(shell: Shell, id: str, label: str) -> Done | None:
+async def take_label(shell: Shell, id: str, label: str) -> Done | None:
     return await apply(shell, editor_of(shell), lambda now: changes.relabel(now, {id: label}))
 
 
-async def delete(shell: Shell, id: str) -> Done | None:
+async def delete_side(shell: Shell, id: str) -> Done | None:
     return await apply(shell, editor_of(shell), lambda now: changes.delete(now, [id]))
 
 

@@ -1,10 +1,8 @@
 """The label list, shown in the Hygiene pane's place until Esc."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import ClassVar
 
-from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from workbench.base.words import count, one_line
@@ -17,15 +15,13 @@ from workbench.tui.dialogs import Confirm, Form, TextField
 from workbench.tui.labelling.actions import announce, editor_of
 from workbench.tui.labelling.confirm import apply
 from workbench.tui.labelling.pick_dialog import PickDialog
-from workbench.tui.panes.base import Pane
+from workbench.tui.panes.base import ListPane
 from workbench.tui.text import toned
 from workbench.tui.widgets.columns import Cell, Column, Row
-from workbench.tui.widgets.page import Page
-from workbench.tui.widgets.rows import Rows
 from workbench.tui.widgets.tones import widest
 
 
-class LabelsPane(Pane):
+class LabelsPane(ListPane):
     DEFAULT_CSS = "LabelsPane > Page { height: 7; }"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("R", "change('rename')", "rename", tooltip="Rename the label in the cases, the queue and the suite"),
@@ -37,13 +33,8 @@ class LabelsPane(Pane):
     ]
 
     def __init__(self) -> None:
-        super().__init__()
-        self.rows, self.page = Rows(enter="cases", classes="box"), Page(classes="box")
-        self.page.can_focus = False
+        super().__init__(enter="cases")
         self.entries: list[LabelEntry] = []
-
-    def compose(self) -> ComposeResult:
-        yield from (self.rows, self.page)
 
     def show(self, result: Result, snapshot: Snapshot) -> None:
         editor = editor_of(self.shell).blocking
@@ -58,13 +49,10 @@ class LabelsPane(Pane):
             Column("meaning", flex=1),
         ]
         self.rows.border_title = toned(count(len(entries), "label"))
-        self.rows.show(columns, len(entries), self._fetch, empty="No labels yet. N adds one")
+        self.rows.show_items(columns, self.entries, self._row, empty="No labels yet. N adds one")
 
-    def _fetch(self, start: int, stop: int) -> Sequence[Row]:
-        return [
-            [entry.label, *(f"{size:,}" for size in entry.counts.values()), Cell(one_line(entry.means), "muted")]
-            for entry in self.entries[start:stop]
-        ]
+    def _row(self, entry: LabelEntry) -> Row:
+        return [entry.label, *(f"{size:,}" for size in entry.counts.values()), Cell(one_line(entry.means), "muted")]
 
     def on_rows_highlighted(self) -> None:
         entry = self.entries[self.rows.cursor]
@@ -81,9 +69,6 @@ class LabelsPane(Pane):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "change" or bool(self.entries)
-
-    async def action_back(self) -> None:
-        await self.shell.open_pane()
 
     def action_change(self, how: str) -> None:
         self.shell.attempt(partial(getattr(self, f"_{how}"), self.entries[self.rows.cursor]))

@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable
 from pkgutil import resolve_name
 from typing import Any, ClassVar
 
-from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
@@ -21,17 +20,15 @@ from workbench.systems.source import Job
 from workbench.tui.hygiene.outline import AGREEMENT, Outline, OutlineLine, cases_of
 from workbench.tui.hygiene.pair_view import Pair, pair_of, side_by_side
 from workbench.tui.hygiene.remedies import KEYS, remedies, remedy_line
-from workbench.tui.panes.base import Pane
+from workbench.tui.panes.base import ListPane
 from workbench.tui.text import toned
 from workbench.tui.widgets.columns import Cell, Column
-from workbench.tui.widgets.page import Page
-from workbench.tui.widgets.rows import Rows
 
 AT_EACH_RUN, UNASKED = 20_000, 50_000
 """While the pane is hidden, a set of up to so many cases is audited after each run, or when the cases change."""
 
 
-class HygienePane(Pane):
+class HygienePane(ListPane):
     DEFAULT_CSS = "HygienePane { & > Rows { height: 3fr; } & > Page { height: 2fr; min-height: 10; max-height: 16; } }"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("f", "fix", "fix", tooltip="Fix the finding, the selected ones, or on a heading all that it lists"),
@@ -51,9 +48,7 @@ class HygienePane(Pane):
     ]
 
     def __init__(self) -> None:
-        super().__init__()
-        self.rows, self.page = Rows(enter="cases", classes="box"), Page(classes="box")
-        self.page.can_focus = False
+        super().__init__(enter="cases")
         self.outline = Outline()
         self.pair: Pair | None = None
         """The two cases of the finding under the cursor."""
@@ -64,10 +59,7 @@ class HygienePane(Pane):
         self._known: tuple[CurrentRun, list[Finding]] | None = None
         self._told: list[Content] = []
         """What the last key did, shown until the next."""
-        self._unveiled = self._acting = False
-
-    def compose(self) -> ComposeResult:
-        yield from (self.rows, self.page)
+        self._unveiled = False
 
     def follow(self, result: Result) -> None:
         same_cases = self._asked and self._asked.cases.fingerprint == result.provenance.cases
@@ -121,8 +113,7 @@ class HygienePane(Pane):
         self._draw_rows(empty)
 
     def _draw_rows(self, empty: str = "") -> None:
-        outline, lines = self.outline, self.outline.lines
-        self.rows.show([Column("", 1, flex=1)], len(lines), lambda a, b: [*map(outline.row, lines[a:b])], empty=empty)
+        self.rows.show_items([Column("", 1, flex=1)], self.outline.lines, self.outline.row, empty=empty)
         self.on_rows_highlighted()
 
     @property
@@ -229,42 +220,36 @@ class HygienePane(Pane):
     def _do(self, name: str, *arguments: object, settles: bool = True) -> None:
         """Keys that come while a change is being written are dropped, since the list is about to move."""
 
-        async def do() -> None:
-            try:
-                if done := await _fix(name)(self.shell, *arguments):
-                    self._told = [
-                        toned(f"✓ {done.message} z undoes it.", "good"),
-                        toned(" · ".join(done.details), "warn"),
-                    ]
-                    if settles and done.written:
-                        self.outline.remove(findings)
-                    self._draw()
-            finally:
-                self._acting = False
+        findings = self.chosen
 
-        if not self._acting:
-            self._acting, findings = True, self.chosen
-            self.shell.attempt(do)
+        async def do() -> None:
+            if done := await _fix(name)(self.shell, *arguments):
+                self._told = [toned(f"✓ {done.message} z undoes it.", "good"), toned(" · ".join(done.details), "warn")]
+                if settles and done.written:
+                    self.outline.remove(findings)
+                self._draw()
+
+        self.attempt_alone(do)
 
     def action_view(self, pane: str) -> None:
         self.shell.show_in_place(resolve_name(f"workbench.tui.hygiene.{pane}")())
 
     def action_fix(self) -> None:
-        self._do("fix", self.chosen, settles=bool(self.chosen[0].targets))
+        self._do("fix_findings", self.chosen, settles=bool(self.chosen[0].targets))
 
     def action_dismiss(self) -> None:
-        self._do("dismiss", self.chosen)
+        self._do("dismiss_findings", self.chosen)
 
     def action_differ(self) -> None:
         self._do("differ", self.chosen)
 
     def action_take_label(self, side: int) -> None:
         if self.pair:
-            self._do("relabel", self.pair[1 - side].id, self.pair[side].label, settles=not self.chosen[0].targets)
+            self._do("take_label", self.pair[1 - side].id, self.pair[side].label, settles=not self.chosen[0].targets)
 
     def action_delete(self, side: int) -> None:
         if self.pair:
-            self._do("delete", self.pair[side].id)
+            self._do("delete_side", self.pair[side].id)
 
     def action_second(self) -> None:
         self._do("ask_second", settles=False)

@@ -6,7 +6,6 @@ from functools import partial
 from typing import ClassVar
 
 import polars as pl
-from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
@@ -20,17 +19,15 @@ from workbench.systems.source import Job
 from workbench.tui.labelling.actions import announce, editor_of, undo_case_change
 from workbench.tui.labelling.confirm import apply, may_show_holdout
 from workbench.tui.labelling.pick_dialog import PickDialog
-from workbench.tui.panes.base import Pane
+from workbench.tui.panes.base import ListPane
 from workbench.tui.text import toned
 from workbench.tui.widgets.columns import Cell, Column, Row
-from workbench.tui.widgets.page import Page
-from workbench.tui.widgets.rows import Rows
 from workbench.tui.widgets.tones import widest
 
 _TEXT_CHARACTERS = 2_000
 
 
-class SuspectsPane(Pane):
+class SuspectsPane(ListPane):
     DEFAULT_CSS = "SuspectsPane > Page { height: 8; }"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("n", "settle('keep')", "keep", tooltip="Keep the label. The case will not be a suspect again"),
@@ -43,21 +40,15 @@ class SuspectsPane(Pane):
 
     def __init__(self) -> None:
         super().__init__()
-        self.rows, self.page = Rows(classes="box"), Page(classes="box")
-        self.page.can_focus = False
         self.found = pl.DataFrame()
         """The suspects that are left, as `suspects.unsettled` gives them."""
         self.labels: dict[str, LabelEntry] = {}
         self._snapshot: CaseSnapshot | None = None
         self._doubted: pl.DataFrame | None = None
         """The model is fitted once for each visit, so that the list does not reorder as it is worked through."""
-        self._settling = False
-
-    def compose(self) -> ComposeResult:
-        yield from (self.rows, self.page)
 
     def on_mount(self) -> None:
-        self.rows.show([], 0, self._fetch, empty="Fitting a text model on the cases…")
+        self.rows.clear("Fitting a text model on the cases…")
 
     def show(self, result: Result, snapshot: Snapshot) -> None:
         if self._doubted is not None or not self.busy("suspects"):
@@ -71,7 +62,7 @@ class SuspectsPane(Pane):
         return now, suspects.unsettled(now, self._doubted), label_list(now)
 
     def _failed(self, error: BaseException) -> None:
-        self.rows.show([], 0, self._fetch, empty="No suspects")
+        self.rows.clear("No suspects")
         self.shell.complain(error)
 
     def _draw(self, read: tuple[CaseSnapshot, pl.DataFrame, list[LabelEntry]]) -> None:
@@ -120,9 +111,6 @@ class SuspectsPane(Pane):
             return hidden and not editor_of(self.shell).blocking.in_sitting
         return action != "settle" or not self.found.is_empty()
 
-    async def action_back(self) -> None:
-        await self.shell.open_pane()
-
     def action_undo(self) -> None:
         """Keeping a label sets off no run, so the list is read again here."""
 
@@ -142,15 +130,7 @@ class SuspectsPane(Pane):
     def action_settle(self, how: str) -> None:
         """A key that comes before the next suspect is on the screen is ignored, so no case is settled unread."""
 
-        async def settle() -> None:
-            try:
-                await self._settle(how)
-            finally:
-                self._settling = False
-
-        if not self._settling:
-            self._settling = True
-            self.shell.attempt(settle)
+        self.attempt_alone(partial(self._settle, how))
 
     async def _settle(self, how: str) -> None:
         editor, (id, label, chosen, row) = editor_of(self.shell), self.found.row(self.rows.cursor)

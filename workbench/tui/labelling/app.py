@@ -1,9 +1,6 @@
 """`workbench label`: the form and the queue, with no system started."""
 
 import asyncio
-from typing import ClassVar
-
-from textual.binding import Binding, BindingType
 
 from workbench.base.errors import InputError, reportable
 from workbench.base.words import count
@@ -18,14 +15,12 @@ from workbench.tui.toasts import Toasting
 class Labelling(Toasting):
     TITLE = "workbench label"
     ENABLE_COMMAND_PALETTE = False
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False, priority=True)]
 
     def __init__(self, editor: AsyncCaseEditor, *, queue: bool = False, case: str | None = None) -> None:
         super().__init__()
         self.editor, self._queue, self._case = editor, queue, case
         self.done: Done | None = None
         self.fault: InputError | None = None
-        self.animation_level = "none"
 
     def on_mount(self) -> None:
         self.run_worker(self._work())
@@ -55,8 +50,4 @@ class Labelling(Toasting):
             if job is None:
                 return
             asked = True
-            await (
-                open_queue(self, self.editor)
-                if job == "queue"
-                else self.push_screen_wait(AddForm(self.editor, snapshot))
-            )
+            await (open_queue(self, self.editor) if job == "queue" else self.ask(AddForm(self.editor, snapshot)))

@@ -7,16 +7,14 @@ from typing import TypeVar
 from textual.widget import Widget
 
 from workbench.base.errors import InputError
-from workbench.editing import try_draft
 from workbench.editing.editor import CaseEditor, Done, Propose
 from workbench.editing.impact import Impact
 from workbench.editing.labeller import last_labeller, note_labeller
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.guard import CaseDraft
 from workbench.live.session import Session
-from workbench.result.case_table import CaseView
 from workbench.run.pipeline import Pipeline
-from workbench.systems.source import Job, NeedsApproval
+from workbench.systems.source import Job
 
 T = TypeVar("T")
 
@@ -62,13 +60,6 @@ class AsyncCaseEditor:
         # Shielded, since the session answers a task whether or not anybody still waits for it.
         task = self.session.submit(lambda pipeline: work(pipeline, draft, Job(spend=spend)))
         return await asyncio.shield(asyncio.wrap_future(task))
-
-    async def answers(self, draft: CaseDraft) -> CaseView | None:
-        """The systems' answers, if they come for free."""
-        try:
-            return await self.ask(try_draft.tried, draft, spend=False)
-        except (InputError, NeedsApproval):
-            return None
 
 
 def editor_for(session: Session) -> AsyncCaseEditor:

@@ -210,11 +210,9 @@ class CaseForm(FormDialog):
         if self._refuses(*self.controls.values()):
             return
         self.objecting = None
-        try:
+        with self.complaining():
             if not self._has_new_labels():
                 await self.submit(force)
-        except Exception as error:  # Whatever goes wrong, what was typed stays.
-            self.complain(error)
 
     def _has_new_labels(self) -> bool:
         """Asks about them, since a slip or a part of a name looks just like a new label."""

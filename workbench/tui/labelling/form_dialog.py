@@ -1,5 +1,7 @@
 """The box that the forms and the queue share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import cast
 
 from textual.containers import Vertical
@@ -53,6 +55,14 @@ class FormDialog(ModalScreen[Done | None]):
 
     def complain(self, error: BaseException) -> None:
         self.say(toned(f"✗ {reportable(error)}", "bad"))
+
+    @contextmanager
+    def complaining(self) -> Iterator[None]:
+        """Shows any error in the dialog, so that what was typed stays."""
+        try:
+            yield
+        except Exception as error:
+            self.complain(error)
 
     @staticmethod
     def told(done: Done) -> list[Content]:

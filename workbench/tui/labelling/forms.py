@@ -87,9 +87,8 @@ class AddForm(WarnedForm):
             self.run_worker(self._show_answers(draft))
 
     def _count(self) -> None:
-        self.heading = f"Add a case to {self.snapshot.suite.name}" + (
-            f" · {len(self._saved):,} added" if self._saved else ""
-        )
+        added = f" · {len(self._saved):,} added" if self._saved else ""
+        self.heading = f"Add a case to {self.snapshot.suite.name}{added}"
         self.retitle()
 
     def _tell(self, *more: Content) -> None:
@@ -99,11 +98,7 @@ class AddForm(WarnedForm):
         self.say(*earlier[max(0, len(earlier) + len(last) - _LISTED) :], *last)
 
     async def _show_answers(self, draft: CaseDraft) -> None:
-        try:
-            view = await self.editor.answers(draft)
-        except Exception as error:
-            self.complain(error)
-            return
+        view = await self.answers(draft)
         if view and self._saved and self._saved[-1] is draft:
             # Should it be undone and saved again, its answers have been seen.
             cells = {**draft.cells, ORIGIN: draft.cells.get(ORIGIN) or "answer"}
@@ -118,18 +113,15 @@ class AddForm(WarnedForm):
             if isinstance(prose := self.control, Prose):
                 prose.undo()
             return
-        try:
+        with self.complaining():
             adding = self.editor.blocking.last.startswith("added")
             done = await self.editor.undo()
-        except Exception as error:
-            self.complain(error)
-            return
-        if adding and self._saved:
-            self.editor.added -= 1
-            self.refill(self._saved.pop())
-            self._receipts.pop()
-            self._count()
-        self.say(*self.told(done))
+            if adding and self._saved:
+                self.editor.added -= 1
+                self.refill(self._saved.pop())
+                self._receipts.pop()
+                self._count()
+            self.say(*self.told(done))
 
 
 class EditForm(WarnedForm):
@@ -161,11 +153,9 @@ class EditForm(WarnedForm):
 
     async def _close_after(self, asking: Awaitable[Done | None]) -> None:
         self.say()
-        try:
+        with self.complaining():
             if done := await asking:
                 self.dismiss(done)
-        except Exception as error:
-            self.complain(error)
 
 
 class TryForm(CaseForm):
@@ -186,7 +176,7 @@ class TryForm(CaseForm):
         self.run_worker(self._ask(draft), exclusive=True)
 
     async def _ask(self, draft: CaseDraft) -> None:
-        try:
+        with self.complaining():
             view, reasons = await self.editor.ask(try_draft.explained, draft, spend=True)
             lines = [*([toned(f"  expected {view.expected}")] if view.expected else []), *_answer_contents(view, 2000)]
             if reasons is not None:
@@ -203,5 +193,3 @@ class TryForm(CaseForm):
                 done = await self.editor.apply(lambda now: changes.add(now, draft))
             if done:
                 self.dismiss(done)
-        except Exception as error:
-            self.complain(error)

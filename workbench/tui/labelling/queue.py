@@ -249,11 +249,9 @@ class QueueDialog(FormDialog):
         """Another dialog finishes the case in hand, or leaves it in the queue."""
 
         async def wait() -> None:
-            try:
+            done = None
+            with self.complaining():
                 done = await dialog
-            except Exception as error:
-                self.complain(error)
-                done = None
             await (self._finish(done) if done else self._next())
 
         self.asking = []

@@ -1,5 +1,6 @@
 """A form that warns while it is filled in. Each warning has a key that applies its remedy."""
 
+from contextlib import suppress
 from typing import ClassVar
 
 from msgspec import structs
@@ -11,7 +12,8 @@ from workbench.editing import form, second_labels, try_draft
 from workbench.editing.proposal import Refused
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.guard import ORIGIN, CaseDraft, Caution
-from workbench.systems.source import Job
+from workbench.result.case_table import CaseView
+from workbench.systems.source import Job, NeedsApproval
 from workbench.tui.labelling.async_editor import AsyncCaseEditor, caught_up
 from workbench.tui.labelling.fields import Radio
 from workbench.tui.labelling.form import CaseForm
@@ -104,12 +106,14 @@ class WarnedForm(CaseForm):
             self.run_worker(self._ask(asked, draft))
         return []
 
+    async def answers(self, draft: CaseDraft) -> CaseView | None:
+        """The systems' answers, if they come for free."""
+        with self.complaining(), suppress(InputError, NeedsApproval):
+            return await self.editor.ask(try_draft.tried, draft, spend=False)
+        return None
+
     async def _ask(self, asked: CaseDraft, draft: CaseDraft) -> None:
-        try:
-            view = await self.editor.answers(draft)
-        except Exception as error:
-            self.complain(error)
-            return
+        view = await self.answers(draft)
         if view and self._answered and self._answered[0] is asked:
             self._answered, self.answer_seen = (asked, try_draft.answer_cautions(draft, view)), True
             self.look()
@@ -152,15 +156,12 @@ class WarnedForm(CaseForm):
                 self.refill(self.start)
             case "dispute":
                 second, who = self.controls[label].value or "", self.labeller.value
-                try:
+                with self.complaining():
                     if who is None:
                         raise InputError("Say first who gives this label, under `labelled by`.")
                     done = await self.editor.apply(lambda now: second_labels.give(now, caution.others[0], second, who))
-                except Exception as error:
-                    self.complain(error)
-                    return
-                self.refill(self.start)
-                self.say(*self.told(done))
+                    self.refill(self.start)
+                    self.say(*self.told(done))
         self.look()
 
     def refill(self, draft: CaseDraft) -> None:

@@ -29,7 +29,7 @@ class MustPassPane(SearchablePane):
         return Cell(f"✗{failures:,}", "bad") if failures else None
 
     def points(self, result: Result) -> tuple[None, None]:
-        """A must-pass case is held against what has shipped, whatever is pinned."""
+        """A must-pass case is compared with what has shipped, whatever is pinned."""
         return None, None
 
     def listing(self, table: CaseTable) -> Listing:

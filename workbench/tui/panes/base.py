@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, TypeVar
 
+from textual import events
+from textual.app import ComposeResult
 from textual.message import Message
 from textual.widget import Widget
 
@@ -13,6 +15,8 @@ from workbench.systems.source import Job
 from workbench.tui.background import Progress
 from workbench.tui.shell import Shell, shell_of
 from workbench.tui.widgets.columns import Cell
+from workbench.tui.widgets.page import Page
+from workbench.tui.widgets.rows import Rows
 
 if TYPE_CHECKING:
     from workbench.result.case_table import CaseView
@@ -32,6 +36,8 @@ class Pane(Widget):
     """
 
     DEFAULT_CSS = "Pane { height: 1fr; }"
+    WIDE = 120
+    """From this width on, the pane has the class `-wide`, and its parts can stand side by side."""
 
     class Computed(Message):
         """Work that `compute` gave to a thread is on the screen."""
@@ -43,6 +49,7 @@ class Pane(Widget):
         self.followed: Result | None = None
         """The result that `follow` was last given."""
         self._work_keys: set[str] = set()
+        self._acting = False
 
     @property
     def shell(self) -> Shell:
@@ -158,5 +165,41 @@ class Pane(Widget):
         for key in self._work_keys:
             self.shell.background.close((self, key))
 
+    def attempt_alone(self, task: Callable[[], Awaitable[object]]) -> None:
+        """Like `shell.attempt`, but a key that comes before the last task has ended is dropped."""
+
+        async def run() -> None:
+            try:
+                await task()
+            finally:
+                self._acting = False
+
+        if not self._acting:
+            self._acting = True
+            self.shell.attempt(run)
+
+    async def action_back(self) -> None:
+        await self.shell.open_pane()
+
+    def on_mount(self) -> None:
+        # A pane fills the screen's width, so its first frame need not be drawn twice.
+        self.set_class(self.app.size.width >= self.WIDE, "-wide")
+
+    def on_resize(self, event: events.Resize) -> None:
+        self.set_class(event.size.width >= self.WIDE, "-wide")
+
     def on_unmount(self) -> None:
         self.close_work()
+
+
+class ListPane(Pane):
+    """A list, and a page about the row under its cursor."""
+
+    def __init__(self, enter: str = "") -> None:
+        """`enter` is the footer's word for what Enter does."""
+        super().__init__()
+        self.rows, self.page = Rows(enter=enter, classes="box"), Page(classes="box")
+        self.page.can_focus = False
+
+    def compose(self) -> ComposeResult:
+        yield from (self.rows, self.page)

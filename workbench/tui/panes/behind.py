@@ -23,7 +23,7 @@ class InPlacePane(SearchablePane):
         if self.narrowed or self.search.display:
             self.action_clear()
         else:
-            await self.shell.open_pane()
+            await super().action_back()
 
 
 class BehindPane(InPlacePane):

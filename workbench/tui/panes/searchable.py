@@ -55,6 +55,7 @@ def _as_queried(listing: Listing, query: Query) -> Listing:
 class SearchablePane(Pane):
     DEFAULT_CSS = """
     SearchablePane {
+        &.-wide CaseList { layout: horizontal; Rows { width: 5fr; } Page { width: 3fr; } }
         #search { height: 1; padding: 0 1; display: none; }
         #search > Static { width: auto; max-width: 70%; text-wrap: nowrap; text-overflow: ellipsis; }
         #search > Input { width: 1fr; background: transparent; }

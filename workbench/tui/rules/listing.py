@@ -14,12 +14,11 @@ from workbench.analysis.rules.trials import Trials
 from workbench.live.snapshot import Snapshot
 from workbench.reports.rules import rules_summary
 from workbench.result.result import Result
-from workbench.tui.panes.base import Pane
+from workbench.tui.panes.base import ListPane
 from workbench.tui.rules import rows as listed
 from workbench.tui.rules.work import is_current, with_trials
 from workbench.tui.text import progress_bar, toned
-from workbench.tui.widgets.page import Page
-from workbench.tui.widgets.rows import Row, Rows
+from workbench.tui.widgets.rows import Row
 
 T = TypeVar("T")
 
@@ -27,7 +26,7 @@ SUGGESTIONS = 15
 RULES_VIEW, NEXT_VIEW = "rules", "next"
 
 
-class RulesListing(Pane):
+class RulesListing(ListPane):
     DEFAULT_CSS = """
     RulesListing {
         & > Rows { height: 1fr; }
@@ -37,9 +36,7 @@ class RulesListing(Pane):
     """
 
     def __init__(self) -> None:
-        super().__init__()
-        self.rows, self.page = Rows(enter="cases", classes="box"), Page(classes="box")
-        self.page.can_focus = False
+        super().__init__(enter="cases")
         self.field = Input(placeholder="a rule's text, label or file", compact=True, select_on_focus=False)
         self.view, self.filter, self.order = RULES_VIEW, "all", "most hurts"
         self.has_rules = False
@@ -125,10 +122,8 @@ class RulesListing(Pane):
     def draw_rows(self, cursor: int | None = None) -> None:
         if self.view == NEXT_VIEW:
             self.items, columns = self.next, listed.next_columns(self.next)
-            title, empty = (
-                toned("what to fix next · each phrase counted alone, on dev"),
-                "No dev case has a wrong label",
-            )
+            title = toned("what to fix next · each phrase counted alone, on dev")
+            empty = "No dev case has a wrong label"
         else:
             shown = listed.chosen(self.effects, self.filter, self.field.value, self.order)
             self.items, columns = shown, listed.rule_columns(shown)
@@ -140,17 +135,13 @@ class RulesListing(Pane):
         self.rows.border_title = title
         state = "" if self.settled else "not measured" if self.obstacle or self.shell.snapshot.stale else "measuring…"
         self.rows.border_subtitle = toned(state, "accent") if state else toned("on dev and must-pass cases")
-        self.rows.show(columns, len(self.items), self._fetch, cursor=cursor, empty=state.capitalize() or empty)
+        self.rows.show_items(columns, self.items, self._row, cursor=cursor, empty=state.capitalize() or empty)
         self.on_rows_highlighted()
 
-    def _fetch(self, start: int, stop: int) -> list[Row]:
-        keys, settled = self.books[self.view].keys, self.settled
-        return [
-            listed.rule_row(it, keys[it.rule] in self.marked, settled)
-            if isinstance(it, Effect)
-            else listed.next_row(it)
-            for it in self.items[start:stop]
-        ]
+    def _row(self, item: Effect | listed.Next) -> Row:
+        if isinstance(item, Effect):
+            return listed.rule_row(item, self.books[self.view].keys[item.rule] in self.marked, self.settled)
+        return listed.next_row(item)
 
     @property
     def item(self) -> Effect | listed.Next | None:

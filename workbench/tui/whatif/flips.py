@@ -27,7 +27,7 @@ class FlipsTable(Rows):
         total = sum(map(len, view.moved)) if view else 0
         title = "flips"
         if view is None or not total:
-            self.show([], 0, lambda start, stop: [], empty="The answers that a new threshold flips are listed here")
+            self.clear("The answers that a new threshold flips are listed here")
         else:
             result = view.exploration.result
             classes = result.gate.evidence.classes
@@ -88,5 +88,5 @@ class FlipsTable(Rows):
     def on_rows_selected(self, event: Rows.Selected) -> None:
         event.stop()
         if self.view and (case := self.current):
-            details = partial(detail.case_details, case, attempts=self.view.exploration.result.suite.spec.attempts)
+            details = partial(detail.case_details, CaseTable(self.view.exploration.result), case)
             self.app.push_screen(TextDialog(f"{detail.case_title(case).plain} · at the saved threshold", details))

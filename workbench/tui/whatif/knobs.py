@@ -32,12 +32,13 @@ def _scale(low: float, high: float, whole: bool = False) -> tuple[float, float, 
 
 def threshold_knobs(exploration: Exploration) -> list[Knob]:
     """One number, with a track for each part."""
+    if not exploration.scored:
+        return []
     saved, parts = _number(exploration.result.provenance.candidate.threshold), exploration.parts
-    labels = [f"threshold, {parts[0].name}", *(f"check on {part.name}" for part in parts[1:])]
-    labels = labels if len(parts) > 1 else ["threshold"]
-    return [
-        Knob(_THRESHOLD, label, saved, *_scale(*exploration.span), saved=saved) for label in labels * exploration.scored
-    ]
+    first = f"threshold, {parts[0].name}" if len(parts) > 1 else "threshold"
+    labels = [first, *(f"check on {part.name}" for part in parts[1:])]
+    low, high, step = _scale(*exploration.span)
+    return [Knob(_THRESHOLD, label, saved, low, high, step, saved=saved) for label in labels]
 
 
 def bound_knobs(result: Result) -> list[Knob]:
@@ -49,10 +50,10 @@ def bound_knobs(result: Result) -> list[Knob]:
         metric = metric_named(line.metric)
         for key, bound in line.bounds.items():
             saved, (low, high) = _number(bound), bound_range(metric, key)
-            end = high if high < inf else 2 * max(saved or 0, largest.get(index) or 0, 5 * metric.count) or 1
-            scale = _scale(low, end, metric.count)
+            end = high if high < inf else 2 * max(saved or 0, largest.get(index) or 0, 5 if metric.count else 0) or 1
+            left, right, step = _scale(low, end, metric.count)
             label = f"{one_line(line_name(line), 20)} {key}"
-            knobs.append(Knob((index, key), label, saved, *scale, (low, high), metric.count, saved))
+            knobs.append(Knob((index, key), label, saved, left, right, step, (low, high), metric.count, saved))
     return knobs
 
 

@@ -37,7 +37,7 @@ class Lines(Rows):
     def follow(self, view: View | None) -> None:
         self.view, self.listed = view, []
         if view is None:
-            self.show([], 0, lambda start, stop: [])
+            self.clear()
             return
         result, parts = view.exploration.result, view.exploration.parts
         stated = len(result.suite.spec.line)
@@ -66,7 +66,7 @@ class Lines(Rows):
             Column("interval", 9, align="right", priority=1),
             Column("saved", figures, align="right", priority=2),
         ]
-        self.show(columns, len(rows), lambda start, stop: [cells(row) for row in rows[start:stop]], empty="No lines")
+        self.show_items(columns, rows, cells, empty="No lines")
         frame = view.readings[-1].summary.judgement.frame
         title = (
             f"lines · the {len(rows)} worst of {frame.height:,} rows" if frame.height > len(view.rows[-1]) else "lines"

@@ -5,6 +5,7 @@ from functools import partial
 from typing import ClassVar
 
 from msgspec import structs
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container, Horizontal
@@ -29,10 +30,9 @@ from workbench.tui.widgets.plots import CurvePlot, Histograms, Reliability
 from workbench.tui.widgets.rows import Rows
 from workbench.tui.widgets.slider import Sliders
 
-WIDE, TALL = 130, 36
-
 
 class WhatIfPane(Pane):
+    WIDE, TALL = 130, 36
     DEFAULT_CSS = """
     WhatIfPane {
         & > Page { height: 1; }
@@ -103,7 +103,7 @@ class WhatIfPane(Pane):
 
     @property
     def _roomy(self) -> bool:
-        return self.size.width >= WIDE and self.size.height >= TALL
+        return self.size.width >= self.WIDE and self.size.height >= self.TALL
 
     def _moved(self, key: Hashable, value: float) -> None:
         assert self.state
@@ -145,7 +145,7 @@ class WhatIfPane(Pane):
     def _arrange(self) -> None:
         """With room, all is shown. Without, the sliders are, over one of the lines, the flips and the plots."""
         width, height = self.size
-        wide, scored = width >= WIDE, self._scored
+        wide, scored = width >= self.WIDE, self._scored
         below = self._below if scored else ""
         everything = scored and self._roomy
         knobs, rows = len(self.sliders.knobs), len(self.lines.listed)
@@ -153,7 +153,6 @@ class WhatIfPane(Pane):
         if self._arranged == (shape := (self.size, below, scored, len(self.summary.lines), knobs, rows)):
             return
         self._arranged = shape
-        self.set_class(wide, "-wide")
         self._plots.display = everything or below == "plots"
         self.flips.display = everything or below == "flips" or (scored and wide and not below)
         self.lines.display = wide or not below
@@ -166,7 +165,7 @@ class WhatIfPane(Pane):
         self._settings.styles.height = share if shared else "1fr"
         self.sliders.styles.height = "1fr" if wide or shared else share
 
-    def on_resize(self) -> None:
+    def on_resize(self, event: events.Resize) -> None:
         self.call_after_refresh(self._draw)
         self.refresh_bindings()
 

@@ -46,10 +46,13 @@ def view_of(exploration: Exploration, draft: WhatIfSettings) -> View:
     tried = structs.replace(spec, line=tuple(lines[: len(spec.line)]))
     edits = setting_edits(spec, tried, not_passing(result)) if draft.bounds else []
     return View(
-        *(exploration, draft, readings, _rows(summaries)),
-        gated.bound_ranges(summaries[-1], draft.threshold),
-        [tradeoff.moved(gated.saved, now) for tradeoff in tradeoffs if tradeoff],
-        any(edit.eased_while_failing for edit in edits) or EASED in result.notes,
+        exploration=exploration,
+        draft=draft,
+        readings=readings,
+        rows=_rows(summaries),
+        ranges=gated.bound_ranges(summaries[-1], draft.threshold),
+        moved=[tradeoff.moved(gated.saved, now) for tradeoff in tradeoffs if tradeoff],
+        eased=any(edit.eased_while_failing for edit in edits) or EASED in result.notes,
     )
 
 

@@ -88,13 +88,19 @@ class Plot(Widget):
         after = after if len(after) >= len(high) else "─" * len(after)
         return [(before, "muted"), (mark, "strong"), (after, "muted")]
 
+    def _scale(self) -> tuple[str, str]:
+        """The figures at the bottom and the top of the vertical axis."""
+        return "0", "1"
+
     def _framed(self, legend: list[Ink], canvas: Canvas) -> list[list[Ink]]:
-        """The canvas under its legend, with a vertical axis from 0 to 1."""
-        ticks = ["1┤", *[" │"] * (canvas.height - 2), "0┤"]
+        """The canvas under its legend, with both axes."""
+        bottom, top = self._scale()
+        margin = " " * len(top)
+        ticks = [f"{top}┤", *[f"{margin}│"] * (canvas.height - 2), f"{bottom}┤"]
         rows: list[list[Ink]] = [
             [(tick, "muted"), *row] for tick, row in zip(ticks, self._with_cursor(canvas), strict=True)
         ]
-        return [[(" " * _MARGIN, "plain"), *legend], *rows, [(" └", "muted"), *self._axis(canvas)]]
+        return [[(f"{margin} ", "plain"), *legend], *rows, [(f"{margin}└", "muted"), *self._axis(canvas)]]
 
 
 class CurvePlot(Plot):

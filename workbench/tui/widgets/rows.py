@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from itertools import accumulate
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 from rich.segment import Segment
 from rich.style import Style
@@ -19,6 +19,7 @@ from workbench.tui.widgets.pen import Pen
 from workbench.tui.widgets.tones import fit, palette
 
 __all__ = ["Cell", "Column", "Row", "Rows", "Span"]
+T = TypeVar("T")
 
 
 class Rows(ScrollView, can_focus=True):
@@ -51,10 +52,6 @@ class Rows(ScrollView, can_focus=True):
         def __init__(self, rows: "Rows") -> None:
             super().__init__()
             self.rows, self.row, self.column = rows, rows.cursor, rows.cursor_column
-
-        @property
-        def control(self) -> "Rows":
-            return self.rows
 
     class Highlighted(Pointed):
         """The cursor moved, or `show` put new rows under it. Never sent by an empty table."""
@@ -107,6 +104,23 @@ class Rows(ScrollView, can_focus=True):
         if cursor is not None:
             self._reveal()
             self.call_after_refresh(self._reveal)  # scrollbars come and go with the next layout
+
+    def show_items(
+        self,
+        columns: Sequence[Column],
+        items: Sequence[T],
+        row_of: Callable[[T], Row],
+        *,
+        cursor: int | None = None,
+        empty: str = "",
+    ) -> None:
+        """One row for each item. Only the visible ones are made."""
+        self.show(
+            columns, len(items), lambda start, stop: [*map(row_of, items[start:stop])], cursor=cursor, empty=empty
+        )
+
+    def clear(self, why: str = "") -> None:
+        self.show([], 0, lambda start, stop: [], empty=why)
 
     def move(self, row: int, column: int | None = None) -> None:
         """Put the cursor there, and bring it into view."""
@@ -229,7 +243,7 @@ class Rows(ScrollView, can_focus=True):
         self.move(self.cursor + pages * self._page)
 
     def action_edge(self, last: int) -> None:
-        self.move(last * self.count)
+        self.move(self.count if last else 0)
 
     def action_select(self) -> None:
         if self.count:
