@@ -1,3 +1,4 @@
+import py_compile
 import sys
 
 import pytest
@@ -117,3 +118,11 @@ def test_a_variant_that_learns_from_the_cases_is_not_given_the_holdout(project, 
     variants = variants_of(project.notes(cases=cases, code=learner + 'predict = lambda text: known.get(text, "veg")'))
     assert list(variants.files) == [RULES]
     assert passes(variants.all([Variant({})], Job())[0]) == [True, False]
+
+
+def test_a_variant_is_never_loaded_from_the_working_tree_s_bytecode(project, variants_of):
+    path = project.notes()
+    py_compile.compile(project.root / RULES, invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH)
+    variants = variants_of(path)
+    [tried] = variants.all([Variant({RULES: variants.files[RULES].replace(b"apple", b"leek")})], Job())
+    assert passes(tried) == [False] * 4
