@@ -17,7 +17,7 @@ from workbench.editing.queueing import keep_rewording, queue_inputs
 from workbench.gate.whatif import WhatIf
 from workbench.hygiene.pairs import exact_repeats
 from workbench.hygiene.texts import leaked
-from workbench.result.saved import load_saved, saved_bytes
+from workbench.result.saved import load_saved_runs, saved_bytes
 from workbench.run.pipeline import Pipeline
 from workbench.systems.source import Job
 
@@ -60,7 +60,7 @@ def test_traffic_gives_flows_shares_and_the_edit_and_veils_the_holdout(project):
 def test_a_churn_line_fails_and_a_saved_run_keeps_it(project):
     changed(project, ["pear", "leek", "kale", "apple"], CHURN)
     result = project.gate()
-    again = load_saved(project.write("run.workbench", saved_bytes(result)))
+    [again] = load_saved_runs(project.write("run.workbench", saved_bytes(result)))
     assert [(each.verdict, each.line("churn").value) for each in (result, again)] == [("fail", 0.25)] * 2
 
 

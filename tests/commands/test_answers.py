@@ -9,7 +9,7 @@ from workbench.reports.diff import diff_data, diff_text
 from workbench.result.case_table import CaseTable
 from workbench.result.explore import Exploration
 from workbench.result.query import Query
-from workbench.result.saved import load_saved, saved_bytes
+from workbench.result.saved import load_saved_runs, saved_bytes
 from workbench.run.pipeline import Pipeline
 from workbench.suite.find import find_suite
 
@@ -42,7 +42,7 @@ def result(project):
 
 
 def test_entities_are_graded_under_the_veil_and_in_a_saved_run(project, result):
-    saved = load_saved(project.write("run.zip", saved_bytes(result)))
+    [saved] = load_saved_runs(project.write("run.zip", saved_bytes(result)))
     for shown in (result, saved):
         assert (shown.lines[0].value, shown.lines[0].baseline) == (0.5, 1)
         frames = (shown.cases.values, shown.cases.meta, shown.gate.evidence.cases, shown.gate.cases)

@@ -16,7 +16,7 @@ from tests.conftest import COMMAND, FLOOR, NOTES, RULES
 from workbench.analysis.parting_words import parting_words
 from workbench.reports.data import gate_data
 from workbench.result.case_table import CaseTable
-from workbench.result.saved import load_saved
+from workbench.result.saved import load_saved_runs
 from workbench.run.pipeline import Pipeline
 
 STUCK = """import os, re
@@ -116,7 +116,7 @@ def test_nothing_printed_or_saved_holds_veiled_text(project):
         result = pipeline.run()
     assert result.printed == {"candidate": "apple pie\n"}
     assert CaseTable(result).search("APPLE").to_list() == [False] * 4 + [True]
-    assert gate_data(load_saved(project.root / "run.zip"))["lines"] == gate_data(result)["lines"]
+    assert gate_data(load_saved_runs(project.root / "run.zip")[0])["lines"] == gate_data(result)["lines"]
     assert not (project.root / "thresholds/notes.ledger.jsonl").exists()
 
 

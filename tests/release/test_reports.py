@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from workbench.reports.markdown import markdown
 from workbench.reports.markup import code, grid, prose
 from workbench.reports.report import of_result
-from workbench.result.saved import load_saved
+from workbench.result.saved import load_saved_runs
 
 FILES = ("--junit", "out/a/j.xml", "--markdown", "out/b/m.md", "--report", "out/r.json")
 NASTY = "a|b \\| `x` <img src=x> [l](http://h.test) @team #1 :tada: **b** ]]> \x1b[31m \ufffe\n# head"
@@ -51,7 +51,7 @@ def test_an_unexplained_change_fails_every_report_alike(repo, cli):
     repo.suite("0.8", "0.7")
     done = cli("gate", "--against", "main", *FILES, "--save", "out/run.zip")
     junit, text, data = reports(repo)
-    saved = load_saved(repo.root / "out/run.zip")
+    [saved] = load_saved_runs(repo.root / "out/run.zip")
     assert (done.code, done.out.split()[0], data["verdict"], saved.verdict) == (1, "FAIL", "fail", "fail")
     assert junit.get("failures") == "2"
     assert text.index("FAIL") < text.index("min = 0.8 → 0.7") < text.index("### Lines")
@@ -122,7 +122,7 @@ def test_a_saved_run_needs_no_project_and_holds_no_veiled_text(repo, cli):
     repo.worse()
     cli("gate", "--save", "run.zip")
     (repo.root / "candidates/rules.py").unlink()
-    saved = load_saved(repo.root / "run.zip")
+    [saved] = load_saved_runs(repo.root / "run.zip")
     assert (saved.verdict, saved.flipped("broken")) == ("fail", ["H2", "H3"])
     assert saved.cases.inputs.drop_nulls().to_list() == ["toffee apple", "onion rings"]
 

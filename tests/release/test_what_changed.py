@@ -11,7 +11,7 @@ import pytest
 from workbench.analysis import change
 from workbench.cli import gating
 from workbench.gate.diff import paired_words
-from workbench.result.saved import load_saved, load_saved_runs
+from workbench.result.saved import load_saved_runs
 from workbench.tui.feed import Feed
 
 SHIPPED = '[baseline]\ngit = "main"\n'
@@ -71,7 +71,7 @@ async def test_a_break_is_traced_to_its_commit_in_every_report(repo, cli, screen
         ("D2", "poached pear"),
     ]
 
-    saved = load_saved(repo.root / "../out").change
+    saved = load_saved_runs(repo.root / "../out")[0].change
     assert (saved.branch, saved.subject) == ("work", "Add a remark")
     assert "+# Unlike (veiled)" in saved.source_diff
     path = repo.root / "../out/run.workbench"

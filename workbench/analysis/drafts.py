@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 from msgspec import Struct, structs
+from polars import col
 
 from workbench.analysis.variant_runner import cases_at
 from workbench.base.errors import InputError
@@ -20,7 +21,6 @@ from workbench.suite.system import Chat, System
 from workbench.systems.source import Job, NeedsApproval, Request, Setup
 from workbench.systems.worker.shape import ERROR
 
-col = pl.col
 _EXAMPLES, _LONGEST = 3, 2000
 _ROLE = "drafting model"
 _ONLY_THE_MESSAGE = "Reply with the new message alone, in the examples' language, with no comment."

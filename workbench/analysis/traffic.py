@@ -4,6 +4,7 @@ from functools import cached_property
 
 import polars as pl
 from msgspec import structs
+from polars import col
 
 from workbench.analysis.estimate import estimate_of, sampling_order
 from workbench.analysis.flow_blame import edits_behind
@@ -20,7 +21,6 @@ from workbench.run.try_inputs import askable
 from workbench.run.unlabelled import NO_ANSWER, Said, ask_unlabelled, said_by
 from workbench.systems.source import Job, NeedsApproval, Source
 
-col = pl.col
 _MOST_FLOWS = 200
 _NONSENSE = ["qzxvk", "wjqpf zzgh"]
 

@@ -4,6 +4,7 @@ from math import ceil
 
 import polars as pl
 from msgspec import Struct
+from polars import col
 
 from workbench.cases.model import Cases
 from workbench.gate.bounds import TOLERANCE, wilson, z_of
@@ -13,7 +14,6 @@ from workbench.gate.tally import Tally
 from workbench.gate.verdict import Gate
 from workbench.grading import columns
 
-col = pl.col
 _MOST_GROUPS = 50
 
 

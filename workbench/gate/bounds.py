@@ -3,12 +3,11 @@
 from functools import lru_cache
 
 import polars as pl
+from polars import col
 
 from workbench.gate.metrics import metric_named
 from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.line import Line
-
-col = pl.col
 
 TOLERANCE = 1e-12
 """Far below one case in any set, and far above rounding: so 0.7 - 0.6 is a drop of exactly 0.1."""

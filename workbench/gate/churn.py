@@ -4,8 +4,7 @@ from math import inf
 
 import polars as pl
 from msgspec import Struct
-
-col = pl.col
+from polars import col
 
 
 class Churn(Struct, frozen=True):

@@ -1,11 +1,10 @@
 """What a system gave in place of what was expected, for a field of any kind."""
 
 import polars as pl
+from polars import col
 
 from workbench.cases.kinds import NONE
 from workbench.gate.tally import Tally
-
-col = pl.col
 
 
 def confusion_pairs(tally: Tally) -> pl.DataFrame:

@@ -6,6 +6,7 @@ With the distinct scores in order, step j stands for the thresholds that exactly
 from collections.abc import Sequence
 
 import polars as pl
+from polars import col
 
 from workbench.gate import bounds
 from workbench.gate.decide import attempt_rows, decided
@@ -16,7 +17,6 @@ from workbench.gate.status import BLOCKING
 from workbench.gate.tally import Tally
 from workbench.suite.line import Line
 
-col = pl.col
 Steps = list[tuple[int, int]]
 """Runs of steps, each from its first up to but not including its second."""
 

@@ -1,12 +1,11 @@
 """Outcomes at a threshold: what each attempt predicts, and which cases pass."""
 
 import polars as pl
+from polars import col
 
 from workbench.gate.evidence import Evidence, Side
 from workbench.grading import columns
 from workbench.grading.outcomes import spread
-
-col = pl.col
 
 UNCHOSEN_THRESHOLD = 0.5
 """Cases are shown at this while nobody has chosen one. No line is judged at it."""

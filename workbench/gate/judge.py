@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import polars as pl
+from polars import col
 
 from workbench.gate import bounds
 from workbench.gate.measure import Measures
@@ -15,7 +16,6 @@ from workbench.grading import columns
 from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.line import BUILT_IN, Line
 
-col = pl.col
 UNCHOSEN = "nobody has chosen the threshold"
 _EXTREMES = bounds.extremes("value") | bounds.extremes("baseline")
 _TOGETHER = [getattr(term, bounds.combined(name))().alias(name) for name, term in _EXTREMES.items()]

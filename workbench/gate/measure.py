@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import polars as pl
+from polars import col
 
 from workbench.cases.spelling import folded
 from workbench.gate.decide import decided_side, threshold_of
@@ -13,7 +14,6 @@ from workbench.gate.tally import Tally
 from workbench.grading import columns
 from workbench.suite.base import NEEDS_OWNER
 
-col = pl.col
 _KEYS = ("slice", "label")
 _NUMBERS = ("value", "n", "paired", "baseline", "baseline_n")
 

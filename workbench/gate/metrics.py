@@ -7,13 +7,11 @@ from typing import Any, Literal
 
 import polars as pl
 from msgspec import Struct
+from polars import col
 
 from workbench.base.errors import InputError, suggest
 from workbench.base.words import count
 from workbench.gate.sums import Frame, aggregated, chance_of, mean_of, of_all_classes, of_one_class, score_bins
-
-col = pl.col
-
 
 _HAS, _GIVEN = col("has"), col("given")
 """Whether a case has the label that a one-class metric is of, and whether the system gave it that label."""

@@ -9,8 +9,7 @@ from math import comb
 
 import polars as pl
 from msgspec import Struct
-
-col = pl.col
+from polars import col
 
 
 class Frame(Struct, frozen=True):

@@ -3,13 +3,12 @@
 from functools import cached_property
 
 import polars as pl
+from polars import col
 
 from workbench.gate.decide import on_field, per_case
 from workbench.gate.evidence import Evidence
 from workbench.gate.metrics import metric_named
 from workbench.gate.sums import Frame
-
-col = pl.col
 
 
 class Tally:

@@ -8,14 +8,13 @@ from math import inf
 
 import polars as pl
 from msgspec import Struct
+from polars import col
 
 from workbench.gate.curves import Steps
 from workbench.gate.decide import attempt_rows, decided
 from workbench.gate.evidence import Evidence
 from workbench.gate.sums import Frame, score_bins
 from workbench.grading import columns
-
-col = pl.col
 
 
 class Counts(Struct, frozen=True):

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import polars as pl
 from msgspec import structs
+from polars import col
 
 from workbench.base.words import count, some
 from workbench.gate.diff import flips
@@ -14,8 +15,6 @@ from workbench.gate.measure import Measures
 from workbench.gate.metrics import METRICS
 from workbench.gate.rows import LineResult
 from workbench.gate.status import BLOCKING, RANK, Verdict
-
-col = pl.col
 
 
 def other_worlds(evidence: Evidence) -> Iterator[tuple[str, Evidence]]:

@@ -7,6 +7,7 @@ from threading import Lock
 
 import polars as pl
 from msgspec import Struct, structs
+from polars import col
 
 from workbench.gate import bounds
 from workbench.gate.curves import Curves, Steps, stepped_tally
@@ -21,7 +22,6 @@ from workbench.gate.tradeoff import Tradeoff
 from workbench.gate.verdict import VerdictSummary, other_worlds
 from workbench.suite.line import Line
 
-col = pl.col
 _REACH = bounds.REACH | {"max_gap": col("value")}
 _WORST = [pl.when(~col(key).has_nulls()).then(col(key).min() if key == "min" else col(key).max()) for key in _REACH]
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 from msgspec import Struct
+from polars import col
 
 from workbench.base.repo import top_of
 from workbench.base.tracked_files import TrackedFiles
@@ -20,8 +21,6 @@ from workbench.suite.system import System
 from workbench.systems.kinds import source_for
 from workbench.systems.process import WorkerPool
 from workbench.systems.source import Job, Request, Setup, Source
-
-col = pl.col
 
 MARKERS: dict[str, Callable[[SuiteCheck], Marker]] = {
     "equals": text.equals,

@@ -50,7 +50,7 @@ class Fields:
     def get(self, *names: str, bare: bool = False) -> pl.Series:
         keys = [column_key(name) for name in names]
         mapped = [column_key(self.columns[key]) for key in keys if key in self.columns]
-        found = [key for key in (*(mapped or keys), *[BARE] * bare) if key in self.answers]
+        found = [key for key in (*(mapped or keys), *([BARE] if bare else [])) if key in self.answers]
         if not found:
             return pl.Series([None], dtype=pl.String).new_from_index(0, self.answers.height)
         if len(found) == 1:
@@ -62,8 +62,9 @@ class Fields:
         if spec.label is None:
             return self.get()
         # A suite may grade a further field that happens to be called `label`.
-        names = [spec.label, *["label"] * ("label" not in map(column_key, spec.also or ()))]
-        return self.get(*names, bare=True)
+        if "label" in map(column_key, spec.also or ()):
+            return self.get(spec.label, bare=True)
+        return self.get(spec.label, "label", bare=True)
 
 
 def read_answers(source: Answers, suite: Suite, cases: Cases, classes: Classes, earlier: bool) -> pl.DataFrame:

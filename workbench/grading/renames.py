@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 import polars as pl
+from polars import col
 
 from workbench.cases.spelling import folded
 
-col = pl.col
 _FALLBACKS = ("other", "others", "unknown", "none", "unsure", "fallback", "default", "misc", "n/a", "out_of_scope")
 _MERGED_SHARE, _LABEL_CHARACTERS = 0.8, 40
 

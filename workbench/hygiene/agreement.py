@@ -40,4 +40,4 @@ def agreement_of(labels: Sequence[tuple[str, str]]) -> Agreement | None:
     by_chance = sum(firsts[label] * seconds[label] for label in firsts) / size
     pairs = Counter((min(pair), max(pair)) for pair in sorted(labels) if pair[0] != pair[1])
     kappa = (agreed - by_chance) / (size - by_chance) if by_chance < size else None
-    return Agreement(size, agreed, kappa, [Confusion(*pair) for pair in pairs.most_common()])
+    return Agreement(size, agreed, kappa, [Confusion(pair, cases) for pair, cases in pairs.most_common()])

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 import polars as pl
+from polars import col
 
 from workbench.base.words import some
 from workbench.hygiene.finding import Finding
@@ -10,7 +11,6 @@ from workbench.hygiene.labels import MOST_LABELS
 from workbench.hygiene.near_duplicates import near_pairs, pairs_with_first
 from workbench.hygiene.texts import REWORDS, Texts, groups_of, on_both_sides
 
-col = pl.col
 _SIDES = {"in_holdout": col("id").filter("holdout"), "dev": col("id").filter(~col("holdout"))}
 CONFLICTING = col("key").is_not_null() & (col("label").drop_nulls().n_unique().over("key") > 1)
 """The rows whose input has more than one label."""

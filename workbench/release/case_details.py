@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 import polars as pl
+from polars import col
 
 from workbench.base.errors import InputError
 from workbench.base.words import count, one_line, some
@@ -11,7 +12,6 @@ from workbench.release.case_edits import MOST_IDS
 from workbench.suite.model import Spec
 
 MOST_DETAILS = 8
-col = pl.col
 
 
 def case_differences(old: Cases, new: Cases, spec: Spec, ids: pl.Series) -> tuple[str, ...]:

@@ -15,7 +15,6 @@ from workbench.suite.template import input_columns
 
 MOST_IDS = 8
 _MARKS = ("split", "must_pass", "label")
-col = pl.col
 
 
 def answer_columns(spec: Spec) -> set[str]:

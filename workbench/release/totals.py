@@ -56,8 +56,16 @@ def totals_of(result: Result, custodian: str, warnings: list[str]) -> Totals:
         warnings.append(f"Groups of fewer than {SMALLEST_GROUP} cases, or by input, are judged but not named.")
     evidence = "sample data" if result.suite.spec.sample else "sealed"
     return Totals(
-        *(result.suite.name, result.verdict, problems, rows, result.counts, structs.replace(made, **systems)),
-        *(custodian, evidence, result.notes, warnings),
+        suite=result.suite.name,
+        verdict=result.verdict,
+        problems=problems,
+        rows=rows,
+        counts=result.counts,
+        provenance=structs.replace(made, **systems),
+        custodian=custodian,
+        evidence=evidence,
+        notes=result.notes,
+        warnings=warnings,
     )
 
 

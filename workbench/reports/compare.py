@@ -3,6 +3,7 @@
 from typing import Any
 
 import polars as pl
+from polars import col
 
 from workbench.base.words import count, one_line, some
 from workbench.grading import columns
@@ -13,7 +14,6 @@ from workbench.reports.usage import figure, shown_measures
 from workbench.result.result import Result
 from workbench.result.usage import MEASURES, usage_totals
 
-col = pl.col
 _MOST_ROWS, MOST_KINDS = 40, 12
 
 

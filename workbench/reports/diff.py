@@ -31,7 +31,7 @@ def _cells(view: CaseView, is_judge: bool) -> list[str]:
     return [
         f"{SIGNS[view.flip]} {view.flip}" if view.flip else f"{SIGNS['fail']} disagrees",
         view.id,
-        " ".join(filter(None, [view.split, "must-pass" if view.must_pass else ""])),
+        view.place,
         view.expected,
         view.baseline.brief if view.baseline else "",
         view.candidate.brief,

@@ -106,6 +106,12 @@ class CaseView(Struct, frozen=True):
     """Slices, and for a readable case the rationale and any further column."""
     candidate: Answer | None
     baseline: Answer | None
+
+    @property
+    def place(self) -> str:
+        """Such as `dev must-pass`."""
+        return " ".join(filter(None, [self.split, "must-pass" if self.must_pass else ""]))
+
     """None where that system was not asked."""
 
     @property
@@ -182,7 +188,9 @@ class CaseTable:
             filled = {name: text for name, text in cells.items() if text is not None}
             found.append(
                 CaseView(
-                    *(case, meta["id"], meta["split"], meta["must_pass"], meta["veiled"], flip),
+                    case=case,
+                    **{name: meta[name] for name in ("id", "split", "must_pass", "veiled")},
+                    flip=flip,
                     expected="/".join(
                         self.result.cases.kind(name).shown(value) or "–" for name, value in expected.items()
                     ),

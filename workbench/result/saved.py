@@ -124,11 +124,6 @@ def saved_bytes(result: Result) -> bytes:
     return data.getvalue()
 
 
-def load_saved(path: Path) -> Result:
-    """Of several runs, the one with the worst verdict."""
-    return load_saved_runs(path)[0]
-
-
 def load_saved_runs(path: Path) -> list[Result]:
     """The run in a file, or those in a CI artifact, zipped or not. Worst first.
 

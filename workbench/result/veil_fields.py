@@ -1,6 +1,7 @@
 """The veil over graded answers. The gate compares them after this, so whatever is hidden keeps its equalities."""
 
 import polars as pl
+from polars import col
 
 from workbench.cases.kinds import Kind
 from workbench.cases.model import Cases
@@ -9,7 +10,6 @@ from workbench.grading.classes import Classes
 from workbench.grading.outcomes import spread
 from workbench.result.redact import HoldoutTexts
 
-col = pl.col
 _LABEL_CHARACTERS = 40
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import polars as pl
 from msgspec import Struct
+from polars import col
 
 from workbench.base.errors import InputError
 from workbench.cases.kinds import Kind
@@ -15,7 +16,6 @@ from workbench.run.plan import Plan
 from workbench.run.unlabelled import AnswerComparison, ask_unlabelled, compared, said_by, sample_rows
 from workbench.systems.source import Job, Source
 
-col = pl.col
 _MOST_CASES, _MOST_PAID = 5_000, 25
 
 

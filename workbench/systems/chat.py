@@ -149,7 +149,7 @@ class ChatSource(LiveSource):
         if self._template and self.setup.use == "judge":
             raise self.setup.error("A judge is given its case as JSON, so it takes no `template`.", "chat", "template")
         columns = [*self._input_columns(), WHOLE_INPUT]
-        graded = {column_key(name) for name in (spec.label, *(spec.also or ())) if name}
+        graded = set(map(column_key, spec.graded))
         if self._template:
             named, known = placeholders_in(self._template), [*columns, CONTEXT] if self.setup.given else columns
             for name in (name for name in named if name not in known):

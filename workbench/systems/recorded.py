@@ -113,8 +113,7 @@ class RecordedSource(Source):
 
     @property
     def _truth(self) -> set[str]:
-        spec = self.setup.suite.spec
-        return {column_key(name) for name in (spec.label, *(spec.also or ())) if name}
+        return set(map(column_key, self.setup.suite.spec.graded))
 
     def _refuse_mapped_truth(self) -> None:
         if copied := [name for name in self.columns.values() if column_key(name) in self._truth]:
@@ -175,17 +174,17 @@ class RecordedSource(Source):
         cases = request.cases
         plan = pl.DataFrame({":id": cases.ids})
         if hashed := ":hash" in rows and rows[":hash"].count() and not cases.inputs.has_nulls():
-            plan = plan.with_columns(digests(cases.inputs).alias(":today"))
+            plan = plan.with_columns(digests(cases.inputs).alias(":current_hash"))
         attempts = pl.select(pl.int_range(request.attempts, dtype=pl.Int32).alias(":attempt"))
         found = plan.join(attempts, how="cross", maintain_order="left_right").join(
             rows.with_columns(pl.lit(True).alias(PRESENT)), on=[":id", ":attempt"], how="left", maintain_order="left"
         )
         present = found[PRESENT].fill_null(False)
-        if hashed and (lapsed := (found[":hash"] != found[":today"]).fill_null(False)).any():
+        if hashed and (lapsed := (found[":hash"] != found[":current_hash"]).fill_null(False)).any():
             present &= ~lapsed
             changed = count(int(lapsed.sum()) // request.attempts, "case")
             self.warnings.append(f"The {self.setup.role}'s answers to {changed} have lapsed: the input has changed.")
-        found = found.drop(":id", ":attempt", ":hash", ":today", PRESENT, strict=False)
+        found = found.drop(":id", ":attempt", ":hash", ":current_hash", PRESENT, strict=False)
         return found.select(pl.when(present).then(pl.all()).name.keep(), present.alias(PRESENT))
 
     def _refuse_copied_truth(self, table: Table, rows: pl.DataFrame, cases: Cases) -> None:
@@ -196,14 +195,7 @@ class RecordedSource(Source):
             if name is None or field in self.columns or column_key(name) in self.columns:
                 continue
             read = [key for key in dict.fromkeys((field, column_key(name))) if key in rows]
-            taken = {
-                "id",
-                "attempt",
-                "split",
-                "must_pass",
-                *read,
-                *map(column_key, self.columns.values()),
-            }
+            taken = {"id", "attempt", "split", "must_pass", *read, *map(column_key, self.columns.values())}
             taken |= {column_key(other) for other in graded.values() if other} | {"label"}
             others = [key for key in table.frame.columns if key not in taken and key not in cases.values]
             if not read or (len(read) == 1 and not others):

@@ -41,7 +41,7 @@ def _similar(olds: dict[int, str], news: dict[int, str]) -> list[tuple[int, int]
     if len(olds) * len(news) > MOST_PAIRS:
         return []
     scores = [(-_likeness(old, new), old_at, new_at) for old_at, old in olds.items() for new_at, new in news.items()]
-    # The nothing after a final comma pairs with the last new item, so that `(x,)` comes back as a tuple.
+    # The empty piece after a final comma pairs with the last new item, so that `(x,)` comes back as a tuple.
     pairs = [(max(olds), max(news))] if olds and news and not olds[max(olds)] else []
     for score, old_at, new_at in sorted(scores):
         if -score >= SIMILAR and all((old_at - old) * (new_at - new) > 0 for old, new in pairs):
@@ -54,6 +54,5 @@ def _likeness(old: str, new: str) -> float:
     key = re.match(r"\s*return\b|[^:=\n]+[:=]", old)
     # A statement that has grown still holds most of its old text. A short phrase is inside another by chance.
     measure = partial_ratio if min(len(old), len(new)) > 15 else ratio
-    return max(ratio(old[:500], new[:500]), 0.9 * measure(old[:500], new[:500])) + (
-        SIMILAR if key and new.startswith(key[0]) else 0
-    )
+    likeness = max(ratio(old[:500], new[:500]), 0.9 * measure(old[:500], new[:500]))
+    return likeness + SIMILAR if key and new.startswith(key[0]) else likeness

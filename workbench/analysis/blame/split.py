@@ -158,7 +158,7 @@ class _Pair:
                 )
         last_old, last_new = kept[-1] if kept else (0, len(news) - 1)
         added = {
-            at: Splice(*_with_separator(self.new, news, at, before=at >= last_new), 0, "")
+            at: _cut(_with_separator(self.new, news, at, before=at >= last_new))
             for at in set(range(len(news))) - {new_at for _, new_at in kept}
         }
         following_kept, kept_old = iter(kept), dict(kept)
@@ -169,7 +169,8 @@ class _Pair:
                 continue
             back = self._put_back(olds, at, news[upcoming[1]], after=at > last_old)
             if at in moved and self.old[self.old.stripped(span)]:
-                yield TextChange((back, added.pop(moved[at])), news[moved[at]].start, *[self.old[span].strip()] * 2)
+                text = self.old[span].strip()
+                yield TextChange((back, added.pop(moved[at])), news[moved[at]].start, removed=text, added=text)
             elif self.old[self.old.stripped(span)] or not self.old.is_code:
                 yield TextChange((back,), back.start, self.old[span].strip(), "")
         for at, splice in added.items():
@@ -185,7 +186,7 @@ class _Pair:
 
         def splices(before: bool) -> tuple[Splice, ...]:
             spans = (_with_separator(self.new, items, at, before or at + 1 == len(items)) for at in range(len(texts)))
-            return tuple(Splice(*span, 0, "") for span in spans)
+            return tuple(map(_cut, spans))
 
         new_list = NewList(splice, splices(False), splices(True), final_comma=len(items) > len(texts))
         return [
@@ -207,6 +208,10 @@ class _Pair:
         if line_start is not None and self.old.text[span.end - 1] == "\n":
             place = line_start
         return Splice(place, place, span.start, self.old[span])
+
+
+def _cut(span: SyntaxSpan) -> Splice:
+    return Splice(span.start, span.end, old_start=0, old="")
 
 
 def _size(span: SyntaxSpan) -> int:

@@ -3,6 +3,7 @@
 import io
 
 import polars as pl
+from polars import col
 
 from workbench.analysis.history.store import History, Point
 from workbench.base.errors import InputError
@@ -10,8 +11,6 @@ from workbench.cases.former_names import translated
 from workbench.grading import columns
 from workbench.result.case_table import CaseTable
 from workbench.result.result import Result
-
-col = pl.col
 
 
 def packed(result: Result) -> tuple[bytes, bytes]:
@@ -30,7 +29,7 @@ def _aligned(history: History, point: Point, result: Result, wanted: list[str] |
         raise InputError(f"The history has no outcomes for {point.title}.")
     ids = pl.read_parquet(kept[point.ids])["id"]
     if result.cases.former_names:
-        then = _with_todays_names(pl.read_parquet(kept[point.outcomes]), result)
+        then = _with_current_names(pl.read_parquet(kept[point.outcomes]), result)
     else:
         then = pl.read_parquet(kept[point.outcomes], columns=wanted)
     if not ids.equals(result.cases.ids):
@@ -38,7 +37,7 @@ def _aligned(history: History, point: Point, result: Result, wanted: list[str] |
     return then.with_columns(asked=col("asked").fill_null(False) & col("label").eq_missing(result.gate.cases["label"]))
 
 
-def _with_todays_names(then: pl.DataFrame, result: Result) -> pl.DataFrame:
+def _with_current_names(then: pl.DataFrame, result: Result) -> pl.DataFrame:
     """A run from before a rename or a merge, as if it had used today's names. A later run is left as it was."""
     cases, spec = result.cases, result.suite.spec
     rights = {"label": cases.kind().right(then["label"], then["predicted"])} if spec.label else {}

@@ -6,12 +6,11 @@ from typing import Literal
 
 import polars as pl
 from msgspec import Struct
+from polars import col
 
 from workbench.analysis.rules.edit import without
 from workbench.analysis.rules.model import Rule, Series
 from workbench.analysis.rules.trials import Trials
-
-col = pl.col
 
 CoverKind = Literal["rule", "other label", "default", "several rules", "same outcome"]
 

@@ -1,8 +1,7 @@
 """Mines the phrases that failing cases share. Its counts are estimates, which choose what is worth running."""
 
 import polars as pl
-
-col = pl.col
+from polars import col
 
 _MOST_CASES, _MOST_CHARACTERS = 30_000, 3_000_000
 LEAST_SUPPORT = 2

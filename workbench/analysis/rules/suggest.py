@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 from msgspec import Struct, structs
+from polars import col
 
 from workbench.analysis.rules.book import AnswerField
 from workbench.analysis.rules.edit import beside
@@ -12,7 +13,6 @@ from workbench.analysis.rules.model import Rule
 from workbench.analysis.rules.phrases import Precedence, doubt, phrase_table, shared_phrases
 from workbench.analysis.rules.trials import Trials, broken, fixed
 
-col = pl.col
 _KEY = pl.concat_str("phrase", "label", separator="\n")
 
 FIRST_TRIED, THEN_TRIED, TRIED_AGAIN = 48, 18, 6

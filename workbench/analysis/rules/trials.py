@@ -5,14 +5,13 @@ from contextlib import contextmanager
 from functools import cached_property
 
 import polars as pl
+from polars import col
 
 from workbench.analysis.rules.book import RuleBook, run_readable
 from workbench.analysis.variants import Tried, Variant, Variants
 from workbench.base.errors import InputError
 from workbench.run.pipeline import Pipeline
 from workbench.systems.source import Job
-
-col = pl.col
 
 Trial = tuple[Mapping[str, str], pl.Series]
 """The new text of some files, and the row numbers of the cases to run with it."""

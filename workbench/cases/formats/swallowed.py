@@ -3,10 +3,9 @@
 from collections.abc import Callable
 
 import polars as pl
+from polars import col
 
 from workbench.base.errors import InputError
-
-col = pl.col
 
 
 class SwallowedRows(InputError):

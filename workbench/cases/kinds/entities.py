@@ -3,12 +3,11 @@
 import re
 
 import polars as pl
+from polars import col
 
 from workbench.cases.kinds.items import Item, entities_in
 from workbench.cases.kinds.label import matched
 from workbench.cases.kinds.lists import SetKind
-
-col = pl.col
 
 
 class EntitiesKind(SetKind):

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping
 
 import polars as pl
+from polars import col
 
 from workbench.cases.kinds.items import decoded
 from workbench.cases.spelling import respelled
 
-col = pl.col
 NONE = "(none)"
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 
 import polars as pl
+from polars import col
 
 from workbench.base.json_text import json_text
 from workbench.cases.kinds.items import Item, labels_in
 from workbench.cases.kinds.label import NONE, Kind, matched, numbered
 from workbench.cases.spelling import respelled
 
-col = pl.col
 _PLAIN_TEXT = r'"[^"\\\s\x00-\x1f][^"\\\x00-\x1f]*"'
 _PLAIN_LIST = rf"^\[(?:{_PLAIN_TEXT}(?:, ?{_PLAIN_TEXT})*)?\]$"
 _ITEM = {"label": pl.String, "value": pl.String, "start": pl.Int64, "end": pl.Int64}

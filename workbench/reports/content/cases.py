@@ -135,7 +135,7 @@ def _cells(view: CaseView, structured: bool) -> list[str]:
     new, old = view.candidate, view.baseline
     return [
         view.id,
-        " ".join(filter(None, [view.split, "must-pass" if view.must_pass else ""])),
+        view.place,
         view.expected,
         old.brief if old else "",
         new.brief if new else "",

@@ -2,6 +2,7 @@
 
 import polars as pl
 from msgspec import Struct
+from polars import col
 
 from workbench.gate.confusions import confusion_pairs
 from workbench.gate.rows import LineResult
@@ -10,7 +11,6 @@ from workbench.result.result import Result
 
 MOST_BARS, _MOST_LABELS, MOST_MISTAKES, BINS = 30, 12, 15, 20
 _NO_ANSWER = "(no answer)"
-col = pl.col
 
 
 class PlotBar(Struct, frozen=True):

@@ -42,12 +42,6 @@ def _answer(answer: Answer | None) -> Cell:
     return Cell("–", "muted") if answer is None else Cell(answer.brief, "plain" if answer.ok else "bad")
 
 
-def _place(view: CaseView) -> Cell:
-    return (
-        Cell(f"{view.split or ''} must-pass".lstrip(), "accent") if view.must_pass else Cell(view.split or "", "muted")
-    )
-
-
 def attempts_right(attempts: int) -> CaseColumn:
     def cell(view: CaseView) -> Cell:
         passes = view.candidate.passes if view.candidate else 0
@@ -59,7 +53,7 @@ def attempts_right(attempts: int) -> CaseColumn:
 OUTCOME = CaseColumn("", outcome, 1, priority=9)
 FLIP = CaseColumn("", _flip, 1, priority=9)
 ID = CaseColumn("id", lambda view: view.id, 14, priority=9)
-SPLIT = CaseColumn("split", _place, 18, priority=2)
+SPLIT = CaseColumn("split", lambda view: Cell(view.place, "accent" if view.must_pass else "muted"), 18, priority=2)
 EXPECTED = CaseColumn("expected", lambda view: view.expected, priority=6)
 EXPECTED_IF_ROOM = CaseColumn("expected", EXPECTED.cell, priority=3)
 """For lists in which the title or another column mostly tells what was expected."""

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import polars as pl
+from polars import col
 
 from workbench.base.words import one_line
 from workbench.gate.confusions import confusion_pairs
@@ -14,8 +15,6 @@ from workbench.result.result import Result
 from workbench.result.splits import split_cases
 from workbench.tui.widgets.columns import Cell, Column, Row
 from workbench.tui.widgets.tones import widest
-
-col = pl.col
 
 NAMED_UP_TO = 10
 """With more classes than this, the grid's columns are numbered, and the labels confused most stand together."""
