@@ -41,7 +41,7 @@ BATCH_SECONDS, BATCH_ROWS = 1.0, 10_000
 """Grading takes longer than a small variant does, so variants are graded together, up to this time and size."""
 CHANGEABLE_BYTES = 64 * limits.MB
 
-Rows = Sequence[int] | pl.Series
+_Rows = Sequence[int] | pl.Series
 Ended = tuple[int, pl.DataFrame | BaseException]
 """A variant's index, and its answers or what was raised."""
 
@@ -49,7 +49,7 @@ Ended = tuple[int, pl.DataFrame | BaseException]
 class Variant(Struct, frozen=True):
     files: Mapping[str, bytes | None]
     """The files that differ from the working tree's, by their paths from the project root. None removes one."""
-    rows: Rows | None = None
+    rows: _Rows | None = None
     """The cases to run, by their row numbers. None is every case."""
 
 

@@ -22,7 +22,7 @@ Force = Annotated[
     bool,
     typer.Option("--force", help="Write despite a leak, a duplicate or an unknown label. The ledger notes it."),
 ]
-Reason = Annotated[
+ReasonOption = Annotated[
     str,
     typer.Option(metavar="TEXT", show_default=False, help="Why. Needed if the change turns the verdict to PASS."),
 ]

@@ -81,7 +81,7 @@ class CaseEditor:
         suite = load_suite(self.path, self.overrides)
         finish_pending(suite)
         found = self._snapshot
-        if found is None or found.suite != suite or found.seen.changed():
+        if found is None or found.suite != suite or found.tracked.changed():
             self._snapshot = found = read_snapshot(suite, found)
         return found
 

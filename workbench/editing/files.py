@@ -28,9 +28,9 @@ class CaseFiles:
     """One change in the making. Rows are those of `cases`, which must be the files as they are."""
 
     def __init__(
-        self, suite: Suite, cases: Cases, parts: list[CaseFile], seen: TrackedFiles, cache: TableCache
+        self, suite: Suite, cases: Cases, parts: list[CaseFile], tracked: TrackedFiles, cache: TableCache
     ) -> None:
-        self.suite, self.cases, self.seen, self.cache = suite, cases, seen, cache
+        self.suite, self.cases, self.tracked, self.cache = suite, cases, tracked, cache
         self.splits = {table.name: split for table, split in parts}
         self.tables = {table.name: table for table, _ in parts}
         self.by_file = any(self.splits.values())
@@ -101,7 +101,7 @@ class CaseFiles:
         if name not in self.before:
             self.before[name] = data = storage.read_if_there(self.suite.root / name, name)
             # Rows are told by their place, so this must be the very file that they were read from.
-            if name in self.tables and sha256(data or b"").hexdigest() not in self.seen.digests().values():
+            if name in self.tables and sha256(data or b"").hexdigest() not in self.tracked.digests().values():
                 raise storage.ChangedMeanwhile(
                     "the file was changed meanwhile, so nothing was written. Try again.", name
                 )

@@ -27,7 +27,7 @@ class CaseSnapshot(Struct, frozen=True):
     suite: Suite
     cases: Cases
     parts: list[CaseFile]
-    seen: TrackedFiles
+    tracked: TrackedFiles
     guard: Guard
     cache: TableCache
 
@@ -69,17 +69,17 @@ class CaseSnapshot(Struct, frozen=True):
 
     def files(self) -> CaseFiles:
         """A change to these cases, with nothing in it yet."""
-        return CaseFiles(self.suite, self.cases, self.parts, self.seen, self.cache)
+        return CaseFiles(self.suite, self.cases, self.parts, self.tracked, self.cache)
 
 
 def read_snapshot(suite: Suite, earlier: CaseSnapshot | None = None) -> CaseSnapshot:
     """What is as it was in the `earlier` snapshot is not worked out again."""
-    seen, cache = TrackedFiles(suite.root), earlier.cache if earlier else TableCache()
-    parts = read_parts(suite, seen, cache)
+    tracked, cache = TrackedFiles(suite.root), earlier.cache if earlier else TableCache()
+    parts = read_parts(suite, tracked, cache)
     full = any(table.frame.height for table, _ in parts)
-    cases = build_cases(suite, parts, seen.fingerprint()) if full else _no_cases(suite, parts)
+    cases = build_cases(suite, parts, tracked.fingerprint()) if full else _no_cases(suite, parts)
     guard = Guard(suite, cases, veiled_cases(cases), earlier.guard if earlier else None)
-    return CaseSnapshot(suite, cases, parts, seen, guard, cache)
+    return CaseSnapshot(suite, cases, parts, tracked, guard, cache)
 
 
 def _no_cases(suite: Suite, parts: list[CaseFile]) -> Cases:

@@ -20,7 +20,7 @@ def _aligned(rows: Sequence[Sequence[str]], right: Collection[int] = ()) -> str:
     return "\n".join("  ".join(padded(at, cell) for at, cell in enumerate(row)).rstrip() for row in rows)
 
 
-def labels_text(entries: Sequence[LabelEntry]) -> str:
+def label_list_text(entries: Sequence[LabelEntry]) -> str:
     if not entries:
         return "There are no labels yet. `--means LABEL=TEXT` adds one."
     rows = [["label", *map(one_line, entries[0].counts), "meaning, or an example"]]

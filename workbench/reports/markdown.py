@@ -6,7 +6,7 @@ from html import escape
 from workbench.base.words import count, one_line
 from workbench.gate.status import RANK
 from workbench.reports.content.build import content_of
-from workbench.reports.content.model import Note, Section, Table
+from workbench.reports.content.model import Note, ReportTable, Section
 from workbench.reports.layout import SIGNS
 from workbench.reports.markup import code, grid, opening, prose
 from workbench.reports.report import Report
@@ -19,7 +19,7 @@ _VERDICT_SIGNS = {"pass": "✅", "fail": "❌", "undecided": "❓", "error": "�
 
 def markdown(reports: Sequence[Report]) -> bytes:
     reports = sorted(reports, key=lambda report: RANK[report.verdict])
-    top = [MARKER, f"**{tally(reports)}**" if len(reports) > 1 else ""]
+    top = [MARKER, f"**{markdown_tally(reports)}**" if len(reports) > 1 else ""]
     for most in (10, 3, 1):
         parts = [_joined(_suite(report, most)) for report in reports]
         if sum(map(len, parts)) < MOST_BYTES:
@@ -33,7 +33,7 @@ def markdown(reports: Sequence[Report]) -> bytes:
     return b"".join([_joined(top), *kept, _joined(end)]).rstrip() + b"\n"
 
 
-def tally(reports: Sequence[Report]) -> str:
+def markdown_tally(reports: Sequence[Report]) -> str:
     verdicts = [report.verdict for report in reports]
     counts = ", ".join(f"{verdicts.count(verdict)} {verdict}" for verdict in dict.fromkeys(verdicts))
     return f"{count(len(reports), 'suite')}: {counts}."
@@ -88,7 +88,7 @@ def _bullets(notes: list[Note]) -> str:
     return "\n".join(lines)
 
 
-def _table(table: Table) -> str:
+def _table(table: ReportTable) -> str:
     rows = [
         [code(cell, 240) if at in table.quoted else prose(cell, 120) for at, cell in enumerate(cells)]
         for _, cells in table.rows

@@ -7,7 +7,7 @@ from msgspec import structs
 from workbench.base.words import one_line
 from workbench.reports import headline
 from workbench.reports.content.build import content_of
-from workbench.reports.content.model import Block, Note, Section, Table
+from workbench.reports.content.model import Block, Note, ReportTable, Section
 from workbench.reports.layout import SIGNS, paint, table
 from workbench.reports.report import Report, of_result
 from workbench.result.result import Result
@@ -58,7 +58,7 @@ def _note(note: Note) -> list[str]:
     return [paint(f"  {sign}{one_line(note.text, 800)}", note.tone), *details]
 
 
-def _table(found: Table) -> list[str]:
+def _table(found: ReportTable) -> list[str]:
     rows = [(tone, ["" if at in found.long else cell for at, cell in enumerate(cells)]) for tone, cells in found.rows]
     header, *laid_out = table(found.header, rows, right=found.numbers, width=get_terminal_size((120, 0)).columns)
     lines = [header]

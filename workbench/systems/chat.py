@@ -222,7 +222,7 @@ class ChatSource(LiveSource):
 
     def identity(self) -> Identity:
         found = super().identity()
-        mark = fingerprint(msgspec.json.encode(self.settings(), order="sorted"), self.seen.fingerprint())
+        mark = fingerprint(msgspec.json.encode(self.settings(), order="sorted"), self.tracked.fingerprint())
         return structs.replace(found, name=self.setup.system.name or self.table.model, fingerprint=mark)
 
 

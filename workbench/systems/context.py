@@ -73,7 +73,7 @@ class ContextSource(Source):
     def _context(self) -> str:
         names: list[str] = []
         for pattern in listed(self.setup.system.context):
-            if not (found := self.seen.matching(pattern)):
+            if not (found := self.tracked.matching(pattern)):
                 raise self.setup.error(f"No file matches {pattern!r}.", "context")
             names += found
         return "\n\n".join(self.text_of(name, "context") for name in dict.fromkeys(names))
@@ -129,7 +129,7 @@ class ContextSource(Source):
         if strange := [label for label in cases.labels() if label.lower() not in VERDICTS]:
             message = f"A judge answers pass or fail, so the labels must be those, and not {some(strange, 3)}."
             raise self.setup.suite.error(message, "label")
-        told = {name for part in (self, *self.parts[1:]) for name in part.seen.digests()}
+        told = {name for part in (self, *self.parts[1:]) for name in part.tracked.digests()}
         for name in sorted(told & {table.name for table in cases.tables}):
             raise self.setup.error(
                 f"{name} holds the verdicts that the judge is tested on, so it may not read it.", "context"
@@ -137,10 +137,10 @@ class ContextSource(Source):
 
     def _keep_files(self) -> None:
         for part in self.parts:
-            self.seen.files |= part.seen.files
+            self.tracked.files |= part.tracked.files
 
     def files(self) -> list[TrackedFiles]:
-        return [self.seen, *(part.seen for part in list(self.parts))]
+        return [self.tracked, *(part.tracked for part in list(self.parts))]
 
     def identity(self) -> Identity:
         own, parts = super().identity(), [part.identity() for part in self.parts]
@@ -148,7 +148,7 @@ class ContextSource(Source):
             parts[0],
             name=self.setup.system.name or parts[0].name,
             threshold=own.threshold,
-            fingerprint=fingerprint(self.seen.fingerprint(), *(part.fingerprint for part in parts)),
+            fingerprint=fingerprint(self.tracked.fingerprint(), *(part.fingerprint for part in parts)),
             files={name: digest for each in (own, *parts) for name, digest in each.files.items()},
         )
 

@@ -112,7 +112,7 @@ class GitSource(Source):
     def doubt(self, inputs: pl.Series | None = None, candidate: Collection[Path] = ()) -> str | None:
         if not (self.inner and self._checkout):
             return None
-        read = {path: digest for seen in self.inner.files() for path, (_, digest) in seen.files.copy().items()}
+        read = {path: digest for tracked in self.inner.files() for path, (_, digest) in tracked.files.copy().items()}
         faults = dict(self._checkout.faults(read, candidate))
         if inputs is not None and (found := [path.name for path in faults if path in read and path.suffix]):
             # A file that a case names, such as its picture, is part of that case and not of the system.

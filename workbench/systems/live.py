@@ -52,8 +52,8 @@ class LiveSource(Source):
 
     def start(self) -> None:
         for pattern in self.setup.system.watch:
-            for name in self.seen.matching(pattern):
-                self.seen.note(name)
+            for name in self.tracked.matching(pattern):
+                self.tracked.note(name)
 
     def call(self, inputs: pl.Series, structured: bool, veiled: bool, deliver: Deliver, job: Job) -> None:
         """Ask about every input. A failure on one is a row from `shape.failure`, never an exception."""
@@ -87,7 +87,7 @@ class LiveSource(Source):
         table = structs.replace(system, chat=chat, name=None, threshold=None, timeout=1, workers=None, paid=None)
         score = setup.suite.spec.score
         read = setup.use or (setup.fields, setup.suite.spec.label, score and [score.positive])
-        return table, setup.given, read, self.seen.patterns
+        return table, setup.given, read, self.tracked.patterns
 
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
         import polars as pl
@@ -132,7 +132,9 @@ class LiveSource(Source):
         return rows.join(self._memory, on=_KEY, how="left", maintain_order="left").drop(_KEY).rechunk()
 
     def _named_by(self, request: Request) -> set[str]:
-        names = {path.name for path, (_, digest) in self.seen.files.copy().items() if digest and path.suffix != ".py"}
+        names = {
+            path.name for path, (_, digest) in self.tracked.files.copy().items() if digest and path.suffix != ".py"
+        }
         if not names:
             return self._veiled_files
         inputs = request.cases.inputs.filter(request.veiled)
@@ -181,7 +183,7 @@ class LiveSource(Source):
             questions = questions.filter(~pl.col(_KEY).is_in(self._memory[_KEY].implode()))
         paid, store = self.setup.system.is_paid, None
         if paid and job.store and questions.height:
-            store = Store(self.setup, self.settings(), self.seen)
+            store = Store(self.setup, self.settings(), self.tracked)
             asked = questions.select("input", "attempt" if "attempt" in questions else pl.lit(0)).iter_rows()
             names = [question_key(text, structured, attempt) for text, attempt in asked]
             questions = questions.with_columns(question=pl.Series(names))

@@ -90,11 +90,11 @@ class PythonSource(LiveSource):
         """As a system does that learns from the dev cases of a file with both splits."""
         cases, root = self._cases, self.setup.suite.root
         paths = [root / table.name for table in cases.tables] if cases else []
-        read = [number for number, path in enumerate(paths) if not path.is_dir() and self.seen.copies_of(path)]
+        read = [number for number, path in enumerate(paths) if not path.is_dir() and self.tracked.copies_of(path)]
         for number, path in enumerate(paths):
             if cases and path.is_dir():  # It has a file for each case, which that case's id names.
                 files = cases.ids.filter(cases.meta["holdout"] & (cases.meta["file"] == number))
-                if not self.seen.files.keys().isdisjoint(Path(os.path.normpath(path / file)) for file in files):
+                if not self.tracked.files.keys().isdisjoint(Path(os.path.normpath(path / file)) for file in files):
                     return True
         return bool(cases and read and (cases.meta["holdout"] & cases.meta["file"].is_in(read)).any())
 
@@ -209,9 +209,9 @@ class PythonSource(LiveSource):
         for path, state in files.items():
             if state is None:
                 self.written.add(path)
-                self.seen.files.pop(path, None)
+                self.tracked.files.pop(path, None)
             elif path not in self.written:
-                self.seen.files.setdefault(path, state)
+                self.tracked.files.setdefault(path, state)
 
     def changed(self) -> Path | None:
         return super().changed() or self.expired

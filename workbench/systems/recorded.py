@@ -53,7 +53,7 @@ class RecordedSource(Source):
         self.warnings = []
         if name is None:
             # From git, the cases file's own columns are those of that commit.
-            holder = load_cases(self.setup.suite, self.seen) if self.setup.shielded else cases
+            holder = load_cases(self.setup.suite, self.tracked) if self.setup.shielded else cases
             rows = self._own_columns(holder, request.attempts)
             self._content = holder.fingerprint
             if holder is cases:
@@ -75,7 +75,7 @@ class RecordedSource(Source):
         own = self.setup.suite.spec.reading
         # `columns` and `sheet` describe the case files, and an answer is no tool's annotation.
         options = own if is_case_file else ReadOptions(encoding=own.encoding, graded=())
-        table = read_table(self.seen.read(name), name, options)
+        table = read_table(self.tracked.read(name), name, options)
         if "workbench_answers" in table.frame:
             head = table.frame.filter(pl.col("workbench_answers").is_not_null())
             if set(head["workbench_answers"]) != {str(ANSWERS_FORMAT)}:

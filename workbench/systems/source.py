@@ -173,7 +173,7 @@ class Source:
 
     def __init__(self, setup: Setup, pool: WorkerPool) -> None:
         self.setup, self.pool = setup, pool
-        self.seen = TrackedFiles(setup.suite.root)
+        self.tracked = TrackedFiles(setup.suite.root)
         self.version: str | None = None
         self.shipped: ShippedScoring | None = None
         """Known of a commit, and of answers that we recorded."""
@@ -206,7 +206,7 @@ class Source:
         from workbench.base.storage import decode
 
         try:
-            text = decode(self.seen.read(name, limits.ANSWER_BYTES), name).replace("\r\n", "\n").strip()
+            text = decode(self.tracked.read(name, limits.ANSWER_BYTES), name).replace("\r\n", "\n").strip()
         except InputError as error:
             raise self.setup.error(str(error), *key) from None
         if not text:
@@ -224,13 +224,13 @@ class Source:
         raise NotImplementedError
 
     def files(self) -> list[TrackedFiles]:
-        return [self.seen]
+        return [self.tracked]
 
     def changed(self) -> Path | None:
-        return next(filter(None, (seen.changed() for seen in self.files())), None)
+        return next(filter(None, (tracked.changed() for tracked in self.files())), None)
 
     def folders(self) -> set[Path]:
-        return {folder for seen in self.files() for folder in seen.folders()}
+        return {folder for tracked in self.files() for folder in tracked.folders()}
 
     @property
     def columns(self) -> dict[str, str]:
@@ -242,8 +242,8 @@ class Source:
         target = getattr(system, system.kind) or sorted(system.columns.items())
         name = system.name or self.version or scrubbed(" ".join(system.command or ()))
         name = name or (target if isinstance(target, str) else self.setup.role)
-        mark = fingerprint(repr(target), self.seen.fingerprint())
-        return Identity(name, system.kind, mark, self.seen.digests(), self.setup.suite.spec.threshold_of(system))
+        mark = fingerprint(repr(target), self.tracked.fingerprint())
+        return Identity(name, system.kind, mark, self.tracked.digests(), self.setup.suite.spec.threshold_of(system))
 
     def close(self) -> None:
         """End its processes."""

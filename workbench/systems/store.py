@@ -53,8 +53,8 @@ def question_key(text: str, structured: bool, attempt: int) -> str:
 
 
 class Store:
-    def __init__(self, setup: Setup, settings: object, seen: TrackedFiles) -> None:
-        self.setup, self.root, self.seen = setup, setup.working_root, seen
+    def __init__(self, setup: Setup, settings: object, tracked: TrackedFiles) -> None:
+        self.setup, self.root, self.tracked = setup, setup.working_root, tracked
         self.folder = Path("answers", fingerprint(msgspec.json.encode(settings, order="sorted")))
         self.version: str | None = None
         self.others: list[str] = []
@@ -68,8 +68,8 @@ class Store:
     def find(self, questions: set[str]) -> dict[str, Row]:
         """The newest answer to each question that has one."""
         found: dict[str, _Answer] = {}
-        digest = cache(lambda name: digest_of(str(self.seen.root / name)))
-        mark, environment = cache(lambda name: file_mark(self.seen.root / name)), cache(self._environment)
+        digest = cache(lambda name: digest_of(str(self.tracked.root / name)))
+        mark, environment = cache(lambda name: file_mark(self.tracked.root / name)), cache(self._environment)
         for path in sorted((self.root / NAME / self.folder).glob("*.jsonl")):
             for number, entry in enumerate(_entries(path)):
                 if isinstance(entry, _Head):
@@ -82,7 +82,7 @@ class Store:
                         break
                     self.version, self.others = entry.version, sorted({*self.others, *entry.others})
                     for name in entry.files:
-                        self.seen.note(name)
+                        self.tracked.note(name)
                 elif number == 0:
                     break
                 elif entry.question in questions:
@@ -90,14 +90,16 @@ class Store:
         return {question: entry.row | {STORED: entry.at[:19] + "+00:00"} for question, entry in found.items()}
 
     def _environment(self, files: tuple[str, ...]) -> str:
-        return "" if self.setup.system.chat else environment_mark(self.seen.root, files)
+        return "" if self.setup.system.chat else environment_mark(self.tracked.root, files)
 
     @cached_property
     def _unseen(self) -> dict[str, str]:
         names = program_files(self.setup.suite) if self.setup.system.command else ()
         # A file that has changed since the asking began is the program's own output.
-        older = (name for name in names if (stamp := stamp_of(str(self.seen.root / name))) and stamp[2] < self._began)
-        return {name: file_mark(self.seen.root / name) for name in older}
+        older = (
+            name for name in names if (stamp := stamp_of(str(self.tracked.root / name))) and stamp[2] < self._began
+        )
+        return {name: file_mark(self.tracked.root / name) for name in older}
 
     def keep(self, answers: dict[str, Row], version: str | None, others: set[str]) -> None:
         """Failures are left out, so that the next run tries again. So is an answer that holds a secret."""
@@ -109,15 +111,15 @@ class Store:
         ]
         if not lines:
             return
-        state = len(self.seen.files), version, len(others)
+        state = len(self.tracked.files), version, len(others)
         try:
-            read = self.seen.files.copy() if state != self._state else None
+            read = self.tracked.files.copy() if state != self._state else None
             if self._file is None or not self._file.exists() or (read is not None and not self._told <= set(read)):
-                read, self._told = self.seen.files.copy(), set()
+                read, self._told = self.tracked.files.copy(), set()
                 self._file = cache_folder(self.root) / self.folder / f"{fingerprint(at, str(os.getpid()))}.jsonl"
                 self._file.parent.mkdir(parents=True, exist_ok=True)
             if read is not None:
-                files = {os.path.relpath(path, self.seen.root): read[path][1] for path in set(read) - self._told}
+                files = {os.path.relpath(path, self.tracked.root): read[path][1] for path in set(read) - self._told}
                 unseen = {} if self._told else self._unseen
                 head = _Head(_FORMAT, files, version, sorted(others), unseen, self._environment((*files, *unseen)))
                 lines.insert(0, msgspec.json.encode(head))

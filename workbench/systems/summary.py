@@ -26,7 +26,7 @@ class Summary(Struct, frozen=True):
 class SummarySource(Source):
     def summary(self) -> Summary:
         name = self.setup.system.summary or ""
-        text = decode(self.seen.read(name, limits.SUITE_BYTES * 16), name)
+        text = decode(self.tracked.read(name, limits.SUITE_BYTES * 16), name)
         places = [1]
 
         def number(written: str) -> float:

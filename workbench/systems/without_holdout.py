@@ -56,7 +56,7 @@ class WithoutHoldout(PythonSource):
         self.forget()
         self._may_write, copies = True, without_holdout(self.setup.suite) | self._copies
         if self.has_read_holdout() or any(
-            path.resolve() in self.seen.files or path in self.seen.files for path in copies
+            path.resolve() in self.tracked.files or path in self.tracked.files for path in copies
         ):
             self._lay_out(copies)
 
@@ -78,7 +78,7 @@ class WithoutHoldout(PythonSource):
         return found
 
     def _read(self, paths: list[Path]) -> str:
-        return some([self.setup.suite.shown(path) for path in paths if path in self.seen.files], 3)
+        return some([self.setup.suite.shown(path) for path in paths if path in self.tracked.files], 3)
 
     def _mirrored(self, path: Path) -> Path:
         assert self._scratch
@@ -94,14 +94,14 @@ class WithoutHoldout(PythonSource):
     def _lay_out(self, copies: dict[Path, bytes | None]) -> None:
         """A mirror of the project, with real copies of what the candidate has read and links to the rest."""
         home, self._copies = self.setup.home, copies
-        self._copies |= {other: data for path, data in self._copies.items() for other in self.seen.copies_of(path)}
+        self._copies |= {other: data for path, data in self._copies.items() for other in self.tracked.copies_of(path)}
         self._scratch = tempfile.TemporaryDirectory(prefix="workbench-")
         self._mirrored(home).mkdir(parents=True)
         mirror = Mirror(str(home), str(self._mirrored(home)))
         mirror.reset()
         # What it wrote after reading the real file, such as a model, may hold the holdout too.
         contents = {path: None for path in self.written if path.is_file()} | self._copies
-        for path in (self.setup.suite.root, *self.seen.files, *contents):
+        for path in (self.setup.suite.root, *self.tracked.files, *contents):
             if path.is_relative_to(home):
                 name = os.path.relpath(path, home)
                 if path in contents:
@@ -143,13 +143,13 @@ class WithoutHoldout(PythonSource):
             if state is None:
                 super().note_files({real: None})
             elif real not in self.written:
-                self.seen.note(real)
+                self.tracked.note(real)
         if files:
             self._search_other_tables()
 
     def _search_other_tables(self) -> None:
         cases, suite = self._cases, self.setup.suite
-        tables = {path for path in self.seen.files if path.name.endswith((*TABLES, ".json"))} - self._searched
+        tables = {path for path in self.tracked.files if path.name.endswith((*TABLES, ".json"))} - self._searched
         if not (tables and cases) or self.setup.role != "candidate":
             return
         from workbench.systems.labelled_copies import holdout_rows

@@ -15,7 +15,7 @@ from msgspec import Struct, structs
 from workbench.analysis.blame.align import aligned, opcodes
 from workbench.analysis.blame.phrases import phrases_in
 from workbench.analysis.blame.splice import NewList, Splice
-from workbench.analysis.blame.syntax import COMMENT, NESTED, STRING, SourceText, SyntaxSpan, syntax_tree
+from workbench.analysis.blame.syntax import COMMENT, NESTED, STRING, SourceText, SyntaxSpan, source_text
 
 CODE_SEPARATORS = (",", r"\b(?:or|and)\b|\|\||&&", r"\|")
 PROSE_SEPARATORS = (r"\n\s*", r"\|", ";", r"(?<=[.!?。])[ \t]+", "[,，、]")
@@ -37,7 +37,7 @@ class TextChange(Struct, frozen=True):
 
 def changes(name: str, old: str, new: str) -> list[TextChange]:
     """The changes from `old` to `new`, in the file's order. Those to comments or to layout alone are left out."""
-    pair = _Pair(syntax_tree(name, old), syntax_tree(name, new), is_python=name.endswith(".py"))
+    pair = _Pair(source_text(name, old), source_text(name, new), is_python=name.endswith(".py"))
     return sorted(pair.blocks(SyntaxSpan(0, len(old)), SyntaxSpan(0, len(new))), key=lambda change: change.at)
 
 

@@ -132,7 +132,7 @@ class SourceText:
 
 
 @lru_cache(maxsize=64)
-def syntax_tree(name: str, text: str) -> SourceText:
+def source_text(name: str, text: str) -> SourceText:
     language = LANGUAGES.get(PurePath(name).suffix.lower())
     if language is None or len(text) > LEXED_CHARACTERS:
         return SourceText(

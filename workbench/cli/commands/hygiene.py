@@ -5,7 +5,7 @@ import typer
 
 from workbench.base.errors import InputError, suggest
 from workbench.cli import options
-from workbench.cli.editing import DryRun, Reason, refusals, tell
+from workbench.cli.editing import DryRun, ReasonOption, refusals, tell
 from workbench.cli.output import say, say_json
 from workbench.cli.running import running
 from workbench.suite.overrides import Overrides
@@ -25,7 +25,7 @@ def command(
         str,
         typer.Option(metavar="PERCENT", show_default=False, help="Only pairs at least this alike, or a range: 80-90."),
     ] = "",
-    reason: Reason = "",
+    reason: ReasonOption = "",
     dry_run: DryRun = False,
     run: Annotated[bool, typer.Option(help="Run the systems, for the findings that need their answers.")] = True,
     limit: Annotated[int, typer.Option(min=1, help="List at most this many findings of a kind.")] = 5,

@@ -8,7 +8,7 @@ import typer
 from workbench.base.errors import InputError
 from workbench.base.words import column_key, printable
 from workbench.cli import options
-from workbench.cli.editing import DryRun, LabelledBy, Reason, editor_named, refusals, tell
+from workbench.cli.editing import DryRun, LabelledBy, ReasonOption, editor_named, refusals, tell
 from workbench.cli.output import say
 from workbench.cli.reading import ColumnNames, Encoding, Sheet, read_options
 from workbench.suite.reading import ReadOptions
@@ -38,7 +38,7 @@ def command(
     update: Annotated[
         bool, typer.Option("--update", help="Apply the corrections in an exported file. Previews in a terminal.")
     ] = False,
-    reason: Reason = "",
+    reason: ReasonOption = "",
     force: Annotated[
         bool, typer.Option("--force", help="With --update: accept a new label, a leak, or a file that is no export.")
     ] = False,

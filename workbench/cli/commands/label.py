@@ -6,7 +6,7 @@ import typer
 from workbench.base.errors import InputError
 from workbench.base.words import count
 from workbench.cli import options
-from workbench.cli.editing import LabelledBy, Reason, editor_named, tell
+from workbench.cli.editing import LabelledBy, ReasonOption, editor_named, tell
 from workbench.cli.output import say
 
 
@@ -21,7 +21,7 @@ def command(
     ] = 0,
     second: Annotated[list[str] | None, typer.Option(metavar="ID", help="Queue this case for a second label.")] = None,
     settle: Annotated[str | None, typer.Option(metavar="ID=LABEL", help="Settle a dispute. Needs --reason.")] = None,
-    reason: Reason = "",
+    reason: ReasonOption = "",
 ) -> None:
     """Write cases in a form, or label the rows in the queue.
 

@@ -8,7 +8,7 @@ import typer
 from workbench.base.errors import InputError
 from workbench.base.words import one_line
 from workbench.cli import options
-from workbench.cli.editing import DryRun, Reason, editor_named, refusals, tell
+from workbench.cli.editing import DryRun, ReasonOption, editor_named, refusals, tell
 from workbench.cli.output import say, say_json, watched_job
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def command(
     suspects: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="List the N cases whose label is likeliest to be wrong.")
     ] = None,
-    reason: Reason = "",
+    reason: ReasonOption = "",
     dry_run: DryRun = False,
     force: Annotated[bool, typer.Option("--force", help="Let --set give a label that is not on the list.")] = False,
     as_json: options.AsJson = False,
@@ -79,13 +79,13 @@ def _pair(text: str, usage: str) -> tuple[str, str]:
 
 def _show_labels(snapshot: CaseSnapshot, as_json: bool) -> None:
     from workbench.editing.label_list import label_list
-    from workbench.reports.labels import labels_text
+    from workbench.reports.labels import label_list_text
 
     entries = sorted(label_list(snapshot), key=lambda entry: entry.label.casefold())
     if as_json:
         say_json({"format": 1, "labels": entries})
     else:
-        say(labels_text(entries))
+        say(label_list_text(entries))
 
 
 def _show_suspects(snapshot: CaseSnapshot, most: int, as_json: bool) -> None:

@@ -5,7 +5,7 @@ import typer
 
 from workbench.base.errors import InputError
 from workbench.cli import options
-from workbench.cli.editing import DryRun, Force, Reason, editor_named, refusals, tell
+from workbench.cli.editing import DryRun, Force, ReasonOption, editor_named, refusals, tell
 
 
 def command(
@@ -13,7 +13,7 @@ def command(
     ids: Annotated[list[str], typer.Argument(metavar="ID...", help="The cases, by id or as FILE:LINE.")],
     split: Annotated[str | None, typer.Option("--split", "--to", metavar="NAME", help="Where they go.")] = None,
     delete: Annotated[bool, typer.Option("--delete", help="Delete them instead.")] = False,
-    reason: Reason = "",
+    reason: ReasonOption = "",
     dry_run: DryRun = False,
     force: Force = False,
     as_json: options.AsJson = False,

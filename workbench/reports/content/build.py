@@ -4,7 +4,7 @@ from workbench.base.words import count
 from workbench.reports.content.cases import case_sections, split_notes
 from workbench.reports.content.changes import blame_section, gate_section, traffic_section
 from workbench.reports.content.lines import line_sections
-from workbench.reports.content.model import Block, Content, Note, Section, Table, left_out
+from workbench.reports.content.model import Block, Content, Note, ReportTable, Section, left_out
 from workbench.reports.headline import short
 from workbench.reports.report import Report
 from workbench.reports.review import review_heading
@@ -40,7 +40,7 @@ def _subject(report: Report) -> list[Note]:
 def _usage(result: Result) -> Section | None:
     if not (rows := usage_rows(result)):
         return None
-    blocks: list[Block] = [Table(rows[0], [(None, row) for row in rows[1:]], numbers=range(1, len(rows[0])))]
+    blocks: list[Block] = [ReportTable(rows[0], [(None, row) for row in rows[1:]], numbers=range(1, len(rows[0])))]
     return Section("Usage", [*blocks, Note(heaviest)] if (heaviest := heaviest_cases(result)) else blocks)
 
 

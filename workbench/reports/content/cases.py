@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from workbench.base.words import count
 from workbench.gate.diff import paired_words
-from workbench.reports.content.model import Block, Note, Section, Table, left_out
+from workbench.reports.content.model import Block, Note, ReportTable, Section, left_out
 from workbench.reports.culprits import faults
 from workbench.reports.layout import SIGNS
 from workbench.result.case_table import Answer, CaseTable, CaseView
@@ -120,13 +120,13 @@ def _section(title: str, table: CaseTable, cases: pl.Series, rows: pl.Series, mo
     return Section(f"{title} ({by_split(table.result, cases)})", blocks)
 
 
-def case_table(result: Result, views: list[CaseView], outcomes: list[str] | None = None) -> Table:
+def case_table(result: Result, views: list[CaseView], outcomes: list[str] | None = None) -> ReportTable:
     """`outcomes` are for a list whose cases did not all fare alike."""
     rows = [
         (outcome, [f"{SIGNS[outcome]} {outcome}" if outcome else "", *_cells(view, result.cases.structured)])
         for view, outcome in zip_longest(views, outcomes or ())
     ]
-    return Table(("outcome", *_HEADER), rows, quoted=(1, *range(3, 10)), long=(7, 8, 9))
+    return ReportTable(("outcome", *_HEADER), rows, quoted=(1, *range(3, 10)), long=(7, 8, 9))
 
 
 def _cells(view: CaseView, structured: bool) -> list[str]:

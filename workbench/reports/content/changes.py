@@ -3,7 +3,7 @@
 from workbench.base.words import count, one_line
 from workbench.reports.blame import UNEXPLAINED, cases_words, commit_words, together_words
 from workbench.reports.content.cases import by_split
-from workbench.reports.content.model import Block, Note, Section, Table, left_out
+from workbench.reports.content.model import Block, Note, ReportTable, Section, left_out
 from workbench.reports.review import difference_state, ordered, remedy, review_heading
 from workbench.result.result import Result
 from workbench.result.review import MovedLine, Review
@@ -43,7 +43,7 @@ def blame_section(result: Result, most: int) -> Section | None:
     ]
     blocks: list[Block] = []
     if rows:
-        blocks.append(Table(("where", "edit", "broke", "fixed", "if undone", "commit"), rows, quoted=(0, 1)))
+        blocks.append(ReportTable(("where", "edit", "broke", "fixed", "if undone", "commit"), rows, quoted=(0, 1)))
     blocks += [
         Note(f"{together_words(blame, group)} together broke {cases_words(group.cases, 0)}.", "fail")
         for group in together[:most]
@@ -71,7 +71,7 @@ def gate_section(review: Review, most: int = 10) -> Section | None:
     blocks.append(Note(review_heading(review), details=review.old_problems[: min(most, _MOST_OLD_PROBLEMS)]))
     if review.moved:
         rows = [(None, _moved_cells(line)) for line in review.moved[:most]]
-        blocks.append(Table(("the same candidate", "old gate", "new gate"), rows, numbers=(1, 2)))
+        blocks.append(ReportTable(("the same candidate", "old gate", "new gate"), rows, numbers=(1, 2)))
         blocks += left_out(len(review.moved) - most, "row", "")
     if review.unexplained:
         blocks.append(
@@ -100,7 +100,9 @@ def traffic_section(result: Result, most: int) -> Section | None:
         rows = [
             (None, [flow_title(found, it), f"{it.count:,}", it.edit or "", *(it.examples or [""])[:1]]) for it in flows
         ]
-        blocks.append(Table(("baseline → candidate", "inputs", "edit", "example"), rows, numbers=(1,), quoted=(2, 3)))
+        blocks.append(
+            ReportTable(("baseline → candidate", "inputs", "edit", "example"), rows, numbers=(1,), quoted=(2, 3))
+        )
     if len(found.flows) > len(flows):
         blocks.append(Note("`workbench traffic` also lists the smaller moves.", "dim"))
     return Section("Traffic", blocks)

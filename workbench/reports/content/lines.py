@@ -5,7 +5,7 @@ from workbench.gate.advice import flips_needed
 from workbench.gate.bounds import TOLERANCE
 from workbench.gate.rows import LineResult
 from workbench.gate.verdict import Gate
-from workbench.reports.content.model import Block, Note, Section, Table, left_out
+from workbench.reports.content.model import Block, Note, ReportTable, Section, left_out
 from workbench.reports.headline import interval
 from workbench.reports.layout import SIGNS
 from workbench.reports.report import Report
@@ -62,7 +62,7 @@ def _gain(row: LineResult) -> float:
 def _table(rows: list[LineResult], gate: Gate | None, most: int) -> list[Block]:
     shown = [(_tone(row), _cells(row, gate if at < _ROWS_WITH_ADVICE else None)) for at, row in enumerate(rows[:most])]
     header = ("line", "baseline", "value", "change", "bound", "interval", "")
-    return [Table(header, shown, numbers=(1, 2, 3)), *left_out(len(rows) - most, "row")] if rows else []
+    return [ReportTable(header, shown, numbers=(1, 2, 3)), *left_out(len(rows) - most, "row")] if rows else []
 
 
 def _tone(row: LineResult) -> str | None:

@@ -18,7 +18,7 @@ class Note(Struct, frozen=True):
     """A part of the text that is code, or users' text."""
 
 
-class Table(Struct, frozen=True):
+class ReportTable(Struct, frozen=True):
     """Layouts leave out a column that has nothing in it."""
 
     header: Sequence[str]
@@ -36,7 +36,7 @@ class Table(Struct, frozen=True):
         return [at for at in range(len(self.header)) if any(cells[at] for _, cells in self.rows)]
 
 
-Block = Note | Table
+Block = Note | ReportTable
 
 
 class Section(Struct, frozen=True):

@@ -11,15 +11,15 @@ from workbench.base.words import one_line, printable
 from workbench.gate.status import RANK
 from workbench.reports.content.build import content_of
 from workbench.reports.content.cases import case_table, is_compared, split_counts
-from workbench.reports.content.model import Note, Table
+from workbench.reports.content.model import Note, ReportTable
 from workbench.reports.html.plots import confusions, line_bars, score_histogram
 from workbench.reports.layout import SIGNS
-from workbench.reports.markdown import tally
+from workbench.reports.markdown import markdown_tally
 from workbench.reports.report import Report
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.result.result import Result
 
-MOST_CASES, LONGEST_CELL = 5000, 2000
+_MOST_CASES, LONGEST_CELL = 5000, 2000
 MEANINGS = {
     "pass": "This change meets every requirement that the team has set.",
     "fail": "This change does not meet the requirements that the team has set.",
@@ -43,7 +43,7 @@ def html_page(reports: Sequence[Report]) -> bytes:
     script = files(__package__).joinpath("search.js").read_text("utf-8")
     page = templates.get_template("page.html").render(
         suites=[_suite(report) for report in reports],
-        tally=tally(reports),
+        tally=markdown_tally(reports),
         signs=SIGNS,
         longest=LONGEST_CELL,
         script=script,
@@ -68,11 +68,11 @@ def _suite(report: Report) -> dict[str, object]:
     }
 
 
-def _cases(result: Result) -> Table:
+def _cases(result: Result) -> ReportTable:
     """Where there are too many, those that flipped or fail are kept."""
     table, compared = CaseTable(result), is_compared(result)
     flipped = [table.flips == how for how in ("broken", "fixed")] if compared else []
-    views = table.views(table.readable_first(table.new["asked"], *flipped, table.failing).head(MOST_CASES))
+    views = table.views(table.readable_first(table.new["asked"], *flipped, table.failing).head(_MOST_CASES))
 
     def outcome(view: CaseView) -> str:
         if compared and view.flip in ("broken", "fixed"):
