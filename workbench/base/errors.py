@@ -34,14 +34,18 @@ class NeedsOption(InputError):
         self.option, self.proposal = option, proposal
 
 
-def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence to append to a message about an unknown name."""
+def closest(word: str, known: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 
+    return next(iter(get_close_matches(word.lower(), known, n=1, cutoff=0.6)), None)
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence to append to a message about an unknown name."""
     names = sorted(set(known))
-    if close := get_close_matches(word.lower(), names, n=1, cutoff=0.6):
-        return f" Did you mean {close[0]!r}?"
-    # Long names are no names: a file without a header has a case's text in their place.
+    if close := closest(word, names):
+        return f" Did you mean {close!r}?"
+    # Long names are not listed, since a file without a header has a case's text in their place.
     short = all(len(name) <= 30 and name.count("_") < 4 for name in names)
     return f" Choose from: {', '.join(names)}." if short and 0 < len(names) <= 30 else ""
 
@@ -52,7 +56,7 @@ def reportable(error: BaseException) -> InputError:
 
 
 def unexpected(error: BaseException) -> InputError:
-    """A fault of our own, told without its message, which might quote a veiled case."""
+    """A fault in the workbench itself. Its message is left out, since that might quote a veiled case."""
     import os
     import traceback
 

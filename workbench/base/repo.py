@@ -1,4 +1,4 @@
-"""The little that we ask of git."""
+"""The git commands that the workbench runs."""
 
 import os
 import shutil

@@ -76,8 +76,8 @@ _locks = _Locks()
 def locked(path: Path) -> Iterator[None]:
     """Keep other workbenches and threads from writing `path`. One thread may enter again.
 
-    The lock is on the file's folder, which is made if it is missing. A rename cannot slip from under that lock,
-    it leaves no file behind, it holds between users, and the system frees it when a process dies.
+    The lock is on the file's folder, which is made if it is missing. Such a lock outlasts a rename of the file,
+    leaves no lock file behind, works between users, and is freed when a process dies.
     """
     import fcntl
 

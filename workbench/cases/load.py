@@ -10,7 +10,7 @@ from unicodedata import normalize
 import polars as pl
 from msgspec import structs
 
-from workbench.base.errors import InputError, suggest
+from workbench.base.errors import InputError, closest, suggest
 from workbench.base.tracked_files import TrackedFiles
 from workbench.base.words import column_key, one_line
 from workbench.cases.cells import flags
@@ -154,7 +154,7 @@ def _check_columns(suite: Suite, table: Table) -> None:
     if wanted and not any(key in columns or key.split(".")[0] in columns for key in wanted):
         hint = suggest(wanted[0], columns)
         # With no name that we know, the header may be missing, and these "names" the text of a case.
-        if "Did you" not in hint and not {*named, *RESERVED} & set(columns):
+        if not closest(wanted[0], columns) and not {*named, *RESERVED} & set(columns):
             hint = " If its first row is a case, name the columns with `columns`."
         message = f"{table.name} has no column {wanted[0]!r}.{hint}"
         raise suite.error(message, "input")

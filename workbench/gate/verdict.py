@@ -32,7 +32,7 @@ def other_worlds(evidence: Evidence) -> Iterator[tuple[str, Evidence]]:
 
 
 class VerdictSummary:
-    """The verdict, given the lines' judgement in this world and, only if that is a pass, in the others."""
+    """The verdict. A pass becomes undecided if a line does not hold on the evidence that `other_worlds` gives."""
 
     def __init__(self, judgement: Judgement, others: Iterable[tuple[str, Judgement]]) -> None:
         self.judgement = judgement

@@ -20,6 +20,7 @@ from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.load import parse_suite
 from workbench.suite.model import Suite
 from workbench.suite.template import input_columns
+from workbench.systems.git import CommitFails
 from workbench.systems.source import NeedsApproval
 
 TRIAL_THRESHOLD = 0.5
@@ -53,7 +54,7 @@ class FirstRun:
                 run = self.pipeline.evaluate(plan_gate(suite, self.cases), job)
             except InputError as error:
                 # That file is not there to be looked at.
-                raise InputError(error.message) if error.file == suite.file else error from None
+                raise type(error)(error.message) if error.file == suite.file else error from None
         self._other_fields = run.answers["candidate"].other_fields
         return run.result
 
@@ -77,8 +78,8 @@ class FirstRun:
         result = None
         try:
             result = self._tentative()
-        except InputError as error:
-            if not (baseline_proposed and error.message.startswith(f"At {draft.baseline['git']} (")):
+        except CommitFails as error:
+            if not baseline_proposed:
                 raise
             interview.remarks.append(f"There is no baseline, since the one in git does not run. {error.message}")
             draft.baseline = {}

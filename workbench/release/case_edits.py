@@ -19,7 +19,7 @@ _MARKS = ("split", "must_pass", "label")
 
 def answer_columns(spec: Spec) -> set[str]:
     """The columns of the cases file that hold the candidate's answers, and so are no part of the gate."""
-    if spec.candidate.kind != "answers" or spec.candidate.answers is not None:
+    if not spec.candidate.is_recorded or spec.candidate.answers is not None:
         return set()
     # Naming a column as an answer must not hide it from the review, if the gate reads it too.
     filters = " ".join(filter(None, [*(line.where for line in spec.line), *(check.where for check in spec.check)]))

@@ -17,7 +17,7 @@ from workbench.run.current import CurrentRun
 from workbench.run.pipeline import Pipeline
 from workbench.suite.base import listed
 from workbench.suite.model import Spec
-from workbench.suite.system import ASKED, System
+from workbench.suite.system import System
 from workbench.systems.source import Job, NeedsApproval
 
 _DATA = (".jsonl", ".csv", ".tsv", ".parquet", ".xlsx")
@@ -115,7 +115,7 @@ class GateComparison:
 
     def _judge_code_left_behind(self, spec: Spec) -> None:
         """Recorded answers or a commit can be stale, so the old gate also judges the live system that they replace."""
-        if spec.candidate.kind not in ASKED or self.current.result.suite.spec.candidate.kind in ASKED:
+        if not spec.candidate.is_asked or self.current.result.suite.spec.candidate.is_asked:
             return
         was = source_of(spec.candidate)
         try:

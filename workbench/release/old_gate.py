@@ -107,7 +107,7 @@ class OldGate:
     def judge(self, spec: Spec, current: CurrentRun, changed: set[str], pipeline: Pipeline, job: Job) -> Result:
         """The working tree's candidate by `spec` and the old files. `changed` are the parts whose files differ."""
         now, base = current.result.suite.spec, self.base
-        if spec.input is None and spec.candidate.kind not in ("answers", "git"):
+        if spec.input is None and spec.candidate.is_asked:
             raise InputError("It has no `input` to give today's candidate.")
         here, there = structs.replace(self.suite, spec=spec), self._exported(spec)
         candidate = Setup("candidate", spec.candidate, structs.replace(current.result.suite, spec=spec), base.top)

@@ -16,7 +16,7 @@ from workbench.systems.source import Job, Setup
 
 def askable(suite: Suite) -> dict[str, Setup]:
     """The systems that can be asked about a new input, by role. The candidate must be one."""
-    setups = {role: it for role, it in setups_of(suite).items() if it and it.system.kind not in ("answers", "summary")}
+    setups = {role: it for role, it in setups_of(suite).items() if it and not it.system.is_recorded}
     if "candidate" not in setups:
         raise InputError("The candidate's answers are recorded, so it cannot be asked anything new.")
     return setups

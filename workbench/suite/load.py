@@ -154,5 +154,5 @@ def _check_system(suite: Suite, role: str, system: System) -> None:
         raise suite.error("A summary has no answers, so it can only be the baseline.", role, "summary")
     if system.threshold is not None and suite.spec.score is None:
         raise suite.error("A threshold needs a [score] table in the suite.", role, "threshold")
-    if system.kind not in ("answers", "summary", "git") and suite.spec.input is None:
+    if system.is_asked and suite.spec.input is None:
         raise suite.error(f"`input` is missing: name the column that the {role} is given.", role)

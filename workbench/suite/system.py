@@ -12,6 +12,7 @@ from workbench.suite.base import SuiteTable, Undecided, doc
 SOURCES = ("python", "answers", "git", "summary", "command", "chat")
 ASKED = ("python", "command", "chat")
 """The sources that can be given a rubric, and so be judges."""
+_RECORDED = ("answers", "summary")
 
 
 class Chat(SuiteTable, frozen=True):
@@ -91,12 +92,21 @@ class System(SuiteTable, frozen=True):
         return self.kinds[0]
 
     @property
+    def is_asked(self) -> bool:
+        """It is code or an endpoint that is given each input. A commit's own suite says what a `git` system is."""
+        return self.kind in ASKED
+
+    @property
+    def is_recorded(self) -> bool:
+        return self.kind in _RECORDED
+
+    @property
     def is_paid(self) -> bool:
         return self.chat is not None if self.paid is None else self.paid
 
     @property
     def is_judge(self) -> bool:
-        return self.rubric is not None and len(self.kinds) == 1 and self.kind in ASKED
+        return self.rubric is not None and len(self.kinds) == 1 and self.is_asked
 
     @property
     def remote(self) -> bool:

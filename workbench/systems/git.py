@@ -28,6 +28,10 @@ if TYPE_CHECKING:
 _COMMIT_IT = "Commit that file and read it by a relative path"
 
 
+class CommitFails(InputError):
+    """The system of an earlier commit does not run."""
+
+
 class GitSource(Source):
     def __init__(self, setup: Setup, pool: WorkerPool) -> None:
         super().__init__(setup, pool)
@@ -96,7 +100,7 @@ class GitSource(Source):
 
     def _system(self, then: System, threshold: object) -> System:
         """That commit's candidate, with whatever else today's table says about running it."""
-        if then.kind == "git":
+        if then.git is not None:
             raise InputError("the candidate is itself a git ref")
         mine, plain = self.setup.system, System()
         said = {key: value for key, value in structs.asdict(mine).items() if value != getattr(plain, key)}
@@ -107,7 +111,8 @@ class GitSource(Source):
         cause = error.message if error.file == str(self.setup.suite.path) else error
         doubt = self.doubt()
         hint = f" Note that {doubt}." if doubt else f" {self._behind}".rstrip()
-        return self.setup.error(f"At {self.ref} ({(self.commit or '')[:7]}): {cause}{hint}")
+        placed = self.setup.error(f"At {self.ref} ({(self.commit or '')[:7]}): {cause}{hint}")
+        return CommitFails(placed.message, placed.file, placed.line)
 
     def doubt(self, inputs: pl.Series | None = None, candidate: Collection[Path] = ()) -> str | None:
         if not (self.inner and self._checkout):

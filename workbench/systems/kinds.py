@@ -2,7 +2,6 @@
 
 from pkgutil import resolve_name
 
-from workbench.suite.system import ASKED
 from workbench.systems.process import WorkerPool
 from workbench.systems.source import Setup, Source
 
@@ -22,7 +21,7 @@ def source_for(setup: Setup, pool: WorkerPool) -> Source:
     if system.is_judge or (system.chat and system.context):
         source: Source = resolve_name("workbench.systems.context:ContextSource")(setup, pool)
         return source
-    if system.context and system.kind in ASKED and not setup.suite.overridden:
+    if system.context and system.is_asked and not setup.suite.overridden:
         raise setup.error("`context` is for `chat` and for judges. Other code finds its own.", "context")
     return plain_source(setup, pool)
 

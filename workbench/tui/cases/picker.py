@@ -16,7 +16,7 @@ from workbench.tui.widgets.tones import widest
 
 
 class FilterPicker(Dialog[dict[str, ListFilter]]):
-    """Gives the filters that are to hold, by kind. Choosing one that holds lifts it."""
+    """Gives the active filters, by kind. Choosing an active filter turns it off."""
 
     DEFAULT_CSS = "FilterPicker #typed { height: 1; margin: 0 1 1 1; }"
     BINDINGS: ClassVar[list[BindingType]] = [

@@ -50,7 +50,7 @@ class Outline:
         return 0 if kind == DISMISSED else _FOLDED
 
     def remove(self, findings: list[Finding]) -> None:
-        """Takes out what was just dealt with, so that the next key cannot meet it before the next audit does."""
+        """Removes findings that were just dealt with, so that no key acts on them before the next audit."""
         if self.audit:
             gone = set(map(id, findings))
             self.audit = structs.replace(self.audit, findings=[it for it in self.audit.findings if id(it) not in gone])

@@ -119,7 +119,7 @@ async def edit_candidate(shell: Shell) -> None:
         lines = enumerate((suite.root / file).read_bytes().splitlines(), 1)
         open_file(shell, file, next((number for number, line in lines if start.match(line)), None))
         return
-    if system.kind in ("answers", "git"):
+    if not system.is_asked:
         raise InputError(f"The candidate comes from `{system.kind}`, so it has no source here to edit.")
     known = shell.result.provenance.candidate.files if shell.result else {}
     files = [name for name in known if (suite.root / name).is_file() and Path(name).suffix.lower() not in _NOT_TEXT]

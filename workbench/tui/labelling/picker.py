@@ -67,7 +67,7 @@ class Picker(Widget):
         self.refresh()
 
     def rank(self, likeliest: Sequence[str]) -> None:
-        """The rows never move under a hand that has begun to choose."""
+        """Puts the likeliest labels first, unless the user has begun to choose."""
         if not (self.ranked or self.typed or self.picked or self.cursor is not None):
             self.order = list(dict.fromkeys([*(label for label in likeliest if label in self.entries), *self.order]))
             self.ranked = True

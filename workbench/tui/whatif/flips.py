@@ -18,7 +18,7 @@ from workbench.tui.widgets.tones import widest
 
 
 class FlipsTable(Rows):
-    """Dev's come first, as those can be read; and of each part, those that flipped last."""
+    """Dev's flips come first, since they can be read. Within a split, the latest flip comes first."""
 
     view: View | None = None
 

@@ -84,7 +84,7 @@ class WhatIfState:
             return
 
         def step(job: Job) -> None:
-            # Under a held key every step is overtaken by the next, so each one shows itself.
+            # While a key is held down, each step cancels the one before, so `then` would never be called.
             self._pane.call_later(self._show, view_of(exploration, draft))
 
         self._pane.start("step", step, lambda _: None, self._fail)
