@@ -130,7 +130,7 @@ def test_the_commands(author):
     assert (refused.returncode, "H1" in refused.stdout, "tree" in refused.stdout) == (1, True, False)
     added = run("add", "--failure", "--set", "text=figs", "--set", "label=fruit").stdout
     assert "to dev, must-pass" in added
-    assert "belongs with its fix" in added
+    assert "with its fix" in added
     assert "accuracy: 0.750 (fail) → 1.000 (pass)" in run("move", "notes", "H2", "--to", "dev").stdout
     before = author.project.read("cases/notes.jsonl")
     assert "--expect" in run("try", "notes", "apple fritters").stderr

@@ -106,7 +106,7 @@ async def test_answers_wait_for_the_label_and_a_rerun_clears_nothing(author):
         assert "fresh figs" in user.text
         assert "candidate" not in user.text
         user.types("<up>", "f", "<enter>")
-        await user.sees("belongs with its fix")
+        await user.sees("with its fix")
         user.types("<ctrl+r>")
         await user.sees("● no")
         user.types("<ctrl+s>")

@@ -231,7 +231,7 @@ def test_a_role_that_is_no_owner_of_the_old_gate_is_said_to_be(repo, cli, role, 
     done = cli("gate", "--against", "main", "--markdown", "out.md", "--junit", "out.xml")
     assert done.code == 0
     for text in (explained, done.out, repo.read("out.md"), repo.read("out.xml")):
-        assert ("none of the suite's owners (product lead)" in text) == said
+        assert ("not one of the suite's owners (product lead)" in text) == said
 
 
 def test_removing_one_suite_is_no_change_to_another_that_has_a_judge(repo, cli):

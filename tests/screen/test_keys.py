@@ -78,7 +78,7 @@ async def test_a_saved_run_is_read_only(project, screen):
     async with screen(feed=Feed.of_saved_runs(path, load_saved_runs(path))) as seen:
         await seen.sees("PASS", "saved run, read-only")
         await seen.press("5", "y", "r")
-        await seen.sees("apple pie", "and so read-only")
+        await seen.sees("apple pie", "is read-only")
         assert "r rerun" not in seen.text
         assert seen.app.clipboard == "apple pie"
 

@@ -39,7 +39,7 @@ async def test_every_figure_of_the_gate_leads_to_its_cases(screen, monkeypatch, 
     async with screen() as seen:
         await seen.sees("2 fail · 1 hold")
         await seen.press("j")
-        await seen.sees("0.667", "0.21–0.94", "≥ 0.9", "-0.233", "1 case must flip", "0 cases fixed")
+        await seen.sees("0.667", "0.21–0.94", "≥ 0.9", "-0.233", "Fix 1 case", "0 cases fixed")
         await seen.sees("exploratory", "kind = fruit", "fruit → veg", "expected ↓ given →")
         await seen.press("enter")
         await lists(seen, "m1", "d2", "d1", "d3", "fold")

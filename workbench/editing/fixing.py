@@ -16,7 +16,7 @@ def fix(snapshot: CaseSnapshot, findings: Sequence[Finding]) -> Proposal:
     """For findings of one kind. It knows no outcome, since choosing cases by theirs would bias the holdout."""
     kind, ids = FINDING_KINDS[findings[0].kind], targets_of(findings)
     if not (kind.fix and ids):
-        raise InputError(f"These have no fix in bulk. {kind.advice}")
+        raise InputError(f"These cannot be fixed in bulk. {kind.advice}")
     if kind.fix == "delete":
         return changes.delete(snapshot, ids)
     if kind.fix == "relabel":

@@ -52,7 +52,7 @@ def import_file(
     cases, texts, queue = snapshot.cases, snapshot.guard.texts, Queue(snapshot.suite)
     values = _with_fields_read(snapshot, table, _renamed(snapshot, table, columns or {}))
     if VERSION in table.frame:
-        files.notes.append("This file is an export. To take its corrections back, add --update.")
+        files.notes.append("This file is an export. To apply its corrections, add --update.")
     rows = _facts(snapshot, values, table, split)
     if sample is not None:
         rows = rows[sample_rows(rows.height, sample)]
@@ -230,8 +230,6 @@ def _with_splits(
         requested=pl.concat([pl.repeat(None, len(cases), dtype=pl.Boolean, eager=True), requested]),
     ).tail(new.height)
     if overruled := int((in_holdout != requested).sum()):
-        notes.append(
-            f"Put beside a near-duplicate or its group, not in the split that was asked for: {count(overruled, 'row')}."
-        )
+        notes.append(f"Put in another split, to stay with a near-duplicate or a group: {count(overruled, 'row')}.")
     dev = pl.when(col("split") != splits[-1]).then("split").otherwise(pl.lit(splits[0]))
     return new.with_columns(split=pl.when(in_holdout).then(pl.lit(splits[-1])).otherwise(dev))

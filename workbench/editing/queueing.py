@@ -26,7 +26,7 @@ DRAFTED_BY = "drafted_by"
 
 def dev_split(snapshot: CaseSnapshot) -> str:
     if not snapshot.splits:
-        raise InputError("This needs a dev split, since a case that an answer led to must not be gated.")
+        raise InputError("This needs a dev split: cases chosen by a system's answers must stay out of the holdout.")
     return snapshot.splits[0]
 
 
@@ -47,7 +47,7 @@ def queue_inputs(snapshot: CaseSnapshot, rows: Sequence[Cells], noun: str, most:
     ]
     notes = []
     if len(items) < (most or len(rows)):
-        notes.append("There were no more that are neither a case already nor in the queue.")
+        notes.append("The others are already cases, or already in the queue.")
     if items:
         notes.append(f"To label them: `workbench label {snapshot.suite.name} --queue`. They will go to {split}.")
     what, figures = f"queued {count(len(items), noun)}", {"queued": len(items)}

@@ -36,7 +36,7 @@ def worth_trying(draft: CaseDraft, holdout: bool) -> bool:
 def answer_cautions(draft: CaseDraft, view: CaseView) -> list[Caution]:
     found = []
     if draft.must_pass and view.candidate and not view.candidate.ok:
-        message = "The candidate fails this must-pass case. It would block every change, so it belongs with its fix."
+        message = "The candidate fails this must-pass case. It would block every change, so commit it with its fix."
         found.append(Caution("must_pass_failing", message, "optional"))
     if draft.cells.get(ORIGIN) == "failure" and view.baseline and view.baseline.ok:
         message = "The baseline passes this case, so it does not reproduce the failure."

@@ -146,6 +146,6 @@ def _proposed(
         entries=overridden(list(changes), cautions, force),
         labelled=[id for id, cells in changes.items() if cases.label_column in cells],
         notes=[*lines, *notes],
-        message=None if changes else "There is no correction to take back.",
+        message=None if changes else "The file has no corrections.",
         figures={"columns": dict(columns), "changed_since_export": skipped},
     )

@@ -61,7 +61,7 @@ def _small_groups(gate: Gate) -> list[str]:
         line, groups = gate.evidence.lines[index], [row.group for row in rows if row.index == index and row.group]
         where = f" for {some(groups, 5)}" if groups else ""
         found.append(
-            f"So few cases stand behind {line.title}{where} that one is more than its allowed drop of {line.max_drop}."
+            f"{line.title}{where} has so few cases that one broken case exceeds its max_drop of {line.max_drop}."
         )
     return found
 

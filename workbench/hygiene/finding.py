@@ -63,19 +63,19 @@ FINDING_KINDS = {
         near=True,
     ),
     "seen_answer": FindingKind(
-        "Written after an answer", "An answer may have swayed these. Move them to dev.", fix="to dev"
+        "Written after an answer", "Their author had seen a system's answer. Move them to dev.", fix="to dev"
     ),
     "duplicate": FindingKind(
         "Duplicates", "They count one case twice. Delete the later copies.", fix="delete", about_pairs=True
     ),
     "similar_label": FindingKind(
-        "Similar labels", "The rarer may be a slip. Give its cases the other label.", fix="relabel"
+        "Similar labels", "The rarer label may be mistyped. Give its cases the other one.", fix="relabel"
     ),
     "must_pass_failing": FindingKind(
-        "Must-pass, and failing", "They block every change, so each belongs with its fix."
+        "Must-pass, and failing", "No change can pass until these do. Commit each case together with its fix."
     ),
     "not_reproduced": FindingKind(
-        "Failures not reproduced", "The baseline passes these. Check them against the report."
+        "Failures not reproduced", "The baseline passes these. Check that they match the failure that was reported."
     ),
     "fresh_cases": FindingKind(
         "Fresh cases wanted",
@@ -87,10 +87,14 @@ FINDING_KINDS = {
         "So few holdout cases say little about a label. Add more.",
         by_hand="add a holdout case with this label",
     ),
-    "label_mix": FindingKind("Label mix", "A score on dev will not foretell the holdout's."),
+    "label_mix": FindingKind(
+        "Label mix", "The splits have different mixes of labels, so their scores are hard to compare."
+    ),
     "overfit": FindingKind("Dev far above holdout", "The candidate may fit the dev cases and not the task."),
     "outside_labels": FindingKind("Model or vendor labels", "Have a person give some of these a second, blind label."),
-    "moved_in": FindingKind("Moved in from dev", "They were readable. Move them back unless unread.", fix="to dev"),
+    "moved_in": FindingKind(
+        "Moved in from dev", "These were in dev. Move them back, unless nobody has read them.", fix="to dev"
+    ),
 }
 
 FIX_WORDS: dict[Fix, str] = {"to dev": "move to dev", "delete": "delete", "relabel": "relabel"}

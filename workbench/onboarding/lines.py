@@ -117,7 +117,8 @@ def ask_bounds(interview: Interview) -> None:
     draft, terminal = interview.draft, interview.terminal
     if not (terminal.asks and draft.open_bounds()):
         return
-    terminal.say("\nChoose what must hold. Enter leaves a bound to its owner; `none` drops it.", "bold")
+    terminal.say("\nChoose what must hold. min is the lowest passing value, and max_drop the most it may fall.")
+    terminal.say("Type a number such as 0.8, or `none` for no bound. Enter leaves it for later.")
     for at, key in draft.open_bounds():
         line = draft.lines[at]
         question = f"{line_title(line)}: {key}"

@@ -93,7 +93,7 @@ class Against:
         comparison = GateComparison(old, current, pipeline, job)
         explanations = old.explanations(current)
         unseen = sorted(suite.shown(path) for path in base.borrowed & {*read, path})
-        warnings = [f"Git does not keep {some(unseen, 3)}, so a change there goes unseen."] if unseen else []
+        warnings = [f"Git does not track {some(unseen, 3)}, so changes there cannot be detected."] if unseen else []
         details = {
             edit: case_differences(old.cases(old.suite.spec), current.cases, suite.spec, ids)
             for edit, ids in (old.case_edits(current) if comparison.reasons else {}).items()
@@ -159,7 +159,7 @@ def role_warning(spec: Spec, role: str) -> str | None:
     owners = {title: name for title, name in stated.items() if name and name.strip() not in ("", NEEDS_OWNER)}
     if not owners or column_key(role) in map(column_key, [*owners, *owners.values()]):
         return None
-    return f"“{role}” explained a change, and is none of the suite's owners ({', '.join(owners.values())})."
+    return f"“{role}” explained a change, but is not one of the suite's owners ({', '.join(owners.values())})."
 
 
 def _strangers(old: OldGate, differences: list[Difference]) -> list[str]:

@@ -57,7 +57,7 @@ def suite_row(path: Path, job: Job) -> SystemRow:
                 problem = f"Its stored answers of {result.answered[:10]} pass, and may be out of date: --spend asks it."
                 result, row = None, SystemRow(path.stem, "not run", problem=problem)
         except NeedsApproval:
-            result, row = None, SystemRow(path.stem, "not run", problem="It is paid for: --spend asks it.")
+            result, row = None, SystemRow(path.stem, "not run", problem="Its calls cost money. Add --spend to run it.")
         except InputError as error:
             result, row = None, SystemRow(path.stem, "error", problem=str(error))
         return _with_suite(row, pipeline.suite, result) if pipeline.suite else row

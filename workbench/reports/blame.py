@@ -60,7 +60,7 @@ def blame_text(blame: Blame) -> str:
     if blame.unexplained:
         notes.append(f"No edit explains {cases_words(blame.unexplained, 0)}: {UNEXPLAINED}.")
     if not blame.complete:
-        notes.append("The time ran out, so this is not the whole story.")
+        notes.append("The time ran out, so some edits may be missing.")
     for block in (broken, [paint(f"  {note}", "dim") for note in notes]):
         lines += ["", *block] if block else []
     return "\n".join(lines)

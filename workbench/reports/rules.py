@@ -104,9 +104,7 @@ def rules_text(book: RuleBook, effects: Sequence[Effect], limit: int) -> str:
 
 def unguarded_text(book: RuleBook, effects: Sequence[Effect], limit: int) -> str:
     if not effects:
-        return (
-            "Every rule has a case that would fail without it, or that speaks against it." if book.rules else NO_RULES
-        )
+        return "Every rule helps or hurts at least one case." if book.rules else NO_RULES
     advice = "No case would fail if one of these were deleted. Protect a rule with a case that only it gets right:"
     return f"{rules_text(book, effects, limit)}\n\n{advice}\n`workbench add`, or `a` in the screen's Rules pane."
 
@@ -147,7 +145,7 @@ def advice_text(book: RuleBook, advice: PhraseAdvice, applied: bool) -> str:
         rows = [
             (None, [it.phrase, it.label, f"{len(it.cases):,}", some(book.ids(it.cases), 3)]) for it in advice.unplaced
         ]
-        lines = [paint("Failures that share a phrase, whose label has no rule to write it beside", "bold"), ""]
+        lines = [paint("Phrases to add by hand, since no rule gives their label yet", "bold"), ""]
         blocks.append([*lines, *table(["phrase", "expected", "failing", "cases"], rows, right=(2,))])
     return "\n\n".join("\n".join(block) for block in blocks) or "No phrase was found that would fix dev cases."
 

@@ -62,5 +62,5 @@ class Review(Struct, frozen=True):
     @property
     def problems(self) -> list[str]:
         """Each of these fails the run."""
-        lead = "the gate passes only since it was changed" if self.turned else "the gate was changed"
+        lead = "the gate passes only because it was changed" if self.turned else "the gate was changed"
         return [f"{lead}, with no ledger entry: {difference.edit.words}" for difference in self.unexplained]

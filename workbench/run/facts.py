@@ -44,7 +44,7 @@ class Facts:
 
         if self.leaked.any():
             found.append(
-                f"Leaked, through a copy or group in dev or by tuning: {count(int(self.leaked.sum()), 'holdout case')} "
+                f"Leaked (also in dev, or tuned on): {count(int(self.leaked.sum()), 'holdout case')} "
                 f"({named(self.leaked)}). `workbench hygiene` lists them."
             )
         if (disputed := self.other_label.is_not_null()).any():

@@ -69,9 +69,9 @@ class Checkout:
             yield now, "found only a Git LFS pointer in {}"
         elif path.is_dir():
             for child in (child for child in candidate_files if child.parent == now and self._is_left_out(child)):
-                yield child, "listed a folder without {}, which git does not keep"
+                yield child, "listed a folder without {}, which git does not track"
         elif not digest and not now.name.endswith(SQLITE_LOG) and self._is_left_out(now):
-            yield now, "did not find {}, which git does not keep"
+            yield now, "did not find {}, which git does not track"
 
     def _is_left_out(self, path: Path) -> bool:
         """A file that git would keep is simply newer than the commit. Any other may have been there all along."""

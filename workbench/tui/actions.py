@@ -8,7 +8,7 @@ from msgspec import Struct
 from workbench.tui.shell import Shell
 
 Need = Literal["session", "suites", "result", "case", "veiled case", "edit"]
-_READ_ONLY = "This is a saved run, and so read-only. Open the suite in a checkout to do that."
+_READ_ONLY = "A saved run is read-only. Open the suite in a checkout to do that."
 
 
 class Action(Struct, frozen=True):
@@ -51,11 +51,18 @@ ACTIONS = (
     Action(
         "u", "undo edit", "Undo the edit that flipped the case", f"{_OWN}.edits:undo_edit", ("session", "edit"), True
     ),
-    Action("v", "reveal", "Reveal a veiled case, and note that", f"{_OWN}.case:reveal", (*_LIVE, "veiled case"), True),
+    Action(
+        "v",
+        "reveal",
+        "Show a holdout case, and note that in the ledger",
+        f"{_OWN}.case:reveal",
+        (*_LIVE, "veiled case"),
+        True,
+    ),
     Action("e", "edit", "Open the case, line or error in $EDITOR", f"{_OWN}.editor:edit_file", ("session",), True),
     Action("c", "code", "Open the source in $EDITOR, at the edit", f"{_OWN}.editor:edit_candidate", ("session",), True),
     Action("a", "add", "Add a case", f"{_LABELLING}:add_case", ("session",), True),
-    Action("r", "rerun", "Ask the systems afresh, or let a waiting one run", f"{_OWN}.run:rerun", ("session",), True),
+    Action("r", "rerun", "Run again, or let a paid or slow system run", f"{_OWN}.run:rerun", ("session",), True),
     Action("s", "suite", "Switch to another suite", f"{_OWN}.run:switch_suite", ("suites",), True),
     Action("t", "try", "Try an input on both systems", f"{_LABELLING}:try_input", _LIVE, True),
     Action("d", "decide", "Record a release decision", "workbench.tui.history.actions:decide", _LIVE, True),
@@ -68,7 +75,7 @@ ACTIONS = (
     ),
     Action("y", "copy", "Copy the case, or else the verdict", f"{_OWN}.case:copy"),
     Action("o", "output", "Read what the systems printed or raised", f"{_OWN}.run:read_output"),
-    Action("i", "info", "Read this run's problems, warnings and origin", f"{_OWN}.run:read_about", ("result",)),
+    Action("i", "info", "Read this run's problems, warnings and versions", f"{_OWN}.run:read_about", ("result",)),
     Action("?", "help", "List the keys", f"{_OWN}.help:show_help"),
     Action("q", "quit", "Quit. So does Ctrl+C", f"{_OWN}.run:leave"),
 )

@@ -16,7 +16,7 @@ _made: WeakKeyDictionary[Session, list[tuple[str, Rewrite]]] = WeakKeyDictionary
 def rewrite(shell: Shell, change: Rewrite) -> None:
     """Writes the change and says so. It raises an InputError if a file has changed meanwhile."""
     if (session := shell.session) is None:
-        raise InputError("This is a saved run, and so read-only.")
+        raise InputError("A saved run is read-only.")
     change.apply()
     session.look()
     _made.setdefault(session, []).append((_last_case_change(shell), change))

@@ -119,7 +119,7 @@ def _result_lines(
     cause = one_line(result.problems[0], 400) if result.problems else headline.meaning(result.provenance)
     more = ""
     if others := len(result.problems[1:]):
-        more = f"+{others:,} more  " if width > _NARROW else f"+{others:,}  "
+        more = f"+{others:,} more  "
     short = "{run:,}/{planned:,} run · {unrun:,} unrun".format_map(result.counts)
     counts = toned(
         headline.counts(result) if width > _NARROW else short,

@@ -32,7 +32,7 @@ class DiffPane(SearchablePane):
         Binding("T", f"view('{TRAFFIC}')", "traffic", tooltip="Show what changes on unlabelled traffic"),
         Binding("W", f"view('{_REWORDINGS}')", "reword", tooltip="Find rewordings that change the answer", show=False),
         Binding("b", "since", "last save", tooltip="Compare with my last save, or with the baseline again"),
-        Binding("p", "parting", "words", tooltip="Name the words on which the two systems part ways"),
+        Binding("p", "parting", "words", tooltip="Find the words that make the two systems disagree"),
     ]
 
     def __init__(self) -> None:
@@ -103,7 +103,7 @@ class DiffPane(SearchablePane):
         if view is None or view.veiled or view.baseline is None:
             raise InputError("Put the cursor on a readable case that both systems have answered.")
         if self.shell.snapshot.stale:
-            raise InputError("This result is stale, so the systems cannot be asked. Deal with the top row first.")
+            raise InputError("This result is stale, so the systems cannot be asked. See the message at the top.")
         if self.shell.snapshot.calls:
             words = min(MOST_WORDS, len(view.text.split()))
             question = f"This asks both systems again for each word, which makes {words} or more paid calls."
@@ -114,7 +114,9 @@ class DiffPane(SearchablePane):
         try:
             found = await asyncio.wrap_future(session.submit(lambda pipeline: parting_words(pipeline, view)))
             quoted = ", ".join(f"“{word}”" for word in found)
-            said[view.id] = f"The systems differ on: {quoted}" if found else "No few words explain the difference."
+            said[view.id] = (
+                f"The systems differ on: {quoted}" if found else "No small set of words explains the difference."
+            )
         except BaseException:
             del said[view.id]
             raise

@@ -63,7 +63,7 @@ def about_row(result: Result, row: LineResult) -> list[Content]:
     words = result.gate.explain(row) if row.why else f"{row.title} {outcome}."
     facts = [row.metric.hint] if row.metric.hint and row.value else []
     if needed := flips_needed(result.gate, row):
-        facts.append(f"{count(needed, 'case')} must flip for it to hold.")
+        facts.append(f"Fix {count(needed, 'case')} to meet this line.")
     if row.interval:
         level = f"{(row.line.confidence or 0.95) * 100:g}%"
         facts.append(f"Out of {row.n:,}, so its {level} Wilson interval is {headline.interval(row)}.")

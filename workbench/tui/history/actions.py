@@ -31,7 +31,7 @@ def _current(shell: Shell, result: Result | None = None) -> Result:
     """An entry must tell of the files as they are, and of the result that was looked at."""
     now = shell.result
     if now is None or shell.snapshot.stale or shell.snapshot.running:
-        raise InputError("This result is not that of the files as they are now, so nothing was recorded.")
+        raise InputError("The files have changed since this result, so nothing was recorded.")
     if result and (_marks(result), result.verdict) != (_marks(now), now.verdict):
         raise InputError("The result changed meanwhile, so nothing was recorded. Look again.")
     return now

@@ -23,7 +23,7 @@ async def unveiled(shell: Shell, view: CaseView) -> CaseView | None:
     session = shell.session
     assert session
     if shell.snapshot.stale:
-        raise InputError("This result is stale, so it cannot be unveiled. Deal with the top row first.")
+        raise InputError("This result is stale, so it cannot be unveiled. See the message at the top.")
     message = "Why do you want to read this holdout case? The ledger will note it."
     purpose = await shell.ask(Choice(f"Reveal {one_line(view.id, 40)}", _PURPOSES, message))
     if purpose is None:

@@ -20,7 +20,7 @@ _editors: WeakKeyDictionary[Shell, AsyncCaseEditor] = WeakKeyDictionary()
 def editor_of(app: Shell) -> AsyncCaseEditor:
     """One for as long as the suite is open, so that undo reaches back past a closed form."""
     if (session := app.session) is None:
-        raise InputError("This is a saved run, and so read-only.")
+        raise InputError("A saved run is read-only.")
     if app not in _editors or _editors[app].session is not session:
         _editors[app] = editor_for(session)
     return _editors[app]

@@ -25,7 +25,7 @@ async def remove(shell: Shell, keys: Collection[RuleKey]) -> None:
     """The rules are looked up in the files as they are now, so one removal need not wait for the last one's figures."""
     await shell.caught_up()
     if shell.snapshot.stale:
-        raise InputError("This result is stale, so nothing was removed. Deal with the top row first.")
+        raise InputError("This result is stale, so nothing was removed. See the message at the top.")
 
     def check(trials: Trials) -> tuple[RuleBook, list[Rule], Removal]:
         rules = [rule for rule, key in trials.book.keys.items() if key in keys]
@@ -43,7 +43,7 @@ async def remove(shell: Shell, keys: Collection[RuleKey]) -> None:
     figures = f"fixes {len(outcome.fixes):,} and breaks {len(outcome.breaks):,} on dev"
     if len(rules) > 1 and len(outcome.breaks):
         broken = one_line(some(book.ids(outcome.breaks.head(8)), 8, len(outcome.breaks)))
-        message = f"Removing them together {figures}: {broken}.\nRules that cover each other are redundant only singly."
+        message = f"Removing them together {figures}: {broken}.\nSome of them stand in for each other, so keep one."
         if not await shell.ask(Confirm(f"Remove {what}", message, "removes them")):
             return
     rewrite(shell, book.rewrite(outcome.texts, f"removed {what}, which {figures}"))

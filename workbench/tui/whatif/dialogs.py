@@ -102,7 +102,7 @@ async def save(shell: Shell, state: WhatIfState) -> None:
     session, result = shell.session, state.result
     assert session
     if shell.snapshot.stale:
-        raise InputError("This result is not that of the files as they are now, so nothing can be saved from it.")
+        raise InputError("The files have changed since this result, so nothing can be saved from it.")
     if state.without and not state.draft.pruned(result):
         await decide(shell, state.without)
         return

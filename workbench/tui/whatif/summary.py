@@ -45,7 +45,7 @@ def _heading(view: View, can_save: bool, width: int) -> Content:
         facts.append(f"{count(len(draft.bounds), 'bound')} moved")
     narrowed = bool(view.exploration.without)
     unsaved = "not saved" if can_save else "to save, use a checkout"
-    state = toned(unsaved, "accent") if draft or narrowed else toned("as in the file", "muted")
+    state = toned(unsaved, "accent") if draft or narrowed else toned("nothing changed", "muted")
     word = toned(verdict.upper(), TONES[verdict]).stylize("bold")
     word += toned((", narrowed" if narrowed else "") + (", line eased" if view.eased else ""), "warn")
     while facts[1:] and (_MARK + word + state).cell_length + sum(len(fact) + 3 for fact in facts) + 2 > width:
