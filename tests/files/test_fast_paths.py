@@ -68,7 +68,7 @@ def test_polars_reads_many_files_and_changes_none(name, generate, module, reader
 
 
 def test_a_key_on_one_late_row_is_kept(monkeypatch):
-    monkeypatch.delattr(jsonl.documents, "read_text")
+    monkeypatch.delattr(jsonl.documents, "read_document")
     lines = [json.dumps({"id": row, "text": "see: this", "note": None}) for row in range(5000)]
     lines[4321] = json.dumps({"id": 4321, "text": "x", "must_pass": True})
     table = read_table("\n".join(lines).encode(), "a.jsonl")

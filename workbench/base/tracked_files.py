@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
 from threading import Thread
+from typing import Protocol
 
 from workbench.base import limits
 from workbench.base.stamps import SQLITE_LOG, Stamp, digest_of, stamp_of
@@ -16,6 +17,14 @@ from workbench.base.storage import read_bytes
 # Two saves within one tick of the file system's clock share a stamp, so files up to this size are also compared.
 _COMPARED_BYTES = 1 * limits.MB
 _CLOCK_TICK_NS = 2 * 10**9
+
+
+class Watched(Protocol):
+    """Anything that has read files, and can tell when one of them changes."""
+
+    def changed(self) -> Path | None: ...
+
+    def folders(self) -> set[Path]: ...
 
 
 class TrackedFiles:

@@ -24,7 +24,7 @@ def example(cases: Cases, field: str | None = None) -> str:
 
 def values_of(cases: Cases, texts: Iterable[str | None], field: str | None = None) -> pl.Series:
     """Cells, or values typed as they are shown, in the cases' spelling. Null where one is empty or unreadable."""
-    truth = cases.meta["label"] if field is None or not len(cases) else cases.truth(field)
+    truth = cases.truth(field if len(cases) else None)
     known, kind = truth.unique(), cases.kind(field)
     if not kind.single:
         labels = {label.casefold() for label in kind.labels(known)}

@@ -17,8 +17,7 @@ Spend = Annotated[bool, typer.Option("--spend", help="Ask a paid or slow system 
 
 def cost_of(needed: NeedsApproval) -> str:
     further = f", plus any for {needed.further}" if needed.further else ""
-    kind = "costs money" if needed.paid else "is slow"
-    return f"The {needed.role} {kind}, and this takes at least {count(needed.calls, 'call')}{further}."
+    return f"The {needed.cause}, and this takes at least {count(needed.calls, 'call')}{further}."
 
 
 def approved(job: Job, spend: bool, work: Callable[[], T]) -> T:

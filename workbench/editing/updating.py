@@ -84,8 +84,7 @@ def _corrections(snapshot: CaseSnapshot, ours: pl.DataFrame, theirs: pl.DataFram
             new = flags(new).replace_strict({True: "yes", False: None}, return_dtype=pl.String)
             differs = old.ne_missing(new)
         elif key in graded and differs.any():
-            known = cases.meta["label"] if key == cases.label_column else cases.truth(key)
-            known = pl.concat([known.unique().drop_nulls(), cases.spelled(new, key)])
+            known = pl.concat([cases.truth(key).unique().drop_nulls(), cases.spelled(new, key)])
             spelled = cases.spelled(new, key, known).fill_null(new)
             differs &= cases.spelled(old, key, known).ne_missing(spelled)
             new = spelled if cases.kind(key).single else new

@@ -2,14 +2,13 @@
 
 from difflib import get_close_matches
 
-import polars as pl
+from polars import col
 
 from workbench.base.words import count, one_line, some
 from workbench.gate.judge import Judgement
 from workbench.gate.verdict import Gate
 from workbench.grading import columns
 
-col = pl.col
 _MOST_NAMED, _MOST_LABELS = 3, 5000
 
 

@@ -1,6 +1,5 @@
 """`judge`: a model's verdict on an answer, which counts only once the judge has agreed with people."""
 
-from pathlib import Path
 from typing import Protocol
 
 import polars as pl
@@ -9,7 +8,7 @@ from msgspec import Struct
 from workbench.base import limits
 from workbench.base.errors import InputError, suggest
 from workbench.base.storage import decode
-from workbench.base.tracked_files import TrackedFiles
+from workbench.base.tracked_files import TrackedFiles, Watched
 from workbench.base.words import column_key
 from workbench.cases.load import inputs_for
 from workbench.cases.wrapping import as_json, json_object
@@ -32,16 +31,12 @@ class Calibration(Struct, frozen=True):
     calls: int
 
 
-class Calibrator(Protocol):
+class Calibrator(Watched, Protocol):
     """Runs calibration suites, which only `run/` can."""
 
     def calibrate(self, suite: Suite, job: Job) -> Calibration: ...
 
     def files(self) -> list[TrackedFiles]: ...
-
-    def changed(self) -> Path | None: ...
-
-    def folders(self) -> set[Path]: ...
 
     def drop_stale(self) -> None: ...
 

@@ -15,9 +15,9 @@ def edit_words(edit: BlamedEdit) -> str:
     return f"{one_line(edit.summary, 60)} ({edit.place})"
 
 
-def cases_words(ids: list[str], holdout: int, most: int = 8) -> str:
+def cases_words(ids: list[str], holdout: int) -> str:
     """Readable cases by id, and veiled ones by number."""
-    parts = [some([one_line(id, 40) for id in ids[:most]], most, len(ids))]
+    parts = [some([one_line(id, 40) for id in ids[:8]], total=len(ids))]
     if holdout:
         parts.append(count(holdout, "holdout case"))
     return "; ".join(filter(None, parts))

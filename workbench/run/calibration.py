@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
-from workbench.base.tracked_files import TrackedFiles
+from workbench.base.tracked_files import TrackedFiles, Watched
 from workbench.gate.metrics import metric_named
 from workbench.grading.judges import Calibration
 from workbench.result.result import Result
@@ -14,16 +14,12 @@ from workbench.suite.template import input_columns
 from workbench.systems.source import Job, NeedsApproval
 
 
-class SuiteRunner(Protocol):
+class SuiteRunner(Watched, Protocol):
     """The part of a `Pipeline` that is needed here. A pipeline has calibrations, so this module cannot import it."""
 
     def gate(self, suite: Suite, job: Job) -> CurrentRun: ...
 
     def tracked(self) -> list[TrackedFiles]: ...
-
-    def changed(self) -> Path | None: ...
-
-    def folders(self) -> set[Path]: ...
 
     def drop_stale(self) -> None: ...
 

@@ -9,11 +9,11 @@ import os
 from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 from msgspec import structs
 
-from workbench.base.tracked_files import TrackedFiles
+from workbench.base.tracked_files import TrackedFiles, Watched
 from workbench.run.system_pool import Setups, SystemPool, setups_of
 from workbench.suite.find import project_root
 from workbench.suite.load import NO_OVERRIDES, load_suite
@@ -36,12 +36,6 @@ if TYPE_CHECKING:
 
 Reach = bool | Literal["unless paid"]
 """Whether to ask also about the cases that no line needs."""
-
-
-class Watched(Protocol):
-    def changed(self) -> Path | None: ...
-
-    def folders(self) -> set[Path]: ...
 
 
 class Pipeline:

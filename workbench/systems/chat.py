@@ -37,7 +37,7 @@ from workbench.systems.worker.shape import (
     EXTRA_CHARACTERS,
     LATENCY,
     MODEL,
-    Row,
+    AnswerRow,
     Shaper,
     Unanswered,
     as_columns,
@@ -184,8 +184,8 @@ class ChatSource(LiveSource):
         messages = messages_for(case, self._prompt, task.get("rubric"), context)
         return msgspec.json.encode(self._body | {"messages": messages})
 
-    def _row(self, found: Completion, shaper: Shaper) -> Row:
-        row: Row = {name: cell_text(number) for name, number in found.usage.counts().items()}
+    def _row(self, found: Completion, shaper: Shaper) -> AnswerRow:
+        row: AnswerRow = {name: cell_text(number) for name, number in found.usage.counts().items()}
         row[MODEL] = found.model and one_line(found.model, 200)
         if found.fault:
             return row | failure(found.fault, found.text or found.reasoning)
@@ -196,7 +196,7 @@ class ChatSource(LiveSource):
                 return row | verdict_in(found.text)
             except Unanswered as error:
                 return row | failure(*error.args)
-        answer: Row = {BARE: found.text}
+        answer: AnswerRow = {BARE: found.text}
         if self.setup.suite.spec.label and (fields := object_in(found.text)):
             answer = shaped if ERROR not in (shaped := shaper.row(fields)) else answer
         return {"output": found.text} | answer | row | {"trace": json.dumps(found.calls, ensure_ascii=False)}

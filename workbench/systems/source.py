@@ -44,6 +44,11 @@ class NeedsApproval(Exception):
         self.further = further
         """Who else may be paid in the same run, in words. Their calls cannot be counted before these are made."""
 
+    @property
+    def cause(self) -> str:
+        """Such as `baseline costs money`."""
+        return f"{self.role} {'costs money' if self.paid else 'is slow'}"
+
 
 class Job:
     """One run's controls."""
@@ -95,17 +100,8 @@ class Setup(Struct, frozen=True):
     @property
     def fields(self) -> list[str]:
         """The keys of the fields that are read from an answer."""
-        spec = self.suite.spec
-        names = [
-            "label",
-            "score",
-            "output",
-            "trace",
-            *("tokens", "tokens_in", "tokens_out"),
-            spec.label,
-            *(spec.also or ()),
-            *self.system.columns.values(),
-        ]
+        own = ("label", "score", "output", "trace", "tokens", "tokens_in", "tokens_out")
+        names = [*own, *self.suite.spec.graded, *self.system.columns.values()]
         return sorted({column_key(name) for name in (*names, self.takes_lists and BARE) if name})
 
     @property
@@ -124,7 +120,7 @@ class Setup(Struct, frozen=True):
         spec, old = self.suite.spec, self.suite.spec.baseline
         baseline = self.role == "candidate" and old and (old.is_paid or (old.git and self.system.is_paid))
         judges = sum(check.judge is not None for check in spec.check) * (2 if old else 1) > bool(self.place)
-        return " and ".join(["the baseline"] * bool(baseline) + ["judging"] * judges)
+        return " and ".join(who for who, is_paid in (("the baseline", baseline), ("judging", judges)) if is_paid)
 
     def error(self, message: str, *key: str) -> InputError:
         return self.suite.error(message, *(self.place or [self.role]), *(key or [self.system.kind]))

@@ -22,7 +22,7 @@ from workbench.base.stamps import digest_of, stamp_of
 from workbench.base.tracked_files import TrackedFiles, fingerprint
 from workbench.systems.source import Setup
 from workbench.systems.surroundings import environment_mark, file_mark, program_files
-from workbench.systems.worker.shape import ERROR, Row
+from workbench.systems.worker.shape import ERROR, AnswerRow
 
 _FORMAT = 1
 STORED = ":stored"
@@ -65,7 +65,7 @@ class Store:
         self._state: object = None
         self._began = time.time_ns()
 
-    def find(self, questions: set[str]) -> dict[str, Row]:
+    def find(self, questions: set[str]) -> dict[str, AnswerRow]:
         """The newest answer to each question that has one."""
         found: dict[str, _Answer] = {}
         digest = cache(lambda name: digest_of(str(self.tracked.root / name)))
@@ -101,7 +101,7 @@ class Store:
         )
         return {name: file_mark(self.tracked.root / name) for name in older}
 
-    def keep(self, answers: dict[str, Row], version: str | None, others: set[str]) -> None:
+    def keep(self, answers: dict[str, AnswerRow], version: str | None, others: set[str]) -> None:
         """Failures are left out, so that the next run tries again. So is an answer that holds a secret."""
         at = datetime.now(UTC).isoformat(timespec="microseconds")
         lines = [

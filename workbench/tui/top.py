@@ -80,8 +80,7 @@ def top_lines(snapshot: Snapshot, name: str, history: HistoryState, width: int, 
     elif waiting := snapshot.waiting:
         calls = count(waiting.calls, "paid call" if waiting.paid else "call")
         further = f", plus any for {waiting.further}" if waiting.further else ""
-        why = "costs money" if waiting.paid else "is slow"
-        words = f"The {waiting.role} {why}, so it waits: r makes {calls}{further}."
+        words = f"The {waiting.cause}, so it waits: r makes {calls}{further}."
         if waiting.changed:
             words = f"{waiting.changed} has changed, and may matter. {words}"
         lines = _beside(

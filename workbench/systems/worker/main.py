@@ -22,7 +22,7 @@ from ...base.secrets import scrubbed, secrets
 from . import target
 from .estimators import estimator_function, is_estimator
 from .rankings import top_ranked
-from .shape import BARE, LATENCY, Row, Shaper, Unanswered, as_columns, failure, labels_text
+from .shape import BARE, LATENCY, AnswerRow, Shaper, Unanswered, as_columns, failure, labels_text
 from .state import State
 from .tracking import Tracker
 from .uses import USES
@@ -139,7 +139,7 @@ class Host:
             started = now
         return self.deliver(rows) if rows else None
 
-    def answer_all(self, inputs: list[Any]) -> list[Row]:
+    def answer_all(self, inputs: list[Any]) -> list[AnswerRow]:
         started = perf_counter()
         try:
             answers = self.awaited(self.function(list(inputs)))
@@ -159,7 +159,7 @@ class Host:
         each = {LATENCY: repr((perf_counter() - started) / len(inputs))}
         return [{**row, **each} for row in rows] if self.settings["timed"] else rows
 
-    def row(self, answer: Any) -> Row:
+    def row(self, answer: Any) -> AnswerRow:
         return self.shaper.row(top_ranked(answer, self.settings["positive"]) if self.settings["ranked"] else answer)
 
     def inspect(self, _: None) -> None:
@@ -176,7 +176,7 @@ class Host:
         self.send(type="Answered", count=len(rows), columns=as_columns(rows), others=sorted(self.shaper.others))
 
 
-def _raised(error: BaseException) -> Row:
+def _raised(error: BaseException) -> AnswerRow:
     if isinstance(error, Unanswered):
         return failure(*error.args)
     return failure(f"raised {type(error).__name__}", _trace(error))

@@ -23,10 +23,10 @@ EXTRA = ":extra:"
 """Starts the name of a key that nobody asked for, such as `rule`. Small values are kept, to be shown with the case."""
 MOST_EXTRAS, EXTRA_CHARACTERS, EXTRA_ITEMS = 12, 2000, 10
 
-Row = dict[str, Optional[str]]  # noqa: UP045
+AnswerRow = dict[str, Optional[str]]  # noqa: UP045
 
 
-def failure(error: str, detail: str | None = None, outage: bool = False) -> Row:
+def failure(error: str, detail: str | None = None, outage: bool = False) -> AnswerRow:
     row = {ERROR: error, DETAIL: detail and scrubbed(detail)[-8000:]}
     return {**row, OUTAGE: "true"} if outage else row
 
@@ -45,15 +45,15 @@ class Shaper:
         self._extras: dict[str, str] = {}
         self._attributes: dict[type, list[str]] = {}
 
-    def row(self, answer: Any) -> Row:
+    def row(self, answer: Any) -> AnswerRow:
         answer = answer if type(answer) is dict else plain(answer)
         if answer is None:
             return failure("answered None")
-        extras: Row = {}
+        extras: AnswerRow = {}
         if isinstance(answer, (str, int, float)) or (
             BARE in self.fields and type(answer) in (list, tuple, set, frozenset)
         ):
-            row: Row = {BARE: _text(answer)}
+            row: AnswerRow = {BARE: _text(answer)}
         else:
             mapping = isinstance(answer, Mapping)
             row = {}

@@ -91,8 +91,7 @@ class ByEditPane(ListPane):
         if self._blame:
             return f"The candidate's files have no edit since {self._blame.since}."
         if cost := state.cost:
-            kind = "costs money" if cost.paid else "is slow"
-            return f"The {cost.role} {kind}, so blame waits: R makes at least {count(cost.calls, 'call')}."
+            return f"The {cost.cause}, so blame waits: R makes at least {count(cost.calls, 'call')}."
         if self.shell.snapshot.stale:
             return "This result is stale, so its edits cannot be tried. Deal with the top row first."
         return state.problem or "Undoing each edit…"

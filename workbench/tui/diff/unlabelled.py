@@ -94,8 +94,8 @@ class UnlabelledPane(ListPane, Generic[T]):
 
     def _failed(self, error: BaseException) -> None:
         if isinstance(error, NeedsApproval):
-            self._waits, kind = True, "costs money" if error.paid else "is slow"
-            self._clear(f"The {error.role} {kind}, so this waits. R makes at least {count(error.calls, 'call')}.")
+            self._waits = True
+            self._clear(f"The {error.cause}, so this waits. R makes at least {count(error.calls, 'call')}.")
         else:
             self._clear(str(reportable(error)))
 
