@@ -16,6 +16,8 @@ from workbench.suite.typed import KeyReader
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NEEDS_A_PERSON = re.compile(r"workbench (label|demo|init +#)|workbench +#")
+PROGRESS = re.compile(r"(?m)^.+: [\d,]+ of [\d,]+\n")
+"""What a command logs if it takes long, as any may on a busy machine."""
 
 
 def blocks(page, language):
@@ -47,7 +49,8 @@ def test_commands_run_in_the_sample(project, tmp_path, page):
         done = subprocess.run(line, shell=True, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
         # The samples fail on purpose, so a gate exits 1. The sealed set lacks most labels, and so is undecided.
         gates = re.match(r"workbench (gate|run\.)", line) is not None
-        assert (done.returncode, done.stderr) == (2 if "--sealed" in line else gates, ""), line + done.stdout
+        complaints = PROGRESS.sub("", done.stderr)
+        assert (done.returncode, complaints) == (2 if "--sealed" in line else gates, ""), line + done.stdout
 
 
 @pages(lambda page: blocks(page, "toml"))

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 import zipfile
 from html.parser import HTMLParser
@@ -12,6 +13,7 @@ from workbench.analysis import change
 from workbench.cli import gating
 from workbench.gate.diff import paired_words
 from workbench.result.saved import load_saved_runs
+from workbench.systems import live
 from workbench.tui.feed import Feed
 
 SHIPPED = '[baseline]\ngit = "main"\n'
@@ -92,12 +94,55 @@ def test_the_verdict_comes_first_and_no_analysis_changes_it(repo, cli, monkeypat
     monkeypatch.setattr(gating, "say", lambda text: events.append(text))
     monkeypatch.setattr(change, "blame", lambda *_, **__: events.append("blame") or 1 / 0)
     assert cli("gate").code == 0
-    assert "On dev, no case was run" in events[1]
+    assert "On dev, 2 of 2 cases did not run, and may be broken" in events[1]
     events.clear()
     assert cli("gate", "--against", "main").code == 0
     assert ("PASS" in events[0], events[1]) == (True, "blame")
     assert "Broken cases (1 dev)" in events[2]
     assert "No edit was blamed" in events[2]
+
+
+@pytest.mark.parametrize("option", ["--report", "--markdown", "--html", "--csv"])
+def test_a_green_report_has_the_broken_dev_cases_even_of_a_slow_system(repo, cli, monkeypatch, option):
+    monkeypatch.setattr(live, "SLOW_SECONDS", 0)
+    repo.start(SHIPPED + repo.floor, [*repo.cases, PEAR])
+    repo.write("candidates/rules.py", repo.good.replace("return", 'return "veg" if "poached" in text else'))
+    done = cli("gate", option, "../out", "--analyse", "600")
+    assert (done.code, "Broken cases (1 dev)" in done.out, "D2" in repo.read("../out")) == (0, True, True)
+    if option == "--report":
+        dev = {"cases": 3, "run": 3, "broken": ["D2"], "fixed": [], "changed": []}
+        assert json.loads(repo.read("../out"))["other_splits"] == {"dev": dev}
+
+
+def test_a_saved_run_does_not_wait_for_dev_beyond_the_time_limit(repo, cli):
+    repo.start(SHIPPED + repo.floor, [*repo.cases, PEAR], candidate="timeout = 3600")
+    waits = 'import time\n\n\ndef predict(text):\n    time.sleep(3600 if "poached" in text else 0)\n    return "veg"\n'
+    repo.write("candidates/rules.py", waits)
+    done = cli("gate", "--save", "../run.zip", "--analyse", "0.2")
+    assert "The other splits were not run: the time ran out." in done.out
+    assert load_saved_runs(repo.root / "../run.zip")[0].verdict == "fail"
+
+
+def test_a_commit_subject_or_a_reason_shows_no_holdout_text_or_key(repo, cli):
+    repo.start(SHIPPED + repo.floor)
+    repo.worse()
+    repo.commit("Handle pear tart zq2 with sk-proj-Abc123def456GHI789jkl012mno345")
+    cli("labels", "--set", "H2=veg", "--reason", "pear tart zq2 is savoury")
+    shown = [cli("gate", "--against", "main", *FILES, "--report", "../r.json").out]
+    shown += [cli("blame").out, cli("compare", "notes", "git:main..HEAD").out]
+    shown += [repo.read(name) for name in ("../m.md", "../h.html", "../r.json")]
+    assert all("Handle (veiled)" in text for text in shown)
+    assert "(veiled) is savoury" in shown[0]
+    assert not [text for text in shown if re.search("zq|Abc123", text)]
+
+
+def test_the_csv_veils_entities_without_their_numbers(repo, cli):
+    cases = [{"text": "to Paris", "kind": {"city": "Paris"}, "split": "holdout"}]
+    code = 'def predict(text):\n    return {"kind": {"city": "Paris"}}\n'
+    repo.notes('[fields]\nkind = "entities"\n' + repo.floor, cases=cases, code=code)
+    cli("gate", *FILES)
+    [row] = rows(repo)
+    assert row["expected kind"] == row["candidate kind"] == '[{"type":"city","value":"(veiled)"}]'
 
 
 def test_analysis_makes_no_paid_call(repo, cli):

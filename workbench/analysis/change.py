@@ -44,12 +44,9 @@ class ChangeAnalysis:
         """With all that has been found so far."""
         return structs.replace(self._result, change=self._change)
 
-    def run(self, saving: bool) -> None:
-        """A run that is saved gets every split of a free system, however long that takes."""
+    def run(self) -> None:
+        self._attempt("The other splits were not run", self._ask_other_splits)
         self._attempt("The branch is not named", self._find_commit)
-        self._attempt("The other splits were not run", lambda: self._ask_other_splits(saving))
-        if saving:
-            self._deadline = time.monotonic() + self._seconds
         if self._has_earlier_version():
             self._attempt("No edit was blamed", self._find_blame)
         if self._run.plan.suite.spec.traffic and self._asks_a_different_baseline():
@@ -78,8 +75,8 @@ class ChangeAnalysis:
         return left
 
     @contextmanager
-    def _timed_job(self) -> Iterator[Job]:
-        job = Job(spend=False, reuse=True)
+    def _timed_job(self, spend: bool = False) -> Iterator[Job]:
+        job = Job(spend=spend, reuse=True)
         timer = Timer(self._seconds_left(), job.cancelled.set)
         timer.start()
         try:
@@ -88,7 +85,7 @@ class ChangeAnalysis:
             timer.cancel()
 
     def _find_commit(self) -> None:
-        root = self._run.plan.suite.root
+        plan, root = self._run.plan, self._run.plan.suite.root
         if self._result.provenance.commit is None:
             return
         # GitHub checks out a pull request as a merge commit on no branch. Its second parent is the author's commit.
@@ -97,19 +94,18 @@ class ChangeAnalysis:
         commit = "HEAD^2" if merged and repo.commit_of(root, "HEAD^2") else "HEAD"
         subject = repo.git(root, "log", "-1", "--no-show-signature", "--format=%s", commit, "--")
         branch = repo.git(root, "branch", "--show-current") or pull_request
-        self._note(branch=branch or None, subject=one_line(subject or "", 200) or None)
+        subject = holdout_texts(plan.suite, plan.cases, self._run.request.veiled).redacted_lines(subject or "")
+        self._note(branch=branch or None, subject=one_line(subject, 200) or None)
 
-    def _ask_other_splits(self, saving: bool) -> None:
+    def _ask_other_splits(self) -> None:
         first, pipeline = self._result.gate, self._pipeline
         recorded = not any(answers.live for answers in self._run.answers.values())
         if recorded or self._run.request.wanted.all() or pipeline.is_paid(self._run.plan.suite):
             return
         pipeline.every_split = True
-        if saving:
-            wider = pipeline.evaluate(self._run.plan, Job(reuse=True), self._setups)
-        else:
-            with self._timed_job() as job:
-                wider = pipeline.evaluate(self._run.plan, job, self._setups)
+        # The systems are free, so even a slow one may use the time that there is.
+        with self._timed_job(spend=True) as job:
+            wider = pipeline.evaluate(self._run.plan, job, self._setups)
         if _agree(first, wider.result.gate):
             self._run, self._result = wider, structs.replace(self._result, gate=wider.result.gate)
         else:
@@ -171,8 +167,8 @@ def _source_diff(variants: Variants, since: str | None) -> str:
             before, after = (data.decode(errors="replace").splitlines() for data in sides)
             lines += unified_diff(before, after, name, name, lineterm="")
     # A prompt's new example may quote a holdout case, and code may hold a key.
-    holdout = holdout_texts(variants.suite, variants.cases, ~variants.readable)
-    shown = holdout.redacted(pl.Series(lines[:MOST_DIFF_LINES], dtype=pl.String)).str.head(LONGEST_LINE).to_list()
+    redacted = variants.holdout.redacted(pl.Series(lines[:MOST_DIFF_LINES], dtype=pl.String))
+    shown = redacted.str.head(LONGEST_LINE).to_list()
     if len(lines) > MOST_DIFF_LINES:
         shown.append(f"… and {len(lines) - MOST_DIFF_LINES:,} more lines")
     return "\n".join(shown)

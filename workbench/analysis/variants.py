@@ -28,6 +28,7 @@ from workbench.gate.decide import decided_side, per_case
 from workbench.gate.evidence import Side
 from workbench.gate.rows import Verdict
 from workbench.grading.checks import Checker
+from workbench.result.veil import holdout_texts
 from workbench.run.grade import grade
 from workbench.run.steps import Run
 from workbench.systems.forks import ForkPool
@@ -73,6 +74,7 @@ class Variants:
         self.original, self.forks = run, forks
         self.suite, self.cases = run.plan.suite, run.plan.cases
         self.readable = ~run.request.veiled
+        self.holdout = holdout_texts(self.suite, self.cases, run.request.veiled)
         self.home = top_of(self.suite.root) or self.suite.root
         self._candidate = run.answers["candidate"]
         own = self.cases if run.plan.own_cases is None else run.plan.own_cases

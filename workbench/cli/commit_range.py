@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import polars as pl
 from msgspec import structs
 
 from workbench.base.commits import Commit, count_between, last_commits
@@ -11,6 +12,7 @@ from workbench.cli.output import say, say_json
 from workbench.cli.running import running
 from workbench.reports.commits import commit_rows, commits_data, commits_text
 from workbench.result.result import Result
+from workbench.result.veil import holdout_texts, veiled_cases
 from workbench.run.pipeline import Pipeline
 from workbench.suite.overrides import Overrides
 from workbench.systems.source import Job
@@ -32,7 +34,10 @@ def compare_commits(path: Path, targets: list[str], overrides: Overrides, as_jso
             raise InputError(f"{start}..{end} has {number:,} commits, and the limit is {_MOST_COMMITS}.")
         commits = last_commits(suite.root, end, number + 1)
         # A fault in the cases is no commit's fault.
-        pipeline.files.plan(suite)
+        cases = pipeline.files.plan(suite).cases
+        holdout = holdout_texts(suite, cases, veiled_cases(cases))
+        subjects = holdout.redacted(pl.Series([commit.subject for commit in commits]))
+        commits = [structs.replace(commit, subject=shown) for commit, shown in zip(commits, subjects, strict=True)]
         # The commit before the range runs too, for the first one's flips.
         rows = commit_rows(_runs(pipeline, commits, job))
     if as_json:

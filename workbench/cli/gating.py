@@ -35,7 +35,7 @@ _WRITERS = {
     "csv": "workbench.reports.case_csv:case_csv",
 }
 """Each turns the suites' reports into a file's bytes, and is imported only when it is asked for."""
-_FOR_PEOPLE = ("markdown", "html", "csv", "save")
+_LIST_CASES = ("report", "markdown", "html", "csv", "save")
 
 
 class GateOptions(Struct, frozen=True, kw_only=True):
@@ -180,7 +180,7 @@ class Gating:
     def _wants_analysis(self, result: Result) -> bool:
         """A plain pass ends at once. So does --json alone, since its verdict would have to wait."""
         wanted = self.wanted
-        if any(kind in wanted.files for kind in _FOR_PEOPLE):
+        if any(kind in wanted.files for kind in _LIST_CASES):
             return True
         return not wanted.as_json and (wanted.against is not None or not result.passed)
 
@@ -189,7 +189,7 @@ class Gating:
 
         analysis = ChangeAnalysis(pipeline, current, result, self.wanted.analysis_seconds)
         try:
-            analysis.run(saving="save" in self.wanted.files)
+            analysis.run()
         except (KeyboardInterrupt, SystemExit):
             self._stopped = True
         return analysis.result

@@ -9,10 +9,12 @@ from workbench.cases.cells import csv_cell
 from workbench.grading import columns
 from workbench.reports.content.cases import is_compared
 from workbench.reports.report import Report
+from workbench.result.redact import QUOTATION
 from workbench.result.result import Result
 from workbench.result.usage import MEASURES
 
 _FIRST = ("suite", "id", "split", "must_pass", "veiled")
+_NUMBERED = r"\(veiled \d+\)"
 _MAY_RUN = r"^(\s|[=+\-@＝＋－＠])"
 
 
@@ -44,7 +46,10 @@ def _rows(result: Result) -> pl.DataFrame:
     if is_compared(result):
         found["change"] = gate.flips
     found |= {f"slice {name}": result.cases.values[name] for name in result.slices if name in result.cases.values}
-    return pl.DataFrame(found).insert_column(0, pl.repeat(result.suite.name, meta.height, eager=True).alias("suite"))
+    rows, text = pl.DataFrame(found), pl.col(pl.String)
+    # A placeholder's number serves only the gate's comparisons.
+    rows = rows.with_columns(pl.when("veiled").then(text.str.replace_all(_NUMBERED, QUOTATION)).otherwise(text))
+    return rows.insert_column(0, pl.repeat(result.suite.name, meta.height, eager=True).alias("suite"))
 
 
 def _answers(result: Result, role: str, outcomes: pl.DataFrame, asked: pl.Series) -> dict[str, pl.Series]:

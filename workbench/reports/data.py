@@ -40,10 +40,21 @@ def gate_data(result: Result) -> dict[str, Any]:
         "lines": [row_data(row) for row in result.lines],
         "usage": usage_data(result),
         "diff": diff,
+        "other_splits": _other_splits(result),
         "paired_p": paired_p(len(diff["fixed"]), len(diff["broken"])) if compared else None,
         "change": msgspec.to_builtins(result.change),
         "provenance": msgspec.to_builtins(result.provenance),
     }
+
+
+def _other_splits(result: Result) -> dict[str, Any]:
+    """Where `run` is less than `cases`, more may be broken than are listed."""
+    gate, splits, found = result.gate, result.cases.meta["split"], {}
+    for name in splits.filter(~gate.gated).drop_nulls().unique().sort():
+        among = splits.eq_missing(name)
+        counts = {"cases": among.sum(), "run": (among & gate.cases["asked"]).sum()}
+        found[name] = counts | {how: gate.ids(among & gate.flips.eq_missing(how)) for how in FLIP_KINDS}
+    return found
 
 
 def row_data(row: LineResult) -> dict[str, Any]:

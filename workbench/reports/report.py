@@ -57,6 +57,8 @@ class Report(Struct, frozen=True, kw_only=True):
 
 def of_result(result: Result) -> Report:
     sometimes = [f"Pass only sometimes: {some(result.sometimes)}."] if result.sometimes else []
+    beside = result.counts["planned"] - result.counts["gated"]
+    which = f" ({result.counts['gated']:,} {result.split} and {beside:,} of other splits)" if beside else ""
     return Report(
         suite=result.suite.name,
         verdict=result.verdict,
@@ -65,7 +67,7 @@ def of_result(result: Result) -> Report:
         notes=result.notes,
         split=result.split,
         rows=result.gate.worst_first,
-        summary=[*sometimes, f"For the verdict: {headline.counts(result)}. {headline.evidence(result)}"],
+        summary=[*sometimes, f"For the verdict{which}: {headline.counts(result)}. {headline.evidence(result)}"],
         warnings=result.warnings,
         provenance=result.provenance,
         review=result.review,

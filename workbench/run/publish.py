@@ -90,20 +90,20 @@ def publish(
         provenance=provenance,
         warnings=warnings + gate_warnings,
         gate_warnings=tuple(gate_warnings),
-        notes=_notes(plan, candidate),
+        notes=_notes(plan, candidate, shown.holdout),
         printed={role: shown.holdout.redacted_lines(each.printed) for role, each in answers.items() if each.printed},
         calls=checker.calls + sum(each.calls for each in answers.values()),
         answered=min(filter(None, ages), default=None),
     )
 
 
-def _notes(plan: Plan, candidate: Identity) -> list[str]:
+def _notes(plan: Plan, candidate: Identity, holdout: HoldoutTexts) -> list[str]:
     notes = [f"overridden: {', '.join(plan.suite.overridden)}"] if plan.suite.overridden else []
     changes = [change for change in of_kind(plan.facts.ledger, Change) if change.candidate == candidate.fingerprint]
     if any(edit.eased_while_failing for change in changes for edit in change.edits):
         notes.insert(0, EASED)
     if reasons := reasons_beside(plan.facts.ledger, candidate.fingerprint):
-        notes.append(f"cases changed: {'; '.join(reasons)}")
+        notes.append(f"cases changed: {'; '.join(map(holdout.redacted_lines, reasons))}")
     return notes
 
 

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from pathlib import Path
+
+import polars as pl
 
 from workbench.analysis.blame.edits import EditPart, parts_of
 from workbench.analysis.blame.since import Since
+from workbench.analysis.variants import Variants
 from workbench.base import repo
 from workbench.base.words import one_line
 from workbench.result.blame import BlamedCommit
@@ -15,16 +17,18 @@ _MOST_COMMITS = 100
 """Of one file. An edit that is older than these is shown without a commit."""
 
 
-def commits_of(parts: list[EditPart], since: Since, root: Path, job: Job) -> dict[EditPart, BlamedCommit]:
+def commits_of(parts: list[EditPart], since: Since, variants: Variants, job: Job) -> dict[EditPart, BlamedCommit]:
     """An edit belongs to the oldest commit from which on the file has always had it."""
     found: dict[EditPart, BlamedCommit] = {}
-    span = f"{since.commit}..HEAD" if since.commit else "HEAD"
+    root, span = variants.suite.root, f"{since.commit}..HEAD" if since.commit else "HEAD"
     for file in dict.fromkeys(part.file for part in parts) if repo.top_of(root) else ():
         log = repo.git(root, "--literal-pathspecs", "log", f"-{_MOST_COMMITS + 1}", "--format=%H %s", span, "--", file)
         present = _numbered(part for part in parts if part.file == file)
-        for age, line in enumerate(log.split("\n") if log else ()):
+        lines = [line.partition(" ") for line in (log.split("\n") if log else ())]
+        # A subject may quote the holdout case that its commit is for.
+        subjects = variants.holdout.redacted(pl.Series([subject for _, _, subject in lines], dtype=pl.String))
+        for age, ((id, _, _), subject) in enumerate(zip(lines, subjects, strict=True)):
             job.check()
-            id, _, subject = line.partition(" ")
             then = _numbered(parts_of(file, since.files[file], repo.blob(root, id, file)))
             if not (present := {key: part for key, part in present.items() if key in then}):
                 break

@@ -15,7 +15,6 @@ from workbench.analysis.rewrite import FileContents
 from workbench.analysis.variants import Variants
 from workbench.base.secrets import scrubbed
 from workbench.base.words import printable
-from workbench.result.veil import holdout_texts
 
 SHOWN_CHARACTERS = 2000
 
@@ -79,8 +78,7 @@ def parts_of(file: str, old: bytes | None, new: bytes | None) -> tuple[EditPart,
 def shown_words(parts: list[EditPart], variants: Variants) -> dict[str, str]:
     """Each text of the parts as it may be shown. An edit can quote a holdout case, as a new example in a prompt may."""
     texts = pl.Series([text for part in parts for text in (part.before, part.after, part.summary)], dtype=pl.String)
-    shown = holdout_texts(variants.suite, variants.cases, ~variants.readable).redacted(texts)
-    return dict(zip(texts, shown, strict=True))
+    return dict(zip(texts, variants.holdout.redacted(texts), strict=True))
 
 
 def joined_edits(parts: list[EditPart], failing: list[int], runs: Test) -> tuple[dict[int, Chosen], set[int]]:

@@ -172,7 +172,7 @@ class _Search:
             self.verdicts[guilty[index]] = verdict
 
     def find_commits(self) -> None:
-        self.commits = commits_of(self.parts, self.since, self.variants.suite.root, self.job)
+        self.commits = commits_of(self.parts, self.since, self.variants, self.job)
 
     def undo_together(self) -> None:
         explained = pl.concat([self.flipped.clear(), *self.back.values()])

@@ -66,17 +66,17 @@ def split_counts(result: Result) -> list[SplitCounts]:
 def split_notes(result: Result) -> list[Note]:
     notes = []
     for at, split in enumerate(split_counts(result)):
-        if not split.run:
+        # A few must-pass cases are no score for their split, and their passing does not show that nothing broke.
+        if split.run < split.size:
             if is_compared(result):
-                notes.append(Note(f"On {split.name}, no case was run. `workbench diff` runs them.", "dim"))
+                unknown = f"{split.size - split.run:,} of {count(split.size, 'case')} did not run, and may be broken"
+                notes.append(Note(f"On {split.name}, {unknown}. `workbench diff` runs them."))
             continue
         words = f"{split.passed:,} of {count(split.run, 'case')} passed."
         if split.compared and (at == 0 or not split.fixed + split.broken):
             words += f" {paired_words(split.fixed, split.broken)}"
         elif split.compared:
             words += f" {count(split.fixed, 'case')} fixed against {split.broken:,} broken."
-        if split.run < split.size:
-            words += f" The other {split.size - split.run:,} were not run: `workbench diff` runs them."
         notes.append(Note(f"On {split.name}, {words}" if split.name else words, "warn" if split.broken else None))
     return notes
 
@@ -111,10 +111,9 @@ def _section(title: str, table: CaseTable, cases: pl.Series, rows: pl.Series, mo
     if rows.is_empty():
         return Section(title, [])
     views = table.views(rows.head(most))
-    blocks: list[Block] = [
-        case_table(table.result, views),
-        *left_out(int(cases.sum()) - len(views), "case", _EVERY_CASE),
-    ]
+    blocks: list[Block] = [case_table(table.result, views), *left_out(len(rows) - len(views), "case", _EVERY_CASE)]
+    if counted := int(cases.sum()) - len(rows):
+        blocks.append(Note(f"Not listed: {count(counted, 'veiled case')}.", "dim"))
     if any(view.veiled for view in views):
         blocks.append(Note(VEILED, "dim"))
     return Section(f"{title} ({by_split(table.result, cases)})", blocks)
