@@ -18,7 +18,8 @@ from workbench.tui.feed import Feed
 
 SHIPPED = '[baseline]\ngit = "main"\n'
 PEAR = {"id": "D2", "text": "poached pear", "kind": "fruit", "split": "dev"}
-FILES = ("--markdown", "../m.md", "--html", "../h.html", "--csv", "../c.csv")
+UNHURRIED = ("--analyse", "600")
+FILES = ("--markdown", "../m.md", "--html", "../h.html", "--csv", "../c.csv", *UNHURRIED)
 
 
 class Page(HTMLParser):
@@ -94,9 +95,9 @@ def test_the_verdict_comes_first_and_no_analysis_changes_it(repo, cli, monkeypat
     monkeypatch.setattr(gating, "say", lambda text: events.append(text))
     monkeypatch.setattr(change, "blame", lambda *_, **__: events.append("blame") or 1 / 0)
     assert cli("gate").code == 0
-    assert "On dev, 2 of 2 cases did not run, and may be broken" in events[1]
+    assert "On dev, 2 of 2 cases were not run, so a break there goes unseen" in events[1]
     events.clear()
-    assert cli("gate", "--against", "main").code == 0
+    assert cli("gate", "--against", "main", *UNHURRIED).code == 0
     assert ("PASS" in events[0], events[1]) == (True, "blame")
     assert "Broken cases (1 dev)" in events[2]
     assert "No edit was blamed" in events[2]
@@ -107,7 +108,7 @@ def test_a_green_report_has_the_broken_dev_cases_even_of_a_slow_system(repo, cli
     monkeypatch.setattr(live, "SLOW_SECONDS", 0)
     repo.start(SHIPPED + repo.floor, [*repo.cases, PEAR])
     repo.write("candidates/rules.py", repo.good.replace("return", 'return "veg" if "poached" in text else'))
-    done = cli("gate", option, "../out", "--analyse", "600")
+    done = cli("gate", option, "../out", *UNHURRIED)
     assert (done.code, "Broken cases (1 dev)" in done.out, "D2" in repo.read("../out")) == (0, True, True)
     if option == "--report":
         dev = {"cases": 3, "run": 3, "broken": ["D2"], "fixed": [], "changed": []}

@@ -19,7 +19,8 @@ from workbench.release.new_suite import eased_lines
 from workbench.release.old_gate import OldGate
 from workbench.release.shared_setup import shared
 from workbench.result.result import Result
-from workbench.result.review import Difference, MovedLine, Review
+from workbench.result.review import Difference, Explanation, MovedLine, Review
+from workbench.result.veil import holdout_texts
 from workbench.run.current import CurrentRun
 from workbench.run.pipeline import Pipeline
 from workbench.run.publish import sameness
@@ -89,7 +90,7 @@ class Against:
         base.borrow([*read, path])
         if not base.then(path).is_file():
             eased = eased_lines(current, pipeline, base.commit)
-            return ReviewedRun(structs.replace(blank, is_new=True, differences=eased))
+            return ReviewedRun(structs.replace(blank, is_new=True, differences=_veiled(eased, current)))
         comparison = GateComparison(old, current, pipeline, job)
         explanations = old.explanations(current)
         unseen = sorted(suite.shown(path) for path in base.borrowed & {*read, path})
@@ -110,13 +111,23 @@ class Against:
             old_verdict=comparison.verdict,
             old_problems=comparison.problems[:_MOST_OLD_PROBLEMS] if comparison.edits else [],
             turned=comparison.turned,
-            differences=differences,
+            differences=_veiled(differences, current),
             warnings=[*warnings, *comparison.warnings, *_strangers(old, differences)],
             switched_to=comparison.switched_to,
             moved=_moved_lines(comparison.result, current.result),
             old_warnings=_old_warnings(comparison.result, current.result, base.commit),
         )
         return ReviewedRun(review, comparison.result)
+
+
+def _veiled(differences: list[Difference], current: CurrentRun) -> list[Difference]:
+    """A reason may quote the holdout case that it is about."""
+    holdout = holdout_texts(current.result.suite, current.cases, current.result.veiled)
+
+    def shown(why: Explanation) -> Explanation:
+        return structs.replace(why, reason=holdout.redacted_lines(why.reason))
+
+    return [structs.replace(it, explained=tuple(map(shown, it.explained))) for it in differences]
 
 
 def _moved_lines(old: Result | None, new: Result) -> tuple[MovedLine, ...]:

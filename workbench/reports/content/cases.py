@@ -69,8 +69,8 @@ def split_notes(result: Result) -> list[Note]:
         # A few must-pass cases are no score for their split, and their passing does not show that nothing broke.
         if split.run < split.size:
             if is_compared(result):
-                unknown = f"{split.size - split.run:,} of {count(split.size, 'case')} did not run, and may be broken"
-                notes.append(Note(f"On {split.name}, {unknown}. `workbench diff` runs them."))
+                words = f"On {split.name}, {split.size - split.run:,} of {count(split.size, 'case')} were not run"
+                notes.append(Note(f"{words}, so a break there goes unseen. `workbench diff` runs them."))
             continue
         words = f"{split.passed:,} of {count(split.run, 'case')} passed."
         if split.compared and (at == 0 or not split.fixed + split.broken):
