@@ -55,7 +55,6 @@ def respelt(suite: Suite, cases: Cases, planned: pl.Series, candidate: Fields, b
     spec = suite.spec
     for field in (None, *(spec.also or ())):
         kind, exact = cases.kind(field), structs.replace(cases, match_case=True)
-        truth = kind.labels(cases.truth(field))
         given = [(side.get(field) if field else side.label(suite)).filter(planned) for side in (candidate, baseline)]
         new, old = (kind.labels(cells if kind.single else exact.spelled(cells.unique(), field)) for cells in given)
         new = new.filter(~new.is_in(old.implode()) & new.cast(pl.Float64, strict=False).is_null())
@@ -63,7 +62,7 @@ def respelt(suite: Suite, cases: Cases, planned: pl.Series, candidate: Fields, b
             continue
         now, was, known = (
             pl.DataFrame({name: cells}).with_columns(key=folded(pl.col(name), False))
-            for name, cells in (("now", new), ("was", old), ("label", truth))
+            for name, cells in (("now", new), ("was", old), ("label", kind.labels(cases.truth(field))))
         )
         for spelt, before in (
             now.join(was, on="key", maintain_order="left")

@@ -4,14 +4,14 @@ Texts come normalised and distinct.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import pairwise
 
 import polars as pl
 from rapidfuzz.distance import Indel
 
 from workbench.hygiene.near_duplicate_keys import candidate_pairs, words
+from workbench.hygiene.texts import batches
 
 _SHORTLIST, _TELLING = 500, 12  # texts, and the words that pick them
 # The share of their characters that near-duplicates have in common:
@@ -60,28 +60,44 @@ def pairs_with_first(texts: pl.Series) -> pl.DataFrame:
 
 def _confirmed(texts: pl.Series, pairs: pl.DataFrame) -> pl.DataFrame:
     """Those pairs of rows that are near-duplicates, with their similarity."""
-    compared = pl.concat([pairs["a"], pairs["b"]]).unique().sort()
-    plain, split = texts.gather(compared).to_list(), words(texts.gather(compared))
-    # Polars sorts lists of text many times slower.
-    shuffled = [" ".join(sorted(text.split(" "))) for text in split.list.head(_LONG).list.join(" ")]
+    long = (texts.gather(pairs["a"]).str.len_chars() >= _LONG) | (texts.gather(pairs["b"]).str.len_chars() >= _LONG)
+    scores = pl.zeros(pairs.height, pl.Float64, eager=True)
+    for rows, compare in ((long.arg_true(), _by_word_pairs), ((~long).arg_true(), _by_characters)):
+        if len(rows):
+            ones, others = (pairs[side].gather(rows) for side in "ab")
+            compared = pl.concat([ones, others]).unique().sort()
+            places = zip(compared.search_sorted(ones), compared.search_sorted(others), strict=True)
+            scores = scores.scatter(rows, pl.Series(compare(texts.gather(compared), places), dtype=pl.Float64))
+    return pairs.with_columns(similarity=scores).filter(pl.col("similarity") > 0)
+
+
+def _by_word_pairs(texts: pl.Series, places: Iterable[tuple[int, int]]) -> Iterator[float]:
+    """The share of their pairs of words that two rows have in common, or 0 unless they are near-duplicates."""
+    hashed = pl.element().hash()
+    distinct = (hashed.shift(1) * 3 + hashed).drop_nulls().unique()
+    found = pl.concat(words(part).list.eval(distinct) for part in batches(texts))
 
     @lru_cache(maxsize=64)
     def word_pairs(row: int) -> set[int]:
-        return set(map(hash, pairwise(split[row].to_list())))
+        return set(found[row].to_list())
 
-    places = zip(compared.search_sorted(pairs["a"]), compared.search_sorted(pairs["b"]), strict=True)
-    scores = (_similarity(a, b, plain, shuffled, word_pairs) for a, b in places)
-    return pairs.with_columns(similarity=pl.Series(scores, dtype=pl.Float64)).filter(pl.col("similarity") > 0)
+    for a, b in places:
+        share = 2 * len(word_pairs(a) & word_pairs(b)) / (len(word_pairs(a)) + len(word_pairs(b)) or 1)
+        yield 1.0 if texts[a] == texts[b] else share if share >= _LONG_ALIKE else 0.0
 
 
-def _similarity(a: int, b: int, plain: list[str], shuffled: list[str], word_pairs: Callable[[int], set[int]]) -> float:
+def _by_characters(texts: pl.Series, places: Iterable[tuple[int, int]]) -> Iterator[float]:
+    plain = texts.to_list()
+    # Polars sorts lists of text many times slower.
+    shuffled = [" ".join(sorted(text.split(" "))) for part in batches(texts) for text in words(part).list.join(" ")]
+    return (_similarity(a, b, plain, shuffled) for a, b in places)
+
+
+def _similarity(a: int, b: int, plain: list[str], shuffled: list[str]) -> float:
     """The share that two rows have in common, or 0 unless they are near-duplicates."""
     one, other = plain[a], plain[b]
     if one == other:
         return 1.0
-    if max(len(one), len(other)) >= _LONG:
-        share = 2 * len(word_pairs(a) & word_pairs(b)) / (len(word_pairs(a)) + len(word_pairs(b)) or 1)
-        return share if share >= _LONG_ALIKE else 0.0
     brief = min(len(one), len(other)) < _BRIEF
     best = 0.0
     for left, right in ((one, other), (shuffled[a], shuffled[b])):

@@ -10,7 +10,7 @@ from workbench.base.errors import InputError
 from workbench.base.words import count, some
 from workbench.cases.model import Cases
 from workbench.hygiene.finding import Finding
-from workbench.hygiene.texts import Texts, normalised
+from workbench.hygiene.texts import Texts, batches, normalised
 
 _TELLING = 20  # characters; a shorter text, such as a keyword, may stand in a rule by chance
 _ENOUGH = 80  # characters of a long text
@@ -26,19 +26,25 @@ def quoted(cases: Cases, texts: Texts, root: Path, files: Iterable[str]) -> Iter
         pl.DataFrame({"id": cases.ids, "text": cases.column(name), "secret": secret, "dev": ~cases.meta["holdout"]})
         for name in texts.prose
     ).drop_nulls()
-    cells = cells.with_columns(text=normalised(cells["text"]).str.head(_ENOUGH))
+    cells = cells.with_columns(text=pl.concat(normalised(part).str.head(_ENOUGH) for part in batches(cells["text"])))
     # What dev cases say too, such as a stock subject line, may have come from them.
     wanted = cells.filter(
         "secret",
         pl.col("text").str.len_bytes() >= _TELLING,
         ~pl.col("text").is_in(pl.col("text").filter("dev").implode()),
     )
+    # A quotation may start or end inside a word of the file, so only its inner words are sure to be whole.
+    words = pl.col("text").str.split(" ")
+    inner = wanted.select(words.list.slice(1).list.reverse().list.slice(1)).to_series()
     for name in files if wanted.height else ():
         try:
             source = storage.decode(storage.read_bytes(root / name, name, _LARGEST), name)
         except InputError:
             continue  # A model's weights, or a file that is gone.
         content = normalised(pl.Series([source]).str.replace_all(r"\\[nrt]", " "))
-        hits = content.str.extract_many(wanted["text"].unique().implode(), overlapping=True).explode()
+        # Building the search takes long for many texts, so first drop those with a word that the file lacks.
+        known = content.str.split(" ").explode().unique().implode()
+        possible = wanted["text"].filter(inner.list.eval(pl.element().is_in(known)).list.all())
+        hits = content.str.extract_many(possible.unique().implode(), overlapping=True).explode()
         if ids := wanted.filter(pl.col("text").is_in(hits.implode()))["id"].unique(maintain_order=True).to_list():
             yield Finding("in_source", ids, f"{name} holds the text of {count(len(ids), 'case')}: {some(ids, 4)}", ids)

@@ -57,7 +57,10 @@ def veil_cases(suite: Suite, cases: Cases, veiled: pl.Series, slices: list[str])
     if veiled.any():
         values = values.with_columns(pl.when(~veiled).then(pl.col(name)).alias(name) for name in hidden)
         inputs = pl.select(pl.when(~veiled).then(inputs)).to_series()
-    values, inputs = values.with_columns(without_secrets(values[name]) for name in hidden), without_secrets(inputs)
+    # The input is mostly one of the columns, which then need not be searched twice.
+    same = next((name for name in hidden if values[name].equals(inputs)), None)
+    values = values.with_columns(without_secrets(values[name]) for name in hidden)
+    inputs = without_secrets(inputs) if same is None else values[same].alias(inputs.name)
     meta = cases.meta.with_columns(veiled=veiled)
     for name in (name for name in suite.spec.graded if cases.kind(name).quotes_input):
         entities = veil_entities(cases.column(name), cases.kind(name), cases, veiled)
