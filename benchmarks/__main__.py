@@ -1,24 +1,20 @@
-"""Runs every benchmark, each in a process of its own, one after another."""
+"""Runs every benchmark, each in a process of its own, one after another. One that fails does not stop the rest."""
 
 import subprocess
 import sys
 
 from benchmarks.timing import ENV, ROOT
 
+NAMES = (
+    *("cold", "screen", "whatif", "labelling", "large"),
+    *("fields", "history", "blame", "rules", "traffic", "assistants", "reports", "wide"),
+)
+
 subprocess.run([sys.executable, "-m", "compileall", "-q", "workbench"], cwd=ROOT, check=True)
-for name in (
-    "cold",
-    "fields",
-    "screen",
-    "history",
-    "blame",
-    "rules",
-    "traffic",
-    "whatif",
-    "labelling",
-    "assistants",
-    "reports",
-    "wide",
-):
+failed = []
+for name in NAMES:
     print(f"\n== {name}", flush=True)
-    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], cwd=ROOT, env=ENV, check=True)
+    if subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], cwd=ROOT, env=ENV).returncode:
+        failed.append(name)
+if failed:
+    sys.exit(f"These failed: {', '.join(failed)}.")

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from benchmarks.data import rows, write_project
-from benchmarks.timing import WORKBENCH, seconds
+from benchmarks.timing import GATE, WORKBENCH, seconds
 from workbench.ledger.cases import Reading
 from workbench.ledger.changes import Decision, Figure
 
@@ -30,13 +30,13 @@ def time_gate(root, size):
     write_project(root, rows(size, splits=True), baseline=True, lines=FAILING)
     for step in (["init", "-qb", "main"], ["add", "-A"], ["commit", "-qm", "the gate"]):
         subprocess.run(["git", "-c", "user.name=b", "-c", "user.email=b@example.com", *step], cwd=root, check=True)
-    commands = {"gate": ["gate"]} | {flag: ["gate", flag, name] for flag, name in FILES.items()}
-    commands["all three"] = ["gate", *(word for pair in FILES.items() for word in pair)]
-    commands["--against, same gate"] = ["gate", "--against", "main"]
+    commands = {"gate": GATE} | {flag: [*GATE, flag, name] for flag, name in FILES.items()}
+    commands["all three"] = [*GATE, *(word for pair in FILES.items() for word in pair)]
+    commands["--against, same gate"] = [*GATE, "--against", "main"]
     report(size, best(root, commands))
     print("  " + ", ".join(f"{name} {(root / name).stat().st_size / 1000:,.0f} kB" for name in FILES.values()))
     write_project(root, list(rows(size, splits=True))[:-10], baseline=True)
-    report(size, best(root, {"gate": ["gate"], "--against, lines and cases changed": ["gate", "--against", "main"]}))
+    report(size, best(root, {"gate": GATE, "--against, lines and cases changed": [*GATE, "--against", "main"]}))
 
 
 def report(size, times):
@@ -50,7 +50,7 @@ def time_log(root):
     lines = tuple(Figure(f"recall · intent_{n}", 0.8, "≥ 0.5", "pass") for n in range(10))
     signed = {"choice": "stop", "role": "owner", "reason": "not yet", "exception": False, "system": "rules"}
     entries = [Reading(cases=(f"q{n}",)) if n % 10 else Decision(lines=lines, **signed) for n in range(ENTRIES)]
-    commands = {"log": ["log"], "gate": ["gate"]}
+    commands = {"log": ["log"], "gate": GATE}
     empty = best(root, commands)
     (root / "thresholds/queries.ledger.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(entries))
     for name, taken in best(root, commands).items():

@@ -56,16 +56,19 @@ def save_rules(root: Path, passing: bool, imports: str = "") -> None:
 
 
 def launch(root: Path, size: int) -> Rows:
-    bare, frames, verdicts = [], [], []
+    bare, polars, frames, verdicts = [], [], [], []
     for _ in range(5):
         with terminal([sys.executable, "-c", BARE], root) as term:
             bare.append(term.wait("key 0.") - term.started)
+        with terminal([sys.executable, "-c", "import polars; print('loaded'); input()"], root) as term:
+            polars.append(term.wait("loaded") - term.started)
         with terminal([WORKBENCH], root) as term:
             frames.append(term.wait("queries") - term.started)
             verdicts.append(term.wait(" PASS ") - term.started)
     yield "bare Textual app's first frame", bare
     yield "launch to first frame", frames
     yield "launch to verdict", verdicts
+    yield "the same, by the import of Polars", f"{statistics.median(verdicts) / statistics.median(polars):.1f}x"
 
 
 def save(root: Path, size: int) -> Rows:

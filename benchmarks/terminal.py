@@ -13,9 +13,9 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.timing import ENV
+from benchmarks.timing import ENV, resident
 
-IDLE_SECONDS = 5
+IDLE_SECONDS, IDLE_SHARE = 5, 0.05
 
 
 class Terminal:
@@ -54,6 +54,16 @@ class Terminal:
 
     def key(self, key: str, words: str) -> float:
         return self.timed(partial(os.write, self.ours, key.encode()), words)
+
+    def peak_until_idle(self) -> int:
+        """The most memory that it and its workers hold, until it has spent a second doing next to nothing."""
+        ours, peak, before = psutil.Process(self.process.pid), 0, -1.0
+        while (spent := sum(ours.cpu_times()[:2])) - before > IDLE_SHARE:
+            before = spent
+            for _ in range(50):
+                peak = max(peak, resident(ours.pid))
+                self.drain(0.02)
+        return peak
 
     def idle_share(self) -> float:
         self.settle(2.5)

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from benchmarks.timing import ROOT, WORKBENCH, seconds
+from benchmarks.timing import GATE, ROOT, WORKBENCH, seconds
 
 LOOP = """
 import collections, csv, sys
@@ -42,7 +42,7 @@ def main() -> None:
             loop = seconds([sys.executable, "-c", LOOP], root)
             print(f"traffic, {size:,} inputs: {ours:.2f} s, {ours / loop:.2f} of a plain loop's {loop:.2f} s")
             vary, gate = (
-                median(seconds([WORKBENCH, name], root, (0, 1)) for _ in range(3)) for name in ("vary", "gate")
+                median(seconds([WORKBENCH, *words], root, (0, 1)) for _ in range(3)) for words in (["vary"], GATE)
             )
     print(f"vary on the sample: {vary:.2f} s, {vary / gate:.2f} of a gate")
 

@@ -8,9 +8,8 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks.data import rows, write_project
-from benchmarks.timing import WORKBENCH, seconds
+from benchmarks.timing import GATE, WORKBENCH, seconds
 
-GATE = ["gate"]
 SCORED = '\n[score]\nthreshold = 0.5\nfallback = "intent_0"\n'
 
 
@@ -67,8 +66,8 @@ SLICES = '\n[[line]]\nmetric = "accuracy"\nper = "shop"\nmax_gap = 1\n'
 # What is timed: how the project is made, the larger size, and the command.
 SHAPES = {
     "gate": (plain, 200_000, GATE),
-    "gate --json": (plain, 200_000, ["gate", "--json"]),
-    "gate, every report": (plain, 200_000, ["gate", "--junit", "j.xml", "--markdown", "m.md", "--save", "run.zip"]),
+    "gate --json": (plain, 200_000, [*GATE, "--json"]),
+    "gate, every report": (plain, 200_000, [*GATE, "--junit", "j.xml", "--markdown", "m.md", "--save", "run.zip"]),
     "run_gate()": (api, 200_000, None),
     "diff": (plain, 200_000, ["diff"]),
     "compare": (plain, 200_000, ["compare", "queries", "candidates/shipped.py:predict"]),
