@@ -146,6 +146,17 @@ def test_the_csv_veils_entities_without_their_numbers(repo, cli):
     assert row["expected kind"] == row["candidate kind"] == '[{"type":"city","value":"(veiled)"}]'
 
 
+@pytest.mark.parametrize(("kind", "name"), [("tag", "origin/main"), ("branch", "origin/main"), ("tag", "main")])
+def test_a_stray_ref_cannot_stand_in_for_the_base_branch_or_the_baseline(repo, cli, kind, name):
+    repo.start(SHIPPED + repo.floor)
+    repo.git("update-ref", "refs/remotes/origin/main", "main")
+    repo.suite("0.8", "0.1")
+    repo.commit()
+    repo.git(kind, name)
+    done = cli("gate", "--against", "origin/main", "--json")
+    assert (done.code, f"'{name}' could mean" in done.data["problems"][0]) == (2, True)
+
+
 def test_analysis_makes_no_paid_call(repo, cli):
     counting = 'def predict(text):\n    open("../calls", "a").write(text + "\\n")\n    return "veg"\n'
     repo.start(

@@ -1,6 +1,7 @@
 """The git commands that the workbench runs."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -67,9 +68,21 @@ def commit_of(folder: Path, ref: str) -> str | None:
     return next(filter(None, found), None)
 
 
+def _refuse_ambiguous(folder: Path, ref: str) -> None:
+    """Git would take a stray tag named `main` or `origin/main` before the branch, and so compare with other code."""
+    name = re.split("[~^]", ref)[0]
+    tag, local, *remote = (f"refs/{kind}/{name}" for kind in ("tags", "heads", "remotes", "remotes/origin"))
+    listed = (git(folder, "for-each-ref", "--format=%(refname)", "--", tag, local, *remote) or "").split()
+    # As in `commit_of`, origin's branch stands in only for a local one that is missing.
+    found = [it for it in (tag, local, *(remote[:1] if local in listed else remote)) if it in listed]
+    if len(found) > 1 and len({commit_of(folder, it) for it in found}) > 1:
+        raise InputError(f"{name!r} could mean {' or '.join(found)}. Delete the stray one, or give the full name.")
+
+
 def resolve(folder: Path, ref: str) -> str:
     """The commit that a ref names, or an error that says how to get it."""
     if commit := commit_of(folder, ref):
+        _refuse_ambiguous(folder, ref)
         return commit
     if top_of(folder) is None:
         raise InputError(f"{ref!r} is a git ref, but this project is not in a git repository.")
