@@ -61,7 +61,7 @@ class ChangeAnalysis:
                 return
             why = "the time ran out. --analyse SECONDS gives it longer."
         except NeedsApproval as needed:
-            why = f"the {needed.role} {'costs money' if needed.paid else 'is slow'}."
+            why = f"the {needed.cause}."
         except Exception as error:
             why = str(reportable(error))
         self._note(left_out=(*self._change.left_out, f"{lack}: {why}"))

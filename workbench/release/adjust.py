@@ -16,7 +16,7 @@ from workbench.ledger.file import of_kind, read_ledger
 from workbench.release.entries import not_passing, record_edits
 from workbench.release.settings import THRESHOLD_SETTING, bounds_before, setting_edits
 from workbench.result.result import Result
-from workbench.suite.edit import Key, edited, save_suite
+from workbench.suite.edit import Key, check_editable, edited, save_suite
 from workbench.suite.line import BOUNDS, Line
 from workbench.suite.load import load_suite, parse_suite
 
@@ -111,19 +111,12 @@ class SavePlan(Struct, frozen=True):
         save_suite(suite, self.changes)
 
 
-def save_obstacle(result: Result) -> str | None:
-    if result.suite.path.suffix.lower() != ".toml":
-        return "A flat thresholds file is not edited. `workbench init` turns it into a suite."
-    if flags := result.suite.overridden:
-        # A line that fails under the file's own settings could otherwise be eased without that being noted.
-        return f"This run overrides the file ({', '.join(flags)}). To save, open the suite without flags."
-    return None
-
-
 def plan_save(result: Result, draft: WhatIfSettings) -> SavePlan:
     suite, draft = result.suite, draft.pruned(result)
-    if obstacle := save_obstacle(result):
-        raise InputError(obstacle)
+    check_editable(suite)
+    if flags := ", ".join(suite.overridden):
+        # A line that fails under the file's own settings could otherwise be eased without that being noted.
+        raise InputError(f"This run overrides the file ({flags}). To save, open the suite without flags.")
     if not draft:
         raise InputError("There is nothing to save: every setting is as in the file.")
     numbers: dict[Key, float | str | None] = {("line", *place): bound for place, bound in draft.bounds.items()}

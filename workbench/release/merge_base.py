@@ -61,7 +61,7 @@ class MergeBase:
         return Path(os.path.normpath(self.top / os.path.relpath(path, self.tree)))
 
     def borrow(self, paths: Iterable[Path]) -> None:
-        """Files that git does not keep (ignored, outside, in a submodule) have no past, so today's stand in."""
+        """Files that git does not keep (ignored, outside, in a submodule) have no old version, so today's are used."""
         missing = [path for path in paths if path.is_file() and not os.path.lexists(self.then(path))]
         kept = self._listed("ls-files", "--cached", "--others", "--exclude-standard", "-z") if missing else set()
         for path in missing:
@@ -103,14 +103,11 @@ class MergeBase:
             fresh = [new for new in fresh if new != found[path]]
         return found
 
-    def close(self) -> None:
-        self._scratch.cleanup()
-
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.close()
+        self._scratch.cleanup()
 
 
 def _marks(path: Path) -> set[str]:

@@ -182,9 +182,11 @@ def _rebuilt(saved: Saved, tables: dict[str, pl.DataFrame]) -> Result:
             masks[f"{index}:matches"],
             masks.get_column(f"{index}:split", default=None),
             masks.get_column(f"{index}:slices", default=None),
-            *rest,
+            labels,
+            label_at,
+            of,
         )
-        for index, rest in enumerate(saved.scopes)
+        for index, (labels, label_at, of) in enumerate(saved.scopes)
     )
     evidence = Evidence(
         cases=tables["facts"],

@@ -21,10 +21,14 @@ def _values(result: Result, column: str) -> pl.Series:
     return found
 
 
-def slice_sizes(result: Result, column: str) -> dict[str, int]:
-    """A column's values among the gated cases, commonest first."""
-    counted = _values(result, column).filter(result.gate.gated).alias("value").value_counts()
-    return dict(counted.sort("count", "value", descending=[True, False]).iter_rows())
+def slice_sizes(result: Result) -> dict[Slice, int]:
+    """Each slice's number of gated cases. A column's commonest value comes first."""
+    sizes = {}
+    for column in result.slices:
+        counted = _values(result, column).filter(result.gate.gated).alias("value").value_counts()
+        for value, size in counted.sort("count", "value", descending=[True, False]).iter_rows():
+            sizes[column, value] = size
+    return sizes
 
 
 def slice_named(result: Result, typed: str) -> Slice:

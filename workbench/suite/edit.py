@@ -58,6 +58,11 @@ def with_label_tables(text: str, old: Mapping[str, LabelTable], new: Mapping[str
     return tomlkit.dumps(document)
 
 
+def check_editable(suite: Suite) -> None:
+    if suite.path.suffix.lower() != ".toml":
+        raise InputError("A flat thresholds file is not edited. `workbench init` turns it into a suite.", suite.file)
+
+
 def save_suite(suite: Suite, changes: Mapping[Key, object]) -> None:
     _, before, after = rewritten_suite(suite, changes)
     replace_if_unchanged(suite.path, before, after)
@@ -71,8 +76,7 @@ def rewritten_suite(
     Raises if the file is no longer what `suite` was read from, or would no longer load.
     """
     path = suite.path
-    if path.suffix.lower() != ".toml":
-        raise InputError("A flat thresholds file is not edited. `workbench init` turns it into a suite.", suite.file)
+    check_editable(suite)
     before = read_bytes(path, suite.file, limits.SUITE_BYTES)
     if decode(before, suite.file) != suite.text:
         raise InputError("The file was changed meanwhile, so nothing was written. Try again.", suite.file)

@@ -66,11 +66,9 @@ async def _review(shell: Shell, result: Result) -> Review | None:
 
 async def _slice_left_out(shell: Shell, result: Result) -> Sequence[Slice] | None:
     """None if the user goes back."""
-    sizes = await asyncio.to_thread(lambda: {column: slice_sizes(result, column) for column in result.slices})
+    sizes = await asyncio.to_thread(slice_sizes, result)
     options: dict[tuple[Slice, ...], dialogs.Option] = {
-        ((column, value),): dialogs.Option(slice_words((column, value)), count(size, "case"))
-        for column, values in sizes.items()
-        for value, size in values.items()
+        (cut,): dialogs.Option(slice_words(cut), count(size, "case")) for cut, size in sizes.items()
     }
     if not options:
         return ()

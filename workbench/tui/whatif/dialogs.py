@@ -10,7 +10,6 @@ from textual.content import Content
 from workbench.base.errors import InputError
 from workbench.base.words import count, one_line, some
 from workbench.cases.cells import number
-from workbench.gate.rows import MISSING
 from workbench.ledger.changes import EASED
 from workbench.release.adjust import COSTS, SavePlan, plan_save
 from workbench.release.entries import signed
@@ -49,17 +48,15 @@ async def narrow(shell: Shell, state: WhatIfState) -> None:
     result = state.result
     if not result.slices:
         raise InputError("No column sorts these cases into slices, so there is none to leave out.")
-    sizes = await asyncio.to_thread(lambda: {column: slice_sizes(result, column) for column in result.slices})
+    sizes = await asyncio.to_thread(slice_sizes, result)
     options = {cut: Option(f"✗ {slice_words(cut)}", "left out: Enter puts it back") for cut in state.without}
     total = result.counts["gated"]
-    for column, values in sizes.items():
-        for value, size in values.items():
-            option = Option(f"  {column} = {value or MISSING}", f"{count(size, 'case')}, {size / total:.0%}")
-            options.setdefault((column, value), option)
+    for cut, size in sizes.items():
+        options.setdefault(cut, Option(f"  {slice_words(cut)}", f"{count(size, 'case')}, {size / total:.0%}"))
     message = "Leave out a slice, whose cases would go to a person instead. Ctrl+S records a narrowed release."
-    if cut := await shell.ask(Choice("Narrow the feature", options, message)):
-        others = [other for other in state.without if other != cut]
-        state.narrow(others if cut in state.without else [*others, cut])
+    if chosen := await shell.ask(Choice("Narrow the feature", options, message)):
+        others = [other for other in state.without if other != chosen]
+        state.narrow(others if chosen in state.without else [*others, chosen])
 
 
 class SaveForm(Form):
