@@ -15,7 +15,7 @@ from workbench.suite.model import Spec
 from workbench.suite.typed import KeyReader
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-NEEDS_A_PERSON = re.compile(r"workbench (label|demo|init +#)|workbench +#")
+NEEDS_A_PERSON = re.compile(r"workbench (label |demo)")
 PROGRESS = re.compile(r"(?m)^.+: [\d,]+ of [\d,]+\n")
 """What a command logs if it takes long, as any may on a busy machine."""
 
@@ -33,7 +33,7 @@ def pages(having):
     return pytest.mark.parametrize("page", [page for page in PAGES if having(page)], ids=lambda page: page.name)
 
 
-@pages(commands)
+@pages(lambda page: commands(page) and page.name != "README.md")
 def test_commands_run_in_the_sample(project, tmp_path, page):
     project.sample()
     project.commit()
@@ -51,6 +51,38 @@ def test_commands_run_in_the_sample(project, tmp_path, page):
         gates = re.match(r"workbench (gate|run\.)", line) is not None
         complaints = PROGRESS.sub("", done.stderr)
         assert (done.returncode, complaints) == (2 if "--sealed" in line else gates, ""), line + done.stdout
+
+
+def shell(script):
+    """Runs a script as a reader would, with no terminal and with errors among the output."""
+    who = {f"GIT_{role}_{part}": "reader" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
+    env = os.environ | who | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    script = f"exec 2>&1 </dev/null\n{script}"
+    return PROGRESS.sub("", subprocess.run(["bash", "-c", script], env=env, stdout=subprocess.PIPE, text=True).stdout)
+
+
+def test_the_tutorial_prints_what_it_shows(project):
+    text = "".join(blocks(ROOT / "docs/tutorial.md", "console")).replace("\\\n", "")
+    steps = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text, re.MULTILINE)
+    printed = shell("\n".join(f"{command}\necho END-OF-STEP" for command, _ in steps)).split("END-OF-STEP\n")
+    for (command, shown), output in zip(steps, printed[:-1], strict=True):
+        pattern = re.escape(shown).replace("…\\\n", "…").replace("…", ".*")
+        assert re.fullmatch(pattern, output, re.DOTALL), f"{command}\n{output}"
+    assert steps[-1][1].startswith("PASS")
+
+
+def test_the_readme_leads_from_a_csv_to_a_blamed_edit(project):
+    readme = ROOT / "README.md"
+    topics = {"invoice": "billing", "refund": "billing", "printer": "other"}
+    project.write("tickets.csv", "text,label\n" + "".join(f"About my {it},{topics[it]}\n" for it in topics))
+    project.write("rules.py", blocks(readme, "python")[0])
+    project.commit()
+    init, _screen, blame, gate = commands(readme)
+    # These options stand in for the answers that a reader types.
+    assert "Wrote thresholds/tickets.toml" in shell(f"{init} --free --bound accuracy.min=0.8")
+    project.replace("rules.py", '"refund"', '"refund", "printer"')
+    assert re.search(r"rules.py:1 +\+ \W?printer\W? +1 ", shell(blame))
+    assert shell(gate).startswith("FAIL")
 
 
 @pages(lambda page: blocks(page, "toml"))

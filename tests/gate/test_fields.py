@@ -158,7 +158,7 @@ def test_values_as_people_write_them(project, name):
         ("a", kind("entities"), "is not entities"),
         ("a", kind("sets"), "Did you mean 'set'"),
         ("a", kind("set", "truht"), "Did you mean 'truth'"),
-        ("a", kind("set") + line("kappa", min=0), "needs one label to a case"),
+        ("a", kind("set") + line("kappa", min=0), "needs one label per case"),
         ("a", kind("set") + line("macro_f1", per="label", min=0), "use f1"),
         ("a", kind("set") + '[score]\nthreshold = 0.5\npositive = "a"\n', "use `fallback`"),
         ("a", line("accuracy", field="plan", min=0), "is not graded"),

@@ -121,7 +121,7 @@ def line_fault(line: Line, metric: Metric, spec: Spec, cases: Cases) -> tuple[st
         (
             "metric",
             metric.exclusive and not kind.exclusive,
-            f"{name} needs one label to a case. Use micro_f1 or macro_f1.",
+            f"{name} needs one label per case. Use micro_f1 or macro_f1.",
         ),
         ("metric", metric.negatives and kind.quotes_input, f"Entities have no {name}. Use precision."),
         (

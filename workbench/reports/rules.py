@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import groupby
 from typing import get_args
 
 from workbench.analysis.rules.book import RuleBook
@@ -30,8 +31,12 @@ def in_quotes(text: str) -> str:
     return f'"{one_line(text, 40)}"'
 
 
-def rule_words(rule: Rule) -> str:
-    return f"{in_quotes(rule.text)}, {one_line(rule.place.rpartition('/')[2])}"
+def rule_words(*rules: Rule) -> str:
+    """Such as `"fee" or "bill", rules.py:9`. Neighbours on one line name it once."""
+    return "; or ".join(
+        f"{' or '.join(in_quotes(rule.text) for rule in same_line)}, {one_line(place.rpartition('/')[2])}"
+        for place, same_line in groupby(rules, key=lambda rule: rule.place)
+    )
 
 
 def effect_note(effect: Effect) -> str:
@@ -167,11 +172,8 @@ def reasons_text(text: str, reasons: Sequence[Reason]) -> str:
 def reason_lines(reasons: Sequence[Reason]) -> list[str]:
     lines = []
     for reason in reasons:
-        if len(reason.rules) == 1:
-            lines.append(f"decided by {rule_words(reason.rules[0])}; without it: {one_line(reason.otherwise)}")
-        else:
-            rules = " or ".join(map(rule_words, reason.rules))
-            lines.append(f"decided by {rules}; without them: {one_line(reason.otherwise)}")
+        them = "it" if len(reason.rules) == 1 else "them"
+        lines.append(f"decided by {rule_words(*reason.rules)}; without {them}: {one_line(reason.otherwise)}")
     return lines or [NO_REASON]
 
 

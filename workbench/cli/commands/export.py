@@ -57,5 +57,5 @@ def command(
     if as_json:
         say_json({"format": 1, "file": str(file), "cases": rows.height, "notes": notes})
     else:
-        notes.append(f"To take corrections back: `workbench import {suite} {file} --update`.")
+        notes.append(f"To apply your corrections: `workbench import {suite} {file} --update`.")
         say(printable("\n  ".join([f"Exported {count(rows.height, 'case')} to {file}.", *notes])))

@@ -36,7 +36,7 @@ def command(
     force: Annotated[bool, typer.Option("--force", help="Let --set give a label that is not on the list.")] = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """List the labels. Rename, merge or split them, and find cases with the wrong one."""
+    """List, rename, merge or split labels, and find wrong ones."""
     from workbench.editing import label_changes
 
     if sum(given is not None for given in (rename, merge, means, requeue, settings, suspects)) > 1:

@@ -93,7 +93,7 @@ class ByEditPane(ListPane):
         if cost := state.cost:
             return f"The {cost.cause}, so blame waits: R makes at least {count(cost.calls, 'call')}."
         if self.shell.snapshot.stale:
-            return "This result is stale, so its edits cannot be tried. Deal with the top row first."
+            return "This result is stale, so its edits cannot be tried. See the message at the top."
         return state.problem or "Undoing each edit…"
 
     def _view(self, case: str) -> CaseView:

@@ -65,7 +65,7 @@ class UnlabelledPane(ListPane, Generic[T]):
     def _ask(self, spend: bool) -> None:
         snapshot, self._waits = self.shell.snapshot, False
         if snapshot.stale or snapshot.run is None:
-            self._clear("This result is stale, so the systems cannot be asked. Deal with the top row first.")
+            self._clear("This result is stale, so the systems cannot be asked. See the message at the top.")
             return
         own, pipeline = snapshot.run.plan, self.pipeline
 

@@ -55,9 +55,9 @@ class HistoryPane(Pane):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "back", "back", tooltip="Back to the list"),
         Binding("x", "explain", "explain", tooltip="Record why the gate differs from the main branch's"),
-        Binding("b", "compare", "vs now", tooltip="Compare the point with now, or with the one before it again"),
-        Binding("p", "pin", "pin", tooltip="Pin the point as the comparison in every pane, or unpin it"),
-        Binding("R", "restore", "restore", tooltip="Put the point's source back. Today's stays in the history"),
+        Binding("b", "compare", "vs now", tooltip="Compare this version with now, or with the one before it"),
+        Binding("p", "pin", "pin", tooltip="Compare with this version in every pane, or stop"),
+        Binding("R", "restore", "restore", tooltip="Restore this version. The current one stays in the history"),
         Binding("m", "moves", "lines", tooltip="Show how each line's value moved across the ledger's entries"),
         Binding("space", "fold", "List the saves that changed no answer, or fold them again", show=False),
     ]
@@ -178,7 +178,7 @@ class HistoryPane(Pane):
         if old and old.point.verdict and step.point.verdict:
             self.shell.show_in_place(FlipsPane(old.point, new))
         else:
-            self.shell.notify("Flips need two points that have run.")
+            self.shell.notify("Listing changed cases needs two versions that have run.")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         step, run = self._step, self.shell.snapshot.run

@@ -38,7 +38,7 @@ class HygienePane(ListPane):
         Binding("greater_than_sign", "take_label(1)", "Give both the right one's label", show=False),
         Binding("left_square_bracket", "delete(0)", "Delete the left case of the pair", show=False),
         Binding("right_square_bracket", "delete(1)", "Delete the right case", show=False),
-        Binding("v", "unveil", "Show the text of holdout pairs for this sitting", show=False),
+        Binding("v", "unveil", "Show the text of holdout pairs until you quit", show=False),
         Binding("space", "select", "select", tooltip="Select the finding. On a heading, list all or only the first"),
         Binding("slash", "filter", "filter", tooltip="Filter the findings by label or likeness"),
         Binding("escape", "clear", "clear", tooltip="Clear the selection, and then the filter"),

@@ -33,7 +33,7 @@ class SuspectsPane(ListPane):
         Binding("n", "settle('keep')", "keep", tooltip="Keep the label. The case will not be a suspect again"),
         Binding("f", "settle('suggested')", "take suggestion", tooltip="Give the case the suggested label"),
         Binding("L", "settle('other')", "other label", tooltip="Pick another label for the case"),
-        Binding("v", "unveil", "show holdout", tooltip="Show the text of holdout suspects for this sitting"),
+        Binding("v", "unveil", "show holdout", tooltip="Show the text of holdout suspects until you quit"),
         Binding("z", "undo", "Undo the last change", show=False),
         Binding("escape", "back", "back", tooltip="Back to the findings"),
     ]

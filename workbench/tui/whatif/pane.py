@@ -49,7 +49,13 @@ class WhatIfPane(Pane):
         Binding("f", "below('flips')", "flips", tooltip="Show the answers that flip, or the lines again"),
         Binding("p", "below('plots')", "plots", tooltip="Show the plots, or the lines again"),
         Binding("n", "ask('narrow')", "narrow", tooltip="Leave out a slice, or put it back"),
-        Binding("dollar_sign", "ask('set_costs')", "costs", key_display="$", tooltip="Price a miss and a false alarm"),
+        Binding(
+            "dollar_sign",
+            "ask('set_costs')",
+            "costs",
+            key_display="$",
+            tooltip="Set what a miss and a false alarm cost",
+        ),
     ]
 
     def applies(self, result: Result) -> bool:
