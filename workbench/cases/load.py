@@ -206,5 +206,8 @@ def _ids(cases: Cases, cells: pl.Series) -> pl.Series:
     if ids.hash().n_unique() < len(ids) and not (first := ids.is_first_distinct()).all():
         case = (~first).arg_true()[0]
         earlier = cases.error("", (ids == ids[case]).arg_true()[0])
-        raise cases.error(f"The id {ids[case]!r} is also used at {earlier.file}:{earlier.line}.", case)
+        message = f"The id {ids[case]!r} is also used at {earlier.file}:{earlier.line}."
+        if cases.inputs[case] is not None and cases.inputs[case] == cases.inputs.filter(ids == ids[case])[0]:
+            message += " Both rows have one input, as when two branches labelled it. Delete the row that is wrong."
+        raise cases.error(message, case)
     return ids

@@ -1,5 +1,6 @@
 """Proposals to add, edit, move, relabel and delete cases. `CaseEditor.apply` judges and writes them."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 import polars as pl
@@ -8,26 +9,34 @@ from workbench.base.errors import InputError
 from workbench.base.words import count, one_line, some
 from workbench.cases.typed import cell_of, example, labels_of, values_of
 from workbench.editing.files import CaseRow
-from workbench.editing.form import checked, draft_of
-from workbench.editing.new_faults import new_leaks
+from workbench.editing.form import checked, draft_of, unknown_labels
+from workbench.editing.new_faults import new_leaks, unconfirmed
 from workbench.editing.new_ids import new_id
 from workbench.editing.proposal import Proposal, Refused
-from workbench.editing.queue import Queue
+from workbench.editing.queue import STAND_IN_ID, Queue
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.guard import CaseDraft, Caution
 from workbench.ledger.cases import Forced
 from workbench.ledger.file import Entry
 
 
-def add(snapshot: CaseSnapshot, draft: CaseDraft, *, force: bool = False, waiting: str | None = None) -> Proposal:
-    """`waiting` is the item of the queue that this case comes from."""
+def add(
+    snapshot: CaseSnapshot, draft: CaseDraft, *, force: bool = False, waiting: str | None = None, confirmed: bool = True
+) -> Proposal:
+    """`waiting` is the item of the queue that this case comes from. Unless `confirmed`, a new label takes `force`."""
     cases, files, draft = snapshot.cases, snapshot.files(), checked(snapshot, draft)
     cells = {key: value for key, value in draft.cells.items() if value is not None}
     given = cells.pop("id", "").strip()
     if given and given in cases.ids:
         raise InputError(f"The id {given!r} is taken.")
-    id = given or (waiting if waiting and waiting not in cases.ids else new_id(snapshot, draft.split))
+    # Where two branches label one row, two ids give a pair to review, and one id would be an error.
+    if waiting and waiting not in cases.ids and not re.fullmatch(STAND_IN_ID, waiting):
+        id = given or waiting
+    else:
+        id = given or new_id(snapshot, draft.split)
     cautions = snapshot.guard.cautions(draft)
+    if not confirmed and all(caution.kind != "similar_label" for caution in cautions):
+        cautions += unconfirmed(snapshot, unknown_labels(snapshot, cells))
     entries = overridden([id], cautions, force)
     files.add(cells, draft.split, draft.must_pass, id, keep_id=bool(given or entries))
     id = files.come_and_gone[0][0]  # In a file with no `id` column, it comes from the content.

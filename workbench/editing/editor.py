@@ -31,6 +31,7 @@ from workbench.suite.overrides import Overrides
 
 _UNDO_BYTES = 256 * limits.MB
 
+_Ledgers = Sequence[tuple[Suite, Sequence[Entry]]]
 Propose = Callable[[CaseSnapshot], Proposal]
 OnPipeline = Callable[[Callable[[Pipeline], Impact]], Impact]
 """Runs a task on a pipeline of the suite."""
@@ -61,7 +62,7 @@ class Done(Struct, frozen=True):
 class _Step(Struct, frozen=True):
     what: str
     writes: list[Write]
-    entries: list[str]
+    ledgers: _Ledgers
     record: str | None
     """Its id in the label log."""
 
@@ -106,7 +107,7 @@ class CaseEditor:
             written = not dry_run and bool(proposal.writes or entries or proposal.kept)
             if written:
                 self._write(snapshot.suite, proposal, entries)
-        message = f"Would have {proposal.what}." if dry_run and (proposal.writes or entries) else proposal.message
+        message = proposal.message or (f"Would have {proposal.what}." if dry_run else _sentence(proposal.what))
         [message] = with_names(snapshot.cases, [message])
         return Done(message, proposal.ids, proposal.notes, impact, written, proposal.figures)
 
@@ -122,15 +123,16 @@ class CaseEditor:
 
     def _write(self, suite: Suite, proposal: Proposal, entries: list[Entry]) -> None:
         """The ledger goes first, so that a kill never leaves a change without its entry."""
-        _check_writable(suite, proposal.writes, bool(entries))
-        if entries:
-            append(suite, *entries)
+        ledgers = [(its, added) for its, added in [(suite, entries), *proposal.others] if added]
+        _check_writable(suite, proposal.writes, ledgers)
+        for its, added in ledgers:
+            append(its, *added)
         try:
             write_together(suite, proposal.writes)
         except InputError:
             with suppress(InputError):
-                if entries and not is_pending(suite):
-                    append(suite, Undo(entries=tuple(entry.id for entry in entries)))
+                if not is_pending(suite):
+                    _note_undo(ledgers)
             raise
         record = _record(suite, proposal)
         # The cases are written, so a fault in what follows must not be taken for a failure.
@@ -139,9 +141,7 @@ class CaseEditor:
                 label_log.note(suite, record)
             if record and record.added:
                 allow_merges(suite, proposal.files.result, [write.name for write in proposal.writes])
-        self._steps.append(
-            _Step(proposal.what, proposal.writes, [it.id for it in entries], record.id if record else None)
-        )
+        self._steps.append(_Step(proposal.what, proposal.writes, ledgers, record.id if record else None))
         while len(self._steps) > 1 and sum(2 * len(w.after) for step in self._steps for w in step.writes) > _UNDO_BYTES:
             del self._steps[0]
 
@@ -157,25 +157,33 @@ class CaseEditor:
         with locked(self.path):
             suite = self.snapshot().suite
             back = [Write(write.name, write.after, write.before or b"") for write in reversed(step.writes)]
-            _check_writable(suite, back, bool(step.entries))
+            _check_writable(suite, back, step.ledgers)
             try:
                 write_together(suite, back)
             except ChangedMeanwhile as error:
                 raise InputError("it has been changed since, so nothing was undone.", error.file) from None
             self._steps.pop()
-            if step.entries:
-                append(suite, Undo(entries=tuple(step.entries)))
+            _note_undo(step.ledgers)
             if step.record:
                 label_log.note(suite, LabelRecord(label_log.LABEL_LOG_FORMAT, undoes=step.record))
         return Done(f"Undone: {step.what}.")
 
 
-def _check_writable(suite: Suite, writes: Sequence[Write], ledger_too: bool) -> None:
+def _sentence(what: str) -> str:
+    return f"{what[0].upper()}{what[1:]}."
+
+
+def _note_undo(ledgers: _Ledgers) -> None:
+    for suite, entries in ledgers:
+        append(suite, Undo(entries=tuple(entry.id for entry in entries)))
+
+
+def _check_writable(suite: Suite, writes: Sequence[Write], ledgers: _Ledgers) -> None:
     """Refuses a change before its first write, rather than at the file that cannot take it."""
     for write in writes:
         check_writable(suite.root / write.name)
-    if ledger_too:
-        check_writable(ledger_path(suite))
+    for its, _ in ledgers:
+        check_writable(ledger_path(its))
 
 
 def _record(suite: Suite, proposal: Proposal) -> LabelRecord | None:

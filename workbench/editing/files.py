@@ -24,6 +24,14 @@ from workbench.suite.template import input_columns
 CaseRow = dict[str, object]
 
 
+def checked_cases(suite: Suite, parts: list[CaseFile]) -> Cases:
+    """Raises unless the cases load, and fit the suite's checks and lines."""
+    cases = build_cases(suite, parts)
+    gradable_checks(suite, cases)
+    classes_of(suite, cases)
+    return cases
+
+
 class CaseFiles:
     """One change in the making. Rows are those of `cases`, which must be the files as they are."""
 
@@ -124,9 +132,7 @@ class CaseFiles:
             for name, split in self.splits.items()
         ]
         try:
-            cases = build_cases(self.suite, parts)
-            gradable_checks(self.suite, cases)
-            classes_of(self.suite, cases)
+            cases = checked_cases(self.suite, parts)
         except InputError as error:
             raise InputError(f"Nothing was written. {error.message}") from None
         lost = (self.typed - typed_columns(cases.tables)) & set(input_columns(self.suite.spec.input))

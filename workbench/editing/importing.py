@@ -16,7 +16,10 @@ from workbench.cases.read import read_path
 from workbench.cases.spelling import trimmed
 from workbench.cases.table import Table
 from workbench.cases.typed import cell_of, example, values_of
+from workbench.editing.changes import overridden
 from workbench.editing.exporting import LABELLER, VERSION
+from workbench.editing.new_faults import unconfirmed
+from workbench.editing.new_ids import new_ids
 from workbench.editing.proposal import Proposal
 from workbench.editing.queue import QUEUE_FORMAT, Queue, Waiting
 from workbench.editing.snapshot import CaseSnapshot
@@ -43,8 +46,9 @@ def import_file(
     labelled_by: str | None = None,
     options: ReadOptions = PLAIN,
     sample: int | None = None,
+    force: bool = False,
 ) -> Proposal:
-    """`columns` gives, for a column of the cases, the file's name for it."""
+    """`columns` gives, for a column of the cases, the file's name for it. A new label takes `force`."""
     own = snapshot.suite.spec.reading
     options = structs.replace(options, graded=own.graded, lists=own.lists, unlabelled=True)
     table = read_path(TrackedFiles(Path()), str(path), options)
@@ -78,6 +82,9 @@ def import_file(
     kept = kept.filter(ready | ~col("key").is_in(texts.keys(waiting).implode()))
     kept = _with_ids(snapshot, kept, [item.id for item in queue.items])
     new, later = _with_splits(snapshot, values, kept.filter(ready), share, notes), kept.filter(~ready)
+    new = _with_patterned_ids(snapshot, new, kept["id"].to_list())
+    fresh = sorted(set(cases.kind().labels(new["label"])) - set(snapshot.guard.labels))
+    entries = overridden(new["id"].head(_NAMED).to_list(), unconfirmed(snapshot, fresh), force)
     cells = values.drop("id", "split", "must_pass", strict=False)
     for row, its in zip(new.iter_rows(named=True), cells[new["at"]].iter_rows(named=True), strict=True):
         its = {"labelled_by": labelled_by} | {key: value for key, value in its.items() if value is not None}
@@ -94,7 +101,7 @@ def import_file(
     ]
     ids = pl.Series([item.id for item in queue.items if not item.second], dtype=pl.String)
     labelled = set(ids.filter(texts.keys(waiting).is_in(new["key"].implode()).fill_null(False)))
-    if fresh := sorted(set(cases.kind().labels(new["label"])) - set(snapshot.guard.labels)):
+    if fresh:
         notes.append(f"{count(len(fresh), 'new label')}: {some(fresh)}.")
     added = dict(new["split"].fill_null("").value_counts().sort("split").iter_rows())
     dropped = rows.join(kept, on="at", how="anti", maintain_order="left")
@@ -108,7 +115,7 @@ def import_file(
     if dropped.height > len(named):
         lines.append(f"Dropped {dropped.height - len(named):,} more.")
     what = f"imported {count(rows.height, 'row')}: {_tally(added, len(items), dropped.height)}"
-    return Proposal(files, what, also=also, notes=[*lines, *notes], figures=counts)
+    return Proposal(files, what, entries=entries, also=also, notes=[*lines, *notes], figures=counts)
 
 
 def _with_fields_read(snapshot: CaseSnapshot, table: Table, values: pl.DataFrame) -> pl.DataFrame:
@@ -207,6 +214,18 @@ def _with_ids(snapshot: CaseSnapshot, rows: pl.DataFrame, queued: list[str]) -> 
     derived = "c" + digests(rows["key"])
     unique = pl.when(derived.is_in(taken)).then(derived + f"-{len(snapshot.cases)}").otherwise(derived)
     return rows.with_columns(id=pl.coalesce(pl.when(free).then("given"), unique))
+
+
+def _with_patterned_ids(snapshot: CaseSnapshot, new: pl.DataFrame, taken: list[str]) -> pl.DataFrame:
+    """The rows that brought no id get one like those of their split."""
+    ids = new["id"].clone()
+    for (split,), rows in (
+        new.with_row_index("place").filter(col("id").ne_missing(col("given"))).group_by("split", maintain_order=True)
+    ):
+        made = pl.Series(new_ids(snapshot, split, rows["id"].str.slice(1).to_list(), taken))
+        taken = [*taken, *made]
+        ids = ids.scatter(rows["place"], rows["id"].zip_with(made.is_in(snapshot.cases.ids.implode()), made))
+    return new.with_columns(id=ids)
 
 
 def _with_splits(

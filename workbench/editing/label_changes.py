@@ -1,6 +1,6 @@
 """Proposals that change the label list: rename, merge, describe, and send a label's cases back to the queue."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import polars as pl
 from msgspec import structs
@@ -10,6 +10,7 @@ from workbench.base.secrets import scrubbed
 from workbench.base.words import column_key, count, one_line
 from workbench.cases.former_names import Names, translated
 from workbench.cases.model import Cases
+from workbench.cases.read import TableCache
 from workbench.cases.renamed_suite import with_labels_renamed
 from workbench.cases.spelling import fold
 from workbench.cases.transaction import Write
@@ -20,11 +21,13 @@ from workbench.editing.files import CaseRow
 from workbench.editing.form import labels_for
 from workbench.editing.labeller import user_name
 from workbench.editing.new_faults import new_labels
+from workbench.editing.other_suites import cases_of, sharing
 from workbench.editing.proposal import Proposal
 from workbench.editing.queue import QUEUE_FORMAT, Queue, Waiting
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.grading.classes import Classes
 from workbench.ledger.changes import Change, former_name_edits
+from workbench.ledger.file import Entry
 from workbench.suite.edit import rewritten_suite, with_label_tables
 from workbench.suite.model import LabelTable, Spec, Suite
 
@@ -124,8 +127,7 @@ def _table_key(spec: Spec, label: str) -> str | None:
 
 def _renaming(snapshot: CaseSnapshot, field: str, names: Names, what: str, reason: str, *, merges: bool) -> Proposal:
     suite, cases, [new] = snapshot.suite, snapshot.cases, set(names.values())
-    spec = structs.replace(with_labels_renamed(suite.spec, {field: names}), labels=_tables(suite.spec, names, new))
-    after, write = _saved(suite, spec)
+    after, write = _saved(suite, spec := _renamed_spec(suite.spec, field, names))
     files, values = snapshot.files(), cases.truth(field)
     files.suite = after  # Its lines and checks must fit the cases as they will be.
     rows = cases.kind(field).having(values, list(names)).arg_true()
@@ -141,16 +143,48 @@ def _renaming(snapshot: CaseSnapshot, field: str, names: Names, what: str, reaso
         )
     if suite.spec.sealed:
         notes.append("The sealed set keeps the old name until its custodian changes it.")
-    edits = tuple(former_name_edits(suite.spec.former_names, spec.former_names))
-    entry = Change(edits=edits, reason=scrubbed(reason.strip()), role=user_name(suite.root) or "label author")
+    also, others = [write, *_renamed_in_queue(suite, cases, field, names)], []
+    for other in sharing(files):
+        try:
+            theirs = cases_of(other, {}, TableCache())
+        except InputError:
+            continue
+        graded = field in map(column_key, other.spec.graded)
+        if graded and _is_in_other_files(theirs, field, names, files.after):
+            command = f'workbench labels {other.name} --merge "{",".join(names)}={new}"'
+            notes.append(f"{other.file} has the old name in further case files. To finish: `{command}`.")
+        elif (its_spec := _renamed_spec(other.spec, field, names)) != other.spec:
+            its_suite, its_write = _saved(other, its_spec)
+            also += [its_write, *(_renamed_in_queue(other, theirs, field, names) if graded else [])]
+            others.append((its_suite, _entries(other, its_spec, reason)))
+            notes.append(f"Also changed {other.file}, which reads the same cases.")
     return Proposal(
         files,
         f"{what} in {count(len(rows), 'case')}",
         cases.ids.gather(rows).to_list(),
-        entries=[entry] if edits else [],
-        also=[write, *_renamed_in_queue(snapshot, field, names)],
+        entries=_entries(suite, spec, reason),
+        also=also,
+        others=others,
         notes=notes,
     )
+
+
+def _renamed_spec(spec: Spec, field: str, names: Names) -> Spec:
+    """A suite that does not grade the field may still name its labels in a filter."""
+    [new], graded = set(names.values()), field in map(column_key, spec.graded)
+    labels = _tables(spec, names, new) if graded else spec.labels
+    return structs.replace(with_labels_renamed(spec, {field: names}), labels=labels)
+
+
+def _entries(suite: Suite, spec: Spec, reason: str) -> list[Entry]:
+    edits = tuple(former_name_edits(suite.spec.former_names, spec.former_names))
+    role = user_name(suite.root) or "label author"
+    return [Change(edits=edits, reason=scrubbed(reason.strip()), role=role)] if edits else []
+
+
+def _is_in_other_files(cases: Cases, field: str, names: Names, written: Collection[str]) -> bool:
+    having = cases.meta["file"].filter(cases.kind(field).having(cases.truth(field), list(names)))
+    return any(cases.tables[at].name not in written for at in having.unique())
 
 
 def _tables(spec: Spec, names: Names, new: str) -> dict[str, LabelTable]:
@@ -204,8 +238,8 @@ def _moved_filters(before: Spec, cases: Cases, after: Spec, result: Cases) -> li
     return [f"The filter `{where}` would then match other cases." for where in moved]
 
 
-def _renamed_in_queue(snapshot: CaseSnapshot, field: str, names: Names) -> list[Write]:
-    queue, cases = Queue(snapshot.suite), snapshot.cases
+def _renamed_in_queue(suite: Suite, cases: Cases, field: str, names: Names) -> list[Write]:
+    queue = Queue(suite)
     cells = pl.Series([item.cells.get(field) for item in queue.items], dtype=pl.String)
     items = [
         item if was == now else structs.replace(item, cells={**item.cells, field: cell_of(cases, now, field)})

@@ -1,6 +1,6 @@
 """Faults that a change to many cases would bring into the set. No message quotes a case, since it may be veiled."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 import polars as pl
 
@@ -43,6 +43,14 @@ def new_labels(snapshot: CaseSnapshot, after: Cases) -> Iterator[Caution]:
         like = resembled(label, known)
         message = f"{one_line(label, 40)!r} is a new label{f', and resembles {like!r}' if like else ''}."
         yield Caution("similar_label", message, "label", label=like)
+
+
+def unconfirmed(snapshot: CaseSnapshot, labels: Sequence[str]) -> list[Caution]:
+    """The caution about these new labels. A set that has no label yet has no list to hold them against."""
+    if not (labels and snapshot.guard.labels):
+        return []
+    names = some([repr(one_line(label, 40)) for label in labels])
+    return [Caution("similar_label", f"Not on the label list: {names}.", "label")]
 
 
 def refuse_empty_requirements(suite: Suite, before: Cases, after: Cases) -> None:

@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 from workbench.cases.transaction import Write
 from workbench.editing.files import CaseFiles
 from workbench.editing.new_faults import refuse_empty_requirements
+from workbench.editing.other_suites import refuse_breaking
 from workbench.hygiene.guard import Caution
 from workbench.ledger.file import Entry
+from workbench.suite.model import Suite
 
 
 class Refused(Exception):
@@ -27,6 +29,7 @@ class Proposal:
         labelled: Sequence[str] = (),
         kept: Mapping[str, str] | None = None,
         also: Sequence[Write] = (),
+        others: Sequence[tuple[Suite, Sequence[Entry]]] = (),
         notes: Sequence[str] = (),
         message: str | None = None,
         figures: Mapping[str, object] | None = None,
@@ -34,14 +37,17 @@ class Proposal:
         """`what` is in the past tense, such as "moved H1 to dev". The ledger may keep it, so it quotes no case.
 
         `ids` must name every case that `files` changes or removes. `also` are writes to other files, such as the queue.
+        `others` are other suites as `also` leaves them, each with the entries for its own ledger.
         `labelled` are the cases whose label the user chose, and `kept` the labels, by id, that the user found right.
         `figures` are further keys for a command's JSON.
         """
         self.files, self.what, self.ids, self.entries = files, what, list(ids), entries
         self.writes = [*files.writes, *also]
         refuse_empty_requirements(files.suite, files.cases, files.result)
+        refuse_breaking(files, [suite for suite, _ in others])
+        self.others = others
         self.labelled, self.kept = labelled, dict(kept or {})
         self.added, self.deleted = files.come_and_gone
         self.notes = [*files.notes, *notes]
         self.figures = dict(figures or {})
-        self.message = message or f"{what[0].upper()}{what[1:]}."
+        self.message = message

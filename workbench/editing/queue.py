@@ -13,6 +13,8 @@ from workbench.cases.transaction import Write
 from workbench.suite.model import Suite
 
 QUEUE_FORMAT = 1
+STAND_IN_ID = r"c[0-9a-f]{12}(-\d+)?"
+"""The id of a row that brought none. It gets another once it is a case."""
 
 
 class Waiting(Struct, frozen=True, omit_defaults=True):

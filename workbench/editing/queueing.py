@@ -32,12 +32,7 @@ def dev_split(snapshot: CaseSnapshot) -> str:
 
 def queue_inputs(snapshot: CaseSnapshot, rows: Sequence[Cells], noun: str, most: int | None = None) -> Proposal:
     """Queues the first `most` rows whose input is neither a case nor in the queue. `noun` says what one row is."""
-    queue, texts, split = Queue(snapshot.suite), snapshot.guard.texts, dev_split(snapshot)
-
-    def keys(cells: Sequence[Cells]) -> pl.Series:
-        names = dict.fromkeys((name for each in cells for name in each), pl.String)
-        return texts.keys(pl.DataFrame(cells, schema=names)) if cells else pl.Series(dtype=pl.String)
-
+    queue, keys, split = Queue(snapshot.suite), snapshot.keys, dev_split(snapshot)
     known = pl.concat([snapshot.guard.rows["key"], keys([item.cells for item in queue.items if not item.is_case])])
     offered = keys(rows)
     new = (offered.is_first_distinct() & ~offered.is_in(known.drop_nulls().implode())).arg_true()[:most]

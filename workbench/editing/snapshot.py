@@ -15,7 +15,7 @@ from workbench.cases.spelling import fold
 from workbench.editing.files import CaseFiles
 from workbench.editing.label_log import LabelLog
 from workbench.editing.queue import Queue, Waiting
-from workbench.hygiene.guard import Guard
+from workbench.hygiene.guard import Cells, Guard
 from workbench.ledger.case_history import rows_of
 from workbench.result.veil import veiled_cases
 from workbench.suite.model import Suite
@@ -62,10 +62,18 @@ class CaseSnapshot(Struct, frozen=True):
         return list(rows.values())
 
     def waiting(self) -> list[Waiting]:
-        """The queue, without the rows that a merge has put back or doubled."""
+        """The queue, without the rows that are cases by now, or that a merge has doubled."""
         items = {(item.id, item.second): item for item in Queue(self.suite).items}
         taken = LabelLog(self.suite).present
-        return [item for item in items.values() if item.is_case or not taken.get(item.id)]
+        rest = [item for item in items.values() if item.is_case or not taken.get(item.id)]
+        there = self.keys([item.cells for item in rest]).is_in(self.guard.rows["key"].drop_nulls().implode())
+        return [item for item, is_there in zip(rest, there, strict=True) if item.is_case or not is_there]
+
+    def keys(self, rows: Sequence[Cells]) -> pl.Series:
+        """One for each row, equal for equal inputs."""
+        if not (names := dict.fromkeys((name for row in rows for name in row), pl.String)):
+            return pl.Series(dtype=pl.String).clear(len(rows))
+        return self.guard.texts.keys(pl.DataFrame(rows, schema=names))
 
     def files(self) -> CaseFiles:
         """A change to these cases, with nothing in it yet."""

@@ -42,7 +42,7 @@ def command(
     cells = form.parsed(snapshot, settings) | ({ORIGIN: "failure"} if failure else {})
     draft = form.completed(snapshot, cells, split, must_pass)
     with refusals(as_json):
-        done = editor.apply(lambda now: changes.add(now, draft, force=force))
+        done = editor.apply(lambda now: changes.add(now, draft, force=force, confirmed=False))
     if try_draft.worth_trying(draft, snapshot.guard.is_holdout(draft.split)):
         # An author need not be able to run the systems.
         with suppress(InputError, NeedsApproval), Pipeline(editor.path) as pipeline:

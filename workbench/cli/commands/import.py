@@ -40,7 +40,8 @@ def command(
     ] = False,
     reason: ReasonOption = "",
     force: Annotated[
-        bool, typer.Option("--force", help="With --update: accept a new label, a leak, or a file that is no export.")
+        bool,
+        typer.Option("--force", help="Accept a new label. With --update, also a leak or a file that is no export."),
     ] = False,
     dry_run: DryRun = False,
     as_json: options.AsJson = False,
@@ -72,8 +73,10 @@ def command(
         labelled_by=labelled_by,
         options=reading,
         sample=sample,
+        force=force,
     )
-    done = editor.apply(propose, dry_run=dry_run)
+    with refusals(as_json):
+        done = editor.apply(propose, dry_run=dry_run)
     if done.written and done.figures["queued"]:
         done.notes.append(f"To label the queue: `workbench label {suite} --queue`.")
     tell(done, as_json)

@@ -59,7 +59,9 @@ def queue_rows(suite: Path, file: Path, reading: ReadOptions, renamed: dict[str,
     from workbench.editing.editor import CaseEditor
     from workbench.editing.importing import import_file
 
-    return CaseEditor(suite).apply(partial(import_file, path=file, options=reading, columns=renamed)).message
+    return (
+        CaseEditor(suite).apply(partial(import_file, path=file, options=reading, columns=renamed, force=True)).message
+    )
 
 
 def command(

@@ -66,7 +66,7 @@ def command(
     kept = None
     if keep or (keep is None and asking and typer.confirm(try_draft.keep_question(draft), err=True)):
         with refusals(as_json):
-            kept = editor.apply(lambda now: changes.add(now, draft, force=force))
+            kept = editor.apply(lambda now: changes.add(now, draft, force=force, confirmed=False))
     if as_json:
         answers = {"expected": view.expected, "candidate": view.candidate, "baseline": view.baseline}
         decided_by = None if reasons is None else reasons_data(reasons)

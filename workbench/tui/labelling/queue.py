@@ -157,13 +157,20 @@ class QueueDialog(FormDialog):
             lines.append(toned(one_line(" · ".join(field.choices), 300), "accent"))
         self.status.update(Content("\n").join(lines))
 
+    @property
+    def _begun(self) -> bool:
+        """Part of an answer is there, so the keys that edit text must not drop the row or close the queue."""
+        return bool(self.asking and (self.given or self.typed or self.picker.typed or self.picker.picked))
+
     async def on_key(self, event: events.Key) -> None:
         """Each key is dealt with before the next, so a quick hand never labels the wrong case."""
-        if event.key == "escape":
+        if event.key == "escape" and not self._begun:
             return
         event.stop()
         try:
-            if event.key in ("pageup", "pagedown"):
+            if event.key == "escape":
+                await self._next()
+            elif event.key in ("pageup", "pagedown"):
                 self.page.scroll_relative(
                     y=self.page.size.height * (1 if event.key == "pagedown" else -1), animate=False
                 )
@@ -180,7 +187,7 @@ class QueueDialog(FormDialog):
         if key == "tab" or (key == "space" and not (self.typed or self.picker.typed or self.picker.picked)):
             self.items.rotate(-1)
             await self._next()
-        elif key == "delete":
+        elif key == "delete" and not self._begun:
             await self._finish(await self.editor.apply(lambda now: changes.drop(now, item.id)))
         elif key == "ctrl+l":
             at = LABELLERS.index(self.editor.labeller(self.snapshot)) + 1
@@ -263,7 +270,7 @@ class QueueDialog(FormDialog):
         await self._next()
 
     async def _undo(self) -> None:
-        if self.finished and not self.given and not self.picker.picked:
+        if self.finished and not self._begun:
             added = self.editor.blocking.last.startswith("added")
             self.say(*self.told(await self.editor.undo()))
             self.items.appendleft(self.finished.pop())
