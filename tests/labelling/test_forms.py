@@ -211,7 +211,8 @@ async def test_one_confirmation_covers_a_sitting_and_a_correction_that_makes_a_p
         user.types("y")
         await user.sees("Change H4")
         user.types("<escape>")
-        await user.sees("6 of 6")
+        # The list shows through the form, so its text does not tell that the form has closed.
+        await user.until(lambda: user.app.screen is user.app.main)
         user.types("k", "k")
         await user.sees("4 of 6")
         user.types("E")
