@@ -1,6 +1,7 @@
 """A scratch project on disk, and the real command to run in it."""
 
 import compileall
+import gc
 import json
 import os
 import shutil
@@ -27,6 +28,8 @@ FLOOR = '[[line]]\nmetric = "accuracy"\nmin = 0.5\n'
 
 def pytest_configure(config):
     """Where PYTHONDONTWRITEBYTECODE is set, each process that a test starts would compile the package again."""
+    # The command does the same: collecting among so many imported objects costs a tenth of the run.
+    gc.set_threshold(100_000)
     if not hasattr(config, "workerinput"):
         compileall.compile_dir(ROOT / "workbench", quiet=2)
 

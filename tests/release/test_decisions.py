@@ -56,6 +56,14 @@ def test_the_matrix_invents_nothing(repo, cli, register):
     assert search["lacks"] == ["agreement beyond chance", "recall"]
 
 
+def test_a_release_is_an_exception_where_the_gate_cannot_be_compared_with_main(repo, cli):
+    repo.start()
+    repo.git("checkout", "-q", "--orphan", "unrelated")
+    repo.commit("Begin again")
+    cli("decide", "release", *SIGNED)
+    assert [(entry["verdict"], entry["exception"]) for entry in repo.ledger()] == [("pass", True)]
+
+
 def test_the_matrix_has_a_row_for_every_suite_and_spends_nothing(repo, cli):
     repo.notes(top='type = "generator"')
     repo.write(

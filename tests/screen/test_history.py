@@ -20,7 +20,7 @@ async def test_saves_outlast_a_restart_and_can_be_compared_pinned_and_restored(p
         await seen.sees("since last save, dev: 0.50 → 0.50, 1 fixed, 1 broken")
         project.write(RULES, third := project.read(RULES) + "# no answer changes\n")
         await seen.press("7")
-        await seen.sees("3 saves", "+1 folded", "save 1 → save 2", "✗ d1", "[-apple-]{+plum+}", "(veiled)")
+        await seen.sees("3 saves", "+1 folded", "save 1 → save 2", "✗ d1", '[-"apple"-]{+"plum"+}', "(veiled)")
         assert "save 3" not in seen.text
         assert "crumble" not in seen.text
         await seen.press("enter")
@@ -38,11 +38,11 @@ async def test_saves_outlast_a_restart_and_can_be_compared_pinned_and_restored(p
 
 async def test_the_branch_s_commits_are_run_and_a_widening_gap_is_said_on_top(project, screen):
     cases = [{"id": f"d{n}", "text": f"plum {n}", "kind": "fruit", "split": "dev"} for n in range(20)]
-    holdout = {"id": "h3", "text": "fig roll", "kind": "fruit", "split": "holdout"}
+    holdout = {"id": "h3", "text": "fig roll with cream", "kind": "fruit", "split": "holdout"}
     project.notes(
         '[baseline]\ngit = "main"\n[[line]]\nmetric = "accuracy"\nmin = 0.5\n', cases=[*cases, *CASES[2:], holdout]
     )
-    project.commit("Start")
+    project.commit("Start: fig roll with cream")
     project.git("checkout", "-qb", "work")
     project.replace(RULES, '"apple" in text', '"apple" in text or "plum" in text')
     project.commit("Know plums")
@@ -50,4 +50,4 @@ async def test_the_branch_s_commits_are_run_and_a_widening_gap_is_said_on_top(pr
         await seen.sees("dev 1.00 ▲1.00 · holdout 0.67", "The gap is widening: dev +1.00, holdout +0.00")
         await seen.sees("On dev, 20 of 20 cases pass. 20 fixed against 0 broken.")
         await seen.press("7")
-        await seen.sees("2 commits", "Know plums", "Start", "✓20")
+        await seen.sees("2 commits", "Know plums", "Start: (veiled)", "✓20")

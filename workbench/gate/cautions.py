@@ -43,11 +43,8 @@ def _left_out(gate: Gate) -> list[str]:
     if gate.baseline_cases is None:
         return []
     newer = int((gate.planned & ~gate.baseline_cases["present"]).sum())
-    return (
-        [f"Left out of comparisons, since the baseline has no recorded answer: {count(newer, 'case')}."]
-        if newer
-        else []
-    )
+    words = "Left out of comparisons, since they are new or changed and the baseline has no recorded answer"
+    return [f"{words}: {count(newer, 'case')}."] if newer else []
 
 
 def _small_groups(gate: Gate) -> list[str]:

@@ -46,6 +46,8 @@ def record_decision(
         if all(run.fingerprints.get(name) == marks.get(name) for name in ("candidate", "threshold"))
     ][-1:]
     objections = [f"the sealed run of {run.at[:10]} ended in {run.verdict}" for run in sealed if run.verdict != "pass"]
+    if review and not review.commit:
+        objections.append(f"the gate could not be compared with that of {review.ref}")
     narrowed = narrowed_verdict(result, without) if without else None
     if result.passed and narrowed not in (None, "pass"):
         objections.append(f"the cases that it keeps end in {narrowed}")

@@ -14,6 +14,7 @@ from workbench.base.storage import read_if_there
 from workbench.base.tracked_files import fingerprint
 from workbench.base.words import some
 from workbench.result.result import Result
+from workbench.result.veil import holdout_texts
 from workbench.run.current import CurrentRun
 from workbench.run.pipeline import Pipeline
 from workbench.run.system_pool import setups_of
@@ -62,7 +63,8 @@ def record_save(result: Result, files: dict[str, str], source: list[bytes]) -> N
 def record_commit(commit: Commit, run: CurrentRun, pipeline: Pipeline, job: Job) -> None:
     """Run the commit's candidate on today's cases and lines. `pipeline` is the caller's own."""
     history = History(run.plan.suite)
-    point = Point(at=commit.at, commit=commit.id, subject=commit.subject, gate=gate_mark(run.result))
+    subject = holdout_texts(run.plan.suite, run.plan.cases, run.request.veiled).redacted_lines(commit.subject)
+    point = Point(at=commit.at, commit=commit.id, subject=subject, gate=gate_mark(run.result))
     pipeline.overrides = structs.replace(run.overrides, candidate=f"git:{commit.id}")
     try:
         plan = structs.replace(run.plan, earlier=("baseline", "candidate"))
