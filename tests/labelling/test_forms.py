@@ -153,7 +153,7 @@ async def test_editing_a_veiled_case_begins_a_sitting(author):
 
 async def test_the_queue_takes_one_key_a_case(author):
     author.apply(import_file, author.project.write("in.csv", "text\nfigs\nkale leaves\nspam\nlater on\n"))
-    author.apply(second_labels.ask, ["H3"])
+    author.apply(second_labels.ask_for, ["H3"])
     async with alone(author, queue=True) as user:
         await user.sees("figs", "1 fruit", "5 left")
         user.types("1", "1", "<ctrl+z>", "2", "<delete>", " ")
@@ -236,6 +236,17 @@ async def test_the_pane_fixes_and_dismisses(author):
         user.types("known", "<enter>")
         await user.sees("Dismissed: 1")
     assert {row["id"] for row in rows(author) if row["split"] == "holdout"} == {"H1", "H2", "H3", "H4"}
+
+
+async def test_the_pane_asks_for_second_labels(author):
+    async with live(author) as user:
+        user.types("6")
+        await user.sees("1 candidate")
+        user.types("b")
+        await user.sees("Ask for second labels")
+        user.types("2", "<enter>", "<enter>")
+        await user.sees("z undoes it")
+    assert [item.second for item in author.editor.snapshot().waiting()] == [True, True]
 
 
 async def test_pairs_are_read_side_by_side_and_each_remedy_is_one_key(author):

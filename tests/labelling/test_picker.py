@@ -76,7 +76,7 @@ async def test_the_queue_ranks_learns_and_gives_a_second_label_no_hint(author):
     author.suite(cases=[*topical(), *author.cases[2:3]])
     text = "text,drafted_by\nwhat is the loan limit,llama\nzebra stripes,\nstripes of a zebra foal today,\n"
     author.apply(import_file, author.project.write("in.csv", text))
-    author.apply(second_labels.ask, ["C11"])
+    author.apply(second_labels.ask_for, ["C11"])
     async with alone(author, queue=True) as user:
         await user.sees("A model drafted this input: llama", "1 loan_limit")
         user.types("<enter>", "1")

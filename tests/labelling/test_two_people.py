@@ -88,7 +88,7 @@ def test_who_labelled_is_recorded_and_their_agreement_is_shown(author):
     author.apply(changes.relabel, {id: "veg"})
     author.editor.undo()
     assert LabelLog(author.editor.snapshot().suite).labellers == {id: "first labeller", "D1": "second labeller"}
-    author.apply(second_labels.ask, draw=4)
+    author.apply(second_labels.ask_for, draw=4)
     for item in author.editor.snapshot().waiting():
         author.apply(second_labels.give, item.id, "fruit" if item.id == "H1" else "veg", "model", item)
     author.apply(second_labels.give, "D2", "fruit", "model")

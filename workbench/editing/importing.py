@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 from msgspec import structs
+from polars import col
 
 from workbench.base.errors import InputError, suggest
 from workbench.base.tracked_files import TrackedFiles
@@ -32,7 +33,6 @@ from workbench.run.unlabelled import sample_rows
 from workbench.suite.reading import PLAIN, ReadOptions
 from workbench.suite.template import input_columns
 
-col = pl.col
 _NAMED = 10  # dropped rows
 
 

@@ -20,7 +20,7 @@ from workbench.ledger.entity_values import DIGEST, for_ledger
 from workbench.ledger.file import of_kind, read_ledger
 
 
-def ask(snapshot: CaseSnapshot, ids: Sequence[str] = (), draw: int = 0) -> Proposal:
+def ask_for(snapshot: CaseSnapshot, ids: Sequence[str] = (), draw: int = 0) -> Proposal:
     """Queues these cases for a second label, and `draw` more of the gated ones by lot."""
     cases, queue = snapshot.cases, Queue(snapshot.suite)
     if cases.label_column is None:

@@ -35,7 +35,7 @@ def command(
     editor = editor_named(suite)
     snapshot = editor.snapshot()
     if draw or second:
-        tell(editor.apply(lambda now: second_labels.ask(now, second or (), draw)))
+        tell(editor.apply(lambda now: second_labels.ask_for(now, second or (), draw)))
     elif settle:
         id, _, label = settle.partition("=")
         tell(editor.apply(lambda now: second_labels.settle(now, id, label, reason), reason))

@@ -71,7 +71,7 @@ async def ask_second(shell: Shell) -> Done | None:
     if given := await shell.ask(Form("Ask for second labels", entries, message, check)):
         ids = [id.strip() for id in given["or these ids"].split(",") if id.strip()]
         draw = 0 if ids else int(given["drawn by lot"] or 0)
-        return await editor_of(shell).apply(lambda now: second_labels.ask(now, ids, draw))
+        return await editor_of(shell).apply(lambda now: second_labels.ask_for(now, ids, draw))
     return None
 
 
