@@ -1,16 +1,21 @@
 """Moving, deleting and relabelling cases from the screen. Each function says whether it changed anything."""
 
+import asyncio
 from functools import partial
 
 from workbench.base.errors import InputError
 from workbench.base.words import count, one_line
 from workbench.editing import changes
 from workbench.editing.editor import Done
+from workbench.editing.form import unknown_labels
+from workbench.editing.label_list import label_list
+from workbench.editing.new_faults import unconfirmed
 from workbench.editing.proposal import Refused
-from workbench.hygiene.labels import resembled
+from workbench.editing.snapshot import CaseSnapshot
 from workbench.tui.dialogs import Choice, Confirm, Form, TextField
 from workbench.tui.labelling.actions import announce, editor_of
 from workbench.tui.labelling.confirm import may_override, preview_and_apply
+from workbench.tui.labelling.pick_dialog import PickDialog
 from workbench.tui.shell import Shell
 
 
@@ -45,21 +50,27 @@ async def delete_cases(shell: Shell, ids: list[str]) -> bool:
     return _told(shell, await preview_and_apply(shell, editor_of(shell), delete, f"Delete {_named(ids)}"))
 
 
+async def _ask_label(shell: Shell, snapshot: CaseSnapshot, title: str) -> str | None:
+    """One label is picked. Several labels, or entities, are typed."""
+    if (column := snapshot.cases.label_column) is None:
+        raise InputError("This suite has no `label`, so there is none to change.")
+    if snapshot.cases.kind().single:
+        return await shell.ask(PickDialog(title, column, await asyncio.to_thread(label_list, snapshot)))
+    entry = TextField("label", hint="→ completes it", required=True, suggestions=snapshot.guard.labels)
+    if (given := await shell.ask(Form(title, [entry]))) is None:
+        return None
+    cells = {column: given["label"]}
+    for caution in unconfirmed(snapshot, unknown_labels(snapshot, cells)):
+        if not await shell.ask(Confirm("A new label", caution.message, "adds it")):
+            return None
+    return snapshot.guard.label_of(cells) or given["label"]
+
+
 async def relabel_cases(shell: Shell, ids: list[str]) -> bool:
     editor = editor_of(shell)
     snapshot = await editor.snapshot()
-    guard, column = snapshot.guard, snapshot.cases.label_column
-    if column is None:
-        raise InputError("This suite has no `label`, so there is none to change.")
-    entry = TextField("label", hint="→ completes it", required=True, suggestions=guard.labels)
-    if (given := await shell.ask(Form(f"Label {_named(ids)}", [entry]))) is None:
+    if (label := await _ask_label(shell, snapshot, f"Label {_named(ids)}")) is None:
         return False
-    label = guard.label_of({column: given["label"]}) or given["label"]
-    if snapshot.cases.kind().single and label not in guard.labels:
-        like = resembled(label, guard.labels)
-        message = f"No case has the label {label!r}.{f' Did you mean {like!r}?' if like else ''}"
-        if not await shell.ask(Confirm("A new label", message, "adds it")):
-            return False
     relabel = partial(changes.relabel, labels=dict.fromkeys(ids, label))
     return _told(shell, await preview_and_apply(shell, editor, relabel, f"Label {_named(ids)} as {label}"))
 
