@@ -261,7 +261,7 @@ def _check_files(files: dict[str, Path]) -> None:
             ours = start.startswith((b"PK", b"<")) if path.suffix.lower() == ".json" else False
             ours |= kind == "csv" and start.removeprefix(BOM_UTF8).startswith(b"suite,id,split,must_pass,veiled,")
             if start.strip() and not ours and not (b'"format": ' in start and b'"suite": ' in start):
-                raise InputError(f"--{kind} would overwrite this file, which is no report.", str(path))
+                raise InputError(f"--{kind} would overwrite this file, which is not a report.", str(path))
 
 
 def _forget_saved(path: Path) -> None:

@@ -117,7 +117,7 @@ def ask_bounds(interview: Interview) -> None:
     draft, terminal = interview.draft, interview.terminal
     if not (terminal.asks and draft.open_bounds()):
         return
-    terminal.say("\nChoose what must hold. min is the lowest passing value, and max_drop the most it may fall.", "bold")
+    terminal.say("\nChoose what must hold. min is a floor, and max_drop a limit on any fall.", "bold")
     terminal.say("Type a number such as 0.8, or `none` for no bound. Enter leaves it for later.")
     for at, key in draft.open_bounds():
         line = draft.lines[at]

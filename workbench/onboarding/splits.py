@@ -109,7 +109,7 @@ def _make_splits(interview: Interview, label: ColumnProfile | None) -> None:
         labels = _balanced_by(frame, label) if label else pl.repeat("", frame.height, eager=True)
         chosen = to_holdout(texts, labels, groups, share, near=prose)
     if chosen.all() or not chosen.any():
-        raise InputError("Too few cases are unrelated to fill two splits: near-duplicates and groups stay together.")
+        raise InputError("The cases cannot be split, because near-duplicates and groups must stay together.")
     interview.draft.top["split"] = "holdout"
     _copy(interview, chosen.replace_strict({True: "holdout", False: "dev"}))
 

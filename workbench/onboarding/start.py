@@ -79,7 +79,7 @@ def _start_gating(interview: Interview, label: ColumnProfile) -> None:
         interview.remarks.append("`[]` counts as a case to which no label applies. Remove rows that nobody annotated.")
     if left_out := [table.name for table in interview.tables if table.left_out]:
         command = f"workbench import {interview.draft.name} {shlex.quote(interview.project.from_here(left_out[0]))}"
-        interview.remarks.append(f"Rows with no settled label are no cases. `{command}` queues them for labelling.")
+        interview.remarks.append(f"Rows with no settled label were left out. `{command}` queues them for labelling.")
     _try_and_write(interview, ask_baseline(interview, label))
 
 
@@ -155,7 +155,7 @@ def _try_and_write(interview: Interview, baseline_proposed: bool) -> None:
                 message = f"{error.message}\nNothing was written. --no-run writes the suite without trying it."
                 raise InputError(message, error.file, error.line) from None
             terminal.say(str(error), "fail")
-            if not terminal.confirm("Write the suite all the same, to put that right by hand?", True):
+            if not terminal.confirm("Write the suite anyway, and fix that by hand?", True):
                 raise InputError("Nothing was written.") from None
         ask_bounds(interview)
         trial.suite()

@@ -25,11 +25,14 @@ class Line(SuiteTable, frozen=True):
     per: Annotated[str | tuple[str, ...] | None, doc('"label", a column or a list of columns: one row each')] = None
     bands: Annotated[tuple[float, ...], doc("Cut the first `per` column, which holds numbers, at these values")] = ()
     field: Annotated[str | None, doc("The graded field that is measured. Defaults to the label")] = None
-    of: Annotated[str | None, doc("The class, for precision, recall and their kin")] = None
+    of: Annotated[str | None, doc("The label that precision, recall or F1 is about")] = None
     check: Annotated[str | None, doc("Count only this check, on the cases that it applies to")] = None
     split: Annotated[str | None, doc("Score this line on another split")] = None
     min_cases: Annotated[int, Meta(ge=0, description="Smaller groups are skipped")] = 0
-    confidence: Annotated[float, Meta(gt=0, lt=1, description="Bound the Wilson interval's worse end")] | None = None
+    confidence: (
+        Annotated[float, Meta(gt=0, lt=1, description="The worse end of this Wilson interval must meet the bound")]
+        | None
+    ) = None
     report: Annotated[bool, doc("Show the value and gate nothing")] = False
 
     @property

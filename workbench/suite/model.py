@@ -52,9 +52,9 @@ class Spec(SuiteTable, frozen=True):
     candidate: Annotated[System, doc("The system under change")]
     baseline: Annotated[System | None, doc("The system that users have today")] = None
     split: Annotated[str, doc("The holdout: the split that is gated")] = "holdout"
-    holdout_share: Annotated[float, Meta(gt=0, lt=1, description="The share of new cases that goes to it")] | None = (
-        None
-    )
+    holdout_share: (
+        Annotated[float, Meta(gt=0, lt=1, description="The share of new cases that goes to the holdout")] | None
+    ) = None
     encoding: Annotated[str | None, doc("The code page of CSV, TSV and text files, such as cp1252")] = None
     columns: Annotated[tuple[str, ...] | None, doc("The names of the columns, for case files with no header")] = None
     sheet: Annotated[str | None, doc("The worksheet that holds the cases")] = None
@@ -78,7 +78,7 @@ class Spec(SuiteTable, frozen=True):
     ] = ()
     type: Annotated[SystemType | None, doc("What kind of system this is")] = None
     costly_error: Annotated[str | None, doc("The error that costs most, in plain words")] = None
-    label_owner: Annotated[str | None, doc("Who answers for the labels")] = None
+    label_owner: Annotated[str | None, doc("Who is responsible for the labels")] = None
     release_owner: Annotated[str | None, doc("Who decides on a release")] = None
     sample: Annotated[bool, doc("The cases are sample data, and no evidence about real use")] = False
     sealed: Annotated[Sealed | None, doc("A set kept outside the repository")] = None

@@ -20,7 +20,7 @@ def command(
             "--output",
             "-o",
             metavar="FILE",
-            help="Where. By default the file that the suite's baseline reads, or baselines/SUITE.jsonl.",
+            help="The file to write. By default the one that the suite's baseline reads, or baselines/SUITE.jsonl.",
         ),
     ] = None,
     use: Annotated[

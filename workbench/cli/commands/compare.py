@@ -18,7 +18,7 @@ def command(
         list[str],
         typer.Argument(
             help="Each is file.py:name, an answers file, git:REF, or for an endpoint a prompt file or a model. "
-            "One alone is set beside the suite's. "
+            "A single one is compared with the suite's candidate. "
             "file.py:name@ENV runs in that environment. "
             "git:main..HEAD gives a row for each commit."
         ),

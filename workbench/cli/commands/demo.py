@@ -39,5 +39,5 @@ def command(
     os.chdir(root)
     typer.echo(printable(f"The sample project is in {root}. Run `workbench {FIRST_SUITE}` there to open it again."))
     if sys.stdin.isatty() and sys.stdout.isatty():
-        greeting = f"This is a scratch copy in {root}. Press c to edit its rules, save, and watch the verdict."
+        greeting = f"This is a scratch copy in {root}. Press 2 to see the broken case, and u to undo its edit."
         open_screen(root / "thresholds" / f"{FIRST_SUITE}.toml", greeting=greeting)

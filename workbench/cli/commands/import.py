@@ -41,7 +41,7 @@ def command(
     reason: ReasonOption = "",
     force: Annotated[
         bool,
-        typer.Option("--force", help="Accept a new label. With --update, also a leak or a file that is no export."),
+        typer.Option("--force", help="Accept a new label. With --update, also a leak or a file that is not an export."),
     ] = False,
     dry_run: DryRun = False,
     as_json: options.AsJson = False,

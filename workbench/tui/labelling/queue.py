@@ -117,7 +117,7 @@ class QueueDialog(FormDialog):
                 self.veiled = True
                 return [*lines, toned(f"{id} is a holdout case. Enter shows it."), toned(SITTING, "muted")]
             if snapshot.guard.veiled[row]:
-                lines.append(toned(f"Holdout case {id}. The ledger has noted this sitting.", "warn"))
+                lines.append(toned(f"Holdout case {id}. The ledger notes that you are labelling.", "warn"))
             cells = dict(form.draft_of(snapshot, row).cells)
             self.cells = {key: cells.get(key) for key in inputs}
         if model := cells.get(DRAFTED_BY):
