@@ -95,7 +95,7 @@ def test_a_useless_gate_is_warned_of(project):
     warnings = " ".join(project.gate().warnings)
     assert "candidate is the baseline" in warnings
     assert "baseline itself fails accuracy" in warnings
-    assert "one is more than its allowed drop" in warnings
+    assert "one broken case exceeds its max_drop" in warnings
 
 
 def test_a_type_needs_a_label_owner(project):

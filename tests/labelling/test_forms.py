@@ -161,7 +161,7 @@ async def test_the_queue_takes_one_key_a_case(author):
         assert "carrots" not in user.text
         assert "sitting" not in author.ledger
         user.types("1", "<enter>")
-        await user.sees("carrots", "ledger has noted")
+        await user.sees("carrots", "ledger notes that you are labelling")
         assert ("sitting" in author.ledger, "opinion" in author.ledger) == (True, False)
         user.types("fr", "<enter>")
         await user.sees("H3 is now disputed", "1 left")
