@@ -76,6 +76,12 @@ def test_a_rename_says_how_to_finish_in_a_suite_with_further_files(author):
     assert CaseEditor(path).snapshot().guard.labels == ["sweet", "veg"]
 
 
+def test_a_rename_never_narrows_another_suites_filter(author):
+    twin(author, """[[line]]\nmetric = "accuracy"\nmin = 0.5\nwhere = "kind LIKE 'fr%' OR id = 'H3'"\n""")
+    with pytest.raises(InputError, match=r"twin\.toml: The filter"):
+        author.apply(label_changes.rename, "fruit", "sweet")
+
+
 def test_no_change_breaks_another_suite_on_the_file(author):
     editor = CaseEditor(twin(author, '[[check]]\nname = "short"\nregex = "."\n', label=""))
     path = author.project.write("in.csv", "text\nfigs\n")

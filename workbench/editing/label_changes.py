@@ -1,6 +1,7 @@
 """Proposals that change the label list: rename, merge, describe, and send a label's cases back to the queue."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 
 import polars as pl
 from msgspec import structs
@@ -134,9 +135,7 @@ def _renaming(snapshot: CaseSnapshot, field: str, names: Names, what: str, reaso
     for row, value in zip(rows, translated(cases, values.gather(rows), field, names), strict=True):
         change: CaseRow = {field: cell_of(cases, value, field)}
         files.change(row, change)
-    notes = _moved_filters(suite.spec, cases, spec, files.result)
-    if notes and not merges:
-        raise InputError(f"Nothing was written. {notes[0]} Name the label in it with = or IN.")
+    moved, notes = _moved_filters(suite.spec, cases, spec, files.result), []
     if old := [name for name in names if name in spec.former_names]:
         notes.append(
             f"The candidate must now answer {new}, not {' or '.join(old)}. The baseline's answers are translated."
@@ -158,6 +157,12 @@ def _renaming(snapshot: CaseSnapshot, field: str, names: Names, what: str, reaso
             also += [its_write, *(_renamed_in_queue(other, theirs, field, names) if graded else [])]
             others.append((its_suite, _entries(other, its_spec, reason)))
             notes.append(f"Also changed {other.file}, which reads the same cases.")
+        with suppress(InputError):  # The proposal refuses a change after which this suite would not load.
+            now = next((it for it, _ in others if it.path == other.path), other)
+            result = cases_of(now, files.after, TableCache())
+            moved += [f"{other.file}: {it}" for it in _moved_filters(other.spec, theirs, now.spec, result)]
+    if moved and not merges:
+        raise InputError(f"Nothing was written. {moved[0]} Name the label in it with = or IN.")
     return Proposal(
         files,
         f"{what} in {count(len(rows), 'case')}",
@@ -165,7 +170,7 @@ def _renaming(snapshot: CaseSnapshot, field: str, names: Names, what: str, reaso
         entries=_entries(suite, spec, reason),
         also=also,
         others=others,
-        notes=notes,
+        notes=[*moved, *notes],
     )
 
 
