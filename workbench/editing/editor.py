@@ -65,6 +65,7 @@ class _Step(Struct, frozen=True):
     ledgers: _Ledgers
     record: str | None
     """Its id in the label log."""
+    added: int
 
 
 class CaseEditor:
@@ -74,6 +75,8 @@ class CaseEditor:
         self._on_pipeline = on_pipeline or self._on_own_pipeline
         self._snapshot: CaseSnapshot | None = None
         self._steps: list[_Step] = []
+        self.added = 0
+        """By how many cases this editor has made the set grow."""
         self.in_sitting = False
         """The ledger says that holdout text is being shown for labelling."""
 
@@ -141,7 +144,9 @@ class CaseEditor:
                 label_log.note(suite, record)
             if record and record.added:
                 allow_merges(suite, proposal.files.result, [write.name for write in proposal.writes])
-        self._steps.append(_Step(proposal.what, proposal.writes, ledgers, record.id if record else None))
+        growth = len(proposal.added) - len(proposal.deleted)
+        self.added += growth
+        self._steps.append(_Step(proposal.what, proposal.writes, ledgers, record.id if record else None, growth))
         while len(self._steps) > 1 and sum(2 * len(w.after) for step in self._steps for w in step.writes) > _UNDO_BYTES:
             del self._steps[0]
 
@@ -162,7 +167,7 @@ class CaseEditor:
                 write_together(suite, back)
             except ChangedMeanwhile as error:
                 raise InputError("it has been changed since, so nothing was undone.", error.file) from None
-            self._steps.pop()
+            self.added -= self._steps.pop().added
             _note_undo(step.ledgers)
             if step.record:
                 label_log.note(suite, LabelRecord(label_log.LABEL_LOG_FORMAT, undoes=step.record))

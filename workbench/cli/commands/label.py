@@ -54,6 +54,6 @@ def command(
             raise app.fault
         if app.done:
             tell(app.done)
-        elif app.editor.added:
-            say(f"Added {count(app.editor.added, 'case')}.")
+        elif editor.added:
+            say(f"Added {count(editor.added, 'case')}.")
         raise typer.Exit(code)

@@ -74,7 +74,7 @@ class Outline:
         return Span(findings_heading(line.findings) + more, "bad" if FINDING_KINDS[line.kind].grave else "warn")
 
 
-def cases_of(findings: list[Finding], cases: Cases) -> pl.Series:
+def finding_cases(findings: list[Finding], cases: Cases) -> pl.Series:
     """The rows of the cases that the findings name, in that order. Else a mask of their labels, or of the holdout."""
     if ids := list(dict.fromkeys(id for finding in findings for id in finding.cases)):
         places = cases.ids.replace_strict(ids, range(len(ids)), default=None)

@@ -17,7 +17,7 @@ from workbench.reports.hygiene import holdout_use, hygiene_summary
 from workbench.result.result import Result
 from workbench.run.current import CurrentRun
 from workbench.systems.source import Job
-from workbench.tui.hygiene.outline import AGREEMENT, Outline, OutlineLine, cases_of
+from workbench.tui.hygiene.outline import AGREEMENT, Outline, OutlineLine, finding_cases
 from workbench.tui.hygiene.pair_view import Pair, pair_of, side_by_side
 from workbench.tui.hygiene.remedies import KEYS, remedies, remedy_line
 from workbench.tui.panes.base import ListPane
@@ -169,7 +169,7 @@ class HygienePane(ListPane):
 
     def on_rows_selected(self) -> None:
         if self.line and (found := self.line.findings):
-            self.shell.show_cases(FINDING_KINDS[found[0].kind].title, lambda result: cases_of(found, result.cases))
+            self.shell.show_cases(FINDING_KINDS[found[0].kind].title, lambda result: finding_cases(found, result.cases))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in KEYS:

@@ -25,7 +25,6 @@ class AsyncCaseEditor:
     def __init__(self, editor: CaseEditor, session: Session | None = None) -> None:
         self.blocking, self.session = editor, session
         self._labelled_by: str | None = None
-        self.added = 0
 
     def labeller(self, snapshot: CaseSnapshot) -> str:
         """As last chosen. Whatever records it must show it first."""

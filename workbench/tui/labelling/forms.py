@@ -65,7 +65,6 @@ class AddForm(WarnedForm):
         if typed == self.shown_for:
             draft = CaseDraft(draft.cells, typed.split, typed.must_pass)  # Whatever has happened since, this was shown.
         done = await self.editor.apply(lambda now: changes.add(now, draft, force=force, waiting=self._waiting))
-        self.editor.added += 1
         if self.labeller.value in LABELLERS:
             self.editor.choose_labeller(self.snapshot, self.labeller.value)
         if self._once:
@@ -114,10 +113,9 @@ class AddForm(WarnedForm):
                 prose.undo()
             return
         with self.complaining():
-            adding = self.editor.blocking.last.startswith("added")
+            before = self.editor.blocking.added
             done = await self.editor.undo()
-            if adding and self._saved:
-                self.editor.added -= 1
+            if self.editor.blocking.added < before and self._saved:
                 self.refill(self._saved.pop())
                 self._receipts.pop()
                 self._count()

@@ -241,7 +241,6 @@ class QueueDialog(FormDialog):
         except NeedsReason as needs:
             self._wait_for(apply_with_reason(self.shell, self.editor, again, needs.impact))
         else:
-            self.editor.added += not item.again
             self.suggester.learn(self.places, set(self._in_question()) - {item.id})
             await self._finish(done, self.cells)
 
@@ -271,8 +270,6 @@ class QueueDialog(FormDialog):
 
     async def _undo(self) -> None:
         if self.finished and not self._begun:
-            added = self.editor.blocking.last.startswith("added")
             self.say(*self.told(await self.editor.undo()))
             self.items.appendleft(self.finished.pop())
-            self.editor.added -= added
         await self._next()
