@@ -103,8 +103,10 @@ def test_a_half_typed_file_shows_over_the_last_good_result(project, live):
         screen.accuracy(1)
 
 
-def test_only_what_changed_is_redone(project, live):
-    project.notes(code=COUNTED)
+@pytest.mark.parametrize("opened", ["'../calls'", "os.open('../calls', os.O_WRONLY | os.O_APPEND)"])
+def test_only_what_changed_is_redone(project, live, opened):
+    project.write("../calls", "")
+    project.notes(code="import os\n" + COUNTED.replace("'../calls'", opened))
     screen = live()
     screen.accuracy(1)
     project.replace("thresholds/notes.toml", "min = 0.5", "min = 0.9")

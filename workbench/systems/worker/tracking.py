@@ -24,7 +24,6 @@ _PROGRAMS = 20
 _NAMES = (str, bytes, os.PathLike)
 _LOOKS = 1000
 """Code that looks for more files than this is trying its inputs as names."""
-_WRITING = os.O_WRONLY | os.O_RDWR
 _MARKER_BYTES = 200
 """A file this small may be a mere marker, or a Git LFS pointer."""
 
@@ -189,8 +188,8 @@ class Tracker(Places):
             return
         # What the code reaches by `..` is as much its own as what lies inside.
         ours = self.is_project(path) or os.pardir in name.split(os.sep)
-        creates = event == "open" and args[2] & _WRITING and args[2] & os.O_CREAT
-        if creates or event == "os.rename" or (event == "os.mkdir" and not os.path.lexists(path)):
+        writes = event == "open" and (args[2] & os.O_WRONLY or (args[2] & os.O_RDWR and args[2] & os.O_CREAT))
+        if writes or event == "os.rename" or (event == "os.mkdir" and not os.path.lexists(path)):
             if ours or self._is_data_elsewhere(path):
                 if self.before_writing:
                     self.before_writing()
