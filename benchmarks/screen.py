@@ -36,7 +36,8 @@ Bare().run()
 """
 COUNTING = """
 import os
-_log, _predict = os.open({log!r}, os.O_WRONLY | os.O_APPEND), predict
+# The variants that blame runs after a verdict are copies in another folder, and are not counted.
+_log, _predict = os.open({log!r} if __file__ == {code!r} else os.devnull, os.O_WRONLY | os.O_APPEND), predict
 def predict(text):
     os.write(_log, b".")
     return _predict(text)
@@ -96,7 +97,7 @@ def edit(root: Path, size: int) -> Rows:
     text, holdout = suite.read_text(), sum(row["split"] == "holdout" for row in data.rows(size, words=0, splits=True))
     log.touch()
     for code in (root / "candidates").glob("*.py"):
-        code.write_text(code.read_text() + COUNTING.format(log=str(log)))
+        code.write_text(code.read_text() + COUNTING.format(log=str(log), code=str(code.resolve())))
 
     def save_bound(passing: bool) -> None:
         suite.write_text(text if passing else text.replace("min = 0.5", "min = 0.99"))

@@ -69,7 +69,10 @@ def _cells(values: pl.DataFrame, name: str) -> pl.Series:
 
 def batches(texts: pl.Series, size: int = _BATCH_BYTES) -> list[pl.Series]:
     """Slices of about `size` bytes. Each step of work on text copies it, which for all at once takes gigabytes."""
-    numbers = texts.str.len_bytes().fill_null(0).cast(pl.Int64).cum_sum() // size
+    sizes = texts.str.len_bytes().cast(pl.Int64)
+    if sizes.sum() < size:
+        return [texts]
+    numbers = sizes.fill_null(0).cum_sum() // size
     starts = [0, *(numbers != numbers.shift(1)).arg_true(), len(texts)]
     return [texts.slice(start, end - start) for start, end in pairwise(starts)]
 
