@@ -67,7 +67,7 @@ def test_each_bad_reply_costs_its_own_case(bot, server):
         True,
         "got a reply that was cut short (length)",
         "got an empty reply",
-        *["got a reply that is no chat completion"] * 2,
+        *["got a reply that is not a chat completion"] * 2,
         "the answer is larger than the limit of 4 MB",
         *(f"got HTTP {status} from the server" for status in (307, 400, 503)),
         *["timed out after 1.5 s"] * 2,

@@ -129,7 +129,7 @@ def test_calibration_is_bought_once_and_watched(bot, project, server, polite):
 
 def test_calibration_does_not_recurse(bot, project, polite):
     project.replace(polite, "[[line]]", f'[[check]]\nname = "self"\n{JUDGED}\n[[line]]')
-    assert "rests on a judge itself" in project.error("polite")
+    assert "uses a judge in its own checks" in project.error("polite")
 
 
 def test_a_judge_is_not_used_without_what_it_was_tested_with(bot, project, polite):

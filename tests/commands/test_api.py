@@ -89,3 +89,14 @@ def test_a_paid_system_is_not_asked_without_spend(food, name):
 def test_a_count_must_be_positive():
     with pytest.raises(workbench.InputError, match="limit must be 1 or more"):
         workbench.suspects(limit=-1)
+
+
+@pytest.mark.parametrize("command", ["blame", "rules", "traffic", "vary"])
+def test_a_command_says_the_cost_before_its_first_paid_call(food, command, tmp_path_factory):
+    called = tmp_path_factory.mktemp("calls") / "called"
+    food.replace("rules.py", "    return", f"    open({str(called)!r}, 'w').close()\n    return")
+    food.write("thresholds/food.toml", SUITE + "paid = true\n")
+    refused = food.run(command)
+    assert refused.returncode == 2 and "costs money" in refused.stderr and "--spend" in refused.stderr
+    assert not called.exists()
+    assert food.run(command, "--spend").returncode == 0 and called.exists()

@@ -91,7 +91,7 @@ def test_removing_keeps_a_missing_last_line_break():
         ("a.csv", b"id,text\na,x\n", {"text": "=HYPERLINK(1)"}, "formula"),
         ("a.csv", b"id,text\na,x\n", {"text": " @SUM(1)"}, "formula"),
         ("a.csv", "id,text\na,déjà très cher\n".encode("cp1252"), {"text": "日本"}, "lacks a character"),
-        ("a.csv", b"id,text\na,x\n", {"id": "id", "text": "text"}, "read back"),
+        ("a.csv", b"id,text\na,x\n", {"id": "id", "text": "text"}, "stored exactly"),
         ("a.tsv", b'id\ttext\na\t"x" y\n', {"id": "b", "text": "two\nlines"}, "after this edit"),
         ("a.jsonl", b'{"id": "a"}\n', {}, "empty row"),
     ],

@@ -104,7 +104,7 @@ class _File:
         self.returns = ends_lines_with_return(text[: 1 << 20].encode())
         self.text = text.replace("\r", "\n") if self.returns else text
         if self._bytes(self.text) != data:
-            raise CannotHold("an edit would change other rows' bytes. Save the file again as UTF-8.", name)
+            raise CannotHold("an edit would also change other rows. Save the file again as UTF-8.", name)
         first = self.text.find("\n")
         self.line_end = "\r\n" if first > 0 and self.text[first - 1] == "\r" else "\n"
         self.writer = (
@@ -137,7 +137,7 @@ class _File:
         except InputError as error:
             raise CannotHold(f"the file could not be read after this edit: {error.message}", self.name) from None
         if not _same(found, meant):
-            raise CannotHold("the file would not read back as meant after this edit", self.name)
+            raise CannotHold("this edit would not be stored exactly, so it was not made", self.name)
         return data
 
 

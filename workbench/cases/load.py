@@ -173,7 +173,9 @@ def _splits(suite: Suite, cases: Cases, cells: pl.Series, by_file: list[str | No
         return cells, pl.repeat(False, len(cases), eager=True)
     splits = respelled(cells, False)
     if splits.has_nulls():
-        raise cases.error("This case has no split, so the gate would pass it over.", splits.is_null().arg_true()[0])
+        raise cases.error(
+            "This case has no split, so the gate would skip it. Give it one.", splits.is_null().arg_true()[0]
+        )
     wanted, names = fold(suite.spec.split), splits.unique(maintain_order=True).to_list()
     holdout = next((name for name in names if name.lower() == wanted), None)
     for name in names[:1000]:

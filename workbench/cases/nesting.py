@@ -25,6 +25,6 @@ def nested(
             key: Any = int(path[-1]) if isinstance(place, list) else path[-1]
             place[key] = value
         except (ValueError, TypeError, LookupError, AttributeError):
-            raise InputError(f"{parent!r} does not hold a JSON object with a place for {name!r}.") from None
+            raise InputError(f"{name!r} cannot be set: {parent!r} is not JSON of that shape.") from None
         found[parent] = json_text(whole)
     return found

@@ -16,7 +16,7 @@ from workbench.suite import template
 from workbench.suite.check import Call, Check
 
 Mark = tuple[bool | None, str | None, str | None]
-_SEVERAL = 'A negated list of calls passes as long as any one is missing. Forbid each: {tool = "…", times = 0}.'
+_SEVERAL = 'With `negate`, this passes if just one call is missing. Forbid each call with {tool = "…", times = 0}.'
 _parsed = lru_cache(1024)(template.parse)
 
 
@@ -111,7 +111,7 @@ def _mark(check: Check, expected: list[Call], trace: str, match_case: bool) -> M
         return None, None, "found no tool calls that it can read in the trace"
     for call in expected:
         if call.arguments and any(it.tool == call.tool and not isinstance(it.arguments, dict) for it in made):
-            return None, None, "found a call whose arguments are no JSON object"
+            return None, None, "found a call whose arguments are not a JSON object"
     places = [
         [at for at, it in enumerate(made) if it.tool == call.tool and _same(call.arguments, it.arguments, match_case)]
         if call.arguments

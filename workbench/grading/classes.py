@@ -75,7 +75,7 @@ def classes_of(suite: Suite, cases: Cases, others: Cases | None = None) -> Class
     if plain.kind().quotes_input:
         raise suite.error(f"[score] turns a score into a label, and {spec.label!r} holds entities.", "score")
     if score.positive and not plain.kind().single:
-        raise suite.error(f"`positive` is for two classes, one to a case. For {spec.label!r}, use `fallback`.", "score")
+        raise suite.error(f"`positive` needs one label per case. For {spec.label!r}, use `fallback`.", "score")
     if score.positive is None:
         name = score.fallback or ""
         # No case need have the fallback label, which is then always wrong.

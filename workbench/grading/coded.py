@@ -72,7 +72,9 @@ def check_schema(rule: SuiteCheck) -> Marker:
     try:
         (validator := validator_of(text)).check_schema(schema)
     except (SchemaError, TypeError, AttributeError) as error:
-        raise rule.error(f"This is no valid JSON Schema: {getattr(error, 'message', 'see its `$schema`')}.") from None
+        raise rule.error(
+            f"This is not a valid JSON Schema: {getattr(error, 'message', 'see its `$schema`')}."
+        ) from None
     if not schema.keys() & validator.VALIDATORS.keys():
         raise rule.error("The schema has no keyword such as `type` or `required`, so any JSON would meet it.")
     for target in _references(schema):

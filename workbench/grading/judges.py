@@ -59,9 +59,9 @@ def judge_of(suite: Suite, number: int, tracked: TrackedFiles) -> tuple[System, 
         other = parse_suite(decode(tracked.read(name, limits.SUITE_BYTES), name), suite.root / name, suite.root)
         spec = other.spec
         if any(check.judge for check in spec.check):
-            raise InputError(f"{name} rests on a judge itself, so it cannot calibrate one.")
+            raise InputError(f"{name} uses a judge in its own checks, so it cannot calibrate one.")
         if not spec.candidate.is_judge or not spec.label:
-            raise InputError(f"{name} calibrates no judge: it needs a candidate with a `rubric`, and a `label`.")
+            raise InputError(f"{name} cannot calibrate a judge. It needs a `label`, and a candidate with a `rubric`.")
         if isinstance(spec.input, str) or "output" not in map(column_key, listed(spec.input)):
             raise InputError(
                 f'{name} must list what its judge sees, `output` included: input = ["question", "output"].'

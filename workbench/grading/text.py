@@ -172,7 +172,7 @@ def check_numbers(suite: Suite, index: int, cases: Cases, applies: pl.Series) ->
     if not check.negate:
         unusable |= wanted["row"].is_duplicated()
     if unusable.any() and not check.columns:
-        raise suite.error('`number` is a number, or a column of them as "{answer}".', "check", index, "number")
+        raise suite.error('`number` needs one number, or a column such as "{answer}".', "check", index, "number")
     if unusable.any():
         case = rows["case"][wanted["row"].filter(unusable)[0]]
         raise cases.error(f"The check {check.name!r} needs one number in this case's {check.columns[0]!r}.", case)
@@ -187,7 +187,7 @@ def check_regex(rule: SuiteCheck) -> Marker:
             for example in examples:
                 re.compile(example)
     except (re.error, RecursionError, OverflowError) as error:
-        raise rule.error(f"This is no valid regex: {getattr(error, 'msg', 'it is too large')}.") from None
+        raise rule.error(f"This is not a valid regex: {getattr(error, 'msg', 'it is too large')}.") from None
     fixed = examples[0] if len(examples) == 1 and not rule.check.columns else None
 
     def in_python(batch: Batch) -> pl.DataFrame:

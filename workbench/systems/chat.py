@@ -92,7 +92,7 @@ class ChatSource(LiveSource):
         name = self.table.key_env
         key = os.environ.get(name, "").strip() if name else ""
         if name and not re.fullmatch(r"[!-~]+", key):
-            fault = "holds characters that no key has" if key else "is not set"
+            fault = "holds characters that a key cannot contain" if key else "is not set"
             raise self.setup.error(f"The environment variable {name} {fault}.", "chat", "key_env")
         return key
 
@@ -217,7 +217,7 @@ class ChatSource(LiveSource):
             ran = f" The server ran {self.models[0]!r}." if self.models != [asked] else ""
             self.warnings.append(f"The {role} asks for {asked!r}, an unpinned alias whose meaning can change.{ran}")
         elif not self.models and LATENCY in found:
-            self.warnings.append(f"The server of the {role} names no model, so a change would not show.")
+            self.warnings.append(f"The server of the {role} names no model, so a new one would go unnoticed.")
         return found
 
     def identity(self) -> Identity:

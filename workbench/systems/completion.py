@@ -110,7 +110,7 @@ def completion_of(reply: bytes) -> Completion:
         found = msgspec.json.decode(reply, type=_Reply)
         message, ending = found.choices[0].message, (found.choices[0].finish_reason or "").lower()
     except (msgspec.DecodeError, ValueError, IndexError, RecursionError):
-        raise Refusal("got a reply that is no chat completion", reply[:2000].decode(errors="replace")) from None
+        raise Refusal("got a reply that is not a chat completion", reply[:2000].decode(errors="replace")) from None
     if ending in ("error", "insufficient_system_resource"):
         raise Refusal(f"got a reply that was cut short ({ending})", temporary=True)
     content = message.content

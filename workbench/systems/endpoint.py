@@ -146,7 +146,7 @@ class Endpoint:
                 if not (refusal.temporary and allowed):
                     raise
                 if wait > LONGEST_WAIT:
-                    refusal.advice = f"It asks us to wait {wait:,.0f} s."
+                    refusal.advice = f"It asks for a wait of {wait:,.0f} s."
                     raise
                 if refusal.rate_limit and now - max(began, self._answered_at) > LONGEST_WAIT:
                     refusal.advice = f"Its rate limit has lasted over {LONGEST_WAIT} s."

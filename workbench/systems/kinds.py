@@ -22,7 +22,7 @@ def source_for(setup: Setup, pool: WorkerPool) -> Source:
         source: Source = resolve_name("workbench.systems.context:ContextSource")(setup, pool)
         return source
     if system.context and system.is_asked and not setup.suite.overridden:
-        raise setup.error("`context` is for `chat` and for judges. Other code finds its own.", "context")
+        raise setup.error("`context` works only with `chat` and with judges. Remove it here.", "context")
     return plain_source(setup, pool)
 
 

@@ -183,7 +183,7 @@ class RecordedSource(Source):
         if hashed and (lapsed := (found[":hash"] != found[":current_hash"]).fill_null(False)).any():
             present &= ~lapsed
             changed = count(int(lapsed.sum()) // request.attempts, "case")
-            self.warnings.append(f"The {self.setup.role}'s answers to {changed} have lapsed: the input has changed.")
+            self.warnings.append(f"The {self.setup.role}'s answers to {changed} are not used: the input has changed.")
         found = found.drop(":id", ":attempt", ":hash", ":current_hash", PRESENT, strict=False)
         return found.select(pl.when(present).then(pl.all()).name.keep(), present.alias(PRESENT))
 

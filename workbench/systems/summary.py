@@ -41,7 +41,7 @@ class SummarySource(Source):
         except json.JSONDecodeError as error:
             raise InputError(f"Not valid JSON: {error.msg}.", name, error.lineno) from None
         except (AttributeError, ValueError, ArithmeticError, RecursionError, msgspec.ValidationError) as error:
-            raise InputError(f"Not a summary with split, cases, accuracy and recall: {error}.", name) from None
+            raise InputError(f"A summary needs `split`, `cases`, `accuracy` and `recall`: {error}.", name) from None
         if not all(value is None or 0 <= value <= 1 for value in (found.accuracy, *found.recall.values())):
             raise InputError("Accuracy and recall must be shares from 0 to 1.", name)
         self.version = found.classifier

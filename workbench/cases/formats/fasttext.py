@@ -21,7 +21,7 @@ def read(data: bytes, name: str, options: ReadOptions) -> Table:
     rows = rows.with_row_index("line", 1).with_columns(labels=pl.col("label").list.len())
     if not rows["labels"].sum():
         raise InputError(
-            "no line has a `__label__`, so this is no fastText file. If it is a table, name it .csv.", name
+            "no line has a `__label__`, so this is not a fastText file. If it is a table, name it .csv.", name
         )
     if (glued := rows.filter(pl.col("text").str.contains("__label__", literal=True))).height:
         raise InputError("`__label__` needs a space before it, and a label after it", name, glued["line"][0])

@@ -62,7 +62,7 @@ def value_at(text: str, at: int, name: str) -> tuple[Any, int]:
         if text.startswith("[", at):
             for _ in items(text, at + 1, name):
                 pass
-        message = f"the key {one_line(error.args[0], 60)!r} stands twice in one object, with different values"
+        message = f"the key {one_line(error.args[0], 60)!r} appears twice in one object, with different values"
         raise InputError(message, name, line_at(text, at)) from None
     except RecursionError:
         raise InputError(TOO_DEEP, name, line_at(text, at)) from None

@@ -1,3 +1,4 @@
+from contextlib import ExitStack
 from typing import Annotated
 
 import typer
@@ -37,7 +38,10 @@ def command(
     from workbench.analysis.rules.trials import open_trials
     from workbench.reports import rules as report
 
-    with running(suite, overrides) as (pipeline, job), open_trials(pipeline, job) as trials:
+    with running(suite, overrides) as (pipeline, job), ExitStack() as stack:
+        job.reuse = True
+        # The first run is approved on its own, since it is what tells how many calls the trials take.
+        trials = approved(job, spend, lambda: stack.enter_context(open_trials(pipeline, job)))
         book = trials.book
         advice = approved(job, spend, lambda: Adviser(trials).in_turn(suggest)) if suggest else None
         effects = [] if suggest else approved(job, spend, lambda: measure(trials))

@@ -8,6 +8,7 @@ from workbench.cli import options
 from workbench.cli.editing import tell
 from workbench.cli.output import say, say_json
 from workbench.cli.running import running
+from workbench.cli.spending import Spend, approved
 from workbench.suite.overrides import Overrides
 
 
@@ -21,6 +22,7 @@ def command(
     queue: Annotated[
         int, typer.Option(min=0, metavar="N", help="Queue a random N of the changed inputs for a label.")
     ] = 0,
+    spend: Spend = False,
     as_json: options.AsJson = False,
     *,
     overrides: Overrides,
@@ -37,7 +39,7 @@ def command(
         from workbench.reports.traffic import traffic_text
 
         name = read.shown(file.absolute()) if file else None
-        study = TrafficStudy(pipeline, pipeline.files.plan(read), job, name, sample)
+        study = approved(job, spend, lambda: TrafficStudy(pipeline, pipeline.files.plan(read), job, name, sample))
         if queue:
             from workbench.editing.editor import CaseEditor
             from workbench.editing.queueing import queue_inputs

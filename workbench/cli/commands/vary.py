@@ -9,6 +9,7 @@ from workbench.base.words import count, one_line
 from workbench.cli import options
 from workbench.cli.editing import tell
 from workbench.cli.output import say, say_json, watched_job
+from workbench.cli.spending import Spend, approved
 from workbench.suite.overrides import Overrides
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ def command(
     yes: Annotated[
         bool, typer.Option("--yes", help="Make the calls without asking first.", rich_help_panel=DRAFTS)
     ] = False,
+    spend: Spend = False,
     as_json: options.AsJson = False,
     *,
     overrides: Overrides,
@@ -63,12 +65,12 @@ def command(
         raise InputError("--kind, --case, --url, --model and --key-env go with --draft.")
     with Pipeline(find_suite(suite), overrides, every_split="unless paid") as pipeline:
         if draft:
-            _draft(pipeline, _endpoint(pipeline, url, model, key_env), calls, kind, case or [], yes, as_json)
+            _draft(pipeline, _endpoint(pipeline, url, model, key_env), calls, kind, case or [], yes or spend, as_json)
         else:
-            _reword(pipeline, sample, as_json)
+            _reword(pipeline, sample, spend, as_json)
 
 
-def _reword(pipeline: "Pipeline", sample: int | None, as_json: bool) -> None:
+def _reword(pipeline: "Pipeline", sample: int | None, spend: bool, as_json: bool) -> None:
     from msgspec import to_builtins
 
     from workbench.analysis.rewordings import rewording_run, summary_of
@@ -77,7 +79,7 @@ def _reword(pipeline: "Pipeline", sample: int | None, as_json: bool) -> None:
     own = pipeline.files.plan(pipeline.read_suite())
     with watched_job() as job:
         job.reuse = True
-        found = summary_of(own, rewording_run(pipeline, own, job, sample))
+        found = summary_of(own, approved(job, spend, lambda: rewording_run(pipeline, own, job, sample)))
     if as_json:
         say_json({"format": 1, **to_builtins(found)})
     else:
