@@ -25,7 +25,7 @@ def ask_score(interview: Interview, label: ColumnProfile, score: ColumnProfile |
             keys["fallback"] = name
     elif options.positive or needed or len(label.values) == 2:
         proposal = interview.columns.positive(label, score) if score and needed else DECLINED
-        question = "Label that a high score stands for" + ("" if needed else " (none: it answers with labels)")
+        question = "Label that a high score stands for" + ("" if needed else " (none if your system returns labels)")
         reader = known if needed else optional(known)
         if name := answer_to(terminal, question, "--positive", options.positive, proposal, reader):
             keys["positive"] = name

@@ -109,5 +109,5 @@ def _notes(plan: Plan, candidate: Identity, holdout: HoldoutTexts) -> list[str]:
 
 def sameness(candidate: Identity, baseline: Identity | None) -> list[str]:
     if baseline and (candidate.fingerprint, candidate.threshold) == (baseline.fingerprint, baseline.threshold):
-        return ["The candidate is the baseline: the same code and files. Comparing them shows nothing."]
+        return ["The candidate is the baseline: the same code and files. Edit it to see a difference."]
     return []

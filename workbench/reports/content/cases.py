@@ -26,7 +26,7 @@ _HEADER = (
     "baseline's output",
     "output",
 )
-_EVERY_CASE = "The table of cases in the HTML report has them."
+_EVERY_CASE = "The report of `gate --html FILE` has them."
 
 
 class SplitCounts(Struct, frozen=True):

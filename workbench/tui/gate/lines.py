@@ -66,7 +66,7 @@ def about_row(result: Result, row: LineResult) -> list[Content]:
         facts.append(f"Fix {count(needed, 'case')} to meet this line.")
     if row.interval:
         level = f"{(row.line.confidence or 0.95) * 100:g}%"
-        facts.append(f"Out of {row.n:,}, so its {level} Wilson interval is {headline.interval(row)}.")
+        facts.append(f"It is a share of {row.n:,}, and its {level} interval is {headline.interval(row)}.")
     # What keeps a gate from passing though its lines hold belongs to no line, and must not be out of sight.
     doubts = [] if row.blocks else result.gate.doubts[:_MOST_PROBLEMS]
     return [
