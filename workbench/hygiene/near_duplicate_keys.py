@@ -89,7 +89,9 @@ def _placed(found: pl.DataFrame) -> pl.DataFrame:
 def _sharing_a_key(keys: pl.DataFrame) -> Iterator[pl.DataFrame]:
     ordered = keys["key"].sort()
     shared = ordered.filter(ordered == ordered.shift(1)).implode()
-    peers = keys.filter(key.is_in(shared)).unique().sort(key, _row).with_columns(size=pl.len().over(key))
+    peers = keys.filter(key.is_in(shared)).sort(key, _row)
+    # Once they are sorted, this is quicker than `unique`.
+    peers = peers.filter(key.ne_missing(key.shift(1)) | (_row != _row.shift(1))).with_columns(size=pl.len().over(key))
     for ahead in range(1, _CROWD):
         yield peers.select(_row, other=_row.shift(-ahead)).filter(peers["key"].shift(-ahead) == peers["key"])
         peers = peers.filter(_size.is_between(ahead + 2, _CROWD))
