@@ -53,6 +53,7 @@ def live(project):
 def comparable(result):
     report = gate_data(result)
     del report["provenance"]["at"], report["provenance"]["commit"]
+    del report["other_splits"]  # The screen runs dev too, and a plain gate does not.
     return report
 
 
