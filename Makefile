@@ -8,7 +8,7 @@ run: .venv/run
 	$(BIN)/workbench tickets
 
 test: lint
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: .venv/dev
 	$(BIN)/ruff check .

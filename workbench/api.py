@@ -15,12 +15,12 @@ if TYPE_CHECKING:
     from workbench.run.pipeline import Pipeline, Reach
     from workbench.systems.source import Job
 
-SuiteName = str | os.PathLike[str] | None
+NameOrPath = str | os.PathLike[str] | None
 Data = dict[str, Any]
 
 
 def run_gate(
-    suite: SuiteName = None,
+    suite: NameOrPath = None,
     *,
     candidate: str | None = None,
     baseline: str | None = None,
@@ -46,7 +46,7 @@ def run_gate(
         return pipeline.run()
 
 
-def blame(suite: SuiteName = None, *, since: str | None = None, spend: bool = False) -> Data:
+def blame(suite: NameOrPath = None, *, since: str | None = None, spend: bool = False) -> Data:
     """The edits that broke and fixed cases since a git ref or a save, or else since the baseline."""
     from workbench.analysis.blame import search
 
@@ -55,7 +55,7 @@ def blame(suite: SuiteName = None, *, since: str | None = None, spend: bool = Fa
         return _data(search.blame(run, pipeline.forks, job, since).blame)
 
 
-def rules(suite: SuiteName = None, *, spend: bool = False) -> Data:
+def rules(suite: NameOrPath = None, *, spend: bool = False) -> Data:
     """Each rule of the candidate, with the dev cases that it helps and hurts."""
     from workbench.analysis.rules.effects import measure
     from workbench.analysis.rules.trials import open_trials
@@ -65,7 +65,7 @@ def rules(suite: SuiteName = None, *, spend: bool = False) -> Data:
         return _data(rules_data(trials.book, measure(trials)))
 
 
-def suggestions(suite: SuiteName = None, *, limit: int = 10, spend: bool = False) -> Data:
+def suggestions(suite: NameOrPath = None, *, limit: int = 10, spend: bool = False) -> Data:
     """The phrases that would fix most dev cases, each counted with the earlier ones in place. It writes nothing."""
     from workbench.analysis.rules.suggest import Adviser
     from workbench.analysis.rules.trials import open_trials
@@ -77,7 +77,7 @@ def suggestions(suite: SuiteName = None, *, limit: int = 10, spend: bool = False
 
 
 def traffic(
-    suite: SuiteName = None,
+    suite: NameOrPath = None,
     file: str | os.PathLike[str] | None = None,
     *,
     sample: int | None = None,
@@ -96,7 +96,7 @@ def traffic(
         return _data(study.with_blame(study.summary(), job))
 
 
-def rewordings(suite: SuiteName = None, *, sample: int | None = None, spend: bool = False) -> Data:
+def rewordings(suite: NameOrPath = None, *, sample: int | None = None, spend: bool = False) -> Data:
     """The rewordings of readable cases, such as a typing slip, that change the candidate's answer."""
     from workbench.analysis.rewordings import rewording_run, summary_of
 
@@ -106,7 +106,7 @@ def rewordings(suite: SuiteName = None, *, sample: int | None = None, spend: boo
         return _data(summary_of(plan, rewording_run(pipeline, plan, job, sample)))
 
 
-def suspects(suite: SuiteName = None, *, limit: int = 20) -> Data:
+def suspects(suite: NameOrPath = None, *, limit: int = 20) -> Data:
     """The cases whose label is likeliest to be wrong. It asks neither the candidate nor the baseline."""
     from workbench.editing.editor import CaseEditor
     from workbench.editing.suspects import doubted, unsettled
@@ -119,7 +119,7 @@ def suspects(suite: SuiteName = None, *, limit: int = 20) -> Data:
     return _data({"suspects": found.select("id", "label", "suggested").to_dicts()})
 
 
-def history(suite: SuiteName = None, *, spend: bool = False) -> Data:
+def history(suite: NameOrPath = None, *, spend: bool = False) -> Data:
     """The saves that the screen has kept, oldest first, each counted on today's cases."""
     from workbench.analysis.history.store import History
     from workbench.analysis.history.timeline import Timeline
@@ -135,7 +135,7 @@ def history(suite: SuiteName = None, *, spend: bool = False) -> Data:
 
 
 @contextmanager
-def _opened(suite: SuiteName, spend: bool, every_split: Reach = False) -> Iterator[tuple[Pipeline, Job]]:
+def _opened(suite: NameOrPath, spend: bool, every_split: Reach = False) -> Iterator[tuple[Pipeline, Job]]:
     """A program cannot be asked for consent, so a paid or slow system needs `spend`."""
     from workbench.base.errors import InputError
     from workbench.cli.spending import cost_of

@@ -212,14 +212,19 @@ def test_a_thousand_rapid_saves(project, live):
                 )
             time.sleep(rng.choice([0, 0, 0, 0.002, 0.02]))
         screen.until(agrees_with(fresh(project)))
+
+    def in_use():
         gc.collect()
         return me.memory_info().rss, threading.active_count(), me.num_fds(), len(me.children(recursive=True))
 
-    memory, threads, files, processes = burst(200)
+    burst(200)
+    memory, threads, files, processes = in_use()
     for _ in range(4):
-        after = burst(200)
+        burst(200)
     # A spare worker, with its five descriptors, may or may not have started yet.
-    assert after[0] < memory + 30e6 and after[1] <= threads and after[2] <= files + 10 and after[3] <= processes + 1
+    most = memory + 30e6, threads, files + 10, processes + 1
+    # A last run may still be going on, and what it holds is no leak.
+    screen.until(lambda _: all(used <= limit for used, limit in zip(in_use(), most, strict=True)))
 
 
 def test_a_task_that_is_given_up_or_panics_does_not_stop_the_runs(project, live):
