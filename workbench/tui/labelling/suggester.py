@@ -23,6 +23,8 @@ class LabelSuggester:
         self._dialog, self._fitted = dialog, fitted
         self._models: dict[str, TextModel] | None = None
         self._unlearned = 0
+        self._due: Collection[str] | None = None
+        """The cases to leave out of a fit that waits for the present one to end."""
 
     @property
     def ready(self) -> bool:
@@ -42,8 +44,10 @@ class LabelSuggester:
         def take(models: dict[str, TextModel]) -> None:
             self._models = models
             self._fitted()
+            if self._due is not None:
+                self.fit(self._due)
 
-        dialog, self._unlearned = self._dialog, 0
+        dialog, self._unlearned, self._due = self._dialog, 0, None
         dialog.background.start(self, work, take, dialog.complain)
 
     def learn(self, places: Collection[int | None], without: Collection[str] = ()) -> None:
@@ -54,5 +58,7 @@ class LabelSuggester:
         self._unlearned += 1
         poor = any(place is None or place >= _GOOD_PLACES for place in places)
         grown = self._unlearned > _GROWTH * len(self._dialog.snapshot.cases)
-        if (poor or grown) and not self._dialog.background.busy(self):
-            self.fit(without)
+        if poor or grown:
+            self._due = without
+            if not self._dialog.background.busy(self):
+                self.fit(without)
