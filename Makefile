@@ -7,9 +7,8 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 run: .venv/run
 	$(BIN)/workbench tickets
 
-# The tests fill every core themselves, so the libraries' own threads would only wait on one another.
 test: lint
-	POLARS_MAX_THREADS=1 OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto
 
 lint: .venv/dev
 	$(BIN)/ruff check .
