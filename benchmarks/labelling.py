@@ -20,7 +20,7 @@ from workbench.cases.load import load_cases
 from workbench.editing import changes, form
 from workbench.editing.audit import audit
 from workbench.editing.editor import CaseEditor
-from workbench.hygiene.guard import CaseDraft, Guard
+from workbench.hygiene.draft_check import CaseDraft, DraftChecker
 from workbench.hygiene.texts import leaked
 from workbench.result.veil import veiled_cases
 from workbench.suite.load import load_suite
@@ -74,7 +74,7 @@ def measure(path: Path, *, whole: bool = True) -> None:
     kinds = ", ".join(f"{len(found):,} {kind}" for kind, found in audits[0].by_kind().items())
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1 << (20 if sys.platform == "darwin" else 10))
     show("audit", seconds, f"peak {peak:,.0f} MB; {kinds}")
-    guard = Guard(suite, cases, veiled_cases(cases))
+    guard = DraftChecker(suite, cases, veiled_cases(cases))
     column = guard.texts.columns[0]
     typed = [text[:end] for text in cases.column(column).sample(5, seed=1) for end in range(1, min(len(text), 80) + 1)]
     drafts = [CaseDraft({column: text, cases.label_column or "": guard.labels[0]}, "holdout") for text in typed]

@@ -12,8 +12,8 @@ import msgspec
 
 from benchmarks.data import rows, write_project
 from benchmarks.timing import GATE, WORKBENCH, seconds
-from workbench.ledger.cases import Reading
-from workbench.ledger.changes import Decision, Figure
+from workbench.ledger.case_entries import Reading
+from workbench.ledger.gate_entries import Decision, Figure
 
 ENTRIES, ROUNDS = 100_000, 3
 FAILING = '\n[[line]]\nmetric = "recall"\nname = "strict"\nper = "label"\nmin = 0.95\n'

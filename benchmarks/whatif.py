@@ -67,7 +67,7 @@ def recompute(suite: Path) -> None:
     from sklearn.metrics import confusion_matrix
 
     from workbench import run_gate
-    from workbench.release.adjust import WhatIfSettings
+    from workbench.release.what_if import WhatIfSettings
     from workbench.result.explore import Exploration
     from workbench.tui.whatif.view import charts_of, view_of
 

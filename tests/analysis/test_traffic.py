@@ -15,7 +15,7 @@ from workbench.editing.importing import import_file
 from workbench.editing.queue import Queue
 from workbench.editing.queueing import keep_rewording, queue_inputs
 from workbench.gate.whatif import WhatIf
-from workbench.hygiene.pairs import exact_repeats
+from workbench.hygiene.repeats import exact_repeats
 from workbench.hygiene.texts import leaked
 from workbench.result.saved import load_saved_runs, saved_bytes
 from workbench.run.pipeline import Pipeline

@@ -15,7 +15,7 @@ from workbench.editing.editor import CaseEditor
 from workbench.editing.importing import import_file
 from workbench.editing.queueing import keep_rewording
 from workbench.onboarding.columns import _kind
-from workbench.release.record import recorded_answers
+from workbench.release.recorded_baseline import recorded_answers
 from workbench.run.pipeline import Pipeline
 from workbench.run.try_inputs import run_inputs
 from workbench.systems.source import Job

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from workbench.release.record import recorded_answers
+from workbench.release.recorded_baseline import recorded_answers
 from workbench.run.pipeline import Pipeline
 from workbench.run.trial import run_trial
 from workbench.suite.find import find_suite

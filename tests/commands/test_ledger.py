@@ -3,7 +3,7 @@ import random
 import pytest
 
 from workbench import InputError
-from workbench.ledger.cases import Reading
+from workbench.ledger.case_entries import Reading
 from workbench.ledger.file import append, ledger_path, parse_ledger, read_ledger
 from workbench.suite.load import load_suite
 

@@ -12,8 +12,8 @@ import pytest
 from workbench.base.errors import InputError
 from workbench.cases.load import load_cases
 from workbench.editing import changes
+from workbench.ledger.case_entries import CaseChange, Reading
 from workbench.ledger.case_history import not_undone
-from workbench.ledger.cases import CaseChange, Reading
 from workbench.ledger.file import of_kind, read_ledger
 from workbench.suite.load import load_suite
 

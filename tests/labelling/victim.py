@@ -15,7 +15,7 @@ from workbench.base.errors import InputError
 from workbench.editing import changes, form
 from workbench.editing.editor import CaseEditor
 from workbench.editing.impact import Impact
-from workbench.ledger.cases import Reading
+from workbench.ledger.case_entries import Reading
 from workbench.ledger.file import append
 from workbench.suite.edit import save_suite
 from workbench.suite.load import load_suite

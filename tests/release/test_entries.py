@@ -6,10 +6,10 @@ import random
 import pytest
 from msgspec import structs
 
-from workbench.ledger.changes import Change
-from workbench.release.entries import not_passing, record_edits
+from workbench.ledger.gate_entries import Change
 from workbench.release.explanations import Explanations
-from workbench.release.settings import needs_entry, setting_edits
+from workbench.release.setting_edits import needs_entry, setting_edits
+from workbench.release.write_ledger import not_passing, record_edits
 from workbench.suite.line import Line
 from workbench.suite.load import load_suite
 from workbench.suite.model import Spec

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from workbench.cases.read import read_table
-from workbench.hygiene.assign import to_holdout
+from workbench.hygiene.splitting import to_holdout
 
 
 def invented(seed, size=300):

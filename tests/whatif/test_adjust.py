@@ -3,8 +3,8 @@ import pytest
 from tests.whatif.conftest import LINES, SCORE
 from workbench import InputError
 from workbench.ledger.file import read_ledger
-from workbench.release import adjust
-from workbench.release.adjust import WhatIfSettings, plan_save
+from workbench.release import what_if
+from workbench.release.what_if import WhatIfSettings, plan_save
 
 EASED = "line eased after the result"
 BASELINE = '[baseline]\ncolumns = {score = "risk"}\n'
@@ -81,7 +81,7 @@ def test_choosing_what_had_no_owner_is_no_easing(project, ladder):
 
 def test_a_kill_between_the_writes_leaves_no_unrecorded_change(project, ladder, monkeypatch):
     before = ladder().read_text()
-    monkeypatch.setattr(adjust, "save_suite", lambda *_: exit(9))
+    monkeypatch.setattr(what_if, "save_suite", lambda *_: exit(9))
     with pytest.raises(SystemExit):
         saved(project, WhatIfSettings(bounds={(0, "min"): 0.5}))
     suite = project.gate().suite

@@ -135,7 +135,7 @@ class Gating:
         with watched_job() as job:
             job.reuse = wanted.reuse
             if wanted.sealed:
-                from workbench.release.sealed import run_sealed
+                from workbench.release.sealed_run import run_sealed
                 from workbench.reports.report import of_totals
 
                 return of_totals(run_sealed(pipeline, job, wanted.allow_remote)), None

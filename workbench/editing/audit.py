@@ -10,15 +10,15 @@ from workbench.base.words import count, some
 from workbench.cases.model import Cases
 from workbench.editing.label_log import LabelLog
 from workbench.hygiene.agreement import Agreement, agreement_of
+from workbench.hygiene.case_names import with_names
+from workbench.hygiene.draft_check import ORIGIN
 from workbench.hygiene.finding import FINDING_KINDS, Finding, size_of
-from workbench.hygiene.guard import ORIGIN
+from workbench.hygiene.holdout_in_source import holdout_in_source
 from workbench.hygiene.labels import Balance, far_apart, spelling_findings, spread_findings
-from workbench.hygiene.names import with_names
-from workbench.hygiene.pairs import comparable, exact_repeats, near_repeats
-from workbench.hygiene.quoted import quoted
+from workbench.hygiene.repeats import comparable, exact_repeats, near_repeats
 from workbench.hygiene.texts import Texts
+from workbench.ledger.case_entries import CaseChange, Dismissal, Opinion, Transfer
 from workbench.ledger.case_history import disputes, not_undone, rows_of, tainted
-from workbench.ledger.cases import CaseChange, Dismissal, Opinion, Transfer
 from workbench.ledger.file import Entry, of_kind
 from workbench.ledger.scored import scored
 from workbench.result.result import Result
@@ -148,7 +148,7 @@ def _from_run(cases: Cases, result: Result) -> Iterator[Finding]:
         own = {cases.tables[at].name for at in cases.meta["file"].filter(holdout).unique()}
         # A candidate may learn from dev's file, and what that shares with the holdout is reported as a leak.
         files, listed = result.provenance.candidate.files, {table.name for table in cases.tables}
-        yield from quoted(
+        yield from holdout_in_source(
             cases, Texts(result.suite, cases), result.suite.root, (name for name in files if name not in listed)
         )
         if read := sorted(own & files.keys()):

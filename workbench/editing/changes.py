@@ -15,8 +15,8 @@ from workbench.editing.new_ids import new_id
 from workbench.editing.proposal import Proposal, Refused
 from workbench.editing.queue import STAND_IN_ID, Queue
 from workbench.editing.snapshot import CaseSnapshot
-from workbench.hygiene.guard import CaseDraft, Caution
-from workbench.ledger.cases import Forced
+from workbench.hygiene.draft_check import CaseDraft, DraftWarning
+from workbench.ledger.case_entries import Forced
 from workbench.ledger.file import Entry
 
 
@@ -70,7 +70,7 @@ def edit(snapshot: CaseSnapshot, id: str, before: CaseDraft, after: CaseDraft, *
     return Proposal(files, f"edited {id}", [id], entries=entries, labelled=labelled, message=f"Saved {id}.")
 
 
-def new_cautions(snapshot: CaseSnapshot, id: str, before: CaseDraft, after: CaseDraft) -> list[Caution]:
+def new_cautions(snapshot: CaseSnapshot, id: str, before: CaseDraft, after: CaseDraft) -> list[DraftWarning]:
     """Those that a change brings about. One that was there before is no reason to refuse it."""
     old = {(caution.kind, caution.others) for caution in snapshot.guard.cautions(before, id)}
     return [caution for caution in snapshot.guard.cautions(after, id) if (caution.kind, caution.others) not in old]
@@ -126,7 +126,7 @@ def _flat(draft: CaseDraft) -> CaseRow:
     return {**draft.cells, "split": draft.split, "must_pass": draft.must_pass}
 
 
-def overridden(ids: list[str], cautions: list[Caution], force: bool) -> list[Entry]:
+def overridden(ids: list[str], cautions: list[DraftWarning], force: bool) -> list[Entry]:
     """Raises `Refused` on a blocking caution. With `force`, it gives the ledger's entry for the override."""
     blocking = [caution for caution in cautions if caution.blocks]
     if blocking and not force:

@@ -20,9 +20,9 @@ from workbench.editing.labeller import user_name
 from workbench.editing.merging import allow_merges
 from workbench.editing.proposal import Proposal
 from workbench.editing.snapshot import CaseSnapshot, read_snapshot
-from workbench.hygiene.names import with_names
-from workbench.ledger.case_marks import at_stake, case_marks
-from workbench.ledger.cases import CaseChange, Sitting, Undo
+from workbench.hygiene.case_names import with_names
+from workbench.ledger.case_entries import CaseChange, LabellingSession, Undo
+from workbench.ledger.case_hashes import case_hashes, ids_behind_verdict
 from workbench.ledger.file import Entry, append, ledger_path, read_ledger
 from workbench.run.pipeline import Pipeline
 from workbench.suite.load import NO_OVERRIDES, load_suite
@@ -93,7 +93,7 @@ class CaseEditor:
         """Call this before holdout text is shown for labelling. One entry covers all that this editor then shows."""
         if not self.in_sitting:
             suite = load_suite(self.path, self.overrides)
-            append(suite, Sitting(how=how, by=user_name(suite.root)))
+            append(suite, LabellingSession(how=how, by=user_name(suite.root)))
             self.in_sitting = True
 
     def apply(self, propose: Propose, reason: str = "", *, dry_run: bool = False) -> Done:
@@ -211,9 +211,13 @@ def _changed_marks(snapshot: CaseSnapshot, proposal: Proposal) -> dict[str, tupl
     if not proposal.files.alters:
         return {}
     sides = snapshot.cases, proposal.files.result
-    before, after = (case_marks(cases, [*proposal.ids, *proposal.deleted]) for cases in sides)
+    before, after = (case_hashes(cases, [*proposal.ids, *proposal.deleted]) for cases in sides)
     marks = {id: (mark, after.get(id)) for id, mark in before.items() if mark != after.get(id)}
-    return marks if marks and any(at_stake(snapshot.suite, cases).is_in(list(marks)).any() for cases in sides) else {}
+    return (
+        marks
+        if marks and any(ids_behind_verdict(snapshot.suite, cases).is_in(list(marks)).any() for cases in sides)
+        else {}
+    )
 
 
 def _case_change(

@@ -17,7 +17,7 @@ from workbench.cases.spelling import fold
 from workbench.cases.transaction import Write
 from workbench.grading.classes import classes_of
 from workbench.grading.guards import gradable_checks
-from workbench.hygiene.guard import ORIGIN, Cells
+from workbench.hygiene.draft_check import ORIGIN, Cells
 from workbench.suite.model import Suite
 from workbench.suite.template import input_columns
 

@@ -9,7 +9,7 @@ from workbench.editing import changes
 from workbench.editing.proposal import Proposal
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.finding import FINDING_KINDS, Finding, targets_of
-from workbench.ledger.cases import Dismissal
+from workbench.ledger.case_entries import Dismissal
 
 
 def fix(snapshot: CaseSnapshot, findings: Sequence[Finding]) -> Proposal:

@@ -15,7 +15,7 @@ from workbench.cases.model import Cases
 from workbench.cases.spelling import respelled
 from workbench.cases.typed import example, typed_cell, values_of
 from workbench.editing.snapshot import CaseSnapshot
-from workbench.hygiene.guard import ORIGIN, CaseDraft, Cells
+from workbench.hygiene.draft_check import ORIGIN, CaseDraft, Cells
 from workbench.result.veil import slice_columns
 from workbench.suite import template
 

@@ -24,10 +24,10 @@ from workbench.editing.new_ids import new_ids
 from workbench.editing.proposal import Proposal
 from workbench.editing.queue import QUEUE_FORMAT, Queue, Waiting
 from workbench.editing.snapshot import CaseSnapshot
-from workbench.hygiene.assign import to_holdout
-from workbench.hygiene.guard import ORIGIN
+from workbench.hygiene.draft_check import ORIGIN
 from workbench.hygiene.labels import resembled
-from workbench.hygiene.pairs import CONFLICTING
+from workbench.hygiene.repeats import CONFLICTING
+from workbench.hygiene.splitting import to_holdout
 from workbench.hygiene.texts import groups_of
 from workbench.run.unlabelled import sample_rows
 from workbench.suite.reading import PLAIN, ReadOptions

@@ -27,8 +27,8 @@ from workbench.editing.proposal import Proposal
 from workbench.editing.queue import QUEUE_FORMAT, Queue, Waiting
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.grading.classes import Classes
-from workbench.ledger.changes import Change, former_name_edits
 from workbench.ledger.file import Entry
+from workbench.ledger.gate_entries import Change, former_name_edits
 from workbench.suite.edit import rewritten_suite, with_label_tables
 from workbench.suite.model import LabelTable, Spec, Suite
 

@@ -9,17 +9,17 @@ from workbench.base.words import one_line, some
 from workbench.cases.model import Cases
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.grading.checks import applying
-from workbench.hygiene.guard import Caution
+from workbench.hygiene.case_names import with_names
+from workbench.hygiene.draft_check import DraftWarning
 from workbench.hygiene.labels import resembled
-from workbench.hygiene.names import with_names
-from workbench.hygiene.pairs import comparable, exact_repeats, near_repeats, related_to
+from workbench.hygiene.repeats import comparable, exact_repeats, near_repeats, related_to
 from workbench.suite.model import Suite
 
 _FEW = 20  # cases; for so few, searching for each is quicker than auditing the set
 _LEAKS = {"leak": "leak", "near_leak": "nearly leak"}
 
 
-def new_leaks(snapshot: CaseSnapshot, after: Cases, ids: Collection[str]) -> Iterator[Caution]:
+def new_leaks(snapshot: CaseSnapshot, after: Cases, ids: Collection[str]) -> Iterator[DraftWarning]:
     """The leaks that these cases would be part of."""
     if not ids:
         return
@@ -33,24 +33,24 @@ def new_leaks(snapshot: CaseSnapshot, after: Cases, ids: Collection[str]) -> Ite
             others = [id for id in finding.cases if id not in changed]
             message = f"{some(own_ids)} would {_LEAKS[finding.kind]}"
             message += f", with {some(others)} in the other split." if others else " across the splits."
-            yield Caution(finding.kind, with_names(after, [message])[0], "discard", tuple(others))
+            yield DraftWarning(finding.kind, with_names(after, [message])[0], "discard", tuple(others))
 
 
-def new_labels(snapshot: CaseSnapshot, after: Cases) -> Iterator[Caution]:
+def new_labels(snapshot: CaseSnapshot, after: Cases) -> Iterator[DraftWarning]:
     """A label that no case had may be a slip, so somebody has to confirm it."""
     known = snapshot.guard.labels
     for label in sorted(set(after.labels()) - set(known)):
         like = resembled(label, known)
         message = f"{one_line(label, 40)!r} is a new label{f', and resembles {like!r}' if like else ''}."
-        yield Caution("similar_label", message, "label", label=like)
+        yield DraftWarning("similar_label", message, "label", label=like)
 
 
-def unconfirmed(snapshot: CaseSnapshot, labels: Sequence[str]) -> list[Caution]:
+def unconfirmed(snapshot: CaseSnapshot, labels: Sequence[str]) -> list[DraftWarning]:
     """The caution about these new labels. A set that has no label yet has no list to hold them against."""
     if not (labels and snapshot.guard.labels):
         return []
     names = some([repr(one_line(label, 40)) for label in labels])
-    return [Caution("similar_label", f"Not on the label list: {names}.", "label")]
+    return [DraftWarning("similar_label", f"Not on the label list: {names}.", "label")]
 
 
 def refuse_empty_requirements(suite: Suite, before: Cases, after: Cases) -> None:

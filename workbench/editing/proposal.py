@@ -6,7 +6,7 @@ from workbench.cases.transaction import Write
 from workbench.editing.files import CaseFiles
 from workbench.editing.new_faults import refuse_empty_requirements
 from workbench.editing.other_suites import refuse_breaking
-from workbench.hygiene.guard import Caution
+from workbench.hygiene.draft_check import DraftWarning
 from workbench.ledger.file import Entry
 from workbench.suite.model import Suite
 
@@ -14,7 +14,7 @@ from workbench.suite.model import Suite
 class Refused(Exception):
     """Nothing was written, and it would take an override."""
 
-    def __init__(self, cautions: list[Caution]) -> None:
+    def __init__(self, cautions: list[DraftWarning]) -> None:
         self.cautions = cautions
 
 

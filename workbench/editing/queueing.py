@@ -17,7 +17,7 @@ from workbench.editing.form import draft_of
 from workbench.editing.proposal import Proposal, Refused
 from workbench.editing.queue import QUEUE_FORMAT, Queue, Waiting
 from workbench.editing.snapshot import CaseSnapshot
-from workbench.hygiene.guard import ORIGIN, CaseDraft, Cells
+from workbench.hygiene.draft_check import ORIGIN, CaseDraft, Cells
 from workbench.hygiene.texts import REWORDS
 
 DRAFTED_BY = "drafted_by"

@@ -14,8 +14,8 @@ from workbench.editing.labeller import user_name
 from workbench.editing.proposal import Proposal
 from workbench.editing.queue import QUEUE_FORMAT, Queue, Waiting
 from workbench.editing.snapshot import CaseSnapshot
+from workbench.ledger.case_entries import Opinion, Resolution
 from workbench.ledger.case_history import as_spelled, disputes, not_undone
-from workbench.ledger.cases import Opinion, Resolution
 from workbench.ledger.entity_values import DIGEST, for_ledger
 from workbench.ledger.file import of_kind, read_ledger
 

@@ -15,7 +15,7 @@ from workbench.cases.spelling import fold
 from workbench.editing.files import CaseFiles
 from workbench.editing.label_log import LabelLog
 from workbench.editing.queue import Queue, Waiting
-from workbench.hygiene.guard import Cells, Guard
+from workbench.hygiene.draft_check import Cells, DraftChecker
 from workbench.ledger.case_history import rows_of
 from workbench.result.veil import veiled_cases
 from workbench.suite.model import Suite
@@ -28,7 +28,7 @@ class CaseSnapshot(Struct, frozen=True):
     cases: Cases
     parts: list[CaseFile]
     tracked: TrackedFiles
-    guard: Guard
+    guard: DraftChecker
     cache: TableCache
 
     @property
@@ -86,7 +86,7 @@ def read_snapshot(suite: Suite, earlier: CaseSnapshot | None = None) -> CaseSnap
     parts = read_parts(suite, tracked, cache)
     full = any(table.frame.height for table, _ in parts)
     cases = build_cases(suite, parts, tracked.fingerprint()) if full else _no_cases(suite, parts)
-    guard = Guard(suite, cases, veiled_cases(cases), earlier.guard if earlier else None)
+    guard = DraftChecker(suite, cases, veiled_cases(cases), earlier.guard if earlier else None)
     return CaseSnapshot(suite, cases, parts, tracked, guard, cache)
 
 

@@ -4,7 +4,7 @@ from workbench.analysis.rules.why import Reason, reasons_for_input
 from workbench.cases.model import Cases
 from workbench.cases.nesting import nested
 from workbench.cases.typed import values_of
-from workbench.hygiene.guard import ORIGIN, CaseDraft, Caution
+from workbench.hygiene.draft_check import ORIGIN, CaseDraft, DraftWarning
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.run.pipeline import Pipeline
 from workbench.run.try_inputs import run_inputs, try_inputs
@@ -33,14 +33,14 @@ def worth_trying(draft: CaseDraft, holdout: bool) -> bool:
     return draft.must_pass or (not holdout and draft.cells.get(ORIGIN) == "failure")
 
 
-def answer_cautions(draft: CaseDraft, view: CaseView) -> list[Caution]:
+def answer_cautions(draft: CaseDraft, view: CaseView) -> list[DraftWarning]:
     found = []
     if draft.must_pass and view.candidate and not view.candidate.ok:
         message = "The candidate fails this must-pass case. It would block every change, so commit it with its fix."
-        found.append(Caution("must_pass_failing", message, "optional"))
+        found.append(DraftWarning("must_pass_failing", message, "optional"))
     if draft.cells.get(ORIGIN) == "failure" and view.baseline and view.baseline.ok:
         message = "The baseline passes this case, so it does not reproduce the failure."
-        found.append(Caution("not_reproduced", message, "ordinary"))
+        found.append(DraftWarning("not_reproduced", message, "ordinary"))
     return found
 
 

@@ -12,8 +12,8 @@ from workbench.base.words import count
 from workbench.cases.former_names import field_labels
 from workbench.cases.model import Cases
 from workbench.cases.spelling import folded
-from workbench.hygiene.assign import SHARE
 from workbench.hygiene.finding import Finding
+from workbench.hygiene.splitting import SHARE
 from workbench.suite.model import Suite
 
 ENOUGH = 10

@@ -8,10 +8,10 @@ from msgspec import structs
 from workbench.cases.former_names import translated
 from workbench.cases.model import Cases
 from workbench.cases.typed import values_of
-from workbench.ledger.cases import CaseChange, Opinion, Reading, Resolution, Taint, Undo
-from workbench.ledger.changes import Decision
+from workbench.ledger.case_entries import CaseChange, Opinion, Reading, Resolution, Taint, Undo
 from workbench.ledger.entity_values import from_ledger
 from workbench.ledger.file import Entry, of_kind
+from workbench.ledger.gate_entries import Decision
 
 
 def not_undone(ledger: list[Entry]) -> list[Entry]:

@@ -7,9 +7,9 @@ import msgspec
 
 from workbench.base.json_log import append_log, read_log
 from workbench.base.tracked_files import TrackedFiles
-from workbench.ledger.cases import CaseEntry
-from workbench.ledger.changes import GateEntry
+from workbench.ledger.case_entries import CaseEntry
 from workbench.ledger.entry import LEDGER_FORMAT, BaseEntry
+from workbench.ledger.gate_entries import GateEntry
 from workbench.suite.model import Spec, Suite
 from workbench.suite.system import System
 

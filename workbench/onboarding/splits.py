@@ -14,7 +14,7 @@ from workbench.cases.read import format_of, read_table
 from workbench.cases.spelling import fold
 from workbench.cases.table import Table
 from workbench.cases.wrapping import as_json
-from workbench.hygiene.assign import SHARE, to_holdout
+from workbench.hygiene.splitting import SHARE, to_holdout
 from workbench.onboarding.columns import ColumnProfile, header_of, holdout_among
 from workbench.onboarding.interview import Interview
 from workbench.onboarding.prompts import DECLINED, answer_to, optional, share_of

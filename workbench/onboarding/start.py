@@ -16,8 +16,8 @@ from workbench.onboarding.columns import ColumnProfile
 from workbench.onboarding.first_run import FirstRun
 from workbench.onboarding.interview import Interview
 from workbench.onboarding.lines import adopt_flat, ask_bounds, proposed_lines
-from workbench.onboarding.past import past_work
-from workbench.onboarding.past.adopt import adopt
+from workbench.onboarding.other_tools import read_other_tool
+from workbench.onboarding.other_tools.adopt import adopt
 from workbench.onboarding.project import Project
 from workbench.onboarding.prompts import DECLINED, InitOptions, Terminal, answer_to, optional
 from workbench.onboarding.reading import case_file_names, read_asking
@@ -38,7 +38,7 @@ def start(options: InitOptions, terminal: Terminal, queue_rows: QueueRows) -> No
         _write(project, _workflow(project, options, terminal, []), terminal)
         return
     names = case_file_names(project, options, terminal)
-    work = past_work(project.root / names[0], names[0]) if len(names) == 1 else None
+    work = read_other_tool(project.root / names[0], names[0]) if len(names) == 1 else None
     if work:
         tables, reading = [table_of(work.cases, names[0], lambda row: 0)], PLAIN
         terminal.say(f"{names[0]}: {count(len(work.cases), 'case')} from {work.tool}", "bold")

@@ -8,7 +8,7 @@ from pathlib import Path
 from workbench.base import limits
 from workbench.base.errors import InputError
 from workbench.base.storage import decode, read_bytes
-from workbench.hygiene.assign import SHARE
+from workbench.hygiene.splitting import SHARE
 from workbench.onboarding.interview import Interview
 from workbench.onboarding.prompts import DECLINED, answer_to, optional, share_of
 from workbench.suite.reading import ReadOptions

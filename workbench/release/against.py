@@ -9,8 +9,8 @@ from msgspec import Struct, structs
 from workbench.base.errors import InputError
 from workbench.base.stamps import digest_of
 from workbench.base.words import column_key, some
-from workbench.ledger.changes import EASED, Edit
 from workbench.ledger.file import ledger_at
+from workbench.ledger.gate_entries import EASED, Edit
 from workbench.release.case_details import case_differences
 from workbench.release.comparison import GateComparison
 from workbench.release.explanations import explanations_of

@@ -9,7 +9,7 @@ from msgspec import structs
 from workbench.base.tracked_files import fingerprint
 from workbench.base.words import column_key
 from workbench.cases.model import RESERVED, Cases
-from workbench.ledger.changes import Edit
+from workbench.ledger.gate_entries import Edit
 from workbench.suite.model import Spec
 from workbench.suite.template import input_columns
 

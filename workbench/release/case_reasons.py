@@ -6,11 +6,11 @@ import polars as pl
 
 from workbench.cases.model import Cases
 from workbench.gate.verdict import Gate
+from workbench.ledger.case_entries import CaseChange
+from workbench.ledger.case_hashes import case_hashes, ids_behind_verdict
 from workbench.ledger.case_history import not_undone
-from workbench.ledger.case_marks import at_stake, case_marks
-from workbench.ledger.cases import CaseChange
-from workbench.ledger.changes import Edit
 from workbench.ledger.file import Entry, of_kind
+from workbench.ledger.gate_entries import Edit
 from workbench.result.review import Explanation
 from workbench.run.current import CurrentRun
 
@@ -28,12 +28,12 @@ def case_reasons(
     if not (reasons and edits):
         return ()
     suite, differing = current.result.suite, pl.concat(edits.values())
-    stake = pl.concat([at_stake(suite, old), at_stake(suite, current.cases)])
+    stake = pl.concat([ids_behind_verdict(suite, old), ids_behind_verdict(suite, current.cases)])
     ids = old.ids.filter(old.ids.is_in(differing.implode()) & old.ids.is_in(stake.implode())).to_list()
-    marks: dict[str, str | None] = dict(case_marks(old, ids))
+    marks: dict[str, str | None] = dict(case_hashes(old, ids))
     for change in changes:
         marks |= {id: after for id, (before, after) in change.marks.items() if marks.get(id) == before}
-    if {id: mark for id, mark in marks.items() if mark} != case_marks(current.cases, ids):
+    if {id: mark for id, mark in marks.items() if mark} != case_hashes(current.cases, ids):
         return ()
     # New cases need no reason, as long as the pass does not depend on them.
     added = ~current.cases.ids.is_in(old.ids.implode())

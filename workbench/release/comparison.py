@@ -6,11 +6,11 @@ from workbench.base.errors import InputError
 from workbench.base.stamps import digest_of
 from workbench.base.tracked_files import fingerprint
 from workbench.cases.renamed_suite import with_labels_renamed
-from workbench.ledger.changes import Edit
+from workbench.ledger.gate_entries import Edit
 from workbench.release.case_reasons import case_reasons
-from workbench.release.entries import not_passing
 from workbench.release.old_gate import OldGate
-from workbench.release.settings import CANDIDATE_SETTING, THRESHOLD_SETTING, needs_entry, setting_edits, source_of
+from workbench.release.setting_edits import CANDIDATE_SETTING, THRESHOLD_SETTING, needs_entry, setting_edits, source_of
+from workbench.release.write_ledger import not_passing
 from workbench.result.result import Result
 from workbench.result.review import Explanation
 from workbench.run.current import CurrentRun

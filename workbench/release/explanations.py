@@ -10,8 +10,8 @@ from workbench.base.errors import InputError
 from workbench.base.stamps import digest_of
 from workbench.base.tracked_files import fingerprint
 from workbench.ledger.case_history import not_undone
-from workbench.ledger.changes import Change, Edit, GateEntry
 from workbench.ledger.file import Entry, ledger_at, ledger_path, unread_suite
+from workbench.ledger.gate_entries import Change, Edit, GateEntry
 from workbench.release.merge_base import MergeBase
 from workbench.result.review import Difference, Explanation
 

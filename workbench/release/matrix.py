@@ -9,10 +9,10 @@ from workbench.base.errors import InputError
 from workbench.base.words import column_key
 from workbench.gate.status import worst
 from workbench.ledger.file import read_ledger
-from workbench.release.custody import custody_of
-from workbench.release.entries import evidence_level
 from workbench.release.recommended_lines import lacking
-from workbench.release.settings import line_name
+from workbench.release.sealed_pinning import custody_of
+from workbench.release.setting_edits import line_name
+from workbench.release.write_ledger import evidence_level
 from workbench.result.result import Result
 from workbench.run.pipeline import Pipeline
 from workbench.suite.base import NEEDS_OWNER

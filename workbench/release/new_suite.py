@@ -6,11 +6,11 @@ from msgspec import structs
 
 from workbench.base import repo
 from workbench.base.errors import InputError
-from workbench.ledger.changes import Change, Edit
 from workbench.ledger.file import of_kind
+from workbench.ledger.gate_entries import Change, Edit
 from workbench.ledger.scored import failed_versions
-from workbench.release.entries import not_passing
-from workbench.release.settings import setting_edits
+from workbench.release.setting_edits import setting_edits
+from workbench.release.write_ledger import not_passing
 from workbench.result.review import Difference, Explanation
 from workbench.run.current import CurrentRun
 from workbench.run.facts import Facts

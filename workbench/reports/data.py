@@ -7,7 +7,7 @@ import msgspec
 from workbench.base.errors import InputError
 from workbench.gate.diff import FLIP_KINDS, paired_p
 from workbench.gate.rows import LineResult
-from workbench.release.entries import evidence_level
+from workbench.release.write_ledger import evidence_level
 from workbench.reports.review import review_data
 from workbench.reports.usage import usage_data
 from workbench.result.result import Result

@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 
 from workbench.base.words import count
-from workbench.release.entries import evidence_level
+from workbench.release.write_ledger import evidence_level
 from workbench.reports import headline
 from workbench.reports.data import REPORT_FORMAT
 from workbench.reports.layout import SIGNS, paint, table

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from workbench.base.words import count, one_line
 from workbench.gate.diff import paired_words
 from workbench.gate.rows import LineResult
-from workbench.release.entries import evidence_level
+from workbench.release.write_ledger import evidence_level
 from workbench.reports.layout import paint
 from workbench.result.result import Provenance, Result
 from workbench.systems.source import Identity

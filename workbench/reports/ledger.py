@@ -7,13 +7,13 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from workbench.base.words import count, one_line
-from workbench.ledger.cases import CaseChange
-from workbench.ledger.changes import Change, Decision, Figure, Judged, SealedRun
+from workbench.ledger.case_entries import CaseChange
 from workbench.ledger.entry import BaseEntry
+from workbench.ledger.gate_entries import Change, Decision, EntryWithVerdict, Figure, SealedRun
 from workbench.reports.layout import SIGNS, paint, table
 
 if TYPE_CHECKING:
-    from workbench.release.custody import Custody
+    from workbench.release.sealed_pinning import Custody
 
 _MOST_COLUMNS, _MOST_LINES = 6, 40
 
@@ -38,14 +38,14 @@ def value_text(figure: Figure | None) -> str:
     return f"{number} {SIGNS.get(figure.status, ' ')}"
 
 
-def latest_judged(entries: Sequence[BaseEntry], most: int) -> list[tuple[int, Judged]]:
+def latest_judged(entries: Sequence[BaseEntry], most: int) -> list[tuple[int, EntryWithVerdict]]:
     """The last entries that hold values, oldest first, each with its number in the ledger."""
     numbered = ((at + 1, entries[at]) for at in reversed(range(len(entries))))
-    judged = ((at, entry) for at, entry in numbered if isinstance(entry, Judged) and entry.lines)
+    judged = ((at, entry) for at, entry in numbered if isinstance(entry, EntryWithVerdict) and entry.lines)
     return list(islice(judged, most))[::-1]
 
 
-def column_title(number: int, entry: Judged) -> str:
+def column_title(number: int, entry: EntryWithVerdict) -> str:
     if isinstance(entry, Change):
         return f"before #{number}"
     return f"#{number} {'sealed' if isinstance(entry, SealedRun) else entry.title}"

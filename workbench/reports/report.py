@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from workbench.base.errors import InputError
 from workbench.base.words import some
 from workbench.gate.rows import LineResult
-from workbench.release.entries import fingerprints
+from workbench.release.write_ledger import fingerprints
 from workbench.reports import headline
 from workbench.reports.data import REPORT_FORMAT, error_data, gate_data, row_data
 from workbench.reports.review import review_data
@@ -18,7 +18,7 @@ from workbench.result.result import Provenance, Result
 from workbench.result.review import Review
 
 if TYPE_CHECKING:
-    from workbench.release.totals import Totals
+    from workbench.release.sealed_totals import Totals
 
 
 class Report(Struct, frozen=True, kw_only=True):

@@ -4,7 +4,7 @@ from shlex import join
 from typing import Any
 
 from workbench.base.words import count
-from workbench.release.settings import CANDIDATE_SETTING
+from workbench.release.setting_edits import CANDIDATE_SETTING
 from workbench.result.review import Difference, Review
 
 _OLD = {"pass": "passes", "fail": "fails", "undecided": "is undecided", "error": "could not be run"}

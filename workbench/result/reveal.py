@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Literal
 
-from workbench.ledger.cases import Reading
+from workbench.ledger.case_entries import Reading
 from workbench.ledger.file import append
 from workbench.result.result import Result
 from workbench.result.veil import veiled_cases

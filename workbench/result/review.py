@@ -2,7 +2,7 @@
 
 from msgspec import Struct, field
 
-from workbench.ledger.changes import Edit
+from workbench.ledger.gate_entries import Edit
 
 
 class Explanation(Struct, frozen=True):

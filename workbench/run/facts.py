@@ -8,8 +8,8 @@ import polars as pl
 from workbench.base.words import count, some
 from workbench.cases.model import Cases
 from workbench.hygiene.texts import leaked
+from workbench.ledger.case_entries import Resolution
 from workbench.ledger.case_history import as_spelled, disputes, not_undone, tainted
-from workbench.ledger.cases import Resolution
 from workbench.ledger.file import Entry, of_kind
 from workbench.suite.model import Suite
 

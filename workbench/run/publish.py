@@ -15,8 +15,8 @@ from workbench.gate.evidence import Evidence
 from workbench.gate.verdict import Gate
 from workbench.grading.checks import Checker
 from workbench.ledger.case_history import reasons_beside
-from workbench.ledger.changes import EASED, Change
 from workbench.ledger.file import of_kind
+from workbench.ledger.gate_entries import EASED, Change
 from workbench.result import veil
 from workbench.result.redact import HoldoutTexts
 from workbench.result.result import Provenance, Result

@@ -30,7 +30,7 @@ def command(
 
     from workbench.base.errors import InputError
     from workbench.editing import changes, form, try_draft
-    from workbench.hygiene.guard import ORIGIN
+    from workbench.hygiene.draft_check import ORIGIN
     from workbench.run.pipeline import Pipeline
     from workbench.systems.source import Job, NeedsApproval
 

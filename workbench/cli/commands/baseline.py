@@ -59,7 +59,7 @@ def command(
             raise InputError(
                 f"The gate fails ({result.problems[0]}), and a new baseline would hide that. --force records it."
             )
-        from workbench.release.record import recorded_answers
+        from workbench.release.recorded_baseline import recorded_answers
 
         data = recorded_answers(run)
     name, switches = read.shown(path), use and path != in_use
@@ -68,7 +68,7 @@ def command(
     answers = count(data.count(b"\n"), "answer")
     say(one_line(f"Recorded {answers} of {result.candidate} in {name}. Its verdict is {result.verdict.upper()}."))
     if signed:
-        from workbench.release.record import use_as_baseline
+        from workbench.release.recorded_baseline import use_as_baseline
 
         use_as_baseline(result, name, *signed)
         say(one_line(f"It is now the baseline in {read.file}. Commit both, and the ledger."))

@@ -37,11 +37,11 @@ def command(
 
     A release without a pass is recorded as an exception. It does not change the verdict.
     """
-    from workbench.ledger.changes import CHOICES
     from workbench.ledger.file import ledger_path
+    from workbench.ledger.gate_entries import CHOICES
     from workbench.release.against import Against, main_review
-    from workbench.release.entries import record_decision
     from workbench.release.merge_base import MergeBase
+    from workbench.release.write_ledger import record_decision
     from workbench.reports.text import gate_text
     from workbench.result.slices import slice_named
     from workbench.suite.find import find_suite, project_root

@@ -32,7 +32,7 @@ def command(
     """
     from workbench.ledger.file import ledger_path, unread_suite
     from workbench.release.against import Against, ReviewedRun, role_warning
-    from workbench.release.entries import record_edits
+    from workbench.release.write_ledger import record_edits
     from workbench.reports.review import review_heading
     from workbench.suite.find import project_root
 

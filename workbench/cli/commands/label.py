@@ -28,7 +28,7 @@ def command(
     It runs your system only to show what a change to the holdout does to the verdict.
     """
     from workbench.editing import second_labels
-    from workbench.hygiene.names import id_named
+    from workbench.hygiene.case_names import id_named
 
     if sum(map(bool, (queue, edit, draw or second, settle))) > 1:
         raise InputError("Give only one of --queue, --edit, --settle, and --draw or --second.")

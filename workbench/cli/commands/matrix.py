@@ -21,7 +21,7 @@ def command(
 ) -> None:
     """List every system with its owners and its verdict."""
     from workbench.release.matrix import suite_row
-    from workbench.release.register import unsuited_rows
+    from workbench.release.systems_without_suite import unsuited_rows
     from workbench.reports.matrix import matrix_markdown, matrix_text
     from workbench.suite.find import find_suite, suite_files
 

@@ -23,7 +23,7 @@ def command(
     A change to the holdout shows the verdict before and after.
     """
     from workbench.editing import changes
-    from workbench.hygiene.names import id_named
+    from workbench.hygiene.case_names import id_named
 
     if delete == (split is not None):
         raise InputError("Give either --split NAME or --delete.")

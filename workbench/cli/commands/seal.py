@@ -29,7 +29,7 @@ def command(
     It can also hand the set to another custodian. With no option, it prints the custody record.
     """
     from workbench.ledger.file import read_ledger
-    from workbench.release.custody import custody_of, hand_over, pin, set_retest
+    from workbench.release.sealed_pinning import custody_of, hand_over, pin, set_retest
     from workbench.reports.ledger import custody_text
     from workbench.suite.find import find_suite
     from workbench.suite.load import load_suite

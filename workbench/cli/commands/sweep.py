@@ -40,7 +40,7 @@ def command(
         if (read := pipeline.read_suite()).spec.score is None:
             raise InputError("There is no threshold to sweep: the suite has no [score] table.", read.file)
         result = pipeline.run(job)
-    from workbench.release.adjust import WhatIfSettings
+    from workbench.release.what_if import WhatIfSettings
     from workbench.reports.sweep import sweep_csv, sweep_data, sweep_of, sweep_text
     from workbench.result.explore import Exploration
     from workbench.result.slices import slice_named

@@ -29,7 +29,7 @@ def command(
     You first say which answer you expect. No score changes unless you keep the case.
     """
     from workbench.editing import changes, form, try_draft
-    from workbench.hygiene.guard import ORIGIN
+    from workbench.hygiene.draft_check import ORIGIN
     from workbench.reports.layout import paint
     from workbench.reports.rules import reasons_data, reasons_text
     from workbench.run.pipeline import Pipeline

@@ -7,9 +7,9 @@ from textual.content import Content
 
 from workbench.base.errors import InputError
 from workbench.base.words import count, one_line, some
-from workbench.ledger.changes import CHOICES, DecisionChoice
+from workbench.ledger.gate_entries import CHOICES, DecisionChoice
 from workbench.release.against import main_review
-from workbench.release.entries import narrowed_verdict, record_decision, record_edits
+from workbench.release.write_ledger import narrowed_verdict, record_decision, record_edits
 from workbench.result.result import Result
 from workbench.result.review import Review
 from workbench.result.slices import Slice, slice_sizes, slice_words

@@ -6,8 +6,8 @@ from msgspec import structs
 from textual.content import Content
 
 from workbench.base.words import one_line, some
-from workbench.ledger.changes import Change, Edit, Figure, Judged, SealedRun
 from workbench.ledger.entry import BaseEntry
+from workbench.ledger.gate_entries import Change, Edit, EntryWithVerdict, Figure, SealedRun
 from workbench.reports.headline import short
 from workbench.reports.ledger import value_text, when
 from workbench.reports.review import difference_state, review_heading
@@ -54,7 +54,7 @@ def about_entry(entries: Sequence[BaseEntry], at: int, width: int) -> list[Conte
         line for name, text in fields.items() for line in hanging(toned(name.ljust(room), "muted"), toned(text), width)
     ]
     parts = {"": [_edit(edit) for edit in entry.edits[:MOST]] if isinstance(entry, Change) else [], "Recorded": told}
-    if isinstance(entry, Judged):
+    if isinstance(entry, EntryWithVerdict):
         before = _judged_before(entries, at)
         was = {figure.line: figure for figure in before[1].lines} if before else {}
         title = "Lines before the change" if isinstance(entry, Change) else "Lines"
@@ -72,11 +72,15 @@ def _words(value: object) -> str:
     return "yes" if value is True else "" if value is None or value is False else one_line(str(value), 2000)
 
 
-def _judged_before(entries: Sequence[BaseEntry], at: int) -> tuple[int, Judged] | None:
+def _judged_before(entries: Sequence[BaseEntry], at: int) -> tuple[int, EntryWithVerdict] | None:
     """Values on a sealed set are compared only with their like."""
     sealed = isinstance(entries[at], SealedRun)
     for index in reversed(range(at)):
-        if isinstance(entry := entries[index], Judged) and entry.lines and isinstance(entry, SealedRun) == sealed:
+        if (
+            isinstance(entry := entries[index], EntryWithVerdict)
+            and entry.lines
+            and isinstance(entry, SealedRun) == sealed
+        ):
             return index, entry
     return None
 

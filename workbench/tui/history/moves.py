@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from workbench.ledger.changes import Figure
 from workbench.ledger.entry import BaseEntry
-from workbench.release.entries import figures
+from workbench.ledger.gate_entries import Figure
+from workbench.release.write_ledger import figures
 from workbench.reports import ledger
 from workbench.result.result import Result
 from workbench.tui.history.detail import tone

@@ -5,9 +5,9 @@ from workbench.base.words import count, one_line
 from workbench.cases.model import Cases
 from workbench.editing import changes, fixing, second_labels
 from workbench.editing.editor import Done
+from workbench.hygiene.draft_check import CaseDraft
 from workbench.hygiene.finding import FINDING_KINDS, FIX_WORDS, Finding, targets_of
 from workbench.hygiene.finding_filter import FindingFilter
-from workbench.hygiene.guard import CaseDraft
 from workbench.tui.dialogs import Choice, Form, Option, TextField
 from workbench.tui.labelling.actions import editor_of, read_case
 from workbench.tui.labelling.confirm import apply, may_show_holdout, preview_and_apply

@@ -7,8 +7,8 @@ from msgspec import Struct
 from textual.content import Content
 
 from workbench.base.words import one_line
+from workbench.hygiene.case_names import name_of
 from workbench.hygiene.finding import FINDING_KINDS, Finding
-from workbench.hygiene.names import name_of
 from workbench.hygiene.texts import Texts
 from workbench.run.current import CurrentRun
 from workbench.tui.text import toned

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 from workbench.base.errors import InputError
 from workbench.editing.editor import Done
 from workbench.editing.form import draft_of
-from workbench.hygiene.guard import CaseDraft
+from workbench.hygiene.draft_check import CaseDraft
 from workbench.tui.labelling.async_editor import AsyncCaseEditor, editor_for
 from workbench.tui.labelling.confirm import may_show_holdout
 from workbench.tui.labelling.forms import AddForm, EditForm, TryForm

@@ -11,7 +11,7 @@ from workbench.editing.editor import CaseEditor, Done, Propose
 from workbench.editing.impact import Impact
 from workbench.editing.labeller import last_labeller, note_labeller
 from workbench.editing.snapshot import CaseSnapshot
-from workbench.hygiene.guard import CaseDraft
+from workbench.hygiene.draft_check import CaseDraft
 from workbench.live.session import Session
 from workbench.run.pipeline import Pipeline
 from workbench.systems.source import Job

@@ -13,7 +13,7 @@ from workbench.editing.form import fields_of, unknown_labels
 from workbench.editing.label_list import LabelEntry, label_list
 from workbench.editing.labeller import LABELLERS
 from workbench.editing.snapshot import CaseSnapshot
-from workbench.hygiene.guard import ORIGIN, CaseDraft
+from workbench.hygiene.draft_check import ORIGIN, CaseDraft
 from workbench.tui.dialogs import Confirm
 from workbench.tui.labelling.async_editor import AsyncCaseEditor, caught_up
 from workbench.tui.labelling.fields import Control, Prose, Radio, Word, Words

@@ -13,7 +13,7 @@ from workbench.base.errors import reportable
 from workbench.base.words import one_line
 from workbench.editing.editor import Done
 from workbench.editing.snapshot import CaseSnapshot
-from workbench.hygiene.guard import Cells
+from workbench.hygiene.draft_check import Cells
 from workbench.tui.background import Background
 from workbench.tui.labelling.async_editor import AsyncCaseEditor
 from workbench.tui.text import toned

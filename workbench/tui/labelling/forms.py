@@ -13,7 +13,7 @@ from workbench.editing import changes, form, try_draft
 from workbench.editing.editor import Done, NeedsReason
 from workbench.editing.labeller import LABELLERS
 from workbench.editing.snapshot import CaseSnapshot
-from workbench.hygiene.guard import ORIGIN, CaseDraft, Caution
+from workbench.hygiene.draft_check import ORIGIN, CaseDraft, DraftWarning
 from workbench.result.case_table import CaseView
 from workbench.tui.dialogs import Confirm
 from workbench.tui.labelling.async_editor import AsyncCaseEditor, caught_up
@@ -134,7 +134,7 @@ class EditForm(WarnedForm):
     def settled(self, snapshot: CaseSnapshot, draft: CaseDraft) -> tuple[CaseDraft, str]:
         return draft, ""
 
-    def cautions_of(self, snapshot: CaseSnapshot, draft: CaseDraft) -> list[Caution]:
+    def cautions_of(self, snapshot: CaseSnapshot, draft: CaseDraft) -> list[DraftWarning]:
         return changes.new_cautions(snapshot, self._case, self.start, draft)
 
     async def submit(self, force: bool) -> None:

@@ -26,7 +26,7 @@ from workbench.editing.proposal import Refused
 from workbench.editing.queue import Waiting
 from workbench.editing.queueing import DRAFTED_BY
 from workbench.editing.snapshot import CaseSnapshot
-from workbench.hygiene.guard import CaseDraft, Cells
+from workbench.hygiene.draft_check import CaseDraft, Cells
 from workbench.tui.labelling.async_editor import AsyncCaseEditor
 from workbench.tui.labelling.confirm import SITTING, apply_with_reason
 from workbench.tui.labelling.form_dialog import FormDialog

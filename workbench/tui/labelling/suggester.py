@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING
 
 from workbench.editing.suggestions import fitted_models
-from workbench.hygiene.guard import Cells
+from workbench.hygiene.draft_check import Cells
 from workbench.systems.source import Job
 from workbench.tui.labelling.form_dialog import FormDialog
 

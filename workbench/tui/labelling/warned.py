@@ -11,7 +11,7 @@ from workbench.base.errors import InputError
 from workbench.editing import form, second_labels, try_draft
 from workbench.editing.proposal import Refused
 from workbench.editing.snapshot import CaseSnapshot
-from workbench.hygiene.guard import ORIGIN, CaseDraft, Caution
+from workbench.hygiene.draft_check import ORIGIN, CaseDraft, DraftWarning
 from workbench.result.case_table import CaseView
 from workbench.systems.source import Job, NeedsApproval
 from workbench.tui.labelling.async_editor import AsyncCaseEditor, caught_up
@@ -40,8 +40,8 @@ class WarnedForm(CaseForm):
 
     def __init__(self, editor: AsyncCaseEditor, snapshot: CaseSnapshot, start: CaseDraft) -> None:
         super().__init__(editor, snapshot, start)
-        self.cautions: list[Caution] = []
-        self._answered: tuple[CaseDraft, list[Caution]] | None = None
+        self.cautions: list[DraftWarning] = []
+        self._answered: tuple[CaseDraft, list[DraftWarning]] | None = None
         self.shown_for: CaseDraft | None = None
         """The form as it was when the split that it shows was suggested."""
         self.answer_seen = False
@@ -55,7 +55,7 @@ class WarnedForm(CaseForm):
         split, why = (draft.split, "") if self.split.chosen else form.suggested_split(snapshot, draft.cells, must_pass)
         return CaseDraft(draft.cells, split, must_pass), why
 
-    def cautions_of(self, snapshot: CaseSnapshot, draft: CaseDraft) -> list[Caution]:
+    def cautions_of(self, snapshot: CaseSnapshot, draft: CaseDraft) -> list[DraftWarning]:
         return snapshot.guard.cautions(draft)
 
     def on_mount(self) -> None:
@@ -71,13 +71,13 @@ class WarnedForm(CaseForm):
         """Looks for warnings and a split, off the screen's thread. The search for the latest text wins."""
         typed = self.draft
 
-        def search(job: Job) -> tuple[CaseSnapshot, CaseDraft, str, list[Caution]]:
+        def search(job: Job) -> tuple[CaseSnapshot, CaseDraft, str, list[DraftWarning]]:
             snapshot = self.editor.blocking.snapshot()
             draft, why = self.settled(snapshot, typed)
             job.check()
             return snapshot, draft, why, self.cautions_of(snapshot, draft)
 
-        def show(found: tuple[CaseSnapshot, CaseDraft, str, list[Caution]]) -> None:
+        def show(found: tuple[CaseSnapshot, CaseDraft, str, list[DraftWarning]]) -> None:
             if typed != self.draft:
                 self.look()
                 return
@@ -93,7 +93,7 @@ class WarnedForm(CaseForm):
             self.set_timer(_REDRAW_SECONDS, self.split.refresh)
         self.background.start("warnings", search, show, self.complain)
 
-    def _from_answers(self, draft: CaseDraft) -> list[Caution]:
+    def _from_answers(self, draft: CaseDraft) -> list[DraftWarning]:
         """The systems are asked only once the label has been given and left, so that they cannot sway it."""
         graded = [field.key for field in self.fields if field.role != "slice"]
         asked = CaseDraft({key: draft.cells.get(key) for key in (*graded, ORIGIN)}, None, draft.must_pass)
@@ -118,7 +118,7 @@ class WarnedForm(CaseForm):
             self._answered, self.answer_seen = (asked, try_draft.answer_cautions(draft, view)), True
             self.look()
 
-    def warn(self, cautions: list[Caution]) -> None:
+    def warn(self, cautions: list[DraftWarning]) -> None:
         if cautions == self.cautions:
             return
         self.cautions = cautions

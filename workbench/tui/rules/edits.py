@@ -10,7 +10,7 @@ from workbench.analysis.rules.suggest import Suggestion
 from workbench.analysis.rules.trials import Trials
 from workbench.base.errors import InputError
 from workbench.base.words import count, one_line, some
-from workbench.hygiene.guard import CaseDraft
+from workbench.hygiene.draft_check import CaseDraft
 from workbench.reports.rules import in_quotes
 from workbench.suite.template import input_columns
 from workbench.systems.source import Job, NeedsApproval

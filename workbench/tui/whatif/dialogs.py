@@ -10,9 +10,9 @@ from textual.content import Content
 from workbench.base.errors import InputError
 from workbench.base.words import count, one_line, some
 from workbench.cases.cells import number
-from workbench.ledger.changes import EASED
-from workbench.release.adjust import COSTS, SavePlan, plan_save
-from workbench.release.entries import signed
+from workbench.ledger.gate_entries import EASED
+from workbench.release.what_if import COSTS, SavePlan, plan_save
+from workbench.release.write_ledger import signed
 from workbench.result.slices import slice_sizes, slice_words
 from workbench.tui.dialogs import Choice, Form, Option, TextField
 from workbench.tui.history.actions import decide, signature

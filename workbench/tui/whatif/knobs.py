@@ -11,7 +11,7 @@ from workbench.gate.bounds import TOLERANCE
 from workbench.gate.metrics import metric_named
 from workbench.gate.ranges import round_step
 from workbench.gate.scopes import bound_range
-from workbench.release.settings import line_name
+from workbench.release.setting_edits import line_name
 from workbench.result.explore import Exploration
 from workbench.result.result import Result
 from workbench.tui.whatif.state import WhatIfState

@@ -11,7 +11,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Container, Horizontal
 
 from workbench.live.snapshot import Snapshot
-from workbench.release.adjust import WhatIfSettings
+from workbench.release.what_if import WhatIfSettings
 from workbench.result.case_table import CaseView
 from workbench.result.result import Result
 from workbench.tui.panes.base import Pane

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from workbench.release.adjust import WhatIfSettings
+from workbench.release.what_if import WhatIfSettings
 from workbench.result.explore import Exploration, ThresholdAdvice
 from workbench.result.result import Result
 from workbench.result.slices import Slice

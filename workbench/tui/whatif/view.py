@@ -8,10 +8,10 @@ from workbench.gate.rows import LineResult
 from workbench.gate.status import RANK
 from workbench.gate.verdict import VerdictSummary
 from workbench.gate.whatif import BoundRange
-from workbench.ledger.changes import EASED
-from workbench.release.adjust import WhatIfSettings
-from workbench.release.entries import not_passing
-from workbench.release.settings import setting_edits
+from workbench.ledger.gate_entries import EASED
+from workbench.release.setting_edits import setting_edits
+from workbench.release.what_if import WhatIfSettings
+from workbench.release.write_ledger import not_passing
 from workbench.result.explore import Exploration, SplitVerdict
 
 _MOST_ROWS = 60

@@ -11,10 +11,10 @@ from workbench.gate.metrics import metric_named
 from workbench.gate.scopes import line_fault
 from workbench.gate.status import Verdict
 from workbench.gate.verdict import Gate
-from workbench.ledger.changes import Change, Edit
 from workbench.ledger.file import of_kind, read_ledger
-from workbench.release.entries import not_passing, record_edits
-from workbench.release.settings import THRESHOLD_SETTING, bounds_before, setting_edits
+from workbench.ledger.gate_entries import Change, Edit
+from workbench.release.setting_edits import THRESHOLD_SETTING, bounds_before, setting_edits
+from workbench.release.write_ledger import not_passing, record_edits
 from workbench.result.result import Result
 from workbench.suite.edit import Key, check_editable, edited, save_suite
 from workbench.suite.line import BOUNDS, Line

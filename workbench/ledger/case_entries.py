@@ -27,11 +27,15 @@ class Reading(BaseEntry, frozen=True, kw_only=True):
         return f"read for {self.purpose} ({self.how}): {some(self.cases)}"
 
 
-class Sitting(BaseEntry, frozen=True, kw_only=True):
+class LabellingSession(BaseEntry, frozen=True, kw_only=True, tag="sitting"):
     """Somebody began labelling work, which shows holdout text and no system's answers."""
 
     how: str
     by: str | None = None
+
+    @property
+    def title(self) -> str:
+        return "labelling"
 
     @property
     def summary(self) -> str:
@@ -43,7 +47,7 @@ class CaseChange(BaseEntry, frozen=True, kw_only=True, tag="case_change"):
 
     what: str
     marks: dict[str, tuple[str, str | None]]
-    """By id, the case's hash before and after: see `case_marks`. A deleted case has none after."""
+    """By id, the case's hash before and after: see `case_hashes`. A deleted case has none after."""
     before: str | None
     after: str | None
     """The verdicts, where a run could tell."""
@@ -171,5 +175,15 @@ class Undo(BaseEntry, frozen=True, kw_only=True):
 
 
 CaseEntry = (
-    Reading | Sitting | CaseChange | Spending | Transfer | Taint | Forced | Opinion | Resolution | Dismissal | Undo
+    Reading
+    | LabellingSession
+    | CaseChange
+    | Spending
+    | Transfer
+    | Taint
+    | Forced
+    | Opinion
+    | Resolution
+    | Dismissal
+    | Undo
 )

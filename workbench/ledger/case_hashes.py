@@ -14,7 +14,7 @@ _REMARKS = ("rationale", "labelled_by", "written_from")
 """Columns that no verdict depends on."""
 
 
-def case_marks(cases: Cases, ids: Iterable[str]) -> dict[str, str]:
+def case_hashes(cases: Cases, ids: Iterable[str]) -> dict[str, str]:
     """A hash of each of these cases that is in the set. Ledgers store it, so its recipe may never change."""
     rows = rows_of(cases, ids)
     at = pl.Series(list(rows.values()), dtype=pl.UInt32)
@@ -26,7 +26,7 @@ def case_marks(cases: Cases, ids: Iterable[str]) -> dict[str, str]:
     }
 
 
-def at_stake(suite: Suite, cases: Cases) -> pl.Series:
+def ids_behind_verdict(suite: Suite, cases: Cases) -> pl.Series:
     """The ids of the cases that a verdict can rest on. A dev case does where it makes a holdout case a leak."""
     if not cases.has_splits or suite.split or any(line.split for line in suite.spec.lines):
         return cases.ids

@@ -17,7 +17,7 @@ _ENOUGH = 80  # characters of a long text
 _LARGEST = 64 * limits.MB
 
 
-def quoted(cases: Cases, texts: Texts, root: Path, files: Iterable[str]) -> Iterator[Finding]:
+def holdout_in_source(cases: Cases, texts: Texts, root: Path, files: Iterable[str]) -> Iterator[Finding]:
     """Must-pass cases are requirements that everybody may read, so quoting one is no finding."""
     files, secret = list(files), cases.meta["holdout"] & ~cases.meta["must_pass"]
     if not (files and texts.prose and secret.any()):

@@ -12,7 +12,7 @@ from workbench.base.errors import InputError
 from workbench.base.secrets import masked
 from workbench.base.storage import read_bytes
 from workbench.cases.formats.tidy import check_unpacked
-from workbench.onboarding.past.work import JsonRow, PastWork
+from workbench.onboarding.other_tools.imported import ImportedWork, JsonRow
 
 # A target never counts as part of a longer number, though Inspect's `match` takes 25 for 5.
 _BEFORE, _AFTER = r"(?:^|[^\d.-]|\D\.)", r"(?:$|[^\d.]|\.\D|\.$)"
@@ -25,7 +25,7 @@ _LOCATIONS = {
 _ANSWER_LINE = r"ANSWER\s*:\s*{}\W*$"
 
 
-def read(path: Path, name: str) -> PastWork | None:
+def read(path: Path, name: str) -> ImportedWork | None:
     if path.suffix.lower() not in (".eval", ".json") or not path.is_file():
         return None
     data = read_bytes(path, name)
@@ -62,10 +62,10 @@ def _unpacked(data: bytes, name: str) -> Any:
         raise ValueError from None
 
 
-def _work(log: dict[str, Any], name: str) -> PastWork:
+def _work(log: dict[str, Any], name: str) -> ImportedWork:
     if not log.get("samples"):
         raise InputError("this Inspect log holds no samples", name)
-    work = PastWork("Inspect")
+    work = ImportedWork("Inspect")
     work.answered_by = log["eval"]["model"]
     if log.get("status") != "success":
         work.leave_open("the log is of a run that did not finish, so cases may be missing")
@@ -112,7 +112,7 @@ def _answer(sample: dict[str, Any]) -> JsonRow:
     return {"output": _text(output.get("completion") or output["choices"][0]["message"]["content"], sample)}
 
 
-def _score(work: PastWork, case: JsonRow, scorer: str, options: dict[str, Any] | None) -> None:
+def _score(work: ImportedWork, case: JsonRow, scorer: str, options: dict[str, Any] | None) -> None:
     """Any one of several targets is right. Older logs lack a scorer's options, which may change what it does."""
     targets = [target.strip() for target in (case["target"] if isinstance(case["target"], list) else [case["target"]])]
     given = options or {}

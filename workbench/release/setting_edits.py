@@ -6,7 +6,7 @@ import msgspec
 from msgspec import structs
 
 from workbench.base.secrets import scrubbed
-from workbench.ledger.changes import FORMER_NAME, Edit, former_name_edits
+from workbench.ledger.gate_entries import FORMER_NAME, Edit, former_name_edits
 from workbench.suite.base import NEEDS_OWNER, SuiteTable
 from workbench.suite.line import BOUNDS, Line
 from workbench.suite.model import Spec

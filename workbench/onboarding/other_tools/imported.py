@@ -11,7 +11,7 @@ from workbench.onboarding.draft import Keys
 JsonRow = dict[str, Any]
 
 
-class PastWork:
+class ImportedWork:
     def __init__(self, tool: str) -> None:
         self.tool = tool
         self.cases: list[JsonRow] = []

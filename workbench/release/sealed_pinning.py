@@ -7,9 +7,9 @@ from msgspec import Struct
 
 from workbench.base.errors import InputError
 from workbench.cases.load import load_cases
-from workbench.ledger.changes import Exposure, Seal, SealedRun
 from workbench.ledger.file import Entry, append, of_kind, read_ledger
-from workbench.release.sealed import VENDOR, also_open, read_sealed, sealed_cases
+from workbench.ledger.gate_entries import Exposure, Seal, SealedRun
+from workbench.release.sealed_run import VENDOR, also_open, read_sealed, sealed_cases
 from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.edit import save_suite
 from workbench.suite.model import Suite

@@ -18,11 +18,11 @@ from workbench.cases.read import read_table
 from workbench.gate.metrics import metric_named
 from workbench.grading.remote import remote_parts
 from workbench.hygiene.texts import Texts
-from workbench.ledger.changes import Exposure, Seal, SealedRun
 from workbench.ledger.file import append, of_kind, read_ledger
-from workbench.release.entries import figures, fingerprints
-from workbench.release.settings import source_of
-from workbench.release.totals import Totals, totals_of
+from workbench.ledger.gate_entries import Exposure, Seal, SealedRun
+from workbench.release.sealed_totals import Totals, totals_of
+from workbench.release.setting_edits import source_of
+from workbench.release.write_ledger import figures, fingerprints
 from workbench.run.facts import Facts
 from workbench.run.pipeline import Pipeline
 from workbench.run.plan import plan_gate

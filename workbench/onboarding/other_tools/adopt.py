@@ -4,12 +4,12 @@ from workbench.base.json_text import json_text
 from workbench.base.words import count
 from workbench.cases.read import read_table
 from workbench.onboarding.interview import Interview
-from workbench.onboarding.past.work import JsonRow, PastWork
+from workbench.onboarding.other_tools.imported import ImportedWork, JsonRow
 from workbench.onboarding.systems import ask_answering_system
 from workbench.suite.reading import ReadOptions
 
 
-def adopt(interview: Interview, work: PastWork) -> None:
+def adopt(interview: Interview, work: ImportedWork) -> None:
     draft = interview.draft
     draft.checks = work.checks()
     name = interview.new_case_file(".jsonl")

@@ -75,7 +75,7 @@ class Figure(Struct, frozen=True, gc=False, omit_defaults=True):
     count: bool = False
 
 
-class Judged(BaseEntry, frozen=True, kw_only=True):
+class EntryWithVerdict(BaseEntry, frozen=True, kw_only=True):
     """An entry that was made with a result at hand."""
 
     verdict: str | None = None
@@ -83,7 +83,7 @@ class Judged(BaseEntry, frozen=True, kw_only=True):
     evidence: str | None = None
 
 
-class Change(Judged, frozen=True, kw_only=True):
+class Change(EntryWithVerdict, frozen=True, kw_only=True):
     """Somebody changed the gate, and said why. The verdict and lines are those under the gate before the change."""
 
     edits: tuple[Edit, ...]
@@ -98,7 +98,7 @@ class Change(Judged, frozen=True, kw_only=True):
         return f"{some([edit.words for edit in self.edits], 3)}{eased} · {self.role}: {self.reason}"
 
 
-class Decision(Judged, frozen=True, kw_only=True):
+class Decision(EntryWithVerdict, frozen=True, kw_only=True):
     choice: DecisionChoice
     role: str
     reason: str
@@ -161,7 +161,7 @@ class Exposure(BaseEntry, frozen=True, kw_only=True):
         return f"sealed set {self.sha256[:7]} shown to {', '.join(self.to)}{sent}"
 
 
-class SealedRun(Judged, frozen=True, kw_only=True, tag="sealed_run"):
+class SealedRun(EntryWithVerdict, frozen=True, kw_only=True, tag="sealed_run"):
     sha256: str
     exposure: str
     system: str

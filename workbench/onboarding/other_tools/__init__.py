@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from workbench.onboarding.past import inspect_log, promptfoo
-from workbench.onboarding.past.work import PastWork
+from workbench.onboarding.other_tools import inspect_log, promptfoo
+from workbench.onboarding.other_tools.imported import ImportedWork
 
 _READERS = (promptfoo.read, inspect_log.read)
 
 
-def past_work(path: Path, name: str) -> PastWork | None:
+def read_other_tool(path: Path, name: str) -> ImportedWork | None:
     """None for a file that is none of theirs."""
     return next(filter(None, (read(path, name) for read in _READERS)), None)

@@ -10,8 +10,8 @@ from workbench.base.secrets import scrubbed
 from workbench.base.words import column_key
 from workbench.gate.rows import LineResult
 from workbench.gate.verdict import Gate
-from workbench.ledger.changes import Change, Decision, DecisionChoice, Edit, Figure, SealedRun
 from workbench.ledger.file import append, of_kind, read_ledger
+from workbench.ledger.gate_entries import Change, Decision, DecisionChoice, Edit, Figure, SealedRun
 from workbench.result.result import Provenance, Result
 from workbench.result.review import Review
 from workbench.result.slices import Slice, in_slices, slice_words

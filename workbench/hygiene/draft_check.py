@@ -11,10 +11,10 @@ from workbench.cases.model import Cases
 from workbench.cases.nesting import nested
 from workbench.cases.spelling import fold
 from workbench.cases.typed import values_of
+from workbench.hygiene.case_names import with_names
 from workbench.hygiene.labels import Balance, known_labels, resembled
-from workbench.hygiene.names import with_names
 from workbench.hygiene.near_duplicates import pairs_with_first
-from workbench.hygiene.pairs import comparable, exact_repeats, near_repeats, related_to
+from workbench.hygiene.repeats import comparable, exact_repeats, near_repeats, related_to
 from workbench.hygiene.texts import Texts, normalised
 from workbench.suite.model import Suite
 
@@ -41,7 +41,7 @@ class CaseDraft(Struct, frozen=True):
     must_pass: bool = False
 
 
-class Caution(Struct, frozen=True):
+class DraftWarning(Struct, frozen=True):
     kind: str
     message: str
     remedy: Remedy
@@ -55,8 +55,8 @@ class Caution(Struct, frozen=True):
         return self.kind in _BLOCKING
 
 
-class Guard:
-    def __init__(self, suite: Suite, cases: Cases, veiled: pl.Series, earlier: "Guard | None" = None) -> None:
+class DraftChecker:
+    def __init__(self, suite: Suite, cases: Cases, veiled: pl.Series, earlier: "DraftChecker | None" = None) -> None:
         """The inputs that an `earlier` guard has in the same places are not normalised again."""
         self.suite, self.cases, self.veiled, self.texts = suite, cases, veiled, Texts(suite, cases)
         self._inputs = self.texts.raw(cases.values)
@@ -81,22 +81,22 @@ class Guard:
             self._labels[typed] = values_of(self.cases, [typed])[0]
         return self._labels[typed]
 
-    def cautions(self, draft: CaseDraft, own: str | None = None) -> list[Caution]:
+    def cautions(self, draft: CaseDraft, own: str | None = None) -> list[DraftWarning]:
         """`own` is the id of the case that the draft changes."""
         holdout = self.is_holdout(draft.split)
         found = [*self._repeats(draft, own), *self._slips(self.label_of(draft.cells))]
         if holdout and draft.cells.get(ORIGIN) == "answer":
             message = "It was written after seeing a system's answer, so it belongs in dev."
-            found.append(Caution("seen_answer", message, "dev"))
+            found.append(DraftWarning("seen_answer", message, "dev"))
         return found
 
-    def _slips(self, value: str | None) -> Iterator[Caution]:
+    def _slips(self, value: str | None) -> Iterator[DraftWarning]:
         """The new labels that resemble known ones. Each remedy changes that label, and keeps the case's others."""
         kind, values = self.cases.kind(), pl.Series([value], dtype=pl.String)
         for label in kind.labels(values):
             if label not in self.labels and (like := resembled(label, self.labels)):
                 message = f"{one_line(label, 40)!r} is a new label, and resembles {like!r}."
-                yield Caution("similar_label", message, "label", label=kind.renamed(values, {label: like})[0])
+                yield DraftWarning("similar_label", message, "label", label=kind.renamed(values, {label: like})[0])
 
     def related(self, draft: CaseDraft, own: str | None = None) -> pl.DataFrame:
         """Rows as `comparable` gives them: the draft, then the cases with its input, nearly its input, or its group."""
@@ -112,7 +112,7 @@ class Guard:
             self._last_related = wanted, found
         return pl.concat([new, found.filter(pl.col("id").ne_missing(own))])
 
-    def _repeats(self, draft: CaseDraft, own: str | None) -> list[Caution]:
+    def _repeats(self, draft: CaseDraft, own: str | None) -> list[DraftWarning]:
         """The audit's findings that the draft would be a part of."""
         rows = self.related(draft, own)
         if rows.height == 1:
@@ -126,7 +126,7 @@ class Guard:
                 others[finding.kind] += finding.cases
         return [self._caution(draft, kind, rows, ids) for kind, ids in others.items() if ids]
 
-    def _caution(self, draft: CaseDraft, kind: str, rows: pl.DataFrame, ids: list[str]) -> Caution:
+    def _caution(self, draft: CaseDraft, kind: str, rows: pl.DataFrame, ids: list[str]) -> DraftWarning:
         new, about_label = rows.row(0, named=True), kind in ("conflict", "near_conflict")
         others = rows.slice(1).filter(pl.col("id").is_in(ids))
         if kind != "duplicate":
@@ -150,4 +150,4 @@ class Guard:
         else:
             # A case that is readable, or was written with an answer in view, does not belong in the holdout.
             remedy = "discard" if draft.must_pass or draft.cells.get(ORIGIN) else "holdout"
-        return Caution(kind, message, remedy, tuple(ids), first["label"] if about_label else None)
+        return DraftWarning(kind, message, remedy, tuple(ids), first["label"] if about_label else None)

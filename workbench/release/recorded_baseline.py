@@ -7,8 +7,8 @@ from workbench.base.secrets import secrets
 from workbench.base.words import some
 from workbench.cases.ids import digests
 from workbench.grading.outcomes import Fields, spread
-from workbench.release.entries import record_edits
-from workbench.release.settings import setting_edits
+from workbench.release.setting_edits import setting_edits
+from workbench.release.write_ledger import record_edits
 from workbench.result.result import Result
 from workbench.run.current import CurrentRun
 from workbench.suite.edit import Key, edited, save_suite

@@ -15,15 +15,15 @@ from workbench.base.words import column_key
 from workbench.cases.formats.yaml import as_json_text
 from workbench.cases.model import RESERVED
 from workbench.cases.read import read_table
-from workbench.onboarding.past.promptfoo_asserts import VARIABLE, carry_over, from_cell
-from workbench.onboarding.past.work import JsonRow, PastWork
+from workbench.onboarding.other_tools.imported import ImportedWork, JsonRow
+from workbench.onboarding.other_tools.promptfoo_asserts import VARIABLE, carry_over, from_cell
 
 _DOCUMENTS = (".yaml", ".yml", ".json")
 _MOST_CASES = 100_000
 _REQUEST_OPTIONS = ("temperature", "top_p", "seed", "max_tokens", "max_completion_tokens", "response_format", "stop")
 
 
-def read(path: Path, name: str) -> PastWork | None:
+def read(path: Path, name: str) -> ImportedWork | None:
     if path.suffix.lower() not in _DOCUMENTS or not path.is_file():
         return None
     data = read_bytes(path, name)
@@ -37,7 +37,7 @@ def read(path: Path, name: str) -> PastWork | None:
         {"providers", "targets", "defaultTest", "tests"} & document.keys() or {"results", "config"} <= document.keys()
     ):
         return None
-    work = PastWork("promptfoo")
+    work = ImportedWork("promptfoo")
     work.settings["match_case"] = True
     try:
         if "results" in document:
@@ -77,7 +77,7 @@ def _listed(value: Any) -> list[Any]:
     return [] if value is None else value if isinstance(value, list) else [value]
 
 
-def _read_configuration(work: PastWork, config: dict[str, Any], folder: Path) -> None:
+def _read_configuration(work: ImportedWork, config: dict[str, Any], folder: Path) -> None:
     default = config.get("defaultTest") or {}
     default = _document(folder / default.removeprefix("file://")) if isinstance(default, str) else default
     for key in ("scenarios", "redteam", "extensions"):
@@ -98,7 +98,7 @@ def _read_configuration(work: PastWork, config: dict[str, Any], folder: Path) ->
     )
 
 
-def _tests(work: PastWork, given: Any, folder: Path) -> Iterator[dict[str, Any]]:
+def _tests(work: ImportedWork, given: Any, folder: Path) -> Iterator[dict[str, Any]]:
     for entry in _listed(given):
         if isinstance(entry, dict) and "path" not in entry:
             yield entry
@@ -150,7 +150,7 @@ def _column(variable: str) -> str:
     return f"var_{key}" if key in (*RESERVED, "description") or key.startswith("check_") else key
 
 
-def _add_case(work: PastWork, test: dict[str, Any]) -> JsonRow:
+def _add_case(work: ImportedWork, test: dict[str, Any]) -> JsonRow:
     if len(work.cases) >= _MOST_CASES:
         raise InputError(f"The tests make more cases than the limit of {_MOST_CASES:,}.")
     variables = test.get("vars") or {}
@@ -176,7 +176,7 @@ def _add_case(work: PastWork, test: dict[str, Any]) -> JsonRow:
     return case
 
 
-def _read_results(work: PastWork, results: list[dict[str, Any]]) -> None:
+def _read_results(work: ImportedWork, results: list[dict[str, Any]]) -> None:
     """The answers of the first prompt and provider. Each result has its test, with the defaults merged in."""
     systems = sorted({result.get("promptIdx", 0) for result in results})
     for result in sorted(results, key=lambda result: result.get("testIdx", 0)):
@@ -190,7 +190,7 @@ def _read_results(work: PastWork, results: list[dict[str, Any]]) -> None:
         work.remarks.append(f"Of {len(systems)} prompts and providers, the answers of the first were taken.")
 
 
-def _take_endpoint(work: PastWork, prompts: list[Any], providers: list[Any], folder: Path) -> None:
+def _take_endpoint(work: ImportedWork, prompts: list[Any], providers: list[Any], folder: Path) -> None:
     """The first prompt and provider, if they are a plain template and a model behind OpenAI's interface."""
     if not prompts or not providers or not isinstance(prompt := prompts[0], str):
         return

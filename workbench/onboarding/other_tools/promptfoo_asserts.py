@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from workbench.base.json_text import cell_text
-from workbench.onboarding.past.work import JsonRow, PastWork
+from workbench.onboarding.other_tools.imported import ImportedWork, JsonRow
 
 VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 _ANY_JSON = {"type": ["object", "array", "string", "number", "boolean", "null"]}
@@ -21,7 +21,7 @@ _TEXT_TYPES = {
 }
 
 
-def carry_over(work: PastWork, case: JsonRow, assertion: dict[str, Any], variables: dict[str, Any]) -> None:
+def carry_over(work: ImportedWork, case: JsonRow, assertion: dict[str, Any], variables: dict[str, Any]) -> None:
     name, value = str(assertion.get("type")), assertion.get("value")
     if name == "assert-set" and "threshold" not in assertion:
         for inner in assertion["assert"]:
@@ -32,7 +32,7 @@ def carry_over(work: PastWork, case: JsonRow, assertion: dict[str, Any], variabl
         work.leave_open(f"{what}: {shown}" if shown else what, case)
 
 
-def _added(work: PastWork, case: JsonRow, name: str, value: Any, variables: dict[str, Any]) -> bool:
+def _added(work: ImportedWork, case: JsonRow, name: str, value: Any, variables: dict[str, Any]) -> bool:
     negate, base = name.startswith("not-"), name.removeprefix("not-")
     if base == "is-json" and (value is None or isinstance(value, dict)):
         work.require_fixed(case, name, "json_schema", value or _ANY_JSON, negate)
