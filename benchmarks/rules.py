@@ -14,9 +14,9 @@ from pathlib import Path
 import psutil
 
 from benchmarks.rule_sets import CODE, generated, source, write_project
-from workbench.analysis.rules.book import RuleBook, run_readable
 from workbench.analysis.rules.edit import without
-from workbench.analysis.rules.effects import first_look, measure
+from workbench.analysis.rules.effects import measure, preview_effects
+from workbench.analysis.rules.rule_set import RuleSet, run_readable
 from workbench.analysis.rules.trials import Trials, broken, fixed
 from workbench.analysis.rules.why import reasons
 from workbench.analysis.variants import Variants
@@ -37,9 +37,9 @@ def compare(kind: str, root: Path) -> None:
         run = run_readable(pipeline, Job())
         started, cpu = time.perf_counter(), [cpu_seconds()]
         with Variants(run, pipeline.forks) as variants:
-            book = RuleBook(run, variants.files)
-            trials = Trials(book, variants, Job())
-            first_look(trials)
+            rule_set = RuleSet(run, variants.files)
+            trials = Trials(rule_set, variants, Job())
+            preview_effects(trials)
             first = time.perf_counter() - started
             effects = measure(trials)
             ours = time.perf_counter() - started
@@ -48,7 +48,7 @@ def compare(kind: str, root: Path) -> None:
 
             sample, started = random.Random(1).sample(effects, SAMPLE), time.perf_counter()
             for index, changes in trials.changes(
-                [(without(book.sources, [it.rule]), book.cases["case"]) for it in sample]
+                [(without(rule_set.sources, [it.rule]), rule_set.cases["case"]) for it in sample]
             ):
                 assert broken(changes).equals(sample[index].helps) and fixed(changes).equals(sample[index].hurts)
             brute = (time.perf_counter() - started) * RULES / SAMPLE
@@ -57,7 +57,7 @@ def compare(kind: str, root: Path) -> None:
         for case in range(15):
             started = time.perf_counter()
             with Variants(run, pipeline.forks) as variants:
-                reasons(Trials(book, variants, Job()), case)
+                reasons(Trials(rule_set, variants, Job()), case)
             whys.append(time.perf_counter() - started)
     print(
         f"{kind:12} {ours:5.1f} s, brute force {brute:4.0f} s: {brute / ours:4.1f} x, by CPU time {by_cpu:4.1f} x"

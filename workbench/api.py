@@ -52,7 +52,7 @@ def blame(suite: NameOrPath = None, *, since: str | None = None, spend: bool = F
 
     with _opened(suite, spend, every_split=True) as (pipeline, job):
         run = pipeline.gate(pipeline.read_suite(), job)
-        return _data(search.blame(run, pipeline.forks, job, since).blame)
+        return _data(search.find_blame(run, pipeline.forks, job, since).blame)
 
 
 def rules(suite: NameOrPath = None, *, spend: bool = False) -> Data:
@@ -62,18 +62,18 @@ def rules(suite: NameOrPath = None, *, spend: bool = False) -> Data:
     from workbench.reports.rules import rules_data
 
     with _opened(suite, spend) as (pipeline, job), open_trials(pipeline, job) as trials:
-        return _data(rules_data(trials.book, measure(trials)))
+        return _data(rules_data(trials.rule_set, measure(trials)))
 
 
 def suggestions(suite: NameOrPath = None, *, limit: int = 10, spend: bool = False) -> Data:
     """The phrases that would fix most dev cases, each counted with the earlier ones in place. It writes nothing."""
-    from workbench.analysis.rules.suggest import Adviser
+    from workbench.analysis.rules.suggest import PhraseSuggester
     from workbench.analysis.rules.trials import open_trials
     from workbench.reports.rules import advice_data
 
     _check_count("limit", limit)
     with _opened(suite, spend) as (pipeline, job), open_trials(pipeline, job) as trials:
-        return _data(advice_data(trials.book, Adviser(trials).in_turn(limit), applied=False))
+        return _data(advice_data(trials.rule_set, PhraseSuggester(trials).cumulative(limit), applied=False))
 
 
 def traffic(
@@ -98,12 +98,12 @@ def traffic(
 
 def rewordings(suite: NameOrPath = None, *, sample: int | None = None, spend: bool = False) -> Data:
     """The rewordings of readable cases, such as a typing slip, that change the candidate's answer."""
-    from workbench.analysis.rewordings import rewording_run, summary_of
+    from workbench.analysis.rewordings import rewording_run, summarise_rewordings
 
     _check_count("sample", sample)
     with _opened(suite, spend, every_split="unless paid") as (pipeline, job):
         plan = pipeline.files.plan(pipeline.read_suite())
-        return _data(summary_of(plan, rewording_run(pipeline, plan, job, sample)))
+        return _data(summarise_rewordings(plan, rewording_run(pipeline, plan, job, sample)))
 
 
 def suspects(suite: NameOrPath = None, *, limit: int = 20) -> Data:

@@ -5,7 +5,7 @@ from itertools import combinations
 import pytest
 
 from workbench.analysis.blame.edits import Undone, parts_of
-from workbench.analysis.blame.search import blame
+from workbench.analysis.blame.search import find_blame
 from workbench.analysis.blame.smallest import smaller_sets, smallest, solved
 from workbench.base.errors import InputError
 from workbench.result.blame import Blame, BlamedEdit, FlipCounts
@@ -31,7 +31,7 @@ def predict(text):
 
 def blamed(path, since=None, **options):
     with Pipeline(path, every_split=True) as pipeline:
-        return blame(pipeline.gate(pipeline.read_suite(), Job()), pipeline.forks, Job(), since, **options)
+        return find_blame(pipeline.gate(pipeline.read_suite(), Job()), pipeline.forks, Job(), since, **options)
 
 
 def branch(project, old, new, **options):

@@ -5,9 +5,9 @@ import pytest
 
 from benchmarks.rule_sets import generated, source, write_project
 from workbench.analysis.rules import effects as measuring
-from workbench.analysis.rules.book import RuleBook, run_readable
 from workbench.analysis.rules.effects import measure, removal
-from workbench.analysis.rules.suggest import Adviser
+from workbench.analysis.rules.rule_set import RuleSet, run_readable
+from workbench.analysis.rules.suggest import PhraseSuggester
 from workbench.analysis.rules.trials import Trials
 from workbench.analysis.rules.why import reasons
 from workbench.analysis.variants import Variants
@@ -47,7 +47,7 @@ def trials_of(suite, job=None):
     with Pipeline(suite) as pipeline:
         run = run_readable(pipeline, Job())
         with Variants(run, pipeline.forks) as variants:
-            yield Trials(RuleBook(run, variants.files), variants, job or Job())
+            yield Trials(RuleSet(run, variants.files), variants, job or Job())
 
 
 def answers(kind, rules, rows):
@@ -82,7 +82,7 @@ def test_the_search_gives_the_figures_of_brute_force(kind, tmp_path, monkeypatch
 def test_statuses_covers_and_removing_together(project):
     with trials_of(project.notes(code=SHOP, cases=SHOP_CASES)) as trials:
         effects = {effect.rule.text: effect for effect in measure(trials)}
-        assert {text: (it.status, it.cover and it.cover.rule.text) for text, it in effects.items()} == {
+        assert {text: (it.status, it.redundancy and it.redundancy.rule.text) for text, it in effects.items()} == {
             "pear": ("harmful", None),
             "leek": ("useful", None),
             "apple": ("redundant", "apple pie"),
@@ -117,7 +117,7 @@ def predict(text):
         ("plum jam", "other", {"split": "holdout"}),
     )
     with trials_of(project.notes(code=code, cases=rows)) as trials:
-        found = {it.rule.text: it.cover for it in measure(trials) if it.status == "redundant"}
+        found = {it.rule.text: it.redundancy for it in measure(trials) if it.status == "redundant"}
     assert {text: (it.kind, it.rule and it.rule.text) for text, it in found.items()} == {
         "pear soup": ("other label", "pear"),
         "stone": ("default", None),
@@ -153,7 +153,7 @@ def test_a_suggestion_breaks_no_must_pass_case_and_a_label_without_rules_is_stil
         ("x", "other", {"id": "h", "split": "holdout"}),
     )
     with trials_of(project.notes(code=SHOP, cases=rows)) as trials:
-        advice = Adviser(trials).alternatives(5)
+        advice = PhraseSuggester(trials).alternatives(5)
     assert advice.suggestions == []
     assert [(it.phrase, it.label, it.cases.to_list()) for it in advice.unplaced] == [("milk", "drink", [7, 8])]
 
@@ -164,14 +164,14 @@ def test_phrases_are_found_in_text_without_spaces(project):
         *((text, "veg") for text in texts), ("りんごを返品したい", "other"), ("x", "other", {"split": "holdout"})
     )
     with trials_of(project.notes(code=SHOP, cases=rows)) as trials:
-        (best,) = Adviser(trials).in_turn(2).suggestions
+        (best,) = PhraseSuggester(trials).cumulative(2).suggestions
     assert (best.phrase, len(best.fixes), len(best.breaks)) == ("白菜", 3, 0)
 
 
 def test_a_rule_that_spells_out_a_holdout_case_is_veiled(project):
     code = SHOP.replace('"quince"', '"A quince and a plum for tea"')
     with trials_of(project.notes(code=code, cases=SHOP_CASES)) as trials:
-        assert [rule.text for rule in trials.book.rules] == [
+        assert [rule.text for rule in trials.rule_set.rules] == [
             "apple",
             "apple pie",
             "pear",
@@ -208,5 +208,5 @@ def test_a_set_of_labels_is_searched_and_improved_label_by_label(project, monkey
         worst = measure(trials)[0]
         assert (worst.rule.text, worst.hurts.to_list(), worst.takes_from) == ("pear", [3], [("veg", 1)])
         assert [(it.rules[0].text, it.otherwise) for it in reasons(trials, 4)] == [("apple", "veg"), ("leek", "fruit")]
-        (best,) = Adviser(trials).in_turn(1).suggestions
+        (best,) = PhraseSuggester(trials).cumulative(1).suggestions
     assert (best.phrase, best.group.label, best.fixes.to_list()) == ("kale", "veg", [0, 1, 2])

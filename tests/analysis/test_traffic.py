@@ -7,8 +7,7 @@ import polars as pl
 import pytest
 
 from workbench.analysis.estimate import estimated
-from workbench.analysis.rewordings import rewording_run
-from workbench.analysis.rewordings import summary_of as rewording_summary
+from workbench.analysis.rewordings import rewording_run, summarise_rewordings
 from workbench.analysis.traffic import TrafficStudy
 from workbench.editing.editor import CaseEditor
 from workbench.editing.importing import import_file
@@ -128,7 +127,7 @@ def test_rewordings_are_counted_by_kind_gated_and_kept(project):
     path = project.notes('[[line]]\nmetric = "rewording_churn"\nmax = 0\n', cases=CASES, code=CODE)
     with Pipeline(path) as pipeline:
         result, own = pipeline.run(), pipeline.files.plan(pipeline.suite)
-        found = rewording_summary(own, rewording_run(pipeline, own, Job()))
+        found = summarise_rewordings(own, rewording_run(pipeline, own, Job()))
     upper = next(kind for kind in found.kinds if kind.kind == "upper case")
     assert (found.cases, upper.tried, upper.changed, upper.examples[0].text) == (2, 2, 1, "APPLE PIE TODAY")
     assert (result.verdict, result.line("rewording_churn").value) == ("fail", found.changed / found.tried)

@@ -5,9 +5,9 @@ import json
 import polars as pl
 import pytest
 
-from workbench.analysis.blame.search import blame
-from workbench.analysis.drafts import Drafting
-from workbench.analysis.rewordings import rewording_run, summary_of
+from workbench.analysis.blame.search import find_blame
+from workbench.analysis.drafts import Drafter
+from workbench.analysis.rewordings import rewording_run, summarise_rewordings
 from workbench.analysis.traffic import TrafficStudy
 from workbench.cases.kinds.items import entities_in
 from workbench.editing import second_labels
@@ -58,7 +58,7 @@ def test_the_verdict_with_an_edit_undone_measures_churn(project, most, verdict):
     path = foods(project, lines)
     project.replace("candidates/rules.py", '"leek", "pear"', '"kale", "leek"')
     with Pipeline(path, every_split=True) as pipeline:
-        found = blame(pipeline.gate(pipeline.read_suite(), Job()), pipeline.forks, Job()).blame
+        found = find_blame(pipeline.gate(pipeline.read_suite(), Job()), pipeline.forks, Job()).blame
     assert found.edits[0].verdict_if_undone == verdict
 
 
@@ -66,7 +66,7 @@ def test_a_span_that_moves_with_its_words_is_the_same_and_is_kept_in_its_new_pla
     path = foods(project)
     with Pipeline(path) as pipeline:
         own = pipeline.files.plan(pipeline.read_suite())
-        kinds = summary_of(own, rewording_run(pipeline, own, Job())).kinds
+        kinds = summarise_rewordings(own, rewording_run(pipeline, own, Job())).kinds
     assert {it.kind for it in kinds if it.changed} <= {"typing slip"} and len(kinds) > 4
     editor = CaseEditor(path)
     for text in (f"Hello, {LEEK}", LEEK.replace(" ", "  ")):
@@ -79,7 +79,7 @@ def test_a_recorded_baseline_keeps_further_keys_and_drafts_name_types(project):
     path = foods(project, '[[line]]\nmetric = "churn"\nmax = 1\n')
     with Pipeline(path, every_split=True) as pipeline:
         data = recorded_answers(pipeline.gate(pipeline.read_suite(), Job()))
-        assert "of the kind “food”" in Drafting(pipeline, Job()).tasks(1, ["thin-label"])[0].prompt
+        assert "of the kind “food”" in Drafter(pipeline, Job()).tasks(1, ["thin-label"])[0].prompt
     assert [json.loads(line)["rule"] for line in data.splitlines()] == ["foods", "foods"]
     project.write("old.jsonl", data)
     assert project.gate(candidate="old.jsonl").verdict == "undecided"

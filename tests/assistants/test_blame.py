@@ -1,4 +1,4 @@
-from workbench.analysis.blame.search import blame
+from workbench.analysis.blame.search import find_blame
 from workbench.run.pipeline import Pipeline
 from workbench.systems.source import Job
 
@@ -14,5 +14,5 @@ def test_a_sentence_of_a_prompt_is_blamed(project, server, bot):
         project.write("prompt.md", "Help the customer. Be kind. Be terse. Never guess.\n")
         server.answer = lambda text: "No" if text == "b" and "terse" in str(server.requests[-1]) else "You said it"
         pipeline.drop_stale()
-        found = blame(pipeline.gate(pipeline.read_suite(), Job()), pipeline.forks, Job()).blame
+        found = find_blame(pipeline.gate(pipeline.read_suite(), Job()), pipeline.forks, Job()).blame
     assert [(edit.summary, edit.broke) for edit in found.edits] == [("+ Be terse.", ["2"]), ("+ Be kind.", [])]

@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from tests.conftest import COMMAND, FLOOR, NOTES, RULES
-from workbench.analysis.parting_words import parting_words
+from workbench.analysis.disagreement import disagreement_words
 from workbench.reports.data import gate_data
 from workbench.result.case_table import CaseTable
 from workbench.result.saved import load_saved_runs
@@ -34,7 +34,7 @@ def test_the_sample_opens_on_one_broken_case_and_one_line_mends_it(project):
     assert report["lines"] == json.loads(json.dumps(gate_data(project.gate("tickets"))))["lines"]
     with Pipeline(project.root / "thresholds/tickets.toml") as pipeline:
         result = pipeline.run()
-        assert parting_words(pipeline, CaseTable(result).views(result.gate.must_pass_failures.arg_true())[0]) == [
+        assert disagreement_words(pipeline, CaseTable(result).views(result.gate.must_pass_failures.arg_true())[0]) == [
             "question"
         ]
     project.replace("candidates/rules.py", ", question", "")

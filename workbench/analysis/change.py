@@ -13,7 +13,7 @@ from threading import Timer
 import polars as pl
 from msgspec import structs
 
-from workbench.analysis.blame.search import blame
+from workbench.analysis.blame.search import find_blame
 from workbench.analysis.blame.since import earlier_version
 from workbench.analysis.traffic import TrafficStudy
 from workbench.analysis.variants import Variants
@@ -23,7 +23,6 @@ from workbench.base.words import one_line
 from workbench.gate.verdict import Gate
 from workbench.result.change import ChangeSummary
 from workbench.result.result import Result
-from workbench.result.veil import holdout_texts
 from workbench.run.current import CurrentRun
 from workbench.run.pipeline import Pipeline
 from workbench.run.steps import Run
@@ -85,7 +84,7 @@ class ChangeAnalysis:
             timer.cancel()
 
     def _find_commit(self) -> None:
-        plan, root = self._run.plan, self._run.plan.suite.root
+        root = self._run.plan.suite.root
         if self._result.provenance.commit is None:
             return
         # GitHub checks out a pull request as a merge commit on no branch. Its second parent is the author's commit.
@@ -94,7 +93,7 @@ class ChangeAnalysis:
         commit = "HEAD^2" if merged and repo.commit_of(root, "HEAD^2") else "HEAD"
         subject = repo.git(root, "log", "-1", "--no-show-signature", "--format=%s", commit, "--")
         branch = repo.git(root, "branch", "--show-current") or pull_request
-        subject = holdout_texts(plan.suite, plan.cases, self._run.request.veiled).redacted_lines(subject or "")
+        subject = self._run.holdout.redacted_lines(subject or "")
         self._note(branch=branch or None, subject=one_line(subject, 200) or None)
 
     def _ask_other_splits(self) -> None:
@@ -134,7 +133,7 @@ class ChangeAnalysis:
             self._note(source_diff=_source_diff(variants, since))
         if self._change.source_diff and (since or run.result.gate.flips.is_in(["broken", "fixed"]).any()):
             job = Job(spend=False, reuse=True)
-            self._note(blame=blame(run, forks, job, since, seconds=self._seconds_left()).blame)
+            self._note(blame=find_blame(run, forks, job, since, seconds=self._seconds_left()).blame)
 
     def _study_traffic(self) -> None:
         with self._timed_job() as job:

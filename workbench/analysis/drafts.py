@@ -6,7 +6,6 @@ import polars as pl
 from msgspec import Struct, structs
 from polars import col
 
-from workbench.analysis.variant_runner import cases_at
 from workbench.base.errors import InputError
 from workbench.cases.rewordings import longest
 from workbench.hygiene.texts import Texts
@@ -128,7 +127,7 @@ def own_endpoint(spec: Spec) -> Chat | None:
     return next((system.chat for system in systems if isinstance(system, System) and system.chat), None)
 
 
-class Drafting:
+class Drafter:
     def __init__(self, pipeline: Pipeline, job: Job) -> None:
         """It finds the failures from a run that costs nothing. Without one, it knows of none."""
         suite = pipeline.read_suite()
@@ -163,7 +162,7 @@ class Drafting:
         """The input cells of each draft, and why each of the other calls gave none."""
         own, system = self.own, System(chat=chat, timeout=120)
         suite = structs.replace(own.suite, spec=Spec(cases=own.suite.spec.cases, candidate=system))
-        sources = cases_at(own.cases, pl.Series([task.source for task in tasks], dtype=pl.UInt32))
+        sources = own.cases.at(pl.Series([task.source for task in tasks], dtype=pl.UInt32))
         prompts = structs.replace(sources, inputs=pl.Series([task.prompt for task in tasks]), structured=False)
         everyone, job.store = pl.repeat(True, len(tasks), eager=True), False
         setups = {_ROLE: Setup(_ROLE, system, suite, suite.root)}

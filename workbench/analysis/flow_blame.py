@@ -7,7 +7,7 @@ blame finds the edit that does.
 import polars as pl
 from msgspec import structs
 
-from workbench.analysis.blame.search import blame
+from workbench.analysis.blame.search import find_blame
 from workbench.base.words import column_key, one_line, some
 from workbench.cases.load import as_cases
 from workbench.run.pipeline import Pipeline
@@ -36,7 +36,7 @@ def edits_behind(pipeline: Pipeline, own: Plan, run: TrafficRun, flows: pl.DataF
     suite = structs.replace(own.suite, spec=structs.replace(own.suite.spec, check=checks, attempts=1))
     cases = as_cases(suite, own.cases, values)
     asked = pipeline.evaluate(plan_trial(suite, cases, own.classes, own.cases), job, askable(own.suite))
-    found = blame(asked, pipeline.forks, job, seconds=SECONDS).blame
+    found = find_blame(asked, pipeline.forks, job, seconds=SECONDS).blame
     joint = [(tuple(each.edits), each.cases) for each in found.together if each.broke]
     names = {}
     for (flow,), ids in flows.with_columns(cases.ids).group_by("flow"):

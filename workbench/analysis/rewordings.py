@@ -58,7 +58,7 @@ def _change(own: Plan, field: str, old: str, new: str) -> tuple[str | None, str 
     return kind.shown(old), kind.shown(new)
 
 
-def summary_of(own: Plan, run: RewordingRun, examples: int = 3) -> RewordingSummary:
+def summarise_rewordings(own: Plan, run: RewordingRun, examples: int = 3) -> RewordingSummary:
     rows = run.origins.hstack(run.comparison.rows).with_row_index("row")
     shown = rows.filter("changed").filter(pl.int_range(pl.len()).over("kind") < examples)
     changes = [_change(own, *row) for row in shown.select("field", "old", "new").rows()]

@@ -12,7 +12,6 @@ import polars as pl
 from msgspec import structs
 
 from workbench.base.errors import InputError
-from workbench.cases.model import Cases
 from workbench.gate.churn import Churn
 from workbench.grading.outcomes import spread
 from workbench.run.rewordings import run_rewordings
@@ -42,10 +41,6 @@ class _Limited(Job):
         super().check()
         if time.monotonic() > self.deadline:
             raise Unusable("it hangs")
-
-
-def cases_at(cases: Cases, rows: pl.Series) -> Cases:
-    return structs.replace(cases, values=cases.values[rows], meta=cases.meta[rows], inputs=cases.inputs[rows])
 
 
 class Runner:
@@ -110,7 +105,7 @@ class Runner:
         cases, attempts = self.run.request.cases, self.run.request.attempts
         if not isinstance(source, LiveSource) or rows.is_empty():
             everything = pl.repeat(True, len(rows), eager=True)
-            return source.answers(Request(cases_at(cases, rows), everything, everything, attempts), job)
+            return source.answers(Request(cases.at(rows), everything, everything, attempts), job)
         # A variant is asked only once, and keeping its answers for a next time would cost more than getting them.
         arrived: dict[int, pl.DataFrame] = {}
         source.call(spread(cases.inputs[rows], attempts), cases.structured, True, arrived.__setitem__, job)

@@ -18,7 +18,7 @@ import polars as pl
 from msgspec import Struct, structs
 
 from workbench.analysis.variant_gate import fails_at_best, gate_with, lines_to_mend
-from workbench.analysis.variant_runner import Runner, Unusable, cases_at
+from workbench.analysis.variant_runner import Runner, Unusable
 from workbench.base import limits
 from workbench.base.errors import InputError
 from workbench.base.repo import top_of
@@ -28,7 +28,6 @@ from workbench.gate.decide import decided_side, per_case
 from workbench.gate.evidence import Side
 from workbench.gate.rows import Verdict
 from workbench.grading.checks import Checker
-from workbench.result.veil import holdout_texts
 from workbench.run.grade import grade
 from workbench.run.steps import Run
 from workbench.systems.forks import ForkPool
@@ -74,7 +73,7 @@ class Variants:
         self.original, self.forks = run, forks
         self.suite, self.cases = run.plan.suite, run.plan.cases
         self.readable = ~run.request.veiled
-        self.holdout = holdout_texts(self.suite, self.cases, run.request.veiled)
+        self.holdout = run.holdout
         self.home = top_of(self.suite.root) or self.suite.root
         self._candidate = run.answers["candidate"]
         own = self.cases if run.plan.own_cases is None else run.plan.own_cases
@@ -200,7 +199,7 @@ class Variants:
             return
         run, chosen = self.original, pl.concat([rows[index] for index in frames])
         attempts, nothing = run.request.attempts, pl.repeat(False, len(chosen), eager=True)
-        cases = cases_at(self.cases, chosen)
+        cases = self.cases.at(chosen)
         applies = {name: mask[chosen] for name, mask in run.plan.applies.items()}
         plan = structs.replace(run.plan, cases=cases, applies=applies, needed=nothing)
         answers = structs.replace(self._candidate, frame=pl.concat(frames.values(), how="diagonal", rechunk=True))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 import polars as pl
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from workbench.base.errors import InputError, suggest
 from workbench.base.words import column_key
@@ -44,6 +44,10 @@ class Cases(Struct, frozen=True, dict=True):
     @property
     def has_splits(self) -> bool:
         return self.meta["split"].null_count() < len(self)
+
+    def at(self, rows: pl.Series) -> "Cases":
+        """The cases with these row numbers, in this order."""
+        return structs.replace(self, values=self.values[rows], meta=self.meta[rows], inputs=self.inputs[rows])
 
     def labels(self) -> list[str]:
         """The distinct labels. Where a case has several, or entities, these are the single labels or the types."""

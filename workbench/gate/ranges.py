@@ -59,7 +59,7 @@ def round_step(width: float, steps: int) -> float:
     return min((float(f"{digit}e{power}") for digit in (1, 2, 5, 10)), key=lambda step: abs(log10(step / rough)))
 
 
-class Passing(Struct, frozen=True):
+class PassingRanges(Struct, frozen=True):
     ranges: list[Range]
     conflict: dict[str, list[Range]]
     """Where there are none: the fewest lines that rule every threshold out, each with where it alone holds."""

@@ -16,7 +16,7 @@ from workbench.gate.evidence import Evidence
 from workbench.gate.judge import Judgement, line_doubts
 from workbench.gate.measure import Measures
 from workbench.gate.metrics import metric_named
-from workbench.gate.ranges import Passing, Range
+from workbench.gate.ranges import PassingRanges, Range
 from workbench.gate.scopes import bound_range
 from workbench.gate.tradeoff import Tradeoff
 from workbench.gate.verdict import VerdictSummary, other_worlds
@@ -99,20 +99,20 @@ class WhatIf:
                 found[index, key] = BoundRange(low, high, enough)
         return found
 
-    def passing(self, lines: Sequence[Line] | None = None) -> Passing:
+    def passing(self, lines: Sequence[Line] | None = None) -> PassingRanges:
         """The thresholds at which the gate passes, exactly. Only lines that changed since the last call cost time."""
         lines = lines or self.evidence.lines
         blocked, doubts = self._blocked(lines), self.summary(None, lines).doubts
         free = self._free([steps for runs in blocked.values() for steps in runs])
         if free or doubts:
-            return Passing([] if doubts else self._ranges(free), {}, doubts)
+            return PassingRanges([] if doubts else self._ranges(free), {}, doubts)
         # Leave out each line that the others do not need, starting with those that rule out least.
         for index in sorted(blocked, key=lambda index: sum(end - start for start, end in blocked[index])):
             if not self._free([steps for other, runs in blocked.items() if other != index for steps in runs]):
                 del blocked[index]
         titles = [line.title for line in lines]
         names = [title if titles.count(title) == 1 else f"{title} (no. {at})" for at, title in enumerate(titles, 1)]
-        return Passing([], {names[index]: self._ranges(self._free(runs)) for index, runs in blocked.items()}, [])
+        return PassingRanges([], {names[index]: self._ranges(self._free(runs)) for index, runs in blocked.items()}, [])
 
     def _blocked(self, lines: Sequence[Line]) -> dict[int, Steps]:
         return {
@@ -141,7 +141,7 @@ class WhatIf:
         return (0.0, 1.0) if low >= 0 and high <= 1 else (min(low, self.saved), max(high, self.saved))
 
     def recommended(
-        self, passing: Passing, miss_cost: float | None = None, false_alarm_cost: float | None = None
+        self, passing: PassingRanges, miss_cost: float | None = None, false_alarm_cost: float | None = None
     ) -> float | None:
         """The cheapest passing threshold if there are costs, else the middle of the widest passing range."""
         if not passing.ranges or not self.tradeoff:

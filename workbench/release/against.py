@@ -20,7 +20,6 @@ from workbench.release.old_gate import OldGate
 from workbench.release.shared_setup import shared
 from workbench.result.result import Result
 from workbench.result.review import Difference, Explanation, MovedLine, Review
-from workbench.result.veil import holdout_texts
 from workbench.run.current import CurrentRun
 from workbench.run.pipeline import Pipeline
 from workbench.run.publish import sameness
@@ -122,7 +121,7 @@ class Against:
 
 def _veiled(differences: list[Difference], current: CurrentRun) -> list[Difference]:
     """A reason may quote the holdout case that it is about."""
-    holdout = holdout_texts(current.result.suite, current.cases, current.result.veiled)
+    holdout = current.holdout
 
     def shown(why: Explanation) -> Explanation:
         return structs.replace(why, reason=holdout.redacted_lines(why.reason))

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import get_args
 
-from workbench.analysis.rules.book import RuleBook
-from workbench.analysis.rules.covers import CoverKind
 from workbench.analysis.rules.effects import Effect, RuleStatus
 from workbench.analysis.rules.model import Rule
+from workbench.analysis.rules.redundancy import RedundancyKind
+from workbench.analysis.rules.rule_set import RuleSet
 from workbench.analysis.rules.suggest import PhraseAdvice
 from workbench.analysis.rules.why import Reason
 from workbench.base.words import count, one_line, some
@@ -18,7 +18,7 @@ from workbench.reports.layout import paint, table
 NO_RULES = "No rules were found in the files that the candidate reads."
 NO_REASON = "no rule decided this answer"
 _TONES = {"harmful": "fail", "redundant": "warn", "unused": "dim"}
-_COVERS: dict[CoverKind, str] = {
+_COVERS: dict[RedundancyKind, str] = {
     "rule": "covered by {}",
     "other label": "its cases go to {}, for another label",
     "default": "its cases get the default answer even without it",
@@ -40,7 +40,7 @@ def rule_words(*rules: Rule) -> str:
 
 
 def effect_note(effect: Effect) -> str:
-    if cover := effect.cover:
+    if cover := effect.redundancy:
         return _COVERS[cover.kind].format(cover.rule and rule_words(cover.rule))
     labels = [f"{label} {number}" for label, number in effect.takes_from]
     return f"takes from {some(labels, 3)}" if labels else ""
@@ -57,17 +57,17 @@ def _rule_data(rule: Rule) -> dict[str, object]:
     return {"file": rule.file, "line": rule.line, "text": rule.text}
 
 
-def rules_data(book: RuleBook, effects: Sequence[Effect]) -> dict[str, object]:
+def rules_data(rule_set: RuleSet, effects: Sequence[Effect]) -> dict[str, object]:
     rules = [
         _rule_data(effect.rule)
         | {
             "label": effect.label,
-            "helps": book.ids(effect.helps),
-            "hurts": book.ids(effect.hurts),
+            "helps": rule_set.ids(effect.helps),
+            "hurts": rule_set.ids(effect.hurts),
             "status": effect.status,
             "takes_from": dict(effect.takes_from),
-            "cover": effect.cover and effect.cover.kind,
-            "covered_by": _rule_data(effect.cover.rule) if effect.cover and effect.cover.rule else None,
+            "cover": effect.redundancy and effect.redundancy.kind,
+            "covered_by": _rule_data(effect.redundancy.rule) if effect.redundancy and effect.redundancy.rule else None,
             "unguarded": effect.unguarded,
         }
         for effect in effects
@@ -75,7 +75,7 @@ def rules_data(book: RuleBook, effects: Sequence[Effect]) -> dict[str, object]:
     return {"format": 1, "rules": rules}
 
 
-def rules_text(book: RuleBook, effects: Sequence[Effect], limit: int) -> str:
+def rules_text(rule_set: RuleSet, effects: Sequence[Effect], limit: int) -> str:
     if not effects:
         return NO_RULES
     rows = [
@@ -96,7 +96,7 @@ def rules_text(book: RuleBook, effects: Sequence[Effect], limit: int) -> str:
     lines = [
         paint(
             f"{rules_summary(effects)}, "
-            f"on {count(book.cases.height, 'dev or must-pass case', 'dev and must-pass cases')}",
+            f"on {count(rule_set.cases.height, 'dev or must-pass case', 'dev and must-pass cases')}",
             "bold",
         ),
         "",
@@ -107,14 +107,14 @@ def rules_text(book: RuleBook, effects: Sequence[Effect], limit: int) -> str:
     return "\n".join(lines)
 
 
-def unguarded_text(book: RuleBook, effects: Sequence[Effect], limit: int) -> str:
+def unguarded_text(rule_set: RuleSet, effects: Sequence[Effect], limit: int) -> str:
     if not effects:
-        return "Every rule helps or hurts at least one case." if book.rules else NO_RULES
+        return "Every rule helps or hurts at least one case." if rule_set.rules else NO_RULES
     advice = "No case would fail if one of these were deleted. Protect a rule with a case that only it gets right:"
-    return f"{rules_text(book, effects, limit)}\n\n{advice}\n`workbench add`, or `a` in the screen's Rules pane."
+    return f"{rules_text(rule_set, effects, limit)}\n\n{advice}\n`workbench add`, or `a` in the screen's Rules pane."
 
 
-def advice_data(book: RuleBook, advice: PhraseAdvice, applied: bool) -> dict[str, object]:
+def advice_data(rule_set: RuleSet, advice: PhraseAdvice, applied: bool) -> dict[str, object]:
     suggestions = [
         {
             "phrase": it.phrase,
@@ -123,16 +123,16 @@ def advice_data(book: RuleBook, advice: PhraseAdvice, applied: bool) -> dict[str
             "breaks": len(it.breaks),
             "file": it.beside.file,
             "line": it.line,
-            "fixed": book.ids(it.fixes),
-            "broken": book.ids(it.breaks),
+            "fixed": rule_set.ids(it.fixes),
+            "broken": rule_set.ids(it.breaks),
         }
         for it in advice.suggestions
     ]
-    groups = [{"phrase": it.phrase, "label": it.label, "cases": book.ids(it.cases)} for it in advice.unplaced]
+    groups = [{"phrase": it.phrase, "label": it.label, "cases": rule_set.ids(it.cases)} for it in advice.unplaced]
     return {"format": 1, "suggestions": suggestions, "unplaced": groups, "applied": applied}
 
 
-def advice_text(book: RuleBook, advice: PhraseAdvice, applied: bool) -> str:
+def advice_text(rule_set: RuleSet, advice: PhraseAdvice, applied: bool) -> str:
     blocks = []
     if advice.suggestions:
         rows = [
@@ -148,7 +148,8 @@ def advice_text(book: RuleBook, advice: PhraseAdvice, applied: bool) -> str:
         blocks.append(["`workbench gate` shows what they do on the holdout." if applied else "--apply writes them."])
     if advice.unplaced:
         rows = [
-            (None, [it.phrase, it.label, f"{len(it.cases):,}", some(book.ids(it.cases), 3)]) for it in advice.unplaced
+            (None, [it.phrase, it.label, f"{len(it.cases):,}", some(rule_set.ids(it.cases), 3)])
+            for it in advice.unplaced
         ]
         lines = [paint("Phrases to add by hand, since no rule gives their label yet", "bold"), ""]
         blocks.append([*lines, *table(["phrase", "expected", "failing", "cases"], rows, right=(2,))])

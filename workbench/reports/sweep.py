@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 from workbench.base.errors import InputError
 from workbench.base.words import count, one_line
 from workbench.cases.cells import csv_cell
-from workbench.gate.ranges import Passing, Range, round_step
+from workbench.gate.ranges import PassingRanges, Range, round_step
 from workbench.gate.rows import LineResult
 from workbench.gate.status import RANK
 from workbench.reports import headline
@@ -114,7 +114,7 @@ def _ranges_data(ranges: list[Range]) -> list[dict[str, float | None]]:
     return [{key: end if isfinite(end) else None for key, end in structs.asdict(found).items()} for found in ranges]
 
 
-def _passing_data(passing: Passing) -> dict[str, Any]:
+def _passing_data(passing: PassingRanges) -> dict[str, Any]:
     conflict = {title: _ranges_data(ranges) for title, ranges in passing.conflict.items()}
     return {"words": str(passing), "ranges": _ranges_data(passing.ranges), "conflict": conflict}
 

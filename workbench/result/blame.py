@@ -66,7 +66,7 @@ class Blame(Struct, frozen=True, kw_only=True):
     complete: bool
     """False while the search goes on, and if its time ran out. What is listed holds either way."""
 
-    def behind(self, case: str) -> list[int]:
+    def edits_for(self, case: str) -> list[int]:
         """The edits that each flipped a case, or else those that flipped it together."""
         alone = [at for at, edit in enumerate(self.edits) if case in edit.broke or case in edit.fixed]
         return alone or next((group.edits for group in self.together if case in group.cases), [])

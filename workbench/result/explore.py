@@ -6,7 +6,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from workbench.base.words import count
-from workbench.gate.ranges import Passing
+from workbench.gate.ranges import PassingRanges
 from workbench.gate.tradeoff import Counts
 from workbench.gate.verdict import VerdictSummary
 from workbench.gate.whatif import WhatIf
@@ -36,7 +36,7 @@ class SplitVerdict(Struct, frozen=True):
 
 
 class ThresholdAdvice(Struct, frozen=True):
-    passing: list[Passing]
+    passing: list[PassingRanges]
     """For each part."""
     threshold: float | None
     source: str

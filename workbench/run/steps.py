@@ -10,6 +10,7 @@ from workbench.base.repo import commit_of, top_of
 from workbench.gate.metrics import metric_named
 from workbench.grading import guards
 from workbench.grading.checks import Checker
+from workbench.result.redact import HoldoutTexts
 from workbench.result.result import Result
 from workbench.run.ask import ask
 from workbench.run.grade import grade
@@ -27,6 +28,8 @@ class Run(Graded, frozen=True):
     """The only part that is veiled, and so the only one that a view may show."""
     traffic: TrafficRun | None
     """None unless a line is about the traffic."""
+    holdout: HoldoutTexts
+    """Removes quotations of the suite's holdout from any other text that a view shows."""
 
 
 def run_steps(
@@ -63,4 +66,5 @@ def run_steps(
     if "rewordings" in about:
         churn["rewordings"] = run_rewordings(plan, sources, job).comparison.churn
     evidence = structs.replace(evidence, churn=churn)
-    return Run(plan, request, answers, evidence, publish(veil, answers, evidence, checker, commit.result()), asked)
+    result = publish(veil, answers, evidence, checker, commit.result())
+    return Run(plan, request, answers, evidence, result, asked, veil.holdout)

@@ -13,7 +13,7 @@ from workbench.systems.source import Job, NeedsApproval
 from workbench.tui.text import TONES, toned
 
 if TYPE_CHECKING:
-    from workbench.analysis.blame.search import Blamed
+    from workbench.analysis.blame.search import UndoableBlame
     from workbench.analysis.history.store import Point
     from workbench.result.blame import Blame
     from workbench.result.case_table import CaseView
@@ -31,7 +31,7 @@ class BlameState:
         self._shell, self._hand_over, self._changed = shell, hand_over, changed
         self._of: tuple[Result, str | None] | None = None
         """The result that is being blamed, and since when."""
-        self._blamed: Blamed | None = None
+        self._blamed: UndoableBlame | None = None
         self.progress: tuple[str, int, int] | None = None
         self.problem = ""
         self.since_save = False
@@ -53,7 +53,7 @@ class BlameState:
         return self._of is not None and self._of[0] is result and self._of[1] == since
 
     @property
-    def blamed(self) -> Blamed | None:
+    def blamed(self) -> UndoableBlame | None:
         return self._blamed if self._is_current() else None
 
     @property
@@ -76,12 +76,12 @@ class BlameState:
         self._blamed, self.progress, self.problem, self.cost = None, None, "", None
         forks = session.pipeline.forks
 
-        def work(job: Job) -> Blamed:
-            from workbench.analysis.blame.search import blame
+        def work(job: Job) -> UndoableBlame:
+            from workbench.analysis.blame.search import find_blame
 
-            return blame(run, forks, job, since, so_far=lambda found: self._hand_over(partial(take, found)))
+            return find_blame(run, forks, job, since, so_far=lambda found: self._hand_over(partial(take, found)))
 
-        def take(found: Blamed) -> None:
+        def take(found: UndoableBlame) -> None:
             if self._of is of:
                 self._blamed, self.progress = found, None
                 self._changed()
@@ -104,7 +104,7 @@ class BlameState:
 
     def behind(self, view: CaseView | None) -> list[int]:
         """The edits that flipped a case."""
-        return self.found.behind(view.id) if view and self.found else []
+        return self.found.edits_for(view.id) if view and self.found else []
 
     def lines(self, view: CaseView) -> list[Content]:
         """What a case's details say of the edits that flipped it."""
@@ -117,7 +117,7 @@ class BlameState:
 def _case_lines(blame: Blame, view: CaseView, can_undo: bool) -> list[Content]:
     from workbench.reports.blame import commit_words, edit_words
 
-    edits = [blame.edits[at] for at in blame.behind(view.id)]
+    edits = [blame.edits[at] for at in blame.edits_for(view.id)]
     flip = "fixed" if view.candidate and view.candidate.ok else "broken"
     alone = any(view.id in (*edit.broke, *edit.fixed) for edit in edits)
     lines = []

@@ -28,21 +28,21 @@ TRIAL_CASES, PAID_TRIAL_CASES = 20, 3
 """Each edit is also tried on so many cases that did not flip, to see that the candidate still runs without it."""
 
 
-class Blamed(Struct, frozen=True):
+class UndoableBlame(Struct, frozen=True):
     blame: Blame
     undo: Callable[[list[int]], Rewrite]
     """The change to the user's files that undoes some edits, which are given by their places in `blame.edits`."""
 
 
-def blame(
+def find_blame(
     run: Run,
     forks: ForkPool,
     job: Job,
     since: str | None = None,
     *,
     seconds: float = float("inf"),
-    so_far: Callable[[Blamed], object] = lambda blamed: None,
-) -> Blamed:
+    so_far: Callable[[UndoableBlame], object] = lambda blamed: None,
+) -> UndoableBlame:
     """`since` is a git ref or a save. After `seconds` it gives what it has. `so_far` gets each step's findings."""
     with Variants(run, forks) as variants:
         search = _Search(variants, earlier_version(variants, since), _Timed(job, seconds))
@@ -203,7 +203,7 @@ class _Search:
         if not self.variants.suite.spec.candidate.is_paid:
             self.together |= smaller_sets(self.together, edits, flips_back)
 
-    def found(self, complete: bool) -> Blamed:
+    def found(self, complete: bool) -> UndoableBlame:
         ids, passes, readable = self.variants.cases.ids, self.gate.cases["ok"], self.variants.readable
         edits = {at: self._edit(at) for at in self.edits}
         jointly = {at for row, chosen in self.together.items() if chosen and not passes[row] for at in chosen}
@@ -229,7 +229,7 @@ class _Search:
             before = {name: self.variants.files.get(name) for name in after}
             return Rewrite(self.variants.suite.root, before, after, f"undid {what}")
 
-        return Blamed(found, undo)
+        return UndoableBlame(found, undo)
 
     def _edit(self, at: int) -> BlamedEdit:
         part, back = self.parts[at], self.back.get(at, self.flipped.clear())

@@ -14,7 +14,6 @@ from workbench.base.storage import read_if_there
 from workbench.base.tracked_files import fingerprint
 from workbench.base.words import some
 from workbench.result.result import Result
-from workbench.result.veil import holdout_texts
 from workbench.run.current import CurrentRun
 from workbench.run.pipeline import Pipeline
 from workbench.run.system_pool import setups_of
@@ -22,7 +21,7 @@ from workbench.systems.git import GitSource
 from workbench.systems.source import Job
 
 
-def gate_mark(result: Result) -> str:
+def gate_fingerprint(result: Result) -> str:
     """A verdict on the same candidate stands for as long as this does."""
     made = result.provenance
     return fingerprint(made.suite, made.cases, made.baseline.fingerprint if made.baseline else "")
@@ -38,7 +37,7 @@ def _scored(point: Point, result: Result) -> tuple[Point, list[bytes]]:
         point,
         candidate=candidate.fingerprint,
         threshold=candidate.threshold,
-        gate=gate_mark(result),
+        gate=gate_fingerprint(result),
         verdict=result.verdict,
         ids=digest(ids),
         outcomes=digest(outcomes),
@@ -63,8 +62,8 @@ def record_save(result: Result, files: dict[str, str], source: list[bytes]) -> N
 def record_commit(commit: Commit, run: CurrentRun, pipeline: Pipeline, job: Job) -> None:
     """Run the commit's candidate on today's cases and lines. `pipeline` is the caller's own."""
     history = History(run.plan.suite)
-    subject = holdout_texts(run.plan.suite, run.plan.cases, run.request.veiled).redacted_lines(commit.subject)
-    point = Point(at=commit.at, commit=commit.id, subject=subject, gate=gate_mark(run.result))
+    subject = run.holdout.redacted_lines(commit.subject)
+    point = Point(at=commit.at, commit=commit.id, subject=subject, gate=gate_fingerprint(run.result))
     pipeline.overrides = structs.replace(run.overrides, candidate=f"git:{commit.id}")
     try:
         plan = structs.replace(run.plan, earlier=("baseline", "candidate"))
@@ -79,7 +78,7 @@ def record_commit(commit: Commit, run: CurrentRun, pipeline: Pipeline, job: Job)
     history.put(point, [*read_source(history, source.inner.setup.suite.root, files), *contents])
 
 
-def restoring(history: History, point: Point) -> Rewrite:
+def restore_rewrite(history: History, point: Point) -> Rewrite:
     """The change that puts a point's source back. Today's text is in the history first, even if it never ran."""
     source, saves = history.source(point), history.saves()
     now: FileContents = {name: read_if_there(history.root / name, name) for name in point.files}

@@ -7,10 +7,10 @@ from typing import Literal
 import polars as pl
 from msgspec import Struct, structs
 
-from workbench.analysis.rules.book import AnswerField, RuleBook
-from workbench.analysis.rules.covers import Cover, covers
 from workbench.analysis.rules.edit import without
 from workbench.analysis.rules.model import Rule
+from workbench.analysis.rules.redundancy import Redundancy, covers
+from workbench.analysis.rules.rule_set import AnswerField, RuleSet
 from workbench.analysis.rules.search import suspects
 from workbench.analysis.rules.trials import Trials, broken, fixed
 from workbench.base import limits
@@ -35,7 +35,7 @@ class Effect(Struct, frozen=True):
     occurs: pl.Series
     takes_from: list[tuple[str, int]]
     """The right labels of the cases that it hurts, commonest first."""
-    cover: Cover | None = None
+    redundancy: Redundancy | None = None
     """Why a redundant rule is not missed."""
 
     @property
@@ -54,49 +54,51 @@ def worst_first(effect: Effect) -> tuple[int, int]:
     return -len(effect.hurts), len(effect.helps)
 
 
-def _are_few(book: RuleBook) -> bool:
-    if len(book.rules) > limits.RULES:
-        raise InputError(f"The candidate has {len(book.rules):,} rules, and at most {limits.RULES:,} can be measured.")
-    return len(book.rules) * book.cases.height <= FEW_CALLS and not book.suite.spec.candidate.is_paid
+def _are_few(rule_set: RuleSet) -> bool:
+    if (rules := len(rule_set.rules)) > limits.RULES:
+        raise InputError(f"The candidate has {rules:,} rules, and at most {limits.RULES:,} can be measured.")
+    return rules * rule_set.cases.height <= FEW_CALLS and not rule_set.suite.spec.candidate.is_paid
 
 
-def first_look(trials: Trials) -> list[Effect]:
+def preview_effects(trials: Trials) -> list[Effect]:
     """A few busy rules, on only the cases that hold their text: something to show while `measure` works."""
-    book = trials.book
-    if _are_few(book):
+    rule_set = trials.rule_set
+    if _are_few(rule_set):
         return []
-    quick = [rule for rule in book.rules if len(book.occurs[rule]) <= FIRST_CASES]
-    busiest = sorted(quick, key=lambda rule: -len(book.occurs[rule]))[:FIRST_ROWS]
-    return sorted(_effects(trials, {rule: book.occurs[rule] for rule in busiest}), key=worst_first)
+    quick = [rule for rule in rule_set.rules if len(rule_set.occurs[rule]) <= FIRST_CASES]
+    busiest = sorted(quick, key=lambda rule: -len(rule_set.occurs[rule]))[:FIRST_ROWS]
+    return sorted(_effects(trials, {rule: rule_set.occurs[rule] for rule in busiest}), key=worst_first)
 
 
 def measure(trials: Trials) -> list[Effect]:
     """Every rule's effect, worst first."""
-    book, everything = trials.book, trials.book.cases["case"]
-    if _are_few(book):
-        rows = dict.fromkeys(book.rules, everything)
+    rule_set, everything = trials.rule_set, trials.rule_set.cases["case"]
+    if _are_few(rule_set):
+        rows = dict.fromkeys(rule_set.rules, everything)
     else:
-        found = suspects(trials, book.rules, everything)
-        rows = {rule: pl.concat([occurs, found.get(rule, occurs)]).unique() for rule, occurs in book.occurs.items()}
+        found = suspects(trials, rule_set.rules, everything)
+        rows = {rule: pl.concat([occurs, found.get(rule, occurs)]).unique() for rule, occurs in rule_set.occurs.items()}
     effects = {effect.rule: effect for effect in _effects(trials, rows)}
-    decides = {rule: effects[rule].decides for rule in book.rules if rule in effects}
+    decides = {rule: effects[rule].decides for rule in rule_set.rules if rule in effects}
     covered = covers(trials, [rule for rule in decides if effects[rule].status == "redundant"], decides)
-    return sorted((structs.replace(effects[rule], cover=covered.get(rule)) for rule in decides), key=worst_first)
+    return sorted((structs.replace(effects[rule], redundancy=covered.get(rule)) for rule in decides), key=worst_first)
 
 
 def _effects(trials: Trials, rows: Mapping[Rule, pl.Series]) -> Iterator[Effect]:
     """What cannot be removed and still load is no rule, and is left out."""
-    book = trials.book
+    rule_set = trials.rule_set
     rules = [rule for rule, among in rows.items() if len(among)]
-    missed = [_labels_missed(field, trials.base) for field in book.fields]
-    for index, changes in trials.changes([(without(book.sources, [rule]), rows[rule].sort()) for rule in rules]):
+    missed = [_labels_missed(field, trials.base) for field in rule_set.fields]
+    for index, changes in trials.changes([(without(rule_set.sources, [rule]), rows[rule].sort()) for rule in rules]):
         if changes is not None:
             rule, hurts = rules[index], fixed(changes)
             taken = _labels_taken(missed, hurts)
-            yield Effect(rule, book.label_of(rule), broken(changes), hurts, changes["case"], book.occurs[rule], taken)
+            yield Effect(
+                rule, rule_set.label_of(rule), broken(changes), hurts, changes["case"], rule_set.occurs[rule], taken
+            )
     for rule, nothing in rows.items():
         if not len(nothing):
-            yield Effect(rule, book.label_of(rule), nothing, nothing, nothing, book.occurs[rule], [])
+            yield Effect(rule, rule_set.label_of(rule), nothing, nothing, nothing, rule_set.occurs[rule], [])
 
 
 def _labels_missed(field: AnswerField, base: pl.DataFrame) -> pl.Series:
@@ -117,8 +119,8 @@ class Removal(Struct, frozen=True):
 
 def removal(trials: Trials, rules: Sequence[Rule]) -> Removal:
     """What removing some rules together does on every readable case. Two that cover each other are each redundant."""
-    texts = without(trials.book.sources, rules)
-    ((_, changes),) = trials.changes([(texts, trials.book.cases["case"])])
+    texts = without(trials.rule_set.sources, rules)
+    ((_, changes),) = trials.changes([(texts, trials.rule_set.cases["case"])])
     if changes is None:
         raise InputError("The candidate would not load after that, so nothing was removed.")
     return Removal(texts, broken(changes), fixed(changes))

@@ -39,12 +39,12 @@ def _of_group(group: Group, rows: pl.Series) -> _Test:
 
 def suspects(trials: Trials, rules: Sequence[Rule], rows: pl.Series) -> dict[Rule, pl.Series]:
     """For each rule, the cases among `rows` that removing it alone may change. Rules that change none are left out."""
-    book = trials.book
+    rule_set = trials.rule_set
     found: dict[Rule, pl.Series] = {}
     by_label: dict[str, list[Rule]] = defaultdict(list)
     unlabelled: dict[Series, list[Rule]] = defaultdict(list)
     for rule in rules:
-        label = book.label_of(rule)
+        label = rule_set.label_of(rule)
         (by_label[label] if label else unlabelled[rule.series]).append(rule)
     tests = list(_label_tests(trials, {label: tuple(listed) for label, listed in by_label.items()}, rows))
     for series, listed in unlabelled.items():
@@ -53,7 +53,7 @@ def suspects(trials: Trials, rules: Sequence[Rule], rows: pl.Series) -> dict[Rul
         else:
             tests.append(_of_group(tuple(listed), rows))
     while tests:
-        removals = [(without(book.sources, chain(*test.removed)), test.rows) for test in tests]
+        removals = [(without(rule_set.sources, chain(*test.removed)), test.rows) for test in tests]
         following: dict[Group, list[pl.Series]] = defaultdict(list)
         for index, changes in trials.changes(removals):
             changed = tests[index].rows if changes is None else changes["case"]

@@ -7,10 +7,10 @@ import polars as pl
 from msgspec import Struct, structs
 from polars import col
 
-from workbench.analysis.rules.book import AnswerField
 from workbench.analysis.rules.edit import beside
 from workbench.analysis.rules.model import Rule
 from workbench.analysis.rules.phrases import Precedence, doubt, phrase_table, shared_phrases
+from workbench.analysis.rules.rule_set import AnswerField
 from workbench.analysis.rules.trials import Trials, broken, fixed
 
 _KEY = pl.concat_str("phrase", "label", separator="\n")
@@ -61,10 +61,10 @@ class PhraseAdvice(Struct, frozen=True):
     """The remaining failures by label. They have no phrase."""
 
 
-class Adviser:
+class PhraseSuggester:
     def __init__(self, trials: Trials) -> None:
-        self.trials, self.book = trials, trials.book
-        self.phrases = phrase_table(self.book.cases)
+        self.trials, self.rule_set = trials, trials.rule_set
+        self.phrases = phrase_table(self.rule_set.cases)
         self.outcomes = trials.base
         self.texts: dict[str, str] = {}
         self.precedence = Precedence()
@@ -85,7 +85,7 @@ class Adviser:
         grouped = [it.fixes for it in chosen] + [group.cases for group in unplaced]
         return PhraseAdvice(chosen, unplaced, self._ungrouped(grouped, most))
 
-    def in_turn(self, most: int) -> PhraseAdvice:
+    def cumulative(self, most: int) -> PhraseAdvice:
         """Suggestions that are each counted with the earlier ones applied."""
         chosen: list[Suggestion] = []
         while len(chosen) < most:
@@ -104,20 +104,20 @@ class Adviser:
         file = new.beside.file
         if earlier.beside.file != file or earlier.line <= new.beside.line:
             return earlier
-        added = new.texts[file].count("\n") - (self.book.sources | self.texts)[file].count("\n")
+        added = new.texts[file].count("\n") - (self.rule_set.sources | self.texts)[file].count("\n")
         return structs.replace(earlier, line=earlier.line + added)
 
     def _survey(self) -> None:
         """Finds the shared phrases and the places to write them, for the files and outcomes as they now stand."""
-        book = self.book
+        rule_set = self.rule_set
         by_label: dict[str, list[Rule]] = defaultdict(list)
-        for rule in book.rules_in(book.sources | self.texts) if self.texts else book.rules:
-            if rule.slot and (label := book.label_of(rule)):
+        for rule in rule_set.rules_in(rule_set.sources | self.texts) if self.texts else rule_set.rules:
+            if rule.slot and (label := rule_set.label_of(rule)):
                 by_label[label].append(rule)
         self.places = {label: _places(rules) for label, rules in by_label.items()}
         self.order = {label: number for number, label in enumerate(by_label)}
 
-        self.fields = pl.concat(self._by_label(field) for field in book.fields)
+        self.fields = pl.concat(self._by_label(field) for field in rule_set.fields)
         written = [f"{rule.text.lower()}\n{label}" for label, rules in by_label.items() for rule in rules]
         shared = shared_phrases(self.phrases, self.fields, self.precedence)
         self.shared = shared.filter(~_KEY.is_in(written))
@@ -128,7 +128,7 @@ class Adviser:
         def place(labels: pl.Series) -> pl.Series:
             return labels.replace_strict(self.order, default=None, return_dtype=pl.Int32)
 
-        rows = self.book.cases["case"]
+        rows = self.rule_set.cases["case"]
         outcomes = self.outcomes[rows]
         labels = field.kind.marks(field.expected.gather(rows), outcomes[field.given]).filter("actual")
         outcomes = outcomes[labels["row"]]
@@ -161,7 +161,7 @@ class Adviser:
                 placed.filter(col("worth") > 0).top_k(again, by=pl.min_horizontal("worth", "size")),
             ]
         )
-        sources, listed = self.book.sources | self.texts, []
+        sources, listed = self.rule_set.sources | self.texts, []
         for group in self._groups(chosen):
             for rule in self.places[group.label]:
                 phrase = group.phrase.upper() if rule.text.isupper() else group.phrase
@@ -171,7 +171,7 @@ class Adviser:
 
     def _run(self, suggestions: Sequence[Suggestion], everywhere: bool) -> list[Suggestion]:
         """Those that gain something and break no must-pass case, with their outcomes, best first."""
-        cases, must_pass = self.book.cases, self.book.run.plan.cases.meta["must_pass"]
+        cases, must_pass = self.rule_set.cases, self.rule_set.run.plan.cases.meta["must_pass"]
 
         def rows(phrase: str) -> pl.Series:
             return cases["case"].filter(cases["text"].str.contains(phrase, literal=True))

@@ -7,7 +7,7 @@ from functools import cached_property
 import polars as pl
 from polars import col
 
-from workbench.analysis.rules.book import RuleBook, run_readable
+from workbench.analysis.rules.rule_set import RuleSet, run_readable
 from workbench.analysis.variants import Tried, Variant, Variants
 from workbench.base.errors import InputError
 from workbench.run.pipeline import Pipeline
@@ -20,13 +20,13 @@ _ROWS_AT_ONCE = 200_000
 
 
 class Trials:
-    def __init__(self, book: RuleBook, variants: Variants, job: Job) -> None:
-        self.book, self.variants, self.job = book, variants, job
+    def __init__(self, rule_set: RuleSet, variants: Variants, job: Job) -> None:
+        self.rule_set, self.variants, self.job = rule_set, variants, job
 
     @cached_property
     def base(self) -> pl.DataFrame:
         """The unchanged candidate's outcomes, with a row for every case, of which the readable ones are filled."""
-        given, rows = self.book.run.result.gate.cases, self.book.cases["case"]
+        given, rows = self.rule_set.run.result.gate.cases, self.rule_set.cases["case"]
         if given["asked"].gather(rows).all():
             return self._brief(given)
         (tried,) = self.variants.all([Variant({}, rows)], self.job)
@@ -36,7 +36,7 @@ class Trials:
 
     def _brief(self, cases: pl.DataFrame) -> pl.DataFrame:
         """`answer` joins the answers of all fields, so that one comparison tells whether any changed."""
-        fields = self.book.fields
+        fields = self.rule_set.fields
         answer = pl.concat_str(*(col(field.given).fill_null("") for field in fields), "unrun", separator="/")
         return cases.select(
             "case", "ok", "unrun", *(name for it in fields for name in (it.given, it.right)), answer=answer
@@ -45,7 +45,8 @@ class Trials:
     def labels_given(self, rows: pl.Series) -> pl.DataFrame:
         """`case` and `label` for each label in the unchanged candidate's answers."""
         items = pl.concat(
-            field.kind.items(self.base[field.given].gather(rows)).select("row", "label") for field in self.book.fields
+            field.kind.items(self.base[field.given].gather(rows)).select("row", "label")
+            for field in self.rule_set.fields
         )
         return pl.DataFrame({"case": rows.gather(items["row"]), "label": items["label"]})
 
@@ -96,4 +97,4 @@ def open_trials(pipeline: Pipeline, job: Job) -> Iterator[Trials]:
     """Runs the candidate on the readable cases, and finds its rules."""
     run = run_readable(pipeline, job)
     with Variants(run, pipeline.forks) as variants:
-        yield Trials(RuleBook(run, variants.files), variants, job)
+        yield Trials(RuleSet(run, variants.files), variants, job)

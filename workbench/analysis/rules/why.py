@@ -5,10 +5,10 @@ from contextlib import suppress
 import polars as pl
 from msgspec import Struct
 
-from workbench.analysis.rules.book import RuleBook
 from workbench.analysis.rules.edit import without
 from workbench.analysis.rules.matching import matching_words, occurrences, stems_in
 from workbench.analysis.rules.model import Rule
+from workbench.analysis.rules.rule_set import RuleSet
 from workbench.analysis.rules.search import suspects
 from workbench.analysis.rules.trials import Trials
 from workbench.analysis.variants import Variants
@@ -30,37 +30,38 @@ class Reason(Struct, frozen=True):
 
 def reasons(trials: Trials, case: int) -> list[Reason] | None:
     """The list is empty if no rule decided the answer. None stands for no rules, no answer, or a holdout case."""
-    book = trials.book
-    one = book.cases.filter(pl.col("case") == case)
-    if one.is_empty() or not 0 < len(book.rules) <= limits.RULES or trials.base["unrun"][case]:
+    rule_set = trials.rule_set
+    one = rule_set.cases.filter(pl.col("case") == case)
+    if one.is_empty() or not 0 < len(rule_set.rules) <= limits.RULES or trials.base["unrun"][case]:
         return None
     row, text = one["case"], one["text"].item()
 
     def tried(choices: list[list[Rule]]) -> list[Reason]:
-        ended = dict(trials.changes([(without(book.sources, rules), row) for rules in choices]))
+        ended = dict(trials.changes([(without(rule_set.sources, rules), row) for rules in choices]))
         return [
-            Reason(rules, _answer(book, changes), [word for rule in rules for word in matching_words(rule, text)])
+            Reason(rules, _answer(rule_set, changes), [word for rule in rules for word in matching_words(rule, text)])
             for index, rules in enumerate(choices)
             if (changes := ended[index]) is not None and changes.height and not changes["unrun"].item()
         ]
 
     # The rules that seem to match are each tried. The search has only to find any others that act on the case.
-    likely = {rule for rule, rows in occurrences(book.rules, one).items() if len(rows) or stems_in(rule, text)}
-    found = suspects(trials, [rule for rule in book.rules if rule not in likely], row)
-    alone = tried([[rule] for rule in book.rules if rule in likely or rule in found])
+    likely = {rule for rule, rows in occurrences(rule_set.rules, one).items() if len(rows) or stems_in(rule, text)}
+    found = suspects(trials, [rule for rule in rule_set.rules if rule not in likely], row)
+    alone = tried([[rule] for rule in rule_set.rules if rule in likely or rule in found])
     # The rules of a label may each be enough for it, and then none of them decides alone.
     answers = set(trials.labels_given(row)["label"])
-    answers -= {book.label_of(reason.rules[0]) for reason in alone}
+    answers -= {rule_set.label_of(reason.rules[0]) for reason in alone}
     alike = [
-        [rule for rule in book.rules if rule in likely and book.label_of(rule) == answer] for answer in sorted(answers)
+        [rule for rule in rule_set.rules if rule in likely and rule_set.label_of(rule) == answer]
+        for answer in sorted(answers)
     ]
     return alone + tried([rules for rules in alike if len(rules) > 1])
 
 
-def _answer(book: RuleBook, outcome: pl.DataFrame) -> str:
-    given = "/".join(filter(None, (field.kind.shown(outcome[field.given].item()) for field in book.fields)))
-    if given and given not in book.field_of:
-        given = book.holdout.redacted(pl.Series([given])).item()
+def _answer(rule_set: RuleSet, outcome: pl.DataFrame) -> str:
+    given = "/".join(filter(None, (field.kind.shown(outcome[field.given].item()) for field in rule_set.fields)))
+    if given and given not in rule_set.field_of:
+        given = rule_set.run.holdout.redacted(pl.Series([given])).item()
     return given or ("it passes" if outcome["ok"].item() else "it fails")
 
 
@@ -69,5 +70,5 @@ def reasons_for_input(run: Run, forks: ForkPool, job: Job) -> list[Reason] | Non
     if run.plan.suite.spec.candidate.is_paid:
         return None
     with suppress(InputError), Variants(run, forks) as variants:
-        return reasons(Trials(RuleBook(run, variants.files), variants, job), 0)
+        return reasons(Trials(RuleSet(run, variants.files), variants, job), 0)
     return None

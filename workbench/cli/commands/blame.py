@@ -29,10 +29,10 @@ def command(
     with running(suite, overrides, every_split=True) as (pipeline, job):
         job.reuse = True
         run = approved(job, spend, lambda: pipeline.gate(pipeline.read_suite(), job))
-        from workbench.analysis.blame.search import blame
+        from workbench.analysis.blame.search import find_blame
         from workbench.reports.blame import blame_text
 
-        found = approved(job, spend, lambda: blame(run, pipeline.forks, job, since)).blame
+        found = approved(job, spend, lambda: find_blame(run, pipeline.forks, job, since)).blame
     if as_json:
         say_json(found)
     else:

@@ -34,7 +34,7 @@ def command(
     if unguarded and suggest:
         raise InputError("Choose one of --unguarded and --suggest.")
     from workbench.analysis.rules.effects import measure
-    from workbench.analysis.rules.suggest import Adviser
+    from workbench.analysis.rules.suggest import PhraseSuggester
     from workbench.analysis.rules.trials import open_trials
     from workbench.reports import rules as report
 
@@ -42,18 +42,18 @@ def command(
         job.reuse = True
         # The first run is approved on its own, since it is what tells how many calls the trials take.
         trials = approved(job, spend, lambda: stack.enter_context(open_trials(pipeline, job)))
-        book = trials.book
-        advice = approved(job, spend, lambda: Adviser(trials).in_turn(suggest)) if suggest else None
+        rule_set = trials.rule_set
+        advice = approved(job, spend, lambda: PhraseSuggester(trials).cumulative(suggest)) if suggest else None
         effects = [] if suggest else approved(job, spend, lambda: measure(trials))
     if unguarded:
         effects = [effect for effect in effects if effect.unguarded]
     applied = False
     if apply and advice and advice.suggestions:
-        book.rewrite(advice.suggestions[-1].texts, "added phrases").apply()
+        rule_set.rewrite(advice.suggestions[-1].texts, "added phrases").apply()
         applied = True
     if as_json:
-        say_json(report.advice_data(book, advice, applied) if advice else report.rules_data(book, effects))
+        say_json(report.advice_data(rule_set, advice, applied) if advice else report.rules_data(rule_set, effects))
     elif advice:
-        say(report.advice_text(book, advice, applied))
+        say(report.advice_text(rule_set, advice, applied))
     else:
-        say((report.unguarded_text if unguarded else report.rules_text)(book, effects, limit))
+        say((report.unguarded_text if unguarded else report.rules_text)(rule_set, effects, limit))

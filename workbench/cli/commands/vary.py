@@ -73,13 +73,13 @@ def command(
 def _reword(pipeline: "Pipeline", sample: int | None, spend: bool, as_json: bool) -> None:
     from msgspec import to_builtins
 
-    from workbench.analysis.rewordings import rewording_run, summary_of
+    from workbench.analysis.rewordings import rewording_run, summarise_rewordings
     from workbench.reports.traffic import rewording_text
 
     own = pipeline.files.plan(pipeline.read_suite())
     with watched_job() as job:
         job.reuse = True
-        found = summary_of(own, approved(job, spend, lambda: rewording_run(pipeline, own, job, sample)))
+        found = summarise_rewordings(own, approved(job, spend, lambda: rewording_run(pipeline, own, job, sample)))
     if as_json:
         say_json({"format": 1, **to_builtins(found)})
     else:
@@ -105,14 +105,14 @@ def _endpoint(pipeline: "Pipeline", url: str | None, model: str | None, key_env:
 def _draft(
     pipeline: "Pipeline", chat: "Chat", calls: int, kind: str | None, ids: list[str], yes: bool, as_json: bool
 ) -> None:
-    from workbench.analysis.drafts import Drafting
+    from workbench.analysis.drafts import Drafter
     from workbench.editing.editor import CaseEditor
     from workbench.editing.queueing import DRAFTED_BY, dev_split, queue_inputs
 
     editor = CaseEditor(pipeline.path)
     dev_split(editor.snapshot())
     with watched_job() as job:
-        drafting = Drafting(pipeline, job)
+        drafting = Drafter(pipeline, job)
     tasks = drafting.tasks(calls, [kind] if kind else [], ids)
     question = f"This makes {count(len(tasks), 'call')} to {one_line(chat.model)}, with text from readable cases only."
     if not yes and not sys.stdin.isatty():

@@ -7,9 +7,9 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
+from workbench.analysis.disagreement import MOST_WORDS, disagreement_words
 from workbench.analysis.history.outcomes import PastTable, side_names
 from workbench.analysis.history.store import Point
-from workbench.analysis.parting_words import MOST_WORDS, parting_words
 from workbench.base.errors import InputError
 from workbench.live.snapshot import Snapshot
 from workbench.result.case_table import CaseTable, CaseView
@@ -112,7 +112,7 @@ class DiffPane(SearchablePane):
         said[view.id] = "Asking both systems again, with words left out…"
         self.cases.refresh_detail()
         try:
-            found = await asyncio.wrap_future(session.submit(lambda pipeline: parting_words(pipeline, view)))
+            found = await asyncio.wrap_future(session.submit(lambda pipeline: disagreement_words(pipeline, view)))
             quoted = ", ".join(f"“{word}”" for word in found)
             said[view.id] = (
                 f"The systems differ on: {quoted}" if found else "No small set of words explains the difference."

@@ -6,7 +6,7 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
-from workbench.analysis.rewordings import KindResult, Reworded, RewordingSummary, rewording_run, summary_of
+from workbench.analysis.rewordings import KindResult, Reworded, RewordingSummary, rewording_run, summarise_rewordings
 from workbench.base.words import one_line
 from workbench.cases.rewordings import REWORDINGS
 from workbench.editing.queueing import keep_rewording
@@ -35,7 +35,7 @@ class RewordingsPane(UnlabelledPane[_Found]):
 
     def work(self, own: Plan, job: Job) -> _Found:
         run = rewording_run(self.pipeline, own, job)
-        return own, run, summary_of(own, run, EXAMPLES)
+        return own, run, summarise_rewordings(own, run, EXAMPLES)
 
     def draw(self, found: _Found) -> None:
         summary = found[2]

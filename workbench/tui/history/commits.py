@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from workbench.analysis.history.record import gate_mark, record_commit
+from workbench.analysis.history.record import gate_fingerprint, record_commit
 from workbench.analysis.history.store import History
 from workbench.base.commits import Commit
 from workbench.live.session import Session
@@ -13,7 +13,7 @@ from workbench.tui.history.state import branch_commits
 
 def run_commits(session: Session, run: CurrentRun, stored: Callable[[list[Commit]], object], job: Job) -> None:
     """Newest first, leaving out those whose verdict still stands. `stored` hears when the history has more."""
-    commits, gate = branch_commits(run.result), gate_mark(run.result)
+    commits, gate = branch_commits(run.result), gate_fingerprint(run.result)
     stored(commits)
     known = {point.commit for point in History(run.result.suite).points() if point.verdict and point.gate == gate}
     due = [commit for commit in reversed(commits) if commit.id not in known]

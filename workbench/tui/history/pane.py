@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
 
-from workbench.analysis.history.record import restoring
+from workbench.analysis.history.record import restore_rewrite
 from workbench.analysis.history.store import History
 from workbench.analysis.history.timeline import Step
 from workbench.base.commits import Commit
@@ -205,7 +205,7 @@ class HistoryPane(Pane):
 
     def action_restore(self) -> None:
         if (step := self._step) and (result := self.shell.result):
-            self.shell.attempt(lambda: rewrite(self.shell, restoring(History(result.suite), step.point)))
+            self.shell.attempt(lambda: rewrite(self.shell, restore_rewrite(History(result.suite), step.point)))
 
     def action_explain(self) -> None:
         if self.compared:

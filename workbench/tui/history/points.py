@@ -11,7 +11,6 @@ from workbench.analysis.history.store import History, Point
 from workbench.analysis.history.timeline import Step
 from workbench.base.words import one_line, printable, some
 from workbench.result.splits import passes, scores
-from workbench.result.veil import holdout_texts
 from workbench.run.current import CurrentRun
 from workbench.tui.answers import word_diff
 from workbench.tui.history.state import short_time
@@ -77,7 +76,7 @@ def describe_step(run: CurrentRun, old: Step | None, new: Step) -> list[Content]
     hunks = list(islice(source_diff(History(result.suite), old.point, new.point), MOST_HUNKS + 1))
     # A file that the candidate reads may quote holdout cases, as a table of examples does.
     texts = pl.Series([text for hunk in hunks for text in (hunk.old, hunk.new)], dtype=pl.String)
-    texts = holdout_texts(run.plan.suite, run.cases, result.veiled).redacted(texts)
+    texts = run.holdout.redacted(texts)
     for hunk, was, now in zip(hunks[:MOST_HUNKS], texts[::2], texts[1::2], strict=False):
         lines.append(toned(one_line(hunk.heading), "accent"))
         if was or now:

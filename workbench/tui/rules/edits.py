@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Collection
 
-from workbench.analysis.rules.book import RuleBook, RuleKey
 from workbench.analysis.rules.effects import Effect, Removal, removal
 from workbench.analysis.rules.model import Rule
+from workbench.analysis.rules.rule_set import RuleKey, RuleSet
 from workbench.analysis.rules.suggest import Suggestion
 from workbench.analysis.rules.trials import Trials
 from workbench.base.errors import InputError
@@ -27,40 +27,40 @@ async def remove(shell: Shell, keys: Collection[RuleKey]) -> None:
     if shell.snapshot.stale:
         raise InputError("This result is stale, so nothing was removed. See the message at the top.")
 
-    def check(trials: Trials) -> tuple[RuleBook, list[Rule], Removal]:
-        rules = [rule for rule, key in trials.book.keys.items() if key in keys]
+    def check(trials: Trials) -> tuple[RuleSet, list[Rule], Removal]:
+        rules = [rule for rule, key in trials.rule_set.keys.items() if key in keys]
         if len(rules) < len(keys):
             raise InputError("That rule is no longer in the file.")
-        return trials.book, rules, removal(trials, rules)
+        return trials.rule_set, rules, removal(trials, rules)
 
     try:
-        book, rules, outcome = await asyncio.to_thread(with_trials(shell, check), Job(spend=False))
+        rule_set, rules, outcome = await asyncio.to_thread(with_trials(shell, check), Job(spend=False))
     except NeedsApproval as cost:
         if not await shell.ask(Confirm("Remove", f"Checking this takes {count(cost.calls, 'call')}.", "goes ahead")):
             return
-        book, rules, outcome = await asyncio.to_thread(with_trials(shell, check), Job())
+        rule_set, rules, outcome = await asyncio.to_thread(with_trials(shell, check), Job())
     what = in_quotes(rules[0].text) if len(rules) == 1 else count(len(rules), "rule")
     figures = f"fixes {len(outcome.fixes):,} and breaks {len(outcome.breaks):,} on dev"
     if len(rules) > 1 and len(outcome.breaks):
-        broken = one_line(some(book.ids(outcome.breaks.head(8)), 8, len(outcome.breaks)))
+        broken = one_line(some(rule_set.ids(outcome.breaks.head(8)), 8, len(outcome.breaks)))
         message = f"Removing them together {figures}: {broken}.\nSome of them stand in for each other, so keep one."
         if not await shell.ask(Confirm(f"Remove {what}", message, "removes them")):
             return
-    rewrite(shell, book.rewrite(outcome.texts, f"removed {what}, which {figures}"))
+    rewrite(shell, rule_set.rewrite(outcome.texts, f"removed {what}, which {figures}"))
 
 
-def add_phrase(shell: Shell, book: RuleBook, suggestion: Suggestion) -> None:
-    if not is_current(shell, book):
+def add_phrase(shell: Shell, rule_set: RuleSet, suggestion: Suggestion) -> None:
+    if not is_current(shell, rule_set):
         raise InputError("The files have changed since this phrase was counted. Wait for the new list.")
     what = f"added {in_quotes(suggestion.phrase)} at {suggestion.beside.file}:{suggestion.line}"
-    rewrite(shell, book.rewrite(suggestion.texts, what))
+    rewrite(shell, rule_set.rewrite(suggestion.texts, what))
 
 
-async def add_guard(shell: Shell, book: RuleBook, effect: Effect) -> None:
+async def add_guard(shell: Shell, rule_set: RuleSet, effect: Effect) -> None:
     """Opens the form on a dev case that has the rule's text and label, for the user to make a real input of."""
-    spec, cases = book.suite.spec, book.run.plan.cases
+    spec, cases = rule_set.suite.spec, rule_set.run.plan.cases
     cells: dict[str, str | None] = dict.fromkeys(input_columns(spec.input)[-1:], effect.rule.text)
-    if effect.label and (key := book.field_of[effect.label].key):
+    if effect.label and (key := rule_set.field_of[effect.label].key):
         cells[key] = effect.label
     dev = cases.meta["split"].filter(cases.dev).drop_nulls().mode().sort()
     await add_case(shell, CaseDraft(cells, dev[0] if len(dev) else "dev" if cases.has_splits else None))

@@ -7,9 +7,9 @@ from typing import TypeVar
 from textual.app import ComposeResult
 from textual.widgets import Input
 
-from workbench.analysis.rules.book import RuleBook, RuleKey
-from workbench.analysis.rules.effects import Effect, first_look, measure
-from workbench.analysis.rules.suggest import Adviser, PhraseAdvice
+from workbench.analysis.rules.effects import Effect, measure, preview_effects
+from workbench.analysis.rules.rule_set import RuleKey, RuleSet
+from workbench.analysis.rules.suggest import PhraseAdvice, PhraseSuggester
 from workbench.analysis.rules.trials import Trials
 from workbench.live.snapshot import Snapshot
 from workbench.reports.rules import rules_summary
@@ -40,7 +40,7 @@ class RulesListing(ListPane):
         self.field = Input(placeholder="a rule's text, label or file", compact=True, select_on_focus=False)
         self.view, self.filter, self.order = RULES_VIEW, "all", "most hurts"
         self.has_rules = False
-        self.books: dict[str, RuleBook] = {}
+        self.rule_sets: dict[str, RuleSet] = {}
         """What each view was worked out from. After a save its rows stay, marked as old, until the new ones arrive."""
         self.effects: list[Effect] = []
         self.complete = False
@@ -62,7 +62,7 @@ class RulesListing(ListPane):
             self.shell.refresh_tabs()
 
         if self.shell.session and self.shell.snapshot.run:
-            find = with_trials(self.shell, lambda trials: bool(trials.book.rules_in(trials.book.sources)))
+            find = with_trials(self.shell, lambda trials: bool(trials.rule_set.rules_in(trials.rule_set.sources)))
             self.start("find", find, take, failed=lambda error: None)
 
     def show(self, result: Result, snapshot: Snapshot) -> None:
@@ -71,23 +71,23 @@ class RulesListing(ListPane):
 
     @property
     def settled(self) -> bool:
-        book = self.books.get(self.view)
-        return bool(book and is_current(self.shell, book) and (self.complete or self.view == NEXT_VIEW))
+        rule_set = self.rule_sets.get(self.view)
+        return bool(rule_set and is_current(self.shell, rule_set) and (self.complete or self.view == NEXT_VIEW))
 
     def work_out(self, spend: bool = False) -> None:
         if self.settled or not self.shell.snapshot.run:
             self.cancel("measure")
         elif self.view == NEXT_VIEW:
-            self._work(lambda trials: Adviser(trials).alternatives(SUGGESTIONS), self._take_advice, spend)
+            self._work(lambda trials: PhraseSuggester(trials).alternatives(SUGGESTIONS), self._take_advice, spend)
         elif self.effects or spend:
             self._work(measure, self._take_effects, spend)
         else:
-            self._work(first_look, self._take_first_look, spend)
+            self._work(preview_effects, self._take_preview, spend)
         self.draw_rows()
 
     def _work(self, work: Callable[[Trials], T], take: Callable[[T], object], spend: bool) -> None:
-        def then(found: tuple[RuleBook, T]) -> None:
-            self.books[self.view] = found[0]
+        def then(found: tuple[RuleSet, T]) -> None:
+            self.rule_sets[self.view] = found[0]
             take(found[1])
 
         def failed(error: BaseException) -> None:
@@ -97,10 +97,10 @@ class RulesListing(ListPane):
         def progress(what: str, done: int, total: int) -> None:
             self.rows.border_subtitle = progress_bar("measuring", done, total)
 
-        job = with_trials(self.shell, lambda trials: (trials.book, work(trials)))
+        job = with_trials(self.shell, lambda trials: (trials.rule_set, work(trials)))
         self.analyse("measure", job, then, failed=failed, progress=progress, spend=spend)
 
-    def _take_first_look(self, effects: list[Effect]) -> None:
+    def _take_preview(self, effects: list[Effect]) -> None:
         self.effects, self.complete = effects, False
         self._work(measure, self._take_effects, spend=False)
         self.draw_rows()
@@ -108,7 +108,7 @@ class RulesListing(ListPane):
     def _take_effects(self, effects: list[Effect]) -> None:
         was = self.item if self.rows.cursor and isinstance(self.item, Effect) else None
         self.effects, self.complete = effects, True
-        self.marked &= set(self.books[RULES_VIEW].keys.values())
+        self.marked &= set(self.rule_sets[RULES_VIEW].keys.values())
         self.draw_rows()
         for row, item in enumerate(self.items) if was else ():
             if was and isinstance(item, Effect) and (item.rule.text, item.label) == (was.rule.text, was.label):
@@ -140,7 +140,7 @@ class RulesListing(ListPane):
 
     def _row(self, item: Effect | listed.Next) -> Row:
         if isinstance(item, Effect):
-            return listed.rule_row(item, self.books[self.view].keys[item.rule] in self.marked, self.settled)
+            return listed.rule_row(item, self.rule_sets[self.view].keys[item.rule] in self.marked, self.settled)
         return listed.next_row(item)
 
     @property
@@ -153,5 +153,5 @@ class RulesListing(ListPane):
         if self.obstacle:
             self.page.show(listed.about_obstacle(self.obstacle))
         else:
-            self.page.show(partial(listed.about, self.books[self.view], item) if item else "")
+            self.page.show(partial(listed.about, self.rule_sets[self.view], item) if item else "")
         self.refresh_bindings()

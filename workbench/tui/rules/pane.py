@@ -34,7 +34,7 @@ class RulesPane(RulesListing):
     def on_rows_selected(self) -> None:
         if item := self.item:
             title, rows = listed.listed_cases(item)
-            ids = self.books[self.view].run.plan.cases.ids.gather(rows)
+            ids = self.rule_sets[self.view].run.plan.cases.ids.gather(rows)
 
             def pick(result: Result) -> pl.Series:
                 places = result.cases.ids.to_frame("id").with_row_index("row").filter(~result.veiled)
@@ -103,7 +103,7 @@ class RulesPane(RulesListing):
 
     def action_mark(self) -> None:
         if isinstance(item := self.item, Effect):
-            self.marked ^= {self.books[RULES_VIEW].keys[item.rule]}
+            self.marked ^= {self.rule_sets[RULES_VIEW].keys[item.rule]}
             self.draw_rows(cursor=self.rows.cursor + 1)
 
     def action_open(self) -> None:
@@ -116,14 +116,14 @@ class RulesPane(RulesListing):
         from workbench.tui.rules import edits
 
         if isinstance(item := self.item, Effect):
-            keys = set(self.marked) or {self.books[RULES_VIEW].keys[item.rule]}
+            keys = set(self.marked) or {self.rule_sets[RULES_VIEW].keys[item.rule]}
             self.shell.attempt(lambda: edits.remove(self.shell, keys))
 
     def action_apply(self) -> None:
         from workbench.tui.rules import edits
 
         if isinstance(item := self.item, Suggestion):
-            self.shell.attempt(lambda: edits.add_phrase(self.shell, self.books[NEXT_VIEW], item))
+            self.shell.attempt(lambda: edits.add_phrase(self.shell, self.rule_sets[NEXT_VIEW], item))
         else:
             self.shell.notify("There is no phrase to add on this row." if item else "There is no phrase to add yet.")
 
@@ -131,4 +131,4 @@ class RulesPane(RulesListing):
         from workbench.tui.rules import edits
 
         if isinstance(item := self.item, Effect):
-            self.shell.attempt(lambda: edits.add_guard(self.shell, self.books[RULES_VIEW], item))
+            self.shell.attempt(lambda: edits.add_guard(self.shell, self.rule_sets[RULES_VIEW], item))

@@ -6,8 +6,8 @@ from typing import Any
 import polars as pl
 from textual.content import Content
 
-from workbench.analysis.rules.book import RuleBook
 from workbench.analysis.rules.effects import Effect, RuleStatus, worst_first
+from workbench.analysis.rules.rule_set import RuleSet
 from workbench.analysis.rules.suggest import FailureGroup, Suggestion
 from workbench.base.errors import reportable
 from workbench.base.words import count, one_line, some
@@ -82,16 +82,16 @@ def rule_row(effect: Effect, marked: bool, settled: bool) -> Row:
     ]
 
 
-def _cases(book: RuleBook, verb: str, rows: pl.Series, tone: Tone) -> list[Content]:
+def _cases(rule_set: RuleSet, verb: str, rows: pl.Series, tone: Tone) -> list[Content]:
     if not len(rows):
         return []
-    text = book.run.plan.cases.inputs[rows[0]] or ""
-    ids = some(book.ids(rows.head(3)), 3, len(rows))
+    text = rule_set.run.plan.cases.inputs[rows[0]] or ""
+    ids = some(rule_set.ids(rows.head(3)), 3, len(rows))
     return [toned(f"{verb} ", tone) + toned(one_line(ids)) + toned(f" · {one_line(text, 300)}", "muted")]
 
 
-def _about_rule(book: RuleBook, effect: Effect) -> list[Content]:
-    lines = _cases(book, "✗ hurts", effect.hurts, "bad") + _cases(book, "✓ helps", effect.helps, "good")
+def _about_rule(rule_set: RuleSet, effect: Effect) -> list[Content]:
+    lines = _cases(rule_set, "✗ hurts", effect.hurts, "bad") + _cases(rule_set, "✓ helps", effect.helps, "good")
     if effect.takes_from:
         labels = [f"{label} ({cases:,})" for label, cases in effect.takes_from]
         lines.append(toned(f"It takes cases from {one_line(some(labels))}."))
@@ -135,14 +135,14 @@ def next_row(item: Next) -> Row:
     return [*start, _number(item.fixes, "good"), _number(item.breaks, "bad"), where]
 
 
-def _about_next(book: RuleBook, item: Next) -> list[Content]:
+def _about_next(rule_set: RuleSet, item: Next) -> list[Content]:
     if isinstance(item, FailureGroup):
         advice = f"No rule that gives {one_line(item.label)} was found, so write this one by hand."
         if not item.phrase:
             advice = "No one phrase was found that fixes these. Enter shows why each fails."
-        return [*_cases(book, "✗ failing", item.cases, "bad"), toned(advice)]
+        return [*_cases(rule_set, "✗ failing", item.cases, "bad"), toned(advice)]
     how = toned("a", "accent") + toned(f" writes it after {rule_words(item.beside)}.")
-    return [*_cases(book, "✓ fixes", item.fixes, "good"), *_cases(book, "✗ breaks", item.breaks, "bad"), how]
+    return [*_cases(rule_set, "✓ fixes", item.fixes, "good"), *_cases(rule_set, "✗ breaks", item.breaks, "bad"), how]
 
 
 def item_title(item: Effect | Next) -> Content:
@@ -152,8 +152,8 @@ def item_title(item: Effect | Next) -> Content:
     return toned(f"{in_quotes(group.phrase) if group.phrase else 'other failures'} → {one_line(group.label)}")
 
 
-def about(book: RuleBook, item: Effect | Next, width: int) -> list[Content]:
-    lines = _about_rule(book, item) if isinstance(item, Effect) else _about_next(book, item)
+def about(rule_set: RuleSet, item: Effect | Next, width: int) -> list[Content]:
+    lines = _about_rule(rule_set, item) if isinstance(item, Effect) else _about_next(rule_set, item)
     return [line.truncate(width, ellipsis=True) for line in lines]
 
 

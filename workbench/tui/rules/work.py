@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 from weakref import WeakKeyDictionary
 
-from workbench.analysis.rules.book import RuleBook
+from workbench.analysis.rules.rule_set import RuleSet
 from workbench.analysis.rules.trials import Trials
 from workbench.analysis.variants import Variants
 from workbench.systems.source import Job
@@ -12,7 +12,7 @@ from workbench.tui.shell import Shell
 
 T = TypeVar("T")
 
-_books: WeakKeyDictionary[Shell, RuleBook] = WeakKeyDictionary()
+_rule_sets: WeakKeyDictionary[Shell, RuleSet] = WeakKeyDictionary()
 
 
 def with_trials(shell: Shell, work: Callable[[Trials], T]) -> Callable[[Job], T]:
@@ -23,13 +23,13 @@ def with_trials(shell: Shell, work: Callable[[Trials], T]) -> Callable[[Job], T]
 
     def job_of(job: Job) -> T:
         with Variants(run, forks) as variants:
-            book = _books.get(shell)
-            if book is None or book.run is not run:
-                book = _books[shell] = RuleBook(run, variants.files)
-            return work(Trials(book, variants, job))
+            rule_set = _rule_sets.get(shell)
+            if rule_set is None or rule_set.run is not run:
+                rule_set = _rule_sets[shell] = RuleSet(run, variants.files)
+            return work(Trials(rule_set, variants, job))
 
     return job_of
 
 
-def is_current(shell: Shell, book: RuleBook) -> bool:
-    return book.run is shell.snapshot.run and not shell.snapshot.stale
+def is_current(shell: Shell, rule_set: RuleSet) -> bool:
+    return rule_set.run is shell.snapshot.run and not shell.snapshot.stale

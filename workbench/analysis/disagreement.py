@@ -10,7 +10,7 @@ from workbench.run.try_inputs import try_inputs
 MOST_WORDS = 200
 
 
-def parting_words(pipeline: Pipeline, case: CaseView) -> list[str]:
+def disagreement_words(pipeline: Pipeline, case: CaseView) -> list[str]:
     """The words without which the two systems would agree on a readable case."""
     if case.veiled:
         raise InputError("This case is veiled.")

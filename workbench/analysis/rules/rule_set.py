@@ -19,8 +19,6 @@ from workbench.base.errors import InputError
 from workbench.base.words import column_key
 from workbench.cases.kinds import Kind
 from workbench.grading import columns
-from workbench.result.redact import HoldoutTexts
-from workbench.result.veil import holdout_texts
 from workbench.run.pipeline import Pipeline
 from workbench.run.plan import plan_trial
 from workbench.run.steps import Run
@@ -63,7 +61,7 @@ def _shares(field: AnswerField, answers: pl.Series) -> dict[str, float]:
     return {label: cases / len(answers) for label, cases in counts.iter_rows()}
 
 
-class RuleBook:
+class RuleSet:
     """It runs nothing, so several threads may share it."""
 
     def __init__(self, run: Run, files: Mapping[str, bytes]) -> None:
@@ -101,10 +99,6 @@ class RuleBook:
                 found = dict.fromkeys(field.kind.labels(values).head(_MOST_LABELS), field) | found
         return found
 
-    @cached_property
-    def holdout(self) -> HoldoutTexts:
-        return holdout_texts(self.suite, self.run.plan.cases, self.run.request.veiled)
-
     def rules_in(self, sources: Mapping[str, str]) -> list[Rule]:
         return [rule for name, text in sources.items() for rule in _found(name, text, tuple(sorted(self.field_of)))]
 
@@ -112,7 +106,7 @@ class RuleBook:
     def rules(self) -> list[Rule]:
         """A rule's text is veiled if it quotes a holdout case, as a row in a table of examples may."""
         found = self.rules_in(self.sources)
-        shown = self.holdout.redacted(pl.Series([rule.text for rule in found], dtype=pl.String))
+        shown = self.run.holdout.redacted(pl.Series([rule.text for rule in found], dtype=pl.String))
         return [
             rule if text == rule.text else replace(rule, text=text, slot=None)
             for rule, text in zip(found, shown, strict=True)

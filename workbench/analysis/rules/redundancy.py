@@ -12,35 +12,35 @@ from workbench.analysis.rules.edit import without
 from workbench.analysis.rules.model import Rule, Series
 from workbench.analysis.rules.trials import Trials
 
-CoverKind = Literal["rule", "other label", "default", "several rules", "same outcome"]
+RedundancyKind = Literal["rule", "other label", "default", "several rules", "same outcome"]
 
 
-class Cover(Struct, frozen=True):
-    kind: CoverKind
+class Redundancy(Struct, frozen=True):
+    kind: RedundancyKind
     rule: Rule | None = None
 
 
-def covers(trials: Trials, redundant: list[Rule], decides: Mapping[Rule, pl.Series]) -> dict[Rule, Cover]:
+def covers(trials: Trials, redundant: list[Rule], decides: Mapping[Rule, pl.Series]) -> dict[Rule, Redundancy]:
     """`decides` has every rule, with the cases whose answer changes without it."""
     if not redundant:
         return {}
-    found = {rule: Cover("same outcome") for rule in redundant if len(decides[rule])}
+    found = {rule: Redundancy("same outcome") for rule in redundant if len(decides[rule])}
     found = _by_rules(trials, redundant, decides) | found
     return found | _by_default(trials, [rule for rule in redundant if rule not in found])
 
 
-def _by_rules(trials: Trials, redundant: list[Rule], decides: Mapping[Rule, pl.Series]) -> dict[Rule, Cover]:
+def _by_rules(trials: Trials, redundant: list[Rule], decides: Mapping[Rule, pl.Series]) -> dict[Rule, Redundancy]:
     """For each rule, the other rule that answers most of its cases, unless more of them have no such rule.
 
     A rule answers the cases that it decides, and those that hold its text and get its label. Where its label is
     unknown, it answers the cases that it shares with a rule of its own list.
     """
-    book, rules = trials.book, list(decides)
-    labels = [book.label_of(rule) for rule in rules]
+    rule_set, rules = trials.rule_set, list(decides)
+    labels = [rule_set.label_of(rule) for rule in rules]
     lists = {series: number for number, series in enumerate({rule.series for rule in rules})}
     about = pl.DataFrame(
         [
-            (label, book.field_of[label].given if label else None, None if label else lists[rule.series])
+            (label, rule_set.field_of[label].given if label else None, None if label else lists[rule.series])
             for rule, label in zip(rules, labels, strict=True)
         ],
         schema={"label": pl.String, "field": pl.String, "list": pl.UInt32},
@@ -48,10 +48,10 @@ def _by_rules(trials: Trials, redundant: list[Rule], decides: Mapping[Rule, pl.S
     ).with_row_index("rule")
 
     def table(cases: Mapping[Rule, pl.Series]) -> pl.DataFrame:
-        rows = pl.Series([cases.get(rule, book.cases["case"].clear()) for rule in rules])
+        rows = pl.Series([cases.get(rule, rule_set.cases["case"].clear()) for rule in rules])
         return about.with_columns(case=rows).explode("case").drop_nulls("case")
 
-    own, holding = table({rule: book.occurs[rule] for rule in redundant}), table(book.occurs)
+    own, holding = table({rule: rule_set.occurs[rule] for rule in redundant}), table(rule_set.occurs)
     giving = holding.join(trials.labels_given(own["case"].unique()), on=["case", "label"], how="semi")
     same_field = (col("field") == col("field_right")).fill_null(True)
     joins = [
@@ -63,27 +63,27 @@ def _by_rules(trials: Trials, redundant: list[Rule], decides: Mapping[Rule, pl.S
     counted = own.join(pairs, on=["rule", "case"], how="left").group_by("rule", "other").len()
     best = counted.sort("len", "other", descending=[True, False], nulls_last=True).unique("rule", keep="first")
     return {
-        rules[at]: Cover("rule" if len({labels[at], labels[other]} - {None}) < 2 else "other label", rules[other])
+        rules[at]: Redundancy("rule" if len({labels[at], labels[other]} - {None}) < 2 else "other label", rules[other])
         for at, other in best.drop_nulls("other").select("rule", "other").iter_rows()
     }
 
 
-def _by_default(trials: Trials, rules: list[Rule]) -> dict[Rule, Cover]:
+def _by_default(trials: Trials, rules: list[Rule]) -> dict[Rule, Redundancy]:
     """An answer is the default if it stays when all the rules that could give it are gone, which a run shows."""
-    book = trials.book
+    rule_set = trials.rule_set
     groups: dict[str | Series, list[Rule]] = defaultdict(list)
     for rule in rules:
-        groups[book.label_of(rule) or rule.series].append(rule)
-    found: dict[Rule, Cover] = {}
+        groups[rule_set.label_of(rule) or rule.series].append(rule)
+    found: dict[Rule, Redundancy] = {}
     removals, members = [], list(groups.values())
     for group in members:
-        rows = pl.concat(book.occurs[rule] for rule in group).unique().sort()
+        rows = pl.concat(rule_set.occurs[rule] for rule in group).unique().sort()
         given = set(trials.labels_given(rows)["label"])
-        gone = [rule for rule in book.rules if rule in group or book.label_of(rule) in given]
-        removals.append((without(book.sources, gone), rows))
+        gone = [rule for rule in rule_set.rules if rule in group or rule_set.label_of(rule) in given]
+        removals.append((without(rule_set.sources, gone), rows))
     for index, changes in trials.changes(removals):
         if changes is not None and not changes["unrun"].any():
             for rule in members[index]:
-                changed = book.occurs[rule].is_in(changes["case"].implode()).sum()
-                found[rule] = Cover("several rules" if 2 * changed > len(book.occurs[rule]) else "default")
+                changed = rule_set.occurs[rule].is_in(changes["case"].implode()).sum()
+                found[rule] = Redundancy("several rules" if 2 * changed > len(rule_set.occurs[rule]) else "default")
     return found
