@@ -4,9 +4,7 @@ from email.utils import formatdate
 
 import pytest
 
-from workbench.grading.remote import remote_parts
 from workbench.run.pipeline import Pipeline
-from workbench.suite.load import load_suite
 from workbench.systems import endpoint
 from workbench.systems.refusals import retry_after
 from workbench.systems.source import Cancelled, Job, NeedsApproval
@@ -200,13 +198,18 @@ def test_an_alias_is_warned_of(bot, server):
 
 
 def test_what_is_remote_is_known_without_asking(bot, project, server):
+    def remote():
+        with Pipeline(bot.path) as pipeline:
+            return pipeline.remote_systems(pipeline.read_suite())
+
     bot.suite(server.table())
-    assert remote_parts(load_suite(bot.path)) == []
+    assert remote() == []
     bot.suite(server.table() + "\npaid = true")
+    project.write("r", "A polite answer passes.")
     project.commit()
     judge = json.dumps("j.py:f")
     bot.suite(
         server.table(), f'judge = {{python = {judge}, rubric = "r", paid = true}}', rest='[baseline]\ngit = "HEAD"'
     )
-    assert remote_parts(load_suite(bot.path)) == ["the baseline", "the judge of 'c'"]
+    assert remote() == ["the baseline", "the judge of 'c'"]
     assert server.requests == []

@@ -6,7 +6,7 @@ import pytest
 from workbench.base.json_text import json_text
 from workbench.cases.cells import number
 from workbench.cases.read import read_table
-from workbench.systems.worker.shape import _text
+from workbench.systems.worker.answer_rows import _text
 
 VALUES = [1.0, -2.5e-9, True, ["a", "é"], {"a": [1.0, None], "b": 'NaN "1e-07"'}, [float("nan"), -float("inf")]]
 VALUES += [[sign * 1.5 * 10.0**power for power in range(-12, 24) for sign in (1, -1)]]

@@ -23,9 +23,8 @@ from workbench.base.words import one_line
 from workbench.gate.verdict import Gate
 from workbench.result.change import ChangeSummary
 from workbench.result.result import Result
-from workbench.run.current import CurrentRun
 from workbench.run.pipeline import Pipeline
-from workbench.run.steps import Run
+from workbench.run.steps import CurrentRun, Run
 from workbench.systems.source import Cancelled, Job, NeedsApproval
 
 MOST_DIFF_LINES, MOST_DIFF_BYTES, LONGEST_LINE = 2000, 500_000, 1000

@@ -18,7 +18,7 @@ from workbench.run.traffic import input_roots
 from workbench.suite.model import Spec
 from workbench.suite.system import Chat, System
 from workbench.systems.source import Job, NeedsApproval, Request, Setup
-from workbench.systems.worker.shape import ERROR
+from workbench.systems.worker.answer_rows import ERROR
 
 _EXAMPLES, _LONGEST = 3, 2000
 _ROLE = "drafting model"

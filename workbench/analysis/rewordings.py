@@ -5,9 +5,9 @@ from msgspec import Struct
 
 from workbench.cases.kinds import NONE
 from workbench.cases.rewordings import REWORDINGS
-from workbench.result.veil import holdout_texts, veiled_cases
 from workbench.run.pipeline import Pipeline
 from workbench.run.plan import Plan
+from workbench.run.publish import Veil
 from workbench.run.rewordings import RewordingRun, run_rewordings
 from workbench.run.traffic import input_texts
 from workbench.run.try_inputs import askable
@@ -67,7 +67,7 @@ def summarise_rewordings(own: Plan, run: RewordingRun, examples: int = 3) -> Rew
         "old": pl.Series([old for old, _ in changes], dtype=pl.String),
         "new": pl.Series([new for _, new in changes], dtype=pl.String),
     }
-    holdout = holdout_texts(own.suite, own.cases, veiled_cases(own.cases))
+    holdout = Veil(own).holdout
     shown = shown.with_columns(
         case=own.cases.ids[shown["case"]], **{name: holdout.redacted(it) for name, it in texts.items()}
     )

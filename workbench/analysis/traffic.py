@@ -13,12 +13,12 @@ from workbench.cases.kinds import NONE
 from workbench.cases.load import as_cases
 from workbench.result.redact import QUOTATION
 from workbench.result.traffic import Flow, Share, TrafficSummary
-from workbench.result.veil import holdout_texts, veiled_cases
 from workbench.run.pipeline import Pipeline
 from workbench.run.plan import Plan
+from workbench.run.publish import Veil
 from workbench.run.traffic import input_roots, input_texts, run_traffic
 from workbench.run.try_inputs import askable
-from workbench.run.unlabelled import NO_ANSWER, Said, ask_unlabelled, said_by
+from workbench.run.unlabelled import NO_ANSWER, ComparableAnswers, ask_unlabelled, comparable_answers
 from workbench.systems.source import Job, NeedsApproval, Source
 
 _MOST_FLOWS = 200
@@ -36,7 +36,7 @@ class TrafficStudy:
         sources = pipeline.systems.start(askable(own.suite))
         self.run = run_traffic(own, pipeline.files.traffic(own, file, most), sources, job)
         self._fallback = _fallback_of(own, sources["candidate"], job)
-        self._holdout = holdout_texts(own.suite, own.cases, veiled_cases(own.cases))
+        self._holdout = Veil(own).holdout
 
     @cached_property
     def flows(self) -> pl.DataFrame:
@@ -145,7 +145,7 @@ class TrafficStudy:
     def _fallback_share(self) -> Share | None:
         """Of sets, it counts the answers that are the fallback alone."""
 
-        def share(said: Said) -> float:
+        def share(said: ComparableAnswers) -> float:
             return int(said.fields.to_series().eq_missing(self._fallback).sum()) / said.fields.height
 
         if (name := self.own.cases.kind().shown(self._fallback)) is None:
@@ -175,6 +175,6 @@ def _fallback_of(own: Plan, candidate: Source, job: Job) -> str | None:
         return answer
     values = pl.DataFrame(dict.fromkeys(input_roots(own.suite, own.cases.values), _NONSENSE))
     cases, veiled = as_cases(own.suite, own.cases, values), pl.repeat(False, len(_NONSENSE), eager=True)
-    said = said_by(ask_unlabelled(own, cases, veiled, {"candidate": candidate}, job), "candidate")
+    said = comparable_answers(ask_unlabelled(own, cases, veiled, {"candidate": candidate}, job), "candidate")
     given: list[str | None] = said.fields.to_series().unique().to_list()
     return given[0] if len(given) == 1 and not said.facts["unrun"].any() else None

@@ -13,7 +13,7 @@ from msgspec import structs
 
 from workbench.base.errors import InputError
 from workbench.gate.churn import Churn
-from workbench.grading.outcomes import spread
+from workbench.grading.outcomes import per_attempt
 from workbench.run.rewordings import run_rewordings
 from workbench.run.steps import Run
 from workbench.run.traffic import run_traffic
@@ -108,7 +108,7 @@ class Runner:
             return source.answers(Request(cases.at(rows), everything, everything, attempts), job)
         # A variant is asked only once, and keeping its answers for a next time would cost more than getting them.
         arrived: dict[int, pl.DataFrame] = {}
-        source.call(spread(cases.inputs[rows], attempts), cases.structured, True, arrived.__setitem__, job)
+        source.call(per_attempt(cases.inputs[rows], attempts), cases.structured, True, arrived.__setitem__, job)
         frame = pl.concat([arrived[first] for first in sorted(arrived)], how="diagonal")
         return frame.hstack([pl.Series(PRESENT, [True]).new_from_index(0, frame.height)])
 

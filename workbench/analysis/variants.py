@@ -31,10 +31,10 @@ from workbench.grading.checks import Checker
 from workbench.run.grade import grade
 from workbench.run.steps import Run
 from workbench.systems.forks import ForkPool
+from workbench.systems.holdout_copies import without_holdout
 from workbench.systems.live import SLOW_SECONDS
 from workbench.systems.process import WorkerPool
 from workbench.systems.source import Job, NeedsApproval, Request
-from workbench.systems.without_holdout import without_holdout
 
 CORES = min(os.cpu_count() or 1, 16)
 BATCH_SECONDS, BATCH_ROWS = 1.0, 10_000

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import cached_property
+from random import Random
 
 import polars as pl
 from msgspec import Struct, structs
@@ -131,3 +132,10 @@ def column_of(frame: pl.DataFrame, name: str) -> pl.Series:
         if found.null_count() < len(found):
             return found.alias(key)
     raise InputError(f"There is no column {name!r}.{suggest(name, frame.columns)}")
+
+
+def sample_rows(total: int, most: int) -> pl.Series:
+    """Every row, or a random sample of them that is the same on every run."""
+    if total <= most:
+        return pl.int_range(total, dtype=pl.UInt32, eager=True)
+    return pl.Series(Random(0).sample(range(total), most), dtype=pl.UInt32).sort()

@@ -12,8 +12,8 @@ from workbench.cli.output import say, say_json
 from workbench.cli.running import running
 from workbench.reports.commits import commit_rows, commits_data, commits_text
 from workbench.result.result import Result
-from workbench.result.veil import holdout_texts, veiled_cases
 from workbench.run.pipeline import Pipeline
+from workbench.run.publish import Veil
 from workbench.suite.overrides import Overrides
 from workbench.systems.source import Job
 
@@ -34,8 +34,7 @@ def compare_commits(path: Path, targets: list[str], overrides: Overrides, as_jso
             raise InputError(f"{start}..{end} has {number:,} commits, and the limit is {_MOST_COMMITS}.")
         commits = last_commits(suite.root, end, number + 1)
         # A fault in the cases is no commit's fault.
-        cases = pipeline.files.plan(suite).cases
-        holdout = holdout_texts(suite, cases, veiled_cases(cases))
+        holdout = Veil(pipeline.files.plan(suite)).holdout
         subjects = holdout.redacted(pl.Series([commit.subject for commit in commits]))
         commits = [structs.replace(commit, subject=shown) for commit, shown in zip(commits, subjects, strict=True)]
         # The commit before the range runs too, for the first one's flips.

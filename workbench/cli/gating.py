@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from workbench.release.against import Against
     from workbench.reports.report import Report
     from workbench.result.result import Result
-    from workbench.run.current import CurrentRun
+    from workbench.run.steps import CurrentRun
 
 _OF_A_PROJECT = (".toml", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx", ".parquet", ".py")
 _WRITERS = {

@@ -144,7 +144,7 @@ def _fresh_cases(cases: Cases, changes: list[CaseChange]) -> Iterator[Finding]:
 def _from_run(cases: Cases, result: Result) -> Iterator[Finding]:
     gate, holdout = result.gate, cases.meta["holdout"]
     new = gate.cases
-    if result.provenance.candidate.kind != "answers":
+    if not result.provenance.candidate.traits.recorded:
         own = {cases.tables[at].name for at in cases.meta["file"].filter(holdout).unique()}
         # A candidate may learn from dev's file, and what that shares with the holdout is reported as a leak.
         files, listed = result.provenance.candidate.files, {table.name for table in cases.tables}

@@ -12,7 +12,7 @@ from workbench.base.tracked_files import TrackedFiles
 from workbench.base.words import column_key, count, some
 from workbench.cases.cells import flags
 from workbench.cases.ids import digests
-from workbench.cases.model import column_of
+from workbench.cases.model import column_of, sample_rows
 from workbench.cases.read import read_path
 from workbench.cases.spelling import trimmed
 from workbench.cases.table import Table
@@ -29,7 +29,6 @@ from workbench.hygiene.labels import resembled
 from workbench.hygiene.repeats import CONFLICTING
 from workbench.hygiene.splitting import to_holdout
 from workbench.hygiene.texts import groups_of
-from workbench.run.unlabelled import sample_rows
 from workbench.suite.reading import PLAIN, ReadOptions
 from workbench.suite.template import input_columns
 

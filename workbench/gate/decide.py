@@ -5,7 +5,7 @@ from polars import col
 
 from workbench.gate.evidence import Evidence, Side
 from workbench.grading import columns
-from workbench.grading.outcomes import spread
+from workbench.grading.outcomes import per_attempt
 
 UNCHOSEN_THRESHOLD = 0.5
 """Cases are shown at this while nobody has chosen one. No line is judged at it."""
@@ -17,7 +17,7 @@ def threshold_of(side: Side) -> float:
 
 def attempt_rows(evidence: Evidence, side: Side) -> pl.DataFrame:
     """Outcomes beside their cases' facts."""
-    facts = spread(evidence.cases.select("label", "must_pass", "leaked"), evidence.attempts)
+    facts = per_attempt(evidence.cases.select("label", "must_pass", "leaked"), evidence.attempts)
     return side.outcomes.hstack(facts).with_columns(w=pl.lit(1, pl.Int32))
 
 

@@ -14,7 +14,7 @@ from workbench.cases.where import matching
 from workbench.grading import calls, coded, columns, text
 from workbench.grading.judges import Calibrator, Judge
 from workbench.grading.marking import Batch, Marker, SuiteCheck
-from workbench.grading.outcomes import spread, with_fault
+from workbench.grading.outcomes import per_attempt, with_fault
 from workbench.suite.check import CHECK_KINDS, Check
 from workbench.suite.model import Suite
 from workbench.suite.system import System
@@ -131,7 +131,7 @@ class Checker:
     def apply(self, outcomes: pl.DataFrame, masks: dict[str, pl.Series], request: Request, job: Job) -> pl.DataFrame:
         """Adds `check:C` and `why:C` for each check that was prepared. `masks` are from `applying`."""
         checks = self._checks
-        applies = {name: spread(mask, request.attempts) for name, mask in masks.items()}
+        applies = {name: per_attempt(mask, request.attempts) for name, mask in masks.items()}
         for name, check in checks.items():
             words = "gave no output" if check.calls is None else "gave no trace"
             outcomes = with_fault(outcomes, _silent(check, outcomes) & applies[name], words)
@@ -145,7 +145,7 @@ class Checker:
                 ]
                 if cheaper and name not in self._named:
                     skipped = due & ~outcomes.select(pl.all_horizontal(cheaper)).to_series()
-                due &= spread(request.wanted, request.attempts) & ~skipped
+                due &= per_attempt(request.wanted, request.attempts) & ~skipped
             outcomes = _marked(outcomes, checks[name], marker, due, applies[name], request, job)
             if isinstance(marker, Judge):
                 outcomes = self._note_judge(marker, outcomes, skipped, due.any())
@@ -226,7 +226,7 @@ def _marked(
     blank = pl.repeat(None, len(due), dtype=pl.String, eager=True)
     marks = pl.DataFrame({"holds": blank.cast(pl.Boolean), "why": blank, "error": blank, "detail": blank})
     if due.any():
-        veiled = spread(request.veiled, request.attempts)
+        veiled = per_attempt(request.veiled, request.attempts)
         rows = outcomes.select("case", col("output").fill_null(""), "trace", veiled=veiled).filter(due)
         marks = marker(Batch(rows, request.cases, job))
         if not due.all():

@@ -15,7 +15,7 @@ from workbench.suite.check import Check
 from workbench.suite.model import Suite
 from workbench.suite.system import System
 from workbench.systems.source import Job, Request, Source
-from workbench.systems.worker.shape import DETAIL, ERROR, OUTAGE
+from workbench.systems.worker.answer_rows import DETAIL, ERROR, OUTAGE
 
 NOTHING = pl.lit(None, pl.String)
 

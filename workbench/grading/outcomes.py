@@ -29,12 +29,12 @@ from workbench.grading.usage import usage_of
 from workbench.suite.model import Suite
 from workbench.systems.answers import Answers
 from workbench.systems.source import PRESENT, ShippedScoring
-from workbench.systems.worker.shape import BARE, DETAIL, ERROR, EXTRA
+from workbench.systems.worker.answer_rows import BARE, DETAIL, ERROR, EXTRA
 
 _Rows = TypeVar("_Rows", pl.Series, pl.DataFrame)
 
 
-def spread(per_case: _Rows, attempts: int) -> _Rows:
+def per_attempt(per_case: _Rows, attempts: int) -> _Rows:
     """A value for each case, repeated for each of its attempts."""
     if attempts == 1:
         return per_case
@@ -115,14 +115,14 @@ def read_answers(source: Answers, suite: Suite, cases: Cases, classes: Classes, 
         truth, kind, cells = cases.truth(name), classes.kind(name), current(fields.get(name), name)
         given = kind.usable(cases.spelled(cells, name, truth.unique()))
         faults |= _unreadable(name, kind, cells, given)
-        truth = spread(truth, attempts)
+        truth = per_attempt(truth, attempts)
         # Were a field that was never recorded to count as wrong, no case could regress.
         unrecorded = source.role == "baseline" and not source.live and not given.count()
         right = pl.when(truth.is_not_null() & (not unrecorded)).then(kind.right(truth, given))
         frame = frame.with_columns(
             truth.alias(columns.expected(name)), given.alias(columns.given(name)), right.alias(columns.right(name))
         )
-    needs_label = spread(cases.meta["label"], attempts).is_not_null() & (not (scored and classes.positive))
+    needs_label = per_attempt(cases.meta["label"], attempts).is_not_null() & (not (scored and classes.positive))
     faults |= {
         "gave no score that is a finite number": pl.col("score").is_null() & scored,
         "gave no label": pl.col("answer").is_null() & needs_label,

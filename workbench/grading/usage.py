@@ -8,7 +8,7 @@ from workbench.cases.cells import numbers
 from workbench.suite.model import Spec
 from workbench.systems.answers import Answers
 from workbench.systems.completion import REQUESTED
-from workbench.systems.worker.shape import LATENCY
+from workbench.systems.worker.answer_rows import LATENCY
 
 
 def usage_of(answers: Answers, field: Callable[[str], pl.Series], spec: Spec) -> dict[str, pl.Series]:

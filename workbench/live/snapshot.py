@@ -11,7 +11,7 @@ from workbench.systems.source import NeedsApproval
 
 if TYPE_CHECKING:
     from workbench.result.result import Result
-    from workbench.run.current import CurrentRun
+    from workbench.run.steps import CurrentRun
 
 
 class Snapshot(Struct, frozen=True):

@@ -7,7 +7,7 @@ from workbench.base.words import one_line
 from workbench.onboarding.schema import SCHEMA_FILE as SCHEMA
 from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.reading import PLAIN, ReadOptions
-from workbench.suite.system import ASKED
+from workbench.suite.system import SOURCES
 
 Keys = dict[str, object]
 
@@ -63,7 +63,7 @@ class SuiteDraft(Struct):
     @property
     def is_asked(self) -> bool:
         """The candidate is given inputs, and its answers are not read from a file."""
-        return any(kind in self.candidate for kind in ASKED)
+        return any(key in self.candidate for key, kind in SOURCES.items() if kind.asked)
 
     def text(self) -> str:
         reading = {key: value for key in ("encoding", "sheet", "columns") if (value := getattr(self.reading, key))}

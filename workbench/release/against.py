@@ -20,15 +20,15 @@ from workbench.release.old_gate import OldGate
 from workbench.release.shared_setup import shared
 from workbench.result.result import Result
 from workbench.result.review import Difference, Explanation, MovedLine, Review
-from workbench.run.current import CurrentRun
 from workbench.run.pipeline import Pipeline
-from workbench.run.publish import sameness
-from workbench.run.system_pool import setups_of
+from workbench.run.publish import same_system_warnings
+from workbench.run.steps import CurrentRun
 from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.load import NO_OVERRIDES
 from workbench.suite.model import Spec
 from workbench.suite.overrides import Overrides
 from workbench.systems.source import Job
+from workbench.systems.system_pool import setups_of
 
 _MOST_OLD_PROBLEMS, MOST_MOVED = 20, 50
 
@@ -146,7 +146,7 @@ def _moved_lines(old: Result | None, new: Result) -> tuple[MovedLine, ...]:
 def _old_warnings(old: Result | None, new: Result, merge_base: str) -> tuple[str, ...]:
     made, known = new.provenance, list(old.gate_warnings if old else ())
     if made.baseline and made.baseline.commit == merge_base:
-        known += sameness(made.candidate, made.baseline)
+        known += same_system_warnings(made.candidate, made.baseline)
     return tuple(warning for warning in new.warnings if warning in known)
 
 

@@ -12,7 +12,7 @@ from workbench.ledger.case_history import not_undone
 from workbench.ledger.file import Entry, of_kind
 from workbench.ledger.gate_entries import Edit
 from workbench.result.review import Explanation
-from workbench.run.current import CurrentRun
+from workbench.run.steps import CurrentRun
 
 
 def case_reasons(

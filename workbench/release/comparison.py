@@ -13,8 +13,8 @@ from workbench.release.setting_edits import CANDIDATE_SETTING, THRESHOLD_SETTING
 from workbench.release.write_ledger import not_passing
 from workbench.result.result import Result
 from workbench.result.review import Explanation
-from workbench.run.current import CurrentRun
 from workbench.run.pipeline import Pipeline
+from workbench.run.steps import CurrentRun
 from workbench.suite.base import listed
 from workbench.suite.model import Spec
 from workbench.suite.system import System

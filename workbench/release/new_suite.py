@@ -12,10 +12,10 @@ from workbench.ledger.scored import failed_versions
 from workbench.release.setting_edits import setting_edits
 from workbench.release.write_ledger import not_passing
 from workbench.result.review import Difference, Explanation
-from workbench.run.current import CurrentRun
 from workbench.run.facts import Facts
 from workbench.run.pipeline import Pipeline
 from workbench.run.plan import plan_gate
+from workbench.run.steps import CurrentRun
 from workbench.suite.line import Line
 from workbench.suite.load import parse_suite
 from workbench.suite.model import Suite

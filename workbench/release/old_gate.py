@@ -23,10 +23,10 @@ from workbench.release.explanations import Explanations, explanations_of
 from workbench.release.merge_base import MergeBase
 from workbench.release.shared_setup import shared
 from workbench.result.result import Result
-from workbench.run.current import CurrentRun
 from workbench.run.facts import Facts
 from workbench.run.pipeline import Pipeline
 from workbench.run.plan import plan_gate
+from workbench.run.steps import CurrentRun
 from workbench.suite.find import suite_files
 from workbench.suite.load import NO_OVERRIDES, parse_suite
 from workbench.suite.model import Spec, Suite

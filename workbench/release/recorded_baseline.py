@@ -6,16 +6,16 @@ from workbench.base.errors import InputError
 from workbench.base.secrets import secrets
 from workbench.base.words import some
 from workbench.cases.ids import digests
-from workbench.grading.outcomes import Fields, spread
+from workbench.grading.outcomes import Fields, per_attempt
 from workbench.release.setting_edits import setting_edits
 from workbench.release.write_ledger import record_edits
 from workbench.result.result import Result
-from workbench.run.current import CurrentRun
+from workbench.run.steps import CurrentRun
 from workbench.suite.edit import Key, edited, save_suite
 from workbench.suite.load import parse_suite
 from workbench.systems.recorded import ANSWERS_FORMAT, OWN_COLUMNS, also_column
 from workbench.systems.source import PRESENT
-from workbench.systems.worker.shape import EXTRA
+from workbench.systems.worker.answer_rows import EXTRA
 
 
 def recorded_answers(run: CurrentRun) -> bytes:
@@ -28,9 +28,9 @@ def recorded_answers(run: CurrentRun) -> bytes:
         )
     fields = Fields(raw, answers.columns)
     columns = {
-        "id": spread(cases.ids, spec.attempts),
+        "id": per_attempt(cases.ids, spec.attempts),
         "attempt": pl.int_range(raw.height, eager=True) % spec.attempts + 1 if spec.attempts > 1 else None,
-        "input_hash": None if cases.inputs.has_nulls() else spread(digests(cases.inputs), spec.attempts),
+        "input_hash": None if cases.inputs.has_nulls() else per_attempt(digests(cases.inputs), spec.attempts),
         "label": pl.select(pl.when(outcomes["answer"].is_not_null()).then(fields.label(result.suite))).to_series(),
         **{also_column(name): fields.get(name) for name in spec.also or ()},
         "output": fields.get("output", bare=spec.label is None or bool(spec.check)),

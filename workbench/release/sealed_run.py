@@ -16,7 +16,6 @@ from workbench.cases.load import build_cases
 from workbench.cases.model import Cases
 from workbench.cases.read import read_table
 from workbench.gate.metrics import metric_named
-from workbench.grading.remote import remote_parts
 from workbench.hygiene.texts import Texts
 from workbench.ledger.file import append, of_kind, read_ledger
 from workbench.ledger.gate_entries import Exposure, Seal, SealedRun
@@ -103,7 +102,7 @@ def run_sealed(pipeline: Pipeline, job: Job, allow_remote: bool) -> Totals:
     # Answers that the repository holds are for other cases.
     on_file = old is not None and bool(old.answers or old.summary) and pipeline.overrides.baseline is None
     run = _on_sealed(suite, keep_baseline=not on_file)
-    if (remote := remote_parts(run)) and not allow_remote:
+    if (remote := pipeline.remote_systems(run)) and not allow_remote:
         raise InputError(
             f"The sealed set would leave this machine for {' and '.join(remote)}, so nothing was run. "
             f"If {pin.custodian} consents, add --allow-remote."

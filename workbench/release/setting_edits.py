@@ -10,7 +10,7 @@ from workbench.ledger.gate_entries import FORMER_NAME, Edit, former_name_edits
 from workbench.suite.base import NEEDS_OWNER, SuiteTable
 from workbench.suite.line import BOUNDS, Line
 from workbench.suite.model import Spec
-from workbench.suite.system import System
+from workbench.suite.system import SOURCES, System
 
 CANDIDATE_SETTING, THRESHOLD_SETTING = "candidate", "candidate.threshold"
 
@@ -44,9 +44,8 @@ def source_of(system: System) -> str:
         return f"{system.chat.model} at {system.chat.url}"
     if system.command:
         return scrubbed(" ".join(system.command))
-    columns = [f"column {name}" for name in system.columns.values() if system.kind == "answers"]
-    named = {"git": "git {}", "answers": "answers in {}"}.get(system.kind, "{}")
-    return named.format(", ".join(filter(None, [getattr(system, system.kind), *columns])))
+    columns = [f"column {name}" for name in system.columns.values() if system.is_recorded]
+    return SOURCES[system.kind].wording.format(", ".join(filter(None, [getattr(system, system.kind), *columns])))
 
 
 def line_name(line: Line) -> str:

@@ -19,9 +19,9 @@ EVIDENCE = {
 
 
 def system_name(system: Identity) -> str:
-    name = system.name.rpartition("/")[2] if system.kind in ("python", "answers", "summary") else system.name
+    name = system.name.rpartition("/")[2] if system.traits.named_by_path else system.name
     name += f" ({system.model})" if system.model and system.model not in name else ""
-    name += " (recorded)" if system.kind == "answers" and ":" in name else ""
+    name += " (recorded)" if system.traits.recorded and ":" in name else ""
     return f"{name} @ {system.commit[:7]}" if system.commit else name
 
 

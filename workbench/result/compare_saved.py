@@ -8,7 +8,7 @@ from workbench.gate.cautions import candidate_cautions, gate_cautions
 from workbench.gate.evidence import Side
 from workbench.gate.verdict import Gate
 from workbench.grading import columns
-from workbench.grading.outcomes import spread
+from workbench.grading.outcomes import per_attempt
 from workbench.result.change import ChangeSummary
 from workbench.result.result import Result
 
@@ -53,7 +53,9 @@ def _aligned(old: Result, new: Result) -> pl.DataFrame:
     then = _cases(old).with_row_index("row").filter(old.gate.cases["present"])
     rows = cases.join(then, on=cases.columns, how="left", nulls_equal=True, maintain_order="left")["row"]
     attempt = pl.int_range(own.height, dtype=pl.UInt32, eager=True) % attempts
-    outcomes = old.gate.evidence.candidate.outcomes.select(pl.all().gather(spread(rows, attempts) * attempts + attempt))
+    outcomes = old.gate.evidence.candidate.outcomes.select(
+        pl.all().gather(per_attempt(rows, attempts) * attempts + attempt)
+    )
     return outcomes.with_columns(
         own["case"],
         *(own[columns.expected(field)] for field in new.suite.spec.also or ()),

@@ -9,7 +9,7 @@ from workbench.base.words import column_key
 from workbench.cases.model import RESERVED, Cases, truth_column
 from workbench.grading import columns
 from workbench.grading.classes import Classes
-from workbench.grading.outcomes import spread
+from workbench.grading.outcomes import per_attempt
 from workbench.result.redact import HoldoutTexts, without_secrets
 from workbench.result.veil_fields import veil_entities, veil_fields
 from workbench.suite import template
@@ -83,7 +83,7 @@ def veil_outcomes(
     sides: list[pl.DataFrame], suite: Suite, cases: Cases, classes: Classes, veiled: pl.Series, holdout: HoldoutTexts
 ) -> list[pl.DataFrame]:
     """Each system's outcomes, without what it said about veiled cases."""
-    attempts = spread(veiled, suite.spec.attempts)
+    attempts = per_attempt(veiled, suite.spec.attempts)
 
     def shown(texts: pl.Series) -> pl.Series:
         readable = pl.select(pl.when(~attempts).then(texts)).to_series() if texts.count() and veiled.any() else texts

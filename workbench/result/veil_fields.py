@@ -7,7 +7,7 @@ from workbench.cases.kinds import Kind
 from workbench.cases.model import Cases
 from workbench.grading import columns
 from workbench.grading.classes import Classes
-from workbench.grading.outcomes import spread
+from workbench.grading.outcomes import per_attempt
 from workbench.result.redact import HoldoutTexts
 
 _LABEL_CHARACTERS = 40
@@ -21,7 +21,7 @@ def veil_entities(values: pl.Series, kind: Kind, cases: Cases, veiled: pl.Series
     if not kind.quotes_input or not veiled.any() or not values.count():
         return values
     attempts = len(values) // len(cases)
-    rows = spread(veiled, attempts).arg_true()
+    rows = per_attempt(veiled, attempts).arg_true()
     # Mixing in the case's hidden text keeps short values from being guessed, or matched between cases.
     hidden = cases.values.hash_rows() if cases.inputs.has_nulls() else cases.inputs.hash()
 

@@ -8,7 +8,7 @@ from workbench.base.tracked_files import TrackedFiles, Watched
 from workbench.gate.metrics import metric_named
 from workbench.grading.judges import Calibration
 from workbench.result.result import Result
-from workbench.run.current import CurrentRun
+from workbench.run.steps import CurrentRun
 from workbench.suite.model import Suite
 from workbench.suite.template import input_columns
 from workbench.systems.source import Job, NeedsApproval

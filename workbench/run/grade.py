@@ -5,7 +5,7 @@ import polars as pl
 from workbench.gate.scopes import check_probabilities
 from workbench.grading import guards
 from workbench.grading.checks import Checker
-from workbench.grading.outcomes import read_answers, settled, spread
+from workbench.grading.outcomes import per_attempt, read_answers, settled
 from workbench.run.plan import Plan
 from workbench.systems.answers import Answers
 from workbench.systems.source import Job, Request
@@ -17,10 +17,10 @@ def grade(plan: Plan, request: Request, answers: Answers, checker: Checker, job:
     outcomes = read_answers(answers, suite, cases, plan.classes, answers.role in plan.earlier)
     outcomes = settled(checker.apply(outcomes, plan.applies, request, job), attempts)
     # Only planned cases can stop a run, so that the screen, which asks about more, agrees with CI.
-    needed = spread(plan.needed, attempts)
+    needed = per_attempt(plan.needed, attempts)
     guards.check_two_classes(suite, outcomes, needed, plan.classes, answers.role)
     scores = pl.select(pl.when(needed).then(outcomes["score"])).to_series()
-    check_probabilities(suite, answers.role, scores, spread(cases.ids, attempts))
+    check_probabilities(suite, answers.role, scores, per_attempt(cases.ids, attempts))
     # The hash still tells whether two outputs differ once their text is veiled.
     said = pl.col("output").hash() if outcomes["output"].count() else pl.lit(0, pl.UInt64)
     return outcomes.with_columns(asked=needed | outcomes["present"], said=said)

@@ -12,12 +12,12 @@ from workbench.cases.former_names import translated_name
 from workbench.cases.model import Cases
 from workbench.gate.evidence import Evidence, Side
 from workbench.grading import columns, guards
-from workbench.grading.outcomes import Fields, spread
+from workbench.grading.outcomes import Fields, per_attempt
 from workbench.grading.renames import renamed_label
 from workbench.run.plan import Plan
 from workbench.systems.answers import Answers
 from workbench.systems.summary import Summary
-from workbench.systems.worker.shape import OUTAGE
+from workbench.systems.worker.answer_rows import OUTAGE
 
 
 def judge(
@@ -29,7 +29,7 @@ def judge(
     doubts = list(spec.doubts)
     if spec.match_case is None and len(answers) == 2 and all(each.live for each in answers.values()):
         fields = [Fields(each.frame, each.columns) for each in answers.values()]
-        doubts += filter(None, [guards.respelt(suite, cases, spread(plan.needed, spec.attempts), *fields)])
+        doubts += filter(None, [guards.respelt(suite, cases, per_attempt(plan.needed, spec.attempts), *fields)])
     doubts += filter(None, [answers["candidate"].doubt])
     old = answers["baseline"] if "baseline" in outcomes else None
     return Evidence(
@@ -89,8 +89,8 @@ def _renamed(plan: Plan, baseline: Answers, outcomes: Mapping[str, pl.DataFrame]
         labels = kind.labels(plan.cases.truth(field)).to_list() if field else [*classes.labels, classes.fallback or ""]
         if kind.labels(outcomes["baseline"][name]).is_in(labels).all():
             continue
-        needed = spread(plan.needed, spec.attempts)
-        expected = kind.items(spread(plan.cases.truth(field), spec.attempts).filter(needed))
+        needed = per_attempt(plan.needed, spec.attempts)
+        expected = kind.items(per_attempt(plan.cases.truth(field), spec.attempts).filter(needed))
         old, new = (outcomes[role][name].filter(needed) for role in ("baseline", "candidate"))
         if found := renamed_label(expected, kind.items(old), kind.labels(new), labels, partial(labels_then, field)):
             return found

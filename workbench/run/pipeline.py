@@ -14,21 +14,20 @@ from typing import TYPE_CHECKING, Literal, Self
 from msgspec import structs
 
 from workbench.base.tracked_files import TrackedFiles, Watched
-from workbench.run.system_pool import Setups, SystemPool, setups_of
 from workbench.suite.find import project_root
 from workbench.suite.load import NO_OVERRIDES, load_suite
 from workbench.suite.model import Suite
 from workbench.suite.overrides import Overrides
 from workbench.systems.process import WorkerPool
 from workbench.systems.source import Job, Request
+from workbench.systems.system_pool import Setups, SystemPool, setups_of
 
 if TYPE_CHECKING:
     from workbench.cases.model import Cases
     from workbench.grading.checks import Checker, ExportedTree
     from workbench.result.result import Result
-    from workbench.run.current import CurrentRun
     from workbench.run.plan import Plan
-    from workbench.run.steps import Run
+    from workbench.run.steps import CurrentRun, Run
     from workbench.run.suite_files import SuiteFiles
     from workbench.systems.answers import Answers
     from workbench.systems.forks import ForkPool
@@ -88,8 +87,7 @@ class Pipeline:
         sources = self.systems.start(setups)
         from workbench.ledger.file import ledger_path
         from workbench.ledger.scored import note_failed, note_scored
-        from workbench.run.current import CurrentRun
-        from workbench.run.steps import run_steps
+        from workbench.run.steps import CurrentRun, run_steps
 
         plan = self.files.plan(suite)
         job.check()
@@ -134,6 +132,12 @@ class Pipeline:
         """Whether a further case would cost money. The suite's systems must have been started."""
         judged = any(check.judge for check in suite.spec.check)
         return judged or any(source.setup.system.is_paid for source in self.systems.sources.values())
+
+    def remote_systems(self, suite: Suite) -> list[str]:
+        """Names the systems and judges that would send cases off this machine. It starts them and asks them nothing."""
+        sources = self.systems.start(setups_of(suite)).values()
+        self.checker.prepare(suite)
+        return [f"the {source.setup.role}" for source in (*sources, *self.checker.sources()) if source.remote]
 
     def printed(self) -> dict[str, str]:
         """What each system printed, also where it then failed to load."""

@@ -29,6 +29,8 @@ class Plan(Struct, frozen=True):
     """Where `cases` are not all the suite's own: those, since an answer may quote their holdout."""
     earlier: tuple[str, ...] = ("baseline",)
     """The roles of the systems that may give labels by their older names."""
+    reproducible: bool = True
+    """Whether code that keeps state must be asked about the needed cases in a fresh process, as `gate` asks it."""
 
 
 def plan_gate(suite: Suite, cases: Cases, facts: Facts | None = None, others: Cases | None = None) -> Plan:
@@ -47,4 +49,5 @@ def plan_trial(suite: Suite, cases: Cases, classes: Classes, own_cases: Cases | 
     suite = structs.replace(suite, spec=structs.replace(suite.spec, line=()), split=None)
     applies, everything = applying(suite, cases), pl.repeat(True, len(cases), eager=True)
     scopes = scopes_of(suite, cases, classes, applies)
-    return Plan(suite, cases, Facts(suite, cases, []), classes, applies, scopes, everything, everything, own_cases)
+    facts = Facts(suite, cases, [])
+    return Plan(suite, cases, facts, classes, applies, scopes, everything, everything, own_cases, reproducible=False)

@@ -73,7 +73,7 @@ def publish(
         candidate=candidate,
         baseline=baseline,
     )
-    warnings = [*sameness(candidate, baseline), *candidate_cautions(gate), *checker.warnings]
+    warnings = [*same_system_warnings(candidate, baseline), *candidate_cautions(gate), *checker.warnings]
     warnings += [warning for each in answers.values() for warning in each.warnings]
     gate_warnings = [*plan.facts.warnings, *gate_cautions(gate)]
     gate_warnings += [
@@ -107,7 +107,7 @@ def _notes(plan: Plan, candidate: Identity, holdout: HoldoutTexts) -> list[str]:
     return notes
 
 
-def sameness(candidate: Identity, baseline: Identity | None) -> list[str]:
+def same_system_warnings(candidate: Identity, baseline: Identity | None) -> list[str]:
     if baseline and (candidate.fingerprint, candidate.threshold) == (baseline.fingerprint, baseline.threshold):
         return ["The candidate is the baseline: the same code and files. Edit it to see a difference."]
     return []

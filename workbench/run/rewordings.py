@@ -9,11 +9,12 @@ from polars import col
 from workbench.base.errors import InputError
 from workbench.cases.kinds import Kind
 from workbench.cases.load import as_cases, typed_columns
+from workbench.cases.model import sample_rows
 from workbench.cases.rewordings import reworded
 from workbench.hygiene.texts import Texts
 from workbench.result.veil import veiled_cases
 from workbench.run.plan import Plan
-from workbench.run.unlabelled import AnswerComparison, ask_unlabelled, compared, said_by, sample_rows
+from workbench.run.unlabelled import AnswerComparison, ask_unlabelled, comparable_answers, compared
 from workbench.systems.source import Job, Source
 
 _MOST_CASES, _MOST_PAID = 5_000, 25
@@ -63,7 +64,9 @@ def run_rewordings(own: Plan, sources: Mapping[str, Source], job: Job, most: int
     values, origins = reworded(own.cases.values[rows], text_columns(own))
     cases = as_cases(own.suite, own.cases, pl.concat([own.cases.values[rows], values]))
     nothing = pl.repeat(False, len(cases), eager=True)
-    said = said_by(ask_unlabelled(own, cases, nothing, {"candidate": sources["candidate"]}, job), "candidate")
+    said = comparable_answers(
+        ask_unlabelled(own, cases, nothing, {"candidate": sources["candidate"]}, job), "candidate"
+    )
     sources_at, rewordings_at = origins["source"], pl.int_range(len(rows), len(cases), eager=True)
     old, new = said.only(sources_at), said.only(rewordings_at)
     for name in (name for name in said.fields.columns if own.cases.kind(name).quotes_input):

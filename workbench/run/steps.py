@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import polars as pl
 from msgspec import structs
 
 from workbench.base.repo import commit_of, top_of
+from workbench.cases.model import Cases
 from workbench.gate.metrics import metric_named
 from workbench.grading import guards
 from workbench.grading.checks import Checker
+from workbench.ledger.file import Entry
 from workbench.result.redact import HoldoutTexts
 from workbench.result.result import Result
 from workbench.run.ask import ask
@@ -20,7 +23,9 @@ from workbench.run.publish import Veil, publish
 from workbench.run.rewordings import run_rewordings
 from workbench.run.traffic import Traffic, TrafficRun, run_traffic
 from workbench.run.unlabelled import Graded
+from workbench.suite.overrides import Overrides
 from workbench.systems.source import Job, Request, Source
+from workbench.systems.system_pool import Setups
 
 
 class Run(Graded, frozen=True):
@@ -30,6 +35,24 @@ class Run(Graded, frozen=True):
     """None unless a line is about the traffic."""
     holdout: HoldoutTexts
     """Removes quotations of the suite's holdout from any other text that a view shows."""
+
+
+class CurrentRun(Run, frozen=True):
+    """A finished run of a suite's own cases, with the files that it rests on."""
+
+    overrides: Overrides
+    setups: Setups
+    files: dict[str, dict[Path, str]]
+    """The digest of each file that the `cases`, the `candidate`, the `baseline` and each `check` read."""
+
+    @property
+    def cases(self) -> Cases:
+        """Unveiled."""
+        return self.plan.cases
+
+    @property
+    def ledger(self) -> list[Entry]:
+        return self.plan.facts.ledger
 
 
 def run_steps(
@@ -42,7 +65,7 @@ def run_steps(
 ) -> Run:
     """`wanted` are the cases to ask about, which must include those that the plan needs."""
     plan, root = veil.plan, veil.plan.suite.root
-    needed = plan.needed if plan.cases.tables else None  # Inputs that are only being tried come from no file.
+    needed = plan.needed if plan.reproducible else None
     request = Request(plan.cases, wanted, veil.veiled, plan.suite.spec.attempts, needed, plan.own_cases)
     # Recorded answers say nothing about new inputs, which leaves a line on churn undecided.
     about = {metric_named(line.metric).over for line in plan.suite.spec.line if sources["candidate"].live}

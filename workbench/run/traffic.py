@@ -11,13 +11,20 @@ from workbench.base.storage import decode
 from workbench.base.tracked_files import TrackedFiles
 from workbench.base.words import column_key
 from workbench.cases.load import as_cases
-from workbench.cases.model import Cases
+from workbench.cases.model import Cases, sample_rows
 from workbench.cases.read import read_path
 from workbench.gate.churn import Churn
 from workbench.hygiene.texts import Texts
 from workbench.result.veil import veiled_cases
 from workbench.run.plan import Plan
-from workbench.run.unlabelled import AnswerComparison, Graded, Said, ask_unlabelled, compared, said_by, sample_rows
+from workbench.run.unlabelled import (
+    AnswerComparison,
+    ComparableAnswers,
+    Graded,
+    ask_unlabelled,
+    comparable_answers,
+    compared,
+)
 from workbench.suite.model import Suite
 from workbench.suite.reading import ReadOptions
 from workbench.suite.template import input_columns
@@ -40,8 +47,8 @@ class Traffic(Struct, frozen=True):
 class TrafficRun(Struct, frozen=True):
     traffic: Traffic
     graded: Graded
-    new: Said
-    old: Said | None
+    new: ComparableAnswers
+    old: ComparableAnswers | None
     comparison: AnswerComparison | None
     """None where no baseline can be asked."""
 
@@ -104,6 +111,9 @@ def run_traffic(own: Plan, traffic: Traffic, sources: Mapping[str, Source], job:
         raise InputError("The candidate's answers are recorded, so it cannot be asked about traffic.")
     live = {role: source for role, source in sources.items() if source.live}
     graded = ask_unlabelled(own, traffic.cases, traffic.veiled, live, job)
-    new, old = said_by(graded, "candidate"), said_by(graded, "baseline") if "baseline" in live else None
+    new, old = (
+        comparable_answers(graded, "candidate"),
+        comparable_answers(graded, "baseline") if "baseline" in live else None,
+    )
     doubt = next(filter(None, (answers.doubt for answers in graded.answers.values())), None)
     return TrafficRun(traffic, graded, new, old, compared(old, new, doubt) if old else None)

@@ -22,10 +22,9 @@ def run_trial(pipeline: Pipeline, size: int, job: Job) -> Result:
     # Evenly spread, since files are often sorted by label.
     size = min(size, len(among))
     rows = among.gather(pl.int_range(size, eager=True) * len(among) // size)
-    cases = structs.replace(
-        full.cases, values=full.cases.values[rows], meta=full.cases.meta[rows], inputs=full.cases.inputs[rows]
-    )
-    result = pipeline.evaluate(plan_trial(suite, cases, full.classes, full.cases), job, askable(suite)).result
+    result = pipeline.evaluate(
+        plan_trial(suite, full.cases.at(rows), full.classes, full.cases), job, askable(suite)
+    ).result
     needed = int(full.needed.sum())
     doubt = f"this is a trial of {count(size, 'case')}, and the gate needs {needed:,}"
     evidence = structs.replace(result.gate.evidence, split=None, doubts=(doubt,))

@@ -9,9 +9,9 @@ from workbench.result.case_table import CaseTable, CaseView
 from workbench.run.pipeline import Pipeline
 from workbench.run.plan import plan_trial
 from workbench.run.steps import Run
-from workbench.run.system_pool import setups_of
 from workbench.suite.model import Suite
 from workbench.systems.source import Job, Setup
+from workbench.systems.system_pool import setups_of
 
 
 def askable(suite: Suite) -> dict[str, Setup]:

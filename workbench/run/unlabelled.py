@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from math import inf
-from random import Random
 
 import polars as pl
 from msgspec import Struct, structs
@@ -36,13 +35,6 @@ class Graded(Struct, frozen=True):
     evidence: Evidence
 
 
-def sample_rows(total: int, most: int) -> pl.Series:
-    """Every row, or a random sample of them that is the same on every run."""
-    if total <= most:
-        return pl.int_range(total, dtype=pl.UInt32, eager=True)
-    return pl.Series(Random(0).sample(range(total), most), dtype=pl.UInt32).sort()
-
-
 def ask_unlabelled(own: Plan, cases: Cases, veiled: pl.Series, sources: Mapping[str, Source], job: Job) -> Graded:
     """`own` is the suite's plan. Each input is asked once, and no check is run, since a judge would cost calls."""
     spec = structs.replace(own.suite.spec, check=(), attempts=1, match_case=own.cases.match_case)
@@ -66,24 +58,24 @@ def fields_given(spec: Spec, rows: pl.DataFrame) -> pl.DataFrame:
     return rows.select(pl.when("unrun").then(pl.lit(NO_ANSWER)).otherwise(it).alias(name) for name, it in names.items())
 
 
-class Said(Struct, frozen=True):
+class ComparableAnswers(Struct, frozen=True):
     """One system's answers, in the form in which they are compared."""
 
     fields: pl.DataFrame
     facts: pl.DataFrame
     """`unrun`; `right`, where an input has a label; and `score`, `over` and `under`, as `churn_of` takes them."""
 
-    def only(self, rows: pl.Series) -> "Said":
-        return Said(self.fields[rows], self.facts[rows])
+    def only(self, rows: pl.Series) -> "ComparableAnswers":
+        return ComparableAnswers(self.fields[rows], self.facts[rows])
 
-    def answering(self, values: pl.Series) -> "Said":
+    def answering(self, values: pl.Series) -> "ComparableAnswers":
         """With other `values` in the field of that name. It must be one that no threshold decides."""
         is_label = values.name == self.fields.columns[0]
         facts = self.facts.with_columns(over=values, under=values) if is_label else self.facts
-        return Said(self.fields.with_columns(values), facts)
+        return ComparableAnswers(self.fields.with_columns(values), facts)
 
 
-def said_by(graded: Graded, role: str) -> Said:
+def comparable_answers(graded: Graded, role: str) -> ComparableAnswers:
     evidence, spec = graded.evidence, graded.plan.suite.spec
     side: Side = getattr(evidence, role)
     rows = _decided(evidence, side, threshold_of(side))
@@ -94,7 +86,7 @@ def said_by(graded: Graded, role: str) -> Said:
     if role == "candidate" and spec.score:
         over, under = (fields_given(spec, _decided(evidence, side, edge)).to_series() for edge in (-inf, inf))
         score = rows["score"]
-    return Said(fields, rows.select("unrun", "right", score=score, over=over, under=under))
+    return ComparableAnswers(fields, rows.select("unrun", "right", score=score, over=over, under=under))
 
 
 class AnswerComparison(Struct, frozen=True):
@@ -103,14 +95,14 @@ class AnswerComparison(Struct, frozen=True):
     churn: Churn
 
 
-def compared(old: Said, new: Said, doubt: str | None = None) -> AnswerComparison:
+def compared(old: ComparableAnswers, new: ComparableAnswers, doubt: str | None = None) -> AnswerComparison:
     """An input that either side left unanswered counts as changed, so that an outage cannot pass for agreement."""
     names = new.fields.columns
     differ = {name: old.fields[name].ne_missing(new.fields[name]) for name in names}
     unrun = old.facts["unrun"] | new.facts["unrun"]
     field = pl.coalesce(*(pl.when(differ[name]).then(pl.lit(name)) for name in names), pl.lit(names[0]))
 
-    def value(said: Said) -> pl.Expr:
+    def value(said: ComparableAnswers) -> pl.Expr:
         return pl.coalesce(pl.when(pl.col("field") == name).then(said.fields[name]) for name in names).fill_null("–")
 
     rows = pl.select(changed=pl.any_horizontal(unrun, *differ.values()), field=field)

@@ -4,15 +4,30 @@ import re
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from msgspec import Meta, field
+from msgspec import Meta, Struct, field
 
 from workbench.base import limits
 from workbench.suite.base import SuiteTable, Undecided, doc
 
-SOURCES = ("python", "answers", "git", "summary", "command", "chat")
-ASKED = ("python", "command", "chat")
-"""The sources that can be given a rubric, and so be judges."""
-_RECORDED = ("answers", "summary")
+
+class SourceKind(Struct, frozen=True):
+    asked: bool = False
+    """It is code or an endpoint that is given each input. Only such a source can be a judge."""
+    recorded: bool = False
+    """Its results are read from a file, so it cannot answer a new input."""
+    named_by_path: bool = False
+    wording: str = "{}"
+    """How a sentence names it, where `{}` is the value of its key."""
+
+
+SOURCES = {
+    "python": SourceKind(asked=True, named_by_path=True),
+    "answers": SourceKind(recorded=True, named_by_path=True, wording="answers in {}"),
+    "git": SourceKind(wording="git {}"),
+    "summary": SourceKind(recorded=True, named_by_path=True),
+    "command": SourceKind(asked=True),
+    "chat": SourceKind(asked=True),
+}
 
 
 class Chat(SuiteTable, frozen=True):
@@ -94,11 +109,11 @@ class System(SuiteTable, frozen=True):
     @property
     def is_asked(self) -> bool:
         """It is code or an endpoint that is given each input. A commit's own suite says what a `git` system is."""
-        return self.kind in ASKED
+        return SOURCES[self.kind].asked
 
     @property
     def is_recorded(self) -> bool:
-        return self.kind in _RECORDED
+        return SOURCES[self.kind].recorded
 
     @property
     def is_paid(self) -> bool:

@@ -30,7 +30,7 @@ from workbench.systems.live import Deliver, LiveSource, frame_of
 from workbench.systems.process import WorkerPool
 from workbench.systems.refusals import Refusal
 from workbench.systems.source import Identity, Job, Request, Setup
-from workbench.systems.worker.shape import (
+from workbench.systems.worker.answer_rows import (
     BARE,
     ERROR,
     EXTRA,

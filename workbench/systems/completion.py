@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from workbench.systems.refusals import Refusal
-from workbench.systems.worker.uses import VERDICTS, verdict_of
+from workbench.systems.worker.adapters import VERDICTS, verdict_of
 
 REQUESTED = ":requested"
 """The column that names the model which was asked for. The server may say that it ran another."""

@@ -18,8 +18,8 @@ from workbench.suite.system import System
 from workbench.systems.kinds import plain_source
 from workbench.systems.process import WorkerPool
 from workbench.systems.source import PRESENT, Identity, Job, Request, Setup, Source
-from workbench.systems.worker.shape import DETAIL, ERROR
-from workbench.systems.worker.uses import VERDICTS
+from workbench.systems.worker.adapters import VERDICTS
+from workbench.systems.worker.answer_rows import DETAIL, ERROR
 
 if TYPE_CHECKING:
     import polars as pl

@@ -23,7 +23,7 @@ from workbench.suite.system import Chat
 from workbench.systems.completion import Completion, completion_of
 from workbench.systems.refusals import Refusal, check_reply
 from workbench.systems.source import Job
-from workbench.systems.worker.shape import Unanswered
+from workbench.systems.worker.answer_rows import Unanswered
 
 LONGEST_WAIT = 120
 FIRST_WAIT = 0.5

@@ -13,7 +13,7 @@ from msgspec import structs
 from workbench.systems.process import WorkerPool
 from workbench.systems.source import PRESENT, Identity, Job, NeedsApproval, Request, Setup, Source
 from workbench.systems.store import STORED, Store, question_key
-from workbench.systems.worker.shape import MODEL, as_columns
+from workbench.systems.worker.answer_rows import MODEL, as_columns
 
 if TYPE_CHECKING:
     import polars as pl

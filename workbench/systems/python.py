@@ -18,7 +18,7 @@ from workbench.systems.live import Deliver, LiveSource, frame_of
 from workbench.systems.pending import Worker
 from workbench.systems.process import Answered, Failed, Halted, Inspected, Ready, WorkerPool
 from workbench.systems.source import Job, Request, Setup
-from workbench.systems.worker.shape import as_columns, failure
+from workbench.systems.worker.answer_rows import as_columns, failure
 from workbench.systems.worker_setup import interpreter_of, settings_of
 
 if TYPE_CHECKING:

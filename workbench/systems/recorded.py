@@ -16,7 +16,7 @@ from workbench.cases.table import Table
 from workbench.suite.reading import ReadOptions
 from workbench.systems.process import WorkerPool
 from workbench.systems.source import PRESENT, Identity, Job, Request, Setup, ShippedScoring, Source
-from workbench.systems.worker.shape import DETAIL, ERROR, EXTRA, EXTRA_CHARACTERS, LATENCY, MOST_EXTRAS
+from workbench.systems.worker.answer_rows import DETAIL, ERROR, EXTRA, EXTRA_CHARACTERS, LATENCY, MOST_EXTRAS
 
 ANSWERS_FORMAT = 1
 """Of the files that `workbench baseline` writes."""

@@ -7,7 +7,7 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from workbench.systems.worker.shape import Unanswered
+from workbench.systems.worker.answer_rows import Unanswered
 
 _ADVICE = {
     401: "Check the variable that `key_env` names.",

@@ -17,9 +17,9 @@ from workbench.base.words import column_key
 from workbench.suite.base import Undecided
 from workbench.suite.field import ONE_LABEL
 from workbench.suite.model import Suite
-from workbench.suite.system import System
+from workbench.suite.system import SOURCES, SourceKind, System
 from workbench.systems.process import WorkerPool
-from workbench.systems.worker.shape import BARE
+from workbench.systems.worker.answer_rows import BARE
 
 if TYPE_CHECKING:
     import polars as pl
@@ -84,7 +84,7 @@ class Setup(Struct, frozen=True):
     shielded: Path | None = None
     """For a system exported from git: the working tree, from which it may load no code."""
     use: str | None = None
-    """What it serves as, if not as a plain system: a key of `worker.uses.USES`."""
+    """What it serves as, if not as a plain system: a key of `worker.adapters.USES`."""
     given: dict[str, Any] = {}
     """What it is told with every input, such as a judge's rubric."""
     place: tuple[str | int, ...] = ()
@@ -160,6 +160,10 @@ class Identity(Struct, frozen=True):
     answered: str | None = None
     """When the oldest answer in use was given, if it comes from a store."""
 
+    @property
+    def traits(self) -> SourceKind:
+        return SOURCES[self.kind]
+
 
 class Source:
     """One system, for as long as its table and its files stay as they are."""
@@ -216,7 +220,7 @@ class Source:
         """Refuses now what would stop it later, so that no other system is paid in vain."""
 
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
-        """One row for each attempt at each case, in the cases' order: `PRESENT`, and the text of `worker.shape`."""
+        """One row for each attempt at each case, in the cases' order: `PRESENT`, and the columns of `answer_rows`."""
         raise NotImplementedError
 
     def files(self) -> list[TrackedFiles]:

@@ -22,7 +22,7 @@ from workbench.base.stamps import digest_of, stamp_of
 from workbench.base.tracked_files import TrackedFiles, fingerprint
 from workbench.systems.source import Setup
 from workbench.systems.surroundings import environment_mark, file_mark, program_files
-from workbench.systems.worker.shape import ERROR, AnswerRow
+from workbench.systems.worker.answer_rows import ERROR, AnswerRow
 
 _FORMAT = 1
 STORED = ":stored"

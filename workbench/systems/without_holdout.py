@@ -5,13 +5,10 @@ One that learns from the dev rows of that file notices no difference.
 
 from __future__ import annotations
 
-import io
 import os
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-import msgspec
 
 from workbench.base.errors import InputError
 from workbench.base.stamps import Stamp
@@ -53,6 +50,8 @@ class WithoutHoldout(PythonSource):
             self.check_ready(job)
 
     def _start_again(self) -> None:
+        from workbench.systems.holdout_copies import without_holdout
+
         self.forget()
         self._may_write, copies = True, without_holdout(self.setup.suite) | self._copies
         if self.has_read_holdout() or any(
@@ -152,14 +151,14 @@ class WithoutHoldout(PythonSource):
         tables = {path for path in self.tracked.files if path.name.endswith((*TABLES, ".json"))} - self._searched
         if not (tables and cases) or self.setup.role != "candidate":
             return
-        from workbench.systems.labelled_copies import holdout_rows
+        from workbench.systems.holdout_copies import holdout_rows, without_rows
 
         self._searched |= tables
         own = {Path(os.path.normpath(suite.root / table.name)) for table in cases.tables}
         found = {
             path: holdout_rows(suite, cases, path) for path in tables - own - self._copies.keys() if path.is_file()
         }
-        if copies := {path: _without_rows(suite, path, *it) for path, it in found.items() if it[0]}:
+        if copies := {path: without_rows(suite, path, *it) for path, it in found.items() if it[0]}:
             self._copies |= copies
             raise StartAgain
 
@@ -182,46 +181,3 @@ class WithoutHoldout(PythonSource):
 def _case_files(suite: Suite) -> list[str]:
     files = TrackedFiles(suite.root)
     return [os.path.normpath(suite.root / name) for pattern in case_patterns(suite) for name in files.matching(pattern)]
-
-
-def without_holdout(suite: Suite) -> dict[Path, bytes | None]:
-    import polars as pl
-
-    from workbench.cases.load import load_cases
-
-    cases = load_cases(suite)
-    hidden = cases.meta.filter(pl.col("holdout") & ~pl.col("must_pass"))
-    copies: dict[Path, bytes | None] = {}
-    for number, rows in hidden.group_by("file").agg("row").iter_rows():
-        path = Path(os.path.normpath(suite.root / cases.tables[number].name))
-        if path.is_dir():
-            copies |= dict.fromkeys(path / file for file in cases.tables[number].frame["id"].gather(rows))
-        elif path.is_file():
-            copies[path] = _without_rows(suite, path, rows, cases.tables[number].frame.height)
-    return copies
-
-
-def _without_rows(suite: Suite, path: Path, rows: list[int], height: int) -> bytes | None:
-    import polars as pl
-
-    from workbench.cases.edit import removed
-    from workbench.cases.edit_values import CannotHold
-
-    if path.suffix.lower() == ".parquet":
-        frame = pl.read_parquet(path.read_bytes())
-        frame.filter(~pl.int_range(pl.len()).is_in(rows)).write_parquet(written := io.BytesIO())
-        return written.getvalue()
-    if path.suffix.lower() == ".json" and len(listed := _json_list(path)) == height:
-        hidden = set(rows)
-        return msgspec.json.encode([case for row, case in enumerate(listed) if row not in hidden])
-    try:
-        return removed(path.read_bytes(), path.name, rows, suite.spec.reading)
-    except CannotHold:
-        return None
-
-
-def _json_list(path: Path) -> list[msgspec.Raw]:
-    try:
-        return msgspec.json.decode(path.read_bytes(), type=list[msgspec.Raw])
-    except msgspec.DecodeError:
-        return []

@@ -10,7 +10,7 @@ from workbench.base.words import count, one_line, printable
 from workbench.grading.traces import calls_in
 from workbench.reports.usage import case_usage
 from workbench.result.case_table import Answer, CaseView, GradedField
-from workbench.systems.worker.uses import VERDICTS
+from workbench.systems.worker.adapters import VERDICTS
 from workbench.tui.widgets.tones import STYLES, fit
 
 _MOST_CHARACTERS, _MOST_STEPS = 6000, 60

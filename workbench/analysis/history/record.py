@@ -14,11 +14,11 @@ from workbench.base.storage import read_if_there
 from workbench.base.tracked_files import fingerprint
 from workbench.base.words import some
 from workbench.result.result import Result
-from workbench.run.current import CurrentRun
 from workbench.run.pipeline import Pipeline
-from workbench.run.system_pool import setups_of
+from workbench.run.steps import CurrentRun
 from workbench.systems.git import GitSource
 from workbench.systems.source import Job
+from workbench.systems.system_pool import setups_of
 
 
 def gate_fingerprint(result: Result) -> str:

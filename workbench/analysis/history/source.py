@@ -16,7 +16,7 @@ from workbench.base.repo import top_of
 from workbench.base.storage import read_bytes
 from workbench.ledger.file import ledger_path
 from workbench.result.redact import without_secrets
-from workbench.run.current import CurrentRun
+from workbench.run.steps import CurrentRun
 from workbench.systems.source import Identity
 
 _SECRET_FILE = re.compile(r"^\.|\.(env|pem|key)$|^(secrets?|credentials?)\.", re.IGNORECASE)

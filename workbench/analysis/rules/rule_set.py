@@ -22,8 +22,8 @@ from workbench.grading import columns
 from workbench.run.pipeline import Pipeline
 from workbench.run.plan import plan_trial
 from workbench.run.steps import Run
-from workbench.run.system_pool import setups_of
 from workbench.systems.source import Job
+from workbench.systems.system_pool import setups_of
 
 RuleKey = Hashable
 """Names a rule from one save to the next, wherever it has moved."""
@@ -41,7 +41,9 @@ def run_readable(pipeline: Pipeline, job: Job) -> Run:
     readable = whole.cases.dev | whole.cases.meta["must_pass"]
     if not readable.any():
         raise InputError("Rules are measured on dev and must-pass cases, and this suite has none.", suite.file)
-    plan = structs.replace(plan_trial(suite, whole.cases, whole.classes), gated=readable, needed=readable)
+    plan = structs.replace(
+        plan_trial(suite, whole.cases, whole.classes), gated=readable, needed=readable, reproducible=True
+    )
     return pipeline.evaluate(plan, job, setups)
 
 

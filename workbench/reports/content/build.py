@@ -10,7 +10,7 @@ from workbench.reports.report import Report
 from workbench.reports.review import review_heading
 from workbench.reports.usage import heaviest_cases, usage_rows
 from workbench.result.result import Result
-from workbench.run.publish import sameness
+from workbench.run.publish import same_system_warnings
 
 
 def content_of(report: Report, most: int = 10) -> Content:
@@ -34,7 +34,11 @@ def _subject(report: Report) -> list[Note]:
     review, made = report.review, report.provenance
     if not (review and review.differences and made and made.baseline and made.baseline.commit == review.commit):
         return []
-    return [Note("This changes the gate, and not the candidate.")] if sameness(made.candidate, made.baseline) else []
+    return (
+        [Note("This changes the gate, and not the candidate.")]
+        if same_system_warnings(made.candidate, made.baseline)
+        else []
+    )
 
 
 def _usage(result: Result) -> Section | None:

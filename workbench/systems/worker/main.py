@@ -20,12 +20,12 @@ from typing import Any
 from ...base.limits import ANSWER_BYTES
 from ...base.secrets import scrubbed, secrets
 from . import target
+from .adapters import USES
+from .answer_rows import BARE, LATENCY, AnswerRow, Shaper, Unanswered, as_columns, failure, labels_text
 from .estimators import estimator_function, is_estimator
 from .rankings import top_ranked
-from .shape import BARE, LATENCY, AnswerRow, Shaper, Unanswered, as_columns, failure, labels_text
 from .state import State
 from .tracking import Tracker
-from .uses import USES
 
 FLUSH_SECONDS = 0.05
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from ...base.limits import ANSWER_BYTES, size
-from .shape import Unanswered
+from .answer_rows import Unanswered
 from .target import BadTarget
 from .tracking import Tracker
 

@@ -6,7 +6,7 @@ from workbench.analysis.history.record import gate_fingerprint, record_commit
 from workbench.analysis.history.store import History
 from workbench.base.commits import Commit
 from workbench.live.session import Session
-from workbench.run.current import CurrentRun
+from workbench.run.steps import CurrentRun
 from workbench.systems.source import Job
 from workbench.tui.history.state import branch_commits
 

@@ -11,7 +11,7 @@ from workbench.analysis.history.store import History, Point
 from workbench.analysis.history.timeline import Step
 from workbench.base.words import one_line, printable, some
 from workbench.result.splits import passes, scores
-from workbench.run.current import CurrentRun
+from workbench.run.steps import CurrentRun
 from workbench.tui.answers import word_diff
 from workbench.tui.history.state import short_time
 from workbench.tui.text import TONES, toned

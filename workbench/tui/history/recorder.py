@@ -11,7 +11,7 @@ from workbench.base.errors import reportable
 
 if TYPE_CHECKING:
     from workbench.result.result import Result
-    from workbench.run.current import CurrentRun
+    from workbench.run.steps import CurrentRun
 
 DRAWING_SECONDS, _CLOSING_SECONDS = 0.06, 3
 

@@ -10,7 +10,7 @@ from workbench.base.words import one_line
 from workbench.hygiene.case_names import name_of
 from workbench.hygiene.finding import FINDING_KINDS, Finding
 from workbench.hygiene.texts import Texts
-from workbench.run.current import CurrentRun
+from workbench.run.steps import CurrentRun
 from workbench.tui.text import toned
 
 # In Thai, Lao, Japanese and Chinese, each character counts as a word.

@@ -15,7 +15,7 @@ from workbench.hygiene.finding_filter import FindingFilter
 from workbench.live.snapshot import Snapshot
 from workbench.reports.hygiene import holdout_use, hygiene_summary
 from workbench.result.result import Result
-from workbench.run.current import CurrentRun
+from workbench.run.steps import CurrentRun
 from workbench.systems.source import Job
 from workbench.tui.hygiene.outline import AGREEMENT, Outline, OutlineLine, finding_cases
 from workbench.tui.hygiene.pair_view import Pair, pair_of, side_by_side

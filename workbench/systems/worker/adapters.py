@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from .shape import Unanswered, plain
+from .answer_rows import Unanswered, plain
 
 Function = Callable[[Any], Any]
 VERDICTS = ("pass", "fail")

@@ -1,11 +1,17 @@
 """Finds the holdout in other tables that a candidate reads, such as the export that the cases were made from."""
 
+import io
+import os
 from pathlib import Path
 
+import msgspec
 import polars as pl
 
 from workbench.base import limits, storage
 from workbench.base.errors import InputError
+from workbench.cases.edit import removed
+from workbench.cases.edit_values import CannotHold
+from workbench.cases.load import load_cases
 from workbench.cases.model import Cases
 from workbench.cases.read import read_table
 from workbench.suite.model import Suite
@@ -40,3 +46,37 @@ def holdout_rows(suite: Suite, cases: Cases, path: Path) -> tuple[list[int], int
 
 def _plain(cells: pl.Series) -> pl.Series:
     return cells.str.strip_chars().str.to_lowercase()
+
+
+def without_holdout(suite: Suite) -> dict[Path, bytes | None]:
+    cases = load_cases(suite)
+    hidden = cases.meta.filter(pl.col("holdout") & ~pl.col("must_pass"))
+    copies: dict[Path, bytes | None] = {}
+    for number, rows in hidden.group_by("file").agg("row").iter_rows():
+        path = Path(os.path.normpath(suite.root / cases.tables[number].name))
+        if path.is_dir():
+            copies |= dict.fromkeys(path / file for file in cases.tables[number].frame["id"].gather(rows))
+        elif path.is_file():
+            copies[path] = without_rows(suite, path, rows, cases.tables[number].frame.height)
+    return copies
+
+
+def without_rows(suite: Suite, path: Path, rows: list[int], height: int) -> bytes | None:
+    if path.suffix.lower() == ".parquet":
+        frame = pl.read_parquet(path.read_bytes())
+        frame.filter(~pl.int_range(pl.len()).is_in(rows)).write_parquet(written := io.BytesIO())
+        return written.getvalue()
+    if path.suffix.lower() == ".json" and len(listed := _json_list(path)) == height:
+        hidden = set(rows)
+        return msgspec.json.encode([case for row, case in enumerate(listed) if row not in hidden])
+    try:
+        return removed(path.read_bytes(), path.name, rows, suite.spec.reading)
+    except CannotHold:
+        return None
+
+
+def _json_list(path: Path) -> list[msgspec.Raw]:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=list[msgspec.Raw])
+    except msgspec.DecodeError:
+        return []
