@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from workbench.tui.app import Workbench
-from workbench.tui.feed import Feed
+from workbench.tui.snapshot_source import SnapshotSource
 
 DOCS = Path(__file__).resolve().parent
 COLUMNS, ROWS = 132, 24
@@ -19,16 +19,16 @@ NUMBERS = [(-2, 0), (72, 1), (-2, 2), (-2, 5), (COLUMNS + 1, 4), (-2, ROWS - 1)]
 
 
 async def capture(suite):
-    feed = Feed(suite)
+    source = SnapshotSource(suite)
     try:
-        async with Workbench(feed).run_test(size=(COLUMNS, ROWS)) as pilot, asyncio.timeout(60):
+        async with Workbench(source).run_test(size=(COLUMNS, ROWS)) as pilot, asyncio.timeout(60):
             for awaited in ("FAIL", "if undone", "decided by"):
                 while awaited not in " ".join(line.text for line in pilot.app.screen._compositor.render_strips()):
                     await pilot.pause(0.2)
                 await pilot.press("2")
             return pilot.app.screen._compositor.render_strips()
     finally:
-        feed.close()
+        source.close()
 
 
 def place(column, row):

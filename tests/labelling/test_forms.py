@@ -11,9 +11,9 @@ from workbench.editing import second_labels
 from workbench.editing.importing import import_file
 from workbench.editing.queue import Queue
 from workbench.tui.app import Workbench
-from workbench.tui.feed import Feed
 from workbench.tui.labelling.app import Labelling
 from workbench.tui.labelling.async_editor import AsyncCaseEditor
+from workbench.tui.snapshot_source import SnapshotSource
 
 
 class User:
@@ -49,7 +49,7 @@ async def alone(author, **how):
 
 @asynccontextmanager
 async def live(author):
-    feed = Feed(author.editor.path)
+    feed = SnapshotSource(author.editor.path)
     try:
         async with Workbench(feed).run_test(size=(80, 24)) as pilot:
             user = User(pilot.app)

@@ -14,7 +14,7 @@ from workbench.cli import gating
 from workbench.gate.diff import paired_words
 from workbench.result.saved import load_saved_runs
 from workbench.systems import live
-from workbench.tui.feed import Feed
+from workbench.tui.snapshot_source import SnapshotSource
 
 SHIPPED = '[baseline]\ngit = "main"\n'
 PEAR = {"id": "D2", "text": "poached pear", "kind": "fruit", "split": "dev"}
@@ -78,7 +78,7 @@ async def test_a_break_is_traced_to_its_commit_in_every_report(repo, cli, screen
     assert (saved.branch, saved.subject) == ("work", "Add a remark")
     assert "+# Unlike (veiled)" in saved.source_diff
     path = repo.root / "../out/run.workbench"
-    async with screen(feed=Feed.of_saved_runs(path, load_saved_runs(path)), size=(140, 40)) as seen:
+    async with screen(source=SnapshotSource.of_saved_runs(path, load_saved_runs(path)), size=(140, 40)) as seen:
         await seen.press("2")
         await seen.sees("Broken by", "Tidy the rules")
         await seen.press("B")
@@ -212,7 +212,7 @@ async def test_an_artifact_opens_as_it_is_and_two_runs_are_compared(repo, cli, s
     compared = cli("compare", "../old.zip", "../workbench.zip", "--json").data
     assert compared["diff"] == {"broken": ["H3", "H2"], "fixed": [], "changed": []}
     assert "Broken cases (2 holdout)" in cli("../workbench.zip", "--baseline", "../old.zip").out
-    async with screen(feed=Feed.of_saved_runs(artifact, load_saved_runs(artifact))) as seen:
+    async with screen(source=SnapshotSource.of_saved_runs(artifact, load_saved_runs(artifact))) as seen:
         await seen.sees("FAIL")
         await seen.press("s", "down", "enter")
         await seen.sees("PASS", "easy")

@@ -9,7 +9,7 @@ import pytest
 from workbench.suite.find import find_suite
 from workbench.suite.overrides import Overrides
 from workbench.tui.app import Workbench
-from workbench.tui.feed import Feed
+from workbench.tui.snapshot_source import SnapshotSource
 
 
 class Screen:
@@ -49,15 +49,15 @@ def screen(project):
     """`async with screen("tickets") as seen:` waits for the first result or error."""
 
     @asynccontextmanager
-    async def opened(suite=None, size=(160, 40), *, feed=None, wait=True, **overrides):
-        feed = feed or Feed(find_suite(suite), Overrides(**overrides))
+    async def opened(suite=None, size=(160, 40), *, source=None, wait=True, **overrides):
+        source = source or SnapshotSource(find_suite(suite), Overrides(**overrides))
         try:
-            async with Workbench(feed).run_test(size=size, notifications=True) as pilot:
+            async with Workbench(source).run_test(size=size, notifications=True) as pilot:
                 seen = Screen(pilot)
                 if wait:
                     await seen.until(lambda: seen.app.main.tabs or seen.app.snapshot.stale)
                 yield seen
         finally:
-            feed.close()
+            source.close()
 
     return opened

@@ -9,8 +9,8 @@ from workbench.base.errors import InputError
 from workbench.result.saved import load_saved_runs, saved_bytes
 from workbench.tui.actions import ACTIONS
 from workbench.tui.dialogs import Form, TextField
-from workbench.tui.feed import Feed
 from workbench.tui.keys.editor import editor_command
+from workbench.tui.snapshot_source import SnapshotSource
 
 
 @pytest.fixture
@@ -75,7 +75,7 @@ async def test_the_switcher_leaves_the_first_suite_and_its_overrides_behind(proj
 async def test_a_saved_run_is_read_only(project, screen):
     project.notes()
     path = project.write("run.workbench", saved_bytes(project.gate()))
-    async with screen(feed=Feed.of_saved_runs(path, load_saved_runs(path))) as seen:
+    async with screen(source=SnapshotSource.of_saved_runs(path, load_saved_runs(path))) as seen:
         await seen.sees("PASS", "saved run, read-only")
         await seen.press("5", "y", "r")
         await seen.sees("apple pie", "is read-only")
@@ -86,7 +86,7 @@ async def test_a_saved_run_is_read_only(project, screen):
 async def test_a_saved_run_does_not_offer_to_reveal(project, screen):
     project.notes(cases=[{"text": "leek", "kind": "veg", "split": "holdout"}])
     path = project.write("run.workbench", saved_bytes(project.gate()))
-    async with screen(feed=Feed.of_saved_runs(path, load_saved_runs(path))) as seen:
+    async with screen(source=SnapshotSource.of_saved_runs(path, load_saved_runs(path))) as seen:
         await seen.press("5")
         await seen.sees("A saved run holds no veiled text")
 

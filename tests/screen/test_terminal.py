@@ -104,7 +104,7 @@ def test_a_crash_prints_no_locals(project):
     crashing = """
 from workbench.cli.main import main
 from workbench.tui.gate.pane import GatePane
-def show(self, result, snapshot):
+def show(self, result):
     texts = result.cases.inputs.to_list()
     raise KeyError(texts[0])
 GatePane.show = show

@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 from msgspec.structs import replace
 
 from workbench.live.snapshot import Snapshot
+from workbench.tui.header import header_lines
 from workbench.tui.history.state import HistoryState
-from workbench.tui.top import top_lines
 
 WAITS = """import os, time
 def predict(text):
@@ -17,7 +17,7 @@ def predict(text):
 
 def rows(result, width=80):
     no_history = HistoryState(None, None, None)
-    return [line.plain for line in top_lines(Snapshot(result=result, running=False), "", no_history, width)]
+    return [line.plain for line in header_lines(Snapshot(result=result, running=False), "", no_history, width)]
 
 
 async def test_a_save_changes_the_verdict_and_an_error_stands_over_the_last_result(project, screen):

@@ -3,7 +3,7 @@ import threading
 from textual import events
 
 from tests.whatif.conftest import LINES, SCORE
-from workbench.tui.feed import Feed
+from workbench.tui.snapshot_source import SnapshotSource
 from workbench.tui.whatif import state
 
 SMALL, LARGE = (80, 24), (160, 50)
@@ -78,7 +78,7 @@ async def test_a_suite_without_scores_or_an_owner(screen, project):
 
 async def test_a_saved_run_slides_and_does_not_save(screen, project, ladder):
     path = ladder(score=SCORE.replace("0.7", '"NEEDS-OWNER"'), splits=["holdout"])
-    async with screen(feed=Feed.of_saved_runs(path, [project.gate()])) as seen:
+    async with screen(source=SnapshotSource.of_saved_runs(path, [project.gate()])) as seen:
         await opened(seen)
         await seen.sees("which nobody has chosen", "this is tuning on the holdout")
         await seen.press("b", "ctrl+s")

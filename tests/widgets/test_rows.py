@@ -3,9 +3,9 @@ import random
 from rich.cells import cell_len
 from textual import events
 
+from workbench.tui.text import fit
 from workbench.tui.widgets.columns import GAP, share
 from workbench.tui.widgets.rows import Cell, Column, Rows, Span
-from workbench.tui.widgets.tones import fit
 
 COLUMNS = [Column("id", 8, priority=1), Column("text", 12, flex=1, priority=1), Column("note", 20)]
 

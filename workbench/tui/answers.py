@@ -11,7 +11,7 @@ from workbench.grading.traces import calls_in
 from workbench.reports.usage import case_usage
 from workbench.result.case_table import Answer, CaseView, GradedField
 from workbench.systems.worker.adapters import VERDICTS
-from workbench.tui.widgets.tones import STYLES, fit
+from workbench.tui.text import STYLES, fit
 
 _MOST_CHARACTERS, _MOST_STEPS = 6000, 60
 GOOD, BAD, MUTED, HEADING = STYLES["good"], STYLES["bad"], STYLES["muted"], STYLES["strong"]

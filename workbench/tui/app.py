@@ -1,4 +1,4 @@
-"""The app: it takes snapshots from the feed, hands them to the main screen, and is the `Shell` that panes know."""
+"""The app: it takes snapshots from the source, hands them to the main screen, and is the `Shell` that panes know."""
 
 from __future__ import annotations
 
@@ -16,11 +16,11 @@ from textual.widget import Widget
 from workbench.live.session import Session
 from workbench.live.snapshot import Snapshot
 from workbench.tui.background import Background
+from workbench.tui.base_app import BaseApp
 from workbench.tui.blame import BlameState
-from workbench.tui.feed import Feed
 from workbench.tui.history.state import HistoryState
-from workbench.tui.main import Main
-from workbench.tui.toasts import Toasting
+from workbench.tui.main_screen import MainScreen
+from workbench.tui.snapshot_source import SnapshotSource
 
 if TYPE_CHECKING:
     from workbench.result.case_table import CaseTable, CaseView
@@ -30,24 +30,24 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-class Workbench(Toasting):
+class Workbench(BaseApp):
     TITLE = "workbench"
     CSS_PATH = "app.tcss"
 
     class Published(Message):
-        """The feed has a newer snapshot."""
+        """The source has a newer snapshot."""
 
-    def __init__(self, feed: Feed, greeting: str = "") -> None:
+    def __init__(self, source: SnapshotSource, greeting: str = "") -> None:
         super().__init__()
-        self.feed, self._greeting = feed, greeting
+        self.source, self._greeting = source, greeting
         self.snapshot = Snapshot()
-        self.main = Main(self)
+        self.main = MainScreen(self)
         self.background = Background(self._hand_over)
-        self.history = HistoryState(feed.recorder, self.background, self.main.history_changed)
+        self.history = HistoryState(source.recorder, self.background, self.main.history_changed)
         self.blame = BlameState(self, self._hand_over, self.main.blame_changed)
         self._case_table: CaseTable | None = None
 
-    def get_default_screen(self) -> Main:
+    def get_default_screen(self) -> MainScreen:
         return self.main
 
     def get_css_variables(self) -> dict[str, str]:
@@ -58,7 +58,7 @@ class Workbench(Toasting):
         )
 
     def on_ready(self) -> None:
-        self.feed.listener = self._published
+        self.source.listener = self._published
         self.post_message(self.Published())
         if self._greeting:
             self.notify(self._greeting, timeout=30)
@@ -70,7 +70,7 @@ class Workbench(Toasting):
 
     def _published(self) -> None:
         """Called on the session's thread, so that analysis frees the cores as soon as a run starts."""
-        if self.feed.snapshot.running:
+        if self.source.snapshot.running:
             self.background.yield_to_run()
         self.post_message(self.Published())
 
@@ -78,8 +78,8 @@ class Workbench(Toasting):
         self.call_later(lambda: call() if self.main.alive else None)
 
     def on_workbench_published(self) -> None:
-        if self.main.alive and self.snapshot is not self.feed.snapshot:
-            self.snapshot = self.feed.snapshot
+        if self.main.alive and self.snapshot is not self.source.snapshot:
+            self.snapshot = self.source.snapshot
             self.main.follow()
         self.history.follow()
 
@@ -92,18 +92,18 @@ class Workbench(Toasting):
     async def open_suite(self, path: Path) -> None:
         self.background.yield_to_run()
         self.background.cancel(self.history)
-        self.feed.open(path)
-        self.history = HistoryState(self.feed.recorder, self.background, self.main.history_changed)
-        self.snapshot = self.feed.snapshot
+        self.source.open(path)
+        self.history = HistoryState(self.source.recorder, self.background, self.main.history_changed)
+        self.snapshot = self.source.snapshot
         await self.main.start_over()
 
     @property
     def saved_paths(self) -> list[Path]:
-        return list(self.feed.saved)
+        return list(self.source.saved)
 
     @property
     def session(self) -> Session | None:
-        return self.feed.session
+        return self.source.session
 
     @property
     def result(self) -> Result | None:
@@ -128,7 +128,7 @@ class Workbench(Toasting):
 
     @property
     def suite_path(self) -> Path:
-        return self.feed.path
+        return self.source.path
 
     @property
     def suite_key(self) -> tuple[str | int, ...]:

@@ -14,10 +14,9 @@ from textual.widgets import Input, Static
 
 from workbench.base.errors import InputError
 from workbench.base.words import one_line
-from workbench.tui.text import content, toned
+from workbench.tui.text import content, toned, widest
 from workbench.tui.widgets.page import Page, PageText
 from workbench.tui.widgets.rows import Cell, Column, Rows
-from workbench.tui.widgets.tones import widest
 
 T = TypeVar("T")
 

@@ -12,8 +12,8 @@ from rich.console import Console
 
 from workbench.base.errors import unexpected
 from workbench.tui.app import Workbench
-from workbench.tui.feed import Feed
-from workbench.tui.toasts import Toasting
+from workbench.tui.base_app import BaseApp
+from workbench.tui.snapshot_source import SnapshotSource
 
 SETTLED_SECONDS, LEAVING_SECONDS = 2, 4
 
@@ -25,11 +25,11 @@ def _favour_keys() -> None:
     sys.setswitchinterval(0.001)
 
 
-def run_screen(feed: Feed, greeting: str = "") -> int:
-    return run_app(Workbench(feed, greeting))
+def run_screen(source: SnapshotSource, greeting: str = "") -> int:
+    return run_app(Workbench(source, greeting))
 
 
-def run_app(app: Toasting) -> int:
+def run_app(app: BaseApp) -> int:
     # Textual's own crash report prints every local variable, and so the text of cases.
     app.error_console = Console(quiet=True)
 

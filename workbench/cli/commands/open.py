@@ -14,7 +14,7 @@ from workbench.suite.load import NO_OVERRIDES
 from workbench.suite.overrides import Overrides
 
 if TYPE_CHECKING:
-    from workbench.tui.feed import Feed
+    from workbench.tui.snapshot_source import SnapshotSource
 
 HOW_TO_START = f"""There is no suite here: no {FOLDER}/*.toml in this folder or above it.
 
@@ -57,25 +57,25 @@ def _open_saved(name: str, overrides: Overrides) -> NoReturn:
     runs = saved_runs(name, overrides.baseline)
     if not _is_terminal():
         print_runs(runs)
-    from workbench.tui.feed import Feed
+    from workbench.tui.snapshot_source import SnapshotSource
 
     greeting = f"This holds {len(runs)} suites, and the worst is shown. s switches." if len(runs) > 1 else ""
-    _show(Feed.of_saved_runs(Path(name), runs), greeting)
+    _show(SnapshotSource.of_saved_runs(Path(name), runs), greeting)
 
 
 def open_screen(path: Path, overrides: Overrides = NO_OVERRIDES, greeting: str = "") -> NoReturn:
-    from workbench.tui.feed import Feed
+    from workbench.tui.snapshot_source import SnapshotSource
 
-    _show(Feed(path, overrides), greeting)
+    _show(SnapshotSource(path, overrides), greeting)
 
 
-def _show(feed: "Feed", greeting: str) -> NoReturn:
+def _show(source: "SnapshotSource", greeting: str) -> NoReturn:
     # Textual would wait 100 ms after Esc, for the rest of a key's sequence.
     os.environ.setdefault("ESCDELAY", "30")
     try:
         # Textual loads while the systems do.
         from workbench.tui.launch import run_screen
 
-        raise typer.Exit(run_screen(feed, greeting))
+        raise typer.Exit(run_screen(source, greeting))
     finally:
-        feed.close()
+        source.close()

@@ -6,9 +6,8 @@ from msgspec import Struct
 
 from workbench.reports.layout import SIGNS
 from workbench.result.case_table import Answer, CaseView
-from workbench.tui.text import TONES
+from workbench.tui.text import TONES, widest
 from workbench.tui.widgets.columns import Cell, Column
-from workbench.tui.widgets.tones import widest
 
 
 class CaseColumn(Struct, frozen=True):

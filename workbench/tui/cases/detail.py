@@ -10,9 +10,8 @@ from workbench.base.words import one_line
 from workbench.result.case_table import Answer, CaseTable, CaseView
 from workbench.tui.answers import answer_details
 from workbench.tui.rules.why import highlighted, reason_contents
-from workbench.tui.text import TONES, hanging, toned
+from workbench.tui.text import TONES, fit, hanging, toned, widest
 from workbench.tui.widgets.columns import Cell, Column, share
-from workbench.tui.widgets.tones import fit, widest
 
 BLANK = Content()
 GLANCE = 1500

@@ -10,9 +10,8 @@ from textual.widgets import Static
 
 from workbench.tui.cases.filters import ListFilter
 from workbench.tui.dialogs import Dialog
-from workbench.tui.text import toned
+from workbench.tui.text import toned, widest
 from workbench.tui.widgets.rows import Cell, Column, Row, Rows
-from workbench.tui.widgets.tones import widest
 
 
 class FilterPicker(Dialog[dict[str, ListFilter]]):

@@ -7,7 +7,6 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from workbench.base.words import count, one_line
-from workbench.live.snapshot import Snapshot
 from workbench.reports.blame import commit_words
 from workbench.result.blame import Blame, BlamedEdit
 from workbench.result.case_table import CaseView
@@ -42,7 +41,7 @@ class ByEditPane(ListPane):
         self._opened: set[tuple[int, ...]] = set()
         self._rows_of: dict[str, int] = {}
 
-    def show(self, result: Result, snapshot: Snapshot) -> None:
+    def show(self, result: Result) -> None:
         self.shell.blame.follow(always=True)
         self.blame_changed()
 

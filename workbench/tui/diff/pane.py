@@ -11,7 +11,6 @@ from workbench.analysis.disagreement import MOST_WORDS, disagreement_words
 from workbench.analysis.history.outcomes import PastTable, side_names
 from workbench.analysis.history.store import Point
 from workbench.base.errors import InputError
-from workbench.live.snapshot import Snapshot
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.result.result import Result
 from workbench.tui.cases.columns import DEFAULT_COLUMNS
@@ -44,9 +43,9 @@ class DiffPane(SearchablePane):
     def on_mount(self) -> None:
         self.shell.blame.since_save = False  # It may be left over from another suite.
 
-    def show(self, result: Result, snapshot: Snapshot) -> None:
+    def show(self, result: Result) -> None:
         self._parting = {}
-        super().show(result, snapshot)
+        super().show(result)
 
     def points(self, result: Result) -> tuple[Point | None, Point | None]:
         last = self.shell.history.last_save(result) if self.since_save else None

@@ -11,7 +11,6 @@ from workbench.analysis.traffic import TrafficStudy
 from workbench.base.errors import InputError
 from workbench.base.words import one_line
 from workbench.editing.queueing import queue_inputs
-from workbench.live.snapshot import Snapshot
 from workbench.reports.traffic import flow_title, moved_shares, percent, traffic_sentences
 from workbench.result.result import Result
 from workbench.result.traffic import Flow, Share, TrafficSummary
@@ -41,11 +40,11 @@ class TrafficPane(UnlabelledPane[_Found]):
         super().__init__("traffic")
         self._items: list[Flow | Share | str] = []
 
-    def show(self, result: Result, snapshot: Snapshot) -> None:
+    def show(self, result: Result) -> None:
         if result.change and result.change.traffic:
             self.take((None, result.change.traffic))
         else:
-            super().show(result, snapshot)
+            super().show(result)
 
     def work(self, own: Plan, job: Job) -> _Found:
         study = TrafficStudy(self.pipeline, own, job)

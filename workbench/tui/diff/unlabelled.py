@@ -10,7 +10,6 @@ from textual.widgets import Static
 
 from workbench.base.errors import reportable
 from workbench.base.words import count
-from workbench.live.snapshot import Snapshot
 from workbench.result.result import Result
 from workbench.run.pipeline import Pipeline
 from workbench.run.plan import Plan
@@ -59,7 +58,7 @@ class UnlabelledPane(ListPane, Generic[T]):
     def compose(self) -> ComposeResult:
         yield from (self.lead, self.rows, self.page)
 
-    def show(self, result: Result, snapshot: Snapshot) -> None:
+    def show(self, result: Result) -> None:
         self._ask(spend=False)
 
     def _ask(self, spend: bool) -> None:

@@ -13,8 +13,8 @@ from workbench.gate.tally import Tally
 from workbench.grading import columns
 from workbench.result.result import Result
 from workbench.result.splits import split_cases
+from workbench.tui.text import widest
 from workbench.tui.widgets.columns import Cell, Column, Row
-from workbench.tui.widgets.tones import widest
 
 NAMED_UP_TO = 10
 """With more classes than this, the grid's columns are numbered, and the labels confused most stand together."""

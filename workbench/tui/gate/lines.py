@@ -10,9 +10,8 @@ from workbench.reports.layout import SIGNS
 from workbench.reports.usage import usage_sentences
 from workbench.result.result import Result
 from workbench.tui.gate.dev import DevValues
-from workbench.tui.text import TONES, hanging, sections, toned
+from workbench.tui.text import TONES, hanging, sections, toned, widest
 from workbench.tui.widgets.columns import Cell, Column
-from workbench.tui.widgets.tones import widest
 
 _MOST_PROBLEMS, _SAMPLE, _LONGEST = 5, 200, 600
 _FIGURES = (

@@ -11,13 +11,12 @@ from textual.content import Content
 
 from workbench.base.words import one_line
 from workbench.gate.rows import LineResult
-from workbench.live.snapshot import Snapshot
 from workbench.result.result import Result
 from workbench.result.splits import on_dev
-from workbench.tui.gate import behind, dev, lines
+from workbench.tui.gate import case_selections, dev, lines
 from workbench.tui.gate.confusions import answer_name, confused_fields
 from workbench.tui.gate.grid import Grid
-from workbench.tui.gate.leads import Leads
+from workbench.tui.gate.weak_spots import WeakSpots
 from workbench.tui.panes.base import FEW_CASES, Pane
 from workbench.tui.text import TONES, toned
 from workbench.tui.widgets.page import Page
@@ -63,7 +62,7 @@ class GatePane(Pane):
         self._result: Result | None = None
         self._rows: list[LineResult] = []
         self._columns: list[Column] = []
-        self._leads: Leads | None = None
+        self._leads: WeakSpots | None = None
         self._dev: dev.DevValues | None = None
         self._brief = False
         self._turns = 0
@@ -81,7 +80,7 @@ class GatePane(Pane):
         self._place_grid()
         self._list_leads()
 
-    def show(self, result: Result, snapshot: Snapshot) -> None:
+    def show(self, result: Result) -> None:
         with_dev = on_dev(result, result.gate.evidence) is not None
         # Last run's figures on dev stay up only where the new ones come within a frame or two.
         self._dev = (self._dev or {} if len(result.cases) <= FEW_CASES else {}) if with_dev else None
@@ -94,7 +93,7 @@ class GatePane(Pane):
 
     def _find_leads(self, result: Result) -> None:
         fields = confused_fields(result)
-        self.compute(partial(Leads, result, fields[self._turns % len(fields)]), self._show_leads, "leads")
+        self.compute(partial(WeakSpots, result, fields[self._turns % len(fields)]), self._show_leads, "leads")
 
     def action_field(self) -> None:
         if self._result:
@@ -129,7 +128,7 @@ class GatePane(Pane):
         ) + toned("" if self._dev is None else f" · judged on {one_line(result.split or '', 20)}")
         self._list_lines(rows.index(kept) if kept else None)
 
-    def _show_leads(self, leads: Leads) -> None:
+    def _show_leads(self, leads: WeakSpots) -> None:
         self._leads = leads
         self._list_leads(anew=True)
         self._place_grid()
@@ -194,10 +193,12 @@ class GatePane(Pane):
 
     def on_rows_selected(self, event: Rows.Selected) -> None:
         if event.rows is self.table and (row := self._row):
-            self.shell.show_cases(row.title, partial(behind.of_line, row))
+            self.shell.show_cases(row.title, partial(case_selections.of_line, row))
         elif event.rows is self.grid and self._leads:
             field, (label, given) = self._leads.confusions.field, self.grid.cell
-            self.shell.show_cases(f"{label} → {answer_name(given)}", partial(behind.of_confusion, field, label, given))
+            self.shell.show_cases(
+                f"{label} → {answer_name(given)}", partial(case_selections.of_confusion, field, label, given)
+            )
         elif self._leads and (lead := self._leads.lead(event.row)):
             self.shell.show_cases(lead.title, lead.cases)
 

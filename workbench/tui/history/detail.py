@@ -12,8 +12,7 @@ from workbench.reports.headline import short
 from workbench.reports.ledger import value_text, when
 from workbench.reports.review import difference_state, review_heading
 from workbench.result.review import Difference, Review
-from workbench.tui.text import TONES, hanging, justified, sections, toned
-from workbench.tui.widgets.tones import Tone
+from workbench.tui.text import TONES, Tone, hanging, justified, sections, toned
 
 MOST = 40
 _TOLD_APART = ("format", "id", "at", "lines", "edits", "present", "exposure")

@@ -8,9 +8,8 @@ from workbench.release.write_ledger import figures
 from workbench.reports import ledger
 from workbench.result.result import Result
 from workbench.tui.history.detail import tone
-from workbench.tui.text import toned
+from workbench.tui.text import toned, widest
 from workbench.tui.widgets.rows import Cell, Column, Row, Rows
-from workbench.tui.widgets.tones import widest
 
 _MOST_COLUMNS = 100
 

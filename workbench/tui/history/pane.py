@@ -13,7 +13,6 @@ from workbench.analysis.history.timeline import Step
 from workbench.base.commits import Commit
 from workbench.base.errors import reportable
 from workbench.base.words import one_line
-from workbench.live.snapshot import Snapshot
 from workbench.result.result import Result
 from workbench.result.review import Difference, Review
 from workbench.systems.source import NeedsApproval
@@ -123,7 +122,8 @@ class HistoryPane(Pane):
     def history_changed(self, result: Result) -> None:
         self.redraw()
 
-    def show(self, result: Result, snapshot: Snapshot) -> None:
+    def show(self, result: Result) -> None:
+        snapshot = self.shell.snapshot
         history, was = self.shell.history, self._item if self.table.cursor else None
         entries = snapshot.run.ledger if snapshot.run else ()
         obstacle = self.compared.obstacle if self.compared else "Comparing with the main branch…"

@@ -9,16 +9,14 @@ from workbench.base.words import count, one_line
 from workbench.editing import label_changes
 from workbench.editing.editor import Propose
 from workbench.editing.label_list import LabelEntry, label_list
-from workbench.live.snapshot import Snapshot
 from workbench.result.result import Result
 from workbench.tui.dialogs import Confirm, Form, TextField
 from workbench.tui.labelling.actions import announce, editor_of
 from workbench.tui.labelling.confirm import apply
 from workbench.tui.labelling.pick_dialog import PickDialog
 from workbench.tui.panes.base import ListPane
-from workbench.tui.text import toned
+from workbench.tui.text import toned, widest
 from workbench.tui.widgets.columns import Cell, Column, Row
-from workbench.tui.widgets.tones import widest
 
 
 class LabelsPane(ListPane):
@@ -36,7 +34,7 @@ class LabelsPane(ListPane):
         super().__init__(enter="cases")
         self.entries: list[LabelEntry] = []
 
-    def show(self, result: Result, snapshot: Snapshot) -> None:
+    def show(self, result: Result) -> None:
         editor = editor_of(self.shell).blocking
         self.start("labels", lambda job: label_list(editor.snapshot()), self._draw)
 

@@ -12,7 +12,6 @@ from workbench.base.words import one_line
 from workbench.editing.audit import Audit, audit, set_findings
 from workbench.hygiene.finding import FINDING_KINDS, Finding
 from workbench.hygiene.finding_filter import FindingFilter
-from workbench.live.snapshot import Snapshot
 from workbench.reports.hygiene import holdout_use, hygiene_summary
 from workbench.result.result import Result
 from workbench.run.steps import CurrentRun
@@ -71,7 +70,7 @@ class HygienePane(ListPane):
             return None
         return Cell(f"✗{found.grave:,}", "bad") if found.grave else Cell(f"!{len(found.by_kind())}", "warn")
 
-    def show(self, result: Result, snapshot: Snapshot) -> None:
+    def show(self, result: Result) -> None:
         self._start()
         self._draw()
 

@@ -13,16 +13,14 @@ from workbench.base.words import count, one_line
 from workbench.editing import suspects
 from workbench.editing.label_list import LabelEntry, label_list
 from workbench.editing.snapshot import CaseSnapshot
-from workbench.live.snapshot import Snapshot
 from workbench.result.result import Result
 from workbench.systems.source import Job
 from workbench.tui.labelling.actions import announce, editor_of, undo_case_change
 from workbench.tui.labelling.confirm import apply, may_show_holdout
 from workbench.tui.labelling.pick_dialog import PickDialog
 from workbench.tui.panes.base import ListPane
-from workbench.tui.text import toned
+from workbench.tui.text import toned, widest
 from workbench.tui.widgets.columns import Cell, Column, Row
-from workbench.tui.widgets.tones import widest
 
 _TEXT_CHARACTERS = 2_000
 
@@ -50,7 +48,7 @@ class SuspectsPane(ListPane):
     def on_mount(self) -> None:
         self.rows.clear("Fitting a text model on the cases…")
 
-    def show(self, result: Result, snapshot: Snapshot) -> None:
+    def show(self, result: Result) -> None:
         if self._doubted is not None or not self.busy("suspects"):
             self.start("suspects", self._read, self._draw, self._failed)
 

@@ -10,7 +10,7 @@ from textual.widget import Widget
 
 from workbench.tui.actions import ACTIONS
 from workbench.tui.dialogs import TextDialog
-from workbench.tui.main import Main
+from workbench.tui.main_screen import MainScreen
 from workbench.tui.panes.table import PANES
 from workbench.tui.text import hanging, key_name, sections, toned
 
@@ -29,12 +29,16 @@ def keys_of(*kinds: type[Widget]) -> _KeyList:
 
 
 def everywhere() -> _KeyList:
-    return [*((action.key, action.about) for action in ACTIONS), *keys_of(Main), ("Ctrl+P", "Search every command")]
+    return [
+        *((action.key, action.about) for action in ACTIONS),
+        *keys_of(MainScreen),
+        ("Ctrl+P", "Search every command"),
+    ]
 
 
 def show_help(app: App[None]) -> None:
     main = app.get_default_screen()
-    assert isinstance(main, Main)
+    assert isinstance(main, MainScreen)
     pane, tabs = main.pane, main.tabs
     inside = dict.fromkeys(type(widget) for widget in pane.query("*")) if pane else {}
     parts = {
@@ -57,7 +61,7 @@ def show_help(app: App[None]) -> None:
     app.push_screen(TextDialog("Keys", lay_out))
 
 
-def commands(main: Main) -> Iterator[SystemCommand]:
+def commands(main: MainScreen) -> Iterator[SystemCommand]:
     app, shell = main.app, main.shell
     for tab in main.tabs:
         yield SystemCommand(

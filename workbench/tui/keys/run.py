@@ -8,8 +8,7 @@ from workbench.result.change import ChangeSummary
 from workbench.suite.find import project_root, suite_files
 from workbench.tui.dialogs import Choice, Confirm, Option, TextDialog
 from workbench.tui.shell import Shell
-from workbench.tui.text import TONES, sections, toned
-from workbench.tui.widgets.tones import Tone
+from workbench.tui.text import TONES, Tone, sections, toned
 
 _MOST_PROBLEMS, MOST_UNRUN, MOST_PRINTED = 200, 20, 20_000
 _DIFF_TONES: dict[str, Tone] = {"+": "good", "-": "bad"}

@@ -7,12 +7,12 @@ from workbench.base.errors import InputError
 from workbench.editing.editor import Done
 from workbench.editing.form import draft_of
 from workbench.hygiene.draft_check import CaseDraft
+from workbench.tui.base_app import BaseApp
 from workbench.tui.labelling.async_editor import AsyncCaseEditor, editor_for
 from workbench.tui.labelling.confirm import may_show_holdout
 from workbench.tui.labelling.forms import AddForm, EditForm, TryForm
 from workbench.tui.labelling.queue import QueueDialog
 from workbench.tui.shell import Shell
-from workbench.tui.toasts import Toasting
 
 _editors: WeakKeyDictionary[Shell, AsyncCaseEditor] = WeakKeyDictionary()
 
@@ -34,12 +34,12 @@ def announce(app: Shell, done: Done | None, *, undoable: bool = True) -> None:
         )
 
 
-async def open_queue(app: Toasting | Shell, editor: AsyncCaseEditor) -> None:
+async def open_queue(app: BaseApp | Shell, editor: AsyncCaseEditor) -> None:
     snapshot = await editor.snapshot()
     await app.ask(QueueDialog(editor, snapshot, await asyncio.to_thread(snapshot.waiting)))
 
 
-async def read_case(app: Toasting | Shell, editor: AsyncCaseEditor, id: str, how: str) -> CaseDraft | None:
+async def read_case(app: BaseApp | Shell, editor: AsyncCaseEditor, id: str, how: str) -> CaseDraft | None:
     """A veiled case is shown only within a sitting."""
     snapshot = await editor.snapshot()
     [row] = snapshot.rows([id])
@@ -48,7 +48,7 @@ async def read_case(app: Toasting | Shell, editor: AsyncCaseEditor, id: str, how
     return draft_of(snapshot, row)
 
 
-async def open_case(app: Toasting | Shell, editor: AsyncCaseEditor, id: str) -> Done | None:
+async def open_case(app: BaseApp | Shell, editor: AsyncCaseEditor, id: str) -> Done | None:
     if (start := await read_case(app, editor, id, "edit")) is None:
         return None
     return await app.ask(EditForm(editor, await editor.snapshot(), id, start))

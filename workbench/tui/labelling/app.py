@@ -5,14 +5,14 @@ import asyncio
 from workbench.base.errors import InputError, reportable
 from workbench.base.words import count
 from workbench.editing.editor import Done
+from workbench.tui.base_app import BaseApp
 from workbench.tui.dialogs import Choice
 from workbench.tui.labelling.actions import open_case, open_queue
 from workbench.tui.labelling.async_editor import AsyncCaseEditor
 from workbench.tui.labelling.forms import AddForm
-from workbench.tui.toasts import Toasting
 
 
-class Labelling(Toasting):
+class Labelling(BaseApp):
     TITLE = "workbench label"
     ENABLE_COMMAND_PALETTE = False
 

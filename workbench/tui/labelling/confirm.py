@@ -5,15 +5,15 @@ import asyncio
 from workbench.editing.editor import Done, NeedsReason, Propose
 from workbench.editing.impact import Impact
 from workbench.editing.proposal import Refused
+from workbench.tui.base_app import BaseApp
 from workbench.tui.dialogs import Confirm, Form, TextField
 from workbench.tui.labelling.async_editor import AsyncCaseEditor
 from workbench.tui.shell import Shell
-from workbench.tui.toasts import Toasting
 
 SITTING = "This shows holdout text, and no system's answers. One ledger entry covers all that you label until you quit."
 
 
-async def may_show_holdout(app: Toasting | Shell, editor: AsyncCaseEditor, how: str) -> bool:
+async def may_show_holdout(app: BaseApp | Shell, editor: AsyncCaseEditor, how: str) -> bool:
     """Asks once for a whole sitting. `how` names the work for the ledger."""
     if editor.blocking.in_sitting:
         return True
@@ -23,7 +23,7 @@ async def may_show_holdout(app: Toasting | Shell, editor: AsyncCaseEditor, how: 
     return bool(agreed)
 
 
-async def apply(app: Toasting | Shell, editor: AsyncCaseEditor, propose: Propose) -> Done | None:
+async def apply(app: BaseApp | Shell, editor: AsyncCaseEditor, propose: Propose) -> Done | None:
     """Writes a change at once, unless it needs a reason. None if the user then thinks better of it."""
     try:
         return await editor.apply(propose)
@@ -32,16 +32,14 @@ async def apply(app: Toasting | Shell, editor: AsyncCaseEditor, propose: Propose
 
 
 async def apply_with_reason(
-    app: Toasting | Shell, editor: AsyncCaseEditor, propose: Propose, impact: Impact, title: str = "Give a reason"
+    app: BaseApp | Shell, editor: AsyncCaseEditor, propose: Propose, impact: Impact, title: str = "Give a reason"
 ) -> Done | None:
     message = "\n".join([*impact.told, "", "The ledger keeps your reason, and it stands beside the verdict."])
     given = await app.ask(Form(title, [TextField("reason", required=True)], message))
     return await editor.apply(propose, given["reason"]) if given else None
 
 
-async def preview_and_apply(
-    app: Toasting | Shell, editor: AsyncCaseEditor, propose: Propose, title: str
-) -> Done | None:
+async def preview_and_apply(app: BaseApp | Shell, editor: AsyncCaseEditor, propose: Propose, title: str) -> Done | None:
     """Shows what a change would do to the verdict, and writes it if the user agrees."""
     preview = await editor.apply(propose, dry_run=True)
     if preview.impact and preview.impact.needs_reason:
@@ -50,6 +48,6 @@ async def preview_and_apply(
     return await apply(app, editor, propose) if await app.ask(Confirm(title, "\n".join(lines), "does it")) else None
 
 
-async def may_override(app: Toasting | Shell, refused: Refused) -> bool:
+async def may_override(app: BaseApp | Shell, refused: Refused) -> bool:
     lines = [*(caution.message for caution in refused.cautions[:20]), "The ledger will note an override."]
     return bool(await app.ask(Confirm("This would leak", "\n".join(lines), "goes on anyway")))

@@ -20,8 +20,7 @@ from workbench.tui.labelling.fields import Control, Prose, Radio, Word, Words
 from workbench.tui.labelling.form_dialog import FormDialog
 from workbench.tui.labelling.picker import resembling
 from workbench.tui.labelling.suggester import LabelSuggester
-from workbench.tui.text import toned
-from workbench.tui.widgets.tones import widest
+from workbench.tui.text import toned, widest
 
 _FEW_LABELS = 9
 """So few are all in view, and need no ranking."""

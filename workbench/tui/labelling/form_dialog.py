@@ -15,9 +15,9 @@ from workbench.editing.editor import Done
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.draft_check import Cells
 from workbench.tui.background import Background
+from workbench.tui.base_app import BaseApp
 from workbench.tui.labelling.async_editor import AsyncCaseEditor
 from workbench.tui.text import toned
-from workbench.tui.toasts import Toasting
 
 
 class FormDialog(ModalScreen[Done | None]):
@@ -43,8 +43,8 @@ class FormDialog(ModalScreen[Done | None]):
         self.background = Background(self.call_later)
 
     @property
-    def shell(self) -> Toasting:
-        return cast(Toasting, self.app)
+    def shell(self) -> BaseApp:
+        return cast(BaseApp, self.app)
 
     def on_screen_resume(self) -> None:
         # A toast from before would cover what is said here.

@@ -10,8 +10,7 @@ from textual.widget import Widget
 
 from workbench.base.words import one_line
 from workbench.editing.label_list import LabelEntry
-from workbench.tui.text import toned
-from workbench.tui.widgets.tones import fit, widest
+from workbench.tui.text import fit, toned, widest
 
 DIGITS = "123456789"
 _ALIKE = 75  # of 100, for a search with a slip in it

@@ -10,7 +10,6 @@ from textual.app import ComposeResult
 from textual.message import Message
 from textual.widget import Widget
 
-from workbench.live.snapshot import Snapshot
 from workbench.systems.source import Job
 from workbench.tui.background import Progress
 from workbench.tui.shell import Shell, shell_of
@@ -76,7 +75,7 @@ class Pane(Widget):
         for cases in self.query(CaseList):
             cases.refresh_detail()
 
-    def show(self, result: Result, snapshot: Snapshot) -> None:
+    def show(self, result: Result) -> None:
         """Draw a new result. Called only while the pane is visible; a hidden one catches up when it is opened."""
         raise NotImplementedError
 
@@ -85,7 +84,7 @@ class Pane(Widget):
         snapshot, self.shown = self.shell.snapshot, None
         if self.display and snapshot.result:
             self.shown = snapshot.result
-            self.show(snapshot.result, snapshot)
+            self.show(snapshot.result)
 
     @property
     def current_case(self) -> CaseView | None:

@@ -15,7 +15,6 @@ from workbench.analysis.history.outcomes import PastTable
 from workbench.analysis.history.store import Point
 from workbench.base.errors import InputError
 from workbench.base.words import one_line
-from workbench.live.snapshot import Snapshot
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.result.query import Query
 from workbench.result.result import Result
@@ -115,7 +114,7 @@ class SearchablePane(Pane):
         kept = matching_all(self.filters, table)
         return kept & table.search(self.query_text) if self.query_text else kept
 
-    def show(self, result: Result, snapshot: Snapshot) -> None:
+    def show(self, result: Result) -> None:
         self._table = self.shell.case_table
         self.relist()
 

@@ -17,7 +17,7 @@ from workbench.systems.source import Job, NeedsApproval
 from workbench.tui.dialogs import Confirm
 from workbench.tui.labelling.actions import add_case
 from workbench.tui.rewrites import rewrite
-from workbench.tui.rules.work import is_current, with_trials
+from workbench.tui.rules.trial_runner import is_current, with_trials
 from workbench.tui.shell import Shell
 
 

@@ -11,12 +11,11 @@ from workbench.analysis.rules.effects import Effect, measure, preview_effects
 from workbench.analysis.rules.rule_set import RuleKey, RuleSet
 from workbench.analysis.rules.suggest import PhraseAdvice, PhraseSuggester
 from workbench.analysis.rules.trials import Trials
-from workbench.live.snapshot import Snapshot
 from workbench.reports.rules import rules_summary
 from workbench.result.result import Result
 from workbench.tui.panes.base import ListPane
 from workbench.tui.rules import rows as listed
-from workbench.tui.rules.work import is_current, with_trials
+from workbench.tui.rules.trial_runner import is_current, with_trials
 from workbench.tui.text import progress_bar, toned
 from workbench.tui.widgets.rows import Row
 
@@ -65,7 +64,7 @@ class RulesListing(ListPane):
             find = with_trials(self.shell, lambda trials: bool(trials.rule_set.rules_in(trials.rule_set.sources)))
             self.start("find", find, take, failed=lambda error: None)
 
-    def show(self, result: Result, snapshot: Snapshot) -> None:
+    def show(self, result: Result) -> None:
         self.obstacle = None
         self.work_out()
 

@@ -13,9 +13,8 @@ from workbench.base.errors import reportable
 from workbench.base.words import count, one_line, some
 from workbench.reports.rules import effect_note, in_quotes, rule_words
 from workbench.systems.source import NeedsApproval
-from workbench.tui.text import toned
+from workbench.tui.text import Tone, toned, widest
 from workbench.tui.widgets.columns import Cell, Column, Row
-from workbench.tui.widgets.tones import Tone, widest
 
 Next = Suggestion | FailureGroup
 

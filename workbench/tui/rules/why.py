@@ -10,7 +10,7 @@ from textual.widget import Widget
 from workbench.analysis.rules.why import Reason, reasons
 from workbench.reports.rules import deciding_words, reason_lines
 from workbench.result.case_table import CaseTable, CaseView
-from workbench.tui.rules.work import with_trials
+from workbench.tui.rules.trial_runner import with_trials
 from workbench.tui.shell import shell_of
 from workbench.tui.text import toned
 

@@ -17,9 +17,8 @@ from workbench.result.slices import slice_sizes, slice_words
 from workbench.tui.dialogs import Choice, Form, Option, TextField
 from workbench.tui.history.actions import decide, signature
 from workbench.tui.shell import Shell
-from workbench.tui.text import TONES, toned
+from workbench.tui.text import TONES, Tone, toned
 from workbench.tui.whatif.state import WhatIfState
-from workbench.tui.widgets.tones import Tone
 
 _COST_NAMES = ("a miss", "a false alarm")
 

@@ -12,10 +12,9 @@ from workbench.reports.headline import interval
 from workbench.reports.layout import SIGNS
 from workbench.result.result import Result
 from workbench.tui.chosen import ChosenFigure, PickCases
-from workbench.tui.text import TONES, toned
+from workbench.tui.text import TONES, toned, widest
 from workbench.tui.whatif.view import View
 from workbench.tui.widgets.rows import Cell, Column, Rows
-from workbench.tui.widgets.tones import widest
 
 
 def _key(row: LineResult) -> tuple[int, str | None, str | None, bool]:

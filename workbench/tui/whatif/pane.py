@@ -10,14 +10,13 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container, Horizontal
 
-from workbench.live.snapshot import Snapshot
 from workbench.release.what_if import WhatIfSettings
 from workbench.result.case_table import CaseView
 from workbench.result.result import Result
 from workbench.tui.panes.base import Pane
 from workbench.tui.text import toned
 from workbench.tui.whatif import dialogs
-from workbench.tui.whatif.flips import FlipsTable
+from workbench.tui.whatif.flipped_answers import FlippedAnswers
 from workbench.tui.whatif.knobs import bound_knobs, placed, threshold_knobs
 from workbench.tui.whatif.lines import Lines
 from workbench.tui.whatif.state import WhatIfState
@@ -66,7 +65,7 @@ class WhatIfPane(Pane):
         super().__init__()
         self.state: WhatIfState | None = None
         self.summary, self.sliders = Page(), Sliders(self._moved, classes="box")
-        self.lines, self.flips = Lines(classes="box"), FlipsTable(classes="box")
+        self.lines, self.flips = Lines(classes="box"), FlippedAnswers(classes="box")
         self.plots = CurvePlot(classes="box"), Histograms(classes="box"), Reliability(classes="box")
         self._settings = Container(self.sliders, self.lines, id="settings")
         self._plots = Horizontal(*self.plots, id="plots")
@@ -83,7 +82,7 @@ class WhatIfPane(Pane):
     def compose(self) -> ComposeResult:
         yield from (self.summary, self._settings, self._plots, self.flips)
 
-    def show(self, result: Result, snapshot: Snapshot) -> None:
+    def show(self, result: Result) -> None:
         self.state = self.state or WhatIfState(self, result, self._draw)
         self._bounds = bound_knobs(result)
         self._thresholds = self._thresholds if self._scored else []

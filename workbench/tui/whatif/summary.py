@@ -5,10 +5,9 @@ from textual.content import Content
 from workbench.base.words import count, one_line
 from workbench.gate.status import BLOCKING
 from workbench.reports.sweep import COUNTS, cost_text
-from workbench.tui.text import TONES, toned
+from workbench.tui.text import TONES, fit, toned, widest
 from workbench.tui.whatif.state import WhatIfState
 from workbench.tui.whatif.view import View
-from workbench.tui.widgets.tones import fit, widest
 
 _MARK = Content(" what if ").stylize("reverse $foreground 80%") + " "
 

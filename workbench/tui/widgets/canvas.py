@@ -1,6 +1,6 @@
 """A grid of terminal cells to draw on, in characters or in braille dots, two by four to a cell."""
 
-from workbench.tui.widgets.tones import Tone
+from workbench.tui.text import Tone
 
 Ink = tuple[str, Tone]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import msgspec
 from rich.cells import cell_len
 
-from workbench.tui.widgets.tones import Align, Tone
+from workbench.tui.text import Align, Tone
 
 GAP = 2
 

@@ -13,8 +13,8 @@ from textual.geometry import Region, clamp
 from textual.strip import Strip
 from textual.widget import Widget
 
+from workbench.tui.text import Tone, fit, palette
 from workbench.tui.widgets.canvas import Canvas, Ink
-from workbench.tui.widgets.tones import Tone, fit, palette
 
 _SERIES: tuple[Tone, ...] = ("accent", "warn", "good", "bad")
 _BARS = " ▁▂▃▄▅▆▇█"

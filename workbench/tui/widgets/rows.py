@@ -14,9 +14,9 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from workbench.tui.text import fit, palette
 from workbench.tui.widgets.columns import GAP, Cell, Column, Row, Span, share
-from workbench.tui.widgets.pen import Pen
-from workbench.tui.widgets.tones import fit, palette
+from workbench.tui.widgets.row_painter import RowPainter
 
 __all__ = ["Cell", "Column", "Row", "Rows", "Span"]
 T = TypeVar("T")
@@ -76,8 +76,8 @@ class Rows(ScrollView, can_focus=True):
         self._starts = [0]  # of the columns that scroll, and their end
         self._window = range(0)
         self._fetched: Sequence[Row] = ()
-        self._pen = Pen((), {}, {}, 0)
-        self._strips: dict[int, Strip] = {}  # of rows away from the cursor, for as long as the pen is the same
+        self._painter = RowPainter((), {}, {}, 0)
+        self._strips: dict[int, Strip] = {}  # of rows away from the cursor, for as long as the painter is the same
 
     @property
     def enter(self) -> str:
@@ -175,23 +175,23 @@ class Rows(ScrollView, can_focus=True):
         return widths
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        pen = Pen(self._columns, self._visible_columns(), palette(self), self._room)
+        painter = RowPainter(self._columns, self._visible_columns(), palette(self), self._room)
         top = self.scroll_offset.y
         window = range(top, min(self.count, top + self._page))
         if window and window != self._window:
             self._fetched = self._fetch(window.start, window.stop)
         self._window = window
-        self._strips = {row: strip for row, strip in self._strips.items() if row in window and pen == self._pen}
-        self._pen = pen
+        self._strips = {row: strip for row, strip in self._strips.items() if row in window and painter == self._painter}
+        self._painter = painter
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
         index = y - self._header
         if not self.count:
             text = self._empty if y == (self.size.height - 1) // 2 else ""
-            segments = [Segment(" " + fit(text, self._room, "center"), self._pen.tones["muted"])]
+            segments = [Segment(" " + fit(text, self._room, "center"), self._painter.tones["muted"])]
         elif index < 0:
-            segments = self._pen.header(self.cursor_column if self.cells else None)
+            segments = self._painter.header(self.cursor_column if self.cells else None)
         elif index < min(len(self._window), len(self._fetched)):
             row = self._window[index]
             if row == self.cursor:
@@ -204,14 +204,14 @@ class Rows(ScrollView, can_focus=True):
         return self._strip(segments)
 
     def _strip(self, segments: list[Segment]) -> Strip:
-        return Strip(segments).adjust_cell_length(self.size.width, self._pen.tones["plain"]).simplify()
+        return Strip(segments).adjust_cell_length(self.size.width, self._painter.tones["plain"]).simplify()
 
     def _draw_row(self, row: Row, current: bool) -> list[Segment]:
         if not current:
-            return self._pen.row(row)
+            return self._painter.row(row)
         shade = Style(bgcolor=self.get_component_rich_style("rows--cursor").bgcolor)
         cell = self.cursor_column if self.cells and self.has_focus else None
-        return self._pen.row(row, "▌" if self.has_focus else "▏", shade, cell)
+        return self._painter.row(row, "▌" if self.has_focus else "▏", shade, cell)
 
     def on_resize(self) -> None:
         self._measure()
@@ -224,8 +224,10 @@ class Rows(ScrollView, can_focus=True):
             return
         row, column = self._window[at.y - self._header], self.cursor_column
         if self.cells:
-            ends = accumulate(width + GAP for width in self._pen.widths.values())
-            column = next((index for index, end in zip(self._pen.widths, ends, strict=True) if at.x < end), 0) or column
+            ends = accumulate(width + GAP for width in self._painter.widths.values())
+            column = (
+                next((index for index, end in zip(self._painter.widths, ends, strict=True) if at.x < end), 0) or column
+            )
         if (row, column) == (self.cursor, self.cursor_column):
             self.action_select()
         else:

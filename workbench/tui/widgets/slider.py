@@ -14,9 +14,9 @@ from textual.geometry import Region, Size, clamp
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from workbench.tui.text import Tone, fit, palette, widest
 from workbench.tui.widgets.canvas import Ink
 from workbench.tui.widgets.knob import Knob
-from workbench.tui.widgets.tones import Tone, fit, palette, widest
 
 _VALUE_WIDTH, _PATIENCE = 9, 0.03
 _KEYS = [

@@ -6,11 +6,11 @@ from msgspec import Struct
 from rich.segment import Segment
 from rich.style import Style
 
+from workbench.tui.text import Tone, fit
 from workbench.tui.widgets.columns import GAP, Cell, Column, Row, Span
-from workbench.tui.widgets.tones import Tone, fit
 
 
-class Pen(Struct, frozen=True):
+class RowPainter(Struct, frozen=True):
     columns: Sequence[Column]
     widths: dict[int, int]
     """Of the visible columns, by index."""

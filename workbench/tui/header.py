@@ -13,8 +13,7 @@ from workbench.base.words import count, one_line
 from workbench.live.snapshot import Snapshot
 from workbench.tui.history.state import HistoryState
 from workbench.tui.shell import Shell
-from workbench.tui.text import TONES, hanging, justified, progress_bar, toned
-from workbench.tui.widgets.tones import Tone
+from workbench.tui.text import TONES, Tone, hanging, justified, progress_bar, toned
 
 if TYPE_CHECKING:
     from workbench.result.result import Result
@@ -24,8 +23,8 @@ LONG_RUN_SECONDS = 0.25
 _ERROR_LINES, _NOTE_LINES, _NARROW = 4, 6, 100
 
 
-class Top(Widget):
-    DEFAULT_CSS = "Top { height: 2; padding: 0 1 0 0; text-wrap: nowrap; text-overflow: clip; }"
+class VerdictHeader(Widget):
+    DEFAULT_CSS = "VerdictHeader { height: 2; padding: 0 1 0 0; text-wrap: nowrap; text-overflow: clip; }"
 
     def __init__(self, shell: Shell) -> None:
         super().__init__()
@@ -64,7 +63,7 @@ class Top(Widget):
             return
         self._drawn_at = width = self.size.width
         shell = self.shell
-        self.lines = top_lines(snapshot, shell.suite_path.stem, shell.history, max(20, width), shell.session is None)
+        self.lines = header_lines(snapshot, shell.suite_path.stem, shell.history, max(20, width), shell.session is None)
         self.styles.height = max(2, len(self.lines))
         self.refresh()
 
@@ -72,7 +71,9 @@ class Top(Widget):
         return Content("\n").join(self.lines)
 
 
-def top_lines(snapshot: Snapshot, name: str, history: HistoryState, width: int, saved: bool = False) -> list[Content]:
+def header_lines(
+    snapshot: Snapshot, name: str, history: HistoryState, width: int, saved: bool = False
+) -> list[Content]:
     result, lines = snapshot.result, []
     activity = toned("saved run, read-only", "warn") if saved else _activity(snapshot)
     if error := snapshot.error:

@@ -8,10 +8,10 @@ from workbench.base.words import count
 from workbench.gate.advice import Loss, losses
 from workbench.result.result import Result
 from workbench.tui.chosen import PickCases
-from workbench.tui.gate import behind
+from workbench.tui.gate import case_selections
 from workbench.tui.gate.confusions import Confusions, answer_name
+from workbench.tui.text import widest
 from workbench.tui.widgets.columns import Cell, Column, Row, Span
-from workbench.tui.widgets.tones import widest
 
 MOST_LOSSES, BRIEF_LOSSES = 5, 2
 _LOSSES, _CONFUSIONS = "Slices that lost most (exploratory)", "Worst confusions{on}, expected → given"
@@ -31,13 +31,13 @@ def _confusion_row(label: str, given: str | None, now: int, was: int | None) -> 
     return [f"{label} → {answer_name(given)}", Cell(f"{now:,}", "bad" if worse else "plain"), Cell(before, "muted")]
 
 
-class Lead(Struct, frozen=True):
+class WeakSpot(Struct, frozen=True):
     title: str
     words: str
     cases: PickCases
 
 
-class Leads:
+class WeakSpots:
     def __init__(self, result: Result, field: str | None = None) -> None:
         self.confusions = Confusions(result, field)
         self._heading = _CONFUSIONS.format(on=self.confusions.of + self.confusions.where)
@@ -64,7 +64,7 @@ class Leads:
         first, last = (max(0, at - len(self._head)) for at in (start, stop))
         return [*self._head[start:stop], *(_confusion_row(*row) for row in self.confusions.worst[first:last].rows())]
 
-    def lead(self, at: int) -> Lead | None:
+    def lead(self, at: int) -> WeakSpot | None:
         if at < len(self._losses):
             loss = self._losses[at]
             title = f"{loss.column} = {loss.value}"
@@ -72,13 +72,15 @@ class Leads:
                 f"Of {count(loss.cases, 'case')} where {title}, {loss.broken:,} broke and {loss.fixed:,} got fixed. "
             )
             caveat = "Exploratory: many slices were looked at, and some lose by chance."
-            return Lead(title, words + caveat, partial(behind.of_slice, loss))
+            return WeakSpot(title, words + caveat, partial(case_selections.of_slice, loss))
         if not len(self._head) <= at < self.count:
             return None
         label, given, now, was = self.confusions.worst.row(at - len(self._head))
         words = f"The candidate answers {answer_name(given)} to {count(now, 'case')} labelled {label}"
         words += self.confusions.where
         words += "." if was is None else f", and the baseline to {was:,}."
-        return Lead(
-            f"{label} → {answer_name(given)}", words, partial(behind.of_confusion, self.confusions.field, label, given)
+        return WeakSpot(
+            f"{label} → {answer_name(given)}",
+            words,
+            partial(case_selections.of_confusion, self.confusions.field, label, given),
         )

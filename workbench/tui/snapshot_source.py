@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from workbench.result.result import Result
 
 
-class Feed:
+class SnapshotSource:
     def __init__(
         self, path: Path, overrides: Overrides = NO_OVERRIDES, saved: dict[Path, Snapshot] | None = None
     ) -> None:
@@ -27,7 +27,7 @@ class Feed:
         self.open(path, overrides)
 
     @classmethod
-    def of_saved_runs(cls, file: Path, runs: "list[Result]") -> "Feed":
+    def of_saved_runs(cls, file: Path, runs: "list[Result]") -> "SnapshotSource":
         """Where a file holds several, each is known by the file's path and its suite's."""
         paths = [file] if len(runs) == 1 else [file / run.suite.path.name for run in runs]
         saved = {path: Snapshot(result=run, running=False) for path, run in zip(paths, runs, strict=True)}

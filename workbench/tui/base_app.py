@@ -19,7 +19,7 @@ T = TypeVar("T")
 _MOST_LINES, _MORE = 3, "… o shows all"
 
 
-class Toasting(App[None]):
+class BaseApp(App[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False, priority=True)]
     cut_message = ""
     """The whole of the latest toast, if it did not fit."""

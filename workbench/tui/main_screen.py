@@ -14,10 +14,10 @@ from textual.widgets import Static
 
 from workbench.tui.actions import ACTIONS
 from workbench.tui.bars import KeyBar, TabBar
+from workbench.tui.header import VerdictHeader
 from workbench.tui.panes.base import Pane
 from workbench.tui.panes.table import PANES, Tab
 from workbench.tui.shell import Shell
-from workbench.tui.top import Top
 
 if TYPE_CHECKING:
     from workbench.result.result import Result
@@ -25,10 +25,10 @@ if TYPE_CHECKING:
 _LONGEST_HOLD = 0.03
 
 
-class Main(Screen[None]):
+class MainScreen(Screen[None]):
     AUTO_FOCUS = ""
     DEFAULT_CSS = """
-    Main {
+    MainScreen {
         overflow: hidden;
         KeyBar { dock: bottom; }
         #waiting { height: 1fr; content-align: center middle; text-align: center; color: $foreground 60%; }
@@ -44,7 +44,7 @@ class Main(Screen[None]):
     def __init__(self, shell: Shell) -> None:
         super().__init__()
         self.shell = shell
-        self.top, self.tab_bar, self.key_bar = Top(shell), TabBar(), KeyBar()
+        self.header, self.tab_bar, self.key_bar = VerdictHeader(shell), TabBar(), KeyBar()
         self.waiting = Static(id="waiting")
         self.panes: dict[str, Pane] = {}
         """Each is mounted ahead of its first use, so that switching is quick."""
@@ -58,7 +58,7 @@ class Main(Screen[None]):
         self._focus_of: dict[Pane, Widget] = {}
 
     def compose(self) -> ComposeResult:
-        yield from (self.top, self.tab_bar, self.waiting, self.key_bar)
+        yield from (self.header, self.tab_bar, self.waiting, self.key_bar)
 
     def on_mount(self) -> None:
         self.refresh_tabs()
@@ -71,7 +71,7 @@ class Main(Screen[None]):
     def follow(self) -> None:
         """Bring what is visible up to date with the app's snapshot."""
         snapshot = self.shell.snapshot
-        self.top.follow()
+        self.header.follow()
         if snapshot.result is None:
             words = "Nothing is asked until you press r." if snapshot.waiting else "Running the suite…"
             if snapshot.error:
@@ -113,7 +113,7 @@ class Main(Screen[None]):
             self.app.call_later(self._tell_panes)
 
     def history_changed(self) -> None:
-        self.top.follow()
+        self.header.follow()
         self.shell.blame.follow()
         if result := self.shell.result:
             for pane in dict.fromkeys([*self.panes.values(), self.pane]):

@@ -11,13 +11,12 @@ from workbench.result.case_table import CaseTable, CaseView
 from workbench.tui.cases import detail
 from workbench.tui.cases.columns import EXPECTED, ID, INPUT, SPLIT
 from workbench.tui.dialogs import TextDialog
-from workbench.tui.text import toned
+from workbench.tui.text import toned, widest
 from workbench.tui.whatif.view import View
 from workbench.tui.widgets.rows import Cell, Column, Rows
-from workbench.tui.widgets.tones import widest
 
 
-class FlipsTable(Rows):
+class FlippedAnswers(Rows):
     """Dev's flips come first, since they can be read. Within a split, the latest flip comes first."""
 
     view: View | None = None
