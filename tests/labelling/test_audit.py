@@ -5,7 +5,7 @@ import polars as pl
 
 from workbench.cases.load import load_cases
 from workbench.editing import audit, fixing
-from workbench.hygiene.texts import Sketches, leaked, normalised
+from workbench.hygiene.texts import KeyHashes, leaked, normalised
 from workbench.ledger.file import read_ledger
 from workbench.result.reveal import note_reading
 
@@ -92,14 +92,14 @@ def test_the_quick_leak_search_agrees_with_the_definition(author):
     rng = random.Random(2)
     pieces = ["a", "B", "ß", "ss", "é", "e\u0301", "Ｋ", "k", " ", "-", "…", "\n", "\0", "+", "7", "字", "\u200b", "?"]
     texts = ["".join(rng.choices(pieces, k=rng.randint(0, 7))) for _ in range(6000)]
-    sketches, edited = Sketches(), [rng.choice(texts) if n % 9 == 0 else text for n, text in enumerate(texts)]
+    hashes, edited = KeyHashes(), [rng.choice(texts) if n % 9 == 0 else text for n, text in enumerate(texts)]
     for now in (texts, texts, [*texts, texts[0], texts[2]], edited, edited[:5500], ["first", *texts]):
         author.suite(cases=[case(n, ["dev", "holdout"][n % 2], text) for n, text in enumerate(now)])
         suite = author.pipeline.read_suite()
         keys = normalised(pl.Series(now)).to_list()
         dev = set(keys[::2]) - {None}
         expected = [n % 2 == 1 and key in dev for n, key in enumerate(keys)]
-        assert leaked(suite, load_cases(suite), sketches).to_list() == expected
+        assert leaked(suite, load_cases(suite), hashes).to_list() == expected
     assert normalised(pl.Series([" Straße—Ｋ?! ", "2+2", "???", " "])).to_list() == ["strasse k", "2+2", "???", None]
 
 

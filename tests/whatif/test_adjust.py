@@ -3,7 +3,7 @@ import pytest
 from tests.whatif.conftest import LINES, SCORE
 from workbench import InputError
 from workbench.ledger.file import read_ledger
-from workbench.release import what_if
+from workbench.release import write_ledger
 from workbench.release.what_if import WhatIfSettings, plan_save
 
 EASED = "line eased after the result"
@@ -81,7 +81,7 @@ def test_choosing_what_had_no_owner_is_no_easing(project, ladder):
 
 def test_a_kill_between_the_writes_leaves_no_unrecorded_change(project, ladder, monkeypatch):
     before = ladder().read_text()
-    monkeypatch.setattr(what_if, "save_suite", lambda *_: exit(9))
+    monkeypatch.setattr(write_ledger, "replace_if_unchanged", lambda *_: exit(9))
     with pytest.raises(SystemExit):
         saved(project, WhatIfSettings(bounds={(0, "min"): 0.5}))
     suite = project.gate().suite

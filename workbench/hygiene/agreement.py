@@ -17,9 +17,9 @@ class Agreement(Struct, frozen=True):
     cases: int
     agreed: int
     kappa: float | None
-    """Cohen's. None where everybody gave one and the same label, so that chance explains it all."""
+    """Cohen's kappa. None if everybody gave the same single label, where it is undefined."""
     confused: list[Confusion]
-    """The pairs of labels that people disagree between, commonest first."""
+    """The pairs of labels that people confuse, commonest first."""
 
     @property
     def summary(self) -> str:
@@ -32,7 +32,7 @@ class Agreement(Struct, frozen=True):
 
 
 def agreement_of(labels: Sequence[tuple[str, str]]) -> Agreement | None:
-    """`labels` are each case's first and second."""
+    """`labels` has each case's first and second label."""
     if not labels:
         return None
     size, agreed = len(labels), sum(first == second for first, second in labels)

@@ -1,4 +1,4 @@
-"""A case whose file gives it no id is named by its file and line, since nobody can look up an id that we derived."""
+"""Names a case by its file and line if the file gives it no id, since nobody can look up a derived id."""
 
 import re
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ def with_names(cases: Cases, messages: Sequence[str]) -> list[str]:
 
 
 def id_named(cases: Cases, name: str) -> str:
-    """The id of the case at `FILE:LINE`. Any other name is taken for an id."""
+    """The id of the case at `FILE:LINE`. Any other name is returned as it is."""
     file, _, line = name.rpartition(":")
     for at, table in enumerate(cases.tables if name not in cases.ids and line.isdecimal() else ()):
         if table.name == file:

@@ -1,4 +1,4 @@
-"""Warnings about one case while it is written. Each has its cause and a remedy, and none quotes a holdout case."""
+"""Checks one case while it is being written. Each warning has a remedy, and none quotes a holdout case."""
 
 from collections.abc import Iterator, Mapping
 from typing import Literal
@@ -20,18 +20,21 @@ from workbench.suite.model import Suite
 
 Cells = Mapping[str, str | None]
 Remedy = Literal["dev", "holdout", "label", "dispute", "optional", "ordinary", "discard"]
-"""Change the split; take `label`; dispute the other case's label; drop must-pass or `ORIGIN`; give the case up."""
-_LEADS = {
+"""Move the draft to `dev` or the `holdout`, use the warning's `label`, or `dispute` the other case's label.
+
+Or make the draft `optional` (not must-pass) or `ordinary` (no `ORIGIN`), or `discard` it.
+"""
+_OPENINGS = {
     "conflict": "The same input as",
     "leak": "A leak: the same input or group as",
     "duplicate": "A duplicate of",
     "near_leak": "Nearly the same input as",
     "near_conflict": "Nearly a copy of",
 }
-_BLOCKING = (*_LEADS, "similar_label")
+_BLOCKING = (*_OPENINGS, "similar_label")
 _DRAFT = ""  # No case has this id.
 ORIGIN = "written_from"
-"""The column that says `failure` for a case from a real failure, and `answer` for one written after a system's."""
+"""The column that says where a case came from: a real `failure`, or after seeing a system's `answer`."""
 
 
 class CaseDraft(Struct, frozen=True):
@@ -51,19 +54,19 @@ class DraftWarning(Struct, frozen=True):
 
     @property
     def blocks(self) -> bool:
-        """The case is written only if somebody overrides it."""
+        """A blocking warning must be overridden before the case is written."""
         return self.kind in _BLOCKING
 
 
 class DraftChecker:
     def __init__(self, suite: Suite, cases: Cases, veiled: pl.Series, earlier: "DraftChecker | None" = None) -> None:
-        """The inputs that an `earlier` guard has in the same places are not normalised again."""
+        """Inputs that are unchanged since an `earlier` checker are not normalised again, which saves time."""
         self.suite, self.cases, self.veiled, self.texts = suite, cases, veiled, Texts(suite, cases)
         self._inputs = self.texts.raw(cases.values)
         keys = earlier._keys_of(self._inputs) if earlier else normalised(self._inputs)
         self.rows = comparable(self.texts, cases.meta, cases.values, keys)
         self.balance, self.labels = Balance(cases, suite.spec.holdout_share), known_labels(suite, cases)
-        # The form asks about the same label and input several times for each key.
+        # The form asks about the same label and input several times for each keystroke.
         self._labels: dict[str | None, str | None] = {}
         self._last_related: tuple[object, pl.DataFrame] = None, self.rows.clear()
 
@@ -76,22 +79,22 @@ class DraftChecker:
         return split is not None and fold(split) == fold(self.suite.spec.split)
 
     def label_of(self, cells: Cells) -> str | None:
-        """In the cases' spelling, where they have it."""
+        """The label in these cells, spelled as the existing cases spell it."""
         if (typed := cells.get(self.cases.label_column or "")) not in self._labels:
             self._labels[typed] = values_of(self.cases, [typed])[0]
         return self._labels[typed]
 
     def cautions(self, draft: CaseDraft, own: str | None = None) -> list[DraftWarning]:
-        """`own` is the id of the case that the draft changes."""
+        """`own` is the id of the case being edited, which is not compared with its own draft."""
         holdout = self.is_holdout(draft.split)
-        found = [*self._repeats(draft, own), *self._slips(self.label_of(draft.cells))]
+        found = [*self._repeats(draft, own), *self._mistyped_labels(self.label_of(draft.cells))]
         if holdout and draft.cells.get(ORIGIN) == "answer":
             message = "It was written after seeing a system's answer, so it belongs in dev."
             found.append(DraftWarning("seen_answer", message, "dev"))
         return found
 
-    def _slips(self, value: str | None) -> Iterator[DraftWarning]:
-        """The new labels that resemble known ones. Each remedy changes that label, and keeps the case's others."""
+    def _mistyped_labels(self, value: str | None) -> Iterator[DraftWarning]:
+        """Warns of new labels that resemble known ones. Each remedy replaces that label and keeps the others."""
         kind, values = self.cases.kind(), pl.Series([value], dtype=pl.String)
         for label in kind.labels(values):
             if label not in self.labels and (like := resembled(label, self.labels)):
@@ -99,7 +102,7 @@ class DraftChecker:
                 yield DraftWarning("similar_label", message, "label", label=kind.renamed(values, {label: like})[0])
 
     def related(self, draft: CaseDraft, own: str | None = None) -> pl.DataFrame:
-        """Rows as `comparable` gives them: the draft, then the cases with its input, nearly its input, or its group."""
+        """The draft's `comparable` row, then those of the cases with the same or a similar input, or its group."""
         cells = nested(draft.cells, self.cases.values.columns)
         values = pl.DataFrame([cells or {"": None}], schema=dict.fromkeys(cells or [""], pl.String))
         meta = {"id": _DRAFT, "label": self.label_of(draft.cells), "split": draft.split}
@@ -113,20 +116,20 @@ class DraftChecker:
         return pl.concat([new, found.filter(pl.col("id").ne_missing(own))])
 
     def _repeats(self, draft: CaseDraft, own: str | None) -> list[DraftWarning]:
-        """The audit's findings that the draft would be a part of."""
+        """Runs the audit's own rules on the draft and its related cases."""
         rows = self.related(draft, own)
         if rows.height == 1:
             return []
         found = [*exact_repeats(rows)]
         if rows["wording"][0]:
             found += near_repeats(rows, self.texts.all_prose, lambda texts, _: pairs_with_first(texts))
-        others: dict[str, list[str]] = {kind: [] for kind in _LEADS}
+        others: dict[str, list[str]] = {kind: [] for kind in _OPENINGS}
         for finding in found:
             if _DRAFT in finding.cases:
                 others[finding.kind] += finding.cases
-        return [self._caution(draft, kind, rows, ids) for kind, ids in others.items() if ids]
+        return [self._warning(draft, kind, rows, ids) for kind, ids in others.items() if ids]
 
-    def _caution(self, draft: CaseDraft, kind: str, rows: pl.DataFrame, ids: list[str]) -> DraftWarning:
+    def _warning(self, draft: CaseDraft, kind: str, rows: pl.DataFrame, ids: list[str]) -> DraftWarning:
         new, about_label = rows.row(0, named=True), kind in ("conflict", "near_conflict")
         others = rows.slice(1).filter(pl.col("id").is_in(ids))
         if kind != "duplicate":
@@ -135,7 +138,7 @@ class DraftChecker:
         first, ids = others.row(0, named=True), others["id"].head(20).to_list()
         place = f"{first['split'] or ''} case".strip()
         [names] = with_names(self.cases, [some(ids, 3, others.height)])
-        message = f"{_LEADS[kind]} {place} {names}"
+        message = f"{_OPENINGS[kind]} {place} {names}"
         if about_label:
             message += f", which is {first['named']}"
         row = self.cases.ids.index_of(first["id"]) or 0

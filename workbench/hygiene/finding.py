@@ -1,4 +1,4 @@
-"""What hygiene can find. A finding names cases by id, and never quotes one."""
+"""The kinds of hygiene finding. A finding names cases by id, and never quotes one."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -15,15 +15,15 @@ class FindingKind(Struct, frozen=True):
     title: str
     advice: str
     grave: bool = False
-    """`workbench hygiene` exits 1 on it."""
+    """A finding of this kind makes `workbench hygiene` exit 1."""
     fix: Fix | None = None
-    """What can be done in bulk, to a finding's `targets`."""
+    """The bulk fix, which changes a finding's `targets`."""
     by_hand: str = ""
-    """What the screen offers where there is no such fix."""
+    """The action that the screen offers if there is no bulk fix."""
     about_pairs: bool = False
-    """Its cases repeat one another, so two of them are shown side by side."""
+    """The cases repeat one another, so the screen shows two of them side by side."""
     near: bool = False
-    """Its cases may only look alike."""
+    """The cases are only similar, and may really be different."""
 
 
 FINDING_KINDS = {
@@ -38,10 +38,10 @@ FINDING_KINDS = {
         "Conflicts", "No system can get both right. Correct or delete one of each.", grave=True, about_pairs=True
     ),
     "vanished": FindingKind(
-        "Added, and gone", "Their file may have been overwritten. Restore them from git, or dismiss this."
+        "Added, but now missing", "Their file may have been overwritten. Restore them from git, or dismiss this."
     ),
     "returned": FindingKind(
-        "Deleted, and back", "A merge may have restored them. Delete them again, or dismiss this.", fix="delete"
+        "Deleted, but back again", "A merge may have restored them. Delete them again, or dismiss this.", fix="delete"
     ),
     "disputed": FindingKind(
         "Disputed labels", "Two labellers disagree. Settle each, with a reason.", by_hand="settle it"
@@ -72,7 +72,7 @@ FINDING_KINDS = {
         "Similar labels", "The rarer label may be mistyped. Give its cases the other one.", fix="relabel"
     ),
     "must_pass_failing": FindingKind(
-        "Must-pass, and failing", "No change can pass until these do. Commit each case together with its fix."
+        "Failing must-pass cases", "No change can pass until these do. Commit each case together with its fix."
     ),
     "not_reproduced": FindingKind(
         "Failures not reproduced", "The baseline passes these. Check that they match the failure that was reported."
@@ -105,19 +105,19 @@ class Finding(Struct, frozen=True):
     cases: list[str]
     message: str
     targets: list[str] = []
-    """The cases that its kind's fix changes."""
+    """The cases that the bulk fix changes."""
     label: str | None = None
-    """The label that it is about. For `similar_label`, the commoner one."""
+    """The label that the finding is about. For `similar_label`, the commoner one."""
     likeness: float | None = None
     """For cases that repeat one another: the share of their text that they have in common."""
     since: str | None = None
-    """The ledger entry that it comes from, so that a dismissal does not hide what a later one brings."""
+    """The ledger entry behind the finding. It is part of the id, so that a later entry makes a new finding."""
     slip: str | None = None
     """For `similar_label`, the rarer label."""
 
     @property
     def id(self) -> str:
-        """What a dismissal names. It changes when another case joins the finding."""
+        """The id that a dismissal records. It changes when another case joins the finding."""
         return fingerprint(self.kind, self.label or self.since or "", *sorted(self.cases))[:10]
 
 
@@ -126,12 +126,13 @@ def targets_of(findings: Sequence[Finding]) -> list[str]:
 
 
 def size_of(findings: Sequence[Finding]) -> int:
-    """The cases at fault in findings of one kind: those that a fix would change, or else all that they name."""
+    """How many cases are at fault: those that a fix would change, or else all that the findings name."""
     return len({id for finding in findings for id in finding.targets or finding.cases})
 
 
 def findings_heading(findings: Sequence[Finding]) -> str:
-    """For findings of one kind. It counts cases, or labels where they name no case."""
+    """The heading for findings of one kind. It counts their cases, or their labels if they name no case."""
     kind, labels = FINDING_KINDS[findings[0].kind], sum(finding.label is not None for finding in findings)
     size = count(cases, "case") if (cases := size_of(findings)) else count(labels, "label") if labels else ""
-    return f"{'✗' if kind.grave else '!'} {kind.title}{size and ': '}{size}"
+    title = f"{'✗' if kind.grave else '!'} {kind.title}"
+    return f"{title}: {size}" if size else title

@@ -1,4 +1,4 @@
-"""Narrows the findings to a label, or to pairs that are so much alike."""
+"""Filters findings by label, or by how alike their cases are."""
 
 import re
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from workbench.hygiene.finding import Finding
 class FindingFilter(Struct, frozen=True):
     label: str = ""
     alike: str = ""
-    """A least percentage, such as `90`, or a range, such as `80-90`."""
+    """A minimum percentage, such as `90`, or a range, such as `80-90`."""
 
     def __bool__(self) -> bool:
         return bool(self.label or self.alike)
@@ -28,7 +28,7 @@ class FindingFilter(Struct, frozen=True):
     def _range(self) -> tuple[int, int]:
         found = re.fullmatch(r"(\d{1,3})%?(?:[-–](\d{1,3})%?)?", self.alike.replace(" ", "") or "0")
         if not found or not int(found[1]) <= int(found[2] or 100) <= 100:
-            raise InputError("Give the likeness as a least percentage, such as 90, or as a range, such as 80-90.")
+            raise InputError("Give the likeness as a minimum percentage, such as 90, or as a range, such as 80-90.")
         return int(found[1]), int(found[2] or 100)
 
     def kept(self, cases: Cases, findings: Sequence[Finding]) -> list[Finding]:

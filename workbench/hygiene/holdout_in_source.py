@@ -12,8 +12,8 @@ from workbench.cases.model import Cases
 from workbench.hygiene.finding import Finding
 from workbench.hygiene.texts import Texts, batches, normalised
 
-_TELLING = 20  # characters; a shorter text, such as a keyword, may stand in a rule by chance
-_ENOUGH = 80  # characters of a long text
+_SHORTEST = 20  # characters; a shorter text, such as a keyword, may be in a rule by chance
+_LONGEST = 80  # characters; of a longer text, only the beginning is searched for
 _LARGEST = 64 * limits.MB
 
 
@@ -26,11 +26,11 @@ def holdout_in_source(cases: Cases, texts: Texts, root: Path, files: Iterable[st
         pl.DataFrame({"id": cases.ids, "text": cases.column(name), "secret": secret, "dev": ~cases.meta["holdout"]})
         for name in texts.prose
     ).drop_nulls()
-    cells = cells.with_columns(text=pl.concat(normalised(part).str.head(_ENOUGH) for part in batches(cells["text"])))
-    # What dev cases say too, such as a stock subject line, may have come from them.
+    cells = cells.with_columns(text=pl.concat(normalised(part).str.head(_LONGEST) for part in batches(cells["text"])))
+    # Skip texts that dev has too, such as a stock subject line: the file may have taken them from dev.
     wanted = cells.filter(
         "secret",
-        pl.col("text").str.len_bytes() >= _TELLING,
+        pl.col("text").str.len_bytes() >= _SHORTEST,
         ~pl.col("text").is_in(pl.col("text").filter("dev").implode()),
     )
     # A quotation may start or end inside a word of the file, so only its inner words are sure to be whole.

@@ -17,14 +17,16 @@ from workbench.hygiene.splitting import SHARE
 from workbench.suite.model import Suite
 
 ENOUGH = 10
-"""Holdout cases for a label. With fewer, one case moves its recall by over a tenth."""
+"""The holdout cases that a label needs. With fewer, one case moves its recall by over a tenth."""
 MOST_LABELS = 2_000
-"""Past this, the labels are answers of their own and no classes."""
+"""With more distinct labels than this, they are free-text answers and not classes."""
 _GAP, _SIGMAS = 0.02, 3.5
-_SETTLED = 20  # cases; a smaller set does not show what share its authors want
+_FEWEST_FOR_SHARE = 20  # cases; a smaller set does not show what share its authors want
 
 
 class Balance:
+    """How each label's cases are divided between the holdout and dev."""
+
     def __init__(self, cases: Cases, share: float | None = None) -> None:
         labels = cases.kind().items(cases.meta["label"]).select("row", "label")
         labels = labels if cases.kind().single else labels.unique()
@@ -40,18 +42,18 @@ class Balance:
         """Each label's cases in the holdout, and in dev."""
         self.holdout = int(cases.meta["holdout"].sum())
         self.dev = len(cases) - self.holdout
-        # In round figures, or each new case would move the aim for the next.
-        settled = len(cases) >= _SETTLED and self.holdout and self.dev
-        own = min(max(round(20 * self.holdout / len(cases)), 1), 19) / 20 if settled else SHARE
-        self.share = share or own
-        """The holdout's share that new cases aim at."""
+        # The share is rounded to 5%, or each new case would move the target for the next.
+        has_share = len(cases) >= _FEWEST_FOR_SHARE and self.holdout and self.dev
+        observed = min(max(round(20 * self.holdout / len(cases)), 1), 19) / 20 if has_share else SHARE
+        self.share = share or observed
+        """The share of new cases that should go to the holdout."""
 
     def suits_holdout(self, label: str | None) -> bool:
-        """Whether one more case of this label keeps it closer to the set's share in the holdout than in dev."""
+        """Whether a new case with this label should go to the holdout, to keep the label near the target share."""
         holdout, dev = self.counts.get(label, (0, 0)) if label else (self.holdout, self.dev)
-        # A close call goes to the side that the whole set is short of.
-        short = min(max(self.share * (self.holdout + self.dev) - self.holdout, -0.4), 0.4)
-        return (holdout == 0 and dev > 0) or holdout + 0.5 < self.share * (holdout + dev + 1) + short
+        # A close call goes to the side that the whole set is shortfall of.
+        shortfall = min(max(self.share * (self.holdout + self.dev) - self.holdout, -0.4), 0.4)
+        return (holdout == 0 and dev > 0) or holdout + 0.5 < self.share * (holdout + dev + 1) + shortfall
 
 
 def known_labels(suite: Suite, cases: Cases) -> list[str]:
@@ -94,20 +96,22 @@ def far_apart(one: int, of_one: int, other: int, of_other: int, gap: float, sigm
 
 
 def resembled(label: str, known: Sequence[str]) -> str | None:
-    """The known label of which this one may be a slip. Labels that differ in a number differ on purpose."""
-    bare = _bare(label)
-    slips = 0 if len(bare) < 3 else 1 if len(bare) < 9 else 2
-    near = process.extract(label, known, scorer=OSA.distance, processor=_bare, score_cutoff=slips, limit=None)
+    """The known label of which this one may be a typo. Labels that differ in a number differ on purpose."""
+    bare = _without_separators(label)
+    typos = 0 if len(bare) < 3 else 1 if len(bare) < 9 else 2
+    near = process.extract(
+        label, known, scorer=OSA.distance, processor=_without_separators, score_cutoff=typos, limit=None
+    )
     digits = re.findall(r"\d+", label)
     return next((name for name, *_ in near if name != label and re.findall(r"\d+", name) == digits), None)
 
 
-def _bare(label: str) -> str:
+def _without_separators(label: str) -> str:
     return re.sub(r"[\s_./-]+", "", label.casefold())
 
 
 def spelling_findings(cases: Cases, balance: Balance) -> Iterator[Finding]:
-    """A slip is rare. Two common labels that look alike, such as `valid` and `invalid`, are two labels."""
+    """Only a rare label counts as a typo. Two common labels, such as `valid` and `invalid`, are both meant."""
     sizes = {label: sum(sides) for label, sides in balance.counts.items()}
     for label, size in sizes.items() if len(sizes) <= MOST_LABELS else ():
         if size <= ENOUGH and (like := resembled(label, [other for other in sizes if sizes[other] >= 2 * size])):

@@ -1,11 +1,12 @@
-"""Finds the pairs of texts that are worth comparing, so that no text is compared with all the others.
+"""Proposes the pairs of texts that are worth comparing, so that no text is compared with all the others.
 
-A text's *whole* is the sum of its words' hashes, which ignores their order. Subtracting a few words gives the
-whole of the text without them, so one edit is found for certain, however short the text. MinHash bands over
-pairs of words find texts that differ in several places. The hashes hold for one process: never store them.
+Each text gets several hash keys, and texts that share a key are paired. A text's `total` is the sum of its words'
+hashes, which ignores their order. Subtracting a few words gives the total of the text without them, so a single edit is
+always found. MinHash bands over pairs of words find texts that differ in several places. The hashes are valid only in
+this process: never store them.
 
-Where a crowd shares a key, as with texts from a template, each is paired with its neighbour alone, so the work
-stays linear: a crowd's members are found, though not every pair of them.
+If many texts share a key, as when they come from a template, each is paired only with its neighbour. That keeps the
+work linear, and every such text is still in some pair.
 """
 
 import random
@@ -24,9 +25,9 @@ _RUN = 3  # words dropped in one place
 _GREETING = 6  # words dropped at either end
 _BANDS, _BAND_SIZE = 12, 4
 _MULTIPLIERS = [number | 1 for number in random.Random(0).sample(range(2**31, 2**32), _BANDS * _BAND_SIZE)]
-_CROWD = 8
+_LARGEST_BUCKET = 8
 _BATCH_BYTES = 1_000_000  # A row for each word of every text at once would take gigabytes.
-_row, key, hashed, whole, place, _size = map(pl.col, ("row", "key", "hash", "whole", "place", "size"))
+_row, _key, _hash, _total, _place, _size = map(pl.col, ("row", "key", "hash", "total", "place", "size"))
 
 
 def words(texts: pl.Series) -> pl.Series:
@@ -45,23 +46,26 @@ def candidate_pairs(texts: pl.Series) -> pl.DataFrame:
     for batch in _batches(texts):
         found = _hashed_words(batch)
         short = found.filter(_size <= _SHORT)
-        short_words.append(short.select(_row, hashed))
-        keys["whole"].append(found.filter(place == 0).select(_row, key=whole))
+        short_words.append(short.select(_row, _hash))
+        keys["total"].append(found.filter(_place == 0).select(_row, key=_total))
         keys["unspaced"].append(batch.select(_row, key=pl.col("text").str.replace_all(" ", "", literal=True).hash()))
-        # A slip of the finger leaves a word's first letter or its last.
+        # A typo leaves either a word's first letter or its last unchanged.
         for end in (0, -1):
-            keys[f"slip {end}"].append(
-                short.select(_row, key=whole - hashed + pl.col("word").str.slice(end, 1).hash(1))
+            keys[f"typo {end}"].append(
+                short.select(_row, key=_total - _hash + pl.col("word").str.slice(end, 1).hash(1))
             )
         for band, frame in enumerate(_bands(found)):
             keys[f"band {band}"].append(frame)
     if not keys:
         return pl.DataFrame(schema={"a": pl.UInt32, "b": pl.UInt32})
-    # A few of each set of texts with the same words stand for the rest.
-    wholes = pl.concat(keys["whole"]).filter(pl.int_range(pl.len()).over(key) < _CROWD)
-    met = [pairs for name in list(keys) for pairs in _sharing_a_key(pl.concat(keys.pop(name)))]
-    met += [wholes.join(_parts(_placed(batch)), on="key").select(_row, other="row_right") for batch in short_words]
-    ordered = pl.concat(met).select(a=pl.min_horizontal(_row, "other"), b=pl.max_horizontal(_row, "other"))
+    # Of many texts with the same words, a few are enough.
+    totals = pl.concat(keys["total"]).filter(pl.int_range(pl.len()).over(_key) < _LARGEST_BUCKET)
+    pairs = [some for name in list(keys) for some in _sharing_a_key(pl.concat(keys.pop(name)))]
+    pairs += [
+        totals.join(_partial_totals(_with_positions(batch)), on="key").select(_row, other="row_right")
+        for batch in short_words
+    ]
+    ordered = pl.concat(pairs).select(a=pl.min_horizontal(_row, "other"), b=pl.max_horizontal(_row, "other"))
     return ordered.filter(pl.col("a") != pl.col("b")).unique()
 
 
@@ -75,13 +79,13 @@ def _batches(texts: pl.Series) -> Iterator[pl.DataFrame]:
 
 def _hashed_words(batch: pl.DataFrame) -> pl.DataFrame:
     found = batch.select(_row, word=words(batch["text"])).explode("word")
-    return _placed(found.with_columns(hash=pl.col("word").hash()))
+    return _with_positions(found.with_columns(hash=pl.col("word").hash()))
 
 
-def _placed(found: pl.DataFrame) -> pl.DataFrame:
-    """Adds to each word its `place` in its text, and that text's `size` and `whole`."""
+def _with_positions(found: pl.DataFrame) -> pl.DataFrame:
+    """Adds to each word its `place` in its text, and that text's `size` and `total`."""
     found = found.with_columns(_row.set_sorted(), at=pl.int_range(pl.len(), dtype=pl.UInt32))
-    texts = found.group_by(_row, maintain_order=True).agg(whole=hashed.sum(), size=pl.len(), first=pl.col("at").first())
+    texts = found.group_by(_row, maintain_order=True).agg(total=_hash.sum(), size=pl.len(), first=pl.col("at").first())
     found = found.hstack(texts.drop("row")[found["row"].rle_id()])
     return found.with_columns(place=pl.col("at") - pl.col("first")).drop("at", "first")
 
@@ -89,35 +93,35 @@ def _placed(found: pl.DataFrame) -> pl.DataFrame:
 def _sharing_a_key(keys: pl.DataFrame) -> Iterator[pl.DataFrame]:
     ordered = keys["key"].sort()
     shared = ordered.filter(ordered == ordered.shift(1)).implode()
-    peers = keys.filter(key.is_in(shared)).sort(key, _row)
+    rows = keys.filter(_key.is_in(shared)).sort(_key, _row)
     # Once they are sorted, this is quicker than `unique`.
-    peers = peers.filter(key.ne_missing(key.shift(1)) | (_row != _row.shift(1))).with_columns(size=pl.len().over(key))
-    for ahead in range(1, _CROWD):
-        yield peers.select(_row, other=_row.shift(-ahead)).filter(peers["key"].shift(-ahead) == peers["key"])
-        peers = peers.filter(_size.is_between(ahead + 2, _CROWD))
+    rows = rows.filter(_key.ne_missing(_key.shift(1)) | (_row != _row.shift(1))).with_columns(size=pl.len().over(_key))
+    for ahead in range(1, _LARGEST_BUCKET):
+        yield rows.select(_row, other=_row.shift(-ahead)).filter(rows["key"].shift(-ahead) == rows["key"])
+        rows = rows.filter(_size.is_between(ahead + 2, _LARGEST_BUCKET))
 
 
-def _parts(frame: pl.DataFrame) -> pl.DataFrame:
-    """The wholes that are left when a run of words goes, or a word or two at both ends."""
+def _partial_totals(frame: pl.DataFrame) -> pl.DataFrame:
+    """Each text's total without a run of words, or without a word or two at both ends."""
     parts, run = [], pl.col("run")
-    frame = frame.with_columns(run=hashed)
+    frame = frame.with_columns(run=_hash)
     for length in range(1, _GREETING + 1):
-        first, last = place == length - 1, place == _size - 1
-        where = place >= length - 1 if length <= _RUN else first | last
-        parts.append(frame.select(_row, key=whole - run).filter(frame.select(where & (_size > length)).to_series()))
-        frame = frame.with_columns(run=hashed + run.shift(1))
-    ends = frame.select(_row, whole, place, _size, one=hashed, two=hashed + hashed.shift(1)).filter(_size > 4)
+        first, last = _place == length - 1, _place == _size - 1
+        where = _place >= length - 1 if length <= _RUN else first | last
+        parts.append(frame.select(_row, key=_total - run).filter(frame.select(where & (_size > length)).to_series()))
+        frame = frame.with_columns(run=_hash + run.shift(1))
+    ends = frame.select(_row, _total, _place, _size, one=_hash, two=_hash + _hash.shift(1)).filter(_size > 4)
     for opening, at in (("one", 0), ("two", 1)):
-        opened = ends.filter(place == at).select(_row, key=whole - pl.col(opening))
-        closings = ends.filter(place == _size - 1)
-        parts += [opened.with_columns(key - closings[closing]) for closing in ("one", "two")]
+        opened = ends.filter(_place == at).select(_row, key=_total - pl.col(opening))
+        closings = ends.filter(_place == _size - 1)
+        parts += [opened.with_columns(_key - closings[closing]) for closing in ("one", "two")]
     return pl.concat(parts)
 
 
 def _bands(found: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """One key per band, made of a few minima, each over the text's pairs of words in another random order."""
-    pair = (hashed.shift(1) * 3 + hashed).hash().cast(pl.UInt32, wrap_numerical=True)
-    pairs = found.select(_row, place, pair=pair).filter(place > 0)
+    """One MinHash key for each band. It combines a few minima over the text's pairs of words."""
+    pair = (_hash.shift(1) * 3 + _hash).hash().cast(pl.UInt32, wrap_numerical=True)
+    pairs = found.select(_row, _place, pair=pair).filter(_place > 0)
     texts = pairs.group_by(_row.set_sorted(), maintain_order=True).agg("pair")
     for start in range(0, len(_MULTIPLIERS), _BAND_SIZE):
         orders = (pl.col("pair") * pl.lit(number, pl.UInt32) for number in _MULTIPLIERS[start : start + _BAND_SIZE])

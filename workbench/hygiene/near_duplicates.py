@@ -1,6 +1,6 @@
-"""Finds nearly equal texts: a greeting added, a word dropped, inserted or mistyped, clauses reordered.
+"""Finds nearly equal texts: a greeting added, a word dropped, inserted or mistyped, or clauses reordered.
 
-Texts come normalised and distinct.
+The texts must be normalised and distinct. A quick search proposes pairs, and `_confirmed` decides which are alike.
 """
 
 import re
@@ -13,14 +13,15 @@ from rapidfuzz.distance import Indel
 from workbench.hygiene.near_duplicate_keys import candidate_pairs, words
 from workbench.hygiene.texts import batches
 
-_SHORTLIST, _TELLING = 500, 12  # texts, and the words that pick them
+_SHORTLIST = 500  # texts that `pairs_with_first` compares
+_SEARCH_WORDS = 12  # words by which it picks them
 # The share of their characters that near-duplicates have in common:
 _ALIKE = 0.94  # whatever the edits
-_MISTYPED = 0.88  # with one slip
-_FILLED = 0.85  # where one only adds to the other
-_GROWN = 0.6  # where it adds just a word, an opening or a courtesy
-_BRIEF = 24  # characters; in less, an addition with a slip, or another number, makes another question
-_LONG = 1000  # characters; from here on, aligning them is too slow, and pairs of words are compared
+_MISTYPED = 0.88  # with one typo
+_EXTENDED = 0.85  # if one text only adds to the other
+_GREETED = 0.6  # if it adds just a word, an opening or a courtesy
+_SHORT = 24  # characters; in a shorter text, a small change or another number makes a different question
+_LONG = 1000  # characters; longer texts are too slow to align, so their pairs of words are compared
 _LONG_ALIKE = 0.8
 _COURTESY = re.compile(
     r"\b(hi|hello|hey|dear|good (morning|afternoon|evening|day)|please|pls|thanks?|thx|cheers|regards|sorry|help"
@@ -47,10 +48,10 @@ def near_pairs(texts: pl.Series, kinds: pl.Series | None = None) -> pl.DataFrame
 
 
 def pairs_with_first(texts: pl.Series) -> pl.DataFrame:
-    """As `near_pairs`, but only the pairs that hold row 0. The texts that share most of its words are compared."""
+    """Like `near_pairs`, but only for pairs with row 0, which is quick enough for every keystroke."""
     others = texts.to_frame("text").with_row_index("b").slice(1).drop_nulls()
     if others.height > _SHORTLIST:
-        longest = sorted(dict.fromkeys(words(texts.head(1))[0]), key=len, reverse=True)[:_TELLING]
+        longest = sorted(dict.fromkeys(words(texts.head(1))[0]), key=len, reverse=True)[:_SEARCH_WORDS]
         each = pl.col("text")
         shared = pl.sum_horizontal(0, *(each.str.contains(word, literal=True) * len(word) for word in longest))
         apart = (each.str.len_bytes().cast(pl.Int64) - len(texts[0].encode())).abs()
@@ -89,27 +90,27 @@ def _by_word_pairs(texts: pl.Series, places: Iterable[tuple[int, int]]) -> Itera
 def _by_characters(texts: pl.Series, places: Iterable[tuple[int, int]]) -> Iterator[float]:
     plain = texts.to_list()
     # Polars sorts lists of text many times slower.
-    shuffled = [" ".join(sorted(text.split(" "))) for part in batches(texts) for text in words(part).list.join(" ")]
-    return (_similarity(a, b, plain, shuffled) for a, b in places)
+    sorted_words = [" ".join(sorted(text.split(" "))) for part in batches(texts) for text in words(part).list.join(" ")]
+    return (_similarity(a, b, plain, sorted_words) for a, b in places)
 
 
-def _similarity(a: int, b: int, plain: list[str], shuffled: list[str]) -> float:
+def _similarity(a: int, b: int, plain: list[str], sorted_words: list[str]) -> float:
     """The share that two rows have in common, or 0 unless they are near-duplicates."""
     one, other = plain[a], plain[b]
     if one == other:
         return 1.0
-    brief = min(len(one), len(other)) < _BRIEF
+    is_short = min(len(one), len(other)) < _SHORT
     best = 0.0
-    for left, right in ((one, other), (shuffled[a], shuffled[b])):
+    for left, right in ((one, other), (sorted_words[a], sorted_words[b])):
         edits = Indel.distance(left, right)
         share = 1 - edits / (len(left) + len(right))
-        if share < _GROWN or share <= best:
+        if share < _GREETED or share <= best:
             continue
         added = abs(len(left) - len(right))
-        grown = edits - added <= (0 if brief else 2) and _adds_little(one, other, share)
-        if grown or share >= (_MISTYPED if edits <= 2 else _ALIKE):
+        only_adds = edits - added <= (0 if is_short else 2) and _adds_little(one, other, share)
+        if only_adds or share >= (_MISTYPED if edits <= 2 else _ALIKE):
             best = share
-    if best and brief:
+    if best and is_short:
         numbers = sorted(_NUMBERS.findall(one)), sorted(_NUMBERS.findall(other))
         if all(numbers) and numbers[0] != numbers[1]:
             return 0.0
@@ -119,7 +120,7 @@ def _similarity(a: int, b: int, plain: list[str], shuffled: list[str]) -> float:
 def _adds_little(one: str, other: str, share: float) -> bool:
     """A clause added to a short question makes another question, but a greeting does not."""
     short, long = sorted((one, other), key=len)
-    if share >= _FILLED:
+    if share >= _EXTENDED:
         return True
     if " " not in short:
         return share >= 0.7 and (short in long or " " not in long)

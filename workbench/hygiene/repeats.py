@@ -17,7 +17,7 @@ CONFLICTING = col("key").is_not_null() & (col("label").drop_nulls().n_unique().o
 
 
 def comparable(texts: Texts, meta: pl.DataFrame, values: pl.DataFrame, keys: pl.Series | None = None) -> pl.DataFrame:
-    """What these rules need to know of each case. The audit and the form both apply them to such rows."""
+    """The columns that the rules below compare, with one row for each case."""
     keys = texts.keys(values) if keys is None else keys
     label = col("label")
     if texts.label_kind.quotes_input and REWORDS in values:
@@ -35,7 +35,7 @@ def comparable(texts: Texts, meta: pl.DataFrame, values: pl.DataFrame, keys: pl.
 
 
 def related_to(rows: pl.DataFrame, one: pl.DataFrame) -> pl.Series:
-    """Which of the rows have the input of `one` row, nearly its input, or its group."""
+    """Marks the rows that have the same input as the row `one`, nearly the same input, or the same group."""
     related = (rows["key"] == one["key"]) | (rows["group"] == one["group"])
     if one["wording"][0]:
         wordings = pl.concat([one["wording"], rows["wording"]])
@@ -44,17 +44,19 @@ def related_to(rows: pl.DataFrame, one: pl.DataFrame) -> pl.Series:
 
 
 def exact_repeats(rows: pl.DataFrame) -> Iterator[Finding]:
-    again = rows.filter(col("key").is_not_null() & col("key").is_duplicated())
-    for name, among, what in (("key", again, "the same input as"), ("group", rows, "the same group as")):
+    repeated = rows.filter(col("key").is_not_null() & col("key").is_duplicated())
+    for name, among, what in (("key", repeated, "the same input as"), ("group", rows, "the same group as")):
         both = among.filter(on_both_sides(among[name], among["holdout"]))
         for _, in_holdout, dev in both.group_by(name, maintain_order=True).agg(**_SIDES).iter_rows():
             message = f"holdout {some(in_holdout, 4)}: {what} dev {some(dev, 4)}"
             yield Finding("leak", [*dev, *in_holdout], message, in_holdout, likeness=1 if name == "key" else None)
-    for _, ids, labels in again.filter(CONFLICTING).group_by("key", maintain_order=True).agg("id", "named").iter_rows():
+    for _, ids, labels in (
+        repeated.filter(CONFLICTING).group_by("key", maintain_order=True).agg("id", "named").iter_rows()
+    ):
         each = some([f"{id} is {label}" for id, label in zip(ids, labels, strict=True)], 4)
         yield Finding("conflict", ids, f"the same input, but {each}", likeness=1)
     # Bias probes and rewordings are copies on purpose. Of other copies, the must-pass one or the first is kept.
-    copies = again.filter(~col("on_purpose")).sort(~col("must_pass"), maintain_order=True)
+    copies = repeated.filter(~col("on_purpose")).sort(~col("must_pass"), maintain_order=True)
     found = copies.group_by("key", "split", "label", maintain_order=True).agg("id").filter(col("id").list.len() > 1)
     for split, ids in found.select("split", "id").iter_rows():
         message = f"{some(ids, 4)}: the same input{f' in {split}' if split else ''}"
@@ -64,7 +66,7 @@ def exact_repeats(rows: pl.DataFrame) -> Iterator[Finding]:
 def near_repeats(
     rows: pl.DataFrame, all_prose: bool, search: Callable[[pl.Series, pl.Series], pl.DataFrame] = near_pairs
 ) -> Iterator[Finding]:
-    """Near-duplicates in one split and with one label are no fault, so they are not even compared."""
+    """Near-leaks and near-conflicts. Texts with the same split and label can be neither, so they are not compared."""
     if not (all_prose and 1 < rows["label"].n_unique() <= MOST_LABELS):
         if rows["holdout"].n_unique() < 2:
             return

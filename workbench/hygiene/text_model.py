@@ -1,4 +1,4 @@
-"""A small text model of the cases' labels. It is fitted here, on the cases alone, so that it favours no system.
+"""A small text classifier that suggests labels. It learns from the cases alone, so it favours no system.
 
 scikit-learn takes a second to import, so import this module only when a model is needed.
 """
@@ -20,7 +20,7 @@ _CHARACTERS, _FOLDS, _BLOCK = 1_000, 5, 5_000
 # A word counts by its first five letters, which joins most of its forms. Scripts without spaces count by character.
 _WORD = r"(?:(?=([\u0e00-\u0eff\u3040-\u9fff]|\w{1,5}))(?:[\u0e00-\u0eff\u3040-\u9fff]|\w+))"
 _MARGIN_WEIGHT = 20
-"""What the SVM's margins count for, beside the log-probabilities of naive Bayes."""
+"""The weight of the SVM's margins, relative to the log-probabilities of naive Bayes."""
 
 Scores = NDArray[np.float64]
 
@@ -30,16 +30,16 @@ def _vectorizer(examples: int) -> Any:
     return TfidfVectorizer(token_pattern=_WORD, ngram_range=(1, 2), min_df=least, sublinear_tf=True)
 
 
-def _cut(texts: pl.Series) -> list[str]:
-    """Each text's beginning. The added word keeps the vocabulary from being empty."""
+def _beginnings(texts: pl.Series) -> list[str]:
+    """The added word keeps the vocabulary from being empty."""
     return (texts.fill_null("").str.head(_CHARACTERS) + " _").to_list()
 
 
 def _fitted(words: Any, classes: NDArray[np.intp], size: int) -> Callable[[Any], Scores]:
-    """Gives the log-probabilities of `size` classes. A linear SVM and naive Bayes err differently, so both count."""
+    """Fits a scorer of each class's log-probability. It combines an SVM and naive Bayes, which err differently."""
     seen = np.unique(classes)
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # A new set has nearly as many labels as cases, which scikit-learn doubts.
+        warnings.simplefilter("ignore")  # A new set has nearly as many labels as cases, and scikit-learn warns of that.
         bayes = MultinomialNB(alpha=0.03).fit(words, classes)
         svm = LinearSVC(C=0.3, tol=1, dual=True, random_state=0).fit(words, classes) if len(seen) > 1 else None
 
@@ -72,27 +72,27 @@ class TextModel:
         self._names, classes = _numbered(labels)
         rows = _sampled(np.arange(len(classes)), classes)
         self._vectorizer = _vectorizer(len(rows))
-        words = self._vectorizer.fit_transform(_cut(texts.gather(rows)))
+        words = self._vectorizer.fit_transform(_beginnings(texts.gather(rows)))
         self._scores = _fitted(words, classes[rows], len(self._names))
 
     def ranked(self, text: str) -> list[str]:
         """The labels, likeliest first."""
-        scores = self._scores(self._vectorizer.transform(_cut(pl.Series([text]))))[0]
+        scores = self._scores(self._vectorizer.transform(_beginnings(pl.Series([text]))))[0]
         return self._names.gather(np.argsort(-scores, kind="stable")).to_list()
 
 
 def second_opinions(texts: pl.Series, labels: pl.Series, step: Callable[[int, int], object]) -> pl.DataFrame:
-    """For each text, by a model that has not seen it: the `suggested` other label, and its `lead` over the given one.
+    """Cross-validates the labels. Each text gets the best other label, `suggested`, and its `lead` over the given one.
 
-    The lead is null where that model saw no case of the given label. `step` is told of each fold, and of how many.
+    The lead is null if the fold's model saw no case of the given label. `step(fold, folds)` reports progress.
     """
     names, classes = _numbered(labels)
     every, vectorizer = np.arange(len(classes)), _vectorizer(len(classes))
     if len(every) > MOST_EXAMPLES:
-        words = vectorizer.fit(_cut(texts.gather(_sampled(every, classes)))).transform(_cut(texts))
+        words = vectorizer.fit(_beginnings(texts.gather(_sampled(every, classes)))).transform(_beginnings(texts))
     else:
-        words = vectorizer.fit_transform(_cut(texts))
-    # Each label's cases are dealt round the folds, so that every fold can learn it.
+        words = vectorizer.fit_transform(_beginnings(texts))
+    # Each label's cases are spread over the folds, so that every fold can learn it.
     folds = np.argsort(np.argsort(classes, kind="stable")) % _FOLDS
     suggested, lead = np.zeros(len(every), np.intp), np.zeros(len(every))
     for fold in range(min(_FOLDS, len(every))):

@@ -1,1 +1,1 @@
-"""The append-only record beside a suite."""
+"""The ledger: an append-only log beside each suite, of changes to its gate and cases and of release decisions."""

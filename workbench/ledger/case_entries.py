@@ -1,4 +1,4 @@
-"""Entries about the cases. None holds a case's input."""
+"""Ledger entries about the cases. No entry holds a case's input."""
 
 import re
 from typing import Any, Literal
@@ -9,8 +9,8 @@ from workbench.base.words import count, some
 from workbench.ledger.entry import BaseEntry
 
 
-def _shown(label: str) -> str:
-    """A label without the values of its entities, which are pieces of the case's text."""
+def _without_entity_values(label: str) -> str:
+    """An entity's value is a piece of the case's text, which may be in the holdout."""
     return re.sub(r',"value":"(?:[^"\\]|\\.)*"', "", label)
 
 
@@ -20,7 +20,7 @@ class Reading(BaseEntry, frozen=True, kw_only=True):
     cases: tuple[str, ...]
     purpose: Literal["review", "tuning"] = "review"
     how: str = "reveal"
-    """What made them readable, such as `reveal`."""
+    """The command or action that showed them, such as `reveal`."""
 
     @property
     def summary(self) -> str:
@@ -43,24 +43,24 @@ class LabellingSession(BaseEntry, frozen=True, kw_only=True, tag="sitting"):
 
 
 class CaseChange(BaseEntry, frozen=True, kw_only=True, tag="case_change"):
-    """Cases that a verdict can rest on were corrected, moved or deleted."""
+    """Cases that can affect a verdict were corrected, moved or deleted."""
 
     what: str
     marks: dict[str, tuple[str, str | None]]
-    """By id, the case's hash before and after: see `case_hashes`. A deleted case has none after."""
+    """Each case's hash before and after, by id: see `case_hashes`. The second is None for a deleted case."""
     before: str | None
     after: str | None
-    """The verdicts, where a run could tell."""
+    """The verdicts before and after the change. None where the gate could not be run."""
     reason: str | None = None
     needed_reason: bool = False
-    """It turned the verdict into a pass, or no run could tell."""
+    """The change turned the verdict into a pass, or no run could tell whether it did."""
     by: str | None = None
     candidate: str | None = None
     """The fingerprint of the candidate that was judged."""
     moved_in: tuple[str, ...] = ()
-    """The cases that it moved into the holdout."""
+    """The cases that the change moved into the holdout."""
     refill: dict[str, int] = field(default_factory=dict)
-    """For each label that lost failing holdout cases, the holdout size that makes up for them."""
+    """For each label that lost failing holdout cases, how many holdout cases it should have again."""
 
     @property
     def title(self) -> str:
@@ -73,7 +73,7 @@ class CaseChange(BaseEntry, frozen=True, kw_only=True, tag="case_change"):
 
 
 class Spending(BaseEntry, frozen=True, kw_only=True):
-    """Only 0.1.0 wrote this, when holdout cases were tuned on, moved, deleted or changed. It moves no verdict."""
+    """Only 0.1.0 wrote this, when holdout cases were tuned on, moved, deleted or changed. It affects no verdict."""
 
     cases: tuple[dict[str, Any], ...]
     how: str
@@ -111,7 +111,7 @@ class Forced(BaseEntry, frozen=True, kw_only=True):
     cases: tuple[str, ...]
     warnings: tuple[str, ...]
     others: tuple[str, ...] = field(name="twins")
-    """The cases that they repeat."""
+    """The existing cases that the written ones repeat."""
 
     @property
     def summary(self) -> str:
@@ -120,26 +120,30 @@ class Forced(BaseEntry, frozen=True, kw_only=True):
 
 
 class Opinion(BaseEntry, frozen=True, kw_only=True):
-    """A second, blind label."""
+    """A second label for a case. If it differs from the `first`, the case is disputed."""
 
     case: str
     first: str
     label: str
     labelled_by: str
     drawn: bool = False
-    """The case was drawn by lot, not picked by somebody who may have known its outcome."""
+    """The case was chosen at random, not by somebody who may have known its outcome."""
     blind: bool = True
-    """False where somebody disputed a label that they could see."""
+    """False if the second labeller could see the first label."""
     by: str | None = None
 
     @property
     def summary(self) -> str:
-        said = "agrees" if self.label == self.first else f"is {_shown(self.label)}, not {_shown(self.first)}"
-        return f"a second label for {self.case} {said}{f' · {self.by}' if self.by else ''}"
+        outcome = (
+            "agrees"
+            if self.label == self.first
+            else f"is {_without_entity_values(self.label)}, not {_without_entity_values(self.first)}"
+        )
+        return f"a second label for {self.case} {outcome}{f' · {self.by}' if self.by else ''}"
 
 
 class Resolution(BaseEntry, frozen=True, kw_only=True):
-    """A dispute was settled."""
+    """A dispute was settled in favour of `label`."""
 
     case: str
     first: str
@@ -148,13 +152,13 @@ class Resolution(BaseEntry, frozen=True, kw_only=True):
 
     @property
     def summary(self) -> str:
-        now, was = _shown(self.label), _shown(self.first)
+        now, was = _without_entity_values(self.label), _without_entity_values(self.first)
         outcome = f"stays {now}" if self.label == self.first else f"is now {now}, not {was}"
         return f"dispute settled: {self.case} {outcome}: {self.reason}"
 
 
 class Dismissal(BaseEntry, frozen=True, kw_only=True):
-    """Hygiene findings that need no fix. It changes no verdict."""
+    """Somebody outcome that these hygiene findings need no fix. That changes no verdict."""
 
     findings: tuple[str, ...]
     reason: str
@@ -165,7 +169,7 @@ class Dismissal(BaseEntry, frozen=True, kw_only=True):
 
 
 class Undo(BaseEntry, frozen=True, kw_only=True):
-    """The change that these entries tell of was taken back, or could not be written."""
+    """The change that these entries describe was undone, or could not be written."""
 
     entries: tuple[str, ...]
 

@@ -1,4 +1,4 @@
-"""How the ledger tells that a case is as some entry left it, without keeping its text."""
+"""Hashes of cases, by which the ledger records a change to a case without storing its text."""
 
 from collections.abc import Iterable
 
@@ -10,15 +10,15 @@ from workbench.hygiene.texts import in_leaks
 from workbench.ledger.case_history import rows_of
 from workbench.suite.model import Suite
 
-_REMARKS = ("rationale", "labelled_by", "written_from")
-"""Columns that no verdict depends on."""
+_COMMENT_COLUMNS = ("rationale", "labelled_by", "written_from")
+"""These affect no verdict, so they are not hashed."""
 
 
 def case_hashes(cases: Cases, ids: Iterable[str]) -> dict[str, str]:
-    """A hash of each of these cases that is in the set. Ledgers store it, so its recipe may never change."""
+    """Each case's hash by id. Ledgers store these, so the way they are computed must never change."""
     rows = rows_of(cases, ids)
     at = pl.Series(list(rows.values()), dtype=pl.UInt32)
-    values = cases.values.drop("id", "split", "must_pass", *_REMARKS, strict=False)[at].iter_rows(named=True)
+    values = cases.values.drop("id", "split", "must_pass", *_COMMENT_COLUMNS, strict=False)[at].iter_rows(named=True)
     places = cases.meta.select("split", "must_pass")[at].iter_rows()
     return {
         id: fingerprint(repr((place, sorted(cell for cell in cells.items() if cell[1] is not None))))[:12]
@@ -27,7 +27,7 @@ def case_hashes(cases: Cases, ids: Iterable[str]) -> dict[str, str]:
 
 
 def ids_behind_verdict(suite: Suite, cases: Cases) -> pl.Series:
-    """The ids of the cases that a verdict can rest on. A dev case does where it makes a holdout case a leak."""
+    """The ids of the cases that can affect a verdict. A dev case can if it makes a holdout case a leak."""
     if not cases.has_splits or suite.split or any(line.split for line in suite.spec.lines):
         return cases.ids
     return cases.ids.filter(cases.meta["holdout"] | cases.meta["must_pass"] | in_leaks(suite, cases))

@@ -1,4 +1,4 @@
-"""What the ledger says about the cases as they are today."""
+"""Applies the ledger's entries to today's cases: which are leaked or disputed, and why any were changed."""
 
 from collections.abc import Iterable
 
@@ -15,24 +15,23 @@ from workbench.ledger.gate_entries import Decision
 
 
 def not_undone(ledger: list[Entry]) -> list[Entry]:
-    """The entries that were not undone."""
     undone = {entry for undo in of_kind(ledger, Undo) for entry in undo.entries}
     return [entry for entry in ledger if entry.id not in undone]
 
 
 def rows_of(cases: Cases, ids: Iterable[str]) -> dict[str, int]:
-    """The rows of those ids that are in the set, in the set's order."""
+    """Each id's row number, in the order of the cases. Unknown ids are left out."""
     rows = cases.ids.is_in(pl.Series(list(ids), dtype=pl.String).implode()).arg_true()
     return dict(zip(cases.ids.gather(rows), rows, strict=True))
 
 
 def as_spelled(cases: Cases, labels: Iterable[str | None]) -> list[str | None]:
-    """Labels by the name and in the spelling that the cases have for them today."""
+    """Translates stored labels to the names and spellings that the cases use today."""
     return translated(cases, values_of(cases, labels)).to_list()
 
 
 def tainted(cases: Cases, ledger: list[Entry]) -> pl.Series:
-    """The holdout cases that were read for tuning, or whose copy in dev was removed or changed."""
+    """Marks the holdout cases that count as leaked because of a ledger entry."""
     entries = not_undone(ledger)
     ids = [id for entry in of_kind(entries, Taint) for id in entry.cases]
     ids += [id for entry in of_kind(entries, Reading) if entry.purpose == "tuning" for id in entry.cases]
@@ -40,9 +39,9 @@ def tainted(cases: Cases, ledger: list[Entry]) -> pl.Series:
 
 
 def reasons_beside(ledger: list[Entry], candidate: str) -> list[str]:
-    """The reasons for the changes to the cases that made this candidate pass, or may have.
+    """The reasons to show beside a candidate's verdict: those for the changes to the cases that made it pass.
 
-    Where no candidate could be run, a reason stands beside every verdict until the next decision.
+    If no candidate could be run when a change was made, its reason is shown for all candidates until the next decision.
     """
     changes: list[CaseChange] = []
     for entry in not_undone(ledger):
@@ -54,7 +53,7 @@ def reasons_beside(ledger: list[Entry], candidate: str) -> list[str]:
 
 
 def disputes(cases: Cases, ledger: list[Entry]) -> dict[int, Opinion]:
-    """The rows whose second label differs and is not settled. A later opinion that agrees settles nothing."""
+    """The open disputes by row: second labels that differ from the case's. Only a `Resolution` closes one."""
     unsettled: dict[str, Opinion] = {}
     for entry in not_undone(ledger):
         if isinstance(entry, Opinion) and entry.label != entry.first:

@@ -1,4 +1,4 @@
-"""What every entry of the ledger has. docs/formats.md describes each kind."""
+"""The fields that all ledger entries share. docs/formats.md describes each kind of entry."""
 
 import os
 from datetime import UTC, datetime
@@ -9,16 +9,17 @@ LEDGER_FORMAT = 1
 
 
 class BaseEntry(Struct, frozen=True, kw_only=True, tag_field="kind", tag=str.lower):
+    """An entry is stored under its class name, so give a class a `tag` before you rename it."""
+
     format: int = LEDGER_FORMAT
     id: str = field(default_factory=lambda: os.urandom(6).hex())
     at: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="microseconds"))
 
     @property
     def title(self) -> str:
-        """The kind of entry, in a word or two."""
         return type(self).__name__.lower()
 
     @property
     def summary(self) -> str:
-        """What happened, in a line, for the log and the History pane. It quotes no case."""
+        """One line for `workbench log` and the History pane. It must not quote a case."""
         return ""

@@ -1,4 +1,4 @@
-"""The ledger's file: JSON lines that are only ever added, so that branches merge by keeping both sides."""
+"""Reads and appends to the ledger's file. Its JSON lines are only ever added, so two branches merge cleanly."""
 
 from pathlib import Path
 from typing import TypeVar
@@ -22,7 +22,7 @@ def ledger_path(suite: Suite) -> Path:
 
 
 def read_ledger(suite: Suite, tracked: TrackedFiles | None = None) -> list[Entry]:
-    """Oldest first, whatever order a merge left them in."""
+    """The entries, oldest first, whatever order a merge left them in."""
     name, tracked = suite.shown(ledger_path(suite)), tracked or TrackedFiles(suite.root)
     if not ledger_path(suite).exists():
         tracked.note(name)
@@ -31,11 +31,12 @@ def read_ledger(suite: Suite, tracked: TrackedFiles | None = None) -> list[Entry
 
 
 def ledger_at(path: Path, root: Path) -> list[Entry]:
-    """The ledger of a suite that need not load, or even exist."""
+    """Reads the ledger of the suite file at `path`, which may be broken or deleted."""
     return read_ledger(unread_suite(path, root))
 
 
 def unread_suite(path: Path, root: Path) -> Suite:
+    """An empty suite with only a name and a place, which is enough to find its ledger."""
     return Suite(path.stem, path, root, "", Spec("", System()))
 
 

@@ -1,4 +1,4 @@
-"""Entries about the gate itself: changes to it, decisions on it, and its sealed set."""
+"""Ledger entries about the gate itself: changes to it, release decisions, and its sealed set."""
 
 import re
 from collections.abc import Mapping
@@ -19,22 +19,25 @@ CHOICES: dict[DecisionChoice, str] = {
 }
 
 EASED = "line eased after the result"
-"""Said beside the verdict of a candidate for which a failing line was eased."""
-FORMER_NAME = "older label name"
+"""The note beside the verdict of a candidate for which a failing line was eased."""
+_FORMER_NAME = "older label name"
+EditKind = Literal["line", "candidate", "candidate threshold", "suite threshold", "case files", "former name", "other"]
 
 
 class Edit(Struct, frozen=True, omit_defaults=True):
     """One difference between two gates."""
 
     what: str
-    """Such as `line recall`, `score.threshold` or `cases dropped`."""
+    """Names what changed, such as `line recall`. An entry explains only a difference with the same name."""
     before: str | None
     after: str | None
     """A table is one `key = value` to a line, a file is its hash, and a set of cases is a hash of their rows."""
     eased_while_failing: bool = False
     cases: tuple[str, ...] = ()
-    """The first few ids, where it is about cases or ledger entries."""
+    """The first few ids, for an edit to cases or ledger entries. `total` counts them all."""
     total: int = 0
+    kind: EditKind = "other"
+    """For the edits that have rules of their own. 0.1.0 did not store it."""
 
     @property
     def how(self) -> str:
@@ -43,18 +46,18 @@ class Edit(Struct, frozen=True, omit_defaults=True):
         old, new = (_HASH.sub(r"\1", text or "").split("\n") for text in (self.before, self.after))
         if self.before is None or self.after is None:
             return f"added: {', '.join(new)}" if self.before is None else f"removed (was {', '.join(old)})"
-        gone, come = [part for part in old if part not in new], [part for part in new if part not in old]
-        if not gone or not come:
-            return f"now with {', '.join(come)}" if come else f"no longer with {', '.join(gone)}"
-        was, now = (dict(part.split(" = ", 1) for part in side if " = " in part) for side in (gone, come))
-        if was.keys() == now.keys() and len(was) == len(gone) == len(come):
+        removed, added = [part for part in old if part not in new], [part for part in new if part not in old]
+        if not removed or not added:
+            return f"now with {', '.join(added)}" if added else f"no longer with {', '.join(removed)}"
+        was, now = (dict(part.split(" = ", 1) for part in side if " = " in part) for side in (removed, added))
+        if was.keys() == now.keys() and len(was) == len(removed) == len(added):
             return ", ".join(f"{key} = {was[key]} → {now[key]}" for key in was)
-        return f"{', '.join(gone)} → {', '.join(come)}"
+        return f"{', '.join(removed)} → {', '.join(added)}"
 
     @property
     def words(self) -> str:
-        if self.what.startswith(FORMER_NAME) and self.before is None:
-            return f"label renamed: {self.what.removeprefix(FORMER_NAME).strip()} → {self.after}"
+        if self.kind == "former name" and self.before is None:
+            return f"label renamed: {self.what.removeprefix(_FORMER_NAME).strip()} → {self.after}"
         whole = not self.total and None in (self.before, self.after)
         return f"{self.what}{' ' if whole else ': '}{self.how}"
 
@@ -62,11 +65,11 @@ class Edit(Struct, frozen=True, omit_defaults=True):
 def former_name_edits(old: Mapping[str, str], new: Mapping[str, str]) -> list[Edit]:
     """The differences between two suites' `former_names`."""
     names = [name for name in {**old, **new} if old.get(name) != new.get(name)]
-    return [Edit(f"{FORMER_NAME} {name}", old.get(name), new.get(name)) for name in names]
+    return [Edit(f"{_FORMER_NAME} {name}", old.get(name), new.get(name), kind="former name") for name in names]
 
 
 class Figure(Struct, frozen=True, gc=False, omit_defaults=True):
-    """One row of a gate, as it stood."""
+    """One row of a gate's result, at the time of the entry."""
 
     line: str
     value: float | None
@@ -76,7 +79,7 @@ class Figure(Struct, frozen=True, gc=False, omit_defaults=True):
 
 
 class EntryWithVerdict(BaseEntry, frozen=True, kw_only=True):
-    """An entry that was made with a result at hand."""
+    """An entry that also records the gate's result."""
 
     verdict: str | None = None
     lines: tuple[Figure, ...] = ()
@@ -103,7 +106,7 @@ class Decision(EntryWithVerdict, frozen=True, kw_only=True):
     role: str
     reason: str
     exception: bool
-    """It releases although the gate, its review or the last sealed run does not pass."""
+    """The decision releases although the gate, its review or the last sealed run does not pass."""
     system: str
     problems: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
@@ -113,9 +116,9 @@ class Decision(EntryWithVerdict, frozen=True, kw_only=True):
     without: tuple[str, ...] = ()
     """The slices that a narrowed release leaves out."""
     narrowed_verdict: str | None = None
-    """The verdict on the cases that it keeps."""
+    """The verdict on the cases that a narrowed release keeps."""
     owner_not_signing: str | None = None
-    """The suite's release owner, where `role` is somebody else."""
+    """The suite's release owner, if somebody else signed the decision."""
 
     @property
     def title(self) -> str:
@@ -148,12 +151,12 @@ class Seal(BaseEntry, frozen=True, kw_only=True):
 
 
 class Exposure(BaseEntry, frozen=True, kw_only=True):
-    """A sealed set is about to be put to some systems. It is written first, so that a run that dies leaves it."""
+    """Systems are about to see a sealed set. This is written first, so that a run that crashes is recorded too."""
 
     sha256: str
     to: tuple[str, ...]
     remote: tuple[str, ...] = ()
-    """Those of them that are elsewhere, and were consented to."""
+    """The systems and checks that are not on this machine. The custodian consented to these."""
 
     @property
     def summary(self) -> str:

@@ -1,1 +1,4 @@
-"""Review and release: changes to the gate, decisions, sealed sets and the matrix."""
+"""Review and release: checking changes to the gate, recording decisions, sealed sets and the matrix of systems.
+
+`gate --against` starts in against.py, and `gate --sealed` in sealed_run.py.
+"""

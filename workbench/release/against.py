@@ -1,4 +1,8 @@
-"""The gate guards itself: today's gate beside the one at the merge-base."""
+"""`gate --against`: finds changes that weaken the gate, by comparing it with the old gate.
+
+The old gate is the suite, cases and checks at the merge-base. Today's candidate is judged by both gates, and a
+difference between them may need a ledger entry that explains it.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,8 +20,7 @@ from workbench.release.comparison import GateComparison
 from workbench.release.explanations import explanations_of
 from workbench.release.merge_base import MergeBase, main_branch
 from workbench.release.new_suite import eased_lines
-from workbench.release.old_gate import OldGate
-from workbench.release.shared_setup import shared
+from workbench.release.old_gate import OldGate, for_both_gates
 from workbench.result.result import Result
 from workbench.result.review import Difference, Explanation, MovedLine, Review
 from workbench.run.pipeline import Pipeline
@@ -30,7 +33,7 @@ from workbench.suite.overrides import Overrides
 from workbench.systems.source import Job
 from workbench.systems.system_pool import setups_of
 
-_MOST_OLD_PROBLEMS, MOST_MOVED = 20, 50
+_MOST_OLD_PROBLEMS, _MOST_MOVED = 20, 50
 
 
 class ReviewedRun(Struct, frozen=True):
@@ -40,60 +43,62 @@ class ReviewedRun(Struct, frozen=True):
 
     @property
     def to_explain(self) -> list[Edit]:
-        """What needs an entry and has none; or, if there is no such thing, whatever has none."""
+        """The edits for `explain` to record: those that fail the run, or else all that have no entry."""
         differences = self.review.unexplained or [found for found in self.review.differences if not found.explained]
         return [difference.edit for difference in differences]
 
 
 class Against:
     def __init__(self, base: MergeBase) -> None:
-        self.base, self.heirs = base, base.heirs()
+        self.base, self.successors = base, base.successors()
         self._old: dict[Path, OldGate] = {}
 
     def removed(self) -> Iterator[tuple[Path, Review]]:
-        """The suites that are gone and have no heir. Each one's ledger must stay, and say why."""
+        """Reviews each deleted suite that has no successor. Its ledger must still exist, and explain the deletion."""
         base = self.base
-        for path in (path for path, heir in self.heirs.items() if heir is None):
+        for path in (path for path, successor in self.successors.items() if successor is None):
             explanations = explanations_of(base, path, ledger_at(path, base.root))
-            edits = [Edit(f"suite {path.stem}", digest_of(str(base.then(path)))[:16], None), *explanations.edits]
+            edits = [Edit(f"suite {path.stem}", digest_of(str(base.old_path(path)))[:16], None), *explanations.edits]
             differences = [explanations.difference(edit, True) for edit in edits]
-            warnings = _strangers(self._old_gate(path, NO_OVERRIDES), differences)
+            warnings = _role_warnings(self._old_gate(path, NO_OVERRIDES), differences)
             yield path, Review(path.stem, base.ref, base.commit, differences=differences, warnings=warnings)
 
     def run(self, pipeline: Pipeline, job: Job) -> tuple[Result, ReviewedRun]:
-        """Today's gate and the old one. The result bears its review."""
+        """Runs today's gate and the old one. The returned result includes the review."""
         current = self.gate(pipeline, job)
         found = self.review(current, pipeline, job)
         return reviewed(current.result, found.review), found
 
     def gate(self, pipeline: Pipeline, job: Job) -> CurrentRun:
-        """Today's gate, with its systems set up so that the old gate can use their answers too."""
+        """Runs today's gate, with its systems set up so that the old gate can use their answers too."""
         suite = pipeline.read_suite()
         setups = setups_of(suite)
-        with suppress(InputError):  # The review tells of an old suite that is missing or does not load.
+        with suppress(InputError):  # The review reports an old suite that is missing or does not load.
             old = self._old_gate(suite.path, pipeline.overrides).suite.spec
-            setups = {role: shared(setup, old, suite.spec) if setup else None for role, setup in setups.items()}
+            setups = {role: for_both_gates(setup, old, suite.spec) if setup else None for role, setup in setups.items()}
         return pipeline.gate(suite, job, setups=setups)
 
     def _old_gate(self, path: Path, overrides: Overrides) -> OldGate:
-        was = next((gone for gone, heir in self.heirs.items() if heir == path), path)
+        was = next((gone for gone, successor in self.successors.items() if successor == path), path)
         return self._old.setdefault(was, OldGate(self.base, was, overrides))
 
     def review(self, current: CurrentRun, pipeline: Pipeline, job: Job) -> ReviewedRun:
-        """`pipeline` judges by the old gate. Where it is the one that ran today's, no system is asked twice."""
+        """Compares the two gates. Pass the `pipeline` that ran today's gate, so that no system is asked twice."""
         base, suite = self.base, current.result.suite
         blank = Review(suite.name, base.ref, base.commit)
         old = self._old_gate(suite.path, current.overrides)
         path = old.path
         read = {path for part in ("cases", "baseline", "check") for path in current.files[part]}
-        base.borrow([*read, path])
-        if not base.then(path).is_file():
+        base.link_untracked([*read, path])
+        if not base.old_path(path).is_file():
             eased = eased_lines(current, pipeline, base.commit)
             return ReviewedRun(structs.replace(blank, is_new=True, differences=_veiled(eased, current)))
         comparison = GateComparison(old, current, pipeline, job)
         explanations = old.explanations(current)
-        unseen = sorted(suite.shown(path) for path in base.borrowed & {*read, path})
-        warnings = [f"Git does not track {some(unseen, 3)}, so changes there cannot be detected."] if unseen else []
+        untracked = sorted(suite.shown(path) for path in base.linked & {*read, path})
+        warnings = (
+            [f"Git does not track {some(untracked, 3)}, so changes there cannot be detected."] if untracked else []
+        )
         details = {
             edit: case_differences(old.cases(old.suite.spec), current.cases, suite.spec, ids)
             for edit, ids in (old.case_edits(current) if comparison.reasons else {}).items()
@@ -111,7 +116,7 @@ class Against:
             old_problems=comparison.problems[:_MOST_OLD_PROBLEMS] if comparison.edits else [],
             turned=comparison.turned,
             differences=_veiled(differences, current),
-            warnings=[*warnings, *comparison.warnings, *_strangers(old, differences)],
+            warnings=[*warnings, *comparison.warnings, *_role_warnings(old, differences)],
             switched_to=comparison.switched_to,
             moved=_moved_lines(comparison.result, current.result),
             old_warnings=_old_warnings(comparison.result, current.result, base.commit),
@@ -120,7 +125,7 @@ class Against:
 
 
 def _veiled(differences: list[Difference], current: CurrentRun) -> list[Difference]:
-    """A reason may quote the holdout case that it is about."""
+    """Removes holdout text from the reasons, since a reason may quote the case that it is about."""
     holdout = current.holdout
 
     def shown(why: Explanation) -> Explanation:
@@ -132,7 +137,7 @@ def _veiled(differences: list[Difference], current: CurrentRun) -> list[Differen
 def _moved_lines(old: Result | None, new: Result) -> tuple[MovedLine, ...]:
     if old is None or old is new:
         return ()
-    # Two lines may share a title, so each goes with its own if that is unchanged.
+    # Two lines may share a title, so match an unchanged line first.
     same_line, same_title = {(it.line, it.title): it for it in old.lines}, {it.title: it for it in old.lines}
     moved = [
         MovedLine(row.title, was.figure(was.value), row.figure(row.value), was.status, row.status)
@@ -140,18 +145,18 @@ def _moved_lines(old: Result | None, new: Result) -> tuple[MovedLine, ...]:
         if (was := same_line.get((row.line, row.title)) or same_title.get(row.title))
         and (was.value, was.status) != (row.value, row.status)
     ]
-    return tuple(sorted(moved, key=lambda line: line.old_status == line.new_status)[:MOST_MOVED])
+    return tuple(sorted(moved, key=lambda line: line.old_status == line.new_status)[:_MOST_MOVED])
 
 
 def _old_warnings(old: Result | None, new: Result, merge_base: str) -> tuple[str, ...]:
-    made, known = new.provenance, list(old.gate_warnings if old else ())
-    if made.baseline and made.baseline.commit == merge_base:
-        known += same_system_warnings(made.candidate, made.baseline)
+    provenance, known = new.provenance, list(old.gate_warnings if old else ())
+    if provenance.baseline and provenance.baseline.commit == merge_base:
+        known += same_system_warnings(provenance.candidate, provenance.baseline)
     return tuple(warning for warning in new.warnings if warning in known)
 
 
 def main_review(current: CurrentRun, pipeline: Pipeline, job: Job) -> Review | None:
-    """Against the main branch, for a decision. None where there is no such branch."""
+    """The review against the main branch, for a release decision. None if there is no such branch."""
     suite = current.result.suite
     if (ref := main_branch(suite.root)) is None:
         return None
@@ -172,8 +177,8 @@ def role_warning(spec: Spec, role: str) -> str | None:
     return f"“{role}” explained a change, but is not one of the suite's owners ({', '.join(owners.values())})."
 
 
-def _strangers(old: OldGate, differences: list[Difference]) -> list[str]:
-    """The owners are the old gate's, since a branch can name its own."""
+def _role_warnings(old: OldGate, differences: list[Difference]) -> list[str]:
+    """Checks each role against the old gate's owners, since a branch could name any owner."""
     roles = dict.fromkeys(why.role for difference in differences for why in difference.explained)
     try:
         return [warning for role in roles if (warning := role_warning(old.suite.spec, role))]
@@ -182,7 +187,7 @@ def _strangers(old: OldGate, differences: list[Difference]) -> list[str]:
 
 
 def reviewed(result: Result, review: Review) -> Result:
-    """The review can fail the result. Recorded changes and a switch of candidate are said beside the verdict."""
+    """Attaches the review, which can fail the result, and adds notes about changes to the gate or the candidate."""
     explained = [difference for difference in review.differences if difference.explained]
     marked = review.differences if review.is_new else explained
     notes = []

@@ -1,4 +1,4 @@
-"""What a reviewer needs to know of a change to the cases, beyond their ids. It quotes no case."""
+"""Describes a change to the cases for a reviewer, without quoting any case."""
 
 from contextlib import suppress
 
@@ -15,7 +15,7 @@ MOST_DETAILS = 8
 
 
 def case_differences(old: Cases, new: Cases, spec: Spec, ids: pl.Series) -> tuple[str, ...]:
-    """For these cases: each move from an old label or split to a new one, and which dropped ones were copies."""
+    """Lists these cases' changes of label or split, and which of the deleted ones were duplicates."""
     rows = ids.to_frame("id")
     for name, cases in (("old", old), ("new", new)):
         rows = rows.join(cases.ids.to_frame("id").with_row_index(name), on="id", how="left", maintain_order="left")

@@ -1,4 +1,4 @@
-"""The differences between two sets of cases, by id. They name cases and quote none."""
+"""Lists the differences between two sets of cases. They give ids, and never a case's text."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -14,7 +14,7 @@ from workbench.suite.model import Spec
 from workbench.suite.template import input_columns
 
 MOST_IDS = 8
-_MARKS = ("split", "must_pass", "label")
+_META_COLUMNS = ("split", "must_pass", "label")
 
 
 def answer_columns(spec: Spec) -> set[str]:
@@ -53,18 +53,10 @@ def case_edits(old: Cases, new: Cases, spec: Spec) -> Iterator[tuple[Edit, pl.Se
     names = sorted({*old.values.columns, *new.values.columns} - skipped)
     graded = [":label", *(name for name in names if name in map(column_key, spec.also or ()))]
     before, after = _rows(old, names), _rows(new, names)
-    if before[":id"].equals(after[":id"]):
-        dropped, added = before.clear(), after.clear()
-    else:
-        at = before.select(":id").join(
-            after.select(":id").with_row_index("at"), on=":id", how="left", maintain_order="left"
-        )["at"]
-        kept = at.drop_nulls()
-        dropped, added = (
-            before.filter(at.is_null()),
-            after.filter(~pl.int_range(pl.len(), dtype=pl.UInt32).is_in(kept.implode())),
-        )
-        before, after = before.filter(at.is_not_null()), after[kept]
+    places = after.select(":id").with_row_index("at")
+    at = before.select(":id").join(places, on=":id", how="left", maintain_order="left")["at"]
+    dropped, added = before.filter(at.is_null()), after.join(before, on=":id", how="anti", maintain_order="left")
+    before, after = before.filter(at.is_not_null()), after[at.drop_nulls()]
     if dropped.height:
         yield _edit("dropped", dropped, None)
     kinds = {
@@ -77,32 +69,33 @@ def case_edits(old: Cases, new: Cases, spec: Spec) -> Iterator[tuple[Edit, pl.Se
     for kind, columns in kinds.items():
         differs = pl.select(pl.any_horizontal(False, *(before[name].ne_missing(after[name]) for name in columns)))
         changed = differs.to_series()
-        if kind.endswith("flagged"):
+        if columns == [":must_pass"]:
             changed &= after[":must_pass"] == (kind == "flagged")
         if changed.any():
-            yield _edit(
-                kind,
-                *(side.select(pl.nth(0), *map(side.get_column, columns)).filter(changed) for side in (before, after)),
+            was, now = (
+                pl.DataFrame([side[name] for name in (":id", *columns)]).filter(changed) for side in (before, after)
             )
+            yield _edit(kind, was, now)
     if added.height:
         yield _edit("added", None, added)
 
 
 def _rows(cases: Cases, names: list[str]) -> pl.DataFrame:
+    """The columns to compare. A leading colon keeps ours apart from the file's own."""
     blank = pl.repeat(None, len(cases), dtype=pl.String, eager=True)
     return pl.DataFrame(
-        {f":{name}": cases.meta[name] for name in ("id", *_MARKS)}
+        {f":{name}": cases.meta[name] for name in ("id", *_META_COLUMNS)}
         | {name: cases.values.get_column(name, default=blank) for name in names}
     )
 
 
 def _edit(kind: str, before: pl.DataFrame | None, after: pl.DataFrame | None) -> tuple[Edit, pl.Series]:
     ids = next(rows for rows in (before, after) if rows is not None)[":id"]
-    return Edit(f"cases {kind}", _mark(before), _mark(after), cases=tuple(ids.head(MOST_IDS)), total=len(ids)), ids
+    return Edit(f"cases {kind}", _hash(before), _hash(after), cases=tuple(ids.head(MOST_IDS)), total=len(ids)), ids
 
 
-def _mark(rows: pl.DataFrame | None) -> str | None:
-    """The same for the same rows, whatever their order and whatever other cases hold."""
+def _hash(rows: pl.DataFrame | None) -> str | None:
+    """A hash of these rows that does not depend on their order, or on columns that only other cases fill."""
     if rows is None:
         return None
     return fingerprint(

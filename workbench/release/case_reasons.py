@@ -1,4 +1,4 @@
-"""The reasons that were given for changes to the cases as they were made, which `--against` accepts."""
+"""`--against` accepts the reasons that were given when cases were changed in the workbench."""
 
 from collections.abc import Mapping, Sequence
 
@@ -18,9 +18,9 @@ from workbench.run.steps import CurrentRun
 def case_reasons(
     old: Cases, current: CurrentRun, edits: Mapping[Edit, pl.Series], new_entries: Sequence[Entry]
 ) -> tuple[Explanation, ...]:
-    """The reasons for all of `edits`, which are given with their cases' ids.
+    """The reasons that cover all of `edits`, which maps each edit to its cases' ids.
 
-    There are none unless the entries account for every difference that the verdict can rest on. So a reason for one
+    The result is empty unless the entries account for every difference that can affect the verdict. So a reason for one
     change never excuses another that was made by hand.
     """
     changes = of_kind(not_undone(list(new_entries)), CaseChange)
@@ -28,12 +28,13 @@ def case_reasons(
     if not (reasons and edits):
         return ()
     suite, differing = current.result.suite, pl.concat(edits.values())
-    stake = pl.concat([ids_behind_verdict(suite, old), ids_behind_verdict(suite, current.cases)])
-    ids = old.ids.filter(old.ids.is_in(differing.implode()) & old.ids.is_in(stake.implode())).to_list()
-    marks: dict[str, str | None] = dict(case_hashes(old, ids))
+    relevant = pl.concat([ids_behind_verdict(suite, old), ids_behind_verdict(suite, current.cases)])
+    ids = old.ids.filter(old.ids.is_in(differing.implode()) & old.ids.is_in(relevant.implode())).to_list()
+    # Replay the entries on the old cases' hashes. That must give today's hashes.
+    hashes: dict[str, str | None] = dict(case_hashes(old, ids))
     for change in changes:
-        marks |= {id: after for id, (before, after) in change.marks.items() if marks.get(id) == before}
-    if {id: mark for id, mark in marks.items() if mark} != case_hashes(current.cases, ids):
+        hashes |= {id: after for id, (before, after) in change.marks.items() if hashes.get(id) == before}
+    if {id: hashed for id, hashed in hashes.items() if hashed} != case_hashes(current.cases, ids):
         return ()
     # New cases need no reason, as long as the pass does not depend on them.
     added = ~current.cases.ids.is_in(old.ids.implode())

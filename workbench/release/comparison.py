@@ -1,4 +1,8 @@
-"""Every difference between two gates, and which of them the two rules ask an entry for."""
+"""Lists every difference between the old gate and today's, and decides which ones need a ledger entry.
+
+There are two rules. Changing or removing a part of the old gate always needs an entry (`needs_entry`). And if today's
+gate passes while the old one does not, every difference that could be the cause needs one too.
+"""
 
 from msgspec import structs
 
@@ -9,7 +13,7 @@ from workbench.cases.renamed_suite import with_labels_renamed
 from workbench.ledger.gate_entries import Edit
 from workbench.release.case_reasons import case_reasons
 from workbench.release.old_gate import OldGate
-from workbench.release.setting_edits import CANDIDATE_SETTING, THRESHOLD_SETTING, needs_entry, setting_edits, source_of
+from workbench.release.setting_edits import needs_entry, setting_edits, source_of
 from workbench.release.write_ledger import not_passing
 from workbench.result.result import Result
 from workbench.result.review import Explanation
@@ -20,10 +24,10 @@ from workbench.suite.model import Spec
 from workbench.suite.system import System
 from workbench.systems.source import Job, NeedsApproval
 
-_DATA = (".jsonl", ".csv", ".tsv", ".parquet", ".xlsx")
+_DATA_SUFFIXES = (".jsonl", ".csv", ".tsv", ".parquet", ".xlsx")
 
 
-def _listed(spec: Spec) -> set[tuple[str | None, str]]:
+def _case_sources(spec: Spec) -> set[tuple[str | None, str]]:
     """Each name or glob under `cases`, with the split that it is given."""
     by_split = spec.cases.items() if isinstance(spec.cases, dict) else [(None, spec.cases)]
     return {(split, name) for split, names in by_split for name in listed(names)}
@@ -35,13 +39,13 @@ class GateComparison:
         self.edits: dict[Edit, bool] = {}
         """Each difference, and whether it needs an entry."""
         self.reasons: dict[Edit, tuple[Explanation, ...]] = {}
-        """For changes to the cases, the reasons that were given as they were made."""
+        """For each change to the cases, the reasons that were given when it was made."""
         self.result: Result | None = None
         self.verdict: str | None = None
         self.problems: list[str] = []
         self.switched_to: str | None = None
         self.warnings: list[str] = []
-        self._changed: set[str] = set()
+        self._changed: set[str] = set()  # `baseline` or `check`, if its files differ
         self._settings: list[Edit] = []
         self._contents: list[Edit] = []
         self.edits |= dict.fromkeys(old.explanations(current).edits, True)
@@ -54,9 +58,9 @@ class GateComparison:
             pass
         self.turned = self.verdict not in (None, "pass") and current.result.passed
         if self.turned:
-            self._apply_second_rule()
+            self._require_entries_for_pass()
         if self.switched_to and current.result.passed and current.overrides.candidate is None:
-            self._judge_code_left_behind(with_labels_renamed(old.suite.spec, current.cases.former_names))
+            self._judge_replaced_candidate(with_labels_renamed(old.suite.spec, current.cases.former_names))
 
     def _compare_files(self) -> None:
         current, suite = self.current, self.current.result.suite
@@ -67,8 +71,8 @@ class GateComparison:
                 self.edits[Edit(f"flag {flag}", None, str(value))] = True
         for part in ("check", "baseline"):
             for path, edit in self.old.file_edits(part, current):
-                # A check's code and rubric are the check. Data, and code that the candidate shares, are less.
-                shared = path.suffix in _DATA or (path.suffix == ".py" and path in current.files["candidate"])
+                # A check's own code or rubric always needs an entry. Data, or the candidate's code, may not.
+                shared = path.suffix in _DATA_SUFFIXES or (path.suffix == ".py" and path in current.files["candidate"])
                 self.edits[edit] = part == "check" and needs_entry(edit) and not shared
                 self._contents.append(edit)
                 self._changed.add(part)
@@ -78,8 +82,8 @@ class GateComparison:
         try:
             spec = with_labels_renamed(old.suite.spec, current.cases.former_names)
         except InputError:
-            marks = [digest_of(str(path))[:16] for path in (old.base.then(old.path), current.result.suite.path)]
-            self.edits[Edit("suite text", marks[0], marks[1])] = True
+            digests = [digest_of(str(path))[:16] for path in (old.base.old_path(old.path), current.result.suite.path)]
+            self.edits[Edit("suite text", digests[0], digests[1])] = True
             raise
         if source_of(spec.candidate) != source_of(now.candidate):
             self.switched_to = source_of(now.candidate)
@@ -96,16 +100,16 @@ class GateComparison:
             self.verdict, self.problems = self.result.verdict, self.result.problems
         finally:
             self._settings = setting_edits(spec, now, not_passing(self.result) if self.result else ())
-            if _listed(spec) < _listed(now):
-                # A further file is new cases, which are listed as such.
-                self._settings = [edit for edit in self._settings if edit.what != "cases"]
+            if _case_sources(spec) < _case_sources(now):
+                # An added file only adds cases, which are listed as a difference of their own.
+                self._settings = [edit for edit in self._settings if edit.kind != "case files"]
             self.edits = {edit: needs_entry(edit) for edit in self._settings} | self.edits
 
     def _compare_cases(self, spec: Spec) -> None:
         old, current = self.old, self.current
         edits = old.case_edits(current)
         for edit in edits:
-            self._note(edit)
+            self._add_content_edit(edit)
         self.reasons = dict.fromkeys(
             edits, case_reasons(old.cases(spec), current, edits, old.explanations(current).new_entries)
         )
@@ -113,7 +117,7 @@ class GateComparison:
     def _judge(self, spec: Spec) -> Result:
         return self.old.judge(spec, self.current, self._changed, self.pipeline, self.job)
 
-    def _judge_code_left_behind(self, spec: Spec) -> None:
+    def _judge_replaced_candidate(self, spec: Spec) -> None:
         """Recorded answers or a commit can be stale, so the old gate also judges the live system that they replace."""
         if not spec.candidate.is_asked or self.current.result.suite.spec.candidate.is_asked:
             return
@@ -127,40 +131,39 @@ class GateComparison:
         elif not result.passed:
             self.result, self.verdict, self.turned = result, result.verdict, True
             self.problems = [f"{was}, which is still here: {problem}" for problem in result.problems]
-            self.edits |= {edit: True for edit in self._settings if edit.what == CANDIDATE_SETTING}
+            self.edits |= {edit: True for edit in self._settings if edit.kind == "candidate"}
 
     def _compare_git_baselines(self, then: System | None, now: System | None) -> None:
-        made = self.current.result.provenance.baseline
-        if not (then and now and made and then.git and then.git == now.git):
+        provenance = self.current.result.provenance.baseline
+        if not (then and now and provenance and then.git and then.git == now.git):
             return
-        if (commit := self.old.base.pointed(then.git)) != made.commit:
-            # Not today's hash: a ref such as HEAD moves again when the entry is committed.
-            self._note(Edit(f"baseline {then.git}", commit[:12], "a later commit"))
+        if (commit := self.old.base.baseline_commit(then.git)) != provenance.commit:
+            # Today's hash is not recorded, since a ref such as HEAD moves again when the entry is committed.
+            self._add_content_edit(Edit(f"baseline {then.git}", commit[:12], "a later commit"))
             self._changed.add("baseline")
 
-    def _note(self, edit: Edit) -> None:
+    def _add_content_edit(self, edit: Edit) -> None:
         self.edits[edit] = False
         self._contents.append(edit)
 
-    def _apply_second_rule(self) -> None:
-        """The old gate does not pass and today's does, so whatever may have done that needs an entry."""
+    def _require_entries_for_pass(self) -> None:
+        """Today's gate passes and the old one does not, so every edit that could be the cause needs an entry."""
         # A new line can only ask for more, and both gates use the same candidate at its own threshold.
         harmless = {
             edit
             for edit in self._settings
-            if edit.what in (CANDIDATE_SETTING, THRESHOLD_SETTING)
-            or (edit.what.startswith("line ") and not edit.before)
+            if edit.kind in ("candidate", "candidate threshold") or (edit.kind == "line" and not edit.before)
         }
         if self._contents and self._settings and self._settings_suffice():
             harmless.update(self._contents)
         self.edits = {edit: needed or edit not in harmless for edit, needed in self.edits.items()}
         if not any(self.edits.values()) and not (self.result and self.result.gate.judgement.gates_nothing):
-            made = self.current.result.provenance
-            after = f"pass for gate {fingerprint(made.suite, made.cases)[:12]}"
+            provenance = self.current.result.provenance
+            after = f"pass for gate {fingerprint(provenance.suite, provenance.cases)[:12]}"
             self.edits[Edit("verdict", self.verdict, after)] = True
 
     def _settings_suffice(self) -> bool:
-        """Whether today's settings pass on the old cases and files too, so that changes to those did not do it."""
+        """Whether today's settings also pass on the old cases and files. If so, changes to those were not the cause."""
         try:
             return self._judge(structs.replace(self.current.result.suite.spec, cases=self.old.suite.spec.cases)).passed
         except (InputError, NeedsApproval):

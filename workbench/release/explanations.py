@@ -1,4 +1,7 @@
-"""Which ledger entries excuse a difference: only new ones, and only for that very change."""
+"""Finds the ledger entries that explain a difference between two gates.
+
+An entry counts only if it is new on this branch, and only for exactly the change that it records.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -27,45 +30,48 @@ def _lost_entries(then: Sequence[Entry], now: Sequence[Entry]) -> list[Edit]:
 
 
 class Explanations:
-    """Today's ledger beside the old one."""
+    """Compares today's ledger with the ledger at the merge-base."""
 
-    def __init__(self, then: Sequence[Entry], now: Sequence[Entry]) -> None:
-        self.then, self.now, self.edits = then, now, _lost_entries(then, now)
-        old = {entry.id for entry in then}
-        self.new_entries = fresh = [entry for entry in now if entry.id not in old]
-        self.same_facts = all(isinstance(entry, GateEntry) for entry in fresh)
-        """No new entry is about the cases, and so can move a verdict."""
+    def __init__(self, old_entries: Sequence[Entry], entries: Sequence[Entry]) -> None:
+        self.old_entries, self.entries = old_entries, entries
+        self.edits = _lost_entries(old_entries, entries)
+        old_ids = {entry.id for entry in old_entries}
+        self.new_entries = [entry for entry in entries if entry.id not in old_ids]
+        self.same_facts = all(isinstance(entry, GateEntry) for entry in self.new_entries)
+        """No new entry is about the cases. Only such entries can affect a verdict."""
         self._steps: dict[str, list[tuple[Edit, Change]]] = {}
-        for entry in not_undone(fresh):
+        for entry in not_undone(self.new_entries):
             if isinstance(entry, Change) and entry.reason.strip() and entry.role.strip():
                 for edit in entry.edits:
                     self._steps.setdefault(edit.what, []).append((edit, entry))
 
     def difference(self, edit: Edit, needs_entry: bool, given: tuple[Explanation, ...] = ()) -> Difference:
-        """Follows the entries, oldest first, from the old value. One way must end at today's.
+        """The edit with its explanations: a chain of entries that leads from the old value to today's.
 
-        `given` are the reasons that were given for it as it was made.
+        `given` are the reasons that were given when the cases were changed. They are used if there is no such chain.
         """
-        ways: dict[str | None, list[tuple[Edit, Change]]] = {}
+        chains: dict[str | None, list[tuple[Edit, Change]]] = {}
         for step, change in self._steps.get(edit.what, ()):
             if step.before == edit.before:
-                ways[step.after] = [(step, change)]
-            elif step.before in ways:
-                ways[step.after] = [*ways.pop(step.before), (step, change)]
-        if (chain := ways.get(edit.after)) is None:
+                chains[step.after] = [(step, change)]
+            elif step.before in chains:
+                chains[step.after] = [*chains.pop(step.before), (step, change)]
+        if (chain := chains.get(edit.after)) is None:
             return Difference(edit, needs_entry, given)
         eased = edit.eased_while_failing or any(step.eased_while_failing for step, _ in chain)
-        whys = tuple(Explanation(change.reason, change.role, change.at) for _, change in chain)
-        return Difference(structs.replace(edit, eased_while_failing=eased), needs_entry, whys)
+        reasons = tuple(Explanation(change.reason, change.role, change.at) for _, change in chain)
+        return Difference(structs.replace(edit, eased_while_failing=eased), needs_entry, reasons)
 
 
 def explanations_of(base: MergeBase, suite: Path, now: Sequence[Entry]) -> Explanations:
     try:
-        return Explanations(ledger_at(base.then(suite), base.tree), now)
+        return Explanations(ledger_at(base.old_path(suite), base.tree), now)
     except InputError:
-        # Then no entry can be shown to be new, but for one that names this very file.
-        mark = digest_of(str(ledger_path(unread_suite(base.then(suite), base.tree))))[:16]
-        fresh = {entry.id for entry in now if isinstance(entry, Change) for edit in entry.edits if edit.before == mark}
-        explanations = Explanations([entry for entry in now if entry.id not in fresh], now)
-        explanations.edits = [Edit("unreadable ledger", mark, None)]
+        # Without the old ledger, only an entry that names its hash is certainly new.
+        digest = digest_of(str(ledger_path(unread_suite(base.old_path(suite), base.tree))))[:16]
+        new_ids = {
+            entry.id for entry in now if isinstance(entry, Change) for edit in entry.edits if edit.before == digest
+        }
+        explanations = Explanations([entry for entry in now if entry.id not in new_ids], now)
+        explanations.edits = [Edit("unreadable ledger", digest, None)]
         return explanations

@@ -1,4 +1,4 @@
-"""One row for each system: what has been decided about it, what has not, and its verdict."""
+"""The rows of `workbench matrix`: each system's owners, lines and verdict."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -21,7 +21,7 @@ from workbench.suite.model import Suite
 from workbench.systems.source import Job, NeedsApproval
 
 FACTS = ("type", "costly_error", "label_owner", "release_owner")
-_UNSAID = {"", "needs_owner", "tbd", "todo", "unknown", "none", "?"}
+_PLACEHOLDERS = {"", "needs_owner", "tbd", "todo", "unknown", "none", "?"}
 
 
 class LineRow(Struct, frozen=True):
@@ -33,7 +33,7 @@ class LineRow(Struct, frozen=True):
 class SystemRow(Struct, frozen=True):
     system: str
     verdict: str
-    """Besides a gate's: `error`, `not run` (it is paid for) and `no suite`."""
+    """A gate's verdict, or `error`, `not run` (its calls cost money) or `no suite`."""
     type: str = NEEDS_OWNER
     costly_error: str = NEEDS_OWNER
     label_owner: str = NEEDS_OWNER
@@ -65,7 +65,7 @@ def suite_row(path: Path, job: Job) -> SystemRow:
 
 def _with_suite(row: SystemRow, suite: Suite, result: Result | None) -> SystemRow:
     spec, pin = suite.spec, suite.spec.sealed
-    with suppress(InputError):  # The row already tells of a ledger that cannot be read.
+    with suppress(InputError):  # The row already reports a ledger that cannot be read.
         if pin and pin.retest and (custody := custody_of(suite, read_ledger(suite))):
             row = structs.replace(row, retest=custody.retest_words)
     return structs.replace(
@@ -82,13 +82,10 @@ def _line(line: Line, index: int, result: Result | None) -> LineRow:
     bounds = ", ".join(
         f"{key} {bound if isinstance(bound, str) else f'{bound:g}'}" for key, bound in line.bounds.items()
     )
-    return LineRow(
-        line_name(line),
-        bounds or "reported",
-        worst(found) if found else None,
-    )
+    return LineRow(line_name(line), bounds or "reported", worst(found) if found else None)
 
 
 def stated(value: object) -> str:
+    """The value as text, or NEEDS-OWNER if it is missing or a placeholder such as `TBD`."""
     text = str(value).strip() if isinstance(value, str | int | float) else ""
-    return NEEDS_OWNER if column_key(text) in _UNSAID else text
+    return NEEDS_OWNER if column_key(text) in _PLACEHOLDERS else text

@@ -1,4 +1,4 @@
-"""The project as it stood at the merge-base."""
+"""The project's files at the merge-base, exported to a temporary folder."""
 
 import os
 import tempfile
@@ -17,7 +17,7 @@ MAIN_REFS = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 
 
 def main_branch(root: Path) -> str | None:
-    """What a pull request would most likely go into."""
+    """The branch that a pull request would most likely be merged into."""
     for ref in MAIN_REFS if repo.top_of(root) else ():
         if repo.commit_of(root, ref):
             return repo.git(root, "rev-parse", "--abbrev-ref", ref) or ref
@@ -45,33 +45,37 @@ class MergeBase:
     def __init__(self, root: Path, ref: str) -> None:
         self.root, self.ref, self.commit = root, ref, merge_base(root, ref)
         self.top = repo.top_of(root) or root
-        self.borrowed: set[Path] = set()
+        self.linked: set[Path] = set()
         self._scratch = tempfile.TemporaryDirectory(prefix="workbench-")
 
     @cached_property
     def tree(self) -> Path:
-        """The commit's files."""
+        """The folder that holds the commit's files."""
         return repo.export(self.top, self.commit, Path(self._scratch.name).resolve())
 
-    def then(self, path: Path) -> Path:
-        """Where a file of today's is, or would be, in the old tree."""
+    def old_path(self, path: Path) -> Path:
+        """Where a file of the working tree is, or would be, in the old tree."""
         return Path(os.path.normpath(self.tree / os.path.relpath(path, self.top)))
 
-    def now(self, path: Path) -> Path:
+    def working_path(self, path: Path) -> Path:
         return Path(os.path.normpath(self.top / os.path.relpath(path, self.tree)))
 
-    def borrow(self, paths: Iterable[Path]) -> None:
-        """Files that git does not keep (ignored, outside, in a submodule) have no old version, so today's are used."""
-        missing = [path for path in paths if path.is_file() and not os.path.lexists(self.then(path))]
-        kept = self._listed("ls-files", "--cached", "--others", "--exclude-standard", "-z") if missing else set()
+    def link_untracked(self, paths: Iterable[Path]) -> None:
+        """Links today's files into the old tree if git has none: ignored, outside or in a submodule."""
+        missing = [path for path in paths if path.is_file() and not os.path.lexists(self.old_path(path))]
+        known_to_git = (
+            self._listed("ls-files", "--cached", "--others", "--exclude-standard", "-z") if missing else set()
+        )
         for path in missing:
-            # Git keeps a link or a submodule, and not what lies behind it. Behind a new one, all is new.
-            if any(place in kept and not os.path.lexists(self.then(place)) for place in (path, *path.parents)):
+            # Git tracks a symbolic link or a submodule, but not the files in it. If it is new, so are its files.
+            if any(
+                place in known_to_git and not os.path.lexists(self.old_path(place)) for place in (path, *path.parents)
+            ):
                 continue
             with suppress(OSError):
-                self.then(path).parent.mkdir(parents=True, exist_ok=True)
-                self.then(path).symlink_to(path)
-                self.borrowed.add(path)
+                self.old_path(path).parent.mkdir(parents=True, exist_ok=True)
+                self.old_path(path).symlink_to(path)
+                self.linked.add(path)
 
     def deleted(self) -> set[Path]:
         return self._listed("diff", "--name-only", "--no-renames", "--diff-filter=D", "-z", self.commit, "--")
@@ -79,8 +83,8 @@ class MergeBase:
     def _listed(self, *arguments: str) -> set[Path]:
         return {self.top / name for name in repo.run_git(self.top, *arguments).split("\0") if name}
 
-    def pointed(self, ref: str) -> str:
-        """Where a git baseline pointed then. It cannot have been at a commit that this branch has made since."""
+    def baseline_commit(self, ref: str) -> str:
+        """The commit that a git baseline named at the merge-base. It is never one that this branch made later."""
         if ref.startswith(("HEAD", "@")) and (rest := ref.removeprefix("HEAD").removeprefix("@"))[:1] in ("", "~", "^"):
             return repo.commit_of(self.top, self.commit + rest) or ref
         now = repo.commit_of(self.top, ref)
@@ -88,19 +92,19 @@ class MergeBase:
             return repo.git(self.top, "merge-base", now, self.commit) or now
         return now or ref
 
-    def heirs(self) -> dict[Path, Path | None]:
-        """Each suite file that is gone, with the new one that has the same cases or candidate, if there is one."""
-        # The whole folder may have moved, which leaves no root to look under.
+    def successors(self) -> dict[Path, Path | None]:
+        """Maps each deleted suite file to the new suite that has the same cases or candidate, or to None."""
+        # The whole project may have moved, so also look wherever a folder of suites was deleted.
         roots = {self.root} | {path.parents[1] for path in self.deleted() if path.parent.name == FOLDER}
         roots = {root for root in roots if root == self.root or not (root / FOLDER).is_dir()}
-        gone = [self.now(path) for root in sorted(roots) for path in suite_files(self.then(root))]
-        fresh = [path for path in suite_files(self.root) if not self.then(path).exists()]
+        old_suites = [self.working_path(path) for root in sorted(roots) for path in suite_files(self.old_path(root))]
+        new_suites = [path for path in suite_files(self.root) if not self.old_path(path).exists()]
         found: dict[Path, Path | None] = {}
-        for path in (path for path in gone if not path.is_file()):
-            was = _marks(self.then(path))
-            best = max(fresh, key=lambda new: len(was & _marks(new)), default=None)
-            found[path] = best if best and was & _marks(best) else None
-            fresh = [new for new in fresh if new != found[path]]
+        for path in (path for path in old_suites if not path.is_file()):
+            was = _cases_and_candidate(self.old_path(path))
+            best = max(new_suites, key=lambda new: len(was & _cases_and_candidate(new)), default=None)
+            found[path] = best if best and was & _cases_and_candidate(best) else None
+            new_suites = [new for new in new_suites if new != found[path]]
         return found
 
     def __enter__(self) -> Self:
@@ -110,7 +114,7 @@ class MergeBase:
         self._scratch.cleanup()
 
 
-def _marks(path: Path) -> set[str]:
+def _cases_and_candidate(path: Path) -> set[str]:
     try:
         spec = load_suite(path).spec
     except InputError:

@@ -1,4 +1,4 @@
-"""A suite that is new has no old gate, yet one of its bounds may have been eased after a failing result."""
+"""Finds the bounds that were eased after a failing result in a new suite, which has no old gate to compare with."""
 
 from contextlib import suppress
 
@@ -21,11 +21,11 @@ from workbench.suite.load import parse_suite
 from workbench.suite.model import Suite
 from workbench.systems.source import Job, NeedsApproval
 
-MOST_VERSIONS = 10
+_MOST_VERSIONS = 10
 
 
 def eased_lines(current: CurrentRun, pipeline: Pipeline, since: str) -> list[Difference]:
-    """Those that the ledger records, and those whose earlier bound today's candidate does not meet."""
+    """The eased lines that the ledger records, and those with an earlier bound that today's candidate fails."""
     found = [
         Difference(edit, explained=(Explanation(change.reason, change.role, change.at),))
         for change in of_kind(current.ledger, Change)
@@ -39,10 +39,10 @@ def eased_lines(current: CurrentRun, pipeline: Pipeline, since: str) -> list[Dif
 
 
 def _earlier_lines(suite: Suite, since: str) -> list[tuple[Line, ...]]:
-    """Oldest first: those of each commit on this branch, and those that have failed in this checkout."""
+    """The suite's lines in each commit on this branch, then in each version that failed in this checkout."""
     folder, name = suite.path.parent, suite.path.name
     commits = repo.git(folder, "--literal-pathspecs", "rev-list", "--reverse", f"{since}..HEAD", "--", name) or ""
-    blobs = (repo.blob(folder, commit, name) for commit in commits.split()[:MOST_VERSIONS])
+    blobs = (repo.blob(folder, commit, name) for commit in commits.split()[:_MOST_VERSIONS])
     versions = []
     for text in [*(blob.decode("utf-8-sig", "replace") for blob in blobs if blob), *failed_versions(suite)]:
         with suppress(InputError):

@@ -1,4 +1,4 @@
-"""The kinds of line that each type of system usually needs. They are questions to ask, and hold no number."""
+"""The kinds of line that each type of system usually needs. The matrix lists those that a suite lacks."""
 
 from collections.abc import Callable
 
@@ -23,7 +23,7 @@ def _on_calls(line: Line, spec: Spec) -> bool:
     return any(check.name == line.check and check.calls is not None for check in spec.check)
 
 
-NEEDS: dict[str, _LineTest] = {
+_LINE_TESTS: dict[str, _LineTest] = {
     "recall": _about("recall"),
     "precision": _about("precision"),
     _SLICES: _sliced,
@@ -50,5 +50,7 @@ RECOMMENDED = {
 def lacking(kind: str | None, spec: Spec | None) -> list[str]:
     lines = [line for line in spec.line if not line.report and find_metric(line.metric)] if spec else []
     return [
-        need for need in RECOMMENDED.get(kind or "", ()) if not any(spec and NEEDS[need](line, spec) for line in lines)
+        need
+        for need in RECOMMENDED.get(kind or "", ())
+        if not any(spec and _LINE_TESTS[need](line, spec) for line in lines)
     ]

@@ -1,4 +1,4 @@
-"""A candidate's answers as a file to commit, and to use as the next baseline."""
+"""Records a candidate's answers in a file that can be committed and used as the next baseline."""
 
 import polars as pl
 
@@ -8,11 +8,10 @@ from workbench.base.words import some
 from workbench.cases.ids import digests
 from workbench.grading.outcomes import Fields, per_attempt
 from workbench.release.setting_edits import setting_edits
-from workbench.release.write_ledger import record_edits
+from workbench.release.write_ledger import save_with_entry
 from workbench.result.result import Result
 from workbench.run.steps import CurrentRun
-from workbench.suite.edit import Key, edited, save_suite
-from workbench.suite.load import parse_suite
+from workbench.suite.edit import Key, rewritten_suite
 from workbench.systems.recorded import ANSWERS_FORMAT, OWN_COLUMNS, also_column
 from workbench.systems.source import PRESENT
 from workbench.systems.worker.answer_rows import EXTRA
@@ -52,18 +51,17 @@ def recorded_answers(run: CurrentRun) -> bytes:
     }
     head = rows.head(1).with_columns(pl.lit(value).alias(key) for key, value in about.items() if value is not None)
     text = head.write_ndjson() + rows.slice(1).write_ndjson()
-    # Taking the key out would change how the answer is graded.
-    for shown in (shown for key, shown in secrets().items() if key in text):
+    # Masking the key would change how the answer is graded, so nothing is recorded.
+    if shown := next((shown for key, shown in secrets().items() if key in text), None):
         raise InputError(f"Nothing was recorded: an answer holds the value of the environment variable {shown[1:-1]}.")
     return text.encode()
 
 
 def use_as_baseline(result: Result, name: str, reason: str, role: str) -> None:
-    """The ledger comes first, so that the gate is never changed without its entry."""
+    """Makes the answers file `name` the suite's baseline."""
     suite = result.suite
     if suite.overridden or suite.path.suffix != ".toml":
         raise InputError("--use changes a .toml suite, and takes no flag that replaces one of its settings.")
     changes: dict[Key, object] = {("baseline",): {"answers": name}}
-    new = parse_suite(edited(suite.text, changes), suite.path, suite.root).spec
-    record_edits(suite, setting_edits(suite.spec, new), reason, role, result)
-    save_suite(suite, changes)
+    saved, _, _ = rewritten_suite(suite, changes)
+    save_with_entry(result, changes, setting_edits(suite.spec, saved.spec), reason, role)

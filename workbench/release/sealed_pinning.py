@@ -1,4 +1,4 @@
-"""Pinning a sealed set, and the record of who holds it and what has seen it."""
+"""`workbench seal`: pins a sealed set by its hash, and reports who holds it and which systems have seen it."""
 
 import re
 from datetime import UTC, date, datetime
@@ -25,7 +25,7 @@ class Custody(Struct, frozen=True):
 
     @property
     def retest_words(self) -> str:
-        """A run on or after the date meets it."""
+        """The retest date and its state. A sealed run on or after the date counts as the retest."""
         if self.retest is None:
             return "no date is set"
         if done := [run for run in self.runs if run.at[:10] >= self.retest.isoformat()]:
@@ -50,7 +50,7 @@ def custody_of(suite: Suite, ledger: list[Entry]) -> Custody | None:
 
 def pin(suite: Suite, name: str, custodian: str, labelled_by: str) -> Seal:
     """`name` is written to the suite as given: from the project root, or with `~` or `$VARIABLE`."""
-    custodian, labelled_by = _named(custodian), labelled_by.strip()
+    custodian, labelled_by = _checked_custodian(custodian), labelled_by.strip()
     if not labelled_by:
         raise InputError("Say who wrote the labels with --labelled-by. Labels that a vendor wrote cannot be sealed.")
     if re.search(VENDOR, labelled_by):
@@ -69,7 +69,7 @@ def pin(suite: Suite, name: str, custodian: str, labelled_by: str) -> Seal:
 
 
 def hand_over(suite: Suite, custodian: str) -> None:
-    custody, custodian = custody_of(suite, read_ledger(suite)), _named(custodian)
+    custody, custodian = custody_of(suite, read_ledger(suite)), _checked_custodian(custodian)
     if not (custody and custody.seals):
         raise suite.error("No set has been pinned, so there is none to hand over. Give --cases and --labelled-by too.")
     save_suite(suite, {("sealed", "custodian"): custodian})
@@ -83,7 +83,7 @@ def set_retest(suite: Suite, day: date) -> None:
     save_suite(suite, {("sealed", "retest"): day})
 
 
-def _named(custodian: str) -> str:
+def _checked_custodian(custodian: str) -> str:
     if custodian.strip() in ("", NEEDS_OWNER):
         raise InputError("A sealed set needs a custodian: give --custodian.")
     return custodian.strip()

@@ -1,9 +1,8 @@
-"""A sealed set: kept outside the repository, pinned by its hash, run on request, and told of in totals."""
+"""Runs the gate on a sealed set: a case file that is kept outside the repository and pinned by its hash."""
 
 import os
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 from msgspec import structs
@@ -31,12 +30,21 @@ from workbench.suite.model import Suite
 from workbench.systems.source import Job
 
 _SPLIT = "sealed"
-_AUTHORS = ("labelled_by", "labeled_by", "label_source", "labeller", "labeler", "annotator", "author", "source")
+_LABELLER_COLUMNS = (
+    "labelled_by",
+    "labeled_by",
+    "label_source",
+    "labeller",
+    "labeler",
+    "annotator",
+    "author",
+    "source",
+)
 VENDOR = "(?i)vendor|supplier"
 
 
 def read_sealed(suite: Suite, name: str) -> tuple[bytes, str]:
-    """The file's bytes and their hash, once it is clear that the repository does not hold it."""
+    """The file's bytes and their hash. Raises if the file is in the repository or its history."""
     path = (suite.root / os.path.expandvars(os.path.expanduser(name))).resolve()
     home = (repo.top_of(suite.root) or suite.root).resolve()
     if path.is_relative_to(home):
@@ -49,16 +57,16 @@ def read_sealed(suite: Suite, name: str) -> tuple[bytes, str]:
 
 
 def sealed_cases(suite: Suite, name: str, data: bytes, digest: str) -> Cases:
-    """Every row is gated, whatever split it names."""
+    """Loads the sealed cases. Every row is gated, whatever split it names."""
     try:
         table = read_table(data, Path(name).name, suite.spec.reading)
         table = structs.replace(table, frame=table.frame.drop("split", strict=False))
-        cases = build_cases(_on_sealed(suite), [(table, _SPLIT)], digest[:16])
+        cases = build_cases(_sealed_suite(suite), [(table, _SPLIT)], digest[:16])
     except InputError as error:
         message = "The sealed set does not load as this suite's cases. The cause is withheld, as it may quote one."
         raise InputError(message, name, error.line if error.file != suite.file else None) from None
-    for column in (column for column in _AUTHORS if column in cases.values):
-        # `source` and `author` are as likely to be about the input, so there only the bare word counts.
+    for column in (column for column in _LABELLER_COLUMNS if column in cases.values):
+        # `source` and `author` may describe the input, not the label, so only a cell of just "vendor" counts.
         pattern = "(?i)^\\s*vendor\\s*$" if column in ("source", "author") else VENDOR
         if found := int(cases.values[column].str.contains(pattern).sum()):
             message = f"`{column}` says that a vendor labelled {count(found, 'case')}, and those cannot be sealed."
@@ -67,12 +75,12 @@ def sealed_cases(suite: Suite, name: str, data: bytes, digest: str) -> Cases:
 
 
 def also_open(suite: Suite, sealed: Cases, open_cases: Cases) -> pl.Series:
-    """The sealed cases whose input is among the suite's own cases, and so no secret."""
+    """Marks the sealed cases whose input is also among the suite's own cases."""
     texts = Texts(suite, open_cases)
     return texts.keys(sealed.values).is_in(texts.keys(open_cases.values).drop_nulls().implode()).fill_null(False)
 
 
-def _on_sealed(suite: Suite, keep_baseline: bool = True) -> Suite:
+def _sealed_suite(suite: Suite, keep_baseline: bool = True) -> Suite:
     spec = suite.spec
     lines = tuple(structs.replace(line, split=None) for line in spec.line if _applies(line, spec.split))
     baseline = spec.baseline if keep_baseline else None
@@ -99,9 +107,9 @@ def run_sealed(pipeline: Pipeline, job: Job, allow_remote: bool) -> Totals:
     open_cases = pipeline.cases()
     leaked = also_open(suite, cases, open_cases)
     old = suite.spec.baseline
-    # Answers that the repository holds are for other cases.
-    on_file = old is not None and bool(old.answers or old.summary) and pipeline.overrides.baseline is None
-    run = _on_sealed(suite, keep_baseline=not on_file)
+    # A baseline of recorded answers has none for the sealed cases.
+    baseline_is_recorded = old is not None and bool(old.answers or old.summary) and pipeline.overrides.baseline is None
+    run = _sealed_suite(suite, keep_baseline=not baseline_is_recorded)
     if (remote := pipeline.remote_systems(run)) and not allow_remote:
         raise InputError(
             f"The sealed set would leave this machine for {' and '.join(remote)}, so nothing was run. "
@@ -121,20 +129,23 @@ def run_sealed(pipeline: Pipeline, job: Job, allow_remote: bool) -> Totals:
         raise InputError("The candidate reads the sealed file itself, so its answers show nothing.", suite.file)
     left_out = len(suite.spec.line) - len(run.spec.line)
     warnings = [f"Left out, as they are about other inputs: {count(left_out, 'line')}."] if left_out else []
-    if on_file:
+    if baseline_is_recorded:
         warnings.append("The baseline is a file of results on other cases, so nothing is compared with it.")
     if leaked.any():
         warnings.append(
             f"The repository also holds {count(int(leaked.sum()), 'sealed case')}. No pass may rest on them."
         )
     totals = totals_of(result, pin.custodian, warnings)
-    verdict_fields: dict[str, Any] = {
-        "verdict": totals.verdict,
-        "evidence": totals.evidence,
-        "system": totals.provenance.candidate.name,
-    }
-    marks, lines = fingerprints(totals.provenance), figures(totals.rows)
-    append(suite, SealedRun(sha256=digest, exposure=exposure.id, fingerprints=marks, lines=lines, **verdict_fields))
+    entry = SealedRun(
+        sha256=digest,
+        exposure=exposure.id,
+        system=totals.provenance.candidate.name,
+        fingerprints=fingerprints(totals.provenance),
+        verdict=totals.verdict,
+        lines=figures(totals.rows),
+        evidence=totals.evidence,
+    )
+    append(suite, entry)
     return totals
 
 

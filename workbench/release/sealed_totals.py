@@ -1,4 +1,4 @@
-"""What a sealed run may tell: totals, and nothing of any one case."""
+"""Reduces a sealed run's result to totals, so that no report can reveal a single case."""
 
 from msgspec import Struct, structs
 
@@ -10,12 +10,10 @@ from workbench.suite.model import Spec
 from workbench.suite.template import input_columns
 
 SMALLEST_GROUP = 5
-"""A smaller group's name or value would tell of single cases."""
+"""A smaller group's name or value could reveal single cases."""
 
 
 class Totals(Struct, frozen=True):
-    """All that a sealed run gives away."""
-
     suite: str
     verdict: str
     problems: list[str]
@@ -29,16 +27,16 @@ class Totals(Struct, frozen=True):
 
 
 def totals_of(result: Result, custodian: str, warnings: list[str]) -> Totals:
-    rows, small = [], dict[tuple[int, str], LineResult]()
+    rows, unnamed = [], dict[tuple[int, str], LineResult]()
     for row in result.gate.worst_first:
-        # These two are sentences that may name cases.
+        # These two fields are sentences that may name cases.
         row = structs.replace(row, doubt=None, obstacle=None)
         if row.group is None or _may_name(row, result.suite.spec):
             rows.append(row)
         else:
             blank = dict.fromkeys(("slice", "label", "value", "baseline", "paired", "margin", "interval"))
-            small[row.index, row.status] = structs.replace(row, group="(unnamed)", n=0, slack={}, **blank)
-    rows = sorted([*rows, *small.values()], key=lambda row: RANK[row.status])
+            unnamed[row.index, row.status] = structs.replace(row, group="(unnamed)", n=0, slack={}, **blank)
+    rows = sorted([*rows, *unnamed.values()], key=lambda row: RANK[row.status])
     problems = [
         f"{row.title} {row.why or 'does not hold' if row.status == 'fail' else 'cannot be judged'}"
         for row in rows
@@ -46,13 +44,13 @@ def totals_of(result: Result, custodian: str, warnings: list[str]) -> Totals:
     ]
     if not problems and not result.passed:
         problems = ["the run cannot be judged: the gate without --sealed may say why"]
-    made = result.provenance
+    provenance = result.provenance
     systems = {
         role: structs.replace(system, files={})
-        for role, system in (("candidate", made.candidate), ("baseline", made.baseline))
+        for role, system in (("candidate", provenance.candidate), ("baseline", provenance.baseline))
         if system
     }
-    if small:
+    if unnamed:
         warnings.append(f"Groups of fewer than {SMALLEST_GROUP} cases, or by input, are judged but not named.")
     evidence = "sample data" if result.suite.spec.sample else "sealed"
     return Totals(
@@ -61,7 +59,7 @@ def totals_of(result: Result, custodian: str, warnings: list[str]) -> Totals:
         problems=problems,
         rows=rows,
         counts=result.counts,
-        provenance=structs.replace(made, **systems),
+        provenance=structs.replace(provenance, **systems),
         custodian=custodian,
         evidence=evidence,
         notes=result.notes,

@@ -1,4 +1,4 @@
-"""The differences between two suite files, whatever their layout, order and comments."""
+"""Lists the differences between two suite files, ignoring layout, order and comments."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,40 +6,41 @@ import msgspec
 from msgspec import structs
 
 from workbench.base.secrets import scrubbed
-from workbench.ledger.gate_entries import FORMER_NAME, Edit, former_name_edits
+from workbench.ledger.gate_entries import Edit, EditKind, former_name_edits
 from workbench.suite.base import NEEDS_OWNER, SuiteTable
 from workbench.suite.line import BOUNDS, Line
 from workbench.suite.model import Spec
 from workbench.suite.system import SOURCES, System
 
-CANDIDATE_SETTING, THRESHOLD_SETTING = "candidate", "candidate.threshold"
+_SETTING_KINDS: dict[str, EditKind] = {"cases": "case files", "score.threshold": "suite threshold"}
 
 
 def setting_edits(old: Spec, new: Spec, not_passing: Sequence[Line] = ()) -> list[Edit]:
     """`not_passing` are the old lines that failed or were undecided."""
-    tables = [scrubbed(_text(structs.replace(spec.candidate, threshold=None)) or "") for spec in (old, new)]
-    edits = [Edit(CANDIDATE_SETTING, tables[0], tables[1]), *_line_edits(old.lines, new.lines, not_passing)]
+    was, now = (scrubbed(_text(structs.replace(spec.candidate, threshold=None)) or "") for spec in (old, new))
+    edits = [Edit("candidate", was, now, kind="candidate"), *_line_edits(old.lines, new.lines, not_passing)]
     before, after = _settings(old), _settings(new)
-    edits += [Edit(key, before.get(key), after.get(key)) for key in before | after if before.get(key) != after.get(key)]
+    edits += [
+        Edit(key, before.get(key), after.get(key), kind=_SETTING_KINDS.get(key, "other")) for key in before | after
+    ]
     edits += former_name_edits(old.former_names, new.former_names)
     if old.candidate.threshold != new.candidate.threshold:
-        edits.append(
-            Edit(THRESHOLD_SETTING, _text(old.threshold_of(old.candidate)), _text(new.threshold_of(new.candidate)))
-        )
+        thresholds = [_text(spec.threshold_of(spec.candidate)) for spec in (old, new)]
+        edits.append(Edit("candidate.threshold", thresholds[0], thresholds[1], kind="candidate threshold"))
     return [edit for edit in edits if edit.before != edit.after]
 
 
 def needs_entry(edit: Edit) -> bool:
-    """The first rule: what existed was changed or removed."""
-    if edit.what == THRESHOLD_SETTING:
-        # The candidate's threshold is its own business, unless the gate was waiting for an owner to choose one.
+    """Whether the edit needs a ledger entry whatever the verdict: it changes or removes a part of the old gate."""
+    if edit.kind == "candidate threshold":
+        # A candidate may set its own threshold, unless the gate was waiting for an owner to choose one.
         return edit.before == _text(NEEDS_OWNER)
-    # An older name changes how the baseline and the old cases are read, so even adding one needs an entry.
-    return edit.what.startswith(FORMER_NAME) or (edit.before is not None and edit.what != CANDIDATE_SETTING)
+    # A label's older name changes how the baseline and the old cases are read, so even adding one needs an entry.
+    return edit.kind == "former name" or (edit.before is not None and edit.kind != "candidate")
 
 
 def source_of(system: System) -> str:
-    """Where its answers come from, in words."""
+    """Where a system's answers come from, in words."""
     if system.chat:
         return f"{system.chat.model} at {system.chat.url}"
     if system.command:
@@ -79,8 +80,8 @@ def _text(value: object) -> str | None:
 
 def _settings(spec: Spec) -> dict[str, str | None]:
     keys = structs.asdict(spec)
-    for apart in ("candidate", "line", "check", "price", "score", "labels"):
-        del keys[apart]
+    for compared_separately in ("candidate", "line", "check", "price", "score", "labels"):
+        del keys[compared_separately]
     keys |= {f"score.{key}": value for key, value in (structs.asdict(spec.score) if spec.score else {}).items()}
     keys |= {f"check {check.name}": check for check in spec.check}
     keys |= {f"price of {price.model}": price for price in spec.price}
@@ -92,29 +93,30 @@ def _name(line: Line) -> str:
 
 
 def _line_edits(old: Sequence[Line], new: Sequence[Line], not_passing: Sequence[Line]) -> Iterator[Edit]:
-    gone, come = ([line for line in dict.fromkeys(one) if line not in other] for one, other in ((old, new), (new, old)))
-    heirs: dict[Line, Line] = {}
-    # Of two lines with one name, each goes with the one that has its kinds of bound.
-    for key in (_shape, _name):
-        for line in (line for line in gone if line not in heirs):
-            if heir := next((other for other in come if key(other) == key(line)), None):
-                heirs[line] = heir
-                come.remove(heir)
+    removed = [line for line in dict.fromkeys(old) if line not in new]
+    added = [line for line in dict.fromkeys(new) if line not in old]
+    replacements: dict[Line, Line] = {}
+    # Two lines may share a name, so first pair those that also have the same kinds of bound.
+    for key in (_name_and_bounds, _name):
+        for line in (line for line in removed if line not in replacements):
+            if match := next((other for other in added if key(other) == key(line)), None):
+                replacements[line] = match
+                added.remove(match)
     unnamed = {structs.replace(line, name=None) for line in new}
-    for line in gone:
-        heir = heirs.get(line)
-        eased = line in not_passing and structs.replace(line, name=None) not in unnamed and _eased(line, heir)
-        yield Edit(_name(line), _text(line), _text(heir), eased)
-    yield from (Edit(_name(line), None, _text(line)) for line in come)
+    for line in removed:
+        replacement = replacements.get(line)
+        eased = line in not_passing and structs.replace(line, name=None) not in unnamed and _eased(line, replacement)
+        yield Edit(_name(line), _text(line), _text(replacement), eased, kind="line")
+    yield from (Edit(_name(line), None, _text(line), kind="line") for line in added)
 
 
-def _shape(line: Line) -> str:
+def _name_and_bounds(line: Line) -> str:
     return f"{_name(line)} {list(line.bounds)}"
 
 
 def _eased(old: Line, new: Line | None) -> bool:
     unbound = dict.fromkeys((*BOUNDS, "name"))
-    # A line that now measures something else is as good as removed.
+    # A line that now measures something else counts as removed.
     if new is None or structs.replace(old, **unbound) != structs.replace(new, **unbound):
         return True
     for key, was in old.bounds.items():

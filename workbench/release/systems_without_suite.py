@@ -1,4 +1,4 @@
-"""A YAML register of systems, for the matrix's rows of those that have no suite."""
+"""Reads `matrix --register`: a YAML list of systems, which adds a row for each system that has no suite."""
 
 from pathlib import Path
 from typing import Any
@@ -13,22 +13,20 @@ from workbench.release.matrix import FACTS, SystemRow, stated
 from workbench.release.recommended_lines import lacking
 from workbench.suite.base import NEEDS_OWNER
 
-_NAMES = ("suite", "id", "name", "system")
+_NAME_KEYS = ("suite", "id", "name", "system")
 
 
 def unsuited_rows(register: Path, suites: list[Path]) -> list[SystemRow]:
-    """The systems of a register that have no suite, with what the register itself says of them."""
     known, rows = {column_key(path.stem) for path in suites}, []
     for number, keys in enumerate(_systems(register), 1):
-        names = [name for key in _NAMES if (name := stated(keys.get(key))) != NEEDS_OWNER]
+        names = [name for key in _NAME_KEYS if (name := stated(keys.get(key))) != NEEDS_OWNER]
         if not names:
             raise InputError(f"System {number} has no `name` or `id`.", str(register))
-        # A `suite` key says which it is, and then a namesake is not it.
+        # If a system has a `suite` key, its other names are not matched with suites.
         wanted = [Path(names[0]).name.removesuffix(".toml")] if stated(keys.get("suite")) != NEEDS_OWNER else names
         if not known & set(map(column_key, wanted)):
-            name = next((said for key in _NAMES[::-1] if (said := stated(keys.get(key))) != NEEDS_OWNER), names[0])
             facts: dict[str, Any] = {fact: stated(keys.get(fact)) for fact in FACTS}
-            rows.append(SystemRow(name, "no suite", lacks=lacking(facts["type"].lower(), None), **facts))
+            rows.append(SystemRow(names[-1], "no suite", lacks=lacking(facts["type"].lower(), None), **facts))
     return rows
 
 

@@ -1,12 +1,13 @@
-"""Writing changes and decisions to the ledger."""
+"""Writes gate changes and release decisions to the ledger."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from msgspec import structs
 
 from workbench.base.errors import InputError
 from workbench.base.secrets import scrubbed
+from workbench.base.storage import check_writable, replace_if_unchanged
 from workbench.base.words import column_key
 from workbench.gate.rows import LineResult
 from workbench.gate.verdict import Gate
@@ -16,19 +17,31 @@ from workbench.result.result import Provenance, Result
 from workbench.result.review import Review
 from workbench.result.slices import Slice, in_slices, slice_words
 from workbench.suite.base import NEEDS_OWNER
+from workbench.suite.edit import Key, rewritten_suite
 from workbench.suite.line import Line
 from workbench.suite.model import Suite
 
-MOST_FIGURES, _MOST_PROBLEMS = 200, 20
+_MOST_FIGURES, _MOST_PROBLEMS = 200, 20
 
 
 def record_edits(suite: Suite, edits: Sequence[Edit], reason: str, role: str, before: Result | None) -> Change:
-    """`before` is today's candidate under the gate without these edits."""
+    """`before` is the result of today's candidate under the gate without these edits."""
     known = {"candidate": before.provenance.candidate.fingerprint, **_verdict_fields(before)} if before else {}
     change = Change(edits=tuple(edits), **signed(reason, role), **known)
     if edits:
         append(suite, change)
     return change
+
+
+def save_with_entry(
+    result: Result, changes: Mapping[Key, object], edits: Sequence[Edit], reason: str, role: str
+) -> None:
+    """Makes `changes` in the suite file, and records them in the ledger as `edits`."""
+    _, before, after = rewritten_suite(result.suite, changes)
+    check_writable(result.suite.path)
+    # The ledger is written first. A kill in between leaves a spare entry, and never a changed gate without one.
+    record_edits(result.suite, edits, reason, role, result)
+    replace_if_unchanged(result.suite.path, before, after)
 
 
 def record_decision(
@@ -39,11 +52,11 @@ def record_decision(
     `without` are the slices that a narrowed release leaves out.
     """
     unexplained = [found.edit.words for found in review.unexplained] if review else []
-    marks = fingerprints(result.provenance)
+    hashes = fingerprints(result.provenance)
     sealed = [
         run
         for run in of_kind(read_ledger(result.suite), SealedRun)
-        if all(run.fingerprints.get(name) == marks.get(name) for name in ("candidate", "threshold"))
+        if all(run.fingerprints.get(name) == hashes.get(name) for name in ("candidate", "threshold"))
     ][-1:]
     objections = [f"the sealed run of {run.at[:10]} ended in {run.verdict}" for run in sealed if run.verdict != "pass"]
     if review and not review.commit:
@@ -58,7 +71,7 @@ def record_decision(
         problems=(*objections, *result.problems[:_MOST_PROBLEMS]),
         notes=(*result.notes, *(review.warnings if review else ())),
         unexplained=tuple(unexplained[:_MOST_PROBLEMS]),
-        fingerprints=marks | ({"sealed run": sealed[0].id} if sealed else {}),
+        fingerprints=hashes | ({"sealed run": sealed[0].id} if sealed else {}),
         without=tuple(map(slice_words, without)),
         narrowed_verdict=narrowed,
         owner_not_signing=_owner_not_signing(result.suite, role),
@@ -82,11 +95,11 @@ def _owner_not_signing(suite: Suite, role: str) -> str | None:
 
 
 def signed(reason: str, role: str) -> dict[str, Any]:
-    said = {"reason": scrubbed(reason.strip()), "role": scrubbed(role.strip())}
-    for name, text in said.items():
+    fields = {"reason": scrubbed(reason.strip()), "role": scrubbed(role.strip())}
+    for name, text in fields.items():
         if not text:
             raise InputError(f"The ledger needs a {name}, and it is empty.")
-    return said
+    return fields
 
 
 def not_passing(result: Result) -> list[Line]:
@@ -94,24 +107,24 @@ def not_passing(result: Result) -> list[Line]:
 
 
 def figures(rows: Sequence[LineResult]) -> tuple[Figure, ...]:
-    """Where there are too many, whole lines and groups that do not pass go first."""
-    if len(rows) > MOST_FIGURES:
-        rows = sorted(rows, key=lambda row: (row.group is not None, row.status != "fail"))[:MOST_FIGURES]
+    """The rows in the ledger's form. If there are too many, ungrouped rows and failing rows are kept first."""
+    if len(rows) > _MOST_FIGURES:
+        rows = sorted(rows, key=lambda row: (row.group is not None, row.status != "fail"))[:_MOST_FIGURES]
     return tuple(Figure(row.title, row.value, row.bounds_text, row.status, row.metric.count) for row in rows)
 
 
-def fingerprints(made: Provenance) -> dict[str, str]:
-    threshold = made.candidate.threshold
-    marks = {
-        "cases": made.cases,
-        "suite": made.suite,
-        "candidate": made.candidate.fingerprint,
+def fingerprints(provenance: Provenance) -> dict[str, str]:
+    threshold = provenance.candidate.threshold
+    hashes = {
+        "cases": provenance.cases,
+        "suite": provenance.suite,
+        "candidate": provenance.candidate.fingerprint,
         "threshold": None if threshold is None else str(threshold),
-        "baseline": made.baseline and made.baseline.fingerprint,
-        "commit": made.commit,
-        "workbench": made.workbench,
+        "baseline": provenance.baseline and provenance.baseline.fingerprint,
+        "commit": provenance.commit,
+        "workbench": provenance.workbench,
     }
-    return {name: mark for name, mark in marks.items() if isinstance(mark, str)}
+    return {name: value for name, value in hashes.items() if isinstance(value, str)}
 
 
 def evidence_level(result: Result) -> str | None:

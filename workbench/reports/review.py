@@ -4,7 +4,6 @@ from shlex import join
 from typing import Any
 
 from workbench.base.words import count
-from workbench.release.setting_edits import CANDIDATE_SETTING
 from workbench.result.review import Difference, Review
 
 _OLD = {"pass": "passes", "fail": "fails", "undecided": "is undecided", "error": "could not be run"}
@@ -31,7 +30,7 @@ def difference_state(difference: Difference) -> tuple[str, str | None, str]:
         return "✗", "fail", "no ledger entry"
     if difference.edit.eased_while_failing:
         return "!", "warn", "eased while failing, and nobody has said why"
-    if difference.edit.what == CANDIDATE_SETTING:
+    if difference.edit.kind == "candidate":
         return "!", "warn", "needs no entry, but check that this is what will ship"
     return "·", None, "needs no ledger entry"
 
@@ -40,7 +39,7 @@ def ordered(review: Review) -> list[Difference]:
     """What is being judged comes first, and then what fails the run."""
     return sorted(
         review.differences,
-        key=lambda found: (found.edit.what != CANDIDATE_SETTING, not found.unexplained, not found.explained),
+        key=lambda found: (found.edit.kind != "candidate", not found.unexplained, not found.explained),
     )
 
 

@@ -210,7 +210,16 @@ def _rebuilt(saved: Saved, tables: dict[str, pl.DataFrame]) -> Result:
         doubt = f"workbench {provenance.workbench} gave this run the verdict {saved.verdict}"
         gate = Gate(structs.replace(evidence, doubts=(*evidence.doubts, doubt)))
     result = Result(suite, cases, saved.slices, gate, provenance, saved.warnings, saved.notes)
-    return structs.replace(result, review=saved.review, change=saved.change)
+    return structs.replace(result, review=saved.review and _with_edit_kinds(saved.review), change=saved.change)
+
+
+def _with_edit_kinds(review: Review) -> Review:
+    """0.1.0 saved no `kind` with an edit, and reports point out a change to the candidate."""
+    differences = [
+        structs.replace(it, edit=structs.replace(it.edit, kind="candidate")) if it.edit.what == "candidate" else it
+        for it in review.differences
+    ]
+    return structs.replace(review, differences=differences)
 
 
 def _without_spent_marks(outcomes: pl.DataFrame) -> pl.DataFrame:

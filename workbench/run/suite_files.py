@@ -8,7 +8,7 @@ import polars as pl
 from workbench.base.tracked_files import TrackedFiles
 from workbench.cases.load import load_cases
 from workbench.cases.model import Cases
-from workbench.hygiene.texts import Sketches, leaked
+from workbench.hygiene.texts import KeyHashes, leaked
 from workbench.ledger.file import Entry, read_ledger
 from workbench.run.facts import Facts
 from workbench.run.plan import Plan, plan_gate
@@ -23,7 +23,7 @@ class SuiteFiles:
         """The files behind the `cases`, the `ledger` and the `traffic`, also where they did not load."""
         self._cases: tuple[object, Cases, Callable[[], pl.Series]] | None = None
         self._ledger: list[Entry] | None = None
-        self._sketches = Sketches()
+        self._key_hashes = KeyHashes()
         self._facts: Facts | None = None
         self._plan: Plan | None = None
         self._veil: Veil | None = None
@@ -43,7 +43,7 @@ class SuiteFiles:
         if self._cases is None or self._cases[0] != suite.spec.loading:
             self._cases, self.tracked["cases"] = None, TrackedFiles(suite.root)
             cases = load_cases(suite, self.tracked["cases"])
-            self._cases = suite.spec.loading, cases, cache(partial(leaked, suite, cases, self._sketches))
+            self._cases = suite.spec.loading, cases, cache(partial(leaked, suite, cases, self._key_hashes))
         return self._cases[1]
 
     def ledger(self, suite: Suite) -> list[Entry]:
