@@ -1,6 +1,7 @@
 import datetime
 import io
 import random
+import re
 import zipfile
 
 import polars as pl
@@ -93,6 +94,23 @@ def test_a_cell_merged_down_fills_its_rows():
 def test_a_workbook_that_cannot_be_read_for_sure_is_refused(sheets, more, cause):
     with pytest.raises(InputError, match=cause):
         read_table(workbook(sheets, more), "a.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"),
+    [
+        ('<c t="e" r="C2"><v>#N/A</v></c>', "cell C2 holds a formula error"),
+        ('<c t="e"><v>#N/A</v></c>', "a cell holds a formula error"),
+        ('<c s="0" r="C2"><f>1+1</f></c>', "cell C2 holds a formula that was never"),
+    ],
+)
+def test_a_faulty_formula_is_found_however_its_cell_is_written(cell, cause):
+    out = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(workbook({"A": ROWS}))) as source, zipfile.ZipFile(out, "w") as changed:
+        for name in source.namelist():
+            changed.writestr(name, re.sub(r'<c r="C2".*?</c>', cell, source.read(name).decode()))
+    with pytest.raises(InputError, match=cause):
+        read_table(out.getvalue(), "a.xlsx")
 
 
 def test_parquet_types_become_text():

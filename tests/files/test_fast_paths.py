@@ -48,7 +48,7 @@ def some_json(rng):
 
 @pytest.mark.parametrize(
     ("name", "generate", "module", "reader"),
-    [("a.csv", some_csv, delimited, "_read_regular"), ("a.jsonl", some_json, jsonl, "_read_lines")],
+    [("a.csv", some_csv, delimited, "_read_by_polars"), ("a.jsonl", some_json, jsonl, "_read_lines")],
 )
 def test_polars_reads_many_files_and_changes_none(name, generate, module, reader, monkeypatch):
     by_polars, results = getattr(module, reader), []
@@ -57,7 +57,7 @@ def test_polars_reads_many_files_and_changes_none(name, generate, module, reader
         results.append(by_polars(*arguments))
         return results[-1]
 
-    monkeypatch.setattr(jsonl, "_SAMPLE_BYTES", 0)
+    monkeypatch.setattr(jsonl, "_SAMPLE_BYTES", 1)
     for seed in range(150):
         data = generate(random.Random(seed))
         monkeypatch.setattr(module, reader, lambda *_: None)
@@ -68,7 +68,7 @@ def test_polars_reads_many_files_and_changes_none(name, generate, module, reader
 
 
 def test_a_key_on_one_late_row_is_kept(monkeypatch):
-    monkeypatch.delattr(jsonl.documents, "read_document")
+    monkeypatch.delattr(jsonl, "JsonScanner")
     lines = [json.dumps({"id": row, "text": "see: this", "note": None}) for row in range(5000)]
     lines[4321] = json.dumps({"id": 4321, "text": "x", "must_pass": True})
     table = read_table("\n".join(lines).encode(), "a.jsonl")

@@ -159,6 +159,10 @@ def test_json_values_become_text_and_their_columns_are_typed():
     assert table.headers["code"] == "Code"
 
 
+def test_rows_have_a_line_where_the_first_column_of_a_json_file_is_empty():
+    assert read('{"note": {},\n"text": {"0": "a", "1": "b"}}', "a.json").line_of(1) == 1
+
+
 def test_only_plain_numbers_make_a_csv_column_typed():
     assert read("a,b,c,d\n1,007,1,\n-2.5e3,8,x,\n,9,2,\n").typed == {"a"}
 

@@ -5,7 +5,7 @@ import re
 
 from workbench.base.words import column_key
 from workbench.cases.edit_values import CannotHold, ExpectedCells, as_read, as_value, spelled, text_of_value
-from workbench.cases.formats.scanning import members, skip, value_at
+from workbench.cases.formats.scanning import JsonScanner
 from workbench.cases.table import Table
 
 _SAMPLE_CHARS = 1 << 20
@@ -13,7 +13,7 @@ _SAMPLE_CHARS = 1 << 20
 
 class JsonlWriter:
     def __init__(self, text: str, table: Table) -> None:
-        self.text, self.table = text, table
+        self.text, self.table, self.scanner = text, table, JsonScanner(text, table.name)
         sample = text[:_SAMPLE_CHARS]
         escaped = sample.isascii() and re.search(r"(?<!\\)\\u(?!00[01])", sample)
         self.ascii = bool(escaped)
@@ -21,7 +21,7 @@ class JsonlWriter:
         self.colon, self.comma, self.margin = ": ", ", ", ""
         self.model: dict[str, str] = {}
         """The first row's values as they are written, by column key."""
-        start = skip(text, 0)
+        start = self.scanner.skip(0)
         if start < len(text) and (found := self._members(start)):
             self.model = {column_key(key): text[at:end] for key, _, at, end in found}
             _, key_at, value_start, value_end = found[0]
@@ -31,15 +31,15 @@ class JsonlWriter:
                 self.comma = text[value_end : found[1][1]] if len(found) > 1 else self.colon.replace(":", ",")
 
     def _members(self, start: int) -> list[tuple[str, int, int, int]]:
-        at = skip(self.text, start)
+        at = self.scanner.skip(start)
         if self.text[at] != "{":
             raise CannotHold(
                 "the file holds a JSON list, not one object a line, so it cannot be edited", self.table.name
             )
-        return list(members(self.text, at, self.table.name))
+        return list(self.scanner.members(at))
 
     def end_of(self, start: int) -> int:
-        return value_at(self.text, skip(self.text, start), self.table.name)[1]
+        return self.scanner.value_at(self.scanner.skip(start))[1]
 
     def new_lines(self, rows: list[dict[str, object]]) -> tuple[list[str], list[ExpectedCells]]:
         lines, meant = [], []

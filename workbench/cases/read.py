@@ -1,4 +1,4 @@
-"""The one reader, for cases, recorded answers and imports."""
+"""Reads a file of cases, recorded answers or imported rows into a `Table`, whatever its format."""
 
 import re
 from importlib import import_module
@@ -11,14 +11,15 @@ from workbench.base.errors import InputError
 from workbench.base.tracked_files import TrackedFiles
 from workbench.cases.exports import adapted
 from workbench.cases.formats import folders
-from workbench.cases.formats.tidy import decode_text, empty
+from workbench.cases.formats.tidy import decode_text, empty_table
+from workbench.cases.formats.values import TOO_DEEP
 from workbench.cases.table import Table
 from workbench.suite.reading import PLAIN, ReadOptions
 
 
 class Format(Struct, frozen=True):
     module: str
-    """The module of `formats` whose `read` takes it: as UTF-8 if it is text, else as it is."""
+    """The module in `formats` whose `read` function takes the file. Text is converted to UTF-8 first."""
     text: bool = True
     editable: bool = False
     has_code_page: bool = False
@@ -44,7 +45,7 @@ FORMATS = {
     **dict.fromkeys((".train", ".valid", ".test"), Format("fasttext", has_code_page=True)),
 }
 
-_OTHER_CONTENT = {
+_WRONG_FILE_BY_FIRST_BYTES = {
     b"version https://git-lfs": "this is a Git LFS pointer, not the file itself. Run `git lfs pull`.",
     b"PK\x03\x04": "this is a workbook or a zip archive, not text. If it is a workbook, name it .xlsx.",
     b"```": "the file starts with a Markdown code fence. Remove its first and last lines.",
@@ -68,7 +69,7 @@ def is_editable(table: Table) -> bool:
 
 
 class TableCache:
-    """Reads as `read_table` does, and keeps each file's latest table. An edit would else parse one file four times."""
+    """`read_table`, which keeps each file's latest table. Without it, an edit parses a file four times."""
 
     def __init__(self) -> None:
         self._latest: dict[str, tuple[bytes, ReadOptions, Table]] = {}
@@ -94,8 +95,8 @@ def read_table(data: bytes, name: str, options: ReadOptions = PLAIN) -> Table:
     if len(data) > limits.FILE_BYTES:
         raise InputError(f"the file is larger than the limit of {limits.size(limits.FILE_BYTES)}", name)
     if not data:
-        return empty(name)
-    for start, message in _OTHER_CONTENT.items():
+        return empty_table(name)
+    for start, message in _WRONG_FILE_BY_FIRST_BYTES.items():
         if data.startswith(start) and (form.text or not start.startswith(b"P")):
             raise InputError(message, name)
     if form.text:
@@ -105,6 +106,8 @@ def read_table(data: bytes, name: str, options: ReadOptions = PLAIN) -> Table:
     try:
         table: Table = import_module(f"workbench.cases.formats.{module}").read(data, name, options)
         return adapted(table, options)
+    except RecursionError:
+        raise InputError(TOO_DEEP, name) from None
     except MemoryError:
         raise InputError("there is not enough memory to read the file", name) from None
 
@@ -115,7 +118,7 @@ def _as_utf8(data: bytes, name: str, form: Format, encoding: str | None) -> byte
         data = text.encode()
     if ends_lines_with_return(data):
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    # A second byte order mark comes of saving twice, and Ctrl+Z of joining files with Windows' `copy`.
+    # A second byte order mark comes from saving twice, and Ctrl+Z from joining files with Windows' `copy`.
     return data.removeprefix(b"\xef\xbb\xbf").removesuffix(b"\x1a")
 
 

@@ -1,1 +1,1 @@
-"""One module per kind of file. Each gives a `Table`, through `tidy`."""
+"""One reader for each file format, and the parts that they share. Every reader ends by calling `tidy`."""

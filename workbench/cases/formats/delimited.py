@@ -1,11 +1,13 @@
-"""CSV, TSV and TXT: which dialect a file is in, where its header is, and its rows."""
+"""CSV, TSV and TXT: which dialect a file is in, where its header is, and its rows.
+
+Polars reads standard CSV. `records`, which is over ten times slower, splits any other file and names its faults.
+"""
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
-from itertools import islice, pairwise
+from itertools import pairwise
 from pathlib import PurePath
 
 import polars as pl
@@ -25,7 +27,7 @@ from workbench.cases.formats.grid import (
 )
 from workbench.cases.formats.records import NO_SEPARATOR, Dialect, Record, records
 from workbench.cases.formats.swallowed import SwallowedRows, refuse_swallowed
-from workbench.cases.formats.tidy import check_size, empty, tidy
+from workbench.cases.formats.tidy import check_size, empty_table, tidy
 from workbench.cases.table import Table
 from workbench.suite.reading import ReadOptions
 
@@ -38,30 +40,28 @@ class Layout(Struct, frozen=True):
     headers: list[str]
     start: int
     """Where in the text the rows begin."""
-    line: int
-    named: bool = False
-    """The suite names the columns, and the file has no header."""
+    named_by_suite: bool = False
+    """The suite's `columns` gives the headers, and the file has none."""
 
     @property
     def needs_two_cells(self) -> bool:
         """Whether a row of one cell is a fault. Under two headers, it is a row with no label."""
-        return len(self.headers) > (1 if self.named else 2)
+        return len(self.headers) > (1 if self.named_by_suite else 2)
 
 
 def read(data: bytes, name: str, options: ReadOptions) -> Table:
-    """The table in UTF-8 text. Polars reads standard CSV, and any other file is split cell by cell."""
     head = data[: data.find(b"\n", _SAMPLE_BYTES) + 1 or len(data)].decode()
     table = None
     if layout := layout_of(head, name, options.columns):
-        table = _read_regular(data, len(head[: layout.start].encode()), layout, name)
-    return read_separated(data.decode(), name, options.columns)[0] if table is None else table
+        table = _read_by_polars(data, len(head[: layout.start].encode()), layout, name)
+    return table or read_separated(data.decode(), name, options.columns)[0]
 
 
 def read_separated(text: str, name: str, names: tuple[str, ...] | None) -> tuple[Table, Layout | None]:
     """The table, split cell by cell so that every fault is named, and the layout that it was read with."""
     layout = layout_of(text, name, names)
     if layout is None:
-        return empty(name), None
+        return empty_table(name), None
     try:
         return _read_by_cell(text, layout, name), layout
     except SwallowedRows:
@@ -74,7 +74,7 @@ def read_separated(text: str, name: str, names: tuple[str, ...] | None) -> tuple
 
 
 def _is_bare_tsv(text: str, layout: Layout) -> bool:
-    """Whether each line is one whole row, as programs write TSV that never quote."""
+    """Whether each line is one whole row, as in a TSV whose writer never quotes cells."""
     if layout.dialect.separator != "\t" or '"' in text[: layout.start]:
         return False
     tabs = len(layout.headers) - 1
@@ -85,17 +85,17 @@ def layout_of(text: str, name: str, names: tuple[str, ...] | None) -> Layout | N
     """The dialect and header that fit the first rows best. `names` stand in for a header. None if there is neither."""
     suffix = PurePath(name).suffix[1:].lower() or "txt"
     stated = re.match(r'"?sep=([^\r\n"])"?[,;\t]*\r?\n', text, re.IGNORECASE)
-    start, line = (stated.end(), 2) if stated else (0, 1)
+    start = stated.end() if stated else 0
     order = stated[1] if stated else SEPARATORS if suffix == "csv" else "\t,;|"
     if names:
-        dialect = _headless(text, order, names, name, start)
-        sample = _sample(text, dialect, name, start, line)
-        if place := first_case_row([dialect.values(record.raw) for record in sample]):
-            start, line = sample[place].start, sample[place].line
-        return Layout(dialect, list(names), start, line, named=True)
+        dialect = _dialect_without_header(text, order, names, name, start)
+        sample = _sample(text, dialect, name, start)
+        if first_case := first_case_row([dialect.values(record.raw) for record in sample]):
+            start = sample[first_case].start
+        return Layout(dialect, list(names), start, named_by_suite=True)
     best: tuple[float, Layout] | None = None
     for separator in order:
-        if text.find(separator, start, _SAMPLE_BYTES) >= 0 and (fit := _fit(text, separator, name, start, line)):
+        if text.find(separator, start, _SAMPLE_BYTES) >= 0 and (fit := _fit(text, separator, name, start)):
             # Prose has commas too, so a .txt is a table only if it plainly is one.
             plain = fit[0] > 1 and looks_like_names(fit[1].headers) and not fit[1].dialect.padded
             if (suffix != "txt" or separator == "\t" or plain) and (best is None or fit[0] > best[0]):
@@ -103,45 +103,41 @@ def layout_of(text: str, name: str, names: tuple[str, ...] | None) -> Layout | N
     if best:
         return best[1]
     dialect = Dialect(NO_SEPARATOR, quotes=suffix != "txt")
-    first = next((row for row in records(text, dialect, name, start, line) if row.raw[0].strip(" \t,;")), None)
+    first = next(
+        (row for row in records(text, dialect, name, start, 2 if stated else 1) if row.raw[0].strip(" \t,;")), None
+    )
     if first is None:
         return None
     header = dialect.value(first.raw[0])
     if suffix == "txt" and column_key(header) not in INPUT_NAMES:
-        return Layout(dialect, ["text"], start, line)
-    return _below(first, dialect, text)
+        return Layout(dialect, ["text"], start)
+    return _layout_below(first, dialect, text)
 
 
-def _headless(text: str, separators: str, names: tuple[str, ...], name: str, start: int) -> Dialect:
+def _dialect_without_header(text: str, separators: str, names: tuple[str, ...], name: str, start: int) -> Dialect:
     """The dialect that gives most of the first rows one cell for each name."""
     if len(names) == 1:
         return Dialect(NO_SEPARATOR, quotes=PurePath(name).suffix.lower() not in ("", ".txt"))
-    widths = {}
-    for dialect in (Dialect(separator, quotes) for separator in separators for quotes in (True, False)):
-        widths[dialect] = Counter[int]()
-        with suppress(InputError):
-            for record in islice(records(text, dialect, name, start), SAMPLE_ROWS):
-                widths[dialect].update([_width(record.raw, len(names))] if count_filled(record.raw) else [])
-    best = max(widths, key=lambda dialect: widths[dialect][len(names)])
-    if not widths[best][len(names)] and (
-        commonest := [max(counts, key=counts.__getitem__) for counts in widths.values() if counts]
-    ):
+    dialects = [Dialect(separator, quotes) for separator in separators for quotes in (True, False)]
+    samples = {it: [row.raw for row in _sample(text, it, name, start) if count_filled(row.raw)] for it in dialects}
+    widths = {it: Counter(_width(row, len(names)) for row in rows) for it, rows in samples.items()}
+    best = max(dialects, key=lambda dialect: widths[dialect][len(names)])
+    commonest = [counts.most_common(1)[0][0] for counts in widths.values() if counts]
+    if commonest and not widths[best][len(names)]:
         check_width(names, max(commonest), name)
-    later = [
-        cell for record in _sample(text, Dialect(best.separator), name, start, 1) for cell in record.raw[1:] if cell
-    ]
+    later = [cell for row in samples[Dialect(best.separator)] for cell in row[1:] if cell]
     return Dialect(best.separator, padded=bool(later) and all(cell.startswith(" ") for cell in later))
 
 
 def _width(cells: list[str], wanted: int) -> int:
-    """Empty cells past the wanted ones do not count."""
+    """The number of cells in a row. Empty cells past the wanted ones do not count."""
     return wanted if len(cells) > wanted and not count_filled(cells[wanted:]) else len(cells)
 
 
-def _fit(text: str, separator: str, name: str, start: int, line: int) -> tuple[float, Layout] | None:
-    """How well a separator explains the first rows: they are as wide as the header, and it needs no title."""
+def _fit(text: str, separator: str, name: str, start: int) -> tuple[float, Layout] | None:
+    """A separator's score and layout. The score is highest if rows are as wide as the header, with no title."""
     dialect = Dialect(separator)
-    sample = _sample(text, dialect, name, start, line)
+    sample = _sample(text, dialect, name, start)
     rows = [dialect.values(record.raw) for record in sample]
     place = header_row(rows)
     if place is None or len(rows[place]) < 2:
@@ -151,30 +147,23 @@ def _fit(text: str, separator: str, name: str, start: int, line: int) -> tuple[f
     share = sum(1 if size == width else 0.7 if size > 1 else 0 for size in below) / len(below) if below else 1
     padded = all(left.endswith(" ") or right.startswith(" ") for left, right in pairwise(header.raw) if right)
     score = share + min(count_filled(rows[place]), 20) / 100 - (0.3 if any(map(count_filled, rows[:place])) else 0)
-    return score, _below(header, Dialect(separator, padded=padded and any(header.raw[1:])), text)
+    return score, _layout_below(header, Dialect(separator, padded=padded and any(header.raw[1:])), text)
 
 
-def _sample(text: str, dialect: Dialect, name: str, start: int, line: int) -> list[Record]:
-    """The first records, up to any fault."""
-    sample = []
+def _sample(text: str, dialect: Dialect, name: str, start: int) -> list[Record]:
+    """The first records, up to any fault. A run of empty records counts as one, so that the sample reaches past it."""
+    sample: list[Record] = []
     with suppress(InputError):
-        for record in islice(_without_gaps(records(text, dialect, name, start, line)), SAMPLE_ROWS):
-            sample.append(record)
+        for record in records(text, dialect, name, start):
+            if any(record.raw) or not sample or any(sample[-1].raw):
+                sample.append(record)
+            if len(sample) == SAMPLE_ROWS:
+                break
     return sample
 
 
-def _without_gaps(found: Iterator[Record]) -> Iterator[Record]:
-    """Each run of empty records as one, so that a sample reaches past it."""
-    gap = False
-    for record in found:
-        was, gap = gap, not any(record.raw)
-        if not (was and gap):
-            yield record
-
-
-def _below(header: Record, dialect: Dialect, text: str) -> Layout:
-    start = text.find("\n", header.end) + 1 or len(text)
-    return Layout(dialect, dialect.values(header.raw), start, header.line + text.count("\n", header.start, start))
+def _layout_below(header: Record, dialect: Dialect, text: str) -> Layout:
+    return Layout(dialect, dialect.values(header.raw), text.find("\n", header.end) + 1 or len(text))
 
 
 def _read_by_cell(text: str, layout: Layout, name: str) -> Table:
@@ -182,53 +171,51 @@ def _read_by_cell(text: str, layout: Layout, name: str) -> Table:
     check_size(name, 0, width)
     cells: list[str] = []
     lines: list[int] = []
-    usual = 0
-    for record in records(text, dialect, name, layout.start, layout.line):
+    first_width = 0
+    for record in records(text, dialect, name, layout.start, text.count("\n", 0, layout.start) + 1):
         row = dialect.values(record.raw)
-        if len(row) != width or not usual:
+        if len(row) != width or not first_width:
             if not count_filled(row):
                 continue
             check_size(name, len(lines), max(width, len(row)))
-            usual = usual or len(row)
+            first_width = first_width or len(row)
             # An empty cell too many is harmless on every row. On some rows only, it is what a shifted row looks like.
-            if len(row) > width and (count_filled(row[width:]) or len(row) != usual):
-                raise _ragged(record, layout, name)
+            if len(row) > width and (count_filled(row[width:]) or len(row) != first_width):
+                raise _wrong_width(record, layout, name)
             if len(row) == 1 and layout.needs_two_cells:
-                raise _ragged(record, layout, name)
+                raise _wrong_width(record, layout, name)
             row = (row + [""] * width)[:width]
         cells += row
         lines.append(record.line)
     columns = [pl.Series(cells[place::width], dtype=pl.String) for place in range(width)]
     refuse_swallowed(columns, dialect.separator, name, lines.__getitem__)
-    return tidy(name, layout.headers, columns, lines.__getitem__, None, returns="\r" in text)
+    return tidy(name, layout.headers, columns, lines.__getitem__, None, may_have_crlf="\r" in text)
 
 
-def _ragged(record: Record, layout: Layout, name: str) -> InputError:
+def _wrong_width(record: Record, layout: Layout, name: str) -> InputError:
     size, width = len(record.raw), len(layout.headers)
     cause = f"a {layout.dialect.separator!r}" if size > width else "a line break"
-    source = "`columns`" if layout.named else "the header"
+    source = "`columns`" if layout.named_by_suite else "the header"
     message = f"this row has {count(size, 'cell')}, but {source} has {width}. A cell that holds {cause} needs quotes."
     return InputError(message, name, record.line)
 
 
-def _read_regular(data: bytes, start: int, layout: Layout, name: str) -> Table | None:
-    """The table by Polars, or None if the file has something that Polars would misread or fail to name."""
+def _read_by_polars(data: bytes, start: int, layout: Layout, name: str) -> Table | None:
+    """None if the file has something that Polars would misread or fail to name."""
     dialect, width = layout.dialect, len(layout.headers)
     if not dialect.quotes or not dialect.separator.isascii() or dialect.separator == NO_SEPARATOR:
         return None
     if len(data) * width > limits.CELLS:
         check_size(name, data.count(b"\n"), width)
-    quoted, returns = b'"' in data, b"\r" in data
-    if data.startswith(b"\xef\xbb\xbf", start) or (returns and re.search(rb"\r(?!\n)", data)):
+    quoted, has_cr, skipped = b'"' in data, b"\r" in data, data.count(b"\n", 0, start)
+    if data.startswith(b"\xef\xbb\xbf", start) or (has_cr and re.search(rb"\r(?!\n)", data)):
         return None
     schema = {str(place): pl.String for place in range(width)}
     try:
-        # Polars drops the inner quotes of `"a "b" c"` without a word, so quoting is checked first.
+        # Polars drops the inner quotes of `"a "b" c"` silently, so quoting is checked first.
         if quoted and (dialect.padded or not _well_quoted(data, dialect.separator)):
             return None
-        frame = pl.read_csv(
-            data, has_header=False, skip_lines=layout.line - 1, separator=dialect.separator, schema=schema
-        )
+        frame = pl.read_csv(data, has_header=False, skip_lines=skipped, separator=dialect.separator, schema=schema)
     except pl.exceptions.PolarsError:
         return None
     columns = [cells.str.strip_chars(" ") for cells in frame] if dialect.padded else frame.get_columns()
@@ -240,11 +227,11 @@ def _read_regular(data: bytes, start: int, layout: Layout, name: str) -> Table |
     @cache
     def lines() -> pl.Series:
         breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
-        return frame.select((breaks + 1).cum_sum() - breaks - 1 + layout.line).to_series()
+        return frame.select((breaks + 1).cum_sum() - breaks + skipped).to_series()
 
     if quoted:
         refuse_swallowed(columns, dialect.separator, name, lambda row: int(lines()[row]))
-    return tidy(name, layout.headers, columns, lambda row: int(lines()[row]), None, returns=quoted and returns)
+    return tidy(name, layout.headers, columns, lambda row: int(lines()[row]), None, may_have_crlf=quoted and has_cr)
 
 
 def _well_quoted(data: bytes, separator: str) -> bool:

@@ -6,6 +6,7 @@ from msgspec import structs
 from workbench.base.errors import InputError
 from workbench.cases.formats.tidy import tidy
 from workbench.cases.table import Table
+from workbench.cases.wrapping import as_json
 from workbench.suite.reading import ReadOptions
 
 _LABEL = r"(?:^|\s)__label__\S+"
@@ -28,7 +29,7 @@ def read(data: bytes, name: str, options: ReadOptions) -> Table:
     filled = rows.filter((pl.col("text") != "") | (pl.col("labels") > 0))
     rows = filled if options.unlabelled else filled.filter(pl.col("labels") > 0)
     several = bool((rows["labels"] > 1).any())
-    as_list = pl.struct("label").struct.json_encode().str.strip_prefix('{"label":').str.strip_suffix("}")
+    as_list = as_json(pl.col("label"))
     labels = rows.select(pl.when(pl.col("labels") > 0).then(as_list if several else pl.col("label").list.first()))
     columns = [rows["text"], labels.to_series()]
     table = tidy(name, ["text", "label"], columns, lambda row: rows["line"][row], {1} if several else ())

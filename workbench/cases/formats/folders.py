@@ -18,7 +18,7 @@ _SPLIT = re.compile(r"(?i)train|dev|val|valid|validation|test|eval|holdout")
 
 
 def read(tracked: TrackedFiles, name: str, options: ReadOptions) -> Table:
-    """A case's id is its file's path. A file beside the labels' folders, such as a README, is no case."""
+    """A case's id is its file's path. A file beside the labels' folders, such as a README, is skipped."""
     paths = [PurePath(file).relative_to(name) for file in tracked.matching(f"{glob.escape(name)}/*/**")]
     by_split = bool(paths) and all(_SPLIT.fullmatch(path.parts[0]) for path in paths)
     rows = []

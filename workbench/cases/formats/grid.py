@@ -1,4 +1,4 @@
-"""Finding the header in a grid of cells, below any title."""
+"""Finds the header in a grid of cells, below any title."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ def looks_like_names(row: _Row) -> bool:
     return wordy * 4 < len(names)
 
 
-def _usual_names(row: _Row) -> int:
+def _count_usual_names(row: _Row) -> int:
     return sum(1 for name in _texts(row) if column_key(name) in _USUAL_NAMES)
 
 
@@ -43,10 +43,10 @@ def may_be_data(first: _Row, rows: Sequence[_Row]) -> bool:
         {(row[place] or "").strip().casefold() for row in rows if place < len(row)} for place in range(len(first))
     ]
     cells = [(cell or "").strip().casefold() for cell in first]
-    again = [cell in below for cell, below in zip(cells, columns, strict=True) if cell]
-    if _usual_names(first):
-        return any(again) and _usual_names(first) < 2 and any(map(_is_phrase, cells))
-    return any(again) or not looks_like_names(first) or any(map(_is_phrase, cells)) or len(first) == 1
+    repeats = [cell in below for cell, below in zip(cells, columns, strict=True) if cell]
+    if _count_usual_names(first):
+        return any(repeats) and _count_usual_names(first) < 2 and any(map(_is_phrase, cells))
+    return any(repeats) or not looks_like_names(first) or any(map(_is_phrase, cells)) or len(first) == 1
 
 
 def _is_phrase(cell: str) -> bool:
@@ -54,7 +54,7 @@ def _is_phrase(cell: str) -> bool:
 
 
 def header_row(rows: Sequence[_Row]) -> int | None:
-    """Which of a grid's first rows names the columns."""
+    """The index of the row that names the columns."""
     sizes = [count_filled(row) for row in rows]
     return next((place for place, size in enumerate(sizes) if size and not _is_title(rows, sizes, place)), None)
 
@@ -70,13 +70,13 @@ def first_case_row(rows: Sequence[_Row]) -> int:
 
 
 def _is_title(rows: Sequence[_Row], sizes: list[int], place: int) -> bool:
-    """A title is narrower than the table, and has a better header below it. In doubt, a row is the header."""
+    """A title is narrower than the table, and has a better header below it. A doubtful row counts as the header."""
     row, size = rows[place], sizes[place]
     below = Counter(later for later in sizes[place + 1 :] if later)
     if not below or size >= max(below):
         return False
     wider = [rows[later] for later in range(place + 1, min(len(rows), place + 40)) if sizes[later] > size]
-    own, best = _usual_names(row), max(map(_usual_names, wider), default=0)
+    own, best = _count_usual_names(row), max(map(_count_usual_names, wider), default=0)
     if best >= 2 or own:
         return best > own
     usual = max(below, key=lambda width: (below[width], width))

@@ -4,24 +4,16 @@ import polars as pl
 
 from workbench.base.errors import InputError
 from workbench.cases.formats.tidy import check_header, check_size, check_unpacked, tidy, without_midnight
-from workbench.cases.formats.values import ENCODER, TOO_DEEP, check_depth
+from workbench.cases.formats.values import check_depth, json_cells
 from workbench.cases.table import Table
 from workbench.suite.reading import ReadOptions
 
 _BATCH_ROWS = 50_000
-_DAMAGE = (
-    pl.exceptions.PolarsError,
-    pl.exceptions.PanicException,
-    ArithmeticError,
-    OSError,
-    LookupError,
-    TypeError,
-    ValueError,
-)
+_POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
 def read(data: bytes, name: str, options: ReadOptions) -> Table:
-    """The table in a Parquet file. It has no lines, so a row's number from 1 stands for its line."""
+    """A Parquet file has no lines, so messages give a row's number, counted from 1."""
     try:
         file = pl.scan_parquet(data)
         schema = file.collect_schema()
@@ -36,11 +28,9 @@ def read(data: bytes, name: str, options: ReadOptions) -> Table:
             frame = frame.vstack(batch)
         frame = frame.rechunk()
         columns = [_text(cells, name) for cells in frame]
-    except _DAMAGE:
+    except (*_POLARS_ERRORS, ArithmeticError, OSError, LookupError, TypeError, ValueError):
         raise InputError("this is not a Parquet file, or it is damaged or cut short", name) from None
-    except RecursionError:
-        raise InputError(TOO_DEEP, name) from None
-    typed = {place for place, cells in enumerate(frame) if _holds_values(cells)}
+    typed = {index for index, cells in enumerate(frame) if _holds_values(cells)}
     return tidy(name, frame.columns, columns, _line_of, typed)
 
 
@@ -49,7 +39,7 @@ def _line_of(row: int) -> int:
 
 
 def _unpacked_bytes(cells: pl.Series) -> int:
-    """The size of a column in full. The file stores a text once, however many cells hold it."""
+    """The size of a column in memory. The file stores a text once, however many cells hold it."""
     if isinstance(cells.dtype, pl.Struct):
         return sum(map(_unpacked_bytes, cells.struct.unnest()))
     if isinstance(cells.dtype, pl.List | pl.Array):
@@ -71,8 +61,8 @@ def _text(cells: pl.Series, name: str) -> pl.Series:
     kind = cells.dtype
     if kind.is_nested() and len(cells):
         starts = range(0, len(cells), _BATCH_ROWS)
-        batches = (ENCODER.encode_lines(cells.slice(start, _BATCH_ROWS).to_list()) for start in starts)
-        text = pl.concat(pl.read_lines(batch).to_series() for batch in batches).set(cells.is_null(), None)
+        batches = (json_cells(cells.slice(start, _BATCH_ROWS).to_list()) for start in starts)
+        text = pl.concat(batches).set(cells.is_null(), None)
         check_depth(text, name, _line_of)
         return text
     if cells.null_count() == len(cells):

@@ -1,4 +1,4 @@
-"""Splitting separated text into records and cells. Edits need each cell exactly as it stands in the file."""
+"""Splits CSV text into records. The `csv` module will not do: edits need each cell as written, with its position."""
 
 import re
 from collections.abc import Iterator
@@ -12,8 +12,6 @@ from workbench.base.errors import InputError
 NO_SEPARATOR = "\n"
 _GAP = re.compile(r"[\r\n]*\n")
 _QUOTED = r'"(?:[^"]++|"")*+"'
-
-
 _QUOTED_CELL = re.compile(f" *+{_QUOTED} *+")
 
 
@@ -22,10 +20,10 @@ class Dialect(Struct, frozen=True):
     quotes: bool = True
     """False where a quotation mark is a character like any other, as in many TSV files."""
     padded: bool = False
-    """Spaces around the separators belong to the layout."""
+    """Spaces around the separators are not part of the cells."""
 
     def value(self, raw: str) -> str:
-        """A cell's text, from the way it stands in the file."""
+        """A cell's text, without its quotes and padding."""
         if self.quotes and '"' in raw and _QUOTED_CELL.fullmatch(raw):
             return raw.strip(" ")[1:-1].replace('""', '"')
         return raw.strip(" ") if self.padded else raw
@@ -40,10 +38,11 @@ class Record(Struct, gc=False):
     end: int
     """Where its last cell ends, before the line break."""
     raw: list[str]
+    """The cells as the file writes them, with any quotes and padding."""
 
 
 @cache
-def _cell(separator: str, padded: bool) -> re.Pattern[str]:
+def _cell_pattern(separator: str, padded: bool) -> re.Pattern[str]:
     stop, opening = re.escape(separator), ' *"' if padded else '"'
     return re.compile(rf" *+{_QUOTED} *+(?=[{stop}\n]|\r+\n|\r*\Z)|(?!{opening})[^{stop}\n]*+")
 
@@ -71,7 +70,7 @@ def records(text: str, dialect: Dialect, name: str, start: int = 0, line: int = 
 
 def _quoted_record(text: str, start: int, dialect: Dialect, name: str, line: int) -> tuple[list[str], int]:
     separator = dialect.separator
-    match, raw, at = _cell(separator, dialect.padded).match, [], start
+    match, raw, at = _cell_pattern(separator, dialect.padded).match, [], start
     while found := match(text, at):
         raw.append(found[0])
         at = found.end()

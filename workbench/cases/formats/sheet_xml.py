@@ -1,6 +1,7 @@
 """What fastexcel does not show of a workbook: its size, merged cells, number formats and faulty formulas.
 
-Polars searches each sheet's XML for these. A library that parses it, such as openpyxl, takes four times as long.
+Polars searches each sheet's XML for these. Parsing it would make reading a workbook three times as slow with
+ElementTree, and four times with openpyxl.
 """
 
 import re
@@ -17,9 +18,11 @@ from workbench.base.errors import InputError
 from workbench.cases.formats.tidy import check_size, check_unpacked
 
 _BUILT_IN_FORMATS = {"2": "0.00", "4": "#,##0.00"}
+_NS = r"(?:\w+:)?"
+"""The namespace prefix that some programs put before each tag."""
 _FAULTS = {
-    r'<(?:\w+:)?c (?:[^>]*\b)?r="([A-Z]+[0-9]+)"[^>]* t="e"': "holds a formula error. Correct or clear it.",
-    r'<(?:\w+:)?c r="([A-Z]+[0-9]+)"(?: s="[0-9]+"| t="n")*><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>': (
+    rf'(<{_NS}c (?:[^>]* )?t="e"[^>]*)': "holds a formula error. Correct or clear it.",
+    rf'(<{_NS}c(?: [rs]="\w+"| t="n")*)><{_NS}f[^>]*(?:/>|>[^<]*</{_NS}f>)(?:<{_NS}v(?: ?/|></{_NS}v)>)?</': (
         "holds a formula that was never calculated. Open the file in a spreadsheet, and save it."
     ),
 }
@@ -27,7 +30,7 @@ _FAULTS = {
 
 class SheetXml(Struct):
     xml: pl.Series
-    """The whole of it, as one cell."""
+    """The whole XML of the sheet, as a Series of one string."""
     number_formats: list[str]
     """The format code of each of the workbook's cell styles."""
 
@@ -52,14 +55,15 @@ class SheetXml(Struct):
                 yield _column(letters), [int(row) - 1 for row in rows], code
 
     def refuse_unknown_values(self, name: str) -> None:
-        """Both kinds would read as empty cells."""
+        """fastexcel would read a faulty formula as an empty cell."""
         for pattern, fault in _FAULTS.items():
-            if place := self.find(pattern):
-                raise InputError(f"cell {place} {fault}", name, int(re.sub("[A-Z]", "", place)))
+            if tag := self.find(pattern):
+                cell = re.search(r' r="([A-Z]+([0-9]+))"', tag)
+                raise InputError(f"cell {cell[1]} {fault}" if cell else f"a cell {fault}", name, cell and int(cell[2]))
 
 
 def checked_sheets(data: bytes, name: str) -> dict[str, SheetXml]:
-    """Each worksheet's XML by its title, once it is known that the reader can hold them."""
+    """Each worksheet's XML by its title, after checking that the workbook is within the limits."""
     with zipfile.ZipFile(BytesIO(data)) as archive:
         paths = {info.filename.lower(): info for info in archive.infolist()}
         check_unpacked(sum(info.file_size for info in paths.values() if "/media/" not in info.filename), name)
@@ -82,7 +86,7 @@ def checked_sheets(data: bytes, name: str) -> dict[str, SheetXml]:
                 rows, columns = _extent(xml)
                 check_size(name, rows, columns, limits.SHEET_CELLS - cells)
                 cells += rows * columns
-                # The file stores a text once, and the reader copies it into every cell that holds it.
+                # The file stores a text once, and fastexcel copies it into every cell that holds it.
                 if len(sizes) and sizes[sizes.arg_max() or 0] * rows * columns > limits.FILE_BYTES // len(links):
                     uses = xml.str.extract_all(r't="s"[^>]*>\s*<(?:\w+:)?v>[0-9]+')[0].str.extract(r"([0-9]+)$")
                     unpacked += sizes.cast(pl.Int64).gather(uses.cast(pl.Int64).clip(0, len(sizes) - 1)).sum()
@@ -103,7 +107,7 @@ def _as_cell(xml: bytes) -> pl.Series:
 
 
 def _extent(xml: pl.Series) -> tuple[int, int]:
-    """The last row and column with content. The reader sets memory aside for every cell up to there."""
+    """The last row and column with content. fastexcel sets memory aside for every cell up to there."""
     places = xml.str.extract_all(r' r="[A-Z]+[0-9]+"[^>/]*>')[0]
     if places.is_empty():
         return 0, 0

@@ -13,7 +13,7 @@ from workbench.base.errors import InputError, NeedsOption
 from workbench.base.words import one_line, some
 from workbench.cases.formats.grid import SAMPLE_ROWS, check_width, first_case_row, header_row
 from workbench.cases.formats.sheet_xml import SheetXml, checked_sheets
-from workbench.cases.formats.tidy import empty, tidy, without_midnight
+from workbench.cases.formats.tidy import empty_table, tidy, without_midnight
 from workbench.cases.table import Table
 from workbench.suite.reading import ReadOptions
 
@@ -38,7 +38,7 @@ def read(data: bytes, name: str, options: ReadOptions) -> Table:
     except _DAMAGE:
         raise InputError("this is not an .xlsx workbook, or it is damaged or cut short", name) from None
     full = [sheet for sheet in sheets if sheet.table.frame.height]
-    # Beside a table, a single column that the table lacks is a page of notes. Hidden, it is a drop-down's list.
+    # A sheet of one column is skipped if it is hidden (a drop-down's list) or if no table has that column (notes).
     if keys := {key for sheet in full if len(sheet.table.headers) > 1 for key in sheet.table.headers}:
         full = [
             sheet
@@ -51,7 +51,7 @@ def read(data: bytes, name: str, options: ReadOptions) -> Table:
         raise NeedsOption(message, name, option="sheet", proposal=full[0].title)
     for sheet in full or sheets:
         parts[sheet.title].refuse_unknown_values(name)
-    return next((sheet.table for sheet in full or sheets if sheet.table.headers), empty(name))
+    return next((sheet.table for sheet in full or sheets if sheet.table.headers), empty_table(name))
 
 
 def _chosen(parts: dict[str, SheetXml], wanted: str | None, name: str) -> dict[str, SheetXml]:
@@ -68,7 +68,7 @@ def _read_sheet(
 ) -> _Sheet:
     loaded = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
     grid = loaded.to_polars()
-    sheet = _Sheet(title, empty(name), loaded.visible != "visible")
+    sheet = _Sheet(title, empty_table(name), loaded.visible != "visible")
     if grid.is_empty():
         return sheet
     used = grid.select(pl.any_horizontal(pl.all().is_not_null())).to_series().arg_true()
@@ -77,6 +77,7 @@ def _read_sheet(
         return sheet
     top = used[0] + (first_case_row(sample) if names else place + 1)
     columns = grid.get_columns()
+    # Numbers with ten decimals or more, or with a negative exponent, must be read again.
     if xml.find(r"v>(-?[0-9]+\.[0-9]{10}|[-0-9.]+[eE]-)"):
         exact = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="float").to_polars()
         columns = [_unrounded(text, numbers) for text, numbers in zip(columns, exact, strict=True)]
@@ -97,7 +98,7 @@ def _read_sheet(
 
 
 def _as_shown(numbers: pl.Series, code: str) -> pl.Series:
-    """With the zeros that the format adds, as in 007 and 1.10. Nothing is rounded, since that could move a score."""
+    """Numbers with the zeros that their format adds, as in 007 and 1.10. They are never rounded."""
     cell, code = pl.lit(numbers), code.partition(";")[0].removesuffix("_ ")
     pieces = re.findall(r'"[^"]*"|\\.|.', code)
     if fixed := re.fullmatch(r"[#,]*(0*)\.(0+)#*", code):
@@ -125,7 +126,7 @@ def _unrounded(text: pl.Series, numbers: pl.Series) -> pl.Series:
 
 
 def _dates(cells: pl.Series) -> pl.Series:
-    """Excel stores a date as a moment at midnight, and a time as a moment on its day zero."""
+    """Excel stores a date as a timestamp at midnight, and a time as a timestamp on 1899-12-31."""
     if not cells.str.contains(r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?$").any():
         return cells
     return without_midnight(cells.str.replace(r"^1899-12-31 (\d\d:\d\d:\d\d)", "$1"))

@@ -9,7 +9,7 @@ from workbench.base.errors import InputError
 
 
 class SwallowedRows(InputError):
-    pass
+    """A quoted cell holds what look like several rows."""
 
 
 def refuse_swallowed(columns: list[pl.Series], separator: str, name: str, line_of: Callable[[int], int]) -> None:
@@ -18,7 +18,7 @@ def refuse_swallowed(columns: list[pl.Series], separator: str, name: str, line_o
         if not broken.any() or (rows := (broken & cells.str.contains(separator, literal=True)).arg_true()).is_empty():
             continue
         lines = pl.DataFrame({"row": rows, "line": cells.gather(rows).str.split("\n")})
-        for row in _like_rows(lines, columns, place, separator).head(1):
+        for row in _rows_with_swallowed(lines, columns, place, separator).head(1):
             first = line_of(row) + sum((earlier[row] or "").count("\n") for earlier in columns[:place])
             last = first + cells[row].count("\n")
             message = (
@@ -29,8 +29,12 @@ def refuse_swallowed(columns: list[pl.Series], separator: str, name: str, line_o
             raise SwallowedRows(message, name, first)
 
 
-def _like_rows(lines: pl.DataFrame, columns: list[pl.Series], place: int, separator: str) -> pl.Series:
-    """The rows in which most lines have a row's number of cells, and a cell such as its column has elsewhere."""
+def _rows_with_swallowed(lines: pl.DataFrame, columns: list[pl.Series], place: int, separator: str) -> pl.Series:
+    """The rows whose cell in column `place` looks like several rows.
+
+    A line of that cell looks like a row if it splits into a row's number of pieces, and one of the pieces is a value
+    that the same column has in another row.
+    """
     width, nth = len(columns), pl.int_range(pl.len()).over("row")
     lines = (
         lines.explode("line")
@@ -47,20 +51,22 @@ def _like_rows(lines: pl.DataFrame, columns: list[pl.Series], place: int, separa
     )
     if lines.is_empty():
         return lines["row"]
-    known, worded = [], []
+    known, wordlike = [], []
     for other, cells in enumerate(columns):
         if other != place:
             at = pl.when(col("start") <= other).then(other - col("start")).otherwise(width)
-            piece = _shape(col("pieces").list.get(at, null_on_oob=True))
-            known.append((piece.is_in(_shape(pl.lit(cells.unique())).implode()) & (piece != "")).fill_null(False))
-            worded.append(piece.str.contains(r"^\w").fill_null(True))
+            piece = _without_numbers(col("pieces").list.get(at, null_on_oob=True))
+            known.append(
+                (piece.is_in(_without_numbers(pl.lit(cells.unique())).implode()) & (piece != "")).fill_null(False)
+            )
+            wordlike.append(piece.str.contains(r"^\w").fill_null(True))
     like_row = col("fits") & pl.any_horizontal(known)
     if separator == "\t":
         # Prose is full of commas, but it has no tabs between its words.
-        like_row |= (col("fits") & pl.all_horizontal(worded)).all().over("row")
+        like_row |= (col("fits") & pl.all_horizontal(wordlike)).all().over("row")
     return lines.with_columns(like=like_row).filter(col("like").mean().over("row") >= 0.5)["row"]
 
 
-def _shape(cells: pl.Expr) -> pl.Expr:
+def _without_numbers(cells: pl.Expr) -> pl.Expr:
     """Ids never repeat, so all numbers count as one."""
     return cells.str.strip_chars().str.to_lowercase().str.replace_all(r"\d+", "0")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Sequence
+from functools import cache
 
 import polars as pl
 
@@ -15,7 +16,7 @@ _NUMBER = re.compile(JSON_NUMBER)
 _UNNAMED = re.compile(r"|unnamed:_\d+(\.\d+)?|_index_level_\d+_")
 
 
-def empty(name: str) -> Table:
+def empty_table(name: str) -> Table:
     return Table(name, pl.DataFrame(), {}, frozenset(), lambda row: 1)
 
 
@@ -38,7 +39,7 @@ def check_size(name: str, rows: int, columns: int, most: int = limits.CELLS) -> 
 
 
 def without_midnight(moments: pl.Series) -> pl.Series:
-    """A column of dates that was stored as moments, as dates again."""
+    """Timestamps as plain dates, if all of them are at midnight."""
     return moments.str.strip_suffix(" 00:00:00") if moments.str.ends_with(" 00:00:00").all() else moments
 
 
@@ -48,7 +49,7 @@ def check_unpacked(size: int, name: str) -> None:
 
 
 def check_header(header: str, name: str) -> None:
-    """Polars takes these names for patterns."""
+    """Refuses the column names that Polars would take for patterns."""
     if (key := column_key(header)) == "*" or (key.startswith("^") and key.endswith("$")):
         raise InputError(f"a column cannot be named {one_line(header, 60)!r}. Rename it.", name)
 
@@ -60,56 +61,56 @@ def tidy(
     line_of: Callable[[int], int],
     typed: Collection[int] | None,
     *,
-    returns: bool = True,
+    may_have_crlf: bool = True,
 ) -> Table:
-    """A table of String `columns`.
+    """A table made of String `columns`, without unnamed filler columns, empty rows and repeated headers.
 
-    `typed` holds the places of the columns of JSON values. It is None for a grid of text, where numbers are told by
-    their look and the header may come again. `returns` is False where no cell can hold a carriage return.
+    `typed` has the indexes of the columns that hold JSON values. It is None for a grid of text, such as a CSV, where a
+    column is typed if every cell looks like a number. `may_have_crlf` is False to save searching the cells for CRLF.
     """
     check_size(name, len(columns[0]) if columns else 0, len(columns))
-    kept: dict[str, pl.Series] = {}
-    spelled: dict[str, str] = {}
+    by_key: dict[str, pl.Series] = {}
+    spellings: dict[str, str] = {}
     text: set[str] = set()
-    for place, (header, cells) in enumerate(zip(headers, columns, strict=True)):
+    for index, (header, cells) in enumerate(zip(headers, columns, strict=True)):
         key = column_key(header)
         check_header(header, name)
-        cells = _cleaned(cells, header, name, line_of, returns)
+        cells = _cleaned(cells, header, name, line_of, may_have_crlf)
         if _UNNAMED.fullmatch(key):
-            if _is_filler(cells, leading=not kept or bool(key)):
+            if _is_filler(cells, leading=not by_key or bool(key)):
                 continue
-            key = f"column_{place + 1}"
-        if key in kept:
-            if (differ := (kept[key].str.strip_chars() != cells.str.strip_chars()).arg_true()).len():
+            key = f"column_{index + 1}"
+        if key in by_key:
+            if (differ := (by_key[key].str.strip_chars() != cells.str.strip_chars()).arg_true()).len():
                 message = f"two columns are named {one_line(header, 60)!r}, and they differ here. Rename or remove one."
                 raise InputError(message, name, line_of(differ[0]))
-            cells = kept[key].fill_null(cells)
-        kept[key] = cells
-        spelled.setdefault(key, header.strip() or key)
-        if typed is not None and place not in typed and columns[place].null_count() < len(cells):
+            cells = by_key[key].fill_null(cells)
+        by_key[key] = cells
+        spellings.setdefault(key, header.strip() or key)
+        if typed is not None and index not in typed and columns[index].null_count() < len(cells):
             text.add(key)
-    if not kept:
-        return empty(name)
-    frame, lines = pl.DataFrame(kept), line_of
-    if (idle := _idle_rows(frame, spelled if typed is None else None)) is not None:
-        frame, rows = frame.filter(~idle), (~idle).arg_true()
-
-        def lines(row: int) -> int:
-            return line_of(rows[row])
-
+    if not by_key:
+        return empty_table(name)
+    frame = pl.DataFrame(by_key)
+    skipped = _empty_rows(frame)
+    # In a single column, a cell that spells the header is as likely to be a case.
+    if typed is None and frame.width > 1:
+        skipped = skipped.scatter(_repeated_headers(frame, spellings), True)
+    source_rows = cache(lambda: (~skipped).arg_true())
+    frame = frame.filter(~skipped) if skipped.any() else frame
     filled = [cells for cells in frame if cells.null_count() < len(cells)]
     values = (cells.name for cells in filled if (_all_numbers(cells) if typed is None else cells.name not in text))
-    return Table(name, frame, spelled, frozenset(values), lines)
+    return Table(name, frame, spellings, frozenset(values), lambda row: line_of(source_rows()[row]))
 
 
-def _cleaned(cells: pl.Series, header: str, name: str, line_of: Callable[[int], int], returns: bool) -> pl.Series:
+def _cleaned(cells: pl.Series, header: str, name: str, line_of: Callable[[int], int], may_have_crlf: bool) -> pl.Series:
     sizes = cells.str.len_bytes()
     if (longest := sizes.arg_max()) is not None and sizes[longest] > limits.CELL_BYTES:
         message = f"a cell of {one_line(header, 60)!r} is larger than the limit of {limits.size(limits.CELL_BYTES)}"
         raise InputError(message, name, line_of(longest))
     if sizes.min() == 0:
         cells = cells.set(sizes == 0, None)
-    if returns and cells.str.contains("\r\n", literal=True).any():
+    if may_have_crlf and cells.str.contains("\r\n", literal=True).any():
         cells = cells.str.replace_all("\r\n", "\n", literal=True)
     return cells
 
@@ -119,31 +120,25 @@ def _is_filler(cells: pl.Series, leading: bool) -> bool:
     return bool(cells.str.contains(r"^\s*(?:0|[1-9][0-9]*)?\s*$" if leading else r"^\s*$").all())
 
 
-def _idle_rows(frame: pl.DataFrame, headers: dict[str, str] | None) -> pl.Series | None:
-    """Which rows are empty or repeat the header, if any do. One column mostly shows that none does."""
-    blank: pl.Series | None = None
+def _empty_rows(frame: pl.DataFrame) -> pl.Series:
+    """The fullest column comes first, since it alone usually shows that no row is empty."""
+    is_empty = pl.repeat(True, frame.height, eager=True)
     for cells in sorted(frame, key=pl.Series.null_count):
-        here = (cells.str.strip_chars_start().str.len_bytes() == 0).fill_null(True)
-        blank = here if blank is None else blank & here
-        if not blank.any():
-            blank = None
-            break
-    # In a single column, a cell that spells the header is as likely to be a case.
-    if headers is None or frame.width < 2:
-        return blank
-    rows = None
-    for key, header in headers.items():
-        if key == header and re.fullmatch(r"column_\d+", key):
-            continue
-        cells = frame[key] if rows is None else frame[key].gather(rows)
+        if is_empty.any():
+            is_empty &= (cells.str.strip_chars_start().str.len_bytes() == 0).fill_null(True)
+    return is_empty
+
+
+def _repeated_headers(frame: pl.DataFrame, headers: dict[str, str]) -> pl.Series:
+    """The numbers of the rows that repeat the header, as where two files were joined."""
+    named = {key: header for key, header in headers.items() if not re.fullmatch(r"column_\d+", header)}
+    rows = pl.int_range(frame.height if named else 0, dtype=pl.UInt32, eager=True)
+    for key, header in named.items():
         words = r"[\s_-]+".join(pl.escape_regex(word) for word in re.split(r"[\s_-]+", header))
-        found = cells.str.contains(rf"(?i)^[\s\x{{feff}}]*{words}\s*$").arg_true()
-        rows = found if rows is None else rows.gather(found)
-        if rows.is_empty():
-            return blank
-    if rows is None:
-        return blank
-    return (pl.repeat(False, frame.height, eager=True) if blank is None else blank).scatter(rows, True)
+        if len(rows):
+            cells = frame[key] if len(rows) == frame.height else frame[key].gather(rows)
+            rows = rows.filter(cells.str.contains(rf"(?i)^[\s\x{{feff}}]*{words}\s*$"))
+    return rows
 
 
 def _all_numbers(cells: pl.Series) -> bool:

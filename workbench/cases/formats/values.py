@@ -1,6 +1,7 @@
-"""JSON values as cells."""
+"""Turns JSON values into cells of text."""
 
 from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -9,83 +10,68 @@ import polars as pl
 from workbench.base import limits
 from workbench.base.errors import InputError
 from workbench.base.json_text import cell_text
+from workbench.base.words import one_line
 from workbench.cases.formats.tidy import check_size, tidy
 from workbench.cases.table import Table
 
 TOO_DEEP = f"values are nested deeper than the limit of {limits.NESTING} levels"
-ENCODER = msgspec.json.Encoder(decimal_format="number")
+_ENCODER = msgspec.json.Encoder(decimal_format="number")
 
 
-class ColumnBuilder(msgspec.Struct):
-    """Rows of JSON as String columns, under the file's own keys."""
-
-    frame: pl.DataFrame
-    text: set[str]
-    """The keys that hold text on some row."""
-    line_of: Callable[[int], int]
-
-    def table(self, name: str, returns: bool = True) -> Table:
-        typed = {place for place, key in enumerate(self.frame.columns) if key not in self.text}
-        return tidy(name, self.frame.columns, self.frame.get_columns(), self.line_of, typed, returns=returns)
+class RepeatedKey(Exception):
+    """One object gives a key two different values."""
 
 
-def _whole(text: str) -> str:
-    """Text cut in the middle of an emoji ends in half a surrogate pair, which is no character."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+def object_of(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A dict of the pairs. Parsers keep the last value of a repeated key, which could hide a label."""
+    if len(found := dict(pairs)) == len(pairs):
+        return found
+    found = {}
+    for key, value in pairs:
+        if found.get(key) is None:
+            found[key] = value
+        elif value is not None and value != found[key]:
+            raise RepeatedKey(f"the key {one_line(key, 60)!r} appears twice in one object, with different values")
+    return found
+
+
+def json_cells(values: Iterable[Any]) -> pl.Series:
+    return pl.read_lines(_ENCODER.encode_lines(values)).to_series()
 
 
 def check_depth(cells: pl.Series, name: str, line_of: Callable[[int], int]) -> None:
-    """Refuse JSON text that is nested past the limit."""
+    """Refuses JSON text that is nested past the limit. Each round removes the innermost pairs of brackets."""
     rows = (cells.str.len_bytes() > 2 * limits.NESTING).arg_true()
-    if rows.len():
-        rows = rows.filter(cells.gather(rows).str.count_matches(r"[\[{]") > limits.NESTING)
-    if rows.is_empty():
-        return
-    shape = cells.gather(rows).str.replace_all(r'(?:"(?:[^"\\]|\\.)*"|[^\[\]{}"])+', "")
+    rows = rows.filter(cells.gather(rows).str.count_matches(r"[\[{]") > limits.NESTING)
+    brackets = cells.gather(rows).str.replace_all(r'(?:"(?:[^"\\]|\\.)*"|[^\[\]{}"])+', "")
     for _ in range(limits.NESTING):
-        shape = shape.str.replace_all(r"\[\]|\{\}", "")
-        if (left := (shape != "").arg_true()).is_empty():
+        brackets = brackets.str.replace_all(r"\[\]|\{\}", "")
+        if (left := (brackets != "").arg_true()).is_empty():
             return
     raise InputError(TOO_DEEP, name, line_of(rows[left[0]]))
 
 
-def table_of(rows: Iterable[dict[str, Any]], name: str, line_of: Callable[[int], int]) -> Table:
-    """The table that holds one object a row."""
-    columns: dict[str, list[str | None]] = {}
-    text: set[str] = set()
-    nested: dict[str, list[int]] = {}
-    height = 0
-    for row in rows:
-        for key, value in row.items():
-            cells = columns.get(key)
-            if cells is None or len(cells) < height:
-                cells = columns.setdefault(key, [])
-                check_size(name, height + 1, len(columns))
-                cells += [None] * (height - len(cells))
-            if type(value) is not str:
-                if isinstance(value, list | dict):
-                    nested.setdefault(key, []).append(height)
-                try:
-                    value = cell_text(value)
-                except RecursionError:
-                    raise InputError(TOO_DEEP, name, line_of(height)) from None
-                if value in ("inf", "-inf"):
-                    text.add(key)
-            elif value:
-                text.add(key)
-            cells.append(value)
-        height += 1
-    check_size(name, height, len(columns))
-    series = {_whole(key): _series(cells + [None] * (height - len(cells))) for key, cells in columns.items()}
-    for key, places in nested.items():
-        cells_with_values = series[_whole(key)]
-        only = cells_with_values.clear(height).scatter(places, cells_with_values.gather(places))
-        check_depth(only, name, line_of)
-    return ColumnBuilder(pl.DataFrame(series), set(map(_whole, text)), line_of).table(name)
+def table_of(objects: Iterable[dict[str, Any]], name: str, line_of: Callable[[int], int]) -> Table:
+    """A table with one row for each object."""
+    rows = list(objects)
+    keys = list(dict.fromkeys(chain.from_iterable(rows)))
+    check_size(name, len(rows), len(keys))
+    columns, typed = [], set()
+    for index, key in enumerate(keys):
+        values = [row.get(key) for row in rows]
+        types = set(map(type, values))
+        columns.append(cells := _series(values if types == {str} else list(map(cell_text, values))))
+        if types & {list, dict}:
+            check_depth(cells.set(pl.Series([isinstance(value, str) for value in values]), None), name, line_of)
+        if not any(isinstance(value, str) and value for value in values) and not cells.is_in(["inf", "-inf"]).any():
+            typed.add(index)
+    return tidy(name, _series(keys).to_list(), columns, line_of, typed)
 
 
-def _series(cells: list[str | None]) -> pl.Series:
+def _series(texts: list[Any]) -> pl.Series:
     try:
-        return pl.Series(cells, dtype=pl.String)
+        return pl.Series(texts, dtype=pl.String)
     except (TypeError, ValueError):
-        return pl.Series([text and _whole(text) for text in cells], dtype=pl.String)
+        # Text that was cut in the middle of an emoji ends in half a surrogate pair, which Polars refuses.
+        repaired = [text and text.encode("utf-16", "surrogatepass").decode("utf-16", "replace") for text in texts]
+        return pl.Series(repaired, dtype=pl.String)

@@ -1,4 +1,4 @@
-"""YAML, by way of JSON text with each value on the same line, so that it may have any shape that JSON may."""
+"""YAML files. Each is rewritten as JSON text with every value on its original line, and then read as JSON."""
 
 import re
 
@@ -7,23 +7,19 @@ import yaml
 from workbench.base import limits
 from workbench.base.errors import InputError
 from workbench.base.json_text import json_text
-from workbench.cases.formats import documents
-from workbench.cases.formats.tidy import empty
+from workbench.cases.formats.scanning import JsonScanner
 from workbench.cases.formats.values import TOO_DEEP
 from workbench.cases.table import Table
 from workbench.suite.reading import ReadOptions
 
-# Only what JSON would spell the same is a value. YAML 1.1 would make `no` false, `007` seven and `1.10` 1.1.
+# A scalar stays text unless JSON spells it the same. YAML 1.1 would make `no` false, `007` seven and `1.10` 1.1.
 _VALUE = re.compile(r"true|false|0|-?[1-9][0-9]{0,17}|-?(?:0|[1-9][0-9]{0,6})\.[0-9]{0,7}[1-9]")
 _NULLS = ("", "~", "null", "Null", "NULL")
 _MOST_GROWTH = 50
 
 
 def read(data: bytes, name: str, options: ReadOptions) -> Table:
-    text = as_json_text(data.decode(), name)
-    if text.strip() in ("", "null"):
-        return empty(name)
-    return documents.read_document(text, name, options.columns)
+    return JsonScanner(as_json_text(data.decode(), name), name).table(options.columns)
 
 
 def as_json_text(text: str, name: str) -> str:
@@ -36,7 +32,8 @@ def as_json_text(text: str, name: str) -> str:
             if depth > limits.NESTING:
                 raise RecursionError
         for document in yaml.compose_all(text, yaml.CBaseLoader):
-            writer.write(document)
+            if document.value not in _NULLS:
+                writer.write(document)
     except yaml.YAMLError as error:
         mark, cause = getattr(error, "problem_mark", None), getattr(error, "problem", None) or "a control character"
         raise InputError(f"this is not valid YAML: {cause}", name, mark and mark.line + 1) from None
@@ -46,12 +43,14 @@ def as_json_text(text: str, name: str) -> str:
 
 
 class _JsonWriter:
+    """`room` is how many characters may still be written. It stops aliases from expanding without end."""
+
     def __init__(self, name: str, room: int) -> None:
         self.name, self.room, self.line = name, room, 0
         self.pieces: list[str] = []
 
     def write(self, node: yaml.Node) -> None:
-        self._reach(node)
+        self._go_to_line_of(node)
         if isinstance(node, yaml.ScalarNode):
             if not node.style and node.value in _NULLS:
                 self._add("null")
@@ -67,7 +66,7 @@ class _JsonWriter:
             self._add("{")
             for place, (key, value) in enumerate(self._members(node)):
                 self._add("," if place else "")
-                self._reach(key)
+                self._go_to_line_of(key)
                 self._add(json_text(key.value) + ":")
                 self.write(value)
             self._add("}")
@@ -86,7 +85,7 @@ class _JsonWriter:
                 own = more + own
         return own
 
-    def _reach(self, node: yaml.Node) -> None:
+    def _go_to_line_of(self, node: yaml.Node) -> None:
         if node.start_mark.line > self.line:
             self.pieces.append("\n" * (node.start_mark.line - self.line))
             self.line = node.start_mark.line
