@@ -46,7 +46,7 @@ class RowFinder(Struct):
         rows: _Rows = {}
         label_first = _label_comes_first([item for item in items if isinstance(item, list) and len(item) == 2])
         for index, item in enumerate(items):
-            at = (*path, index)
+            at: ValuePath = (*path, index)
             match item:
                 case dict():
                     rows[at] = item
@@ -69,7 +69,7 @@ class RowFinder(Struct):
         """Rows that are lists of cells, in the order of `headers`."""
         rows: _Rows = {}
         for index, cells in lists.items():
-            at = (*path, index)
+            at: ValuePath = (*path, index)
             if not isinstance(cells, list | tuple) or len(cells) != len(headers):
                 message = f"each row must be a list of {len(headers)} values, one a column"
                 raise InputError(message, self.name, self.line_at(at))
