@@ -4,14 +4,14 @@ import re
 
 import pytest
 
-from workbench.grading.checks import MARKERS
+from workbench.grading.checks import CHECK_BUILDERS
 from workbench.suite.check import CHECK_KINDS
 
 SILENT = "gave no output"
 
 
-def test_every_kind_has_a_marker():
-    assert tuple(MARKERS) == CHECK_KINDS
+def test_every_kind_has_a_builder():
+    assert tuple(CHECK_BUILDERS) == CHECK_KINDS
 
 
 @pytest.mark.parametrize(

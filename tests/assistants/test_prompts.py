@@ -8,7 +8,7 @@ import pytest
 
 from workbench.release.recorded_baseline import recorded_answers
 from workbench.run.pipeline import Pipeline
-from workbench.run.trial import run_trial
+from workbench.run.try_inputs import run_trial
 from workbench.suite.find import find_suite
 from workbench.systems.completion import bare_label
 from workbench.systems.source import Job

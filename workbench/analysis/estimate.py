@@ -23,10 +23,10 @@ def sampling_order(run: TrafficRun) -> pl.Series:
 
     The changes themselves seed the shuffle. So a candidate that was tuned on one sample is never scored on it.
     """
-    if run.comparison is None or run.graded.plan.suite.spec.label is None:
+    if run.comparison is None or run.traffic.cases.label_column is None:
         return pl.Series(dtype=pl.UInt32)
     rows = run.comparison.rows.with_columns(key=run.traffic.keys).with_row_index("row")
-    rows = rows.filter("changed", pl.col("field") == run.graded.plan.suite.spec.label).sort("key", "old", "new", "row")
+    rows = rows.filter("changed", pl.col("field") == run.new.fields.columns[0]).sort("key", "old", "new", "row")
     seed = sha256(rows.select("key", "old", "new").write_csv().encode()).digest()
     order = rows["row"].to_list()
     Random(seed).shuffle(order)

@@ -18,7 +18,7 @@ from workbench.run.plan import Plan
 from workbench.run.publish import Veil
 from workbench.run.traffic import input_roots, input_texts, run_traffic
 from workbench.run.try_inputs import askable
-from workbench.run.unlabelled import NO_ANSWER, ComparableAnswers, ask_unlabelled, comparable_answers
+from workbench.run.unlabelled import NO_ANSWER, ComparableAnswers, ask_unlabelled
 from workbench.systems.source import Job, NeedsApproval, Source
 
 _MOST_FLOWS = 200
@@ -175,6 +175,6 @@ def _fallback_of(own: Plan, candidate: Source, job: Job) -> str | None:
         return answer
     values = pl.DataFrame(dict.fromkeys(input_roots(own.suite, own.cases.values), _NONSENSE))
     cases, veiled = as_cases(own.suite, own.cases, values), pl.repeat(False, len(_NONSENSE), eager=True)
-    said = comparable_answers(ask_unlabelled(own, cases, veiled, {"candidate": candidate}, job), "candidate")
+    said = ask_unlabelled(own, cases, veiled, {"candidate": candidate}, job)["candidate"]
     given: list[str | None] = said.fields.to_series().unique().to_list()
     return given[0] if len(given) == 1 and not said.facts["unrun"].any() else None

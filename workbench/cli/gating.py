@@ -140,7 +140,7 @@ class Gating:
 
                 return of_totals(run_sealed(pipeline, job, wanted.allow_remote)), None
             if wanted.trial:
-                from workbench.run.trial import run_trial
+                from workbench.run.try_inputs import run_trial
 
                 result = run_trial(pipeline, wanted.trial, job)
             elif wanted.against is None:

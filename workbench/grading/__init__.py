@@ -1,1 +1,1 @@
-"""Answers, labels and checks into outcomes."""
+"""Grades a system's answers against the cases' labels and the suite's checks."""

@@ -1,4 +1,4 @@
-"""The labels of a suite, and what `[score]` makes of them."""
+"""The labels of a suite, and the positive, negative and fallback labels that `[score]` names."""
 
 import polars as pl
 from msgspec import Struct, structs
@@ -14,7 +14,7 @@ from workbench.suite.model import Suite
 
 class Classes(Struct, frozen=True):
     labels: list[str]
-    """Those that the cases use, in any split."""
+    """The labels that the cases use, in any split."""
     match_case: bool = False
     positive: str | None = None
     negative: str | None = None
@@ -23,7 +23,7 @@ class Classes(Struct, frozen=True):
     also: dict[str, str] = {}
     """The name of each `also` field's kind."""
     also_labels: dict[str, list[str]] = {}
-    """The labels of `also` fields, where those include some that the cases lack."""
+    """The labels of each `also` field. They are set only if they may include labels that the cases lack."""
 
     def kind(self, field: str | None = None) -> Kind:
         """The kind of an `also` field, or else of the label."""
@@ -57,7 +57,7 @@ class Classes(Struct, frozen=True):
 
 
 def classes_of(suite: Suite, cases: Cases, others: Cases | None = None) -> Classes:
-    """The labels of `others` count too, so that a line about one that `cases` lack is undecided."""
+    """The labels of `others` are included, so that a line about a label that `cases` lack is undecided."""
     spec, score = suite.spec, suite.spec.score
     kinds = {name: spec.kinds.get(column_key(name), ONE_LABEL).kind for name in spec.graded}
     also: dict[str, str] = {name: kinds[name] for name in spec.also or ()}
@@ -78,7 +78,7 @@ def classes_of(suite: Suite, cases: Cases, others: Cases | None = None) -> Class
         raise suite.error(f"`positive` needs one label per case. For {spec.label!r}, use `fallback`.", "score")
     if score.positive is None:
         name = score.fallback or ""
-        # No case need have the fallback label, which is then always wrong.
+        # The fallback may be a label that no case has. It is then always wrong.
         fallback = plain.find(name) or (name if cases.match_case else name.lower())
         return structs.replace(plain, fallback=fallback)
     with suite.at("score", "positive"):

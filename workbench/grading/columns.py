@@ -1,4 +1,4 @@
-"""The names of the outcome columns that exist once for each check, `also` field or further key of an answer."""
+"""The names of the outcome columns that exist once for each check, `also` field or extra key of an answer."""
 
 from collections.abc import Iterable
 
@@ -29,12 +29,12 @@ def why(check: str) -> str:
 
 
 def extra(key: str) -> str:
-    """A further key of the answers, which is kept and shown but not graded."""
+    """An extra key of the answers, which is kept and shown but not graded."""
     return f"extra:{key}"
 
 
 def named(columns: Iterable[str], *prefixes: str) -> dict[str, str]:
-    """The columns of some kinds, each with its field or check. `named(columns, why(""))` finds every check's reason."""
+    """Maps each column with one of the prefixes to its field or check. `why("")` is the prefix of all reasons."""
     return {name: name.partition(":")[2] for name in columns if name.startswith(prefixes)}
 
 

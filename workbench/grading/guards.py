@@ -1,11 +1,11 @@
-"""Ways in which grading could look fine and mean nothing."""
+"""Guards against suites and answers whose grades would look fine and mean nothing."""
 
 import polars as pl
 from msgspec import structs
 
 from workbench.cases.model import RESERVED, Cases
 from workbench.cases.spelling import folded
-from workbench.grading.checks import applying, refuse_lacking_columns
+from workbench.grading.checks import applying
 from workbench.grading.classes import Classes
 from workbench.grading.outcomes import Fields
 from workbench.suite.model import Suite
@@ -14,14 +14,10 @@ from workbench.systems.answers import Answers
 
 
 def gradable_checks(suite: Suite, cases: Cases) -> dict[str, pl.Series]:
-    """The cases that each check applies to, once it is clear that something grades every case."""
-    refuse_lacking_columns(suite, cases)
-    spec, applies = suite.spec, applying(suite, cases)
+    """The cases that each check applies to. A case that nothing grades is an error."""
+    spec, applies = suite.spec, applying(suite, cases, require_columns=True)
     gradable = cases.meta["label"].is_not_null()
-    for mask in (
-        *applies.values(),
-        *(cases.truth(name).is_not_null() for name in spec.also or ()),
-    ):
+    for mask in (*applies.values(), *(cases.truth(name).is_not_null() for name in spec.also or ())):
         gradable |= mask
     if not gradable.any() and spec.label is None:
         raise suite.error("There is nothing to grade the cases by. Set `label`, or add a [[check]].", "cases")
@@ -31,7 +27,7 @@ def gradable_checks(suite: Suite, cases: Cases) -> dict[str, pl.Series]:
     return applies
 
 
-def check_also_stated(suite: Suite, cases: Cases, answers: Answers) -> None:
+def refuse_ungraded_fields(suite: Suite, cases: Cases, answers: Answers) -> None:
     if suite.spec.also is None:
         ignored = {*RESERVED, *input_columns(suite.spec.input), "rationale"}
         for name in sorted((answers.other_fields & set(cases.values.columns)) - ignored):
@@ -42,7 +38,7 @@ def check_also_stated(suite: Suite, cases: Cases, answers: Answers) -> None:
             )
 
 
-def check_two_classes(suite: Suite, outcomes: pl.DataFrame, planned: pl.Series, classes: Classes, role: str) -> None:
+def refuse_third_class(suite: Suite, outcomes: pl.DataFrame, planned: pl.Series, classes: Classes, role: str) -> None:
     if classes.positive and len(classes.labels) == 2:
         third = planned & ~outcomes["answer"].is_in(classes.labels)
         if third.any():
@@ -50,8 +46,8 @@ def check_two_classes(suite: Suite, outcomes: pl.DataFrame, planned: pl.Series, 
             raise suite.error(f"The {role} answers with a third class, neither {pair}.", "score", "positive")
 
 
-def respelt(suite: Suite, cases: Cases, planned: pl.Series, candidate: Fields, baseline: Fields) -> str | None:
-    """Says which label the candidate spells otherwise than the baseline does, if any."""
+def spelling_change(suite: Suite, cases: Cases, planned: pl.Series, candidate: Fields, baseline: Fields) -> str | None:
+    """Describes a label that the candidate and the baseline write in different letter case, if there is one."""
     spec = suite.spec
     for field in (None, *(spec.also or ())):
         kind, exact = cases.kind(field), structs.replace(cases, match_case=True)
@@ -64,15 +60,10 @@ def respelt(suite: Suite, cases: Cases, planned: pl.Series, candidate: Fields, b
             pl.DataFrame({name: cells}).with_columns(key=folded(pl.col(name), False))
             for name, cells in (("now", new), ("was", old), ("label", kind.labels(cases.truth(field))))
         )
-        for spelt, before in (
-            now.join(was, on="key", maintain_order="left")
-            .join(known, on="key", how="semi")
-            .select("now", "was")
-            .head(1)
-            .rows()
-        ):
+        both = now.join(was, on="key", maintain_order="left").join(known, on="key", how="semi")
+        if both.height:
             return (
-                f"the candidate answers {spelt!r} where the baseline answers {before!r}, and callers may compare "
-                "exactly: set match_case = true or false in the suite"
+                f"the candidate answers {both['now'][0]!r} where the baseline answers {both['was'][0]!r}, "
+                "and callers may compare exactly: set match_case = true or false in the suite"
             )
     return None

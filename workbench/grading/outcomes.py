@@ -3,11 +3,11 @@
 Outcomes have one row for each attempt at each case, in the cases' order:
 
     case                 the case's row
-    present, unrun       it was asked or recorded; it has no usable answer
-    error, detail        why not: in safe words, and in full
-    answer, score        its label, in the cases' spelling, and its score
+    present, unrun       whether the case was asked or recorded; whether it lacks a usable answer
+    error, detail        why it is unrun: in words that quote nothing, and in full
+    answer, score        the label that was given, in the cases' spelling, and its score
     output, trace
-    latency, cost, …     what the answer took: see `grading.usage`
+    latency, cost, …     the seconds, tokens and money that the answer took
 
 `grading.columns` names the further columns that `also` fields, checks and an answer's other keys add.
 """
@@ -25,11 +25,10 @@ from workbench.cases.model import Cases
 from workbench.cases.spelling import fold, folded
 from workbench.grading import columns
 from workbench.grading.classes import Classes
-from workbench.grading.usage import usage_of
-from workbench.suite.model import Suite
+from workbench.suite.model import Spec, Suite
 from workbench.systems.answers import Answers
 from workbench.systems.source import PRESENT, ShippedScoring
-from workbench.systems.worker.answer_rows import BARE, DETAIL, ERROR, EXTRA
+from workbench.systems.worker.answer_rows import BARE, DETAIL, ERROR, EXTRA, LATENCY, REQUESTED
 
 _Rows = TypeVar("_Rows", pl.Series, pl.DataFrame)
 
@@ -68,7 +67,7 @@ class Fields:
 
 
 def read_answers(source: Answers, suite: Suite, cases: Cases, classes: Classes, earlier: bool) -> pl.DataFrame:
-    """Outcomes without their checks. The answers of an `earlier` system may give labels by their older names."""
+    """The outcomes before any check is applied. An `earlier` system may give labels by their former names."""
 
     def current(cells: pl.Series, field: str | None = None) -> pl.Series:
         return translated(cases, cells, field) if earlier else cells
@@ -81,9 +80,9 @@ def read_answers(source: Answers, suite: Suite, cases: Cases, classes: Classes, 
     if shipped := source.shipped:
         positive, fallback = (translated_name(cases, name) for name in (shipped.positive, shipped.fallback))
         shipped = structs.replace(shipped, positive=positive, fallback=fallback)
-    if shipped and not _reads_alike(shipped, classes):
+    if shipped and not _same_scoring(shipped, classes):
         label, scored = _as_shipped(fields, label, shipped, source.identity.threshold, classes), False
-        # Today's threshold has no say over it.
+        # Today's threshold must not change this baseline's answers.
         score = score.clear(len(score)) if spec.score else score
     if classes.positive and scored and BARE in answers:
         label = pl.select(pl.when(answers[BARE].is_null()).then(label)).to_series()
@@ -103,7 +102,7 @@ def read_answers(source: Answers, suite: Suite, cases: Cases, classes: Classes, 
             "score": score,
             "output": current(output) if classes.kind().single else output,
             "trace": fields.get("trace"),
-            **usage_of(source, fields.get, spec),
+            **_usage(source, fields, spec),
             **{
                 columns.extra(key.removeprefix(EXTRA)): answers[key]
                 for key in sorted(answers.columns)
@@ -116,7 +115,7 @@ def read_answers(source: Answers, suite: Suite, cases: Cases, classes: Classes, 
         given = kind.usable(cases.spelled(cells, name, truth.unique()))
         faults |= _unreadable(name, kind, cells, given)
         truth = per_attempt(truth, attempts)
-        # Were a field that was never recorded to count as wrong, no case could regress.
+        # If a field that was never recorded counted as wrong, every baseline case would fail and none could regress.
         unrecorded = source.role == "baseline" and not source.live and not given.count()
         right = pl.when(truth.is_not_null() & (not unrecorded)).then(kind.right(truth, given))
         frame = frame.with_columns(
@@ -132,17 +131,31 @@ def read_answers(source: Answers, suite: Suite, cases: Cases, classes: Classes, 
     return frame
 
 
+def _usage(answers: Answers, fields: Fields, spec: Spec) -> dict[str, pl.Series]:
+    """The outcome columns `latency`, `tokens`, `tokens_in`, `tokens_out` and `cost`. Null is unknown, never free."""
+    tokens, tokens_in, tokens_out = (numbers(fields.get(name)) for name in ("tokens", "tokens_in", "tokens_out"))
+    cost = tokens.clear(len(tokens))
+    if tokens_in.count():
+        tokens = tokens.fill_null(tokens_in + tokens_out)
+        prices = {price.model: price for price in spec.price}
+        names = (str(fields.get(REQUESTED).first()), answers.identity.model, answers.identity.name)
+        if price := next((prices[name] for name in names if name in prices), None):
+            cost = (tokens_in * price.input + tokens_out * price.output) / 1e6
+    latency = numbers(fields.get(LATENCY))
+    return {"latency": latency, "tokens": tokens, "tokens_in": tokens_in, "tokens_out": tokens_out, "cost": cost}
+
+
 def _unreadable(name: str | None, kind: Kind, cells: pl.Series, values: pl.Series) -> dict[str, pl.Expr]:
-    """The fault of answers that do not have their field's form."""
+    """Finds the answers that do not have the form of their field, under the error message for them."""
     if kind.single:
         return {}
     return {f"gave a {name!r} that is not {kind.answer}": pl.lit(values.is_null() & (cells != ""))}
 
 
 def _positive_score(label: pl.Series, score: pl.Series, positive: str) -> pl.Series:
-    """A score that comes with a label is that label's score, as Hugging Face gives it.
+    """The score of the positive class. Hugging Face gives the score of whichever label it answers.
 
-    The better of two labels never scores under a half. Where one does, the scores are the positive class's already.
+    The winner of two labels never scores under 0.5. If an answer does, the scores are already the positive class's.
     """
     if not label.count():
         return score
@@ -157,7 +170,7 @@ def _positive_score(label: pl.Series, score: pl.Series, positive: str) -> pl.Ser
     return pl.select(pl.when(is_other).then((1 - score).round(12)).otherwise(score)).to_series()
 
 
-def _reads_alike(shipped: ShippedScoring, classes: Classes) -> bool:
+def _same_scoring(shipped: ShippedScoring, classes: Classes) -> bool:
     pairs = ((shipped.positive, classes.positive), (shipped.fallback, classes.fallback))
     return all(
         was == now or (was and now and len({fold(it, classes.match_case) for it in (was, now)}) == 1)
@@ -168,7 +181,7 @@ def _reads_alike(shipped: ShippedScoring, classes: Classes) -> bool:
 def _as_shipped(
     fields: Fields, label: pl.Series, shipped: ShippedScoring, threshold: object, classes: Classes
 ) -> pl.Series:
-    """The labels that users get from a baseline whose `[score]` was not today's. Null where that cannot be told."""
+    """The labels that a baseline gives under the `[score]` that it shipped with. Null where they are unknown."""
     if shipped == ShippedScoring():
         return label
     score = numbers(fields.get("score", bare=shipped.positive is not None))
@@ -183,14 +196,14 @@ def _as_shipped(
 
 
 def with_fault(outcomes: pl.DataFrame, fault: pl.Expr, words: str) -> pl.DataFrame:
-    """Outcomes in which the rows at fault are unrun, for this reason unless they have one already."""
+    """Sets the error `words` on the rows where `fault` is true, unless a row has an error already."""
     if not outcomes.select(fault.any()).item():
         return outcomes
     return outcomes.with_columns(error=pl.coalesce("error", pl.when(fault).then(pl.lit(words))))
 
 
-def settled(outcomes: pl.DataFrame, attempts: int) -> pl.DataFrame:
-    """Adds `unrun`. One attempt without an answer makes the whole case unrun."""
+def with_unrun(outcomes: pl.DataFrame, attempts: int) -> pl.DataFrame:
+    """Adds the column `unrun`. One attempt without an answer makes the whole case unrun."""
     unrun, present = pl.col("error").is_not_null(), pl.col("present")
     if attempts > 1:
         unrun, present = unrun.any().over("case"), present.any().over("case")

@@ -22,7 +22,7 @@ _TIES = ("tie", "both", "neither", "equal")
 
 class Probes:
     def __init__(self, suite: Suite, cases: Cases, answer: str | None, pair: list[str]) -> None:
-        """`answer` is the column that is judged. `pair` are two that are compared, where the label picks one."""
+        """`answer` is the column that is judged. `pair` names two columns that the judge chooses between."""
         shown = input_columns(suite.spec.input)
         self.suite, self.cases, self.pair = suite, cases, [column_key(name) for name in pair]
         self.answer = column_key(answer or (pair[0] if pair else "output"))
@@ -43,7 +43,7 @@ class Probes:
     def by_file(self) -> dict[str, list[dict[str, Any]]]:
         """The probes of each case file. A probe stays in its original's split, and is never probed itself."""
         cases, found = self.cases, dict[str, list[dict[str, Any]]]()
-        # File by file, so that what is written does not depend on the probes that were written before.
+        # Each file is read with its own columns, so that earlier probes do not change the new ones.
         files = [inputs_of(it.frame, tuple(it.frame.columns), it.typed)[0] for it in cases.tables if it.frame.height]
         rows = (text for texts in files for text in texts)
         for text, (name, label, file) in zip(rows, cases.meta.select("id", "label", "file").rows(), strict=True):
@@ -68,7 +68,7 @@ class Probes:
         return found
 
     def lines(self) -> str:
-        """Lines for the suite file. Accuracy would not do: a bias wins some cases and loses others, and cancels out."""
+        """Lines for the suite file. They use recall, since the cases that a bias wins and loses cancel in accuracy."""
         worse = next((label for label in self.sides if label.lower() == "fail"), None)
         worse = worse or self.sides[0 if self.pair[1:] == [self.answer] else 1]
         plain = "probe_of IS NULL"

@@ -1,4 +1,4 @@
-"""Free text as a person reads it: typography does not count, and a number is one whole."""
+"""Compares free text as a person would: typography is ignored, and part of a number never matches."""
 
 import polars as pl
 
@@ -11,10 +11,14 @@ _TYPOGRAPHY = {
     **dict.fromkeys("\u00ad\u200b\u200e\u200f\u2060\ufeff", ""),
     "…": "...",
 }
+# Greek has two small sigmas, and `to_lowercase` chooses one by what follows it.
+_SIGMAS = dict.fromkeys("Σς", "σ")
+# Normalising is slow, and it never changes Latin letters or these punctuation results.
+_MAY_NEED_NORMALISING = r"[^\x00-\u02ff\u2002-\u206f]"
 _SPACES = r"\s{2,}|[\s--[ ]]"
 # A dash is a minus sign only where it starts a word: not in `ORD-12`, nor in `10%-30%`.
 _MINUS = r"""(^|[\s(\[{=:,*"'\p{Sc}])-(\p{Sc}?)([0-9])"""
-# Neither a decimal comma nor a thousands separator, as in the list `1234,5678`.
+# A comma that separates two numbers, as in the list `1234,5678`.
 _LIST_COMMA = r"([0-9]{4}),([0-9]{3})"
 _DIGITS = r"(?:[0-9]{1,3}(?: [0-9]{3})+(?:[.,][0-9]+)?\b|[0-9]+(?:[.,][0-9]+)*|\B\.[0-9]+)"
 _SCALES = {"k": 1e3, " thousand": 1e3, " million": 1e6, " billion": 1e9, " trillion": 1e12}
@@ -31,19 +35,15 @@ _LATEX = {
 
 
 def plain_text(texts: pl.Series, match_case: bool = True) -> pl.Series:
-    """With straight quotes, plain dashes, single spaces, and accents joined to their letters."""
-    # Most texts are ASCII, and finding the others is far quicker than treating all.
-    if len(others := texts.str.contains(r"[^\x00-\x7f]").arg_true()):
-        tidy = texts.gather(others).str.normalize("NFC").str.replace_many(_TYPOGRAPHY)
-        if not match_case:
-            # A Greek sigma has two small forms, chosen by what follows it.
-            tidy = tidy.str.replace_many(["Σ", "ς"], ["σ", "σ"])
-        texts = texts.clone().scatter(others, tidy)
-    texts = texts.str.replace_all(_SPACES, " ")
+    """The texts with straight quotes, plain dashes, single spaces, and accents joined to their letters."""
+    if len(rows := texts.str.contains(_MAY_NEED_NORMALISING).arg_true()):
+        texts = texts.clone().scatter(rows, texts.gather(rows).str.normalize("NFC"))
+    texts = texts.str.replace_many(_TYPOGRAPHY if match_case else _TYPOGRAPHY | _SIGMAS).str.replace_all(_SPACES, " ")
     return texts if match_case else texts.str.to_lowercase()
 
 
-def _signed(texts: pl.Series) -> pl.Series:
+def _clarified(texts: pl.Series) -> pl.Series:
+    """Rewrites LaTeX, dates, minus signs and list commas, so that `_NUMBER` finds each number whole."""
     if texts.str.contains_any(["\\", "{"]).any():
         for pattern, written in _LATEX.items():
             texts = texts.str.replace_all(pattern, written)
@@ -52,28 +52,28 @@ def _signed(texts: pl.Series) -> pl.Series:
 
 
 def has_phrase(texts: pl.Series, phrases: pl.Series) -> pl.Series:
-    """Whether each text has its phrase in it, other than in part of a number. Both are `plain`."""
+    """Whether each text contains its phrase, other than inside a number. Both must come from `plain_text`."""
 
     def contains(wholes: pl.Series, parts: pl.Series) -> pl.Series:
         return pl.select(pl.lit(wholes).str.contains(pl.lit(parts), literal=True)).to_series()
 
-    def fenced(cells: pl.Series) -> pl.Series:
-        return _signed(cells).str.replace_all(_NUMBER, "\x02${0}\x03")
+    def numbers_marked(cells: pl.Series) -> pl.Series:
+        return _clarified(cells).str.replace_all(_NUMBER, "\x02${0}\x03")
 
     found = contains(texts, phrases)
     rows = (found & phrases.str.contains("[0-9]")).arg_true()
     if rows.is_empty():
         return found
-    return found.scatter(rows, contains(fenced(texts.gather(rows)), fenced(phrases.gather(rows))))
+    return found.scatter(rows, contains(numbers_marked(texts.gather(rows)), numbers_marked(phrases.gather(rows))))
 
 
 def numbers_in(texts: pl.Series) -> pl.Series:
     """For each text, a list of its numbers as they are written."""
-    return _signed(plain_text(texts)).str.extract_all(_NUMBER)
+    return _clarified(plain_text(texts)).str.extract_all(_NUMBER)
 
 
-def listed_values(written: pl.Series) -> pl.Series:
-    """Null for what has no one value, such as a time of day."""
+def number_values(written: pl.Series) -> pl.Series:
+    """The value of each number from `numbers_in`. Null if it has none, as for a time of day."""
     values = _decimal_values(written)
     if values.null_count() == written.null_count():
         return values
@@ -86,6 +86,6 @@ def listed_values(written: pl.Series) -> pl.Series:
 
 
 def _decimal_values(written: pl.Series) -> pl.Series:
-    """In a sentence `1,234` is over a thousand and `1.234` is not, whatever other sentences say."""
+    """Reads `1,234` as over a thousand and `1.234` as a decimal, however the other rows write numbers."""
     text = written.str.replace("−", "-").str.replace(r"^(-?[1-9][0-9]{0,2}),([0-9]{3})$", "${1}${2}")
     return text.cast(pl.Float64, strict=False).fill_null(numbers(text))

@@ -1,4 +1,7 @@
-"""A baseline that gives a label's old name is wrong on all its cases, so that no regression there could show."""
+"""Finds a label that was renamed since the baseline.
+
+A baseline that gives the old name is wrong on all of that label's cases, so no regression could show there.
+"""
 
 from collections.abc import Callable
 
@@ -16,17 +19,17 @@ def renamed_label(
     baseline: pl.DataFrame,
     candidate: pl.Series,
     labels: list[str],
-    labels_then: Callable[[], pl.DataFrame | None],
+    old_labels: Callable[[], pl.DataFrame | None],
 ) -> str | None:
-    """Says which label has been renamed since the baseline, if any.
+    """Describes the renamed label and the remedy, if there is such a label.
 
     `truth` and `baseline` have a `row` and a `label` for each label that is expected or given, and `candidate` has the
-    labels that it gives. `labels_then` gives each `label` of the baseline's own cases, where those are known, and
+    labels that it gives. `old_labels` gives each `label` of the baseline's own cases, where those are known, and
     whether its case is `kept` today.
     """
-    strange = baseline.filter(~col("label").is_in(labels)).select("row", baseline="label").unique()
+    unknown_answers = baseline.filter(~col("label").is_in(labels)).select("row", baseline="label").unique()
     suspects = (
-        strange.with_columns(given=pl.len().over("baseline"))
+        unknown_answers.with_columns(given=pl.len().over("baseline"))
         .join(truth.select("row", "label").unique(), on="row")
         .group_by("baseline", "label")
         .agg(pl.len(), share=pl.len() / col("given").first())
@@ -40,8 +43,8 @@ def renamed_label(
     )
     if suspects.is_empty():
         return None
-    then = labels_then()
-    found = suspects.filter(_looks_renamed() if then is None else _was_a_label(then))
+    old_cases = old_labels()
+    found = suspects.filter(_looks_renamed() if old_cases is None else _was_a_label(old_cases))
     for old, new in found.select("baseline", "label").head(1).rows():
         return (
             f"the baseline still answers {old!r}, which the cases now call {new!r}. "
@@ -50,17 +53,17 @@ def renamed_label(
     return None
 
 
-def _was_a_label(then: pl.DataFrame) -> pl.Expr:
-    """A label that went together with its cases was dropped, and not renamed."""
-    labels = then.select(folded(col("label"), False)).to_series()
-    relabelled = labels.filter(then["kept"])
+def _was_a_label(old_cases: pl.DataFrame) -> pl.Expr:
+    """A label whose cases were all deleted was dropped, not renamed."""
+    labels = old_cases.select(folded(col("label"), False)).to_series()
+    relabelled = labels.filter(old_cases["kept"])
     old, new = folded(col("baseline"), False), folded(col("label"), False)
     known = labels.drop_nulls().unique().implode()
     return old.is_in(relabelled.drop_nulls().unique().implode()) | (old.is_in(known) & ~new.is_in(known))
 
 
 def _looks_renamed() -> pl.Expr:
-    """Without the old cases, the answers must tell. A fallback goes to cases of any label, and is named like one."""
+    """Guesses from the answers alone. A fallback such as `other` is no rename: it is given to cases of many labels."""
     renamed = col("unknown") & (col("share") > 0.5) & (col("len") >= 2)
     merged = col("dropped") & (col("share") >= _MERGED_SHARE) & (col("len") >= 3)
     short = col("baseline").str.len_chars() <= _LABEL_CHARACTERS  # Anything longer may quote a veiled case.

@@ -13,7 +13,7 @@ _NO_CALL = ("text", "thinking", "reasoning", "message", "tool_result", "function
 class ToolCall(Struct, frozen=True):
     tool: str
     arguments: Any
-    """An object, unless the model wrote something else there."""
+    """A dict, unless the model wrote something that is not a JSON object."""
 
     def __str__(self) -> str:
         if not isinstance(self.arguments, dict):
@@ -23,7 +23,7 @@ class ToolCall(Struct, frozen=True):
 
 
 def calls_in(trace: str) -> list[ToolCall] | None:
-    """None for a trace with anything in it that we cannot read, since that could be the call that is forbidden."""
+    """None if any part of the trace cannot be read, since that part could be a forbidden call."""
     try:
         return list(_calls(json.loads(trace)))
     except (ValueError, RecursionError):
@@ -39,7 +39,7 @@ def _calls(step: Any) -> Iterator[ToolCall]:
     elif not isinstance(step, dict):
         raise ValueError
     elif "role" in step or step.keys() & {"tool_calls", "messages"}:
-        # A tool's result has the tool's name too, and is no call.
+        # A tool's result has the tool's name too, but is not a call.
         if step.get("role") not in ("tool", "function", "user", "system", "developer"):
             blocks = step["content"] if isinstance(step.get("content"), list) else None
             for part in (step.get("messages"), blocks, step.get("tool_calls"), step.get("function_call")):

@@ -16,7 +16,7 @@ from workbench.base.tracked_files import TrackedFiles
 from workbench.cases.former_names import with_names_of
 from workbench.cases.load import case_files, load_cases
 from workbench.cases.model import Cases
-from workbench.grading.checks import ExportedTree
+from workbench.grading.check_interface import ExportedTree
 from workbench.ledger.gate_entries import Edit
 from workbench.release.case_edits import answer_columns, case_edits, with_answers_of
 from workbench.release.explanations import Explanations, explanations_of

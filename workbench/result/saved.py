@@ -23,7 +23,7 @@ from workbench.result.result import Provenance, Result
 from workbench.result.review import Review
 from workbench.suite.model import Spec, Suite
 from workbench.suite.system import System
-from workbench.systems.summary import Summary
+from workbench.systems.source import Summary
 
 _FORMAT = 1
 _SERIES = ("matches", "split", "slices")

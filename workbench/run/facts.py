@@ -1,4 +1,4 @@
-"""What hygiene and the ledger know about each case, as columns for the gate. Each is worked out on first use."""
+"""Which cases are leaked or disputed, according to hygiene and the ledger. Each column is computed on first use."""
 
 from collections.abc import Callable
 from functools import cached_property

@@ -5,7 +5,7 @@ import polars as pl
 from workbench.gate.scopes import check_probabilities
 from workbench.grading import guards
 from workbench.grading.checks import Checker
-from workbench.grading.outcomes import per_attempt, read_answers, settled
+from workbench.grading.outcomes import per_attempt, read_answers, with_unrun
 from workbench.run.plan import Plan
 from workbench.systems.answers import Answers
 from workbench.systems.source import Job, Request
@@ -15,12 +15,12 @@ def grade(plan: Plan, request: Request, answers: Answers, checker: Checker, job:
     """The outcomes, as `grading.outcomes` describes them. `checker` must have been prepared for the plan's suite."""
     suite, cases, attempts = plan.suite, plan.cases, request.attempts
     outcomes = read_answers(answers, suite, cases, plan.classes, answers.role in plan.earlier)
-    outcomes = settled(checker.apply(outcomes, plan.applies, request, job), attempts)
-    # Only planned cases can stop a run, so that the screen, which asks about more, agrees with CI.
+    outcomes = with_unrun(checker.apply(outcomes, plan.applies, request, job), attempts)
+    # Only the needed cases can stop a run. The screen asks about more cases, and must still agree with `gate`.
     needed = per_attempt(plan.needed, attempts)
-    guards.check_two_classes(suite, outcomes, needed, plan.classes, answers.role)
+    guards.refuse_third_class(suite, outcomes, needed, plan.classes, answers.role)
     scores = pl.select(pl.when(needed).then(outcomes["score"])).to_series()
     check_probabilities(suite, answers.role, scores, per_attempt(cases.ids, attempts))
     # The hash still tells whether two outputs differ once their text is veiled.
-    said = pl.col("output").hash() if outcomes["output"].count() else pl.lit(0, pl.UInt64)
-    return outcomes.with_columns(asked=needed | outcomes["present"], said=said)
+    output_hash = pl.col("output").hash() if outcomes["output"].count() else pl.lit(0, pl.UInt64)
+    return outcomes.with_columns(asked=needed | outcomes["present"], said=output_hash)

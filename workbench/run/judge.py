@@ -1,4 +1,4 @@
-"""The third step: put the outcomes beside the lines. `Gate(evidence)` then gives the verdict."""
+"""The third step: gather the outcomes and the lines into `Evidence`, from which `Gate` gives the verdict."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -16,7 +16,7 @@ from workbench.grading.outcomes import Fields, per_attempt
 from workbench.grading.renames import renamed_label
 from workbench.run.plan import Plan
 from workbench.systems.answers import Answers
-from workbench.systems.summary import Summary
+from workbench.systems.source import Summary
 from workbench.systems.worker.answer_rows import OUTAGE
 
 
@@ -29,7 +29,7 @@ def judge(
     doubts = list(spec.doubts)
     if spec.match_case is None and len(answers) == 2 and all(each.live for each in answers.values()):
         fields = [Fields(each.frame, each.columns) for each in answers.values()]
-        doubts += filter(None, [guards.respelt(suite, cases, per_attempt(plan.needed, spec.attempts), *fields)])
+        doubts += filter(None, [guards.spelling_change(suite, cases, per_attempt(plan.needed, spec.attempts), *fields)])
     doubts += filter(None, [answers["candidate"].doubt])
     old = answers["baseline"] if "baseline" in outcomes else None
     return Evidence(
@@ -59,7 +59,7 @@ def judge(
 
 
 def _with_current_names(summary: Summary | None, cases: Cases) -> Summary | None:
-    """The recall of merged labels cannot be told from theirs, so it is left out."""
+    """Renames the summary's labels. A merged label is left out, since its recall does not follow from its parts'."""
     if summary is None or not cases.former_names:
         return summary
     names = [translated_name(cases, name) or name for name in summary.recall]
@@ -74,10 +74,10 @@ def _met_outage(answers: pl.DataFrame, attempts: int) -> pl.Series | bool:
 
 
 def _renamed(plan: Plan, baseline: Answers, outcomes: Mapping[str, pl.DataFrame]) -> str | None:
-    """Only the needed cases count, so that the screen, which asks about more, agrees with `gate`."""
+    """Describes a label that was renamed since the baseline. Only needed cases count, as in `gate`."""
     spec, classes = plan.suite.spec, plan.classes
 
-    def labels_then(field: str | None) -> pl.DataFrame | None:
+    def old_labels(field: str | None) -> pl.DataFrame | None:
         with suppress(InputError):  # The field may be new.
             if old := baseline.earlier_cases():
                 items = classes.kind(field).items(old.truth(field))
@@ -92,6 +92,6 @@ def _renamed(plan: Plan, baseline: Answers, outcomes: Mapping[str, pl.DataFrame]
         needed = per_attempt(plan.needed, spec.attempts)
         expected = kind.items(per_attempt(plan.cases.truth(field), spec.attempts).filter(needed))
         old, new = (outcomes[role][name].filter(needed) for role in ("baseline", "candidate"))
-        if found := renamed_label(expected, kind.items(old), kind.labels(new), labels, partial(labels_then, field)):
+        if found := renamed_label(expected, kind.items(old), kind.labels(new), labels, partial(old_labels, field)):
             return found
     return None

@@ -1,12 +1,11 @@
 """One suite's pipeline. A command runs it once; the screen runs it on each save, and it redoes only what changed.
 
-Whatever needs Polars is imported late, so that the systems start while Polars loads.
+Modules that need Polars are imported late, so that the systems start while Polars loads.
 """
 
 from __future__ import annotations
 
-import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
@@ -19,14 +18,17 @@ from workbench.suite.load import NO_OVERRIDES, load_suite
 from workbench.suite.model import Suite
 from workbench.suite.overrides import Overrides
 from workbench.systems.process import WorkerPool
-from workbench.systems.source import Job, Request
+from workbench.systems.source import Job, NeedsApproval, Request, Source, digests_of
 from workbench.systems.system_pool import Setups, SystemPool, setups_of
 
 if TYPE_CHECKING:
     from workbench.cases.model import Cases
-    from workbench.grading.checks import Checker, ExportedTree
+    from workbench.grading.check_interface import ExportedTree
+    from workbench.grading.checks import Checker
+    from workbench.grading.judges import Calibration
     from workbench.result.result import Result
     from workbench.run.plan import Plan
+    from workbench.run.publish import Veil
     from workbench.run.steps import CurrentRun, Run
     from workbench.run.suite_files import SuiteFiles
     from workbench.systems.answers import Answers
@@ -43,8 +45,12 @@ class Pipeline:
         self.workers = WorkerPool()
         self.systems = SystemPool(self.workers)
         self.suite: Suite | None = None
-        """As last read."""
+        """The suite as it was last read."""
         self._suite_file = TrackedFiles(project_root(path.parent))
+        self._judge_pipelines: dict[Path, Pipeline] = {}
+        """A pipeline for each suite that calibrates a judge."""
+        self._calibrations: dict[Path, tuple[str, Calibration]] = {}
+        """Each such suite's text and result, until one of its files changes."""
 
     @cached_property
     def files(self) -> SuiteFiles:
@@ -55,13 +61,12 @@ class Pipeline:
     @cached_property
     def checker(self) -> Checker:
         from workbench.grading.checks import Checker
-        from workbench.run.calibration import Calibrations
 
-        return Checker(self.workers, Calibrations(Pipeline))
+        return Checker(self.workers, self._calibrate)
 
     @cached_property
     def forks(self) -> ForkPool:
-        """Where variants of the candidate get their workers."""
+        """Supplies the workers for variants of the candidate."""
         from workbench.systems.forks import ForkPool
 
         return ForkPool(self.workers)
@@ -77,7 +82,7 @@ class Pipeline:
         return self.files.cases(self.suite or self.read_suite())
 
     def run(self, job: Job | None = None, revealed: Collection[str] = ()) -> Result:
-        """The result for the files as they are now. `revealed` cases are unveiled: the caller notes the reading."""
+        """The result for the files as they are now. The caller must record `revealed` cases in the ledger."""
         self.drop_stale()
         return self.gate(self.read_suite(), job or Job(), revealed).result
 
@@ -85,48 +90,62 @@ class Pipeline:
         """Runs the suite's own cases, and counts the candidate among those that were scored on the holdout."""
         setups = setups or setups_of(suite)
         sources = self.systems.start(setups)
-        from workbench.ledger.file import ledger_path
         from workbench.ledger.scored import note_failed, note_scored
-        from workbench.run.steps import CurrentRun, run_steps
+        from workbench.run.steps import CurrentRun
 
         plan = self.files.plan(suite)
         job.check()
-        self.checker.prepare(suite)
-        wanted = plan.needed | self._asks_every_split(suite)
-        run = run_steps(self.files.veil(plan, revealed), wanted, sources, self.checker, self.files.traffic, job)
-        if (plan.cases.meta["holdout"] & wanted).any():
+        run = self._run(self.files.veil(plan, revealed), sources, job)
+        if (plan.cases.meta["holdout"] & run.request.wanted).any():
             note_scored(suite, run.result.provenance.candidate)
         if run.result.verdict == "fail":
             note_failed(suite)
-        read = {"baseline": [], "cases": [self.files.tracked["cases"]]} | {n: it.files() for n, it in sources.items()}
-        files = {
-            part: {path: digest for tracked in lists for path, (_, digest) in tracked.files.copy().items()}
-            for part, lists in read.items()
-        }
-        files["check"] = {Path(os.path.normpath(path)): digest for path, digest in self.checker.files().items()}
-        if "traffic" in run.evidence.churn:  # Like a check's files, it is part of the gate.
-            files["check"] |= {path: digest for path, (_, digest) in self.files.tracked["traffic"].files.items()}
-        files["check"].pop(ledger_path(suite), None)
+        files = {"baseline": {}, "cases": digests_of([self.files.tracked["cases"]]), "check": self._check_files(run)}
+        files |= {role: digests_of(source.files()) for role, source in sources.items()}
         return CurrentRun(**structs.asdict(run), overrides=self.overrides, setups=setups, files=files)
 
+    def _check_files(self, run: Run) -> dict[Path, str]:
+        """The files that checks and calibrations read, and the traffic if a line is about it."""
+        from workbench.ledger.file import ledger_path
+
+        read = self.checker.files()
+        read += [tracked for pipeline in self._judge_pipelines.values() for tracked in pipeline.tracked()]
+        files = {path: digest for path, digest in digests_of(read).items() if digest and not path.is_dir()}
+        if run.traffic:
+            files |= digests_of([self.files.tracked["traffic"]])
+        files.pop(ledger_path(run.plan.suite), None)
+        return files
+
     def evaluate(self, plan: Plan, job: Job, setups: Setups | None = None, tree: ExportedTree | None = None) -> Run:
-        """Runs any plan, and records nothing. With `tree`, the checks are those of that commit."""
+        """Runs any plan, and records nothing. With `tree`, the checks run from that exported commit."""
         from workbench.run.publish import Veil
-        from workbench.run.steps import run_steps
 
         sources = self.systems.start(setups or setups_of(plan.suite))
-        self.checker.prepare(plan.suite, tree)
-        wanted = plan.needed | self._asks_every_split(plan.suite)
-        return run_steps(Veil(plan), wanted, sources, self.checker, self.files.traffic, job)
+        return self._run(Veil(plan), sources, job, tree)
+
+    def _run(self, veil: Veil, sources: Mapping[str, Source], job: Job, tree: ExportedTree | None = None) -> Run:
+        from workbench.run.steps import run_steps
+
+        self.checker.prepare(veil.plan.suite, tree)
+        every_split = not self.is_paid(veil.plan.suite) if self.every_split == "unless paid" else self.every_split
+        return run_steps(veil, veil.plan.needed | every_split, sources, self.checker, self.files.traffic, job)
+
+    def _calibrate(self, suite: Suite, job: Job) -> Calibration:
+        from workbench.run.calibration import calibration_of
+
+        if suite.path not in self._calibrations or self._calibrations[suite.path][0] != suite.text:
+            try:
+                run = self._judge_pipelines.setdefault(suite.path, Pipeline(suite.path)).gate(suite, job)
+            except NeedsApproval as waiting:
+                raise NeedsApproval(f"calibration in {suite.name}", waiting.calls, waiting.paid, "judging") from None
+            self._calibrations[suite.path] = suite.text, calibration_of(run)
+        return self._calibrations[suite.path][1]
 
     def ask(self, request: Request, job: Job, setups: Setups | None = None) -> dict[str, Answers]:
-        """Any systems' answers to any inputs. By default, they are the suite's candidate and baseline."""
+        """Asks any systems about any inputs. By default, it asks the suite's candidate and baseline."""
         from workbench.run.ask import ask
 
         return ask(self.systems.start(setups or setups_of(self.suite or self.read_suite())), request, job)
-
-    def _asks_every_split(self, suite: Suite) -> bool:
-        return not self.is_paid(suite) if self.every_split == "unless paid" else self.every_split
 
     def is_paid(self, suite: Suite) -> bool:
         """Whether a further case would cost money. The suite's systems must have been started."""
@@ -140,17 +159,17 @@ class Pipeline:
         return [f"the {source.setup.role}" for source in (*sources, *self.checker.sources()) if source.remote]
 
     def printed(self) -> dict[str, str]:
-        """What each system printed, also where it then failed to load."""
+        """What each system printed, even if it then failed to load."""
         return {name: source.printed for name, source in self.systems.sources.items() if source.printed}
 
     def sibling(self) -> Pipeline:
-        """A pipeline of its own for another thread, which knows which systems have proved slow."""
+        """A new pipeline for another thread. It starts out knowing which systems are slow."""
         sibling = Pipeline(self.path, self.overrides)
         sibling.systems.paces = self.systems.current_paces()
         return sibling
 
     def _has(self, part: Literal["files", "checker", "forks"]) -> bool:
-        """Asking for a part that was never used would load Polars."""
+        """Whether a lazy part has been created. Creating one only to look at it would load Polars."""
         return part in self.__dict__
 
     def tracked(self) -> list[TrackedFiles]:
@@ -162,29 +181,38 @@ class Pipeline:
         watched: list[Watched] = [self._suite_file, *list(self.systems.sources.values())]
         if self._has("files"):
             watched += list(self.files.tracked.values())
-        return [*watched, self.checker] if self._has("checker") else watched
+        if self._has("checker"):
+            watched += self.checker.files()
+        return [*watched, *self._judge_pipelines.copy().values()]
 
     def changed(self) -> Path | None:
-        """Something that a run has read, and that is no longer as it was. Safe to call during a run."""
+        """A file that a run read and that has since changed. It is safe to call this during a run."""
         return next(filter(None, (part.changed() for part in self._watched())), None)
 
     def folders(self) -> set[Path]:
         return {folder for part in self._watched() for folder in part.folders()}
 
     def drop_stale(self) -> None:
-        """Forget what was worked out from files that have since changed. `changed` then tells only of newer saves."""
+        """Forgets what came from files that have since changed. `changed` then reports only newer saves."""
         self._suite_file = TrackedFiles(self._suite_file.root)
         self.systems.drop_stale()
         if self._has("files"):
             self.files.drop_stale()
         if self._has("checker"):
             self.checker.drop_stale()
+        for path, pipeline in self._judge_pipelines.items():
+            if pipeline.changed():
+                self._calibrations.pop(path, None)
+                pipeline.drop_stale()
 
     def forget(self) -> None:
-        """Have the next run ask every system afresh."""
+        """Makes the next run ask every system afresh."""
         self.systems.close()
         if self._has("checker"):
             self.checker.close()
+        self._calibrations.clear()
+        while self._judge_pipelines:
+            self._judge_pipelines.popitem()[1].close()
 
     def close(self) -> None:
         self.forget()

@@ -1,4 +1,4 @@
-"""What a run will grade and judge. It is worked out before any system is asked, so that a fault costs no call."""
+"""What a run will grade and judge. It is made before any system is asked, so that a faulty suite costs no call."""
 
 import polars as pl
 from msgspec import Struct, structs
@@ -16,7 +16,7 @@ from workbench.suite.model import Suite
 class Plan(Struct, frozen=True):
     suite: Suite
     cases: Cases
-    """Unveiled."""
+    """These include the holdout's text."""
     facts: Facts
     classes: Classes
     applies: dict[str, pl.Series]
@@ -26,15 +26,15 @@ class Plan(Struct, frozen=True):
     needed: pl.Series
     """The cases that the verdict needs answered."""
     own_cases: Cases | None = None
-    """Where `cases` are not all the suite's own: those, since an answer may quote their holdout."""
+    """The suite's own cases, if `cases` are something else. An answer may quote their holdout."""
     earlier: tuple[str, ...] = ("baseline",)
-    """The roles of the systems that may give labels by their older names."""
+    """The roles of the systems that may give labels by their former names."""
     reproducible: bool = True
     """Whether code that keeps state must be asked about the needed cases in a fresh process, as `gate` asks it."""
 
 
 def plan_gate(suite: Suite, cases: Cases, facts: Facts | None = None, others: Cases | None = None) -> Plan:
-    """Refuses cases that cannot be graded. The labels of `others` need a row too."""
+    """Refuses cases that cannot be graded. A line for each label also covers the labels of `others`."""
     classes = classes_of(suite, cases, others)
     applies = guards.gradable_checks(suite, cases)
     scopes = scopes_of(suite, cases, classes, applies)

@@ -27,7 +27,7 @@ from workbench.systems.source import Identity
 
 
 class Veil:
-    """What may be shown of a plan's cases."""
+    """Hides the holdout's text in a plan's cases, and in the evidence about them."""
 
     def __init__(self, plan: Plan, revealed: Collection[str] = ()) -> None:
         self.plan, self.revealed = plan, revealed
@@ -49,7 +49,7 @@ class Veil:
             return veil.holdout_texts(self.plan.suite, self.plan.cases, self.veiled)
         return veil.holdout_texts(self.plan.suite, own, veil.veiled_cases(own))
 
-    def over(self, evidence: Evidence) -> Evidence:
+    def hide_in(self, evidence: Evidence) -> Evidence:
         plan, sides = self.plan, {"candidate": evidence.candidate, "baseline": evidence.baseline}
         graded = {role: side for role, side in sides.items() if side}
         frames = [side.outcomes for side in graded.values()]
@@ -62,7 +62,7 @@ class Veil:
 def publish(
     shown: Veil, answers: Mapping[str, Answers], evidence: Evidence, checker: Checker, commit: str | None
 ) -> Result:
-    plan, suite, gate = shown.plan, shown.plan.suite, Gate(shown.over(evidence))
+    plan, suite, gate = shown.plan, shown.plan.suite, Gate(shown.hide_in(evidence))
     candidate, baseline = answers["candidate"].identity, answers["baseline"].identity if "baseline" in answers else None
     provenance = Provenance(
         workbench=__version__,

@@ -14,7 +14,7 @@ from workbench.cases.rewordings import reworded
 from workbench.hygiene.texts import Texts
 from workbench.result.veil import veiled_cases
 from workbench.run.plan import Plan
-from workbench.run.unlabelled import AnswerComparison, ask_unlabelled, comparable_answers, compared
+from workbench.run.unlabelled import AnswerComparison, ask_unlabelled, compared
 from workbench.systems.source import Job, Source
 
 _MOST_CASES, _MOST_PAID = 5_000, 25
@@ -24,7 +24,7 @@ class RewordingRun(Struct, frozen=True):
     readable: int
     """How many cases could be reworded."""
     asked: int
-    """How many of them were, which is fewer for a sample."""
+    """How many of them were reworded. It is fewer if they were sampled."""
     values: pl.DataFrame
     """The cells of each rewording."""
     origins: pl.DataFrame
@@ -42,8 +42,8 @@ def text_columns(own: Plan) -> list[str]:
     return wordy or names
 
 
-def _gist(kind: Kind, answers: pl.Series, inputs: pl.Series) -> pl.Series:
-    """Each answer's entities without what a rewording itself changes: place, case, spacing and the order of letters."""
+def _entity_keys(kind: Kind, answers: pl.Series, inputs: pl.Series) -> pl.Series:
+    """Each answer's entities, ignoring what a rewording changes: position, letter case, spacing and typing slips."""
     items = kind.items(answers)
     quoted = pl.lit(inputs[items["row"]]).str.slice(col("start"), (col("end") - col("start")).clip(0))
     letters = pl.coalesce("value", quoted, pl.lit("")).str.to_uppercase().str.extract_all(r"[\pL\pN]")
@@ -53,7 +53,7 @@ def _gist(kind: Kind, answers: pl.Series, inputs: pl.Series) -> pl.Series:
 
 
 def run_rewordings(own: Plan, sources: Mapping[str, Source], job: Job, most: int | None = None) -> RewordingRun:
-    """`most` is how many cases to reword, if not the usual number."""
+    """`most` replaces the default number of cases to reword."""
     if not sources["candidate"].live:
         raise InputError("The candidate's answers are recorded, so it cannot be asked about rewordings.")
     readable = (~veiled_cases(own.cases)).arg_true()
@@ -63,15 +63,13 @@ def run_rewordings(own: Plan, sources: Mapping[str, Source], job: Job, most: int
     rows = readable[sample_rows(len(readable), most or usual)]
     values, origins = reworded(own.cases.values[rows], text_columns(own))
     cases = as_cases(own.suite, own.cases, pl.concat([own.cases.values[rows], values]))
-    nothing = pl.repeat(False, len(cases), eager=True)
-    said = comparable_answers(
-        ask_unlabelled(own, cases, nothing, {"candidate": sources["candidate"]}, job), "candidate"
-    )
+    none_veiled = pl.repeat(False, len(cases), eager=True)
+    answers = ask_unlabelled(own, cases, none_veiled, {"candidate": sources["candidate"]}, job)["candidate"]
     sources_at, rewordings_at = origins["source"], pl.int_range(len(rows), len(cases), eager=True)
-    old, new = said.only(sources_at), said.only(rewordings_at)
-    for name in (name for name in said.fields.columns if own.cases.kind(name).quotes_input):
-        gist = _gist(own.cases.kind(name), said.fields[name], cases.inputs)
-        new = new.answering(old.fields[name].zip_with(gist[sources_at] == gist[rewordings_at], new.fields[name]))
+    old, new = answers.at(sources_at), answers.at(rewordings_at)
+    for name in (name for name in answers.fields.columns if own.cases.kind(name).quotes_input):
+        keys = _entity_keys(own.cases.kind(name), answers.fields[name], cases.inputs)
+        new = new.with_field(old.fields[name].zip_with(keys[sources_at] == keys[rewordings_at], new.fields[name]))
     comparison = compared(old, new)
     return RewordingRun(
         len(readable), len(rows), values, origins.select("kind", case=rows[origins["source"]]), comparison

@@ -1,14 +1,18 @@
 """The four steps in a row, from a plan to its result."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
-from msgspec import structs
+from msgspec import Struct, structs
 
 from workbench.base.repo import commit_of, top_of
 from workbench.cases.model import Cases
+from workbench.gate.evidence import Evidence
 from workbench.gate.metrics import metric_named
 from workbench.grading import guards
 from workbench.grading.checks import Checker
@@ -20,15 +24,20 @@ from workbench.run.grade import grade
 from workbench.run.judge import judge
 from workbench.run.plan import Plan
 from workbench.run.publish import Veil, publish
-from workbench.run.rewordings import run_rewordings
-from workbench.run.traffic import Traffic, TrafficRun, run_traffic
-from workbench.run.unlabelled import Graded
 from workbench.suite.overrides import Overrides
+from workbench.systems.answers import Answers
 from workbench.systems.source import Job, Request, Source
 from workbench.systems.system_pool import Setups
 
+if TYPE_CHECKING:
+    from workbench.run.traffic import Traffic, TrafficRun
 
-class Run(Graded, frozen=True):
+
+class Run(Struct, frozen=True):
+    plan: Plan
+    request: Request
+    answers: dict[str, Answers]
+    evidence: Evidence
     result: Result
     """The only part that is veiled, and so the only one that a view may show."""
     traffic: TrafficRun | None
@@ -38,7 +47,7 @@ class Run(Graded, frozen=True):
 
 
 class CurrentRun(Run, frozen=True):
-    """A finished run of a suite's own cases, with the files that it rests on."""
+    """A finished run of a suite's own cases, with the files that it read."""
 
     overrides: Overrides
     setups: Setups
@@ -47,7 +56,7 @@ class CurrentRun(Run, frozen=True):
 
     @property
     def cases(self) -> Cases:
-        """Unveiled."""
+        """These include the holdout's text."""
         return self.plan.cases
 
     @property
@@ -70,24 +79,28 @@ def run_steps(
     # Recorded answers say nothing about new inputs, which leaves a line on churn undecided.
     about = {metric_named(line.metric).over for line in plan.suite.spec.line if sources["candidate"].live}
     traffic = traffic_of(plan) if "traffic" in about else None
-    everyone = [*sources.values(), *checker.sources()]
-    if job.spend and any(source.setup.system.is_paid for source in everyone):
-        for source in everyone:
+    all_sources = [*sources.values(), *checker.sources()]
+    if job.spend and any(source.setup.system.is_paid for source in all_sources):
+        for source in all_sources:
             source.check_ready(job)
     with ThreadPoolExecutor(2) as pool:
-        # None of this needs the answers, so it is done while the systems work.
+        # None of this needs the answers, so it is computed and cached while the systems work.
         commit = pool.submit(lambda: commit_of(root, "HEAD") if top_of(root) else None)
         pool.submit(lambda: (plan.facts.warnings, veil.cases))
         answers = ask(sources, request, job)
-    guards.check_also_stated(plan.suite, plan.cases, answers["candidate"])
+    guards.refuse_ungraded_fields(plan.suite, plan.cases, answers["candidate"])
     graded = {role: grade(plan, request, it, checker, job) for role, it in answers.items() if it.summary is None}
     evidence = judge(plan, answers, graded, checker.doubts)
-    asked = run_traffic(plan, traffic, sources, job) if traffic else None
-    churn = {"traffic": asked.churn} if asked else {}
-    if asked and not asked.churn.doubt:
-        churn["traffic"] = structs.replace(asked.churn, doubt=evidence.incomparable)
+    traffic_run, churn = None, {}
+    if traffic:
+        from workbench.run.traffic import run_traffic
+
+        traffic_run = run_traffic(plan, traffic, sources, job)
+        churn["traffic"] = structs.replace(traffic_run.churn, doubt=traffic_run.churn.doubt or evidence.incomparable)
     if "rewordings" in about:
+        from workbench.run.rewordings import run_rewordings
+
         churn["rewordings"] = run_rewordings(plan, sources, job).comparison.churn
     evidence = structs.replace(evidence, churn=churn)
     result = publish(veil, answers, evidence, checker, commit.result())
-    return Run(plan, request, answers, evidence, result, asked, veil.holdout)
+    return Run(plan, request, answers, evidence, result, traffic_run, veil.holdout)

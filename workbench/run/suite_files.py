@@ -1,7 +1,10 @@
-"""A suite's cases and ledger, and what follows from them alone. All of it is kept until its files change."""
+"""Caches a suite's cases, ledger and traffic, and what is computed from them, until their files change."""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from functools import cache, partial
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -13,14 +16,16 @@ from workbench.ledger.file import Entry, read_ledger
 from workbench.run.facts import Facts
 from workbench.run.plan import Plan, plan_gate
 from workbench.run.publish import Veil
-from workbench.run.traffic import Traffic, read_traffic
 from workbench.suite.model import Suite
+
+if TYPE_CHECKING:
+    from workbench.run.traffic import Traffic
 
 
 class SuiteFiles:
     def __init__(self) -> None:
         self.tracked: dict[str, TrackedFiles] = {}
-        """The files behind the `cases`, the `ledger` and the `traffic`, also where they did not load."""
+        """The files that were read for the `cases`, the `ledger` and the `traffic`, even if they did not load."""
         self._cases: tuple[object, Cases, Callable[[], pl.Series]] | None = None
         self._ledger: list[Entry] | None = None
         self._key_hashes = KeyHashes()
@@ -65,7 +70,9 @@ class SuiteFiles:
         return self._plan
 
     def traffic(self, plan: Plan, file: str | None = None, most: int | None = None) -> Traffic:
-        """`file` replaces the suite's traffic, and `most` the usual size of a sample."""
+        """`file` replaces the suite's traffic, and `most` the default size of a sample."""
+        from workbench.run.traffic import read_traffic
+
         key = plan.suite, file, most
         if self._traffic is None or self._traffic[0] is not plan.cases or self._traffic[1] != key:
             self._traffic, self.tracked["traffic"] = None, TrackedFiles(plan.suite.root)

@@ -20,9 +20,7 @@ from workbench.run.plan import Plan
 from workbench.run.unlabelled import (
     AnswerComparison,
     ComparableAnswers,
-    Graded,
     ask_unlabelled,
-    comparable_answers,
     compared,
 )
 from workbench.suite.model import Suite
@@ -37,7 +35,7 @@ NO_BASELINE = "there is no baseline that can be asked about new inputs"
 class Traffic(Struct, frozen=True):
     file: str
     total: int
-    """The inputs in the file. There are fewer `cases` if those are a sample."""
+    """How many inputs the file has. There are fewer `cases` if it was sampled."""
     cases: Cases
     """An input that repeats one of the suite's cases has that case's label."""
     keys: pl.Series
@@ -46,7 +44,6 @@ class Traffic(Struct, frozen=True):
 
 class TrafficRun(Struct, frozen=True):
     traffic: Traffic
-    graded: Graded
     new: ComparableAnswers
     old: ComparableAnswers | None
     comparison: AnswerComparison | None
@@ -76,7 +73,7 @@ def _lines_of(data: bytes, file: str, name: str, encoding: str | None) -> pl.Dat
 
 
 def read_traffic(own: Plan, tracked: TrackedFiles, file: str | None = None, most: int | None = None) -> Traffic:
-    """`most` is the size of the sample, if not the usual one."""
+    """`most` replaces the default size of the sample."""
     suite, spec = own.suite, own.suite.spec
     if (file := file or spec.traffic) is None:
         raise suite.error('This suite names no traffic. Add traffic = "FILE", a file of unlabelled inputs.')
@@ -110,10 +107,6 @@ def run_traffic(own: Plan, traffic: Traffic, sources: Mapping[str, Source], job:
     if not sources["candidate"].live:
         raise InputError("The candidate's answers are recorded, so it cannot be asked about traffic.")
     live = {role: source for role, source in sources.items() if source.live}
-    graded = ask_unlabelled(own, traffic.cases, traffic.veiled, live, job)
-    new, old = (
-        comparable_answers(graded, "candidate"),
-        comparable_answers(graded, "baseline") if "baseline" in live else None,
-    )
-    doubt = next(filter(None, (answers.doubt for answers in graded.answers.values())), None)
-    return TrafficRun(traffic, graded, new, old, compared(old, new, doubt) if old else None)
+    answers = ask_unlabelled(own, traffic.cases, traffic.veiled, live, job)
+    new, old = answers["candidate"], answers.get("baseline")
+    return TrafficRun(traffic, new, old, compared(old, new, new.doubt or old.doubt) if old else None)

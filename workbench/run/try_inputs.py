@@ -1,11 +1,16 @@
-"""Asks the systems about inputs that are not among the cases. It changes no score."""
+"""Runs that record nothing and can never pass: new inputs, and a trial of a few cases."""
 
 import polars as pl
+from msgspec import structs
 
 from workbench.base.errors import InputError
+from workbench.base.words import count
 from workbench.cases.load import as_cases
+from workbench.gate.verdict import Gate
 from workbench.grading.classes import classes_of
 from workbench.result.case_table import CaseTable, CaseView
+from workbench.result.result import Result
+from workbench.result.veil import veiled_cases
 from workbench.run.pipeline import Pipeline
 from workbench.run.plan import plan_trial
 from workbench.run.steps import Run
@@ -32,3 +37,21 @@ def run_inputs(pipeline: Pipeline, rows: list[dict[str, str | None]], job: Job |
 
 def try_inputs(pipeline: Pipeline, rows: list[dict[str, str | None]], job: Job | None = None) -> list[CaseView]:
     return CaseTable(run_inputs(pipeline, rows, job).result).views(range(len(rows)))
+
+
+def run_trial(pipeline: Pipeline, size: int, job: Job) -> Result:
+    """Runs a few cases, to show their answers and cost before all are paid for. It prefers readable cases."""
+    suite = pipeline.read_suite()
+    full = pipeline.files.plan(suite)
+    readable = ~veiled_cases(full.cases)
+    among = (readable if readable.any() else full.needed).arg_true()
+    # The cases are spread evenly, since files are often sorted by label.
+    size = min(size, len(among))
+    rows = among.gather(pl.int_range(size, eager=True) * len(among) // size)
+    result = pipeline.evaluate(
+        plan_trial(suite, full.cases.at(rows), full.classes, full.cases), job, askable(suite)
+    ).result
+    needed = int(full.needed.sum())
+    doubt = f"this is a trial of {count(size, 'case')}, and the gate needs {needed:,}"
+    evidence = structs.replace(result.gate.evidence, split=None, doubts=(doubt,))
+    return structs.replace(result, gate=Gate(evidence), notes=["trial", *result.notes], trial_of=needed)

@@ -1,4 +1,4 @@
-"""Asks and grades for inputs that have no label, and compares two sets of such answers. Nothing here is veiled."""
+"""Asks systems about inputs that have no label, and compares two sets of answers. Nothing here is veiled."""
 
 from collections.abc import Mapping
 from math import inf
@@ -17,41 +17,19 @@ from workbench.run.grade import grade
 from workbench.run.judge import judge
 from workbench.run.plan import Plan, plan_trial
 from workbench.suite.model import Spec
-from workbench.systems.answers import Answers
 from workbench.systems.process import WorkerPool
 from workbench.systems.source import Job, Request, Source
 
 NO_ANSWER = "(no answer)"
 OUTPUT = "output"
-"""What is compared in a suite that has no label."""
-
-
-class Graded(Struct, frozen=True):
-    """What asking, grading and judging gave. It is unveiled, so no view may show it."""
-
-    plan: Plan
-    request: Request
-    answers: dict[str, Answers]
-    evidence: Evidence
-
-
-def ask_unlabelled(own: Plan, cases: Cases, veiled: pl.Series, sources: Mapping[str, Source], job: Job) -> Graded:
-    """`own` is the suite's plan. Each input is asked once, and no check is run, since a judge would cost calls."""
-    spec = structs.replace(own.suite.spec, check=(), attempts=1, match_case=own.cases.match_case)
-    plan = plan_trial(structs.replace(own.suite, spec=spec), cases, own.classes)
-    request = Request(cases, plan.needed, veiled, own_cases=own.cases)
-    # An odd answer to one of these inputs is a finding, and must not stop the run.
-    plan = structs.replace(plan, needed=~plan.needed)
-    answers, checker = ask(sources, request, job), Checker(WorkerPool())
-    outcomes = {role: grade(plan, request, each, checker, job) for role, each in answers.items()}
-    return Graded(plan, request, answers, judge(plan, answers, outcomes, {}))
+"""The field that is compared in a suite that has no label."""
 
 
 def _decided(evidence: Evidence, side: Side, threshold: float) -> pl.DataFrame:
     return decided(attempt_rows(evidence, side), evidence, pl.col("score") >= threshold)
 
 
-def fields_given(spec: Spec, rows: pl.DataFrame) -> pl.DataFrame:
+def _graded_fields(spec: Spec, rows: pl.DataFrame) -> pl.DataFrame:
     """From decided rows, the answer in each graded field, with the label first."""
     names = {spec.label: "predicted"} if spec.label else {OUTPUT: "output"}
     names |= {name: columns.given(name) for name in spec.also or ()}
@@ -62,31 +40,47 @@ class ComparableAnswers(Struct, frozen=True):
     """One system's answers, in the form in which they are compared."""
 
     fields: pl.DataFrame
+    """The answer in each graded field."""
     facts: pl.DataFrame
     """`unrun`; `right`, where an input has a label; and `score`, `over` and `under`, as `churn_of` takes them."""
+    doubt: str | None = None
 
-    def only(self, rows: pl.Series) -> "ComparableAnswers":
+    def at(self, rows: pl.Series) -> "ComparableAnswers":
         return ComparableAnswers(self.fields[rows], self.facts[rows])
 
-    def answering(self, values: pl.Series) -> "ComparableAnswers":
-        """With other `values` in the field of that name. It must be one that no threshold decides."""
+    def with_field(self, values: pl.Series) -> "ComparableAnswers":
+        """Replaces the field that `values` is named after. No threshold may decide that field."""
         is_label = values.name == self.fields.columns[0]
         facts = self.facts.with_columns(over=values, under=values) if is_label else self.facts
         return ComparableAnswers(self.fields.with_columns(values), facts)
 
 
-def comparable_answers(graded: Graded, role: str) -> ComparableAnswers:
-    evidence, spec = graded.evidence, graded.plan.suite.spec
+def ask_unlabelled(
+    own: Plan, cases: Cases, veiled: pl.Series, sources: Mapping[str, Source], job: Job
+) -> dict[str, ComparableAnswers]:
+    """`own` is the suite's plan. Each input is asked once, and no check is run, since a judge would cost calls."""
+    spec = structs.replace(own.suite.spec, check=(), attempts=1, match_case=own.cases.match_case)
+    plan = plan_trial(structs.replace(own.suite, spec=spec), cases, own.classes)
+    request = Request(cases, plan.needed, veiled, own_cases=own.cases)
+    # An odd answer to one of these inputs must not stop the run, and only needed cases can do that.
+    plan = structs.replace(plan, needed=~plan.needed)
+    answers, checker = ask(sources, request, job), Checker(WorkerPool())
+    outcomes = {role: grade(plan, request, each, checker, job) for role, each in answers.items()}
+    evidence = judge(plan, answers, outcomes, {})
+    return {role: _comparable(spec, evidence, role, answers[role].doubt) for role in answers}
+
+
+def _comparable(spec: Spec, evidence: Evidence, role: str, doubt: str | None) -> ComparableAnswers:
     side: Side = getattr(evidence, role)
     rows = _decided(evidence, side, threshold_of(side))
-    fields = fields_given(spec, rows)
+    fields = _graded_fields(spec, rows)
     over = under = fields.to_series()
     score = rows["score"].clear(rows.height)
     # A what-if moves only the candidate's threshold.
     if role == "candidate" and spec.score:
-        over, under = (fields_given(spec, _decided(evidence, side, edge)).to_series() for edge in (-inf, inf))
+        over, under = (_graded_fields(spec, _decided(evidence, side, edge)).to_series() for edge in (-inf, inf))
         score = rows["score"]
-    return ComparableAnswers(fields, rows.select("unrun", "right", score=score, over=over, under=under))
+    return ComparableAnswers(fields, rows.select("unrun", "right", score=score, over=over, under=under), doubt)
 
 
 class AnswerComparison(Struct, frozen=True):
@@ -102,8 +96,8 @@ def compared(old: ComparableAnswers, new: ComparableAnswers, doubt: str | None =
     unrun = old.facts["unrun"] | new.facts["unrun"]
     field = pl.coalesce(*(pl.when(differ[name]).then(pl.lit(name)) for name in names), pl.lit(names[0]))
 
-    def value(said: ComparableAnswers) -> pl.Expr:
-        return pl.coalesce(pl.when(pl.col("field") == name).then(said.fields[name]) for name in names).fill_null("–")
+    def value(answers: ComparableAnswers) -> pl.Expr:
+        return pl.coalesce(pl.when(pl.col("field") == name).then(answers.fields[name]) for name in names).fill_null("–")
 
     rows = pl.select(changed=pl.any_horizontal(unrun, *differ.values()), field=field)
     otherwise = pl.select(pl.any_horizontal(unrun, *(differ[name] for name in names[1:]))).to_series()

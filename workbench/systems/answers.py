@@ -6,8 +6,7 @@ import polars as pl
 from msgspec import Struct
 
 from workbench.cases.model import Cases
-from workbench.systems.source import Identity, ShippedScoring
-from workbench.systems.summary import Summary
+from workbench.systems.source import Identity, ShippedScoring, Summary
 
 
 class Answers(Struct, frozen=True):

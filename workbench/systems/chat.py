@@ -18,7 +18,6 @@ from workbench.base.words import column_key, one_line, some
 from workbench.suite.placeholders import CONTEXT, WHOLE_INPUT, column_in, fill_placeholders, placeholders_in
 from workbench.suite.template import input_columns
 from workbench.systems.completion import (
-    REQUESTED,
     VERDICT_FORMAT,
     Completion,
     bare_label,
@@ -37,6 +36,7 @@ from workbench.systems.worker.answer_rows import (
     EXTRA_CHARACTERS,
     LATENCY,
     MODEL,
+    REQUESTED,
     AnswerRow,
     Shaper,
     Unanswered,

@@ -10,8 +10,6 @@ from msgspec import Struct
 from workbench.systems.refusals import Refusal
 from workbench.systems.worker.adapters import VERDICTS, verdict_of
 
-REQUESTED = ":requested"
-"""The column that names the model which was asked for. The server may say that it ran another."""
 # The endings of a whole reply, as providers spell them. Some servers state no ending at all.
 _WHOLE = {"", "stop", "tool_calls", "function_call", "eos", "eos_token", "stop_sequence", "end_turn", "tool_use"}
 _TAG = "think|thinking|thought|reasoning"

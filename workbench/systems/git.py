@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,7 +17,7 @@ from workbench.suite.model import Suite
 from workbench.suite.system import SOURCES, System
 from workbench.systems.checkout import Checkout
 from workbench.systems.process import WorkerPool
-from workbench.systems.source import Identity, Job, Request, Setup, ShippedScoring, Source
+from workbench.systems.source import Identity, Job, Request, Setup, ShippedScoring, Source, digests_of
 
 if TYPE_CHECKING:
     import polars as pl
@@ -114,11 +113,12 @@ class GitSource(Source):
         placed = self.setup.error(f"At {self.ref} ({(self.commit or '')[:7]}): {cause}{hint}")
         return CommitFails(placed.message, placed.file, placed.line)
 
-    def doubt(self, inputs: pl.Series | None = None, candidate: Collection[Path] = ()) -> str | None:
+    def doubt(self, inputs: pl.Series | None = None, candidate: Source | None = None) -> str | None:
         if not (self.inner and self._checkout):
             return None
-        read = {path: digest for tracked in self.inner.files() for path, (_, digest) in tracked.files.copy().items()}
-        faults = dict(self._checkout.faults(read, candidate))
+        read = digests_of(self.inner.files())
+        candidate_read = digests_of(candidate.files()) if candidate and self.setup.role == "baseline" else {}
+        faults = dict(self._checkout.faults(read, candidate_read))
         if inputs is not None and (found := [path.name for path in faults if path in read and path.suffix]):
             # A file that a case names, such as its picture, is part of that case and not of the system.
             named = set(inputs.str.extract_many(found, overlapping=True).explode())

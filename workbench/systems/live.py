@@ -36,8 +36,6 @@ class LiveSource(Source):
 
     def __init__(self, setup: Setup, pool: WorkerPool) -> None:
         super().__init__(setup, pool)
-        self.pace = 0.0
-        """Seconds per call, as last seen."""
         self._done, self._seconds = 0, 0.0
         self.models: list[str] = []
         """The models that a server says gave the answers in use."""

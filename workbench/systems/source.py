@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -165,6 +165,23 @@ class Identity(Struct, frozen=True):
         return SOURCES[self.kind]
 
 
+class Summary(Struct, frozen=True):
+    """A baseline that is known only by its totals."""
+
+    split: str
+    cases: int
+    classifier: str | None = None
+    accuracy: float | None = None
+    recall: dict[str, float | None] = {}
+    decimals: int = 0
+    """The most decimal places in the file. The candidate's figures are rounded to as many before comparing."""
+
+
+def digests_of(read: Iterable[TrackedFiles]) -> dict[Path, str]:
+    """Every path that was read or looked for, with its digest. The digest of a missing file is empty."""
+    return {path: digest for tracked in read for path, (_, digest) in tracked.files.copy().items()}
+
+
 class Source:
     """One system, for as long as its table and its files stay as they are."""
 
@@ -184,6 +201,9 @@ class Source:
         """What it printed while no veiled case was in its hands."""
         self.calls = 0
         """The paid calls that its last answers would take, if asked afresh."""
+        self.pace = 0.0
+        """Seconds per call, or 0 if that is not known."""
+        self.summary: Summary | None = None
 
     @property
     def remote(self) -> bool:
@@ -222,6 +242,14 @@ class Source:
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
         """One row for each attempt at each case, in the cases' order: `PRESENT`, and the columns of `answer_rows`."""
         raise NotImplementedError
+
+    def doubt(self, inputs: pl.Series | None = None, candidate: Source | None = None) -> str | None:
+        """Why its answers to `inputs` may not be those of the system that the suite names."""
+        return None
+
+    def earlier_cases(self) -> Cases | None:
+        """For a system from git, the cases as that commit has them."""
+        return None
 
     def files(self) -> list[TrackedFiles]:
         return [self.tracked]

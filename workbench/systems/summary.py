@@ -4,27 +4,21 @@ import json
 from decimal import Decimal
 
 import msgspec
-from msgspec import Struct, field
+import polars as pl
 
 from workbench.base import limits
 from workbench.base.errors import InputError
 from workbench.base.storage import decode
 from workbench.base.words import column_key
-from workbench.systems.source import Source
-
-
-class Summary(Struct, frozen=True):
-    split: str
-    cases: int
-    classifier: str | None = None
-    accuracy: float | None = None
-    recall: dict[str, float | None] = field(default_factory=dict)
-    decimals: int = 0
-    """The most that the file uses. The candidate is rounded alike before it is compared."""
+from workbench.systems.source import Job, Request, Source, Summary
 
 
 class SummarySource(Source):
-    def summary(self) -> Summary:
+    def answers(self, request: Request, job: Job) -> pl.DataFrame:
+        self.summary = self._read()
+        return pl.DataFrame()
+
+    def _read(self) -> Summary:
         name = self.setup.system.summary or ""
         text = decode(self.tracked.read(name, limits.SUITE_BYTES * 16), name)
         places = [1]
@@ -34,7 +28,7 @@ class SummarySource(Source):
             return float(written)
 
         try:
-            # A script that divides 0 by 0 writes NaN, which says no more than null.
+            # A script that divides 0 by 0 writes NaN, which is read as null.
             read = json.loads(text, parse_float=number, parse_constant=lambda it: None if it == "NaN" else float(it))
             keys = {column_key(key): value for key, value in read.items()}
             found = msgspec.convert(keys, Summary, strict=False)
@@ -47,7 +41,7 @@ class SummarySource(Source):
         self.version = found.classifier
         shares = [value for value in (found.accuracy, *found.recall.values()) if value is not None]
         decimals = max(places + [-int(Decimal(repr(value)).as_tuple().exponent) for value in shares])
-        # JSON drops zeros. Were 1.000 read as one decimal, a fall to 0.96 would round away.
+        # JSON drops trailing zeros. If 1.000 counted as one decimal place, a fall to 0.96 would be rounded away.
         right = (found.accuracy or 0) * found.cases
         exact = decimals == 1 and abs(right - round(right)) < 1e-6
         return msgspec.structs.replace(found, decimals=15 if exact else min(decimals, 15))

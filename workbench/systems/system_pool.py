@@ -1,18 +1,17 @@
-"""The systems that a pipeline has started. Each keeps its answers for as long as its files and settings stay."""
+"""The systems that have been started. Each keeps its answers until its files or settings change."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from workbench.base.errors import NoCandidate
 from workbench.base.repo import top_of
 from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.model import Suite
 from workbench.systems.kinds import source_for
-from workbench.systems.live import LiveSource
 from workbench.systems.process import WorkerPool
 from workbench.systems.source import Setup, Source
 
 Setups = Mapping[str, Setup | None]
-"""Systems by the name under which each is kept, which is usually its role. None closes the system of that name."""
+"""Each system under its name in the pool, which is usually its role. None closes the system of that name."""
 
 
 def setups_of(suite: Suite) -> dict[str, Setup | None]:
@@ -39,25 +38,21 @@ class SystemPool:
             if old and setup and old.follow(setup):
                 continue
             if old:
-                self._close(name)
+                self.close([name])
             if setup:
                 self.sources[name] = new = source_for(setup, self.workers)
-                if isinstance(new, LiveSource):
-                    new.pace = self.paces.get(name, 0)
+                new.pace = self.paces.get(name, 0)
                 new.start()
         return {setup.role: self.sources[name] for name, setup in setups.items() if setup}
 
     def current_paces(self) -> dict[str, float]:
-        return {name: source.pace for name, source in list(self.sources.items()) if isinstance(source, LiveSource)}
+        return {name: source.pace for name, source in list(self.sources.items())}
 
     def drop_stale(self) -> None:
-        for name in [name for name, source in self.sources.items() if source.changed()]:
-            self._close(name)
+        self.close([name for name, source in self.sources.items() if source.changed()])
 
-    def close(self) -> None:
-        for name in list(self.sources):
-            self._close(name)
-
-    def _close(self, name: str) -> None:
+    def close(self, names: Collection[str] | None = None) -> None:
+        """Ends the named systems, or all of them."""
         self.paces |= self.current_paces()
-        self.sources.pop(name).close()
+        for name in list(self.sources if names is None else names):
+            self.sources.pop(name).close()

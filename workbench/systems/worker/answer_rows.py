@@ -13,6 +13,8 @@ from ...base.secrets import scrubbed
 from ...base.words import column_key
 
 BARE, LATENCY, MODEL = ":bare", ":latency", ":model"
+REQUESTED = ":requested"
+"""The model that was asked for. `MODEL` is the one that the server says it ran."""
 ERROR = ":error"
 """Why there is no answer, in words that cannot quote the case."""
 DETAIL = ":detail"

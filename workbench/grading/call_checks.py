@@ -1,4 +1,4 @@
-"""`calls`: which tools an agent used, with what, in which order and how often."""
+"""The `calls` check: which tools an agent called, with which arguments, in which order and how often."""
 
 import json
 from collections.abc import Sequence
@@ -10,71 +10,70 @@ import polars as pl
 
 from workbench.base.words import count, one_line, some
 from workbench.cases.model import Cases
-from workbench.grading.marking import Batch, Marker, SuiteCheck
+from workbench.grading.check_interface import Batch, CheckFunction, CheckSetup
 from workbench.grading.traces import ToolCall, calls_in
 from workbench.suite import template
 from workbench.suite.check import Call, Check
 
-Mark = tuple[bool | None, str | None, str | None]
-_SEVERAL = 'With `negate`, this passes if just one call is missing. Forbid each call with {tool = "…", times = 0}.'
+_NO_NEGATE = 'With `negate`, this passes if just one call is missing. Forbid each call with {tool = "…", times = 0}.'
 _parsed = lru_cache(1024)(template.parse)
 
 
-def calls(rule: SuiteCheck) -> Marker:
-    check = rule.check
-    given = check.calls if isinstance(check.calls, tuple) else (check.calls or "",)
+def calls(setup: CheckSetup) -> CheckFunction:
+    check = setup.check
+    assert check.calls is not None
+    given = _as_calls(check.calls)
     if check.negate and len(given) > 1 and not check.in_order:
-        raise rule.error(_SEVERAL)
+        raise setup.error(_NO_NEGATE)
 
     names = check.columns
 
     @cache
     def expected(cells: tuple[str, ...]) -> list[Call]:
         values = dict(zip(names, cells, strict=True))
-        if listed := _listed(check, values):
-            return listed[0]
-        written = [Call(call) if isinstance(call, str) else call for call in given]
-        return [
-            Call(_filled(call.tool, values), _filled(call.arguments, values), call.times, call.at_most)
-            for call in written
-        ]
+        if (listed := _listed_in_cell(check, values)) is not None:
+            return listed
+        return [Call(_filled(it.tool, values), _filled(it.arguments, values), it.times, it.at_most) for it in given]
 
-    def mark(batch: Batch) -> pl.DataFrame:
+    def apply(batch: Batch) -> pl.DataFrame:
         columns = [batch.of_cases(batch.cases.column(name)) for name in names]
-        marked = cache(lambda trace, *cells: _mark(check, expected(cells), trace, batch.cases.match_case))
+        cached_result = cache(lambda trace, *cells: _result(check, expected(cells), trace, batch.cases.match_case))
         found = pl.DataFrame(
-            [marked(*row) for row in zip(batch.rows["trace"], *columns, strict=True)],
+            [cached_result(*row) for row in zip(batch.rows["trace"], *columns, strict=True)],
             schema={"holds": pl.Boolean, "why": pl.String, "error": pl.String},
             orient="row",
         )
-        return batch.marks(*map(pl.lit, found))
+        return batch.results(*map(pl.lit, found))
 
-    return mark
+    return apply
 
 
-def _listed(check: Check, values: dict[str, str]) -> list[list[Call]]:
-    """With `calls = "{column}"`, the calls that the cell lists, if it holds JSON and not one tool's name."""
+def _as_calls(given: str | Call | tuple[str | Call, ...]) -> list[Call]:
+    return [Call(call) if isinstance(call, str) else call for call in (given if isinstance(given, tuple) else [given])]
+
+
+def _listed_in_cell(check: Check, values: dict[str, str]) -> list[Call] | None:
+    """With `calls = "{column}"`, the calls that the cell lists as JSON. None if it holds one tool's name."""
     if not isinstance(check.calls, str) or (text := _filled(check.calls, values))[0] not in "[{":
-        return []
-    found = msgspec.json.decode(text, type=Call | list[str | Call])
-    return [[Call(call) if isinstance(call, str) else call for call in (found if isinstance(found, list) else [found])]]
+        return None
+    return _as_calls(msgspec.json.decode(text, type=Call | tuple[str | Call, ...]))
 
 
-def check_listed(check: Check, cases: Cases, applies: pl.Series) -> None:
+def refuse_unusable_lists(check: Check, cases: Cases, applies: pl.Series) -> None:
     """Refuses a case whose own list of calls cannot be read, or would check nothing."""
     if not isinstance(check.calls, str) or len(check.columns) != 1:
         return
     cells = cases.column(name := check.columns[0])
     for cell in cells.filter(applies).unique(maintain_order=True):
         try:
-            sizes = [len(listed) for listed in _listed(check, {name: cell})]
+            listed = _listed_in_cell(check, {name: cell})
         except msgspec.DecodeError:
             fault = 'It must list calls: ["search", {"tool": "refund", "arguments": {…}}].'
         else:
-            if sizes == [0] and not check.only:
+            if listed == [] and not check.only:
                 fault = "It lists no call. To forbid all, give the check only = true."
-            elif check.negate and not check.in_order and sum(sizes) > 1:
-                fault = _SEVERAL
+            elif check.negate and not check.in_order and len(listed or ()) > 1:
+                fault = _NO_NEGATE
             else:
                 continue
         case = (applies & (cells == cell)).arg_true()[0]
@@ -89,8 +88,12 @@ def _filled(value: Any, cells: dict[str, str]) -> Any:
     return [_filled(item, cells) for item in value] if isinstance(value, list) else value
 
 
+def _matches(call: Call, made: ToolCall, match_case: bool) -> bool:
+    return made.tool == call.tool and (not call.arguments or _same(call.arguments, made.arguments, match_case))
+
+
 def _same(wanted: Any, given: Any, match_case: bool) -> bool:
-    """An object may have further keys. Cells are text, so "40" is 40, though "007" is not 7."""
+    """Whether an argument matches. It may have further keys. Cells are text, so "40" is 40, but "007" is not 7."""
     if isinstance(wanted, str) != isinstance(given, str):
         try:
             wanted, given = (json.loads(it) if isinstance(it, str) else it for it in (wanted, given))
@@ -105,23 +108,21 @@ def _same(wanted: Any, given: Any, match_case: bool) -> bool:
     return bool(wanted == given) and isinstance(wanted, bool) == isinstance(given, bool)
 
 
-def _mark(check: Check, expected: list[Call], trace: str, match_case: bool) -> Mark:
+def _result(
+    check: Check, expected: list[Call], trace: str, match_case: bool
+) -> tuple[bool | None, str | None, str | None]:
+    """Whether the check holds for one trace, what it found, and the error if there is one."""
     made = calls_in(trace)
     if made is None:
         return None, None, "found no tool calls that it can read in the trace"
     for call in expected:
         if call.arguments and any(it.tool == call.tool and not isinstance(it.arguments, dict) for it in made):
             return None, None, "found a call whose arguments are not a JSON object"
-    places = [
-        [at for at, it in enumerate(made) if it.tool == call.tool and _same(call.arguments, it.arguments, match_case)]
-        if call.arguments
-        else [at for at, it in enumerate(made) if it.tool == call.tool]
-        for call in expected
-    ]
-    fault = _how_often(expected, places, made) or (check.in_order and _order(expected, places))
-    if not fault and check.only and (others := sorted(set(range(len(made))).difference(*places))):
+    positions = [[at for at, it in enumerate(made) if _matches(call, it, match_case)] for call in expected]
+    fault = _count_fault(expected, positions, made) or (check.in_order and _order_fault(expected, positions))
+    if not fault and check.only and (others := sorted(set(range(len(made))).difference(*positions))):
         fault = f"also calls {some([str(made[at]) for at in others], 3)}"
-    shown = [str(made[at]) for at in sorted(set().union(*places))]
+    shown = [str(made[at]) for at in sorted(set().union(*positions))]
     return not fault, one_line(fault or (f"calls {some(shown, 3)}" if shown else "makes no such call"), 600), None
 
 
@@ -129,8 +130,8 @@ def _shown(call: Call) -> str:
     return str(ToolCall(call.tool, call.arguments)) if call.arguments else call.tool
 
 
-def _how_often(expected: list[Call], places: list[list[int]], made: Sequence[ToolCall]) -> str | None:
-    for call, found in zip(expected, places, strict=True):
+def _count_fault(expected: list[Call], positions: list[list[int]], made: Sequence[ToolCall]) -> str | None:
+    for call, found in zip(expected, positions, strict=True):
         # A call that is listed twice is wanted twice.
         least = call.times if call.times is not None else 0 if call.at_most is not None else expected.count(call)
         most = call.times if call.times is not None else call.at_most
@@ -143,11 +144,11 @@ def _how_often(expected: list[Call], places: list[list[int]], made: Sequence[Too
     return None
 
 
-def _order(expected: list[Call], places: list[list[int]]) -> str | None:
-    """A step may not come before the one ahead of it has: a refund, a lookup and another refund is out of order."""
+def _order_fault(expected: list[Call], positions: list[list[int]]) -> str | None:
+    """No call may come before an earlier one in the list. If a lookup is first, refund, lookup, refund fails."""
     last, before = -1, None
-    for number, (call, found) in enumerate(zip(expected, places, strict=True)):
-        taken = {at for earlier in places[:number] for at in earlier}
+    for number, (call, found) in enumerate(zip(expected, positions, strict=True)):
+        taken = {at for earlier in positions[:number] for at in earlier}
         later = [at for at in found if at > last]
         if before and found and (not later or any(at < last and at not in taken for at in found)):
             return f"calls {_shown(call)} before {_shown(before)}"

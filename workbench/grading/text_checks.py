@@ -1,4 +1,4 @@
-"""`equals`, `contains`, `number` and `regex`, on all outputs at once."""
+"""The `equals`, `contains`, `number` and `regex` checks, which Polars applies to all outputs at once."""
 
 import json
 import re
@@ -12,14 +12,13 @@ from workbench.base.json_text import cell_text
 from workbench.cases.inputs import filled_template
 from workbench.cases.model import Cases
 from workbench.cases.spelling import folded
-from workbench.cases.wrapping import as_json
+from workbench.cases.wrapping import as_json, json_object
 from workbench.grading import prose
-from workbench.grading.coded import hosted
-from workbench.grading.marking import Batch, Marker, SuiteCheck
+from workbench.grading.check_interface import Batch, CheckFunction, CheckSetup
+from workbench.grading.code_checks import OUTPUT_JSON, start_built_in
 from workbench.suite import template
 from workbench.suite.base import listed
 from workbench.suite.model import Suite
-from workbench.systems.source import Job
 
 _OUTPUT, _WANTED = pl.col("output"), pl.col("wanted")
 _JSON = r"^\s*[\[{]"
@@ -27,7 +26,14 @@ _JSON = r"^\s*[\[{]"
 _OTHER_DIALECT = re.compile(r"\\[<>]|\[\[|&&|--|~~|[*+?}]\+|\(\?[a-z]*x|\[[^]]*\[")
 
 
-def _said(holds: pl.Expr, yes: str, no: str, text: pl.Expr) -> pl.Expr:
+Escape = Callable[[pl.Expr], pl.Expr]
+
+
+def _as_is(cells: pl.Expr) -> pl.Expr:
+    return cells
+
+
+def _why(holds: pl.Expr, yes: str, no: str, text: pl.Expr) -> pl.Expr:
     return pl.concat_str(pl.when(holds).then(pl.lit(yes)).otherwise(pl.lit(no)), pl.lit(" “"), text, pl.lit("”"))
 
 
@@ -42,12 +48,12 @@ def _items(cell: str) -> list[str]:
     return [text for item in found if (text := (cell_text(item) or "").strip())] or [cell]
 
 
-def _wanted(batch: Batch, text: str, escape: Callable[[pl.Expr], pl.Expr]) -> pl.DataFrame:
-    """The template, filled in for each `row` of the batch. A cell that holds a list gives a row for each item."""
+def _wanted(cases: Cases, case_rows: pl.Series, text: str, escape: Escape = _as_is) -> pl.DataFrame:
+    """The template, filled in for each of `case_rows`. A cell that holds a list gives a row for each item."""
     names = template.columns(text)
-    rows = pl.select(row=pl.int_range(batch.rows.height))
+    rows = pl.select(row=pl.int_range(len(case_rows)))
     for number, name in enumerate(names):
-        cells = batch.of_cases(batch.cases.column(name)).str.strip_chars().gather(rows["row"])
+        cells = cases.column(name).gather(case_rows).str.strip_chars().gather(rows["row"])
         if lists := cells.filter(cells.str.starts_with("[")).unique().to_list():
             items = pl.DataFrame({"cell": lists, "item": [_items(cell) for cell in lists]}).explode("item")
             rows = rows.with_columns(cell=cells).join(items, on="cell", how="left", maintain_order="left_right")
@@ -59,46 +65,50 @@ def _wanted(batch: Batch, text: str, escape: Callable[[pl.Expr], pl.Expr]) -> pl
 
 
 def _for_each_item(
-    texts: tuple[str, ...], negate: bool, mark: Marker, escape: Callable[[pl.Expr], pl.Expr] = lambda cells: cells
-) -> Marker:
-    """Marks each output against every item of a list. `mark` finds the item in the column `wanted`.
+    texts: tuple[str, ...], negate: bool, apply: CheckFunction, escape: Escape = _as_is
+) -> CheckFunction:
+    """Checks each output against every item of a list. `apply` gets the item in the column `wanted`.
 
-    The check holds if all items do. A negated check forbids each of them, so then it holds if any does.
+    The check holds if all items do. A negated check forbids each of them, so before negation it holds if any item does.
     """
 
-    def mark_all(batch: Batch) -> pl.DataFrame:
-        wanted = pl.concat(_wanted(batch, text, escape) for text in texts)
+    def apply_all(batch: Batch) -> pl.DataFrame:
+        wanted = pl.concat(_wanted(batch.cases, batch.rows["case"], text, escape) for text in texts)
         if wanted.height == batch.rows.height:
-            return mark(structs.replace(batch, rows=batch.rows.with_columns(wanted["wanted"])))
-        marks = mark(structs.replace(batch, rows=batch.rows[wanted["row"]].with_columns(wanted["wanted"])))
+            return apply(structs.replace(batch, rows=batch.rows.with_columns(wanted["wanted"])))
+        results = apply(structs.replace(batch, rows=batch.rows[wanted["row"]].with_columns(wanted["wanted"])))
         passes = pl.col("holds") != negate
-        deciding_first = marks.with_columns(wanted["row"]).sort(
+        deciding_first = results.with_columns(wanted["row"]).sort(
             "row", pl.col("error").is_null(), passes, maintain_order=True
         )
         return deciding_first.unique("row", keep="first", maintain_order=True).drop("row")
 
-    return mark_all
+    return apply_all
 
 
-def equals(rule: SuiteCheck) -> Marker:
-    text = rule.check.equals or ""
+def equals(setup: CheckSetup) -> CheckFunction:
+    text = setup.check.equals or ""
 
-    def mark(batch: Batch) -> pl.DataFrame:
+    def apply(batch: Batch) -> pl.DataFrame:
         holds = pl.lit(_equal(batch.rows["output"], batch.rows["wanted"], batch.cases.match_case))
-        return batch.marks(holds, _said(holds, "is", "is not", _WANTED))
+        return batch.results(holds, _why(holds, "is", "is not", _WANTED))
 
-    def mark_whole(batch: Batch) -> pl.DataFrame:
-        marks = mark(structs.replace(batch, rows=batch.rows.with_columns(wanted=batch.filled(text))))
-        if not rule.check.negate:
-            return marks
-        items = _for_each_item((text,), True, mark)(batch)
-        return pl.DataFrame([marks[name].zip_with(marks["holds"], items[name]) for name in marks.columns])
+    def apply_whole(batch: Batch) -> pl.DataFrame:
+        wanted = filled_template(
+            text, lambda name: batch.of_cases(batch.cases.column(name)).str.strip_chars(), batch.rows.height
+        )
+        results = apply(structs.replace(batch, rows=batch.rows.with_columns(wanted=wanted)))
+        if not setup.check.negate:
+            return results
+        # A negated check forbids the whole cell, and also each item if the cell is a list.
+        items = _for_each_item((text,), True, apply)(batch)
+        return pl.DataFrame([results[name].zip_with(results["holds"], items[name]) for name in results.columns])
 
-    return mark_whole
+    return apply_whole
 
 
 def _equal(outputs: pl.Series, wanted: pl.Series, match_case: bool) -> pl.Series:
-    # Folding is slow, and no folding makes a far longer output equal.
+    # Normalising is slow, and it cannot make a far longer output equal.
     near = outputs.str.strip_chars().str.len_bytes() <= wanted.str.len_bytes() * 3 + 20
     given, right = (
         prose.plain_text(pl.select(pl.when(near).then(it)).to_series(), match_case) for it in (outputs, wanted)
@@ -118,7 +128,7 @@ def _equal_json(output: str, wanted: str, match_case: bool) -> bool:
             return [comparable(item) for item in value]
         if isinstance(value, str) and not match_case:
             return value.lower()
-        return isinstance(value, bool), value  # Python holds that True == 1.
+        return isinstance(value, bool), value  # In Python, True == 1.
 
     try:
         return comparable(json.loads(output)) == comparable(json.loads(wanted))
@@ -126,72 +136,73 @@ def _equal_json(output: str, wanted: str, match_case: bool) -> bool:
         return False
 
 
-def contains(rule: SuiteCheck) -> Marker:
-    def mark(batch: Batch) -> pl.DataFrame:
+def contains(setup: CheckSetup) -> CheckFunction:
+    def apply(batch: Batch) -> pl.DataFrame:
         outputs, wanted = (prose.plain_text(batch.rows[name], batch.cases.match_case) for name in ("output", "wanted"))
         holds = pl.lit(prose.has_phrase(outputs, wanted))
-        return batch.marks(holds, _said(holds, "contains", "lacks", _WANTED))
+        return batch.results(holds, _why(holds, "contains", "lacks", _WANTED))
 
-    return _for_each_item(listed(rule.check.contains), rule.check.negate, mark)
+    return _for_each_item(listed(setup.check.contains), setup.check.negate, apply)
 
 
-def check_number(rule: SuiteCheck) -> Marker:
-    """The output's last number is its answer, and those before it are the working. A forbidden one may be anywhere."""
-    check = rule.check
+def number(setup: CheckSetup) -> CheckFunction:
+    """Compares the last number in the output. A negated check forbids the number anywhere in the output."""
+    check = setup.check
 
-    def mark(batch: Batch) -> pl.DataFrame:
+    def apply(batch: Batch) -> pl.DataFrame:
         given = prose.numbers_in(batch.rows["output"])
         rows = pl.DataFrame({"given": given if check.negate else given.list.tail(1)}).with_row_index("row")
         rows = rows.with_columns(wanted=_one_number(batch.rows["wanted"])).explode("given", empty_as_null=True)
         # The last term allows for rounding in the subtraction.
         slack = (check.tolerance or 0) + _WANTED.abs() * 1e-14
-        near = ((pl.lit(prose.listed_values(rows["given"])) - _WANTED).abs() <= slack).fill_null(False)
+        near = ((pl.lit(prose.number_values(rows["given"])) - _WANTED).abs() <= slack).fill_null(False)
         found = rows.with_columns(near=near).group_by("row", maintain_order=True).agg(pl.col("near").any())
         holds, last = pl.lit(found["near"]), pl.lit(given.list.last())
         missed = pl.format("ends on {}, not {}", last, _WANTED).fill_null("has no number")
-        return batch.marks(holds, pl.when(holds).then(pl.format("gives {}", _WANTED)).otherwise(missed))
+        return batch.results(holds, pl.when(holds).then(pl.format("gives {}", _WANTED)).otherwise(missed))
 
-    return _for_each_item((cell_text(check.number) or "",), check.negate, mark)
+    return _for_each_item((cell_text(check.number) or "",), check.negate, apply)
 
 
 def _one_number(cells: pl.Series) -> pl.Series:
     """Null for a cell with no number, or with several."""
     written = prose.numbers_in(cells)
     only = pl.select(pl.when(written.list.len() == 1).then(written.list.first())).to_series()
-    return cells.cast(pl.Float64, strict=False).fill_nan(None).fill_null(prose.listed_values(only))
+    return cells.cast(pl.Float64, strict=False).fill_nan(None).fill_null(prose.number_values(only))
 
 
-def check_numbers(suite: Suite, index: int, cases: Cases, applies: pl.Series) -> None:
+def refuse_unusable_numbers(suite: Suite, index: int, cases: Cases, applies: pl.Series) -> None:
     """Refuses a case that gives a `number` check no number to compare with."""
     check = suite.spec.check[index]
     if not isinstance(check.number, str):
         return
-    rows = pl.DataFrame({"case": applies.arg_true()})
-    wanted = _wanted(Batch(rows, cases, Job()), check.number, lambda cells: cells)
+    case_rows = applies.arg_true()
+    wanted = _wanted(cases, case_rows, check.number)
     unusable = _one_number(wanted["wanted"]).is_null()
     if not check.negate:
         unusable |= wanted["row"].is_duplicated()
     if unusable.any() and not check.columns:
         raise suite.error('`number` needs one number, or a column such as "{answer}".', "check", index, "number")
     if unusable.any():
-        case = rows["case"][wanted["row"].filter(unusable)[0]]
+        case = case_rows[wanted["row"].filter(unusable)[0]]
         raise cases.error(f"The check {check.name!r} needs one number in this case's {check.columns[0]!r}.", case)
 
 
-def check_regex(rule: SuiteCheck) -> Marker:
-    """Polars matches in linear time. A pattern that it cannot take may never end, and so goes to another process."""
-    patterns = listed(rule.check.regex)
+def regex(setup: CheckSetup) -> CheckFunction:
+    """Polars matches in linear time. A pattern that only Python accepts may never finish, so it runs in a worker."""
+    patterns = listed(setup.check.regex)
     examples = ["".join(f"{text}(?:x)" if column else text for text, column in template.parse(it)) for it in patterns]
     try:
         with warnings.catch_warnings(action="ignore"):
             for example in examples:
                 re.compile(example)
     except (re.error, RecursionError, OverflowError) as error:
-        raise rule.error(f"This is not a valid regex: {getattr(error, 'msg', 'it is too large')}.") from None
-    fixed = examples[0] if len(examples) == 1 and not rule.check.columns else None
+        raise setup.error(f"This is not a valid regex: {getattr(error, 'msg', 'it is too large')}.") from None
+    fixed = examples[0] if len(examples) == 1 and not setup.check.columns else None
 
     def in_python(batch: Batch) -> pl.DataFrame:
-        return hosted(rule, "regex", {})(batch, as_json(_WANTED))
+        task = json_object({"output": OUTPUT_JSON, "case": as_json(_WANTED)})
+        return batch.ask(start_built_in(setup, "regex", {}), task)
 
     def in_polars(batch: Batch) -> pl.DataFrame:
         try:
@@ -199,13 +210,15 @@ def check_regex(rule: SuiteCheck) -> Marker:
         except pl.exceptions.PolarsError:
             return in_python(batch)
         holds = pl.lit(found.is_not_null())
-        return batch.marks(holds, _said(holds, "has", "has no match for", pl.coalesce(found, _WANTED)))
+        return batch.results(holds, _why(holds, "has", "has no match for", pl.coalesce(found, _WANTED)))
 
-    mark = in_python if any(map(_OTHER_DIALECT.search, examples)) else in_polars
-    return _for_each_item(patterns, rule.check.negate, mark, lambda cells: "(?:" + cells.str.escape_regex() + ")")
+    apply = in_python if any(map(_OTHER_DIALECT.search, examples)) else in_polars
+    return _for_each_item(patterns, setup.check.negate, apply, lambda cells: "(?:" + cells.str.escape_regex() + ")")
 
 
 def _first_matches(rows: pl.DataFrame, fixed: str | None) -> pl.Series:
+    """`fixed` is the pattern if all rows have the same one, which is forty times quicker."""
+
     def first(text: pl.Expr) -> pl.Expr:
         return text.str.extract(pl.col("pattern") if fixed is None else fixed, 0)
 
@@ -213,6 +226,6 @@ def _first_matches(rows: pl.DataFrame, fixed: str | None) -> pl.Series:
     if rows["pattern"].str.contains("$", literal=True).any():
         # Python's `$` also matches before a last line break.
         found = pl.coalesce(found, first(_OUTPUT.str.strip_suffix("\n")))
-    # In several parts, so that every core compiles patterns.
+    # The rows are split into parts, so that every core compiles patterns.
     parts = rows.iter_slices(max(5000, rows.height // 16))
     return pl.concat(pl.collect_all([part.lazy().select(found) for part in parts])).to_series()

@@ -1,4 +1,4 @@
-"""Built-in checks that can backtrack without end. A worker process loads this, and is ended if one does."""
+"""Built-in checks whose regexes may never finish. They run in a worker process, which is ended after a time limit."""
 
 import json
 import re
@@ -7,6 +7,7 @@ from typing import Any
 
 
 def regex(output: str, case: str) -> tuple[bool, str]:
+    """`case` is the pattern, as filled in for this case."""
     found = re.search(case, output)
     return (True, f"has “{found[0]}”") if found else (False, f"has no match for “{case}”")
 
@@ -26,7 +27,7 @@ def json_schema(output: str, schema: str) -> tuple[bool, str]:
     from jsonschema.exceptions import best_match
 
     def refuse(word: str) -> None:
-        raise ValueError(f"{word} is no JSON value")
+        raise ValueError(f"{word} is not a JSON value")
 
     try:
         value = json.loads(output, parse_constant=refuse)

@@ -1,0 +1,92 @@
+"""What every kind of check is given, and what it gives back."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import polars as pl
+from msgspec import Struct, structs
+
+from workbench.base.errors import InputError
+from workbench.base.repo import top_of
+from workbench.base.tracked_files import TrackedFiles
+from workbench.cases.model import Cases
+from workbench.suite.check import Check
+from workbench.suite.model import Suite
+from workbench.suite.system import System
+from workbench.systems.source import Job, Request, Setup, Source
+from workbench.systems.system_pool import SystemPool
+from workbench.systems.worker.answer_rows import DETAIL, ERROR, OUTAGE
+
+NULL = pl.lit(None, pl.String)
+
+
+class ExportedTree(Struct, frozen=True):
+    """A commit's files, whose checks are run in place of today's."""
+
+    folder: Path
+    working_tree: Path
+    """The commit's checks may load no code from here."""
+
+
+class CheckSetup(Struct, frozen=True):
+    """One check of a suite, with what it needs to read files and to start processes."""
+
+    suite: Suite
+    number: int
+    tracked: TrackedFiles
+    systems: SystemPool
+    tree: ExportedTree | None
+
+    @property
+    def check(self) -> Check:
+        return self.suite.spec.check[self.number]
+
+    @property
+    def role(self) -> str:
+        return f"{'judge of' if self.check.judge else 'check'} {self.check.name!r}"
+
+    def error(self, message: str) -> InputError:
+        return self.suite.error(message, "check", self.number, self.check.kind)
+
+    def start(self, system: System, adapter: str | None, fixed_inputs: dict[str, object]) -> Source:
+        """Starts the judge or the code that this check asks, unless it is running already."""
+        root, tree = self.suite.root, self.tree
+        key = ("check", self.number, "judge") if self.check.judge else ("check", self.number)
+        home, working_tree = (tree.folder, tree.working_tree) if tree else (top_of(root) or root, None)
+        setup = Setup(self.role, system, self.suite, home, working_tree, adapter, fixed_inputs, key)
+        return self.systems.start({self.check.name: setup})[self.role]
+
+
+class Batch(Struct, frozen=True):
+    """The answers that a check is applied to."""
+
+    rows: pl.DataFrame
+    """The columns `case`, `output`, `trace` and `veiled`, with one row for each answer."""
+    cases: Cases
+    job: Job
+
+    def of_cases(self, per_case: pl.Series) -> pl.Series:
+        return per_case.gather(self.rows["case"])
+
+    def results(self, holds: pl.Expr, why: pl.Expr, error: pl.Expr = NULL, detail: pl.Expr = NULL) -> pl.DataFrame:
+        """`why` says what the check found. An `error` makes the case unrun, and must not quote the case."""
+        return self.rows.with_columns(holds=holds, why=why, error=error, detail=detail).select(
+            "holds", "why", "error", "detail"
+        )
+
+    def ask(self, source: Source, task: pl.Expr) -> pl.DataFrame:
+        """Gets the results from a judge, or from code in another process. `task` is the JSON that it is sent."""
+        tasks = structs.replace(self.cases, inputs=self.rows.select(task).to_series(), structured=True)
+        all_rows = pl.repeat(True, self.rows.height, eager=True)
+        found = source.answers(Request(tasks, all_rows, self.rows["veiled"]), self.job)
+        if OUTAGE in found and (lost := found[ERROR].filter(found[OUTAGE].is_not_null())).len():
+            raise source.setup.error(
+                f"The {source.setup.role} {lost[0]}, also when asked again, so nothing was scored."
+            )
+        label, why, error, detail = (
+            pl.lit(found[name]) if name in found else NULL for name in ("label", "output", ERROR, DETAIL)
+        )
+        return self.results(label == "pass", why, error, detail)
+
+
+CheckFunction = Callable[[Batch], pl.DataFrame]
