@@ -80,9 +80,8 @@ def test_a_terminal_that_closes_leaves_nothing_running(project):
     project.notes(code=HANGS)
     with terminal(COMMAND) as term:
         workers = busy_workers(project, term)
-        os.close(term.ours)
-        term.process.send_signal(signal.SIGHUP)
-        term.process.wait(10)
+        os.close(term.ours)  # No SIGHUP comes, as under `make run`.
+        assert term.process.wait(10) != 0
         assert not [worker for worker in workers if worker.is_running()]
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import os
+import select
 import signal
 import sys
 import threading
@@ -19,10 +20,18 @@ SETTLED_SECONDS, LEAVING_SECONDS = 2, 4
 
 
 def _favour_keys() -> None:
-    """Once started, keys come first: no long search for garbage, and no long turn for another thread."""
+    """Once the screen has started, keys come first: garbage collection and other threads get only short turns."""
     gc.freeze()
     gc.set_threshold(10_000)
     sys.setswitchinterval(0.001)
+
+
+def _signal_when_terminal_closes() -> None:
+    """Only the terminal's first process gets SIGHUP, and one such as `make` does not pass it on."""
+    terminal = select.poll()
+    terminal.register(sys.stdin, select.POLLHUP)
+    if any(events & select.POLLHUP for _, events in terminal.poll()):
+        os.kill(os.getpid(), signal.SIGHUP)
 
 
 def run_screen(source: SnapshotSource, greeting: str = "") -> int:
@@ -44,6 +53,7 @@ def run_app(app: BaseApp) -> int:
 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, leave)
+    threading.Thread(target=_signal_when_terminal_closes, daemon=True).start()
     loop.call_later(SETTLED_SECONDS, _favour_keys)
     # Not `asyncio.run`, which would wait for any thread that a dialog has left working.
     loop.run_until_complete(app.run_async())
