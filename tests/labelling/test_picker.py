@@ -1,6 +1,7 @@
 """The picker, the suspects, and the keys that could give a label by accident."""
 
 import random
+from itertools import islice, product
 
 import polars as pl
 
@@ -30,9 +31,8 @@ def press(picker, letters, key="enter"):
 
 def topical(size=8):
     """Dev cases whose text names their topic, among words that say nothing."""
-    chance = random.Random(0)
-    words = ["".join(chance.choices("bdgkmpt", k=5)) for _ in range(4000)]
-    texts = [(f"{topic.replace('_', ' ')} {' '.join(chance.sample(words, 4))}", topic) for topic in TOPICS * size]
+    words = iter(random.Random(0).sample(list(map("".join, product("bdgkmpt", repeat=5))), 4000))
+    texts = [(f"{topic.replace('_', ' ')} {' '.join(islice(words, 4))}", topic) for topic in TOPICS * size]
     return [{"id": f"C{at}", "split": "dev", "text": text, "kind": kind} for at, (text, kind) in enumerate(texts)]
 
 

@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import make_union
 from sklearn.svm import LinearSVC
 
 MOST_EXAMPLES = 20_000
@@ -19,15 +20,17 @@ MOST_EXAMPLES = 20_000
 _CHARACTERS, _FOLDS, _BLOCK = 1_000, 5, 5_000
 # A word counts by its first five letters, which joins most of its forms. Scripts without spaces count by character.
 _WORD = r"(?:(?=([\u0e00-\u0eff\u3040-\u9fff]|\w{1,5}))(?:[\u0e00-\u0eff\u3040-\u9fff]|\w+))"
-_MARGIN_WEIGHT = 20
+_MARGIN_WEIGHT = 14
 """The weight of the SVM's margins, relative to the log-probabilities of naive Bayes."""
 
 Scores = NDArray[np.float64]
 
 
 def _vectorizer(examples: int) -> Any:
+    """Whole words count beside the stems and their pairs, which would otherwise drown a rare and telling word."""
     least = 2 if examples > 2_000 else 1
-    return TfidfVectorizer(token_pattern=_WORD, ngram_range=(1, 2), min_df=least, sublinear_tf=True)
+    stems = TfidfVectorizer(token_pattern=_WORD, ngram_range=(1, 2), min_df=least, sublinear_tf=True)
+    return make_union(stems, TfidfVectorizer(token_pattern=r"\w+", sublinear_tf=True))
 
 
 def _beginnings(texts: pl.Series) -> list[str]:
