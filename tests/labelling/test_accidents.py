@@ -27,7 +27,7 @@ def label_from_queue(author, label):
 
 def test_a_command_writes_a_new_label_only_when_forced(author):
     refused = author.project.run("add", "notes", "--set", "text=walnuts", "--set", "kind=nut")
-    assert (refused.returncode, "Not on the label list: 'nut'" in refused.stdout) == (1, True)
+    assert (refused.returncode, "'nut' is a new label." in refused.stdout) == (1, True)
     path = author.project.write("in.csv", "text,kind\nwalnuts,nut\nfigs,FRUIT\n")
     with pytest.raises(Refused):
         author.apply(import_file, path)
@@ -35,6 +35,16 @@ def test_a_command_writes_a_new_label_only_when_forced(author):
     author.apply(import_file, path, force=True)
     assert author.editor.snapshot().guard.labels == ["fruit", "nut", "veg"]
     assert author.apply(import_file, path, dry_run=True).message == "Would have imported 2 rows: 2 dropped."
+
+
+def test_a_new_label_in_a_further_field_is_confirmed_too(author):
+    author.suite(cases=[case | {"size": "small"} for case in author.cases])
+    author.project.replace("thresholds/notes.toml", 'label = "kind"', 'label = "kind"\nalso = ["size"]')
+    path = author.project.write("in.csv", "text,kind,size\nfigs,fruit,SMALL\nmelons,fruit,smal\n")
+    with pytest.raises(Refused) as refused:
+        author.apply(import_file, path)
+    assert [it.message for it in refused.value.cautions] == ["'smal' is a new label for size, and resembles 'small'."]
+    assert author.apply(import_file, path, force=True).notes == ["1 new label: smal."]
 
 
 def test_imported_and_queued_rows_get_ids_like_the_others(author):

@@ -5,10 +5,13 @@ import random
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
+from workbench.base.errors import InputError
 from workbench.editing import changes, second_labels
 from workbench.editing.importing import import_file
 from workbench.editing.label_log import LabelLog
+from workbench.editing.merging import separate_ids
 from workbench.hygiene.agreement import agreement_of
+from workbench.suite.load import load_suite
 
 CSV = "id,split,text,kind\nD1,dev,an apple pie,fruit\nH1,holdout,leek soup,veg\nD2,dev,kale crisps,veg"
 
@@ -29,10 +32,12 @@ def use_csv(author, name="cases/our notes.csv"):
     author.project.replace("thresholds/notes.toml", "cases/notes.jsonl", name)
 
 
-@pytest.mark.parametrize("kind", ["jsonl", "csv", "side file"])
+@pytest.mark.parametrize("kind", ["jsonl", "csv", "side file", "csv with a line break"])
 def test_two_branches_that_each_add_cases_merge(author, kind):
     if kind != "jsonl":
         use_csv(author)
+    if kind == "csv with a line break":
+        author.project.replace("cases/our notes.csv", "leek soup", '"leek\nsoup"')
     more = {"rationale": "why"} if kind == "side file" else {}
     before = len(author.editor.snapshot().cases)
     merged = on_two_branches(
@@ -56,6 +61,23 @@ def test_a_merge_puts_no_labelled_row_back_in_the_queue(author):
     ]
 
 
+def test_a_row_that_both_branches_labelled_keeps_both_labels_and_is_repaired_without_an_editor(author):
+    author.apply(import_file, author.project.write("in.csv", "id,text\nT7,figs\nT7-2,swede\n"))
+    figs, swede = author.editor.snapshot().waiting()
+
+    def label(item, kind):
+        author.apply(changes.add, author.draft(item.cells["text"], kind, "dev"), waiting=item.id)
+
+    with pytest.raises(InputError, match="`workbench hygiene notes --fix ids`"):
+        on_two_branches(author, lambda: label(figs, "fruit"), lambda: [label(it, "veg") for it in (figs, swede)])
+    assert separate_ids(load_suite(author.editor.path), dry_run=True) == ["T7-3"]
+    ran = author.project.run("hygiene", "--fix", "ids", "--no-run")
+    assert (ran.returncode, "Gave 1 row a new id: T7-3." in ran.stdout) == (1, True)
+    merged = author.editor.snapshot()
+    assert merged.cases.meta.select("id", "label").tail(3).rows() == [("T7", "veg"), ("T7-2", "veg"), ("T7-3", "fruit")]
+    assert (len(author.findings("conflict")), merged.waiting()) == (1, [])
+
+
 def test_a_deleted_case_that_a_merge_restores_is_noticed(author):
     author.add("figs", "fruit", "dev", id="D3")
     on_two_branches(author, lambda: author.apply(changes.delete, ["D3"]), lambda: author.add("swede", "veg", "dev"))
@@ -72,6 +94,8 @@ def test_git_is_not_told_to_join_rows_that_span_lines_or_to_overrule_the_project
     author.add("figs", "fruit", "dev")
     assert rule() == "union"
     author.add("two\nlines", "fruit", "dev")
+    assert (rule(), "lines" in (author.project.root / "cases/n.added.jsonl").read_text()) == ("union", True)
+    author.edit("D1", text="an apple\npie")
     assert rule() == "unspecified"
     author.project.write("cases/n.csv", CSV)
     author.project.write(".gitattributes", "*.csv merge=ours\n")

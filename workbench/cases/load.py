@@ -93,7 +93,7 @@ def build_cases(suite: Suite, parts: list[CaseFile], fingerprint: str = "") -> C
     meta = meta.with_columns(**graded_columns(suite, cases))
     splits, holdout = _splits(suite, cases, values.get_column("split", default=blank), [split for _, split in parts])
     meta = meta.with_columns(split=splits, holdout=holdout, must_pass=_must_pass(cases))
-    meta = meta.with_columns(id=_ids(structs.replace(cases, meta=meta), values.get_column("id", default=blank)))
+    meta = meta.with_columns(id=_ids(suite, structs.replace(cases, meta=meta), values.get_column("id", default=blank)))
     cases = structs.replace(cases, meta=meta)
     return structs.replace(cases, former_names=names_in_force(spec, cases))
 
@@ -196,7 +196,7 @@ def _must_pass(cases: Cases) -> pl.Series:
     return found
 
 
-def _ids(cases: Cases, cells: pl.Series) -> pl.Series:
+def _ids(suite: Suite, cases: Cases, cells: pl.Series) -> pl.Series:
     ids = tidied(cells)
     if ids.has_nulls():
         missing = ids.is_null()
@@ -209,7 +209,6 @@ def _ids(cases: Cases, cells: pl.Series) -> pl.Series:
         case = (~first).arg_true()[0]
         earlier = cases.error("", (ids == ids[case]).arg_true()[0])
         message = f"The id {ids[case]!r} is also used at {earlier.file}:{earlier.line}."
-        if cases.inputs[case] is not None and cases.inputs[case] == cases.inputs.filter(ids == ids[case])[0]:
-            message += " Both rows have one input, as when two branches labelled it. Delete the row that is wrong."
+        message += f" `workbench hygiene {suite.name} --fix ids` gives each row its own."
         raise cases.error(message, case)
     return ids

@@ -7,10 +7,10 @@ import polars as pl
 
 from workbench.base.errors import InputError
 from workbench.base.words import count, one_line, some
-from workbench.cases.typed import cell_of, example, labels_of, values_of
+from workbench.cases.typed import cell_of, example, values_of
 from workbench.editing.files import CaseRow
 from workbench.editing.form import checked, draft_of, unknown_labels
-from workbench.editing.new_faults import new_leaks, unconfirmed
+from workbench.editing.new_faults import new_labels, new_leaks
 from workbench.editing.new_ids import new_id
 from workbench.editing.proposal import Proposal, Refused
 from workbench.editing.queue import STAND_IN_ID, Queue
@@ -29,21 +29,20 @@ def add(
     given = cells.pop("id", "").strip()
     if given and given in cases.ids:
         raise InputError(f"The id {given!r} is taken.")
-    # Where two branches label one row, two ids give a pair to review, and one id would be an error.
+    # A row keeps the id that it was imported with, since recorded answers and the user's own tools refer to it.
     if waiting and waiting not in cases.ids and not re.fullmatch(STAND_IN_ID, waiting):
         id = given or waiting
     else:
         id = given or new_id(snapshot, draft.split)
     cautions = snapshot.guard.cautions(draft)
     if not confirmed and all(caution.kind != "similar_label" for caution in cautions):
-        cautions += unconfirmed(snapshot, unknown_labels(snapshot, cells))
+        cautions += new_labels(snapshot, [cells])
     entries = overridden([id], cautions, force)
     files.add(cells, draft.split, draft.must_pass, id, keep_id=bool(given or entries))
     id = files.come_and_gone[0][0]  # In a file with no `id` column, it comes from the content.
     notes = [caution.message for caution in cautions]
     if not cautions:
-        labels = labels_of(cases, cells.get(cases.label_column or ""))
-        notes += [f"{one_line(it, 40)!r} is a new label." for it in labels if it not in snapshot.guard.labels]
+        notes += [f"{one_line(label, 40)!r} is a new label." for label in unknown_labels(snapshot, [cells])]
     what = f"added {id}{f' to {draft.split}' if draft.split else ''}{', must-pass' if draft.must_pass else ''}"
     taken = Queue(snapshot.suite).changed(drop=[waiting]) if waiting else []
     return Proposal(files, what, [id], entries=entries, labelled=[id], also=taken, notes=notes)

@@ -17,7 +17,7 @@ from workbench.editing import label_log
 from workbench.editing.impact import Impact, impact_of
 from workbench.editing.label_log import LabelRecord
 from workbench.editing.labeller import user_name
-from workbench.editing.merging import allow_merges
+from workbench.editing.merging import allow_merges, has_rows_that_span_lines
 from workbench.editing.proposal import Proposal
 from workbench.editing.snapshot import CaseSnapshot, read_snapshot
 from workbench.hygiene.case_names import with_names
@@ -142,7 +142,7 @@ class CaseEditor:
         with suppress(InputError):
             if record:
                 label_log.note(suite, record)
-            if record and record.added:
+            if (record and record.added) or any(map(has_rows_that_span_lines, proposal.files.result.tables)):
                 allow_merges(suite, proposal.files.result, [write.name for write in proposal.writes])
         growth = len(proposal.added) - len(proposal.deleted)
         self.added += growth

@@ -6,6 +6,7 @@ from hashlib import sha256
 
 from workbench.base import storage
 from workbench.base.errors import InputError
+from workbench.base.repo import top_of
 from workbench.base.tracked_files import TrackedFiles
 from workbench.cases import edit
 from workbench.cases.edit_values import as_value
@@ -15,6 +16,7 @@ from workbench.cases.nesting import nested
 from workbench.cases.read import TableCache, format_of, is_editable
 from workbench.cases.spelling import fold
 from workbench.cases.transaction import Write
+from workbench.editing.merging import has_rows_that_span_lines
 from workbench.grading.classes import classes_of
 from workbench.grading.guards import gradable_checks
 from workbench.hygiene.draft_check import ORIGIN, Cells
@@ -172,6 +174,8 @@ class CaseFiles:
         try:
             if not is_editable(self.tables[main]):
                 raise edit.CannotHold("only plain JSONL, CSV and TSV files can be edited", main)
+            if self._would_not_merge(main, coming):
+                raise edit.CannotHold("git cannot merge two people's additions to a file whose rows span lines", main)
             self._append_to(main, coming)
         except edit.CannotHold as error:
             side = side_file(main)
@@ -180,6 +184,10 @@ class CaseFiles:
             note = f"Written to {side}. {main} cannot take it: {error.message.rstrip('.')}."
             if note not in self.notes:
                 self.notes.append(note)
+
+    def _would_not_merge(self, name: str, coming: list[tuple[CaseRow, bool]]) -> bool:
+        breaks = format_of(name).has_header and any("\n" in str(cell) for row, _ in coming for cell in row.values())
+        return (breaks or has_rows_that_span_lines(self.tables[name])) and top_of(self.suite.root) is not None
 
     def _append_to(self, name: str, coming: list[tuple[CaseRow, bool]]) -> None:
         rows = [self._whole(name, *each) for each in coming]

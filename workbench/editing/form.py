@@ -1,5 +1,6 @@
 """The fields of a case, as a form or `--set` fills them in, and what a draft must have."""
 
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Literal
 
@@ -73,14 +74,14 @@ def labels_for(snapshot: CaseSnapshot, field: str) -> list[str]:
     return field_labels(snapshot.cases, field) if len(snapshot.cases) else []
 
 
-def unknown_labels(snapshot: CaseSnapshot, cells: Cells) -> list[str]:
-    """The labels in a draft's graded cells that neither a case nor the label list has."""
-    cases, found = snapshot.cases, []
-    for key in (key for key in map(column_key, snapshot.suite.spec.graded) if cells.get(key)):
-        is_label, known = key == cases.label_column, labels_for(snapshot, key)
-        given = cases.kind(key).labels(values_of(cases, [cells[key]], None if is_label else key))
-        known_spelling = respelled(given, cases.match_case, pl.Series(known, dtype=pl.String))
-        found += given.filter(~known_spelling.is_in(known)).to_list()
+def unknown_labels(snapshot: CaseSnapshot, rows: Sequence[Mapping[str, object]]) -> dict[str, str]:
+    """The labels in these rows' graded cells that neither a case nor the label list has, each with its field."""
+    cases, found = snapshot.cases, dict[str, str]()
+    for key in map(column_key, snapshot.suite.spec.graded):
+        if cells := list(dict.fromkeys(str(row[key]) for row in rows if row.get(key))):
+            known = pl.Series(labels_for(snapshot, key), dtype=pl.String)
+            given = cases.kind(key).labels(values_of(cases, cells, None if key == cases.label_column else key))
+            found |= dict.fromkeys(given.filter(~respelled(given, cases.match_case, known).is_in(known.implode())), key)
     return found
 
 

@@ -19,7 +19,8 @@ from workbench.cases.table import Table
 from workbench.cases.typed import cell_of, example, values_of
 from workbench.editing.changes import overridden
 from workbench.editing.exporting import LABELLER, VERSION
-from workbench.editing.new_faults import unconfirmed
+from workbench.editing.form import unknown_labels
+from workbench.editing.new_faults import new_labels
 from workbench.editing.new_ids import new_ids
 from workbench.editing.proposal import Proposal
 from workbench.editing.queue import QUEUE_FORMAT, Queue, Waiting
@@ -82,14 +83,14 @@ def import_file(
     kept = _with_ids(snapshot, kept, [item.id for item in queue.items])
     new, later = _with_splits(snapshot, values, kept.filter(ready), share, notes), kept.filter(~ready)
     new = _with_patterned_ids(snapshot, new, kept["id"].to_list())
-    fresh = sorted(set(cases.kind().labels(new["label"])) - set(snapshot.guard.labels))
-    entries = overridden(new["id"].head(_NAMED).to_list(), unconfirmed(snapshot, fresh), force)
-    cells = values.drop("id", "split", "must_pass", strict=False)
+    cells, filled_rows = values.drop("id", "split", "must_pass", strict=False), []
     for row, its in zip(new.iter_rows(named=True), cells[new["at"]].iter_rows(named=True), strict=True):
         its = {"labelled_by": labelled_by} | {key: value for key, value in its.items() if value is not None}
         its |= {cases.label_column: cell_of(cases, row["label"])} if cases.label_column else {}
         filled = {key: value for key, value in its.items() if value is not None}
         files.add(filled, row["split"], row["must_pass"], row["id"], keep_id=row["id"] == row["given"])
+        filled_rows.append(filled)
+    entries = overridden(new["id"].head(_NAMED).to_list(), list(new_labels(snapshot, filled_rows)), force)
     items = [
         Waiting(QUEUE_FORMAT, id, {key: value for key, value in its.items() if value is not None}, requested)
         for (id, requested), its in zip(
@@ -100,7 +101,7 @@ def import_file(
     ]
     ids = pl.Series([item.id for item in queue.items if not item.second], dtype=pl.String)
     labelled = set(ids.filter(texts.keys(waiting).is_in(new["key"].implode()).fill_null(False)))
-    if fresh:
+    if fresh := sorted(unknown_labels(snapshot, filled_rows)):
         notes.append(f"{count(len(fresh), 'new label')}: {some(fresh)}.")
     added = dict(new["split"].fill_null("").value_counts().sort("split").iter_rows())
     dropped = rows.join(kept, on="at", how="anti", maintain_order="left")

@@ -92,7 +92,8 @@ def set_labels(snapshot: CaseSnapshot, labels: Mapping[str, str], *, force: bool
     field = _field(snapshot, None)
     spelled = {label: _find(snapshot, label, field) or label for label in set(labels.values())}
     proposal = changes.relabel(snapshot, {id: spelled[label] for id, label in labels.items()})
-    proposal.entries = changes.overridden(proposal.ids, list(new_labels(snapshot, proposal.files.result)), force)
+    cautions = new_labels(snapshot, [{field: label} for label in spelled.values()])
+    proposal.entries = changes.overridden(proposal.ids, list(cautions), force)
     return proposal
 
 

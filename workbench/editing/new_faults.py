@@ -1,12 +1,13 @@
 """Faults that a change to many cases would bring into the set. No message quotes a case, since it may be veiled."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import polars as pl
 
 from workbench.base.errors import InputError
 from workbench.base.words import one_line, some
 from workbench.cases.model import Cases
+from workbench.editing.form import labels_for, unknown_labels
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.grading.checks import applying
 from workbench.hygiene.case_names import with_names
@@ -15,7 +16,8 @@ from workbench.hygiene.labels import resembled
 from workbench.hygiene.repeats import comparable, exact_repeats, near_repeats, related_to
 from workbench.suite.model import Suite
 
-_FEW = 20  # cases; for so few, searching for each is quicker than auditing the set
+_FEW_CASES = 20  # For so few, searching for each one is quicker than auditing the whole set.
+_LABELS_NAMED = 20
 _LEAKS = {"leak": "leak", "near_leak": "nearly leak"}
 
 
@@ -25,7 +27,7 @@ def new_leaks(snapshot: CaseSnapshot, after: Cases, ids: Collection[str]) -> Ite
         return
     texts, changed = snapshot.guard.texts, set(ids)
     rows = comparable(texts, after.meta, after.values)
-    if len(changed) <= _FEW:
+    if len(changed) <= _FEW_CASES:
         own = rows.filter(pl.col("id").is_in(changed))
         rows = rows.filter(pl.any_horizontal(related_to(rows, row) for row in own.iter_slices(1)))
     for finding in (*exact_repeats(rows), *near_repeats(rows, texts.all_prose)):
@@ -36,21 +38,15 @@ def new_leaks(snapshot: CaseSnapshot, after: Cases, ids: Collection[str]) -> Ite
             yield DraftWarning(finding.kind, with_names(after, [message])[0], "discard", tuple(others))
 
 
-def new_labels(snapshot: CaseSnapshot, after: Cases) -> Iterator[DraftWarning]:
-    """A label that no case had may be a slip, so somebody has to confirm it."""
-    known = snapshot.guard.labels
-    for label in sorted(set(after.labels()) - set(known)):
-        like = resembled(label, known)
-        message = f"{one_line(label, 40)!r} is a new label{f', and resembles {like!r}' if like else ''}."
-        yield DraftWarning("similar_label", message, "label", label=like)
-
-
-def unconfirmed(snapshot: CaseSnapshot, labels: Sequence[str]) -> list[DraftWarning]:
-    """The caution about these new labels. A set that has no label yet has no list to hold them against."""
-    if not (labels and snapshot.guard.labels):
-        return []
-    names = some([repr(one_line(label, 40)) for label in labels])
-    return [DraftWarning("similar_label", f"Not on the label list: {names}.", "label")]
+def new_labels(snapshot: CaseSnapshot, rows: Sequence[Mapping[str, object]]) -> Iterator[DraftWarning]:
+    """A new label may be a typing slip, so somebody has to confirm it, unless its field has no labels yet."""
+    unknown = unknown_labels(snapshot, rows)
+    known = {field: labels_for(snapshot, field) for field in set(unknown.values())}
+    for label in [label for label, field in unknown.items() if known[field]][:_LABELS_NAMED]:
+        field = unknown[label]
+        like = resembled(label, known[field])
+        message = f"{one_line(label, 40)!r} is a new label{'' if snapshot.cases.is_label(field) else f' for {field}'}"
+        yield DraftWarning("similar_label", f"{message}, and resembles {like!r}." if like else f"{message}.", "label")
 
 
 def refuse_empty_requirements(suite: Suite, before: Cases, after: Cases) -> None:

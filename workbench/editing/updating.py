@@ -125,7 +125,7 @@ def _proposed(
         files.change(row, changes[cases.ids[row]])
     placing = {"split", "group", *input_columns(snapshot.suite.spec.input)}
     moved = [id for id, cells in changes.items() if placing & cells.keys()]
-    cautions = [*new_labels(snapshot, files.result), *new_leaks(snapshot, files.result, moved)]
+    cautions = [*new_labels(snapshot, list(changes.values())), *new_leaks(snapshot, files.result, moved)]
     # Labels and flags are shown of any case. Other cells may be veiled, so only their column is named.
     shown = {"split", "must_pass", *map(column_key, snapshot.suite.spec.graded)}
     shown = {key for key in shown if not cases.kind(key).quotes_input}

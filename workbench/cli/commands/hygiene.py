@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from workbench.base.errors import InputError, suggest
+from workbench.base.words import count, some
 from workbench.cli import options
 from workbench.cli.editing import DryRun, ReasonOption, refusals, tell
 from workbench.cli.output import say, say_json
@@ -15,7 +16,8 @@ from workbench.suite.overrides import Overrides
 def command(
     suite: options.SuiteName = None,
     fix: Annotated[
-        str | None, typer.Option(metavar="KIND|ID", help="Apply the bulk fix to a kind of finding, or to one.")
+        str | None,
+        typer.Option(metavar="KIND|ID", help="Fix a kind of finding, or one. `ids` renames ids that are used twice."),
     ] = None,
     dismiss: Annotated[str | None, typer.Option(metavar="KIND|ID", help="Dismiss them. Needs --reason.")] = None,
     with_label: Annotated[
@@ -41,8 +43,9 @@ def command(
 
     from workbench.cases.load import load_cases
     from workbench.editing import audit, fixing
-    from workbench.editing.editor import CaseEditor
+    from workbench.editing.editor import CaseEditor, Done
     from workbench.editing.impact import why_no_run
+    from workbench.editing.merging import separate_ids
     from workbench.hygiene.finding import FINDING_KINDS
     from workbench.hygiene.finding_filter import FindingFilter
     from workbench.ledger.file import read_ledger
@@ -75,8 +78,15 @@ def command(
         raise InputError("Give --fix or --dismiss, not both.")
     if dry_run and not (fix or dismiss):
         raise InputError("--dry-run goes with --fix or --dismiss.")
-    found, obstacle = look()
     notes = [f"Only findings for: {FindingFilter(with_label, alike).words}."] if with_label or alike else []
+    if fix == "ids":
+        ids = separate_ids(load_suite(path, overrides), dry_run=dry_run)
+        said = f"{count(len(ids), 'row')} a new id: {some(ids)}."
+        if dry_run:
+            tell(Done(f"Would have given {said}", ids, written=False), as_json)
+            return
+        fix, notes = None, [*notes, f"Gave {said} Rows that two branches labelled are now findings to review."]
+    found, obstacle = look()
     if name := fix or dismiss:
         wanted = name.replace("-", "_")
         if not (chosen := [finding for finding in found.findings if wanted in (finding.kind, finding.id)]):

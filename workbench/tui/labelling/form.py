@@ -215,7 +215,7 @@ class CaseForm(FormDialog):
 
     def _has_new_labels(self) -> bool:
         """Asks about them, since a slip or a part of a name looks just like a new label."""
-        self._unconfirmed = [it for it in unknown_labels(self.snapshot, self.draft.cells) if it not in self.confirmed]
+        self._unconfirmed = [it for it in unknown_labels(self.snapshot, [self.draft.cells]) if it not in self.confirmed]
         if self._unconfirmed:
             words = f"! Not saved: {some([repr(one_line(it, 40)) for it in self._unconfirmed])} would be a new label."
             known = [label for field in self.fields if field.role in ("label", "also") for label in field.choices]

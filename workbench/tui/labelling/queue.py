@@ -248,7 +248,7 @@ class QueueDialog(FormDialog):
         draft = await asyncio.to_thread(self._draft, item)
         start = CaseDraft(draft.cells, item.split and draft.split, draft.must_pass)
         dialog = AddForm(self.editor, self.snapshot, start, item.id)
-        dialog.confirmed = set(form.unknown_labels(self.snapshot, {key: self.cells[key] for key in self.given}))
+        dialog.confirmed = set(form.unknown_labels(self.snapshot, [{key: self.cells[key] for key in self.given}]))
         return await self.app.push_screen_wait(dialog)
 
     def _wait_for(self, dialog: Awaitable[Done | None]) -> None:
