@@ -7,9 +7,8 @@ from workbench.base.errors import InputError
 from workbench.base.words import count, one_line
 from workbench.editing import changes
 from workbench.editing.editor import Done
-from workbench.editing.form import unknown_labels
 from workbench.editing.label_list import label_list
-from workbench.editing.new_faults import unconfirmed
+from workbench.editing.new_faults import new_labels
 from workbench.editing.proposal import Refused
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.tui.dialogs import Choice, Confirm, Form, TextField
@@ -60,7 +59,7 @@ async def _ask_label(shell: Shell, snapshot: CaseSnapshot, title: str) -> str | 
     if (given := await shell.ask(Form(title, [entry]))) is None:
         return None
     cells = {column: given["label"]}
-    for caution in unconfirmed(snapshot, unknown_labels(snapshot, cells)):
+    for caution in new_labels(snapshot, [cells]):
         if not await shell.ask(Confirm("A new label", caution.message, "adds it")):
             return None
     return snapshot.guard.label_of(cells) or given["label"]
