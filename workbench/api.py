@@ -109,13 +109,13 @@ def rewordings(suite: NameOrPath = None, *, sample: int | None = None, spend: bo
 def suspects(suite: NameOrPath = None, *, limit: int = 20) -> Data:
     """The cases whose label is likeliest to be wrong. It asks neither the candidate nor the baseline."""
     from workbench.editing.editor import CaseEditor
-    from workbench.editing.suspects import doubted, unsettled
+    from workbench.editing.suspects import find_suspects, still_suspect
     from workbench.suite.find import find_suite
     from workbench.systems.source import Job
 
     _check_count("limit", limit)
     snapshot = CaseEditor(find_suite(suite)).snapshot()
-    found = unsettled(snapshot, doubted(snapshot, Job())).head(limit)
+    found = still_suspect(snapshot, find_suspects(snapshot, Job())).head(limit)
     return _data({"suspects": found.select("id", "label", "suggested").to_dicts()})
 
 

@@ -135,5 +135,5 @@ def test_rewordings_are_counted_by_kind_gated_and_kept(project):
     editor.apply(lambda now: keep_rewording(now, "D1", {"text": "APPLE PIE TODAY"}))
     now = editor.snapshot()
     assert now.cases.meta.select("split", "label").row(-1) == ("dev", "fruit")
-    assert now.guard.rows["group"][0] == now.guard.rows["group"][-1] is not None
-    assert not list(exact_repeats(now.guard.rows)) and not leaked(now.suite, now.cases).any()
+    assert now.checker.rows["group"][0] == now.checker.rows["group"][-1] is not None
+    assert not list(exact_repeats(now.checker.rows)) and not leaked(now.suite, now.cases).any()

@@ -33,7 +33,7 @@ def test_a_command_writes_a_new_label_only_when_forced(author):
         author.apply(import_file, path)
     assert len(author.editor.snapshot().cases) == 6
     author.apply(import_file, path, force=True)
-    assert author.editor.snapshot().guard.labels == ["fruit", "nut", "veg"]
+    assert author.editor.snapshot().checker.labels == ["fruit", "nut", "veg"]
     assert author.apply(import_file, path, dry_run=True).message == "Would have imported 2 rows: 2 dropped."
 
 
@@ -83,7 +83,7 @@ def test_a_rename_says_how_to_finish_in_a_suite_with_further_files(author):
     path = twin(author, cases='["cases/notes.jsonl", "cases/more.csv"]')
     assert 'labels twin --merge "fruit=sweet"' in author.apply(label_changes.rename, "fruit", "sweet").notes[-1]
     CaseEditor(path).apply(lambda now: label_changes.merge(now, ["fruit"], "sweet", "renamed"), "renamed")
-    assert CaseEditor(path).snapshot().guard.labels == ["sweet", "veg"]
+    assert CaseEditor(path).snapshot().checker.labels == ["sweet", "veg"]
 
 
 def test_a_rename_never_narrows_another_suites_filter(author):

@@ -141,7 +141,7 @@ def test_an_also_field_is_renamed_by_itself(author):
     author.suite(cases=cases, top='also = ["size"]', code=code)
     author.apply(label_changes.rename, "veg", "small", field="size")
     snapshot = author.editor.snapshot()
-    assert (snapshot.guard.labels, snapshot.cases.truth("size")[2]) == (["fruit", "veg"], "small")
+    assert (snapshot.checker.labels, snapshot.cases.truth("size")[2]) == (["fruit", "veg"], "small")
     assert snapshot.cases.former_names == {"size": {"veg": "small"}}
 
 

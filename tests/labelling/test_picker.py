@@ -114,7 +114,7 @@ async def test_suspects_are_kept_or_corrected_with_one_key_and_a_label_is_rename
     cases = topical()
     cases[0]["kind"], cases[17]["kind"] = "loan_lost", "card_refund"
     author.suite(cases=[*cases, *author.cases[2:3]])
-    found = suspects.doubted(author.editor.snapshot(), Job())
+    found = suspects.find_suspects(author.editor.snapshot(), Job())
     assert set(found.rows()) == {("C0", "loan_lost", "card_fee"), ("C17", "card_refund", "cash_limit")}
     async with live(author) as user:
         user.types("6")
@@ -141,7 +141,7 @@ async def test_suspects_are_kept_or_corrected_with_one_key_and_a_label_is_rename
     renamed = {"card_fee": "charge"}
     assert (kinds[kept[0]], kinds[corrected[0]]) == (kept[1], renamed.get(corrected[2], corrected[2]))
     snapshot = author.editor.snapshot()
-    assert suspects.unsettled(snapshot, suspects.doubted(snapshot, Job())).is_empty()
+    assert suspects.still_suspect(snapshot, suspects.find_suspects(snapshot, Job())).is_empty()
 
 
 async def test_the_split_that_is_shown_is_saved_though_the_set_has_changed_since(author):

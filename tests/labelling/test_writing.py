@@ -64,7 +64,7 @@ def test_one_read_only_file_stops_a_change_before_its_first_write(author):
 
 
 def test_a_warning_that_needs_no_override(author):
-    guard = author.editor.snapshot().guard
+    guard = author.editor.snapshot().checker
     [seen] = guard.cautions(author.draft("quinces", "fruit", "holdout", written_from="answer"))
     assert (seen.kind, seen.remedy) == ("seen_answer", "dev")
 
@@ -77,7 +77,7 @@ def test_the_suggested_split_keeps_labels_balanced_and_failures_in_dev(author):
     author.suite(cases=rows)
     for n in range(21):
         author.add(rng.randbytes(9).hex(), "abcde"[(n + 4) % 5])
-    assert set(author.editor.snapshot().guard.balance.counts.values()) == {(7, 7)}
+    assert set(author.editor.snapshot().checker.balance.counts.values()) == {(7, 7)}
     draft = author.draft("mangoes", "fruit", written_from="failure")
     assert (draft.split, draft.must_pass) == ("dev", True)
 

@@ -62,7 +62,10 @@ def refusals(as_json: bool = False) -> Iterator[None]:
         ]
     except NeedsReason as needs:
         data = {"impact": needs.impact.data, "needs": "--reason"}
-        lines = [*needs.impact.told, "Say why with --reason. The ledger keeps it, and it stands beside the verdict."]
+        lines = [
+            *needs.impact.summary_lines,
+            "Say why with --reason. The ledger keeps it, and it stands beside the verdict.",
+        ]
     if as_json:
         say_json({"format": 1, "written": False, **data})
     else:

@@ -33,7 +33,7 @@ class Audit(Struct, frozen=True):
     dismissed: list[tuple[Finding, str]]
     """Each with its reason."""
     candidates: int
-    """How many different ones were scored on the holdout, in this checkout."""
+    """How many different candidates were scored on the holdout, in this checkout."""
     holdout_size: int
     agreement: Agreement | None
 
@@ -50,7 +50,7 @@ class Audit(Struct, frozen=True):
 
 
 def set_findings(suite: Suite, cases: Cases) -> list[Finding]:
-    """Those that depend on the cases alone. They take nearly all of an audit's time, so a caller may keep them."""
+    """The findings that depend on the cases alone. They take most of an audit's time, so a caller may cache them."""
     texts, balance = Texts(suite, cases), Balance(cases)
     rows = comparable(texts, cases.meta, cases.values)
     found = [*exact_repeats(rows), *near_repeats(rows, texts.all_prose), *spelling_findings(cases, balance)]
@@ -67,7 +67,7 @@ def set_findings(suite: Suite, cases: Cases) -> list[Finding]:
 def audit(
     suite: Suite, cases: Cases, ledger: list[Entry], result: Result | None, known: list[Finding] | None = None
 ) -> Audit:
-    """`known` is what `set_findings` gave for these cases. Without `result`, what needs a run is not looked for."""
+    """`known` is what `set_findings` gave for these cases. Some findings also need a `result`."""
     found = [
         *(set_findings(suite, cases) if known is None else known),
         *_from_ledger(cases, ledger),
@@ -109,7 +109,7 @@ def _from_ledger(cases: Cases, ledger: list[Entry]) -> Iterator[Finding]:
 
 
 def _agreement(cases: Cases, ledger: list[Entry]) -> Agreement | None:
-    """A dispute over a label in plain view is left out, since nobody records agreeing with one."""
+    """Counts blind second labels only. People record a label that they could see only when they disagree with it."""
     opinions = {it.case: it for it in of_kind(not_undone(ledger), Opinion) if it.blind}.values()
     sides = ([it.first for it in opinions], [it.label for it in opinions])
     firsts, seconds = (cases.kind().named(pl.Series(side, dtype=pl.String)) for side in sides)
@@ -126,7 +126,7 @@ def _from_label_log(suite: Suite, cases: Cases) -> Iterator[Finding]:
 
 
 def _fresh_cases(cases: Cases, changes: list[CaseChange]) -> Iterator[Finding]:
-    """One finding for all the labels whose failing cases left the holdout. It goes once they have as many again."""
+    """One finding for all the labels whose failing cases left the holdout. It ends once they are replaced."""
     wanted: Counter[str] = Counter()
     for change in changes:
         wanted |= Counter(change.refill)

@@ -13,7 +13,7 @@ from workbench.editing.form import checked, draft_of, unknown_labels
 from workbench.editing.new_faults import new_labels, new_leaks
 from workbench.editing.new_ids import new_id
 from workbench.editing.proposal import Proposal, Refused
-from workbench.editing.queue import STAND_IN_ID, Queue
+from workbench.editing.queue import TEMPORARY_ID, Queue
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.draft_check import CaseDraft, DraftWarning
 from workbench.ledger.case_entries import Forced
@@ -23,23 +23,23 @@ from workbench.ledger.file import Entry
 def add(
     snapshot: CaseSnapshot, draft: CaseDraft, *, force: bool = False, waiting: str | None = None, confirmed: bool = True
 ) -> Proposal:
-    """`waiting` is the item of the queue that this case comes from. Unless `confirmed`, a new label takes `force`."""
+    """`waiting` is the id of this case's row in the queue. A new label needs `force`, unless it is `confirmed`."""
     cases, files, draft = snapshot.cases, snapshot.files(), checked(snapshot, draft)
     cells = {key: value for key, value in draft.cells.items() if value is not None}
     given = cells.pop("id", "").strip()
     if given and given in cases.ids:
         raise InputError(f"The id {given!r} is taken.")
     # A row keeps the id that it was imported with, since recorded answers and the user's own tools refer to it.
-    if waiting and waiting not in cases.ids and not re.fullmatch(STAND_IN_ID, waiting):
+    if waiting and waiting not in cases.ids and not re.fullmatch(TEMPORARY_ID, waiting):
         id = given or waiting
     else:
         id = given or new_id(snapshot, draft.split)
-    cautions = snapshot.guard.cautions(draft)
+    cautions = snapshot.checker.cautions(draft)
     if not confirmed and all(caution.kind != "similar_label" for caution in cautions):
         cautions += new_labels(snapshot, [cells])
     entries = overridden([id], cautions, force)
     files.add(cells, draft.split, draft.must_pass, id, keep_id=bool(given or entries))
-    id = files.come_and_gone[0][0]  # In a file with no `id` column, it comes from the content.
+    id = files.added_and_removed[0][0]  # A file with no `id` column derives the id from the row.
     notes = [caution.message for caution in cautions]
     if not cautions:
         notes += [f"{one_line(label, 40)!r} is a new label." for label in unknown_labels(snapshot, [cells])]
@@ -70,15 +70,15 @@ def edit(snapshot: CaseSnapshot, id: str, before: CaseDraft, after: CaseDraft, *
 
 
 def new_cautions(snapshot: CaseSnapshot, id: str, before: CaseDraft, after: CaseDraft) -> list[DraftWarning]:
-    """Those that a change brings about. One that was there before is no reason to refuse it."""
-    old = {(caution.kind, caution.others) for caution in snapshot.guard.cautions(before, id)}
-    return [caution for caution in snapshot.guard.cautions(after, id) if (caution.kind, caution.others) not in old]
+    """The warnings that a change causes. A warning that the case already had is no reason to refuse the change."""
+    old = {(caution.kind, caution.others) for caution in snapshot.checker.cautions(before, id)}
+    return [caution for caution in snapshot.checker.cautions(after, id) if (caution.kind, caution.others) not in old]
 
 
 def move(
     snapshot: CaseSnapshot, ids: Sequence[str], split: str, *, force: bool = False, check: bool = True
 ) -> Proposal:
-    """`check` is False for hygiene's own fixes, after which it looks again anyway."""
+    """`check` is False for hygiene's own fixes, since the audit runs again after them."""
     cases, files, target = snapshot.cases, snapshot.files(), snapshot.split_named(split)
     if target is None:
         raise InputError("These cases have no `split` column, so there is nowhere to move one.")
@@ -88,7 +88,7 @@ def move(
     moved = cases.ids.gather(rows).to_list()
     for row in rows:
         files.change(row, {"split": target})
-    crossing = [cases.ids[row] for row in rows if cases.meta["holdout"][row] != snapshot.guard.is_holdout(target)]
+    crossing = [cases.ids[row] for row in rows if cases.meta["holdout"][row] != snapshot.checker.is_holdout(target)]
     entries = overridden(moved, list(new_leaks(snapshot, files.result, crossing)) if check else [], force)
     return Proposal(files, f"moved {_named(moved)} to {target}", moved, entries=entries)
 
@@ -126,7 +126,7 @@ def _flat(draft: CaseDraft) -> CaseRow:
 
 
 def overridden(ids: list[str], cautions: list[DraftWarning], force: bool) -> list[Entry]:
-    """Raises `Refused` on a blocking caution. With `force`, it gives the ledger's entry for the override."""
+    """Raises `Refused` if a warning blocks the change. With `force`, returns the ledger entry for the override."""
     blocking = [caution for caution in cautions if caution.blocks]
     if blocking and not force:
         raise Refused(blocking)

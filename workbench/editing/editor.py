@@ -38,7 +38,7 @@ OnPipeline = Callable[[Callable[[Pipeline], Impact]], Impact]
 
 
 class NeedsReason(InputError):
-    """Nothing was written, since the change makes the verdict a pass, or may."""
+    """Nothing was written, since the change may turn the verdict into a pass."""
 
     def __init__(self, impact: Impact) -> None:
         super().__init__(f"Nothing was written, since this change needs a reason. {impact.summary}")
@@ -56,7 +56,7 @@ class Done(Struct, frozen=True):
 
     @property
     def details(self) -> list[str]:
-        return [*self.impact.told, *self.notes] if self.impact else self.notes
+        return [*self.impact.summary_lines, *self.notes] if self.impact else self.notes
 
 
 class _Step(Struct, frozen=True):
@@ -64,7 +64,7 @@ class _Step(Struct, frozen=True):
     writes: list[Write]
     ledgers: _Ledgers
     record: str | None
-    """Its id in the label log."""
+    """The id of the step's record in the label log."""
     added: int
 
 
@@ -76,9 +76,9 @@ class CaseEditor:
         self._snapshot: CaseSnapshot | None = None
         self._steps: list[_Step] = []
         self.added = 0
-        """By how many cases this editor has made the set grow."""
-        self.in_sitting = False
-        """The ledger says that holdout text is being shown for labelling."""
+        """The number of cases that this editor has added, less those that it has deleted."""
+        self.shows_holdout = False
+        """Whether the ledger has noted that this editor shows holdout text for labelling."""
 
     def snapshot(self) -> CaseSnapshot:
         """The files as they are now, read again only if they have changed."""
@@ -89,15 +89,15 @@ class CaseEditor:
             self._snapshot = found = read_snapshot(suite, found)
         return found
 
-    def begin_sitting(self, how: str) -> None:
+    def begin_showing_holdout(self, how: str) -> None:
         """Call this before holdout text is shown for labelling. One entry covers all that this editor then shows."""
-        if not self.in_sitting:
+        if not self.shows_holdout:
             suite = load_suite(self.path, self.overrides)
             append(suite, LabellingSession(how=how, by=user_name(suite.root)))
-            self.in_sitting = True
+            self.shows_holdout = True
 
     def apply(self, propose: Propose, reason: str = "", *, dry_run: bool = False) -> Done:
-        """One workbench at a time reads, decides and writes, so none acts on what another has just changed."""
+        """Reads, judges and writes under one lock, so that two running workbenches never overwrite each other."""
         with locked(self.path):
             snapshot = self.snapshot()
             proposal = propose(snapshot)
@@ -125,7 +125,7 @@ class CaseEditor:
         return self._on_pipeline(lambda pipeline: impact_of(pipeline, ids, before, after))
 
     def _write(self, suite: Suite, proposal: Proposal, entries: list[Entry]) -> None:
-        """The ledger goes first, so that a kill never leaves a change without its entry."""
+        """The ledger is written first, so that a killed process never leaves a change without its entry."""
         ledgers = [(its, added) for its, added in [(suite, entries), *proposal.others] if added]
         _check_writable(suite, proposal.writes, ledgers)
         for its, added in ledgers:
@@ -184,7 +184,7 @@ def _note_undo(ledgers: _Ledgers) -> None:
 
 
 def _check_writable(suite: Suite, writes: Sequence[Write], ledgers: _Ledgers) -> None:
-    """Refuses a change before its first write, rather than at the file that cannot take it."""
+    """Checks every file first, so that a read-only one does not stop a change halfway."""
     for write in writes:
         check_writable(suite.root / write.name)
     for its, _ in ledgers:

@@ -37,7 +37,7 @@ def editable_cells(snapshot: CaseSnapshot) -> pl.DataFrame:
 
 
 def versions(cells: pl.DataFrame) -> pl.Series:
-    """A hash of each row, which a column that other rows gain does not change. The letter keeps it text in Excel."""
+    """A hash of each row's filled cells. The leading letter stops Excel from reading it as a number."""
     named = (pl.lit(f"{key}=") + pl.col(key) for key in sorted(cells.columns))
     return "v" + digests(cells.select(pl.concat_str(named, separator="\x1f", ignore_nulls=True)).to_series())
 

@@ -35,7 +35,7 @@ def checked_cases(suite: Suite, parts: list[CaseFile]) -> Cases:
 
 
 class CaseFiles:
-    """One change in the making. Rows are those of `cases`, which must be the files as they are."""
+    """Collects the parts of one change. Row numbers refer to `cases`, which must match the files on disk."""
 
     def __init__(
         self, suite: Suite, cases: Cases, parts: list[CaseFile], tracked: TrackedFiles, cache: TableCache
@@ -49,14 +49,14 @@ class CaseFiles:
         self.after: dict[str, bytes] = {}
         self.notes: list[str] = []
         self._result = cases
-        self._gone: dict[str, list[int]] = defaultdict(list)
-        self._coming: dict[str | None, list[tuple[CaseRow, bool]]] = defaultdict(list)
+        self._removed: dict[str, list[int]] = defaultdict(list)
+        self._added: dict[str | None, list[tuple[CaseRow, bool]]] = defaultdict(list)
         self._changed: dict[str, dict[int, CaseRow]] = defaultdict(dict)
 
     @property
     def alters(self) -> bool:
-        """Whether it does more than add."""
-        return bool(self._changed or self._gone)
+        """Whether the change edits or removes a case that exists."""
+        return bool(self._changed or self._removed)
 
     @property
     def result(self) -> Cases:
@@ -64,24 +64,24 @@ class CaseFiles:
         return self._result if self.writes else self.cases
 
     @cached_property
-    def come_and_gone(self) -> tuple[list[str], list[str]]:
-        """The ids that the set gains and loses. Where ids come from the content, only the result can tell."""
+    def added_and_removed(self) -> tuple[list[str], list[str]]:
+        """The ids that the set gains and loses. Ids may be derived from the content, so this reads the result."""
         old, new = self.cases.ids, self.result.ids
         if new.head(len(old)).equals(old):
             return new.slice(len(old)).to_list(), []
         return new.filter(~new.is_in(old.implode())).to_list(), old.filter(~old.is_in(new.implode())).to_list()
 
     def add(self, cells: Cells, split: str | None, must_pass: bool, id: str, *, keep_id: bool = False) -> None:
-        """An id that need not be kept is left out of a CSV with no such column, which derives one."""
+        """Unless `keep_id` is set, a CSV with no `id` column drops the id, and derives one from the row."""
         row: CaseRow = {"id": id, "split": split, **nested(cells, self.cases.values.columns)}
-        self._coming[split].append((row | {"id": id, "must_pass": must_pass}, keep_id))
+        self._added[split].append((row | {"id": id, "must_pass": must_pass}, keep_id))
 
     def remove(self, row: int) -> None:
         name, at = self._place(row)
-        self._gone[name].append(at)
+        self._removed[name].append(at)
 
     def change(self, row: int, changes: CaseRow) -> None:
-        """`changes` may hold `split` and `must_pass`. An id that was derived from the content is pinned."""
+        """`changes` may hold `split` and `must_pass`. A derived id is written down, so that it stays the same."""
         name, at = self._place(row)
         old = self.cases.values.row(row, named=True)
         text = {key: value for key, value in changes.items() if value is None or isinstance(value, str)}
@@ -97,8 +97,8 @@ class CaseFiles:
             key: value for key, value in self.cases.values.row(row, named=True).items() if value is not None
         }
         cells |= {"id": meta["id"], "split": meta["split"], "must_pass": meta["must_pass"]} | changes
-        self._gone[name].append(at)
-        self._coming[cells["split"]].append((cells, True))  # type: ignore[index]
+        self._removed[name].append(at)
+        self._added[cells["split"]].append((cells, True))  # type: ignore[index]
 
     def _place(self, row: int) -> tuple[str, int]:
         table = self.cases.tables[self.cases.meta["file"][row]]
@@ -110,7 +110,7 @@ class CaseFiles:
     def _data(self, name: str) -> bytes:
         if name not in self.before:
             self.before[name] = data = storage.read_if_there(self.suite.root / name, name)
-            # Rows are told by their place, so this must be the very file that they were read from.
+            # Rows are identified by position, so the file must not have changed since it was read.
             if name in self.tables and sha256(data or b"").hexdigest() not in self.tracked.digests().values():
                 raise storage.ChangedMeanwhile(
                     "the file was changed meanwhile, so nothing was written. Try again.", name
@@ -119,15 +119,15 @@ class CaseFiles:
 
     @cached_property
     def writes(self) -> list[Write]:
-        """Ask once the change is whole. Raises unless the cases would still load."""
-        if not (self.alters or self._coming):
+        """The files' new contents. Read it once the change is complete. Raises if the cases would not load."""
+        if not (self.alters or self._added):
             return []
         reading = self.suite.spec.reading
         for name, rows in self._changed.items():
             self._replace(name, rows)
-        for name, gone in self._gone.items():
+        for name, gone in self._removed.items():
             self.after[name] = edit.removed(self._data(name), name, gone, reading, self.cache)
-        for split, coming in self._coming.items():
+        for split, coming in self._added.items():
             self._append(split, coming)
         parts = [
             (self.cache.read(self.after[name], name, reading) if name in self.after else self.tables[name], split)
@@ -144,7 +144,7 @@ class CaseFiles:
             Write(name, self.before[name], data) for name, data in self.after.items() if data != self.before[name]
         ]
         self._result = cases
-        return sorted(changed, key=lambda write: write.name in self._gone)
+        return sorted(changed, key=lambda write: write.name in self._removed)
 
     def _replace(self, name: str, rows: dict[int, CaseRow]) -> None:
         def written(changes: dict[int, CaseRow]) -> bytes:
@@ -201,7 +201,7 @@ class CaseFiles:
         return self._fitted(name, {key: value for key, value in row.items() if key in columns or key not in unneeded})
 
     def _fitted(self, name: str, row: CaseRow) -> CaseRow:
-        """What goes without saying is no reason to leave a CSV. In JSONL, values keep their column's type."""
+        """Drops default values that a CSV has no column for. In JSON Lines, gives each value its column's type."""
         if format_of(name).has_header:
             columns = self.tables[name].headers
             usual = {"labelled_by": ("person",), ORIGIN: ("failure",)}

@@ -13,7 +13,7 @@ from workbench.ledger.case_entries import Dismissal
 
 
 def fix(snapshot: CaseSnapshot, findings: Sequence[Finding]) -> Proposal:
-    """For findings of one kind. It knows no outcome, since choosing cases by theirs would bias the holdout."""
+    """Fixes findings of one kind. It ignores which cases pass, since choosing by that would bias the holdout."""
     kind, ids = FINDING_KINDS[findings[0].kind], targets_of(findings)
     if not (kind.fix and ids):
         raise InputError(f"These cannot be fixed in bulk. {kind.advice}")
@@ -25,7 +25,7 @@ def fix(snapshot: CaseSnapshot, findings: Sequence[Finding]) -> Proposal:
 
 
 def _without_slips(snapshot: CaseSnapshot, findings: Sequence[Finding]) -> dict[str, str]:
-    """By id, each case's label with every slip replaced. A case's other labels stay."""
+    """By id, each case's label with its misspellings corrected. A case's other labels stay."""
     cases, rows = snapshot.cases, snapshot.rows(targets_of(findings))
     meant = {finding.slip: finding.label for finding in findings if finding.slip and finding.label}
     labels = cases.kind().renamed(cases.meta["label"].gather(rows), meant)

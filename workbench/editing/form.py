@@ -7,7 +7,7 @@ from typing import Literal
 import polars as pl
 from msgspec import Struct, structs
 
-from workbench.base.errors import InputError, suggest
+from workbench.base.errors import InputError, closest, suggest
 from workbench.base.words import column_key, one_line
 from workbench.cases.cells import flags
 from workbench.cases.former_names import field_labels
@@ -53,7 +53,7 @@ def fields_of(snapshot: CaseSnapshot) -> list[FormField]:
     for key in slices:
         if key not in _NO_FIELD:
             found.setdefault(key, FormField(key, "slice", _choices(cases, key)))
-    # In a small set nothing repeats enough to look like a slice.
+    # A small set repeats too few values for slices to be recognised, so every column gets a field.
     for key in cases.values.columns if len(cases) < 20 or not spec.input else ():
         if key not in _NO_FIELD:
             found.setdefault(key, FormField(key, "expected", []))
@@ -70,7 +70,7 @@ def _graded(snapshot: CaseSnapshot, key: str, role: Literal["label", "also"]) ->
 def labels_for(snapshot: CaseSnapshot, field: str) -> list[str]:
     """The labels that a graded field is known to have. `field` is its `column_key`."""
     if field == snapshot.cases.label_column:
-        return snapshot.guard.labels
+        return snapshot.checker.labels
     return field_labels(snapshot.cases, field) if len(snapshot.cases) else []
 
 
@@ -92,7 +92,7 @@ def _choices(cases: Cases, key: str) -> list[str]:
 
 
 def draft_of(snapshot: CaseSnapshot, row: int) -> CaseDraft:
-    """A case as it stands. The caller notes the reading."""
+    """A case as a draft. If the case is veiled, the caller must note in the ledger that it was shown."""
     cases, spec = snapshot.cases, snapshot.suite.spec
     cells = cases.values.drop("id", "split", "must_pass", strict=False).row(row, named=True)
     named = [*template.input_columns(spec.input), *(name for line in spec.line for name in line.slices)]
@@ -103,7 +103,7 @@ def draft_of(snapshot: CaseSnapshot, row: int) -> CaseDraft:
 
 
 def parsed(snapshot: CaseSnapshot, settings: list[str]) -> dict[str, str | None]:
-    """Cells from `COLUMN=VALUE`. A new column is taken, unless it looks like a slip."""
+    """Cells from `COLUMN=VALUE`. A new column is accepted, unless it looks like a misspelt one."""
     known = {*snapshot.cases.values.columns, *(field.key for field in fields_of(snapshot)), *_NO_FIELD}
     cells: dict[str, str | None] = {}
     for setting in settings:
@@ -113,8 +113,8 @@ def parsed(snapshot: CaseSnapshot, settings: list[str]) -> dict[str, str | None]
             raise InputError(f"--set takes COLUMN=VALUE, not {one_line(setting, 40)!r}.")
         if key not in known and snapshot.cases.is_label(key):
             key = snapshot.cases.label_column or key
-        if key not in known and "Did you" in (hint := suggest(key, known)):
-            raise InputError(f"The cases have no column {one_line(name, 40)!r}.{hint}")
+        if key not in known and closest(key, known):
+            raise InputError(f"The cases have no column {one_line(name, 40)!r}.{suggest(key, known)}")
         if key in cells:
             raise InputError(f"{key!r} is set twice.")
         cells[key] = value or None
@@ -124,7 +124,7 @@ def parsed(snapshot: CaseSnapshot, settings: list[str]) -> dict[str, str | None]
 def completed(
     snapshot: CaseSnapshot, cells: Cells, split: str | None = None, must_pass: bool | None = None
 ) -> CaseDraft:
-    """A draft, with what was left open chosen: a real failure is must-pass in dev, and the rest keep the balance."""
+    """Fills in a missing split and must-pass flag. A real failure is must-pass in dev; others keep the balance."""
     cells = dict(cells)
     split, flag = split or cells.pop("split", None), cells.pop("must_pass", None)
     cells.pop("split", None)
@@ -138,23 +138,25 @@ def completed(
 
 def suggested_split(snapshot: CaseSnapshot, cells: Cells, must_pass: bool) -> tuple[str | None, str]:
     """A split, and why."""
-    guard, splits = snapshot.guard, snapshot.splits
+    checker, splits = snapshot.checker, snapshot.splits
     if not splits:
         return None, ""
     if must_pass or cells.get(ORIGIN):
         return splits[0], "must-pass cases are read and fixed" if must_pass else "a system's answer is known"
-    if (related := guard.related(CaseDraft(cells)).slice(1)).height:
+    if (related := checker.related(CaseDraft(cells)).slice(1)).height:
         return splits[-1 if related["holdout"].all() else 0], f"beside {related['id'][0]}, which is like it"
     # Of several labels, the rarest is the hardest to get on both sides.
-    labels = snapshot.cases.kind().labels(pl.Series([guard.label_of(cells)], dtype=pl.String)).to_list()
-    label = min(labels, key=lambda it: sum(guard.balance.counts.get(it, ())), default=None)
-    holdout, dev = guard.balance.counts.get(label, (0, 0)) if label else (guard.balance.holdout, guard.balance.dev)
+    labels = snapshot.cases.kind().labels(pl.Series([checker.label_of(cells)], dtype=pl.String)).to_list()
+    label = min(labels, key=lambda it: sum(checker.balance.counts.get(it, ())), default=None)
+    holdout, dev = (
+        checker.balance.counts.get(label, (0, 0)) if label else (checker.balance.holdout, checker.balance.dev)
+    )
     why = f"{one_line(label or 'the set', 20)} has {dev:,} dev, {holdout:,} holdout"
-    return splits[-1 if guard.balance.suits_holdout(label) else 0], why
+    return splits[-1 if checker.balance.suits_holdout(label) else 0], why
 
 
 def checked(snapshot: CaseSnapshot, draft: CaseDraft) -> CaseDraft:
-    """The draft with its label spelled as the cases spell it, once it has what every case needs."""
+    """Raises if the draft lacks an input or a label. Returns it with its labels spelled as the cases spell them."""
     spec, cases = snapshot.suite.spec, snapshot.cases
     cells = {key: value if value and value.strip() else None for key, value in draft.cells.items()}
     if any(0xD800 <= ord(letter) <= 0xDFFF for text in (*cells, *cells.values()) for letter in text or ""):

@@ -14,7 +14,7 @@ from workbench.run.plan import plan_gate
 from workbench.suite.model import Suite
 from workbench.systems.source import Job, NeedsApproval
 
-_LINES_TOLD = 6
+_LINES_LISTED = 6
 
 
 class LineImpact(Struct, frozen=True):
@@ -29,11 +29,11 @@ class Impact(Struct, frozen=True):
     after: str | None
     """Each is a verdict, or None where no run could tell."""
     lines: list[LineImpact] = field(default_factory=list)
-    """Those whose status changes come first."""
+    """The lines that move. Lines whose status changes come first."""
     obstacle: str | None = None
     """Why no run could tell."""
     candidate: str | None = None
-    """Its fingerprint."""
+    """The candidate's fingerprint."""
     failing: list[str] = field(default_factory=list)
     """The ids of the changed cases that the candidate failed. No view shows them, since they may be veiled."""
 
@@ -55,9 +55,9 @@ class Impact(Struct, frozen=True):
         return f"The verdict goes from {(self.before or 'unknown').upper()} to {self.after.upper()}."
 
     @property
-    def told(self) -> list[str]:
+    def summary_lines(self) -> list[str]:
         """The summary, and a line of text for each of the first lines that move."""
-        lines = [f"{moved.line}: {moved.before} → {moved.after}" for moved in self.lines[:_LINES_TOLD]]
+        lines = [f"{moved.line}: {moved.before} → {moved.after}" for moved in self.lines[:_LINES_LISTED]]
         if more := len(self.lines) - len(lines):
             lines.append(f"and {count(more, 'more line')}")
         return [self.summary, *lines]
@@ -69,7 +69,7 @@ def impact_of(
     before: tuple[Suite, Cases, list[Entry]],
     after: tuple[Suite, Cases, list[Entry]],
 ) -> Impact:
-    """`ids` are the cases that change. It pays for no call, and writes nothing."""
+    """`ids` are the cases that change. This makes no paid call, and writes nothing."""
     old, new = (_judged(pipeline, *side) for side in (before, after))
     known = [side for side in (old, new) if isinstance(side, Result)]
     failing = []

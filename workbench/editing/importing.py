@@ -23,7 +23,7 @@ from workbench.editing.form import unknown_labels
 from workbench.editing.new_faults import new_labels
 from workbench.editing.new_ids import new_ids
 from workbench.editing.proposal import Proposal
-from workbench.editing.queue import QUEUE_FORMAT, Queue, Waiting
+from workbench.editing.queue import QUEUE_FORMAT, Queue, QueueItem
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.draft_check import ORIGIN
 from workbench.hygiene.labels import resembled
@@ -33,7 +33,7 @@ from workbench.hygiene.texts import groups_of
 from workbench.suite.reading import PLAIN, ReadOptions
 from workbench.suite.template import input_columns
 
-_NAMED = 10  # dropped rows
+_NAMED = 10  # How many dropped rows are listed.
 
 
 def import_file(
@@ -48,12 +48,12 @@ def import_file(
     sample: int | None = None,
     force: bool = False,
 ) -> Proposal:
-    """`columns` gives, for a column of the cases, the file's name for it. A new label takes `force`."""
+    """`columns` gives, for a column of the cases, the file's name for it. A new label needs `force`."""
     own = snapshot.suite.spec.reading
     options = structs.replace(options, graded=own.graded, lists=own.lists, unlabelled=True)
     table = read_path(TrackedFiles(Path()), str(path), options)
     files = snapshot.files()
-    cases, texts, queue = snapshot.cases, snapshot.guard.texts, Queue(snapshot.suite)
+    cases, texts, queue = snapshot.cases, snapshot.checker.texts, Queue(snapshot.suite)
     values = _with_fields_read(snapshot, table, _renamed(snapshot, table, columns or {}))
     if VERSION in table.frame:
         files.notes.append("This file is an export. To apply its corrections, add --update.")
@@ -63,7 +63,7 @@ def import_file(
     waiting = pl.DataFrame(
         [item.cells for item in queue.items if not item.second], schema=dict.fromkeys(values.columns, pl.String)
     )
-    there = col("key").is_in(snapshot.guard.rows["key"].implode())
+    there = col("key").is_in(snapshot.checker.rows["key"].implode())
     # Of the file's own repeats, one with a label is kept.
     kept = rows.filter(col("key").is_not_null() & ~there).sort("label", nulls_last=True, maintain_order=True)
     kept = kept.unique("key", keep="first", maintain_order=True).sort("at")
@@ -72,8 +72,8 @@ def import_file(
     kept = kept.with_columns(label=pl.when(~col("key").is_in(conflicting.implode())).then("label"))
     doubtful = {
         label: like
-        for label in set(cases.kind().labels(kept["label"])) - set(snapshot.guard.labels)
-        if (like := resembled(label, snapshot.guard.labels))
+        for label in set(cases.kind().labels(kept["label"])) - set(snapshot.checker.labels)
+        if (like := resembled(label, snapshot.checker.labels))
     }
     notes += [f"Queued, not added: rows labelled {new!r}, which resembles {old!r}." for new, old in doubtful.items()]
     slips = kept["label"].filter(cases.kind().having(kept["label"], list(doubtful))).implode()
@@ -92,7 +92,7 @@ def import_file(
         filled_rows.append(filled)
     entries = overridden(new["id"].head(_NAMED).to_list(), list(new_labels(snapshot, filled_rows)), force)
     items = [
-        Waiting(QUEUE_FORMAT, id, {key: value for key, value in its.items() if value is not None}, requested)
+        QueueItem(QUEUE_FORMAT, id, {key: value for key, value in its.items() if value is not None}, requested)
         for (id, requested), its in zip(
             later.select("id", "split").iter_rows(),
             values.drop("id", "split", cases.label_column or "id", strict=False)[later["at"]].iter_rows(named=True),
@@ -145,7 +145,7 @@ def _tally(added: dict[str, int], queued: int, dropped: int) -> str:
 def _why_dropped(snapshot: CaseSnapshot, table: Table, kept: pl.DataFrame, key: str | None) -> str:
     if key is None:
         return "it has no input"
-    if (row := snapshot.guard.rows["key"].index_of(key)) is not None:
+    if (row := snapshot.checker.rows["key"].index_of(key)) is not None:
         return f"the same input as case {snapshot.cases.ids[row]}"
     if (row := kept["key"].index_of(key)) is not None:
         return f"the same input as line {table.line_of(kept['at'][row])}"
@@ -190,7 +190,7 @@ def _facts(snapshot: CaseSnapshot, values: pl.DataFrame, table: Table, split: st
     if must_pass.has_nulls():
         raise InputError("a `must_pass` cell is neither yes nor no", table.name)
     return pl.select(
-        key=snapshot.guard.texts.keys(values),
+        key=snapshot.checker.texts.keys(values),
         label=labels,
         split=splits.replace_strict(named, default=None, return_dtype=pl.String) if named else blank,
         must_pass=must_pass,
@@ -199,7 +199,7 @@ def _facts(snapshot: CaseSnapshot, values: pl.DataFrame, table: Table, split: st
 
 
 def _conflicts(snapshot: CaseSnapshot, rows: pl.DataFrame) -> list[str]:
-    cases = snapshot.cases.meta.select("id", was="label", key=snapshot.guard.rows["key"])
+    cases = snapshot.cases.meta.select("id", was="label", key=snapshot.checker.rows["key"])
     ids = rows.join(cases, on="key").filter(col("label") != col("was"))["id"].unique().sort().to_list()
     notes = [f"The file has another label for {some(ids)}. The cases keep theirs."] if ids else []
     if own := rows.filter(CONFLICTING)["key"].n_unique():
@@ -231,8 +231,8 @@ def _with_patterned_ids(snapshot: CaseSnapshot, new: pl.DataFrame, taken: list[s
 def _with_splits(
     snapshot: CaseSnapshot, values: pl.DataFrame, new: pl.DataFrame, share: float | None, notes: list[str]
 ) -> pl.DataFrame:
-    """With a split for each row. Near-duplicates and groups stay together, even where the file says otherwise."""
-    cases, guard, splits = snapshot.cases, snapshot.guard, snapshot.splits
+    """Gives each row a split. Near-duplicates and groups stay together, even where the file says otherwise."""
+    cases, checker, splits = snapshot.cases, snapshot.checker, snapshot.splits
     if not splits or new.is_empty():
         return new
     answered = values[ORIGIN].gather(new["at"]).is_in(["answer", "failure"]) if ORIGIN in values else False
@@ -240,12 +240,12 @@ def _with_splits(
         pl.when(col("must_pass") | answered).then(False).otherwise(col("split") == splits[-1])
     ).to_series()
     in_holdout = to_holdout(
-        pl.concat([guard.rows["key"], new["key"]]),
+        pl.concat([checker.rows["key"], new["key"]]),
         cases.kind().rarest(pl.concat([cases.meta["label"], new["label"]])),
-        pl.concat([guard.rows["group"], groups_of(values[new["at"]])]),
-        guard.balance.share if share is None else share,
+        pl.concat([checker.rows["group"], groups_of(values[new["at"]])]),
+        checker.balance.share if share is None else share,
         pl.concat([cases.meta["holdout"], pl.repeat(None, new.height, dtype=pl.Boolean, eager=True)]),
-        near=bool(guard.texts.prose),
+        near=bool(checker.texts.prose),
         requested=pl.concat([pl.repeat(None, len(cases), dtype=pl.Boolean, eager=True), requested]),
     ).tail(new.height)
     if overruled := int((in_holdout != requested).sum()):

@@ -22,9 +22,9 @@ from workbench.editing.files import CaseRow
 from workbench.editing.form import labels_for
 from workbench.editing.labeller import user_name
 from workbench.editing.new_faults import new_labels
-from workbench.editing.other_suites import cases_of, sharing
+from workbench.editing.other_suites import cases_of, suites_sharing_files
 from workbench.editing.proposal import Proposal
-from workbench.editing.queue import QUEUE_FORMAT, Queue, Waiting
+from workbench.editing.queue import QUEUE_FORMAT, Queue, QueueItem
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.grading.classes import Classes
 from workbench.ledger.file import Entry
@@ -75,7 +75,7 @@ def requeue(snapshot: CaseSnapshot, label: str) -> Proposal:
     return Proposal(
         snapshot.files(),
         f"queued {count(len(ids), 'case')} of {label} to be labelled again",
-        also=queue.changed(add=[Waiting(QUEUE_FORMAT, id, again=True) for id in ids]),
+        also=queue.changed(add=[QueueItem(QUEUE_FORMAT, id, again=True) for id in ids]),
         notes=[f"Each stays {label} until then. To label them: `workbench label {snapshot.suite.name} --queue`."],
     )
 
@@ -88,7 +88,7 @@ def label_again(snapshot: CaseSnapshot, id: str, label: str) -> Proposal:
 
 
 def set_labels(snapshot: CaseSnapshot, labels: Mapping[str, str], *, force: bool = False) -> Proposal:
-    """Relabels cases by id. A label that is not on the list takes `force`."""
+    """Relabels cases by id. A label that is not on the list needs `force`."""
     field = _field(snapshot, None)
     spelled = {label: _find(snapshot, label, field) or label for label in set(labels.values())}
     proposal = changes.relabel(snapshot, {id: spelled[label] for id, label in labels.items()})
@@ -144,7 +144,7 @@ def _renaming(snapshot: CaseSnapshot, field: str, names: Names, what: str, reaso
     if suite.spec.sealed:
         notes.append("The sealed set keeps the old name until its custodian changes it.")
     also, others = [write, *_renamed_in_queue(suite, cases, field, names)], []
-    for other in sharing(files):
+    for other in suites_sharing_files(files):
         try:
             theirs = cases_of(other, {}, TableCache())
         except InputError:
@@ -194,7 +194,7 @@ def _is_in_other_files(cases: Cases, field: str, names: Names, written: Collecti
 
 
 def _tables(spec: Spec, names: Names, new: str) -> dict[str, LabelTable]:
-    """The label list, in which one table has the meanings and the older names of all that it replaces."""
+    """The new label list. The label `new` inherits the meanings and older names of the labels that it replaces."""
     keys = [key for label in (new, *names) if (key := _table_key(spec, label))]
     old = [spec.labels[key] for key in dict.fromkeys(keys)]
     was = dict.fromkeys([*(name for table in old for name in table.was), *names])

@@ -30,15 +30,15 @@ class LabelEntry(Struct, frozen=True):
 
 def label_list(snapshot: CaseSnapshot) -> list[LabelEntry]:
     """In the order in which the suite lists them, and then as the cases first use them. So a new label comes last."""
-    cases, guard, listed = snapshot.cases, snapshot.guard, snapshot.suite.spec.labels
+    cases, checker, listed = snapshot.cases, snapshot.checker, snapshot.suite.spec.labels
     if cases.label_column is None:
         raise InputError("This suite has no `label`, so it has no label list.")
     items = cases.kind().items(cases.meta["label"]).select("row", "label").unique(maintain_order=True)
     items = items.with_columns(split=cases.meta["split"].gather(items["row"]).fill_null(ALL))
     counts = {(label, split): size for label, split, size in items.group_by("label", "split").len().rows()}
-    shown = items.filter(~guard.veiled.gather(items["row"])).group_by("label", maintain_order=True).head(_EXAMPLES)
+    shown = items.filter(~checker.veiled.gather(items["row"])).group_by("label", maintain_order=True).head(_EXAMPLES)
     examples: dict[str, list[str]] = {}
-    for label, text in zip(shown["label"], guard.texts.raw(cases.values[shown["row"]]), strict=True):
+    for label, text in zip(shown["label"], checker.texts.raw(cases.values[shown["row"]]), strict=True):
         if text:
             examples.setdefault(label, []).append(one_line(text, _EXAMPLE_CHARACTERS))
 
@@ -46,7 +46,7 @@ def label_list(snapshot: CaseSnapshot) -> list[LabelEntry]:
         keys = pl.select(folded(pl.lit(pl.Series(names, dtype=pl.String)), cases.match_case)).to_series()
         return dict(zip(keys, names, strict=True))
 
-    known, tables, splits = set(guard.labels), by_key(list(listed)), snapshot.splits or [ALL]
+    known, tables, splits = set(checker.labels), by_key(list(listed)), snapshot.splits or [ALL]
     labels = tables | by_key(items["label"].unique(maintain_order=True).to_list())
     entries = []
     for key, label in labels.items():

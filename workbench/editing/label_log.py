@@ -1,4 +1,4 @@
-"""Who added, labelled and deleted which cases. It is kept beside the ledger, which a day's labelling would flood."""
+"""Who added, labelled and deleted which cases. It is a file of its own, since it would flood the ledger."""
 
 import os
 from datetime import UTC, datetime

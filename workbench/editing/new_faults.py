@@ -25,7 +25,7 @@ def new_leaks(snapshot: CaseSnapshot, after: Cases, ids: Collection[str]) -> Ite
     """The leaks that these cases would be part of."""
     if not ids:
         return
-    texts, changed = snapshot.guard.texts, set(ids)
+    texts, changed = snapshot.checker.texts, set(ids)
     rows = comparable(texts, after.meta, after.values)
     if len(changed) <= _FEW_CASES:
         own = rows.filter(pl.col("id").is_in(changed))

@@ -1,4 +1,4 @@
-"""The ids of new cases. They follow the pattern of the others, as far as no two cases can then get the same."""
+"""The ids of new cases. They follow the pattern of the existing ids, wherever that cannot cause a collision."""
 
 import re
 import secrets
@@ -27,12 +27,12 @@ def new_id(snapshot: CaseSnapshot, split: str | None) -> str:
 
 
 def new_ids(snapshot: CaseSnapshot, split: str | None, seeds: Sequence[str], taken: Sequence[str] = ()) -> list[str]:
-    """An id for each seed, which is a few letters that no other case has. `taken` are the ids of other new cases."""
+    """One id for each seed. A seed is a few letters unique to a case. `taken` are the ids of other new cases."""
     cases = snapshot.cases
     ids = cases.values.get_column("id", default=pl.Series(dtype=pl.String).clear(len(cases)))
     beside = ids.filter(cases.meta["split"].eq_missing(split)).drop_nulls()
     recent = (beside if len(beside) else ids.drop_nulls()).tail(_RECENT)
-    # An id that was made here may end in a digit by chance, and is no number.
+    # A random id from this function may end in a digit by chance, so it does not count as numbered.
     made_here = recent.str.contains(_MADE_HERE) & ~recent.str.contains(r"^(c|.*-)\d+$")
     if made_here.any() and made_here.all():
         prefix = recent.str.extract(_MADE_HERE, 1).mode().sort()[0]

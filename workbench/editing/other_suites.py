@@ -14,7 +14,7 @@ from workbench.suite.load import load_suite
 from workbench.suite.model import Suite
 
 
-def sharing(files: CaseFiles) -> Iterator[Suite]:
+def suites_sharing_files(files: CaseFiles) -> Iterator[Suite]:
     """The other suites that read a file which this change writes. One that does not load is passed over."""
     root = files.suite.root
     if not (written := {write.name for write in files.writes}):
@@ -43,7 +43,7 @@ def cases_of(other: Suite, after: dict[str, bytes], cache: TableCache) -> Cases:
 def refuse_breaking(files: CaseFiles, changed: list[Suite]) -> None:
     """Raises if another suite loads now and would not after the change. `changed` are suites that it rewrites."""
     rewritten = {suite.path: suite for suite in changed}
-    for other in sharing(files):
+    for other in suites_sharing_files(files):
         cache = files.cache if other.spec.reading == files.suite.spec.reading else TableCache()
         try:
             cases_of(rewritten.get(other.path, other), files.after, cache)

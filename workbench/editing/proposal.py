@@ -12,7 +12,7 @@ from workbench.suite.model import Suite
 
 
 class Refused(Exception):
-    """Nothing was written, and it would take an override."""
+    """Nothing was written, since the change has warnings that the user must override."""
 
     def __init__(self, cautions: list[DraftWarning]) -> None:
         self.cautions = cautions
@@ -47,7 +47,7 @@ class Proposal:
         refuse_breaking(files, [suite for suite, _ in others])
         self.others = others
         self.labelled, self.kept = labelled, dict(kept or {})
-        self.added, self.deleted = files.come_and_gone
+        self.added, self.deleted = files.added_and_removed
         self.notes = [*files.notes, *notes]
         self.figures = dict(figures or {})
         self.message = message

@@ -13,16 +13,16 @@ from workbench.cases.transaction import Write
 from workbench.suite.model import Suite
 
 QUEUE_FORMAT = 1
-STAND_IN_ID = r"c[0-9a-f]{12}(-\d+)?"
-"""The id of a row that brought none. It gets another once it is a case."""
+TEMPORARY_ID = r"c[0-9a-f]{12}(-\d+)?"
+"""The temporary id of a row that was imported without one. The row gets a proper id when it becomes a case."""
 
 
-class Waiting(Struct, frozen=True, omit_defaults=True):
+class QueueItem(Struct, frozen=True, omit_defaults=True):
     format: int
     id: str
     cells: dict[str, str | None] = field(default_factory=dict)
     split: str | None = None
-    """Where the import said that it goes. Else that is chosen once it has a label."""
+    """The split that the import asked for. Without one, the split is chosen when the row gets its label."""
     second: bool = False
     """`id` is a case that has a label, and wants a second, blind one."""
     drawn: bool = False
@@ -31,7 +31,7 @@ class Waiting(Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_case(self) -> bool:
-        """It names a case of the set, and has no cells of its own."""
+        """Whether the item refers to an existing case, and so has no cells of its own."""
         return self.second or self.again
 
 
@@ -44,17 +44,17 @@ class Queue:
         path = queue_path(suite)
         self.name = suite.shown(path)
         self._data = read_if_there(path, self.name)
-        self._lines = list(read_log(self._data or b"", self.name, msgspec.json.Decoder(Waiting), QUEUE_FORMAT))
+        self._lines = list(read_log(self._data or b"", self.name, msgspec.json.Decoder(QueueItem), QUEUE_FORMAT))
         self.items = [item for item, _ in self._lines]
 
-    def changed(self, *, add: Sequence[Waiting] = (), drop: Collection[str] = ()) -> list[Write]:
+    def changed(self, *, add: Sequence[QueueItem] = (), drop: Collection[str] = ()) -> list[Write]:
         if drop and not set(drop) <= {item.id for item in self.items}:
             raise InputError("Somebody else has just taken this from the queue.")
         kept = b"".join(line for item, line in self._lines if item.id not in drop)
         return [Write(self.name, self._data, kept + msgspec.json.Encoder().encode_lines(add))] if add or drop else []
 
-    def replaced(self, items: Sequence[Waiting]) -> list[Write]:
-        """`items` has one for each that is in the queue. Those that are the same keep their bytes."""
+    def replaced(self, items: Sequence[QueueItem]) -> list[Write]:
+        """Replaces the queue's items one for one. Unchanged items keep their bytes."""
         lines = [
             line if new == old else msgspec.json.encode(new) + b"\n"
             for (old, line), new in zip(self._lines, items, strict=True)

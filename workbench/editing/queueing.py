@@ -15,7 +15,7 @@ from workbench.cases.typed import typed_cell
 from workbench.editing import changes
 from workbench.editing.form import draft_of
 from workbench.editing.proposal import Proposal, Refused
-from workbench.editing.queue import QUEUE_FORMAT, Queue, Waiting
+from workbench.editing.queue import QUEUE_FORMAT, Queue, QueueItem
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.draft_check import ORIGIN, CaseDraft, Cells
 from workbench.hygiene.texts import REWORDS
@@ -33,11 +33,11 @@ def dev_split(snapshot: CaseSnapshot) -> str:
 def queue_inputs(snapshot: CaseSnapshot, rows: Sequence[Cells], noun: str, most: int | None = None) -> Proposal:
     """Queues the first `most` rows whose input is neither a case nor in the queue. `noun` says what one row is."""
     queue, keys, split = Queue(snapshot.suite), snapshot.keys, dev_split(snapshot)
-    known = pl.concat([snapshot.guard.rows["key"], keys([item.cells for item in queue.items if not item.is_case])])
+    known = pl.concat([snapshot.checker.rows["key"], keys([item.cells for item in queue.items if not item.is_case])])
     offered = keys(rows)
     new = (offered.is_first_distinct() & ~offered.is_in(known.drop_nulls().implode())).arg_true()[:most]
     items = [
-        Waiting(QUEUE_FORMAT, f"c{digest}", {**rows[at], ORIGIN: "answer"}, split)
+        QueueItem(QUEUE_FORMAT, f"c{digest}", {**rows[at], ORIGIN: "answer"}, split)
         for at, digest in zip(new, digests(offered[new]), strict=True)
     ]
     notes = []

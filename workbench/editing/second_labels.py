@@ -12,7 +12,7 @@ from workbench.cases.typed import cell_of
 from workbench.editing.label_log import LabelLog
 from workbench.editing.labeller import user_name
 from workbench.editing.proposal import Proposal
-from workbench.editing.queue import QUEUE_FORMAT, Queue, Waiting
+from workbench.editing.queue import QUEUE_FORMAT, Queue, QueueItem
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.ledger.case_entries import Opinion, Resolution
 from workbench.ledger.case_history import as_spelled, disputes, not_undone
@@ -21,7 +21,7 @@ from workbench.ledger.file import of_kind, read_ledger
 
 
 def ask_for(snapshot: CaseSnapshot, ids: Sequence[str] = (), draw: int = 0) -> Proposal:
-    """Queues these cases for a second label, and `draw` more of the gated ones by lot."""
+    """Queues these cases for a second label, and `draw` more, chosen at random from the gated cases."""
     cases, queue = snapshot.cases, Queue(snapshot.suite)
     if cases.label_column is None:
         raise InputError("This suite has no `label`, so there is none to give a second time.")
@@ -30,13 +30,13 @@ def ask_for(snapshot: CaseSnapshot, ids: Sequence[str] = (), draw: int = 0) -> P
     had = [*queued, *picked, *(entry.case for entry in of_kind(not_undone(read_ledger(snapshot.suite)), Opinion))]
     pool = cases.ids.filter(cases.in_split(None) & cases.meta["label"].is_not_null() & ~cases.ids.is_in(had))
     drawn = [pool[at] for at in random.sample(range(len(pool)), min(draw, len(pool)))]
-    items = [Waiting(QUEUE_FORMAT, id, second=True) for id in picked]
-    items += [Waiting(QUEUE_FORMAT, id, second=True, drawn=True) for id in drawn]
+    items = [QueueItem(QUEUE_FORMAT, id, second=True) for id in picked]
+    items += [QueueItem(QUEUE_FORMAT, id, second=True, drawn=True) for id in drawn]
     what = f"queued {count(len(items), 'case')} for a second label"
     return Proposal(snapshot.files(), what, also=queue.changed(add=items), notes=["Somebody else should give it."])
 
 
-def give(snapshot: CaseSnapshot, id: str, label: str, labelled_by: str, waiting: Waiting | None = None) -> Proposal:
+def give(snapshot: CaseSnapshot, id: str, label: str, labelled_by: str, waiting: QueueItem | None = None) -> Proposal:
     [row] = snapshot.rows([id])
     first, second = snapshot.cases.meta["label"][row], as_spelled(snapshot.cases, [label])[0]
     if first is None or second is None:

@@ -14,7 +14,7 @@ from workbench.cases.read import TableCache
 from workbench.cases.spelling import fold
 from workbench.editing.files import CaseFiles
 from workbench.editing.label_log import LabelLog
-from workbench.editing.queue import Queue, Waiting
+from workbench.editing.queue import Queue, QueueItem
 from workbench.hygiene.draft_check import Cells, DraftChecker
 from workbench.ledger.case_history import rows_of
 from workbench.result.veil import veiled_cases
@@ -22,18 +22,18 @@ from workbench.suite.model import Suite
 
 
 class CaseSnapshot(Struct, frozen=True):
-    """It never changes, so any thread may read it."""
+    """A snapshot never changes, so any thread may read it."""
 
     suite: Suite
     cases: Cases
     parts: list[CaseFile]
     tracked: TrackedFiles
-    guard: DraftChecker
+    checker: DraftChecker
     cache: TableCache
 
     @property
     def splits(self) -> list[str]:
-        """Those that a case may go to, dev first. None in a set that has cases and no splits."""
+        """The splits that a case may go to, dev first and the holdout last. Empty if the cases have no splits."""
         cases, holdout = self.cases, self.suite.spec.split
         if len(cases) and not cases.has_splits:
             return []
@@ -46,7 +46,7 @@ class CaseSnapshot(Struct, frozen=True):
     def split_named(self, name: str) -> str | None:
         splits = self.splits
         if not splits:
-            if self.guard.is_holdout(name):
+            if self.checker.is_holdout(name):
                 return None
             raise InputError("These cases have no `split` column, so every case is gated. Leave the split out.")
         known = {"dev": splits[0], "holdout": splits[-1]} | {fold(split): split for split in splits}
@@ -61,19 +61,19 @@ class CaseSnapshot(Struct, frozen=True):
                 raise InputError(f"There is no case {one_line(id, 60)!r}.")
         return list(rows.values())
 
-    def waiting(self) -> list[Waiting]:
+    def waiting(self) -> list[QueueItem]:
         """The queue, without the rows that are cases by now, or that a merge has doubled."""
         items = {(item.id, item.second): item for item in Queue(self.suite).items}
         taken = LabelLog(self.suite).present
         rest = [item for item in items.values() if item.is_case or not taken.get(item.id)]
-        there = self.keys([item.cells for item in rest]).is_in(self.guard.rows["key"].drop_nulls().implode())
+        there = self.keys([item.cells for item in rest]).is_in(self.checker.rows["key"].drop_nulls().implode())
         return [item for item, is_there in zip(rest, there, strict=True) if item.is_case or not is_there]
 
     def keys(self, rows: Sequence[Cells]) -> pl.Series:
-        """One for each row, equal for equal inputs."""
+        """A key for each row. Rows with the same input have the same key."""
         if not (names := dict.fromkeys((name for row in rows for name in row), pl.String)):
             return pl.Series(dtype=pl.String).clear(len(rows))
-        return self.guard.texts.keys(pl.DataFrame(rows, schema=names))
+        return self.checker.texts.keys(pl.DataFrame(rows, schema=names))
 
     def files(self) -> CaseFiles:
         """A change to these cases, with nothing in it yet."""
@@ -81,13 +81,13 @@ class CaseSnapshot(Struct, frozen=True):
 
 
 def read_snapshot(suite: Suite, earlier: CaseSnapshot | None = None) -> CaseSnapshot:
-    """What is as it was in the `earlier` snapshot is not worked out again."""
+    """Reads the case files. Whatever has not changed since the `earlier` snapshot is reused."""
     tracked, cache = TrackedFiles(suite.root), earlier.cache if earlier else TableCache()
     parts = read_parts(suite, tracked, cache)
     full = any(table.frame.height for table, _ in parts)
     cases = build_cases(suite, parts, tracked.fingerprint()) if full else _no_cases(suite, parts)
-    guard = DraftChecker(suite, cases, veiled_cases(cases), earlier.guard if earlier else None)
-    return CaseSnapshot(suite, cases, parts, tracked, guard, cache)
+    checker = DraftChecker(suite, cases, veiled_cases(cases), earlier.checker if earlier else None)
+    return CaseSnapshot(suite, cases, parts, tracked, checker, cache)
 
 
 def _no_cases(suite: Suite, parts: list[CaseFile]) -> Cases:

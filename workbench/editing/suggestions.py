@@ -1,4 +1,4 @@
-"""Which labels a text likeliest has, for the picker."""
+"""Fits the models that rank the picker's labels."""
 
 from __future__ import annotations
 
@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 def fitted_models(snapshot: CaseSnapshot, without: Collection[str] = ()) -> dict[str, TextModel]:
     """A model for each graded field that has labels to choose from. `without` are cases whose label is in question."""
     cases, models = snapshot.cases, {}
-    if not (len(cases) and snapshot.guard.texts.columns):
+    if not (len(cases) and snapshot.checker.texts.columns):
         return {}
-    texts, trusted = snapshot.guard.texts.raw(cases.values), ~cases.ids.is_in(list(without))
+    texts, trusted = snapshot.checker.texts.raw(cases.values), ~cases.ids.is_in(list(without))
     for field in snapshot.suite.spec.graded:
         kind = cases.kind(field)
         items = kind.items(cases.truth(field))

@@ -12,7 +12,7 @@ from workbench.hygiene.labels import MOST_LABELS
 from workbench.systems.source import Job
 
 
-def doubted(snapshot: CaseSnapshot, job: Job) -> pl.DataFrame:
+def find_suspects(snapshot: CaseSnapshot, job: Job) -> pl.DataFrame:
     """The `id`, `label` and `suggested` label of each case that the text model would label otherwise, surest first."""
     from workbench.hygiene.text_model import second_opinions
 
@@ -20,7 +20,7 @@ def doubted(snapshot: CaseSnapshot, job: Job) -> pl.DataFrame:
         job.check()
         job.progress("reading the cases", done, total)
 
-    cases, texts = snapshot.cases, snapshot.guard.texts
+    cases, texts = snapshot.cases, snapshot.checker.texts
     if not (cases.label_column and texts.columns):
         raise InputError("Wrong labels are found from the cases' text, so the suite needs an `input` and a `label`.")
     if not cases.kind().single:
@@ -38,8 +38,8 @@ def doubted(snapshot: CaseSnapshot, job: Job) -> pl.DataFrame:
     return rows.filter(pl.col("lead") > 0).sort("lead", descending=True, maintain_order=True).drop("text", "lead")
 
 
-def unsettled(snapshot: CaseSnapshot, found: pl.DataFrame) -> pl.DataFrame:
-    """Those of `doubted` that still have that label, and that nobody has kept. Adds each one's `row`."""
+def still_suspect(snapshot: CaseSnapshot, found: pl.DataFrame) -> pl.DataFrame:
+    """The suspects that still have that label, and that nobody has kept. Adds each one's `row`."""
     cases, kept = snapshot.cases, LabelLog(snapshot.suite).kept
     labels = translated(cases, pl.Series(list(kept.values()), dtype=pl.String))
     settled = pl.DataFrame({"id": pl.Series(list(kept), dtype=pl.String), "label": labels})
@@ -56,7 +56,7 @@ def keep(snapshot: CaseSnapshot, id: str) -> Proposal:
 
 
 def correct(snapshot: CaseSnapshot, id: str, label: str) -> Proposal:
-    """Somebody has chosen this label with the case in view, so it does not come back either."""
+    """Relabels a suspect. The user has just reviewed it, so it does not return as a suspect."""
     proposal = changes.relabel(snapshot, {id: label})
     proposal.kept = {id: label}
     return proposal

@@ -1,4 +1,4 @@
-"""What the systems make of a draft. It is asked only once the label is given, and never for a veiled case."""
+"""Asks the systems about a draft. Callers do so only after its label is given, and never for a veiled case."""
 
 from workbench.analysis.rules.why import Reason, reasons_for_input
 from workbench.cases.model import Cases
@@ -18,18 +18,18 @@ def _row(cases: Cases, draft: CaseDraft) -> dict[str, str | None]:
     return nested(cells, cases.values.columns)
 
 
-def tried(pipeline: Pipeline, draft: CaseDraft, job: Job | None = None) -> CaseView:
+def answers_to(pipeline: Pipeline, draft: CaseDraft, job: Job | None = None) -> CaseView:
     return try_inputs(pipeline, [_row(pipeline.cases(), draft)], job)[0]
 
 
-def explained(pipeline: Pipeline, draft: CaseDraft, job: Job) -> tuple[CaseView, list[Reason] | None]:
+def answers_with_reasons(pipeline: Pipeline, draft: CaseDraft, job: Job) -> tuple[CaseView, list[Reason] | None]:
     """The answers, and the rules that decided the candidate's, if it has rules."""
     run = run_inputs(pipeline, [_row(pipeline.cases(), draft)], job)
     return CaseTable(run.result).views([0])[0], reasons_for_input(run, pipeline.forks, job)
 
 
 def worth_trying(draft: CaseDraft, holdout: bool) -> bool:
-    """Whether a warning could come of it."""
+    """Whether the systems' answers could lead to a warning about this draft."""
     return draft.must_pass or (not holdout and draft.cells.get(ORIGIN) == "failure")
 
 

@@ -34,9 +34,9 @@ def label_list_text(entries: Sequence[LabelEntry]) -> str:
 def suspects_text(snapshot: CaseSnapshot, found: pl.DataFrame) -> str:
     if found.is_empty():
         return "No label looks wrong."
-    texts = snapshot.guard.texts.raw(snapshot.cases.values[found["row"]])
+    texts = snapshot.checker.texts.raw(snapshot.cases.values[found["row"]])
     rows = [["id", "label", "suggested", "input"]]
     for (id, label, suggested, row), text in zip(found.rows(), texts, strict=True):
-        shown = "(veiled)" if snapshot.guard.veiled[row] else text
+        shown = "(veiled)" if snapshot.checker.veiled[row] else text
         rows.append([one_line(cell, 80) for cell in (id, label, suggested, shown)])
     return f"{_aligned(rows)}\n\nCorrect one with --set ID=LABEL, or review them on the screen: S in the Hygiene pane."

@@ -43,9 +43,9 @@ def command(
     draft = form.completed(snapshot, cells, split, must_pass)
     with refusals(as_json):
         done = editor.apply(lambda now: changes.add(now, draft, force=force, confirmed=False))
-    if try_draft.worth_trying(draft, snapshot.guard.is_holdout(draft.split)):
+    if try_draft.worth_trying(draft, snapshot.checker.is_holdout(draft.split)):
         # An author need not be able to run the systems.
         with suppress(InputError, NeedsApproval), Pipeline(editor.path) as pipeline:
-            view = try_draft.tried(pipeline, draft, Job(spend=False))
+            view = try_draft.answers_to(pipeline, draft, Job(spend=False))
             done.notes.extend(caution.message for caution in try_draft.answer_cautions(draft, view))
     tell(done, as_json)

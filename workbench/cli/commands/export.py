@@ -37,7 +37,7 @@ def command(
         raise InputError(f"name it {' or '.join(WRITERS)}", str(file))
     editor = editor_named(suite)
     snapshot = editor.snapshot()
-    cases, veiled = snapshot.cases, snapshot.guard.veiled
+    cases, veiled = snapshot.cases, snapshot.checker.veiled
     if file.resolve() in [(snapshot.suite.root / table.name).resolve() for table in cases.tables]:
         raise InputError("this is one of the suite's case files. Choose another name.", str(file))
     if file.exists() and not force:
@@ -51,7 +51,7 @@ def command(
         raise InputError(" ".join(["There is no case to export.", *notes]))
     data = write(rows)
     if reveal and (chosen & veiled).any():
-        editor.begin_sitting("export")
+        editor.begin_showing_holdout("export")
         notes.append("It holds holdout text, which the ledger has noted. Keep it out of the repository.")
     write_atomic(file, data)
     if as_json:

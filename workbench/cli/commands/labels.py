@@ -89,11 +89,11 @@ def _show_labels(snapshot: CaseSnapshot, as_json: bool) -> None:
 
 
 def _show_suspects(snapshot: CaseSnapshot, most: int, as_json: bool) -> None:
-    from workbench.editing.suspects import doubted, unsettled
+    from workbench.editing.suspects import find_suspects, still_suspect
     from workbench.reports.labels import suspects_text
 
     with watched_job() as job:
-        found = unsettled(snapshot, doubted(snapshot, job)).head(most)
+        found = still_suspect(snapshot, find_suspects(snapshot, job)).head(most)
     if as_json:
         say_json({"format": 1, "suspects": found.select("id", "label", "suggested").to_dicts()})
     else:

@@ -56,7 +56,7 @@ def command(
                 raise InputError("Say what you expect before you see the answers: --expect LABEL.")
     draft = form.checked(snapshot, form.completed(snapshot, cells | {ORIGIN: "answer"}))
     with Pipeline(editor.path) as pipeline, watched_job() as job:
-        view, reasons = try_draft.explained(pipeline, draft, job)
+        view, reasons = try_draft.answers_with_reasons(pipeline, draft, job)
     if not as_json:
         say(printable(f"  expected {view.expected}") if view.expected else "")
         for right, line in try_draft.answer_lines(view):

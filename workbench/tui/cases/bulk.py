@@ -55,14 +55,14 @@ async def _ask_label(shell: Shell, snapshot: CaseSnapshot, title: str) -> str | 
         raise InputError("This suite has no `label`, so there is none to change.")
     if snapshot.cases.kind().single:
         return await shell.ask(PickDialog(title, column, await asyncio.to_thread(label_list, snapshot)))
-    entry = TextField("label", hint="→ completes it", required=True, suggestions=snapshot.guard.labels)
+    entry = TextField("label", hint="→ completes it", required=True, suggestions=snapshot.checker.labels)
     if (given := await shell.ask(Form(title, [entry]))) is None:
         return None
     cells = {column: given["label"]}
     for caution in new_labels(snapshot, [cells]):
         if not await shell.ask(Confirm("A new label", caution.message, "adds it")):
             return None
-    return snapshot.guard.label_of(cells) or given["label"]
+    return snapshot.checker.label_of(cells) or given["label"]
 
 
 async def relabel_cases(shell: Shell, ids: list[str]) -> bool:

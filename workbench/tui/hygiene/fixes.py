@@ -1,4 +1,4 @@
-"""What the Hygiene pane's keys do. Each gives what was done, for the pane to tell."""
+"""What the Hygiene pane's keys do. Each function returns what was done, for the pane to show."""
 
 from workbench.base.errors import InputError
 from workbench.base.words import count, one_line
@@ -40,8 +40,8 @@ async def _settle(shell: Shell, finding: Finding) -> Done | None:
     snapshot = await editor.snapshot()
     if (case := await read_case(shell, editor, id, "dispute")) is None:
         return None
-    first = snapshot.guard.label_of(case.cells) or ""
-    text = "\n".join((case.cells.get(key) or "")[:2000] for key in snapshot.guard.texts.columns)
+    first = snapshot.checker.label_of(case.cells) or ""
+    text = "\n".join((case.cells.get(key) or "")[:2000] for key in snapshot.checker.texts.columns)
     options = {first: Option(first, "the first label"), finding.label or "": Option(finding.label or "", "the second")}
     if (label := await shell.ask(Choice(f"Which label is right for {one_line(id, 40)}?", options, text))) is None:
         return None

@@ -23,8 +23,8 @@ from workbench.tui.panes.base import ListPane
 from workbench.tui.text import toned
 from workbench.tui.widgets.columns import Cell, Column
 
-AT_EACH_RUN, UNASKED = 20_000, 50_000
-"""While the pane is hidden, a set of up to so many cases is audited after each run, or when the cases change."""
+_MOST_AFTER_A_RUN, _MOST_AFTER_A_CHANGE = 20_000, 50_000
+"""The largest sets that are audited while the pane is hidden: after each run, and when the cases change."""
 
 
 class HygienePane(ListPane):
@@ -56,13 +56,13 @@ class HygienePane(ListPane):
         """The run that the outline is about. `_asked` is the latest one that an audit was started for."""
         self._asked: CurrentRun | None = None
         self._known: tuple[CurrentRun, list[Finding]] | None = None
-        self._told: list[Content] = []
+        self._last_done: list[Content] = []
         """What the last key did, shown until the next."""
         self._unveiled = False
 
     def follow(self, result: Result) -> None:
         same_cases = self._asked and self._asked.cases.fingerprint == result.provenance.cases
-        if len(result.cases) <= (AT_EACH_RUN if same_cases else UNASKED):
+        if len(result.cases) <= (_MOST_AFTER_A_RUN if same_cases else _MOST_AFTER_A_CHANGE):
             self._start()
 
     def badge(self, result: Result) -> Cell | None:
@@ -127,7 +127,7 @@ class HygienePane(ListPane):
 
     def on_rows_highlighted(self) -> None:
         self._find_pair()
-        self.page.display = bool(self._told or self.line)
+        self.page.display = bool(self._last_done or self.line)
         self.page.show(self._page)
         self.refresh_bindings()
 
@@ -141,10 +141,10 @@ class HygienePane(ListPane):
     def _page(self, width: int) -> list[Content]:
         line, found = self.line, self.outline.audit
         if line is None:
-            return self._told
+            return self._last_done
         if line.kind == AGREEMENT and found and found.agreement:
-            return [*self._told, toned(f"Labels that people confuse: {found.agreement.confusions or 'none'}")]
-        foot = [part for text in (remedy_line(self._remedies()), *self._told) for part in text.wrap(width)]
+            return [*self._last_done, toned(f"Labels that people confuse: {found.agreement.confusions or 'none'}")]
+        foot = [part for text in (remedy_line(self._remedies()), *self._last_done) for part in text.wrap(width)]
         if self.pair:
             return side_by_side(self.pair, width, max(4, self.page.size.height - len(foot)), self._unveiled) + foot
         lines = [] if line.is_heading else [toned(one_line(line.findings[0].message, 1000))]
@@ -162,8 +162,8 @@ class HygienePane(ListPane):
         return remedies(self.chosen, None if self._pair_is_veiled else self.pair, bool(self.outline.selected))
 
     def on_key(self) -> None:
-        if self._told:
-            self._told = []
+        if self._last_done:
+            self._last_done = []
             self.page.show(self._page)
 
     def on_rows_selected(self) -> None:
@@ -201,7 +201,7 @@ class HygienePane(ListPane):
     def action_filter(self) -> None:
         async def ask() -> None:
             assert self._run
-            chosen = await _fix("choose_filter")(self.shell, self._run.cases, self.outline.filter)
+            chosen = await _from_fixes("choose_filter")(self.shell, self._run.cases, self.outline.filter)
             if isinstance(chosen, FindingFilter):
                 self.outline.filter, self.outline.selected = chosen, {}
                 self._draw()
@@ -211,7 +211,7 @@ class HygienePane(ListPane):
 
     def action_unveil(self) -> None:
         async def ask() -> None:
-            self._unveiled = bool(await _fix("unveil")(self.shell))
+            self._unveiled = bool(await _from_fixes("unveil")(self.shell))
             self.on_rows_highlighted()
 
         self.shell.attempt(ask)
@@ -222,8 +222,11 @@ class HygienePane(ListPane):
         findings = self.chosen
 
         async def do() -> None:
-            if done := await _fix(name)(self.shell, *arguments):
-                self._told = [toned(f"✓ {done.message} z undoes it.", "good"), toned(" · ".join(done.details), "warn")]
+            if done := await _from_fixes(name)(self.shell, *arguments):
+                self._last_done = [
+                    toned(f"✓ {done.message} z undoes it.", "good"),
+                    toned(" · ".join(done.details), "warn"),
+                ]
                 if settles and done.written:
                     self.outline.remove(findings)
                 self._draw()
@@ -254,6 +257,6 @@ class HygienePane(ListPane):
         self._do("ask_second", settles=False)
 
 
-def _fix(name: str) -> Callable[..., Awaitable[Any]]:
+def _from_fixes(name: str) -> Callable[..., Awaitable[Any]]:
     """Imported at the first key, since every start of the screen loads this pane."""
     return resolve_name(f"workbench.tui.hygiene.fixes:{name}")  # type: ignore[no-any-return]

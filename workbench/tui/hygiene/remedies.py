@@ -1,4 +1,4 @@
-"""What can be done about the findings at hand. The keys that work and the keys that are shown both follow from it."""
+"""The remedies for the chosen findings. They decide both which keys work and which keys are shown."""
 
 from textual.content import Content
 
@@ -12,7 +12,7 @@ KEYS = {"fix": "f", "take_label": "< >", "delete": "[ ]", "differ": "n", "dismis
 
 
 def remedies(findings: list[Finding], pair: Pair | None, selected: bool) -> dict[str, str]:
-    """By action, what it does. `pair` is given only where its text is shown, since nobody can judge it otherwise."""
+    """Describes each action on offer. `pair` is given only if its text is shown, since nobody can judge it unseen."""
     if not findings:
         return {}
     kind, offered = FINDING_KINDS[findings[0].kind], {}

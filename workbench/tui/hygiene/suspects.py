@@ -39,25 +39,25 @@ class SuspectsPane(ListPane):
     def __init__(self) -> None:
         super().__init__()
         self.found = pl.DataFrame()
-        """The suspects that are left, as `suspects.unsettled` gives them."""
+        """The suspects that are left, as `suspects.still_suspect` gives them."""
         self.labels: dict[str, LabelEntry] = {}
         self._snapshot: CaseSnapshot | None = None
-        self._doubted: pl.DataFrame | None = None
+        self._suspects: pl.DataFrame | None = None
         """The model is fitted once for each visit, so that the list does not reorder as it is worked through."""
 
     def on_mount(self) -> None:
         self.rows.clear("Fitting a text model on the cases…")
 
     def show(self, result: Result) -> None:
-        if self._doubted is not None or not self.busy("suspects"):
+        if self._suspects is not None or not self.busy("suspects"):
             self.start("suspects", self._read, self._draw, self._failed)
 
     def _read(self, job: Job) -> tuple[CaseSnapshot, pl.DataFrame, list[LabelEntry]]:
         editor = editor_of(self.shell).blocking
-        if self._doubted is None:
-            self._doubted = suspects.doubted(editor.snapshot(), job)
+        if self._suspects is None:
+            self._suspects = suspects.find_suspects(editor.snapshot(), job)
         now = editor.snapshot()
-        return now, suspects.unsettled(now, self._doubted), label_list(now)
+        return now, suspects.still_suspect(now, self._suspects), label_list(now)
 
     def _failed(self, error: BaseException) -> None:
         self.rows.clear("No suspects")
@@ -77,9 +77,9 @@ class SuspectsPane(ListPane):
     def _text(self, row: int) -> str | None:
         """None while the case is veiled."""
         assert self._snapshot
-        if self._snapshot.guard.veiled[row] and not editor_of(self.shell).blocking.in_sitting:
+        if self._snapshot.checker.veiled[row] and not editor_of(self.shell).blocking.shows_holdout:
             return None
-        return str(self._snapshot.guard.texts.raw(self._snapshot.cases.values[row])[0][:_TEXT_CHARACTERS])
+        return str(self._snapshot.checker.texts.raw(self._snapshot.cases.values[row])[0][:_TEXT_CHARACTERS])
 
     def _fetch(self, start: int, stop: int) -> Sequence[Row]:
         return [
@@ -105,8 +105,8 @@ class SuspectsPane(ListPane):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "unveil":
             snapshot = self._snapshot
-            hidden = snapshot is not None and snapshot.guard.veiled.gather(self.found["row"]).any()
-            return hidden and not editor_of(self.shell).blocking.in_sitting
+            hidden = snapshot is not None and snapshot.checker.veiled.gather(self.found["row"]).any()
+            return hidden and not editor_of(self.shell).blocking.shows_holdout
         return action != "settle" or not self.found.is_empty()
 
     def action_undo(self) -> None:

@@ -18,7 +18,7 @@ _editors: WeakKeyDictionary[Shell, AsyncCaseEditor] = WeakKeyDictionary()
 
 
 def editor_of(app: Shell) -> AsyncCaseEditor:
-    """One for as long as the suite is open, so that undo reaches back past a closed form."""
+    """The app keeps one editor while a suite is open, so that undo still works after a form has closed."""
     if (session := app.session) is None:
         raise InputError("A saved run is read-only.")
     if app not in _editors or _editors[app].session is not session:
@@ -40,10 +40,10 @@ async def open_queue(app: BaseApp | Shell, editor: AsyncCaseEditor) -> None:
 
 
 async def read_case(app: BaseApp | Shell, editor: AsyncCaseEditor, id: str, how: str) -> CaseDraft | None:
-    """A veiled case is shown only within a sitting."""
+    """None if the case is veiled and the user declines to see holdout text."""
     snapshot = await editor.snapshot()
     [row] = snapshot.rows([id])
-    if snapshot.guard.veiled[row] and not await may_show_holdout(app, editor, how):
+    if snapshot.checker.veiled[row] and not await may_show_holdout(app, editor, how):
         return None
     return draft_of(snapshot, row)
 

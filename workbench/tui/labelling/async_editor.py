@@ -1,4 +1,4 @@
-"""The screen's way to a `CaseEditor`: off its own thread, and with the running systems at hand where there are any."""
+"""Lets the screen use a `CaseEditor` from a worker thread, with the systems that are already running, if any."""
 
 import asyncio
 from collections.abc import Callable
@@ -27,7 +27,7 @@ class AsyncCaseEditor:
         self._labelled_by: str | None = None
 
     def labeller(self, snapshot: CaseSnapshot) -> str:
-        """As last chosen. Whatever records it must show it first."""
+        """Who gives the labels, as last chosen. A form that records this must show it to the user."""
         return self._labelled_by or last_labeller(snapshot.suite.root)
 
     def choose_labeller(self, snapshot: CaseSnapshot, who: str) -> None:
@@ -78,7 +78,7 @@ def editor_for(session: Session) -> AsyncCaseEditor:
 
 
 async def caught_up(widget: Widget | None) -> None:
-    """Waits until a widget has taken the keys that were sent to it, which a quick typist's next key may overtake."""
+    """Waits until a widget has handled the keys sent to it. Otherwise a quick typist's next key could overtake them."""
     done = asyncio.Event()
     if widget and widget.call_later(done.set):
         await done.wait()

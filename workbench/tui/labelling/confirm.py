@@ -10,21 +10,23 @@ from workbench.tui.dialogs import Confirm, Form, TextField
 from workbench.tui.labelling.async_editor import AsyncCaseEditor
 from workbench.tui.shell import Shell
 
-SITTING = "This shows holdout text, and no system's answers. One ledger entry covers all that you label until you quit."
+HOLDOUT_NOTICE = (
+    "This shows holdout text, and no system's answers. One ledger entry covers all that you label until you quit."
+)
 
 
 async def may_show_holdout(app: BaseApp | Shell, editor: AsyncCaseEditor, how: str) -> bool:
-    """Asks once for a whole sitting. `how` names the work for the ledger."""
-    if editor.blocking.in_sitting:
+    """Asks once, and the answer holds until the user quits. `how` names the work for the ledger."""
+    if editor.blocking.shows_holdout:
         return True
-    agreed = await app.ask(Confirm("Label the holdout", SITTING, "shows it"))
+    agreed = await app.ask(Confirm("Label the holdout", HOLDOUT_NOTICE, "shows it"))
     if agreed:
-        await asyncio.to_thread(editor.blocking.begin_sitting, how)
+        await asyncio.to_thread(editor.blocking.begin_showing_holdout, how)
     return bool(agreed)
 
 
 async def apply(app: BaseApp | Shell, editor: AsyncCaseEditor, propose: Propose) -> Done | None:
-    """Writes a change at once, unless it needs a reason. None if the user then thinks better of it."""
+    """Writes a change at once, unless it needs a reason. None if the user then cancels."""
     try:
         return await editor.apply(propose)
     except NeedsReason as needs:
@@ -34,7 +36,7 @@ async def apply(app: BaseApp | Shell, editor: AsyncCaseEditor, propose: Propose)
 async def apply_with_reason(
     app: BaseApp | Shell, editor: AsyncCaseEditor, propose: Propose, impact: Impact, title: str = "Give a reason"
 ) -> Done | None:
-    message = "\n".join([*impact.told, "", "The ledger keeps your reason, and it stands beside the verdict."])
+    message = "\n".join([*impact.summary_lines, "", "The ledger keeps your reason, and it stands beside the verdict."])
     given = await app.ask(Form(title, [TextField("reason", required=True)], message))
     return await editor.apply(propose, given["reason"]) if given else None
 

@@ -1,4 +1,4 @@
-"""The form's controls. Each has a `value`, and says `Edited` when that changes."""
+"""The form's controls. Each has a `value`, and posts `Edited` when that changes."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ from textual.widgets import Input, TextArea
 
 from workbench.base.words import one_line, printable
 from workbench.editing.form import FormField
-from workbench.tui.labelling.picker import resembling
+from workbench.tui.labelling.picker import similar_labels
 from workbench.tui.text import toned
 
 _EMPTY = "…"
@@ -22,10 +22,10 @@ class Edited(Message):
     pass
 
 
-class Prose(TextArea):
-    """Text of any length. What a terminal would obey is shown as a mark, and kept unless the text is changed."""
+class TextBox(TextArea):
+    """Text of any length. Control characters are shown as marks, and are kept unless the text is edited."""
 
-    DEFAULT_CSS = "Prose { width: 1fr; height: auto; max-height: 4; padding: 0; scrollbar-size: 0 1; }"
+    DEFAULT_CSS = "TextBox { width: 1fr; height: auto; max-height: 4; padding: 0; scrollbar-size: 0 1; }"
     hint = "Ctrl+J starts a new line."
 
     def __init__(self, value: str | None) -> None:
@@ -48,14 +48,14 @@ class Prose(TextArea):
         self.post_message(Edited())
 
 
-def meant(typed: str, choices: Sequence[str]) -> list[str]:
-    """The choice that is typed in full, or else all that begin so."""
+def completions(typed: str, choices: Sequence[str]) -> list[str]:
+    """The choice that is typed in full, or else all the choices that begin with the typed text."""
     starting = [choice for choice in choices if typed and choice.casefold().startswith(typed.casefold())]
     return [typed] if typed in starting else [choice for choice in starting if len(choice) == len(typed)] or starting
 
 
 class _Completer(Suggester):
-    def __init__(self, word: "Word") -> None:
+    def __init__(self, word: "ValueInput") -> None:
         super().__init__(use_cache=False, case_sensitive=True)
         self._word = word
 
@@ -64,10 +64,10 @@ class _Completer(Suggester):
         return found and value + printable(found[len(value) :])
 
 
-class Word(Widget):
+class ValueInput(Widget):
     """A label or a slice's value, completed from those in use."""
 
-    DEFAULT_CSS = "Word { width: 1fr; height: 1; & > Input { width: 1fr; } }"
+    DEFAULT_CSS = "ValueInput { width: 1fr; height: 1; & > Input { width: 1fr; } }"
 
     def __init__(self, value: str | None, choices: Sequence[str]) -> None:
         self.choices, self._given = choices, value
@@ -77,48 +77,52 @@ class Word(Widget):
 
     def completion(self, typed: str) -> str | None:
         """A space after a new value keeps it from being completed."""
-        found = meant(typed, self.choices)
+        found = completions(typed, self.choices)
         return found[0] if len(found) == 1 else None
 
     @property
-    def rivals(self) -> list[str]:
+    def ambiguous(self) -> list[str]:
         """The values that the letters typed so far could each stand for, if there are several."""
         typed = self.input.value
-        return found if typed != printable(self._given or "") and len(found := meant(typed, self.choices)) > 1 else []
+        return (
+            found
+            if typed != printable(self._given or "") and len(found := completions(typed, self.choices)) > 1
+            else []
+        )
 
     @property
     def value(self) -> str | None:
         typed = self.input.value
         if typed == printable(self._given or ""):
             return self._given
-        return None if self.rivals else self.completion(typed) or typed.strip() or None
+        return None if self.ambiguous else self.completion(typed) or typed.strip() or None
 
     def put(self, value: str | None) -> None:
         self._given, self.input.value = value, printable(value or "")
 
-    def focus(self, scroll_visible: bool = True) -> "Word":
+    def focus(self, scroll_visible: bool = True) -> "ValueInput":
         self.input.focus(scroll_visible)
         return self
 
     @property
     def hint(self) -> str:
         typed, choices = self.input.value.strip(), list(dict.fromkeys([*self.likeliest, *self.choices]))
-        found = resembling(typed, choices) if typed else choices
+        found = similar_labels(typed, choices) if typed else choices
         if not found:
             return "No case has this value yet." if typed else ""
         return f"{'' if typed else 'Type the first letters: '}{' · '.join(one_line(each, 40) for each in found[:40])}"
 
     def on_input_changed(self) -> None:
-        # Whoever is sent back to type more of a value must not lose its beginning.
-        self.input.select_on_focus = not self.rivals
+        # A user who is sent back to type more of a value must not overwrite its beginning.
+        self.input.select_on_focus = not self.ambiguous
         self.post_message(Edited())
 
     def on_descendant_blur(self) -> None:
-        if not self.rivals:
+        if not self.ambiguous:
             self.put(self.value)
 
 
-class Words(Word):
+class ValueListInput(ValueInput):
     """Several labels or entities, with commas between them. The last one is completed as it is typed."""
 
     def __init__(self, value: str | None, field: FormField) -> None:
@@ -144,10 +148,10 @@ class Words(Word):
         return found and typed[: len(typed) - len(last)] + found
 
     @property
-    def rivals(self) -> list[str]:
+    def ambiguous(self) -> list[str]:
         if self.input.value == self._shown(self._given) or self._field.kind.quotes_input:
             return []
-        parts = (meant(part.lstrip(), self.choices) for part in self.input.value.split(","))
+        parts = (completions(part.lstrip(), self.choices) for part in self.input.value.split(","))
         return next((found for found in parts if len(found) > 1), [])
 
     @property
@@ -158,14 +162,14 @@ class Words(Word):
         if self._field.kind.quotes_input or typed.startswith("["):
             return typed.strip() or None
         parts = [self.completion(part.lstrip()) or part.strip() for part in typed.split(",")]
-        return None if self.rivals else ", ".join(filter(None, parts)) or None
+        return None if self.ambiguous else ", ".join(filter(None, parts)) or None
 
     def put(self, value: str | None) -> None:
         self._given, self.input.value = value, self._shown(value)
 
     @property
     def hint(self) -> str:
-        found = meant(self._last, self.choices) or self.choices
+        found = completions(self._last, self.choices) or self.choices
         return f"{self._field.how} {' · '.join(one_line(each, 40) for each in found[:40])}"
 
 
@@ -179,7 +183,7 @@ class Radio(Widget, can_focus=True):
         self.options = options if value in options else options | {value: one_line(value or "not said", 20)}
         self.value, self.hint, self.note = value, f"← → or a first letter chooses. {about}", ""
         self.chosen = False
-        """Somebody has set it, so the form no longer does."""
+        """Whether the user has chosen an option. The form then stops suggesting one."""
         self.outdated = False
         """The form is working out another suggestion, so no option is shown as chosen."""
 
@@ -221,4 +225,4 @@ class Radio(Widget, can_focus=True):
             x -= part.cell_length
 
 
-Control = Prose | Word | Radio
+Control = TextBox | ValueInput | Radio

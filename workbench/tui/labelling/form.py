@@ -1,4 +1,4 @@
-"""The form of a case: its fields, and moving between them. `warned.py` adds the warnings."""
+"""The form of a case: its fields, and moving between them. `form_warnings.py` adds the warnings."""
 
 from typing import ClassVar
 
@@ -16,14 +16,14 @@ from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.draft_check import ORIGIN, CaseDraft
 from workbench.tui.dialogs import Confirm
 from workbench.tui.labelling.async_editor import AsyncCaseEditor, caught_up
-from workbench.tui.labelling.fields import Control, Prose, Radio, Word, Words
+from workbench.tui.labelling.fields import Control, Radio, TextBox, ValueInput, ValueListInput
 from workbench.tui.labelling.form_dialog import FormDialog
-from workbench.tui.labelling.picker import resembling
+from workbench.tui.labelling.picker import similar_labels
 from workbench.tui.labelling.suggester import LabelSuggester
 from workbench.tui.text import toned, widest
 
 _FEW_LABELS = 9
-"""So few are all in view, and need no ranking."""
+"""This many labels all fit on the screen, and need no ranking."""
 _ORIGINS = {None: "scratch or traffic", "failure": "failure in real use", "answer": "answer seen"}
 
 
@@ -34,13 +34,13 @@ class CaseForm(FormDialog):
         Horizontal { height: auto; }
         .name { color: $foreground 60%; text-wrap: nowrap; text-overflow: ellipsis; }
         .name.-current { color: $text-primary; text-style: bold; }
-        /* Only the field in hand is filled, or empty ones would run together. */
-        Prose, Input { background: transparent; &:focus { background: $surface; } }
+        /* Only the focused field has a background, or empty ones would run together. */
+        TextBox, Input { background: transparent; &:focus { background: $surface; } }
         #hint { height: auto; max-height: 2; color: $foreground 60%; }
         #cautions { height: auto; max-height: 8; }
     }
     """
-    # With priority the app handles them in turn with the typing, so that no letter lands in the wrong field.
+    # Priority bindings are handled in order with the typing, so that no letter lands in the wrong field.
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "step(1, True)", priority=True),
         Binding("tab", "step(1)", priority=True),
@@ -62,8 +62,8 @@ class CaseForm(FormDialog):
         self.start, self.fields = start, fields_of(snapshot)
         self.hint, self.cautions_view = Static(id="hint"), Static(id="cautions")
         self.controls: dict[str, Control] = {}
-        self.objecting: CaseDraft | None = None
-        """The form as it was when an objection was made. That is shown until the form changes."""
+        self.refused: CaseDraft | None = None
+        """The form's contents when saving was refused. The refusal is shown until they change."""
         self.confirmed: set[str] = set()
         """The new labels that the user has agreed to make."""
         self._unconfirmed: list[str] = []
@@ -72,9 +72,11 @@ class CaseForm(FormDialog):
         for field in self.fields:
             value = start.cells.get(field.key)
             if field.role in ("input", "expected") and not (self.brief and field.key == "group"):
-                self.controls[field.key] = Prose(value)
+                self.controls[field.key] = TextBox(value)
             elif field.role in ("label", "also") or not self.brief:
-                self.controls[field.key] = Word(value, field.choices) if field.kind.single else Words(value, field)
+                self.controls[field.key] = (
+                    ValueInput(value, field.choices) if field.kind.single else ValueListInput(value, field)
+                )
         self.origin = Radio(_ORIGINS, start.cells.get(ORIGIN), "A case from a real failure is must-pass in dev.")
         self.must_pass = Radio({None: "no", "yes": "yes"}, "yes" if start.must_pass else None, "No change may fail it.")
         splits: dict[str | None, str] = {name: one_line(name, 20) for name in snapshot.splits}
@@ -83,7 +85,7 @@ class CaseForm(FormDialog):
         self.labeller = Radio({who: who for who in LABELLERS}, start.cells.get("labelled_by"), "Who chose the label?")
         if not self.brief:
             self.controls |= {ORIGIN: self.origin, **({"split": self.split} if splits else {})}
-            self.controls |= {"must_pass": self.must_pass, "rationale": Prose(start.cells.get("rationale"))}
+            self.controls |= {"must_pass": self.must_pass, "rationale": TextBox(start.cells.get("rationale"))}
         self.last = len(self.controls) - self.brief
         """The field on which Enter saves."""
         self.first = 0
@@ -98,7 +100,7 @@ class CaseForm(FormDialog):
                     name = Static(toned(one_line(key.replace("must_", "must-").replace("_", " "))), classes="name")
                     name.styles.width = widest(self.controls, 20) + 2
                     yield Horizontal(name, control)
-            yield from (self.hint, self.cautions_view, self.said)
+            yield from (self.hint, self.cautions_view, self.messages)
 
     def on_mount(self) -> None:
         self.retitle()
@@ -120,8 +122,8 @@ class CaseForm(FormDialog):
     def on_edited(self) -> None:
         self.retitle()
         self.show_hint()
-        if self.objecting is not None and self.objecting != self.draft:
-            self.objecting = None
+        if self.refused is not None and self.refused != self.draft:
+            self.refused = None
             self.say()
 
     @property
@@ -146,11 +148,11 @@ class CaseForm(FormDialog):
 
     def go_to(self, at: int) -> None:
         control = list(self.controls.values())[at % len(self.controls)]
-        self.set_focus(control.input if isinstance(control, Word) else control)
+        self.set_focus(control.input if isinstance(control, ValueInput) else control)
 
     def show_hint(self) -> None:
         control, key = self.control, list(self.controls)[self.at]
-        if isinstance(control, Word) and key == self.snapshot.cases.label_column:
+        if isinstance(control, ValueInput) and key == self.snapshot.cases.label_column:
             control.likeliest = self.suggester.ranked(key, self.draft.cells) or []
             if (entry := self._entries.get(control.value or "")) and (entry.means or entry.examples):
                 about = [entry.means, *(f"“{text}”" for text in entry.examples)]
@@ -163,16 +165,16 @@ class CaseForm(FormDialog):
             name.set_class(at == self.at, "-current")
         self.show_hint()
 
-    def object_to(self, why: Content) -> None:
-        self.objecting = self.draft
+    def refuse(self, why: Content) -> None:
+        self.refused = self.draft
         self.say(why)
 
     def _refuses(self, *controls: Control) -> bool:
         """Goes to the first field whose letters begin several values, and says so."""
         for control in controls:
-            if isinstance(control, Word) and (rivals := control.rivals):
+            if isinstance(control, ValueInput) and (ambiguous := control.ambiguous):
                 self.set_focus(control.input)
-                self.object_to(toned(f"✗ Which one: {one_line(some(rivals, 4), 120)}? Type more of it.", "bad"))
+                self.refuse(toned(f"✗ Which one: {one_line(some(ambiguous, 4), 120)}? Type more of it.", "bad"))
                 return True
         return False
 
@@ -187,7 +189,7 @@ class CaseForm(FormDialog):
 
     async def action_arrow(self, step: int) -> None:
         await caught_up(self.focused)
-        if isinstance(prose := self.control, Prose):
+        if isinstance(prose := self.control, TextBox):
             at_edge = prose.navigator.is_last_wrapped_line if step > 0 else prose.navigator.is_first_wrapped_line
             if not at_edge(prose.cursor_location):
                 (prose.action_cursor_down if step > 0 else prose.action_cursor_up)()
@@ -196,37 +198,37 @@ class CaseForm(FormDialog):
 
     async def action_erase(self) -> None:
         await caught_up(self.focused)
-        if isinstance(self.focused, Input | Prose):
+        if isinstance(self.focused, Input | TextBox):
             self.focused.action_delete_left()
 
     async def action_break_line(self) -> None:
         await caught_up(self.focused)
-        if isinstance(prose := self.control, Prose):
+        if isinstance(prose := self.control, TextBox):
             prose.insert("\n")
 
     async def action_save(self, force: bool = False) -> None:
         await caught_up(self.focused)
         if self._refuses(*self.controls.values()):
             return
-        self.objecting = None
+        self.refused = None
         with self.complaining():
             if not self._has_new_labels():
                 await self.submit(force)
 
     def _has_new_labels(self) -> bool:
-        """Asks about them, since a slip or a part of a name looks just like a new label."""
+        """Asks the user to confirm new labels, since a typing slip or half a name looks just like one."""
         self._unconfirmed = [it for it in unknown_labels(self.snapshot, [self.draft.cells]) if it not in self.confirmed]
         if self._unconfirmed:
             words = f"! Not saved: {some([repr(one_line(it, 40)) for it in self._unconfirmed])} would be a new label."
             known = [label for field in self.fields if field.role in ("label", "also") for label in field.choices]
-            if like := resembling(self._unconfirmed[0], known):
+            if like := similar_labels(self._unconfirmed[0], known):
                 words += f" Did you mean {one_line(some(like, 3), 160)}?"
-            self.object_to(toned(f"{words} ", "warn") + toned("Ctrl+N", "accent") + " makes it, and goes on.")
+            self.refuse(toned(f"{words} ", "warn") + toned("Ctrl+N", "accent") + " makes it, and goes on.")
         return bool(self._unconfirmed)
 
     async def action_confirm_labels(self) -> None:
         await caught_up(self.focused)
-        if self.objecting == self.draft:
+        if self.refused == self.draft:
             self.confirmed.update(self._unconfirmed)
             await self.action_save()
 

@@ -32,14 +32,14 @@ class FormDialog(ModalScreen[Done | None]):
             background: $background; border: round $primary;
             border-title-color: $foreground; border-title-style: bold; border-subtitle-color: $foreground 80%;
         }
-        #said { height: auto; max-height: 5; }
+        #messages { height: auto; max-height: 5; }
     }
     """
 
     def __init__(self, editor: AsyncCaseEditor, snapshot: CaseSnapshot) -> None:
         super().__init__()
         self.editor, self.snapshot = editor, snapshot
-        self.box, self.said = Vertical(id="box"), Static(id="said")
+        self.box, self.messages = Vertical(id="box"), Static(id="messages")
         self.background = Background(self.call_later)
 
     @property
@@ -47,11 +47,11 @@ class FormDialog(ModalScreen[Done | None]):
         return cast(BaseApp, self.app)
 
     def on_screen_resume(self) -> None:
-        # A toast from before would cover what is said here.
+        # An earlier notification would cover this dialog's messages.
         self.app.clear_notifications()
 
     def say(self, *lines: Content) -> None:
-        self.said.update(Content("\n").join(lines))
+        self.messages.update(Content("\n").join(lines))
 
     def complain(self, error: BaseException) -> None:
         self.say(toned(f"✗ {reportable(error)}", "bad"))
@@ -65,13 +65,13 @@ class FormDialog(ModalScreen[Done | None]):
             self.complain(error)
 
     @staticmethod
-    def told(done: Done) -> list[Content]:
+    def done_lines(done: Done) -> list[Content]:
         return [toned(f"✓ {done.message}", "good"), *(toned(f"  {note}", "warn") for note in done.details)]
 
     def receipt(self, cells: Cells, done: Done) -> list[Content]:
         """What was done to a case, with the text and label by which its author knows it."""
         label = one_line(cells.get(self.snapshot.cases.label_column or "") or "", 24)
         said = f"{label and ' → '}{label}. {done.message}"
-        text = " ".join(cells.get(key) or "" for key in self.snapshot.guard.texts.columns)
+        text = " ".join(cells.get(key) or "" for key in self.snapshot.checker.texts.columns)
         room = max(16, self.box.size.width - len(said) - 4)
-        return self.told(Done(f"“{one_line(text, room)}”{said}", done.ids, done.notes))
+        return self.done_lines(Done(f"“{one_line(text, room)}”{said}", done.ids, done.notes))

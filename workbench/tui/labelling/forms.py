@@ -18,9 +18,9 @@ from workbench.result.case_table import CaseView
 from workbench.tui.dialogs import Confirm
 from workbench.tui.labelling.async_editor import AsyncCaseEditor, caught_up
 from workbench.tui.labelling.confirm import apply_with_reason, preview_and_apply
-from workbench.tui.labelling.fields import Prose, Word
+from workbench.tui.labelling.fields import TextBox, ValueInput
 from workbench.tui.labelling.form import CaseForm
-from workbench.tui.labelling.warned import WarnedForm
+from workbench.tui.labelling.form_warnings import FormWithWarnings
 from workbench.tui.rules.why import highlighted, reason_contents
 from workbench.tui.text import toned
 
@@ -34,8 +34,8 @@ def _answer_contents(view: CaseView, most: int = 150) -> list[Content]:
     ]
 
 
-class AddForm(WarnedForm):
-    """Saves and starts the next. Given a draft, it closes once that is saved."""
+class AddForm(FormWithWarnings):
+    """Saves a case and clears itself for the next one. If it was opened with a draft, it closes after saving."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+z", "undo", priority=True)]
     keys = "Enter next field · Ctrl+S save, next case · Ctrl+Z undo · Esc close"
@@ -63,7 +63,7 @@ class AddForm(WarnedForm):
         self.say(toned("Saving…", "muted"))
         draft, _ = await asyncio.to_thread(lambda: self.settled(self.editor.blocking.snapshot(), typed))
         if typed == self.shown_for:
-            draft = CaseDraft(draft.cells, typed.split, typed.must_pass)  # Whatever has happened since, this was shown.
+            draft = CaseDraft(draft.cells, typed.split, typed.must_pass)  # Save the split that the user saw.
         done = await self.editor.apply(lambda now: changes.add(now, draft, force=force, waiting=self._waiting))
         if self.labeller.value in LABELLERS:
             self.editor.choose_labeller(self.snapshot, self.labeller.value)
@@ -72,7 +72,7 @@ class AddForm(WarnedForm):
             return
         for field in self.fields:
             control, value = self.controls[field.key], draft.cells.get(field.key)
-            if isinstance(control, Word) and value and value not in control.choices:
+            if isinstance(control, ValueInput) and value and value not in control.choices:
                 control.choices = sorted([*control.choices, value])
         self._saved.append(draft)
         if self.suggester.ready:
@@ -82,7 +82,7 @@ class AddForm(WarnedForm):
         self._receipts.append(self.receipt(draft.cells, done))
         self._count()
         self._tell()
-        if self.editor.session and (draft.must_pass or not self.snapshot.guard.is_holdout(draft.split)):
+        if self.editor.session and (draft.must_pass or not self.snapshot.checker.is_holdout(draft.split)):
             self.run_worker(self._show_answers(draft))
 
     def _count(self) -> None:
@@ -99,7 +99,7 @@ class AddForm(WarnedForm):
     async def _show_answers(self, draft: CaseDraft) -> None:
         view = await self.answers(draft)
         if view and self._saved and self._saved[-1] is draft:
-            # Should it be undone and saved again, its answers have been seen.
+            # If the case is undone and saved again, it must say that the user has seen its answers.
             cells = {**draft.cells, ORIGIN: draft.cells.get(ORIGIN) or "answer"}
             self._saved[-1] = CaseDraft(cells, draft.split, draft.must_pass)
             warnings = [toned(f"! {caution.message}", "warn") for caution in try_draft.answer_cautions(draft, view)]
@@ -109,7 +109,7 @@ class AddForm(WarnedForm):
         """Takes back typing if there is some, and else the last case, which returns to the form."""
         await caught_up(self.focused)
         if self.typed:
-            if isinstance(prose := self.control, Prose):
+            if isinstance(prose := self.control, TextBox):
                 prose.undo()
             return
         with self.complaining():
@@ -119,10 +119,10 @@ class AddForm(WarnedForm):
                 self.refill(self._saved.pop())
                 self._receipts.pop()
                 self._count()
-            self.say(*self.told(done))
+            self.say(*self.done_lines(done))
 
 
-class EditForm(WarnedForm):
+class EditForm(FormWithWarnings):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("f8", "delete", priority=True)]
     keys = "Enter next field · Ctrl+S save · F8 delete · Esc close"
 
@@ -175,7 +175,7 @@ class TryForm(CaseForm):
 
     async def _ask(self, draft: CaseDraft) -> None:
         with self.complaining():
-            view, reasons = await self.editor.ask(try_draft.explained, draft, spend=True)
+            view, reasons = await self.editor.ask(try_draft.answers_with_reasons, draft, spend=True)
             lines = [*([toned(f"  expected {view.expected}")] if view.expected else []), *_answer_contents(view, 2000)]
             if reasons is not None:
                 lines = [highlighted(toned(one_line(view.text, 500)), reasons), *lines, *reason_contents(reasons)]
@@ -185,7 +185,7 @@ class TryForm(CaseForm):
             if not await self.app.push_screen_wait(Confirm("The systems' answers", message, "keeps it")):
                 return
             snapshot = await self.editor.snapshot()
-            if await asyncio.to_thread(snapshot.guard.cautions, draft):
+            if await asyncio.to_thread(snapshot.checker.cautions, draft):
                 done = await self.app.push_screen_wait(AddForm(self.editor, snapshot, draft))
             else:
                 done = await self.editor.apply(lambda now: changes.add(now, draft))

@@ -17,7 +17,7 @@ _ALIKE = 75  # of 100, for a search with a slip in it
 _ABOUT_WIDTH, _LEAST_CELL = 20, 23
 
 
-def fitting(typed: str, labels: Sequence[str]) -> list[str]:
+def matching_labels(typed: str, labels: Sequence[str]) -> list[str]:
     """The labels that hold every typed word, in any order. One that is typed in full comes first."""
     whole, words = typed.strip(), sorted(typed.casefold().split(), key=len, reverse=True)
 
@@ -36,14 +36,14 @@ def fitting(typed: str, labels: Sequence[str]) -> list[str]:
     return sorted(filter(holds, labels), key=place)
 
 
-def resembling(typed: str, labels: Sequence[str]) -> list[str]:
+def similar_labels(typed: str, labels: Sequence[str]) -> list[str]:
     """The labels that fit the search, or else those that nearly do."""
     near = process.extract(typed, labels, scorer=fuzz.WRatio, processor=utils.default_process, score_cutoff=_ALIKE)
-    return fitting(typed, labels) or [label for label, *_ in near]
+    return matching_labels(typed, labels) or [label for label, *_ in near]
 
 
 class Picker(Widget):
-    """Its dialog hands it the keys. Up to nine labels keep a digit each. With more, the digits go to the first rows."""
+    """Its dialog passes keys to `press`. Up to nine labels keep a digit each; with more, the first rows get them."""
 
     DEFAULT_CSS = "Picker { height: 1fr; text-wrap: nowrap; text-overflow: ellipsis; }"
 
@@ -74,7 +74,7 @@ class Picker(Widget):
 
     @property
     def rows(self) -> list[str]:
-        return resembling(self.typed, self.order) if self.typed.strip() else self.order
+        return similar_labels(self.typed, self.order) if self.typed.strip() else self.order
 
     def keys(self, rows: Sequence[str]) -> dict[str, str]:
         """The key of each label that has one. A digit is never a key where it could be part of a name."""
@@ -93,7 +93,7 @@ class Picker(Widget):
         """What Enter takes: the row under the cursor, a name typed in full, or the only label that fits."""
         if self.cursor is not None:
             return rows[self.cursor]
-        found = fitting(self.typed, rows) if self.typed.strip() else []
+        found = matching_labels(self.typed, rows) if self.typed.strip() else []
         return found[0] if found and (len(found) == 1 or not self._is_new) else None
 
     @property
@@ -143,7 +143,7 @@ class Picker(Widget):
         if taken := self.meant(rows):
             return f"Enter takes {one_line(taken, 40)}"
         if self.typed.strip():
-            fits = len(fitting(self.typed, rows))
+            fits = len(matching_labels(self.typed, rows))
             found = f"{fits:,} fit" if fits else "no such label"
             return f"{found} · Ctrl+N makes it a new label" if self._may_make else found
         if self.several:

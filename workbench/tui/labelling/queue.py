@@ -23,12 +23,12 @@ from workbench.editing.editor import Done, NeedsReason
 from workbench.editing.label_list import LabelEntry, choices_for
 from workbench.editing.labeller import LABELLERS
 from workbench.editing.proposal import Refused
-from workbench.editing.queue import Waiting
+from workbench.editing.queue import QueueItem
 from workbench.editing.queueing import DRAFTED_BY
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.draft_check import CaseDraft, Cells
 from workbench.tui.labelling.async_editor import AsyncCaseEditor
-from workbench.tui.labelling.confirm import SITTING, apply_with_reason
+from workbench.tui.labelling.confirm import HOLDOUT_NOTICE, apply_with_reason
 from workbench.tui.labelling.form_dialog import FormDialog
 from workbench.tui.labelling.forms import AddForm
 from workbench.tui.labelling.picker import Picker
@@ -49,15 +49,15 @@ class QueueDialog(FormDialog):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss(None)")]
     AUTO_FOCUS = ""
 
-    def __init__(self, editor: AsyncCaseEditor, snapshot: CaseSnapshot, items: list[Waiting]) -> None:
+    def __init__(self, editor: AsyncCaseEditor, snapshot: CaseSnapshot, items: list[QueueItem]) -> None:
         super().__init__(editor, snapshot)
-        self.items, self.finished = deque(items), list[Waiting]()
+        self.items, self.finished = deque(items), list[QueueItem]()
         self.text, self.status, self.picker = Static(), Static(id="status"), Picker()
         self.page = VerticalScroll(self.text, id="case", can_focus=False)
         self.suggester = LabelSuggester(self, self._rank)
         self.fields = form.fields_of(snapshot)
         self.choices: dict[str, list[LabelEntry]] = {}
-        """For each field. A label keeps its place here while the dialog is open, and so its key."""
+        """The labels of each field. A label keeps its place, and so its digit, while the dialog is open."""
         self.cells: dict[str, str | None] = {}
         self.asking: list[form.FormField] = []
         self.given: list[str] = []
@@ -67,12 +67,12 @@ class QueueDialog(FormDialog):
         self.typed = ""
         """Entities, which are typed and not picked."""
         self.veiled = False
-        """It is a veiled case, which nobody has asked to see yet."""
+        """Whether the current case is veiled, and the user has not yet agreed to see it."""
 
     def compose(self) -> ComposeResult:
         self.box.border_subtitle = toned("Space skip · Del drop · Ctrl+E full form · Ctrl+Z undo · Esc close")
         with self.box:
-            yield from (self.page, self.status, self.picker, self.said)
+            yield from (self.page, self.status, self.picker, self.messages)
 
     async def on_mount(self) -> None:
         if any(not item.second for item in self.items):
@@ -105,7 +105,7 @@ class QueueDialog(FormDialog):
             places = {entry.label: at for at, entry in enumerate(self.choices.get(key, ()))}
             self.choices[key] = sorted(entries, key=lambda entry: places.get(entry.label, len(places)))
 
-    def _open(self, item: Waiting) -> list[Content]:
+    def _open(self, item: QueueItem) -> list[Content]:
         snapshot, inputs, lines = self.snapshot, [field.key for field in self.fields if field.role == "input"], []
         self.cells, cells = dict(item.cells), item.cells
         if item.is_case:
@@ -113,10 +113,10 @@ class QueueDialog(FormDialog):
             had = one_line(snapshot.cases.kind().shown(snapshot.cases.meta["label"][row]) or "", 60)
             why = "A second label: give your own, without looking up the first." if item.second else f"Now {had}."
             lines = [toned(why if item.second else f"Label {id} again. {why}", "accent")]
-            if snapshot.guard.veiled[row] and not self.editor.blocking.in_sitting:
+            if snapshot.checker.veiled[row] and not self.editor.blocking.shows_holdout:
                 self.veiled = True
-                return [*lines, toned(f"{id} is a holdout case. Enter shows it."), toned(SITTING, "muted")]
-            if snapshot.guard.veiled[row]:
+                return [*lines, toned(f"{id} is a holdout case. Enter shows it."), toned(HOLDOUT_NOTICE, "muted")]
+            if snapshot.checker.veiled[row]:
                 lines.append(toned(f"Holdout case {id}. The ledger notes that you are labelling.", "warn"))
             cells = dict(form.draft_of(snapshot, row).cells)
             self.cells = {key: cells.get(key) for key in inputs}
@@ -129,7 +129,7 @@ class QueueDialog(FormDialog):
         return lines
 
     def _ask(self) -> None:
-        """Sets the picker to the field in hand."""
+        """Sets the picker to the field that is being asked for."""
         field, self.typed = self.asking[0] if self.asking else None, ""
         self.picker.visible = bool(field and not field.kind.quotes_input)
         if field:
@@ -163,7 +163,7 @@ class QueueDialog(FormDialog):
         return bool(self.asking and (self.given or self.typed or self.picker.typed or self.picker.picked))
 
     async def on_key(self, event: events.Key) -> None:
-        """Each key is dealt with before the next, so a quick hand never labels the wrong case."""
+        """Each key is handled fully before the next, so that a quick typist never labels the wrong case."""
         if event.key == "escape" and not self._begun:
             return
         event.stop()
@@ -194,7 +194,9 @@ class QueueDialog(FormDialog):
             self.editor.choose_labeller(self.snapshot, LABELLERS[at % len(LABELLERS)])
             self._draw_status()
         elif key == "enter" and self.veiled:
-            await asyncio.to_thread(self.editor.blocking.begin_sitting, "second labels" if item.second else "the queue")
+            await asyncio.to_thread(
+                self.editor.blocking.begin_showing_holdout, "second labels" if item.second else "the queue"
+            )
             await self._next()
         elif key == "ctrl+e" and not item.is_case:
             self._wait_for(self._in_form(item))
@@ -208,7 +210,7 @@ class QueueDialog(FormDialog):
                 await self._save(item)
 
     def _answer(self, field: form.FormField, key: str, letter: str | None) -> str | None:
-        """The value of the field in hand, once the keys so far complete it."""
+        """The field's value, once the keys so far complete it."""
         if not field.kind.quotes_input:
             if (labels := self.picker.press(key, letter)) is None:
                 return None
@@ -222,11 +224,11 @@ class QueueDialog(FormDialog):
             self.complain(error)
             return None
 
-    def _draft(self, item: Waiting) -> CaseDraft:
+    def _draft(self, item: QueueItem) -> CaseDraft:
         cells = self.cells | {"labelled_by": self.editor.labeller(self.snapshot)}
         return form.completed(self.editor.blocking.snapshot(), cells, item.split)
 
-    async def _save(self, item: Waiting) -> None:
+    async def _save(self, item: QueueItem) -> None:
         label, who = self.cells.get(self.snapshot.cases.label_column or "") or "", self.editor.labeller(self.snapshot)
         if item.second:
             await self._finish(await self.editor.apply(lambda now: second_labels.give(now, item.id, label, who, item)))
@@ -244,7 +246,7 @@ class QueueDialog(FormDialog):
             self.suggester.learn(self.places, set(self._in_question()) - {item.id})
             await self._finish(done, self.cells)
 
-    async def _in_form(self, item: Waiting) -> Done | None:
+    async def _in_form(self, item: QueueItem) -> Done | None:
         draft = await asyncio.to_thread(self._draft, item)
         start = CaseDraft(draft.cells, item.split and draft.split, draft.must_pass)
         dialog = AddForm(self.editor, self.snapshot, start, item.id)
@@ -252,7 +254,7 @@ class QueueDialog(FormDialog):
         return await self.app.push_screen_wait(dialog)
 
     def _wait_for(self, dialog: Awaitable[Done | None]) -> None:
-        """Another dialog finishes the case in hand, or leaves it in the queue."""
+        """Waits for another dialog, which finishes the current case or leaves it in the queue."""
 
         async def wait() -> None:
             done = None
@@ -265,11 +267,11 @@ class QueueDialog(FormDialog):
 
     async def _finish(self, done: Done, cells: Cells | None = None) -> None:
         self.finished.append(self.items.popleft())
-        self.say(*(self.receipt(cells, done) if cells else self.told(done)))
+        self.say(*(self.receipt(cells, done) if cells else self.done_lines(done)))
         await self._next()
 
     async def _undo(self) -> None:
         if self.finished and not self._begun:
-            self.say(*self.told(await self.editor.undo()))
+            self.say(*self.done_lines(await self.editor.undo()))
             self.items.appendleft(self.finished.pop())
         await self._next()

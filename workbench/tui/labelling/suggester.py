@@ -34,7 +34,7 @@ class LabelSuggester:
         """The field's labels, likeliest first. None until the first models are there."""
         if self._models is None:
             return None
-        text = " ".join(cells.get(key) or "" for key in self._dialog.snapshot.guard.texts.columns)
+        text = " ".join(cells.get(key) or "" for key in self._dialog.snapshot.checker.texts.columns)
         return self._models[field].ranked(text) if field in self._models else []
 
     def fit(self, without: Collection[str] = ()) -> None:
@@ -51,9 +51,9 @@ class LabelSuggester:
         dialog.background.start(self, work, take, dialog.complain)
 
     def learn(self, places: Collection[int | None], without: Collection[str] = ()) -> None:
-        """A case has got labels that stood at these places in the ranking.
+        """Notes that a case was given the labels at these places in the ranking.
 
-        A large set takes a second to fit, so that waits until a ranking was poor or the set has grown.
+        Fitting takes a second on a large set, so it waits until a ranking was poor or the set has grown.
         """
         self._unlearned += 1
         poor = any(place is None or place >= _GOOD_PLACES for place in places)

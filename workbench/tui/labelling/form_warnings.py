@@ -32,7 +32,7 @@ _REMEDIES = {
 }
 
 
-class WarnedForm(CaseForm):
+class FormWithWarnings(CaseForm):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+o", "save(True)", priority=True),
         *(Binding(key, f"remedy({at})", priority=True) for at, key in enumerate(_REMEDY_KEYS)),
@@ -45,10 +45,10 @@ class WarnedForm(CaseForm):
         self.shown_for: CaseDraft | None = None
         """The form as it was when the split that it shows was suggested."""
         self.answer_seen = False
-        """A warning has told what a system makes of this input."""
+        """Whether a warning has revealed a system's answer to this input."""
 
     def settled(self, snapshot: CaseSnapshot, draft: CaseDraft) -> tuple[CaseDraft, str]:
-        """The draft with what nobody has chosen filled in, and why it has that split. Runs off the screen's thread."""
+        """The draft with its split and must-pass flag filled in, and the reason for that split. Runs in a worker."""
         must_pass = draft.must_pass if self.must_pass.chosen else draft.cells.get(ORIGIN) == "failure"
         if self.answer_seen and not draft.cells.get(ORIGIN):
             draft = structs.replace(draft, cells={**draft.cells, ORIGIN: "answer"})
@@ -56,7 +56,7 @@ class WarnedForm(CaseForm):
         return CaseDraft(draft.cells, split, must_pass), why
 
     def cautions_of(self, snapshot: CaseSnapshot, draft: CaseDraft) -> list[DraftWarning]:
-        return snapshot.guard.cautions(draft)
+        return snapshot.checker.cautions(draft)
 
     def on_mount(self) -> None:
         self.look()
@@ -101,15 +101,19 @@ class WarnedForm(CaseForm):
             return self._answered[1]
         label = self.snapshot.cases.label_column
         given = list(self.controls)[self.at] not in graded and (label is None or draft.cells.get(label))
-        if given and self.editor.session and try_draft.worth_trying(draft, self.snapshot.guard.is_holdout(draft.split)):
+        if (
+            given
+            and self.editor.session
+            and try_draft.worth_trying(draft, self.snapshot.checker.is_holdout(draft.split))
+        ):
             self._answered = asked, []
             self.run_worker(self._ask(asked, draft))
         return []
 
     async def answers(self, draft: CaseDraft) -> CaseView | None:
-        """The systems' answers, if they come for free."""
+        """The systems' answers, unless they would cost money."""
         with self.complaining(), suppress(InputError, NeedsApproval):
-            return await self.editor.ask(try_draft.tried, draft, spend=False)
+            return await self.editor.ask(try_draft.answers_to, draft, spend=False)
         return None
 
     async def _ask(self, asked: CaseDraft, draft: CaseDraft) -> None:
@@ -135,7 +139,7 @@ class WarnedForm(CaseForm):
             super().complain(error)
             return
         self.warn([*error.cautions, *(caution for caution in self.cautions if not caution.blocks)])
-        self.object_to(toned("Not saved. Ctrl+O saves it anyway, and the ledger notes that.", "strong"))
+        self.refuse(toned("Not saved. Ctrl+O saves it anyway, and the ledger notes that.", "strong"))
 
     async def action_remedy(self, at: int) -> None:
         await caught_up(self.focused)
@@ -161,7 +165,7 @@ class WarnedForm(CaseForm):
                         raise InputError("Say first who gives this label, under `labelled by`.")
                     done = await self.editor.apply(lambda now: second_labels.give(now, caution.others[0], second, who))
                     self.refill(self.start)
-                    self.say(*self.told(done))
+                    self.say(*self.done_lines(done))
         self.look()
 
     def refill(self, draft: CaseDraft) -> None:
