@@ -126,6 +126,7 @@ ROWS = [
         ("length(text) * 2 - 1 = 7", "bc"),
         ("coalesce(code, 'none') = 'none' or starts_with(text, 'LE')", "bc"),
         ("m.k = 'x' and \"Kind\" is not null", "a"),
+        ("starts_with(text, text) and ends_with(kind, kind)", "abc"),
         ("true", "abc"),
     ],
 )

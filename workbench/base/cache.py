@@ -1,4 +1,4 @@
-"""The project's folder for what may be deleted at any time."""
+"""The project's cache folder. Anything in it may be deleted at any time."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ NAME = ".workbench"
 
 
 def cache_folder(root: Path) -> Path:
-    """Made on first use, and ignored by git without the project's help. Raises OSError in a read-only checkout."""
+    """Creates the folder on first use, with its own `.gitignore`. Raises OSError in a read-only checkout."""
     folder = root / NAME
     if not (folder / ".gitignore").exists():
         folder.mkdir(exist_ok=True)

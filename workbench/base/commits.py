@@ -17,7 +17,7 @@ class Commit(Struct, frozen=True):
 
 
 def count_between(folder: Path, start: str, end: str) -> int:
-    """The commits that `end` has and `start` lacks. A merged branch counts as its merge commit."""
+    """The number of commits that `end` has and `start` lacks. A merged branch counts as its merge commit."""
     span = f"{repo.resolve(folder, start)}..{repo.resolve(folder, end)}"
     if (number := repo.git(folder, "rev-list", "--first-parent", "--count", span)) is None:
         raise InputError(f"Git could not list the commits of {start}..{end}.")
@@ -25,7 +25,7 @@ def count_between(folder: Path, start: str, end: str) -> int:
 
 
 def last_commits(folder: Path, end: str, number: int) -> list[Commit]:
-    """Oldest first, and fewer where the repository has fewer."""
+    """Up to `number` commits that lead to `end`, oldest first."""
     options = "--first-parent", "--reverse", "--no-show-signature", "--format=%H %ct %s", f"--max-count={number}"
     if not (lines := repo.git(folder, "log", *options, repo.resolve(folder, end), "--")):
         raise InputError(f"Git could not list the commits of {end}.")

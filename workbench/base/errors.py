@@ -1,4 +1,4 @@
-"""The one error that users see: a place, a cause and what to do."""
+"""Errors as users see them: a file and line, a cause and a remedy."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ class InputError(Exception):
     """Bad input or bad usage. Commands exit 2 with it, and the screen shows it over the last good result."""
 
     verdict = "error"
-    """What a gate reports when this stops it."""
+    """The verdict that a gate reports when this error stops it."""
 
     def __init__(self, message: str, file: str | None = None, line: int | None = None) -> None:
         message = masked(message)
@@ -21,11 +21,13 @@ class InputError(Exception):
 
 
 class NoCandidate(InputError):
+    """The suite has no candidate yet."""
+
     verdict = "undecided"
 
 
 class NeedsOption(InputError):
-    """A file can be read once the user has said more about it, which `init` asks for."""
+    """A file cannot be read without an option, such as `encoding`. `init` prompts for that option."""
 
     def __init__(
         self, message: str, file: str, line: int | None = None, *, option: str, proposal: str | None = None

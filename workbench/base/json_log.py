@@ -18,9 +18,9 @@ _CONFLICT_MARK = re.compile(rb"(<{7}|={7}|>{7}|\|{7})( .*)?")
 
 
 def read_log(data: bytes, name: str, decoder: msgspec.json.Decoder[T], newest: int) -> Iterator[tuple[T, bytes]]:
-    """Each record with its line. Skipping a damaged line could lose a label or a decision, so that is an error.
+    """Each record with its raw line. Skipping a damaged line could lose a label or a decision, so that is an error.
 
-    A record has a `format`, and `newest` is the latest that this version can read.
+    `newest` is the highest `format` number of a record that this version can read.
     """
     for number, line in enumerate(data.removeprefix(BOM_UTF8).splitlines(), 1):
         if not (line := line.strip()) or _CONFLICT_MARK.fullmatch(line):

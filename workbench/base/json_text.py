@@ -1,4 +1,4 @@
-"""The one spelling of a value as text, for cells and answers alike. The worker imports this, so it needs no library."""
+"""Turns values into text in the same way for cells and answers. The worker imports this, so it uses no dependency."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _TEXT_OR_ODD_NUMBER = re.compile(r'"(?:[^"\\]|\\.)*"|NaN|-?Infinity|[\d.]+e[+-]\
 
 
 def json_text(value: object, default: Callable[[Any], Any] | None = None) -> str:
-    """Compact JSON, as msgspec writes it. `default` turns an object that JSON lacks into one that it has."""
+    """Compact JSON, as msgspec writes it. `default` converts objects that JSON cannot hold."""
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=default)
     return _TEXT_OR_ODD_NUMBER.sub(_as_msgspec, text) if re.search(r"NaN|Infinity|\de[+-]", text) else text
 

@@ -8,7 +8,7 @@ CELL_BYTES = 4 * MB
 ANSWER_BYTES = 4 * MB
 HISTORY_BYTES = 200 * MB
 HISTORY_POINTS = 1_000
-"""Of saves and commits. Past either limit, a suite's history drops its oldest points."""
+"""A point is a save or a commit. Past either limit, a suite's history drops its oldest points."""
 HISTORY_FILE_BYTES = 10 * MB
 NESTING = 64
 COLUMNS = 10_000

@@ -14,11 +14,11 @@ _LFS_POINTER = b"version https://git-lfs."
 
 
 class GitError(InputError):
-    """Git refused, and the message is its own."""
+    """A git command failed. The message quotes git's reason."""
 
 
 def run_git(folder: Path, *arguments: str, env: dict[str, str] | None = None, given: str = "") -> str:
-    """What the command prints. `given` is its standard input."""
+    """What the command prints. `given` is its standard input. Raises `GitError` if it fails."""
     return os.fsdecode(_output(folder, arguments, env, given)).rstrip("\n")
 
 
@@ -98,7 +98,7 @@ def resolve(folder: Path, ref: str) -> str:
 def export(top: Path, commit: str, into: Path) -> Path:
     """A commit's files, in a new folder inside `into`. Unlike `git archive`, this leaves out none.
 
-    They lie as deep under `into / "root"` as the working tree does under `/`, so that `../data` has a place too.
+    The working tree's full path is repeated under `into / "root"`, so that `../data` also stays inside `into`.
     """
     tree = into / "root" / top.relative_to(top.anchor)
     tree.mkdir(parents=True, exist_ok=True)
@@ -112,7 +112,7 @@ def export(top: Path, commit: str, into: Path) -> Path:
 
 
 def _copy_unchanged(top: Path, tree: Path, listing: str) -> None:
-    """Line endings and filters can give an unchanged file other bytes in a checkout, which would look like an edit."""
+    """Copies unchanged files from the working tree. Line endings and filters could otherwise make them look edited."""
     entries = (entry.partition("\t") for entry in listing.split("\0") if entry.startswith("100"))
     blobs = {
         name: about.split()[1]

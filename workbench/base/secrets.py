@@ -25,7 +25,7 @@ _URL_PASSWORD = r"(://[^\s/:@\x22]*:)(?:[0-9]*[^\s/\x220-9][^\s\x22]*|[0-9]+)@"
 # Keys are ASCII, and Polars is many times slower where `\w` may be any of Unicode's letters.
 MASKS = {shape.replace(r"\w", "A-Za-z0-9_"): "[secret]" for shape in _SHAPES} | {_URL_PASSWORD: "[secret]@"}
 SUSPECT = r"[A-Za-z0-9_.~+/=-]{16}|[a-z]=|://|PRIVATE KEY"
-"""Every text with a secret has this in it, and it is far quicker to look for."""
+"""Every text that holds a secret matches this pattern, which is far quicker to search for than `MASKS`."""
 
 learnt: dict[str, str] = {}
 """The secrets that systems have put in their own environments, as from a `.env` file."""

@@ -1,4 +1,4 @@
-"""What a file was like at one moment. The worker process loads this too, so it imports nothing of ours."""
+"""Tells whether a file has changed. The worker process loads this too, so it imports nothing from the package."""
 
 from __future__ import annotations
 
@@ -6,8 +6,9 @@ import os
 from hashlib import sha256
 
 Stamp = tuple[int, ...]
+"""A file's size, change times and inode. It is empty for a missing file."""
 SQLITE_LOG = "-wal"
-"""The end of the name of the file that holds a database's latest changes. Mere reading makes an empty one."""
+"""The suffix of SQLite's write-ahead log. Reading a database creates an empty log, which is no change."""
 
 
 def stamp_of(path: str) -> Stamp:

@@ -44,7 +44,7 @@ def read_if_there(path: Path, name: str) -> bytes | None:
 
 
 def codec_of(data: bytes, code_page: str | None = None) -> str:
-    """Unicode, in the form that the first bytes show. A `code_page` is for a file that is not Unicode already."""
+    """The Unicode encoding that the first bytes show, or `code_page` if it is given and the file is not Unicode."""
     codec = json.detect_encoding(data)
     if codec in ("utf-16", "utf-32"):
         return codec + ("-le" if data.startswith(b"\xff") else "-be")
@@ -74,7 +74,7 @@ _locks = _Locks()
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Keep other workbenches and threads from writing `path`. One thread may enter again.
+    """Keeps other processes and threads from writing `path`. The thread that holds the lock may take it again.
 
     The lock is on the file's folder, which is made if it is missing. Such a lock outlasts a rename of the file,
     leaves no lock file behind, works between users, and is freed when a process dies.
@@ -106,7 +106,7 @@ def locked(path: Path) -> Iterator[None]:
 
 
 def write_atomic(path: Path, data: bytes) -> None:
-    """Replace or create the file. Whenever this is cut short, the file is whole: the old one or the new."""
+    """Replace or create the file. If this is interrupted, the file has either its old content or the new."""
     with _staged(path, data):
         pass
 
@@ -120,7 +120,7 @@ def replace_if_unchanged(path: Path, before: bytes | None, after: bytes) -> None
 
 
 def check_writable(path: Path) -> None:
-    """A rename would replace a read-only file without complaint, and so would root."""
+    """Refuses a read-only file, which a rename would replace without complaint, even for root."""
     if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
         raise InputError("the file is read-only, so nothing was written", _shown(path))
     folder = next(folder for folder in path.resolve().parents if folder.exists())
@@ -132,7 +132,7 @@ def check_writable(path: Path) -> None:
 def _staged(path: Path, data: bytes) -> Iterator[None]:
     """Put `data` on disk beside the file, run the block, then rename it into place."""
     target = Path(os.path.realpath(path))
-    # Hidden, and with no suffix that we read. The name is fixed, so the next write clears what a kill left.
+    # The name is hidden and has no suffix that we read. It is fixed, so the next write removes a leftover draft.
     draft = target.with_name(".workbench-draft")
     with locked(path), _writing(path):
         old = target.stat() if target.exists() else None

@@ -1,4 +1,4 @@
-"""The files that a stage read: to watch them, to tell when they change, and to fingerprint them."""
+"""Records which files were read, in order to watch them, notice their changes and fingerprint them."""
 
 import glob
 import os
@@ -33,7 +33,8 @@ class TrackedFiles:
         self.files: dict[Path, tuple[Stamp, str]] = {}
         """Each path's stamp and digest, taken before it was used. Both are empty for one that was missing."""
         self.patterns: dict[str, list[str]] = {}
-        self._settled: dict[Path, Stamp] = {}
+        self._verified: dict[Path, Stamp] = {}
+        """Stamps that are old enough to be trusted without hashing the file again."""
 
     def read(self, name: str, limit: int = limits.FILE_BYTES) -> bytes:
         with self.reading(name, limit) as data:
@@ -54,7 +55,7 @@ class TrackedFiles:
             hashing.join()
 
     def note(self, name: str | Path) -> None:
-        """Depend on a file or folder that something else reads."""
+        """Tracks a file or folder that other code reads."""
         path = os.path.normpath(self.root / name)
         if Path(path) not in self.files:
             self.files[Path(path)] = stamp_of(path), digest_of(path)
@@ -84,7 +85,7 @@ class TrackedFiles:
         )
 
     def changed(self) -> Path | None:
-        """Something that is no longer as it was read."""
+        """A file, folder or glob that has changed since it was read, if there is one."""
         for path, (stamp, digest) in list(self.files.items()):
             if not self._same(path, stamp, digest):
                 return path
@@ -92,7 +93,7 @@ class TrackedFiles:
 
     def _same(self, path: Path, stamp: Stamp, digest: str) -> bool:
         now = stamp_of(str(path))
-        if self._settled.get(path) == now:
+        if self._verified.get(path) == now:
             return True
         old = not now or time.time_ns() - now[2] > _CLOCK_TICK_NS
         by_content = os.path.isdir(path) or path.name.endswith(SQLITE_LOG)
@@ -101,11 +102,11 @@ class TrackedFiles:
         else:
             same = now == stamp
         if same and old and (digest or not stamp):
-            self._settled[path] = now
+            self._verified[path] = now
         return same
 
     def folders(self) -> set[Path]:
-        """Where a change could show. Folders are watched, since a save by rename replaces the file itself."""
+        """The folders to watch. Watching a file would miss an editor that saves by replacing it."""
         paths = list(self.files)
         found = {path.parent for path in paths} | {path for path in paths if os.path.isdir(path)}
         found |= {Path(os.path.realpath(path)).parent for path in paths if os.path.islink(path)}
@@ -118,7 +119,7 @@ class TrackedFiles:
         return found
 
     def digests(self) -> dict[str, str]:
-        """Each file that exists, by its path from the root."""
+        """The hash of each file that exists, by its path from the root."""
         return {
             Path(os.path.relpath(path, self.root)).as_posix(): digest
             for path, (_, digest) in sorted(self.files.copy().items())

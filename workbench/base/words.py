@@ -1,4 +1,4 @@
-"""Small pieces of wording that every view shares."""
+"""Small helpers for text and messages."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u
 
 
 def printable(text: str) -> str:
-    """Users' text with nothing left in it that a terminal would obey. Line breaks stay."""
+    """Users' text without the control characters that a terminal would obey. Line breaks stay."""
     return _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n").replace("\t", "    "))
 
 

@@ -4,5 +4,5 @@ import signal
 
 import polars  # noqa: F401
 
-# Importing Polars makes the system resume waits after Ctrl+C, so that a prompt or a long run could not be stopped.
+# Importing Polars makes blocking calls resume after Ctrl+C, so prompts and long runs could not be stopped. Undo that.
 signal.siginterrupt(signal.SIGINT, True)

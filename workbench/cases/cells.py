@@ -17,12 +17,12 @@ YES_NO = (
 _FLAGS = {yes: True for yes, _ in YES_NO} | {no: False for _, no in YES_NO} | {"-": False}
 
 _PLAIN = r"^[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?$"
-_EITHER = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_AMBIGUOUS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _GROUPED = r"^[+-]?[1-9][0-9]{0,2}(%s[0-9]{3})+(%s[0-9]+)?$"
 
 
 def flags(cells: pl.Series) -> pl.Series:
-    """Boolean. An empty cell is False, and a cell that is neither yes nor no is null."""
+    """The cells as Booleans. An empty cell is False, and a cell that is neither yes nor no is null."""
     cells = cells.cast(pl.String)
     spellings = cells.drop_nulls().unique().to_list()
     meaning = {text: _FLAGS.get(normalize("NFKC", text).strip().lower()) for text in spellings}
@@ -33,7 +33,7 @@ def flags(cells: pl.Series) -> pl.Series:
 
 
 def numbers(cells: pl.Series) -> pl.Series:
-    """Float64, and null where a cell holds no finite number. `0,5` and `50%` are both 0.5.
+    """The cells as Float64, with null where a cell holds no finite number. `0,5` and `50%` are both 0.5.
 
     `1,234` is a number only where the column's other cells show which sign is the decimal one.
     """
@@ -51,22 +51,23 @@ def number(text: str | None) -> float | None:
 
 
 def _written_numbers(cells: pl.Series) -> pl.Series:
+    """`english` marks the cells that are grouped like 1,234.5, `german` like 1.234,5 and `spaced` like 1 234."""
     text = cells.str.normalize("NFKC").str.strip_chars()
     percent = text.str.ends_with("%")
     text = text.str.strip_suffix("%").str.strip_chars_end().str.replace("−", "-", literal=True)
-    either, plain = text.str.contains(_EITHER), text.str.contains(_PLAIN)
-    english = text.str.contains(_GROUPED % (",", r"\.")) & ~either
-    german = text.str.contains(_GROUPED % (r"\.", ",")) & ~either
+    ambiguous, plain = text.str.contains(_AMBIGUOUS), text.str.contains(_PLAIN)
+    english = text.str.contains(_GROUPED % (",", r"\.")) & ~ambiguous
+    german = text.str.contains(_GROUPED % (r"\.", ",")) & ~ambiguous
     spaced = text.str.contains(_GROUPED % ("[ '’]", "[.,]"))
-    sure, has_comma = (plain | spaced) & ~either, text.str.contains(",", literal=True)
+    sure, has_comma = (plain | spaced) & ~ambiguous, text.str.contains(",", literal=True)
     comma = ((sure & has_comma) | german).any()
     point = ((sure & text.str.contains(".", literal=True)) | english).any()
     if comma and not point:
-        german |= either
+        german |= ambiguous
     elif point and not comma:
-        english |= either
+        english |= ambiguous
     else:
-        sure |= either & ~has_comma & (not comma)
+        sure |= ambiguous & ~has_comma & (not comma)
     cell = pl.lit(text)
     digits = (
         pl.when(english)
@@ -83,7 +84,7 @@ def _written_numbers(cells: pl.Series) -> pl.Series:
 
 
 def is_formula(text: str) -> bool:
-    """Whether a spreadsheet that opens a CSV would take this cell for a formula. A signed number is none."""
+    """Whether a spreadsheet that opens a CSV would take this cell for a formula. A signed number is not one."""
     start = text.lstrip()
     if len(start) < 2 or start[0] not in "=+-@＝＋－＠":
         return False

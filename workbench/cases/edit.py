@@ -1,7 +1,7 @@
 """Edits to a file's bytes that keep its dialect and leave every other row as it is.
 
-`row` is a row's index in `Table.frame`, and keys are column keys. Text is written as given. A bool, a number or a
-list is written the way that its column writes such values, and None or "" empties the cell.
+`row` is a row's index in `Table.frame`, and keys are column keys. Text is written as given, a bool is written the
+way that its column writes flags, and None or "" empties the cell. JSONL also takes numbers, lists and objects.
 """
 
 import re
@@ -29,9 +29,7 @@ def appended(
     cache: TableCache | None = None,
 ) -> bytes:
     """The file with `rows` after its last row."""
-    file = _File(data, name, options, cache or TableCache())
-    if not rows:
-        return data
+    file = _EditedFile(data, name, options, cache or TableCache())
     lines, cells = file.writer.new_lines([_keyed(row) for row in rows])
     text = file.text
     body = file.line_end.join(lines)
@@ -39,7 +37,7 @@ def appended(
     added = pl.DataFrame(cells, schema={key: pl.String for row in cells for key in row})
     if not all(any(row.values()) for row in cells):
         raise CannotHold("an empty row cannot be added", name)
-    return file.saved(text, pl.concat([file.table.frame, added], how="diagonal"))
+    return file.verified(text, pl.concat([file.table.frame, added], how="diagonal"))
 
 
 def replaced_rows(
@@ -50,7 +48,7 @@ def replaced_rows(
     cache: TableCache | None = None,
 ) -> bytes:
     """The file with some cells of some rows changed."""
-    file = _File(data, name, options, cache or TableCache())
+    file = _EditedFile(data, name, options, cache or TableCache())
     pieces, at = [], 0
     columns: dict[str, dict[int, str | None]] = {}
     for row, (start, end) in zip(sorted(changes), file.spans(list(changes)), strict=True):
@@ -63,16 +61,14 @@ def replaced_rows(
     for key, new in columns.items():
         old = frame[key].clone() if key in frame.columns else pl.Series(key, dtype=pl.String).clear(frame.height)
         frame = frame.with_columns(old.scatter(list(new), pl.Series(list(new.values()), dtype=pl.String)))
-    return file.saved("".join(pieces) + file.text[at:], frame)
+    return file.verified("".join(pieces) + file.text[at:], frame)
 
 
 def removed(
     data: bytes, name: str, rows: Sequence[int], options: ReadOptions = PLAIN, cache: TableCache | None = None
 ) -> bytes:
     """The file without these rows."""
-    file = _File(data, name, options, cache or TableCache())
-    if not rows:
-        return data
+    file = _EditedFile(data, name, options, cache or TableCache())
     text, kept, at = file.text, [], 0
     for start, end in file.spans(rows):
         kept.append(text[at:start])
@@ -80,15 +76,15 @@ def removed(
     rest = "".join(kept) + text[at:]
     if not text.endswith("\n") and at == len(text):
         rest = rest.removesuffix("\n").removesuffix("\r")
-    return file.saved(rest, file.table.frame.filter(~pl.int_range(pl.len()).is_in(list(rows))))
+    return file.verified(rest, file.table.frame.filter(~pl.int_range(pl.len()).is_in(list(rows))))
 
 
 def _keyed(row: Mapping[str, object]) -> dict[str, object]:
     return {column_key(key): value for key, value in row.items()}
 
 
-class _File:
-    """A file as text to splice, and the way back to its bytes."""
+class _EditedFile:
+    """A file decoded for editing. `head` and `tail` keep its byte order mark and Ctrl+Z, to be written back."""
 
     def __init__(self, data: bytes, name: str, options: ReadOptions, cache: TableCache) -> None:
         self.name, self.options, self.cache = name, options, cache
@@ -101,8 +97,8 @@ class _File:
         text = whole.lstrip("\ufeff")
         self.head, self.tail = whole[: len(whole) - len(text)], "\x1a" if text.endswith("\x1a") else ""
         text = text.removesuffix(self.tail)
-        self.returns = ends_lines_with_return(text[: 1 << 20].encode())
-        self.text = text.replace("\r", "\n") if self.returns else text
+        self.has_cr_line_ends = ends_lines_with_return(text[: 1 << 20].encode())
+        self.text = text.replace("\r", "\n") if self.has_cr_line_ends else text
         if self._bytes(self.text) != data:
             raise CannotHold("an edit would also change other rows. Save the file again as UTF-8.", name)
         first = self.text.find("\n")
@@ -125,24 +121,26 @@ class _File:
 
     def _bytes(self, text: str) -> bytes:
         try:
-            return (self.head + (text.replace("\n", "\r") if self.returns else text) + self.tail).encode(self.codec)
+            return (self.head + (text.replace("\n", "\r") if self.has_cr_line_ends else text) + self.tail).encode(
+                self.codec
+            )
         except UnicodeError:
             raise CannotHold(f"the file's encoding, {self.codec}, lacks a character of this text", self.name) from None
 
-    def saved(self, text: str, meant: pl.DataFrame) -> bytes:
-        """The bytes of `text`, once it is shown that they read back as the table that was meant."""
+    def verified(self, text: str, expected: pl.DataFrame) -> bytes:
+        """The bytes of `text`, after checking that they read back as the expected table."""
         data = self._bytes(text)
         try:
             found = self.cache.read(data, self.name, self.options).frame
         except InputError as error:
             raise CannotHold(f"the file could not be read after this edit: {error.message}", self.name) from None
-        if not _same(found, meant):
+        if not _same(found, expected):
             raise CannotHold("this edit would not be stored exactly, so it was not made", self.name)
         return data
 
 
-def _same(found: pl.DataFrame, meant: pl.DataFrame) -> bool:
-    """A column that has lost its last value may be gone."""
-    ours, theirs = ({cells.name: cells for cells in frame if cells.count()} for frame in (found, meant))
-    same_shape = found.height == meant.height and ours.keys() == theirs.keys()
+def _same(found: pl.DataFrame, expected: pl.DataFrame) -> bool:
+    """Empty columns are ignored, since a JSONL file loses a column with its last value."""
+    ours, theirs = ({cells.name: cells for cells in frame if cells.count()} for frame in (found, expected))
+    same_shape = found.height == expected.height and ours.keys() == theirs.keys()
     return same_shape and all(cells.equals(theirs[key]) for key, cells in ours.items())

@@ -1,10 +1,11 @@
-"""Rows written in a JSONL file's own style."""
+"""Writes rows in a JSONL file's own style, which is learnt from its first row."""
 
 import json
 import re
 
+from workbench.base.json_text import cell_text
 from workbench.base.words import column_key
-from workbench.cases.edit_values import CannotHold, ExpectedCells, as_read, as_value, spelled, text_of_value
+from workbench.cases.edit_values import CannotHold, ExpectedCells, as_read, as_value, flag_text
 from workbench.cases.formats.scanning import JsonScanner
 from workbench.cases.table import Table
 
@@ -15,15 +16,14 @@ class JsonlWriter:
     def __init__(self, text: str, table: Table) -> None:
         self.text, self.table, self.scanner = text, table, JsonScanner(text, table.name)
         sample = text[:_SAMPLE_CHARS]
-        escaped = sample.isascii() and re.search(r"(?<!\\)\\u(?!00[01])", sample)
-        self.ascii = bool(escaped)
-        self.slashes = re.search(r"(?<!\\)\\/", sample) is not None
+        self.escapes_unicode = sample.isascii() and re.search(r"(?<!\\)\\u(?!00[01])", sample) is not None
+        self.escapes_slashes = re.search(r"(?<!\\)\\/", sample) is not None
         self.colon, self.comma, self.margin = ": ", ", ", ""
-        self.model: dict[str, str] = {}
+        self.first_row: dict[str, str] = {}
         """The first row's values as they are written, by column key."""
         start = self.scanner.skip(0)
         if start < len(text) and (found := self._members(start)):
-            self.model = {column_key(key): text[at:end] for key, _, at, end in found}
+            self.first_row = {column_key(key): text[at:end] for key, _, at, end in found}
             _, key_at, value_start, value_end = found[0]
             if "\n" not in text[start : found[-1][3]]:
                 self.margin = text[start + 1 : key_at]
@@ -33,22 +33,22 @@ class JsonlWriter:
     def _members(self, start: int) -> list[tuple[str, int, int, int]]:
         at = self.scanner.skip(start)
         if self.text[at] != "{":
-            raise CannotHold(
-                "the file holds a JSON list, not one object a line, so it cannot be edited", self.table.name
-            )
+            raise CannotHold("the file holds a JSON list, not one object a line", self.table.name)
         return list(self.scanner.members(at))
 
     def end_of(self, start: int) -> int:
         return self.scanner.value_at(self.scanner.skip(start))[1]
 
     def new_lines(self, rows: list[dict[str, object]]) -> tuple[list[str], list[ExpectedCells]]:
-        lines, meant = [], []
+        lines, expected = [], []
         for row in rows:
             values = {key: self._value(key, row[key]) for key in [*self.table.headers, *row] if key in row}
-            pairs = [self._pair(key, value) for key, value in values.items() if value is not None or key in self.model]
+            pairs = [
+                self._pair(key, value) for key, value in values.items() if value is not None or key in self.first_row
+            ]
             lines.append("{" + self.margin + self.comma.join(pairs) + self.margin + "}")
-            meant.append(self._meant(values))
-        return lines, meant
+            expected.append(self._expected(values))
+        return lines, expected
 
     def changed(self, start: int, changes: dict[str, object]) -> tuple[str, ExpectedCells]:
         values = {key: self._value(key, value) for key, value in changes.items()}
@@ -57,15 +57,15 @@ class JsonlWriter:
             old = self.text[value_start:value_end]
             if (key := column_key(spelling)) in values:
                 absent.pop(key, None)
-                same = self._meant({key: json.loads(old)}) == self._meant({key: values[key]})
+                same = self._expected({key: json.loads(old)}) == self._expected({key: values[key]})
                 old = old if same else self._json(values[key])
             pieces += [self.text[at:value_start], old]
             at = value_end
         pieces += [self.comma + self._pair(key, value) for key, value in absent.items() if value is not None]
-        return "".join(pieces) + self.text[at : self.end_of(start)], self._meant(values)
+        return "".join(pieces) + self.text[at : self.end_of(start)], self._expected(values)
 
-    def _meant(self, values: dict[str, object]) -> ExpectedCells:
-        return {key: as_read(text_of_value(value, self.table)) for key, value in values.items()}
+    def _expected(self, values: dict[str, object]) -> ExpectedCells:
+        return {key: as_read(cell_text(value)) for key, value in values.items()}
 
     def _value(self, key: str, value: object) -> object:
         """`value` as the kind of JSON that its column holds."""
@@ -74,20 +74,18 @@ class JsonlWriter:
         frame = self.table.frame
         if key not in frame.columns or not frame[key].count() or isinstance(value, list | tuple | dict):
             return value
+        text = flag_text(value, self.table, key) if isinstance(value, bool) else cell_text(value)
         if key not in self.table.typed:
-            return spelled(value, self.table, key) or None
-        if isinstance(value, bool):
-            value = spelled(value, self.table, key) or value
-        value = as_value(value)
+            return text or None
+        value = as_value(text or value)
         whole = type(value) is int and abs(value) < 2**53
-        return float(str(value)) if whole and self.model.get(key, "").endswith(".0") else value
+        return float(str(value)) if whole and self.first_row.get(key, "").endswith(".0") else value
 
     def _pair(self, key: str, value: object) -> str:
         return self._json(self.table.headers.get(key, key)) + self.colon + self._json(value)
 
     def _json(self, value: object) -> str:
-        text_of_value(value, self.table)  # Refuses what is nested too deeply to write.
-        text = json.dumps(value, ensure_ascii=self.ascii, separators=(self.comma, self.colon))
-        # Some programs end a line at these.
+        text = json.dumps(value, ensure_ascii=self.escapes_unicode, separators=(self.comma, self.colon))
+        # Some programs treat these characters as line breaks, so they are escaped.
         text = re.sub("[\x85\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", text)
-        return text.replace("/", "\\/") if self.slashes else text
+        return text.replace("/", "\\/") if self.escapes_slashes else text

@@ -1,8 +1,6 @@
-"""Writing a flag or a number the way that its column does."""
+"""What the CSV and JSONL writers share, such as writing a flag the way that its column does."""
 
-import math
 from contextlib import suppress
-from decimal import Decimal
 
 import msgspec
 import polars as pl
@@ -10,20 +8,20 @@ import polars as pl
 from workbench.base.errors import InputError
 from workbench.base.json_text import cell_text
 from workbench.cases.cells import YES_NO, flags
-from workbench.cases.formats.values import TOO_DEEP
 from workbench.cases.table import Table
 
 ExpectedCells = dict[str, str | None]
-"""What a row's cells must read as, by column key."""
+"""The text that each cell of an edited row must have when the file is read back, by column key."""
 
 _SAMPLE = 1_000
 
 
 class CannotHold(InputError):
-    """The file cannot take this edit as it is. A JSONL file of its own can hold the case."""
+    """The file cannot take this edit as it is. The case can go to a JSONL side file instead."""
 
 
 def as_read(text: str | None) -> str | None:
+    """Text as the reader would give it back."""
     return (text or "").replace("\r\n", "\n") or None
 
 
@@ -32,44 +30,21 @@ def as_value(value: object) -> object:
     if isinstance(value, str):
         with suppress(msgspec.MsgspecError, RecursionError, UnicodeError):
             parsed = msgspec.json.decode(value)
+            cell_text(parsed)  # A value that is nested too deeply to be written stays text.
             return value if parsed is None or isinstance(parsed, str) else parsed
     return value
 
 
-def spelled(value: object, table: Table, key: str) -> str:
-    """The text of `value` in a column of text."""
-    if value is None or isinstance(value, str):
-        return value or ""
-    column = table.frame[key] if key in table.frame.columns else pl.Series(dtype=pl.String)
+def flag_text(value: bool, table: Table, key: str) -> str:
+    """Yes or no in the words that the column uses, such as `WAHR` or `x`."""
+    column = table.frame.get_column(key, default=pl.Series(dtype=pl.String))
     sample = column.drop_nulls().head(_SAMPLE).str.strip_chars()
-    if isinstance(value, bool):
-        return _flag(value, sample, column.has_nulls())
-    text = text_of_value(value, table) or ""
-    if not isinstance(value, int | float) or not math.isfinite(value) or sample.is_empty():
-        return text
-    if sample.str.contains(r"^[-0-9.,]+ ?%$").all():
-        text = format(Decimal(text).scaleb(2), "f") + "%"
-    elif "." not in text and sample.str.contains(r"^-?[0-9]+[.,]0$").all():
-        text += ".0"
-    return (
-        text.replace(".", ",") if sample.str.contains(r"^-?[0-9]+,(?:[0-9]{1,2}|[0-9]{4,}) ?%?$|^-?0,").any() else text
-    )
-
-
-def text_of_value(value: object, table: Table) -> str | None:
-    try:
-        return cell_text(value)
-    except RecursionError:
-        raise CannotHold(TOO_DEEP, table.name) from None
-
-
-def _flag(value: bool, sample: pl.Series, has_empty: bool) -> str:
     spellings = sample.filter(sample != "").unique(maintain_order=True)
     meanings = flags(spellings)
     if same := spellings.filter(meanings == value).to_list():
         return str(same[0])
     if other := spellings.filter(meanings != value).to_list():
-        if has_empty and not value:
+        if column.has_nulls() and not value:
             return ""
         for pair in YES_NO:
             if pair[value] == other[0].lower():

@@ -1,4 +1,4 @@
-"""Labels under their older names, which `was` lists in the suite, and their translation to today's."""
+"""Translates the older names of labels, which `was` lists in the suite, to their current names."""
 
 from collections.abc import Mapping
 
@@ -11,7 +11,7 @@ from workbench.cases.spelling import fold, folded
 from workbench.suite.model import Spec
 
 Names = Mapping[str, str]
-"""Today's name of a label, by an older one."""
+"""Maps a label's older name to its current one."""
 
 
 def names_in_force(spec: Spec, cases: Cases) -> dict[str, Names]:
@@ -34,7 +34,7 @@ def field_labels(cases: Cases, field: str) -> list[str]:
     return cases.kind(field).labels(cases.truth(field)).to_list()
 
 
-def renamed(labels: pl.Series, names: Names, match_case: bool) -> pl.Series:
+def _renamed(labels: pl.Series, names: Names, match_case: bool) -> pl.Series:
     """Single labels under their new names."""
     distinct = labels.drop_nulls().unique()
     keys = {fold(old, match_case): new for old, new in names.items()}
@@ -44,22 +44,22 @@ def renamed(labels: pl.Series, names: Names, match_case: bool) -> pl.Series:
 
 
 def translated(cases: Cases, cells: pl.Series, field: str | None = None, names: Names | None = None) -> pl.Series:
-    """Cells or answers for a field, with today's names. `names` stands in for those that the suite lists."""
+    """Cells or answers for a field, with current label names. `names` replaces the suite's own mapping."""
     if names is None:
         names = cases.former_names.get(column_key(field) if field else cases.label_column or "")
     if not names or not cells.count():
         return cells
     if (kind := cases.kind(field)).single:
-        return renamed(cells, names, cases.match_case)
+        return _renamed(cells, names, cases.match_case)
     values = cases.spelled(cells, field)
-    after = kind.rewritten(values, lambda items: items.with_columns(renamed(items["label"], names, cases.match_case)))
+    after = kind.rewritten(values, lambda items: items.with_columns(_renamed(items["label"], names, cases.match_case)))
     return pl.select(pl.when(after != values).then(after).otherwise(cells).alias(cells.name)).to_series()
 
 
 def translated_name(cases: Cases, name: str | None) -> str | None:
-    """One of the label column's labels, by today's name."""
+    """The current name of one of the label column's labels."""
     names = cases.former_names.get(cases.label_column or "")
-    return renamed(pl.Series([name]), names, cases.match_case)[0] if name and names else name
+    return _renamed(pl.Series([name]), names, cases.match_case)[0] if name and names else name
 
 
 def with_names_of(old: Cases, spec: Spec, current: Cases) -> Cases:
@@ -68,8 +68,8 @@ def with_names_of(old: Cases, spec: Spec, current: Cases) -> Cases:
     for field in map(column_key, spec.graded):
         if not (names := current.former_names.get(field)):
             continue
-        if (kept := "label" if field == old.label_column else truth_column(field)) in meta:
-            meta = meta.with_columns(translated(old, meta[kept], field, names))
+        if (column := "label" if field == old.label_column else truth_column(field)) in meta:
+            meta = meta.with_columns(translated(old, meta[column], field, names))
         if field in values:
             values = values.with_columns(translated(old, values[field], field, names))
     return structs.replace(old, values=values, meta=meta, former_names=current.former_names)

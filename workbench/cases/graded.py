@@ -1,4 +1,4 @@
-"""The right answers of the cases, read as their fields' kinds say. A cell that would be misread is refused."""
+"""Reads the cases' right answers according to each field's kind. A cell that would be misread is refused."""
 
 import polars as pl
 

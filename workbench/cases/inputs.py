@@ -13,7 +13,7 @@ from workbench.suite import template
 def filled_template(
     text: str, column: Callable[[str], pl.Series], rows: int, each: Callable[[pl.Expr], pl.Expr] = lambda cells: cells
 ) -> pl.Series:
-    """A template for every case. An empty cell adds nothing. `each` can escape the cells."""
+    """The template filled in for every case. An empty cell adds nothing. `each` can escape the cells."""
     parts = [pl.repeat("", rows)]
     for literal, name in template.parse(text):
         parts += [pl.lit(literal), *([each(pl.lit(column(name)).fill_null(""))] if name else [])]

@@ -21,7 +21,7 @@ class Cases(Struct, frozen=True, dict=True):
     values: pl.DataFrame
     """The users' columns, as text, by `column_key`."""
     meta: pl.DataFrame
-    """`id`, `split`, `holdout`, `must_pass` and `label`, checked and in one spelling; `file` and `row` say where."""
+    """`id`, `split`, `holdout`, `must_pass` and `label`, validated and normalised, and each case's `file` and `row`."""
     inputs: pl.Series
     """What a system is given. Null where the suite has no `input`."""
     structured: bool
@@ -64,19 +64,19 @@ class Cases(Struct, frozen=True, dict=True):
         return KINDS[self.field_table(field).kind]
 
     def spelled(self, cells: pl.Series, field: str | None = None, known: pl.Series | None = None) -> pl.Series:
-        """Cells or answers for a field in the one spelling, which `known` values decide. Null where unreadable."""
+        """Cells or answers for a field in canonical form, spelled like the `known` values. Null where unreadable."""
         return self.kind(field).spelled(cells, self.match_case, self.field_table(field).separator, known)
 
     def truth(self, field: str | None) -> pl.Series:
-        """The right answers for a graded field, in the one spelling. None is the label."""
+        """The right answers for a graded field, in canonical form. None stands for the label."""
         if field is None:
             return self.meta["label"]
-        kept = "label" if column_key(field) == self.label_column else truth_column(field)
-        return self.meta[kept] if kept in self.meta else self.spelled(self.column(field), field)
+        stored = "label" if column_key(field) == self.label_column else truth_column(field)
+        return self.meta[stored] if stored in self.meta else self.spelled(self.column(field), field)
 
     @cached_property
     def dev(self) -> pl.Series:
-        """The cases behind dev's figures. `train` is among them only where there is no other dev split."""
+        """Which cases count in dev's figures. `train` counts only where there is no other dev split."""
         dev = ~self.meta["holdout"]
         names = [name for name in self.meta["split"].drop_nulls().unique() if name.lower() == "train"]
         others = dev & ~self.meta["split"].is_in(names).fill_null(False)
@@ -95,7 +95,7 @@ class Cases(Struct, frozen=True, dict=True):
         return self.meta[truth_column(key)] if truth_column(key) in self.meta else column_of(self.values, name)
 
     def in_split(self, name: str | None) -> pl.Series:
-        """The cases of a split. None is the holdout, or every case where there are no splits."""
+        """Which cases are in a split. None stands for the holdout, or every case where there are no splits."""
         if name is None:
             return self.meta["holdout"] if self.has_splits else pl.repeat(True, len(self), eager=True)
         if not self.has_splits:
@@ -109,7 +109,7 @@ class Cases(Struct, frozen=True, dict=True):
         raise InputError(f"No case is in the split {name!r}.{suggest(name, splits)}")
 
     def error(self, message: str, case: int) -> InputError:
-        """An error at the line of the file where a case stands."""
+        """An error at the file and line of a case."""
         if not self.tables:
             return InputError(message)
         table = self.tables[self.meta["file"][case]]

@@ -1,4 +1,4 @@
-"""Cells such as `meta.topic`, which stand inside another column's JSON value."""
+"""Writes cells such as `meta.topic` into the JSON value of their parent column."""
 
 import json
 from collections.abc import Collection, Mapping

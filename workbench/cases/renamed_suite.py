@@ -1,4 +1,4 @@
-"""The places where a suite names labels: its lines, its checks and `[score]`."""
+"""Renames labels wherever a suite mentions them: in its lines, its checks and `[score]`."""
 
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -51,9 +51,10 @@ def _in_field(spec: Spec, field: str, names: Names) -> Spec:
 
 
 def with_values_renamed(where: str, columns: Collection[str], new_name: Callable[[str], str | None]) -> str:
-    """The filter with other values where it tests one of `columns` by =, <> or IN. Its layout stays."""
+    """Renames the values that a filter compares with one of `columns` by =, <> or IN. Its layout is kept."""
     tokens = list(TOKEN.finditer(where))
-    # Each token is one letter of `shape`: c for such a column, v for a value, = for a test, and so on.
+    # `shape` has a letter for each token, so that a regex can find the comparisons: c for one of the columns, v for a
+    # value, and `_LETTERS` for the operators.
     shape = ""
     for token in tokens:
         word = token[0].strip()

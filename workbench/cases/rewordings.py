@@ -15,11 +15,11 @@ class Rewording(Struct, frozen=True):
     summary: str
     apply: Callable[[pl.Expr], pl.Expr]
     every_text: bool = False
-    """Where an input has several texts, such as a subject and a body, it changes all, and not only the longest."""
+    """Where an input has several texts, such as a subject and a body, all are changed, and not only the longest."""
 
 
 def _with_slip(text: str) -> str:
-    """Swaps two letters inside one word. The text itself chooses which, so every run makes the same slip."""
+    """Swaps two letters inside one word. A hash of the text picks them, so every run makes the same slip."""
     words = (word for word in re.finditer(r"[^\W\d_]{4,}", text) if word[0].lower() != word[0].upper())
     places = [at for word in words for at in range(word.start() + 1, word.end() - 2) if text[at] != text[at + 1]]
     if not places:
@@ -73,7 +73,7 @@ def longest(values: pl.DataFrame, names: list[str]) -> str:
 
 
 def reworded(values: pl.DataFrame, texts: list[str]) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Each row in each rewording that changes its `texts` columns, and beside those rows their `source` and `kind`."""
+    """Every rewording that changes a row's `texts` columns, and a second frame with its `source` row and `kind`."""
     rows, origins = [], []
     for kind, rewording in REWORDINGS.items():
         names = texts if rewording.every_text else [longest(values, texts)]

@@ -1,4 +1,4 @@
-"""When two labels, splits or slice values are the same, and which spelling stands for them."""
+"""Decides when two labels, splits or slice values are equal, and which of their spellings is shown."""
 
 import polars as pl
 
@@ -6,7 +6,7 @@ _WHOLE = r"^(-?(?:0|[1-9][0-9]*))(?:\.0+|,0)$"
 
 
 def trimmed(cells: pl.Expr) -> pl.Expr:
-    """Without stray spaces, `1.0` as `1`, and null where nothing is left."""
+    """Cells without stray spaces, `1.0` as `1`, and null where nothing is left."""
     text = cells.str.strip_chars().str.replace(_WHOLE, "$1")
     return pl.when(text != "").then(text)
 
@@ -29,9 +29,9 @@ def fold(value: str, match_case: bool = False) -> str:
 
 
 def respelled(cells: pl.Series, match_case: bool, known: pl.Series | None = None) -> pl.Series:
-    """Equal values in one spelling: that of `known`, else their first. Plain equality then compares them.
+    """Gives equal values one spelling, so that `==` compares them: the one in `known`, or else the first that occurs.
 
-    With `known`, other values are folded, so that two systems' answers outside the labels agree too.
+    Values that `known` lacks are folded, so that two systems agree even on an answer that is not a label.
     """
     distinct = cells.drop_nulls().unique(maintain_order=True)
     source = pl.DataFrame({"was": distinct if known is None else pl.concat([known.drop_nulls(), distinct])})

@@ -1,4 +1,4 @@
-"""A file of rows, whatever its format: what the one reader gives to cases, answers and imports."""
+"""The rows of one file, in the same form whatever the file's format."""
 
 from collections.abc import Callable
 
@@ -22,4 +22,4 @@ class Table(Struct, frozen=True):
     answers: tuple[str, ...] = ()
     """The columns that hold that tool's annotations."""
     left_out: int = 0
-    """How many of that tool's records are no rows here, since they have no settled label."""
+    """How many of that tool's records were skipped for having no agreed label."""

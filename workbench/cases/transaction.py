@@ -1,6 +1,6 @@
 """Changes to several files that must all happen or none: a case that moves is never in both files, or in neither.
 
-The whole change goes to a journal first. Whoever next loads the cases finishes what a killed process left.
+The whole change goes to a journal first. If the process is killed, the next load of the cases finishes the change.
 """
 
 import os
@@ -19,7 +19,7 @@ from workbench.suite.model import Suite
 
 class Write(Struct, frozen=True):
     name: str
-    """From the project root."""
+    """The file's path from the project root."""
     before: bytes | None
     after: bytes
 
@@ -39,7 +39,7 @@ def _digest(data: bytes | None) -> str:
 
 
 def write_together(suite: Suite, writes: Sequence[Write]) -> None:
-    """Put the files that gain a row first: if all else fails, a case is then doubled and not lost."""
+    """List the files that gain a row first. If the journal is lost too, a case is then doubled rather than lost."""
     journal, done = _journal(suite), []
     with locked(suite.path):
         if len(writes) > 1:
@@ -80,7 +80,7 @@ def finish_pending(suite: Suite) -> None:
             path = suite.root / name
             now = read_if_there(path, name)
             if now != after and _digest(now) != before:
-                break  # Somebody has changed it since, and that is never overwritten.
+                break  # Somebody has edited the file since, and their edit must not be overwritten.
             if now != after:
                 replace_if_unchanged(path, now, after)
         with suppress(OSError):

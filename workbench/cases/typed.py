@@ -53,7 +53,7 @@ def _as_cell(cases: Cases, field: str | None, text: str, labels: set[str]) -> st
 
 
 def cell_of(cases: Cases, value: str | None, field: str | None = None) -> str | None:
-    """A value in the one spelling, in the form that suits the field's files."""
+    """A canonical value, as the cell to write in the field's files."""
     kind, separator = cases.kind(field), cases.field_table(field).separator
     if value is None or kind.single or not value.startswith("["):
         return value
@@ -66,7 +66,7 @@ def cell_of(cases: Cases, value: str | None, field: str | None = None) -> str | 
 
 
 def _entities_cell(entities: list[Item]) -> str | None:
-    """`{name: value}`, where that loses nothing."""
+    """The entities as `{name: value}`, or None if that would lose a span or a repeated name."""
     slots = {name: value for name, value, start, _ in entities if start is None}
     return json_text(slots) if len(slots) == len(entities) else None
 

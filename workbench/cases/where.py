@@ -8,6 +8,7 @@ both `= 'x'` and `<> 'x'`.
 import operator
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NoReturn
 
 import polars as pl
@@ -30,10 +31,6 @@ _SUMS = {"+": operator.add, "-": operator.sub}
 _PRODUCTS = {"*": operator.mul, "/": operator.truediv, "%": operator.mod}
 
 
-def _literal(value: pl.Series) -> pl.Expr:
-    return pl.lit(value).first() if len(value) == 1 else pl.lit(value)
-
-
 AnswerColumns = Callable[[str], tuple[pl.Series, Kind] | None]
 """Finds a column that the cases lack, such as a system's answers, with its kind."""
 
@@ -48,7 +45,7 @@ class Filter:
 
     def __init__(self, where: str, cases: Cases, answers: AnswerColumns = lambda name: None) -> None:
         self.cases, self.answers, self.depth = cases, answers, 0
-        self._several: list[tuple[pl.Series, Kind]] = []
+        self._list_columns: list[tuple[pl.Series, Kind]] = []
         self.columns: list[str] = []
         self.tokens: list[tuple[str, str]] = []
         at, where = 0, where.strip()
@@ -61,7 +58,7 @@ class Filter:
 
     def mask(self) -> pl.Series:
         try:
-            found = self.flag(self.either())
+            found = self.flag(self.disjunction())
         except pl.exceptions.PolarsError as error:
             self.fail(str(error).split("\n")[0])
         if len(self.tokens) > 1:
@@ -86,22 +83,22 @@ class Filter:
         self.depth -= 1
         return value
 
-    def either(self) -> pl.Series:
-        value = self.both()
+    def disjunction(self) -> pl.Series:
+        value = self.conjunction()
         while self.take("or"):
-            value = self.flag(value) | self.flag(self.both())
+            value = self.flag(value) | self.flag(self.conjunction())
         return value
 
-    def both(self) -> pl.Series:
+    def conjunction(self) -> pl.Series:
         value = self.negation()
         while self.take("and"):
             value = self.flag(value) & self.flag(self.negation())
         return value
 
     def negation(self) -> pl.Series:
-        return ~self.flag(self.nested(self.negation)) if self.take("not") else self.test()
+        return ~self.flag(self.nested(self.negation)) if self.take("not") else self.comparison()
 
-    def test(self) -> pl.Series:
+    def comparison(self) -> pl.Series:
         left = self.sum()
         if sign := self.take("=", "==", "<>", "!="):
             same = self.equal(left, self.sum())
@@ -138,7 +135,7 @@ class Filter:
         if self.take("-"):
             return -self.number(self.nested(self.atom))
         if self.take("("):
-            value = self.nested(self.either)
+            value = self.nested(self.disjunction)
             self.expect(")")
             return value
         if word := self.take("true", "false"):
@@ -163,7 +160,7 @@ class Filter:
             self.fail(f"t{error.message[1:]} Text goes in 'single quotes'")
         column = column.alias(name)
         if not holds.single:
-            self._several.append((column, holds))
+            self._list_columns.append((column, holds))
         return column
 
     def literal(self) -> str:
@@ -173,9 +170,9 @@ class Filter:
 
     def arguments(self) -> list[pl.Series]:
         self.expect("(")
-        found = [self.nested(self.either)]
+        found = [self.nested(self.disjunction)]
         while self.take(","):
-            found.append(self.nested(self.either))
+            found.append(self.nested(self.disjunction))
         self.expect(")")
         return found
 
@@ -186,14 +183,9 @@ class Filter:
             "upper": (1, lambda value: self.text(value).str.to_uppercase()),
             "trim": (1, self.text),
             "abs": (1, lambda value: self.number(value).abs()),
-            "coalesce": (
-                2,
-                lambda value, other: pl.select(
-                    pl.coalesce(_literal(self.text(value)), _literal(self.text(other)))
-                ).to_series(),
-            ),
-            "starts_with": (2, lambda value, start: self.text(value).str.starts_with(self.text(start)[0] or "")),
-            "ends_with": (2, lambda value, end: self.text(value).str.ends_with(self.text(end)[0] or "")),
+            "coalesce": (2, partial(self.on_texts, pl.coalesce)),
+            "starts_with": (2, partial(self.on_texts, lambda text, start: text.str.starts_with(start.fill_null("")))),
+            "ends_with": (2, partial(self.on_texts, lambda text, end: text.str.ends_with(end.fill_null("")))),
         }
         if name not in functions:
             self.fail(f"there is no function {name!r}.{suggest(name, functions)}")
@@ -202,9 +194,14 @@ class Filter:
             self.fail(f"{name} takes {wanted}, not {len(given)}")
         return function(*given)
 
+    def on_texts(self, function: Callable[[pl.Expr, pl.Expr], pl.Expr], *values: pl.Series) -> pl.Series:
+        """Applies a function to two values as text. Either may be a literal or a column."""
+        texts = [pl.lit(text).first() if len(text) == 1 else pl.lit(text) for text in map(self.text, values)]
+        return pl.select(function(*texts)).to_series()
+
     def kind_of(self, value: pl.Series) -> Kind | None:
-        """Its kind, if the value is a whole column that holds more than one label."""
-        return next((kind for column, kind in self._several if column is value), None)
+        """The field's kind, if the value is a column whose cells hold several labels."""
+        return next((kind for column, kind in self._list_columns if column is value), None)
 
     def text(self, value: pl.Series) -> pl.Series:
         return pl.select(folded(pl.lit(value.cast(pl.String)), self.cases.match_case)).to_series()
@@ -212,16 +209,16 @@ class Filter:
     def number(self, value: pl.Series) -> pl.Series:
         found = numbers(value)
         if found.null_count() > value.null_count():
-            self.refuse(value, found.is_null() & value.is_not_null(), "a number")
+            self.fail_on_cell(value, found.is_null() & value.is_not_null(), "a number")
         return found
 
     def flag(self, value: pl.Series) -> pl.Series:
         found = value.fill_null(False) if value.dtype == pl.Boolean else flags(value)
         if found.has_nulls():
-            self.refuse(value, found.is_null(), "yes or no")
+            self.fail_on_cell(value, found.is_null(), "yes or no")
         return found
 
-    def refuse(self, value: pl.Series, bad: pl.Series, wanted: str) -> NoReturn:
+    def fail_on_cell(self, value: pl.Series, bad: pl.Series, wanted: str) -> NoReturn:
         case = f" for case {self.cases.ids[bad.arg_true()[0]]}" if len(value) == len(self.cases) else ""
         self.fail(f"{value.name or 'a value'} is not {wanted}{case}")
 
@@ -252,7 +249,7 @@ class Filter:
         if left.dtype == right.dtype == pl.String and any(side.str.contains(_DATE).any() for side in (left, right)):
             for side in (left, right):
                 if (odd := ~self.text(side).str.contains(_ISO_DATE).fill_null(True)).any():
-                    self.refuse(side, odd, "a date in the form 2024-03-16")
+                    self.fail_on_cell(side, odd, "a date in the form 2024-03-16")
         # Text that is no number, such as an ISO date, is ordered as text.
         as_text = all(side.dtype == pl.String and numbers(side).count() < side.count() for side in (left, right))
         read = self.text if as_text else self.number

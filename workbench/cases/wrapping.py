@@ -1,4 +1,4 @@
-"""JSON text for every case at once, with no Python object per case."""
+"""Builds JSON text from whole columns, with no Python object per case."""
 
 import json
 
@@ -6,7 +6,7 @@ import polars as pl
 
 
 def as_json(cells: pl.Expr) -> pl.Expr:
-    """Text as a JSON string, and null as `null`."""
+    """Each cell as JSON text. A null becomes `null`."""
     return pl.struct(v=cells).struct.json_encode().str.slice(5).str.strip_suffix("}")
 
 

@@ -11,7 +11,8 @@ from workbench.release.setting_edits import setting_edits
 from workbench.release.write_ledger import save_with_entry
 from workbench.result.result import Result
 from workbench.run.steps import CurrentRun
-from workbench.suite.edit import Key, rewritten_suite
+from workbench.suite.edit import rewritten_suite
+from workbench.suite.places import KeyPath
 from workbench.systems.recorded import ANSWERS_FORMAT, OWN_COLUMNS, also_column
 from workbench.systems.source import PRESENT
 from workbench.systems.worker.answer_rows import EXTRA
@@ -62,6 +63,6 @@ def use_as_baseline(result: Result, name: str, reason: str, role: str) -> None:
     suite = result.suite
     if suite.overridden or suite.path.suffix != ".toml":
         raise InputError("--use changes a .toml suite, and takes no flag that replaces one of its settings.")
-    changes: dict[Key, object] = {("baseline",): {"answers": name}}
+    changes: dict[KeyPath, object] = {("baseline",): {"answers": name}}
     saved, _, _ = rewritten_suite(suite, changes)
     save_with_entry(result, changes, setting_edits(suite.spec, saved.spec), reason, role)

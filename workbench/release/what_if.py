@@ -15,8 +15,9 @@ from workbench.ledger.gate_entries import Change, Edit
 from workbench.release.setting_edits import bounds_before, setting_edits
 from workbench.release.write_ledger import not_passing, save_with_entry
 from workbench.result.result import Result
-from workbench.suite.edit import Key, rewritten_suite
+from workbench.suite.edit import rewritten_suite
 from workbench.suite.line import BOUNDS, Line
+from workbench.suite.places import KeyPath
 
 COSTS = ("miss_cost", "false_alarm_cost")
 
@@ -88,7 +89,7 @@ class SavePlan(Struct, frozen=True):
     """A save that has been checked, but not yet written."""
 
     result: Result
-    changes: dict[Key, object]
+    changes: dict[KeyPath, object]
     edits: list[Edit]
     diff: list[str]
     """The file's changed lines and their neighbours, marked as in a unified diff."""
@@ -110,7 +111,7 @@ def plan_save(result: Result, draft: WhatIfSettings) -> SavePlan:
         raise InputError(f"This run overrides the file ({flags}). To save, open the suite without flags.")
     if not draft:
         raise InputError("There is nothing to save: every setting is as in the file.")
-    numbers: dict[Key, float | str | None] = {("line", *place): bound for place, bound in draft.bounds.items()}
+    numbers: dict[KeyPath, float | str | None] = {("line", *place): bound for place, bound in draft.bounds.items()}
     numbers |= {("score", key): cost for key, cost in draft.costs.items()}
     if draft.threshold is not None:
         numbers |= _threshold_changes(result, draft.threshold)
@@ -149,12 +150,12 @@ def _whole_as_int(value: float | str | None) -> object:
     return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 1e15 else value
 
 
-def _threshold_changes(result: Result, threshold: float) -> dict[Key, float | str | None]:
+def _threshold_changes(result: Result, threshold: float) -> dict[KeyPath, float | str | None]:
     """The keys to write so that the candidate's threshold changes and the baseline's does not."""
     suite, old = result.suite, result.provenance.baseline
     candidate, baseline = suite.spec.candidate, suite.spec.baseline
     assert suite.spec.score
-    changes: dict[Key, float | str | None] = {}
+    changes: dict[KeyPath, float | str | None] = {}
     # A commit or a file of answers may bring a threshold along, which only the candidate's own key overrides.
     own_key = candidate.threshold is not None or bool(candidate.git or candidate.answers)
     if baseline and old and baseline.threshold is None and not baseline.summary:

@@ -17,9 +17,10 @@ from workbench.result.result import Provenance, Result
 from workbench.result.review import Review
 from workbench.result.slices import Slice, in_slices, slice_words
 from workbench.suite.base import NEEDS_OWNER
-from workbench.suite.edit import Key, rewritten_suite
+from workbench.suite.edit import rewritten_suite
 from workbench.suite.line import Line
 from workbench.suite.model import Suite
+from workbench.suite.places import KeyPath
 
 _MOST_FIGURES, _MOST_PROBLEMS = 200, 20
 
@@ -34,7 +35,7 @@ def record_edits(suite: Suite, edits: Sequence[Edit], reason: str, role: str, be
 
 
 def save_with_entry(
-    result: Result, changes: Mapping[Key, object], edits: Sequence[Edit], reason: str, role: str
+    result: Result, changes: Mapping[KeyPath, object], edits: Sequence[Edit], reason: str, role: str
 ) -> None:
     """Makes `changes` in the suite file, and records them in the ledger as `edits`."""
     _, before, after = rewritten_suite(result.suite, changes)

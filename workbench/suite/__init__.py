@@ -1,1 +1,1 @@
-"""The suite file as typed, frozen values. Imports no Polars, so that systems can start while that loads."""
+"""The suite file as typed, frozen values. It avoids Polars, so that systems can start while Polars loads."""

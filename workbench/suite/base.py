@@ -17,5 +17,5 @@ def doc(text: str) -> Meta:
 
 
 def listed(value: str | tuple[str, ...] | None) -> tuple[str, ...]:
-    """A key that takes one name or several, as several."""
+    """The value of a key that takes one name or several, always as a tuple."""
     return () if value is None else (value,) if isinstance(value, str) else value

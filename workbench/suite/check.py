@@ -10,7 +10,7 @@ from workbench.suite.base import SuiteTable, doc
 from workbench.suite.system import System
 
 CHECK_KINDS = ("equals", "contains", "number", "regex", "json_schema", "calls", "python", "judge")
-"""Cheapest first, which is the order in which they are applied."""
+"""Checks are applied in this order, which puts the cheapest first."""
 
 
 class Call(SuiteTable, frozen=True):
@@ -76,7 +76,7 @@ class Check(SuiteTable, frozen=True):
 
     @property
     def columns(self) -> list[str]:
-        """The keys of the columns that it quotes as {column}, at any depth."""
+        """The keys of the columns that the check refers to as {column}."""
         texts = _texts([self.equals, self.contains, self.number, self.regex, self.calls])
         return list(dict.fromkeys(name for text in texts for name in template.columns(text)))
 

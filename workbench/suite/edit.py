@@ -11,12 +11,10 @@ from workbench.base.storage import codec_of, decode, read_bytes, replace_if_unch
 from workbench.base.words import column_key
 from workbench.suite.load import parse_suite
 from workbench.suite.model import LabelTable, Suite
-
-Key = tuple[str | int, ...]
-"""A place in the file, such as `("line", 0, "min")`."""
+from workbench.suite.places import KeyPath
 
 
-def edited(text: str, changes: Mapping[Key, object]) -> str:
+def edited(text: str, changes: Mapping[KeyPath, object]) -> str:
     import tomlkit
 
     document = tomlkit.parse(text)
@@ -26,7 +24,7 @@ def edited(text: str, changes: Mapping[Key, object]) -> str:
             table = table[_as_written(table, name)]
         old = table.get(_as_written(table, key)) if isinstance(table, dict) else None
         if isinstance(old, dict) and isinstance(value, dict):
-            # A table owns the comments that follow it, so it is changed in place.
+            # Replacing the table would delete the comments that follow it, so it is changed in place.
             gone = [each for each in old if each not in value]
             old.update(value)
             for each in gone:
@@ -37,11 +35,12 @@ def edited(text: str, changes: Mapping[Key, object]) -> str:
 
 
 def _as_written(table: Any, key: str | int) -> str | int:
+    """The key as the file spells it, such as `Min` for `min`."""
     return key if isinstance(key, int) else next((name for name in table if column_key(name) == key), key)
 
 
 def with_label_tables(text: str, old: Mapping[str, LabelTable], new: Mapping[str, LabelTable]) -> str:
-    """The text of a suite that has the `old` label list, with the `new` one."""
+    """A suite's text with its `[labels]` changed from `old` to `new`."""
     import tomlkit
 
     document = tomlkit.parse(text)
@@ -63,13 +62,13 @@ def check_editable(suite: Suite) -> None:
         raise InputError("A flat thresholds file is not edited. `workbench init` turns it into a suite.", suite.file)
 
 
-def save_suite(suite: Suite, changes: Mapping[Key, object]) -> None:
+def save_suite(suite: Suite, changes: Mapping[KeyPath, object]) -> None:
     _, before, after = rewritten_suite(suite, changes)
     replace_if_unchanged(suite.path, before, after)
 
 
 def rewritten_suite(
-    suite: Suite, changes: Mapping[Key, object], then: Callable[[str], str] = str
+    suite: Suite, changes: Mapping[KeyPath, object], then: Callable[[str], str] = str
 ) -> tuple[Suite, bytes, bytes]:
     """The suite with the changes, and its file's bytes before and after. `then` changes the text further.
 

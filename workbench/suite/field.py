@@ -15,7 +15,7 @@ class FieldTable(SuiteTable, frozen=True):
 
     @property
     def takes_lists(self) -> bool:
-        """Whether a system may give several items. It is known here because systems start before Polars is loaded."""
+        """Whether a system may give several items. `Kind` cannot say, since systems start before Polars loads."""
         return self.kind in ("set", "entities")
 
 

@@ -24,14 +24,14 @@ def suite_files(root: Path | None = None) -> list[Path]:
 def find_suite(name: str | os.PathLike[str] | None) -> Path:
     """The file of a suite given by name or path. With no name, the project's only suite."""
     if name is not None and os.path.isfile(name):
-        # A process knows its folder by the real path, and so must we, to tell which files are the project's.
+        # A system's process reports files by their real paths, so the root is resolved to match them.
         path = Path(os.path.abspath(name))
         root = project_root(path.parent)
         return root.resolve() / path.relative_to(root) if path.is_relative_to(root) else path
     known = {path.stem: path for path in suite_files()}
     if name is None and len(known) == 1:
         return next(iter(known.values()))
-    if name is not None and (runs := _saved_beside(Path(name))):
+    if name is not None and (runs := _saved_runs_named_like(Path(name))):
         raise InputError(f"There is no file {os.fspath(name)!r}. Open one of these: {some(runs)}.")
     if not known and name is not None and Path(name).suffix not in ("", ".toml"):
         raise InputError(f"There is no file {os.fspath(name)!r}.")
@@ -46,7 +46,7 @@ def find_suite(name: str | os.PathLike[str] | None) -> Path:
     return known[wanted]
 
 
-def _saved_beside(path: Path) -> list[str]:
+def _saved_runs_named_like(path: Path) -> list[str]:
     """With several suites, `gate --save run.wb` writes `run-SUITE.wb`."""
     if path.suffix in ("", ".toml"):
         return []

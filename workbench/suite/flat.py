@@ -1,4 +1,4 @@
-"""A flat thresholds.json, as the keys of a suite."""
+"""The flat thresholds.json format, and its conversion to the keys of a suite."""
 
 from typing import Any
 

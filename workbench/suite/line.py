@@ -1,4 +1,4 @@
-"""The `[[line]]` tables: one pass statement each."""
+"""The `[[line]]` tables. A line is one requirement: a metric and its bounds."""
 
 from typing import Annotated
 
@@ -9,7 +9,7 @@ from workbench.suite.base import SuiteTable, Undecided, doc, listed
 Bound = float | Undecided | None
 BOUNDS = ("min", "max", "max_drop", "max_rise", "max_rise_percent", "max_gap")
 TIMED = ("latency_median", "latency_p95")
-"""The metrics that need each call timed. They are named here because systems are asked before any metric is seen."""
+"""The metrics that need each call timed. Systems start before the table of metrics, which needs Polars, is imported."""
 
 
 class Line(SuiteTable, frozen=True):

@@ -1,4 +1,4 @@
-"""From a suite file to a `Suite`, with every check that needs no cases."""
+"""Reads a suite file into a `Suite`, and makes every check that needs no cases."""
 
 import json
 import re
@@ -12,16 +12,17 @@ from workbench.base.storage import decode, read_bytes
 from workbench.base.words import column_key
 from workbench.suite.find import project_root
 from workbench.suite.flat import Flat
+from workbench.suite.keys import KeyReader
 from workbench.suite.model import Spec, Suite, shown_from
 from workbench.suite.overrides import Overrides
+from workbench.suite.places import KeyPath
 from workbench.suite.reading import ReadOptions
 from workbench.suite.system import SOURCES, System
 from workbench.suite.template import input_columns
-from workbench.suite.typed import KeyReader
 
 NO_OVERRIDES = Overrides()
 
-_FLAT_ALONE = (
+_FLAT_NEEDS_FLAGS = (
     "A flat file names no cases and no system. Give --cases, --input, --label and --candidate. "
     "To add or label cases, make it a suite: workbench init --adopt {file}"
 )
@@ -50,36 +51,36 @@ def parse_suite(text: str, path: Path, root: Path, overrides: Overrides = NO_OVE
     reader = KeyReader(text, shown_from(root, path))
     flat = path.suffix.lower() == ".json"
     keys = _parsed(text, reader.file, flat)
-    keys = reader.convert(reader.tidy(keys, Flat), Flat).as_suite_keys() if flat else reader.tidy(keys, Spec)
+    keys = reader.convert(keys, Flat).as_suite_keys() if flat else reader.normalised(keys, Spec)
     if flat and None in (overrides.cases, overrides.candidate):
-        raise InputError(_FLAT_ALONE.format(file=reader.file), reader.file)
-    spec = reader.convert(reader.tidy(overrides.applied(keys, root), None), Spec)
+        raise InputError(_FLAT_NEEDS_FLAGS.format(file=reader.file), reader.file)
+    spec = reader.convert(overrides.applied(keys, root), Spec)
     # A flat file has no keys for cases and systems, so flags that supply them override nothing.
-    told = Overrides(baseline=overrides.baseline, split=overrides.split) if flat else overrides
-    suite = Suite(path.stem, path, root, text, spec, overrides.split, told.described())
+    overridden = Overrides(baseline=overrides.baseline, split=overrides.split) if flat else overrides
+    suite = Suite(path.stem, path, root, text, spec, overrides.split, overridden.described())
     _check(suite)
     return suite
 
 
 def written_candidate(suite: Suite) -> System:
-    """The candidate that the file names, whatever `--candidate` says. A file that names none has only the flag's."""
+    """The candidate that the file names, ignoring `--candidate`. If the file names none, this is the flag's."""
     if not suite.overridden or suite.path.suffix.lower() == ".json":
         return suite.spec.candidate
     reader = KeyReader(suite.text, suite.file)
-    table = reader.tidy(_parsed(suite.text, suite.file, False), Spec).get("candidate")
-    found = reader.convert(reader.tidy(table, None), System) if table else System()
+    table = reader.normalised(_parsed(suite.text, suite.file, False), Spec).get("candidate")
+    found = reader.convert(table or {}, System, ("candidate",))
     return found if found.kinds else suite.spec.candidate
 
 
 def _parsed(text: str, file: str, flat: bool) -> Any:
-    def once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if len(found := dict(pairs)) < len(pairs):
             raise InputError("A key is set twice.", file)
         return found
 
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     try:
-        return json.loads(text, object_pairs_hook=once) if flat else tomllib.loads(text)
+        return json.loads(text, object_pairs_hook=without_repeats) if flat else tomllib.loads(text)
     except RecursionError:
         raise InputError(f"Values are nested more than {limits.NESTING} deep.", file) from None
     except ValueError as error:
@@ -130,7 +131,7 @@ def _check(suite: Suite) -> None:
 
 def _check_fields(suite: Suite) -> None:
     spec = suite.spec
-    named: list[tuple[str, tuple[str | int, ...]]] = [(name, ("fields", name)) for name in spec.fields]
+    named: list[tuple[str, KeyPath]] = [(name, ("fields", name)) for name in spec.fields]
     named += [(line.field, ("line", index, "field")) for index, line in enumerate(spec.line) if line.field is not None]
     for name, place in named:
         if column_key(name) not in map(column_key, spec.graded):
@@ -139,11 +140,16 @@ def _check_fields(suite: Suite) -> None:
 
 
 def _check_former_names(suite: Suite) -> None:
-    heirs: dict[str, str] = {}
+    new_names: dict[str, str] = {}
     for label, table in suite.spec.labels.items():
         for old in table.was:
-            if heirs.setdefault(key := old.strip() if suite.spec.match_case else old.strip().lower(), label) != label:
-                raise suite.error(f"Both {heirs[key]!r} and {label!r} were {old!r}. Keep one.", "labels", label, "was")
+            if (
+                new_names.setdefault(key := old.strip() if suite.spec.match_case else old.strip().lower(), label)
+                != label
+            ):
+                raise suite.error(
+                    f"Both {new_names[key]!r} and {label!r} were {old!r}. Keep one.", "labels", label, "was"
+                )
 
 
 def _check_system(suite: Suite, role: str, system: System) -> None:

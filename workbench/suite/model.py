@@ -107,18 +107,18 @@ class Spec(SuiteTable, frozen=True):
 
     @property
     def former_names(self) -> dict[str, str]:
-        """Each label's name today, by each of its older names."""
+        """Maps each older name of a label to its current name."""
         return {old: label for label, table in self.labels.items() for old in table.was}
 
     @property
     def loading(self) -> object:
-        """The settings that loading the cases depends on."""
+        """The settings that decide how cases are loaded. Cases need loading again only when these change."""
         labels = self.label, self.also, self.fields, self.match_case, self.former_names
         return self.cases, self.input, self.split, self.reading, labels
 
     @property
     def doubts(self) -> list[str]:
-        """What the file itself leaves undecided."""
+        """Reasons in the suite file itself why the verdict cannot be a pass."""
         found = [
             f"nothing checks this yet, so add a check or delete it from `unsettled`: {it}" for it in self.unsettled
         ]
@@ -161,7 +161,7 @@ class Suite(Struct, frozen=True):
 
     @contextmanager
     def at(self, *key: str | int) -> Iterator[None]:
-        """Gives errors that have no place of their own the place of this key."""
+        """An error raised in this block that names no file is reported at this key."""
         try:
             yield
         except InputError as error:

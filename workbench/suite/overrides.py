@@ -33,7 +33,7 @@ class Overrides(Struct, frozen=True):
         return tuple(f"{key} {','.join(value) if isinstance(value, tuple) else value}" for key, value in given.items())
 
     def applied(self, keys: dict[str, Any], root: Path) -> dict[str, Any]:
-        """The suite file's keys with these in place. `split` is not among them: the holdout stays the holdout."""
+        """The suite file's keys with the overrides applied. `split` is left alone, so the holdout stays veiled."""
         keys = dict(keys)
         if self.cases is not None:
             keys["cases"] = _from_root(self.cases, root)
@@ -46,19 +46,19 @@ class Overrides(Struct, frozen=True):
         # The baseline comes first, since it takes what its own table lacks from the file's candidate.
         for role, target in (("baseline", self.baseline), ("candidate", self.candidate)):
             if target is not None:
-                keys[role] = _other_prompt(keys, role, target, root) or _retargeted(keys, role, target, root)
+                keys[role] = _with_prompt_or_model(keys, role, target, root) or _with_source(keys, role, target, root)
         if self.threshold is not None and isinstance(keys.get("candidate"), dict):
             keys["candidate"] = keys["candidate"] | {"threshold": self.threshold}
         return keys
 
 
 def _from_root(name: str, root: Path) -> str:
-    """People type paths from where they stand, and suites hold them from the root."""
+    """A path typed in the current folder, as a path from the project root."""
     return os.path.relpath(name, root) if os.path.exists(name) else name
 
 
-def _other_prompt(keys: dict[str, Any], role: str, target: str, root: Path) -> dict[str, Any] | None:
-    """For a suite with an endpoint: the same endpoint with another prompt file or model, if the target is one."""
+def _with_prompt_or_model(keys: dict[str, Any], role: str, target: str, root: Path) -> dict[str, Any] | None:
+    """The suite's `chat` table with `target` as its prompt file or model. None if `target` is neither."""
     tables = (keys.get(role), keys.get("candidate"))
     table = next((it for it in tables if isinstance(it, dict) and isinstance(it.get("chat"), dict)), None)
     if table is None or target.startswith("git:") or re.search(_OTHER_FILES, target):
@@ -78,9 +78,9 @@ def _other_prompt(keys: dict[str, Any], role: str, target: str, root: Path) -> d
     return table | {"name": None, "chat": chat | {"model": target}}
 
 
-def _retargeted(keys: dict[str, Any], role: str, target: str, root: Path) -> dict[str, Any]:
+def _with_source(keys: dict[str, Any], role: str, target: str, root: Path) -> dict[str, Any]:
     old, candidate = (table if isinstance(table := keys.get(name), dict) else {} for name in (role, "candidate"))
-    # The name goes with the source: it would put the old system's name on another's answers.
+    # The name is dropped with the source, or reports would give the new system the old one's name.
     kept = {key: value for key, value in old.items() if key not in (*SOURCES, "name")}
     if target.startswith("git:"):
         # That commit's own suite says how its system is called, and with which Python.

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from workbench.base.words import column_key
 
-# What only Jinja or Python would fill counts too, so that it is refused: `{{ text | upper }}`, `{% if %}`, `{text!r}`.
+# Jinja's and Python's own forms match too, so that they can be refused: `{{ text | upper }}`, `{% if %}`, `{text!r}`.
 _PLACEHOLDER = re.compile(
     r"\\(\{)|\{\{-?\s*([^\W\d][^{}\n]*?)\s*\}\}|\{([^\W\d][\w. -]*?(?:![rsa]|\[\w+\])?|%[^{}\n]*%)\}"
 )
@@ -18,7 +18,7 @@ def placeholders_in(text: str) -> list[str]:
 
 
 def fill_placeholders(text: str, values: Mapping[str, str]) -> str:
-    """In one pass, so that braces in a case's text are never taken for placeholders."""
+    """The text is filled in one pass, so that braces in a case's text are never taken for placeholders."""
     return _PLACEHOLDER.sub(lambda found: found[1] or values[column_key(found[2] or found[3])], text)
 
 
@@ -28,5 +28,5 @@ def takes_input(text: str, input_columns: list[str]) -> bool:
 
 
 def column_in(placeholder: str) -> str:
-    """Without the filter or index that another template language puts after it."""
+    """The placeholder's column, without any filter or index that follows it."""
     return re.split(r"_?[|!\[]", placeholder)[0]

@@ -15,7 +15,7 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
     graded: tuple[str, ...] | None = None
     """The keys of the suite's label and `also` fields. None where there is no suite yet."""
     lists: frozenset[str] = frozenset()
-    """The keys of the fields that the suite says hold lists."""
+    """The keys of the fields that hold lists, according to the suite."""
     unlabelled: bool = False
     """Keep the rows of an export that were rejected, skipped or never annotated, with no label."""
 

@@ -108,7 +108,7 @@ class System(SuiteTable, frozen=True):
 
     @property
     def is_asked(self) -> bool:
-        """It is code or an endpoint that is given each input. A commit's own suite says what a `git` system is."""
+        """False for a `git` system, whose real source is in that commit's own suite."""
         return SOURCES[self.kind].asked
 
     @property
@@ -125,7 +125,7 @@ class System(SuiteTable, frozen=True):
 
     @property
     def remote(self) -> bool:
-        """Its inputs leave this machine, as far as its table tells. Code that is paid for is calling someone."""
+        """Whether inputs leave this machine. Paid code is assumed to call a remote service."""
         return bool(self.paid) or (self.chat is not None and not self.chat.local)
 
     @property

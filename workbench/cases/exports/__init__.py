@@ -22,12 +22,12 @@ class Export(Struct, frozen=True):
     examples: Callable[[list[dict[str, Any]]], Iterable[Iterable[Example]]]
     """For each of the file's records, the examples in it."""
     own_columns: tuple[str, ...] = ()
-    """The columns in which the tool keeps the right answers under the names that they have afterwards."""
+    """The columns of right answers whose names are the same before and after conversion."""
     is_certain: Callable[[pl.DataFrame], bool] = lambda frame: True
-    """Whether only this tool writes such a file. If not, a suite that expects lists of labels gets it as it stands."""
+    """Whether only this tool writes such a file. If not, a suite that expects lists of labels reads it unchanged."""
 
     def applies(self, frame: pl.DataFrame, options: ReadOptions) -> bool:
-        """A suite that has no label, or whose label is some other column of the file, gets the file as it stands."""
+        """A suite that has no label, or whose label is some other column of the file, reads the file unchanged."""
         if options.graded == () or frame.is_empty():
             return False
         label = options.graded[0].partition(".")[0] if options.graded else None
@@ -48,20 +48,20 @@ EXPORTS = (
 
 
 def adapted(table: Table, options: ReadOptions) -> Table:
-    """The examples in a table of a tool's records. Any other table stays as it is."""
+    """Converts a table of a tool's records to plain rows. Any other table is returned unchanged."""
     export = next((export for export in EXPORTS if export.applies(table.frame, options)), None)
     if export is None:
         return table
     found: list[tuple[int, Example]] = []
-    place = 0
+    index = 0
     try:
         for examples in export.examples(_records(table)):
-            found += [(place, example) for example in examples]
-            place += 1
+            found += [(index, example) for example in examples]
+            index += 1
     except (msgspec.DecodeError, LookupError, TypeError, AttributeError, ValueError):
         message = f"the file looks like an export of {export.name}, but this record is not in that form"
-        raise InputError(message, table.name, table.line_of(place)) from None
-    kept = [(place, example) for place, example in found if example.answers is not None or options.unlabelled]
+        raise InputError(message, table.name, table.line_of(index)) from None
+    kept = [(index, example) for index, example in found if example.answers is not None or options.unlabelled]
     rows = _rows([example for _, example in kept], options.lists)
     made = table_of(rows, table.name, lambda row: table.line_of(kept[row][0]))
     answers = tuple(dict.fromkeys(column_key(key) for _, example in kept for key in example.answers or ()))
@@ -80,7 +80,7 @@ def _records(table: Table) -> list[dict[str, Any]]:
 
 
 def _rows(examples: list[Example], declared: frozenset[str]) -> Iterable[dict[str, Any]]:
-    """Tools store a choice as a list. Where no example has two, each is one label, and an empty list is no label."""
+    """Tools store a choice as a list. A field whose lists all have one item becomes a single label."""
     lists: dict[str, list[list[Any]]] = {}
     for example in examples:
         for key, value in (example.answers or {}).items():

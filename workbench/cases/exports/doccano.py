@@ -11,7 +11,7 @@ _ANNOTATIONS = ("label", "labels", "cats", "entities")
 
 
 def matches(frame: pl.DataFrame) -> bool:
-    """It always writes an `id`, and never a `split`. Without that, a list of labels is a file like any other."""
+    """doccano always writes an `id` and never a `split`. Nothing else sets it apart from a plain file of lists."""
     if not ("id" in frame and {"text", "data"} & set(frame.columns)) or "split" in frame:
         return False
     if "entities" in frame and frame["entities"].str.contains('"start_offset"', literal=True).any():

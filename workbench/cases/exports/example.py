@@ -14,7 +14,7 @@ class Example(Struct):
 
 
 def entity(text: str | None, kind: str, start: int, end: int, value: object = None) -> dict[str, Any]:
-    """With both its words and its place, so that a system may answer with either."""
+    """An entity with both its text and its span, so that a system may answer with either."""
     return {"type": kind, "value": (text or "")[start:end] if value is None else value, "start": start, "end": end}
 
 

@@ -15,13 +15,13 @@ def matches(frame: pl.DataFrame) -> bool:
 
 
 def examples(tasks: list[dict[str, Any]]) -> Iterator[list[Example]]:
-    """`predictions` and `drafts` are no labels. Annotations that differ settle nothing, unless one is ground truth."""
+    """`predictions` and `drafts` are ignored. Annotations that differ give no label, unless one is ground truth."""
     for task in tasks:
         done = [each for each in task.get("annotations", []) if not each.get("was_cancelled")]
         done = [each for each in done if each.get("ground_truth")] or done
         answers = [_answers(each["result"], task["data"]) for each in done]
         agreed = len({json_text(sorted(each.items())) for each in answers}) == 1
-        # An empty result says that a text has no entities, but it is no choice among labels.
+        # An empty result says that a text has no entities, but not which label it has.
         settled = agreed and (bool(answers[0]) or _only_spans(tasks))
         cells = ({"id": task["id"]} if "id" in task else {}) | task["data"]
         yield [Example(cells, answers[0] if settled else None)]
@@ -33,7 +33,7 @@ def _only_spans(tasks: list[dict[str, Any]]) -> bool:
 
 
 def _answers(results: list[dict[str, Any]], data: dict[str, Any]) -> dict[str, Any]:
-    """By the name of the control that gave them."""
+    """One annotation's answers, by the name of the control that gave each."""
     found: dict[str, list[Any]] = {}
     texts = [text for text in data.values() if isinstance(text, str)]
     for result in results:

@@ -1,7 +1,7 @@
 """The table of field kinds: how each one reads, compares, counts and shows a value.
 
-Every value is kept as text in one spelling, so the rest of the package can store, group and veil it like a label.
-That spelling is itself a valid cell: `bill`, `["bill","late"]` or `[{"type":"to","value":"home"}]`.
+Every value is kept as text in one canonical form, so the rest of the package can store, group and veil it like a label.
+That form is itself a valid cell: `bill`, `["bill","late"]` or `[{"type":"to","value":"home"}]`.
 """
 
 from workbench.cases.kinds.entities import EntitiesKind

@@ -62,5 +62,5 @@ class EntitiesKind(SetKind):
 def _entity_words(item: Item) -> str:
     name, value, start, end = item
     place = "" if start is None else f"[{start}:{end}]"
-    # A veiled value's number only tells it apart from the case's other values.
+    # The number of a veiled value is only there to keep values distinct, so it is not shown.
     return name + place + ("" if value is None else "=" + re.sub(r"^\(veiled \d+\)$", "(veiled)", value))

@@ -35,7 +35,7 @@ def decoded(cell: str) -> Any:
 
 
 def labels_in(cell: str, separator: str | None) -> list[Item] | None:
-    """None where the cell is no list of labels."""
+    """None if the cell is not a list of labels."""
     value = decoded(cell)
     if isinstance(value, str):
         if re.fullmatch(r"""\[.*[,'"].*""", value, re.DOTALL):

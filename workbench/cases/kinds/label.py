@@ -1,4 +1,4 @@
-"""One label to a case: the plainest kind of field, from which the others differ."""
+"""The field kind for one label to a case, which is also the base class of the other kinds."""
 
 from collections.abc import Callable, Mapping
 
@@ -12,8 +12,6 @@ NONE = "(none)"
 
 
 class Kind:
-    """One label. The other kinds override what differs."""
-
     holds = answer = "one label"
     """What a cell holds and what a system gives, for messages."""
     single = True
@@ -27,7 +25,7 @@ class Kind:
     def spelled(
         self, cells: pl.Series, match_case: bool, separator: str | None = None, known: pl.Series | None = None
     ) -> pl.Series:
-        """Cells in the one spelling, which is that of the `known` values if given. Null where a cell is unreadable."""
+        """Cells in canonical form, spelled like the `known` values if given. Null where a cell is unreadable."""
         return respelled(cells, match_case, known)
 
     def items(self, values: pl.Series) -> pl.DataFrame:
@@ -47,11 +45,11 @@ class Kind:
         return values.is_in(distinct.gather(rows).implode()).fill_null(False)
 
     def named(self, values: pl.Series) -> pl.Series:
-        """Each value by its labels or entity types alone, which may be shown of a veiled case."""
+        """Each value reduced to its labels or entity types, which is safe to show for a veiled case."""
         return values
 
     def rarest(self, values: pl.Series) -> pl.Series:
-        """One label for each value, by which to balance the splits. The rarest is the hardest to get on both sides."""
+        """Each value's rarest label. Splits are balanced on it, since it is the hardest to get into each split."""
         return values
 
     def rewritten(self, values: pl.Series, change: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.Series:
@@ -63,11 +61,11 @@ class Kind:
         return self.rewritten(values, lambda items: items.with_columns(col("label").replace(names)))
 
     def usable(self, answers: pl.Series) -> pl.Series:
-        """Null for values that a case may hold but a system may not give."""
+        """The answers, with null for any that a case may hold but a system may not give."""
         return answers
 
     def ideal(self, truth: pl.Series) -> pl.Series:
-        """A right answer."""
+        """An answer that would be graded as right, for each case."""
         return truth
 
     def right(self, truth: pl.Series, given: pl.Series) -> pl.Series:
@@ -92,7 +90,7 @@ class Kind:
         return [value]
 
     def shown(self, value: str | None) -> str | None:
-        """A value for people to read. Only a list needs rewording."""
+        """A value for people to read. A list is joined into one line."""
         if self.single or not (value and value.startswith("[")):
             return value
         return self.joiner.join(self.parts(value)) or NONE
@@ -109,14 +107,14 @@ def numbered(items: pl.DataFrame, name: str = "label") -> pl.Series:
 
 
 def matched(actual: pl.DataFrame, called: pl.DataFrame, name: str = "label") -> pl.DataFrame:
-    """Each side must list an item only once."""
+    """A full join of the expected and the given items, done by sorting. Each side must list an item only once."""
     both = pl.concat([actual.with_columns(actual=True), called.with_columns(actual=False)])
     numbers = numbered(both, name)
     order = numbers.arg_sort()
     numbers = numbers.gather(order)
-    twice, again = (numbers.eq_missing(numbers.shift(by)) for by in (-1, 1))
-    both = both[order].with_columns(actual=twice | col("actual"), called=twice | ~col("actual"))
-    return both.filter(~again)
+    same_as_next, same_as_previous = (numbers.eq_missing(numbers.shift(by)) for by in (-1, 1))
+    both = both[order].with_columns(actual=same_as_next | col("actual"), called=same_as_next | ~col("actual"))
+    return both.filter(~same_as_previous)
 
 
 def first_list(cells: pl.Series) -> int | None:

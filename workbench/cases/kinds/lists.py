@@ -47,6 +47,7 @@ class SetKind(Kind):
         return pl.concat([slow, quick], how="diagonal"), readable
 
     def _written(self, items: pl.DataFrame, present: pl.Series) -> pl.Series:
+        """The items as canonical values. A row that is not `present` is null."""
         texts = self._texts(items).group_by("row").agg("text").with_columns(col("text").list.join(","))
         inner = pl.repeat("", len(present), eager=True).scatter(texts["row"], texts["text"])
         return pl.select(pl.when(present).then("[" + inner + "]")).to_series()
@@ -56,7 +57,7 @@ class SetKind(Kind):
         return _quoted(items.select("row", "label")[numbered(items).arg_sort()])
 
     def _decoded(self, values: pl.Series) -> pl.DataFrame:
-        """Each value's `text` beside its items. A value that is no list is one label, as in an older ledger."""
+        """One row for each item, with its value's `text`. A value that is not a list is one label."""
         lists = values.filter(listed := values.str.starts_with('["') | (values == "[]"))
         found = lists.str.json_decode(pl.List(pl.String)).to_frame("label").with_columns(text=lists).explode("label")
         return pl.concat([found, values.filter(~listed).to_frame("label").with_columns(text="label")])
@@ -110,10 +111,10 @@ class AnyKind(SetKind):
         return super()._written(items, present).scatter(lone["row"], lone["label"])
 
     def usable(self, answers: pl.Series) -> pl.Series:
-        # A system that may hedge could pass by listing every label.
+        # If an answer could be a list, a system could pass by listing every label.
         distinct = answers.unique()
-        hedged = distinct.gather(self.items(distinct).filter(col("row").is_duplicated())["row"])
-        return answers.set(answers.is_in(hedged.implode()).fill_null(False), None)
+        lists = distinct.gather(self.items(distinct).filter(col("row").is_duplicated())["row"])
+        return answers.set(answers.is_in(lists.implode()).fill_null(False), None)
 
     def ideal(self, truth: pl.Series) -> pl.Series:
         return self.rewritten(truth, lambda items: items.filter(col("row").is_first_distinct()))
