@@ -120,10 +120,9 @@ class _EditedFile:
         return found
 
     def _bytes(self, text: str) -> bytes:
+        text = text.replace("\n", "\r") if self.has_cr_line_ends else text
         try:
-            return (self.head + (text.replace("\n", "\r") if self.has_cr_line_ends else text) + self.tail).encode(
-                self.codec
-            )
+            return (self.head + text + self.tail).encode(self.codec)
         except UnicodeError:
             raise CannotHold(f"the file's encoding, {self.codec}, lacks a character of this text", self.name) from None
 

@@ -43,9 +43,7 @@ class JsonlWriter:
         lines, expected = [], []
         for row in rows:
             values = {key: self._value(key, row[key]) for key in [*self.table.headers, *row] if key in row}
-            pairs = [
-                self._pair(key, value) for key, value in values.items() if value is not None or key in self.first_row
-            ]
+            pairs = [self._pair(key, it) for key, it in values.items() if it is not None or key in self.first_row]
             lines.append("{" + self.margin + self.comma.join(pairs) + self.margin + "}")
             expected.append(self._expected(values))
         return lines, expected

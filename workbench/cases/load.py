@@ -1,4 +1,4 @@
-"""From a suite's case files to `Cases`, refusing whatever would quietly weaken the gate."""
+"""Loads a suite's case files as `Cases`, and refuses whatever would quietly weaken the gate."""
 
 import glob
 import os
@@ -52,7 +52,7 @@ def case_files(suite: Suite, tracked: TrackedFiles) -> list[tuple[str, str | Non
 
 
 def side_file(name: str) -> str:
-    """Where the cases go that this file cannot take. Every suite that reads the file reads that one too."""
+    """The JSONL file for cases that `name` cannot hold. Every suite that reads `name` reads it too."""
     return name if name.endswith(".added.jsonl") else os.path.splitext(name)[0] + ".added.jsonl"
 
 
@@ -130,7 +130,7 @@ def typed_columns(tables: Sequence[Table]) -> frozenset[str]:
     return frozenset(key for table in tables for key in table.typed) - text
 
 
-def _nearly(word: str, name: str) -> bool:
+def _nearly_spells(word: str, name: str) -> bool:
     word, name = (re.sub(r"[\W_]", "", normalize("NFKC", text).lower()) for text in (word, name))
     return abs(len(word) - len(name)) <= 2 and SequenceMatcher(None, word, name).ratio() >= 0.75
 
@@ -147,13 +147,17 @@ def _check_columns(suite: Suite, table: Table) -> None:
     named = {*input_columns(spec.input), *map(column_key, spec.graded)}
     for key in set(columns) - named:
         for reserved in ("must_pass", "split"):
-            if key != reserved and _nearly(key, reserved) and (reserved == "must_pass" or reserved not in columns):
+            if (
+                key != reserved
+                and _nearly_spells(key, reserved)
+                and (reserved == "must_pass" or reserved not in columns)
+            ):
                 message = f"The column {key!r} nearly spells `{reserved}`, and would be ignored. Rename it."
                 raise InputError(message, table.name, table.line_of(table.frame[key].is_not_null().arg_max() or 0))
     wanted = input_columns(spec.input)
     if wanted and not any(key in columns or key.split(".")[0] in columns for key in wanted):
         hint = suggest(wanted[0], columns)
-        # With no name that we know, the header may be missing, and these "names" the text of a case.
+        # If no column has a known name, the header may be missing. Listing the names would then show a case's text.
         if not closest(wanted[0], columns) and not {*named, *RESERVED} & set(columns):
             hint = " If its first row is a case, name the columns with `columns`."
         message = f"{table.name} has no column {wanted[0]!r}.{hint}"
@@ -179,7 +183,7 @@ def _splits(suite: Suite, cases: Cases, cells: pl.Series, by_file: list[str | No
     wanted, names = fold(suite.spec.split), splits.unique(maintain_order=True).to_list()
     holdout = next((name for name in names if name.lower() == wanted), None)
     for name in names[:1000]:
-        if name != holdout and _nearly(name, wanted):
+        if name != holdout and _nearly_spells(name, wanted):
             message = f"The split {name!r} nearly spells {suite.spec.split!r}, so this case would not be gated."
             raise cases.error(message, (splits == name).arg_true()[0])
     return splits, splits == holdout if holdout else pl.repeat(False, len(cases), eager=True)
