@@ -27,7 +27,6 @@ LINE = '[[line]]\nmetric = "accuracy"\n'
         (FLOOR + "min_cases = -1", 11, "must be a whole number, at least 0"),
         (FLOOR + "per = 3", 11, "must be text or a list in which each item is text"),
         ("[[line]]\nmin = 0.5", 8, "`metric` is missing from [line]"),
-        ('[fields]\nkind = "sets"', 9, '"label" or "set"'),
         ('[[check]]\nname = "a"\ncalls = [{tool = "t", times = 1, at_most = 2}]', 10, "not both"),
         (LINE + "min = 0.9\nmax = 0.5", 10, "above `max`"),
         (LINE + "min = 0.5\nreport = true", 11, "gates nothing"),

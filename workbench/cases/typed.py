@@ -33,11 +33,6 @@ def values_of(cases: Cases, texts: Iterable[str | None], field: str | None = Non
     return cases.spelled(cells, field, pl.concat([known, cases.spelled(cells, field)]))
 
 
-def labels_of(cases: Cases, text: str | None) -> list[str]:
-    """The single labels, or the entity types, in a label as somebody typed it."""
-    return cases.kind().labels(values_of(cases, [text])).to_list()
-
-
 def _as_cell(cases: Cases, field: str | None, text: str, labels: set[str]) -> str:
     kind = cases.kind(field)
     if text == NONE:

@@ -1,6 +1,7 @@
 """Converts the keys of a parsed suite file to typed tables, with errors that name the line and suggest a fix."""
 
 import math
+import re
 from functools import cache
 from typing import Any, TypeVar, get_args
 
@@ -8,7 +9,7 @@ import msgspec
 from msgspec import inspect, structs
 
 from workbench.base import limits
-from workbench.base.errors import InputError, suggest
+from workbench.base.errors import InputError, closest, suggest
 from workbench.base.words import column_key
 from workbench.suite.base import NEEDS_OWNER, SuiteTable
 from workbench.suite.model import Spec
@@ -92,7 +93,10 @@ class KeyReader:
             for at, item in items.items():
                 if isinstance(item, dict) and (table := _table_in(hint)):
                     self.convert(item, table, at)
-            raise self._error(f"`{path[-1]}` must be {_in_words(inspect.type_info(hint), path)}.", path) from None
+            wanted = _in_words(inspect.type_info(hint), path)
+            close = closest(str(value), re.findall(r'"(.+?)"', wanted))
+            advice = f" Did you mean {close!r}?" if close else ""
+            raise self._error(f"`{path[-1]}` must be {wanted}.{advice}", path) from None
 
 
 def _table_in(hint: object) -> type[SuiteTable] | None:

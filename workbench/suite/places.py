@@ -1,6 +1,7 @@
 """Finds the line on which a suite file sets a key. Error messages need it, and parsers do not report it."""
 
 import re
+from collections.abc import Sequence
 
 from workbench.base.words import column_key
 
@@ -11,7 +12,7 @@ _HEADER = re.compile(r"\s*(\[\[?)\s*([\w. -]+?)\s*\]\]?\s*(#.*)?$")
 _KEY = re.compile(r"""(?:^|[{,])\s*["']?([\w. -]+?)["']?\s*[=:]""")
 
 
-def line_of(text: str, key: KeyPath) -> int | None:
+def line_of(text: str, key: Sequence[str | int]) -> int | None:
     """Where the key is set, or else where the nearest table around it starts."""
     wanted = [column_key(part) if isinstance(part, str) else part for part in key]
     table: list[str | int] = []

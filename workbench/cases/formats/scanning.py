@@ -19,6 +19,8 @@ _decode = json.JSONDecoder(object_pairs_hook=object_of).raw_decode
 class JsonScanner:
     def __init__(self, text: str, name: str) -> None:
         self.text, self.name = text, name
+        self._is_series = False
+        """The file is a series of objects with no brackets around them, as in JSON Lines."""
         self._children: dict[ValuePath, dict[Any, tuple[int, int]]] = {}
         """For each list or object that was looked into, what `_start_of` gives for each of its indexes or keys."""
 
@@ -39,7 +41,7 @@ class JsonScanner:
             raise self._error("this is not valid JSON: more follows the end of the rows", rest)
         if len(items) == 1 and not is_list and not self.name.lower().endswith((".jsonl", ".ndjson")):
             return items[0][0]
-        self._children[()] = {index: (at, at) for index, (_, at, _) in enumerate(items)}
+        self._is_series = not is_list
         return [value for value, _, _ in items]
 
     def line_at(self, path: ValuePath) -> int:
@@ -51,7 +53,9 @@ class JsonScanner:
             return self.skip(0), self.skip(0)
         parent, at = path[:-1], self._start_of(path[:-1])[1]
         if parent not in self._children:
-            if self.text[at] == "{":
+            if self._is_series and not parent:
+                self._children[parent] = dict(enumerate((start, start) for _, start, _ in self._items(at)))
+            elif self.text[at] == "{":
                 self._children[parent] = {key: (key_at, start) for key, key_at, start, _ in self.members(at)}
             else:
                 self._children[parent] = dict(enumerate((start, start) for _, start, _ in self._items(at + 1)))
