@@ -24,7 +24,7 @@ _SHAPES = (
 _URL_PASSWORD = r"(://[^\s/:@\x22]*:)(?:[0-9]*[^\s/\x220-9][^\s\x22]*|[0-9]+)@"
 # Keys are ASCII, and Polars is many times slower where `\w` may be any of Unicode's letters.
 MASKS = {shape.replace(r"\w", "A-Za-z0-9_"): "[secret]" for shape in _SHAPES} | {_URL_PASSWORD: "[secret]@"}
-SUSPECT = r"[A-Za-z0-9_.~+/=-]{16}|[a-z]=|://|PRIVATE KEY"
+MAY_HOLD_SECRET = r"[A-Za-z0-9_.~+/=-]{16}|[a-z]=|://|PRIVATE KEY"
 """Every text that holds a secret matches this pattern, which is far quicker to search for than `MASKS`."""
 
 learnt: dict[str, str] = {}

@@ -94,7 +94,7 @@ class OldGate:
         )
 
     def cases(self, spec: Spec) -> Cases:
-        key = repr(spec.loading)
+        key = repr(spec.case_settings)
         if key not in self._cases:
             self._cases[key] = load_cases(self._in_old_tree(spec))
         return self._cases[key]
@@ -108,7 +108,7 @@ class OldGate:
 
     def case_edits(self, current: CurrentRun) -> dict[Edit, pl.Series]:
         now = current.result.suite.spec
-        key = (current.cases.fingerprint, repr(now.loading), answer_columns(now))
+        key = (current.cases.fingerprint, repr(now.case_settings), answer_columns(now))
         if self._compared[0] != key:
             old = with_names_of(self.cases(self.suite.spec), self.suite.spec, current.cases)
             self._compared = key, dict(case_edits(old, current.cases, now))

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import polars as pl
 
-from workbench.base.secrets import MASKS, SUSPECT, secrets
+from workbench.base.secrets import MASKS, MAY_HOLD_SECRET, secrets
 from workbench.hygiene.texts import normalised
 
 QUOTATION = "(veiled)"
@@ -22,7 +22,7 @@ def without_secrets(texts: pl.Series) -> pl.Series:
         return texts
     if (keys := secrets()) and texts.str.contains_any(list(keys)).any():
         texts = texts.str.replace_many(keys)
-    if len(rows := texts.str.contains(SUSPECT).arg_true()):
+    if len(rows := texts.str.contains(MAY_HOLD_SECRET).arg_true()):
         found = texts.gather(rows)
         for pattern, mask in MASKS.items():
             found = found.str.replace_all(pattern, "${1}" + mask)

@@ -45,10 +45,10 @@ class SuiteFiles:
             self._ledger = None
 
     def cases(self, suite: Suite) -> Cases:
-        if self._cases is None or self._cases[0] != suite.spec.loading:
+        if self._cases is None or self._cases[0] != suite.spec.case_settings:
             self._cases, self.tracked["cases"] = None, TrackedFiles(suite.root)
             cases = load_cases(suite, self.tracked["cases"])
-            self._cases = suite.spec.loading, cases, cache(partial(leaked, suite, cases, self._key_hashes))
+            self._cases = suite.spec.case_settings, cases, cache(partial(leaked, suite, cases, self._key_hashes))
         return self._cases[1]
 
     def ledger(self, suite: Suite) -> list[Entry]:

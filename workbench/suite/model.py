@@ -111,7 +111,7 @@ class Spec(SuiteTable, frozen=True):
         return {old: label for label, table in self.labels.items() for old in table.was}
 
     @property
-    def loading(self) -> object:
+    def case_settings(self) -> object:
         """The settings that decide how cases are loaded. Cases need loading again only when these change."""
         labels = self.label, self.also, self.fields, self.match_case, self.former_names
         return self.cases, self.input, self.split, self.reading, labels
