@@ -93,7 +93,7 @@ def test_the_verdict_comes_first_and_no_analysis_changes_it(repo, cli, monkeypat
     repo.write("candidates/rules.py", dev_only)
     events = []
     monkeypatch.setattr(gating, "say", lambda text: events.append(text))
-    monkeypatch.setattr(change, "blame", lambda *_, **__: events.append("blame") or 1 / 0)
+    monkeypatch.setattr(change, "find_blame", lambda *_, **__: events.append("blame") or 1 / 0)
     assert cli("gate").code == 0
     assert "On dev, 2 of 2 cases were not run, so a break there goes unseen" in events[1]
     events.clear()
