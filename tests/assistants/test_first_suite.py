@@ -7,7 +7,7 @@ import pytest
 
 from workbench import InputError
 from workbench.cli.commands.init import TyperTerminal, queue_rows
-from workbench.onboarding.prompts import InitOptions
+from workbench.onboarding.options import InitOptions
 from workbench.onboarding.start import start
 
 LABELLED = "text,label\napple pie now,fruit\napple jam now,fruit\nleek soup now,veg\nleek tart now,veg\n"

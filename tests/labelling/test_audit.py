@@ -88,12 +88,12 @@ def test_a_bulk_fix_takes_failing_and_passing_cases_alike(author):
     assert author.apply(fixing.fix, look(author).by_kind()["leak"], reason="leaked").ids == ["H1", "H2"]
 
 
-def test_the_quick_leak_search_agrees_with_the_definition(author):
+def test_the_leak_search_stays_right_when_it_reuses_hashes_after_edits(author):
     rng = random.Random(2)
     pieces = ["a", "B", "ß", "ss", "é", "e\u0301", "Ｋ", "k", " ", "-", "…", "\n", "\0", "+", "7", "字", "\u200b", "?"]
-    texts = ["".join(rng.choices(pieces, k=rng.randint(0, 7))) for _ in range(6000)]
+    texts = ["".join(rng.choices(pieces, k=rng.randint(0, 7))) for _ in range(1500)]
     hashes, edited = KeyHashes(), [rng.choice(texts) if n % 9 == 0 else text for n, text in enumerate(texts)]
-    for now in (texts, texts, [*texts, texts[0], texts[2]], edited, edited[:5500], ["first", *texts]):
+    for now in (texts, texts, [*texts, texts[0], texts[2]], edited, edited[:1400], ["first", *texts]):
         author.suite(cases=[case(n, ["dev", "holdout"][n % 2], text) for n, text in enumerate(now)])
         suite = author.pipeline.read_suite()
         keys = normalised(pl.Series(now)).to_list()

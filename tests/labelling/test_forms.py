@@ -159,10 +159,10 @@ async def test_the_queue_takes_one_key_a_case(author):
         user.types("1", "1", "<ctrl+z>", "2", "<delete>", " ")
         await user.sees("H3 is a holdout case. Enter shows it")
         assert "carrots" not in user.text
-        assert "sitting" not in author.ledger
+        assert '"labelling"' not in author.ledger
         user.types("1", "<enter>")
         await user.sees("carrots", "ledger notes that you are labelling")
-        assert ("sitting" in author.ledger, "opinion" in author.ledger) == (True, False)
+        assert ('"labelling"' in author.ledger, "opinion" in author.ledger) == (True, False)
         user.types("fr", "<enter>")
         await user.sees("H3 is now disputed", "1 left")
     assert [(row["text"], row["kind"]) for row in rows(author)[6:]] == [("figs", "fruit"), ("kale leaves", "veg")]
@@ -221,7 +221,7 @@ async def test_one_confirmation_covers_a_sitting_and_a_correction_that_makes_a_p
         await user.sees("from FAIL to PASS", "accuracy: 0.750 (fail) → 1.000 (pass)")
         user.types("tomatoes", "<enter>")
         await user.sees("Saved H2", "cases changed: tomatoes")
-    assert [json.loads(line)["kind"] for line in author.ledger.splitlines()] == ["sitting", "case_change"]
+    assert [json.loads(line)["kind"] for line in author.ledger.splitlines()] == ["labelling", "case_change"]
 
 
 async def test_the_pane_fixes_and_dismisses(author):

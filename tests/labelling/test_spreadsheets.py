@@ -114,7 +114,7 @@ def test_the_commands_keep_the_veil_and_the_systems_answers_out(author):
     assert ("plums" in author.project.read("out.csv"), author.ledger) == (False, "")
     assert "may hold corrections" in run("export", "notes", "out.csv", "--reveal").stderr
     run("export", "notes", "out.csv", "--reveal", "--force")
-    assert ('"sitting"' in author.ledger, "turnip" in author.project.read("out.csv")) == (True, False)
+    assert ('"labelling"' in author.ledger, "turnip" in author.project.read("out.csv")) == (True, False)
     author.project.replace("out.csv", "wooden bowl", "china bowl")
     told = run("import", "notes", "out.csv", "--update", "--dry-run").stdout
     assert ("H2: text changed" in told, "bowl" in told) == (True, False)

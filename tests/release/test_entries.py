@@ -109,7 +109,7 @@ def test_an_old_entry_excuses_nothing_and_may_not_be_lost_or_altered(repo):
     assert repo.against().code == 0
 
 
-def test_mending_an_unreadable_ledger_revives_no_old_entry(repo):
+def test_repairing_an_unreadable_ledger_revives_no_old_entry(repo):
     repo.start()
     repo.suite("0.8", "0.7")
     repo.explain()
@@ -140,30 +140,32 @@ def test_a_chain_of_saves_is_accepted_beside_new_cases(repo):
     assert [why["reason"] for why in done.data["against"]["differences"][0]["explained"]] == ["to 0.78", "to 0.7"]
 
 
-def test_any_walk_of_recorded_edits_is_covered_and_one_more_step_is_not():
-    dice = random.Random(7)
+def test_any_chain_of_recorded_edits_is_covered_and_one_more_step_is_not():
+    rng = random.Random(7)
     for _ in range(300):
         lines = (Line("accuracy", min=0.5), Line("accuracy", max_drop=0.1), Line("recall", per="label", min=0.5))
         specs = [Spec("c", System(answers="a"), line=lines)]
-        for _ in range(dice.randint(1, 5)):
+        for _ in range(rng.randint(1, 5)):
             lines = list(specs[-1].line)
-            at = dice.randrange(len(lines))
-            lines[at] = structs.replace(lines[at], **{next(iter(lines[at].bounds)): dice.randint(1, 6) / 10})
-            if len(lines) > 1 and dice.random() < 0.2:
+            at = rng.randrange(len(lines))
+            lines[at] = structs.replace(lines[at], **{next(iter(lines[at].bounds)): rng.randint(1, 6) / 10})
+            if len(lines) > 1 and rng.random() < 0.2:
                 del lines[at]
-            specs.append(structs.replace(specs[-1], line=tuple(dice.sample(lines, len(lines)))))
+            specs.append(structs.replace(specs[-1], line=tuple(rng.sample(lines, len(lines)))))
         steps = [setting_edits(*specs[at : at + 2]) for at in range(len(specs) - 1)]
-        cover = Explanations([], [Change(edits=tuple(edits), reason="r", role="o") for edits in steps])
+        explanations = Explanations([], [Change(edits=tuple(edits), reason="r", role="o") for edits in steps])
 
-        def unexplained(last, first=specs[0], cover=cover):
+        def unexplained(last, first=specs[0], explanations=explanations):
             return [
-                edit for edit in setting_edits(first, last) if cover.difference(edit, needs_entry(edit)).unexplained
+                edit
+                for edit in setting_edits(first, last)
+                if explanations.difference(edit, needs_entry(edit)).unexplained
             ]
 
         assert not unexplained(specs[-1])
         first, *rest = specs[-1].line
-        sly = structs.replace(first, **{next(iter(first.bounds)): 0.01})
-        assert unexplained(structs.replace(specs[-1], line=(sly, *rest)))
+        unrecorded = structs.replace(first, **{next(iter(first.bounds)): 0.01})
+        assert unexplained(structs.replace(specs[-1], line=(unrecorded, *rest)))
 
 
 @pytest.mark.parametrize(
@@ -183,7 +185,7 @@ def test_what_counts_as_eased(new, eased):
     assert not setting_edits(*specs, [])[0].eased_while_failing
 
 
-def test_files_that_git_ignores_are_borrowed_and_said_to_be(repo):
+def test_files_that_git_ignores_are_used_as_they_are_today_with_a_warning(repo):
     repo.start(files={".gitignore": "cases/\n"})
     repo.suite("[[line]]", '[[line]]\nmetric = "cases"\nmin = 1\n[[line]]')
     done = repo.against()
@@ -223,7 +225,7 @@ def test_no_old_gate_to_be_had_is_an_error(repo, cli):
 
 
 @pytest.mark.parametrize(("role", "said"), [("Release owner", False), ("product lead", False), ("intern", True)])
-def test_a_role_that_is_no_owner_of_the_old_gate_is_said_to_be(repo, cli, role, said):
+def test_a_role_that_is_no_owner_of_the_old_gate_gets_a_warning(repo, cli, role, said):
     repo.start(top='release_owner = "product lead"')
     repo.suite("0.8", "0.7")
     repo.suite("input =", 'label_owner = "intern"\ninput =')
@@ -250,3 +252,10 @@ def test_a_further_file_of_cases_needs_an_entry_only_if_it_turns_the_gate(repo):
     repo.worse()
     done = repo.against()
     assert done.code == 1 and "cases added" in done.data["problems"][0]
+
+
+def test_a_baseline_that_cannot_be_written_to_the_suite_leaves_no_entry(repo, cli):
+    repo.start()
+    (repo.root / "thresholds/notes.toml").chmod(0o444)
+    assert "read-only" in cli("baseline", "--use", "--reason", "v2 shipped", "--role", "release owner").err
+    assert not (repo.root / "thresholds/notes.ledger.jsonl").exists()

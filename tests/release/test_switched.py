@@ -44,7 +44,7 @@ def test_stale_answers_in_place_of_code_that_fails_need_an_entry(repo, table):
 
 
 @pytest.mark.parametrize("paid", [False, True])
-def test_code_that_is_gone_or_paid_for_is_not_run_and_that_is_said(repo, paid):
+def test_code_that_is_gone_or_paid_for_is_not_run_and_gets_a_warning(repo, paid):
     start(repo, candidate="paid = true" * paid)
     repo.worse()
     if not paid:

@@ -168,7 +168,7 @@ def test_analysis_makes_no_paid_call(repo, cli):
     assert "No edit was blamed: the candidate costs money." in done.out
 
 
-def test_changes_to_the_cases_are_told_as_old_to_new(repo, cli):
+def test_changes_to_the_cases_are_shown_as_old_to_new(repo, cli):
     cases = [*repo.cases, repo.cases[0] | {"id": "H9"}, repo.cases[5] | {"id": "D9", "split": "dev"}]
     repo.start(SHIPPED + repo.floor, cases)
     repo.write(

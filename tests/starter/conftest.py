@@ -1,8 +1,9 @@
 import pytest
 
 from workbench.cli.commands.init import TyperTerminal, queue_rows
-from workbench.onboarding.prompts import InitOptions
+from workbench.onboarding.options import InitOptions
 from workbench.onboarding.start import start
+from workbench.suite.reading import PLAIN
 
 
 class Scripted(TyperTerminal):
@@ -26,8 +27,8 @@ class Scripted(TyperTerminal):
 def init(project, capsys):
     """Runs init in this process, and gives all that it printed. With `answers`, it has a terminal."""
 
-    def run(*cases, answers=None, **flags):
-        start(InitOptions(cases=cases, **flags), Scripted(answers), queue_rows)
+    def run(*cases, answers=None, reading=PLAIN, **flags):
+        start(InitOptions(cases=cases, **flags), Scripted(answers), queue_rows, reading)
         return capsys.readouterr().out
 
     return run

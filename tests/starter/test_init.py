@@ -48,7 +48,7 @@ def test_no_bound_is_made_up_and_each_shows_todays_value(food):
     assert food.gate().verdict == "pass"
 
 
-def test_a_real_terminal_is_asked(food):
+def test_it_prompts_in_a_real_terminal(food):
     ours, theirs = pty.openpty()
     command = [str(Path(sys.executable).with_name("workbench")), "init", "food.jsonl"]
     with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs) as child:
@@ -90,7 +90,7 @@ def test_nothing_of_the_users_is_overwritten(food, init):
     for name in ("thresholds/suite.schema.json", "cases/food.jsonl", "cases/food-split.csv"):
         food.write(name, "mine")
     before = files(food)
-    init("food.jsonl", paid=False, make_splits="0.4")
+    init("food.jsonl", paid=False, holdout_share="0.4")
     assert before.items() <= files(food).items()
     before = files(food)
     with pytest.raises(InputError, match="exists, and stays"):
@@ -102,7 +102,7 @@ def test_a_candidate_that_does_not_load_leaves_nothing_behind(food, init):
     food.write("rules.py", "import not_installed\ndef predict(text): ...\n")
     before = files(food)
     with pytest.raises(InputError, match="not_installed"):
-        init(paid=False, make_splits="0.4")
+        init(paid=False, holdout_share="0.4")
     assert files(food) == before
 
 
@@ -218,6 +218,12 @@ def test_of_two_prediction_columns_neither_is_guessed(project, init):
     assert (row.value, row.baseline) == (2 / 3, 1)
 
 
+def test_a_column_is_never_graded_against_itself(project, init):
+    project.write("food.csv", "label,pred,guess\na,a,x\nb,a,y\n")
+    init()
+    assert "also" not in suite(project)
+
+
 def test_a_file_of_answers(project, init):
     project.write("food.csv", "id,label\n1,a\n2,b\n3,c\n4,c\n")
     project.write("out.csv", "id,label,pred\n4,c,c\n3,c,a\n2,b,b\n1,a,a\n")
@@ -245,7 +251,7 @@ def test_odd_names_stay_text_in_the_suite(project, init):
 def test_a_fault_is_placed_in_the_users_file_and_not_in_the_copy(food, init, fault, cause):
     food.write("food.jsonl", [*ROWS, ROWS[0] | fault])
     with pytest.raises(InputError, match=f"^food.jsonl:11: .*{cause}"):
-        init(paid=False, make_splits="0.3")
+        init(paid=False, holdout_share="0.3")
 
 
 def test_whole_answers_get_no_line_per_label_and_strange_answers_are_pointed_out(food, init):

@@ -18,23 +18,23 @@ def invented(seed, size=300):
     return pl.DataFrame(rows, infer_schema_length=None)
 
 
-def dealt(frame):
-    return frame.with_columns(held=to_holdout(frame["text"], frame["label"], frame["group"], 0.3))
+def with_splits(frame):
+    return frame.with_columns(in_holdout=to_holdout(frame["text"], frame["label"], frame["group"], 0.3))
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_by_label_with_kin_together_in_any_order(seed):
-    frame = dealt(invented(seed))
-    assert frame.group_by("kin").agg(pl.col("held").n_unique())["held"].max() == 1
-    assert frame.group_by("label").agg(pl.col("held").mean())["held"].is_between(0.26, 0.34).all()
-    assert dealt(frame.sample(fraction=1, shuffle=True, seed=seed)).sort("text").equals(frame.sort("text"))
+def test_by_label_with_related_cases_together_in_any_order(seed):
+    frame = with_splits(invented(seed))
+    assert frame.group_by("kin").agg(pl.col("in_holdout").n_unique())["in_holdout"].max() == 1
+    assert frame.group_by("label").agg(pl.col("in_holdout").mean())["in_holdout"].is_between(0.26, 0.34).all()
+    assert with_splits(frame.sample(fraction=1, shuffle=True, seed=seed)).sort("text").equals(frame.sort("text"))
 
 
 def test_a_rare_label_is_on_both_sides():
     assert to_holdout(pl.Series(["one", "two"]), pl.Series(["a", "a"]), share=0.1).sum() == 1
 
 
-def test_new_cases_follow_their_kin():
+def test_new_cases_follow_their_near_duplicates():
     texts, placed = pl.Series(["one", "two", "One!", "TWO"]), pl.Series([True, False, None, None])
     assert to_holdout(texts, pl.Series(["a"] * 4), placed=placed).to_list() == [True, False, True, False]
 
@@ -48,7 +48,7 @@ def test_the_copy_loses_no_row_or_cell(project, init, name):
     )
     nested = frame.with_columns(meta=pl.struct(tags=pl.lit([1, 2])), flag=True)
     source = project.write(name, frame.write_csv(separator=";") if name.endswith("csv") else nested.write_ndjson())
-    init(name, candidate="a:b", paid=False, run=False, make_splits="25%", input="text")
+    init(name, candidate="a:b", paid=False, run=False, holdout_share="25%", input="text")
     before, after = (read_table(path.read_bytes(), name) for path in (source, project.root / "cases" / name))
     assert after.frame.drop("split").equals(before.frame)
     assert (after.typed, after.headers) == (before.typed, before.headers | {"split": "split"})

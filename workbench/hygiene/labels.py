@@ -51,7 +51,7 @@ class Balance:
     def suits_holdout(self, label: str | None) -> bool:
         """Whether a new case with this label should go to the holdout, to keep the label near the target share."""
         holdout, dev = self.counts.get(label, (0, 0)) if label else (self.holdout, self.dev)
-        # A close call goes to the side that the whole set is shortfall of.
+        # A close call goes to the side that the whole set is short of.
         shortfall = min(max(self.share * (self.holdout + self.dev) - self.holdout, -0.4), 0.4)
         return (holdout == 0 and dev > 0) or holdout + 0.5 < self.share * (holdout + dev + 1) + shortfall
 

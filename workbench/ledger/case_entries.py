@@ -27,15 +27,11 @@ class Reading(BaseEntry, frozen=True, kw_only=True):
         return f"read for {self.purpose} ({self.how}): {some(self.cases)}"
 
 
-class LabellingSession(BaseEntry, frozen=True, kw_only=True, tag="sitting"):
+class LabellingSession(BaseEntry, frozen=True, kw_only=True, tag="labelling"):
     """Somebody began labelling work, which shows holdout text and no system's answers."""
 
     how: str
     by: str | None = None
-
-    @property
-    def title(self) -> str:
-        return "labelling"
 
     @property
     def summary(self) -> str:
@@ -61,10 +57,6 @@ class CaseChange(BaseEntry, frozen=True, kw_only=True, tag="case_change"):
     """The cases that the change moved into the holdout."""
     refill: dict[str, int] = field(default_factory=dict)
     """For each label that lost failing holdout cases, how many holdout cases it should have again."""
-
-    @property
-    def title(self) -> str:
-        return "cases changed"
 
     @property
     def summary(self) -> str:
@@ -158,7 +150,7 @@ class Resolution(BaseEntry, frozen=True, kw_only=True):
 
 
 class Dismissal(BaseEntry, frozen=True, kw_only=True):
-    """Somebody outcome that these hygiene findings need no fix. That changes no verdict."""
+    """Somebody said that these hygiene findings need no fix. That changes no verdict."""
 
     findings: tuple[str, ...]
     reason: str

@@ -17,7 +17,7 @@ class BaseEntry(Struct, frozen=True, kw_only=True, tag_field="kind", tag=str.low
 
     @property
     def title(self) -> str:
-        return type(self).__name__.lower()
+        return str(self.__struct_config__.tag).replace("_", " ")
 
     @property
     def summary(self) -> str:

@@ -171,10 +171,6 @@ class SealedRun(EntryWithVerdict, frozen=True, kw_only=True, tag="sealed_run"):
     fingerprints: dict[str, str] = field(default_factory=dict)
 
     @property
-    def title(self) -> str:
-        return "sealed run"
-
-    @property
     def summary(self) -> str:
         return f"{(self.verdict or '').upper()} for {self.system} on sealed set {self.sha256[:7]}"
 

@@ -1,1 +1,1 @@
-"""`workbench init`: from a project's files to a first suite."""
+"""`workbench init`: writes a first suite from a project's files. start.py has the steps in order."""

@@ -3,10 +3,10 @@
 import os
 import shlex
 import shutil
+from functools import partial
 from pathlib import Path
 
 import msgspec
-from msgspec import structs
 
 from workbench.base import limits
 from workbench.base.errors import InputError
@@ -16,6 +16,7 @@ from workbench.base.words import column_key
 from workbench.onboarding.columns import ColumnProfile
 from workbench.onboarding.draft import Keys
 from workbench.onboarding.interview import Interview
+from workbench.onboarding.options import InitOptions
 from workbench.onboarding.prompts import DECLINED, answer_to, optional
 from workbench.suite.check import CHECK_KINDS, Check
 from workbench.suite.placeholders import WHOLE_INPUT, placeholders_in
@@ -32,42 +33,43 @@ def is_command(text: str) -> bool:
     return " " in text and not os.path.exists(text) and shutil.which(text.split()[0]) is not None
 
 
+def check_system_flags(options: InitOptions) -> None:
+    if len([given for given in (options.candidate, options.url, options.command) if given]) > 1:
+        raise InputError("Give one of --candidate, --url and --command.")
+    options.candidate = options.candidate or options.url
+    if (options.url or options.model or options.prompt or options.key_env) and not is_address(options.candidate or ""):
+        raise InputError("Name the endpoint with --url, which starts with http:// or https://.")
+
+
 def endpoint_keys(interview: Interview, url: str) -> Keys:
-    options, terminal = interview.options, interview.terminal
-    chat: Keys = {"url": url, "model": answer_to(terminal, "Model", "--model", options.model, None, str)}
+    chat: Keys = {"url": url, "model": interview.ask("--model", "Model", None, str)}
     question = "File with the prompt (or none)"
-    if name := answer_to(terminal, question, "--prompt", options.prompt, DECLINED, optional(_existing_file)):
-        chat["template" if _is_template(interview, name) else "prompt"] = interview.project.from_root(name)
+    if prompt := interview.ask("--prompt", question, DECLINED, optional(partial(_prompt_key, interview))):
+        chat |= prompt
     question = "Environment variable that holds the key (or none)"
-    if variable := answer_to(terminal, question, "--key-env", options.key_env, DECLINED, optional(str)):
+    if variable := interview.ask("--key-env", question, DECLINED, optional(str)):
         chat["key_env"] = variable
     try:
         msgspec.convert(chat, Chat)
     except msgspec.ValidationError as error:
         raise InputError(f"{error}.") from None
-    return {"chat": chat, "paid": options.paid is not False}
+    return {"chat": chat, "paid": interview.options.paid is not False}
 
 
-def _existing_file(name: str) -> str:
-    if not os.path.isfile(name):
-        raise InputError("no such file", name)
-    return name
-
-
-def _is_template(interview: Interview, name: str) -> bool:
-    """Whether the file has placeholders for the case. The columns that they name become the input."""
+def _prompt_key(interview: Interview, name: str) -> Keys:
+    """A file with placeholders is a `template`, and the columns that it names become the input."""
     options, label = interview.options, interview.draft.top.get("label")
     named = placeholders_in(decode(read_bytes(Path(name), name, limits.ANSWER_BYTES), name))
-    # A prompt may show the form of a reply, as in `{label}`, and a column of right answers is never an input.
+    # A prompt may use `{label}` to show the form of a reply. A column of right answers is never an input.
     answers = [column_key(label)] if isinstance(label, str) else checked_columns(interview.draft.checks)
     inputs = [key for key in named if key in interview.columns.all and key not in answers]
     if not inputs and WHOLE_INPUT not in named:
-        return False
+        return {"prompt": interview.project.from_root(name)}
     if unfilled := [key for key in named if key not in (*inputs, WHOLE_INPUT)]:
         raise InputError(f"No column of the input fills {{{unfilled[0]}}}. For a brace, write \\{{.", name)
     if inputs and options.input is None:
-        interview.options = structs.replace(options, input=",".join(inputs))
-    return True
+        options.input = ",".join(inputs)
+    return {"template": interview.project.from_root(name)}
 
 
 def command_keys(interview: Interview, text: str) -> Keys:
@@ -79,7 +81,7 @@ def command_keys(interview: Interview, text: str) -> Keys:
         raise InputError(f"The command cannot be read: {error}.") from None
     if not words or not shutil.which(words[0]):
         raise InputError(f"There is no program {''.join(words[:1])!r} that can be run.")
-    # People type paths from where they stand, and the program runs in the project's root.
+    # The user types paths from the current folder, but the program runs in the project's root.
     project = interview.project
     words = [project.from_root(word) if os.path.isfile(word) and not os.path.isabs(word) else word for word in words]
     if os.sep not in words[0] and (project.root / words[0]).is_file():
@@ -87,8 +89,8 @@ def command_keys(interview: Interview, text: str) -> Keys:
     return {"command": words}
 
 
-def own_file(keys: Keys) -> str | None:
-    """The file whose edits make a new version of an endpoint or a program."""
+def defining_file(keys: Keys) -> str | None:
+    """The file that defines an endpoint or a program: its prompt, its template or its script."""
     chat, words = keys.get("chat"), keys.get("command")
     if isinstance(chat, dict):
         return str(chat.get("template") or chat.get("prompt") or "") or None

@@ -1,4 +1,4 @@
-"""Which column is probably what, by its name and the shape of its cells."""
+"""Guesses what each column is for, from its name and the shape of its cells."""
 
 import re
 
@@ -26,7 +26,7 @@ _PREDICTION = r"(^|_)pred(s|icted\w*|iction\w*)?(_|$)|^y_?hat$|^(model|actual)_(
 _SCORE = r"score|prob|confidence|risk|logit|^p(_|$)"
 _TEXT = r"^(text|input|query|prompt|question|utterance|sentence|message|body|content|review|description)$"
 _TITLE = r"^(subject|title|headline)$"
-_ABOUT = r"rationale|reason|explanation|^notes?$|(^|_)(id|uuid|idx|index)$|^(output|response)$"
+_NOTES = r"rationale|reason|explanation|^notes?$|(^|_)(id|uuid|idx|index)$|^(output|response)$"
 _BOOKKEEPING = (
     r"annotator|labell?er|reviewer|author|^comments?$|_(by|at|on|hash)$|agreement|^(project|version|batch|user)(_|$)"
     r"|(^|_)(date|time|timestamp|source)$"
@@ -45,16 +45,16 @@ class ColumnProfile(Struct, frozen=True):
     values: frozenset[str]
     numeric: bool
     words: float
-    """In an average cell."""
+    """The number of words in an average cell."""
     kind: KindName = "label"
-    """What it holds, where every cell is a list."""
+    """The kind of field, if every cell is a list."""
     dates: bool = False
     graded_kind: KindName = "label"
-    """What it would hold as a graded field. An input may look the same, so this does not say what the column is for."""
+    """The kind of field if the column is graded. An input may look the same, so this does not say that it is."""
 
     @property
     def field(self) -> object:
-        """Its entry in `[fields]`, or None for one label. In "a,b", both must also occur as labels by themselves."""
+        """The column's entry in `[fields]`, or None for one label. "a,b" is a set if a and b also occur alone."""
         joined = [value.split(",") for value in self.values if "," in value]
         if (
             self.graded_kind == "label"
@@ -76,7 +76,7 @@ class ColumnProfile(Struct, frozen=True):
 
     @property
     def shape(self) -> str:
-        """What it holds, without a word of it: nobody knows yet which rows are the holdout."""
+        """Describes the cells without quoting any, since nobody knows yet which rows are the holdout."""
         if not self.filled:
             return "empty"
         if self.kind != "label":
@@ -114,7 +114,7 @@ class Columns:
         ]
 
     def named(self, name: str) -> ColumnProfile:
-        """Also a field inside a JSON column, such as `meta.topic`."""
+        """`name` may also be a field inside a JSON column, such as `meta.topic`."""
         return self.all.get(column_key(name)) or _column(column_of(self.frame, name), name)
 
     def _matching(self, pattern: str) -> list[ColumnProfile]:
@@ -135,13 +135,13 @@ class Columns:
             return single or found, len(single or found) == 1
         named = [[column for column in possible if re.search(pattern, column.key)] for pattern in _LABELS]
         shaped = [column for column in reversed(possible) if column.repeats and not column.prose]
-        shaped = [column for column in shaped if not re.search(_ABOUT, column.key)]
+        shaped = [column for column in shaped if not re.search(_NOTES, column.key)]
         shaped.sort(key=lambda column: column.numeric and len(column.values) > 2)
         found = list(dict.fromkeys([*(column for group in named for column in group), *shaped]))
         found = found or [column for column in possible if column.kind != "label"]
         best = next(filter(None, named), [])
         if best and best[0].prose and not re.search(_LABELS[2], best[0].key) and shaped:
-            # By its name, `gold_notes` is the label. By its cells, another column is.
+            # A column such as `gold_notes` has a label's name but holds prose, so another may be the label.
             return sorted(found, key=lambda column: column.prose), False
         return found, len(best) == 1 or (len(found) == 1 and len(self.free) == 2)
 
@@ -150,28 +150,29 @@ class Columns:
         return next(iter(self._matching(rf"{_LABELS[0]}|^(answer|reference|ideal|target|fact)s?$")), None)
 
     def inputs(self, taken: set[str], label: ColumnProfile | None) -> list[ColumnProfile]:
-        """The prose, or failing that every column that does not give the answer away."""
-        others = self._matching("|".join((_PREDICTION, _ABOUT, _BOOKKEEPING, _ANNOTATIONS, _SPLIT, *_LABELS[:3])))
+        """The columns of prose or, if there are none, every column that does not give the answer away."""
+        others = self._matching("|".join((_PREDICTION, _NOTES, _BOOKKEEPING, _ANNOTATIONS, _SPLIT, *_LABELS[:3])))
         taken = taken | set(self.annotated) | {column.key for column in (*others, label) if column}
         rest = [column for column in self.free if column.key not in taken and column.kind != "entities"]
-        rest = [column for column in rest if not (label and self._renames(column, label))]
+        rest = [column for column in rest if not (label and self._mirrors_label(column, label))]
         if prose := [column for column in rest if column.prose or re.search(_TITLE, column.key)]:
             known = [column for column in prose if re.search(f"{_TEXT}|{_TITLE}", column.key)]
             return known if any(re.search(_TEXT, column.key) for column in known) else prose
         return rest
 
     def spare(self, taken: set[str]) -> list[ColumnProfile]:
-        """The columns that are no answers, the wordiest first. One is the input, whatever its name suggests."""
+        """The columns that hold no answers, wordiest first, for when no name suggests an input."""
         spare = [column for column in self.free if column.key not in {*taken, *self.annotated}]
         return sorted(spare, key=lambda column: -column.words)
 
-    def _renames(self, column: ColumnProfile, label: ColumnProfile) -> bool:
+    def _mirrors_label(self, column: ColumnProfile, label: ColumnProfile) -> bool:
+        """Whether the column is the label under other names, such as a class's number."""
         if label.key not in self.all or not label.repeats or len(column.values) != len(label.values):
             return False
         return self._sample.select(column.key, label.key).n_unique() == len(label.values)
 
     def predictions(self, truth: ColumnProfile) -> list[ColumnProfile]:
-        """The columns that may hold a system's answers for this one."""
+        """The columns that may hold a system's predictions of `truth`."""
         alike = [
             column
             for column in self.free
@@ -181,13 +182,15 @@ class Columns:
         own = [column for column in named if truth.key in column.key]
         return own or named or [column for column in alike if re.search(_LABELS[3], column.key)]
 
-    def predicted_too(self, taken: set[str]) -> dict[str, str]:
-        """Further fields with a prediction of their own: `priority` and `predicted_priority`."""
+    def further_fields(self, answers: "Columns", taken: set[str]) -> dict[str, str]:
+        """Pairs such as `priority` and `predicted_priority`. A separate file of answers may just say `priority`."""
+        same_names = [it.key for it in self.free if it.repeats and not it.prose] if answers is not self else []
+        found = {key: answers.all[key] for key in same_names if key in answers.all}
+        found |= {re.sub(r"_?pred(icted|iction)?_?", "", it.key): it for it in answers._matching(_PREDICTION)}
         return {
             truth.header: answer.header
             for truth in self.free
-            for answer in self._matching(_PREDICTION)
-            if not {truth.key, answer.key} & taken and truth.key == re.sub(r"_?pred(icted|iction)?_?", "", answer.key)
+            if (answer := found.get(truth.key)) and answer is not truth and not {truth.key, answer.key} & taken
         }
 
     def score(self, taken: set[str]) -> ColumnProfile | None:
@@ -235,12 +238,8 @@ def _kind(cells: pl.Series) -> KindName:
     return "label" if has_bare_labels or any(entities_in(text, None) is None for text in texts) else "entities"
 
 
-def header_of(column: ColumnProfile | None) -> str | None:
-    return column.header if column else None
-
-
 def holdout_among(names: list[str]) -> str | None:
-    """Of several splits or files, the one whose name says most clearly that it is kept back."""
+    """Of several split or file names, the one that most clearly means a holdout."""
     for pattern in (r"hold.?out|held.?out", r"test(ing|set)?", r"eval(uation)?", r"val(id|idation)?"):
         for name in names:
             if re.search(rf"(^|[\W_])({pattern})([\W\d_]|$)", name.lower()):

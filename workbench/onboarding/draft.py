@@ -1,10 +1,12 @@
-"""The suite that is taking shape, and its commented text."""
+"""The suite that `init` is filling in, and its text as commented TOML."""
+
+from datetime import date
 
 import tomlkit
 from msgspec import Struct, field
 
 from workbench.base.words import one_line
-from workbench.onboarding.schema import SCHEMA_FILE as SCHEMA
+from workbench.onboarding.schema import SCHEMA_FILE
 from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.reading import PLAIN, ReadOptions
 from workbench.suite.system import SOURCES
@@ -49,9 +51,9 @@ class SuiteDraft(Struct):
     baseline: Keys = field(default_factory=dict)
     lines: list[Keys] = field(default_factory=list)
     values: dict[tuple[int, str], str] = field(default_factory=dict)
-    """What was measured, by the line's index and the bound."""
-    measured: str = ""
-    """When, and on what."""
+    """The values that the first run measured, by the line's index and the bound's name."""
+    at_threshold: str = ""
+    """Names the threshold at which the values were measured, if nobody has chosen one."""
 
     def open_bounds(self) -> list[tuple[int, str]]:
         return [(at, key) for at, line in enumerate(self.lines) for key in line if line[key] == NEEDS_OWNER]
@@ -62,7 +64,7 @@ class SuiteDraft(Struct):
 
     @property
     def is_asked(self) -> bool:
-        """The candidate is given inputs, and its answers are not read from a file."""
+        """Whether the candidate is given inputs. Otherwise its answers are read from a file."""
         return any(key in self.candidate for key, kind in SOURCES.items() if kind.asked)
 
     def text(self) -> str:
@@ -70,7 +72,7 @@ class SuiteDraft(Struct):
         given = self.top | reading
         top: Keys = {key: given[key] for key in _TOP_ORDER if key in given} | given
         blocks = [
-            [f"#:schema ./{SCHEMA}"],
+            [f"#:schema ./{SCHEMA_FILE}"],
             ["# Paths are from the folder that holds thresholds/.", *_keys(top, _NOTES)],
         ]
         if self.fields:
@@ -102,7 +104,9 @@ class SuiteDraft(Struct):
             preface.append(f'# "{NEEDS_OWNER}" is a bound that nobody has chosen, and the gate cannot pass with one.')
             preface.append("# Put a number in its place, or delete it. `report = true` shows a line and gates nothing.")
         if self.values:
-            preface.append(f'# "today" is {one_line(self.measured)}: a fact, not a recommendation.')
+            preface.append(
+                f'# "today" is the value on {date.today()}{self.at_threshold}: a fact, not a recommendation.'
+            )
         return preface
 
     def _line(self, at: int, line: Keys) -> list[str]:

@@ -1,7 +1,6 @@
-"""A run of the draft before anything is written, for today's values."""
+"""Runs the draft before anything is written, to show the values that its lines have today."""
 
 from contextlib import suppress
-from datetime import date
 
 from msgspec import structs
 
@@ -9,6 +8,7 @@ from workbench.base.errors import InputError
 from workbench.base.words import count
 from workbench.cases.load import build_cases
 from workbench.cases.model import RESERVED, Cases
+from workbench.gate.decide import UNCHOSEN_THRESHOLD
 from workbench.onboarding.draft import Keys, SuiteDraft
 from workbench.onboarding.interview import Interview
 from workbench.onboarding.lines import current_values, proposed_lines
@@ -23,8 +23,6 @@ from workbench.suite.template import input_columns
 from workbench.systems.git import CommitFails
 from workbench.systems.source import NeedsApproval
 
-TRIAL_THRESHOLD = 0.5
-
 
 class FirstRun:
     def __init__(self, interview: Interview, pipeline: Pipeline, adopted: list[Keys]) -> None:
@@ -34,7 +32,7 @@ class FirstRun:
         try:
             self.cases: Cases = build_cases(self.suite(), interview.parts)
         except InputError as error:
-            if error.file in interview.new_files:  # The user can only mend the files that it is a copy of.
+            if error.file in interview.new_files:  # Report the fault in the user's own file, and not in our copy.
                 build_cases(self.suite(), [(table, None) for table in interview.tables])
             raise
         self._ran = False
@@ -48,24 +46,24 @@ class FirstRun:
 
     def judge(self, draft: SuiteDraft, spend: bool = True) -> Result:
         suite = self.suite(draft)
-        with self.interview.terminal.working() as job:
+        with self.interview.terminal.job() as job:
             job.spend = spend
             try:
                 run = self.pipeline.evaluate(plan_gate(suite, self.cases), job)
             except InputError as error:
-                # That file is not there to be looked at.
+                # The suite file is not written yet, so the error must not point into it.
                 raise type(error)(error.message) if error.file == suite.file else error from None
         self._other_fields = run.answers["candidate"].other_fields
         return run.result
 
-    def allowed(self) -> bool:
+    def may_run(self) -> bool:
         options, terminal = self.interview.options, self.interview.terminal
         if not self.draft.has_candidate:
             return False
         if options.run is not None or not self.paid:
             return options.run is not False
         calls = int((self.cases.in_split(None) | self.cases.meta["must_pass"]).sum()) * self.paid
-        if terminal.asks:
+        if terminal.interactive:
             return terminal.confirm(f"Make up to {count(calls, 'paid call')} now, for today's values?", False)
         self.interview.remarks.append(
             f"No paid call was made, so there are no values yet. A run takes up to {calls:,}."
@@ -73,11 +71,11 @@ class FirstRun:
         return False
 
     def measure(self, baseline_proposed: bool) -> None:
-        """Notes today's values in the draft. What the run shows may change the draft: `also`, and the baseline."""
+        """Puts today's values in the draft. The run may also add `also` fields to it, or drop its baseline."""
         interview, draft = self.interview, self.draft
         result = None
         try:
-            result = self._tentative()
+            result = self._run_draft()
         except CommitFails as error:
             if not baseline_proposed:
                 raise
@@ -85,16 +83,16 @@ class FirstRun:
             draft.baseline = {}
             draft.lines = proposed_lines(interview, self.adopted)
         if result is None and not self.paid:
-            result = self._tentative()
+            result = self._run_draft()
         if result and "also" not in draft.top and "label" in draft.top:
             answered = self._other_fields - {*RESERVED, "rationale"}
             answered -= set(input_columns(result.suite.spec.input))
             if ask_also(interview, [column.header for key, column in interview.columns.all.items() if key in answered]):
                 draft.lines = proposed_lines(interview, self.adopted)
                 self.cases = build_cases(self.suite(), interview.parts)
-                # Further fields mean asking again, which was not what the user agreed to pay for.
+                # Grading more fields means asking again, and the user agreed to pay for only one run.
                 self._ran = not self.paid
-                result = self._tentative() if self._ran else result
+                result = self._run_draft() if self._ran else result
         if result:
             given = result.gate.cases["predicted"].drop_nulls()
             if len(given) and self.cases.kind().single and not given.is_in(self.cases.labels()).any():
@@ -102,19 +100,18 @@ class FirstRun:
                 interview.remarks.append(f"None of the candidate's answers is a value of {draft.top['label']!r}.{hint}")
             rows = [row for row in result.lines if row.index < len(result.suite.spec.line)]
             draft.values = current_values(draft.lines, rows)
-            draft.measured = f"the value on {date.today()}"
             if draft.score.get("threshold") == NEEDS_OWNER:
-                draft.measured += f", at a threshold of {TRIAL_THRESHOLD}"
+                draft.at_threshold = f", at a threshold of {UNCHOSEN_THRESHOLD}"
 
-    def _tentative(self) -> Result:
+    def _run_draft(self) -> Result:
         draft = self.draft
-        score = draft.score | {key: TRIAL_THRESHOLD for key, value in draft.score.items() if value == NEEDS_OWNER}
+        score = draft.score | {key: UNCHOSEN_THRESHOLD for key, value in draft.score.items() if value == NEEDS_OWNER}
         result = self.judge(structs.replace(draft, top={"also": []} | draft.top, score=score))
         self._ran = True
         return result
 
     def verdict(self) -> Result | None:
-        """Under the bounds that were chosen, from the answers that are in hand."""
+        """The result under the chosen bounds. It makes no further paid call."""
         with suppress(NeedsApproval):
             return self.judge(self.draft, spend=not self.paid) if self._ran else None
         return None

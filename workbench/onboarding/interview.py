@@ -1,7 +1,7 @@
-"""The questions about the cases: the suite's name, and which columns hold what."""
+"""What `init` has learnt so far, and its first questions: the suite's name, its label and its input."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import polars as pl
@@ -14,8 +14,9 @@ from workbench.cases.load import CaseFile
 from workbench.cases.table import Table
 from workbench.onboarding.columns import ColumnProfile, Columns
 from workbench.onboarding.draft import SuiteDraft
+from workbench.onboarding.options import InitOptions
 from workbench.onboarding.project import Project
-from workbench.onboarding.prompts import DECLINED, InitOptions, Terminal, answer_to, optional
+from workbench.onboarding.prompts import DECLINED, Answer, Terminal, answer_to, optional
 from workbench.onboarding.reading import read_files
 from workbench.suite import template
 from workbench.suite.find import FOLDER
@@ -28,7 +29,7 @@ _MOST_COLUMNS = 20
 
 
 class Interview:
-    """Fills in a draft, one topic at a time."""
+    """Fills in a draft of the suite. The other modules of this package each add one topic."""
 
     def __init__(
         self, project: Project, options: InitOptions, terminal: Terminal, tables: list[Table], reading: ReadOptions
@@ -37,9 +38,9 @@ class Interview:
         self.draft = SuiteDraft(reading=reading)
         self.new_files: dict[str, bytes] = {}
         self.remarks: list[str] = []
-        """What to tell the user at the end."""
+        """Warnings to print at the end."""
         self.where: str | None = None
-        """The filter that picks the gated cases, where no `split` column can."""
+        """A filter that picks the gated cases, if the split column has another name than `split`."""
         self._use(tables)
         self.draft.top["cases"] = [table.name for table in tables] if len(tables) > 1 else tables[0].name
 
@@ -47,8 +48,17 @@ class Interview:
         self.tables, self.columns = tables, Columns(tables)
         self.parts: list[CaseFile] = [(table, None) for table in tables]
 
+    def given(self, flag: str) -> str | None:
+        """A flag's value as text. The values of a repeated flag are joined by commas."""
+        value = getattr(self.options, flag.removeprefix("--").replace("-", "_"))
+        return ",".join(value) if isinstance(value, list) else None if value is None else str(value)
+
+    def ask(self, flag: str, question: str, proposal: str | None, read: Callable[[str], Answer]) -> Answer:
+        """Asks the question, unless `flag` has answered it."""
+        return answer_to(self.terminal, question, flag, self.given(flag), proposal, read)
+
     def read_again(self, **changes: Any) -> None:
-        """How an export reads depends on what the suite grades."""
+        """Changes the reading options. A labelling tool's export gives other rows once the graded fields are known."""
         self.draft.reading = structs.replace(self.draft.reading, **changes)
         if any(table.export for table in self.tables):
             self._use(read_files(self.project, [table.name for table in self.tables], self.draft.reading))
@@ -72,7 +82,7 @@ class Interview:
             self.terminal.table(["column", "holds"], rows)
 
     def ask_name(self) -> None:
-        def free(name: str) -> str:
+        def unused_name(name: str) -> str:
             name = name.removesuffix(".toml")
             if not re.fullmatch(r"\w[\w.-]{0,99}", name):
                 raise InputError("A suite's name is made of letters, digits, `-` and `_`.")
@@ -83,31 +93,31 @@ class Interview:
         file = (self.project.root / self.tables[0].name).resolve()
         words = (re.sub(r"[\W_]+", "-", word.lower()).strip("-") for word in (file.stem, *file.parts[-2:0:-1]))
         proposal = next((word for word in words if not re.fullmatch(_GENERIC, word)), "cases")
-        while self.terminal.asks and (self.project.root / FOLDER / f"{proposal}.toml").exists():
+        while self.terminal.interactive and (self.project.root / FOLDER / f"{proposal}.toml").exists():
             proposal += "-2"
-        self.draft.name = answer_to(self.terminal, "Name of the suite", "--name", self.options.name, proposal, free)
+        self.draft.name = self.ask("--name", "Name of the suite", proposal, unused_name)
 
     def ask_label(self, has_candidate: bool) -> ColumnProfile | None:
-        """None for rows that are still to be labelled."""
+        """The label's column, or None for rows that are still to be labelled."""
         options, terminal = self.options, self.terminal
-        said = (options.prediction, options.score, options.split_column, *(options.also or "").split(","))
-        taken = {column_key(name) for name in said if name} | set(template.input_columns(options.input))
+        named = (options.prediction, options.score, options.split_column, *(self.given("--also") or "").split(","))
+        taken = {column_key(name) for name in named if name} | set(template.input_columns(options.input))
         found, sure = self.columns.labels(taken)
         if options.label is None and not sure:
             choices = f" It could be {some([column.header for column in found], 5)}." if found else ""
-            if terminal.asks and found:
+            if terminal.interactive and found:
                 terminal.say(f"It is unclear which column is the label.{choices}", "warn")
-            elif not terminal.asks and (found or (has_candidate and not options.labels)):
+            elif not terminal.interactive and (found or (has_candidate and not options.labels)):
                 raise InputError(
                     f"Which column has the right answer?{choices or ' None has two labels or more.'} "
                     "Say with --label, or give --label none for rows that are still to be labelled."
                 )
         question = "Column with the right answer (or none, to label the rows here)"
         proposal = found[0].header if found and (sure or has_candidate) else DECLINED
-        return answer_to(terminal, question, "--label", options.label, proposal, optional(self.columns.named))
+        return self.ask("--label", question, proposal, optional(self.columns.named))
 
-    def grade(self, label: ColumnProfile, also: Sequence[ColumnProfile] = ()) -> None:
-        """Notes the graded columns in the draft, with the kind of each that holds more than one label."""
+    def set_graded(self, label: ColumnProfile, also: Sequence[ColumnProfile] = ()) -> None:
+        """Adds the graded columns to the draft, with the kind of each that holds more than one label."""
         self.draft.top["label"] = label.header
         self.draft.fields = {column.header: column.field for column in (label, *also) if column.field}
         for name in (name for name, kind in self.draft.fields.items() if kind == "any"):
@@ -128,20 +138,25 @@ class Interview:
 
     def ask_input(self, label: ColumnProfile | None, checked: Sequence[str] = ()) -> None:
         """`checked` are the columns that checks compare answers with."""
-        live, mapped = self.draft.is_asked, self.draft.candidate.get("columns")
-        answers = [*(mapped.values() if isinstance(mapped, dict) else ()), *(self.options.also or "").split(",")]
+        is_asked, mapped = self.draft.is_asked, self.draft.candidate.get("columns")
+        answers = [*(mapped.values() if isinstance(mapped, dict) else ()), *(self.given("--also") or "").split(",")]
         taken = {*map(column_key, answers), *checked, *([label.key] if label else [])}
         found = self.columns.inputs(taken, label)
-        if not found and self.options.input is None and (live or not self.draft.has_candidate):
+        if not found and self.options.input is None and (is_asked or not self.draft.has_candidate):
             if not (spare := self.columns.spare(taken)):
                 raise InputError("Every column is an answer, an id or empty, so none can be the input. See --input.")
-            found = spare[:1] if self.terminal.asks or (len(spare) == 1 and spare[0].prose) else []
+            found = spare[:1] if self.terminal.interactive or (len(spare) == 1 and spare[0].prose) else []
         proposal: str | None = ",".join(column.header for column in found) or None
-        if live and not self.terminal.asks and self.options.input is None and not any(it.prose for it in found):
+        if (
+            is_asked
+            and not self.terminal.interactive
+            and self.options.input is None
+            and not any(it.prose for it in found)
+        ):
             self.remarks.append("No column holds text, so the input is every column that is no answer. See --input.")
         if not any(column.prose for column in found):
             # Recorded answers need no input, and rows that share a few features are not duplicates.
-            proposal = proposal if live else DECLINED
+            proposal = proposal if is_asked else DECLINED
         elif len(found) > 1 and all(template.columns(f"{{{column.header}}}") for column in found):
             proposal = "\\n".join(f"{{{column.header}}}" for column in found)
 
@@ -155,10 +170,11 @@ class Interview:
             return given
 
         question = "Input (a column, columns a,b or a {column} template)"
-        reader = read if live else optional(read)
-        if given := answer_to(self.terminal, question, "--input", self.options.input, proposal, reader):
+        reader = read if is_asked else optional(read)
+        if given := self.ask("--input", question, proposal, reader):
             self.draft.top["input"] = given
 
     @property
     def holds_answers(self) -> bool:
+        """Whether the candidate's answers are columns of the case file itself."""
         return "columns" in self.draft.candidate and "answers" not in self.draft.candidate

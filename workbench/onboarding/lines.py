@@ -1,4 +1,4 @@
-"""The lines of a new suite. No bound is made up: each is the user's, or reads NEEDS-OWNER."""
+"""The lines of a new suite. `init` never makes up a bound: each is the user's, or reads NEEDS-OWNER."""
 
 import re
 from functools import partial
@@ -13,7 +13,7 @@ from workbench.gate.scopes import bound_range
 from workbench.onboarding.draft import Keys, line_title
 from workbench.onboarding.interview import Interview
 from workbench.onboarding.prompts import DECLINED, answer_to, optional
-from workbench.onboarding.scores import bound
+from workbench.onboarding.scores import parse_bound
 from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.line import BOUNDS
 from workbench.suite.load import load_suite
@@ -23,10 +23,10 @@ _MOVES = {"max_drop": ("drop", "rise"), "max_rise": ("rise", "drop")}
 
 
 def adopt_flat(interview: Interview) -> str | None:
-    """Takes the lines and the baseline of a flat thresholds.json, and gives the name of its holdout."""
+    """Copies the lines and the baseline of a flat thresholds.json into the draft. Returns the name of its holdout."""
     project, given = interview.project, interview.options.adopt
     if given is None and (found := project.flat_thresholds()):
-        if not interview.terminal.asks:
+        if not interview.terminal.interactive:
             interview.remarks.append(
                 f"The bounds in {found} were not used. --adopt {project.from_here(found)} takes them."
             )
@@ -34,7 +34,7 @@ def adopt_flat(interview: Interview) -> str | None:
             given = project.from_here(found)
     if given in (None, DECLINED):
         return None
-    # A flat file names no cases and no candidate, and does not load without.
+    # A flat file names no cases or candidate, and does not load without them.
     blanks = Overrides(cases="-", candidate="-")
     spec = load_suite(project.root / project.from_root(given), blanks, project.root).spec
     interview.draft.lines = list(msgspec.to_builtins(spec.line))
@@ -48,14 +48,14 @@ def proposed_lines(interview: Interview, adopted: list[Keys]) -> list[Keys]:
     if draft.checks:
         usual = [{"metric": "pass_rate"}]
     elif interview.parts and not draft.fields and not interview.columns.named(str(draft.top["label"])).repeats:
-        usual.pop()  # Whole answers are no classes.
+        usual.pop()  # Labels that do not repeat are free text, so recall per label would mean nothing.
     if "positive" in draft.score:
         usual = [{"metric": "recall"}, {"metric": "precision"}]
     if draft.top.get("also"):
         usual.append({"metric": "pass_rate"})
     unchosen = dict.fromkeys(("min", "max_drop") if draft.baseline else ("min",), NEEDS_OWNER)
     lines = [dict(line) for line in adopted] or [line | unchosen for line in usual]
-    for text in interview.options.bounds:
+    for text in interview.options.bounds or ():
         found = re.fullmatch(rf"(.+)\.({'|'.join(BOUNDS)})\s*=(.+)", text.strip().lower())
         if not found:
             raise InputError(f"Write a bound as METRIC.KEY=VALUE, such as accuracy.min=0.8. Keys: {', '.join(BOUNDS)}.")
@@ -69,7 +69,7 @@ def proposed_lines(interview: Interview, adopted: list[Keys]) -> list[Keys]:
 
 
 def _in_range(name: str, key: str, text: str) -> float | str:
-    value, (low, high) = bound(text), bound_range(metric_named(name), key)
+    value, (low, high) = parse_bound(text), bound_range(metric_named(name), key)
     if not isinstance(value, str) and not low <= value <= high:
         raise InputError(f"`{key}` of {name} lies between {low:g} and {high:g}. For a percentage, add %.")
     return value
@@ -86,7 +86,7 @@ def _set(line: Keys, key: str, value: float | str | None) -> None:
 
 
 def current_values(lines: list[Keys], rows: list[LineResult]) -> dict[tuple[int, str], str]:
-    """For each bound, the value that it would be held to: that of the worst group, where there are groups."""
+    """For each bound, the value that it would be compared with. For a line with groups, that is the worst group's."""
     found = {}
     for at, line in enumerate(lines):
         mine = [row for row in rows if row.index == at and not row.together]
@@ -115,7 +115,7 @@ def current_values(lines: list[Keys], rows: list[LineResult]) -> dict[tuple[int,
 def ask_bounds(interview: Interview) -> None:
     """No score is shown before this, since a bound chosen with the score in view tends to be one that it meets."""
     draft, terminal = interview.draft, interview.terminal
-    if not (terminal.asks and draft.open_bounds()):
+    if not (terminal.interactive and draft.open_bounds()):
         return
     terminal.say("\nChoose what must hold. min is a floor, and max_drop a limit on any fall.", "bold")
     terminal.say("Type a number such as 0.8, or `none` for no bound. Enter leaves it for later.")

@@ -1,4 +1,4 @@
-"""What a project already has: case files, candidates, an environment, a release in git, flat thresholds."""
+"""Looks for what a project already has: case files, candidates, environments, a release and flat thresholds."""
 
 import os
 import re
@@ -25,7 +25,7 @@ class Project:
 
     @cached_property
     def files(self) -> list[Path]:
-        """Those near the top, from the root."""
+        """The files in the first few levels of folders, as paths from the root."""
         found: list[Path] = []
         level = [self.root]
         for _ in range(_DEPTH):
@@ -38,7 +38,7 @@ class Project:
         return found[:_MOST_FILES]
 
     def from_root(self, name: str | Path) -> str:
-        """People type paths from where they stand, and suites hold them from the root."""
+        """Converts a path from the current folder, as the user types it, to one from the root, as suites store it."""
         return Path(os.path.relpath(os.path.expanduser(name), self.root)).as_posix()
 
     def from_here(self, name: str) -> str:
@@ -86,7 +86,7 @@ class Project:
         return None
 
     def seems_paid(self, target: str) -> bool:
-        """Whether its file imports a client of a model provider, or of the web."""
+        """Whether the target's file imports a model provider's client or an HTTP client."""
         file = self.file_of(target)
         if file is None or not file.endswith(".py"):
             return file is None

@@ -1,58 +1,22 @@
-"""What the user said beforehand, and the way to ask for the rest."""
+"""Asks the user for whatever the flags left out."""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Protocol, TypeVar
 
-from msgspec import Struct
-
 from workbench.base.errors import InputError
 from workbench.cases.cells import number
-from workbench.suite.reading import PLAIN, ReadOptions
 from workbench.systems.source import Job
 
-T = TypeVar("T")
+Answer = TypeVar("Answer")
 DECLINED = "none"
 
 
-class InitOptions(Struct, frozen=True, kw_only=True):
-    """The flags. None is not said, and the text `none` declines."""
-
-    cases: Sequence[str] = ()
-    reading: ReadOptions = PLAIN
-    name: str | None = None
-    input: str | None = None
-    label: str | None = None
-    labels: str | None = None
-    also: str | None = None
-    split: str | None = None
-    split_column: str | None = None
-    make_splits: str | None = None
-    candidate: str | None = None
-    model: str | None = None
-    prompt: str | None = None
-    key_env: str | None = None
-    command: str | None = None
-    checks: Sequence[str] = ()
-    prediction: str | None = None
-    score: str | None = None
-    positive: str | None = None
-    fallback: str | None = None
-    threshold: float | None = None
-    interpreter: str | None = None
-    baseline_interpreter: str | None = None
-    paid: bool | None = None
-    run: bool | None = None
-    baseline: str | None = None
-    adopt: str | None = None
-    bounds: Sequence[str] = ()
-    workflow: bool | None = None
-    install_from: str | None = None
-
-
 class Terminal(Protocol):
-    asks: bool
-    """Somebody is there to answer."""
+    """The command line implements this, since this package may not import its tables, colours and progress bars."""
+
+    interactive: bool
+    """Whether a person is there to answer questions."""
 
     def say(self, text: str, tone: str | None = None) -> None: ...
 
@@ -64,14 +28,14 @@ class Terminal(Protocol):
 
     def busy(self, doing: str) -> AbstractContextManager[object]: ...
 
-    def working(self) -> AbstractContextManager[Job]: ...
+    def job(self) -> AbstractContextManager[Job]: ...
 
 
 def answer_to(
-    terminal: Terminal, question: str, flag: str, given: str | None, proposal: str | None, read: Callable[[str], T]
-) -> T:
-    """The flag's value, else the user's answer, else the proposal. `read` refuses one with an `InputError`."""
-    while given is None and terminal.asks:
+    terminal: Terminal, question: str, flag: str, given: str | None, proposal: str | None, read: Callable[[str], Answer]
+) -> Answer:
+    """The flag's value, else the user's answer, else the proposal. `read` parses it, or raises an `InputError`."""
+    while given is None and terminal.interactive:
         try:
             return read(terminal.prompt(question, proposal).strip())
         except InputError as error:
@@ -82,7 +46,7 @@ def answer_to(
 
 
 def required_number(text: str) -> float:
-    """As people type one: 0.8, 0,8 or 80%."""
+    """Accepts 0.8, 0,8 and 80%."""
     if (found := number(text)) is None:
         raise InputError(f"{text!r} is not a number.")
     return found
@@ -94,5 +58,6 @@ def share_of(text: str) -> float:
     return share
 
 
-def optional(read: Callable[[str], T]) -> Callable[[str], T | None]:
+def optional(read: Callable[[str], Answer]) -> Callable[[str], Answer | None]:
+    """Like `read`, but an empty answer or `none` gives None."""
     return lambda text: None if text.lower() in ("", DECLINED) else read(text)

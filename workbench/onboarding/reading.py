@@ -1,8 +1,8 @@
-"""Finding the case files and reading them, with a question for whatever a file leaves open."""
+"""Finds the case files and reads them, asking for a code page, a sheet or column names if a file needs them."""
 
 import re
 import shlex
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +14,9 @@ from workbench.base.words import column_key, some
 from workbench.cases.read import format_of, read_path
 from workbench.cases.table import Table
 from workbench.onboarding.columns import Columns
+from workbench.onboarding.options import InitOptions
 from workbench.onboarding.project import Project, is_table
-from workbench.onboarding.prompts import InitOptions, Terminal, answer_to
+from workbench.onboarding.prompts import Terminal, answer_to
 from workbench.suite import template
 from workbench.suite.reading import ReadOptions, column_names
 
@@ -29,13 +30,13 @@ _QUESTIONS = {
 
 def case_file_names(project: Project, options: InitOptions, terminal: Terminal) -> list[str]:
     if options.cases:
-        return _named(project, list(options.cases))
+        return _expanded(project, list(options.cases))
     found = project.tables()
     likely = found[:1]
     if found and re.search(r"train|test|dev|holdout", Path(found[0]).stem):
         beside = [name for name in found if Path(name).parent == Path(found[0]).parent]
         likely = [name for name in beside if re.search(r"train|test|dev|holdout|val", Path(name).stem)]
-    if not terminal.asks and (not found or likely != found):
+    if not terminal.interactive and (not found or likely != found):
         hint = f" Here are {some(found, 5)}." if found else ""
         raise InputError(f"Name the file of cases: `workbench init FILE`.{hint}")
     if len(found) > len(likely):
@@ -43,7 +44,7 @@ def case_file_names(project: Project, options: InitOptions, terminal: Terminal) 
 
     def read(text: str) -> list[str]:
         try:
-            return _named(project, [text] if Path(text).exists() else shlex.split(text))
+            return _expanded(project, [text] if Path(text).exists() else shlex.split(text))
         except ValueError:
             raise InputError("no such file", text) from None
 
@@ -51,8 +52,8 @@ def case_file_names(project: Project, options: InitOptions, terminal: Terminal) 
     return answer_to(terminal, "File of cases", "FILE", None, proposal, read)
 
 
-def _named(project: Project, given: list[str]) -> list[str]:
-    """A folder stands for the tables in it. One with no tables may hold a folder for each label."""
+def _expanded(project: Project, given: list[str]) -> list[str]:
+    """A folder means the tables in it. A folder with no tables is kept, since it may hold a folder for each label."""
     paths: list[Path] = []
     for path in (Path(name).expanduser() for name in given):
         if not path.exists():
@@ -70,11 +71,11 @@ def read_files(project: Project, names: list[str], reading: ReadOptions) -> list
     return tables
 
 
-def read_asking(
-    project: Project, names: list[str], options: InitOptions, terminal: Terminal
+def read_with_questions(
+    project: Project, names: list[str], reading: ReadOptions, options: InitOptions, terminal: Terminal
 ) -> tuple[list[Table], ReadOptions]:
-    """The tables, and the options that they were read with in the end."""
-    reading, has_header = options.reading, False
+    """The tables, and the reading options that finally worked."""
+    has_header = False
     while True:
         try:
             tables = read_files(project, names, reading)
@@ -83,28 +84,20 @@ def read_asking(
                     _refuse_doubtful_header(table, options)
             return tables, reading
         except NeedsOption as error:
-            if not terminal.asks:
+            if not terminal.interactive:
                 raise
             terminal.say(f"{error.file}: {error.message.partition('. ')[0]}.", "warn")
-            question, proposal = _QUESTIONS[error.option], error.proposal
-            text = answer_to(terminal, question, f"--{error.option}", None, proposal, _checked(error.option))
-            if (error.option, text) == ("columns", _HEADER):
-                has_header = True
-            else:
-                reading = _with(reading, error.option, text)
+            read = partial(_with_answer, reading, error.option)
+            changed = answer_to(terminal, _QUESTIONS[error.option], f"--{error.option}", None, error.proposal, read)
+            reading, has_header = changed or reading, has_header or changed is None
 
 
-def _with(reading: ReadOptions, option: str, text: str) -> ReadOptions:
+def _with_answer(reading: ReadOptions, option: str, text: str) -> ReadOptions | None:
+    """None if the user says that the first row is a header."""
+    if (option, text) == ("columns", _HEADER):
+        return None
     given: dict[str, Any] = {option: column_names(text) if option == "columns" else text}
     return ReadOptions(**(structs.asdict(reading) | given))
-
-
-def _checked(option: str) -> Callable[[str], str]:
-    def read(text: str) -> str:
-        _with(ReadOptions(), option, text)
-        return text
-
-    return read
 
 
 def _refuse_doubtful_header(table: Table, options: InitOptions) -> None:

@@ -1,5 +1,6 @@
-"""The JSON Schema of a suite file, for editors. It follows from the suite's model and the table of metrics."""
+"""The JSON Schema of a suite file, for editors. It is generated from the suite's model and the table of metrics."""
 
+import re
 from typing import Any
 
 import msgspec
@@ -15,7 +16,7 @@ def suite_schema() -> dict[str, Any]:
     metric = tables["Line"]["properties"]["metric"]
     metric["anyOf"] = [{"const": name, "description": found.summary} for name, found in METRICS.items()]
     metric["anyOf"] += [
-        {"pattern": f"^pass[{name[4]}]".replace("[^]", r"\^") + "[1-9][0-9]*$", "description": summary}
+        {"pattern": f"^{re.escape(name.removesuffix('K'))}[1-9][0-9]*$", "description": summary}
         for name, summary in CHANCES.items()
     ]
     # The suite's reader takes `positive = 1` for the label "1", and `also = "x"` for a list of one.

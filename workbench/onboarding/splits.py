@@ -1,6 +1,5 @@
-"""The questions about splits. New ones go into a copy of the cases: the user's own files are never written to."""
+"""The questions about splits. New splits go into a copy of the cases: the user's own files are never changed."""
 
-import json
 from pathlib import Path
 
 import polars as pl
@@ -13,11 +12,11 @@ from workbench.cases.model import column_of
 from workbench.cases.read import format_of, read_table
 from workbench.cases.spelling import fold
 from workbench.cases.table import Table
-from workbench.cases.wrapping import as_json
+from workbench.cases.wrapping import as_json, json_object
 from workbench.hygiene.splitting import SHARE, to_holdout
-from workbench.onboarding.columns import ColumnProfile, header_of, holdout_among
+from workbench.onboarding.columns import ColumnProfile, holdout_among
 from workbench.onboarding.interview import Interview
-from workbench.onboarding.prompts import DECLINED, answer_to, optional, share_of
+from workbench.onboarding.prompts import DECLINED, optional, share_of
 from workbench.suite import template
 from workbench.suite.reading import ReadOptions
 
@@ -25,23 +24,22 @@ _FEWEST_TO_SPLIT = 20
 
 
 def ask_splits(interview: Interview, label: ColumnProfile | None, holdout: str | None) -> None:
-    """`holdout` is its name in thresholds that are being adopted."""
-    options, found = interview.options, interview.columns.split()
-    given = options.split_column or ("split" if "split" in interview.columns.all else None)
-    column = None
-    if given or found:
-        read = optional(interview.columns.named)
-        column = answer_to(interview.terminal, "Split column", "--split-column", given, header_of(found), read)
-    if "split" in interview.columns.all and (column is None or column.key != "split"):
+    """`holdout` is the holdout's name in the thresholds file that is being adopted, if there is one."""
+    options, column = interview.options, interview.columns.split()
+    has_split = "split" in interview.columns.all
+    if options.split_column or (column and not has_split):
+        proposal = column.header if column else None
+        column = interview.ask("--split-column", "Split column", proposal, optional(interview.columns.named))
+    if has_split and (column is None or column.key != "split"):
         raise InputError("The cases have a `split` column, which always names the splits. Rename it first.")
     stems = [Path(table.name).stem for table in interview.tables]
-    kept = holdout_among(stems) if len(set(stems)) > 1 else None
-    if (column or kept) and options.make_splits not in (None, DECLINED):
+    holdout_file = holdout_among(stems) if len(set(stems)) > 1 else None
+    if (column or holdout_file) and options.holdout_share not in (None, DECLINED):
         raise InputError("These cases are split already, so leave out --holdout-share.")
     if column:
         _use_column(interview, column, holdout)
-    elif kept or (options.split and len(stems) > 1):
-        _use_files(interview, kept or stems[-1])
+    elif holdout_file or (options.split and len(stems) > 1):
+        _use_files(interview, holdout_file or stems[-1])
     elif options.split:
         raise InputError(f"The cases have no `split` column, so there is no split {options.split!r}.")
     else:
@@ -56,8 +54,8 @@ def _use_column(interview: Interview, column: ColumnProfile, proposal: str | Non
             raise InputError(f"No case is in the split {name!r}.{suggest(name, names)}")
         return fold(name)
 
-    proposal = proposal or holdout_among(names) or (names[-1] if interview.terminal.asks else None)
-    holdout = answer_to(interview.terminal, "Split to gate on", "--split", interview.options.split, proposal, read)
+    proposal = proposal or holdout_among(names) or (names[-1] if interview.terminal.interactive else None)
+    holdout = interview.ask("--split", "Split to gate on", proposal, read)
     if column.key != "split" and interview.holds_answers:
         # A copy would go on passing after the predictions in the original had changed.
         interview.where = "\"{}\" = '{}'".format(column.key.replace('"', '""'), holdout.replace("'", "''"))
@@ -75,7 +73,7 @@ def _use_files(interview: Interview, proposal: str | None) -> None:
             raise InputError(f"Name one of {some([table.name for table in interview.tables])}.")
         return found
 
-    gated = answer_to(interview.terminal, "File to gate on", "--split", interview.options.split, proposal, read)
+    gated = interview.ask("--split", "File to gate on", proposal, read)
     interview.parts = [(table, "holdout" if table.name in gated else "dev") for table in interview.tables]
     files = {side: [table.name for table, split in interview.parts if split == side] for side in ("dev", "holdout")}
     interview.draft.top["cases"] = {
@@ -84,15 +82,15 @@ def _use_files(interview: Interview, proposal: str | None) -> None:
 
 
 def _make_splits(interview: Interview, label: ColumnProfile | None) -> None:
-    frame, given, share = interview.columns.frame, interview.options.make_splits, None
+    frame, given, share = interview.columns.frame, interview.options.holdout_share, None
     if interview.holds_answers and given not in (None, DECLINED):
         raise InputError("Splits go into a copy, which would miss the next predictions. Add a `split` column.")
     offered = not interview.holds_answers and frame.height >= _FEWEST_TO_SPLIT
-    if given or (offered and interview.terminal.asks):
+    if given or (offered and interview.terminal.interactive):
         # One file called test.csv is a holdout already.
         proposal = DECLINED if holdout_among([Path(interview.tables[0].name).stem]) else f"{SHARE:.0%}"
         question = "There are no splits. Share of the cases to put in the holdout, in a copy (or none)"
-        share = answer_to(interview.terminal, question, "--holdout-share", given, proposal, optional(share_of))
+        share = interview.ask("--holdout-share", question, proposal, optional(share_of))
     elif offered:
         interview.remarks.append(
             "With no splits, every case is gated and readable. --holdout-share 0.3 holds some out."
@@ -105,7 +103,7 @@ def _make_splits(interview: Interview, label: ColumnProfile | None) -> None:
     texts = pl.select(pl.concat_str(cells, separator=" ")).to_series()
     prose = any(interview.columns.named(name).prose for name in names)
     groups = frame.get_column("group", default=None)
-    with interview.terminal.busy(f"Dealing {frame.height:,} cases into splits, with near-duplicates kept together"):
+    with interview.terminal.busy(f"Splitting {frame.height:,} cases, with near-duplicates kept together"):
         labels = _balanced_by(frame, label) if label else pl.repeat("", frame.height, eager=True)
         chosen = to_holdout(texts, labels, groups, share, near=prose)
     if chosen.all() or not chosen.any():
@@ -115,7 +113,7 @@ def _make_splits(interview: Interview, label: ColumnProfile | None) -> None:
 
 
 def _balanced_by(frame: pl.DataFrame, label: ColumnProfile) -> pl.Series:
-    """One label for each case, also where cases have several."""
+    """One label for each case to stratify by. For a case with several, that is the rarest."""
     kind = KINDS[label.kind]
     return kind.rarest(kind.spelled(column_of(frame, label.header), False))
 
@@ -124,13 +122,13 @@ def _copy(interview: Interview, splits: pl.Series) -> None:
     stem, reading = interview.new_case_file(""), interview.draft.reading
     interview.draft.reading = ReadOptions(graded=reading.graded, lists=reading.lists)
     with interview.terminal.busy("Copying the cases"):
-        table, data = with_splits(interview.tables, splits, stem)
+        table, data = _with_splits(interview.tables, splits, stem)
     interview.parts, interview.new_files[table.name], interview.draft.top["cases"] = [(table, None)], data, table.name
     interview.remarks.append(f"The suite reads {table.name}, a copy with a `split` column. Add new cases there.")
 
 
-def with_splits(tables: list[Table], splits: pl.Series, stem: str) -> tuple[Table, bytes]:
-    """The copy as it reads back, and its content: CSV if the files are, else JSON lines."""
+def _with_splits(tables: list[Table], splits: pl.Series, stem: str) -> tuple[Table, bytes]:
+    """A copy of the tables with a `split` column, parsed and as bytes. It is CSV if they are, else JSON lines."""
     frame = pl.concat([table.frame for table in tables], how="diagonal").with_columns(split=splits)
     headers = {key: key for key in frame.columns} | {key: name for one in tables for key, name in one.headers.items()}
     if all(not table.export and format_of(table.name).has_code_page for table in tables):
@@ -139,19 +137,13 @@ def with_splits(tables: list[Table], splits: pl.Series, stem: str) -> tuple[Tabl
         name, text = f"{stem}.jsonl", _json_lines(frame, headers, typed_columns(tables) - {"split"})
     data = text.encode()
     copy = read_table(data, name, ReadOptions(graded=()))
-    kept = (cells.equals(copy.frame.get_column(cells.name, default=pl.Series())) for cells in frame if cells.count())
-    if not all(kept):
+    same = (cells.equals(copy.frame.get_column(cells.name, default=pl.Series())) for cells in frame if cells.count())
+    if not all(same):
         raise InputError("A copy would not hold every cell as it is. Add a `split` column yourself.", tables[0].name)
     return copy, data
 
 
 def _json_lines(frame: pl.DataFrame, headers: dict[str, str], typed: frozenset[str]) -> str:
-    def member(key: str) -> pl.Expr:
-        cell = pl.nth(frame.columns.index(key))
-        return f"{json.dumps(headers[key], ensure_ascii=False)}: " + (
-            cell.fill_null("null") if key in typed else as_json(cell)
-        )
-
-    rows = "{" + pl.concat_str(map(member, frame.columns), separator=", ") + "}\n"
-    text: str = frame.select(rows.str.join()).item()
-    return text
+    """The cells of the `typed` columns are JSON already."""
+    cells = {headers[key]: pl.nth(at) if key in typed else as_json(pl.nth(at)) for at, key in enumerate(frame.columns)}
+    return str(frame.select((json_object(cells) + "\n").str.join()).item())

@@ -1,4 +1,4 @@
-"""The whole of `workbench init`, in order. Nothing is written until every question is settled."""
+"""The steps of `workbench init`, in order. Nothing is written until every question is answered."""
 
 import os
 import shlex
@@ -10,44 +10,48 @@ from workbench.base.storage import replace_if_unchanged
 from workbench.base.words import column_key, count, some
 from workbench.cases.formats.values import table_of
 from workbench.onboarding import schema, workflow
-from workbench.onboarding.assistants import ask_checks, checked_columns, is_address, own_file
+from workbench.onboarding.assistants import ask_checks, check_system_flags, checked_columns, defining_file, is_address
 from workbench.onboarding.baseline import ask_baseline
 from workbench.onboarding.columns import ColumnProfile
 from workbench.onboarding.first_run import FirstRun
 from workbench.onboarding.interview import Interview
 from workbench.onboarding.lines import adopt_flat, ask_bounds, proposed_lines
-from workbench.onboarding.other_tools import read_other_tool
+from workbench.onboarding.options import InitOptions
 from workbench.onboarding.other_tools.adopt import adopt
+from workbench.onboarding.other_tools.inspect_log import read_inspect_log
+from workbench.onboarding.other_tools.promptfoo import read_promptfoo
 from workbench.onboarding.project import Project
-from workbench.onboarding.prompts import DECLINED, InitOptions, Terminal, answer_to, optional
-from workbench.onboarding.reading import case_file_names, read_asking
+from workbench.onboarding.prompts import DECLINED, Terminal, answer_to, optional
+from workbench.onboarding.reading import case_file_names, read_with_questions
 from workbench.onboarding.splits import ask_splits
 from workbench.onboarding.summary import say_what_next, show_bounds, show_cases
-from workbench.onboarding.systems import ask_also, ask_answering_system, ask_candidate, has_candidate
+from workbench.onboarding.systems import ask_also, ask_candidate, has_candidate
 from workbench.onboarding.unlabelled import QueueRows, plan_labelling
 from workbench.run.pipeline import Pipeline
 from workbench.suite.find import FOLDER, project_root, suite_files
 from workbench.suite.load import load_suite, parse_suite
 from workbench.suite.model import Suite
-from workbench.suite.reading import PLAIN
+from workbench.suite.reading import PLAIN, ReadOptions
 
 
-def start(options: InitOptions, terminal: Terminal, queue_rows: QueueRows) -> None:
+def start(options: InitOptions, terminal: Terminal, queue_rows: QueueRows, reading: ReadOptions = PLAIN) -> None:
+    check_system_flags(options)
     project = Project(project_root(Path.cwd()))
     if options.workflow and not options.cases and suite_files(project.root):
         _write(project, _workflow(project, options, terminal, []), terminal)
         return
     names = case_file_names(project, options, terminal)
-    work = read_other_tool(project.root / names[0], names[0]) if len(names) == 1 else None
+    first = project.root / names[0]
+    work = (read_promptfoo(first, names[0]) or read_inspect_log(first, names[0])) if len(names) == 1 else None
     if work:
         tables, reading = [table_of(work.cases, names[0], lambda row: 0)], PLAIN
         terminal.say(f"{names[0]}: {count(len(work.cases), 'case')} from {work.tool}", "bold")
     else:
-        tables, reading = read_asking(project, names, options, terminal)
+        tables, reading = read_with_questions(project, names, reading, options, terminal)
     interview = Interview(project, options, terminal, tables, reading)
     if not work:
         interview.show_files()
-    if terminal.asks:
+    if terminal.interactive:
         terminal.say("\nEnter takes what is in [brackets].", "dim")
     interview.ask_name()
     if work:
@@ -55,7 +59,7 @@ def start(options: InitOptions, terminal: Terminal, queue_rows: QueueRows) -> No
         _try_and_write(interview, baseline_proposed=False)
         return
     if _is_free_text(interview):
-        _start_checking(interview)
+        _start_with_checks(interview)
         return
     label = interview.ask_label(has_candidate(interview))
     unlabelled = interview.first_unlabelled(label) if label else None
@@ -64,11 +68,11 @@ def start(options: InitOptions, terminal: Terminal, queue_rows: QueueRows) -> No
     elif unlabelled:
         raise unlabelled
     else:
-        _start_gating(interview, label)
+        _start_with_labels(interview, label)
 
 
-def _start_gating(interview: Interview, label: ColumnProfile) -> None:
-    interview.grade(label)
+def _start_with_labels(interview: Interview, label: ColumnProfile) -> None:
+    interview.set_graded(label)
     interview.read_again(graded=(label.key,), lists=frozenset(map(column_key, interview.draft.fields)))
     ask_candidate(interview, label)
     interview.ask_input(label)
@@ -96,9 +100,9 @@ def _is_free_text(interview: Interview) -> bool:
     return not any(it.repeats and len(it.values) < it.filled and not it.prose for it in found)
 
 
-def _start_checking(interview: Interview) -> None:
+def _start_with_checks(interview: Interview) -> None:
     ask_checks(interview, interview.columns.reference() if interview.options.label is None else None)
-    ask_answering_system(interview)
+    ask_candidate(interview, None)
     interview.ask_input(None, checked_columns(interview.draft.checks))
     ask_splits(interview, None, None)
     _try_and_write(interview, ask_baseline(interview, None))
@@ -110,13 +114,13 @@ def _start_labelling(interview: Interview, label: ColumnProfile | None, queue_ro
     reading = draft.reading
     draft.top["label"] = "label"
     if label:
-        interview.grade(label)
-    # These columns would mean something to the suite that they did not mean in the file.
+        interview.set_graded(label)
+    # Rename the columns whose names mean something else to a suite than they did in the file.
     found = interview.columns.all
-    foreign = ["split"] if "split" in found and not found["split"].values <= {"dev", "holdout"} else []
+    clashing = ["split"] if "split" in found and not found["split"].values <= {"dev", "holdout"} else []
     if label is None and "label" in found and found["label"].filled:
-        foreign.append("label")
-    ask_answering_system(interview)
+        clashing.append("label")
+    ask_candidate(interview, None)
     interview.ask_input(label)
     plan_labelling(interview)
     draft.lines = proposed_lines(interview, [])
@@ -126,7 +130,7 @@ def _start_labelling(interview: Interview, label: ColumnProfile | None, queue_ro
     parse_suite(draft.text(), path, project.root)
     _write_suite(interview, {})
     for table in interview.tables:
-        renamed = {f"source_{key}": key for key in foreign if key in table.frame}
+        renamed = {f"source_{key}": key for key in clashing if key in table.frame}
         terminal.say(queue_rows(path, Path(project.from_here(table.name)), reading, renamed))
     _say_remarks(interview.remarks, terminal)
     if not draft.has_candidate:
@@ -136,35 +140,35 @@ def _start_labelling(interview: Interview, label: ColumnProfile | None, queue_ro
 
 def _try_and_write(interview: Interview, baseline_proposed: bool) -> None:
     draft, terminal = interview.draft, interview.terminal
-    # A system whose answers or template are still to be written can be run only afterwards.
+    # If the system needs a file that is not written yet, it can only be run afterwards.
     needed = [
-        name for system in (draft.candidate, draft.baseline) for name in (system.get("answers"), own_file(system))
+        name for system in (draft.candidate, draft.baseline) for name in (system.get("answers"), defining_file(system))
     ]
-    later = any(name in interview.new_files for name in needed)
+    needs_new_file = any(name in interview.new_files for name in needed)
     with Pipeline(_suite_path(interview)) as pipeline:
-        trial = FirstRun(interview, pipeline, draft.lines)
-        # Before the run, so that a refusal here wastes no paid call.
-        files = _workflow(interview.project, interview.options, terminal, [trial.suite()])
-        show_cases(draft, trial.cases, terminal)
-        allowed = trial.allowed()
+        first_run = FirstRun(interview, pipeline, draft.lines)
+        # Settle the workflow before the run, so that an error here wastes no paid call.
+        files = _workflow(interview.project, interview.options, terminal, [first_run.suite()])
+        show_cases(draft, first_run.cases, terminal)
+        allowed = first_run.may_run()
         try:
-            if allowed and not later:
-                trial.measure(baseline_proposed)
+            if allowed and not needs_new_file:
+                first_run.measure(baseline_proposed)
         except InputError as error:
-            if not terminal.asks:
+            if not terminal.interactive:
                 message = f"{error.message}\nNothing was written. --no-run writes the suite without trying it."
                 raise InputError(message, error.file, error.line) from None
             terminal.say(str(error), "fail")
             if not terminal.confirm("Write the suite anyway, and fix that by hand?", True):
                 raise InputError("Nothing was written.") from None
         ask_bounds(interview)
-        trial.suite()
-        result = trial.verdict()
+        first_run.suite()  # Raises if the bounds made the suite invalid.
+        result = first_run.verdict()
         show_bounds(draft, terminal)
         _write_suite(interview, files)
-        if allowed and later:
+        if allowed and needs_new_file:
             try:
-                result = trial.judge(draft)
+                result = first_run.judge(draft)
             except InputError as error:
                 interview.remarks.append(f"The suite does not run yet. {error}")
     if outside := [table.name for table, _ in interview.parts if table.name.startswith("../")]:
@@ -194,7 +198,7 @@ def _say_remarks(remarks: list[str], terminal: Terminal) -> None:
 def _workflow(project: Project, options: InitOptions, terminal: Terminal, new: list[Suite]) -> dict[Path, bytes]:
     top, wanted = repo.top_of(project.root), options.workflow or (options.workflow is None and options.install_from)
     path = (top or project.root) / workflow.WORKFLOW_FILE
-    if options.workflow is None and not wanted and top and terminal.asks and not os.path.lexists(path):
+    if options.workflow is None and not wanted and top and terminal.interactive and not os.path.lexists(path):
         wanted = terminal.confirm("Write a GitHub Actions workflow that gates pull requests?", False)
     if not wanted:
         return {}
@@ -206,7 +210,7 @@ def _workflow(project: Project, options: InitOptions, terminal: Terminal, new: l
         "Where can CI install the workbench from",
         "--install-from (a git+https:// address, or a wheel in this repository)",
         options.install_from,
-        workflow.origin() or (DECLINED if terminal.asks else None),
+        workflow.origin() or (DECLINED if terminal.interactive else None),
         optional(lambda place: workflow.checked_source(place, project.root, home)),
     )
     if source is None:

@@ -5,6 +5,7 @@ import polars as pl
 from workbench.base.secrets import masked
 from workbench.base.words import count, one_line, some
 from workbench.cases.model import Cases
+from workbench.gate.rows import LineResult
 from workbench.onboarding.draft import SuiteDraft, line_title, toml
 from workbench.onboarding.prompts import Terminal
 from workbench.result.result import Result
@@ -22,7 +23,7 @@ def show_cases(draft: SuiteDraft, cases: Cases, terminal: Terminal) -> None:
     rows = [["cases", f"{len(cases):,} ({some(parts, 6)})" if parts else f"{len(cases):,}"]]
     if "label" in draft.top:
         labels = cases.kind().items(meta["label"])["label"].value_counts().sort("count", "label")
-        # Labels that do not repeat may be whole answers, and those of the holdout are not to be read.
+        # A label that does not repeat may be a free-text answer from the holdout, so it is not shown.
         common = [one_line(name, 24) for name, size in reversed(labels.rows()) if size > 2]
         named = some(common, 2 if labels.height > 3 else 3, labels.height) if common else count(labels.height, "value")
         rows += [["label", toml(draft.top["label"])], ["", named]]
@@ -57,16 +58,21 @@ def show_bounds(draft: SuiteDraft, terminal: Terminal) -> None:
         if key in line
     ]
     terminal.say("")
-    terminal.table(["line", "bound", "today" + draft.measured.partition(",")[2]], rows)
+    terminal.table(["line", "bound", f"today{draft.at_threshold.removeprefix(',')}"], rows)
 
 
 def say_what_next(draft: SuiteDraft, result: Result | None, terminal: Terminal) -> None:
-    unchosen = len(draft.open_bounds()) + (draft.score.get("threshold") == NEEDS_OWNER)
+    no_threshold = draft.score.get("threshold") == NEEDS_OWNER
+    unchosen = len(draft.open_bounds()) + int(no_threshold)
     terminal.say("")
     if result:
         terminal.say(result.verdict.upper(), result.verdict)
-        problems = [problem for problem in result.problems if "nobody has chosen" not in problem]
-        problems = [problem for problem in problems if problem not in result.suite.spec.doubts]
+        gate = result.gate
+        # Unchosen numbers get one sentence below, and the suite's own doubts were listed as remarks.
+        problems = [
+            gate.explain(row) for row in gate.worst_first if row.blocks and not _awaits_number(row, no_threshold)
+        ]
+        problems += [doubt for doubt in gate.doubts if doubt not in result.suite.spec.doubts]
         if len(problems) > 3:
             problems[3:] = [f"and {len(problems) - 3:,} more"]
         for problem in problems:
@@ -79,3 +85,8 @@ def say_what_next(draft: SuiteDraft, result: Result | None, terminal: Terminal) 
             f"yet. In {FOLDER}/{draft.name}.toml, put a number in each place, or delete the bound."
         )
     terminal.say(f"Explore it:  workbench open {draft.name}\nGate it:     workbench gate {draft.name}")
+
+
+def _awaits_number(row: LineResult, no_threshold: bool) -> bool:
+    no_bound = NEEDS_OWNER in row.bounds.values() and row.value is not None and not row.doubt
+    return row.status == "undecided" and (no_threshold or no_bound)

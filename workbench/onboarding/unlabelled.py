@@ -1,4 +1,4 @@
-"""Starting from rows that have no labels yet: an empty case file, and a queue that holds the rows."""
+"""Plans a suite for rows that have no labels yet. Its case file starts empty, and the rows go to the queue."""
 
 import os
 import re
@@ -10,17 +10,17 @@ from workbench.base.errors import InputError
 from workbench.base.storage import decode, read_bytes
 from workbench.hygiene.splitting import SHARE
 from workbench.onboarding.interview import Interview
-from workbench.onboarding.prompts import DECLINED, answer_to, optional, share_of
+from workbench.onboarding.prompts import DECLINED, optional, share_of
 from workbench.suite.reading import ReadOptions
 
 QueueRows = Callable[[Path, Path, ReadOptions, dict[str, str]], str]
-"""Imports a file into a suite with some columns renamed, and says what became of its rows."""
+"""Imports a file into a suite, with some columns renamed. Returns a sentence on what became of the rows."""
 
 
 def plan_labelling(interview: Interview) -> None:
-    options, terminal, draft = interview.options, interview.terminal, interview.draft
+    draft = interview.draft
     question = "Share of the labelled cases to put in the holdout"
-    share = answer_to(terminal, question, "--holdout-share", options.make_splits, f"{SHARE:.0%}", share_of)
+    share = interview.ask("--holdout-share", question, f"{SHARE:.0%}", share_of)
     name = interview.new_case_file(".jsonl")
     interview.new_files[name], interview.parts = b"", []
     draft.top |= {"cases": name, "holdout_share": share}
@@ -29,15 +29,12 @@ def plan_labelling(interview: Interview) -> None:
 
 
 def _ask_labels(interview: Interview) -> dict[str, str]:
-    """Each label with what it means, which may be empty."""
-    terminal, given = interview.terminal, interview.options.labels
-    if given:
-        return _label_list(given)
+    """Each label with its meaning, which may be empty."""
     question = "Labels, if you know them (a,b,c, a file with one on each line, or none)"
-    labels = answer_to(terminal, question, "--labels", None, DECLINED, optional(_label_list)) or {}
-    if terminal.asks and 0 < len(labels) <= 12:
+    labels = interview.ask("--labels", question, DECLINED, optional(_label_list)) or {}
+    if interview.terminal.interactive and not interview.options.labels and len(labels) <= 12:
         for name in [name for name, meaning in labels.items() if not meaning]:
-            labels[name] = terminal.prompt(f"What {name} means", "").strip()
+            labels[name] = interview.terminal.prompt(f"What {name} means", "").strip()
     return labels
 
 

@@ -1,4 +1,4 @@
-"""A GitHub Actions workflow that runs the gate on each pull request."""
+"""Fills in workflow.yml, a GitHub Actions workflow that runs the gate on each pull request."""
 
 import json
 import os
@@ -14,109 +14,9 @@ from workbench.base.errors import InputError
 
 WORKFLOW_FILE = ".github/workflows/workbench.yml"
 
-_TEMPLATE = """\
-# This blocks a merge only if the branch's ruleset requires the check `gate`, by that name.
-# Rename the job, and pull requests wait for a check that never comes.
-name: workbench
-
-on:
-  pull_request:
-  merge_group: # without this, a merge queue would wait for the check for ever
-
-permissions:
-  contents: read
-
-jobs:
-  gate:
-    runs-on: ubuntu-latest
-    timeout-minutes: 30
-    defaults:
-      run:
-        working-directory: {folder}
-    steps:
-      - uses: actions/checkout@v5
-        with:
-          fetch-depth: 0 # --against and git baselines need the history and the tags
-          lfs: true
-          persist-credentials: false
-      - name: Fetch the base branch's LFS files
-        continue-on-error: true # the gate says so if it needs one that is missing
-        env:
-          BASE: ${{{{ github.base_ref || github.event.merge_group.base_ref }}}}
-          GH_TOKEN: ${{{{ github.token }}}}
-        run: |
-          BASE="origin/${{BASE#refs/heads/}}"
-          if git grep -q filter=lfs "$BASE" -- ':/*.gitattributes'; then
-            git -c credential.helper='!gh auth git-credential' lfs fetch origin "$BASE" "$(git merge-base HEAD "$BASE")"
-          fi
-      - uses: actions/setup-python@v6
-        with:
-          python-version: |
-            {versions}
-      - name: Install
-        env:
-          WORKBENCH: {source}
-        run: |
-          {install}
-      - name: Gate
-        # A system that needs a key gets it here, from the repository's secrets.
-        env:
-          BASE: ${{{{ github.base_ref || github.event.merge_group.base_ref }}}}
-        run: |
-          BASE="${{BASE#refs/heads/}}"
-          git branch --force -- "$BASE" "origin/$BASE" # for a baseline that names the branch
-          reports="$RUNNER_TEMP/workbench"
-          mkdir -p "$reports"
-          workbench gate --against "origin/$BASE" --analyse 60 \\
-            --markdown "$reports/summary.md" --html "$reports/report.html" \\
-            --junit "$reports/junit.xml" --save "$reports/run.workbench"
-      - name: Summary
-        if: ${{{{ !cancelled() }}}}
-        run: find "$RUNNER_TEMP/workbench" -name '*.md' -exec cat {{}} + >> "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v6
-        if: ${{{{ !cancelled() }}}}
-        with:
-          name: workbench
-          path: ${{{{ runner.temp }}}}/workbench
-          overwrite: true
-
-  # A job of its own, so that the pull request's code never runs with a token that can write.
-  comment:
-    needs: gate
-    # A fork's token cannot comment. Its report is in the run's summary.
-    if: ${{{{ !cancelled() && github.event.pull_request.head.repo.full_name == github.repository }}}}
-    runs-on: ubuntu-latest
-    timeout-minutes: 5
-    permissions:
-      pull-requests: write
-    steps:
-      - uses: actions/download-artifact@v6
-        continue-on-error: true
-        with:
-          name: workbench
-      - name: Comment
-        continue-on-error: true # a comment that is refused fails no check
-        env:
-          GH_TOKEN: ${{{{ github.token }}}}
-          NUMBER: ${{{{ github.event.pull_request.number }}}}
-        run: |
-          marker='<!-- workbench gate -->'
-          [ -f summary.md ] || printf '%s\\n\\nThe gate ended without a report.\\n' "$marker" > summary.md
-          run="$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID"
-          printf '\\n[The artifact of this run](%s) has report.html, with plots and every case.\\n' "$run" >> summary.md
-          issues="repos/$GITHUB_REPOSITORY/issues"
-          ours=".[] | select(.user.type == \\"Bot\\" and (.body | startswith(\\"$marker\\"))) | .id"
-          earlier=$(gh api --paginate "$issues/$NUMBER/comments" --jq "$ours")
-          if [ -n "$earlier" ]; then
-            gh api --silent --method PATCH "$issues/comments/${{earlier%%[!0-9]*}}" --field body=@summary.md
-          else
-            gh api --silent --method POST "$issues/$NUMBER/comments" --field body=@summary.md
-          fi
-"""
-
 
 def origin() -> str | None:
-    """Where pip says that this copy came from, if another machine can install from there."""
+    """The address that this workbench was installed from, if another machine can install from there too."""
     try:
         return source_from(json.loads(metadata.distribution("gate-workbench").read_text("direct_url.json") or "{}"))
     except (metadata.PackageNotFoundError, ValueError):
@@ -140,7 +40,7 @@ def source_from(record: dict[str, object]) -> str | None:
 
 
 def checked_source(place: str, root: Path, top: Path) -> str:
-    """What pip is given. A bare name would install a stranger's package of that name."""
+    """The argument for `pip install`. A bare name is refused, since it would install a stranger's package."""
     if re.match(r"(git\+)?https://|git\+ssh://", place) and not re.search(r"\s", place):
         url = urlsplit(place)
         if url.query or url.password or (url.username and url.scheme != "git+ssh"):
@@ -179,13 +79,14 @@ def workflow_text(source: str, root: Path, top: Path, interpreters: Iterable[str
     folder = os.path.relpath(root, top)
     if any("${{" in text or not text.isprintable() for text in (source, folder, *install)):
         raise InputError("A path or address holds `${{` or a control character, which a workflow would misread.")
-    return _TEMPLATE.format(
-        folder=json.dumps(folder, ensure_ascii=False),
-        # The last one becomes `python`.
-        versions="\n            ".join([*sorted(set(versions) - {own}), own]),
-        source=json.dumps(source, ensure_ascii=False),
-        install="\n          ".join(install),
-    )
+    values = {
+        "FOLDER": json.dumps(folder, ensure_ascii=False),
+        # The last version becomes `python`.
+        "VERSIONS": "\n            ".join([*sorted(set(versions) - {own}), own]),
+        "SOURCE": json.dumps(source, ensure_ascii=False),
+        "INSTALL": "\n          ".join(install),
+    }
+    return re.sub(r"__([A-Z]+)__", lambda name: values[name[1]], Path(__file__).with_suffix(".yml").read_text())
 
 
 def _requirements(python: str, folder: Path, root: Path) -> list[str]:

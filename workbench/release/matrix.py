@@ -9,7 +9,7 @@ from workbench.base.errors import InputError
 from workbench.base.words import column_key
 from workbench.gate.status import worst
 from workbench.ledger.file import read_ledger
-from workbench.release.recommended_lines import lacking
+from workbench.release.recommended_lines import missing_lines
 from workbench.release.sealed_pinning import custody_of
 from workbench.release.setting_edits import line_name
 from workbench.release.write_ledger import evidence_level
@@ -48,18 +48,18 @@ class SystemRow(Struct, frozen=True):
 
 
 def suite_row(path: Path, job: Job) -> SystemRow:
-    result: Result | None
+    result: Result | None = None
     with Pipeline(path) as pipeline:
         try:
             result = pipeline.run(job)
             row = SystemRow(path.stem, result.verdict, evidence=evidence_level(result))
-            if result.passed and result.answered:
-                problem = f"Its stored answers of {result.answered[:10]} pass, and may be out of date: --spend asks it."
-                result, row = None, SystemRow(path.stem, "not run", problem=problem)
         except NeedsApproval:
-            result, row = None, SystemRow(path.stem, "not run", problem="Its calls cost money. Add --spend to run it.")
+            row = SystemRow(path.stem, "not run", problem="Its calls cost money. Add --spend to run it.")
         except InputError as error:
-            result, row = None, SystemRow(path.stem, "error", problem=str(error))
+            row = SystemRow(path.stem, "error", problem=str(error))
+        if result and result.passed and result.answered:
+            problem = f"Its stored answers of {result.answered[:10]} pass, and may be out of date: --spend asks it."
+            result, row = None, SystemRow(path.stem, "not run", problem=problem)
         return _with_suite(row, pipeline.suite, result) if pipeline.suite else row
 
 
@@ -72,7 +72,7 @@ def _with_suite(row: SystemRow, suite: Suite, result: Result | None) -> SystemRo
         row,
         sealed=f"{pin.sha256[:7]}, held by {stated(pin.custodian)}" if pin else NEEDS_OWNER,
         lines=[_line(line, index, result) for index, line in enumerate(spec.lines)],
-        lacks=lacking(spec.type, spec),
+        lacks=missing_lines(spec),
         **{name: stated(getattr(spec, name)) for name in FACTS},
     )
 

@@ -47,10 +47,7 @@ RECOMMENDED = {
 }
 
 
-def lacking(kind: str | None, spec: Spec | None) -> list[str]:
-    lines = [line for line in spec.line if not line.report and find_metric(line.metric)] if spec else []
-    return [
-        need
-        for need in RECOMMENDED.get(kind or "", ())
-        if not any(spec and _LINE_TESTS[need](line, spec) for line in lines)
-    ]
+def missing_lines(spec: Spec) -> list[str]:
+    lines = [line for line in spec.line if not line.report and find_metric(line.metric)]
+    needs = RECOMMENDED.get(spec.type or "", ())
+    return [need for need in needs if not any(_LINE_TESTS[need](line, spec) for line in lines)]

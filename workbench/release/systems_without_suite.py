@@ -10,7 +10,7 @@ from workbench.base.errors import InputError
 from workbench.base.storage import decode, read_bytes
 from workbench.base.words import column_key
 from workbench.release.matrix import FACTS, SystemRow, stated
-from workbench.release.recommended_lines import lacking
+from workbench.release.recommended_lines import RECOMMENDED
 from workbench.suite.base import NEEDS_OWNER
 
 _NAME_KEYS = ("suite", "id", "name", "system")
@@ -26,7 +26,9 @@ def unsuited_rows(register: Path, suites: list[Path]) -> list[SystemRow]:
         wanted = [Path(names[0]).name.removesuffix(".toml")] if stated(keys.get("suite")) != NEEDS_OWNER else names
         if not known & set(map(column_key, wanted)):
             facts: dict[str, Any] = {fact: stated(keys.get(fact)) for fact in FACTS}
-            rows.append(SystemRow(names[-1], "no suite", lacks=lacking(facts["type"].lower(), None), **facts))
+            rows.append(
+                SystemRow(names[-1], "no suite", lacks=list(RECOMMENDED.get(facts["type"].lower(), ())), **facts)
+            )
     return rows
 
 

@@ -1,11 +1,11 @@
-"""Past work as a suite and its files."""
+"""Puts what was imported from another tool into the draft suite and its files."""
 
 from workbench.base.json_text import json_text
 from workbench.base.words import count
 from workbench.cases.read import read_table
 from workbench.onboarding.interview import Interview
 from workbench.onboarding.other_tools.imported import ImportedWork, JsonRow
-from workbench.onboarding.systems import ask_answering_system
+from workbench.onboarding.systems import ask_candidate
 from workbench.suite.reading import ReadOptions
 
 
@@ -22,7 +22,7 @@ def adopt(interview: Interview, work: ImportedWork) -> None:
         interview.new_files[answers] = _json_lines(work.answers)
         recorded = {"answers": answers, "name": work.answered_by}
     if interview.options.candidate or not (recorded or work.chat):
-        ask_answering_system(interview)
+        ask_candidate(interview, None)
         draft.baseline = dict(recorded)
     elif recorded:
         draft.candidate = dict(recorded)

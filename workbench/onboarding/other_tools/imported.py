@@ -1,4 +1,4 @@
-"""What carries over from another tool: cases, checks and answers, and a list of what does not."""
+"""What was imported from another tool: cases, checks and answers, and a list of what could not be converted."""
 
 import re
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ class ImportedWork:
         self.answers: list[JsonRow] = []
         self.answered_by = ""
         self.chat: Keys = {}
-        """The endpoint that the tool asked, and `template` is the message that it sent."""
+        """The endpoint that the tool asked. `template` is the message that it sent."""
         self.template = ""
         self.remarks: list[str] = []
         self._checks: dict[str, Keys] = {}
@@ -30,7 +30,7 @@ class ImportedWork:
     def require(
         self, case: JsonRow, name: str, kind: str, template: str, values: Sequence[str], negate: bool = False
     ) -> None:
-        """One check for all cases, which finds each case's values in a column. `{}` in the template is that column."""
+        """Adds one check that all cases share. It reads each case's values from a column, which replaces `{}`."""
         column = f"check_{column_key(name)}"
         self._checks[column] = _check(name, kind, template.replace("{}", f"{{{column}}}"), negate)
         if kind == "equals" and not negate:
@@ -39,7 +39,7 @@ class ImportedWork:
             case[column] = [*case.get(column, []), *values]
 
     def require_fixed(self, case: JsonRow, name: str, kind: str, value: object, negate: bool = False) -> None:
-        """A check of its own for a value that no column can hold, such as a pattern. A column marks its cases."""
+        """Adds a separate check for a value that no column can hold, such as a pattern. A column marks its cases."""
         if isinstance(value, str):
             value = value.replace("{", "{{").replace("}", "}}")
         same = (key for key, it in self._checks.items() if (it.get(kind), "negate" in it) == (value, negate))
@@ -49,11 +49,12 @@ class ImportedWork:
         case[column] = True
 
     def require_any(self, case: JsonRow, name: str, pattern: str, values: Sequence[str], negate: bool = False) -> None:
-        """A match for one of the values, where `{}` stands in the pattern."""
+        """Adds a check that matches any one of the values. They replace `{}` in the pattern."""
         either = "(?:" + "|".join(map(re.escape, values)) + ")"
         self.require_fixed(case, name, "regex", pattern.replace("{}", either), negate)
 
     def leave_open(self, what: str, case: JsonRow | None = None) -> None:
+        """Notes a requirement that could not be converted. The gate cannot pass while the suite lists one."""
         ids = self._unsettled.setdefault(one_line(masked(what), 200), [])
         if case and case["id"] not in ids:
             ids.append(case["id"])
@@ -65,7 +66,7 @@ class ImportedWork:
         ]
 
     def checks(self) -> list[Keys]:
-        """Every case needs a check, so one that has none must at least get an answer."""
+        """Every case needs a check, so a case with none gets one that requires a non-empty answer."""
         for case in self.cases:
             if not self._checks.keys() & case.keys():
                 self.require_fixed(case, "not empty", "regex", r"\S")

@@ -1,4 +1,4 @@
-"""An Inspect log, as JSON or as an .eval archive: its samples, its model's answers and its text scorers."""
+"""Reads an Inspect log, as JSON or as an .eval archive: its samples, its model's answers and its text scorers."""
 
 import json
 import re
@@ -25,13 +25,13 @@ _LOCATIONS = {
 _ANSWER_LINE = r"ANSWER\s*:\s*{}\W*$"
 
 
-def read(path: Path, name: str) -> ImportedWork | None:
+def read_inspect_log(path: Path, name: str) -> ImportedWork | None:
     if path.suffix.lower() not in (".eval", ".json") or not path.is_file():
         return None
     data = read_bytes(path, name)
     try:
         log = _unpacked(data, name) if path.suffix.lower() == ".eval" else _decoded(data)
-        return None if log is None else _work(log, name)
+        return None if log is None else _converted(log, name)
     except (LookupError, TypeError, AttributeError, ValueError):
         raise InputError(
             "this looks like an Inspect log, but it is damaged or in a form that is not known", name
@@ -62,7 +62,7 @@ def _unpacked(data: bytes, name: str) -> Any:
         raise ValueError from None
 
 
-def _work(log: dict[str, Any], name: str) -> ImportedWork:
+def _converted(log: dict[str, Any], name: str) -> ImportedWork:
     if not log.get("samples"):
         raise InputError("this Inspect log holds no samples", name)
     work = ImportedWork("Inspect")
@@ -78,7 +78,7 @@ def _work(log: dict[str, Any], name: str) -> ImportedWork:
             case |= {key: sample[key] for key in ("choices", "metadata") if sample.get(key)}
             scorers = log["eval"].get("scorers") or [{"name": scorer} for scorer in sample.get("scores") or ()]
             for scorer in scorers:
-                _score(work, case, scorer["name"].removeprefix("inspect_ai/"), scorer.get("options"))
+                _add_check(work, case, scorer["name"].removeprefix("inspect_ai/"), scorer.get("options"))
             if not scorers:
                 work.leave_open("the log names no scorer", case)
     work.cases = list(cases.values())
@@ -112,8 +112,8 @@ def _answer(sample: dict[str, Any]) -> JsonRow:
     return {"output": _text(output.get("completion") or output["choices"][0]["message"]["content"], sample)}
 
 
-def _score(work: ImportedWork, case: JsonRow, scorer: str, options: dict[str, Any] | None) -> None:
-    """Any one of several targets is right. Older logs lack a scorer's options, which may change what it does."""
+def _add_check(work: ImportedWork, case: JsonRow, scorer: str, options: dict[str, Any] | None) -> None:
+    """Converts a scorer. Any one of several targets is right. Older logs lack the options that `match` depends on."""
     targets = [target.strip() for target in (case["target"] if isinstance(case["target"], list) else [case["target"]])]
     given = options or {}
     location = given.get("location", "end")

@@ -1,4 +1,4 @@
-"""A promptfoo configuration with its tests, or the JSON results that `promptfoo eval --output` writes."""
+"""Reads a promptfoo configuration with its tests, or the JSON results that `promptfoo eval --output` writes."""
 
 import json
 import re
@@ -20,10 +20,11 @@ from workbench.onboarding.other_tools.promptfoo_asserts import VARIABLE, carry_o
 
 _DOCUMENTS = (".yaml", ".yml", ".json")
 _MOST_CASES = 100_000
+_UNSUPPORTED_KEYS = ("threshold", "assertScoringFunction", "provider", "providerOutput")
 _REQUEST_OPTIONS = ("temperature", "top_p", "seed", "max_tokens", "max_completion_tokens", "response_format", "stop")
 
 
-def read(path: Path, name: str) -> ImportedWork | None:
+def read_promptfoo(path: Path, name: str) -> ImportedWork | None:
     if path.suffix.lower() not in _DOCUMENTS or not path.is_file():
         return None
     data = read_bytes(path, name)
@@ -60,7 +61,7 @@ def _document(path: Path) -> Any:
 
 
 def _resolved(part: Any, whole: Any) -> Any:
-    """With each `$ref` to a place in the same file replaced by what stands there."""
+    """Replaces each `$ref` within the same file by the value that it points to."""
     if isinstance(part, list):
         return [_resolved(item, whole) for item in part]
     if not isinstance(part, dict) or "type" in part:
@@ -161,12 +162,9 @@ def _add_case(work: ImportedWork, test: dict[str, Any]) -> JsonRow:
     work.inputs += [key for key in map(_column, variables) if key not in work.inputs]
     work.cases.append(case)
     options = test.get("options") or {}
-    for key in ("threshold", "assertScoringFunction", "provider", "providerOutput"):
-        if test.get(key) is not None:
-            work.leave_open(f"a test's `{key}`", case)
-    for key in ("prefix", "suffix", "transformVars"):
-        if options.get(key):
-            work.leave_open(f"a test's `{key}`", case)
+    unsupported = [key for key in _UNSUPPORTED_KEYS if test.get(key) is not None]
+    for key in (*unsupported, *filter(options.get, ("prefix", "suffix", "transformVars"))):
+        work.leave_open(f"a test's `{key}`", case)
     for name, value in variables.items():
         if isinstance(value, str) and value.startswith("file://"):
             work.leave_open(f"the variable {name}, which comes from {value}", case)
@@ -191,7 +189,7 @@ def _read_results(work: ImportedWork, results: list[dict[str, Any]]) -> None:
 
 
 def _take_endpoint(work: ImportedWork, prompts: list[Any], providers: list[Any], folder: Path) -> None:
-    """The first prompt and provider, if they are a plain template and a model behind OpenAI's interface."""
+    """Takes the first prompt and provider, if they are a plain template and an OpenAI-compatible model."""
     if not prompts or not providers or not isinstance(prompt := prompts[0], str):
         return
     provider = providers[0] if isinstance(providers[0], dict) else {"id": providers[0]}

@@ -1,4 +1,4 @@
-"""promptfoo's assertions as checks. The suite sets `match_case`, since only promptfoo's `i…` kinds ignore case."""
+"""Converts promptfoo's assertions to checks. The suite sets `match_case`, as only the `i…` types ignore case."""
 
 import re
 from typing import Any
@@ -26,13 +26,14 @@ def carry_over(work: ImportedWork, case: JsonRow, assertion: dict[str, Any], var
     if name == "assert-set" and "threshold" not in assertion:
         for inner in assertion["assert"]:
             carry_over(work, case, inner | ({"transform": True} if assertion.get("transform") else {}), variables)
-    elif assertion.get("transform") or not _added(work, case, name, value, variables):
+    elif assertion.get("transform") or not _add_checks(work, case, name, value, variables):
         shown = cell_text(assertion.get("threshold") if value is None else value, str)
         what = f"{name} after a transform" if assertion.get("transform") else name
         work.leave_open(f"{what}: {shown}" if shown else what, case)
 
 
-def _added(work: ImportedWork, case: JsonRow, name: str, value: Any, variables: dict[str, Any]) -> bool:
+def _add_checks(work: ImportedWork, case: JsonRow, name: str, value: Any, variables: dict[str, Any]) -> bool:
+    """Returns False if no check means the same as the assertion."""
     negate, base = name.startswith("not-"), name.removeprefix("not-")
     if base == "is-json" and (value is None or isinstance(value, dict)):
         work.require_fixed(case, name, "json_schema", value or _ANY_JSON, negate)
@@ -58,7 +59,7 @@ def _added(work: ImportedWork, case: JsonRow, name: str, value: Any, variables: 
     if negate and kind == "contains":
         kind = "regex"  # promptfoo also forbids 555 inside 5551234, which `contains` passes over.
     if len(texts) > 1 and one_is_enough != negate:
-        if negate:  # "Not all of these" is no check that a suite has.
+        if negate:  # No kind of check says "not all of these".
             return False
         work.require_any(case, name, template, texts)
     elif kind == "equals":
