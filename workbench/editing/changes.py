@@ -7,7 +7,7 @@ import polars as pl
 
 from workbench.base.errors import InputError
 from workbench.base.words import count, one_line, some
-from workbench.cases.typed import cell_of, example, values_of
+from workbench.cases.entered_values import cell_of, example, values_of
 from workbench.editing.files import CaseRow
 from workbench.editing.form import checked, draft_of, unknown_labels
 from workbench.editing.new_faults import new_labels, new_leaks

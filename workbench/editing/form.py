@@ -10,11 +10,11 @@ from msgspec import Struct, structs
 from workbench.base.errors import InputError, closest, suggest
 from workbench.base.words import column_key, one_line
 from workbench.cases.cells import flags
+from workbench.cases.entered_values import example, typed_cell, values_of
 from workbench.cases.former_names import field_labels
 from workbench.cases.kinds import KINDS, Kind
 from workbench.cases.model import Cases
 from workbench.cases.spelling import respelled
-from workbench.cases.typed import example, typed_cell, values_of
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.draft_check import ORIGIN, CaseDraft, Cells
 from workbench.result.veil import slice_columns

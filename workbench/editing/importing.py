@@ -11,12 +11,12 @@ from workbench.base.errors import InputError, suggest
 from workbench.base.tracked_files import TrackedFiles
 from workbench.base.words import column_key, count, some
 from workbench.cases.cells import flags
+from workbench.cases.entered_values import cell_of, example, values_of
 from workbench.cases.ids import digests
 from workbench.cases.model import column_of, sample_rows
 from workbench.cases.read import read_path
 from workbench.cases.spelling import trimmed
 from workbench.cases.table import Table
-from workbench.cases.typed import cell_of, example, values_of
 from workbench.editing.changes import overridden
 from workbench.editing.exporting import LABELLER, VERSION
 from workbench.editing.form import unknown_labels

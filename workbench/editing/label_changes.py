@@ -9,13 +9,13 @@ from msgspec import structs
 from workbench.base.errors import InputError, suggest
 from workbench.base.secrets import scrubbed
 from workbench.base.words import column_key, count, one_line
+from workbench.cases.entered_values import cell_of
 from workbench.cases.former_names import Names, translated
 from workbench.cases.model import Cases
 from workbench.cases.read import TableCache
 from workbench.cases.renamed_suite import with_labels_renamed
 from workbench.cases.spelling import fold
 from workbench.cases.transaction import Write
-from workbench.cases.typed import cell_of
 from workbench.cases.where import matching
 from workbench.editing import changes
 from workbench.editing.files import CaseRow

@@ -7,11 +7,11 @@ import polars as pl
 from workbench.base.errors import InputError
 from workbench.base.json_text import json_text
 from workbench.base.words import column_key, count
+from workbench.cases.entered_values import typed_cell
 from workbench.cases.ids import digests
 from workbench.cases.kinds.items import entities_in
 from workbench.cases.load import inputs_for
 from workbench.cases.rewordings import with_spans_moved
-from workbench.cases.typed import typed_cell
 from workbench.editing import changes
 from workbench.editing.form import draft_of
 from workbench.editing.proposal import Proposal, Refused

@@ -8,7 +8,7 @@ import polars as pl
 from workbench.base.errors import InputError
 from workbench.base.secrets import scrubbed
 from workbench.base.words import count
-from workbench.cases.typed import cell_of
+from workbench.cases.entered_values import cell_of
 from workbench.editing.label_log import LabelLog
 from workbench.editing.labeller import user_name
 from workbench.editing.proposal import Proposal

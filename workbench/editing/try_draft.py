@@ -1,9 +1,9 @@
 """Asks the systems about a draft. Callers do so only after its label is given, and never for a veiled case."""
 
 from workbench.analysis.rules.why import Reason, reasons_for_input
+from workbench.cases.entered_values import values_of
 from workbench.cases.model import Cases
 from workbench.cases.nesting import nested
-from workbench.cases.typed import values_of
 from workbench.hygiene.draft_check import ORIGIN, CaseDraft, DraftWarning
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.run.pipeline import Pipeline

@@ -7,10 +7,10 @@ import polars as pl
 from msgspec import Struct
 
 from workbench.base.words import one_line, some
+from workbench.cases.entered_values import values_of
 from workbench.cases.model import Cases
 from workbench.cases.nesting import nested
 from workbench.cases.spelling import fold
-from workbench.cases.typed import values_of
 from workbench.hygiene.case_names import with_names
 from workbench.hygiene.labels import Balance, known_labels, resembled
 from workbench.hygiene.near_duplicates import pairs_with_first

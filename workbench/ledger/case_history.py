@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import polars as pl
 from msgspec import structs
 
+from workbench.cases.entered_values import values_of
 from workbench.cases.former_names import translated
 from workbench.cases.model import Cases
-from workbench.cases.typed import values_of
 from workbench.ledger.case_entries import CaseChange, Opinion, Reading, Resolution, Taint, Undo
 from workbench.ledger.entity_values import from_ledger
 from workbench.ledger.file import Entry, of_kind

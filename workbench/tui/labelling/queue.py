@@ -17,7 +17,7 @@ from textual.widgets import Static
 from workbench.base.errors import InputError
 from workbench.base.json_text import json_text
 from workbench.base.words import one_line
-from workbench.cases.typed import typed_cell
+from workbench.cases.entered_values import typed_cell
 from workbench.editing import changes, form, label_changes, second_labels
 from workbench.editing.editor import Done, NeedsReason
 from workbench.editing.label_list import LabelEntry, choices_for
