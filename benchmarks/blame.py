@@ -72,7 +72,7 @@ def variants(root: Path) -> None:
             [(name, text)] = runner.files.items()
             many = [Variant({name: text + b"# %d" % number}, range(20)) for number in range(300)]
             started = time.perf_counter()
-            runner.all(many, Job())
+            list(runner.run(many, Job()))
         print(f"Variants of 20 cases each: {len(many) / (time.perf_counter() - started):.0f} a second")
 
 

@@ -14,7 +14,6 @@ from pathlib import Path
 import psutil
 
 from benchmarks.rule_sets import CODE, generated, source, write_project
-from workbench.analysis.rules.edit import without
 from workbench.analysis.rules.effects import measure, preview_effects
 from workbench.analysis.rules.rule_set import RuleSet, run_readable
 from workbench.analysis.rules.trials import Trials, broken, fixed
@@ -47,10 +46,9 @@ def compare(kind: str, root: Path) -> None:
             assert len(effects) >= RULES
 
             sample, started = random.Random(1).sample(effects, SAMPLE), time.perf_counter()
-            for index, changes in trials.changes(
-                [(without(rule_set.sources, [it.rule]), rule_set.cases["case"]) for it in sample]
-            ):
-                assert broken(changes).equals(sample[index].helps) and fixed(changes).equals(sample[index].hurts)
+            results = trials.without(([it.rule], rule_set.cases["case"]) for it in sample)
+            for effect, changes in zip(sample, results, strict=True):
+                assert broken(changes).equals(effect.helps) and fixed(changes).equals(effect.hurts)
             brute = (time.perf_counter() - started) * RULES / SAMPLE
             by_cpu = (cpu_seconds() - cpu[1]) * RULES / SAMPLE / (cpu[1] - cpu[0])
         whys = []

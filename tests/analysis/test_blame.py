@@ -4,7 +4,7 @@ from itertools import combinations
 
 import pytest
 
-from workbench.analysis.blame.edits import Undone, parts_of
+from workbench.analysis.blame.edits import parts_of, undone_files
 from workbench.analysis.blame.search import find_blame
 from workbench.analysis.blame.smallest import smaller_sets, smallest, solved
 from workbench.base.errors import InputError
@@ -245,6 +245,8 @@ def test_the_screen_lists_the_edit_that_broke_most_first():
         ("r.yaml", "a:\r\n  - x\r\n%sz: 1\r\n", "new:\r\n%s\r\n", '  - "%s"', "\r\n"),
         ("r.json", '{"a": ["x"]%s}', ', "new": [%s]', '"%s"', ", "),
         ("r.toml", 'a = ["x"]\n%s', "new = [%s]\n", '"%s"', ", "),
+        ("r.py", 'R = {\n    "a": "x",\n%s}\n', '    "new": "%s",\n', "%s", ", "),
+        ("r.py", 'R = {\n    "a": "x",\n%s}\n', '    "new": r"\\b(?:%s)\\b",\n', "%s", "|"),
         ("r.py", 'R = {\n    "a": ["x"],\n%s}\n', '    "new": [\n%s    ],\n', '        "%s",  # why\n', ""),
         ("r.py", "def f(t):\n%s    return 0\n", "    if %s:\n        return 1\n", '"%s" in t', " or "),
     ],
@@ -257,5 +259,5 @@ def test_each_phrase_of_a_new_entry_is_an_edit(name, around, entry, phrase, join
     parts = parts_of(name, written([]), written(words))
     assert [word in part.summary for word, part in zip(words, parts, strict=True)] == [True] * 3
     for chosen in (chosen for size in (1, 2, 3) for chosen in combinations(range(3), size)):
-        left = Undone({name: written([])}, {name: written(words)}, [parts[at] for at in chosen])[name]
+        left = undone_files({name: written([])}, {name: written(words)}, [parts[at] for at in chosen])[name]
         assert left == written([word for at, word in enumerate(words) if at not in chosen])

@@ -193,6 +193,13 @@ def test_try_names_the_deciding_rule(project):
     assert 'decided by "pear", rules.py:1; without it: other' in said
 
 
+def test_try_veils_a_deciding_rule_that_spells_out_a_holdout_case(project):
+    code = SHOP.replace('"quince"', '"a quince and a plum for tea"').replace("word in text", "word.startswith(text)")
+    project.notes(code=code, cases=SHOP_CASES)
+    said = project.run("try", "notes", "a quince", "--expect", "fruit").stdout
+    assert 'decided by "(veiled)"' in said and "plum" not in said
+
+
 def test_a_set_of_labels_is_searched_and_improved_label_by_label(project, monkeypatch):
     monkeypatch.setattr(measuring, "FEW_CALLS", 0)
     code = SHOP.replace("next((kind", "[kind").replace('words)), "other")', "words)]")

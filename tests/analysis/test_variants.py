@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from workbench.analysis import variant_runner
+from workbench.analysis.variant_gate import variant_verdicts
 from workbench.analysis.variants import Variant, Variants
 from workbench.run.pipeline import Pipeline
 from workbench.systems.source import Cancelled, Job, NeedsApproval
@@ -32,6 +33,10 @@ def variants_of():
         each.close()
 
 
+def run_all(variants, chosen, job):
+    return list(variants.run(chosen, job))
+
+
 def passes(tried):
     return tried.failure or tried.cases["ok"].to_list()
 
@@ -44,10 +49,10 @@ def test_each_variant_is_graded_on_its_own_cases(project, variants_of):
     variants = variants_of(project.notes())
     pie = {RULES: variants.files[RULES].replace(b"apple", b"pie")}
     leek = {RULES: variants.files[RULES].replace(b"apple", b"leek")}
-    tried = variants.all([Variant(pie), Variant(pie, [1, 0]), Variant({}), Variant(leek)], Job())
+    tried = run_all(variants, [Variant(pie), Variant(pie, [1, 0]), Variant({}), Variant(leek)], Job())
     assert [passes(each) for each in tried] == [[True, False, True, True], [False, True], [True] * 4, [False] * 4]
     assert tried[1].cases["case"].to_list() == [1, 0]
-    assert dict(variants.verdicts([pie, leek], Job())) == {0: "pass", 1: "fail"}
+    assert dict(variant_verdicts(variants, [pie, leek], Job())) == {0: "pass", 1: "fail"}
 
 
 @pytest.mark.parametrize("reader", READERS)
@@ -55,7 +60,7 @@ def test_a_data_file_is_changed_however_it_is_read(project, variants_of, reader)
     project.write("candidates/words.txt", "apple")
     variants = variants_of(project.notes(code=READING.format(READERS[reader]).replace("ROOT", str(project.root))))
     assert variants.files["candidates/words.txt"] == b"apple"
-    tried = variants.all([Variant({"candidates/words.txt": b"jam"}, [0, 1]), Variant({}, [0, 1])], Job())
+    tried = run_all(variants, [Variant({"candidates/words.txt": b"jam"}, [0, 1]), Variant({}, [0, 1])], Job())
     assert [passes(each) for each in tried] == [[False, True], [True, True]]
 
 
@@ -65,7 +70,7 @@ def test_a_command_sees_the_change_through_a_module_that_it_imports(project, var
     project.write("candidates/serve.py", serve)
     project.replace(path, f'python = "{RULES}:predict"', f'command = ["{sys.executable}", "candidates/serve.py"]')
     variants = variants_of(path)
-    [tried] = variants.all([Variant({RULES: variants.files[RULES].replace(b"apple", b"pie")})], Job())
+    [tried] = run_all(variants, [Variant({RULES: variants.files[RULES].replace(b"apple", b"pie")})], Job())
     assert passes(tried) == [True, False, True, True]
 
 
@@ -80,7 +85,7 @@ open("{project.root}/logs/new.txt", "w").write("new")
 os.system("echo more >> thresholds/notes.toml; rm cases/notes.jsonl")
 predict = lambda text: "veg"
 """
-    tried = variants.all([Variant({RULES: writer.encode()}, [2])] * 3, Job())
+    tried = run_all(variants, [Variant({RULES: writer.encode()}, [2])] * 3, Job())
     assert [passes(each) for each in tried] == [[True]] * 3
     assert contents(project.root) == before
 
@@ -89,10 +94,10 @@ def test_a_variant_that_does_not_load_crashes_or_hangs_costs_only_itself(project
     variants = variants_of(project.notes())
     with monkeypatch.context() as impatient:
         impatient.setattr(variant_runner, "SPARE_SECONDS", 0.1)
-        assert passes(variants.all([Variant({RULES: b"import time\ntime.sleep(600)"})], Job())[0]) == "it hangs"
+        assert passes(run_all(variants, [Variant({RULES: b"import time\ntime.sleep(600)"})], Job())[0]) == "it hangs"
     crash = b'import os\npredict = lambda text: os._exit(3) if "jam" in text else "fruit"'
     texts = [b"def (", crash, variants.files[RULES]]
-    tried = variants.all([Variant({RULES: text}, [0, 1]) for text in texts], Job())
+    tried = run_all(variants, [Variant({RULES: text}, [0, 1]) for text in texts], Job())
     assert [passes(each) for each in tried] == ["it does not load", [True, False], [True, True]]
     assert tried[1].cases["error"][1] == "exited with code 3"
 
@@ -101,14 +106,14 @@ def test_a_job_cancels_a_variant_that_is_running(project, variants_of):
     variants = variants_of(project.notes())
     job = Job(lambda *_: job.cancelled.set())
     with pytest.raises(Cancelled):
-        variants.all([Variant({RULES: b"import time\ntime.sleep(60)"})], job)
-    assert passes(variants.all([Variant({})], Job())[0]) == [True] * 4
+        run_all(variants, [Variant({RULES: b"import time\ntime.sleep(60)"})], job)
+    assert passes(run_all(variants, [Variant({})], Job())[0]) == [True] * 4
 
 
 def test_a_paid_system_says_what_it_would_cost(project, variants_of):
     variants = variants_of(project.notes(candidate="paid = true"))
     with pytest.raises(NeedsApproval) as caught:
-        variants.all([Variant({}), Variant({}, [0])], Job(spend=False))
+        run_all(variants, [Variant({}), Variant({}, [0])], Job(spend=False))
     assert (caught.value.calls, caught.value.paid) == (5, True)
 
 
@@ -117,12 +122,12 @@ def test_a_variant_that_learns_from_the_cases_is_not_given_the_holdout(project, 
     learner = 'import json\nknown = {c["text"]: c["kind"] for c in map(json.loads, open("cases/notes.jsonl"))}\n'
     variants = variants_of(project.notes(cases=cases, code=learner + 'predict = lambda text: known.get(text, "veg")'))
     assert list(variants.files) == [RULES]
-    assert passes(variants.all([Variant({})], Job())[0]) == [True, False]
+    assert passes(run_all(variants, [Variant({})], Job())[0]) == [True, False]
 
 
 def test_a_variant_is_never_loaded_from_the_working_tree_s_bytecode(project, variants_of):
     path = project.notes()
     py_compile.compile(project.root / RULES, invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH)
     variants = variants_of(path)
-    [tried] = variants.all([Variant({RULES: variants.files[RULES].replace(b"apple", b"leek")})], Job())
+    [tried] = run_all(variants, [Variant({RULES: variants.files[RULES].replace(b"apple", b"leek")})], Job())
     assert passes(tried) == [False] * 4

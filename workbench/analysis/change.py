@@ -5,16 +5,16 @@ It makes no paid call, keeps to a time limit, and cannot change the verdict.
 
 import os
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import suppress
 from difflib import unified_diff
-from threading import Timer
 
 import polars as pl
 from msgspec import structs
 
 from workbench.analysis.blame.search import find_blame
 from workbench.analysis.blame.since import earlier_version
+from workbench.analysis.time_limit import with_time_limit
 from workbench.analysis.traffic import TrafficStudy
 from workbench.analysis.variants import Variants
 from workbench.base import repo
@@ -32,14 +32,14 @@ MOST_DIFF_LINES, MOST_DIFF_BYTES, LONGEST_LINE = 2000, 500_000, 1000
 
 class ChangeAnalysis:
     def __init__(self, pipeline: Pipeline, current: CurrentRun, result: Result, seconds: float) -> None:
-        """`result` is that of `current`, with its review if it has one."""
+        """`result` is `current.result`, with the review of `--against` if there is one."""
         self._pipeline, self._setups, self._result = pipeline, current.setups, result
         self._run: Run = current
         self._change, self._seconds, self._deadline = ChangeSummary(), seconds, time.monotonic() + seconds
 
     @property
     def result(self) -> Result:
-        """With all that has been found so far."""
+        """The result, with all that the analysis has found so far."""
         return structs.replace(self._result, change=self._change)
 
     def run(self) -> None:
@@ -51,6 +51,7 @@ class ChangeAnalysis:
             self._attempt("Traffic was not compared", self._study_traffic)
 
     def _attempt(self, lack: str, step: Callable[[], None]) -> None:
+        """If the step fails, `lack` and the cause become a sentence of `left_out`."""
         try:
             step()
             return
@@ -72,15 +73,8 @@ class ChangeAnalysis:
             raise Cancelled
         return left
 
-    @contextmanager
-    def _timed_job(self, spend: bool = False) -> Iterator[Job]:
-        job = Job(spend=spend, reuse=True)
-        timer = Timer(self._seconds_left(), job.cancelled.set)
-        timer.start()
-        try:
-            yield job
-        finally:
-            timer.cancel()
+    def _timed_job(self, spend: bool = False) -> Job:
+        return with_time_limit(Job(spend=spend, reuse=True), self._seconds_left())
 
     def _find_commit(self) -> None:
         root = self._run.plan.suite.root
@@ -101,9 +95,8 @@ class ChangeAnalysis:
         if recorded or self._run.request.wanted.all() or pipeline.is_paid(self._run.plan.suite):
             return
         pipeline.every_split = True
-        # The systems are free, so even a slow one may use the time that there is.
-        with self._timed_job(spend=True) as job:
-            wider = pipeline.evaluate(self._run.plan, job, self._setups)
+        # No system is paid, so `spend` only lets a slow one use the time that is left.
+        wider = pipeline.evaluate(self._run.plan, self._timed_job(spend=True), self._setups)
         if _agree(first, wider.result.gate):
             self._run, self._result = wider, structs.replace(self._result, gate=wider.result.gate)
         else:
@@ -117,7 +110,7 @@ class ChangeAnalysis:
         return (new.identity.fingerprint, new.identity.threshold) != (old.identity.fingerprint, old.identity.threshold)
 
     def _since(self) -> str | None:
-        """None stands for the baseline. Where that cannot be run, the merge-base takes its place."""
+        """The commit to blame since: the merge-base if the baseline cannot be run, or else None for the baseline."""
         baseline, review = self._run.answers.get("baseline"), self._result.review
         return review.commit[:12] if review and not review.is_new and not (baseline and baseline.live) else None
 
@@ -135,17 +128,15 @@ class ChangeAnalysis:
             self._note(blame=find_blame(run, forks, job, since, seconds=self._seconds_left()).blame)
 
     def _study_traffic(self) -> None:
-        with self._timed_job() as job:
-            study = TrafficStudy(self._pipeline, self._run.plan, job)
-            self._note(traffic=(summary := study.summary()))
-            try:
-                self._note(traffic=study.with_blame(summary, job))
-            except Cancelled:
-                return  # The flows stand without their edits.
+        job = self._timed_job()
+        study = TrafficStudy(self._pipeline, self._run.plan, job)
+        self._note(traffic=(summary := study.summary()))
+        with suppress(Cancelled):  # If the time runs out, the flows are shown without their edits.
+            self._note(traffic=study.with_blame(summary, job))
 
 
 def _agree(first: Gate, second: Gate) -> bool:
-    """Values are compared as they are shown, since the order of a sum can change its last digits."""
+    """Whether two gates give the same result. Values are compared as shown, since a sum's last digits can vary."""
     one, other = (
         (gate.verdict, gate.problems, [(row.status, row.figure(row.value)) for row in gate.rows])
         for gate in (first, second)
@@ -165,7 +156,7 @@ def _source_diff(variants: Variants, since: str | None) -> str:
             before, after = (data.decode(errors="replace").splitlines() for data in sides)
             lines += unified_diff(before, after, name, name, lineterm="")
     # A prompt's new example may quote a holdout case, and code may hold a key.
-    redacted = variants.holdout.redacted(pl.Series(lines[:MOST_DIFF_LINES], dtype=pl.String))
+    redacted = variants.original.holdout.redacted(pl.Series(lines[:MOST_DIFF_LINES], dtype=pl.String))
     shown = redacted.str.head(LONGEST_LINE).to_list()
     if len(lines) > MOST_DIFF_LINES:
         shown.append(f"… and {len(lines) - MOST_DIFF_LINES:,} more lines")

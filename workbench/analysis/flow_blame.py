@@ -1,7 +1,7 @@
-"""Names the edit behind each flow of traffic.
+"""Finds the edits that caused each flow of traffic. A flow is the inputs that moved from one answer to another.
 
-A few of a flow's inputs become cases whose right answer is the baseline's. The candidate then breaks them all, and
-blame finds the edit that does.
+A few of a flow's inputs become cases, with the baseline's answer as their label. The candidate then fails them all,
+so blame can name the edits that broke them.
 """
 
 import polars as pl
@@ -21,8 +21,8 @@ from workbench.systems.source import Job
 _MOST_FLOWS, INPUTS_PER_FLOW, SECONDS, _MOST_EDITS = 20, 10, 10, 2
 
 
-def edits_behind(pipeline: Pipeline, own: Plan, run: TrafficRun, flows: pl.DataFrame, job: Job) -> dict[int, str]:
-    """For the largest flows, by place, the edits behind their first few inputs. The one behind most is first."""
+def edits_by_flow(pipeline: Pipeline, own: Plan, run: TrafficRun, flows: pl.DataFrame, job: Job) -> dict[int, str]:
+    """Describes the edits of the largest flows, by each flow's index. The edit that moved most inputs comes first."""
     assert run.old
     flows = flows.head(_MOST_FLOWS).with_row_index("flow").select("flow", "field", row=pl.col("rows")).explode("row")
     flows = flows.filter(~run.traffic.veiled[flows["row"]]).group_by("flow", maintain_order=True).head(INPUTS_PER_FLOW)

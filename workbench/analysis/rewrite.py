@@ -1,4 +1,4 @@
-"""A change to the user's own files, which is written only if they are still as expected, and can be taken back."""
+"""An undoable change to the user's own files. It is written only if the files are still as expected."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ FileContents = dict[str, bytes | None]
 class Rewrite(Struct, frozen=True):
     root: Path
     before: FileContents
-    """What the files must hold now. It names every file of `after`."""
+    """What the files must hold now. It has every key of `after`."""
     after: FileContents
     what: str = ""
     """The change in a few words, for messages."""
@@ -36,7 +36,7 @@ class Rewrite(Struct, frozen=True):
             raise
 
     def reversed(self) -> Rewrite:
-        """The change that takes this one back."""
+        """The rewrite that undoes this one."""
         return Rewrite(self.root, self.after, {name: self.before[name] for name in self.after}, self.what)
 
     def _replace(self, name: str, before: bytes | None, after: bytes | None) -> None:

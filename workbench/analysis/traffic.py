@@ -7,7 +7,7 @@ from msgspec import structs
 from polars import col
 
 from workbench.analysis.estimate import estimate_of, sampling_order
-from workbench.analysis.flow_blame import edits_behind
+from workbench.analysis.flow_blame import edits_by_flow
 from workbench.base.errors import InputError
 from workbench.cases.kinds import NONE
 from workbench.cases.load import as_cases
@@ -70,7 +70,7 @@ class TrafficStudy:
             return summary
         job.spend = False
         try:
-            edits = edits_behind(self.pipeline, self.own, self.run, self.flows, job)
+            edits = edits_by_flow(self.pipeline, self.own, self.run, self.flows, job)
         except (InputError, NeedsApproval):
             return summary
         flows = [structs.replace(flow, edit=edits.get(place)) for place, flow in enumerate(summary.flows)]

@@ -1,24 +1,27 @@
-"""Runs variants: the candidate with part of its text changed. Blame, rules and suggestions all rest on this."""
+"""Runs variants. A variant is the candidate with part of its text changed.
+
+Blame, rules and suggestions get all their figures by running variants.
+"""
 
 from __future__ import annotations
 
 import os
 import queue
-import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from functools import cached_property
 from hashlib import sha256
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Self
 
 import polars as pl
 from msgspec import Struct, structs
 
-from workbench.analysis.variant_gate import fails_at_best, gate_with, lines_to_mend
-from workbench.analysis.variant_runner import Runner, Unusable
+from workbench.analysis.variant_runner import ChangedFiles, Unusable, VariantRunner
 from workbench.base import limits
 from workbench.base.errors import InputError
 from workbench.base.repo import top_of
@@ -26,7 +29,6 @@ from workbench.base.storage import ChangedMeanwhile, read_bytes
 from workbench.gate.churn import Churn
 from workbench.gate.decide import decided_side, per_case
 from workbench.gate.evidence import Side
-from workbench.gate.rows import Verdict
 from workbench.grading.checks import Checker
 from workbench.run.grade import grade
 from workbench.run.steps import Run
@@ -38,47 +40,39 @@ from workbench.systems.source import Job, NeedsApproval, Request
 
 CORES = min(os.cpu_count() or 1, 16)
 BATCH_SECONDS, BATCH_ROWS = 1.0, 10_000
-"""Grading takes longer than a small variant does, so variants are graded together, up to this time and size."""
+"""Grading takes longer than a small variant does, so variants are graded in batches, up to this time and size."""
 CHANGEABLE_BYTES = 64 * limits.MB
-
-_Rows = Sequence[int] | pl.Series
-Ended = tuple[int, pl.DataFrame | BaseException]
-"""A variant's index, and its answers or what was raised."""
 
 
 class Variant(Struct, frozen=True):
-    files: Mapping[str, bytes | None]
-    """The files that differ from the working tree's, by their paths from the project root. None removes one."""
-    rows: _Rows | None = None
-    """The cases to run, by their row numbers. None is every case."""
+    files: ChangedFiles
+    rows: Sequence[int] | pl.Series | None = None
+    """The row numbers of the cases to run. None means every case."""
 
 
-class Tried(Struct, frozen=True):
-    """How a variant did. It is unveiled, so views may show only its readable cases."""
+class VariantResult(Struct, frozen=True):
+    """A variant's outcomes. They are not veiled, so a view may show only those of readable cases."""
 
-    index: int
-    """The variant's place among those that were given."""
-    failure: str | None
-    """Why there are no answers at all: it does not load, or it hangs. Both frames are then empty."""
-    cases: pl.DataFrame
+    failure: str | None = None
+    """Why the variant gave no answers at all. Both frames are then empty."""
+    cases: pl.DataFrame = pl.DataFrame()
     """One row for each of the variant's `rows`, as `gate.decide.per_case` gives them. `case` is the row number."""
-    outcomes: pl.DataFrame
+    outcomes: pl.DataFrame = pl.DataFrame()
     """One row for each attempt, as `grading.outcomes` describes them."""
 
 
 class Variants:
-    """The variants of one run's candidate. One thread at a time may use it."""
+    """Runs variants of one run's candidate. Only one thread at a time may use an instance."""
 
     def __init__(self, run: Run, forks: ForkPool) -> None:
         self.original, self.forks = run, forks
         self.suite, self.cases = run.plan.suite, run.plan.cases
         self.readable = ~run.request.veiled
-        self.holdout = run.holdout
         self.home = top_of(self.suite.root) or self.suite.root
         self._candidate = run.answers["candidate"]
         own = self.cases if run.plan.own_cases is None else run.plan.own_cases
         self._case_files = {os.path.normpath(table.name) for table in own.tables}
-        self._runners: list[Runner] = []
+        self._idle: queue.SimpleQueue[VariantRunner] = queue.SimpleQueue()
         self._checker = Checker(WorkerPool())
 
     @cached_property
@@ -99,77 +93,47 @@ class Variants:
 
     @cached_property
     def _case_copies(self) -> dict[Path, bytes | None]:
-        """A candidate that reads a file of cases is not given its holdout rows, and nor is a variant."""
+        """If the candidate reads a case file, its variants get a copy without the holdout, as the candidate does."""
         return {} if self._case_files.isdisjoint(self._candidate.identity.files) else without_holdout(self.suite)
 
-    def run(self, variants: Sequence[Variant], job: Job) -> Iterator[Tried]:
-        """Yields each variant soon after it ends, in any order. Leaving the loop early stops the rest."""
-        rows = [self._rows(variant) for variant in variants]
-        self._approve(sum(map(len, rows)), job)
-        waiting = iter(range(len(variants)))
-        ended: queue.SimpleQueue[Ended] = queue.SimpleQueue()
-        stop = threading.Event()
+    def run(self, variants: Sequence[Variant], job: Job) -> Iterator[VariantResult]:
+        """Runs the variants in parallel, and yields their results in order. Leaving the loop early stops the rest."""
+        if not variants:
+            return
+        every_row = pl.int_range(len(self.cases), dtype=pl.UInt32, eager=True)
+        rows = [every_row if it.rows is None else pl.Series(it.rows, dtype=pl.UInt32) for it in variants]
+        self.check_allowed(sum(map(len, rows)), job)
+        # A paid system already has its own limit on calls at once.
+        threads = min(len(variants), 1 if self.suite.spec.candidate.is_paid else CORES)
+        for _ in range(threads - self._idle.qsize()):
+            self._idle.put(VariantRunner(self.original, self.forks, self.home, self._case_copies))
+        pool, asking = ThreadPoolExecutor(threads, "variants"), Job(store=False)
+        try:
+            pending = deque(
+                pool.submit(self._ask, it.files, own, asking) for it, own in zip(variants, rows, strict=True)
+            )
+            while pending:
+                batch, size, due = [], 0, time.monotonic() + BATCH_SECONDS
+                while pending and size <= BATCH_ROWS and time.monotonic() < due:
+                    if wait([pending[0]], timeout=0.05).done:
+                        own = rows[len(rows) - len(pending)]
+                        batch.append((own, pending.popleft().result()))
+                        size += len(own)
+                    job.check()
+                    job.progress("variants", len(rows) - len(pending), len(rows))
+                graded = self._graded([(own, it) for own, it in batch if isinstance(it, pl.DataFrame)], job)
+                yield from (VariantResult(it) if isinstance(it, str) else next(graded) for _, it in batch)
+        finally:
+            asking.cancelled.set()
+            pool.shutdown(cancel_futures=True)
 
-        def work(runner: Runner) -> None:
-            for index in waiting:
-                if stop.is_set():
-                    return
-                try:
-                    ended.put((index, runner.answers(variants[index].files, rows[index], stop)))
-                except BaseException as error:
-                    ended.put((index, error))
+    def churn(self, files: ChangedFiles, job: Job) -> dict[str, Churn]:
+        """The churn of a variant that `run` has already run. Raises `Unusable` if the variant does not load."""
+        with self._runner() as runner:
+            return runner.churn(files, job)
 
-        with ThreadPoolExecutor(CORES, thread_name_prefix="variants") as pool:
-            try:
-                for runner in self._started(len(variants)):
-                    pool.submit(work, runner)
-                for batch in _batches(ended, rows, job):
-                    yield from self._graded(batch, rows, job)
-            finally:
-                stop.set()
-
-    def all(self, variants: Sequence[Variant], job: Job) -> list[Tried]:
-        """Every variant's result, in the order given."""
-        return sorted(self.run(variants, job), key=lambda tried: tried.index)
-
-    def verdicts(self, changes: Sequence[Mapping[str, bytes | None]], job: Job) -> Iterator[tuple[int, Verdict]]:
-        """Yields the gate's verdict on each set of changed files, with its place among them, in any order."""
-        needed, gate, evidence = self.original.plan.needed, self.original.result.gate, self.original.evidence
-        still_open = list(range(len(changes)))
-        # If a line fails even with every passing case still passing, those cases need not be run.
-        if to_mend := lines_to_mend(gate):
-            failing = (needed & ~gate.cases["all_ok"]).arg_true()
-            for tried in self.run([Variant(files, failing) for files in changes], job):
-                if tried.failure or any(map(fails_at_best, gate_with(to_mend, tried.outcomes).rows)):
-                    still_open.remove(tried.index)
-                    yield tried.index, "fail"
-
-        def verdict_of(tried: Tried, churn: dict[str, Churn]) -> Verdict:
-            """A line on churn that is not given is undecided."""
-            return gate_with(structs.replace(evidence, churn=churn), tried.outcomes).verdict
-
-        unlabelled = sum(churn.inputs for churn in evidence.churn.values())
-        without_churn = []
-        for tried in self.run([Variant(changes[index], needed.arg_true()) for index in still_open], job):
-            verdict = "fail" if tried.failure else verdict_of(tried, {})
-            if unlabelled and verdict != "fail":
-                without_churn.append(tried)
-            else:
-                yield still_open[tried.index], verdict
-        # Churn takes the most calls, so it is measured last, and only where it can change the verdict.
-        self._approve(unlabelled * len(without_churn), job)
-        for tried in without_churn:
-            index, verdict = still_open[tried.index], "fail"
-            with suppress(Unusable):
-                verdict = verdict_of(tried, self._runners[0].churn(changes[index], job))
-            yield index, verdict
-
-    def _rows(self, variant: Variant) -> pl.Series:
-        if variant.rows is None:
-            return pl.int_range(len(self.cases), dtype=pl.UInt32, eager=True)
-        return pl.Series(variant.rows, dtype=pl.UInt32)
-
-    def _approve(self, cases: int, job: Job) -> None:
+    def check_allowed(self, cases: int, job: Job) -> None:
+        """Raises an error unless variants may be asked about this many cases. Paid and slow systems need approval."""
         spec, candidate = self.suite.spec, self._candidate
         if not candidate.live or candidate.identity.commit:
             raise InputError("The candidate is not run from the working tree, so it cannot be tried with a change.")
@@ -178,65 +142,50 @@ class Variants:
             further = "judging" if any(check.judge for check in spec.check) else ""
             raise NeedsApproval("candidate", cases * spec.attempts, spec.candidate.is_paid, further)
 
-    def _started(self, variants: int) -> list[Runner]:
-        # A paid system already has its own limit on calls at once.
-        wanted = min(variants, 1 if self.suite.spec.candidate.is_paid else CORES)
-        while len(self._runners) < wanted:
-            self._runners.append(Runner(self.original, self.forks, self.home, self._case_copies))
-        return self._runners[:wanted]
+    @contextmanager
+    def _runner(self) -> Iterator[VariantRunner]:
+        runner = self._idle.get_nowait()
+        try:
+            yield runner
+        finally:
+            self._idle.put(runner)
 
-    def _graded(self, batch: list[Ended], rows: list[pl.Series], job: Job) -> Iterator[Tried]:
-        """Grades the answers of several variants in one pass, as if they were one system's on a longer set."""
-        frames = {}
-        for index, found in batch:
-            if isinstance(found, Unusable):
-                yield Tried(index, str(found), pl.DataFrame(), pl.DataFrame())
-            elif isinstance(found, BaseException):
-                raise found
-            else:
-                frames[index] = found
-        if not frames:
-            return
-        run, chosen = self.original, pl.concat([rows[index] for index in frames])
+    def _ask(self, files: ChangedFiles, rows: pl.Series, job: Job) -> pl.DataFrame | str:
+        """The variant's answers, or the reason why it gave none."""
+        try:
+            with self._runner() as runner:
+                return runner.answers(files, rows, job)
+        except Unusable as error:
+            return str(error)
+
+    def _graded(self, batch: list[tuple[pl.Series, pl.DataFrame]], job: Job) -> Iterator[VariantResult]:
+        """Grades several variants in one pass, as if one system had answered all their cases in a row.
+
+        `batch` has each variant's row numbers and answers.
+        """
+        run, chosen = self.original, pl.concat(rows for rows, _ in batch)
         attempts, nothing = run.request.attempts, pl.repeat(False, len(chosen), eager=True)
         cases = self.cases.at(chosen)
         applies = {name: mask[chosen] for name, mask in run.plan.applies.items()}
         plan = structs.replace(run.plan, cases=cases, applies=applies, needed=nothing)
-        answers = structs.replace(self._candidate, frame=pl.concat(frames.values(), how="diagonal", rechunk=True))
+        frame = pl.concat((answers for _, answers in batch), how="diagonal", rechunk=True)
         request = Request(cases, ~nothing, run.request.veiled[chosen], attempts)
         self._checker.prepare(self.suite)
-        outcomes = grade(plan, request, answers, self._checker, job)
+        outcomes = grade(plan, request, structs.replace(self._candidate, frame=frame), self._checker, job)
         evidence = structs.replace(run.evidence, cases=run.evidence.cases[chosen])
         decided = per_case(decided_side(evidence, Side(outcomes, evidence.candidate.threshold)), evidence)
         decided = decided.with_columns(case=chosen)
         outcomes = outcomes.with_columns(case=chosen[outcomes["case"]])
-        start = 0
-        for index in frames:
-            size = len(rows[index])
-            yield Tried(index, None, decided.slice(start, size), outcomes.slice(start * attempts, size * attempts))
-            start += size
+        for start, end in pairwise(accumulate((len(rows) for rows, _ in batch), initial=0)):
+            yield VariantResult(None, decided[start:end], outcomes[start * attempts : end * attempts])
 
     def close(self) -> None:
         self._checker.close()
-        while self._runners:
-            self._runners.pop().close()
+        while not self._idle.empty():
+            self._idle.get().close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def _batches(ended: queue.SimpleQueue[Ended], rows: list[pl.Series], job: Job) -> Iterator[list[Ended]]:
-    batch: list[Ended] = []
-    done, size, due = 0, 0, time.monotonic() + BATCH_SECONDS
-    while done < len(rows):
-        with suppress(queue.Empty):
-            batch.append(ended.get(timeout=0.05))
-            done, size = done + 1, size + len(rows[batch[-1][0]])
-        job.check()
-        job.progress("variants", done, len(rows))
-        if done == len(rows) or size > BATCH_ROWS or time.monotonic() > due:
-            yield batch
-            batch, size, due = [], 0, time.monotonic() + BATCH_SECONDS

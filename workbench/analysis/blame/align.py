@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from rapidfuzz.fuzz import partial_ratio, ratio
 
 SIMILAR, MOST_PAIRS = 70, 10_000
-"""Pieces that are this alike, in percent, are versions of one piece. Longer runs of changes are not searched."""
+"""Two pieces that are `SIMILAR` percent alike are versions of one piece. At most `MOST_PAIRS` pairs are compared."""
 
 
 def opcodes(olds: list[str], news: list[str]) -> Iterable[tuple[str, int, int, int, int]]:
@@ -15,7 +15,7 @@ def opcodes(olds: list[str], news: list[str]) -> Iterable[tuple[str, int, int, i
 
 
 def aligned(olds: list[str], news: list[str]) -> tuple[list[tuple[int, int]], dict[int, int]]:
-    """The places of the pieces that are in both lists, equal or changed, in order; and where others have moved to."""
+    """The old and new index of each piece that stayed in order, equal or changed; and the same for those that moved."""
     kept: list[tuple[int, int]] = []
     gaps: list[tuple[range, range]] = []
     for tag, old_from, old_to, new_from, new_to in opcodes(olds, news):
@@ -30,12 +30,12 @@ def aligned(olds: list[str], news: list[str]) -> tuple[list[tuple[int, int]], di
         gone = {at: olds[at] for at in old_places if at not in moved}
         kept += _similar(gone, {at: news[at] for at in new_places if at not in targets})
     if olds and not kept:
-        return [(0, 0)], {}  # Separators are shared out around a piece that stays, so one must.
+        return [(0, 0)], {}  # Pieces are added and removed beside a piece that stays, so one must stay.
     return sorted(kept), moved
 
 
 def _similar(olds: dict[int, str], news: dict[int, str]) -> list[tuple[int, int]]:
-    """Pairs, in the order of both lists, of pieces that look like two versions of one."""
+    """The old and new index of each piece that seems to have been edited. No two pairs cross."""
     if len(olds) == len(news) == 1:
         return [(min(olds), min(news))]
     if len(olds) * len(news) > MOST_PAIRS:
@@ -50,7 +50,7 @@ def _similar(olds: dict[int, str], news: dict[int, str]) -> list[tuple[int, int]
 
 
 def _likeness(old: str, new: str) -> float:
-    """Two statements or entries that set the same name are one, however much their values differ."""
+    """In percent. Two statements or entries that set the same name count as similar, whatever their values are."""
     key = re.match(r"\s*return\b|[^:=\n]+[:=]", old)
     # A statement that has grown still holds most of its old text. A short phrase is inside another by chance.
     measure = partial_ratio if min(len(old), len(new)) > 15 else ratio

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property, lru_cache
 from hashlib import sha256
 
-import polars as pl
 from msgspec import Struct
 
-from workbench.analysis.blame.smallest import Chosen, Test, smallest, solved
+from workbench.analysis.blame.smallest import EditSet, Test, smallest, solved
 from workbench.analysis.blame.split import TextChange, changes, undone
 from workbench.analysis.rewrite import FileContents
-from workbench.analysis.variants import Variants
 from workbench.base.secrets import scrubbed
 from workbench.base.words import printable
 
@@ -24,7 +22,7 @@ class EditPart(Struct, frozen=True, dict=True):
 
     file: str
     change: TextChange
-    """It has no splices where the whole file is the change: one that is new, removed or not text."""
+    """It has no splices if the whole file is the change, because the file is new, removed or binary."""
     line: int
     before: str
     after: str
@@ -49,7 +47,7 @@ def _shown(text: str) -> str:
 
 
 def _first_line(text: str) -> str:
-    """Without the dash of a list's item, which would read as a minus."""
+    """Leaves out the dash of a YAML list item, which would read as a minus."""
     return _shown(text).partition("\n")[0].strip().removeprefix("- ")
 
 
@@ -69,22 +67,16 @@ def parts_of(file: str, old: bytes | None, new: bytes | None) -> tuple[EditPart,
             change,
             line=now.count("\n", 0, change.at) + 1,
             before=_shown("".join(splice.old for splice in change.splices)),
-            after=_shown("".join(now[splice.start : splice.end] for splice in change.splices)),
+            after=_shown("".join(change.added if it.member else now[it.start : it.end] for it in change.splices)),
         )
         for change in changes(file, was, now)
     )
 
 
-def shown_words(parts: list[EditPart], variants: Variants) -> dict[str, str]:
-    """Each text of the parts as it may be shown. An edit can quote a holdout case, as a new example in a prompt may."""
-    texts = pl.Series([text for part in parts for text in (part.before, part.after, part.summary)], dtype=pl.String)
-    return dict(zip(texts, variants.holdout.redacted(texts), strict=True))
+def joined_edits(parts: list[EditPart], failing: list[int], runs: Test) -> tuple[dict[int, EditSet], set[int]]:
+    """Joins each `failing` part, which cannot be undone alone, with the parts that it needs, such as a name's uses.
 
-
-def joined_edits(parts: list[EditPart], failing: list[int], runs: Test) -> tuple[dict[int, Chosen], set[int]]:
-    """Gives each `failing` part the parts that must be undone with it, such as a new name's uses.
-
-    It returns each edit's parts under the number of its main one, and the edits without which nothing runs.
+    Returns the parts of each edit by the index of its main part, and the edits that cannot be undone at all.
     """
     edits = {at: frozenset([at]) for at in range(len(parts))}
 
@@ -102,22 +94,10 @@ def joined_edits(parts: list[EditPart], failing: list[int], runs: Test) -> tuple
     return edits, {at for at in failing if found[at] is None}
 
 
-class Undone(Mapping[str, bytes | None]):
-    """The files that some parts touch, with those parts undone. Each is worked out when it is needed."""
-
-    def __init__(self, then: FileContents, now: Mapping[str, bytes], parts: Iterable[EditPart]) -> None:
-        self._then, self._now = then, now
-        self._changes: dict[str, list[TextChange]] = {}
-        for part in parts:
-            self._changes.setdefault(part.file, []).append(part.change)
-
-    def __getitem__(self, file: str) -> bytes | None:
-        if splices := [splice for change in self._changes[file] for splice in change.splices]:
-            return undone(_text(self._now[file]), splices).encode("utf-8", "surrogateescape")
-        return self._then[file]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._changes)
-
-    def __len__(self) -> int:
-        return len(self._changes)
+def undone_files(then: FileContents, now: Mapping[str, bytes], parts: Collection[EditPart]) -> FileContents:
+    """The files that some parts touch, with those parts undone."""
+    files = {}
+    for file in sorted({part.file for part in parts}):
+        splices = [splice for part in parts if part.file == file for splice in part.change.splices]
+        files[file] = undone(_text(now[file]), splices).encode("utf-8", "surrogateescape") if splices else then[file]
+    return files

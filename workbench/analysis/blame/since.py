@@ -21,16 +21,16 @@ NOTHING_EARLIER = (
 )
 
 
-class Since(Struct, frozen=True):
+class EarlierVersion(Struct, frozen=True):
     name: str
     files: FileContents
-    """The files as they were then, under their present names. Those that are the same may be left out."""
+    """The files as they were then, under their present names. Unchanged files may be left out."""
     is_baseline: bool = False
-    """The run already has the answers of this version."""
+    """Whether this version is the baseline, whose answers the run already has."""
     commit: str | None = None
 
 
-def earlier_version(variants: Variants, given: str | None = None) -> Since:
+def earlier_version(variants: Variants, given: str | None = None) -> EarlierVersion:
     """`given` names a git ref or a save. By default it is the baseline, or else the oldest save."""
     run, history = variants.original, History(variants.suite)
     if not variants.files:
@@ -38,15 +38,15 @@ def earlier_version(variants: Variants, given: str | None = None) -> Since:
     now = run.answers["candidate"].identity.files
     if given:
         if save := history.source_named(given, now=now):
-            return Since(save[0], dict(save[1]))
+            return EarlierVersion(save[0], dict(save[1]))
         commit = repo.resolve(variants.suite.root, given)
-        return Since(given, _committed(variants, commit), commit=commit)
+        return EarlierVersion(given, _committed(variants, commit), commit=commit)
     if (baseline := run.answers.get("baseline")) and baseline.live:
         table, commit_then = variants.suite.spec.baseline, baseline.identity.commit
         if commit_then and table and table.git:
-            return Since(table.git, _committed(variants, commit_then), is_baseline=True, commit=commit_then)
+            return EarlierVersion(table.git, _committed(variants, commit_then), is_baseline=True, commit=commit_then)
         if files := _of_other_system(variants, baseline.identity.files):
-            return Since(baseline.identity.name, files, is_baseline=True)
+            return EarlierVersion(baseline.identity.name, files, is_baseline=True)
     if saves := history.saves():
         return earlier_version(variants, f"save:{saves[0].number}")
     raise InputError(NOTHING_EARLIER)
@@ -69,7 +69,7 @@ def _committed(variants: Variants, commit: str) -> FileContents:
         elif name := names.get(path.resolve()):
             files[name] = repo.blob(home, commit, then)
             renamed[variants.suite.shown(home / then)] = name
-    # A removed file matters if the candidate of that time named it.
+    # A removed file is put back only if the old source mentions its name.
     texts = b"\n".join(filter(None, files.values()))
     for name, then in removed.items():
         if re.search(rb"\b%s\b" % re.escape(PurePath(name).stem.encode(errors="replace")), texts):
@@ -100,7 +100,7 @@ def _fits(path: Path) -> bool:
 
 
 def _under_new_names(files: FileContents, renamed: dict[str, str]) -> FileContents:
-    """Has old texts name files by their new names. Otherwise one changed name would stand for a whole file's edits."""
+    """Replaces old file names in the old texts. Otherwise undoing one name would undo all the edits of that file."""
     paths = {PurePath(was): PurePath(now) for was, now in renamed.items() if was != now}
     swaps = [(rf"(?<![\w/]){re.escape(str(was))}", str(now)) for was, now in paths.items()]
     swaps += [(rf"\b{re.escape(was.name)}\b", now.name) for was, now in paths.items()]

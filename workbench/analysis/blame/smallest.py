@@ -1,20 +1,20 @@
-"""Searches for the smallest sets of edits that have some effect. Searches advance together, and share their runs."""
+"""Finds the smallest sets of edits that have some effect. Many searches advance together, so they can share runs."""
 
 from collections.abc import Callable, Generator, Mapping, Sequence
 from itertools import combinations
 from math import comb
 
 MOST_SETS = 250
-"""So many sets of edits may be tried one by one, to find a smaller set than shrinking gave."""
+"""The most sets that `smaller_sets` tries."""
 
-Chosen = frozenset[int]
-Search = Generator[Chosen, bool, Chosen | None]
-"""It yields sets of edits, is told whether each has the effect, and returns the set that it found."""
-Test = Callable[[dict[Chosen, list[int]]], Mapping[tuple[Chosen, int], bool]]
-"""Takes sets of edits, each with the searches that ask about it, and answers each search."""
+EditSet = frozenset[int]
+Search = Generator[EditSet, bool, EditSet | None]
+"""A search yields sets of edits, is sent whether each has the effect, and returns the set that it found."""
+Test = Callable[[dict[EditSet, list[int]]], Mapping[tuple[EditSet, int], bool]]
+"""Takes sets of edits, each with the keys of the searches that yielded it. Gives the answer for each set and key."""
 
 
-def smallest(*starts: Sequence[int], always: Chosen = frozenset()) -> Search:
+def smallest(*starts: Sequence[int], always: EditSet = frozenset()) -> Search:
     """Shrinks the first of `starts` that has the effect, until no edit can be left out. Earlier edits are preferred."""
     for start in starts:
         if (yield always.union(start)):
@@ -38,11 +38,12 @@ def smallest(*starts: Sequence[int], always: Chosen = frozenset()) -> Search:
     return needed
 
 
-def solved(searches: dict[int, Search], test: Test) -> dict[int, Chosen | None]:
-    found: dict[int, Chosen | None] = {}
+def solved(searches: dict[int, Search], test: Test) -> dict[int, EditSet | None]:
+    """Runs the searches to their ends, one step of all of them at a time."""
+    found: dict[int, EditSet | None] = {}
     asking = {key: next(search) for key, search in searches.items()}
     while asking:
-        questions: dict[Chosen, list[int]] = {}
+        questions: dict[EditSet, list[int]] = {}
         for key, chosen in asking.items():
             questions.setdefault(chosen, []).append(key)
         answers = test(questions)
@@ -55,9 +56,9 @@ def solved(searches: dict[int, Search], test: Test) -> dict[int, Chosen | None]:
     return found
 
 
-def smaller_sets(found: Mapping[int, Chosen | None], edits: Sequence[int], test: Test) -> dict[int, Chosen]:
+def smaller_sets(found: Mapping[int, EditSet | None], edits: Sequence[int], test: Test) -> dict[int, EditSet]:
     """A set from which no edit can be left out may still be larger than another. This tries all pairs, and so on."""
-    better: dict[int, Chosen] = {}
+    better: dict[int, EditSet] = {}
     tried = 0
     for size in range(2, len(edits)):
         keys = [key for key, chosen in found.items() if chosen and len(chosen) > size and key not in better]

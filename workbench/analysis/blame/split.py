@@ -8,60 +8,84 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from workbench.analysis.blame.align import aligned, opcodes
-from workbench.analysis.blame.phrases import phrases_in
-from workbench.analysis.blame.splice import NewList, Splice
 from workbench.analysis.blame.syntax import COMMENT, NESTED, STRING, SourceText, SyntaxSpan, source_text
+from workbench.analysis.rules.edit import removals
+from workbench.analysis.rules.find import find_rules
+from workbench.analysis.rules.model import Rule, Series
 
 CODE_SEPARATORS = (",", r"\b(?:or|and)\b|\|\||&&", r"\|")
 PROSE_SEPARATORS = (r"\n\s*", r"\|", ";", r"(?<=[.!?。])[ \t]+", "[,，、]")
 _HEAD = re.compile(r"\s*(?:(?:if|elif|while|return)\b|\?(?:P<\w+>|[:=!])|- |[^,:=|\n]*[:=](?![^,]*,[^:=]*[:=]|=))")
 _GROUP = rf"[(\[{{]{NESTED}*[)\]}}]"
 _TOKEN = re.compile(rf"{STRING}(?:[\s{COMMENT}]*{STRING})*|{_GROUP}|\w+(?:\.\d+)?|[<>=!]=|[^\s{COMMENT}]")
+# An entry of a mapping, or a branch. A new Python variable is neither, since it is one edit together with its use.
+_ENTRY, _PYTHON_ENTRY = re.compile(r".*[:=]"), re.compile(rf"\s*(?:(?:el)?if\b|[\d{STRING}]+\s*:)")
+
+
+class Splice(NamedTuple):
+    """One step of undoing a change: `old` replaces the new text from `start` to `end`."""
+
+    start: int
+    end: int
+    old_start: int = 0
+    """Where `old` was in the old text. It orders the pieces that are put back in one place."""
+    old: str = ""
+    member: tuple[Series, int] | None = None
+    """For one phrase of a new entry: its list and its index. `start` and `end` are then those of the whole entry."""
 
 
 class TextChange(Struct, frozen=True):
     splices: tuple[Splice, ...]
     at: int
-    """Where it is in the new text."""
+    """The change's offset in the new text."""
     removed: str
     added: str
-    """Both are without separators. They are equal for a piece that has moved."""
+    """Neither text includes separators. The two are equal for a piece that has moved."""
     phrase: str = ""
-    """Names a phrase of a new entry alike, whether or not the entry has others."""
+    """For a phrase of a new entry: its text, which identifies the edit even after the entry gains other phrases."""
 
 
 def changes(name: str, old: str, new: str) -> list[TextChange]:
     """The changes from `old` to `new`, in the file's order. Those to comments or to layout alone are left out."""
-    pair = _Pair(source_text(name, old), source_text(name, new), is_python=name.endswith(".py"))
+    pair = _Differ(name, source_text(name, old), source_text(name, new))
     return sorted(pair.blocks(SyntaxSpan(0, len(old)), SyntaxSpan(0, len(new))), key=lambda change: change.at)
 
 
 def undone(text: str, splices: Iterable[Splice]) -> str:
+    """The new text with some of its changes undone."""
     plain: set[Splice] = set()
-    lists: dict[NewList, set[int]] = {}
+    phrases: dict[tuple[Splice, Series], set[int]] = {}
     for splice in splices:
-        if splice.new_list:
-            lists.setdefault(splice.new_list, set()).add(splice.place)
+        if splice.member:
+            phrases.setdefault((splice._replace(member=None), splice.member[0]), set()).add(splice.member[1])
         else:
             plain.add(splice)
+    for (entry, series), indexes in phrases.items():
+        # A new entry is removed together with its last phrase.
+        cuts = [Splice(start, end, old=old) for (start, end), old in removals(text, series, indexes)]
+        plain.update([entry] if len(indexes) == len(series.spans) else cuts)
     parts, at = [], 0
-    for splice in sorted(plain.union(*(new_list.without(places) for new_list, places in lists.items()))):
+    for splice in sorted(plain):
         parts += [text[at : splice.start], splice.old]
-        at = max(at, splice.end)  # Two neighbours may both take the separator between them.
+        at = max(at, splice.end)  # Two neighbours may both remove the separator between them.
     return "".join(parts) + text[at:]
 
 
 Compare = Callable[[SyntaxSpan, SyntaxSpan], Iterable[TextChange]]
 
 
-class _Pair:
-    def __init__(self, old: SourceText, new: SourceText, is_python: bool = False) -> None:
-        self.old, self.new, self.is_python = old, new, is_python
+class _Differ:
+    """Compares two versions of one file. In each method, `was` is a span of the old text and `now` of the new."""
+
+    def __init__(self, name: str, old: SourceText, new: SourceText) -> None:
+        self.name, self.old, self.new = name, old, new
 
     def replaced(self, was: SyntaxSpan, now: SyntaxSpan) -> TextChange:
         splice = Splice(now.start, now.end, was.start, self.old[was])
@@ -82,7 +106,7 @@ class _Pair:
             yield from self.blocks(SyntaxSpan(old_body[0].start, was.end), SyntaxSpan(new_body[0].start, now.end))
 
     def listing(self, was: SyntaxSpan, now: SyntaxSpan, separators: tuple[str, ...] = ()) -> Iterable[TextChange]:
-        """Compares two spans as lists, by the first separator that one of them has."""
+        """Compares two spans as lists, split at the first of the separators that either span has."""
         if self.old[was] == self.new[now]:
             return ()
         was, now = self._without_common_ends(was, now)
@@ -93,7 +117,7 @@ class _Pair:
         return self.tokens(self.old.stripped(was), self.new.stripped(now))
 
     def _without_common_ends(self, was: SyntaxSpan, now: SyntaxSpan) -> tuple[SyntaxSpan, SyntaxSpan]:
-        """In `if a or b:` and `key: a, b`, the list is neither the keyword nor the key."""
+        """Drops what surrounds a list, such as the keyword of `if a or b:` or the key of `key: a, b`."""
         old_flat, new_flat = self.old.flat(was), self.new.flat(now)
         found = _HEAD.match(old_flat) and _HEAD.match(new_flat)
         head = found.end() if found and self.old[was][: found.end()] == self.new[now][: found.end()] else 0
@@ -122,7 +146,11 @@ class _Pair:
 
     def _is_container(self, was: SyntaxSpan, now: SyntaxSpan) -> bool:
         first = self.new.mask[now.start]
-        return first == self.old.mask[was.start] and first in f"{STRING}([{{" and min(map(_size, (was, now))) > 1
+        return (
+            first == self.old.mask[was.start]
+            and first in f"{STRING}([{{"
+            and min(len(self.old[was]), len(self.new[now])) > 1
+        )
 
     def container(self, was: SyntaxSpan, now: SyntaxSpan) -> list[TextChange]:
         """Compares the insides of two strings, or of two pairs of brackets."""
@@ -132,7 +160,7 @@ class _Pair:
         if old.text[was.start : old_inside.start] != new.text[now.start : new_inside.start]:
             return [self.replaced(was, now)]
         by_spaces = (r"\s+",) if new.text.startswith(".split()", now.end) else ()
-        found = list(_Pair(old, new).listing(old_inside, new_inside, by_spaces))
+        found = list(_Differ(self.name, old, new).listing(old_inside, new_inside, by_spaces))
         # A space at the end of a phrase changes what the phrase matches.
         return found or [self.replaced(was, now)]
 
@@ -142,7 +170,7 @@ class _Pair:
     def sequence(
         self, olds: list[SyntaxSpan], news: list[SyntaxSpan], was: SyntaxSpan, now: SyntaxSpan, compare: Compare
     ) -> Iterator[TextChange]:
-        """Compares two lists of pieces. One that was added or removed takes a separator with it."""
+        """Compares two lists of pieces. An added or removed piece includes one of the separators beside it."""
         if not news:
             if any(self.old[self.old.stripped(span)] for span in olds):
                 yield self.replaced(was, now)
@@ -157,10 +185,10 @@ class _Pair:
                     _between(olds, old_at + 1, old_at + 1, was), _between(news, new_at + 1, new_at + 1, now)
                 )
         last_old, last_new = kept[-1] if kept else (0, len(news) - 1)
-        added = {
-            at: _cut(_with_separator(self.new, news, at, before=at >= last_new))
-            for at in set(range(len(news))) - {new_at for _, new_at in kept}
-        }
+        added = {}
+        for at in set(range(len(news))) - {new_at for _, new_at in kept}:
+            cut = _with_separator(self.new, news, at, before=at >= last_new)
+            added[at] = Splice(cut.start, cut.end)
         following_kept, kept_old = iter(kept), dict(kept)
         upcoming = next(following_kept, (0, 0))
         for at, span in enumerate(olds):
@@ -178,24 +206,28 @@ class _Pair:
                 yield from self._added(news[at], splice)
 
     def _added(self, piece: SyntaxSpan, splice: Splice) -> list[TextChange]:
-        whole = TextChange((splice,), piece.start, "", self.new[piece].strip())
-        items = phrases_in(self.new, piece, self.is_python)
-        texts = [text for item in items if (text := self.new[self.new.stripped(item)])]
-        if len(texts) < 2:
-            return [structs.replace(whole, phrase="".join(texts))]
-
-        def splices(before: bool) -> tuple[Splice, ...]:
-            spans = (_with_separator(self.new, items, at, before or at + 1 == len(items)) for at in range(len(texts)))
-            return tuple(map(_cut, spans))
-
-        new_list = NewList(splice, splices(False), splices(True), final_comma=len(items) > len(texts))
+        """An added piece is one change, unless it is an entry or a branch with a list of phrases: then each is one."""
+        entry = _PYTHON_ENTRY if self.name.endswith(".py") else _ENTRY
+        rules = self._rules if self.new.is_code and entry.match(self.new.flat(piece)) else []
+        rules = [rule for rule in rules if piece.start <= rule.span[0] and rule.span[1] <= piece.end]
+        if len(rules) < 2 or any(rule.series is not rules[0].series for rule in rules):
+            phrase = rules[0].text if len(rules) == 1 else ""
+            return [TextChange((splice,), piece.start, "", self.new[piece].strip(), phrase)]
+        series, phrases = rules[0].series, {rule.index: rule.text for rule in rules}
         return [
-            TextChange((alone._replace(place=at, new_list=new_list),), items[at].start, "", text, text)
-            for at, (text, alone) in enumerate(zip(texts, new_list.with_next, strict=True))
+            TextChange(
+                (splice._replace(member=(series, at)),), start, "", self.new.text[start:end], phrases.get(at, "")
+            )
+            for at, (start, end) in enumerate(series.spans)
+            if piece.start <= start < piece.end
         ]
 
+    @cached_property
+    def _rules(self) -> list[Rule]:
+        return find_rules(self.name, self.new.text)
+
     def _separator(self, was: SyntaxSpan, now: SyntaxSpan) -> Iterator[TextChange]:
-        """`or` may have become `and`. In prose even a space counts, unless the line was only wrapped."""
+        """Compares the text between two pieces, since `or` may have become `and`. In prose, even a space counts."""
         spaces_count = not self.new.is_code and "\n" not in self.old[was] + self.new[now]
         old, new = (was, now) if spaces_count else (self.old.stripped(was), self.new.stripped(now))
         if self.old[old] != self.new[new]:
@@ -210,14 +242,6 @@ class _Pair:
         return Splice(place, place, span.start, self.old[span])
 
 
-def _cut(span: SyntaxSpan) -> Splice:
-    return Splice(span.start, span.end, old_start=0, old="")
-
-
-def _size(span: SyntaxSpan) -> int:
-    return span.end - span.start
-
-
 def _between(pieces: list[SyntaxSpan], first: int, stop: int, whole: SyntaxSpan) -> SyntaxSpan:
     """From the end of the piece before `first` to the start of the piece at `stop`."""
     return SyntaxSpan(
@@ -228,14 +252,14 @@ def _between(pieces: list[SyntaxSpan], first: int, stop: int, whole: SyntaxSpan)
 def _with_separator(
     text: SourceText, pieces: list[SyntaxSpan], at: int, before: bool, whole_lines: bool = True
 ) -> SyntaxSpan:
-    """A piece and the separator before or after it. One that has lines to itself takes exactly those lines."""
+    """A piece with the separator before or after it. A piece that is alone on its lines gives exactly those lines."""
     piece = pieces[at]
     if before:
         return SyntaxSpan(pieces[at - 1].end if at else piece.start, piece.end)
     gap = text.mask[piece.end : pieces[at + 1].start]
     if not whole_lines or "\n" not in gap or (start := text.line_start(piece.start)) is None:
         return SyntaxSpan(piece.start, pieces[at + 1].start)
-    # Of the blank lines above and below it, the larger gap stays.
+    # Of the blank lines above and below the piece, the larger gap stays.
     above = text.mask.count("\n", pieces[at - 1].end, piece.start) if at else len(gap)
     ends = [found.end() for found in re.finditer("\n", gap)]
     return SyntaxSpan(start, piece.end + ends[0 if gap.strip() else max(1, min(above, len(ends))) - 1])

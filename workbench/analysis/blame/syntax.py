@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import PurePath
 from typing import NamedTuple
@@ -11,28 +12,12 @@ from pygments.lexers import get_lexer_by_name
 from pygments.token import Comment, Name, String, is_token_subtype
 
 STRING, COMMENT, NESTED = "\x01", "\x02", "\x03"
-"""What stands for each character of a string, of a comment, and of whatever is between brackets."""
+"""In a mask, these replace each character of a string, of a comment, and of whatever is between brackets."""
 LEXED_CHARACTERS = 200_000
 """A longer file is read as plain text, since the lexer would take seconds."""
-LANGUAGES = {
-    ".py": "python",
-    ".js": "javascript",
-    ".mjs": "javascript",
-    ".cjs": "javascript",
-    ".ts": "typescript",
-    ".json": "json",
-    ".jsonl": "json",
-    ".yaml": "yaml",
-    ".yml": "yaml",
-    ".toml": "toml",
-    ".rb": "ruby",
-    ".go": "go",
-    ".rs": "rust",
-    ".java": "java",
-    ".php": "php",
-    ".r": "r",
-    ".sh": "bash",
-}
+_CODE_SUFFIXES = ("py", "js", "ts", "json", "yaml", "toml", "rb", "go", "rs", "java", "php", "r", "sh")
+"""Pygments knows each of these as the name of a lexer."""
+_SUFFIX_ALIASES = {"mjs": "js", "cjs": "js", "jsonl": "json", "yml": "yaml"}
 _PARTNERS = {")": "(", "]": "[", "}": "{"}
 _QUOTE = "(?:\"\"\"|'''|[\"'`/])"
 _BLANK = f" \t\r\n{COMMENT}"
@@ -43,11 +28,13 @@ class SyntaxSpan(NamedTuple):
     end: int
 
 
+@dataclass
 class SourceText:
     """A file's text, with a mask of the same length in which strings and comments cannot be taken for code."""
 
-    def __init__(self, text: str, mask: str, is_code: bool) -> None:
-        self.text, self.mask, self.is_code = text, mask, is_code
+    text: str
+    mask: str
+    is_code: bool
 
     def __getitem__(self, span: SyntaxSpan) -> str:
         return self.text[span.start : span.end]
@@ -72,13 +59,13 @@ class SourceText:
         return "".join(parts) + mask[at:]
 
     def stripped(self, span: SyntaxSpan) -> SyntaxSpan:
-        """A span without the spaces and comments around it. An empty one is left at its end."""
+        """The span without the spaces and comments around it. A blank span becomes an empty span at its end."""
         mask = self.mask[span.start : span.end]
         start = span.end - len(mask.lstrip(_BLANK))
         return SyntaxSpan(start, max(start, span.start + len(mask.rstrip(_BLANK))))
 
     def items(self, span: SyntaxSpan, separator: str) -> list[SyntaxSpan]:
-        """The parts of a span between the matches of a pattern, which counts only outside brackets and strings."""
+        """Splits a span at the regex `separator`, except inside brackets and strings."""
         edges = [0, *(edge for found in re.finditer(separator, self.flat(span)) for edge in found.span())]
         edges.append(span.end - span.start)
         pairs = zip(edges[::2], edges[1::2], strict=True)
@@ -110,7 +97,7 @@ class SourceText:
         return len(self[span]) - len(self[span].lstrip(" \t"))
 
     def line_start(self, at: int) -> int | None:
-        """Where a place's line starts, if only indentation comes before the place."""
+        """The start of the line that holds offset `at`. None unless only indentation comes before `at`."""
         start = self.mask.rfind("\n", 0, at) + 1
         return None if self.mask[start:at].strip(" \t") else start
 
@@ -133,11 +120,11 @@ class SourceText:
 
 @lru_cache(maxsize=64)
 def source_text(name: str, text: str) -> SourceText:
-    language = LANGUAGES.get(PurePath(name).suffix.lower())
-    if language is None or len(text) > LEXED_CHARACTERS:
-        return SourceText(
-            text, re.sub(r'"(?:[^"\\\n]|\\.)*"', lambda found: STRING * len(found[0]), text), is_code=False
-        )
+    suffix = PurePath(name).suffix.lower().removeprefix(".")
+    language = _SUFFIX_ALIASES.get(suffix, suffix)
+    if language not in _CODE_SUFFIXES or len(text) > LEXED_CHARACTERS:
+        quotes_masked = re.sub(r'"(?:[^"\\\n]|\\.)*"', lambda found: STRING * len(found[0]), text)
+        return SourceText(text, quotes_masked, is_code=False)
     mask = list(text)
     for start, kind, value in get_lexer_by_name(language).get_tokens_unprocessed(text):
         if is_token_subtype(kind, String) or (kind is Name.Tag and value[:1] == '"'):

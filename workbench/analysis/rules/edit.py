@@ -18,11 +18,12 @@ def without(sources: Mapping[str, str], rules: Iterable[Rule]) -> dict[str, str]
         removed[rule.file, rule.series].add(rule.index)
     replacements: dict[str, list[Replacement]] = defaultdict(list)
     for (file, series), indexes in removed.items():
-        replacements[file] += _removals(sources[file], series, indexes)
+        replacements[file] += removals(sources[file], series, indexes)
     return {file: _replaced(sources[file], found) for file, found in replacements.items()}
 
 
-def _removals(text: str, series: Series, indexes: set[int]) -> Iterator[Replacement]:
+def removals(text: str, series: Series, indexes: set[int]) -> Iterator[Replacement]:
+    """The replacements that remove some members of a series, with their separators."""
     spans = series.spans
     kept = [index for index in range(len(spans)) if index not in indexes]
     if not kept and series.emptied:
@@ -45,7 +46,7 @@ def _removals(text: str, series: Series, indexes: set[int]) -> Iterator[Replacem
 
 
 def _lines_of(text: str, series: Series, index: int) -> TextSpan | None:
-    """The lines of a member that shares them with nothing but its comma and a comment."""
+    """A member's whole lines. None if they hold anything besides the member, its comma and a comment."""
     if not series.own_lines:
         return None
     start, end = series.spans[index]
@@ -86,7 +87,7 @@ def _replaced(text: str, replacements: list[Replacement]) -> str:
 
 
 def beside(sources: Mapping[str, str], rule: Rule, phrase: str) -> tuple[dict[str, str], int]:
-    """The file's text with a copy of the rule after it, which has the phrase for its own. Also the copy's line."""
+    """Writes a copy of the rule after it, with another phrase. Returns the file's new text, and the copy's line."""
     assert rule.slot
     text, series, (start, end) = sources[rule.file], rule.series, rule.span
     for character, escaped in rule.slot.escapes:
@@ -108,7 +109,7 @@ def beside(sources: Mapping[str, str], rule: Rule, phrase: str) -> tuple[dict[st
 
 
 def _separator(text: str, series: Series, newline: str) -> str:
-    """As the file writes it between the first two members that have nothing else between them."""
+    """The separator in the file's own style: the first one that has no comment and no extra line break."""
     for (_, end), (start, _) in zip(series.spans, series.spans[1:], strict=False):
         between = "".join(text[a:b] for a, b in _outside_quotes(series, (end, start)))
         if "#" not in between and ("\n" not in between or "\n" in series.joiner):

@@ -9,9 +9,9 @@ from msgspec import Struct, structs
 
 from workbench.analysis.rules.edit import without
 from workbench.analysis.rules.model import Rule
-from workbench.analysis.rules.redundancy import Redundancy, covers
+from workbench.analysis.rules.redundancy import Redundancy, explain_redundant
 from workbench.analysis.rules.rule_set import AnswerField, RuleSet
-from workbench.analysis.rules.search import suspects
+from workbench.analysis.rules.search import narrow_down
 from workbench.analysis.rules.trials import Trials, broken, fixed
 from workbench.base import limits
 from workbench.base.errors import InputError
@@ -19,12 +19,12 @@ from workbench.base.errors import InputError
 RuleStatus = Literal["harmful", "useful", "redundant", "unused"]
 
 FEW_CALLS = 20_000
-"""Where rules times cases is no more than this, each rule is simply run on every case."""
+"""If rules times cases is at most this, each rule is simply run on every case."""
 FIRST_ROWS, FIRST_CASES = 12, 300
 
 
 class Effect(Struct, frozen=True):
-    """The cases are row numbers."""
+    """What removing one rule does. Each Series holds the row numbers of cases."""
 
     rule: Rule
     label: str | None
@@ -34,9 +34,9 @@ class Effect(Struct, frozen=True):
     """The cases whose answer changes without the rule, even from one wrong answer to another."""
     occurs: pl.Series
     takes_from: list[tuple[str, int]]
-    """The right labels of the cases that it hurts, commonest first."""
+    """The right labels of the cases that the rule hurts, commonest first."""
     redundancy: Redundancy | None = None
-    """Why a redundant rule is not missed."""
+    """For a redundant rule: why removing it changes no outcome."""
 
     @property
     def status(self) -> RuleStatus:
@@ -46,7 +46,7 @@ class Effect(Struct, frozen=True):
 
     @property
     def unguarded(self) -> bool:
-        """No case would fail if somebody deleted the rule, and no case speaks against it."""
+        """Whether the rule neither helps nor hurts a case, so that no test would notice its deletion."""
         return not len(self.helps) and not len(self.hurts)
 
 
@@ -61,7 +61,7 @@ def _are_few(rule_set: RuleSet) -> bool:
 
 
 def preview_effects(trials: Trials) -> list[Effect]:
-    """A few busy rules, on only the cases that hold their text: something to show while `measure` works."""
+    """Measures a few often-matched rules, only on the cases with their text. This is shown while `measure` runs."""
     rule_set = trials.rule_set
     if _are_few(rule_set):
         return []
@@ -76,26 +76,23 @@ def measure(trials: Trials) -> list[Effect]:
     if _are_few(rule_set):
         rows = dict.fromkeys(rule_set.rules, everything)
     else:
-        found = suspects(trials, rule_set.rules, everything)
+        found = narrow_down(trials, rule_set.rules, everything)
         rows = {rule: pl.concat([occurs, found.get(rule, occurs)]).unique() for rule, occurs in rule_set.occurs.items()}
     effects = {effect.rule: effect for effect in _effects(trials, rows)}
     decides = {rule: effects[rule].decides for rule in rule_set.rules if rule in effects}
-    covered = covers(trials, [rule for rule in decides if effects[rule].status == "redundant"], decides)
+    covered = explain_redundant(trials, [rule for rule in decides if effects[rule].status == "redundant"], decides)
     return sorted((structs.replace(effects[rule], redundancy=covered.get(rule)) for rule in decides), key=worst_first)
 
 
 def _effects(trials: Trials, rows: Mapping[Rule, pl.Series]) -> Iterator[Effect]:
-    """What cannot be removed and still load is no rule, and is left out."""
+    """Runs each rule on its `rows`. A rule is left out if the candidate does not load without it."""
     rule_set = trials.rule_set
     rules = [rule for rule, among in rows.items() if len(among)]
     missed = [_labels_missed(field, trials.base) for field in rule_set.fields]
-    for index, changes in trials.changes([(without(rule_set.sources, [rule]), rows[rule].sort()) for rule in rules]):
+    for rule, changes in zip(rules, trials.without(([rule], rows[rule].sort()) for rule in rules), strict=True):
         if changes is not None:
-            rule, hurts = rules[index], fixed(changes)
-            taken = _labels_taken(missed, hurts)
-            yield Effect(
-                rule, rule_set.label_of(rule), broken(changes), hurts, changes["case"], rule_set.occurs[rule], taken
-            )
+            label, occurs, hurts = rule_set.label_of(rule), rule_set.occurs[rule], fixed(changes)
+            yield Effect(rule, label, broken(changes), hurts, changes["case"], occurs, _labels_taken(missed, hurts))
     for rule, nothing in rows.items():
         if not len(nothing):
             yield Effect(rule, rule_set.label_of(rule), nothing, nothing, nothing, rule_set.occurs[rule], [])
@@ -118,9 +115,8 @@ class Removal(Struct, frozen=True):
 
 
 def removal(trials: Trials, rules: Sequence[Rule]) -> Removal:
-    """What removing some rules together does on every readable case. Two that cover each other are each redundant."""
-    texts = without(trials.rule_set.sources, rules)
-    ((_, changes),) = trials.changes([(texts, trials.rule_set.cases["case"])])
+    """Runs every readable case without these rules. Two redundant rules may cover each other, and so be needed."""
+    (changes,) = trials.without([(rules, trials.rule_set.cases["case"])])
     if changes is None:
         raise InputError("The candidate would not load after that, so nothing was removed.")
-    return Removal(texts, broken(changes), fixed(changes))
+    return Removal(without(trials.rule_set.sources, rules), broken(changes), fixed(changes))

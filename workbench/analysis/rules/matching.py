@@ -22,7 +22,7 @@ def _pattern(rule: Rule) -> str | None:
 
 
 def occurrences(rules: Sequence[Rule], cases: pl.DataFrame) -> dict[Rule, pl.Series]:
-    """For each rule, the `case` of the rows whose lower-case `text` holds it."""
+    """For each rule, the `case` of the rows whose lower-case `text` contains the rule's text or matches its regex."""
     patterns = {rule: pattern for rule in rules if (pattern := _pattern(rule))}
     phrases = list({rule.text.lower() for rule in rules if rule not in patterns})
     holding: dict[str, pl.Series] = {}

@@ -17,9 +17,9 @@ class Series:
     joiner: str
     """What separates two members, where the file has no example of it."""
     emptied: tuple[TextSpan, str] | None = None
-    """What to replace once no member is left, where plain deletion would change the meaning or not load."""
+    """A span and its replacement, used when no member is left and plain deletion would not load or be wrong."""
     own_lines: bool = False
-    """Whether a member that is alone on its lines takes those lines with it."""
+    """Whether removing a member that is alone on its lines removes those lines too."""
     final_comma: Literal["allowed", "refused", "needed by one"] = "allowed"
     """JSON refuses a comma after the last member, and a Python tuple with one member needs it."""
     quotes: list[TextSpan] = field(default_factory=list)
@@ -28,11 +28,11 @@ class Series:
 
 @dataclass(frozen=True)
 class Slot:
-    """Where a rule's phrase stands, so that a copy of the rule can be given another phrase."""
+    """Where a rule's phrase is written, so that a copy of the rule can be given another phrase."""
 
     span: TextSpan
     escapes: tuple[tuple[str, str], ...] = ()
-    """How the characters that would end the string are written in it."""
+    """Each character that would end the string, with its escaped form."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,16 +1,16 @@
-"""Mines the phrases that failing cases share. Its counts are estimates, which choose what is worth running."""
+"""Finds the phrases that failing cases share. The counts here are estimates, which only choose what to run."""
 
 import polars as pl
 from polars import col
 
 _MOST_CASES, _MOST_CHARACTERS = 30_000, 3_000_000
 LEAST_SUPPORT = 2
-"""A phrase that only one failing case has would learn that case by heart."""
+"""A phrase must be in this many failing cases. A phrase from a single case would only memorise that case."""
 
 LEAST_SHARE = 0.05
-"""Words such as "with" can win unanswered cases for any label, and are no use as rules."""
+"""A label must have this share of a phrase's cases. A word such as "with" fixes some for any label, but is no rule."""
 _UNSEEN = 2
-"""So many cases of other labels are added to each phrase's count, since two of two is weak evidence."""
+"""This many cases of other labels are added to each phrase's count, since two of two is weak evidence."""
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 _LETTER = rf"[\w--[{_UNSPACED}]]"
 _TOKEN = rf"[{_UNSPACED}]|{_LETTER}+(?:['-]{_LETTER}+)*|[^\w ]"
@@ -47,9 +47,9 @@ def phrase_table(cases: pl.DataFrame) -> pl.DataFrame:
 
 
 class Precedence:
-    """How often a new phrase takes a case from the answer that it has now, as learnt from the phrases that were run.
+    """How often a new phrase overrides a case's present answer, as learnt from the phrases that were run.
 
-    That mostly depends on where the rules of the present answer stand: before the phrase, after it, or nowhere.
+    That mostly depends on where the present answer's rules are in the file: before the phrase, after it, or nowhere.
     """
 
     def __init__(self) -> None:
@@ -73,7 +73,7 @@ class Precedence:
         return self._taken[relation] / self._met[relation]
 
     def chance(self, answer: pl.Expr, label: pl.Expr) -> pl.Expr:
-        """The arguments are places in the order of the labels' rules, and null for a label that has none."""
+        """Each argument is a label's position in the file's order of rules, or null for a label with no rule."""
         rates = {name: self.rate(name) for name in self._met}
         return pl.when(label.is_null()).then(1.0).otherwise(self._relation(answer, label).replace_strict(rates))
 
@@ -85,16 +85,19 @@ def shared_phrases(phrases: pl.DataFrame, outcomes: pl.DataFrame, precedence: Pr
     `ok`, and the places `label_at` and `answer_at`. In the result, `size` counts the failing cases, and `share` is how
     likely a new case with the phrase is to have the label.
     """
-    outcomes = outcomes.with_columns(winnable=precedence.chance(col("answer_at"), col("label_at")) * ~col("right"))
+    wrong, chance = ~col("right"), precedence.chance(col("answer_at"), col("label_at"))
     # Phrases with the same failing cases have the same sum of tags, which is far quicker to compare than a list.
-    outcomes = outcomes.with_columns(wrong=~col("right"), tag=col("case").hash() // 2**24 * ~col("right"))
+    tag = col("case").hash() // 2**24
+    outcomes = outcomes.with_columns(wrong=wrong, winnable=pl.when(wrong).then(chance), tag=pl.when(wrong).then(tag))
     passing, placed = col("passing"), col("label_at").is_not_null()
     of_phrase = ("phrase", "field")
-    so_far = (passing * placed).cum_sum().over(of_phrase)
+    with_rules = pl.when(placed).then(passing).otherwise(0)
+    so_far = with_rules.cum_sum().over(of_phrase)
+    # The passing cases that the phrase may break, by whether their own rules come before it, after it, or nowhere.
     at_risk = (
         (so_far - passing) * precedence.rate("before")
-        + ((passing * placed).sum().over(of_phrase) - so_far) * precedence.rate("after")
-        + (passing * ~placed).sum().over(of_phrase) * precedence.rate("nowhere")
+        + (with_rules.sum().over(of_phrase) - so_far) * precedence.rate("after")
+        + (passing - with_rules).sum().over(of_phrase) * precedence.rate("nowhere")
     )
     counts = (
         phrases.join(outcomes, on="case")

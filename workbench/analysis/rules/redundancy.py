@@ -1,6 +1,5 @@
-"""Why a redundant rule changes no outcome: what answers its cases when it is gone."""
+"""Explains why removing a redundant rule changes no outcome, by finding what answers its cases instead."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from typing import Literal
 
@@ -8,8 +7,7 @@ import polars as pl
 from msgspec import Struct
 from polars import col
 
-from workbench.analysis.rules.edit import without
-from workbench.analysis.rules.model import Rule, Series
+from workbench.analysis.rules.model import Rule
 from workbench.analysis.rules.trials import Trials
 
 RedundancyKind = Literal["rule", "other label", "default", "several rules", "same outcome"]
@@ -20,8 +18,10 @@ class Redundancy(Struct, frozen=True):
     rule: Rule | None = None
 
 
-def covers(trials: Trials, redundant: list[Rule], decides: Mapping[Rule, pl.Series]) -> dict[Rule, Redundancy]:
-    """`decides` has every rule, with the cases whose answer changes without it."""
+def explain_redundant(
+    trials: Trials, redundant: list[Rule], decides: Mapping[Rule, pl.Series]
+) -> dict[Rule, Redundancy]:
+    """`decides` maps every rule to the cases whose answer changes without that rule."""
     if not redundant:
         return {}
     found = {rule: Redundancy("same outcome") for rule in redundant if len(decides[rule])}
@@ -30,10 +30,10 @@ def covers(trials: Trials, redundant: list[Rule], decides: Mapping[Rule, pl.Seri
 
 
 def _by_rules(trials: Trials, redundant: list[Rule], decides: Mapping[Rule, pl.Series]) -> dict[Rule, Redundancy]:
-    """For each rule, the other rule that answers most of its cases, unless more of them have no such rule.
+    """For each rule, the other rule that answers most of its cases. There is none if more cases have no such rule.
 
-    A rule answers the cases that it decides, and those that hold its text and get its label. Where its label is
-    unknown, it answers the cases that it shares with a rule of its own list.
+    A rule answers the cases that it decides, and those that contain its text and get its label. A rule with no known
+    label answers the cases that it shares with another rule of its own list.
     """
     rule_set, rules = trials.rule_set, list(decides)
     labels = [rule_set.label_of(rule) for rule in rules]
@@ -69,21 +69,16 @@ def _by_rules(trials: Trials, redundant: list[Rule], decides: Mapping[Rule, pl.S
 
 
 def _by_default(trials: Trials, rules: list[Rule]) -> dict[Rule, Redundancy]:
-    """An answer is the default if it stays when all the rules that could give it are gone, which a run shows."""
+    """Removes all the rules that could give a case's answer. If the answer stays, it is the candidate's default."""
     rule_set = trials.rule_set
-    groups: dict[str | Series, list[Rule]] = defaultdict(list)
-    for rule in rules:
-        groups[rule_set.label_of(rule) or rule.series].append(rule)
-    found: dict[Rule, Redundancy] = {}
-    removals, members = [], list(groups.values())
-    for group in members:
+    groups, removals, found = list(rule_set.grouped(rules).values()), [], {}
+    for group in groups:
         rows = pl.concat(rule_set.occurs[rule] for rule in group).unique().sort()
         given = set(trials.labels_given(rows)["label"])
-        gone = [rule for rule in rule_set.rules if rule in group or rule_set.label_of(rule) in given]
-        removals.append((without(rule_set.sources, gone), rows))
-    for index, changes in trials.changes(removals):
+        removals.append(([rule for rule in rule_set.rules if rule in group or rule_set.label_of(rule) in given], rows))
+    for group, changes in zip(groups, trials.without(removals), strict=True):
         if changes is not None and not changes["unrun"].any():
-            for rule in members[index]:
+            for rule in group:
                 changed = rule_set.occurs[rule].is_in(changes["case"].implode()).sum()
                 found[rule] = Redundancy("several rules" if 2 * changed > len(rule_set.occurs[rule]) else "default")
     return found

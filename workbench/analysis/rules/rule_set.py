@@ -1,7 +1,7 @@
-"""A candidate's rules, beside the cases on which they may be measured: dev and must-pass, never the holdout."""
+"""A candidate's rules, and the cases on which they may be measured: dev and must-pass, never the holdout."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, lru_cache
@@ -10,7 +10,7 @@ from pathlib import PurePath
 import polars as pl
 from msgspec import Struct, structs
 
-from workbench.analysis.rewrite import Rewrite
+from workbench.analysis.rewrite import FileContents, Rewrite
 from workbench.analysis.rules.find import READERS, find_rules
 from workbench.analysis.rules.matching import occurrences
 from workbench.analysis.rules.model import Rule, Series
@@ -26,7 +26,7 @@ from workbench.systems.source import Job
 from workbench.systems.system_pool import setups_of
 
 RuleKey = Hashable
-"""Names a rule from one save to the next, wherever it has moved."""
+"""Identifies a rule from one save to the next, even if the rule has moved."""
 
 _MOST_LABELS, _SAMPLE, _CLEAR_LIFT = 2_000, 20_000, 0.15
 
@@ -34,7 +34,7 @@ _found = lru_cache(maxsize=32)(find_rules)
 
 
 def run_readable(pipeline: Pipeline, job: Job) -> Run:
-    """The candidate alone, on dev and must-pass cases. The holdout is not scored, so nothing is counted."""
+    """Runs the candidate alone, on dev and must-pass cases. It does not count as a scoring of the holdout."""
     suite = pipeline.read_suite()
     setups = {"candidate": setups_of(suite)["candidate"]}
     whole = pipeline.files.plan(suite)
@@ -47,9 +47,13 @@ def run_readable(pipeline: Pipeline, job: Job) -> Run:
     return pipeline.evaluate(plan, job, setups)
 
 
+def encoded(texts: Mapping[str, str]) -> FileContents:
+    return {name: text.encode() for name, text in texts.items()}
+
+
 class AnswerField(Struct, frozen=True):
     key: str | None
-    """Its column among the cases."""
+    """The field's column in the cases."""
     kind: Kind
     expected: pl.Series
     given: str
@@ -64,7 +68,7 @@ def _shares(field: AnswerField, answers: pl.Series) -> dict[str, float]:
 
 
 class RuleSet:
-    """It runs nothing, so several threads may share it."""
+    """A rule set runs no variant, so several threads may share one."""
 
     def __init__(self, run: Run, files: Mapping[str, bytes]) -> None:
         """`files` are those that the candidate read."""
@@ -106,7 +110,7 @@ class RuleSet:
 
     @cached_property
     def rules(self) -> list[Rule]:
-        """A rule's text is veiled if it quotes a holdout case, as a row in a table of examples may."""
+        """Every rule. A rule's text is veiled if it quotes a holdout case, as a row in a table of examples may."""
         found = self.rules_in(self.sources)
         shown = self.run.holdout.redacted(pl.Series([rule.text for rule in found], dtype=pl.String))
         return [
@@ -129,8 +133,8 @@ class RuleSet:
         return occurrences(self.rules, self.cases)
 
     @cached_property
-    def _guessed(self) -> dict[tuple[str, str], str]:
-        """For rules whose code names no label: the answer that goes most clearly with their list's phrases."""
+    def _guessed_labels(self) -> dict[tuple[str, str], str]:
+        """Where the code names no label for a list: the answer that is most over-represented among its matches."""
         unnamed: dict[Series, list[Rule]] = defaultdict(list)
         for rule in self.rules:
             if rule.label is None:
@@ -148,7 +152,14 @@ class RuleSet:
         return guessed
 
     def label_of(self, rule: Rule) -> str | None:
-        return rule.label or self._guessed.get((rule.file, rule.text))
+        return rule.label or self._guessed_labels.get((rule.file, rule.text))
+
+    def grouped(self, rules: Iterable[Rule]) -> dict[str | Series, list[Rule]]:
+        """The rules by label. Rules that have no label are grouped by the list that they are in."""
+        groups = defaultdict(list)
+        for rule in rules:
+            groups[self.label_of(rule) or rule.series].append(rule)
+        return groups
 
     @cached_property
     def keys(self) -> dict[Rule, RuleKey]:
@@ -165,5 +176,4 @@ class RuleSet:
 
     def rewrite(self, texts: Mapping[str, str], what: str) -> Rewrite:
         """The change that would write these texts into the user's files."""
-        before = {name: self.files[name] for name in texts}
-        return Rewrite(self.suite.root, dict(before), {name: text.encode() for name, text in texts.items()}, what)
+        return Rewrite(self.suite.root, {name: self.files[name] for name in texts}, encoded(texts), what)

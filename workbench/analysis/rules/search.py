@@ -2,7 +2,7 @@
 
 A rule's text says little: a stemmed rule acts on inputs that do not contain it. So the search asks the real system. It
 removes a whole group of rules, and splits the group only for the cases whose answer changed. A group holds the rules of
-one label, since these pull the same way: if removing them all changes nothing, then neither does removing one.
+one label, which do not cancel each other: if removing them all changes nothing, then neither does removing one.
 """
 
 from collections import defaultdict
@@ -13,14 +13,13 @@ from typing import NamedTuple
 
 import polars as pl
 
-from workbench.analysis.rules.edit import without
-from workbench.analysis.rules.model import Rule, Series
+from workbench.analysis.rules.model import Rule
 from workbench.analysis.rules.trials import Trials
 
 PARTS = 5
-"""A group is split in so many parts. Five take about as many calls as two would, in far fewer variants."""
+"""How many parts a group is split into. Five take about as many calls as two would, in far fewer variants."""
 SHORT_LIST = 12
-"""Rules that give no label, such as a stemmer's endings, may pull different ways. So few are each run on every case."""
+"""Rules with no label, such as a stemmer's endings, may cancel out. In a list this short, each runs on every case."""
 
 Group = tuple[Rule, ...]
 
@@ -29,7 +28,7 @@ class _Test(NamedTuple):
     removed: list[Group]
     rows: pl.Series
     then: list[Group]
-    """What to remove next, one at a time, for the cases whose answer changes."""
+    """The groups to remove next, one at a time, on the cases whose answer this test changes."""
 
 
 def _of_group(group: Group, rows: pl.Series) -> _Test:
@@ -37,35 +36,32 @@ def _of_group(group: Group, rows: pl.Series) -> _Test:
     return _Test([group], rows, [group[start : start + size] for start in range(0, len(group), size)])
 
 
-def suspects(trials: Trials, rules: Sequence[Rule], rows: pl.Series) -> dict[Rule, pl.Series]:
+def narrow_down(trials: Trials, rules: Sequence[Rule], rows: pl.Series) -> dict[Rule, pl.Series]:
     """For each rule, the cases among `rows` that removing it alone may change. Rules that change none are left out."""
-    rule_set = trials.rule_set
     found: dict[Rule, pl.Series] = {}
-    by_label: dict[str, list[Rule]] = defaultdict(list)
-    unlabelled: dict[Series, list[Rule]] = defaultdict(list)
-    for rule in rules:
-        label = rule_set.label_of(rule)
-        (by_label[label] if label else unlabelled[rule.series]).append(rule)
-    tests = list(_label_tests(trials, {label: tuple(listed) for label, listed in by_label.items()}, rows))
-    for series, listed in unlabelled.items():
-        if len(series.spans) <= SHORT_LIST:
-            found |= dict.fromkeys(listed, rows)
+    by_label, tests = {}, []
+    for key, group in trials.rule_set.grouped(rules).items():
+        if isinstance(key, str):
+            by_label[key] = tuple(group)
+        elif len(key.spans) <= SHORT_LIST:
+            found |= dict.fromkeys(group, rows)
         else:
-            tests.append(_of_group(tuple(listed), rows))
+            tests.append(_of_group(tuple(group), rows))
+    tests += _label_tests(trials, by_label, rows)
     while tests:
-        removals = [(without(rule_set.sources, chain(*test.removed)), test.rows) for test in tests]
+        results = trials.without((list(chain(*test.removed)), test.rows) for test in tests)
         following: dict[Group, list[pl.Series]] = defaultdict(list)
-        for index, changes in trials.changes(removals):
-            changed = tests[index].rows if changes is None else changes["case"]
-            for group in tests[index].then if len(changed) else ():
-                following[group].append(changed)
+        for test, changes in zip(tests, results, strict=True):
+            changed = test.rows if changes is None else changes["case"]
+            for part in test.then if len(changed) else ():
+                following[part].append(changed)
         tests = []
-        for group, lists in following.items():
+        for part, lists in following.items():
             among = pl.concat(lists).unique()
-            if len(group) > 1:
-                tests.append(_of_group(group, among))
+            if len(part) > 1:
+                tests.append(_of_group(part, among))
             else:
-                found[group[0]] = pl.concat([found.get(group[0], among.clear()), among]).unique()
+                found[part[0]] = pl.concat([found.get(part[0], among.clear()), among]).unique()
     return found
 
 
@@ -86,7 +82,7 @@ def _label_tests(trials: Trials, groups: dict[str, Group], rows: pl.Series) -> I
 def _separating(groups: Sequence[Group]) -> Iterator[list[Group]]:
     """Choices of groups, such that for any two groups there is a choice that holds only one of them.
 
-    An answer that no rule gives may come of a tie, which removing both sides would leave as it is.
+    The default answer may result from a tie between two labels, and removing both would leave the tie as it is.
     """
     for bit in range(len(groups).bit_length()):
         yield [group for number, group in enumerate(groups, 1) if number >> bit & 1]

@@ -1,6 +1,5 @@
 """What to fix next: phrases to add, each counted by running the candidate with it."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import polars as pl
@@ -10,15 +9,16 @@ from polars import col
 from workbench.analysis.rules.edit import beside
 from workbench.analysis.rules.model import Rule
 from workbench.analysis.rules.phrases import Precedence, doubt, phrase_table, shared_phrases
-from workbench.analysis.rules.rule_set import AnswerField
+from workbench.analysis.rules.rule_set import AnswerField, encoded
 from workbench.analysis.rules.trials import Trials, broken, fixed
+from workbench.analysis.variants import Variant
 
 _KEY = pl.concat_str("phrase", "label", separator="\n")
 
 FIRST_TRIED, THEN_TRIED, TRIED_AGAIN = 48, 18, 6
-"""How many phrases are run for the first suggestion; and for each later one, how many new and how many known ones."""
+"""How many phrases are run: for the first suggestion, then new ones and earlier ones for each later suggestion."""
 LEAST_WORTH = 0.5
-"""In cases gained, less those that may be luck."""
+"""A suggestion's worth is the cases that it fixes, less those that it breaks and those that may be luck."""
 
 
 class FailureGroup(Struct, frozen=True):
@@ -36,7 +36,7 @@ class FailureGroup(Struct, frozen=True):
 class Suggestion(Struct, frozen=True):
     group: FailureGroup
     phrase: str
-    """In the letter case of its neighbour."""
+    """The group's phrase, in the letter case of the rule that it is written beside."""
     beside: Rule
     line: int
     texts: dict[str, str]
@@ -56,9 +56,9 @@ class Suggestion(Struct, frozen=True):
 class PhraseAdvice(Struct, frozen=True):
     suggestions: list[Suggestion]
     unplaced: list[FailureGroup]
-    """The groups whose label has no rule to write another beside."""
+    """The groups whose label has no rule yet, so that there is no place to write the phrase."""
     others: list[FailureGroup] = []
-    """The remaining failures by label. They have no phrase."""
+    """The remaining failures, grouped by label alone."""
 
 
 class PhraseSuggester:
@@ -69,14 +69,14 @@ class PhraseSuggester:
         self.texts: dict[str, str] = {}
         self.precedence = Precedence()
         self.worth: dict[tuple[str, str], float] = {}
-        """What each phrase was last found to be worth for a label."""
+        """For each phrase and label, its worth when it was last run."""
         self._survey()
 
     def alternatives(self, most: int) -> PhraseAdvice:
-        """Suggestions of which any one may be taken: each is counted alone, and fixes cases that no better one does."""
+        """Suggestions to choose from. Each is counted alone, and mostly fixes cases that no better one fixes."""
         chosen, taken = list[Suggestion](), set[int]()
         tried = self._run(self._shortlist(THEN_TRIED), everywhere=False)
-        self._survey()  # The first runs have shown which rules come first.
+        self._survey()  # The first runs have shown which rules win over which, and that changes the shortlist.
         tried += self._run(self._shortlist(FIRST_TRIED, again=0), everywhere=False)
         for suggestion in sorted(tried, key=lambda it: -it.worth):
             if len(chosen) < most and _mostly_new(suggestion.fixes, taken):
@@ -101,6 +101,7 @@ class PhraseSuggester:
         return PhraseAdvice(chosen, self._unplaced(most))
 
     def _shifted(self, earlier: Suggestion, new: Suggestion) -> Suggestion:
+        """The earlier suggestion, with its line number moved down by any lines that the new one adds above it."""
         file = new.beside.file
         if earlier.beside.file != file or earlier.line <= new.beside.line:
             return earlier
@@ -110,10 +111,9 @@ class PhraseSuggester:
     def _survey(self) -> None:
         """Finds the shared phrases and the places to write them, for the files and outcomes as they now stand."""
         rule_set = self.rule_set
-        by_label: dict[str, list[Rule]] = defaultdict(list)
-        for rule in rule_set.rules_in(rule_set.sources | self.texts) if self.texts else rule_set.rules:
-            if rule.slot and (label := rule_set.label_of(rule)):
-                by_label[label].append(rule)
+        current = rule_set.rules_in(rule_set.sources | self.texts) if self.texts else rule_set.rules
+        groups = rule_set.grouped(rule for rule in current if rule.slot)
+        by_label = {label: rules for label, rules in groups.items() if isinstance(label, str)}
         self.places = {label: _places(rules) for label, rules in by_label.items()}
         self.order = {label: number for number, label in enumerate(by_label)}
 
@@ -170,26 +170,27 @@ class PhraseSuggester:
         return listed
 
     def _run(self, suggestions: Sequence[Suggestion], everywhere: bool) -> list[Suggestion]:
-        """Those that gain something and break no must-pass case, with their outcomes, best first."""
+        """Runs the suggestions. Returns those that gain enough and break no must-pass case, best first."""
         cases, must_pass = self.rule_set.cases, self.rule_set.run.plan.cases.meta["must_pass"]
 
         def rows(phrase: str) -> pl.Series:
             return cases["case"].filter(cases["text"].str.contains(phrase, literal=True))
 
-        trials = [(it.texts, cases["case"] if everywhere else rows(it.group.phrase)) for it in suggestions]
+        asked = [cases["case"] if everywhere else rows(it.group.phrase) for it in suggestions]
+        variants = [Variant(encoded(it.texts), own) for it, own in zip(suggestions, asked, strict=True)]
         self.worth |= {(it.group.phrase, it.group.label): 0.0 for it in suggestions}
-        kept: dict[int, Suggestion] = {}
-        for index, changes in self.trials.changes(trials, self.outcomes):
+        kept = []
+        for index, changes in enumerate(self.trials.changes(variants, self.outcomes)):
             if changes is not None and len(changes) and not everywhere:
-                self._learn(suggestions[index].group, trials[index][1], changes)
+                self._learn(suggestions[index].group, asked[index], changes)
             if changes is None or must_pass.gather(broken(changes)).any():
                 continue
             group, fixes = suggestions[index].group, len(fixed(changes))
             luck = pl.select(doubt(pl.lit(fixes), pl.lit(group.share), pl.lit(group.stem))).item()
             if (worth := fixes - len(broken(changes)) - luck) > LEAST_WORTH:
                 self.worth[group.phrase, group.label] = max(worth, self.worth[group.phrase, group.label])
-                kept[index] = structs.replace(suggestions[index], changes=changes, worth=worth)
-        return sorted((kept[index] for index in sorted(kept)), key=lambda it: -it.worth)
+                kept.append(structs.replace(suggestions[index], changes=changes, worth=worth))
+        return sorted(kept, key=lambda it: -it.worth)
 
     def _groups(self, shared: pl.DataFrame) -> list[FailureGroup]:
         failing = self.fields.filter(~col("right")).select("case", "field", "label")
@@ -219,7 +220,7 @@ class PhraseSuggester:
 
 
 def _mostly_new(cases: pl.Series, taken: set[int]) -> bool:
-    """If they are, they are then taken."""
+    """Whether more than half of the cases are not in `taken` yet. If so, it adds them to `taken`."""
     new = set(cases) - taken
     if len(new) * 2 <= len(cases):
         return False
@@ -228,7 +229,7 @@ def _mostly_new(cases: pl.Series, taken: set[int]) -> bool:
 
 
 def _places(rules: list[Rule]) -> list[Rule]:
-    """The end of a label's longest list. Order may matter, so also its first rule, if that stands somewhere else."""
+    """The rules to write a phrase beside: the end of the label's longest list, and its first rule if that is apart."""
     longest = max(reversed(rules), key=lambda rule: len(rule.series.spans))
     together = rules[0].series is longest.series and longest.index - rules[0].index < len(rules)
     return [longest] if together or rules[0] is longest else [longest, rules[0]]

@@ -4,17 +4,14 @@ from collections.abc import Callable, Iterable
 from pathlib import PurePath
 
 from workbench.analysis.rules.find.collect import Collector
-from workbench.analysis.rules.find.documents import read_json, read_toml, read_yaml
+from workbench.analysis.rules.find.documents import FORMATS, read_document
 from workbench.analysis.rules.find.lines import read_lines, read_rule_table
 from workbench.analysis.rules.find.python import read_python
 from workbench.analysis.rules.model import Rule
 
 READERS: dict[str, Callable[[Collector], Iterable[Rule]]] = {
     ".py": read_python,
-    ".yaml": read_yaml,
-    ".yml": read_yaml,
-    ".json": read_json,
-    ".toml": read_toml,
+    **dict.fromkeys(FORMATS, read_document),
     ".csv": read_rule_table,
     ".tsv": read_rule_table,
     ".txt": read_lines,
@@ -26,5 +23,5 @@ def find_rules(file: str, text: str, labels: Iterable[str] = ()) -> list[Rule]:
     reader = READERS.get(PurePath(file).suffix.lower())
     try:
         return sorted(reader(Collector(file, text, labels)), key=lambda rule: rule.span) if reader else []
-    except (SyntaxError, RecursionError):
+    except (SyntaxError, RecursionError, UnicodeEncodeError):
         return []

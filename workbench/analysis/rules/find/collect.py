@@ -1,4 +1,4 @@
-"""Decides which of a file's strings, lists and maps are rules, and which label each stands under."""
+"""Decides which of a file's strings, lists and maps are rules, and which label each rule gives."""
 
 import re
 from bisect import bisect_left
@@ -11,7 +11,7 @@ from workbench.analysis.rules.model import Rule, RuleKind, Series, Slot, TextSpa
 from workbench.base.words import column_key
 
 NEVER_MATCHES = "(?!)"
-# An empty string would be a phrase that every input contains.
+# This replaces a string's last phrase, since an empty string is a phrase that every input contains.
 _NO_PHRASES = "no-phrases-left"
 _ABOUT = {"name", "id", "description", "note", "notes", "comment", "help", "why", "version", "default", "fallback"}
 _LABEL_KEYS = {"label", "category", "intent", "class", "answer", "default", "fallback"}
@@ -23,8 +23,11 @@ class Collector:
         self._labels = {column_key(label): label for label in labels}
         self._line_ends = [end.start() for end in re.finditer("\n", text)]
 
+    def label_named(self, text: str) -> str | None:
+        return self._labels.get(column_key(text))
+
     def label(self, node: Node) -> str | None:
-        return self._labels.get(column_key(node.value)) if node.is_scalar else None
+        return self.label_named(node.value) if node.is_scalar else None
 
     def label_in_name(self, name: str) -> str | None:
         """The label that a name such as `BILLING_WORDS` holds."""
@@ -58,7 +61,7 @@ class Collector:
         if any(is_prose(node.value[start:end]) and " | " in node.value for group in groups for start, end in group):
             return []
         found = [rule for group in groups for rule in self._of_string(node, group, "|", "alternative", label)]
-        # An alternative that only wraps a group of others gives way to them.
+        # An alternative that only wraps a group of others is no rule itself.
         return [
             rule
             for rule in found
@@ -162,7 +165,7 @@ class Collector:
                 if not (value.kind == "string" and is_prose(value.value)):
                     yield self.rule(key.value, "entry", of_value or label, node.series, index, self.slot(key))
             elif of_key and value.kind == "string" and not is_prose(value.value):
-                # It is the label's only phrase, and a second entry with this key would replace it.
+                # This is the label's only phrase. It gets no slot, since a copy with the same key would replace it.
                 yield self.rule(value.value, "entry", of_key, node.series, index, None)
 
 

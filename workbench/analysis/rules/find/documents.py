@@ -1,4 +1,4 @@
-"""Reads rules from JSON, TOML and YAML. Tree-sitter places each value, and the format's own reader decodes it."""
+"""Reads rules from JSON, TOML and YAML. Tree-sitter locates each value, and the format's own reader decodes it."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Literal
 import msgspec
 
 from workbench.analysis.rules.find.collect import Collector
-from workbench.analysis.rules.find.nodes import Node, Offsets
+from workbench.analysis.rules.find.nodes import Node, character_offsets
 from workbench.analysis.rules.model import Rule, Series, TextSpan
 
 if TYPE_CHECKING:
@@ -41,43 +41,39 @@ class _Format:
     final_comma: Literal["allowed", "refused"] = "allowed"
 
 
-def read_json(collector: Collector) -> list[Rule]:
-    return _Document(collector, _Format("tree_sitter_json", json.loads, "refused")).rules()
+_YAML = _Format("tree_sitter_yaml", msgspec.yaml.decode)
+_TOML = _Format("tree_sitter_toml", lambda value: tomllib.loads(f"it = {value}")["it"])
+FORMATS = {".json": _Format("tree_sitter_json", json.loads, "refused"), ".yaml": _YAML, ".yml": _YAML, ".toml": _TOML}
 
 
-def read_yaml(collector: Collector) -> list[Rule]:
-    return _Document(collector, _Format("tree_sitter_yaml", msgspec.yaml.decode)).rules()
+def read_document(collector: Collector) -> list[Rule]:
+    from tree_sitter import Language, Parser
 
-
-def read_toml(collector: Collector) -> list[Rule]:
-    return _Toml(collector, _Format("tree_sitter_toml", lambda value: tomllib.loads(f"it = {value}")["it"])).rules()
+    path = PurePath(collector.file)
+    form = FORMATS[path.suffix.lower()]
+    root = Parser(Language(import_module(form.grammar).language())).parse(collector.text.encode()).root_node
+    if root.has_error:
+        raise SyntaxError(collector.file)
+    document = _Document(collector.text, form)
+    tree = document.toml_root(root) if form is _TOML else document.node(root)
+    return collector.rules(tree, collector.label_in_name(path.stem))
 
 
 class _Document:
-    def __init__(self, collector: Collector, form: _Format) -> None:
-        self.collector, self.form, self.text = collector, form, collector.text
-        self.offsets = Offsets(self.text)
+    """Turns tree-sitter's syntax tree into `Node`s."""
 
-    def rules(self) -> list[Rule]:
-        from tree_sitter import Language, Parser
-
-        root = Parser(Language(import_module(self.form.grammar).language())).parse(self.text.encode()).root_node
-        if root.has_error:
-            raise SyntaxError(self.collector.file)
-        return self.collector.rules(self.root(root), self.collector.label_in_name(PurePath(self.collector.file).stem))
-
-    def root(self, syntax: "Syntax") -> Node:
-        return self.node(syntax)
+    def __init__(self, text: str, form: _Format) -> None:
+        self.text, self.form, self.offsets = text, form, character_offsets(text)
 
     def children(self, syntax: "Syntax") -> list["Syntax"]:
         return [child for child in syntax.named_children if child.type not in _IGNORED]
 
     def span(self, syntax: "Syntax") -> TextSpan:
-        """Without the comments and blank lines that the grammar counts as its end."""
+        """A node's span, without the trailing comments and blank lines that the grammar includes."""
         last = syntax
         while last.type not in _STRINGS and (parts := [it for it in last.children if it.type != "comment"]):
             last = parts[-1]
-        start, end = self.offsets.span(syntax.start_byte, last.end_byte)
+        start, end = self.offsets[syntax.start_byte], self.offsets[last.end_byte]
         return start, start + len(self.text[start:end].rstrip())
 
     def node(self, syntax: "Syntax") -> Node:
@@ -87,15 +83,13 @@ class _Document:
         if kind in _PAIRS and len(children) == 2:
             return Node("pair", span, [self.node(child) for child in children])
         if shape := _BRACKETED.get(kind) or _BY_LINE.get(kind):
-            series = Series(
-                [self.span(child) for child in children], ", " if kind in _BRACKETED else "\n", own_lines=True
-            )
-            series.emptied = span, "[]" if shape == "list" else "{}"
+            joiner, empty = ", " if kind in _BRACKETED else "\n", "[]" if shape == "list" else "{}"
+            series = Series([self.span(child) for child in children], joiner, (span, empty), own_lines=True)
             if kind in _BRACKETED:
                 series.final_comma = "refused" if kind == "inline_table" else self.form.final_comma
             elif not syntax.start_point.column or self.text[: span[0]].rstrip().endswith(":"):
                 # A list may stand at its key's own indentation, where `[]` may not.
-                series.emptied = span, "  " + series.emptied[1]
+                series.emptied = span, f"  {empty}"
             return Node(shape, span, [self.node(child) for child in children], series)
         if kind in _KEYS:
             name = self.text[slice(*span)]
@@ -119,11 +113,8 @@ class _Document:
         body = (span[0] + opening.end(), span[1] - len(quote))
         return Node("string", span, value=value, parts=[body], backslashes='"' in quote, escapes=escapes)
 
-
-class _Toml(_Document):
-    """The grammar lists tables one after another, where the other formats nest them."""
-
-    def root(self, syntax: "Syntax") -> Node:
+    def toml_root(self, syntax: "Syntax") -> Node:
+        """TOML's grammar lists tables one after another, so this nests them as the other formats do."""
         parts = self.children(syntax)
         root = self.table(syntax, [part for part in parts if part.type == "pair"])
         arrays: dict[str, Node] = {}

@@ -20,7 +20,7 @@ def read_rule_table(collector: Collector) -> list[Rule]:
     start = int(text.startswith("\ufeff"))
     lines = re.findall(r"[^\n]*\n|[^\n]+", text[start:])
     ends = list(accumulate(map(len, lines), initial=start))
-    # The first one decides, since a later cell may hold a list of phrases.
+    # The first separator in the file is its delimiter, since a later cell may hold a list of phrases.
     delimiter = re.search(r"[\t;,]", re.sub(r'(?m)"[^"]*"|^\ufeff?#.*', "", text[:10_000]))
     reader = csv.reader(lines, delimiter=delimiter[0] if delimiter else ",")
     rows = []
@@ -44,9 +44,9 @@ def read_rule_table(collector: Collector) -> list[Rule]:
 def _cells(text: str, at: int, cells: list[str]) -> Iterator[Node]:
     for cell in cells:
         quoted = text.startswith('"', at)
-        start = at + quoted
+        start = at + 1 if quoted else at
         end = start + len(cell) + (cell.count('"') if quoted else 0)
-        at = end + quoted + 1
+        at = end + 2 if quoted else end + 1
         number = re.fullmatch(r"\s*-?\d*\.?\d+\s*", cell) and len(cells) > 2
         span = trimmed_span(text, start, end) if cell.strip() else (start, end)
         yield Node("constant" if number else "string", span, value=cell.strip(), parts=[span])
@@ -62,7 +62,7 @@ def read_lines(collector: Collector) -> list[Rule]:
     label, section = None, list[Node]()
     for line in lines:
         heading = re.fullmatch(r"\[(.+)\]|(.+):", line.value)
-        if heading and (named := collector.label(Node("string", line.span, value=heading[1] or heading[2]))):
+        if heading and (named := collector.label_named(heading[1] or heading[2])):
             found += _rules(collector, section, label)
             label, section = named, []
         else:

@@ -1,8 +1,8 @@
-"""The one form into which every kind of file is read: strings, lists and maps that know where they stand."""
+"""The tree into which every kind of file is read: strings, lists and maps, each with its place in the text."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import accumulate
 from typing import Literal
 
@@ -22,10 +22,10 @@ class Node:
     span: TextSpan
     children: list["Node"] = field(default_factory=list)
     series: Series | None = None
-    """Of a list's or a map's children."""
+    """For a list or a map: how its children are written."""
     value: str = ""
     parts: list[TextSpan] = field(default_factory=list)
-    """What stands between a string's quotes. Python may write one string in several parts."""
+    """The text between a string's quotes. Python may write one string in several parts."""
     backslashes: bool = False
     """Whether a backslash begins an escape in this string."""
     escapes: tuple[tuple[str, str], ...] = ()
@@ -59,17 +59,9 @@ class Node:
         return found if len(found) == len(self.value) else None
 
 
-class Offsets:
-    """Parsers count bytes of UTF-8, and rules count characters."""
-
-    def __init__(self, text: str) -> None:
-        self._text = text
-        self._ascii = text.isascii()
-
-    @cached_property
-    def _characters(self) -> dict[int, int]:
-        sizes = (len(character.encode()) for character in self._text)
-        return {byte: character for character, byte in enumerate(accumulate(sizes, initial=0))}
-
-    def span(self, start: int, end: int) -> TextSpan:
-        return (start, end) if self._ascii else (self._characters[start], self._characters[end])
+def character_offsets(text: str) -> Mapping[int, int] | range:
+    """Maps an offset in UTF-8 bytes, which parsers give, to an offset in characters."""
+    if text.isascii():
+        return range(len(text) + 1)
+    sizes = (len(character.encode()) for character in text)
+    return {byte: character for character, byte in enumerate(accumulate(sizes, initial=0))}

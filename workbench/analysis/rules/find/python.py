@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import accumulate
 
 from workbench.analysis.rules.find.collect import Collector
-from workbench.analysis.rules.find.nodes import Node, Offsets
+from workbench.analysis.rules.find.nodes import Node, character_offsets
 from workbench.analysis.rules.model import Rule, Series, TextSpan
 
 _STRING = re.compile(
@@ -36,7 +36,7 @@ def _is_string(node: ast.AST) -> bool:
 class _PythonReader:
     def __init__(self, collector: Collector, tree: ast.Module) -> None:
         self.collector, self.text = collector, collector.text
-        self.offsets = Offsets(self.text)
+        self.offsets = character_offsets(self.text)
         self.line_starts = list(accumulate(map(len, self.text.encode().splitlines(keepends=True)), initial=0))
         self.line_starts[0] = 3 if self.text.startswith("\ufeff") else 0
         calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call) and not node.args]
@@ -50,13 +50,11 @@ class _PythonReader:
 
     def span(self, node: ast.expr | ast.stmt | ast.keyword) -> TextSpan:
         assert node.end_lineno and node.end_col_offset is not None
-        starts = self.line_starts
-        return self.offsets.span(
-            starts[node.lineno - 1] + node.col_offset, starts[node.end_lineno - 1] + node.end_col_offset
-        )
+        start = self.line_starts[node.lineno - 1] + node.col_offset
+        return self.offsets[start], self.offsets[self.line_starts[node.end_lineno - 1] + node.end_col_offset]
 
     def with_brackets(self, node: ast.expr, within: TextSpan) -> TextSpan:
-        """The parser leaves out the brackets around an expression."""
+        """An expression's span with the brackets around it, which `ast` leaves out."""
         start, end = self.span(node)
         while (closes := re.compile(r"\s*\)").match(self.text, end, within[1])) and (
             opens := re.search(r"\(\s*\Z", self.text[max(within[0], start - 200) : start])
@@ -80,9 +78,8 @@ class _PythonReader:
             target = node.targets[0] if isinstance(node, ast.Assign) else node.target
             key = self.label_in(target.slice) if isinstance(target, ast.Subscript) else None
             if not _name(target).startswith("__"):
-                yield from self.assigned(
-                    _name(target), node.value, key or collector.label_in_name(_name(target)) or label
-                )
+                named = key or collector.label_in_name(_name(target))
+                yield from self.assigned(_name(target), node.value, named or label)
         elif isinstance(node, ast.Return) and isinstance(node.value, ast.Constant | ast.Dict | ast.Tuple):
             for value in ast.iter_child_nodes(node.value):
                 yield from () if isinstance(value, ast.Constant) else self.rules(value, label)
@@ -108,11 +105,8 @@ class _PythonReader:
         return list(self.rules(value, label))
 
     def label_in(self, *code: ast.AST) -> str | None:
-        constants = (it for part in code for it in ast.walk(part) if isinstance(it, ast.Constant))
-        named = (
-            self.collector.label(Node("string", (0, 0), value=it.value)) for it in constants if type(it.value) is str
-        )
-        return next(filter(None, named), None)
+        strings = (it.value for part in code for it in ast.walk(part) if isinstance(it, ast.Constant))
+        return next(filter(None, (self.collector.label_named(it) for it in strings if isinstance(it, str))), None)
 
     def branches(self, first: ast.If, label: str | None) -> Iterator[Rule]:
         """An `if` and its `elif`s. Each spans from its test to the end of its body."""
@@ -164,12 +158,10 @@ class _PythonReader:
 
     def node(self, code: ast.expr) -> Node:
         span = self.span(code)
+        if isinstance(code, ast.Constant) and isinstance(code.value, str):
+            return self.string(code.value, span)
         if isinstance(code, ast.Constant):
-            return (
-                self.string(code.value, span)
-                if isinstance(code.value, str)
-                else Node("constant", span, value=str(code.value))
-            )
+            return Node("constant", span, value=str(code.value))
         if isinstance(code, ast.UnaryOp) and isinstance(code.operand, ast.Constant):
             return Node("constant", span)
         inside = (span[0] + 1, span[1] - 1)
@@ -180,15 +172,10 @@ class _PythonReader:
             series.emptied = span, {ast.List: "[]", ast.Tuple: "()", ast.Set: "set()"}[type(code)]
             return Node("list", span, [self.node(item) for item in code.elts], series)
         if isinstance(code, ast.Dict) and all(code.keys):
-            pairs = [
-                Node(
-                    "pair",
-                    (self.span(key)[0], self.with_brackets(value, inside)[1]),
-                    [self.node(key), self.node(value)],
-                )
-                for key, value in zip(code.keys, code.values, strict=True)
-                if key
-            ]
+            pairs = []
+            for key, value in zip(filter(None, code.keys), code.values, strict=True):
+                whole = self.span(key)[0], self.with_brackets(value, inside)[1]
+                pairs.append(Node("pair", whole, [self.node(key), self.node(value)]))
             return Node("map", span, pairs, Series([pair.span for pair in pairs], ", ", (span, "{}"), own_lines=True))
         if isinstance(code, ast.Call):
             if isinstance(code.func, ast.Attribute) and code.func.attr == "split" and _is_string(code.func.value):
