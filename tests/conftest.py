@@ -2,16 +2,19 @@
 
 import compileall
 import gc
+import io
 import json
 import os
 import shutil
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import pytest
 
 import workbench
+from workbench.cli import main
 
 ROOT = Path(__file__).parents[1]
 COMMAND = str(Path(sys.executable).with_name("workbench"))
@@ -67,7 +70,7 @@ class Project:
             shutil.copytree(ROOT / folder, self.root / folder, dirs_exist_ok=True)
 
     def gate(self, suite=None, **overrides):
-        """In this process, which is far quicker than `run`."""
+        """The gate's result, through the Python API."""
         return workbench.run_gate(suite, **overrides)
 
     def error(self, suite=None, **overrides):
@@ -76,6 +79,19 @@ class Project:
         return str(caught.value)
 
     def run(self, *arguments, env=None, input=""):
+        """Runs a command in this process, which saves half a second of imports. `spawn` starts the real program."""
+        out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
+        with pytest.MonkeyPatch.context() as patch, redirect_stdout(out), redirect_stderr(err):
+            patch.chdir(self.root)
+            patch.setattr(sys, "stdin", io.StringIO(input))
+            for name, value in ({"COLUMNS": "200"} | (env or {})).items():
+                patch.setenv(name, value)
+            code = main.run([str(argument) for argument in arguments])
+        done = subprocess.CompletedProcess(arguments, code, *(it.buffer.getvalue().decode() for it in (out, err)))
+        assert "Traceback (most recent" not in done.stdout + done.stderr, done.stderr
+        return done
+
+    def spawn(self, *arguments, env=None, input=""):
         env = os.environ | {"COLUMNS": "200"} | (env or {})
         done = subprocess.run(
             [COMMAND, *arguments], cwd=self.root, env=env, input=input, capture_output=True, text=True, timeout=60
