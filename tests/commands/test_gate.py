@@ -27,7 +27,7 @@ def predict(text):
 
 def test_the_sample_opens_on_one_broken_case_and_one_line_mends_it(project):
     project.sample()
-    done = project.run("gate", "tickets", "--json")
+    done = project.spawn("gate", "tickets", "--json")
     report = json.loads(done.stdout)
     assert (done.returncode, report["verdict"], report["must_pass_failures"]) == (1, "fail", ["T101"])
     assert all(row["value"] >= row["baseline"] for row in report["lines"] if row["metric"] in ("accuracy", "recall"))
@@ -38,32 +38,32 @@ def test_the_sample_opens_on_one_broken_case_and_one_line_mends_it(project):
             "question"
         ]
     project.replace("candidates/rules.py", ", question", "")
-    done = project.run("gate", "tickets")
+    done = project.spawn("gate", "tickets")
     assert (done.returncode, done.stdout[:4]) == (0, "PASS")
 
 
 def test_exit_codes_of_several_suites(project):
     text = project.notes().read_text()
     project.write("thresholds/broken.toml", text + "mni = 1")
-    done = project.run("gate", "--json")
+    done = project.spawn("gate", "--json")
     assert (done.returncode, [each["verdict"] for each in json.loads(done.stdout)]) == (2, ["error", "pass"])
     project.write("thresholds/strict.toml", text + "max = 0.6")
-    assert project.run("gate").returncode == 1
-    done = project.run("gate", "nots", "--json")
+    assert project.spawn("gate").returncode == 1
+    done = project.spawn("gate", "nots", "--json")
     assert (done.returncode, json.loads(done.stdout)["passed"]) == (2, False)
     assert "Did you mean 'notes'?" in done.stderr
 
 
 def test_users_text_stays_text(project):
     project.notes(cases=[*NOTES, {"id": "[/INST]", "text": "\x1b]0;title\x07[/bold]", "kind": "fruit", "must_pass": 1}])
-    printed = project.run("gate").stdout
+    printed = project.spawn("gate").stdout
     assert "[/INST]" in printed and "[/bold]" in printed
     assert "\x1b" not in printed and "\x07" not in printed
 
 
 @pytest.mark.parametrize("flag", ["--help", "--version"])
 def test_help_imports_neither_polars_nor_textual(project, flag):
-    done = project.run(flag, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    done = project.spawn(flag, env={"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0 and "workbench" in imported
     assert not imported & {"polars", "textual"}
@@ -71,9 +71,9 @@ def test_help_imports_neither_polars_nor_textual(project, flag):
 
 def test_compare_names_the_cases_behind_each_error(project):
     project.notes(code=RULES + "def always(text):\n    return 'veg' if 'jam' not in text else 1 / 0")
-    reports = json.loads(project.run("compare", "notes", "candidates/rules.py:always", "--json").stdout)
+    reports = json.loads(project.spawn("compare", "notes", "candidates/rules.py:always", "--json").stdout)
     assert [report["errors"] for report in reports] == [{}, {"fruit → veg": ["1"], "unrun": ["2"]}]
-    assert "fruit → veg  1  1" in project.run("compare", "notes", "candidates/rules.py:always").stdout
+    assert "fruit → veg  1  1" in project.spawn("compare", "notes", "candidates/rules.py:always").stdout
 
 
 def leaky(project):
@@ -105,7 +105,7 @@ def test_nothing_printed_or_saved_holds_veiled_text(project):
         ("compare", "notes", "candidates/old.py"),
     ]
     for command in commands:
-        done = project.run(*command)
+        done = project.spawn(*command)
         assert "H0" in done.stdout and "secret" not in done.stdout + done.stderr, command
     with zipfile.ZipFile("run.zip") as saved:
         parts = [
@@ -122,10 +122,10 @@ def test_nothing_printed_or_saved_holds_veiled_text(project):
 
 def test_reveal_is_noted_in_the_ledger(project):
     leaky(project)
-    assert "apple secret 2" in project.run("diff", "--reveal").stdout
+    assert "apple secret 2" in project.spawn("diff", "--reveal").stdout
     entry = json.loads(project.read("thresholds/notes.ledger.jsonl"))
     assert (entry["format"], entry["kind"], entry["cases"]) == (1, "reading", ["H0", "H1", "H2", "H3"])
-    assert "secret" not in project.run("diff").stdout
+    assert "secret" not in project.spawn("diff").stdout
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])

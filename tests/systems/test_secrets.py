@@ -23,7 +23,7 @@ def predict(text):
     assert result.gate.cases["check:no key"].to_list() == [False] * 4
     assert result.gate.cases["output"][0] == "it is [SHOP_API_KEY]"
     assert KEY not in result.gate.cases.write_json() + str(result.printed)
-    assert "holds the value of the environment variable SHOP_API_KEY" in project.run("baseline").stderr
+    assert "holds the value of the environment variable SHOP_API_KEY" in project.spawn("baseline").stderr
     assert not [path for path in project.root.rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()]
 
 
