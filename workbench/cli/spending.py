@@ -1,4 +1,8 @@
-"""Commands that may ask a system many times over say what that costs, and wait."""
+"""Tells the user what a command will cost before it calls a paid system. In a terminal, it then waits for a yes.
+
+Without a terminal, a command that only runs the gate goes on, as `gate` itself does. An analysis may take many times
+as many calls, so it stops unless it is given --spend.
+"""
 
 import sys
 from collections.abc import Callable
@@ -12,7 +16,7 @@ from workbench.systems.source import Job, NeedsApproval
 
 T = TypeVar("T")
 
-Spend = Annotated[bool, typer.Option("--spend", help="Ask a paid or slow system without asking you first.")]
+Spend = Annotated[bool, typer.Option("--spend", help="Call a paid or slow system without asking you first.")]
 
 
 def cost_of(needed: NeedsApproval) -> str:
@@ -20,15 +24,39 @@ def cost_of(needed: NeedsApproval) -> str:
     return f"The {needed.cause}, and this takes at least {count(needed.calls, 'call')}{further}."
 
 
-def approved(job: Job, spend: bool, work: Callable[[], T]) -> T:
-    """Does the work. If that needs a paid or slow system, it goes on only with `spend` or the user's yes."""
+def require_consent(cost: str) -> None:
+    if not sys.stdin.isatty():
+        raise InputError(f"{cost} Give --spend to go on.")
+    if not typer.confirm(f"{cost} Go on?", err=True):
+        raise typer.Exit(2)
+
+
+def approved(job: Job, spend: bool, analysis: Callable[[], T]) -> T:
+    """Runs an analysis, which needs consent for a paid or a slow system."""
+    return _try_for_free(job, spend, analysis, lambda needed: require_consent(cost_of(needed)))
+
+
+def announced(job: Job, spend: bool, gate: Callable[[], T], remark: str = "") -> T:
+    """Runs a gate, after stating the cost of any paid calls. Whatever the job does next may spend too."""
+
+    def announce(needed: NeedsApproval) -> None:
+        if needed.paid and sys.stdin.isatty():
+            require_consent(cost_of(needed) + remark)
+        elif needed.paid:
+            typer.echo(cost_of(needed) + remark, err=True)
+
+    result = _try_for_free(job, spend, gate, announce)
+    job.spend = True
+    return result
+
+
+def _try_for_free(job: Job, spend: bool, work: Callable[[], T], before_spending: Callable[[NeedsApproval], None]) -> T:
+    """A job that may not spend stops before its first costly call, and says how many calls it needs."""
     job.spend = spend
     try:
         return work()
     except NeedsApproval as needed:
-        cost = cost_of(needed)
-    if not (sys.stdin.isatty() and typer.confirm(f"{cost} Go on?", err=True)):
-        raise InputError(f"{cost} Give --spend to go on.")
+        before_spending(needed)
     job.spend = True
     job.cancelled.clear()
     return work()

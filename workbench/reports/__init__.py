@@ -1,1 +1,1 @@
-"""A result as text, JSON, JUnit or Markdown."""
+"""Turns results into text for a terminal, JSON, JUnit, Markdown, HTML and CSV."""

@@ -1,4 +1,4 @@
-"""A row for each case, for a spreadsheet. Like the result, it holds no veiled text."""
+"""The report of `gate --csv`: a row for each case. Like the result, it holds no veiled text."""
 
 from codecs import BOM_UTF8
 from collections.abc import Sequence
@@ -13,30 +13,30 @@ from workbench.result.redact import QUOTATION
 from workbench.result.result import Result
 from workbench.result.usage import MEASURES
 
-_FIRST = ("suite", "id", "split", "must_pass", "veiled")
-_NUMBERED = r"\(veiled \d+\)"
-_MAY_RUN = r"^(\s|[=+\-@＝＋－＠])"
+_FIRST_COLUMNS = ("suite", "id", "split", "must_pass", "veiled")
+_NUMBERED_PLACEHOLDER = r"\(veiled \d+\)"
+_FORMULA_START = r"^(\s|[=+\-@＝＋－＠])"
 
 
 def case_csv(reports: Sequence[Report]) -> bytes:
     frames = [_rows(report.result) for report in reports if report.result]
-    rows = pl.concat([pl.DataFrame(schema=dict.fromkeys(_FIRST, pl.String)), *frames], how="diagonal_relaxed")
+    rows = pl.concat([pl.DataFrame(schema=dict.fromkeys(_FIRST_COLUMNS, pl.String)), *frames], how="diagonal_relaxed")
     data = pl.DataFrame([_as_text(cells).alias(csv_cell(cells.name)) for cells in rows]).write_csv().encode()
-    # Without the mark, Excel reads the file in the computer's code page.
+    # Without a byte order mark, Excel reads the file in the computer's code page.
     return data if data.isascii() else BOM_UTF8 + data
 
 
 def _as_text(cells: pl.Series) -> pl.Series:
-    """So that a spreadsheet runs no cell as a formula."""
+    """Escapes the cells that a spreadsheet would run as formulas."""
     if cells.dtype != pl.String:
         return cells
-    doubtful = cells.filter(cells.str.contains(_MAY_RUN)).unique()
+    doubtful = cells.filter(cells.str.contains(_FORMULA_START)).unique()
     return cells.replace(doubtful, pl.Series(map(csv_cell, doubtful), dtype=pl.String))
 
 
 def _rows(result: Result) -> pl.DataFrame:
     gate, spec, meta = result.gate, result.suite.spec, result.cases.meta
-    found = {name: meta[name] for name in _FIRST[1:]} | {"input": result.cases.inputs}
+    found = {name: meta[name] for name in _FIRST_COLUMNS[1:]} | {"input": result.cases.inputs}
     if spec.label:
         found[f"expected {spec.label}"] = meta["label"]
     found |= {f"expected {name}": gate.cases[columns.expected(name)] for name in spec.also or ()}
@@ -47,13 +47,13 @@ def _rows(result: Result) -> pl.DataFrame:
         found["change"] = gate.flips
     found |= {f"slice {name}": result.cases.values[name] for name in result.slices if name in result.cases.values}
     rows, text = pl.DataFrame(found), pl.col(pl.String)
-    # A placeholder's number serves only the gate's comparisons.
-    rows = rows.with_columns(pl.when("veiled").then(text.str.replace_all(_NUMBERED, QUOTATION)).otherwise(text))
+    # The gate numbers veiled values so that it can compare them. The numbers mean nothing to a reader.
+    rows = rows.with_columns(pl.when("veiled").then(text.str.replace_all(_NUMBERED_PLACEHOLDER, QUOTATION)).otherwise(text))
     return rows.insert_column(0, pl.repeat(result.suite.name, meta.height, eager=True).alias("suite"))
 
 
 def _answers(result: Result, role: str, outcomes: pl.DataFrame, asked: pl.Series) -> dict[str, pl.Series]:
-    """With attempts, those of the first that fails."""
+    """One system's columns. If a case had several attempts, they describe the first one that fails."""
     spec, found = result.suite.spec, {"passes": outcomes["ok"]}
     if spec.label:
         found[spec.label] = pl.select(pl.when(~outcomes["unrun"]).then(outcomes["predicted"])).to_series()

@@ -10,7 +10,7 @@ from workbench.base.commits import Commit
 from workbench.base.errors import InputError
 from workbench.base.words import count, one_line
 from workbench.reports.data import error_data, gate_data
-from workbench.reports.layout import SIGNS, paint, table
+from workbench.reports.layout import SIGNS, ReportTable, paint
 from workbench.result.result import Result
 from workbench.result.splits import SplitScore, passes, scores
 
@@ -18,15 +18,15 @@ from workbench.result.splits import SplitScore, passes, scores
 class CommitRow(Struct, frozen=True):
     commit: Commit
     verdict: str
-    """A gate's, or `error` where the commit's candidate does not run."""
+    """The gate's verdict, or `error` if the commit's candidate does not run."""
     problems: list[str]
     scores: list[SplitScore]
-    """Against the last commit before it that ran."""
+    """Flips are counted since the last earlier commit that ran."""
     data: dict[str, Any]
 
 
 def commit_rows(runs: Iterator[tuple[Commit, Result | InputError]]) -> list[CommitRow]:
-    """Takes one run at a time, so that a long range holds no more in memory than a short one."""
+    """Takes one run at a time, so that only one result is in memory."""
     rows, before = [], pl.Series(dtype=pl.Boolean)
     for commit, result in runs:
         if isinstance(result, InputError):
@@ -69,11 +69,11 @@ def commits_text(heading: str, commits: Sequence[CommitRow], before: Sequence[Co
         figures = [*(shares.get(name, "") for name in splits), *flips]
         verdict = f"{SIGNS.get(row.verdict, '✗')} {row.verdict.upper()}"
         mark = "← first to fail" if row is first else ""
-        tone = "fail" if row is first else None
-        cells.append((tone, [row.commit.id[:7], verdict, *figures, row.commit.subject, mark]))
+        cells.append([row.commit.id[:7], verdict, *figures, row.commit.subject, mark])
     header = ["commit", "verdict", *splits, "broke", "fixed", "subject", ""]
     lines = [one_line(f"{heading} · {count(len(commits), 'commit')}, oldest first, on today's cases and lines"), ""]
-    lines += table(header, cells, right=range(2, 4 + len(splits)))
+    tones = ["fail" if row is first else None for row in commits]
+    lines += ReportTable(header, cells, tones, numbers=range(2, 4 + len(splits))).lines()
     if splits:
         words = f"Figures are the share of cases that pass. Broke and fixed count {splits[0]}, since the commit before."
         lines += ["", paint(one_line(words), "dim")]

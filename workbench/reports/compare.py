@@ -9,16 +9,16 @@ from workbench.base.words import count, one_line, some
 from workbench.grading import columns
 from workbench.reports import headline
 from workbench.reports.data import gate_data
-from workbench.reports.layout import SIGNS, paint, table
-from workbench.reports.usage import figure, shown_measures
+from workbench.reports.layout import SIGNS, ReportTable, paint, paragraphs
+from workbench.reports.usage import amount_text, shown_measures
 from workbench.result.result import Result
 from workbench.result.usage import MEASURES, usage_totals
 
-_MOST_ROWS, MOST_KINDS = 40, 12
+_MOST_ROWS, _MOST_KINDS = 40, 12
 
 
-def errors_of(result: Result) -> dict[str, list[str]]:
-    """The ids of the cases that the verdict needs and that fail, by kind of error, the commonest kind first."""
+def _errors_by_kind(result: Result) -> dict[str, list[str]]:
+    """The ids of the failing cases that count towards the verdict. The commonest kind of error comes first."""
     cases = result.gate.cases.with_columns(result.cases.ids).filter(result.gate.planned & ~result.gate.cases["ok"])
     label, given = (pl.lit(result.cases.kind().named(cases[name])) for name in ("label", "predicted"))
     kinds = [
@@ -35,7 +35,7 @@ def errors_of(result: Result) -> dict[str, list[str]]:
 
 
 def compare_data(results: dict[str, Result]) -> list[dict[str, Any]]:
-    return [gate_data(result) | {"target": target, "errors": errors_of(result)} for target, result in results.items()]
+    return [gate_data(result) | {"target": target, "errors": _errors_by_kind(result)} for target, result in results.items()]
 
 
 def compare_text(results: dict[str, Result]) -> str:
@@ -43,20 +43,17 @@ def compare_text(results: dict[str, Result]) -> str:
     names = [headline.system_name(result.provenance.candidate) for result in results.values()]
     names = names if len(set(names)) == len(names) else list(results)
     line_rows, left_out = _line_rows(list(results.values()))
-    cells: list[tuple[str | None, list[str]]] = [
-        ("bold", ["verdict", "", "", *(result.verdict.upper() for result in results.values())]),
-        *((None, row) for row in (*line_rows, *_usage_rows(list(results.values())))),
-    ]
-    lines = [one_line(f"{first.suite.name} · {headline.facts(first)[2]}"), ""]
-    lines += table(["line", "bound", "baseline", *names], cells, right=range(2, 3 + len(names)))
+    verdicts = ["verdict", "", "", *(result.verdict.upper() for result in results.values())]
+    header, rows = ["line", "bound", "baseline", *names], [verdicts, *line_rows, *_usage_rows(list(results.values()))]
+    table = ReportTable(header, rows, ["bold"], numbers=range(2, len(header))).lines()
     if left_out:
-        lines.append(paint(f"  and {count(left_out, 'more row')}: --json lists them", "dim"))
-    for name, result in zip(names, results.values(), strict=True):
-        lines += ["", *_errors(name, result)]
+        table.append(paint(f"  and {count(left_out, 'more row')}: --json lists them", "dim"))
+    groups = [[one_line(f"{first.suite.name} · {headline.facts(first)[2]}")], table]
+    groups += [_error_lines(name, result) for name, result in zip(names, results.values(), strict=True)]
     if stored := [result.answered for result in results.values() if result.answered]:
         since = min(stored)[:16].replace("T", " ")
-        lines += ["", paint(f"Stored answers were used, the oldest from {since} UTC. --fresh asks again.", "dim")]
-    return "\n".join(lines)
+        groups.append([paint(f"Stored answers were used, the oldest from {since} UTC. --fresh asks again.", "dim")])
+    return paragraphs(*groups)
 
 
 def _line_rows(results: list[Result]) -> tuple[list[list[str]], int]:
@@ -68,34 +65,33 @@ def _line_rows(results: list[Result]) -> tuple[list[list[str]], int]:
         found = [lines.get(key) for lines in by_result]
         if len(rows) <= _MOST_ROWS or row.group is None or any(each and each.status != "pass" for each in found):
             values = [f"{each.figure(each.value)} {SIGNS[each.status]}" if each else "" for each in found]
-            cells.append(
-                [row.title, row.bounds_text, "" if row.baseline is None else row.figure(row.baseline), *values]
-            )
+            baseline = "" if row.baseline is None else row.figure(row.baseline)
+            cells.append([row.title, row.bounds_text, baseline, *values])
     cells = cells[: _MOST_ROWS * 2]
     return cells, len(rows) - len(cells)
 
 
 def _usage_rows(results: list[Result]) -> list[list[str]]:
     totals = [usage_totals(result) for result in results]
-    sides = [{usage.measure: usage.baseline for usage in totals[0] if usage.baseline}]
-    sides += [{usage.measure: usage.candidate for usage in each if usage.candidate} for each in totals]
+    systems = [{usage.measure: usage.baseline for usage in totals[0] if usage.baseline}]
+    systems += [{usage.measure: usage.candidate for usage in each if usage.candidate} for each in totals]
     rows = []
-    for name in shown_measures(*sides):
+    for name in shown_measures(*systems):
         kinds = {"per call": "per_call", "in total": "total"} if name == "cost" else {"per call": "per_call"}
         for words, kind in kinds.items():
-            figures = [figure(name, getattr(side[name], kind)) if name in side else "" for side in sides]
+            figures = [amount_text(name, getattr(amounts[name], kind)) if name in amounts else "" for amounts in systems]
             rows.append([f"{MEASURES[name]} {words}", "", *figures])
     return rows
 
 
-def _errors(name: str, result: Result) -> list[str]:
-    errors = errors_of(result)
+def _error_lines(name: str, result: Result) -> list[str]:
+    errors = _errors_by_kind(result)
     title = f"{name}: {count(sum(map(len, errors.values())), 'error')} · {headline.counts(result)}"
-    rows: list[tuple[str | None, list[str]]] = []
+    rows = [[kind, f"{len(ids):,}", some(ids)] for kind, ids in list(errors.items())[:_MOST_KINDS]]
     if blocking := result.must_pass_failures:
-        rows.append(("fail", ["must-pass", f"{len(blocking):,}", some(blocking)]))
-    rows += [(None, [kind, f"{len(ids):,}", some(ids)]) for kind, ids in list(errors.items())[:MOST_KINDS]]
-    lines = [paint(one_line(title), "bold"), *table(["", "", ""], rows, right=[1], most=120)[1:]]
-    if len(errors) > MOST_KINDS:
-        lines.append(paint(f"  and {count(len(errors) - MOST_KINDS, 'rarer kind')}", "dim"))
+        rows.insert(0, ["must-pass", f"{len(blocking):,}", some(blocking)])
+    table = ReportTable((), rows, ["fail"] if blocking else [], numbers=[1])
+    lines = [paint(one_line(title), "bold"), *table.lines(longest_cell=120)]
+    if len(errors) > _MOST_KINDS:
+        lines.append(paint(f"  and {count(len(errors) - _MOST_KINDS, 'rarer kind')}", "dim"))
     return lines

@@ -7,6 +7,7 @@ import msgspec
 from workbench.base.errors import InputError
 from workbench.gate.diff import FLIP_KINDS, paired_p
 from workbench.gate.rows import LineResult
+from workbench.release.sealed_totals import Totals
 from workbench.release.write_ledger import evidence_level
 from workbench.reports.review import review_data
 from workbench.reports.usage import usage_data
@@ -15,40 +16,52 @@ from workbench.result.result import Result
 REPORT_FORMAT = 1
 
 
+def verdict_data(suite: str | None, verdict: str, problems: list[str]) -> dict[str, Any]:
+    """The keys that every JSON report has."""
+    passed = verdict == "pass"
+    return {"format": REPORT_FORMAT, "suite": suite, "verdict": verdict, "passed": passed, "problems": problems}
+
+
+def error_data(error: InputError, suite: str | None = None) -> dict[str, Any]:
+    return verdict_data(suite, error.verdict, [str(error)])
+
+
+def run_data(suite: str, run: Result | Totals, rows: list[LineResult]) -> dict[str, Any]:
+    """The keys that an ordinary run and a sealed run share."""
+    candidate, baseline = run.provenance.candidate, run.provenance.baseline
+    return verdict_data(suite, run.verdict, run.problems) | {
+        "notes": run.notes,
+        "candidate": candidate.name,
+        "baseline": baseline and baseline.name,
+        "threshold": candidate.threshold,
+        "cases": run.counts["gated"],
+        "counts": run.counts,
+        "warnings": run.warnings,
+        "lines": [row_data(row) for row in rows],
+        "provenance": msgspec.to_builtins(run.provenance),
+    }
+
+
 def gate_data(result: Result) -> dict[str, Any]:
     diff = {how: result.flipped(how) for how in FLIP_KINDS}
     compared = result.gate.baseline_cases is not None
-    return {
-        "format": REPORT_FORMAT,
-        "suite": result.suite.name,
-        "verdict": result.verdict,
-        "passed": result.passed,
-        "notes": result.notes,
-        "candidate": result.candidate,
-        "baseline": result.baseline,
+    return run_data(result.suite.name, result, result.lines) | {
         "split": result.split,
         "evidence": evidence_level(result),
-        "threshold": result.provenance.candidate.threshold,
-        "cases": result.counts["gated"],
-        "counts": result.counts,
         "unrun": result.unrun,
         "must_pass_failures": result.must_pass_failures,
         "sometimes": result.sometimes,
         "against": review_data(result.review),
-        "problems": result.problems,
-        "warnings": result.warnings,
-        "lines": [row_data(row) for row in result.lines],
         "usage": usage_data(result),
         "diff": diff,
         "other_splits": _other_splits(result),
         "paired_p": paired_p(len(diff["fixed"]), len(diff["broken"])) if compared else None,
         "change": msgspec.to_builtins(result.change),
-        "provenance": msgspec.to_builtins(result.provenance),
     }
 
 
 def _other_splits(result: Result) -> dict[str, Any]:
-    """Where `run` is less than `cases`, more may be broken than are listed."""
+    """The flips outside the gated split. If `run` is less than `cases`, more may be broken than are listed."""
     gate, splits, found = result.gate, result.cases.meta["split"], {}
     for name in splits.filter(~gate.gated).drop_nulls().unique().sort():
         among = splits.eq_missing(name)
@@ -73,14 +86,4 @@ def row_data(row: LineResult) -> dict[str, Any]:
         "margin": row.margin,
         "n": row.n,
         "interval": row.interval,
-    }
-
-
-def error_data(error: InputError, suite: str | None = None) -> dict[str, Any]:
-    return {
-        "format": REPORT_FORMAT,
-        "suite": suite,
-        "verdict": error.verdict,
-        "passed": False,
-        "problems": [str(error)],
     }

@@ -8,9 +8,8 @@ from workbench.base.words import count
 from workbench.release.write_ledger import evidence_level
 from workbench.reports import headline
 from workbench.reports.data import REPORT_FORMAT
-from workbench.reports.layout import SIGNS, paint, table
-from workbench.reports.text import heading
-from workbench.result.case_table import CaseTable, CaseView, GradedField
+from workbench.reports.layout import SIGNS, ReportTable, paint
+from workbench.result.case_table import CaseTable, CaseView
 from workbench.result.query import EVERYTHING, Query
 from workbench.result.result import Result
 
@@ -20,9 +19,10 @@ def _disagreements(cases: CaseTable, among: pl.Series) -> pl.Series:
 
 
 def _rows(cases: CaseTable, among: pl.Series, query: Query) -> pl.Series:
+    """The row numbers to list, in order. `among` is a mask of the cases to consider."""
     veiled, among = cases.meta["veiled"], among & cases.finder.find(query).cases
-    unmoved = cases.readable_first(_disagreements(cases, among) & cases.flips.is_null())
-    rows = pl.concat([cases.flipped(among & ~veiled), cases.flipped(among & veiled), unmoved])
+    not_flipped = cases.readable_first(_disagreements(cases, among) & cases.flips.is_null())
+    rows = pl.concat([cases.flipped(among & ~veiled), cases.flipped(among & veiled), not_flipped])
     return cases.finder.ordered(rows, query)
 
 
@@ -48,12 +48,12 @@ def diff_text(result: Result, among: pl.Series, most: int, query: Query = EVERYT
     counts = [f"{number:,} {how}" for how, number in cases.flip_counts(among).items() if cases.old is not None]
     if is_judge:
         counts.append(count(int(_disagreements(cases, among).sum()), "disagreement"))
-    lines = [heading(result), "  " + " · ".join(counts), ""]
+    lines = [headline.result_line(result), "  " + " · ".join(counts), ""]
     if views:
         header = ["", "case", "split", "expected", "baseline", "candidate", "input", "reason"]
         order = cases.finder.cell(query.order) if query.order else lambda case: ""
-        cells = [(view.flip or "fail", [*_cells(view, is_judge), order(view.case)]) for view in views]
-        lines += table([*header, query.order or ""], cells)
+        cells = [[*_cells(view, is_judge), order(view.case)] for view in views]
+        lines += ReportTable([*header, query.order or ""], cells, [view.flip or "fail" for view in views]).lines()
     elif query != EVERYTHING:
         lines.append("  None of the cases that flipped matches.")
     else:
@@ -70,8 +70,19 @@ def diff_text(result: Result, among: pl.Series, most: int, query: Query = EVERYT
     return "\n".join([*lines, "", *(paint(f"  {note}", "dim") for note in notes)]).rstrip()
 
 
-def _fields(view: CaseView) -> list[GradedField]:
-    return view.candidate.fields if view.candidate else []
+def _case_data(view: CaseView) -> dict[str, Any]:
+    new = view.candidate
+    assert new
+    return {
+        **{name: getattr(view, name) for name in ("id", "flip", "split", "must_pass", "veiled", "expected")},
+        "baseline": view.baseline and view.baseline.brief,
+        "candidate": new.brief,
+        "output": new.output,
+        "missing": {it.name: it.missing for it in new.fields if it.missing},
+        "extra": {it.name: it.extra for it in new.fields if it.extra},
+        "other_keys": new.extras,
+        "input": None if view.veiled else view.inputs,
+    }
 
 
 def diff_data(result: Result, among: pl.Series, most: int, query: Query = EVERYTHING) -> dict[str, Any]:
@@ -79,19 +90,6 @@ def diff_data(result: Result, among: pl.Series, most: int, query: Query = EVERYT
     found = case_table.finder.find(query)
     skipped, among = int((found.skipped & among & case_table.flips.is_not_null()).sum()), among & found.cases
     ids = {how: result.gate.ids(case_table.flips.eq_missing(how) & among) for how in case_table.flip_counts(among)}
-    cases = [
-        {
-            **{name: getattr(view, name) for name in ("id", "flip", "split", "must_pass", "veiled", "expected")},
-            "baseline": view.baseline and view.baseline.brief,
-            "candidate": view.candidate and view.candidate.brief,
-            "output": view.candidate and view.candidate.output,
-            "missing": {it.name: it.missing for it in _fields(view) if it.missing},
-            "extra": {it.name: it.extra for it in _fields(view) if it.extra},
-            "other_keys": view.candidate.extras if view.candidate else {},
-            "input": None if view.veiled else view.inputs,
-        }
-        for view in case_table.views(_rows(case_table, among, query).head(most))
-    ]
     return {
         "format": REPORT_FORMAT,
         "suite": result.suite.name,
@@ -101,7 +99,7 @@ def diff_data(result: Result, among: pl.Series, most: int, query: Query = EVERYT
         "diff": ids,
         "disagreements": result.gate.ids(_disagreements(case_table, among)),
         "not_searched": skipped,
-        "cases": cases,
+        "cases": [_case_data(view) for view in case_table.views(_rows(case_table, among, query).head(most))],
         "provenance": result.provenance,
     }
 

@@ -1,10 +1,11 @@
-"""The words that head a result wherever it is shown."""
+"""The short phrases that describe a result, in reports and on the screen alike."""
 
 from datetime import UTC, datetime
 
 from workbench.base.words import count, one_line
 from workbench.gate.diff import paired_words
 from workbench.gate.rows import LineResult
+from workbench.release.sealed_totals import Totals
 from workbench.release.write_ledger import evidence_level
 from workbench.reports.layout import paint
 from workbench.result.result import Provenance, Result
@@ -25,8 +26,8 @@ def system_name(system: Identity) -> str:
     return f"{name} @ {system.commit[:7]}" if system.commit else name
 
 
-def systems(made: Provenance) -> str:
-    return system_name(made.candidate) + (f" vs {system_name(made.baseline)}" if made.baseline else "")
+def systems(provenance: Provenance) -> str:
+    return " vs ".join(system_name(system) for system in (provenance.candidate, provenance.baseline) if system)
 
 
 def _age(candidate: Identity, answered: str | None) -> list[str]:
@@ -41,7 +42,7 @@ def _age(candidate: Identity, answered: str | None) -> list[str]:
 
 
 def facts(result: Result, answered: str | None = None) -> list[str]:
-    """What follows the verdict word. `answered` is the time of the oldest answer, if the caller knows of one."""
+    """The suite, the systems, the cases and any caveats. `answered` is the time of the oldest answer, if known."""
     candidate, gated = result.provenance.candidate, result.counts["gated"]
     threshold = candidate.threshold
     at = [] if threshold is None else [f"threshold {threshold if isinstance(threshold, str) else f'{threshold:g}'}"]
@@ -51,30 +52,30 @@ def facts(result: Result, answered: str | None = None) -> list[str]:
 
 
 def evidence(result: Result) -> str:
-    """The level of evidence, as a sentence."""
     return EVIDENCE[evidence_level(result)]
 
 
-def counts(result: Result) -> str:
-    return tally(result.counts)
+def counts(result: Result | Totals) -> str:
+    return " · ".join(f"{result.counts[name]:,} {name}" for name in ("planned", "run", "unrun"))
 
 
-def tally(cases: dict[str, int]) -> str:
-    return " · ".join(f"{cases[name]:,} {name}" for name in ("planned", "run", "unrun"))
+def meaning(provenance: Provenance) -> str:
+    """The sentence under a PASS. It speaks of lines, since single cases may still fail."""
+    return f"No line fails on this set{', at this threshold' if provenance.candidate.threshold is not None else ''}."
 
 
-def meaning(made: Provenance) -> str:
-    """What a pass does and does not say. Cases may still fail."""
-    return f"No line fails on this set{', at this threshold' if made.candidate.threshold is not None else ''}."
-
-
-def verdict_line(verdict: str, notes: list[str], said: list[str]) -> str:
+def verdict_line(verdict: str, notes: list[str], facts: list[str]) -> str:
     """The first line of a text report."""
     word = ", ".join([paint(paint(verdict.upper(), verdict), "bold"), *map(one_line, notes)])
-    return f"{word}  {one_line(' · '.join(said))}"
+    return f"{word}  {one_line(' · '.join(facts))}"
+
+
+def result_line(result: Result) -> str:
+    return verdict_line(result.verdict, result.notes, facts(result))
 
 
 def comparison(result: Result) -> str | None:
+    """How many gated cases were fixed and broken, and whether chance could explain a gain."""
     if result.gate.baseline_cases is None:
         return None
     words = paired_words(*(int(result.gate.flipped(how).sum()) for how in ("fixed", "broken")))
@@ -85,6 +86,6 @@ def interval(row: LineResult) -> str:
     return f"{row.interval[0]:.2f}–{row.interval[1]:.2f}" if row.interval else ""
 
 
-def short(mark: str) -> str:
-    """A hash as git would cut it. Anything else stays whole."""
-    return mark[:7] if len(mark) > 15 else mark
+def short(fingerprint: str) -> str:
+    """Shortens a hash as git does. A short text, such as a version, stays whole."""
+    return fingerprint[:7] if len(fingerprint) > 15 else fingerprint

@@ -1,4 +1,4 @@
-"""The audit, for `workbench hygiene`."""
+"""The findings of `workbench hygiene`, as text and as JSON."""
 
 from typing import Any
 

@@ -1,8 +1,16 @@
-"""Plain text in columns, with colour that the command strips where there is no terminal."""
+"""The notes, tables and sections that reports are made of, and how a terminal shows them.
+
+They hold plain text, which each format escapes in its own way. A tone is a status, `warn`, `dim` or `bold`, and
+chooses the sign and the colour. Rich's tables are not used, since they would slow every gate: see docs/performance.md.
+"""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
-from workbench.base.words import one_line
+from msgspec import Struct
+from rich.cells import cell_len
+
+from workbench.base.words import count, one_line
 
 SIGNS = {
     "pass": "✓",
@@ -30,42 +38,91 @@ _COLOURS = {
 
 
 def paint(text: str, tone: str | None) -> str:
+    """Adds ANSI colour. The command strips it again when the output is not a terminal."""
     return f"\x1b[{_COLOURS[tone]}m{text}\x1b[0m" if tone in _COLOURS and text else text
 
 
-def _width(text: str) -> int:
-    if text.isascii() or all(
-        ord(letter) < 0x300 or 0x2010 <= ord(letter) <= 0x22FF or letter in "✓✗" for letter in text
-    ):
-        return len(text)
-    from rich.cells import cell_len
-
-    return cell_len(text)
+def paragraphs(*groups: Sequence[str]) -> str:
+    """Joins groups of lines, with a blank line between the groups that are not empty."""
+    return "\n\n".join("\n".join(lines) for lines in groups if lines)
 
 
-def table(
-    header: Sequence[str],
-    rows: Sequence[tuple[str | None, Sequence[str]]],
-    right: Sequence[int] = (),
-    most: int = 60,
-    width: int | None = None,
-) -> list[str]:
-    """Rows are a tone and cells. Columns at `right` are aligned so, and columns with nothing in them are left out.
+class Note(Struct, frozen=True):
+    """A sentence, with an optional list of details under it."""
 
-    With `width`, the last column is cut to the room that the others leave.
-    """
-    cells = [[one_line(cell, most) for cell in row] for row in (header, *(row for _, row in rows))]
-    used = [at for at in range(len(header)) if any(row[at] for row in cells[1:])]
-    widths = {at: max(_width(row[at]) for row in cells) for at in used}
-    if width and used:
-        room = max(_NARROWEST_COLUMN, width - sum(widths[at] + 2 for at in used[:-1]) - 2)
-        for row, given in zip(cells, (header, *(row for _, row in rows)), strict=True):
-            row[used[-1]] = one_line(given[used[-1]], room)
-        widths[used[-1]] = max(_width(row[used[-1]]) for row in cells)
+    text: str
+    tone: str | None = None
+    details: Sequence[str] = ()
+    quoted: str = ""
+    """The part of `text` that Markdown shows as code."""
 
-    def padded(row: list[str], at: int) -> str:
-        room = " " * (widths[at] - _width(row[at]))
-        return room + row[at] if at in right else row[at] + room
+    def lines(self) -> list[str]:
+        sign = f"{SIGNS[self.tone]} " if self.tone in SIGNS else ""
+        details = [paint(f"      {one_line(text, 200)}", "dim") for text in self.details]
+        return [paint(f"  {sign}{one_line(self.text, 800)}", self.tone), *details]
 
-    lines = ["  ".join(padded(row, at) for at in used).rstrip() for row in cells]
-    return [paint(f"  {line}", tone) for line, tone in zip(lines, ["dim", *(tone for tone, _ in rows)], strict=True)]
+
+class ReportTable(Struct, frozen=True):
+    header: Sequence[str]
+    """Empty for a table without a header."""
+    rows: Sequence[Sequence[str]]
+    tones: Sequence[str | None] = ()
+    """The tones of the first rows. Any further rows have none."""
+    numbers: Sequence[int] = ()
+    """The columns that are aligned on the right."""
+    quoted: Sequence[int] = ()
+    """The columns of users' text, which Markdown shows as code."""
+    long: Sequence[int] = ()
+    """The columns that a terminal prints under their row."""
+
+    @property
+    def used(self) -> list[int]:
+        """The columns with something in them. Every format leaves the others out."""
+        return [at for at, cells in enumerate(zip(*self.rows, strict=True)) if any(cells)]
+
+    def lines(self, longest_cell: int = 60, width: int | None = None) -> list[str]:
+        """With `width`, the last column is cut to the room that the other columns leave."""
+        if not (used := [at for at in self.used if at not in self.long]):
+            return []
+        rows = [self.header, *self.rows] if self.header else self.rows
+        columns: list[list[str]] = []
+        for at in used:
+            if width and at == used[-1]:
+                taken = sum(cell_len(column[0]) + 2 for column in columns)
+                longest_cell = max(_NARROWEST_COLUMN, width - taken - 2)
+            columns.append(_aligned([one_line(row[at], longest_cell) for row in rows], right=at in self.numbers))
+        texts = ["  " + "  ".join(cells).rstrip() for cells in zip(*columns, strict=True)]
+        lines = [paint(texts.pop(0), "dim")] if self.header else []
+        for text, tone, row in zip_longest(texts, self.tones, self.rows):
+            below = [f"      {self.header[at]}: {one_line(row[at], 200)}" for at in self.long if row[at]]
+            lines += [paint(text, tone), *(paint(line, "dim") for line in below)]
+        return lines
+
+
+def _aligned(cells: list[str], right: bool) -> list[str]:
+    width = max(map(cell_len, cells))
+    gaps = [" " * (width - cell_len(cell)) for cell in cells]
+    return [gap + cell if right else cell + gap for cell, gap in zip(cells, gaps, strict=True)]
+
+
+Block = Note | ReportTable
+
+
+class Section(Struct, frozen=True):
+    title: str
+    blocks: Sequence[Block]
+    folded: bool = False
+    """Markdown and HTML show only the title until the reader opens the section."""
+    summary: str = ""
+    """A terminal cannot open a folded section, so it prints this after the title."""
+
+    def lines(self, width: int | None = None) -> list[str]:
+        lines = [paint(one_line(self.title), "bold")]
+        for block in self.blocks:
+            lines += block.lines() if isinstance(block, Note) else block.lines(width=width)
+        return lines
+
+
+def left_out(number: int, noun: str, advice: str = "The JSON report has them all.") -> list[Note]:
+    """The note under a list that was cut short. There is none if nothing was left out."""
+    return [Note(f"Left out: {count(number, f'more {noun}')}. {advice}", "dim")] if number > 0 else []

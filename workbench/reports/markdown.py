@@ -1,4 +1,4 @@
-"""Lays reports out as Markdown, for a pull request comment or a step summary."""
+"""The gate's report as Markdown, for a pull request comment or a step summary."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
@@ -6,9 +6,8 @@ from html import escape
 from workbench.base.words import count, one_line
 from workbench.gate.status import RANK
 from workbench.reports.content.build import content_of
-from workbench.reports.content.model import Note, ReportTable, Section
-from workbench.reports.layout import SIGNS
-from workbench.reports.markup import code, grid, opening, prose
+from workbench.reports.layout import SIGNS, Note, ReportTable, Section
+from workbench.reports.markup import code, line_start, markdown_table, prose
 from workbench.reports.report import Report
 
 MOST_BYTES = 60_000
@@ -19,21 +18,21 @@ _VERDICT_SIGNS = {"pass": "✅", "fail": "❌", "undecided": "❓", "error": "�
 
 def markdown(reports: Sequence[Report]) -> bytes:
     reports = sorted(reports, key=lambda report: RANK[report.verdict])
-    top = [MARKER, f"**{markdown_tally(reports)}**" if len(reports) > 1 else ""]
-    for most in (10, 3, 1):
+    top = [MARKER, f"**{verdict_counts(reports)}**" if len(reports) > 1 else ""]
+    for most in (10, 3, 1):  # Lists get shorter until the report fits.
         parts = [_joined(_suite(report, most)) for report in reports]
         if sum(map(len, parts)) < MOST_BYTES:
             break
-    kept, size = [], 0
+    fitting, size = [], 0
     for part in parts:
         if (size := size + len(part)) < MOST_BYTES:
-            kept.append(part)
-    rest = len(parts) - len(kept)
+            fitting.append(part)
+    rest = len(parts) - len(fitting)
     end = [f"Left out for size: {count(rest, 'suite')}. The JSON report has them."] if rest else []
-    return b"".join([_joined(top), *kept, _joined(end)]).rstrip() + b"\n"
+    return b"".join([_joined(top), *fitting, _joined(end)]).rstrip() + b"\n"
 
 
-def markdown_tally(reports: Sequence[Report]) -> str:
+def verdict_counts(reports: Sequence[Report]) -> str:
     verdicts = [report.verdict for report in reports]
     counts = ", ".join(f"{verdicts.count(verdict)} {verdict}" for verdict in dict.fromkeys(verdicts))
     return f"{count(len(reports), 'suite')}: {counts}."
@@ -69,28 +68,20 @@ def _section(section: Section) -> Iterator[str]:
         if isinstance(block, Note):
             notes.append(block)
         else:
-            yield from (_bullets(notes), _table(block))
+            yield from (_bullets(notes), markdown_table(block))
             notes = []
     yield _bullets(notes)
     yield "</details>" if section.folded else ""
 
 
 def _bullets(notes: list[Note]) -> str:
-    """An aside that stands alone needs no bullet."""
+    """A list of notes. A single dim note is set in small print instead."""
     if len(notes) == 1 and notes[0].tone == "dim":
         return f"<sub>{prose(notes[0].text, 800)}</sub>"
     lines = []
     for note in notes:
         sign = "⚠️" if note.tone == "warn" else SIGNS.get(note.tone or "")
         before, quoted, after = note.text.partition(note.quoted) if note.quoted else (note.text, "", "")
-        lines.append(" ".join(filter(None, ["-", sign, opening(before, 800), code(quoted, 400), prose(after, 800)])))
-        lines += [f"  - {opening(text, 240)}" for text in note.details]
+        lines.append(" ".join(filter(None, ["-", sign, line_start(before, 800), code(quoted, 400), prose(after, 800)])))
+        lines += [f"  - {line_start(text, 240)}" for text in note.details]
     return "\n".join(lines)
-
-
-def _table(table: ReportTable) -> str:
-    rows = [
-        [code(cell, 240) if at in table.quoted else prose(cell, 120) for at, cell in enumerate(cells)]
-        for _, cells in table.rows
-    ]
-    return grid(table.header, rows, right=table.numbers)

@@ -1,4 +1,4 @@
-"""The matrix of systems, as a table where there is room for one and as a card each where there is not."""
+"""The text of `workbench matrix`: a table in a wide terminal, and a card for each system in a narrow one."""
 
 import textwrap
 from collections.abc import Sequence
@@ -6,11 +6,11 @@ from itertools import zip_longest
 
 from workbench.base.words import one_line
 from workbench.release.matrix import FACTS, SystemRow
-from workbench.reports.layout import SIGNS, paint, table
+from workbench.reports.layout import SIGNS, ReportTable, paint
 from workbench.reports.markup import grid, prose
 from workbench.suite.base import NEEDS_OWNER
 
-HEADER = (
+_HEADER = (
     "system",
     "verdict",
     "type",
@@ -21,12 +21,13 @@ HEADER = (
     "lines",
     "lacks",
 )
-_SHARES = (14, 12, 12, 20, 13, 13, 13, 44, 22)
+_WIDTHS = (14, 12, 12, 20, 13, 13, 13, 44, 22)
 """Each column's width in the narrowest table."""
-_NARROWEST = sum(_SHARES) + 2 * len(_SHARES)
+_NARROWEST = sum(_WIDTHS) + 2 * len(_WIDTHS)
 
 
 def _cells(row: SystemRow) -> list[list[str]]:
+    """The lines of text for each column."""
     lines = [f"{SIGNS.get(line.status or '', '·')} {line.line}: {line.bounds}" for line in row.lines]
     verdict = [row.verdict.upper(), *filter(None, [row.evidence])]
     facts = [[fact] for fact in (row.type, row.costly_error, row.label_owner, row.release_owner)]
@@ -63,19 +64,19 @@ def matrix_text(rows: Sequence[SystemRow], width: int) -> str:
 
 
 def _table(rows: Sequence[SystemRow], width: int) -> str:
-    lines: list[tuple[str | None, Sequence[str]]] = []
+    lines: list[Sequence[str]] = []
     for row in rows:
         columns = [
-            _wrapped(texts, share * width // _NARROWEST) for texts, share in zip(_cells(row), _SHARES, strict=True)
+            _wrapped(texts, least * width // _NARROWEST) for texts, least in zip(_cells(row), _WIDTHS, strict=True)
         ]
-        lines += [(None, cells) for cells in (*zip_longest(*columns, fillvalue=""), [""] * len(HEADER))]
-    return "\n".join(table(HEADER, lines[:-1], most=width))
+        lines += [*zip_longest(*columns, fillvalue=""), [""] * len(_HEADER)]
+    return "\n".join(ReportTable(_HEADER, lines[:-1]).lines(longest_cell=width))
 
 
 def _card(row: SystemRow, width: int) -> str:
     (system,), (verdict, *evidence), *cells = _cells(row)
     lines = [f"{paint(paint(verdict, row.verdict), 'bold')}  {one_line(' · '.join([system, *evidence]))}"]
-    for title, texts in zip(HEADER[2:], cells, strict=True):
+    for title, texts in zip(_HEADER[2:], cells, strict=True):
         for at, text in enumerate(_wrapped(texts, max(20, width - 18))):
             name = "" if at else title
             lines.append(f"  {paint(name.ljust(13), 'dim')}  {text}")
@@ -84,4 +85,4 @@ def _card(row: SystemRow, width: int) -> str:
 
 def matrix_markdown(rows: Sequence[SystemRow]) -> str:
     cells = [["<br>".join(prose(text.removeprefix("· ")) for text in texts) for texts in _cells(row)] for row in rows]
-    return "\n\n".join([grid(HEADER, cells), *_next_steps(rows)])
+    return "\n\n".join([grid(ReportTable(_HEADER, cells)), *_next_steps(rows)])

@@ -1,10 +1,7 @@
-"""What there is to report of one suite, whether it gave a result, sealed totals or an error, or is gone."""
+"""A `Report` is what `gate` has to say about one suite. Every format is written from a list of reports."""
 
-from __future__ import annotations
+from typing import Any
 
-from typing import TYPE_CHECKING, Any
-
-import msgspec
 from msgspec import Struct, field
 
 from workbench.base.errors import InputError
@@ -12,13 +9,12 @@ from workbench.base.words import some
 from workbench.gate.rows import LineResult
 from workbench.release.write_ledger import fingerprints
 from workbench.reports import headline
-from workbench.reports.data import REPORT_FORMAT, error_data, gate_data, row_data
+from workbench.reports.data import error_data, gate_data, run_data, verdict_data
 from workbench.reports.review import review_data
 from workbench.result.result import Provenance, Result
 from workbench.result.review import Review
 
-if TYPE_CHECKING:
-    from workbench.release.sealed_totals import Totals
+from workbench.release.sealed_totals import Totals
 
 
 class Report(Struct, frozen=True, kw_only=True):
@@ -36,16 +32,16 @@ class Report(Struct, frozen=True, kw_only=True):
     provenance: Provenance | None = None
     review: Review | None = None
     result: Result | None = None
-    """Only this has cases."""
+    """None for an error, a sealed run or a removed suite, whose reports list no cases."""
     data: dict[str, Any] = field(default_factory=dict)
-    """The JSON report, where there is no result."""
+    """The JSON report, if there is no `result` to make it from."""
 
     @property
-    def marks(self) -> dict[str, str]:
+    def fingerprints(self) -> dict[str, str]:
         return fingerprints(self.provenance) if self.provenance else {}
 
     def causes(self, most: int) -> list[str]:
-        """Why it has its verdict. The first is the likeliest cause of the others."""
+        """The reasons for the verdict. The first is the likeliest cause of the others."""
         if not self.problems:
             return [headline.meaning(self.provenance)] if self.provenance else []
         more = len(self.problems) - most
@@ -55,10 +51,10 @@ class Report(Struct, frozen=True, kw_only=True):
         return gate_data(self.result) if self.result else self.data
 
 
-def of_result(result: Result) -> Report:
+def result_report(result: Result) -> Report:
     sometimes = [f"Pass only sometimes: {some(result.sometimes)}."] if result.sometimes else []
-    beside = result.counts["planned"] - result.counts["gated"]
-    which = f" ({result.counts['gated']:,} {result.split} and {beside:,} of other splits)" if beside else ""
+    others = result.counts["planned"] - result.counts["gated"]
+    which = f" ({result.counts['gated']:,} {result.split} and {others:,} of other splits)" if others else ""
     return Report(
         suite=result.suite.name,
         verdict=result.verdict,
@@ -75,51 +71,34 @@ def of_result(result: Result) -> Report:
     )
 
 
-def of_error(error: InputError, suite: str | None) -> Report:
+def error_report(error: InputError, suite: str | None) -> Report:
     facts, data = [suite or "workbench gate"], error_data(error, suite)
     return Report(suite=suite, verdict=error.verdict, problems=[str(error)], facts=facts, data=data)
 
 
-def of_removal(review: Review) -> Report:
+def removal_report(review: Review) -> Report:
+    """For a suite that the merge-base has and this branch does not."""
     name, problems = review.suite, review.problems
     verdict, notes = "fail" if problems else "pass", ["suite removed"]
-    data = {"format": REPORT_FORMAT, "suite": name, "verdict": verdict, "passed": not problems}
-    data |= {"notes": notes, "problems": problems, "lines": [], "against": review_data(review)}
+    data = verdict_data(name, verdict, problems) | {"notes": notes, "lines": [], "against": review_data(review)}
     return Report(suite=name, verdict=verdict, problems=problems, facts=[name], notes=notes, review=review, data=data)
 
 
-def of_totals(totals: Totals) -> Report:
-    made, counts = totals.provenance, totals.counts
-    data = {
-        "format": REPORT_FORMAT,
-        "suite": totals.suite,
-        "verdict": totals.verdict,
-        "passed": totals.verdict == "pass",
-    }
-    data |= {
-        name: getattr(totals, name) for name in ("notes", "evidence", "custodian", "counts", "problems", "warnings")
-    }
-    data |= {
-        "candidate": made.candidate.name,
-        "baseline": made.baseline and made.baseline.name,
-        "split": "sealed",
-        "threshold": made.candidate.threshold,
-        "cases": counts["gated"],
-        "lines": [row_data(row) for row in totals.rows],
-        "provenance": msgspec.to_builtins(made),
-    }
+def sealed_report(totals: Totals) -> Report:
+    provenance = totals.provenance
+    sealed = {"split": "sealed", "evidence": totals.evidence, "custodian": totals.custodian}
     return Report(
         suite=totals.suite,
         verdict=totals.verdict,
         problems=totals.problems,
-        facts=[totals.suite, headline.systems(made), f"{counts['gated']:,} sealed"],
+        facts=[totals.suite, headline.systems(provenance), f"{totals.counts['gated']:,} sealed"],
         notes=totals.notes,
         rows=totals.rows,
         summary=[
-            f"For the verdict: {headline.tally(counts)}. {headline.EVIDENCE[totals.evidence]}",
-            f"Sealed set {made.cases[:7]} is held by {totals.custodian}. This use is in the ledger: commit it.",
+            f"For the verdict: {headline.counts(totals)}. {headline.EVIDENCE[totals.evidence]}",
+            f"Sealed set {provenance.cases[:7]} is held by {totals.custodian}. This use is in the ledger: commit it.",
         ],
         warnings=totals.warnings,
-        provenance=made,
-        data=data,
+        provenance=provenance,
+        data=run_data(totals.suite, totals, totals.rows) | sealed,
     )

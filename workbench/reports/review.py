@@ -1,4 +1,4 @@
-"""How the gate differs from the one at the merge-base, for every report."""
+"""Words and JSON for a `Review`, which says how the gate differs from the one at the merge-base."""
 
 from shlex import join
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from workbench.base.words import count
 from workbench.result.review import Difference, Review
 
-_OLD = {"pass": "passes", "fail": "fails", "undecided": "is undecided", "error": "could not be run"}
+_OLD_VERDICTS = {"pass": "passes", "fail": "fails", "undecided": "is undecided", "error": "could not be run"}
 
 
 def review_heading(review: Review) -> str:
@@ -17,15 +17,15 @@ def review_heading(review: Review) -> str:
         return f"{against}: this suite is new."
     if not review.differences:
         return f"{against}: the gate is the same."
-    old = f" The old gate {_OLD[review.old_verdict]}." if review.old_verdict else ""
+    old = f" The old gate {_OLD_VERDICTS[review.old_verdict]}." if review.old_verdict else ""
     return f"{against}: {count(len(review.differences), 'difference')}.{old}"
 
 
 def difference_state(difference: Difference) -> tuple[str, str | None, str]:
-    """A sign, a tone, and what the ledger says."""
+    """A sign, a tone, and the ledger's reason for the difference or a remark that there is none."""
     if difference.explained:
-        said = "; ".join(f"{why.reason} ({why.role}, {why.at[:10]})" for why in difference.explained)
-        return "!", "warn", ("eased while failing: " if difference.edit.eased_while_failing else "") + said
+        reasons = "; ".join(f"{why.reason} ({why.role}, {why.at[:10]})" for why in difference.explained)
+        return "!", "warn", ("eased while failing: " if difference.edit.eased_while_failing else "") + reasons
     if difference.needs_entry:
         return "✗", "fail", "no ledger entry"
     if difference.edit.eased_while_failing:
@@ -35,17 +35,16 @@ def difference_state(difference: Difference) -> tuple[str, str | None, str]:
     return "·", None, "needs no ledger entry"
 
 
-def ordered(review: Review) -> list[Difference]:
-    """What is being judged comes first, and then what fails the run."""
+def sorted_differences(review: Review) -> list[Difference]:
+    """A change of candidate comes first, then the differences that fail the run, then the explained ones."""
     return sorted(
         review.differences,
         key=lambda found: (found.edit.kind != "candidate", not found.unexplained, not found.explained),
     )
 
 
-def remedy(review: Review) -> str:
-    command = join(["workbench", "explain", review.suite, "--against", review.ref])
-    return f"{command} --reason … --role …"
+def explain_command(review: Review) -> str:
+    return join(["workbench", "explain", review.suite, "--against", review.ref]) + " --reason … --role …"
 
 
 def review_data(review: Review | None) -> dict[str, Any] | None:

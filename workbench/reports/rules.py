@@ -1,4 +1,4 @@
-"""What each rule does, what to write next, and why a case got its answer: as text and as JSON."""
+"""For `workbench rules` and `try`: what each rule does, which phrases to add, and why a case got its answer."""
 
 import re
 from collections import Counter
@@ -13,12 +13,12 @@ from workbench.analysis.rules.rule_set import RuleSet
 from workbench.analysis.rules.suggest import PhraseAdvice
 from workbench.analysis.rules.why import Reason
 from workbench.base.words import count, one_line, some
-from workbench.reports.layout import paint, table
+from workbench.reports.layout import ReportTable, paint, paragraphs
 
 NO_RULES = "No rules were found in the files that the candidate reads."
 NO_REASON = "no rule decided this answer"
 _TONES = {"harmful": "fail", "redundant": "warn", "unused": "dim"}
-_COVERS: dict[RedundancyKind, str] = {
+_WHY_REDUNDANT: dict[RedundancyKind, str] = {
     "rule": "covered by {}",
     "other label": "its cases go to {}, for another label",
     "default": "its cases get the default answer even without it",
@@ -32,7 +32,7 @@ def in_quotes(text: str) -> str:
 
 
 def rule_words(*rules: Rule) -> str:
-    """Such as `"fee" or "bill", rules.py:9`. Neighbours on one line name it once."""
+    """Such as `"fee" or "bill", rules.py:9`. Rules on the same line share one file and line number."""
     return "; or ".join(
         f"{' or '.join(in_quotes(rule.text) for rule in same_line)}, {one_line(place.rpartition('/')[2])}"
         for place, same_line in groupby(rules, key=lambda rule: rule.place)
@@ -40,8 +40,8 @@ def rule_words(*rules: Rule) -> str:
 
 
 def effect_note(effect: Effect) -> str:
-    if cover := effect.redundancy:
-        return _COVERS[cover.kind].format(cover.rule and rule_words(cover.rule))
+    if why := effect.redundancy:
+        return _WHY_REDUNDANT[why.kind].format(why.rule and rule_words(why.rule))
     labels = [f"{label} {number}" for label, number in effect.takes_from]
     return f"takes from {some(labels, 3)}" if labels else ""
 
@@ -78,33 +78,17 @@ def rules_data(rule_set: RuleSet, effects: Sequence[Effect]) -> dict[str, object
 def rules_text(rule_set: RuleSet, effects: Sequence[Effect], limit: int) -> str:
     if not effects:
         return NO_RULES
-    rows = [
-        (
-            _TONES.get(it.status),
-            [
-                it.rule.place,
-                it.rule.text,
-                it.label or "",
-                f"{len(it.helps):,}",
-                f"{len(it.hurts):,}",
-                it.status,
-                effect_note(it),
-            ],
-        )
-        for it in effects[:limit]
-    ]
-    lines = [
-        paint(
-            f"{rules_summary(effects)}, "
-            f"on {count(rule_set.cases.height, 'dev or must-pass case', 'dev and must-pass cases')}",
-            "bold",
-        ),
-        "",
-    ]
-    lines += table(["where", "rule", "gives", "helps", "hurts", "status", ""], rows, right=(3, 4))
+    cases = count(rule_set.cases.height, "dev or must-pass case", "dev and must-pass cases")
+    header = ["where", "rule", "gives", "helps", "hurts", "status", ""]
+    rows, tones = [], []
+    for it in effects[:limit]:
+        counts = f"{len(it.helps):,}", f"{len(it.hurts):,}"
+        rows.append([it.rule.place, it.rule.text, it.label or "", *counts, it.status, effect_note(it)])
+        tones.append(_TONES.get(it.status))
+    lines = ReportTable(header, rows, tones, numbers=(3, 4)).lines()
     if len(effects) > limit:
         lines.append(paint(f"  and {len(effects) - limit:,} more, which --limit shows", "dim"))
-    return "\n".join(lines)
+    return paragraphs([paint(f"{rules_summary(effects)}, on {cases}", "bold")], lines)
 
 
 def unguarded_text(rule_set: RuleSet, effects: Sequence[Effect], limit: int) -> str:
@@ -133,27 +117,21 @@ def advice_data(rule_set: RuleSet, advice: PhraseAdvice, applied: bool) -> dict[
 
 
 def advice_text(rule_set: RuleSet, advice: PhraseAdvice, applied: bool) -> str:
-    blocks = []
-    if advice.suggestions:
-        rows = [
-            (
-                None,
-                [it.phrase, it.group.label, f"{len(it.fixes):,}", f"{len(it.breaks):,}", f"{it.beside.file}:{it.line}"],
-            )
-            for it in advice.suggestions
-        ]
+    groups = []
+    if found := advice.suggestions:
         heading = "Added these phrases" if applied else "Phrases to add"
-        lines = [paint(f"{heading}, each counted on dev with those above it in place", "bold"), ""]
-        blocks.append([*lines, *table(["phrase", "gives", "fixes", "breaks", "where"], rows, right=(2, 3))])
-        blocks.append(["`workbench gate` shows what they do on the holdout." if applied else "--apply writes them."])
-    if advice.unplaced:
         rows = [
-            (None, [it.phrase, it.label, f"{len(it.cases):,}", some(rule_set.ids(it.cases), 3)])
-            for it in advice.unplaced
+            [it.phrase, it.group.label, f"{len(it.fixes):,}", f"{len(it.breaks):,}", f"{it.beside.file}:{it.line}"]
+            for it in found
         ]
-        lines = [paint("Phrases to add by hand, since no rule gives their label yet", "bold"), ""]
-        blocks.append([*lines, *table(["phrase", "expected", "failing", "cases"], rows, right=(2,))])
-    return "\n\n".join("\n".join(block) for block in blocks) or "No phrase was found that would fix dev cases."
+        groups.append([paint(f"{heading}, each counted on dev with those above it in place", "bold")])
+        groups.append(ReportTable(["phrase", "gives", "fixes", "breaks", "where"], rows, numbers=(2, 3)).lines())
+        groups.append(["`workbench gate` shows what they do on the holdout." if applied else "--apply writes them."])
+    if advice.unplaced:
+        rows = [[it.phrase, it.label, f"{len(it.cases):,}", some(rule_set.ids(it.cases), 3)] for it in advice.unplaced]
+        groups.append([paint("Phrases to add by hand, since no rule gives their label yet", "bold")])
+        groups.append(ReportTable(["phrase", "expected", "failing", "cases"], rows, numbers=(2,)).lines())
+    return paragraphs(*groups) or "No phrase was found that would fix dev cases."
 
 
 def deciding_words(reasons: Sequence[Reason]) -> re.Pattern[str] | None:
@@ -163,7 +141,7 @@ def deciding_words(reasons: Sequence[Reason]) -> re.Pattern[str] | None:
 
 
 def reasons_text(text: str, reasons: Sequence[Reason]) -> str:
-    """The reasons, and under them the input with the matching words in brackets."""
+    """The deciding rules, and under them the input with the matching words in brackets."""
     lines = [f"  {line}" for line in reason_lines(reasons)]
     if words := deciding_words(reasons):
         lines.append("  " + words.sub(lambda found: paint(f"[{found[0]}]", "bold"), one_line(text, 500)))

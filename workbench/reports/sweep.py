@@ -3,20 +3,20 @@
 import csv
 import io
 from decimal import Decimal
-from math import ceil, floor, isfinite
+from math import ceil, floor
 from typing import Any
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from workbench.base.errors import InputError
 from workbench.base.words import count, one_line
 from workbench.cases.cells import csv_cell
-from workbench.gate.ranges import PassingRanges, Range, round_step
+from workbench.gate.ranges import round_step
 from workbench.gate.rows import LineResult
 from workbench.gate.status import RANK
 from workbench.reports import headline
 from workbench.reports.data import REPORT_FORMAT, row_data
-from workbench.reports.layout import SIGNS, paint, table
+from workbench.reports.layout import SIGNS, ReportTable, paint, paragraphs
 from workbench.result.explore import Exploration, SplitVerdict, ThresholdAdvice
 
 _MOST_STEPS = 1_000
@@ -27,13 +27,14 @@ class Sweep(Struct, frozen=True):
     exploration: Exploration
     advice: ThresholdAdvice
     prices: tuple[float, float] | None
-    readings: list[dict[float, SplitVerdict]]
-    """For each part, by threshold."""
+    """What a miss and a false alarm cost."""
+    verdicts: list[dict[float, SplitVerdict]]
+    """For each split, its verdict at each threshold."""
 
-    def cost(self, reading: SplitVerdict) -> float | None:
-        return reading.counts.cost(*self.prices) if self.prices and reading.counts else None
+    def cost(self, outcome: SplitVerdict) -> float | None:
+        return outcome.counts.cost(*self.prices) if self.prices and outcome.counts else None
 
-    def marks(self, threshold: float) -> list[str]:
+    def remarks(self, threshold: float) -> list[str]:
         marked = {
             "current": self.exploration.result.provenance.candidate.threshold,
             "recommended": self.advice.threshold,
@@ -42,7 +43,7 @@ class Sweep(Struct, frozen=True):
 
 
 def sweep_of(exploration: Exploration, step: float | None, prices: tuple[float, float] | None) -> Sweep:
-    """At each multiple of the step, and at the current and the recommended threshold."""
+    """Judges the gate at each multiple of the step, and at the current and the recommended threshold."""
     low, high = exploration.span
     step = step or round_step(high - low, 20)
     if (high - low) / step > _MOST_STEPS:
@@ -53,8 +54,8 @@ def sweep_of(exploration: Exploration, step: float | None, prices: tuple[float, 
     advice = exploration.advice(None, prices)
     named = (exploration.result.provenance.candidate.threshold, advice.threshold)
     thresholds = {float(tick * n) for n in range(first, last + 1)} | {at for at in named if isinstance(at, float)}
-    readings = [{at: part.at(at) for at in sorted(thresholds)} for part in exploration.parts]
-    return Sweep(exploration, advice, prices, readings)
+    verdicts = [{at: part.at(at) for at in sorted(thresholds)} for part in exploration.parts]
+    return Sweep(exploration, advice, prices, verdicts)
 
 
 def cost_text(cost: float) -> str:
@@ -67,26 +68,26 @@ def sweep_text(sweep: Sweep) -> str:
     blocks = [[one_line(" · ".join([*headline.facts(result), *result.notes]))]]
     summary = [exploration.narrowing] if exploration.narrowing else []
     summary += advice.ranges if len(advice.ranges) > 1 else [f"{exploration.gated.name}: {advice.ranges[0]}"]
-    for part, readings in zip(exploration.parts, sweep.readings, strict=True):
-        blocks.append([paint(f"{one_line(part.name)} · {count(part.size, 'case')}", "bold"), *_table(sweep, readings)])
+    for part, verdicts in zip(exploration.parts, sweep.verdicts, strict=True):
+        blocks.append([paint(f"{one_line(part.name)} · {count(part.size, 'case')}", "bold"), *_table(sweep, verdicts)])
     if sweep.prices:
         summary.append("A miss costs {} and a false alarm {}.".format(*map(cost_text, sweep.prices)))
     blocks.append([one_line(line) for line in (*summary, advice.words)])
-    return "\n\n".join("\n".join(block) for block in blocks)
+    return paragraphs(*blocks)
 
 
 def _figure(rows: list[LineResult]) -> str:
-    """A line in one figure: that of its row which is nearest to failing."""
+    """Sums a line up by the value of its row that is nearest to failing."""
     row = min(rows, key=lambda row: (RANK[row.status], row.margin or 0, row.value or 0))
     return f"{row.figure(row.value)} {SIGNS[row.status]}"
 
 
-def _table(sweep: Sweep, readings: dict[float, SplitVerdict]) -> list[str]:
+def _table(sweep: Sweep, verdicts: dict[float, SplitVerdict]) -> list[str]:
     by_line: dict[int, dict[float, list[LineResult]]] = {}
-    for at, reading in readings.items():
-        for row in reading.summary.rows:
+    for at, outcome in verdicts.items():
+        for row in outcome.summary.rows:
             by_line.setdefault(row.index, {}).setdefault(at, []).append(row)
-    moving, still = [], []
+    moving, constant = [], []
     for found in by_line.values():
         line = next(iter(found.values()))[0].line
         gap = line.bounds.keys() == {"max_gap"}
@@ -95,33 +96,25 @@ def _table(sweep: Sweep, readings: dict[float, SplitVerdict]) -> list[str]:
         if len(set(figures.values())) > 1:
             moving.append((title, figures))
         else:
-            still.append(f"{title} {figures.popitem()[1]}")
-    rows = []
-    for at, reading in readings.items():
-        verdict, cost = reading.summary.verdict, sweep.cost(reading)
+            constant.append(f"{title} {figures.popitem()[1]}")
+    rows, tones = [], []
+    for at, outcome in verdicts.items():
+        verdict, cost = outcome.summary.verdict, sweep.cost(outcome)
         cells = [
-            *(str(at), verdict.upper(), *(f"{getattr(reading.counts, name):,}" for name in COUNTS)),
+            *(str(at), verdict.upper(), *(f"{getattr(outcome.counts, name):,}" for name in COUNTS)),
             *("" if cost is None else cost_text(cost), *(figures.get(at, "") for _, figures in moving)),
-            ", ".join(sweep.marks(at)),
+            ", ".join(sweep.remarks(at)),
         ]
-        rows.append(("pass" if verdict == "pass" else None, cells))
+        rows.append(cells)
+        tones.append("pass" if verdict == "pass" else None)
     header = ["threshold", "verdict", *COUNTS.values(), "cost", *(title for title, _ in moving), ""]
-    footing = [paint(f"  The same in every row: {one_line(', '.join(still))}", "dim")] if still else []
-    return table(header, rows, right=range(2, len(header) - 1), most=28) + footing
+    footing = [paint(f"  The same in every row: {one_line(', '.join(constant))}", "dim")] if constant else []
+    return ReportTable(header, rows, tones, numbers=range(2, len(header) - 1)).lines(longest_cell=28) + footing
 
 
-def _ranges_data(ranges: list[Range]) -> list[dict[str, float | None]]:
-    return [{key: end if isfinite(end) else None for key, end in structs.asdict(found).items()} for found in ranges]
-
-
-def _passing_data(passing: PassingRanges) -> dict[str, Any]:
-    conflict = {title: _ranges_data(ranges) for title, ranges in passing.conflict.items()}
-    return {"words": str(passing), "ranges": _ranges_data(passing.ranges), "conflict": conflict}
-
-
-def _reading_data(sweep: Sweep, at: float, reading: SplitVerdict) -> dict[str, Any]:
-    counts = {name: getattr(reading.counts, name) for name in COUNTS}
-    return {"threshold": at, "verdict": reading.summary.verdict, **counts, "cost": sweep.cost(reading)}
+def _threshold_data(sweep: Sweep, at: float, outcome: SplitVerdict) -> dict[str, Any]:
+    counts = {name: getattr(outcome.counts, name) for name in COUNTS}
+    return {"threshold": at, "verdict": outcome.summary.verdict, **counts, "cost": sweep.cost(outcome)}
 
 
 def sweep_data(sweep: Sweep) -> dict[str, Any]:
@@ -143,13 +136,14 @@ def sweep_data(sweep: Sweep) -> dict[str, Any]:
                 "split": part.name if result.split else None,
                 "gated": part is exploration.gated,
                 "cases": part.size,
-                "passing": _passing_data(passing),
+                # An infinite end of a range is encoded as null.
+                "passing": {"words": str(passing), "ranges": passing.ranges, "conflict": passing.conflict},
                 "rows": [
-                    _reading_data(sweep, at, reading) | {"lines": [row_data(row) for row in reading.summary.rows]}
-                    for at, reading in readings.items()
+                    _threshold_data(sweep, at, outcome) | {"lines": [row_data(row) for row in outcome.summary.rows]}
+                    for at, outcome in verdicts.items()
                 ],
             }
-            for part, readings, passing in zip(exploration.parts, sweep.readings, advice.passing, strict=True)
+            for part, verdicts, passing in zip(exploration.parts, sweep.verdicts, advice.passing, strict=True)
         ],
     }
 
@@ -158,12 +152,12 @@ def sweep_csv(sweep: Sweep) -> str:
     """One row for each split and threshold, and one column for each line and group."""
     titles: dict[tuple[int, str | None], str] = {}
     records = []
-    for readings, passing in zip(sweep.readings, sweep.advice.passing, strict=True):
-        for at, reading in readings.items():
-            rows = {(row.index, row.group): row for row in reading.summary.rows}
+    for verdicts, passing in zip(sweep.verdicts, sweep.advice.passing, strict=True):
+        for at, outcome in verdicts.items():
+            rows = {(row.index, row.group): row for row in outcome.summary.rows}
             titles |= {key: row.title for key, row in rows.items() if key not in titles}
-            before = {"split": csv_cell(reading.part.name), **_reading_data(sweep, at, reading)}
-            after = {"note": ", ".join(sweep.marks(at)), "passing": str(passing)}
+            before = {"split": csv_cell(outcome.part.name), **_threshold_data(sweep, at, outcome)}
+            after = {"note": ", ".join(sweep.remarks(at)), "passing": str(passing)}
             records.append((before, rows, after))
     keys, text = sorted(titles, key=lambda key: key[0]), io.StringIO()
     writer = csv.writer(text, lineterminator="\n")

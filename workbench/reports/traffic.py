@@ -1,11 +1,18 @@
-"""Traffic and rewordings, as text."""
+"""How answers change on traffic and on rewordings of the cases: for `traffic`, `vary` and the gate's report."""
 
-from workbench.analysis.rewordings import Reworded, RewordingSummary
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from workbench.base.words import count, one_line
-from workbench.reports.layout import paint, table
+from workbench.reports.layout import Block, Note, ReportTable, Section, paint, paragraphs
+from workbench.result.result import Result
 from workbench.result.traffic import Estimate, Flow, Share, TrafficSummary
 
-SHOWN = 10
+if TYPE_CHECKING:
+    from workbench.analysis.rewordings import Reworded, RewordingSummary
+
+_MOST_FLOWS = 10
 
 
 def percent(share: float | None) -> str:
@@ -32,9 +39,8 @@ def estimate_words(estimate: Estimate) -> str:
 
 def fallback_words(share: Share) -> str:
     before = "" if share.before is None else f", and {percent(share.before)} did before"
-    return (
-        f"The candidate's fallback is “{one_line(share.label, 40)}”. {percent(share.after)} of inputs get it{before}."
-    )
+    label = one_line(share.label, 40)
+    return f"The candidate's fallback is “{label}”. {percent(share.after)} of inputs get it{before}."
 
 
 def traffic_sentences(found: TrafficSummary) -> list[str]:
@@ -56,19 +62,35 @@ def moved_shares(found: TrafficSummary) -> list[Share]:
 
 def traffic_text(found: TrafficSummary) -> str:
     first, *rest = traffic_sentences(found)
-    lines = [paint(one_line(first), "bold"), *rest]
-    for flow in found.flows[:SHOWN]:
+    flows = []
+    for flow in found.flows[:_MOST_FLOWS]:
         blamed = f"  edit: {one_line(flow.edit, 70)}" if flow.edit else ""
-        lines += ["", f"{flow.count:>7,}  {paint(flow_title(found, flow), 'changed')}{blamed}"]
+        lines = [f"{flow.count:>7,}  {paint(flow_title(found, flow), 'changed')}{blamed}"]
         lines += [f"         {one_line(text, 100)}" for text in flow.examples]
         if flow.veiled:
             lines.append(paint(f"         {flow.veiled:,} veiled, since the holdout has the same input", "dim"))
-    if len(found.flows) > SHOWN:
-        lines += ["", "There are smaller flows too. --json lists them."]
-    if shares := moved_shares(found)[: 2 * SHOWN]:
-        rows = [(None, [share.label, percent(share.before), percent(share.after)]) for share in shares]
-        lines += ["", *table(["share of traffic", "baseline", "candidate"], rows, right=(1, 2))]
-    return "\n".join(lines)
+        flows.append(lines)
+    more = ["There are smaller flows too. --json lists them."] if len(found.flows) > _MOST_FLOWS else []
+    shares = [[it.label, percent(it.before), percent(it.after)] for it in moved_shares(found)[: 2 * _MOST_FLOWS]]
+    table = ReportTable(["share of traffic", "baseline", "candidate"], shares, numbers=(1, 2))
+    return paragraphs([paint(one_line(first), "bold"), *rest], *flows, more, table.lines())
+
+
+def traffic_section(result: Result, most: int) -> Section | None:
+    if not (found := result.change and result.change.traffic):
+        return None
+    blocks: list[Block] = [Note(traffic_headline(found))]
+    if found.changed == 0 and not found.doubt:
+        return Section(f"No answer changes on {count(found.inputs, 'traffic input')}", blocks, folded=True)
+    if found.estimate:
+        blocks.append(Note(estimate_words(found.estimate)))
+    if flows := found.flows[: max(1, most // 2)]:
+        header = ("baseline → candidate", "inputs", "edit", "example")
+        rows = [[flow_title(found, it), f"{it.count:,}", it.edit or "", "".join(it.examples[:1])] for it in flows]
+        blocks.append(ReportTable(header, rows, numbers=(1,), quoted=(2, 3)))
+    if len(found.flows) > len(flows):
+        blocks.append(Note("`workbench traffic` also lists the smaller moves.", "dim"))
+    return Section("Traffic", blocks)
 
 
 def rewording_headline(found: RewordingSummary) -> str:
@@ -84,19 +106,11 @@ def change_words(found: Reworded) -> str:
 
 
 def rewording_text(found: RewordingSummary) -> str:
-    rows = [
-        (
-            "changed" if kind.changed else None,
-            [kind.kind, f"{kind.tried:,}", f"{kind.changed:,}", percent(kind.changed / kind.tried)],
-        )
-        for kind in found.kinds
-    ]
-    lines = [
-        paint(rewording_headline(found), "bold"),
-        "",
-        *table(["rewording", "tried", "changed", "share"], rows, right=(1, 2, 3)),
-    ]
-    examples = [
-        (None, [each.case, each.kind, change_words(each), each.text]) for kind in found.kinds for each in kind.examples
-    ]
-    return "\n".join([*lines, "", *table(["case", "rewording", "answer", "input"], examples)] if examples else lines)
+    kinds = [[it.kind, f"{it.tried:,}", f"{it.changed:,}", percent(it.changed / it.tried)] for it in found.kinds]
+    tones = ["changed" if kind.changed else None for kind in found.kinds]
+    examples = [[it.case, it.kind, change_words(it), it.text] for kind in found.kinds for it in kind.examples]
+    return paragraphs(
+        [paint(rewording_headline(found), "bold")],
+        ReportTable(["rewording", "tried", "changed", "share"], kinds, tones, numbers=(1, 2, 3)).lines(),
+        ReportTable(["case", "rewording", "answer", "input"], examples).lines(),
+    )

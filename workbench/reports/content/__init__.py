@@ -1,1 +1,1 @@
-"""What a report says, written once. The terminal, Markdown and HTML only lay it out."""
+"""The sections of the gate's report. The terminal, Markdown and HTML all show these same sections."""

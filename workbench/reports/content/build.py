@@ -1,16 +1,27 @@
 """Puts a report's sections in order: first what changed, and last what did not."""
 
+from msgspec import Struct
+
 from workbench.base.words import count
+from workbench.reports.blame import blame_section
 from workbench.reports.content.cases import case_sections, split_notes
-from workbench.reports.content.changes import blame_section, gate_section, traffic_section
+from workbench.reports.content.gate_changes import gate_section
 from workbench.reports.content.lines import line_sections
-from workbench.reports.content.model import Block, Content, Note, ReportTable, Section, left_out
 from workbench.reports.headline import short
+from workbench.reports.layout import Note, Section, left_out
 from workbench.reports.report import Report
 from workbench.reports.review import review_heading
-from workbench.reports.usage import heaviest_cases, usage_rows
-from workbench.result.result import Result
+from workbench.reports.traffic import traffic_section
+from workbench.reports.usage import usage_section
 from workbench.run.publish import same_system_warnings
+
+
+class Content(Struct, frozen=True):
+    """Everything in a report that follows the verdict and its causes."""
+
+    scores: list[Note]
+    sections: list[Section]
+    footer: list[str]
 
 
 def content_of(report: Report, most: int = 10) -> Content:
@@ -18,34 +29,25 @@ def content_of(report: Report, most: int = 10) -> Content:
     result, review = report.result, report.review
     moved, unmoved = line_sections(report, most)
     changes = gate_section(review, most) if review else None
-    sections = [moved, changes]
+    sections, scores = [moved, changes], []
     if result:
         blamed, traffic = blame_section(result, most), traffic_section(result, most)
-        sections = [blamed, moved, *case_sections(result, most), changes, traffic, _usage(result)]
+        sections = [blamed, moved, *case_sections(result, most), changes, traffic, usage_section(result)]
+        scores = split_notes(result)
+    if _changes_only_the_gate(report):  # Without this note, the change would seem to achieve nothing.
+        scores.insert(0, Note("This changes the gate, and not the candidate."))
     if review and review.problems:
         sections = [changes, *(section for section in sections if section is not changes)]
     sections += [*_warnings(report, most), unmoved]
-    kept = sorted((it for it in sections if it and it.blocks), key=lambda section: section.folded)
-    return Content([*_subject(report), *split_notes(result)] if result else [], kept, _footer(report))
+    shown = sorted((it for it in sections if it and it.blocks), key=lambda section: section.folded)
+    return Content(scores, shown, _footer(report))
 
 
-def _subject(report: Report) -> list[Note]:
-    """A change that leaves the candidate alone would otherwise look like one that achieves nothing."""
-    review, made = report.review, report.provenance
-    if not (review and review.differences and made and made.baseline and made.baseline.commit == review.commit):
-        return []
-    return (
-        [Note("This changes the gate, and not the candidate.")]
-        if same_system_warnings(made.candidate, made.baseline)
-        else []
-    )
-
-
-def _usage(result: Result) -> Section | None:
-    if not (rows := usage_rows(result)):
-        return None
-    blocks: list[Block] = [ReportTable(rows[0], [(None, row) for row in rows[1:]], numbers=range(1, len(rows[0])))]
-    return Section("Usage", [*blocks, Note(heaviest)] if (heaviest := heaviest_cases(result)) else blocks)
+def _changes_only_the_gate(report: Report) -> bool:
+    review, systems = report.review, report.provenance
+    if not (review and review.differences and systems and systems.baseline):
+        return False
+    return systems.baseline.commit == review.commit and bool(same_system_warnings(systems.candidate, systems.baseline))
 
 
 def _warnings(report: Report, most: int) -> list[Section]:
@@ -67,6 +69,6 @@ def _footer(report: Report) -> list[str]:
         lines.append(review_heading(review))
     if change and change.subject:
         lines.append(f"Last commit on {change.branch}: {change.subject}" if change.branch else change.subject)
-    if marks := report.marks:
-        lines.append(" · ".join(f"{name} {short(mark)}" for name, mark in marks.items()))
+    if fingerprints := report.fingerprints:
+        lines.append(" · ".join(f"{name} {short(mark)}" for name, mark in fingerprints.items()))
     return lines

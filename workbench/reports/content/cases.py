@@ -1,88 +1,62 @@
-"""Each split's score, and the cases that were broken, were fixed, or stand behind a failing line."""
+"""The parts of a report about cases: each split's score, and the broken, failing and fixed cases."""
 
 from itertools import zip_longest
 
 import polars as pl
-from msgspec import Struct, structs
+from msgspec import structs
 
 from workbench.base.words import count
 from workbench.gate.diff import paired_words
-from workbench.reports.content.model import Block, Note, ReportTable, Section, left_out
-from workbench.reports.culprits import faults
-from workbench.reports.layout import SIGNS
+from workbench.gate.rows import LineResult
+from workbench.reports.layout import SIGNS, Block, Note, ReportTable, Section, left_out
 from workbench.result.case_table import Answer, CaseTable, CaseView
 from workbench.result.result import Result
+from workbench.result.splits import SplitScore, baseline_passes, passes, split_score
 
-MOST_SPLITS, MOST_FAILING_LINES = 6, 5
-VEILED = "Holdout text is veiled, so that nobody tunes on it."
-_HEADER = (
-    "case",
-    "split",
-    "expected",
-    "baseline",
-    "candidate",
-    "input",
-    "what is wrong",
-    "baseline's output",
-    "output",
-)
-_EVERY_CASE = "The report of `gate --html FILE` has them."
-
-
-class SplitCounts(Struct, frozen=True):
-    name: str | None
-    size: int
-    run: int
-    passed: int
-    fixed: int
-    broken: int
-    compared: int
-    """The cases that the baseline answered too."""
+_MOST_SPLITS, _MOST_FAILING_LINES = 6, 5
+_COLUMNS = ("outcome", "case", "split", "expected", "baseline", "candidate", "input")
+_LONG_COLUMNS = ("what is wrong", "baseline's output", "output")
 
 
 def is_compared(result: Result) -> bool:
+    """Whether there is a baseline whose answers can be compared with the candidate's."""
     return result.gate.baseline_cases is not None and not result.gate.evidence.incomparable
 
 
-def split_counts(result: Result) -> list[SplitCounts]:
-    """The gated split comes first."""
-    gate, old = result.gate, result.gate.baseline_cases if is_compared(result) else None
-    asked, answered = gate.cases["asked"], pl.lit(False) if old is None else ~old["unrun"]
-    cases = pl.select(result.cases.meta["split"], gated=gate.gated, run=asked, ok=gate.cases["ok"] & asked)
-    cases = cases.with_columns(compared=pl.col("run") & answered, was_ok=pl.lit(False) if old is None else old["ok"])
-    counts = cases.group_by("split").agg(
-        pl.col("gated").any(),
-        size=pl.len(),
-        run=pl.col("run").sum(),
-        passed=pl.col("ok").sum(),
-        fixed=(pl.col("compared") & pl.col("ok") & ~pl.col("was_ok")).sum(),
-        broken=(pl.col("compared") & ~pl.col("ok") & pl.col("was_ok")).sum(),
-        compared=pl.col("compared").sum(),
-    )
-    counts = counts.sort("gated", "split", descending=[True, False]).drop("gated").rename({"split": "name"})
-    return [SplitCounts(**row) for row in counts.head(MOST_SPLITS).to_dicts()]
+def can_list_cases(row: LineResult) -> bool:
+    """False for a row about the number of cases or the cost of calls, which no single case fails."""
+    return not (row.metric.counts_size or row.metric.over == "calls")
+
+
+def split_scores(result: Result) -> list[tuple[SplitScore, int]]:
+    """Each split's score on the cases that were run, with the split's full size. The gated split comes first."""
+    splits, passed = result.cases.meta["split"], passes(result)
+    before = baseline_passes(result) if is_compared(result) else None
+    sizes = pl.select(splits, gated=result.gate.gated).group_by("split").agg(pl.col("gated").any(), pl.len())
+    sizes = sizes.sort("gated", "split", descending=[True, False]).head(_MOST_SPLITS)
+    return [(split_score(name or "", splits.eq_missing(name), passed, before), size) for name, _, size in sizes.rows()]
 
 
 def split_notes(result: Result) -> list[Note]:
     notes = []
-    for at, split in enumerate(split_counts(result)):
+    for at, (score, size) in enumerate(split_scores(result)):
         # A few must-pass cases are no score for their split, and their passing does not show that nothing broke.
-        if split.run < split.size:
+        if score.cases < size:
             if is_compared(result):
-                words = f"On {split.name}, {split.size - split.run:,} of {count(split.size, 'case')} were not run"
+                words = f"On {score.split}, {size - score.cases:,} of {count(size, 'case')} were not run"
                 notes.append(Note(f"{words}, so a break there goes unseen. `workbench diff` runs them."))
             continue
-        words = f"{split.passed:,} of {count(split.run, 'case')} passed."
-        if split.compared and (at == 0 or not split.fixed + split.broken):
-            words += f" {paired_words(split.fixed, split.broken)}"
-        elif split.compared:
-            words += f" {count(split.fixed, 'case')} fixed against {split.broken:,} broken."
-        notes.append(Note(f"On {split.name}, {words}" if split.name else words, "warn" if split.broken else None))
+        words = f"{score.passed:,} of {count(size, 'case')} passed."
+        if score.compared and (at == 0 or not score.fixed + score.broken):
+            words += f" {paired_words(score.fixed, score.broken)}"
+        elif score.compared:
+            words += f" {count(score.fixed, 'case')} fixed against {score.broken:,} broken."
+        notes.append(Note(f"On {score.split}, {words}" if score.split else words, "warn" if score.broken else None))
     return notes
 
 
-def by_split(result: Result, cases: pl.Series) -> str:
-    """How many cases there are, such as `2 dev, 1 holdout`."""
+def count_by_split(result: Result, cases: pl.Series) -> str:
+    """Counts the cases in a mask, such as `2 dev, 1 holdout`."""
     counts = result.cases.meta["split"].filter(cases).value_counts().sort("split")
     return ", ".join(f"{number:,} {split}" if split else f"{number:,}" for split, number in counts.iter_rows())
 
@@ -90,48 +64,51 @@ def by_split(result: Result, cases: pl.Series) -> str:
 def case_sections(result: Result, most: int) -> list[Section]:
     table, gate = CaseTable(result), result.gate
     broken, fixed = (table.flips.eq_missing(how) & is_compared(result) for how in ("broken", "fixed"))
-    blocking = gate.must_pass_failures | gate.unrun
-    failing = blocking
-    for row in [row for row in gate.worst_first if row.status == "fail"][:MOST_FAILING_LINES]:
-        if not (row.metric.counts_size or row.metric.over == "calls"):
+    failing = blocking = gate.must_pass_failures | gate.unrun
+    for row in [row for row in gate.worst_first if row.status == "fail"][:_MOST_FAILING_LINES]:
+        if can_list_cases(row):
             failing = failing | gate.cases_of(row)[1]
     rest = failing & ~broken
     title = "Other failing cases" if broken.any() else "Cases that keep it from passing"
     others = _section(title, table, rest, table.readable_first(rest, blocking), most)
     return [
         _section("Broken cases", table, broken, table.readable_first(broken, blocking), most),
-        # Beside broken cases, those that failed before too are no news.
+        # Where the change broke cases, those that already failed matter less.
         structs.replace(others, folded=broken.any() and not (rest & blocking).any()),
-        # A veiled case that was fixed asks nothing of the reader, so it is only counted.
+        # The reader can learn nothing from a veiled case that was fixed, so those are only counted.
         _section("Fixed cases", table, fixed, table.readable_first(fixed & ~result.veiled), max(1, most // 2)),
     ]
 
 
-def _section(title: str, table: CaseTable, cases: pl.Series, rows: pl.Series, most: int) -> Section:
-    if rows.is_empty():
+def _section(title: str, table: CaseTable, counted: pl.Series, listed: pl.Series, most: int) -> Section:
+    """`counted` is a mask of the cases that the title counts, and `listed` has the row numbers to show."""
+    if listed.is_empty():
         return Section(title, [])
-    views = table.views(rows.head(most))
-    blocks: list[Block] = [case_table(table.result, views), *left_out(len(rows) - len(views), "case", _EVERY_CASE)]
-    if counted := int(cases.sum()) - len(rows):
-        blocks.append(Note(f"Not listed: {count(counted, 'veiled case')}.", "dim"))
+    views = table.views(listed.head(most))
+    blocks: list[Block] = [case_table(table.result, views)]
+    blocks += left_out(len(listed) - len(views), "case", "The report of `gate --html FILE` has them.")
+    if unlisted := int(counted.sum()) - len(listed):
+        blocks.append(Note(f"Not listed: {count(unlisted, 'veiled case')}.", "dim"))
     if any(view.veiled for view in views):
-        blocks.append(Note(VEILED, "dim"))
-    return Section(f"{title} ({by_split(table.result, cases)})", blocks)
+        blocks.append(Note("Holdout text is veiled, so that nobody tunes on it.", "dim"))
+    return Section(f"{title} ({count_by_split(table.result, counted)})", blocks)
 
 
 def case_table(result: Result, views: list[CaseView], outcomes: list[str] | None = None) -> ReportTable:
-    """`outcomes` are for a list whose cases did not all fare alike."""
+    """`outcomes` adds a column with each case's outcome, such as `broken` or `pass`."""
     rows = [
-        (outcome, [f"{SIGNS[outcome]} {outcome}" if outcome else "", *_cells(view, result.cases.structured)])
+        [f"{SIGNS[outcome]} {outcome}" if outcome else "", *_cells(view, result.cases.structured)]
         for view, outcome in zip_longest(views, outcomes or ())
     ]
-    return ReportTable(("outcome", *_HEADER), rows, quoted=(1, *range(3, 10)), long=(7, 8, 9))
+    return ReportTable((*_COLUMNS, *_LONG_COLUMNS), rows, outcomes or (), quoted=(1, *range(3, 10)), long=(7, 8, 9))
 
 
 def _cells(view: CaseView, structured: bool) -> list[str]:
     # Bare numbers say nothing without their columns' names.
     text = " · ".join(f"{name}={cell}" for name, cell in view.inputs.items()) if structured else view.text
     new, old = view.candidate, view.baseline
+    # A wrong label shows in the table itself. An error or a failed check needs a reason.
+    needs_reason = new and (new.error or any(field.is_check and field.right is False for field in new.fields))
     return [
         view.id,
         view.place,
@@ -139,14 +116,13 @@ def _cells(view: CaseView, structured: bool) -> list[str]:
         old.brief if old else "",
         new.brief if new else "",
         "(veiled)" if view.veiled else text,
-        _what_is_wrong(new) if new else "",
+        what_is_wrong(new) if new and needs_reason else "",
         (old.output or "") if old and view.flip else "",
         (new.output or "") if new else "",
     ]
 
 
-def _what_is_wrong(answer: Answer) -> str:
-    """Only what the answer beside the expected one does not show."""
-    if answer.error or any(field.is_check and field.right is False for field in answer.fields):
-        return "; ".join(filter(None, [faults(answer), answer.last_words]))
-    return ""
+def what_is_wrong(answer: Answer) -> str:
+    # A check's name says what should hold, so without "fails" it would read as what happened.
+    faults = answer.faults(lambda check: f"fails “{check.name}”" + (f": {check.why}" if check.why else ""))
+    return "; ".join(filter(None, [faults, answer.last_words]))

@@ -1,21 +1,21 @@
-"""The lines that fail or moved, and those that did neither."""
+"""The two sections about the gate's lines: those that fail or moved, and the rest."""
 
 from workbench.base.words import count, some
 from workbench.gate.advice import flips_needed
 from workbench.gate.bounds import TOLERANCE
 from workbench.gate.rows import LineResult
 from workbench.gate.verdict import Gate
-from workbench.reports.content.model import Block, Note, ReportTable, Section, left_out
+from workbench.reports.layout import Block, Note, ReportTable, Section, left_out
 from workbench.reports.headline import interval
 from workbench.reports.layout import SIGNS
 from workbench.reports.report import Report
 
 _ROWS_WITH_ADVICE = 5
-"""Counting the cases that would mend a row takes time."""
+"""Only the first rows say how many cases to fix, since counting those is slow."""
 
 
-def change_of(row: LineResult) -> float | None:
-    """From the baseline, on the cases that both systems answered. None where nothing is compared."""
+def _change(row: LineResult) -> float | None:
+    """The value less the baseline's, on the cases that both systems answered. None if nothing is compared."""
     value = row.value if row.together else row.paired
     if row.baseline is None or value is None:
         return None
@@ -26,43 +26,47 @@ def line_sections(report: Report, most: int) -> tuple[Section, Section]:
     gate = report.result.gate if report.result else None
     compared = any(row.baseline is not None for row in report.rows)
 
-    def is_news(row: LineResult) -> bool:
-        if row.blocks or (change := change_of(row)):
+    def is_notable(row: LineResult) -> bool:
+        if row.blocks or (change := _change(row)):
             return True
-        # With nothing to compare a value with, any but a count of no faults is worth seeing.
+        # Without a baseline, every value is worth showing, except a count of zero faults.
         return change is None and not (row.metric.counts_faults and row.value == 0)
 
-    news, rest = ([row for row in report.rows if is_news(row) == wanted] for wanted in (True, False))
+    notable, rest = ([row for row in report.rows if is_notable(row) == wanted] for wanted in (True, False))
     # Among the rows that hold, whole lines come before groups, and losses before gains.
-    news.sort(key=lambda row: (False, False, 0) if row.blocks else (True, row.group is not None, _gain(row)))
-    unmet = {row.line.metric: row.metric.summary for row in news[: 4 * most] if row.blocks and not row.metric.count}
+    notable.sort(key=lambda row: (False, False, 0) if row.blocks else (True, row.group is not None, _gain(row)))
+    unmet = {row.line.metric: row.metric.summary for row in notable[: 4 * most] if row.blocks and not row.metric.count}
     meanings = [Note(f"{metric}: {summary}.", "dim") for metric, summary in unmet.items()]
     title = "Lines"
-    if compared and all(row.blocks or change_of(row) for row in news):
-        title = "Lines that do not hold, or moved" if news and news[0].blocks else "Lines that moved"
+    if compared and all(row.blocks or _change(row) for row in notable):
+        title = "Lines that do not hold, or moved" if notable and notable[0].blocks else "Lines that moved"
     where = f" (on {report.split} unless they say otherwise)" if report.split else ""
     values = [f"{row.title} {row.figure(row.value)}" for row in rest[:3]]
-    others = count(len(rest), "other line" if news else "line")
+    others = count(len(rest), "other line" if notable else "line")
     return (
-        Section(title + where, [*_table(news, gate, 4 * most), *meanings]),
+        Section(title + where, [*_table(notable, gate, 4 * most), *meanings]),
         Section(
             f"{others} {'where the candidate equals the baseline' if compared else 'with no fault'}",
             _table(rest, None, 4 * most),
             folded=True,
-            gist=some(values, 3, len(rest)),
+            summary=some(values, 3, len(rest)),
         ),
     )
 
 
 def _gain(row: LineResult) -> float:
-    change = change_of(row) or 0.0
+    """The change, with a sign that makes an improvement positive."""
+    change = _change(row) or 0.0
     return change if row.metric.higher_is_better and not row.together else -change
 
 
 def _table(rows: list[LineResult], gate: Gate | None, most: int) -> list[Block]:
-    shown = [(_tone(row), _cells(row, gate if at < _ROWS_WITH_ADVICE else None)) for at, row in enumerate(rows[:most])]
+    if not rows:
+        return []
     header = ("line", "baseline", "value", "change", "bound", "interval", "")
-    return [ReportTable(header, shown, numbers=(1, 2, 3)), *left_out(len(rows) - most, "row")] if rows else []
+    cells = [_cells(row, gate if at < _ROWS_WITH_ADVICE else None) for at, row in enumerate(rows[:most])]
+    tones = [_tone(row) for row in rows[:most]]
+    return [ReportTable(header, cells, tones, numbers=(1, 2, 3)), *left_out(len(rows) - most, "row")]
 
 
 def _tone(row: LineResult) -> str | None:
@@ -72,7 +76,7 @@ def _tone(row: LineResult) -> str | None:
 
 
 def _cells(row: LineResult, gate: Gate | None) -> list[str]:
-    change, notes = change_of(row), []
+    change, notes = _change(row), []
     if gate and (needed := flips_needed(gate, row)):
         notes.append(f"{count(needed, 'case')} to fix")
     elif row.status not in ("pass", "fail"):

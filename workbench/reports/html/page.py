@@ -1,4 +1,4 @@
-"""Lays reports out as one HTML page, which loads nothing from elsewhere."""
+"""The gate's report as one HTML page, which loads nothing from elsewhere."""
 
 from base64 import b64encode
 from collections.abc import Sequence
@@ -10,17 +10,16 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from workbench.base.words import one_line, printable
 from workbench.gate.status import RANK
 from workbench.reports.content.build import content_of
-from workbench.reports.content.cases import case_table, is_compared, split_counts
-from workbench.reports.content.model import Note, ReportTable
+from workbench.reports.content.cases import case_table, is_compared, split_scores
 from workbench.reports.html.plots import confusions, line_bars, score_histogram
-from workbench.reports.layout import SIGNS
-from workbench.reports.markdown import markdown_tally
+from workbench.reports.layout import SIGNS, Note, ReportTable
+from workbench.reports.markdown import verdict_counts
 from workbench.reports.report import Report
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.result.result import Result
 
-_MOST_CASES, LONGEST_CELL = 5000, 2000
-MEANINGS = {
+_MOST_CASES, _LONGEST_CELL = 5000, 2000
+_MEANINGS = {
     "pass": "This change meets every requirement that the team has set.",
     "fail": "This change does not meet the requirements that the team has set.",
     "undecided": "These tests cannot tell whether this change may ship.",
@@ -43,9 +42,9 @@ def html_page(reports: Sequence[Report]) -> bytes:
     script = files(__package__).joinpath("search.js").read_text("utf-8")
     page = templates.get_template("page.html").render(
         suites=[_suite(report) for report in reports],
-        tally=markdown_tally(reports),
+        tally=verdict_counts(reports),
         signs=SIGNS,
-        longest=LONGEST_CELL,
+        longest=_LONGEST_CELL,
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     )
@@ -56,10 +55,10 @@ def _suite(report: Report) -> dict[str, object]:
     result = report.result
     return {
         "report": report,
-        "meaning": MEANINGS[report.verdict],
+        "meaning": _MEANINGS[report.verdict],
         "content": content_of(report),
         "bars": line_bars(report.rows),
-        "splits": [split for split in split_counts(result) if split.run] if result else [],
+        "splits": [score for score, _ in split_scores(result) if score.cases] if result else [],
         "confusions": confusions(result) if result else [],
         "histogram": score_histogram(result) if result else None,
         "cases": _cases(result) if result else None,
@@ -69,7 +68,7 @@ def _suite(report: Report) -> dict[str, object]:
 
 
 def _cases(result: Result) -> ReportTable:
-    """Where there are too many, those that flipped or fail are kept."""
+    """The searchable table. If there are too many cases, it prefers those that flipped or fail."""
     table, compared = CaseTable(result), is_compared(result)
     flipped = [table.flips == how for how in ("broken", "fixed")] if compared else []
     views = table.views(table.readable_first(table.new["asked"], *flipped, table.failing).head(_MOST_CASES))

@@ -1,4 +1,4 @@
-"""The figures behind the page's plots. Positions are percentages of a plot's width or height."""
+"""The numbers for the page's plots. Positions are percentages of a plot's width or height."""
 
 import polars as pl
 from msgspec import Struct
@@ -9,7 +9,7 @@ from workbench.gate.rows import LineResult
 from workbench.gate.tally import Tally
 from workbench.result.result import Result
 
-MOST_BARS, _MOST_LABELS, MOST_MISTAKES, BINS = 30, 12, 15, 20
+_MOST_BARS, _MOST_LABELS, _MOST_MISTAKES, _BINS = 30, 12, 15, 20
 _NO_ANSWER = "(no answer)"
 
 
@@ -26,11 +26,11 @@ def line_bars(rows: list[LineResult]) -> list[PlotBar]:
         PlotBar(row, 100 * row.value, None if row.baseline is None else 100 * row.baseline, _bounds(row))
         for row in rows
         if row.value is not None and (row.metric.low, row.metric.high) == (0, 1) and not row.together
-    ][:MOST_BARS]
+    ][:_MOST_BARS]
 
 
 def _bounds(row: LineResult) -> list[float]:
-    """The tightest limit on each side, as a value."""
+    """Where to draw the row's tightest lower and upper limits."""
     bounds = {key: bound for key, bound in row.bounds.items() if not isinstance(bound, str)}
     floors, ceilings = [bounds.get("min")], [bounds.get("max")]
     if row.baseline is not None:
@@ -46,7 +46,10 @@ class ConfusionPlot(Struct, frozen=True):
     expected: list[str]
     given: list[str]
     counts: dict[tuple[str, str], tuple[int, int | None]]
-    """The candidate's cases and the baseline's. With too many labels for a grid, only the commonest mistakes."""
+    """The candidate's count and the baseline's, by expected and given label.
+
+    If there are too many labels for a grid, it has only the commonest mistakes, and both lists are empty.
+    """
 
     @property
     def largest(self) -> int:
@@ -54,7 +57,7 @@ class ConfusionPlot(Struct, frozen=True):
 
 
 def confusions(result: Result) -> list[ConfusionPlot]:
-    """For each graded field, on the gated cases."""
+    """A plot for each graded field, counted on the gated cases."""
     spec, measures = result.suite.spec, result.gate.measures
     fields: list[str | None] = [None] if spec.label else []
     found = []
@@ -69,7 +72,7 @@ def confusions(result: Result) -> list[ConfusionPlot]:
         given = pl.concat([expected, counts["predicted"].sort()]).unique(maintain_order=True)
         if len(given) > _MOST_LABELS:
             mistakes = counts.filter(col("label") != col("predicted"), col("now") > 0)
-            counts = mistakes.sort("now", "label", "predicted", descending=[True, False, False]).head(MOST_MISTAKES)
+            counts = mistakes.sort("now", "label", "predicted", descending=[True, False, False]).head(_MOST_MISTAKES)
             expected = given = given.clear()
         if cells := {(label, answer): (now, was) for label, answer, now, was in counts.iter_rows()}:
             found.append(ConfusionPlot(field or spec.label or "", expected.to_list(), given.to_list(), cells))
@@ -85,25 +88,25 @@ def _pair_counts(result: Result, tally: Tally, field: str | None, name: str) -> 
 class Histogram(Struct, frozen=True):
     names: tuple[str, str]
     bins: list[tuple[int, int]]
-    """The cases of each of the two kinds."""
+    """For each bin, the number of cases in each of the two groups that `names` describes."""
     low: float
     high: float
     threshold: float | None
 
 
 def score_histogram(result: Result) -> Histogram | None:
-    """The gated cases' scores: by whether they have the positive label, or else by whether the best label is right."""
+    """The gated cases' scores, grouped by whether a case has the positive label or, without one, is answered right."""
     cases, positive = result.gate.cases.filter(result.gate.gated), result.gate.evidence.classes.positive
     if (cases := cases.drop_nulls(["score", "label"])).is_empty():
         return None
     threshold = result.provenance.candidate.threshold
     low, high = cases.select(low=col("score").min().clip(None, 0), high=col("score").max().clip(1, None)).row(0)
-    place = ((col("score") - low) / (high - low) * BINS).floor().cast(pl.Int64).clip(0, BINS - 1)
+    place = ((col("score") - low) / (high - low) * _BINS).floor().cast(pl.Int64).clip(0, _BINS - 1)
     counts = cases.group_by(place).agg(yes=col("hit").sum(), no=(~col("hit")).sum())
     bins = {at: (yes, no) for at, yes, no in counts.iter_rows()}
     return Histogram(
         (f"labelled {positive}", "other cases") if positive else ("best label is right", "best label is wrong"),
-        [bins.get(at, (0, 0)) for at in range(BINS)],
+        [bins.get(at, (0, 0)) for at in range(_BINS)],
         low,
         high,
         threshold if isinstance(threshold, int | float) and low <= threshold <= high else None,
