@@ -1,6 +1,6 @@
 """The Python API. `run_gate` returns a `Result`, and the other functions return what their commands print as JSON.
 
-Every import is inside a function, so that `import workbench` costs the command nothing.
+The command imports this module too, so whatever is slow to import is imported inside a function.
 """
 
 from __future__ import annotations
@@ -8,7 +8,10 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from workbench.base.errors import InputError
 
 if TYPE_CHECKING:
     from workbench.result.result import Result
@@ -40,19 +43,18 @@ def run_gate(
     from workbench.suite.overrides import Overrides
 
     fields = (also,) if isinstance(also, str) else None if also is None else tuple(also)
-    with Pipeline(
-        find_suite(suite), Overrides(cases, input, label, fields, candidate, baseline, split, threshold)
-    ) as pipeline:
+    overrides = Overrides(cases, input, label, fields, candidate, baseline, split, threshold)
+    with Pipeline(find_suite(suite), overrides) as pipeline:
         return pipeline.run()
 
 
 def blame(suite: NameOrPath = None, *, since: str | None = None, spend: bool = False) -> Data:
     """The edits that broke and fixed cases since a git ref or a save, or else since the baseline."""
-    from workbench.analysis.blame import search
+    from workbench.analysis.blame.search import find_blame
 
-    with _opened(suite, spend, every_split=True) as (pipeline, job):
+    with _running(suite, spend, every_split=True) as (pipeline, job):
         run = pipeline.gate(pipeline.read_suite(), job)
-        return _data(search.find_blame(run, pipeline.forks, job, since).blame)
+        return _data(find_blame(run, pipeline.forks, job, since).blame)
 
 
 def rules(suite: NameOrPath = None, *, spend: bool = False) -> Data:
@@ -61,7 +63,7 @@ def rules(suite: NameOrPath = None, *, spend: bool = False) -> Data:
     from workbench.analysis.rules.trials import open_trials
     from workbench.reports.rules import rules_data
 
-    with _opened(suite, spend) as (pipeline, job), open_trials(pipeline, job) as trials:
+    with _running(suite, spend) as (pipeline, job), open_trials(pipeline, job) as trials:
         return _data(rules_data(trials.rule_set, measure(trials)))
 
 
@@ -72,7 +74,7 @@ def suggestions(suite: NameOrPath = None, *, limit: int = 10, spend: bool = Fals
     from workbench.reports.rules import advice_data
 
     _check_count("limit", limit)
-    with _opened(suite, spend) as (pipeline, job), open_trials(pipeline, job) as trials:
+    with _running(suite, spend) as (pipeline, job), open_trials(pipeline, job) as trials:
         return _data(advice_data(trials.rule_set, PhraseSuggester(trials).cumulative(limit), applied=False))
 
 
@@ -84,12 +86,10 @@ def traffic(
     spend: bool = False,
 ) -> Data:
     """How the candidate's answers to unlabelled inputs differ from the baseline's."""
-    from pathlib import Path
-
     from workbench.analysis.traffic import TrafficStudy
 
     _check_count("sample", sample)
-    with _opened(suite, spend) as (pipeline, job):
+    with _running(suite, spend) as (pipeline, job):
         read = pipeline.read_suite()
         name = read.shown(Path(file).absolute()) if file else None
         study = TrafficStudy(pipeline, pipeline.files.plan(read), job, name, sample)
@@ -101,7 +101,7 @@ def rewordings(suite: NameOrPath = None, *, sample: int | None = None, spend: bo
     from workbench.analysis.rewordings import rewording_run, summarise_rewordings
 
     _check_count("sample", sample)
-    with _opened(suite, spend, every_split="unless paid") as (pipeline, job):
+    with _running(suite, spend, every_split="unless paid") as (pipeline, job):
         plan = pipeline.files.plan(pipeline.read_suite())
         return _data(summarise_rewordings(plan, rewording_run(pipeline, plan, job, sample)))
 
@@ -120,11 +120,11 @@ def suspects(suite: NameOrPath = None, *, limit: int = 20) -> Data:
 
 
 def history(suite: NameOrPath = None, *, spend: bool = False) -> Data:
-    """The saves that the screen has kept, oldest first, each counted on today's cases."""
+    """The saves in the screen's History pane, oldest first, each scored on today's cases."""
     from workbench.analysis.history.store import History
     from workbench.analysis.history.timeline import Timeline
 
-    with _opened(suite, spend, every_split="unless paid") as (pipeline, job):
+    with _running(suite, spend, every_split="unless paid") as (pipeline, job):
         result = pipeline.run(job)
         steps = Timeline(History(result.suite)).steps(result, [], job)
     saves = [
@@ -135,9 +135,8 @@ def history(suite: NameOrPath = None, *, spend: bool = False) -> Data:
 
 
 @contextmanager
-def _opened(suite: NameOrPath, spend: bool, every_split: Reach = False) -> Iterator[tuple[Pipeline, Job]]:
+def _running(suite: NameOrPath, spend: bool, every_split: Reach = False) -> Iterator[tuple[Pipeline, Job]]:
     """A program cannot be asked for consent, so a paid or slow system needs `spend`."""
-    from workbench.base.errors import InputError
     from workbench.cli.spending import cost_of
     from workbench.run.pipeline import Pipeline
     from workbench.suite.find import find_suite
@@ -151,8 +150,6 @@ def _opened(suite: NameOrPath, spend: bool, every_split: Reach = False) -> Itera
 
 
 def _check_count(name: str, number: int | None) -> None:
-    from workbench.base.errors import InputError
-
     if number is not None and number < 1:
         raise InputError(f"{name} must be 1 or more.")
 

@@ -17,7 +17,7 @@ def test_drafts_wait_in_the_queue_and_no_veiled_text_is_sent(project, server):
     draft = ("vary", "--draft", "--url", server.url, "--model", "m-2026-01", "--calls", "3")
     refused = project.run(*draft)
     assert (refused.returncode, server.requests) == (2, []) and "3 calls" in refused.stderr
-    assert project.run(*draft, "--yes").returncode == 0
+    assert project.run(*draft, "--spend").returncode == 0
     prompts = [request["messages"][-1]["content"] for request in server.requests]
     assert len(prompts) == 3 and not any("secret" in prompt for prompt in prompts)
     assert any("other words" in prompt and "pear tart" in prompt for prompt in prompts)
@@ -32,5 +32,5 @@ def test_drafts_wait_in_the_queue_and_no_veiled_text_is_sent(project, server):
 
 def test_a_holdout_case_is_never_paraphrased(project, server):
     project.notes(cases=CASES)
-    done = project.run("vary", "--draft", "--url", server.url, "--model", "m", "--case", "H1", "--yes")
+    done = project.run("vary", "--draft", "--url", server.url, "--model", "m", "--case", "H1", "--spend")
     assert (done.returncode, server.requests) == (2, []) and "never sent" in done.stderr

@@ -1,11 +1,15 @@
 """The Python API gives what the commands print."""
 
+import io
 import json
+import re
+import sys
 
 import pytest
 
 import workbench
 from workbench.analysis.history.record import record_save
+from workbench.cli.main import run
 
 RULES = (
     'FRUIT = ["apple", "{}"]\n\n\ndef predict(text):\n    return "fruit" if any(w in text for w in FRUIT) else "veg"\n'
@@ -91,12 +95,52 @@ def test_a_count_must_be_positive():
         workbench.suspects(limit=-1)
 
 
-@pytest.mark.parametrize("command", ["blame", "rules", "traffic", "vary"])
-def test_a_command_says_the_cost_before_its_first_paid_call(food, command, tmp_path_factory):
-    called = tmp_path_factory.mktemp("calls") / "called"
+@pytest.fixture
+def called(food, tmp_path):
+    """Makes the candidate a paid one, which creates the returned file when it is called."""
+    called = tmp_path / "called"
     food.replace("rules.py", "    return", f"    open({str(called)!r}, 'w').close()\n    return")
     food.write("thresholds/food.toml", SUITE + "paid = true\n")
-    refused = food.run(command)
-    assert refused.returncode == 2 and "costs money" in refused.stderr and "--spend" in refused.stderr
-    assert not called.exists()
-    assert food.run(command, "--spend").returncode == 0 and called.exists()
+    return called
+
+
+@pytest.mark.parametrize("command", ["blame", "rules", "traffic", "vary"])
+def test_an_analysis_makes_no_paid_call_without_spend(called, capsys, command):
+    assert run([command]) == 2 and not called.exists()
+    assert re.search("costs money.*--spend", capsys.readouterr().err)
+    assert run([command, "--spend"]) == 0 and called.exists()
+
+
+class Keyboard(io.StringIO):
+    def isatty(self):
+        return True
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "diff",
+        "sweep",
+        "baseline",
+        "explain --against HEAD",
+        "decide stop",
+        "decide stop --against HEAD",
+        "compare food rules.py:predict",
+        "compare food git:HEAD~..HEAD",
+    ],
+)
+def test_a_command_that_runs_the_gate_asks_before_it_pays(food, called, capsys, monkeypatch, command):
+    if command == "sweep":
+        food.write("thresholds/food.toml", SUITE + 'paid = true\n[score]\npositive = "fruit"\nthreshold = 0.5\n')
+    food.commit()
+    food.commit()
+    monkeypatch.setattr(sys, "stdin", Keyboard("n\n"))
+    assert run(command.split()) == 2 and not called.exists()
+    assert re.search(r"costs money, and this takes at least \d+ call.*Go on\?", capsys.readouterr().err)
+
+
+@pytest.mark.parametrize("stdin", [Keyboard("y\n"), io.StringIO()], ids=["yes", "no terminal"])
+def test_a_command_that_runs_the_gate_goes_on_after_stating_the_cost(called, capsys, monkeypatch, stdin):
+    monkeypatch.setattr(sys, "stdin", stdin)
+    assert run(["diff"]) == 0 and called.exists()
+    assert "The candidate costs money, and this takes at least 9 calls" in capsys.readouterr().err

@@ -1,8 +1,9 @@
-"""The manual's examples run, its links lead somewhere, and its tables are the code's."""
+"""The docs' examples run, their links work, and their reference tables match the code."""
 
 import os
 import re
 import runpy
+import shlex
 import subprocess
 import sys
 import tomllib
@@ -11,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.conftest import ROOT
+from workbench.cli.main import run
 from workbench.suite.model import Spec
 from workbench.suite.typed import KeyReader
 
@@ -34,7 +36,8 @@ def pages(having):
 
 
 @pages(lambda page: commands(page) and page.name != "README.md")
-def test_commands_run_in_the_sample(project, tmp_path, page):
+def test_commands_run_in_the_sample(project, tmp_path, monkeypatch, capfd, page):
+    """They run in this process, to save time. The tutorial's test runs the installed command."""
     project.sample()
     project.commit()
     project.git("update-ref", "refs/remotes/origin/main", "HEAD")
@@ -44,13 +47,13 @@ def test_commands_run_in_the_sample(project, tmp_path, page):
         {"subject": f"Sealed {n}", "body": "An invoice", "category": "billing", "priority": "low"} for n in range(9)
     ]
     project.write("../vault/tickets.jsonl", sealed)
-    env = os.environ | {"VAULT": str(tmp_path / "vault"), "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    monkeypatch.setenv("VAULT", str(tmp_path / "vault"))
     for line in commands(page):
-        done = subprocess.run(line, shell=True, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        code = run(shlex.split(line, comments=True)[1:])
+        out, err = capfd.readouterr()
         # The samples fail on purpose, so a gate exits 1. The sealed set lacks most labels, and so is undecided.
-        gates = re.match(r"workbench (gate|run\.)", line) is not None
-        complaints = PROGRESS.sub("", done.stderr)
-        assert (done.returncode, complaints) == (2 if "--sealed" in line else gates, ""), line + done.stdout
+        expected = 2 if "--sealed" in line else 1 if re.match(r"workbench (gate|run\.)", line) else 0
+        assert (code, PROGRESS.sub("", err)) == (expected, ""), line + out
 
 
 def shell(script):

@@ -148,7 +148,7 @@ def drafts(root):
     cases = root / "cases/questions.jsonl"
     rows = [json.loads(line) for line in cases.read_text().splitlines()]
     cases.write_text("\n".join(json.dumps(row | {"split": "dev" if at else "holdout"}) for at, row in enumerate(rows)))
-    command = [Path(sys.executable).with_name("workbench"), "vary", "assistant", "--draft", "--calls", "3", "--yes"]
+    command = [Path(sys.executable).with_name("workbench"), "vary", "assistant", "--draft", "--calls", "3", "--spend"]
     subprocess.run(command, cwd=root, check=True)
     queued = (root / "thresholds/assistant.queue.jsonl").read_text().splitlines()
     texts = [json.loads(line)["cells"]["question"] for line in queued]

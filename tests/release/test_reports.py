@@ -7,9 +7,10 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
+from workbench.reports.layout import ReportTable
 from workbench.reports.markdown import markdown
 from workbench.reports.markup import code, grid, prose
-from workbench.reports.report import of_result
+from workbench.reports.report import result_report
 from workbench.result.saved import load_saved_runs
 
 FILES = ("--junit", "out/a/j.xml", "--markdown", "out/b/m.md", "--report", "out/r.json")
@@ -74,12 +75,20 @@ def test_an_error_leaves_no_stale_report(repo, cli, arguments):
     assert not (repo.root / "run.zip").exists()
 
 
-@pytest.mark.parametrize("name", ["thresholds/notes.toml", "cases/notes.jsonl"])
+@pytest.mark.parametrize("name", ["thresholds/notes.toml", "cases/notes.jsonl", "cases/nlu.yml", "cases/train.txt"])
 def test_a_report_overwrites_no_file_of_the_project(repo, cli, name):
     repo.notes()
+    repo.write("cases/nlu.yml", "- {text: apple, kind: fruit}\n")
+    repo.write("cases/train.txt", "__label__fruit apple\n")
     before = repo.read(name)
     assert cli("gate", "--junit", name).code == 2
     assert repo.read(name) == before
+
+
+@pytest.mark.parametrize("option", ["--report", "--junit", "--markdown", "--html", "--csv", "--save"])
+def test_a_report_replaces_an_earlier_one_whatever_its_name(repo, cli, option):
+    repo.notes()
+    assert [cli("gate", option, "out.txt", "--analyse", "0").code for _ in range(2)] == [0, 0]
 
 
 def test_users_text_stays_text(repo, cli):
@@ -100,7 +109,7 @@ def test_any_text_comes_back_whole_from_a_cell():
     for _ in range(500):
         text = " ".join("".join(dice.choices("ab1 `|\\*_<>[]()&;!~.-", k=dice.randint(1, 12))).split()) or "a"
         for cell in (code(text), prose(text)):
-            _, _, *tokens, last = inline(grid(["h", "i"], [[cell, "end"]]))
+            _, _, *tokens, last = inline(grid(ReportTable(["h", "i"], [[cell, "end"]])))
             assert {token.type for token in tokens} <= {"text", "code_inline"}
             assert ("".join(token.content for token in tokens), last.content) == (text, "end")
 
@@ -112,7 +121,7 @@ def test_large_reports_fit_and_say_what_they_left_out(repo, cli):
     junit, text, _ = reports(repo)
     assert "Left out: 1,460 more rows" in text
     assert "Left out: 502 more rows" in junit.find(".//failure").text
-    many = markdown([of_result(repo.gate())] * 30)
+    many = markdown([result_report(repo.gate())] * 30)
     assert len(many) < 65_536
     assert b"Left out for size" in many
 

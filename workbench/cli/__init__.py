@@ -1,1 +1,1 @@
-"""The commands: thin views of a run."""
+"""The command line. `main.py` picks a module of `commands/`, and the other modules hold what commands share."""

@@ -1,7 +1,11 @@
-"""What `workbench gate` does with its options. However it ends, each report that was asked for tells of this run."""
+"""Runs `workbench gate`: judges each suite, prints its report, and writes the report files.
+
+The files are written also after an error or an interruption, so that none is left over from an earlier run.
+"""
 
 from __future__ import annotations
 
+import re
 from codecs import BOM_UTF8
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
@@ -26,7 +30,8 @@ if TYPE_CHECKING:
     from workbench.result.result import Result
     from workbench.run.steps import CurrentRun
 
-_OF_A_PROJECT = (".toml", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx", ".parquet", ".py")
+_PROJECT_SUFFIXES = re.compile(r"\.(toml|jsonl?|ndjson|csv|tsv|xlsx|parquet|ya?ml|txt|py)", re.IGNORECASE)
+_REPORT_STARTS = (b"<?xml", b"<!-- workbench", b"<!doctype", b"suite,id,split,must_pass,veiled,")
 _WRITERS = {
     "report": "workbench.cli.gating:_json_report",
     "junit": "workbench.reports.junit:junit_xml",
@@ -35,7 +40,7 @@ _WRITERS = {
     "csv": "workbench.reports.case_csv:case_csv",
 }
 """Each turns the suites' reports into a file's bytes, and is imported only when it is asked for."""
-_LIST_CASES = ("report", "markdown", "html", "csv", "save")
+_FILES_WITH_CASES = ("report", "markdown", "html", "csv", "save")
 
 
 class GateOptions(Struct, frozen=True, kw_only=True):
@@ -49,24 +54,24 @@ class GateOptions(Struct, frozen=True, kw_only=True):
     as_json: bool
     analysis_seconds: float
     files: dict[str, Path]
-    """By option: `save`, and the keys of `_WRITERS`."""
+    """The files to write, by the name of their option: `save`, or a key of `_WRITERS`."""
 
 
 class Gating:
-    def __init__(self, wanted: GateOptions) -> None:
-        self.wanted = wanted
+    def __init__(self, options: GateOptions) -> None:
+        self.options = options
         self.reports: list[Report] = []
         self._against: dict[Path, Against] = {}
         self._saved: list[Path] = []
-        """The runs that were saved under another name than the one given."""
+        """With several suites, each run is saved under a name of its own. These are the names."""
         self._stack = ExitStack()
         self._stopped = False
         """The user interrupted an analysis. Its suite keeps its verdict, and no further suite is run."""
 
     def run(self) -> int:
-        _check_files(self.wanted.files)
-        if save := self.wanted.files.get("save"):
-            _forget_saved(save)
+        _check_files(self.options.files)
+        if save := self.options.files.get("save"):
+            _delete_saved(save)
         try:
             with self._stack:
                 self._run_suites()
@@ -78,45 +83,45 @@ class Gating:
         if self._saved:
             with suppress(BrokenPipeError):
                 names = one_line(", ".join(map(str, self._saved)))
-                typer.echo(f"\nSaved one run for each suite: {names}", err=self.wanted.as_json)
+                typer.echo(f"\nSaved one run for each suite: {names}", err=self.options.as_json)
         verdicts = {report.verdict for report in self.reports}
         return exit_code(verdicts if written else verdicts | {"error"})
 
     def _run_suites(self) -> None:
-        wanted = self.wanted
-        _check_options(wanted)
-        every = not wanted.names and not wanted.sealed
-        paths = suite_files() if every else [*map(find_suite, wanted.names)] or [find_suite(None)]
+        options = self.options
+        _check_options(options)
+        every = not options.names and not options.sealed
+        paths = suite_files() if every else [*map(find_suite, options.names)] or [find_suite(None)]
         paths = list(dict.fromkeys(paths))
-        if every and wanted.against is not None:
-            self._old(project_root(Path.cwd()))
+        if every and options.against is not None:
+            self._merge_base(project_root(Path.cwd()))
         for path in paths:
             if self._stopped:
                 raise KeyboardInterrupt
             self._run_suite(path, len(paths) > 1)
-        # A suite that is new may be an old one in disguise, so then those that are gone matter too.
+        # A new suite may be a removed one under another name, so then the removed suites are reported too.
         if every or any(report.review and report.review.is_new for report in self.reports):
             for against in self._against.values():
-                from workbench.reports.report import of_removal
+                from workbench.reports.report import removal_report
 
                 for _, review in against.removed():
-                    self._add(of_removal(review))
+                    self._add(removal_report(review))
         if not paths:
-            find_suite(None)
+            find_suite(None)  # Raises the error that there is no suite.
 
-    def _old(self, root: Path) -> Against:
+    def _merge_base(self, root: Path) -> Against:
         from workbench.release.against import Against
         from workbench.release.merge_base import MergeBase
 
         if root not in self._against:
-            self._against[root] = Against(self._stack.enter_context(MergeBase(root, self.wanted.against or "")))
+            self._against[root] = Against(self._stack.enter_context(MergeBase(root, self.options.against or "")))
         return self._against[root]
 
     def _run_suite(self, path: Path, several: bool) -> None:
-        save = self.wanted.files.get("save")
+        save = self.options.files.get("save")
         if save and several:
-            _forget_saved(save := save.with_stem(f"{save.stem}-{path.stem}"))
-        with Pipeline(path, self.wanted.overrides) as pipeline:
+            _delete_saved(save := save.with_stem(f"{save.stem}-{path.stem}"))
+        with Pipeline(path, self.options.overrides) as pipeline:
             try:
                 report, current = self._judge(pipeline)
             except Exception as error:
@@ -130,39 +135,39 @@ class Gating:
                 self._saved.append(save)
 
     def _judge(self, pipeline: Pipeline) -> tuple[Report, CurrentRun | None]:
-        """A sealed run and a trial give no run to analyse."""
-        wanted, current = self.wanted, None
+        """The suite's report, and the run to analyse. A sealed run and a trial are not analysed."""
+        options, current = self.options, None
         with watched_job() as job:
-            job.reuse = wanted.reuse
-            if wanted.sealed:
+            job.reuse = options.reuse
+            if options.sealed:
                 from workbench.release.sealed_run import run_sealed
-                from workbench.reports.report import of_totals
+                from workbench.reports.report import sealed_report
 
-                return of_totals(run_sealed(pipeline, job, wanted.allow_remote)), None
-            if wanted.trial:
+                return sealed_report(run_sealed(pipeline, job, options.allow_remote)), None
+            if options.trial:
                 from workbench.run.try_inputs import run_trial
 
-                result = run_trial(pipeline, wanted.trial, job)
-            elif wanted.against is None:
+                result = run_trial(pipeline, options.trial, job)
+            elif options.against is None:
                 current = pipeline.gate(pipeline.read_suite(), job)
                 result = current.result
             else:
                 from workbench.release.against import reviewed
 
-                against = self._old(project_root(pipeline.path.parent))
+                against = self._merge_base(project_root(pipeline.path.parent))
                 current = against.gate(pipeline, job)
                 result = reviewed(current.result, against.review(current, pipeline, job).review)
-        from workbench.reports.report import of_result
+        from workbench.reports.report import result_report
 
-        return of_result(result), current
+        return result_report(result), current
 
     def _add(self, report: Report, pipeline: Pipeline | None = None, current: CurrentRun | None = None) -> Report:
         """Prints the verdict, and only then analyses the change and prints the rest."""
-        from workbench.reports.report import of_result
+        from workbench.reports.report import result_report
         from workbench.reports.text import details_text, verdict_text
 
         result, gap = report.result, "\n" if self.reports else ""
-        is_printed = not self.wanted.as_json and report.verdict != "error"
+        is_printed = not self.options.as_json and report.verdict != "error"
         if is_printed and result and result.trial_of:
             from workbench.reports.trial import trial_text
 
@@ -171,23 +176,23 @@ class Gating:
         if is_printed:
             _print(gap + verdict_text(report))
         if pipeline and current and result and self._wants_analysis(result):
-            report = of_result(self._analysed(pipeline, current, result))
+            report = result_report(self._analysed(pipeline, current, result))
         self.reports.append(report)
         if is_printed and (details := details_text(report)):
             _print(details)
         return report
 
     def _wants_analysis(self, result: Result) -> bool:
-        """A plain pass ends at once. So does --json alone, since its verdict would have to wait."""
-        wanted = self.wanted
-        if any(kind in wanted.files for kind in _LIST_CASES):
+        """A plain pass is not analysed. Nor is a run with only --json, since that prints its verdict last."""
+        options = self.options
+        if any(kind in options.files for kind in _FILES_WITH_CASES):
             return True
-        return not wanted.as_json and (wanted.against is not None or not result.passed)
+        return not options.as_json and (options.against is not None or not result.passed)
 
     def _analysed(self, pipeline: Pipeline, current: CurrentRun, result: Result) -> Result:
         from workbench.analysis.change import ChangeAnalysis
 
-        analysis = ChangeAnalysis(pipeline, current, result, self.wanted.analysis_seconds)
+        analysis = ChangeAnalysis(pipeline, current, result, self.options.analysis_seconds)
         try:
             analysis.run()
         except (KeyboardInterrupt, SystemExit):
@@ -195,16 +200,16 @@ class Gating:
         return analysis.result
 
     def _write(self) -> bool:
-        """Whether every file was written. One that cannot be does not stop the others."""
+        """Writes as many of the files as it can, and returns whether it wrote them all."""
         written = True
-        for kind, path in self.wanted.files.items():
+        for kind, path in self.options.files.items():
             try:
                 if kind != "save":
                     write_atomic(path, resolve_name(_WRITERS[kind])(self.reports))
             except InputError as error:
                 fail(error)
                 written = False
-        if self.wanted.as_json:
+        if self.options.as_json:
             say_json(_document(self.reports))
         return written
 
@@ -223,49 +228,52 @@ def _json_report(reports: Sequence[Report]) -> bytes:
 
 
 def _failed(caught: BaseException, suite: str | None) -> Report:
-    from workbench.reports.report import of_error
+    from workbench.reports.report import error_report
 
     error = reportable(caught)
     if error.verdict == "error":
         fail(error)
-    return of_error(error, suite)
+    return error_report(error, suite)
 
 
-def _check_options(wanted: GateOptions) -> None:
-    if wanted.against is not None and not wanted.against.strip():
+def _check_options(options: GateOptions) -> None:
+    if options.against is not None and not options.against.strip():
         raise InputError("--against is empty. Name a branch or a commit.")
-    if wanted.allow_remote and not wanted.sealed:
+    if options.allow_remote and not options.sealed:
         raise InputError("--allow-remote goes with --sealed.")
-    if wanted.trial and (wanted.sealed or wanted.against):
+    if options.trial and (options.sealed or options.against):
         raise InputError("A trial gives no verdict, so --sealed and --against cannot go with it.")
     clashing = {
-        "--save": "save" in wanted.files,
-        "--csv": "csv" in wanted.files,
-        "--against": wanted.against,
-        "--reuse": wanted.reuse,
-        **{f"--{name}": getattr(wanted.overrides, name) for name in ("cases", "split", "input", "label", "also")},
+        "--save": "save" in options.files,
+        "--csv": "csv" in options.files,
+        "--against": options.against,
+        "--reuse": options.reuse,
+        **{f"--{name}": getattr(options.overrides, name) for name in ("cases", "split", "input", "label", "also")},
     }
-    if wanted.sealed and (flag := next((flag for flag, given in clashing.items() if given), None)):
+    if options.sealed and (flag := next((flag for flag, given in clashing.items() if given), None)):
         raise InputError(f"A sealed set runs as it was pinned and gives totals only, so {flag} cannot go with it.")
 
 
 def _check_files(files: dict[str, Path]) -> None:
-    """`gate --junit thresholds/x.toml` is an easy slip, and must not cost the suite."""
+    """`gate --junit thresholds/x.toml` is an easy slip, and must not overwrite the suite or its cases."""
     if len({path.resolve() for path in files.values()}) < len(files):
         raise InputError("Two reports would be written to the same file.")
     for kind, path in files.items():
         if path.is_dir() or any(folder.is_file() for folder in path.parents):
             raise InputError(f"--{kind} cannot be written here: it is a folder, or lies under a file.", str(path))
-        if path.suffix.lower() in _OF_A_PROJECT and path.is_file():
-            start = read_bytes(path, str(path))[:400]
-            ours = start.startswith((b"PK", b"<")) if path.suffix.lower() == ".json" else False
-            ours |= kind == "csv" and start.removeprefix(BOM_UTF8).startswith(b"suite,id,split,must_pass,veiled,")
-            if start.strip() and not ours and not (b'"format": ' in start and b'"suite": ' in start):
-                raise InputError(f"--{kind} would overwrite this file, which is not a report.", str(path))
+        if _PROJECT_SUFFIXES.fullmatch(path.suffix) and path.is_file() and not _is_report(path):
+            raise InputError(f"--{kind} would overwrite this file, which is not a report.", str(path))
 
 
-def _forget_saved(path: Path) -> None:
-    """An earlier run must not be taken for this one, should this one end in an error."""
+def _is_report(path: Path) -> bool:
+    start = read_bytes(path, str(path))[:400].removeprefix(BOM_UTF8).strip()
+    is_json_report = b'"format": ' in start and b'"suite": ' in start
+    is_saved_run = start.startswith(b"PK") and path.suffix.lower() != ".xlsx"  # Both are zip files.
+    return not start or is_json_report or is_saved_run or start.startswith(_REPORT_STARTS)
+
+
+def _delete_saved(path: Path) -> None:
+    """Deletes an earlier saved run, which would be taken for this one if this one ended in an error."""
     from workbench.result.saved import is_run_file
 
     if is_run_file(path):

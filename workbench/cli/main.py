@@ -8,7 +8,7 @@ from contextlib import suppress
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, NoReturn
 
-from workbench.base.errors import InputError, reportable
+from workbench.base.errors import InputError, closest, reportable
 from workbench.base.version import __version__
 
 if TYPE_CHECKING:
@@ -60,16 +60,14 @@ def application(names: list[str]) -> "typer.Typer":
 
 
 def _refuse_mistyped(word: str, commands: list[str]) -> None:
-    """A first word that is no command names a suite to open. If there is no such suite, it may be a typing slip."""
-    from difflib import get_close_matches
-
+    """Raises an error if the first argument is neither a command, nor a suite, nor a file to open."""
     from workbench.suite.find import suite_files
 
     suites = [path.stem for path in suite_files()]
     if not word.replace("-", "_").isidentifier() or word.startswith("-") or word in suites or os.path.isfile(word):
         return
-    close = get_close_matches(word.lower(), [*commands, *suites, "--help", "--version"], n=1)
-    hint = f"Did you mean `workbench {close[0]}`?" if close else "`workbench --help` lists the commands."
+    close = closest(word, [*commands, *suites, "--help", "--version"])
+    hint = f"Did you mean `workbench {close}`?" if close else "`workbench --help` lists the commands."
     known = f" The suites here are {', '.join(suites)}." if suites and not close else ""
     raise InputError(f"There is no command or suite {word!r}. {hint}{known}")
 
@@ -98,13 +96,13 @@ def run(arguments: list[str]) -> int:
 def main() -> NoReturn:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, _: sys.exit(128 + number))
-    # Imports make many objects and no garbage, and collecting among them is a tenth of a short run.
+    # Imports create many objects and no garbage. At the default threshold, the collector takes a tenth of a short run.
     gc.set_threshold(200_000)
-    # Threads that do their work outside the interpreter should not wait 5 ms each time that they come back.
+    # By default, a thread that returns from Polars or from I/O may wait 5 ms for the interpreter's lock.
     sys.setswitchinterval(0.0005)
     code = run(sys.argv[1:])
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError):
             stream.flush()
-    # Everything is closed by now, and the interpreter's own tidying up would only make the user wait.
+    # Everything is closed by now, and the interpreter's own shutdown would only make the user wait.
     os._exit(code)

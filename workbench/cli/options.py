@@ -9,7 +9,7 @@ import typer
 
 from workbench.suite.overrides import Overrides
 
-OVERRIDES_HEADING = "In place of the suite's settings"
+_OVERRIDES_HEADING = "In place of the suite's settings"
 
 
 def suite_names(incomplete: str) -> list[str]:
@@ -26,7 +26,7 @@ SuiteName = Annotated[
         autocompletion=suite_names,
     ),
 ]
-RequiredSuite = Annotated[str, typer.Argument(metavar="SUITE", autocompletion=suite_names)]
+RequiredSuite = Annotated[str, typer.Argument(metavar="SUITE", help="A name or a path.", autocompletion=suite_names)]
 SuiteNames = Annotated[
     list[str] | None,
     typer.Argument(
@@ -53,14 +53,17 @@ _OVERRIDES = {
 
 
 def overridable(*only: str, but: str = "") -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Turns a command's `overrides` parameter into a flag for each setting."""
+    """Turns a command's `overrides` parameter into a flag for each setting, such as --candidate.
+
+    `only` lists the settings that get a flag, and `but` names one that does not. By default they all do.
+    """
     names = [name for name in only or _OVERRIDES if name != but]
 
     def flag(name: str) -> Parameter:
         kind, metavar, text = _OVERRIDES[name]
         known = (lambda: ["dev", "holdout"]) if name == "split" else None
         option = typer.Option(
-            f"--{name}", metavar=metavar, help=text, rich_help_panel=OVERRIDES_HEADING, autocompletion=known
+            f"--{name}", metavar=metavar, help=text, rich_help_panel=_OVERRIDES_HEADING, autocompletion=known
         )
         return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option])
 

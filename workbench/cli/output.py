@@ -1,32 +1,31 @@
-"""What commands print, and where."""
+"""How commands print their results, errors and progress."""
 
 import os
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
 
+import msgspec
 import typer
 
 from workbench.base.errors import InputError
 from workbench.base.words import printable
-
-if TYPE_CHECKING:
-    from workbench.systems.source import Job
+from workbench.systems.source import Job
 
 BAR_AFTER_SECONDS, LOG_EVERY_SECONDS = 1, 10
 
 
+def is_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
 def say(text: str) -> None:
-    """Prints a report, whose users' text is already printable. Colour is for terminals."""
+    """The caller must have made users' text printable. Colour is stripped unless the output is a terminal."""
     typer.echo(text, color=False if os.environ.get("NO_COLOR") else None)
 
 
 def json_bytes(document: object) -> bytes:
-    import msgspec
-
     return msgspec.json.format(msgspec.json.encode(document), indent=2) + b"\n"
 
 
@@ -47,10 +46,8 @@ def fail(error: InputError, as_json: bool = False) -> None:
 
 
 @contextmanager
-def watched_job() -> Iterator["Job"]:
-    """A job that shows its progress on standard error once it proves long: as bars, or in a log as lines."""
-    from workbench.systems.source import Job
-
+def watched_job() -> Iterator[Job]:
+    """A job that shows its progress on standard error if it takes long: as bars in a terminal, and else as lines."""
     states: dict[str, tuple[int, int]] = {}
     finished = threading.Event()
 
@@ -63,16 +60,15 @@ def watched_job() -> Iterator["Job"]:
         if finished.wait(BAR_AFTER_SECONDS):
             return
         from rich.console import Console
-        from rich.progress import MofNCompleteColumn, Progress
+        from rich.progress import MofNCompleteColumn, Progress, TaskID
 
-        tasks: dict[str, Any] = {}
+        tasks: dict[str, TaskID] = {}
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
-            while not finished.is_set():
+            while not finished.wait(0.05):
                 for role, (done, total) in list(states.items()):
                     tasks[role] = tasks[role] if role in tasks else bars.add_task(role)
                     bars.update(tasks[role], completed=done, total=total)
-                time.sleep(0.05)
 
     thread = threading.Thread(target=draw if sys.stderr.isatty() else log, daemon=True)
     thread.start()

@@ -1,4 +1,4 @@
-"""Saved runs on the command line. Polars is imported late, so that opening a suite does not wait for it."""
+"""Loads and prints the runs that `gate --save` wrote. Imports are late, so that a suite opens without them."""
 
 from __future__ import annotations
 

@@ -14,7 +14,7 @@ from workbench.result.result import Result
 from workbench.result.usage import MEASURES
 
 _FIRST_COLUMNS = ("suite", "id", "split", "must_pass", "veiled")
-_NUMBERED_PLACEHOLDER = r"\(veiled \d+\)"
+_PLACEHOLDER = r"\(veiled \d+\)"
 _FORMULA_START = r"^(\s|[=+\-@＝＋－＠])"
 
 
@@ -48,7 +48,7 @@ def _rows(result: Result) -> pl.DataFrame:
     found |= {f"slice {name}": result.cases.values[name] for name in result.slices if name in result.cases.values}
     rows, text = pl.DataFrame(found), pl.col(pl.String)
     # The gate numbers veiled values so that it can compare them. The numbers mean nothing to a reader.
-    rows = rows.with_columns(pl.when("veiled").then(text.str.replace_all(_NUMBERED_PLACEHOLDER, QUOTATION)).otherwise(text))
+    rows = rows.with_columns(pl.when("veiled").then(text.str.replace_all(_PLACEHOLDER, QUOTATION)).otherwise(text))
     return rows.insert_column(0, pl.repeat(result.suite.name, meta.height, eager=True).alias("suite"))
 
 

@@ -17,7 +17,7 @@ from workbench.result.usage import MEASURES, usage_totals
 _MOST_ROWS, _MOST_KINDS = 40, 12
 
 
-def _errors_by_kind(result: Result) -> dict[str, list[str]]:
+def _error_ids(result: Result) -> dict[str, list[str]]:
     """The ids of the failing cases that count towards the verdict. The commonest kind of error comes first."""
     cases = result.gate.cases.with_columns(result.cases.ids).filter(result.gate.planned & ~result.gate.cases["ok"])
     label, given = (pl.lit(result.cases.kind().named(cases[name])) for name in ("label", "predicted"))
@@ -35,7 +35,7 @@ def _errors_by_kind(result: Result) -> dict[str, list[str]]:
 
 
 def compare_data(results: dict[str, Result]) -> list[dict[str, Any]]:
-    return [gate_data(result) | {"target": target, "errors": _errors_by_kind(result)} for target, result in results.items()]
+    return [gate_data(result) | {"target": target, "errors": _error_ids(result)} for target, result in results.items()]
 
 
 def compare_text(results: dict[str, Result]) -> str:
@@ -79,13 +79,13 @@ def _usage_rows(results: list[Result]) -> list[list[str]]:
     for name in shown_measures(*systems):
         kinds = {"per call": "per_call", "in total": "total"} if name == "cost" else {"per call": "per_call"}
         for words, kind in kinds.items():
-            figures = [amount_text(name, getattr(amounts[name], kind)) if name in amounts else "" for amounts in systems]
+            figures = [amount_text(name, getattr(known[name], kind)) if name in known else "" for known in systems]
             rows.append([f"{MEASURES[name]} {words}", "", *figures])
     return rows
 
 
 def _error_lines(name: str, result: Result) -> list[str]:
-    errors = _errors_by_kind(result)
+    errors = _error_ids(result)
     title = f"{name}: {count(sum(map(len, errors.values())), 'error')} · {headline.counts(result)}"
     rows = [[kind, f"{len(ids):,}", some(ids)] for kind, ids in list(errors.items())[:_MOST_KINDS]]
     if blocking := result.must_pass_failures:

@@ -1,14 +1,19 @@
 """For `workbench log` and `seal`: the ledger's entries, each line's value over time, and who holds a sealed set."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from workbench.base.words import count, one_line
 from workbench.ledger.case_entries import CaseChange
 from workbench.ledger.entry import BaseEntry
 from workbench.ledger.gate_entries import Change, Decision, EntryWithVerdict, Figure, SealedRun
 from workbench.reports.layout import SIGNS, ReportTable, paint, paragraphs
-from workbench.release.sealed_pinning import Custody
+
+if TYPE_CHECKING:
+    from workbench.release.sealed_pinning import Custody
 
 _MOST_COLUMNS, _MOST_LINES = 6, 40
 

@@ -6,7 +6,7 @@ from html import escape
 from workbench.base.words import count, one_line
 from workbench.gate.status import RANK
 from workbench.reports.content.build import content_of
-from workbench.reports.layout import SIGNS, Note, ReportTable, Section
+from workbench.reports.layout import SIGNS, Note, Section
 from workbench.reports.markup import code, line_start, markdown_table, prose
 from workbench.reports.report import Report
 

@@ -7,14 +7,13 @@ from msgspec import Struct, field
 from workbench.base.errors import InputError
 from workbench.base.words import some
 from workbench.gate.rows import LineResult
+from workbench.release.sealed_totals import Totals
 from workbench.release.write_ledger import fingerprints
 from workbench.reports import headline
 from workbench.reports.data import error_data, gate_data, run_data, verdict_data
 from workbench.reports.review import review_data
 from workbench.result.result import Provenance, Result
 from workbench.result.review import Review
-
-from workbench.release.sealed_totals import Totals
 
 
 class Report(Struct, frozen=True, kw_only=True):

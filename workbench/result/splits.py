@@ -102,21 +102,21 @@ def baseline_passes(result: Result) -> pl.Series | None:
     return None if old is None else old.select(pl.when(pl.col("present") & ~pl.col("unrun")).then("ok")).to_series()
 
 
+def split_score(name: str, cases: pl.Series, passed: pl.Series, passed_before: pl.Series | None) -> SplitScore:
+    """The score of the cases in a mask, leaving out those that were not run."""
+    now = passed.filter(cases)
+    if passed_before is None:
+        return SplitScore(name, int(now.sum()), now.count())
+    before = passed_before.filter(cases)
+    compared = int((before.is_not_null() & now.is_not_null()).sum())
+    fixed, broken = int((now & ~before).sum()), int((before & ~now).sum())
+    return SplitScore(name, int(now.sum()), now.count(), compared, fixed, broken)
+
+
 def scores(result: Result, passed: pl.Series, passed_before: pl.Series | None) -> list[SplitScore]:
     """Dev first, and the holdout last. Cases without splits make one score."""
-    found = []
-    for name, cases in split_cases(result).items():
-        now = passed.filter(cases)
-        if not now.count():
-            continue
-        score = SplitScore(name, int(now.sum()), now.count())
-        if passed_before is not None:
-            before = passed_before.filter(cases)
-            both = before.is_not_null() & now.is_not_null()
-            fixed, broken = int((now & ~before).sum()), int((before & ~now).sum())
-            score = structs.replace(score, compared=int(both.sum()), fixed=fixed, broken=broken)
-        found.append(score)
-    return found
+    found = [split_score(name, cases, passed, passed_before) for name, cases in split_cases(result).items()]
+    return [score for score in found if score.cases]
 
 
 def is_widening(found: list[SplitScore]) -> bool:

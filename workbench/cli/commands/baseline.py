@@ -2,12 +2,15 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from msgspec.structs import replace
 
 from workbench.base.errors import InputError
+from workbench.base.storage import read_bytes, write_atomic
 from workbench.base.words import count, one_line
 from workbench.cli import options, signing
 from workbench.cli.output import say
 from workbench.cli.running import running
+from workbench.cli.spending import Spend, announced
 from workbench.suite.overrides import Overrides
 
 
@@ -29,49 +32,43 @@ def command(
     reason: signing.SignedReason = None,
     role: signing.Role = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the baseline although the gate fails.")] = False,
+    spend: Spend = False,
     *,
     overrides: Overrides,
 ) -> None:
     """Record the candidate's answers as the next baseline."""
-    from workbench.base.storage import read_bytes, write_atomic
-
     if use:
         signing.require(reason, role)
     with running(suite, overrides, every_split=True) as (pipeline, job):
-        read = pipeline.read_suite()
-        in_use = read.root / read.spec.baseline.answers if read.spec.baseline and read.spec.baseline.answers else None
-        default = in_use if in_use and in_use.suffix == ".jsonl" else read.root / "baselines" / f"{read.name}.jsonl"
+        loaded = pipeline.read_suite()
+        old = loaded.spec.baseline
+        in_use = loaded.root / old.answers if old and old.answers else None
+        default = in_use if in_use and in_use.suffix == ".jsonl" else loaded.root / "baselines" / f"{loaded.name}.jsonl"
         path = output.absolute() if output else default
         if path.suffix != ".jsonl":
             raise InputError("Answers are recorded as JSON lines, so give a name that ends in .jsonl.")
-        if path.exists() and b'"workbench_answers"' not in read_bytes(path, read.shown(path)):
-            raise InputError(
-                "This file is not one that `workbench baseline` wrote. Give another --output.", read.shown(path)
-            )
+        if path.exists() and b'"workbench_answers"' not in read_bytes(path, loaded.shown(path)):
+            raise InputError("`workbench baseline` did not write this file. Give another --output.", loaded.shown(path))
         if in_use and not in_use.exists():
-            from msgspec.structs import replace
-
-            read = replace(read, spec=replace(read.spec, baseline=None))
-        run = pipeline.gate(read, job)
+            loaded = replace(loaded, spec=replace(loaded.spec, baseline=None))
+        run = announced(job, spend, lambda: pipeline.gate(loaded, job))
         result = run.result
-        replaces = path.exists() if path == in_use else use and read.spec.baseline is not None
+        replaces = path.exists() if path == in_use else use and loaded.spec.baseline is not None
         if replaces and result.verdict == "fail" and not force:
             raise InputError(
                 f"The gate fails ({result.problems[0]}), and a new baseline would hide that. --force records it."
             )
-        from workbench.release.recorded_baseline import recorded_answers
+        from workbench.release.recorded_baseline import recorded_answers, use_as_baseline
 
         data = recorded_answers(run)
-    name, switches = read.shown(path), use and path != in_use
-    signed = signing.asked(reason, role) if switches else None
+    name, switches = loaded.shown(path), use and path != in_use
+    signed = signing.prompt_if_missing(reason, role) if switches else None
     write_atomic(path, data)
     answers = count(data.count(b"\n"), "answer")
     say(one_line(f"Recorded {answers} of {result.candidate} in {name}. Its verdict is {result.verdict.upper()}."))
     if signed:
-        from workbench.release.recorded_baseline import use_as_baseline
-
         use_as_baseline(result, name, *signed)
-        say(one_line(f"It is now the baseline in {read.file}. Commit both, and the ledger."))
+        say(one_line(f"It is now the baseline in {loaded.file}. Commit both, and the ledger."))
     elif path == in_use:
         say("Commit it.")
     else:

@@ -25,9 +25,7 @@ def command(
 
     It undoes each edit in a scratch copy and runs the rest. Your files are not changed.
     """
-
-    with running(suite, overrides, every_split=True) as (pipeline, job):
-        job.reuse = True
+    with running(suite, overrides, every_split=True, reuse=True) as (pipeline, job):
         run = approved(job, spend, lambda: pipeline.gate(pipeline.read_suite(), job))
         from workbench.analysis.blame.search import find_blame
         from workbench.reports.blame import blame_text
@@ -36,4 +34,4 @@ def command(
     if as_json:
         say_json(found)
     else:
-        say(blame_text(found))
+        say(blame_text(run.result, found))

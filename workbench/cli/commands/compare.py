@@ -6,14 +6,17 @@ from msgspec import structs
 
 from workbench.base.errors import InputError
 from workbench.cli import options
-from workbench.cli.output import say, say_json, watched_job
+from workbench.cli.output import say, say_json
+from workbench.cli.running import running
 from workbench.cli.saved_runs import is_saved, print_runs, saved_runs
+from workbench.cli.spending import Spend, announced
 from workbench.suite.overrides import Overrides
+from workbench.systems.source import NeedsApproval
 
 
 @options.overridable(but="candidate")
 def command(
-    suite: Annotated[str, typer.Argument(help="A name in thresholds/, or a path.", autocompletion=options.suite_names)],
+    suite: options.RequiredSuite,
     candidates: Annotated[
         list[str],
         typer.Argument(
@@ -25,14 +28,11 @@ def command(
     ],
     fresh: options.Fresh = False,
     as_json: options.AsJson = False,
+    spend: Spend = False,
     *,
     overrides: Overrides,
 ) -> None:
     """Compare candidates, commits or saved runs side by side."""
-    from workbench.run.pipeline import Pipeline
-    from workbench.suite.find import find_suite
-    from workbench.systems.source import NeedsApproval
-
     if is_saved(suite):
         if len(candidates) > 1 or overrides.described():
             raise InputError("Give two saved runs and no other setting: first the older, and then the newer.")
@@ -41,20 +41,24 @@ def command(
     if any(target.startswith("git:") and ".." in target for target in candidates):
         from workbench.cli.commit_range import compare_commits
 
-        compare_commits(find_suite(suite), candidates, overrides, as_json)
+        if len(candidates) > 1:
+            raise InputError("A range of commits is compared on its own. Leave out the other candidates.")
+        with running(suite, overrides, every_split="unless paid") as (pipeline, job):
+            compare_commits(pipeline, job, candidates[0].removeprefix("git:"), spend, as_json)
         return
     targets = dict.fromkeys(candidates if len(candidates) > 1 else [None, *candidates])
     found = {}
-    with Pipeline(find_suite(suite)) as pipeline, watched_job() as job:
-        job.reuse = not fresh
+    with running(suite, overrides, reuse=not fresh) as (pipeline, job):
         # The first round spends nothing, so that a mistake in the last argument is found before any call is paid for.
-        for spend in (False, True):
-            job.spend = spend
-            for target in (target for target in targets if target not in found):
-                pipeline.overrides = structs.replace(overrides, candidate=target)
-                job.cancelled.clear()
-                with suppress(NeedsApproval):
-                    found[target] = pipeline.run(job)
+        job.spend = False
+        for target in targets:
+            pipeline.overrides = structs.replace(overrides, candidate=target)
+            with suppress(NeedsApproval):
+                found[target] = pipeline.run(job)
+            job.cancelled.clear()
+        for target in [target for target in targets if target not in found]:
+            pipeline.overrides = structs.replace(overrides, candidate=target)
+            found[target] = announced(job, spend, lambda: pipeline.run(job))
     results = {target or "candidate": found[target] for target in targets}
     from workbench.reports.compare import compare_data, compare_text
 

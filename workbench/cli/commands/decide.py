@@ -7,6 +7,8 @@ from workbench.base.words import one_line
 from workbench.cli import options, signing
 from workbench.cli.output import say
 from workbench.cli.running import running
+from workbench.cli.spending import Spend, announced
+from workbench.suite.find import project_root
 from workbench.suite.overrides import Overrides
 
 
@@ -30,6 +32,7 @@ def command(
         list[str] | None,
         typer.Option(metavar="COLUMN=VALUE", help="A slice that a narrowed release leaves out. Repeat it for more."),
     ] = None,
+    spend: Spend = False,
     *,
     overrides: Overrides,
 ) -> None:
@@ -39,35 +42,35 @@ def command(
     """
     from workbench.ledger.file import ledger_path
     from workbench.ledger.gate_entries import CHOICES
-    from workbench.release.against import Against, main_review
+    from workbench.release.against import Against, main_review, reviewed
     from workbench.release.merge_base import MergeBase
     from workbench.release.write_ledger import record_decision
     from workbench.reports.text import gate_text
     from workbench.result.slices import slice_named
-    from workbench.suite.find import find_suite, project_root
 
     *names, word = words
-    said = word.strip().lower().replace("-", " ").replace("_", " ")
-    choice = next((key for key, name in CHOICES.items() if said in (key, name)), None)
+    typed_choice = word.strip().lower().replace("-", " ").replace("_", " ")
+    choice = next((key for key, name in CHOICES.items() if typed_choice in (key, name)), None)
     if choice is None:
-        raise InputError(f"{one_line(word, 40)!r} is no decision.{suggest(said, CHOICES)}")
+        raise InputError(f"{one_line(word, 40)!r} is not a decision.{suggest(typed_choice, CHOICES)}")
     if len(names) > 1:
         raise InputError(f"Give a suite, then one decision: {', '.join(CHOICES)}.")
     if without and choice != "narrowed":
         raise InputError("--without goes with the decision `narrowed`.")
     signing.require(reason, role)
-    path = find_suite(names[0] if names else None)
-    with running(path, overrides) as (pipeline, job):
+    with running(names[0] if names else None, overrides) as (pipeline, job):
         if against is None:
-            current = pipeline.gate(pipeline.read_suite(), job)
+            current = announced(job, spend, lambda: pipeline.gate(pipeline.read_suite(), job))
             result, review = current.result, main_review(current, pipeline, job)
         else:
-            with MergeBase(project_root(path.parent), against) as base:
-                result, _ = Against(base).run(pipeline, job)
-            review = result.review
+            with MergeBase(project_root(pipeline.path.parent), against) as base:
+                old = Against(base)
+                current = announced(job, spend, lambda: old.gate(pipeline, job))
+                review = old.review(current, pipeline, job).review
+            result = reviewed(current.result, review)
     slices = list(dict.fromkeys(slice_named(result, typed) for typed in without or ()))
     say(gate_text(result, review) + "\n")
-    decision = record_decision(result, choice, *signing.asked(reason, role), review, slices)
+    decision = record_decision(result, choice, *signing.prompt_if_missing(reason, role), review, slices)
     name = result.suite.shown(ledger_path(result.suite))
     say(one_line(f"Recorded {'as an exception' if decision.exception else 'the decision'}: {decision.summary}"))
     if choice == "narrowed" and not slices:

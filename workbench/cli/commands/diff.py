@@ -7,6 +7,7 @@ from workbench.base.errors import InputError
 from workbench.cli import options
 from workbench.cli.output import say, say_json
 from workbench.cli.running import running
+from workbench.cli.spending import Spend, announced
 from workbench.suite.overrides import Overrides
 
 
@@ -30,6 +31,7 @@ def command(
     ] = False,
     fresh: options.Fresh = False,
     as_json: options.AsJson = False,
+    spend: Spend = False,
     *,
     overrides: Overrides,
 ) -> None:
@@ -37,17 +39,16 @@ def command(
 
     For a judge, it also lists the cases where the judge disagrees with the label.
     """
-
     if tuning and not reveal:
         raise InputError("--tuning goes with --reveal.")
     if search and where:
         raise InputError("Give --search or --where, and not both.")
     overrides = structs.replace(overrides, split=split)
-    with running(suite, overrides, every_split=split is None) as (pipeline, job):
-        read, job.reuse = pipeline.read_suite(), not fresh
-        if not read.spec.candidate.is_judge and (read.spec.baseline is None or read.spec.baseline.summary):
-            raise InputError("A diff needs a baseline with answers. Add a [baseline], or give --baseline.", read.file)
-        result = pipeline.run(job)
+    with running(suite, overrides, every_split=split is None, reuse=not fresh) as (pipeline, job):
+        loaded = pipeline.read_suite()
+        if not loaded.spec.candidate.is_judge and (loaded.spec.baseline is None or loaded.spec.baseline.summary):
+            raise InputError("A diff needs a baseline with answers. Add a [baseline], or give --baseline.", loaded.file)
+        result = announced(job, spend, lambda: pipeline.run(job))
         from workbench.reports.diff import diff_data, diff_text, shown_ids
         from workbench.result.query import Query
         from workbench.result.reveal import note_reading
@@ -56,11 +57,10 @@ def command(
         if order.words:
             raise InputError('--sort takes one column, such as score or "score desc".')
         query = structs.replace(order, words=search.strip(), where=where)
+        among = result.gate.gated if split else result.gate.cases["asked"]
         if reveal:
-            among = result.gate.gated if split else result.gate.cases["asked"]
             noted = note_reading(result, shown_ids(result, among, limit, query), "tuning" if tuning else "review")
             result = pipeline.run(job, noted)
-    among = result.gate.gated if split else result.gate.cases["asked"]
     if as_json:
         say_json(diff_data(result, among, limit, query))
     else:

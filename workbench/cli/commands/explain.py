@@ -7,6 +7,7 @@ from workbench.base.words import count, one_line
 from workbench.cli import options, signing
 from workbench.cli.output import say
 from workbench.cli.running import running
+from workbench.cli.spending import Spend, announced
 from workbench.release.merge_base import MAIN_REFS, MergeBase, main_or_error
 from workbench.suite.overrides import Overrides
 
@@ -23,6 +24,7 @@ def command(
     ] = None,
     reason: signing.SignedReason = None,
     role: signing.Role = None,
+    spend: Spend = False,
     *,
     overrides: Overrides,
 ) -> None:
@@ -39,26 +41,26 @@ def command(
     root = project_root(Path(suite).absolute().parent if suite else Path.cwd())
     with MergeBase(root, against or main_or_error(root)) as base:
         old = Against(base)
-        gone = {
+        removed = {
             path: review
             for path, review in old.removed()
             if suite and path.stem == Path(suite).name.removesuffix(".toml")
         }
-        if gone:
-            path, review = gone.popitem()
+        if removed:
+            path, review = removed.popitem()
             read, found = unread_suite(path, root), ReviewedRun(review)
         else:
-            with running(suite, overrides) as (pipeline, job):
-                job.reuse = True
-                result, found = old.run(pipeline, job)
-            read = result.suite
+            with running(suite, overrides, reuse=True) as (pipeline, job):
+                current = announced(job, spend, lambda: old.gate(pipeline, job))
+                found = old.review(current, pipeline, job)
+            read = current.result.suite
     say(one_line(review_heading(found.review)))
     if not (edits := found.to_explain):
         say("There is nothing to explain.")
         return
     for edit in edits:
         say(f"  {one_line(edit.words, 300)}{' (eased while failing)' if edit.eased_while_failing else ''}")
-    change = record_edits(read, edits, *signing.asked(reason, role), found.old)
+    change = record_edits(read, edits, *signing.prompt_if_missing(reason, role), found.old)
     if warning := role_warning((found.old.suite if found.old else read).spec, change.role):
         say(f"  ! {one_line(warning)} Reports will say so.")
     say(f"Recorded {count(len(edits), 'change')} in {one_line(read.shown(ledger_path(read)))}. Commit it.")

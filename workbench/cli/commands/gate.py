@@ -40,7 +40,7 @@ def command(
         typer.Option(
             metavar="SECONDS",
             min=0,
-            help="After each verdict, the time that dev, blame and traffic may take. 0 leaves them out.",
+            help="After each verdict, how long to spend on dev cases, blame and traffic. 0 skips them.",
             rich_help_panel="Reports",
         ),
     ] = 10,
@@ -54,7 +54,7 @@ def command(
     from workbench.cli.gating import GateOptions, Gating
 
     files = {"report": report, "junit": junit, "markdown": markdown, "html": html, "csv": csv, "save": save}
-    wanted = GateOptions(
+    chosen = GateOptions(
         names=suites or [],
         overrides=overrides,
         against=against,
@@ -66,4 +66,4 @@ def command(
         analysis_seconds=analyse,
         files={kind: path for kind, path in files.items() if path},
     )
-    raise typer.Exit(Gating(wanted).run())
+    raise typer.Exit(Gating(chosen).run())

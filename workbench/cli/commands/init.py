@@ -33,10 +33,9 @@ class TyperTerminal:
             say(paint(textwrap.fill(line, width, subsequent_indent=indent, break_on_hyphens=False), tone))
 
     def table(self, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-        from workbench.reports.layout import table
+        from workbench.reports.layout import ReportTable
 
-        lines = table(header or [""] * len(rows[0]), [(None, row) for row in rows], most=100)
-        say("\n".join(lines if header else lines[1:]))
+        say("\n".join(ReportTable(header, rows).lines(longest_cell=100)))
 
     def busy(self, doing: str) -> AbstractContextManager[object]:
         from rich.console import Console

@@ -5,6 +5,7 @@ import typer
 
 from workbench.cli import options
 from workbench.cli.output import say, say_json
+from workbench.suite.find import FOLDER, find_suite, project_root
 
 
 def command(
@@ -19,7 +20,6 @@ def command(
     from workbench.ledger.entry import LEDGER_FORMAT
     from workbench.ledger.file import ledger_at
     from workbench.reports.ledger import log_text
-    from workbench.suite.find import FOLDER, find_suite, project_root
 
     # A suite that was removed leaves its ledger behind.
     path = project_root(Path.cwd()) / FOLDER / f"{suite}.toml"

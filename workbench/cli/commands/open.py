@@ -1,5 +1,4 @@
 import os
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
@@ -8,6 +7,7 @@ from msgspec import structs
 
 from workbench.base.errors import InputError
 from workbench.cli import options
+from workbench.cli.output import is_terminal
 from workbench.cli.saved_runs import is_saved, print_runs, saved_runs
 from workbench.suite.find import FOLDER, find_suite, suite_files
 from workbench.suite.load import NO_OVERRIDES
@@ -24,11 +24,7 @@ HOW_TO_START = f"""There is no suite here: no {FOLDER}/*.toml in this folder or 
 
 
 @options.overridable()
-def command(
-    suite: options.SuiteName = None,
-    *,
-    overrides: Overrides,
-) -> None:
+def command(suite: options.SuiteName = None, *, overrides: Overrides) -> None:
     """Open the screen on a suite or a saved run.
 
     A suite reruns whenever you save a file. A saved run comes from `gate --save`, and may be inside a CI artifact.
@@ -40,22 +36,18 @@ def command(
         typer.echo(HOW_TO_START, err=True)
         raise typer.Exit(2)
     path = known[0] if known else find_suite(suite)
-    if not _is_terminal():
+    if not is_terminal():
         from workbench.cli.commands import gate
 
         gate.command([suite] if suite else None, **structs.asdict(overrides))
     open_screen(path, overrides, f"This is the first of {len(known)} suites. s switches." if len(known) > 1 else "")
 
 
-def _is_terminal() -> bool:
-    return sys.stdin.isatty() and sys.stdout.isatty()
-
-
 def _open_saved(name: str, overrides: Overrides) -> NoReturn:
     if structs.replace(overrides, baseline=None).described():
         raise InputError("A saved run is shown as it was. Only --baseline can go with it, to name another saved run.")
     runs = saved_runs(name, overrides.baseline)
-    if not _is_terminal():
+    if not is_terminal():
         print_runs(runs)
     from workbench.tui.snapshot_source import SnapshotSource
 
@@ -73,7 +65,7 @@ def _show(source: "SnapshotSource", greeting: str) -> NoReturn:
     # Textual would wait 100 ms after Esc, for the rest of a key's sequence.
     os.environ.setdefault("ESCDELAY", "30")
     try:
-        # Textual loads while the systems do.
+        # The systems have been started, so they load while Textual is imported.
         from workbench.tui.launch import run_screen
 
         raise typer.Exit(run_screen(source, greeting))

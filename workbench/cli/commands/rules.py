@@ -38,9 +38,8 @@ def command(
     from workbench.analysis.rules.trials import open_trials
     from workbench.reports import rules as report
 
-    with running(suite, overrides) as (pipeline, job), ExitStack() as stack:
-        job.reuse = True
-        # The first run is approved on its own, since it is what tells how many calls the trials take.
+    with running(suite, overrides, reuse=True) as (pipeline, job), ExitStack() as stack:
+        # The first run is approved on its own, since only its answers show how many further calls are needed.
         trials = approved(job, spend, lambda: stack.enter_context(open_trials(pipeline, job)))
         rule_set = trials.rule_set
         advice = approved(job, spend, lambda: PhraseSuggester(trials).cumulative(suggest)) if suggest else None

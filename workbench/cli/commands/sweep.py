@@ -7,6 +7,7 @@ from workbench.base.errors import InputError
 from workbench.cli import options
 from workbench.cli.output import say, say_json
 from workbench.cli.running import running
+from workbench.cli.spending import Spend, announced
 from workbench.suite.overrides import Overrides
 
 
@@ -23,11 +24,11 @@ def command(
     ] = None,
     as_json: options.AsJson = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print the table as CSV and nothing else.")] = False,
+    spend: Spend = False,
     *,
     overrides: Overrides,
 ) -> None:
     """Show the verdict at each decision threshold."""
-
     if as_json and as_csv:
         raise InputError("Choose one of --json and --csv.")
     if step is not None and not (isfinite(step) and step > 0):
@@ -37,9 +38,9 @@ def command(
     if not all(isfinite(cost) and cost >= 0 for cost in costs.values()):
         raise InputError("A cost needs a number, 0 or more.")
     with running(suite, overrides, every_split="unless paid") as (pipeline, job):
-        if (read := pipeline.read_suite()).spec.score is None:
-            raise InputError("There is no threshold to sweep: the suite has no [score] table.", read.file)
-        result = pipeline.run(job)
+        if (loaded := pipeline.read_suite()).spec.score is None:
+            raise InputError("There is no threshold to sweep: the suite has no [score] table.", loaded.file)
+        result = announced(job, spend, lambda: pipeline.run(job))
     from workbench.release.what_if import WhatIfSettings
     from workbench.reports.sweep import sweep_csv, sweep_data, sweep_of, sweep_text
     from workbench.result.explore import Exploration

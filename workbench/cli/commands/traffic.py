@@ -3,6 +3,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from msgspec import to_builtins
 
 from workbench.cli import options
 from workbench.cli.editing import tell
@@ -30,22 +31,20 @@ def command(
     """Show which answers change on unlabelled inputs."""
     from workbench.run.try_inputs import askable
 
-    with running(suite, overrides) as (pipeline, job):
-        job.reuse, read = True, pipeline.read_suite()
-        pipeline.systems.start(askable(read))
-        from msgspec import to_builtins
-
+    with running(suite, overrides, reuse=True) as (pipeline, job):
+        loaded = pipeline.read_suite()
+        pipeline.systems.start(askable(loaded))
         from workbench.analysis.traffic import TrafficStudy
         from workbench.reports.traffic import traffic_text
 
-        name = read.shown(file.absolute()) if file else None
-        study = approved(job, spend, lambda: TrafficStudy(pipeline, pipeline.files.plan(read), job, name, sample))
+        name = loaded.shown(file.absolute()) if file else None
+        study = approved(job, spend, lambda: TrafficStudy(pipeline, pipeline.files.plan(loaded), job, name, sample))
         if queue:
             from workbench.editing.editor import CaseEditor
             from workbench.editing.queueing import queue_inputs
 
             propose = partial(queue_inputs, rows=study.sample_to_label(), noun="changed input", most=queue)
-            tell(CaseEditor(read.path).apply(propose), as_json)
+            tell(CaseEditor(loaded.path).apply(propose), as_json)
             return
         found = study.with_blame(study.summary(), job)
     if as_json:

@@ -12,9 +12,7 @@ from workbench.cli.output import say, say_json, watched_job
 
 def command(
     suite: options.SuiteName = None,
-    text: Annotated[
-        str | None, typer.Argument(metavar="[INPUT]", help="The input. It is asked for if left out.")
-    ] = None,
+    text: Annotated[str | None, typer.Argument(metavar="[INPUT]", help="The input. Prompts in a terminal.")] = None,
     settings: Settings = None,
     expect: Annotated[str | None, typer.Option(metavar="LABEL", help="The answer that you expect.")] = None,
     keep: Annotated[
@@ -37,11 +35,11 @@ def command(
     editor = editor_named(suite)
     snapshot = editor.snapshot()
     cells, fields = form.parsed(snapshot, settings or []), form.fields_of(snapshot)
-    asking = sys.stdin.isatty() and not as_json
+    prompts = sys.stdin.isatty() and not as_json
     if text is not None:
-        if not (free := [field.key for field in fields if field.role == "input" and field.key not in cells]):
+        if not (inputs := [field.key for field in fields if field.role == "input" and field.key not in cells]):
             raise InputError("The input is given twice, or the suite has no `input`.")
-        cells |= dict.fromkeys(free) | {free[-1]: text}
+        cells |= dict.fromkeys(inputs) | {inputs[-1]: text}
     if expect is not None:
         if not (keys := [field.key for role in ("label", "expected") for field in fields if field.role == role]):
             raise InputError("This suite has no `label`, so --expect has no column to go to. Use --set.")
@@ -50,7 +48,7 @@ def command(
         if field.key not in cells and field.role != "slice" and field.key != "group":
             choices = f" ({', '.join(field.choices)})" if 0 < len(field.choices) <= 12 else ""
             lead = "" if field.role == "input" else "Expected "
-            if asking:
+            if prompts:
                 cells[field.key] = typer.prompt(printable(lead + field.key + choices), "", show_default=False, err=True)
             elif field.role == "label":
                 raise InputError("Say what you expect before you see the answers: --expect LABEL.")
@@ -64,7 +62,7 @@ def command(
         if reasons is not None:
             say(reasons_text(view.text, reasons))
     kept = None
-    if keep or (keep is None and asking and typer.confirm(try_draft.keep_question(draft), err=True)):
+    if keep or (keep is None and prompts and typer.confirm(try_draft.keep_question(draft), err=True)):
         with refusals(as_json):
             kept = editor.apply(lambda now: changes.add(now, draft, force=force, confirmed=False))
     if as_json:
@@ -73,5 +71,5 @@ def command(
         say_json({"format": 1, **answers, "decided_by": decided_by, "kept": kept and kept.ids[0]})
     elif kept:
         tell(kept)
-    elif not asking:
+    elif not prompts:
         say(paint("  No score has changed. --keep adds it to dev.", "dim"))

@@ -1,20 +1,20 @@
-import sys
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
+from msgspec import to_builtins
 
 from workbench.base.errors import InputError
 from workbench.base.words import count, one_line
 from workbench.cli import options
 from workbench.cli.editing import tell
-from workbench.cli.output import say, say_json, watched_job
-from workbench.cli.spending import Spend, approved
+from workbench.cli.output import say, say_json
+from workbench.cli.running import running
+from workbench.cli.spending import Spend, approved, require_consent
+from workbench.run.pipeline import Pipeline
 from workbench.suite.overrides import Overrides
-
-if TYPE_CHECKING:
-    from workbench.run.pipeline import Pipeline
-    from workbench.suite.system import Chat
+from workbench.suite.system import Chat
+from workbench.systems.source import Job
 
 DRAFTS = "Drafting new cases with a model"
 
@@ -46,9 +46,6 @@ def command(
     key_env: Annotated[
         str | None, typer.Option(metavar="NAME", help="The variable that holds the key.", rich_help_panel=DRAFTS)
     ] = None,
-    yes: Annotated[
-        bool, typer.Option("--yes", help="Make the calls without asking first.", rich_help_panel=DRAFTS)
-    ] = False,
     spend: Spend = False,
     as_json: options.AsJson = False,
     *,
@@ -58,37 +55,25 @@ def command(
 
     A rewording is a small change that should not matter, such as a typing slip.
     """
-    from workbench.run.pipeline import Pipeline
-    from workbench.suite.find import find_suite
-
     if not draft and (kind or case or url or model or key_env):
         raise InputError("--kind, --case, --url, --model and --key-env go with --draft.")
-    with Pipeline(find_suite(suite), overrides, every_split="unless paid") as pipeline:
+    with running(suite, overrides, every_split="unless paid", reuse=not draft) as (pipeline, job):
         if draft:
-            _draft(pipeline, _endpoint(pipeline, url, model, key_env), calls, kind, case or [], yes or spend, as_json)
-        else:
-            _reword(pipeline, sample, spend, as_json)
+            _draft(pipeline, job, _endpoint(pipeline, url, model, key_env), calls, kind, case or [], spend, as_json)
+            return
+        from workbench.analysis.rewordings import rewording_run, summarise_rewordings
+        from workbench.reports.traffic import rewording_text
 
-
-def _reword(pipeline: "Pipeline", sample: int | None, spend: bool, as_json: bool) -> None:
-    from msgspec import to_builtins
-
-    from workbench.analysis.rewordings import rewording_run, summarise_rewordings
-    from workbench.reports.traffic import rewording_text
-
-    own = pipeline.files.plan(pipeline.read_suite())
-    with watched_job() as job:
-        job.reuse = True
-        found = summarise_rewordings(own, approved(job, spend, lambda: rewording_run(pipeline, own, job, sample)))
+        plan = pipeline.files.plan(pipeline.read_suite())
+        found = summarise_rewordings(plan, approved(job, spend, lambda: rewording_run(pipeline, plan, job, sample)))
     if as_json:
         say_json({"format": 1, **to_builtins(found)})
     else:
         say(rewording_text(found))
 
 
-def _endpoint(pipeline: "Pipeline", url: str | None, model: str | None, key_env: str | None) -> "Chat":
+def _endpoint(pipeline: Pipeline, url: str | None, model: str | None, key_env: str | None) -> Chat:
     from workbench.analysis.drafts import own_endpoint
-    from workbench.suite.system import Chat
 
     # The suite's key is never sent to another address.
     own = None if url else own_endpoint(pipeline.read_suite().spec)
@@ -103,7 +88,7 @@ def _endpoint(pipeline: "Pipeline", url: str | None, model: str | None, key_env:
 
 
 def _draft(
-    pipeline: "Pipeline", chat: "Chat", calls: int, kind: str | None, ids: list[str], yes: bool, as_json: bool
+    pipeline: Pipeline, job: Job, chat: Chat, calls: int, kind: str | None, ids: list[str], spend: bool, as_json: bool
 ) -> None:
     from workbench.analysis.drafts import Drafter
     from workbench.editing.editor import CaseEditor
@@ -111,17 +96,14 @@ def _draft(
 
     editor = CaseEditor(pipeline.path)
     dev_split(editor.snapshot())
-    with watched_job() as job:
-        drafting = Drafter(pipeline, job)
-    tasks = drafting.tasks(calls, [kind] if kind else [], ids)
-    question = f"This makes {count(len(tasks), 'call')} to {one_line(chat.model)}, with text from readable cases only."
-    if not yes and not sys.stdin.isatty():
-        raise InputError(f"{question} Add --yes to make them.")
-    typer.echo(question, err=True)
-    if not yes and not typer.confirm("Go on?", err=True):
-        raise typer.Exit(1)
-    with watched_job() as job:
-        drafts, faults = drafting.ask(chat, tasks, job)
+    drafter = Drafter(pipeline, Job(job.progress))
+    tasks = drafter.tasks(calls, [kind] if kind else [], ids)
+    cost = f"This makes {count(len(tasks), 'call')} to {one_line(chat.model)}, with text from readable cases only."
+    if spend:
+        typer.echo(cost, err=True)
+    else:
+        require_consent(cost)
+    drafts, faults = drafter.ask(chat, tasks, job)
     if not drafts:
         raise InputError(f"No call gave a draft. The first one {faults[0]}.")
     rows = [cells | {DRAFTED_BY: chat.model} for cells in drafts]

@@ -5,9 +5,8 @@ from workbench.gate.advice import flips_needed
 from workbench.gate.bounds import TOLERANCE
 from workbench.gate.rows import LineResult
 from workbench.gate.verdict import Gate
-from workbench.reports.layout import Block, Note, ReportTable, Section, left_out
 from workbench.reports.headline import interval
-from workbench.reports.layout import SIGNS
+from workbench.reports.layout import SIGNS, Block, Note, ReportTable, Section, left_out
 from workbench.reports.report import Report
 
 _ROWS_WITH_ADVICE = 5
