@@ -11,7 +11,7 @@ from workbench.analysis.history.timeline import Step
 from workbench.base.words import count, one_line
 from workbench.ledger.entry import BaseEntry
 from workbench.reports import ledger
-from workbench.reports.review import difference_state, ordered, review_heading
+from workbench.reports.review import difference_state, review_heading, sorted_differences
 from workbench.result.result import Result
 from workbench.result.review import Difference, Review
 from workbench.result.splits import split_cases
@@ -51,7 +51,7 @@ class Items:
         timed: list[Sequence[Step | NumberedEntry]] = [shown, numbered]
         events = list(merge(*timed, key=_time))[::-1]
         heading = review if isinstance(review, str) else review_heading(review)
-        differences = [] if isinstance(review, str) else ordered(review)
+        differences = [] if isinstance(review, str) else sorted_differences(review)
         self.items: list[HistoryItem] = [heading, *differences, *events] if differences else [*events, heading]
         saves = sum(step.point.commit is None for step in steps)
         numbers = {"save": saves, "commit": len(steps) - saves}
