@@ -13,8 +13,8 @@ import pytest
 
 from tests.conftest import ROOT
 from workbench.cli.main import run
+from workbench.suite.keys import KeyReader
 from workbench.suite.model import Spec
-from workbench.suite.typed import KeyReader
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NEEDS_A_PERSON = re.compile(r"workbench (label |demo)")

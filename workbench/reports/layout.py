@@ -1,7 +1,7 @@
 """The notes, tables and sections that reports are made of, and how a terminal shows them.
 
 They hold plain text, which each format escapes in its own way. A tone is a status, `warn`, `dim` or `bold`, and
-chooses the sign and the colour. Rich's tables are not used, since they would slow every gate: see docs/performance.md.
+chooses the sign and the colour. Rich's tables are not used, since importing and drawing them slows every gate.
 """
 
 from collections.abc import Sequence
