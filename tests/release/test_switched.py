@@ -1,6 +1,10 @@
 """A candidate whose answers now come from somewhere else."""
 
+import zipfile
+
 import pytest
+
+from workbench.result.saved import load_saved_runs
 
 LIVE = 'python = "candidates/rules.py:predict"'
 STALE = {"answers in a.jsonl": 'answers = "a.jsonl"', "git main": 'git = "main"'}
@@ -71,3 +75,16 @@ def test_a_column_of_the_cases_and_a_copy_of_them_are_answers(repo):
     repo.notes(cases=repo.cases)
     repo.write("copy.jsonl", repo.cases)
     assert repo.gate(candidate="copy.jsonl").line("accuracy").value == 1
+
+
+def test_a_run_saved_without_kinds_of_edit_still_points_out_the_switch(repo, cli):
+    start(repo)
+    repo.suite(LIVE, STALE["git main"])
+    cli("gate", "--against", "main", "--analyse", "0", "--save", "new.zip")
+    with zipfile.ZipFile("new.zip") as new, zipfile.ZipFile("old.zip", "w") as old:
+        parts = {name: new.read(name) for name in new.namelist()}
+        assert any(b',"kind":"candidate"' in data for data in parts.values())
+        for name, data in parts.items():
+            old.writestr(name, data.replace(b',"kind":"candidate"', b""))
+    [run] = load_saved_runs(repo.root / "old.zip")
+    assert [found.edit.kind for found in run.review.differences] == ["candidate"]

@@ -24,7 +24,9 @@ def job(project, init):
     return workflow["jobs"]["gate"]
 
 
-def test_no_expression_reaches_a_shell(job):
+def test_it_runs_in_a_merge_queue_and_no_expression_reaches_a_shell(project, job):
+    assert "\n  merge_group:" in project.read(WORKFLOW_FILE)
+    assert "merge_group.base_ref" in job["steps"][4]["env"]["BASE"]
     assert [step["run"] for step in job["steps"] if "${{" in step.get("run", "")] == []
     assert job["steps"][0]["with"] == {"fetch-depth": 0, "lfs": True, "persist-credentials": False}
     assert job["steps"][3]["env"] == {"WORKBENCH": SOURCE}
@@ -34,11 +36,6 @@ def test_it_meets_githubs_schema(job):
     command = [sys.executable, "-m", "check_jsonschema", "--builtin-schema", "vendor.github-workflows", WORKFLOW_FILE]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
-
-
-def test_it_runs_in_a_merge_queue(project, job):
-    assert "\n  merge_group:" in project.read(WORKFLOW_FILE)
-    assert "merge_group.base_ref" in job["steps"][4]["env"]["BASE"]
 
 
 def test_its_steps_fail_a_worse_pull_request_and_leave_the_reports(project, job, tmp_path):

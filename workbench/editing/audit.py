@@ -14,11 +14,11 @@ from workbench.hygiene.case_names import with_names
 from workbench.hygiene.draft_check import ORIGIN
 from workbench.hygiene.finding import FINDING_KINDS, Finding, size_of
 from workbench.hygiene.holdout_in_source import holdout_in_source
-from workbench.hygiene.labels import Balance, far_apart, spelling_findings, spread_findings
+from workbench.hygiene.labels import Balance, balance_findings, far_apart, spelling_findings
 from workbench.hygiene.repeats import comparable, exact_repeats, near_repeats
 from workbench.hygiene.texts import Texts
 from workbench.ledger.case_entries import CaseChange, Dismissal, Opinion, Transfer
-from workbench.ledger.case_history import disputes, not_undone, rows_of, tainted
+from workbench.ledger.case_history import disputes, leaked_by_ledger, not_undone, rows_of
 from workbench.ledger.file import Entry, of_kind
 from workbench.ledger.scored import scored
 from workbench.result.result import Result
@@ -38,9 +38,9 @@ class Audit(Struct, frozen=True):
     agreement: Agreement | None
 
     @property
-    def grave(self) -> int:
+    def serious(self) -> int:
         """The cases that are leaked or in conflict."""
-        return size_of([finding for finding in self.findings if FINDING_KINDS[finding.kind].grave])
+        return size_of([finding for finding in self.findings if FINDING_KINDS[finding.kind].serious])
 
     def by_kind(self) -> dict[str, list[Finding]]:
         groups: dict[str, list[Finding]] = {}
@@ -61,7 +61,7 @@ def set_findings(suite: Suite, cases: Cases) -> list[Finding]:
         if ids := cases.ids.filter(holdout & _says(cases, "labelled_by", who)).to_list():
             message = f"{len(ids):,} of {count(balance.holdout, 'holdout case')} labelled by a {who}"
             found.append(Finding("outside_labels", ids, message))
-    return found + list(spread_findings(suite, balance) if cases.has_splits else ())
+    return found + list(balance_findings(suite, balance) if cases.has_splits else ())
 
 
 def audit(
@@ -94,7 +94,7 @@ def _says(cases: Cases, column: str, word: str) -> pl.Series:
 
 
 def _from_ledger(cases: Cases, ledger: list[Entry]) -> Iterator[Finding]:
-    for id in cases.ids.filter(tainted(cases, ledger)):
+    for id in cases.ids.filter(leaked_by_ledger(cases, ledger)):
         yield Finding("leak", [id], f"holdout {id}: was read for tuning, or had a copy in dev", [id])
     entries = not_undone(ledger)
     yield from _fresh_cases(cases, of_kind(entries, CaseChange))

@@ -27,7 +27,7 @@ def fix(snapshot: CaseSnapshot, findings: Sequence[Finding]) -> Proposal:
 def _without_slips(snapshot: CaseSnapshot, findings: Sequence[Finding]) -> dict[str, str]:
     """By id, each case's label with its misspellings corrected. A case's other labels stay."""
     cases, rows = snapshot.cases, snapshot.rows(targets_of(findings))
-    meant = {finding.slip: finding.label for finding in findings if finding.slip and finding.label}
+    meant = {finding.typo: finding.label for finding in findings if finding.typo and finding.label}
     labels = cases.kind().renamed(cases.meta["label"].gather(rows), meant)
     return dict(zip(cases.ids.gather(rows), labels, strict=True))
 

@@ -26,7 +26,7 @@ from workbench.editing.proposal import Proposal
 from workbench.editing.queue import QUEUE_FORMAT, Queue, QueueItem
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.draft_check import ORIGIN
-from workbench.hygiene.labels import resembled
+from workbench.hygiene.labels import likely_meant
 from workbench.hygiene.repeats import CONFLICTING
 from workbench.hygiene.splitting import to_holdout
 from workbench.hygiene.texts import groups_of
@@ -73,7 +73,7 @@ def import_file(
     doubtful = {
         label: like
         for label in set(cases.kind().labels(kept["label"])) - set(snapshot.checker.labels)
-        if (like := resembled(label, snapshot.checker.labels))
+        if (like := likely_meant(label, snapshot.checker.labels))
     }
     notes += [f"Queued, not added: rows labelled {new!r}, which resembles {old!r}." for new, old in doubtful.items()]
     slips = kept["label"].filter(cases.kind().having(kept["label"], list(doubtful))).implode()

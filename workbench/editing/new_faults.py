@@ -12,7 +12,7 @@ from workbench.editing.snapshot import CaseSnapshot
 from workbench.grading.checks import applying
 from workbench.hygiene.case_names import with_names
 from workbench.hygiene.draft_check import DraftWarning
-from workbench.hygiene.labels import resembled
+from workbench.hygiene.labels import likely_meant
 from workbench.hygiene.repeats import comparable, exact_repeats, near_repeats, related_to
 from workbench.suite.model import Suite
 
@@ -44,7 +44,7 @@ def new_labels(snapshot: CaseSnapshot, rows: Sequence[Mapping[str, object]]) -> 
     known = {field: labels_for(snapshot, field) for field in set(unknown.values())}
     for label in [label for label, field in unknown.items() if known[field]][:_LABELS_NAMED]:
         field = unknown[label]
-        like = resembled(label, known[field])
+        like = likely_meant(label, known[field])
         message = f"{one_line(label, 40)!r} is a new label{'' if snapshot.cases.is_label(field) else f' for {field}'}"
         yield DraftWarning("similar_label", f"{message}, and resembles {like!r}." if like else f"{message}.", "label")
 

@@ -15,7 +15,7 @@ from workbench.editing.proposal import Proposal
 from workbench.editing.queue import QUEUE_FORMAT, Queue, QueueItem
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.ledger.case_entries import Opinion, Resolution
-from workbench.ledger.case_history import as_spelled, disputes, not_undone
+from workbench.ledger.case_history import disputes, in_current_spelling, not_undone
 from workbench.ledger.entity_values import DIGEST, for_ledger
 from workbench.ledger.file import of_kind, read_ledger
 
@@ -38,7 +38,7 @@ def ask_for(snapshot: CaseSnapshot, ids: Sequence[str] = (), draw: int = 0) -> P
 
 def give(snapshot: CaseSnapshot, id: str, label: str, labelled_by: str, waiting: QueueItem | None = None) -> Proposal:
     [row] = snapshot.rows([id])
-    first, second = snapshot.cases.meta["label"][row], as_spelled(snapshot.cases, [label])[0]
+    first, second = snapshot.cases.meta["label"][row], in_current_spelling(snapshot.cases, [label])[0]
     if first is None or second is None:
         raise InputError(f"{id} needs a first label and a second.")
     by = user_name(snapshot.suite.root)
@@ -71,7 +71,7 @@ def settle(snapshot: CaseSnapshot, id: str, label: str, reason: str) -> Proposal
     cases, files, [row] = snapshot.cases, snapshot.files(), snapshot.rows([id])
     if (opinion := disputes(cases, read_ledger(snapshot.suite)).get(row)) is None:
         raise InputError(f"{id} is not disputed.")
-    first, (second, chosen) = cases.meta["label"][row], as_spelled(cases, [opinion.label, label])
+    first, (second, chosen) = cases.meta["label"][row], in_current_spelling(cases, [opinion.label, label])
     if chosen is None or chosen not in (first, second):
         raise InputError(
             f"The dispute over {id} is between {cases.kind().shown(first)!r} and {cases.kind().shown(second)!r}."

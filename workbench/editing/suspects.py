@@ -14,7 +14,7 @@ from workbench.systems.source import Job
 
 def find_suspects(snapshot: CaseSnapshot, job: Job) -> pl.DataFrame:
     """The `id`, `label` and `suggested` label of each case that the text model would label otherwise, surest first."""
-    from workbench.hygiene.text_model import second_opinions
+    from workbench.hygiene.text_model import cross_validated
 
     def step(done: int, total: int) -> None:
         job.check()
@@ -34,7 +34,7 @@ def find_suspects(snapshot: CaseSnapshot, job: Job) -> pl.DataFrame:
         )
     if labels < 2:
         return rows.clear().select("id", "label", suggested="label")
-    rows = rows.hstack(second_opinions(rows["text"], rows["label"], step))
+    rows = rows.hstack(cross_validated(rows["text"], rows["label"], step))
     return rows.filter(pl.col("lead") > 0).sort("lead", descending=True, maintain_order=True).drop("text", "lead")
 
 

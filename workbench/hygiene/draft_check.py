@@ -12,7 +12,7 @@ from workbench.cases.model import Cases
 from workbench.cases.nesting import nested
 from workbench.cases.spelling import fold
 from workbench.hygiene.case_names import with_names
-from workbench.hygiene.labels import Balance, known_labels, resembled
+from workbench.hygiene.labels import Balance, known_labels, likely_meant
 from workbench.hygiene.near_duplicates import pairs_with_first
 from workbench.hygiene.repeats import comparable, exact_repeats, near_repeats, related_to
 from workbench.hygiene.texts import Texts, normalised
@@ -97,7 +97,7 @@ class DraftChecker:
         """Warns of new labels that resemble known ones. Each remedy replaces that label and keeps the others."""
         kind, values = self.cases.kind(), pl.Series([value], dtype=pl.String)
         for label in kind.labels(values):
-            if label not in self.labels and (like := resembled(label, self.labels)):
+            if label not in self.labels and (like := likely_meant(label, self.labels)):
                 message = f"{one_line(label, 40)!r} is a new label, and resembles {like!r}."
                 yield DraftWarning("similar_label", message, "label", label=kind.renamed(values, {label: like})[0])
 

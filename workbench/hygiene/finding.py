@@ -14,7 +14,7 @@ Fix = Literal["to dev", "delete", "relabel"]
 class FindingKind(Struct, frozen=True):
     title: str
     advice: str
-    grave: bool = False
+    serious: bool = False
     """A finding of this kind makes `workbench hygiene` exit 1."""
     fix: Fix | None = None
     """The bulk fix, which changes a finding's `targets`."""
@@ -30,12 +30,12 @@ FINDING_KINDS = {
     "leak": FindingKind(
         "Leaks",
         "The candidate may have been tuned on these. Move the holdout cases to dev.",
-        grave=True,
+        serious=True,
         fix="to dev",
         about_pairs=True,
     ),
     "conflict": FindingKind(
-        "Conflicts", "No system can get both right. Correct or delete one of each.", grave=True, about_pairs=True
+        "Conflicts", "No system can get both right. Correct or delete one of each.", serious=True, about_pairs=True
     ),
     "vanished": FindingKind(
         "Added, but now missing", "Their file may have been overwritten. Restore them from git, or dismiss this."
@@ -112,7 +112,7 @@ class Finding(Struct, frozen=True):
     """For cases that repeat one another: the share of their text that they have in common."""
     since: str | None = None
     """The ledger entry behind the finding. It is part of the id, so that a later entry makes a new finding."""
-    slip: str | None = None
+    typo: str | None = None
     """For `similar_label`, the rarer label."""
 
     @property
@@ -134,5 +134,5 @@ def findings_heading(findings: Sequence[Finding]) -> str:
     """The heading for findings of one kind. It counts their cases, or their labels if they name no case."""
     kind, labels = FINDING_KINDS[findings[0].kind], sum(finding.label is not None for finding in findings)
     size = count(cases, "case") if (cases := size_of(findings)) else count(labels, "label") if labels else ""
-    title = f"{'✗' if kind.grave else '!'} {kind.title}"
+    title = f"{'✗' if kind.serious else '!'} {kind.title}"
     return f"{title}: {size}" if size else title

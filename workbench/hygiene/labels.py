@@ -69,7 +69,7 @@ def known_labels(suite: Suite, cases: Cases) -> list[str]:
     return sorted([*used, *names[start:].filter(first[start:])])
 
 
-def spread_findings(suite: Suite, balance: Balance) -> Iterator[Finding]:
+def balance_findings(suite: Suite, balance: Balance) -> Iterator[Finding]:
     if len(balance.counts) > MOST_LABELS:
         return
     asked = [
@@ -95,7 +95,7 @@ def far_apart(one: int, of_one: int, other: int, of_other: int, gap: float, sigm
     return high - low > sigmas * noise and (high - low >= gap or high >= 2 * low)
 
 
-def resembled(label: str, known: Sequence[str]) -> str | None:
+def likely_meant(label: str, known: Sequence[str]) -> str | None:
     """The known label of which this one may be a typo. Labels that differ in a number differ on purpose."""
     bare = _without_separators(label)
     typos = 0 if len(bare) < 3 else 1 if len(bare) < 9 else 2
@@ -114,7 +114,7 @@ def spelling_findings(cases: Cases, balance: Balance) -> Iterator[Finding]:
     """Only a rare label counts as a typo. Two common labels, such as `valid` and `invalid`, are both meant."""
     sizes = {label: sum(sides) for label, sides in balance.counts.items()}
     for label, size in sizes.items() if len(sizes) <= MOST_LABELS else ():
-        if size <= ENOUGH and (like := resembled(label, [other for other in sizes if sizes[other] >= 2 * size])):
+        if size <= ENOUGH and (like := likely_meant(label, [other for other in sizes if sizes[other] >= 2 * size])):
             ids = cases.ids.filter(cases.kind().having(cases.meta["label"], [label])).to_list()
             message = f"{label!r} ({count(size, 'case')}) resembles {like!r} ({sizes[like]:,})"
-            yield Finding("similar_label", ids, message, ids, like, slip=label)
+            yield Finding("similar_label", ids, message, ids, like, typo=label)

@@ -84,7 +84,7 @@ class TextModel:
         return self._names.gather(np.argsort(-scores, kind="stable")).to_list()
 
 
-def second_opinions(texts: pl.Series, labels: pl.Series, step: Callable[[int, int], object]) -> pl.DataFrame:
+def cross_validated(texts: pl.Series, labels: pl.Series, step: Callable[[int, int], object]) -> pl.DataFrame:
     """Cross-validates the labels. Each text gets the best other label, `suggested`, and its `lead` over the given one.
 
     The lead is null if the fold's model saw no case of the given label. `step(fold, folds)` reports progress.

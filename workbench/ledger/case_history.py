@@ -25,12 +25,12 @@ def rows_of(cases: Cases, ids: Iterable[str]) -> dict[str, int]:
     return dict(zip(cases.ids.gather(rows), rows, strict=True))
 
 
-def as_spelled(cases: Cases, labels: Iterable[str | None]) -> list[str | None]:
+def in_current_spelling(cases: Cases, labels: Iterable[str | None]) -> list[str | None]:
     """Translates stored labels to the names and spellings that the cases use today."""
     return translated(cases, values_of(cases, labels)).to_list()
 
 
-def tainted(cases: Cases, ledger: list[Entry]) -> pl.Series:
+def leaked_by_ledger(cases: Cases, ledger: list[Entry]) -> pl.Series:
     """Marks the holdout cases that count as leaked because of a ledger entry."""
     entries = not_undone(ledger)
     ids = [id for entry in of_kind(entries, Taint) for id in entry.cases]
@@ -38,7 +38,7 @@ def tainted(cases: Cases, ledger: list[Entry]) -> pl.Series:
     return cases.meta["holdout"] & cases.ids.is_in(ids) if ids else pl.repeat(False, len(cases), eager=True)
 
 
-def reasons_beside(ledger: list[Entry], candidate: str) -> list[str]:
+def case_change_reasons(ledger: list[Entry], candidate: str) -> list[str]:
     """The reasons to show beside a candidate's verdict: those for the changes to the cases that made it pass.
 
     If no candidate could be run when a change was made, its reason is shown for all candidates until the next decision.
@@ -63,7 +63,7 @@ def disputes(cases: Cases, ledger: list[Entry]) -> dict[int, Opinion]:
     if not unsettled:
         return {}
     rows = rows_of(cases, unsettled)
-    others = as_spelled(cases, (from_ledger(cases, row, unsettled[id].label) for id, row in rows.items()))
+    others = in_current_spelling(cases, (from_ledger(cases, row, unsettled[id].label) for id, row in rows.items()))
     return {
         row: structs.replace(unsettled[id], label=other or unsettled[id].label)
         for (id, row), other in zip(rows.items(), others, strict=True)

@@ -16,7 +16,7 @@ from workbench.onboarding.columns import ColumnProfile, Columns
 from workbench.onboarding.draft import SuiteDraft
 from workbench.onboarding.options import InitOptions
 from workbench.onboarding.project import Project
-from workbench.onboarding.prompts import DECLINED, Answer, Terminal, answer_to, optional
+from workbench.onboarding.prompts import DECLINED, Parsed, Terminal, answer_to, optional
 from workbench.onboarding.reading import read_files
 from workbench.suite import template
 from workbench.suite.find import FOLDER
@@ -53,7 +53,7 @@ class Interview:
         value = getattr(self.options, flag.removeprefix("--").replace("-", "_"))
         return ",".join(value) if isinstance(value, list) else None if value is None else str(value)
 
-    def ask(self, flag: str, question: str, proposal: str | None, read: Callable[[str], Answer]) -> Answer:
+    def ask(self, flag: str, question: str, proposal: str | None, read: Callable[[str], Parsed]) -> Parsed:
         """Asks the question, unless `flag` has answered it."""
         return answer_to(self.terminal, question, flag, self.given(flag), proposal, read)
 

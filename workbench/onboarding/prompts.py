@@ -8,7 +8,7 @@ from workbench.base.errors import InputError
 from workbench.cases.cells import number
 from workbench.systems.source import Job
 
-Answer = TypeVar("Answer")
+Parsed = TypeVar("Parsed")
 DECLINED = "none"
 
 
@@ -32,8 +32,8 @@ class Terminal(Protocol):
 
 
 def answer_to(
-    terminal: Terminal, question: str, flag: str, given: str | None, proposal: str | None, read: Callable[[str], Answer]
-) -> Answer:
+    terminal: Terminal, question: str, flag: str, given: str | None, proposal: str | None, read: Callable[[str], Parsed]
+) -> Parsed:
     """The flag's value, else the user's answer, else the proposal. `read` parses it, or raises an `InputError`."""
     while given is None and terminal.interactive:
         try:
@@ -58,6 +58,6 @@ def share_of(text: str) -> float:
     return share
 
 
-def optional(read: Callable[[str], Answer]) -> Callable[[str], Answer | None]:
+def optional(read: Callable[[str], Parsed]) -> Callable[[str], Parsed | None]:
     """Like `read`, but an empty answer or `none` gives None."""
     return lambda text: None if text.lower() in ("", DECLINED) else read(text)

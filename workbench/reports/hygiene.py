@@ -34,7 +34,7 @@ def holdout_use(audit: Audit) -> str:
 
 
 def hygiene_text(suite: str, audit: Audit, notes: list[str], most: int) -> str:
-    word = paint("FAIL", "fail") if audit.grave else paint("OK", "pass")
+    word = paint("FAIL", "fail") if audit.serious else paint("OK", "pass")
     lines = [
         f"{word}  {printable(suite)} · {hygiene_summary(audit)}",
         paint(f"  {holdout_use(audit)}", "dim"),
@@ -42,7 +42,7 @@ def hygiene_text(suite: str, audit: Audit, notes: list[str], most: int) -> str:
     ]
     for name, found in audit.by_kind().items():
         kind = FINDING_KINDS[name]
-        title = paint(findings_heading(found), "fail" if kind.grave else "warn")
+        title = paint(findings_heading(found), "fail" if kind.serious else "warn")
         lines += ["", f"  {title}", paint(f"    {kind.advice}", "dim")]
         lines += [f"    {paint(finding.id, 'dim')}  {one_line(finding.message, 200)}" for finding in found[:most]]
         more = [f"{len(found) - most:,} more: raise --limit"] if len(found) > most else []

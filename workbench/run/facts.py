@@ -9,7 +9,7 @@ from workbench.base.words import count, some
 from workbench.cases.model import Cases
 from workbench.hygiene.texts import leaked
 from workbench.ledger.case_entries import Resolution
-from workbench.ledger.case_history import as_spelled, disputes, not_undone, tainted
+from workbench.ledger.case_history import disputes, in_current_spelling, leaked_by_ledger, not_undone
 from workbench.ledger.file import Entry, of_kind
 from workbench.suite.model import Suite
 
@@ -24,14 +24,14 @@ class Facts:
 
     @cached_property
     def leaked(self) -> pl.Series:
-        return self._find_leaks() | tainted(self.cases, self.ledger)
+        return self._find_leaks() | leaked_by_ledger(self.cases, self.ledger)
 
     @cached_property
     def other_label(self) -> pl.Series:
         """A disputed case's second label."""
         labels = pl.repeat(None, len(self.cases), dtype=pl.String, eager=True)
         if disputed := disputes(self.cases, self.ledger):
-            others = as_spelled(self.cases, (opinion.label for opinion in disputed.values()))
+            others = in_current_spelling(self.cases, (opinion.label for opinion in disputed.values()))
             labels = labels.scatter(list(disputed), pl.Series(others, dtype=pl.String))
         return labels
 

@@ -14,7 +14,7 @@ from workbench.gate.cautions import candidate_cautions, gate_cautions
 from workbench.gate.evidence import Evidence
 from workbench.gate.verdict import Gate
 from workbench.grading.checks import Checker
-from workbench.ledger.case_history import reasons_beside
+from workbench.ledger.case_history import case_change_reasons
 from workbench.ledger.file import of_kind
 from workbench.ledger.gate_entries import EASED, Change
 from workbench.result import veil
@@ -102,7 +102,7 @@ def _notes(plan: Plan, candidate: Identity, holdout: HoldoutTexts) -> list[str]:
     changes = [change for change in of_kind(plan.facts.ledger, Change) if change.candidate == candidate.fingerprint]
     if any(edit.eased_while_failing for change in changes for edit in change.edits):
         notes.insert(0, EASED)
-    if reasons := reasons_beside(plan.facts.ledger, candidate.fingerprint):
+    if reasons := case_change_reasons(plan.facts.ledger, candidate.fingerprint):
         notes.append(f"cases changed: {'; '.join(map(holdout.redacted_lines, reasons))}")
     return notes
 

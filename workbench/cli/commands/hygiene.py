@@ -108,4 +108,4 @@ def command(
         say_json(hygiene_data(path.stem, found, notes))
     else:
         say(hygiene_text(path.stem, found, notes, limit))
-    raise typer.Exit(1 if found.grave else 0)
+    raise typer.Exit(1 if found.serious else 0)

@@ -71,7 +71,7 @@ class Outline:
         more = " · Space lists all" if self._listed(line.kind, line.findings) < len(line.findings) else ""
         if line.kind == DISMISSED:
             return Span(f"– Dismissed: {len(line.findings):,}{more}")
-        return Span(findings_heading(line.findings) + more, "bad" if FINDING_KINDS[line.kind].grave else "warn")
+        return Span(findings_heading(line.findings) + more, "bad" if FINDING_KINDS[line.kind].serious else "warn")
 
 
 def finding_cases(findings: list[Finding], cases: Cases) -> pl.Series:

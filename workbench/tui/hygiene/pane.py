@@ -68,7 +68,7 @@ class HygienePane(ListPane):
     def badge(self, result: Result) -> Cell | None:
         if not ((found := self.outline.audit) and found.findings):
             return None
-        return Cell(f"✗{found.grave:,}", "bad") if found.grave else Cell(f"!{len(found.by_kind())}", "warn")
+        return Cell(f"✗{found.serious:,}", "bad") if found.serious else Cell(f"!{len(found.by_kind())}", "warn")
 
     def show(self, result: Result) -> None:
         self._start()
