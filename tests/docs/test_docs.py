@@ -12,7 +12,6 @@ from pathlib import Path
 import pytest
 
 from tests.conftest import ROOT
-from workbench.cli.main import run
 from workbench.suite.keys import KeyReader
 from workbench.suite.model import Spec
 
@@ -36,8 +35,7 @@ def pages(having):
 
 
 @pages(lambda page: commands(page) and page.name != "README.md")
-def test_commands_run_in_the_sample(project, tmp_path, monkeypatch, capfd, page):
-    """They run in this process, to save time. The tutorial's test runs the installed command."""
+def test_commands_run_in_the_sample(project, tmp_path, page):
     project.sample()
     project.commit()
     project.git("update-ref", "refs/remotes/origin/main", "HEAD")
@@ -47,13 +45,11 @@ def test_commands_run_in_the_sample(project, tmp_path, monkeypatch, capfd, page)
         {"subject": f"Sealed {n}", "body": "An invoice", "category": "billing", "priority": "low"} for n in range(9)
     ]
     project.write("../vault/tickets.jsonl", sealed)
-    monkeypatch.setenv("VAULT", str(tmp_path / "vault"))
     for line in commands(page):
-        code = run(shlex.split(line, comments=True)[1:])
-        out, err = capfd.readouterr()
+        done = project.run(*shlex.split(line, comments=True)[1:], env={"VAULT": str(tmp_path / "vault")})
         # The samples fail on purpose, so a gate exits 1. The sealed set lacks most labels, and so is undecided.
         expected = 2 if "--sealed" in line else 1 if re.match(r"workbench (gate|run\.)", line) else 0
-        assert (code, PROGRESS.sub("", err)) == (expected, ""), line + out
+        assert (done.returncode, PROGRESS.sub("", done.stderr)) == (expected, ""), line + done.stdout
 
 
 def shell(script):
@@ -80,12 +76,12 @@ def test_the_readme_leads_from_a_csv_to_a_blamed_edit(project):
     project.write("tickets.csv", "text,label\n" + "".join(f"About my {it},{topics[it]}\n" for it in topics))
     project.write("rules.py", blocks(readme, "python")[0])
     project.commit()
-    init, _screen, blame, gate = commands(readme)
+    init, _screen, blame, gate = (shlex.split(line, comments=True)[1:] for line in commands(readme))
     # These options stand in for the answers that a reader types.
-    assert "Wrote thresholds/tickets.toml" in shell(f"{init} --free --bound accuracy.min=0.8")
+    assert "Wrote thresholds/tickets.toml" in project.run(*init, "--free", "--bound", "accuracy.min=0.8").stdout
     project.replace("rules.py", '"refund"', '"refund", "printer"')
-    assert re.search(r"rules.py:1 +\+ \W?printer\W? +1 ", shell(blame))
-    assert shell(gate).startswith("FAIL")
+    assert re.search(r"rules.py:1 +\+ \W?printer\W? +1 ", project.run(*blame).stdout)
+    assert project.run(*gate).stdout.startswith("FAIL")
 
 
 @pages(lambda page: blocks(page, "toml"))
@@ -95,7 +91,7 @@ def test_suites_have_only_known_keys_and_whole_ones_run(project, page):
     for text in blocks(page, "toml"):
         keys = tomllib.loads(text)
         if "min" not in keys:
-            assert KeyReader(text, page.name).tidy(keys, Spec).keys() == keys.keys()
+            assert KeyReader(text, page.name).normalised(keys, Spec).keys() == keys.keys()
         if keys.get("cases") == "cases/tickets.jsonl":
             project.write("thresholds/example.toml", text)
             assert project.gate("example").counts["run"] > 70

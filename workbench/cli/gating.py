@@ -1,6 +1,7 @@
 """Runs `workbench gate`: judges each suite, prints its report, and writes the report files.
 
 The files are written also after an error or an interruption, so that none is left over from an earlier run.
+The reports are imported late, so that the systems start while Polars loads.
 """
 
 from __future__ import annotations
@@ -11,7 +12,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import typer
 from msgspec import Struct
@@ -19,7 +20,7 @@ from msgspec import Struct
 from workbench.base.errors import InputError, reportable
 from workbench.base.storage import read_bytes, write_atomic
 from workbench.base.words import one_line
-from workbench.cli.output import exit_code, fail, json_bytes, say, say_json, watched_job
+from workbench.cli.output import exit_code, fail, json_bytes, say, watched_job
 from workbench.run.pipeline import Pipeline
 from workbench.suite.find import find_suite, project_root, suite_files
 from workbench.suite.overrides import Overrides
@@ -101,9 +102,9 @@ class Gating:
             self._run_suite(path, len(paths) > 1)
         # A new suite may be a removed one under another name, so then the removed suites are reported too.
         if every or any(report.review and report.review.is_new for report in self.reports):
-            for against in self._against.values():
-                from workbench.reports.report import removal_report
+            from workbench.reports.report import removal_report
 
+            for against in self._against.values():
                 for _, review in against.removed():
                     self._add(removal_report(review))
         if not paths:
@@ -165,15 +166,14 @@ class Gating:
         """Prints the verdict, and only then analyses the change and prints the rest."""
         from workbench.reports.report import result_report
         from workbench.reports.text import details_text, verdict_text
+        from workbench.reports.trial import trial_text
 
         result, gap = report.result, "\n" if self.reports else ""
         is_printed = not self.options.as_json and report.verdict != "error"
         if is_printed and result and result.trial_of:
-            from workbench.reports.trial import trial_text
-
             _print(gap + trial_text(result))
             is_printed = False
-        if is_printed:
+        elif is_printed:
             _print(gap + verdict_text(report))
         if pipeline and current and result and self._wants_analysis(result):
             report = result_report(self._analysed(pipeline, current, result))
@@ -210,7 +210,7 @@ class Gating:
                 fail(error)
                 written = False
         if self.options.as_json:
-            say_json(_document(self.reports))
+            typer.echo(_json_report(self.reports), nl=False)
         return written
 
 
@@ -219,12 +219,8 @@ def _print(text: str) -> None:
         say(text)
 
 
-def _document(reports: Sequence[Report]) -> dict[str, Any] | list[dict[str, Any]]:
-    return reports[0].as_data() if len(reports) == 1 else [report.as_data() for report in reports]
-
-
 def _json_report(reports: Sequence[Report]) -> bytes:
-    return json_bytes(_document(reports))
+    return json_bytes(reports[0].as_data() if len(reports) == 1 else [report.as_data() for report in reports])
 
 
 def _failed(caught: BaseException, suite: str | None) -> Report:
@@ -268,7 +264,7 @@ def _check_files(files: dict[str, Path]) -> None:
 def _is_report(path: Path) -> bool:
     start = read_bytes(path, str(path))[:400].removeprefix(BOM_UTF8).strip()
     is_json_report = b'"format": ' in start and b'"suite": ' in start
-    is_saved_run = start.startswith(b"PK") and path.suffix.lower() != ".xlsx"  # Both are zip files.
+    is_saved_run = start.startswith(b"PK\x03\x04") and path.suffix.lower() != ".xlsx"  # Both are zip files.
     return not start or is_json_report or is_saved_run or start.startswith(_REPORT_STARTS)
 
 

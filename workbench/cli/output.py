@@ -14,6 +14,7 @@ from workbench.base.words import printable
 from workbench.systems.source import Job
 
 BAR_AFTER_SECONDS, LOG_EVERY_SECONDS = 1, 10
+_stderr_lock, _prompting = threading.Lock(), threading.Event()
 
 
 def is_terminal() -> bool:
@@ -45,6 +46,16 @@ def fail(error: InputError, as_json: bool = False) -> None:
         say_json(error_data(error))
 
 
+def confirm(question: str) -> bool:
+    """Asks for a yes. Progress bars are taken down meanwhile, since they would draw over the question."""
+    _prompting.set()
+    try:
+        with _stderr_lock:
+            return typer.confirm(question, err=True)
+    finally:
+        _prompting.clear()
+
+
 @contextmanager
 def watched_job() -> Iterator[Job]:
     """A job that shows its progress on standard error if it takes long: as bars in a terminal, and else as lines."""
@@ -57,18 +68,18 @@ def watched_job() -> Iterator[Job]:
                 typer.echo(f"{role}: {done:,} of {total:,}", err=True)
 
     def draw() -> None:
-        if finished.wait(BAR_AFTER_SECONDS):
-            return
-        from rich.console import Console
-        from rich.progress import MofNCompleteColumn, Progress, TaskID
+        while not finished.wait(BAR_AFTER_SECONDS):
+            from rich.console import Console
+            from rich.progress import MofNCompleteColumn, Progress, TaskID
 
-        tasks: dict[str, TaskID] = {}
-        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-        with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
-            while not finished.wait(0.05):
-                for role, (done, total) in list(states.items()):
-                    tasks[role] = tasks[role] if role in tasks else bars.add_task(role)
-                    bars.update(tasks[role], completed=done, total=total)
+            tasks: dict[str, TaskID] = {}
+            columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+            bars = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+            with _stderr_lock, bars:
+                while not (finished.wait(0.05) or _prompting.is_set()):
+                    for role, (done, total) in list(states.items()):
+                        tasks[role] = tasks[role] if role in tasks else bars.add_task(role)
+                        bars.update(tasks[role], completed=done, total=total)
 
     thread = threading.Thread(target=draw if sys.stderr.isatty() else log, daemon=True)
     thread.start()

@@ -12,6 +12,7 @@ import typer
 
 from workbench.base.errors import InputError
 from workbench.base.words import count
+from workbench.cli.output import confirm
 from workbench.systems.source import Job, NeedsApproval
 
 T = TypeVar("T")
@@ -27,7 +28,7 @@ def cost_of(needed: NeedsApproval) -> str:
 def require_consent(cost: str) -> None:
     if not sys.stdin.isatty():
         raise InputError(f"{cost} Give --spend to go on.")
-    if not typer.confirm(f"{cost} Go on?", err=True):
+    if not confirm(f"{cost} Go on?"):
         raise typer.Exit(2)
 
 

@@ -12,29 +12,24 @@ from rich.cells import cell_len
 
 from workbench.base.words import count, one_line
 
-SIGNS = {
-    "pass": "✓",
-    "fail": "✗",
-    "undecided": "?",
-    "skipped": "–",
-    "reported": "·",
-    "fixed": "✓",
-    "broken": "✗",
-    "changed": "~",
-    "warn": "!",
+_RED, _GREEN, _YELLOW = "31", "32", "33"
+_TONES = {
+    "pass": ("✓", _GREEN),
+    "fail": ("✗", _RED),
+    "undecided": ("?", _YELLOW),
+    "skipped": ("–", None),
+    "reported": ("·", None),
+    "fixed": ("✓", _GREEN),
+    "broken": ("✗", _RED),
+    "changed": ("~", _YELLOW),
+    "warn": ("!", _YELLOW),
+    "dim": (None, "2"),
+    "bold": (None, "1"),
 }
+"""Each tone's sign and ANSI code."""
+SIGNS = {tone: sign for tone, (sign, _) in _TONES.items() if sign}
+_COLOURS = {tone: code for tone, (_, code) in _TONES.items() if code}
 _NARROWEST_COLUMN = 24
-_COLOURS = {
-    "pass": "32",
-    "fixed": "32",
-    "fail": "31",
-    "broken": "31",
-    "undecided": "33",
-    "changed": "33",
-    "warn": "33",
-    "dim": "2",
-    "bold": "1",
-}
 
 
 def paint(text: str, tone: str | None) -> str:

@@ -150,19 +150,15 @@ def sweep_data(sweep: Sweep) -> dict[str, Any]:
 
 def sweep_csv(sweep: Sweep) -> str:
     """One row for each split and threshold, and one column for each line and group."""
-    titles: dict[tuple[int, str | None], str] = {}
-    records = []
+    lines = {(row.index, row.group): row for part in sweep.verdicts for it in part.values() for row in it.summary.rows}
+    keys = sorted(lines, key=lambda key: key[0])
+    titles = [csv_cell(one_line(lines[key].title)) for key in keys]
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(["split", "threshold", "verdict", *COUNTS, "cost", *titles, "note", "passing"])
     for verdicts, passing in zip(sweep.verdicts, sweep.advice.passing, strict=True):
         for at, outcome in verdicts.items():
-            rows = {(row.index, row.group): row for row in outcome.summary.rows}
-            titles |= {key: row.title for key, row in rows.items() if key not in titles}
-            before = {"split": csv_cell(outcome.part.name), **_threshold_data(sweep, at, outcome)}
-            after = {"note": ", ".join(sweep.remarks(at)), "passing": str(passing)}
-            records.append((before, rows, after))
-    keys, text = sorted(titles, key=lambda key: key[0]), io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow([*records[0][0], *(csv_cell(one_line(titles[key])) for key in keys), *records[0][2]])
-    for before, rows, after in records:
-        values = (rows[key].value if key in rows else None for key in keys)
-        writer.writerow([*before.values(), *values, *map(one_line, after.values())])
+            values = {(row.index, row.group): row.value for row in outcome.summary.rows}
+            cells = [csv_cell(outcome.part.name), *_threshold_data(sweep, at, outcome).values(), *map(values.get, keys)]
+            writer.writerow([*cells, ", ".join(sweep.remarks(at)), one_line(str(passing))])
     return text.getvalue()

@@ -56,23 +56,23 @@ def command(
 
     path = find_suite(suite)
 
-    def look() -> tuple[audit.Audit, str | None]:
-        """The audit, and why there was no run, if there was none."""
-        result, obstacle = None, None if run else "--no-run was given"
+    def find() -> tuple[audit.Audit, str | None]:
+        """Audits the cases. If the systems could not be run, it also returns the reason."""
+        result, no_run = None, None if run else "--no-run was given"
         if run:
             try:
                 with running(path, overrides, every_split="unless paid") as (pipeline, job):
                     job.spend = False
-                    ran = pipeline.gate(pipeline.read_suite(), job)
-                loaded, cases, ledger, result = ran.result.suite, ran.cases, ran.ledger, ran.result
+                    current = pipeline.gate(pipeline.read_suite(), job)
+                loaded, cases, ledger, result = current.result.suite, current.cases, current.ledger, current.result
             except (InputError, NeedsApproval) as error:
-                obstacle = why_no_run(error)
+                no_run = why_no_run(error)
         if result is None:
             loaded = load_suite(path, overrides)
             cases, ledger = load_cases(loaded), read_ledger(loaded)
         found = audit.audit(loaded, cases, ledger, result)
         kept = FindingFilter(with_label, alike).kept(cases, found.findings)
-        return structs.replace(found, findings=kept), obstacle
+        return structs.replace(found, findings=kept), no_run
 
     if fix and dismiss:
         raise InputError("Give --fix or --dismiss, not both.")
@@ -86,7 +86,7 @@ def command(
             tell(Done(f"Would have given {said}", ids, written=False), as_json)
             return
         fix, notes = None, [*notes, f"Gave {said} Rows that two branches labelled are now findings to review."]
-    found, obstacle = look()
+    found, no_run = find()
     if name := fix or dismiss:
         wanted = name.replace("-", "_")
         if not (chosen := [finding for finding in found.findings if wanted in (finding.kind, finding.id)]):
@@ -102,8 +102,8 @@ def command(
             tell(done, as_json)
             return
         notes += [done.message, *done.details]
-        found, obstacle = look()
-    notes += [f"Findings that need answers were not looked for: {obstacle}."] if obstacle else []
+        found, no_run = find()
+    notes += [f"Findings that need answers were not looked for: {no_run}."] if no_run else []
     if as_json:
         say_json(hygiene_data(path.stem, found, notes))
     else:

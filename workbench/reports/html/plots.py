@@ -1,5 +1,7 @@
 """The numbers for the page's plots. Positions are percentages of a plot's width or height."""
 
+from math import inf
+
 import polars as pl
 from msgspec import Struct
 from polars import col
@@ -32,13 +34,11 @@ def line_bars(rows: list[LineResult]) -> list[PlotBar]:
 def _bounds(row: LineResult) -> list[float]:
     """Where to draw the row's tightest lower and upper limits."""
     bounds = {key: bound for key, bound in row.bounds.items() if not isinstance(bound, str)}
-    floors, ceilings = [bounds.get("min")], [bounds.get("max")]
+    floors, ceilings = [bounds.get("min", -inf)], [bounds.get("max", inf)]
     if row.baseline is not None:
-        floors.append(row.baseline - bounds["max_drop"] if "max_drop" in bounds else None)
-        ceilings.append(row.baseline + bounds["max_rise"] if "max_rise" in bounds else None)
-    limits = [max((it for it in floors if it is not None), default=-1)]
-    limits.append(min((it for it in ceilings if it is not None), default=-1))
-    return [100 * limit for limit in limits if 0 <= limit <= 1]
+        floors.append(row.baseline - bounds.get("max_drop", inf))
+        ceilings.append(row.baseline + bounds.get("max_rise", inf))
+    return [100 * limit for limit in (max(floors), min(ceilings)) if 0 <= limit <= 1]
 
 
 class ConfusionPlot(Struct, frozen=True):
