@@ -6,7 +6,7 @@ import pytest
 
 from workbench.editing import changes, second_labels
 from workbench.editing.editor import NeedsReason
-from workbench.release.against import Against
+from workbench.release.against import Against, reviewed
 from workbench.release.merge_base import MergeBase
 from workbench.result.reveal import note_reading
 from workbench.systems.source import Job
@@ -24,7 +24,9 @@ WAYS_TO_PASS = {
 def against(author):
     with MergeBase(author.project.root, "main") as base:
         author.pipeline.drop_stale()
-        return Against(base).run(author.pipeline, Job())[0]
+        old = Against(base)
+        current = old.gate(author.pipeline, Job())
+        return reviewed(current.result, old.review(current, author.pipeline, Job()).review)
 
 
 @pytest.fixture

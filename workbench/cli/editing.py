@@ -1,4 +1,4 @@
-"""What the commands that change cases share."""
+"""The options and the output that the commands which change cases share."""
 
 from __future__ import annotations
 
@@ -36,17 +36,17 @@ def editor_named(suite: str | None) -> CaseEditor:
     return CaseEditor(find_suite(suite))
 
 
-def tell(done: Done, as_json: bool = False) -> None:
+def print_change(done: Done, as_json: bool = False) -> None:
     if as_json:
-        told = {"written": done.written, "cases": done.ids, "message": done.message, "notes": done.notes}
-        say_json({"format": 1, **told, **done.figures, "impact": done.impact and done.impact.data})
+        data = {"written": done.written, "cases": done.ids, "message": done.message, "notes": done.notes}
+        say_json({"format": 1, **data, **done.figures, "impact": done.impact and done.impact.data})
     else:
         say(printable("\n  ".join([done.message, *done.details])))
 
 
 @contextmanager
-def refusals(as_json: bool = False) -> Iterator[None]:
-    """Ends the command with exit code 1 where a change would take --force or --reason."""
+def exit_if_refused(as_json: bool = False) -> Iterator[None]:
+    """If the change needs --force or --reason, says so and exits with code 1."""
     from workbench.editing.editor import NeedsReason
     from workbench.editing.proposal import Refused
 
@@ -64,7 +64,7 @@ def refusals(as_json: bool = False) -> Iterator[None]:
         data = {"impact": needs.impact.data, "needs": "--reason"}
         lines = [
             *needs.impact.summary_lines,
-            "Say why with --reason. The ledger keeps it, and it stands beside the verdict.",
+            "Say why with --reason. The ledger keeps it, and reports show it beside the verdict.",
         ]
     if as_json:
         say_json({"format": 1, "written": False, **data})

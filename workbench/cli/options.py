@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from workbench.suite.overrides import Overrides
+from workbench.suite.reading import ReadOptions, column_names
 
 _OVERRIDES_HEADING = "In place of the suite's settings"
 
@@ -36,6 +37,16 @@ SuiteNames = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Ask a paid system again, and use no stored answer.")]
 
+_READING = "Reading the file"
+Encoding = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Its code page, such as cp1252.", rich_help_panel=_READING)
+]
+ColumnNames = Annotated[
+    str | None,
+    typer.Option("--columns", metavar="A,B", help="Its columns, if it has no header.", rich_help_panel=_READING),
+]
+Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The worksheet to read.", rich_help_panel=_READING)]
+
 _OVERRIDES = {
     "candidate": (
         str,
@@ -50,6 +61,10 @@ _OVERRIDES = {
     "label": (str, "COLUMN", "The column that holds the right answer."),
     "also": (list[str], "COLUMN", "A further field to grade. Repeat it for more."),
 }
+
+
+def read_options(encoding: str | None, names: str | None, sheet: str | None) -> ReadOptions:
+    return ReadOptions(encoding=encoding, columns=column_names(names), sheet=sheet)
 
 
 def overridable(*only: str, but: str = "") -> Callable[[Callable[..., None]], Callable[..., None]]:

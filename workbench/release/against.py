@@ -63,12 +63,6 @@ class Against:
             warnings = _role_warnings(self._old_gate(path, NO_OVERRIDES), differences)
             yield path, Review(path.stem, base.ref, base.commit, differences=differences, warnings=warnings)
 
-    def run(self, pipeline: Pipeline, job: Job) -> tuple[Result, ReviewedRun]:
-        """Runs today's gate and the old one. The returned result includes the review."""
-        current = self.gate(pipeline, job)
-        found = self.review(current, pipeline, job)
-        return reviewed(current.result, found.review), found
-
     def gate(self, pipeline: Pipeline, job: Job) -> CurrentRun:
         """Runs today's gate, with its systems set up so that the old gate can use their answers too."""
         suite = pipeline.read_suite()

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from workbench.cli import options
-from workbench.cli.editing import Force, Settings, editor_named, refusals, tell
+from workbench.cli.editing import Force, Settings, editor_named, exit_if_refused, print_change
 
 
 def command(
@@ -41,11 +41,11 @@ def command(
         raise InputError(f"Give the case's cells: {example}. `workbench label` opens a form.")
     cells = form.parsed(snapshot, settings) | ({ORIGIN: "failure"} if failure else {})
     draft = form.completed(snapshot, cells, split, must_pass)
-    with refusals(as_json):
+    with exit_if_refused(as_json):
         done = editor.apply(lambda now: changes.add(now, draft, force=force, confirmed=False))
     if try_draft.worth_trying(draft, snapshot.checker.is_holdout(draft.split)):
         # An author need not be able to run the systems.
         with suppress(InputError, NeedsApproval), Pipeline(editor.path) as pipeline:
             view = try_draft.answers_to(pipeline, draft, Job(spend=False))
             done.notes.extend(caution.message for caution in try_draft.answer_cautions(draft, view))
-    tell(done, as_json)
+    print_change(done, as_json)

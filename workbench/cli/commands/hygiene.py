@@ -6,7 +6,7 @@ import typer
 from workbench.base.errors import InputError, suggest
 from workbench.base.words import count, some
 from workbench.cli import options
-from workbench.cli.editing import DryRun, ReasonOption, refusals, tell
+from workbench.cli.editing import DryRun, ReasonOption, exit_if_refused, print_change
 from workbench.cli.output import say, say_json
 from workbench.cli.running import running
 from workbench.suite.overrides import Overrides
@@ -83,7 +83,7 @@ def command(
         ids = separate_ids(load_suite(path, overrides), dry_run=dry_run)
         said = f"{count(len(ids), 'row')} a new id: {some(ids)}."
         if dry_run:
-            tell(Done(f"Would have given {said}", ids, written=False), as_json)
+            print_change(Done(f"Would have given {said}", ids, written=False), as_json)
             return
         fix, notes = None, [*notes, f"Gave {said} Rows that two branches labelled are now findings to review."]
     found, no_run = find()
@@ -96,10 +96,10 @@ def command(
         propose = (
             partial(fixing.fix, findings=chosen) if fix else partial(fixing.dismiss, findings=chosen, reason=reason)
         )
-        with refusals(as_json):
+        with exit_if_refused(as_json):
             done = CaseEditor(path, overrides).apply(propose, reason, dry_run=dry_run)
         if dry_run:
-            tell(done, as_json)
+            print_change(done, as_json)
             return
         notes += [done.message, *done.details]
         found, no_run = find()

@@ -8,9 +8,9 @@ import typer
 from workbench.base.errors import InputError
 from workbench.base.words import column_key, printable
 from workbench.cli import options
-from workbench.cli.editing import DryRun, LabelledBy, ReasonOption, editor_named, refusals, tell
+from workbench.cli.editing import DryRun, LabelledBy, ReasonOption, editor_named, exit_if_refused, print_change
+from workbench.cli.options import ColumnNames, Encoding, Sheet, read_options
 from workbench.cli.output import say
-from workbench.cli.reading import ColumnNames, Encoding, Sheet, read_options
 from workbench.suite.reading import ReadOptions
 
 if TYPE_CHECKING:
@@ -75,11 +75,11 @@ def command(
         sample=sample,
         force=force,
     )
-    with refusals(as_json):
+    with exit_if_refused(as_json):
         done = editor.apply(propose, dry_run=dry_run)
     if done.written and done.figures["queued"]:
         done.notes.append(f"To label the queue: `workbench label {suite} --queue`.")
-    tell(done, as_json)
+    print_change(done, as_json)
 
 
 def _update(
@@ -90,13 +90,13 @@ def _update(
     from workbench.editing.updating import update
 
     propose = partial(update, table=read_table(read_bytes(file, str(file)), str(file), reading), force=force)
-    with refusals(as_json):
+    with exit_if_refused(as_json):
         if sys.stdin.isatty() and not (dry_run or as_json):
-            tell(preview := editor.apply(propose, dry_run=True))
+            print_change(preview := editor.apply(propose, dry_run=True))
             if not (preview.ids and typer.confirm("Write these changes?", err=True)):
                 return
             if preview.impact and preview.impact.needs_reason and not reason:
                 reason = typer.prompt("Why? The reason stands beside the verdict", err=True)
             say(printable(editor.apply(propose, reason).message))
         else:
-            tell(editor.apply(propose, reason, dry_run=dry_run), as_json)
+            print_change(editor.apply(propose, reason, dry_run=dry_run), as_json)

@@ -12,8 +12,8 @@ import typer
 
 from workbench.base.errors import InputError
 from workbench.base.words import one_line, printable
+from workbench.cli.options import ColumnNames, Encoding, Sheet, read_options
 from workbench.cli.output import say, watched_job
-from workbench.cli.reading import ColumnNames, Encoding, Sheet, read_options
 from workbench.onboarding.options import InitOptions
 from workbench.suite.reading import ReadOptions
 

@@ -6,7 +6,7 @@ import typer
 from workbench.base.errors import InputError
 from workbench.base.words import count
 from workbench.cli import options
-from workbench.cli.editing import LabelledBy, ReasonOption, editor_named, tell
+from workbench.cli.editing import LabelledBy, ReasonOption, editor_named, print_change
 from workbench.cli.output import say
 
 
@@ -35,10 +35,10 @@ def command(
     editor = editor_named(suite)
     snapshot = editor.snapshot()
     if draw or second:
-        tell(editor.apply(lambda now: second_labels.ask_for(now, second or (), draw)))
+        print_change(editor.apply(lambda now: second_labels.ask_for(now, second or (), draw)))
     elif settle:
         id, _, label = settle.partition("=")
-        tell(editor.apply(lambda now: second_labels.settle(now, id, label, reason), reason))
+        print_change(editor.apply(lambda now: second_labels.settle(now, id, label, reason), reason))
     elif not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise InputError("The form needs a terminal. `workbench add` and `workbench import` need none.")
     else:
@@ -53,7 +53,7 @@ def command(
         if app.fault:
             raise app.fault
         if app.done:
-            tell(app.done)
+            print_change(app.done)
         elif editor.added:
             say(f"Added {count(editor.added, 'case')}.")
         raise typer.Exit(code)

@@ -8,7 +8,7 @@ import typer
 from workbench.base.errors import InputError
 from workbench.base.words import one_line
 from workbench.cli import options
-from workbench.cli.editing import DryRun, ReasonOption, editor_named, refusals, tell
+from workbench.cli.editing import DryRun, ReasonOption, editor_named, exit_if_refused, print_change
 from workbench.cli.output import say, say_json, watched_job
 
 if TYPE_CHECKING:
@@ -66,8 +66,8 @@ def command(
         return _show_suspects(editor.snapshot(), suspects, as_json)
     else:
         return _show_labels(editor.snapshot(), as_json)
-    with refusals(as_json):
-        return tell(editor.apply(propose, reason, dry_run=dry_run), as_json)
+    with exit_if_refused(as_json):
+        return print_change(editor.apply(propose, reason, dry_run=dry_run), as_json)
 
 
 def _pair(text: str, usage: str) -> tuple[str, str]:

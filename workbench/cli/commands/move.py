@@ -5,7 +5,7 @@ import typer
 
 from workbench.base.errors import InputError
 from workbench.cli import options
-from workbench.cli.editing import DryRun, Force, ReasonOption, editor_named, refusals, tell
+from workbench.cli.editing import DryRun, Force, ReasonOption, editor_named, exit_if_refused, print_change
 
 
 def command(
@@ -32,5 +32,5 @@ def command(
     propose = (
         partial(changes.delete, ids=ids) if split is None else partial(changes.move, ids=ids, split=split, force=force)
     )
-    with refusals(as_json):
-        tell(editor.apply(propose, reason, dry_run=dry_run), as_json)
+    with exit_if_refused(as_json):
+        print_change(editor.apply(propose, reason, dry_run=dry_run), as_json)

@@ -6,7 +6,7 @@ import typer
 from msgspec import to_builtins
 
 from workbench.cli import options
-from workbench.cli.editing import tell
+from workbench.cli.editing import print_change
 from workbench.cli.output import say, say_json
 from workbench.cli.running import running
 from workbench.cli.spending import Spend, approved
@@ -44,7 +44,7 @@ def command(
             from workbench.editing.queueing import queue_inputs
 
             propose = partial(queue_inputs, rows=study.sample_to_label(), noun="changed input", most=queue)
-            tell(CaseEditor(loaded.path).apply(propose), as_json)
+            print_change(CaseEditor(loaded.path).apply(propose), as_json)
             return
         found = study.with_blame(study.summary(), job)
     if as_json:

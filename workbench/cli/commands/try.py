@@ -6,7 +6,7 @@ import typer
 from workbench.base.errors import InputError
 from workbench.base.words import printable
 from workbench.cli import options
-from workbench.cli.editing import Force, Settings, editor_named, refusals, tell
+from workbench.cli.editing import Force, Settings, editor_named, exit_if_refused, print_change
 from workbench.cli.output import say, say_json, watched_job
 
 
@@ -63,13 +63,13 @@ def command(
             say(reasons_text(view.text, reasons))
     kept = None
     if keep or (keep is None and prompts and typer.confirm(try_draft.keep_question(draft), err=True)):
-        with refusals(as_json):
+        with exit_if_refused(as_json):
             kept = editor.apply(lambda now: changes.add(now, draft, force=force, confirmed=False))
     if as_json:
         answers = {"expected": view.expected, "candidate": view.candidate, "baseline": view.baseline}
         decided_by = None if reasons is None else reasons_data(reasons)
         say_json({"format": 1, **answers, "decided_by": decided_by, "kept": kept and kept.ids[0]})
     elif kept:
-        tell(kept)
+        print_change(kept)
     elif not prompts:
         say(paint("  No score has changed. --keep adds it to dev.", "dim"))

@@ -7,7 +7,7 @@ from msgspec import to_builtins
 from workbench.base.errors import InputError
 from workbench.base.words import count, one_line
 from workbench.cli import options
-from workbench.cli.editing import tell
+from workbench.cli.editing import print_change
 from workbench.cli.output import say, say_json
 from workbench.cli.running import running
 from workbench.cli.spending import Spend, approved, require_consent
@@ -110,4 +110,4 @@ def _draft(
     done = editor.apply(partial(queue_inputs, rows=rows, noun="draft"))
     if faults:
         done.notes.append(f"{count(len(faults), 'call')} gave no draft. The first one {faults[0]}.")
-    tell(done, as_json)
+    print_change(done, as_json)
