@@ -1,12 +1,14 @@
 import json
 import time
+from contextlib import closing
 from email.utils import formatdate
 
 import pytest
 
+from tests.live.test_session import Live
 from workbench.run.pipeline import Pipeline
 from workbench.systems import endpoint
-from workbench.systems.refusals import retry_after
+from workbench.systems.request_errors import retry_after
 from workbench.systems.source import Cancelled, Job, NeedsApproval
 
 KEY = "fake-key-for-tests"
@@ -168,6 +170,18 @@ def test_a_retrievers_passages_are_part_of_the_question(bot, project, server):
     project.replace("find.py", "old", "new")
     bot.run(reuse=True)
     assert [sent["messages"][0]["content"][-3:] for sent in server.requests] == ["old", "old", "new", "new"]
+
+
+def test_the_screen_asks_a_retriever_again_after_any_change_and_keeps_the_other_answers(bot, project, server):
+    project.write("find.py", "import os\ndef f(q):\n    return os.popen('cat pass' + 'age-' + q).read()\n")
+    project.write("passage-a", "old")
+    project.write("passage-b", "same")
+    bot.suite(server.table() + '\ncontext = "find.py:f"\npaid = false\nworkers = 1')
+    with closing(Live(project, "bot")) as screen:
+        screen.until(lambda now: now.result)
+        project.write("passage-a", "new")
+        screen.until(lambda _: len(server.requests) > 2)
+    assert [sent["messages"][0]["content"].split()[-1] for sent in server.requests] == ["old", "same", "new"]
 
 
 def test_the_prompt_is_watched(bot, project, server):

@@ -1,4 +1,4 @@
-"""The screen and `gate` agree, whatever way the candidate reads its rules and whatever it remembers."""
+"""The screen and `gate` agree, whatever way the candidate reads its rules and whatever state it keeps."""
 
 import sqlite3
 import sys
@@ -64,6 +64,15 @@ def test_a_file_that_is_read_unseen(project, live, code):  # noqa: F811
     screen.accuracy(0.5)
 
 
+def test_a_project_whose_root_is_also_a_virtual_environment_is_scanned(project):
+    project.write("pyvenv.cfg", "")
+    changes = ProjectChanges(project.root)
+    changes.since_last_scan([])
+    project.write("lib/site-packages/library.py", "")
+    word = project.write("word", "apple")
+    assert list(changes.since_last_scan([])) == [word]
+
+
 def test_a_link_that_points_elsewhere(project, live):  # noqa: F811
     project.notes(code=with_word("(pathlib.Path('current').resolve() / 'word').read_text()"))
     project.write("v1/word", "apple")
@@ -82,9 +91,9 @@ def test_a_systems_own_output_stops_causing_runs(project):
         began = time.time_ns()
         project.write(f"runs/{number}", "")
         changes.ran(began - 10**9, time.time_ns())
-        found = changes.since_last_look([])
+        found = changes.since_last_scan([])
     assert found == {}
-    assert list(changes.since_last_look([project.write("word", "")])) == [project.root / "word"]
+    assert list(changes.since_last_scan([project.write("word", "")])) == [project.root / "word"]
 
 
 @pytest.mark.parametrize(
@@ -96,7 +105,7 @@ def test_a_systems_own_output_stops_causing_runs(project):
         "class Tally:\n    n = 0\ndef count():\n    Tally.n += 1\n    return Tally.n",
     ],
 )
-def test_code_that_remembers_gets_one_verdict(project, memory):
+def test_code_that_keeps_state_gets_one_verdict(project, memory):
     project.notes(cases=CASES, code=memory + "\ndef predict(text):\n    return 'fruit' if count() == 1 else 'veg'")
     with Pipeline(find_suite(None), every_split=True) as screen:
         assert screen.run().line("accuracy").value == project.gate().line("accuracy").value == 1

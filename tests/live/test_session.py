@@ -23,10 +23,13 @@ COUNTED = """def predict(text):
 
 
 class Live:
-    def __init__(self, project):
+    def __init__(self, project, suite="notes"):
         self.snapshots = []
-        self.session = Session(project.root / "thresholds/notes.toml", self.note)
+        self.session = Session(project.root / f"thresholds/{suite}.toml", self.note)
         self.session.start()
+
+    def close(self):
+        self.session.close()
 
     def note(self, snapshot):
         self.snapshots.append(snapshot.word)
@@ -47,7 +50,7 @@ def live(project):
     started = []
     yield lambda: started.append(Live(project)) or started[-1]
     for each in started:
-        each.session.close()
+        each.close()
 
 
 def comparable(result):
@@ -157,7 +160,7 @@ def test_a_system_that_writes_what_it_reads_still_gets_a_verdict(project, live):
         time.sleep(0.02)
 
 
-def test_random_edits_never_part_the_live_result_from_a_fresh_one(project, live):
+def test_after_random_edits_the_live_result_equals_a_fresh_one(project, live):
     rng, words = random.Random(7), ["apple", "leek", "pie", "jam", "a"]
     project.write("candidates/words.py", "WORD = 'apple'")
     project.write("old.jsonl", [{"id": "1", "label": "fruit"}])

@@ -13,8 +13,7 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from tests.conftest import FLOOR, NOTES
-from workbench.systems.worker.estimators import estimator_function
-from workbench.systems.worker.rankings import top_ranked
+from workbench.systems.worker.ml_libraries import estimator_function, top_ranked
 
 TEXTS, KINDS = ([row[key] for row in NOTES] for key in ("text", "kind"))
 

@@ -25,3 +25,8 @@ def test_the_store_grows_with_the_cases_and_lapses_with_their_files(project):
     value, calls = run()
     assert value == 59 / 60 and calls >= 10
     assert run() == (59 / 60, 0)
+    # Answers below a damaged head would otherwise outlive a change to the file that the head listed.
+    for path in project.root.glob(".workbench/answers/*/*"):
+        path.write_text(path.read_text().replace('"scans/20.txt":', '"scans/20.txt"'))
+    project.write("scans/20.txt", "leek")
+    assert run()[0] == 58 / 60

@@ -19,7 +19,7 @@ _NO_NEGATE = 'With `negate`, this passes if just one call is missing. Forbid eac
 _parsed = lru_cache(1024)(template.parse)
 
 
-def calls(setup: CheckSetup) -> CheckFunction:
+def build_calls(setup: CheckSetup) -> CheckFunction:
     check = setup.check
     assert check.calls is not None
     given = _as_calls(check.calls)

@@ -20,13 +20,13 @@ from workbench.systems.source import Job, Request, Source
 from workbench.systems.system_pool import SystemPool
 
 CHECK_BUILDERS: dict[str, Callable[[CheckSetup], CheckFunction]] = {
-    "equals": text_checks.equals,
-    "contains": text_checks.contains,
-    "number": text_checks.number,
-    "regex": text_checks.regex,
-    "json_schema": code_checks.json_schema,
-    "calls": call_checks.calls,
-    "python": code_checks.python,
+    "equals": text_checks.build_equals,
+    "contains": text_checks.build_contains,
+    "number": text_checks.build_number,
+    "regex": text_checks.build_regex,
+    "json_schema": code_checks.build_json_schema,
+    "calls": call_checks.build_calls,
+    "python": code_checks.build_python,
     "judge": Judge,
 }
 _NOT_ASKED = "not asked, since another check fails"

@@ -36,7 +36,7 @@ def trace_json() -> pl.Expr:
     return pl.when(trace.str.json_path_match("$").is_not_null()).then(trace).otherwise(as_json(trace))
 
 
-def python(setup: CheckSetup) -> CheckFunction:
+def build_python(setup: CheckSetup) -> CheckFunction:
     check = setup.check
     system = System(python=check.python, timeout=check.timeout or USER_SECONDS, interpreter=check.interpreter)
     source = setup.start(system, "check", {})
@@ -50,7 +50,7 @@ def python(setup: CheckSetup) -> CheckFunction:
     return apply
 
 
-def json_schema(setup: CheckSetup) -> CheckFunction:
+def build_json_schema(setup: CheckSetup) -> CheckFunction:
     from jsonschema import SchemaError
 
     from workbench.grading.worker_checks import validator_of

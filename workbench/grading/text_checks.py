@@ -86,7 +86,7 @@ def _for_each_item(
     return apply_all
 
 
-def equals(setup: CheckSetup) -> CheckFunction:
+def build_equals(setup: CheckSetup) -> CheckFunction:
     text = setup.check.equals or ""
 
     def apply(batch: Batch) -> pl.DataFrame:
@@ -136,7 +136,7 @@ def _equal_json(output: str, wanted: str, match_case: bool) -> bool:
         return False
 
 
-def contains(setup: CheckSetup) -> CheckFunction:
+def build_contains(setup: CheckSetup) -> CheckFunction:
     def apply(batch: Batch) -> pl.DataFrame:
         outputs, wanted = (prose.plain_text(batch.rows[name], batch.cases.match_case) for name in ("output", "wanted"))
         holds = pl.lit(prose.has_phrase(outputs, wanted))
@@ -145,7 +145,7 @@ def contains(setup: CheckSetup) -> CheckFunction:
     return _for_each_item(listed(setup.check.contains), setup.check.negate, apply)
 
 
-def number(setup: CheckSetup) -> CheckFunction:
+def build_number(setup: CheckSetup) -> CheckFunction:
     """Compares the last number in the output. A negated check forbids the number anywhere in the output."""
     check = setup.check
 
@@ -188,7 +188,7 @@ def refuse_unusable_numbers(suite: Suite, index: int, cases: Cases, applies: pl.
         raise cases.error(f"The check {check.name!r} needs one number in this case's {check.columns[0]!r}.", case)
 
 
-def regex(setup: CheckSetup) -> CheckFunction:
+def build_regex(setup: CheckSetup) -> CheckFunction:
     """Polars matches in linear time. A pattern that only Python accepts may never finish, so it runs in a worker."""
     patterns = listed(setup.check.regex)
     examples = ["".join(f"{text}(?:x)" if column else text for text, column in template.parse(it)) for it in patterns]

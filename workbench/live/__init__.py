@@ -1,1 +1,1 @@
-"""Watches files, redoes the stages whose inputs changed, and publishes snapshots."""
+"""Watches files, reruns the pipeline when they change, and publishes snapshots for the screen."""

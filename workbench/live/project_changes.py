@@ -1,18 +1,17 @@
-"""Notices a change to any file of the project, since native code and other programs read files unseen."""
+"""Notices a change to any file of the project, since native code and other programs read files without our noticing."""
 
 import os
 import time
 from collections import Counter
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from workbench.base import repo
 from workbench.base.stamps import SQLITE_LOG, Stamp, stamp_of
+from workbench.systems.worker.project_paths import ENVIRONMENT_MARKERS, project_files
 
 RUNS_TO_BE_OUTPUT = 3
 """A file that changes during so many runs in a row is written by the system itself, unless git tracks it."""
-_SKIPPED_FOLDERS = ("node_modules", "site-packages", "__pycache__")
 _SKIPPED_ENDINGS = ("~", "#", ".swp", ".tmp", ".log", ".pyc", "-shm", "-journal")
 _CLOCK_LAG_NS = 10**7
 """How far the file system's clock may be behind ours."""
@@ -24,12 +23,12 @@ class ProjectChanges:
         self._opened = time.time_ns()
         self._stamps: dict[str, Stamp] = {}
         self._run: tuple[int, int] | None = None
-        """When the latest run began and ended, until its files have been looked at."""
+        """When the latest run began and ended, until the next scan."""
         self._streaks: Counter[str] = Counter()
         self._outputs: set[str] = set()
 
     def begin(self) -> None:
-        """Takes the first look. In a large project that is slow, and a file saved meanwhile counts as changed."""
+        """Makes the first scan. It is slow in a large project, so a file that is saved meanwhile counts as changed."""
         stamps = ((path, _stamp(path)) for path in _files(str(self.home)))
         self._stamps = {path: stamp for path, stamp in stamps if stamp and stamp[2] < self._opened}
 
@@ -37,12 +36,13 @@ class ProjectChanges:
         """Notes that the systems were asked between these times, in nanoseconds."""
         self._run = self._run[0] if self._run else began, ended
 
-    def since_last_look(self, written: Collection[Path]) -> dict[Path, bool]:
+    def since_last_scan(self, written: Collection[Path]) -> dict[Path, bool]:
         """The files that have changed, each with whether it did so during a run.
 
-        The systems' own output is left out. They are known to write `written`.
+        The systems' own output is left out. `written` are the files that they are known to write.
         """
-        own, (run, self._run) = set(map(str, written)), (self._run, None)
+        own = set(map(str, written))
+        run, self._run = self._run, None
         now = {path: stamp for path in (*_files(str(self.home)), *own) if (stamp := _stamp(path))}
         before, self._stamps = self._stamps, now
         changed = {path for path, _ in now.items() ^ before.items()}
@@ -52,11 +52,11 @@ class ProjectChanges:
         during: set[str] = set()
         if run:
             during = {path for path in changed & now.keys() if run[0] - _CLOCK_LAG_NS <= now[path][2] <= run[1]}
-            self._learn({keys[path] for path in during} | during)
+            self._find_outputs({keys[path] for path in during} | during)
             changed -= during & own
         return {Path(path): path in during for path in sorted(changed) if self._outputs.isdisjoint((path, keys[path]))}
 
-    def _learn(self, changed: set[str]) -> None:
+    def _find_outputs(self, changed: set[str]) -> None:
         self._streaks = Counter({key: self._streaks[key] + 1 for key in changed})
         self._outputs &= changed
         for key in (key for key, runs in self._streaks.items() if runs == RUNS_TO_BE_OUTPUT):
@@ -68,7 +68,7 @@ class ProjectChanges:
 
 
 def _stamp(path: str) -> Stamp:
-    """A link has its target's stamp, which differs once it points elsewhere. A folder's dates tell nothing."""
+    """A link has its target's stamp, which differs once it points elsewhere. A folder's dates are ignored."""
     stamp = stamp_of(path)
     if stamp and path.endswith(SQLITE_LOG):
         return (*stamp[:2], stamp[1]) if stamp[0] else ()
@@ -76,15 +76,8 @@ def _stamp(path: str) -> Stamp:
 
 
 def _files(folder: str) -> Iterator[str]:
-    with suppress(OSError):
-        entries = list(os.scandir(folder))
-        if any(entry.name in ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG") for entry in entries):
-            return
-        for entry in entries:
-            if entry.name.startswith((".", "~$")) and not entry.name.startswith(".env"):
-                continue
-            if not entry.is_dir(follow_symlinks=False):
-                if not entry.name.endswith(_SKIPPED_ENDINGS):
-                    yield entry.path
-            elif entry.name not in _SKIPPED_FOLDERS:
-                yield from _files(entry.path)
+    for path in project_files(folder, (*ENVIRONMENT_MARKERS, "CACHEDIR.TAG")):
+        name = path.rpartition(os.sep)[2]
+        is_hidden = name.startswith((".", "~$")) and not name.startswith(".env")
+        if not is_hidden and not name.endswith(_SKIPPED_ENDINGS):
+            yield path

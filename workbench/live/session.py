@@ -21,20 +21,20 @@ from workbench.suite.find import FOLDER, project_root
 from workbench.suite.load import NO_OVERRIDES
 from workbench.suite.overrides import Overrides
 from workbench.systems.python import PythonSource
-from workbench.systems.source import Cancelled, Job, NeedsApproval
+from workbench.systems.source import Cancelled, Job, NeedsApproval, digests_of
 
 if TYPE_CHECKING:
     from workbench.result.result import Result
 
-T = TypeVar("T")
+_T = TypeVar("_T")
 
-PATIENCE = 20
-"""After this many runs in a row were overtaken by saves, one may finish: a system may be writing what it reads."""
+MOST_OVERTAKEN = 20
+"""After saves have cancelled this many runs in a row, a run may finish, since a system may write what it reads."""
 _PROGRESS_SECONDS = 0.1
 SCAN_SECONDS, SCAN_SHARE = 0.25, 0.03
-"""The whole project is looked at this often, or less often where that would take more than this share of a core."""
+"""The whole project is scanned this often, or less often if that would take more than this share of a core."""
 NICENESS = 5
-"""Of the workers, so that keys come first when they fill every core."""
+"""The workers' niceness, so that key presses come first when the workers fill every core."""
 
 
 class Session:
@@ -58,11 +58,8 @@ class Session:
         self._watcher = Watcher(self.pipeline.folders, self.look)
         self._runner = threading.Thread(target=self._serve, name="runner", daemon=True)
         root = project_root(path.parent)
-        self._project, self._scanning, self._ended = (
-            ProjectChanges(top_of(root) or root),
-            threading.Lock(),
-            threading.Event(),
-        )
+        self._project = ProjectChanges(top_of(root) or root)
+        self._scanning, self._ended = threading.Lock(), threading.Event()
 
     def start(self) -> None:
         self._runner.start()
@@ -70,7 +67,7 @@ class Session:
         threading.Thread(target=self._keep_scanning, name="scanner", daemon=True).start()
 
     def look(self) -> None:
-        """Run again if a file has changed. The watcher calls this, and so may whoever has just written one."""
+        """Reruns if a file has changed. The watcher calls this, and so may code that has just written a file."""
         with self._state:
             if self._cause is None and (path := self.pipeline.changed()):
                 self._request(f"{path.name} {'saved' if path.is_absolute() else 'moved'}")
@@ -86,41 +83,43 @@ class Session:
                 pause = max(SCAN_SECONDS, (time.thread_time() - started) / SCAN_SHARE)
 
     def _scan(self) -> None:
-        """Code may have read any file unseen. A free, quick system is asked again, and any other is put in doubt."""
-        sources = [it for it in list(self.pipeline.systems.sources.values()) if isinstance(it, PythonSource)]
-        if not sources:
+        """Code may have read any changed file. A free, quick system is asked again, and any other waits for a key."""
+        if not (sources := self._code_sources()):
             return
         with self._scanning:
-            changed = self._project.since_last_look({path for source in sources for path in source.written.copy()})
-            # A run that has just begun has let go of the files that it will read again.
+            changed = self._project.since_last_scan({path for source in sources for path in source.written.copy()})
+            # A run that has just begun has not yet noted the files that it will read again.
             in_use = self._read | self._tracked() if changed else set()
             for path, during_run in changed.items():
-                if path in in_use or self._is_ours(path):
+                if path in in_use or self._is_suite_file(path):
                     continue
                 for source in sources:
                     if not source.costly:
-                        source.expired = path
-                    elif not source.doubted and (not during_run or self._project.is_in_git(path)):
-                        source.doubted = path
+                        source.outdated_by = path
+                    elif not source.doubted_by and (not during_run or self._project.is_in_git(path)):
+                        source.doubted_by = path
         if changed:
             self.look()
             with self._state:
-                if not (self.snapshot.running or self.snapshot.stale) and (waiting := self._doubt()):
+                if not (self.snapshot.running or self.snapshot.stale) and (waiting := self._awaited_approval()):
                     self._update(waiting=waiting)
 
-    def _tracked(self) -> set[Path]:
-        return {path for tracked in self.pipeline.tracked() for path in tracked.files.copy()}
+    def _code_sources(self) -> list[PythonSource]:
+        sources = list(self.pipeline.systems.sources.values())
+        return [it for source in sources for it in (source, *source.parts) if isinstance(it, PythonSource)]
 
-    def _doubt(self) -> NeedsApproval | None:
-        """The wait for a paid or slow system whose answers are older than a change in the project."""
-        for source in list(self.pipeline.systems.sources.values()):
-            if isinstance(source, PythonSource) and source.doubted and source.asked:
-                setup = source.setup
-                changed = setup.suite.shown(source.doubted)
-                return NeedsApproval(setup.role, source.asked, setup.system.is_paid, setup.paid_later, changed)
+    def _tracked(self) -> set[Path]:
+        return set(digests_of(self.pipeline.tracked()))
+
+    def _awaited_approval(self) -> NeedsApproval | None:
+        """The approval that a paid or slow system needs if its answers are older than a change in the project."""
+        for source in self._code_sources():
+            if source.doubted_by and source.answer_count:
+                setup, changed = source.setup, source.setup.suite.shown(source.doubted_by)
+                return NeedsApproval(setup.role, source.answer_count, setup.system.is_paid, setup.paid_later, changed)
         return None
 
-    def _is_ours(self, path: Path) -> bool:
+    def _is_suite_file(self, path: Path) -> bool:
         """Suites, ledgers and queues are not read by systems."""
         suite = self.pipeline.path
         return path.parent == suite.parent and (suite.parent.name == FOLDER or path.name.startswith(f"{suite.stem}."))
@@ -128,7 +127,7 @@ class Session:
     def confirm(self, result: "Result") -> None:
         """Raises unless `gate` would give this verdict now. It may take as long as a run, and pays for nothing."""
         self._scan()
-        if result.passed and (doubt := self._doubt()):
+        if result.passed and (doubt := self._awaited_approval()):
             raise InputError(f"{doubt.changed} has changed since the {doubt.role} answered. Press r to ask it again.")
         if result.passed and result.answered:
             raise InputError("This pass rests on stored answers, which may be out of date. Press r to ask afresh.")
@@ -139,13 +138,13 @@ class Session:
                 raise InputError(f"Asked afresh, the verdict is {verdict.upper()}, so nothing was recorded.")
 
     def rerun(self) -> None:
-        """Let a system that is waiting be asked; or else ask every system afresh."""
+        """Approves the system that is waiting. If none is, it asks every system afresh."""
         with self._state:
-            self._spend, self._afresh = True, self.snapshot.waiting is None or self._doubt() is not None
+            self._spend, self._afresh = True, self.snapshot.waiting is None or self._awaited_approval() is not None
             self._request("rerun")
 
     def reveal(self, ids: Collection[str], purpose: Literal["review", "tuning"] = "review") -> None:
-        """Note the reading in the ledger, and only then unveil the cases, for as long as this session lasts."""
+        """Records the reading in the ledger, and only then unveils the cases for the rest of this session."""
         from workbench.result.reveal import note_reading
 
         if result := self.snapshot.result:
@@ -154,9 +153,9 @@ class Session:
                 self._revealed |= frozenset(noted)
                 self._request("revealed")
 
-    def submit(self, task: Callable[[Pipeline], T]) -> Future[T]:
-        """Do something with the pipeline between runs."""
-        future: Future[T] = Future()
+    def submit(self, task: Callable[[Pipeline], _T]) -> Future[_T]:
+        """Runs a task with the pipeline, between runs."""
+        future: Future[_T] = Future()
         with self._state:
             self._tasks.append((task, future))
             self._state.notify()
@@ -173,7 +172,7 @@ class Session:
 
     def _request(self, cause: str) -> None:
         self._cause, self._noticed = cause, time.perf_counter()
-        if self._overtaken < PATIENCE:
+        if self._overtaken < MOST_OVERTAKEN:
             self._job.cancelled.set()
         self._state.notify()
 
@@ -201,7 +200,7 @@ class Session:
                         continue
                     try:
                         future.set_result(task(self.pipeline))
-                    except BaseException as error:  # Were this thread to end, an old verdict would stand.
+                    except BaseException as error:  # If this thread ended, an old verdict would stay on screen.
                         future.set_exception(error if isinstance(error, Exception) else unexpected(error))
 
     def _run(self) -> None:
@@ -220,9 +219,9 @@ class Session:
         self._project.ran(began, time.time_ns())
         self.look()
         overtaken = self._cause is not None
-        if outcome is not None and (not overtaken or self._overtaken >= PATIENCE):
+        if outcome is not None and (not overtaken or self._overtaken >= MOST_OVERTAKEN):
             printed = self.pipeline.printed()
-            outcome["waiting"] = outcome["waiting"] or self._doubt()
+            outcome["waiting"] = outcome["waiting"] or self._awaited_approval()
             seconds = time.perf_counter() - noticed
             self._update(**outcome, running=overtaken, progress=None, seconds=seconds, printed=printed)
         self._overtaken = self._overtaken + 1 if overtaken else 0
@@ -230,7 +229,7 @@ class Session:
         with self._state:
             # A pause lets the screen draw before a new worker takes a core, and keeps endless saves from taking both.
             self._state.wait_for(
-                lambda: self._closed or (self._cause is not None and self._overtaken <= PATIENCE),
+                lambda: self._closed or (self._cause is not None and self._overtaken <= MOST_OVERTAKEN),
                 0.25 if overtaken else 0.03,
             )
         if self._cause is None and not self._closed:
@@ -245,7 +244,7 @@ class Session:
             return {"error": None, "waiting": waiting.with_traceback(None)}
         except InputError as error:
             return {"error": InputError(error.message, error.file, error.line), "waiting": None}
-        except BaseException as error:  # A Polars panic is no Exception, and must not leave an old verdict standing.
+        except BaseException as error:  # A Polars panic is not an Exception, and must not leave an old verdict up.
             return {"error": unexpected(error), "waiting": None}
         result = run.result
         costs = {"calls": result.calls, "answered": result.answered}

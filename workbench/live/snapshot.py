@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 class Snapshot(Struct, frozen=True):
     result: Result | None = None
-    """The last good one."""
+    """The result of the last run that finished without an error."""
     run: CurrentRun | None = None
     """The run behind `result`, for analysis. It is unveiled, so no view may show it."""
     error: InputError | None = None
@@ -33,11 +33,11 @@ class Snapshot(Struct, frozen=True):
     answered: str | None = None
     """When the oldest stored answer in use was given."""
     printed: dict[str, str] = field(default_factory=dict)
-    """What each system printed, also when it then failed to load."""
+    """What each system printed, even if it then failed to load."""
 
     @property
     def stale(self) -> bool:
-        """The result is not that of the files as they are."""
+        """Whether the result is out of date with the files."""
         return self.error is not None or self.waiting is not None
 
     @property

@@ -1,4 +1,4 @@
-"""Calls back whenever something may have changed in a set of folders that itself keeps changing."""
+"""Calls a function whenever a file may have changed in some folders. The set of folders may change too."""
 
 import os
 import threading
@@ -10,19 +10,19 @@ from workbench.base.stamps import stamp_of
 
 STEP_MS = 5
 """How long a burst of events must pause to be one save. Every verdict waits one to two of these."""
-LOOK_MS = 1000
-"""It also looks this often unasked, for what events miss: a new folder's first moments, or a network drive."""
+POLL_MS = 1000
+"""The function is also called this often, since events can be missed in a new folder or on a network drive."""
 
 
 class Watcher(threading.Thread):
-    def __init__(self, folders: Callable[[], set[Path]], look: Callable[[], None]) -> None:
+    def __init__(self, folders: Callable[[], set[Path]], on_change: Callable[[], None]) -> None:
         super().__init__(name="watcher", daemon=True)
-        self._folders, self._look = folders, look
+        self._folders, self._on_change = folders, on_change
         self._watched: set[tuple[Path, tuple[int, ...]]] = set()
         self._restart, self._closed = threading.Event(), threading.Event()
 
     def _wanted(self) -> set[tuple[Path, tuple[int, ...]]]:
-        """With inodes, since a folder that is deleted and made again needs a new watch."""
+        """The folders with their inodes, since a folder that is deleted and made again needs a new watch."""
         existing = {next(filter(os.path.isdir, (folder, *folder.parents)), folder) for folder in self._folders()}
         return {(folder, stamp_of(str(folder))[3:]) for folder in existing}
 
@@ -36,7 +36,7 @@ class Watcher(threading.Thread):
         while not self._closed.is_set():
             self._restart.clear()
             self._watched = self._wanted()
-            # A folder may vanish at any moment, and the system may have no watches left. Looking still works.
+            # A folder may vanish at any moment, and the system may have no watches left. Polling still works.
             with suppress(OSError, RuntimeError):
                 if self._watched and not self._closed.is_set():
                     for _ in watch(
@@ -46,14 +46,14 @@ class Watcher(threading.Thread):
                         debounce=100,
                         recursive=False,
                         stop_event=self._restart,
-                        rust_timeout=LOOK_MS,
+                        rust_timeout=POLL_MS,
                         yield_on_timeout=True,
                         ignore_permission_denied=True,
                     ):
-                        self._look()
+                        self._on_change()
                         self.refresh()
-            self._restart.wait(LOOK_MS / 1000)
-            self._look()
+            self._restart.wait(POLL_MS / 1000)
+            self._on_change()
 
     def close(self) -> None:
         self._closed.set()

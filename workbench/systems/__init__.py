@@ -1,1 +1,1 @@
-"""One module per source of answers."""
+"""The sources of answers, such as Python code, a chat endpoint or a commit. `kinds.py` lists them."""

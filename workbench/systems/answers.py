@@ -17,7 +17,7 @@ class Answers(Struct, frozen=True):
     columns: dict[str, str]
     """The fields that the answers hold under other names."""
     live: bool
-    """The system was asked, and its answers were not read from a file."""
+    """Whether the system was asked. Otherwise its answers were read from a file."""
     shipped: ShippedScoring | None
     summary: Summary | None
     """A baseline may be known only by its totals."""
@@ -28,7 +28,7 @@ class Answers(Struct, frozen=True):
     """The paid calls that these answers would take, if asked afresh."""
     pace: float
     """Seconds per call, or 0 where that is not known."""
-    doubt: str | None = None
+    doubt: str | None
     """Why these may not be the answers of the commit that was named."""
-    earlier_cases: Callable[[], Cases | None] = lambda: None
+    earlier_cases: Callable[[], Cases | None]
     """For a system from git, this loads the cases as that commit has them."""

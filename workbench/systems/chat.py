@@ -8,6 +8,7 @@ import re
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+import polars as pl
 from msgspec import structs
 
 from workbench.base.errors import InputError, suggest
@@ -15,6 +16,7 @@ from workbench.base.json_text import cell_text
 from workbench.base.secrets import scrubbed
 from workbench.base.tracked_files import fingerprint
 from workbench.base.words import column_key, one_line, some
+from workbench.cases.model import Cases
 from workbench.suite.placeholders import CONTEXT, WHOLE_INPUT, column_in, fill_placeholders, placeholders_in
 from workbench.suite.template import input_columns
 from workbench.systems.completion import (
@@ -23,12 +25,12 @@ from workbench.systems.completion import (
     bare_label,
     messages_for,
     object_in,
-    verdict_in,
 )
 from workbench.systems.live import Deliver, LiveSource, frame_of
 from workbench.systems.process import WorkerPool
-from workbench.systems.refusals import Refusal
+from workbench.systems.request_errors import RequestError
 from workbench.systems.source import Identity, Job, Request, Setup
+from workbench.systems.worker.adapters import verdict_of
 from workbench.systems.worker.answer_rows import (
     BARE,
     ERROR,
@@ -37,21 +39,18 @@ from workbench.systems.worker.answer_rows import (
     LATENCY,
     MODEL,
     REQUESTED,
+    AnswerReader,
     AnswerRow,
-    Shaper,
     Unanswered,
     as_columns,
     failure,
 )
 
 if TYPE_CHECKING:
-    import polars as pl
-
-    from workbench.cases.model import Cases
     from workbench.systems.endpoint import Endpoint
 
 _WORKERS = 4
-# A date, a revision, a digest or a file of weights.
+# A model's name is pinned if it has a date, a revision, a digest or a file of weights.
 _PINNED = re.compile(r"\d{4}|-\d{3}$|@(?!main$|latest$).|sha256|\.gguf$")
 
 
@@ -62,7 +61,6 @@ class ChatSource(LiveSource):
         self.table = setup.system.chat
         self._prompt: str | None = None
         self._template: str | None = None
-        self._started = False
         self._endpoint: Endpoint | None = None
         self._body: dict[str, Any] = {"model": self.table.model, "stream": False}
 
@@ -74,10 +72,9 @@ class ChatSource(LiveSource):
             self._template = self.text_of(self.table.template, "chat", "template")
         if self.table.tools is not None:
             self._body["tools"] = self._tools(self.table.tools)
-        if self.setup.use == "judge":
+        if self.setup.adapter == "judge":
             self._body["response_format"] = VERDICT_FORMAT
         self._body |= self.table.options
-        self._started = True
 
     def _tools(self, name: str) -> list[Any]:
         try:
@@ -101,30 +98,30 @@ class ChatSource(LiveSource):
             self._key()
 
     def call(self, inputs: pl.Series, structured: bool, veiled: bool, deliver: Deliver, job: Job) -> None:
-        system, key, shaper = self.setup.system, self._key(), Shaper(self.setup.fields)
+        system, key, reader = self.setup.system, self._key(), AnswerReader(self.setup.fields)
 
         def without_key(text: str) -> str:
-            # Servers repeat a key in their complaints. A key under 8 characters is a placeholder.
+            # Servers repeat a key in their error messages. A key under 8 characters is a placeholder.
             return text.replace(key, f"[{self.table.key_env}]") if len(key) >= 8 else text
 
-        def take(index: int, reply: Completion | Unanswered, seconds: float) -> None:
+        def on_reply(index: int, reply: Completion | Unanswered, seconds: float) -> None:
             if isinstance(reply, Unanswered):
                 row = failure(*reply.args)
             else:
-                row = self._row(reply, shaper) | {LATENCY: repr(seconds)}
+                row = self._row(reply, reader) | {LATENCY: repr(seconds)}
             row = {name: text and without_key(text) for name, text in row.items()}
-            self.other_fields |= shaper.others
+            self.other_fields |= reader.others
             deliver(index, frame_of(as_columns([row])))
 
         bodies = (self._request(json.loads(text) if structured else text) for text in inputs)
         try:
-            self._connect(key).post_all(enumerate(bodies), min(system.workers or _WORKERS, len(inputs)), take, job)
-        except Refusal as refusal:
-            reason = one_line(scrubbed(without_key(refusal.reason)), 400)
-            if veiled and _quotes(reason, inputs[refusal.index]):
+            self._connect(key).post_all(enumerate(bodies), min(system.workers or _WORKERS, len(inputs)), on_reply, job)
+        except RequestError as error:
+            reason = one_line(scrubbed(without_key(error.reason)), 400)
+            if veiled and _quotes(reason, inputs[error.index]):
                 reason = "its reason quotes a holdout case"
-            words = f"The {self.setup.role} {refusal.words}" + (f": {reason.rstrip('.')}." if reason else ".")
-            advice = refusal.advice or "No other request gets through either, so nothing was scored."
+            words = f"The {self.setup.role} {error.words}" + (f": {reason.rstrip('.')}." if reason else ".")
+            advice = error.advice or "No other request gets through either, so nothing was scored."
             raise self.setup.error(f"{words} {advice}") from None
 
     def _connect(self, key: str) -> Endpoint:
@@ -139,19 +136,19 @@ class ChatSource(LiveSource):
         return self._endpoint
 
     def _input_columns(self) -> list[str]:
-        """The columns that a template may name. An `input` that is a template itself arrives as one text."""
+        """The columns that a template may name. There are none if `input` is itself a template."""
         given = self.setup.suite.spec.input
         return [] if isinstance(given, str) and "{" in given else input_columns(given)
 
     def _check_placeholders(self, cases: Cases) -> None:
-        """A placeholder that went to the model as it stands would make every answer meaningless."""
+        """Refuses a placeholder that nothing fills, since it would make every answer meaningless."""
         table, spec = self.table, self.setup.suite.spec
-        if self._template and self.setup.use == "judge":
+        if self._template and self.setup.adapter == "judge":
             raise self.setup.error("A judge is given its case as JSON, so it takes no `template`.", "chat", "template")
         columns = [*self._input_columns(), WHOLE_INPUT]
         graded = set(map(column_key, spec.graded))
         if self._template:
-            named, known = placeholders_in(self._template), [*columns, CONTEXT] if self.setup.given else columns
+            named, known = placeholders_in(self._template), [*columns, CONTEXT] if self.setup.fixed_inputs else columns
             for name in (name for name in named if name not in known):
                 remedy = f"Add {name!r} to the suite's `input`." if name in cases.values else suggest(name, known)
                 if name in graded:
@@ -163,8 +160,8 @@ class ChatSource(LiveSource):
             if not set(columns).intersection(named):
                 message = f"{table.template} has no placeholder such as {{{columns[0]}}}, so no case would be sent."
                 raise self.setup.error(message, "chat", "template")
-        if self.setup.use or self.setup.role == "baseline":
-            return  # A baseline runs as it shipped, so that the change which mends its prompt can be gated.
+        if self.setup.adapter or self.setup.role == "baseline":
+            return  # A baseline runs as it shipped, so that a fix to its prompt can be gated.
         # A prompt may well show the form of a reply, as in `{label}`.
         for name in map(column_in, placeholders_in(self._prompt or "")):
             if name in (*columns, CONTEXT) or (name in cases.values and name not in graded):
@@ -173,7 +170,7 @@ class ChatSource(LiveSource):
 
     def _request(self, given: Any) -> bytes:
         # With a rubric or a context, the input comes wrapped: see `context.py`.
-        task = self.setup.given | given if self.setup.given else {"case": given}
+        task = self.setup.fixed_inputs | given if self.setup.fixed_inputs else {"case": given}
         case, context = task["case"], task.get("context")
         if self._template:
             values = {WHOLE_INPUT: case, CONTEXT: context} | dict.fromkeys(self._input_columns(), case)
@@ -184,28 +181,24 @@ class ChatSource(LiveSource):
         messages = messages_for(case, self._prompt, task.get("rubric"), context)
         return msgspec.json.encode(self._body | {"messages": messages})
 
-    def _row(self, found: Completion, shaper: Shaper) -> AnswerRow:
+    def _row(self, found: Completion, reader: AnswerReader) -> AnswerRow:
         row: AnswerRow = {name: cell_text(number) for name, number in found.usage.counts().items()}
         row[MODEL] = found.model and one_line(found.model, 200)
         if found.fault:
             return row | failure(found.fault, found.text or found.reasoning)
         if found.reasoning:
             row[EXTRA + "reasoning"] = one_line(found.reasoning, EXTRA_CHARACTERS)
-        if self.setup.use == "judge":
+        if self.setup.adapter == "judge":
             try:
-                return row | verdict_in(found.text)
+                return row | verdict_of(object_in(found.text) or found.text)
             except Unanswered as error:
                 return row | failure(*error.args)
         answer: AnswerRow = {BARE: found.text}
         if self.setup.suite.spec.label and (fields := object_in(found.text)):
-            answer = shaped if ERROR not in (shaped := shaper.row(fields)) else answer
+            answer = shaped if ERROR not in (shaped := reader.row(fields)) else answer
         return {"output": found.text} | answer | row | {"trace": json.dumps(found.calls, ensure_ascii=False)}
 
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
-        import polars as pl
-
-        if not self._started:
-            self.start()
         self._check_placeholders(request.cases)
         found = super().answers(request, job).with_columns(pl.lit(self.table.model).alias(REQUESTED))
         if BARE in found and self.setup.suite.spec.label:
@@ -227,7 +220,7 @@ class ChatSource(LiveSource):
 
 
 def _as_labels(replies: pl.Series, cases: Cases) -> pl.Series:
-    """`Billing.` is the label `billing`. Nothing is fished out of a sentence."""
+    """`Billing.` is the label `billing`. A label is never picked out of a sentence."""
 
     def key(text: str) -> str:
         return text.strip() if cases.match_case else text.strip().lower()
@@ -239,7 +232,7 @@ def _as_labels(replies: pl.Series, cases: Cases) -> pl.Series:
 
 
 def _quotes(reason: str, given: str) -> bool:
-    """Whether the server's reason repeats a stretch of the input."""
+    """Whether the server's reason repeats part of the input."""
     reason, given = reason.lower(), " ".join(given.lower().split())
     size = max(4, min(12, len(given)))
     return any(reason[at : at + size] in given for at in range(len(reason) - size + 1))

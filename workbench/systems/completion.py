@@ -1,4 +1,4 @@
-"""The chat completions format: what is sent for one input, and what its reply comes to."""
+"""The chat completions format: builds the messages for one input, and reads the reply."""
 
 import json
 import re
@@ -7,10 +7,10 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from workbench.systems.refusals import Refusal
-from workbench.systems.worker.adapters import VERDICTS, verdict_of
+from workbench.systems.request_errors import RequestError
+from workbench.systems.worker.adapters import VERDICTS
 
-# The endings of a whole reply, as providers spell them. Some servers state no ending at all.
+# Each `finish_reason` of a complete reply, as providers spell it. Some servers give none.
 _WHOLE = {"", "stop", "tool_calls", "function_call", "eos", "eos_token", "stop_sequence", "end_turn", "tool_use"}
 _TAG = "think|thinking|thought|reasoning"
 _OPENS, _CLOSES = re.compile(rf"(?i)<({_TAG})>|\[THINK]"), re.compile(rf"(?i)</({_TAG})>|\[/THINK]")
@@ -25,7 +25,7 @@ Reply with one JSON object and nothing else: {"reason": "a sentence or two", "ve
 
 Rubric:
 """
-# The reason comes first, so that the verdict can follow from it.
+# The reason comes first, so that the verdict can reuse_for from it.
 VERDICT_FORMAT = {
     "type": "json_schema",
     "json_schema": {
@@ -88,19 +88,19 @@ class Completion(Struct):
     model: str | None
     usage: _Usage
     fault: str | None
-    """Why this reply is no answer, in words that quote nothing."""
+    """Why this reply cannot be used as an answer. It never quotes the case."""
 
 
 def messages_for(given: Any, prompt: str | None, rubric: str | None, context: str | None) -> list[Any]:
-    """An input that is a list of messages is a conversation so far. Any other is what the user says."""
-    told = "\n\n".join(filter(None, [prompt, rubric and _JUDGING + rubric, context and f"Context:\n{context}"]))
+    """An input that is a list of messages is a conversation so far. Any other input is the user's message."""
+    system = "\n\n".join(filter(None, [prompt, rubric and _JUDGING + rubric, context and f"Context:\n{context}"]))
     is_conversation = (
         isinstance(given, list) and given and all(isinstance(turn, dict) and "role" in turn for turn in given)
     )
     if not is_conversation:
         text = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False, indent=1)
         given = [{"role": "user", "content": text}]
-    return [{"role": "system", "content": told}, *given] if told else given
+    return [{"role": "system", "content": system}, *given] if system else given
 
 
 def completion_of(reply: bytes) -> Completion:
@@ -108,9 +108,9 @@ def completion_of(reply: bytes) -> Completion:
         found = msgspec.json.decode(reply, type=_Reply)
         message, ending = found.choices[0].message, (found.choices[0].finish_reason or "").lower()
     except (msgspec.DecodeError, ValueError, IndexError, RecursionError):
-        raise Refusal("got a reply that is not a chat completion", reply[:2000].decode(errors="replace")) from None
+        raise RequestError("got a reply that is not a chat completion", reply[:2000].decode(errors="replace")) from None
     if ending in ("error", "insufficient_system_resource"):
-        raise Refusal(f"got a reply that was cut short ({ending})", temporary=True)
+        raise RequestError(f"got a reply that was cut short ({ending})", temporary=True)
     content = message.content
     if isinstance(content, list):
         content = "".join(part.text for part in content if part.type == "text")
@@ -147,9 +147,9 @@ def _reasoning_and_answer(text: str) -> tuple[str, str]:
 
 
 def object_in(text: str) -> dict[str, Any] | None:
-    """The JSON object that is the whole text, bare or in one code fence. One that sets a key twice is none."""
+    """The text as a JSON object, which may be in a code fence. None if it is anything else, or repeats a key."""
 
-    def once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if len(found := dict(pairs)) < len(pairs):
             raise ValueError
         return found
@@ -157,15 +157,11 @@ def object_in(text: str) -> dict[str, Any] | None:
     fenced = re.fullmatch(r"(?s)```(?:json)?(.*)```", text.strip())
     text = fenced[1] if fenced else text
     try:
-        msgspec.json.decode(text)  # The stricter of the two: it refuses NaN, and half a character.
-        found = json.loads(text, object_pairs_hook=once)
+        msgspec.json.decode(text)  # Unlike `json`, this refuses NaN and lone surrogates.
+        found = json.loads(text, object_pairs_hook=without_repeats)
     except (msgspec.DecodeError, ValueError, RecursionError):
         return None
     return found if isinstance(found, dict) else None
-
-
-def verdict_in(text: str) -> dict[str, str]:
-    return verdict_of(object_in(text) or text)
 
 
 def bare_label(reply: str) -> str:

@@ -1,7 +1,7 @@
-"""Many requests to one chat server: a few at a time, each within a time limit, and tried again where that can help.
+"""Sends requests to one chat server, a few at a time, with a time limit and retries.
 
 A failed request costs its own case only if the server is seen to answer others. Otherwise the run stops with a
-`Refusal`, so that an outage or an account problem is never scored as wrong answers.
+`RequestError`, so that an outage or an account problem is never scored as wrong answers.
 """
 
 import asyncio
@@ -21,7 +21,7 @@ from workbench.base import limits
 from workbench.base.errors import InputError
 from workbench.suite.system import Chat
 from workbench.systems.completion import Completion, completion_of
-from workbench.systems.refusals import Refusal, check_reply
+from workbench.systems.request_errors import RequestError, check_reply
 from workbench.systems.source import Job
 from workbench.systems.worker.answer_rows import Unanswered
 
@@ -30,11 +30,11 @@ FIRST_WAIT = 0.5
 STAGGER = 0.003
 """Seconds between the workers' starts. Workers that ran in step would all wait for each other's replies."""
 FAILURES_IN_A_ROW = 4
-"""After this many, we check that the server still answers."""
+"""After this many failures, we check that the server still answers."""
 
 Requests = Iterator[tuple[int, bytes]]
-Take = Callable[[int, Completion | Unanswered, float], None]
-"""Takes a request's index, its reply or why there is none, and the seconds that the answering try took."""
+OnReply = Callable[[int, Completion | Unanswered, float], None]
+"""Receives a request's index, its reply or the reason why there is none, and the seconds that the last try took."""
 
 
 class Endpoint:
@@ -46,23 +46,23 @@ class Endpoint:
         self.proxy = None if chat.local else proxy_for(self.url)
         # Plain HTTP needs no certificates, and loading them takes a noticeable time.
         self.tls = httpx.create_ssl_context() if base.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        self._quiet_until = self._answered_at = 0.0
+        self._paused_until = self._answered_at = 0.0
         self._answered: bytes | None = None
         """A request that the server has answered."""
         self._in_a_row = 0
-        self._failed: list[tuple[bytes, Refusal]] = []
+        self._failed: list[tuple[bytes, RequestError]] = []
 
-    def post_all(self, requests: Requests, workers: int, take: Take, job: Job) -> None:
+    def post_all(self, requests: Requests, workers: int, on_reply: OnReply, job: Job) -> None:
         stop = threading.Event()
 
         async def until_stopped() -> None:
-            task = asyncio.create_task(self._post_all(requests, workers, take))
+            task = asyncio.create_task(self._post_all(requests, workers, on_reply))
             while not (task.done() or stop.is_set() or job.cancelled.is_set()):
                 await asyncio.wait([task], timeout=0.03)
             if task.done():
                 task.result()
 
-        # On a thread of its own, since the caller's may be running a loop already, as a notebook's does.
+        # It gets its own thread, since the caller's thread may be running an event loop already, as in a notebook.
         with ThreadPoolExecutor(1) as pool:
             try:
                 pool.submit(asyncio.run, until_stopped()).result()
@@ -70,24 +70,26 @@ class Endpoint:
                 stop.set()
         job.check()
 
-    async def _post_all(self, requests: Requests, workers: int, take: Take) -> None:
-        failed = await self._each_once(requests, workers, take, self.retries)
+    async def _post_all(self, requests: Requests, workers: int, on_reply: OnReply) -> None:
+        failed = await self._post_round(requests, workers, on_reply, self.retries)
         # The server answers now, so what failed during a short outage gets a last try.
-        again = {refusal.index: body for body, refusal in failed if refusal.temporary and self.retries}
-        failed = [(body, refusal) for body, refusal in failed if refusal.index not in again]
+        again = {error.index: body for body, error in failed if error.temporary and self.retries}
+        failed = [(body, error) for body, error in failed if error.index not in again]
         if again:
-            failed += await self._each_once(iter(again.items()), min(workers, len(again)), take, 0)
-        for _, refusal in failed:
-            take(refusal.index, Unanswered(refusal.words, refusal.reason, refusal.temporary), 0)
+            failed += await self._post_round(iter(again.items()), min(workers, len(again)), on_reply, 0)
+        for _, error in failed:
+            on_reply(error.index, Unanswered(error.words, error.reason, error.temporary), 0)
 
-    async def _each_once(
-        self, requests: Requests, workers: int, take: Take, retries: int
-    ) -> list[tuple[bytes, Refusal]]:
-        """Gives the requests that failed although the server works."""
+    async def _post_round(
+        self, requests: Requests, workers: int, on_reply: OnReply, retries: int
+    ) -> list[tuple[bytes, RequestError]]:
+        """Sends all the requests, and returns those that failed although the server works."""
         self._failed, finished = [], False
         while not finished:
             self._in_a_row = 0
-            ended = await asyncio.gather(*(self._work(number, requests, take, retries) for number in range(workers)))
+            ended = await asyncio.gather(
+                *(self._work(number, requests, on_reply, retries) for number in range(workers))
+            )
             finished = any(ended)
             if self._in_a_row:
                 await self._check_server()
@@ -97,71 +99,71 @@ class Endpoint:
         """Repeats a request that was answered before. If that fails too, the inputs were not at fault."""
         if self._answered is not None:
             async with self._client() as client:
-                with suppress(Refusal):
+                with suppress(RequestError):
                     with suppress(Unanswered):
-                        await self._persist(client, self._answered, self.retries)
+                        await self._post_retrying(client, self._answered, self.retries)
                     return
         raise self._failed[-1][1]
 
     def _client(self) -> httpx.AsyncClient:
         return httpx.AsyncClient(headers=self.headers, verify=self.tls, timeout=None, proxy=self.proxy, trust_env=False)
 
-    async def _work(self, number: int, requests: Requests, take: Take, retries: int) -> bool:
-        """Gives whether the requests ran out."""
+    async def _work(self, number: int, requests: Requests, on_reply: OnReply, retries: int) -> bool:
+        """Sends one request after another. Returns True when none is left, and False after too many failures."""
         await asyncio.sleep(number * STAGGER)
-        # A client each: one shared pool spends time on every connection for every request.
+        # Each worker has its own client, since a shared pool checks all its connections on every request.
         async with self._client() as client:
             while self._in_a_row < FAILURES_IN_A_ROW:
                 if (request := next(requests, None)) is None:
                     return True
                 index, body = request
                 try:
-                    reply, seconds = await self._persist(client, body, retries)
+                    reply, seconds = await self._post_retrying(client, body, retries)
                 except Unanswered as failure:
-                    take(index, failure, 0)
-                except Refusal as refusal:
-                    refusal.index = index
-                    if refusal.advice or refusal.rate_limit:
+                    on_reply(index, failure, 0)
+                except RequestError as error:
+                    error.index = index
+                    if error.advice or error.rate_limit:
                         raise
                     self._in_a_row += 1
-                    self._failed.append((body, refusal))
+                    self._failed.append((body, error))
                 else:
                     self._in_a_row, self._answered, self._answered_at = 0, body, time.monotonic()
-                    take(index, reply, seconds)
+                    on_reply(index, reply, seconds)
         return False
 
-    async def _persist(self, client: httpx.AsyncClient, body: bytes, retries: int) -> tuple[Completion, float]:
+    async def _post_retrying(self, client: httpx.AsyncClient, body: bytes, retries: int) -> tuple[Completion, float]:
         tries, began = 0, time.monotonic()
         while True:
-            while (pause := self._quiet_until - time.monotonic()) > 0:
+            while (pause := self._paused_until - time.monotonic()) > 0:
                 await asyncio.sleep(pause)
             started = time.perf_counter()
             try:
                 return await self._post(client, body), time.perf_counter() - started
-            except Refusal as refusal:
+            except RequestError as error:
                 now = time.monotonic()
-                wait = refusal.wait or FIRST_WAIT * 2 ** min(tries, 4) * random.uniform(0.75, 1.25)
-                # A rate limit is waited out by the clock, however many tries that takes.
-                allowed = self.retries > 0 if refusal.rate_limit else tries < retries
-                if not (refusal.temporary and allowed):
+                wait = error.wait or FIRST_WAIT * 2 ** min(tries, 4) * random.uniform(0.75, 1.25)
+                # A rate limit is retried until `LONGEST_WAIT` has passed, however many tries that takes.
+                allowed = self.retries > 0 if error.rate_limit else tries < retries
+                if not (error.temporary and allowed):
                     raise
                 if wait > LONGEST_WAIT:
-                    refusal.advice = f"It asks for a wait of {wait:,.0f} s."
+                    error.advice = f"It asks for a wait of {wait:,.0f} s."
                     raise
-                if refusal.rate_limit and now - max(began, self._answered_at) > LONGEST_WAIT:
-                    refusal.advice = f"Its rate limit has lasted over {LONGEST_WAIT} s."
+                if error.rate_limit and now - max(began, self._answered_at) > LONGEST_WAIT:
+                    error.advice = f"Its rate limit has lasted over {LONGEST_WAIT} s."
                     raise
                 tries += 1
-                if refusal.rate_limit or refusal.wait:
-                    # The limit is on all the workers, and not only on the one that met it.
-                    self._quiet_until = max(self._quiet_until, now + wait)
+                if error.rate_limit or error.wait:
+                    # The limit applies to all the workers, so all of them pause.
+                    self._paused_until = max(self._paused_until, now + wait)
                 else:
                     await asyncio.sleep(wait)
 
     async def _post(self, client: httpx.AsyncClient, body: bytes) -> Completion:
         reply = bytearray()
         try:
-            # One limit for the whole exchange, which a server that drips bytes cannot stretch.
+            # The limit covers the whole exchange, so a server that sends bytes slowly cannot stretch it.
             async with asyncio.timeout(self.timeout), client.stream("POST", self.url, content=body) as response:
                 async for block in response.aiter_bytes():
                     reply += block
@@ -169,10 +171,10 @@ class Endpoint:
                         raise Unanswered(f"the answer is larger than the limit of {limits.size(limits.ANSWER_BYTES)}")
         except TimeoutError:
             # It is not tried again, since the server may well bill for it.
-            raise Refusal(f"timed out after {self.timeout:g} s") from None
+            raise RequestError(f"timed out after {self.timeout:g} s") from None
         except httpx.HTTPError as error:
             words = f"got no reply from the server ({type(error).__name__})"
-            raise Refusal(words, str(error), temporary=True) from None
+            raise RequestError(words, str(error), temporary=True) from None
         check_reply(response.status_code, response.headers, bytes(reply))
         return completion_of(bytes(reply))
 

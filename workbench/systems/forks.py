@@ -16,13 +16,13 @@ POLL_SECONDS = 0.02
 
 
 class ForkServer:
-    """Our end of `worker.forks`."""
+    """Starts the process of `worker/fork_server.py`, and sends it requests."""
 
     def __init__(self, interpreter: str) -> None:
         self._channel, theirs = socket.socketpair()
         self._lock = threading.Lock()
         with theirs:
-            self.popen = start_python(interpreter, "forks", (theirs.fileno(),), subprocess.DEVNULL)
+            self.popen = start_python(interpreter, "fork_server", (theirs.fileno(),), subprocess.DEVNULL)
 
     def request(self, *message: object, pipes: tuple[int, ...] = ()) -> int | None:
         data = msgspec.json.encode(message)
@@ -44,7 +44,7 @@ class ForkPool:
 
     def __init__(self, workers: WorkerPool) -> None:
         self.workers = workers
-        """The ordinary workers, which know the libraries that the project imports."""
+        """The pool of ordinary workers, which knows the libraries that the project imports."""
         self._servers: dict[str, ForkServer] = {}
         self._lock = threading.Lock()
 
@@ -70,8 +70,8 @@ class MirrorWorkers(WorkerPool):
     def take(self, interpreter: str, role: str) -> Process:
         return _ForkedProcess(self, interpreter, role)
 
-    def learn(self, interpreter: str, role: str, libraries: list[str]) -> None:
-        """What only a variant imports is not worth importing for every later worker."""
+    def note_libraries(self, interpreter: str, role: str, libraries: list[str]) -> None:
+        """A library that only a variant imports is not worth preloading in later workers."""
 
 
 class _ForkedProcess(Process):
@@ -84,10 +84,10 @@ class _ForkedProcess(Process):
         server, libraries = forks.server(interpreter), forks.workers.libraries(interpreter, self._role)
         pid = server.request("fork", libraries, mirror.original, mirror.path, niceness, pipes=(output, *passed))
         assert pid
-        return cast("subprocess.Popen[bytes]", _Child(server, pid))
+        return cast("subprocess.Popen[bytes]", _ForkedPopen(server, pid))
 
 
-class _Child:
+class _ForkedPopen:
     """The part of `Popen` that `Process` uses. Only the server, as the parent, can learn how a worker ended."""
 
     def __init__(self, server: ForkServer, pid: int) -> None:
@@ -96,13 +96,13 @@ class _Child:
         self._asked = time.monotonic()
 
     def poll(self) -> int | None:
-        """Asking costs a round trip, and the end of a worker most often shows on its pipe anyway."""
+        """Asks the server only now and then, since a worker's end usually shows on its pipe first."""
         return self._code if time.monotonic() < self._asked + POLL_SECONDS else self._ask()
 
     def _ask(self) -> int | None:
         self._asked = time.monotonic()
         if self._code is None:
-            self._code = 1  # This stands if the server has gone.
+            self._code = 1  # This is the result if the server has ended.
             with suppress(OSError):
                 self._code = self.server.request("poll", self.pid)
         return self._code

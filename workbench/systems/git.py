@@ -16,6 +16,7 @@ from workbench.suite.load import load_suite, written_candidate
 from workbench.suite.model import Suite
 from workbench.suite.system import SOURCES, System
 from workbench.systems.checkout import Checkout
+from workbench.systems.kinds import source_for
 from workbench.systems.process import WorkerPool
 from workbench.systems.source import Identity, Job, Request, Setup, ShippedScoring, Source, digests_of
 
@@ -37,58 +38,54 @@ class GitSource(Source):
         self.ref = setup.system.git or ""
         self.commit: str | None = None
         self.inner: Source | None = None
+        """The commit's own candidate."""
         self._checkout: Checkout | None = None
-        self._then: Suite | None = None
+        self._old_suite: Suite | None = None
         """The suite as that commit has it, if it does."""
         self._cases: Cases | None = None
-        self._behind = ""
-        self._refs: dict[Path, Stamp] = {}
+        self._behind_warning = ""
+        self._ref_stamps: dict[Path, Stamp] = {}
 
     def key(self, setup: Setup) -> object:
         spec = setup.suite.spec
-        borrowed = None if self._then else (written_candidate(setup.suite), spec.score)
-        return super().key(setup), setup.timed, borrowed, spec.score and spec.score.positive
+        todays_candidate = None if self._old_suite else (written_candidate(setup.suite), spec.score)
+        return super().key(setup), setup.timed, todays_candidate, spec.score and spec.score.positive
 
     def start(self) -> None:
-        from workbench.systems.kinds import source_for
-
-        if self.inner:
-            return
         suite = self.setup.suite
-        self._refs = self._stamps()
+        self._ref_stamps = self._stamps()
         with suite.at(self.setup.role, "git"):
             self.commit = repo.resolve(suite.root, self.ref)
             self._checkout = Checkout(self.setup.home, self.commit)
         self._checkout.share(suite.root, self.setup.system.shared)
-        self._behind, tree = self._missing_commits(), self._checkout.tree
+        self._behind_warning = self._missing_commits() if self.setup.role == "baseline" else ""
+        tree = self._checkout.tree
         root = tree / suite.root.relative_to(self.setup.home)
         path = tree / suite.path.relative_to(self.setup.home) if suite.path.is_relative_to(self.setup.home) else tree
         root.mkdir(parents=True, exist_ok=True)
         try:
-            self._then = load_suite(path, root=root) if path.suffix == ".toml" and path.is_file() else None
-            then = self._then or structs.replace(suite, root=root)
-            # Today's suite says what is read from its answers, and that commit's says how it is called.
-            spec = structs.replace(suite.spec, input=then.spec.input, cases=then.spec.cases)
-            score, own_threshold = then.spec.score, self.setup.system.threshold is not None
+            self._old_suite = load_suite(path, root=root) if path.suffix == ".toml" and path.is_file() else None
+            old = self._old_suite or structs.replace(suite, root=root)
+            # Today's suite says what is read from its answers, and that commit's suite says how it is called.
+            spec = structs.replace(suite.spec, input=old.spec.input, cases=old.spec.cases)
+            score, own_threshold = old.spec.score, self.setup.system.threshold is not None
             if self.setup.role == "baseline" and (score or not own_threshold):
                 self.shipped = ShippedScoring(score.positive, score.fallback) if score else ShippedScoring()
                 spec = structs.replace(spec, score=score)
             # A commit without the suite gets the candidate in today's file. It never gets one from `--candidate`,
             # nor a threshold that is the candidate's alone.
-            table = then.spec.candidate if self._then else written_candidate(suite)
-            system = self._system(table, then.spec.threshold_of(table if self._then else System()))
+            table = old.spec.candidate if self._old_suite else written_candidate(suite)
+            system = self._system(table, old.spec.threshold_of(table if self._old_suite else System()))
             exported = structs.replace(suite, root=root, spec=spec)
             setup = Setup(self.setup.role, system, exported, tree, self.setup.home, strict=False)
             self.inner = source_for(setup, self.pool)
             self.live = self.inner.live
             self.inner.start()
         except InputError as error:
-            raise self._dated(error) from None
+            raise self._naming_commit(error) from None
 
     def _missing_commits(self) -> str:
-        """A warning where the baseline has moved on, since its gains would read as this branch's regressions."""
-        if self.setup.role != "baseline":
-            return ""
+        """Warns if the baseline has commits that this branch lacks, since their gains would look like regressions."""
         ahead = int(repo.git(self.setup.home, "rev-list", "--count", f"HEAD..{self.commit}") or 0)
         if not ahead:
             return ""
@@ -97,19 +94,19 @@ class GitSource(Source):
             f"Merge {self.ref}, or rebase on it."
         )
 
-    def _system(self, then: System, threshold: object) -> System:
-        """That commit's candidate, with whatever else today's table says about running it."""
-        if then.git is not None:
+    def _system(self, old: System, threshold: object) -> System:
+        """That commit's candidate, with the settings that today's table adds, such as `timeout`."""
+        if old.git is not None:
             raise InputError("the candidate is itself a git ref")
-        mine, plain = self.setup.system, System()
-        said = {key: value for key, value in structs.asdict(mine).items() if value != getattr(plain, key)}
-        kept = {key: value for key, value in said.items() if key not in (*SOURCES, "name", "threshold", "shared")}
-        return structs.replace(then, threshold=threshold, **kept)
+        today, default = self.setup.system, System()
+        given = {key: value for key, value in structs.asdict(today).items() if value != getattr(default, key)}
+        added = {key: value for key, value in given.items() if key not in (*SOURCES, "name", "threshold", "shared")}
+        return structs.replace(old, threshold=threshold, **added)
 
-    def _dated(self, error: InputError) -> InputError:
+    def _naming_commit(self, error: InputError) -> InputError:
         cause = error.message if error.file == str(self.setup.suite.path) else error
         doubt = self.doubt()
-        hint = f" Note that {doubt}." if doubt else f" {self._behind}".rstrip()
+        hint = f" Note that {doubt}." if doubt else f" {self._behind_warning}".rstrip()
         placed = self.setup.error(f"At {self.ref} ({(self.commit or '')[:7]}): {cause}{hint}")
         return CommitFails(placed.message, placed.file, placed.line)
 
@@ -125,7 +122,7 @@ class GitSource(Source):
             faults = {path: words for path, words in faults.items() if path not in read or path.name not in named}
         for path, words in faults.items():
             name, role = self.setup.suite.shown(path).removesuffix(SQLITE_LOG), self.setup.role
-            remedy = "Run `git lfs fetch --all`" if repo.is_lfs_pointer(self._checkout.then(path)) else _COMMIT_IT
+            remedy = "Run `git lfs fetch --all`" if repo.is_lfs_pointer(self._checkout.copy_of(path)) else _COMMIT_IT
             return (
                 f"the {role} at {self.ref} {words.format(name)}. {remedy}, or if it is the same for both systems, "
                 f'add shared = ["{name}"] under [{role}]'
@@ -138,7 +135,7 @@ class GitSource(Source):
         if self._cases is None and self.inner:
             with suppress(InputError):
                 self._cases = load_cases(
-                    self._then or structs.replace(self.setup.suite, root=self.inner.setup.suite.root)
+                    self._old_suite or structs.replace(self.setup.suite, root=self.inner.setup.suite.root)
                 )
         return self._cases
 
@@ -147,26 +144,27 @@ class GitSource(Source):
             try:
                 self.inner.check_ready(job)
             except InputError as error:
-                raise self._dated(error) from None
+                raise self._naming_commit(error) from None
 
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
         from workbench.cases.load import with_input
 
-        self.start()
         assert self.inner
         try:
-            if self.inner.live and (then := self.inner.setup.suite.spec.input) != self.setup.suite.spec.input:
-                request = structs.replace(request, cases=with_input(request.cases, then))
+            if self.inner.live and (old := self.inner.setup.suite.spec.input) != self.setup.suite.spec.input:
+                request = structs.replace(request, cases=with_input(request.cases, old))
             return self.inner.answers(request, job)
         except InputError as error:
-            raise self._dated(error) from None
+            raise self._naming_commit(error) from None
         finally:
-            self.printed, self.warnings = self.inner.printed, [*self.inner.warnings, *filter(None, [self._behind])]
+            self.printed, self.warnings = (
+                self.inner.printed,
+                [*self.inner.warnings, *filter(None, [self._behind_warning])],
+            )
             self.calls, self.other_fields = self.inner.calls, self.inner.other_fields
 
     @property
     def remote(self) -> bool:
-        self.start()
         return bool(self.inner and self.inner.remote)
 
     def _stamps(self) -> dict[Path, Stamp]:
@@ -175,16 +173,16 @@ class GitSource(Source):
     def changed(self) -> Path | None:
         if self.inner and (path := self.inner.changed()):
             return path
-        if all(stamp_of(str(folder)) == stamp for folder, stamp in self._refs.items()):
+        if all(stamp_of(str(folder)) == stamp for folder, stamp in self._ref_stamps.items()):
             return None
         stamps = self._stamps()
         if repo.commit_of(self.setup.suite.root, self.ref) != self.commit:
             return Path(self.ref)
-        self._refs = stamps
+        self._ref_stamps = stamps
         return None
 
     def folders(self) -> set[Path]:
-        return set(self._refs) | (self.inner.folders() if self.inner else set())
+        return set(self._ref_stamps) | (self.inner.folders() if self.inner else set())
 
     @property
     def columns(self) -> dict[str, str]:

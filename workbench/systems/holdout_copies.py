@@ -1,4 +1,4 @@
-"""Finds the holdout in other tables that a candidate reads, such as the export that the cases were made from."""
+"""Makes copies without the holdout: of the case files, and of other tables such as the export that they came from."""
 
 import io
 import os
@@ -18,7 +18,7 @@ from workbench.suite.model import Suite
 from workbench.suite.template import input_columns
 
 _SHARE = 0.9
-"""Of the holdout's texts and then of their labels. A table of rules or of stored predictions has fewer."""
+"""A table counts if it has this share of the holdout's texts and labels. A table of rules or predictions has less."""
 
 
 def holdout_rows(suite: Suite, cases: Cases, path: Path) -> tuple[list[int], int]:
@@ -33,22 +33,23 @@ def holdout_rows(suite: Suite, cases: Cases, path: Path) -> tuple[list[int], int
     # The longest column stands for an input that is made of several.
     inputs = [cases.column(name) for name in input_columns(suite.spec.input)]
     texts = max(inputs, key=lambda cells: cells.str.len_bytes().sum(), default=cases.inputs)
-    wanted = pl.DataFrame({"text": _plain(texts), "label": _plain(cases.meta["label"])}).filter(hidden)
+    wanted = pl.DataFrame({"text": _folded(texts), "label": _folded(cases.meta["label"])}).filter(hidden)
     wanted = wanted.drop_nulls().unique("text")
     for cells in frame if frame.height >= _SHARE * wanted.height else ():
-        found = _plain(cells).to_frame("text").with_row_index("row").join(wanted, on="text")
+        found = _folded(cells).to_frame("text").with_row_index("row").join(wanted, on="text")
         if found.height and found["text"].n_unique() >= _SHARE * wanted.height:
-            agreeing = [(_plain(other.gather(found["row"])) == found["label"]).sum() for other in frame]
+            agreeing = [(_folded(other.gather(found["row"])) == found["label"]).sum() for other in frame]
             if max(agreeing) >= _SHARE * found.height:
                 return sorted(found["row"]), frame.height
     return [], 0
 
 
-def _plain(cells: pl.Series) -> pl.Series:
+def _folded(cells: pl.Series) -> pl.Series:
     return cells.str.strip_chars().str.to_lowercase()
 
 
 def without_holdout(suite: Suite) -> dict[Path, bytes | None]:
+    """The content of each case file without its holdout rows. None if the file must be withheld."""
     cases = load_cases(suite)
     hidden = cases.meta.filter(pl.col("holdout") & ~pl.col("must_pass"))
     copies: dict[Path, bytes | None] = {}

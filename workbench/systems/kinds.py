@@ -1,11 +1,11 @@
-"""The table of sources. A new one is a module, a row here, and a key in `suite/system.py`."""
+"""The table of sources. A new one needs a module, a row here, and a key and a row in `suite/system.py`."""
 
 from pkgutil import resolve_name
 
 from workbench.systems.process import WorkerPool
 from workbench.systems.source import Setup, Source
 
-# By name, so that a run imports only the sources that it uses.
+# The classes are given by name, so that a run imports only the sources that it uses.
 SOURCE_CLASSES = {
     "python": "workbench.systems.without_holdout:WithoutHoldout",
     "answers": "workbench.systems.recorded:RecordedSource",
@@ -27,6 +27,6 @@ def source_for(setup: Setup, pool: WorkerPool) -> Source:
 
 
 def plain_source(setup: Setup, pool: WorkerPool) -> Source:
-    """The source that the table names, told nothing but its input."""
+    """The source that the system's table names, without any context or rubric."""
     source: Source = resolve_name(SOURCE_CLASSES[setup.system.kind])(setup, pool)
     return source

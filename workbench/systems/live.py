@@ -1,4 +1,4 @@
-"""What all systems that are asked share: each distinct input is put to them once, readable cases first."""
+"""The base class of systems that are asked. It asks about each distinct input once, readable cases first."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ SLOW_SECONDS = 10
 _KEY, _NEEDED = ":key", ":needed"
 
 Deliver = Callable[[int, "pl.DataFrame"], None]
-"""Takes answers as they arrive: the index of the first input that they answer, and their rows."""
+"""Receives answers as they arrive: the index of the first input that they answer, and their rows."""
 
 
 def frame_of(columns: dict[str, list[str | None]]) -> pl.DataFrame:
@@ -40,13 +40,14 @@ class LiveSource(Source):
         self.models: list[str] = []
         """The models that a server says gave the answers in use."""
         self._answered: str | None = None
-        self._memory: pl.DataFrame | None = None
+        self._known: pl.DataFrame | None = None
+        """The answers so far, each with the key of its question."""
         self._last: tuple[pl.Series, pl.DataFrame] | None = None
-        """The latest questions' keys and their answers, since a save that changes no case repeats them."""
-        self._needed: pl.Series | None = None
+        """The keys and answers of the latest request. A save that changes no case repeats that request."""
+        self._needed_keys: pl.Series | None = None
         """The keys of the questions that the latest verdict needed."""
         self._veiled_files: set[str] = set()
-        """Those that a veiled input names, as when each case is a picture."""
+        """The files that a veiled input names, as when each case is a picture. No view may list them."""
 
     def start(self) -> None:
         for pattern in self.setup.system.watch:
@@ -54,29 +55,29 @@ class LiveSource(Source):
                 self.tracked.note(name)
 
     def call(self, inputs: pl.Series, structured: bool, veiled: bool, deliver: Deliver, job: Job) -> None:
-        """Ask about every input. A failure on one is a row from `shape.failure`, never an exception."""
+        """Asks about every input. A failure on one input is a row from `failure`, never an exception."""
         raise NotImplementedError
 
-    def remembers(self) -> bool:
-        """Whether what it has been asked since it started may change its next answers."""
+    def keeps_state(self) -> bool:
+        """Whether the inputs that it has seen since it started may change its next answers."""
         return False
 
     def restart(self) -> None:
-        """Has its next answers come from a fresh process."""
+        """Makes its next answers come from a fresh process."""
 
     def forget(self) -> None:
         """Drops the answers so far."""
         self.restart()
-        self._memory = self._last = self._needed = None
+        self._known = self._last = self._needed_keys = None
 
     @property
     def costly(self) -> bool:
-        """Asking it everything again would cost money or a long wait."""
-        return self._is_costly(self.asked)
+        """Whether asking about every input again would cost money or a long wait."""
+        return self._is_costly(self.answer_count)
 
     @property
-    def asked(self) -> int:
-        return 0 if self._memory is None else self._memory.height
+    def answer_count(self) -> int:
+        return 0 if self._known is None else self._known.height
 
     def settings(self) -> object:
         """All that can change an answer, apart from the input and the content of the files that it has read."""
@@ -84,8 +85,8 @@ class LiveSource(Source):
         chat = system.chat and structs.replace(system.chat, key_env=None, retries=0)
         table = structs.replace(system, chat=chat, name=None, threshold=None, timeout=1, workers=None, paid=None)
         score = setup.suite.spec.score
-        read = setup.use or (setup.fields, setup.suite.spec.label, score and [score.positive])
-        return table, setup.given, read, self.tracked.patterns
+        read = setup.adapter or (setup.fields, setup.suite.spec.label, score and [score.positive])
+        return table, setup.fixed_inputs, read, self.tracked.patterns
 
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
         import polars as pl
@@ -98,38 +99,35 @@ class LiveSource(Source):
         # The hash never leaves this process, so its changing between Polars versions does no harm.
         key = pl.col("input").hash(seed=int(request.cases.structured))
         if request.attempts > 1:
-            rows = rows.join(
-                pl.select(attempt=pl.int_range(request.attempts, dtype=pl.UInt64)),
-                how="cross",
-                maintain_order="left_right",
-            )
+            attempts = pl.select(attempt=pl.int_range(request.attempts, dtype=pl.UInt64))
+            rows = rows.join(attempts, how="cross", maintain_order="left_right")
             key = key.xor(pl.col("attempt"))
         rows = rows.with_columns(pl.when(PRESENT).then(key).alias(_KEY))
         self.warnings = []
         self.calls = rows[_KEY].drop_nulls().n_unique() if self.setup.system.is_paid else 0
-        keys = self._needed if needed is None else rows[_KEY].filter(rows[_NEEDED])
-        same_verdict = keys is self._needed or (
-            keys is not None and self._needed is not None and keys.equals(self._needed)
-        )
-        if self._last is None or not same_verdict or not self._last[0].equals(rows[_KEY]):
+        keys, same_needed = self._needed_keys, True
+        if needed is not None:
+            keys = rows[_KEY].filter(rows[_NEEDED])
+            same_needed = self._needed_keys is not None and keys.equals(self._needed_keys)
+        if self._last is None or not same_needed or not self._last[0].equals(rows[_KEY]):
             self._last = None
-            self._ask(rows.filter(PRESENT), request.cases.structured, job, same_verdict)
-            self._needed = keys
+            self._ask(rows.filter(PRESENT), request.cases.structured, job, same_needed)
+            self._needed_keys = keys
             self._last = rows[_KEY], self._looked_up(rows.select(PRESENT, _KEY))
         found = self._last[1]
-        self._veiled_files = self._named_by(request)
+        self._veiled_files = self._files_named_by(request)
         self.models = sorted(found[MODEL].drop_nulls().unique()) if MODEL in found else []
         self._answered = found.select(pl.col(STORED).min()).item() if STORED in found else None
         return found
 
     def _looked_up(self, rows: pl.DataFrame) -> pl.DataFrame:
-        if self._memory is None:
+        if self._known is None:
             return rows.drop(_KEY)
-        if rows[_KEY].equals(self._memory[_KEY]):
-            return self._memory.drop(_KEY).with_columns(rows[PRESENT])
-        return rows.join(self._memory, on=_KEY, how="left", maintain_order="left").drop(_KEY).rechunk()
+        if rows[_KEY].equals(self._known[_KEY]):
+            return self._known.drop(_KEY).with_columns(rows[PRESENT])
+        return rows.join(self._known, on=_KEY, how="left", maintain_order="left").drop(_KEY).rechunk()
 
-    def _named_by(self, request: Request) -> set[str]:
+    def _files_named_by(self, request: Request) -> set[str]:
         names = {
             path.name for path, (_, digest) in self.tracked.files.copy().items() if digest and path.suffix != ".py"
         }
@@ -144,9 +142,11 @@ class LiveSource(Source):
         files = {name: it for name, it in found.files.items() if name.rpartition("/")[2] not in self._veiled_files}
         return structs.replace(found, files=files, model=", ".join(self.models) or None, answered=self._answered)
 
-    def _ask(self, questions: pl.DataFrame, structured: bool, job: Job, same_verdict: bool) -> None:
-        """Asks what is not yet known. Code that remembers earlier cases gets the needed ones just as in `gate`:
-        all of them, in their order, and in a fresh process."""
+    def _ask(self, questions: pl.DataFrame, structured: bool, job: Job, same_needed: bool) -> None:
+        """Asks the questions that have no answer yet.
+
+        Code that keeps state gets the needed ones just as in `gate`: all of them, in order, in a fresh process.
+        """
         import polars as pl
 
         if questions[_KEY].n_unique() < questions.height:
@@ -154,38 +154,35 @@ class LiveSource(Source):
             questions = questions.unique(_KEY, keep="first", maintain_order=True)
         needed = questions.filter(_NEEDED)
         # Asking about everything again for each new case would cost a paid or slow system too much.
-        may_repeat = not same_verdict and not self._is_costly(needed.height)
+        may_repeat = not same_needed and not self._is_costly(needed.height)
         questions, store = self._unanswered(questions, structured, job)
-        with self._asking(questions.height, structured, job, store) as put:
-            put(questions.filter(~pl.col(_NEEDED) & ~pl.col("veiled")))
+        with self._asking(questions.height, structured, job, store) as ask:
+            ask(questions.filter(~pl.col(_NEEDED) & ~pl.col("veiled")))
             due = questions.filter(_NEEDED)
-            if needed.height and (may_repeat or due.height == needed.height) and self.remembers():
+            if needed.height and (may_repeat or due.height == needed.height) and self.keeps_state():
                 self.restart()
-                self._drop(needed[_KEY])
+                if self._known is not None:
+                    self._known = self._known.filter(~pl.col(_KEY).is_in(needed[_KEY].implode()))
                 due = needed if may_repeat else due
-            put(due)
-            put(questions.filter(~pl.col(_NEEDED) & pl.col("veiled")))
+            ask(due)
+            ask(questions.filter(~pl.col(_NEEDED) & pl.col("veiled")))
 
     def _is_costly(self, calls: int) -> bool:
         return self.setup.system.is_paid or self.pace * calls > SLOW_SECONDS
-
-    def _drop(self, keys: pl.Series) -> None:
-        if self._memory is not None:
-            self._memory = self._memory.filter(~self._memory[_KEY].is_in(keys.implode()))
 
     def _unanswered(self, questions: pl.DataFrame, structured: bool, job: Job) -> tuple[pl.DataFrame, Store | None]:
         """The questions that must be asked, and the store for their answers if those are paid for."""
         import polars as pl
 
-        if self._memory is not None:
-            questions = questions.filter(~pl.col(_KEY).is_in(self._memory[_KEY].implode()))
+        if self._known is not None:
+            questions = questions.filter(~pl.col(_KEY).is_in(self._known[_KEY].implode()))
         paid, store = self.setup.system.is_paid, None
         if paid and job.store and questions.height:
             store = Store(self.setup, self.settings(), self.tracked)
             asked = questions.select("input", "attempt" if "attempt" in questions else pl.lit(0)).iter_rows()
             names = [question_key(text, structured, attempt) for text, attempt in asked]
             questions = questions.with_columns(question=pl.Series(names))
-            questions = self._recall(store, questions) if job.reuse else questions
+            questions = self._load_stored(store, questions) if job.reuse else questions
         if questions.height and not job.spend and self._is_costly(questions.height):
             raise NeedsApproval(self.setup.role, questions.height, paid, self.setup.paid_later)
         return questions, store
@@ -194,7 +191,7 @@ class LiveSource(Source):
     def _asking(
         self, total: int, structured: bool, job: Job, store: Store | None
     ) -> Iterator[Callable[[pl.DataFrame], None]]:
-        """Gives a function that asks some questions, the readable ones first."""
+        """Provides a function that asks some questions, the readable ones first."""
         arrived: list[pl.DataFrame] = []
         done, started = 0, time.perf_counter()
 
@@ -207,17 +204,17 @@ class LiveSource(Source):
             done += rows.height
             job.progress(self.setup.role, done, max(done, total))
 
-        def put(questions: pl.DataFrame) -> None:
+        def ask(questions: pl.DataFrame) -> None:
             for veiled in (False, True):
                 if (part := questions.filter(questions["veiled"] == veiled)).height:
                     job.progress(self.setup.role, done, max(done, total))
                     self.call(part["input"], structured, veiled, partial(deliver, part), job)
 
         try:
-            yield put
+            yield ask
         finally:
-            # A cancelled run keeps what it has learnt.
-            self._learn(arrived)
+            # A cancelled run keeps the answers that have arrived.
+            self._add_known(arrived)
             # A few calls are mostly start-up, so they must not outweigh many.
             self._done, self._seconds = self._done + done, self._seconds + time.perf_counter() - started
             if self._done >= 10:
@@ -225,8 +222,8 @@ class LiveSource(Source):
             if store and store.fault:
                 self.warnings.append(store.fault)
 
-    def _recall(self, store: Store, questions: pl.DataFrame) -> pl.DataFrame:
-        """Takes the answers that the store has, and gives the questions that are left."""
+    def _load_stored(self, store: Store, questions: pl.DataFrame) -> pl.DataFrame:
+        """Loads the answers that the store has, and returns the questions that are left."""
         found = store.find(set(questions["question"]))
         if not found:
             return questions
@@ -234,12 +231,12 @@ class LiveSource(Source):
         self.other_fields.update(store.others)
         stored = questions["question"].is_in(list(found))
         known = questions.filter(stored)
-        self._learn([frame_of(as_columns([found[name] for name in known["question"]])).hstack([known[_KEY]])])
+        self._add_known([frame_of(as_columns([found[name] for name in known["question"]])).hstack([known[_KEY]])])
         return questions.filter(~stored)
 
-    def _learn(self, arrived: list[pl.DataFrame]) -> None:
+    def _add_known(self, arrived: list[pl.DataFrame]) -> None:
         import polars as pl
 
         if arrived:
-            known = [] if self._memory is None else [self._memory]
-            self._memory = pl.concat([*known, *arrived], how="diagonal").rechunk()
+            known = [] if self._known is None else [self._known]
+            self._known = pl.concat([*known, *arrived], how="diagonal").rechunk()

@@ -1,4 +1,4 @@
-"""The inputs that a worker process has yet to answer, and which of them made it die or hang."""
+"""Tracks the inputs that a worker process has yet to answer, to tell which of them made it crash or hang."""
 
 import time
 from collections import deque
@@ -14,14 +14,14 @@ class Worker:
     def __init__(self, process: Process) -> None:
         self.process = process
         self.ready = self.veiled = False
-        self.remembers: bool | None = None
+        self.keeps_state: bool | None = None
         """Its answer to the latest `inspect` request."""
         self.pending: deque[range] = deque()
         self.answered = self.begun = 0
-        self.moved = time.monotonic()
+        self.last_progress = time.monotonic()
 
-    def take(self, count: int) -> int | None:
-        """Notes that the next inputs are answered. Gives the first one's index, or None if so many were not due."""
+    def mark_answered(self, count: int) -> int | None:
+        """Marks the next inputs as answered, and returns the first one's index. None if fewer were pending."""
         if not self.pending or count > len(self.pending[0]):
             return None
         chunk = self.pending.popleft()
@@ -30,18 +30,19 @@ class Worker:
         return chunk.start
 
     def overdue(self, timeout: float, batch: bool) -> str | None:
+        """The error message, if it has made no progress for too long."""
         if self.begun != (begun := self.process.begun):
-            self.begun, self.moved = begun, time.monotonic()
+            self.begun, self.last_progress = begun, time.monotonic()
         if not self.ready:
             timeout = allowed = max(LOAD_SECONDS, timeout)
         elif self.pending:
             allowed = timeout * (len(self.pending[0]) if batch else 1) + 0.1
         else:
             return None
-        return f"timed out after {timeout:g} s" if time.monotonic() - self.moved > allowed else None
+        return f"timed out after {timeout:g} s" if time.monotonic() - self.last_progress > allowed else None
 
-    def blame(self, queue: deque[range], batch: bool) -> range:
-        """Gives the inputs that it was working on, and puts its others back in the queue."""
+    def give_up(self, queue: deque[range], batch: bool) -> range:
+        """Returns the inputs that it was working on, and puts its other inputs back in the queue."""
         if not self.pending:
             return range(0)
         chunk = self.pending.popleft()

@@ -1,4 +1,4 @@
-"""Our end of a worker process, and a stock of fresh ones."""
+"""Starts and talks to a worker process, and keeps spare workers ready."""
 
 import fcntl
 import mmap
@@ -15,14 +15,14 @@ from msgspec import Struct
 
 from workbench.base import limits
 
-# The package is mounted under another name, so that the user's Python need not have it, and may have another version.
+# The package is imported under another name, since the user's Python may lack it or have another version of it.
 _BOOT = """import sys, types
 sys.version_info >= (3, 9) or sys.exit("this Python is older than 3.9")
 sys.path[:] = filter(None, sys.path)
 package = sys.modules["_workbench"] = types.ModuleType("_workbench")
 package.__path__ = [sys.argv[1]]
-from _workbench.systems.worker.{module} import main
-main()"""
+from _workbench.systems.worker.{module} import run_{module}
+run_{module}()"""
 _REPLY_BYTES = 1024 * limits.MB
 _PRINTED_BYTES = 64 * 1024
 
@@ -63,8 +63,8 @@ class Answered(Reply):
 
 
 class Inspected(Reply):
-    remembers: bool
-    """The code holds something that it did not hold when it had loaded."""
+    keeps_state: bool
+    """Whether the code's objects have changed since it was loaded."""
 
 
 AnyReply = Ready | Failed | Halted | Answered | Inspected
@@ -74,7 +74,7 @@ _DECODER: msgspec.json.Decoder[AnyReply] = msgspec.json.Decoder(AnyReply)
 def start_python(
     interpreter: str, module: str, passed: tuple[int, ...], output: int, *more: int
 ) -> subprocess.Popen[bytes]:
-    """Runs `main` of a module of `worker/`. Its arguments are the descriptors that it is passed, and then `more`."""
+    """Runs the `run_` function of a module of `worker/`. Its arguments are `passed` (file descriptors) and `more`."""
     return subprocess.Popen(
         [interpreter, "-c", _BOOT.format(module=module), str(Path(__file__).parents[1]), *map(str, (*passed, *more))],
         stdin=subprocess.DEVNULL,
@@ -88,7 +88,7 @@ def start_python(
 
 
 class Process:
-    """Never blocks: the caller selects on `replies` and `output`, and on `requests` while there is `unsent` data."""
+    """It never blocks. The caller polls `replies` and `output`, and on `requests` while there is `unsent` data."""
 
     def __init__(self, interpreter: str, niceness: int = 0) -> None:
         (requests, self.requests), (self.replies, replies) = os.pipe(), os.pipe()
@@ -96,7 +96,7 @@ class Process:
         self.unsent, self._unread = bytearray(), bytearray()
         self.printed = b""
         self.ended: str | None = None
-        """How it ended, once it has."""
+        """How the process ended. None while it runs."""
         self._popen: subprocess.Popen[bytes] | None = None
         try:
             with tempfile.TemporaryFile() as counter:
@@ -117,7 +117,7 @@ class Process:
                 fcntl.fcntl(ours, fcntl.F_SETPIPE_SZ, limits.MB if ours == self.requests else limits.MB // 4)
 
     def _launch(self, interpreter: str, passed: tuple[int, ...], niceness: int, output: int) -> subprocess.Popen[bytes]:
-        return start_python(interpreter, "main", passed, output, niceness)
+        return start_python(interpreter, "host", passed, output, niceness)
 
     @property
     def begun(self) -> int:
@@ -135,7 +135,7 @@ class Process:
                 del self.unsent[: os.write(self.requests, self.unsent)]
 
     def receive(self) -> list[AnyReply]:
-        """The replies that have arrived. Sets `ended` if no more can."""
+        """The replies that have arrived. Sets `ended` if no more can arrive."""
         exited = self._popen is not None and self._popen.poll() is not None
         closed = _drain(self.replies, self._unread)
         printed = bytearray(self.printed)
@@ -153,10 +153,10 @@ class Process:
                 return found
             del self._unread[:end]
         if closed or exited:
-            self.ended = self._last_words()
+            self.ended = self._how_it_ended()
         return found
 
-    def _last_words(self) -> str:
+    def _how_it_ended(self) -> str:
         assert self._popen
         try:
             code = self._popen.wait(0.2)
@@ -175,7 +175,7 @@ class Process:
 
 
 def _drain(pipe: int, into: bytearray) -> bool:
-    """Reads what is waiting, though not for ever if it keeps coming. True at the pipe's end."""
+    """Reads what is waiting, up to a limit in case more keeps coming. Returns True at the pipe's end."""
     with suppress(BlockingIOError):
         for _ in range(64):
             if not (block := os.read(pipe, 1 << 20)):
@@ -185,7 +185,7 @@ def _drain(pipe: int, into: bytearray) -> bool:
 
 
 class WorkerPool:
-    """Fresh workers with their third-party imports done, so that a save waits for neither."""
+    """Keeps a spare worker for each system, with its libraries imported, so that a save need not wait for one."""
 
     def __init__(self) -> None:
         self._libraries: dict[tuple[str, str], list[str]] = {}
@@ -203,7 +203,7 @@ class WorkerPool:
             spare.close()
         return Process(interpreter, self.niceness)
 
-    def learn(self, interpreter: str, role: str, libraries: list[str]) -> None:
+    def note_libraries(self, interpreter: str, role: str, libraries: list[str]) -> None:
         with self._lock:
             known = self._libraries.setdefault((interpreter, role), [])
             known += sorted(set(libraries) - set(known), key=libraries.index)

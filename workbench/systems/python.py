@@ -1,4 +1,4 @@
-"""`python = "file.py:name"` and `command = […]`: the user's code, in worker processes and never in ours."""
+"""`python = "file.py:name"` and `command = […]`: the user's code, which always runs in worker processes."""
 
 from __future__ import annotations
 
@@ -27,10 +27,10 @@ if TYPE_CHECKING:
     from workbench.cases.model import Cases
 
 CHUNK_CASES, CHUNK_BYTES = 4096, 1 << 20
-# A system that dies on case after case is given up on, once that has cost this many cases and seconds in a row.
+# We stop asking a system that has crashed on this many cases in a row, if that has also taken this many seconds.
 GIVE_UP_CASES, GIVE_UP_SECONDS = 10, 30
 INSPECT_SECONDS = 2
-_VEILED = "What it printed is veiled, since it reads a file that holds holdout cases."
+_PRINTED_VEILED = "What it printed is veiled, since it reads a file that holds holdout cases."
 
 
 class StartAgain(Exception):
@@ -43,15 +43,15 @@ class PythonSource(LiveSource):
         self._workers: list[Worker] = []
         self._batch = False
         self._interrupted = False
-        """Its workers were ended in the middle of a run, so they can no longer be inspected."""
+        """Whether its workers were ended in the middle of a run, so that they can no longer be inspected."""
         self._stateless = False
-        """It has answered some cases, and was then found to remember nothing of them."""
+        """Whether it has answered some cases and was then found to keep no state."""
         self.written: set[Path] = set()
         """The files that its code writes, which are therefore not among its inputs."""
-        self.expired: Path | None = None
-        """A file that it may have read unseen, and whose change calls for new answers."""
-        self.doubted: Path | None = None
-        """The same, where new answers are too costly to get without a key press."""
+        self.outdated_by: Path | None = None
+        """A changed file that it may have read without our noticing. It must then be asked again."""
+        self.doubted_by: Path | None = None
+        """The same for a paid or slow system, which is asked again only on a key press."""
         self._cases: Cases | None = None
 
     def key(self, setup: Setup) -> object:
@@ -70,7 +70,7 @@ class PythonSource(LiveSource):
             self._workers.append(Worker(process))
 
     def check_ready(self, job: Job) -> None:
-        # One that dies or hangs while it loads is reported when it is asked.
+        # A worker that crashes or hangs while it loads is reported when it is asked.
         for worker in self._workers[:1]:
             while not (worker.ready or worker.process.ended or worker.overdue(self.setup.system.timeout, False)):
                 job.check()
@@ -83,36 +83,38 @@ class PythonSource(LiveSource):
 
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
         cases = request.cases if request.own_cases is None else request.own_cases
-        self._cases = cases if cases.tables else self._cases
+        if cases.tables:  # Inputs that come from no file do not tell us which files hold the holdout.
+            self._cases = cases
         return super().answers(request, job)
 
     def has_read_holdout(self) -> bool:
-        """As a system does that learns from the dev cases of a file with both splits."""
-        cases, root = self._cases, self.setup.suite.root
-        paths = [root / table.name for table in cases.tables] if cases else []
-        read = [number for number, path in enumerate(paths) if not path.is_dir() and self.tracked.copies_of(path)]
-        for number, path in enumerate(paths):
-            if cases and path.is_dir():  # It has a file for each case, which that case's id names.
-                files = cases.ids.filter(cases.meta["holdout"] & (cases.meta["file"] == number))
-                if not self.tracked.files.keys().isdisjoint(Path(os.path.normpath(path / file)) for file in files):
+        """Whether it has read a file that holds holdout cases, as it does to learn from that file's dev cases."""
+        if (cases := self._cases) is None:
+            return False
+        for number, table in enumerate(cases.tables):
+            path = self.setup.suite.root / table.name
+            if path.is_dir():  # The folder has a file for each case, which that case's id names.
+                names = cases.ids.filter(cases.meta["holdout"] & (cases.meta["file"] == number))
+                if not self.tracked.files.keys().isdisjoint(Path(os.path.normpath(path / name)) for name in names):
                     return True
-        return bool(cases and read and (cases.meta["holdout"] & cases.meta["file"].is_in(read)).any())
+            elif self.tracked.copies_of(path) and (cases.meta["holdout"] & (cases.meta["file"] == number)).any():
+                return True
+        return False
 
     def call(self, inputs: pl.Series, structured: bool, veiled: bool, deliver: Deliver, job: Job) -> None:
-        def rows(first: int, columns: dict[str, list[str | None]]) -> None:
-            deliver(first, frame_of(columns))
+        def fail(chunk: range, cause: str) -> None:
+            deliver(chunk.start, frame_of(as_columns([failure(cause)] * len(chunk))))
 
         workers = self.setup.system.workers or 1
         mean_bytes = inputs.estimated_size() // len(inputs) + 1
-        size = int(
-            max(1, min(CHUNK_CASES, CHUNK_BYTES // mean_bytes, len(inputs) // (1 if workers == 1 else workers * 8)))
-        )
+        chunks = 1 if workers == 1 else workers * 8
+        size = max(1, int(min(CHUNK_CASES, CHUNK_BYTES // mean_bytes, len(inputs) // chunks)))
         queue = deque(range(at, min(at + size, len(inputs))) for at in range(0, len(inputs), size))
-        deaths, since = 0, time.monotonic()
+        crashes, since = 0, time.monotonic()
         for worker in list(self._workers):
             self._receive(worker)
             if worker.process.ended and worker.ready:
-                self._retire(worker)
+                self._end(worker)
         try:
             while queue or any(worker.pending for worker in self._workers):
                 job.check()
@@ -124,37 +126,36 @@ class PythonSource(LiveSource):
                 self._wait()
                 for worker in list(self._workers):
                     for first, reply in self._receive(worker):
-                        rows(first, reply.columns)
-                        deaths, since = 0, time.monotonic()
+                        deliver(first, frame_of(reply.columns))
+                        crashes, since = 0, time.monotonic()
                     if cause := worker.process.ended or worker.overdue(self.setup.system.timeout, self._batch):
                         if lost := self._end_failed(worker, cause, queue):
-                            rows(lost.start, as_columns([failure(cause)] * len(lost)))
-                        deaths += 1
-                while queue and deaths >= GIVE_UP_CASES and time.monotonic() - since > GIVE_UP_SECONDS:
-                    rest = queue.popleft()
-                    rows(rest.start, as_columns([failure("was not asked: it kept crashing or hanging")] * len(rest)))
+                            fail(lost, cause)
+                        crashes += 1
+                while queue and crashes >= GIVE_UP_CASES and time.monotonic() - since > GIVE_UP_SECONDS:
+                    fail(queue.popleft(), "was not asked: it kept crashing or hanging")
         except BaseException:
             self.restart()
             self._interrupted = not self._stateless
             raise
 
-    def remembers(self) -> bool:
+    def keeps_state(self) -> bool:
         if self._interrupted:
             self._interrupted = False
             return True
         used = [worker for worker in self._workers if worker.answered]
         for worker in used:
-            worker.remembers = None
+            worker.keeps_state = None
             worker.process.send("inspect", b"null")
         deadline = time.monotonic() + INSPECT_SECONDS
         for worker in used:
-            while worker.remembers is None and not worker.process.ended and time.monotonic() < deadline:
+            while worker.keeps_state is None and not worker.process.ended and time.monotonic() < deadline:
                 self._wait()
                 self._receive(worker)
-        remembers = any(worker.remembers is not False for worker in used)
+        keeps_state = any(worker.keeps_state is not False for worker in used)
         if used:
-            self._stateless = not remembers
-        return remembers
+            self._stateless = not keeps_state
+        return keeps_state
 
     def _send(self, worker: Worker, chunk: range, inputs: pl.Series, structured: bool, veiled: bool) -> None:
         texts = inputs.slice(chunk.start, len(chunk)).to_list()
@@ -162,7 +163,7 @@ class PythonSource(LiveSource):
             self._keep_printed(worker)
             worker.veiled = True
         if not worker.pending:
-            worker.moved = time.monotonic()
+            worker.last_progress = time.monotonic()
         worker.pending.append(chunk)
         worker.process.send("ask", f"[{','.join(texts)}]".encode() if structured else msgspec.json.encode(texts))
 
@@ -176,11 +177,11 @@ class PythonSource(LiveSource):
         poll.poll(20)
 
     def _receive(self, worker: Worker) -> list[tuple[int, Answered]]:
-        """Takes in a worker's replies. Gives its answers, each with the index of its first input."""
+        """Handles a worker's replies. Returns its answers, each with the index of its first input."""
         answers = []
         worker.process.flush()
         for reply in worker.process.receive():
-            worker.moved = time.monotonic()
+            worker.last_progress = time.monotonic()
             if reply.secrets.keys() - learnt.keys():
                 learnt.update(reply.secrets)
                 self.printed = scrubbed(self.printed)
@@ -196,10 +197,10 @@ class PythonSource(LiveSource):
                 raise StartAgain
             if isinstance(reply, Ready):
                 worker.ready, self.version, self._batch = True, reply.version, reply.batch
-                self.pool.learn(interpreter_of(self.setup), self.setup.role, reply.libraries)
+                self.pool.note_libraries(interpreter_of(self.setup), self.setup.role, reply.libraries)
             elif isinstance(reply, Inspected):
-                worker.remembers = reply.remembers
-            elif (first := worker.take(reply.count)) is not None:
+                worker.keeps_state = reply.keeps_state
+            elif (first := worker.mark_answered(reply.count)) is not None:
                 self.other_fields.update(reply.others)
                 answers.append((first, reply))
         self._keep_printed(worker)
@@ -214,20 +215,20 @@ class PythonSource(LiveSource):
                 self.tracked.files.setdefault(path, state)
 
     def changed(self) -> Path | None:
-        return super().changed() or self.expired
+        return super().changed() or self.outdated_by
 
     def _keep_printed(self, worker: Worker, more: str = "") -> None:
         """A process that has seen a veiled case may quote it at any later time, so its output is dropped."""
-        if (self.printed or worker.process.printed or more) and self.printed != _VEILED and self.has_read_holdout():
-            self.printed = _VEILED
-        if self.printed != _VEILED and not worker.veiled and (worker.process.printed or more):
-            self.printed = scrubbed(self.printed + worker.process.printed.decode(errors="replace") + more)[-64_000:]
-        worker.process.printed = b""
+        new, worker.process.printed = worker.process.printed.decode(errors="replace") + more, b""
+        if self.printed == _PRINTED_VEILED or ((self.printed or new) and self.has_read_holdout()):
+            self.printed = _PRINTED_VEILED
+        elif new and not worker.veiled:
+            self.printed = scrubbed(self.printed + new)[-64_000:]
 
     def _end_failed(self, worker: Worker, cause: str, queue: deque[range]) -> range:
-        """Ends a worker that died or hangs. Gives the inputs to blame."""
-        lost = worker.blame(queue, self._batch)
-        self._retire(worker)
+        """Ends a worker that crashed or hangs, and returns the inputs that it was working on."""
+        lost = worker.give_up(queue, self._batch)
+        self._end(worker)
         if not worker.ready:
             last = self.printed.strip().rpartition("\n")[2]
             raise self._load_error(f"it {cause}" + (f" after printing: {last[:200]}" if last else ""))
@@ -237,7 +238,7 @@ class PythonSource(LiveSource):
         message = f"The {self.setup.role} does not load: {cause}"
         return InputError(message, self.setup.suite.shown(Path(file)), line) if file else self.setup.error(message)
 
-    def _retire(self, worker: Worker) -> None:
+    def _end(self, worker: Worker) -> None:
         self._workers.remove(worker)
         worker.process.close()
 
@@ -246,4 +247,4 @@ class PythonSource(LiveSource):
 
     def restart(self) -> None:
         for worker in list(self._workers):
-            self._retire(worker)
+            self._end(worker)

@@ -19,17 +19,17 @@ from workbench.systems.source import PRESENT, Identity, Job, Request, Setup, Shi
 from workbench.systems.worker.answer_rows import DETAIL, ERROR, EXTRA, EXTRA_CHARACTERS, LATENCY, MOST_EXTRAS
 
 ANSWERS_FORMAT = 1
-"""Of the files that `workbench baseline` writes."""
+"""The format number of the files that `workbench baseline` writes."""
 OWN_COLUMNS = (
     *("id", "attempt", "input_hash", "label", "output", "trace", "score", "error"),
     *("latency", "tokens", "tokens_in", "tokens_out"),
     *("workbench_answers", "system", "threshold", "positive", "fallback"),
 )
-"""Their own columns. The first row alone has the last five."""
+"""The columns that such a file reserves. Only its first row has the last five."""
 
 
 def also_column(name: str) -> str:
-    """Where such a file keeps an `also` field."""
+    """The column in which such a file keeps an `also` field."""
     return f"also:{name}" if column_key(name) in OWN_COLUMNS else name
 
 
@@ -52,15 +52,17 @@ class RecordedSource(Source):
         cases, name = request.cases, self.setup.system.answers
         self.warnings = []
         if name is None:
-            # From git, the cases file's own columns are those of that commit.
-            holder = load_cases(self.setup.suite, self.tracked) if self.setup.shielded else cases
-            rows = self._own_columns(holder, request.attempts)
-            self._content = holder.fingerprint
-            if holder is cases:
+            # A system from git takes its columns from that commit's case files.
+            answered = load_cases(self.setup.suite, self.tracked) if self.setup.working_tree else cases
+            rows = self._own_columns(answered, request.attempts)
+            self._content = answered.fingerprint
+            if answered is cases:
                 return rows.with_columns(pl.lit(True).alias(PRESENT))
-            return self._aligned(rows.with_columns(holder.ids.alias(":id"), pl.lit(0).alias(":attempt")), request)
-        table = self._table = self._table or self._read(name, self._is_case_file(name, cases))
-        if self._is_case_file(name, cases):
+            return self._aligned(rows.with_columns(answered.ids.alias(":id"), pl.lit(0).alias(":attempt")), request)
+        root = self.setup.suite.root
+        is_case_file = (root / name).resolve() in {(root / table.name).resolve() for table in cases.tables}
+        table = self._table = self._table or self._read(name, is_case_file)
+        if is_case_file:
             table = self._without_truth(table)
         rows = self._keyed(table, request.attempts).hstack(self._fields(table.frame))
         rows = rows.hstack(self._extras(table.frame, {*rows.columns, *cases.values.columns}))
@@ -73,7 +75,7 @@ class RecordedSource(Source):
 
     def _read(self, name: str, is_case_file: bool) -> Table:
         own = self.setup.suite.spec.reading
-        # `columns` and `sheet` describe the case files, and an answer is no tool's annotation.
+        # The suite's `columns` and `sheet` describe only the case files. No annotations are looked for in answers.
         options = own if is_case_file else ReadOptions(encoding=own.encoding, graded=())
         table = read_table(self.tracked.read(name), name, options)
         if "workbench_answers" in table.frame:
@@ -106,7 +108,7 @@ class RecordedSource(Source):
         return [cells.alias(key) for key, cells in found.items()]
 
     def _extras(self, frame: pl.DataFrame, taken: set[str]) -> list[pl.Series]:
-        """The file's other columns, such as the rule that fired. One that the cases have too is only a copy."""
+        """The file's other columns, such as the rule that fired. A column that the cases have too is left out."""
         taken |= {*OWN_COLUMNS, *map(column_key, self.columns.values())}
         names = [name for name in frame.columns if name not in taken][:MOST_EXTRAS]
         return [frame[name].str.head(EXTRA_CHARACTERS).alias(EXTRA + name) for name in names]
@@ -119,10 +121,6 @@ class RecordedSource(Source):
         if copied := [name for name in self.columns.values() if column_key(name) in self._truth]:
             message = f"{copied[0]!r} holds the right answers, so it cannot also be the {self.setup.role}'s."
             raise self.setup.error(message, "columns")
-
-    def _is_case_file(self, name: str, cases: Cases) -> bool:
-        root = self.setup.suite.root
-        return (root / name).resolve() in {(root / table.name).resolve() for table in cases.tables}
 
     def _without_truth(self, table: Table) -> Table:
         """In the suite's own cases, the graded columns are the right answers, and never a system's."""
@@ -155,22 +153,24 @@ class RecordedSource(Source):
         keys = frame.select(
             id=trimmed(pl.col(id_key)), attempt=attempt, hash=frame.get_column("input_hash", default=None)
         )
-        nth = pl.int_range(pl.len()).over("id") if keys["id"].n_unique() < keys.height else pl.lit(0)
+        nth, repeated = pl.lit(0), pl.lit(False)
+        if keys["id"].n_unique() < keys.height:
+            nth, repeated = pl.int_range(pl.len()).over("id"), ~pl.struct("id", "attempt").is_first_distinct()
         keys = keys.with_columns(nth=nth.cast(pl.Int32))
         faults = {
             "This answer has no id.": keys["id"].is_null(),
-            "This case is answered twice.": (keys["nth"] > 0).any()
-            and ~keys.select(pl.struct("id", "attempt").is_first_distinct()).to_series(),
+            "This case is answered twice.": keys.select(repeated).to_series(),
             f"This case has more answers than the suite's `attempts = {attempts}`.": keys["nth"] >= attempts,
         }
         for message, rows in faults.items():
-            if isinstance(rows, pl.Series) and rows.any():
+            if rows.any():
                 raise InputError(message, table.name, table.line_of(rows.arg_true()[0]))
         return keys.select(
             pl.col("id").alias(":id"), pl.col("nth").alias(":attempt"), pl.col("hash").cast(pl.String).alias(":hash")
         )
 
     def _aligned(self, rows: pl.DataFrame, request: Request) -> pl.DataFrame:
+        """One row for each attempt at each case. An answer is dropped if its case's input has changed."""
         cases = request.cases
         plan = pl.DataFrame({":id": cases.ids})
         if hashed := ":hash" in rows and rows[":hash"].count() and not cases.inputs.has_nulls():
@@ -188,7 +188,7 @@ class RecordedSource(Source):
         return found.select(pl.when(present).then(pl.all()).name.keep(), present.alias(PRESENT))
 
     def _refuse_copied_truth(self, table: Table, rows: pl.DataFrame, cases: Cases) -> None:
-        """An export often has the right answer under its own name and the prediction beside it."""
+        """An export often has the right answer in the label's column, and the prediction in another column."""
         spec = self.setup.suite.spec
         graded = {"label": spec.label} | {column_key(name): name for name in spec.also or ()}
         for field, name in graded.items():

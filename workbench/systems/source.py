@@ -1,4 +1,4 @@
-"""What every source of answers is and does. Imports no Polars, so that a system can start while that loads."""
+"""The base class of all sources of answers. It imports no Polars, so that a system can start while Polars loads."""
 
 from __future__ import annotations
 
@@ -12,9 +12,10 @@ from msgspec import Struct, structs
 from workbench.base import limits
 from workbench.base.errors import InputError
 from workbench.base.secrets import scrubbed
+from workbench.base.storage import decode
 from workbench.base.tracked_files import TrackedFiles, fingerprint
 from workbench.base.words import column_key
-from workbench.suite.base import Undecided
+from workbench.suite.base import Undecided, listed
 from workbench.suite.field import ONE_LABEL
 from workbench.suite.model import Suite
 from workbench.suite.system import SOURCES, SourceKind, System
@@ -35,14 +36,14 @@ class Cancelled(Exception):
 
 
 class NeedsApproval(Exception):
-    """A paid or slow system needs asking, and nobody has said that it may be."""
+    """A paid or slow system must be asked, and the user has not yet approved that."""
 
     def __init__(self, role: str, calls: int, paid: bool, further: str = "", changed: str = "") -> None:
         self.role, self.calls, self.paid = role, calls, paid
         self.changed = changed
-        """A file that has changed since it answered, and that it may have read unseen."""
+        """A file that has changed since the system answered, and that it may have read without our noticing."""
         self.further = further
-        """Who else may be paid in the same run, in words. Their calls cannot be counted before these are made."""
+        """What else the run may pay for, in words. Those calls can be counted only after these are made."""
 
     @property
     def cause(self) -> str:
@@ -51,7 +52,7 @@ class NeedsApproval(Exception):
 
 
 class Job:
-    """One run's controls."""
+    """Reports one run's progress, cancels it, and says what it may spend."""
 
     def __init__(
         self,
@@ -65,9 +66,9 @@ class Job:
         self.spend = spend
         """Whether paid and slow systems may be asked."""
         self.reuse = reuse
-        """Whether a paid system's stored answers may stand in for calls."""
+        """Whether a paid system's stored answers may be used in place of calls."""
         self.store = store
-        """False for sealed cases: their answers neither reach the store nor come from it."""
+        """Whether the answer store is used at all. It is not for sealed cases."""
         self.cancelled = threading.Event()
 
     def check(self) -> None:
@@ -76,26 +77,28 @@ class Job:
 
 
 class Setup(Struct, frozen=True):
+    """All that is needed to start one system."""
+
     role: str
     system: System
     suite: Suite
     home: Path
     """The folder whose files count as the project's: the repository, or else the project root."""
-    shielded: Path | None = None
-    """For a system exported from git: the working tree, from which it may load no code."""
-    use: str | None = None
-    """What it serves as, if not as a plain system: a key of `worker.adapters.USES`."""
-    given: dict[str, Any] = {}
-    """What it is told with every input, such as a judge's rubric."""
-    place: tuple[str | int, ...] = ()
-    """Where the suite file sets it, if not in the table of its role."""
+    working_tree: Path | None = None
+    """Set for a system that runs from a copy of the project. It may load no code from the working tree."""
+    adapter: str | None = None
+    """Set for a judge, a check or a retriever: a key of `worker.adapters.ADAPTERS`."""
+    fixed_inputs: dict[str, Any] = {}
+    """What the system is sent with every input, such as a judge's rubric."""
+    suite_key: tuple[str | int, ...] = ()
+    """Where the suite file defines the system, if not in the table of its role."""
     strict: bool = True
-    """With `shielded`: opening the working tree's version of a file is refused, and not only noted."""
+    """With `working_tree`: whether opening a changed file there is an error. Otherwise it is only recorded."""
 
     @property
     def working_root(self) -> Path:
-        """The project root in the working tree, which has what git lacks: environments, and the store."""
-        return self.shielded / self.suite.root.relative_to(self.home) if self.shielded else self.suite.root
+        """The project root in the working tree, which holds the virtual environments and the answer store."""
+        return self.working_tree / self.suite.root.relative_to(self.home) if self.working_tree else self.suite.root
 
     @property
     def fields(self) -> list[str]:
@@ -108,7 +111,7 @@ class Setup(Struct, frozen=True):
     def takes_lists(self) -> bool:
         """Whether a list, or a table of entities, may be a whole answer."""
         spec = self.suite.spec
-        return self.use is None and spec.kinds.get(column_key(spec.label or ""), ONE_LABEL).takes_lists
+        return self.adapter is None and spec.kinds.get(column_key(spec.label or ""), ONE_LABEL).takes_lists
 
     @property
     def timed(self) -> bool:
@@ -116,14 +119,20 @@ class Setup(Struct, frozen=True):
 
     @property
     def paid_later(self) -> str:
-        """Who else may be paid once this system has been: see `NeedsApproval.further`."""
+        """What else the run may pay for after this system: see `NeedsApproval.further`."""
         spec, old = self.suite.spec, self.suite.spec.baseline
         baseline = self.role == "candidate" and old and (old.is_paid or (old.git and self.system.is_paid))
-        judges = sum(check.judge is not None for check in spec.check) * (2 if old else 1) > bool(self.place)
+        judge_runs = sum(check.judge is not None for check in spec.check) * (2 if old else 1)
+        judges = judge_runs > (1 if self.suite_key else 0)  # This system may be one of the judges.
         return " and ".join(who for who, is_paid in (("the baseline", baseline), ("judging", judges)) if is_paid)
 
+    @property
+    def case_patterns(self) -> list[str]:
+        cases = self.suite.spec.cases
+        return [name for names in (cases.values() if isinstance(cases, dict) else [cases]) for name in listed(names)]
+
     def error(self, message: str, *key: str) -> InputError:
-        return self.suite.error(message, *(self.place or [self.role]), *(key or [self.system.kind]))
+        return self.suite.error(message, *(self.suite_key or [self.role]), *(key or [self.system.kind]))
 
 
 class Request(Struct, frozen=True):
@@ -131,16 +140,16 @@ class Request(Struct, frozen=True):
     wanted: pl.Series
     """The cases to ask about."""
     veiled: pl.Series
-    """The cases whose text may show nowhere, so neither in what the system prints."""
+    """The cases whose text must stay hidden, also in what the system prints."""
     attempts: int = 1
     needed: pl.Series | None = None
-    """Those of the wanted cases that `gate` would ask about. None where no verdict rests on the answers."""
+    """The wanted cases that `gate` would ask about. None if no verdict depends on the answers."""
     own_cases: Cases | None = None
-    """The suite's own cases, where `cases` are other inputs. A candidate must not read their holdout."""
+    """The suite's own cases, if `cases` are other inputs. A candidate must not read their holdout."""
 
 
 class ShippedScoring(Struct, frozen=True):
-    """How a system's scores became labels when it shipped. With neither class, they did not."""
+    """How a system's scores became labels when it shipped. If both are None, it used no threshold."""
 
     positive: str | None = None
     fallback: str | None = None
@@ -183,22 +192,25 @@ def digests_of(read: Iterable[TrackedFiles]) -> dict[Path, str]:
 
 
 class Source:
-    """One system, for as long as its table and its files stay as they are."""
+    """One running system. It is replaced when its settings or its files change."""
 
     live = False
-    """It is asked, and can so be asked about any input."""
+    """Whether it can be asked about any input. Recorded answers cannot."""
 
     def __init__(self, setup: Setup, pool: WorkerPool) -> None:
         self.setup, self.pool = setup, pool
         self.tracked = TrackedFiles(setup.suite.root)
+        self.started = False
+        self.parts: list[Source] = []
+        """The sources that it is made of, such as a chat endpoint and its retriever."""
         self.version: str | None = None
         self.shipped: ShippedScoring | None = None
-        """Known of a commit, and of answers that we recorded."""
+        """It is known only for a commit, and for answers that `workbench baseline` recorded."""
         self.other_fields: set[str] = set()
         """Fields of its answers that the suite does not read."""
         self.warnings: list[str] = []
         self.printed = ""
-        """What it printed while no veiled case was in its hands."""
+        """What the system printed before it was given a veiled case."""
         self.calls = 0
         """The paid calls that its last answers would take, if asked afresh."""
         self.pace = 0.0
@@ -207,24 +219,23 @@ class Source:
 
     @property
     def remote(self) -> bool:
-        """Asking it sends cases off this machine. Known once it has started."""
+        """Whether asking it sends cases off this machine. It must have been started."""
         return self.setup.system.remote
 
     def key(self, setup: Setup) -> object:
-        """All of a set-up that can change the answers. While that is equal, the answers are kept."""
-        return structs.replace(setup.system, threshold=None, name=None), setup.fields, setup.suite.root, setup.given
+        """The parts of a set-up that can change the answers. The answers are kept while these stay equal."""
+        system = structs.replace(setup.system, threshold=None, name=None)
+        return system, setup.fields, setup.suite.root, setup.fixed_inputs
 
-    def follow(self, setup: Setup) -> bool:
-        """Take on a newer set-up, if the answers so far hold under it."""
-        if self.key(setup) != self.key(self.setup):
+    def reuse_for(self, setup: Setup) -> bool:
+        """Switches to a newer set-up if the answers so far are valid under it, and says whether it did."""
+        if not self.started or self.key(setup) != self.key(self.setup):
             return False
         self.setup = setup
         return True
 
     def text_of(self, name: str, *key: str) -> str:
-        """A file that the system is told, such as a prompt. It is watched from now on."""
-        from workbench.base.storage import decode
-
+        """Reads a file that is sent to the system, such as a prompt. The file is watched from now on."""
         try:
             text = decode(self.tracked.read(name, limits.ANSWER_BYTES), name).replace("\r\n", "\n").strip()
         except InputError as error:
@@ -234,10 +245,12 @@ class Source:
         return text
 
     def start(self) -> None:
-        """Begin what takes time and needs no cases, without waiting for it."""
+        """Begins the slow work that needs no cases, such as loading code, and does not wait for it."""
 
     def check_ready(self, job: Job) -> None:
-        """Refuses now what would stop it later, so that no other system is paid in vain."""
+        """Raises now any error that would stop it later, so that no other system is paid in vain."""
+        for part in self.parts:
+            part.check_ready(job)
 
     def answers(self, request: Request, job: Job) -> pl.DataFrame:
         """One row for each attempt at each case, in the cases' order: `PRESENT`, and the columns of `answer_rows`."""
@@ -252,10 +265,13 @@ class Source:
         return None
 
     def files(self) -> list[TrackedFiles]:
-        return [self.tracked]
+        return [self.tracked, *(part.tracked for part in self.parts)]
 
     def changed(self) -> Path | None:
-        return next(filter(None, (tracked.changed() for tracked in self.files())), None)
+        return next(filter(None, (each.changed() for each in (self.tracked, *self.parts))), None)
+
+    def drop_stale(self) -> None:
+        """Replaces an outdated part, if that can be done without losing the other answers."""
 
     def folders(self) -> set[Path]:
         return {folder for tracked in self.files() for folder in tracked.folders()}
@@ -274,4 +290,6 @@ class Source:
         return Identity(name, system.kind, mark, self.tracked.digests(), self.setup.suite.spec.threshold_of(system))
 
     def close(self) -> None:
-        """End its processes."""
+        """Ends its processes."""
+        for part in self.parts:
+            part.close()

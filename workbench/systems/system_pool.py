@@ -35,20 +35,23 @@ class SystemPool:
         """The sources for these set-ups, by role. It does not wait for them to load."""
         for name, setup in setups.items():
             old = self.sources.get(name)
-            if old and setup and old.follow(setup):
+            if old and setup and old.reuse_for(setup):
                 continue
             if old:
                 self.close([name])
             if setup:
                 self.sources[name] = new = source_for(setup, self.workers)
                 new.pace = self.paces.get(name, 0)
-                new.start()
+                new.start()  # If this raises, the source stays in the pool, so that its files are watched.
+                new.started = True
         return {setup.role: self.sources[name] for name, setup in setups.items() if setup}
 
     def current_paces(self) -> dict[str, float]:
         return {name: source.pace for name, source in list(self.sources.items())}
 
     def drop_stale(self) -> None:
+        for source in self.sources.values():
+            source.drop_stale()
         self.close([name for name, source in self.sources.items() if source.changed()])
 
     def close(self, names: Collection[str] | None = None) -> None:

@@ -1,4 +1,4 @@
-"""Which Python runs a system's code, and what its worker is told."""
+"""Which Python runs a system's code, and the settings that its worker is sent."""
 
 import os
 import shutil
@@ -13,18 +13,18 @@ def settings_of(setup: Setup) -> dict[str, Any]:
     return {
         "target": system.python or "",
         "command": system.command,
-        "use": setup.use,
-        "given": setup.given,
+        "adapter": setup.adapter,
+        "fixed_inputs": setup.fixed_inputs,
         "root": str(setup.suite.root),
         "home": str(setup.home),
-        "shielded": setup.shielded and str(setup.shielded),
+        "working_tree": setup.working_tree and str(setup.working_tree),
         "strict": setup.strict,
         "fields": setup.fields,
         "batch": system.batch,
         "timeout": system.timeout,
         "timed": setup.timed or system.is_paid,
         "paid": system.is_paid,
-        "ranked": setup.use is None and setup.suite.spec.label is not None and not setup.takes_lists,
+        "ranked": setup.adapter is None and setup.suite.spec.label is not None and not setup.takes_lists,
         "scored": score is not None,
         "positive": score and score.positive,
     }

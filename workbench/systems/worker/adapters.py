@@ -1,11 +1,11 @@
-"""User code that serves as a judge, a check or a retriever: how it is called, and what counts as its answer."""
+"""Adapters for user code that is a judge, a check or a retriever. Each calls the code and checks its answer."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from .answer_rows import Unanswered, plain
+from .answer_rows import Unanswered, plain_value
 
 Function = Callable[[Any], Any]
 VERDICTS = ("pass", "fail")
@@ -13,31 +13,31 @@ _CHECK_PARAMETERS = ("output", "trace", "input", "case")
 
 
 def verdict_of(answer: Any) -> dict[str, str]:
-    """A judge's answer as a label and an output. Nothing is fished out of prose."""
+    """A judge's answer as a label and an output. A verdict is never picked out of prose."""
     if isinstance(answer, Mapping):
-        verdict, reason = plain(answer.get("verdict")), answer.get("reason")
+        verdict, reason = plain_value(answer.get("verdict")), answer.get("reason")
         if isinstance(verdict, str) and verdict.lower() in VERDICTS and isinstance(reason, str) and reason.strip():
             return {"label": verdict.lower(), "output": reason}
     wanted = 'A judge answers {"reason": "…", "verdict": "pass" or "fail"}'
     raise Unanswered("gave no verdict", f"{wanted}, and this one answered: {str(answer)[:2000]}")
 
 
-def _judge(function: Callable[..., Any], given: dict[str, Any], awaited: Function) -> Function:
-    return lambda task: verdict_of(awaited(function({**given, **task})))
+def _judge(function: Callable[..., Any], fixed_inputs: dict[str, Any], awaited: Function) -> Function:
+    return lambda task: verdict_of(awaited(function({**fixed_inputs, **task})))
 
 
-def _check(function: Callable[..., Any], given: dict[str, Any], awaited: Function) -> Function:
+def _check(function: Callable[..., Any], fixed_inputs: dict[str, Any], awaited: Function) -> Function:
     from inspect import signature
 
     names = list(signature(function).parameters)
-    named = [name for name in names if name in (*_CHECK_PARAMETERS, *given)]
+    named = [name for name in names if name in (*_CHECK_PARAMETERS, *fixed_inputs)]
 
     def check(task: dict[str, Any]) -> dict[str, Any]:
         first = [task["output"]] if names and names[0] not in named else []
-        answer = awaited(function(*first, **{name: given.get(name, task.get(name)) for name in named}))
+        answer = awaited(function(*first, **{name: fixed_inputs.get(name, task.get(name)) for name in named}))
         holds, why = answer if isinstance(answer, tuple) and len(answer) == 2 else (answer, None)
-        # Not truthiness: a forgotten `return` must not pass a negated check, nor the word "no" a plain one.
-        if not isinstance(holds := plain(holds), bool):
+        # Only a bool counts: a forgotten `return` must not pass a negated check, nor the word "no" a plain one.
+        if not isinstance(holds := plain_value(holds), bool):
             raise Unanswered(
                 "gave no verdict", f"A check returns True, False or (False, why), and this one returned {answer!r:.500}"
             )
@@ -46,7 +46,7 @@ def _check(function: Callable[..., Any], given: dict[str, Any], awaited: Functio
     return check
 
 
-def _retriever(function: Callable[..., Any], given: dict[str, Any], awaited: Function) -> Function:
+def _retriever(function: Callable[..., Any], fixed_inputs: dict[str, Any], awaited: Function) -> Function:
     def retrieve(query: Any) -> dict[str, str]:
         found = awaited(function(query))
         passages = [found] if isinstance(found, str) else found
@@ -57,4 +57,4 @@ def _retriever(function: Callable[..., Any], given: dict[str, Any], awaited: Fun
     return retrieve
 
 
-USES = {"judge": _judge, "check": _check, "retriever": _retriever}
+ADAPTERS = {"judge": _judge, "check": _check, "retriever": _retriever}

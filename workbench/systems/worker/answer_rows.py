@@ -1,4 +1,4 @@
-"""Whatever a system answered, as a row of text. Names that start with a colon are ours, and the rest are its fields."""
+"""Turns any answer into a row of text. Columns that start with a colon are ours, and the rest are its fields."""
 
 from __future__ import annotations
 
@@ -12,17 +12,19 @@ from ...base.limits import ANSWER_BYTES, size
 from ...base.secrets import scrubbed
 from ...base.words import column_key
 
-BARE, LATENCY, MODEL = ":bare", ":latency", ":model"
+BARE = ":bare"
+"""An answer that is one plain value, with no named fields."""
+LATENCY, MODEL = ":latency", ":model"
 REQUESTED = ":requested"
 """The model that was asked for. `MODEL` is the one that the server says it ran."""
 ERROR = ":error"
 """Why there is no answer, in words that cannot quote the case."""
 DETAIL = ":detail"
-"""The rest of that story, which can, and is therefore veiled."""
+"""More about the error, such as a traceback. It can quote the case, so it is veiled."""
 OUTAGE = ":outage"
-"""Set where the server failed, so that the missing answer says nothing about the model."""
+"""It is set if the server failed, so that the missing answer says nothing about the model."""
 EXTRA = ":extra:"
-"""Starts the name of a key that nobody asked for, such as `rule`. Small values are kept, to be shown with the case."""
+"""The prefix of a key that the suite does not read, such as `rule`. Small values are shown with the case."""
 MOST_EXTRAS, EXTRA_CHARACTERS, EXTRA_ITEMS = 12, 2000, 10
 
 AnswerRow = dict[str, Optional[str]]  # noqa: UP045
@@ -37,18 +39,18 @@ class Unanswered(Exception):
     """There is no answer. Its arguments are those of `failure`."""
 
 
-class Shaper:
+class AnswerReader:
     def __init__(self, fields: Iterable[str]) -> None:
         self.fields = set(fields)
         """With `BARE` among them, a list or a table of entities may be the whole answer."""
         self.others: set[str] = set()
-        """The fields that answers had and that nobody asked for."""
+        """The fields that answers had and that the suite does not read."""
         self._keys: dict[object, str] = {}
         self._extras: dict[str, str] = {}
         self._attributes: dict[type, list[str]] = {}
 
     def row(self, answer: Any) -> AnswerRow:
-        answer = answer if type(answer) is dict else plain(answer)
+        answer = answer if type(answer) is dict else plain_value(answer)
         if answer is None:
             return failure("answered None")
         extras: AnswerRow = {}
@@ -95,10 +97,10 @@ class Shaper:
         return [*self._attributes[kind], *getattr(answer, "__dict__", ())]
 
 
-def plain(value: Any) -> Any:
+def plain_value(value: Any) -> Any:
     """An Enum, a NumPy scalar or a one-element tensor stands for its value."""
     if isinstance(value, Enum):
-        return plain(value.value)
+        return plain_value(value.value)
     if isinstance(value, bytes):
         return value.decode("utf-8", "replace")
     kind = type(value).__name__
@@ -115,7 +117,7 @@ def plain(value: Any) -> Any:
 
 
 def labels_text(labels: list[Any]) -> str | None:
-    """A list of strings as `cell_text` spells it, at a fifth of the cost. None for any other list."""
+    """A list of strings as `cell_text` spells it, at a tenth of the cost. None for any other list."""
     try:
         return f"[{','.join(map(encode_basestring, labels))}]"
     except TypeError:
@@ -127,7 +129,7 @@ def _text(value: Any) -> str | None:
         return value
     if type(value) is list and (text := labels_text(value)):
         return text
-    value = plain(value)
+    value = plain_value(value)
     return str.__str__(value) if isinstance(value, str) else cell_text(value, _as_data)
 
 
@@ -136,14 +138,10 @@ def _small(value: Any) -> str | None:
     if type(value) is not str:
         if getattr(value, "ndim", 0):
             return None
-        value = plain(value)
-        parts = (
-            [*value, *value.values()]
-            if isinstance(value, dict)
-            else value
-            if isinstance(value, (list, tuple))
-            else [value]
-        )
+        value = plain_value(value)
+        parts = value if isinstance(value, (list, tuple)) else [value]
+        if isinstance(value, dict):
+            parts = [*value, *value.values()]
         if len(parts) > EXTRA_ITEMS or not all(isinstance(part, (str, int, float)) for part in parts):
             return None
     text = _text(value)
@@ -151,8 +149,8 @@ def _small(value: Any) -> str | None:
 
 
 def _as_data(value: Any) -> Any:
-    """Objects inside a trace, such as an SDK's tool calls."""
-    simple = plain(value)
+    """Turns an object that JSON lacks, such as an SDK's tool call in a trace, into plain data."""
+    simple = plain_value(value)
     if simple is not value:
         return simple
     if isinstance(value, Mapping):
@@ -165,7 +163,7 @@ def _as_data(value: Any) -> Any:
 
 
 def as_columns(rows: list[Any]) -> dict[str, list[str | None]]:
-    """Rows, where a plain string stands for a bare answer, turned on their side."""
+    """Turns rows into columns. A row that is a plain string is a bare answer."""
     if set(map(type, rows)) <= {str}:
         return {BARE: rows}
     rows = [{BARE: row} if type(row) is str else row for row in rows]

@@ -1,4 +1,4 @@
-"""A scratch stand-in for the working tree, in which files can change while the real ones stay as they are.
+"""A mirror is a temporary copy of the working tree, in which files can change while the real ones stay as they are.
 
 It starts as links to the working tree. A link becomes a copy just before it is written, or loaded as code.
 """
@@ -14,15 +14,17 @@ from collections import deque
 from contextlib import suppress
 from typing import Any
 
+from .project_paths import INSTALLED_FOLDERS
+
 COPIED_FILES, COPIED_BYTES = 5000, 8 << 20
 """Another program gets copies of this many files, up to this size each. It reaches the others through links."""
-_INSTALLED = frozenset((".git", ".workbench", "node_modules", "site-packages", "__pycache__"))
+_NOT_COPIED = INSTALLED_FOLDERS | {".workbench"}
 _STARTS = frozenset(("subprocess.Popen", "os.system", "os.posix_spawn", "os.exec"))
 _WRITES = {"os.rename": (0, 1), "os.link": (1,), "os.symlink": (1,)} | dict.fromkeys(
     ("os.mkdir", "os.remove", "os.rmdir", "os.truncate", "os.chmod", "os.utime", "shutil.rmtree", "sqlite3.connect"),
     (0,),
 )
-"""The audit events that change files, each with the places of its path arguments."""
+"""The audit events that change files, each with the positions of its path arguments."""
 
 
 class Mirror:
@@ -31,7 +33,7 @@ class Mirror:
         self._busy = False
 
     def reset(self, folder: str = "") -> None:
-        """Makes it equal to the working tree again. Copies that still are equal stay."""
+        """Makes the mirror equal to the working tree again. It keeps the copies that are still equal."""
         ours, theirs = os.path.join(self.path, folder), os.path.join(self.original, folder)
         missing = set(os.listdir(theirs))
         for entry in list(os.scandir(ours)):
@@ -88,7 +90,7 @@ class Mirror:
             for entry in list(os.scandir(os.path.join(self.original, folder))):
                 name = os.path.join(folder, entry.name)
                 if entry.is_dir(follow_symlinks=False):
-                    if entry.name not in _INSTALLED and not os.path.exists(os.path.join(entry.path, "pyvenv.cfg")):
+                    if entry.name not in _NOT_COPIED and not os.path.exists(os.path.join(entry.path, "pyvenv.cfg")):
                         folders.append(name)
                 elif entry.is_file() and entry.stat().st_size <= COPIED_BYTES:
                     self.detach(name)
@@ -135,7 +137,7 @@ def _name_in(folder: str, path: Any) -> str | None:
     if not isinstance(path, (str, bytes, os.PathLike)):
         return None
     full, inside = os.path.abspath(os.fsdecode(path)), os.path.join(folder, "")
-    if not full.startswith(inside) or not _INSTALLED.isdisjoint(full[len(inside) :].split(os.sep)):
+    if not full.startswith(inside) or not _NOT_COPIED.isdisjoint(full[len(inside) :].split(os.sep)):
         return None
     return full[len(inside) :]
 

@@ -1,4 +1,4 @@
-"""`command = [...]` as a function. The program is the worker's child, and so is timed, heard and ended with it."""
+"""`command = [...]` as a function. The program is the worker's child, so it shares its time limit and its end."""
 
 from __future__ import annotations
 
@@ -18,8 +18,8 @@ from .tracking import Tracker
 
 def _committed(argument: str, tracker: Tracker) -> str:
     """For a git baseline, a full path into the working tree means that commit's file, if it has one."""
-    moved = tracker.moved(argument)
-    return moved if os.path.lexists(moved) else argument
+    copy = tracker.in_copy(argument)
+    return copy if os.path.lexists(copy) else argument
 
 
 class Program:
@@ -41,7 +41,7 @@ class Program:
         try:
             used = self.process is not None
             line = self._exchange(request)
-            # A program may answer once and leave.
+            # A program may exit after each answer.
             if not line and used and self._end() == 0:
                 line = self._exchange(request)
             if not line:
@@ -89,12 +89,12 @@ class Program:
                 if not block or (line and b"\n" in block):
                     return bytes(line)
 
-    def _end(self, patience: float = 1) -> int:
-        """Ends the program, and gives its exit code."""
+    def _end(self, seconds: float = 1) -> int:
+        """Ends the program, and returns its exit code."""
         if self.process is not None:
             with self.process as process:
                 with suppress(subprocess.TimeoutExpired):
-                    process.wait(patience)
+                    process.wait(seconds)
                 process.kill()
             self.process, self.code = None, process.returncode
         return self.code

@@ -1,4 +1,4 @@
-"""Tells whether the user's code remembers anything from one case to the next.
+"""Tells whether the user's code keeps state from one case to the next.
 
 If it does, its answers depend on what it was asked before, and the screen must ask it exactly as `gate` does.
 """
@@ -16,21 +16,21 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 MOST_OBJECTS = 20_000
-"""Code that holds more containers than this is taken to remember, since looking at them all would take too long."""
+"""Code with more containers than this is assumed to keep state, since inspecting them all would take too long."""
 _COMPARED_BYTES = 1 << 16
-_INTERPRETERS = ("__builtins__", "__loader__", "__spec__", "__warningregistry__")
+_INTERPRETER_NAMES = ("__builtins__", "__loader__", "__spec__", "__warningregistry__")
 """The names in a module whose values the interpreter itself changes."""
 # A `functools.cache` changes no answer, so its content is left out.
 _PLAIN = frozenset((str, bytes, int, float, bool, type(None), ModuleType, type(cache(len))))
 
 
-class State:
-    """What each object that the project's modules can reach referred to when the code had loaded."""
+class StateSnapshot:
+    """Records every object that the project's modules can reach, and what each refers to, just after loading."""
 
     def __init__(self, function: object, is_project: Callable[[str], bool]) -> None:
         self._before: list[tuple[object, list[Any], bytes]] = []
-        self._hidden = False
-        """Some of the state cannot be looked at, such as an iterator's place or a random generator's."""
+        self._opaque = False
+        """Whether some state cannot be inspected, such as that of an iterator or a random generator."""
         modules = {
             name: vars(module)
             for name, module in list(sys.modules.items())
@@ -39,8 +39,8 @@ class State:
         due: list[Any] = [function, *modules.values()]
         for names in modules.values():
             names.setdefault("__warningregistry__", {})
-        seen = {id(names.get(key)) for names in modules.values() for key in _INTERPRETERS}
-        while due and not self._hidden:
+        seen = {id(names.get(key)) for names in modules.values() for key in _INTERPRETER_NAMES}
+        while due and not self._opaque:
             found = due.pop()
             if id(found) in seen or (isinstance(found, type) and found.__module__ not in modules):
                 continue
@@ -49,15 +49,15 @@ class State:
                 due += found.__closure__ or ()
                 continue
             if type(found) is CodeType:
-                self._hidden = "random" in found.co_names
+                self._opaque = "random" in found.co_names
                 continue
-            self._hidden = len(seen) > MOST_OBJECTS or isinstance(found, Iterator) or _is_random(found)
+            self._opaque = len(seen) > MOST_OBJECTS or isinstance(found, Iterator) or _is_random(found)
             parts = gc.get_referents(found)
             self._before.append((found, parts, _content(found)))
             due += compress(parts, map(operator.not_, map(_PLAIN.__contains__, map(type, parts))))
 
     def changed(self) -> bool:
-        return self._hidden or not all(
+        return self._opaque or not all(
             len(now := gc.get_referents(found)) == len(parts)
             and all(map(operator.is_, now, parts))
             and _content(found) == content

@@ -1,4 +1,4 @@
-"""A scikit-learn estimator as a function of a batch. It is given its inputs in the form that it was fitted on."""
+"""Calls scikit-learn estimators with inputs in their fitted form, and reads the rankings of Hugging Face pipelines."""
 
 from __future__ import annotations
 
@@ -8,13 +8,35 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ...base.words import column_key
-from .rankings import same_label
 
 _FLAGS = {"true": 1.0, "false": 0.0, "": float("nan")}
 
 
+def _same_label(one: object, other: object) -> bool:
+    """Whether two names stand for one class, as `Spam` and `spam` do, or `1.0` and `1`."""
+    first, second = (str(name).strip().lower().removesuffix(".0") for name in (one, other))
+    return first == second
+
+
+def top_ranked(answer: Any, positive: str | None) -> Any:
+    """Reduces a list of scored labels to its best one, or to `positive`. Any other answer is returned as it is."""
+    ranking = answer
+    if type(answer) is dict and answer.keys() == {"sequence", "labels", "scores"}:  # Zero-shot classification.
+        ranking = [{"label": label, "score": answer["scores"][at]} for at, label in enumerate(answer["labels"])]
+    # A pipeline that is given one text wraps its answer in a list, also where that answer is itself a list.
+    while type(ranking) is list and len(ranking) == 1 and type(ranking[0]) is list:
+        ranking = ranking[0]
+    if type(ranking) is not list or not ranking:
+        return answer
+    if not all(type(item) is dict and item.keys() == {"label", "score"} for item in ranking):
+        return answer
+    if positive is not None and (named := [item for item in ranking if _same_label(item["label"], positive)]):
+        return named[0]
+    return max(ranking, key=lambda item: item["score"])
+
+
 def is_estimator(found: Any) -> bool:
-    """scikit-learn's `predict` takes only lists, so `batch` need not be said."""
+    """An estimator's `predict` takes only lists, so it gets batches without `batch = true`."""
     return hasattr(found, "get_params") and hasattr(found, "predict")
 
 
@@ -29,7 +51,7 @@ def estimator_function(estimator: Any, scored: bool, positive: str | None) -> Ca
             pairs = zip(estimator.predict(rows), scores)  # noqa: B905
             return [{"label": label, "score": row[classes.index(label)]} for label, row in pairs]
         for place, name in enumerate(classes):
-            if same_label(name, positive):
+            if _same_label(name, positive):
                 return scores[:, place]
         raise ValueError(f"`positive` is {positive!r}, and the estimator's classes are {', '.join(map(str, classes))}")
 

@@ -1,4 +1,4 @@
-"""Native code and other programs open files unseen. The files that the project's text names stand in for those."""
+"""Finds the files that the project's code names. Native code and other programs may open these without our noticing."""
 
 from __future__ import annotations
 
@@ -11,18 +11,20 @@ from functools import cache
 from itertools import islice
 from types import CodeType
 
+from .project_paths import project_files
+
 SCANNED_BYTES = 256 * 1024
 SETTINGS = (".json", ".toml", ".yaml", ".yml", ".ini", ".cfg", ".env")
 SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".R")
 TABLES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx")
-"""These may be files of cases, which Polars and its like read in native code."""
-_MATCHES = 200
+"""These may be files of cases, which Polars and similar libraries read in native code."""
+_MATCHES, _MOST_FILES = 200, 10_000
 _WORD = r"[\w./~@+*-]{2,200}"
 _ENDING = r"(?:[_-][\w-]*)?\.[a-z][a-z0-9]{1,11}"
 _FULL_PATH = r"""(?<=["'])~?/[^"'\n]{2,200}(?=["'])|(?<=[\s=])~?/[\w./@+-]{2,200}"""
 
 
-class Mentions:
+class NamedFiles:
     def __init__(self, working_tree: str | None) -> None:
         """`working_tree` is given for code that was exported from git."""
         self._working_tree = working_tree
@@ -49,34 +51,21 @@ class Mentions:
                 yield from (file for base in (os.getcwd(), folder, *self._folders) for file in self._files(base, word))
 
     def _files(self, folder: str, name: str) -> Iterable[str]:
-        """A name may be a glob. If a commit's code knows a folder of today's, it may end any path there."""
-        path = _joined(folder, name)
+        """A name may be a glob. In a working-tree folder that a commit's code names, it may be the end of any path."""
+        # A name may start with the separator, as in `FOLDER + "/rules.csv"`.
+        path = os.path.normpath(os.path.join(folder, name.lstrip("/")))
         is_todays = self._working_tree is not None and (folder + os.sep).startswith(self._working_tree)
         if is_todays and not os.path.lexists(path) and not name.endswith(SCRIPTS):
             ending = "*" + name if re.fullmatch(_ENDING, name) else name.lstrip("/")
-            return islice(_ending_in(folder, ending), _MATCHES)
+            return islice((it for it in _files_under(folder) if fnmatchcase(it, f"*{os.sep}{ending}")), _MATCHES)
         if "*" in name and name.endswith((*TABLES, ".json")) and (path.startswith(os.getcwd()) or "**" not in name):
             return islice(glob.iglob(path, recursive=True), _MATCHES)
         return [path]
 
 
-def _ending_in(folder: str, ending: str) -> Iterator[str]:
-    return (path for path in _files_under(folder) if fnmatchcase(path, f"*{os.sep}{ending}"))
-
-
 @cache
-def _files_under(top: str) -> list[str]:
-    found: list[str] = []
-    for folder, folders, files in os.walk(top):
-        is_installed = "pyvenv.cfg" in files or len(found) > 5000
-        folders[:] = [name for name in folders if not (is_installed or name[0] == "." or name == "node_modules")]
-        found += [os.path.join(folder, name) for name in files]
-    return found
-
-
-def _joined(folder: str, name: str) -> str:
-    """A name may start with the separator, as in `FOLDER + "/rules.csv"`."""
-    return os.path.normpath(os.path.join(folder, name.lstrip("/")))
+def _files_under(folder: str) -> list[str]:
+    return list(islice(project_files(folder), _MOST_FILES))
 
 
 def constants(code: CodeType) -> Iterator[str]:

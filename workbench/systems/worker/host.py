@@ -20,11 +20,10 @@ from typing import Any
 from ...base.limits import ANSWER_BYTES
 from ...base.secrets import scrubbed, secrets
 from . import target
-from .adapters import USES
-from .answer_rows import BARE, LATENCY, AnswerRow, Shaper, Unanswered, as_columns, failure, labels_text
-from .estimators import estimator_function, is_estimator
-from .rankings import top_ranked
-from .state import State
+from .adapters import ADAPTERS
+from .answer_rows import BARE, LATENCY, AnswerReader, AnswerRow, Unanswered, as_columns, failure, labels_text
+from .ml_libraries import estimator_function, is_estimator, top_ranked
+from .state import StateSnapshot
 from .tracking import Tracker
 
 FLUSH_SECONDS = 0.05
@@ -33,13 +32,14 @@ FLUSH_SECONDS = 0.05
 class Host:
     """Each request names one of its methods: `preload`, `load`, `ask` or `inspect`."""
 
-    def __init__(self, replies: int, counter: int) -> None:
+    def __init__(self, replies: int, counter: int, track: bool) -> None:
+        self.track = track
         self.replies = os.fdopen(replies, "wb")
         self.begun = memoryview(mmap.mmap(counter, 8)).cast("q")
         """How many cases have been started. The parent reads it to tell which one crashed or hangs."""
         self.pid = os.getpid()
         self.loop: Any = None
-        self.state: State | None = None
+        self.state: StateSnapshot | None = None
 
     def send(self, **message: Any) -> None:
         if os.getpid() != self.pid:
@@ -47,18 +47,19 @@ class Host:
         for stream in (sys.stdout, sys.stderr):
             with suppress(Exception):
                 stream.flush()
-        message.update(files=self.tracker.take(), secrets=secrets())
+        message.update(files=self.tracker.take_new_files(), secrets=secrets())
         data = dumps(message, ensure_ascii=False).encode("utf-8", "replace")
         self.replies.write(len(data).to_bytes(8, "big") + data)
         self.replies.flush()
 
-    def preload(self, modules: list[str]) -> None:
+    @staticmethod
+    def preload(modules: list[str]) -> None:
         for name in modules:
             with suppress(BaseException):
                 importlib.import_module(name)
 
     def load(self, settings: dict[str, Any]) -> None:
-        self.settings, self.shaper = settings, Shaper(settings["fields"])
+        self.settings, self.reader = settings, AnswerReader(settings["fields"])
         os.chdir(settings["root"])
         os.environ["PWD"] = settings["root"]
         sys.argv = [settings["target"]]
@@ -66,7 +67,7 @@ class Host:
             from .mirror import Mirror
 
             Mirror(original, settings["home"]).redirect()
-        self.tracker = Tracker(settings["home"], settings["shielded"], settings["strict"])
+        self.tracker = Tracker(settings["home"], settings["working_tree"], settings["strict"], self.track)
         self.tracker.install()
         if case_files := settings.get("case_files"):
             self.tracker.before_writing = partial(self.halt_if_read, case_files)
@@ -81,12 +82,12 @@ class Host:
             self.function: Callable[[Any], Any] = getattr(found, "predict", found)
             if is_estimator(found):
                 self.function = estimator_function(found, settings["scored"], settings["positive"])
-            if not settings["command"] and not is_estimator(found):
-                self.state = State(self.function, self.tracker.is_project)
-            if settings["use"]:
-                self.function = USES[settings["use"]](self.function, settings["given"], self.awaited)
+            elif self.track and not settings["command"]:
+                self.state = StateSnapshot(self.function, self.tracker.is_project)
+            if settings["adapter"]:
+                self.function = ADAPTERS[settings["adapter"]](self.function, settings["fixed_inputs"], self.awaited)
         except BaseException as error:
-            file, line = _place(error, self.tracker)
+            file, line = _project_line(error, self.tracker)
             cause = error.msg if isinstance(error, SyntaxError) else str(error)
             kind = "" if isinstance(error, target.BadTarget) else f"{type(error).__name__}: "
             message = scrubbed(f"{kind}{cause}")[:500]
@@ -109,10 +110,10 @@ class Host:
             self.begun[0] += len(inputs)
             return self.deliver(self.answer_all(inputs))
         function, begun, timeout, timed = self.function, self.begun, self.settings["timeout"], self.settings["timed"]
-        # Until this much time has passed, a plain answer can be neither late nor due to be sent.
+        # For this long, no answer can have timed out, and none needs to be sent yet.
         pause = 0 if self.settings["paid"] else min(FLUSH_SECONDS, timeout)
         rows: list[Any] = []
-        takes_lists = BARE in self.shaper.fields
+        takes_lists = BARE in self.reader.fields
         clock, longest = perf_counter, -1 if timed else ANSWER_BYTES
         started = clock()
         due = started + pause
@@ -151,7 +152,7 @@ class Host:
         except BaseException as error:
             if len(inputs) == 1 or self.settings["paid"]:
                 return [_raised(error)] * len(inputs)
-            # Halving finds the cases that raise, so that they cost no others.
+            # Halving finds the cases that raise, so that the other cases are still answered.
             half = len(inputs) // 2
             return self.answer_all(inputs[:half]) + self.answer_all(inputs[half:])
         if len(rows) != len(inputs):
@@ -160,11 +161,11 @@ class Host:
         return [{**row, **each} for row in rows] if self.settings["timed"] else rows
 
     def row(self, answer: Any) -> AnswerRow:
-        return self.shaper.row(top_ranked(answer, self.settings["positive"]) if self.settings["ranked"] else answer)
+        return self.reader.row(top_ranked(answer, self.settings["positive"]) if self.settings["ranked"] else answer)
 
     def inspect(self, _: None) -> None:
-        """Another program's memory cannot be looked at, so it is taken to remember."""
-        self.send(type="Inspected", remembers=self.state.changed() if self.state else bool(self.settings["command"]))
+        """Another program's memory cannot be inspected, so a `command` is assumed to keep state."""
+        self.send(type="Inspected", keeps_state=self.state.changed() if self.state else bool(self.settings["command"]))
 
     def awaited(self, answer: Any) -> Any:
         if type(answer) is dict or not isinstance(answer, Awaitable):
@@ -173,7 +174,7 @@ class Host:
         return self.loop.run_until_complete(answer)
 
     def deliver(self, rows: list[Any]) -> None:
-        self.send(type="Answered", count=len(rows), columns=as_columns(rows), others=sorted(self.shaper.others))
+        self.send(type="Answered", count=len(rows), columns=as_columns(rows), others=sorted(self.reader.others))
 
 
 def _raised(error: BaseException) -> AnswerRow:
@@ -192,7 +193,7 @@ def _trace(error: BaseException) -> str:
     )
 
 
-def _place(error: BaseException, tracker: Tracker) -> tuple[str | None, int | None]:
+def _project_line(error: BaseException, tracker: Tracker) -> tuple[str | None, int | None]:
     """The innermost line of the project's own code on the way to an error."""
     import traceback
 
@@ -220,16 +221,21 @@ def _die_with_parent(lifeline: int) -> None:
 
 
 def _leave_terminal() -> None:
-    """So that no system draws on the screen or waits for a key.
+    """Gives up the terminal, so that no system draws on the screen or waits for a key.
 
-    A new session would do the same, but Linux gives each session an equal share of the cores, however nice it is.
+    A new session would do the same, but Linux gives each session an equal share of the cores, whatever its niceness.
     """
     with suppress(OSError), open("/dev/tty", "rb", buffering=0) as terminal:
         fcntl.ioctl(terminal, termios.TIOCNOTTY)
 
 
-def main() -> None:
+def run_host() -> None:
     *pipes, niceness = map(int, sys.argv[2:])
+    serve(pipes, niceness, track=True)
+
+
+def serve(pipes: list[int], niceness: int, track: bool) -> None:
+    """With `track`, the worker reports which files the code reads, and whether it keeps state."""
     requests, replies, counter, lifeline = pipes
     for pipe in pipes:
         os.set_inheritable(pipe, False)
@@ -238,7 +244,7 @@ def main() -> None:
     with suppress(OSError):
         os.nice(niceness)
     sys.dont_write_bytecode = True
-    host, source = Host(replies, counter), os.fdopen(requests, "rb")
+    host, source = Host(replies, counter, track), os.fdopen(requests, "rb")
     while head := source.read(8):
         verb, argument = loads(source.read(int.from_bytes(head, "big")))
         getattr(host, verb)(argument)

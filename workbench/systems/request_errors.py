@@ -29,24 +29,24 @@ _ABOUT_THE_INPUT = {
 _ABOUT_AN_OPTION = {"unsupported_parameter", "unsupported_value", "unknown_parameter"}
 
 
-class Refusal(Exception):
+class RequestError(Exception):
     """A request that got no completion. The server may be at fault, or this one input."""
 
     def __init__(
         self, words: str, reason: str = "", *, temporary: bool = False, rate_limit: bool = False, advice: str = ""
     ) -> None:
         self.words, self.reason = words, reason
-        """Our words quote nothing. The server's reason may quote the input."""
+        """`words` are ours, and never quote the input. `reason` is the server's, and may."""
         self.temporary, self.rate_limit = temporary, rate_limit
         self.advice = advice
-        """Given where the account or the settings are at fault, so that no request can succeed."""
+        """It is set if the account or the settings are at fault, so that no request can succeed."""
         self.wait: float | None = None
         self.index = 0
-        """The number of the request."""
+        """The request's index among the inputs."""
 
 
 def check_reply(status: int, headers: Mapping[str, str], reply: bytes) -> None:
-    """Raises `Unanswered` for an error that the server blames on the input, and `Refusal` for any other."""
+    """Raises `Unanswered` for an error that the server blames on the input, and `RequestError` for any other."""
     error = _error_in(reply) if status != 200 or b'"error"' in reply else None
     if status == 200 and error is None:
         return
@@ -62,9 +62,9 @@ def check_reply(status: int, headers: Mapping[str, str], reply: bytes) -> None:
         raise Unanswered(words, reason)
     advice = "Check `options`." if _ABOUT_AN_OPTION.intersection(codes) else _ADVICE.get(status, "")
     temporary = status in (408, 409, 429) or status >= 500
-    refusal = Refusal(words, reason, temporary=temporary, rate_limit=status == 429, advice=advice)
-    refusal.wait = retry_after(headers)
-    raise refusal
+    failure = RequestError(words, reason, temporary=temporary, rate_limit=status == 429, advice=advice)
+    failure.wait = retry_after(headers)
+    raise failure
 
 
 def _error_in(reply: bytes) -> dict[str, Any] | None:

@@ -1,30 +1,25 @@
-"""A warm process that makes workers by forking. It imports libraries once, and never runs the project's code."""
+"""The fork server, which starts workers by forking. It imports libraries once, and never runs the project's code."""
 
 from __future__ import annotations
 
 import gc
-import importlib
 import os
 import socket
 import sys
 import traceback
 from contextlib import suppress
-from importlib.machinery import SourceFileLoader
 from json import dumps, loads
-from types import CodeType
 from typing import NoReturn
 
-from . import main as worker
+from . import host
+from .fork_cache import ForkCache
 from .mirror import Mirror
-from .shield import shield
-from .tracking import Tracker
-from .warmth import Warmth
 
 
 class Server:
     def __init__(self, channel: socket.socket) -> None:
         self.channel = channel
-        self.warmth = Warmth()
+        self.cache = ForkCache()
 
     def serve(self) -> None:
         while True:
@@ -36,10 +31,8 @@ class Server:
             self.channel.sendall(dumps(answer).encode().ljust(16))
 
     def fork(self, pipes: list[int], libraries: list[str], original: str, mirror: str, niceness: int) -> int:
-        self.warmth.learn()
-        for name in libraries:
-            with suppress(BaseException):
-                importlib.import_module(name)
+        self.cache.load_reported()
+        host.Host.preload(libraries)
         gc.freeze()  # Otherwise a worker's first collection would copy all of our memory.
         if not (pid := os.fork()):
             self._work(pipes, Mirror(original, mirror), niceness)
@@ -58,36 +51,14 @@ class Server:
             os.dup2(output, 1)
             os.dup2(output, 2)
             os.close(output)
-            self.warmth.report()
+            self.cache.use_in_worker()
             mirror.confine()
-            sys.argv[2:] = map(str, (*passed, niceness))
-            worker.main()
+            # A variant is asked once and then ends, so nobody needs to know what it read or what state it keeps.
+            host.serve(passed, niceness, track=False)
         except BaseException:
             traceback.print_exc()
         finally:
             os._exit(1)
-
-
-class _Untracked(Tracker):
-    """It keeps the working tree's code out, but neither notes nor hashes files."""
-
-    def install(self) -> None:
-        cached_code = SourceFileLoader.get_code
-
-        def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
-            if self.is_installed(loader.path):
-                return cached_code(loader, name)
-            # Any bytecode was made from the working tree's file.
-            return loader.source_to_code(loader.get_data(loader.path), loader.path)
-
-        SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
-        shield(self.moved, self.is_project)
-
-    def note(self, path: str) -> None:
-        pass
-
-    def note_script(self, path: str) -> None:
-        pass
 
 
 def _exit_code(pid: int) -> int | None:
@@ -95,10 +66,8 @@ def _exit_code(pid: int) -> int | None:
     return os.waitstatus_to_exitcode(status) if ended else None
 
 
-def main() -> None:
+def run_fork_server() -> None:
     sys.dont_write_bytecode = True
-    # A variant is asked once and then ends, so nobody needs to know what it read or what it remembers.
-    vars(worker).update(Tracker=_Untracked, State=lambda *_: None)
     with suppress(ConnectionError):
         Server(socket.socket(fileno=int(sys.argv[2]))).serve()
     os._exit(0)
