@@ -173,6 +173,6 @@ def test_a_python_check_gets_each_trace_as_it_was_written(bot, project):
     assert bot.marks() == [True] * 4
 
 
-def test_half_a_character_in_a_call_stops_nothing(bot):
+def test_a_lone_surrogate_in_a_call_stops_nothing(bot):
     bot.recorded('calls = "pay"', [{"trace": [call("pay", note="\ud83d")]}])
     assert bot.marks() == [True]

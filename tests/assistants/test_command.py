@@ -33,7 +33,7 @@ def test_a_failure_costs_one_case_and_shifts_no_answer(bot, project):
     assert "thinking about b" in result.printed["candidate"]
 
 
-def test_a_program_may_answer_once_and_leave(bot):
+def test_a_program_may_answer_once_and_exit(bot):
     bot.suite(command("head", "-n1"), 'equals = "{q}"', "abcdef")
     assert bot.run().passed
 

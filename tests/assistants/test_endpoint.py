@@ -52,7 +52,7 @@ def test_labels_and_verdicts_follow_reasoning(bot, project, server):
     assert bot.marks() == [True]
 
 
-def test_only_known_endings_are_whole(bot, server):
+def test_only_known_finish_reasons_count_as_complete(bot, server):
     server.answer = lambda text: {"content": "Sure, the", "finish_reason": text}
     endings = ["stop", "STOP", "eos", "content_filter: PROHIBITED_CONTENT", "recitation"]
     bot.suite(server.table(), 'contains = "password"\nnegate = true', endings)
@@ -84,7 +84,7 @@ def test_a_legacy_function_call_is_in_the_trace(bot, server):
         ((200, b'{"choices": [{"error": {"code": 503, "message": "Gone"}}]}', {}), 3),
     ],
 )
-def test_a_passing_trouble_is_waited_out(bot, server, reply, times):
+def test_a_temporary_error_is_retried(bot, server, reply, times):
     server.answer = lambda text: reply if len(server.requests) <= times else "said"
     bot.suite(server.table(), cases="abcde")
     assert bot.run().passed

@@ -47,7 +47,7 @@ def test_a_calibrated_judge_decides(bot, server, polite):
     assert bot.run().verdict == "fail"
 
 
-def test_only_a_verdict_is_a_verdict(bot, server, polite):
+def test_a_reply_in_another_form_is_not_a_verdict(bot, server, polite):
     replies = [
         "I would say pass.",
         'Sure: {"reason": "r", "verdict": "pass"}',
@@ -106,7 +106,7 @@ def test_a_judge_is_asked_only_when_the_others_pass_unless_a_line_names_it(bot, 
         assert len(server.requests) == len(VERDICTS) + asked
 
 
-def test_calibration_is_bought_once_and_watched(bot, project, server, polite):
+def test_calibration_is_paid_for_once_and_watched(bot, project, server, polite):
     bot.recorded(JUDGED, ["kind"])
     with Pipeline(bot.path) as pipeline:
         assert pipeline.run().passed

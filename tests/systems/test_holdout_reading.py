@@ -31,7 +31,7 @@ def reader(project, reading):
 
 
 @pytest.mark.parametrize("reading", READINGS)
-def test_it_is_given_the_dev_rows_only(project, reading):
+def test_a_candidate_is_given_the_dev_rows_only(project, reading):
     project.notes(PERFECT, cases=CASES, code=reader(project, reading) + LOOKS_UP)
     result = project.gate()
     assert (result.verdict, result.line("accuracy").value) == ("fail", 0.5)
@@ -58,7 +58,7 @@ def test_another_program_that_reads_by_a_full_path_is_refused(project):
     assert "reads cases/notes.jsonl by its full path" in project.error()
 
 
-def test_a_copy_of_the_file_is_no_way_around(project):
+def test_a_copy_of_the_case_file_loses_its_holdout_too(project):
     project.notes(PERFECT, cases=CASES, code=reader(project, "open('seen.txt')") + LOOKS_UP)
     project.write("seen.txt", CASES)
     assert project.gate().line("accuracy").value == 0.5
@@ -88,14 +88,14 @@ def test_a_paid_candidate_which_loads_before_it_is_asked(project):
 
 
 @pytest.mark.parametrize("table", ["", "paid = true"])
-def test_what_it_caches_does_not_carry_the_holdout_into_the_next_run(project, table):
+def test_what_a_candidate_caches_does_not_carry_the_holdout_into_the_next_run(project, table):
     caches = "if not Path('cache').exists():\n    Path('cache').write_text(open('cases/notes.jsonl').read())\n"
     project.notes(PERFECT, cases=CASES, code=reader(project, "open('cache')") + caches + LOOKS_UP, candidate=table)
     assert [project.gate().line("accuracy").value for _ in range(2)] == [0.5, 0.5]
     assert not (project.root / "cache").exists()
 
 
-def test_it_may_cache_a_file_that_holds_only_dev_cases(project):
+def test_a_candidate_may_cache_a_file_that_holds_only_dev_cases(project):
     caches = "Path('cache').write_text(open('cases/dev.jsonl').read())\n"
     project.notes(PERFECT, cases=CASES[1::2], code=reader(project, "open('cache')") + caches + LEARNS)
     project.write("cases/dev.jsonl", CASES[::2])

@@ -78,7 +78,7 @@ def test_a_ranking_gives_its_best_label_or_the_positive_one(ranking):
 
 
 @pytest.mark.parametrize("other", [[], ["a", "b"], [{"label": "place", "score": 0.9, "start": 0}]])
-def test_other_lists_are_no_rankings(other):
+def test_other_lists_are_not_rankings(other):
     assert top_ranked(other, None) is other
 
 
@@ -89,7 +89,7 @@ def test_other_lists_are_no_rankings(other):
         ("{'label': kind, 'score': 0.9 if kind == 'fruit' else 0.2}", [0.9, 0.9, 0.2, 0.2]),
     ],
 )
-def test_a_score_is_its_labels_unless_it_cannot_be(project, answer, scores):
+def test_a_score_belongs_to_its_label_unless_one_is_under_a_half(project, answer, scores):
     code = f"def predict(text):\n    kind = 'fruit' if 'apple' in text else 'veg'\n    return {answer}"
     project.notes('[score]\nthreshold = 0.5\npositive = "fruit"\n' + FLOOR, code=code)
     assert project.gate().gate.cases["score"].to_list() == scores

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from tests.conftest import FLOOR, NOTES, RULES
-from workbench.systems.process import Process
+from workbench.systems.process import WorkerPool
 
 HEAD = "import asyncio, collections, ctypes, dataclasses, enum, os, signal, sys, time, types\n"
 BASELINE = '[baseline]\npython = "candidates/old.py:predict"\n[[line]]\nmetric = "accuracy"\nmax_drop = 0.5\n'
@@ -191,7 +191,7 @@ def test_a_crashing_baseline_decides_nothing(project):
     assert (result.verdict, result.flipped("fixed")) == ("undecided", [])
 
 
-def test_a_label_spelt_anew_needs_a_decision(project):
+def test_a_label_in_another_letter_case_needs_a_decision(project):
     project.write("candidates/old.py", RULES)
     for top, verdict in (("", "undecided"), ("match_case = false", "pass"), ("match_case = true", "fail")):
         project.notes(BASELINE.replace("0.5", "0.1"), code=RULES.replace('"veg"', '"Veg"'), top=top)
@@ -211,7 +211,7 @@ def test_rubbish_on_the_protocol_pipe_costs_cases_and_nothing_else(project):
     for rubbish in (b"\xff" * 9, len(reply).to_bytes(8, "big") + reply, (3).to_bytes(8, "big") + b"[[["):
         result = on_jam(project, f"os.write(int(sys.orig_argv[5]), {rubbish!r}); time.sleep(9)")
         assert (result.unrun, result.gate.cases["error"][1]) == (["2"], "wrote to the workbench's own pipe")
-    process = Process(sys.executable)
+    process = WorkerPool().take(sys.executable, "candidate")
     for _ in range(2000):
         at = rng.randrange(len(reply))
         damaged = reply[:at] + rng.randbytes(rng.randint(0, 2)) + reply[at + 1 :]

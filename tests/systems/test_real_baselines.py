@@ -78,7 +78,7 @@ def test_todays_changes_in_a_databases_log(project):
         ("words/word.txt", "''.join(open('words/' + name).read() for name in os.listdir('words'))"),
     ],
 )
-def test_a_file_that_git_does_not_keep_must_be_declared_shared(project, name, reading):
+def test_an_untracked_file_must_be_declared_shared(project, name, reading):
     project.notes(GIT + NO_DROP, code=with_word(reading.replace("ROOT", str(project.root))))
     project.write(name, "apple")
     project.write("words/empty", "")
@@ -197,7 +197,7 @@ def test_main_may_be_only_on_the_remote_and_ahead(project):
     assert any("lacks 1 commit of main" in warning for warning in result.warnings)
 
 
-def test_dubious_ownership_is_told_in_gits_words(project, monkeypatch):
+def test_dubious_ownership_is_reported_with_gits_own_reason(project, monkeypatch):
     project.notes(GIT + NO_DROP)
     project.commit()
     monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")

@@ -76,10 +76,9 @@ class Checkout(ScratchTree):
         if repo.is_lfs_pointer(path):
             yield original, "found only a Git LFS pointer in {}"
         elif path.is_dir():
-            for child in (
-                child for child in candidate_files if child.parent == original and self._is_outside_git(child)
-            ):
-                yield child, "listed a folder without {}, which git does not track"
+            for child in candidate_files:
+                if child.parent == original and self._is_outside_git(child):
+                    yield child, "listed a folder without {}, which git does not track"
         elif not digest and not original.name.endswith(SQLITE_LOG) and self._is_outside_git(original):
             yield original, "did not find {}, which git does not track"
 

@@ -33,9 +33,8 @@ class ContextSource(Source):
         if not super().reuse_for(setup):
             return False
         for part in self.parts:
-            part.setup = structs.replace(
-                part.setup, suite=setup.suite, suite_key=setup.suite_key or part.setup.suite_key
-            )
+            key = setup.suite_key or part.setup.suite_key
+            part.setup = structs.replace(part.setup, suite=setup.suite, suite_key=key)
         return True
 
     def start(self) -> None:
@@ -86,13 +85,8 @@ class ContextSource(Source):
             return answers
         retrieved = found[pl.int_range(answers.height, eager=True) // request.attempts]
         failures = {ERROR: "has no context: its retriever " + retrieved[ERROR], DETAIL: retrieved[DETAIL]}
-        return answers.with_columns(
-            *(
-                pl.coalesce(cells, answers.get_column(name, default=None)).alias(name)
-                for name, cells in failures.items()
-            ),
-            retrieved[PRESENT],
-        )
+        merged = {name: pl.coalesce(cells, answers.get_column(name, default=None)) for name, cells in failures.items()}
+        return answers.with_columns(retrieved[PRESENT], **merged)
 
     def _retrieve(self, retriever: Source, request: Request, job: Job) -> pl.DataFrame:
         """A judge's retriever gets only the first column, which is the question that the candidate's retriever got."""
@@ -113,10 +107,9 @@ class ContextSource(Source):
             message = f"A judge answers pass or fail, so the labels must be those, and not {some(others, 3)}."
             raise self.setup.suite.error(message, "label")
         read = {name for part in (self, *self.parts[1:]) for name in part.tracked.digests()}
-        for name in sorted(read & {table.name for table in cases.tables}):
-            raise self.setup.error(
-                f"{name} holds the verdicts that the judge is tested on, so it may not read it.", "context"
-            )
+        if names := sorted(read & {table.name for table in cases.tables}):
+            message = f"The judge may not read {names[0]}, which holds the verdicts that it is tested on."
+            raise self.setup.error(message, "context")
 
     def identity(self) -> Identity:
         own, parts = super().identity(), [part.identity() for part in self.parts]

@@ -68,23 +68,18 @@ class MirrorWorkers(WorkerPool):
         self.forks, self.mirror = forks, mirror
 
     def take(self, interpreter: str, role: str) -> Process:
-        return _ForkedProcess(self, interpreter, role)
+        server, workers = self.forks.server(interpreter), self.forks.workers
+        arguments = workers.libraries(interpreter, role), self.mirror.original, self.mirror.path, workers.niceness
+
+        def fork(passed: tuple[int, ...], output: int) -> subprocess.Popen[bytes]:
+            pid = server.request("fork", *arguments, pipes=(output, *passed))
+            assert pid
+            return cast("subprocess.Popen[bytes]", _ForkedPopen(server, pid))
+
+        return Process(fork)
 
     def note_libraries(self, interpreter: str, role: str, libraries: list[str]) -> None:
         """A library that only a variant imports is not worth preloading in later workers."""
-
-
-class _ForkedProcess(Process):
-    def __init__(self, owner: MirrorWorkers, interpreter: str, role: str) -> None:
-        self._owner, self._role = owner, role
-        super().__init__(interpreter, owner.forks.workers.niceness)
-
-    def _launch(self, interpreter: str, passed: tuple[int, ...], niceness: int, output: int) -> subprocess.Popen[bytes]:
-        forks, mirror = self._owner.forks, self._owner.mirror
-        server, libraries = forks.server(interpreter), forks.workers.libraries(interpreter, self._role)
-        pid = server.request("fork", libraries, mirror.original, mirror.path, niceness, pipes=(output, *passed))
-        assert pid
-        return cast("subprocess.Popen[bytes]", _ForkedPopen(server, pid))
 
 
 class _ForkedPopen:

@@ -66,7 +66,7 @@ class GitSource(Source):
         try:
             self._old_suite = load_suite(path, root=root) if path.suffix == ".toml" and path.is_file() else None
             old = self._old_suite or structs.replace(suite, root=root)
-            # Today's suite says what is read from its answers, and that commit's suite says how it is called.
+            # Today's suite says what to read from the answers, and that commit's suite says how to call the system.
             spec = structs.replace(suite.spec, input=old.spec.input, cases=old.spec.cases)
             score, own_threshold = old.spec.score, self.setup.system.threshold is not None
             if self.setup.role == "baseline" and (score or not own_threshold):
@@ -157,11 +157,8 @@ class GitSource(Source):
         except InputError as error:
             raise self._naming_commit(error) from None
         finally:
-            self.printed, self.warnings = (
-                self.inner.printed,
-                [*self.inner.warnings, *filter(None, [self._behind_warning])],
-            )
-            self.calls, self.other_fields = self.inner.calls, self.inner.other_fields
+            self.warnings = [*self.inner.warnings, *filter(None, [self._behind_warning])]
+            self.printed, self.calls, self.other_fields = self.inner.printed, self.inner.calls, self.inner.other_fields
 
     @property
     def remote(self) -> bool:

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import tempfile
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -90,7 +91,8 @@ def start_python(
 class Process:
     """It never blocks. The caller polls `replies` and `output`, and on `requests` while there is `unsent` data."""
 
-    def __init__(self, interpreter: str, niceness: int = 0) -> None:
+    def __init__(self, launch: Callable[[tuple[int, ...], int], subprocess.Popen[bytes]]) -> None:
+        """`launch` starts the worker, given the file descriptors to pass it and the one for its output."""
         (requests, self.requests), (self.replies, replies) = os.pipe(), os.pipe()
         (self.output, output), (lifeline, self._lifeline) = os.pipe(), os.pipe()
         self.unsent, self._unread = bytearray(), bytearray()
@@ -102,8 +104,7 @@ class Process:
             with tempfile.TemporaryFile() as counter:
                 counter.truncate(8)
                 self._counter = mmap.mmap(counter.fileno(), 8)
-                passed = (requests, replies, counter.fileno(), lifeline)
-                self._popen = self._launch(interpreter, passed, niceness, output)
+                self._popen = launch((requests, replies, counter.fileno(), lifeline), output)
         except OSError:
             self.close()
             raise
@@ -115,9 +116,6 @@ class Process:
             # With room for whole chunks, the worker never waits for us. Only Linux offers this, and only so much.
             with suppress(AttributeError, OSError):
                 fcntl.fcntl(ours, fcntl.F_SETPIPE_SZ, limits.MB if ours == self.requests else limits.MB // 4)
-
-    def _launch(self, interpreter: str, passed: tuple[int, ...], niceness: int, output: int) -> subprocess.Popen[bytes]:
-        return start_python(interpreter, "host", passed, output, niceness)
 
     @property
     def begun(self) -> int:
@@ -201,7 +199,10 @@ class WorkerPool:
             if not spare.ended:
                 return spare
             spare.close()
-        return Process(interpreter, self.niceness)
+        return self._start(interpreter)
+
+    def _start(self, interpreter: str) -> Process:
+        return Process(lambda passed, output: start_python(interpreter, "host", passed, output, self.niceness))
 
     def note_libraries(self, interpreter: str, role: str, libraries: list[str]) -> None:
         with self._lock:
@@ -215,7 +216,7 @@ class WorkerPool:
     def restock(self) -> None:
         with self._lock, suppress(OSError):
             for key in self._libraries.keys() - self._ready.keys():
-                self._ready[key] = Process(key[0], self.niceness)
+                self._ready[key] = self._start(key[0])
                 self._ready[key].send("preload", msgspec.json.encode(self._libraries[key]))
 
     def close(self) -> None:

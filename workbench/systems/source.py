@@ -268,7 +268,7 @@ class Source:
         return [self.tracked, *(part.tracked for part in self.parts)]
 
     def changed(self) -> Path | None:
-        return next(filter(None, (each.changed() for each in (self.tracked, *self.parts))), None)
+        return self.tracked.changed() or next(filter(None, (part.changed() for part in self.parts)), None)
 
     def drop_stale(self) -> None:
         """Replaces an outdated part, if that can be done without losing the other answers."""

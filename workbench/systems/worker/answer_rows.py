@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from enum import Enum
+from functools import cache
 from json.encoder import encode_basestring
 from typing import Any, Optional
 
@@ -47,7 +48,6 @@ class AnswerReader:
         """The fields that answers had and that the suite does not read."""
         self._keys: dict[object, str] = {}
         self._extras: dict[str, str] = {}
-        self._attributes: dict[type, list[str]] = {}
 
     def row(self, answer: Any) -> AnswerRow:
         answer = answer if type(answer) is dict else plain_value(answer)
@@ -61,7 +61,7 @@ class AnswerReader:
         else:
             mapping = isinstance(answer, Mapping)
             row = {}
-            for name in answer if mapping else self._names(answer):
+            for name in answer if mapping else [*_class_attributes(answer.__class__), *getattr(answer, "__dict__", ())]:
                 key = self._keys.get(name) or self._key(name)
                 if key in self.fields:
                     row[key] = _text(answer[name] if mapping else getattr(answer, name, None))
@@ -89,12 +89,11 @@ class AnswerReader:
                     self._extras[key] = EXTRA + key
         return key
 
-    def _names(self, answer: object) -> list[str]:
-        kind = type(answer)
-        if kind not in self._attributes:
-            public = [name for name in dir(kind) if name[0] != "_"]
-            self._attributes[kind] = [name for name in public if not callable(getattr(kind, name, None))]
-        return [*self._attributes[kind], *getattr(answer, "__dict__", ())]
+
+@cache
+def _class_attributes(kind: type) -> list[str]:
+    """The names of a class's public fields and properties."""
+    return [name for name in dir(kind) if name[0] != "_" and not callable(getattr(kind, name, None))]
 
 
 def plain_value(value: Any) -> Any:

@@ -112,10 +112,8 @@ class Tracker(ProjectPaths):
         self.note(path)
         suffix = os.path.splitext(path)[1]
         with self._untracked():
-            words = (
-                named_files.full_paths(path) if path.endswith(named_files.SETTINGS) else named_files.script_words(path)
-            )
-            named = list(self._named.paths(words, os.path.dirname(path)))
+            words_in = named_files.full_paths if path.endswith(named_files.SETTINGS) else named_files.script_words
+            named = list(self._named.paths(words_in(path), os.path.dirname(path)))
         self._note_named(named, (suffix, *named_files.SCRIPTS) if suffix else ())
 
     def _note_program(self, arguments: Any) -> None:
@@ -164,10 +162,10 @@ class Tracker(ProjectPaths):
         if path in self._noted or path.endswith(".log") or not os.path.lexists(path):
             return False
         with self._untracked():
-            return os.path.isfile(path) and (self.is_project(path) or self._is_user_data(path))
+            return os.path.isfile(path) and self._is_user_data(path)
 
     def _is_user_data(self, path: str) -> bool:
-        return self.is_outside_data(path, self._named.names)
+        return self.is_project(path) or self.is_outside_data(path, self._named.names)
 
     @contextmanager
     def _untracked(self) -> Iterator[None]:
@@ -217,7 +215,7 @@ class Tracker(ProjectPaths):
 
             name = unquote(urlsplit(name).path)
         path = os.path.abspath(name)
-        if name not in (".", "", ":memory:") and (self.is_project(path) or self._is_user_data(path)):
+        if name not in (".", "", ":memory:") and self._is_user_data(path):
             self.note(path)
             self.note(os.path.realpath(path) + SQLITE_LOG)
 
