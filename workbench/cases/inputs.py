@@ -5,8 +5,8 @@ from collections.abc import Callable
 import polars as pl
 
 from workbench.base.words import column_key
+from workbench.cases.json_columns import as_json, json_object
 from workbench.cases.model import column_of
-from workbench.cases.wrapping import as_json, json_object
 from workbench.suite import template
 
 

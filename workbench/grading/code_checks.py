@@ -9,8 +9,8 @@ import polars as pl
 from workbench.base import limits
 from workbench.base.errors import InputError
 from workbench.base.storage import decode
+from workbench.cases.json_columns import as_json, json_object
 from workbench.cases.load import inputs_for
-from workbench.cases.wrapping import as_json, json_object
 from workbench.grading.check_interface import Batch, CheckFunction, CheckSetup
 from workbench.suite.system import System
 from workbench.systems.source import Source

@@ -7,8 +7,8 @@ from workbench.base import limits
 from workbench.base.errors import InputError, suggest
 from workbench.base.storage import decode
 from workbench.base.words import column_key
+from workbench.cases.json_columns import json_object
 from workbench.cases.load import inputs_for
-from workbench.cases.wrapping import json_object
 from workbench.grading.check_interface import Batch, CheckSetup
 from workbench.grading.code_checks import OUTPUT_JSON, input_json, trace_json
 from workbench.suite.base import listed

@@ -10,9 +10,9 @@ from msgspec import structs
 
 from workbench.base.json_text import cell_text
 from workbench.cases.inputs import filled_template
+from workbench.cases.json_columns import as_json, json_object
 from workbench.cases.model import Cases
 from workbench.cases.spelling import folded
-from workbench.cases.wrapping import as_json, json_object
 from workbench.grading import prose
 from workbench.grading.check_interface import Batch, CheckFunction, CheckSetup
 from workbench.grading.code_checks import OUTPUT_JSON, start_built_in

@@ -6,13 +6,13 @@ import polars as pl
 
 from workbench.base.errors import InputError, suggest
 from workbench.base.words import some
+from workbench.cases.json_columns import as_json, json_object
 from workbench.cases.kinds import KINDS
 from workbench.cases.load import typed_columns
 from workbench.cases.model import column_of
 from workbench.cases.read import format_of, read_table
 from workbench.cases.spelling import fold
 from workbench.cases.table import Table
-from workbench.cases.wrapping import as_json, json_object
 from workbench.hygiene.splitting import SHARE, to_holdout
 from workbench.onboarding.columns import ColumnProfile, holdout_among
 from workbench.onboarding.interview import Interview

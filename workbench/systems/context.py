@@ -11,8 +11,8 @@ from msgspec import structs
 
 from workbench.base.tracked_files import fingerprint
 from workbench.base.words import some
+from workbench.cases.json_columns import as_json, json_object
 from workbench.cases.model import Cases
-from workbench.cases.wrapping import as_json, json_object
 from workbench.suite.base import listed
 from workbench.suite.system import System
 from workbench.systems.kinds import plain_source

@@ -5,8 +5,8 @@ from msgspec import structs
 
 from workbench.base.errors import InputError
 from workbench.cases.formats.tidy import tidy
+from workbench.cases.json_columns import as_json
 from workbench.cases.table import Table
-from workbench.cases.wrapping import as_json
 from workbench.suite.reading import ReadOptions
 
 _LABEL = r"(?:^|\s)__label__\S+"
