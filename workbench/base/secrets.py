@@ -27,7 +27,7 @@ MASKS = {shape.replace(r"\w", "A-Za-z0-9_"): "[secret]" for shape in _SHAPES} | 
 MAY_HOLD_SECRET = r"[A-Za-z0-9_.~+/=-]{16}|[a-z]=|://|PRIVATE KEY"
 """Every text that holds a secret matches this pattern, which is far quicker to search for than `MASKS`."""
 
-learnt: dict[str, str] = {}
+system_secrets: dict[str, str] = {}
 """The secrets that systems have put in their own environments, as from a `.env` file."""
 
 
@@ -35,7 +35,7 @@ def secrets() -> dict[str, str]:
     """The value of each environment variable that is named like a secret, with what is shown in its place."""
     named = [name for name in list(os.environ) if _SECRET_NAME.search(name)]
     own = {value: f"[{name}]" for name in named if len(value := os.environ.get(name, "").strip()) >= 8}
-    return {**learnt, **own}
+    return {**system_secrets, **own}
 
 
 def masked(text: str) -> str:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from workbench.base.errors import InputError
-from workbench.base.secrets import learnt, scrubbed
+from workbench.base.secrets import scrubbed, system_secrets
 from workbench.base.stamps import Stamp
 from workbench.systems.live import Deliver, LiveSource, frame_of
 from workbench.systems.pending import Worker
@@ -182,8 +182,8 @@ class PythonSource(LiveSource):
         worker.process.flush()
         for reply in worker.process.receive():
             worker.last_progress = time.monotonic()
-            if reply.secrets.keys() - learnt.keys():
-                learnt.update(reply.secrets)
+            if reply.secrets.keys() - system_secrets.keys():
+                system_secrets.update(reply.secrets)
                 self.printed = scrubbed(self.printed)
             self.note_files({Path(name): state for name, state in reply.files.items()})
             if isinstance(reply, Failed):
