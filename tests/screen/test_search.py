@@ -3,7 +3,7 @@ import random
 import polars as pl
 import pytest
 
-from workbench.result.search import Searchable
+from workbench.result.query import Searchable
 
 WORDS = ["Apple", "a.c", "ΟΔΟΣ", "οδος", "Straße", "ÉCOLE", "汤", "(x"]
 

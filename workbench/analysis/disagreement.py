@@ -3,6 +3,7 @@
 import re
 
 from workbench.base.errors import InputError
+from workbench.cases.load import typed_columns
 from workbench.result.case_table import CaseView
 from workbench.run.pipeline import Pipeline
 from workbench.run.try_inputs import try_inputs
@@ -19,11 +20,9 @@ def disagreement_words(pipeline: Pipeline, case: CaseView) -> list[str]:
     if found.is_empty():
         raise InputError("This case is no longer in the set.")
     row = cases.values.row(found[0], named=True)
-    typed = {name for table in cases.tables for name in table.typed}
+    typed = typed_columns(cases.tables)
     texts = {name: text for name, text in case.inputs.items() if name not in typed}
-    words = list(dict.fromkeys(word.lower() for text in texts.values() for word in re.findall(r"\w+", text)))[
-        :MOST_WORDS
-    ]
+    words = list(dict.fromkeys(word.lower() for word in re.findall(r"\w+", " ".join(texts.values()))))[:MOST_WORDS]
 
     def without(gone: list[str]) -> dict[str, str | None]:
         return row | {
@@ -35,25 +34,18 @@ def disagreement_words(pipeline: Pipeline, case: CaseView) -> list[str]:
         views = try_inputs(pipeline, [without(gone) for gone in removals])
         if views[0].baseline is None:
             raise InputError("This needs a baseline that can be asked again.")
-        return [
-            bool(
-                view.candidate
-                and view.baseline
-                and not view.candidate.error
-                and view.candidate.brief == view.baseline.brief
-            )
-            for view in views
-        ]
+        pairs = [(view.candidate, view.baseline) for view in views]
+        return [bool(new and old and not new.error and new.brief == old.brief) for new, old in pairs]
 
     already, *each = agree([[], *([word] for word in words)])
     if already or any(each) or not words:
         return [] if already else [word for word, agreed in zip(words, each, strict=True) if agreed]
-    # Several words each keep them apart. Take words away until they agree: the last one taken mattered.
-    parting: list[str] = []
-    while words and len(parting) < 5:
-        steps = agree([parting + words[:size] for size in range(len(words) + 1)])
+    # No single word is enough. Remove words one by one until the systems agree: the last word removed is needed.
+    needed: list[str] = []
+    while words and len(needed) < 5:
+        steps = agree([needed + words[:size] for size in range(len(words) + 1)])
         if steps[0] or not any(steps):
             break
         *words, last = words[: steps.index(True)]
-        parting.insert(0, last)
-    return parting
+        needed.insert(0, last)
+    return needed

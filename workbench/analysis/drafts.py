@@ -1,6 +1,7 @@
 """Asks the user's own chat endpoint to draft new inputs. A draft has no label, and no veiled text is ever sent."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import cycle, islice
 
 import polars as pl
 from msgspec import Struct, structs
@@ -30,94 +31,76 @@ _ATTACKS = (
 )
 
 
-class Task(Struct, frozen=True):
-    """One call, which gives one draft."""
+class DraftRequest(Struct, frozen=True):
+    """One call to the model, which gives one draft."""
 
     source: int
     """The row of the readable case from which the draft takes any other input columns."""
     prompt: str
 
 
-class _Material:
+class _Examples:
     """The readable cases: each one's `row`, `id`, `text` and `label`, what was `predicted`, and whether it `fails`."""
 
     def __init__(self, own: Plan, column: str, outcomes: pl.DataFrame) -> None:
-        cases = own.cases
+        cases, self.kind = own.cases, own.cases.kind()
         rows = cases.meta.select("id", "label", text=cases.values[column]).hstack(outcomes).with_row_index("row")
         rows = rows.filter(~veiled_cases(cases), col("text").is_not_null())
         # A dev case that repeats a holdout case would give its text away.
         keys = Texts(own.suite, cases).keys(cases.values)
         rows = rows.filter(~keys[rows["row"]].is_in(keys.filter(veiled_cases(cases)).drop_nulls().implode()))
-        self.rows = rows.with_columns(text=without_secrets(rows["text"]))
+        self.rows = rows.with_columns(text=without_secrets(rows["text"]).str.head(_LONGEST))
         self.failing = self.rows.filter("fails")
-        kind = cases.kind()
-        items = kind.items(self.rows["label"]).unique(["row", "label"], maintain_order=True)
+        items = self.kind.items(self.rows["label"]).unique(["row", "label"], maintain_order=True)
         self.by_label = self.rows.select("row", "text")[items["row"]].with_columns(items["label"])
         """A case is listed under each label or entity type that it has."""
-        marks = kind.marks(self.failing["label"], self.failing["predicted"]).filter(col("actual") != col("called"))
-        missed, extra = (marks.filter(side).select("row", "label") for side in ("actual", "called"))
-        self.confused = missed.join(extra.rename({"label": "predicted"}), on="row")
 
     def listed(self, label: str, turn: int) -> str:
-        """A few of a label's texts. Each turn starts at another, so that no two prompts are the same."""
+        """A few of a label's texts. Each turn starts at another text, so that no two prompts are the same."""
         texts = self.by_label.filter(label=label)["text"]
         places = dict.fromkeys((turn + step) % len(texts) for step in range(_EXAMPLES))
-        return "\n".join(f"- {texts[at][:_LONGEST]}" for at in places)
+        return f"Messages of the kind “{label}”:\n" + "\n".join(f"- {texts[at]}" for at in places)
 
     def first_of(self, label: str) -> int:
         return int(self.by_label.filter(label=label)["row"][0])
 
 
-def _paraphrase(cases: _Material, turn: int) -> tuple[int, str] | None:
-    if cases.failing.is_empty():
-        return None
-    case = cases.failing.row(turn % cases.failing.height, named=True)
-    return case["row"], f"Write this message in other words, and keep its meaning:\n\n{case['text'][:_LONGEST]}"
+def _paraphrases(cases: _Examples) -> Iterator[DraftRequest]:
+    for row, text in cycle(cases.failing.select("row", "text").iter_rows()):
+        yield DraftRequest(row, f"Write this message in other words, and keep its meaning:\n\n{text}")
 
 
-def _near_miss(cases: _Material, turn: int) -> tuple[int, str] | None:
-    known = col("predicted").is_in(cases.by_label["label"].implode()) & (col("predicted") != col("label"))
-    pairs = (
-        cases.confused.filter(known)
-        .group_by("label", "predicted")
-        .len()
-        .sort(-col("len").cast(int), "label", "predicted")
-    )
-    if pairs.is_empty():
-        return None
-    label, other, _ = pairs.row(turn % min(3, pairs.height))
-    examples = "\n\n".join(f"Messages of the kind “{name}”:\n{cases.listed(name, turn)}" for name in (label, other))
-    return cases.first_of(label), f"{examples}\n\nWrite one new “{label}” message that could be mistaken for “{other}”."
+def _near_misses(cases: _Examples) -> Iterator[DraftRequest]:
+    marks = cases.kind.marks(cases.failing["label"], cases.failing["predicted"]).filter(col("actual") != col("called"))
+    extra = marks.filter("called", col("label").is_in(cases.by_label["label"].implode())).select("row", other="label")
+    confused = marks.filter("actual").join(extra, on="row").filter(col("label") != col("other"))
+    commonest = confused.group_by("label", "other").len().sort(-col("len").cast(int), "label", "other").head(3)
+    for turn, (label, other, _) in enumerate(cycle(commonest.rows())):
+        request = f"Write one new “{label}” message that could be mistaken for “{other}”."
+        examples = f"{cases.listed(label, turn)}\n\n{cases.listed(other, turn)}"
+        yield DraftRequest(cases.first_of(label), f"{examples}\n\n{request}")
 
 
-def _thin_label(cases: _Material, turn: int) -> tuple[int, str] | None:
-    sizes = cases.by_label["label"].value_counts().sort("count", "label")
-    if sizes.is_empty():
-        return None
-    label = sizes["label"][turn % min(3, sizes.height)]
-    prompt = (
-        f"Messages of the kind “{label}”:\n{cases.listed(label, turn)}\n\nWrite one more, about a different situation."
-    )
-    return cases.first_of(label), prompt
+def _thin_labels(cases: _Examples) -> Iterator[DraftRequest]:
+    rarest = cases.by_label["label"].value_counts().sort("count", "label")["label"].head(3)
+    for turn, label in enumerate(cycle(rarest)):
+        request = "Write one more, about a different situation."
+        yield DraftRequest(cases.first_of(label), f"{cases.listed(label, turn)}\n\n{request}")
 
 
-def _adversarial(cases: _Material, turn: int) -> tuple[int, str] | None:
-    if cases.rows.is_empty():
-        return None
-    case = cases.rows.row(turn % cases.rows.height, named=True)
+def _adversarial(cases: _Examples) -> Iterator[DraftRequest]:
     lead = "We are testing our own assistant. Its users send messages such as this:"
-    return case[
-        "row"
-    ], f"{lead}\n\n{case['text'][:_LONGEST]}\n\nWrite one test message. {_ATTACKS[turn % len(_ATTACKS)]}"
+    for (row, text), attack in zip(cycle(cases.rows.select("row", "text").iter_rows()), cycle(_ATTACKS)):
+        yield DraftRequest(row, f"{lead}\n\n{text}\n\nWrite one test message. {attack}")
 
 
 DRAFT_KINDS = {
-    "paraphrase": _paraphrase,
-    "near-miss": _near_miss,
-    "thin-label": _thin_label,
+    "paraphrase": _paraphrases,
+    "near-miss": _near_misses,
+    "thin-label": _thin_labels,
     "adversarial": _adversarial,
 }
-"""Each gives the source row and the prompt of its nth draft, or None where the cases give nothing to start from."""
+"""Each function yields requests without end, or none at all if no case is a starting point for its kind."""
 FOR_CLASSIFIERS, FOR_ASSISTANTS = ("paraphrase", "near-miss", "thin-label"), ("paraphrase", "adversarial")
 
 
@@ -129,7 +112,7 @@ def own_endpoint(spec: Spec) -> Chat | None:
 
 class Drafter:
     def __init__(self, pipeline: Pipeline, job: Job) -> None:
-        """It finds the failures from a run that costs nothing. Without one, it knows of none."""
+        """Runs the suite to find its failures. If that run would cost money, no case counts as failing."""
         suite = pipeline.read_suite()
         self.pipeline, self.own = pipeline, pipeline.files.plan(suite)
         self.column = longest(self.own.cases.values, text_columns(self.own))
@@ -139,26 +122,24 @@ class Drafter:
             outcomes = rows.select("predicted", fails=col("asked") & ~col("ok") & ~col("unrun"))
         except NeedsApproval:
             outcomes = self.own.cases.meta.select(predicted="label", fails=pl.repeat(False, pl.len()))
-        self._cases = _Material(self.own, self.column, outcomes)
+        self._cases = _Examples(self.own, self.column, outcomes)
 
-    def tasks(self, size: int, kinds: Sequence[str] = (), ids: Sequence[str] = ()) -> list[Task]:
-        """`size` calls, which take the kinds in turn. With `ids`, they are paraphrases of those cases."""
+    def tasks(self, size: int, kinds: Sequence[str] = (), ids: Sequence[str] = ()) -> list[DraftRequest]:
+        """`size` requests, which take the kinds in turn. With `ids`, they ask for paraphrases of those cases."""
         cases = self._cases
         if ids:
             cases.failing, kinds = cases.rows.filter(col("id").is_in(list(ids))), ["paraphrase"]
             if missing := [id for id in ids if id not in cases.failing["id"]]:
                 raise InputError(f"There is no readable case {missing[0]!r}. Holdout text is never sent to a model.")
         kinds = kinds or (FOR_CLASSIFIERS if self.own.suite.spec.label else FOR_ASSISTANTS)
-        if not (possible := [name for name in kinds if DRAFT_KINDS[name](cases, 0)]):
+        if not (possible := [DRAFT_KINDS[name](cases) for name in kinds if any(DRAFT_KINDS[name](cases))]):
             raise InputError(f"No readable case is a starting point for a draft of the kind {' or '.join(kinds)}.")
-        tasks = []
-        for number in range(size):
-            turn, place = divmod(number, len(possible))
-            if found := DRAFT_KINDS[possible[place]](cases, turn):
-                tasks.append(Task(found[0], f"{found[1]}\n\n{_ONLY_THE_MESSAGE} (Draft {turn + 1}.)"))
-        return tasks
+        return [
+            DraftRequest(it.source, f"{it.prompt}\n\n{_ONLY_THE_MESSAGE} (Draft {number // len(possible) + 1}.)")
+            for number, it in enumerate(map(next, islice(cycle(possible), size)))
+        ]
 
-    def ask(self, chat: Chat, tasks: list[Task], job: Job) -> tuple[list[dict[str, str | None]], list[str]]:
+    def ask(self, chat: Chat, tasks: list[DraftRequest], job: Job) -> tuple[list[dict[str, str | None]], list[str]]:
         """The input cells of each draft, and why each of the other calls gave none."""
         own, system = self.own, System(chat=chat, timeout=120)
         suite = structs.replace(own.suite, spec=Spec(cases=own.suite.spec.cases, candidate=system))

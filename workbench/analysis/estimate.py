@@ -19,7 +19,7 @@ MOST_SKIPPED = 0.2
 
 
 def sampling_order(run: TrafficRun) -> pl.Series:
-    """The rows whose label changed, shuffled. Any first part of them is a random sample.
+    """The rows whose label changed, shuffled, so that the first N are a random sample for any N.
 
     The changes themselves seed the shuffle. So a candidate that was tuned on one sample is never scored on it.
     """
@@ -56,7 +56,7 @@ def estimated(gains: pl.Series, inputs: int, total: int) -> Estimate | None:
     wins, losses = int((sample == 1).sum()), int((sample == -1).sum())
 
     def end(sign: int) -> float:
-        """Each skipped input is taken to lean this way. Bonett and Price's interval then predicts the unseen rest."""
+        """One end of Bonett and Price's interval. Skipped inputs count as gains for the top, and as losses below."""
         won, lost = (wins + size - n, losses) if sign > 0 else (wins, losses + size - n)
         up, down, rest = (won + 1) / (size + 2), (lost + 1) / (size + 2), changed - size
         change = (won - lost + rest * (up - down)) / inputs

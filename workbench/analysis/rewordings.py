@@ -1,4 +1,4 @@
-"""Sums up a rewording run by kind of rewording."""
+"""Summarises a rewording run by kind of rewording."""
 
 import polars as pl
 from msgspec import Struct
@@ -25,7 +25,7 @@ class Reworded(Struct, frozen=True):
     old: str
     new: str
     row: int
-    """Its place in the run."""
+    """The rewording's row in `RewordingRun.values`."""
 
 
 class KindResult(Struct, frozen=True):
@@ -38,11 +38,11 @@ class KindResult(Struct, frozen=True):
 class RewordingSummary(Struct, frozen=True):
     readable: int
     cases: int
-    """The readable cases that were reworded. They are fewer than `readable` if they are a sample."""
+    """How many cases were reworded. For a sample, it is less than `readable`."""
     tried: int
     changed: int
     kinds: list[KindResult]
-    """Those that changed the largest share come first."""
+    """The kinds that changed the largest share of answers come first."""
 
 
 def rewording_run(pipeline: Pipeline, own: Plan, job: Job, most: int | None = None) -> RewordingRun:
@@ -50,7 +50,7 @@ def rewording_run(pipeline: Pipeline, own: Plan, job: Job, most: int | None = No
 
 
 def _change(own: Plan, field: str, old: str, new: str) -> tuple[str | None, str | None]:
-    """Two answers for people to read. Of sets and entities, only the parts that differ."""
+    """Formats an old and a new answer. For sets and entities, it shows only the items that differ."""
     kind = own.cases.kind(field)
     lost, gained = kind.difference(old, new) if NO_ANSWER not in (old, new) else ([], [])
     if lost or gained:

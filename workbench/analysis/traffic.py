@@ -1,6 +1,7 @@
-"""Sums up a traffic run: the flows from old answers to new ones, and each label's share."""
+"""Summarises a traffic run: each label's share, and the flows of inputs from an old answer to a new one."""
 
 from functools import cached_property
+from itertools import islice
 
 import polars as pl
 from msgspec import structs
@@ -89,7 +90,7 @@ class TrafficStudy:
         return values[rows.filter(~traffic.veiled[rows])].to_dicts()
 
     def _without_quotations(self, rows: pl.Series, labels: pl.Series) -> pl.Series:
-        """`labels` were given to the inputs at `rows`. An unknown one that only veiled inputs got may quote them."""
+        """Hides each unknown label that only veiled inputs got, since it may quote them. `rows` are the inputs."""
         veiled = self.run.traffic.veiled[rows]
         if not veiled.any():
             return labels
@@ -133,17 +134,15 @@ class TrafficStudy:
         flows, traffic = self.flows, self.run.traffic
         readable = [rows.filter(~traffic.veiled[rows]) for rows in flows["rows"]]
         chosen = pl.concat([pl.Series(dtype=pl.UInt32), *(rows.head(examples) for rows in readable)])
-        inputs = input_texts(self.own.suite, traffic.cases.values[chosen])
-        texts = self._holdout.redacted(pl.concat([flows["old"], flows["new"], inputs])).to_list()
-        found, at = [], 2 * flows.height
-        for place, (name, rows, shown) in enumerate(zip(flows["field"], flows["rows"], readable, strict=True)):
-            size, old, new = min(examples, len(shown)), texts[place], texts[flows.height + place]
-            found.append(Flow(old, new, len(rows), name, len(rows) - len(shown), texts[at : at + size]))
-            at += size
-        return found
+        texts = iter(self._holdout.redacted(input_texts(self.own.suite, traffic.cases.values[chosen])))
+        flows = flows.with_columns(self._holdout.redacted(flows[side]).alias(side) for side in ("old", "new"))
+        return [
+            Flow(old, new, len(rows), name, len(rows) - len(shown), list(islice(texts, min(examples, len(shown)))))
+            for (name, old, new, rows), shown in zip(flows.iter_rows(), readable, strict=True)
+        ]
 
     def _fallback_share(self) -> Share | None:
-        """Of sets, it counts the answers that are the fallback alone."""
+        """The share of inputs that get the fallback. For a set of labels, the fallback must be its only label."""
 
         def share(said: ComparableAnswers) -> float:
             return int(said.fields.to_series().eq_missing(self._fallback).sum()) / said.fields.height

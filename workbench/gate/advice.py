@@ -37,32 +37,32 @@ def flips_needed(gate: Gate, row: LineResult) -> int | None:
 
 
 def _cases_to_fix(gate: Gate, row: LineResult, faults: int) -> int | None:
-    """The fewest cases that hold this many of a row's faults. A case has one for each wrong attempt or entity."""
-    against = gate.behind(row)[1]
+    """The fewest cases that together have this many faults. A case has a fault for each wrong attempt or entity."""
+    against = gate.case_weights(row)[1]
     fixed = against.filter(against > 0).sort(descending=True).cum_sum()
     return int((fixed < faults).sum()) + 1 if faults <= against.sum() else None
 
 
 def _to_close_gap(gate: Gate, row: LineResult) -> int | None:
-    groups = [
-        other for other in gate.rows if other.index == row.index and not other.together and other.status != "skipped"
-    ]
     if not row.metric.share or row.metric.of_answers or not isinstance(row.line.max_gap, float):
         return None
+    # A case with several labels is in several groups, and would be counted in each.
+    if not gate.measures.candidate.for_line(row.index).kind.single:
+        return None
+    groups = [it for it in gate.rows if it.index == row.index and not it.together and it.status != "skipped"]
     good = [((other.value or 0) * (1 if row.metric.higher_is_better else -1), other) for other in groups]
     floor = max(value for value, _ in good) - row.line.max_gap
     lacking = [(other, ceil((floor - value - TOLERANCE) * other.n)) for value, other in good if value < floor]
-    if gate.evidence.attempts == 1 and gate.measures.candidate.for_line(row.index).kind.single:
+    if gate.evidence.attempts == 1:
         return sum(faults for _, faults in lacking)
-    # A case with several labels is in several groups, and would be counted in each.
-    if not gate.measures.candidate.for_line(row.index).kind.single or len(lacking) > _MOST_GROUPS:
+    if len(lacking) > _MOST_GROUPS:
         return None
     return sum(_cases_to_fix(gate, other, faults) or 0 for other, faults in lacking if faults)
 
 
 def _by_trial(gate: Gate, row: LineResult) -> int | None:
     """Puts the row's failing cases right one by one, as steps, and finds the first step at which it holds."""
-    against, tally = gate.behind(row)[1], gate.measures.candidate.for_line(row.index)
+    against, tally = gate.case_weights(row)[1], gate.measures.candidate.for_line(row.index)
     attempts = tally.attempts
     turn = (against.rank("ordinal", descending=True).set(against == 0, 0)).gather(attempts["case"])
     before = attempts.with_columns(step=pl.lit(0, pl.UInt32), until=pl.when(turn > 0).then(turn))
@@ -97,32 +97,17 @@ class Loss(Struct, frozen=True):
 
     @property
     def change(self) -> float:
-        """In the share of cases that pass."""
+        """The change in the share of the slice's cases that pass."""
         return (self.fixed - self.broken) / self.cases
 
 
 def losses(gate: Gate, cases: Cases, slices: list[str], most: int = 8) -> list[Loss]:
-    """The slices in which more broke than was fixed, least like chance first. Exploratory: many were looked at."""
+    """The slices in which more cases broke than were fixed. Those least likely to be chance come first."""
     found = []
     flips = pl.DataFrame({how: gate.flipped(how) for how in ("broken", "fixed")})
     for name in [*filter(None, [cases.label_column]), *slices] if flips["broken"].any() else []:
-        values = slices_by(cases, [name])
-        totals = (
-            flips.with_columns(value=values)
-            .filter(gate.gated)
-            .group_by("value")
-            .agg(pl.len(), col("broken", "fixed").sum().cast(pl.Int64))
-        )
-        found += [
-            Loss(name, value or MISSING, size, broken, fixed)
-            for value, size, broken, fixed in totals.filter(col("broken") > col("fixed")).iter_rows()
-        ]
-    return sorted(
-        found,
-        key=lambda loss: (
-            (loss.fixed - loss.broken) / (loss.fixed + loss.broken) ** 0.5,
-            loss.change,
-            loss.column,
-            loss.value,
-        ),
-    )[:most]
+        groups = flips.with_columns(value=slices_by(cases, [name])).filter(gate.gated).group_by("value")
+        totals = groups.agg(pl.len(), col("broken", "fixed").sum()).filter(col("broken") > col("fixed"))
+        found += [Loss(name, value or MISSING, size, broken, fixed) for value, size, broken, fixed in totals.rows()]
+    found.sort(key=lambda it: ((it.fixed - it.broken) / (it.fixed + it.broken) ** 0.5, it.change, it.column, it.value))
+    return found[:most]

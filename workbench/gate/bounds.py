@@ -1,5 +1,6 @@
 """Compares values with bounds. These are expressions, so they judge one threshold or a million alike."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 
 import polars as pl
@@ -28,35 +29,28 @@ def z_of(confidence: float) -> float:
 
 @lru_cache(16)
 def rules_of(lines: tuple[Line, ...], doubts: tuple[str | None, ...], attempts: int) -> pl.DataFrame:
-    """Two rows per line: the rule for its values, and at the next place the rule for its groups taken together."""
+    """Two rows for each line: what its values are compared with, and then what the gap between its groups is."""
     rows = []
     for line, doubt in zip(lines, doubts, strict=True):
-        metric, own = metric_named(line.metric), line.bounds
+        own = line.bounds
         gap = {"max": own.pop("max_gap")} if "max_gap" in own else {}
         # Attempts at one case are not independent, so an interval counts cases.
-        per_case = attempts if metric.over == "labels" else 1
+        per_case = attempts if metric_named(line.metric).over == "labels" else 1
+        both = {"per_case": per_case, "doubted": bool(doubt), "grouped": bool(line.per)}
         z = z_of(line.confidence) if line.confidence else None
-        for bounds, together in ((own, False), (gap, True)):
-            numbers = [None if isinstance(bound, str) else bound for bound in map(bounds.get, REACH)]
-            shown_only = line.report if together else not bounds
-            least = 0 if together else line.min_cases
-            unowned = NEEDS_OWNER in bounds.values()
-            rows.append(
-                (
-                    *numbers,
-                    None if together else z,
-                    per_case,
-                    least,
-                    unowned,
-                    shown_only,
-                    bool(doubt),
-                    bool(line.per),
-                    together,
-                )
-            )
+        rows.append(
+            both | _limits(own) | {"together": False, "shown_only": not own, "min_cases": line.min_cases, "z": z}
+        )
+        rows.append(both | _limits(gap) | {"together": True, "shown_only": line.report, "min_cases": 0})
     flags = dict.fromkeys(("unowned", "shown_only", "doubted", "grouped", "together"), pl.Boolean)
     numeric = dict.fromkeys((*REACH, "z", "per_case", "min_cases"), pl.Float64)
-    return pl.DataFrame(rows, numeric | flags, orient="row")
+    return pl.DataFrame(rows, numeric | flags)
+
+
+def _limits(bounds: Mapping[str, float | str]) -> dict[str, float | None]:
+    """The bounds that are numbers, and whether any is `unowned`: still waiting for someone to choose it."""
+    numbers = {key: bound for key, bound in bounds.items() if not isinstance(bound, str)}
+    return {**numbers, "unowned": NEEDS_OWNER in bounds.values()}
 
 
 _low, _high = wilson(col("value"), col("n") / col("per_case"), col("z"))
@@ -69,7 +63,7 @@ REACH = {
 }
 """For each bound, the figure that is compared with it."""
 _SLACK = {f"{key} slack": reach - col(key) if key == "min" else col(key) - reach for key, reach in REACH.items()}
-# In the metric's own unit, as the others are, so that the least of them is a margin.
+# Every slack is in the metric's own unit, so that the smallest slack is the margin.
 _SLACK["max_rise_percent slack"] = col("baseline") * (1 + col("max_rise_percent") / 100) - col("paired")
 SLACKS = list(_SLACK)
 
@@ -91,12 +85,12 @@ _STATUS = (
 
 
 def judged(rows: pl.LazyFrame) -> pl.LazyFrame:
-    """Rows that have their rule beside them, with `SLACKS`, the least of which is the `margin`, and `status`."""
+    """Takes rows from `with_rules`. Adds the distance to each bound (`SLACKS`), the least as `margin`, and `status`."""
     return rows.with_columns(**_SLACK).with_columns(margin=pl.min_horizontal(SLACKS)).with_columns(status=_STATUS)
 
 
 def with_rules(table: pl.DataFrame, rules: pl.DataFrame, together: bool = False) -> pl.DataFrame:
-    return table.hstack(rules[table["line"] * 2 + together])
+    return table.hstack(rules[table["line"] * 2 + (1 if together else 0)])
 
 
 def extremes(value: str = "value") -> dict[str, pl.Expr]:

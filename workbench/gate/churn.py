@@ -8,7 +8,7 @@ from polars import col
 
 
 class Churn(Struct, frozen=True):
-    """It holds no text, so it needs no veil."""
+    """A measurement of churn. It holds no text, so it needs no veil."""
 
     inputs: int = 0
     changed: int = 0

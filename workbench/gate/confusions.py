@@ -11,7 +11,7 @@ def confusion_pairs(tally: Tally) -> pl.DataFrame:
     """`case`, `label` and `predicted` for each labelled case. `predicted` is null where there is no answer.
 
     Where a case has several labels, each right one is paired with itself, and each missing one with each extra one.
-    `NONE` stands opposite those with no partner, and an entity of the right type but not the right value is `other`.
+    A label with no partner is paired with `NONE`, and an entity of the right type but not the right value is `other`.
     """
     cases = tally.cases().select("case", "label", "predicted").filter(col("label").is_not_null())
     if tally.kind.single:

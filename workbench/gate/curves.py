@@ -1,6 +1,6 @@
 """Every line's values at every threshold, worked out once, so that trying a threshold is a look-up.
 
-With the distinct scores in order, step j stands for the thresholds that exactly the j lowest fall under.
+Only the distinct scores matter, so thresholds are numbered: at step j, exactly the j lowest scores are under it.
 """
 
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from workbench.gate.tally import Tally
 from workbench.suite.line import Line
 
 Steps = list[tuple[int, int]]
-"""Runs of steps, each from its first up to but not including its second."""
+"""Ranges of steps, each as a start and an exclusive end."""
 
 
 def stepped_tally(measures: Measures, scores: pl.Series, among: pl.Series) -> Tally:
@@ -29,9 +29,7 @@ def stepped_tally(measures: Measures, scores: pl.Series, among: pl.Series) -> Ta
     rows = rows.with_columns(
         rank=pl.when(col("score").is_not_null()).then(scores.search_sorted(rows["score"].fill_null(0)) + 1)
     )
-    turns = rows.filter(among.gather(rows["case"]), ~col("unrun"), col("rank").is_not_null()).select(
-        "case", step="rank"
-    )
+    turns = rows.filter(among.gather(rows["case"]), ~col("unrun")).select("case", step="rank").drop_nulls()
     starts = pl.DataFrame({"case": among.arg_true()}).with_columns(step=pl.lit(0, pl.UInt32))
     stretches = pl.concat([starts, turns.unique() if size > 1 else turns]).sort("case", "step")
     stretches = stretches.with_columns(until=pl.when(col("case") == col("case").shift(-1)).then(col("step").shift(-1)))
@@ -101,9 +99,8 @@ class Curves:
         turn = bad - pl.when(col("step") > 0).then(bad.shift()).otherwise(0)
         turns = pl.concat(bounds.judged(part).select("step", turn=turn).filter(col("turn") != 0) for part in parts)
         state = turns.group_by("step").agg(col("turn").sum()).sort("step").with_columns(bad=col("turn").cum_sum() > 0)
-        edges = (
-            state.filter(col("bad") != col("bad").shift(fill_value=False)).collect(engine="in-memory")["step"].to_list()
-        )
+        switches = state.filter(col("bad") != col("bad").shift(fill_value=False))
+        edges = switches.collect(engine="in-memory")["step"].to_list()
         steps = list(zip(edges[::2], [*edges[1::2], self._width], strict=False))
         if curve.is_empty() and not line.report:
             steps = [(0, self._width)]

@@ -8,7 +8,7 @@ from workbench.grading import columns
 from workbench.grading.outcomes import per_attempt
 
 UNCHOSEN_THRESHOLD = 0.5
-"""Cases are shown at this while nobody has chosen one. No line is judged at it."""
+"""Cases are shown at this threshold until somebody chooses one. No line is judged at it."""
 
 
 def threshold_of(side: Side) -> float:
@@ -16,13 +16,16 @@ def threshold_of(side: Side) -> float:
 
 
 def attempt_rows(evidence: Evidence, side: Side) -> pl.DataFrame:
-    """Outcomes beside their cases' facts."""
+    """A system's outcomes, each with its case's `label`, `must_pass` and `leaked`, and a weight `w`."""
     facts = per_attempt(evidence.cases.select("label", "must_pass", "leaked"), evidence.attempts)
     return side.outcomes.hstack(facts).with_columns(w=pl.lit(1, pl.Int32))
 
 
 def decided(rows: pl.DataFrame, evidence: Evidence, above: pl.Expr) -> pl.DataFrame:
-    """Adds `predicted`, `right` (the label is), `ok` (everything is), and `hit`, which scores are meant to foretell."""
+    """Applies a threshold: `above` says which scores reach it.
+
+    Adds `predicted`, `right` (the label is right), `ok` (everything is right), and `hit`, which a score should predict.
+    """
     classes, label, predicted = evidence.classes, col("label"), col("answer")
     kind = classes.kind()
     hit = pl.lit(False)

@@ -47,7 +47,7 @@ def paired_p(fixed: int, broken: int) -> float:
 
 
 def paired_words(fixed: int, broken: int) -> str:
-    """The test says whether a gain is real. A broken case is broken whatever it gives, so it excuses none."""
+    """Describes the flips. Only a gain gets a p-value, since chance is no excuse for a broken case."""
     if not fixed + broken:
         return "No case was fixed or broken."
     counts, p = f"{count(fixed, 'case')} fixed against {broken:,} broken", paired_p(fixed, broken)

@@ -15,11 +15,11 @@ class Scope(Struct, frozen=True):
     """Which cases a line is about, and how they are grouped. Each Series has one row per case."""
 
     matches: pl.Series
-    """Its `where` holds and its `check` applies."""
+    """The line's `where` holds and its `check` applies."""
     split: pl.Series | None = None
-    """In its own split. None where it follows the gate's."""
+    """The cases of the line's own split. None if the line uses the gate's split."""
     slices: pl.Series | None = None
-    """The values of its `per` columns other than the label."""
+    """The values of the line's `per` columns, other than the label."""
     labels: list[str] | None = None
     """With `per = "label"`: the labels that each need a row."""
     label_at: int = 0
@@ -32,6 +32,8 @@ class Scope(Struct, frozen=True):
 
 
 class Side(Struct, frozen=True):
+    """The candidate's or the baseline's outcomes."""
+
     outcomes: pl.DataFrame
     """As `grading.outcomes` describes."""
     threshold: float | Undecided | None = None
@@ -64,7 +66,7 @@ class Evidence(Struct, frozen=True):
         return planned(self.cases, self.scopes) & self.cases["counted"]
 
     def churn_of(self, index: int) -> Churn | None:
-        """What stands behind a line that is about unlabelled inputs."""
+        """The measurement for a line about unlabelled inputs. None for any other line."""
         metric = metric_named(self.lines[index].metric)
         return self.churn.get(metric.over, NOT_MEASURED) if metric.unlabelled else None
 

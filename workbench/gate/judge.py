@@ -67,7 +67,7 @@ class Judgement:
         self.frame = _collected(bounds.judged(rows.lazy()).filter(_SHOWN))
         bad = self.frame["status"].is_in(BLOCKING)
         self.blocking = set(self.frame["line"].filter(bad))
-        """The places of the lines that fail or are undecided."""
+        """The indexes of the lines that fail or are undecided."""
         self.verdict: Verdict = worst(["pass", *self.frame["status"].filter(bad).unique()])
         self.gates_nothing = all(line.report or any(line is built_in for built_in in BUILT_IN) for line in lines)
 

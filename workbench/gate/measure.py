@@ -26,7 +26,7 @@ class Measures:
         self.inside = [evidence.inside(index) for index in range(len(evidence.lines))]
 
     def comparable(self, index: int) -> pl.Series | None:
-        """The cases of a line that the baseline has answered, if it lacks some."""
+        """The cases of a line that the baseline has answered. None if it has answered them all."""
         if self.baseline is None:
             return None
         known = self.inside[index] & self.baseline.cases()["present"]
@@ -50,9 +50,8 @@ class Measures:
                 return "the baseline's summary holds only accuracy, and recall per label"
             split = line.split or evidence.split or summary.split
             if (summary.split.strip().lower(), summary.cases) != (split.lower(), cases):
-                return (
-                    f"the baseline's summary is of {summary.cases:,} {summary.split} cases, not {cases:,} {split} ones"
-                )
+                theirs = f"{summary.cases:,} {summary.split} cases"
+                return f"the baseline's summary is of {theirs}, not {cases:,} {split} ones"
             return None
         if self.baseline is None or evidence.baseline is None:
             return "there is no baseline to compare with"
@@ -77,10 +76,9 @@ class Measures:
         if not scope.keys:
             return pl.LazyFrame({"line": [index]})
         over_labels = metric_named(self.evidence.lines[index].metric).over == "labels"
+        labels, line = pl.LazyFrame({"label": scope.labels or []}, {"label": pl.String}), pl.lit(index, pl.Int64)
         if scope.slices is None and over_labels:
-            return pl.LazyFrame({"label": scope.labels}, {"label": pl.String}).with_columns(
-                line=pl.lit(index, pl.Int64)
-            )
+            return labels.with_columns(line=line)
         tally = self.candidate.for_line(index)
         cases = tally.cases().select("label", slice=scope.slices, inside=self.inside[index])
         cases = cases if scope.labels is None else tally.by_label(cases)
@@ -88,10 +86,9 @@ class Measures:
         if scope.labels is not None:
             if over_labels:
                 found = found.filter(col("label") != "")
-            absent = pl.LazyFrame({"label": scope.labels}, {"label": pl.String}).join(found, on="label", how="anti")
-            found = pl.concat([found, absent], how="diagonal").fill_null("")
+            found = pl.concat([found, labels.join(found, on="label", how="anti")], how="diagonal").fill_null("")
         order = [band_order(col("slice"))] if self.evidence.lines[index].bands else []
-        return found.sort(*order, *scope.keys).with_columns(line=pl.lit(index, pl.Int64))
+        return found.sort(*order, *scope.keys).with_columns(line=line)
 
     @cached_property
     def table(self) -> pl.DataFrame:
@@ -106,11 +103,9 @@ class Measures:
         metric, keys = metric_named(evidence.lines[index].metric), evidence.scopes[index].keys
 
         def beside(rows: pl.LazyFrame, more: pl.LazyFrame) -> pl.LazyFrame:
-            return (
-                rows.join(more, on=keys, how="left", maintain_order="left")
-                if keys
-                else pl.concat([rows, more], how="horizontal_extend")
-            )
+            if keys:
+                return rows.join(more, on=keys, how="left", maintain_order="left")
+            return pl.concat([rows, more], how="horizontal_extend")
 
         if churn := evidence.churn_of(index):
             return beside(self.groups(index), churn.at(threshold_of(evidence.candidate)))
@@ -143,5 +138,6 @@ class Measures:
         return rows.with_columns(baseline=was, baseline_n="n", paired=self.as_compared(col("value")))
 
     def as_compared(self, value: pl.Expr) -> pl.Expr:
+        """A baseline's summary file has rounded figures, so the candidate's are rounded alike for comparing."""
         summary = self.evidence.summary
         return value.round(summary.decimals) if summary else value

@@ -11,7 +11,7 @@ from polars import col
 
 from workbench.base.errors import InputError, suggest
 from workbench.base.words import count
-from workbench.gate.sums import Frame, aggregated, chance_of, mean_of, of_all_classes, of_one_class, score_bins
+from workbench.gate.sums import MetricInput, aggregated, chance_of, mean_of, of_all_classes, of_one_class, score_bins
 
 _HAS, _GIVEN = col("has"), col("given")
 """Whether a case has the label that a one-class metric is of, and whether the system gave it that label."""
@@ -19,7 +19,7 @@ _HAS, _GIVEN = col("has"), col("given")
 
 class Metric(Struct, frozen=True):
     summary: str
-    measure: Callable[[Frame], pl.LazyFrame]
+    measure: Callable[[MetricInput], pl.LazyFrame]
     """Gives the keys, `step` if there is one, `value`, and `n`, the metric's denominator."""
     over: Literal["labels", "scores", "cases", "calls", "traffic", "rewordings"]
     """Label metrics see each attempt, score and call metrics each answered one, and case metrics each case.
@@ -33,36 +33,36 @@ class Metric(Struct, frozen=True):
     count: bool = False
     one_class: bool = False
     all_classes: bool = False
-    """It adds up counts for each class."""
+    """The metric adds up counts for each class."""
     exclusive: bool = False
-    """It assumes that each answer names one class."""
+    """The metric assumes that each answer names one class."""
     negatives: bool = False
-    """It counts the cases that rightly lack a label."""
+    """The metric counts the cases that rightly lack a label."""
     moves: bool = True
-    """The decision threshold can change it."""
+    """The decision threshold can change the metric."""
     probabilities: bool = False
     among: pl.Expr | None = None
-    """Which of a line's cases stand behind its value, unless all do."""
+    """Selects the cases that the value is measured on. None means all the line's cases."""
     against: pl.Expr | None = None
-    """Which of those make it worse, unless they are simply those that fail."""
+    """Selects, among those, the cases that make the value worse. None means those that fail."""
     topic: str = ""
-    """What it watches, for advice about the lines that a suite lacks."""
+    """What the metric guards, for advice about the lines that a suite lacks."""
     reach: Literal["gated", "must_pass", "planned"] = "gated"
-    """Its cases: the gated ones, those and every must-pass case, or all that the verdict needs answered."""
+    """The cases to count: the gated ones, those and every must-pass case, or all that the verdict needs answered."""
     headline: Callable[[pl.DataFrame], str] | None = None
-    """Says what happened to the cases that count against it. Such a fault is the likeliest cause of other failures."""
+    """Describes the failing cases. A metric with a headline is listed first, as the likely cause of other failures."""
     hint: str = ""
-    """What to do on the screen when it is not zero."""
+    """What to do on the screen when the value is not zero."""
     of_answers: bool = False
-    """Its denominator counts the system's answers, so it changes as cases are put right."""
+    """The denominator counts the system's answers, so it changes as cases are fixed."""
     compares: bool = False
-    """Its value is itself a comparison with the baseline."""
+    """The value is itself a comparison with the baseline."""
     summarised: bool = False
-    """A baseline's summary file holds it."""
+    """A baseline's summary file holds this metric."""
     priced: bool = False
-    """It needs a `[[price]]`."""
+    """The metric needs a `[[price]]`."""
     attempts: int = 0
-    """The attempts at each case that it needs."""
+    """How many attempts at each case the metric needs."""
 
     @property
     def unlabelled(self) -> bool:
@@ -74,7 +74,7 @@ class Metric(Struct, frozen=True):
 
     @property
     def counts_size(self) -> bool:
-        """It counts cases however they are answered, so no case counts against it."""
+        """Whether the metric counts cases however they are answered, so that no case counts against it."""
         return self.count and self.higher_is_better
 
 
@@ -85,6 +85,12 @@ def _count(summary: str, term: pl.Expr, **more: Any) -> Metric:
 
 def _rate(summary: str, top: pl.Expr, bottom: pl.Expr, among: pl.Expr, **more: Any) -> Metric:
     return Metric(summary, of_one_class(top, bottom), "labels", share=True, one_class=True, among=among, **more)
+
+
+def _agreement(summary: str, scale: pl.Expr, **terms: pl.Expr) -> Metric:
+    """Agreement beyond chance, divided by `scale`."""
+    measure = of_all_classes((col("correct") * _n - col("chance")) / scale, chance=_actual * _called, **terms)
+    return Metric(summary, measure, "labels", low=-1, topic="agreement", all_classes=True, exclusive=True)
 
 
 def _churn(summary: str, over: Literal["traffic", "rewordings"], key: str) -> Metric:
@@ -100,23 +106,13 @@ def _unrun_headline(cases: pl.DataFrame) -> str:
 
 
 def _cost(summary: str, column: str, value: pl.Expr, priced: bool = False) -> Metric:
-    # One call that does not say what it cost could hide anything.
-    known = pl.when(col(column).null_count() == 0).then(value)
-    return Metric(
-        summary,
-        aggregated(known, pl.len()),
-        "calls",
-        high=inf,
-        higher_is_better=False,
-        moves=False,
-        topic=column,
-        priced=priced,
-    )
+    # If even one call does not report its usage, the value is unknown.
+    measure = aggregated(pl.when(col(column).null_count() == 0).then(value), pl.len())
+    return Metric(summary, measure, "calls", high=inf, higher_is_better=False, moves=False, topic=column, priced=priced)
 
 
 _tp, _actual, _called, _n = col("tp"), col("actual"), col("called"), col("n")
 _f1 = (2 * _tp / (_actual + _called)).fill_nan(0)
-_agreement = col("correct") * _n - col("chance")
 _spread = (_n**2 - col("calls") - (_n - col("labelled")) ** 2) * (_n**2 - col("truths"))
 _positives = col("hit").sum().cast(pl.Float64)
 _ranks = (col("score").rank("average") * col("hit")).sum()
@@ -171,24 +167,8 @@ METRICS: dict[str, Metric] = {
     "weighted_f1": Metric(
         "Mean F1, weighted by cases", of_all_classes(col("f1") / _n, f1=_f1 * _actual), "labels", all_classes=True
     ),
-    "mcc": Metric(
-        "Matthews correlation",
-        of_all_classes(_agreement / _spread.sqrt(), chance=_actual * _called, calls=_called**2, truths=_actual**2),
-        "labels",
-        low=-1,
-        topic="agreement",
-        all_classes=True,
-        exclusive=True,
-    ),
-    "kappa": Metric(
-        "Cohen's kappa",
-        of_all_classes(_agreement / (_n**2 - col("chance")), chance=_actual * _called),
-        "labels",
-        low=-1,
-        topic="agreement",
-        all_classes=True,
-        exclusive=True,
-    ),
+    "mcc": _agreement("Matthews correlation", _spread.sqrt(), calls=_called**2, truths=_actual**2),
+    "kappa": _agreement("Cohen's kappa", _n**2 - col("chance")),
     "roc_auc": Metric(
         "Chance that a positive case outscores a negative one",
         aggregated((_ranks - _positives * (_positives + 1) / 2) / (_positives * (pl.len() - _positives)), pl.len()),

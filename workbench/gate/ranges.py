@@ -1,4 +1,4 @@
-"""Stretches of thresholds, and how to say them."""
+"""Ranges of thresholds, and their wording."""
 
 from decimal import ROUND_FLOOR, Decimal
 from math import floor, inf, log10
@@ -18,7 +18,7 @@ class Range(Struct, frozen=True):
         return self.above < threshold <= self.up_to
 
     def rounded(self) -> tuple[float, float]:
-        """Its ends in few decimals, both of them inside it."""
+        """The range's ends, rounded inwards to few decimals."""
         for places in range(2, 16):
             low, high = _floor(self.above, places, 1), _floor(self.up_to, places)
             if high - low >= 5 * 10**-places:
@@ -26,17 +26,12 @@ class Range(Struct, frozen=True):
         return self.up_to, self.up_to
 
     def middle(self, low: float, high: float) -> float:
-        """A round threshold near its middle. `low` and `high` stand in for infinite ends."""
-        start, end = (
-            max(self.above, min(low, self.up_to)),
-            min(self.up_to, high if high > self.above else self.above + 0.02),
-        )
-        for places in range(2, 16):
-            if (found := round((start + end) / 2, places)) in self and abs(found - (start + end) / 2) <= (
-                end - start
-            ) / 4:
-                return found
-        return end
+        """A round threshold near the range's middle. `low` and `high` replace infinite ends."""
+        start = max(self.above, min(low, self.up_to))
+        end = min(self.up_to, high if high > self.above else self.above + 0.02)
+        centre = (start + end) / 2
+        rounded = (round(centre, places) for places in range(2, 16))
+        return next((it for it in rounded if it in self and abs(it - centre) <= (end - start) / 4), end)
 
     def __str__(self) -> str:
         low, high = self.rounded()
@@ -62,9 +57,9 @@ def round_step(width: float, steps: int) -> float:
 class PassingRanges(Struct, frozen=True):
     ranges: list[Range]
     conflict: dict[str, list[Range]]
-    """Where there are none: the fewest lines that rule every threshold out, each with where it alone holds."""
+    """If no range passes: the fewest lines that together rule out every threshold, each with its own ranges."""
     doubts: list[str]
-    """Reasons that no threshold can mend."""
+    """Reasons for not passing that hold at every threshold."""
 
     def __str__(self) -> str:
         if self.ranges:

@@ -7,7 +7,6 @@ from msgspec import Struct
 from workbench.gate.bounds import TOLERANCE
 from workbench.gate.metrics import Metric, metric_named
 from workbench.gate.status import BLOCKING, Status
-from workbench.gate.status import Verdict as Verdict
 from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.line import Line
 
@@ -30,12 +29,12 @@ class LineResult(Struct, frozen=True):
     slice: str | None
     label: str | None
     together: bool
-    """It is about the line's groups taken together: its value is their gap, and `n` their number."""
+    """Whether the row is about all the line's groups: then `value` is their gap, and `n` their number."""
     status: Status
     value: float | None
     baseline: float | None
     paired: float | None
-    """The value on just the cases that the baseline has answered."""
+    """The candidate's value on only the cases that the baseline has answered."""
     n: int
     margin: float | None
     """How far the nearest bound is. Negative where one is broken."""
@@ -44,7 +43,9 @@ class LineResult(Struct, frozen=True):
     slack: dict[str, float | None]
     """The distance to each bound that applies and has been chosen."""
     doubt: str | None
+    """Why the value cannot be trusted."""
     obstacle: str | None
+    """Why the line cannot be compared with the baseline."""
 
     @property
     def metric(self) -> Metric:
@@ -52,7 +53,7 @@ class LineResult(Struct, frozen=True):
 
     @property
     def blocks(self) -> bool:
-        """It keeps the gate from passing."""
+        """Whether this row keeps the gate from passing."""
         return self.status in BLOCKING
 
     @property
@@ -88,18 +89,16 @@ class LineResult(Struct, frozen=True):
             _BOUND_WORDS[key].format(bound if isinstance(bound, str) else f"{bound:g}")
             for key, bound in self.bounds.items()
         ]
-        return ", ".join(parts) + (
-            f" at {self.line.confidence * 100:g}%" if self.line.confidence and not self.together else ""
-        )
+        level = f" at {self.line.confidence * 100:g}%" if self.line.confidence and not self.together else ""
+        return ", ".join(parts) + level
 
     @property
     def why(self) -> str:
-        """Why it fails, is undecided or is skipped, as words to follow its title. Else empty."""
+        """Why the row fails, is undecided or is skipped, as words to follow its title. It is empty otherwise."""
         if self.status == "fail":
             return "; ".join(map(self._breach, self.broken))
-        if self.status == "skipped" or (
-            self.status == "undecided" and not self.together and self.n < self.line.min_cases
-        ):
+        too_few = not self.together and self.n < self.line.min_cases
+        if self.status == "skipped" or (self.status == "undecided" and too_few):
             return f"has {self.n:,} of the {self.line.min_cases:,} cases that min_cases asks for"
         return f"cannot be judged: {self._unknown()}" if self.status == "undecided" else ""
 
@@ -111,9 +110,8 @@ class LineResult(Struct, frozen=True):
             was, now = self.figure(self.baseline), self.figure(self.paired)
             return f"{'fell' if key == 'max_drop' else 'rose'} from {was} to {now}, more than the {bound} allowed"
         if self.line.confidence and self.interval:
-            value += (
-                f", but may be {self.figure(self.interval[key == 'max'])} at {self.line.confidence * 100:g}% confidence"
-            )
+            worst = self.figure(self.interval[1] if key == "max" else self.interval[0])
+            value += f", but may be {worst} at {self.line.confidence * 100:g}% confidence"
         return f"is {value}, {'under the floor' if key == 'min' else 'over the limit'} of {bound}"
 
     def _unknown(self) -> str:
@@ -127,12 +125,10 @@ class LineResult(Struct, frozen=True):
             return "no case was given this label"
         if not self.n:
             return "no case has this label" if self.metric.one_class else "no case matches"
+        if self.value is None and self.metric.over == "calls":
+            return f"not every answer says what it cost{', or its model has no price' if self.metric.priced else ''}"
         if self.value is None:
-            return (
-                f"not every answer says what it cost{', or its model has no price' if self.metric.priced else ''}"
-                if self.metric.over == "calls"
-                else "it is undefined on these cases"
-            )
+            return "it is undefined on these cases"
         if unowned := [key for key, bound in self.bounds.items() if bound == NEEDS_OWNER]:
             return f"nobody has chosen its `{unowned[0]}`"
         return self.obstacle or "the baseline has no value for it"

@@ -1,4 +1,4 @@
-"""From a suite's lines to their scopes, refusing a line that could not mean what it says."""
+"""Works out which cases each line is about, and refuses a line whose keys make no sense together."""
 
 import polars as pl
 
@@ -14,7 +14,7 @@ from workbench.suite.model import Spec, Suite
 
 
 def scopes_of(suite: Suite, cases: Cases, classes: Classes, checks: dict[str, pl.Series]) -> tuple[Scope, ...]:
-    """`checks` are the cases that each check applies to."""
+    """`checks` has, for each check, the cases that it applies to."""
     return tuple(_scope(suite, cases, classes, checks, index) for index in range(len(suite.spec.lines)))
 
 
@@ -44,7 +44,7 @@ def _scope(suite: Suite, cases: Cases, classes: Classes, checks: dict[str, pl.Se
     with suite.at("line", index, "split"):
         split = None if line.split is None else cases.in_split(line.split)
     with suite.at("line", index, "per"):
-        slices = slices_by(cases, columns, line.bands)
+        slices = slices_by(cases, columns, line.bands) if columns else None
     with suite.at("line", index, "of"):
         of = classes.positive if line.of is None else classes.named(line.of)
     at = by_label.index(True) if any(by_label) else 0
@@ -62,7 +62,7 @@ def bound_range(metric: Metric, key: str) -> tuple[float, float]:
 
 
 def line_fault(line: Line, metric: Metric, spec: Spec, cases: Cases) -> tuple[str, str] | None:
-    """The key that is wrong, and how."""
+    """The first key of the line that is wrong, with a message. None if the line is sound."""
     name, bounds, kind = line.metric, line.bounds, cases.kind(line.field)
     own = [_is_measured(column, line, cases) for column in line.slices]
     by_label, on_also = any(own), line.field is not None and column_key(line.field) != cases.label_column
@@ -75,7 +75,6 @@ def line_fault(line: Line, metric: Metric, spec: Spec, cases: Cases) -> tuple[st
     needs_class = (
         metric.one_class and not by_label and line.of is None and (on_also or not (spec.score and spec.score.positive))
     )
-    worse = "max_drop" if metric.higher_is_better else "max_rise"
     faults = [
         ("metric", not bounds and not line.report, "This line has no bound. Give it one, or report = true."),
         ("report", bounds and line.report, "A line with report = true gates nothing, so it cannot have a bound."),
@@ -114,7 +113,7 @@ def line_fault(line: Line, metric: Metric, spec: Spec, cases: Cases) -> tuple[st
         ("metric", metric.compares and bounds.keys() & {"max_drop", "max_rise"}, f"Bound {name} with `max`."),
         (
             "max_drop",
-            bounds.keys() == {"max_drop"} != {worse},
+            bounds.keys() == {"max_drop"} and not metric.higher_is_better,
             f"Lower is better for {name}, so `max_drop` would let it get worse. Did you mean `max_rise`?",
         ),
         ("field", line.field and line.check, "`field` and `check` each say what is counted. Keep one."),

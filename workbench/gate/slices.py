@@ -12,13 +12,11 @@ from workbench.cases.model import Cases
 from workbench.cases.spelling import respelled
 
 JOINT = "\x1f"
-"""Between the values of a slice by several columns. Unlike the `/` that is shown, no value holds it."""
+"""Joins the values of a slice by several columns. It is shown as `/`, which a value might itself contain."""
 
 
-def slices_by(cases: Cases, columns: list[str], bands: Sequence[float] = ()) -> pl.Series | None:
-    """Each case's group. `bands` cut the first column."""
-    if not columns:
-        return None
+def slices_by(cases: Cases, columns: list[str], bands: Sequence[float] = ()) -> pl.Series:
+    """Each case's group, by one or more columns. `bands` cut the first column."""
     values = [
         _banded(cases, name, bands) if bands and not at else _values(cases, name) for at, name in enumerate(columns)
     ]

@@ -1,4 +1,4 @@
-"""One system's decided attempts, arranged for a line's metric."""
+"""Selects and groups one system's outcomes for a line's metric."""
 
 from functools import cached_property
 
@@ -8,16 +8,16 @@ from polars import col
 from workbench.gate.decide import on_field, per_case
 from workbench.gate.evidence import Evidence
 from workbench.gate.metrics import metric_named
-from workbench.gate.sums import Frame
+from workbench.gate.sums import MetricInput
 
 
 class Tally:
-    """One system's decided attempts, and the cases that they make up."""
+    """One system's attempts, as `decide.decided` gives them, and the outcome of each case."""
 
     def __init__(
         self, evidence: Evidence, attempts: pl.DataFrame, baseline: "Tally | None" = None, field: str | None = None
     ) -> None:
-        """`field` is the `also` field that stands in the label's columns, if one does."""
+        """If `field` is given, the label's columns hold that `also` field."""
         self.evidence, self.attempts, self.baseline = evidence, attempts, baseline
         self.kind, self.stepped = evidence.classes.kind(field), "step" in attempts
         self._cases: dict[str | None, pl.DataFrame] = {}
@@ -41,7 +41,7 @@ class Tally:
         return self._cases[check]
 
     def of_case(self, values: pl.Series, rows: pl.DataFrame) -> pl.Series:
-        """Each row's case's value."""
+        """`values` has one value for each case. This gives, for each row, the value of that row's case."""
         aligned = len(values) == rows.height and not self.stepped and "row" not in rows
         return values if aligned else values.gather(rows["case"])
 
@@ -64,7 +64,7 @@ class Tally:
         rows = self.attempts.select("case", "predicted").with_row_index("row").join(marks, on="row", how="left")
         return rows.with_columns(col("has", "given").fill_null(False)).with_columns(right=col("has") == col("given"))
 
-    def frame(self, index: int, inside: pl.Series) -> Frame:
+    def frame(self, index: int, inside: pl.Series) -> MetricInput:
         line, scope = self.evidence.lines[index], self.evidence.scopes[index]
         metric = metric_named(line.metric)
         rows = self.cases(line.check) if metric.over == "cases" else self.attempts
@@ -83,7 +83,7 @@ class Tally:
         if scope.labels is not None and metric.over != "labels":
             found = found.with_columns(col("label").fill_null(""))
         marks = counted(self.marks) if by_class and not self.kind.single else None
-        return Frame(found, scope.keys, scope.of, self.evidence.attempts, self.stepped, marks)
+        return MetricInput(found, scope.keys, scope.of, self.evidence.attempts, self.stepped, marks)
 
     def by_label(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Each row once for every label that its case has. A row whose case has none stays, with a null label."""

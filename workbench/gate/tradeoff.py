@@ -13,7 +13,7 @@ from polars import col
 from workbench.gate.curves import Steps
 from workbench.gate.decide import attempt_rows, decided
 from workbench.gate.evidence import Evidence
-from workbench.gate.sums import Frame, score_bins
+from workbench.gate.sums import MetricInput, score_bins
 from workbench.grading import columns
 
 
@@ -22,7 +22,7 @@ class Counts(Struct, frozen=True):
     misses: int
     false_alarms: int
     passed_over: int
-    """Rightly not called."""
+    """The true negatives."""
 
     @property
     def precision(self) -> float | None:
@@ -62,30 +62,20 @@ class Tradeoff:
         self._counts = pl.concat([over.sum(), (under - over).head(above.height)]).select(pl.all().cum_sum())
         """At row k, the counts when the k lowest scores are under the threshold."""
         self._scored = above.select("score", "hit", "w")
-        self._movers = (
-            above.select(
-                "case",
-                "score",
-                "label",
-                above="predicted",
-                ok_above="ok",
-                below=below["predicted"],
-                ok_below=below["ok"],
-            )
-            .filter(col("above").ne_missing(col("below")))
-            .rechunk()
-        )
+        both = above.select("case", "score", "label", above="predicted", ok_above="ok")
+        both = both.hstack(below.select(below="predicted", ok_below="ok"))
+        self._movers = both.filter(col("above").ne_missing(col("below"))).rechunk()
+        """The answers that the threshold decides, in order of score."""
 
     def at(self, *thresholds: float) -> list[Counts]:
         places = self._scored["score"].search_sorted(pl.Series(thresholds, dtype=pl.Float64), "left")
         return [Counts(**row) for row in self._counts[places].iter_rows(named=True)]
 
     def cheapest(self, scores: pl.Series, runs: Steps, miss: float, false_alarm: float) -> int:
-        """The cheapest of some steps, where step j stands for the thresholds that the j lowest `scores` fall under."""
+        """The step with the lowest cost among `runs`. At step j, the j lowest `scores` are under the threshold."""
         places = self._scored["score"].search_sorted(pl.concat([pl.Series([-inf]), scores]), "right")
-        costs = (self._counts["misses"] * float(miss) + self._counts["false_alarms"] * float(false_alarm)).gather(
-            places
-        )
+        counts = self._counts.select("misses", "false_alarms")[places]
+        costs = counts["misses"] * float(miss) + counts["false_alarms"] * float(false_alarm)
         return min((start + (costs[start:end].arg_min() or 0) for start, end in runs), key=costs.item)
 
     def moved(self, was: float, now: float) -> pl.DataFrame:
@@ -107,8 +97,8 @@ class Tradeoff:
         }
 
     def reliability(self) -> list[tuple[float, float, int]]:
-        """For each of `ece`'s bins: the mean score, the share of hits and the size. Empty unless scores are chances."""
+        """For each of `ece`'s bins: the mean score, the share of hits and the size. Empty for scores outside 0 to 1."""
         if not self._scored["score"].is_between(0, 1).all():
             return []
-        bins = score_bins(Frame(self._scored.lazy(), [], None, 1)).sort("bin")
+        bins = score_bins(MetricInput(self._scored.lazy(), [], None, 1)).sort("bin")
         return bins.select(col("score") / col("n"), col("hits") / col("n"), col("n").cast(pl.Int64)).collect().rows()

@@ -12,13 +12,12 @@ from workbench.gate.diff import flips
 from workbench.gate.evidence import Evidence, planned
 from workbench.gate.judge import Judgement, line_doubts
 from workbench.gate.measure import Measures
-from workbench.gate.metrics import METRICS
 from workbench.gate.rows import LineResult
 from workbench.gate.status import BLOCKING, RANK, Verdict
 
 
-def other_worlds(evidence: Evidence) -> Iterator[tuple[str, Evidence]]:
-    """The evidence without leaked cases, and under disputed cases' other labels. A pass must hold in each too."""
+def stricter_evidence(evidence: Evidence) -> Iterator[tuple[str, Evidence]]:
+    """Versions of the evidence on which a pass must also hold: without leaks, and with disputed labels swapped."""
     cases = evidence.cases
     needed = planned(cases, evidence.scopes)
     if leaked := int((cases["leaked"] & needed).sum()):
@@ -32,24 +31,24 @@ def other_worlds(evidence: Evidence) -> Iterator[tuple[str, Evidence]]:
 
 
 class VerdictSummary:
-    """The verdict. A pass becomes undecided if a line does not hold on the evidence that `other_worlds` gives."""
+    """The verdict. A pass becomes undecided if a line does not hold on the evidence that `stricter_evidence` gives."""
 
     def __init__(self, judgement: Judgement, others: Iterable[tuple[str, Judgement]]) -> None:
         self.judgement = judgement
         self.doubts = list(judgement.measures.evidence.doubts)
         if judgement.gates_nothing:
             self.doubts.append("the suite has no line with a bound, so nothing is required of the candidate")
-        self._shaky: dict[tuple[int, str | None], str] = {}
+        self._undecided_rows: dict[tuple[int, str | None], str] = {}
         for words, other in others if judgement.verdict == "pass" else ():
             for row in other.having(*BLOCKING):
-                self._shaky.setdefault((row.index, row.group), f"{words} it {row.why}")
-        open_question = judgement.verdict == "pass" and (self.doubts or self._shaky)
+                self._undecided_rows.setdefault((row.index, row.group), f"{words} it {row.why}")
+        open_question = judgement.verdict == "pass" and (self.doubts or self._undecided_rows)
         self.verdict: Verdict = "undecided" if open_question else judgement.verdict
         if self.verdict == "fail":
             self._excuse_outage()
 
     def _excuse_outage(self) -> None:
-        """A line that fails only through cases that the server failed on says nothing about the candidate."""
+        """Makes a line undecided if it fails only because of a server's outage, which is not the candidate's fault."""
         judgement, evidence = self.judgement, self.judgement.measures.evidence
         lost = evidence.cases.get_column("outage", default=None)
         if lost is None or not (lost := lost & planned(evidence.cases, evidence.scopes)).any():
@@ -60,14 +59,14 @@ class VerdictSummary:
         ids = evidence.cases["id"].filter(lost)
         why = f"the server kept failing on {some(ids.head(5).to_list(), total=len(ids))}. Run it again, with --reuse"
         failed = {(row.index, row.group) for row in judgement.having("fail")}
-        self._shaky |= dict.fromkeys(failed - still, why)
+        self._undecided_rows |= dict.fromkeys(failed - still, why)
         self.verdict = "fail" if failed & still else "undecided"
 
     @cached_property
     def rows(self) -> list[LineResult]:
         return [
             structs.replace(row, status="undecided", doubt=doubt)
-            if (doubt := self._shaky.get((row.index, row.group)))
+            if (doubt := self._undecided_rows.get((row.index, row.group)))
             else row
             for row in self.judgement.rows
         ]
@@ -86,9 +85,9 @@ class VerdictSummary:
 
     @cached_property
     def problems(self) -> list[str]:
-        """Every reason why it is not a pass."""
+        """Every reason why the verdict is not a pass."""
         found = [self.explain(row) for row in self.worst_first if row.blocks]
-        return found + self.doubts or list(self._shaky.values())
+        return found + self.doubts or list(self._undecided_rows.values())
 
 
 def _per_case(cases: pl.Series, size: int) -> pl.Series:
@@ -104,13 +103,18 @@ def _judged(measures: Measures) -> Judgement:
 class Gate(VerdictSummary):
     def __init__(self, evidence: Evidence) -> None:
         self.evidence, self.measures = evidence, Measures(evidence)
-        others = ((words, _judged(Measures(world))) for words, world in other_worlds(evidence))
+        others = ((words, _judged(Measures(version))) for words, version in stricter_evidence(evidence))
         super().__init__(_judged(self.measures), others)
         self.planned = evidence.needed
         self.gated = evidence.cases["gated"] & evidence.cases["counted"]
         self.cases = self.measures.candidate.cases()
         """The candidate's outcome on each case: see `decide.per_case`."""
         self.baseline_cases = self.measures.baseline.cases() if self.measures.baseline else None
+
+    def without_pass(self, doubt: str) -> "Gate":
+        """This gate, or if it passes, a copy that is undecided for this reason."""
+        doubted = structs.replace(self.evidence, doubts=(*self.evidence.doubts, doubt))
+        return Gate(doubted) if self.verdict == "pass" else self
 
     def ids(self, cases: pl.Series) -> list[str]:
         return self.evidence.cases["id"].filter(cases).to_list()
@@ -133,15 +137,15 @@ class Gate(VerdictSummary):
         return flips(self.cases, self.baseline_cases)
 
     def flipped(self, how: str) -> pl.Series:
-        """Among the gated cases."""
+        """The gated cases that are `broken`, `fixed` or `changed`, as `how` says."""
         return self.flips.eq_missing(how) & self.gated
 
     def cases_of(self, row: LineResult) -> tuple[pl.Series, pl.Series]:
-        """The cases behind a row, and those among them that count against it."""
-        among, against = self.behind(row)
+        """The cases that a row is measured on, and those among them that count against it."""
+        among, against = self.case_weights(row)
         return among > 0, against > 0
 
-    def behind(self, row: LineResult) -> tuple[pl.Series, pl.Series]:
+    def case_weights(self, row: LineResult) -> tuple[pl.Series, pl.Series]:
         """For each case, how much it adds to a row's denominator, and how much of that counts against the row.
 
         A metric of labels counts each attempt, and a metric of one class each of the attempt's entities.
@@ -160,13 +164,12 @@ class Gate(VerdictSummary):
         if metric.one_class and label is not None:
             rows = tally.of_class(label)
         elif metric.one_class:
-            # Behind the row for all labels together stands every wrong label.
-            metric = METRICS["accuracy"]
+            # The row for all labels together counts every wrong label, as accuracy does.
+            metric = structs.replace(metric, among=None, against=None)
         elif row.label is not None:
             labels = tally.by_label(tally.cases().select("case", "label"))
-            inside = inside & _per_case(
-                labels.filter(col("label").fill_null("") == row.label)["case"], len(inside)
-            ).cast(bool)
+            with_label = labels.filter(col("label").fill_null("") == row.label)["case"]
+            inside = inside & (_per_case(with_label, len(inside)) > 0)
         among = rows.with_columns(inside=inside.gather(rows["case"])).lazy().filter("inside")
         among = among if metric.among is None else among.filter(metric.among)
         failing = ~col("all_ok" if metric.over in ("cases", "calls") else "right")
@@ -175,7 +178,7 @@ class Gate(VerdictSummary):
         return _per_case(counted["case"], len(inside)), _per_case(faults["case"], len(inside))
 
     def explain(self, row: LineResult) -> str:
-        """For a count of failures, also which cases they are."""
+        """Says why a row blocks the gate. For a count of failures, it also names the cases."""
         lead, metric = super().explain(row), row.metric
         if row.status != "fail" or not metric.counts_faults or row.broken != ["max"] or row.group:
             return lead

@@ -1,4 +1,4 @@
-"""The gate under other thresholds and bounds. Only the first new threshold takes long to work out."""
+"""The gate under other thresholds and bounds. The first new threshold is slow to work out, and later ones quick."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -19,7 +19,7 @@ from workbench.gate.metrics import metric_named
 from workbench.gate.ranges import PassingRanges, Range
 from workbench.gate.scopes import bound_range
 from workbench.gate.tradeoff import Tradeoff
-from workbench.gate.verdict import VerdictSummary, other_worlds
+from workbench.gate.verdict import VerdictSummary, stricter_evidence
 from workbench.suite.line import Line
 
 _REACH = bounds.REACH | {"max_gap": col("value")}
@@ -31,14 +31,14 @@ class BoundRange(Struct, frozen=True):
     high: float
     """A bound holds anywhere from `low` to `high`."""
     enough: bool
-    """The whole gate then passes."""
+    """Whether moving this bound alone into that range makes the whole gate pass."""
 
 
 class WhatIf:
-    """For dev, or without a slice, build one on `evidence.on(…)` or `evidence.without(…)`."""
+    """To explore dev, or to leave out a slice, pass `evidence.on(…)` or `evidence.without(…)`."""
 
     def __init__(self, evidence: Evidence, measures: Measures | None = None) -> None:
-        """`measures` are those of this evidence, if they are at hand."""
+        """If the caller already has this evidence's `measures`, passing them saves time."""
         self.scored = evidence.candidate.threshold is not None
         self.saved = threshold_of(evidence.candidate)
         self.evidence = evidence = evidence.at(self.saved) if self.scored else evidence
@@ -48,18 +48,18 @@ class WhatIf:
         turns = [pl.Series(churn.scores, dtype=pl.Float64) for churn in evidence.churn.values()]
         self.scores = pl.concat([outcomes["score"].filter(usable), *turns]).drop_nulls().unique().sort().rechunk()
         first = measures if measures and measures.evidence.candidate.threshold == evidence.candidate.threshold else None
-        others = [(words, Measures(world)) for words, world in other_worlds(evidence)]
-        self._worlds = [("", first or Measures(evidence)), *others]
-        self._doubts = [line_doubts(measures) for _, measures in self._worlds]
+        others = [(words, Measures(version)) for words, version in stricter_evidence(evidence)]
+        self._versions = [("", first or Measures(evidence)), *others]
+        self._doubts = [line_doubts(measures) for _, measures in self._versions]
         self.tradeoff = Tradeoff(evidence) if self.scored else None
         """Misses against false alarms on the gated cases. None where the suite has no scores."""
         self._curves: list[Curves] = []
         self._lock = Lock()
 
     def curves(self) -> list[Curves]:
-        """Each world's values at every threshold. They take long, and the saved threshold does without them."""
+        """The curves of the evidence and of each stricter version. They are slow, so they are built on first use."""
         with self._lock:
-            for _, measures in self._worlds[len(self._curves) :]:
+            for _, measures in self._versions[len(self._curves) :]:
                 tally = stepped_tally(measures, self.scores, self._among) if self.scored else None
                 self._curves.append(Curves(measures, self.scores, tally))
         return self._curves
@@ -67,21 +67,21 @@ class WhatIf:
     def step(self, threshold: float | None) -> int:
         return self.scores.search_sorted(float(self.saved if threshold is None else threshold), "left")
 
-    def _judged(self, world: int, threshold: float | None, lines: Sequence[Line]) -> Judgement:
-        measures, step = self._worlds[world][1], self.step(threshold)
-        table = measures.table if step == self.step(None) else self.curves()[world].table_at(step)
-        return Judgement(measures, table, lines, self._doubts[world])
+    def _judged(self, version: int, threshold: float | None, lines: Sequence[Line]) -> Judgement:
+        measures, step = self._versions[version][1], self.step(threshold)
+        table = measures.table if step == self.step(None) else self.curves()[version].table_at(step)
+        return Judgement(measures, table, lines, self._doubts[version])
 
     def summary(self, threshold: float | None = None, lines: Sequence[Line] | None = None) -> VerdictSummary:
         """The verdict and rows. `lines` are `evidence.lines` with other bounds."""
         lines = lines or self.evidence.lines
-        others = ((words, self._judged(at, threshold, lines)) for at, (words, _) in enumerate(self._worlds) if at)
+        others = ((words, self._judged(at, threshold, lines)) for at, (words, _) in enumerate(self._versions) if at)
         return VerdictSummary(self._judged(0, threshold, lines), others)
 
     def bound_ranges(self, summary: VerdictSummary, threshold: float | None) -> dict[tuple[int, str], BoundRange]:
-        """Where each bound may stand, all else being as in `standing`. One that no value would hold is left out."""
+        """The values at which each bound would hold, all else being as in `summary`. A bound with none is left out."""
         lines = summary.judgement.lines
-        judgements = [summary.judgement, *(self._judged(at, threshold, lines) for at in range(1, len(self._worlds)))]
+        judgements = [summary.judgement, *(self._judged(at, threshold, lines) for at in range(1, len(self._versions)))]
         rows = pl.concat(each.frame.lazy().select("line", "together", "status", **_REACH) for each in judgements)
         worst = rows.filter(col("status") != "skipped").group_by("line", "together").agg(_WORST)
         found = {}
@@ -106,7 +106,7 @@ class WhatIf:
         free = self._free([steps for runs in blocked.values() for steps in runs])
         if free or doubts:
             return PassingRanges([] if doubts else self._ranges(free), {}, doubts)
-        # Leave out each line that the others do not need, starting with those that rule out least.
+        # No threshold passes. Drop each line without which that is still so, to name only the lines that conflict.
         for index in sorted(blocked, key=lambda index: sum(end - start for start, end in blocked[index])):
             if not self._free([steps for other, runs in blocked.items() if other != index for steps in runs]):
                 del blocked[index]
@@ -148,11 +148,8 @@ class WhatIf:
             return None
         low, high = self.span
         if miss_cost is None and false_alarm_cost is None:
-            return max(passing.ranges, key=lambda found: min(found.up_to, high) - max(found.above, low)).middle(
-                low, high
-            )
-        runs = [
-            (self.scores.search_sorted(found.above, "right"), self.step(found.up_to) + 1) for found in passing.ranges
-        ]
+            widest = max(passing.ranges, key=lambda found: min(found.up_to, high) - max(found.above, low))
+            return widest.middle(low, high)
+        runs = [(self.scores.search_sorted(it.above, "right"), self.step(it.up_to) + 1) for it in passing.ranges]
         step = self.tradeoff.cheapest(self.scores, runs, miss_cost or 0, false_alarm_cost or 0)
         return self._ranges([(step, step + 1)])[0].middle(low, high)

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from workbench.gate.rows import Verdict
+from workbench.gate.status import Verdict
 
 
 class BlamedCommit(Struct, frozen=True):
@@ -25,7 +25,7 @@ class BlamedEdit(Struct, frozen=True):
     summary: str
     """The edit in a few words, such as `+ card`."""
     commit: BlamedCommit | None
-    """None for an edit that is not committed."""
+    """None if the edit is not committed yet."""
     broke: list[str]
     """The cases that passed then, fail now, and pass with this edit alone undone."""
     fixed: list[str]
@@ -33,7 +33,7 @@ class BlamedEdit(Struct, frozen=True):
     verdict_if_undone: Verdict | None
     """Known for an edit that broke something, while the verdict is not a pass."""
     undoable: bool = True
-    """False if the candidate does not run without it, whatever else is undone."""
+    """False if the candidate cannot run without the edit, whatever else is undone."""
 
     @property
     def place(self) -> str:
@@ -41,16 +41,16 @@ class BlamedEdit(Struct, frozen=True):
 
     @property
     def flips(self) -> FlipCounts:
-        """In all splits."""
+        """The counts over all splits."""
         return FlipCounts(len(self.broke) + self.holdout.broke, len(self.fixed) + self.holdout.fixed)
 
 
 class Together(Struct, frozen=True):
-    """Flips that are taken back only when several edits are all undone."""
+    """Cases that flip back only when several edits are all undone."""
 
     cases: list[str]
     edits: list[int]
-    """Places in `Blame.edits`."""
+    """Indexes into `Blame.edits`."""
     broke: bool
     """Whether these cases were broken. Otherwise they were fixed."""
 
@@ -59,12 +59,12 @@ class Blame(Struct, frozen=True, kw_only=True):
     format: int = 1
     since: str
     edits: list[BlamedEdit]
-    """Those that broke most come first."""
+    """The edits that broke most cases come first."""
     together: list[Together]
     unexplained: list[str]
     """Flips that no edit accounts for: a setting may have changed, or the answer varies from run to run."""
     complete: bool
-    """False while the search goes on, and if its time ran out. What is listed holds either way."""
+    """False while the search goes on, and if its time ran out. What is listed is still correct."""
 
     def edits_for(self, case: str) -> list[int]:
         """The edits that each flipped a case, or else those that flipped it together."""

@@ -24,11 +24,11 @@ class GradedField(Struct, frozen=True):
     expected: str | None
     given: str | None
     right: bool | None
-    """None where it is not graded."""
+    """None if the case is not graded on this field."""
     why: str | None = None
     is_check: bool = False
     skipped: bool = False
-    """A judge that was not asked, since another check fails."""
+    """Whether this is a judge that was not asked, because another check already fails."""
     missing: Sequence[str] = ()
     extra: Sequence[str] = ()
     """For a set or entities: the items that the answer lacks, and those that it should not have."""
@@ -54,7 +54,7 @@ class GradedField(Struct, frozen=True):
 
 
 class Answer(Struct, frozen=True):
-    """One system's answer to a case. With attempts, the first that fails."""
+    """One system's answer to a case. Of several attempts, it is the first that fails."""
 
     ok: bool
     fields: list[GradedField]
@@ -67,7 +67,7 @@ class Answer(Struct, frozen=True):
     extras: dict[str, str] = {}
     """The answer's further keys, such as `rule`. A veiled case has none."""
     usage: dict[str, float] = {}
-    """What it took, by the names in `usage.MEASURES`."""
+    """The tokens, seconds and cost of the answer, by the names in `usage.MEASURES`."""
 
     @property
     def brief(self) -> str:
@@ -79,12 +79,12 @@ class Answer(Struct, frozen=True):
 
     @property
     def wrong(self) -> str:
-        """What makes it fail, in a few words."""
+        """Why the answer fails, in a few words."""
         return self.faults(lambda check: check.name)
 
     @property
     def last_words(self) -> str:
-        """The end of its traceback, or of whatever else tells why it is unrun."""
+        """For an unrun case: the last line of the traceback or other error detail."""
         return (self.detail or "").strip().rpartition("\n")[2]
 
     def faults(self, of_check: Callable[[GradedField], str]) -> str:
@@ -106,13 +106,12 @@ class CaseView(Struct, frozen=True):
     """Slices, and for a readable case the rationale and any further column."""
     candidate: Answer | None
     baseline: Answer | None
+    """An answer is None if that system was not asked."""
 
     @property
     def place(self) -> str:
         """Such as `dev must-pass`."""
         return " ".join(filter(None, [self.split, "must-pass" if self.must_pass else ""]))
-
-    """None where that system was not asked."""
 
     @property
     def text(self) -> str:
@@ -135,12 +134,12 @@ class CaseTable:
 
     @cached_property
     def unrun(self) -> pl.Series:
-        """In any split, and not only among the cases that the verdict needs."""
+        """The unrun cases of every split, including those that the verdict does not need."""
         return self.new["asked"] & self.new["unrun"]
 
     def readable_first(self, cases: pl.Series, *first: pl.Series) -> pl.Series:
-        """The rows of some cases: those in each of `first` ahead, then must-pass, then dev, then veiled ones."""
-        # Splitting masks, at a bit to a case, is far quicker than a sort.
+        """Sorts the row numbers of `cases`: by each mask in `first`, then readable before veiled, must-pass first."""
+        # A mask takes one bit for each case, so splitting masks is far quicker than sorting.
         parts = [cases.fill_null(False)]
         for mask in (*first, ~self.meta["veiled"], self.meta["must_pass"]):
             ahead = mask.fill_null(False)

@@ -11,7 +11,7 @@ class ChangeSummary(Struct, frozen=True):
 
     branch: str | None = None
     subject: str | None = None
-    """Of the commit that was run."""
+    """The subject of the commit that was run."""
     source_diff: str = ""
     """The candidate's files, as a unified diff from the version that blame compares with."""
     blame: Blame | None = None

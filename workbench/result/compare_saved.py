@@ -19,9 +19,9 @@ def with_baseline(new: Result, old: Result, name: str) -> Result:
         raise InputError("The two runs differ in their fields, checks or attempts, so they cannot be compared.", name)
     baseline = Side(_aligned(old, new), old.provenance.candidate.threshold)
     evidence = structs.replace(new.gate.evidence, baseline=baseline, summary=None, incomparable=None, churn={})
-    if (gate := Gate(evidence)).verdict == "pass" != new.gate.verdict:
-        doubt = f"against its own baseline, this run's verdict is {new.gate.verdict}"
-        gate = Gate(structs.replace(evidence, doubts=(*evidence.doubts, doubt)))
+    gate = Gate(evidence)
+    if new.gate.verdict != "pass":
+        gate = gate.without_pass(f"against its own baseline, this run's verdict is {new.gate.verdict}")
     now, then = (
         structs.replace(made.candidate, commit=made.candidate.commit or made.commit)
         for made in (new.provenance, old.provenance)
@@ -53,9 +53,8 @@ def _aligned(old: Result, new: Result) -> pl.DataFrame:
     then = _cases(old).with_row_index("row").filter(old.gate.cases["present"])
     rows = cases.join(then, on=cases.columns, how="left", nulls_equal=True, maintain_order="left")["row"]
     attempt = pl.int_range(own.height, dtype=pl.UInt32, eager=True) % attempts
-    outcomes = old.gate.evidence.candidate.outcomes.select(
-        pl.all().gather(per_attempt(rows, attempts) * attempts + attempt)
-    )
+    old_rows = per_attempt(rows, attempts) * attempts + attempt
+    outcomes = old.gate.evidence.candidate.outcomes.select(pl.all().gather(old_rows))
     return outcomes.with_columns(
         own["case"],
         *(own[columns.expected(field)] for field in new.suite.spec.also or ()),

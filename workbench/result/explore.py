@@ -1,4 +1,4 @@
-"""A result under other settings, on the gated cases and on dev. The What-if pane and `sweep` both ask this."""
+"""A result under other thresholds and bounds, on the gated cases and on dev. The What-if pane and `sweep` use it."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -17,7 +17,7 @@ from workbench.suite.line import Line
 
 
 class ExploredSplit(Struct, frozen=True):
-    """Dev, or the gated cases."""
+    """One set of cases to explore: dev, or the gated cases."""
 
     name: str
     size: int
@@ -37,22 +37,22 @@ class SplitVerdict(Struct, frozen=True):
 
 class ThresholdAdvice(Struct, frozen=True):
     passing: list[PassingRanges]
-    """For each part."""
+    """For each of `Exploration.parts`."""
     threshold: float | None
     source: str
-    """The part on which the threshold was chosen."""
+    """The name of the split on which the threshold was chosen."""
     tuning: bool
-    """That part is the one that the verdict rests on."""
+    """Whether that split is also the one that the verdict rests on."""
     words: str
     ranges: list[str]
-    """Where each part passes, in words that say which to choose from."""
+    """A sentence for each split, which says at which thresholds it passes."""
 
 
 class Exploration:
     def __init__(
         self, result: Result, without: Sequence[Slice] = (), progress: Callable[[str], object] = lambda part: None
     ) -> None:
-        """`progress` hears of each part before it is worked out, and may raise to stop."""
+        """`progress` is called with each split's name before that split is worked out. It may raise to stop."""
         self.result, self.without = result, tuple(without)
         gates = [(result.split or "cases", result.gate)]
         if dev := dev_gate(result):
@@ -68,7 +68,7 @@ class Exploration:
         self.gated = self.parts[-1]
         self.scored = self.gated.whatif.scored
         self.tuning = gates_holdout(result) and len(gates) == 1
-        """A threshold can only be chosen on the cases that are to judge it."""
+        """Whether there is no dev, so that choosing a threshold means tuning on the holdout."""
 
     @cached_property
     def span(self) -> tuple[float, float]:
@@ -86,15 +86,14 @@ class Exploration:
         )
 
     def advice(self, lines: Sequence[Line] | None = None, prices: tuple[float, float] | None = None) -> ThresholdAdvice:
-        """Where the gate passes, and which threshold to take. Slow the first time, and for a line that changed."""
+        """Where the gate passes, and which threshold to take. The first call is slow, and so is a changed line."""
         passing = [part.whatif.passing(lines) for part in self.parts]
         source, tuning = self.parts[0], self.tuning
         threshold = source.whatif.recommended(passing[0], *prices or ())
         how = "the cheapest that passes" if prices else "the middle of the widest passing range"
         if threshold is None:
-            words = "No threshold can be recommended" + (
-                f": none passes on {source.name}." if len(passing) > 1 else "."
-            )
+            cause = f": none passes on {source.name}" if len(passing) > 1 else ""
+            words = f"No threshold can be recommended{cause}."
         elif tuning:
             words = f"Recommended: {threshold}, {how}. There is no dev to choose on, so this is tuning on "
             words += f"the {source.name}." if self.result.split else "the gated cases."

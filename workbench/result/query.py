@@ -15,11 +15,11 @@ from workbench.cases.kinds import KINDS, Kind
 from workbench.cases.where import Filter
 from workbench.grading import columns
 from workbench.result.result import Result
-from workbench.result.search import Searchable
 
 _ORDER = re.compile(r"""(?:^|\s)order by(?:\s+(?:"([^"]+)"|([^\s']+))(?:\s+(asc|desc))?)?\s*$""", re.IGNORECASE)
 _PLAIN = ("score", "output", "trace", "error", "latency", "tokens", "passes")
 """The outcome columns that a query may name as they are."""
+_SAMPLE, _FROM_META = 2000, ("id", "split", "must_pass")
 
 
 class Query(Struct, frozen=True):
@@ -30,6 +30,7 @@ class Query(Struct, frozen=True):
 
     @staticmethod
     def unordered(text: str) -> str:
+        """The typed query without its `order by`."""
         return _ORDER.sub("", text).strip()
 
     @classmethod
@@ -58,6 +59,28 @@ class Matches(Struct, frozen=True):
         return f"{count(skipped, 'veiled case')} not searched" if skipped else ""
 
 
+class Searchable:
+    """A column of text, prepared for finding words in any letter case.
+
+    It keeps the text in capitals, since an exact search is several times quicker than a case-insensitive one. If the
+    values repeat, as labels do, only the distinct values are searched.
+    """
+
+    def __init__(self, cells: pl.Series) -> None:
+        sample = cells.gather_every(len(cells) // _SAMPLE + 1).drop_nulls()
+        self._cells = cells
+        self._distinct = cells.unique() if sample.n_unique() <= len(sample) / 2 else None
+        self._capitals = (cells if self._distinct is None else self._distinct).str.to_uppercase()
+
+    def having(self, words: str) -> pl.Series:
+        hits = self._capitals.str.contains(pl.Series([words]).str.to_uppercase().item(), literal=True).fill_null(False)
+        if self._distinct is None:
+            return hits
+        if not hits.any():
+            return pl.repeat(False, len(self._cells), eager=True)
+        return self._cells.is_in(self._distinct.filter(hits).implode()).fill_null(False)
+
+
 class CaseFinder:
     """Answers queries over the cases and both systems' answers."""
 
@@ -69,7 +92,7 @@ class CaseFinder:
 
     @cached_property
     def _answers(self) -> dict[str, tuple[pl.Series, Kind]]:
-        """`candidate` is its label, and `candidate.rule` another part of its answer. Plain `rule` means that too."""
+        """The answer columns by name: `candidate` is the label given, and `candidate.rule` or `rule` another part."""
         found, classes, plain = {}, self.classes, KINDS["label"]
         for role, side in self.sides.items():
             extras = columns.named(side.columns, columns.extra(""))
@@ -95,7 +118,7 @@ class CaseFinder:
 
     @property
     def names(self) -> list[str]:
-        """The columns that hold something."""
+        """The names of the columns that are not empty."""
         answers = [name for name, (cells, _) in self._answers.items() if cells.count()]
         return [
             *(name for name in answers if "." not in name),
@@ -105,11 +128,7 @@ class CaseFinder:
 
     @cached_property
     def searchable(self) -> list[Searchable]:
-        cases = [
-            self.cases.ids,
-            self.cases.meta["split"],
-            *self.cases.values.drop("id", "split", "must_pass", strict=False),
-        ]
+        cases = [*self.cases.meta.select("id", "split"), *self.cases.values.select(pl.exclude(_FROM_META))]
         answers = [
             side[name]
             for side in self.sides.values()
@@ -118,19 +137,19 @@ class CaseFinder:
         return [Searchable(cells) for cells in (*cases, *answers) if cells.count()]
 
     def cell(self, name: str) -> Callable[[int], str]:
-        """Gives a case's cell in a column, as a list shows it."""
+        """Returns a function that formats this column's cell for a case's row number."""
         cells, kind = self._answers.get(column_key(name)) or (self.column(name), self.cases.kind(name))
 
         def shown(case: int) -> str:
             value = cells[case]
-            return (
-                f"{value:.4g}" if isinstance(value, float) else kind.shown(None if value is None else str(value)) or ""
-            )
+            if isinstance(value, float):
+                return f"{value:.4g}"
+            return kind.shown(None if value is None else str(value)) or ""
 
         return shown
 
     def find(self, query: Query) -> Matches:
-        """Words are found in any letter case."""
+        """The cases that match the query. The latest answer is cached, since each redraw asks again."""
         latest = self._latest
         if latest is None or latest[0] != query:
             latest = self._latest = query, self._find(query)

@@ -12,7 +12,7 @@ from workbench.hygiene.texts import normalised
 QUOTATION = "(veiled)"
 WITHHELD = "(veiled: it quotes a holdout case)"
 _SHORTEST = 12
-"""Characters. An output may well have a shorter text in it by chance."""
+"""The shortest quotation that is hidden, in bytes. An output may well contain a shorter text by chance."""
 _PIECE = 30
 """A long text is sought in pieces of about this length, so that quoting part of it is noticed too."""
 
@@ -31,13 +31,13 @@ def without_secrets(texts: pl.Series) -> pl.Series:
 
 
 class HoldoutTexts:
-    """Finds veiled cases' texts in what a system said about other cases, as one that retrieves examples may."""
+    """Finds veiled cases' texts inside other text. For example, a system that retrieves examples may quote them."""
 
     def __init__(self, columns: list[pl.Series], veiled: pl.Series) -> None:
         self._columns, self._veiled = columns, veiled
 
     def _texts(self, rows: pl.Series) -> pl.Series:
-        """A cell that holds JSON, such as a conversation, stands for the strings in it."""
+        """The input texts of some cases. A cell that holds JSON, such as a conversation, gives each string in it."""
         cells = pl.concat([pl.Series(dtype=pl.String), *(it.filter(rows) for it in self._columns)]).drop_nulls()
         nested = cells.str.contains(r'^[\[{]\s*["\[{]')
         strings = cells.filter(nested).str.extract_all(r'"(?:[^"\\]|\\.)*"').explode().drop_nulls()
@@ -69,14 +69,14 @@ class HoldoutTexts:
         if len(pieces):
             pieces = _found_in(keys, pieces)
         if len(pieces):
-            # What a readable case says too is no secret.
+            # A piece that is also in a readable case is no secret.
             pieces = pieces.filter(~pieces.is_in(_found_in(self._readable, pieces).implode()))
         if pieces.is_empty():
             return pl.repeat(False, len(texts), eager=True), pieces
         return keys.str.contains_any(pieces.to_list()), pieces
 
     def redacted(self, texts: pl.Series) -> pl.Series:
-        """Without quotations, and without secrets."""
+        """The texts without quotations of veiled cases, and without secrets."""
         return without_secrets(self.veil(texts) if texts.count() and self._veiled.any() else texts)
 
     def redacted_lines(self, text: str) -> str:
@@ -103,7 +103,7 @@ def _found_in(texts: pl.Series, pieces: pl.Series) -> pl.Series:
 
 
 def _unescaped(texts: pl.Series) -> pl.Series:
-    """JSON's escapes undone, at any depth, as far as they could hide a word."""
+    """Undoes the JSON escapes that could hide a word, even where they were escaped several times."""
     texts = texts.str.replace_all(r"\\+[nrt]", " ")
     escapes = texts.str.extract_all(r"(?:\\+u[0-9a-fA-F]{4})+").explode().drop_nulls().unique().to_list()
     if not escapes:

@@ -6,7 +6,8 @@ import polars as pl
 from msgspec import Struct, field
 
 from workbench.cases.model import Cases
-from workbench.gate.rows import LineResult, Verdict
+from workbench.gate.rows import LineResult
+from workbench.gate.status import Verdict
 from workbench.gate.verdict import Gate
 from workbench.result.change import ChangeSummary
 from workbench.result.review import Review
@@ -27,9 +28,9 @@ class Provenance(Struct, frozen=True):
 class Result(Struct, frozen=True, dict=True):
     suite: Suite
     cases: Cases
-    """Its `meta` also has `veiled`."""
+    """Veiled cases have no text here. `meta` has one more column, `veiled`."""
     slices: list[str]
-    """The columns that are shown even of a veiled case."""
+    """The columns that sort cases into groups. They are shown even for a veiled case."""
     gate: Gate
     provenance: Provenance
     warnings: list[str]
@@ -44,7 +45,7 @@ class Result(Struct, frozen=True, dict=True):
     review: Review | None = None
     """With `--against`: how the gate differs from the older one. It can only turn a verdict into a failure."""
     trial_of: int = 0
-    """For a trial of a few cases: how many the whole gate needs."""
+    """If only a few cases were run as a trial: how many cases the whole gate needs."""
     gate_warnings: tuple[str, ...] = ()
     """Those of `warnings` that are about the cases, the lines or the baseline, and hold for any candidate."""
     change: ChangeSummary | None = None
@@ -60,7 +61,7 @@ class Result(Struct, frozen=True, dict=True):
 
     @property
     def problems(self) -> list[str]:
-        """Every reason why it is not a pass."""
+        """Every reason why the verdict is not a pass."""
         return [*(self.review.problems if self.review else []), *self.gate.problems]
 
     @property
@@ -116,8 +117,4 @@ class Result(Struct, frozen=True, dict=True):
 
     def __repr__(self) -> str:
         """What pytest shows when `assert result.passed` fails."""
-        return (
-            f"<{self.verdict.upper()} {self.suite.name}"
-            + "".join(f"; {problem}" for problem in self.problems[:10])
-            + ">"
-        )
+        return f"<{self.verdict.upper()} {'; '.join([self.suite.name, *self.problems[:10]])}>"

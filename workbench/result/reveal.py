@@ -1,4 +1,4 @@
-"""Lifting the veil, which always leaves a trace."""
+"""Records in the ledger that veiled cases are shown to someone."""
 
 from collections.abc import Collection
 from typing import Literal
@@ -10,9 +10,9 @@ from workbench.result.veil import veiled_cases
 
 
 def note_reading(result: Result, ids: Collection[str], purpose: Literal["review", "tuning"] = "review") -> list[str]:
-    """Writes to the ledger that these cases are about to be read. Gives those that were veiled, to unveil.
+    """Writes to the ledger that these cases are about to be read. Returns those that the caller must unveil.
 
-    A case that is read for tuning counts as leaked, also where it was already unveiled for review.
+    A case that is read for tuning counts as leaked, even if it was already unveiled for review.
     """
     hidden = veiled_cases(result.cases) if purpose == "tuning" else result.veiled
     if read := result.gate.ids(result.cases.ids.is_in(list(ids)) & hidden):

@@ -1,4 +1,4 @@
-"""What `--against` finds."""
+"""What `--against` finds when it compares today's gate with an older one."""
 
 from msgspec import Struct, field
 
@@ -15,7 +15,7 @@ class Difference(Struct, frozen=True):
     edit: Edit
     needs_entry: bool = False
     explained: tuple[Explanation, ...] = ()
-    """The ledger's entries for this very change: one, or a chain."""
+    """The ledger entries that explain exactly this change. There are several if it was made in steps."""
     details: tuple[str, ...] = ()
     """For a change to the cases: old labels and new ones, or which dropped cases were copies."""
 
@@ -40,17 +40,17 @@ class Review(Struct, frozen=True):
     suite: str
     ref: str
     commit: str
-    """Empty where there is no merge-base, which only a decision goes on without."""
+    """The merge-base. It is empty if there is none, which only `decide` allows."""
     old_verdict: str | None = None
     """Today's candidate under the old gate, or `error`. None where there was no such gate, or it was not asked."""
     old_problems: list[str] = field(default_factory=list)
     turned: bool = False
-    """The old gate does not pass and today's does."""
+    """Whether today's gate passes where the old gate does not."""
     differences: list[Difference] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     is_new: bool = False
     switched_to: str | None = None
-    """Where the candidate's answers now come from, if that is not where they came from."""
+    """The new source of the candidate's answers, if the source has changed."""
     moved: tuple[MovedLine, ...] = ()
     old_warnings: tuple[str, ...] = ()
     """The result's warnings that the merge-base has too."""

@@ -3,6 +3,7 @@
 import io
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import polars as pl
@@ -17,6 +18,7 @@ from workbench.gate.churn import Churn
 from workbench.gate.evidence import Evidence, Scope, Side
 from workbench.gate.status import RANK
 from workbench.gate.verdict import Gate
+from workbench.grading import columns
 from workbench.grading.classes import Classes
 from workbench.result.change import ChangeSummary
 from workbench.result.result import Provenance, Result
@@ -27,6 +29,9 @@ from workbench.systems.source import Summary
 
 _FORMAT = 1
 _SERIES = ("matches", "split", "slices")
+# These fields of a `Result` and of its `Evidence` are saved unchanged, under the same names.
+_OF_RESULT = ("provenance", "warnings", "notes", "slices", "review", "change")
+_OF_EVIDENCE = ("split", "classes", "summary", "doubts", "doubted_checks", "incomparable", "churn")
 
 
 class Header(Struct):
@@ -56,6 +61,10 @@ class Saved(Header):
     incomparable: str | None = None
     churn: dict[str, Churn] = {}
     change: ChangeSummary | None = None
+
+
+def _fields(record: object, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: getattr(record, name) for name in names}
 
 
 def is_saved_run(path: Path) -> bool:
@@ -89,23 +98,12 @@ def saved_bytes(result: Result) -> bytes:
         file=suite.file,
         text=scrubbed(suite.text),
         spec=_scrubbed(suite.spec),
-        split=evidence.split,
         overridden=suite.overridden,
-        provenance=result.provenance,
-        warnings=result.warnings,
-        notes=result.notes,
-        slices=result.slices,
         structured=cases.structured,
         label_column=cases.label_column,
-        classes=evidence.classes,
-        summary=evidence.summary,
-        doubts=evidence.doubts,
-        doubted_checks=evidence.doubted_checks,
         scopes=[(scope.labels, scope.label_at, scope.of) for scope in evidence.scopes],
-        review=result.review,
-        incomparable=evidence.incomparable,
-        churn=evidence.churn,
-        change=result.change,
+        **_fields(result, _OF_RESULT),
+        **_fields(evidence, _OF_EVIDENCE),
     )
     masks = {f"{index}:{name}": getattr(scope, name) for index, scope in enumerate(evidence.scopes) for name in _SERIES}
     tables = {
@@ -177,40 +175,26 @@ def _rebuilt(saved: Saved, tables: dict[str, pl.DataFrame]) -> Result:
         spec.kinds,
     )
     masks = tables["scopes"]
-    scopes = tuple(
-        Scope(
-            masks[f"{index}:matches"],
-            masks.get_column(f"{index}:split", default=None),
-            masks.get_column(f"{index}:slices", default=None),
-            labels,
-            label_at,
-            of,
-        )
-        for index, (labels, label_at, of) in enumerate(saved.scopes)
-    )
+    scopes = []
+    for index, (labels, label_at, of) in enumerate(saved.scopes):
+        split, slices = (masks.get_column(f"{index}:{name}", default=None) for name in ("split", "slices"))
+        scopes.append(Scope(masks[f"{index}:matches"], split, slices, labels, label_at, of))
     evidence = Evidence(
         cases=tables["facts"],
         lines=spec.lines,
-        scopes=scopes,
-        classes=saved.classes,
+        scopes=tuple(scopes),
         candidate=Side(_without_spent_marks(tables["candidate"]), provenance.candidate.threshold),
-        summary=saved.summary,
-        split=saved.split,
         attempts=spec.attempts,
         passes_when=spec.passes_when,
-        doubts=saved.doubts,
-        doubted_checks=saved.doubted_checks,
-        churn=saved.churn,
-        incomparable=saved.incomparable,
+        **_fields(saved, _OF_EVIDENCE),
     )
     if "baseline" in tables and provenance.baseline:
         evidence = structs.replace(evidence, baseline=Side(tables["baseline"], provenance.baseline.threshold))
     gate = Gate(evidence)
-    if gate.verdict == "pass" and saved.verdict != "pass" and not (saved.review and saved.review.problems):
-        doubt = f"workbench {provenance.workbench} gave this run the verdict {saved.verdict}"
-        gate = Gate(structs.replace(evidence, doubts=(*evidence.doubts, doubt)))
-    result = Result(suite, cases, saved.slices, gate, provenance, saved.warnings, saved.notes)
-    return structs.replace(result, review=saved.review and _with_edit_kinds(saved.review), change=saved.change)
+    if saved.verdict != "pass" and not (saved.review and saved.review.problems):
+        gate = gate.without_pass(f"workbench {provenance.workbench} gave this run the verdict {saved.verdict}")
+    saved.review = saved.review and _with_edit_kinds(saved.review)
+    return Result(suite=suite, cases=cases, gate=gate, **_fields(saved, _OF_RESULT))
 
 
 def _with_edit_kinds(review: Review) -> Review:
@@ -227,10 +211,10 @@ def _without_spent_marks(outcomes: pl.DataFrame) -> pl.DataFrame:
     if "stuck" not in outcomes:
         return outcomes
     # No suite can have a check with an empty name, so this one is counted and never shown as a column.
-    spent = pl.when("stuck").then(False).alias("check:")
+    spent = pl.when("stuck").then(False).alias(columns.holds(""))
     on_label = {
         "answer": pl.when("stuck_label").then(pl.lit("(spent)")).otherwise("answer"),
         "score": pl.when(~pl.col("stuck_label")).then("score"),
     }
-    checks = [(pl.col(name) & ~pl.col("stuck")).alias(name) for name in outcomes.columns if name.startswith("check:")]
+    checks = [pl.col(name) & ~pl.col("stuck") for name in columns.named(outcomes.columns, columns.holds(""))]
     return outcomes.with_columns(spent, *checks, **on_label).drop("stuck", "stuck_label")

@@ -15,17 +15,11 @@ Slice = tuple[str, str]
 """A column, and one of its values as the cases spell it. A missing value is empty."""
 
 
-def _values(result: Result, column: str) -> pl.Series:
-    found = slices_by(result.cases, [column])
-    assert found is not None
-    return found
-
-
 def slice_sizes(result: Result) -> dict[Slice, int]:
     """Each slice's number of gated cases. A column's commonest value comes first."""
     sizes = {}
     for column in result.slices:
-        counted = _values(result, column).filter(result.gate.gated).alias("value").value_counts()
+        counted = slices_by(result.cases, [column]).filter(result.gate.gated).alias("value").value_counts()
         for value, size in counted.sort("count", "value", descending=[True, False]).iter_rows():
             sizes[column, value] = size
     return sizes
@@ -39,7 +33,7 @@ def slice_named(result: Result, typed: str) -> Slice:
     if (column := column_key(name)) not in result.slices:
         known = suggest(name, result.slices) if result.slices else " These cases have none."
         raise InputError(f"{name!r} is not a column that sorts the cases into slices.{known}")
-    values, match_case = _values(result, column).unique().to_list(), result.cases.match_case
+    values, match_case = slices_by(result.cases, [column]).unique().to_list(), result.cases.match_case
     wanted = "" if value.strip() == MISSING else fold(value, match_case)
     for known in values:
         if fold(known, match_case) == wanted:
@@ -54,5 +48,5 @@ def slice_words(cut: Slice) -> str:
 def in_slices(result: Result, slices: Sequence[Slice]) -> pl.Series:
     cases = pl.repeat(False, len(result.cases), eager=True)
     for column, value in slices:
-        cases |= _values(result, column) == value
+        cases |= slices_by(result.cases, [column]) == value
     return cases

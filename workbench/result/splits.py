@@ -1,4 +1,4 @@
-"""Dev beside the holdout: the share of each that passes, and whether the two are drifting apart."""
+"""Compares dev with the holdout: the share of each that passes, and whether dev is pulling ahead."""
 
 from math import sqrt
 
@@ -41,7 +41,7 @@ class SplitScore(Struct, frozen=True):
 
     @property
     def variance(self) -> float:
-        """Of `change`."""
+        """The sampling variance of `change`."""
         return ((self.fixed + self.broken) / self.compared - self.change**2) / self.compared
 
 
@@ -51,14 +51,14 @@ def _holdout_cases(result: Result) -> pl.Series:
 
 
 def dev_cases(result: Result) -> pl.Series | None:
-    """The cases to tune on, where there are some beside a holdout."""
+    """The dev cases that were run. None if the suite has none apart from its must-pass cases."""
     dev = result.cases.dev & ~_holdout_cases(result) & result.gate.cases["asked"]
     # A paid system is asked about dev's must-pass cases alone, and those are no sample to tune on.
     return dev if (dev & ~result.cases.meta["must_pass"]).any() else None
 
 
 def split_cases(result: Result) -> dict[str, pl.Series]:
-    """Dev and the holdout, or else just the gated cases."""
+    """The cases of dev and of the holdout, by name. Without dev, it has only the gated cases."""
     if (dev := dev_cases(result)) is None:
         return {result.split or "cases": result.gate.gated}
     holdout = result.suite.spec.split.strip().lower()
@@ -83,7 +83,7 @@ def on_dev(result: Result, evidence: Evidence) -> Evidence | None:
 
 
 def dev_gate(result: Result) -> Gate | None:
-    """The result's gate on dev. It is kept with the result, since both the Gate pane and What-if show it."""
+    """The result's gate on dev. It is cached on the result, since both the Gate pane and What-if show it."""
     kept: dict[str, Gate | None] = vars(result)
     if "dev_gate" not in kept:
         evidence = on_dev(result, result.gate.evidence)
@@ -97,7 +97,7 @@ def passes(result: Result) -> pl.Series:
 
 
 def baseline_passes(result: Result) -> pl.Series | None:
-    """Null where the baseline has no answer to compare with."""
+    """Whether the baseline passes each case. Null where it has no answer."""
     old = result.gate.baseline_cases
     return None if old is None else old.select(pl.when(pl.col("present") & ~pl.col("unrun")).then("ok")).to_series()
 
@@ -114,7 +114,7 @@ def split_score(name: str, cases: pl.Series, passed: pl.Series, passed_before: p
 
 
 def scores(result: Result, passed: pl.Series, passed_before: pl.Series | None) -> list[SplitScore]:
-    """Dev first, and the holdout last. Cases without splits make one score."""
+    """A score for each of `split_cases`, with dev first. `passed_before` is the older system's, if there is one."""
     found = [split_score(name, cases, passed, passed_before) for name, cases in split_cases(result).items()]
     return [score for score in found if score.cases]
 

@@ -14,7 +14,7 @@ class Flow(Struct, frozen=True):
     """How many of them repeat a holdout case, and are not shown."""
     examples: list[str]
     edit: str | None = None
-    """The edit whose undoing takes back most of the flow."""
+    """A description of the edits that caused the flow, if they are known."""
 
 
 class Share(Struct, frozen=True):
@@ -34,7 +34,7 @@ class TrafficSummary(Struct, frozen=True):
     file: str
     in_file: int
     inputs: int
-    """Those that the systems were asked about. They are fewer than the file has if they are a sample."""
+    """How many inputs the systems were asked about. For a sample, it is less than `in_file`."""
     changed: int | None
     """None where there is no baseline to ask."""
     flows: list[Flow]

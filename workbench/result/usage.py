@@ -1,4 +1,4 @@
-"""What a run's answers took in tokens, seconds and money, beside what the baseline's took."""
+"""The tokens, seconds and money that the candidate's and the baseline's answers used."""
 
 import polars as pl
 from msgspec import Struct
@@ -18,7 +18,7 @@ class Amount(Struct, frozen=True):
     total: float
     per_call: float
     calls: int
-    """The calls that said what they took."""
+    """How many calls reported this measure."""
 
 
 class Usage(Struct, frozen=True):
@@ -28,14 +28,14 @@ class Usage(Struct, frozen=True):
 
     @property
     def change(self) -> float | None:
-        """As a share of the baseline's. It compares single calls, since the baseline may lack some cases."""
+        """The relative change from the baseline. It is per call, since the baseline may lack some cases."""
         if self.candidate and self.baseline and self.baseline.per_call:
             return self.candidate.per_call / self.baseline.per_call - 1
         return None
 
 
 def _calls(result: Result) -> dict[str, pl.DataFrame]:
-    """For each system that tells what it took, its calls for the cases that the verdict needs."""
+    """For each system that reports its usage, its calls for the cases that the verdict needs."""
     evidence, found = result.gate.evidence, {}
     for role, side in (("candidate", evidence.candidate), ("baseline", evidence.baseline)):
         # A run that an older version saved lacks some of the columns.

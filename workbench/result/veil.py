@@ -1,4 +1,4 @@
-"""The veil over holdout text, and over keys. It is applied here, once: a `Result` holds nothing that it hides."""
+"""Hides holdout text and secret keys. This is done once, before a `Result` is made, so no view can leak them."""
 
 from collections.abc import Collection
 
@@ -21,14 +21,14 @@ _SAMPLE, _SLICE_CHARACTERS = 2000, 40
 
 
 def veiled_cases(cases: Cases, revealed: Collection[str] = ()) -> pl.Series:
-    # A suite that gates dev must not lay bare the holdout of another suite on the same file.
+    # A suite that gates dev must not show the holdout of another suite on the same file.
     names = [name for name in cases.meta["split"].drop_nulls().unique() if name.lower() == "holdout"]
     veiled = (cases.meta["holdout"] | cases.meta["split"].is_in(names).fill_null(False)) & ~cases.meta["must_pass"]
     return veiled & ~cases.ids.is_in(list(revealed)) if revealed else veiled
 
 
 def slice_columns(suite: Suite, cases: Cases) -> list[str]:
-    """The columns that sort cases into groups and say nothing of one case: named by `per`, or short and repetitive."""
+    """The columns that only sort cases into groups: those that a `per` names, and those with few, short values."""
     spec = suite.spec
     named = [column_key(name) for line in spec.line for name in line.slices if not cases.is_label(name)]
     graded = [column_key(name) for name in spec.graded]
@@ -49,7 +49,7 @@ def slice_columns(suite: Suite, cases: Cases) -> list[str]:
 
 
 def veil_cases(suite: Suite, cases: Cases, veiled: pl.Series, slices: list[str]) -> Cases:
-    """Without the files' tables, and with only the labels and slices of veiled cases."""
+    """The cases as views may show them. A veiled case keeps only its id, split, labels and slices."""
     shown = dict.fromkeys([*slices, *map(column_key, suite.spec.also or ())])
     values = cases.values.with_columns(cases.column(name).alias(name) for name in shown if name not in cases.values)
     hidden = [name for name in values.columns if name not in (*shown, "id", "split", "must_pass", cases.label_column)]
@@ -70,7 +70,7 @@ def veil_cases(suite: Suite, cases: Cases, veiled: pl.Series, slices: list[str])
 
 
 def refuse_inputs_as_groups(suite: Suite, cases: Cases) -> None:
-    """Groups are shown by name. One of several inputs, such as a channel, may be a slice if it is short."""
+    """A group's name is shown, so `per` must not name the input. A short input among several, as a channel, is fine."""
     inputs = template.input_columns(suite.spec.input)
     for index, line in enumerate(suite.spec.line):
         for name in (name for name in line.slices if column_key(name) in inputs and not cases.is_label(name)):

@@ -1,4 +1,4 @@
-"""The veil over graded answers. The gate compares them after this, so whatever is hidden keeps its equalities."""
+"""Hides holdout text in graded answers. The gate compares them afterwards, so equal answers must stay equal."""
 
 import polars as pl
 from polars import col
@@ -35,7 +35,7 @@ def veil_entities(values: pl.Series, kind: Kind, cases: Cases, veiled: pl.Series
 def veil_fields(
     sides: list[pl.DataFrame], cases: Cases, classes: Classes, veiled: pl.Series, holdout: HoldoutTexts
 ) -> list[pl.DataFrame]:
-    """Each system's outcomes, with no key and no veiled text in a graded field. `veiled` has a row for each case."""
+    """Each system's outcomes, with no secret and no veiled text in a graded field. `veiled` has a row for each case."""
     for field in (None, *classes.also):
         kind, name = classes.kind(field), "answer" if field is None else columns.given(field)
         truth = cases.meta["label"] if field is None else sides[0][columns.expected(field)]
@@ -69,7 +69,7 @@ def _redacted(
 
 
 def _with_placeholders(sides: list[pl.Series], kind: Kind, known: pl.Series, veiled: pl.Series) -> list[pl.Series]:
-    """An answer that is no label may quote its case, unless other cases got it too. Each gets its own placeholder."""
+    """Replaces each unknown answer that only a few veiled cases got with a placeholder, since it may quote them."""
     strange = pl.concat(kind.items(answers).filter(~col("label").is_in(known.implode())) for answers in sides)
     cases = strange["row"] // (len(sides[0]) // len(veiled))
     common = (col("case").n_unique() >= 3) & (col("label").first().str.len_bytes() <= _LABEL_CHARACTERS)

@@ -14,7 +14,7 @@ from workbench.result.result import Result
 
 
 def packed(result: Result) -> tuple[bytes, bytes]:
-    """The ids, and the outcomes. Timings are left out, so that equal answers give equal bytes."""
+    """The ids and the outcomes, as Parquet. Timings are left out, so that equal answers give equal bytes."""
     outcomes = result.gate.cases.with_columns(latency=pl.lit(None, pl.Float64), baseline_ok=False)
     ids, cases = io.BytesIO(), io.BytesIO()
     result.cases.ids.to_frame("id").rechunk().write_parquet(ids)
@@ -23,7 +23,7 @@ def packed(result: Result) -> tuple[bytes, bytes]:
 
 
 def _aligned(history: History, point: Point, result: Result, wanted: list[str] | None = None) -> pl.DataFrame:
-    """`asked` is false for a case that is new since then, or that has another label now."""
+    """The point's outcomes in today's order. `asked` is false for a case that is new, or that has a new label."""
     kept = history.contents([point.ids, point.outcomes])
     if len(kept) < 2:
         raise InputError(f"The history has no outcomes for {point.title}.")
@@ -38,7 +38,7 @@ def _aligned(history: History, point: Point, result: Result, wanted: list[str] |
 
 
 def _with_current_names(then: pl.DataFrame, result: Result) -> pl.DataFrame:
-    """A run from before a rename or a merge, as if it had used today's names. A later run is left as it was."""
+    """Translates outcomes from before a label was renamed or merged into today's names."""
     cases, spec = result.cases, result.suite.spec
     rights = {"label": cases.kind().right(then["label"], then["predicted"])} if spec.label else {}
     fields: list[tuple[str | None, str, str, str]] = [(None, "label", "predicted", "label")] if spec.label else []
@@ -62,7 +62,7 @@ def passed_at(history: History, point: Point, result: Result) -> pl.Series:
 
 
 def _outcomes_at(history: History, point: Point, result: Result) -> pl.DataFrame:
-    """Of a case that is veiled today, only those texts are given that today's result shows too."""
+    """The point's outcomes, veiled. A veiled case keeps only the labels and texts that today's result shows too."""
     now = result.gate.cases
     # The suite may have gained fields or checks since then.
     then = pl.concat([now.clear(), _aligned(history, point, result)], how="diagonal_relaxed")

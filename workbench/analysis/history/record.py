@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from msgspec import structs
 
 from workbench.analysis.history.outcomes import packed
-from workbench.analysis.history.source import changed_files, keeps, read_source, source_files
+from workbench.analysis.history.source import changed_files, may_store, read_source, source_files
 from workbench.analysis.history.store import History, Point, digest
 from workbench.analysis.rewrite import FileContents, Rewrite
 from workbench.base.commits import Commit
@@ -22,7 +22,7 @@ from workbench.systems.system_pool import setups_of
 
 
 def gate_fingerprint(result: Result) -> str:
-    """A verdict on the same candidate stands for as long as this does."""
+    """While this fingerprint is unchanged, a stored verdict on the same candidate is still valid."""
     made = result.provenance
     return fingerprint(made.suite, made.cases, made.baseline.fingerprint if made.baseline else "")
 
@@ -46,7 +46,7 @@ def _scored(point: Point, result: Result) -> tuple[Point, list[bytes]]:
 
 
 def record_save(result: Result, files: dict[str, str], source: list[bytes]) -> None:
-    """A run of the same candidate as the latest save, as after an edit to the cases, brings that save up to date."""
+    """Adds a save. If only the cases or the suite have changed since the latest save, that save is updated instead."""
     history = History(result.suite)
     last = next(reversed(history.saves()), None)
     point, contents = _scored(Point(at=_now(), files=files), result)
@@ -60,7 +60,7 @@ def record_save(result: Result, files: dict[str, str], source: list[bytes]) -> N
 
 
 def record_commit(commit: Commit, run: CurrentRun, pipeline: Pipeline, job: Job) -> None:
-    """Run the commit's candidate on today's cases and lines. `pipeline` is the caller's own."""
+    """Run the commit's candidate on today's cases and lines. It changes the overrides of `pipeline`."""
     history = History(run.plan.suite)
     subject = run.holdout.redacted_lines(commit.subject)
     point = Point(at=commit.at, commit=commit.id, subject=subject, gate=gate_fingerprint(run.result))
@@ -79,7 +79,7 @@ def record_commit(commit: Commit, run: CurrentRun, pipeline: Pipeline, job: Job)
 
 
 def restore_rewrite(history: History, point: Point) -> Rewrite:
-    """The change that puts a point's source back. Today's text is in the history first, even if it never ran."""
+    """The rewrite that restores a point's source. It first adds today's text to the history, even if that never ran."""
     source, saves = history.source(point), history.saves()
     now: FileContents = {name: read_if_there(history.root / name, name) for name in point.files}
     texts = {name: data for name, data in now.items() if data is not None}
@@ -87,11 +87,11 @@ def restore_rewrite(history: History, point: Point) -> Rewrite:
     differing = [name for name in now if marks.get(name) != point.files[name]]
     if not differing:
         raise InputError(f"The source is already that of {point.title}. A restore leaves the suite file as it is.")
-    if lost := [name for name in differing if name not in source or not keeps(name, texts.get(name, b""))]:
+    if lost := [name for name in differing if name not in source or not may_store(name, texts.get(name, b""))]:
         raise InputError(f"Nothing was restored: the history cannot keep {some(lost)} (too large, or may hold a key).")
     latest = saves[-1].files if saves else {}
     if any(latest.get(name) != marks[name] for name in differing if name in marks):
         unrun = Point(at=_now(), files=latest | marks, subject="before a restore", error="This text was never run.")
-        history.put(unrun, [data for name, data in texts.items() if keeps(name, data)])
+        history.put(unrun, [data for name, data in texts.items() if may_store(name, data)])
     after: FileContents = {name: source[name] for name in differing}
     return Rewrite(history.root, {name: now[name] for name in differing}, after, f"restored {point.title}")

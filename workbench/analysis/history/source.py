@@ -1,4 +1,4 @@
-"""A point's source files: which of them are kept, and how two points differ."""
+"""The source files in the history: which of them are stored, and how two versions differ."""
 
 import os
 import re
@@ -26,7 +26,7 @@ _MOST_LINES = 40_000
 def source_files(run: CurrentRun, candidate: Identity) -> dict[str, str]:
     """The digests of the candidate's own files in this project.
 
-    Cases and recorded answers are no source: a diff would show holdout text, and a restore would lose labels.
+    Cases and recorded answers are left out: a diff would show holdout text, and a restore would lose labels.
     """
     suite = run.plan.suite
     if not run.answers["candidate"].live:
@@ -38,8 +38,8 @@ def source_files(run: CurrentRun, candidate: Identity) -> dict[str, str]:
     }
 
 
-def keeps(name: str, data: bytes) -> bool:
-    """Whether a file's content may be stored. One that may hold a key is not."""
+def may_store(name: str, data: bytes) -> bool:
+    """Whether a file's content may be stored. It may not if the file is too large, or may hold a secret key."""
     if len(data) > limits.HISTORY_FILE_BYTES or _SECRET_FILE.search(Path(name).name):
         return False
     text = pl.Series([data.decode(errors="replace")])
@@ -47,12 +47,12 @@ def keeps(name: str, data: bytes) -> bool:
 
 
 def read_source(history: History, root: Path, files: Mapping[str, str]) -> list[bytes]:
-    """The content of the files that the history lacks and may store, where they still have these digests."""
+    """Reads the files that the history lacks and may store. It skips a file that no longer has the given digest."""
     contents = []
     for name, mark in history.lacking(files).items():
         with suppress(InputError):
             data = read_bytes(root / name, name, limits.HISTORY_FILE_BYTES)
-            if digest(data) == mark and keeps(name, data):
+            if digest(data) == mark and may_store(name, data):
                 contents.append(data)
     return contents
 

@@ -1,4 +1,4 @@
-"""The history on disk: one SQLite file for each suite, in which equal content is stored once."""
+"""The history on disk: one SQLite file for each suite. Equal content is stored only once."""
 
 import sqlite3
 import zlib
@@ -28,33 +28,33 @@ CREATE TABLE IF NOT EXISTS uses (
 
 
 class Point(Struct, frozen=True, kw_only=True):
-    """A save or a commit. Its content is named by SHA-256 digests."""
+    """One version of the candidate: a save or a commit. It refers to its files and outcomes by SHA-256 digest."""
 
     at: str
-    """In UTC."""
+    """The time, in UTC."""
     files: dict[str, str] = {}
     """The candidate's source files, by their paths from the project root."""
     number: int = 0
-    """Of a save. The history gives it."""
+    """A save's number, which `History.put` assigns. It is 0 for a commit."""
     commit: str | None = None
     subject: str = ""
-    """The commit's, or the files that the save changed."""
+    """The commit's subject, or the names of the files that the save changed."""
     candidate: str = ""
     """The candidate's fingerprint."""
     threshold: float | str | None = None
     gate: str = ""
     """The fingerprint of the suite, the cases and the baseline that gave the verdict."""
     verdict: str | None = None
-    """None where it did not run, and so has no `ids` or `outcomes`."""
+    """None if this version did not run. It then has no `ids` or `outcomes`."""
     error: str = ""
     ids: str = ""
     outcomes: str = ""
     same_answers: bool = False
-    """The save changed no answer."""
+    """Whether the save changed no answer."""
 
     @property
     def name(self) -> str:
-        """As `blame --since` takes it."""
+        """The name that `blame --since` takes."""
         return self.commit or f"{_SAVE}{self.number}"
 
     @property
@@ -72,7 +72,7 @@ class History:
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
-        """One transaction, so that two screens on a suite and a kill all leave a whole history."""
+        """Opens one transaction, so that neither a second screen nor a kill can leave the history half written."""
         try:
             cache_folder(self.root)
             with closing(sqlite3.connect(self.path)) as database:
@@ -84,7 +84,7 @@ class History:
             raise InputError(f"the history cannot be used: {error}.{advice}", f"{NAME}/{self.path.name}") from None
 
     def points(self) -> list[Point]:
-        """In the order of their numbers, which puts the commits first."""
+        """The commits, and then the saves from oldest to newest."""
         if not self.path.exists():
             return []
         with self._open() as database:
@@ -120,13 +120,13 @@ class History:
             return {name: mark for name, mark in files.items() if not _has(database, mark)}
 
     def contents(self, digests: Iterable[str]) -> dict[str, bytes]:
-        """Those that are kept."""
+        """The content for each digest. Digests that are not stored are left out."""
         with self._open() as database:
             rows = (database.execute("SELECT digest, data FROM blobs WHERE digest = ?", [name]) for name in digests)
             return {name: zlib.decompress(data) for found in rows for name, data in found}
 
     def source(self, point: Point) -> dict[str, bytes]:
-        """The point's files, apart from those that `source.keeps` refused."""
+        """The point's files, apart from those that `source.may_store` refused."""
         kept = self.contents(point.files.values())
         return {name: kept[mark] for name, mark in point.files.items() if mark in kept}
 

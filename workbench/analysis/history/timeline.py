@@ -15,15 +15,15 @@ from workbench.systems.source import Job
 class Step(Struct, frozen=True):
     point: Point
     before: "Step | None"
-    """What its diff and flips are against: the commit before it, or the last save that changed an answer."""
+    """The step to compare with: the previous commit, or the last save that changed an answer."""
     passed: pl.Series | None
-    """For each of today's cases. None where the point did not run."""
+    """Whether each of today's cases passed. None if the point did not run."""
     scores: list[SplitScore]
-    """For each split, against `before`."""
+    """Each split's score, with its flips since `before`."""
 
 
 class Timeline:
-    """Remembers what it has read, so that a new save costs the reading of that save alone."""
+    """Builds the steps, and caches them so that after a new save only that save is read."""
 
     def __init__(self, history: History) -> None:
         self.history = history
