@@ -1,4 +1,4 @@
-"""What systems answer beyond one label: its veil, its diff, and searches that reach it."""
+"""Answers with more than one label: how they are veiled, compared and searched."""
 
 import json
 

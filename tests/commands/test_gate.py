@@ -1,4 +1,4 @@
-"""The commands as CI and people run them, and the veil over all that they print or save."""
+"""The commands as CI and people run them. Nothing that they print or save may hold holdout text."""
 
 import json
 import os

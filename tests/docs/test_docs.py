@@ -37,6 +37,8 @@ def pages(having):
 @pages(lambda page: commands(page) and page.name != "README.md")
 def test_commands_run_in_the_sample(project, tmp_path, page):
     project.sample()
+    # Blame runs the rules once for each edit, so only the breaking edit is left. The tutorial's test has them all.
+    project.write("candidates/rules_shipped.py", project.read("candidates/rules.py").replace(", question", ""))
     project.commit()
     project.git("update-ref", "refs/remotes/origin/main", "HEAD")
     project.replace("thresholds/tickets.toml", "min = 0.6", "min = 0.65")

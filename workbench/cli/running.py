@@ -15,7 +15,7 @@ from workbench.systems.source import Job
 def running(
     suite: str | Path | None, overrides: Overrides, every_split: Reach = False, reuse: bool = False
 ) -> Iterator[tuple[Pipeline, Job]]:
-    """The suite's pipeline, and a job that shows its progress. With `reuse`, a paid system's stored answers count."""
+    """The suite's pipeline, and a job that shows its progress. `reuse` allows a paid system's stored answers."""
     with Pipeline(find_suite(suite), overrides, every_split=every_split) as pipeline, watched_job() as job:
         job.reuse = reuse
         yield pipeline, job
