@@ -8,7 +8,7 @@ from workbench.gate.metrics import metric_named
 from workbench.grading.classes import Classes
 from workbench.suite.base import Undecided
 from workbench.suite.line import Line
-from workbench.systems.source import Summary
+from workbench.systems.answers import Summary
 
 
 class Scope(Struct, frozen=True):

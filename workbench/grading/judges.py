@@ -16,7 +16,7 @@ from workbench.suite.find import FOLDER, suite_files
 from workbench.suite.load import parse_suite
 from workbench.suite.model import Suite
 from workbench.suite.system import System
-from workbench.systems.source import Identity
+from workbench.systems.answers import Identity
 
 
 class Calibration(Struct, frozen=True):

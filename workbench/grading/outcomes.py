@@ -26,8 +26,8 @@ from workbench.cases.spelling import fold, folded
 from workbench.grading import columns
 from workbench.grading.classes import Classes
 from workbench.suite.model import Spec, Suite
-from workbench.systems.answers import Answers
-from workbench.systems.source import PRESENT, ShippedScoring
+from workbench.systems.answers import Answers, ShippedScoring
+from workbench.systems.source import PRESENT
 from workbench.systems.worker.answer_rows import BARE, DETAIL, ERROR, EXTRA, LATENCY, REQUESTED
 
 _Rows = TypeVar("_Rows", pl.Series, pl.DataFrame)

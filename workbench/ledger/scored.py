@@ -9,7 +9,7 @@ from contextlib import suppress
 from workbench.base.cache import NAME, cache_folder
 from workbench.base.tracked_files import fingerprint
 from workbench.suite.model import Suite
-from workbench.systems.source import Identity
+from workbench.systems.answers import Identity
 
 _MOST_FAILED = 10
 

@@ -9,7 +9,7 @@ from workbench.release.sealed_totals import Totals
 from workbench.release.write_ledger import evidence_level
 from workbench.reports.layout import paint
 from workbench.result.result import Provenance, Result
-from workbench.systems.source import Identity
+from workbench.systems.answers import Identity
 
 EVIDENCE = {
     "sample data": "Evidence: sample data, which says nothing about real use.",

@@ -12,7 +12,7 @@ from workbench.gate.verdict import Gate
 from workbench.result.change import ChangeSummary
 from workbench.result.review import Review
 from workbench.suite.model import Suite
-from workbench.systems.source import Identity
+from workbench.systems.answers import Identity
 
 
 class Provenance(Struct, frozen=True):

@@ -25,7 +25,7 @@ from workbench.result.result import Provenance, Result
 from workbench.result.review import Review
 from workbench.suite.model import Spec, Suite
 from workbench.suite.system import System
-from workbench.systems.source import Summary
+from workbench.systems.answers import Summary
 
 _FORMAT = 1
 _SERIES = ("matches", "split", "slices")

@@ -15,8 +15,7 @@ from workbench.grading import columns, guards
 from workbench.grading.outcomes import Fields, per_attempt
 from workbench.grading.renames import renamed_label
 from workbench.run.plan import Plan
-from workbench.systems.answers import Answers
-from workbench.systems.source import Summary
+from workbench.systems.answers import Answers, Summary
 from workbench.systems.worker.answer_rows import OUTAGE
 
 

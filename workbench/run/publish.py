@@ -22,8 +22,7 @@ from workbench.result.redact import HoldoutTexts
 from workbench.result.result import Provenance, Result
 from workbench.result.veil_fields import veil_entities
 from workbench.run.plan import Plan
-from workbench.systems.answers import Answers
-from workbench.systems.source import Identity
+from workbench.systems.answers import Answers, Identity
 
 
 class Veil:

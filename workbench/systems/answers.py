@@ -1,12 +1,57 @@
-"""What one system answered. Grading never needs the system itself."""
+"""What one system answered, and which system that was. Grading needs only these records."""
+
+from __future__ import annotations
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-import polars as pl
 from msgspec import Struct
 
-from workbench.cases.model import Cases
-from workbench.systems.source import Identity, ShippedScoring, Summary
+from workbench.suite.base import Undecided
+from workbench.suite.system import SOURCES, SourceKind
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from workbench.cases.model import Cases
+
+
+class ShippedScoring(Struct, frozen=True):
+    """How a system's scores became labels when it shipped. If both are None, it used no threshold."""
+
+    positive: str | None = None
+    fallback: str | None = None
+
+
+class Identity(Struct, frozen=True):
+    """Which system gave a run's answers."""
+
+    name: str
+    kind: str
+    fingerprint: str
+    files: dict[str, str]
+    threshold: float | Undecided | None = None
+    commit: str | None = None
+    model: str | None = None
+    """The model that a remote server says it ran."""
+    answered: str | None = None
+    """When the oldest answer in use was given, if it comes from a store."""
+
+    @property
+    def traits(self) -> SourceKind:
+        return SOURCES[self.kind]
+
+
+class Summary(Struct, frozen=True):
+    """A baseline that is known only by its totals."""
+
+    split: str
+    cases: int
+    classifier: str | None = None
+    accuracy: float | None = None
+    recall: dict[str, float | None] = {}
+    decimals: int = 0
+    """The most decimal places in the file. The candidate's figures are rounded to as many before comparing."""
 
 
 class Answers(Struct, frozen=True):
@@ -20,7 +65,6 @@ class Answers(Struct, frozen=True):
     """Whether the system was asked. Otherwise its answers were read from a file."""
     shipped: ShippedScoring | None
     summary: Summary | None
-    """A baseline may be known only by its totals."""
     other_fields: frozenset[str]
     warnings: tuple[str, ...]
     printed: str

@@ -19,6 +19,7 @@ from workbench.base.words import column_key, one_line, some
 from workbench.cases.model import Cases
 from workbench.suite.placeholders import CONTEXT, WHOLE_INPUT, column_in, fill_placeholders, placeholders_in
 from workbench.suite.template import input_columns
+from workbench.systems.answers import Identity
 from workbench.systems.completion import (
     VERDICT_FORMAT,
     Completion,
@@ -29,7 +30,7 @@ from workbench.systems.completion import (
 from workbench.systems.live import Deliver, LiveSource, frame_of
 from workbench.systems.process import WorkerPool
 from workbench.systems.request_errors import RequestError
-from workbench.systems.source import Identity, Job, Request, Setup
+from workbench.systems.source import Job, Request, Setup
 from workbench.systems.worker.adapters import verdict_of
 from workbench.systems.worker.answer_rows import (
     BARE,

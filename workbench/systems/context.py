@@ -15,8 +15,9 @@ from workbench.cases.json_columns import as_json, json_object
 from workbench.cases.model import Cases
 from workbench.suite.base import listed
 from workbench.suite.system import System
+from workbench.systems.answers import Identity
 from workbench.systems.kinds import plain_source
-from workbench.systems.source import PRESENT, Identity, Job, Request, Setup, Source
+from workbench.systems.source import PRESENT, Job, Request, Setup, Source
 from workbench.systems.worker.adapters import VERDICTS
 from workbench.systems.worker.answer_rows import DETAIL, ERROR
 

@@ -15,10 +15,11 @@ from workbench.base.words import count
 from workbench.suite.load import load_suite, written_candidate
 from workbench.suite.model import Suite
 from workbench.suite.system import SOURCES, System
+from workbench.systems.answers import Identity, ShippedScoring
 from workbench.systems.checkout import Checkout
 from workbench.systems.kinds import source_for
 from workbench.systems.process import WorkerPool
-from workbench.systems.source import Identity, Job, Request, Setup, ShippedScoring, Source, digests_of
+from workbench.systems.source import Job, Request, Setup, Source, digests_of
 
 if TYPE_CHECKING:
     import polars as pl

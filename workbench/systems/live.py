@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
+from workbench.systems.answers import Identity
 from workbench.systems.process import WorkerPool
-from workbench.systems.source import PRESENT, Identity, Job, NeedsApproval, Request, Setup, Source
+from workbench.systems.source import PRESENT, Job, NeedsApproval, Request, Setup, Source
 from workbench.systems.store import STORED, Store, question_key
 from workbench.systems.worker.answer_rows import MODEL, as_columns
 

@@ -14,8 +14,9 @@ from workbench.cases.read import read_table
 from workbench.cases.spelling import respelled, trimmed
 from workbench.cases.table import Table
 from workbench.suite.reading import ReadOptions
+from workbench.systems.answers import Identity, ShippedScoring
 from workbench.systems.process import WorkerPool
-from workbench.systems.source import PRESENT, Identity, Job, Request, Setup, ShippedScoring, Source
+from workbench.systems.source import PRESENT, Job, Request, Setup, Source
 from workbench.systems.worker.answer_rows import DETAIL, ERROR, EXTRA, EXTRA_CHARACTERS, LATENCY, MOST_EXTRAS
 
 ANSWERS_FORMAT = 1

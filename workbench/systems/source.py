@@ -15,10 +15,11 @@ from workbench.base.secrets import scrubbed
 from workbench.base.storage import decode
 from workbench.base.tracked_files import TrackedFiles, fingerprint
 from workbench.base.words import column_key
-from workbench.suite.base import Undecided, listed
+from workbench.suite.base import listed
 from workbench.suite.field import ONE_LABEL
 from workbench.suite.model import Suite
-from workbench.suite.system import SOURCES, SourceKind, System
+from workbench.suite.system import System
+from workbench.systems.answers import Identity, ShippedScoring, Summary
 from workbench.systems.process import WorkerPool
 from workbench.systems.worker.answer_rows import BARE
 
@@ -146,44 +147,6 @@ class Request(Struct, frozen=True):
     """The wanted cases that `gate` would ask about. None if no verdict depends on the answers."""
     own_cases: Cases | None = None
     """The suite's own cases, if `cases` are other inputs. A candidate must not read their holdout."""
-
-
-class ShippedScoring(Struct, frozen=True):
-    """How a system's scores became labels when it shipped. If both are None, it used no threshold."""
-
-    positive: str | None = None
-    fallback: str | None = None
-
-
-class Identity(Struct, frozen=True):
-    """Which system gave a run's answers."""
-
-    name: str
-    kind: str
-    fingerprint: str
-    files: dict[str, str]
-    threshold: float | Undecided | None = None
-    commit: str | None = None
-    model: str | None = None
-    """The model that a remote server says it ran."""
-    answered: str | None = None
-    """When the oldest answer in use was given, if it comes from a store."""
-
-    @property
-    def traits(self) -> SourceKind:
-        return SOURCES[self.kind]
-
-
-class Summary(Struct, frozen=True):
-    """A baseline that is known only by its totals."""
-
-    split: str
-    cases: int
-    classifier: str | None = None
-    accuracy: float | None = None
-    recall: dict[str, float | None] = {}
-    decimals: int = 0
-    """The most decimal places in the file. The candidate's figures are rounded to as many before comparing."""
 
 
 def digests_of(read: Iterable[TrackedFiles]) -> dict[Path, str]:

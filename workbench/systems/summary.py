@@ -10,7 +10,8 @@ from workbench.base import limits
 from workbench.base.errors import InputError
 from workbench.base.storage import decode
 from workbench.base.words import column_key
-from workbench.systems.source import Job, Request, Source, Summary
+from workbench.systems.answers import Summary
+from workbench.systems.source import Job, Request, Source
 
 
 class SummarySource(Source):

@@ -17,7 +17,7 @@ from workbench.base.storage import read_bytes
 from workbench.ledger.file import ledger_path
 from workbench.result.redact import without_secrets
 from workbench.run.steps import CurrentRun
-from workbench.systems.source import Identity
+from workbench.systems.answers import Identity
 
 _SECRET_FILE = re.compile(r"^\.|\.(env|pem|key)$|^(secrets?|credentials?)\.", re.IGNORECASE)
 _MOST_LINES = 40_000
