@@ -56,6 +56,13 @@ def test_traffic_gives_flows_shares_and_the_edit_and_veils_the_holdout(project):
     assert found["fallback"] == {"label": "veg", "before": 0.75, "after": 0.25}
 
 
+def test_the_edit_of_a_flow_is_veiled_if_it_quotes_a_holdout_case(project):
+    changed(project, ["a secret onion tart for two", "leek"])
+    project.replace("candidates/rules.py", '"spear"', '"a secret onion tart"')
+    [flow] = json.loads(project.run("traffic", "--json").stdout)["flows"]
+    assert "(veiled)" in flow["edit"] and "onion" not in flow["edit"]
+
+
 def test_a_churn_line_fails_and_a_saved_run_keeps_it(project):
     changed(project, ["pear", "leek", "kale", "apple"], CHURN)
     result = project.gate()

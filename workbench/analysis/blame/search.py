@@ -77,8 +77,8 @@ class _Search:
         """The parts of each edit."""
         self.stuck: set[int] = set()
         """The edits that the candidate cannot run without."""
-        self.flipped = pl.Series(dtype=pl.UInt32)
-        self.unsteady = pl.Series(dtype=pl.UInt32)
+        self.flipped = self.unsteady = pl.Series(dtype=pl.UInt32)
+        """The cases that flipped. The unsteady ones flip back even with no edit undone, so no edit is blamed."""
         self.back: dict[int, pl.Series] = {}
         """For each edit, the cases that flip back when it is undone."""
         self.verdicts: dict[int, Verdict] = {}

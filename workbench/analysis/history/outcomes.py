@@ -13,7 +13,7 @@ from workbench.result.case_table import CaseTable
 from workbench.result.result import Result
 
 
-def packed(result: Result) -> tuple[bytes, bytes]:
+def as_parquet(result: Result) -> tuple[bytes, bytes]:
     """The ids and the outcomes, as Parquet. Timings are left out, so that equal answers give equal bytes."""
     outcomes = result.gate.cases.with_columns(latency=pl.lit(None, pl.Float64), baseline_ok=False)
     ids, cases = io.BytesIO(), io.BytesIO()

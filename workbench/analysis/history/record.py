@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from msgspec import structs
 
-from workbench.analysis.history.outcomes import packed
+from workbench.analysis.history.outcomes import as_parquet
 from workbench.analysis.history.source import changed_files, may_store, read_source, source_files
 from workbench.analysis.history.store import History, Point, digest
 from workbench.analysis.rewrite import FileContents, Rewrite
@@ -32,7 +32,7 @@ def _now() -> str:
 
 
 def _scored(point: Point, result: Result) -> tuple[Point, list[bytes]]:
-    (ids, outcomes), candidate = packed(result), result.provenance.candidate
+    (ids, outcomes), candidate = as_parquet(result), result.provenance.candidate
     point = structs.replace(
         point,
         candidate=candidate.fingerprint,

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterable
 from pathlib import PurePath
 
 from workbench.analysis.rules.find.collect import Collector
-from workbench.analysis.rules.find.documents import FORMATS, read_document
+from workbench.analysis.rules.find.documents import DOCUMENT_FORMATS, read_document
 from workbench.analysis.rules.find.lines import read_lines, read_rule_table
 from workbench.analysis.rules.find.python import read_python
 from workbench.analysis.rules.model import Rule
 
 READERS: dict[str, Callable[[Collector], Iterable[Rule]]] = {
     ".py": read_python,
-    **dict.fromkeys(FORMATS, read_document),
+    **dict.fromkeys(DOCUMENT_FORMATS, read_document),
     ".csv": read_rule_table,
     ".tsv": read_rule_table,
     ".txt": read_lines,

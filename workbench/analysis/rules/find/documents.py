@@ -43,14 +43,19 @@ class _Format:
 
 _YAML = _Format("tree_sitter_yaml", msgspec.yaml.decode)
 _TOML = _Format("tree_sitter_toml", lambda value: tomllib.loads(f"it = {value}")["it"])
-FORMATS = {".json": _Format("tree_sitter_json", json.loads, "refused"), ".yaml": _YAML, ".yml": _YAML, ".toml": _TOML}
+DOCUMENT_FORMATS = {
+    ".json": _Format("tree_sitter_json", json.loads, "refused"),
+    ".yaml": _YAML,
+    ".yml": _YAML,
+    ".toml": _TOML,
+}
 
 
 def read_document(collector: Collector) -> list[Rule]:
     from tree_sitter import Language, Parser
 
     path = PurePath(collector.file)
-    form = FORMATS[path.suffix.lower()]
+    form = DOCUMENT_FORMATS[path.suffix.lower()]
     root = Parser(Language(import_module(form.grammar).language())).parse(collector.text.encode()).root_node
     if root.has_error:
         raise SyntaxError(collector.file)
