@@ -32,10 +32,10 @@ class Screen:
         deadline = time.monotonic() + 20
         while not holds():
             assert time.monotonic() < deadline, f"{self.text}\n{self.toasts}"
-            await asyncio.sleep(0.02)
+            await asyncio.sleep(0.05)
 
     async def sees(self, *words):
-        await self.until(lambda: all(word in self.text for word in words))
+        await self.until(lambda: all(map(self.text.__contains__, words)))
 
     async def says(self, word):
         await self.until(lambda: self.lines[0].split()[:1] == [word])

@@ -25,12 +25,12 @@ def suite(project):
 
 
 def listed(seen):
-    cases = seen.app.main.pane.cases
-    return [view.id if (view := cases._view(row)) else "fold" for row in range(cases.rows.count)]
+    rows = seen.app.main.pane.rows
+    return [view.id if (view := rows.view_at(row)) else "fold" for row in range(rows.count)]
 
 
 async def lists(seen, *ids):
-    await seen.until(lambda: hasattr(seen.app.main.pane, "cases") and listed(seen) == list(ids))
+    await seen.until(lambda: hasattr(seen.app.main.pane, "listing") and listed(seen) == list(ids))
 
 
 @pytest.mark.parametrize("few", [base.FEW_CASES, 0], ids=["on the spot", "in the background"])
@@ -43,7 +43,7 @@ async def test_every_figure_of_the_gate_leads_to_its_cases(screen, monkeypatch, 
         await seen.sees("exploratory", "kind = fruit", "fruit → veg", "expected ↓ given →")
         await seen.press("enter")
         await lists(seen, "m1", "d2", "d1", "d3", "fold")
-        await seen.sees("dev cases · accuracy · 2 of 4 against it", "▸ holdout, veiled: 1 of 3 against it")
+        await seen.sees("dev cases · accuracy · 2 of 4 fail", "▸ holdout, veiled: 1 of 3 fail")
         await seen.press("G", "enter")
         await lists(seen, "m1", "d2", "d1", "d3", "fold", "h1", "h2", "h3")
         await seen.press("escape", "tab", "tab", "enter")
@@ -90,16 +90,16 @@ async def test_a_count_lists_just_its_cases_and_points_to_what_was_raised(projec
         await seen.sees("AssertionError", "veiled: 1 case")
 
 
-async def test_typing_narrows_the_filters_and_lifts_none_by_accident(screen):
+async def test_typing_narrows_the_filters_and_turns_none_off_by_accident(screen):
     async with screen() as seen:
         await seen.press("5", "f", "enter")
         await lists(seen, "m1", "d2", "h1")
         await seen.press("f", *"dez", "enter")
-        await seen.sees("Nothing has these letters")
+        await seen.sees("Nothing matches")
         await seen.press("backspace", "v", "enter")
         await lists(seen, "m1", "d2")
         await seen.press("f", *"FAI")
-        await seen.sees("Enter lifts it")
+        await seen.sees("Enter turns it off")
         await seen.press("enter")
         await lists(seen, "m1", "d1", "d2", "d3")
 
@@ -128,7 +128,7 @@ async def test_a_line_leads_to_the_dev_cases_of_its_own_group(project, screen):
         await seen.sees("recall on holdout · fruit")
         await seen.press("j", "enter")
         await lists(seen, "m1", "d2", "d1", "fold")
-        await seen.sees("dev cases · recall", "2 of 3 against it", "veiled: 1 of 2 against it")
+        await seen.sees("dev cases · recall", "2 of 3 fail", "veiled: 1 of 2 fail")
 
 
 async def test_the_cursor_keeps_its_case_when_the_list_changes(project, screen):

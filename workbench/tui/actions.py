@@ -24,7 +24,7 @@ class Action(Struct, frozen=True):
         """Why the key can do nothing just now."""
         if "session" in self.needs and shell.session is None:
             return _READ_ONLY
-        if "suites" in self.needs and len(shell.saved_paths) == 1:
+        if "suites" in self.needs and len(shell.source.saved) == 1:
             return "This saved run holds one suite."
         if "result" in self.needs and shell.result is None:
             return "There is no result yet."

@@ -1,15 +1,15 @@
-"""The app: it takes snapshots from the source, hands them to the main screen, and is the `Shell` that panes know."""
+"""The app. It passes each snapshot on to the main screen, and implements the `Shell` that panes use."""
 
 from __future__ import annotations
 
 import asyncio
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from textual.app import SystemCommand
-from textual.message import Message
 from textual.screen import Screen
 from textual.widget import Widget
 
@@ -25,7 +25,9 @@ from workbench.tui.snapshot_source import SnapshotSource
 if TYPE_CHECKING:
     from workbench.result.case_table import CaseTable, CaseView
     from workbench.result.result import Result
-    from workbench.tui.chosen import PickCases
+    from workbench.run.steps import CurrentRun
+    from workbench.systems.source import Job
+    from workbench.tui.cases.selection import CaseSelector
 
 T = TypeVar("T")
 
@@ -34,17 +36,14 @@ class Workbench(BaseApp):
     TITLE = "workbench"
     CSS_PATH = "app.tcss"
 
-    class Published(Message):
-        """The source has a newer snapshot."""
-
     def __init__(self, source: SnapshotSource, greeting: str = "") -> None:
         super().__init__()
         self.source, self._greeting = source, greeting
         self.snapshot = Snapshot()
         self.main = MainScreen(self)
-        self.background = Background(self._hand_over)
+        self.background = Background(self._call_on_screen)
         self.history = HistoryState(source.recorder, self.background, self.main.history_changed)
-        self.blame = BlameState(self, self._hand_over, self.main.blame_changed)
+        self.blame = BlameState(self, self.main.blame_changed)
         self._case_table: CaseTable | None = None
 
     def get_default_screen(self) -> MainScreen:
@@ -59,7 +58,7 @@ class Workbench(BaseApp):
 
     def on_ready(self) -> None:
         self.source.listener = self._published
-        self.post_message(self.Published())
+        self._published()
         if self._greeting:
             self.notify(self._greeting, timeout=30)
 
@@ -70,36 +69,31 @@ class Workbench(BaseApp):
 
     def _published(self) -> None:
         """Called on the session's thread, so that analysis frees the cores as soon as a run starts."""
-        if self.source.snapshot.running:
-            self.background.yield_to_run()
-        self.post_message(self.Published())
+        self.background.note_run(self.source.snapshot.running)
+        self.call_later(self._take_snapshot)
 
-    def _hand_over(self, call: Callable[[], None]) -> None:
+    def _call_on_screen(self, call: Callable[[], None]) -> None:
         self.call_later(lambda: call() if self.main.alive else None)
 
-    def on_workbench_published(self) -> None:
+    def _take_snapshot(self) -> None:
         if self.main.alive and self.snapshot is not self.source.snapshot:
             self.snapshot = self.source.snapshot
             self.main.follow()
         self.history.follow()
 
-    async def caught_up(self) -> None:
+    async def wait_for_run(self) -> None:
         if self.session:
             # The session starts a task only after the run that is due.
             await asyncio.wrap_future(self.session.submit(lambda _: None))
-        self.on_workbench_published()
+        self._take_snapshot()
 
     async def open_suite(self, path: Path) -> None:
-        self.background.yield_to_run()
+        self.background.note_run(True)
         self.background.cancel(self.history)
         self.source.open(path)
         self.history = HistoryState(self.source.recorder, self.background, self.main.history_changed)
         self.snapshot = self.source.snapshot
         await self.main.start_over()
-
-    @property
-    def saved_paths(self) -> list[Path]:
-        return list(self.source.saved)
 
     @property
     def session(self) -> Session | None:
@@ -124,11 +118,7 @@ class Workbench(BaseApp):
 
     @property
     def current_edits(self) -> list[int]:
-        return self.main.pane.current_edits if self.main.pane and self.blame.blamed else []
-
-    @property
-    def suite_path(self) -> Path:
-        return self.source.path
+        return self.main.pane.current_edits if self.main.pane and self.blame.undoable else []
 
     @property
     def suite_key(self) -> tuple[str | int, ...]:
@@ -137,19 +127,23 @@ class Workbench(BaseApp):
     def refresh_tabs(self) -> None:
         self.main.refresh_tabs()
 
-    def show_cases(self, title: str, pick: PickCases) -> None:
-        from workbench.tui.panes.behind import BehindPane
+    def analyse(
+        self, key: Hashable, work: Callable[[CurrentRun, Job], T], then: Callable[[T], object], **options: Any
+    ) -> None:
+        if run := self.snapshot.run:
+            defaults: dict[str, Any] = {"failed": self.complain, "until_save": True}
+            self.background.start(key, partial(work, run), then, **defaults | options)
 
-        self.show_in_place(BehindPane(title, pick))
+    def show_cases(self, title: str, select: CaseSelector) -> None:
+        from workbench.tui.cases.selection import SelectionPane
+
+        self.show_in_place(SelectionPane(title, select))
 
     def show_in_place(self, pane: Widget) -> None:
         self.main.call_next(self.main.show_in_place, pane)
 
     async def open_pane(self) -> None:
         await self.main.action_open(self.main.tab)
-
-    def show_dialog(self, dialog: Screen[T]) -> None:
-        self.push_screen(dialog)
 
     def attempt(self, task: Callable[[], object]) -> None:
         async def guarded() -> None:

@@ -1,4 +1,4 @@
-"""Work off the screen's thread, where the latest request under each key wins."""
+"""Runs work on other threads. Each request has a key, and a new request cancels the earlier one with that key."""
 
 import threading
 import time
@@ -9,13 +9,13 @@ from workbench.systems.source import Cancelled, Job
 
 T = TypeVar("T")
 Progress = Callable[[str, int, int], object]
-"""Takes what is being done, how many steps are done, and of how many."""
+"""Takes the name of the work, the number of steps done, and the total."""
 
 _PROGRESS_SECONDS, _CLOSING_SECONDS = 0.1, 2
 
 
 class _Request(threading.Thread):
-    """A daemon, so that quitting does not wait for work that cannot be cancelled."""
+    """It is a daemon thread, so that quitting does not wait for work that cannot be cancelled."""
 
     def __init__(self, run: Callable[[], None], job: Job, until_save: bool) -> None:
         super().__init__(target=run, name="background", daemon=True)
@@ -23,9 +23,10 @@ class _Request(threading.Thread):
 
 
 class Background:
-    def __init__(self, hand_over: Callable[[Callable[[], None]], object]) -> None:
-        """`hand_over` has a function called on the screen's thread."""
-        self._hand_over = hand_over
+    def __init__(self, call_on_screen: Callable[[Callable[[], None]], object]) -> None:
+        """`call_on_screen` schedules a function on the screen's thread."""
+        self._call_on_screen = call_on_screen
+        self._suite_is_running = False
         self._latest: dict[Hashable, _Request] = {}
 
     def start(
@@ -43,22 +44,19 @@ class Background:
         """Cancel the earlier work under this key, and run `work` once that has ended and `delay` has passed.
 
         `then`, `failed` and `progress` are called on the screen's thread, and never once the job is cancelled.
+        With `until_save`, the work is also cancelled when the suite runs again, so that the verdict never waits.
         """
         earlier, reported = self._latest.get(key), 0.0
 
-        def deliver(call: Callable[..., object], *values: Any, last: bool = True) -> None:
-            def unless_cancelled() -> None:
-                if not job.cancelled.is_set():
-                    request.delivered = last
-                    call(*values)
-
-            self._hand_over(unless_cancelled)
+        def finish(call: Callable[[Any], object], outcome: object) -> None:
+            request.delivered = True
+            call(outcome)
 
         def report(what: str, done: int, total: int) -> None:
             nonlocal reported
             if progress and time.monotonic() - reported > _PROGRESS_SECONDS:
                 reported = time.monotonic()
-                deliver(progress, what, done, total, last=False)
+                self.send(job, progress, what, done, total)
 
         def run() -> None:
             nonlocal earlier
@@ -67,16 +65,27 @@ class Background:
                 earlier = None
             try:
                 if not job.cancelled.wait(delay):
-                    deliver(then, work(job))
+                    self.send(job, finish, then, work(job))
             except Cancelled:
                 pass
-            except BaseException as error:  # A Polars panic is no Exception.
-                deliver(failed, error)
+            except BaseException as error:  # A Polars panic does not derive from Exception.
+                self.send(job, finish, failed, error)
 
         self.cancel(key)
         job = Job(report, spend=spend, reuse=True)
         self._latest[key] = request = _Request(run, job, until_save)
+        if until_save and self._suite_is_running:
+            job.cancelled.set()
         request.start()
+
+    def send(self, job: Job, call: Callable[..., object], *values: object) -> None:
+        """Call a function on the screen's thread, unless the job is cancelled first. Use it for partial results."""
+
+        def unless_cancelled() -> None:
+            if not job.cancelled.is_set():
+                call(*values)
+
+        self._call_on_screen(unless_cancelled)
 
     def busy(self, key: Hashable) -> bool:
         request = self._latest.get(key)
@@ -86,14 +95,15 @@ class Background:
         if request := self._latest.get(key):
             request.job.cancelled.set()
 
-    def yield_to_run(self) -> None:
-        """Cancel the work that lasts until a save. Any thread may call this."""
+    def note_run(self, running: bool) -> None:
+        """While the suite is running, all `until_save` work is cancelled. Any thread may call this."""
+        self._suite_is_running = running
         for request in self._latest.copy().values():
-            if request.until_save:
+            if running and request.until_save:
                 request.job.cancelled.set()
 
     def close(self, key: Hashable) -> None:
-        """Cancels the work. Work that lasts until a save may hold processes and files, so this waits for it."""
+        """Cancel the work. `until_save` work may hold processes and files, so wait briefly for it to end."""
         self.cancel(key)
         if (request := self._latest.pop(key, None)) and request.until_save:
             request.join(_CLOSING_SECONDS)

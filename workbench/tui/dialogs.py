@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar, TypeVar
 
 from msgspec import Struct
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
@@ -70,27 +71,66 @@ class Choice(Dialog[T]):
         self, title: str, options: Mapping[T, str | Option], message: str | Content = "", current: T | None = None
     ) -> None:
         super().__init__(title, message, "Enter chooses · Esc cancels")
-        self._values = list(options)
-        self._options = [Option(option) if isinstance(option, str) else option for option in options.values()]
-        self._start = self._values.index(current) if current in self._values else 0
+        self._options = {key: Option(it) if isinstance(it, str) else it for key, it in options.items()}
+        self._current, self._rows = current, Rows()
 
     def body(self) -> ComposeResult:
-        yield Rows()
+        yield self._rows
 
     def on_mount(self) -> None:
-        rows, options = self.query_one(Rows), self._options
-        rows.styles.height = max(1, min(len(options), self.app.size.height // 2))
-        noted = any(option.note for option in options)
-        rows.show_items(
-            [Column("", widest((option.label for option in options), 40 if noted else 70)), Column("", 1, flex=1)],
-            options,
-            lambda option: [option.label, Cell(option.note, "muted")],
-            cursor=self._start,
-            empty="Nothing to choose from",
+        self._rows.styles.height = max(1, min(len(self._options), self.app.size.height // 2))
+        self._list(list(self._options), self._current)
+
+    def _list(self, keys: list[T], current: T | None) -> None:
+        options = self._options
+        most = 40 if any(option.note for option in options.values()) else 70
+        self._rows.show_items(
+            [Column("", widest((option.label for option in options.values()), most)), Column("", 1, flex=1)],
+            keys,
+            lambda key: [options[key].label, Cell(options[key].note, "muted")],
+            cursor=keys.index(current) if current in keys else 0,
+            empty="Nothing matches" if options else "Nothing to choose from",
         )
 
-    def on_rows_selected(self, chosen: Rows.Selected) -> None:
-        self.dismiss(self._values[chosen.row])
+    def on_rows_selected(self) -> None:
+        if self._rows.count and self.is_active:
+            self.dismiss(self._rows.item)
+
+
+class SearchableChoice(Choice[T]):
+    """A choice among many options, which typing narrows."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding(key, f"step({rows})") for key, rows in (("down", 1), ("up", -1), ("pagedown", 10), ("pageup", -10))
+    ]
+    _typed = ""
+
+    def __init__(self, title: str, options: Mapping[T, str | Option], current: T | None = None) -> None:
+        super().__init__(title, options, toned("█") + toned(" type to narrow the list", "muted"), current)
+        self._rows.can_focus = False  # Otherwise j, k and g would move the cursor.
+
+    def _narrow(self, typed: str) -> None:
+        self._typed, wanted = typed, typed.strip().casefold()
+        self.query_one("#message > Static", Static).update(toned(f"{typed}█"))
+        labels = {key: option.label.casefold() for key, option in self._options.items()}
+        matches = [key for key, label in labels.items() if wanted in label]
+        self._list(
+            sorted(matches, key=lambda key: not labels[key].startswith(wanted)), None if typed else self._current
+        )
+
+    def on_key(self, event: events.Key) -> None:
+        # A key that is not stopped here could reach the pane as a command once the dialog has closed.
+        if event.key == "enter":
+            event.stop()
+            self.on_rows_selected()
+        elif event.key == "backspace":
+            self._narrow(self._typed[:-1])
+        elif event.is_printable:
+            event.stop()
+            self._narrow(f"{self._typed}{event.character}")
+
+    def action_step(self, rows: int) -> None:
+        self._rows.action_step(rows, 0)
 
 
 class Confirm(Dialog[bool]):

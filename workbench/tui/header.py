@@ -63,7 +63,9 @@ class VerdictHeader(Widget):
             return
         self._drawn_at = width = self.size.width
         shell = self.shell
-        self.lines = header_lines(snapshot, shell.suite_path.stem, shell.history, max(20, width), shell.session is None)
+        self.lines = header_lines(
+            snapshot, shell.source.path.stem, shell.history, max(20, width), shell.session is None
+        )
         self.styles.height = max(2, len(self.lines))
         self.refresh()
 

@@ -1,11 +1,11 @@
-"""All that a pane, or the function behind a key, may know of the app."""
+"""The `Shell` protocol: all that a pane, or the function that a key calls, may use of the app."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
@@ -16,22 +16,26 @@ from workbench.live.snapshot import Snapshot
 from workbench.tui.background import Background
 from workbench.tui.blame import BlameState
 from workbench.tui.history.state import HistoryState
+from workbench.tui.snapshot_source import SnapshotSource
 
 if TYPE_CHECKING:
     from workbench.result.case_table import CaseTable, CaseView
     from workbench.result.result import Result
-    from workbench.tui.chosen import PickCases
+    from workbench.run.steps import CurrentRun
+    from workbench.systems.source import Job
+    from workbench.tui.cases.selection import CaseSelector
 
 T = TypeVar("T")
 
 
 class Shell(Protocol):
+    source: SnapshotSource
     snapshot: Snapshot
     background: Background
     history: HistoryState
     blame: BlameState
     cut_message: str
-    """The whole of the latest message, if it did not fit."""
+    """The full text of the latest message, if that was too long to show."""
 
     @property
     def session(self) -> Session | None:
@@ -39,26 +43,19 @@ class Shell(Protocol):
 
     @property
     def result(self) -> Result | None:
-        """The last good result. `snapshot.stale` says whether the files have moved on."""
+        """The last good result. `snapshot.stale` says whether the files have changed since."""
 
     @property
     def case_table(self) -> CaseTable:
-        """That result, case by case."""
+        """The same result, case by case."""
 
     @property
     def current_case(self) -> CaseView | None:
         """The case under the cursor."""
 
     @property
-    def saved_paths(self) -> list[Path]:
-        """The saved runs that `open_suite` can switch between. There are none in a live session."""
-
-    @property
     def current_edits(self) -> list[int]:
-        """The edit under the cursor, or those that flipped the case there, as places in `blame.blamed`."""
-
-    @property
-    def suite_path(self) -> Path: ...
+        """The edit under the cursor, or those that flipped the case there, as indexes of `blame.found.edits`."""
 
     @property
     def suite_key(self) -> tuple[str | int, ...]:
@@ -76,10 +73,16 @@ class Shell(Protocol):
     async def ask(self, dialog: Screen[T]) -> T:
         """Show a dialog and wait for its answer. Use it within `attempt`, where every app-wide key runs."""
 
-    def show_dialog(self, dialog: Screen[T]) -> None:
-        """Show a dialog that has no answer to wait for."""
+    def analyse(
+        self, key: Hashable, work: Callable[[CurrentRun, Job], T], then: Callable[[T], object], **options: Any
+    ) -> None:
+        """Give the latest run to `work` on another thread. The `options` are those of `Background.start`.
 
-    def show_cases(self, title: str, pick: PickCases) -> None:
+        A run holds holdout text, so panes never read one, and `work` returns only what they may show.
+        A save cancels the work. For a saved run, nothing happens.
+        """
+
+    def show_cases(self, title: str, select: CaseSelector) -> None:
         """List some cases in place of the pane, until Esc."""
 
     def show_in_place(self, pane: Widget) -> None:
@@ -91,7 +94,7 @@ class Shell(Protocol):
     def refresh_tabs(self) -> None:
         """Ask each pane again whether it applies, and for its badge."""
 
-    async def caught_up(self) -> None:
+    async def wait_for_run(self) -> None:
         """Wait for the run that is due, and show its result."""
 
     async def open_suite(self, path: Path) -> None: ...

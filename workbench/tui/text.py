@@ -49,6 +49,10 @@ def toned(text: str, tone: Tone = "plain") -> Content:
     return Content(printable(text)).stylize(STYLES[tone]) if tone != "plain" else Content(printable(text))
 
 
+def verdict_word(verdict: str) -> Content:
+    return toned(verdict.upper(), TONES[verdict])
+
+
 def content(text: str | Content) -> Content:
     return toned(text) if isinstance(text, str) else text
 

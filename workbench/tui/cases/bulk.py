@@ -6,7 +6,7 @@ from functools import partial
 from workbench.base.errors import InputError
 from workbench.base.words import count, one_line
 from workbench.editing import changes
-from workbench.editing.editor import Done
+from workbench.editing.editor import Propose
 from workbench.editing.label_list import label_list
 from workbench.editing.new_faults import new_labels
 from workbench.editing.proposal import Refused
@@ -22,14 +22,13 @@ def _named(ids: list[str]) -> str:
     return one_line(ids[0], 40) if len(ids) == 1 else count(len(ids), "case")
 
 
-def _told(shell: Shell, done: Done | None) -> bool:
-    announce(shell, done)
+async def _apply(shell: Shell, change: Propose, title: str) -> bool:
+    announce(shell, done := await preview_and_apply(shell, editor_of(shell), change, title))
     return done is not None
 
 
 async def move_cases(shell: Shell, ids: list[str]) -> bool:
-    editor = editor_of(shell)
-    snapshot = await editor.snapshot()
+    snapshot = await editor_of(shell).snapshot()
     now = set(snapshot.cases.meta["split"].gather(snapshot.rows(ids)))
     if not (options := {split: split for split in snapshot.splits if now != {split}}):
         raise InputError("These cases have no `split` column, so there is nowhere to move one.")
@@ -37,20 +36,19 @@ async def move_cases(shell: Shell, ids: list[str]) -> bool:
         return False
     move, title = partial(changes.move, ids=ids, split=split), f"Move {_named(ids)} to {split}"
     try:
-        return _told(shell, await preview_and_apply(shell, editor, move, title))
+        return await _apply(shell, move, title)
     except Refused as refused:
         if not await may_override(shell, refused):
             return False
-        return _told(shell, await preview_and_apply(shell, editor, partial(move, force=True), title))
+        return await _apply(shell, partial(move, force=True), title)
 
 
 async def delete_cases(shell: Shell, ids: list[str]) -> bool:
-    delete = partial(changes.delete, ids=ids)
-    return _told(shell, await preview_and_apply(shell, editor_of(shell), delete, f"Delete {_named(ids)}"))
+    return await _apply(shell, partial(changes.delete, ids=ids), f"Delete {_named(ids)}")
 
 
 async def _ask_label(shell: Shell, snapshot: CaseSnapshot, title: str) -> str | None:
-    """One label is picked. Several labels, or entities, are typed."""
+    """The user picks a single label from a list, but types several labels or entities."""
     if (column := snapshot.cases.label_column) is None:
         raise InputError("This suite has no `label`, so there is none to change.")
     if snapshot.cases.kind().single:
@@ -66,12 +64,11 @@ async def _ask_label(shell: Shell, snapshot: CaseSnapshot, title: str) -> str | 
 
 
 async def relabel_cases(shell: Shell, ids: list[str]) -> bool:
-    editor = editor_of(shell)
-    snapshot = await editor.snapshot()
+    snapshot = await editor_of(shell).snapshot()
     if (label := await _ask_label(shell, snapshot, f"Label {_named(ids)}")) is None:
         return False
     relabel = partial(changes.relabel, labels=dict.fromkeys(ids, label))
-    return _told(shell, await preview_and_apply(shell, editor, relabel, f"Label {_named(ids)} as {label}"))
+    return await _apply(shell, relabel, f"Label {_named(ids)} as {label}")
 
 
 async def move_case(shell: Shell) -> None:

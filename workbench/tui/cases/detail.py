@@ -14,7 +14,7 @@ from workbench.tui.text import TONES, fit, hanging, toned, widest
 from workbench.tui.widgets.columns import Cell, Column, share
 
 BLANK = Content()
-GLANCE = 1500
+PREVIEW_CHARACTERS = 1500
 """The characters of a text that are shown beside the list. Enter shows them all."""
 _VEILED = "Veiled, so that nobody tunes on the holdout. v reveals it."
 _NOT_SAVED = "A saved run holds no veiled text: open the suite in a checkout to read it."
@@ -32,7 +32,7 @@ def case_details(
     view: CaseView,
     width: int,
     above: Sequence[Content] = (),
-    most: int | None = GLANCE,
+    most: int | None = PREVIEW_CHARACTERS,
     *,
     saved: bool = False,
     reasons: Sequence[Reason] | None = None,

@@ -1,4 +1,4 @@
-"""The filters of a case list. One of each kind holds at a time."""
+"""The filters of a case list. At most one of each kind is on."""
 
 from collections.abc import Callable, Mapping
 
@@ -16,10 +16,10 @@ class ListFilter(Struct, frozen=True):
 
 
 def matching_all(filters: Mapping[str, ListFilter], table: CaseTable) -> pl.Series:
-    kept = pl.repeat(True, len(table.meta), eager=True)
-    for chosen in filters.values():
-        kept &= chosen.mask(table).fill_null(False)
-    return kept
+    matching = pl.repeat(True, len(table.meta), eager=True)
+    for active in filters.values():
+        matching &= active.mask(table).fill_null(False)
+    return matching
 
 
 def _in_split(name: str) -> ListFilter:
@@ -43,8 +43,8 @@ _OUTCOMES = (
 _MUST_PASS = ListFilter("split", "must-pass", lambda table: table.meta["must_pass"])
 
 
-def offered(table: CaseTable) -> list[ListFilter]:
-    """Those that some case meets."""
+def offered_filters(table: CaseTable) -> list[ListFilter]:
+    """The filters that let at least one case through."""
     fixed = [found for found in (*_OUTCOMES, *map(_flipped, FLIP_KINDS), _MUST_PASS) if found.mask(table).any()]
     splits = table.meta["split"].unique().drop_nulls().sort()
     labels = table.result.gate.evidence.classes.labels

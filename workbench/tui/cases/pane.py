@@ -1,21 +1,21 @@
 """Every case of every split, to browse, search, filter, and change many at once."""
 
-from pkgutil import resolve_name
 from typing import ClassVar
 
-import polars as pl
 from textual.binding import Binding, BindingType
 
 from workbench.base.words import count
 from workbench.result.case_table import CaseTable
+from workbench.tui.cases import bulk
+from workbench.tui.cases.case_rows import Listing
 from workbench.tui.cases.columns import DEFAULT_COLUMNS, CaseColumn
-from workbench.tui.panes.searchable import Listing, SearchablePane
+from workbench.tui.cases.list_pane import CaseListPane
 from workbench.tui.widgets.columns import Cell
 
 MOST_SELECTED = 20_000
 
 
-class CasesPane(SearchablePane):
+class CasesPane(CaseListPane):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("space", "select", "select", tooltip="Select the case, or take it out of the selection"),
         Binding("asterisk", "select_all", "Select every case that is listed", show=False),
@@ -27,13 +27,11 @@ class CasesPane(SearchablePane):
     def __init__(self) -> None:
         super().__init__()
         self.selected: frozenset[str] = frozenset()
-        """Ids. The selection outlasts a search, so that several searches can add to it."""
-        self._listed = pl.Series(dtype=pl.UInt32)
+        """The ids of the selected cases. The selection outlasts a search, so that several searches can add to it."""
 
     def listing(self, table: CaseTable) -> Listing:
-        found = self.found(table)
+        found = self.matching(table)
         rows, everything = table.readable_first(found), count(len(table.meta), "case")
-        self._listed = rows
         title = f"{len(rows):,} of {everything}" if self.narrowed else everything
         title += f" · {(found & table.failing).sum():,} fail"
         if not (selected := self.selected):
@@ -42,7 +40,7 @@ class CasesPane(SearchablePane):
         return Listing(table, rows, f"{title} · {len(selected):,} selected", (mark, *DEFAULT_COLUMNS))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action in ("select", "select_all", "change") and not (self.shell.session and self.cases.table):
+        if action in ("select", "select_all", "change") and not (self.shell.session and self.rows.listing):
             return False
         if action == "change":
             # With nothing selected, the app's own keys move and delete the case under the cursor.
@@ -56,16 +54,16 @@ class CasesPane(SearchablePane):
 
     def action_select(self) -> None:
         if case := self.current_case:
-            self.cases.rows.move(self.cases.rows.cursor + 1)
+            self.rows.move(self.rows.cursor + 1)
             self._select(self.selected ^ {case.id})
 
     def action_select_all(self) -> None:
-        table = self.cases.table
-        assert table
-        if len(self._listed) > MOST_SELECTED:
+        listing = self.rows.listing
+        assert listing
+        if len(listing.rows) > MOST_SELECTED:
             self.shell.notify(f"At most {MOST_SELECTED:,} cases can be selected at once. Search or filter first.")
         else:
-            self._select(self.selected | set(table.meta["id"].gather(self._listed)))
+            self._select(self.selected | set(listing.table.meta["id"].gather(listing.rows)))
 
     def action_clear(self) -> None:
         if self.selected and not self.narrowed and not self.search.display:
@@ -77,8 +75,7 @@ class CasesPane(SearchablePane):
         ids = sorted(self.selected) or ([self.current_case.id] if self.current_case else [])
 
         async def change() -> None:
-            # Imported at the first key, since every start of the screen loads this pane.
-            if await resolve_name(f"workbench.tui.cases.bulk:{name}")(self.shell, ids):
+            if await getattr(bulk, name)(self.shell, ids):
                 self._select(frozenset())
 
         self.shell.attempt(change)

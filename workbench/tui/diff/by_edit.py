@@ -1,60 +1,49 @@
 """The "by edit" view of Diff: each edit, with the cases that it broke and fixed."""
 
-from functools import partial
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
-from textual.content import Content
 
 from workbench.base.words import count, one_line
 from workbench.reports.blame import commit_words
 from workbench.result.blame import Blame, BlamedEdit
 from workbench.result.case_table import CaseView
 from workbench.result.result import Result
-from workbench.tui.cases import detail
-from workbench.tui.dialogs import TextDialog
+from workbench.tui.cases.case_page import CasePage
 from workbench.tui.diff.edit_entries import EditRow, edit_details, entries_of, group_details
-from workbench.tui.panes.base import ListPane
+from workbench.tui.panes.base import AnalysisPane
 from workbench.tui.text import TONES, progress_bar, toned
 from workbench.tui.widgets.rows import Cell, Column, Row, Span
 
 
-class ByEditPane(ListPane):
-    DEFAULT_CSS = """
-    ByEditPane {
-        & > Rows { width: 1fr; height: 3fr; }
-        & > Page { width: 1fr; height: 2fr; }
-        &.-wide { layout: horizontal; }
-        &.-wide > Rows { width: 5fr; height: 1fr; }
-        &.-wide > Page { width: 3fr; height: 1fr; }
-    }
-    """
+class ByEditPane(AnalysisPane):
+    DEFAULT_CLASSES = "side-by-side"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,B", "back", "by case", tooltip="Back to the list of cases"),
-        Binding("R", "spend", "run blame", tooltip="Let a paid or slow system be asked, to blame its edits"),
     ]
 
     def __init__(self) -> None:
         super().__init__(enter="cases")
+        self.page: CasePage = CasePage()
         self._blame: Blame | None = None
-        self._entries: list[EditRow] = []
         self._opened: set[tuple[int, ...]] = set()
+        """The headings whose cases are all listed."""
         self._rows_of: dict[str, int] = {}
 
-    def show(self, result: Result) -> None:
-        self.shell.blame.follow(always=True)
-        self.blame_changed()
+    def start_analysis(self, spend: bool) -> None:
+        self.shell.blame.follow(always=True, spend=spend)
 
     def history_changed(self, result: Result) -> None:
         self.redraw()
 
     def blame_changed(self) -> None:
+        self.draw_rows()
+
+    def draw_rows(self) -> None:
         state = self.shell.blame
-        blame = state.found
-        title = toned("by edit", "accent")
-        if blame:
-            title += toned(f" · {count(len(blame.edits), 'edit')} since {one_line(blame.since, 30)}")
-        self.rows.border_title = title
+        blame, self.error = state.found, state.error
+        edits = f" · {count(len(blame.edits), 'edit')} since {one_line(blame.since, 30)}" if blame else ""
+        self.rows.border_title = toned("by edit", "accent") + toned(edits)
         self.rows.border_subtitle = progress_bar("trying edits", *state.progress[1:]) if state.progress else None
         if blame is None or blame is not self._blame:
             if blame is None or self._blame is None or blame.together != self._blame.together:
@@ -71,7 +60,6 @@ class ByEditPane(ListPane):
 
     def _list(self) -> None:
         blame = self._blame
-        self._entries = entries_of(blame, self._opened) if blame else []
         edits = blame.edits if blame else []
         columns = [
             Column("edit", 24, 3, priority=9),
@@ -82,18 +70,10 @@ class ByEditPane(ListPane):
         ]
         if any(edit.commit for edit in edits):
             columns.append(Column("commit", 16, 2))
-        self.rows.show_items(columns, self._entries, self._row, empty=self._why_empty())
+        empty = f"The candidate's files have no edit since {blame.since}." if blame else self.obstacle
+        entries = entries_of(blame, self._opened) if blame else []
+        self.rows.show_items(columns, entries, self._row, empty=empty or "Undoing each edit…")
         self.on_rows_highlighted()
-
-    def _why_empty(self) -> str:
-        state = self.shell.blame
-        if self._blame:
-            return f"The candidate's files have no edit since {self._blame.since}."
-        if cost := state.cost:
-            return f"The {cost.cause}, so blame waits: R makes at least {count(cost.calls, 'call')}."
-        if self.shell.snapshot.stale:
-            return "This result is stale, so its edits cannot be tried. See the message at the top."
-        return state.problem or "Undoing each edit…"
 
     def _view(self, case: str) -> CaseView:
         return self.shell.case_table.views([self._rows_of[case]])[0]
@@ -101,7 +81,7 @@ class ByEditPane(ListPane):
     def _row(self, entry: EditRow) -> Row:
         assert self._blame
         if self.shown is not self.shell.result:
-            return Span("")  # A new result has come, whose cases these entries do not fit.
+            return Span("")  # These entries belong to an older result, whose rows may have moved.
         if entry.case:
             view = self._view(entry.case)
             passes = bool(view.candidate and view.candidate.ok)
@@ -129,8 +109,7 @@ class ByEditPane(ListPane):
 
     @property
     def _entry(self) -> EditRow | None:
-        current = self._entries and self.shown is self.shell.result
-        return self._entries[self.rows.cursor] if current else None
+        return self.rows.item if self.shown is self.shell.result else None
 
     @property
     def current_case(self) -> CaseView | None:
@@ -140,37 +119,25 @@ class ByEditPane(ListPane):
     def current_edits(self) -> list[int]:
         return list(entry.edits) if (entry := self._entry) else []
 
-    def _case_details(self, view: CaseView, most: int | None, width: int) -> list[Content]:
-        return detail.case_details(self.shell.case_table, view, width, self.shell.blame.lines(view), most)
-
     def on_rows_highlighted(self) -> None:
-        entry, blame = self._entry, self._blame
         if view := self.current_case:
-            self.page.border_title = detail.case_title(view)
-            self.page.show(partial(self._case_details, view, detail.GLANCE))
-        elif entry and blame:
-            edits = [blame.edits[at] for at in entry.edits]
-            self.page.border_title = toned(edits[0].place) if len(edits) == 1 else None
-            lines = edit_details(edits[0]) if len(edits) == 1 else group_details(edits)
-            self.page.show(Content("\n").join(lines))
+            self.page.show_case(self.shell.case_table, view)
+        elif self._entry and self._blame:
+            edits = [self._blame.edits[at] for at in self._entry.edits]
+            if len(edits) == 1:
+                self.page.describe(edits[0].place, edit_details(edits[0]))
+            else:
+                self.page.describe("", group_details(edits))
         else:
-            self.page.border_title = None
-            self.page.show("")
+            self.page.describe("", "")
         self.refresh_bindings()
 
     def on_rows_selected(self) -> None:
         if view := self.current_case:
-            self.shell.show_dialog(TextDialog(detail.case_title(view).plain, partial(self._case_details, view, None)))
+            self.page.open_in_full(self.shell.case_table, view)
         elif entry := self._entry:
             self._opened ^= {entry.edits}
             self._list()
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return self.shell.blame.cost is not None if action == "spend" else True
-
-    def action_spend(self) -> None:
-        self.shell.blame.follow(always=True, spend=True)
-        self.blame_changed()
 
 
 def _where(edit: BlamedEdit) -> str:

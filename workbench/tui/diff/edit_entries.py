@@ -5,7 +5,7 @@ from textual.content import Content
 
 from workbench.reports.blame import UNEXPLAINED, cases_words, commit_words, edit_words
 from workbench.result.blame import Blame, BlamedEdit
-from workbench.tui.text import TONES, toned
+from workbench.tui.text import toned, verdict_word
 
 FOLDED_CASES, SHOWN_LINES = 3, 12
 
@@ -49,7 +49,7 @@ def edit_details(edit: BlamedEdit) -> list[Content]:
         if ids or holdout:
             lines.append(toned(f"{did}  ", "muted") + toned(cases_words(ids, holdout)))
     if verdict := edit.verdict_if_undone:
-        lines.append(toned("With this edit alone undone: ") + toned(verdict.upper(), TONES[verdict]))
+        lines.append(toned("With this edit alone undone: ") + verdict_word(verdict))
     elif not edit.undoable:
         lines.append(toned("The candidate does not run without this edit.", "muted"))
     elif not (edit.flips.broke or edit.flips.fixed):

@@ -4,13 +4,13 @@ from functools import partial
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
-from textual.content import Content
 
 from workbench.analysis.rewordings import KindResult, Reworded, RewordingSummary, rewording_run, summarise_rewordings
 from workbench.base.words import one_line
 from workbench.cases.rewordings import REWORDINGS
 from workbench.editing.queueing import keep_rewording
 from workbench.reports.traffic import change_words, percent, rewording_headline
+from workbench.run.pipeline import Pipeline
 from workbench.run.plan import Plan
 from workbench.run.rewordings import RewordingRun
 from workbench.run.traffic import input_roots
@@ -31,43 +31,35 @@ class RewordingsPane(UnlabelledPane[_Found]):
 
     def __init__(self) -> None:
         super().__init__("rewordings")
-        self._items: list[KindResult | Reworded] = []
 
-    def work(self, own: Plan, job: Job) -> _Found:
-        run = rewording_run(self.pipeline, own, job)
-        return own, run, summarise_rewordings(own, run, EXAMPLES)
+    def work(self, pipeline: Pipeline, plan: Plan, job: Job) -> _Found:
+        run = rewording_run(pipeline, plan, job)
+        return plan, run, summarise_rewordings(plan, run, EXAMPLES)
 
     def draw(self, found: _Found) -> None:
         summary = found[2]
-        self.lead.update(toned(rewording_headline(summary), "strong"))
-        self._items = []
+        self.summary.update(toned(rewording_headline(summary), "strong"))
+        items: list[KindResult | Reworded] = []
         for kind in summary.kinds:
-            self._items += [kind, *kind.examples]
-        self.rows.show_items(_COLUMNS, self._items, _row, empty="No rewording applies.")
-        self.on_rows_highlighted()
-
-    @property
-    def _item(self) -> KindResult | Reworded | None:
-        return self._items[self.rows.cursor] if self.found and self._items else None
+            items += [kind, *kind.examples]
+        self.rows.show_items(_COLUMNS, items, _row, empty="No rewording applies.")
 
     def on_rows_highlighted(self) -> None:
-        item = self._item
-        self.page.border_title = toned(item.kind) if item else None
-        if isinstance(item, Reworded):
-            self.page.show(Content("\n").join([toned(item.text[:5000]), toned(change_words(item), "warn")]))
+        if isinstance(item := self.rows.item, Reworded):
+            self.page.describe(item.kind, [toned(item.text[:5000]), toned(change_words(item), "warn")])
         else:
-            self.page.show(toned(f"{REWORDINGS[item.kind].summary}.") if item else "")
+            self.page.describe(item.kind if item else "", f"{REWORDINGS[item.kind].summary}." if item else "")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return bool(self.found) if action == "keep" else super().check_action(action, parameters)
 
     def action_keep(self) -> None:
-        item = self._item
+        item = self.rows.item
         if not (self.found and isinstance(item, Reworded)):
             self.shell.notify("Move to a rewording first.")
             return
-        own, run, _ = self.found
-        cells = run.values.select(input_roots(own.suite, run.values)).row(item.row, named=True)
+        plan, run, _ = self.found
+        cells = run.values.select(input_roots(plan.suite, run.values)).row(item.row, named=True)
 
         async def keep() -> None:
             announce(

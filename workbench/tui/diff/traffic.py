@@ -14,6 +14,7 @@ from workbench.editing.queueing import queue_inputs
 from workbench.reports.traffic import flow_title, moved_shares, percent, traffic_sentences
 from workbench.result.result import Result
 from workbench.result.traffic import Flow, Share, TrafficSummary
+from workbench.run.pipeline import Pipeline
 from workbench.run.plan import Plan
 from workbench.systems.source import Job
 from workbench.tui.dialogs import Form, TextDialog, TextField
@@ -38,7 +39,6 @@ class TrafficPane(UnlabelledPane[_Found]):
 
     def __init__(self) -> None:
         super().__init__("traffic")
-        self._items: list[Flow | Share | str] = []
 
     def show(self, result: Result) -> None:
         if result.change and result.change.traffic:
@@ -46,52 +46,45 @@ class TrafficPane(UnlabelledPane[_Found]):
         else:
             super().show(result)
 
-    def work(self, own: Plan, job: Job) -> _Found:
-        study = TrafficStudy(self.pipeline, own, job)
+    def work(self, pipeline: Pipeline, plan: Plan, job: Job) -> _Found:
+        study = TrafficStudy(pipeline, plan, job)
         return study, study.summary(EXAMPLES)
 
     def take(self, found: _Found) -> None:
         super().take(found)
         study, summary = found
-        if study is None:
-            return
-        # It has the same key as the run, so the two never use the pipeline at once.
-        self.analyse("ask", lambda job: (study, study.with_blame(summary, job)), super().take)
+        if study:
+            # The blame has the same key as the study, so the two never use the pipeline at once.
+            self.analyse("ask", lambda run, job: (study, study.with_blame(summary, job)), super().take)
 
     def draw(self, found: _Found) -> None:
         summary = found[1]
         first, *rest = traffic_sentences(summary)
-        self.lead.update(Content("\n").join([toned(first, "strong"), *map(toned, rest)]))
+        self.summary.update(Content("\n").join([toned(first, "strong"), *map(toned, rest)]))
         shares = moved_shares(summary)
-        self._items = list(summary.flows)
-        if shares:
-            self._items += ["Each label's share of the traffic", *shares]
-        self.rows.show_items(_COLUMNS, self._items, partial(_row, summary), empty="No answer changes.")
-        self.on_rows_highlighted()
-
-    @property
-    def _flow(self) -> Flow | None:
-        item = self._items[self.rows.cursor] if self.found and self._items else None
-        return item if isinstance(item, Flow) else None
+        items = [*summary.flows, "Each label's share of the traffic", *shares] if shares else summary.flows
+        self.rows.show_items(_COLUMNS, items, partial(_row, summary), empty="No answer changes.")
 
     def on_rows_highlighted(self) -> None:
-        self.page.border_title = toned("inputs") if self._flow else None
-        self.page.show(_inputs(self._flow) if self._flow else "")
+        if self.found and isinstance(flow := self.rows.item, Flow):
+            self.page.describe(f"inputs: {flow_title(self.found[1], flow)}", _inputs(flow))
+        else:
+            self.page.describe("", "")
 
     def on_rows_selected(self) -> None:
-        if self.found and self._flow:
-            self.shell.show_dialog(TextDialog(flow_title(self.found[1], self._flow), _inputs(self._flow)))
+        if self.found and isinstance(flow := self.rows.item, Flow):
+            self.app.push_screen(TextDialog(flow_title(self.found[1], flow), _inputs(flow)))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "sample":
             return bool(self.found and self.found[0] and self.found[1].changed)
-        return super().check_action(action, ())
+        return super().check_action(action, parameters)
 
     def action_sample(self) -> None:
         self.shell.attempt(self._queue_sample)
 
     async def _queue_sample(self) -> None:
-        message = "They wait in the queue without the systems' answers. Their labels give the change in accuracy."
+        message = "The queue hides the systems' answers. Once labelled, the sample estimates the change in accuracy."
         given = await self.shell.ask(Form("Queue changed inputs", [TextField("how many", "40")], message))
         if not (given and self.found and self.found[0]):
             return

@@ -10,7 +10,7 @@ from workbench.gate.slices import slices_by
 from workbench.gate.verdict import Gate
 from workbench.result.case_table import CaseTable
 from workbench.result.result import Result
-from workbench.tui.chosen import ChosenFigure
+from workbench.tui.cases.selection import FigureCases
 from workbench.tui.gate.confusions import confused_fields
 from workbench.tui.gate.lines import same_row
 
@@ -23,12 +23,12 @@ def _with_dev(result: Result, counted: pl.Series) -> pl.Series:
     return counted | (result.cases.dev & ~meta["veiled"] & result.gate.cases["asked"])
 
 
-def _gated(result: Result, alike: pl.Series) -> ChosenFigure:
+def _gated(result: Result, alike: pl.Series) -> FigureCases:
     cases = _with_dev(result, result.gate.gated) & alike
-    return ChosenFigure(cases, cases & CaseTable(result).failing, result.gate.gated)
+    return FigureCases(cases, cases & CaseTable(result).failing, result.gate.gated)
 
 
-def of_line(row: LineResult, result: Result) -> ChosenFigure | pl.Series:
+def of_line(row: LineResult, result: Result) -> FigureCases | pl.Series:
     if (found := same_row(result, row)) is None:
         return pl.Series(dtype=pl.UInt32)
     evidence = result.gate.evidence
@@ -38,16 +38,16 @@ def of_line(row: LineResult, result: Result) -> ChosenFigure | pl.Series:
     widened = structs.replace(scope, split=split | counted)
     alone = Gate(structs.replace(evidence, lines=(found.line,), scopes=(widened,)))
     cases, against = alone.cases_of(structs.replace(found, index=0))
-    return ChosenFigure(against if found.metric.counts_faults else cases, against, counted)
+    return FigureCases(against if found.metric.counts_faults else cases, against, counted)
 
 
-def of_slice(loss: Loss, result: Result) -> ChosenFigure | pl.Series:
+def of_slice(loss: Loss, result: Result) -> FigureCases | pl.Series:
     known = loss.column in result.slices or result.cases.is_label(loss.column)
     values = slices_by(result.cases, [loss.column] if known else [])
     return pl.Series(dtype=pl.UInt32) if values is None else _gated(result, values.replace("", MISSING) == loss.value)
 
 
-def of_confusion(field: str | None, label: str, given: str | None, result: Result) -> ChosenFigure | pl.Series:
+def of_confusion(field: str | None, label: str, given: str | None, result: Result) -> FigureCases | pl.Series:
     if field not in confused_fields(result):
         return pl.Series(dtype=pl.UInt32)
     tally = result.gate.measures.candidate

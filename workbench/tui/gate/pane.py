@@ -49,8 +49,6 @@ class GatePane(Pane):
         Binding("escape", "lines", "back", tooltip="Back from the matrix"),
         Binding("m", "matrix", "matrix", tooltip="Show the confusion matrix as a grid"),
         Binding("f", "field", "field", tooltip="Show the confusions of the next graded field"),
-        Binding("J,shift+down", "read(3)", "Scroll the explanation down", show=False),
-        Binding("K,shift+up", "read(-3)", "Scroll the explanation up", show=False),
     ]
 
     def __init__(self) -> None:
@@ -220,6 +218,3 @@ class GatePane(Pane):
     def action_lines(self) -> None:
         self.remove_class("-grid")
         self.screen.set_focus(self.table)
-
-    def action_read(self, lines: int) -> None:
-        self.why.scroll_relative(y=lines, animate=False)

@@ -7,7 +7,7 @@ from msgspec import Struct
 from workbench.base.words import count
 from workbench.gate.advice import Loss, losses
 from workbench.result.result import Result
-from workbench.tui.chosen import PickCases
+from workbench.tui.cases.selection import CaseSelector
 from workbench.tui.gate import case_selections
 from workbench.tui.gate.confusions import Confusions, answer_name
 from workbench.tui.text import widest
@@ -34,7 +34,7 @@ def _confusion_row(label: str, given: str | None, now: int, was: int | None) -> 
 class WeakSpot(Struct, frozen=True):
     title: str
     words: str
-    cases: PickCases
+    cases: CaseSelector
 
 
 class WeakSpots:

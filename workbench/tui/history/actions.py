@@ -15,9 +15,9 @@ from workbench.result.review import Review
 from workbench.result.slices import Slice, slice_sizes, slice_words
 from workbench.systems.source import Job
 from workbench.tui import dialogs
-from workbench.tui.history.reviewer import Compared
+from workbench.tui.history.analyses import MainComparison
 from workbench.tui.shell import Shell
-from workbench.tui.text import TONES, toned
+from workbench.tui.text import toned, verdict_word
 
 _MEANINGS: dict[DecisionChoice, str] = {
     "release": "to everyone",
@@ -28,22 +28,22 @@ _MEANINGS: dict[DecisionChoice, str] = {
 
 
 def _current(shell: Shell, result: Result | None = None) -> Result:
-    """An entry must tell of the files as they are, and of the result that was looked at."""
+    """The result to record. It must be that of the current files, and the same as the `result` that the user saw."""
     now = shell.result
     if now is None or shell.snapshot.stale or shell.snapshot.running:
         raise InputError("The files have changed since this result, so nothing was recorded.")
-    if result and (_marks(result), result.verdict) != (_marks(now), now.verdict):
+    if result and (_versions(result), result.verdict) != (_versions(now), now.verdict):
         raise InputError("The result changed meanwhile, so nothing was recorded. Look again.")
     return now
 
 
-def _marks(result: Result) -> object:
-    made = result.provenance
-    return made.suite, made.cases, made.candidate, made.baseline
+def _versions(result: Result) -> object:
+    origin = result.provenance
+    return origin.suite, origin.cases, origin.candidate, origin.baseline
 
 
-def signature(result: Result) -> list[dialogs.TextField]:
-    """The fields of a form that writes to the ledger."""
+def ledger_fields(result: Result) -> list[dialogs.TextField]:
+    """The reason and the role, which every form that writes to the ledger asks for."""
     owner = result.suite.spec.release_owner
     return [
         dialogs.TextField("reason", required=True, hint="why, for the ledger"),
@@ -51,8 +51,8 @@ def signature(result: Result) -> list[dialogs.TextField]:
     ]
 
 
-async def _review(shell: Shell, result: Result) -> Review | None:
-    """Worked out afresh, since the History pane's may be that of an earlier save."""
+async def _review(shell: Shell) -> Review | None:
+    """Compares with the main branch again, since the History pane's comparison may be of an earlier save."""
     session = shell.session
     assert session and session.snapshot.run
     current = session.snapshot.run
@@ -65,7 +65,7 @@ async def _review(shell: Shell, result: Result) -> Review | None:
 
 
 async def _slice_left_out(shell: Shell, result: Result) -> Sequence[Slice] | None:
-    """None if the user goes back."""
+    """Asks which slice a narrowed release leaves out. Returns None if the user cancels."""
     sizes = await asyncio.to_thread(slice_sizes, result)
     options: dict[tuple[Slice, ...], dialogs.Option] = {
         (cut,): dialogs.Option(slice_words(cut), count(size, "case")) for cut, size in sizes.items()
@@ -82,10 +82,10 @@ async def decide(shell: Shell, without: Sequence[Slice] = ()) -> None:
     result = _current(shell)
     assert shell.session
     await asyncio.to_thread(shell.session.confirm, result)
-    review = await _review(shell, result)
+    review = await _review(shell)
     objections = [*(review.problems if review else ()), *result.problems]
     clean = result.passed and not objections
-    lines = [toned(result.verdict.upper(), TONES[result.verdict]) + toned(f"  {one_line(result.candidate, 60)}")]
+    lines = [verdict_word(result.verdict) + toned(f"  {one_line(result.candidate, 60)}")]
     lines += [toned(one_line(problem, 140), "muted") for problem in objections[:3]]
     options = {
         choice: dialogs.Option(
@@ -104,32 +104,27 @@ async def decide(shell: Shell, without: Sequence[Slice] = ()) -> None:
     if slices:
         verdict = await asyncio.to_thread(narrowed_verdict, result, slices)
         left_out = one_line(some([*map(slice_words, slices)], 3), 120)
-        lines.append(toned(verdict.upper(), TONES[verdict]) + toned(f"  without {left_out}"))
+        lines.append(verdict_word(verdict) + toned(f"  without {left_out}"))
     if choice != "stop" and not clean:
         lines.append(toned("This is recorded as an exception. The verdict stays as it is.", "warn"))
     title = f"{CHOICES[choice].capitalize()}: {result.suite.name}"
-    if said := await shell.ask(dialogs.Form(title, signature(result), Content("\n").join(lines))):
+    if typed := await shell.ask(dialogs.Form(title, ledger_fields(result), Content("\n").join(lines))):
         now = _current(shell, result)
-        decision = await asyncio.to_thread(record_decision, now, choice, said["reason"], said["role"], review, slices)
+        decision = await asyncio.to_thread(record_decision, now, choice, typed["reason"], typed["role"], review, slices)
         flag = " It notes that this role is not the release owner." if decision.owner_not_signing else ""
         shell.notify(
             f"Recorded {'as an exception' if decision.exception else 'the decision'}. Commit the ledger.{flag}"
         )
-        _look(shell)
+        shell.session.look()
 
 
-async def explain(shell: Shell, compared: Compared) -> None:
-    assert compared.found
+async def explain(shell: Shell, compared: MainComparison) -> None:
+    assert shell.session and compared.found
     result, edits = _current(shell, compared.result), compared.found.to_explain
     lines = [toned(one_line(edit.words, 140), "warn" if edit.eased_while_failing else "plain") for edit in edits]
     title = f"Explain {count(len(edits), 'change')} to the gate"
-    if said := await shell.ask(dialogs.Form(title, signature(result), Content("\n").join(lines))):
+    if typed := await shell.ask(dialogs.Form(title, ledger_fields(result), Content("\n").join(lines))):
         suite = _current(shell, result).suite
-        await asyncio.to_thread(record_edits, suite, edits, said["reason"], said["role"], compared.found.old)
+        await asyncio.to_thread(record_edits, suite, edits, typed["reason"], typed["role"], compared.found.old)
         shell.notify(f"Recorded {count(len(edits), 'change')}. Commit the ledger.")
-        _look(shell)
-
-
-def _look(shell: Shell) -> None:
-    if shell.session:
         shell.session.look()

@@ -10,25 +10,24 @@ from textual.containers import Container
 from workbench.analysis.history.record import restore_rewrite
 from workbench.analysis.history.store import History
 from workbench.analysis.history.timeline import Step
-from workbench.base.commits import Commit
 from workbench.base.errors import reportable
 from workbench.base.words import one_line
 from workbench.result.result import Result
 from workbench.result.review import Difference, Review
-from workbench.systems.source import NeedsApproval
+from workbench.run.steps import CurrentRun
+from workbench.systems.source import Job, NeedsApproval
+from workbench.tui.cases.flip_list import FlipsBetween
 from workbench.tui.history import points
 from workbench.tui.history.actions import explain
-from workbench.tui.history.commits import run_commits
+from workbench.tui.history.analyses import MainComparison, Reviewer, run_commits
 from workbench.tui.history.detail import about_entry, about_review
-from workbench.tui.history.flips import FlipsPane
-from workbench.tui.history.items import HistoryItem, Items, NumberedEntry
+from workbench.tui.history.items import Items, NumberedEntry
 from workbench.tui.history.moves import Moves
-from workbench.tui.history.reviewer import Compared, Reviewer
 from workbench.tui.history.trend import Trend
 from workbench.tui.panes.base import Pane
 from workbench.tui.rewrites import rewrite
 from workbench.tui.text import progress_bar, toned
-from workbench.tui.widgets.page import Page, PageText
+from workbench.tui.widgets.page import Page
 from workbench.tui.widgets.rows import Cell, Rows
 
 QUIET_SECONDS = 0.5
@@ -65,8 +64,8 @@ class HistoryPane(Pane):
         super().__init__()
         self.table, self.detail = Rows(id="entries", classes="box", enter="flips"), Page(id="entry", classes="box")
         self.trend, self.moves = Trend(classes="box"), Moves(cells=True, id="moves", classes="box")
-        self.compared: Compared | None = None
-        self._reviewer = Reviewer()
+        self.compared: MainComparison | None = None
+        self._reviewer = self.resources.enter_context(Reviewer())
         self._items: Items | None = None
         self._unfolded = self._against_now = False
 
@@ -74,31 +73,27 @@ class HistoryPane(Pane):
         yield from (self.table, Container(self.detail, self.trend, id="side"), self.moves)
 
     def on_show(self) -> None:
-        # A commit or a fetch sets off no run.
+        # A commit or a fetch starts no run, so look again whenever the pane is opened.
         if self.followed:
             self.follow(self.followed)
 
-    def on_unmount(self) -> None:
-        self.close_work()
-        self._reviewer.close()
-
     def follow(self, result: Result) -> None:
-        session, snapshot = self.shell.session, self.shell.snapshot
-        if session is None or snapshot.run is None or snapshot.stale:
+        shell, session = self.shell, self.shell.session
+        if session is None or shell.snapshot.stale:
             return
-        compare = partial(self._reviewer.compare, session, result)
-        self.analyse("review", compare, self._reviewed, delay=QUIET_SECONDS)
+
+        def commits(run: CurrentRun, job: Job) -> None:
+            run_commits(session, run, job, partial(shell.background.send, job, shell.history.reload))
+
+        self.analyse("review", partial(self._reviewer.compare, session), self._reviewed, delay=QUIET_SECONDS)
         if self.display and result.provenance.commit:
             self.analyse(
                 "commits",
-                partial(run_commits, session, snapshot.run, partial(self.call_later, self._list_commits, result)),
+                commits,
                 lambda _: self._note(""),
                 failed=lambda error: self._note(_PAID if isinstance(error, NeedsApproval) else str(reportable(error))),
                 progress=lambda *progress: setattr(self.table, "border_subtitle", progress_bar(*progress)),
             )
-
-    def _list_commits(self, result: Result, commits: list[Commit]) -> None:
-        self.shell.history.list_commits(result, commits)
 
     def _note(self, words: str) -> None:
         self.table.border_subtitle = toned(one_line(words, 200), "warn") if words else None
@@ -114,7 +109,7 @@ class HistoryPane(Pane):
             return Cell(f"✗{len(self.review.unexplained)}", "bad")
         return Cell("!", "warn") if self.review and self.review.switched_to else None
 
-    def _reviewed(self, compared: Compared) -> None:
+    def _reviewed(self, compared: MainComparison) -> None:
         self.compared = compared
         self.shell.refresh_tabs()
         self.redraw()
@@ -123,9 +118,8 @@ class HistoryPane(Pane):
         self.redraw()
 
     def show(self, result: Result) -> None:
-        snapshot = self.shell.snapshot
-        history, was = self.shell.history, self._item if self.table.cursor else None
-        entries = snapshot.run.ledger if snapshot.run else ()
+        history, was = self.shell.history, self.table.item if self.table.cursor else None
+        entries = self.shell.snapshot.ledger
         obstacle = self.compared.obstacle if self.compared else "Comparing with the main branch…"
         if self.shell.session is None:
             obstacle = "This run was saved without --against."
@@ -140,55 +134,49 @@ class HistoryPane(Pane):
             self.moves.fill(result, entries)
 
     @property
-    def _item(self) -> HistoryItem | None:
-        return self._items.items[self.table.cursor] if self._items else None
-
-    @property
     def _step(self) -> Step | None:
-        return self._item if isinstance(self._item, Step) and not self.has_class("-moves") else None
+        return self.table.item if isinstance(self.table.item, Step) and not self.has_class("-moves") else None
 
     def on_rows_highlighted(self, event: Rows.Highlighted) -> None:
-        item, run = self._item, self.shell.snapshot.run
+        item = self.table.item
         if event.rows is not self.table or self._items is None:
             return
         self.cancel("detail")
         self.refresh_bindings()
         self.trend.move(self._items.plot_place(item))
-        if isinstance(item, Step) and run:
-            old, new = (item, points.current_step(run)) if self._against_now else (item.before, item)
-            title = f"{old.point.title} → {'now' if self._against_now else new.point.title}" if old else new.point.title
-            self.start("detail", lambda job: points.describe_step(run, old, new), partial(self._describe, title))
-        elif isinstance(item, NumberedEntry) and run:
-            self._describe(f"#{item.at + 1} {item.entry.title}", partial(about_entry, run.ledger, item.at))
+        if isinstance(item, Step):
+            old, new = (item, None) if self._against_now else (item.before, item)
+            title = f"{old.point.title} → {new.point.title if new else 'now'}" if old else item.point.title
+            show = partial(self.detail.describe, title)
+            self.analyse("detail", partial(points.describe_step, old, new), show, until_save=False)
+        elif isinstance(item, NumberedEntry):
+            entries = self.shell.snapshot.ledger
+            self.detail.describe(f"#{item.at + 1} {item.entry.title}", partial(about_entry, entries, item.at))
         elif self.review:
             first = next((each for each in self._items.items if isinstance(each, Difference)), None)
             found = item if isinstance(item, Difference) else first
-            self._describe("against the main branch", about_review(self.review, found))
+            self.detail.describe("against the main branch", about_review(self.review, found))
         else:
-            self._describe("", toned(str(item) if self.shell.session else _SAVED, "muted"))
-
-    def _describe(self, title: str, text: PageText) -> None:
-        self.detail.show(text, keep_place=self.detail.border_title == title)
-        self.detail.border_title = toned(title)
+            self.detail.describe("", toned(str(item) if self.shell.session else _SAVED, "muted"))
 
     def on_rows_selected(self) -> None:
         if (step := self._step) is None:
             return
         old, new = (step, None) if self._against_now else (step.before, step.point)
         if old and old.point.verdict and step.point.verdict:
-            self.shell.show_in_place(FlipsPane(old.point, new))
+            self.shell.show_in_place(FlipsBetween(old.point, new))
         else:
             self.shell.notify("Listing changed cases needs two versions that have run.")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        step, run = self._step, self.shell.snapshot.run
+        step = self._step
         return {
             "back": self.has_class("-moves"),
             "explain": bool(self.compared and self.compared.found and self.compared.found.to_explain),
             "compare": step is not None,
             "pin": bool(step and step.point.verdict),
             "restore": bool(step and step.point.files),
-            "moves": bool(run and run.ledger),
+            "moves": bool(self.shell.snapshot.ledger),
         }.get(action, True)
 
     def action_compare(self) -> None:

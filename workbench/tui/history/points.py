@@ -1,18 +1,16 @@
-"""What the History pane says of a save or a commit."""
+"""The row and the details of a save or a commit in the History pane."""
 
 from collections.abc import Iterable, Sequence
-from itertools import islice
 
-import polars as pl
 from textual.content import Content
 
-from workbench.analysis.history.source import source_diff, source_files
-from workbench.analysis.history.store import History, Point
 from workbench.analysis.history.timeline import Step
 from workbench.base.words import one_line, printable, some
 from workbench.result.splits import passes, scores
 from workbench.run.steps import CurrentRun
+from workbench.systems.source import Job
 from workbench.tui.answers import word_diff
+from workbench.tui.history.analyses import source_changes
 from workbench.tui.history.state import short_time
 from workbench.tui.text import TONES, toned
 from workbench.tui.widgets.columns import Cell, Column, Row
@@ -50,44 +48,35 @@ def point_row(step: Step, splits: Iterable[str], marks: Sequence[str]) -> Row:
     ]
 
 
-def current_step(run: CurrentRun) -> Step:
-    """The result on the screen as a step, whether or not it has reached the history."""
-    result, candidate = run.result, run.result.provenance.candidate
-    files = source_files(run, candidate)
-    point = Point(at=result.provenance.at, files=files, threshold=candidate.threshold, verdict=result.verdict)
-    return Step(point, None, passes(result), [])
-
-
-def describe_step(run: CurrentRun, old: Step | None, new: Step) -> list[Content]:
-    """The flips and the source diff from one step to another."""
-    result = run.result
-    lines = [toned(one_line(new.point.subject, 200), "strong")] if new.point.commit else []
-    if new.point.error:
-        lines.append(toned(one_line(new.point.error, 400), "warn"))
+def describe_step(old: Step | None, new: Step | None, run: CurrentRun, job: Job) -> list[Content]:
+    """The flips and the source diff from one step to another. Without `new`, those from `old` until now."""
+    result, point, lines = run.result, new.point if new else None, []
+    if point and point.commit:
+        lines.append(toned(one_line(point.subject, 200), "strong"))
+    if point and point.error:
+        lines.append(toned(one_line(point.error, 400), "warn"))
     if old is None:
         return [*lines, toned("The history starts here, so there is nothing before this to compare with.", "muted")]
-    if new.passed is not None and old.passed is not None:
-        broken = result.cases.ids.filter(old.passed & ~new.passed & ~result.veiled)
-        lines += [toned(f"{score.split}: {score.flips}") for score in scores(result, new.passed, old.passed)]
+    passed = new.passed if new else passes(result)
+    if passed is not None and old.passed is not None:
+        broken = result.cases.ids.filter(old.passed & ~passed & ~result.veiled)
+        lines += [toned(f"{score.split}: {score.flips}") for score in scores(result, passed, old.passed)]
         if len(broken):
             lines.append(toned(one_line(f"✗ {some(broken.head(8).to_list(), total=len(broken))}", 200), "bad"))
-    if new.point.commit and new.point.verdict is None:
+    if point and point.commit and point.verdict is None:
         return lines
-    hunks = list(islice(source_diff(History(result.suite), old.point, new.point), MOST_HUNKS + 1))
-    # A file that the candidate reads may quote holdout cases, as a table of examples does.
-    texts = pl.Series([text for hunk in hunks for text in (hunk.old, hunk.new)], dtype=pl.String)
-    texts = run.holdout.redacted(texts)
-    for hunk, was, now in zip(hunks[:MOST_HUNKS], texts[::2], texts[1::2], strict=False):
+    hunks = source_changes(run, old.point, point, MOST_HUNKS + 1)
+    for hunk in hunks[:MOST_HUNKS]:
         lines.append(toned(one_line(hunk.heading), "accent"))
-        if was or now:
-            lines.append(_change(was, now))
+        if hunk.old or hunk.new:
+            lines.append(_change(hunk.old, hunk.new))
     if len(hunks) > MOST_HUNKS:
         lines.append(toned(f"Only the first {MOST_HUNKS} changes are shown.", "muted"))
     return lines if hunks else [*lines, toned("The source files are the same.", "muted")]
 
 
 def _change(old: str, new: str) -> Content:
-    """Rules often stand in long lines, so only a little of what is the same at each end is shown."""
+    """Rules often stand in long lines, so most of the unchanged text at each end is left out."""
     from rapidfuzz.distance import Postfix, Prefix
 
     start = max(0, Prefix.similarity(old, new) - _CONTEXT)

@@ -1,4 +1,4 @@
-"""What the whole screen knows of the history: its steps on today's cases, and the point that is pinned."""
+"""The history of saves and commits, for every pane: its steps on the current cases, and the pinned point."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _MOST_COMMITS = 30
 
 
 def short_time(at: str) -> str:
-    """The local time for today, and else the day."""
+    """The local time if it is today, and otherwise the date."""
     then = datetime.fromisoformat(at).astimezone()
     return f"{then:%H:%M}" if then.date() == datetime.now(UTC).astimezone().date() else f"{then:%b %d}"
 
@@ -45,9 +45,12 @@ class HistoryState:
         self._steps: list[Step] = []
         self._commits: tuple[str | None, list[Commit]] = None, []
         self._cases = ""
+        """The fingerprint of the cases on which the steps were measured."""
         self._read_for: Result | None = None
         self.pinned: Point | None = None
-        """It takes the baseline's place in lists of cases and in the top row. The verdict never rests on it."""
+        """It replaces the baseline in lists of cases and in the header. The verdict never depends on it."""
+        self.since_save = False
+        """Whether Diff and blame compare with the last save."""
         self.problem = ""
         """Why the history could not be written or read."""
 
@@ -70,8 +73,9 @@ class HistoryState:
             self._commits = result.provenance.commit, branch_commits(result)
         return self._timeline.steps(result, [commit.id for commit in self._commits[1]], job)
 
-    def list_commits(self, result: Result, commits: list[Commit]) -> None:
-        self._commits = result.provenance.commit, commits
+    def reload(self) -> None:
+        """Read the history and the branch's commits again."""
+        self._commits = None, []
         self._start()
 
     def _take(self, result: Result, steps: list[Step]) -> None:
@@ -96,11 +100,16 @@ class HistoryState:
         return next((step for step in self.steps(result) if step.point == self.pinned), None) if self.pinned else None
 
     def last_save(self, result: Result) -> Step | None:
-        """The latest save that ran, and that is not today's candidate."""
+        """The latest save that ran, and that differs from the current candidate."""
         now = result.provenance.candidate
         saves = (step for step in reversed(self.steps(result)) if step.point.number and step.point.verdict)
         identity = now.fingerprint, now.threshold
         return next((step for step in saves if (step.point.candidate, step.point.threshold) != identity), None)
+
+    def compared_point(self, result: Result) -> Point | None:
+        """The point that Diff and blame compare with. None stands for the baseline."""
+        last = self.last_save(result) if self.since_save else None
+        return last.point if last else self.pinned
 
     def last_passed(self, result: Result, case: int) -> Point | None:
         passing = (step.point for step in reversed(self.steps(result)) if step.passed is not None and step.passed[case])

@@ -29,7 +29,7 @@ async def unveiled(shell: Shell, view: CaseView) -> CaseView | None:
     if purpose is None:
         return None
     await asyncio.to_thread(session.reveal, [view.id], purpose)
-    await shell.caught_up()
+    await shell.wait_for_run()
     case = shell.case_table.meta["id"].index_of(view.id)
     if case is None or (shown := shell.case_table.views([case])[0]).veiled:
         raise InputError("The case is still veiled: the files have changed, or it has no text to read.")

@@ -61,7 +61,7 @@ def _run(command: list[str]) -> OSError | None:
 
 
 def open_file(shell: Shell, name: str | Path, line: int | None = None) -> None:
-    path = project_root(shell.suite_path.parent) / name
+    path = project_root(shell.source.path.parent) / name
     _need_text(path)
     command = editor_command(path, line)
     try:
@@ -82,13 +82,13 @@ def _need_text(path: Path) -> None:
 
 async def edit_file(shell: Shell) -> None:
     assert shell.session
-    error, view, root = shell.snapshot.error, shell.current_case, project_root(shell.suite_path.parent)
+    error, view, root = shell.snapshot.error, shell.current_case, project_root(shell.source.path.parent)
     if error and error.file and (root / error.file).is_file():
         open_file(shell, error.file, error.line)
     elif error or shell.result is None:
-        open_file(shell, shell.suite_path)
+        open_file(shell, shell.source.path)
     elif view is None:
-        open_file(shell, shell.suite_path, line_of(shell.result.suite.text, shell.suite_key))
+        open_file(shell, shell.source.path, line_of(shell.result.suite.text, shell.suite_key))
     else:
         file, line = await asyncio.wrap_future(shell.session.submit(lambda pipeline: _place(pipeline, view.id)))
         _need_text(Path(file))
@@ -106,7 +106,7 @@ def _place(pipeline: Pipeline, id: str) -> tuple[str, int | None]:
 
 async def edit_candidate(shell: Shell) -> None:
     assert shell.session
-    if (places := shell.current_edits) and (blamed := shell.blame.blamed):
+    if (places := shell.current_edits) and (blamed := shell.blame.undoable):
         open_file(shell, blamed.blame.edits[places[0]].file, blamed.blame.edits[places[0]].line)
         return
     suite = shell.session.pipeline.suite

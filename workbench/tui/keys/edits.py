@@ -8,7 +8,7 @@ from workbench.tui.shell import Shell
 
 
 async def undo_edit(shell: Shell) -> None:
-    blamed, places = shell.blame.blamed, shell.current_edits
+    blamed, places = shell.blame.undoable, shell.current_edits
     assert blamed
     edits = blamed.blame.edits
     if not all(edits[at].undoable for at in places):

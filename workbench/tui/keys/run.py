@@ -29,8 +29,8 @@ async def rerun(shell: Shell) -> None:
 
 
 async def switch_suite(shell: Shell) -> None:
-    here = shell.suite_path
-    paths = shell.saved_paths or list(dict.fromkeys([*suite_files(project_root(here.parent)), here]))
+    here = shell.source.path
+    paths = list(shell.source.saved) or list(dict.fromkeys([*suite_files(project_root(here.parent)), here]))
     if len(paths) == 1:
         shell.notify("This project has no other suite. `workbench init` writes one.")
         return
@@ -40,7 +40,7 @@ async def switch_suite(shell: Shell) -> None:
         await shell.open_suite(chosen)
 
 
-def read_output(shell: Shell) -> None:
+async def read_output(shell: Shell) -> None:
     snapshot, parts = shell.snapshot, {}
     if snapshot.error:
         parts["Error"] = [toned(str(snapshot.error), "bad")]
@@ -59,10 +59,10 @@ def read_output(shell: Shell) -> None:
         end = f"…{text[-MOST_PRINTED:]}" if len(text) > MOST_PRINTED else text
         parts[f"What the {role} printed"] = [toned(end.rstrip())]
     veil = [toned("What a system prints while it answers a veiled case is not kept.", "muted")]
-    shell.show_dialog(TextDialog("Output", sections(parts or {"Nothing was printed or raised.": veil})))
+    await shell.ask(TextDialog("Output", sections(parts or {"Nothing was printed or raised.": veil})))
 
 
-def read_about(shell: Shell) -> None:
+async def read_about(shell: Shell) -> None:
     result = shell.result
     assert result
     made, more = result.provenance, len(result.problems) - _MOST_PROBLEMS
@@ -87,4 +87,4 @@ def read_about(shell: Shell) -> None:
             toned(line, _DIFF_TONES.get(line[:1], "muted")) for line in change.source_diff.splitlines()
         ],
     }
-    shell.show_dialog(TextDialog("This run", sections(parts)))
+    await shell.ask(TextDialog("This run", sections(parts)))

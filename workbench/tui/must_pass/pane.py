@@ -4,8 +4,9 @@ from functools import partial
 
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.result.result import Result
+from workbench.tui.cases.case_rows import Listing
 from workbench.tui.cases.columns import EXPECTED, ID, INPUT, CaseColumn
-from workbench.tui.panes.searchable import Listing, SearchablePane
+from workbench.tui.cases.list_pane import CaseListPane
 from workbench.tui.widgets.columns import Cell
 
 
@@ -20,7 +21,7 @@ def _baseline(attempts: int, view: CaseView) -> Cell:
     return Cell("✓ passes") if view.baseline.passes == attempts else Cell("✗ fails", "warn")
 
 
-class MustPassPane(SearchablePane):
+class MustPassPane(CaseListPane):
     def applies(self, result: Result) -> bool:
         return bool(result.cases.meta["must_pass"].any())
 
@@ -44,4 +45,6 @@ class MustPassPane(SearchablePane):
             INPUT,
         ]
         title = f"{failing.sum():,} of {among.sum():,} fail" if failing.any() else f"all {among.sum():,} pass"
-        return Listing(table, table.readable_first(among & self.found(table), failing), f"must-pass · {title}", columns)
+        return Listing(
+            table, table.readable_first(among & self.matching(table), failing), f"must-pass · {title}", columns
+        )

@@ -1,18 +1,22 @@
-"""What every pane is."""
+"""The base classes of the panes."""
 
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, TypeVar
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from textual import events
 from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
 from textual.message import Message
 from textual.widget import Widget
 
-from workbench.systems.source import Job
-from workbench.tui.background import Progress
+from workbench.base.errors import reportable
+from workbench.base.words import count
+from workbench.systems.source import Job, NeedsApproval
 from workbench.tui.shell import Shell, shell_of
+from workbench.tui.text import progress_bar
 from workbench.tui.widgets.columns import Cell
 from workbench.tui.widgets.page import Page
 from workbench.tui.widgets.rows import Rows
@@ -20,6 +24,7 @@ from workbench.tui.widgets.rows import Rows
 if TYPE_CHECKING:
     from workbench.result.case_table import CaseView
     from workbench.result.result import Result
+    from workbench.run.steps import CurrentRun
 
 T = TypeVar("T")
 
@@ -30,16 +35,20 @@ FEW_CASES = 20_000
 class Pane(Widget):
     """One view of the latest result. To add one, subclass this and name it in `table.py`.
 
-    Its keys are its `BINDINGS`. The footer shows the description of those with `show=True`, as `check_action`
-    allows; help and the palette list every one that has a description, by its `tooltip` if there is one.
+    A pane's keys are its `BINDINGS`. The footer shows those with `show=True` that `check_action` allows.
+    Help and the palette list every binding that has a description, and prefer its `tooltip`.
     """
 
     DEFAULT_CSS = "Pane { height: 1fr; }"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("J,shift+down", "scroll_page(3)", "Scroll the details down", show=False),
+        Binding("K,shift+up", "scroll_page(-3)", "Scroll the details up", show=False),
+    ]
     WIDE = 120
     """From this width on, the pane has the class `-wide`, and its parts can stand side by side."""
 
     class Computed(Message):
-        """Work that `compute` gave to a thread is on the screen."""
+        """Sent when the outcome of work that `compute` gave to a thread has been shown."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -47,6 +56,8 @@ class Pane(Widget):
         """The result that `show` was last given."""
         self.followed: Result | None = None
         """The result that `follow` was last given."""
+        self.resources = ExitStack()
+        """What the pane's background work keeps open. It is closed with the pane."""
         self._work_keys: set[str] = set()
         self._acting = False
 
@@ -55,11 +66,11 @@ class Pane(Widget):
         return shell_of(self)
 
     def applies(self, result: Result) -> bool:
-        """Whether the pane has a tab. If it learns that later, it calls `shell.refresh_tabs()`. It must be quick."""
+        """Whether the pane has a tab. This must be quick: call `shell.refresh_tabs()` if the answer comes later."""
         return True
 
     def badge(self, result: Result) -> Cell | None:
-        """A mark on the tab, such as `✗1`. If the pane learns it later, it calls `shell.refresh_tabs()`."""
+        """A mark on the tab, such as `✗1`. Call `shell.refresh_tabs()` if the mark becomes known later."""
         return None
 
     def follow(self, result: Result) -> None:
@@ -70,10 +81,6 @@ class Pane(Widget):
 
     def blame_changed(self) -> None:
         """Called when `shell.blame` knows more about the result that is shown, also while hidden."""
-        from workbench.tui.cases.listing import CaseList
-
-        for cases in self.query(CaseList):
-            cases.refresh_detail()
 
     def show(self, result: Result) -> None:
         """Draw a new result. Called only while the pane is visible; a hidden one catches up when it is opened."""
@@ -88,16 +95,13 @@ class Pane(Widget):
 
     @property
     def current_case(self) -> CaseView | None:
-        """The case under the cursor, on which the app-wide keys act. By default that of a visible case list."""
-        from workbench.tui.cases.listing import CaseList
-
-        lists = (found for found in self.query(CaseList) if all(node.display for node in found.ancestors_with_self))
-        return next((found.current for found in lists), None)
+        """The case under the cursor, on which the app-wide keys act."""
+        return None
 
     @property
     def current_edits(self) -> list[int]:
         """The edits on which `u` and `c` act. By default, those that flipped the case under the cursor."""
-        return self.shell.blame.behind(self.current_case)
+        return self.shell.blame.edits_for(self.current_case)
 
     @property
     def suite_key(self) -> tuple[str | int, ...]:
@@ -105,7 +109,7 @@ class Pane(Widget):
         return ()
 
     def compute(self, work: Callable[[], T], then: Callable[[T], object], key: str = "") -> None:
-        """Work out something to draw, whose cost grows with the cases, without holding up the keys."""
+        """Work out something to draw. With many cases this uses a thread, so that keys are not held up."""
 
         def draw(outcome: T) -> None:
             then(outcome)
@@ -117,31 +121,17 @@ class Pane(Widget):
         self.cancel(key)
         try:
             outcome = work()
-        except BaseException as error:  # A Polars panic is no Exception.
+        except BaseException as error:  # A Polars panic does not derive from Exception.
             self.shell.complain(error)
         else:
             then(outcome)
 
     def analyse(
-        self,
-        key: str,
-        work: Callable[[Job], T],
-        then: Callable[[T], object],
-        *,
-        failed: Callable[[BaseException], object] | None = None,
-        progress: Progress | None = None,
-        delay: float = 0,
-        spend: bool = False,
+        self, key: str, work: Callable[[CurrentRun, Job], T], then: Callable[[T], object], **options: Any
     ) -> None:
-        """Long work about the files as they are. A save cancels it, and `follow` is the place to start it again.
-
-        `work` calls `job.check()` and `job.progress(what, done, total)`. It may pay for calls only with `spend`.
-        """
+        """Like `shell.analyse`, but the work also ends when the pane is closed."""
         self._work_keys.add(key)
-        background, failed = self.shell.background, failed or self.shell.complain
-        background.start((self, key), work, then, failed, progress=progress, until_save=True, delay=delay, spend=spend)
-        if self.shell.session and self.shell.session.snapshot.running:
-            self.cancel(key)
+        self.shell.analyse((self, key), work, then, **options)
 
     def start(
         self,
@@ -150,7 +140,7 @@ class Pane(Widget):
         then: Callable[[T], object],
         failed: Callable[[BaseException], object] | None = None,
     ) -> None:
-        """Work on a thread, which only newer work under this key cancels."""
+        """Do work on a thread. Only newer work with the same key cancels it."""
         self._work_keys.add(key)
         self.shell.background.start((self, key), work, then, failed or self.shell.complain)
 
@@ -159,10 +149,6 @@ class Pane(Widget):
 
     def cancel(self, key: str) -> None:
         self.shell.background.cancel((self, key))
-
-    def close_work(self) -> None:
-        for key in self._work_keys:
-            self.shell.background.close((self, key))
 
     def attempt_alone(self, task: Callable[[], Awaitable[object]]) -> None:
         """Like `shell.attempt`, but a key that comes before the last task has ended is dropped."""
@@ -180,15 +166,20 @@ class Pane(Widget):
     async def action_back(self) -> None:
         await self.shell.open_pane()
 
+    def action_scroll_page(self, lines: int) -> None:
+        self.query(Page).first().scroll_relative(y=lines, animate=False)
+
     def on_mount(self) -> None:
-        # A pane fills the screen's width, so its first frame need not be drawn twice.
+        # A pane fills the screen's width, so this is known before the first frame.
         self.set_class(self.app.size.width >= self.WIDE, "-wide")
 
     def on_resize(self, event: events.Resize) -> None:
         self.set_class(event.size.width >= self.WIDE, "-wide")
 
     def on_unmount(self) -> None:
-        self.close_work()
+        for key in self._work_keys:
+            self.shell.background.close((self, key))
+        self.resources.close()
 
 
 class ListPane(Pane):
@@ -202,3 +193,51 @@ class ListPane(Pane):
 
     def compose(self) -> ComposeResult:
         yield from (self.rows, self.page)
+
+
+class AnalysisPane(ListPane):
+    """Lists what an analysis finds by asking the systems again. A paid or slow system is asked only after `R`."""
+
+    DEFAULT_CSS = "AnalysisPane { & > Rows { height: 3fr; } & > Page { height: 2fr; } }"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("R", "spend", "ask", tooltip="Let a paid or slow system be asked")]
+    error: BaseException | None = None
+
+    def start_analysis(self, spend: bool) -> None:
+        raise NotImplementedError
+
+    def draw_rows(self) -> None:
+        raise NotImplementedError
+
+    def show(self, result: Result) -> None:
+        self.restart(spend=False)
+
+    def restart(self, spend: bool) -> None:
+        self.error = None
+        if not self.shell.snapshot.stale:
+            self.start_analysis(spend)
+        self.draw_rows()
+
+    def ask_systems(self, work: Callable[[CurrentRun, Job], T], then: Callable[[T], object], spend: bool) -> None:
+        def failed(error: BaseException) -> None:
+            self.error = error
+            self.draw_rows()
+
+        def progress(what: str, done: int, total: int) -> None:
+            self.rows.border_subtitle = progress_bar(what, done, total)
+
+        self.analyse("ask", work, then, failed=failed, progress=progress, spend=spend)
+
+    @property
+    def obstacle(self) -> str:
+        """Why the analysis cannot finish, or an empty text."""
+        if self.shell.snapshot.stale:
+            return "This result is stale. See the message at the top."
+        if isinstance(self.error, NeedsApproval):
+            return f"The {self.error.cause}, so this waits: R makes at least {count(self.error.calls, 'call')}."
+        return str(reportable(self.error)) if self.error else ""
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "spend" or isinstance(self.error, NeedsApproval)
+
+    def action_spend(self) -> None:
+        self.restart(spend=True)

@@ -17,14 +17,14 @@ from workbench.systems.source import Job, NeedsApproval
 from workbench.tui.dialogs import Confirm
 from workbench.tui.labelling.actions import add_case
 from workbench.tui.rewrites import rewrite
-from workbench.tui.rules.trial_runner import is_current, with_trials
+from workbench.tui.rules.trial_runner import with_trials
 from workbench.tui.shell import Shell
 
 
 async def remove(shell: Shell, keys: Collection[RuleKey]) -> None:
-    """The rules are looked up in the files as they are now, so one removal need not wait for the last one's figures."""
-    await shell.caught_up()
-    if shell.snapshot.stale:
+    """Looks the rules up in the current files, so that a removal need not wait for the list to be measured again."""
+    await shell.wait_for_run()
+    if shell.snapshot.stale or (run := shell.snapshot.run) is None:
         raise InputError("This result is stale, so nothing was removed. See the message at the top.")
 
     def check(trials: Trials) -> tuple[RuleSet, list[Rule], Removal]:
@@ -34,31 +34,29 @@ async def remove(shell: Shell, keys: Collection[RuleKey]) -> None:
         return trials.rule_set, rules, removal(trials, rules)
 
     try:
-        rule_set, rules, outcome = await asyncio.to_thread(with_trials(shell, check), Job(spend=False))
+        rule_set, rules, outcome = await asyncio.to_thread(with_trials(shell, check), run, Job(spend=False))
     except NeedsApproval as cost:
         if not await shell.ask(Confirm("Remove", f"Checking this takes {count(cost.calls, 'call')}.", "goes ahead")):
             return
-        rule_set, rules, outcome = await asyncio.to_thread(with_trials(shell, check), Job())
+        rule_set, rules, outcome = await asyncio.to_thread(with_trials(shell, check), run, Job())
     what = in_quotes(rules[0].text) if len(rules) == 1 else count(len(rules), "rule")
     figures = f"fixes {len(outcome.fixes):,} and breaks {len(outcome.breaks):,} on dev"
     if len(rules) > 1 and len(outcome.breaks):
         broken = one_line(some(rule_set.ids(outcome.breaks.head(8)), 8, len(outcome.breaks)))
-        message = f"Removing them together {figures}: {broken}.\nSome of them stand in for each other, so keep one."
+        message = f"Removing them together {figures}: {broken}.\nSome of them cover each other, so keep one."
         if not await shell.ask(Confirm(f"Remove {what}", message, "removes them")):
             return
     rewrite(shell, rule_set.rewrite(outcome.texts, f"removed {what}, which {figures}"))
 
 
 def add_phrase(shell: Shell, rule_set: RuleSet, suggestion: Suggestion) -> None:
-    if not is_current(shell, rule_set):
-        raise InputError("The files have changed since this phrase was counted. Wait for the new list.")
     what = f"added {in_quotes(suggestion.phrase)} at {suggestion.beside.file}:{suggestion.line}"
     rewrite(shell, rule_set.rewrite(suggestion.texts, what))
 
 
 async def add_guard(shell: Shell, rule_set: RuleSet, effect: Effect) -> None:
-    """Opens the form on a dev case that has the rule's text and label, for the user to make a real input of."""
-    spec, cases = rule_set.suite.spec, rule_set.run.plan.cases
+    """Opens the form on a dev case that has the rule's text and label, for the user to reword as a real input."""
+    spec, cases = rule_set.suite.spec, shell.case_table.result.cases
     cells: dict[str, str | None] = dict.fromkeys(input_columns(spec.input)[-1:], effect.rule.text)
     if effect.label and (key := rule_set.field_of[effect.label].key):
         cells[key] = effect.label

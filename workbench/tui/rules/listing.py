@@ -1,6 +1,6 @@
-"""What each rule does on dev, and which phrase to add next. Both are worked out only while the pane is open."""
+"""Lists what each rule does on dev, or which phrase to add next. Both are measured only while the pane is open."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
@@ -13,10 +13,10 @@ from workbench.analysis.rules.suggest import PhraseAdvice, PhraseSuggester
 from workbench.analysis.rules.trials import Trials
 from workbench.reports.rules import rules_summary
 from workbench.result.result import Result
-from workbench.tui.panes.base import ListPane
-from workbench.tui.rules import rows as listed
-from workbench.tui.rules.trial_runner import is_current, with_trials
-from workbench.tui.text import progress_bar, toned
+from workbench.tui.panes.base import AnalysisPane
+from workbench.tui.rules import table
+from workbench.tui.rules.trial_runner import with_trials
+from workbench.tui.text import toned
 from workbench.tui.widgets.rows import Row
 
 T = TypeVar("T")
@@ -25,11 +25,10 @@ SUGGESTIONS = 15
 RULES_VIEW, NEXT_VIEW = "rules", "next"
 
 
-class RulesListing(ListPane):
+class RulesListing(AnalysisPane):
     DEFAULT_CSS = """
     RulesListing {
-        & > Rows { height: 1fr; }
-        & > Page { height: 6; }
+        & > Page { max-height: 6; }
         & > Input { padding: 0 1; background: transparent; display: none; }
     }
     """
@@ -40,14 +39,13 @@ class RulesListing(ListPane):
         self.view, self.filter, self.order = RULES_VIEW, "all", "most hurts"
         self.has_rules = False
         self.rule_sets: dict[str, RuleSet] = {}
-        """What each view was worked out from. After a save its rows stay, marked as old, until the new ones arrive."""
+        self.results: dict[str, Result] = {}
+        """The result that each view was measured on. After a save, the old rows stay until the new ones arrive."""
         self.effects: list[Effect] = []
         self.complete = False
-        """False while the effects are only a first look."""
-        self.next: list[listed.Next] = []
-        self.items: Sequence[Effect | listed.Next] = []
+        """False while the effects are only a preview."""
+        self.advice: list[table.Advice] = []
         self.marked: set[RuleKey] = set()
-        self.obstacle: BaseException | None = None
 
     def compose(self) -> ComposeResult:
         yield from (self.rows, self.page, self.field)
@@ -60,97 +58,79 @@ class RulesListing(ListPane):
             self.has_rules = has_rules
             self.shell.refresh_tabs()
 
-        if self.shell.session and self.shell.snapshot.run:
+        if self.shell.session:
             find = with_trials(self.shell, lambda trials: bool(trials.rule_set.rules_in(trials.rule_set.sources)))
-            self.start("find", find, take, failed=lambda error: None)
-
-    def show(self, result: Result) -> None:
-        self.obstacle = None
-        self.work_out()
+            self.analyse("find", find, take, failed=lambda error: None, until_save=False)
 
     @property
-    def settled(self) -> bool:
-        rule_set = self.rule_sets.get(self.view)
-        return bool(rule_set and is_current(self.shell, rule_set) and (self.complete or self.view == NEXT_VIEW))
+    def up_to_date(self) -> bool:
+        current = self.results.get(self.view) is self.shell.result and not self.shell.snapshot.stale
+        return current and (self.complete or self.view == NEXT_VIEW)
 
-    def work_out(self, spend: bool = False) -> None:
-        if self.settled or not self.shell.snapshot.run:
-            self.cancel("measure")
+    def start_analysis(self, spend: bool) -> None:
+        if self.up_to_date:
+            self.cancel("ask")
         elif self.view == NEXT_VIEW:
-            self._work(lambda trials: PhraseSuggester(trials).alternatives(SUGGESTIONS), self._take_advice, spend)
+            self._measure(lambda trials: PhraseSuggester(trials).alternatives(SUGGESTIONS), self._take_advice, spend)
         elif self.effects or spend:
-            self._work(measure, self._take_effects, spend)
+            self._measure(measure, self._take_effects, spend)
         else:
-            self._work(preview_effects, self._take_preview, spend)
-        self.draw_rows()
+            self._measure(preview_effects, self._take_preview, spend)
 
-    def _work(self, work: Callable[[Trials], T], take: Callable[[T], object], spend: bool) -> None:
+    def _measure(self, work: Callable[[Trials], T], take: Callable[[T], object], spend: bool) -> None:
+        view, result = self.view, self.shell.result
+        assert result
+
         def then(found: tuple[RuleSet, T]) -> None:
-            self.rule_sets[self.view] = found[0]
+            self.rule_sets[view], self.results[view] = found[0], result
             take(found[1])
 
-        def failed(error: BaseException) -> None:
-            self.obstacle = error
-            self.draw_rows()
-
-        def progress(what: str, done: int, total: int) -> None:
-            self.rows.border_subtitle = progress_bar("measuring", done, total)
-
-        job = with_trials(self.shell, lambda trials: (trials.rule_set, work(trials)))
-        self.analyse("measure", job, then, failed=failed, progress=progress, spend=spend)
+        self.ask_systems(with_trials(self.shell, lambda trials: (trials.rule_set, work(trials))), then, spend)
 
     def _take_preview(self, effects: list[Effect]) -> None:
         self.effects, self.complete = effects, False
-        self._work(measure, self._take_effects, spend=False)
+        self._measure(measure, self._take_effects, spend=False)
         self.draw_rows()
 
     def _take_effects(self, effects: list[Effect]) -> None:
-        was = self.item if self.rows.cursor and isinstance(self.item, Effect) else None
+        was = self.rows.item if self.rows.cursor else None
         self.effects, self.complete = effects, True
         self.marked &= set(self.rule_sets[RULES_VIEW].keys.values())
-        self.draw_rows()
-        for row, item in enumerate(self.items) if was else ():
-            if was and isinstance(item, Effect) and (item.rule.text, item.label) == (was.rule.text, was.label):
-                self.rows.move(row)
-                break
+        listed = [(effect.rule.text, effect.label) for effect in self._listed_effects()]
+        same = (was.rule.text, was.label) if isinstance(was, Effect) else None
+        self.draw_rows(cursor=listed.index(same) if same in listed else None)
 
     def _take_advice(self, advice: PhraseAdvice) -> None:
-        self.next = [*advice.suggestions, *advice.unplaced, *advice.others]
+        self.advice = [*advice.suggestions, *advice.unplaced, *advice.others]
         self.draw_rows(cursor=0)
 
+    def _listed_effects(self) -> list[Effect]:
+        return table.matching_effects(self.effects, self.filter, self.field.value, self.order)
+
+    def _rule_row(self, effect: Effect) -> Row:
+        return table.rule_row(effect, self.rule_sets[RULES_VIEW].keys[effect.rule] in self.marked, self.up_to_date)
+
     def draw_rows(self, cursor: int | None = None) -> None:
-        if self.view == NEXT_VIEW:
-            self.items, columns = self.next, listed.next_columns(self.next)
-            title = toned("what to fix next · each phrase counted alone, on dev")
-            empty = "No dev case has a wrong label"
-        else:
-            shown = listed.chosen(self.effects, self.filter, self.field.value, self.order)
-            self.items, columns = shown, listed.rule_columns(shown)
-            narrowed = [] if self.filter == "all" else [self.filter]
-            narrowed += [f"{len(self.marked):,} marked"] if self.marked else []
-            title = toned(rules_summary(self.effects) if self.complete else "rules")
-            title += toned("".join(f" · {words}" for words in narrowed), "accent")
-            empty = "No rule matches. Esc clears."
-        self.rows.border_title = title
-        state = "" if self.settled else "not measured" if self.obstacle or self.shell.snapshot.stale else "measuring…"
+        state = "" if self.up_to_date else "not measured" if self.obstacle else "measuring…"
         self.rows.border_subtitle = toned(state, "accent") if state else toned("on dev and must-pass cases")
-        self.rows.show_items(columns, self.items, self._row, cursor=cursor, empty=state.capitalize() or empty)
+        if self.view == NEXT_VIEW:
+            self.rows.border_title = toned("what to fix next · each phrase counted alone, on dev")
+            empty = state.capitalize() or "No dev case has a wrong label"
+            self.rows.show_items(
+                table.advice_columns(self.advice), self.advice, table.advice_row, cursor=cursor, empty=empty
+            )
+        else:
+            narrowed = "" if self.filter == "all" else f" · {self.filter}"
+            narrowed += f" · {len(self.marked):,} marked" if self.marked else ""
+            title = rules_summary(self.effects) if self.complete else "rules"
+            self.rows.border_title = toned(title) + toned(narrowed, "accent")
+            effects, empty = self._listed_effects(), state.capitalize() or "No rule matches. Esc clears."
+            self.rows.show_items(table.rule_columns(effects), effects, self._rule_row, cursor=cursor, empty=empty)
         self.on_rows_highlighted()
 
-    def _row(self, item: Effect | listed.Next) -> Row:
-        if isinstance(item, Effect):
-            return listed.rule_row(item, self.rule_sets[self.view].keys[item.rule] in self.marked, self.settled)
-        return listed.next_row(item)
-
-    @property
-    def item(self) -> Effect | listed.Next | None:
-        return self.items[self.rows.cursor] if self.rows.cursor < len(self.items) else None
-
     def on_rows_highlighted(self) -> None:
-        item = self.item
-        self.page.border_title = listed.item_title(item) if item else None
-        if self.obstacle:
-            self.page.show(listed.about_obstacle(self.obstacle))
+        if (item := self.rows.item) and not self.error:
+            self.page.describe(table.item_title(item), partial(table.item_details, self.results[self.view], item))
         else:
-            self.page.show(partial(listed.about, self.rule_sets[self.view], item) if item else "")
+            self.page.describe("", toned(self.obstacle, "warn"))
         self.refresh_bindings()

@@ -8,18 +8,16 @@ from textual.binding import Binding, BindingType
 from workbench.analysis.rules.effects import Effect
 from workbench.analysis.rules.suggest import Suggestion
 from workbench.result.result import Result
-from workbench.systems.source import NeedsApproval
 from workbench.tui.dialogs import Choice, Option
 from workbench.tui.keys.editor import open_file
-from workbench.tui.rules import rows as listed
+from workbench.tui.rules import edits, table
 from workbench.tui.rules.listing import NEXT_VIEW, RULES_VIEW, RulesListing
 
 
 class RulesPane(RulesListing):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("R", "spend", "measure", tooltip="Let a paid or slow system be asked"),
-        Binding("n", "turn('next')", "fix next", tooltip="What to fix next: phrases to add, largest gain first"),
-        Binding("n,escape", "turn('rules')", "rules", tooltip="Back to the rules"),
+        Binding("n", "switch('next')", "fix next", tooltip="What to fix next: phrases to add, largest gain first"),
+        Binding("n,escape", "switch('rules')", "rules", tooltip="Back to the rules"),
         Binding("escape", "clear", "clear", tooltip="Clear the search, the filter and the marks"),
         Binding("a", "apply", "add phrase", tooltip="Write the suggested phrase into its file"),
         Binding("x", "remove", "remove", tooltip="Remove the rule, or the marked rules, from the file"),
@@ -32,22 +30,21 @@ class RulesPane(RulesListing):
     ]
 
     def on_rows_selected(self) -> None:
-        if item := self.item:
-            title, rows = listed.listed_cases(item)
-            ids = self.rule_sets[self.view].run.plan.cases.ids.gather(rows)
+        if item := self.rows.item:
+            title, rows = table.item_cases(item)
+            ids = self.results[self.view].cases.ids.gather(rows)
 
-            def pick(result: Result) -> pl.Series:
+            def select(result: Result) -> pl.Series:
                 places = result.cases.ids.to_frame("id").with_row_index("row").filter(~result.veiled)
                 return ids.to_frame("id").join(places, on="id", maintain_order="left")["row"]
 
-            self.shell.show_cases(title, pick)
+            self.shell.show_cases(title, select)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        item, on_rules = self.item, self.view == RULES_VIEW
+        item, on_rules = self.rows.item, self.view == RULES_VIEW
         narrowed = bool(self.field.display or self.filter != "all" or self.marked)
         return {
-            "spend": isinstance(self.obstacle, NeedsApproval),
-            "turn": parameters != (self.view,),
+            "switch": parameters != (self.view,),
             "clear": on_rules and narrowed,
             # With no phrase under the cursor, the key must not fall through to the form that adds a case.
             "apply": not on_rules,
@@ -55,16 +52,12 @@ class RulesPane(RulesListing):
             "guard": isinstance(item, Effect) and item.unguarded,
             **dict.fromkeys(("remove", "mark"), isinstance(item, Effect)),
             **dict.fromkeys(("filter", "sort", "search"), on_rules and not self.field.has_focus),
-        }.get(action, True)
+        }.get(action, super().check_action(action, parameters))
 
-    def action_spend(self) -> None:
-        self.obstacle = None
-        self.work_out(spend=True)
-
-    def action_turn(self, view: str) -> None:
-        self.view, self.obstacle = view, None
+    def action_switch(self, view: str) -> None:
+        self.view = view
         self.field.display = view == RULES_VIEW and bool(self.field.value)
-        self.work_out()
+        self.restart(spend=False)
         self.rows.move(0)
 
     def action_search(self) -> None:
@@ -84,51 +77,43 @@ class RulesPane(RulesListing):
         self.draw_rows()
 
     def action_filter(self) -> None:
-        async def choose() -> None:
-            options = {name: Option(name, about) for name, (about, _) in listed.FILTERS.items()}
-            if chosen := await self.shell.ask(Choice("List", options, current=self.filter)):
-                self.filter = chosen
+        def apply(name: str | None) -> None:
+            self.filter = name or self.filter
             self.draw_rows(cursor=0)
 
-        self.shell.attempt(choose)
+        options = {name: Option(name, about) for name, (about, _) in table.FILTERS.items()}
+        self.app.push_screen(Choice("List", options, current=self.filter), apply)
 
     def action_sort(self) -> None:
-        async def choose() -> None:
-            options = {name: name for name in listed.ORDERS}
-            if chosen := await self.shell.ask(Choice("Sort by", options, current=self.order)):
-                self.order = chosen
+        def apply(name: str | None) -> None:
+            self.order = name or self.order
             self.draw_rows(cursor=0)
 
-        self.shell.attempt(choose)
+        self.app.push_screen(Choice("Sort by", {name: name for name in table.ORDERS}, current=self.order), apply)
 
     def action_mark(self) -> None:
-        if isinstance(item := self.item, Effect):
+        if isinstance(item := self.rows.item, Effect):
             self.marked ^= {self.rule_sets[RULES_VIEW].keys[item.rule]}
             self.draw_rows(cursor=self.rows.cursor + 1)
 
     def action_open(self) -> None:
-        if isinstance(item := self.item, Effect | Suggestion):
+        if isinstance(item := self.rows.item, Effect | Suggestion):
             rule = item.rule if isinstance(item, Effect) else item.beside
             self.shell.attempt(lambda: open_file(self.shell, rule.file, rule.line))
 
     def action_remove(self) -> None:
-        # Imported at the first key, since every start of the screen loads this pane.
-        from workbench.tui.rules import edits
-
-        if isinstance(item := self.item, Effect):
+        if isinstance(item := self.rows.item, Effect):
             keys = set(self.marked) or {self.rule_sets[RULES_VIEW].keys[item.rule]}
             self.shell.attempt(lambda: edits.remove(self.shell, keys))
 
     def action_apply(self) -> None:
-        from workbench.tui.rules import edits
-
-        if isinstance(item := self.item, Suggestion):
-            self.shell.attempt(lambda: edits.add_phrase(self.shell, self.rule_sets[NEXT_VIEW], item))
-        else:
+        if not isinstance(item := self.rows.item, Suggestion):
             self.shell.notify("There is no phrase to add on this row." if item else "There is no phrase to add yet.")
+        elif not self.up_to_date:
+            self.shell.notify("The files have changed since this phrase was counted. Wait for the new list.")
+        else:
+            self.shell.attempt(lambda: edits.add_phrase(self.shell, self.rule_sets[NEXT_VIEW], item))
 
     def action_guard(self) -> None:
-        from workbench.tui.rules import edits
-
-        if isinstance(item := self.item, Effect):
+        if isinstance(item := self.rows.item, Effect):
             self.shell.attempt(lambda: edits.add_guard(self.shell, self.rule_sets[RULES_VIEW], item))

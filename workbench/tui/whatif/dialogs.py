@@ -15,9 +15,9 @@ from workbench.release.what_if import COSTS, SavePlan, plan_save
 from workbench.release.write_ledger import signed
 from workbench.result.slices import slice_sizes, slice_words
 from workbench.tui.dialogs import Choice, Form, Option, TextField
-from workbench.tui.history.actions import decide, signature
+from workbench.tui.history.actions import decide, ledger_fields
 from workbench.tui.shell import Shell
-from workbench.tui.text import TONES, Tone, toned
+from workbench.tui.text import Tone, toned, verdict_word
 from workbench.tui.whatif.state import WhatIfState
 
 _COST_NAMES = ("a miss", "a false alarm")
@@ -73,9 +73,9 @@ def _described(plan: SavePlan, state: WhatIfState) -> Content:
     was, now = plan.result.verdict, plan.verdict
     lines = [
         toned("The gate: ")
-        + toned(was.upper(), TONES[was])
+        + verdict_word(was)
         + " → "
-        + toned(now.upper(), TONES[now])
+        + verdict_word(now)
         + toned(f", {EASED}" if plan.eased else "", "warn")
     ]
     if plan.eased:
@@ -104,7 +104,7 @@ async def save(shell: Shell, state: WhatIfState) -> None:
         return
     plan = await asyncio.to_thread(plan_save, result, state.draft)
     title = f"Save to {result.suite.file}"
-    form = SaveForm(title, signature(result), _described(plan, state), lambda said: signed(**said))
+    form = SaveForm(title, ledger_fields(result), _described(plan, state), lambda said: signed(**said))
     if not (said := await shell.ask(form)):
         return
     # The ledger must name the candidate whose result was known.

@@ -11,7 +11,7 @@ from workbench.gate.verdict import Gate
 from workbench.reports.headline import interval
 from workbench.reports.layout import SIGNS
 from workbench.result.result import Result
-from workbench.tui.chosen import ChosenFigure, PickCases
+from workbench.tui.cases.selection import CaseSelector, FigureCases
 from workbench.tui.text import TONES, toned, widest
 from workbench.tui.whatif.view import View
 from workbench.tui.widgets.rows import Cell, Column, Rows
@@ -73,7 +73,7 @@ class Lines(Rows):
         if self.border_title != title:
             self.border_title = toned(title)
 
-    def wrong_cases(self) -> tuple[str, PickCases] | None:
+    def wrong_cases(self) -> tuple[str, CaseSelector] | None:
         """A title for the cases that count against the row under the cursor, and how to pick them."""
         if not self.view or not self.listed:
             return None
@@ -81,7 +81,7 @@ class Lines(Rows):
         return f"Against {row.title} in the what-if, shown as saved", partial(_against, self.view, row)
 
 
-def _against(view: View, row: LineResult, result: Result) -> ChosenFigure:
+def _against(view: View, row: LineResult, result: Result) -> FigureCases:
     """On dev too, whose cases may be read."""
     exploration = view.exploration
     counted = wrong = pl.repeat(False, len(exploration.result.cases), eager=True)
@@ -92,4 +92,4 @@ def _against(view: View, row: LineResult, result: Result) -> ChosenFigure:
     if result is not exploration.result:
         then = exploration.result.cases.ids
         wrong, counted = (result.cases.ids.is_in(then.filter(mask).implode()) for mask in (wrong, counted))
-    return ChosenFigure(wrong, wrong, counted)
+    return FigureCases(wrong, wrong, counted)

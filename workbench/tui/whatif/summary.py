@@ -5,7 +5,7 @@ from textual.content import Content
 from workbench.base.words import count, one_line
 from workbench.gate.status import BLOCKING
 from workbench.reports.sweep import COUNTS, cost_text
-from workbench.tui.text import TONES, fit, toned, widest
+from workbench.tui.text import TONES, fit, toned, verdict_word, widest
 from workbench.tui.whatif.state import WhatIfState
 from workbench.tui.whatif.view import View
 
@@ -45,7 +45,7 @@ def _heading(view: View, can_save: bool, width: int) -> Content:
     narrowed = bool(view.exploration.without)
     unsaved = "not saved" if can_save else "to save, use a checkout"
     state = toned(unsaved, "accent") if draft or narrowed else toned("nothing changed", "muted")
-    word = toned(verdict.upper(), TONES[verdict]).stylize("bold")
+    word = verdict_word(verdict).stylize("bold")
     word += toned((", narrowed" if narrowed else "") + (", line eased" if view.eased else ""), "warn")
     while facts[1:] and (_MARK + word + state).cell_length + sum(len(fact) + 3 for fact in facts) + 2 > width:
         facts.pop()

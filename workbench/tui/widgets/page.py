@@ -38,18 +38,25 @@ class Page(ScrollView, can_focus=True):
 
     def __init__(self, text: PageText = "", *, id: str | None = None, classes: str | None = None) -> None:
         super().__init__(id=id, classes=classes)
-        self._text = text
+        self._text, self._heading = text, Content()
         self._width, self._blank = 0, Strip([])
         self._wrapped_at = Size()
         self.lines: list[Content] = []
 
     def show(self, text: PageText, *, keep_place: bool = False) -> None:
         self._text = text
-        self._wrap()
+        self.rewrap()
         if not keep_place and self.scroll_y:
             self.scroll_to(y=0, animate=False, immediate=True)
 
-    def _wrap(self) -> None:
+    def describe(self, title: str | Content, text: PageText) -> None:
+        """Show a text under a title. The scroll position stays while the title does."""
+        title = content(title)
+        self.show(text, keep_place=title.plain == self._heading.plain)
+        self.border_title = self._heading = title
+        self.border_subtitle = None
+
+    def rewrap(self) -> None:
         # A hidden page has no size, and will most likely come back at the one that it had.
         self._wrapped_at = size = self.size or self._wrapped_at
         self._width = size.width - 2  # the scrollbar, and a gap before it
@@ -67,7 +74,7 @@ class Page(ScrollView, can_focus=True):
 
     def on_resize(self) -> None:
         if self.size != self._wrapped_at:
-            self._wrap()
+            self.rewrap()
 
     def render_lines(self, crop: Region) -> list[Strip]:
         self._blank = Strip.blank(self.size.width, self.rich_style)

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from itertools import accumulate
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from rich.segment import Segment
 from rich.style import Style
@@ -71,6 +71,7 @@ class Rows(ScrollView, can_focus=True):
         self.cursor_column = int(cells)
         self._columns: Sequence[Column] = ()
         self._fetch: Callable[[int, int], Sequence[Row]] = lambda start, stop: ()
+        self._items: Sequence[Any] = ()
         self._empty = ""
         self._header = 0
         self._starts = [0]  # of the columns that scroll, and their end
@@ -114,10 +115,16 @@ class Rows(ScrollView, can_focus=True):
         cursor: int | None = None,
         empty: str = "",
     ) -> None:
-        """One row for each item. Only the visible ones are made."""
+        """Show one row for each item. Only the visible rows are made."""
+        self._items = items
         self.show(
             columns, len(items), lambda start, stop: [*map(row_of, items[start:stop])], cursor=cursor, empty=empty
         )
+
+    @property
+    def item(self) -> Any:
+        """The item under the cursor, of those given to `show_items`. None if there is none."""
+        return self._items[self.cursor] if self.count and self.cursor < len(self._items) else None
 
     def clear(self, why: str = "") -> None:
         self.show([], 0, lambda start, stop: [], empty=why)

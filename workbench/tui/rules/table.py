@@ -1,4 +1,4 @@
-"""How rules and suggestions are listed, and what is said about the one under the cursor."""
+"""The rows of the Rules pane, and the details of the rule or suggestion under the cursor."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -7,18 +7,17 @@ import polars as pl
 from textual.content import Content
 
 from workbench.analysis.rules.effects import Effect, RuleStatus, worst_first
-from workbench.analysis.rules.rule_set import RuleSet
 from workbench.analysis.rules.suggest import FailureGroup, Suggestion
-from workbench.base.errors import reportable
 from workbench.base.words import count, one_line, some
 from workbench.reports.rules import effect_note, in_quotes, rule_words
-from workbench.systems.source import NeedsApproval
+from workbench.result.result import Result
 from workbench.tui.text import Tone, toned, widest
 from workbench.tui.widgets.columns import Cell, Column, Row
 
-Next = Suggestion | FailureGroup
+Advice = Suggestion | FailureGroup
 
 _STATUS_TONES: dict[RuleStatus, Tone] = {"harmful": "bad", "useful": "good", "redundant": "warn", "unused": "muted"}
+_NOTHING = Cell("–", "muted")
 
 FILTERS: dict[str, tuple[str, Callable[[Effect], bool]]] = {
     "all": ("every rule", lambda effect: True),
@@ -37,7 +36,7 @@ ORDERS: dict[str, Callable[[Effect], Any]] = {
 }
 
 
-def chosen(effects: Sequence[Effect], kind: str, search: str, order: str) -> list[Effect]:
+def matching_effects(effects: Sequence[Effect], kind: str, search: str, order: str) -> list[Effect]:
     words, (_, keeps) = search.casefold().split(), FILTERS[kind]
 
     def found(effect: Effect) -> bool:
@@ -67,8 +66,8 @@ def rule_columns(effects: Sequence[Effect]) -> list[Column]:
     ]
 
 
-def rule_row(effect: Effect, marked: bool, settled: bool) -> Row:
-    status = Cell(effect.status, _STATUS_TONES[effect.status]) if settled else Cell("…", "muted")
+def rule_row(effect: Effect, marked: bool, up_to_date: bool) -> Row:
+    status = Cell(effect.status, _STATUS_TONES[effect.status]) if up_to_date else Cell("…", "muted")
     return [
         Cell("●" if marked else "", "accent"),
         Cell(_short(effect.rule.place), "muted"),
@@ -81,16 +80,16 @@ def rule_row(effect: Effect, marked: bool, settled: bool) -> Row:
     ]
 
 
-def _cases(rule_set: RuleSet, verb: str, rows: pl.Series, tone: Tone) -> list[Content]:
+def _cases(result: Result, verb: str, rows: pl.Series, tone: Tone) -> list[Content]:
     if not len(rows):
         return []
-    text = rule_set.run.plan.cases.inputs[rows[0]] or ""
-    ids = some(rule_set.ids(rows.head(3)), 3, len(rows))
+    text = result.cases.inputs[rows[0]] or ""
+    ids = some(result.cases.ids.gather(rows.head(3)).to_list(), 3, len(rows))
     return [toned(f"{verb} ", tone) + toned(one_line(ids)) + toned(f" · {one_line(text, 300)}", "muted")]
 
 
-def _about_rule(rule_set: RuleSet, effect: Effect) -> list[Content]:
-    lines = _cases(rule_set, "✗ hurts", effect.hurts, "bad") + _cases(rule_set, "✓ helps", effect.helps, "good")
+def _about_rule(result: Result, effect: Effect) -> list[Content]:
+    lines = _cases(result, "✗ hurts", effect.hurts, "bad") + _cases(result, "✓ helps", effect.helps, "good")
     if effect.takes_from:
         labels = [f"{label} ({cases:,})" for label, cases in effect.takes_from]
         lines.append(toned(f"It takes cases from {one_line(some(labels))}."))
@@ -105,14 +104,14 @@ def _about_rule(rule_set: RuleSet, effect: Effect) -> list[Content]:
     return lines
 
 
-def group_of(item: Next) -> FailureGroup:
+def _group_of(item: Advice) -> FailureGroup:
     return item.group if isinstance(item, Suggestion) else item
 
 
-def next_columns(items: Sequence[Next]) -> list[Column]:
+def advice_columns(items: Sequence[Advice]) -> list[Column]:
     return [
-        Column("phrase", max(6, widest((group_of(it).phrase for it in items), 30)), priority=9),
-        Column("should give", max(11, widest((group_of(it).label for it in items), 36)), priority=9),
+        Column("phrase", max(6, widest((_group_of(it).phrase for it in items), 30)), priority=9),
+        Column("should give", max(11, widest((_group_of(it).label for it in items), 36)), priority=9),
         Column("failing", align="right", priority=3),
         Column("fixes", align="right", priority=9),
         Column("breaks", align="right", priority=9),
@@ -120,52 +119,39 @@ def next_columns(items: Sequence[Next]) -> list[Column]:
     ]
 
 
-def next_row(item: Next) -> Row:
-    group = group_of(item)
-    start: list[Cell | str] = [group.phrase or Cell("–", "muted"), group.label, f"{len(group.cases):,}"]
+def advice_row(item: Advice) -> Row:
+    group = _group_of(item)
+    start: list[Cell | str] = [group.phrase or _NOTHING, group.label, f"{len(group.cases):,}"]
     if isinstance(item, FailureGroup):
-        return [
-            *start,
-            Cell("–", "muted"),
-            Cell("–", "muted"),
-            Cell("no place found" if group.phrase else "no shared phrase", "muted"),
-        ]
+        return [*start, _NOTHING, _NOTHING, Cell("no place found" if group.phrase else "no shared phrase", "muted")]
     where = Cell(_short(f"{item.beside.file}:{item.line}"), "muted")
     return [*start, _number(item.fixes, "good"), _number(item.breaks, "bad"), where]
 
 
-def _about_next(rule_set: RuleSet, item: Next) -> list[Content]:
+def _about_advice(result: Result, item: Advice) -> list[Content]:
     if isinstance(item, FailureGroup):
         advice = f"No rule that gives {one_line(item.label)} was found, so write this one by hand."
         if not item.phrase:
             advice = "No one phrase was found that fixes these. Enter shows why each fails."
-        return [*_cases(rule_set, "✗ failing", item.cases, "bad"), toned(advice)]
+        return [*_cases(result, "✗ failing", item.cases, "bad"), toned(advice)]
     how = toned("a", "accent") + toned(f" writes it after {rule_words(item.beside)}.")
-    return [*_cases(rule_set, "✓ fixes", item.fixes, "good"), *_cases(rule_set, "✗ breaks", item.breaks, "bad"), how]
+    return [*_cases(result, "✓ fixes", item.fixes, "good"), *_cases(result, "✗ breaks", item.breaks, "bad"), how]
 
 
-def item_title(item: Effect | Next) -> Content:
+def item_title(item: Effect | Advice) -> Content:
     if isinstance(item, Effect):
         return toned(f"{in_quotes(item.rule.text)} · {one_line(item.rule.place)}")
-    group = group_of(item)
+    group = _group_of(item)
     return toned(f"{in_quotes(group.phrase) if group.phrase else 'other failures'} → {one_line(group.label)}")
 
 
-def about(rule_set: RuleSet, item: Effect | Next, width: int) -> list[Content]:
-    lines = _about_rule(rule_set, item) if isinstance(item, Effect) else _about_next(rule_set, item)
+def item_details(result: Result, item: Effect | Advice, width: int) -> list[Content]:
+    lines = _about_rule(result, item) if isinstance(item, Effect) else _about_advice(result, item)
     return [line.truncate(width, ellipsis=True) for line in lines]
 
 
-def about_obstacle(error: BaseException) -> Content:
-    if not isinstance(error, NeedsApproval):
-        return toned(f"✗ {one_line(str(reportable(error)))}", "bad")
-    kind = "costs money" if error.paid else "is slow"
-    cost = f"The candidate {kind}, and this takes at least {count(error.calls, 'call')}."
-    return toned(f"{cost} ", "warn") + toned("R", "accent") + toned(" goes ahead.")
-
-
-def listed_cases(item: Effect | Next) -> tuple[str, pl.Series]:
-    """A title, and the cases to list: those that speak against the rule or phrase come first."""
+def item_cases(item: Effect | Advice) -> tuple[str, pl.Series]:
+    """A title, and the cases to list: those that the rule or phrase makes fail come first."""
     if isinstance(item, Effect):
         text, lists = item.rule.text, [item.hurts, item.helps, item.decides, item.occurs]
     elif isinstance(item, Suggestion):

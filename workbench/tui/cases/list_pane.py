@@ -1,14 +1,13 @@
-"""What the panes that list cases share: the list, its search, and a choice of filters."""
+"""The base of the panes that list cases: the list, the case under the cursor, search, filters and sorting."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import ClassVar
 
 import polars as pl
-from msgspec import Struct, structs
+from msgspec import structs
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
-from textual.content import Content
 from textual.widgets import Input, Static
 
 from workbench.analysis.history.outcomes import PastTable
@@ -18,32 +17,23 @@ from workbench.base.words import one_line
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.result.query import Query
 from workbench.result.result import Result
-from workbench.tui.cases.columns import DEFAULT_COLUMNS, CaseColumn
-from workbench.tui.cases.filters import ListFilter, matching_all, offered
-from workbench.tui.cases.listing import CaseList
-from workbench.tui.cases.picker import FilterPicker
+from workbench.tui.cases.case_page import CasePage
+from workbench.tui.cases.case_rows import CaseRows, Listing
+from workbench.tui.cases.columns import CaseColumn
+from workbench.tui.cases.filters import ListFilter, matching_all, offered_filters
+from workbench.tui.dialogs import Option, SearchableChoice
 from workbench.tui.panes.base import Pane
 from workbench.tui.text import content, toned
 
-_SORT = "order"
-
-
-class Listing(Struct, frozen=True):
-    table: CaseTable
-    rows: pl.Series
-    title: str | Content
-    columns: Sequence[CaseColumn] = DEFAULT_COLUMNS
-    empty: str = "No cases"
-    veiled: tuple[pl.Series, str] | None = None
-    """Further rows, and the words that stand for them at the end of the list until Enter unfolds them."""
+_ABOUT_FOLD = "The verdict rests on these cases, so their text stays veiled. Enter lists or folds them."
 
 
 def _as_queried(listing: Listing, query: Query) -> Listing:
-    """The listing in the query's order, with the column that orders it, and with what the search could not see."""
+    """Sorts a listing as the query asks, adds the column that it sorts by, and notes the cases not searched."""
     finder, rows, columns, veiled = listing.table.finder, listing.rows, [*listing.columns], listing.veiled
     if query.order:
         cell = finder.cell(query.order)
-        rows, veiled = finder.ordered(rows, query), veiled and (finder.ordered(veiled[0], query), veiled[1])
+        rows, veiled = finder.ordered(rows, query), finder.ordered(veiled, query)
         if query.order.lower() not in (column.title for column in columns):
             columns.insert(-1, CaseColumn(query.order, lambda view: cell(view.case), priority=8))
     note = finder.find(query).note(listing.table.meta["veiled"])
@@ -51,18 +41,18 @@ def _as_queried(listing: Listing, query: Query) -> Listing:
     return structs.replace(listing, rows=rows, title=title, columns=columns, veiled=veiled)
 
 
-class SearchablePane(Pane):
+class CaseListPane(Pane):
+    DEFAULT_CLASSES = "side-by-side"
     DEFAULT_CSS = """
-    SearchablePane {
-        &.-wide CaseList { layout: horizontal; Rows { width: 5fr; } Page { width: 3fr; } }
-        #search { height: 1; padding: 0 1; display: none; }
+    CaseListPane {
+        #search { dock: bottom; height: 1; padding: 0 1; display: none; }
         #search > Static { width: auto; max-width: 70%; text-wrap: nowrap; text-overflow: ellipsis; }
         #search > Input { width: 1fr; background: transparent; }
     }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "clear", "clear", tooltip="Clear the search and the filters"),
-        # With priority these open before the next key, which might else be taken for a command.
+        # With priority, these open before the next key is read, which could otherwise be taken for a command.
         Binding("slash", "search", "search", tooltip="Search for words, or filter with `where` and SQL", priority=True),
         Binding("f", "filter", "filter", tooltip="Filter by outcome, split or label", priority=True),
         Binding("S", "sort", "sort", tooltip="Sort by any column of the cases or the answers", priority=True),
@@ -71,7 +61,7 @@ class SearchablePane(Pane):
 
     def __init__(self) -> None:
         super().__init__()
-        self.cases = CaseList()
+        self.rows, self.page = CaseRows(classes="box"), CasePage()
         self.field = Input(
             placeholder="words, or: where candidate = 'bug' order by score", compact=True, select_on_focus=False
         )
@@ -79,21 +69,18 @@ class SearchablePane(Pane):
         self.search = Horizontal(Static(toned("/ ", "accent")), self.field, self.fault, id="search")
         self.query_text = ""
         self.filters: Mapping[str, ListFilter] = {}
-        self.unfolded = False
-        self._table: CaseTable | None = None
         self._past: PastTable | None = None
         self._points: tuple[Point | None, Point | None] = None, None
 
     def compose(self) -> ComposeResult:
-        yield self.cases
-        yield self.search
+        yield from (self.rows, self.page, self.search)
 
     def listing(self, table: CaseTable) -> Listing:
-        """What to list, among the cases that `found` gives. It may run on another thread."""
+        """Choose what to list among the cases that `matching` gives. This may run on another thread."""
         raise NotImplementedError
 
     def points(self, result: Result) -> tuple[Point | None, Point | None]:
-        """The points of the history that take the place of the baseline and of the candidate, if any do."""
+        """The saves or commits to show in place of the baseline and of the candidate, if any."""
         return self.shell.history.pinned, None
 
     def _compared(self, table: CaseTable, old: Point | None, new: Point | None) -> CaseTable:
@@ -107,26 +94,27 @@ class SearchablePane(Pane):
         if self._points != self.points(result):
             self.redraw()
         elif self.display:
-            self.cases.note_last_passed()
+            self.show_current()
 
-    def found(self, table: CaseTable) -> pl.Series:
+    def blame_changed(self) -> None:
+        self.page.rewrap()
+
+    def matching(self, table: CaseTable) -> pl.Series:
         """The cases that the search and the filters let through."""
-        kept = matching_all(self.filters, table)
-        return kept & table.search(self.query_text) if self.query_text else kept
+        filtered = matching_all(self.filters, table)
+        return filtered & table.search(self.query_text) if self.query_text else filtered
 
     def show(self, result: Result) -> None:
-        self._table = self.shell.case_table
         self.relist()
 
     def relist(self, keep_place: bool = True) -> None:
-        if (table := self._table) is None:
-            return
+        table = self.shell.case_table
         self._points = points = self.points(table.result)
 
         def work() -> Listing | InputError:
             try:
                 listing = self.listing(self._compared(table, *points))
-                _ = listing.table.flips  # Every row needs them, and the screen's thread must not work them out.
+                _ = listing.table.flips  # Every row needs the flips, so cache them on this thread.
                 return _as_queried(listing, Query.typed(self.query_text)) if self.query_text else listing
             except InputError as error:
                 if not self.query_text:
@@ -138,32 +126,37 @@ class SearchablePane(Pane):
             if faulty or self.fault.content:
                 self.fault.update(toned(f" ✗ {one_line(str(listing))}", "bad") if faulty else "")
             if isinstance(listing, InputError):
-                # No list at all, since the last one might be taken for this filter's, or be of an older result.
+                # Show no cases, since the previous list could be mistaken for this search's result.
                 listing = Listing(table, pl.Series(dtype=pl.UInt32), "", empty=str(listing))
-            narrowed = [one_line(chosen.words, 30) for chosen in self.filters.values()]
-            rows, fold = listing.rows, None
-            if listing.veiled and len(listing.veiled[0]):
-                fold = len(rows), f"{'▾' if self.unfolded else '▸'} holdout, veiled: {listing.veiled[1]}"
-                rows = pl.concat([rows, listing.veiled[0]]) if self.unfolded else rows
-            self.cases.show(
-                listing.table,
-                rows,
-                content(listing.title) + toned("".join(f" · {words}" for words in narrowed), "accent"),
-                columns=listing.columns,
-                empty="No case matches. Esc clears." if self.narrowed and not faulty else listing.empty,
-                fold=fold,
-                keep_place=keep_place,
-            )
+            elif self.narrowed:
+                filters = "".join(f" · {one_line(active.words, 30)}" for active in self.filters.values())
+                title = content(listing.title) + toned(filters, "accent")
+                listing = structs.replace(listing, title=title, empty="No case matches. Esc clears.")
+            self.rows.show_cases(listing, keep_place)
+            self.show_current()
 
         self.compute(work, then)
 
+    def show_current(self) -> None:
+        if self.rows.listing and (view := self.rows.current):
+            self.page.show_case(self.rows.listing.table, view)
+        else:
+            self.page.view = None
+            self.page.describe("", toned(_ABOUT_FOLD if self.rows.count else "", "muted"))
+        self.rows.show_position()
+        self.refresh_bindings()
+
+    def on_rows_highlighted(self) -> None:
+        if self.rows.current is not self.page.view:
+            self.show_current()
+
     def on_rows_selected(self) -> None:
-        self.unfolded = not self.unfolded
-        self.relist()
+        if self.rows.listing and (view := self.rows.current):
+            self.page.open_in_full(self.rows.listing.table, view)
 
     @property
     def current_case(self) -> CaseView | None:
-        return self.cases.current
+        return self.rows.current
 
     @property
     def narrowed(self) -> bool:
@@ -175,25 +168,26 @@ class SearchablePane(Pane):
     def action_search(self) -> None:
         self.search.display = True
         self.screen.set_focus(self.field, scroll_visible=False)
-        if table := self.cases.table:
-            self.compute(lambda: table.finder.searchable, lambda _: None, "ready for the first letter")
+        if listing := self.rows.listing:
+            # Prepare the texts now, so that the first letter finds them ready.
+            self.compute(lambda: listing.table.finder.searchable, lambda _: None, "prepare search")
 
     def action_sort(self) -> None:
         """Offers the columns, and writes the choice into the search."""
 
-        def apply(chosen: dict[str, ListFilter] | None) -> None:
-            if chosen:
+        def apply(order: str | None) -> None:
+            if order:
                 self.search.display = True
-                self.field.value = f"{Query.unordered(self.query_text)} order by {chosen[_SORT].words}".strip()
+                self.field.value = f"{Query.unordered(self.query_text)} order by {order}".strip()
 
-        if table := self.cases.table:
-            names = [name if " " not in name else f'"{name}"' for name in table.finder.names]
-            options = [ListFilter(_SORT, words, self.found) for name in names for words in (name, f"{name} desc")]
-            self.app.push_screen(FilterPicker(options, {}, "Sort by"), apply)
+        if listing := self.rows.listing:
+            names = [name if " " not in name else f'"{name}"' for name in listing.table.finder.names]
+            orders = {order: order for name in names for order in (name, f"{name} desc")}
+            self.app.push_screen(SearchableChoice("Sort by", orders), apply)
 
     def action_browse(self) -> None:
         self.search.display = bool(self.query_text)
-        self.cases.rows.focus()
+        self.rows.focus()
 
     def on_input_changed(self, event: Input.Changed) -> None:
         if self.query_text != event.value.strip():
@@ -211,10 +205,29 @@ class SearchablePane(Pane):
         self.relist()
 
     def action_filter(self) -> None:
-        def apply(chosen: dict[str, ListFilter] | None) -> None:
-            if chosen is not None:
-                self.filters = chosen
+        def is_on(option: ListFilter) -> bool:
+            return option.kind in self.filters and self.filters[option.kind].words == option.words
+
+        def toggle(chosen: ListFilter | None) -> None:
+            if chosen:
+                others = {kind: active for kind, active in self.filters.items() if kind != chosen.kind}
+                self.filters = others if is_on(chosen) else others | {chosen.kind: chosen}
                 self.relist(keep_place=False)
 
-        if self.cases.table:
-            self.app.push_screen(FilterPicker(offered(self.cases.table), self.filters), apply)
+        if listing := self.rows.listing:
+            offered = offered_filters(listing.table)
+            options = {it: Option(it.words, "● on: Enter turns it off" if is_on(it) else it.kind) for it in offered}
+            first_off = next((option for option in offered if not is_on(option)), None)
+            self.app.push_screen(SearchableChoice("Show only", options, first_off), toggle)
+
+
+class InPlaceList(CaseListPane):
+    """A list of cases that has no tab. It is shown in place of a pane until Esc."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "back", "back", tooltip="Back to the pane")]
+
+    async def action_back(self) -> None:
+        if self.narrowed or self.search.display:
+            self.action_clear()
+        else:
+            await super().action_back()

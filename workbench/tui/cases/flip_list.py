@@ -5,9 +5,12 @@ from msgspec.structs import replace
 from textual.content import Content
 
 from workbench.analysis.history.outcomes import side_names
+from workbench.analysis.history.store import Point
 from workbench.result.case_table import CaseTable
+from workbench.result.result import Result
+from workbench.tui.cases.case_rows import Listing
 from workbench.tui.cases.columns import BASELINE, CANDIDATE, EXPECTED_IF_ROOM, FLIP, ID, INPUT, SPLIT
-from workbench.tui.panes.searchable import Listing
+from workbench.tui.cases.list_pane import InPlaceList
 from workbench.tui.text import TONES, toned
 
 
@@ -20,6 +23,19 @@ def flips_listing(table: CaseTable, found: pl.Series, heading: str = "") -> List
     answers = replace(BASELINE, title=old), replace(CANDIDATE, title=new)
     columns = (FLIP, ID, SPLIT, EXPECTED_IF_ROOM, *answers, INPUT)
     empty = "No case differs." if heading else "No case differs from the baseline."
-    return Listing(
-        table, table.flipped(found & ~veiled), title, columns, empty, (table.flipped(found & veiled), folded)
-    )
+    return Listing(table, table.flipped(found & ~veiled), title, columns, empty, table.flipped(found & veiled), folded)
+
+
+class FlipsBetween(InPlaceList):
+    """The cases that flipped between two saves or commits. Without `new`, those that flipped since `old`."""
+
+    def __init__(self, old: Point, new: Point | None) -> None:
+        super().__init__()
+        self._old, self._new = old, new
+
+    def points(self, result: Result) -> tuple[Point | None, Point | None]:
+        return self._old, self._new
+
+    def listing(self, table: CaseTable) -> Listing:
+        heading = f"{self._old.title} → {self._new.title if self._new else 'now'}"
+        return flips_listing(table, self.matching(table), heading)

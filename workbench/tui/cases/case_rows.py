@@ -1,0 +1,87 @@
+"""A table of cases. Only the cases near the visible rows are ever Python objects."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import polars as pl
+from msgspec import Struct
+from textual.content import Content
+
+from workbench.result.case_table import CaseTable, CaseView
+from workbench.tui.cases.columns import DEFAULT_COLUMNS, CaseColumn, sized, useful_columns
+from workbench.tui.text import content, toned
+from workbench.tui.widgets.rows import Row, Rows, Span
+
+_BLOCK, _CACHED_BLOCKS = 64, 8
+
+
+class Listing(Struct, frozen=True):
+    """The cases that a pane lists. `rows` are row numbers of the `table`, in order."""
+
+    table: CaseTable
+    rows: pl.Series
+    title: str | Content
+    columns: Sequence[CaseColumn] = DEFAULT_COLUMNS
+    empty: str = "No cases"
+    veiled: pl.Series = pl.Series(dtype=pl.UInt32)
+    """Further rows. One last row, the fold, stands for them until Enter unfolds it."""
+    veiled_summary: str = ""
+
+
+class CaseRows(Rows):
+    listing: Listing | None = None
+    _unfolded = False
+
+    def show_cases(self, listing: Listing, keep_place: bool = True) -> None:
+        """With `keep_place`, the cursor stays on its case, unless it is at the top, where the worst case is."""
+        was = self.current if keep_place and self.cursor else None
+        self.listing, table = listing, listing.table
+        self._cases = cases = pl.concat([listing.rows, listing.veiled]) if self._unfolded else listing.rows
+        self._fold = len(listing.rows) if len(listing.veiled) else None
+        self._fold_text = f"{'▾' if self._unfolded else '▸'} holdout, veiled: {listing.veiled_summary}"
+        self._block = lru_cache(_CACHED_BLOCKS)(lambda number: table.views(cases.slice(number * _BLOCK, _BLOCK)))
+        cursor = None if keep_place else 0
+        if was:
+            ids = table.meta["id"]
+            case = was.case if was.case < len(ids) and ids[was.case] == was.id else ids.index_of(was.id)
+            if case is not None and (at := cases.index_of(case)) is not None:
+                cursor = at + self._folds_up_to(at)
+        columns = useful_columns(listing.columns, table.result)
+
+        def row(view: CaseView | None) -> Row:
+            return [column.cell(view) for column in columns] if view else Span(self._fold_text, "accent")
+
+        self.border_title = content(listing.title)
+        rows = range(len(cases) + self._folds_up_to(len(cases)))
+        widths = sized(columns, self._block(0))
+        self.show_items(widths, rows, lambda at: row(self.view_at(at)), cursor=cursor, empty=listing.empty)
+
+    def _folds_up_to(self, row: int) -> int:
+        return 1 if self._fold is not None and row >= self._fold else 0
+
+    def view_at(self, row: int) -> CaseView | None:
+        """The case in a row. The fold has none."""
+        if not self.count or row == self._fold:
+            return None
+        block, at = divmod(row - self._folds_up_to(row), _BLOCK)
+        return self._block(block)[at]
+
+    @property
+    def current(self) -> CaseView | None:
+        return self.view_at(self.cursor)
+
+    def show_position(self) -> None:
+        """Put the cursor's place on the bottom edge, and the fold too if it is far below."""
+        if self.current is None:
+            self.border_subtitle = None
+            return
+        total = len(self._cases)
+        fold = f" · G {self._fold_text}" if self._fold == total and total - self.cursor > 5 else ""
+        self.border_subtitle = toned(f"{self.cursor + 1 - self._folds_up_to(self.cursor):,} of {total:,}{fold}")
+
+    def action_select(self) -> None:
+        if self.listing and self.cursor == self._fold:
+            self._unfolded = not self._unfolded
+            self.show_cases(self.listing)
+        else:
+            super().action_select()
