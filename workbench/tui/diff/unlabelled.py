@@ -39,7 +39,7 @@ class UnlabelledPane(AnalysisPane, Generic[T]):
         raise NotImplementedError
 
     def on_rows_highlighted(self) -> None:
-        raise NotImplementedError
+        """Show the details of the row under the cursor."""
 
     @cached_property
     def _pipeline(self) -> Pipeline:
