@@ -8,6 +8,7 @@ from msgspec import Struct, structs
 from polars import col
 
 from workbench.base.errors import InputError
+from workbench.cases.load import input_roots
 from workbench.cases.rewordings import longest
 from workbench.hygiene.texts import Texts
 from workbench.result.redact import without_secrets
@@ -15,7 +16,6 @@ from workbench.result.veil import veiled_cases
 from workbench.run.pipeline import Pipeline
 from workbench.run.plan import Plan
 from workbench.run.rewordings import text_columns
-from workbench.run.traffic import input_roots
 from workbench.suite.model import Spec
 from workbench.suite.system import Chat, System
 from workbench.systems.source import Job, NeedsApproval, Request, Setup

@@ -11,13 +11,13 @@ from workbench.analysis.estimate import estimate_of, sampling_order
 from workbench.analysis.flow_blame import edits_by_flow
 from workbench.base.errors import InputError
 from workbench.cases.kinds import NONE
-from workbench.cases.load import as_cases
+from workbench.cases.load import as_cases, input_roots
 from workbench.result.redact import QUOTATION
 from workbench.result.traffic import Flow, Share, TrafficSummary
 from workbench.run.pipeline import Pipeline
 from workbench.run.plan import Plan
 from workbench.run.publish import Veil
-from workbench.run.traffic import input_roots, input_texts, run_traffic
+from workbench.run.traffic import input_texts, run_traffic
 from workbench.run.try_inputs import askable
 from workbench.run.unlabelled import NO_ANSWER, ComparableAnswers, ask_unlabelled
 from workbench.systems.source import Job, NeedsApproval, Source

@@ -38,7 +38,7 @@ class Unusable(Exception):
 class VariantRunner:
     def __init__(self, run: Run, forks: ForkPool, home: Path, copies: Mapping[Path, bytes | None]) -> None:
         """`home` is the top of the working tree. `copies` replace some of its files in every variant."""
-        self.run, self.home = run, home
+        self.run = run
         suite, system = run.plan.suite, run.plan.suite.spec.candidate
         self._root = os.sep.join(suite.root.relative_to(home).parts)
         self._copies = {os.path.relpath(path, suite.root): copies[path] for path in copies if path.is_relative_to(home)}

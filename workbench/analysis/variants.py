@@ -11,12 +11,11 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from hashlib import sha256
 from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import Self
 
 import polars as pl
 from msgspec import Struct, structs
@@ -61,7 +60,7 @@ class VariantResult(Struct, frozen=True):
     """One row for each attempt, as `grading.outcomes` describes them."""
 
 
-class Variants:
+class Variants(AbstractContextManager["Variants"]):
     """Runs variants of one run's candidate. Only one thread at a time may use an instance."""
 
     def __init__(self, run: Run, forks: ForkPool) -> None:
@@ -183,9 +182,6 @@ class Variants:
         self._checker.close()
         while not self._idle.empty():
             self._idle.get().close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

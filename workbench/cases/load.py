@@ -124,6 +124,13 @@ def inputs_for(cases: Cases, values: pl.DataFrame, given: str | tuple[str, ...] 
     return inputs_of(values, given, typed_columns(cases.tables))
 
 
+def input_roots(suite: Suite, values: pl.DataFrame) -> list[str]:
+    """The columns that hold the suite's input. A nested input, such as `meta.topic`, is held by its parent."""
+    return list(
+        dict.fromkeys(name if name in values else name.split(".")[0] for name in input_columns(suite.spec.input))
+    )
+
+
 def typed_columns(tables: Sequence[Table]) -> frozenset[str]:
     """The columns that hold JSON values in every file."""
     text = {cells.name for table in tables for cells in table.frame if cells.name not in table.typed and cells.count()}

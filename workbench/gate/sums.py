@@ -13,8 +13,6 @@ from polars import col
 
 
 class MetricInput(Struct, frozen=True):
-    """What a metric is measured on."""
-
     rows: pl.LazyFrame
     keys: list[str]
     """The columns that name a group: `slice`, `label`, both or neither."""

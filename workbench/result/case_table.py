@@ -8,13 +8,13 @@ import polars as pl
 from msgspec import Struct, structs
 
 from workbench.base.words import column_key
+from workbench.cases.load import input_roots
 from workbench.cases.model import truth_column
 from workbench.gate.diff import FLIP_KINDS, flips
 from workbench.grading import columns
 from workbench.result.query import CaseFinder, Query
 from workbench.result.result import Result
 from workbench.result.usage import MEASURES
-from workbench.suite.template import input_columns
 
 
 class GradedField(Struct, frozen=True):
@@ -122,6 +122,8 @@ class CaseTable:
     def __init__(self, result: Result) -> None:
         self.result, self.meta, self.new = result, result.cases.meta, result.gate.cases
         self.old = result.gate.baseline_cases
+        self.side_names = "baseline", "candidate"
+        """What to call the `old` and the `new` answers."""
 
     @cached_property
     def flips(self) -> pl.Series:
@@ -167,9 +169,7 @@ class CaseTable:
 
     def views(self, cases: Sequence[int] | pl.Series) -> list[CaseView]:
         rows, spec, values = pl.Series(cases, dtype=pl.UInt32), self.result.suite.spec, self.result.cases.values
-        inputs = list(
-            dict.fromkeys(name if name in values else name.split(".")[0] for name in input_columns(spec.input))
-        )
+        inputs = input_roots(self.result.suite, values)
         graded = {column_key(name) for name in spec.graded}
         olds = [None] * len(rows) if self.old is None else self.old[rows].to_dicts()
         found = []

@@ -10,7 +10,7 @@ from workbench.base.errors import InputError
 from workbench.base.storage import decode
 from workbench.base.tracked_files import TrackedFiles
 from workbench.base.words import column_key
-from workbench.cases.load import as_cases
+from workbench.cases.load import as_cases, input_roots
 from workbench.cases.model import Cases, sample_rows
 from workbench.cases.read import read_path
 from workbench.gate.churn import Churn
@@ -25,7 +25,6 @@ from workbench.run.unlabelled import (
 )
 from workbench.suite.model import Suite
 from workbench.suite.reading import ReadOptions
-from workbench.suite.template import input_columns
 from workbench.systems.source import Job, Source
 
 MOST_INPUTS, _MOST_PAID = 200_000, 200
@@ -52,13 +51,6 @@ class TrafficRun(Struct, frozen=True):
     @property
     def churn(self) -> Churn:
         return self.comparison.churn if self.comparison else Churn(doubt=NO_BASELINE)
-
-
-def input_roots(suite: Suite, values: pl.DataFrame) -> list[str]:
-    """The columns that hold the suite's input. A nested input, such as `meta.topic`, is held by its parent."""
-    return list(
-        dict.fromkeys(name if name in values else name.split(".")[0] for name in input_columns(suite.spec.input))
-    )
 
 
 def input_texts(suite: Suite, values: pl.DataFrame) -> pl.Series:

@@ -84,13 +84,8 @@ class PastTable(CaseTable):
     def __init__(self, result: Result, old: Point, new: Point | None = None) -> None:
         super().__init__(result)
         history, self.points = History(result.suite), (old, new)
+        self.side_names = old.title, new.title if new else "candidate"
         # A crash then is a failure that can be fixed, so only a case that was not asked is left out of the flips.
         self.old = _outcomes_at(history, old, result).with_columns(present="asked", unrun=~col("asked"))
         if new:
             self.new = _outcomes_at(history, new, result)
-
-
-def side_names(table: CaseTable | None) -> tuple[str, str]:
-    """What to call a table's old and new answers."""
-    old, new = table.points if isinstance(table, PastTable) else (None, None)
-    return old.title if old else "baseline", new.title if new else "candidate"

@@ -52,13 +52,10 @@ class Timeline:
     def _step(self, point: Point, before: Step | None, result: Result) -> Step:
         if point.verdict is None:
             return Step(point, before, None, [])
-        passed, key = self._passed_at(point, result), (point.ids, point.outcomes)
+        if (key := (point.ids, point.outcomes)) not in self._passed:
+            self._passed[key] = passed_at(self.history, point, result)
+        passed = self._passed[key]
         pair = (*key, before.point.ids, before.point.outcomes) if before else key
         if pair not in self._scores:
             self._scores[pair] = scores(result, passed, before.passed if before else None)
         return Step(point, before, passed, self._scores[pair])
-
-    def _passed_at(self, point: Point, result: Result) -> pl.Series:
-        if (key := (point.ids, point.outcomes)) not in self._passed:
-            self._passed[key] = passed_at(self.history, point, result)
-        return self._passed[key]

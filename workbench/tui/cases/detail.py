@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from textual.content import Content
 
-from workbench.analysis.history.outcomes import side_names
 from workbench.analysis.rules.why import Reason
 from workbench.base.words import one_line
 from workbench.result.case_table import Answer, CaseTable, CaseView
@@ -38,7 +37,7 @@ def case_details(
     reasons: Sequence[Reason] | None = None,
 ) -> list[Content]:
     """`above` are lines to put first. `saved` says that the case is from a saved run."""
-    names, attempts = side_names(table), table.result.suite.spec.attempts
+    names, attempts = table.side_names, table.result.suite.spec.attempts
     sides = {name: answer for name, answer in zip(names, (view.baseline, view.candidate), strict=True) if answer}
     blocks = [
         above,

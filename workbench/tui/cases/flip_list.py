@@ -4,7 +4,6 @@ import polars as pl
 from msgspec.structs import replace
 from textual.content import Content
 
-from workbench.analysis.history.outcomes import side_names
 from workbench.analysis.history.store import Point
 from workbench.result.case_table import CaseTable
 from workbench.result.result import Result
@@ -19,7 +18,7 @@ def flips_listing(table: CaseTable, found: pl.Series, heading: str = "") -> List
     parts = [toned(f"{how} {n:,}", TONES[how] if n else "muted") for how, n in table.flip_counts(found).items()]
     title = Content(" · ").join([toned(heading, "accent"), *parts] if heading else parts)
     folded = ", ".join(f"{n:,} {how}" for how, n in table.flip_counts(found & veiled).items() if n)
-    old, new = side_names(table)
+    old, new = table.side_names
     answers = replace(BASELINE, title=old), replace(CANDIDATE, title=new)
     columns = (FLIP, ID, SPLIT, EXPECTED_IF_ROOM, *answers, INPUT)
     empty = "No case differs." if heading else "No case differs from the baseline."

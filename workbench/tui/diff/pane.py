@@ -6,7 +6,7 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 
 from workbench.analysis.disagreement import MOST_WORDS, disagreement_words
-from workbench.analysis.history.outcomes import PastTable, side_names
+from workbench.analysis.history.outcomes import PastTable
 from workbench.analysis.history.store import Point
 from workbench.base.errors import InputError
 from workbench.result.case_table import CaseTable
@@ -44,7 +44,7 @@ class DiffPane(CaseListPane):
     def listing(self, table: CaseTable) -> Listing:
         found, veiled = self.matching(table), table.meta["veiled"]
         if isinstance(table, PastTable):
-            since = "my last save" if self.shell.history.since_save else side_names(table)[0]
+            since = "my last save" if self.shell.history.since_save else table.side_names[0]
             return flips_listing(table, found, f"since {since}")
         if table.old is not None:
             return flips_listing(table, found)

@@ -7,13 +7,13 @@ from textual.binding import Binding, BindingType
 
 from workbench.analysis.rewordings import KindResult, Reworded, RewordingSummary, rewording_run, summarise_rewordings
 from workbench.base.words import one_line
+from workbench.cases.load import input_roots
 from workbench.cases.rewordings import REWORDINGS
 from workbench.editing.queueing import keep_rewording
 from workbench.reports.traffic import change_words, percent, rewording_headline
 from workbench.run.pipeline import Pipeline
 from workbench.run.plan import Plan
 from workbench.run.rewordings import RewordingRun
-from workbench.run.traffic import input_roots
 from workbench.systems.source import Job
 from workbench.tui.diff.unlabelled import EXAMPLES, UnlabelledPane
 from workbench.tui.labelling.actions import announce, editor_of
