@@ -64,6 +64,18 @@ def test_a_file_that_is_read_unseen(project, live, code):  # noqa: F811
     screen.accuracy(0.5)
 
 
+def test_a_file_that_a_check_reads_unseen(project, live):  # noqa: F811
+    check = '[[check]]\nname = "allowed"\npython = "checks.py:allowed"\n'
+    project.notes(check + FLOOR.replace("accuracy", "pass_rate"))
+    project.write("candidates/rules.py", "def predict(text):\n    return {'label': 'fruit', 'output': 'yes'}")
+    project.write("checks.py", "import os\ndef allowed(output):\n    return output == os.popen('cat wo' + 'rd').read()")
+    project.write("word", "yes")
+    screen = live()
+    screen.until(lambda now: now.word == "PASS")
+    project.write("word", "no")
+    assert screen.until(lambda now: now.word != "PASS").word == "FAIL"
+
+
 def test_a_project_whose_root_is_also_a_virtual_environment_is_scanned(project):
     project.write("pyvenv.cfg", "")
     changes = ProjectChanges(project.root)

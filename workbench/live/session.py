@@ -105,7 +105,7 @@ class Session:
                     self._update(waiting=waiting)
 
     def _code_sources(self) -> list[PythonSource]:
-        sources = list(self.pipeline.systems.sources.values())
+        sources = self.pipeline.sources()
         return [it for source in sources for it in (source, *source.parts) if isinstance(it, PythonSource)]
 
     def _tracked(self) -> set[Path]:

@@ -154,9 +154,9 @@ class Pipeline:
 
     def remote_systems(self, suite: Suite) -> list[str]:
         """Names the systems and judges that would send cases off this machine. It starts them and asks them nothing."""
-        sources = self.systems.start(setups_of(suite)).values()
+        self.systems.start(setups_of(suite))
         self.checker.prepare(suite)
-        return [f"the {source.setup.role}" for source in (*sources, *self.checker.sources()) if source.remote]
+        return [f"the {source.setup.role}" for source in self.sources() if source.remote]
 
     def printed(self) -> dict[str, str]:
         """What each system printed, even if it then failed to load."""
@@ -177,8 +177,12 @@ class Pipeline:
         own = list(self.files.tracked.values())
         return own + [tracked for source in self.systems.sources.values() for tracked in source.files()]
 
+    def sources(self) -> list[Source]:
+        """The systems that are running, and the judges and code that the checks ask."""
+        return [*list(self.systems.sources.values()), *(self.checker.sources() if self._has("checker") else ())]
+
     def _watched(self) -> list[Watched]:
-        watched: list[Watched] = [self._suite_file, *list(self.systems.sources.values())]
+        watched: list[Watched] = [self._suite_file, *self.sources()]
         if self._has("files"):
             watched += list(self.files.tracked.values())
         if self._has("checker"):
