@@ -89,7 +89,7 @@ def recompute(suite: Path) -> None:
         ours.append(seconds)
         matrix, seconds = timed(confusion_matrix, truth, scores >= step / 100)
         theirs.append(seconds)
-        assert matrix[1, 1] == sum(reading.counts.hits for reading in view.readings)
+        assert matrix[1, 1] == sum(reading.counts.hits for reading in view.verdicts)
     print(f"a step's recompute   {spread(ours)} (target 10 ms): all lines and tracks, on dev and holdout")
     print(f"one confusion_matrix {spread(theirs)}, {statistics.median(theirs) / statistics.median(ours):.1f} x a step")
 

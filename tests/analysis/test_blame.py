@@ -11,7 +11,7 @@ from workbench.base.errors import InputError
 from workbench.result.blame import Blame, BlamedEdit, FlipCounts
 from workbench.run.pipeline import Pipeline
 from workbench.systems.source import Job
-from workbench.tui.diff.edit_entries import entries_of
+from workbench.tui.diff.by_edit import entries_of
 
 RULES = "candidates/rules.py"
 NO_WORSE = '[baseline]\ngit = "main"\n[[line]]\nmetric = "accuracy"\nmax_drop = 0\n'

@@ -9,9 +9,13 @@ from workbench.tui.whatif import state
 SMALL, LARGE = (80, 24), (160, 50)
 
 
+def settled(pane):
+    return (state := getattr(pane, "state", None)) and state.view and state.advice_is_current
+
+
 async def opened(seen):
     await seen.press("4")
-    await seen.until(lambda: getattr(seen.app.main.pane, "state", None) and seen.app.main.pane.state.settled)
+    await seen.until(lambda: settled(seen.app.main.pane))
 
 
 async def save(seen):
@@ -113,4 +117,4 @@ async def test_of_many_groups_the_failing_ones_are_shown(screen, project, ladder
         await opened(seen)
         await seen.sees("accuracy · zed", "worst of 303 rows")
         await seen.press("tab", "enter")
-        await seen.sees("Against accuracy · zed", "last")
+        await seen.sees("Failing accuracy · zed", "last")

@@ -9,7 +9,8 @@ async def test_curves_carry_their_initials_and_the_cursor(host):
     app = host(plot := CurvePlot())
     async with app.run_test(size=(26, 7)) as pilot:
         assert "nothing to plot" in "".join(app.lines)
-        plot.show([0, 0.5, 1], {"precision": [1, 1, None], "recall": [0, 0, 0]}, cursor=0.25)
+        plot.show([0, 0.5, 1], {"precision": [1, 1, None], "recall": [0, 0, 0]})
+        plot.move(0.25)
         await pilot.pause()
         legend, top, middle, _, _, bottom, axis = app.lines
         assert legend.split() == ["P", "precision", "R", "recall"]
@@ -36,9 +37,11 @@ async def test_reliability_places_its_points(host):
 
 def test_odd_data_stays_inside_the_plot():
     curves, histograms = CurvePlot(), Histograms()
-    histograms.show({"日本語" * 30: [1] * 500, "none": []}, cursor=9, low=-1234.5, high=1e9)
+    histograms.show({"日本語" * 30: [1] * 500, "none": []}, low=-1234.5, high=1e9)
+    histograms.move(9)
+    curves.move(-3)
     for xs in ([0.5], [-1e6, 0, 0, 1e-9]):
-        curves.show(xs, {"日本語" * 30: [2.0] * len(xs), "": [math.nan] * len(xs)}, cursor=-3)
+        curves.show(xs, {"日本語" * 30: [2.0] * len(xs), "": [math.nan] * len(xs)})
         for plot in (curves, histograms):
             for width, height in ((26, 7), (27, 5), (150, 40)):
                 lines = plot.draw(width, height)

@@ -4,7 +4,7 @@ from rich.cells import cell_len
 from textual import events
 
 from workbench.tui.text import fit
-from workbench.tui.widgets.columns import GAP, share
+from workbench.tui.widgets.columns import GAP, share_width
 from workbench.tui.widgets.rows import Cell, Column, Rows, Span
 
 COLUMNS = [Column("id", 8, priority=1), Column("text", 12, flex=1, priority=1), Column("note", 20)]
@@ -93,6 +93,6 @@ def test_columns_and_text_never_overflow():
     for _ in range(500):
         columns = [Column("t", rng.randint(0, 30), rng.randint(0, 2), priority=rng.randint(0, 2)) for _ in range(5)]
         room = rng.randint(1, 120)
-        widths = share(columns, room)
+        widths = share_width(columns, room)
         assert sum(widths.values()) + GAP * (len(widths) - 1) <= room
         assert cell_len(fit("".join(rng.choices("a 日ש\u0301\t\x1b🙂", k=rng.randint(0, 90))), room)) == room

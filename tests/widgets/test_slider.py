@@ -8,7 +8,7 @@ from workbench.tui.widgets.slider import Sliders
 def sliders_of(*knobs):
     moves = []
     sliders = Sliders(lambda key, value: moves.append((key, value)))
-    sliders.show(knobs)
+    sliders.show_knobs(knobs)
     return sliders, moves
 
 

@@ -1,6 +1,6 @@
-"""The screen: a thin view of live snapshots."""
+"""The terminal screen, which shows the snapshots of a live session or a saved run."""
 
 import os
 
-# Textual draws on the next tick of this clock, which it reads on import. At its usual 60, a key waits up to 17 ms.
+# Textual reads its frame rate on import. At the default of 60, a key's effect would wait up to 17 ms to be drawn.
 os.environ.setdefault("TEXTUAL_FPS", "240")

@@ -1,4 +1,4 @@
-"""The app-wide keys. The footer, help, the palette and the reference of keys all follow from this table."""
+"""The app-wide keys. The footer, help, the palette and the reference of keys are all made from this table."""
 
 from pkgutil import resolve_name
 from typing import Literal
@@ -16,12 +16,12 @@ class Action(Struct, frozen=True):
     name: str
     about: str
     target: str
-    """A function, plain or async, that takes the shell. An InputError that it raises is shown to the user."""
+    """The import path of a plain or async function that takes the shell. Its errors are shown to the user."""
     needs: tuple[Need, ...] = ()
     footer: bool = False
 
     def obstacle(self, shell: Shell) -> str | None:
-        """Why the key can do nothing just now."""
+        """Why the key cannot be used now, or None if it can."""
         if "session" in self.needs and shell.session is None:
             return _READ_ONLY
         if "suites" in self.needs and len(shell.source.saved) == 1:
@@ -44,26 +44,33 @@ class Action(Struct, frozen=True):
 
 
 _LIVE: tuple[Need, ...] = ("session", "result")
-_OWN, _LABELLING = "workbench.tui.keys", "workbench.tui.labelling.actions"
+_KEYS, _LABELLING = "workbench.tui.keys", "workbench.tui.labelling.actions"
 
 # The footer drops keys from the end of this table first.
 ACTIONS = (
     Action(
-        "u", "undo edit", "Undo the edit that flipped the case", f"{_OWN}.edits:undo_edit", ("session", "edit"), True
+        "u",
+        "undo edit",
+        "Undo the edit that flipped the case",
+        "workbench.tui.rewrites:undo_edit",
+        ("session", "edit"),
+        True,
     ),
     Action(
         "v",
         "reveal",
         "Show a holdout case, and note that in the ledger",
-        f"{_OWN}.case:reveal",
+        f"{_KEYS}.case:reveal",
         (*_LIVE, "veiled case"),
         True,
     ),
-    Action("e", "edit", "Open the case, line or error in $EDITOR", f"{_OWN}.editor:edit_file", ("session",), True),
-    Action("c", "code", "Open the source in $EDITOR, at the edit", f"{_OWN}.editor:edit_candidate", ("session",), True),
+    Action("e", "edit", "Open the case, line or error in $EDITOR", f"{_KEYS}.editor:edit_file", ("session",), True),
+    Action(
+        "c", "code", "Open the source in $EDITOR, at the edit", f"{_KEYS}.editor:edit_candidate", ("session",), True
+    ),
     Action("a", "add", "Add a case", f"{_LABELLING}:add_case", ("session",), True),
-    Action("r", "rerun", "Run again, or let a paid or slow system run", f"{_OWN}.run:rerun", ("session",), True),
-    Action("s", "suite", "Switch to another suite", f"{_OWN}.run:switch_suite", ("suites",), True),
+    Action("r", "rerun", "Run again, or let a paid or slow system run", f"{_KEYS}.run:rerun", ("session",), True),
+    Action("s", "suite", "Switch to another suite", f"{_KEYS}.run:switch_suite", ("suites",), True),
     Action("t", "try", "Try an input on both systems", f"{_LABELLING}:try_input", _LIVE, True),
     Action("d", "decide", "Record a release decision", "workbench.tui.history.actions:decide", _LIVE, True),
     Action("E", "relabel", "Change the case in a form", f"{_LABELLING}:edit_case", (*_LIVE, "case")),
@@ -73,9 +80,9 @@ ACTIONS = (
     Action(
         "z", "undo", "Take back the last change to the cases or the code", "workbench.tui.rewrites:undo", ("session",)
     ),
-    Action("y", "copy", "Copy the case, or else the verdict", f"{_OWN}.case:copy"),
-    Action("o", "output", "Read what the systems printed or raised", f"{_OWN}.run:read_output"),
-    Action("i", "info", "Read this run's problems, warnings and versions", f"{_OWN}.run:read_about", ("result",)),
-    Action("?", "help", "List the keys", f"{_OWN}.help:show_help"),
-    Action("q", "quit", "Quit. So does Ctrl+C", f"{_OWN}.run:leave"),
+    Action("y", "copy", "Copy the case, or else the verdict", f"{_KEYS}.case:copy"),
+    Action("o", "output", "Read what the systems printed or raised", f"{_KEYS}.run:read_output"),
+    Action("i", "info", "Read this run's problems, warnings and versions", f"{_KEYS}.run:read_about", ("result",)),
+    Action("?", "help", "List the keys", f"{_KEYS}.help:show_help"),
+    Action("q", "quit", "Quit. So does Ctrl+C", f"{_KEYS}.run:leave"),
 )

@@ -1,4 +1,4 @@
-"""What a free-text system said about a case: its checks, its output against the baseline's, and both traces."""
+"""The details of a free-text answer: its checks, its output against the baseline's, and both traces."""
 
 import re
 from itertools import zip_longest
@@ -71,32 +71,32 @@ def _outputs(new: Answer, old: Answer | None, width: int) -> list[Content]:
 def _output(answer: Answer | None) -> str:
     text = (answer and answer.output) or ""
     if answer and any(field.given and field.given.lower() == text[:200].strip().lower() for field in answer.fields):
-        return ""  # A bare label, which the table above has shown.
+        return ""  # The output is only a label, which the table of fields shows already.
     more = f"… and {count(len(text) - _MOST_CHARACTERS, 'character')} more" if len(text) > _MOST_CHARACTERS else ""
     return printable(text[:_MOST_CHARACTERS]).strip() + more
 
 
 def word_diff(old: str, new: str) -> Content:
-    """Signs mark what went and what came, as in `git diff --word-diff`, so that it reads without colour."""
+    """Marks removed and added words as `git diff --word-diff` does, so that the result reads without colour."""
     from rapidfuzz.distance import Indel
 
     before, after = _WORDS.findall(old), _WORDS.findall(new)
     steps = Indel.opcodes(before, after)
     parts: list[str | tuple[str, str]] = []
-    gone = come = ""
+    removed = added = ""
     for number, step in enumerate(steps):
         left, right = "".join(before[step.src_start : step.src_end]), "".join(after[step.dest_start : step.dest_end])
-        # A space or a comma that two rewritten phrases share would only shred them.
+        # A shared space or comma between two changes joins them, so that a rewritten phrase stays in one piece.
         if step.tag != "equal" or (0 < number < len(steps) - 1 and not re.search(r"\w", left)):
-            gone, come = gone + left, come + right
+            removed, added = removed + left, added + right
         else:
-            parts += [*_change(gone, come), left]
-            gone = come = ""
-    return Content.assemble(*parts, *_change(gone, come))
+            parts += [*_change(removed, added), left]
+            removed = added = ""
+    return Content.assemble(*parts, *_change(removed, added))
 
 
-def _change(gone: str, come: str) -> list[tuple[str, str]]:
-    return ([(f"[-{gone}-]", BAD)] if gone else []) + ([(f"{{+{come}+}}", GOOD)] if come else [])
+def _change(removed: str, added: str) -> list[tuple[str, str]]:
+    return ([(f"[-{removed}-]", BAD)] if removed else []) + ([(f"{{+{added}+}}", GOOD)] if added else [])
 
 
 def _traces(new: Answer, old: Answer | None, width: int) -> list[Content]:

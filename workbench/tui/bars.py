@@ -13,7 +13,7 @@ from workbench.tui.text import key_name, toned
 from workbench.tui.widgets.columns import Cell
 
 _Item = tuple[str, Content]
-"""A key, and the text on which a click presses it."""
+"""A key and its text. A click on the text presses the key."""
 
 
 class Bar(Widget):
@@ -48,7 +48,7 @@ class TabBar(Bar):
 
     def items(self) -> list[_Item]:
         tabs, current, badges = self._state
-        # The gaps give way first, and then the titles of the other tabs.
+        # If the tabs do not fit, first the gaps shrink, and then the titles of the other tabs.
         for gap, letters in (("   ", None), ("  ", None), (" ", None), (" ", 4), (" ", 0)):
             items = []
             for tab in tabs:
@@ -66,7 +66,7 @@ class TabBar(Bar):
 
 
 class KeyBar(Bar):
-    """The pane's keys, then as many app-wide ones as fit. Help and quit always do."""
+    """The pane's keys, then as many app-wide ones as fit. Help and quit are always shown."""
 
     _keys: Sequence[tuple[str, str, str]] = ()
 

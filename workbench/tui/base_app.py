@@ -1,4 +1,4 @@
-"""Toasts that keep out of the way: one at a time, short, and gone on Esc or when a dialog opens."""
+"""What the screen and `workbench label` share: dialogs, and short toasts that go on Esc or when a dialog opens."""
 
 import sys
 from typing import Any, ClassVar, TypeVar
@@ -22,14 +22,14 @@ _MOST_LINES, _MORE = 3, "… o shows all"
 class BaseApp(App[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False, priority=True)]
     cut_message = ""
-    """The whole of the latest toast, if it did not fit."""
+    """The full text of the latest toast, if that was too long to show."""
     crash: BaseException | None = None
 
     def on_load(self) -> None:
         self.animation_level = "none"
 
     def bell(self) -> None:
-        """Textual rings the bell as it ends the app on an error, and has no other public way to tell of one."""
+        """Textual rings the bell when an error ends the app, and has no other public way to report that error."""
         self.crash = self.crash or sys.exception()
         super().bell()
 
@@ -42,7 +42,7 @@ class BaseApp(App[None]):
         timeout: float | None = None,
         markup: bool = False,
     ) -> None:
-        """Its text is never markup."""
+        """Replaces the previous toast. The text is never read as markup."""
         width = max(30, self.size.width - 3)
         lines = hanging(Content(), toned(message[:1000]), width)
         self.cut_message = message if len(lines) > _MOST_LINES else ""
@@ -60,7 +60,7 @@ class BaseApp(App[None]):
 
     def clear_notifications(self) -> None:
         super().clear_notifications()
-        # Textual leaves each toast's holder behind, as a blank row.
+        # Textual leaves each toast's container behind, as a blank row.
         for rack in (rack for screen in self.screen_stack for rack in screen.query_children("ToastRack")):
             if rack.children:
                 rack.remove_children()

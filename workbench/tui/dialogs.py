@@ -142,8 +142,6 @@ class Confirm(Dialog[bool]):
 
 
 class TextField(Struct, frozen=True):
-    """One text field of a form."""
-
     name: str
     value: str = ""
     hint: str = ""
@@ -171,6 +169,8 @@ class Form(Dialog[dict[str, str]]):
         Binding("down,tab", "app.focus_next", priority=True),
         Binding("up,shift+tab", "app.focus_previous", priority=True),
         Binding("ctrl+s", "submit"),
+        Binding("pagedown", "scroll_message(5)", priority=True),
+        Binding("pageup", "scroll_message(-5)", priority=True),
     ]
 
     def __init__(
@@ -195,6 +195,10 @@ class Form(Dialog[dict[str, str]]):
         yield VerticalScroll(*rows, id="entries", can_focus=False)
         yield Static(id="fault")
 
+    def action_scroll_message(self, lines: int) -> None:
+        for message in self.query("#message"):
+            message.scroll_relative(y=lines, animate=False)
+
     def action_next(self) -> None:
         if self.focused is self.query(Input).last():
             self.action_submit()
@@ -202,7 +206,7 @@ class Form(Dialog[dict[str, str]]):
             self.focus_next(Input)
 
     def action_submit(self, at: int = 0) -> None:
-        """Each field first takes in the keys that still wait for it."""
+        """Visits each field's message queue first, so that keys which were typed ahead are included."""
         fields = self.query(Input)
         if at < len(fields):
             fields[at].call_later(self.action_submit, at + 1)

@@ -1,4 +1,4 @@
-"""The top of the screen: the verdict word, its cause, and what the session is doing."""
+"""The header of the screen: the verdict, its cause, and what the session is doing."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from workbench.tui.text import TONES, Tone, hanging, justified, progress_bar, to
 
 if TYPE_CHECKING:
     from workbench.result.result import Result
+    from workbench.result.splits import SplitScore
 
 LONG_RUN_SECONDS = 0.25
 """A shorter run is over before anyone could read that it is running."""
@@ -30,23 +31,23 @@ class VerdictHeader(Widget):
         super().__init__()
         self.shell = shell
         self.lines: list[Content] = []
-        self._long, self._drawn_at = False, 0
+        self._is_slow, self._drawn_width = False, 0
         self._timer: Timer | None = None
 
     def on_mount(self) -> None:
-        self.set_interval(60, self._draw)  # for the age of stored answers
+        self.set_interval(60, self._draw)  # The age of stored answers changes by itself.
 
     def follow(self) -> None:
         if not self.shell.snapshot.running:
             if self._timer:
                 self._timer.stop()
-            self._timer, self._long = None, False
+            self._timer, self._is_slow = None, False
         elif self._timer is None:
-            self._timer = self.set_timer(LONG_RUN_SECONDS, self._prove_long)
+            self._timer = self.set_timer(LONG_RUN_SECONDS, self._show_running)
         self._draw()
 
-    def _prove_long(self) -> None:
-        self._long = self.shell.snapshot.running
+    def _show_running(self) -> None:
+        self._is_slow = self.shell.snapshot.running
         self._draw()
 
     def on_resize(self) -> None:
@@ -54,14 +55,11 @@ class VerdictHeader(Widget):
 
     def _draw(self) -> None:
         snapshot = self.shell.snapshot
-        if (
-            snapshot.running
-            and not self._long
-            and (snapshot.result or snapshot.stale)
-            and self.size.width == self._drawn_at
-        ):
+        # During a quick run, the previous verdict stays as it is, so that the header does not flicker.
+        quick_run = snapshot.running and not self._is_slow and (snapshot.result or snapshot.stale)
+        if quick_run and self.size.width == self._drawn_width:
             return
-        self._drawn_at = width = self.size.width
+        self._drawn_width = width = self.size.width
         shell = self.shell
         self.lines = header_lines(
             snapshot, shell.source.path.stem, shell.history, max(20, width), shell.session is None
@@ -98,7 +96,6 @@ def _result_lines(
     result: Result, snapshot: Snapshot, history: HistoryState, activity: Content, width: int
 ) -> list[Content]:
     from workbench.reports import headline
-    from workbench.tui.scores import top_scores
 
     stale = snapshot.stale
     tone = "muted" if stale or snapshot.running else TONES[result.verdict]
@@ -110,7 +107,7 @@ def _result_lines(
     if notes:
         last += " · " if last else " "
     name, systems, cases, *caveats = map(one_line, headline.facts(result, snapshot.answered))
-    scores, gap = top_scores(result, history)
+    scores, gap = _split_scores(result, history)
     room = width - last.cell_length - 2
     if scores and snapshot.cause and not (snapshot.running or stale):
         # On a narrow screen, the scores matter more than the name of the file that was saved.
@@ -152,7 +149,7 @@ def _beside(word: Content, text: Content, width: int, most: int) -> list[Content
 
 
 def _fitted(name: str, systems: str, rest: list[str], room: int) -> str:
-    """The systems' names give way first, being long and changing least. Any other fact is whole or left out."""
+    """The systems' names are cut first, since they are long and rarely change. Other facts are whole or left out."""
     while rest and cell_len(" · ".join([name, *rest])) > room:
         rest.pop(0)
     room -= cell_len(" · ".join([name, "", *rest]))
@@ -161,11 +158,11 @@ def _fitted(name: str, systems: str, rest: list[str], room: int) -> str:
 
 
 def _cut(text: str, room: int) -> str:
-    """Between words, since part of a number reads as another number."""
+    """Cuts between words, since part of a number reads as another number."""
     if cell_len(text) <= room:
         return text
-    kept = set_cell_size(text, max(0, room)).rpartition(" ")[0].rstrip()
-    return f"{kept}…" if kept else ""
+    start = set_cell_size(text, max(0, room)).rpartition(" ")[0].rstrip()
+    return f"{start}…" if start else ""
 
 
 def _remark(text: str, tone: Tone, right: Content, width: int) -> Content:
@@ -183,3 +180,30 @@ def _activity(snapshot: Snapshot) -> Content:
 
 def _took(snapshot: Snapshot) -> str:
     return f"{snapshot.seconds * 1000:.0f} ms" if snapshot.seconds < 1 else f"{snapshot.seconds:.1f} s"
+
+
+def _split_scores(result: Result, history: HistoryState) -> tuple[str, str]:
+    """The scores on dev and the holdout, and a warning if they drift apart.
+
+    Changes are measured from the pinned point, or else the baseline, or else the start of the history.
+    """
+    from workbench.result.splits import baseline_passes, is_widening, passes, scores
+
+    now, before, since = passes(result), baseline_passes(result), "the baseline"
+    if history.pinned:
+        pinned = history.pinned_step(result)
+        before, since = pinned.passed if pinned else None, history.pinned.title
+    found = drift = scores(result, now, before)
+    if len(found) < 2:
+        return "", ""
+    if before is None and (first := next((step for step in history.steps(result) if step.scores), None)):
+        drift, since = scores(result, now, first.passed), first.point.title
+    moves = ", ".join(f"{score.split} {score.change:+.2f}" for score in drift)
+    warning = f"The gap is widening: {moves} since {since}. The edits may fit {found[0].split} alone."
+    return " · ".join(map(_score_text, found)), one_line(warning) if is_widening(drift) else ""
+
+
+def _score_text(score: SplitScore) -> str:
+    change = round(score.change, 2)
+    moved = f" {'▲' if change > 0 else '▼'}{abs(change):.2f}" if change else ""
+    return f"{one_line(score.split, 20)} {score.figure}{moved}"

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, ClassVar
 
+from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
@@ -47,11 +48,11 @@ class MainScreen(Screen[None]):
         self.header, self.tab_bar, self.key_bar = VerdictHeader(shell), TabBar(), KeyBar()
         self.waiting = Static(id="waiting")
         self.panes: dict[str, Pane] = {}
-        """Each is mounted ahead of its first use, so that switching is quick."""
+        """Each pane is mounted ahead of its first use, so that switching is quick."""
         self.tabs: list[Tab] = []
         self.tab = PANES[0].name
         self.pane: Pane | None = None
-        """The visible one: the tab's own, or a list of cases opened from it."""
+        """The visible pane: the tab's own, or one that is shown in its place."""
         self._mounting: AwaitMount | None = None
         self._hold = ExitStack()
         self._followed: Result | None = None
@@ -65,7 +66,7 @@ class MainScreen(Screen[None]):
 
     @property
     def alive(self) -> bool:
-        """False from the moment of quitting, when work that was queued before must touch no widget."""
+        """False from the moment of quitting, after which queued work must not touch any widget."""
         return self.app.is_running and self.is_attached
 
     def follow(self) -> None:
@@ -97,10 +98,10 @@ class MainScreen(Screen[None]):
             await self.action_open(self.tab)
         self.shell.blame.follow()
         self._catch_up()
-        self.call_after_refresh(self.app.call_later, self._tell_panes)
+        self.call_after_refresh(self.app.call_later, self._update_panes)
 
-    async def _tell_panes(self) -> None:
-        """Give every pane the result. One is mounted at a time, so that keys are read in between."""
+    async def _update_panes(self) -> None:
+        """Give every pane the result. Panes are mounted one at a time, so that keys are read in between."""
         if not (self.alive and (result := self.shell.result)):
             return
         for tab in PANES:
@@ -110,7 +111,7 @@ class MainScreen(Screen[None]):
         self.refresh_tabs()
         waiting = [tab for tab in PANES if not self._pane(tab).is_mounted]
         if waiting and await self._mounted(waiting[0]):
-            self.app.call_later(self._tell_panes)
+            self.app.call_later(self._update_panes)
 
     def history_changed(self) -> None:
         self.header.follow()
@@ -147,7 +148,7 @@ class MainScreen(Screen[None]):
         if mounting := self._mounting:
             await mounting
             if self._mounting is mounting:
-                self._mounting = None  # each wait for it costs a layout
+                self._mounting = None  # Each wait for it would cost another layout.
         return self.panes.get(tab.name) if self.alive else None
 
     async def action_open(self, name: str) -> None:
@@ -186,42 +187,40 @@ class MainScreen(Screen[None]):
             old.display = False
         pane.display = True
         self._catch_up()
-        stops = self._stops()
-        self.set_focus(self._focus_of[pane] if self._focus_of.get(pane) in stops else next(iter(stops), None), False)
+        parts = self._focusable()
+        self.set_focus(self._focus_of[pane] if self._focus_of.get(pane) in parts else next(iter(parts), None), False)
         self.key_bar.follow()
         if self.focused:
             self._hold_frame(self.focused)
 
     def _hold_frame(self, focused: Widget) -> None:
-        """So that a pane is drawn once, and not first without its focus or its rows."""
+        """Delay drawing briefly, so that a pane is not first drawn without its focus or its rows."""
         self._hold.enter_context(self.app.batch_update())
         self.app.set_timer(_LONGEST_HOLD, self._hold.close)
-        focused.call_later(self.call_later, self.draw_if_ready)
+        focused.call_later(self.call_later, self._draw_if_ready)
 
-    def draw_if_ready(self) -> None:
+    @on(Pane.Computed)
+    def _draw_if_ready(self) -> None:
         if not (self.pane and self.pane.busy()):
             self._hold.close()
-
-    def on_pane_computed(self) -> None:
-        self.draw_if_ready()
 
     def _catch_up(self) -> None:
         if self.alive and self.pane and self.pane.shown is not self.shell.result:
             self.pane.redraw()
 
-    def _stops(self) -> list[Widget]:
+    def _focusable(self) -> list[Widget]:
         return [widget for widget in self.focus_chain if self.pane in widget.ancestors_with_self]
 
     async def action_cycle(self, step: int) -> None:
-        """The pane's next part, and after its last the next pane."""
-        stops, names = self._stops(), [tab.name for tab in self.tabs]
-        at = (stops.index(self.focused) if self.focused in stops else -1) + step
-        if not 0 <= at < len(stops) and self.tab in names:
+        """Focus the pane's next part. After its last part, open the next pane."""
+        parts, names = self._focusable(), [tab.name for tab in self.tabs]
+        at = (parts.index(self.focused) if self.focused in parts else -1) + step
+        if not 0 <= at < len(parts) and self.tab in names:
             await self.action_open(names[(names.index(self.tab) + step) % len(names)])
-            stops = self._stops()
+            parts = self._focusable()
             at = 0 if step > 0 else -1
-        if stops:
-            self.set_focus(stops[at % len(stops)])
+        if parts:
+            self.set_focus(parts[at % len(parts)])
 
     def action_perform(self, index: int) -> None:
         ACTIONS[index].perform(self.shell)

@@ -1,4 +1,4 @@
-"""Where the screen's snapshots come from. It imports no Textual, so that a run is under way while that loads."""
+"""Supplies the screen's snapshots. It does not import Textual, so that a run can start before that loads."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -28,7 +28,7 @@ class SnapshotSource:
 
     @classmethod
     def of_saved_runs(cls, file: Path, runs: "list[Result]") -> "SnapshotSource":
-        """Where a file holds several, each is known by the file's path and its suite's."""
+        """If a file holds several runs, each is named by the file's path followed by its suite's file name."""
         paths = [file] if len(runs) == 1 else [file / run.suite.path.name for run in runs]
         saved = {path: Snapshot(result=run, running=False) for path, run in zip(paths, runs, strict=True)}
         return cls(paths[0], saved=saved)

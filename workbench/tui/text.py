@@ -1,7 +1,7 @@
 """Colours text, and fits it to a width. Users' text is never read as markup, and never controls the terminal."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Literal
 
 from rich.cells import cell_len, set_cell_size
@@ -13,6 +13,8 @@ from textual.widget import Widget
 from workbench.base.words import one_line, printable
 
 Tone = Literal["plain", "good", "bad", "warn", "muted", "strong", "accent"]
+"""What a colour means. The theme says which colour that is."""
+TonedText = tuple[str, Tone]
 Align = Literal["left", "right", "center"]
 
 STYLES: dict[Tone, str] = {
@@ -39,8 +41,10 @@ TONES: dict[str, Tone] = {
     "fixed": "good",
     "broken": "bad",
     "changed": "warn",
+    "+": "good",
+    "-": "bad",
 }
-"""For verdicts, lines' statuses and flips, whose signs are `reports.layout.SIGNS`."""
+"""The tones of verdicts, statuses, flips and diff lines. Their signs are in `reports.layout.SIGNS`."""
 _BAR = 12
 _KEY_NAMES = {"enter": "Enter", "escape": "Esc", "pagedown": "PgDn", "pageup": "PgUp"}
 
@@ -58,14 +62,14 @@ def content(text: str | Content) -> Content:
 
 
 def justified(left: Content, right: Content, width: int) -> Content:
-    """One line with a text at each end. The left one gives way."""
+    """One line with a text at each end. The left text is cut if both do not fit."""
     room = max(0, width - right.cell_length - (2 if right else 0))
     left = left.truncate(room, ellipsis=True) if room else Content()
     return left + " " * max(0, width - left.cell_length - right.cell_length) + right
 
 
 def sections(parts: Mapping[str, Sequence[Content]]) -> list[Content]:
-    """Lines under their headings. A part with no lines is left out, and one with no heading has none."""
+    """Puts lines under their headings. A part with no lines is left out, and so is an empty heading."""
     joined: list[Content] = []
     for heading, lines in parts.items():
         if lines:
@@ -74,10 +78,16 @@ def sections(parts: Mapping[str, Sequence[Content]]) -> list[Content]:
 
 
 def hanging(head: Content, text: Content, width: int) -> list[Content]:
-    """The text beside its head, and wrapped clear of it."""
+    """Puts the text after `head`, and indents its further lines by the width of `head`."""
     room, indent = max(8, width - head.cell_length), Content(" " * head.cell_length)
     lines = [part.rstrip() for line in text.split(allow_blank=True) for part in line.wrap(room) or [line]]
     return [(indent if at else head) + line for at, line in enumerate(lines)]
+
+
+def labelled(pairs: Collection[tuple[str, str]], width: int, tone: Tone = "muted") -> list[Content]:
+    """Texts in a column beside their names."""
+    room = widest((name for name, _ in pairs), 30) + 2
+    return [line for name, text in pairs for line in hanging(toned(fit(name, room), tone), toned(text), width)]
 
 
 def progress_bar(what: str, done: int, total: int) -> Content:
@@ -93,7 +103,7 @@ def key_name(key: str) -> str:
 
 
 def palette(widget: Widget) -> dict[Tone, Style]:
-    """Each tone on the widget's own background."""
+    """The style of each tone, on the widget's own background."""
     parse = widget.app.stylesheet.parse_style
     tones = {tone: (widget.visual_style + parse(style)).rich_style for tone, style in STYLES.items()}
     if widget.app.no_color:
@@ -108,7 +118,7 @@ def _line(text: str, width: int) -> str:
 
 
 def fit(text: str, width: int, align: Align = "left") -> str:
-    """Users' text as exactly `width` terminal cells. Its indentation stays."""
+    """Cuts or pads users' text to exactly `width` terminal cells. Its indentation stays."""
     if width <= 0:
         return ""
     line = _line(text, width)
@@ -116,12 +126,12 @@ def fit(text: str, width: int, align: Align = "left") -> str:
         line = set_cell_size(line, width - 1) + "…"
     spare = width - cell_len(line)
     if _RIGHT_TO_LEFT.search(line):
-        # Else a terminal that reorders such text would take the neighbouring columns along.
+        # Without these marks, a terminal that reorders such text would move the neighbouring columns too.
         line = _LEFT_TO_RIGHT_MARK + line + _LEFT_TO_RIGHT_MARK
     before = {"left": 0, "center": spare // 2, "right": spare}[align]
     return " " * before + line + " " * (spare - before)
 
 
 def widest(texts: Iterable[str], most: int) -> int:
-    """The cells that a column needs for these texts, up to `most`."""
+    """The width that a column needs for these texts, up to `most`."""
     return max([1, *(min(most, cell_len(_line(text, most))) for text in texts)])

@@ -1,1 +1,1 @@
-"""The list of cases and the view of one case, which several panes use."""
+"""The Cases pane, and the lists and details of cases that other panes use too."""

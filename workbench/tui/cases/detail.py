@@ -3,18 +3,19 @@
 from collections.abc import Sequence
 
 from textual.content import Content
+from textual.style import Style
 
 from workbench.analysis.rules.why import Reason
 from workbench.base.words import one_line
+from workbench.reports.rules import deciding_words, reason_lines
 from workbench.result.case_table import Answer, CaseTable, CaseView
 from workbench.tui.answers import answer_details
-from workbench.tui.rules.why import highlighted, reason_contents
 from workbench.tui.text import TONES, fit, hanging, toned, widest
-from workbench.tui.widgets.columns import Cell, Column, share
+from workbench.tui.widgets.columns import Cell
 
 BLANK = Content()
 PREVIEW_CHARACTERS = 1500
-"""The characters of a text that are shown beside the list. Enter shows them all."""
+"""How much of a text is shown beside the list. Enter shows all of it."""
 _VEILED = "Veiled, so that nobody tunes on the holdout. v reveals it."
 _NOT_SAVED = "A saved run holds no veiled text: open the suite in a checkout to read it."
 
@@ -45,7 +46,7 @@ def case_details(
         if view.veiled
         else _named(view.inputs, most, width, bare=len(view.inputs) == 1, reasons=reasons),
         [*_comparison(view, sides, attempts, width, most), *reason_contents(reasons)],
-        [line for name, answer in sides.items() for line in _trouble(name, answer, most)],
+        [line for name, answer in sides.items() for line in _error_lines(name, answer, most)],
         answer_details(view, width),
         _named(view.others, most, width),
     ]
@@ -67,7 +68,7 @@ def _named(
     return [line for name, text in shown.items() for line in hanging(heads[name], text, width)]
 
 
-def _trouble(name: str, answer: Answer, most: int | None) -> list[Content]:
+def _error_lines(name: str, answer: Answer, most: int | None) -> list[Content]:
     lines = [toned(f"✗ The {name} gave no usable answer: {answer.error}", "bad")] if answer.error else []
     lines += [_cut(answer.detail.rstrip(), most).stylize("$foreground 60%")] if answer.detail else []
     return lines
@@ -99,10 +100,13 @@ def _comparison(view: CaseView, sides: dict[str, Answer], attempts: int, width: 
     if not rows:
         return []
     table = [[Cell(name, "muted") for name in ("", "expected", *sides)], *rows]
-    if sum(widest((cell.text for cell in column), 200) + 2 for column in zip(*table, strict=True)) - 2 > width:
+    widths = [widest((cell.text for cell in column), 200) for column in zip(*table, strict=True)]
+    if sum(widths) + 2 * (len(widths) - 1) > width:
         # Long labels often differ only at their ends, so they get a line each rather than being cut.
         return [line for row in rows for line in _stacked(table[0], row, len(rows) > 1, width)]
-    return _aligned(table, width)
+    return [
+        Content("  ").join(toned(fit(cell.text, widths[at]), cell.tone) for at, cell in enumerate(row)) for row in table
+    ]
 
 
 def _stacked(headings: list[Cell], row: list[Cell], named: bool, width: int) -> list[Content]:
@@ -118,9 +122,11 @@ def _marked(text: str, right: bool | None) -> Cell:
     return Cell(f"  {text}") if right is None else Cell(f"✓ {text}", "good") if right else Cell(f"✗ {text}", "bad")
 
 
-def _aligned(table: Sequence[Sequence[Cell]], width: int) -> list[Content]:
-    columns = [Column("", widest((cell.text for cell in column), 200)) for column in zip(*table, strict=True)]
-    widths = share(columns, width)
-    return [
-        Content("  ").join(toned(fit(row[at].text, room), row[at].tone) for at, room in widths.items()) for row in table
-    ]
+def reason_contents(found: Sequence[Reason] | None) -> list[Content]:
+    return [] if found is None else [toned(line, "accent" if found else "muted") for line in reason_lines(found)]
+
+
+def highlighted(text: Content, found: Sequence[Reason] | None) -> Content:
+    """Underlines the words that the deciding rules match."""
+    words = deciding_words(found or ())
+    return text.highlight_regex(words, style=Style.parse("bold underline")) if words else text

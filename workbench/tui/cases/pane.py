@@ -1,4 +1,4 @@
-"""Every case of every split, to browse, search, filter, and change many at once."""
+"""The Cases pane: browse, search and filter every split, and change many cases at once."""
 
 from typing import ClassVar
 

@@ -24,7 +24,7 @@ from workbench.tui.text import toned
 from workbench.tui.widgets.rows import Cell, Column, Row, Span
 
 _Found = tuple[TrafficStudy | None, TrafficSummary]
-"""A saved run has only the summary."""
+"""A saved run has only the summary, and no study."""
 _COLUMNS = [
     Column("baseline → candidate", 24, 2, priority=9),
     Column("inputs", 14, align="right", priority=8),

@@ -1,1 +1,1 @@
-"""The parts of the Gate pane."""
+"""The Gate pane."""

@@ -1,4 +1,4 @@
-"""The cases behind a line, a slice or a confusion, and the dev cases that it would cover if dev were gated."""
+"""Selects the cases of a line, a slice or a confusion, with the dev cases that would count if dev were gated."""
 
 import polars as pl
 from msgspec import structs
@@ -16,7 +16,7 @@ from workbench.tui.gate.lines import same_row
 
 
 def _with_dev(result: Result, counted: pl.Series) -> pl.Series:
-    """A figure about the holdout is mended on dev, whose cases may be read."""
+    """Adds the dev cases to a selection of holdout cases, since only dev cases may be read and worked on."""
     meta = result.cases.meta
     if not (counted & meta["holdout"]).any():
         return counted

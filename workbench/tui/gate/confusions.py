@@ -1,4 +1,4 @@
-"""Which labels the candidate mistakes for which, on dev where there is one: as a list, worst first, and as a grid."""
+"""Which labels the candidate mistakes for which, as a list and as a grid. Dev is counted, if the suite has it."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -13,13 +13,14 @@ from workbench.gate.tally import Tally
 from workbench.grading import columns
 from workbench.result.result import Result
 from workbench.result.splits import split_cases
-from workbench.tui.text import widest
+from workbench.tui.text import toned, widest
 from workbench.tui.widgets.columns import Cell, Column, Row
+from workbench.tui.widgets.rows import Rows
 
 NAMED_UP_TO = 10
 """With more classes than this, the grid's columns are numbered, and the labels confused most stand together."""
-MOST_STRAYS = 20
-"""Columns for answers that are no label. The list has them all."""
+MOST_OTHER_ANSWERS = 20
+"""The most columns for answers that are not labels. The list of confusions has them all."""
 
 
 def answer_name(given: str | None) -> str:
@@ -27,7 +28,7 @@ def answer_name(given: str | None) -> str:
 
 
 def confused_fields(result: Result) -> list[str | None]:
-    """The fields that have confusions. None is the label. A run that 0.1.0 saved has them for no other."""
+    """The fields that have confusions. None stands for the label, the only such field in a run saved by 0.1.0."""
     also = [field for field in result.gate.evidence.classes.also if columns.expected(field) in result.gate.cases]
     return [None, *also] if result.suite.spec.label or not also else [*also]
 
@@ -68,8 +69,8 @@ class Confusions:
 
     @cached_property
     def answers(self) -> list[str | None]:
-        strays = self.worst.filter(~col("predicted").is_in(self.labels).fill_null(False))["predicted"]
-        return [*self.labels, *strays.unique(maintain_order=True).head(MOST_STRAYS)]
+        others = self.worst.filter(~col("predicted").is_in(self.labels).fill_null(False))["predicted"]
+        return [*self.labels, *others.unique(maintain_order=True).head(MOST_OTHER_ANSWERS)]
 
     def count(self, label: str, given: str | None) -> int:
         return int(self.counts.filter(col("label") == label, col("predicted").eq_missing(given))["now"].sum())
@@ -110,3 +111,37 @@ class _GridRow(Sequence[Cell]):
         given = self._answers[at - 1]
         number = self._counts.get((self._label, given))
         return Cell(str(number), "good" if given == self._label else "bad") if number else Cell("·", "muted")
+
+
+class ConfusionGrid(Rows):
+    """The confusion matrix. Its title describes the cell under the cursor."""
+
+    def __init__(self) -> None:
+        super().__init__(cells=True, id="grid", classes="box", enter="cases")
+        self._confusions: Confusions | None = None
+
+    def fill(self, confusions: Confusions) -> None:
+        if confusions is not self._confusions:
+            same_field = self._confusions is not None and self._confusions.field == confusions.field
+            self._confusions = confusions
+            # Until somebody moves it, the cursor stands on the commonest mistake.
+            cursor = None
+            if len(confusions.worst) and not (self.has_focus and same_field):
+                label, given = confusions.worst.row(0)[:2]
+                cursor, self.cursor_column = confusions.labels.index(label), confusions.answers.index(given) + 1
+            columns, count = confusions.grid_columns(), len(confusions.labels)
+            self.show(columns, count, confusions.grid_rows, cursor=cursor, empty="No labels")
+
+    @property
+    def cell(self) -> tuple[str, str | None]:
+        """The expected label and the given one."""
+        assert self._confusions
+        return self._confusions.labels[self.cursor], self._confusions.answers[self.cursor_column - 1]
+
+    def on_rows_highlighted(self) -> None:
+        if self._confusions and self.count:
+            label, given = self.cell
+            words = f"{one_line(label, 60)} → {one_line(answer_name(given), 60)}"
+            words = f"{one_line(label, 60)} right" if label == given else words
+            shown = self._confusions
+            self.border_title = toned(f"Confusions{shown.of}{shown.where} · {shown.count(label, given):,} × {words}")

@@ -1,4 +1,4 @@
-"""What the Gate pane says of dev beside the holdout."""
+"""The figures on dev, which the Gate pane shows beside those on the holdout."""
 
 from textual.content import Content
 
@@ -10,7 +10,7 @@ from workbench.tui.history.state import HistoryState
 from workbench.tui.text import toned
 
 DevValues = dict[tuple[int, str | None], str]
-"""Each row's figure on dev, by its line's place and its group."""
+"""Each row's figure on dev, by its line's index and its group."""
 
 
 def dev_values(result: Result) -> DevValues:
@@ -26,15 +26,15 @@ def since_save(result: Result, history: HistoryState) -> Content | None:
     if (last := history.last_save(result)) is None or not (found := scores(result, passes(result), last.passed)):
         return None
     score = found[0]
-    lead = f"since last save, {one_line(score.split, 20)}: " if result.split else "since last save: "
+    opening = f"since last save, {one_line(score.split, 20)}: " if result.split else "since last save: "
     if not (score.fixed or score.broken):
-        return toned(f"{lead}no flips")
-    moved = toned(f"{lead}{score.share - score.change:.2f} → {score.share:.2f}, ")
+        return toned(f"{opening}no flips")
+    moved = toned(f"{opening}{score.share - score.change:.2f} → {score.share:.2f}, ")
     return moved + toned(score.flips, "bad" if score.broken else "good")
 
 
 def against_baseline(result: Result) -> list[Content]:
-    """Each split's flips, so that what Diff counts is accounted for here."""
+    """A sentence on each split's flips, which together explain the counts in Diff."""
     now, before, lines = passes(result), baseline_passes(result), []
     splits = split_cases(result)
     for score in scores(result, now, before):

@@ -1,4 +1,4 @@
-"""The table of a gate's lines, and what there is to say about one of them."""
+"""The table of a gate's lines, and the explanation of the line under the cursor."""
 
 from textual.content import Content
 
@@ -38,7 +38,7 @@ def cells(row: LineResult, dev: DevValues | None) -> list[Cell]:
 
 
 def line_columns(rows: list[LineResult], with_dev: bool) -> list[Column]:
-    # One row of each line has its bounds, and the last ones the largest figures.
+    # Measure the first rows, and also one row of every line, since each line has its own bounds.
     sample = [cells(row, None) for row in (*rows[:_SAMPLE], *{row.index: row for row in rows}.values())]
     widths = [widest((row[at].text for row in sample), 28) for at in range(len(_FIGURES) + 2)]
     figures = [
@@ -57,7 +57,7 @@ def same_row(result: Result, row: LineResult) -> LineResult | None:
 
 
 def about_row(result: Result, row: LineResult) -> list[Content]:
-    """Slow for some failing lines, whose cases are put right one by one until they hold."""
+    """This is slow for some failing lines, where it counts the cases to fix by fixing them one by one."""
     outcome = f"is {row.figure(row.value)}, and " + ("holds" if row.status == "pass" else "gates nothing")
     words = result.gate.explain(row) if row.why else f"{row.title} {outcome}."
     facts = [row.metric.hint] if row.metric.hint and row.value else []
@@ -66,7 +66,7 @@ def about_row(result: Result, row: LineResult) -> list[Content]:
     if row.interval:
         level = f"{(row.line.confidence or 0.95) * 100:g}%"
         facts.append(f"It is a share of {row.n:,}, and its {level} interval is {headline.interval(row)}.")
-    # What keeps a gate from passing though its lines hold belongs to no line, and must not be out of sight.
+    # A doubt can stop a gate whose lines all hold. It belongs to no line, so it is shown first.
     doubts = [] if row.blocks else result.gate.doubts[:_MOST_PROBLEMS]
     return [
         *(toned(one_line(doubt, _LONGEST), "warn") for doubt in doubts),
@@ -76,9 +76,9 @@ def about_row(result: Result, row: LineResult) -> list[Content]:
 
 
 def about_run(result: Result, above: list[Content], splits: list[Content], width: int) -> list[Content]:
-    """Without the problems that stand `above` it."""
-    said, first = {line.plain for line in above}, result.problems[: _MOST_PROBLEMS + len(above)]
-    others = [problem for problem in first if one_line(problem, _LONGEST) not in said]
+    """The run's flips, problems, usage and warnings. Problems that are already shown `above` are left out."""
+    shown, first = {line.plain for line in above}, result.problems[: _MOST_PROBLEMS + len(above)]
+    others = [problem for problem in first if one_line(problem, _LONGEST) not in shown]
     tone, shown_above = TONES[result.verdict], len(first) - len(others)
     more = len(result.problems) - shown_above - _MOST_PROBLEMS
 

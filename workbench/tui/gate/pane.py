@@ -14,8 +14,7 @@ from workbench.gate.rows import LineResult
 from workbench.result.result import Result
 from workbench.result.splits import on_dev
 from workbench.tui.gate import case_selections, dev, lines
-from workbench.tui.gate.confusions import answer_name, confused_fields
-from workbench.tui.gate.grid import Grid
+from workbench.tui.gate.confusions import ConfusionGrid, answer_name, confused_fields
 from workbench.tui.gate.weak_spots import WeakSpots
 from workbench.tui.panes.base import FEW_CASES, Pane
 from workbench.tui.text import TONES, toned
@@ -30,16 +29,16 @@ class GatePane(Pane):
     GatePane {
         #side { height: auto; }
         #why { height: 6; }
-        #leads { height: 6; }
+        #spots { height: 6; }
         #grid { display: none; }
-        &.-tall #why, &.-tall #leads { height: 10; }
-        #side #leads:focus { height: 40vh; }
+        &.-tall #why, &.-tall #spots { height: 10; }
+        #side #spots:focus { height: 40vh; }
         &.-short #side { display: none; }
         &.-wide {
             layout: horizontal;
             #figures { width: 3fr; }
             #side { width: 2fr; height: 1fr; }
-            #side #why, #side #leads, #side #leads:focus { height: 1fr; }
+            #side #why, #side #spots, #side #spots:focus { height: 1fr; }
         }
         &.-grid #lines, &.-grid #side { display: none; }
         &.-grid #grid, &.-roomy #grid { display: block; }
@@ -54,49 +53,49 @@ class GatePane(Pane):
     def __init__(self) -> None:
         super().__init__()
         self.table, self.why = Rows(id="lines", classes="box", enter="cases"), Page(id="why", classes="box")
-        self.leads = Rows(id="leads", classes="box", enter="cases")
-        self.grid = Grid()
+        self.spots = Rows(id="spots", classes="box", enter="cases")
+        self.grid = ConfusionGrid()
         self.why.can_focus = False
         self._result: Result | None = None
         self._rows: list[LineResult] = []
         self._columns: list[Column] = []
-        self._leads: WeakSpots | None = None
+        self._spots: WeakSpots | None = None
         self._dev: dev.DevValues | None = None
         self._brief = False
-        self._turns = 0
+        self._field_presses = 0
         """How often the user has asked for the next field's confusions."""
         self._explained: LineResult | str | None = None
 
     def compose(self) -> ComposeResult:
         yield Container(self.table, self.grid, id="figures")
-        yield Container(self.why, self.leads, id="side")
+        yield Container(self.why, self.spots, id="side")
 
     def on_resize(self, event: events.Resize) -> None:
         self.set_class(event.size.width >= self.WIDE, "-wide")
         self.set_class(event.size.height >= 32, "-tall")
         self.set_class(event.size.height < 15 and event.size.width < self.WIDE, "-short")
         self._place_grid()
-        self._list_leads()
+        self._list_spots()
 
     def show(self, result: Result) -> None:
         with_dev = on_dev(result, result.gate.evidence) is not None
-        # Last run's figures on dev stay up only where the new ones come within a frame or two.
+        # The last run's figures on dev stay only in a small suite, where the new ones come within a frame or two.
         self._dev = (self._dev or {} if len(result.cases) <= FEW_CASES else {}) if with_dev else None
         columns = partial(lines.line_columns, result.gate.worst_first, with_dev)
         self.compute(columns, partial(self._show_lines, result), "lines")
-        # After the frame with the verdict, which should not wait for these.
-        self.call_after_refresh(self._find_leads, result)
+        # These start after the verdict is drawn, so that it does not wait for them.
+        self.call_after_refresh(self._find_spots, result)
         if with_dev:
             self.call_after_refresh(self.start, "dev", lambda job: dev.dev_values(result), self._show_dev)
 
-    def _find_leads(self, result: Result) -> None:
+    def _find_spots(self, result: Result) -> None:
         fields = confused_fields(result)
-        self.compute(partial(WeakSpots, result, fields[self._turns % len(fields)]), self._show_leads, "leads")
+        self.compute(partial(WeakSpots, result, fields[self._field_presses % len(fields)]), self._show_spots, "spots")
 
     def action_field(self) -> None:
         if self._result:
-            self._turns += 1
-            self._find_leads(self._result)
+            self._field_presses += 1
+            self._find_spots(self._result)
 
     def history_changed(self, result: Result) -> None:
         if self.display:
@@ -114,8 +113,8 @@ class GatePane(Pane):
         self._columns = columns
         self.history_changed(result)
         was, rows = self._row, result.gate.worst_first
-        # At the top it stays at the top, where the worst line is.
-        kept = lines.same_row(result, was) if was and self.table.cursor else None
+        # A cursor at the top stays at the top, where the worst line is.
+        same = lines.same_row(result, was) if was and self.table.cursor else None
         self._result, self._rows, self._explained = result, rows, None
         statuses = [row.status for row in rows]
         words = {"fail": "fail", "undecided": "undecided", "pass": "hold", "skipped": "skipped", "reported": "reported"}
@@ -124,29 +123,29 @@ class GatePane(Pane):
             for status, word in words.items()
             if status in statuses
         ) + toned("" if self._dev is None else f" · judged on {one_line(result.split or '', 20)}")
-        self._list_lines(rows.index(kept) if kept else None)
+        self._list_lines(rows.index(same) if same else None)
 
-    def _show_leads(self, leads: WeakSpots) -> None:
-        self._leads = leads
-        self._list_leads(anew=True)
+    def _show_spots(self, spots: WeakSpots) -> None:
+        self._spots = spots
+        self._list_spots(changed=True)
         self._place_grid()
-        if self.display and self.screen.focused in (None, self.leads) and not leads.count:
+        if self.display and self.screen.focused in (None, self.spots) and not spots.count:
             (self.grid if self.has_class("-grid") else self.table).focus()
         self.refresh_bindings()
 
-    def _list_leads(self, anew: bool = False) -> None:
-        brief = not (self.has_class("-wide") or self.has_class("-tall") or self.leads.has_focus)
-        if (leads := self._leads) and (anew or brief != self._brief):
+    def _list_spots(self, changed: bool = False) -> None:
+        brief = not (self.has_class("-wide") or self.has_class("-tall") or self.spots.has_focus)
+        if (spots := self._spots) and (changed or brief != self._brief):
             self._brief = brief
-            leads.arrange(brief)
-            self.leads.display, self.leads.border_title = bool(leads.count), leads.title
-            self.leads.show(leads.columns, leads.count, leads.fetch, cursor=0 if brief else None)
+            spots.arrange(brief)
+            self.spots.display, self.spots.border_title = bool(spots.count), spots.title
+            self.spots.show(spots.columns, spots.count, spots.fetch, cursor=0 if brief else None)
 
     def _place_grid(self) -> None:
-        """It stands under the lines where they leave room, and takes the whole pane on a key."""
-        if self._leads is None or not self.size:
+        """The grid stands under the lines if they leave room. `m` gives it the whole pane."""
+        if self._spots is None or not self.size:
             return
-        confusions, needed = self._leads.confusions, len(self._rows) + _EDGES
+        confusions, needed = self._spots.confusions, len(self._rows) + _EDGES
         least = min(len(confusions.counts), _GRID_ROWS) + _EDGES
         roomy = self.has_class("-wide") and bool(len(confusions.counts)) and needed + least <= self.size.height
         self.set_class(roomy, "-roomy")
@@ -167,44 +166,44 @@ class GatePane(Pane):
             self._explain()
 
     def on_descendant_focus(self) -> None:
-        self._list_leads()
+        self._list_spots()
         self._explain()
 
     def _explain(self) -> None:
         result, row = self._result, self._row
-        lead = self._leads.lead(self.leads.cursor) if self._leads and self.leads.has_focus else None
-        if result is None or row is None or self._explained == (subject := lead.words if lead else row):
+        spot = self._spots.spot(self.spots.cursor) if self._spots and self.spots.has_focus else None
+        if result is None or row is None or self._explained == (subject := spot.words if spot else row):
             return
         self._explained = subject
 
         def work() -> tuple[list[Content], list[Content]]:
-            about = [toned(one_line(lead.words, 600))] if lead else lines.about_row(result, row)
+            about = [toned(one_line(spot.words, 600))] if spot else lines.about_row(result, row)
             return about, dev.against_baseline(result)
 
-        def tell(texts: tuple[list[Content], list[Content]]) -> None:
+        def draw(texts: tuple[list[Content], list[Content]]) -> None:
             about, splits = texts
-            self.why.border_title = toned(one_line(lead.title if lead else row.title, 80))
+            self.why.border_title = toned(one_line(spot.title if spot else row.title, 80))
             gap = [Content()] if self.has_class("-tall") else []
             self.why.show(lambda width: [*about, *gap, *lines.about_run(result, about, splits, width)])
 
-        self.compute(work, tell, "why")
+        self.compute(work, draw, "why")
 
     def on_rows_selected(self, event: Rows.Selected) -> None:
         if event.rows is self.table and (row := self._row):
             self.shell.show_cases(row.title, partial(case_selections.of_line, row))
-        elif event.rows is self.grid and self._leads:
-            field, (label, given) = self._leads.confusions.field, self.grid.cell
+        elif event.rows is self.grid and self._spots:
+            field, (label, given) = self._spots.confusions.field, self.grid.cell
             self.shell.show_cases(
                 f"{label} → {answer_name(given)}", partial(case_selections.of_confusion, field, label, given)
             )
-        elif self._leads and (lead := self._leads.lead(event.row)):
-            self.shell.show_cases(lead.title, lead.cases)
+        elif self._spots and (spot := self._spots.spot(event.row)):
+            self.shell.show_cases(spot.title, spot.cases)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "field":
             return bool(self._result and len(confused_fields(self._result)) > 1)
         if action == "matrix":
-            return self.has_class("-grid") or bool(self._leads and len(self._leads.confusions.counts))
+            return self.has_class("-grid") or bool(self._spots and len(self._spots.confusions.counts))
         return self.has_class("-grid") if action == "lines" else True
 
     def action_matrix(self) -> None:

@@ -56,7 +56,7 @@ class WeakSpots:
         elif both:
             self._head.append(Span(self._heading, "strong"))
         self.count = len(self._head) + len(self.confusions.worst)
-        sample = [row for row in self.fetch(0, 50) if not isinstance(row, Span)]
+        sample = [row for row in self.fetch(0, 50) if isinstance(row, list)]
         widths = [widest((cell.text for row in sample if isinstance(cell := row[at], Cell)), 24) for at in (1, 2)]
         self.columns = [Column("", 12, flex=1, priority=1), Column("", widths[0], 0, "right", 1), Column("", widths[1])]
 
@@ -64,7 +64,7 @@ class WeakSpots:
         first, last = (max(0, at - len(self._head)) for at in (start, stop))
         return [*self._head[start:stop], *(_confusion_row(*row) for row in self.confusions.worst[first:last].rows())]
 
-    def lead(self, at: int) -> WeakSpot | None:
+    def spot(self, at: int) -> WeakSpot | None:
         if at < len(self._losses):
             loss = self._losses[at]
             title = f"{loss.column} = {loss.value}"

@@ -1,4 +1,4 @@
-"""What the History pane says of the difference or the entry under the cursor."""
+"""The History pane's views of the ledger's entries, and of the differences from the main branch's gate."""
 
 from collections.abc import Sequence
 
@@ -7,15 +7,19 @@ from textual.content import Content
 
 from workbench.base.words import one_line, some
 from workbench.ledger.entry import BaseEntry
-from workbench.ledger.gate_entries import Change, Edit, EntryWithVerdict, Figure, SealedRun
+from workbench.ledger.gate_entries import Change, Edit, EntryWithVerdict, Figure
+from workbench.release.write_ledger import figures
+from workbench.reports import ledger
 from workbench.reports.headline import short
 from workbench.reports.ledger import value_text, when
 from workbench.reports.review import difference_state, review_heading
+from workbench.result.result import Result
 from workbench.result.review import Difference, Review
-from workbench.tui.text import TONES, Tone, hanging, justified, sections, toned
+from workbench.tui.text import TONES, Tone, justified, labelled, sections, toned, widest
+from workbench.tui.widgets.rows import Cell, Column, Row, Rows
 
-MOST = 40
-_TOLD_APART = ("format", "id", "at", "lines", "edits", "present", "exposure")
+_MOST_ITEMS, _MOST_COLUMNS = 40, 100
+_HIDDEN_FIELDS = ("format", "id", "at", "lines", "edits", "present", "exposure")
 
 
 def tone(name: str | None) -> Tone:
@@ -28,38 +32,32 @@ def _edit(edit: Edit) -> Content:
 
 
 def about_review(review: Review, difference: Difference | None) -> list[Content]:
-    own = []
+    lines = []
     if difference:
-        _, colour, said = difference_state(difference)
-        own = [_edit(difference.edit), toned(one_line(said, 2000), tone(colour))]
+        _, colour, state = difference_state(difference)
+        lines = [_edit(difference.edit), toned(one_line(state, 2000), tone(colour))]
         if difference.unexplained:
-            own.append(toned("`gate --against` fails until it is undone or explained.", "muted"))
-        own.append(Content())
+            lines.append(toned("`gate --against` fails until it is undone or explained.", "muted"))
+        lines.append(Content())
     old = [toned(one_line(text, 300), "muted") for text in (*review.old_problems, *review.warnings)]
     if review.differences and review.old_verdict is None and not review.is_new:
         old.append(toned("The old gate was not run here: that takes paid or slow calls.", "muted"))
-    return [*own, toned(one_line(review_heading(review))), *old]
+    return [*lines, toned(one_line(review_heading(review))), *old]
 
 
-def about_entry(entries: Sequence[BaseEntry], at: int, width: int) -> list[Content]:
-    entry = entries[at]
+def about_entry(entry: BaseEntry, width: int) -> list[Content]:
     fields = {"when": f"{when(entry)} UTC"} | {
         name.replace("_", " ") + (" before" if name == "verdict" and isinstance(entry, Change) else ""): text
         for name, value in structs.asdict(entry).items()
-        if name not in _TOLD_APART and (text := _words(value))
+        if name not in _HIDDEN_FIELDS and (text := _words(value))
     }
-    room = max(map(len, fields)) + 2
-    told = [
-        line for name, text in fields.items() for line in hanging(toned(name.ljust(room), "muted"), toned(text), width)
-    ]
-    parts = {"": [_edit(edit) for edit in entry.edits[:MOST]] if isinstance(entry, Change) else [], "Recorded": told}
+    parts = {
+        "": [_edit(edit) for edit in entry.edits[:_MOST_ITEMS]] if isinstance(entry, Change) else [],
+        "Recorded": labelled(fields.items(), width),
+    }
     if isinstance(entry, EntryWithVerdict):
-        before = _judged_before(entries, at)
-        was = {figure.line: figure for figure in before[1].lines} if before else {}
         title = "Lines before the change" if isinstance(entry, Change) else "Lines"
-        if before:
-            title += f", and their move since {'before ' if isinstance(before[1], Change) else ''}#{before[0] + 1}"
-        parts[title] = [_figure(figure, was.get(figure.line), width) for figure in entry.lines]
+        parts[title] = [_figure(figure, width) for figure in entry.lines]
     return sections(parts)
 
 
@@ -67,27 +65,30 @@ def _words(value: object) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{name} {short(str(mark))}" for name, mark in value.items())
     if isinstance(value, tuple):
-        return some([one_line(str(getattr(item, "id", item)), 200) for item in value[:MOST]], MOST, len(value))
+        return some(
+            [one_line(str(getattr(item, "id", item)), 200) for item in value[:_MOST_ITEMS]], _MOST_ITEMS, len(value)
+        )
     return "yes" if value is True else "" if value is None or value is False else one_line(str(value), 2000)
 
 
-def _judged_before(entries: Sequence[BaseEntry], at: int) -> tuple[int, EntryWithVerdict] | None:
-    """Values on a sealed set are compared only with their like."""
-    sealed = isinstance(entries[at], SealedRun)
-    for index in reversed(range(at)):
-        if (
-            isinstance(entry := entries[index], EntryWithVerdict)
-            and entry.lines
-            and isinstance(entry, SealedRun) == sealed
-        ):
-            return index, entry
-    return None
-
-
-def _figure(figure: Figure, was: Figure | None, width: int) -> Content:
-    move = figure.value - was.value if was and was.value is not None and figure.value is not None else 0
-    moved = "" if abs(move) < 5e-4 else f"{move:+,.0f}" if figure.count else f"{move:+.3f}"
+def _figure(figure: Figure, width: int) -> Content:
     name = toned(one_line(figure.line, 80)) + toned(f"  {figure.bounds}", "muted")
-    return justified(
-        name, toned(value_text(figure), tone(figure.status)) + toned(f" {moved:>7}", "muted"), min(width, 70)
-    )
+    return justified(name, toned(value_text(figure), tone(figure.status)), min(width, 70))
+
+
+class LineHistory(Rows):
+    """Each line's value now, and at each entry of the ledger."""
+
+    def fill(self, result: Result, entries: Sequence[BaseEntry]) -> None:
+        judged = ledger.latest_judged(entries, _MOST_COLUMNS)
+        moved = list(ledger.moves([*(entry.lines for _, entry in judged), figures(result.lines)]).items())
+        titles = ["now", *(ledger.column_title(*numbered) for numbered in reversed(judged))]
+        columns = [Column("line", widest((line for line, _ in moved), 40))]
+        columns += [Column(title, max(9, len(title)), align="right") for title in titles]
+
+        def row(move: tuple[str, Sequence[Figure | None]]) -> Row:
+            line, cells = move
+            return [line, *(Cell(value_text(cell), tone(cell.status if cell else None)) for cell in cells[::-1])]
+
+        self.border_title = toned("each line's value, newest first")
+        self.show_items(columns, moved, row)

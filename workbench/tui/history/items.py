@@ -1,4 +1,4 @@
-"""The rows of the History pane, and the places of its plot."""
+"""The rows of the History pane, and where each stands in its plot."""
 
 from bisect import bisect_right
 from collections import Counter
@@ -27,14 +27,14 @@ class NumberedEntry(Struct, frozen=True):
 
 
 HistoryItem = Step | NumberedEntry | Difference | str
-"""The text is the heading of the comparison with the main branch."""
+"""A text stands for the heading of the comparison with the main branch."""
 
 
 def _time(item: Step | NumberedEntry) -> str:
     return item.point.at if isinstance(item, Step) else item.entry.at
 
 
-class Items:
+class HistoryRows:
     def __init__(
         self, result: Result, history: HistoryState, entries: Sequence[BaseEntry], review: Review | str, unfolded: bool
     ) -> None:
@@ -59,7 +59,7 @@ class Items:
         self.title = " · ".join([*parts, f"Ledger: {count(len(entries), 'entry', 'entries')}"])
 
     def place_of(self, item: HistoryItem | None) -> int | None:
-        """The row that is now that of an item from an earlier list."""
+        """The row that an item of an earlier list has in this list."""
         if isinstance(item, Step):
             names = [each.point.name if isinstance(each, Step) else None for each in self.items]
             return names.index(item.point.name) if item.point.name in names else None
@@ -81,7 +81,7 @@ class Items:
         return Span(one_line(item), "strong" if item is self.items[0] else "muted")
 
     def trend(self) -> tuple[dict[str, list[float | None]], list[float], list[float]]:
-        """Each split's curve, and the places of the commits and of the ledger's entries."""
+        """Each split's curve, and the horizontal positions of the commits and of the ledger's entries."""
         shares = [{score.split: score.share for score in step.scores} for step in self._plotted]
         curves = {name: [found.get(name) for found in shares] for name in self._splits}
         commits: list[float] = [at for at, step in enumerate(self._plotted) if step.point.commit]

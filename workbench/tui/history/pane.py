@@ -20,9 +20,8 @@ from workbench.tui.cases.flip_list import FlipsBetween
 from workbench.tui.history import points
 from workbench.tui.history.actions import explain
 from workbench.tui.history.analyses import MainComparison, Reviewer, run_commits
-from workbench.tui.history.detail import about_entry, about_review
-from workbench.tui.history.items import Items, NumberedEntry
-from workbench.tui.history.moves import Moves
+from workbench.tui.history.detail import LineHistory, about_entry, about_review
+from workbench.tui.history.items import HistoryRows, NumberedEntry
 from workbench.tui.history.trend import Trend
 from workbench.tui.panes.base import Pane
 from workbench.tui.rewrites import rewrite
@@ -63,10 +62,10 @@ class HistoryPane(Pane):
     def __init__(self) -> None:
         super().__init__()
         self.table, self.detail = Rows(id="entries", classes="box", enter="flips"), Page(id="entry", classes="box")
-        self.trend, self.moves = Trend(classes="box"), Moves(cells=True, id="moves", classes="box")
+        self.trend, self.moves = Trend(classes="box"), LineHistory(cells=True, id="moves", classes="box")
         self.compared: MainComparison | None = None
         self._reviewer = self.resources.enter_context(Reviewer())
-        self._items: Items | None = None
+        self._items: HistoryRows | None = None
         self._unfolded = self._against_now = False
 
     def compose(self) -> ComposeResult:
@@ -123,7 +122,7 @@ class HistoryPane(Pane):
         obstacle = self.compared.obstacle if self.compared else "Comparing with the main branch…"
         if self.shell.session is None:
             obstacle = "This run was saved without --against."
-        self._items = items = Items(result, history, entries, self.review or obstacle, self._unfolded)
+        self._items = items = HistoryRows(result, history, entries, self.review or obstacle, self._unfolded)
         title = toned(one_line(history.problem, 200), "warn") if history.problem else toned(items.title)
         self.table.border_title = title if self.shell.session else None
         self.table.show_items(items.columns, items.items, items.row, cursor=items.place_of(was))
@@ -150,8 +149,7 @@ class HistoryPane(Pane):
             show = partial(self.detail.describe, title)
             self.analyse("detail", partial(points.describe_step, old, new), show, until_save=False)
         elif isinstance(item, NumberedEntry):
-            entries = self.shell.snapshot.ledger
-            self.detail.describe(f"#{item.at + 1} {item.entry.title}", partial(about_entry, entries, item.at))
+            self.detail.describe(f"#{item.at + 1} {item.entry.title}", partial(about_entry, item.entry))
         elif self.review:
             first = next((each for each in self._items.items if isinstance(each, Difference)), None)
             found = item if isinstance(item, Difference) else first

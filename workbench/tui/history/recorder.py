@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TYPE_CHECKING
 
 from workbench.base.errors import reportable
@@ -22,16 +22,15 @@ class Recorder:
         self._recorded = recorded
         self._thread = ThreadPoolExecutor(1, "history")
         self._noted: Result | None = None
-        self._pending: list[Future[None]] = []
         self.latest: Result | None = None
-        """The last result that has been dealt with."""
+        """The last result that the recorder has finished with."""
         self.problem = ""
-        """Why that one is not in the history, as in a read-only checkout."""
+        """Why that result could not be stored, as in a read-only checkout."""
 
     def note(self, run: CurrentRun) -> None:
         if run.result is not self._noted:
             self._noted = run.result
-            self._pending = [self._thread.submit(self._record, run, time.monotonic() + DRAWING_SECONDS)]
+            self._thread.submit(self._record, run, time.monotonic() + DRAWING_SECONDS)
 
     def _record(self, run: CurrentRun, drawn_at: float) -> None:
         from workbench.analysis.history.source import read_source, source_files
@@ -46,10 +45,11 @@ class Recorder:
 
             record_save(run.result, files, source)
             self.problem = ""
-        except BaseException as error:  # A Polars panic is no Exception.
+        except BaseException as error:  # A Polars panic does not derive from Exception.
             self.problem = str(reportable(error))
         self.latest = run.result
         self._recorded()
 
     def close(self) -> None:
-        wait(self._pending, _CLOSING_SECONDS)
+        """Waits a few seconds for the results that are still queued."""
+        wait([self._thread.submit(lambda: None)], _CLOSING_SECONDS)

@@ -1,13 +1,11 @@
-"""Dev and the holdout over the saves and commits."""
+"""The plot of the scores on dev and the holdout, over the saves and commits."""
 
 from collections.abc import Collection, Mapping, Sequence
 from math import ceil, floor
 
-from workbench.tui.widgets.canvas import Canvas, Ink
+from workbench.tui.text import TonedText
+from workbench.tui.widgets.canvas import Canvas
 from workbench.tui.widgets.plots import CurvePlot
-
-_SCALE = 3
-"""The cells by which its vertical axis is wider than that of a plot from 0 to 1."""
 
 
 class Trend(CurvePlot):
@@ -20,7 +18,7 @@ class Trend(CurvePlot):
     def plot(
         self, curves: Mapping[str, Sequence[float | None]], commits: Collection[float], entries: Collection[float]
     ) -> None:
-        """The points are evenly spaced. `commits` and `entries` are places among them."""
+        """The points are evenly spaced. `commits` and `entries` are positions among them."""
         values = [value for curve in curves.values() for value in curve if value is not None]
         low = min(0.98, floor(min(values, default=0) * 50) / 50)
         high = max(low + 0.02, ceil(max(values, default=1) * 50) / 50)
@@ -29,15 +27,12 @@ class Trend(CurvePlot):
             name: [None if value is None else (value - low) / (high - low) for value in curve]
             for name, curve in curves.items()
         }
-        self.show(range(max(map(len, curves.values()), default=0)), scaled, self.cursor)
-
-    def draw(self, width: int, height: int) -> list[list[Ink]]:
-        return super().draw(width - _SCALE, height)
+        self.show(range(max(map(len, curves.values()), default=0)), scaled)
 
     def _scale(self) -> tuple[str, str]:
         return f"{self._span[0]:.2f}", f"{self._span[1]:.2f}"
 
-    def _axis(self, canvas: Canvas) -> list[Ink]:
+    def _axis(self, canvas: Canvas) -> list[TonedText]:
         axis = Canvas(canvas.width, 1)
         axis.cells = [[("─", "muted")] * canvas.width]
         for place in self._commits:

@@ -1,4 +1,4 @@
-"""Keys about the case under the cursor."""
+"""The app-wide keys that act on the case under the cursor."""
 
 import asyncio
 from typing import Literal
@@ -17,7 +17,7 @@ _PURPOSES: dict[Literal["review", "tuning"], Option] = {
 
 
 async def unveiled(shell: Shell, view: CaseView) -> CaseView | None:
-    """The case in readable form, once the reading is in the ledger. None if the user thinks better of it."""
+    """Notes the reading of a veiled case in the ledger, and returns the case with its text. None if cancelled."""
     if not view.veiled:
         return view
     session = shell.session
@@ -42,7 +42,7 @@ async def reveal(shell: Shell) -> None:
 
 
 def copy(shell: Shell) -> None:
-    """A readable case's input, or else a veiled one's id."""
+    """Copies a readable case's input, or a veiled case's id. With no case under the cursor, copies the verdict."""
     snapshot, view = shell.snapshot, shell.current_case
     if view:
         what, text = ("input", "\n".join(view.inputs.values())) if view.inputs else ("id", view.id)

@@ -19,6 +19,7 @@ from workbench.tui.keys.case import unveiled
 from workbench.tui.shell import Shell
 
 _NOT_TEXT = {".parquet", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".pkl", ".pickle", ".joblib"}
+# Editors, by the way in which they take a line number.
 _GOTO, _COLON = {"code", "code-insiders", "codium", "cursor"}, {"hx", "helix", "subl", "zed"}
 _PLUS = {"vi", "vim", "nvim", "gvim", "view", "nano", "pico", "emacs", "emacsclient", "micro", "kak", "joe", "gedit"}
 
@@ -43,7 +44,7 @@ def _run(command: list[str]) -> OSError | None:
         editor = subprocess.Popen(command)
     except OSError as error:
         return error
-    # Ctrl+C is the editor's now. A signal that ends us ends it too, and is acted on once it has gone.
+    # Ctrl+C belongs to the editor now. A signal to end the workbench ends the editor first, and is then raised again.
     before = {signal.SIGINT: signal.signal(signal.SIGINT, signal.SIG_IGN)}
     caught: list[int] = []
 
@@ -77,7 +78,7 @@ def open_file(shell: Shell, name: str | Path, line: int | None = None) -> None:
 
 def _need_text(path: Path) -> None:
     if path.suffix.lower() in _NOT_TEXT:
-        raise InputError(f"{path.name} is not text. Save it from its own program, and the screen follows.")
+        raise InputError(f"{path.name} is not text. Save it from its own program, and the screen updates.")
 
 
 async def edit_file(shell: Shell) -> None:

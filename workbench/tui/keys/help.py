@@ -1,4 +1,4 @@
-"""Help and the palette's commands, both from the tables and the widgets' own bindings."""
+"""The help dialog and the palette's commands. Both are made from `ACTIONS`, `PANES` and the widgets' bindings."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -12,14 +12,14 @@ from workbench.tui.actions import ACTIONS
 from workbench.tui.dialogs import TextDialog
 from workbench.tui.main_screen import MainScreen
 from workbench.tui.panes.table import PANES
-from workbench.tui.text import hanging, key_name, sections, toned
+from workbench.tui.text import key_name, labelled, sections, toned
 
 _KeyList = list[tuple[str, str]]
 _SIGNS = "✓ holds, passes or was fixed   ✗ fails or broke   ~ changed   ? undecided   – skipped   · only reported"
 
 
 def keys_of(*kinds: type[Widget]) -> _KeyList:
-    """The described bindings of our own classes among these and their bases."""
+    """The keys that these widgets define or inherit, without Textual's own and those that have no description."""
     found: dict[str, list[str]] = {}
     for ours in (base for kind in kinds for base in kind.__mro__ if base.__module__.startswith("workbench.")):
         for binding in Binding.make_bindings(vars(ours).get("BINDINGS", ())):
@@ -49,13 +49,7 @@ def show_help(app: App[None]) -> None:
     }
 
     def lay_out(width: int) -> list[Content]:
-        room = max(len(key) for keys in parts.values() for key, _ in keys) + 2
-        listed = {
-            heading: [
-                line for key, words in keys for line in hanging(toned(key.ljust(room), "accent"), toned(words), width)
-            ]
-            for heading, keys in parts.items()
-        }
+        listed = {heading: labelled(keys, width, "accent") for heading, keys in parts.items()}
         return sections(listed | {"Signs": [toned(_SIGNS)]})
 
     app.push_screen(TextDialog("Keys", lay_out))

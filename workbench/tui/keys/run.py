@@ -1,4 +1,4 @@
-"""Keys about the run as a whole."""
+"""The app-wide keys that act on the run as a whole."""
 
 from textual.content import Content
 
@@ -8,10 +8,9 @@ from workbench.result.change import ChangeSummary
 from workbench.suite.find import project_root, suite_files
 from workbench.tui.dialogs import Choice, Confirm, Option, TextDialog
 from workbench.tui.shell import Shell
-from workbench.tui.text import TONES, Tone, sections, toned
+from workbench.tui.text import TONES, sections, toned
 
 _MOST_PROBLEMS, MOST_UNRUN, MOST_PRINTED = 200, 20, 20_000
-_DIFF_TONES: dict[str, Tone] = {"+": "good", "-": "bad"}
 
 
 def leave(shell: Shell) -> None:
@@ -20,7 +19,7 @@ def leave(shell: Shell) -> None:
 
 async def rerun(shell: Shell) -> None:
     assert shell.session
-    # A waiting system's calls are on the screen already. Those of a system that has answered come as a surprise.
+    # The header shows what a waiting system would cost. A system that has answered would cost money unannounced.
     if shell.snapshot.waiting is None and (calls := shell.snapshot.calls):
         question = f"Nothing has changed since these answers.\nAsking afresh makes {count(calls, 'paid call')}."
         if not await shell.ask(Confirm("Ask again?", question, "asks")):
@@ -58,23 +57,27 @@ async def read_output(shell: Shell) -> None:
     for role, text in (snapshot.printed or (shell.result.printed if shell.result else {})).items():
         end = f"…{text[-MOST_PRINTED:]}" if len(text) > MOST_PRINTED else text
         parts[f"What the {role} printed"] = [toned(end.rstrip())]
-    veil = [toned("What a system prints while it answers a veiled case is not kept.", "muted")]
+    veil = [toned("What a system prints while it answers a veiled case is discarded.", "muted")]
     await shell.ask(TextDialog("Output", sections(parts or {"Nothing was printed or raised.": veil})))
 
 
 async def read_about(shell: Shell) -> None:
     result = shell.result
     assert result
-    made, more = result.provenance, len(result.problems) - _MOST_PROBLEMS
+    provenance, more = result.provenance, len(result.problems) - _MOST_PROBLEMS
     problems = [toned(f"• {problem}", TONES[result.verdict]) for problem in result.problems[:_MOST_PROBLEMS]]
     summary = (headline.counts(result), headline.comparison(result), headline.evidence(result))
-    origin = {"run at": made.at, "suite": f"{result.suite.file} {made.suite[:7]}", "cases": made.cases[:7]}
-    for role, system in (("candidate", made.candidate), ("baseline", made.baseline)):
+    origin = {
+        "run at": provenance.at,
+        "suite": f"{result.suite.file} {provenance.suite[:7]}",
+        "cases": provenance.cases[:7],
+    }
+    for role, system in (("candidate", provenance.candidate), ("baseline", provenance.baseline)):
         if system:
             answered = system.answered and f"(answered {system.answered})"
             facts = (headline.system_name(system), system.fingerprint[:7], system.model, answered)
             origin[role] = " ".join(filter(None, facts))
-    origin |= {"commit": (made.commit or "none")[:12], "workbench": made.workbench}
+    origin |= {"commit": (provenance.commit or "none")[:12], "workbench": provenance.workbench}
     change = result.change or ChangeSummary()
     origin |= {name: text for name, text in (("branch", change.branch), ("subject", change.subject)) if text}
     verdict = ", ".join([("Stale: " if shell.snapshot.stale else "") + result.verdict.upper(), *result.notes])
@@ -84,7 +87,7 @@ async def read_about(shell: Shell) -> None:
         "Warnings": [toned(f"! {warning}", "warn") for warning in result.warnings],
         "Origin": [toned(f"{name:11}", "muted") + toned(value) for name, value in origin.items()],
         "Edits to the candidate": [
-            toned(line, _DIFF_TONES.get(line[:1], "muted")) for line in change.source_diff.splitlines()
+            toned(line, TONES.get(line[:1], "muted")) for line in change.source_diff.splitlines()
         ],
     }
     await shell.ask(TextDialog("This run", sections(parts)))

@@ -1,1 +1,1 @@
-"""One module per pane."""
+"""The base classes of the panes, and the table that lists the panes."""

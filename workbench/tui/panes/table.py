@@ -9,7 +9,7 @@ class Tab(Struct, frozen=True):
     target: str
     about: str
     always: bool = False
-    """Every suite has it, so its tab is drawn before the first result."""
+    """Every suite has this pane, so its tab is drawn before the first result."""
 
 
 PANES = (

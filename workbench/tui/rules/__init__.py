@@ -1,1 +1,1 @@
-"""The Rules pane, and the reasons for a case's answer."""
+"""The Rules pane."""

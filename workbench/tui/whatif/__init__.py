@@ -1,1 +1,1 @@
-"""The parts of the What-if pane."""
+"""The What-if pane."""

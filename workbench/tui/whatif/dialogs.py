@@ -1,10 +1,8 @@
 """The what-if's dialogs: costs, narrowing and saving."""
 
 import asyncio
-from typing import ClassVar
 
 from msgspec import structs
-from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from workbench.base.errors import InputError
@@ -17,7 +15,7 @@ from workbench.result.slices import slice_sizes, slice_words
 from workbench.tui.dialogs import Choice, Form, Option, TextField
 from workbench.tui.history.actions import decide, ledger_fields
 from workbench.tui.shell import Shell
-from workbench.tui.text import Tone, toned, verdict_word
+from workbench.tui.text import TONES, toned, verdict_word
 from workbench.tui.whatif.state import WhatIfState
 
 _COST_NAMES = ("a miss", "a false alarm")
@@ -58,18 +56,8 @@ async def narrow(shell: Shell, state: WhatIfState) -> None:
         state.narrow(others if chosen in state.without else [*others, chosen])
 
 
-class SaveForm(Form):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("pagedown", "read(5)", priority=True),
-        Binding("pageup", "read(-5)", priority=True),
-    ]
-
-    def action_read(self, lines: int) -> None:
-        self.query_one("#message").scroll_relative(y=lines, animate=False)
-
-
 def _described(plan: SavePlan, state: WhatIfState) -> Content:
-    """What follows from the save comes before the diff, which may be long."""
+    """The consequences of the save come first, since the diff may be long."""
     was, now = plan.result.verdict, plan.verdict
     lines = [
         toned("The gate: ")
@@ -85,12 +73,11 @@ def _described(plan: SavePlan, state: WhatIfState) -> Content:
     if state.without:
         left_out = one_line(some([*map(slice_words, state.without)], 3))
         lines.append(toned(f"Save once more to record a narrowed release without {left_out}.", "warn"))
-    tones: dict[str, Tone] = {"+": "good", "-": "bad"}
     for line in plan.diff:
         if line.startswith(" ") and line.strip()[:1] in ("", "#"):
             continue
         text = "" if line.startswith("@@") else f"{line[:1]} {line[1:]}"
-        lines.append(toned(text, tones.get(line[:1], "muted")).truncate(70, ellipsis=True))
+        lines.append(toned(text, TONES.get(line[:1], "muted")).truncate(70, ellipsis=True))
     return Content("\n").join(lines)
 
 
@@ -104,15 +91,15 @@ async def save(shell: Shell, state: WhatIfState) -> None:
         return
     plan = await asyncio.to_thread(plan_save, result, state.draft)
     title = f"Save to {result.suite.file}"
-    form = SaveForm(title, ledger_fields(result), _described(plan, state), lambda said: signed(**said))
-    if not (said := await shell.ask(form)):
+    form = Form(title, ledger_fields(result), _described(plan, state), lambda fields: signed(**fields))
+    if not (typed := await shell.ask(form)):
         return
-    # The ledger must name the candidate whose result was known.
-    latest, made = shell.result, result.provenance
+    # The ledger must name the candidate whose result the user saw.
+    latest, origin = shell.result, result.provenance
     if latest is None or shell.snapshot.running or shell.snapshot.stale:
         raise InputError("A file changed meanwhile, so nothing was written. Look again first.")
-    if (latest.provenance.candidate, latest.provenance.cases) != (made.candidate, made.cases):
+    if (latest.provenance.candidate, latest.provenance.cases) != (origin.candidate, origin.cases):
         raise InputError("The candidate or the cases changed meanwhile, so nothing was written. Look again first.")
-    await asyncio.to_thread(plan.save, **said)
+    await asyncio.to_thread(plan.save, **typed)
     session.look()
     shell.notify(f"Saved {result.suite.file}, and noted why in the ledger.")

@@ -12,16 +12,16 @@ from workbench.tui.cases import detail
 from workbench.tui.cases.columns import EXPECTED, ID, INPUT, SPLIT
 from workbench.tui.dialogs import TextDialog
 from workbench.tui.text import toned, widest
-from workbench.tui.whatif.view import View
+from workbench.tui.whatif.view import WhatIfView
 from workbench.tui.widgets.rows import Cell, Column, Rows
 
 
 class FlippedAnswers(Rows):
     """Dev's flips come first, since they can be read. Within a split, the latest flip comes first."""
 
-    view: View | None = None
+    view: WhatIfView | None = None
 
-    def follow(self, view: View | None) -> None:
+    def follow(self, view: WhatIfView | None) -> None:
         self.view = view
         total = sum(map(len, view.moved)) if view else 0
         title = "flips"
@@ -45,18 +45,17 @@ class FlippedAnswers(Rows):
             for part, moved in zip(view.exploration.parts, view.moved, strict=True):
                 fixed, broken = (moved["now_ok"] > moved["was_ok"]).sum(), (moved["now_ok"] < moved["was_ok"]).sum()
                 title += f" · {part.name}: {fixed:,} fixed, {broken:,} broken"
-        if self.border_title != title:
-            self.border_title = toned(title)
+        self.border_title = toned(title)
 
-    def _measure(self) -> None:
-        # The length changes with every step. While the scrollbar stays, that needs no new layout of the screen.
+    def update_virtual_size(self) -> None:
+        # The length changes with every slider step. While the scrollbar stays, skip the layout that this would cause.
         if self.show_vertical_scrollbar and self.count > self.scroll_offset.y + self.size.height:
             self.set_reactive(Rows.virtual_size, Size(0, self.count + 1))
             self.vertical_scrollbar.window_virtual_size = self.count + 1
         else:
-            super()._measure()
+            super().update_virtual_size()
 
-    def _window_of(self, start: int, stop: int) -> list[tuple[dict[str, Any], CaseView]]:
+    def _flips_in(self, start: int, stop: int) -> list[tuple[dict[str, Any], CaseView]]:
         if self.view is None or not self.view.moved:
             return []
         rising, pieces = self.view.threshold > self.view.exploration.gated.whatif.saved, []
@@ -69,7 +68,7 @@ class FlippedAnswers(Rows):
 
     def _fetch_rows(self, start: int, stop: int) -> list[list[Cell | str]]:
         rows, kind = [], self.view.exploration.result.cases.kind() if self.view else KINDS["label"]
-        for flip, case in self._window_of(start, stop):
+        for flip, case in self._flips_in(start, stop):
             same = flip["now_ok"] == flip["was_ok"]
             sign = Cell("~", "warn") if same else Cell("✓", "good") if flip["now_ok"] else Cell("✗", "bad")
             answers = [
@@ -82,7 +81,7 @@ class FlippedAnswers(Rows):
 
     @property
     def current(self) -> CaseView | None:
-        return next((case for _, case in self._window_of(self.cursor, self.cursor + 1)), None)
+        return next((case for _, case in self._flips_in(self.cursor, self.cursor + 1)), None)
 
     def on_rows_selected(self, event: Rows.Selected) -> None:
         event.stop()

@@ -25,13 +25,13 @@ def _number(value: object) -> float | None:
 
 
 def _scale(low: float, high: float, whole: bool = False) -> tuple[float, float, float]:
-    """Round ends that take these in, and a step."""
+    """The ends and the step of a track. The ends are round numbers that include `low` and `high`."""
     step = max(round_step(high - low, 100), whole)
     return float(f"{floor(low / step + 1e-9) * step:.12g}"), float(f"{ceil(high / step - 1e-9) * step:.12g}"), step
 
 
 def threshold_knobs(exploration: Exploration) -> list[Knob]:
-    """One number, with a track for each part."""
+    """The threshold is one number, with a track for each split."""
     if not exploration.scored:
         return []
     saved, parts = _number(exploration.result.provenance.candidate.threshold), exploration.parts
@@ -42,7 +42,7 @@ def threshold_knobs(exploration: Exploration) -> list[Knob]:
 
 
 def bound_knobs(result: Result) -> list[Knob]:
-    """A built-in line has none, since the file has no bound to change."""
+    """A built-in line has no knob, since the file has no bound to change."""
     sizes = pl.max_horizontal(pl.col("value", "baseline").abs()).max()
     largest = dict(result.gate.measures.table.group_by("line").agg(sizes).iter_rows())
     knobs = []
@@ -57,7 +57,7 @@ def bound_knobs(result: Result) -> list[Knob]:
     return knobs
 
 
-def placed(thresholds: Sequence[Knob], bounds: Sequence[Knob], state: WhatIfState) -> list[Knob]:
+def knobs_at_draft(thresholds: Sequence[Knob], bounds: Sequence[Knob], state: WhatIfState) -> list[Knob]:
     """The knobs at the draft's values, with what is known of where they pass."""
     draft, view, advice = state.draft, state.view, state.advice
     knobs = []
@@ -72,5 +72,5 @@ def placed(thresholds: Sequence[Knob], bounds: Sequence[Knob], state: WhatIfStat
         found = view.ranges.get(knob.key) if view and known else None
         passing = [(found.low - TOLERANCE, found.high + TOLERANCE)] if found else [] if known else None
         value = draft.bounds.get(knob.key, knob.saved)
-        knobs.append(structs.replace(knob, value=value, passing=passing, enough=bool(found and found.enough)))
+        knobs.append(structs.replace(knob, value=value, passing=passing, gate_passes=bool(found and found.enough)))
     return knobs

@@ -13,7 +13,7 @@ from workbench.reports.layout import SIGNS
 from workbench.result.result import Result
 from workbench.tui.cases.selection import CaseSelector, FigureCases
 from workbench.tui.text import TONES, toned, widest
-from workbench.tui.whatif.view import View
+from workbench.tui.whatif.view import WhatIfView
 from workbench.tui.widgets.rows import Cell, Column, Rows
 
 
@@ -29,11 +29,11 @@ def _cell(row: LineResult | None) -> Cell:
     )
 
 
-class Lines(Rows):
+class WhatIfLines(Rows):
     listed: Sequence[LineResult] = ()
-    view: View | None = None
+    view: WhatIfView | None = None
 
-    def follow(self, view: View | None) -> None:
+    def follow(self, view: WhatIfView | None) -> None:
         self.view, self.listed = view, []
         if view is None:
             self.clear()
@@ -41,7 +41,7 @@ class Lines(Rows):
         result, parts = view.exploration.result, view.exploration.parts
         stated = len(result.suite.spec.line)
         self.listed = rows = [row for row in view.rows[-1] if row.index < stated or row.status != "pass"]
-        # While all are in sight they stay in the file's order, so that none jumps about under a slider.
+        # If all rows fit, they stay in the file's order, so that none jumps about as a slider moves.
         if len(rows) >= self.size.height:
             rows.sort(key=lambda row: RANK[row.status])
         sides = [{_key(row): row for row in found} for found in view.rows]
@@ -56,7 +56,7 @@ class Lines(Rows):
                 *(Cell(interval(row), "muted"), Cell(_cell(was).text, "muted")),
             ]
 
-        # Room for a cost, which has more digits than a share. No slider changes it.
+        # Leave room for a cost, which has more digits than a share. No slider changes a cost.
         figures = max(8, widest((_cell(row).text for row in result.lines[:200] if row.metric.over == "calls"), 14))
         columns = [
             Column("line", widest((row.title for row in rows), 24), flex=1, priority=9),
@@ -66,23 +66,22 @@ class Lines(Rows):
             Column("saved", figures, align="right", priority=2),
         ]
         self.show_items(columns, rows, cells, empty="No lines")
-        frame = view.readings[-1].summary.judgement.frame
+        frame = view.verdicts[-1].summary.judgement.frame
         title = (
             f"lines · the {len(rows)} worst of {frame.height:,} rows" if frame.height > len(view.rows[-1]) else "lines"
         )
-        if self.border_title != title:
-            self.border_title = toned(title)
+        self.border_title = toned(title)
 
     def wrong_cases(self) -> tuple[str, CaseSelector] | None:
         """A title for the cases that count against the row under the cursor, and how to pick them."""
         if not self.view or not self.listed:
             return None
         row = self.listed[self.cursor]
-        return f"Against {row.title} in the what-if, shown as saved", partial(_against, self.view, row)
+        return f"Failing {row.title} in the what-if, with their saved answers", partial(_against, self.view, row)
 
 
-def _against(view: View, row: LineResult, result: Result) -> FigureCases:
-    """On dev too, whose cases may be read."""
+def _against(view: WhatIfView, row: LineResult, result: Result) -> FigureCases:
+    """The cases that count against a row. Dev's are included, since they may be read."""
     exploration = view.exploration
     counted = wrong = pl.repeat(False, len(exploration.result.cases), eager=True)
     for part in exploration.parts:

@@ -17,8 +17,8 @@ from workbench.tui.panes.base import Pane
 from workbench.tui.text import toned
 from workbench.tui.whatif import dialogs
 from workbench.tui.whatif.flipped_answers import FlippedAnswers
-from workbench.tui.whatif.knobs import bound_knobs, placed, threshold_knobs
-from workbench.tui.whatif.lines import Lines
+from workbench.tui.whatif.knobs import bound_knobs, knobs_at_draft, threshold_knobs
+from workbench.tui.whatif.lines import WhatIfLines
 from workbench.tui.whatif.state import WhatIfState
 from workbench.tui.whatif.summary import summary_lines
 from workbench.tui.whatif.view import Charts
@@ -35,7 +35,7 @@ class WhatIfPane(Pane):
     DEFAULT_CSS = """
     WhatIfPane {
         & > Page { height: 1; }
-        Sliders, Lines { width: 1fr; }
+        Sliders, WhatIfLines { width: 1fr; }
         &.-wide Sliders { width: 44%; }
         #plots { height: 1fr; }
         &.-wide #settings { layout: horizontal; }
@@ -64,8 +64,8 @@ class WhatIfPane(Pane):
     def __init__(self) -> None:
         super().__init__()
         self.state: WhatIfState | None = None
-        self.summary, self.sliders = Page(), Sliders(self._moved, classes="box")
-        self.lines, self.flips = Lines(classes="box"), FlippedAnswers(classes="box")
+        self.summary, self.sliders = Page(), Sliders(self._slider_moved, classes="box")
+        self.lines, self.flips = WhatIfLines(classes="box"), FlippedAnswers(classes="box")
         self.plots = CurvePlot(classes="box"), Histograms(classes="box"), Reliability(classes="box")
         self._settings = Container(self.sliders, self.lines, id="settings")
         self._plots = Horizontal(*self.plots, id="plots")
@@ -76,7 +76,7 @@ class WhatIfPane(Pane):
         self._thresholds: list[Knob] = []
         self._bounds: list[Knob] = []
         self._charts: Charts | None = None
-        self._marked = False
+        self._has_badge = False
         self._arranged: object = None
 
     def compose(self) -> ComposeResult:
@@ -110,7 +110,7 @@ class WhatIfPane(Pane):
     def _roomy(self) -> bool:
         return self.size.width >= self.WIDE and self.size.height >= self.TALL
 
-    def _moved(self, key: Hashable, value: float) -> None:
+    def _slider_moved(self, key: Hashable, value: float) -> None:
         assert self.state
         draft = self.state.draft
         change = {"bounds": draft.bounds | {key: value}} if isinstance(key, tuple) else {"threshold": value}
@@ -123,15 +123,15 @@ class WhatIfPane(Pane):
         if state.exploration:
             self._thresholds = threshold_knobs(state.exploration)
         ready = bool(self._thresholds) or not self._scored
-        knobs = placed(self._thresholds, self._bounds, state) if ready else []
-        self.sliders.show(knobs, "The suite states no bound" if ready else "")
+        knobs = knobs_at_draft(self._thresholds, self._bounds, state) if ready else []
+        self.sliders.show_knobs(knobs, "The suite states no bound" if ready else "")
         self.summary.show(partial(summary_lines, state, self.shell.session is not None), keep_place=True)
         self.lines.follow(view)
         self.flips.follow(view)
         self._plot(state.charts if view else None, view.threshold if view else None)
         self._arrange()
-        if self._marked != bool(state.draft):
-            self._marked = not self._marked
+        if self._has_badge != bool(state.draft):
+            self._has_badge = not self._has_badge
             self.shell.refresh_tabs()
 
     def _plot(self, charts: Charts | None, threshold: float | None) -> None:
@@ -148,7 +148,7 @@ class WhatIfPane(Pane):
         histograms.move(threshold)
 
     def _arrange(self) -> None:
-        """With room, all is shown. Without, the sliders are, over one of the lines, the flips and the plots."""
+        """A large terminal shows every part. A small one shows the sliders, above the lines, the flips or the plots."""
         width, height = self.size
         wide, scored = width >= self.WIDE, self._scored
         below = self._below if scored else ""

@@ -9,14 +9,14 @@ from workbench.result.result import Result
 from workbench.result.slices import Slice
 from workbench.systems.source import Job
 from workbench.tui.panes.base import Pane
-from workbench.tui.whatif.view import Charts, View, charts_of, view_of
+from workbench.tui.whatif.view import Charts, WhatIfView, charts_of, view_of
 
 GRACE_SECONDS = 0.25
-"""Figures that are being replaced stay up this long, so that quick work causes no flicker."""
+"""Figures that are being replaced stay on the screen this long, so that quick work causes no flicker."""
 
 
 class WhatIfState:
-    """Work runs on other threads, the newest of each kind only. The state changes on the screen's thread alone."""
+    """The `draft` is the user's unsaved settings. All else is worked out from it, on other threads."""
 
     def __init__(self, pane: Pane, result: Result, changed: Callable[[], object]) -> None:
         self._pane, self._changed = pane, changed
@@ -24,24 +24,22 @@ class WhatIfState:
         self.without: tuple[Slice, ...] = ()
         self.exploration: Exploration | None = None
         self.charts: Charts | None = None
-        self.view: View | None = None
+        self.view: WhatIfView | None = None
         self.advice: ThresholdAdvice | None = None
         self.progress = ""
-        self._build = object()
         self._asked: object = None
         self._advised: object = None
+        """The `_question` for which advice was last asked, and the one that `advice` answers."""
         self._follow_advice = False
 
     @property
     def _question(self) -> object:
         """All that the advice depends on."""
-        return self._build, self.draft.bounds, self.draft.costs
+        return self.exploration, self.draft.bounds, self.draft.costs
 
     @property
-    def settled(self) -> bool:
-        view = self.view
-        current = view is not None and view.exploration is self.exploration and view.draft == self.draft
-        return current and self._advised == self._question
+    def advice_is_current(self) -> bool:
+        return self._advised == self._question
 
     def follow(self, result: Result) -> None:
         self.draft, self.result = self.draft.carried(self.result, result), result
@@ -49,36 +47,35 @@ class WhatIfState:
 
     def narrow(self, without: Sequence[Slice]) -> None:
         self.without, self.exploration, self.progress = tuple(without), None, "Working out…"
-        self._build = build = object()
-        result = self.result
+        result, background = self.result, self._pane.shell.background
 
         def work(job: Job) -> tuple[Exploration, Charts | None]:
             def report(part: str) -> None:
                 job.check()
-                self._pane.call_later(self._note, build, f"Working out the lines on {part}…")
+                background.send(job, self._show_progress, f"Working out the lines on {part}…")
 
             exploration = Exploration(result, without, report)
             return exploration, charts_of(exploration)
 
         def built(found: tuple[Exploration, Charts | None]) -> None:
             self.exploration, self.charts = found
-            self._ask()
+            self._recompute()
 
         self._pane.start("build", work, built, self._fail)
-        self._drop_soon()
+        self._hide_outdated_soon()
         self._changed()
 
     def change(self, draft: WhatIfSettings) -> None:
         self.draft, self._follow_advice = draft.pruned(self.result), False
-        self._ask()
+        self._recompute()
 
     def take_advice(self) -> None:
         """Move to the recommended threshold, as soon as that is known."""
         self._follow_advice = True
-        if self.advice and self._advised == self._question:
+        if self.advice and self.advice_is_current:
             self._advise(self._advised, self.advice)
 
-    def _ask(self) -> None:
+    def _recompute(self) -> None:
         exploration, draft, question = self.exploration, self.draft, self._question
         if exploration is None:
             return
@@ -95,9 +92,9 @@ class WhatIfState:
             lines, prices = draft.lines(self.result), draft.prices(self.result)
             advise = partial(self._advise, question)
             self._pane.start("advice", lambda job: exploration.advice(lines, prices), advise, self._fail)
-            self._drop_soon()
+            self._hide_outdated_soon()
 
-    def _show(self, view: View) -> None:
+    def _show(self, view: WhatIfView) -> None:
         if view.exploration is self.exploration:
             self.view, self.progress = view, ""
             self._changed()
@@ -114,18 +111,17 @@ class WhatIfState:
                 self._pane.shell.notify(advice.words, severity="warning")
         self._changed()
 
-    def _note(self, build: object, progress: str) -> None:
-        if build is self._build and self.progress:
-            self.progress = progress
-            self._changed()
+    def _show_progress(self, progress: str) -> None:
+        self.progress = progress
+        self._changed()
 
-    def _drop_soon(self) -> None:
-        """Take down the figures that are up now, unless newer ones come in time."""
+    def _hide_outdated_soon(self) -> None:
+        """Hide the figures that are on the screen now, unless newer ones replace them in time."""
         view, advice = self.view, self.advice
 
         def drop() -> None:
             old_view = view and view is self.view and view.exploration is not self.exploration
-            old_advice = advice and advice is self.advice and self._advised != self._question
+            old_advice = advice and advice is self.advice and not self.advice_is_current
             if old_view:
                 self.view = None
             if old_advice:

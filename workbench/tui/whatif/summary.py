@@ -1,4 +1,4 @@
-"""The lines at the top of the pane: the what-if's verdict, each part's counts, and where it passes."""
+"""The lines at the top of the pane: the what-if's verdict, each split's counts, and where it passes."""
 
 from textual.content import Content
 
@@ -7,7 +7,7 @@ from workbench.gate.status import BLOCKING
 from workbench.reports.sweep import COUNTS, cost_text
 from workbench.tui.text import TONES, fit, toned, verdict_word, widest
 from workbench.tui.whatif.state import WhatIfState
-from workbench.tui.whatif.view import View
+from workbench.tui.whatif.view import WhatIfView
 
 _MARK = Content(" what if ").stylize("reverse $foreground 80%") + " "
 
@@ -16,7 +16,7 @@ def summary_lines(state: WhatIfState, can_save: bool, width: int) -> list[Conten
     view, advice = state.view, state.advice
     if view is None:
         return [_MARK + toned(state.progress, "muted")]
-    exploration, summary = view.exploration, view.readings[-1].summary
+    exploration, summary = view.exploration, view.verdicts[-1].summary
     lines = [line.truncate(width, ellipsis=True) for line in (_heading(view, can_save, width), *_parts(view, width))]
     if exploration.narrowing:
         lines.append(toned(one_line(exploration.narrowing), "accent"))
@@ -32,8 +32,8 @@ def summary_lines(state: WhatIfState, can_save: bool, width: int) -> list[Conten
     return lines
 
 
-def _heading(view: View, can_save: bool, width: int) -> Content:
-    draft, result, verdict = view.draft, view.exploration.result, view.readings[-1].summary.verdict
+def _heading(view: WhatIfView, can_save: bool, width: int) -> Content:
+    draft, result, verdict = view.draft, view.exploration.result, view.verdicts[-1].summary.verdict
     facts = []
     if view.exploration.scored:
         unchosen = draft.threshold is None and isinstance(result.provenance.candidate.threshold, str)
@@ -52,15 +52,15 @@ def _heading(view: View, can_save: bool, width: int) -> Content:
     return _MARK + word + toned("  " + "".join(f"{fact} · " for fact in facts)) + state
 
 
-def _parts(view: View, width: int) -> list[Content]:
+def _parts(view: WhatIfView, width: int) -> list[Content]:
     prices = view.draft.prices(view.exploration.result)
     parts = view.exploration.parts
     names, digits = widest((part.name for part in parts), 12), len(f"{max(part.size for part in parts):,}")
-    words = max(len(reading.summary.verdict) for reading in view.readings)
+    words = max(len(outcome.summary.verdict) for outcome in view.verdicts)
     lines = []
-    for reading, rows in zip(view.readings, view.rows, strict=True):
-        verdict, counts = reading.summary.verdict, reading.counts
-        line = toned(fit(reading.part.name, names) + " ") + toned(verdict.upper().ljust(words), TONES[verdict])
+    for outcome, rows in zip(view.verdicts, view.rows, strict=True):
+        verdict, counts = outcome.summary.verdict, outcome.counts
+        line = toned(fit(outcome.part.name, names) + " ") + toned(verdict.upper().ljust(words), TONES[verdict])
         line = line if len(parts) > 1 else Content()
         if counts:
             figures = [(f"{getattr(counts, key):{digits},}", name) for key, name in COUNTS.items()]
@@ -70,6 +70,6 @@ def _parts(view: View, width: int) -> list[Content]:
                 line += item if line.cell_length + item.cell_length <= width else ""
         else:
             worst = (f"{row.title} {row.why}" for status in BLOCKING for row in rows if row.status == status)
-            line += toned(f"  {count(reading.part.size, 'case')}  ", "muted") + toned(one_line(next(worst, ""), width))
+            line += toned(f"  {count(outcome.part.size, 'case')}  ", "muted") + toned(one_line(next(worst, ""), width))
         lines.append(line)
     return lines

@@ -19,14 +19,14 @@ _POINTS, _BINS = 200, 50
 _KEYS = ["line", "slice", "label"]
 
 
-class View(Struct, frozen=True):
+class WhatIfView(Struct, frozen=True):
     """One position of the sliders. Its lists have an item for each of the exploration's parts."""
 
     exploration: Exploration
     draft: WhatIfSettings
-    readings: list[SplitVerdict]
+    verdicts: list[SplitVerdict]
     rows: list[list[LineResult]]
-    """Where there are many, those of the gated cases that are nearest to failing, and dev's for the same groups."""
+    """If there are many rows, only the gated ones that are nearest to failing, and dev's for the same groups."""
     ranges: dict[tuple[int, str], BoundRange]
     moved: list[pl.DataFrame]
     eased: bool
@@ -36,19 +36,19 @@ class View(Struct, frozen=True):
         return self.exploration.gated.whatif.saved if self.draft.threshold is None else self.draft.threshold
 
 
-def view_of(exploration: Exploration, draft: WhatIfSettings) -> View:
+def view_of(exploration: Exploration, draft: WhatIfSettings) -> WhatIfView:
     result, gated = exploration.result, exploration.gated.whatif
     spec, lines = result.suite.spec, draft.lines(result)
-    readings = [part.at(draft.threshold, lines) for part in exploration.parts]
-    summaries = [reading.summary for reading in readings]
+    verdicts = [part.at(draft.threshold, lines) for part in exploration.parts]
+    summaries = [outcome.summary for outcome in verdicts]
     now = gated.saved if draft.threshold is None else draft.threshold
     tradeoffs = [part.whatif.tradeoff for part in exploration.parts]
     tried = structs.replace(spec, line=tuple(lines[: len(spec.line)]))
     edits = setting_edits(spec, tried, not_passing(result)) if draft.bounds else []
-    return View(
+    return WhatIfView(
         exploration=exploration,
         draft=draft,
-        readings=readings,
+        verdicts=verdicts,
         rows=_rows(summaries),
         ranges=gated.bound_ranges(summaries[-1], draft.threshold),
         moved=[tradeoff.moved(gated.saved, now) for tradeoff in tradeoffs if tradeoff],
@@ -61,7 +61,7 @@ def _rows(summaries: list[VerdictSummary]) -> list[list[LineResult]]:
         return [summary.rows for summary in summaries]
     rank = pl.col("status").replace_strict(RANK)
     grouped = pl.col("slice").is_not_null() | pl.col("label").is_not_null()
-    # Each line's own rows come before any line's hundredth.
+    # Take the lines' rows in turns, so that a line with many groups does not crowd out the others.
     frame = summaries[-1].judgement.frame.with_columns(rank=rank).sort("rank", grouped, maintain_order=True)
     nth = pl.int_range(pl.len()).over("line")
     picked = frame.sort("rank", nth, maintain_order=True).head(_MOST_ROWS).select(_KEYS)
@@ -75,7 +75,7 @@ def _rows(summaries: list[VerdictSummary]) -> list[list[LineResult]]:
 
 
 class Charts(Struct, frozen=True):
-    """For the part on which a threshold is chosen."""
+    """The data of the plots, from the split on which a threshold is chosen."""
 
     source: str
     thresholds: list[float]

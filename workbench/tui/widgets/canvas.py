@@ -1,8 +1,6 @@
-"""A grid of terminal cells to draw on, in characters or in braille dots, two by four to a cell."""
+"""A grid of terminal cells to draw on, with characters or with braille dots, of which a cell has two by four."""
 
-from workbench.tui.text import Tone
-
-Ink = tuple[str, Tone]
+from workbench.tui.text import Tone, TonedText
 
 _BRAILLE = 0x2800
 _DOTS = ((0x01, 0x08), (0x02, 0x10), (0x04, 0x20), (0x40, 0x80))
@@ -11,10 +9,10 @@ _DOTS = ((0x01, 0x08), (0x02, 0x10), (0x04, 0x20), (0x40, 0x80))
 class Canvas:
     def __init__(self, width: int, height: int) -> None:
         self.width, self.height = width, height
-        self.cells: list[list[Ink]] = [[(" ", "plain")] * width for _ in range(height)]
+        self.cells: list[list[TonedText]] = [[(" ", "plain")] * width for _ in range(height)]
 
     def dot_at(self, x: float, y: float) -> tuple[int, int]:
-        """The dot at shares of the width and height, counted from the bottom left."""
+        """The column and row of a dot. `x` and `y` run from 0 to 1, starting at the bottom left."""
         x, y = min(max(x, 0), 1), min(max(y, 0), 1)
         return round(x * (self.width * 2 - 1)), round((1 - y) * (self.height * 4 - 1))
 
@@ -22,12 +20,12 @@ class Canvas:
         lit = max(0, ord(self.cells[y // 4][x // 2][0]) - _BRAILLE)
         self.cells[y // 4][x // 2] = (chr(_BRAILLE + (lit | _DOTS[y % 4][x % 2])), tone)
 
-    def put(self, x: float, y: float, ink: Ink) -> None:
+    def put(self, x: float, y: float, mark: TonedText) -> None:
         across, down = self.dot_at(x, y)
-        self.cells[down // 4][across // 2] = ink
+        self.cells[down // 4][across // 2] = mark
 
     def rule(self, x: float) -> None:
-        """A vertical line behind what is drawn."""
+        """Draws a vertical line behind what is there."""
         column = self.dot_at(x, 0)[0] // 2
         for row in self.cells:
             if row[column][0] == " ":

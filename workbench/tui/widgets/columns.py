@@ -1,21 +1,22 @@
-"""What a table is made of, and how its columns share the width."""
+"""The columns, cells and rows of a table, and how its columns share the width."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import msgspec
 from rich.cells import cell_len
 
-from workbench.tui.text import Align, Tone
+from workbench.tui.text import Align, Tone, TonedText
 
 GAP = 2
 
 
 class Column(msgspec.Struct, frozen=True):
     title: str
-    width: int = 0  # in cells, and the least for a flexible column; 0 fits the title
-    flex: int = 0  # its share of the width left over
+    width: int = 0
+    """In terminal cells. A flexible column is at least this wide. With 0, the column fits its title."""
+    flex: int = 0  # The column's share of the width that is left over.
     align: Align = "left"
-    priority: int = 0  # where not all fit, the lowest drops out first, but never the table's highest
+    priority: int = 0  # If not all columns fit, the lowest priority is dropped first. The highest never is.
 
     @property
     def least(self) -> int:
@@ -34,10 +35,11 @@ class Span(msgspec.Struct, frozen=True):
     tone: Tone = "muted"
 
 
-Row = Sequence[Cell | str] | Span
+Row = Sequence[Cell | str] | Span | Callable[[int], list[TonedText]]
+"""A function draws the whole row itself, for a given width."""
 
 
-def share(columns: Sequence[Column], room: int) -> dict[int, int]:
+def share_width(columns: Sequence[Column], room: int) -> dict[int, int]:
     """The width of each column that is shown in `room` cells, by its index."""
     widths = {index: column.least for index, column in enumerate(columns)}
     spare = room - sum(widths.values()) - GAP * (len(widths) - 1)
@@ -46,7 +48,7 @@ def share(columns: Sequence[Column], room: int) -> dict[int, int]:
         if spare < 0 and columns[index].priority < highest:
             spare += widths.pop(index) + GAP
     while spare < 0 and widths:
-        # Words give way before figures, which stand on the right.
+        # Text columns are narrowed before number columns, which are aligned right.
         widest = max(widths, key=lambda index: (columns[index].align != "right" and widths[index] > 4, widths[index]))
         if widths[widest] > 1:
             widths[widest] -= 1

@@ -8,7 +8,7 @@ from msgspec import Struct
 from textual.geometry import clamp
 
 from workbench.cases.cells import number
-from workbench.tui.widgets.canvas import Ink
+from workbench.tui.text import TonedText
 
 
 class Knob(Struct, frozen=True):
@@ -21,18 +21,18 @@ class Knob(Struct, frozen=True):
     high: float = 1.0
     step: float = 0.01
     limits: tuple[float, float] = (-inf, inf)
-    """What may be typed, which can lie past the ends of the track."""
+    """The least and the most that may be typed. They can lie past the ends of the track."""
     whole: bool = False
     saved: float | None = None
     passing: Sequence[tuple[float, float]] | None = None
-    """Closed ranges. Empty where nothing passes, and None where that is not known."""
-    enough: bool = True
-    """In those ranges all is well, and not just what this knob governs."""
+    """The closed ranges in which the line holds. Empty where nothing passes, and None where that is not known."""
+    gate_passes: bool = True
+    """Whether the whole gate passes in those ranges, and not only this knob's line."""
 
     def nudged(self, steps: float) -> float:
         if self.value is None:
             return self.along(0.5)
-        # In decimals, since a bound of 0.8 must not turn out as 0.8000000000000002.
+        # Calculate in decimals, since a bound of 0.8 must not turn out as 0.8000000000000002.
         move = Decimal(str(self.step)) * Decimal(str(abs(steps)))
         move = max(Decimal(1), move.to_integral_value()) if self.whole else move
         grid = min(move, Decimal(str(self.step)))
@@ -65,22 +65,22 @@ class Knob(Struct, frozen=True):
         return figure if float(figure) == self.value and len(figure) <= 8 else f"{self.value:.5g}"
 
     @property
-    def sign(self) -> Ink:
+    def sign(self) -> TonedText:
         if self.passing is None or self.value is None:
             return " ", "plain"
         return ("✓", "good") if any(start <= self.value <= end for start, end in self.passing) else ("✗", "bad")
 
-    def track(self, width: int) -> list[Ink]:
-        """━ where all passes, ─ where just this holds, ╌ where it does not, and ┃ at the saved value."""
+    def track(self, width: int) -> list[TonedText]:
+        """━ where the gate passes, ─ where only this line holds, ╌ where it does not, and ┃ at the saved value."""
 
         def cell(value: float) -> int:
             return round((clamp(value, self.low, self.high) - self.low) / (self.high - self.low or 1) * (width - 1))
 
-        cells: list[Ink] = [("·" if self.passing is None else "╌", "muted")] * width
+        cells: list[TonedText] = [("·" if self.passing is None else "╌", "muted")] * width
         for start, end in self.passing or ():
             if start <= self.high and end >= self.low:
                 for at in range(cell(start), cell(end) + 1):
-                    cells[at] = ("━", "good") if self.enough else ("─", "plain")
+                    cells[at] = ("━", "good") if self.gate_passes else ("─", "plain")
         if self.saved is not None:
             cells[cell(self.saved)] = ("┃", "plain")
         if self.value is not None:

@@ -13,11 +13,11 @@ from textual.visual import Visual
 from workbench.tui.text import content
 
 PageText = str | Content | Sequence[Content] | Callable[[int], Sequence[Content]]
-"""Plain text, paragraphs, or a function that lays paragraphs out for a width."""
+"""It is plain text, paragraphs, or a function that lays paragraphs out for a width."""
 
 
 class Page(ScrollView, can_focus=True):
-    """New text costs no new layout of the screen, and only the visible lines are styled."""
+    """Unlike a `Static`, it needs no new layout of the screen for new text, and styles only the visible lines."""
 
     DEFAULT_CSS = """
     Page {
@@ -57,9 +57,9 @@ class Page(ScrollView, can_focus=True):
         self.border_subtitle = None
 
     def rewrap(self) -> None:
-        # A hidden page has no size, and will most likely come back at the one that it had.
+        # A hidden page has no size, and will most likely be shown again at its last size.
         self._wrapped_at = size = self.size or self._wrapped_at
-        self._width = size.width - 2  # the scrollbar, and a gap before it
+        self._width = size.width - 2  # Leave room for the scrollbar and a gap.
         if self._width < 1:
             return
         text = self._text(self._width) if callable(self._text) else self._text

@@ -7,30 +7,25 @@ from itertools import cycle, groupby
 from operator import itemgetter
 
 from rich.cells import cell_len
-from rich.segment import Segment
-from rich.style import Style
-from textual.geometry import Region, clamp
-from textual.strip import Strip
+from rich.segment import Segment, SegmentLines
+from textual.geometry import clamp
 from textual.widget import Widget
 
-from workbench.tui.text import Tone, fit, palette
-from workbench.tui.widgets.canvas import Canvas, Ink
+from workbench.tui.text import Tone, TonedText, fit, palette
+from workbench.tui.widgets.canvas import Canvas
 
 _SERIES: tuple[Tone, ...] = ("accent", "warn", "good", "bad")
 _BARS = " ▁▂▃▄▅▆▇█"
-_MARGIN = 2  # the vertical axis
 
 
 class Plot(Widget):
-    """What the plots share: axes, a cursor, and the drawing of lines of ink."""
+    """What the plots share: axes, a cursor, and the drawing of coloured lines."""
 
     DEFAULT_CSS = "Plot { width: 1fr; height: 1fr; }"
 
     low = 0.0
     high = 1.0
     cursor: float | None = None
-    _strips: Sequence[Strip] = ()
-    _blank = Style()
 
     def move(self, cursor: float | None) -> None:
         """Move the vertical cursor, and keep the data."""
@@ -38,43 +33,30 @@ class Plot(Widget):
             self.cursor = cursor
             self.refresh()
 
-    def draw(self, width: int, height: int) -> list[list[Ink]]:
+    def draw(self, width: int, height: int) -> list[list[TonedText]]:
         """The plot's lines, or none where it has no data."""
         raise NotImplementedError
 
-    def render_lines(self, crop: Region) -> list[Strip]:
-        self._strips = ()
-        return super().render_lines(crop)
-
-    def _paint(self) -> None:
+    def render(self) -> SegmentLines:
         width, height = self.size
         fits = width >= 12 and height >= 5
         note = "nothing to plot" if fits else "no room to plot"
         lines = self.draw(width, height) if fits else []
         lines = lines or [*([] for _ in range((height - 1) // 2)), [(fit(note, width, "center"), "muted")]]
         tones = palette(self)
-        self._strips = [
-            Strip(Segment("".join(text for text, _ in run), tones[tone]) for tone, run in groupby(line, itemgetter(1)))
-            for line in lines
-        ]
-        self._blank = tones["plain"]
-
-    def render_line(self, y: int) -> Strip:
-        # Textual asks for no line while its own copy is good, and then nothing is drawn.
-        if not self._strips:
-            self._paint()
-        strip = self._strips[y] if y < len(self._strips) else Strip([])
-        return strip.adjust_cell_length(self.size.width, self._blank)
+        runs = (groupby(line, itemgetter(1)) for line in lines)
+        segments = [[Segment("".join(text for text, _ in run), tones[tone]) for tone, run in line] for line in runs]
+        return SegmentLines(segments, new_lines=True)
 
     def _along(self, x: float) -> float:
         return (x - self.low) / (self.high - self.low or 1)
 
-    def _with_cursor(self, canvas: Canvas) -> list[list[Ink]]:
+    def _with_cursor(self, canvas: Canvas) -> list[list[TonedText]]:
         if self.cursor is not None:
             canvas.rule(self._along(self.cursor))
         return canvas.cells
 
-    def _axis(self, canvas: Canvas) -> list[Ink]:
+    def _axis(self, canvas: Canvas) -> list[TonedText]:
         """The horizontal axis, with its ends' values where the cursor leaves room for them."""
         low, high = f"{self.low:.3g}", f"{self.high:.3g}"
         line = low + "─" * (canvas.width - len(low) - len(high)) + high
@@ -92,31 +74,32 @@ class Plot(Widget):
         """The figures at the bottom and the top of the vertical axis."""
         return "0", "1"
 
-    def _framed(self, legend: list[Ink], canvas: Canvas) -> list[list[Ink]]:
+    def _canvas(self, width: int, height: int) -> Canvas:
+        """A canvas that leaves room for the legend and both axes."""
+        return Canvas(width - len(self._scale()[1]) - 1, height - 2)
+
+    def _framed(self, legend: list[TonedText], canvas: Canvas) -> list[list[TonedText]]:
         """The canvas under its legend, with both axes."""
         bottom, top = self._scale()
         margin = " " * len(top)
         ticks = [f"{top}┤", *[f"{margin}│"] * (canvas.height - 2), f"{bottom}┤"]
-        rows: list[list[Ink]] = [
+        rows: list[list[TonedText]] = [
             [(tick, "muted"), *row] for tick, row in zip(ticks, self._with_cursor(canvas), strict=True)
         ]
         return [[(f"{margin} ", "plain"), *legend], *rows, [(f"{margin}└", "muted"), *self._axis(canvas)]]
 
 
 class CurvePlot(Plot):
-    """Shares between 0 and 1 against one axis. Each curve carries its initial, so colour is not needed."""
+    """Curves of values between 0 and 1. Each is marked with its initial, so colour is not needed."""
 
     _xs: Sequence[float] = ()
     _curves: Mapping[str, Sequence[float | None]] = {}
 
-    def show(
-        self, xs: Sequence[float], curves: Mapping[str, Sequence[float | None]], cursor: float | None = None
-    ) -> None:
+    def show(self, xs: Sequence[float], curves: Mapping[str, Sequence[float | None]]) -> None:
         """`xs` is finite and ascends. None or NaN leaves a gap in a curve."""
         self._xs, self._curves = xs, curves
         if xs:
             self.low, self.high = xs[0], xs[-1]
-        self.cursor = cursor
         self.refresh()
 
     def _at(self, ys: Sequence[float | None], along: float) -> float | None:
@@ -128,10 +111,10 @@ class CurvePlot(Plot):
             return None
         return start + (end - start) * (x - self._xs[before]) / (self._xs[after] - self._xs[before] or 1)
 
-    def draw(self, width: int, height: int) -> list[list[Ink]]:
+    def draw(self, width: int, height: int) -> list[list[TonedText]]:
         if not self._xs or not self._curves:
             return []
-        canvas = Canvas(width - _MARGIN, height - 2)
+        canvas = self._canvas(width, height)
         dots = canvas.width * 2
         series = [
             (name, tone, [self._at(ys, x / (dots - 1)) for x in range(dots)])
@@ -146,7 +129,7 @@ class CurvePlot(Plot):
                     for between in range(min(start, down), max(start, down) + 1):
                         canvas.dot(x, between, tone)
                 last = down
-        legend: list[Ink] = []
+        legend: list[TonedText] = []
         roomy = sum(cell_len(name) + 4 for name in self._curves) - 2 <= canvas.width
         for number, (name, tone, heights) in enumerate(series):
             initial = name[:1].upper()
@@ -154,7 +137,7 @@ class CurvePlot(Plot):
                 initial = str(number + 1)
             drawn = [(x / (dots - 1), y) for x, y in enumerate(heights) if y is not None]
             if drawn:
-                # Spread out along the axis, away from the middle where two curves tend to cross.
+                # The initials are spread along the axis, away from the middle where two curves tend to cross.
                 canvas.put(*drawn[int(len(drawn) * (0.1 + 0.8 * number / max(1, len(series) - 1)))], (initial, tone))
             room = cell_len(name) if roomy else min(cell_len(name), (canvas.width + 2) // len(series) - 4)
             legend += [(initial, tone), (f" {fit(name, room)}  ", "muted")]
@@ -166,25 +149,22 @@ class Histograms(Plot):
 
     _counts: Mapping[str, Sequence[int]] = {}
 
-    def show(
-        self, counts: Mapping[str, Sequence[int]], cursor: float | None = None, *, low: float = 0.0, high: float = 1.0
-    ) -> None:
+    def show(self, counts: Mapping[str, Sequence[int]], *, low: float = 0.0, high: float = 1.0) -> None:
         """Each list counts equally wide bins from `low` to `high`."""
         self._counts, self.low, self.high = counts, low, high
-        self.cursor = cursor
         self.refresh()
 
-    def draw(self, width: int, height: int) -> list[list[Ink]]:
+    def draw(self, width: int, height: int) -> list[list[TonedText]]:
         if not any(map(any, self._counts.values())):
             return []
         tall = max(1, (height - 1) // len(self._counts) - 1)
-        lines: list[list[Ink]] = []
+        lines: list[list[TonedText]] = []
         for (name, counts), tone in zip(self._counts.items(), cycle(_SERIES)):
             canvas = Canvas(width, tall)
             bars = _resampled(counts, width)
             top = max(bars) or 1
             for x, bar in enumerate(bars):
-                eighths = math.ceil(bar / top * tall * 8)  # a lone case still shows
+                eighths = math.ceil(bar / top * tall * 8)  # Round up, so that a lone case still shows.
                 for level, row in enumerate(reversed(canvas.cells)):
                     row[x] = (_BARS[clamp(eighths - level * 8, 0, 8)], tone)
             total = f" {sum(counts):,}"
@@ -205,7 +185,7 @@ def _resampled(counts: Sequence[int], width: int) -> list[int]:
 
 
 class Reliability(Plot):
-    """Points against the diagonal, on which scores mean what they say."""
+    """A reliability diagram. Well calibrated scores lie on the diagonal."""
 
     _points: Sequence[tuple[float, float]] = ()
 
@@ -214,10 +194,10 @@ class Reliability(Plot):
         self._points = [(x, y) for x, y in points if math.isfinite(x + y)]
         self.refresh()
 
-    def draw(self, width: int, height: int) -> list[list[Ink]]:
+    def draw(self, width: int, height: int) -> list[list[TonedText]]:
         if not self._points:
             return []
-        canvas = Canvas(width - _MARGIN, height - 2)
+        canvas = self._canvas(width, height)
         last = canvas.width * 2 - 1
         for x in range(last + 1):
             canvas.dot(*canvas.dot_at(x / last, x / last), "muted")

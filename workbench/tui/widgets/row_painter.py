@@ -1,4 +1,4 @@
-"""Draws a table's lines."""
+"""Draws a table's header and rows."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ from workbench.tui.widgets.columns import GAP, Cell, Column, Row, Span
 class RowPainter(Struct, frozen=True):
     columns: Sequence[Column]
     widths: dict[int, int]
-    """Of the visible columns, by index."""
+    """The widths of the visible columns, by index."""
     tones: dict[Tone, Style]
     room: int
 
@@ -31,6 +31,8 @@ class RowPainter(Struct, frozen=True):
         segments = [Segment(mark, self.tones["accent"] + shade)]
         if isinstance(row, Span):
             segments.append(Segment(fit(row.text, self.room), self.tones[row.tone] + shade))
+        elif callable(row):
+            segments += [Segment(text, self.tones[tone] + shade) for text, tone in row(self.room)]
         else:
             for index, width in self.widths.items():
                 cell = row[index] if index < len(row) else ""

@@ -1,4 +1,4 @@
-"""The table of every pane. It asks for and draws only what is visible, so its length costs nothing."""
+"""The table that every pane uses. It fetches only the visible rows, since `DataTable` is too slow for a million."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
@@ -15,7 +15,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from workbench.tui.text import fit, palette
-from workbench.tui.widgets.columns import GAP, Cell, Column, Row, Span, share
+from workbench.tui.widgets.columns import GAP, Cell, Column, Row, Span, share_width
 from workbench.tui.widgets.row_painter import RowPainter
 
 __all__ = ["Cell", "Column", "Row", "Rows", "Span"]
@@ -48,16 +48,16 @@ class Rows(ScrollView, can_focus=True):
         Binding("enter", "select", "Open", show=False),
     ]
 
-    class Pointed(Message):
+    class CursorMessage(Message):
         def __init__(self, rows: "Rows") -> None:
             super().__init__()
             self.rows, self.row, self.column = rows, rows.cursor, rows.cursor_column
 
-    class Highlighted(Pointed):
+    class Highlighted(CursorMessage):
         """The cursor moved, or `show` put new rows under it. Never sent by an empty table."""
 
-    class Selected(Pointed):
-        """Enter, or a click on the cursor."""
+    class Selected(CursorMessage):
+        """The user pressed Enter, or clicked on the row under the cursor."""
 
     def __init__(
         self, *, cells: bool = False, enter: str = "", id: str | None = None, classes: str | None = None
@@ -74,11 +74,11 @@ class Rows(ScrollView, can_focus=True):
         self._items: Sequence[Any] = ()
         self._empty = ""
         self._header = 0
-        self._starts = [0]  # of the columns that scroll, and their end
+        self._starts = [0]  # Where each scrolling column starts, and where the last one ends.
         self._window = range(0)
         self._fetched: Sequence[Row] = ()
         self._painter = RowPainter((), {}, {}, 0)
-        self._strips: dict[int, Strip] = {}  # of rows away from the cursor, for as long as the painter is the same
+        self._strips: dict[int, Strip] = {}  # The rows without the cursor, as the current painter drew them.
 
     @property
     def enter(self) -> str:
@@ -93,18 +93,18 @@ class Rows(ScrollView, can_focus=True):
         cursor: int | None = None,
         empty: str = "",
     ) -> None:
-        """Replace the rows, keeping the place unless `cursor` is given. A row is indexed by visible columns only."""
+        """Replace the rows, keeping the place unless `cursor` is given. Only a row's visible cells are read."""
         if bool(count) != bool(self.count) and self.has_focus:
             self.refresh_bindings()
         self._columns, self.count, self._fetch, self._empty = columns, count, fetch, empty
         self._header = int(any(column.title for column in columns))
         self._starts = [0, *accumulate(column.least + GAP for column in columns[1:])]
         self._window, self._strips = range(0), {}
-        self._measure()
+        self.update_virtual_size()
         self._place(self.cursor if cursor is None else cursor, self.cursor_column)
         if cursor is not None:
-            self._reveal()
-            self.call_after_refresh(self._reveal)  # scrollbars come and go with the next layout
+            self._scroll_to_cursor()
+            self.call_after_refresh(self._scroll_to_cursor)  # The next layout may add or remove a scrollbar.
 
     def show_items(
         self,
@@ -132,7 +132,7 @@ class Rows(ScrollView, can_focus=True):
     def move(self, row: int, column: int | None = None) -> None:
         """Put the cursor there, and bring it into view."""
         self._place(row, self.cursor_column if column is None else column)
-        self._reveal()
+        self._scroll_to_cursor()
 
     def _place(self, row: int, column: int) -> None:
         self.cursor = clamp(row, 0, max(0, self.count - 1))
@@ -154,11 +154,11 @@ class Rows(ScrollView, can_focus=True):
     def _frozen(self) -> int:
         return min(self._columns[0].least, self.size.width // 2) if self._columns else 0
 
-    def _measure(self) -> None:
+    def update_virtual_size(self) -> None:
         width = self._frozen + self._starts[-1] + 2 if self.cells and self.count else 0
         self.virtual_size = Size(width, self.count + self._header)
 
-    def _reveal(self) -> None:
+    def _scroll_to_cursor(self) -> None:
         if not self.size:
             return
         x, y = self.scroll_offset
@@ -169,7 +169,7 @@ class Rows(ScrollView, can_focus=True):
 
     def _visible_columns(self) -> dict[int, int]:
         if not self.cells or not self._columns:
-            return share(self._columns, self._room)
+            return share_width(self._columns, self._room)
         # Whole columns only: half of a figure reads as another figure.
         widths = {0: self._frozen}
         room = self._room - self._frozen
@@ -221,11 +221,11 @@ class Rows(ScrollView, can_focus=True):
         return self._painter.row(row, "▌" if self.has_focus else "▏", shade, cell)
 
     def on_resize(self) -> None:
-        self._measure()
-        self.call_after_refresh(self._reveal)
+        self.update_virtual_size()
+        self.call_after_refresh(self._scroll_to_cursor)
 
     def on_click(self, event: events.Click) -> None:
-        """One click points, so that a row can be looked at without being opened; the next opens it."""
+        """The first click moves the cursor to a row, and the next click opens the row."""
         at = event.get_content_offset(self)
         if at is None or not 0 <= at.y - self._header < len(self._window):
             return
@@ -241,7 +241,7 @@ class Rows(ScrollView, can_focus=True):
             self.move(row, column)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        # Without a cell cursor, left and right are the pane's to use.
+        # Without a cell cursor, the pane may use left and right.
         return self.cells or action != "step" or not parameters[1]
 
     def action_step(self, rows: int, columns: int) -> None:
