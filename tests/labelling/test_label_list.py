@@ -71,7 +71,7 @@ def test_a_rename_reaches_everything_flips_nothing_and_is_undone_whole(author):
 def test_an_older_name_added_by_hand_needs_an_entry(author):
     author.suite(LINES)
     author.project.commit()
-    author.apply(label_changes.describe, "veg", "Roots and leaves.")
+    author.apply(label_changes.describe, {"veg": "Roots and leaves."})
     assert review(author.project)[0] == 0
     author.apply(label_changes.rename, "veg", "greens")
     author.editor.undo()
@@ -158,7 +158,7 @@ def test_filters_are_renamed_only_where_they_test_the_label():
 def test_the_list_quotes_no_holdout_case_and_has_labels_with_no_case_yet(author):
     with pytest.raises(Refused):
         author.apply(label_changes.set_labels, {"D1": "nut"})
-    author.apply(label_changes.describe, "nut", "Has a shell.")
+    author.apply(label_changes.describe, {"nut": "Has a shell."})
     entries = label_list(author.editor.snapshot())
     assert [(it.label, it.means, it.counts, it.examples) for it in entries] == [
         ("nut", "Has a shell.", {"dev": 0, "holdout": 0}, []),

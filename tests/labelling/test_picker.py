@@ -110,6 +110,23 @@ async def test_a_split_label_keeps_its_key_and_the_form_confirms_a_new_one(autho
     ]
 
 
+async def test_a_label_that_was_renamed_meanwhile_is_not_saved_again_unasked(author):
+    author.apply(import_file, author.project.write("in.csv", "text\nswede\n"))
+    async with alone(author, queue=True) as user:
+        await user.sees("swede", "2 veg")
+        author.apply(label_changes.rename, "veg", "greens", reason="Clearer.")
+        user.types("2")
+        await user.sees("Add a case")
+        user.types("<ctrl+s>")
+        await user.sees("'veg' would be a new label")
+    assert len(rows(author)) == 6
+
+
+def test_one_label_that_begins_with_a_digit_takes_only_that_key():
+    picker = picker_of("card", "2fa", "cash")
+    assert (picker.keys(picker.rows), press(picker, "2f")) == ({"card": "1", "2fa": "3", "cash": "4"}, ["2fa"])
+
+
 async def test_suspects_are_kept_or_corrected_with_one_key_and_a_label_is_renamed(author):
     cases = topical()
     cases[0]["kind"], cases[17]["kind"] = "loan_lost", "card_refund"

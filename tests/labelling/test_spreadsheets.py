@@ -91,6 +91,7 @@ def test_corrections_meet_the_guards_of_any_other_change(author):
         ({"D1": {"kind": "friut"}}, Refused, "resembles 'fruit'"),
         ({"D1": {"text": "Carrots pulled this morning!"}}, Refused, "D1 would leak, with H3"),
         ({"D1": {"kind": ""}}, InputError, "kind of D1 is empty"),
+        ({"D1": {"text": " "}}, InputError, "input of D1 is empty"),
         ({"D1": {"split": "holdot"}}, InputError, "Did you mean 'holdout'"),
         ({"D1": {"id": "D2"}}, InputError, "used twice"),
     ]:

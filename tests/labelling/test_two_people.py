@@ -5,8 +5,9 @@ import random
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
+from tests.conftest import FLOOR
 from workbench.base.errors import InputError
-from workbench.editing import changes, second_labels
+from workbench.editing import changes, fixing, label_changes, second_labels
 from workbench.editing.importing import import_file
 from workbench.editing.label_log import LabelLog
 from workbench.editing.merging import separate_ids
@@ -78,6 +79,48 @@ def test_a_row_that_both_branches_labelled_keeps_both_labels_and_is_repaired_wit
     assert (len(author.findings("conflict")), merged.waiting()) == (1, [])
 
 
+def test_a_dispute_is_not_lost_with_a_repeated_id(author):
+    author.suite(FLOOR)
+
+    def disputed():
+        author.add("apple crumble", "fruit", "holdout", id="501")
+        author.apply(second_labels.give, "501", "veg", "model")
+
+    with pytest.raises(InputError, match="501"):
+        on_two_branches(author, disputed, lambda: author.add("swede", "veg", "holdout", id="501"))
+    assert separate_ids(load_suite(author.editor.path)) == ["501-2"]
+    assert author.findings("disputed") == ["501-2 is fruit, and its second label is veg"]
+
+
+def test_different_queued_rows_with_one_id_all_stay_in_the_queue(author):
+    def imports(rows):
+        return lambda: author.apply(import_file, author.project.write("../in.csv", "id,text,kind\n" + rows))
+
+    merged = on_two_branches(author, imports("X3,figs,\nX4,limes,\n"), imports("X3,swede,\nX4,kale,veg\n"))
+    for item in merged.waiting():
+        author.apply(changes.add, author.draft(item.cells["text"], "veg", "dev"), waiting=item.id)
+    assert sorted(author.editor.snapshot().cases.inputs.tail(4)) == ["figs", "kale", "limes", "swede"]
+
+
+def test_an_old_name_that_a_merge_brings_back_is_found_and_fixed(author):
+    author.apply(label_changes.rename, "veg", "greens", reason="Clearer.")
+    author.add("swede", "veg", "dev")
+    [finding] = author.audit().by_kind()["similar_label"]
+    author.apply(fixing.fix, [finding])
+    assert (finding.message, author.editor.snapshot().cases.labels()) == (
+        "'veg' (1 case) is now 'greens'",
+        ["fruit", "greens"],
+    )
+
+
+def test_a_case_with_no_id_is_named_by_the_file_and_line_that_commands_take(author):
+    author.suite(cases=[{key: value for key, value in case.items() if key != "id"} for case in author.cases])
+    assert author.project.run("labels", "--set", "cases/notes.jsonl:2=fruit").stdout.startswith(
+        "Relabelled cases/notes.jsonl:2"
+    )
+    assert "Queued 1 case" in author.project.run("label", "--second", "cases/notes.jsonl:3").stdout
+
+
 def test_a_deleted_case_that_a_merge_restores_is_noticed(author):
     author.add("figs", "fruit", "dev", id="D3")
     on_two_branches(author, lambda: author.apply(changes.delete, ["D3"]), lambda: author.add("swede", "veg", "dev"))
@@ -116,6 +159,9 @@ def test_who_labelled_is_recorded_and_their_agreement_is_shown(author):
     for item in author.editor.snapshot().waiting():
         author.apply(second_labels.give, item.id, "fruit" if item.id == "H1" else "veg", "model", item)
     author.apply(second_labels.give, "D2", "fruit", "model")
+    author.apply(second_labels.ask_for, ["H2"])  # Asking again does not erase a disagreement.
+    again = author.apply(second_labels.give, "H2", "fruit", "model", author.editor.snapshot().waiting()[0])
+    assert "stays disputed" in again.notes[0]
     told = author.project.run("hygiene", "--no-run").stdout
     assert "3 of 4 second labels agree (75%), kappa 0.50\n    Labels that people confuse: fruit / veg (1)" in told
     assert '"by":"second labeller"' in author.ledger

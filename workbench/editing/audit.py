@@ -54,6 +54,11 @@ def set_findings(suite: Suite, cases: Cases) -> list[Finding]:
     texts, balance = Texts(suite, cases), Balance(cases)
     rows = comparable(texts, cases.meta, cases.values)
     found = [*exact_repeats(rows), *near_repeats(rows, texts.all_prose), *spelling_findings(cases, balance)]
+    for old, new in (pair for pair in suite.spec.former_names.items() if pair[0] in balance.counts):
+        ids = cases.ids.filter(cases.kind().having(cases.meta["label"], [old])).to_list()
+        found.append(
+            Finding("similar_label", ids, f"{old!r} ({count(len(ids), 'case')}) is now {new!r}", ids, new, typo=old)
+        )
     holdout = cases.meta["holdout"]
     if ids := cases.ids.filter(holdout & _says(cases, ORIGIN, "answer")).to_list():
         found.append(Finding("seen_answer", ids, f"in the holdout: {some(ids)}", ids))
@@ -109,8 +114,8 @@ def _from_ledger(cases: Cases, ledger: list[Entry]) -> Iterator[Finding]:
 
 
 def _agreement(cases: Cases, ledger: list[Entry]) -> Agreement | None:
-    """Counts blind second labels only. People record a label that they could see only when they disagree with it."""
-    opinions = {it.case: it for it in of_kind(not_undone(ledger), Opinion) if it.blind}.values()
+    """Counts each case's first blind second label. People record a label that they can see only to disagree."""
+    opinions = {it.case: it for it in reversed(of_kind(not_undone(ledger), Opinion)) if it.blind}.values()
     sides = ([it.first for it in opinions], [it.label for it in opinions])
     firsts, seconds = (cases.kind().named(pl.Series(side, dtype=pl.String)) for side in sides)
     return agreement_of(list(zip(firsts, seconds, strict=True)))

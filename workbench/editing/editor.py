@@ -111,8 +111,8 @@ class CaseEditor:
             if written:
                 self._write(snapshot.suite, proposal, entries)
         message = proposal.message or (f"Would have {proposal.what}." if dry_run else _sentence(proposal.what))
-        [message] = with_names(snapshot.cases, [message])
-        return Done(message, proposal.ids, proposal.notes, impact, written, proposal.figures)
+        message, *notes = with_names(snapshot.cases, [message, *proposal.notes])
+        return Done(message, proposal.ids, notes, impact, written, proposal.figures)
 
     def _on_own_pipeline(self, task: Callable[[Pipeline], Impact]) -> Impact:
         with Pipeline(self.path, self.overrides) as pipeline:

@@ -27,6 +27,7 @@ from workbench.editing.proposal import Proposal
 from workbench.editing.queue import QUEUE_FORMAT, Queue, QueueItem
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.grading.classes import Classes
+from workbench.hygiene.case_names import id_named
 from workbench.ledger.file import Entry
 from workbench.ledger.gate_entries import Change, former_name_edits
 from workbench.suite.edit import rewritten_suite, with_label_tables
@@ -56,14 +57,17 @@ def merge(snapshot: CaseSnapshot, labels: Sequence[str], new: str, reason: str, 
     return _renaming(snapshot, field, names, f"merged {' and '.join(names)} into {new}", reason, merges=True)
 
 
-def describe(snapshot: CaseSnapshot, label: str, means: str) -> Proposal:
-    """Says what a label means. A label that is not on the list is added to it."""
-    suite, known = snapshot.suite, _find(snapshot, label, _field(snapshot, None))
-    label = known or _checked_name(label)
-    key = _table_key(suite.spec, label) or label
-    table = structs.replace(suite.spec.labels.get(key, LabelTable()), means=means.strip())
-    _, write = _saved(suite, structs.replace(suite.spec, labels={**suite.spec.labels, key: table}))
-    return Proposal(snapshot.files(), f"described {label}" if known else f"added the label {label}", also=[write])
+def describe(snapshot: CaseSnapshot, meanings: Mapping[str, str]) -> Proposal:
+    """Says what some labels mean. A label that is not on the list is added to it."""
+    spec, done = snapshot.suite.spec, []
+    for label, means in meanings.items():
+        known = _find(snapshot, label, _field(snapshot, None))
+        label = known or _checked_name(label)
+        key = _table_key(spec, label) or label
+        table = structs.replace(spec.labels.get(key, LabelTable()), means=means.strip())
+        spec = structs.replace(spec, labels={**spec.labels, key: table})
+        done.append(f"described {label}" if known else f"added the label {label}")
+    return Proposal(snapshot.files(), ", ".join(done), also=[_saved(snapshot.suite, spec)[1]])
 
 
 def requeue(snapshot: CaseSnapshot, label: str) -> Proposal:
@@ -88,10 +92,12 @@ def label_again(snapshot: CaseSnapshot, id: str, label: str) -> Proposal:
 
 
 def set_labels(snapshot: CaseSnapshot, labels: Mapping[str, str], *, force: bool = False) -> Proposal:
-    """Relabels cases by id. A label that is not on the list needs `force`."""
+    """Relabels cases by id or `FILE:LINE`. A label that is not on the list needs `force`."""
     field = _field(snapshot, None)
     spelled = {label: _find(snapshot, label, field) or label for label in set(labels.values())}
-    proposal = changes.relabel(snapshot, {id: spelled[label] for id, label in labels.items()})
+    proposal = changes.relabel(
+        snapshot, {id_named(snapshot.cases, name): spelled[label] for name, label in labels.items()}
+    )
     cautions = new_labels(snapshot, [{field: label} for label in spelled.values()])
     proposal.entries = changes.overridden(proposal.ids, list(cautions), force)
     return proposal

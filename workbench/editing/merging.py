@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from itertools import count
+from collections.abc import Iterator
 
 import polars as pl
 
@@ -18,6 +18,10 @@ from workbench.cases.read import format_of
 from workbench.cases.spelling import tidied
 from workbench.cases.table import Table
 from workbench.cases.transaction import Write, write_together
+from workbench.editing.queue import free_id
+from workbench.ledger.case_entries import Opinion, Taint
+from workbench.ledger.case_history import ids_leaked_by_ledger, unsettled_opinions
+from workbench.ledger.file import Entry, append, read_ledger
 from workbench.suite.model import Suite
 
 
@@ -54,10 +58,10 @@ def separate_ids(suite: Suite, *, dry_run: bool = False) -> list[str]:
             + [pl.select(id=tidied(it.frame["id"]), file=pl.lit(it.name)).with_row_index("row") for it in tables]
         ).drop_nulls("id")
         taken, changes = set(rows["id"]), defaultdict[str, dict[int, dict[str, str]]](dict)
+        renamed: dict[str, str] = {}
         for row, id, file in rows.filter(~pl.col("id").is_first_distinct()).rows():
-            new = next(new for nth in count(2) if (new := f"{id}-{nth}") not in taken)
-            taken.add(new)
-            changes[file][row] = {"id": new}
+            new = free_id(id, taken)
+            changes[file][row], renamed[new] = {"id": new}, id
         if not changes:
             raise InputError("No id is used twice.")
         writes = []
@@ -65,5 +69,19 @@ def separate_ids(suite: Suite, *, dry_run: bool = False) -> list[str]:
             before = read_bytes(suite.root / file, file)
             writes.append(Write(file, before, edit.replaced_rows(before, file, changed, suite.spec.reading)))
         if not dry_run:
+            if entries := list(_doubts_passed_on(read_ledger(suite), renamed)):
+                append(suite, *entries)
             write_together(suite, writes)
-    return [cells["id"] for changed in changes.values() for cells in changed.values()]
+    return list(renamed)
+
+
+def _doubts_passed_on(ledger: list[Entry], renamed: dict[str, str]) -> Iterator[Entry]:
+    """The ledger names cases by id, and cannot tell which row it meant. So both rows are disputed, or leaked."""
+    disputed, leaked = unsettled_opinions(ledger), ids_leaked_by_ledger(ledger)
+    for new, old in renamed.items():
+        if opinion := disputed.get(old):
+            yield Opinion(
+                case=new, first=opinion.first, label=opinion.label, labelled_by=opinion.labelled_by, blind=False
+            )
+        if old in leaked:
+            yield Taint(cases=(new,))

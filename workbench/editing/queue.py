@@ -1,10 +1,11 @@
 """The queue: rows that wait for a label, and cases that wait for another. docs/formats.md describes its file."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import count
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from workbench.base.errors import InputError
 from workbench.base.json_log import read_log
@@ -39,12 +40,30 @@ def queue_path(suite: Suite) -> Path:
     return suite.path.with_name(f"{suite.name}.queue.jsonl")
 
 
+def _with_distinct_ids(lines: list[tuple[QueueItem, bytes]]) -> Iterator[tuple[QueueItem, bytes]]:
+    """A merge can give two different rows one id. The later row is renamed, since rows leave the queue by id."""
+    owners, taken = {item.id: item for item, _ in lines if item.is_case}, {item.id for item, _ in lines}
+    for item, line in lines:
+        if not item.is_case and owners.setdefault(item.id, item).cells != item.cells:
+            item = structs.replace(item, id=free_id(item.id, taken))
+            line = msgspec.json.encode(item) + b"\n"
+        yield item, line
+
+
+def free_id(id: str, taken: set[str]) -> str:
+    """The first of `ID-2`, `ID-3`… that is not taken. It is added to `taken`."""
+    new = next(new for nth in count(2) if (new := f"{id}-{nth}") not in taken)
+    taken.add(new)
+    return new
+
+
 class Queue:
     def __init__(self, suite: Suite) -> None:
         path = queue_path(suite)
         self.name = suite.shown(path)
         self._data = read_if_there(path, self.name)
-        self._lines = list(read_log(self._data or b"", self.name, msgspec.json.Decoder(QueueItem), QUEUE_FORMAT))
+        lines = list(read_log(self._data or b"", self.name, msgspec.json.Decoder(QueueItem), QUEUE_FORMAT))
+        self._lines = list(_with_distinct_ids(lines))
         self.items = [item for item, _ in self._lines]
 
     def changed(self, *, add: Sequence[QueueItem] = (), drop: Collection[str] = ()) -> list[Write]:

@@ -53,6 +53,8 @@ def give(snapshot: CaseSnapshot, id: str, label: str, labelled_by: str, waiting:
     )
     was, now = (snapshot.cases.kind().shown(value) for value in (first, second))
     notes = [] if first == second else [f"It stays {was}, not {now}, until that is settled."]
+    if first == second and row in disputes(snapshot.cases, read_ledger(snapshot.suite)):
+        notes.append("An earlier second label differs, so it stays disputed until that is settled.")
     if by and waiting and by == LabelLog(snapshot.suite).labellers.get(id):
         notes.append("You gave its first label too, so this says little about agreement.")
     return Proposal(

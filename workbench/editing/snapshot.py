@@ -13,7 +13,6 @@ from workbench.cases.model import Cases
 from workbench.cases.read import TableCache
 from workbench.cases.spelling import fold
 from workbench.editing.files import CaseFiles
-from workbench.editing.label_log import LabelLog
 from workbench.editing.queue import Queue, QueueItem
 from workbench.hygiene.draft_check import Cells, DraftChecker
 from workbench.ledger.case_history import rows_of
@@ -63,9 +62,7 @@ class CaseSnapshot(Struct, frozen=True):
 
     def waiting(self) -> list[QueueItem]:
         """The queue, without the rows that are cases by now, or that a merge has doubled."""
-        items = {(item.id, item.second): item for item in Queue(self.suite).items}
-        taken = LabelLog(self.suite).present
-        rest = [item for item in items.values() if item.is_case or not taken.get(item.id)]
+        rest = list({(item.id, item.second): item for item in Queue(self.suite).items}.values())
         there = self.keys([item.cells for item in rest]).is_in(self.checker.rows["key"].drop_nulls().implode())
         return [item for item, is_there in zip(rest, there, strict=True) if item.is_case or not is_there]
 

@@ -13,6 +13,7 @@ from workbench.cases.table import Table
 from workbench.editing.changes import overridden
 from workbench.editing.exporting import LABELLER, VERSION, editable_cells, versions
 from workbench.editing.files import CaseRow
+from workbench.editing.form import draft_of
 from workbench.editing.new_faults import new_labels, new_leaks
 from workbench.editing.proposal import Proposal
 from workbench.editing.snapshot import CaseSnapshot
@@ -123,7 +124,15 @@ def _proposed(
         changes.setdefault(each.id, {})[each.column] = bool(each.after) if each.column == "must_pass" else each.after
     for row in snapshot.rows(list(changes)):
         files.change(row, changes[cases.ids[row]])
-    placing = {"split", "group", *input_columns(snapshot.suite.spec.input)}
+    inputs = input_columns(snapshot.suite.spec.input)
+    for row in snapshot.rows(
+        [id for id, cells in changes.items() if any(cells.get(key, "") is None for key in inputs)]
+    ):
+        if not any({**draft_of(snapshot, row).cells, **changes[cases.ids[row]]}.get(key) for key in inputs):
+            raise InputError(
+                f"The input of {cases.ids[row]} is empty. Fill it in, or delete that row to leave the case."
+            )
+    placing = {"split", "group", *inputs}
     moved = [id for id, cells in changes.items() if placing & cells.keys()]
     cautions = [*new_labels(snapshot, list(changes.values())), *new_leaks(snapshot, files.result, moved)]
     # Labels and flags are shown of any case. Other cells may be veiled, so only their column is named.

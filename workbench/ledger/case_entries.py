@@ -88,13 +88,13 @@ class Transfer(BaseEntry, frozen=True, kw_only=True):
 
 
 class Taint(BaseEntry, frozen=True, kw_only=True):
-    """Only 0.1.0 wrote this, when leaked holdout cases lost their copy in dev. They still count as leaked."""
+    """These holdout cases count as leaked, although the files no longer show why."""
 
     cases: tuple[str, ...]
 
     @property
     def summary(self) -> str:
-        return f"still leaked, though their copies in dev are gone: {some(self.cases)}"
+        return f"still counted as leaked: {some(self.cases)}"
 
 
 class Forced(BaseEntry, frozen=True, kw_only=True):

@@ -30,11 +30,15 @@ def in_current_spelling(cases: Cases, labels: Iterable[str | None]) -> list[str 
     return translated(cases, values_of(cases, labels)).to_list()
 
 
-def leaked_by_ledger(cases: Cases, ledger: list[Entry]) -> pl.Series:
-    """Marks the holdout cases that count as leaked because of a ledger entry."""
+def ids_leaked_by_ledger(ledger: list[Entry]) -> list[str]:
     entries = not_undone(ledger)
     ids = [id for entry in of_kind(entries, Taint) for id in entry.cases]
-    ids += [id for entry in of_kind(entries, Reading) if entry.purpose == "tuning" for id in entry.cases]
+    return ids + [id for entry in of_kind(entries, Reading) if entry.purpose == "tuning" for id in entry.cases]
+
+
+def leaked_by_ledger(cases: Cases, ledger: list[Entry]) -> pl.Series:
+    """Marks the holdout cases that count as leaked because of a ledger entry."""
+    ids = ids_leaked_by_ledger(ledger)
     return cases.meta["holdout"] & cases.ids.is_in(ids) if ids else pl.repeat(False, len(cases), eager=True)
 
 
@@ -52,15 +56,20 @@ def case_change_reasons(ledger: list[Entry], candidate: str) -> list[str]:
     return list(dict.fromkeys(change.reason for change in changes if change.reason))
 
 
-def disputes(cases: Cases, ledger: list[Entry]) -> dict[int, Opinion]:
-    """The open disputes by row: second labels that differ from the case's. Only a `Resolution` closes one."""
+def unsettled_opinions(ledger: list[Entry]) -> dict[str, Opinion]:
+    """By id, the second labels that differed from the first. Only a `Resolution` settles one."""
     unsettled: dict[str, Opinion] = {}
     for entry in not_undone(ledger):
         if isinstance(entry, Opinion) and entry.label != entry.first:
             unsettled[entry.case] = entry
         elif isinstance(entry, Resolution):
             unsettled.pop(entry.case, None)
-    if not unsettled:
+    return unsettled
+
+
+def disputes(cases: Cases, ledger: list[Entry]) -> dict[int, Opinion]:
+    """The open disputes by row: unsettled second labels that still differ from the case's label."""
+    if not (unsettled := unsettled_opinions(ledger)):
         return {}
     rows = rows_of(cases, unsettled)
     others = in_current_spelling(cases, (from_ledger(cases, row, unsettled[id].label) for id, row in rows.items()))

@@ -7,6 +7,7 @@ import polars as pl
 from workbench.base.words import one_line
 from workbench.editing.label_list import LabelEntry
 from workbench.editing.snapshot import CaseSnapshot
+from workbench.hygiene.case_names import name_of
 from workbench.reports.layout import ReportTable, paragraphs
 
 
@@ -26,8 +27,8 @@ def suspects_text(snapshot: CaseSnapshot, found: pl.DataFrame) -> str:
         return "No label looks wrong."
     texts = snapshot.checker.texts.raw(snapshot.cases.values[found["row"]])
     rows = [
-        [id, label, suggested, "(veiled)" if snapshot.checker.veiled[row] else text]
-        for (id, label, suggested, row), text in zip(found.rows(), texts, strict=True)
+        [name_of(snapshot.cases, row), label, suggested, "(veiled)" if snapshot.checker.veiled[row] else text]
+        for (_, label, suggested, row), text in zip(found.rows(), texts, strict=True)
     ]
     advice = "Correct one with --set ID=LABEL, or review them on the screen: S in the Hygiene pane."
     return paragraphs(ReportTable(["id", "label", "suggested", "input"], rows).lines(longest_cell=80), [advice])

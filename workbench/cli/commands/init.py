@@ -54,9 +54,8 @@ def queue_rows(suite: Path, file: Path, reading: ReadOptions, renamed: dict[str,
     from workbench.editing.editor import CaseEditor
     from workbench.editing.importing import import_file
 
-    return (
-        CaseEditor(suite).apply(partial(import_file, path=file, options=reading, columns=renamed, force=True)).message
-    )
+    done = CaseEditor(suite).apply(partial(import_file, path=file, options=reading, columns=renamed, force=True))
+    return " ".join([done.message, *done.notes])
 
 
 def command(

@@ -35,10 +35,14 @@ def command(
     editor = editor_named(suite)
     snapshot = editor.snapshot()
     if draw or second:
-        print_change(editor.apply(lambda now: second_labels.ask_for(now, second or (), draw)))
+        print_change(
+            editor.apply(lambda now: second_labels.ask_for(now, [id_named(now.cases, it) for it in second or ()], draw))
+        )
     elif settle:
         id, _, label = settle.partition("=")
-        print_change(editor.apply(lambda now: second_labels.settle(now, id, label, reason), reason))
+        print_change(
+            editor.apply(lambda now: second_labels.settle(now, id_named(now.cases, id), label, reason), reason)
+        )
     elif not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise InputError("The form needs a terminal. `workbench add` and `workbench import` need none.")
     else:

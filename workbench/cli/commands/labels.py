@@ -21,7 +21,9 @@ def command(
     rename: Annotated[str | None, typer.Option(metavar="OLD=NEW", help="Rename a label everywhere.")] = None,
     merge: Annotated[str | None, typer.Option(metavar="A,B=NEW", help="Make labels one. Needs --reason.")] = None,
     field: Annotated[str | None, typer.Option(metavar="NAME", help="Rename or merge in this `also` field.")] = None,
-    means: Annotated[str | None, typer.Option(metavar="LABEL=TEXT", help="Describe a label, or add one.")] = None,
+    means: Annotated[
+        list[str] | None, typer.Option(metavar="LABEL=TEXT", help="Describe a label, or add one. Repeat it for more.")
+    ] = None,
     requeue: Annotated[
         str | None, typer.Option(metavar="LABEL", help="Queue its cases to be labelled again, to split it.")
     ] = None,
@@ -53,8 +55,8 @@ def command(
         why = "a dry run needs no reason" if dry_run else reason
         propose = partial(label_changes.merge, labels=old.split(","), new=new, reason=why, field=field)
     elif means is not None:
-        label, _, text = means.partition("=")
-        propose = partial(label_changes.describe, label=label, means=text)
+        parts = [meaning.partition("=") for meaning in means]
+        propose = partial(label_changes.describe, meanings={label: text for label, _, text in parts})
     elif requeue is not None:
         propose = partial(label_changes.requeue, label=requeue)
     elif settings:

@@ -76,7 +76,7 @@ class LabelsPane(ListPane):
             if given := await self.shell.ask(
                 Form("A new label", [TextField("name", required=True), TextField("means")])
             ):
-                await self._apply(partial(label_changes.describe, label=given["name"], means=given["means"]))
+                await self._apply(partial(label_changes.describe, meanings={given["name"]: given["means"]}))
 
         self.shell.attempt(add)
 
@@ -85,7 +85,7 @@ class LabelsPane(ListPane):
 
     async def _describe(self, entry: LabelEntry) -> None:
         if given := await self.shell.ask(Form(f"What does {entry.label} mean?", [TextField("means", entry.means)])):
-            await self._apply(partial(label_changes.describe, label=entry.label, means=given["means"]))
+            await self._apply(partial(label_changes.describe, meanings={entry.label: given["means"]}))
 
     async def _rename(self, entry: LabelEntry) -> None:
         message = "This changes the cases, the queue and the suite. Change the candidate's answers yourself."

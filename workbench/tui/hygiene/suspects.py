@@ -13,6 +13,7 @@ from workbench.base.words import count, one_line
 from workbench.editing import suspects
 from workbench.editing.label_list import LabelEntry, label_list
 from workbench.editing.snapshot import CaseSnapshot
+from workbench.hygiene.case_names import name_of
 from workbench.result.result import Result
 from workbench.systems.source import Job
 from workbench.tui.labelling.actions import announce, editor_of, undo_case_change
@@ -90,9 +91,11 @@ class SuspectsPane(ListPane):
     def on_rows_highlighted(self) -> None:
         if self.rows.cursor >= len(self.found) or not self._snapshot:
             return
-        id, label, suggested, row = self.found.row(self.rows.cursor)
+        _, label, suggested, row = self.found.row(self.rows.cursor)
         split, text = self._snapshot.cases.meta["split"][row], self._text(row)
-        self.page.border_title = toned(one_line(" · ".join(filter(None, (id, split))), 60))
+        self.page.border_title = toned(
+            one_line(" · ".join(filter(None, (name_of(self._snapshot.cases, row), split))), 60)
+        )
         shown = toned("A holdout case. v shows it.", "muted") if text is None else toned(text, "strong")
         self.page.show([shown, self._choice("n keeps", label, text), self._choice("f takes", suggested, text)])
 

@@ -57,7 +57,7 @@ class Picker(Widget):
         """With `several`, keys add and remove labels, and Enter ends."""
         self.question, self.several = question, several
         self.entries = {entry.label: entry for entry in entries}
-        self.order = sorted(self.entries, key=str.casefold)
+        self.order = sorted(self.entries, key=str.casefold) if len(entries) > len(DIGITS) else list(self.entries)
         self.ranked, self.typed = False, ""
         self.picked: list[str] = []
         self.cursor: int | None = None
@@ -83,11 +83,13 @@ class Picker(Widget):
             return {} if has_digits or len(self.entries) <= len(DIGITS) else dict(zip(rows, DIGITS, strict=False))
         if all(len(label) == 1 and label.isalnum() for label in self.entries):
             return {label: label for label in self.entries}
-        if any(label[:1].isdigit() for label in self.entries):
+        initials = [label[0] for label in self.entries if label[0].isdigit()]
+        if 2 * len(initials) >= len(self.entries):  # The labels are codes, which people type.
             return {}
+        digits = [digit for digit in DIGITS if digit not in initials]
         if len(self.entries) <= len(DIGITS):
-            return dict(zip(self.entries, DIGITS, strict=False))
-        return dict(zip(rows, DIGITS, strict=False)) if self.ranked else {}
+            return dict(zip(self.entries, digits, strict=False))
+        return dict(zip(rows, digits, strict=False)) if self.ranked else {}
 
     def meant(self, rows: Sequence[str]) -> str | None:
         """What Enter takes: the row under the cursor, a name typed in full, or the only label that fits."""
@@ -113,8 +115,8 @@ class Picker(Widget):
             chosen = self.meant(rows)
         elif key == "ctrl+n" and self._is_new and self._may_make:
             chosen = self.typed.strip()
-        elif key == "backspace":
-            self.typed, self.cursor = self.typed[:-1], None
+        elif key in ("backspace", "ctrl+u"):
+            self.typed, self.cursor = self.typed[:-1] if key == "backspace" else "", None
         elif letter:
             chosen = self._take_letter(letter, rows)
         if chosen is None:

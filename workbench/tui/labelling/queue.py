@@ -64,6 +64,8 @@ class QueueDialog(FormDialog):
         """The fields of this case that are answered so far."""
         self.places: list[int | None] = []
         """Where the picker had the labels that were given to this case."""
+        self.confirmed: set[str] = set()
+        """The new labels that the user has made with Ctrl+N for this case."""
         self.typed = ""
         """Entities, which are typed and not picked."""
         self.veiled = False
@@ -84,6 +86,7 @@ class QueueDialog(FormDialog):
 
     async def _next(self) -> None:
         self.asking, self.cells, self.given, self.places, self.veiled = [], {}, [], [], False
+        self.confirmed = set()
         self.box.border_title = toned(f"Queue of {one_line(self.snapshot.suite.name)} · {len(self.items):,} left")
         lines = [toned("The queue is empty. `workbench import` fills it.", "muted")]
         try:
@@ -193,7 +196,7 @@ class QueueDialog(FormDialog):
             at = LABELLERS.index(self.editor.labeller(self.snapshot)) + 1
             self.editor.choose_labeller(self.snapshot, LABELLERS[at % len(LABELLERS)])
             self._draw_status()
-        elif key == "enter" and self.veiled:
+        elif key in ("enter", "y") and self.veiled:
             await asyncio.to_thread(
                 self.editor.blocking.begin_showing_holdout, "second labels" if item.second else "the queue"
             )
@@ -214,6 +217,7 @@ class QueueDialog(FormDialog):
         if not field.kind.quotes_input:
             if (labels := self.picker.press(key, letter)) is None:
                 return None
+            self.confirmed |= set(labels) - self.picker.entries.keys()
             self.places += [self.picker.order.index(it) if it in self.picker.order else None for it in labels]
             return labels[0] if field.kind.exclusive else json_text(labels)
         self.typed = self.typed[:-1] if key == "backspace" else self.typed + (letter or "")
@@ -230,6 +234,14 @@ class QueueDialog(FormDialog):
 
     async def _save(self, item: QueueItem) -> None:
         label, who = self.cells.get(self.snapshot.cases.label_column or "") or "", self.editor.labeller(self.snapshot)
+        # The list on screen may be out of date, and an imported row may bring labels of its own.
+        now = await self.editor.snapshot()
+        if unknown := form.unknown_labels(now, [self.cells]).keys() - self.confirmed:
+            if item.is_case:
+                raise InputError(f"{one_line(min(unknown), 40)!r} is not on the label list, so nothing was saved.")
+            await self._refresh()
+            self._wait_for(self._in_form(item))
+            return
         if item.second:
             await self._finish(await self.editor.apply(lambda now: second_labels.give(now, item.id, label, who, item)))
             return
@@ -250,7 +262,7 @@ class QueueDialog(FormDialog):
         draft = await asyncio.to_thread(self._draft, item)
         start = CaseDraft(draft.cells, item.split and draft.split, draft.must_pass)
         dialog = AddForm(self.editor, self.snapshot, start, item.id)
-        dialog.confirmed = set(form.unknown_labels(self.snapshot, [{key: self.cells[key] for key in self.given}]))
+        dialog.confirmed = self.confirmed
         return await self.app.push_screen_wait(dialog)
 
     def _wait_for(self, dialog: Awaitable[Done | None]) -> None:
