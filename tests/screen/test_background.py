@@ -28,8 +28,7 @@ def test_the_latest_request_wins_and_a_run_cancels_only_analysis():
     heard.clear()
     start("analysis", until_cancelled, until_save=True)
     start("view", lambda job: 1 / 0)
-    background.note_run(True)
-    start("late", lambda job: "started during the run", until_save=True)
+    background.yield_to_run()
     while background.busy("view"):
         deliver()
     background.close("analysis")

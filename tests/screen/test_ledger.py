@@ -57,3 +57,12 @@ async def test_a_switched_candidate_is_listed_and_an_unexplained_change_makes_an
         await sign(seen)
         await seen.sees("Ledger: 1 entry")
     assert json.loads(project.read(LEDGER))["unexplained"] == ["line accuracy: min = 0.5 → 0.4"]
+
+
+async def test_a_reason_that_quotes_a_holdout_case_is_veiled(project, screen):
+    project.notes(cases=[{"text": "apple crumble with custard", "kind": "fruit", "split": "holdout"}])
+    project.run("decide", "notes", "stop", "--reason", "see apple crumble with custard", "--role", "me")
+    async with screen() as seen:
+        await seen.press("7")
+        await seen.sees("see (veiled)")
+        assert "crumble" not in seen.text

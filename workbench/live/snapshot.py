@@ -10,7 +10,6 @@ from workbench.base.errors import InputError
 from workbench.systems.source import NeedsApproval
 
 if TYPE_CHECKING:
-    from workbench.ledger.file import Entry
     from workbench.result.result import Result
     from workbench.run.steps import CurrentRun
 
@@ -35,10 +34,6 @@ class Snapshot(Struct, frozen=True):
     """When the oldest stored answer in use was given."""
     printed: dict[str, str] = field(default_factory=dict)
     """What each system printed, even if it then failed to load."""
-
-    @property
-    def ledger(self) -> list[Entry]:
-        return self.run.ledger if self.run else []
 
     @property
     def stale(self) -> bool:

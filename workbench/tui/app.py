@@ -51,7 +51,7 @@ class Workbench(BaseApp):
 
     def get_css_variables(self) -> dict[str, str]:
         variables = super().get_css_variables()
-        # As a grey, red is dark, and failures would be the faintest thing on the screen.
+        # Under NO_COLOR, red turns a dark grey, which would make failures the faintest text on the screen.
         return variables | dict.fromkeys(
             ("text-error", "text-warning") if self.no_color else (), variables["foreground"]
         )
@@ -69,8 +69,12 @@ class Workbench(BaseApp):
 
     def _published(self) -> None:
         """Called on the session's thread, so that analysis frees the cores as soon as a run starts."""
-        self.background.note_run(self.source.snapshot.running)
+        self._yield_to_run()
         self.call_later(self._take_snapshot)
+
+    def _yield_to_run(self) -> None:
+        if self.source.snapshot.running:
+            self.background.yield_to_run()
 
     def _call_on_screen(self, call: Callable[[], None]) -> None:
         self.call_later(lambda: call() if self.main.alive else None)
@@ -88,7 +92,7 @@ class Workbench(BaseApp):
         self._take_snapshot()
 
     async def open_suite(self, path: Path) -> None:
-        self.background.note_run(True)
+        self.background.yield_to_run()
         self.background.cancel(self.history)
         self.source.open(path)
         self.history = HistoryState(self.source.recorder, self.background, self.main.history_changed)
@@ -133,6 +137,7 @@ class Workbench(BaseApp):
         if run := self.snapshot.run:
             defaults: dict[str, Any] = {"failed": self.complain, "until_save": True}
             self.background.start(key, partial(work, run), then, **defaults | options)
+            self._yield_to_run()
 
     def show_cases(self, title: str, select: CaseSelector) -> None:
         from workbench.tui.cases.selection import SelectionPane

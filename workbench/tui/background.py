@@ -26,7 +26,6 @@ class Background:
     def __init__(self, call_on_screen: Callable[[Callable[[], None]], object]) -> None:
         """`call_on_screen` schedules a function on the screen's thread."""
         self._call_on_screen = call_on_screen
-        self._suite_is_running = False
         self._latest: dict[Hashable, _Request] = {}
 
     def start(
@@ -74,8 +73,6 @@ class Background:
         self.cancel(key)
         job = Job(report, spend=spend, reuse=True)
         self._latest[key] = request = _Request(run, job, until_save)
-        if until_save and self._suite_is_running:
-            job.cancelled.set()
         request.start()
 
     def send(self, job: Job, call: Callable[..., object], *values: object) -> None:
@@ -95,11 +92,10 @@ class Background:
         if request := self._latest.get(key):
             request.job.cancelled.set()
 
-    def note_run(self, running: bool) -> None:
-        """While the suite is running, all `until_save` work is cancelled. Any thread may call this."""
-        self._suite_is_running = running
+    def yield_to_run(self) -> None:
+        """Cancel all `until_save` work. Any thread may call this."""
         for request in self._latest.copy().values():
-            if running and request.until_save:
+            if request.until_save:
                 request.job.cancelled.set()
 
     def close(self, key: Hashable) -> None:

@@ -5,12 +5,13 @@ from contextlib import ExitStack
 from itertools import islice
 
 import polars as pl
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from workbench.analysis.history.record import gate_fingerprint, record_commit
 from workbench.analysis.history.source import Hunk, source_diff, source_files
 from workbench.analysis.history.store import History, Point
 from workbench.base.errors import InputError
+from workbench.ledger.entry import BaseEntry
 from workbench.live.session import Session
 from workbench.release.against import Against, ReviewedRun
 from workbench.release.merge_base import MergeBase, main_or_error, merge_base
@@ -48,6 +49,16 @@ class Reviewer(ExitStack):
             return MainComparison(result, against.review(run, pipeline, job))
         except InputError as error:
             return MainComparison(result, obstacle=str(error))
+
+
+def veiled_ledger(run: CurrentRun, job: Job) -> list[BaseEntry]:
+    """The ledger's entries without holdout text, since a reason may quote the case that it is about."""
+    return [
+        structs.replace(entry, reason=run.holdout.redacted_lines(why))
+        if (why := getattr(entry, "reason", ""))
+        else entry
+        for entry in run.ledger
+    ]
 
 
 def run_commits(session: Session, run: CurrentRun, job: Job, recorded: Callable[[], object]) -> None:

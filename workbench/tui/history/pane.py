@@ -12,6 +12,7 @@ from workbench.analysis.history.store import History
 from workbench.analysis.history.timeline import Step
 from workbench.base.errors import reportable
 from workbench.base.words import one_line
+from workbench.ledger.entry import BaseEntry
 from workbench.result.result import Result
 from workbench.result.review import Difference, Review
 from workbench.run.steps import CurrentRun
@@ -19,7 +20,7 @@ from workbench.systems.source import Job, NeedsApproval
 from workbench.tui.cases.flip_list import FlipsBetween
 from workbench.tui.history import points
 from workbench.tui.history.actions import explain
-from workbench.tui.history.analyses import MainComparison, Reviewer, run_commits
+from workbench.tui.history.analyses import MainComparison, Reviewer, run_commits, veiled_ledger
 from workbench.tui.history.detail import LineHistory, about_entry, about_review
 from workbench.tui.history.items import HistoryRows, NumberedEntry
 from workbench.tui.history.trend import Trend
@@ -66,6 +67,7 @@ class HistoryPane(Pane):
         self.compared: MainComparison | None = None
         self._reviewer = self.resources.enter_context(Reviewer())
         self._items: HistoryRows | None = None
+        self._entries: list[BaseEntry] = []
         self._unfolded = self._against_now = False
 
     def compose(self) -> ComposeResult:
@@ -78,6 +80,7 @@ class HistoryPane(Pane):
 
     def follow(self, result: Result) -> None:
         shell, session = self.shell, self.shell.session
+        self.analyse("ledger", veiled_ledger, self._take_ledger, until_save=False)
         if session is None or shell.snapshot.stale:
             return
 
@@ -93,6 +96,11 @@ class HistoryPane(Pane):
                 failed=lambda error: self._note(_PAID if isinstance(error, NeedsApproval) else str(reportable(error))),
                 progress=lambda *progress: setattr(self.table, "border_subtitle", progress_bar(*progress)),
             )
+
+    def _take_ledger(self, entries: list[BaseEntry]) -> None:
+        if entries != self._entries:
+            self._entries = entries
+            self.redraw()
 
     def _note(self, words: str) -> None:
         self.table.border_subtitle = toned(one_line(words, 200), "warn") if words else None
@@ -118,11 +126,10 @@ class HistoryPane(Pane):
 
     def show(self, result: Result) -> None:
         history, was = self.shell.history, self.table.item if self.table.cursor else None
-        entries = self.shell.snapshot.ledger
         obstacle = self.compared.obstacle if self.compared else "Comparing with the main branch…"
         if self.shell.session is None:
             obstacle = "This run was saved without --against."
-        self._items = items = HistoryRows(result, history, entries, self.review or obstacle, self._unfolded)
+        self._items = items = HistoryRows(result, history, self._entries, self.review or obstacle, self._unfolded)
         title = toned(one_line(history.problem, 200), "warn") if history.problem else toned(items.title)
         self.table.border_title = title if self.shell.session else None
         self.table.show_items(items.columns, items.items, items.row, cursor=items.place_of(was))
@@ -130,7 +137,7 @@ class HistoryPane(Pane):
         self.trend.border_title = toned("share that passes")
         self.trend.border_subtitle = toned("● commit  ◆ ledger")
         if self.has_class("-moves"):
-            self.moves.fill(result, entries)
+            self.moves.fill(result, self._entries)
 
     @property
     def _step(self) -> Step | None:
@@ -174,7 +181,7 @@ class HistoryPane(Pane):
             "compare": step is not None,
             "pin": bool(step and step.point.verdict),
             "restore": bool(step and step.point.files),
-            "moves": bool(self.shell.snapshot.ledger),
+            "moves": bool(self._entries),
         }.get(action, True)
 
     def action_compare(self) -> None:
