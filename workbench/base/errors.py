@@ -20,6 +20,10 @@ class InputError(Exception):
         super().__init__(f"{place}: {message}" if place else message)
 
 
+class NoCases(InputError):
+    """The suite's files hold no case yet."""
+
+
 class NoCandidate(InputError):
     """The suite has no candidate yet."""
 

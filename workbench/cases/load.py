@@ -10,7 +10,7 @@ from unicodedata import normalize
 import polars as pl
 from msgspec import structs
 
-from workbench.base.errors import InputError, closest, suggest
+from workbench.base.errors import InputError, NoCases, closest, suggest
 from workbench.base.tracked_files import TrackedFiles
 from workbench.base.words import column_key, one_line
 from workbench.cases.cells import flags
@@ -71,7 +71,10 @@ def build_cases(suite: Suite, parts: list[CaseFile], fingerprint: str = "") -> C
     parts = [(_with_known_names(table), split) for table, split in parts]
     full = [table for table, _ in parts if table.frame.height]
     if not full:
-        raise InputError("There are no cases, so there is nothing to judge.", parts[0][0].name)
+        raise NoCases(
+            f"There are no cases, so there is nothing to judge. `workbench label {suite.name}` adds some.",
+            parts[0][0].name,
+        )
     for table in full:
         _check_columns(suite, table)
     values = pl.concat([table.frame for table in full], how="diagonal").rechunk()

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from msgspec import structs
 
-from workbench.base.errors import InputError, unexpected
+from workbench.base.errors import InputError, NoCandidate, NoCases, unexpected
 from workbench.base.repo import top_of
 from workbench.live.project_changes import ProjectChanges
 from workbench.live.snapshot import Snapshot
@@ -25,6 +25,7 @@ from workbench.systems.source import Cancelled, Job, NeedsApproval, digests_of
 
 if TYPE_CHECKING:
     from workbench.result.result import Result
+    from workbench.run.steps import CurrentRun
 
 _T = TypeVar("_T")
 
@@ -237,15 +238,27 @@ class Session:
 
     def _outcome(self, job: Job) -> dict[str, Any] | None:
         try:
-            run = self.pipeline.gate(self.pipeline.read_suite(), job, self._revealed)
+            run, missing = self._gate(job)
         except Cancelled:
             return None
         except NeedsApproval as waiting:
             return {"error": None, "waiting": waiting.with_traceback(None)}
+        except NoCandidate as error:
+            return {"error": NoCandidate(error.message), "waiting": None}
         except InputError as error:
             return {"error": InputError(error.message, error.file, error.line), "waiting": None}
         except BaseException as error:  # A Polars panic is not an Exception, and must not leave an old verdict up.
             return {"error": unexpected(error), "waiting": None}
         result = run.result
         costs = {"calls": result.calls, "answered": result.answered}
-        return {"result": result, "run": run, "error": None, "waiting": None, **costs}
+        return {"result": result, "run": run, "error": missing, "waiting": None, **costs}
+
+    def _gate(self, job: Job) -> tuple["CurrentRun", NoCandidate | None]:
+        try:
+            return self.pipeline.gate(self.pipeline.read_suite(), job, self._revealed), None
+        except NoCandidate as error:
+            from workbench.run.without_candidate import run_without_candidate
+
+            with suppress(NoCases):
+                return run_without_candidate(self.pipeline, job), NoCandidate(error.message)
+            raise

@@ -36,6 +36,11 @@ class Snapshot(Struct, frozen=True):
     """What each system printed, even if it then failed to load."""
 
     @property
+    def has_answers(self) -> bool:
+        """False if the suite had no candidate, so that the result holds only the cases."""
+        return self.run is None or bool(self.run.setups)
+
+    @property
     def stale(self) -> bool:
         """Whether the result is out of date with the files."""
         return self.error is not None or self.waiting is not None
@@ -43,5 +48,5 @@ class Snapshot(Struct, frozen=True):
     @property
     def word(self) -> str:
         if self.error:
-            return "ERROR"
+            return self.error.verdict.upper()
         return "UNDECIDED" if self.waiting or self.result is None else self.result.verdict.upper()

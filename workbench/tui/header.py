@@ -77,7 +77,8 @@ def header_lines(
     result, lines = snapshot.result, []
     activity = toned("saved run, read-only", "warn") if saved else _activity(snapshot)
     if error := snapshot.error:
-        lines = _beside(_word("ERROR", "bad"), toned(one_line(str(error), 1000), "bad"), width, _ERROR_LINES)
+        tone = TONES.get(error.verdict, "bad")
+        lines = _beside(_word(snapshot.word, tone), toned(one_line(str(error), 1000), tone), width, _ERROR_LINES)
     elif waiting := snapshot.waiting:
         calls = count(waiting.calls, "paid call" if waiting.paid else "call")
         further = f", plus any for {waiting.further}" if waiting.further else ""
@@ -87,7 +88,7 @@ def header_lines(
         lines = _beside(
             _word(snapshot.word if result else "WAITING", "warn"), toned(one_line(words), "warn"), width, _NOTE_LINES
         )
-    if result is None:
+    if result is None or not snapshot.has_answers:
         return [*lines, justified(toned(f" {one_line(name)}", "muted"), activity, width)]
     return lines + _result_lines(result, snapshot, history, activity, width)
 

@@ -13,6 +13,7 @@ from textual.screen import Screen
 from textual.widget import AwaitMount, Widget
 from textual.widgets import Static
 
+from workbench.base.errors import NoCandidate
 from workbench.tui.actions import ACTIONS
 from workbench.tui.bars import KeyBar, TabBar
 from workbench.tui.header import VerdictHeader
@@ -75,7 +76,9 @@ class MainScreen(Screen[None]):
         self.header.follow()
         if snapshot.result is None:
             words = "Nothing is asked until you press r." if snapshot.waiting else "Running the suite…"
-            if snapshot.error:
+            if isinstance(snapshot.error, NoCandidate):
+                words = "There are no cases yet. w opens the queue, and a adds a case."
+            elif snapshot.error:
                 words = "Fix the file and save it. e opens it, and o shows all of the error."
             self.waiting.update(words, layout=False)
         elif snapshot.result is not self._followed:
@@ -95,7 +98,9 @@ class MainScreen(Screen[None]):
 
     async def _follow_result(self) -> None:
         if self.pane is None:
-            await self.action_open(self.tab)
+            await self.action_open(
+                self.tab if self.tab in (tab.name for tab in self._offered) else self._offered[0].name
+            )
         self.shell.blame.follow()
         self._catch_up()
         self.call_after_refresh(self.app.call_later, self._update_panes)
@@ -104,7 +109,7 @@ class MainScreen(Screen[None]):
         """Give every pane the result. Panes are mounted one at a time, so that keys are read in between."""
         if not (self.alive and (result := self.shell.result)):
             return
-        for tab in PANES:
+        for tab in self._offered:
             if (pane := self._pane(tab)).is_mounted and pane.followed is not result:
                 pane.followed = result
                 pane.follow(result)
@@ -112,6 +117,10 @@ class MainScreen(Screen[None]):
         waiting = [tab for tab in PANES if not self._pane(tab).is_mounted]
         if waiting and await self._mounted(waiting[0]):
             self.app.call_later(self._update_panes)
+
+    @property
+    def _offered(self) -> list[Tab]:
+        return [tab for tab in PANES if self.shell.snapshot.has_answers or not tab.needs_answers]
 
     def history_changed(self) -> None:
         self.header.follow()
@@ -130,11 +139,11 @@ class MainScreen(Screen[None]):
     def refresh_tabs(self) -> None:
         badges = {}
         if (result := self.shell.result) and len(self.panes) == len(PANES):
-            self.tabs = [tab for tab in PANES if self._pane(tab).applies(result)]
+            self.tabs = [tab for tab in self._offered if self._pane(tab).applies(result)]
             badges = {tab.name: pane.badge(result) for tab in self.tabs if (pane := self._pane(tab)).is_mounted}
             if all(tab.name != self.tab for tab in self.tabs):
-                self.app.call_later(self.action_open, PANES[0].name)
-        self.tab_bar.show(self.tabs or [tab for tab in PANES if tab.always], self.tab, badges)
+                self.app.call_later(self.action_open, self.tabs[0].name)
+        self.tab_bar.show(self.tabs or [tab for tab in self._offered if tab.always], self.tab, badges)
 
     def _pane(self, tab: Tab) -> Pane:
         if tab.name not in self.panes:
@@ -156,8 +165,9 @@ class MainScreen(Screen[None]):
         if result is None:
             self.tab = name if tab.always else self.tab
             self.refresh_tabs()
-        elif not self._pane(tab).applies(result):
-            self.shell.notify(f"This suite has no use for the {tab.title} pane.")
+        elif tab not in self._offered or not self._pane(tab).applies(result):
+            why = "has no use for" if tab in self._offered else "needs a candidate for"
+            self.shell.notify(f"This suite {why} the {tab.title} pane.")
         elif pane := await self._mounted(tab):
             self.tab = name
             self._bring_forward(pane)

@@ -48,7 +48,7 @@ class SnapshotSource:
 
     def _published(self, snapshot: Snapshot) -> None:
         self.listener()
-        if snapshot.run:
+        if snapshot.run and snapshot.has_answers:
             self.recorder.note(snapshot.run)
 
     def close(self) -> None:

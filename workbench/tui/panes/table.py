@@ -10,6 +10,7 @@ class Tab(Struct, frozen=True):
     about: str
     always: bool = False
     """Every suite has this pane, so its tab is drawn before the first result."""
+    needs_answers: bool = True
 
 
 PANES = (
@@ -17,8 +18,21 @@ PANES = (
     Tab("diff", "Diff", "workbench.tui.diff.pane:DiffPane", "The cases that broke, were fixed or changed", always=True),
     Tab("must-pass", "Must-pass", "workbench.tui.must_pass.pane:MustPassPane", "The cases that may never fail"),
     Tab("whatif", "What-if", "workbench.tui.whatif.pane:WhatIfPane", "Slide a threshold and see what it costs"),
-    Tab("cases", "Cases", "workbench.tui.cases.pane:CasesPane", "Browse, search and filter every split", always=True),
-    Tab("hygiene", "Hygiene", "workbench.tui.hygiene.pane:HygienePane", "Leaks, conflicts and gaps in the cases"),
+    Tab(
+        "cases",
+        "Cases",
+        "workbench.tui.cases.pane:CasesPane",
+        "Browse, search and filter every split",
+        always=True,
+        needs_answers=False,
+    ),
+    Tab(
+        "hygiene",
+        "Hygiene",
+        "workbench.tui.hygiene.pane:HygienePane",
+        "Leaks, conflicts and gaps in the cases",
+        needs_answers=False,
+    ),
     Tab("history", "History", "workbench.tui.history.pane:HistoryPane", "Saves, commits and the ledger"),
     Tab("rules", "Rules", "workbench.tui.rules.pane:RulesPane", "What each rule does, and which to write next"),
 )

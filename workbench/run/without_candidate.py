@@ -1,0 +1,27 @@
+"""A run of a suite that has no candidate yet, so that the screen can show its cases and their audit."""
+
+import polars as pl
+from msgspec import structs
+
+from workbench.run.pipeline import Pipeline
+from workbench.run.plan import plan_trial
+from workbench.run.publish import Veil
+from workbench.run.steps import CurrentRun, run_steps
+from workbench.systems.source import PRESENT, Job, Request, Setup, Source
+
+
+class _NoAnswers(Source):
+    def answers(self, request: Request, job: Job) -> pl.DataFrame:
+        return pl.select(pl.repeat(False, len(request.cases) * request.attempts).alias(PRESENT))
+
+
+def run_without_candidate(pipeline: Pipeline, job: Job) -> CurrentRun:
+    """It has no lines or checks, asks nothing and records nothing."""
+    real = pipeline.files.plan(pipeline.suite or pipeline.read_suite())
+    suite = structs.replace(real.suite, spec=structs.replace(real.suite.spec, check=()))
+    no_case = pl.repeat(False, len(real.cases), eager=True)
+    plan = structs.replace(plan_trial(suite, real.cases, real.classes), facts=real.facts, gated=no_case, needed=no_case)
+    sources = {"candidate": _NoAnswers(Setup("candidate", suite.spec.candidate, suite, suite.root), pipeline.workers)}
+    pipeline.checker.prepare(suite)
+    run = run_steps(Veil(plan), no_case, sources, pipeline.checker, pipeline.files.traffic, job)
+    return CurrentRun(**structs.asdict(run), overrides=pipeline.overrides, setups={}, files={})
