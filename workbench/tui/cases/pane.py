@@ -33,7 +33,7 @@ class CasesPane(CaseListPane):
         found = self.matching(table)
         rows, everything = table.readable_first(found), count(len(table.meta), "case")
         title = f"{len(rows):,} of {everything}" if self.narrowed else everything
-        title += f" · {(found & table.failing).sum():,} fail"
+        title += f" · {(found & table.failing).sum():,} failing"
         if not (selected := self.selected):
             return Listing(table, rows, title)
         mark = CaseColumn("", lambda view: Cell("●" if view.id in selected else "", "accent"), 1, priority=9)

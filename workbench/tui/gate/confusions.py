@@ -39,10 +39,10 @@ class Confusions:
         self.field, measures, keys = field, result.gate.measures, ["label", "predicted"]
         split, among = next(iter(split_cases(result).items()))
         self.where = f" on {one_line(split, 20)}" if result.split else ""
-        """Which cases are counted, as words to follow a title."""
+        """Words for a title that say which cases are counted, such as ` on dev`."""
         named = (field or result.suite.spec.label) if result.suite.spec.also else None
         self.of = f" of {one_line(named, 20)}" if named else ""
-        """Which field is counted, where there are several."""
+        """Words for a title that say which field is counted, if there are several."""
 
         def count(tally: Tally, name: str) -> pl.LazyFrame:
             pairs = confusion_pairs(tally.on(field) if field else tally)

@@ -32,6 +32,8 @@ def _confusion_row(label: str, given: str | None, now: int, was: int | None) -> 
 
 
 class WeakSpot(Struct, frozen=True):
+    """A slice or a confusion, with a sentence that explains it."""
+
     title: str
     words: str
     cases: CaseSelector
@@ -46,7 +48,7 @@ class WeakSpots:
         self.arrange(brief=False)
 
     def arrange(self, brief: bool) -> None:
-        """A `brief` list has some of both kinds in its first four rows."""
+        """Lays out the rows. A `brief` list has both slices and confusions in its first four rows."""
         both = bool(self._found and len(self.confusions.worst))
         self._losses = self._found[:BRIEF_LOSSES] if brief and both else self._found
         self._head: list[Row] = [*map(_loss_row, self._losses)]

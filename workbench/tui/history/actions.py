@@ -27,13 +27,13 @@ _MEANINGS: dict[DecisionChoice, str] = {
 }
 
 
-def _current(shell: Shell, result: Result | None = None) -> Result:
+def result_to_record(shell: Shell, result: Result | None = None) -> Result:
     """The result to record. It must be that of the current files, and the same as the `result` that the user saw."""
     now = shell.result
     if now is None or shell.snapshot.stale or shell.snapshot.running:
-        raise InputError("The files have changed since this result, so nothing was recorded.")
+        raise InputError("The files have changed since this result, so nothing was written.")
     if result and (_versions(result), result.verdict) != (_versions(now), now.verdict):
-        raise InputError("The result changed meanwhile, so nothing was recorded. Look again.")
+        raise InputError("The result changed meanwhile, so nothing was written. Look at it again.")
     return now
 
 
@@ -79,7 +79,7 @@ async def _slice_left_out(shell: Shell, result: Result) -> Sequence[Slice] | Non
 
 async def decide(shell: Shell, without: Sequence[Slice] = ()) -> None:
     """With slices to leave out, the decision is a narrowed release."""
-    result = _current(shell)
+    result = result_to_record(shell)
     assert shell.session
     await asyncio.to_thread(shell.session.confirm, result)
     review = await _review(shell)
@@ -109,7 +109,7 @@ async def decide(shell: Shell, without: Sequence[Slice] = ()) -> None:
         lines.append(toned("This is recorded as an exception. The verdict stays as it is.", "warn"))
     title = f"{CHOICES[choice].capitalize()}: {result.suite.name}"
     if typed := await shell.ask(dialogs.Form(title, ledger_fields(result), Content("\n").join(lines))):
-        now = _current(shell, result)
+        now = result_to_record(shell, result)
         decision = await asyncio.to_thread(record_decision, now, choice, typed["reason"], typed["role"], review, slices)
         flag = " It notes that this role is not the release owner." if decision.owner_not_signing else ""
         shell.notify(
@@ -120,11 +120,11 @@ async def decide(shell: Shell, without: Sequence[Slice] = ()) -> None:
 
 async def explain(shell: Shell, compared: MainComparison) -> None:
     assert shell.session and compared.found
-    result, edits = _current(shell, compared.result), compared.found.to_explain
+    result, edits = result_to_record(shell, compared.result), compared.found.to_explain
     lines = [toned(one_line(edit.words, 140), "warn" if edit.eased_while_failing else "plain") for edit in edits]
     title = f"Explain {count(len(edits), 'change')} to the gate"
     if typed := await shell.ask(dialogs.Form(title, ledger_fields(result), Content("\n").join(lines))):
-        suite = _current(shell, result).suite
+        suite = result_to_record(shell, result).suite
         await asyncio.to_thread(record_edits, suite, edits, typed["reason"], typed["role"], compared.found.old)
         shell.notify(f"Recorded {count(len(edits), 'change')}. Commit the ledger.")
         shell.session.look()

@@ -38,7 +38,7 @@ class HistoryRows:
     def __init__(
         self, result: Result, history: HistoryState, entries: Sequence[BaseEntry], review: Review | str, unfolded: bool
     ) -> None:
-        """Where there is no review, `review` says why."""
+        """`review` is the comparison with the main branch, or a text that says why there is none."""
         steps, self._pinned, self._entries = history.steps(result), history.pinned, entries
         self._splits = list(split_cases(result))
         self.columns = points.point_columns(self._splits)

@@ -134,7 +134,7 @@ class HistoryPane(Pane):
         self.table.border_title = title if self.shell.session else None
         self.table.show_items(items.columns, items.items, items.row, cursor=items.place_of(was))
         self.trend.plot(*items.trend())
-        self.trend.border_title = toned("share that passes")
+        self.trend.border_title = toned("share of cases that pass")
         self.trend.border_subtitle = toned("● commit  ◆ ledger")
         if self.has_class("-moves"):
             self.moves.fill(result, self._entries)

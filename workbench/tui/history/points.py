@@ -22,7 +22,7 @@ TIME_WIDTH, TITLE_WIDTH = 6, 9
 def point_columns(splits: Iterable[str]) -> list[Column]:
     return [
         Column("when", TIME_WIDTH, priority=3),
-        Column("", TITLE_WIDTH, priority=9),
+        Column("version", TITLE_WIDTH, priority=9),
         Column("", 4, priority=8),
         *(Column(one_line(name, 10), max(4, min(10, len(name))), align="right", priority=7) for name in splits),
         Column("flips", 9, priority=5),

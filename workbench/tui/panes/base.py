@@ -223,7 +223,7 @@ class AnalysisPane(ListPane):
             self.draw_rows()
 
         def progress(what: str, done: int, total: int) -> None:
-            self.rows.border_subtitle = progress_bar(what, done, total)
+            self.rows.border_subtitle = progress_bar("measuring", done, total)
 
         self.analyse("ask", work, then, failed=failed, progress=progress, spend=spend)
 

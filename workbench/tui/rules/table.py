@@ -100,7 +100,7 @@ def _about_rule(result: Result, effect: Effect) -> list[Content]:
     elif effect.status == "unused":
         lines.append(toned("It occurs in no dev or must-pass case."))
     if effect.unguarded:
-        lines.append(toned("No case protects this rule. ", "warn") + toned("a", "accent") + toned(" adds one."))
+        lines.append(toned("No case protects this rule. ", "warn") + toned("Press a to add one."))
     return lines
 
 
@@ -134,7 +134,7 @@ def _about_advice(result: Result, item: Advice) -> list[Content]:
         if not item.phrase:
             advice = "No one phrase was found that fixes these. Enter shows why each fails."
         return [*_cases(result, "✗ failing", item.cases, "bad"), toned(advice)]
-    how = toned("a", "accent") + toned(f" writes it after {rule_words(item.beside)}.")
+    how = toned(f"Press a to write it after {rule_words(item.beside)}.")
     return [*_cases(result, "✓ fixes", item.fixes, "good"), *_cases(result, "✗ breaks", item.breaks, "bad"), how]
 
 

@@ -13,7 +13,7 @@ from workbench.release.what_if import COSTS, SavePlan, plan_save
 from workbench.release.write_ledger import signed
 from workbench.result.slices import slice_sizes, slice_words
 from workbench.tui.dialogs import Choice, Form, Option, TextField
-from workbench.tui.history.actions import decide, ledger_fields
+from workbench.tui.history.actions import decide, ledger_fields, result_to_record
 from workbench.tui.shell import Shell
 from workbench.tui.text import TONES, toned, verdict_word
 from workbench.tui.whatif.state import WhatIfState
@@ -82,10 +82,8 @@ def _described(plan: SavePlan, state: WhatIfState) -> Content:
 
 
 async def save(shell: Shell, state: WhatIfState) -> None:
-    session, result = shell.session, state.result
-    assert session
-    if shell.snapshot.stale:
-        raise InputError("The files have changed since this result, so nothing can be saved from it.")
+    assert shell.session
+    result = result_to_record(shell, state.result)
     if state.without and not state.draft.pruned(result):
         await decide(shell, state.without)
         return
@@ -94,12 +92,7 @@ async def save(shell: Shell, state: WhatIfState) -> None:
     form = Form(title, ledger_fields(result), _described(plan, state), lambda fields: signed(**fields))
     if not (typed := await shell.ask(form)):
         return
-    # The ledger must name the candidate whose result the user saw.
-    latest, origin = shell.result, result.provenance
-    if latest is None or shell.snapshot.running or shell.snapshot.stale:
-        raise InputError("A file changed meanwhile, so nothing was written. Look again first.")
-    if (latest.provenance.candidate, latest.provenance.cases) != (origin.candidate, origin.cases):
-        raise InputError("The candidate or the cases changed meanwhile, so nothing was written. Look again first.")
+    result_to_record(shell, result)  # A file may have changed while the form was open.
     await asyncio.to_thread(plan.save, **typed)
-    session.look()
+    shell.session.look()
     shell.notify(f"Saved {result.suite.file}, and noted why in the ledger.")

@@ -26,7 +26,7 @@ def _number(value: object) -> float | None:
 
 def _scale(low: float, high: float, whole: bool = False) -> tuple[float, float, float]:
     """The ends and the step of a track. The ends are round numbers that include `low` and `high`."""
-    step = max(round_step(high - low, 100), whole)
+    step = max(round_step(high - low, 100), 1 if whole else 0)
     return float(f"{floor(low / step + 1e-9) * step:.12g}"), float(f"{ceil(high / step - 1e-9) * step:.12g}"), step
 
 

@@ -89,4 +89,4 @@ class Knob(Struct, frozen=True):
 
 
 def _snap(value: Decimal, grid: Decimal, rounding: str) -> float:
-    return float((value / grid).to_integral_value(rounding) * grid) + 0.0  # never -0.0
+    return float((value / grid).to_integral_value(rounding) * grid) + 0.0  # Adding 0.0 turns -0.0 into 0.0.

@@ -174,14 +174,9 @@ class Histograms(Plot):
 
 
 def _resampled(counts: Sequence[int], width: int) -> list[int]:
-    """Each column's part of the bins that it overlaps, times `width`, which keeps the sums whole."""
-    bars = [0] * width
+    """The tallest of the bins that each column overlaps."""
     bins = len(counts)
-    for index, count in enumerate(counts):
-        start, end = index * width, (index + 1) * width
-        for x in range(start // bins, (end - 1) // bins + 1):
-            bars[x] += count * (min(end, (x + 1) * bins) - max(start, x * bins))
-    return bars
+    return [max(counts[x * bins // width : math.ceil((x + 1) * bins / width)], default=0) for x in range(width)]
 
 
 class Reliability(Plot):

@@ -170,7 +170,7 @@ class Rows(ScrollView, can_focus=True):
     def _visible_columns(self) -> dict[int, int]:
         if not self.cells or not self._columns:
             return share_width(self._columns, self._room)
-        # Whole columns only: half of a figure reads as another figure.
+        # Show only whole columns, since half of a number reads as another number.
         widths = {0: self._frozen}
         room = self._room - self._frozen
         for index in range(bisect_left(self._starts, self.scroll_offset.x) + 1, len(self._columns)):
