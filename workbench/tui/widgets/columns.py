@@ -63,3 +63,15 @@ def share_width(columns: Sequence[Column], room: int) -> dict[int, int]:
             spare -= extra
             shares -= flex
     return widths
+
+
+def whole_columns(columns: Sequence[Column], first: int, room: int) -> dict[int, int]:
+    """The widths of the columns from `first` on that fit whole, since half of a number reads as another number."""
+    widths: dict[int, int] = {}
+    for index in range(first, len(columns)):
+        width = columns[index].least
+        if width + GAP > room and widths:
+            break
+        widths[index] = min(width, room - GAP)
+        room -= width + GAP
+    return widths

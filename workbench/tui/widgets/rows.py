@@ -15,7 +15,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from workbench.tui.text import fit, palette
-from workbench.tui.widgets.columns import GAP, Cell, Column, Row, Span, share_width
+from workbench.tui.widgets.columns import GAP, Cell, Column, Row, Span, share_width, whole_columns
 from workbench.tui.widgets.row_painter import RowPainter
 
 __all__ = ["Cell", "Column", "Row", "Rows", "Span"]
@@ -170,16 +170,8 @@ class Rows(ScrollView, can_focus=True):
     def _visible_columns(self) -> dict[int, int]:
         if not self.cells or not self._columns:
             return share_width(self._columns, self._room)
-        # Show only whole columns, since half of a number reads as another number.
-        widths = {0: self._frozen}
-        room = self._room - self._frozen
-        for index in range(bisect_left(self._starts, self.scroll_offset.x) + 1, len(self._columns)):
-            width = self._columns[index].least
-            if width + GAP > room and len(widths) > 1:
-                break
-            widths[index] = min(width, room - GAP)
-            room -= width + GAP
-        return widths
+        first = bisect_left(self._starts, self.scroll_offset.x) + 1
+        return {0: self._frozen} | whole_columns(self._columns, first, self._room - self._frozen)
 
     def render_lines(self, crop: Region) -> list[Strip]:
         painter = RowPainter(self._columns, self._visible_columns(), palette(self), self._room)
