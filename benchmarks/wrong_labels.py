@@ -22,7 +22,7 @@ from workbench.editing.label_list import LabelEntry
 from workbench.hygiene.text_model import TextModel
 from workbench.tui.labelling.picker import Picker
 
-PLANTED, SEEDS = 300, (1, 2, 3)
+PLANTED, SEEDS = 300, (21, 22, 23)
 # More threads only slow cleanlab's logistic regression on sparse input.
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 SUITE = 'cases = "cases.csv"\ninput = "text"\nlabel = "label"\n[candidate]\npython = "NEEDS-OWNER"\n'

@@ -1,11 +1,12 @@
 """The parts of a report about cases: each split's score, and the broken, failing and fixed cases."""
 
+from collections.abc import Sequence
 from itertools import zip_longest
 
 import polars as pl
 from msgspec import structs
 
-from workbench.base.words import count
+from workbench.base.words import count, some
 from workbench.gate.diff import paired_words
 from workbench.gate.rows import LineResult
 from workbench.reports.layout import SIGNS, Block, Note, ReportTable, Section, left_out
@@ -46,13 +47,19 @@ def split_notes(result: Result) -> list[Note]:
                 words = f"On {score.split}, {size - score.cases:,} of {count(size, 'case')} were not run"
                 notes.append(Note(f"{words}, so a break there goes unseen. `workbench diff` runs them."))
             continue
-        words = f"{score.passed:,} of {count(size, 'case')} passed."
-        if score.compared and (at == 0 or not score.fixed + score.broken):
-            words += f" {paired_words(score.fixed, score.broken)}"
-        elif score.compared:
-            words += f" {count(score.fixed, 'case')} fixed against {score.broken:,} broken."
-        notes.append(Note(f"On {score.split}, {words}" if score.split else words, "warn" if score.broken else None))
+        notes.append(Note(split_sentence(score, gated=at == 0), "warn" if score.broken else None))
     return notes
+
+
+def split_sentence(score: SplitScore, *, gated: bool, broken: Sequence[str] = ()) -> str:
+    """Only the gated split's flips get a paired test. For another split, the first `broken` ids are named."""
+    words = f"{score.passed:,} of {count(score.cases, 'case')} passed."
+    if score.compared and (gated or not score.fixed + score.broken):
+        words += f" {paired_words(score.fixed, score.broken)}"
+    elif score.compared:
+        named = f": {some(broken, total=score.broken)}" if broken else ""
+        words += f" {count(score.fixed, 'case')} fixed against {score.broken:,} broken{named}."
+    return f"On {score.split}, {words}" if score.split else words
 
 
 def count_by_split(result: Result, cases: pl.Series) -> str:

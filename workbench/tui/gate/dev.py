@@ -1,9 +1,10 @@
 """The figures on dev, which the Gate pane shows beside those on the holdout."""
 
+from msgspec import structs
 from textual.content import Content
 
-from workbench.base.words import one_line, some
-from workbench.gate.diff import paired_words
+from workbench.base.words import one_line
+from workbench.reports.content.cases import split_sentence
 from workbench.result.result import Result
 from workbench.result.splits import baseline_passes, dev_gate, passes, scores, split_cases
 from workbench.tui.history.state import HistoryState
@@ -38,12 +39,10 @@ def against_baseline(result: Result) -> list[Content]:
     now, before, lines = passes(result), baseline_passes(result), []
     splits = split_cases(result)
     for score in scores(result, now, before):
-        words = f"{score.passed:,} of {score.cases:,} cases pass."
-        if before is not None and (score.split == result.split or len(splits) == 1):
-            words += f" {paired_words(score.fixed, score.broken)}"
-        elif before is not None:
-            broken = result.cases.ids.filter(splits[score.split] & before & ~now)
-            named = f": {some(broken.head(3).to_list(), total=len(broken))}" if len(broken) else ""
-            words += f" {score.fixed:,} fixed against {score.broken:,} broken{named}."
-        lines.append(toned(one_line(f"On {score.split}, {words}" if result.split else words, 400)))
+        broken = (
+            [] if before is None else result.cases.ids.filter(splits[score.split] & before & ~now).head(3).to_list()
+        )
+        named = score if result.split else structs.replace(score, split="")
+        words = split_sentence(named, gated=score.split == result.split or len(splits) == 1, broken=broken)
+        lines.append(toned(one_line(words, 400)))
     return lines
