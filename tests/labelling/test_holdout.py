@@ -180,3 +180,13 @@ def test_deleting_one_of_two_rows_that_have_no_id_is_judged_too(author):
     assert author.findings("duplicate") == ["cases/notes.jsonl:4, cases/notes.jsonl:7: the same input in holdout"]
     done = author.project.run("move", "notes", "cases/notes.jsonl:4", "--delete").stdout
     assert "0.600 (fail) → 0.750 (fail)" in done
+
+
+def test_a_case_that_was_revealed_for_tuning_stays_leaked_under_another_id(author):
+    author.suite('[[line]]\nmetric = "accuracy"\nmin = 1\nmin_cases = 4\n')
+    note_reading(author.run(), ["H2"], "tuning")
+    author.tune()
+    author.project.replace("cases/notes.jsonl", '"H2"', '"X9"')
+    author.project.replace("cases/notes.jsonl", "wooden bowl", "Wooden bowl.")
+    assert (author.run().verdict, "plums" in author.ledger) == ("undecided", False)
+    assert author.findings("leak") == ["holdout X9: was read for tuning, or had a copy in dev"]

@@ -81,11 +81,40 @@ def test_an_older_name_added_by_hand_needs_an_entry(author):
     assert "older label name greens" in json.dumps(report)
 
 
-def test_a_name_that_cases_still_have_is_not_translated(author):
+def test_a_name_that_cases_still_have_leaves_nothing_to_compare_with(author):
     author.suite(LINES + '[labels.veg]\nwas = ["fruit"]\n')
     author.project.commit()
     teach(author, '"apple"', '"nothing"')
-    assert next(row.baseline for row in author.run().lines) == 0.5
+    assert next(row.baseline for row in author.run().lines) is None
+
+
+def test_one_case_with_an_old_name_cannot_weaken_the_baseline(author):
+    author.suite('[baseline]\ngit = "main"\n[[line]]\nmetric = "accuracy"\nmax_drop = 0\n')
+    author.project.commit()
+    author.apply(label_changes.rename, "veg", "greens", reason="Clearer.")
+    teach(author, '"apple"', '"nothing"')
+    teach(author, "veg", "greens")
+    assert author.run().verdict == "fail"
+    author.add("swede", "veg", "dev")  # As a merge with an older branch would.
+    assert (author.run().verdict, "--fix similar_label" in author.run().problems[0]) == ("undecided", True)
+
+
+def test_a_new_label_on_the_list_takes_no_other_labels_digit(author):
+    author.apply(label_changes.describe, {"nut": "Has a shell.", "veg": "Roots."})
+    assert [entry.label for entry in label_list(author.editor.snapshot())] == ["fruit", "veg", "nut"]
+
+
+def test_a_csv_with_no_ids_gains_a_column_and_keeps_its_rows(author):
+    author.project.write(
+        "cases/n.csv", 'Notes\r\nsplit;text;kind\r\ndev;"a;\nb";fruit\r\n\r\nholdout;kale;veg\r\nholdout;figs;fruit'
+    )
+    author.project.replace("thresholds/notes.toml", "cases/notes.jsonl", "cases/n.csv")
+    ids = author.editor.snapshot().cases.ids.to_list()
+    author.apply(label_changes.rename, "veg", "greens", reason="Clearer.")
+    assert author.editor.snapshot().cases.ids.to_list() == ids
+    assert (author.project.root / "cases/n.csv").read_bytes().decode() == (
+        f'Notes\r\nsplit;text;kind;id\r\ndev;"a;\nb";fruit\r\n\r\nholdout;kale;greens;{ids[1]}\r\nholdout;figs;fruit'
+    )
 
 
 def test_a_merge_needs_a_reason_and_a_rename_never_merges(author):
@@ -161,9 +190,9 @@ def test_the_list_quotes_no_holdout_case_and_has_labels_with_no_case_yet(author)
     author.apply(label_changes.describe, {"nut": "Has a shell."})
     entries = label_list(author.editor.snapshot())
     assert [(it.label, it.means, it.counts, it.examples) for it in entries] == [
-        ("nut", "Has a shell.", {"dev": 0, "holdout": 0}, []),
         ("fruit", "", {"dev": 1, "holdout": 2}, ["an apple pie for the fair"]),
         ("veg", "", {"dev": 1, "holdout": 2}, ["leek soup on a cold night"]),
+        ("nut", "Has a shell.", {"dev": 0, "holdout": 0}, []),
     ]
     assert author.apply(label_changes.set_labels, {"D1": "NUT"}).message == "Relabelled D1 as nut."
 

@@ -1,6 +1,7 @@
 """Who labelled, how well they agree, and merging their branches."""
 
 import random
+from functools import partial
 
 import pytest
 from sklearn.metrics import cohen_kappa_score
@@ -10,7 +11,7 @@ from workbench.base.errors import InputError
 from workbench.editing import changes, fixing, label_changes, second_labels
 from workbench.editing.importing import import_file
 from workbench.editing.label_log import LabelLog
-from workbench.editing.merging import separate_ids
+from workbench.editing.merging import repair_ids
 from workbench.hygiene.agreement import agreement_of
 from workbench.suite.load import load_suite
 
@@ -71,9 +72,9 @@ def test_a_row_that_both_branches_labelled_keeps_both_labels_and_is_repaired_wit
 
     with pytest.raises(InputError, match="`workbench hygiene notes --fix ids`"):
         on_two_branches(author, lambda: label(figs, "fruit"), lambda: [label(it, "veg") for it in (figs, swede)])
-    assert separate_ids(load_suite(author.editor.path), dry_run=True) == ["T7-3"]
+    assert repair_ids(load_suite(author.editor.path), dry_run=True) == "New ids: T7-3."
     ran = author.project.run("hygiene", "--fix", "ids", "--no-run")
-    assert (ran.returncode, "Gave 1 row a new id: T7-3." in ran.stdout) == (1, True)
+    assert (ran.returncode, "New ids: T7-3." in ran.stdout) == (1, True)
     merged = author.editor.snapshot()
     assert merged.cases.meta.select("id", "label").tail(3).rows() == [("T7", "veg"), ("T7-2", "veg"), ("T7-3", "fruit")]
     assert (len(author.findings("conflict")), merged.waiting()) == (1, [])
@@ -88,8 +89,35 @@ def test_a_dispute_is_not_lost_with_a_repeated_id(author):
 
     with pytest.raises(InputError, match="501"):
         on_two_branches(author, disputed, lambda: author.add("swede", "veg", "holdout", id="501"))
-    assert separate_ids(load_suite(author.editor.path)) == ["501-2"]
+    assert repair_ids(load_suite(author.editor.path)) == "New ids: 501-2."
     assert author.findings("disputed") == ["501-2 is fruit, and its second label is veg"]
+
+
+@pytest.mark.parametrize("kind", ["jsonl", "csv", "no ids"])
+def test_edits_to_neighbouring_rows_leave_no_outdated_copy_to_be_counted(author, kind):
+    if kind == "csv":
+        use_csv(author)
+    if kind == "no ids":
+        author.suite(cases=[{key: value for key, value in case.items() if key != "id"} for case in author.cases])
+    author.project.commit()
+    author.add("figs", "fruit", "dev")
+    before = author.editor.snapshot().cases
+    edits = [partial(author.edit, id, text=f"text {at}", reason="Typo.") for at, id in enumerate(before.ids[1:3])]
+    with pytest.raises(InputError, match="--fix ids"):
+        on_two_branches(author, *edits)
+    assert repair_ids(load_suite(author.editor.path)).startswith("Outdated or identical copies dropped")
+    merged = author.editor.snapshot().cases
+    expected = dict(zip(before.ids, before.inputs.scatter([1, 2], ["text 0", "text 1"]), strict=True))
+    assert dict(zip(merged.ids, merged.inputs, strict=True)) == expected
+
+
+def test_a_dispute_that_is_settled_on_a_branch_needs_no_further_entry(author):
+    author.suite('[[line]]\nmetric = "accuracy"\nmin = 0.75\n')
+    author.apply(second_labels.give, "H1", "veg", "model")
+    author.project.commit()
+    author.apply(second_labels.settle, "H1", "fruit", "An apple tree bears fruit.")
+    ran = author.project.run("gate", "--against", "main")
+    assert (ran.returncode, "An apple tree bears fruit." in ran.stdout) == (0, True)
 
 
 def test_different_queued_rows_with_one_id_all_stay_in_the_queue(author):

@@ -100,3 +100,11 @@ def test_a_sealed_case_that_lacks_a_checks_column_is_an_error(repo, cli, seal):
     repo.start(repo.floor + check, cases=[{"text": "apple", "kind": "fruit", "want": "fruit"}])
     assert seal([case | {"want": case["kind"] if n else ""} for n, case in enumerate(SECRET)]).code == 0
     assert cli("gate", "--sealed").code == 2
+
+
+def test_the_record_of_a_sealed_run_names_its_overrides(repo, cli, seal):
+    repo.start()
+    seal()
+    repo.write("candidates/other.py", repo.read("candidates/rules.py"))
+    assert cli("gate", "--sealed", "--candidate", "candidates/other.py:predict").code == 0
+    assert all("(with candidate candidates/other.py:predict)" in cli(command).out for command in ("seal", "log"))

@@ -18,7 +18,7 @@ from workbench.cases.edit_values import CannotHold
 from workbench.cases.read import TableCache, ends_lines_with_return, format_of, is_editable
 from workbench.suite.reading import PLAIN, ReadOptions
 
-__all__ = ["CannotHold", "appended", "removed", "replaced_rows"]
+__all__ = ["CannotHold", "appended", "removed", "replaced_rows", "with_column"]
 
 
 def appended(
@@ -77,6 +77,15 @@ def removed(
     if not text.endswith("\n") and at == len(text):
         rest = rest.removesuffix("\n").removesuffix("\r")
     return file.verified(rest, file.table.frame.filter(~pl.int_range(pl.len()).is_in(list(rows))))
+
+
+def with_column(data: bytes, name: str, column: str, options: ReadOptions, cache: TableCache) -> bytes:
+    """A CSV or TSV file with one more header. Its rows stay as they are, so that other branches still merge."""
+    file = _EditedFile(data, name, options, cache)
+    if not isinstance(file.writer, CsvWriter) or options.columns or len(file.table.headers) < 2:
+        raise CannotHold(f"the file has no column {column!r}", name)
+    end = len(file.text[: file.spans([0])[0][0]].rstrip("\r\n"))
+    return file.verified(file.text[:end] + file.writer.dialect.separator + column + file.text[end:], file.table.frame)
 
 
 def _keyed(row: Mapping[str, object]) -> dict[str, object]:

@@ -31,6 +31,14 @@ CaseFile = tuple[Table, str | None]
 """A file's rows, and the split that the suite gives the whole file."""
 
 
+class RepeatedId(InputError):
+    def __init__(self, message: str, cases: Cases, case: int) -> None:
+        place = cases.error("", case)
+        super().__init__(message, place.file, place.line)
+        self.cases = cases
+        """The cases as they were read, in which an id is used twice."""
+
+
 def case_files(suite: Suite, tracked: TrackedFiles) -> list[tuple[str, str | None]]:
     """Each case file's path from the root, with the split that the suite gives it."""
     given = suite.spec.cases
@@ -223,6 +231,6 @@ def _ids(suite: Suite, cases: Cases, cells: pl.Series) -> pl.Series:
         case = (~first).arg_true()[0]
         earlier = cases.error("", (ids == ids[case]).arg_true()[0])
         message = f"The id {ids[case]!r} is also used at {earlier.file}:{earlier.line}."
-        message += f" `workbench hygiene {suite.name} --fix ids` gives each row its own."
-        raise cases.error(message, case)
+        message += f" `workbench hygiene {suite.name} --fix ids` repairs that."
+        raise RepeatedId(message, structs.replace(cases, meta=cases.meta.with_columns(id=ids)), case)
     return ids

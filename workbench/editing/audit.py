@@ -75,7 +75,7 @@ def audit(
     """`known` is what `set_findings` gave for these cases. Some findings also need a `result`."""
     found = [
         *(set_findings(suite, cases) if known is None else known),
-        *_from_ledger(cases, ledger),
+        *_from_ledger(suite, cases, ledger),
         *_from_label_log(suite, cases),
     ]
     if result and result.provenance.cases == cases.fingerprint:
@@ -98,8 +98,8 @@ def _says(cases: Cases, column: str, word: str) -> pl.Series:
     return cells.str.contains(rf"(?i)^\s*{word}\b").fill_null(False)
 
 
-def _from_ledger(cases: Cases, ledger: list[Entry]) -> Iterator[Finding]:
-    for id in cases.ids.filter(leaked_by_ledger(cases, ledger)):
+def _from_ledger(suite: Suite, cases: Cases, ledger: list[Entry]) -> Iterator[Finding]:
+    for id in cases.ids.filter(leaked_by_ledger(suite, cases, ledger)):
         yield Finding("leak", [id], f"holdout {id}: was read for tuning, or had a copy in dev", [id])
     entries = not_undone(ledger)
     yield from _fresh_cases(cases, of_kind(entries, CaseChange))

@@ -147,21 +147,19 @@ class CaseFiles:
         return sorted(changed, key=lambda write: write.name in self._removed)
 
     def _replace(self, name: str, rows: dict[int, CaseRow]) -> None:
-        def written(changes: dict[int, CaseRow]) -> bytes:
-            at = self.cases.meta["row"]
-            return edit.replaced_rows(
-                self._data(name),
-                name,
-                {at[row]: self._fitted(name, changes[row]) for row in changes},
-                self.suite.spec.reading,
-                self.cache,
-            )
-
+        data, reading, at = self._data(name), self.suite.spec.reading, self.cases.meta["row"]
+        changes = {at[row]: self._fitted(name, cells) for row, cells in rows.items()}
+        # Where the suite has no `input`, ids are derived from every column, so a new column would change them.
+        needs_ids = format_of(name).has_header and "id" not in self.tables[name].headers and self.suite.spec.input
         try:
-            self.after[name] = written(rows)
+            data = edit.with_column(data, name, "id", reading, self.cache) if needs_ids else data
+            self.after[name] = edit.replaced_rows(data, name, changes, reading, self.cache)
         except edit.CannotHold:
             for row in list(rows):
-                self._relocate(name, self.cases.meta["row"][row], row)
+                self._relocate(name, at[row], row)
+        else:
+            if needs_ids:
+                self.notes.append(f"{name} gains an `id` column, so that a changed case keeps its id.")
 
     def _append(self, split: str | None, coming: list[tuple[CaseRow, bool]]) -> None:
         names = [name for name in self.tables if not self.by_file or fold(self.splits[name] or "") == fold(split or "")]
@@ -181,7 +179,7 @@ class CaseFiles:
             side = side_file(main)
             self._append_to(side, coming)
             self.splits.setdefault(side, self.splits[main])
-            note = f"Written to {side}. {main} cannot take it: {error.message.rstrip('.')}."
+            note = f"Written to {side}, so commit that file too. {main} cannot take it: {error.message.rstrip('.')}."
             if note not in self.notes:
                 self.notes.append(note)
 

@@ -20,6 +20,7 @@ from workbench.cases.where import matching
 from workbench.editing import changes
 from workbench.editing.files import CaseRow
 from workbench.editing.form import labels_for
+from workbench.editing.label_list import MOST_WITH_DIGITS, label_list
 from workbench.editing.labeller import user_name
 from workbench.editing.new_faults import new_labels
 from workbench.editing.other_suites import cases_of, suites_sharing_files
@@ -60,6 +61,10 @@ def merge(snapshot: CaseSnapshot, labels: Sequence[str], new: str, reason: str, 
 def describe(snapshot: CaseSnapshot, meanings: Mapping[str, str]) -> Proposal:
     """Says what some labels mean. A label that is not on the list is added to it."""
     spec, done = snapshot.suite.spec, []
+    if len(labels := label_list(snapshot)) <= MOST_WITH_DIGITS:
+        # Listed labels come first in the picker. So all are listed, or these would take the others' digits.
+        unlisted = {entry.label: LabelTable() for entry in labels if not _table_key(spec, entry.label)}
+        spec = structs.replace(spec, labels=spec.labels | unlisted)
     for label, means in meanings.items():
         known = _find(snapshot, label, _field(snapshot, None))
         label = known or _checked_name(label)

@@ -14,6 +14,8 @@ from workbench.hygiene.labels import MOST_LABELS
 from workbench.suite.model import LabelTable
 
 _EXAMPLES, _EXAMPLE_CHARACTERS = 3, 200
+MOST_WITH_DIGITS = 9
+"""Up to this many labels keep a digit each in the picker, by their order in the list."""
 ALL = "cases"
 """The one heading of the counts, in a set with no splits."""
 

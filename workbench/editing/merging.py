@@ -1,21 +1,21 @@
 """Lets git merge two branches that each added cases, and repairs the ids that such a merge can repeat."""
 
+import os
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 
 import polars as pl
+from polars import col
 
 from workbench.base.errors import InputError
 from workbench.base.merge_rules import keep_both_sides, stop_keeping_both_sides
-from workbench.base.repo import top_of
+from workbench.base.repo import git, top_of
 from workbench.base.storage import locked, read_bytes
-from workbench.base.tracked_files import TrackedFiles
+from workbench.base.words import some
 from workbench.cases import edit
-from workbench.cases.load import read_parts
+from workbench.cases.load import RepeatedId, load_cases
 from workbench.cases.model import Cases
-from workbench.cases.read import format_of
-from workbench.cases.spelling import tidied
+from workbench.cases.read import format_of, is_editable
 from workbench.cases.table import Table
 from workbench.cases.transaction import Write, write_together
 from workbench.editing.queue import free_id
@@ -23,6 +23,8 @@ from workbench.ledger.case_entries import Opinion, Taint
 from workbench.ledger.case_history import ids_leaked_by_ledger, unsettled_opinions
 from workbench.ledger.file import Entry, append, read_ledger
 from workbench.suite.model import Suite
+
+_COMMITS_SEARCHED = 200
 
 
 def has_rows_that_span_lines(table: Table) -> bool:
@@ -46,33 +48,67 @@ def allow_merges(suite: Suite, cases: Cases, written: list[str]) -> None:
             keep_both_sides(path, [pattern])
 
 
-def separate_ids(suite: Suite, *, dry_run: bool = False) -> list[str]:
-    """Renames each later use of an id, from `T7` to `T7-2`, and gives the new ids. No row is dropped.
+def repair_ids(suite: Suite, *, dry_run: bool = False) -> str:
+    """Where rows share an id, drops the outdated copies and renames the others, from `T7` to `T7-2`. Says what it did.
 
     The cases do not load while an id repeats, so this cannot be a `Proposal`.
     """
     with locked(suite.path):
-        tables = [table for table, _ in read_parts(suite, TrackedFiles(suite.root)) if "id" in table.frame]
-        rows = pl.concat(
-            [pl.DataFrame(schema={"row": pl.UInt32, "id": pl.String, "file": pl.String})]
-            + [pl.select(id=tidied(it.frame["id"]), file=pl.lit(it.name)).with_row_index("row") for it in tables]
-        ).drop_nulls("id")
-        taken, changes = set(rows["id"]), defaultdict[str, dict[int, dict[str, str]]](dict)
-        renamed: dict[str, str] = {}
-        for row, id, file in rows.filter(~pl.col("id").is_first_distinct()).rows():
-            new = free_id(id, taken)
-            changes[file][row], renamed[new] = {"id": new}, id
-        if not changes:
+        try:
+            load_cases(suite)
+        except RepeatedId as error:
+            cases = error.cases
+        else:
             raise InputError("No id is used twice.")
+        before = {
+            table.name: read_bytes(suite.root / table.name, table.name) for table in cases.tables if is_editable(table)
+        }
+        rows = _with_outdated(suite, cases, cases.meta.filter(cases.ids.is_duplicated()), before)
+        later = rows.filter(~col("outdated")).filter(~col("id").is_first_distinct())
+        taken = set(cases.ids)
+        later = later.with_columns(new=pl.Series([free_id(id, taken) for id in later["id"]], dtype=pl.String))
         writes = []
-        for file, changed in changes.items():
-            before = read_bytes(suite.root / file, file)
-            writes.append(Write(file, before, edit.replaced_rows(before, file, changed, suite.spec.reading)))
+        for file in rows["file"].unique(maintain_order=True):
+            name, reading = cases.tables[file].name, suite.spec.reading
+            ids = {row: {"id": new} for row, new in later.filter(file=file).select("row", "new").rows()}
+            data = edit.replaced_rows(before[name], name, ids, reading)
+            dropped = rows.filter(file=file, outdated=True)["row"].to_list()
+            writes.append(Write(name, before[name], edit.removed(data, name, dropped, reading)))
         if not dry_run:
-            if entries := list(_doubts_passed_on(read_ledger(suite), renamed)):
+            if entries := list(_doubts_passed_on(read_ledger(suite), dict(later.select("new", "id").rows()))):
                 append(suite, *entries)
             write_together(suite, writes)
-    return list(renamed)
+    done = {"Outdated or identical copies dropped": rows.filter("outdated")["id"], "New ids": later["new"]}
+    return " ".join(f"{what}: {some(ids.to_list())}." for what, ids in done.items() if len(ids))
+
+
+def _with_outdated(suite: Suite, cases: Cases, rows: pl.DataFrame, files: dict[str, bytes]) -> pl.DataFrame:
+    """Marks the copies that only a merge has kept. If two branches edit neighbouring rows, git keeps every version."""
+    lines, old = list[bytes | None](), list[bool]()
+    for (file,), own in rows.group_by("file", maintain_order=True):
+        table = cases.tables[file]
+        if not is_editable(table):
+            raise InputError("this file cannot be edited here, so give its rows different ids yourself.", table.name)
+        # A row that spans lines is never taken for a copy.
+        text = [] if has_rows_that_span_lines(table) else files[table.name].split(b"\n")
+        found = [text[table.line_of(row) - 1].rstrip() if len(text) > 1 else None for row in own["row"]]
+        replaced = _replaced_lines(suite, table.name)
+        lines, old = lines + found, old + [line in replaced for line in found]
+    rows = rows.with_columns(line=pl.Series(lines, dtype=pl.Binary), old=pl.Series(old))
+    repeated = col("line").is_not_null() & ~col("line").is_first_distinct().over("id", "split")
+    return rows.with_columns(outdated=repeated | (col("old") & ~col("old").all().over("id")))
+
+
+def _replaced_lines(suite: Suite, name: str) -> set[bytes]:
+    """The lines that a recent commit removed from a file, and that neither it nor a later one put back."""
+    log = git(
+        suite.root, "log", f"-{_COMMITS_SEARCHED}", "--topo-order", "-U0", "--format=%x00", "--no-color", "--", name
+    )
+    replaced, added = set[bytes](), set[bytes]()
+    for commit in os.fsencode(log or "").split(b"\0"):
+        added |= {line[1:].rstrip() for line in commit.split(b"\n") if line[:1] == b"+"}
+        replaced |= {line[1:].rstrip() for line in commit.split(b"\n") if line[:1] == b"-"} - added
+    return replaced
 
 
 def _doubts_passed_on(ledger: list[Entry], renamed: dict[str, str]) -> Iterator[Entry]:

@@ -8,7 +8,8 @@ from collections.abc import Callable
 import polars as pl
 from polars import col
 
-from workbench.cases.spelling import folded
+from workbench.cases.spelling import fold, folded
+from workbench.suite.model import Suite
 
 _FALLBACKS = ("other", "others", "unknown", "none", "unsure", "fallback", "default", "misc", "n/a", "out_of_scope")
 _MERGED_SHARE, _LABEL_CHARACTERS = 0.8, 40
@@ -50,6 +51,19 @@ def renamed_label(
             f"the baseline still answers {old!r}, which the cases now call {new!r}. "
             f'Add was = ["{old}"] under [labels.{new if new.isidentifier() else repr(new)}]'
         )
+    return None
+
+
+def untranslated_name(suite: Suite, labels: list[str], baseline: pl.Series) -> str | None:
+    """Describes an old name that the baseline gives, and that is not translated because some case still has it."""
+    match_case = bool(suite.spec.match_case)
+    in_cases, given = ({fold(label, match_case) for label in side} for side in (labels, baseline))
+    for old, new in suite.spec.former_names.items():
+        if fold(old, match_case) in in_cases & given and fold(new, match_case) in in_cases:
+            return (
+                f"the baseline answers {old!r}, which is now {new!r}, yet some cases still have the old name. "
+                f"Rename them with `workbench hygiene {suite.name} --fix similar_label`, or take it out of `was`"
+            )
     return None
 
 

@@ -21,6 +21,8 @@ class Reading(BaseEntry, frozen=True, kw_only=True):
     purpose: Literal["review", "tuning"] = "review"
     how: str = "reveal"
     """The command or action that showed them, such as `reveal`."""
+    inputs: tuple[str, ...] = ()
+    """For tuning, a hash of each case's input, so that the case stays leaked under another id."""
 
     @property
     def summary(self) -> str:

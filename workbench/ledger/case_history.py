@@ -7,11 +7,14 @@ from msgspec import structs
 
 from workbench.cases.entered_values import values_of
 from workbench.cases.former_names import translated
+from workbench.cases.ids import digests
 from workbench.cases.model import Cases
+from workbench.hygiene.texts import Texts
 from workbench.ledger.case_entries import CaseChange, Opinion, Reading, Resolution, Taint, Undo
 from workbench.ledger.entity_values import from_ledger
 from workbench.ledger.file import Entry, of_kind
 from workbench.ledger.gate_entries import Decision
+from workbench.suite.model import Suite
 
 
 def not_undone(ledger: list[Entry]) -> list[Entry]:
@@ -36,9 +39,18 @@ def ids_leaked_by_ledger(ledger: list[Entry]) -> list[str]:
     return ids + [id for entry in of_kind(entries, Reading) if entry.purpose == "tuning" for id in entry.cases]
 
 
-def leaked_by_ledger(cases: Cases, ledger: list[Entry]) -> pl.Series:
+def input_hashes(keys: pl.Series) -> pl.Series:
+    """`keys` are from `Texts.keys`. Each hash starts with the key's length, so that few keys need hashing to match."""
+    return keys.str.len_bytes().cast(pl.String) + "-" + digests(keys)
+
+
+def leaked_by_ledger(suite: Suite, cases: Cases, ledger: list[Entry]) -> pl.Series:
     """Marks the holdout cases that count as leaked because of a ledger entry."""
     ids = ids_leaked_by_ledger(ledger)
+    if read := [hashed for entry in of_kind(not_undone(ledger), Reading) for hashed in entry.inputs]:
+        keys, lengths = Texts(suite, cases).keys(cases.values), {hashed.partition("-")[0] for hashed in read}
+        rows = keys.str.len_bytes().cast(pl.String).is_in(lengths).arg_true()
+        ids += cases.ids.gather(rows).filter(input_hashes(keys.gather(rows)).is_in(read)).to_list()
     return cases.meta["holdout"] & cases.ids.is_in(ids) if ids else pl.repeat(False, len(cases), eager=True)
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
 
-from workbench.base.errors import InputError
+from workbench.base.errors import InputError, NoCandidate
 from workbench.systems.source import NeedsApproval
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class Snapshot(Struct, frozen=True):
     @property
     def has_answers(self) -> bool:
         """False if the suite had no candidate, so that the result holds only the cases."""
-        return self.run is None or bool(self.run.setups)
+        return bool(self.run.setups) if self.run else not isinstance(self.error, NoCandidate)
 
     @property
     def stale(self) -> bool:

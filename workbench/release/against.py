@@ -95,7 +95,7 @@ class Against:
         )
         details = {
             edit: case_differences(old.cases(old.suite.spec), current.cases, suite.spec, ids)
-            for edit, ids in (old.case_edits(current) if comparison.reasons else {}).items()
+            for edit, ids in comparison.case_edits.items()
         }
         differences = [
             structs.replace(

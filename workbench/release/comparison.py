@@ -4,6 +4,7 @@ There are two rules. Changing or removing a part of the old gate always needs an
 gate passes while the old one does not, every difference that could be the cause needs one too.
 """
 
+import polars as pl
 from msgspec import structs
 
 from workbench.base.errors import InputError
@@ -39,7 +40,9 @@ class GateComparison:
         self.edits: dict[Edit, bool] = {}
         """Each difference, and whether it needs an entry."""
         self.reasons: dict[Edit, tuple[Explanation, ...]] = {}
-        """For each change to the cases, the reasons that were given when it was made."""
+        """The reasons that were given when cases were changed or disputes were settled."""
+        self.case_edits: dict[Edit, pl.Series] = {}
+        """Each change to the cases, with their ids."""
         self.result: Result | None = None
         self.verdict: str | None = None
         self.problems: list[str] = []
@@ -107,7 +110,7 @@ class GateComparison:
 
     def _compare_cases(self, spec: Spec) -> None:
         old, current = self.old, self.current
-        edits = old.case_edits(current)
+        self.case_edits = edits = old.case_edits(current)
         for edit in edits:
             self._add_content_edit(edit)
         self.reasons = dict.fromkeys(
@@ -160,7 +163,8 @@ class GateComparison:
         if not any(self.edits.values()) and not (self.result and self.result.gate.judgement.gates_nothing):
             provenance = self.current.result.provenance
             after = f"pass for gate {fingerprint(provenance.suite, provenance.cases)[:12]}"
-            self.edits[Edit("verdict", self.verdict, after)] = True
+            edit = Edit("verdict", self.verdict, after)
+            self.edits[edit], self.reasons[edit] = True, self.old.explanations(self.current).settled_disputes()
 
     def _settings_suffice(self) -> bool:
         """Whether today's settings also pass on the old cases and files. If so, changes to those were not the cause."""

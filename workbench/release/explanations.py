@@ -12,8 +12,9 @@ from msgspec import structs
 from workbench.base.errors import InputError
 from workbench.base.stamps import digest_of
 from workbench.base.tracked_files import fingerprint
+from workbench.ledger.case_entries import Resolution
 from workbench.ledger.case_history import not_undone
-from workbench.ledger.file import Entry, ledger_at, ledger_path, unread_suite
+from workbench.ledger.file import Entry, ledger_at, ledger_path, of_kind, unread_suite
 from workbench.ledger.gate_entries import Change, Edit, GateEntry
 from workbench.release.merge_base import MergeBase
 from workbench.result.review import Difference, Explanation
@@ -44,6 +45,14 @@ class Explanations:
             if isinstance(entry, Change) and entry.reason.strip() and entry.role.strip():
                 for edit in entry.edits:
                     self._steps.setdefault(edit.what, []).append((edit, entry))
+
+    def settled_disputes(self) -> tuple[Explanation, ...]:
+        """The reasons of the disputes that this branch settles. There are none if it also undoes an older entry."""
+        in_force = not_undone(list(self.entries))
+        if not {entry.id for entry in not_undone(list(self.old_entries))} <= {entry.id for entry in in_force}:
+            return ()
+        settled = of_kind(not_undone(self.new_entries), Resolution)
+        return tuple(Explanation(entry.reason, "label author", entry.at) for entry in settled)
 
     def difference(self, edit: Edit, needs_entry: bool, given: tuple[Explanation, ...] = ()) -> Difference:
         """The edit with its explanations: a chain of entries that leads from the old value to today's.

@@ -9,6 +9,7 @@ from msgspec import structs
 
 from workbench.base import repo
 from workbench.base.errors import InputError
+from workbench.base.secrets import scrubbed
 from workbench.base.storage import read_bytes
 from workbench.base.words import count
 from workbench.cases.load import build_cases
@@ -136,10 +137,11 @@ def run_sealed(pipeline: Pipeline, job: Job, allow_remote: bool) -> Totals:
             f"The repository also holds {count(int(leaked.sum()), 'sealed case')}. No pass may rest on them."
         )
     totals = totals_of(result, pin.custodian, warnings)
+    overridden = scrubbed(", ".join(f"with {flag}" for flag in suite.overridden))
     entry = SealedRun(
         sha256=digest,
         exposure=exposure.id,
-        system=totals.provenance.candidate.name,
+        system=totals.provenance.candidate.name + (f" ({overridden})" if overridden else ""),
         fingerprints=fingerprints(totals.provenance),
         verdict=totals.verdict,
         lines=figures(totals.rows),

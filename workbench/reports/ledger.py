@@ -102,4 +102,4 @@ def custody_text(suite: str, custody: Custody) -> str:
     header = ["when (UTC)", "result", "system", "fingerprint", "commit", "sent with consent to"]
     uses = ReportTable(header, rows, ["warn" if use.remote else None for use in exposures])
     title = paint(f"The sealed set of {one_line(suite)}", "bold")
-    return paragraphs([title, *ReportTable((), facts).lines(longest_cell=400)], uses.lines())
+    return paragraphs([title, *ReportTable((), facts).lines(longest_cell=400)], uses.lines(longest_cell=200))

@@ -19,12 +19,12 @@ class Facts:
         self, suite: Suite, cases: Cases, ledger: list[Entry], find_leaks: Callable[[], pl.Series] | None = None
     ) -> None:
         """`find_leaks` replaces the search for holdout cases that are also in dev."""
-        self.cases, self.ledger = cases, ledger
+        self.suite, self.cases, self.ledger = suite, cases, ledger
         self._find_leaks = find_leaks or (lambda: leaked(suite, cases))
 
     @cached_property
     def leaked(self) -> pl.Series:
-        return self._find_leaks() | leaked_by_ledger(self.cases, self.ledger)
+        return self._find_leaks() | leaked_by_ledger(self.suite, self.cases, self.ledger)
 
     @cached_property
     def other_label(self) -> pl.Series:

@@ -13,7 +13,7 @@ from workbench.cases.model import Cases
 from workbench.gate.evidence import Evidence, Side
 from workbench.grading import columns, guards
 from workbench.grading.outcomes import Fields, per_attempt
-from workbench.grading.renames import renamed_label
+from workbench.grading.renames import renamed_label, untranslated_name
 from workbench.run.plan import Plan
 from workbench.systems.answers import Answers, Summary
 from workbench.systems.worker.answer_rows import OUTAGE
@@ -86,7 +86,10 @@ def _renamed(plan: Plan, baseline: Answers, outcomes: Mapping[str, pl.DataFrame]
     for field in (None, *(spec.also or ())):
         kind, name = classes.kind(field), columns.given(field) if field else "answer"
         labels = kind.labels(plan.cases.truth(field)).to_list() if field else [*classes.labels, classes.fallback or ""]
-        if kind.labels(outcomes["baseline"][name]).is_in(labels).all():
+        given = kind.labels(outcomes["baseline"][name])
+        if found := untranslated_name(plan.suite, labels, given):
+            return found
+        if given.is_in(labels).all():
             continue
         needed = per_attempt(plan.needed, spec.attempts)
         expected = kind.items(per_attempt(plan.cases.truth(field), spec.attempts).filter(needed))

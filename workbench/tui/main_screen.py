@@ -81,6 +81,7 @@ class MainScreen(Screen[None]):
             elif snapshot.error:
                 words = "Fix the file and save it. e opens it, and o shows all of the error."
             self.waiting.update(words, layout=False)
+            self.refresh_tabs()
         elif snapshot.result is not self._followed:
             self._followed = snapshot.result
             # The verdict is drawn first, and the pane a frame later.

@@ -4,7 +4,6 @@ from typing import Annotated
 import typer
 
 from workbench.base.errors import InputError, suggest
-from workbench.base.words import count, some
 from workbench.cli import options
 from workbench.cli.editing import DryRun, ReasonOption, exit_if_refused, print_change
 from workbench.cli.output import say, say_json
@@ -17,7 +16,7 @@ def command(
     suite: options.SuiteName = None,
     fix: Annotated[
         str | None,
-        typer.Option(metavar="KIND|ID", help="Fix a kind of finding, or one. `ids` renames ids that are used twice."),
+        typer.Option(metavar="KIND|ID", help="Fix a kind of finding, or one. `ids` repairs ids that are used twice."),
     ] = None,
     dismiss: Annotated[str | None, typer.Option(metavar="KIND|ID", help="Dismiss them. Needs --reason.")] = None,
     with_label: Annotated[
@@ -45,7 +44,7 @@ def command(
     from workbench.editing import audit, fixing
     from workbench.editing.editor import CaseEditor, Done
     from workbench.editing.impact import why_no_run
-    from workbench.editing.merging import separate_ids
+    from workbench.editing.merging import repair_ids
     from workbench.hygiene.finding import FINDING_KINDS
     from workbench.hygiene.finding_filter import FindingFilter
     from workbench.ledger.file import read_ledger
@@ -80,12 +79,11 @@ def command(
         raise InputError("--dry-run goes with --fix or --dismiss.")
     notes = [f"Only findings for: {FindingFilter(with_label, alike).words}."] if with_label or alike else []
     if fix == "ids":
-        ids = separate_ids(load_suite(path, overrides), dry_run=dry_run)
-        said = f"{count(len(ids), 'row')} a new id: {some(ids)}."
+        said = repair_ids(load_suite(path, overrides), dry_run=dry_run)
         if dry_run:
-            print_change(Done(f"Would have given {said}", ids, written=False), as_json)
+            print_change(Done(f"Nothing was written. {said}", written=False), as_json)
             return
-        fix, notes = None, [*notes, f"Gave {said} Rows that two branches labelled are now findings to review."]
+        fix, notes = None, [*notes, said]
     found, no_run = find()
     if name := fix or dismiss:
         wanted = name.replace("-", "_")

@@ -25,6 +25,7 @@ class AsyncCaseEditor:
     def __init__(self, editor: CaseEditor, session: Session | None = None) -> None:
         self.blocking, self.session = editor, session
         self._labelled_by: str | None = None
+        self.last_reason = ""
 
     def labeller(self, snapshot: CaseSnapshot) -> str:
         """Who gives the labels, as last chosen. A form that records this must show it to the user."""

@@ -5,6 +5,7 @@ import asyncio
 from workbench.editing.editor import Done, NeedsReason, Propose
 from workbench.editing.impact import Impact
 from workbench.editing.proposal import Refused
+from workbench.hygiene.case_names import with_names
 from workbench.tui.base_app import BaseApp
 from workbench.tui.dialogs import Confirm, Form, TextField
 from workbench.tui.labelling.async_editor import AsyncCaseEditor
@@ -37,13 +38,18 @@ async def apply_with_reason(
     app: BaseApp | Shell, editor: AsyncCaseEditor, propose: Propose, impact: Impact, title: str = "Give a reason"
 ) -> Done | None:
     message = "\n".join([*impact.summary_lines, "", "The ledger keeps your reason, and it stands beside the verdict."])
-    given = await app.ask(Form(title, [TextField("reason", required=True)], message))
-    return await editor.apply(propose, given["reason"]) if given else None
+    # Where no run can tell, as before there is a candidate, every correction needs a reason. It is mostly the same.
+    proposed = editor.last_reason if impact.after is None else ""
+    if not (given := await app.ask(Form(title, [TextField("reason", proposed, required=True)], message))):
+        return None
+    editor.last_reason = given["reason"]
+    return await editor.apply(propose, given["reason"])
 
 
 async def preview_and_apply(app: BaseApp | Shell, editor: AsyncCaseEditor, propose: Propose, title: str) -> Done | None:
     """Shows what a change would do to the verdict, and writes it if the user agrees."""
     preview = await editor.apply(propose, dry_run=True)
+    [title] = with_names((await editor.snapshot()).cases, [title])
     if preview.impact and preview.impact.needs_reason:
         return await apply_with_reason(app, editor, propose, preview.impact, title)
     lines = preview.details if preview.impact else ["The verdict does not rest on this.", *preview.notes]

@@ -10,7 +10,7 @@ from textual.widgets import Input, Static
 
 from workbench.base.words import one_line, some
 from workbench.editing.form import fields_of, unknown_labels
-from workbench.editing.label_list import LabelEntry, label_list
+from workbench.editing.label_list import MOST_WITH_DIGITS, LabelEntry, label_list
 from workbench.editing.labeller import LABELLERS
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.draft_check import ORIGIN, CaseDraft
@@ -22,8 +22,6 @@ from workbench.tui.labelling.picker import similar_labels
 from workbench.tui.labelling.suggester import LabelSuggester
 from workbench.tui.text import toned, widest
 
-_FEW_LABELS = 9
-"""This many labels all fit on the screen, and need no ranking."""
 _ORIGINS = {None: "scratch or traffic", "failure": "failure in real use", "answer": "answer seen"}
 
 
@@ -110,7 +108,7 @@ class CaseForm(FormDialog):
 
     def _take_labels(self, entries: list[LabelEntry]) -> None:
         self._entries = {entry.label: entry for entry in entries}
-        if len(entries) > _FEW_LABELS:
+        if len(entries) > MOST_WITH_DIGITS:
             self.suggester.fit()
         self.show_hint()
 

@@ -187,8 +187,10 @@ class QueueDialog(FormDialog):
 
     async def _take(self, key: str, letter: str | None) -> None:
         item = self.items[0]
-        if key == "tab" or (key == "space" and not (self.typed or self.picker.typed or self.picker.picked)):
-            self.items.rotate(-1)
+        if key in ("tab", "shift+tab") or (
+            key == "space" and not (self.typed or self.picker.typed or self.picker.picked)
+        ):
+            self.items.rotate(1 if key == "shift+tab" else -1)
             await self._next()
         elif key == "delete" and not self._begun:
             await self._finish(await self.editor.apply(lambda now: changes.drop(now, item.id)))

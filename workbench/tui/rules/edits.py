@@ -43,7 +43,7 @@ async def remove(shell: Shell, keys: Collection[RuleKey]) -> None:
     figures = f"fixes {len(outcome.fixes):,} and breaks {len(outcome.breaks):,} on dev"
     if len(rules) > 1 and len(outcome.breaks):
         broken = one_line(some(rule_set.ids(outcome.breaks.head(8)), 8, len(outcome.breaks)))
-        message = f"Removing them together {figures}: {broken}.\nSome of them cover each other, so keep one."
+        message = f"Removing them together {figures}: {broken}."
         if not await shell.ask(Confirm(f"Remove {what}", message, "removes them")):
             return
     rewrite(shell, rule_set.rewrite(outcome.texts, f"removed {what}, which {figures}"))
