@@ -29,7 +29,7 @@ def mangled(text, rng, pieces):
 def some_csv(rng):
     cells = ["a", "b c", "", "1", " é ", '"x,y"', '"q""r"', '"l\nm"', '"l\r\nm"', '""', "NA"]
     width = rng.randrange(1, 5)
-    rows = [",".join(rng.choices(cells, k=width)) for _ in range(rng.randrange(1, 7))]
+    rows = [",".join(rng.choices(cells, k=width - (rng.random() < 0.15))) for _ in range(rng.randrange(1, 7))]
     head = rng.choice(["", "", "\n", "Title\n"]) + rng.choice([",", ",", ", "]).join("wxyz"[:width])
     return mangled(rng.choice(["\n", "\r\n"]).join([head, *rows, ""]), rng, ['"', ",", "\n", "", " ", "\r", ",,"])
 
@@ -65,6 +65,10 @@ def test_polars_reads_many_files_and_changes_none(name, generate, module, reader
         monkeypatch.setattr(module, reader, watched)
         assert outcome(data, name) == expected, data
     assert sum(result is not None for result in results) > 40
+
+
+def test_a_cell_too_many_is_refused_also_at_the_very_end():
+    assert "this row has 3 cells" in outcome(b"w,x\na,b\nc,d,", "a.csv")
 
 
 def test_a_key_on_one_late_row_is_kept(monkeypatch):

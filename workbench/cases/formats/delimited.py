@@ -210,12 +210,21 @@ def _read_by_polars(data: bytes, start: int, layout: Layout, name: str) -> Table
     quoted, has_cr, skipped = b'"' in data, b"\r" in data, data.count(b"\n", 0, start)
     if data.startswith(b"\xef\xbb\xbf", start) or (has_cr and re.search(rb"\r(?!\n)", data)):
         return None
+    if data.endswith(dialect.separator.encode()):
+        data += b"\n"  # Polars would overlook an empty cell too many at the very end.
     schema = {str(place): pl.String for place in range(width)}
     try:
         # Polars drops the inner quotes of `"a "b" c"` silently, so quoting is checked first.
         if quoted and (dialect.padded or not _well_quoted(data, dialect.separator)):
             return None
-        frame = pl.read_csv(data, has_header=False, skip_lines=skipped, separator=dialect.separator, schema=schema)
+        frame = pl.read_csv(
+            data,
+            has_header=False,
+            skip_lines=skipped,
+            separator=dialect.separator,
+            schema=schema,
+            missing_columns="insert",
+        )
     except pl.exceptions.PolarsError:
         return None
     columns = [cells.str.strip_chars(" ") for cells in frame] if dialect.padded else frame.get_columns()
