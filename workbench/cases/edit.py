@@ -85,7 +85,9 @@ def with_column(data: bytes, name: str, column: str, options: ReadOptions, cache
     if not isinstance(file.writer, CsvWriter) or options.columns or len(file.table.headers) < 2:
         raise CannotHold(f"the file has no column {column!r}", name)
     end = len(file.text[: file.spans([0])[0][0]].rstrip("\r\n"))
-    return file.verified(file.text[:end] + file.writer.dialect.separator + column + file.text[end:], file.table.frame)
+    dialect = file.writer.dialect
+    added = f"{dialect.separator} {column}" if dialect.padded else dialect.separator + column
+    return file.verified(file.text[:end] + added + file.text[end:], file.table.frame)
 
 
 def _keyed(row: Mapping[str, object]) -> dict[str, object]:

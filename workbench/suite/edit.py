@@ -54,6 +54,8 @@ def with_label_tables(text: str, old: Mapping[str, LabelTable], new: Mapping[str
     for label, table in new.items():
         if table != old.get(label):
             listed[label] = msgspec.to_builtins(table)
+        if label not in old and isinstance(listed[label], tomlkit.items.Table):
+            listed[label].add(tomlkit.nl())  # A blank line keeps it apart from the table that follows.
     return tomlkit.dumps(document)
 
 
