@@ -8,7 +8,7 @@ from collections.abc import Callable
 import polars as pl
 from polars import col
 
-from workbench.cases.spelling import fold, folded
+from workbench.cases.spelling import folded
 from workbench.suite.model import Suite
 
 _FALLBACKS = ("other", "others", "unknown", "none", "unsure", "fallback", "default", "misc", "n/a", "out_of_scope")
@@ -56,10 +56,14 @@ def renamed_label(
 
 def untranslated_name(suite: Suite, labels: list[str], baseline: pl.Series) -> str | None:
     """Describes an old name that the baseline gives, and that is not translated because some case still has it."""
-    match_case = bool(suite.spec.match_case)
-    in_cases, given = ({fold(label, match_case) for label in side} for side in (labels, baseline))
-    for old, new in suite.spec.former_names.items():
-        if fold(old, match_case) in in_cases & given and fold(new, match_case) in in_cases:
+    if not (names := suite.spec.former_names):
+        return None
+    in_cases, given, olds, news = (
+        pl.select(folded(pl.lit(pl.Series(side, dtype=pl.String)), bool(suite.spec.match_case))).to_series().to_list()
+        for side in (labels, baseline, list(names), list(names.values()))
+    )
+    for (old, new), old_key, new_key in zip(names.items(), olds, news, strict=True):
+        if old_key in given and old_key in in_cases and new_key in in_cases:
             return (
                 f"the baseline answers {old!r}, which is now {new!r}, yet some cases still have the old name. "
                 f"Rename them with `workbench hygiene {suite.name} --fix similar_label`, or take it out of `was`"
