@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from math import sqrt
 
 import polars as pl
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
+from rapidfuzz import distance, process
 
 from workbench.base.words import count
 from workbench.cases.former_names import field_labels
@@ -100,7 +99,7 @@ def likely_meant(label: str, known: Sequence[str]) -> str | None:
     bare = _without_separators(label)
     typos = 0 if len(bare) < 3 else 1 if len(bare) < 9 else 2
     near = process.extract(
-        label, known, scorer=OSA.distance, processor=_without_separators, score_cutoff=typos, limit=None
+        label, known, scorer=distance.OSA.distance, processor=_without_separators, score_cutoff=typos, limit=None
     )
     digits = re.findall(r"\d+", label)
     return next((name for name, *_ in near if name != label and re.findall(r"\d+", name) == digits), None)

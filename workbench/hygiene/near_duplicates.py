@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 import polars as pl
-from rapidfuzz.distance import Indel
+from rapidfuzz import distance
 
 from workbench.hygiene.near_duplicate_keys import candidate_pairs, words
 from workbench.hygiene.texts import batches
@@ -102,7 +102,7 @@ def _similarity(a: int, b: int, plain: list[str], sorted_words: list[str]) -> fl
     is_short = min(len(one), len(other)) < _SHORT
     best = 0.0
     for left, right in ((one, other), (sorted_words[a], sorted_words[b])):
-        edits = Indel.distance(left, right)
+        edits = distance.Indel.distance(left, right)
         share = 1 - edits / (len(left) + len(right))
         if share < _GREETED or share <= best:
             continue

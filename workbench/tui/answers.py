@@ -78,10 +78,10 @@ def _output(answer: Answer | None) -> str:
 
 def word_diff(old: str, new: str) -> Content:
     """Marks removed and added words as `git diff --word-diff` does, so that the result reads without colour."""
-    from rapidfuzz.distance import Indel
+    from rapidfuzz import distance
 
     before, after = _WORDS.findall(old), _WORDS.findall(new)
-    steps = Indel.opcodes(before, after)
+    steps = distance.Indel.opcodes(before, after)
     parts: list[str | tuple[str, str]] = []
     removed = added = ""
     for number, step in enumerate(steps):
@@ -100,7 +100,7 @@ def _change(removed: str, added: str) -> list[tuple[str, str]]:
 
 
 def _traces(new: Answer, old: Answer | None, width: int) -> list[Content]:
-    from rapidfuzz.distance import Levenshtein
+    from rapidfuzz import distance
 
     now, was = _steps(new), _steps(old)
     if not now and not was:
@@ -113,7 +113,7 @@ def _traces(new: Answer, old: Answer | None, width: int) -> list[Content]:
     lines = [
         Content.assemble((fit("baseline trace", half), HEADING), (" │ ", MUTED), (fit("candidate", half), HEADING))
     ]
-    for step in Levenshtein.opcodes(was, now):
+    for step in distance.Levenshtein.opcodes(was, now):
         same = step.tag == "equal"
         for left, right in zip_longest(was[step.src_start : step.src_end], now[step.dest_start : step.dest_end]):
             cells = _cell(left, " " if same else "-", half), _cell(right, " " if same else "+", half)

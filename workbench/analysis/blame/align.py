@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from difflib import SequenceMatcher
 
-from rapidfuzz.fuzz import partial_ratio, ratio
+from rapidfuzz import fuzz
 
 SIMILAR, MOST_PAIRS = 70, 10_000
 """Two pieces that are `SIMILAR` percent alike are versions of one piece. At most `MOST_PAIRS` pairs are compared."""
@@ -53,6 +53,6 @@ def _likeness(old: str, new: str) -> float:
     """In percent. Two statements or entries that set the same name count as similar, whatever their values are."""
     key = re.match(r"\s*return\b|[^:=\n]+[:=]", old)
     # A statement that has grown still holds most of its old text. A short phrase is inside another by chance.
-    measure = partial_ratio if min(len(old), len(new)) > 15 else ratio
-    likeness = max(ratio(old[:500], new[:500]), 0.9 * measure(old[:500], new[:500]))
+    measure = fuzz.partial_ratio if min(len(old), len(new)) > 15 else fuzz.ratio
+    likeness = max(fuzz.ratio(old[:500], new[:500]), 0.9 * measure(old[:500], new[:500]))
     return likeness + SIMILAR if key and new.startswith(key[0]) else likeness

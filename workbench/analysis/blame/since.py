@@ -6,7 +6,7 @@ import re
 from pathlib import Path, PurePath
 
 from msgspec import Struct
-from rapidfuzz.fuzz import ratio
+from rapidfuzz import fuzz
 
 from workbench.analysis.history.store import History
 from workbench.analysis.rewrite import FileContents
@@ -84,7 +84,7 @@ def _of_other_system(variants: Variants, theirs: dict[str, str]) -> FileContents
     old = {name: read_bytes(root / name, name) for name in theirs if name not in variants.files and _fits(root / name)}
     pairs = [(was, now) for was in old for now in new if PurePath(was).suffix == PurePath(now).suffix]
     renamed: dict[str, str] = {}
-    for was, now in sorted(pairs, key=lambda pair: -ratio(old[pair[0]][:20_000], new[pair[1]][:20_000])):
+    for was, now in sorted(pairs, key=lambda pair: -fuzz.ratio(old[pair[0]][:20_000], new[pair[1]][:20_000])):
         if was not in renamed and now not in renamed.values():
             renamed[was] = now
     files = _under_new_names({now: old[was] for was, now in renamed.items()}, renamed)

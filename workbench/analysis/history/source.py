@@ -85,10 +85,10 @@ def source_diff(history: History, before: Point, after: Point) -> Iterator[Hunk]
 
 
 def _hunks(name: str, old: list[str], new: list[str]) -> Iterator[Hunk]:
-    from rapidfuzz.distance import Indel
+    from rapidfuzz import distance
 
     old_at = new_at = 0
-    for same in Indel.editops(old, new).as_matching_blocks():
+    for same in distance.Indel.editops(old, new).as_matching_blocks():
         if (same.a, same.b) != (old_at, new_at):
             yield Hunk(f"{name}:{new_at + 1}", "\n".join(old[old_at : same.a]), "\n".join(new[new_at : same.b]))
         old_at, new_at = same.a + same.size, same.b + same.size

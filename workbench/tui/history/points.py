@@ -77,10 +77,10 @@ def describe_step(old: Step | None, new: Step | None, run: CurrentRun, job: Job)
 
 def _change(old: str, new: str) -> Content:
     """Rules often stand in long lines, so most of the unchanged text at each end is left out."""
-    from rapidfuzz.distance import Postfix, Prefix
+    from rapidfuzz import distance
 
-    start = max(0, Prefix.similarity(old, new) - _CONTEXT)
-    end = max(0, Postfix.similarity(old[start + _CONTEXT :], new[start + _CONTEXT :]) - _CONTEXT)
+    start = max(0, distance.Prefix.similarity(old, new) - _CONTEXT)
+    end = max(0, distance.Postfix.similarity(old[start + _CONTEXT :], new[start + _CONTEXT :]) - _CONTEXT)
     cut = [printable(text[start : len(text) - end][:_MOST_CHARACTERS].expandtabs(4)) for text in (old, new)]
     more = end or max(len(old), len(new)) - start > _MOST_CHARACTERS
     return Content.assemble("…" if start else "", word_diff(*cut), "…" if more else "")

@@ -58,10 +58,10 @@ def pair_of(run: CurrentRun, finding: Finding) -> Pair | None:
 
 def marked(one: str, other: str) -> tuple[Content, Content]:
     """Each text, with its own words in brackets and colour. Letter case and punctuation make no difference."""
-    from rapidfuzz.distance import Indel
+    from rapidfuzz import distance
 
     words = [list(_WORD.finditer(text)) for text in (one, other)]
-    steps = Indel.opcodes(*([word[0].casefold() for word in side] for side in words))
+    steps = distance.Indel.opcodes(*([word[0].casefold() for word in side] for side in words))
     ranges = (
         [(step.src_start, step.src_end) for step in steps if step.tag == "delete"],
         [(step.dest_start, step.dest_end) for step in steps if step.tag == "insert"],
