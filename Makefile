@@ -2,12 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock
 
-.PHONY: run test lint docs bench real-model lock
+.PHONY: run test pytest lint docs bench real-model lock
 
 run: .venv/run
 	$(BIN)/workbench tickets
 
-test: lint
+# mypy uses one core, so the tests start beside it.
+test: .venv/dev
+	$(MAKE) --no-print-directory --jobs 2 lint pytest
+
+pytest: .venv/dev
 	$(BIN)/pytest -q -n auto
 
 lint: .venv/dev
