@@ -7,7 +7,7 @@ from msgspec import structs
 
 from workbench.base.words import column_key
 from workbench.cases.model import Cases, truth_column
-from workbench.cases.spelling import fold, folded
+from workbench.cases.spelling import fold, fold_all, folded
 from workbench.suite.model import Spec
 
 Names = Mapping[str, str]
@@ -21,7 +21,8 @@ def names_in_force(spec: Spec, cases: Cases) -> dict[str, Names]:
     """
     found: dict[str, Names] = {}
     for field in spec.graded if spec.former_names else ():
-        labels = {fold(label, cases.match_case): label for label in field_labels(cases, field)}
+        names = field_labels(cases, field)
+        labels = dict(zip(fold_all(names, cases.match_case), names, strict=True))
         found[column_key(field)] = {
             old: labels.get(fold(new, cases.match_case), new)
             for old, new in spec.former_names.items()

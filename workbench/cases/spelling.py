@@ -1,5 +1,7 @@
 """Decides when two labels, splits or slice values are equal, and which of their spellings is shown."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 _WHOLE = r"^(-?(?:0|[1-9][0-9]*))(?:\.0+|,0)$"
@@ -26,6 +28,11 @@ def folded(cells: pl.Expr, match_case: bool) -> pl.Expr:
 
 def fold(value: str, match_case: bool = False) -> str:
     return pl.select(folded(pl.lit(value), match_case)).item() or ""
+
+
+def fold_all(values: Sequence[str] | pl.Series, match_case: bool) -> pl.Series:
+    """`fold` for many values in one query. A query for each value would cost a quarter of a millisecond."""
+    return pl.select(folded(pl.lit(pl.Series(values, dtype=pl.String)), match_case)).to_series()
 
 
 def respelled(cells: pl.Series, match_case: bool, known: pl.Series | None = None) -> pl.Series:

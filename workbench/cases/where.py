@@ -18,7 +18,7 @@ from workbench.base.errors import InputError, suggest
 from workbench.cases.cells import flags, numbers
 from workbench.cases.kinds import Kind
 from workbench.cases.model import Cases
-from workbench.cases.spelling import folded
+from workbench.cases.spelling import fold_all
 
 TOKEN = re.compile(
     r"""\s*(?:(?P<text>'(?:[^']|'')*')|(?P<quoted>"[^"]+"|`[^`]+`)|(?P<number>[0-9]+\.?[0-9]*(?:[eE][+-]?[0-9]+)?|\.[0-9]+)"""
@@ -204,7 +204,7 @@ class Filter:
         return next((kind for column, kind in self._list_columns if column is value), None)
 
     def text(self, value: pl.Series) -> pl.Series:
-        return pl.select(folded(pl.lit(value.cast(pl.String)), self.cases.match_case)).to_series()
+        return fold_all(value.cast(pl.String), self.cases.match_case)
 
     def number(self, value: pl.Series) -> pl.Series:
         found = numbers(value)

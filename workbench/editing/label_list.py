@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-import polars as pl
 from msgspec import Struct
 
 from workbench.base.errors import InputError
 from workbench.base.words import one_line
-from workbench.cases.spelling import folded
+from workbench.cases.spelling import fold_all
 from workbench.editing.form import FormField
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.labels import MOST_LABELS
@@ -45,8 +44,7 @@ def label_list(snapshot: CaseSnapshot) -> list[LabelEntry]:
             examples.setdefault(label, []).append(one_line(text, _EXAMPLE_CHARACTERS))
 
     def by_key(names: list[str]) -> dict[str, str]:
-        keys = pl.select(folded(pl.lit(pl.Series(names, dtype=pl.String)), cases.match_case)).to_series()
-        return dict(zip(keys, names, strict=True))
+        return dict(zip(fold_all(names, cases.match_case), names, strict=True))
 
     known, tables, splits = set(checker.labels), by_key(list(listed)), snapshot.splits or [ALL]
     labels = tables | by_key(items["label"].unique(maintain_order=True).to_list())

@@ -5,7 +5,7 @@ from functools import cached_property
 import polars as pl
 from polars import col
 
-from workbench.cases.spelling import folded
+from workbench.cases.spelling import fold_all, folded
 from workbench.gate.decide import decided_side, threshold_of
 from workbench.gate.evidence import Evidence
 from workbench.gate.metrics import metric_named
@@ -131,7 +131,7 @@ class Measures:
         # Accuracy per label is recall by another name.
         if metric_named(evidence.lines[index].metric).one_class or scope.keys:
             match_case = evidence.classes.match_case
-            names = pl.select(folded(pl.lit(pl.Series(list(summary.recall), dtype=pl.String)), match_case)).to_series()
+            names = fold_all(list(summary.recall), match_case)
             recalls = dict(zip(names, summary.recall.values(), strict=True))
             label = col("label") if scope.keys else pl.lit(scope.of)
             was = folded(label, match_case).replace_strict(recalls, default=None, return_dtype=pl.Float64)

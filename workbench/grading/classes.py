@@ -7,7 +7,7 @@ from workbench.base.errors import InputError, suggest
 from workbench.base.words import column_key, some
 from workbench.cases.kinds import KINDS, Kind
 from workbench.cases.model import Cases
-from workbench.cases.spelling import folded, respelled
+from workbench.cases.spelling import fold_all, respelled
 from workbench.suite.field import ONE_LABEL
 from workbench.suite.model import Suite
 
@@ -47,7 +47,7 @@ class Classes(Struct, frozen=True):
 
     def find(self, name: str) -> str | None:
         """A label as the cases spell it."""
-        *keys, wanted = pl.select(folded(pl.lit(pl.Series([*self.labels, name])), self.match_case)).to_series()
+        *keys, wanted = fold_all([*self.labels, name], self.match_case)
         return self.labels[keys.index(wanted)] if wanted in keys else None
 
     def named(self, name: str) -> str:

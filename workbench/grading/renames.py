@@ -8,7 +8,7 @@ from collections.abc import Callable
 import polars as pl
 from polars import col
 
-from workbench.cases.spelling import folded
+from workbench.cases.spelling import fold_all, folded
 from workbench.suite.model import Suite
 
 _FALLBACKS = ("other", "others", "unknown", "none", "unsure", "fallback", "default", "misc", "n/a", "out_of_scope")
@@ -59,7 +59,7 @@ def untranslated_name(suite: Suite, labels: list[str], baseline: pl.Series) -> s
     if not (names := suite.spec.former_names):
         return None
     in_cases, given, olds, news = (
-        pl.select(folded(pl.lit(pl.Series(side, dtype=pl.String)), bool(suite.spec.match_case))).to_series().to_list()
+        fold_all(side, bool(suite.spec.match_case)).to_list()
         for side in (labels, baseline, list(names), list(names.values()))
     )
     for (old, new), old_key, new_key in zip(names.items(), olds, news, strict=True):

@@ -10,7 +10,7 @@ from rapidfuzz import distance, process
 from workbench.base.words import count
 from workbench.cases.former_names import field_labels
 from workbench.cases.model import Cases
-from workbench.cases.spelling import folded
+from workbench.cases.spelling import fold_all
 from workbench.hygiene.finding import Finding
 from workbench.hygiene.splitting import SHARE
 from workbench.suite.model import Suite
@@ -63,7 +63,7 @@ def known_labels(suite: Suite, cases: Cases) -> list[str]:
     # The list also holds the older names of the labels of `also` fields.
     others = [label for field in suite.spec.also or () if len(cases) for label in field_labels(cases, field)]
     names = pl.Series([*used, *others, *suite.spec.labels], dtype=pl.String)
-    first = pl.select(folded(pl.lit(names), cases.match_case).is_first_distinct()).to_series()
+    first = fold_all(names, cases.match_case).is_first_distinct()
     start = len(used) + len(others)
     return sorted([*used, *names[start:].filter(first[start:])])
 
