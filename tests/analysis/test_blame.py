@@ -156,7 +156,7 @@ def test_a_baseline_with_files_of_its_own_is_compared_file_by_file(project):
     assert (project.root / "candidates/new.txt").read_bytes() == b"caf\xe9\r\napple\r\n"
     project.write("candidates/new.txt", "mine")
     with pytest.raises(InputError, match="changed meanwhile"):
-        change.reversed().apply()
+        change.apply()
     assert project.read("candidates/new.txt") == "mine"
 
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from workbench.base.errors import InputError
-from workbench.base.storage import ChangedMeanwhile, decode, locked, read_bytes, replace_if_unchanged, write_atomic
+from workbench.base.storage import decode, locked, read_bytes, write_atomic
 
 
 @pytest.fixture
@@ -57,16 +57,6 @@ def test_a_write_that_runs_out_of_room_changes_nothing(file):
     done = subprocess.run([sys.executable, "-c", code, file], capture_output=True, text=True)
     assert "InputError" in done.stderr
     assert (file.read_bytes(), os.listdir(file.parent)) == (b"0", ["a.csv"])
-
-
-def test_an_outside_change_is_never_overwritten(file, tmp_path):
-    for path, before in ((file, b"other"), (file, None), (tmp_path / "gone", b"0")):
-        with pytest.raises(ChangedMeanwhile):
-            replace_if_unchanged(path, before, b"new")
-    assert (file.read_bytes(), os.listdir(tmp_path)) == (b"0", ["a.csv"])
-    replace_if_unchanged(file, b"0", b"1")
-    replace_if_unchanged(tmp_path / "new" / "b", None, b"2")
-    assert (file.read_bytes(), (tmp_path / "new" / "b").read_bytes()) == (b"1", b"2")
 
 
 def test_the_lock_holds_between_threads_and_processes(file):

@@ -5,7 +5,7 @@ import sqlite3
 import pytest
 
 from workbench.analysis.history.outcomes import PastTable
-from workbench.analysis.history.record import restore_rewrite
+from workbench.analysis.history.record import restoring
 from workbench.analysis.history.source import Hunk, source_diff
 from workbench.analysis.history.store import History, Point, digest
 from workbench.analysis.history.timeline import Timeline
@@ -89,14 +89,14 @@ def test_keys_and_cases_are_no_source_and_text_that_never_ran_survives_a_restore
     assert history.source(history.saves()[0]) == {RULES: first.encode()}
     project.write(RULES, "def half written(")
     project.write("cases/notes.jsonl", labels := [*CASES, CASES[0] | {"id": "new", "text": "pear"}])
-    restore_rewrite(history, history.saves()[0]).apply()
+    restoring(history, history.saves()[0]).apply()
     assert project.read(RULES) == first
     assert project.read("cases/notes.jsonl").count("\n") == len(labels)
-    restore_rewrite(history, history.saves()[1]).apply()
+    restoring(history, history.saves()[1]).apply()
     assert project.read(RULES) == "def half written("
     project.write(RULES, f"KEY = {key!r}")
     with pytest.raises(InputError, match="Nothing was restored"):
-        restore_rewrite(history, history.saves()[0])
+        restoring(history, history.saves()[0])
 
 
 def test_what_was_said_of_a_case_that_is_veiled_now_stays_veiled(project, save):

@@ -52,17 +52,17 @@ def state(author):
 
 
 def contents(author, *but):
-    found = (path for path in author.project.root.rglob("*") if path.is_file() and not path.name.endswith(but))
-    return {path: path.read_bytes() for path in found}
+    found = (path for path in author.project.root.rglob("*") if path.is_file())
+    return {path: path.read_bytes() for path in found if not any(part in str(path) for part in but)}
 
 
 def files(author):
-    return contents(author, ".ledger.jsonl", ".gitattributes")
+    return contents(author, "/.workbench/.gitignore")
 
 
 def test_two_hundred_kills(split_files):
     rng, author = random.Random(5), split_files
-    steps, kills, turn = {"add": 17, "move": 70, "save": 17, "note": 17}, dict.fromkeys(DEEDS, 0), 0
+    steps, kills, turn = {"add": 60, "move": 100, "save": 50, "note": 45}, dict.fromkeys(DEEDS, 0), 0
     suite, splits, ledger = state(author)
     opened = contents(author, ".workbench-draft")
     with victim() as order:
@@ -79,8 +79,8 @@ def test_two_hundred_kills(split_files):
             kills[deed] += said == "killed"
             assert now.keys() - {name} == splits.keys()
             assert entries[: len(ledger)] == ledger
-            if now["H2"] == "dev":
-                assert of_kind(entries, CaseChange), "a case left the holdout unnoted"
+            moved = now["H2"] != splits["H2"]
+            assert len(of_kind(entries, CaseChange)) == len(of_kind(ledger, CaseChange)) + moved
             written = {
                 "add": name in now,
                 "move": now["H2"] == target,

@@ -16,12 +16,13 @@ from workbench.editing import changes, form
 from workbench.editing.editor import CaseEditor
 from workbench.editing.impact import Impact
 from workbench.ledger.case_entries import Reading
-from workbench.ledger.file import append
-from workbench.suite.edit import save_suite
+from workbench.ledger.file import append, write_with_entries
+from workbench.suite.edit import suite_write
 from workbench.suite.load import load_suite
 
 PATH = Path("thresholds/notes.toml").absolute()
-DISK = {"open", "write", "flush", "fsync", "replace", "unlink", "fchmod"}
+DISK = {"open", "write", "flush", "fsync", "replace", "unlink", "rename", "mkdir"}
+WRITERS = {"write_draft", "publish_draft", "unlink", "rename", "mkdir"}
 
 
 def write(deed, name):
@@ -32,7 +33,8 @@ def write(deed, name):
     elif deed == "move":
         editor.apply(lambda now: changes.move(now, [name.split()[0]], name.split()[1], check=False))
     elif deed == "save":
-        save_suite(load_suite(PATH), {("label_owner",): name})
+        suite = load_suite(PATH)
+        write_with_entries(suite, "saved", [suite_write(suite, {("label_owner",): name})], [])
     else:
         append(load_suite(PATH), Reading(cases=(name,)))
 
@@ -42,7 +44,7 @@ def die_at(step):
 
     def count(frame, event, called):
         nonlocal step
-        if event.startswith("c_") and called.__name__ in DISK and frame.f_code.co_name in ("_staged", "unlink"):
+        if event.startswith("c_") and called.__name__ in DISK and frame.f_code.co_name in WRITERS:
             step -= 1
             if step < 0:
                 os.kill(os.getpid(), signal.SIGKILL)

@@ -35,7 +35,7 @@ def test_a_run_tells_totals_only(repo, cli, seal, tmp_path, monkeypatch):
     assert "must_pass_failures is 2, over the limit of 0" in data["problems"]
     written = b"".join(path.read_bytes() for path in repo.root.rglob("*") if path.is_file() and path.suffix != ".py")
     assert "SECRET" not in done.out + done.err + written.decode(errors="replace")
-    assert not (repo.root / ".workbench").exists()
+    assert {path.name for path in (repo.root / ".workbench").iterdir()} == {".gitignore", "changes"}
 
 
 def test_custody_says_who_holds_it_and_what_has_seen_it(repo, cli, seal):

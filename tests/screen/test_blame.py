@@ -12,9 +12,14 @@ async def test_the_readme_s_walk_through(project, screen):
             await seen.press(pane)
             await seen.sees(title, "Broken by + question (candidates/rules.py:15) · if undone: PASS · u to undo")
         await seen.press("u")
+        await seen.sees("--- a/candidates/rules.py")
+        assert project.read(RULES) == before
+        await seen.press("enter")
         await seen.says("PASS")
         assert project.read(RULES) == before.replace(", question", "")
         await seen.press("z")
+        await seen.sees("Take back this change", "--- a/candidates/rules.py")
+        await seen.press("enter")
         await seen.until(lambda: project.read(RULES) == before)
 
 
@@ -31,6 +36,8 @@ async def test_the_view_by_edit_opens_an_edit_and_undoes_several_together(projec
         await seen.press("down", "down", "u")
         await seen.sees("Undo which edit?")
         await seen.press("down", "down", "enter")
+        await seen.sees("Enter writes it")
+        await seen.press("enter")
         await seen.sees("1 edit since")
         assert project.read(RULES) == "\n" + FRUIT.format("apple, tart")
 

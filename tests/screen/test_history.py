@@ -30,9 +30,13 @@ async def test_saves_outlast_a_restart_and_can_be_compared_pinned_and_restored(p
         await seen.press("p", "2")
         await seen.sees("holdout 0.50 ▼0.50", "save 1, which is pinned", "since save 1 · broken 2")
         await seen.press("7", "R")
+        await seen.sees("Enter writes it")
+        await seen.press("enter")
         await seen.sees("4 saves", "holdout 1.00")
         assert project.read(RULES) == first
         await seen.press("z")
+        await seen.sees("Enter writes it")
+        await seen.press("enter")
         await seen.until(lambda: project.read(RULES) == third)
 
 

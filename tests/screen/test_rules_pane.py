@@ -28,17 +28,23 @@ async def test_rules_are_explained_removed_and_added_with_undo(project, screen):
         assert [it.text for strip in strips for it in strip if it.style and it.style.underline] == ["pear"]
         assert "of the holdout" not in seen.text
         await seen.press("escape", "x")
+        await seen.sees("Enter writes it")
+        await seen.press("enter")
         await seen.sees("5 rules · 2 useful", "fixes 1 and breaks 0")
         assert 'FRUIT = "apple, apple pie"' in project.read("candidates/rules.py")
         await seen.press("z")
+        await seen.sees("Enter writes it")
+        await seen.press("enter")
         await seen.sees("6 rules · 1 harmful")
         assert project.read("candidates/rules.py") == original
 
         await seen.press("slash", *"apple", "enter", "space", "space", "x")
-        await seen.sees("together fixes 0 and breaks 1 on dev: d0")
+        await seen.sees("2 rules fixes 0 and breaks 1 on dev: d0")
         await seen.press("escape", "n")
         await seen.sees("what to fix next", '"kale" → veg')
         await seen.press("a")
+        await seen.sees("Enter writes it")
+        await seen.press("enter")
         await seen.sees("no shared phrase")
         await seen.until(lambda: "kale" not in seen.lines[5])
         await seen.press("a")

@@ -6,8 +6,9 @@ import pytest
 
 from tests.conftest import FLOOR, NOTES, ROOT
 from workbench import InputError
+from workbench.base.changeset import ChangeSet
 from workbench.suite import template
-from workbench.suite.edit import edited, save_suite
+from workbench.suite.edit import edited, suite_write
 from workbench.suite.load import load_suite, parse_suite
 
 LINE = '[[line]]\nmetric = "accuracy"\n'
@@ -104,10 +105,10 @@ def test_a_flat_file_with_a_summary_baseline(project):
 def test_an_edit_keeps_comments_and_never_overwrites_another(project):
     path = project.notes(LINE + "Min = 0.5   # agreed\n")
     suite = load_suite(path)
-    save_suite(suite, {("line", 0, "min"): 0.75})
+    ChangeSet(suite.root, "lowered a bound", [suite_write(suite, {("line", 0, "min"): 0.75})]).apply()
     assert path.read_text() == suite.text.replace("0.5", "0.75") == edited(suite.text, {("line", 0, "min"): 0.75})
     with pytest.raises(InputError, match="meanwhile"):
-        save_suite(suite, {("line", 0, "min"): 0.1})
+        suite_write(suite, {("line", 0, "min"): 0.1})
 
 
 def test_templates():

@@ -2,8 +2,8 @@ import pytest
 
 from tests.whatif.conftest import LINES, SCORE
 from workbench import InputError
+from workbench.base import journal
 from workbench.ledger.file import read_ledger
-from workbench.release import write_ledger
 from workbench.release.what_if import WhatIfSettings, plan_save
 
 EASED = "line eased after the result"
@@ -80,12 +80,12 @@ def test_choosing_what_had_no_owner_is_no_easing(project, ladder):
 
 
 def test_a_kill_between_the_writes_leaves_no_unrecorded_change(project, ladder, monkeypatch):
-    before = ladder().read_text()
-    monkeypatch.setattr(write_ledger, "replace_if_unchanged", lambda *_: exit(9))
-    with pytest.raises(SystemExit):
+    before, publish = ladder().read_text(), journal.publish_draft
+    with monkeypatch.context() as patched, pytest.raises(SystemExit):
+        patched.setattr(journal, "publish_draft", lambda path: exit(9) if path.suffix == ".toml" else publish(path))
         saved(project, WhatIfSettings(bounds={(0, "min"): 0.5}))
     suite = project.gate().suite
-    assert (suite.text, len(read_ledger(suite))) == (before, 1)
+    assert (suite.text != before, suite.spec.lines[0].min, len(read_ledger(suite))) == (True, 0.5, 1)
 
 
 def test_a_refused_save_writes_nothing(project, ladder):

@@ -9,8 +9,8 @@ from pathlib import Path
 import polars as pl
 from msgspec import structs
 
-from workbench.analysis.rewrite import FileContents
 from workbench.analysis.time_limit import with_time_limit
+from workbench.base.changeset import FileContents
 from workbench.base.errors import InputError
 from workbench.gate.churn import Churn
 from workbench.grading.outcomes import per_attempt

@@ -1,4 +1,4 @@
-"""The project's cache folder. Anything in it may be deleted at any time."""
+"""The project's `.workbench` folder, which git ignores. No verdict depends on it, so it may be deleted."""
 
 from pathlib import Path
 

@@ -2,19 +2,25 @@
 
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 import msgspec
 
+from workbench.base.changeset import Write
 from workbench.base.errors import InputError
-from workbench.base.merge_rules import keep_both_sides
-from workbench.base.storage import locked, read_if_there, write_atomic
+from workbench.base.merge_rules import MergeRules
+from workbench.base.storage import read_if_there
 
 T = TypeVar("T")
 LOGS = ("*.ledger.jsonl", "*.labels.jsonl", "*.queue.jsonl")
 _CONFLICT_MARK = re.compile(rb"(<{7}|={7}|>{7}|\|{7})( .*)?")
+
+
+class LogRecord(Protocol):
+    @property
+    def id(self) -> str: ...
 
 
 def read_log(data: bytes, name: str, decoder: msgspec.json.Decoder[T], newest: int) -> Iterator[tuple[T, bytes]]:
@@ -34,10 +40,21 @@ def read_log(data: bytes, name: str, decoder: msgspec.json.Decoder[T], newest: i
         yield record, line + b"\n"
 
 
-def append_log(path: Path, name: str, records: Sequence[object]) -> None:
-    """Once this returns, the records are on disk. If it is cut short, the log is as it was."""
-    with locked(path):
-        keep_both_sides(path, LOGS)
-        data = read_if_there(path, name) or b""
-        line_end = b"" if not data or data.endswith(b"\n") else b"\n"
-        write_atomic(path, data + line_end + msgspec.json.Encoder().encode_lines(records))
+def log_writes(root: Path, logs: Mapping[str, Sequence[LogRecord]], rules: MergeRules | None = None) -> list[Write]:
+    """The writes that add records to logs, which are given by name. Hold `project_lock` until they are applied.
+
+    They include the `rules`, and the rules by which git merges the logs.
+    """
+    rules = rules or MergeRules(root)
+    writes = []
+    for name, records in logs.items():
+        if not records:
+            continue
+        rules.keep_both_sides(name, LOGS)
+        before = read_if_there(root / name, name)
+        after = before or b""
+        if after and not after.endswith(b"\n"):
+            after += b"\n"
+        after += msgspec.json.Encoder().encode_lines(records)
+        writes.append(Write(name, before, after, permanent=True, entries=tuple(record.id for record in records)))
+    return [*rules.writes, *writes]

@@ -1,10 +1,12 @@
-"""Reading files, and writing them so that nothing is lost."""
+"""Reading files, and replacing one file in a single step. A user's own files are written through `ChangeSet`."""
 
 import json
 import os
 import stat
+import sys
 import threading
 import time
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,6 +19,10 @@ LOCK_SECONDS = 30.0
 
 class ChangedMeanwhile(InputError):
     """The file is no longer what the edit was based on. Read it again and redo the edit."""
+
+
+def changed_meanwhile(name: str) -> ChangedMeanwhile:
+    return ChangedMeanwhile("the file was changed meanwhile, so nothing was written. Try again.", name)
 
 
 def read_bytes(path: Path, name: str, limit: int = limits.FILE_BYTES) -> bytes:
@@ -41,6 +47,11 @@ def read_bytes(path: Path, name: str, limit: int = limits.FILE_BYTES) -> bytes:
 
 def read_if_there(path: Path, name: str) -> bytes | None:
     return read_bytes(path, name) if path.exists() else None
+
+
+def read_whole(path: Path, name: str) -> bytes | None:
+    """Like `read_if_there`, but at any size, since whatever is overwritten must be kept."""
+    return read_bytes(path, name, sys.maxsize) if path.exists() else None
 
 
 def codec_of(data: bytes, code_page: str | None = None) -> str:
@@ -85,12 +96,12 @@ def locked(path: Path) -> Iterator[None]:
     if folder in _locks.folders:
         yield
         return
-    with _writing(path):
+    with writing(path):
         os.makedirs(folder, exist_ok=True)
         handle = os.open(folder, os.O_RDONLY)
     try:
         deadline = time.monotonic() + LOCK_SECONDS
-        with _writing(path):
+        with writing(path):
             while True:
                 with suppress(BlockingIOError):
                     fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -105,67 +116,84 @@ def locked(path: Path) -> Iterator[None]:
         os.close(handle)
 
 
-def write_atomic(path: Path, data: bytes) -> None:
-    """Replace or create the file. If this is interrupted, the file has either its old content or the new."""
-    with _staged(path, data):
-        pass
+def write_atomic(path: Path, data: bytes, mode: int | None = None) -> None:
+    """Replaces or creates a file of our own, such as a report. A kill leaves the old content or the new."""
+    check_replaceable(path)
+    with locked(path):
+        try:
+            write_draft(path, data, mode)
+            publish_draft(path)
+        except BaseException:
+            with suppress(OSError):
+                draft_of(path).unlink()
+            raise
 
 
-def replace_if_unchanged(path: Path, before: bytes | None, after: bytes) -> None:
-    """Write `after` if the file still holds `before` (None: if there is no file), else raise `ChangedMeanwhile`."""
-    # Editors take no lock, so compare last of all, once the slow write is done and only the rename is left.
-    with locked(path), _staged(path, after):
-        if read_if_there(path, _shown(path)) != before:
-            raise ChangedMeanwhile("the file was changed meanwhile, so nothing was written. Try again.", _shown(path))
-
-
-def check_writable(path: Path) -> None:
+def check_replaceable(path: Path) -> None:
     """Refuses a read-only file, which a rename would replace without complaint, even for root."""
-    if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
-        raise InputError("the file is read-only, so nothing was written", _shown(path))
-    folder = next(folder for folder in path.resolve().parents if folder.exists())
+    with writing(path):
+        if path.exists() and not path.is_file():
+            raise InputError("cannot write here: this is a folder, a pipe or a device, not a file", _shown(path))
+        if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+            raise InputError("the file is read-only, so nothing was written", _shown(path))
+        folder = next(folder for folder in path.resolve().parents if folder.exists())
     if not os.access(folder, os.W_OK | os.X_OK):
         raise InputError("permission denied in this file's folder, so nothing was written", _shown(path))
 
 
-@contextmanager
-def _staged(path: Path, data: bytes) -> Iterator[None]:
-    """Put `data` on disk beside the file, run the block, then rename it into place."""
+def is_replaceable(path: Path) -> bool:
+    try:
+        check_replaceable(path)
+    except InputError:
+        return False
+    return True
+
+
+def draft_of(path: Path) -> Path:
+    """Where a file's new content waits. The name is fixed, so the next write removes a draft that a kill left."""
     target = Path(os.path.realpath(path))
-    # The name is hidden and has no suffix that we read. It is fixed, so the next write removes a leftover draft.
-    draft = target.with_name(".workbench-draft")
-    with locked(path), _writing(path):
-        old = target.stat() if target.exists() else None
-        if old and not stat.S_ISREG(old.st_mode):
-            raise InputError("cannot write here: this is a folder, a pipe or a device, not a file", _shown(path))
-        check_writable(path)
+    return target.with_name(f".workbench-draft-{zlib.crc32(os.fsencode(target.name)):08x}")
+
+
+def write_draft(path: Path, data: bytes, mode: int | None = None) -> None:
+    """Puts `data` on disk beside the file, with the file's owner and permissions. `mode` is for a new file."""
+    draft = draft_of(path)
+    with writing(path):
+        old = path.stat() if path.exists() else None
+        draft.unlink(missing_ok=True)
+        with open(draft, "xb") as file:
+            if old:
+                with suppress(OSError):
+                    os.fchown(file.fileno(), old.st_uid if os.geteuid() == 0 else -1, old.st_gid)
+                mode = stat.S_IMODE(old.st_mode)
+            if mode is not None:
+                os.fchmod(file.fileno(), mode)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+
+
+def publish_draft(path: Path) -> None:
+    """Renames the draft into place. If `path` is a symbolic link, the link stays and its target is replaced."""
+    draft = draft_of(path)
+    with writing(path):
+        os.replace(draft, os.path.realpath(path))
+    sync_folder(draft.parent)
+
+
+def sync_folder(path: Path) -> None:
+    """Makes a rename last. The rename is done, so a file system that cannot sync a folder is no failure."""
+    with suppress(OSError):
+        folder = os.open(path, os.O_RDONLY)
         try:
-            draft.unlink(missing_ok=True)
-            with open(draft, "xb") as file:
-                if old:
-                    with suppress(OSError):
-                        os.fchown(file.fileno(), old.st_uid if os.geteuid() == 0 else -1, old.st_gid)
-                    os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            yield
-            os.replace(draft, target)
-        except BaseException:
-            with suppress(OSError):
-                draft.unlink()
-            raise
-        # The rename is done, so a file system that cannot sync a folder is no reason to report a failure.
-        with suppress(OSError):
-            folder = os.open(target.parent, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
+            os.fsync(folder)
+        finally:
+            os.close(folder)
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def writing(path: Path) -> Iterator[None]:
+    """Turns an error of the operating system into a message about the file."""
     try:
         yield
     except OSError as error:

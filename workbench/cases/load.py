@@ -10,6 +10,7 @@ from unicodedata import normalize
 import polars as pl
 from msgspec import structs
 
+from workbench.base.changeset import recover
 from workbench.base.errors import InputError, NoCases, closest, suggest
 from workbench.base.tracked_files import TrackedFiles
 from workbench.base.words import column_key, one_line
@@ -22,7 +23,6 @@ from workbench.cases.model import RESERVED, Cases, column_of
 from workbench.cases.read import TableCache, read_path
 from workbench.cases.spelling import fold, respelled, tidied
 from workbench.cases.table import Table
-from workbench.cases.transaction import finish_pending
 from workbench.suite.base import listed
 from workbench.suite.model import Suite
 from workbench.suite.template import input_columns
@@ -70,7 +70,12 @@ def load_cases(suite: Suite, tracked: TrackedFiles | None = None) -> Cases:
 
 
 def read_parts(suite: Suite, tracked: TrackedFiles, cache: TableCache | None = None) -> list[CaseFile]:
-    finish_pending(suite)
+    recover(suite.root)
+    old_journal = suite.path.with_name(".workbench-pending")
+    if old_journal.exists():
+        from workbench.cases.old_journal import finish_old_change
+
+        finish_old_change(suite, suite.shown(old_journal))
     return [(read_path(tracked, name, suite.spec.reading, cache), split) for name, split in case_files(suite, tracked)]
 
 

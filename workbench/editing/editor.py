@@ -2,17 +2,17 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct, field
 
-from workbench.base import limits
+from workbench.base.changeset import ChangeSet, project_lock
 from workbench.base.errors import InputError
+from workbench.base.journal import PastChange, undo_stack
+from workbench.base.json_log import LogRecord, log_writes
+from workbench.base.merge_rules import MergeRules
 from workbench.base.secrets import scrubbed
-from workbench.base.storage import ChangedMeanwhile, check_writable, locked
 from workbench.cases.model import Cases
-from workbench.cases.transaction import Write, finish_pending, is_pending, write_together
 from workbench.editing import label_log
 from workbench.editing.impact import Impact, impact_of
 from workbench.editing.label_log import LabelRecord
@@ -20,18 +20,17 @@ from workbench.editing.labeller import user_name
 from workbench.editing.merging import allow_merges, has_rows_that_span_lines
 from workbench.editing.proposal import Proposal
 from workbench.editing.snapshot import CaseSnapshot, read_snapshot
+from workbench.editing.undo import take_back
 from workbench.hygiene.case_names import with_names
-from workbench.ledger.case_entries import CaseChange, LabellingSession, Undo
+from workbench.ledger.case_entries import CaseChange, LabellingSession
 from workbench.ledger.case_hashes import case_hashes, ids_behind_verdict
-from workbench.ledger.file import Entry, append, ledger_path, read_ledger
+from workbench.ledger.file import Entry, append, ledger_name, read_ledger
 from workbench.run.pipeline import Pipeline
+from workbench.suite.find import project_root
 from workbench.suite.load import NO_OVERRIDES, load_suite
 from workbench.suite.model import Suite
 from workbench.suite.overrides import Overrides
 
-_UNDO_BYTES = 256 * limits.MB
-
-_Ledgers = Sequence[tuple[Suite, Sequence[Entry]]]
 Propose = Callable[[CaseSnapshot], Proposal]
 OnPipeline = Callable[[Callable[[Pipeline], Impact]], Impact]
 """Runs a task on a pipeline of the suite."""
@@ -59,31 +58,20 @@ class Done(Struct, frozen=True):
         return [*self.impact.summary_lines, *self.notes] if self.impact else self.notes
 
 
-class _Step(Struct, frozen=True):
-    what: str
-    writes: list[Write]
-    ledgers: _Ledgers
-    record: str | None
-    """The id of the step's record in the label log."""
-    added: int
-
-
 class CaseEditor:
     def __init__(self, path: Path, overrides: Overrides = NO_OVERRIDES, on_pipeline: OnPipeline | None = None) -> None:
         """Without `on_pipeline`, the systems are started for each change that has to be judged."""
         self.path, self.overrides = path, overrides
         self._on_pipeline = on_pipeline or self._on_own_pipeline
         self._snapshot: CaseSnapshot | None = None
-        self._steps: list[_Step] = []
-        self.added = 0
-        """The number of cases that this editor has added, less those that it has deleted."""
+        self._growth: dict[str, int] = {}
+        """By id, this editor's changes that still stand, each with the number of cases that it added."""
         self.shows_holdout = False
         """Whether the ledger has noted that this editor shows holdout text for labelling."""
 
     def snapshot(self) -> CaseSnapshot:
         """The files as they are now, read again only if they have changed."""
         suite = load_suite(self.path, self.overrides)
-        finish_pending(suite)
         found = self._snapshot
         if found is None or found.suite != suite or found.tracked.changed():
             self._snapshot = found = read_snapshot(suite, found)
@@ -98,7 +86,7 @@ class CaseEditor:
 
     def apply(self, propose: Propose, reason: str = "", *, dry_run: bool = False) -> Done:
         """Reads, judges and writes under one lock, so that two running workbenches never overwrite each other."""
-        with locked(self.path):
+        with project_lock(project_root(self.path.parent)):
             snapshot = self.snapshot()
             proposal = propose(snapshot)
             impact, entries = None, list(proposal.entries)
@@ -125,70 +113,38 @@ class CaseEditor:
         return self._on_pipeline(lambda pipeline: impact_of(pipeline, ids, before, after))
 
     def _write(self, suite: Suite, proposal: Proposal, entries: list[Entry]) -> None:
-        """The ledger is written first, so that a killed process never leaves a change without its entry."""
-        ledgers = [(its, added) for its, added in [(suite, entries), *proposal.others] if added]
-        _check_writable(suite, proposal.writes, ledgers)
-        for its, added in ledgers:
-            append(its, *added)
-        try:
-            write_together(suite, proposal.writes)
-        except InputError:
-            with suppress(InputError):
-                if not is_pending(suite):
-                    _note_undo(ledgers)
-            raise
+        logs: dict[str, Sequence[LogRecord]] = {ledger_name(suite): entries}
+        logs |= {ledger_name(other): its_entries for other, its_entries in proposal.others}
         record = _record(suite, proposal)
-        # The cases are written, so a fault in what follows must not be taken for a failure.
-        with suppress(InputError):
-            if record:
-                label_log.note(suite, record)
-            if (record and record.added) or any(map(has_rows_that_span_lines, proposal.files.result.tables)):
-                allow_merges(suite, proposal.files.result, [write.name for write in proposal.writes])
-        growth = len(proposal.added) - len(proposal.deleted)
-        self.added += growth
-        self._steps.append(_Step(proposal.what, proposal.writes, ledgers, record.id if record else None, growth))
-        while len(self._steps) > 1 and sum(2 * len(w.after) for step in self._steps for w in step.writes) > _UNDO_BYTES:
-            del self._steps[0]
+        if record:
+            logs[label_log.label_log_name(suite)] = [record]
+        rules, result = MergeRules(suite.root), proposal.files.result
+        if proposal.added or any(map(has_rows_that_span_lines, result.tables)):
+            allow_merges(rules, suite, result, [write.name for write in proposal.writes])
+        change = ChangeSet(suite.root, proposal.what, [*log_writes(suite.root, logs, rules), *proposal.writes])
+        self._growth[change.apply()] = len(proposal.added) - len(proposal.deleted)
 
     @property
-    def last(self) -> str:
-        """What an undo would take back, in words."""
-        return self._steps[-1].what if self._steps else ""
+    def added(self) -> int:
+        """The number of cases that this editor has added, less those that it has deleted."""
+        return sum(self._growth.values())
 
-    def undo(self) -> Done:
-        if not self._steps:
+    def has_made(self, change: PastChange) -> bool:
+        return change.record.id in self._growth
+
+    def undo(self, change: PastChange | None = None) -> Done:
+        """Takes back a change of any kind: by default, the latest one that this editor made."""
+        if change is None and self._growth:
+            change = next(filter(self.has_made, undo_stack(project_root(self.path.parent))), None)
+        if change is None:
             raise InputError("There is nothing to undo.")
-        step = self._steps[-1]
-        with locked(self.path):
-            suite = self.snapshot().suite
-            back = [Write(write.name, write.after, write.before or b"") for write in reversed(step.writes)]
-            _check_writable(suite, back, step.ledgers)
-            try:
-                write_together(suite, back)
-            except ChangedMeanwhile as error:
-                raise InputError("it has been changed since, so nothing was undone.", error.file) from None
-            self.added -= self._steps.pop().added
-            _note_undo(step.ledgers)
-            if step.record:
-                label_log.note(suite, LabelRecord(label_log.LABEL_LOG_FORMAT, undoes=step.record))
-        return Done(f"Undone: {step.what}.")
+        take_back(change)
+        self._growth.pop(change.record.id, None)
+        return Done(f"Undone: {change.record.what}.")
 
 
 def _sentence(what: str) -> str:
     return f"{what[0].upper()}{what[1:]}."
-
-
-def _note_undo(ledgers: _Ledgers) -> None:
-    for suite, entries in ledgers:
-        append(suite, Undo(entries=tuple(entry.id for entry in entries)))
-
-
-def _check_writable(suite: Suite, writes: Sequence[Write], ledgers: _Ledgers) -> None:
-    """Checks every file first, so that a read-only one does not stop a change halfway."""
-    for write in writes:
-        check_writable(suite.root / write.name)
-    for its, _ in ledgers:
-        check_writable(ledger_path(its))
 
 
 def _record(suite: Suite, proposal: Proposal) -> LabelRecord | None:

@@ -5,6 +5,7 @@ from functools import cached_property
 from hashlib import sha256
 
 from workbench.base import storage
+from workbench.base.changeset import Write
 from workbench.base.errors import InputError
 from workbench.base.repo import top_of
 from workbench.base.tracked_files import TrackedFiles
@@ -15,7 +16,6 @@ from workbench.cases.model import Cases
 from workbench.cases.nesting import nested
 from workbench.cases.read import TableCache, format_of, is_editable
 from workbench.cases.spelling import fold
-from workbench.cases.transaction import Write
 from workbench.editing.merging import has_rows_that_span_lines
 from workbench.grading.classes import classes_of
 from workbench.grading.guards import gradable_checks
@@ -112,9 +112,7 @@ class CaseFiles:
             self.before[name] = data = storage.read_if_there(self.suite.root / name, name)
             # Rows are identified by position, so the file must not have changed since it was read.
             if name in self.tables and sha256(data or b"").hexdigest() not in self.tracked.digests().values():
-                raise storage.ChangedMeanwhile(
-                    "the file was changed meanwhile, so nothing was written. Try again.", name
-                )
+                raise storage.changed_meanwhile(name)
         return self.after.get(name, self.before[name] or b"")
 
     @cached_property

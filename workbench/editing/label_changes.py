@@ -6,6 +6,7 @@ from contextlib import suppress
 import polars as pl
 from msgspec import structs
 
+from workbench.base.changeset import Write
 from workbench.base.errors import InputError, suggest
 from workbench.base.secrets import scrubbed
 from workbench.base.words import column_key, count, one_line
@@ -15,7 +16,6 @@ from workbench.cases.model import Cases
 from workbench.cases.read import TableCache
 from workbench.cases.renamed_suite import with_labels_renamed
 from workbench.cases.spelling import fold
-from workbench.cases.transaction import Write
 from workbench.cases.where import matching
 from workbench.editing import changes
 from workbench.editing.files import CaseRow

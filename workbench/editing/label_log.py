@@ -2,16 +2,16 @@
 
 import os
 from datetime import UTC, datetime
-from pathlib import Path
 
 import msgspec
 from msgspec import Struct, field
 
-from workbench.base.json_log import append_log, read_log
+from workbench.base.json_log import read_log
 from workbench.base.storage import read_if_there
 from workbench.suite.model import Suite
 
 LABEL_LOG_FORMAT = 1
+LABEL_LOG_SUFFIX = ".labels.jsonl"
 
 
 class LabelRecord(Struct, frozen=True, omit_defaults=True):
@@ -29,18 +29,14 @@ class LabelRecord(Struct, frozen=True, omit_defaults=True):
     """The id of a record whose change was taken back."""
 
 
-def log_path(suite: Suite) -> Path:
-    return suite.path.with_name(f"{suite.name}.labels.jsonl")
-
-
-def note(suite: Suite, record: LabelRecord) -> None:
-    append_log(log_path(suite), suite.shown(log_path(suite)), [record])
+def label_log_name(suite: Suite) -> str:
+    return suite.shown(suite.path.with_name(suite.name + LABEL_LOG_SUFFIX))
 
 
 class LabelLog:
     def __init__(self, suite: Suite) -> None:
-        name = suite.shown(log_path(suite))
-        data = read_if_there(log_path(suite), name) or b""
+        name = label_log_name(suite)
+        data = read_if_there(suite.root / name, name) or b""
         records = [record for record, _ in read_log(data, name, msgspec.json.Decoder(LabelRecord), LABEL_LOG_FORMAT)]
         undone = {record.undoes for record in records}
         self.labellers: dict[str, str] = {}

@@ -3,25 +3,26 @@
 import os
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 import polars as pl
 from polars import col
 
+from workbench.base.changeset import Write, project_lock
 from workbench.base.errors import InputError
-from workbench.base.merge_rules import keep_both_sides, stop_keeping_both_sides
+from workbench.base.merge_rules import MergeRules
 from workbench.base.repo import git, top_of
-from workbench.base.storage import locked, read_bytes
+from workbench.base.storage import read_bytes
 from workbench.base.words import some
 from workbench.cases import edit
 from workbench.cases.load import RepeatedId, load_cases
 from workbench.cases.model import Cases
 from workbench.cases.read import format_of, is_editable
 from workbench.cases.table import Table
-from workbench.cases.transaction import Write, write_together
 from workbench.editing.queue import free_id
 from workbench.ledger.case_entries import Opinion, Taint
 from workbench.ledger.case_history import ids_leaked_by_ledger, unsettled_opinions
-from workbench.ledger.file import Entry, append, read_ledger
+from workbench.ledger.file import Entry, read_ledger, write_with_entries
 from workbench.suite.model import Suite
 
 _COMMITS_SEARCHED = 200
@@ -34,18 +35,17 @@ def has_rows_that_span_lines(table: Table) -> bool:
     )
 
 
-def allow_merges(suite: Suite, cases: Cases, written: list[str]) -> None:
+def allow_merges(rules: MergeRules, suite: Suite, cases: Cases, written: list[str]) -> None:
     """Tells git to keep the rows of both branches in the files that were `written`, where that is safe."""
     if top_of(suite.root) is None:
         return
     for table in (table for table in cases.tables if table.name in written):
-        path = suite.root / table.name
         # Every character but the plainest is matched by `?`, which spares us git's rules for quoting.
-        pattern = "/" + re.sub(rb"[^\w.-]", b"?", path.name.encode()).decode()
+        pattern = "/" + re.sub(rb"[^\w.-]", b"?", Path(table.name).name.encode()).decode()
         if has_rows_that_span_lines(table):
-            stop_keeping_both_sides(path.parent, pattern)
+            rules.stop_keeping_both_sides(table.name, pattern)
         else:
-            keep_both_sides(path, [pattern])
+            rules.keep_both_sides(table.name, [pattern])
 
 
 def repair_ids(suite: Suite, *, dry_run: bool = False) -> str:
@@ -53,7 +53,7 @@ def repair_ids(suite: Suite, *, dry_run: bool = False) -> str:
 
     The cases do not load while an id repeats, so this cannot be a `Proposal`.
     """
-    with locked(suite.path):
+    with project_lock(suite.root):
         try:
             load_cases(suite)
         except RepeatedId as error:
@@ -75,9 +75,8 @@ def repair_ids(suite: Suite, *, dry_run: bool = False) -> str:
             dropped = rows.filter(file=file, outdated=True)["row"].to_list()
             writes.append(Write(name, before[name], edit.removed(data, name, dropped, reading)))
         if not dry_run:
-            if entries := list(_doubts_passed_on(read_ledger(suite), dict(later.select("new", "id").rows()))):
-                append(suite, *entries)
-            write_together(suite, writes)
+            entries = list(_doubts_passed_on(read_ledger(suite), dict(later.select("new", "id").rows())))
+            write_with_entries(suite, "repaired repeated ids", writes, entries)
     done = {"Outdated or identical copies dropped": rows.filter("outdated")["id"], "New ids": later["new"]}
     return " ".join(f"{what}: {some(ids.to_list())}." for what, ids in done.items() if len(ids))
 

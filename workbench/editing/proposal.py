@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from workbench.cases.transaction import Write
+from workbench.base.changeset import Write
 from workbench.editing.files import CaseFiles
 from workbench.editing.new_faults import refuse_empty_requirements
 from workbench.editing.other_suites import refuse_breaking

@@ -7,10 +7,10 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct, field, structs
 
+from workbench.base.changeset import Write
 from workbench.base.errors import InputError
 from workbench.base.json_log import read_log
 from workbench.base.storage import read_if_there
-from workbench.cases.transaction import Write
 from workbench.suite.model import Suite
 
 QUEUE_FORMAT = 1

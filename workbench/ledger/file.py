@@ -1,11 +1,13 @@
 """Reads and appends to the ledger's file. Its JSON lines are only ever added, so two branches merge cleanly."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
-from workbench.base.json_log import append_log, read_log
+from workbench.base.changeset import ChangeSet, Write, project_lock
+from workbench.base.json_log import log_writes, read_log
 from workbench.base.tracked_files import TrackedFiles
 from workbench.ledger.case_entries import CaseEntry
 from workbench.ledger.entry import LEDGER_FORMAT, BaseEntry
@@ -23,7 +25,7 @@ def ledger_path(suite: Suite) -> Path:
 
 def read_ledger(suite: Suite, tracked: TrackedFiles | None = None) -> list[Entry]:
     """The entries, oldest first, whatever order a merge left them in."""
-    name, tracked = suite.shown(ledger_path(suite)), tracked or TrackedFiles(suite.root)
+    name, tracked = ledger_name(suite), tracked or TrackedFiles(suite.root)
     if not ledger_path(suite).exists():
         tracked.note(name)
         return []
@@ -51,5 +53,19 @@ def of_kind(entries: list[Entry], kind: type[E]) -> list[E]:
     return [entry for entry in entries if isinstance(entry, kind)]
 
 
+def ledger_name(suite: Suite) -> str:
+    return suite.shown(ledger_path(suite))
+
+
 def append(suite: Suite, *entries: Entry) -> None:
-    append_log(ledger_path(suite), suite.shown(ledger_path(suite)), entries)
+    """Notes facts that no undo can take back, such as that somebody read the holdout."""
+    write_with_entries(suite, "added to the ledger", [], entries, undoable=False)
+
+
+def write_with_entries(
+    suite: Suite, what: str, writes: Sequence[Write], entries: Sequence[Entry], *, undoable: bool = True
+) -> None:
+    """Writes a change to files, and the ledger's entries about it, as one change."""
+    with project_lock(suite.root):
+        logged = log_writes(suite.root, {ledger_name(suite): entries})
+        ChangeSet(suite.root, what, [*logged, *writes], undoable=undoable).apply()

@@ -5,8 +5,8 @@ import shlex
 from pathlib import Path
 
 from workbench.base import repo
+from workbench.base.changeset import ChangeSet, Write
 from workbench.base.errors import InputError
-from workbench.base.storage import replace_if_unchanged
 from workbench.base.words import column_key, count, some
 from workbench.cases.formats.values import table_of
 from workbench.onboarding import schema, workflow
@@ -226,8 +226,9 @@ def _workflow(project: Project, options: InitOptions, terminal: Terminal, new: l
 def _write(project: Project, files: dict[Path, bytes], terminal: Terminal) -> None:
     if taken := [path for path in files if os.path.lexists(path)]:
         raise InputError("This file exists, so nothing was written.", project.from_root(taken[0]))
-    for path, data in files.items():
-        replace_if_unchanged(path, None, data)
+    writes = [Write(str(path.absolute()), None, data) for path, data in files.items()]
+    ChangeSet(project.root, "made a suite", writes, undoable=False).apply()
+    for path in files:
         terminal.say(f"Wrote {os.path.relpath(path)}", "pass")
         if path.match(workflow.WORKFLOW_FILE):
             terminal.say("  It blocks a merge only once the branch's ruleset requires the check `gate`.")

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from workbench.base.changeset import Write
 from workbench.base.errors import InputError
 from workbench.base.secrets import secrets
 from workbench.base.words import some
@@ -58,11 +59,11 @@ def recorded_answers(run: CurrentRun) -> bytes:
     return text.encode()
 
 
-def use_as_baseline(result: Result, name: str, reason: str, role: str) -> None:
-    """Makes the answers file `name` the suite's baseline."""
+def use_as_baseline(result: Result, answers: Write, reason: str, role: str) -> None:
+    """Writes the answers file, and makes it the suite's baseline."""
     suite = result.suite
     if suite.overridden or suite.path.suffix != ".toml":
         raise InputError("--use changes a .toml suite, and takes no flag that replaces one of its settings.")
-    changes: dict[KeyPath, object] = {("baseline",): {"answers": name}}
+    changes: dict[KeyPath, object] = {("baseline",): {"answers": answers.name}}
     saved, _, _ = rewritten_suite(suite, changes)
-    save_with_entry(result, changes, setting_edits(suite.spec, saved.spec), reason, role)
+    save_with_entry(result, changes, setting_edits(suite.spec, saved.spec), reason, role, [answers])

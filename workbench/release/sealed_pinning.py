@@ -7,12 +7,13 @@ from msgspec import Struct
 
 from workbench.base.errors import InputError
 from workbench.cases.load import load_cases
-from workbench.ledger.file import Entry, append, of_kind, read_ledger
+from workbench.ledger.file import Entry, of_kind, read_ledger, write_with_entries
 from workbench.ledger.gate_entries import Exposure, Seal, SealedRun
 from workbench.release.sealed_run import VENDOR, also_open, read_sealed, sealed_cases
 from workbench.suite.base import NEEDS_OWNER
-from workbench.suite.edit import save_suite
+from workbench.suite.edit import suite_write
 from workbench.suite.model import Suite
+from workbench.suite.places import KeyPath
 
 
 class Custody(Struct, frozen=True):
@@ -61,10 +62,11 @@ def pin(suite: Suite, name: str, custodian: str, labelled_by: str) -> Seal:
     if known * 2 > size or cases.values.equals(open_cases.values.drop("split", strict=False)):
         raise InputError("Most of these cases are among the suite's own, so sealing them would hide nothing.", name)
     table = {"cases": name, "sha256": digest, "custodian": custodian}
-    save_suite(
-        suite, {("sealed", key): text for key, text in table.items()} if suite.spec.sealed else {("sealed",): table}
-    )
-    append(suite, seal := Seal(sha256=digest, custodian=custodian, labelled_by=labelled_by, size=size))
+    changes: dict[KeyPath, object] = {("sealed",): table}
+    if suite.spec.sealed:
+        changes = {("sealed", key): text for key, text in table.items()}
+    seal = Seal(sha256=digest, custodian=custodian, labelled_by=labelled_by, size=size)
+    write_with_entries(suite, "pinned a sealed set", [suite_write(suite, changes)], [seal], undoable=False)
     return seal
 
 
@@ -72,15 +74,16 @@ def hand_over(suite: Suite, custodian: str) -> None:
     custody, custodian = custody_of(suite, read_ledger(suite)), _checked_custodian(custodian)
     if not (custody and custody.seals):
         raise suite.error("No set has been pinned, so there is none to hand over. Give --cases and --labelled-by too.")
-    save_suite(suite, {("sealed", "custodian"): custodian})
+    write = suite_write(suite, {("sealed", "custodian"): custodian})
     last = custody.seals[-1]
-    append(suite, Seal(sha256=last.sha256, custodian=custodian, labelled_by=last.labelled_by, size=last.size))
+    seal = Seal(sha256=last.sha256, custodian=custodian, labelled_by=last.labelled_by, size=last.size)
+    write_with_entries(suite, "handed over the sealed set", [write], [seal], undoable=False)
 
 
 def set_retest(suite: Suite, day: date) -> None:
     if suite.spec.sealed is None:
         raise suite.error("No set has been pinned, so there is none to retest. Give --cases too.")
-    save_suite(suite, {("sealed", "retest"): day})
+    write_with_entries(suite, "set the date of the retest", [suite_write(suite, {("sealed", "retest"): day})], [])
 
 
 def _checked_custodian(custodian: str) -> str:

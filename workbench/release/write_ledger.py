@@ -5,19 +5,19 @@ from typing import Any
 
 from msgspec import structs
 
+from workbench.base.changeset import Write
 from workbench.base.errors import InputError
 from workbench.base.secrets import scrubbed
-from workbench.base.storage import check_writable, replace_if_unchanged
 from workbench.base.words import column_key
 from workbench.gate.rows import LineResult
 from workbench.gate.verdict import Gate
-from workbench.ledger.file import append, of_kind, read_ledger
+from workbench.ledger.file import append, of_kind, read_ledger, write_with_entries
 from workbench.ledger.gate_entries import Change, Decision, DecisionChoice, Edit, Figure, SealedRun
 from workbench.result.result import Provenance, Result
 from workbench.result.review import Review
 from workbench.result.slices import Slice, in_slices, slice_words
 from workbench.suite.base import NEEDS_OWNER
-from workbench.suite.edit import rewritten_suite
+from workbench.suite.edit import suite_write
 from workbench.suite.line import Line
 from workbench.suite.model import Suite
 from workbench.suite.places import KeyPath
@@ -27,22 +27,29 @@ _MOST_FIGURES, _MOST_PROBLEMS = 200, 20
 
 def record_edits(suite: Suite, edits: Sequence[Edit], reason: str, role: str, before: Result | None) -> Change:
     """`before` is the result of today's candidate under the gate without these edits."""
-    known = {"candidate": before.provenance.candidate.fingerprint, **_verdict_fields(before)} if before else {}
-    change = Change(edits=tuple(edits), **signed(reason, role), **known)
+    change = _entry_for(edits, reason, role, before)
     if edits:
         append(suite, change)
     return change
 
 
 def save_with_entry(
-    result: Result, changes: Mapping[KeyPath, object], edits: Sequence[Edit], reason: str, role: str
+    result: Result,
+    changes: Mapping[KeyPath, object],
+    edits: Sequence[Edit],
+    reason: str,
+    role: str,
+    also: Sequence[Write] = (),
 ) -> None:
-    """Makes `changes` in the suite file, and records them in the ledger as `edits`."""
-    _, before, after = rewritten_suite(result.suite, changes)
-    check_writable(result.suite.path)
-    # The ledger is written first. A kill in between leaves a spare entry, and never a changed gate without one.
-    record_edits(result.suite, edits, reason, role, result)
-    replace_if_unchanged(result.suite.path, before, after)
+    """Makes `changes` in the suite file, and records them in the ledger as `edits`. `also` are written with them."""
+    suite = result.suite
+    entry = _entry_for(edits, reason, role, result)
+    write_with_entries(suite, f"changed {suite.file}", [*also, suite_write(suite, changes)], [entry] if edits else [])
+
+
+def _entry_for(edits: Sequence[Edit], reason: str, role: str, before: Result | None) -> Change:
+    known = {"candidate": before.provenance.candidate.fingerprint, **_verdict_fields(before)} if before else {}
+    return Change(edits=tuple(edits), **signed(reason, role), **known)
 
 
 def record_decision(

@@ -6,8 +6,9 @@ from typing import Any
 import msgspec
 
 from workbench.base import limits
+from workbench.base.changeset import Write
 from workbench.base.errors import InputError
-from workbench.base.storage import codec_of, decode, read_bytes, replace_if_unchanged
+from workbench.base.storage import codec_of, decode, read_bytes
 from workbench.base.words import column_key
 from workbench.suite.load import parse_suite
 from workbench.suite.model import LabelTable, Suite
@@ -64,9 +65,9 @@ def check_editable(suite: Suite) -> None:
         raise InputError("A flat thresholds file is not edited. `workbench init` turns it into a suite.", suite.file)
 
 
-def save_suite(suite: Suite, changes: Mapping[KeyPath, object]) -> None:
+def suite_write(suite: Suite, changes: Mapping[KeyPath, object]) -> Write:
     _, before, after = rewritten_suite(suite, changes)
-    replace_if_unchanged(suite.path, before, after)
+    return Write(suite.file, before, after)
 
 
 def rewritten_suite(

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.base import limits
+from workbench.base.changeset import recover
 from workbench.base.errors import InputError, suggest
 from workbench.base.storage import decode, read_bytes
 from workbench.base.words import column_key
@@ -43,6 +44,7 @@ _TYPING_SLIPS = {
 
 def load_suite(path: Path, overrides: Overrides = NO_OVERRIDES, root: Path | None = None) -> Suite:
     root = root or project_root(path.parent)
+    recover(root)
     file = shown_from(root, path)
     return parse_suite(decode(read_bytes(path, file, limits.SUITE_BYTES), file), path, root, overrides)
 

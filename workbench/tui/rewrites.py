@@ -1,46 +1,77 @@
 """Changes that the screen makes to the candidate's files, and `z`, which takes back the latest change of any kind."""
 
+import asyncio
 from weakref import WeakKeyDictionary
 
-from workbench.analysis.rewrite import Rewrite
+from workbench.base.changeset import ChangeSet
 from workbench.base.errors import InputError
-from workbench.base.words import one_line
+from workbench.base.journal import PastChange, undo_stack
+from workbench.base.patch import patch_of
+from workbench.base.words import one_line, some
+from workbench.editing.undo import reversal
 from workbench.live.session import Session
 from workbench.reports.blame import edit_words
-from workbench.tui.dialogs import Choice, Option
-from workbench.tui.labelling import actions as labelling
+from workbench.suite.find import project_root
+from workbench.tui.dialogs import Choice, Confirm, Option
+from workbench.tui.labelling.actions import announce, editor_of
+from workbench.tui.patch_dialog import PatchDialog
 from workbench.tui.shell import Shell
 
-_made: WeakKeyDictionary[Session, list[tuple[str, Rewrite]]] = WeakKeyDictionary()
-"""The rewrites that can still be taken back, each with the id of the change to the cases that came before it."""
+_passed_over: WeakKeyDictionary[Session, set[str]] = WeakKeyDictionary()
+"""The ids of the changes that could not be taken back, and that would otherwise block the earlier ones for ever."""
 
 
-def rewrite(shell: Shell, change: Rewrite) -> None:
-    """Writes the change and says so. It raises an InputError if a file has changed meanwhile."""
-    if (session := shell.session) is None:
+async def change_source(shell: Shell, change: ChangeSet, message: str = "") -> bool:
+    """Shows the patch under `message`, and writes it if the user presses Enter. Returns whether it was written."""
+    session = shell.session
+    if session is None:
         raise InputError("A saved run is read-only.")
-    change.apply()
+    if not await _patch_accepted(shell, change, "Change the source", message):
+        return False
+    await asyncio.to_thread(change.apply)
     session.look()
-    _made.setdefault(session, []).append((_last_case_change(shell), change))
     what = one_line(change.what, 120)
     shell.notify(f"{what[:1].upper()}{what[1:]}. z takes that back.", timeout=4)
+    return True
+
+
+async def _patch_accepted(shell: Shell, change: ChangeSet, title: str, message: str) -> bool:
+    run = shell.snapshot.run
+    if run is None:
+        raise InputError("There is no result yet. Without one, a patch could show holdout text.")
+    patch = await asyncio.to_thread(lambda: run.holdout.redacted_lines(patch_of(change)))
+    return bool(await shell.ask(PatchDialog(title, patch, message)))
 
 
 async def undo(shell: Shell) -> None:
-    assert shell.session
-    made = _made.get(shell.session)
-    if not made or _last_case_change(shell) not in ("", made[-1][0]):
-        await labelling.undo_case_change(shell)
-        return
-    # The rewrite is dropped even if undoing it fails, or it would block the earlier ones for ever.
-    _, change = made.pop()
-    change.reversed().apply()
-    shell.session.look()
-    shell.notify(f"Taken back: {one_line(change.what, 120)}.", timeout=4)
+    """Takes back the project's latest change, whether this screen, an earlier one or a command made it."""
+    session = shell.session
+    assert session
+    passed_over = _passed_over.setdefault(session, set())
+    stack = undo_stack(project_root(session.pipeline.path.parent))
+    change = next((each for each in stack if each.record.id not in passed_over), None)
+    if change is None:
+        raise InputError("There is nothing to undo.")
+    try:
+        back = await asyncio.to_thread(reversal, change)
+    except InputError as error:
+        passed_over.add(change.record.id)
+        raise InputError(f"{error.message} z again takes back the change before it.", error.file) from None
+    if await _undo_accepted(shell, change, back):
+        announce(shell, await editor_of(shell).undo(change), undoable=False)
 
 
-def _last_case_change(shell: Shell) -> str:
-    return labelling.editor_of(shell).blocking.last
+async def _undo_accepted(shell: Shell, change: PastChange, back: ChangeSet) -> bool:
+    """A change to the cases that was made on this screen is taken back at once. Any other is shown first."""
+    record = change.record
+    if editor_of(shell).blocking.has_made(change):
+        return True
+    message = f"On {record.at.astimezone():%d %b at %H:%M} you {one_line(record.what, 200)}."
+    if record.is_source:
+        return await _patch_accepted(shell, back, "Take back this change", message)
+    files = some([write.name for write in back.writes if not write.permanent])
+    message += f"\nThis puts back {files}." if files else ""
+    return bool(await shell.ask(Confirm("Take back this change", message, "takes it back")))
 
 
 async def undo_edit(shell: Shell) -> None:
@@ -53,7 +84,9 @@ async def undo_edit(shell: Shell) -> None:
     if len(places) > 1:
         options: dict[tuple[int, ...], str | Option] = {(at,): edit_words(edits[at]) for at in places}
         options[tuple(places)] = "Both" if len(places) == 2 else "All of them"
-        if (chosen := await shell.ask(Choice("Undo which edit?", options))) is None:
+        chosen = await shell.ask(Choice("Undo which edit?", options))
+        if chosen is None:
             return
         places = list(chosen)
-    rewrite(shell, blamed.undo(places))
+    message = "\n".join(f"Undo {edit_words(edits[at])}" for at in places)
+    await change_source(shell, blamed.undo(places), message)

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from workbench.analysis.blame.smallest import EditSet, Test, smallest, solved
 from workbench.analysis.blame.split import TextChange, changes, undone
-from workbench.analysis.rewrite import FileContents
+from workbench.base.changeset import FileContents
 from workbench.base.secrets import scrubbed
 from workbench.base.words import printable
 

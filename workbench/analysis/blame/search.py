@@ -13,10 +13,10 @@ from workbench.analysis.blame.commits import commits_of
 from workbench.analysis.blame.edits import EditPart, joined_edits, parts_of, undone_files
 from workbench.analysis.blame.since import EarlierVersion, earlier_version
 from workbench.analysis.blame.smallest import EditSet, smaller_sets, smallest, solved
-from workbench.analysis.rewrite import FileContents, Rewrite
 from workbench.analysis.time_limit import with_time_limit
 from workbench.analysis.variant_gate import variant_verdicts
 from workbench.analysis.variants import Variant, VariantResult, Variants
+from workbench.base.changeset import ChangeSet, FileContents
 from workbench.base.errors import InputError
 from workbench.gate.diff import flips
 from workbench.gate.status import Verdict
@@ -32,8 +32,8 @@ TRIAL_CASES, PAID_TRIAL_CASES = 20, 3
 
 class UndoableBlame(Struct, frozen=True):
     blame: Blame
-    undo: Callable[[list[int]], Rewrite]
-    """Takes indexes into `blame.edits`, and gives the rewrite that undoes those edits in the user's files."""
+    undo: Callable[[list[int]], ChangeSet]
+    """Takes indexes into `blame.edits`, and gives the change that undoes those edits in the user's files."""
 
 
 def find_blame(
@@ -215,11 +215,11 @@ class _Search:
             complete=complete,
         )
 
-        def undo(places: list[int]) -> Rewrite:
+        def undo(places: list[int]) -> ChangeSet:
             after = self._files_without(order[place] for place in places)
             what = " and ".join(f"“{found.edits[place].summary}”" for place in places)
             before = {name: self.variants.files.get(name) for name in after}
-            return Rewrite(self.variants.suite.root, before, after, f"undid {what}")
+            return ChangeSet.to_source(self.variants.suite.root, before, after, f"undid {what}")
 
         return UndoableBlame(found, undo)
 

@@ -9,9 +9,9 @@ from msgspec import Struct
 from rapidfuzz import fuzz
 
 from workbench.analysis.history.store import History
-from workbench.analysis.rewrite import FileContents
 from workbench.analysis.variants import CHANGEABLE_BYTES, Variants
 from workbench.base import repo
+from workbench.base.changeset import FileContents
 from workbench.base.errors import InputError
 from workbench.base.storage import read_bytes
 

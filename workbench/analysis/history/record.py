@@ -7,7 +7,7 @@ from msgspec import structs
 from workbench.analysis.history.outcomes import as_parquet
 from workbench.analysis.history.source import changed_files, may_store, read_source, source_files
 from workbench.analysis.history.store import History, Point, digest
-from workbench.analysis.rewrite import FileContents, Rewrite
+from workbench.base.changeset import ChangeSet, FileContents
 from workbench.base.commits import Commit
 from workbench.base.errors import InputError
 from workbench.base.storage import read_if_there
@@ -78,8 +78,8 @@ def record_commit(commit: Commit, run: CurrentRun, pipeline: Pipeline, job: Job)
     history.put(point, [*read_source(history, source.inner.setup.suite.root, files), *contents])
 
 
-def restore_rewrite(history: History, point: Point) -> Rewrite:
-    """The rewrite that restores a point's source. It first adds today's text to the history, even if that never ran."""
+def restoring(history: History, point: Point) -> ChangeSet:
+    """The change that restores a point's source. It first adds today's text to the history, even if that never ran."""
     source, saves = history.source(point), history.saves()
     now: FileContents = {name: read_if_there(history.root / name, name) for name in point.files}
     texts = {name: data for name, data in now.items() if data is not None}
@@ -94,4 +94,4 @@ def restore_rewrite(history: History, point: Point) -> Rewrite:
         unrun = Point(at=_now(), files=latest | marks, subject="before a restore", error="This text was never run.")
         history.put(unrun, [data for name, data in texts.items() if may_store(name, data)])
     after: FileContents = {name: source[name] for name in differing}
-    return Rewrite(history.root, {name: now[name] for name in differing}, after, f"restored {point.title}")
+    return ChangeSet.to_source(history.root, now, after, f"restored {point.title}")

@@ -10,11 +10,11 @@ from pathlib import PurePath
 import polars as pl
 from msgspec import Struct, structs
 
-from workbench.analysis.rewrite import FileContents, Rewrite
 from workbench.analysis.rules.find import READERS, find_rules
 from workbench.analysis.rules.matching import occurrences
 from workbench.analysis.rules.model import Rule, Series
 from workbench.base import limits
+from workbench.base.changeset import ChangeSet, FileContents
 from workbench.base.errors import InputError
 from workbench.base.words import column_key
 from workbench.cases.kinds import Kind
@@ -174,6 +174,6 @@ class RuleSet:
     def ids(self, rows: pl.Series) -> list[str]:
         return self.run.plan.cases.ids.gather(rows).to_list()
 
-    def rewrite(self, texts: Mapping[str, str], what: str) -> Rewrite:
+    def rewrite(self, texts: Mapping[str, str], what: str) -> ChangeSet:
         """The change that would write these texts into the user's files."""
-        return Rewrite(self.suite.root, {name: self.files[name] for name in texts}, encoded(texts), what)
+        return ChangeSet.to_source(self.suite.root, self.files, encoded(texts), what)

@@ -7,11 +7,11 @@ from functools import cached_property, partial
 import polars as pl
 from polars import col
 
-from workbench.analysis.rewrite import FileContents
 from workbench.analysis.rules.edit import without
 from workbench.analysis.rules.model import Rule
 from workbench.analysis.rules.rule_set import RuleSet, encoded, run_readable
 from workbench.analysis.variants import Variant, Variants
+from workbench.base.changeset import FileContents
 from workbench.base.errors import InputError
 from workbench.run.pipeline import Pipeline
 from workbench.systems.source import Job

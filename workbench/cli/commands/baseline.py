@@ -4,8 +4,9 @@ from typing import Annotated
 import typer
 from msgspec.structs import replace
 
+from workbench.base.changeset import ChangeSet, overwriting
 from workbench.base.errors import InputError
-from workbench.base.storage import read_bytes, write_atomic
+from workbench.base.storage import read_bytes
 from workbench.base.words import count, one_line
 from workbench.cli import options, signing
 from workbench.cli.output import say
@@ -63,11 +64,14 @@ def command(
         data = recorded_answers(run)
     name, switches = loaded.shown(path), use and path != in_use
     signed = signing.prompt_if_missing(reason, role) if switches else None
-    write_atomic(path, data)
+    write = overwriting(loaded.root, name, data)
+    if signed:
+        use_as_baseline(result, write, *signed)
+    else:
+        ChangeSet(loaded.root, f"recorded answers in {name}", [write]).apply()
     answers = count(data.count(b"\n"), "answer")
     say(one_line(f"Recorded {answers} of {result.candidate} in {name}. Its verdict is {result.verdict.upper()}."))
     if signed:
-        use_as_baseline(result, name, *signed)
         say(one_line(f"It is now the baseline in {loaded.file}. Commit both, and the ledger."))
     elif path == in_use:
         say("Commit it.")

@@ -28,7 +28,7 @@ def command(
     """
     import polars as pl
 
-    from workbench.base.storage import write_atomic
+    from workbench.base.changeset import ChangeSet, overwriting
     from workbench.cases.where import matching
     from workbench.editing.exporting import WRITERS, export_rows
     from workbench.editing.label_log import LabelLog
@@ -53,7 +53,8 @@ def command(
     if reveal and (chosen & veiled).any():
         editor.begin_showing_holdout("export")
         notes.append("It holds holdout text, which the ledger has noted. Keep it out of the repository.")
-    write_atomic(file, data)
+    root, name = snapshot.suite.root, snapshot.suite.shown(file.absolute())
+    ChangeSet(root, f"exported to {name}", [overwriting(root, name, data)], undoable=False).apply()
     if as_json:
         say_json({"format": 1, "file": str(file), "cases": rows.height, "notes": notes})
     else:

@@ -24,7 +24,8 @@ def command(
 
     They are copies of its calibration cases, with the answers swapped, padded or made flattering.
     """
-    from workbench.base.storage import read_bytes, write_atomic
+    from workbench.base.changeset import ChangeSet, overwriting
+    from workbench.base.storage import read_bytes
     from workbench.cases.load import load_cases
     from workbench.grading.probes import Probes, as_lines
     from workbench.suite.find import find_suite
@@ -44,8 +45,9 @@ def command(
             raise InputError(
                 "This file differs from what would be written, and may hold edits. --force replaces it.", name
             )
+    writes = [overwriting(read.root, name, as_lines(rows)) for name, rows in files.items()]
+    ChangeSet(read.root, "wrote probes", writes).apply()
     for name, rows in files.items():
-        write_atomic(read.root / name, as_lines(rows))
         kinds = ", ".join(f"{number:,} {kind}" for kind, number in Counter(row["probe"] for row in rows).items())
         say(f"Wrote {one_line(name)}: {kinds}.")
     say("A probe keeps its original's verdict, or the opposite if swapped. Correct those where your rubric differs.")

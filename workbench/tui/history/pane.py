@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
 
-from workbench.analysis.history.record import restore_rewrite
+from workbench.analysis.history.record import restoring
 from workbench.analysis.history.store import History
 from workbench.analysis.history.timeline import Step
 from workbench.base.errors import reportable
@@ -25,7 +25,7 @@ from workbench.tui.history.detail import LineHistory, about_entry, about_review
 from workbench.tui.history.items import HistoryRows, NumberedEntry
 from workbench.tui.history.trend import Trend
 from workbench.tui.panes.base import Pane
-from workbench.tui.rewrites import rewrite
+from workbench.tui.rewrites import change_source
 from workbench.tui.text import progress_bar, toned
 from workbench.tui.widgets.page import Page
 from workbench.tui.widgets.rows import Cell, Rows
@@ -198,7 +198,11 @@ class HistoryPane(Pane):
 
     def action_restore(self) -> None:
         if (step := self._step) and (result := self.shell.result):
-            self.shell.attempt(lambda: rewrite(self.shell, restore_rewrite(History(result.suite), step.point)))
+            self.shell.attempt(
+                lambda: change_source(
+                    self.shell, restoring(History(result.suite), step.point), f"Restore {step.point.title}"
+                )
+            )
 
     def action_explain(self) -> None:
         if self.compared:

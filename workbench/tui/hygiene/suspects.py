@@ -16,10 +16,11 @@ from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.case_names import name_of
 from workbench.result.result import Result
 from workbench.systems.source import Job
-from workbench.tui.labelling.actions import announce, editor_of, undo_case_change
+from workbench.tui.labelling.actions import announce, editor_of
 from workbench.tui.labelling.confirm import apply, may_show_holdout
 from workbench.tui.labelling.pick_dialog import PickDialog
 from workbench.tui.panes.base import ListPane
+from workbench.tui.rewrites import undo
 from workbench.tui.text import toned, widest
 from workbench.tui.widgets.columns import Cell, Column, Row
 
@@ -116,7 +117,7 @@ class SuspectsPane(ListPane):
         """Keeping a label sets off no run, so the list is read again here."""
 
         async def take_back() -> None:
-            await undo_case_change(self.shell)
+            await undo(self.shell)
             self.redraw()
 
         self.shell.attempt(take_back)

@@ -71,7 +71,3 @@ async def work_queue(app: Shell) -> None:
 async def edit_case(app: Shell) -> None:
     assert app.current_case
     announce(app, await open_case(app, editor_of(app), app.current_case.id))
-
-
-async def undo_case_change(app: Shell) -> None:
-    announce(app, await editor_of(app).undo(), undoable=False)

@@ -7,6 +7,7 @@ from typing import TypeVar
 from textual.widget import Widget
 
 from workbench.base.errors import InputError
+from workbench.base.journal import PastChange
 from workbench.editing.editor import CaseEditor, Done, Propose
 from workbench.editing.impact import Impact
 from workbench.editing.labeller import last_labeller, note_labeller
@@ -43,8 +44,8 @@ class AsyncCaseEditor:
         """It may raise `NeedsReason`. The functions of `confirm.py` ask for one."""
         return await self._write(lambda: self.blocking.apply(propose, reason, dry_run=dry_run))
 
-    async def undo(self) -> Done:
-        return await self._write(self.blocking.undo)
+    async def undo(self, change: PastChange | None = None) -> Done:
+        return await self._write(lambda: self.blocking.undo(change))
 
     async def _write(self, write: Callable[[], Done]) -> Done:
         try:

@@ -16,7 +16,7 @@ from workbench.suite.template import input_columns
 from workbench.systems.source import Job, NeedsApproval
 from workbench.tui.dialogs import Confirm
 from workbench.tui.labelling.actions import add_case
-from workbench.tui.rewrites import rewrite
+from workbench.tui.rewrites import change_source
 from workbench.tui.rules.trial_runner import with_trials
 from workbench.tui.shell import Shell
 
@@ -41,17 +41,15 @@ async def remove(shell: Shell, keys: Collection[RuleKey]) -> None:
         rule_set, rules, outcome = await asyncio.to_thread(with_trials(shell, check), run, Job())
     what = in_quotes(rules[0].text) if len(rules) == 1 else count(len(rules), "rule")
     figures = f"fixes {len(outcome.fixes):,} and breaks {len(outcome.breaks):,} on dev"
-    if len(rules) > 1 and len(outcome.breaks):
-        broken = one_line(some(rule_set.ids(outcome.breaks.head(8)), 8, len(outcome.breaks)))
-        message = f"Removing them together {figures}: {broken}."
-        if not await shell.ask(Confirm(f"Remove {what}", message, "removes them")):
-            return
-    rewrite(shell, rule_set.rewrite(outcome.texts, f"removed {what}, which {figures}"))
+    message = f"Removing {what} {figures}"
+    if len(outcome.breaks):
+        message += ": " + one_line(some(rule_set.ids(outcome.breaks.head(8)), 8, len(outcome.breaks)))
+    await change_source(shell, rule_set.rewrite(outcome.texts, f"removed {what}, which {figures}"), f"{message}.")
 
 
-def add_phrase(shell: Shell, rule_set: RuleSet, suggestion: Suggestion) -> None:
+async def add_phrase(shell: Shell, rule_set: RuleSet, suggestion: Suggestion) -> None:
     what = f"added {in_quotes(suggestion.phrase)} at {suggestion.beside.file}:{suggestion.line}"
-    rewrite(shell, rule_set.rewrite(suggestion.texts, what))
+    await change_source(shell, rule_set.rewrite(suggestion.texts, what), f"Add {in_quotes(suggestion.phrase)}")
 
 
 async def add_guard(shell: Shell, rule_set: RuleSet, effect: Effect) -> None:

@@ -1,0 +1,53 @@
+"""The dialog that shows a patch before any key changes a system's source."""
+
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.content import Content
+
+from workbench.tui.dialogs import Dialog
+from workbench.tui.text import Tone, toned
+from workbench.tui.widgets.page import Page
+
+_FRAME_ROWS = 4
+"""The box's border and padding."""
+
+
+class PatchDialog(Dialog[bool]):
+    AUTO_FOCUS = "Page"
+    DEFAULT_CSS = "PatchDialog > #box { width: 110; }"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "dismiss(True)")]
+
+    def __init__(self, title: str, patch: str, message: str = "") -> None:
+        super().__init__(title, message, "Enter writes it · Esc cancels")
+        self._page = Page(patch_lines(patch))
+
+    def body(self) -> ComposeResult:
+        yield self._page
+
+    def on_mount(self) -> None:
+        self._page.styles.height = 1
+        self.call_after_refresh(self._fit)
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._fit)
+
+    def _fit(self) -> None:
+        """Makes the box as tall as the patch, once the patch has been wrapped to the box's width."""
+        message_rows = sum(message.outer_size.height + 1 for message in self.query("#message"))
+        room = self.app.size.height - _FRAME_ROWS - message_rows
+        self._page.styles.height = max(1, min(len(self._page.lines), room))
+        if len(self._page.lines) > room:
+            self.query_one("#box").border_subtitle = toned("↑↓ scroll · Enter writes it · Esc cancels")
+
+
+def patch_lines(patch: str) -> list[Content]:
+    return [toned(line.rstrip("\r"), _tone(line)) for line in patch.removesuffix("\n").split("\n")]
+
+
+def _tone(line: str) -> Tone:
+    if line.startswith(("--- a/", "+++ b/", "--- /dev/null", "+++ /dev/null")):
+        return "strong"
+    tones: dict[str, Tone] = {"+": "good", "-": "bad", "@": "muted"}
+    return tones.get(line[:1], "plain")
