@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -76,3 +77,5 @@ class Answers(Struct, frozen=True):
     """Why these may not be the answers of the commit that was named."""
     earlier_cases: Callable[[], Cases | None]
     """For a system from git, this loads the cases as that commit has them."""
+    files_given: dict[Path, str] = {}
+    """The digest of each file whose real bytes the system read and did not write."""

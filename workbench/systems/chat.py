@@ -214,6 +214,9 @@ class ChatSource(LiveSource):
             self.warnings.append(f"The server of the {role} names no model, so a new one would go unnoticed.")
         return found
 
+    def endpoint(self) -> LiveSource:
+        return self
+
     def identity(self) -> Identity:
         found = super().identity()
         mark = fingerprint(msgspec.json.encode(self.settings(), order="sorted"), self.tracked.fingerprint())

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from workbench.cases.model import Cases
+    from workbench.systems.live import LiveSource
 
 _COMMIT_IT = "Commit that file and read it by a relative path"
 
@@ -160,10 +161,17 @@ class GitSource(Source):
         finally:
             self.warnings = [*self.inner.warnings, *filter(None, [self._behind_warning])]
             self.printed, self.calls, self.other_fields = self.inner.printed, self.inner.calls, self.inner.other_fields
+            self.pace = self.inner.pace
 
     @property
     def remote(self) -> bool:
         return bool(self.inner and self.inner.remote)
+
+    def files_given(self) -> dict[Path, str]:
+        return self.inner.files_given() if self.inner else {}
+
+    def endpoint(self) -> LiveSource | None:
+        return self.inner.endpoint() if self.inner else None
 
     def _stamps(self) -> dict[Path, Stamp]:
         return {folder: stamp_of(str(folder)) for folder in repo.ref_folders(self.setup.suite.root)}

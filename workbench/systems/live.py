@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import structs
@@ -70,6 +71,11 @@ class LiveSource(Source):
         """Drops the answers so far."""
         self.restart()
         self._known = self._last = self._needed_keys = None
+
+    def take_answers_of(self, same: LiveSource) -> None:
+        """Uses the answers of a source that is the same system, so that no question is asked twice."""
+        self._known, self._last = same._known, None
+        self.other_fields |= same.other_fields
 
     @property
     def costly(self) -> bool:
@@ -137,6 +143,9 @@ class LiveSource(Source):
         inputs = request.cases.inputs.filter(request.veiled)
         found = inputs.str.extract_many(list(names), overlapping=True).explode().drop_nulls()
         return self._veiled_files | set(found.unique())
+
+    def files_given(self) -> dict[Path, str]:
+        return {path: digest for path, digest in super().files_given().items() if path.name not in self._veiled_files}
 
     def identity(self) -> Identity:
         found = super().identity()

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from workbench.cases.model import Cases
+    from workbench.systems.live import LiveSource
 
 PRESENT = ":present"
 """Whether the system was asked about the case, or has a recorded row for it."""
@@ -229,6 +230,17 @@ class Source:
 
     def files(self) -> list[TrackedFiles]:
         return [self.tracked, *(part.tracked for part in self.parts)]
+
+    def files_given(self) -> dict[Path, str]:
+        """The digest of each file whose real bytes it read and did not write. The holdout is searched for in these."""
+        given = {path: digest for path, digest in digests_of([self.tracked]).items() if digest}
+        for part in self.parts:
+            given |= part.files_given()
+        return given
+
+    def endpoint(self) -> LiveSource | None:
+        """The part of it that calls an endpoint. All that this part sends is known before it is asked."""
+        return self.parts[0].endpoint() if self.parts else None
 
     def changed(self) -> Path | None:
         return self.tracked.changed() or next(filter(None, (part.changed() for part in self.parts)), None)

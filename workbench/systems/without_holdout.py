@@ -74,6 +74,9 @@ class WithoutHoldout(PythonSource):
             self.warnings.append(f"The candidate reads {read}, and is not given the holdout cases there.")
         return found
 
+    def files_given(self) -> dict[Path, str]:
+        return {path: digest for path, digest in super().files_given().items() if path not in self._copies}
+
     def _names_read(self, paths: list[Path]) -> str:
         return some([self.setup.suite.shown(path) for path in paths if path in self.tracked.files], 3)
 
