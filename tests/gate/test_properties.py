@@ -15,7 +15,7 @@ from workbench.gate.whatif import WhatIf
 from workbench.grading.classes import Classes
 from workbench.suite.line import BUILT_IN, TIMED, Line
 
-quick = settings(max_examples=10, derandomize=True, deadline=None, database=None)
+quick = settings(max_examples=100, derandomize=True, deadline=None, database=None)
 LABELS = ["a", "b", "c"]
 labels = st.sampled_from(LABELS)
 tenths = st.integers(0, 10).map(lambda tenth: tenth / 10)

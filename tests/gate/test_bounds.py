@@ -1,0 +1,71 @@
+"""Each kind of bound, on both sides of the value at which it stops holding."""
+
+import pytest
+
+from tests.gate.generated import line, recorded
+
+PRICE = '[[price]]\nmodel = "m"\ninput = 2\noutput = 10\n'
+
+
+def calls(project, new, old, rest):
+    """Each of `new` and `old` has one answer's usage for each case."""
+    rows = [{"id": number, "truth": "a"} for number in range(len(new))]
+    for name, answers in (("new", new), ("old", old)):
+        project.write(f"{name}.jsonl", [{"id": at, "label": "a"} | usage for at, usage in enumerate(answers)])
+    systems = 'answers = "new.jsonl"\nname = "m"\n[baseline]\nanswers = "old.jsonl"\n'
+    recorded(project, rows, systems + rest, "")
+    return project.gate()
+
+
+@pytest.mark.parametrize(
+    ("new", "old", "bound", "status", "margin"),
+    [(220, 200, 10, "pass", 0), (221, 200, 10, "fail", -1), (100, 200, 0, "pass", 100), (1, 0, 500, "fail", -1)],
+)
+def test_a_rise_in_percent(project, new, old, bound, status, margin):
+    row = calls(project, [{"tokens": new}], [{"tokens": old}], line("tokens", max_rise_percent=bound)).lines[0]
+    assert (row.status, row.margin) == (status, pytest.approx(margin))
+
+
+def test_usage_is_averaged_over_the_answered_calls(project):
+    usage = [{"tokens_in": 1000, "tokens_out": 100}, {"tokens_in": 3000, "tokens_out": 300}, {"label": None}]
+    lines = "".join(line(name, report=True) for name in ("tokens", "tokens_in", "tokens_out", "cost"))
+    result = calls(project, usage, usage, PRICE + lines)
+    assert [row.value for row in result.lines[:4]] == pytest.approx([2200, 2000, 200, 0.006])
+
+
+def test_one_call_of_unknown_usage_leaves_the_line_undecided(project):
+    result = calls(project, [{"tokens": 1}, {}], [{}, {}], line("tokens", max=100))
+    assert result.problems == ["tokens cannot be judged: not every answer says what it cost"]
+
+
+def test_a_model_without_a_price_is_not_free(project):
+    usage = [{"tokens_in": 1, "tokens_out": 1}]
+    result = calls(project, usage, usage, PRICE.replace('"m"', '"another"') + line("cost", max=100))
+    assert result.verdict == "undecided"
+    assert result.problems[0].endswith("or its model has no price")
+
+
+@pytest.mark.parametrize(
+    ("metric", "bound", "status"),
+    [
+        # Wilson's 90% interval of 27 in 30 is 0.7745 to 0.9593, and that of 3 in 30 is its mirror image.
+        ("recall", {"min": 0.774}, "pass"),
+        ("recall", {"min": 0.775}, "fail"),
+        ("false_negative_rate", {"max": 0.226}, "pass"),
+        ("false_negative_rate", {"max": 0.225}, "fail"),
+    ],
+)
+def test_with_confidence_the_worse_end_must_meet_the_bound(project, metric, bound, status):
+    rows = [{"id": number, "truth": "a", "answer": "a" if number < 27 else "b"} for number in range(30)]
+    recorded(project, rows, line(metric, of="a", confidence=0.9, **bound))
+    assert project.gate().verdict == status
+
+
+@pytest.mark.parametrize("bound", ["min", "max", "max_drop", "max_gap"])
+def test_a_bound_that_nobody_chose_never_passes(project, bound):
+    rows = [{"id": shop, "truth": "a", "answer": "a", "shop": shop} for shop in "xy"]
+    baseline = '[baseline]\ncolumns = {label = "answer"}\n'
+    recorded(project, rows, baseline + line("accuracy", per="shop", **{bound: "NEEDS-OWNER"}))
+    result = project.gate()
+    assert result.verdict == "undecided"
+    assert f"`{bound}`" in result.problems[0]

@@ -1,0 +1,88 @@
+import pytest
+
+from tests.gate.generated import line
+
+
+def call(name, **arguments):
+    return {"name": name, "arguments": arguments}
+
+
+def suite(project, check, traces, cell="x", top=""):
+    rows = [{"id": at, "cell": cell, "steps": trace} for at, trace in enumerate(traces)]
+    project.write("cases/set.jsonl", rows)
+    head = f'cases = "cases/set.jsonl"\n{top}\n[candidate]\ncolumns = {{trace = "steps"}}\n'
+    project.write("thresholds/set.toml", f'{head}[[check]]\nname = "c"\n{check}\n' + line("pass_rate", min=1))
+
+
+def passes(project):
+    return project.gate().gate.cases["ok"].to_list()
+
+
+@pytest.mark.parametrize(
+    ("wanted", "top", "right", "wrong"),
+    [
+        ('"Ann"', "", ["Ann", " ann "], ["Anne", 4, None]),
+        ('"Ann"', "match_case = true", ["Ann"], ["ann"]),
+        ('"007"', "", ["007"], [7]),
+        ("7", "", [7, 7.0, "7"], ["seven", 8, [7]]),
+        ("true", "", [True, "true"], [1, False]),
+        ('["{cell}", 2]', "", [["X", 2]], [["x"], ["x", 3], ["y", 2], ["x", 2, 2], {"x": 2}]),
+        ('{a = "{cell}", b = 2}', "", [{"a": "x", "b": 2, "c": 3}], [{"a": "x"}, {"a": "x", "b": 3}, ["a", "b"]]),
+    ],
+)
+def test_an_argument(project, wanted, top, right, wrong):
+    traces = [[call("pay", to=given)] for given in (*right, *wrong)]
+    suite(project, f'calls = {{tool = "pay", arguments = {{to = {wanted}}}}}', traces, top=top)
+    assert passes(project) == [True] * len(right) + [False] * len(wrong)
+
+
+@pytest.mark.parametrize(
+    ("check", "right", "wrong"),
+    [
+        ('calls = ["a", "a"]', ["aa", "aaa"], ["a"]),
+        ('calls = {tool = "a", times = 0}', ["b"], ["a"]),
+        ('calls = {tool = "a", times = 2}', ["aa"], ["a", "aaa"]),
+        ('calls = ["a", "b", "c"]\nin_order = true', ["abc", "aabbcc", "abca"], ["acb", "bac", "acbc", "cabc"]),
+        ('calls = ["a", "a", "b"]\nin_order = true', ["aab", "aaab"], ["aba"]),
+        ('calls = ["a", {tool = "b", at_most = 1}, "c"]\nin_order = true', ["ac", "abc"], ["ca", "acb"]),
+        ('calls = ["a", "b"]\nin_order = true\nnegate = true', ["ba"], ["ab"]),
+    ],
+)
+def test_counts_and_order(project, check, right, wrong):
+    suite(project, check, [list(tools) for tools in (*right, *wrong)])
+    assert passes(project) == [True] * len(right) + [False] * len(wrong)
+
+
+def test_only_the_arguments_that_are_checked_must_be_readable(project):
+    cut = {"name": "note", "arguments": '{"text": '}
+    suite(project, 'calls = ["note", {tool = "pay", arguments = {to = "x"}}]', [[cut, call("pay", to="x")]])
+    assert passes(project) == [True]
+
+
+@pytest.mark.parametrize(
+    ("more", "cell", "says"),
+    [
+        ("", "[]", "It lists no call"),
+        ("", "[4]", "It must list calls"),
+        ("negate = true", '["a", "b"]', "passes if just one call is missing"),
+    ],
+)
+def test_a_cell_whose_list_would_check_nothing_is_refused(project, more, cell, says):
+    suite(project, 'calls = "{cell}"\n' + more, [["a"]], cell)
+    assert project.error().startswith("cases/set.jsonl:1:")
+    assert says in project.error()
+
+
+@pytest.mark.parametrize(
+    ("more", "cell", "passed"),
+    [
+        ("only = true", "[]", False),
+        ("", "a", True),
+        ("", '{"tool": "a"}', True),
+        ("negate = true", '["a"]', False),
+        ("negate = true\nin_order = true", '["a", "b"]', True),
+    ],
+)
+def test_a_cell_names_the_calls(project, more, cell, passed):
+    suite(project, 'calls = "{cell}"\n' + more, [["a"]], cell)
+    assert passes(project) == [passed]

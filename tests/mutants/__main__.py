@@ -1,0 +1,121 @@
+"""Plants small faults in the verdict and the write path, one at a time, and lists those that no test notices.
+
+    python -m tests.mutants [--survivors] [PART_OF_A_PATH...]
+
+Mutmut makes the mutants. Its own runner is not used, since it leaves out properties and the code outside functions,
+where the gate's bounds and metrics are.
+"""
+
+import argparse
+import compileall
+import gc
+import json
+import os
+import sys
+from collections import Counter
+from importlib import import_module
+from pathlib import Path
+
+from tests.mutants.child import Survey, Trial, in_child
+from tests.mutants.generate import mutants_of
+
+SOURCES = ["workbench/gate/*.py", "workbench/grading/*.py"]
+TESTS = [
+    "tests/gate",
+    # Hypothesis would spend seconds on shrinking each failure.
+    "--ignore=tests/gate/test_properties.py",
+    "tests/grading",
+    "tests/assistants/test_checks.py",
+    "tests/assistants/test_judges.py",
+    "tests/assistants/test_prose.py",
+    "tests/systems/test_fair_baselines.py",
+    "tests/whatif/test_adjust.py",
+    "tests/whatif/test_sweep.py",
+]
+LIBRARIES = ["polars", "msgspec.toml", "numpy", "typer", "tomlkit", "jsonschema", "pdb"]
+RESULTS = Path(".mutants_cache/results.json")
+"""The test that noticed each mutant in the last run. It is tried first in the next."""
+SECONDS_OF_TESTS = 1.5
+"""A mutant survives if the quickest tests that run its line pass, so the score errs on the low side."""
+TIME_LIMIT = 120
+
+
+def tests_for(mutant, seconds, tests_of_line, last_killer, kills):
+    """The tests to try, with the likeliest to fail first."""
+    covering = set().union(*(tests_of_line[mutant.path, line] for line in mutant.lines))
+    if not covering:
+        # The line runs when its module is imported, so any test of the module may depend on it.
+        covering = set().union(*(tests for (path, _), tests in tests_of_line.items() if path == mutant.path))
+    own_file = f"/test_{Path(mutant.path).stem}.py"
+
+    # Different tests notice more than one test with many parameters does, so the tests take turns.
+    turns = {}
+    taken = Counter()
+    for test in sorted(covering, key=seconds.get):
+        function = test.partition("[")[0]
+        turns[test] = taken[function]
+        taken[function] += 1
+
+    def promise(test):
+        return test != last_killer, -kills[test], own_file not in test, (turns[test] + 1) * seconds[test]
+
+    chosen = []
+    spent = 0.0
+    for test in sorted(covering, key=promise):
+        if spent + seconds[test] > SECONDS_OF_TESTS and own_file not in test and test != last_killer:
+            continue
+        chosen.append(test)
+        spent += seconds[test]
+    return chosen
+
+
+def try_module(path, survey, results, survivors_only):
+    """Tries each mutant of a module, and prints the survivors. Gives the numbers of those killed and of all."""
+    mutants = list(mutants_of(path))
+    kills = Counter(results.get(mutant.key) for mutant in mutants)
+    for mutant in mutants:
+        if survivors_only and results.get(mutant.key):
+            continue
+        tests = tests_for(mutant, *survey, results.get(mutant.key), kills)
+        killer = in_child(Trial(mutant, tests).run, TIME_LIMIT)
+        if killer is None:
+            killer = "crash or time limit"
+        results[mutant.key] = killer
+        kills[killer] += 1
+        if not killer:
+            print(f"{path}:{mutant.lines.start}\n  - {mutant.before}\n  + {mutant.after}", flush=True)
+    return sum(bool(results[mutant.key]) for mutant in mutants), len(mutants)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("parts", nargs="*", default=[""], help="try only the modules whose path holds one of these")
+    parser.add_argument("--survivors", action="store_true", help="skip the mutants that the last run killed")
+    arguments = parser.parse_args()
+    every = [str(path) for pattern in SOURCES for path in sorted(Path().glob(pattern))]
+    paths = [path for path in every if any(part in path for part in arguments.parts)]
+
+    os.environ |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "POLARS_MAX_THREADS": "1"}
+    for folder in ("workbench", "tests"):
+        compileall.compile_dir(folder, quiet=2)
+    for library in LIBRARIES:
+        import_module(library)
+    gc.freeze()
+    survey = in_child(lambda options: Survey(paths).run([*options, *TESTS]), 3600)
+    if survey is None:
+        sys.exit("A test fails without any mutant. Fix that first.")
+
+    RESULTS.parent.mkdir(exist_ok=True)
+    results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+    scores = {}
+    for path in paths:
+        scores[path] = try_module(path, survey, results, arguments.survivors)
+        RESULTS.write_text(json.dumps(results))
+    scores["all"] = tuple(map(sum, zip(*scores.values(), strict=True)))
+    for name, (killed, total) in scores.items():
+        if total:
+            print(f"{name}: {killed} of {total} killed ({killed / total:.1%})")
+
+
+if __name__ == "__main__":
+    main()
