@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock
 
-.PHONY: run test pytest lint docs bench real-model lock
+.PHONY: run test pytest lint mutants docs bench real-model lock
 
 run: .venv/run
 	$(BIN)/workbench tickets
@@ -19,6 +19,9 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+mutants: .venv/dev
+	$(BIN)/python -m tests.mutants
 
 docs: .venv/dev
 	$(BIN)/python docs/tables.py
