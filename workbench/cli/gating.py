@@ -6,8 +6,6 @@ The reports are imported late, so that the systems start while Polars loads.
 
 from __future__ import annotations
 
-import re
-from codecs import BOM_UTF8
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -18,9 +16,9 @@ import typer
 from msgspec import Struct
 
 from workbench.base.errors import InputError, reportable
-from workbench.base.storage import read_bytes, write_atomic
 from workbench.base.words import one_line
 from workbench.cli.output import exit_code, fail, json_bytes, say, watched_job
+from workbench.cli.report_files import check_report_files, delete_saved_run, write_report
 from workbench.run.pipeline import Pipeline
 from workbench.suite.find import find_suite, project_root, suite_files
 from workbench.suite.overrides import Overrides
@@ -31,8 +29,6 @@ if TYPE_CHECKING:
     from workbench.result.result import Result
     from workbench.run.steps import CurrentRun
 
-_PROJECT_SUFFIXES = re.compile(r"\.(toml|jsonl?|ndjson|csv|tsv|xlsx|parquet|ya?ml|txt|py)", re.IGNORECASE)
-_REPORT_STARTS = (b"<?xml", b"<!-- workbench", b"<!doctype", b"suite,id,split,must_pass,veiled,")
 _WRITERS = {
     "report": "workbench.cli.gating:_json_report",
     "junit": "workbench.reports.junit:junit_xml",
@@ -70,9 +66,9 @@ class Gating:
         """The user interrupted an analysis. Its suite keeps its verdict, and no further suite is run."""
 
     def run(self) -> int:
-        _check_files(self.options.files)
+        check_report_files(self.options.files)
         if save := self.options.files.get("save"):
-            _delete_saved(save)
+            delete_saved_run(save)
         try:
             with self._stack:
                 self._run_suites()
@@ -121,7 +117,7 @@ class Gating:
     def _run_suite(self, path: Path, several: bool) -> None:
         save = self.options.files.get("save")
         if save and several:
-            _delete_saved(save := save.with_stem(f"{save.stem}-{path.stem}"))
+            delete_saved_run(save := save.with_stem(f"{save.stem}-{path.stem}"))
         with Pipeline(path, self.options.overrides) as pipeline:
             try:
                 report, current = self._judge(pipeline)
@@ -131,7 +127,7 @@ class Gating:
         if save and report.result:
             from workbench.result.saved import saved_bytes
 
-            write_atomic(save, saved_bytes(report.result))
+            write_report(save, saved_bytes(report.result))
             if several:
                 self._saved.append(save)
 
@@ -205,7 +201,7 @@ class Gating:
         for kind, path in self.options.files.items():
             try:
                 if kind != "save":
-                    write_atomic(path, resolve_name(_WRITERS[kind])(self.reports))
+                    write_report(path, resolve_name(_WRITERS[kind])(self.reports))
             except InputError as error:
                 fail(error)
                 written = False
@@ -248,29 +244,3 @@ def _check_options(options: GateOptions) -> None:
     }
     if options.sealed and (flag := next((flag for flag, given in clashing.items() if given), None)):
         raise InputError(f"A sealed set runs as it was pinned and gives totals only, so {flag} cannot go with it.")
-
-
-def _check_files(files: dict[str, Path]) -> None:
-    """`gate --junit thresholds/x.toml` is an easy slip, and must not overwrite the suite or its cases."""
-    if len({path.resolve() for path in files.values()}) < len(files):
-        raise InputError("Two reports would be written to the same file.")
-    for kind, path in files.items():
-        if path.is_dir() or any(folder.is_file() for folder in path.parents):
-            raise InputError(f"--{kind} cannot be written here: it is a folder, or lies under a file.", str(path))
-        if _PROJECT_SUFFIXES.fullmatch(path.suffix) and path.is_file() and not _is_report(path):
-            raise InputError(f"--{kind} would overwrite this file, which is not a report.", str(path))
-
-
-def _is_report(path: Path) -> bool:
-    start = read_bytes(path, str(path))[:400].removeprefix(BOM_UTF8).strip()
-    is_json_report = b'"format": ' in start and b'"suite": ' in start
-    is_saved_run = start.startswith(b"PK\x03\x04") and path.suffix.lower() != ".xlsx"  # Both are zip files.
-    return not start or is_json_report or is_saved_run or start.startswith(_REPORT_STARTS)
-
-
-def _delete_saved(path: Path) -> None:
-    """Deletes an earlier saved run, which would be taken for this one if this one ended in an error."""
-    from workbench.result.saved import is_run_file
-
-    if is_run_file(path):
-        path.unlink()

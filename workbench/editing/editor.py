@@ -24,6 +24,7 @@ from workbench.editing.undo import take_back
 from workbench.hygiene.case_names import with_names
 from workbench.ledger.case_entries import CaseChange, LabellingSession
 from workbench.ledger.case_hashes import case_hashes, ids_behind_verdict
+from workbench.ledger.case_history import unsettled_opinions
 from workbench.ledger.file import Entry, append, ledger_name, read_ledger
 from workbench.run.pipeline import Pipeline
 from workbench.suite.find import project_root
@@ -31,6 +32,7 @@ from workbench.suite.load import NO_OVERRIDES, load_suite
 from workbench.suite.model import Suite
 from workbench.suite.overrides import Overrides
 
+_Marks = dict[str, tuple[str, str | None]]
 Propose = Callable[[CaseSnapshot], Proposal]
 OnPipeline = Callable[[Callable[[Pipeline], Impact]], Impact]
 """Runs a task on a pipeline of the suite."""
@@ -90,14 +92,15 @@ class CaseEditor:
             snapshot = self.snapshot()
             proposal = propose(snapshot)
             impact, entries = None, list(proposal.entries)
-            if marks := _changed_marks(snapshot, proposal):
+            marks = _changed_marks(snapshot, proposal)
+            if marks and _may_move_verdict(snapshot, proposal, list(marks)):
                 impact, reason = self._impact(snapshot, proposal, list(marks)), scrubbed(reason.strip())
                 if impact.needs_reason and not reason and not dry_run:
                     raise NeedsReason(impact)
                 entries.append(_case_change(snapshot, proposal, marks, impact, reason))
             written = not dry_run and bool(proposal.writes or entries or proposal.kept)
             if written:
-                self._write(snapshot.suite, proposal, entries)
+                self._write(snapshot.suite, proposal, entries, marks)
         message = proposal.message or (f"Would have {proposal.what}." if dry_run else _sentence(proposal.what))
         message, *notes = with_names(snapshot.cases, [message, *proposal.notes])
         return Done(message, proposal.ids, notes, impact, written, proposal.figures)
@@ -112,10 +115,10 @@ class CaseEditor:
         after = proposal.files.suite, proposal.files.result, [*ledger, *proposal.entries]
         return self._on_pipeline(lambda pipeline: impact_of(pipeline, ids, before, after))
 
-    def _write(self, suite: Suite, proposal: Proposal, entries: list[Entry]) -> None:
+    def _write(self, suite: Suite, proposal: Proposal, entries: list[Entry], marks: _Marks) -> None:
         logs: dict[str, Sequence[LogRecord]] = {ledger_name(suite): entries}
         logs |= {ledger_name(other): its_entries for other, its_entries in proposal.others}
-        record = _record(suite, proposal)
+        record = _record(suite, proposal, marks)
         if record:
             logs[label_log.label_log_name(suite)] = [record]
         rules, result = MergeRules(suite.root), proposal.files.result
@@ -147,9 +150,9 @@ def _sentence(what: str) -> str:
     return f"{what[0].upper()}{what[1:]}."
 
 
-def _record(suite: Suite, proposal: Proposal) -> LabelRecord | None:
+def _record(suite: Suite, proposal: Proposal, marks: _Marks) -> LabelRecord | None:
     added, deleted = tuple(proposal.added), tuple(proposal.deleted)
-    if not (added or deleted or proposal.labelled or proposal.kept):
+    if not (added or deleted or proposal.labelled or proposal.kept or marks):
         return None
     by = user_name(suite.root)
     return LabelRecord(
@@ -159,26 +162,28 @@ def _record(suite: Suite, proposal: Proposal) -> LabelRecord | None:
         labelled=tuple(proposal.labelled),
         deleted=deleted,
         kept=proposal.kept,
+        marks=marks,
     )
 
 
-def _changed_marks(snapshot: CaseSnapshot, proposal: Proposal) -> dict[str, tuple[str, str | None]]:
-    """The cases that change, each with its hash before and after, if a verdict can rest on any of them."""
+def _changed_marks(snapshot: CaseSnapshot, proposal: Proposal) -> _Marks:
+    """The cases that change, each with its hash before and after."""
     if not proposal.files.alters:
         return {}
     sides = snapshot.cases, proposal.files.result
     before, after = (case_hashes(cases, [*proposal.ids, *proposal.deleted]) for cases in sides)
-    marks = {id: (mark, after.get(id)) for id, mark in before.items() if mark != after.get(id)}
-    return (
-        marks
-        if marks and any(ids_behind_verdict(snapshot.suite, cases).is_in(list(marks)).any() for cases in sides)
-        else {}
-    )
+    return {id: (mark, after.get(id)) for id, mark in before.items() if mark != after.get(id)}
 
 
-def _case_change(
-    snapshot: CaseSnapshot, proposal: Proposal, marks: dict[str, tuple[str, str | None]], impact: Impact, reason: str
-) -> CaseChange:
+def _may_move_verdict(snapshot: CaseSnapshot, proposal: Proposal, ids: list[str]) -> bool:
+    """A disputed case counts in any split, since a dispute whose case has vanished leaves a pass undecided."""
+    suite = snapshot.suite
+    if any(ids_behind_verdict(suite, cases).is_in(ids).any() for cases in (snapshot.cases, proposal.files.result)):
+        return True
+    return not unsettled_opinions(read_ledger(suite)).keys().isdisjoint(proposal.deleted)
+
+
+def _case_change(snapshot: CaseSnapshot, proposal: Proposal, marks: _Marks, impact: Impact, reason: str) -> CaseChange:
     def in_holdout(cases: Cases) -> dict[str, str]:
         meta = cases.meta.filter(cases.meta["holdout"] & cases.ids.is_in(list(marks)))
         return dict(zip(meta["id"], cases.kind().named(meta["label"]).fill_null(""), strict=True))

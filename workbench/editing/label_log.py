@@ -25,6 +25,8 @@ class LabelRecord(Struct, frozen=True, omit_defaults=True):
     deleted: tuple[str, ...] = ()
     kept: dict[str, str] = field(default_factory=dict)
     """By id, the labels of suspects that were found right."""
+    marks: dict[str, tuple[str, str | None]] = field(default_factory=dict)
+    """By id, each changed case's hash before and after. After a merge, they tell which copy of a row is the latest."""
     undoes: str | None = None
     """The id of a record whose change was taken back."""
 
@@ -44,7 +46,12 @@ class LabelLog:
         self.present: dict[str, bool] = {}
         """By case, whether it was last added or deleted."""
         self.kept: dict[str, str] = {}
+        self.replaced: set[tuple[str, str | None]] = set()
+        """The id and hash of each version of a case that a change replaced, and no later change brought back."""
         for record in sorted((record for record in records if record.id not in undone), key=lambda record: record.at):
             self.labellers |= dict.fromkeys(record.labelled, record.by) if record.by else {}
             self.kept |= record.kept
+            for id, (before, after) in record.marks.items():
+                self.replaced.add((id, before))
+                self.replaced.discard((id, after))
             self.present |= dict.fromkeys(record.added, True) | dict.fromkeys(record.deleted, False)

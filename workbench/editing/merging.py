@@ -19,8 +19,10 @@ from workbench.cases.load import RepeatedId, load_cases
 from workbench.cases.model import Cases
 from workbench.cases.read import format_of, is_editable
 from workbench.cases.table import Table
+from workbench.editing.label_log import LabelLog
 from workbench.editing.queue import free_id
 from workbench.ledger.case_entries import Opinion, Taint
+from workbench.ledger.case_hashes import row_hashes
 from workbench.ledger.case_history import ids_leaked_by_ledger, unsettled_opinions
 from workbench.ledger.file import Entry, read_ledger, write_with_entries
 from workbench.suite.model import Suite
@@ -63,7 +65,7 @@ def repair_ids(suite: Suite, *, dry_run: bool = False) -> str:
         before = {
             table.name: read_bytes(suite.root / table.name, table.name) for table in cases.tables if is_editable(table)
         }
-        rows = _with_outdated(suite, cases, cases.meta.filter(cases.ids.is_duplicated()), before)
+        rows = _with_outdated(suite, cases, cases.meta.with_row_index("case").filter(cases.ids.is_duplicated()), before)
         later = rows.filter(~col("outdated")).filter(~col("id").is_first_distinct())
         taken = set(cases.ids)
         later = later.with_columns(new=pl.Series([free_id(id, taken) for id in later["id"]], dtype=pl.String))
@@ -93,7 +95,12 @@ def _with_outdated(suite: Suite, cases: Cases, rows: pl.DataFrame, files: dict[s
         found = [text[table.line_of(row) - 1].rstrip() if len(text) > 1 else None for row in own["row"]]
         replaced = _replaced_lines(suite, table.name)
         lines, old = lines + found, old + [line in replaced for line in found]
-    rows = rows.with_columns(line=pl.Series(lines, dtype=pl.Binary), old=pl.Series(old))
+    versions = zip(rows["id"], row_hashes(cases, rows["case"].to_list()), strict=True)
+    replaced_here = LabelLog(suite).replaced
+    logged = pl.Series([version in replaced_here for version in versions], dtype=pl.Boolean)
+    rows = rows.with_columns(line=pl.Series(lines, dtype=pl.Binary), by_git=pl.Series(old), logged=logged)
+    # The label log also knows of changes that were never committed, so git counts only where the log is silent.
+    rows = rows.with_columns(old=pl.when(col("logged").any().over("id")).then("logged").otherwise("by_git"))
     repeated = col("line").is_not_null() & ~col("line").is_first_distinct().over("id", "split")
     return rows.with_columns(outdated=repeated | (col("old") & ~col("old").all().over("id")))
 

@@ -9,13 +9,14 @@ from workbench.base.errors import InputError
 from workbench.base.secrets import scrubbed
 from workbench.base.words import count
 from workbench.cases.entered_values import cell_of
+from workbench.cases.read import is_editable
 from workbench.editing.label_log import LabelLog
 from workbench.editing.labeller import user_name
 from workbench.editing.proposal import Proposal
 from workbench.editing.queue import QUEUE_FORMAT, Queue, QueueItem
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.ledger.case_entries import Opinion, Resolution
-from workbench.ledger.case_history import disputes, in_current_spelling, not_undone
+from workbench.ledger.case_history import disputes, in_current_spelling, lost_disputes, not_undone
 from workbench.ledger.entity_values import DIGEST, for_ledger
 from workbench.ledger.file import of_kind, read_ledger
 
@@ -57,9 +58,13 @@ def give(snapshot: CaseSnapshot, id: str, label: str, labelled_by: str, waiting:
         notes.append("An earlier second label differs, so it stays disputed until that is settled.")
     if by and waiting and by == LabelLog(snapshot.suite).labellers.get(id):
         notes.append("You gave its first label too, so this says little about agreement.")
+    files = snapshot.files()
+    if first != second and _can_gain_id(snapshot, row):
+        files.change(row, {})  # This writes the id down, so that the dispute follows the case through any edit.
     return Proposal(
-        snapshot.files(),
+        files,
         f"gave {id} a second label",
+        [id],
         entries=[opinion],
         also=Queue(snapshot.suite).changed(drop=[id]) if waiting else [],
         notes=notes,
@@ -67,10 +72,22 @@ def give(snapshot: CaseSnapshot, id: str, label: str, labelled_by: str, waiting:
     )
 
 
+def _can_gain_id(snapshot: CaseSnapshot, row: int) -> bool:
+    cases = snapshot.cases
+    has_id = "id" in cases.values and bool(cases.values["id"][row])
+    return not has_id and snapshot.suite.spec.input is not None and is_editable(cases.tables[cases.meta["file"][row]])
+
+
 def settle(snapshot: CaseSnapshot, id: str, label: str, reason: str) -> Proposal:
     if not reason.strip():
         raise InputError("Settling a dispute needs a reason.")
-    cases, files, [row] = snapshot.cases, snapshot.files(), snapshot.rows([id])
+    cases, files = snapshot.cases, snapshot.files()
+    lost = lost_disputes(cases, read_ledger(snapshot.suite)).get(id)
+    if lost:
+        entry = Resolution(case=id, first=lost.first, label=lost.first, reason=scrubbed(reason.strip()))
+        notes = ["No case has this id now, so no label was changed. If the case is still here, check its label."]
+        return Proposal(files, f"closed the dispute over {id}", entries=[entry], notes=notes)
+    [row] = snapshot.rows([id])
     if (opinion := disputes(cases, read_ledger(snapshot.suite)).get(row)) is None:
         raise InputError(f"{id} is not disputed.")
     first, (second, chosen) = cases.meta["label"][row], in_current_spelling(cases, [opinion.label, label])

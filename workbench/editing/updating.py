@@ -16,6 +16,7 @@ from workbench.editing.files import CaseRow
 from workbench.editing.form import draft_of
 from workbench.editing.new_faults import new_labels, new_leaks
 from workbench.editing.proposal import Proposal
+from workbench.editing.reformatting import may_be_reformatted_date, same_value
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.suite.template import input_columns
 
@@ -44,6 +45,13 @@ def update(snapshot: CaseSnapshot, table: Table, *, force: bool = False) -> Prop
     as_exported = theirs.select(key for key in theirs.columns if key in ours).with_columns(ours["id"])
     untouched = set(ours["id"].filter(versions(as_exported) == theirs[VERSION])) if VERSION in theirs else set()
     found = [each for each in _corrections(snapshot, ours, theirs, table.name) if each.id not in untouched]
+    dates = [each for each in found if may_be_reformatted_date(each.before, each.after)]
+    found = [each for each in found if not may_be_reformatted_date(each.before, each.after)]
+    for column, size in Counter(each.column for each in dates).items():
+        notes.append(
+            f"Left {count(size, 'cell')} of {column} unchanged, since a spreadsheet may have made dates of them. "
+            "To correct one, write it in the form that it had, or export to .xlsx."
+        )
     skipped = list(dict.fromkeys(each.id for each in found if each.id in stale))
     corrections = [each for each in found if each.id not in stale]
     if skipped:
@@ -95,25 +103,13 @@ def _corrections(snapshot: CaseSnapshot, ours: pl.DataFrame, theirs: pl.DataFram
                 after = snapshot.split_named(after.strip()) if after else before
             if after is None and key == cases.label_column and not (snapshot.suite.spec.check or len(graded) > 1):
                 raise InputError(f"the {key} of {id} is empty. Fill it in, or delete that row to leave the case.", name)
-            if not _only_reformatted(before, after):
+            if not same_value(before, after):
                 yield Correction(id, key, before, after)
 
 
 def _unguarded(cell: str) -> str:
     """Without the apostrophe that kept a spreadsheet from running it."""
     return cell[1:] if csv_cell(cell[1:]) == cell else cell
-
-
-def _only_reformatted(before: str | None, after: str | None) -> bool:
-    """Whether a spreadsheet may have made the difference by itself, as with 007 and 7, or true and TRUE."""
-    old, new = ((cell or "").replace("\r\n", "\n").strip() for cell in (before, after))
-    if old == new or (old.lower() in ("true", "false") and old.lower() == new.lower()):
-        return True
-    try:
-        # Excel saves a long number with six digits, as 1.23457E+15.
-        return float(old) == float(new) or ("E+" in new and f"{float(old):.5e}" == f"{float(new):.5e}")
-    except ValueError:
-        return False
 
 
 def _proposed(

@@ -15,15 +15,20 @@ _COMMENT_COLUMNS = ("rationale", "labelled_by", "written_from")
 
 
 def case_hashes(cases: Cases, ids: Iterable[str]) -> dict[str, str]:
-    """Each case's hash by id. Ledgers store these, so the way they are computed must never change."""
+    """Each case's hash by id."""
     rows = rows_of(cases, ids)
-    at = pl.Series(list(rows.values()), dtype=pl.UInt32)
+    return dict(zip(rows, row_hashes(cases, list(rows.values())), strict=True))
+
+
+def row_hashes(cases: Cases, rows: list[int]) -> list[str]:
+    """Ledgers and label logs store these hashes, so the way they are computed must never change."""
+    at = pl.Series(rows, dtype=pl.UInt32)
     values = cases.values.drop("id", "split", "must_pass", *_COMMENT_COLUMNS, strict=False)[at].iter_rows(named=True)
     places = cases.meta.select("split", "must_pass")[at].iter_rows()
-    return {
-        id: fingerprint(repr((place, sorted(cell for cell in cells.items() if cell[1] is not None))))[:12]
-        for id, place, cells in zip(rows, places, values, strict=True)
-    }
+    return [
+        fingerprint(repr((place, sorted(cell for cell in cells.items() if cell[1] is not None))))[:12]
+        for place, cells in zip(places, values, strict=True)
+    ]
 
 
 def ids_behind_verdict(suite: Suite, cases: Cases) -> pl.Series:

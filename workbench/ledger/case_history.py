@@ -1,5 +1,6 @@
 """Applies the ledger's entries to today's cases: which are leaked or disputed, and why any were changed."""
 
+import re
 from collections.abc import Iterable
 
 import polars as pl
@@ -15,6 +16,8 @@ from workbench.ledger.entity_values import from_ledger
 from workbench.ledger.file import Entry, of_kind
 from workbench.ledger.gate_entries import Decision
 from workbench.suite.model import Suite
+
+_DERIVED_ID = r"[0-9a-f]{12}(-\d+)?"
 
 
 def not_undone(ledger: list[Entry]) -> list[Entry]:
@@ -77,6 +80,20 @@ def unsettled_opinions(ledger: list[Entry]) -> dict[str, Opinion]:
         elif isinstance(entry, Resolution):
             unsettled.pop(entry.case, None)
     return unsettled
+
+
+def lost_disputes(cases: Cases, ledger: list[Entry]) -> dict[str, Opinion]:
+    """By id, the open disputes whose case may still be here under another id.
+
+    A case with no id of its own is known by a hash of its text, split and label, so any edit by hand renames it.
+    """
+    unsettled = {id: it for id, it in unsettled_opinions(ledger).items() if re.fullmatch(_DERIVED_ID, id)}
+    if not unsettled or ("id" in cases.values and not cases.values["id"].has_nulls()):
+        return {}
+    changes = of_kind(not_undone(ledger), CaseChange)
+    deleted = {id for change in changes for id, (_, after) in change.marks.items() if after is None}
+    present = rows_of(cases, unsettled)
+    return {id: opinion for id, opinion in unsettled.items() if id not in present and id not in deleted}
 
 
 def disputes(cases: Cases, ledger: list[Entry]) -> dict[int, Opinion]:

@@ -10,15 +10,19 @@ from msgspec import structs
 from workbench.base.errors import InputError
 from workbench.base.stamps import digest_of
 from workbench.base.tracked_files import fingerprint
+from workbench.cases.former_names import with_names_of
 from workbench.cases.renamed_suite import with_labels_renamed
 from workbench.ledger.gate_entries import Edit
-from workbench.release.case_reasons import case_reasons
+from workbench.release.case_edits import answer_columns, with_answers_of
+from workbench.release.case_reasons import CaseReasons
 from workbench.release.old_gate import OldGate
 from workbench.release.setting_edits import needs_entry, setting_edits, source_of
 from workbench.release.write_ledger import not_passing
 from workbench.result.result import Result
 from workbench.result.review import Explanation
+from workbench.run.facts import Facts
 from workbench.run.pipeline import Pipeline
+from workbench.run.plan import plan_gate
 from workbench.run.steps import CurrentRun
 from workbench.suite.base import listed
 from workbench.suite.model import Spec
@@ -51,6 +55,7 @@ class GateComparison:
         self._changed: set[str] = set()  # `baseline` or `check`, if its files differ
         self._settings: list[Edit] = []
         self._contents: list[Edit] = []
+        self._case_reasons: CaseReasons | None = None
         self.edits |= dict.fromkeys(old.explanations(current).edits, True)
         self._compare_files()
         try:
@@ -113,9 +118,22 @@ class GateComparison:
         self.case_edits = edits = old.case_edits(current)
         for edit in edits:
             self._add_content_edit(edit)
-        self.reasons = dict.fromkeys(
-            edits, case_reasons(old.cases(spec), current, edits, old.explanations(current).new_entries)
-        )
+        entries = old.explanations(current).new_entries
+        self._case_reasons = reasons = CaseReasons(current.result.suite, old.cases(spec), current.cases, edits, entries)
+        self.reasons = {edit: reasons.given_for(edit) for edit in edits if reasons.cover(edit)}
+
+    def _reasons_suffice(self, reasons: CaseReasons) -> bool:
+        """Whether today's gate also passes with only those changes to the cases that were given a reason."""
+        current, suite, spec = self.current, self.current.result.suite, self.old.suite.spec
+        old = with_names_of(self.old.cases(spec), spec, current.cases)
+        cases = reasons.only_with_reasons(with_answers_of(old, current.cases, answer_columns(suite.spec)))
+        if cases is None:
+            return True
+        try:
+            plan = plan_gate(suite, cases, Facts(suite, cases, current.ledger))
+            return self.pipeline.evaluate(plan, Job(spend=False, reuse=True), current.setups).result.passed
+        except (InputError, NeedsApproval):
+            return False
 
     def _judge(self, spec: Spec) -> Result:
         return self.old.judge(spec, self.current, self._changed, self.pipeline, self.job)
@@ -159,6 +177,10 @@ class GateComparison:
         }
         if self._contents and self._settings and self._settings_suffice():
             harmless.update(self._contents)
+        reasons = self._case_reasons
+        if reasons and reasons.exist and self._reasons_suffice(reasons):
+            self.reasons = {edit: reasons.given_for(edit) for edit in self.case_edits}
+            harmless.update(edit for edit in self.case_edits if not self.reasons[edit])
         self.edits = {edit: needed or edit not in harmless for edit, needed in self.edits.items()}
         if not any(self.edits.values()) and not (self.result and self.result.gate.judgement.gates_nothing):
             provenance = self.current.result.provenance
