@@ -14,9 +14,9 @@ NESTING = 64
 COLUMNS = 10_000
 ATTEMPTS = 1_000
 WORKERS = 256
-RULES = 10_000
-RULE_FILE_BYTES = 1 * MB
-"""A larger file is taken for a model or a data set, and is not searched for rules."""
+RULES = 100_000
+RULE_FILE_BYTES = 8 * MB
+"""A larger file is not parsed: it is not searched for rules, and blame takes all its changes as one edit."""
 CELLS = 100_000_000
 """Rows times columns in one file, empty cells included."""
 SHEET_CELLS = 20_000_000

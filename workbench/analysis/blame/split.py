@@ -16,9 +16,9 @@ from msgspec import Struct
 
 from workbench.analysis.blame.align import aligned, opcodes
 from workbench.analysis.blame.syntax import COMMENT, NESTED, STRING, SourceText, SyntaxSpan, source_text
-from workbench.analysis.rules.edit import removals
-from workbench.analysis.rules.find import find_rules
-from workbench.analysis.rules.model import Rule, Series
+from workbench.analysis.rules.find import find_rules, parts_of
+from workbench.analysis.rules.model import Rule
+from workbench.analysis.syntax.series import Series, edited
 
 CODE_SEPARATORS = (",", r"\b(?:or|and)\b|\|\||&&", r"\|")
 PROSE_SEPARATORS = (r"\n\s*", r"\|", ";", r"(?<=[.!?。])[ \t]+", "[,，、]")
@@ -69,7 +69,7 @@ def undone(text: str, splices: Iterable[Splice]) -> str:
             plain.add(splice)
     for (entry, series), indexes in phrases.items():
         # A new entry is removed together with its last phrase.
-        cuts = [Splice(start, end, old=old) for (start, end), old in removals(text, series, indexes)]
+        cuts = [Splice(start, end, old=old) for (start, end), old in edited(text, series, indexes)]
         plain.update([entry] if len(indexes) == len(series.spans) else cuts)
     parts, at = [], 0
     for splice in sorted(plain):
@@ -224,7 +224,8 @@ class _Differ:
 
     @cached_property
     def _rules(self) -> list[Rule]:
-        return find_rules(self.name, self.new.text)
+        whole = find_rules(self.name, self.new.text)
+        return [part for rule in whole for part in parts_of({self.name: self.new.text}, rule) or [rule]]
 
     def _separator(self, was: SyntaxSpan, now: SyntaxSpan) -> Iterator[TextChange]:
         """Compares the text between two pieces, since `or` may have become `and`. In prose, even a space counts."""

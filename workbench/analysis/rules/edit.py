@@ -1,117 +1,121 @@
-"""Removes rules from a file's text, or writes a new one in the style of its neighbour. Nothing here touches a file."""
+"""Changes rules in a file's text, in that file's own style. Nothing here touches a file.
+
+Each function takes the texts by file name, and gives the new text of each file that it changes.
+"""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
-from workbench.analysis.rules.model import Rule, Series, TextSpan
+from workbench.analysis.rules.find import parts_of
+from workbench.analysis.rules.find.matchers import matching_strings
+from workbench.analysis.rules.model import Rule, Slot
+from workbench.analysis.syntax.nodes import Node
+from workbench.analysis.syntax.pieces import rewritten
+from workbench.analysis.syntax.series import Replacement, Series, TextSpan, edited, replaced
 
-Replacement = tuple[TextSpan, str]
+__all__ = ["beside", "moved", "parts_of", "with_text", "without"]
 
-_REST_OF_LINE = re.compile(r"[ \t]*(?P<comma>,)?[ \t]*(?:#[^\r\n]*)?(?P<ending>\r?\n|\Z)")
+# What a pattern has around its words, which a copy with other words keeps.
+_WRAPPED = re.compile(r"(?:\(\?i\))?(?:\\b)?(.*?)(?:\\b)?", re.DOTALL)
 
 
-def without(sources: Mapping[str, str], rules: Iterable[Rule]) -> dict[str, str]:
-    """The new text of each file that holds one of the rules."""
+def without(sources: Mapping[str, str], rules: Iterable[Rule], silence: Iterable[Rule] = ()) -> dict[str, str]:
+    """Deletes `rules`. Those in `silence` stay where they are, and are made to match nothing."""
     removed: dict[tuple[str, Series], set[int]] = defaultdict(set)
     for rule in rules:
         removed[rule.file, rule.series].add(rule.index)
     replacements: dict[str, list[Replacement]] = defaultdict(list)
     for (file, series), indexes in removed.items():
-        replacements[file] += removals(sources[file], series, indexes)
-    return {file: _replaced(sources[file], found) for file, found in replacements.items()}
+        replacements[file] += edited(sources[file], series, indexes)
+    for rule in silence:
+        replacements[rule.file] += _silenced(sources[rule.file], rule)
+    return {file: replaced(sources[file], found) for file, found in replacements.items()}
 
 
-def removals(text: str, series: Series, indexes: set[int]) -> Iterator[Replacement]:
-    """The replacements that remove some members of a series, with their separators."""
-    spans = series.spans
-    kept = [index for index in range(len(spans)) if index not in indexes]
-    if not kept and series.emptied:
-        yield series.emptied
+def _silenced(text: str, rule: Rule) -> Iterator[Replacement]:
+    if rule.never:
+        yield rule.never
         return
-    last_kept = kept[-1] if kept else -1
-    tail = [_lines_of(text, series, index) for index in range(last_kept + 1, len(spans))]
-    for index in sorted(indexes):
-        if index < last_kept:
-            yield from _deleted(series, _lines_of(text, series, index) or _with_separator(text, series, index))
-    if tail and all(tail) and not (kept and series.final_comma == "refused"):
-        yield from ((lines, "") for lines in tail if lines)
-    elif tail:
-        yield from _deleted(series, (spans[last_kept][1] if kept else spans[0][0], spans[-1][1]))
-    if series.final_comma == "needed by one" and len(kept) == 1:
-        end = spans[last_kept][1]
-        comma_left = text[end if tail and all(tail) else spans[-1][1] if tail else end :].lstrip().startswith(",")
-        if not comma_left:
-            yield (end, end), ","
+    for test in rule.tests:
+        for string in matching_strings(test):
+            # A word that no input holds serves as a phrase, as a regex and as a key. The number keeps keys apart.
+            yield rewritten(text, string, (0, len(string.value)), f"zq{string.span[0]}matchesnothing")
 
 
-def _lines_of(text: str, series: Series, index: int) -> TextSpan | None:
-    """A member's whole lines. None if they hold anything besides the member, its comma and a comment."""
-    if not series.own_lines:
-        return None
-    start, end = series.spans[index]
-    line_start = max(text.rfind("\n", 0, start) + 1, int(text.startswith("\ufeff")))
-    rest = _REST_OF_LINE.match(text, end)
-    return (line_start, rest.end()) if rest and not text[line_start:start].strip() else None
-
-
-def _with_separator(text: str, series: Series, index: int) -> TextSpan:
-    start, end = series.spans[index]
-    rest = _REST_OF_LINE.match(text, end)
-    if series.own_lines and rest and rest["comma"]:
-        # The line break, and any comment before it, belong to the other members on this line.
-        return len(text[:start].rstrip(" \t")), rest.end("comma")
-    return start, series.spans[index + 1][0]
-
-
-def _deleted(series: Series, span: TextSpan) -> Iterator[Replacement]:
-    return ((part, "") for part in _outside_quotes(series, span))
-
-
-def _outside_quotes(series: Series, span: TextSpan) -> Iterator[TextSpan]:
-    start, end = span
-    for opens, closes in series.quotes:
-        if start <= opens and closes <= end:
-            yield start, opens
-            start = closes
-    yield start, end
-
-
-def _replaced(text: str, replacements: list[Replacement]) -> str:
-    parts, done = [], 0
-    for (start, end), new in sorted(replacements, key=lambda it: (it[0][0], it[0][0] != it[0][1], -it[0][1])):
-        if start >= done:
-            parts += [text[done:start], new]
-        done = max(done, end)
-    return "".join([*parts, text[done:]])
-
-
-def beside(sources: Mapping[str, str], rule: Rule, phrase: str) -> tuple[dict[str, str], int]:
-    """Writes a copy of the rule after it, with another phrase. Returns the file's new text, and the copy's line."""
+def with_text(sources: Mapping[str, str], rule: Rule, text: str) -> dict[str, str]:
+    """Makes the rule match `text`, which is a phrase or a pattern as the rule's own text is. The rule needs a slot."""
     assert rule.slot
-    text, series, (start, end) = sources[rule.file], rule.series, rule.span
-    for character, escaped in rule.slot.escapes:
-        phrase = phrase.replace(character, escaped)
-    copy = text[start : rule.slot.span[0]] + phrase + text[rule.slot.span[1] : end]
-    newline = "\r\n" if "\r\n" in text else "\n"
-    if lines := _lines_of(text, series, rule.index):
-        rest = _REST_OF_LINE.match(text, end)
-        assert rest
-        lacks_comma = "," in series.joiner and not rest["comma"]
-        before = text[:end] + ("," if lacks_comma else "") + text[end : lines[1]] + ("" if rest["ending"] else newline)
-        # Tables of TOML stand a blank line apart.
-        blank = newline if series.joiner == "\n\n" else ""
-        before += blank + text[lines[0] : start]
-        after = (rest["comma"] or "") + rest["ending"] + text[lines[1] :]
-    else:
-        before, after = text[:end] + _separator(text, series, newline), text[end:]
-    return {rule.file: before + copy + after}, (before + text[start : rule.slot.span[0]]).count("\n") + 1
+    source = sources[rule.file]
+    return {rule.file: replaced(source, [rewritten(source, rule.slot.string, rule.slot.part, text)])}
 
 
-def _separator(text: str, series: Series, newline: str) -> str:
-    """The separator in the file's own style: the first one that has no comment and no extra line break."""
-    for (_, end), (start, _) in zip(series.spans, series.spans[1:], strict=False):
-        between = "".join(text[a:b] for a, b in _outside_quotes(series, (end, start)))
-        if "#" not in between and ("\n" not in between or "\n" in series.joiner):
-            return between
-    return series.joiner.replace("\n", newline)
+def moved(sources: Mapping[str, str], rule: Rule, before: Rule | None) -> dict[str, str]:
+    """Moves the rule to stand before another of the same series. With None, it goes to the end of its series."""
+    assert before is None or before.series is rule.series
+    source, series = sources[rule.file], rule.series
+    place = before.index if before else _end_of(source, series)
+    if place in (rule.index, rule.index + 1):
+        return {rule.file: source}
+    start, end = rule.span
+    return {rule.file: replaced(source, edited(source, series, [rule.index], {place: [source[start:end]]}))}
+
+
+def _end_of(source: str, series: Series) -> int:
+    """The index after the last member. The empty line that ends a text file stays last."""
+    end = len(series.spans)
+    while not source[slice(*series.spans[end - 1])].strip():
+        end -= 1
+    return end
+
+
+def beside(
+    sources: Mapping[str, str], rule: Rule, phrase: str, label: str | None = None, before: bool = False
+) -> tuple[dict[str, str], int]:
+    """Writes a copy of the rule after it or before it, to match a literal phrase. Also gives the copy's line.
+
+    The rule needs a slot. The copy can be given another `label` only if that slot has a label.
+    """
+    slot = rule.slot
+    assert slot
+    source = sources[rule.file]
+    part, new = slot.part, phrase
+    if rule.kind == "pattern":
+        part, new = _inside_word_boundaries(slot), _as_pattern(phrase)
+    changes = [rewritten(source, slot.string, part, new)]
+    if label is not None and label != rule.label:
+        assert slot.label
+        changes.append(_whole(source, slot.label, label))
+    if slot.name:
+        changes.append(_whole(source, slot.name, phrase))
+
+    start, end = rule.span
+    if all(start <= span[0] and span[1] <= end for span, _ in changes):
+        shifted = [((span[0] - start, span[1] - start), text) for span, text in changes]
+        copy = replaced(source[start:end], shifted)
+        insertions = edited(source, rule.series, (), {rule.index + (not before): [copy]})
+        (at, _), added = insertions[-1]
+        line = source.count("\n", 0, at) + added.count("\n", 0, 0 if before else added.index(copy)) + 1
+        return {rule.file: replaced(source, insertions)}, line
+
+    # The rule is a piece of a string whose quotes cannot hold the phrase, so the whole string gets other quotes.
+    value = slot.string.value
+    copy = value[: part[0]] + new + value[part[1] :]
+    both = [copy, value] if before else [value, copy]
+    change = _whole(source, slot.string, rule.series.joiner.join(both))
+    return {rule.file: replaced(source, [change])}, source.count("\n", 0, change[0][0]) + 1
+
+
+def _whole(source: str, string: Node, value: str) -> Replacement:
+    return rewritten(source, string, (0, len(string.value)), value)
+
+
+def _inside_word_boundaries(slot: Slot) -> TextSpan:
+    found = _WRAPPED.fullmatch(slot.string.value, *slot.part)
+    assert found
+    return found.span(1)
+
+
+def _as_pattern(phrase: str) -> str:
+    """`re.escape` also escapes spaces and hyphens, which nobody writes and which JavaScript may refuse."""
+    return re.sub(r"[\\^$.|?*+()\[\]{}]", r"\\\g<0>", phrase)

@@ -14,7 +14,7 @@ _SHORTEST_STEM, _LONGEST_ENDING = 4, 3
 
 def _pattern(rule: Rule) -> str | None:
     """The rule as a regular expression that Polars can run, if it looks like one."""
-    if _REGEX_SYNTAX.search(rule.text) or (rule.kind == "alternative" and "." in rule.text):
+    if _REGEX_SYNTAX.search(rule.text) or (rule.kind == "pattern" and "." in rule.text):
         with suppress(pl.exceptions.PolarsError):
             if not pl.Series([""]).str.contains(f"(?i){rule.text}").item():
                 return f"(?i){rule.text}"

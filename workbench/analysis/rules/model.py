@@ -1,51 +1,61 @@
 """A rule, and enough about its place in a file to remove it or to write another beside it."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
-TextSpan = tuple[int, int]
-"""The start and end of a part of a file's text, in characters."""
+from msgspec import Struct
 
-RuleKind = Literal["phrase", "alternative", "item", "entry", "branch"]
+from workbench.analysis.syntax.nodes import Node
+from workbench.analysis.syntax.series import Replacement, Series, TextSpan
 
-
-@dataclass(eq=False)
-class Series:
-    """Things written one after another: the items of a list, the phrases of a string, the branches of an `if`."""
-
-    spans: list[TextSpan]
-    joiner: str
-    """What separates two members, where the file has no example of it."""
-    emptied: tuple[TextSpan, str] | None = None
-    """A span and its replacement, used when no member is left and plain deletion would not load or be wrong."""
-    own_lines: bool = False
-    """Whether removing a member that is alone on its lines removes those lines too."""
-    final_comma: Literal["allowed", "refused", "needed by one"] = "allowed"
-    """JSON refuses a comma after the last member, and a Python tuple with one member needs it."""
-    quotes: list[TextSpan] = field(default_factory=list)
-    """The closing and opening quotes inside a string that is written in several parts. They always stay."""
+RuleKind = Literal["phrase", "pattern", "code"]
+"""What a rule's text is: literal text, a regular expression, or anything else, such as the code of a condition."""
 
 
-@dataclass(frozen=True)
+class Needle(NamedTuple):
+    """A text or regular expression that an input probably holds if a rule acts on it."""
+
+    text: str
+    is_pattern: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Slot:
-    """Where a rule's phrase is written, so that a copy of the rule can be given another phrase."""
+    """Where a rule's text is written, so that the rule or a copy of it can be given another."""
 
-    span: TextSpan
-    escapes: tuple[tuple[str, str], ...] = ()
-    """Each character that would end the string, with its escaped form."""
+    string: Node
+    part: TextSpan
+    """The part of the string's value that is the rule's text."""
+    label: Node | None = None
+    """The string that gives the rule's label, where the rule has one of its own."""
+    name: Node | None = None
+    """The string that names the rule, which a copy must not repeat."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Rule:
+    """A whole record, line, list item or branch, or else a part of one. No two rules of a file overlap."""
+
     file: str
     line: int
+    """The rule's first line."""
     text: str
+    """What the rule matches."""
     kind: RuleKind
+    needles: tuple[Needle, ...]
     label: str | None
     """The label that the text around the rule names, if any. It guides searches, and no figure rests on it."""
+    section: str
+    """The keys, variable or function that the rule stands under, with dots between them."""
     series: Series
     index: int
     slot: Slot | None
+    name: str = ""
+    """What the rule's record calls it, if anything."""
+    tests: tuple[Node, ...] = ()
+    """The strings, lists or condition by which the rule matches."""
+    never: Replacement | None = None
+    """For a branch: what makes its condition false."""
 
     @property
     def span(self) -> TextSpan:
@@ -54,3 +64,16 @@ class Rule:
     @property
     def place(self) -> str:
         return f"{self.file}:{self.line}"
+
+    @property
+    def can_silence(self) -> bool:
+        """Whether the rule can be made to match nothing, and stay where it is."""
+        return bool(self.never) or any(node.quoting for test in self.tests for node in test.walk())
+
+
+class Skipped(Struct, frozen=True):
+    """A file or rule that was not measured."""
+
+    file: str
+    line: int | None
+    reason: str

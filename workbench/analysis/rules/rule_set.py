@@ -2,18 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property, lru_cache
-from pathlib import PurePath
+from functools import cached_property
 
 import polars as pl
 from msgspec import Struct, structs
 
-from workbench.analysis.rules.find import READERS, find_rules
+from workbench.analysis.rules.find.files import FoundRules, read_rules
 from workbench.analysis.rules.matching import occurrences
-from workbench.analysis.rules.model import Rule, Series
-from workbench.base import limits
+from workbench.analysis.rules.model import Rule
+from workbench.analysis.syntax.series import Series
 from workbench.base.changeset import ChangeSet, FileContents
 from workbench.base.errors import InputError
 from workbench.base.words import column_key
@@ -29,8 +27,6 @@ RuleKey = Hashable
 """Identifies a rule from one save to the next, even if the rule has moved."""
 
 _MOST_LABELS, _SAMPLE, _CLEAR_LIFT = 2_000, 20_000, 0.15
-
-_found = lru_cache(maxsize=32)(find_rules)
 
 
 def run_readable(pipeline: Pipeline, job: Job) -> Run:
@@ -48,7 +44,7 @@ def run_readable(pipeline: Pipeline, job: Job) -> Run:
 
 
 def encoded(texts: Mapping[str, str]) -> FileContents:
-    return {name: text.encode() for name, text in texts.items()}
+    return {name: text.encode(errors="surrogateescape") for name, text in texts.items()}
 
 
 class AnswerField(Struct, frozen=True):
@@ -73,11 +69,14 @@ class RuleSet:
     def __init__(self, run: Run, files: Mapping[str, bytes]) -> None:
         """`files` are those that the candidate read."""
         self.run, self.suite, self.files = run, run.plan.suite, files
-        self.sources: dict[str, str] = {}
-        for name, data in files.items():
-            if PurePath(name).suffix.lower() in READERS and len(data) <= limits.RULE_FILE_BYTES:
-                with suppress(UnicodeDecodeError):
-                    self.sources[name] = data.decode()
+
+    @cached_property
+    def found(self) -> FoundRules:
+        return read_rules(self.suite, self.files, sorted(self.field_of))
+
+    @property
+    def sources(self) -> dict[str, str]:
+        return self.found.sources
 
     @cached_property
     def fields(self) -> list[AnswerField]:
@@ -106,12 +105,12 @@ class RuleSet:
         return found
 
     def rules_in(self, sources: Mapping[str, str]) -> list[Rule]:
-        return [rule for name, text in sources.items() for rule in _found(name, text, tuple(sorted(self.field_of)))]
+        return [rule for name, text in sources.items() for rule in self.found.rules_in(name, text)]
 
     @cached_property
     def rules(self) -> list[Rule]:
         """Every rule. A rule's text is veiled if it quotes a holdout case, as a row in a table of examples may."""
-        found = self.rules_in(self.sources)
+        found = self.found.rules
         shown = self.run.holdout.redacted(pl.Series([rule.text for rule in found], dtype=pl.String))
         return [
             rule if text == rule.text else replace(rule, text=text, slot=None)
@@ -176,4 +175,4 @@ class RuleSet:
 
     def rewrite(self, texts: Mapping[str, str], what: str) -> ChangeSet:
         """The change that would write these texts into the user's files."""
-        return ChangeSet.to_source(self.suite.root, self.files, encoded(texts), what)
+        return ChangeSet.to_source(self.suite.root, self.found.files, encoded(texts), what)

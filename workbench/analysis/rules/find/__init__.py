@@ -1,27 +1,35 @@
 """Finds the rules in the text of a file, without running it."""
 
-from collections.abc import Callable, Iterable
-from pathlib import PurePath
+from collections.abc import Iterable, Mapping
 
-from workbench.analysis.rules.find.collect import Collector
-from workbench.analysis.rules.find.documents import DOCUMENT_FORMATS, read_document
-from workbench.analysis.rules.find.lines import read_lines, read_rule_table
-from workbench.analysis.rules.find.python import read_python
+from workbench.analysis.rules.find.code import CodeFinder
+from workbench.analysis.rules.find.data import DataFinder
+from workbench.analysis.rules.find.finder import Scope
 from workbench.analysis.rules.model import Rule
-
-READERS: dict[str, Callable[[Collector], Iterable[Rule]]] = {
-    ".py": read_python,
-    **dict.fromkeys(DOCUMENT_FORMATS, read_document),
-    ".csv": read_rule_table,
-    ".tsv": read_rule_table,
-    ".txt": read_lines,
-}
+from workbench.analysis.syntax.nodes import SyntaxTree, Unparsed
+from workbench.analysis.syntax.parse import parse
 
 
 def find_rules(file: str, text: str, labels: Iterable[str] = ()) -> list[Rule]:
     """The rules in the order of the file. A file that does not parse has none."""
-    reader = READERS.get(PurePath(file).suffix.lower())
     try:
-        return sorted(reader(Collector(file, text, labels)), key=lambda rule: rule.span) if reader else []
-    except (SyntaxError, RecursionError, UnicodeEncodeError):
+        return rules_of(file, parse(file, text), labels)
+    except Unparsed:
         return []
+
+
+def rules_of(file: str, tree: SyntaxTree, labels: Iterable[str] = (), named: bool = False) -> list[Rule]:
+    """`named` says that the suite names this file, so that its lists are rules even where they read as prose."""
+    finder = (CodeFinder if tree.false else DataFinder)(file, tree, labels, named)
+    try:
+        found = finder.rules(tree.root, Scope(finder.label_of_file()))
+    except RecursionError:
+        raise Unparsed("it is nested too deeply") from None
+    return sorted(found, key=lambda rule: rule.span)
+
+
+def parts_of(sources: Mapping[str, str], rule: Rule) -> list[Rule]:
+    """A rule's alternatives, phrases, or operands of `or`. They do not overlap, and each is a rule in its own right."""
+    finder = CodeFinder(rule.file, parse(rule.file, sources[rule.file]), (), named=True)
+    scope = Scope(rule.label, rule.section)
+    return [part for test in rule.tests for part in finder.parts(test, scope, rule.kind == "pattern")]

@@ -1,91 +1,82 @@
-"""Reads rules from files that have one on each row: CSV, TSV and plain text."""
+"""Reads the lines of a table or of a plain list as records."""
 
-import csv
 import re
 from collections.abc import Iterator
-from itertools import accumulate
-from pathlib import PurePath
 
-from workbench.analysis.rules.find.collect import Collector
-from workbench.analysis.rules.find.nodes import Node
-from workbench.analysis.rules.find.strings import is_prose, trimmed_span
-from workbench.analysis.rules.model import Rule, Series, TextSpan
+from workbench.analysis.rules.find.finder import Finder
+from workbench.analysis.rules.find.matchers import looks_like_pattern
+from workbench.analysis.rules.find.records import LABEL_KEYS, Field, Record, fields_of, is_match_key
+from workbench.analysis.syntax.lines import NUMBER
+from workbench.analysis.syntax.nodes import Node
+from workbench.analysis.syntax.pieces import is_prose, piece, trimmed
+from workbench.base.words import column_key
 
-_HEADINGS = {"phrase", "phrases", "keyword", "keywords", "pattern", "regex", "term", "word", "text", "label"}
 _BETWEEN = re.compile(r"\s*(?:\t|=>|->|[:=,;|])\s*")
+_WEIGHT = re.compile(r"(?:\s*[\t:=,;|]\s*|\s+)[-+]?\d+(?:\.\d+)?\s*\Z")
+_HEADING = re.compile(r"\s*(?:\[(.+)\]|(.+):)\s*")
 
 
-def read_rule_table(collector: Collector) -> list[Rule]:
-    text = collector.text
-    start = int(text.startswith("\ufeff"))
-    lines = re.findall(r"[^\n]*\n|[^\n]+", text[start:])
-    ends = list(accumulate(map(len, lines), initial=start))
-    # The first separator in the file is its delimiter, since a later cell may hold a list of phrases.
-    delimiter = re.search(r"[\t;,]", re.sub(r'(?m)"[^"]*"|^\ufeff?#.*', "", text[:10_000]))
-    reader = csv.reader(lines, delimiter=delimiter[0] if delimiter else ",")
-    rows = []
-    try:
-        for cells in reader:
-            if any(cells) and not cells[0].startswith("#"):
-                span = (start, start + len(text[start : ends[reader.line_num]].rstrip("\r\n")))
-                rows.append(Node("record", span, list(_cells(text, start, cells))))
-            start = ends[reader.line_num]
-    except csv.Error as error:
-        raise SyntaxError(collector.file) from error
-    if rows and any(cell.value.strip().lower() in _HEADINGS for cell in rows[0].children):
-        names = rows.pop(0).children
-        for row in rows:
-            row.children = [
-                Node("pair", row.span, [name, cell]) for name, cell in zip(names, row.children, strict=False)
-            ]
-    return _rules(collector, rows)
-
-
-def _cells(text: str, at: int, cells: list[str]) -> Iterator[Node]:
-    for cell in cells:
-        quoted = text.startswith('"', at)
-        start = at + 1 if quoted else at
-        end = start + len(cell) + (cell.count('"') if quoted else 0)
-        at = end + 2 if quoted else end + 1
-        number = re.fullmatch(r"\s*-?\d*\.?\d+\s*", cell) and len(cells) > 2
-        span = trimmed_span(text, start, end) if cell.strip() else (start, end)
-        yield Node("constant" if number else "string", span, value=cell.strip(), parts=[span])
-
-
-def read_lines(collector: Collector) -> list[Rule]:
-    """A line is a phrase, or a phrase with its label. A line that is only a label heads the lines under it."""
-    text, found = collector.text, []
-    spans = [trimmed_span(text, *line.span()) for line in re.finditer(r"[^\n\ufeff]+", text)]
-    lines = [_string(text, span) for span in spans if span[0] < span[1] and text[span[0]] != "#"]
-    if sum(is_prose(_BETWEEN.split(line.value)[0]) for line in lines) * 4 > len(lines):
-        return []
-    label, section = None, list[Node]()
-    for line in lines:
-        heading = re.fullmatch(r"\[(.+)\]|(.+):", line.value)
-        if heading and (named := collector.label_named(heading[1] or heading[2])):
-            found += _rules(collector, section, label)
-            label, section = named, []
+def sections(finder: Finder, lines: Node) -> Iterator[tuple[str | None, list[Record]]]:
+    """The records under each heading. A heading is a line that is only a label, such as `[billing]`."""
+    numbered = [(index, line) for index, line in enumerate(lines.children) if line.kind != "comment"]
+    if numbered and numbered[0][1].kind == "row":
+        yield None, _rows(finder, numbered)
+        return
+    texts = [line.value.strip() for _, line in numbered]
+    sentences = [text for text in texts if is_prose(_BETWEEN.split(text)[0]) and not looks_like_pattern(text)]
+    if len(sentences) * 4 > len(texts) and not finder.named:
+        return
+    have_weights = sum(bool(_WEIGHT.search(text)) for text in texts) > 0.9 * len(texts)
+    label, records = None, list[Record]()
+    for index, line in numbered:
+        heading = _HEADING.fullmatch(line.value)
+        named = finder.label_named(heading[1] or heading[2]) if heading else None
+        if named:
+            yield label, records
+            label, records = named, []
         else:
-            section.append(_with_label(collector, line))
-    return found + _rules(collector, section, label)
+            records.append(Record.of(finder, index, _fields(finder, line, have_weights)))
+    yield label, records
 
 
-def _string(text: str, span: TextSpan) -> Node:
-    return Node("string", span, value=text[slice(*span)], parts=[span])
+def _fields(finder: Finder, line: Node, has_weight: bool) -> list[Field]:
+    """A line that begins or ends with a label, or ends with a weight, has two fields. Any other has one."""
+    value = line.value
+    gaps = list(_BETWEEN.finditer(value))
+    weight = _WEIGHT.search(value) if has_weight else None
+    if gaps and finder.label_named(value[gaps[-1].end() :]):
+        gap = gaps[-1].span()
+    elif gaps and finder.label_named(value[: gaps[0].start()]):
+        gap = gaps[0].span()
+    elif weight:
+        gap = weight.start(), len(value)
+    else:
+        return [Field("0", line)]
+    halves = [trimmed(value, half) for half in ((0, gap[0]), (gap[1], len(value)))]
+    found = [piece(finder.text, line, half) for half in halves if half[0] < half[1]]
+    return [Field(str(position), half) for position, half in enumerate(found) if half]
 
 
-def _with_label(collector: Collector, line: Node) -> Node:
-    """The line as a record, if it begins or ends with a label."""
-    start, end = line.span
-    gaps = list(_BETWEEN.finditer(collector.text, start, end))
-    for side, gap in ((0, gaps[0]), (1, gaps[-1])) if gaps else ():
-        halves = [_string(collector.text, (start, gap.start())), _string(collector.text, (gap.end(), end))]
-        if collector.label(halves[side]):
-            return Node("record", line.span, halves)
-    return line
+def _rows(finder: Finder, numbered: list[tuple[int, Node]]) -> list[Record]:
+    names: dict[str, str] = {}
+    if _is_header(finder, [row for _, row in numbered[:50]]):
+        names = {str(position): column_key(cell.value) for position, cell in enumerate(numbered[0][1].children)}
+        numbered = numbered[1:]
+    return [
+        Record.of(finder, index, [Field(names.get(key, key), cell) for key, cell in fields_of(row)])
+        for index, row in numbered
+    ]
 
 
-def _rules(collector: Collector, rows: list[Node], label: str | None = None) -> list[Rule]:
-    series = Series([row.span for row in rows], "\n", own_lines=True)
-    label = label or collector.label_in_name(PurePath(collector.file).stem)
-    return collector.rules(Node("list", (0, len(collector.text)), rows, series), label)
+def _is_header(finder: Finder, rows: list[Node]) -> bool:
+    """A header has no number and no label. It names a known column, or the rows below it all have one of those."""
+
+    def has_value(row: Node) -> bool:
+        return any(NUMBER.fullmatch(cell.value) or finder.label(cell) for cell in row.children)
+
+    if has_value(rows[0]):
+        return False
+    keys = [column_key(cell.value) for cell in rows[0].children]
+    if any(is_match_key(key) or key in LABEL_KEYS for key in keys):
+        return True
+    return len(rows) > 2 and all(map(has_value, rows[1:]))

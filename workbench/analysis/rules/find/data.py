@@ -1,0 +1,264 @@
+"""Decides which members of a file's lists, maps and lines are rules."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from workbench.analysis.rules.find import matchers
+from workbench.analysis.rules.find.finder import Finder, Scope
+from workbench.analysis.rules.find.lines import sections
+from workbench.analysis.rules.find.matchers import Matcher, is_token_list
+from workbench.analysis.rules.find.records import (
+    ABOUT_KEYS,
+    LABEL_KEYS,
+    Field,
+    Record,
+    fields_of,
+    is_match_key,
+    is_regex_key,
+    key_of,
+    matching_column,
+    naming_column,
+)
+from workbench.analysis.rules.model import Rule
+from workbench.analysis.syntax.nodes import Node
+from workbench.analysis.syntax.pieces import is_prose
+from workbench.analysis.syntax.series import Series
+
+_LONGEST_RULE = 11
+"""In words. A list of mostly longer texts holds examples or messages."""
+_LONGEST_RECORD = 4
+"""A list of lists of strings holds records if all have one length, and at most this one."""
+
+
+class DataFinder(Finder):
+    def rules(self, node: Node, scope: Scope) -> list[Rule]:
+        """The rules in and under a node."""
+        if node.kind == "string":
+            return self.listed(node, scope) or self.lone_pattern(node, scope)
+        if node.kind == "list":
+            return self._of_list(node, scope)
+        if node.kind == "map":
+            return self._of_map(node, scope)
+        if node.kind == "lines":
+            assert node.series
+            found = []
+            for label, records in sections(self, node):
+                found += self.of_records(records, node.series, scope.under(label or "", label))
+            return found
+        return [rule for child in node.children for rule in self.rules(child, scope)]
+
+    def _of_list(self, node: Node, scope: Scope) -> list[Rule]:
+        assert node.series
+        members = node.children
+        if is_token_list(node):
+            lone = Series([node.span], "", (node.span, '[{"LOWER": "no-tokens-left"}]'))
+            return [self.rule(matchers.of_tokens(node), scope, lone, 0)]
+        strings = sum(member.kind == "string" for member in members)
+        others = sum(member.kind in ("constant", "list", "map") for member in members)
+        if 0 < strings <= others and len(members) <= _LONGEST_RECORD:
+            # This is one record, such as `("billing", ["refund", "card"])`.
+            return self.inside(Record.of(self, 0, list(fields_of(node))), scope)
+        lists_labels = sum(self.label(member) is not None for member in members) * 2 > len(members)
+        if lists_labels and not scope.label:
+            return []
+
+        found, records = [], []
+        lengths = {len(member.children) for member in members}
+        for index, member in enumerate(members):
+            is_phrase_list = member.kind == "list" and all(child.kind == "string" for child in member.children)
+            if is_phrase_list and (len(lengths) > 1 or len(member.children) > _LONGEST_RECORD):
+                is_phrase_list = len(member.children) > _LONGEST_RECORD or not any(map(self.label, member.children))
+                if is_phrase_list:
+                    found += self._of_list(member, scope)
+                    continue
+            if member.kind == "constant" and member.value and (strings or scope.label):
+                found.append(self.rule(matchers.of_string(member, is_pattern=False), scope, node.series, index))
+            else:
+                records.append(Record.of(self, index, list(fields_of(member))))
+        return found + self.of_records(records, node.series, scope)
+
+    def inside(self, record: Record, scope: Scope) -> list[Rule]:
+        """The rules in the fields of a record that only groups them."""
+        found = []
+        inner = scope.under("", record.label)
+        for field in record.fields:
+            if field.key not in ABOUT_KEYS:
+                found += self.rules(field.value, inner)
+        return found
+
+    def of_records(self, records: Sequence[Record], series: Series, scope: Scope) -> list[Rule]:
+        """Each record is a rule, unless it only gathers the rules of one label."""
+        column = None
+        if not all(record.own_tests for record in records):
+            column = matching_column(records)
+        tests = [record.own_tests or _in_column(record, column) for record in records]
+        strings = [field.value for fields in tests for field in fields if field.value.kind == "string"]
+        are_patterns = matchers.are_patterns([string.value for string in strings])
+        long = sum(len(string.value.split()) > _LONGEST_RULE for string in strings)
+        if long * 2 > len(records) and not are_patterns and not self.named:
+            return []
+
+        labels = [record.label for record in records if record.label]
+        labels_repeat = len(set(labels)) < len(labels)
+        are_headings = not labels_repeat and self._hold_lists(records, tests, series, scope)
+        name_key = naming_column(records)
+        found = []
+        for record, fields in zip(records, tests, strict=True):
+            inner = scope.under("", record.label)
+            if are_headings and fields:
+                listed = self.listed(fields[0].value, inner)
+                if listed:
+                    found += listed
+                    continue
+            if not record.own_tests and (record.containers or not fields):
+                nested = self.inside(replace(record, fields=[it for it in record.fields if it not in fields]), scope)
+                is_one_rule = labels_repeat and record.label and all(map(_lists_strings, record.containers))
+                if nested and not is_one_rule:
+                    found += nested
+                    continue
+                if nested:
+                    fields = record.containers
+            matcher = self.matcher(record, fields, are_patterns, scope)
+            if matcher:
+                found.append(self._of_record(record, matcher, name_key, series, inner))
+        return found
+
+    def _hold_lists(self, records: Sequence[Record], tests: list[list[Field]], series: Series, scope: Scope) -> bool:
+        """Whether most records are a label or name with a whole list in one string, as `("billing", "a, b")` is."""
+        is_one_line = len(records) == 1 and series.emptied is None
+        holding = 0
+        for seen, (record, fields) in enumerate(zip(records, tests, strict=True)):
+            is_headed = record.label or len(record.fields) > 1 or is_one_line
+            if is_headed and len(fields) == 1 and self.plainly_listed(fields[0].value, scope):
+                holding += 1
+            if (seen - holding) * 2 > len(records):
+                break
+        return holding > 0 and holding * 2 >= len(records)
+
+    def matcher(self, record: Record, fields: list[Field], are_patterns: bool, scope: Scope) -> Matcher | None:
+        """What a record matches by these of its fields. None if the record is no rule."""
+        each = []
+        for key, value in fields:
+            if is_token_list(value):
+                each.append(matchers.of_tokens(value))
+                continue
+            for string in matchers.matching_strings(value):
+                is_pattern = are_patterns or is_regex_key(key) or self.is_known_pattern(string)
+                each.append(matchers.of_string(string, is_pattern))
+        if not each:
+            return None
+        if len(each) == 1 and each[0].tests[0] is fields[0].value:
+            return each[0]
+        values = [field.value for field in fields]
+        if fields[0].value.kind == "string":
+            return matchers.combined(each[0].text, each, values, each[0].kind)
+        return matchers.combined(", ".join(it.text for it in each), each, values)
+
+    def _of_record(self, record: Record, matcher: Matcher, name_key: str | None, series: Series, scope: Scope) -> Rule:
+        name = next((it.value for it in record.fields if it.key == name_key and it.value.kind == "string"), None)
+        label = record.label_node if record.label_node and record.label_node.quoting else None
+        if matcher.slot and (name or label):
+            matcher = replace(matcher, slot=replace(matcher.slot, label=label, name=name))
+        return self.rule(matcher, scope, series, record.index, name.value if name else "")
+
+    def _of_map(self, node: Node, scope: Scope) -> list[Rule]:
+        assert node.series
+        pairs = [(index, child) for index, child in enumerate(node.children) if child.kind == "pair"]
+        if self._is_keyed_by_phrase([pair for _, pair in pairs], scope):
+            entries = [self._entry(index, pair) for index, pair in pairs if not self._is_default(pair)]
+            return self.of_records(entries, node.series, scope)
+
+        own = [self.label(pair.children[1]) for _, pair in pairs if key_of(pair) in LABEL_KEYS]
+        scope = scope.under("", next(filter(None, own), None))
+        found, records = [], []
+        for index, pair in pairs:
+            key, value = pair.children
+            if value.is_scalar and key_of(pair) in ABOUT_KEYS | LABEL_KEYS:
+                continue
+            label = self.label_named(key.value) or (None if scope.label else self.label_in_name(key.value))
+            record = Record.of(self, index, list(fields_of(value)))
+            if value.kind == "map" and record.own_tests and not label and len(pairs) > 1:
+                records.append(replace(record, fields=[Field("name", key), *record.fields]))
+            elif value.kind == "string":
+                found += self._of_string_value(pair, node.series, index, scope, label)
+            else:
+                found += self.rules(value, scope.under(key.value, label))
+        return found + self.of_records(records, node.series, scope)
+
+    def _of_string_value(self, pair: Node, series: Series, index: int, scope: Scope, label: str | None) -> list[Rule]:
+        key, value = pair.children
+        listed = self.listed(value, scope.under(key.value, label))
+        if listed:
+            return listed
+        is_pattern = self.is_pattern(value) or is_regex_key(key_of(pair))
+        is_phrase = (self.label(key) or (scope.label and is_match_key(key_of(pair)))) and not is_prose(value.value)
+        if not value.value or not (is_phrase or (is_pattern and len(value.value.split()) <= _LONGEST_RULE)):
+            return []
+        # A copy with the same key would replace this entry, so it has no slot.
+        matcher = replace(matchers.of_string(value, is_pattern), slot=None)
+        return [self.rule(matcher, scope.under("", label), series, index, key.value)]
+
+    def _is_default(self, pair: Node) -> bool:
+        return key_of(pair) in ("default", "fallback") and self.label(pair.children[1]) is not None
+
+    def _is_keyed_by_phrase(self, pairs: list[Node], scope: Scope) -> bool:
+        """Whether a map's keys are what it matches, as in `{"refund": "billing"}` and `{"good": 1.9, …}`."""
+        pairs = [pair for pair in pairs if not self._is_default(pair)]
+        keys = [pair.children[0] for pair in pairs]
+        values = [pair.children[1] for pair in pairs]
+        if not pairs or any(key.kind in ("name", "token") for key in keys):
+            return False
+        known_keys = sum(key_of(it) in ABOUT_KEYS | LABEL_KEYS or is_match_key(key_of(it)) for it in pairs)
+        if (known_keys + sum(self.label(key) is not None for key in keys)) * 2 >= len(pairs):
+            return False
+        shallow = [_shallow(value) for value in values]
+        if not all(shallow):
+            return False
+        if sum(any(map(self.label, scalars)) for scalars in shallow) * 2 > len(pairs):
+            return True
+        are_alike = len({value.kind for value in values}) == 1
+        if not are_alike or (len(pairs) < 3 and not scope.label):
+            return False
+        strings = [
+            scalar for value, scalars in zip(values, shallow, strict=True) for scalar in scalars if scalar.quoting
+        ]
+        if values[0].kind == "list":
+            return not strings
+        if values[0].kind == "map":
+            return len({tuple(map(key_of, value.children)) for value in values}) * 2 < len(values)
+        are_rules = [it for it in strings if is_prose(it.value) or self.is_pattern(it) or self.listed(it, scope)]
+        return len(are_rules) * 2 < len(pairs)
+
+    def _entry(self, index: int, pair: Node) -> Record:
+        key, value = pair.children
+        scalars = _shallow(value)
+        label = next((scalar for scalar in scalars if self.label(scalar)), None)
+        fields = [Field("phrase", field.value) for field in fields_of(key)]
+        return Record(index, fields, self.label(label) if label else None, label)
+
+
+def _in_column(record: Record, column: str | None) -> list[Field]:
+    strings = record.strings
+    return [field for field in strings if field.key == column] or [it for it in strings if it.key not in LABEL_KEYS][:1]
+
+
+def _lists_strings(field: Field) -> bool:
+    return field.value.kind == "list" and all(child.kind == "string" for child in field.value.children)
+
+
+def _shallow(value: Node) -> list[Node]:
+    """The scalars of a value such as `2`, `("billing", 2)` or `{"billing": 2}`. Empty for any deeper value."""
+    if value.is_scalar or value.kind == "name":
+        return [value]
+    if value.kind == "code":
+        return [value] if value.last_name else []
+    if value.kind == "map":
+        if any(child.kind != "pair" or is_match_key(key_of(child)) for child in value.children):
+            return []
+        parts = [part for pair in value.children for part in pair.children]
+    else:
+        parts = list(value.children) if value.kind == "list" else []
+        # Several strings are a list of phrases.
+        if all(part.kind == "string" for part in parts):
+            return []
+    return parts if len(parts) <= 12 and all(part.is_scalar for part in parts) else []
