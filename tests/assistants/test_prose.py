@@ -79,6 +79,12 @@ def test_number(bot):
             for output in ("3/18", r"\frac{3}{18}", "1e18", "10^18", "18k", "2:18", "1{,}018", "18½")
         ),
         *((18, output, True) for output in ("18%", "36/2", r"\boxed{18}", "18kg", "$18/hour")),
+        *(
+            (25, f"It is 25{unit}.", True)
+            for unit in (" m^2", " m²", " m2", "cm3", " m/s**2", " s^-1", " m<sup>2</sup>")
+        ),
+        *((25, output, True) for output in (r"$25\text{ m}^{2}$", "25 m^(2)", "2 m 25", "5^2", "2 is**25**")),
+        *((2, output, False) for output in ("25 m^2", "25 m2", "x^2")),
         ("3/4", "0.75", True),
         (1000, "1{,}000", True),
         (1_500_000, "$1.5 million", True),
@@ -91,3 +97,28 @@ def test_number(bot):
 def test_a_case_without_a_number_is_refused(bot):
     bot.recorded('number = "{want}"', ["1", "2"], [{"want": 1}, {"want": "2 or 3"}])
     assert bot.error().startswith("cases/bot.jsonl:2: The check 'c' needs one number")
+
+
+@pytest.mark.parametrize(
+    "check", ['equals = "{want}"', 'contains = "{want}"', "regex = '^{want}$'", 'number = "{want}"']
+)
+def test_one_accepted_answer_is_enough_where_the_suite_says_so(bot, check):
+    cases = [{"want": ["7", "8"]}, {"want": "['7', '8']"}, {"want": ["7", "8"]}, {"want": "7"}, {"want": ["7"]}]
+    outputs, declared = ["7", "8", "9", "7", "8"], 'fields = {want = "any"}'
+    bot.recorded(check, outputs, cases, top=declared)
+    assert bot.marks() == [True, True, False, True, False]
+    bot.recorded(check + "\nnegate = true", outputs, cases, top=declared)
+    assert bot.marks() == [False, False, True, False, True]
+
+
+def test_accepted_answers_do_not_excuse_a_checks_other_texts(bot):
+    check, top = 'contains = ["{want}", "please"]', 'fields = {want = {kind = "any", separator = "|"}}'
+    bot.recorded(check, ["b please", "b", "please c"], [{"want": "x|b"}] * 3, top=top)
+    assert bot.marks() == [True, False, False]
+
+
+def test_equals_does_not_guess_that_a_list_holds_accepted_answers(bot):
+    bot.recorded('equals = "{want}"', ["Yep", "No", '["Yes", "Yep"]'], [{"want": ["Yes", "Yep"]}] * 3)
+    outcomes = bot.run().gate.evidence.candidate.outcomes
+    assert outcomes["check:c"].to_list() == [False, False, True]
+    assert outcomes["why:c"].str.contains('add want = "any" under').to_list() == [True, False, False]

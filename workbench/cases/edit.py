@@ -150,7 +150,12 @@ class _EditedFile:
 
 
 def _same(found: pl.DataFrame, expected: pl.DataFrame) -> bool:
-    """Empty columns are ignored, since a JSONL file loses a column with its last value."""
+    """Empty columns are ignored, since a JSONL file loses a column with its last value.
+
+    So is the kind of line end inside a cell, which the reader keeps only in a file that has spans.
+    """
+    if not found.equals(expected):
+        found, expected = (it.with_columns(pl.all().str.replace_all("\r\n", "\n")) for it in (found, expected))
     ours, theirs = ({cells.name: cells for cells in frame if cells.count()} for frame in (found, expected))
     same_shape = found.height == expected.height and ours.keys() == theirs.keys()
     return same_shape and all(cells.equals(theirs[key]) for key, cells in ours.items())

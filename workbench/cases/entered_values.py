@@ -7,7 +7,7 @@ import polars as pl
 
 from workbench.base.errors import InputError
 from workbench.base.json_text import json_text
-from workbench.cases.kinds import NONE
+from workbench.cases.kinds import NONE, TagsKind
 from workbench.cases.kinds.items import Item, entities_in, labels_in
 from workbench.cases.model import Cases
 
@@ -18,6 +18,8 @@ _BEFORE_ENTITY = re.compile(r",\s*(?=[^=,\[]+(?:=|\[\d+:\d+\]))")
 
 def example(cases: Cases, field: str | None = None) -> str:
     """How to type a value of a field that holds more than one label."""
+    if isinstance(cases.kind(field), TagsKind):
+        return "Type a tag for each token, such as B-PER I-PER O. O×5 stands for five O's."
     form = "name=value, name=value" if cases.kind(field).quotes_input else "labels with commas between them"
     return f"Type {form}, or [] for none."
 
@@ -35,6 +37,8 @@ def values_of(cases: Cases, texts: Iterable[str | None], field: str | None = Non
 
 def _as_cell(cases: Cases, field: str | None, text: str, labels: set[str]) -> str:
     kind = cases.kind(field)
+    if isinstance(kind, TagsKind):
+        return text
     if text == NONE:
         return "[]"
     if text.startswith(("[", "{")) or (text.casefold() in labels and not kind.quotes_input):
@@ -50,7 +54,7 @@ def _as_cell(cases: Cases, field: str | None, text: str, labels: set[str]) -> st
 def cell_of(cases: Cases, value: str | None, field: str | None = None) -> str | None:
     """A canonical value, as the cell to write in the field's files."""
     kind, separator = cases.kind(field), cases.field_table(field).separator
-    if value is None or kind.single or not value.startswith("["):
+    if value is None or kind.single or isinstance(kind, TagsKind) or not value.startswith("["):
         return value
     if kind.quotes_input:
         return _entities_cell(entities_in(value, None) or []) or value
@@ -71,4 +75,6 @@ def typed_cell(cases: Cases, text: str | None, field: str | None = None) -> str 
     value = values_of(cases, [text], field)[0]
     if value is None and text and text.strip():
         raise InputError(f"The {field or cases.label_column} cannot be read. {example(cases, field)}")
+    if value and text and text.startswith("[") and cases.field_table(field).kind == "votes":
+        return text  # The value holds only the majority, and the other votes must not be lost.
     return cell_of(cases, value, field)

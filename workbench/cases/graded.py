@@ -1,10 +1,17 @@
 """Reads the cases' right answers according to each field's kind. A cell that would be misread is refused."""
 
-import polars as pl
+import re
 
-from workbench.base.words import column_key
-from workbench.cases.kinds import first_list
+import msgspec
+import polars as pl
+from msgspec import structs
+
+from workbench.base.json_text import json_text
+from workbench.base.words import column_key, count
+from workbench.cases.kinds import TagsKind, first_list
+from workbench.cases.kinds.items import decoded
 from workbench.cases.model import Cases, truth_column
+from workbench.cases.table import Table
 from workbench.suite.model import Suite
 
 
@@ -20,7 +27,7 @@ def graded_columns(suite: Suite, cases: Cases) -> dict[str, pl.Series]:
         if kind.single and (case := first_list(cells)) is not None:
             raise cases.error(
                 f"{name!r} holds one label, but this case has a list. Add a [fields] table to the suite, with "
-                f'{name} = "set" if all of them are needed, "any" if one is enough, or "entities".',
+                f'{name} = "set" if all of them are needed, "any" if one is enough, "votes", "entities" or "tags".',
                 case,
             )
         if is_label or not kind.single:
@@ -34,9 +41,16 @@ def _refuse_misread(cases: Cases, name: str, cells: pl.Series, values: pl.Series
     kind = cases.kind(name)
     unread = values.is_null().arg_true()
     if len(unread := unread.filter(cells.gather(unread).str.strip_chars() != "")):
-        raise cases.error(f"This case's {name!r} is not {kind.holds}.", unread[0])
+        message = f"This case's {name!r} is not {kind.holds}."
+        if isinstance(kind, TagsKind) and re.match(r"\[\s*[0-9]", cells[unread[0]]):
+            message += f' List what its numbers stand for: {name} = {{kind = "tags", names = ["O", "B-PER", …]}}.'
+        raise cases.error(message, unread[0])
+    if isinstance(kind, TagsKind):
+        _refuse_other_lengths(cases, name, kind.lengths(values))
+        return
     labels = set(kind.labels(values))
-    for label in sorted(labels):
+    # A cell that is written as a list has said where each label ends.
+    for label in kind.labels(values.filter(~cells.str.strip_chars_start().str.starts_with("["))):
         for separator in ",;|":
             if separator in label and {part.strip() for part in label.split(separator)} <= labels:
                 raise cases.error(
@@ -44,3 +58,28 @@ def _refuse_misread(cases: Cases, name: str, cells: pl.Series, values: pl.Series
                     f'as in {name} = {{kind = "set", separator = "{separator}"}}.',
                     kind.having(values, [label]).arg_true()[0],
                 )
+
+
+def _refuse_other_lengths(cases: Cases, name: str, tags: pl.Series) -> None:
+    if not (cases.structured and cases.inputs.str.starts_with("[").all()):
+        return
+    try:
+        tokens = cases.inputs.str.json_decode(pl.List(pl.String)).list.len()
+    except pl.exceptions.PolarsError:
+        tokens = pl.Series([len(msgspec.json.decode(cell, type=list[msgspec.Raw])) for cell in cases.inputs])
+    differing = (tokens != tags).arg_true()
+    if len(differing):
+        case = differing[0]
+        message = f"This case has {count(tokens[case], 'token')}, and {count(tags[case], 'tag')} in {name!r}."
+        raise cases.error(message, case)
+
+
+def with_token_lists(table: Table, key: str) -> Table:
+    """A CSV file or a workbook holds a list of tokens as text. A tagger must be given the list itself."""
+    if key not in table.frame or key in table.typed or not table.frame[key].str.starts_with("[").all():
+        return table
+    lists = [decoded(cell or "") for cell in table.frame[key]]
+    if not all(isinstance(tokens, list) for tokens in lists):
+        return table
+    cells = pl.Series(key, [json_text(tokens, str) for tokens in lists], pl.String)
+    return structs.replace(table, frame=table.frame.with_columns(cells), typed=table.typed | {key})

@@ -15,8 +15,10 @@ from workbench.base.errors import InputError, NoCases, closest, suggest
 from workbench.base.tracked_files import TrackedFiles
 from workbench.base.words import column_key, one_line
 from workbench.cases.cells import flags
+from workbench.cases.checked_spans import with_spans_checked
+from workbench.cases.class_names import with_stored_names
 from workbench.cases.former_names import names_in_force
-from workbench.cases.graded import graded_columns
+from workbench.cases.graded import graded_columns, with_token_lists
 from workbench.cases.ids import derived_ids
 from workbench.cases.inputs import inputs_of
 from workbench.cases.model import RESERVED, Cases, column_of
@@ -29,6 +31,7 @@ from workbench.suite.template import input_columns
 
 CaseFile = tuple[Table, str | None]
 """A file's rows, and the split that the suite gives the whole file."""
+_ROLE_KEY = r"""["'](?:role|group)["']\s*:"""
 
 
 class RepeatedId(InputError):
@@ -82,12 +85,14 @@ def read_parts(suite: Suite, tracked: TrackedFiles, cache: TableCache | None = N
 def build_cases(suite: Suite, parts: list[CaseFile], fingerprint: str = "") -> Cases:
     spec, match_case = suite.spec, bool(suite.spec.match_case)
     parts = [(_with_known_names(table), split) for table, split in parts]
+    if isinstance(spec.input, str) and any(field.kind == "tags" for field in spec.kinds.values()):
+        parts = [(with_token_lists(table, column_key(spec.input)), split) for table, split in parts]
     full = [table for table, _ in parts if table.frame.height]
     if not full:
-        raise NoCases(
-            f"There are no cases, so there is nothing to judge. `workbench label {suite.name}` adds some.",
-            parts[0][0].name,
-        )
+        message = f"There are no cases, so there is nothing to judge. `workbench label {suite.name}` adds some."
+        if any(table.left_out for table, _ in parts):
+            message += " No record of this export has a settled label for its whole text."
+        raise NoCases(message, parts[0][0].name)
     for table in full:
         _check_columns(suite, table)
     values = pl.concat([table.frame for table in full], how="diagonal").rechunk()
@@ -105,12 +110,13 @@ def build_cases(suite: Suite, parts: list[CaseFile], fingerprint: str = "") -> C
     ).with_columns(label=labels)
     label_column = column_key(spec.label) if spec.label else None
     tables = tuple(table for table, _ in parts)
-    cases = Cases(values, meta, inputs, structured, tables, label_column, match_case, fingerprint, spec.kinds)
+    fields = with_stored_names(spec.kinds, tables)
+    cases = Cases(values, meta, inputs, structured, tables, label_column, match_case, fingerprint, fields)
     meta = meta.with_columns(**graded_columns(suite, cases))
     splits, holdout = _splits(suite, cases, values.get_column("split", default=blank), [split for _, split in parts])
     meta = meta.with_columns(split=splits, holdout=holdout, must_pass=_must_pass(cases))
     meta = meta.with_columns(id=_ids(suite, structs.replace(cases, meta=meta), values.get_column("id", default=blank)))
-    cases = structs.replace(cases, meta=meta)
+    cases = with_spans_checked(suite, structs.replace(cases, meta=meta))
     return structs.replace(cases, former_names=names_in_force(spec, cases))
 
 
@@ -223,11 +229,27 @@ def _must_pass(cases: Cases) -> pl.Series:
     return found
 
 
+def _label_in_ids(suite: Suite, cases: Cases) -> pl.Series:
+    """Ids are stored in ledgers and may never change. They are made from a class's number, and without roles."""
+    field = cases.field_table(None)
+    if suite.spec.label is None or field.kind == "tags":
+        return cases.meta["label"]
+    cells = column_of(cases.values, suite.spec.label)
+    if field.kind == "entities" and cells.str.contains(_ROLE_KEY).any():
+        is_list = cells.str.starts_with("[").fill_null(False)
+        cells = cells.str.replace_all(_ROLE_KEY, '"ignored":').zip_with(is_list, cells)
+    elif not field.names:
+        return cases.meta["label"]
+    return cases.kind().spelled(cells, cases.match_case, field.separator)
+
+
 def _ids(suite: Suite, cases: Cases, cells: pl.Series) -> pl.Series:
     ids = tidied(cells)
     if ids.has_nulls():
         missing = ids.is_null()
-        identity = cases.meta.select(pl.col("label", "split").str.to_lowercase(), input=cases.inputs)
+        identity = cases.meta.with_columns(label=_label_in_ids(suite, cases)).select(
+            pl.col("label", "split").str.to_lowercase(), input=cases.inputs.str.replace_all("\r\n", "\n", literal=True)
+        )
         if cases.inputs.has_nulls():
             identity = cases.values.select(sorted(cases.values.columns))
         ids = ids.scatter(missing.arg_true(), derived_ids(identity.filter(missing), cases.values.filter(missing)))

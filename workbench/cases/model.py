@@ -10,6 +10,7 @@ from msgspec import Struct, structs
 
 from workbench.base.errors import InputError, suggest
 from workbench.base.words import column_key
+from workbench.cases.class_names import by_name
 from workbench.cases.kinds import KINDS, Kind
 from workbench.cases.table import Table
 from workbench.suite.field import ONE_LABEL, FieldTable
@@ -65,7 +66,12 @@ class Cases(Struct, frozen=True, dict=True):
 
     def spelled(self, cells: pl.Series, field: str | None = None, known: pl.Series | None = None) -> pl.Series:
         """Cells or answers for a field in canonical form, spelled like the `known` values. Null where unreadable."""
-        return self.kind(field).spelled(cells, self.match_case, self.field_table(field).separator, known)
+        separator = self.field_table(field).separator
+        return self.kind(field).spelled(self.by_name(cells, field), self.match_case, separator, known)
+
+    def by_name(self, cells: pl.Series, field: str | None = None) -> pl.Series:
+        """Cells or answers for a field, with names in place of the numbers of its classes."""
+        return by_name(cells, self.field_table(field).names)
 
     def truth(self, field: str | None) -> pl.Series:
         """The right answers for a graded field, in canonical form. None stands for the label."""

@@ -1,18 +1,23 @@
 """Reads a file of cases, recorded answers or imported rows into a `Table`, whatever its format."""
 
+import gzip
 import re
+import zlib
 from importlib import import_module
+from io import BytesIO
 from pathlib import PurePath
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from workbench.base import limits, storage
 from workbench.base.errors import InputError
 from workbench.base.tracked_files import TrackedFiles
 from workbench.cases.exports import adapted
 from workbench.cases.formats import folders
-from workbench.cases.formats.tidy import decode_text, empty_table
+from workbench.cases.formats.conll import is_conll
+from workbench.cases.formats.tidy import check_unpacked, decode_text, empty_table
 from workbench.cases.formats.values import TOO_DEEP
+from workbench.cases.label_columns import with_label_lists
 from workbench.cases.table import Table
 from workbench.suite.reading import PLAIN, ReadOptions
 
@@ -43,19 +48,23 @@ FORMATS = {
     ".parquet": Format("parquet", text=False),
     ".xlsx": Format("sheets", text=False, has_header=True),
     **dict.fromkeys((".train", ".valid", ".test"), Format("fasttext", has_code_page=True)),
+    **dict.fromkeys((".conll", ".iob", ".iob2", ".bio"), Format("conll", has_code_page=True)),
 }
+GZIP = ".gz"
 
 _WRONG_FILE_BY_FIRST_BYTES = {
     b"version https://git-lfs": "this is a Git LFS pointer, not the file itself. Run `git lfs pull`.",
     b"PK\x03\x04": "this is a workbook or a zip archive, not text. If it is a workbook, name it .xlsx.",
     b"```": "the file starts with a Markdown code fence. Remove its first and last lines.",
     b"PAR1\x15": "this is a Parquet file, not text. Name it .parquet.",
-    b"\x1f\x8b": "this file is compressed. Unpack it first.",
+    b"\x1f\x8b": "this file is compressed. Add .gz to its name, or unpack it.",
     b"\xd0\xcf\x11\xe0": "this is an old or password-protected workbook. Save it as .xlsx, with no password.",
 }
 
 
 def format_of(name: str) -> Format:
+    if name.lower().endswith(GZIP):
+        return structs.replace(format_of(name[: -len(GZIP)]), editable=False)
     suffix = PurePath(name).suffix.lower()
     if suffix not in FORMATS:
         if suffix == ".spacy":
@@ -94,6 +103,8 @@ def read_table(data: bytes, name: str, options: ReadOptions = PLAIN) -> Table:
     form = format_of(name)
     if len(data) > limits.FILE_BYTES:
         raise InputError(f"the file is larger than the limit of {limits.size(limits.FILE_BYTES)}", name)
+    if name.lower().endswith(GZIP) and data.startswith(b"\x1f\x8b"):
+        data = _unpacked(data, name)
     if not data:
         return empty_table(name)
     for start, message in _WRONG_FILE_BY_FIRST_BYTES.items():
@@ -102,14 +113,41 @@ def read_table(data: bytes, name: str, options: ReadOptions = PLAIN) -> Table:
     if form.text:
         data = _as_utf8(data, name, form, options.encoding)
         _refuse_conflict(data, name)
-    module = "fasttext" if form.has_code_page and re.match(rb"\s*+(?:[^\n]*[ \t])?__label__", data) else form.module
     try:
-        table: Table = import_module(f"workbench.cases.formats.{module}").read(data, name, options)
-        return adapted(table, options)
+        table: Table = import_module(f"workbench.cases.formats.{_module(data, form, options)}").read(
+            data, name, options
+        )
+        for field, labels in options.label_columns:
+            table = with_label_lists(table, field, labels)
+        return table if table.export else adapted(table, options)
     except RecursionError:
         raise InputError(TOO_DEEP, name) from None
     except MemoryError:
         raise InputError("there is not enough memory to read the file", name) from None
+
+
+def _module(data: bytes, form: Format, options: ReadOptions) -> str:
+    """fastText and CoNLL files come with many suffixes, so their content decides."""
+    if not form.has_code_page:
+        return form.module
+    if re.match(rb"\s*+(?:[^\n]*[ \t])?__label__", data):
+        return "fasttext"
+    if not options.columns and is_conll(data):
+        return "conll"
+    return form.module
+
+
+def _unpacked(data: bytes, name: str) -> bytes:
+    """It stops at the limit, so that a small file cannot fill the memory."""
+    unpacked = BytesIO()
+    try:
+        with gzip.GzipFile(fileobj=BytesIO(data)) as file:
+            while block := file.read(limits.MB):
+                unpacked.write(block)
+                check_unpacked(unpacked.tell(), name)
+    except (OSError, EOFError, zlib.error):
+        raise InputError("this compressed file is damaged or cut short", name) from None
+    return unpacked.getvalue()
 
 
 def _as_utf8(data: bytes, name: str, form: Format, encoding: str | None) -> bytes:

@@ -24,6 +24,8 @@ class Classes(Struct, frozen=True):
     """The name of each `also` field's kind."""
     also_labels: dict[str, list[str]] = {}
     """The labels of each `also` field. They are set only if they may include labels that the cases lack."""
+    names: tuple[str, ...] = ()
+    """The labels that the numbers 0, 1, 2… stand for."""
 
     def kind(self, field: str | None = None) -> Kind:
         """The kind of an `also` field, or else of the label."""
@@ -47,6 +49,7 @@ class Classes(Struct, frozen=True):
 
     def find(self, name: str) -> str | None:
         """A label as the cases spell it."""
+        name = {str(number): label for number, label in enumerate(self.names)}.get(name, name)
         *keys, wanted = fold_all([*self.labels, name], self.match_case)
         return self.labels[keys.index(wanted)] if wanted in keys else None
 
@@ -61,7 +64,8 @@ def classes_of(suite: Suite, cases: Cases, others: Cases | None = None) -> Class
     spec, score = suite.spec, suite.spec.score
     kinds = {name: spec.kinds.get(column_key(name), ONE_LABEL).kind for name in spec.graded}
     also: dict[str, str] = {name: kinds[name] for name in spec.also or ()}
-    plain = Classes(cases.labels(), cases.match_case, kind_name=kinds.get(spec.label or "", "label"), also=also)
+    kind_name, names = kinds.get(spec.label or "", "label"), cases.field_table(None).names
+    plain = Classes(cases.labels(), cases.match_case, kind_name=kind_name, also=also, names=names)
     if others is not None:
 
         def of_both(field: str) -> list[str]:

@@ -20,7 +20,7 @@ from msgspec import structs
 from workbench.base.words import column_key
 from workbench.cases.cells import numbers
 from workbench.cases.former_names import translated, translated_name
-from workbench.cases.kinds import Kind
+from workbench.cases.kinds import Kind, TagsKind
 from workbench.cases.model import Cases
 from workbench.cases.spelling import fold, folded
 from workbench.grading import columns
@@ -72,7 +72,8 @@ def read_answers(source: Answers, suite: Suite, cases: Cases, classes: Classes, 
 
     answers = source.frame
     spec, fields, attempts = suite.spec, Fields(answers, source.columns), suite.spec.attempts
-    label, score = current(fields.label(suite)), numbers(fields.get("score", bare=classes.positive is not None))
+    label = current(cases.by_name(fields.label(suite)))
+    score = numbers(fields.get("score", bare=classes.positive is not None))
     # A baseline with no scores at all is a plain classifier, which a scored one may well be replacing.
     scored = spec.score is not None and not (source.role == "baseline" and not score.count() and label.count())
     if shipped := source.shipped:
@@ -88,7 +89,8 @@ def read_answers(source: Answers, suite: Suite, cases: Cases, classes: Classes, 
         score = _positive_score(label, score, classes.positive)
     known = pl.Series(classes.labels, dtype=pl.String) if classes.kind().single else cases.meta["label"].unique()
     answer = classes.kind().usable(cases.spelled(label, known=known))
-    faults = {"has no answer": ~pl.col("present"), **_unreadable(spec.label, classes.kind(), label, answer)}
+    truth = per_attempt(cases.meta["label"], attempts)
+    faults = {"has no answer": ~pl.col("present"), **_unreadable(spec.label, classes.kind(), label, answer, truth)}
     output = fields.get("output", bare=spec.label is None or bool(spec.check))
     frame = pl.DataFrame(
         {
@@ -111,8 +113,8 @@ def read_answers(source: Answers, suite: Suite, cases: Cases, classes: Classes, 
     for name in spec.also or ():
         truth, kind, cells = cases.truth(name), classes.kind(name), current(fields.get(name), name)
         given = kind.usable(cases.spelled(cells, name, truth.unique()))
-        faults |= _unreadable(name, kind, cells, given)
         truth = per_attempt(truth, attempts)
+        faults |= _unreadable(name, kind, cells, given, truth)
         # If a field that was never recorded counted as wrong, every baseline case would fail and none could regress.
         unrecorded = source.role == "baseline" and not source.live and not given.count()
         right = pl.when(truth.is_not_null() & (not unrecorded)).then(kind.right(truth, given))
@@ -143,11 +145,16 @@ def _usage(answers: Answers, fields: Fields, spec: Spec) -> dict[str, pl.Series]
     return {"latency": latency, "tokens": tokens, "tokens_in": tokens_in, "tokens_out": tokens_out, "cost": cost}
 
 
-def _unreadable(name: str | None, kind: Kind, cells: pl.Series, values: pl.Series) -> dict[str, pl.Expr]:
+def _unreadable(
+    name: str | None, kind: Kind, cells: pl.Series, values: pl.Series, truth: pl.Series
+) -> dict[str, pl.Expr]:
     """Finds the answers that do not have the form of their field, under the error message for them."""
     if kind.single:
         return {}
-    return {f"gave a {name!r} that is not {kind.answer}": pl.lit(values.is_null() & (cells != ""))}
+    faults = {f"gave a {name!r} that is not {kind.answer}": pl.lit(values.is_null() & (cells != ""))}
+    if isinstance(kind, TagsKind):
+        faults["did not give one tag for each token"] = pl.lit(kind.lengths(values) != kind.lengths(truth))
+    return faults
 
 
 def _positive_score(label: pl.Series, score: pl.Series, positive: str) -> pl.Series:

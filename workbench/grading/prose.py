@@ -27,6 +27,11 @@ _REST = rf"[eE][+-]?[0-9]+\b|(?:[/^][−-]?{_DIGITS})+|(?::[0-9]{{2}}\b)+|[¼-¾
 _NUMBER = rf"−?{_DIGITS}(?:{_REST})?"
 # The parts of a date stay numbers of their own, so its slashes become another character.
 _DATE = r"\b([0-9]{1,4})/([0-9]{1,2})/([0-9]{2,4})\b"
+# The power of a unit or a variable, as in `25 m^2`, `9.8 m/s**2` and `40 cm3`, is no number of its own.
+_POWER_OF_A_WORD = (
+    r"(\p{L}[})]*)(?:\^\(?|<sup>)[−-]?[0-9]+"
+    r"|([0-9] ?(?:\p{L}{1,3}/)?(?:[kcdm]?m|ft|in|yd|mi|s))(?:\*\*)?[23]\b"
+)
 _LATEX = {
     r"\\[dt]?frac\{([0-9.]+)\}\{([0-9.]+)\}": "${1}/${2}",
     r"([0-9])(?:\{,\}|\\,|,\\!)([0-9]{3})": "${1},${2}",
@@ -69,7 +74,7 @@ def has_phrase(texts: pl.Series, phrases: pl.Series) -> pl.Series:
 
 def numbers_in(texts: pl.Series) -> pl.Series:
     """For each text, a list of its numbers as they are written."""
-    return _clarified(plain_text(texts)).str.extract_all(_NUMBER)
+    return _clarified(plain_text(texts)).str.replace_all(_POWER_OF_A_WORD, "${1}${2}").str.extract_all(_NUMBER)
 
 
 def number_values(written: pl.Series) -> pl.Series:

@@ -11,6 +11,7 @@ from msgspec import structs
 from workbench.base.json_text import cell_text
 from workbench.cases.inputs import filled_template
 from workbench.cases.json_columns import as_json, json_object
+from workbench.cases.kinds.items import labels_in
 from workbench.cases.model import Cases
 from workbench.cases.spelling import folded
 from workbench.grading import prose
@@ -43,9 +44,19 @@ def _items(cell: str) -> list[str]:
         found = json.loads(cell, parse_float=str)
     except (ValueError, RecursionError):
         return [cell]
-    if any(isinstance(item, list | dict) for item in found):
+    if not isinstance(found, list) or any(isinstance(item, list | dict) for item in found):
         return [cell]
     return [text for item in found if (text := (cell_text(item) or "").strip())] or [cell]
+
+
+def _declared_items(cell: str, separator: str | None) -> list[str]:
+    """The items of a cell in a column that `[fields]` says holds lists, which need not be written in JSON."""
+    return [answer for answer, *_ in labels_in(cell, separator) or ()] or _items(cell)
+
+
+def _one_is_enough(cases: Cases, text: str) -> bool:
+    """Whether the template names columns, and each of them lists accepted answers."""
+    return {cases.field_table(name).kind for name in template.columns(text)} == {"any"}
 
 
 def _wanted(cases: Cases, case_rows: pl.Series, text: str, escape: Escape = _as_is) -> pl.DataFrame:
@@ -54,8 +65,12 @@ def _wanted(cases: Cases, case_rows: pl.Series, text: str, escape: Escape = _as_
     rows = pl.select(row=pl.int_range(len(case_rows)))
     for number, name in enumerate(names):
         cells = cases.column(name).gather(case_rows).str.strip_chars().gather(rows["row"])
-        if lists := cells.filter(cells.str.starts_with("[")).unique().to_list():
-            items = pl.DataFrame({"cell": lists, "item": [_items(cell) for cell in lists]}).explode("item")
+        field = cases.field_table(name)
+        lists = cells.filter(cells.str.starts_with("[") | (field.separator is not None)).unique().drop_nulls().to_list()
+        if lists:
+            is_declared = field.kind != "label"
+            listed_items = [_declared_items(cell, field.separator) if is_declared else _items(cell) for cell in lists]
+            items = pl.DataFrame({"cell": lists, "item": listed_items}).explode("item")
             rows = rows.with_columns(cell=cells).join(items, on="cell", how="left", maintain_order="left_right")
             cells, rows = rows["item"].fill_null(rows["cell"]), rows.drop("cell", "item")
         rows = rows.with_columns(cells.alias(str(number)))
@@ -69,40 +84,59 @@ def _for_each_item(
 ) -> CheckFunction:
     """Checks each output against every item of a list. `apply` gets the item in the column `wanted`.
 
-    The check holds if all items do. A negated check forbids each of them, so before negation it holds if any item does.
+    The check holds if all items do, or any one of a list of accepted answers. A negated check forbids each item, so
+    before negation it holds if any item does.
     """
 
-    def apply_all(batch: Batch) -> pl.DataFrame:
-        wanted = pl.concat(_wanted(batch.cases, batch.rows["case"], text, escape) for text in texts)
+    def apply_template(batch: Batch, text: str) -> pl.DataFrame:
+        wanted = _wanted(batch.cases, batch.rows["case"], text, escape)
         if wanted.height == batch.rows.height:
             return apply(structs.replace(batch, rows=batch.rows.with_columns(wanted["wanted"])))
         results = apply(structs.replace(batch, rows=batch.rows[wanted["row"]].with_columns(wanted["wanted"])))
-        passes = pl.col("holds") != negate
-        deciding_first = results.with_columns(wanted["row"]).sort(
-            "row", pl.col("error").is_null(), passes, maintain_order=True
-        )
-        return deciding_first.unique("row", keep="first", maintain_order=True).drop("row")
+        return _deciding(results.with_columns(wanted["row"]), negate or _one_is_enough(batch.cases, text))
+
+    def apply_all(batch: Batch) -> pl.DataFrame:
+        if len(texts) == 1:
+            return apply_template(batch, texts[0])
+        return _deciding(pl.concat(apply_template(batch, text).with_row_index("row") for text in texts), negate)
 
     return apply_all
 
 
+def _deciding(results: pl.DataFrame, one_is_enough: bool) -> pl.DataFrame:
+    """Of the results for each `row`, the one that decides it. An error always does."""
+    decides = pl.col("holds") == one_is_enough
+    deciding_first = results.sort("row", pl.col("error").is_null(), ~decides, maintain_order=True)
+    return deciding_first.unique("row", keep="first", maintain_order=True).drop("row")
+
+
 def build_equals(setup: CheckSetup) -> CheckFunction:
-    text = setup.check.equals or ""
+    text, negate = setup.check.equals or "", setup.check.negate
 
     def apply(batch: Batch) -> pl.DataFrame:
         holds = pl.lit(_equal(batch.rows["output"], batch.rows["wanted"], batch.cases.match_case))
         return batch.results(holds, _why(holds, "is", "is not", _WANTED))
 
+    # It holds if the output is any one item of the cell.
+    apply_items = _for_each_item((text,), True, apply)
+
     def apply_whole(batch: Batch) -> pl.DataFrame:
+        if _one_is_enough(batch.cases, text):
+            return apply_items(batch)
         wanted = filled_template(
             text, lambda name: batch.of_cases(batch.cases.column(name)).str.strip_chars(), batch.rows.height
         )
         results = apply(structs.replace(batch, rows=batch.rows.with_columns(wanted=wanted)))
-        if not setup.check.negate:
+        if negate:
+            # A negated check forbids the whole cell, and also each item if the cell is a list.
+            items = apply_items(batch)
+            return pl.DataFrame([results[name].zip_with(results["holds"], items[name]) for name in results.columns])
+        if not setup.check.columns or not (wanted.str.starts_with("[") & ~results["holds"]).any():
             return results
-        # A negated check forbids the whole cell, and also each item if the cell is a list.
-        items = _for_each_item((text,), True, apply)(batch)
-        return pl.DataFrame([results[name].zip_with(results["holds"], items[name]) for name in results.columns])
+        # The list may be the answer itself, or hold the accepted answers. Only the suite can say which.
+        is_one_item = apply_items(batch)["holds"] & ~results["holds"]
+        remedy = f'is only one item of the list. If one is enough, add {setup.check.columns[0]} = "any" under [fields]'
+        return results.with_columns(why=pl.when(is_one_item).then(pl.lit(remedy)).otherwise("why"))
 
     return apply_whole
 
@@ -179,7 +213,7 @@ def refuse_unusable_numbers(suite: Suite, index: int, cases: Cases, applies: pl.
     case_rows = applies.arg_true()
     wanted = _wanted(cases, case_rows, check.number)
     unusable = _one_number(wanted["wanted"]).is_null()
-    if not check.negate:
+    if not (check.negate or _one_is_enough(cases, check.number)):
         unusable |= wanted["row"].is_duplicated()
     if unusable.any() and not check.columns:
         raise suite.error('`number` needs one number, or a column such as "{answer}".', "check", index, "number")

@@ -133,7 +133,12 @@ def _check(suite: Suite) -> None:
 
 def _check_fields(suite: Suite) -> None:
     spec = suite.spec
-    named: list[tuple[str, KeyPath]] = [(name, ("fields", name)) for name in spec.fields]
+    # A column that a check reads may be declared too, to say whether it needs all of a list or any one item.
+    checked = {key for check in spec.check for key in check.columns}
+    checked = {key for key, table in spec.kinds.items() if key in checked and table.kind in ("any", "set")}
+    named: list[tuple[str, KeyPath]] = [
+        (name, ("fields", name)) for name in spec.fields if column_key(name) not in checked
+    ]
     named += [(line.field, ("line", index, "field")) for index, line in enumerate(spec.line) if line.field is not None]
     for name, place in named:
         if column_key(name) not in map(column_key, spec.graded):

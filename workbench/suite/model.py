@@ -87,7 +87,14 @@ class Spec(SuiteTable, frozen=True):
     def reading(self) -> ReadOptions:
         lists = frozenset(key for key, table in self.kinds.items() if table.kind != "label")
         graded = tuple(map(column_key, self.graded))
-        return ReadOptions(encoding=self.encoding, columns=self.columns, sheet=self.sheet, graded=graded, lists=lists)
+        return ReadOptions(
+            encoding=self.encoding,
+            columns=self.columns,
+            sheet=self.sheet,
+            graded=graded,
+            lists=lists,
+            label_columns=tuple((key, table.columns) for key, table in self.kinds.items() if table.columns),
+        )
 
     @property
     def lines(self) -> tuple[Line, ...]:

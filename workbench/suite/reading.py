@@ -16,6 +16,8 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
     """The keys of the suite's label and `also` fields. None where there is no suite yet."""
     lists: frozenset[str] = frozenset()
     """The keys of the fields that hold lists, according to the suite."""
+    label_columns: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """Each field that the files store as a 0/1 column for each label, with the names of those columns."""
     unlabelled: bool = False
     """Keep the rows of an export that were rejected, skipped or never annotated, with no label."""
 

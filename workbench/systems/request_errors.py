@@ -22,6 +22,7 @@ _STATUSES = {
     **dict.fromkeys(("model_not_found", "deploymentnotfound"), 404),
     **dict.fromkeys(("rate_limit_exceeded", "rate_limit_error"), 429),
 }
+_TOO_LARGE = 413
 _ABOUT_THE_INPUT = {
     *("context_length_exceeded", "exceed_context_size_error", "string_above_max_length"),
     *("content_filter", "content_policy_violation", "invalid_prompt"),
@@ -57,9 +58,10 @@ def check_reply(status: int, headers: Mapping[str, str], reply: bytes) -> None:
     if status == 200:
         # A gateway that has already sent its status line puts the real status in the body.
         status = int(codes[0]) if codes[0] in map(str, range(400, 600)) else 500
-    status = next((_STATUSES[code] for code in codes if code in _STATUSES), status)
-    if _ABOUT_THE_INPUT.intersection(codes):
+    # A request that is too large stays so, though some servers give it the code of a rate limit.
+    if status == _TOO_LARGE or _ABOUT_THE_INPUT.intersection(codes):
         raise Unanswered(words, reason)
+    status = next((_STATUSES[code] for code in codes if code in _STATUSES), status)
     advice = "Check `options`." if _ABOUT_AN_OPTION.intersection(codes) else _ADVICE.get(status, "")
     temporary = status in (408, 409, 429) or status >= 500
     failure = RequestError(words, reason, temporary=temporary, rate_limit=status == 429, advice=advice)

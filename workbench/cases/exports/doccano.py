@@ -5,7 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from workbench.cases.exports.example import Example, all_match, entity, without_keys
+from workbench.cases.exports.example import Example, all_match, entities, without_keys
+from workbench.cases.spans import Span
 
 _ANNOTATIONS = ("label", "labels", "cats", "entities")
 
@@ -32,11 +33,16 @@ def examples(records: list[dict[str, Any]]) -> Iterator[list[Example]]:
     """A record with no labels was never annotated. One with no spans counts where it has labels."""
     for record in records:
         text, answers = record.get("text", record.get("data")), dict[str, list[Any]]()
+        spans = []
         for item in (item for key in _ANNOTATIONS for item in record.get(key, [])):
             match item:
                 case [start, end, kind] | {"start_offset": start, "end_offset": end, "label": kind}:
-                    answers.setdefault("entities", []).append(entity(text, kind, start, end))
+                    spans.append((kind, Span(start, end)))
                 case _:
                     answers.setdefault("label", []).append(item)
+        if spans:
+            # doccano counts as a browser does. A file in its form that it did not write was counted by a script.
+            is_doccanos = "comments" in record or "data" in record or "relations" in record
+            answers["entities"] = entities(text or "", spans, counts_utf16=is_doccanos)
         cells = without_keys(record, *_ANNOTATIONS, "data", "relations", "comments") | {"text": text}
         yield [Example(cells, answers or None)]

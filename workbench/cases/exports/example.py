@@ -5,6 +5,8 @@ from typing import Any
 import polars as pl
 from msgspec import Struct
 
+from workbench.cases.spans import Span, places_of
+
 
 class Example(Struct):
     cells: dict[str, Any]
@@ -16,6 +18,12 @@ class Example(Struct):
 def entity(text: str | None, kind: str, start: int, end: int, value: object = None) -> dict[str, Any]:
     """An entity with both its text and its span, so that a system may answer with either."""
     return {"type": kind, "value": (text or "")[start:end] if value is None else value, "start": start, "end": end}
+
+
+def entities(text: str, spans: list[tuple[str, Span]], *, counts_utf16: bool = False) -> list[dict[str, Any]]:
+    """The entities for one text's types and spans, with their places counted in our way."""
+    places = places_of([span for _, span in spans], text, counts_utf16=counts_utf16)
+    return [entity(text, kind, *place) for (kind, _), place in zip(spans, places, strict=True)]
 
 
 def without_keys(record: dict[str, Any], *keys: str) -> dict[str, Any]:

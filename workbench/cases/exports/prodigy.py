@@ -5,7 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from workbench.cases.exports.example import Example, entity, without_keys
+from workbench.cases.exports.example import Example, entities, without_keys
+from workbench.cases.spans import Span
 
 _BOOKKEEPING = ("answer", "label", "accept", "spans", "tokens", "options", "config", "score", "priority")
 
@@ -27,11 +28,14 @@ def examples(tasks: list[dict[str, Any]]) -> Iterator[list[Example]]:
     for task in tasks:
         answers: dict[str, Any] | None = None
         nothing_chosen = task.get("accept") == [] and task.get("config", {}).get("choice_style") == "single"
-        if _folded(task, "answer") == "accept" and not nothing_chosen:
+        # This view asks yes or no about one span, which leaves the rest of the text unknown.
+        is_about_one_span = task.get("_view_id") == "ner"
+        if _folded(task, "answer") == "accept" and not nothing_chosen and not is_about_one_span:
             answers = {}
             if has_spans:
                 spans = [span for span in task.get("spans", []) if span.get("answer", "accept") == "accept"]
-                answers["entities"] = [entity(task["text"], it["label"], it["start"], it["end"]) for it in spans]
+                marked = [(span["label"], Span(span["start"], span["end"], span.get("text"))) for span in spans]
+                answers["entities"] = entities(task["text"], marked)
             if "accept" in task or "label" in task:
                 answers["label"] = task["accept"] if "accept" in task else task["label"]
         elif _folded(task, "answer") == "reject" and accepted == {_folded(task, "label")}:

@@ -17,19 +17,16 @@ _MARK = re.compile(r"\[([^\]]+?)\](?:\(([^:)]+?)(?::([^)]+))?\)|(\{[^}]+?\}|\[\s
 
 
 def matches(frame: pl.DataFrame) -> bool:
-    return "intent" in frame and "text" not in frame and all_match(frame, "examples", r'^\s*(?:- |\[[{"])')
+    return "intent" in frame and "text" not in frame and all_match(frame, "examples", r'(?m)^\s*-|\A\s*\[[{"]')
 
 
 def examples(blocks: list[dict[str, Any]]) -> Iterator[list[Example]]:
-    """Synonyms, regexes and lookup tables have `examples` too, but no intent."""
-    marked = any(_MARK.search(text) for block in blocks for text in _texts(block))
+    """Synonyms, regexes and lookup tables have `examples` too, but no intent. An unmarked example has no entities."""
     for block in blocks:
         found = []
         for written in _texts(block):
             text, entities = _unmarked(written)
-            found.append(
-                Example({"text": text}, {"intent": block["intent"]} | ({"entities": entities} if marked else {}))
-            )
+            found.append(Example({"text": text}, {"intent": block["intent"], "entities": entities}))
         yield found
 
 
@@ -49,6 +46,7 @@ def _unmarked(written: str) -> tuple[str, list[dict[str, Any]]]:
         text += written[at : mark.start()] + words
         given = json.loads(details) if details else {"entity": kind, "value": value}
         for each in given if isinstance(given, list) else [given]:
-            entities.append(entity(text, each["entity"], len(text) - len(words), len(text), each.get("value")))
+            found = entity(text, each["entity"], len(text) - len(words), len(text), each.get("value"))
+            entities.append(found | {key: each[key] for key in ("role", "group") if key in each})
         at = mark.end()
     return text + written[at:], entities

@@ -83,7 +83,9 @@ class RowFinder(Struct):
         """The shapes that particular tools write are tried first, and then the general ones."""
         match document:
             case {"rasa_nlu_data": dict(inner)}:
-                return self._in_list(inner.get("common_examples") or [], "rasa_nlu_data", "common_examples")
+                rows = self._in_list(inner.get("common_examples") or [], "rasa_nlu_data", "common_examples")
+                # Rasa leaves the key out of an example that has no entities.
+                return {at: row | {"entities": row.get("entities") or []} for at, row in rows.items()}
             case {"nlu": list(blocks)}:  # Rasa's stories and rules may stand beside this key.
                 return self._in_list(blocks, "nlu")
             case {"features": [dict(), *_], "rows": [dict(), *_] as items}:

@@ -1,11 +1,18 @@
 """Parquet files."""
 
+import json
+from contextlib import suppress
+from typing import Any
+
 import polars as pl
+from msgspec import structs
 
 from workbench.base.errors import InputError
+from workbench.base.words import column_key
 from workbench.cases.formats.tidy import check_header, check_size, check_unpacked, tidy, without_midnight
 from workbench.cases.formats.values import check_depth, json_cells
 from workbench.cases.table import Table
+from workbench.suite.field import are_class_names
 from workbench.suite.reading import ReadOptions
 
 _BATCH_ROWS = 50_000
@@ -31,7 +38,29 @@ def read(data: bytes, name: str, options: ReadOptions) -> Table:
     except (*_POLARS_ERRORS, ArithmeticError, OSError, LookupError, TypeError, ValueError):
         raise InputError("this is not a Parquet file, or it is damaged or cut short", name) from None
     typed = {index for index, cells in enumerate(frame) if _holds_values(cells)}
-    return tidy(name, frame.columns, columns, _line_of, typed)
+    return structs.replace(tidy(name, frame.columns, columns, _line_of, typed), class_names=_class_names(data, frame))
+
+
+def _class_names(data: bytes, frame: pl.DataFrame) -> dict[str, tuple[str, ...]]:
+    """Hugging Face stores a ClassLabel as a number, and lists the names in the file's metadata."""
+    found = {}
+    with suppress(*_POLARS_ERRORS, LookupError, TypeError, AttributeError, ValueError, RecursionError):
+        features = json.loads(pl.read_parquet_metadata(data)["huggingface"])["info"]["features"]
+        for header, feature in features.items():
+            names = _names_of(feature)
+            if header in frame and names and are_class_names(names):
+                found[column_key(header)] = names
+    return found
+
+
+def _names_of(feature: Any) -> tuple[str, ...]:
+    """The names of a ClassLabel, or of a list of them."""
+    match feature:
+        case {"_type": "ClassLabel", "names": list(names)}:
+            return tuple(map(str, names))
+        case {"_type": "Sequence" | "List" | "LargeList", "feature": inner} | [inner]:
+            return _names_of(inner)
+    return ()
 
 
 def _line_of(row: int) -> int:

@@ -13,6 +13,7 @@ from workbench.cases.table import Table
 
 JSON_NUMBER = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"
 _NUMBER = re.compile(JSON_NUMBER)
+_SPAN = r""""start(?:_offset)?":[0-9]|\[[0-9]+,[0-9]+,"|",[0-9]+,[0-9]+\]"""
 _UNNAMED = re.compile(r"|unnamed:_\d+(\.\d+)?|_index_level_\d+_")
 
 
@@ -69,13 +70,18 @@ def tidy(
     column is typed if every cell looks like a number. `may_have_crlf` is False to save searching the cells for CRLF.
     """
     check_size(name, len(columns[0]) if columns else 0, len(columns))
+    has_crlf = may_have_crlf and any(cells.str.contains("\r\n", literal=True).any() for cells in columns)
+    # Spans count a text's characters as they are stored, so its line ends must then stay as they are.
+    has_spans = has_crlf and typed is not None and any(cells.str.contains(_SPAN).any() for cells in columns)
     by_key: dict[str, pl.Series] = {}
     spellings: dict[str, str] = {}
     text: set[str] = set()
     for index, (header, cells) in enumerate(zip(headers, columns, strict=True)):
         key = column_key(header)
         check_header(header, name)
-        cells = _cleaned(cells, header, name, line_of, may_have_crlf)
+        cells = _cleaned(cells, header, name, line_of)
+        if has_crlf and not has_spans:
+            cells = cells.str.replace_all("\r\n", "\n", literal=True)
         if _UNNAMED.fullmatch(key):
             if _is_filler(cells, leading=not by_key or bool(key)):
                 continue
@@ -103,15 +109,13 @@ def tidy(
     return Table(name, frame, spellings, frozenset(values), lambda row: line_of(source_rows()[row]))
 
 
-def _cleaned(cells: pl.Series, header: str, name: str, line_of: Callable[[int], int], may_have_crlf: bool) -> pl.Series:
+def _cleaned(cells: pl.Series, header: str, name: str, line_of: Callable[[int], int]) -> pl.Series:
     sizes = cells.str.len_bytes()
     if (longest := sizes.arg_max()) is not None and sizes[longest] > limits.CELL_BYTES:
         message = f"a cell of {one_line(header, 60)!r} is larger than the limit of {limits.size(limits.CELL_BYTES)}"
         raise InputError(message, name, line_of(longest))
     if sizes.min() == 0:
         cells = cells.set(sizes == 0, None)
-    if may_have_crlf and cells.str.contains("\r\n", literal=True).any():
-        cells = cells.str.replace_all("\r\n", "\n", literal=True)
     return cells
 
 

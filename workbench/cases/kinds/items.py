@@ -35,20 +35,41 @@ def decoded(cell: str) -> Any:
 
 
 def labels_in(cell: str, separator: str | None) -> list[Item] | None:
-    """None if the cell is not a list of labels."""
+    """None if the cell is not a list of labels, or a table that says yes or no to each label."""
     value = decoded(cell)
+    if isinstance(value, dict):
+        if not all(flag in (0, 1) for flag in value.values()):
+            return None
+        value = [label for label, flag in value.items() if flag]
+    labels = _listed(value, separator)
+    # Read as labels, the flags [0, 1, 0] and [1, 0, 0] would be equal.
+    if labels is None or (len(set(labels)) < len(labels) and set(labels) <= {0, 1}):
+        return None
+    return _as_items(labels)
+
+
+def votes_in(cell: str, separator: str | None) -> list[Item] | None:
+    """An item for each vote. A null is an annotator who gave none. None if the cell holds no vote."""
+    value = decoded(cell)
+    if isinstance(value, list):
+        value = [vote for vote in value if vote is not None]
+    return _as_items(_listed(value, separator) or []) or None
+
+
+def _listed(value: Any, separator: str | None) -> list[Any] | None:
+    """The labels in a decoded cell. None if it holds anything else, or is a list that could not be decoded."""
     if isinstance(value, str):
         if re.fullmatch(r"""\[.*[,'"].*""", value, re.DOTALL):
             return None
-        value = value.split(separator) if separator else [value]
-    elif isinstance(value, dict):
-        return None if value else []
-    if not all(isinstance(label, str | int | float) for label in value):
-        return None
-    # Read as labels, the flags [0, 1, 0] and [1, 0, 0] would be equal.
-    if len(set(value)) < len(value) and set(value) <= {0, 1}:
-        return None
-    return [(text, None, None, None) for label in value if (text := (cell_text(label) or "").strip())]
+        return value.split(separator) if separator else [value]
+    if isinstance(value, list) and all(isinstance(label, str | int | float) for label in value):
+        return value
+    return None
+
+
+def _as_items(labels: list[Any]) -> list[Item]:
+    texts = [(cell_text(label) or "").strip() for label in labels]
+    return [(text, None, None, None) for text in texts if text]
 
 
 def entities_in(cell: str, separator: str | None) -> list[Item] | None:
@@ -82,8 +103,18 @@ def _entity(written: object) -> Item | None:
         case dict():
             kind = next((written[key] for key in _TYPE_KEYS if key in written), None)
             value = next((written[key] for key in _VALUE_KEYS if key in written), None)
-            return _checked(kind, value, written.get("start"), written.get("end"))
+            return _checked(_with_role(kind, written), value, written.get("start"), written.get("end"))
     return None
+
+
+def _with_role(kind: object, entity: dict[str, Any]) -> str | None:
+    """An entity's role and group are part of its type, as in `city.origin` and `topping#2`."""
+    name = _value_text(kind)
+    for key, sign in (("role", "."), ("group", "#")):
+        detail = _value_text(entity.get(key))
+        if name and detail:
+            name += sign + detail
+    return name
 
 
 def _checked(kind: object, value: object, start: object, end: object) -> Item | None:

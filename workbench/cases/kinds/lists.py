@@ -1,4 +1,4 @@
-"""Fields that list labels: all of them are needed (`set`), or any one will do (`any`)."""
+"""Fields that list labels: all are needed (`set`), any one will do (`any`), or the majority is right (`votes`)."""
 
 from collections.abc import Callable
 
@@ -6,7 +6,7 @@ import polars as pl
 from polars import col
 
 from workbench.base.json_text import json_text
-from workbench.cases.kinds.items import Item, labels_in
+from workbench.cases.kinds.items import Item, labels_in, votes_in
 from workbench.cases.kinds.label import NONE, Kind, matched, numbered
 from workbench.cases.spelling import respelled
 
@@ -30,8 +30,12 @@ class SetKind(Kind):
             respelled(items[name], match_case, None if usual is None else usual[name].unique(maintain_order=True))
             for name in (("label", "value") if self.quotes_input else ("label",))
         )
-        values = self._written(items, readable)
+        values = self._written(self._counted(items), readable)
         return cells.replace_strict(distinct, values, default=None, return_dtype=pl.String)
+
+    def _counted(self, items: pl.DataFrame) -> pl.DataFrame:
+        """The items of the cells that become part of their values."""
+        return items
 
     def _read_all(self, cells: pl.Series, separator: str | None) -> tuple[pl.DataFrame, pl.Series]:
         """The cells' items, and which cells could be read. Polars reads plain JSON lists, many times faster."""
@@ -130,3 +134,14 @@ class AnyKind(SetKind):
 
     def difference(self, truth: str, given: str) -> tuple[list[str], list[str]]:
         return [], []
+
+
+class VotesKind(AnyKind):
+    """The label with the most votes is right. Where several labels tie, each of them is."""
+
+    holds = "a list of votes, each of them one label"
+    read = staticmethod(votes_in)
+
+    def _counted(self, items: pl.DataFrame) -> pl.DataFrame:
+        votes = items.drop_nulls("label").with_columns(votes=pl.len().over("row", "label"))
+        return votes.filter(col("votes") == col("votes").max().over("row")).drop("votes")
