@@ -3,6 +3,7 @@
 import pytest
 
 from tests.gate.generated import line, recorded
+from workbench.gate.whatif import WhatIf
 
 PRICE = '[[price]]\nmodel = "m"\ninput = 2\noutput = 10\n'
 
@@ -69,3 +70,41 @@ def test_a_bound_that_nobody_chose_never_passes(project, bound):
     result = project.gate()
     assert result.verdict == "undecided"
     assert f"`{bound}`" in result.problems[0]
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "pass_rate"])
+def test_attempts_at_one_case_count_once_in_an_interval(project, metric):
+    project.write("new.jsonl", [{"id": at, "attempt": n, "label": "a"} for at in range(10) for n in range(3)])
+    rows = [{"id": at, "truth": "a"} for at in range(10)]
+    # Wilson's 95% interval of 10 in 10 starts at 0.7225.
+    lines = line(metric, min=0.722, confidence=0.95) + line(metric, name="over", min=0.723, confidence=0.95)
+    recorded(project, rows, 'answers = "new.jsonl"\n' + lines, "", "attempts = 3")
+    assert [row.status for row in project.gate().lines[:2]] == ["pass", "fail"]
+
+
+def test_a_line_fails_if_any_of_its_bounds_does(project):
+    recorded(project, [{"truth": "a", "answer": "a"}], line("accuracy", min=0.1, max=0.9))
+    assert project.gate().verdict == "fail"
+
+
+@pytest.mark.parametrize(("bound", "status"), [(0.25, "pass"), (0.24, "fail")])
+def test_a_gap_is_between_the_groups_that_are_large_enough(project, bound, status):
+    answers = {"x": "aaaa", "y": "aaab", "z": "b"}
+    rows = [
+        {"id": f"{shop}{at}", "truth": "a", "answer": answer, "shop": shop}
+        for shop, given in answers.items()
+        for at, answer in enumerate(given)
+    ]
+    recorded(project, rows, line("accuracy", per="shop", min_cases=2, max_gap=bound))
+    assert project.gate().verdict == status
+
+
+@pytest.mark.parametrize(("bound", "status"), [(20, "pass"), (19, "fail")])
+def test_a_rise_is_from_the_baselines_value(project, bound, status):
+    assert calls(project, [{"tokens": 220}], [{"tokens": 200}], line("tokens", max_rise=bound)).verdict == status
+
+
+@pytest.mark.parametrize(("key", "least"), [("max_rise_percent", 10), ("max_rise", 20)])
+def test_a_what_if_knows_the_least_rise_that_holds(project, key, least):
+    whatif = WhatIf(calls(project, [{"tokens": 220}], [{"tokens": 200}], line("tokens", **{key: 1})).gate.evidence)
+    assert whatif.bound_ranges(whatif.summary(), None)[0, key].low == pytest.approx(least)

@@ -22,3 +22,14 @@ def test_each_way_in_which_a_case_can_flip(project):
     systems = 'answers = "new.jsonl"\n[baseline]\nanswers = "old.jsonl"\n'
     recorded(project, rows, systems + line("accuracy", min=0), "", 'also = ["tone"]')
     assert project.gate().gate.flips.to_list() == list(flips.values())
+
+
+def test_an_output_counts_as_changed_only_where_no_label_is_graded(project):
+    rows = [
+        {"id": 1, "truth": "a", "answer": "a", "new": "one", "old": "two"},
+        {"id": 2, "answer": "a", "new": "one", "old": "two"},
+        {"id": 3, "answer": "a", "new": "one", "old": "one"},
+    ]
+    rest = '[baseline]\ncolumns = {label = "answer", output = "old"}\n[[check]]\nname = "c"\nregex = "."\n'
+    recorded(project, rows, rest + line("pass_rate", min=0), 'label = "answer", output = "new"')
+    assert project.gate().gate.flips.to_list() == [None, "changed", None]

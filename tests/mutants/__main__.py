@@ -1,6 +1,6 @@
 """Plants small faults in the verdict and the write path, one at a time, and lists those that no test notices.
 
-    python -m tests.mutants [--survivors] [PART_OF_A_PATH...]
+    python -m tests.mutants [--survivors] [--seconds 10] [PART_OF_A_PATH...]
 
 Mutmut makes the mutants. Its own runner is not used, since it leaves out properties and the code outside functions,
 where the gate's bounds and metrics are.
@@ -19,7 +19,14 @@ from pathlib import Path
 from tests.mutants.child import Survey, Trial, in_child
 from tests.mutants.generate import mutants_of
 
-SOURCES = ["workbench/gate/*.py", "workbench/grading/*.py"]
+SOURCES = [
+    "gate/*.py",
+    "grading/*.py",
+    *(f"base/{name}.py" for name in ("changeset", "journal", "common_ends", "storage", "json_log", "merge_rules")),
+    *(f"cases/{name}.py" for name in ("edit", "edit_csv", "edit_jsonl", "old_journal")),
+    *(f"editing/{name}.py" for name in ("editor", "undo")),
+    "cli/report_files.py",
+]
 TESTS = [
     "tests/gate",
     # Hypothesis would spend seconds on shrinking each failure.
@@ -31,52 +38,52 @@ TESTS = [
     "tests/systems/test_fair_baselines.py",
     "tests/whatif/test_adjust.py",
     "tests/whatif/test_sweep.py",
+    *(f"tests/files/test_{name}.py" for name in ("changeset", "storage", "edit")),
+    *(f"tests/labelling/test_{name}.py" for name in ("undo", "writing")),
 ]
 LIBRARIES = ["polars", "msgspec.toml", "numpy", "typer", "tomlkit", "jsonschema", "pdb"]
 RESULTS = Path(".mutants_cache/results.json")
 """The test that noticed each mutant in the last run. It is tried first in the next."""
-SECONDS_OF_TESTS = 1.5
-"""A mutant survives if the quickest tests that run its line pass, so the score errs on the low side."""
 TIME_LIMIT = 120
+ON_IMPORT = ""
 
 
-def tests_for(mutant, seconds, tests_of_line, last_killer, kills):
+def tests_for(mutant, survey, likely_killers, most_seconds):
     """The tests to try, with the likeliest to fail first."""
+    seconds, tests_of_line = survey
     covering = set().union(*(tests_of_line[mutant.path, line] for line in mutant.lines))
-    if not covering:
-        # The line runs when its module is imported, so any test of the module may depend on it.
+    if not covering or ON_IMPORT in covering:
         covering = set().union(*(tests for (path, _), tests in tests_of_line.items() if path == mutant.path))
-    own_file = f"/test_{Path(mutant.path).stem}.py"
+    covering.discard(ON_IMPORT)
 
     # Different tests notice more than one test with many parameters does, so the tests take turns.
     turns = {}
     taken = Counter()
-    for test in sorted(covering, key=seconds.get):
+    for test in sorted(covering):
         function = test.partition("[")[0]
-        turns[test] = taken[function]
         taken[function] += 1
+        turns[test] = taken[function]
+    is_own = f"/test_{Path(mutant.path).stem}.py"
+    others = sorted(covering, key=lambda test: (is_own not in test, turns[test] ** 0.5 * seconds[test]))
 
-    def promise(test):
-        return test != last_killer, -kills[test], own_file not in test, (turns[test] + 1) * seconds[test]
-
-    chosen = []
+    chosen = [test for test in likely_killers if test in covering]
     spent = 0.0
-    for test in sorted(covering, key=promise):
-        if spent + seconds[test] > SECONDS_OF_TESTS and own_file not in test and test != last_killer:
-            continue
-        chosen.append(test)
-        spent += seconds[test]
+    for test in others:
+        if test not in chosen and spent + seconds[test] <= most_seconds:
+            chosen.append(test)
+            spent += seconds[test]
     return chosen
 
 
-def try_module(path, survey, results, survivors_only):
+def try_module(path, survey, results, arguments):
     """Tries each mutant of a module, and prints the survivors. Gives the numbers of those killed and of all."""
     mutants = list(mutants_of(path))
     kills = Counter(results.get(mutant.key) for mutant in mutants)
     for mutant in mutants:
-        if survivors_only and results.get(mutant.key):
+        if arguments.survivors and results.get(mutant.key):
             continue
-        tests = tests_for(mutant, *survey, results.get(mutant.key), kills)
+        likely_killers = dict.fromkeys([results.get(mutant.key), *(test for test, _ in kills.most_common(10))])
+        tests = tests_for(mutant, survey, likely_killers, arguments.seconds)
         killer = in_child(Trial(mutant, tests).run, TIME_LIMIT)
         if killer is None:
             killer = "crash or time limit"
@@ -91,8 +98,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", default=[""], help="try only the modules whose path holds one of these")
     parser.add_argument("--survivors", action="store_true", help="skip the mutants that the last run killed")
+    parser.add_argument("--seconds", type=float, default=10, help="a mutant survives this long a run of tests")
     arguments = parser.parse_args()
-    every = [str(path) for pattern in SOURCES for path in sorted(Path().glob(pattern))]
+    every = [str(path) for pattern in SOURCES for path in sorted(Path("workbench").glob(pattern))]
     paths = [path for path in every if any(part in path for part in arguments.parts)]
 
     os.environ |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "POLARS_MAX_THREADS": "1"}
@@ -109,7 +117,7 @@ def main():
     results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
     scores = {}
     for path in paths:
-        scores[path] = try_module(path, survey, results, arguments.survivors)
+        scores[path] = try_module(path, survey, results, arguments)
         RESULTS.write_text(json.dumps(results))
     scores["all"] = tuple(map(sum, zip(*scores.values(), strict=True)))
     for name, (killed, total) in scores.items():

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from importlib import import_module
 from importlib.abc import MetaPathFinder
 from importlib.machinery import SourceFileLoader
 from importlib.util import spec_from_file_location
@@ -19,6 +20,10 @@ import pytest
 UNUSED_PLUGINS = ["cacheprovider", "warnings", "junitxml", "unraisableexception", "threadexception", "doctest"]
 OPTIONS = ["-x", "-qq", "--assert=plain", "--tb=no", *(f"-pno:{name}" for name in UNUSED_PLUGINS)]
 MEMORY = 16 << 30
+
+
+def module_of(path):
+    return path.removesuffix(".py").replace("/", ".")
 
 
 def in_child(work, seconds):
@@ -58,13 +63,16 @@ class Survey:
 
     def run(self, options):
         with self.coverage.collect():
+            # Otherwise the lines that run on import would seem to concern only the first test.
+            for path in self.paths:
+                import_module(module_of(path))
             failed = pytest.main(options, plugins=[self])
         if failed:
             return None
         tests_of_line = defaultdict(set)
         for path in self.paths:
             for line, tests in self.coverage.get_data().contexts_by_lineno(os.path.abspath(path)).items():
-                tests_of_line[path, line] = set(tests) - {""}
+                tests_of_line[path, line] = set(tests)
         return self.seconds, tests_of_line
 
 
@@ -72,7 +80,7 @@ class MutantImporter(MetaPathFinder, SourceFileLoader):
     """Imports the mutant in place of its module, so that no file is changed."""
 
     def __init__(self, mutant):
-        super().__init__(mutant.path.removesuffix(".py").replace("/", "."), os.path.abspath(mutant.path))
+        super().__init__(module_of(mutant.path), os.path.abspath(mutant.path))
         self.source = mutant.source
 
     def find_spec(self, name, path, target=None):

@@ -62,8 +62,8 @@ class Changes(cst.CSTVisitor):
     def on_visit(self, node):
         if isinstance(node, cst.Annotation | cst.Decorator | cst.Assert):
             return False
-        # The options of a class, such as `frozen=True`, decide nothing while the program runs.
-        if isinstance(node, cst.Arg) and node.keyword and node.keyword.value in ("frozen", "kw_only"):
+        # These options only make Python refuse what a faulty program would do, so a sound one runs alike without them.
+        if isinstance(node, cst.Arg) and node.keyword and node.keyword.value in ("frozen", "kw_only", "strict"):
             return False
         if isinstance(node, cst.If):
             self.found.append((node.test, cst.Name("False")))
