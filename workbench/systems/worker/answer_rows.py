@@ -20,6 +20,7 @@ REQUESTED = ":requested"
 """The model that was asked for. `MODEL` is the one that the server says it ran."""
 ERROR = ":error"
 """Why there is no answer, in words that cannot quote the case."""
+ANSWERED_NONE = "answered None"
 DETAIL = ":detail"
 """More about the error, such as a traceback. It can quote the case, so it is veiled."""
 OUTAGE = ":outage"
@@ -52,7 +53,7 @@ class AnswerReader:
     def row(self, answer: Any) -> AnswerRow:
         answer = answer if type(answer) is dict else plain_value(answer)
         if answer is None:
-            return failure("answered None")
+            return failure(ANSWERED_NONE)
         extras: AnswerRow = {}
         if isinstance(answer, (str, int, float)) or (
             BARE in self.fields and type(answer) in (list, tuple, set, frozenset)
