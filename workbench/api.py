@@ -16,6 +16,7 @@ from workbench.base.errors import InputError
 if TYPE_CHECKING:
     from workbench.result.result import Result
     from workbench.run.pipeline import Pipeline, Reach
+    from workbench.systems.cost import Cost
     from workbench.systems.source import Job
 
 NameOrPath = str | os.PathLike[str] | None
@@ -136,17 +137,18 @@ def history(suite: NameOrPath = None, *, spend: bool = False) -> Data:
 
 @contextmanager
 def _running(suite: NameOrPath, spend: bool, every_split: Reach = False) -> Iterator[tuple[Pipeline, Job]]:
-    """A program cannot be asked for consent, so a paid or slow system needs `spend`."""
-    from workbench.cli.spending import cost_of
+    """A program cannot be asked for consent, so paid calls need `spend`."""
     from workbench.run.pipeline import Pipeline
     from workbench.suite.find import find_suite
-    from workbench.systems.source import Job, NeedsApproval
+    from workbench.systems.source import Job
 
-    try:
-        with Pipeline(find_suite(suite), every_split=every_split) as pipeline:
-            yield pipeline, Job(spend=spend, reuse=True)
-    except NeedsApproval as needed:
-        raise InputError(f"{cost_of(needed)} Pass spend=True to go on.") from None
+    def refuse(cost: Cost) -> None:
+        raise InputError(f"{cost.statement} Pass spend=True to go on.")
+
+    job = Job(reuse=True)
+    job.consent = None if spend else refuse
+    with Pipeline(find_suite(suite), every_split=every_split) as pipeline:
+        yield pipeline, job
 
 
 def _check_count(name: str, number: int | None) -> None:

@@ -16,7 +16,7 @@ def test_drafts_wait_in_the_queue_and_no_veiled_text_is_sent(project, server):
     server.answer = lambda text: next(replies)
     draft = ("vary", "--draft", "--url", server.url, "--model", "m-2026-01", "--calls", "3")
     refused = project.run(*draft)
-    assert (refused.returncode, server.requests) == (2, []) and "3 calls" in refused.stderr
+    assert (refused.returncode, server.requests) == (2, []) and "3 paid calls" in refused.stderr
     assert project.run(*draft, "--spend").returncode == 0
     prompts = [request["messages"][-1]["content"] for request in server.requests]
     assert len(prompts) == 3 and not any("secret" in prompt for prompt in prompts)

@@ -123,7 +123,7 @@ def test_calibration_is_paid_for_once_and_watched(bot, project, server, polite):
         assert pipeline.changed().name == "rubric.md"
         with pytest.raises(NeedsApproval) as held:
             pipeline.run(Job(spend=False, reuse=True))
-        assert (held.value.calls, held.value.further) == (2, "judging")
+        assert held.value.cost.words == "up to 3 paid calls (calibration in polite 2, judge of 'c' up to 1)"
         assert pipeline.changed() is None
 
 

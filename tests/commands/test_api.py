@@ -136,11 +136,11 @@ def test_a_command_that_runs_the_gate_asks_before_it_pays(food, called, capsys, 
     food.commit()
     monkeypatch.setattr(sys, "stdin", Keyboard("n\n"))
     assert run(command.split()) == 2 and not called.exists()
-    assert re.search(r"costs money, and this takes at least \d+ call.*Go on\?", capsys.readouterr().err)
+    assert re.search(r"costs money: it makes \d+ paid call.*Go on\?", capsys.readouterr().err)
 
 
 @pytest.mark.parametrize("stdin", [Keyboard("y\n"), io.StringIO()], ids=["yes", "no terminal"])
 def test_a_command_that_runs_the_gate_goes_on_after_stating_the_cost(called, capsys, monkeypatch, stdin):
     monkeypatch.setattr(sys, "stdin", stdin)
     assert run(["diff"]) == 0 and called.exists()
-    assert "The candidate costs money, and this takes at least 9 calls" in capsys.readouterr().err
+    assert "This costs money: it makes 9 paid calls to the candidate." in capsys.readouterr().err

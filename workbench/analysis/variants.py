@@ -30,12 +30,13 @@ from workbench.gate.decide import decided_side, per_case
 from workbench.gate.evidence import Side
 from workbench.grading.checks import Checker
 from workbench.run.grade import grade
+from workbench.run.spending import cost_of_variants
 from workbench.run.steps import Run
 from workbench.systems.forks import ForkPool
 from workbench.systems.holdout_copies import without_holdout
 from workbench.systems.live import SLOW_SECONDS
 from workbench.systems.process import WorkerPool
-from workbench.systems.source import Job, NeedsApproval, Request
+from workbench.systems.source import Job, Request
 
 CORES = min(os.cpu_count() or 1, 16)
 BATCH_SECONDS, BATCH_ROWS = 1.0, 10_000
@@ -137,9 +138,7 @@ class Variants(AbstractContextManager["Variants"]):
         if not candidate.live or candidate.identity.commit:
             raise InputError("The candidate is not run from the working tree, so it cannot be tried with a change.")
         slow = candidate.pace * int(self.original.request.wanted.sum()) * spec.attempts > SLOW_SECONDS
-        if cases and not job.spend and (spec.candidate.is_paid or slow):
-            further = "judging" if any(check.judge for check in spec.check) else ""
-            raise NeedsApproval("candidate", cases * spec.attempts, spec.candidate.is_paid, further)
+        job.approve(cost_of_variants(spec, cases, slow))
 
     @contextmanager
     def _runner(self) -> Iterator[VariantRunner]:

@@ -8,11 +8,12 @@ from msgspec import structs
 from workbench.base.commits import Commit, count_between, last_commits
 from workbench.base.errors import InputError
 from workbench.cli.output import say, say_json
-from workbench.cli.spending import announced
+from workbench.cli.spending import ask_before_paying
 from workbench.reports.commits import commit_rows, commits_data, commits_text
 from workbench.result.result import Result
 from workbench.run.pipeline import Pipeline
 from workbench.run.publish import Veil
+from workbench.systems.cost import Cost, NeedsApproval
 from workbench.systems.source import Job
 
 _MOST_COMMITS = 200
@@ -33,21 +34,36 @@ def compare_commits(pipeline: Pipeline, job: Job, span: str, spend: bool, as_jso
     holdout = Veil(pipeline.files.plan(suite)).holdout
     subjects = holdout.redacted(pl.Series([commit.subject for commit in commits]))
     commits = [structs.replace(commit, subject=shown) for commit, shown in zip(commits, subjects, strict=True)]
-    rows = commit_rows(_runs(pipeline, commits, job, spend))
+    ask_before_paying(job, spend)
+    rows = commit_rows(_runs(pipeline, commits, job))
     if as_json:
         say_json(commits_data(rows[-number:]))
     else:
         say(commits_text(f"{suite.name} · {start}..{end}", rows[-number:], rows[:-number]))
 
 
-def _runs(
-    pipeline: Pipeline, commits: list[Commit], job: Job, spend: bool
-) -> Iterator[tuple[Commit, Result | InputError]]:
-    for done, commit in enumerate(commits):
-        job.progress("commits", done, len(commits))
-        pipeline.overrides = structs.replace(pipeline.overrides, candidate=f"git:{commit.id}")
+def _runs(pipeline: Pipeline, commits: list[Commit], job: Job) -> Iterator[tuple[Commit, Result | InputError]]:
+    """The first round spends nothing, so that the calls of all the commits are stated together."""
+    found: dict[str, Result | InputError] = {}
+    costs = []
+    for commit in commits:
+        job.progress("commits", len(found), len(commits))
         try:
-            yield commit, announced(job, spend, lambda: pipeline.run(job), " Each further commit may take as many.")
-            spend = True  # The user is asked only once.
-        except InputError as error:
-            yield commit, error
+            found[commit.id] = _run(pipeline, commit, job.without_spending())
+        except NeedsApproval as needed:
+            costs.append(needed.cost)
+    job.approve(Cost.of_candidates(costs))
+    for commit in commits:
+        job.progress("commits", len(found), len(commits))
+        if commit.id not in found:
+            found[commit.id] = _run(pipeline, commit, job)
+        yield commit, found[commit.id]
+
+
+def _run(pipeline: Pipeline, commit: Commit, job: Job) -> Result | InputError:
+    pipeline.overrides = structs.replace(pipeline.overrides, candidate=f"git:{commit.id}")
+    try:
+        return pipeline.run(job)
+    except InputError as error:
+        job.cancelled.clear()
+        return error

@@ -47,18 +47,32 @@ def fail(error: InputError, as_json: bool = False) -> None:
 
 
 def confirm(question: str) -> bool:
-    """Asks for a yes. Progress bars are taken down meanwhile, since they would draw over the question."""
+    with _without_bars():
+        return typer.confirm(printable(question), err=True)
+
+
+def state_cost(statement: str) -> None:
+    with _without_bars():
+        typer.echo(printable(statement), err=True)
+
+
+@contextmanager
+def _without_bars() -> Iterator[None]:
+    """Takes the progress bars down, since they would draw over a question."""
     _prompting.set()
     try:
         with _stderr_lock:
-            return typer.confirm(question, err=True)
+            yield
     finally:
         _prompting.clear()
 
 
 @contextmanager
 def watched_job() -> Iterator[Job]:
-    """A job that shows its progress on standard error if it takes long: as bars in a terminal, and else as lines."""
+    """A job that shows its progress on standard error if it takes long: as bars in a terminal, and else as lines.
+
+    It also states its paid calls there before it makes them.
+    """
     states: dict[str, tuple[int, int]] = {}
     finished = threading.Event()
 
@@ -81,10 +95,12 @@ def watched_job() -> Iterator[Job]:
                         tasks[role] = tasks[role] if role in tasks else bars.add_task(role)
                         bars.update(tasks[role], completed=done, total=total)
 
+    job = Job(lambda role, done, total: states.update({role: (done, total)}))
+    job.consent = lambda cost: state_cost(cost.statement)
     thread = threading.Thread(target=draw if sys.stderr.isatty() else log, daemon=True)
     thread.start()
     try:
-        yield Job(lambda role, done, total: states.update({role: (done, total)}))
+        yield job
     finally:
         finished.set()
         thread.join()

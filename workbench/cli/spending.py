@@ -1,7 +1,7 @@
-"""Tells the user what a command will cost before it calls a paid system. In a terminal, it then waits for a yes.
+"""States a command's paid calls before the first one, and asks where it can. `run/spending.py` counts them.
 
-Without a terminal, a command that only runs the gate goes on, as `gate` itself does. An analysis may take many times
-as many calls, so it stops unless it is given --spend.
+In a terminal, a command waits for a yes unless it is given --spend. Without a terminal, a command that only runs the
+gate goes on, as `gate` itself does. An analysis may take many times as many calls, so it stops.
 """
 
 import sys
@@ -11,53 +11,37 @@ from typing import Annotated, TypeVar
 import typer
 
 from workbench.base.errors import InputError
-from workbench.base.words import count
-from workbench.cli.output import confirm
-from workbench.systems.source import Job, NeedsApproval
+from workbench.cli.output import confirm, state_cost
+from workbench.systems.cost import Cost
+from workbench.systems.source import Job
 
 T = TypeVar("T")
 
-Spend = Annotated[bool, typer.Option("--spend", help="Call a paid or slow system without asking you first.")]
+Spend = Annotated[bool, typer.Option("--spend", help="Make paid calls without asking you first.")]
 
 
-def cost_of(needed: NeedsApproval) -> str:
-    further = f", plus any for {needed.further}" if needed.further else ""
-    return f"The {needed.cause}, and this takes at least {count(needed.calls, 'call')}{further}."
+def ask_before_paying(job: Job, spend: bool, *, needs_yes: bool = False, remark: str = "") -> None:
+    """With `needs_yes`, the job stops if there is no terminal to ask in. `remark` is said after the cost."""
 
+    def consent(cost: Cost) -> None:
+        statement = f"{cost.statement} {remark}".rstrip()
+        if spend or not (needs_yes or sys.stdin.isatty()):
+            state_cost(statement)
+        elif not sys.stdin.isatty():
+            raise InputError(f"{statement} Give --spend to go on.")
+        elif not confirm(f"{statement} Go on?"):
+            raise typer.Exit(2)
 
-def require_consent(cost: str) -> None:
-    if not sys.stdin.isatty():
-        raise InputError(f"{cost} Give --spend to go on.")
-    if not confirm(f"{cost} Go on?"):
-        raise typer.Exit(2)
+    job.spend, job.consent = True, consent
 
 
 def approved(job: Job, spend: bool, analysis: Callable[[], T]) -> T:
-    """Runs an analysis, which needs consent for a paid or a slow system."""
-    return _try_for_free(job, spend, analysis, lambda needed: require_consent(cost_of(needed)))
+    """Runs an analysis, whose paid calls need a yes."""
+    ask_before_paying(job, spend, needs_yes=True)
+    return analysis()
 
 
-def announced(job: Job, spend: bool, gate: Callable[[], T], remark: str = "") -> T:
-    """Runs a gate, after stating the cost of any paid calls. Whatever the job does next may spend too."""
-
-    def announce(needed: NeedsApproval) -> None:
-        if needed.paid and sys.stdin.isatty():
-            require_consent(cost_of(needed) + remark)
-        elif needed.paid:
-            typer.echo(cost_of(needed) + remark, err=True)
-
-    result = _try_for_free(job, spend, gate, announce)
-    job.spend = True
-    return result
-
-
-def _try_for_free(job: Job, spend: bool, work: Callable[[], T], before_spending: Callable[[NeedsApproval], None]) -> T:
-    """A job that may not spend stops before its first costly call, and says how many calls it needs."""
-    job.spend = spend
-    try:
-        return work()
-    except NeedsApproval as needed:
-        before_spending(needed)
-    job.spend = True
-    job.cancelled.clear()
-    return work()
+def announced(job: Job, spend: bool, gate: Callable[[], T]) -> T:
+    """Runs a gate."""
+    ask_before_paying(job, spend)
+    return gate()

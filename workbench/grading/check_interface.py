@@ -76,13 +76,19 @@ class Batch(Struct, frozen=True):
 
     def ask(self, source: Source, task: pl.Expr) -> pl.DataFrame:
         """Gets the results from a judge, or from code in another process. `task` is the JSON that it is sent."""
-        tasks = structs.replace(self.cases, inputs=self.rows.select(task).to_series(), structured=True)
+        return self.verdicts(self.replies(source, self.rows.select(task).to_series()))
+
+    def replies(self, source: Source, inputs: pl.Series) -> pl.DataFrame:
+        tasks = structs.replace(self.cases, inputs=inputs, structured=True)
         all_rows = pl.repeat(True, self.rows.height, eager=True)
         found = source.answers(Request(tasks, all_rows, self.rows["veiled"]), self.job)
         if OUTAGE in found and (lost := found[ERROR].filter(found[OUTAGE].is_not_null())).len():
             raise source.setup.error(
                 f"The {source.setup.role} {lost[0]}, also when asked again, so nothing was scored."
             )
+        return found
+
+    def verdicts(self, found: pl.DataFrame) -> pl.DataFrame:
         label, why, error, detail = (
             pl.lit(found[name]) if name in found else NULL for name in ("label", "output", ERROR, DETAIL)
         )

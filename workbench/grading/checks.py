@@ -11,6 +11,7 @@ from workbench.cases.model import Cases
 from workbench.cases.where import matching
 from workbench.grading import call_checks, code_checks, columns, text_checks
 from workbench.grading.check_interface import Batch, CheckFunction, CheckSetup, ExportedTree
+from workbench.grading.judge_usage import JudgeUsage, added_up
 from workbench.grading.judges import Calibration, Judge
 from workbench.grading.outcomes import per_attempt, with_fault
 from workbench.suite.check import CHECK_KINDS, Check
@@ -62,8 +63,9 @@ class Checker:
         self.doubts: dict[str, str] = {}
         """The checks of the last run that no line may rely on, each with the reason."""
         self.warnings: list[str] = []
-        self.calls = 0
-        """The paid calls that the judges and their calibrations would take, if asked afresh."""
+        self._calls: dict[tuple[str, str], int] = {}
+        self._usage: dict[tuple[str, str], JudgeUsage] = {}
+        """Both are by the judge or calibration, and by the system that it judged. A run may grade a system twice."""
         self.answered: str | None = None
         """When the oldest stored verdict in use was given."""
         # These two are by project root, since `--against` also runs the checks of an exported commit.
@@ -74,7 +76,8 @@ class Checker:
 
     def prepare(self, suite: Suite, tree: ExportedTree | None = None) -> None:
         """Begins a run, and refuses a faulty check before any system is asked."""
-        self.doubts, self.warnings, self.calls, self.answered = {}, [], 0, None
+        self.doubts, self.warnings, self.answered = {}, [], None
+        self._calls, self._usage = {}, {}
         self._tracked[suite.root] = tracked = TrackedFiles(suite.root)
         pool = self._pools.setdefault(suite.root, SystemPool(self.workers))
         pool.close(pool.sources.keys() - {check.name for check in suite.spec.check})
@@ -85,8 +88,30 @@ class Checker:
         ]
         self._named_by_lines = {line.check for line in suite.spec.line}
 
-    def apply(self, outcomes: pl.DataFrame, masks: dict[str, pl.Series], request: Request, job: Job) -> pl.DataFrame:
-        """Adds the outcome columns of each check that was prepared. `masks` come from `applying`."""
+    @property
+    def judges(self) -> list[Judge]:
+        """The judges that were prepared, in the order in which they are asked."""
+        return [function for _, function in self._checks if isinstance(function, Judge)]
+
+    @property
+    def calls(self) -> int:
+        """The paid calls that the judges and their calibrations would take, if asked afresh."""
+        return sum(self._calls.values())
+
+    @property
+    def usage(self) -> tuple[JudgeUsage, ...]:
+        """What each judge and each calibration used in the last run."""
+        return added_up(self._usage.values())
+
+    def calibrate(self, judge: Judge, job: Job) -> None:
+        if judge.calibration_suite and self._calibrate and judge.calibration is None:
+            judge.calibration = tested = self._calibrate(judge.calibration_suite, job)
+            self._note_use("", tested.usage, tested.calls, tested.judge.answered)
+
+    def apply(
+        self, role: str, outcomes: pl.DataFrame, masks: dict[str, pl.Series], request: Request, job: Job
+    ) -> pl.DataFrame:
+        """Adds the columns of each check that was prepared to one system's outcomes. `masks` come from `applying`."""
         applies = {name: per_attempt(mask, request.attempts) for name, mask in masks.items()}
         for check, _ in self._checks:
             words = "gave no output" if check.calls is None else "gave no trace"
@@ -94,19 +119,24 @@ class Checker:
         for check, function in self._checks:
             due = applies[check.name] & outcomes["error"].is_null()
             if isinstance(function, Judge):
-                outcomes = self._apply_judge(outcomes, function, due, applies[check.name], request, job)
+                outcomes = self._apply_judge(role, outcomes, function, due, applies[check.name], request, job)
             else:
                 outcomes = _with_check(outcomes, check, function, due, applies[check.name], request, job)
         return outcomes
 
     def _apply_judge(
-        self, outcomes: pl.DataFrame, judge: Judge, due: pl.Series, applies: pl.Series, request: Request, job: Job
+        self,
+        role: str,
+        outcomes: pl.DataFrame,
+        judge: Judge,
+        due: pl.Series,
+        applies: pl.Series,
+        request: Request,
+        job: Job,
     ) -> pl.DataFrame:
         """A judge costs money, so it is not asked where another check has failed, unless a line is about it."""
         check, source = judge.setup.check, judge.source
-        if judge.calibration_suite and self._calibrate and judge.calibration is None:
-            judge.calibration = self._calibrate(judge.calibration_suite, job)
-            self._add_cost(judge.calibration.calls, judge.calibration.judge.answered)
+        self.calibrate(judge, job)
         skipped = pl.repeat(False, len(due), eager=True)
         earlier = columns.named(outcomes.columns, columns.holds(""))
         if earlier and check.name not in self._named_by_lines:
@@ -116,7 +146,7 @@ class Checker:
         due &= per_attempt(request.wanted, request.attempts) & ~skipped
         outcomes = _with_check(outcomes, check, judge, due, applies, request, job)
         if due.any():
-            self._add_cost(source.calls, source.identity().answered)
+            self._note_use(role, judge.usage, source.calls, source.identity().answered)
             self.warnings += [warning for warning in source.warnings if warning not in self.warnings]
         if doubt := judge.doubt():
             self.doubts[check.name] = doubt
@@ -127,8 +157,8 @@ class Checker:
             skipped.alias(columns.skipped(check.name)),
         )
 
-    def _add_cost(self, calls: int, answered: str | None) -> None:
-        self.calls += calls
+    def _note_use(self, role: str, usage: JudgeUsage, paid_calls: int, answered: str | None) -> None:
+        self._usage[usage.name, role], self._calls[usage.name, role] = usage, paid_calls
         self.answered = min(filter(None, (self.answered, answered)), default=None)
 
     def sources(self) -> list[Source]:

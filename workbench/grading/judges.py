@@ -11,6 +11,7 @@ from workbench.cases.json_columns import json_object
 from workbench.cases.load import inputs_for
 from workbench.grading.check_interface import Batch, CheckSetup
 from workbench.grading.code_checks import OUTPUT_JSON, input_json, trace_json
+from workbench.grading.judge_usage import JudgeUsage, usage_of
 from workbench.suite.base import listed
 from workbench.suite.find import FOLDER, suite_files
 from workbench.suite.load import parse_suite
@@ -28,6 +29,7 @@ class Calibration(Struct, frozen=True):
     optional: frozenset[str]
     """The columns that the judge was also tested without."""
     calls: int
+    usage: JudgeUsage
 
 
 def _judge_and_suite(setup: CheckSetup) -> tuple[System, Suite | None]:
@@ -62,6 +64,8 @@ class Judge:
         self.source = setup.start(system, None, {})
         self.calibration: Calibration | None = None
         self.asked = False
+        self.usage = JudgeUsage(setup.role, 0)
+        """What its latest verdicts used."""
 
     def __call__(self, batch: Batch) -> pl.DataFrame:
         """Shows the judge the same columns that it saw in its calibration."""
@@ -69,7 +73,14 @@ class Judge:
         if self.calibration_suite is None and batch.rows["trace"].count():
             names += ("trace",)
         self.asked = True
-        return batch.ask(self.source, json_object({name: self._field(name, batch) for name in names}))
+        tasks = batch.rows.select(json_object({name: self._field(name, batch) for name in names})).to_series()
+        replies = batch.replies(self.source, tasks)
+        # The same task is asked only once. The suite that calibrates the judge may be the one that lists its price.
+        prices = [*(self.calibration_suite.spec.price if self.calibration_suite else ()), *self.setup.suite.spec.price]
+        self.usage = usage_of(
+            self.setup.role, replies.filter(tasks.is_first_distinct()), self.source.identity(), prices
+        )
+        return batch.verdicts(replies)
 
     def _field(self, name: str, batch: Batch) -> pl.Expr:
         key, cases = column_key(name), batch.cases

@@ -20,6 +20,7 @@ from workbench.run.pipeline import Pipeline
 from workbench.suite.find import FOLDER, project_root
 from workbench.suite.load import NO_OVERRIDES
 from workbench.suite.overrides import Overrides
+from workbench.systems.cost import Calls, Cost
 from workbench.systems.python import PythonSource
 from workbench.systems.source import Cancelled, Job, NeedsApproval, digests_of
 
@@ -117,7 +118,8 @@ class Session:
         for source in self._code_sources():
             if source.doubted_by and source.answer_count:
                 setup, changed = source.setup, source.setup.suite.shown(source.doubted_by)
-                return NeedsApproval(setup.role, source.answer_count, setup.system.is_paid, setup.paid_later, changed)
+                calls = Calls(setup.role, source.answer_count, "at least", setup.system.is_paid)
+                return NeedsApproval(Cost.of([calls]), changed)
         return None
 
     def _is_suite_file(self, path: Path) -> bool:

@@ -5,7 +5,6 @@ from contextlib import suppress
 from msgspec import structs
 
 from workbench.base.errors import InputError
-from workbench.base.words import count
 from workbench.cases.load import build_cases
 from workbench.cases.model import RESERVED, Cases
 from workbench.gate.decide import UNCHOSEN_THRESHOLD
@@ -62,12 +61,17 @@ class FirstRun:
             return False
         if options.run is not None or not self.paid:
             return options.run is not False
-        calls = int((self.cases.in_split(None) | self.cases.meta["must_pass"]).sum()) * self.paid
+        try:
+            self.judge(self.draft, spend=False)
+        except NeedsApproval as needed:
+            calls = needed.cost.words
+        except InputError:
+            return False  # The first real run will report it.
+        else:
+            return True
         if terminal.interactive:
-            return terminal.confirm(f"Make up to {count(calls, 'paid call')} now, for today's values?", False)
-        self.interview.remarks.append(
-            f"No paid call was made, so there are no values yet. A run takes up to {calls:,}."
-        )
+            return terminal.confirm(f"Make {calls} now, for today's values?", False)
+        self.interview.remarks.append(f"No paid call was made, so there are no values yet. A run makes {calls}.")
         return False
 
     def measure(self, baseline_proposed: bool) -> None:

@@ -8,6 +8,7 @@ from workbench.reports.usage import amount_text, usage_section
 from workbench.result.case_table import CaseTable
 from workbench.result.result import Result
 from workbench.result.usage import usage_totals
+from workbench.systems.cost import CALIBRATION
 
 _MOST_CASES = 20
 
@@ -32,6 +33,17 @@ def _forecast(result: Result) -> str:
         usage.measure: calls * sum(amount.per_call for amount in (usage.candidate, usage.baseline) if amount)
         for usage in usage_totals(result)
     }
+    judged = 0
+    for judge in result.judges:
+        # A judge is calibrated once, however many cases it then judges.
+        scale = 1 if judge.name.startswith(CALIBRATION) else result.trial_of / len(result.cases)
+        judged += round(judge.calls * scale)
+        for name, used in (("tokens", judge.tokens), ("cost", judge.cost)):
+            if used is not None:
+                totals[name] = totals.get(name, 0) + used * scale
     parts = [f"{name} about {amount_text(name, totals[name])}" for name in ("tokens", "cost") if name in totals]
     both = " of each system" if result.baseline else ""
-    return f"  The whole gate takes {count(calls, 'call')}{both}" + (f": {', '.join(parts)}." if parts else ".")
+    judging = f", and about {judged:,} for judging" if judged else ""
+    return f"  The whole gate takes {count(calls, 'call')}{both}{judging}" + (
+        f": {', '.join(parts)}." if parts else "."
+    )

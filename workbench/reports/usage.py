@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from workbench.base.words import one_line
+from workbench.base.words import count, one_line
 from workbench.reports.layout import Block, Note, ReportTable, Section
 from workbench.result.result import Result
 from workbench.result.usage import MEASURES, Amount, Usage, usage_by_case, usage_totals
@@ -48,8 +48,22 @@ def _figures(measure: str, amount: Amount | None) -> list[str]:
 
 
 def usage_section(result: Result) -> Section | None:
-    if not (totals := _shown(result)):
-        return None
+    blocks = [*_system_blocks(result), *_judge_blocks(result)]
+    return Section("Usage", blocks) if blocks else None
+
+
+def _judge_blocks(result: Result) -> list[Block]:
+    rows = [
+        [one_line(it.name), f"{it.calls:,}", amount_text("tokens", it.tokens), amount_text("cost", it.cost)]
+        for it in result.judges
+    ]
+    return [ReportTable(["judging", "calls", "tokens", "cost"], rows, numbers=range(1, 4))] if rows else []
+
+
+def _system_blocks(result: Result) -> list[Block]:
+    totals = _shown(result)
+    if not totals:
+        return []
     compared = any(usage.baseline for usage in totals)
     rows = []
     for usage in totals:
@@ -58,7 +72,8 @@ def usage_section(result: Result) -> Section | None:
         rows.append([MEASURES[usage.measure], new[0], old[0], _change(usage), new[1], old[1]])
     header = ["usage", "per call", "baseline", "change", "total", "baseline"]
     blocks: list[Block] = [ReportTable(header, rows, numbers=range(1, len(header)))]
-    return Section("Usage", [*blocks, Note(heaviest)] if (heaviest := _heaviest_cases(result)) else blocks)
+    heaviest = _heaviest_cases(result)
+    return [*blocks, Note(heaviest)] if heaviest else blocks
 
 
 def _heaviest_cases(result: Result) -> str | None:
@@ -86,6 +101,10 @@ def usage_sentences(result: Result) -> list[str]:
             total = f"{amount_text(name, old.total)} → {total}"
         change = "" if usage.change is None else f" ({_change(usage)})"
         sentences.append(f"{MEASURES[name]}: {each} per call{change}, {total} in all")
+    for judge in result.judges:
+        known = {"tokens": judge.tokens, "cost": judge.cost}
+        parts = [f"{name} {amount_text(name, value)}" for name, value in known.items() if value is not None]
+        sentences.append(f"{one_line(judge.name)}: {', '.join([count(judge.calls, 'call'), *parts])}")
     return sentences
 
 
@@ -99,7 +118,8 @@ def case_usage(new: Mapping[str, float], old: Mapping[str, float]) -> list[str]:
 
 
 def usage_data(result: Result) -> dict[str, Any] | None:
-    if not (totals := usage_totals(result)):
+    totals = usage_totals(result)
+    if not (totals or result.judges):
         return None
     data = {
         usage.measure: msgspec.to_builtins({"candidate": usage.candidate, "baseline": usage.baseline})
@@ -107,4 +127,5 @@ def usage_data(result: Result) -> dict[str, Any] | None:
         for usage in totals
     }
     # A timed classifier may have a million cases, and its latencies alone are not worth a row each.
-    return data | {"cases": usage_by_case(result).to_dicts() if "tokens" in data else []}
+    cases = usage_by_case(result).to_dicts() if "tokens" in data else []
+    return data | {"cases": cases, "judges": msgspec.to_builtins(result.judges)}

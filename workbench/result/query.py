@@ -59,6 +59,15 @@ class Matches(Struct, frozen=True):
         return f"{count(skipped, 'veiled case')} not searched" if skipped else ""
 
 
+def filter_matches(where: Filter, column: Callable[[str], pl.Series]) -> Matches:
+    """Applies a filter to veiled cases. A veiled cell is not an empty one, so it meets neither `= 'x'` nor `<> 'x'`."""
+    found, veiled = where.mask(), where.cases.meta["veiled"]
+    used = map(column, where.columns)
+    if any(cells.count() and not cells.filter(veiled).count() for cells in used):
+        return Matches(found & ~veiled, veiled)
+    return Matches(found, pl.repeat(False, len(found), eager=True))
+
+
 class Searchable:
     """A column of text, prepared for finding words in any letter case.
 
@@ -159,11 +168,7 @@ class CaseFinder:
         veiled, none = self.cases.meta["veiled"], pl.repeat(False, len(self.cases), eager=True)
         if query.where is not None:
             where = Filter(query.where, self.cases, lambda name: self._answers.get(column_key(name)))
-            found = where.mask()
-            # A veiled cell is not an empty one, so it meets neither `= 'x'` nor `<> 'x'`.
-            used = map(self.column, where.columns)
-            hidden = any(cells.count() and not cells.filter(veiled).count() for cells in used)
-            return Matches(found & ~veiled, veiled) if hidden else Matches(found, none)
+            return filter_matches(where, self.column)
         if not query.words:
             return Matches(~none, none)
         found = reduce(or_, (column.having(query.words) for column in self.searchable), none)

@@ -9,6 +9,7 @@ from workbench.cases.model import Cases
 from workbench.gate.rows import LineResult
 from workbench.gate.status import Verdict
 from workbench.gate.verdict import Gate
+from workbench.grading.judge_usage import JudgeUsage
 from workbench.result.change import ChangeSummary
 from workbench.result.review import Review
 from workbench.suite.model import Suite
@@ -50,6 +51,8 @@ class Result(Struct, frozen=True, dict=True):
     """Those of `warnings` that are about the cases, the lines or the baseline, and hold for any candidate."""
     change: ChangeSummary | None = None
     """Set once a report's analysis has run."""
+    judges: tuple[JudgeUsage, ...] = ()
+    """What each judge and each calibration used."""
 
     @property
     def verdict(self) -> Verdict:

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import TYPE_CHECKING
 
 from workbench.systems.answers import Answers
+from workbench.systems.cost import Calls, Cost, NeedsApproval
 from workbench.systems.source import Job, Request, Source
 
 if TYPE_CHECKING:
@@ -14,21 +15,37 @@ if TYPE_CHECKING:
 
 
 def ask(sources: Mapping[str, Source], request: Request, job: Job) -> dict[str, Answers]:
-    """Gives each system's answers under its role. An endpoint that is both candidate and baseline is asked once."""
+    """Gives each system's answers under its role. It first states the paid calls of all the systems together."""
+    if job.spend and job.consent and any(source.setup.system.is_paid for source in sources.values()):
+        job.approve(ask_each(sources, request, job.without_spending())[1])
+    answers, cost = ask_each(sources, request, job)
+    if cost.calls:
+        raise NeedsApproval(cost)
+    return answers
+
+
+def ask_each(sources: Mapping[str, Source], request: Request, job: Job) -> tuple[dict[str, Answers], Cost]:
+    """The answers of the systems that the job may ask, and what asking the others would cost.
+
+    An endpoint that is both candidate and baseline is asked once.
+    """
     new = sources["candidate"].endpoint() if "candidate" in sources else None
     old = sources["baseline"].endpoint() if "baseline" in sources else None
     calls_saved = 0
     if new and old and new.identity().fingerprint == old.identity().fingerprint:
         # Asked twice, an endpoint that varies would seem to differ from itself.
-        frames = _ask_together({role: source for role, source in sources.items() if role != "baseline"}, request, job)
-        old.take_answers_of(new)
-        known = old.answer_count
-        frames["baseline"] = sources["baseline"].answers(request, job)
-        calls_saved = max(0, old.calls - (old.answer_count - known))
+        others = {role: source for role, source in sources.items() if role != "baseline"}
+        frames, cost = _ask_together(others, request, job)
+        if not cost.calls:
+            old.take_answers_of(new)
+            known = old.answer_count
+            more, cost = _ask_together({"baseline": sources["baseline"]}, request, job)
+            frames |= more
+            calls_saved = max(0, old.calls - (old.answer_count - known))
     else:
-        frames = _ask_together(sources, request, job)
+        frames, cost = _ask_together(sources, request, job)
     job.check()
-    return {
+    answers = {
         role: Answers(
             role=source.setup.role,
             identity=source.identity(),
@@ -47,10 +64,14 @@ def ask(sources: Mapping[str, Source], request: Request, job: Job) -> dict[str, 
             files_given=source.files_given(),
         )
         for role, source in sources.items()
+        if role in frames
     }
+    return answers, cost
 
 
-def _ask_together(sources: Mapping[str, Source], request: Request, job: Job) -> dict[str, pl.DataFrame]:
+def _ask_together(sources: Mapping[str, Source], request: Request, job: Job) -> tuple[dict[str, pl.DataFrame], Cost]:
+    frames: dict[str, pl.DataFrame] = {}
+    unpaid: list[Calls] = []
     with ThreadPoolExecutor(len(sources)) as pool:
         pending = {role: pool.submit(source.answers, request, job) for role, source in sources.items()}
         try:
@@ -58,7 +79,12 @@ def _ask_together(sources: Mapping[str, Source], request: Request, job: Job) -> 
                 # They are awaited in the order in which they end, so that one system's error stops the other at once.
                 for future in as_completed(pending.values()):
                     future.result()
-            return {role: future.result() for role, future in pending.items()}
+            for role, future in pending.items():
+                try:
+                    frames[role] = future.result()
+                except NeedsApproval as needed:
+                    unpaid += needed.cost.parts
         except BaseException:
             job.cancelled.set()  # Otherwise the other system would be waited for, and perhaps paid.
             raise
+    return frames, Cost.of(unpaid)

@@ -1,16 +1,22 @@
 """Decides whether the run of a judge's own suite shows that the judge can be trusted."""
 
 from workbench.gate.metrics import metric_named
+from workbench.grading.judge_usage import usage_of
 from workbench.grading.judges import Calibration
 from workbench.result.result import Result
 from workbench.run.steps import CurrentRun
 from workbench.suite.template import input_columns
+from workbench.systems.cost import CALIBRATION
+from workbench.systems.source import PRESENT
 
 
 def calibration_of(run: CurrentRun) -> Calibration:
     result = run.result
     optional = frozenset(name for name in input_columns(result.suite.spec.input) if run.cases.column(name).has_nulls())
-    return Calibration(result.provenance.candidate, _problem(result), optional, result.calls)
+    answers = run.answers["candidate"]
+    replies = answers.frame.filter(answers.frame[PRESENT])
+    usage = usage_of(CALIBRATION + result.suite.name, replies, answers.identity, result.suite.spec.price)
+    return Calibration(result.provenance.candidate, _problem(result), optional, result.calls, usage)
 
 
 def _problem(result: Result) -> str | None:

@@ -15,7 +15,7 @@ def grade(plan: Plan, request: Request, answers: Answers, checker: Checker, job:
     """The outcomes, as `grading.outcomes` describes them. `checker` must have been prepared for the plan's suite."""
     suite, cases, attempts = plan.suite, plan.cases, request.attempts
     outcomes = read_answers(answers, suite, cases, plan.classes, answers.role in plan.earlier)
-    outcomes = with_unrun(checker.apply(outcomes, plan.applies, request, job), attempts)
+    outcomes = with_unrun(checker.apply(answers.role, outcomes, plan.applies, request, job), attempts)
     # Only the needed cases can stop a run. The screen asks about more cases, and must still agree with `gate`.
     needed = per_attempt(plan.needed, attempts)
     guards.refuse_third_class(suite, outcomes, needed, plan.classes, answers.role)

@@ -17,8 +17,9 @@ from workbench.suite.find import project_root
 from workbench.suite.load import NO_OVERRIDES, load_suite
 from workbench.suite.model import Suite
 from workbench.suite.overrides import Overrides
+from workbench.systems.cost import CALIBRATION, Calls, Cost, NeedsApproval
 from workbench.systems.process import WorkerPool
-from workbench.systems.source import Job, NeedsApproval, Request, Source, digests_of
+from workbench.systems.source import Job, Request, Source, digests_of
 from workbench.systems.system_pool import Setups, SystemPool, setups_of
 
 if TYPE_CHECKING:
@@ -86,14 +87,24 @@ class Pipeline:
         self.drop_stale()
         return self.gate(self.read_suite(), job or Job(), revealed).result
 
-    def gate(self, suite: Suite, job: Job, revealed: Collection[str] = (), setups: Setups | None = None) -> CurrentRun:
-        """Runs the suite's own cases, and counts the candidate among those that were scored on the holdout."""
+    def gate(
+        self,
+        suite: Suite,
+        job: Job,
+        revealed: Collection[str] = (),
+        setups: Setups | None = None,
+        plan: Plan | None = None,
+    ) -> CurrentRun:
+        """Runs the suite's own cases, and counts the candidate among those that were scored on the holdout.
+
+        `plan` replaces the gate's plan for those cases.
+        """
         setups = setups or setups_of(suite)
         sources = self.systems.start(setups)
         from workbench.ledger.scored import note_failed, note_scored
         from workbench.run.steps import CurrentRun
 
-        plan = self.files.plan(suite)
+        plan = plan or self.files.plan(suite)
         job.check()
         run = self._run(self.files.veil(plan, revealed), sources, job)
         if (plan.cases.meta["holdout"] & run.request.wanted).any():
@@ -128,7 +139,14 @@ class Pipeline:
 
         self.checker.prepare(veil.plan.suite, tree)
         every_split = not self.is_paid(veil.plan.suite) if self.every_split == "unless paid" else self.every_split
-        return run_steps(veil, veil.plan.needed | every_split, sources, self.checker, self.files.traffic, job)
+        plan, wanted = veil.plan, veil.plan.needed | every_split
+        if (job.consent or not job.spend) and self.is_paid(plan.suite):
+            from workbench.run.spending import cost_of_run
+
+            needed = plan.needed if plan.reproducible else None
+            request = Request(plan.cases, wanted, veil.veiled, plan.suite.spec.attempts, needed, plan.own_cases)
+            job.approve(cost_of_run(plan, request, sources, self.checker, self.files.traffic, job))
+        return run_steps(veil, wanted, sources, self.checker, self.files.traffic, job)
 
     def _calibrate(self, suite: Suite, job: Job) -> Calibration:
         from workbench.run.calibration import calibration_of
@@ -137,7 +155,9 @@ class Pipeline:
             try:
                 run = self._judge_pipelines.setdefault(suite.path, Pipeline(suite.path)).gate(suite, job)
             except NeedsApproval as waiting:
-                raise NeedsApproval(f"calibration in {suite.name}", waiting.calls, waiting.paid, "judging") from None
+                raise NeedsApproval(
+                    Cost.of([Calls(CALIBRATION + suite.name, waiting.calls, waiting.cost.bound, waiting.paid)])
+                ) from None
             self._calibrations[suite.path] = suite.text, calibration_of(run)
         return self._calibrations[suite.path][1]
 

@@ -44,6 +44,12 @@ def plan_gate(suite: Suite, cases: Cases, facts: Facts | None = None, others: Ca
     return Plan(suite, cases, facts or Facts(suite, cases, []), classes, applies, scopes, gated, needed)
 
 
+def plan_only(plan: Plan, chosen: pl.Series) -> Plan:
+    """A plan that asks about some of the cases and judges no line, since the others would cost money."""
+    bare = plan_trial(plan.suite, plan.cases, plan.classes)
+    return structs.replace(bare, facts=plan.facts, gated=chosen, needed=chosen)
+
+
 def plan_trial(suite: Suite, cases: Cases, classes: Classes, own_cases: Cases | None = None) -> Plan:
     """A plan with no lines, for inputs that are only being tried. They are graded as far as they can be."""
     suite = structs.replace(suite, spec=structs.replace(suite.spec, line=()), split=None)

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 from msgspec import structs
 
 from workbench.systems.answers import Identity
+from workbench.systems.cost import Calls, Cost
 from workbench.systems.process import WorkerPool
-from workbench.systems.source import PRESENT, Job, NeedsApproval, Request, Setup, Source
+from workbench.systems.source import PRESENT, Job, Request, Setup, Source
 from workbench.systems.store import STORED, Store, question_key
 from workbench.systems.worker.answer_rows import MODEL, as_columns
 
@@ -193,8 +194,8 @@ class LiveSource(Source):
             names = [question_key(text, structured, attempt) for text, attempt in asked]
             questions = questions.with_columns(question=pl.Series(names))
             questions = self._load_stored(store, questions) if job.reuse else questions
-        if questions.height and not job.spend and self._is_costly(questions.height):
-            raise NeedsApproval(self.setup.role, questions.height, paid, self.setup.paid_later)
+        if questions.height and self._is_costly(questions.height):
+            job.pay(Cost.of([Calls(self.setup.role, questions.height, paid=paid)]))
         return questions, store
 
     @contextmanager

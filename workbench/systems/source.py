@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable
+from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,8 @@ from workbench.suite.field import ONE_LABEL
 from workbench.suite.model import Suite
 from workbench.suite.system import System
 from workbench.systems.answers import Identity, ShippedScoring, Summary
+from workbench.systems.cost import Cost
+from workbench.systems.cost import NeedsApproval as NeedsApproval
 from workbench.systems.process import WorkerPool
 from workbench.systems.worker.answer_rows import BARE
 
@@ -37,20 +40,12 @@ class Cancelled(Exception):
     """A newer run has taken this one's place."""
 
 
-class NeedsApproval(Exception):
-    """A paid or slow system must be asked, and the user has not yet approved that."""
+class _Allowance:
+    """The paid calls that the user has agreed to, and that have not been made yet. The copies of a job share it."""
 
-    def __init__(self, role: str, calls: int, paid: bool, further: str = "", changed: str = "") -> None:
-        self.role, self.calls, self.paid = role, calls, paid
-        self.changed = changed
-        """A file that has changed since the system answered, and that it may have read without our noticing."""
-        self.further = further
-        """What else the run may pay for, in words. Those calls can be counted only after these are made."""
-
-    @property
-    def cause(self) -> str:
-        """Such as `baseline costs money`."""
-        return f"{self.role} {'costs money' if self.paid else 'is slow'}"
+    def __init__(self) -> None:
+        self.calls = 0.0
+        self.lock = threading.RLock()
 
 
 class Job:
@@ -72,6 +67,32 @@ class Job:
         self.store = store
         """Whether the answer store is used at all. It is not for sealed cases."""
         self.cancelled = threading.Event()
+        self.consent: Callable[[Cost], None] | None = None
+        """Tells the user of paid calls before they are made. It raises if the user does not agree."""
+        self._allowance = _Allowance()
+
+    def without_spending(self) -> Job:
+        free = copy(self)
+        free.spend = False
+        return free
+
+    def approve(self, cost: Cost) -> None:
+        """Call this before costly work. The user hears of its calls unless they have agreed to that many already."""
+        if cost.calls and not self.spend:
+            raise NeedsApproval(cost)
+        if not (cost.paid and self.consent):
+            return
+        with self._allowance.lock:
+            if cost.calls > self._allowance.calls:
+                self.consent(cost)
+                self._allowance.calls = float("inf") if cost.bound == "at least" else cost.calls
+
+    def pay(self, cost: Cost) -> None:
+        """Every costly call passes through here, so a command never makes more paid calls than it has stated."""
+        with self._allowance.lock:
+            self.approve(cost)
+            if cost.paid and self.consent:
+                self._allowance.calls -= cost.calls
 
     def check(self) -> None:
         if self.cancelled.is_set():
@@ -118,15 +139,6 @@ class Setup(Struct, frozen=True):
     @property
     def timed(self) -> bool:
         return any(line.timed for line in self.suite.spec.line)
-
-    @property
-    def paid_later(self) -> str:
-        """What else the run may pay for after this system: see `NeedsApproval.further`."""
-        spec, old = self.suite.spec, self.suite.spec.baseline
-        baseline = self.role == "candidate" and old and (old.is_paid or (old.git and self.system.is_paid))
-        judge_runs = sum(check.judge is not None for check in spec.check) * (2 if old else 1)
-        judges = judge_runs > (1 if self.suite_key else 0)  # This system may be one of the judges.
-        return " and ".join(who for who, is_paid in (("the baseline", baseline), ("judging", judges)) if is_paid)
 
     @property
     def case_patterns(self) -> list[str]:

@@ -1,4 +1,3 @@
-from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -9,9 +8,9 @@ from workbench.cli import options
 from workbench.cli.output import say, say_json
 from workbench.cli.running import running
 from workbench.cli.saved_runs import is_saved, print_runs, saved_runs
-from workbench.cli.spending import Spend, announced
+from workbench.cli.spending import Spend, ask_before_paying
 from workbench.suite.overrides import Overrides
-from workbench.systems.source import NeedsApproval
+from workbench.systems.cost import Cost, NeedsApproval
 
 
 @options.overridable(but="candidate")
@@ -50,15 +49,18 @@ def command(
     found = {}
     with running(suite, overrides, reuse=not fresh) as (pipeline, job):
         # The first round spends nothing, so that a mistake in the last argument is found before any call is paid for.
-        job.spend = False
+        costs = []
         for target in targets:
             pipeline.overrides = structs.replace(overrides, candidate=target)
-            with suppress(NeedsApproval):
-                found[target] = pipeline.run(job)
-            job.cancelled.clear()
+            try:
+                found[target] = pipeline.run(job.without_spending())
+            except NeedsApproval as needed:
+                costs.append(needed.cost)
+        ask_before_paying(job, spend)
+        job.approve(Cost.of_candidates(costs))
         for target in [target for target in targets if target not in found]:
             pipeline.overrides = structs.replace(overrides, candidate=target)
-            found[target] = announced(job, spend, lambda: pipeline.run(job))
+            found[target] = pipeline.run(job)
     results = {target or "candidate": found[target] for target in targets}
     from workbench.reports.compare import compare_data, compare_text
 

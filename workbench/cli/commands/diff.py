@@ -7,8 +7,9 @@ from workbench.base.errors import InputError
 from workbench.cli import options
 from workbench.cli.output import say, say_json
 from workbench.cli.running import running
-from workbench.cli.spending import Spend, announced
+from workbench.cli.spending import Spend, ask_before_paying
 from workbench.suite.overrides import Overrides
+from workbench.systems.system_pool import setups_of
 
 
 @options.overridable(but="split")
@@ -48,7 +49,12 @@ def command(
         loaded = pipeline.read_suite()
         if not loaded.spec.candidate.is_judge and (loaded.spec.baseline is None or loaded.spec.baseline.summary):
             raise InputError("A diff needs a baseline with answers. Add a [baseline], or give --baseline.", loaded.file)
-        result = announced(job, spend, lambda: pipeline.run(job))
+        ask_before_paying(job, spend)
+        pipeline.systems.start(setups_of(loaded))
+        from workbench.run.narrowing import narrowed_run
+
+        run = narrowed_run(pipeline, loaded, where, job)
+        result = run(())
         from workbench.reports.diff import diff_data, diff_text, shown_ids
         from workbench.result.query import Query
         from workbench.result.reveal import note_reading
@@ -60,7 +66,7 @@ def command(
         among = result.gate.gated if split else result.gate.cases["asked"]
         if reveal:
             noted = note_reading(result, shown_ids(result, among, limit, query), "tuning" if tuning else "review")
-            result = pipeline.run(job, noted)
+            result = run(noted)
     if as_json:
         say_json(diff_data(result, among, limit, query))
     else:

@@ -10,10 +10,11 @@ from workbench.cli import options
 from workbench.cli.editing import print_change
 from workbench.cli.output import say, say_json
 from workbench.cli.running import running
-from workbench.cli.spending import Spend, approved, require_consent
+from workbench.cli.spending import Spend, approved, ask_before_paying
 from workbench.run.pipeline import Pipeline
 from workbench.suite.overrides import Overrides
 from workbench.suite.system import Chat
+from workbench.systems.cost import Calls, Cost
 from workbench.systems.source import Job
 
 DRAFTS = "Drafting new cases with a model"
@@ -98,11 +99,8 @@ def _draft(
     dev_split(editor.snapshot())
     drafter = Drafter(pipeline, Job(job.progress))
     tasks = drafter.tasks(calls, [kind] if kind else [], ids)
-    cost = f"This makes {count(len(tasks), 'call')} to {one_line(chat.model)}, with text from readable cases only."
-    if spend:
-        typer.echo(cost, err=True)
-    else:
-        require_consent(cost)
+    ask_before_paying(job, spend, needs_yes=True, remark="It sends text from readable cases only.")
+    job.approve(Cost.of([Calls(f"model {one_line(chat.model)}", len(tasks))]))
     drafts, faults = drafter.ask(chat, tasks, job)
     if not drafts:
         raise InputError(f"No call gave a draft. The first one {faults[0]}.")
