@@ -1,14 +1,18 @@
 """An answer means what its library means by it."""
 
 import numpy as np
+import polars as pl
 import pytest
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import StackingClassifier, VotingClassifier
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -57,6 +61,34 @@ def test_a_frame_is_typed_and_ordered_as_in_fitting(tmp_path, decides):
     predict = estimator_function(model, False, None)
     assert list(predict(inputs)) == list(labels)
     assert [predict([row])[0] for row in inputs[:6]] == list(labels[:6])
+
+
+WRAPPERS = {
+    "plain": lambda model: model,
+    "calibrated": lambda model: CalibratedClassifierCV(model, cv=2),
+    "voting": lambda model: VotingClassifier([("one", model)]),
+    "stacking": lambda model: StackingClassifier([("one", model)], cv=2),
+    "frozen": lambda model: CalibratedClassifierCV(FrozenEstimator(model.fit(SEATS, SEAT_LABELS)), cv=2),
+}
+SEATS = pl.DataFrame({"seat": ["10", "A9"] * 10, "bags": [1, 1, None, None] * 5, "paid": [True] * 20})
+SEAT_LABELS = ["aisle", "window"] * 10
+
+
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+@pytest.mark.parametrize("seat", ["seat", 0])
+def test_a_category_that_looks_like_a_number_stays_text_in_any_wrapper(wrapper, seat):
+    encoder = make_column_transformer((OneHotEncoder(sparse_output=False), [seat]), remainder="passthrough")
+    model = WRAPPERS[wrapper](make_pipeline(encoder, DecisionTreeClassifier())).fit(SEATS, SEAT_LABELS)
+    predict = estimator_function(model, False, None)
+    inputs = [{"Paid": "True", "bags": "", "seat": "10"}, {"Paid": True, "bags": 1, "seat": 10}]
+    assert [predict([row])[0] for row in inputs] == ["aisle", "aisle"]
+    assert list(predict([*inputs, inputs[0] | {"seat": "A9"}])) == ["aisle", "aisle", "window"]
+
+
+def test_an_estimator_that_uses_polars_itself_gets_a_polars_frame():
+    doubled = FunctionTransformer(lambda frame: frame.select(pl.col("size") * 2))
+    model = make_pipeline(doubled, DecisionTreeClassifier()).fit(pl.DataFrame({"size": [1, 9]}), ["small", "large"])
+    assert list(estimator_function(model, False, None)([{"size": "9"}, {"size": "1"}])) == ["large", "small"]
 
 
 def test_numbers_reach_other_estimators_as_numbers():

@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 import importlib
+import importlib.util
 import io
 from collections.abc import Callable, Iterator
-from typing import Any
+from contextlib import suppress
+from typing import Any, Optional
 
+from ...base.json_text import cell_text
 from ...base.words import column_key
+
+TextColumns = dict[str, Optional[list[Any]]]  # noqa: UP045
+FrameMaker = Callable[[dict[str, list[Any]], TextColumns], Any]
 
 _FLAGS = {"true": 1.0, "false": 0.0, "": float("nan")}
 
@@ -41,8 +47,22 @@ def is_estimator(found: Any) -> bool:
 
 
 def estimator_function(estimator: Any, scored: bool, positive: str | None) -> Callable[[list[Any]], Any]:
+    fitted = _Fitted(estimator)
+
     def predict(inputs: list[Any]) -> Any:
-        rows = _as_fitted(estimator, inputs)
+        try:
+            return answers(fitted.rows(inputs))
+        except Exception:
+            # An estimator does not record which library's frame it was fitted on, and some take only that one.
+            if len(fitted.frame_makers) < 2 or not fitted.names:
+                raise
+            with suppress(Exception):
+                found = answers(fitted.rows(inputs, fitted.frame_makers[1]))
+                fitted.frame_makers.reverse()
+                return found
+            raise
+
+    def answers(rows: Any) -> Any:
         if not scored:
             return estimator.predict(rows)
         classes, scores = list(estimator.classes_), _class_scores(estimator, rows)
@@ -67,20 +87,33 @@ def _class_scores(estimator: Any, rows: Any) -> Any:
     return margins if margins.ndim == 2 else margins[:, None] * [-1, 1]
 
 
-def _as_fitted(estimator: Any, inputs: list[Any]) -> Any:
-    """A CSV file's cells arrive as text, and an estimator that was fitted on numbers would misread them."""
-    names, first = list(getattr(estimator, "feature_names_in_", ())), inputs[0]
-    if isinstance(first, str) and len(names) == 1:
-        return _frame(estimator, [{names[0]: text} for text in inputs], names)
-    if not isinstance(first, dict):
-        return inputs
-    if names:
-        return _frame(estimator, inputs, names)
-    if hasattr(estimator, "n_features_in_"):
-        return [[_number(cell) for cell in row.values()] for row in inputs]
-    # A DictVectorizer lists a numeric feature under its own name, and any other as `name=value`.
-    numeric = {name for step in _steps(estimator) for name in getattr(step, "feature_names_", ())}
-    return [{name: _number(cell) if name in numeric else cell for name, cell in row.items()} for row in inputs]
+class _Fitted:
+    """What an estimator was fitted on. A CSV file's cells arrive as text, also where it was fitted on numbers."""
+
+    def __init__(self, estimator: Any) -> None:
+        parts = list(_parts(estimator))
+        self.names = list(getattr(estimator, "feature_names_in_", ()))
+        self.takes_numbers = hasattr(estimator, "n_features_in_")
+        # A DictVectorizer lists a numeric feature under its own name, and any other as `name=value`.
+        self.numeric = {name for part in parts for name in getattr(part, "feature_names_", ())}
+        self.texts = dict(_text_columns(parts))
+        installed = [make for name, make in _FRAME_MAKERS.items() if importlib.util.find_spec(name)]
+        self.frame_makers = installed or [_pandas_frame]
+
+    def rows(self, inputs: list[Any], make_frame: FrameMaker | None = None) -> Any:
+        """The inputs in the form that the estimator had in fitting."""
+        if isinstance(inputs[0], str) and len(self.names) == 1:
+            inputs = [{self.names[0]: text} for text in inputs]
+        if not isinstance(inputs[0], dict):
+            return inputs
+        if self.names:
+            given = {column_key(name): name for name in inputs[0]}
+            keys = {name: given[column_key(name)] for name in self.names if column_key(name) in given}
+            columns = {name: [row[key] for row in inputs] for name, key in keys.items()}
+            return (make_frame or self.frame_makers[0])(columns, self.texts)
+        if self.takes_numbers:
+            return [[_number(cell) for cell in row.values()] for row in inputs]
+        return [{name: _number(cell) if name in self.numeric else cell for name, cell in row.items()} for row in inputs]
 
 
 def _number(cell: Any) -> Any:
@@ -92,41 +125,76 @@ def _number(cell: Any) -> Any:
         return _FLAGS.get(cell.strip().lower(), cell)
 
 
-def _frame(estimator: Any, inputs: list[dict[str, Any]], names: list[str]) -> Any:
-    """The fitted columns, in their order and spelling, and typed as `pandas.read_csv` types them."""
+def _pandas_frame(columns: dict[str, list[Any]], texts: TextColumns) -> Any:
+    """The columns, typed as `pandas.read_csv` types them."""
     pandas = importlib.import_module("pandas")
-    given = {column_key(name): name for name in inputs[0]}
-    texts, columns = dict(_text_columns(estimator)), {}
-    for name in (name for name in names if column_key(name) in given):
-        cells = pandas.Series([row[given[column_key(name)]] for row in inputs], dtype=object)
+    typed = {}
+    for name, values in columns.items():
+        cells = pandas.Series(values, dtype=object)
         if texts.get(name, ()) is None or any(isinstance(cell, (list, dict)) for cell in cells):
-            columns[name] = cells
+            typed[name] = cells
             continue
         written = io.StringIO(cells.to_csv(index=False))
         read = pandas.read_csv(written, skip_blank_lines=False, dtype=object if name in texts else None).iloc[:, 0]
         # A category that the estimator knows, such as "NA", is no missing value.
-        columns[name] = read.mask(cells.isin(texts[name]), cells) if name in texts else read
-    return pandas.DataFrame(columns)
+        typed[name] = read.mask(cells.isin(texts[name]), cells) if name in texts else read
+    return pandas.DataFrame(typed)
 
 
-def _text_columns(estimator: Any) -> Iterator[tuple[str, list[Any] | None]]:
+def _polars_frame(columns: dict[str, list[Any]], texts: TextColumns) -> Any:
+    """The columns, typed as `polars.read_csv` types them."""
+    polars = importlib.import_module("polars")
+    typed = []
+    for name, values in columns.items():
+        if texts.get(name, ()) is None or any(isinstance(cell, (list, dict)) for cell in values):
+            typed.append(polars.Series(name, values, strict=False))
+            continue
+        cells = polars.Series(name, [cell_text(cell) or None for cell in values], polars.String)
+        if name in texts:
+            typed.append(cells)
+        elif cells.null_count() == len(cells):
+            typed.append(cells.cast(polars.Float64))
+        else:
+            written = cells.to_frame().with_row_index(":row").write_csv()
+            typed.append(polars.read_csv(io.StringIO(written), infer_schema_length=None)[name])
+    return polars.DataFrame(typed)
+
+
+_FRAME_MAKERS: dict[str, FrameMaker] = {"pandas": _pandas_frame, "polars": _polars_frame}
+
+
+def _text_columns(parts: list[Any]) -> Iterator[tuple[str, list[Any] | None]]:
     """The columns that were text in fitting, each with its categories, or with None if it is free text."""
-    for step in _steps(estimator):
-        whole = [("", step, list(getattr(step, "feature_names_in_", ())))] if hasattr(step, "categories_") else []
-        for _, transformer, columns in getattr(step, "transformers_", whole):
+    for part in parts:
+        names = list(getattr(part, "feature_names_in_", ()))
+        whole = [("", part, names)] if hasattr(part, "categories_") else []
+        for _, transformer, columns in getattr(part, "transformers_", whole):
             if isinstance(columns, str):
                 yield columns, None
                 continue
-            for encoder in _steps(transformer):
-                for name, categories in zip(columns, getattr(encoder, "categories_", ())):  # noqa: B905
+            # Columns may be chosen by number or by a mask. The transformer knows the names that it was given.
+            for step in _parts(transformer):
+                chosen = getattr(transformer, "feature_names_in_", columns)
+                for name, categories in zip(chosen, getattr(step, "categories_", ())):  # noqa: B905
                     if any(isinstance(category, str) for category in categories):
                         yield name, list(categories)
 
 
-def _steps(estimator: Any) -> Iterator[Any]:
-    """An estimator, and those inside it if it is a pipeline, a search or a wrapper."""
-    yield estimator
-    inner = [getattr(estimator, name, None) for name in ("best_estimator_", "estimator_")]
-    for part in (*inner, *(step for _, step in getattr(estimator, "steps", ()))):
-        if part is not None:
-            yield from _steps(part)
+def _parts(found: Any, seen: set[int] | None = None) -> Iterator[Any]:
+    """An estimator and all those inside it, under whichever attribute a pipeline or a wrapper keeps them."""
+    seen = set() if seen is None else seen
+    if isinstance(found, (list, tuple)):
+        inner = list(found)
+    elif id(found) not in seen and _is_part(found):
+        seen.add(id(found))
+        yield found
+        inner = list(getattr(found, "__dict__", {}).values())
+    else:
+        return
+    for each in inner:
+        yield from _parts(each, seen)
+
+
+def _is_part(found: Any) -> bool:
+    """A calibrated classifier keeps its estimators in objects that are none themselves."""
+    return not isinstance(found, type) and (hasattr(found, "get_params") or hasattr(found, "predict_proba"))
