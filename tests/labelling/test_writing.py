@@ -214,7 +214,7 @@ def test_import_drops_queues_and_deals_whatever_the_order(author):
     for rows in (traffic(), traffic()[::-1]):
         path = author.project.write("in.jsonl", rows)
         done = author.apply(import_file, path, share=0.5, columns={"text": "message"})
-        assert (sum(done.figures["added"].values()), done.figures["queued"], done.figures["dropped"]) == (45, 2, 2)
+        assert (sum(done.figures["added"].values()), done.figures["queued"], done.figures["dropped"]) == (45, 3, 1)
         assert all(words in " ".join(done.notes) for words in ("another label for D1", "friut", "a near-duplicate"))
         cases = author.editor.snapshot().cases
         dealt.append(dict(zip(cases.inputs, cases.meta["split"], strict=True)))

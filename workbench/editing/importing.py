@@ -67,7 +67,9 @@ def import_file(
     # Of the file's own repeats, one with a label is kept.
     kept = rows.filter(col("key").is_not_null() & ~there).sort("label", nulls_last=True, maintain_order=True)
     kept = kept.unique("key", keep="first", maintain_order=True).sort("at")
-    notes = _conflicts(snapshot, rows)
+    contested = _contested(snapshot, rows)
+    notes = _conflicts(contested, rows)
+    contested = contested.filter(~col("id").is_in([item.id for item in queue.items]))
     conflicting = rows.filter(CONFLICTING)["key"]
     kept = kept.with_columns(label=pl.when(~col("key").is_in(conflicting.implode())).then("label"))
     doubtful = {
@@ -99,22 +101,26 @@ def import_file(
             strict=True,
         )
     ]
+    items += [QueueItem(QUEUE_FORMAT, id, again=True) for id in contested["id"].unique(maintain_order=True)]
     ids = pl.Series([item.id for item in queue.items if not item.second], dtype=pl.String)
     labelled = set(ids.filter(texts.keys(waiting).is_in(new["key"].implode()).fill_null(False)))
     if fresh := sorted(unknown_labels(snapshot, filled_rows)):
         notes.append(f"{count(len(fresh), 'new label')}: {some(fresh)}.")
     added = dict(new["split"].fill_null("").value_counts().sort("split").iter_rows())
-    dropped = rows.join(kept, on="at", how="anti", maintain_order="left")
+    # A row whose label differs is not dropped: it shares a place in the queue with the other rows of its input.
+    differing = rows.filter(CONFLICTING, col("label").is_not_null(), col("key").is_in(later["key"].implode()))
+    taken = pl.concat([kept["at"], contested["at"], differing["at"]]).unique()
+    dropped, queued = rows.filter(~col("at").is_in(taken.implode())), len(taken) - new.height
     named: list[dict[str, Any]] = [
         {"line": table.line_of(at), "why": _why_dropped(snapshot, table, kept, key)}
         for at, key in dropped.head(_NAMED).select("at", "key").rows()
     ]
     also = queue.changed(add=items, drop=labelled)
-    counts = {"added": added, "queued": len(items), "dropped": dropped.height, "first_dropped": named}
+    counts = {"added": added, "queued": queued, "dropped": dropped.height, "first_dropped": named}
     lines = [f"Dropped line {each['line']:,}: {each['why']}." for each in named]
     if dropped.height > len(named):
         lines.append(f"Dropped {dropped.height - len(named):,} more.")
-    what = f"imported {count(rows.height, 'row')}: {_tally(added, len(items), dropped.height)}"
+    what = f"imported {count(rows.height, 'row')}: {_tally(added, queued, dropped.height)}"
     return Proposal(files, what, entries=entries, also=also, notes=[*lines, *notes], figures=counts)
 
 
@@ -198,11 +204,22 @@ def _facts(snapshot: CaseSnapshot, values: pl.DataFrame, table: Table, split: st
     ).with_row_index("at")
 
 
-def _conflicts(snapshot: CaseSnapshot, rows: pl.DataFrame) -> list[str]:
-    cases = snapshot.cases.meta.select("id", was="label", key=snapshot.checker.rows["key"])
-    ids = rows.join(cases, on="key").filter(col("label") != col("was"))["id"].unique().sort().to_list()
-    notes = [f"The file has another label for {some(ids)}. The cases keep theirs."] if ids else []
-    if own := rows.filter(CONFLICTING)["key"].n_unique():
+def _contested(snapshot: CaseSnapshot, rows: pl.DataFrame) -> pl.DataFrame:
+    """The `id` of each case to whose input the file gives another label, and the row `at` which it does."""
+    cases = snapshot.cases.meta.select("id", "label", key=snapshot.checker.rows["key"])
+    differing = rows.drop_nulls("label").join(cases, on=["key", "label"], how="anti")
+    return differing.join(cases, on="key").select("at", "id").sort("at", "id")
+
+
+def _conflicts(contested: pl.DataFrame, rows: pl.DataFrame) -> list[str]:
+    notes = []
+    if not contested.is_empty():
+        ids = contested["id"].unique().sort().to_list()
+        notes.append(
+            f"The file has another label for {some(ids)}. Each keeps its own until it is labelled in the queue."
+        )
+    own = rows.filter(CONFLICTING)["key"].n_unique()
+    if own:
         notes.append(f"Queued, not added: {count(own, 'input')} that the file gives two labels.")
     return notes
 

@@ -140,6 +140,10 @@ def _table_key(spec: Spec, label: str) -> str | None:
 
 def _renaming(snapshot: CaseSnapshot, field: str, names: Names, what: str, reason: str, *, merges: bool) -> Proposal:
     suite, cases, [new] = snapshot.suite, snapshot.cases, set(names.values())
+    if cases.field_table(field).kind == "votes":
+        raise InputError(
+            "This would keep only each case's majority, so change the label in the files of votes by hand."
+        )
     after, write = _saved(suite, spec := _renamed_spec(suite.spec, field, names))
     files, values = snapshot.files(), cases.truth(field)
     files.suite = after  # Its lines and checks must fit the cases as they will be.

@@ -15,7 +15,7 @@ from workbench.hygiene.case_names import with_names
 from workbench.hygiene.labels import Balance, known_labels, likely_meant
 from workbench.hygiene.near_duplicates import pairs_with_first
 from workbench.hygiene.repeats import comparable, exact_repeats, near_repeats, related_to
-from workbench.hygiene.texts import Texts, normalised
+from workbench.hygiene.texts import Texts, keys_of
 from workbench.suite.model import Suite
 
 Cells = Mapping[str, str | None]
@@ -63,7 +63,7 @@ class DraftChecker:
         """Inputs that are unchanged since an `earlier` checker are not normalised again, which saves time."""
         self.suite, self.cases, self.veiled, self.texts = suite, cases, veiled, Texts(suite, cases)
         self._inputs = self.texts.raw(cases.values)
-        keys = earlier._keys_of(self._inputs) if earlier else normalised(self._inputs)
+        keys = earlier._keys_of(self._inputs) if earlier else keys_of(self._inputs)
         self.rows = comparable(self.texts, cases.meta, cases.values, keys)
         self.balance, self.labels = Balance(cases, suite.spec.holdout_share), known_labels(suite, cases)
         # The form asks about the same label and input several times for each keystroke.
@@ -73,7 +73,7 @@ class DraftChecker:
     def _keys_of(self, inputs: pl.Series) -> pl.Series:
         shared = min(len(inputs), len(self._inputs))
         same = (inputs.head(shared) != self._inputs.head(shared)).append(pl.Series([True])).arg_max() or 0
-        return pl.concat([self.rows["key"].head(same), normalised(inputs.slice(same))], rechunk=True)
+        return pl.concat([self.rows["key"].head(same), keys_of(inputs.slice(same))], rechunk=True)
 
     def is_holdout(self, split: str | None) -> bool:
         return split is not None and fold(split) == fold(self.suite.spec.split)

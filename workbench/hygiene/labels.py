@@ -96,13 +96,23 @@ def far_apart(one: int, of_one: int, other: int, of_other: int, gap: float, sigm
 
 def likely_meant(label: str, known: Sequence[str]) -> str | None:
     """The known label of which this one may be a typo. Labels that differ in a number differ on purpose."""
-    bare = _without_separators(label)
-    typos = 0 if len(bare) < 3 else 1 if len(bare) < 9 else 2
     near = process.extract(
-        label, known, scorer=distance.OSA.distance, processor=_without_separators, score_cutoff=typos, limit=None
+        label, known, scorer=distance.OSA.distance, processor=_without_separators, score_cutoff=2, limit=None
     )
     digits = re.findall(r"\d+", label)
-    return next((name for name, *_ in near if name != label and re.findall(r"\d+", name) == digits), None)
+    for name, typos, _ in near:
+        if name != label and re.findall(r"\d+", name) == digits and typos <= _most_typos(label, name):
+            return name
+    return None
+
+
+def _most_typos(label: str, other: str) -> int:
+    """A longer name can hold more slips. Words that both labels have, such as a parent's name, do not count."""
+    words, others = (re.split(r"[\s_./:>|-]+", name.casefold()) for name in (label, other))
+    letters = sum(len(word) for word in words if word not in others)
+    if letters < 3:
+        return 0
+    return 1 if letters < 9 else 2
 
 
 def _without_separators(label: str) -> str:

@@ -1,6 +1,7 @@
 """Defines when two cases have the same input: their *keys* are equal.
 
-A key is the input in lower case, with each run of punctuation and spacing replaced by one space.
+A key starts with the input's words: its text in lower case, with each run of punctuation and spacing replaced by one
+space. After them come the signs that change a text's meaning, such as a minus or a smiley.
 """
 
 from contextlib import suppress
@@ -16,6 +17,17 @@ from workbench.suite.template import input_columns
 
 # A lone space is left alone, which saves most of the replacing.
 _GAP = r"[\p{P}\p{Z}\p{Cc}]{2,}|[\p{P}\p{Z}\p{Cc}--[ ]]"
+_SIGNS = "|".join(
+    (
+        r"(?:\B[-–.]\p{Sc}?)?\d+(?:(?:[.,:*/-]| [*/-] )\d+)+%?",  # 1.5, 2*3, 10:30
+        r"\B[-–.]\p{Sc}?\d+%?",  # -50, .5
+        r"\d+%",
+        r"\b\pL#\B",  # C#
+        r"!=",
+        r"[:;=]['-]?[()\[\]/]\B|\B[()]-?[:;]\B",  # Smileys, in either direction.
+    )
+)
+_BEFORE_SIGNS = "\x1f"
 REWORDS = "rewords"
 """The column that holds the id of the case which this one rewords."""
 _BATCH_BYTES = 2_000_000
@@ -47,12 +59,12 @@ class Texts:
 
     def keys(self, values: pl.DataFrame) -> pl.Series:
         """Equal for equal inputs, and null for an empty one."""
-        return normalised(self.raw(values))
+        return keys_of(self.raw(values))
 
     def wording(self, values: pl.DataFrame, keys: pl.Series) -> pl.Series:
         """The text to search for near-duplicates. Null for a record of numbers, where any change makes a new case."""
         if not self.structured:
-            return keys
+            return words_of(keys)
         cells = [pl.lit(_cells(values, name)) for name in self.prose or [""]]
         return normalised(pl.select(pl.concat_str(cells, separator=" ")).to_series())
 
@@ -77,8 +89,30 @@ def batches(texts: pl.Series, size: int = _BATCH_BYTES) -> list[pl.Series]:
     return [texts.slice(start, end - start) for start, end in pairwise(starts)]
 
 
-def normalised(texts: pl.Series) -> pl.Series:
+def keys_of(texts: pl.Series) -> pl.Series:
     """Each text's key, or null for an empty text."""
+    return pl.concat(map(_keys, batches(texts)), rechunk=True)
+
+
+def _keys(texts: pl.Series) -> pl.Series:
+    words = _normalised(texts)
+    rows = texts.str.contains(_SIGNS).arg_true()
+    if rows.is_empty():
+        return words
+    signs = texts.gather(rows).str.extract_all(_SIGNS).list.join("").str.to_lowercase()
+    signs = signs.str.replace_many({"–": "-", " ": ""})
+    return words.scatter(rows, words.gather(rows) + _BEFORE_SIGNS + signs)
+
+
+def words_of(keys: pl.Series) -> pl.Series:
+    """Keys without their signs, which is what `normalised` gives."""
+    if not keys.str.contains(_BEFORE_SIGNS, literal=True).any():
+        return keys
+    return keys.str.replace(f"{_BEFORE_SIGNS}.*", "")
+
+
+def normalised(texts: pl.Series) -> pl.Series:
+    """Each text's words, or null for an empty text. A search for a text uses these, since it must find any copy."""
     return pl.concat(map(_normalised, batches(texts)), rechunk=True)
 
 
@@ -114,7 +148,7 @@ def on_both_sides(keys: pl.Series, holdout: pl.Series) -> pl.Series:
 
 
 class KeyHashes:
-    """Hashes the keys of texts. It reuses the last call's hashes, since an edit leaves most cases in their places."""
+    """Hashes the words of texts. It reuses the last call's hashes, since an edit leaves most cases in their places."""
 
     def __init__(self) -> None:
         self._last = pl.DataFrame(schema={"text": pl.String, "hash": pl.UInt64})
@@ -141,7 +175,11 @@ def in_leaks(suite: Suite, cases: Cases, hashes: KeyHashes | None = None) -> pl.
     if holdout.all() or not holdout.any():
         return found
     if suite.spec.input is not None:
-        found = on_both_sides((hashes or KeyHashes()).of(Texts(suite, cases).raw(cases.values)), holdout)
+        texts = Texts(suite, cases).raw(cases.values)
+        # Signs are looked for only where the words are the same, which spares a gate without leaks the search.
+        rows = on_both_sides((hashes or KeyHashes()).of(texts), holdout).arg_true()
+        if len(rows):
+            found = found.scatter(rows, on_both_sides(keys_of(texts.gather(rows)), holdout.gather(rows)))
     if "group" in cases.values or REWORDS in cases.values:
         found |= on_both_sides(groups_of(cases.values), holdout)
     return found

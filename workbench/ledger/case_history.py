@@ -10,7 +10,7 @@ from workbench.cases.entered_values import values_of
 from workbench.cases.former_names import translated
 from workbench.cases.ids import digests
 from workbench.cases.model import Cases
-from workbench.hygiene.texts import Texts
+from workbench.hygiene.texts import Texts, words_of
 from workbench.ledger.case_entries import CaseChange, Opinion, Reading, Resolution, Taint, Undo
 from workbench.ledger.entity_values import from_ledger
 from workbench.ledger.file import Entry, of_kind
@@ -43,7 +43,11 @@ def ids_leaked_by_ledger(ledger: list[Entry]) -> list[str]:
 
 
 def input_hashes(keys: pl.Series) -> pl.Series:
-    """`keys` are from `Texts.keys`. Each hash starts with the key's length, so that few keys need hashing to match."""
+    """`keys` are from `Texts.keys`. A hash starts with the key's length, so that few keys need hashing to match.
+
+    Ledgers store these hashes, so they are always made from a key's words alone.
+    """
+    keys = words_of(keys)
     return keys.str.len_bytes().cast(pl.String) + "-" + digests(keys)
 
 
@@ -51,7 +55,8 @@ def leaked_by_ledger(suite: Suite, cases: Cases, ledger: list[Entry]) -> pl.Seri
     """Marks the holdout cases that count as leaked because of a ledger entry."""
     ids = ids_leaked_by_ledger(ledger)
     if read := [hashed for entry in of_kind(not_undone(ledger), Reading) for hashed in entry.inputs]:
-        keys, lengths = Texts(suite, cases).keys(cases.values), {hashed.partition("-")[0] for hashed in read}
+        keys = words_of(Texts(suite, cases).keys(cases.values))
+        lengths = {hashed.partition("-")[0] for hashed in read}
         rows = keys.str.len_bytes().cast(pl.String).is_in(lengths).arg_true()
         ids += cases.ids.gather(rows).filter(input_hashes(keys.gather(rows)).is_in(read)).to_list()
     return cases.meta["holdout"] & cases.ids.is_in(ids) if ids else pl.repeat(False, len(cases), eager=True)
