@@ -1,7 +1,9 @@
 """The dialog that shows a patch before any key changes a system's source."""
 
+from itertools import pairwise
 from typing import ClassVar
 
+from rapidfuzz.distance import Postfix, Prefix
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
@@ -21,7 +23,7 @@ class PatchDialog(Dialog[bool]):
 
     def __init__(self, title: str, patch: str, message: str = "") -> None:
         super().__init__(title, message, "Enter writes it · Esc cancels")
-        self._page = Page(patch_lines(patch))
+        self._page = Page(lambda width: patch_lines(patch, width))
 
     def body(self) -> ComposeResult:
         yield self._page
@@ -42,8 +44,17 @@ class PatchDialog(Dialog[bool]):
             self.query_one("#box").border_subtitle = toned("↑↓ scroll · Enter writes it · Esc cancels")
 
 
-def patch_lines(patch: str) -> list[Content]:
-    return [toned(line.rstrip("\r"), _tone(line)) for line in patch.removesuffix("\n").split("\n")]
+def patch_lines(patch: str, width: int) -> list[Content]:
+    """A changed line is shown whole, and an unchanged one is cut to the width."""
+    lines = [toned(line.rstrip("\r"), _tone(line)) for line in patch.removesuffix("\n").split("\n")]
+    for at, (old, new) in enumerate(pairwise([line.plain for line in lines])):
+        if _tone(old) == "bad" and _tone(new) == "good":
+            # In a long line, the few characters that differ are easy to miss.
+            start = 1 + Prefix.similarity(old[1:], new[1:])
+            same_end = Postfix.similarity(old[start:], new[start:])
+            lines[at] = lines[at].stylize("reverse", start, len(old) - same_end)
+            lines[at + 1] = lines[at + 1].stylize("reverse", start, len(new) - same_end)
+    return [line.truncate(width, ellipsis=True) if line.plain.startswith(" ") else line for line in lines]
 
 
 def _tone(line: str) -> Tone:
