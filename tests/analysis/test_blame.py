@@ -8,7 +8,7 @@ from workbench.analysis.blame.edits import parts_of, undone_files
 from workbench.analysis.blame.search import find_blame
 from workbench.analysis.blame.smallest import smaller_sets, smallest, solved
 from workbench.base.errors import InputError
-from workbench.result.blame import Blame, BlamedEdit, FlipCounts
+from workbench.result.blame import Blame, BlamedEdit, HoldoutCount
 from workbench.run.pipeline import Pipeline
 from workbench.systems.source import Job
 from workbench.tui.diff.by_edit import entries_of
@@ -97,10 +97,11 @@ def test_blame_equals_undoing_each_random_edit_by_brute_force(project, seed, sty
     for at, edit in enumerate(found.edits):
         broke, fixed = (then - now) & without([at]), (now - then) - without([at])
         assert (set(edit.broke), set(edit.fixed)) == (broke - holdout, fixed - holdout)
-        assert (edit.holdout.broke, edit.holdout.fixed) == (len(broke & holdout), len(fixed & holdout))
+        holdout_fails = len(now & holdout) < len(then & holdout)
+        assert edit.holdout == HoldoutCount(len(broke & holdout) if holdout_fails else None)
         if edit.verdict_if_undone in ("pass", "fail"):
             assert (edit.verdict_if_undone == "pass") == (len(without([at]) & holdout) >= len(then & holdout))
-        assert (edit.verdict_if_undone is not None) == bool(broke and len(now & holdout) < len(then & holdout))
+        assert (edit.verdict_if_undone is not None) == bool(broke and holdout_fails)
         explained |= broke | fixed
     assert [edit.flips.broke for edit in found.edits] == sorted((e.flips.broke for e in found.edits), reverse=True)
     assert explained and found.together and found.complete and not found.unexplained
@@ -175,7 +176,7 @@ def test_an_answer_that_depends_on_earlier_cases_is_blamed_on_no_edit(project):
     cases = [{"id": str(number), "text": f"leek {number}", "kind": "veg"} for number in range(60)]
     cases[0] |= {"text": "apple", "kind": "fruit"}
     found = blamed(branch(project, counting.format(99), counting.format(59), cases=cases)).blame
-    assert (found.edits[0].broke, found.unexplained) == ([], ["59"])
+    assert (found.edits[0].broke, found.varying) == ([], ["59"])
 
 
 def test_it_gives_what_it_has_when_time_runs_out(project):
@@ -201,7 +202,7 @@ def test_an_edit_that_quotes_a_holdout_case_is_veiled(project):
     [edit] = blamed(
         branch(project, FRUIT.format("apple"), FRUIT.format(f"apple, {secret['text']}"), cases=cases)
     ).blame.edits
-    assert (edit.summary, edit.after, edit.fixed, edit.holdout.fixed) == ("+ (veiled)", ", (veiled)", [], 1)
+    assert (edit.summary, edit.after, edit.fixed) == ("+ (veiled)", ", (veiled)", [])
 
 
 def test_a_command_s_data_file_is_blamed_since_a_commit_that_had_it_under_another_name(project):
@@ -232,7 +233,7 @@ def test_a_candidate_that_never_answers_is_not_said_to_have_harmless_edits(proje
 
 
 def test_the_screen_lists_the_edit_that_broke_most_first():
-    edits = [BlamedEdit("f", 1, "", "", "", None, [], [], FlipCounts(*it), None) for it in ((9, 0), (2, 2), (0, 1))]
+    edits = [BlamedEdit("f", 1, "", "", "", None, [], [], HoldoutCount(broke), None) for broke in (9, 2, 1)]
     found = Blame(since="main", edits=edits, together=[], unexplained=[], complete=True)
     assert [entry.edits for entry in entries_of(found, set())] == [(0,), (1,), (2,)]
 

@@ -7,7 +7,7 @@ from scipy import stats
 from sklearn import metrics as sk
 
 from tests.gate.generated import line, recorded, scored_rows
-from workbench.gate.diff import paired_p
+from workbench.gate.chance import paired_p
 from workbench.gate.metrics import METRICS
 
 LABELS = ["a", "b", "c", "d"]

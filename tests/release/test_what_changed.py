@@ -11,7 +11,6 @@ import pytest
 
 from workbench.analysis import change
 from workbench.cli import gating
-from workbench.gate.diff import paired_words
 from workbench.result.saved import load_saved_runs
 from workbench.systems import live
 from workbench.tui.snapshot_source import SnapshotSource
@@ -267,8 +266,3 @@ def test_the_matrix_shows_a_retest_date_until_a_run_meets_it(repo, cli):
     assert "retest 2020-03-01, OVERDUE" in cli("matrix", "--markdown").out
     cli("gate", "--sealed")
     assert cli("matrix", "--json").data["systems"][0]["retest"].startswith("2020-03-01, done on ")
-
-
-def test_no_break_is_put_down_to_chance():
-    assert paired_words(0, 2) == "0 cases fixed against 2 broken."
-    assert paired_words(2, 1) == "2 cases fixed against 1 broken: too few to show a gain (p = 1)."

@@ -13,7 +13,6 @@ from workbench.hygiene.agreement import Agreement, agreement_of
 from workbench.hygiene.case_names import with_names
 from workbench.hygiene.draft_check import ORIGIN
 from workbench.hygiene.finding import FINDING_KINDS, Finding, size_of
-from workbench.hygiene.holdout_in_source import holdout_in_source
 from workbench.hygiene.labels import Balance, balance_findings, far_apart, spelling_findings
 from workbench.hygiene.repeats import comparable, exact_repeats, near_repeats
 from workbench.hygiene.texts import Texts
@@ -151,12 +150,9 @@ def _from_run(cases: Cases, result: Result) -> Iterator[Finding]:
     new = gate.cases
     if not result.provenance.candidate.traits.recorded:
         own = {cases.tables[at].name for at in cases.meta["file"].filter(holdout).unique()}
-        # A candidate may learn from dev's file, and what that shares with the holdout is reported as a leak.
-        files, listed = result.provenance.candidate.files, {table.name for table in cases.tables}
-        yield from holdout_in_source(
-            cases, Texts(result.suite, cases), result.suite.root, (name for name in files if name not in listed)
-        )
-        if read := sorted(own & files.keys()):
+        for name, ids in gate.evidence.in_files.items():
+            yield Finding("in_source", ids, f"{name} holds the text of {count(len(ids), 'case')}: {some(ids, 4)}", ids)
+        if read := sorted(own & result.provenance.candidate.files.keys()):
             yield Finding("in_source", [], f"the candidate reads {some(read)}, which holds the holdout itself")
     for id in cases.ids.filter(cases.meta["must_pass"] & new["asked"] & ~new["all_ok"]):
         yield Finding("must_pass_failing", [id], f"the candidate fails {id}")

@@ -1,10 +1,7 @@
-"""Which cases flipped between two systems, and whether that is more than noise."""
-
-from math import exp, lgamma, log
+"""Which cases flipped between two systems."""
 
 import polars as pl
 
-from workbench.base.words import count
 from workbench.grading import columns
 
 FLIP_KINDS = ("broken", "fixed", "changed")
@@ -32,27 +29,3 @@ def flips(new: pl.DataFrame, old: pl.DataFrame | None) -> pl.Series:
         .when(differs)
         .then(pl.lit("changed"))
     ).to_series()
-
-
-def paired_p(fixed: int, broken: int) -> float:
-    """The exact two-sided McNemar test: the chance of so uneven a split if each flip were a coin toss."""
-    n, fewer = fixed + broken, min(fixed, broken)
-    term = total = exp(lgamma(n + 1) - lgamma(fewer + 1) - lgamma(n - fewer + 1) - n * log(2))
-    for k in range(fewer, 0, -1):
-        term *= k / (n - k + 1)
-        total += term
-        if term <= total * 1e-17:
-            break
-    return min(1.0, 2 * total)
-
-
-def paired_words(fixed: int, broken: int) -> str:
-    """Describes the flips. Only a gain gets a p-value, since chance is no excuse for a broken case."""
-    if not fixed + broken:
-        return "No case was fixed or broken."
-    counts, p = f"{count(fixed, 'case')} fixed against {broken:,} broken", paired_p(fixed, broken)
-    if fixed <= broken:
-        return f"{counts}."
-    chance = f"p = {p:.2g}" if p >= 0.001 else "p < 0.001"
-    meaning = "too few to show a gain" if p >= 0.05 else "a gain that chance alone would rarely give"
-    return f"{counts}: {meaning} ({chance})."

@@ -42,7 +42,8 @@ class Side(Struct, frozen=True):
 class Evidence(Struct, frozen=True):
     cases: pl.DataFrame
     """`id`, `label`, `must_pass`, `gated`, `leaked`, `other_label` (a disputed case's second label), and `counted`,
-    which is false for cases that a what-if leaves out. `outage`, if it is there, marks a server's failures."""
+    which is false for cases that a what-if leaves out. `outage`, if it is there, marks a server's failures.
+    `holdout` and `dev` are there if the verdict rests on a holdout, and `group` numbers the cases' groups."""
     lines: tuple[Line, ...]
     scopes: tuple[Scope, ...]
     classes: Classes
@@ -60,6 +61,17 @@ class Evidence(Struct, frozen=True):
     """Why the baseline's answers are not those that users get today. Lines that compare with it are undecided."""
     churn: dict[str, Churn] = field(default_factory=dict)
     """For `traffic` and `rewordings`, where a line is about them."""
+    in_files: dict[str, list[str]] = field(default_factory=dict)
+    """The candidate's files that hold the text of holdout cases, each with their ids. No reason clears these."""
+    files_reasons: tuple[str, ...] = ()
+    """The reasons that clear other such files."""
+    gain_reason: str | None = None
+    """Why the holdout may gain more than dev under this candidate."""
+
+    @property
+    def groups(self) -> pl.Series | None:
+        """The number of each case's group. None if no two cases share a group."""
+        return self.cases["group"] if "group" in self.cases.columns else None
 
     @property
     def needed(self) -> pl.Series:

@@ -8,8 +8,10 @@ from msgspec import structs
 from polars import col
 
 from workbench.base.words import count, some
+from workbench.gate.chance import Flips, flips_between
 from workbench.gate.diff import flips
 from workbench.gate.evidence import Evidence, planned
+from workbench.gate.fitting import SuspectGain, suspect_gain, with_known_cases_wrong
 from workbench.gate.judge import Judgement, line_doubts
 from workbench.gate.measure import Measures
 from workbench.gate.rows import LineResult
@@ -17,11 +19,17 @@ from workbench.gate.status import BLOCKING, RANK, Verdict
 
 
 def stricter_evidence(evidence: Evidence) -> Iterator[tuple[str, Evidence]]:
-    """Versions of the evidence on which a pass must also hold: without leaks, and with disputed labels swapped."""
+    """Versions of the evidence on which a pass must also hold.
+
+    They leave out leaked cases, count wrong the cases that the candidate's files hold, and swap disputed labels.
+    """
     cases = evidence.cases
     needed = planned(cases, evidence.scopes)
     if leaked := int((cases["leaked"] & needed).sum()):
         yield f"without the {count(leaked, 'leaked case')}", evidence.without(cases["leaked"])
+    known = with_known_cases_wrong(evidence)
+    if known:
+        yield known
     if disputed := int((cases["other_label"].is_not_null() & needed).sum()):
         words = f"under the other label of {count(disputed, 'disputed case')}"
         yield words, evidence.with_cases(label=pl.coalesce("other_label", "label"))
@@ -33,9 +41,13 @@ def stricter_evidence(evidence: Evidence) -> Iterator[tuple[str, Evidence]]:
 class VerdictSummary:
     """The verdict. A pass becomes undecided if a line does not hold on the evidence that `stricter_evidence` gives."""
 
-    def __init__(self, judgement: Judgement, others: Iterable[tuple[str, Judgement]]) -> None:
-        self.judgement = judgement
+    def __init__(
+        self, judgement: Judgement, others: Iterable[tuple[str, Judgement]], gain: SuspectGain | None = None
+    ) -> None:
+        self.judgement, self.suspect_gain = judgement, gain
         self.doubts = list(judgement.measures.evidence.doubts)
+        if gain and not judgement.measures.evidence.gain_reason:
+            self.doubts.append(gain.words)
         if judgement.gates_nothing:
             self.doubts.append("the suite has no line with a bound, so nothing is required of the candidate")
         self._undecided_rows: dict[tuple[int, str | None], str] = {}
@@ -104,7 +116,7 @@ class Gate(VerdictSummary):
     def __init__(self, evidence: Evidence) -> None:
         self.evidence, self.measures = evidence, Measures(evidence)
         others = ((words, _judged(Measures(version))) for words, version in stricter_evidence(evidence))
-        super().__init__(_judged(self.measures), others)
+        super().__init__(_judged(self.measures), others, suspect_gain(self.measures))
         self.planned = evidence.needed
         self.gated = evidence.cases["gated"] & evidence.cases["counted"]
         self.cases = self.measures.candidate.cases()
@@ -139,6 +151,25 @@ class Gate(VerdictSummary):
     def flipped(self, how: str) -> pl.Series:
         """The gated cases that are `broken`, `fixed` or `changed`, as `how` says."""
         return self.flips.eq_missing(how) & self.gated
+
+    def flips_among(self, cases: pl.Series) -> Flips | None:
+        """How some cases fared against the baseline. None if it has answered none of them."""
+        if self.baseline_cases is None:
+            return None
+        among, groups = cases & self.cases["asked"] & ~self.baseline_cases["unrun"], self.evidence.groups
+        before, now = self.baseline_cases["ok"].filter(among), self.cases["ok"].filter(among)
+        return flips_between(before, now, None if groups is None else groups.filter(among))
+
+    @cached_property
+    def rests_on_known_cases(self) -> bool:
+        """Whether the lines hold only while the cases whose text is in the candidate's files count as right."""
+        known = with_known_cases_wrong(self.evidence)
+        return known is not None and self.judgement.verdict == "pass" != _judged(Measures(known[1])).verdict
+
+    @property
+    def may_be_fitted(self) -> bool:
+        """Whether a gain on the holdout may come from knowing it."""
+        return bool(self.evidence.in_files or (self.suspect_gain and not self.evidence.gain_reason))
 
     def cases_of(self, row: LineResult) -> tuple[pl.Series, pl.Series]:
         """The cases that a row is measured on, and those among them that count against it."""

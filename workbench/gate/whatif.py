@@ -13,6 +13,7 @@ from workbench.gate import bounds
 from workbench.gate.curves import Curves, Steps, stepped_tally
 from workbench.gate.decide import threshold_of
 from workbench.gate.evidence import Evidence
+from workbench.gate.fitting import suspect_gain
 from workbench.gate.judge import Judgement, line_doubts
 from workbench.gate.measure import Measures
 from workbench.gate.metrics import metric_named
@@ -50,6 +51,8 @@ class WhatIf:
         first = measures if measures and measures.evidence.candidate.threshold == evidence.candidate.threshold else None
         others = [(words, Measures(version)) for words, version in stricter_evidence(evidence)]
         self._versions = [("", first or Measures(evidence)), *others]
+        self._gain = suspect_gain(self._versions[0][1])
+        """It is tested at the saved threshold only."""
         self._doubts = [line_doubts(measures) for _, measures in self._versions]
         self.tradeoff = Tradeoff(evidence) if self.scored else None
         """Misses against false alarms on the gated cases. None where the suite has no scores."""
@@ -76,7 +79,7 @@ class WhatIf:
         """The verdict and rows. `lines` are `evidence.lines` with other bounds."""
         lines = lines or self.evidence.lines
         others = ((words, self._judged(at, threshold, lines)) for at, (words, _) in enumerate(self._versions) if at)
-        return VerdictSummary(self._judged(0, threshold, lines), others)
+        return VerdictSummary(self._judged(0, threshold, lines), others, self._gain)
 
     def bound_ranges(self, summary: VerdictSummary, threshold: float | None) -> dict[tuple[int, str], BoundRange]:
         """The values at which each bound would hold, all else being as in `summary`. A bound with none is left out."""

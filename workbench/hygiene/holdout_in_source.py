@@ -1,50 +1,176 @@
-"""Finds holdout text in the files that make up the candidate: its source, prompt and data."""
+"""Finds holdout text in the files that the candidate reads: source, prompts, exports, databases and models."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
+import msgspec
 import polars as pl
+from polars import col
 
-from workbench.base import limits, storage
-from workbench.base.errors import InputError
-from workbench.base.words import count, some
+from workbench.base import limits
+from workbench.base.cache import NAME, cache_folder
+from workbench.base.stamps import digest_of
+from workbench.base.tracked_files import fingerprint
 from workbench.cases.model import Cases
-from workbench.hygiene.finding import Finding
-from workbench.hygiene.texts import Texts, batches, normalised
+from workbench.hygiene.file_text import letters_of_file, letters_of_texts
+from workbench.hygiene.texts import Texts, batches
+from workbench.suite.model import Suite
 
-_SHORTEST = 20  # characters; a shorter text, such as a keyword, may be in a rule by chance
-_LONGEST = 80  # characters; of a longer text, only the beginning is searched for
-_LARGEST = 64 * limits.MB
+_LONG, _SHORT, _LONGEST = 16, 6, 80
+"""Lengths in letters and digits. Of a text that is longer still, only the beginning is searched for."""
+_FEWEST_SHORT = 5
+"""A short text may be in a rule by chance. Short texts count only in a file with this many, and half of them all."""
+_BATCH_LETTERS = 32 * limits.MB
+_STORED_BYTES = 1 * limits.MB
+"""What is found in a file of this size is kept in the cache folder."""
+_CACHE = "searched-1"
 
 
-def holdout_in_source(cases: Cases, texts: Texts, root: Path, files: Iterable[str]) -> Iterator[Finding]:
-    """Must-pass cases are requirements that everybody may read, so quoting one is no finding."""
-    files, secret = list(files), cases.meta["holdout"] & ~cases.meta["must_pass"]
-    if not (files and texts.prose and secret.any()):
-        return
-    cells = pl.concat(
-        pl.DataFrame({"id": cases.ids, "text": cases.column(name), "secret": secret, "dev": ~cases.meta["holdout"]})
-        for name in texts.prose
-    ).drop_nulls()
-    cells = cells.with_columns(text=pl.concat(normalised(part).str.head(_LONGEST) for part in batches(cells["text"])))
-    # Skip texts that dev has too, such as a stock subject line: the file may have taken them from dev.
-    wanted = cells.filter(
-        "secret",
-        pl.col("text").str.len_bytes() >= _SHORTEST,
-        ~pl.col("text").is_in(pl.col("text").filter("dev").implode()),
-    )
-    # A quotation may start or end inside a word of the file, so only its inner words are sure to be whole.
-    words = pl.col("text").str.split(" ")
-    inner = wanted.select(words.list.slice(1).list.reverse().list.slice(1)).to_series()
-    for name in files if wanted.height else ():
-        try:
-            source = storage.decode(storage.read_bytes(root / name, name, _LARGEST), name)
-        except InputError:
-            continue  # A model's weights, or a file that is gone.
-        content = normalised(pl.Series([source]).str.replace_all(r"\\[nrt]", " "))
-        # Building the search takes long for many texts, so first drop those with a word that the file lacks.
-        known = content.str.split(" ").explode().unique().implode()
-        possible = wanted["text"].filter(inner.list.eval(pl.element().is_in(known)).list.all())
-        hits = content.str.extract_many(possible.unique().implode(), overlapping=True).explode()
-        if ids := wanted.filter(pl.col("text").is_in(hits.implode()))["id"].unique(maintain_order=True).to_list():
-            yield Finding("in_source", ids, f"{name} holds the text of {count(len(ids), 'case')}: {some(ids, 4)}", ids)
+class HoldoutSearch:
+    """Searches each version of a file once. Here a key is the letters of a holdout text, and it is known by its row."""
+
+    def __init__(self, suite: Suite, cases: Cases) -> None:
+        self.suite, self.cases = suite, cases
+        # Must-pass cases are requirements that everybody may read, so quoting one is no finding.
+        self._secret = cases.meta["holdout"] & ~cases.meta["must_pass"]
+        self._found: dict[str, pl.Series] = {}
+        """The cases whose text a file holds, by the file's digest."""
+
+    def cases_in(self, files: Mapping[Path, str], store: bool = True) -> dict[Path, pl.Series]:
+        """The rows of the cases whose text each file holds. `files` has their digests. `store` allows the cache."""
+        known = dict(self._found)
+        new = {digest: path for path, digest in files.items() if digest not in known}
+        hits = self._stored(new)
+        searched = self._searched({digest: path for digest, path in new.items() if digest not in hits})
+        for digest, rows in (hits | searched).items():
+            known[digest] = self._cases_with(rows)
+            # If the file has changed since the candidate read it, what was found belongs to another version.
+            if digest in hits or digest == digest_of(str(new[digest])):
+                self._found[digest] = known[digest]
+                if store and digest in searched and _is_large(new[digest]):
+                    self._store(digest, rows)
+        return {path: known[digest] for path, digest in files.items() if len(known[digest])}
+
+    def _texts(self, chosen: pl.Series) -> pl.DataFrame:
+        """The `text` of each input column of some cases. A cell of JSON also gives each of the strings in it."""
+        rows, parts = chosen.arg_true(), [pl.DataFrame(schema={"case": pl.UInt32, "text": pl.String})]
+        for name in Texts(self.suite, self.cases).prose:
+            cells = pl.DataFrame({"case": rows, "text": self.cases.column(name).filter(chosen)})
+            nested = cells.filter(col("text").str.contains(r'^[\[{]\s*["\[{]'))
+            strings = nested.with_columns(col("text").str.extract_all(r'"(?:[^"\\]|\\.)*"')).explode("text")
+            parts += [cells, strings.filter(col("text").str.len_bytes() > _LONG)]
+        return pl.concat(parts).drop_nulls()
+
+    @cached_property
+    def keys(self) -> pl.DataFrame:
+        """`case`, `key`, and the key's `start`."""
+        texts = self._texts(self._secret).with_columns(col("text").str.head(4 * _LONGEST))
+        # Files are put in lower case only within ASCII, so a text in another script is also sought in lower case.
+        other = texts.filter(col("text").str.len_bytes() != col("text").str.len_chars())
+        texts = pl.concat([texts, other.with_columns(col("text").str.to_lowercase())])
+        keys = texts.select("case", key=_letters(texts["text"]).str.head(_LONGEST))
+        size = col("key").str.len_bytes()
+        keys = keys.filter(size >= _SHORT).with_columns(short=size < _LONG)
+        return keys.with_columns(start=col("key").str.head(pl.when("short").then(_SHORT).otherwise(_LONG)))
+
+    @cached_property
+    def _readable(self) -> pl.Series:
+        return _letters(self._texts(~self._secret)["text"])
+
+    def _searched(self, files: Mapping[str, Path]) -> dict[str, pl.Series]:
+        """The rows of the keys that each file holds, by its digest."""
+        hits = dict.fromkeys(files, pl.Series(dtype=pl.UInt32))
+        if not files or self.keys.is_empty():
+            return hits
+        found = [_occurrences(blocks, self.keys) for blocks in _in_batches(files.items())]
+        if found:
+            hits |= {digest: rows["row"].unique() for (digest,), rows in pl.concat(found).group_by("digest")}
+        return hits
+
+    def _stored(self, files: Mapping[str, Path]) -> dict[str, pl.Series]:
+        """What earlier searches of these files found."""
+        hits = {}
+        for digest in (digest for digest, path in files.items() if _is_large(path)):
+            with suppress(OSError, msgspec.DecodeError):
+                rows = msgspec.json.decode(self._cache_file(digest).read_bytes(), type=list[int])
+                hits[digest] = pl.Series(rows, dtype=pl.UInt32)
+        return hits
+
+    @cached_property
+    def _keys_mark(self) -> str:
+        return fingerprint(self.keys["key"].str.join(" ").item())
+
+    def _cache_file(self, digest: str) -> Path:
+        return self.suite.root / NAME / _CACHE / f"{fingerprint(digest, self._keys_mark)}.json"
+
+    def _store(self, digest: str, rows: pl.Series) -> None:
+        """A file that is cut short is not valid JSON, and so is never taken for a result."""
+        with suppress(OSError):
+            (cache_folder(self.suite.root) / _CACHE).mkdir(exist_ok=True)
+            self._cache_file(digest).write_bytes(msgspec.json.encode(rows.to_list()))
+
+    def _cases_with(self, rows: pl.Series) -> pl.Series:
+        if rows.is_empty():
+            return rows
+        keys = self.keys[rows]
+        all_short = self.keys["case"].filter(self.keys["short"]).n_unique()
+        if keys["short"].all() and keys.height < _FEWEST_SHORT:
+            return pl.Series(dtype=pl.UInt32)
+        # The file may have taken a text from dev, if a readable case has it too, whole or as a part.
+        also_readable = _occurrences(pl.DataFrame({"digest": "", "letters": self._readable}), keys)["row"]
+        harmless = pl.int_range(keys.height, eager=True).is_in(also_readable.implode())
+        all_short -= keys["case"].filter(harmless & keys["short"]).n_unique()
+        keys = keys.filter(~harmless)
+        if keys["case"].filter(keys["short"]).n_unique() < max(_FEWEST_SHORT, all_short / 2):
+            keys = keys.filter(~col("short"))
+        return keys["case"].unique().sort()
+
+
+def _letters(texts: pl.Series) -> pl.Series:
+    return pl.concat(map(letters_of_texts, batches(texts)))
+
+
+def _is_large(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size >= _STORED_BYTES
+
+
+def _in_batches(files: Iterable[tuple[str, Path]]) -> Iterator[pl.DataFrame]:
+    """The `letters` of the files, block by block, each with its file's `digest`. Small files share a batch."""
+    schema, blocks, size = {"digest": pl.String, "letters": pl.String}, [], 0
+    for digest, path in files:
+        if not path.is_file():
+            continue
+        for letters in letters_of_file(path):
+            blocks.append((digest, letters))
+            size += len(letters)
+            if size > _BATCH_LETTERS:
+                yield pl.DataFrame(blocks, schema, orient="row")
+                blocks, size = [], 0
+    if blocks:
+        yield pl.DataFrame(blocks, schema, orient="row")
+
+
+def _occurrences(blocks: pl.DataFrame, keys: pl.DataFrame) -> pl.DataFrame:
+    """The `digest` of a block and the `row` of a key, for each key that is in a block."""
+    # Preparing a search for many long keys is slow, so first drop those whose start is nowhere.
+    starts = _starts_in(blocks["letters"], keys["start"])
+    possible = keys.with_row_index("row").filter(col("start").is_in(starts.implode()))
+    if possible.is_empty():
+        return pl.DataFrame(schema={"digest": pl.String, "row": pl.UInt32})
+    found = blocks.select("digest", key=_found_in(blocks["letters"], possible["key"])).explode("key")
+    return found.unique().join(possible, on="key").select("digest", "row")
+
+
+def _starts_in(letters: pl.Series, starts: pl.Series) -> pl.Series:
+    """At least those of the starts that occur in the letters."""
+    if letters.str.len_bytes().sum() > 4 * len(starts):
+        return _found_in(letters, starts).explode().drop_nulls().unique()
+    # With few letters and many keys, as when a rule file is saved, it is quicker to list all that the letters hold.
+    text = letters.str.join("").item()
+    return pl.Series([text[at : at + size] for size in (_SHORT, _LONG) for at in range(len(text))], dtype=pl.String)
+
+
+def _found_in(letters: pl.Series, keys: pl.Series) -> pl.Series:
+    return letters.str.extract_many(keys.unique().implode(), overlapping=True).list.unique()

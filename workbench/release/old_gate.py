@@ -17,7 +17,8 @@ from workbench.cases.former_names import with_names_of
 from workbench.cases.load import case_files, load_cases
 from workbench.cases.model import Cases
 from workbench.grading.check_interface import ExportedTree
-from workbench.ledger.gate_entries import Edit
+from workbench.ledger.file import of_kind
+from workbench.ledger.gate_entries import Change, Edit
 from workbench.release.case_edits import answer_columns, case_edits, with_answers_of
 from workbench.release.explanations import Explanations, explanations_of
 from workbench.release.merge_base import MergeBase
@@ -149,7 +150,10 @@ class OldGate:
         )
         same_checks = spec.check == now.check and "check" not in changed
         suite, tree = (in_working_tree, None) if same_checks else (in_old_tree, ExportedTree(base.tree, base.top))
-        plan = plan_gate(suite, cases, Facts(suite, cases, list(self.explanations(current).old_entries)))
+        # This branch's reasons count too, since some are about the candidate, which both gates judge.
+        entries = self.explanations(current)
+        ledger = [*entries.old_entries, *of_kind(entries.new_entries, Change)]
+        plan = plan_gate(suite, cases, Facts(suite, cases, ledger))
         # A judge in the old tree is a new process. Let it reuse the paid answers that today's gate just stored.
         reuse, job.reuse = job.reuse, True
         try:

@@ -7,6 +7,9 @@ from workbench.result.blame import Blame, BlamedEdit, Together
 from workbench.result.result import Result
 
 UNEXPLAINED = "a setting in the suite may have changed, or the answer varies from run to run"
+NO_HOLDOUT_GAINS = (
+    "So that nobody tunes on the holdout, no edit's gains there are counted, and its breaks only while a line fails."
+)
 
 
 def commit_words(edit: BlamedEdit) -> str:
@@ -17,7 +20,7 @@ def edit_words(edit: BlamedEdit) -> str:
     return f"{one_line(edit.summary, 60)} ({edit.place})"
 
 
-def cases_words(ids: list[str], holdout: int = 0) -> str:
+def cases_words(ids: list[str], holdout: int | None = None) -> str:
     """Names the readable cases, and only counts the holdout cases."""
     parts = [some([one_line(id, 40) for id in ids[:8]], total=len(ids))]
     if holdout:
@@ -34,7 +37,10 @@ def blame_text(result: Result, blame: Blame) -> str:
             blocks.append(Note(f"{edit_words(edit)} broke {cases_words(edit.broke, edit.holdout.broke)}.", "fail"))
     blocks += _notes(blame, blame.together)
     if others := len(blame.edits) - len(edits):
-        blocks.append(Note(f"{count(others, 'edit')} flipped no case alone. --json lists every edit.", "dim"))
+        flipped = "no readable case" if result.veiled.any() else "no case"
+        blocks.append(Note(f"{count(others, 'edit')} flipped {flipped} alone. --json lists every edit.", "dim"))
+    if result.veiled.any():
+        blocks.append(Note(NO_HOLDOUT_GAINS, "dim"))
     return "\n".join(Section(f"{count(len(blame.edits), 'edit')} since {one_line(blame.since, 60)}", blocks).lines())
 
 
@@ -58,12 +64,12 @@ def _edits_table(result: Result, edits: list[BlamedEdit]) -> ReportTable:
     veiled_splits = result.cases.meta["split"].filter(result.veiled).unique()
     veiled_name = veiled_splits[0] if len(veiled_splits) == 1 and veiled_splits[0] else "veiled"
 
-    def counts(ids: list[str], veiled: int) -> str:
+    def counts(ids: list[str], veiled: int | None = None) -> str:
         readable = count_by_split(result, result.cases.ids.is_in(ids)) if ids else ""
         return ", ".join(filter(None, [readable, f"{veiled:,} {veiled_name}" if veiled else ""]))
 
     def cells(edit: BlamedEdit) -> list[str]:
-        broke, fixed = counts(edit.broke, edit.holdout.broke), counts(edit.fixed, edit.holdout.fixed)
+        broke, fixed = counts(edit.broke, edit.holdout.broke), counts(edit.fixed)
         # An unexplained change to the gate fails the run, whichever edit is undone.
         if_undone = "" if result.review and result.review.problems else (edit.verdict_if_undone or "").upper()
         return [edit.place, edit.summary, broke, fixed, if_undone, commit_words(edit)]
@@ -80,6 +86,9 @@ def _notes(blame: Blame, groups: list[Together]) -> list[Note]:
         edits = " and ".join(edit_words(blame.edits[at]) for at in group.edits)
         verb, tone = ("broke", "fail") if group.broke else ("fixed", None)
         notes.append(Note(f"{edits} together {verb} {cases_words(group.cases)}.", tone))
+    if blame.varying:
+        words = f"The system varies: {cases_words(blame.varying)} flipped with no edit undone, so no edit is blamed."
+        notes.append(Note(f"{words} `workbench diff --noise` measures this.", "warn"))
     if blame.unexplained:
         notes.append(Note(f"No edit explains {cases_words(blame.unexplained)}: {UNEXPLAINED}.", "dim"))
     if not blame.complete:

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from workbench.base.errors import InputError
-from workbench.gate.diff import FLIP_KINDS, paired_p
+from workbench.gate.diff import FLIP_KINDS
 from workbench.gate.rows import LineResult
 from workbench.release.sealed_totals import Totals
 from workbench.release.write_ledger import evidence_level
@@ -44,7 +44,7 @@ def run_data(suite: str, run: Result | Totals, rows: list[LineResult]) -> dict[s
 
 def gate_data(result: Result) -> dict[str, Any]:
     diff = {how: result.flipped(how) for how in FLIP_KINDS}
-    compared = result.gate.baseline_cases is not None
+    flips = result.gate.flips_among(result.gate.gated)
     return run_data(result.suite.name, result, result.lines) | {
         "split": result.split,
         "evidence": evidence_level(result),
@@ -55,9 +55,22 @@ def gate_data(result: Result) -> dict[str, Any]:
         "usage": usage_data(result),
         "diff": diff,
         "other_splits": _other_splits(result),
-        "paired_p": paired_p(len(diff["fixed"]), len(diff["broken"])) if compared else None,
+        "paired_p": flips.p if flips else None,
+        "paired_interval": flips.interval if flips else None,
+        "fitted": fitted_data(result),
         "change": msgspec.to_builtins(result.change),
     }
+
+
+def fitted_data(result: Result) -> dict[str, Any]:
+    """The signs that the candidate was fitted to the holdout."""
+    evidence, gain = result.gate.evidence, result.gate.suspect_gain
+    found: dict[str, Any] = {"files": evidence.in_files, "gain": None}
+    if gain:
+        splits = {"holdout": gain.holdout, "dev": gain.dev}
+        found["gain"] = {name: {"baseline": it.share_before, "value": it.share} for name, it in splits.items()}
+        found["gain"] |= {"p": gain.p, "reason": evidence.gain_reason}
+    return found
 
 
 def _other_splits(result: Result) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from workbench.base.words import count, one_line
-from workbench.gate.diff import paired_words
+from workbench.gate.chance import flips_words
 from workbench.gate.rows import LineResult
 from workbench.release.sealed_totals import Totals
 from workbench.release.write_ledger import evidence_level
@@ -76,9 +76,10 @@ def result_line(result: Result) -> str:
 
 def comparison(result: Result) -> str | None:
     """How many gated cases were fixed and broken, and whether chance could explain a gain."""
-    if result.gate.baseline_cases is None:
+    flips = result.gate.flips_among(result.gate.gated)
+    if flips is None:
         return None
-    words = paired_words(*(int(result.gate.flipped(how).sum()) for how in ("fixed", "broken")))
+    words = flips_words(flips, result.gate.may_be_fitted)
     return f"On {result.split}, {words[0].lower()}{words[1:]}" if result.split else words
 
 

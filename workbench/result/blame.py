@@ -15,6 +15,15 @@ class FlipCounts(Struct, frozen=True):
     fixed: int = 0
 
 
+class HoldoutCount(Struct, frozen=True):
+    broke: int | None = None
+    """It is counted only while a holdout line fails. What an edit fixed there is never counted."""
+
+    @property
+    def fixed(self) -> int:
+        return 0
+
+
 class BlamedEdit(Struct, frozen=True):
     """The smallest part of the diff that can be undone alone and still load."""
 
@@ -29,7 +38,7 @@ class BlamedEdit(Struct, frozen=True):
     broke: list[str]
     """The cases that passed then, fail now, and pass with this edit alone undone."""
     fixed: list[str]
-    holdout: FlipCounts
+    holdout: HoldoutCount
     verdict_if_undone: Verdict | None
     """Known for an edit that broke something, while the verdict is not a pass."""
     undoable: bool = True
@@ -41,8 +50,8 @@ class BlamedEdit(Struct, frozen=True):
 
     @property
     def flips(self) -> FlipCounts:
-        """The counts over all splits."""
-        return FlipCounts(len(self.broke) + self.holdout.broke, len(self.fixed) + self.holdout.fixed)
+        """The readable cases that it flipped, and the holdout cases that were counted."""
+        return FlipCounts(len(self.broke) + (self.holdout.broke or 0), len(self.fixed))
 
 
 class Together(Struct, frozen=True):
@@ -65,6 +74,8 @@ class Blame(Struct, frozen=True, kw_only=True):
     """Flips that no edit accounts for: a setting may have changed, or the answer varies from run to run."""
     complete: bool
     """False while the search goes on, and if its time ran out. What is listed is still correct."""
+    varying: list[str] = []
+    """The readable cases that flip with no edit undone, since the system varies. They are blamed on no edit."""
 
     def edits_for(self, case: str) -> list[int]:
         """The edits that each flipped a case, or else those that flipped it together."""

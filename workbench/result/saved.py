@@ -31,7 +31,10 @@ _FORMAT = 1
 _SERIES = ("matches", "split", "slices")
 # These fields of a `Result` and of its `Evidence` are saved unchanged, under the same names.
 _OF_RESULT = ("provenance", "warnings", "notes", "slices", "review", "change")
-_OF_EVIDENCE = ("split", "classes", "summary", "doubts", "doubted_checks", "incomparable", "churn")
+_OF_EVIDENCE = (
+    *("split", "classes", "summary", "doubts", "doubted_checks", "incomparable", "churn"),
+    *("in_files", "files_reasons", "gain_reason"),
+)
 
 
 class Header(Struct):
@@ -61,6 +64,9 @@ class Saved(Header):
     incomparable: str | None = None
     churn: dict[str, Churn] = {}
     change: ChangeSummary | None = None
+    in_files: dict[str, list[str]] = {}
+    files_reasons: tuple[str, ...] = ()
+    gain_reason: str | None = None
 
 
 def _fields(record: object, names: tuple[str, ...]) -> dict[str, Any]:

@@ -126,3 +126,16 @@ def is_widening(found: list[SplitScore]) -> bool:
     dev, holdout = found
     least = max(LEAST_WIDENING, SIGMAS * sqrt(dev.variance + holdout.variance))
     return dev.share > holdout.share and dev.change - holdout.change >= least
+
+
+def countable_breaks(result: Result) -> pl.Series | None:
+    """The veiled cases that an analysis may count when an edit has broken them. None while no holdout line fails.
+
+    A count for each edit would let people keep the edits that suit the holdout, so no gain there is ever counted.
+    """
+    gate, veiled = result.gate, result.veiled
+    if not any((gate.cases_of(row)[1] & veiled).any() for row in gate.worst_first if row.status == "fail"):
+        return None
+    broken = veiled & ~gate.cases["ok"]
+    # Otherwise, taking out words that were added only to be tried would show what each of them had gained.
+    return broken if gate.baseline_cases is None else broken & gate.baseline_cases["ok"]

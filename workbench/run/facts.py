@@ -7,7 +7,8 @@ import polars as pl
 
 from workbench.base.words import count, some
 from workbench.cases.model import Cases
-from workbench.hygiene.texts import leaked
+from workbench.hygiene.holdout_in_source import HoldoutSearch
+from workbench.hygiene.texts import REWORDS, groups_of, leaked
 from workbench.ledger.case_entries import Resolution
 from workbench.ledger.case_history import disputes, in_current_spelling, leaked_by_ledger, not_undone
 from workbench.ledger.file import Entry, of_kind
@@ -21,10 +22,21 @@ class Facts:
         """`find_leaks` replaces the search for holdout cases that are also in dev."""
         self.suite, self.cases, self.ledger = suite, cases, ledger
         self._find_leaks = find_leaks or (lambda: leaked(suite, cases))
+        self.search = HoldoutSearch(suite, cases)
 
     @cached_property
     def leaked(self) -> pl.Series:
         return self._find_leaks() | leaked_by_ledger(self.suite, self.cases, self.ledger)
+
+    @cached_property
+    def groups(self) -> pl.Series | None:
+        """A number for each case's group, which is its own if it has none. None if no two cases share a group."""
+        if "group" not in self.cases.values and REWORDS not in self.cases.values:
+            return None
+        rows = groups_of(self.cases.values).to_frame("group").with_row_index("row")
+        first = pl.when(pl.col("group").is_null()).then("row").otherwise(pl.col("row").min().over("group"))
+        groups = rows.select(first.rank("dense").alias("group")).to_series()
+        return None if groups.max() == len(groups) else groups
 
     @cached_property
     def other_label(self) -> pl.Series:

@@ -31,6 +31,7 @@ def judge(
         doubts += filter(None, [guards.spelling_change(suite, cases, per_attempt(plan.needed, spec.attempts), *fields)])
     doubts += filter(None, [answers["candidate"].doubt])
     old = answers["baseline"] if "baseline" in outcomes else None
+    groups = {} if facts.groups is None else {"group": facts.groups}
     return Evidence(
         cases=cases.meta.select(
             "id",
@@ -41,6 +42,7 @@ def judge(
             leaked=facts.leaked,
             other_label=facts.other_label,
             outage=_met_outage(answers["candidate"].frame, spec.attempts),
+            **groups,
         ),
         lines=spec.lines,
         scopes=plan.scopes,

@@ -21,6 +21,7 @@ from workbench.result import veil
 from workbench.result.redact import HoldoutTexts
 from workbench.result.result import Provenance, Result
 from workbench.result.veil_fields import veil_entities
+from workbench.run.fitting import fitting_notes, fitting_warnings
 from workbench.run.plan import Plan
 from workbench.systems.answers import Answers, Identity
 
@@ -55,7 +56,11 @@ class Veil:
         frames = veil.veil_outcomes(frames, plan.suite, plan.cases, plan.classes, self.veiled, self.holdout)
         shown = {role: structs.replace(graded[role], outcomes=it) for role, it in zip(graded, frames, strict=True)}
         other = veil_entities(evidence.cases["other_label"], plan.classes.kind(), plan.cases, self.veiled)
-        return structs.replace(evidence, **shown).with_cases(label=self.cases.meta["label"], other_label=other)
+        # A reason may quote the case that it is about.
+        files_reasons = tuple(map(self.holdout.redacted_lines, evidence.files_reasons))
+        gain_reason = evidence.gain_reason and self.holdout.redacted_lines(evidence.gain_reason)
+        hidden = structs.replace(evidence, files_reasons=files_reasons, gain_reason=gain_reason, **shown)
+        return hidden.with_cases(label=self.cases.meta["label"], other_label=other)
 
 
 def publish(
@@ -72,7 +77,8 @@ def publish(
         candidate=candidate,
         baseline=baseline,
     )
-    warnings = [*same_system_warnings(candidate, baseline), *candidate_cautions(gate), *checker.warnings]
+    warnings = [*fitting_warnings(gate), *same_system_warnings(candidate, baseline)]
+    warnings += [*candidate_cautions(gate), *checker.warnings]
     warnings += [warning for each in answers.values() for warning in each.warnings]
     gate_warnings = [*plan.facts.warnings, *gate_cautions(gate)]
     gate_warnings += [
@@ -89,7 +95,7 @@ def publish(
         provenance=provenance,
         warnings=warnings + gate_warnings,
         gate_warnings=tuple(gate_warnings),
-        notes=_notes(plan, candidate, shown.holdout),
+        notes=[*_notes(plan, candidate, shown.holdout), *fitting_notes(gate)],
         printed={role: shown.holdout.redacted_lines(each.printed) for role, each in answers.items() if each.printed},
         calls=checker.calls + sum(each.calls for each in answers.values()),
         answered=min(filter(None, ages), default=None),

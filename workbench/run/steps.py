@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,6 +12,7 @@ import polars as pl
 from msgspec import Struct, structs
 
 from workbench.base.repo import commit_of, top_of
+from workbench.base.words import count
 from workbench.cases.model import Cases
 from workbench.gate.evidence import Evidence
 from workbench.gate.metrics import metric_named
@@ -20,12 +22,14 @@ from workbench.ledger.file import Entry
 from workbench.result.redact import HoldoutTexts
 from workbench.result.result import Result
 from workbench.run.ask import ask
+from workbench.run.fitting import dev_sample, judges_holdout, with_fitting
 from workbench.run.grade import grade
 from workbench.run.judge import judge
 from workbench.run.plan import Plan
 from workbench.run.publish import Veil, publish
 from workbench.suite.overrides import Overrides
 from workbench.systems.answers import Answers
+from workbench.systems.live import SLOW_SECONDS
 from workbench.systems.source import Job, Request, Source
 from workbench.systems.system_pool import Setups
 
@@ -87,10 +91,22 @@ def run_steps(
         # None of this needs the answers, so it is computed and cached while the systems work.
         commit = pool.submit(lambda: commit_of(root, "HEAD") if top_of(root) else None)
         pool.submit(lambda: (plan.facts.warnings, veil.cases))
+        started = time.perf_counter()
         answers = ask(sources, request, job)
     guards.refuse_ungraded_fields(plan.suite, plan.cases, answers["candidate"])
-    graded = {role: grade(plan, request, it, checker, job) for role, it in answers.items() if it.summary is None}
-    evidence = judge(plan, answers, graded, checker.doubts)
+    # Dev shows whether a gain holds beyond the holdout. It comes second, since only now is the systems' pace known.
+    lacks_dev = judges_holdout(plan) and any(it.live for it in answers.values()) and (plan.cases.dev & ~wanted).any()
+    if lacks_dev and not _dev_is_costly(request, answers, time.perf_counter() - started, plan):
+        request, lacks_dev = structs.replace(request, wanted=wanted | plan.cases.dev), False
+        answers = ask(sources, request, job)
+    evidence, warnings = _evidence(plan, request, answers, checker, job), []
+    sample = dev_sample(plan, evidence, answers) if lacks_dev else None
+    if sample is not None:
+        request = structs.replace(request, wanted=wanted | sample)
+        answers = ask(sources, request, job)
+        evidence = _evidence(plan, request, answers, checker, job)
+        asked = f"{sample.sum():,} of {count(int(plan.cases.dev.sum()), 'dev case')}"
+        warnings.append(f"The holdout gained, so {asked} were run too, to see whether the gain holds there.")
     traffic_run, churn = None, {}
     if traffic:
         from workbench.run.traffic import run_traffic
@@ -103,4 +119,18 @@ def run_steps(
         churn["rewordings"] = run_rewordings(plan, sources, job).comparison.churn
     evidence = structs.replace(evidence, churn=churn)
     result = publish(veil, answers, evidence, checker, commit.result())
+    result.warnings.extend(warnings)
     return Run(plan, request, answers, evidence, result, traffic_run, veil.holdout)
+
+
+def _evidence(plan: Plan, request: Request, answers: Mapping[str, Answers], checker: Checker, job: Job) -> Evidence:
+    graded = {role: grade(plan, request, it, checker, job) for role, it in answers.items() if it.summary is None}
+    return with_fitting(judge(plan, answers, graded, checker.doubts), plan, answers["candidate"], job)
+
+
+def _dev_is_costly(request: Request, answers: Mapping[str, Answers], seconds: float, plan: Plan) -> bool:
+    """Whether asking about dev too would cost money or a long wait. `seconds` is how long the request took."""
+    if any(it.calls for it in answers.values()) or any(check.judge for check in plan.suite.spec.check):
+        return True
+    per_case = max(seconds / int(request.wanted.sum()), *(it.pace * request.attempts for it in answers.values()))
+    return per_case * int((plan.cases.dev & ~request.wanted).sum()) > SLOW_SECONDS

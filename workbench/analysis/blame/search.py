@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
@@ -20,7 +21,8 @@ from workbench.base.changeset import ChangeSet, FileContents
 from workbench.base.errors import InputError
 from workbench.gate.diff import flips
 from workbench.gate.status import Verdict
-from workbench.result.blame import Blame, BlamedCommit, BlamedEdit, FlipCounts, Together
+from workbench.result.blame import Blame, BlamedCommit, BlamedEdit, HoldoutCount, Together
+from workbench.result.splits import countable_breaks
 from workbench.run.steps import Run
 from workbench.systems.forks import ForkPool
 from workbench.systems.source import Cancelled, Job
@@ -28,6 +30,8 @@ from workbench.systems.source import Cancelled, Job
 _MOST_EDITS = 2000
 TRIAL_CASES, PAID_TRIAL_CASES = 20, 3
 """Each variant also runs this many other cases, to check that the candidate still works with the edit undone."""
+REPEATS = 8
+"""If the system varies, an edit is blamed only for a case that flips back in all but one of this many runs."""
 
 
 class UndoableBlame(Struct, frozen=True):
@@ -79,6 +83,8 @@ class _Search:
         """The edits that the candidate cannot run without."""
         self.flipped = self.unsteady = pl.Series(dtype=pl.UInt32)
         """The cases that flipped. The unsteady ones flip back even with no edit undone, so no edit is blamed."""
+        self.countable = countable_breaks(variants.original.result)
+        self.varies = False
         self.back: dict[int, pl.Series] = {}
         """For each edit, the cases that flip back when it is undone."""
         self.verdicts: dict[int, Verdict] = {}
@@ -120,7 +126,9 @@ class _Search:
         then = self._then()
         if then["unrun"].all() and self.gate.cases["unrun"].all():
             raise InputError("The candidate answers no case, with or without its edits. `workbench gate` says why.")
-        flipped = flips(self.gate.cases, then).is_in(["broken", "fixed"]).arg_true()
+        # The other holdout cases are left out from the start, so no figure can tell what an edit does to them.
+        studied = self.variants.readable if self.countable is None else self.variants.readable | self.countable
+        flipped = (flips(self.gate.cases, then).is_in(["broken", "fixed"]) & studied).arg_true()
         self.answered = self.answered & ~then["unrun"]
         size = PAID_TRIAL_CASES if self.variants.suite.spec.candidate.is_paid else TRIAL_CASES
         trial = self.answered.arg_true()
@@ -131,7 +139,9 @@ class _Search:
         if same.failure or 0 < len(trial) == self._crashes(same).is_in(trial.implode()).sum():
             raise InputError("The candidate does not run from a copy of the project, so its edits cannot be tried.")
         # An answer that changes with no edit undone depends on chance, or on the cases asked before it.
-        steady = ~flipped.is_in(self._flipped_back(same).implode())
+        self.varies = not self._flipped_back(same).is_empty()
+        controls = [same, *self.variants.run([Variant({}, flipped)] * (REPEATS if self.varies else 0), self.job)]
+        steady = ~flipped.is_in(pl.concat(map(self._flipped_back, controls)).implode())
         self.flipped, self.unsteady = flipped.filter(steady), flipped.filter(~steady)
         results = dict(enumerate(each))
         failing = [at for at in self.edits if not self._runs(results[at])]
@@ -139,9 +149,22 @@ class _Search:
         if joined := self._join(failing, pl.concat([trial, *crashing]).unique().sort()):
             again = self.variants.run([self._without([at], rows) for at in joined], self.job)
             results |= dict(zip(joined, again, strict=True))
+        found = {}
         for at in self.edits.keys() - self.stuck:
             back = self._flipped_back(results[at])
-            self.back[at] = back.filter(back.is_in(self.flipped.implode()))
+            found[at] = back.filter(back.is_in(self.flipped.implode()))
+        self.back = self._confirmed(found) if self.varies else found
+
+    def _confirmed(self, found: dict[int, pl.Series]) -> dict[int, pl.Series]:
+        """Keeps, of the cases that flipped back without each edit, those that do so again and again."""
+        blamed = [at for at, rows in found.items() if len(rows)]
+        repeats = [self._without([at], found[at]) for at in blamed for _ in range(REPEATS)]
+        backs = [self._flipped_back(result) for result in self.variants.run(repeats, self.job)]
+        confirmed = dict(found)
+        for place, at in enumerate(blamed):
+            times = Counter(pl.concat(backs[place * REPEATS : (place + 1) * REPEATS]))
+            confirmed[at] = found[at].filter([times[row] >= REPEATS - 1 for row in found[at]])
+        return confirmed
 
     def _join(self, failing: list[int], trial: pl.Series) -> list[int]:
         """Joins each part that cannot be undone alone with the parts that it needs. Returns the joined edits."""
@@ -170,6 +193,9 @@ class _Search:
         explained = pl.concat([self.flipped.clear(), *self.back.values()])
         left = self.flipped.filter(~self.flipped.is_in(explained.implode()) & self.variants.readable[self.flipped])
         edits, cases = sorted(self.back), left.to_list()
+        if self.varies:  # Among so many sets of edits, one would seem to flip a case back by chance.
+            self.together = dict.fromkeys(cases)
+            return
         known: dict[tuple[EditSet, int], bool] = {}
 
         def flips_back(questions: dict[EditSet, list[int]]) -> dict[tuple[EditSet, int], bool]:
@@ -206,13 +232,13 @@ class _Search:
                 groups.setdefault((not passes[row], chosen), []).append(ids[row])
         together = [Together(cases, sorted(map(order.index, it)), broke) for (broke, it), cases in groups.items()]
         unexplained = [row for row, chosen in self.together.items() if not chosen]
-        unexplained += self.unsteady.filter(readable[self.unsteady]).to_list()
         found = Blame(
             since=self.since.name,
             edits=[edits[at] for at in order],
             together=sorted(together, key=lambda group: (not group.broke, -len(group.cases))),
             unexplained=[ids[row] for row in sorted(unexplained)],
             complete=complete,
+            varying=ids[self.unsteady.filter(readable[self.unsteady])].to_list(),
         )
 
         def undo(places: list[int]) -> ChangeSet:
@@ -235,7 +261,7 @@ class _Search:
             commit=self.commits.get(part),
             broke=ids.filter(readable & ~fixed).to_list(),
             fixed=ids.filter(readable & fixed).to_list(),
-            holdout=FlipCounts(int((~readable & ~fixed).sum()), int((~readable & fixed).sum())),
+            holdout=HoldoutCount(None if self.countable is None else int((~readable).sum())),
             verdict_if_undone=self.verdicts.get(at),
             undoable=at not in self.stuck,
         )

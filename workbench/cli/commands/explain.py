@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -8,8 +8,13 @@ from workbench.cli import options, signing
 from workbench.cli.output import say
 from workbench.cli.running import running
 from workbench.cli.spending import Spend, announced
-from workbench.release.merge_base import MAIN_REFS, MergeBase, main_or_error
+from workbench.release.merge_base import MAIN_REFS, MergeBase, main_branch, main_or_error
 from workbench.suite.overrides import Overrides
+
+if TYPE_CHECKING:
+    from workbench.ledger.gate_entries import Edit
+    from workbench.result.result import Result
+    from workbench.suite.model import Suite
 
 
 @options.overridable()
@@ -28,17 +33,25 @@ def command(
     *,
     overrides: Overrides,
 ) -> None:
-    """Record why the suite or its cases were changed by hand.
+    """Record why the suite or its cases were changed by hand, or why a candidate is not fitted to the holdout.
 
-    `gate --against` then accepts exactly that change.
+    The gate then accepts exactly that change, or that candidate. One reason covers one of these.
     """
-    from workbench.ledger.file import ledger_path, unread_suite
-    from workbench.release.against import Against, ReviewedRun, role_warning
-    from workbench.release.write_ledger import record_edits
+    from workbench.ledger.file import unread_suite
+    from workbench.release.against import Against, ReviewedRun
     from workbench.reports.review import review_heading
+    from workbench.run.fitting import awaiting_reason
     from workbench.suite.find import project_root
 
     root = project_root(Path(suite).absolute().parent if suite else Path.cwd())
+    if against is None and main_branch(root) is None:
+        # There is no older gate to compare with, but the candidate may still need a reason.
+        with running(suite, overrides, reuse=True) as (pipeline, job):
+            result = announced(job, spend, lambda: pipeline.gate(pipeline.read_suite(), job)).result
+        if awaiting_reason(result):
+            _record(result.suite, awaiting_reason(result), result, reason, role)
+            return
+    current = None
     with MergeBase(root, against or main_or_error(root)) as base:
         old = Against(base)
         removed = {
@@ -54,13 +67,27 @@ def command(
                 current = announced(job, spend, lambda: old.gate(pipeline, job))
                 found = old.review(current, pipeline, job)
             read = current.result.suite
+    fitted = awaiting_reason(current.result) if current else []
+    if current and fitted and not found.review.unexplained and not (current.result.passed and found.to_explain):
+        _record(read, fitted, current.result, reason, role)
+        return
     say(one_line(review_heading(found.review)))
-    if not (edits := found.to_explain):
+    if not found.to_explain:
         say("There is nothing to explain.")
         return
+    _record(read, found.to_explain, found.old, reason, role)
+    if fitted:
+        say(f"That reason does not cover this: {one_line(fitted[0].what)}. Run `workbench explain` again for it.")
+
+
+def _record(suite: "Suite", edits: "list[Edit]", before: "Result | None", reason: str | None, role: str | None) -> None:
+    from workbench.ledger.file import ledger_path
+    from workbench.release.against import role_warning
+    from workbench.release.write_ledger import record_edits
+
     for edit in edits:
         say(f"  {one_line(edit.words, 300)}{' (eased while failing)' if edit.eased_while_failing else ''}")
-    change = record_edits(read, edits, *signing.prompt_if_missing(reason, role), found.old)
-    if warning := role_warning((found.old.suite if found.old else read).spec, change.role):
+    change = record_edits(suite, edits, *signing.prompt_if_missing(reason, role), before)
+    if warning := role_warning((before.suite if before else suite).spec, change.role):
         say(f"  ! {one_line(warning)} Reports will say so.")
-    say(f"Recorded {count(len(edits), 'change')} in {one_line(read.shown(ledger_path(read)))}. Commit it.")
+    say(f"Recorded {count(len(edits), 'change')} in {one_line(suite.shown(ledger_path(suite)))}. Commit it.")

@@ -7,7 +7,7 @@ import polars as pl
 from msgspec import structs
 
 from workbench.base.words import count, some
-from workbench.gate.diff import paired_words
+from workbench.gate.chance import flips_words
 from workbench.gate.rows import LineResult
 from workbench.reports.layout import SIGNS, Block, Note, ReportTable, Section, left_out
 from workbench.result.case_table import Answer, CaseTable, CaseView
@@ -47,15 +47,18 @@ def split_notes(result: Result) -> list[Note]:
                 words = f"On {score.split}, {size - score.cases:,} of {count(size, 'case')} were not run"
                 notes.append(Note(f"{words}, so a break there goes unseen. `workbench diff` runs them."))
             continue
-        notes.append(Note(split_sentence(score, gated=at == 0), "warn" if score.broken else None))
+        notes.append(Note(split_sentence(score, gated=at == 0, result=result), "warn" if score.broken else None))
     return notes
 
 
-def split_sentence(score: SplitScore, *, gated: bool, broken: Sequence[str] = ()) -> str:
+def split_sentence(score: SplitScore, *, gated: bool, broken: Sequence[str] = (), result: Result | None = None) -> str:
     """Only the gated split's flips get a paired test. For another split, the first `broken` ids are named."""
     words = f"{score.passed:,} of {count(score.cases, 'case')} passed."
-    if score.compared and (gated or not score.fixed + score.broken):
-        words += f" {paired_words(score.fixed, score.broken)}"
+    flips = result.gate.flips_among(result.gate.gated) if result and gated and score.compared else None
+    if result and flips:
+        words += f" {flips_words(flips, result.gate.may_be_fitted)}"
+    elif score.compared and not score.fixed + score.broken:
+        words += " No case was fixed or broken."
     elif score.compared:
         named = f": {some(broken, total=score.broken)}" if broken else ""
         words += f" {count(score.fixed, 'case')} fixed against {score.broken:,} broken{named}."

@@ -1,0 +1,141 @@
+"""A candidate that was fitted to the holdout does not pass, and an honest one does."""
+
+import json
+
+from workbench.result.saved import load_saved_runs
+
+SIGNED = ("--reason", "checked", "--role", "release owner")
+FLOOR = '[[line]]\nmetric = "accuracy"\nmin = 0.9\n'
+
+
+def test_an_honest_gain_passes_and_dev_is_run_too(project, tickets):
+    tickets.start("invoice")
+    tickets.edit("invoice", "refund")
+    report = json.loads(project.run("gate", "--json").stdout)
+    assert (report["verdict"], report["fitted"]) == ("pass", {"files": {}, "gain": None})
+    assert report["other_splits"]["dev"]["run"] == 60
+
+
+def test_a_gain_on_the_holdout_alone_needs_a_reason_which_covers_one_candidate(project, tickets):
+    tickets.start("invoice")
+    tickets.fit()
+    done = project.run("gate", "--against", "main", "--save", "run.workbench")
+    assert done.returncode == 2 and "the holdout went from 0.67 to 1.00 while dev went from 0.67 to 0.67" in done.stdout
+    assert "rarely give" not in done.stdout
+    assert load_saved_runs(project.root / "run.workbench")[0].gate.suspect_gain
+    assert project.run("explain", *SIGNED).returncode == 0
+    done = project.run("gate", "--against", "main", "--analyse", "0")
+    assert done.returncode == 0 and "gain on the holdout alone (release owner: checked)" in done.stdout
+    project.replace("candidates/rules.py", "'invoice'", "'invoice', 'quay'")
+    assert project.gate().verdict == "undecided"
+
+
+def test_a_reason_for_a_lowered_line_does_not_clear_a_fitted_gain(project, tickets):
+    tickets.start("invoice")
+    tickets.fit()
+    project.replace("thresholds/notes.toml", "min = 0.9", "min = 0.8")
+    assert "does not cover this: gain on the holdout alone" in project.run("explain", *SIGNED).stdout
+    assert project.gate().verdict == "undecided"
+
+
+def test_a_wrong_second_field_does_not_hide_the_gain(project, tickets):
+    for case in tickets.cases:
+        case["team"] = "desk"
+    tickets.start("invoice", top='also = ["team"]')
+    wrapper = 'plain = predict\npredict = lambda t: {"kind": plain(t), "team": "nobody"}\n'
+    project.write("candidates/rules.py", project.read("candidates/rules.py") + wrapper)
+    project.commit()
+    tickets.fit()
+    project.write("candidates/rules.py", project.read("candidates/rules.py") + wrapper)
+    assert project.gate().verdict == "undecided"
+
+
+def test_a_paid_system_is_asked_about_dev_only_after_a_gain(project, tickets):
+    tickets.cases += [{"id": f"D{n}", "text": f"hello {n}", "kind": "other", "split": "dev"} for n in range(140)]
+    tickets.start("invoice", rest='[baseline]\ngit = "main"\n' + FLOOR.replace("0.9", "0.5"), candidate="paid = true")
+    tickets.edit("invoice", "quay")
+    result = project.gate()
+    assert (result.verdict, result.calls) == ("pass", 120)
+    tickets.fit()
+    result = project.gate()
+    assert (result.verdict, result.calls) == ("undecided", 360)
+    assert "so 120 of 200 dev cases were run too" in result.warnings[-1]
+
+
+def test_a_gain_that_dev_cannot_check_passes_with_a_warning(project, tickets):
+    tickets.cases = tickets.cases[60:]
+    tickets.start("invoice")
+    tickets.fit()
+    result = project.gate()
+    assert result.passed and result.warnings[0].startswith("No dev case has answers from both systems")
+
+
+def test_a_pass_that_rests_on_pasted_text_is_undecided_however_few_the_cases(project, tickets):
+    tickets.start("invoice", tickets.refunds[0], rest=FLOOR.replace("0.9", "0.68"))
+    result = project.gate()
+    assert result.verdict == "undecided" and result.gate.evidence.in_files == {"candidates/rules.py": ["T060"]}
+    assert result.problems == [
+        "accuracy cannot be judged: with the 1 holdout case whose text is in candidates/rules.py counted wrong, "
+        "it is 0.667, under the floor of 0.68"
+    ]
+    project.replace("thresholds/notes.toml", "0.68", "0.6")
+    result = project.gate()
+    assert result.passed and "holds the text of 1 holdout case (T060)" in result.warnings[0]
+
+
+def test_a_reason_clears_a_file_for_just_the_cases_that_it_held(project, tickets):
+    project.write("cache.json", json.dumps(dict.fromkeys(tickets.refunds[:19], "billing")))
+    code = 'import json\nK = json.load(open("cache.json"))\npredict = lambda t: K.get(t) or plain(t)\n'
+    project.notes(FLOOR, cases=tickets.cases, code=tickets.code("invoice").replace("predict", "plain") + code)
+    assert project.gate().verdict == "undecided"
+    assert "holdout text in cache.json" in project.run("explain", *SIGNED).stdout
+    result = project.gate()
+    assert result.passed and result.notes == ["holdout text in the candidate's files (release owner: checked)"]
+    project.write("cache.json", json.dumps(dict.fromkeys(tickets.refunds, "billing")))
+    assert project.gate().verdict == "undecided"
+
+
+def test_a_file_that_the_candidate_writes_is_not_searched(project, tickets):
+    log = 'plain = predict\npredict = lambda t: print(t, file=open("log.txt", "a+")) or plain(t)\n'
+    project.notes(FLOOR, cases=tickets.cases, code=tickets.code("invoice", "refund") + log)
+    assert project.gate().passed and project.gate().passed
+
+
+def test_blame_counts_breaks_on_the_holdout_only_while_a_line_fails_there_and_never_gains(project, tickets):
+    lost = tickets.cases[61]["text"].split()[0]
+    tickets.start("invoice", rest='[baseline]\ngit = "main"\n' + FLOOR)
+
+    def holdout_counts():
+        return [edit["holdout"] for edit in json.loads(project.run("blame", "--json").stdout)["edits"]]
+
+    tickets.edit("invoice", "refund")
+    assert holdout_counts() == [{"broke": None}]
+    tickets.edit("invoice", "hello")
+    assert holdout_counts() == [{"broke": 20}]
+    tickets.edit(lost)
+    assert holdout_counts() == [{"broke": 19}]
+
+
+def test_taking_tried_words_out_again_does_not_tell_what_they_gained(project, tickets):
+    tickets.start("invoice")
+    project.git("checkout", "-qb", "tried")
+    tickets.edit("invoice", tickets.refunds[0].split()[0])
+    project.commit()
+    tickets.edit("invoice")
+    edits = json.loads(project.run("blame", "--since", "HEAD", "--json").stdout)["edits"]
+    assert [edit["holdout"] for edit in edits] == [{"broke": 0}]
+
+
+def test_a_varying_system_has_only_its_real_break_blamed(project, tickets):
+    noise = "import random\nplain = predict\n"
+    noise += 'predict = lambda t: "unsure" if "invoice" in t and random.random() < 0.1 else plain(t)\n'
+    tickets.cases += [{"id": f"D{n}", "text": f"invoice {n}", "kind": "billing", "split": "dev"} for n in range(200)]
+    project.notes(
+        '[baseline]\ngit = "main"\n' + FLOOR, cases=tickets.cases, code=tickets.code("invoice", "refund") + noise
+    )
+    project.commit()
+    project.write("candidates/rules.py", tickets.code("hello", "invoice", "refund", "quay") + noise)
+    found = json.loads(project.run("blame", "--json").stdout)
+    hellos = [it["id"] for it in tickets.cases[:60] if it["kind"] == "other"]
+    blamed = [edit["broke"] + edit["fixed"] for edit in found["edits"]]
+    assert blamed == [hellos, []] and found["varying"] and not found["together"]

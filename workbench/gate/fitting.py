@@ -1,0 +1,180 @@
+"""Two tests of whether the candidate was fitted to the holdout. Neither depends on how the holdout got in.
+
+One counts wrong the cases whose text is in the candidate's files. The other compares the holdout's gain with dev's.
+"""
+
+from collections.abc import Iterator
+from math import erfc, exp, sqrt
+
+import polars as pl
+from msgspec import Struct, structs
+from polars import col
+
+from workbench.base.words import count, some
+from workbench.gate.chance import Flips, flips_between, log_choose, step_of
+from workbench.gate.evidence import Evidence, Side
+from workbench.gate.measure import Measures
+from workbench.gate.metrics import metric_named
+from workbench.gate.tally import Tally
+from workbench.grading import columns
+from workbench.grading.outcomes import per_attempt
+
+RARELY = 0.001
+"""A gain is suspect if an honest change would give it less often than this."""
+_CLEARLY = 2
+"""The standard errors by which one split must lead the other to be clearly ahead."""
+_MOST_TERMS = 10_000
+
+
+def with_known_cases_wrong(evidence: Evidence) -> tuple[str, Evidence] | None:
+    """The evidence with each case wrong whose text is in the candidate's files, and words for it. None if none is."""
+    if not evidence.in_files:
+        return None
+    known = evidence.cases["id"].is_in([id for ids in evidence.in_files.values() for id in ids]) & evidence.needed
+    if not known.any():
+        return None
+    files = some(list(evidence.in_files), 3)
+    words = f"with the {count(int(known.sum()), 'holdout case')} whose text is in {files} counted wrong,"
+    candidate = Side(_made_wrong(evidence, known), evidence.candidate.threshold)
+    return words, structs.replace(evidence, candidate=candidate).without(evidence.cases["leaked"])
+
+
+def _made_wrong(evidence: Evidence, cases: pl.Series) -> pl.DataFrame:
+    """The candidate's outcomes, with the worst answer and score for these cases, and every field and check failed."""
+    outcomes, classes = evidence.candidate.outcomes, evidence.classes
+    label = pl.lit(per_attempt(evidence.cases["label"], evidence.attempts))
+    wrong = {"answer": pl.lit(None, pl.String), "score": pl.max_horizontal(col("score").max(), 1)}
+    if classes.pair:
+        first, second = classes.pair
+        wrong["answer"] = pl.when(label == first).then(pl.lit(second)).otherwise(pl.lit(first))
+    if classes.positive:
+        lowest = pl.min_horizontal(col("score").min(), 0)
+        wrong["score"] = pl.when(label == classes.positive).then(lowest).otherwise(wrong["score"])
+    for name in columns.graded(outcomes.columns):
+        wrong[name] = pl.when(col(name).is_not_null()).then(False)
+    for field in classes.also:
+        wrong[columns.given(field)] = pl.lit(None, pl.String)
+    chosen = per_attempt(cases, evidence.attempts)
+    return outcomes.with_columns(pl.when(chosen).then(it).otherwise(name).alias(name) for name, it in wrong.items())
+
+
+class SuspectGain(Struct, frozen=True):
+    """The holdout gained more than dev, by a margin that an honest change would rarely give."""
+
+    holdout: Flips
+    dev: Flips
+    p: float
+
+    @property
+    def words(self) -> str:
+        def went(flips: Flips) -> str:
+            return f"from {flips.share_before:.2f} to {flips.share:.2f}"
+
+        return (
+            f"the holdout went {went(self.holdout)} while dev went {went(self.dev)}, so the change may be fitted to "
+            f"the holdout. If it is not, say why with `workbench explain`"
+        )
+
+
+def suspect_gain(measures: Measures) -> SuspectGain | None:
+    """The first gain on the holdout that dev does not bear out, in whatever a line counts."""
+    for before, now in _outcomes(measures):
+        holdout = _flips(measures, before, now, "holdout")
+        if holdout is None or holdout.net <= 0:
+            continue
+        dev = _flips(measures, before, now, "dev")
+        found = compare_gains(holdout, dev) if dev else None
+        if found:
+            return found
+    return None
+
+
+def holdout_gained(measures: Measures) -> bool:
+    """Whether the holdout gained beyond chance, so that dev is needed to tell an honest gain from a fitted one."""
+    each = (_flips(measures, before, now, "holdout") for before, now in _outcomes(measures))
+    return any(flips and _is_gain(flips) for flips in each)
+
+
+def compared_cases(measures: Measures, split: str) -> pl.Series:
+    """The cases of the `holdout` or of `dev` on which the two systems can be compared."""
+    assert measures.baseline
+    facts, new, old = measures.evidence.cases, measures.candidate.cases(), measures.baseline.cases()
+    among = facts[split] & facts["counted"] & new["present"] & ~old["unrun"] & ~facts["outage"]
+    # Everybody tunes on must-pass cases, and a leaked case has a rule of its own.
+    among &= ~facts["must_pass"] & ~facts["leaked"]
+    return among & measures.evidence.needed if split == "holdout" else among
+
+
+def _outcomes(measures: Measures) -> Iterator[tuple[pl.Series, pl.Series]]:
+    """Whether each case passed before and passes now: as a whole, and by each field or check that a line counts."""
+    evidence, baseline = measures.evidence, measures.baseline
+    if baseline is None or evidence.incomparable or "dev" not in evidence.cases:
+        return
+    yield baseline.cases()["ok"], measures.candidate.cases()["ok"]
+    if not columns.graded(evidence.candidate.outcomes.columns):
+        return
+    parts = [
+        (line.check, evidence.field_of(index))
+        for index, line in enumerate(evidence.lines)
+        if line.check or line.field or metric_named(line.metric).over == "labels"
+    ]
+    for check, field in dict.fromkeys(parts):
+        yield _passes(baseline, check, field), _passes(measures.candidate, check, field)
+
+
+def _passes(tally: Tally, check: str | None, field: str | None) -> pl.Series:
+    return tally.cases(check)["ok"] if check else tally.on(field).cases()["ok"]
+
+
+def _flips(measures: Measures, before: pl.Series, now: pl.Series, split: str) -> Flips | None:
+    among, groups = compared_cases(measures, split), measures.evidence.groups
+    return flips_between(before.filter(among), now.filter(among), None if groups is None else groups.filter(among))
+
+
+def _is_gain(flips: Flips) -> bool:
+    # The p-value is two-sided, and only a gain matters here.
+    return flips.net > 0 and flips.p < 0.1
+
+
+def compare_gains(holdout: Flips, dev: Flips) -> SuspectGain | None:
+    if holdout.net <= 0 or _lead(dev.share, dev.groups, holdout.share, holdout.groups) > _CLEARLY:
+        return None  # A model that learnt from dev has little left to gain there.
+    dev_led_by = _lead(dev.share_before, dev.groups, holdout.share_before, holdout.groups)
+    if dev_led_by > _CLEARLY and not _is_gain(holdout):
+        return None  # The baseline had learnt dev by heart, and the candidate merely has not.
+    dev_cases = float(dev.cases)
+    if dev_led_by < -_CLEARLY and dev.net > 0:
+        # Where dev is harder, some of its cases are out of any change's reach. Up to half of them are set aside.
+        dev_cases *= max(0.5, dev.share_before / holdout.share_before)
+    step = step_of(holdout, dev)
+    p = chance_of_lead(holdout.in_steps(step), round(holdout.cases / step), dev.in_steps(step), round(dev_cases / step))
+    return SuspectGain(holdout, dev, p) if p < RARELY else None
+
+
+def _lead(share: float, size: float, other_share: float, other_size: float) -> float:
+    """By how many standard errors one share is above another."""
+    pooled = (share * size + other_share * other_size) / (size + other_size)
+    error = sqrt(pooled * (1 - pooled) * (1 / size + 1 / other_size))
+    return (share - other_share) / error if error else 0.0
+
+
+def chance_of_lead(holdout: tuple[int, int], holdout_size: int, dev: tuple[int, int], dev_size: int) -> float:
+    """The chance that the holdout gains this much or more, if its cases were drawn by lot from both splits.
+
+    `holdout` and `dev` are each split's fixed and broken cases.
+    """
+    drawn, gained = max(holdout_size, sum(holdout)), holdout[0] - holdout[1]
+    total = drawn + max(dev_size, sum(dev), 1)
+    fixed, broken = holdout[0] + dev[0], holdout[1] + dev[1]
+    unchanged = total - fixed - broken
+    if (min(fixed, drawn) + 1) * (min(broken, drawn) + 1) > _MOST_TERMS:
+        mean = (fixed - broken) / total
+        variance = ((fixed + broken) / total - mean**2) * drawn * (total - drawn) / (total - 1)
+        return erfc((gained - 0.5 - drawn * mean) / sqrt(2 * variance)) / 2 if variance else 1.0
+    chance, all_ways = 0.0, log_choose(total, drawn)
+    for some_broken in range(min(broken, drawn) + 1):
+        fewest = max(0, gained + some_broken, drawn - some_broken - unchanged)
+        for some_fixed in range(fewest, min(fixed, drawn - some_broken) + 1):
+            ways = log_choose(fixed, some_fixed) + log_choose(broken, some_broken)
+            chance += exp(ways + log_choose(unchanged, drawn - some_fixed - some_broken) - all_ways)
+    return min(1.0, chance)
