@@ -3,7 +3,7 @@
 from itertools import pairwise
 from typing import ClassVar
 
-from rapidfuzz.distance import Postfix, Prefix
+from rapidfuzz import distance
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
@@ -50,8 +50,8 @@ def patch_lines(patch: str, width: int) -> list[Content]:
     for at, (old, new) in enumerate(pairwise([line.plain for line in lines])):
         if _tone(old) == "bad" and _tone(new) == "good":
             # In a long line, the few characters that differ are easy to miss.
-            start = 1 + Prefix.similarity(old[1:], new[1:])
-            same_end = Postfix.similarity(old[start:], new[start:])
+            start = 1 + distance.Prefix.similarity(old[1:], new[1:])
+            same_end = distance.Postfix.similarity(old[start:], new[start:])
             lines[at] = lines[at].stylize("reverse", start, len(old) - same_end)
             lines[at + 1] = lines[at + 1].stylize("reverse", start, len(new) - same_end)
     return [line.truncate(width, ellipsis=True) if line.plain.startswith(" ") else line for line in lines]
