@@ -1,11 +1,13 @@
 """A command never makes more paid calls than it has stated."""
 
+import json
 import re
 
 import pytest
 
 from tests.assistants.test_judges import VERDICTS, fair
 from workbench.base.errors import InputError
+from workbench.result.saved import load_saved_runs
 from workbench.run.pipeline import Pipeline
 from workbench.systems.cost import Calls, Cost
 from workbench.systems.source import Job
@@ -82,6 +84,12 @@ def test_the_number_stated_and_the_usage_include_the_judges(project, server, jud
     ran = project.run("gate", "bot", "--json", "--save", "run.workbench", "--analyse", "0")
     assert "up to 8 paid calls (candidate 3, calibration in polite 2, judge of 'c' up to 3)" in ran.stderr
     assert (stated(ran), len(server.requests)) == ([8], 8)
+    calibration, judge = json.loads(ran.stdout)["usage"]["judges"]
+    assert calibration == {"name": "calibration in polite", "calls": 2, "tokens": 220, "cost": None}
+    assert judge == {"name": "judge of 'c'", "calls": 3, "tokens": 330, "cost": pytest.approx(0.6)}
+    assert load_saved_runs(project.root / "run.workbench")[0].judges[1].calls == 3
+    assert re.search(r"judge of 'c' +3 +330 +0.600", project.run("gate", "bot").stdout)
+    assert "takes 3 calls, and about 5 for judging" in project.run("gate", "bot", "--trial", "1").stdout
 
 
 def test_calls_beyond_those_agreed_are_stated_again():

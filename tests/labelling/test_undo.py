@@ -85,6 +85,15 @@ def test_a_dispute_follows_a_case_with_no_id_through_an_edit(author):
     assert (author.run().verdict, author.findings("disputed")[0][:12]) == ("undecided", id)
 
 
+def test_a_dispute_whose_case_cannot_be_found_holds_a_pass_until_it_is_closed(author):
+    rows, id = without_ids(author)
+    rows[2]["text"] += ","
+    author.project.write(CASES, rows)
+    assert (author.run().verdict, id in author.run().problems[0]) == ("undecided", True)
+    assert author.project.run("label", "--settle", f"{id}=fruit", "--reason", "It is a fruit tree.").returncode == 0
+    assert author.run().verdict == "pass"
+
+
 def test_a_dispute_ends_when_the_workbench_deletes_its_case(author):
     without_ids(author)
     dev = author.editor.snapshot().cases.ids[0]

@@ -20,6 +20,7 @@ from workbench.gate.status import RANK
 from workbench.gate.verdict import Gate
 from workbench.grading import columns
 from workbench.grading.classes import Classes
+from workbench.grading.judge_usage import JudgeUsage
 from workbench.result.change import ChangeSummary
 from workbench.result.result import Provenance, Result
 from workbench.result.review import Review
@@ -30,7 +31,7 @@ from workbench.systems.answers import Summary
 _FORMAT = 1
 _SERIES = ("matches", "split", "slices")
 # These fields of a `Result` and of its `Evidence` are saved unchanged, under the same names.
-_OF_RESULT = ("provenance", "warnings", "notes", "slices", "review", "change")
+_OF_RESULT = ("provenance", "warnings", "notes", "slices", "review", "change", "judges")
 _OF_EVIDENCE = (
     *("split", "classes", "summary", "doubts", "doubted_checks", "incomparable", "churn"),
     *("in_files", "files_reasons", "gain_reason"),
@@ -64,6 +65,7 @@ class Saved(Header):
     incomparable: str | None = None
     churn: dict[str, Churn] = {}
     change: ChangeSummary | None = None
+    judges: tuple[JudgeUsage, ...] = ()
     in_files: dict[str, list[str]] = {}
     files_reasons: tuple[str, ...] = ()
     gain_reason: str | None = None

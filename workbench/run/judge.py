@@ -14,6 +14,7 @@ from workbench.gate.evidence import Evidence, Side
 from workbench.grading import columns, guards
 from workbench.grading.outcomes import Fields, per_attempt
 from workbench.grading.renames import renamed_label, untranslated_name
+from workbench.ledger.case_history import lost_disputes
 from workbench.run.plan import Plan
 from workbench.systems.answers import Answers, Summary
 from workbench.systems.worker.answer_rows import OUTAGE
@@ -26,6 +27,11 @@ def judge(
     suite, spec, cases, facts = plan.suite, plan.suite.spec, plan.cases, plan.facts
     sides = {role: Side(frame, answers[role].identity.threshold) for role, frame in outcomes.items()}
     doubts = list(spec.doubts)
+    for id in lost_disputes(cases, facts.ledger):
+        doubts.append(
+            f"the disputed case {id} had no id of its own and cannot be found, so it may have been edited. "
+            f"Close its dispute with `workbench label --settle {id}=LABEL --reason TEXT`"
+        )
     if spec.match_case is None and len(answers) == 2 and all(each.live for each in answers.values()):
         fields = [Fields(each.frame, each.columns) for each in answers.values()]
         doubts += filter(None, [guards.spelling_change(suite, cases, per_attempt(plan.needed, spec.attempts), *fields)])

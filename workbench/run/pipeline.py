@@ -139,14 +139,7 @@ class Pipeline:
 
         self.checker.prepare(veil.plan.suite, tree)
         every_split = not self.is_paid(veil.plan.suite) if self.every_split == "unless paid" else self.every_split
-        plan, wanted = veil.plan, veil.plan.needed | every_split
-        if (job.consent or not job.spend) and self.is_paid(plan.suite):
-            from workbench.run.spending import cost_of_run
-
-            needed = plan.needed if plan.reproducible else None
-            request = Request(plan.cases, wanted, veil.veiled, plan.suite.spec.attempts, needed, plan.own_cases)
-            job.approve(cost_of_run(plan, request, sources, self.checker, self.files.traffic, job))
-        return run_steps(veil, wanted, sources, self.checker, self.files.traffic, job)
+        return run_steps(veil, veil.plan.needed | every_split, sources, self.checker, self.files.traffic, job)
 
     def _calibrate(self, suite: Suite, job: Job) -> Calibration:
         from workbench.run.calibration import calibration_of

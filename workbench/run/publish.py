@@ -99,6 +99,7 @@ def publish(
         printed={role: shown.holdout.redacted_lines(each.printed) for role, each in answers.items() if each.printed},
         calls=checker.calls + sum(each.calls for each in answers.values()),
         answered=min(filter(None, ages), default=None),
+        judges=checker.usage,
     )
 
 

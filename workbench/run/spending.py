@@ -25,7 +25,7 @@ def cost_of_run(
     request: Request,
     sources: Mapping[str, Source],
     checker: Checker,
-    traffic_of: Callable[[Plan], Traffic],
+    traffic: Traffic | None,
     job: Job,
 ) -> Cost:
     """The calls to the systems, the judges and their calibrations. Answers that are known or stored cost nothing."""
@@ -38,11 +38,10 @@ def cost_of_run(
     for role, source in sources.items():
         if not source.setup.system.summary:
             parts += _judge_calls(plan, request, answers.get(role), checker, free)
-    about = {metric_named(line.metric).over for line in plan.suite.spec.line if sources["candidate"].live}
     # These inputs may repeat the cases, which are asked only once.
-    if "traffic" in about:
-        parts += _at_most(_calls_for(lambda: run_traffic(plan, traffic_of(plan), sources, free)))
-    if "rewordings" in about:
+    if traffic:
+        parts += _at_most(_calls_for(lambda: run_traffic(plan, traffic, sources, free)))
+    if sources["candidate"].live and any(metric_named(it.metric).over == "rewordings" for it in plan.suite.spec.line):
         parts += _at_most(_calls_for(lambda: run_rewordings(plan, sources, free)))
     return Cost.of(parts)
 

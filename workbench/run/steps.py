@@ -84,9 +84,18 @@ def run_steps(
     about = {metric_named(line.metric).over for line in plan.suite.spec.line if sources["candidate"].live}
     traffic = traffic_of(plan) if "traffic" in about else None
     all_sources = [*sources.values(), *checker.sources()]
-    if job.spend and any(source.setup.system.is_paid for source in all_sources):
+    is_paid = any(source.setup.system.is_paid for source in all_sources)
+
+    def approve(request: Request) -> None:
+        if is_paid and (job.consent or not job.spend):
+            from workbench.run.spending import cost_of_run
+
+            job.approve(cost_of_run(plan, request, sources, checker, traffic, job))
+
+    if job.spend and is_paid:
         for source in all_sources:
             source.check_ready(job)
+    approve(request)
     with ThreadPoolExecutor(2) as pool:
         # None of this needs the answers, so it is computed and cached while the systems work.
         commit = pool.submit(lambda: commit_of(root, "HEAD") if top_of(root) else None)
@@ -103,6 +112,7 @@ def run_steps(
     sample = dev_sample(plan, evidence, answers) if lacks_dev else None
     if sample is not None:
         request = structs.replace(request, wanted=wanted | sample)
+        approve(request)
         answers = ask(sources, request, job)
         evidence = _evidence(plan, request, answers, checker, job)
         asked = f"{sample.sum():,} of {count(int(plan.cases.dev.sum()), 'dev case')}"
