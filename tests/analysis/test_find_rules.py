@@ -250,6 +250,8 @@ WHOLE_RULES = [
     ("py", 'R = [("fee, tax", "billing"), ("card", "billing")]', {"fee, tax": 2, "card": 0}),
     ("txt", ':-)\t1.3\t[1, 2]\n(-*\t1.1\t[2, 1]\n"a\t0\t[0]\n#no\t-1\t[1]\n', {":-)": 0, "(-*": 0, '"a': 0, "#no": 0}),
     ("txt", "no change\t\t[SKIP]\nno\t\t[NEG]\nnever\t\t[NEG]\n", {"no change": 0, "no": 0, "never": 0}),
+    ("txt", "good\t2\t[1]\nbilling\t1\t[2]\nbad\t3\t[3]\n", {"good": 0, "billing": 0, "bad": 0}),
+    ("py", 'a = "billing" if tags(t)[-1:] == ["FEE"] else "other"', {}),
     ("txt", "good 2\nnot bad 1\n", {"good": 0, "not bad": 0}),
     ("yaml", "billing: [fee, 402, tax]", {"fee": 0, "402": 0, "tax": 0}),
     ("sql", "SELECT CASE WHEN t LIKE 'a%b' OR t LIKE '%fee' THEN 'billing' END", {"t LIKE 'a%b' OR t LIKE '%fee'": 2}),

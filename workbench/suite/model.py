@@ -59,6 +59,9 @@ class Spec(SuiteTable, frozen=True):
     columns: Annotated[tuple[str, ...] | None, doc("The names of the columns, for case files with no header")] = None
     sheet: Annotated[str | None, doc("The worksheet that holds the cases")] = None
     traffic: Annotated[str | None, doc("A file of unlabelled inputs from real use")] = None
+    rules: Annotated[
+        FilePatterns | None, doc("Where the rules are: files or globs, each with an optional #section")
+    ] = None
     input: Annotated[str | tuple[str, ...] | None, doc("A column, a {column} template, or a list of columns")] = None
     label: Annotated[str | None, doc("The right answer's column")] = None
     also: Annotated[tuple[str, ...] | None, doc("Further fields that a case needs right to pass")] = None

@@ -125,7 +125,8 @@ class Grammar:
     def added(self, syntax: Syntax) -> Node:
         """A sum. A sum of strings is one string."""
         children = self.operands(syntax)
-        return joined_strings(children) or Node("code", extent(children), children, "+")
+        series = Series([child.span for child in children], " + ")
+        return joined_strings(children) or Node("code", extent(children), children, "+", series)
 
     def signed(self, syntax: Syntax) -> Node:
         """A sign and its number are one constant."""

@@ -75,6 +75,14 @@ class Node:
         """The name of a function, or of an assignment's target."""
         return next((node.value for node in self.walk() if node.kind == "name"), "")
 
+    @property
+    def whole_string(self) -> Node:
+        """The string that this piece was cut from. Any other node gives itself."""
+        node = self
+        while node.whole:
+            node = node.whole[0]
+        return node
+
     def walk(self) -> Iterator[Node]:
         """This node and all under it."""
         waiting = [self]

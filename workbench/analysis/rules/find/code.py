@@ -175,7 +175,7 @@ class CodeFinder(DataFinder):
     def _matcher_of(self, condition: Node, scope: Scope) -> Matcher | None:
         strings = list(self._looked_for(condition))
         nodes = list(condition.walk())
-        numbers = [it for it in nodes if it.kind == "constant" and re.search(r"[1-9]", it.value)]
+        numbers = [it for it in _reached(condition) if it.kind == "constant" and re.search(r"[1-9]", it.value)]
         has_words = any(matchers.has_word(string.value) for string in strings)
         is_comparison = any(it.kind == "token" and it.value in ("<", ">", "<=", ">=", "==", "===", "=") for it in nodes)
         has_value = numbers or any(it.kind == "string" and self.label(it) for it in nodes)
@@ -237,12 +237,21 @@ def _operands(condition: Node) -> list[Node]:
     return list(condition.children) if condition.kind == "either" else [condition]
 
 
+def _reached(node: Node) -> Iterator[Node]:
+    yield node
+    for child in _searched(node):
+        yield from _reached(child)
+
+
 def _searched(node: Node) -> list[Node]:
     """The children that may hold what a condition looks for. A key, or a separator to split at, is not looked for."""
     if node.kind == "code" and node.value in _SUBSCRIPTS:
         return [node.children[0]]
     if node.kind == "code" and "typeof" in [it.children[0].value for it in node.children if it.children]:
         return []
+    if node.kind == "code" and not _EQUALITY.isdisjoint(tokens_of(node)):
+        # A list that is compared as a whole is one value.
+        return [child for child in node.children if child.kind not in ("list", "map")]
     if node.kind == "call" and node.last_name == "join":
         return list(node.children[1:])
     if node.kind == "call" and node.last_name in NOT_RULES:

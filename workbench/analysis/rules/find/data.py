@@ -91,6 +91,7 @@ class DataFinder(Finder):
         column = None
         if not all(record.own_tests for record in records):
             column = matching_column(records)
+            records = [record.matching_by(self, column) for record in records]
         tests = [record.own_tests or _in_column(record, column) for record in records]
         strings = [field.value for fields in tests for field in fields if field.value.kind == "string"]
         are_patterns = matchers.are_patterns([string.value for string in strings])
@@ -156,7 +157,7 @@ class DataFinder(Finder):
 
     def _of_record(self, record: Record, matcher: Matcher, name_key: str | None, series: Series, scope: Scope) -> Rule:
         name = next((it.value for it in record.fields if it.key == name_key and it.value.kind == "string"), None)
-        label = record.label_node if record.label_node and record.label_node.quoting else None
+        label = record.label_field.value if record.label_field and record.label_field.value.quoting else None
         if matcher.slot and (name or label):
             matcher = replace(matcher, slot=replace(matcher.slot, label=label, name=name))
         return self.rule(matcher, scope, series, record.index, name.value if name else "")
@@ -234,7 +235,9 @@ class DataFinder(Finder):
         scalars = _shallow(value)
         label = next((scalar for scalar in scalars if self.label(scalar)), None)
         fields = [Field("phrase", field.value) for field in fields_of(key)]
-        return Record(index, fields, self.label(label) if label else None, label)
+        if label is None:
+            return Record(index, fields, None, None)
+        return Record(index, fields, self.label(label), Field("label", label))
 
 
 def _in_column(record: Record, column: str | None) -> list[Field]:

@@ -12,11 +12,11 @@ from workbench.analysis.syntax.nodes import Unparsed
 from workbench.analysis.syntax.parse import GRAMMARS, decoded, parse
 from workbench.base import limits, repo
 from workbench.base.errors import InputError
-from workbench.base.storage import read_bytes
 from workbench.base.words import some
 from workbench.suite.model import Suite
 
 _LINE_SUFFIXES = {"", ".txt", ".csv", ".tsv", ".tab", ".lst", ".list", ".dat", ".dic", ".dict", ".lex", ".rules"}
+_NOT_READ = "the candidate was not seen to read it; if it does, add the file to its `watch`"
 NO_RULES = "no rules were found in it"
 
 
@@ -39,6 +39,12 @@ class FoundRules:
         return [rule for rule in found if any(_is_under(rule.section, section) for section in wanted)]
 
 
+def is_rule_format(file: str) -> bool:
+    """Whether rules are looked for in a file with this name, even if the suite does not name it."""
+    suffix = PurePath(file).suffix.lower()
+    return suffix in GRAMMARS or suffix in _LINE_SUFFIXES
+
+
 def _is_under(section: str, outer: str) -> bool:
     return not outer or section == outer or section.startswith(f"{outer}.")
 
@@ -48,7 +54,8 @@ def read_rules(suite: Suite, files: Mapping[str, bytes], labels: Iterable[str]) 
     found = FoundRules(labels=tuple(labels), sections=_named_sections(suite))
     ignored: set[str] = set()
     if found.sections:
-        files = {name: files.get(name) or read_bytes(suite.root / name, name) for name in found.sections}
+        found.skipped += [Skipped(name, None, _NOT_READ) for name in found.sections if name not in files]
+        files = {name: data for name, data in files.items() if name in found.sections}
     else:
         ignored = _ignored_by_git(suite, files)
     for name, data in sorted(files.items()):
@@ -57,7 +64,7 @@ def read_rules(suite: Suite, files: Mapping[str, bytes], labels: Iterable[str]) 
             found.skipped.append(Skipped(name, None, reason))
         else:
             _read(found, name, data)
-            _check_sections(suite, found, name)
+            _check_sections(suite, found, name, data)
         if len(found.rules) > limits.RULES:
             largest, count = Counter(rule.file for rule in found.rules).most_common(1)[0]
             raise InputError(
@@ -94,7 +101,7 @@ def _why_not_read(name: str, data: bytes, is_named: bool, is_ignored: bool) -> s
         return "git ignores it; name it in the suite's `rules` to measure it"
     if len(data) > limits.RULE_FILE_BYTES:
         return f"it is larger than {limits.size(limits.RULE_FILE_BYTES)}"
-    if suffix not in GRAMMARS and suffix not in _LINE_SUFFIXES and not is_named:
+    if not is_rule_format(name) and not is_named:
         return f"rules are not looked for in {suffix} files; name it in the suite's `rules` to measure each line"
     return None
 
@@ -110,8 +117,7 @@ def _ignored_by_git(suite: Suite, names: Iterable[str]) -> set[str]:
 
 def _named_sections(suite: Suite) -> dict[str, set[str]]:
     """What the suite's `rules` key names, by file."""
-    entries: str | tuple[str, ...] = ()
-    home = repo.top_of(suite.root) or suite.root
+    entries = suite.spec.rules or ()
     sections: dict[str, set[str]] = {}
     for entry in [entries] if isinstance(entries, str) else entries:
         pattern, _, section = entry.partition("#")
@@ -122,25 +128,23 @@ def _named_sections(suite: Suite) -> dict[str, set[str]]:
         if not paths:
             raise suite.error(f"`rules` names {pattern!r}, and there is no such file.", "rules")
         for path in paths:
-            if not path.resolve().is_relative_to(home.resolve()):
-                raise suite.error(f"`rules` names {pattern!r}, which is outside the project.", "rules")
             sections.setdefault(PurePath(os.path.relpath(path, suite.root)).as_posix(), set()).add(section)
     return sections
 
 
-def _check_sections(suite: Suite, found: FoundRules, name: str) -> None:
+def _check_sections(suite: Suite, found: FoundRules, name: str, data: bytes) -> None:
     """A section that has no rules is most likely misspelt."""
     present = {rule.section for rule in found.rules if rule.file == name}
     for section in sorted(found.sections.get(name, ())):
         if section and not any(_is_under(it, section) for it in present):
-            every = _all_sections(suite, found, name)
+            every = _all_sections(found, name, data)
             hint = f" Its rules are under {some(every)}." if every else ""
             raise suite.error(f"`rules` names the section {section!r}, and {name} has no rules there.{hint}", "rules")
 
 
-def _all_sections(suite: Suite, found: FoundRules, name: str) -> list[str]:
+def _all_sections(found: FoundRules, name: str, data: bytes) -> list[str]:
     try:
-        rules = rules_of(name, parse(name, decoded(read_bytes(suite.root / name, name))), found.labels, named=True)
+        rules = rules_of(name, parse(name, decoded(data)), found.labels, named=True)
     except Unparsed as error:
         raise InputError(f"Its rules cannot be read: {error}.", name) from None
     return list(dict.fromkeys(rule.section.partition(".")[0] for rule in rules if rule.section))

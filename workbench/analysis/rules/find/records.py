@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from workbench.analysis.rules.find.finder import Finder
@@ -70,7 +70,7 @@ class Record:
     fields: list[Field]
     """All but the field that gives its label."""
     label: str | None
-    label_node: Node | None
+    label_field: Field | None
 
     @classmethod
     def of(cls, finder: Finder, index: int, fields: list[Field]) -> "Record":
@@ -84,7 +84,14 @@ class Record:
         others = [field for field in fields if field is not named]
         if not by_key and all(_is_number(field.value) for field in others):
             return cls(index, fields, None, None)
-        return cls(index, others, finder.label(named.value), named.value)
+        return cls(index, others, finder.label(named.value), named)
+
+    def matching_by(self, finder: Finder, column: str | None) -> "Record":
+        """A text in the column that the other records match by is no label, even if it is a label's name."""
+        if self.label_field is None or self.label_field.key != column:
+            return self
+        rest = Record.of(finder, self.index, [Field("phrase", self.label_field.value), *self.fields])
+        return replace(rest, fields=[self.label_field, *rest.fields[1:]])
 
     @property
     def strings(self) -> list[Field]:
