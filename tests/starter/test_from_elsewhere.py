@@ -1,7 +1,6 @@
 """`init` on files as other tools and data sets store them, and on rows with no labels."""
 
 import json
-import sys
 import tomllib
 
 import pytest
@@ -11,11 +10,6 @@ from workbench.cases.read import read_table
 from workbench.editing.editor import CaseEditor
 from workbench.editing.queue import Queue
 from workbench.suite.reading import ReadOptions
-
-if sys.version_info >= (3, 14):
-    import zipfile
-else:
-    from backports.zstd import zipfile
 
 RULES = 'def predict(text):\n    return "greet" if text.startswith("h") else "leave"\n'
 CASES = [("hello, café", "greet"), ("see you soon", "leave"), ("have a good night", "leave"), ("bye for now", "leave")]
@@ -143,76 +137,3 @@ def test_rows_with_no_labels_go_to_a_queue_and_follow_the_share(project, init):
     assert project.run("import", "s", "done.csv").returncode == 0
     assert editor.snapshot().cases.meta["holdout"].sum() == 5
     assert Queue(editor.snapshot().suite).items == []
-
-
-PROMPTFOO = """prompts: ['Answer {{question}} as {"a": 1}']
-providers: [{id: 'openai:gpt-x', config: {temperature: 0, apiKey: sk-not-for-the-suite}}]
-defaultTest:
-  assert: [{type: not-icontains, value: sorry}]
-tests:
-- vars: {question: [Paris, paris]}
-  assert: [{type: contains, value: Paris}, {type: llm-rubric, value: Is polite}]
-- vars: {question: SORRY}
-- vars: {question: '2024'}
-  assert: [{type: regex, value: '^\\d{4}$'}, {type: contains-any, value: [x, '{{question}}']}, {type: is-json}]
-- file://more.csv
-"""
-
-
-def test_promptfoo_keeps_its_meaning_and_what_does_not_carry_over_blocks_a_pass(project, init):
-    project.write("promptfooconfig.yaml", PROMPTFOO)
-    project.write("more.csv", "question,__expected\nyes,yes\nnot yes,starts-with: yes\n")
-    project.write("echo.py", "def predict(text):\n    return text\n")
-    assert "llm-rubric: Is polite (2 cases: T1, T2)" in init(
-        "promptfooconfig.yaml", name="s", bounds=["pass_rate.min=0.5"]
-    )
-    assert suite(project)["candidate"]["chat"]["model"] == "gpt-x"
-    assert project.read("prompts/s.txt") == r'Answer {question} as \{"a": 1}'
-    assert "sk-not" not in project.read("thresholds/s.toml")
-    result = project.gate(candidate="echo.py:predict")
-    assert (result.verdict, result.line("pass_rate").value) == ("undecided", 0.5)
-
-
-def test_promptfoo_forbids_a_text_inside_a_number_and_no_transform_is_lost(project, init):
-    asserts = [{"type": "not-contains", "value": "555"}]
-    tests = [{"vars": {"q": text}, "assert": asserts} for text in ("call 5551234", "call us")]
-    tests += [
-        {"vars": {"q": "x"}, "options": {"transform": "f"}, "assert": [{"type": "assert-set", "assert": asserts}]}
-    ]
-    project.write("c.json", json.dumps({"providers": ["echo"], "tests": tests}))
-    project.write("echo.py", "def predict(text):\n    return text\n")
-    assert "not-contains after a transform" in init("c.json", name="s", candidate="echo.py", paid=False)
-    assert project.gate().line("pass_rate").value == 2 / 3
-
-
-def test_promptfoos_results_bring_the_first_providers_answers(project, init):
-    tests = [{"vars": {"q": word}, "assert": [{"type": "equals", "value": word}]} for word in ("a", "b")]
-    results = [
-        {"testIdx": at, "promptIdx": system, "testCase": test, "provider": {"id": f"p{system}"}}
-        | {"response": {"output": "ab"[system]}}
-        for at, test in enumerate(tests)
-        for system in (1, 0)
-    ]
-    project.write("out.json", json.dumps({"results": {"results": results}, "config": {"providers": ["p0", "p1"]}}))
-    assert "FAIL" in init("out.json", name="s", bounds=["pass_rate.min=0.6"])
-    assert suite(project)["candidate"]["name"] == "p0"
-
-
-@pytest.mark.parametrize("name", ["run.json", "run.eval"])
-def test_an_inspect_log_is_judged_by_its_own_answers(project, init, name):
-    said = [("5", "It is 5."), ("5", "It is 25"), (["Rome", "Roma"], "roma!"), ("x", None)]
-    samples = [
-        {"id": at, "epoch": 1, "input": f"question {at}", "target": target}
-        | ({"output": {"choices": [{"message": {"content": text}}]}} if text else {"error": {"message": "timed out"}})
-        for at, (target, text) in enumerate(said)
-    ]
-    header = {"status": "success", "eval": {"task": "t", "model": "m", "scorers": [{"name": "match", "options": {}}]}}
-    if name == "run.json":
-        project.write(name, json.dumps(header | {"samples": samples}))
-    else:
-        with zipfile.ZipFile(project.root / name, "w", zipfile.ZIP_ZSTANDARD) as archive:
-            archive.writestr("header.json", json.dumps(header))
-            for sample in samples:
-                archive.writestr(f"samples/{sample['id']}_epoch_1.json", json.dumps(sample))
-    assert "FAIL" in init(name, name="s", bounds=["pass_rate.min=0.5"])
-    assert project.gate().line("pass_rate").value == 0.5

@@ -3,40 +3,62 @@
 from workbench.base.json_text import json_text
 from workbench.base.words import count
 from workbench.cases.read import read_table
+from workbench.onboarding.draft import Keys
 from workbench.onboarding.interview import Interview
-from workbench.onboarding.other_tools.imported import ImportedWork, JsonRow
+from workbench.onboarding.other_tools.imported import Endpoint, ImportedWork, JsonRow
+from workbench.onboarding.other_tools.verdicts import compare_verdicts
 from workbench.onboarding.systems import ask_candidate
 from workbench.suite.reading import ReadOptions
 
 
 def adopt(interview: Interview, work: ImportedWork) -> None:
     draft = interview.draft
-    draft.checks = work.checks()
+    draft.checks, draft.fields = work.checks(), work.fields
     name = interview.new_case_file(".jsonl")
-    interview.new_files[name] = data = _json_lines(work.cases)
-    interview.parts = [(read_table(data, name, ReadOptions(graded=())), None)]
-    draft.top |= {"cases": name, "input": work.inputs if len(work.inputs) > 1 else work.inputs[0]} | work.settings
-    recorded = {}
+    interview.new_files[name] = cases = _json_lines(work.cases)
+    interview.parts = [(read_table(cases, name, ReadOptions(graded=())), None)]
+    draft.top |= {"cases": name, "input": _input(work.inputs)} | work.settings
+    recorded: Keys = {}
     if work.answers:
         answers = name.removesuffix(".jsonl") + "-answers.jsonl"
         interview.new_files[answers] = _json_lines(work.answers)
         recorded = {"answers": answers, "name": work.answered_by}
-    if interview.options.candidate or not (recorded or work.chat):
+    if work.verdicts:
+        agreed = compare_verdicts(work, draft, cases, _json_lines(work.answers))
+        interview.terminal.say(f"The checks agree with {agreed:,} of {work.tool}'s {len(work.verdicts):,} verdicts.")
+    if interview.options.candidate or interview.options.command:
         ask_candidate(interview, None)
-        draft.baseline = dict(recorded)
+        draft.baseline = recorded
     elif recorded:
-        draft.candidate = dict(recorded)
+        draft.candidate = recorded
+    elif work.endpoint:
+        _use_endpoint(interview, work, work.endpoint)
     else:
-        template = f"prompts/{draft.name}.txt"
-        interview.new_files[template] = work.template.encode()
-        draft.candidate = {"chat": work.chat | {"template": template}, "paid": interview.options.paid is not False}
+        interview.terminal.say(f"The model did not carry over, since {work.why_no_endpoint}. See --url.", "warn")
+        ask_candidate(interview, None)
     interview.remarks += work.remarks
-    if unsettled := work.unsettled():
+    unsettled = work.unsettled()
+    if unsettled:
         draft.top["unsettled"] = unsettled
         interview.remarks.append(
             f"{count(len(unsettled), 'requirement')} of {work.tool} did not carry over. The gate cannot pass until "
             "each has a check, or is deleted from `unsettled` in the suite:\n  " + "\n  ".join(unsettled)
         )
+
+
+def _use_endpoint(interview: Interview, work: ImportedWork, endpoint: Endpoint) -> None:
+    draft = interview.draft
+    template = f"prompts/{draft.name}.txt"
+    interview.new_files[template] = endpoint.template.encode()
+    draft.candidate = {"chat": endpoint.chat | {"template": template}, "paid": interview.options.paid is not False}
+    draft.top["input"] = _input(endpoint.inputs)
+    interview.remarks += endpoint.remarks
+    for what in endpoint.unsettled:
+        work.leave_open(what)
+
+
+def _input(columns: list[str]) -> str | list[str]:
+    return columns if len(columns) > 1 else columns[0]
 
 
 def _json_lines(rows: list[JsonRow]) -> bytes:

@@ -1,14 +1,32 @@
-"""What was imported from another tool: cases, checks and answers, and a list of what could not be converted."""
+"""What was imported from another tool: cases, checks and answers, and a list of what could not be converted.
+
+A converter carries over only what it knows to mean the same here. Everything else is listed as unsettled.
+"""
 
 import re
 from collections.abc import Sequence
 from typing import Any
+
+from msgspec import Struct
 
 from workbench.base.secrets import masked
 from workbench.base.words import column_key, count, one_line, some
 from workbench.onboarding.draft import Keys
 
 JsonRow = dict[str, Any]
+CheckNames = tuple[str, ...]
+
+
+class Endpoint(Struct):
+    """The model that the tool asked."""
+
+    chat: Keys
+    template: str
+    """The message that it sent."""
+    inputs: list[str]
+    unsettled: list[str]
+    """The ways in which our requests may differ from the tool's."""
+    remarks: list[str]
 
 
 class ImportedWork:
@@ -18,27 +36,41 @@ class ImportedWork:
         self.inputs: list[str] = []
         self.settings: Keys = {}
         """Further keys of the suite."""
+        self.fields: Keys = {}
         self.answers: list[JsonRow] = []
         self.answered_by = ""
-        self.chat: Keys = {}
-        """The endpoint that the tool asked. `template` is the message that it sent."""
-        self.template = ""
+        self.verdicts: dict[tuple[int, CheckNames], bool] = {}
+        """Whether the tool itself passed an answer, by the answer's index and the checks that stand for its test."""
+        self.endpoint: Endpoint | None = None
+        self.why_no_endpoint = ""
         self.remarks: list[str] = []
         self._checks: dict[str, Keys] = {}
-        self._unsettled: dict[str, list[str]] = {}
+        self._unsettled: dict[str, dict[str, None]] = {}
 
     def require(
         self, case: JsonRow, name: str, kind: str, template: str, values: Sequence[str], negate: bool = False
-    ) -> None:
-        """Adds one check that all cases share. It reads each case's values from a column, which replaces `{}`."""
+    ) -> CheckNames:
+        """Requires each of the values, which replace `{}` in the template. Negated, it forbids each of them.
+
+        All cases share one check, which reads their values from a column.
+        """
+        if kind == "regex" and not all(map(_fits_a_cell, values)):
+            patterns = [_pattern(template, [value]) for value in values]
+            return tuple(self.require_fixed(case, name, kind, pattern, negate)[0] for pattern in patterns)
         column = f"check_{column_key(name)}"
         self._checks[column] = _check(name, kind, template.replace("{}", f"{{{column}}}"), negate)
-        if kind == "equals" and not negate:
-            case[column] = values[0]
-        else:
-            case[column] = [*case.get(column, []), *values]
+        case[column] = [*case.get(column, []), *values]
+        return (name,)
 
-    def require_fixed(self, case: JsonRow, name: str, kind: str, value: object, negate: bool = False) -> None:
+    def require_any(self, case: JsonRow, name: str, kind: str, template: str, values: Sequence[str]) -> CheckNames:
+        """Requires any one of the values."""
+        column = f"check_{column_key(name)}"
+        if kind == "regex" and (column in case or not all(map(_fits_a_cell, values))):
+            return self.require_fixed(case, name, kind, _pattern(template, values))
+        self.fields[column] = "any"
+        return self.require(case, name, kind, template, values)
+
+    def require_fixed(self, case: JsonRow, name: str, kind: str, value: object, negate: bool = False) -> CheckNames:
         """Adds a separate check for a value that no column can hold, such as a pattern. A column marks its cases."""
         if isinstance(value, str):
             value = value.replace("{", "{{").replace("}", "}}")
@@ -47,21 +79,22 @@ class ImportedWork:
         column = next(same, f"check_{column_key(name)}")
         self._checks.setdefault(column, _check(name, kind, value, negate))
         case[column] = True
+        return (str(self._checks[column]["name"]),)
 
-    def require_any(self, case: JsonRow, name: str, pattern: str, values: Sequence[str], negate: bool = False) -> None:
-        """Adds a check that matches any one of the values. They replace `{}` in the pattern."""
-        either = "(?:" + "|".join(map(re.escape, values)) + ")"
-        self.require_fixed(case, name, "regex", pattern.replace("{}", either), negate)
+    def note_verdict(self, checks: CheckNames, passed: bool) -> None:
+        """The tool's verdict on the latest answer. Several of its tests may have become one check."""
+        key = len(self.answers) - 1, checks
+        self.verdicts[key] = self.verdicts.get(key, True) and passed
 
     def leave_open(self, what: str, case: JsonRow | None = None) -> None:
         """Notes a requirement that could not be converted. The gate cannot pass while the suite lists one."""
-        ids = self._unsettled.setdefault(one_line(masked(what), 200), [])
-        if case and case["id"] not in ids:
-            ids.append(case["id"])
+        ids = self._unsettled.setdefault(one_line(masked(what), 200), {})
+        if case:
+            ids[case["id"]] = None
 
     def unsettled(self) -> list[str]:
         return [
-            f"{what} ({count(len(ids), 'case')}: {some(ids, 5)})" if ids else what
+            f"{what} ({count(len(ids), 'case')}: {some(list(ids), 5)})" if ids else what
             for what, ids in self._unsettled.items()
         ]
 
@@ -78,3 +111,12 @@ class ImportedWork:
 
 def _check(name: str, kind: str, value: object, negate: bool) -> Keys:
     return {"name": name, kind: value} | ({"negate": True} if negate else {})
+
+
+def _fits_a_cell(value: str) -> bool:
+    """A check ignores the spaces around a cell's value, and the reader changes its line ends."""
+    return value == value.strip() and "\r" not in value
+
+
+def _pattern(template: str, values: Sequence[str]) -> str:
+    return template.replace("{}", "(?:" + "|".join(map(re.escape, values)) + ")")

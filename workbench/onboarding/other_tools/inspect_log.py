@@ -12,17 +12,12 @@ from workbench.base.errors import InputError
 from workbench.base.secrets import masked
 from workbench.base.storage import read_bytes
 from workbench.cases.formats.tidy import check_unpacked
-from workbench.onboarding.other_tools.imported import ImportedWork, JsonRow
+from workbench.onboarding.other_tools.imported import CheckNames, ImportedWork, JsonRow
 
-# A target never counts as part of a longer number, though Inspect's `match` takes 25 for 5.
-_BEFORE, _AFTER = r"(?:^|[^\d.-]|\D\.)", r"(?:$|[^\d.]|\.\D|\.$)"
-_LOCATIONS = {
-    "begin": r"^\W*{}" + _AFTER,
-    "end": _BEFORE + r"{}\W*$",
-    "any": _BEFORE + "{}" + _AFTER,
-    "exact": r"^\W*{}\W*$",
-}
-_ANSWER_LINE = r"ANSWER\s*:\s*{}\W*$"
+_AROUND = r"[\s!-/:-@\x5b-\x60\x7b-~]*"  # `match` ignores the spaces and ASCII punctuation around an answer.
+_LOCATIONS = {"begin": f"^{_AROUND}{{}}", "end": f"{{}}{_AROUND}$", "any": "{}", "exact": f"^{_AROUND}{{}}{_AROUND}$"}
+_ANSWER_LINE = r"(?i)ANSWER\s*:\s*{}\.?\s*$"
+_VERDICTS = {"C": True, "I": False}
 
 
 def read_inspect_log(path: Path, name: str) -> ImportedWork | None:
@@ -70,23 +65,35 @@ def _converted(log: dict[str, Any], name: str) -> ImportedWork:
     if log.get("status") != "success":
         work.leave_open("the log is of a run that did not finish, so cases may be missing")
     cases: dict[str, JsonRow] = {}
+    checks: dict[str, dict[str, CheckNames]] = {}
     for sample in sorted(log["samples"], key=lambda sample: sample["epoch"]):
         id = str(sample["id"])
-        work.answers.append({"id": id, "attempt": sample["epoch"]} | _answer(sample))
         if id not in cases:
-            cases[id] = case = {"id": id, "input": _input(sample), "target": sample["target"]}
-            case |= {key: sample[key] for key in ("choices", "metadata") if sample.get(key)}
-            scorers = log["eval"].get("scorers") or [{"name": scorer} for scorer in sample.get("scores") or ()]
-            for scorer in scorers:
-                _add_check(work, case, scorer["name"].removeprefix("inspect_ai/"), scorer.get("options"))
-            if not scorers:
-                work.leave_open("the log names no scorer", case)
+            cases[id] = _case(work, sample)
+            checks[id] = _add_checks(work, cases[id], log["eval"].get("scorers"), sample)
+        work.answers.append({"id": id, "attempt": sample["epoch"]} | _answer(sample))
+        for scorer, names in checks[id].items():
+            verdict = _VERDICTS.get(str((sample.get("scores") or {}).get(scorer, {}).get("value")))
+            if names and verdict is not None:
+                work.note_verdict(names, verdict)
     work.cases = list(cases.values())
     work.inputs = ["input", "choices"] if any("choices" in case for case in work.cases) else ["input"]
     if (epochs := max(sample["epoch"] for sample in log["samples"])) > 1:
         work.settings["attempts"] = epochs
         work.remarks.append(f"A case passes if all its {epochs} attempts do, while Inspect takes their mean.")
     return work
+
+
+def _case(work: ImportedWork, sample: dict[str, Any]) -> JsonRow:
+    case: JsonRow = {"id": str(sample["id"]), "input": _input(sample), "target": sample["target"]}
+    for key in ("files", "setup", "sandbox"):
+        if sample.get(key):
+            work.leave_open(f"a sample's `{key}`", case)
+    messages = sample["input"] if isinstance(sample["input"], list) else []
+    parts = [part for message in messages if isinstance(message["content"], list) for part in message["content"]]
+    if any(part["type"] != "text" for part in parts):
+        work.leave_open("the part of an input that is not text", case)
+    return case | {key: sample[key] for key in ("choices", "metadata") if sample.get(key)}
 
 
 def _text(content: str | list[dict[str, Any]], sample: dict[str, Any]) -> str:
@@ -112,33 +119,58 @@ def _answer(sample: dict[str, Any]) -> JsonRow:
     return {"output": _text(output.get("completion") or output["choices"][0]["message"]["content"], sample)}
 
 
-def _add_check(work: ImportedWork, case: JsonRow, scorer: str, options: dict[str, Any] | None) -> None:
-    """Converts a scorer. Any one of several targets is right. Older logs lack the options that `match` depends on."""
-    targets = [target.strip() for target in (case["target"] if isinstance(case["target"], list) else [case["target"]])]
-    given = options or {}
-    location = given.get("location", "end")
-    patterns = {
-        "includes": _LOCATIONS["any"],
-        "match": _LOCATIONS.get(location),
-        "exact": _LOCATIONS["exact"],
-        "answer": _ANSWER_LINE,
-        "choice": _ANSWER_LINE if len(targets) == 1 and len(targets[0]) == 1 else None,
-    }
-    numeric = given.get("numeric") and all(re.fullmatch(r"-?\$?\d[\d,]*(\.\d+)?", target) for target in targets)
-    if scorer != "includes" and not numeric:
-        targets = [target.rstrip(string.punctuation) for target in targets]
-    if (
-        not (pattern := patterns.get(scorer))
-        or not targets
-        or not all(targets)
-        or (options is None and scorer == "match")
-    ):
-        work.leave_open(f"the scorer {scorer}", case)
-    elif numeric and location == "end" and len(targets) == 1:
-        work.require(case, f"{scorer} number", "number", "{}", targets)
+def _add_checks(
+    work: ImportedWork, case: JsonRow, scorers: list[dict[str, Any]] | None, sample: dict[str, Any]
+) -> dict[str, CheckNames]:
+    """The checks that stand for each scorer, by the name under which a sample lists its score."""
+    scorers = scorers or [{"name": name} for name in sample.get("scores") or ()]
+    if not scorers:
+        work.leave_open("the log names no scorer", case)
+    targets = case["target"] if isinstance(case["target"], list) else [case["target"]]
+    found: dict[str, CheckNames] = {}
+    for scorer in scorers:
+        name, options = scorer["name"].removeprefix("inspect_ai/"), scorer.get("options")
+        if name in found:
+            work.leave_open(f"a second use of the scorer {name}", case)
+            continue
+        found[name] = _same_check(work, case, name, options, targets)
+        if not found[name]:
+            found[name] = _similar_check(work, case, name, options or {}, targets)
+            stand_in = f", which the check {found[name][0]!r} only resembles" if found[name] else ""
+            work.leave_open(f"the scorer {name}{stand_in}", case)
+    return found
+
+
+def _same_check(
+    work: ImportedWork, case: JsonRow, scorer: str, options: dict[str, Any] | None, targets: list[str]
+) -> CheckNames:
+    """`includes` and `match` on text are simple enough to be the same here. Older logs lack a scorer's options."""
+    if options is None or not options.keys() <= {"ignore_case", "location", "numeric"} or options.get("numeric"):
+        return ()
+    if scorer == "includes":
+        pattern = "{}"
+    elif scorer == "match" and options.get("location", "end") in _LOCATIONS:
+        pattern = _LOCATIONS[options.get("location", "end")]
+        targets = [target.strip().strip(string.whitespace + string.punctuation) for target in targets]
     else:
-        pattern = f"(?i){pattern}" if given.get("ignore_case", True) else pattern
-        if len(targets) == 1:
-            work.require(case, f"{scorer} {location}" if scorer == "match" else scorer, "regex", pattern, targets)
-        else:
-            work.require_any(case, scorer, pattern, targets)
+        return ()
+    if not targets or not all(targets):
+        return ()
+    flags = "(?i)" if options.get("ignore_case", True) else ""
+    return work.require_any(case, scorer, "regex", flags + pattern, targets)
+
+
+def _similar_check(
+    work: ImportedWork, case: JsonRow, scorer: str, options: dict[str, Any], targets: list[str]
+) -> CheckNames:
+    """A check to start from, for a scorer whose rules are Inspect's own. The user decides whether it will do."""
+    if not targets or not all(target.strip() for target in targets):
+        return ()
+    if scorer == "exact":
+        return work.require_any(case, scorer, "equals", "{}", targets)
+    if scorer == "answer" or (scorer == "choice" and len(targets) == 1):
+        return work.require_any(case, scorer, "regex", _ANSWER_LINE, targets)
+    are_numbers = all(re.fullmatch(r"-?\$?\d{1,3}(,?\d{3})*(\.\d+)?", target.strip()) for target in targets)
+    if scorer == "match" and options.get("numeric") and are_numbers:
+        return work.require_any(case, "match number", "number", "{}", targets)
+    return ()

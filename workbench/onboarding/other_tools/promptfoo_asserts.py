@@ -4,102 +4,103 @@ import re
 from typing import Any
 
 from workbench.base.json_text import cell_text
-from workbench.onboarding.other_tools.imported import ImportedWork, JsonRow
+from workbench.onboarding.other_tools.imported import CheckNames, ImportedWork, JsonRow
+from workbench.onboarding.other_tools.javascript_regex import in_python
 
 VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
+COMPUTED = re.compile(r"^(file://|package:)|\{[{%#]")
+"""Finds a value that promptfoo loads, runs or fills in."""
 _ANY_JSON = {"type": ["object", "array", "string", "number", "boolean", "null"]}
-_TEXT_TYPES = {
-    # The kind of check, its template, and whether one item of a list is enough.
-    "equals": ("equals", "{}", False),
-    "contains": ("contains", "{}", False),
-    "contains-all": ("contains", "{}", False),
-    "contains-any": ("contains", "{}", True),
-    "icontains": ("regex", "(?i){}", False),
-    "icontains-all": ("regex", "(?i){}", False),
-    "icontains-any": ("regex", "(?i){}", True),
-    "starts-with": ("regex", "^{}", False),
+# Each becomes a regex. Our own `contains` and `equals` forgive typography and spaces, and promptfoo's do not.
+_PATTERNS = {"equals": r"^{}\Z", "contains": "{}", "icontains": "(?i){}", "starts-with": "^{}"}
+_TEXT_TYPES = (*_PATTERNS, *(f"{name}-{mode}" for name in ("contains", "icontains") for mode in ("all", "any")))
+_KEYS = {"type", "value", "metric", "weight"}
+# The keywords that mean the same in promptfoo's draft of JSON Schema and in ours.
+_SCHEMA_KEYWORDS = {
+    *("type", "required", "enum", "const", "title", "description"),
+    *("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems"),
 }
 
+Converted = list[tuple[dict[str, Any], CheckNames]]
+"""Assertions, each with the checks that stand for it. One that did not carry over has none."""
 
-def carry_over(work: ImportedWork, case: JsonRow, assertion: dict[str, Any], variables: dict[str, Any]) -> None:
+
+def carry_over(work: ImportedWork, case: JsonRow, assertion: dict[str, Any], variables: dict[str, Any]) -> Converted:
     name, value = str(assertion.get("type")), assertion.get("value")
-    if name == "assert-set" and "threshold" not in assertion:
-        for inner in assertion["assert"]:
-            carry_over(work, case, inner | ({"transform": True} if assertion.get("transform") else {}), variables)
-    elif assertion.get("transform") or not _add_checks(work, case, name, value, variables):
+    unknown = sorted(assertion.keys() - _KEYS - {"assert"})
+    if assertion.get("weight") == 0:
+        work.remarks[:] = dict.fromkeys([*work.remarks, "An assertion of weight 0 fails no test, so it was left out."])
+        return []
+    if name == "assert-set" and not unknown:
+        return [pair for inner in assertion["assert"] for pair in carry_over(work, case, inner, variables)]
+    checks = () if unknown else _add_checks(work, case, name, value, variables)
+    if not checks:
+        what = f"{name} with `{unknown[0]}`" if unknown else name
         shown = cell_text(assertion.get("threshold") if value is None else value, str)
-        what = f"{name} after a transform" if assertion.get("transform") else name
         work.leave_open(f"{what}: {shown}" if shown else what, case)
+    return [(assertion, checks)]
 
 
-def _add_checks(work: ImportedWork, case: JsonRow, name: str, value: Any, variables: dict[str, Any]) -> bool:
-    """Returns False if no check means the same as the assertion."""
+def _add_checks(work: ImportedWork, case: JsonRow, name: str, value: Any, variables: dict[str, Any]) -> CheckNames:
+    """Adds nothing unless a check means the same as the assertion."""
     negate, base = name.startswith("not-"), name.removeprefix("not-")
-    if base == "is-json" and (value is None or isinstance(value, dict)):
-        work.require_fixed(case, name, "json_schema", value or _ANY_JSON, negate)
-        return True
-    if base.endswith(("-all", "-any")):
-        items = value if isinstance(value, list) else [item.strip() for item in str(value).split(",")]
-    else:
-        items = [value]
-    texts = [_filled(cell_text(item, str) or "", variables) for item in items]
-    if (
-        value is None
-        or not texts
-        or any(not it.strip() or re.search(r"^(file://|package:)|\{[{%]", it) for it in texts)
-    ):
-        return False
+    if base == "is-json" and (value is None or _is_plain_schema(value)):
+        return work.require_fixed(case, name, "json_schema", value or _ANY_JSON, negate)
+    if base == "equals" and isinstance(value, dict) and not COMPUTED.search(str(value)):
+        return work.require_fixed(case, name, "json_schema", {"const": value}, negate)
+    texts = _texts(value, variables, several=base.endswith(("-all", "-any")))
+    if not texts:
+        return ()
     if base == "regex":
-        if usable := _means_the_same_in_python(texts[0]):
-            work.require_fixed(case, name, "regex", texts[0], negate)
-        return usable
+        pattern = in_python(texts[0])
+        return work.require_fixed(case, name, "regex", pattern, negate) if pattern else ()
     if base not in _TEXT_TYPES:
+        return ()
+    family = base.removesuffix("-all").removesuffix("-any")
+    if len(texts) > 1 and base.endswith("-any") and not negate:
+        return work.require_any(case, name, "regex", _PATTERNS[family], texts)
+    if len(texts) > 1 and base.endswith("-all") and negate:
+        return ()  # No kind of check says "not all of these".
+    return work.require(case, f"not-{family}" if negate else family, "regex", _PATTERNS[family], texts, negate)
+
+
+def _texts(value: Any, variables: dict[str, Any], several: bool) -> list[str]:
+    """The texts that an assertion looks for. There are none if any of them is not certain."""
+    items = value if several and isinstance(value, list) else [value]
+    if not all(isinstance(item, str | int | float) for item in items):
+        return []
+    texts = [VARIABLE.sub(lambda found: _filled(found, variables), cell_text(item) or "") for item in items]
+    if several and isinstance(value, str):
+        # promptfoo has its own rules for quotes and backslashes in such a list.
+        texts = [] if re.search(r'["\\]', texts[0]) else [text.strip() for text in texts[0].split(",")]
+    return [] if any(not text or COMPUTED.search(text) for text in texts) else texts
+
+
+def _filled(placeholder: re.Match[str], variables: dict[str, Any]) -> str:
+    value = variables.get(placeholder[1])
+    return (cell_text(value) or "") if isinstance(value, str | int | float) else placeholder[0]
+
+
+def _is_plain_schema(schema: Any) -> bool:
+    if not isinstance(schema, dict) or not schema or COMPUTED.search(str(schema)):
         return False
-    kind, template, one_is_enough = _TEXT_TYPES[base]
-    if negate and kind == "contains":
-        kind = "regex"  # promptfoo also forbids 555 inside 5551234, which `contains` passes over.
-    if len(texts) > 1 and one_is_enough != negate:
-        if negate:  # No kind of check says "not all of these".
-            return False
-        work.require_any(case, name, template, texts)
-    elif kind == "equals":
-        if not negate and "check_equals" in case:
-            return False
-        work.require(case, name, kind, template, texts, negate)
-    elif any(text != text.strip() for text in texts):
-        # Spaces around a cell's value would be lost.
-        for text in texts:
-            work.require_any(case, name, template, [text], negate)
-    else:
-        work.require(case, name.removesuffix("-all").removesuffix("-any"), kind, template, texts, negate)
-    return True
-
-
-def _filled(text: str, variables: dict[str, Any]) -> str:
-    return VARIABLE.sub(lambda found: cell_text(variables.get(found[1], found[0]), str) or "", text)
-
-
-def _means_the_same_in_python(pattern: str) -> bool:
-    try:
-        re.compile(pattern)
-    except re.error:
-        return False
-    return "[^]" not in pattern
+    inner = [*schema.get("properties", {}).values(), *(schema[key] for key in ("items",) if key in schema)]
+    unknown = schema.keys() - _SCHEMA_KEYWORDS - {"properties", "items"}
+    if isinstance(schema.get("additionalProperties"), bool):
+        unknown.discard("additionalProperties")
+    return not unknown and all(map(_is_plain_schema, inner))
 
 
 def from_cell(cell: str) -> dict[str, Any]:
-    """An `__expected` cell of a CSV file: `type: value`, `type(threshold): value`, a bare type, or the whole answer."""
-    found = re.fullmatch(r"(?s)([a-z][a-z0-9-]*)(?:\([\d.]+\))?(?::\s*(.*))?", cell.strip())
-    base = found[1].removeprefix("not-") if found else ""
-    if found and (
-        base in _TEXT_TYPES or base in _OTHER_TYPES or re.match(r"(is|contains|llm|model|context|rouge)-", base)
-    ):
-        return {"type": found[1], "value": found[2]}
+    """An `__expected` cell of a CSV file: `type: value`, a bare type, or else the whole answer.
+
+    promptfoo keeps adding types, so whatever has the form of one is taken for one, and is unsettled if it is unknown.
+    """
+    cell = cell.strip()
+    found = re.fullmatch(r"(?s)([a-z][a-z0-9-]*(?:\([\d.]+\))?)(?::(.*))?", cell)
+    if found and (found[2] is not None or re.search(r"[-(]", cell) or cell in _BARE_TYPES):
+        return {"type": found[1], "value": found[2] and found[2].strip()}
     return {"type": "equals", "value": cell}
 
 
-_OTHER_TYPES = (
-    *("regex", "javascript", "python", "ruby", "fn", "eval", "grade", "similar", "levenshtein", "latency", "cost"),
-    *("perplexity", "perplexity-score", "factuality", "answer-relevance", "classifier", "moderation", "webhook"),
-    *("bleu", "gleu", "meteor", "g-eval", "select-best", "finish-reason", "word-count", "tool-call-f1"),
-)
+_BARE_TYPES = ("cost", "latency", "perplexity", "moderation", "guardrails")
