@@ -1,0 +1,147 @@
+"""Finds the cases in which a rule's text occurs. That is a guess at where the rule acts, and only a run confirms it."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from typing import Protocol, TypeVar
+
+import polars as pl
+from polars import col
+
+from workbench.analysis.rules.model import Needle, Rule
+
+Matches = dict[Rule, list[int]]
+"""For each rule, the row numbers of some cases, in order."""
+
+_JSON_KEY, _JSON_STRING = r'"(?:[^"\\]|\\.)*"\s*:', r'"(?:[^"\\]|\\.)*"'
+_ESCAPE = re.compile(r"\\[pP]\{[^}]*\}|\\.|\(\?P")
+_SHORTEST_STEM, _LONGEST_ENDING = 4, 3
+_WORD_START, _WORD_END = "\x02", "\x03"
+_PATTERN_SECONDS = 1
+
+
+class Searched(Protocol):
+    """A rule, or an edit to some rules."""
+
+    @property
+    def needles(self) -> Sequence[Needle]: ...
+
+
+S = TypeVar("S", bound=Searched)
+
+
+def searchable(inputs: pl.Series, structured: bool) -> pl.Series:
+    """The text of each input. An input of several columns is JSON, and gives one line for each of its strings."""
+    if not structured:
+        return inputs.fill_null("")
+    strings = inputs.fill_null("").str.replace_all(_JSON_KEY, "").str.extract_all(_JSON_STRING)
+    return strings.list.eval(pl.element().str.json_path_match("$")).list.join("\n")
+
+
+def occurrences(rules: Sequence[S], cases: pl.DataFrame) -> dict[S, list[int]]:
+    """The cases whose `text` has one of a rule's phrases in any letter case, or matches one of its patterns."""
+    needles = {needle for rule in rules for needle in rule.needles}
+    phrases = _with_phrases({it.text.lower() for it in needles if not it.is_pattern}, cases, _lower_case(cases))
+    patterns = _with_patterns([it.text for it in needles if it.is_pattern], cases)
+
+    def found(needle: Needle) -> list[int]:
+        return patterns[needle.text] if needle.is_pattern else phrases.get(needle.text.lower(), [])
+
+    return {rule: united(map(found, rule.needles)) for rule in rules}
+
+
+def whole_word_occurrences(rules: Sequence[Rule], cases: pl.DataFrame) -> Matches:
+    """Like `occurrences` for rules that have only phrases, but a phrase does not count inside a longer word."""
+    texts = sorted({needle.text.lower() for rule in rules for needle in rule.needles})
+    marked = dict(zip(texts, _with_marked_words(pl.Series(texts, dtype=pl.String)), strict=True))
+    found = _with_phrases(set(marked.values()), cases, _with_marked_words(_lower_case(cases)))
+    return {rule: united(found.get(marked[it.text.lower()], []) for it in rule.needles) for rule in rules}
+
+
+def loose_occurrences(rules: Sequence[Rule], cases: pl.DataFrame) -> Matches:
+    """Where the rules would match if the candidate ignored letter case and the endings of words."""
+    needles = {needle for rule in rules for needle in rule.needles}
+    stems = {it: [_WORD_START + stem for stem in _stems(it.text)] for it in needles if not it.is_pattern}
+    text = _with_marked_words(_lower_case(cases))
+    with_stem = _with_phrases({stem for own in stems.values() for stem in own}, cases, text)
+    patterns = _with_patterns([f"(?i){it.text}" for it in needles if it.is_pattern], cases)
+
+    def found(needle: Needle) -> Collection[int]:
+        if needle.is_pattern:
+            return patterns[f"(?i){needle.text}"]
+        each = [set(with_stem.get(stem, ())) for stem in stems[needle]]
+        return set.intersection(*each) if each else ()
+
+    return {rule: united(map(found, rule.needles)) for rule in rules}
+
+
+def matching_words(rule: Rule, text: str) -> list[str]:
+    """The parts of a text that the rule matches, in lower case: as they are written, or with other endings."""
+    words: list[str] = []
+    for needle in rule.needles:
+        if needle.is_pattern:
+            words += _found_by(f"(?i){needle.text}", text)
+        elif needle.text.lower() in text.lower():
+            words.append(needle.text)
+        elif stems := _stems(needle.text):
+            words += re.findall(r"\W+".join(rf"\b{stem}\w*" for stem in stems), text.lower())
+    return [word.lower() for word in words if word.strip()]
+
+
+def united(lists: Iterable[Iterable[int]]) -> list[int]:
+    return sorted(set[int]().union(*lists))
+
+
+def _stems(phrase: str) -> list[str]:
+    return [word[: max(_SHORTEST_STEM, len(word) - _LONGEST_ENDING)] for word in re.findall(r"\w+", phrase.lower())]
+
+
+def _lower_case(cases: pl.DataFrame) -> pl.Series:
+    return cases["text"].str.to_lowercase()
+
+
+def _with_marked_words(texts: pl.Series) -> pl.Series:
+    return texts.str.replace_all(r"\w+", f"{_WORD_START}${{0}}{_WORD_END}")
+
+
+def _with_phrases(phrases: set[str], cases: pl.DataFrame, texts: pl.Series) -> dict[str, list[int]]:
+    """The cases of each phrase that occurs at all. One pass over the texts finds every phrase."""
+    phrases = phrases - {""}
+    if not phrases:
+        return {}
+    hits = cases.select("case", phrase=texts.str.extract_many(list(phrases), overlapping=True))
+    return dict(hits.explode("phrase").drop_nulls().group_by("phrase").agg(col("case").unique()).iter_rows())
+
+
+def _with_patterns(patterns: Sequence[str], cases: pl.DataFrame) -> dict[str, list[int]]:
+    """A pattern with no capital letter is tried on the text in lower case, as most classifiers would try it."""
+    if not patterns:
+        return {}
+    cases = cases.with_columns(lower=_lower_case(cases))
+    columns = ["text" if any(map(str.isupper, _ESCAPE.sub("", pattern))) else "lower" for pattern in patterns]
+    tests = [col(name).str.contains(f"(?m){it}", strict=False) for it, name in zip(patterns, columns, strict=True)]
+    # A pattern that Polars cannot run gives nulls, and so seems to match every case.
+    rows = cases.select(col("case").filter(it.fill_null(True)).implode().alias(str(at)) for at, it in enumerate(tests))
+    return {
+        pattern: _searched(pattern, cases["case"], cases[name]) if len(found) == cases.height else found
+        for pattern, name, found in zip(patterns, columns, rows.row(0), strict=True)
+    }
+
+
+def _searched(pattern: str, cases: pl.Series, texts: pl.Series) -> list[int]:
+    """For what Polars cannot run, such as a lookahead. A pattern that is invalid or far too slow matches nothing."""
+    import regex
+
+    try:
+        search = regex.compile(pattern, regex.MULTILINE).search
+        return [case for case, text in zip(cases, texts, strict=True) if search(text, timeout=_PATTERN_SECONDS)]
+    except (regex.error, TimeoutError):
+        return []
+
+
+def _found_by(pattern: str, text: str) -> list[str]:
+    import regex
+
+    try:
+        return [found[0] for found in regex.finditer(pattern, text, regex.MULTILINE, timeout=_PATTERN_SECONDS)]
+    except (regex.error, TimeoutError):
+        return []
