@@ -4,9 +4,10 @@ from itertools import combinations
 
 import pytest
 
-from workbench.analysis.blame.edits import parts_of, undone_files
+from workbench.analysis.blame.edits import parts_between, undone_files
 from workbench.analysis.blame.search import find_blame
 from workbench.analysis.blame.smallest import smaller_sets, smallest, solved
+from workbench.analysis.blame.trials import EditTrials
 from workbench.base.errors import InputError
 from workbench.result.blame import Blame, BlamedEdit, HoldoutCount
 from workbench.run.pipeline import Pipeline
@@ -124,7 +125,7 @@ def test_each_phrase_of_a_line_has_its_own_commit(project):
     project.write(RULES, FRUIT.format("apple, soup, plum, fig"))
     report = json.loads(project.run("blame", "--json").stdout)
     edits = [(e["after"], e["line"], e["broke"], e["commit"] and e["commit"]["subject"]) for e in report["edits"]]
-    assert edits == [(", soup", 1, ["3"], "Add soup"), (", plum", 1, [], "Add plum"), (", fig", 1, [], None)]
+    assert edits == [("soup", 1, ["3"], "Add soup"), ("plum", 1, [], "Add plum"), ("fig", 1, [], None)]
     assert (report["since"], report["edits"][0]["verdict_if_undone"]) == ("main", "pass")
     assert [edit.summary for edit in blamed(project.root / "thresholds/notes.toml", "HEAD").blame.edits] == ["+ fig"]
 
@@ -202,7 +203,7 @@ def test_an_edit_that_quotes_a_holdout_case_is_veiled(project):
     [edit] = blamed(
         branch(project, FRUIT.format("apple"), FRUIT.format(f"apple, {secret['text']}"), cases=cases)
     ).blame.edits
-    assert (edit.summary, edit.after, edit.fixed) == ("+ (veiled)", ", (veiled)", [])
+    assert (edit.summary, edit.after, edit.fixed) == ("+ (veiled)", "(veiled)", [])
 
 
 def test_a_command_s_data_file_is_blamed_since_a_commit_that_had_it_under_another_name(project):
@@ -257,8 +258,102 @@ def test_each_phrase_of_a_new_entry_is_an_edit(name, around, entry, phrase, join
         return (around % (entry % joiner.join(phrase % word for word in words) if words else "")).encode()
 
     words = ["fig", "red plum", "kale"]
-    parts = parts_of(name, written([]), written(words))
+    parts = parts_between({name: written([])}, {name: written(words)})
     assert [word in part.summary for word, part in zip(words, parts, strict=True)] == [True] * 3
     for chosen in (chosen for size in (1, 2, 3) for chosen in combinations(range(3), size)):
         left = undone_files({name: written([])}, {name: written(words)}, [parts[at] for at in chosen])[name]
         assert left == written([word for at, word in enumerate(words) if at not in chosen])
+
+
+WORD_LIST = (
+    'W = open("words.txt").read().splitlines()\npredict = lambda t: "fruit" if any(w in t for w in W) else "veg"\n'
+)
+
+
+def veg(*texts):
+    return [{"text": text, "kind": "veg"} for text in texts]
+
+
+def test_it_says_which_edits_must_all_be_undone_and_shows_an_input_in_place_of_derived_ids(project):
+    cases = veg("leek soup", "bean stew", "kale stew")
+    branch(project, FRUIT.format("apple"), FRUIT.format("apple, soup, fig, stew"), cases=cases)
+    found = json.loads(project.run("blame", "--json").stdout)
+    assert [found["edits"][at]["summary"] for at in found["undo_for_pass"]] == ["+ stew", "+ soup"]
+    report = project.run("blame").stdout
+    assert "The gate passes if these 2 edits are all undone" in report
+    assert "broke 2 cases, such as “bean stew”" in report and found["edits"][0]["broke"][0] not in report
+
+
+def test_rules_are_blamed_from_before_the_code_that_runs_them(project):
+    project.write("words.txt", "apple\n")
+    project.commit()
+    project.write("words.txt", "apple\nsoup\n")
+    path = project.notes(code=WORD_LIST)
+    project.commit("Add the workbench")
+    found = blamed(path, "HEAD~1").blame
+    assert [(edit.summary, edit.broke) for edit in found.edits] == [("+ soup", ["3"])]
+    assert found.newer_files == [RULES]
+
+
+@pytest.mark.parametrize(("line", "listed"), [("", [("+ (blank)", ["3", "4"])]), ("# Fruit", [])])
+def test_a_blank_or_comment_line_of_a_plain_list_is_an_edit_only_if_it_flips_a_case(project, line, listed):
+    project.write("words.txt", "apple\nplum\n")
+    path = branch(project, WORD_LIST, WORD_LIST)
+    project.write("words.txt", f"apple\n{line}\nplum\n")
+    assert [(edit.summary, edit.broke) for edit in blamed(path).blame.edits] == listed
+
+
+def test_no_piece_of_a_holdout_text_is_shown(project):
+    secret = {"id": "h", "text": "ripe melon, cut, on ice", "kind": "fruit", "split": "holdout"}
+    cases = [secret, {"id": "d", "text": "leek", "kind": "veg", "split": "dev"}]
+    path = branch(project, FRUIT.format("apple"), FRUIT.format(f"apple, fig, {secret['text']}"), cases=cases)
+    assert [edit.summary for edit in blamed(path).blame.edits] == ["+ fig", *["+ (veiled)"] * 3]
+
+
+def test_many_edits_take_few_runs_and_equal_brute_force(project, monkeypatch):
+    """The engine ignores a word's last letter, so some guesses at where an edit acts are wrong."""
+    chance = random.Random(3)
+    words = [f"w{number:03}" + chance.choice("sssx") for number in range(150)]
+    old = {word: chance.choice([-2, -1, 1, 2]) for word in words}
+    new = old | {word: -old[word] for word in chance.sample(words, 100)}
+    code = (
+        'W = {row.split()[0][:-1]: int(row.split()[1]) for row in open("weights.tsv")}\n'
+        'predict = lambda t: "fruit" if sum(W[word[:-1]] for word in t.split()) > 0 else "veg"\n'
+    )
+    texts = sorted({" ".join(word[:-1] + "s" for word in chance.sample(words[:60], 2)) for _ in range(30)})
+
+    def fruit(weights):
+        return {text for text in texts if sum(v for k, v in weights.items() if k[:-1] in text) > 0}
+
+    def write(weights):
+        project.write("weights.tsv", "".join(f"{word}\t{weight}\n" for word, weight in weights.items()))
+
+    write(old)
+    path = branch(project, code, code, cases=[{"id": text, "text": text, "kind": "fruit"} for text in texts])
+    write(new)
+    runs = []
+    without = EditTrials.without
+    monkeypatch.setattr(EditTrials, "without", lambda self, batch: runs.extend(batch) or without(self, batch))
+    found = blamed(path).blame
+    flipped = fruit(old) ^ fruit(new)
+    for edit in found.edits:
+        word = edit.summary.partition(":")[0]
+        assert set(edit.broke + edit.fixed) == flipped & (fruit(new) ^ fruit(new | {word: old[word]}))
+    assert len(found.edits) == 100 > len(runs) and flipped and not found.unexplained
+
+
+def test_each_added_rule_has_its_commit_although_a_later_one_changed_the_layout(project):
+    code = WORD_LIST.replace('open("words.txt").read().splitlines()', '__import__("json").load(open("words.json"))')
+    project.write("words.json", '["apple"]')
+    path = branch(project, code, code)
+    for subject, words in (
+        ("One", ["apple", "soup"]),
+        ("Two", ["apple", "soup", "soups"]),
+        ("Three", ["soup", "soups"]),
+    ):
+        project.write("words.json", json.dumps(words))
+        project.commit(subject)
+    project.write("words.json", json.dumps(words, indent=2))
+    project.commit("Indent")
+    commits = {edit.summary: edit.commit.subject for edit in blamed(path).blame.edits}
+    assert commits == {"+ soup": "One", "+ soups": "Two", "− apple": "Three"}

@@ -252,6 +252,11 @@ WHOLE_RULES = [
     ("txt", "no change\t\t[SKIP]\nno\t\t[NEG]\nnever\t\t[NEG]\n", {"no change": 0, "no": 0, "never": 0}),
     ("txt", "good\t2\t[1]\nbilling\t1\t[2]\nbad\t3\t[3]\n", {"good": 0, "billing": 0, "bad": 0}),
     ("py", 'a = "billing" if tags(t)[-1:] == ["FEE"] else "other"', {}),
+    (
+        "js",
+        "R = [{test: [/owl/i], say(t) { return /owl (v\\d)/ }}, {test: [/fox/]}, {test: [/cat/, /dog/]}]",
+        {"owl": 0, "fox": 0, "cat, dog": 2},
+    ),
     ("txt", "good 2\nnot bad 1\n", {"good": 0, "not bad": 0}),
     ("yaml", "billing: [fee, 402, tax]", {"fee": 0, "402": 0, "tax": 0}),
     ("sql", "SELECT CASE WHEN t LIKE 'a%b' OR t LIKE '%fee' THEN 'billing' END", {"t LIKE 'a%b' OR t LIKE '%fee'": 2}),

@@ -1,29 +1,150 @@
+import json
+import random
+import tomllib
+from itertools import combinations
+
+import msgspec
 import pytest
+import tomlkit
+import yaml
 
-from workbench.analysis.blame.split import changes, undone
+from workbench.analysis.blame.edits import first_edits, parts_between, undone_files
 
-# A file's name, its old text, its new text, and the new text with each edit undone in turn.
+
+def split(name, old, new):
+    """Each edit's summary, with the new text as it is with that edit undone."""
+    then, now = {name: old.encode()}, {name: new.encode()}
+    parts = parts_between(then, now, ["billing", "Owl"])
+    return {part.summary: undone_files(then, now, [part])[name].decode() for part in parts if not part.is_layout}
+
+
 EXAMPLES = [
-    ("r.py", 'X = ["a"]', 'X = ["z", "a", "b"]', ['X = ["a", "b"]', 'X = ["z", "a"]']),
-    ("r.py", "X = []", 'X = ["a", "b"]', ['X = ["b"]', 'X = ["a"]']),
-    ("r.py", 'X = ("a",)', 'X = ("a", "b")', ['X = ("a", )']),
-    ("r.py", 'X = "a b".split()', 'X = "a b c d".split()', ['X = "a b d".split()', 'X = "a b c".split()']),
-    ("r.py", 'X = ("a")', 'X = ("a, "\n "b, c")', ['X = ("a, c")', 'X = ("a, "\n "b")']),
-    ("r.py", r'R = r"\b(?:a)"', r'R = r"\b(?:z|a|c d)"', [r'R = r"\b(?:a|c d)"', r'R = r"\b(?:z|a)"']),
-    ("r.py", "x = a or b", "x = a and b", ["x = a or b"]),
-    ("r.py", 'x = "a"', 'x = "a "', ['x = "a"']),
-    ("r.py", "if a:\n  f(1)", "if z or a:\n  f(2)", ["if a:\n  f(2)", "if z or a:\n  f(1)"]),
-    ("r.py", "if a:\n  x\nif b:\n  y\nz", "if b:\n  y\nif a:\n  x\nz", ["if a:\n  x\nif b:\n  y\nz"]),
-    ("r.py", "X = [\n  1,  # one\n]", "X = [\n  1,  # one\n  2,  # two\n]", ["X = [\n  1,  # one\n]"]),
-    ("r.py", "x = f(1, 2)  # old\n", "# new\n\nx = f(\n  1,\n  2,\n)\n", []),
-    ("r.yaml", "k: a\nl:\n - x", "k: c, a\nl:\n - x\n - y", ["k: a\nl:\n - x\n - y", "k: c, a\nl:\n - x"]),
-    ("r.json", '{"a": [1], "n": 1}', '{"a": [1, 2], "n": 3}', ['{"a": [1], "n": 3}', '{"a": [1, 2], "n": 1}']),
-    ("r.csv", '"a, b",x\n', '"a, b, c",x\nd,y\n', ['"a, b",x\nd,y\n', '"a, b, c",x\n']),
-    ("p.md", "Be brief. Don't guess.", "Be brief. Be kind. Don't guess.", ["Be brief. Don't guess."]),
-    ("r.js", "const r = /a/i;", "const r = /a|b|c/i;", ["const r = /a|c/i;", "const r = /a|b/i;"]),
+    ("r.py", 'X = ["a"]', 'X = ["z", "a", "b"]', {"+ z": 'X = ["a", "b"]', "+ b": 'X = ["z", "a"]'}),
+    ("r.py", "X = []", 'X = ["a", "b"]', {"+ a": 'X = ["b"]', "+ b": 'X = ["a"]'}),
+    ("r.py", 'X = ("a",)', 'X = ("a", "b")', {"+ b": 'X = ("a",)'}),
+    ("r.py", 'X = "a".split()', 'X = "a b c".split()', {"+ b": 'X = "a c".split()', "+ c": 'X = "a b".split()'}),
+    ("r.py", 'X = ("a")', 'X = ("a, "\n "b, c")', {"+ b": 'X = ("a, "\n "c")', "+ c": 'X = ("a, "\n "b")'}),
+    ("r.py", 'R = "(?:a)"', 'R = "(?:z|a|c d)"', {"+ z": 'R = "(?:a|c d)"', "+ c d": 'R = "(?:z|a)"'}),
+    ("r.py", "x = a or b", "x = a and b", {"x: a or b → a and b": "x = a or b"}),
+    ("r.py", 'x = "a"', 'x = "a "', {"x: 'a' → 'a '": 'x = "a"'}),
+    ("r.py", "LIMIT = 0.5", "LIMIT = -1", {"LIMIT: 0.5 → -1": "LIMIT = 0.5"}),
+    ("r.py", "if a:\n  f(1)", "if z or a:\n  f(2)", {"+ z": "if a:\n  f(2)", "1 → 2": "if z or a:\n  f(1)"}),
+    ("r.py", "if y and (z or a): f()", "if y and a: f()", {"− z": "if y and (z or a): f()"}),
+    ("r.py", "if a:\n  x\nif b:\n  y\nz", "if b:\n  y\nif a:\n  x\nz", {"moved if b:": "if a:\n  x\nif b:\n  y\nz"}),
+    ("r.py", "if a:\n  x\n", "if a:\n  x\nelse:\n  y\n", {"+ else:": "if a:\n  x\n"}),
+    ("r.py", "X = [\n  1,  # one\n]", "X = [\n  1,  # one\n  2,  # two\n]", {"+ 2": "X = [\n  1,  # one\n]"}),
+    ("r.py", "x = f(1, 'a')  # old\n", '# new\n\nx = (f(\n  1,\n  "a",\n))\n', {}),
+    ("r.js", "x = ['a']; // old\nf(x)", '/* new */ x = [\n  "a",\n]\nf(x);', {}),
+    ("r.sql", "select a -- old\nfrom t", "SELECT a\n  FROM t /* new */", {}),
+    ("r.yaml", "k: [a, b] # old\n", "k:\n  - 'a'  # new\n  - b\n", {}),
+    ("r.txt", "a\n# old\nb\n", "# new\n\na\nb\n", {}),
+    (
+        "r.yaml",
+        "k: a\nl:\n - x",
+        "k: c, a\nl:\n - x\n - y",
+        {"+ c": "k: a\nl:\n - x\n - y", "+ y": "k: c, a\nl:\n - x\n"},
+    ),
+    ("r.json", '{"a": [1], "n": 1}', '{"a": [1], "n": 3}', {"n: 1 → 3": '{"a": [1], "n": 1}'}),
+    (
+        "r.txt",
+        "ok\t1\t[1]\nbad\t-2.5\t[3]\n",
+        "ok\t1\t[1]\nbad\t2.5\t[3]\n",
+        {"bad: -2.5 → 2.5": "ok\t1\t[1]\nbad\t-2.5\t[3]\n"},
+    ),
+    ("r.tsv", "bad\t-2\t[3, 1]\n", "bad\t2\t[3, 1, 1]\n", {"bad: -2 → 2, and 1 more": "bad\t-2\t[3, 1]\n"}),
+    ("r.csv", "a,x\n", "a,x\nd,y\n", {'+ rule "d"': "a,x\n"}),
+    ("r.yaml", "- regex: a+\n", "- regex: (ow+l)/\\d\n  is: Owl\n- regex: a+\n", {'+ rule "Owl"': "- regex: a+\n"}),
+    ("r.yaml", "- {id: B, re: a|b}", "- {id: B, re: a|b|c}", {"B: + c": "- {id: B, re: a|b}"}),
+    ("p.md", "Be brief. Don't guess.", "Be brief. Be kind. Don't guess.", {"+ Be kind.": "Be brief. Don't guess."}),
+    ("r.js", "r = /a/i;", "r = /a|bb|cc/i;", {"+ bb": "r = /a|cc/i;", "+ cc": "r = /a|bb/i;"}),
+    ("r.rb", 'W = ["a"]', 'W = ["a", "b", "c"]', {'+ "b"': 'W = ["a", "c"]', '+ "c"': 'W = ["a", "b"]'}),
+    (
+        "r.sql",
+        "SELECT CASE WHEN t LIKE '%fee%' THEN 1\n WHEN t LIKE '%tax%' THEN 2 END",
+        "SELECT CASE WHEN t LIKE '%tax%' THEN 2 END",
+        {'− rule "fee"': "SELECT CASE WHEN t LIKE '%fee%' THEN 1 WHEN t LIKE '%tax%' THEN 2 END"},
+    ),
+    ("r.py", "x = [1, 2\n", "x = [1, 2]\n", {"2 → 2]": "x = [1, 2\n"}),
 ]
 
 
 @pytest.mark.parametrize(("name", "old", "new", "expected"), EXAMPLES)
-def test_each_edit_is_undone_alone(name, old, new, expected):
-    assert [undone(new, change.splices) for change in changes(name, old, new)] == expected
+def test_each_edit_is_named_and_undone_alone(name, old, new, expected):
+    assert split(name, old, new) == expected
+
+
+def test_comments_are_no_edits_in_a_large_file():
+    old = "".join(f"- regex: 'bot{number}/(\\d+)' # {'why ' * 20}\n" for number in range(3000))
+    new = old.replace(" # ", "  # ").replace("bot7/", "bots7/")
+    assert list(split("r.yaml", old, new)) == [r"bot7/(\d+) → bots7/(\d+)"]
+
+
+def test_a_sorted_list_is_one_edit():
+    words = [f"w{number}" for number in random.Random(1).sample(range(500), 500)]
+    [(summary, back)] = split("r.txt", "\n".join(words), "\n".join(sorted(words))).items()
+    assert summary.startswith("moved 4") and back == "\n".join(words)
+
+
+def test_a_rename_is_one_edit_and_the_other_edits_are_undone_under_either_name():
+    old = "def f(t):\n    off = 1\n    off += 2\n    return off\n\ndef g(off):\n    return off\n"
+    new = "def f(t):\n    shut = 1\n    return shut\n\ndef g(off):\n    return off\n"
+    assert split("r.py", old, new) == {
+        "renamed off → shut": old.replace("    off += 2\n", ""),
+        "− shut += 2": new.replace("1\n", "1\n    shut += 2\n"),
+    }
+
+
+def test_a_rename_in_several_files_is_one_edit_but_another_function_is_no_rename():
+    then = {"a.py": b'from b import OLD\nx = any(OLD), any(r["was"])\n', "b.py": b"OLD = 1\n", "c.json": b'{"was": 1}'}
+    now = {
+        name: data.replace(b"OLD", b"NEW").replace(b"any", b"all").replace(b"was", b"is") for name, data in then.items()
+    }
+    parts = parts_between(then, now)
+    edits = sorted((parts[first].summary, len(group)) for first, group in first_edits(parts).items())
+    assert edits == [("renamed OLD → NEW", 2), ("renamed was → is", 2), ("x: any → all", 1), ("x: any → all", 1)]
+
+
+def _as_python(text):
+    exec(text, names := {})
+    return names["RULES"]
+
+
+# How to write a value in a format, and how to read it again with the format's own library.
+FORMATS = {
+    "r.json": (lambda value: json.dumps(value, indent=2), json.loads),
+    "one-line.json": (json.dumps, json.loads),
+    "r.yaml": (lambda value: yaml.safe_dump(value, sort_keys=False, allow_unicode=True), msgspec.yaml.decode),
+    "r.toml": (tomlkit.dumps, tomllib.loads),
+    "r.py": (lambda value: "RULES = " + json.dumps(value, indent=4), _as_python),
+    "r.js": (lambda value: f"x = {json.dumps(value, indent=1)};", lambda text: yaml.safe_load(text[4:-1])),
+}
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_undoing_any_of_some_random_edits_gives_the_value_without_just_those(name):
+    write, read = FORMATS[name]
+    for seed in range(12):
+        chance = random.Random(seed)
+        # Each edit has its own place, two apart from the next, so that no two are taken for one.
+        edits = {
+            (chance.choice(["words", "rules"]), place): chance.choice(["add", "remove", "change"])
+            for place in chance.sample([0, 3, 6], 3)
+        }
+
+        def value(made):
+            found = {"words": [], "rules": []}
+            for key, members in found.items():
+                for place in range(7):
+                    edit = made.get((key, place))
+                    text = f"{key} it's é{place}" + "s" * (edit == "change")
+                    if edit != "remove" and (edit == "add" or edits.get((key, place)) != "add"):  # noqa: B023
+                        members.append(text if key == "words" else {"regex": text, "weight": place})
+            return found
+
+        then, now = {name: write(value({})).encode()}, {name: write(value(edits)).encode()}
+        parts = parts_between(then, now)
+        assert len(parts) == 3
+        for size in (1, 2, 3):
+            left = [read(undone_files(then, now, chosen)[name].decode()) for chosen in combinations(parts, size)]
+            expected = [value({key: edits[key] for key in kept}) for kept in combinations(edits, 3 - size)]
+            assert sorted(map(json.dumps, left)) == sorted(map(json.dumps, expected))

@@ -1,5 +1,8 @@
 """Which edit broke or fixed which cases, for `workbench blame` and for the gate's report."""
 
+import re
+from collections.abc import Mapping
+
 from workbench.base.words import count, one_line, some
 from workbench.reports.content.cases import count_by_split
 from workbench.reports.layout import Block, Note, ReportTable, Section
@@ -10,6 +13,8 @@ UNEXPLAINED = "a setting in the suite may have changed, or the answer varies fro
 NO_HOLDOUT_GAINS = (
     "So that nobody tunes on the holdout, no edit's gains there are counted, and its breaks only while a line fails."
 )
+_DERIVED_ID = re.compile(r"[0-9a-f]{12}(?:-\d+)?")
+_NAMED_CASES = 4
 
 
 def commit_words(edit: BlamedEdit) -> str:
@@ -20,22 +25,32 @@ def edit_words(edit: BlamedEdit) -> str:
     return f"{one_line(edit.summary, 60)} ({edit.place})"
 
 
-def cases_words(ids: list[str], holdout: int | None = None) -> str:
-    """Names the readable cases, and only counts the holdout cases."""
-    parts = [some([one_line(id, 40) for id in ids[:8]], total=len(ids))]
+def cases_words(ids: list[str], holdout: int | None = None, examples: Mapping[str, str] | None = None) -> str:
+    """Shows the first readable case, and counts the holdout cases. Ids that a person chose are named too."""
+    parts = []
+    if ids:
+        words = some([one_line(id, 40) for id in ids[:_NAMED_CASES]], total=len(ids))
+        example = (examples or {}).get(ids[0])
+        if example and _DERIVED_ID.fullmatch(ids[0]):
+            words = count(len(ids), "case")
+        if example:
+            words += f"{', such as' if len(ids) > 1 else ':'} “{one_line(example, 100)}”"
+        parts.append(words)
     if holdout:
         parts.append(count(holdout, "holdout case"))
-    return "; ".join(filter(None, parts))
+    return "; ".join(parts)
+
+
+def pass_words(blame: Blame) -> str:
+    """Which edits must all be undone for a pass."""
+    return f"The gate passes if these {len(blame.undo_for_pass):,} edits are all undone:"
 
 
 def blame_text(result: Result, blame: Blame) -> str:
     """Every edit that flipped a case."""
     edits = [edit for edit in blame.edits if edit.flips.broke or edit.flips.fixed]
-    blocks: list[Block] = [_edits_table(result, edits)]
-    for edit in edits:
-        if edit.flips.broke:
-            blocks.append(Note(f"{edit_words(edit)} broke {cases_words(edit.broke, edit.holdout.broke)}.", "fail"))
-    blocks += _notes(blame, blame.together)
+    blocks: list[Block] = [_edits_table(result, edits, blame.examples)]
+    blocks += _notes(result, blame, blame.together)
     if others := len(blame.edits) - len(edits):
         flipped = "no readable case" if result.veiled.any() else "no case"
         blocks.append(Note(f"{count(others, 'edit')} flipped {flipped} alone. --json lists every edit.", "dim"))
@@ -54,13 +69,14 @@ def blame_section(result: Result, most: int) -> Section | None:
     if not (edits or groups) and (edits := [edit for edit in blame.edits if edit.flips.fixed][: max(1, most // 2)]):
         title = "Edits that fixed cases"
     blocks: list[Block] = [_edits_table(result, edits)] if edits else []
-    blocks += _notes(blame, groups)
+    blocks += _notes(result, blame, groups)
     if edits and (others := len(blame.edits) - len(edits)):
         blocks.append(Note(f"`workbench blame` also lists the other {count(others, 'edit')}.", "dim"))
     return Section(f"{title}, since {one_line(blame.since, 60)}", blocks)
 
 
-def _edits_table(result: Result, edits: list[BlamedEdit]) -> ReportTable:
+def _edits_table(result: Result, edits: list[BlamedEdit], examples: Mapping[str, str] | None = None) -> ReportTable:
+    """With `examples`, each edit has a line under it that shows a case."""
     veiled_splits = result.cases.meta["split"].filter(result.veiled).unique()
     veiled_name = veiled_splits[0] if len(veiled_splits) == 1 and veiled_splits[0] else "veiled"
 
@@ -70,27 +86,42 @@ def _edits_table(result: Result, edits: list[BlamedEdit]) -> ReportTable:
 
     def cells(edit: BlamedEdit) -> list[str]:
         broke, fixed = counts(edit.broke, edit.holdout.broke), counts(edit.fixed)
-        # An unexplained change to the gate fails the run, whichever edit is undone.
-        if_undone = "" if result.review and result.review.problems else (edit.verdict_if_undone or "").upper()
-        return [edit.place, edit.summary, broke, fixed, if_undone, commit_words(edit)]
+        if_undone = (edit.verdict_if_undone or "").upper() if _edits_decide(result) else ""
+        verb, ids = ("broke", edit.broke) if edit.flips.broke else ("fixed", edit.fixed)
+        case = f"{verb} {cases_words(ids, None, examples)}" if ids and examples else ""
+        return [edit.place, edit.summary, broke, fixed, if_undone, commit_words(edit), case]
 
-    header = ("where", "edit", "broke", "fixed", "if undone", "commit")
+    header = ("where", "edit", "broke", "fixed", "if undone", "commit", "")
     tones = ["fail" if edit.flips.broke else None for edit in edits]
-    return ReportTable(header, [cells(edit) for edit in edits], tones, quoted=(0, 1))
+    return ReportTable(header, [cells(edit) for edit in edits], tones, quoted=(0, 1), long=(6,))
 
 
-def _notes(blame: Blame, groups: list[Together]) -> list[Note]:
-    """The flips that take several edits, and those that no edit explains."""
+def _edits_decide(result: Result) -> bool:
+    """An unexplained change to the gate fails the run, whichever edit is undone."""
+    return not (result.review and result.review.problems)
+
+
+def _notes(result: Result, blame: Blame, groups: list[Together]) -> list[Note]:
+    """What takes several edits, and the flips that no edit explains."""
+
+    def cases(ids: list[str]) -> str:
+        return cases_words(ids, None, blame.examples)
+
     notes = []
+    if blame.undo_for_pass and _edits_decide(result):
+        notes.append(Note(pass_words(blame), "bold", [edit_words(blame.edits[at]) for at in blame.undo_for_pass]))
     for group in groups:
         edits = " and ".join(edit_words(blame.edits[at]) for at in group.edits)
         verb, tone = ("broke", "fail") if group.broke else ("fixed", None)
-        notes.append(Note(f"{edits} together {verb} {cases_words(group.cases)}.", tone))
+        notes.append(Note(f"{edits} together {verb} {cases(group.cases)}.", tone))
     if blame.varying:
-        words = f"The system varies: {cases_words(blame.varying)} flipped with no edit undone, so no edit is blamed."
+        words = f"The system varies: no edit is blamed for {cases(blame.varying)}, which flipped by themselves."
         notes.append(Note(f"{words} `workbench diff --noise` measures this.", "warn"))
     if blame.unexplained:
-        notes.append(Note(f"No edit explains {cases_words(blame.unexplained)}: {UNEXPLAINED}.", "dim"))
+        notes.append(Note(f"No edit explains {cases(blame.unexplained)}. {UNEXPLAINED.capitalize()}.", "dim"))
+    if blame.newer_files:
+        files = some(blame.newer_files, 4)
+        notes.append(Note(f"Not blamed, since {one_line(blame.since, 60)} did not have it yet: {files}.", "dim"))
     if not blame.complete:
         notes.append(Note("The time ran out before every edit was tried. --analyse SECONDS gives it longer.", "dim"))
     return notes

@@ -25,7 +25,7 @@ class HoldoutCount(Struct, frozen=True):
 
 
 class BlamedEdit(Struct, frozen=True):
-    """The smallest part of the diff that can be undone alone and still load."""
+    """A difference in one rule, or in one other piece of a file, that can be undone alone and still load."""
 
     file: str
     line: int
@@ -76,6 +76,12 @@ class Blame(Struct, frozen=True, kw_only=True):
     """False while the search goes on, and if its time ran out. What is listed is still correct."""
     varying: list[str] = []
     """The readable cases that flip with no edit undone, since the system varies. They are blamed on no edit."""
+    undo_for_pass: list[int] = []
+    """If undoing no one edit gives a pass: indexes of several that do so together. Every one of them is needed."""
+    newer_files: list[str] = []
+    """The files that did not exist at `since`. They were left as they are, so they have no edits."""
+    examples: dict[str, str] = {}
+    """The input of the first case in each list of cases, by its id."""
 
     def edits_for(self, case: str) -> list[int]:
         """The edits that each flipped a case, or else those that flipped it together."""

@@ -1,58 +1,107 @@
-"""Lines up two lists of pieces of text: which are the same, which are two versions of one, and which have moved."""
+"""Lines up the members of two lists: which are the same, which are two versions of one, and which have moved."""
 
-import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 from difflib import SequenceMatcher
+from typing import NamedTuple
 
 from rapidfuzz import fuzz
 
+from workbench.analysis.syntax.nodes import Node
+
 SIMILAR, MOST_PAIRS = 70, 10_000
-"""Two pieces that are `SIMILAR` percent alike are versions of one piece. At most `MOST_PAIRS` pairs are compared."""
+"""Two members that are `SIMILAR` percent alike are versions of one. At most `MOST_PAIRS` pairs are compared."""
+_COMPARED_CHARACTERS = 500
+
+Pair = tuple[int, int]
+"""A member's old index and its new one."""
 
 
-def opcodes(olds: list[str], news: list[str]) -> Iterable[tuple[str, int, int, int, int]]:
-    return SequenceMatcher(None, olds, news, autojunk=len(news) > 2000).get_opcodes()
+class Alignment(NamedTuple):
+    kept: list[Pair]
+    """The members that stayed in order, equal or changed."""
+    moved: dict[int, int]
 
 
-def aligned(olds: list[str], news: list[str]) -> tuple[list[tuple[int, int]], dict[int, int]]:
-    """The old and new index of each piece that stayed in order, equal or changed; and the same for those that moved."""
-    kept: list[tuple[int, int]] = []
+def aligned(olds: Sequence[Node], news: Sequence[Node], old_text: str, new_text: str) -> Alignment:
+    matcher = SequenceMatcher(None, [it.fingerprint for it in olds], [it.fingerprint for it in news], len(news) > 2000)
+    kept: list[Pair] = []
     gaps: list[tuple[range, range]] = []
-    for tag, old_from, old_to, new_from, new_to in opcodes(olds, news):
+    for tag, old_from, old_to, new_from, new_to in matcher.get_opcodes():
         if tag == "equal":
             kept += zip(range(old_from, old_to), range(new_from, new_to), strict=True)
         else:
             gaps.append((range(old_from, old_to), range(new_from, new_to)))
-    arrived = {news[at]: at for _, places in gaps for at in places if news[at]}
-    moved = {at: arrived.pop(olds[at]) for places, _ in gaps for at in places if olds[at] in arrived}
-    targets = set(moved.values())
+
+    gone = [at for places, _ in gaps for at in places]
+    come = [at for _, places in gaps for at in places]
+    same = _matched({at: olds[at].fingerprint for at in gone}, {at: news[at].fingerprint for at in come})
+    taken = set(same.values())
+    same |= _matched(
+        {at: _identity(olds[at]) for at in gone if at not in same},
+        {at: _identity(news[at]) for at in come if at not in taken},
+    )
+    taken = set(same.values())
+
+    moved = dict(same)
     for old_places, new_places in gaps:
-        gone = {at: olds[at] for at in old_places if at not in moved}
-        kept += _similar(gone, {at: news[at] for at in new_places if at not in targets})
-    if olds and not kept:
-        return [(0, 0)], {}  # Pieces are added and removed beside a piece that stays, so one must stay.
-    return sorted(kept), moved
+        pairs: list[Pair] = []
+        for at in old_places:
+            if at in same and same[at] in new_places and (not pairs or pairs[-1][1] < same[at]):
+                pairs.append((at, moved.pop(at)))
+        old_rest = {at: _Member.of(olds[at], old_text) for at in old_places if at not in same}
+        new_rest = {at: _Member.of(news[at], new_text) for at in new_places if at not in taken}
+        kept += _with_similar(pairs, old_rest, new_rest)
+    return Alignment(sorted(kept), moved)
 
 
-def _similar(olds: dict[int, str], news: dict[int, str]) -> list[tuple[int, int]]:
-    """The old and new index of each piece that seems to have been edited. No two pairs cross."""
-    if len(olds) == len(news) == 1:
-        return [(min(olds), min(news))]
+def _matched(olds: dict[int, Hashable], news: dict[int, Hashable]) -> dict[int, int]:
+    """Pairs, in order, the members that have the same key. A key of None matches nothing."""
+    waiting: dict[Hashable, list[int]] = defaultdict(list)
+    for at, key in reversed(news.items()):
+        if key is not None:
+            waiting[key].append(at)
+    return {at: waiting[key].pop() for at, key in olds.items() if waiting.get(key)}
+
+
+def _identity(node: Node) -> Hashable:
+    """What stays the same when a member is edited: an entry's key, a row's first cell, a branch's condition."""
+    if node.kind == "function":
+        return node.first_name
+    if node.kind in ("pair", "assignment", "row", "branch") or (node.kind == "map" and node.children):
+        return node.kind, node.children[0].fingerprint
+    return "return" if node.kind == "code" and node.value == "return_statement" else None
+
+
+class _Member(NamedTuple):
+    text: str
+    is_comment: bool
+
+    @classmethod
+    def of(cls, node: Node, text: str) -> "_Member":
+        start, end = node.span
+        return cls(text[start : min(end, start + _COMPARED_CHARACTERS)], node.kind == "comment" or start == end)
+
+
+def _with_similar(pairs: list[Pair], olds: dict[int, _Member], news: dict[int, _Member]) -> list[Pair]:
+    """Adds the members that seem to have been edited. No two pairs cross."""
     if len(olds) * len(news) > MOST_PAIRS:
-        return []
-    scores = [(-_likeness(old, new), old_at, new_at) for old_at, old in olds.items() for new_at, new in news.items()]
-    # The empty piece after a final comma pairs with the last new item, so that `(x,)` comes back as a tuple.
-    pairs = [(max(olds), max(news))] if olds and news and not olds[max(olds)] else []
+        return pairs
+    least = 0 if len(olds) == len(news) == 1 else SIMILAR
+    scores = [
+        (-_likeness(old.text, new.text), old_at, new_at)
+        for old_at, old in olds.items()
+        for new_at, new in news.items()
+        if old.is_comment == new.is_comment
+    ]
     for score, old_at, new_at in sorted(scores):
-        if -score >= SIMILAR and all((old_at - old) * (new_at - new) > 0 for old, new in pairs):
+        if -score >= least and all((old_at - old) * (new_at - new) > 0 for old, new in pairs):
             pairs.append((old_at, new_at))
     return pairs
 
 
 def _likeness(old: str, new: str) -> float:
-    """In percent. Two statements or entries that set the same name count as similar, whatever their values are."""
-    key = re.match(r"\s*return\b|[^:=\n]+[:=]", old)
-    # A statement that has grown still holds most of its old text. A short phrase is inside another by chance.
-    measure = fuzz.partial_ratio if min(len(old), len(new)) > 15 else fuzz.ratio
-    likeness = max(fuzz.ratio(old[:500], new[:500]), 0.9 * measure(old[:500], new[:500]))
-    return likeness + SIMILAR if key and new.startswith(key[0]) else likeness
+    """In percent. A statement that has grown still holds most of its old text, as a short phrase may by chance."""
+    if min(len(old), len(new)) <= 15:
+        return fuzz.ratio(old, new)
+    return max(fuzz.ratio(old, new), 0.9 * fuzz.partial_ratio(old, new))

@@ -1,12 +1,14 @@
 """Finds the commit that made each edit. `git blame` cannot, since it gives a whole line to its latest commit."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 import polars as pl
 
-from workbench.analysis.blame.edits import EditPart, parts_of
+from workbench.analysis.blame.edits import parts_between
+from workbench.analysis.blame.parts import EditPart
 from workbench.analysis.blame.since import EarlierVersion
+from workbench.analysis.syntax.parse import decoded
 from workbench.analysis.variants import Variants
 from workbench.base import repo
 from workbench.base.words import one_line
@@ -18,35 +20,104 @@ _MOST_COMMITS = 100
 
 
 def commits_of(
-    parts: list[EditPart], since: EarlierVersion, variants: Variants, job: Job
+    parts: list[EditPart], since: EarlierVersion, variants: Variants, labels: Sequence[str], job: Job
 ) -> dict[EditPart, BlamedCommit]:
     """Walks back through each file's commits. An edit belongs to the last commit on that walk that still has it."""
     found: dict[EditPart, BlamedCommit] = {}
-    root, span = variants.suite.root, f"{since.commit}..HEAD" if since.commit else "HEAD"
-    for file in dict.fromkeys(part.file for part in parts) if repo.top_of(root) else ():
-        log = repo.git(root, "--literal-pathspecs", "log", f"-{_MOST_COMMITS + 1}", "--format=%H %s", span, "--", file)
-        present = _numbered(part for part in parts if part.file == file)
-        lines = [line.partition(" ") for line in (log.split("\n") if log else ())]
-        # A commit's subject may quote a holdout case.
-        subjects = variants.original.holdout.redacted(pl.Series([subject for _, _, subject in lines], dtype=pl.String))
-        for age, ((id, _, _), subject) in enumerate(zip(lines, subjects, strict=True)):
+    root = variants.suite.root
+    if not repo.top_of(root):
+        return found
+    for file in dict.fromkeys(part.file for part in parts):
+        history = _FileHistory(file, [it for it in parts if it.file == file], since, variants.files.get(file), labels)
+        for age, commit in enumerate(_commits(file, since, variants)):
             job.check()
-            then = _numbered(parts_of(file, since.files[file], repo.blob(root, id, file)))
-            if not (present := {key: part for key, part in present.items() if key in then}):
+            present = history.go_back_to(repo.blob(root, commit.id, file))
+            if not present:
                 break
-            for part in present.values():
-                found[part] = BlamedCommit(id, one_line(subject, 200))
+            for part in present:
+                found[part] = commit
                 if age == _MOST_COMMITS:
                     del found[part]
     return found
 
 
-def _numbered(parts: Iterable[EditPart]) -> dict[tuple[str, str, int], EditPart]:
-    """The parts by the text that they remove and add, and by a count that tells equal parts apart."""
-    seen: Counter[tuple[str, str]] = Counter()
+def _commits(file: str, since: EarlierVersion, variants: Variants) -> Iterator[BlamedCommit]:
+    span = f"{since.commit}..HEAD" if since.commit else "HEAD"
+    arguments = "--literal-pathspecs", "log", f"-{_MOST_COMMITS + 1}", "--format=%H %s", span, "--", file
+    log = repo.git(variants.suite.root, *arguments)
+    lines = [line.partition(" ") for line in log.split("\n")] if log else []
+    # A commit's subject may quote a holdout case.
+    subjects = variants.original.holdout.redacted(pl.Series([subject for _, _, subject in lines], dtype=pl.String))
+    for (id, _, _), subject in zip(lines, subjects, strict=True):
+        yield BlamedCommit(id, one_line(subject, 200))
+
+
+class _FileHistory:
+    """Says which of a file's edits each earlier version has.
+
+    Comparing a version's syntax tree is sure, and slow for a large file. It is not needed where a commit left an
+    edit's text alone, or brought in the only copy of that text.
+    """
+
+    def __init__(
+        self, file: str, parts: list[EditPart], since: EarlierVersion, now: bytes | None, labels: Sequence[str]
+    ) -> None:
+        self.file, self.oldest, self.labels = file, since.files[file], labels
+        self.present = _numbered(parts)
+        self.data = now
+        self.oldest_text, self.newest_text = decoded(self.oldest or b""), decoded(now or b"")
+
+    def go_back_to(self, data: bytes | None) -> list[EditPart]:
+        """The edits that this version has, and all the versions since."""
+        newer, older = decoded(self.data or b""), decoded(data or b"")
+        counts = Counter(newer.splitlines())
+        counts.subtract(older.splitlines())
+        changed_lines = "\n".join(line for line, count in counts.items() if count)
+        is_same = data == self.data
+        self.data = data
+
+        unsure = False
+        for key, part in [] if is_same else list(self.present.items()):
+            text = self._own_text(part)
+            if text is None:
+                lines = f"{part.before}\n{part.after}".splitlines()
+                may_be_hidden = part.wording.kind not in ("added", "removed", "changed")
+                unsure |= may_be_hidden or any(line.strip() in changed_lines for line in lines if line.strip())
+            elif text not in older:
+                del self.present[key]
+            else:
+                unsure |= text in changed_lines
+        if unsure:
+            versions = {} if data is None else {self.file: data}
+            then = _numbered(parts_between({self.file: self.oldest}, versions, self.labels))
+            self.present = {key: part for key, part in self.present.items() if key in then}
+        return list(self.present.values())
+
+    def _own_text(self, part: EditPart) -> str | None:
+        """The text of an added rule, if the oldest version has no copy of it and the newest has one."""
+        if part.wording.kind != "added" or len(part.needles) != 1:
+            return None
+        text = part.needles[0].text
+        return text if self.newest_text.count(text) == 1 and text not in self.oldest_text else None
+
+
+def _numbered(parts: Iterable[EditPart]) -> dict[tuple[object, int], EditPart]:
+    """The parts by what they remove and add, and by a count that tells equal parts apart."""
+    seen: Counter[object] = Counter()
     numbered = {}
     for part in parts:
-        key = part.change.removed, part.change.phrase or part.change.added
+        key = _identity(part)
         seen[key] += 1
-        numbered[*key, seen[key]] = part
+        numbered[key, seen[key]] = part
     return numbered
+
+
+def _identity(part: EditPart) -> object:
+    """A phrase is the same edit whether it came alone, or in a new entry that has gained other phrases since."""
+    wording = part.wording
+    if wording.kind == "added" and len(part.needles) == 1:
+        return "added", part.needles[0].text
+    if not part.changes or wording.kind == "reordered":
+        return wording.kind, wording.removed, wording.added
+    first = part.changes[0]
+    return wording.kind, *(node.fingerprint if node else None for node in (first.was, first.now))

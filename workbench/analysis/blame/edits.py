@@ -2,102 +2,171 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
-from functools import cached_property, lru_cache
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
 from hashlib import sha256
 
-from msgspec import Struct
-
+from workbench.analysis.blame.changes import Change, undone
+from workbench.analysis.blame.naming import Namer, RuleIndex
+from workbench.analysis.blame.parts import EditPart, Wording
+from workbench.analysis.blame.renames import Candidate, candidates, renamed
 from workbench.analysis.blame.smallest import EditSet, Test, smallest, solved
-from workbench.analysis.blame.split import TextChange, changes, undone
+from workbench.analysis.blame.split import changes_between, whole_file
+from workbench.analysis.rules.find import find_rules
+from workbench.analysis.rules.find.files import is_rule_format
+from workbench.analysis.syntax.lines import read_lines
+from workbench.analysis.syntax.nodes import SyntaxTree, Unparsed
+from workbench.analysis.syntax.parse import decoded, encoded, parse
+from workbench.base import limits
 from workbench.base.changeset import FileContents
-from workbench.base.secrets import scrubbed
-from workbench.base.words import printable
-
-SHOWN_CHARACTERS = 2000
 
 
-class EditPart(Struct, frozen=True, dict=True):
-    """One change to one file. An edit is one part, or several that the candidate cannot load without."""
+def parts_between(then: FileContents, now: Mapping[str, bytes], labels: Sequence[str] = ()) -> list[EditPart]:
+    """The parts of all edits, by file and line. `labels` are the suite's, and help to name rules."""
+    parts, pairs = [], []
+    for file, old in sorted(then.items()):
+        new = now.get(file)
+        if old == new:
+            continue
+        if old is None or new is None or b"\0" in old + new or max(len(old), len(new)) > limits.RULE_FILE_BYTES:
+            parts.append(EditPart(file, 1, _file_wording(old, new)))
+            continue
+        # Git may store other line endings than the working tree has.
+        old = old.replace(b"\r\n", b"\n")
+        if b"\r\n" in new:
+            old = old.replace(b"\n", b"\r\n")
+        pairs.append(_Versions(file, decoded(old), decoded(new), labels))
 
-    file: str
-    change: TextChange
-    """It has no splices if the whole file is the change, because the file is new, removed or binary."""
-    line: int
-    before: str
-    after: str
+    places: Counter[tuple[str, str]] = Counter()
+    defined = set()
+    for candidate in (candidate for pair in pairs for candidate in pair.candidates):
+        names = candidate.rename.old, candidate.rename.new
+        places[names] += candidate.places
+        if candidate.is_defined:
+            defined.add(names)
+    for pair in pairs:
+        parts += pair.parts({names for names in defined if places[names] > 1})
+    return sorted(parts, key=lambda part: (part.file, part.line))
+
+
+def _file_wording(old: bytes | None, new: bytes | None) -> Wording:
+    removed, added = (sha256(data or b"").hexdigest() for data in (old, new))
+    if old is None:
+        return Wording("new file", removed, added)
+    return Wording("removed file" if new is None else "changed file", removed, added)
+
+
+class _Versions:
+    """The old and the new text of one file."""
+
+    def __init__(self, file: str, old: str, new: str, labels: Sequence[str]) -> None:
+        self.file, self.labels = file, labels
+        try:
+            self.old, self.new = parse(file, old), parse(file, new)
+            self.changes = changes_between(self.old, self.new)
+        except (Unparsed, RecursionError):
+            self._compare_lines(old, new)
+
+    def _compare_lines(self, old: str, new: str) -> None:
+        self.old, self.new = read_lines(old), read_lines(new)
+        self.changes = changes_between(self.old, self.new)
+
+    def _rules(self, tree: SyntaxTree) -> RuleIndex:
+        return RuleIndex(tree, find_rules(self.file, tree.text, self.labels) if is_rule_format(self.file) else [])
 
     @cached_property
-    def summary(self) -> str:
-        removed, added = (_first_line(text) for text in (self.change.removed, self.change.added))
-        if not self.change.splices:
-            return "changed file" if removed and added else "+ new file" if added else "− removed file"
-        if self.change.removed == self.change.added and added:
-            return f"moved {added}"
-        return f"{removed} → {added}" if removed and added else f"− {removed}" if removed else f"+ {added or 'a space'}"
+    def _old_rules(self) -> RuleIndex:
+        return self._rules(self.old)
+
+    @cached_property
+    def candidates(self) -> list[Candidate]:
+        """A phrase that was changed in two rules is two edits, and no rename."""
+        phrases = {rule.text for rule in self._old_rules.rules}
+        found = candidates(self.old, self.new, self.changes)
+        return [it for it in found if it.rename.kind == "name" or it.rename.old not in phrases]
+
+    def parts(self, accepted: Collection[tuple[str, str]]) -> list[EditPart]:
+        """`accepted` has the old and new name of each rename. The other edits are found with those already made."""
+        renames = [it for it in self.candidates if (it.rename.old, it.rename.new) in accepted]
+        old_text, old_rules = self.old.text, self._old_rules
+        if renames:
+            try:
+                self.old = parse(self.file, renamed(self.old, [it.rename for it in renames]))
+                self.changes = changes_between(self.old, self.new)
+                old_rules = self._rules(self.old)
+            except Unparsed:
+                renames = []
+        if not self._adds_up(self.changes):
+            # Some layout has defeated the finer split. Whole lines can always be undone.
+            renames, old_rules = [], self._old_rules
+            self._compare_lines(old_text, self.new.text)
+            if undone(self.new.text, self.changes) != old_text:
+                self.changes = [whole_file(self.old, self.new)]
+        namer = Namer(self.file, old_rules, self._rules(self.new))
+        found = namer.edits(self.changes)
+        for rename, _, _, at in renames:
+            wording = Wording("renamed", rename.old, rename.new)
+            found.append(EditPart(self.file, namer.line(at), wording, (), rename, rename.old, rename.new))
+        return found
+
+    def _adds_up(self, changes: Sequence[Change]) -> bool:
+        """Whether undoing every change gives the old file again, but for comments and layout."""
+        text = undone(self.new.text, changes)
+        if text == self.old.text or not changes:
+            return True
+        try:
+            return parse(self.file, text).root.fingerprint == self.old.root.fingerprint
+        except Unparsed:
+            return False
 
 
-def _text(data: bytes) -> str:
-    """Bytes that are not UTF-8 come back as they were when the text is encoded again."""
-    return data.decode("utf-8", "surrogateescape")
+def first_edits(parts: Sequence[EditPart]) -> dict[int, EditSet]:
+    """The parts of each edit, by the index of its first part. Only a rename has several: one for each file."""
+    edits: dict[object, list[int]] = {}
+    for at, part in enumerate(parts):
+        edits.setdefault((part.rename.old, part.rename.new) if part.rename else at, []).append(at)
+    return {group[0]: frozenset(group) for group in edits.values()}
 
 
-def _shown(text: str) -> str:
-    return printable(scrubbed(text)[:SHOWN_CHARACTERS])
-
-
-def _first_line(text: str) -> str:
-    """Leaves out the dash of a YAML list item, which would read as a minus."""
-    return _shown(text).partition("\n")[0].strip().removeprefix("- ")
-
-
-@lru_cache(maxsize=16)
-def parts_of(file: str, old: bytes | None, new: bytes | None) -> tuple[EditPart, ...]:
-    if old == new:
-        return ()
-    if old is None or new is None or b"\0" in old + new:
-        removed, added = ("" if data is None else sha256(data).hexdigest() for data in (old, new))
-        return (EditPart(file, TextChange((), 0, removed, added), 1, "", ""),)
-    # Git may store other line endings than the working tree has.
-    old = old.replace(b"\r\n", b"\n")
-    was, now = _text(old.replace(b"\n", b"\r\n") if b"\r\n" in new else old), _text(new)
-    return tuple(
-        EditPart(
-            file,
-            change,
-            line=now.count("\n", 0, change.at) + 1,
-            before=_shown("".join(splice.old for splice in change.splices)),
-            after=_shown("".join(change.added if it.member else now[it.start : it.end] for it in change.splices)),
-        )
-        for change in changes(file, was, now)
-    )
-
-
-def joined_edits(parts: list[EditPart], failing: list[int], runs: Test) -> tuple[dict[int, EditSet], set[int]]:
-    """Joins each `failing` part, which cannot be undone alone, with the parts that it needs, such as a name's uses.
+def joined_edits(
+    parts: list[EditPart], edits: Mapping[int, EditSet], failing: list[int], runs: Test
+) -> tuple[dict[int, EditSet], set[int]]:
+    """Joins each `failing` edit, which cannot be undone alone, with the edits that it needs, such as a name's uses.
 
     Returns the parts of each edit by the index of its main part, and the edits that cannot be undone at all.
     """
-    edits = {at: frozenset([at]) for at in range(len(parts))}
 
     def nearest_first(at: int) -> list[int]:
         return sorted(edits.keys() - {at}, key=lambda other: abs(other - at))
 
-    found = solved({at: smallest(nearest_first(at), always=edits[at]) for at in failing}, runs)
+    joined = dict(edits)
+    found = solved({at: smallest(nearest_first(at), always=frozenset([at])) for at in failing}, runs)
     for at in sorted(failing, key=lambda at: -len(parts[at].before + parts[at].after)):
-        if (group := found[at]) and at in edits:
-            edits[at] = group
-            # Several uses of one new name stay edits of their own as well, since each can be undone alone.
-            for other in group - {at}:
-                if found.get(other) == group or (other not in found and len(group) == 2):
-                    edits.pop(other, None)
-    return edits, {at for at in failing if found[at] is None}
+        group = found[at]
+        if not group or at not in joined:
+            continue
+        joined[at] = frozenset().union(*(edits[other] for other in group))
+        # Several uses of one new name stay edits of their own as well, since each can be undone alone.
+        for other in group - {at}:
+            if found.get(other) == group or (other not in found and len(group) == 2):
+                joined.pop(other, None)
+    return joined, {at for at in failing if found[at] is None}
 
 
 def undone_files(then: FileContents, now: Mapping[str, bytes], parts: Collection[EditPart]) -> FileContents:
     """The files that some parts touch, with those parts undone."""
-    files = {}
+    files: FileContents = {}
     for file in sorted({part.file for part in parts}):
-        splices = [splice for part in parts if part.file == file for splice in part.change.splices]
-        files[file] = undone(_text(now[file]), splices).encode("utf-8", "surrogateescape") if splices else then[file]
+        own = [part for part in parts if part.file == file]
+        if not any(part.changes or part.rename for part in own):
+            files[file] = then[file]
+            continue
+        text = undone(decoded(now[file]), [change for part in own for change in part.changes])
+        renames = [part.rename.reversed() for part in own if part.rename]
+        if renames:
+            with suppress(Unparsed):
+                text = renamed(parse(file, text), renames)
+        files[file] = encoded(text)
     return files

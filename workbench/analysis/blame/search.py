@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 
 import polars as pl
 from msgspec import Struct
 
 from workbench.analysis.blame.commits import commits_of
-from workbench.analysis.blame.edits import EditPart, joined_edits, parts_of, undone_files
+from workbench.analysis.blame.edits import joined_edits, parts_between
+from workbench.analysis.blame.parts import EditPart
+from workbench.analysis.blame.shown import ShownTexts
 from workbench.analysis.blame.since import EarlierVersion, earlier_version
-from workbench.analysis.blame.smallest import EditSet, smaller_sets, smallest, solved
+from workbench.analysis.blame.smallest import EditSet
+from workbench.analysis.blame.together import set_for_pass, sets_for_cases
+from workbench.analysis.blame.trials import REPEATS, EditTrials
+from workbench.analysis.rules.occurrences import occurrences, searchable
+from workbench.analysis.rules.rounds import Findings, Rounds
 from workbench.analysis.time_limit import with_time_limit
-from workbench.analysis.variant_gate import variant_verdicts
-from workbench.analysis.variants import Variant, VariantResult, Variants
-from workbench.base.changeset import ChangeSet, FileContents
+from workbench.analysis.variants import Variant, Variants
+from workbench.base.changeset import ChangeSet
 from workbench.base.errors import InputError
+from workbench.base.words import one_line
 from workbench.gate.diff import flips
 from workbench.gate.status import Verdict
 from workbench.result.blame import Blame, BlamedCommit, BlamedEdit, HoldoutCount, Together
@@ -27,11 +31,12 @@ from workbench.run.steps import Run
 from workbench.systems.forks import ForkPool
 from workbench.systems.source import Cancelled, Job
 
-_MOST_EDITS = 2000
+_MOST_EDITS = 20_000
 TRIAL_CASES, PAID_TRIAL_CASES = 20, 3
 """Each variant also runs this many other cases, to check that the candidate still works with the edit undone."""
-REPEATS = 8
-"""If the system varies, an edit is blamed only for a case that flips back in all but one of this many runs."""
+_MOST_FOR_PASS = 30
+"""Edits that broke no known case are searched for a set that passes only if there are at most this many edits."""
+_EXAMPLE_CHARACTERS = 200
 
 
 class UndoableBlame(Struct, frozen=True):
@@ -53,10 +58,10 @@ def find_blame(
     with Variants(run, forks) as variants:
         search = _Search(variants, earlier_version(variants, since), with_time_limit(job, seconds))
         with suppress(Cancelled):
-            for step in (search.undo_each, search.judge_undone, search.find_commits):
+            for step in (search.undo_each, search.judge_undone, search.undo_together, search.find_pass):
                 step()
                 so_far(search.found(complete=False))
-            search.undo_together()
+            search.find_commits()
             return search.found(complete=True)
         job.check()
         return search.found(complete=False)
@@ -67,51 +72,32 @@ class _Search:
 
     def __init__(self, variants: Variants, since: EarlierVersion, job: Job) -> None:
         self.variants, self.since, self.job = variants, since, job
-        self.gate = variants.original.result.gate
-        files = sorted(since.files.items())
-        self.parts = [part for name, old in files for part in parts_of(name, old, variants.files.get(name))]
+        run = variants.original
+        self.gate = run.result.gate
+        self.labels = tuple(run.plan.classes.labels)
+        self.parts = parts_between(since.files, variants.files, self.labels)
         if len(self.parts) > _MOST_EDITS:
             raise InputError(
-                f"There are {len(self.parts):,} edits since {since.name}, and the limit is {_MOST_EDITS:,}."
+                f"There are {len(self.parts):,} edits since {since.name}, and the limit is {_MOST_EDITS:,}. "
+                "Name a later commit with --since."
             )
-        texts = pl.Series([text for it in self.parts for text in (it.before, it.after, it.summary)], dtype=pl.String)
-        self.redacted = dict(zip(texts, variants.original.holdout.redacted(texts), strict=True))
-        """An edit can quote a holdout case, as a new example in a prompt may."""
-        self.edits = {at: frozenset([at]) for at in range(len(self.parts))}
-        """The parts of each edit."""
+        self.shown = ShownTexts(self.parts, run.holdout)
+        self.trials = EditTrials(variants, since, self.parts, job)
+        self.countable = countable_breaks(run.result)
+        self.is_paid = variants.suite.spec.candidate.is_paid
+        self.varies = False
+        self.unsteady: list[int] = []
+        """The cases that flip back even with no edit undone, so that no edit is blamed for them."""
+        self.touched: dict[int, list[int]] = {}
+        """For each edit, a guess at which of the flipped cases it acts on."""
         self.stuck: set[int] = set()
         """The edits that the candidate cannot run without."""
-        self.flipped = self.unsteady = pl.Series(dtype=pl.UInt32)
-        """The cases that flipped. The unsteady ones flip back even with no edit undone, so no edit is blamed."""
-        self.countable = countable_breaks(variants.original.result)
-        self.varies = False
-        self.back: dict[int, pl.Series] = {}
+        self.back: dict[int, list[int]] = {}
         """For each edit, the cases that flip back when it is undone."""
         self.verdicts: dict[int, Verdict] = {}
-        self.commits: dict[EditPart, BlamedCommit] = {}
         self.together: dict[int, EditSet | None] = {}
-        self.answered = ~self.gate.cases["unrun"] & self.gate.cases["present"]
-        """The cases that both versions answer. A variant that crashes on one of them counts as not running."""
-
-    def _files_without(self, edits: Iterable[int]) -> FileContents:
-        parts = {self.parts[at] for edit in edits for at in self.edits[edit]}
-        return undone_files(self.since.files, self.variants.files, parts)
-
-    def _without(self, edits: Iterable[int], rows: pl.Series | list[int]) -> Variant:
-        return Variant(partial(self._files_without, edits), rows)
-
-    def _crashes(self, result: VariantResult) -> pl.Series:
-        rows = result.cases["case"]
-        return rows.filter(result.cases["unrun"] & self.answered[rows])
-
-    def _runs(self, result: VariantResult) -> bool:
-        return not result.failure and self._crashes(result).is_empty()
-
-    def _flipped_back(self, result: VariantResult) -> pl.Series:
-        if result.failure:
-            return self.flipped.clear()
-        rows = result.cases["case"]
-        return rows.filter(result.cases["ok"] != self.gate.cases["ok"][rows])
+        self.for_pass: list[int] = []
+        self.commits: dict[EditPart, BlamedCommit] = {}
 
     def _then(self) -> pl.DataFrame:
         """The earlier version's outcome on each case."""
@@ -122,142 +108,169 @@ class _Search:
             raise InputError(f"The candidate's files of {self.since.name} cannot be run: {then.failure}.")
         return then.cases
 
-    def undo_each(self) -> None:
-        then = self._then()
+    def _choose_cases(self) -> list[int]:
+        """Notes which cases have flipped for good. Returns a few cases that show whether a variant works at all."""
+        trials, then = self.trials, self._then()
         if then["unrun"].all() and self.gate.cases["unrun"].all():
             raise InputError("The candidate answers no case, with or without its edits. `workbench gate` says why.")
         # The other holdout cases are left out from the start, so no figure can tell what an edit does to them.
         studied = self.variants.readable if self.countable is None else self.variants.readable | self.countable
-        flipped = (flips(self.gate.cases, then).is_in(["broken", "fixed"]) & studied).arg_true()
-        self.answered = self.answered & ~then["unrun"]
-        size = PAID_TRIAL_CASES if self.variants.suite.spec.candidate.is_paid else TRIAL_CASES
-        trial = self.answered.arg_true()
-        trial = trial.gather_every(len(trial) // size or 1).head(size)
-        rows = pl.concat([flipped, trial]).unique().sort()
-        alone = [self._without([at], rows) for at in self.edits]
-        same, *each = self.variants.run([Variant({}, rows), *alone], self.job)
-        if same.failure or 0 < len(trial) == self._crashes(same).is_in(trial.implode()).sum():
+        flipped = (flips(self.gate.cases, then).is_in(["broken", "fixed"]) & studied).arg_true().to_list()
+        trials.answered = trials.answered & ~then["unrun"]
+        size = PAID_TRIAL_CASES if self.is_paid else TRIAL_CASES
+        answered = trials.answered.arg_true()
+        sample: list[int] = answered.gather_every(len(answered) // size or 1).head(size).to_list()
+
+        [same] = trials.run([((), sorted({*flipped, *sample}))])
+        if same.failure or (sample and set(sample).issubset(trials.crashes(same))):
             raise InputError("The candidate does not run from a copy of the project, so its edits cannot be tried.")
         # An answer that changes with no edit undone depends on chance, or on the cases asked before it.
-        self.varies = not self._flipped_back(same).is_empty()
-        controls = [same, *self.variants.run([Variant({}, flipped)] * (REPEATS if self.varies else 0), self.job)]
-        steady = ~flipped.is_in(pl.concat(map(self._flipped_back, controls)).implode())
-        self.flipped, self.unsteady = flipped.filter(steady), flipped.filter(~steady)
-        results = dict(enumerate(each))
-        failing = [at for at in self.edits if not self._runs(results[at])]
-        crashing = [self._crashes(results[at]).head(size) for at in failing if not results[at].failure]
-        if joined := self._join(failing, pl.concat([trial, *crashing]).unique().sort()):
-            again = self.variants.run([self._without([at], rows) for at in joined], self.job)
-            results |= dict(zip(joined, again, strict=True))
-        found = {}
-        for at in self.edits.keys() - self.stuck:
-            back = self._flipped_back(results[at])
-            found[at] = back.filter(back.is_in(self.flipped.implode()))
-        self.back = self._confirmed(found) if self.varies else found
+        by_themselves = trials.changed(same)
+        self.varies = bool(by_themselves)
+        for repeat in trials.run([((), flipped)] * (REPEATS if self.varies else 0)):
+            by_themselves |= trials.changed(repeat)
+        trials.flipped = set(flipped) - by_themselves
+        self.unsteady = sorted(by_themselves.intersection(flipped))
+        return sample
 
-    def _confirmed(self, found: dict[int, pl.Series]) -> dict[int, pl.Series]:
-        """Keeps, of the cases that flipped back without each edit, those that do so again and again."""
-        blamed = [at for at, rows in found.items() if len(rows)]
-        repeats = [self._without([at], found[at]) for at in blamed for _ in range(REPEATS)]
-        backs = [self._flipped_back(result) for result in self.variants.run(repeats, self.job)]
-        confirmed = dict(found)
-        for place, at in enumerate(blamed):
-            times = Counter(pl.concat(backs[place * REPEATS : (place + 1) * REPEATS]))
-            confirmed[at] = found[at].filter([times[row] >= REPEATS - 1 for row in found[at]])
-        return confirmed
+    def _guess_touched(self) -> dict[int, list[int]]:
+        """An edit that lies in no rule may act on any case."""
+        rows, cases = sorted(self.trials.flipped), self.variants.cases
+        texts = searchable(cases.inputs.gather(rows), cases.structured)
+        matches = occurrences(self.parts, pl.DataFrame({"case": pl.Series(rows, dtype=pl.UInt32), "text": texts}))
+        return {at: matches[self.parts[at]] if self.parts[at].needles else rows for at in self.trials.edits}
 
-    def _join(self, failing: list[int], trial: pl.Series) -> list[int]:
-        """Joins each part that cannot be undone alone with the parts that it needs. Returns the joined edits."""
+    def undo_each(self) -> None:
+        trials, sample = self.trials, self._choose_cases()
+        rows = sorted({*trials.flipped, *sample})
+        self.touched = self._guess_touched()
+        # Answers that vary cannot be predicted, so there each edit is run alone.
+        touched = dict.fromkeys(self.touched, rows) if self.varies else self.touched
+        findings = Findings[int]()
+        for _ in Rounds(trials, findings, touched, rows, list_of=lambda at: self.parts[at].line).run():
+            pass
+        found = {at: sorted(changes) for at, changes in findings.changes.items()}
+
+        joined = self._join(sorted(findings.crashing), sorted({*sample, *trials.crashed_on}))
+        for at, result in zip(joined, trials.run(([at], rows) for at in joined), strict=True):
+            found[at] = sorted(trials.changed(result) & trials.flipped)
+            self.touched[at] = sorted(trials.flipped)
+        found = {at: found.get(at, []) for at in trials.edits if at not in self.stuck}
+        self.back = trials.confirmed(found) if self.varies else found
+
+    def _join(self, failing: list[int], sample: list[int]) -> list[int]:
+        """Joins each edit that cannot be undone alone with the edits that it needs. Returns the joined edits."""
+        trials = self.trials
 
         def runs(questions: dict[EditSet, list[int]]) -> dict[tuple[EditSet, int], bool]:
-            results = self.variants.run([self._without(chosen, trial) for chosen in questions], self.job)
-            pairs = zip(questions.items(), results, strict=True)
-            return {(chosen, key): self._runs(it) for (chosen, keys), it in pairs for key in keys}
+            pairs = zip(questions.items(), trials.run((chosen, sample) for chosen in questions), strict=True)
+            return {(chosen, key): trials.runs(result) for (chosen, keys), result in pairs for key in keys}
 
-        self.edits, self.stuck = joined_edits(self.parts, failing, runs)
-        return [at for at in failing if at in self.edits and at not in self.stuck]
+        trials.edits, self.stuck = joined_edits(self.parts, trials.edits, failing, runs)
+        return [at for at in failing if at in trials.edits and at not in self.stuck]
+
+    def _guilty(self) -> list[int]:
+        """The edits that broke a case, those that broke most first."""
+        broke = {at: sum(not self.trials.passes[row] for row in rows) for at, rows in self.back.items()}
+        return sorted((at for at in broke if broke[at]), key=lambda at: -broke[at])
+
+    def _jointly_guilty(self) -> set[int]:
+        return {at for row, chosen in self.together.items() if chosen and not self.trials.passes[row] for at in chosen}
 
     def judge_undone(self) -> None:
         if self.gate.verdict == "pass":
             return
-        broke = {at: int((~self.gate.cases["ok"][back]).sum()) for at, back in self.back.items()}
-        guilty = sorted(filter(broke.__getitem__, broke), key=lambda at: -broke[at])
-        changes = [partial(self._files_without, [at]) for at in guilty]
-        for index, verdict in variant_verdicts(self.variants, changes, self.job):
+        guilty = self._guilty()
+        for index, verdict in self.trials.verdicts([[at] for at in guilty]):
             self.verdicts[guilty[index]] = verdict
 
-    def find_commits(self) -> None:
-        self.commits = commits_of(self.parts, self.since, self.variants, self.job)
-
     def undo_together(self) -> None:
-        explained = pl.concat([self.flipped.clear(), *self.back.values()])
-        left = self.flipped.filter(~self.flipped.is_in(explained.implode()) & self.variants.readable[self.flipped])
-        edits, cases = sorted(self.back), left.to_list()
+        left = self.trials.flipped.difference(*self.back.values())
+        suspects: dict[int, list[int]] = {row: [] for row in sorted(left) if self.variants.readable[row]}
         if self.varies:  # Among so many sets of edits, one would seem to flip a case back by chance.
-            self.together = dict.fromkeys(cases)
+            self.together = dict.fromkeys(suspects)
             return
-        known: dict[tuple[EditSet, int], bool] = {}
+        for at in self.back:
+            for row in suspects.keys() & self.touched[at]:
+                suspects[row].append(at)
+        self.together = sets_for_cases(self.trials, list(self.back), suspects)
 
-        def flips_back(questions: dict[EditSet, list[int]]) -> dict[tuple[EditSet, int], bool]:
-            # No single edit flips these cases back, so only sets of two or more need a run.
-            asked = {
-                chosen: rows
-                for chosen, keys in questions.items()
-                if len(chosen) > 1 and (rows := [row for row in keys if (chosen, row) not in known])
-            }
-            results = self.variants.run([self._without(chosen, rows) for chosen, rows in asked.items()], self.job)
-            for (chosen, rows), it in zip(asked.items(), results, strict=True):
-                back = set(self._flipped_back(it))
-                known.update({(chosen, row): row in back for row in rows})
-            return {
-                (chosen, row): known.get((chosen, row), False) for chosen, rows in questions.items() for row in rows
-            }
+    def find_pass(self) -> None:
+        """If undoing no one edit makes the gate pass, finds several that do."""
+        if self.gate.verdict == "pass" or "pass" in self.verdicts.values() or self.varies or self.is_paid:
+            return
+        guilty = list(dict.fromkeys([*self._guilty(), *sorted(self._jointly_guilty())]))
+        if len(guilty) > 1:
+            self.for_pass = set_for_pass(self.trials, guilty)
+        if not self.for_pass and max(1, len(guilty)) < len(self.back) <= _MOST_FOR_PASS:
+            self.for_pass = set_for_pass(self.trials, list(dict.fromkeys([*guilty, *self.back])))
 
-        # Usually each of a few edits is enough to flip the case. Keeping one edit at a time finds them quickly.
-        others = {at: frozenset(edits) - {at} for at in edits}
-        stays = flips_back(dict.fromkeys(others.values(), cases))
-        enough = {row: [at for at in edits if not stays[others[at], row]] for row in cases}
-        self.together = solved({row: smallest(enough[row], edits) for row in cases}, flips_back)
-        if not self.variants.suite.spec.candidate.is_paid:
-            self.together |= smaller_sets(self.together, edits, flips_back)
+    def find_commits(self) -> None:
+        self.commits = commits_of(self.parts, self.since, self.variants, self.labels, self.job)
 
     def found(self, complete: bool) -> UndoableBlame:
-        ids, passes, readable = self.variants.cases.ids, self.gate.cases["ok"], self.variants.readable
-        edits = {at: self._edit(at) for at in self.edits}
-        jointly = {at for row, chosen in self.together.items() if chosen and not passes[row] for at in chosen}
+        ids, passes, readable = self.variants.cases.ids, self.trials.passes, self.variants.readable
+        in_sets = {at for chosen in self.together.values() if chosen for at in chosen}.union(self.for_pass)
+        edits = {
+            at: self._edit(at)
+            for at in self.trials.edits
+            if not self.parts[at].is_layout or self.back.get(at) or at in in_sets
+        }
+        jointly = self._jointly_guilty()
         order = sorted(edits, key=lambda at: (-edits[at].flips.broke, at not in jointly, -edits[at].flips.fixed, at))
-        groups: dict[tuple[bool, EditSet], list[str]] = {}
+        place_of = {at: place for place, at in enumerate(order)}
+        groups: dict[tuple[bool, EditSet], list[int]] = {}
         for row, chosen in sorted(self.together.items()):
             if chosen:
-                groups.setdefault((not passes[row], chosen), []).append(ids[row])
-        together = [Together(cases, sorted(map(order.index, it)), broke) for (broke, it), cases in groups.items()]
-        unexplained = [row for row, chosen in self.together.items() if not chosen]
+                groups.setdefault((not passes[row], chosen), []).append(row)
+        together = [
+            Together([ids[row] for row in rows], sorted(place_of[at] for at in chosen), broke)
+            for (broke, chosen), rows in groups.items()
+        ]
+        unexplained = sorted(row for row, chosen in self.together.items() if not chosen)
+        varying = [row for row in self.unsteady if readable[row]]
         found = Blame(
             since=self.since.name,
             edits=[edits[at] for at in order],
             together=sorted(together, key=lambda group: (not group.broke, -len(group.cases))),
-            unexplained=[ids[row] for row in sorted(unexplained)],
+            unexplained=[ids[row] for row in unexplained],
             complete=complete,
-            varying=ids[self.unsteady.filter(readable[self.unsteady])].to_list(),
+            varying=[ids[row] for row in varying],
+            undo_for_pass=sorted(place_of[at] for at in self.for_pass),
+            newer_files=self.since.newer_files,
+            examples=self._examples([*self.back.values(), *groups.values(), unexplained, varying]),
         )
 
         def undo(places: list[int]) -> ChangeSet:
-            after = self._files_without(order[place] for place in places)
+            after = self.trials.files_without(order[place] for place in places)
             what = " and ".join(f"“{found.edits[place].summary}”" for place in places)
             before = {name: self.variants.files.get(name) for name in after}
             return ChangeSet.to_source(self.variants.suite.root, before, after, f"undid {what}")
 
         return UndoableBlame(found, undo)
 
+    def _examples(self, lists: list[list[int]]) -> dict[str, str]:
+        """The input of the first readable case that is broken, and of the first that is fixed, in each list."""
+        cases, passes, readable = self.variants.original.result.cases, self.trials.passes, self.variants.readable
+        firsts: set[int] = set()
+        for rows in lists:
+            firsts.update({passes[row]: row for row in reversed(rows) if readable[row]}.values())
+        chosen = sorted(firsts)
+        texts = searchable(cases.inputs.gather(chosen), cases.structured).str.replace_all("\n", " · ")
+        return {
+            cases.ids[row]: one_line(text or "", _EXAMPLE_CHARACTERS) for row, text in zip(chosen, texts, strict=True)
+        }
+
     def _edit(self, at: int) -> BlamedEdit:
-        part, back = self.parts[at], self.back.get(at, self.flipped.clear())
-        ids, fixed, readable = self.variants.cases.ids[back], self.gate.cases["ok"][back], self.variants.readable[back]
+        part, back = self.parts[at], pl.Series(self.back.get(at, ()), dtype=pl.UInt32)
+        ids, fixed, readable = self.variants.cases.ids[back], self.trials.passes[back], self.variants.readable[back]
+        before, after = self.shown.before_and_after(part)
         return BlamedEdit(
             file=part.file,
             line=part.line,
-            before=self.redacted[part.before],
-            after=self.redacted[part.after],
-            summary=self.redacted[part.summary],
+            before=before,
+            after=after,
+            summary=self.shown.summary(part),
             commit=self.commits.get(part),
             broke=ids.filter(readable & ~fixed).to_list(),
             fixed=ids.filter(readable & fixed).to_list(),

@@ -28,6 +28,8 @@ class EarlierVersion(Struct, frozen=True):
     is_baseline: bool = False
     """Whether this version is the baseline, whose answers the run already has."""
     commit: str | None = None
+    newer_files: list[str] = []
+    """The files that did not exist then, and are left as they are now."""
 
 
 def earlier_version(variants: Variants, given: str | None = None) -> EarlierVersion:
@@ -39,8 +41,7 @@ def earlier_version(variants: Variants, given: str | None = None) -> EarlierVers
     if given:
         if save := history.source_named(given, now=now):
             return EarlierVersion(save[0], dict(save[1]))
-        commit = repo.resolve(variants.suite.root, given)
-        return EarlierVersion(given, _committed(variants, commit), commit=commit)
+        return _at_commit(variants, given, repo.resolve(variants.suite.root, given))
     if (baseline := run.answers.get("baseline")) and baseline.live:
         table, commit_then = variants.suite.spec.baseline, baseline.identity.commit
         if commit_then and table and table.git:
@@ -50,6 +51,13 @@ def earlier_version(variants: Variants, given: str | None = None) -> EarlierVers
     if saves := history.saves():
         return earlier_version(variants, f"save:{saves[0].number}")
     raise InputError(NOTHING_EARLIER)
+
+
+def _at_commit(variants: Variants, name: str, commit: str) -> EarlierVersion:
+    """A file that is newer than the commit stays, so that rules can be blamed from before the code that runs them."""
+    files = _committed(variants, commit)
+    existing: FileContents = {file: data for file, data in files.items() if data is not None}
+    return EarlierVersion(name, existing, commit=commit, newer_files=sorted(files.keys() - existing.keys()))
 
 
 def _committed(variants: Variants, commit: str) -> FileContents:

@@ -59,8 +59,10 @@ def rewritten(text: str, string: Node, part: TextSpan, new: str) -> Replacement:
     located = string.quoting.locate(text, string.value, [part])
     written = string.quoting.write(new)
     if located and written is not None:
-        return located[0], written
-    # These quotes cannot hold the new text, so the whole string is written afresh.
+        start, end = located[0]
+        if not any(start <= opens and closes <= end for opens, closes in string.quoting.quotes):
+            return located[0], written
+    # These quotes cannot hold the new text, or they close in the middle of the old, so the whole string is rewritten.
     start, end = part
     while string.whole:
         string, offset = string.whole

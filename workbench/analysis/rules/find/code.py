@@ -8,13 +8,14 @@ from workbench.analysis.rules.find import matchers
 from workbench.analysis.rules.find.data import DataFinder
 from workbench.analysis.rules.find.finder import Scope
 from workbench.analysis.rules.find.matchers import Matcher
-from workbench.analysis.rules.find.records import Field, Record, fields_of
+from workbench.analysis.rules.find.records import Field, Record, fields_of, is_match_key
 from workbench.analysis.rules.find.uses import NOT_RULES, Uses, arguments_of, tokens_of
 from workbench.analysis.rules.model import Rule
 from workbench.analysis.syntax.nodes import Node, SyntaxTree
 from workbench.analysis.syntax.series import Series
 
 _NO_RULES_IN = re.compile(r"(?:raise|throw|assert|import)\w*|template.*|decorator|type\w*|interface\w*|literal_type")
+_EXPRESSIONS = ("code", "call", "either", "both", "function")
 _SUBSCRIPTS = ("subscript", "subscript_expression")
 _EQUALITY = {"==", "!=", "===", "!==", "="}
 _NEGATION = {"not", "not in", "!", "!=", "!==", "<>"}
@@ -186,7 +187,7 @@ class CodeFinder(DataFinder):
         is_compound = any(it.kind == "both" or (it.kind == "token" and it.value in _NEGATION) for it in nodes)
         if len(each) == 1 and not is_compound and not numbers and len(_operands(condition)) == 1:
             return each[0]
-        code = " ".join(self.tree.source(condition).split())
+        code = " ".join(re.sub(r"\\\r?\n", " ", self.tree.source(condition)).split())
         if code.startswith("(") and self.tree.false == "(false)" and code.endswith(")"):
             code = code[1:-1].strip()
         return matchers.combined(code, each, [condition])
@@ -197,7 +198,8 @@ class CodeFinder(DataFinder):
 
     def matcher(self, record: Record, fields: list[Field], are_patterns: bool, scope: Scope) -> Matcher | None:
         """In a program, a record may also match by a function, or may be a named step of a model."""
-        code = [field.value for field in record.fields if field.value.kind in ("code", "call", "either", "both")]
+        keyed_first = sorted(record.fields, key=lambda field: not is_match_key(field.key))
+        code = [field.value for field in keyed_first if field.value.kind in _EXPRESSIONS]
         inner = scope.under("", record.label)
         if not fields:
             return self._matcher_of(code[0], inner) if code else None
@@ -252,6 +254,8 @@ def _searched(node: Node) -> list[Node]:
     if node.kind == "code" and not _EQUALITY.isdisjoint(tokens_of(node)):
         # A list that is compared as a whole is one value.
         return [child for child in node.children if child.kind not in ("list", "map")]
+    if node.kind == "code" and node.value.startswith("template"):
+        return []
     if node.kind == "call" and node.last_name == "join":
         return list(node.children[1:])
     if node.kind == "call" and node.last_name in NOT_RULES:

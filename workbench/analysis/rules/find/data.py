@@ -94,34 +94,29 @@ class DataFinder(Finder):
             records = [record.matching_by(self, column) for record in records]
         tests = [record.own_tests or _in_column(record, column) for record in records]
         strings = [field.value for fields in tests for field in fields if field.value.kind == "string"]
-        are_patterns = matchers.are_patterns([string.value for string in strings])
-        long = sum(len(string.value.split()) > _LONGEST_RULE for string in strings)
+        unknown = [string.value for string in strings if not self.is_known_pattern(string)]
+        are_patterns = matchers.are_patterns(unknown)
+        long = sum(len(text.split()) > _LONGEST_RULE for text in unknown)
         if long * 2 > len(records) and not are_patterns and not self.named:
             return []
 
-        labels = [record.label for record in records if record.label]
-        labels_repeat = len(set(labels)) < len(labels)
-        are_headings = not labels_repeat and self._hold_lists(records, tests, series, scope)
+        are_whole = _are_whole_rules(records)
+        are_headings = not are_whole and self._hold_lists(records, tests, series, scope)
         name_key = naming_column(records)
         found = []
         for record, fields in zip(records, tests, strict=True):
             inner = scope.under("", record.label)
+            gathered = []
             if are_headings and fields:
-                listed = self.listed(fields[0].value, inner)
-                if listed:
-                    found += listed
-                    continue
-            if not record.own_tests and (record.containers or not fields):
-                nested = self.inside(replace(record, fields=[it for it in record.fields if it not in fields]), scope)
-                is_one_rule = labels_repeat and record.label and all(map(_lists_strings, record.containers))
-                if nested and not is_one_rule:
-                    found += nested
-                    continue
-                if nested:
+                gathered = self.listed(fields[0].value, inner)
+            if not gathered and not record.own_tests and (record.containers or not fields):
+                if are_whole and all(map(_lists_strings, record.containers)):
                     fields = record.containers
-            matcher = self.matcher(record, fields, are_patterns, scope)
-            if matcher:
-                found.append(self._of_record(record, matcher, name_key, series, inner))
+                else:
+                    others = [field for field in record.fields if field not in fields]
+                    gathered = self.inside(replace(record, fields=others), scope)
+            matcher = None if gathered else self.matcher(record, fields, are_patterns, scope)
+            found += [self._of_record(record, matcher, name_key, series, inner)] if matcher else gathered
         return found
 
     def _hold_lists(self, records: Sequence[Record], tests: list[list[Field]], series: Series, scope: Scope) -> bool:
@@ -148,7 +143,7 @@ class DataFinder(Finder):
                 each.append(matchers.of_string(string, is_pattern))
         if not each:
             return None
-        if len(each) == 1 and each[0].tests[0] is fields[0].value:
+        if len(each) == 1:
             return each[0]
         values = [field.value for field in fields]
         if fields[0].value.kind == "string":
@@ -238,6 +233,15 @@ class DataFinder(Finder):
         if label is None:
             return Record(index, fields, None, None)
         return Record(index, fields, self.label(label), Field("label", label))
+
+
+def _are_whole_rules(records: Sequence[Record]) -> bool:
+    """Whether a record is one rule even if it lists several texts: labels repeat, or most records list just one."""
+    labels = [record.label for record in records if record.label]
+    if len(set(labels)) < len(labels):
+        return True
+    lists = [field.value for record in records for field in record.containers if _lists_strings(field)]
+    return sum(len(texts.children) == 1 for texts in lists) * 2 > len(records) > 1
 
 
 def _in_column(record: Record, column: str | None) -> list[Field]:

@@ -52,6 +52,8 @@ def fields_of(node: Node) -> Iterator[Field]:
     for position, child in enumerate(node.children):
         if child.kind == "pair":
             yield Field(key_of(child), _unwrapped(child.children[-1]))
+        elif child.kind == "function":
+            yield Field(column_key(child.first_name), child)
         else:
             yield Field(str(position), _unwrapped(child))
 

@@ -1,0 +1,211 @@
+"""Gathers the changes to a file into edits, and names each by the rule that it concerns."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from workbench.analysis.blame.changes import Change, Drop, Entry
+from workbench.analysis.blame.parts import EditPart, Wording
+from workbench.analysis.rules.find import parts_of
+from workbench.analysis.rules.find.matchers import literal_text, looks_like_pattern
+from workbench.analysis.rules.model import Needle, Rule
+from workbench.analysis.syntax.nodes import Node, SyntaxTree
+from workbench.analysis.syntax.series import TextSpan
+
+_SHORT_PATTERN = 20
+_MOST_APART = 20
+"""If more members than this have moved, or more comments have changed, they are one edit."""
+
+
+class RuleIndex:
+    """The rules of one version of a file, by their place in its text."""
+
+    def __init__(self, tree: SyntaxTree, rules: Sequence[Rule]) -> None:
+        self.tree, self.rules = tree, rules
+        self._starts = [rule.span[0] for rule in rules]
+        self._rules_of_label = Counter(rule.label for rule in rules)
+
+    def around(self, node: Node | None) -> Rule | None:
+        return self.at(node.span) if node else None
+
+    def at(self, span: TextSpan) -> Rule | None:
+        index = bisect_right(self._starts, span[0]) - 1
+        return self.rules[index] if index >= 0 and span[1] <= self.rules[index].span[1] else None
+
+    def inside(self, node: Node | None) -> Sequence[Rule]:
+        if node is None:
+            return ()
+        return self.rules[bisect_left(self._starts, node.span[0]) : bisect_left(self._starts, node.span[1])]
+
+    def is_whole(self, rule: Rule, node: Node) -> bool:
+        """Whether the node is all of the rule. A rule's span also holds the dash of a YAML item."""
+        start, end = rule.span
+        return end == node.span[1] and self.tree.text[start : node.span[0]].strip() in ("", "-")
+
+    def node_of(self, rule: Rule) -> Node:
+        """A node that stands for a rule."""
+        is_bare = len(rule.tests) == 1 and self.is_whole(rule, rule.tests[0])
+        return rule.tests[0] if is_bare else Node("code", rule.span, value=rule.text)
+
+    def name(self, rule: Rule) -> str:
+        """A pattern is hard to read. It goes by its label if no other rule has that label, or else by its words."""
+        if rule.name or rule.kind != "pattern":
+            return rule.name or rule.text
+        if rule.label and rule.slot and rule.slot.label and self._rules_of_label[rule.label] == 1:
+            return rule.label
+        words = re.findall(r"[^\W_][\w -]+[^\W_]", literal_text(rule.text))
+        return "…".join(words) if words and len(rule.text) > _SHORT_PATTERN else rule.text
+
+    def text(self, node: Node | None) -> str:
+        """A string's value, or the source of anything else."""
+        if node is None:
+            return ""
+        return node.value if node.kind == "string" else self.tree.source(node)
+
+
+class Namer:
+    def __init__(self, file: str, old: RuleIndex, new: RuleIndex) -> None:
+        self.file, self.old, self.new = file, old, new
+        self._line_ends = [end.start() for end in re.finditer("\n", new.tree.text)]
+
+    def line(self, at: int) -> int:
+        return bisect_left(self._line_ends, at) + 1
+
+    def edits(self, changes: Sequence[Change]) -> list[EditPart]:
+        groups: dict[object, list[Change]] = defaultdict(list)
+        moves = sum(map(_only_moved, changes))
+        comments = sum(map(self._is_layout, changes))
+        for change in changes:
+            if self._is_layout(change):
+                groups["layout" if comments > _MOST_APART else change].append(change)
+            elif _only_moved(change) and moves > _MOST_APART:
+                groups["order"].append(change)
+            else:
+                groups[self._record_changed(change) or change].append(change)
+        found = []
+        for key, group in groups.items():
+            if key == "order":
+                found.append(
+                    EditPart(self.file, self.line(group[0].at), Wording("reordered", more=moves), tuple(group))
+                )
+            elif len(group) == 1:
+                found += [self._edit([change]) for change in self._by_rule(group[0])]
+            else:
+                found.append(self._edit(group))
+        return found
+
+    def _is_layout(self, change: Change) -> bool:
+        """In a file with no grammar, a comment or white space may still matter, so a change to it is tried."""
+        if all(node is None or node.kind == "comment" for node in (change.was, change.now)):
+            return True
+        is_text = not self.new.tree.false and self.new.tree.root.kind == "lines"
+        return (
+            is_text
+            and change.kind != "moved"
+            and self.old.text(change.was).split() == self.new.text(change.now).split()
+        )
+
+    def _enclosing(self, change: Change) -> Rule | None:
+        """The rule of the new file that a change lies inside, unless the change adds or removes that whole rule."""
+        if change.now:
+            rule = self.new.around(change.now)
+            return None if rule and change.kind != "changed" and self.new.is_whole(rule, change.now) else rule
+        old = self.old.around(change.was)
+        if old is None or (change.was and self.old.is_whole(old, change.was)):
+            return None
+        return self.new.at((change.at, change.at))
+
+    def _record_changed(self, change: Change) -> Rule | None:
+        """The changes to one record are one edit, but for the phrases and alternatives that it gained or lost."""
+        rule = self._enclosing(change)
+        if rule is None or rule.never:
+            return None
+        in_test = any(test.span[0] <= change.at < test.span[1] for test in rule.tests)
+        return None if in_test and change.kind != "changed" else rule
+
+    def _by_rule(self, change: Change) -> list[Change]:
+        """A new entry or branch with several phrases is one edit for each. A new variable is one edit with its use."""
+        [step, *_] = change.steps
+        if change.kind != "added" or not isinstance(step, Drop) or self._enclosing(change):
+            return [change]
+        assert change.now
+        if change.now.kind in ("assignment", "function") or change.now.value.endswith(("declaration", "definition")):
+            return [change]
+        rules = self.new.inside(change.now)
+        if len(rules) == 1 and rules[0].never and rules[0].tests[0].kind == "either":
+            rules = parts_of({self.file: self.new.tree.text}, rules[0])
+        if len(rules) < 2:
+            return [change]
+        entry = Entry(step, len(rules))
+        return [
+            replace(
+                change, now=self.new.node_of(rule), at=rule.span[0], steps=(Drop(rule.series, rule.index),), entry=entry
+            )
+            for rule in rules
+        ]
+
+    def _edit(self, changes: list[Change]) -> EditPart:
+        first = changes[0]
+        rule = self._enclosing(first)
+        wording = self._part_wording(first, rule) if rule else self._whole_wording(first)
+        sources = [(self.old, change.was) for change in changes], [(self.new, change.now) for change in changes]
+        before, after = ("\n".join(index.tree.source(node) for index, node in side if node) for side in sources)
+        contexts = [index.text(node.whole_string) for side in sources for index, node in side if node]
+        return EditPart(
+            file=self.file,
+            line=self.line(first.at),
+            wording=replace(wording, more=len(changes) - 1),
+            changes=tuple(changes),
+            before=before,
+            after=after,
+            contexts=tuple(dict.fromkeys(contexts)),
+            needles=tuple(dict.fromkeys(needle for change in changes for needle in self._needles(change))),
+            is_layout=self._is_layout(first),
+        )
+
+    def _part_wording(self, change: Change, rule: Rule) -> Wording:
+        removed, added = self.old.text(change.was), self.new.text(change.now)
+        name = self.new.name(rule)
+        # A change to all of a rule's text names the rule by itself.
+        return Wording(change.kind, removed, added, subject="" if name == added.strip() else name)
+
+    def _whole_wording(self, change: Change) -> Wording:
+        """For a whole rule, or for something that is no rule and lies in none."""
+        index, node = (self.new, change.now) if change.now else (self.old, change.was)
+        assert node
+        removed, added = self.old.text(change.was), self.new.text(change.now)
+        if change.kind == "changed":
+            return Wording("changed", removed, added, subject=change.place.key)
+        rule = index.around(node) or next(iter(index.inside(node)), None)
+        is_variable = node.kind in ("assignment", "function")
+        if rule is None or node.is_scalar or is_variable or len(index.inside(node)) > 1:
+            return Wording(change.kind, removed, added)
+        return Wording(change.kind, removed, added, rule=index.name(rule))
+
+    def _rules(self, change: Change) -> list[Rule]:
+        found: list[Rule] = []
+        for index, node in ((self.new, change.now), (self.old, change.was)):
+            around = index.around(node)
+            found += [around] if around else index.inside(node)
+        enclosing = self._enclosing(change)
+        return [*found, enclosing] if enclosing else found
+
+    def _needles(self, change: Change) -> Iterator[Needle]:
+        """What an input probably holds if the change matters to it."""
+        rule = self._enclosing(change)
+        node = change.now or change.was
+        if rule and node and node.whole and self._record_changed(change) is None and not rule.never:
+            yield Needle(node.value.strip(), rule.kind == "pattern" or looks_like_pattern(node.value))
+            return
+        for each in self._rules(change):
+            yield from each.needles
+
+
+def _only_moved(change: Change) -> bool:
+    return change.kind == "moved" and bool(
+        change.was and change.now and change.was.fingerprint == change.now.fingerprint
+    )

@@ -1,0 +1,95 @@
+"""Finds the names that were changed everywhere at once. Undoing half of a rename gives a program that nobody wrote."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from workbench.analysis.blame.changes import Change
+from workbench.analysis.syntax.nodes import Node, SyntaxTree
+from workbench.analysis.syntax.pieces import rewritten
+from workbench.analysis.syntax.series import Replacement, replaced
+
+_BINDERS = {"for_statement", "for_in_clause", "for_in_statement", "class_definition", "class_declaration"}
+_BINDERS_OF_ALL = {"parameters", "lambda_parameters", "pattern_list", "tuple_pattern", "array_pattern"}
+_BINDERS_OF_LAST = {"aliased_import", "as_pattern_target", "import_specifier"}
+
+
+class Rename(NamedTuple):
+    kind: str
+    """`name`, or `string` for a key or a label."""
+    old: str
+    new: str
+    function: frozenset[str] = frozenset()
+    """For a local name: the old and the new name of its function."""
+
+    def reversed(self) -> "Rename":
+        return self._replace(old=self.new, new=self.old)
+
+
+class Candidate(NamedTuple):
+    """In one file or function, the old name is gone and the new one was not there before."""
+
+    rename: Rename
+    places: int
+    is_defined: bool
+    """Whether the file gives the name its meaning. A change from `any` to `all` is no rename."""
+    at: int
+
+
+def candidates(old: SyntaxTree, new: SyntaxTree, changes: Sequence[Change]) -> Iterator[Candidate]:
+    known: dict[Node, Counter[tuple[str, str]]] = {}
+
+    def leaves(scope: Node) -> Counter[tuple[str, str]]:
+        if scope not in known:
+            known[scope] = Counter((it.kind, it.value) for it in scope.walk() if it.kind in ("name", "string"))
+        return known[scope]
+
+    seen: set[tuple[str, str, frozenset[str]]] = set()
+    defined: set[str] | None = None
+    for change in changes:
+        was, now = change.was, change.now
+        if not was or not now or was.kind != now.kind or was.kind not in ("name", "string") or now.whole:
+            continue
+        scopes = [(old.root, new.root)]
+        if change.place.function and was.kind == "name":
+            scopes.append(change.place.function)
+        for before, after in scopes:
+            if leaves(after)[was.kind, was.value] or leaves(before)[now.kind, now.value]:
+                continue
+            function = frozenset() if before is old.root else frozenset((before.first_name, after.first_name))
+            rename = Rename(was.kind, was.value, now.value, function)
+            # Two old names that became one new name were merged, and cannot be told apart again.
+            if seen.isdisjoint([(rename.kind, name, function) for name in (rename.old, rename.new)]):
+                seen.update((rename.kind, name, function) for name in (rename.old, rename.new))
+                defined = set(_defined_names(new.root)) if defined is None else defined
+                is_defined = now.kind == "string" or now.value in defined
+                yield Candidate(rename, leaves(after)[now.kind, now.value], is_defined, change.at)
+            break
+
+
+def _defined_names(root: Node) -> Iterator[str]:
+    for node in root.walk():
+        if node.kind == "assignment":
+            yield node.children[0].last_name
+        elif node.kind == "function" or (node.kind == "code" and node.value in _BINDERS):
+            yield node.first_name
+        elif node.kind == "code" and node.value in _BINDERS_OF_ALL:
+            yield from (child.first_name for child in node.children)
+        elif node.kind == "code" and node.value in _BINDERS_OF_LAST:
+            yield node.last_name
+
+
+def renamed(tree: SyntaxTree, renames: Iterable[Rename]) -> str:
+    """The file's text with the renames made."""
+    functions = [node for node in tree.root.walk() if node.kind == "function"]
+    replacements: list[Replacement] = []
+    for rename in renames:
+        scopes = [it for it in functions if it.first_name in rename.function] if rename.function else [tree.root]
+        for node in (node for scope in scopes for node in scope.walk()):
+            if node.kind != rename.kind or node.value != rename.old:
+                continue
+            if node.quoting:
+                replacements.append(rewritten(tree.text, node, (0, len(node.value)), rename.new))
+            else:
+                replacements.append((node.span, tree.source(node).replace(rename.old, rename.new, 1)))
+    return replaced(tree.text, replacements)
