@@ -59,7 +59,7 @@ def test_each_system_is_asked_once_per_input(repo, tmp_path):
     repo.write("cases/notes.jsonl", repo.cases[1:])
     assert repo.against().data["against"]["old_verdict"] == "fail"
     for log in logs:
-        assert sorted(log.read_text().splitlines()) == sorted(case["text"] for case in repo.cases[:8])
+        assert sorted(log.read_text().splitlines()) == sorted(case["text"] for case in repo.cases)
 
 
 def test_an_entry_covers_those_values_and_no_others(repo):

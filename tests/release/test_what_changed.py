@@ -12,6 +12,7 @@ import pytest
 from workbench.analysis import change
 from workbench.cli import gating
 from workbench.result.saved import load_saved_runs
+from workbench.run import steps
 from workbench.systems import live
 from workbench.tui.snapshot_source import SnapshotSource
 
@@ -94,7 +95,7 @@ def test_the_verdict_comes_first_and_no_analysis_changes_it(repo, cli, monkeypat
     monkeypatch.setattr(gating, "say", lambda text: events.append(text))
     monkeypatch.setattr(change, "find_blame", lambda *_, **__: events.append("blame") or 1 / 0)
     assert cli("gate").code == 0
-    assert "On dev, 2 of 2 cases were not run, so a break there goes unseen" in events[1]
+    assert "Broken cases (1 dev)" in events[1] and "blame" not in events
     events.clear()
     assert cli("gate", "--against", "main", *UNHURRIED).code == 0
     assert ("PASS" in events[0], events[1]) == (True, "blame")
@@ -105,6 +106,7 @@ def test_the_verdict_comes_first_and_no_analysis_changes_it(repo, cli, monkeypat
 @pytest.mark.parametrize("option", ["--report", "--markdown", "--html", "--csv"])
 def test_a_green_report_has_the_broken_dev_cases_even_of_a_slow_system(repo, cli, monkeypatch, option):
     monkeypatch.setattr(live, "SLOW_SECONDS", 0)
+    monkeypatch.setattr(steps, "SLOW_SECONDS", 0)
     repo.start(SHIPPED + repo.floor, [*repo.cases, PEAR])
     repo.write("candidates/rules.py", repo.good.replace("return", 'return "veg" if "poached" in text else'))
     done = cli("gate", option, "../out", *UNHURRIED)
@@ -114,7 +116,9 @@ def test_a_green_report_has_the_broken_dev_cases_even_of_a_slow_system(repo, cli
         assert json.loads(repo.read("../out"))["other_splits"] == {"dev": dev}
 
 
-def test_a_saved_run_does_not_wait_for_dev_beyond_the_time_limit(repo, cli):
+def test_a_saved_run_does_not_wait_for_dev_beyond_the_time_limit(repo, cli, monkeypatch):
+    monkeypatch.setattr(steps, "SLOW_SECONDS", 0.3)
+    monkeypatch.setattr(steps, "_dev_is_costly", lambda *_: False)
     repo.start(SHIPPED + repo.floor, [*repo.cases, PEAR], candidate="timeout = 3600")
     waits = 'import time\n\n\ndef predict(text):\n    time.sleep(3600 if "poached" in text else 0)\n    return "veg"\n'
     repo.write("candidates/rules.py", waits)

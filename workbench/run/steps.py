@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,10 +28,11 @@ from workbench.run.grade import grade
 from workbench.run.judge import judge
 from workbench.run.plan import Plan
 from workbench.run.publish import Veil, publish
+from workbench.run.time_limit import with_time_limit
 from workbench.suite.overrides import Overrides
 from workbench.systems.answers import Answers
 from workbench.systems.live import SLOW_SECONDS
-from workbench.systems.source import Job, Request, Source
+from workbench.systems.source import Cancelled, Job, Request, Source
 from workbench.systems.system_pool import Setups
 
 if TYPE_CHECKING:
@@ -106,8 +108,11 @@ def run_steps(
     # Dev shows whether a gain holds beyond the holdout. It comes second, since only now is the systems' pace known.
     lacks_dev = judges_holdout(plan) and any(it.live for it in answers.values()) and (plan.cases.dev & ~wanted).any()
     if lacks_dev and not _dev_is_costly(request, answers, time.perf_counter() - started, plan):
-        request, lacks_dev = structs.replace(request, wanted=wanted | plan.cases.dev), False
-        answers = ask(sources, request, job)
+        with suppress(Cancelled):  # A dev case that hangs must not hold up the verdict.
+            wider = structs.replace(request, wanted=wanted | plan.cases.dev)
+            answers = ask(sources, wider, with_time_limit(job, SLOW_SECONDS))
+            request, lacks_dev = wider, False
+        job.check()
     evidence, warnings = _evidence(plan, request, answers, checker, job), []
     sample = dev_sample(plan, evidence, answers) if lacks_dev else None
     if sample is not None:
