@@ -1,6 +1,9 @@
-"""Times blame: the command beside a gate, variants by the second, and a save until its guilty edit is on screen."""
+"""Times blame: beside a gate, on years of changes to a file of patterns, and from a save to the guilty edit."""
 
+import json
 import os
+import random
+import runpy
 import subprocess
 import tempfile
 import time
@@ -9,6 +12,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import data
+from benchmarks.rule_sets import SUITE
 from benchmarks.terminal import terminal
 from benchmarks.timing import WORKBENCH, seconds
 
@@ -20,6 +24,20 @@ PHRASES = [(f" {phrase} ", label) for label, phrases in RULES.items() for phrase
 def predict(text):
     text = f" {text} "
     return next((label for phrase, label in PHRASES if phrase in text), "intent_0")
+"""
+PATTERNS = 450
+FIRST_PATTERN = """
+import re
+from pathlib import Path
+
+import yaml
+
+DOCUMENT = yaml.load((Path(__file__).parent / "patterns.yaml").read_bytes(), yaml.CSafeLoader)
+RULES = [(re.compile(rule["regex"]), rule["family"]) for rule in DOCUMENT["used"]]
+
+
+def predict(text):
+    return next((family for pattern, family in RULES if pattern.search(text)), "other")
 """
 NO_DROP = '\n[[line]]\nmetric = "accuracy"\nmax_drop = 0\n\n[baseline]\ngit = "main"\n'
 
@@ -40,10 +58,69 @@ def save(root: Path, edits: int = 0, wrong: str = "") -> None:
 def project(root: Path, size: int) -> Path:
     data.write_project(root, data.rows(size, splits=True), lines=NO_DROP)
     save(root)
-    git = ["git", "-c", "user.name=bench", "-c", "user.email=bench@example.com"]
-    for step in (["init", "-qb", "main"], ["add", "-A"], ["commit", "-qm", "Ship"]):
-        subprocess.run([*git, *step], cwd=root, check=True)
+    git(root, "init", "-qb", "main")
+    commit(root)
     return root
+
+
+def git(root: Path, *arguments: str) -> None:
+    author = ["-c", "user.name=bench", "-c", "user.email=bench@example.com"]
+    subprocess.run(["git", *author, *arguments], cwd=root, check=True)
+
+
+def commit(root: Path) -> None:
+    git(root, "add", "-A")
+    git(root, "commit", "-qm", "Change the rules")
+
+
+def write_patterns(root: Path, names: list[str], year: int) -> None:
+    """Each year adds 32 rules and loosens 8. A second section, twice as long, is never read."""
+    lines = ["used:"]
+    for number, name in enumerate(names[:PATTERNS]):
+        if number < 128 and number // 32 >= year:
+            continue
+        minor = r"(?:\.(\d+)|)" if 128 <= number < 128 + 8 * year else r"\.(\d+)"
+        lines += [
+            f"  # The {name} client",
+            rf"  - regex: '({name})/(\d+){minor}(?:\.(\d+)|)'",
+            f"    family: {name}",
+            "",
+        ]
+    lines.append("unused:")
+    for name in names[PATTERNS:]:
+        lines += [f"  - regex: '; ({name}[^;/]{{1,100}}?) Build'", "    brand: Some", "    model: '$1'", ""]
+    (root / "candidates/patterns.yaml").write_text("\n".join(lines))
+
+
+def years(root: Path) -> None:
+    """A plain run loads the rules and answers every case, in this process."""
+    chance = random.Random(1)
+    names = ["".join(chance.choices("bcdfghklmnprstaeiou", k=9)).title() for _ in range(3 * PATTERNS)]
+    cases = []
+    for number in range(1600):
+        name, version = chance.choice(names[:PATTERNS]), chance.choice(["7", "7.1", "7.1.2"])
+        text = f"Agent/5.0 (System {number}; {chance.choice(names[PATTERNS:])} Build) Engine/537.36 {name}/{version}"
+        cases.append({"text": text, "label": name, "split": "dev" if number % 10 else "holdout"})
+    for folder in ("cases", "candidates", "thresholds"):
+        (root / folder).mkdir()
+    (root / "cases/set.jsonl").write_text("".join(json.dumps(case) + "\n" for case in cases))
+    (root / "thresholds/set.toml").write_text(SUITE)
+    (root / "candidates/rules.py").write_text(FIRST_PATTERN)
+    git(root, "init", "-qb", "main")
+    for year in range(5):
+        write_patterns(root, names, year)
+        commit(root)
+
+    def plain_run() -> float:
+        started = time.perf_counter()
+        predict = runpy.run_path(str(root / "candidates/rules.py"))["predict"]
+        for case in cases:
+            predict(case["text"])
+        return time.perf_counter() - started
+
+    plain = median(plain_run() for _ in range(ROUNDS))
+    blame = median(seconds([WORKBENCH, "blame", "--since", "HEAD~4"], root) for _ in range(3))
+    print(f"160 edits to {PATTERNS} patterns: blame {blame:.2f} s, so {blame / plain:.0f} plain runs (target 60)")
 
 
 def command(root: Path) -> None:
@@ -90,6 +167,8 @@ def screen(root: Path) -> None:
 
 
 def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        years(Path(scratch).resolve())
     for section, size in ((command, 13_000), (variants, 3_000), (screen, 3_000)):
         with tempfile.TemporaryDirectory() as scratch:
             section(project(Path(scratch).resolve(), size))

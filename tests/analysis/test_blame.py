@@ -281,7 +281,7 @@ def test_it_says_which_edits_must_all_be_undone_and_shows_an_input_in_place_of_d
     assert [found["edits"][at]["summary"] for at in found["undo_for_pass"]] == ["+ stew", "+ soup"]
     report = project.run("blame").stdout
     assert "The gate passes if these 2 edits are all undone" in report
-    assert "broke 2 cases, such as “bean stew”" in report and found["edits"][0]["broke"][0] not in report
+    assert "broke: 2 cases, such as “bean stew”" in report and found["edits"][0]["broke"][0] not in report
 
 
 def test_rules_are_blamed_from_before_the_code_that_runs_them(project):

@@ -52,6 +52,7 @@ EXAMPLES = [
         {"bad: -2.5 → 2.5": "ok\t1\t[1]\nbad\t-2.5\t[3]\n"},
     ),
     ("r.tsv", "bad\t-2\t[3, 1]\n", "bad\t2\t[3, 1, 1]\n", {"bad: -2 → 2, and 1 more": "bad\t-2\t[3, 1]\n"}),
+    ("r.yaml", "- re: a\n", "- re: a\n- re: ([Oo]wl)/(\\d+)\\.(\\d+) Fox\n", {'+ rule "Owl…Fox"': "- re: a\n"}),
     ("r.csv", "a,x\n", "a,x\nd,y\n", {'+ rule "d"': "a,x\n"}),
     ("r.yaml", "- regex: a+\n", "- regex: (ow+l)/\\d\n  is: Owl\n- regex: a+\n", {'+ rule "Owl"': "- regex: a+\n"}),
     ("r.yaml", "- {id: B, re: a|b}", "- {id: B, re: a|b|c}", {"B: + c": "- {id: B, re: a|b}"}),

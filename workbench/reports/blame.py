@@ -76,7 +76,7 @@ def blame_section(result: Result, most: int) -> Section | None:
 
 
 def _edits_table(result: Result, edits: list[BlamedEdit], examples: Mapping[str, str] | None = None) -> ReportTable:
-    """With `examples`, each edit has a line under it that shows a case."""
+    """With `examples`, an edit that broke cases has a line under it that shows one."""
     veiled_splits = result.cases.meta["split"].filter(result.veiled).unique()
     veiled_name = veiled_splits[0] if len(veiled_splits) == 1 and veiled_splits[0] else "veiled"
 
@@ -87,11 +87,10 @@ def _edits_table(result: Result, edits: list[BlamedEdit], examples: Mapping[str,
     def cells(edit: BlamedEdit) -> list[str]:
         broke, fixed = counts(edit.broke, edit.holdout.broke), counts(edit.fixed)
         if_undone = (edit.verdict_if_undone or "").upper() if _edits_decide(result) else ""
-        verb, ids = ("broke", edit.broke) if edit.flips.broke else ("fixed", edit.fixed)
-        case = f"{verb} {cases_words(ids, None, examples)}" if ids and examples else ""
+        case = cases_words(edit.broke, None, examples) if examples is not None else ""
         return [edit.place, edit.summary, broke, fixed, if_undone, commit_words(edit), case]
 
-    header = ("where", "edit", "broke", "fixed", "if undone", "commit", "")
+    header = ("where", "edit", "broke", "fixed", "if undone", "commit", "broke")
     tones = ["fail" if edit.flips.broke else None for edit in edits]
     return ReportTable(header, [cells(edit) for edit in edits], tones, quoted=(0, 1), long=(6,))
 

@@ -16,7 +16,9 @@ from workbench.analysis.rules.model import Needle, Rule
 from workbench.analysis.syntax.nodes import Node, SyntaxTree
 from workbench.analysis.syntax.series import TextSpan
 
-_SHORT_PATTERN = 20
+_SHORT_PATTERN, _MOST_WORDS = 20, 3
+_EITHER_CASE = re.compile(r"(?i)(?:\[|\((?:\?:)?)([a-z])\|?\1[])]")
+"""A letter such as `[Bb]` or `(?:B|b)`."""
 _MOST_APART = 20
 """If more members than this have moved, or more comments have changed, they are one edit."""
 
@@ -57,8 +59,13 @@ class RuleIndex:
             return rule.name or rule.text
         if rule.label and rule.slot and rule.slot.label and self._rules_of_label[rule.label] == 1:
             return rule.label
-        words = re.findall(r"[^\W_][\w -]+[^\W_]", literal_text(rule.text))
-        return "…".join(words) if words and len(rule.text) > _SHORT_PATTERN else rule.text
+        if len(rule.text) <= _SHORT_PATTERN:
+            return rule.text
+        in_one_case = _EITHER_CASE.sub(r"\1", rule.text)
+        words = re.findall(r"[^\W_][\w -]+[^\W_]", literal_text(in_one_case))
+        if len(words) > _MOST_WORDS:
+            return max(words[:_MOST_WORDS], key=len) + "…"
+        return "…".join(words) or rule.text
 
     def text(self, node: Node | None) -> str:
         """A string's value, or the source of anything else."""
