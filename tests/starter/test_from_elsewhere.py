@@ -30,7 +30,7 @@ def test_enter_settles_a_code_page_and_a_missing_header(rules, init):
     printed = init("sms.tsv", name="s", answers={})
     assert (suite(rules)["encoding"], suite(rules)["columns"]) == ("cp1252", ["label", "text"])
     assert "hello, café → greet" in printed
-    assert printed.index("accuracy: min") < printed.index("0.750")
+    assert printed.index("Lowest accuracy") < printed.index("0.750")
     assert rules.gate().line("accuracy").value == 0.75
 
 
@@ -120,7 +120,7 @@ def test_bookkeeping_and_constants_are_never_the_label_and_doubt_is_a_question(r
         for at, (text, label) in enumerate(CASES)
     ]
     rules.write("s.jsonl", rows)
-    with pytest.raises(InputError, match=r"It could be channel, mood\. "):
+    with pytest.raises(InputError, match=r"It could be mood, channel\. "):
         init("s.jsonl", paid=False)
 
 

@@ -37,23 +37,29 @@ def food(project):
     return project
 
 
-def test_no_bound_is_made_up_and_each_shows_todays_value(food):
+def test_a_bound_that_nobody_gives_is_todays_value(food):
     done = food.run("init", "--free", "--bound", "recall.min=75%")
     assert done.returncode == 0, done.stderr
-    assert 'min = "NEEDS-OWNER"  # today 0.900' in food.read("thresholds/food.toml")
+    assert "min = 0.9  # today 0.900" in food.read("thresholds/food.toml")
     assert "min = 0.75  # today 0.800 (worst: fruit)" in food.read("thresholds/food.toml")
-    assert "put a number in each place" in done.stdout
-    assert food.gate().verdict == "undecided"
-    food.replace("thresholds/food.toml", 'min = "NEEDS-OWNER"', "min = 0.9")
     assert food.gate().verdict == "pass"
+    food.replace("rules.py", '"apple" in text', '"apple" in text and "pie" not in text')
+    assert food.gate().verdict == "fail"
+
+
+@pytest.mark.parametrize("flags", [{"run": False}, {"bounds": ["accuracy.min=NEEDS-OWNER"]}])
+def test_a_floor_that_was_not_measured_or_is_left_for_later_blocks_a_pass(food, init, flags):
+    assert "put a number in each place" in init(paid=False, **flags)
+    assert suite(food)["line"][0]["min"] == "NEEDS-OWNER"
+    assert food.gate().verdict == "undecided"
 
 
 def test_it_prompts_in_a_real_terminal(food):
     ours, theirs = pty.openpty()
     command = [str(Path(sys.executable).with_name("workbench")), "init", "food.jsonl"]
     with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs) as child:
-        # Name, label, candidate, cost, score, input, baseline; then a slip and two bounds.
-        os.write(ours, b"\n\n\nn\n\n\n\n85\n0,85\nnone\n")
+        # The candidate and its cost; then a slip and the floor.
+        os.write(ours, b"\nn\n85\n0,85\n")
         try:
             assert child.wait(30) == 0
         finally:
@@ -63,7 +69,7 @@ def test_it_prompts_in_a_real_terminal(food):
     os.close(theirs)
     assert suite(food)["line"] == [
         {"metric": "accuracy", "min": 0.85},
-        {"metric": "recall", "per": "label", "report": True},
+        {"metric": "recall", "per": "label", "min": 0.8},
     ]
 
 

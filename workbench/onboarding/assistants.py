@@ -15,6 +15,7 @@ from workbench.base.storage import decode, read_bytes
 from workbench.base.words import column_key
 from workbench.onboarding.columns import ColumnProfile
 from workbench.onboarding.draft import Keys
+from workbench.onboarding.fields import check_field
 from workbench.onboarding.interview import Interview
 from workbench.onboarding.options import InitOptions
 from workbench.onboarding.prompts import DECLINED, answer_to, optional
@@ -108,6 +109,10 @@ def ask_checks(interview: Interview, reference: ColumnProfile | None) -> None:
         draft.checks = [_check(text) for text in dict.fromkeys(options.checks)]
     else:
         draft.checks = [answer_to(interview.terminal, question, "--check", None, proposal, _check)]
+    for check in draft.checks:
+        for column in map(interview.columns.named, checked_columns([check])):
+            if column.form in ("lists", "some lists") and column.header not in draft.fields:
+                draft.fields[column.header] = check_field(interview, column, check, was_proposed=not options.checks)
     if not options.checks and draft.checks == [_check(_ANY_ANSWER)]:
         draft.top["unsettled"] = ["what an answer must do"]
         interview.remarks.append(

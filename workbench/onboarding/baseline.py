@@ -17,7 +17,7 @@ from workbench.onboarding.systems import ask_environment, ask_how_it_runs, profi
 def ask_baseline(interview: Interview, label: ColumnProfile | None) -> bool:
     """Returns whether the baseline is the one that `init` proposed. Such a baseline is dropped if it does not run."""
     options, project, draft = interview.options, interview.project, interview.draft
-    if (draft.baseline or not draft.has_candidate) and options.baseline is None:
+    if (draft.baseline or interview.fixtures or not draft.has_candidate) and options.baseline is None:
         return False
     candidate = draft.candidate
     target = candidate.get("python") or candidate.get("answers") or defining_file(candidate)
@@ -47,6 +47,6 @@ def ask_baseline(interview: Interview, label: ColumnProfile | None) -> bool:
         return keys | ({"columns": mapped} if mapped else {})
 
     question, proposal = "Baseline that users have (git:REF, a system, or none)", f"git:{ref}" if ref else DECLINED
-    chosen = interview.ask("--baseline", question, proposal, optional(read))
+    chosen = interview.ask("--baseline", question, proposal, optional(read), sure=True)
     draft.baseline = chosen or {}
     return ref is not None and draft.baseline.get("git") == ref

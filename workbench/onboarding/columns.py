@@ -1,6 +1,7 @@
 """Guesses what each column is for, from its name and the shape of its cells."""
 
 import re
+from typing import Literal
 
 import polars as pl
 from msgspec import Struct
@@ -12,13 +13,15 @@ from workbench.cases.kinds.items import decoded, entities_in
 from workbench.cases.model import RESERVED, column_of
 from workbench.cases.spelling import folded
 from workbench.cases.table import Table
-from workbench.suite.field import KindName
+
+CellForm = Literal["single", "lists", "some lists", "entities", "tables"]
+"""How a column's cells are written. What a list means is a further question: see `fields`."""
 
 # Each list is in order of preference.
 _LABELS = (
     r"gold|truth|expected|(^|_)true(_|$)|(^|_)correct_|^actual(_label|_class)?$",
     r"^label_(text|name)$",
-    r"^(labels?|target|y)$",
+    r"^(labels?|target|y|ner_tags|ideal)$",
     r"label|^(class|category|intent|outcome|sentiment|answer)$",
     r"class|category|intent|topic|tag|queue|kind|type",
 )
@@ -26,12 +29,17 @@ _PREDICTION = r"(^|_)pred(s|icted\w*|iction\w*)?(_|$)|^y_?hat$|^(model|actual)_(
 _SCORE = r"score|prob|confidence|risk|logit|^p(_|$)"
 _TEXT = r"^(text|input|query|prompt|question|utterance|sentence|message|body|content|review|description)$"
 _TITLE = r"^(subject|title|headline)$"
-_NOTES = r"rationale|reason|explanation|^notes?$|(^|_)(id|uuid|idx|index)$|^(output|response)$"
+_IDS = r"(^|_)(id|uuid|idx|index)$"
+_COMMENTARY = r"rationale|reason|explanation|^notes?$"
+_OUTPUT = r"^(output|response)$"
+_NOTES = f"{_COMMENTARY}|{_IDS}|{_OUTPUT}"
 _BOOKKEEPING = (
     r"annotator|labell?er|reviewer|author|^comments?$|_(by|at|on|hash)$|agreement|^(project|version|batch|user)(_|$)"
     r"|(^|_)(date|time|timestamp|source)$"
 )
-_ANNOTATIONS = r"^(annotations?|entities|ents|spans|slots|cats|tags|ner_tags|relations|accept)$"
+_ANNOTATIONS = r"^(annotations?|entities|ents|spans|slots|cats|(\w+_)?tags|relations|accept)$"
+# Such a column says where a row came from. It has few values, as a label has, but is seldom the right answer.
+_ORIGIN = r"(^|_)(channel|medium|platform|device|lang|language|locale|country|region|market|plan|tier|site|domain)$"
 _DATE = r"^\d{4}[-/.]\d\d?[-/.]\d|^\d\d?[-/.]\d\d?[-/.]\d{4}"
 _SPLIT = r"^(set|subset|partition|fold|dataset|usage|\w*_split|split_\w*)$"
 _POSITIVE = ("1", "true", "yes", "positive", "pos")
@@ -46,23 +54,16 @@ class ColumnProfile(Struct, frozen=True):
     numeric: bool
     words: float
     """The number of words in an average cell."""
-    kind: KindName = "label"
-    """The kind of field, if every cell is a list."""
+    form: CellForm = "single"
     dates: bool = False
-    graded_kind: KindName = "label"
-    """The kind of field if the column is graded. An input may look the same, so this does not say that it is."""
 
     @property
-    def field(self) -> object:
-        """The column's entry in `[fields]`, or None for one label. "a,b" is a set if a and b also occur alone."""
-        joined = [value.split(",") for value in self.values if "," in value]
-        if (
-            self.graded_kind == "label"
-            and joined
-            and all(part.strip() in self.values for parts in joined for part in parts)
-        ):
-            return {"kind": "set", "separator": ","}
-        return None if self.graded_kind == "label" else self.graded_kind
+    def is_nested(self) -> bool:
+        return self.form in ("lists", "entities")
+
+    @property
+    def is_flag(self) -> bool:
+        return len(self.values) == 2 and (self.values == {"0", "1"} or self.values == {"true", "false"})
 
     @property
     def repeats(self) -> bool:
@@ -70,7 +71,7 @@ class ColumnProfile(Struct, frozen=True):
 
     @property
     def prose(self) -> bool:
-        if self.kind != "label":
+        if self.is_nested:
             return False
         return self.words >= (6 if self.repeats else 2) or (bool(re.search(_TEXT, self.key)) and not self.numeric)
 
@@ -79,8 +80,8 @@ class ColumnProfile(Struct, frozen=True):
         """Describes the cells without quoting any, since nobody knows yet which rows are the holdout."""
         if not self.filled:
             return "empty"
-        if self.kind != "label":
-            return "entities" if self.kind == "entities" else "lists"
+        if self.is_nested:
+            return self.form
         if self.repeats and not self.prose and not (self.numeric and len(self.values) > 100):
             return count(len(self.values), "value")
         return "numbers" if self.numeric else "text"
@@ -90,8 +91,8 @@ class Columns:
     def __init__(self, tables: list[Table]) -> None:
         self.frame = pl.concat([table.frame for table in tables], how="diagonal")
         headers = {key: header for table in reversed(tables) for key, header in table.headers.items()}
-        self._sample = self.frame.sample(min(_SAMPLE, self.frame.height), seed=0)
-        self.all = {cells.name: _column(cells, headers.get(cells.name, cells.name)) for cells in self._sample}
+        self.sample = self.frame.sample(min(_SAMPLE, self.frame.height), seed=0)
+        self.all = {cells.name: _column(cells, headers.get(cells.name, cells.name)) for cells in self.sample}
         self.free = [column for key, column in self.all.items() if key not in (*RESERVED, "mustpass") and column.filled]
         self.annotated = list(dict.fromkeys(key for table in tables for key in table.answers))
         """The columns that hold a labelling tool's annotations."""
@@ -102,7 +103,7 @@ class Columns:
         again = any(column.header.lower() in column.values for column in self.free)
         if not again and any(len(column.header.split()) <= 2 for column in self._matching(known)):
             return False
-        return may_be_data(headers, self._sample.head(2000).rows())
+        return may_be_data(headers, self.sample.head(2000).rows())
 
     def likely_names(self) -> list[str]:
         """Names for the columns of a file that has no header, by what they hold."""
@@ -131,34 +132,43 @@ class Columns:
         ]
         if self.annotated:
             found = [column for column in possible if column.key in self.annotated]
-            single = [column for column in found if column.kind != "entities"]
+            single = [column for column in found if column.form != "entities"]
             return single or found, len(single or found) == 1
         named = [[column for column in possible if re.search(pattern, column.key)] for pattern in _LABELS]
         shaped = [column for column in reversed(possible) if column.repeats and not column.prose]
         shaped = [column for column in shaped if not re.search(_NOTES, column.key)]
-        shaped.sort(key=lambda column: column.numeric and len(column.values) > 2)
+        shaped.sort(key=lambda column: (is_origin(column), column.numeric and len(column.values) > 2))
         found = list(dict.fromkeys([*(column for group in named for column in group), *shaped]))
-        found = found or [column for column in possible if column.kind != "label"]
+        found = found or [column for column in possible if column.is_nested]
         best = next(filter(None, named), [])
         if best and best[0].prose and not re.search(_LABELS[2], best[0].key) and shaped:
             # A column such as `gold_notes` has a label's name but holds prose, so another may be the label.
             return sorted(found, key=lambda column: column.prose), False
-        return found, len(best) == 1 or (len(found) == 1 and len(self.free) == 2)
+        is_the_other_column = len(found) == 1 and len(self.free) == 2 and not is_origin(found[0])
+        return found, len(best) == 1 or is_the_other_column
+
+    def flags(self, taken: set[str]) -> list[ColumnProfile]:
+        """The 0/1 columns beside a text, if there are several and no other column has a label's name."""
+        taken = taken | {column.key for column in self._matching(f"{_PREDICTION}|{_BOOKKEEPING}|{_NOTES}")}
+        rest = [column for column in self.free if column.key not in taken]
+        found = [column for column in rest if column.is_flag]
+        named = [column for column in self._matching("|".join(_LABELS[:4])) if column.key not in taken]
+        is_one_label = any(column.key in ("label", "target", "y") or not column.is_flag for column in named)
+        return found if len(found) > 1 and any(column.prose for column in rest) and not is_one_label else []
 
     def reference(self) -> ColumnProfile | None:
         """The column that holds each case's right answer as free text."""
-        return next(iter(self._matching(rf"{_LABELS[0]}|^(answer|reference|ideal|target|fact)s?$")), None)
+        found = next(iter(self._matching(rf"{_LABELS[0]}|^(answer|reference|ideal|target|fact)s?$")), None)
+        if found and self.sample[found.key].str.contains(r'^\{.*"text":\[').all():
+            return self.named(f"{found.header}.text")  # As in SQuAD, which stores each answer's place beside it.
+        return found
 
-    def inputs(self, taken: set[str], label: ColumnProfile | None) -> list[ColumnProfile]:
-        """The columns of prose or, if there are none, every column that does not give the answer away."""
-        others = self._matching("|".join((_PREDICTION, _NOTES, _BOOKKEEPING, _ANNOTATIONS, _SPLIT, *_LABELS[:3])))
+    def not_answers(self, taken: set[str], label: ColumnProfile | None) -> list[ColumnProfile]:
+        """The columns that neither hold an answer nor give it away, and are no id or split."""
+        others = self._matching("|".join((_PREDICTION, _IDS, _ANNOTATIONS, _SPLIT, *_LABELS[:3])))
         taken = taken | set(self.annotated) | {column.key for column in (*others, label) if column}
-        rest = [column for column in self.free if column.key not in taken and column.kind != "entities"]
-        rest = [column for column in rest if not (label and self._mirrors_label(column, label))]
-        if prose := [column for column in rest if column.prose or re.search(_TITLE, column.key)]:
-            known = [column for column in prose if re.search(f"{_TEXT}|{_TITLE}", column.key)]
-            return known if any(re.search(_TEXT, column.key) for column in known) else prose
-        return rest
+        rest = [column for column in self.free if column.key not in taken and column.form != "entities"]
+        return [column for column in rest if not (label and self._mirrors_label(column, label))]
 
     def spare(self, taken: set[str]) -> list[ColumnProfile]:
         """The columns that hold no answers, wordiest first, for when no name suggests an input."""
@@ -169,7 +179,7 @@ class Columns:
         """Whether the column is the label under other names, such as a class's number."""
         if label.key not in self.all or not label.repeats or len(column.values) != len(label.values):
             return False
-        return self._sample.select(column.key, label.key).n_unique() == len(label.values)
+        return self.sample.select(column.key, label.key).n_unique() == len(label.values)
 
     def predictions(self, truth: ColumnProfile) -> list[ColumnProfile]:
         """The columns that may hold a system's predictions of `truth`."""
@@ -219,23 +229,51 @@ def _column(cells: pl.Series, header: str) -> ColumnProfile:
     numeric = len(present) > 0 and numbers(present).count() >= 0.9 * len(present)
     dates = len(present) > 0 and bool(present.str.contains(_DATE).all())
     mean = float(words.sum()) / (len(present) or 1)
-    graded = _kind(cells)
-    kind = graded if cells.str.starts_with("[").all() else "label"
     values = frozenset(present.unique())
-    return ColumnProfile(cells.name, header, len(present), values, numeric, mean, kind, dates, graded)
+    return ColumnProfile(cells.name, header, len(present), values, numeric, mean, _form(cells), dates)
 
 
-def _kind(cells: pl.Series) -> KindName:
+def _form(cells: pl.Series) -> CellForm:
     bracketed = cells.filter(cells.str.contains(r"^[\[{]"))
     texts = bracketed.unique(maintain_order=True).head(200).to_list()
     values = [decoded(text) for text in texts]
     if not values or not all(isinstance(value, list | dict) for value in values):
-        return "label"
+        return "single"
     has_bare_labels = len(bracketed) < cells.count()
+    if texts == ["[]"] and cells.name == "entities":
+        return "entities"
     if all(isinstance(value, list) and not any(isinstance(it, list | dict) for it in value) for value in values):
-        # A set is always written as a list, so a list among bare labels gives alternatives.
-        return "any" if has_bare_labels else "set"
-    return "label" if has_bare_labels or any(entities_in(text, None) is None for text in texts) else "entities"
+        return "some lists" if has_bare_labels else "lists"
+    if has_bare_labels or any(entities_in(text, None) is None for text in texts):
+        return "single"
+    # A table such as {"city": "Rome"} holds entities only if it is graded. An input may look the same.
+    return "entities" if cells.str.starts_with("[").all() else "tables"
+
+
+def usual_positive(label: ColumnProfile) -> str | None:
+    return next((name for name in sorted(label.values) if name in _POSITIVE), None)
+
+
+def is_origin(column: ColumnProfile) -> bool:
+    return bool(re.search(_ORIGIN, column.key))
+
+
+def is_named_as_text(column: ColumnProfile) -> bool:
+    return bool(re.search(_TEXT, column.key))
+
+
+def is_title(column: ColumnProfile) -> bool:
+    return bool(re.search(_TITLE, column.key))
+
+
+def is_about_labelling(column: ColumnProfile) -> bool:
+    """Whether the column says who labelled a case, when or why. No system has that in real use."""
+    return bool(re.search(f"{_COMMENTARY}|{_BOOKKEEPING}", column.key))
+
+
+def is_output(column: ColumnProfile) -> bool:
+    """It may be an earlier system's reply, or the very text that a judge is to be given."""
+    return bool(re.search(_OUTPUT, column.key))
 
 
 def holdout_among(names: list[str]) -> str | None:

@@ -12,6 +12,8 @@ from workbench.suite.reading import PLAIN, ReadOptions
 from workbench.suite.system import SOURCES
 
 Keys = dict[str, object]
+TODAY = "today"
+"""A floor that is to be the value that the first run measures. Until then it is written as NEEDS-OWNER."""
 
 _NOTES = {
     "split": "the holdout: the verdict rests on it, and its text is veiled",
@@ -31,6 +33,8 @@ _SYSTEM_NOTES = _NOTES | {"columns": "where the answers are"}
 _TOP_ORDER = ("cases", "encoding", "sheet", "columns", "split", "holdout_share", "input", "label", "also")
 _PURPOSES = {
     "accuracy": "The share of cases with the right label.",
+    "micro_f1": "F1 over all entities. One is right if its type and both of its ends are.",
+    "failures": "How many cases fail.",
     "recall per label": "Each label's share of its own cases: a good average can hide a neglected one.",
     "recall": "Of the positive cases, the share that it catches.",
     "precision": "Of the cases that it calls positive, the share that are.",
@@ -42,7 +46,8 @@ class SuiteDraft(Struct):
     name: str = "new"
     top: Keys = field(default_factory=dict)
     reading: ReadOptions = PLAIN
-    fields: Keys = field(default_factory=dict)
+    fields: dict[str, Keys] = field(default_factory=dict)
+    """What each graded column holds. The entry is empty for one plain label."""
     labels: dict[str, str] = field(default_factory=dict)
     """What each label means."""
     checks: list[Keys] = field(default_factory=list)
@@ -55,8 +60,16 @@ class SuiteDraft(Struct):
     at_threshold: str = ""
     """Names the threshold at which the values were measured, if nobody has chosen one."""
 
+    is_no_worse_than_today: bool = False
+    """Whether the first line's bound is the one that `init` proposed."""
+
     def open_bounds(self) -> list[tuple[int, str]]:
-        return [(at, key) for at, line in enumerate(self.lines) for key in line if line[key] == NEEDS_OWNER]
+        return [(at, key) for at, line in enumerate(self.lines) for key in line if line[key] in (NEEDS_OWNER, TODAY)]
+
+    @property
+    def kind(self) -> str:
+        """The kind of the label's field."""
+        return str(self.fields.get(str(self.top.get("label")), {}).get("kind", "label"))
 
     @property
     def has_candidate(self) -> bool:
@@ -75,8 +88,9 @@ class SuiteDraft(Struct):
             [f"#:schema ./{SCHEMA_FILE}"],
             ["# Paths are from the folder that holds thresholds/.", *_keys(top, _NOTES)],
         ]
-        if self.fields:
-            blocks.append(["[fields]  # what each graded column holds, if not one label", *_keys(self.fields, {})])
+        fields: Keys = {name: it["kind"] if list(it) == ["kind"] else it for name, it in self.fields.items() if it}
+        if fields:
+            blocks.append(["[fields]  # what each graded column holds, if not one label", *_keys(fields, {})])
         for name, meaning in self.labels.items():
             blocks.append([f"[labels.{tomlkit.key(name).as_string()}]", f"means = {toml(meaning)}"])
         if self.score:
@@ -104,15 +118,17 @@ class SuiteDraft(Struct):
             preface.append(f'# "{NEEDS_OWNER}" is a bound that nobody has chosen, and the gate cannot pass with one.')
             preface.append("# Put a number in its place, or delete it. `report = true` shows a line and gates nothing.")
         if self.values:
-            preface.append(
-                f'# "today" is the value on {date.today()}{self.at_threshold}: a fact, not a recommendation.'
-            )
+            preface.append(f'# "today" is the value on {date.today()}{self.at_threshold}.')
         return preface
 
     def _line(self, at: int, line: Keys) -> list[str]:
         notes = {key: f"today {value}" for (index, key), value in self.values.items() if index == at}
         purpose = [f"# {_PURPOSES[line_title(line)]}"] if line_title(line) in _PURPOSES else []
-        return [*purpose, "[[line]]", *_keys(line, notes)]
+        return [*purpose, "[[line]]", *_keys(as_written(line), notes)]
+
+
+def as_written(line: Keys) -> Keys:
+    return {key: NEEDS_OWNER if key == "min" and value == TODAY else value for key, value in line.items()}
 
 
 def line_title(line: Keys) -> str:

@@ -2,15 +2,18 @@
 
 from contextlib import suppress
 
+import polars as pl
 from msgspec import structs
 
 from workbench.base.errors import InputError
 from workbench.cases.load import build_cases
 from workbench.cases.model import RESERVED, Cases
 from workbench.gate.decide import UNCHOSEN_THRESHOLD
+from workbench.grading.outcomes import Fields
 from workbench.onboarding.draft import Keys, SuiteDraft
 from workbench.onboarding.interview import Interview
-from workbench.onboarding.lines import current_values, proposed_lines
+from workbench.onboarding.lines import current_values, proposed_lines, settle_bounds
+from workbench.onboarding.scores import ask_about_scores_given
 from workbench.onboarding.systems import ask_also
 from workbench.result.result import Result
 from workbench.run.pipeline import Pipeline
@@ -35,7 +38,9 @@ class FirstRun:
                 build_cases(self.suite(), [(table, None) for table in interview.tables])
             raise
         self._ran = False
+        self._measured: Result | None = None
         self._other_fields: frozenset[str] = frozenset()
+        self._labels_given = pl.Series(dtype=pl.String)
 
     def suite(self, draft: SuiteDraft | None = None) -> Suite:
         try:
@@ -52,7 +57,9 @@ class FirstRun:
             except InputError as error:
                 # The suite file is not written yet, so the error must not point into it.
                 raise type(error)(error.message) if error.file == suite.file else error from None
-        self._other_fields = run.answers["candidate"].other_fields
+        answers = run.answers["candidate"]
+        self._other_fields = answers.other_fields
+        self._labels_given = Fields(answers.frame, answers.columns).label(suite).drop_nulls()
         return run.result
 
     def may_run(self) -> bool:
@@ -75,7 +82,7 @@ class FirstRun:
         return False
 
     def measure(self, baseline_proposed: bool) -> None:
-        """Puts today's values in the draft. The run may also add `also` fields to it, or drop its baseline."""
+        """Runs the draft. The run may add a score or `also` fields to it, or drop its baseline."""
         interview, draft = self.interview, self.draft
         result = None
         try:
@@ -87,6 +94,9 @@ class FirstRun:
             draft.baseline = {}
             draft.lines = proposed_lines(interview, self.adopted)
         if result is None and not self.paid:
+            result = self._run_draft()
+        if result and not self.paid and ask_about_scores_given(interview, result, self._labels_given):
+            draft.lines = proposed_lines(interview, self.adopted)
             result = self._run_draft()
         if result and "also" not in draft.top and "label" in draft.top:
             answered = self._other_fields - {*RESERVED, "rationale"}
@@ -102,10 +112,19 @@ class FirstRun:
             if len(given) and self.cases.kind().single and not given.is_in(self.cases.labels()).any():
                 hint = "" if draft.score else " If it answers with a score, the suite needs [score]: see --positive."
                 interview.remarks.append(f"None of the candidate's answers is a value of {draft.top['label']!r}.{hint}")
-            rows = [row for row in result.lines if row.index < len(result.suite.spec.line)]
-            draft.values = current_values(draft.lines, rows)
-            if draft.score.get("threshold") == NEEDS_OWNER:
-                draft.at_threshold = f", at a threshold of {UNCHOSEN_THRESHOLD}"
+        self._measured = result
+
+    def settle(self) -> None:
+        """Puts today's values in the draft, and in the bounds that stand for them."""
+        draft, result = self.draft, self._measured
+        if result is None:
+            return
+        if draft.score.get("threshold") == NEEDS_OWNER:
+            draft.at_threshold = f", at a threshold of {UNCHOSEN_THRESHOLD}"
+        elif not self.adopted and not self.interview.fixtures:
+            settle_bounds(self.interview, result.gate)
+        rows = [row for row in result.lines if row.index < len(result.suite.spec.line)]
+        draft.values = current_values(draft.lines, rows)
 
     def _run_draft(self) -> Result:
         draft = self.draft

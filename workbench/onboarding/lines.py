@@ -1,5 +1,6 @@
-"""The lines of a new suite. `init` never makes up a bound: each is the user's, or reads NEEDS-OWNER."""
+"""The lines of a new suite. A bound is the user's, or else says: no worse than today."""
 
+import math
 import re
 from functools import partial
 
@@ -10,16 +11,17 @@ from workbench.base.words import one_line
 from workbench.gate.metrics import metric_named
 from workbench.gate.rows import LineResult
 from workbench.gate.scopes import bound_range
-from workbench.onboarding.draft import Keys, line_title
+from workbench.gate.verdict import Gate
+from workbench.onboarding.draft import TODAY, Keys, line_title
 from workbench.onboarding.interview import Interview
 from workbench.onboarding.prompts import DECLINED, answer_to, optional
 from workbench.onboarding.scores import parse_bound
-from workbench.suite.base import NEEDS_OWNER
 from workbench.suite.line import BOUNDS
 from workbench.suite.load import load_suite
 from workbench.suite.overrides import Overrides
 
 _MOVES = {"max_drop": ("drop", "rise"), "max_rise": ("rise", "drop")}
+_LOWEST_FLOOR = 0.01
 
 
 def adopt_flat(interview: Interview) -> str | None:
@@ -47,14 +49,18 @@ def proposed_lines(interview: Interview, adopted: list[Keys]) -> list[Keys]:
     usual: list[Keys] = [{"metric": "accuracy"}, {"metric": "recall", "per": "label"}]
     if draft.checks:
         usual = [{"metric": "pass_rate"}]
-    elif interview.parts and not draft.fields and not interview.columns.named(str(draft.top["label"])).repeats:
+    elif draft.kind in ("tags", "entities"):
+        usual.insert(0, {"metric": "micro_f1"})
+    elif interview.parts and draft.kind == "label" and not interview.columns.named(str(draft.top["label"])).repeats:
         usual.pop()  # Labels that do not repeat are free text, so recall per label would mean nothing.
     if "positive" in draft.score:
         usual = [{"metric": "recall"}, {"metric": "precision"}]
     if draft.top.get("also"):
         usual.append({"metric": "pass_rate"})
-    unchosen = dict.fromkeys(("min", "max_drop") if draft.baseline else ("min",), NEEDS_OWNER)
-    lines = [dict(line) for line in adopted] or [line | unchosen for line in usual]
+    no_worse: Keys = {"max_drop": 0} if draft.baseline else {"min": TODAY}
+    lines = [dict(line) for line in adopted] or [line | no_worse for line in usual]
+    if interview.fixtures:
+        lines = [{"metric": "failures", "max": 0}]
     for text in interview.options.bounds or ():
         found = re.fullmatch(rf"(.+)\.({'|'.join(BOUNDS)})\s*=(.+)", text.strip().lower())
         if not found:
@@ -69,6 +75,8 @@ def proposed_lines(interview: Interview, adopted: list[Keys]) -> list[Keys]:
 
 
 def _in_range(name: str, key: str, text: str) -> float | str:
+    if key == "min" and text.lower() == TODAY:
+        return TODAY
     value, (low, high) = parse_bound(text), bound_range(metric_named(name), key)
     if not isinstance(value, str) and not low <= value <= high:
         raise InputError(f"`{key}` of {name} lies between {low:g} and {high:g}. For a percentage, add %.")
@@ -112,15 +120,34 @@ def current_values(lines: list[Keys], rows: list[LineResult]) -> dict[tuple[int,
     return found
 
 
-def ask_bounds(interview: Interview) -> None:
-    """No score is shown before this, since a bound chosen with the score in view tends to be one that it meets."""
-    draft, terminal = interview.draft, interview.terminal
-    if not (terminal.interactive and draft.open_bounds()):
+def ask_floor(interview: Interview) -> None:
+    """No score is shown before this, since a floor chosen with the score in view tends to be one that it meets."""
+    terminal, line = interview.terminal, interview.draft.lines[0]
+    if not terminal.interactive or line.get("min") != TODAY or terminal.left <= 0:
         return
-    terminal.say("\nChoose what must hold. min is a floor, and max_drop a limit on any fall.", "bold")
-    terminal.say("Type a number such as 0.8, or `none` for no bound. Enter leaves it for later.")
-    for at, key in draft.open_bounds():
-        line = draft.lines[at]
-        question = f"{line_title(line)}: {key}"
-        read = optional(partial(_in_range, str(line["metric"]), key))
-        _set(line, key, answer_to(terminal, question, "--bound", None, NEEDS_OWNER, read))
+    question = f"Lowest {line_title(line)} that may ship (such as 0.8, or `{TODAY}` for no worse than today)"
+    read = optional(partial(_in_range, str(line["metric"]), "min"))
+    _set(line, "min", answer_to(terminal, question, "--bound", None, TODAY, read))
+
+
+def settle_bounds(interview: Interview, gate: Gate) -> None:
+    """Makes the proposed lines hold for today's system, and fail for a worse one."""
+    draft, evidence = interview.draft, gate.evidence
+    rows, first = list(gate.rows), draft.lines[0]
+    draft.is_no_worse_than_today = first.get("min", TODAY) == TODAY and "report" not in first
+    if evidence.cases["leaked"].any():
+        rows += Gate(evidence.without(evidence.cases["leaked"])).rows  # A pass must hold without those cases too.
+    for at, line in enumerate(draft.lines):
+        values = [row.value for row in rows if row.index == at and not row.together]
+        measured = [value for value in values if value is not None]
+        if "per" in line and len(measured) < len(values):
+            line["min_cases"] = 1
+            interview.remarks.append(f"Some labels have no gated case, so {line_title(line)} skips them.")
+        if line.get("min") == TODAY:
+            # A floor of 0 could never fail, so such a line is only reported.
+            _set(line, "min", math.floor(round(min(measured, default=0) * 1000, 6)) / 1000 or None)
+        has_no_floor = line.get("max_drop") == 0 or "report" in line
+        if at == 0 and measured and max(measured) == 0 and has_no_floor and "min" not in line:
+            _set(line, "min", _LOWEST_FLOOR)
+            draft.is_no_worse_than_today = False
+            interview.remarks.append(f"No system is worse than one that scores 0, so the floor is {_LOWEST_FLOOR}.")

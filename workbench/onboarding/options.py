@@ -24,9 +24,15 @@ class InitOptions:
     input: Annotated[
         str | None, _flag("--input", _CASES, "What the system is given: a column, a,b or a {column} template.", "TEXT")
     ] = None
-    label: Annotated[str | None, _flag("--label", _CASES, "The column of right answers, or none.", "COLUMN")] = None
+    label: Annotated[
+        str | None,
+        _flag("--label", _CASES, "The column of right answers, a 0/1 column for each label (a,b), or none.", "COLUMN"),
+    ] = None
+    kind: Annotated[
+        str | None, _flag("--kind", _CASES, "What a list of right answers is: set, any, votes or tags.", "KIND")
+    ] = None
     labels: Annotated[
-        str | None, _flag("--labels", _CASES, "The labels, if rows have none yet: a,b,c or a file.", "LIST")
+        str | None, _flag("--labels", _CASES, "The labels, if rows have none or only numbers: a,b,c or a file.", "LIST")
     ] = None
     also: Annotated[list[str] | None, _flag("--also", _CASES, "A further field to grade, or none.", "COLUMN")] = None
     split: Annotated[str | None, _flag("--split", _CASES, "The split or file that is the holdout.", "NAME")] = None
@@ -43,6 +49,7 @@ class InitOptions:
             rich_help_panel=_CASES,
         ),
     ] = None
+    fixtures: Annotated[bool, _flag("--fixtures", _CASES, "Every case must pass, and there is no holdout.")] = False
     candidate: Annotated[
         str | None,
         _flag(

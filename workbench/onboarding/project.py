@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from workbench.base import repo
-from workbench.cases.read import FORMATS
+from workbench.cases.read import FORMATS, GZIP
 from workbench.systems.worker.target import PICKLES
 
 _SKIPPED = {"node_modules", "__pycache__", "site-packages", "build", "dist", "thresholds", "ledger", "baselines"}
@@ -110,4 +110,8 @@ class Project:
 def is_table(path: Path) -> bool:
     """JSON, YAML and text files are mostly something else, so they count only where the user names them."""
     ours = path.name.endswith((".added.jsonl", ".queue.jsonl"))
-    return path.suffix.lower() in FORMATS.keys() - {"", ".json", ".txt", ".yaml", ".yml", ".test"} and not ours
+    return (
+        Path(path.name.removesuffix(GZIP)).suffix.lower()
+        in FORMATS.keys() - {"", ".json", ".txt", ".yaml", ".yml", ".test"}
+        and not ours
+    )

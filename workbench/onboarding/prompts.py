@@ -1,15 +1,21 @@
 """Asks the user for whatever the flags left out."""
 
+import os
+import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Protocol, TypeVar
 
+from workbench.base import limits
 from workbench.base.errors import InputError
+from workbench.base.storage import decode, read_bytes
 from workbench.cases.cells import number
 from workbench.systems.source import Job
 
 Parsed = TypeVar("Parsed")
 DECLINED = "none"
+MOST_QUESTIONS = 5
 
 
 class Terminal(Protocol):
@@ -61,3 +67,61 @@ def share_of(text: str) -> float:
 def optional(read: Callable[[str], Parsed]) -> Callable[[str], Parsed | None]:
     """Like `read`, but an empty answer or `none` gives None."""
     return lambda text: None if text.lower() in ("", DECLINED) else read(text)
+
+
+class LimitedQuestions:
+    """A terminal at which somebody who only presses Enter is asked five questions at most.
+
+    A later question takes its proposal, and says so. Typing an answer does not count, since it may lead to more.
+    """
+
+    def __init__(self, terminal: Terminal) -> None:
+        self._terminal, self.interactive = terminal, terminal.interactive
+        self.left = MOST_QUESTIONS
+        self._asked: set[str] = set()
+
+    def say(self, text: str, tone: str | None = None) -> None:
+        self._terminal.say(text, tone)
+
+    def table(self, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+        self._terminal.table(header, rows)
+
+    def busy(self, doing: str) -> AbstractContextManager[object]:
+        return self._terminal.busy(doing)
+
+    def job(self) -> AbstractContextManager[Job]:
+        return self._terminal.job()
+
+    def prompt(self, question: str, proposal: str | None) -> str:
+        # A question comes again if its answer was refused, and only a person can give another.
+        is_new = question not in self._asked
+        self._asked.add(question)
+        if is_new and proposal is not None and self.left <= 0:
+            self.say(f"{question}: {proposal}", "warn")
+            return proposal
+        answer = self._terminal.prompt(question, proposal)
+        self.left -= answer == proposal
+        return answer
+
+    def confirm(self, question: str, proposal: bool | None) -> bool:
+        if proposal is not None and self.left <= 0:
+            self.say(f"{question} {'Yes' if proposal else 'No'}", "warn")
+            return proposal
+        answer = self._terminal.confirm(question, proposal)
+        self.left -= answer == proposal
+        return answer
+
+
+def label_list(text: str) -> dict[str, str]:
+    """Each label with its meaning. In a file, a meaning may follow after a colon, an equals sign or a tab."""
+    if os.path.isfile(text):
+        lines = decode(read_bytes(Path(text), text, limits.SUITE_BYTES), text).splitlines()
+    elif text.endswith((".txt", ".csv", ".tsv")):
+        raise InputError("no such file", text)
+    else:
+        lines = text.split(",")
+    pairs = [[*re.split(r": |=|\t", line, maxsplit=1), ""] for line in lines if line.strip()]
+    labels = {name.strip(): meaning.strip() for name, meaning, *_ in pairs}
+    if "" in labels or len({name.casefold() for name in labels}) < len(pairs):
+        raise InputError("Each label needs a name, and may be listed only once.")
+    return labels

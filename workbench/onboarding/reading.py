@@ -49,7 +49,7 @@ def case_file_names(project: Project, options: InitOptions, terminal: Terminal) 
             raise InputError("no such file", text) from None
 
     proposal = " ".join(shlex.quote(project.from_here(name)) for name in likely) or None
-    return answer_to(terminal, "File of cases", "FILE", None, proposal, read)
+    return answer_to(terminal, "File of cases", "FILE", proposal if likely == found else None, proposal, read)
 
 
 def _expanded(project: Project, given: list[str]) -> list[str]:

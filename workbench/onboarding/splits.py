@@ -2,25 +2,30 @@
 
 from pathlib import Path
 
+import msgspec
 import polars as pl
 
 from workbench.base.errors import InputError, suggest
 from workbench.base.words import some
+from workbench.cases.class_names import by_name
 from workbench.cases.json_columns import as_json, json_object
 from workbench.cases.kinds import KINDS
 from workbench.cases.load import typed_columns
 from workbench.cases.model import column_of
-from workbench.cases.read import format_of, read_table
+from workbench.cases.read import GZIP, format_of, read_table
 from workbench.cases.spelling import fold
 from workbench.cases.table import Table
 from workbench.hygiene.splitting import SHARE, to_holdout
 from workbench.onboarding.columns import ColumnProfile, holdout_among
+from workbench.onboarding.fields import stored_names
 from workbench.onboarding.interview import Interview
 from workbench.onboarding.prompts import DECLINED, optional, share_of
 from workbench.suite import template
+from workbench.suite.field import FieldTable
 from workbench.suite.reading import ReadOptions
 
 _FEWEST_TO_SPLIT = 20
+_FIXTURES = "fixtures"
 
 
 def ask_splits(interview: Interview, label: ColumnProfile | None, holdout: str | None) -> None:
@@ -29,11 +34,15 @@ def ask_splits(interview: Interview, label: ColumnProfile | None, holdout: str |
     has_split = "split" in interview.columns.all
     if options.split_column or (column and not has_split):
         proposal = column.header if column else None
-        column = interview.ask("--split-column", "Split column", proposal, optional(interview.columns.named))
+        column = interview.ask("--split-column", "Split column", proposal, optional(interview.columns.named), sure=True)
     if has_split and (column is None or column.key != "split"):
         raise InputError("The cases have a `split` column, which always names the splits. Rename it first.")
-    stems = [Path(table.name).stem for table in interview.tables]
+    stems = [Path(table.name.removesuffix(GZIP)).stem for table in interview.tables]
     holdout_file = holdout_among(stems) if len(set(stems)) > 1 else None
+    if interview.fixtures:
+        if has_split or options.split or options.holdout_share not in (None, DECLINED):
+            raise InputError("Fixtures have no splits. Leave out --fixtures, or the `split` column and its options.")
+        return
     if (column or holdout_file) and options.holdout_share not in (None, DECLINED):
         raise InputError("These cases are split already, so leave out --holdout-share.")
     if column:
@@ -54,8 +63,9 @@ def _use_column(interview: Interview, column: ColumnProfile, proposal: str | Non
             raise InputError(f"No case is in the split {name!r}.{suggest(name, names)}")
         return fold(name)
 
-    proposal = proposal or holdout_among(names) or (names[-1] if interview.terminal.interactive else None)
-    holdout = interview.ask("--split", "Split to gate on", proposal, read)
+    known = proposal or holdout_among(names)
+    proposal = known or (names[-1] if interview.terminal.interactive else None)
+    holdout = interview.ask("--split", f"Split to gate on ({some(names, 5)})", proposal, read, sure=known is not None)
     if column.key != "split" and interview.holds_answers:
         # A copy would go on passing after the predictions in the original had changed.
         interview.where = "\"{}\" = '{}'".format(column.key.replace('"', '""'), holdout.replace("'", "''"))
@@ -68,12 +78,16 @@ def _use_column(interview: Interview, column: ColumnProfile, proposal: str | Non
 
 def _use_files(interview: Interview, proposal: str | None) -> None:
     def read(text: str) -> list[str]:
-        found = [one.name for one in interview.tables if text in (one.name, Path(one.name).name, Path(one.name).stem)]
+        found = [
+            one.name
+            for one in interview.tables
+            if text in (one.name, Path(one.name).name, Path(one.name.removesuffix(GZIP)).stem)
+        ]
         if not found:
             raise InputError(f"Name one of {some([table.name for table in interview.tables])}.")
         return found
 
-    gated = interview.ask("--split", "File to gate on", proposal, read)
+    gated = interview.ask("--split", "File to gate on", proposal, read, sure=True)
     interview.parts = [(table, "holdout" if table.name in gated else "dev") for table in interview.tables]
     files = {side: [table.name for table, split in interview.parts if split == side] for side in ("dev", "holdout")}
     interview.draft.top["cases"] = {
@@ -89,8 +103,10 @@ def _make_splits(interview: Interview, label: ColumnProfile | None) -> None:
     if given or (offered and interview.terminal.interactive):
         # One file called test.csv is a holdout already.
         proposal = DECLINED if holdout_among([Path(interview.tables[0].name).stem]) else f"{SHARE:.0%}"
-        question = "There are no splits. Share of the cases to put in the holdout, in a copy (or none)"
-        share = interview.ask("--holdout-share", question, proposal, optional(share_of))
+        question = f"Share of the cases to hold out, in a copy (or none, or `{_FIXTURES}` if every case must pass)"
+        answer = interview.ask("--holdout-share", question, proposal, optional(_share_or_fixtures))
+        interview.fixtures = answer == _FIXTURES
+        share = answer if isinstance(answer, float) else None
     elif offered:
         interview.remarks.append(
             "With no splits, every case is gated and readable. --holdout-share 0.3 holds some out."
@@ -104,7 +120,7 @@ def _make_splits(interview: Interview, label: ColumnProfile | None) -> None:
     prose = any(interview.columns.named(name).prose for name in names)
     groups = frame.get_column("group", default=None)
     with interview.terminal.busy(f"Splitting {frame.height:,} cases, with near-duplicates kept together"):
-        labels = _balanced_by(frame, label) if label else pl.repeat("", frame.height, eager=True)
+        labels = _balanced_by(interview, label) if label else pl.repeat("", frame.height, eager=True)
         chosen = to_holdout(texts, labels, groups, share, near=prose)
     if chosen.all() or not chosen.any():
         raise InputError("The cases cannot be split, because near-duplicates and groups must stay together.")
@@ -112,10 +128,16 @@ def _make_splits(interview: Interview, label: ColumnProfile | None) -> None:
     _copy(interview, chosen.replace_strict({True: "holdout", False: "dev"}))
 
 
-def _balanced_by(frame: pl.DataFrame, label: ColumnProfile) -> pl.Series:
+def _share_or_fixtures(text: str) -> float | str:
+    return _FIXTURES if text.lower() == _FIXTURES else share_of(text)
+
+
+def _balanced_by(interview: Interview, label: ColumnProfile) -> pl.Series:
     """One label for each case to stratify by. For a case with several, that is the rarest."""
-    kind = KINDS[label.kind]
-    return kind.rarest(kind.spelled(column_of(frame, label.header), False))
+    field = msgspec.convert(interview.draft.fields[label.header], FieldTable)
+    cells = by_name(column_of(interview.columns.frame, label.header), field.names or stored_names(interview, label))
+    kind = KINDS[field.kind]
+    return kind.rarest(kind.spelled(cells, False, field.separator))
 
 
 def _copy(interview: Interview, splits: pl.Series) -> None:
@@ -124,6 +146,7 @@ def _copy(interview: Interview, splits: pl.Series) -> None:
     with interview.terminal.busy("Copying the cases"):
         table, data = _with_splits(interview.tables, splits, stem)
     interview.parts, interview.new_files[table.name], interview.draft.top["cases"] = [(table, None)], data, table.name
+    interview.copied = True
     interview.remarks.append(f"The suite reads {table.name}, a copy with a `split` column. Add new cases there.")
 
 

@@ -2,26 +2,32 @@
 
 import os
 import shlex
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from workbench.base import repo
 from workbench.base.changeset import ChangeSet, Write
 from workbench.base.errors import InputError
-from workbench.base.words import column_key, count, some
+from workbench.base.storage import write_atomic
+from workbench.base.words import count, some
+from workbench.cases.copied_files import record_of, record_path
 from workbench.cases.formats.values import table_of
 from workbench.onboarding import schema, workflow
 from workbench.onboarding.assistants import ask_checks, check_system_flags, checked_columns, defining_file, is_address
 from workbench.onboarding.baseline import ask_baseline
 from workbench.onboarding.columns import ColumnProfile
+from workbench.onboarding.fields import set_graded
 from workbench.onboarding.first_run import FirstRun
+from workbench.onboarding.inputs import ask_input
 from workbench.onboarding.interview import Interview
-from workbench.onboarding.lines import adopt_flat, ask_bounds, proposed_lines
+from workbench.onboarding.lines import adopt_flat, ask_floor, proposed_lines
 from workbench.onboarding.options import InitOptions
 from workbench.onboarding.other_tools.adopt import adopt
 from workbench.onboarding.other_tools.inspect_log import read_inspect_log
 from workbench.onboarding.other_tools.promptfoo import read_promptfoo
 from workbench.onboarding.project import Project
-from workbench.onboarding.prompts import DECLINED, Terminal, answer_to, optional
+from workbench.onboarding.prompts import DECLINED, LimitedQuestions, Terminal, answer_to, optional
 from workbench.onboarding.reading import case_file_names, read_with_questions
 from workbench.onboarding.splits import ask_splits
 from workbench.onboarding.summary import say_what_next, show_bounds, show_cases
@@ -36,6 +42,7 @@ from workbench.suite.reading import PLAIN, ReadOptions
 
 def start(options: InitOptions, terminal: Terminal, queue_rows: QueueRows, reading: ReadOptions = PLAIN) -> None:
     check_system_flags(options)
+    terminal = LimitedQuestions(terminal)
     project = Project(project_root(Path.cwd()))
     if options.workflow and not options.cases and suite_files(project.root):
         _write(project, _workflow(project, options, terminal, []), terminal)
@@ -56,6 +63,7 @@ def start(options: InitOptions, terminal: Terminal, queue_rows: QueueRows, readi
     interview.ask_name()
     if work:
         adopt(interview, work)
+        _note_copy(interview, work.tool)
         _try_and_write(interview, baseline_proposed=False)
         return
     if _is_free_text(interview):
@@ -72,15 +80,17 @@ def start(options: InitOptions, terminal: Terminal, queue_rows: QueueRows, readi
 
 
 def _start_with_labels(interview: Interview, label: ColumnProfile) -> None:
-    interview.set_graded(label)
-    interview.read_again(graded=(label.key,), lists=frozenset(map(column_key, interview.draft.fields)))
+    set_graded(interview, label)
+    lists = [label.key] if interview.draft.kind != "label" else []
+    interview.read_again(graded=(label.key,), lists=frozenset(lists))
     ask_candidate(interview, label)
-    interview.ask_input(label)
+    ask_input(interview, label)
     if "python" in interview.draft.candidate:
         ask_also(interview, [])
     ask_splits(interview, label, adopt_flat(interview))
-    if label.kind == "set" and "[]" in label.values and not any(table.export for table in interview.tables):
-        interview.remarks.append("`[]` counts as a case to which no label applies. Remove rows that nobody annotated.")
+    _note_copy(interview)
+    also = interview.draft.top.get("also")
+    set_graded(interview, label, [interview.columns.named(name) for name in also] if isinstance(also, list) else ())
     if left_out := [table.name for table in interview.tables if table.left_out]:
         command = f"workbench import {interview.draft.name} {shlex.quote(interview.project.from_here(left_out[0]))}"
         interview.remarks.append(f"Rows with no settled label were left out. `{command}` queues them for labelling.")
@@ -103,8 +113,9 @@ def _is_free_text(interview: Interview) -> bool:
 def _start_with_checks(interview: Interview) -> None:
     ask_checks(interview, interview.columns.reference() if interview.options.label is None else None)
     ask_candidate(interview, None)
-    interview.ask_input(None, checked_columns(interview.draft.checks))
+    ask_input(interview, None, checked_columns(interview.draft.checks))
     ask_splits(interview, None, None)
+    _note_copy(interview)
     _try_and_write(interview, ask_baseline(interview, None))
 
 
@@ -114,18 +125,16 @@ def _start_labelling(interview: Interview, label: ColumnProfile | None, queue_ro
     reading = draft.reading
     draft.top["label"] = "label"
     if label:
-        interview.set_graded(label)
+        set_graded(interview, label)
     # Rename the columns whose names mean something else to a suite than they did in the file.
     found = interview.columns.all
     clashing = ["split"] if "split" in found and not found["split"].values <= {"dev", "holdout"} else []
     if label is None and "label" in found and found["label"].filled:
         clashing.append("label")
     ask_candidate(interview, None)
-    interview.ask_input(label)
+    ask_input(interview, label)
     plan_labelling(interview)
     draft.lines = proposed_lines(interview, [])
-    if draft.has_candidate:
-        ask_bounds(interview)
     path = _suite_path(interview)
     parse_suite(draft.text(), path, project.root)
     _write_suite(interview, {})
@@ -140,41 +149,61 @@ def _start_labelling(interview: Interview, label: ColumnProfile | None, queue_ro
 
 def _try_and_write(interview: Interview, baseline_proposed: bool) -> None:
     draft, terminal = interview.draft, interview.terminal
-    # If the system needs a file that is not written yet, it can only be run afterwards.
-    needed = [
-        name for system in (draft.candidate, draft.baseline) for name in (system.get("answers"), defining_file(system))
-    ]
-    needs_new_file = any(name in interview.new_files for name in needed)
     with Pipeline(_suite_path(interview)) as pipeline:
         first_run = FirstRun(interview, pipeline, draft.lines)
         # Settle the workflow before the run, so that an error here wastes no paid call.
         files = _workflow(interview.project, interview.options, terminal, [first_run.suite()])
         show_cases(draft, first_run.cases, terminal)
-        allowed = first_run.may_run()
-        try:
-            if allowed and not needs_new_file:
-                first_run.measure(baseline_proposed)
-        except InputError as error:
-            if not terminal.interactive:
-                message = f"{error.message}\nNothing was written. --no-run writes the suite without trying it."
-                raise InputError(message, error.file, error.line) from None
-            terminal.say(str(error), "fail")
-            if not terminal.confirm("Write the suite anyway, and fix that by hand?", True):
-                raise InputError("Nothing was written.") from None
-        ask_bounds(interview)
-        first_run.suite()  # Raises if the bounds made the suite invalid.
-        result = first_run.verdict()
+        with _files_for_the_run(interview):
+            try:
+                if first_run.may_run():
+                    first_run.measure(baseline_proposed)
+            except InputError as error:
+                _confirm_writing_anyway(error, terminal)
+            ask_floor(interview)
+            first_run.settle()
+            first_run.suite()  # Raises if the bounds made the suite invalid.
+            result = first_run.verdict()
         show_bounds(draft, terminal)
         _write_suite(interview, files)
-        if allowed and needs_new_file:
-            try:
-                result = first_run.judge(draft)
-            except InputError as error:
-                interview.remarks.append(f"The suite does not run yet. {error}")
     if outside := [table.name for table, _ in interview.parts if table.name.startswith("../")]:
         interview.remarks.append(f"A checkout will lack what is outside this folder: {some(outside, 2)}.")
     _say_remarks([*interview.remarks, *(result.warnings if result else ())], terminal)
     say_what_next(draft, result, terminal)
+
+
+def _confirm_writing_anyway(error: InputError, terminal: Terminal) -> None:
+    if not terminal.interactive:
+        message = f"{error.message}\nNothing was written. --no-run writes the suite without trying it."
+        raise InputError(message, error.file, error.line) from None
+    terminal.say(str(error), "fail")
+    if not terminal.confirm("Write the suite anyway, and fix that by hand?", True):
+        raise InputError("Nothing was written.") from None
+
+
+@contextmanager
+def _files_for_the_run(interview: Interview) -> Iterator[None]:
+    """Puts in place, until the block ends, the new files that a system reads: its prompt or its recorded answers."""
+    systems, root = (interview.draft.candidate, interview.draft.baseline), interview.project.root
+    needed = [name for system in systems for name in (system.get("answers"), defining_file(system))]
+    files = {root / name: data for name, data in interview.new_files.items() if name in needed}
+    _refuse_existing(interview.project, files)
+    try:
+        for path, data in files.items():
+            write_atomic(path, data)
+        yield
+    finally:
+        for path in files:
+            path.unlink(missing_ok=True)
+
+
+def _note_copy(interview: Interview, tool: str | None = None) -> None:
+    """Records the files that were copied, so that the gate can say when they change."""
+    if interview.copied:
+        project, names = interview.project, [table.name for table in interview.tables]
+        interview.new_files[project.from_root(record_path(_suite_path(interview)))] = record_of(
+            project.root, names, tool
+        )
 
 
 def _suite_path(interview: Interview) -> Path:
@@ -191,15 +220,13 @@ def _write_suite(interview: Interview, more: dict[Path, bytes]) -> None:
 
 
 def _say_remarks(remarks: list[str], terminal: Terminal) -> None:
-    for remark in remarks:
+    for remark in dict.fromkeys(remarks):
         terminal.say(f"! {remark}", "warn")
 
 
 def _workflow(project: Project, options: InitOptions, terminal: Terminal, new: list[Suite]) -> dict[Path, bytes]:
     top, wanted = repo.top_of(project.root), options.workflow or (options.workflow is None and options.install_from)
     path = (top or project.root) / workflow.WORKFLOW_FILE
-    if options.workflow is None and not wanted and top and terminal.interactive and not os.path.lexists(path):
-        wanted = terminal.confirm("Write a GitHub Actions workflow that gates pull requests?", False)
     if not wanted:
         return {}
     if os.path.lexists(path):
@@ -223,9 +250,14 @@ def _workflow(project: Project, options: InitOptions, terminal: Terminal, new: l
     return {path: workflow.workflow_text(source, project.root, home, interpreters).encode()}
 
 
+def _refuse_existing(project: Project, paths: Iterable[Path]) -> None:
+    for path in paths:
+        if os.path.lexists(path):
+            raise InputError("This file exists, so nothing was written.", project.from_root(path))
+
+
 def _write(project: Project, files: dict[Path, bytes], terminal: Terminal) -> None:
-    if taken := [path for path in files if os.path.lexists(path)]:
-        raise InputError("This file exists, so nothing was written.", project.from_root(taken[0]))
+    _refuse_existing(project, files)
     writes = [Write(str(path.absolute()), None, data) for path, data in files.items()]
     ChangeSet(project.root, "made a suite", writes, undoable=False).apply()
     for path in files:

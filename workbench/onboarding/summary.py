@@ -6,7 +6,7 @@ from workbench.base.secrets import masked
 from workbench.base.words import count, one_line, some
 from workbench.cases.model import Cases
 from workbench.gate.rows import LineResult
-from workbench.onboarding.draft import SuiteDraft, line_title, toml
+from workbench.onboarding.draft import SuiteDraft, as_written, line_title, toml
 from workbench.onboarding.prompts import Terminal
 from workbench.result.result import Result
 from workbench.result.veil import veiled_cases
@@ -28,6 +28,8 @@ def show_cases(draft: SuiteDraft, cases: Cases, terminal: Terminal) -> None:
         named = some(common, 2 if labels.height > 3 else 3, labels.height) if common else count(labels.height, "value")
         rows += [["label", toml(draft.top["label"])], ["", named]]
     rows += [[key, toml(draft.top[key])] for key in ("input", "also") if draft.top.get(key)]
+    if draft.kind != "label":
+        rows.append(["kind", draft.kind])
     if draft.checks:
         rows.append(["checks", some([str(check["name"]) for check in draft.checks], 5)])
     for role, keys in (("candidate", draft.candidate), ("score", draft.score), ("baseline", draft.baseline)):
@@ -53,7 +55,7 @@ def _show_examples(cases: Cases, terminal: Terminal) -> None:
 def show_bounds(draft: SuiteDraft, terminal: Terminal) -> None:
     rows = [
         [line_title(line), f"{key} = {toml(line[key])}", draft.values.get((at, key), "")]
-        for at, line in enumerate(draft.lines)
+        for at, line in enumerate(map(as_written, draft.lines))
         for key in (*BOUNDS, "report")
         if key in line
     ]
@@ -84,6 +86,8 @@ def say_what_next(draft: SuiteDraft, result: Result | None, terminal: Terminal) 
             f'"{NEEDS_OWNER}" stands for {count(unchosen, "number")} that nobody has chosen, so the gate cannot pass '
             f"yet. In {FOLDER}/{draft.name}.toml, put a number in each place, or delete the bound."
         )
+    if result and draft.is_no_worse_than_today:
+        terminal.say(f"The gate passes what is no worse than today. To ask for more, edit {FOLDER}/{draft.name}.toml.")
     terminal.say(f"Explore it:  workbench open {draft.name}\nGate it:     workbench gate {draft.name}")
 
 

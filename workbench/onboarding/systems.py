@@ -11,6 +11,7 @@ from workbench.cases.read import read_table
 from workbench.onboarding.assistants import command_keys, endpoint_keys, is_address, is_command
 from workbench.onboarding.columns import ColumnProfile, Columns
 from workbench.onboarding.draft import Keys
+from workbench.onboarding.fields import set_graded
 from workbench.onboarding.interview import Interview
 from workbench.onboarding.options import InitOptions
 from workbench.onboarding.project import Project
@@ -55,6 +56,8 @@ def ask_candidate(interview: Interview, label: ColumnProfile | None) -> None:
         terminal.say(f"Candidates here: {some(found, 6)}", "dim")
     question = _QUESTION_WITH_COLUMNS if _OWN_COLUMNS in found else _QUESTION
     read = optional(lambda text: {} if label and text == _OWN_COLUMNS else _candidate(interview, text))
+    if given is None and len(found) == 1 and terminal.left <= 2:
+        given = found[0]  # The questions that are left are needed for its cost and its input.
     keys = answer_to(terminal, question, "--candidate", given, found[0] if found else DECLINED, read)
     interview.draft.candidate = {"python": NEEDS_OWNER} if keys is None else keys
     if keys and "python" in keys:
@@ -96,7 +99,7 @@ def ask_environment(interview: Interview, found: str | None, flag: str) -> Keys:
     if not (found or interview.given(flag)):
         return {}
     proposal = project.from_here(found) if found and (project.root / found).exists() else found
-    place = interview.ask(flag, "Environment that it runs in (or none)", proposal, optional(str))
+    place = interview.ask(flag, "Environment that it runs in (or none)", proposal, optional(str), sure=True)
     if place is None:
         return {}
     inside = os.path.exists(place) and Path(os.path.abspath(place)).is_relative_to(project.root)
@@ -124,12 +127,12 @@ def _ask_columns(interview: Interview, label: ColumnProfile, keys: Keys) -> None
         return column
 
     question, proposal = "Column with its predicted label (or none)", found[0].header if found else DECLINED
-    answer = interview.ask("--prediction", question, proposal, optional(read))
+    answer = interview.ask("--prediction", question, proposal, optional(read), sure=len(found) <= 1)
     taken = {label.key, *([answer.key] if answer else [])}
     score = columns.score(taken)
     if score or options.score or not answer:
         reader = optional(read) if answer else read
-        score = interview.ask("--score", "Column with its score", score.header if score else None, reader)
+        score = interview.ask("--score", "Column with its score", score.header if score else None, reader, sure=True)
     mapped = {field: column.header for field, column in (("label", answer), ("score", score)) if column}
     further = interview.columns.further_fields(columns, taken)
     for name in ask_also(interview, list(further)):
@@ -154,12 +157,12 @@ def ask_also(interview: Interview, found: list[str]) -> list[str]:
         return [interview.columns.named(name.strip()).header for name in text.split(",") if name.strip()]
 
     question = "Further fields that must be right (or none)"
-    names = interview.ask("--also", question, ",".join(found), optional(read)) or []
+    names = interview.ask("--also", question, ",".join(found), optional(read), sure=True) or []
     interview.draft.top["also"] = names
-    interview.set_graded(
-        interview.columns.named(str(interview.draft.top["label"])), [*map(interview.columns.named, names)]
+    set_graded(
+        interview, interview.columns.named(str(interview.draft.top["label"])), [*map(interview.columns.named, names)]
     )
-    if names and interview.options.also is None and not interview.terminal.interactive:
+    if names and interview.options.also is None:
         interview.remarks.append(f"The candidate answers with {some(names)} too, so `also` grades that.")
     return names
 
@@ -168,6 +171,9 @@ def _ask_cost(interview: Interview, target: str) -> Keys:
     paid = interview.options.paid
     if paid is None and not interview.terminal.interactive:
         raise InputError(f"Do calls to {target} cost money? Say with --free or --paid.")
+    if paid is None and interview.terminal.left <= 0:
+        interview.remarks.append(f"{target} counts as paid, since nobody said otherwise. If it is free, delete `paid`.")
+        paid = True
     if paid is None:
         paid = interview.terminal.confirm(f"Do calls to {target} cost money?", interview.project.seems_paid(target))
     return {"paid": True} if paid else {}

@@ -6,6 +6,7 @@ from functools import cached_property
 import polars as pl
 
 from workbench.base.words import count, some
+from workbench.cases.copied_files import changed_originals
 from workbench.cases.model import Cases
 from workbench.hygiene.holdout_in_source import HoldoutSearch
 from workbench.hygiene.texts import REWORDS, groups_of, leaked
@@ -64,4 +65,4 @@ class Facts:
         changed = [entry.case for entry in of_kind(not_undone(self.ledger), Resolution) if entry.label != entry.first]
         if changed and (corrected := ids.is_in(changed) & self.cases.meta["holdout"]).any():
             found.append(f"Holdout labels corrected after a dispute: {named(corrected)}.")
-        return found
+        return found + changed_originals(self.suite)

@@ -23,6 +23,7 @@ from workbench.result.result import Provenance, Result
 from workbench.result.veil_fields import veil_entities
 from workbench.run.fitting import fitting_notes, fitting_warnings
 from workbench.run.plan import Plan
+from workbench.suite.system import System
 from workbench.systems.answers import Answers, Identity
 
 
@@ -78,7 +79,7 @@ def publish(
         baseline=baseline,
     )
     warnings = [*fitting_warnings(gate), *same_system_warnings(candidate, baseline)]
-    warnings += [*candidate_cautions(gate), *checker.warnings]
+    warnings += [*candidate_cautions(gate), *_batch_hint(suite.spec.candidate, gate), *checker.warnings]
     warnings += [warning for each in answers.values() for warning in each.warnings]
     gate_warnings = [*plan.facts.warnings, *gate_cautions(gate)]
     gate_warnings += [
@@ -101,6 +102,16 @@ def publish(
         answered=min(filter(None, ages), default=None),
         judges=checker.usage,
     )
+
+
+def _batch_hint(candidate: System, gate: Gate) -> list[str]:
+    """A function that takes a list or a data frame fails on every case when it is given them one at a time."""
+    if candidate.python is None or candidate.batch or not gate.unrun.any() or not gate.unrun.equals(gate.planned):
+        return []
+    return [
+        "No case got an answer. If the function takes a list of inputs, add `batch = true` under [candidate]. "
+        "If it takes a data frame, make one from that list first."
+    ]
 
 
 def _notes(plan: Plan, candidate: Identity, holdout: HoldoutTexts) -> list[str]:

@@ -18,6 +18,7 @@ def adopt(interview: Interview, work: ImportedWork) -> None:
     interview.new_files[name] = cases = _json_lines(work.cases)
     interview.parts = [(read_table(cases, name, ReadOptions(graded=())), None)]
     draft.top |= {"cases": name, "input": _input(work.inputs)} | work.settings
+    interview.copied = True
     recorded: Keys = {}
     if work.answers:
         answers = name.removesuffix(".jsonl") + "-answers.jsonl"
@@ -36,6 +37,8 @@ def adopt(interview: Interview, work: ImportedWork) -> None:
     else:
         interview.terminal.say(f"The model did not carry over, since {work.why_no_endpoint}. See --url.", "warn")
         ask_candidate(interview, None)
+    if work.all_must_pass and not draft.baseline:
+        draft.lines = [{"metric": "pass_rate", "min": 1}]
     interview.remarks += work.remarks
     unsettled = work.unsettled()
     if unsettled:

@@ -36,7 +36,9 @@ class ImportedWork:
         self.inputs: list[str] = []
         self.settings: Keys = {}
         """Further keys of the suite."""
-        self.fields: Keys = {}
+        self.fields: dict[str, Keys] = {}
+        self.all_must_pass = False
+        """Whether the tool fails a run in which one case fails."""
         self.answers: list[JsonRow] = []
         self.answered_by = ""
         self.verdicts: dict[tuple[int, CheckNames], bool] = {}
@@ -67,7 +69,7 @@ class ImportedWork:
         column = f"check_{column_key(name)}"
         if kind == "regex" and (column in case or not all(map(_fits_a_cell, values))):
             return self.require_fixed(case, name, kind, _pattern(template, values))
-        self.fields[column] = "any"
+        self.fields[column] = {"kind": "any"}
         return self.require(case, name, kind, template, values)
 
     def require_fixed(self, case: JsonRow, name: str, kind: str, value: object, negate: bool = False) -> CheckNames:

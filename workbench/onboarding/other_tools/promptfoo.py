@@ -57,6 +57,7 @@ def read_promptfoo(path: Path, name: str) -> ImportedWork | None:
         return None
     work = ImportedWork("promptfoo")
     work.settings["match_case"] = True
+    work.all_must_pass = True
     try:
         if "results" in document:
             _read_results(work, document["results"]["results"])
@@ -95,7 +96,7 @@ def _read_configuration(work: ImportedWork, config: dict[str, Any], folder: Path
     unknown = _others(config, _CONFIGURATION_KEYS) + _others(config.get("evaluateOptions") or {}, _EVALUATE_OPTIONS)
     for key in unknown:
         work.leave_open(f"the configuration's `{key}`")
-    tests = []
+    tests: list[dict[str, Any]] = []
     for test in _tests(work, config.get("tests"), folder):
         own = test.get("vars") or {}
         own = _document(folder / own.removeprefix("file://")) if isinstance(own, str) else own
