@@ -133,7 +133,7 @@ def test_a_commit_subject_or_a_reason_shows_no_holdout_text_or_key(repo, cli):
     repo.commit("Handle pear tart zq2 with sk-proj-Abc123def456GHI789jkl012mno345")
     cli("labels", "--set", "H2=veg", "--reason", "pear tart zq2 is savoury")
     shown = [cli("gate", "--against", "main", *FILES, "--report", "../r.json").out]
-    shown += [cli("blame").out, cli("compare", "notes", "git:main..HEAD").out]
+    shown += [cli("blame", "--json").out, cli("compare", "notes", "git:main..HEAD").out]
     shown += [repo.read(name) for name in ("../m.md", "../h.html", "../r.json")]
     assert all("Handle (veiled)" in text for text in shown)
     assert "(veiled) is savoury" in shown[0]

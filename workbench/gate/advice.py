@@ -78,8 +78,7 @@ def _by_trial(gate: Gate, row: LineResult) -> int | None:
     sign = 1 if row.metric.higher_is_better else -1
     reach = {key: col("value") for key in row.broken}
     if row.line.confidence:
-        per_case = gate.evidence.attempts if row.metric.over == "labels" else 1
-        ends = wilson(col("value"), col("n") / per_case, z_of(row.line.confidence))
+        ends = wilson(col("value"), col("n") / row.per_group, z_of(row.line.confidence))
         reach |= {key: end for key, end in zip(("min", "max"), ends, strict=True) if key in reach}
     holds = pl.all_horizontal(
         sign * (figure - figure.first()) + (row.slack[key] or 0) >= -TOLERANCE for key, figure in reach.items()

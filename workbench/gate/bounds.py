@@ -21,6 +21,18 @@ def wilson(share: pl.Expr, n: pl.Expr, z: pl.Expr | float) -> tuple[pl.Expr, pl.
     return ((middle - half) / scale).clip(0, 1), ((middle + half) / scale).clip(0, 1)
 
 
+def wilson_of(share: float, n: float) -> tuple[float, float]:
+    """The 95% interval of one share."""
+    low, high = wilson(pl.lit(share), pl.lit(n), Z95)
+    ends: tuple[float, float] = pl.select(low=low, high=high).row(0)
+    return ends
+
+
+def group_count(per_case: pl.Expr) -> pl.Expr:
+    """How many independent groups a row's `n` stands for. Without groups, each case counts `per_case` times in it."""
+    return col("n") / pl.coalesce("group_size", per_case)
+
+
 def z_of(confidence: float) -> float:
     from statistics import NormalDist
 
@@ -53,7 +65,7 @@ def _limits(bounds: Mapping[str, float | str]) -> dict[str, float | None]:
     return {**numbers, "unowned": NEEDS_OWNER in bounds.values()}
 
 
-_low, _high = wilson(col("value"), col("n") / col("per_case"), col("z"))
+_low, _high = wilson(col("value"), group_count(col("per_case")), col("z"))
 REACH = {
     "min": pl.when(col("z").is_null()).then("value").otherwise(_low),
     "max": pl.when(col("z").is_null()).then("value").otherwise(_high),

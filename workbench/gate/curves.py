@@ -19,6 +19,8 @@ from workbench.suite.line import Line
 
 Steps = list[tuple[int, int]]
 """Ranges of steps, each as a start and an exclusive end."""
+_CHANGING = ("value", "n", "paired", "group_size")
+_NOTHING = pl.lit(None, pl.Float64)
 
 
 def stepped_tally(measures: Measures, scores: pl.Series, among: pl.Series) -> Tally:
@@ -55,33 +57,39 @@ class Curves:
         self._blocked: dict[int, tuple[Line, Steps]] = {}
 
     def _curve(self, index: int, tally: Tally | None) -> pl.DataFrame:
-        """`value`, `n` and `paired` wherever one changes, in order of `key`, which is the table's row and the step."""
+        """The table's changing columns wherever one changes, in order of `key`, which is its row and the step."""
         measures, rows = self.measures, self._table.filter(col("line") == index)
         key = (col("row").cast(pl.Int64) * self._width + col("step")).alias("key")
         metric, keys = metric_named(measures.evidence.lines[index].metric), measures.evidence.scopes[index].keys
         if tally is None or not metric.moves or measures.evidence.field_of(index):
-            return rows.with_columns(step=0).select(key, "value", "n", "paired")
+            return rows.with_columns(step=0).select(key, *_CHANGING)
         if churn := measures.evidence.churn_of(index):
             shares = churn.shares()
             steps = shares.with_columns(step=self._scores.search_sorted(shares["above"], "right"), row=rows["row"][0])
-            return steps.select(key, "value", "n", paired=pl.lit(None, pl.Float64))
+            return steps.select(key, "value", "n", paired=_NOTHING, group_size=_NOTHING)
 
-        def along(cases: pl.Series) -> pl.DataFrame:
-            found, named = tally.for_line(index).measure(index, cases), rows.lazy().select("row", *keys)
+        def along(found: pl.LazyFrame) -> pl.DataFrame:
+            named = rows.lazy().select("row", *keys)
             found = found.join(named, on=keys) if keys else found.join(named, how="cross")
             empty = named.with_columns(step=0, value=pl.lit(0 if metric.count else None, pl.Float64), n=0.0)
             both = pl.concat(part.select(key, "value", "n") for part in (empty, found)).sort("key", maintain_order=True)
             return both.filter(col("key").ne_missing(col("key").shift(-1))).collect(engine="in-memory")
 
-        curve, known = along(measures.inside[index]), measures.comparable(index)
-        if known is None:
-            return curve.with_columns(paired=measures.as_compared(col("value")))
-        paired = along(known)
-        return curve.with_columns(paired=paired["value"].gather(paired["key"].search_sorted(curve["key"], "right") - 1))
+        own, inside, known = tally.for_line(index), measures.inside[index], measures.comparable(index)
+        curve = along(own.measure(index, inside))
+
+        def at_each_key(other: pl.DataFrame) -> pl.Series:
+            return other["value"].gather(other["key"].search_sorted(curve["key"], "right") - 1)
+
+        paired = measures.as_compared(col("value")) if known is None else at_each_key(along(own.measure(index, known)))
+        sizes = self._table["group_size"].gather(curve["key"] // self._width)
+        if metric.of_answers and measures.evidence.groups is not None:
+            sizes = at_each_key(along(own.group_sizes(index, inside)))
+        return curve.with_columns(paired=paired, group_size=sizes)
 
     def table_at(self, step: int) -> pl.DataFrame:
         found = self._all[self._all["key"].search_sorted(self._origins + step, "right") - 1]
-        return self.measures.table.with_columns(found["value"], found["n"], found["paired"])
+        return self.measures.table.with_columns(found.select(_CHANGING))
 
     def blocked(self, lines: Sequence[Line], index: int) -> Steps:
         """The steps at which a line fails or is undecided."""
@@ -132,5 +140,5 @@ def _together(groups: pl.DataFrame) -> pl.DataFrame:
         }
         last = col("row").ne_missing(col("row").shift(-1)) | (col("step") != col("step").shift(-1))
         rows = rows.select("step", "row", **merged).filter(last)
-    nothing = pl.lit(None, pl.Float64)
-    return rows.select("step", value=bounds.gap(), n="value_groups", paired=nothing, baseline=nothing)
+    unknown = dict.fromkeys(("paired", "baseline", "group_size"), _NOTHING)
+    return rows.select("step", value=bounds.gap(), n="value_groups", **unknown)

@@ -80,5 +80,5 @@ def per_case(attempts: pl.DataFrame, evidence: Evidence, check: str | None = Non
     folded = attempts["ok"].cast(pl.UInt32).reshape((attempts.height // size, size))
     passes = folded.arr.sum()
     shown = attempts[pl.int_range(len(passes), eager=True) * size + folded.arr.arg_min()]
-    needed = size if evidence.passes_when == "all" else 1
+    needed = {"all": size, "any": 1}.get(str(evidence.passes_when), evidence.passes_when)
     return shown.with_columns(passes=passes, all_ok=passes == size, ok=passes >= needed)

@@ -52,7 +52,7 @@ class Evidence(Struct, frozen=True):
     summary: Summary | None = None
     split: str | None = None
     attempts: int = 1
-    passes_when: str = "all"
+    passes_when: str | int = "all"
     doubts: tuple[str, ...] = ()
     """Reasons why nothing can pass, whatever the lines say."""
     doubted_checks: dict[str, str] = field(default_factory=dict)

@@ -21,10 +21,10 @@ _EXTREMES = bounds.extremes("value") | bounds.extremes("baseline")
 _TOGETHER = [getattr(term, bounds.combined(name))().alias(name) for name, term in _EXTREMES.items()]
 _GAPS = {"value": bounds.gap(), "baseline": bounds.gap("baseline"), "n": col("value_groups")}
 _SHOWN = ~col("together") | col("max").is_not_null() | col("unowned") | (col("n") == 0)
-_LOW, _HIGH = bounds.wilson(col("value"), col("n") / col("per_case"), col("z").fill_null(bounds.Z95))
+_LOW, _HIGH = bounds.wilson(col("value"), bounds.group_count(col("per_case")), col("z").fill_null(bounds.Z95))
 _DESCRIBED = [
     *("line", "slice", "label", "together", "status", "value", "baseline", "paired", "n", "margin"),
-    *(_LOW.alias("low"), _HIGH.alias("high"), *bounds.SLACKS),
+    *(_LOW.alias("low"), _HIGH.alias("high"), pl.coalesce("group_size", "per_case"), *bounds.SLACKS),
 ]
 
 
@@ -83,7 +83,8 @@ class Judgement:
         frame = frame.select(_DESCRIBED)
         metrics = [metric_named(line.metric) for line in self.lines]
         rows = []
-        for index, cut, label, together, status, value, was, paired, n, margin, low, high, *slacks in frame.iter_rows():
+        for index, cut, label, together, status, value, was, paired, n, margin, *rest in frame.iter_rows():
+            low, high, per_group, *slacks = rest
             line, doubt = self.lines[index], self.doubts[index]
             slack = {key: room for key, room in zip(bounds.REACH, slacks, strict=True) if room is not None}
             parts = [] if cut is None else cut.split(JOINT)
@@ -109,6 +110,7 @@ class Judgement:
                     slack={"max_gap": slack["max"]} if together and slack else slack,
                     doubt=doubt,
                     obstacle=self.measures.obstacles[index],
+                    per_group=per_group,
                 )
             )
         return rows

@@ -15,7 +15,7 @@ from workbench.grading import columns
 from workbench.suite.base import NEEDS_OWNER
 
 _KEYS = ("slice", "label")
-_NUMBERS = ("value", "n", "paired", "baseline", "baseline_n")
+_NUMBERS = ("value", "n", "paired", "baseline", "baseline_n", "group_size")
 
 
 class Measures:
@@ -93,7 +93,8 @@ class Measures:
     @cached_property
     def table(self) -> pl.DataFrame:
         """One row per line and group: `line`, `slice`, `label`, `value`, `n`, `baseline`, `baseline_n`, and `paired`,
-        which is the candidate's value on the cases that the baseline's is on."""
+        which is the candidate's value on the cases that the baseline's is on. For a share of cases that have
+        groups, `group_size` is as `Tally.group_sizes` gives it."""
         found = pl.collect_all(map(self._rows, range(len(self.inside))), engine="in-memory")
         schema = {"line": pl.Int64} | dict.fromkeys(_KEYS, pl.String) | dict.fromkeys(_NUMBERS, pl.Float64)
         return pl.concat([pl.DataFrame(schema=schema), *found], how="diagonal").with_columns(col("n").fill_null(0))
@@ -110,6 +111,9 @@ class Measures:
         if churn := evidence.churn_of(index):
             return beside(self.groups(index), churn.at(threshold_of(evidence.candidate)))
         rows = beside(self.groups(index), self.candidate.for_line(index).measure(index, inside))
+        if metric.share and evidence.groups is not None:
+            sizes = self.candidate.for_line(index).group_sizes(index, inside)
+            rows = beside(rows, sizes.select(*keys, group_size="value"))
         if metric.count:
             rows = rows.with_columns(col("value").fill_null(0))
         if self.obstacles[index] or metric.compares:

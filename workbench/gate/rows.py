@@ -46,6 +46,10 @@ class LineResult(Struct, frozen=True):
     """Why the value cannot be trusted."""
     obstacle: str | None
     """Why the line cannot be compared with the baseline."""
+    per_group: float = 1
+    """How many of a share's `n` count as one in its interval: the attempts at a case, and the cases of a group."""
+    change_interval: tuple[float, float] | None = None
+    """The 95% interval for the change since the baseline. Only `Gate.changes` fills it in, since that takes time."""
 
     @property
     def metric(self) -> Metric:

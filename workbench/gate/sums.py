@@ -26,6 +26,10 @@ class MetricInput(Struct, frozen=True):
     def steps(self) -> list[str]:
         return ["step"] if self.stepped else []
 
+    def changed(self, change: Callable[[pl.LazyFrame], pl.LazyFrame]) -> "MetricInput":
+        """The same, with one change made to the rows and to the marks."""
+        return structs.replace(self, rows=change(self.rows), marks=None if self.marks is None else change(self.marks))
+
 
 def sums(rows: pl.LazyFrame, keys: list[str], stepped: bool, **terms: pl.Expr) -> pl.LazyFrame:
     totals = [(term.cast(pl.Float64) * col("w")).sum().alias(name) for name, term in terms.items()]
@@ -85,8 +89,7 @@ def of_all_classes(value: pl.Expr, **terms: pl.Expr) -> Callable[[MetricInput], 
         # Here `per = "label"` is a slice by true label, so it must not be confused with the class.
         names = [f"{key}:" for key in frame.keys]
         copies = [col(key).alias(f"{key}:") for key in frame.keys]
-        marks = None if frame.marks is None else frame.marks.with_columns(copies)
-        renamed = structs.replace(frame, rows=frame.rows.with_columns(copies), keys=names, marks=marks)
+        renamed = structs.replace(frame.changed(lambda rows: rows.with_columns(copies)), keys=names)
         each = by_class(renamed).with_columns(w=1, **terms)
         if frame.stepped:
             each = each.with_columns(

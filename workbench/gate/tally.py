@@ -3,12 +3,13 @@
 from functools import cached_property
 
 import polars as pl
+from msgspec import structs
 from polars import col
 
 from workbench.gate.decide import on_field, per_case
 from workbench.gate.evidence import Evidence
 from workbench.gate.metrics import metric_named
-from workbench.gate.sums import MetricInput
+from workbench.gate.sums import MetricInput, by_class, sums
 
 
 class Tally:
@@ -76,13 +77,13 @@ class Tally:
             sliced = rows if scope.slices is None else rows.with_columns(slice=self.of_case(scope.slices, rows))
             return self.weighted(sliced, inside)
 
-        by_class = metric.one_class or metric.all_classes
-        if scope.labels is not None and not by_class:
+        of_classes = metric.one_class or metric.all_classes
+        if scope.labels is not None and not of_classes:
             rows = self.by_label(rows)
         found = counted(rows).filter(usable)
         if scope.labels is not None and metric.over != "labels":
             found = found.with_columns(col("label").fill_null(""))
-        marks = counted(self.marks) if by_class and not self.kind.single else None
+        marks = counted(self.marks) if of_classes and not self.kind.single else None
         return MetricInput(found, scope.keys, scope.of, self.evidence.attempts, self.stepped, marks)
 
     def by_label(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -101,3 +102,37 @@ class Tally:
 
     def measure(self, index: int, inside: pl.Series) -> pl.LazyFrame:
         return metric_named(self.evidence.lines[index].metric).measure(self.frame(index, inside))
+
+    def group_sizes(self, index: int, inside: pl.Series) -> pl.LazyFrame:
+        """For each of a share's rows, as `value`: the size of the group that a typical part of its `n` is in.
+
+        `n` divided by this size is Kish's effective number of groups. The cases must have groups.
+        """
+        groups, metric = self.evidence.groups, metric_named(self.evidence.lines[index].metric)
+        assert groups is not None
+        frame = self.frame(index, inside)
+        keys = frame.keys
+        frame = frame.changed(lambda rows: rows.with_columns(group=pl.lit(groups).gather(col("case"))))
+        frame = structs.replace(frame, keys=[*keys, "group"])
+        if metric.negatives:
+            return _sizes_without_label(frame, keys)
+        each = metric.measure(frame).select(*frame.keys, *frame.steps, "n", squares=col("n") ** 2, w=1)
+        if self.stepped:
+            each = each.with_columns(
+                (col(it) - col(it).shift(fill_value=0)).over(frame.keys) for it in ("n", "squares")
+            )
+        totals = sums(each, keys, self.stepped, n=col("n"), squares=col("squares"))
+        return totals.select(*keys, *frame.steps, "n", value=(col("squares") / col("n")).fill_nan(None))
+
+
+def _sizes_without_label(frame: MetricInput, keys: list[str]) -> pl.LazyFrame:
+    """The same sizes for the cases that lack a label. They follow from those of all cases and of those that have it."""
+    outer = [key for key in keys if key != "label"]
+    whole = sums(frame.rows.with_columns(line=0), ["line", *outer, "group"], False, size=pl.lit(1))
+    whole = whole.with_columns(n=col("size").sum().over("line", *outer))
+    whole = whole.with_columns(squares=(col("size") ** 2).sum().over("line", *outer))
+    each = by_class(frame, None if "label" in keys else frame.of).join(whole, on=[*outer, "group"])
+    n = col("n").first() - col("actual").sum()
+    squares = col("squares").first() + (col("actual") * (col("actual") - 2 * col("size"))).sum()
+    found = each.group_by("line", *keys).agg(n=n, value=(squares / n).fill_nan(None))
+    return found.select(*keys, "n", "value")

@@ -9,6 +9,7 @@ from polars import col
 
 from workbench.base.words import count, some
 from workbench.gate.chance import Flips, flips_between
+from workbench.gate.change import Changes
 from workbench.gate.diff import flips
 from workbench.gate.evidence import Evidence, planned
 from workbench.gate.fitting import SuspectGain, suspect_gain, with_known_cases_wrong
@@ -151,6 +152,10 @@ class Gate(VerdictSummary):
     def flipped(self, how: str) -> pl.Series:
         """The gated cases that are `broken`, `fixed` or `changed`, as `how` says."""
         return self.flips.eq_missing(how) & self.gated
+
+    @cached_property
+    def changes(self) -> Changes:
+        return Changes(self.measures)
 
     def flips_among(self, cases: pl.Series) -> Flips | None:
         """How some cases fared against the baseline. None if it has answered none of them."""

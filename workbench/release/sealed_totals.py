@@ -28,13 +28,14 @@ class Totals(Struct, frozen=True):
 
 def totals_of(result: Result, custodian: str, warnings: list[str]) -> Totals:
     rows, unnamed = [], dict[tuple[int, str], LineResult]()
-    for row in result.gate.worst_first:
+    for row in result.gate.changes.with_intervals(result.gate.worst_first):
         # These two fields are sentences that may name cases.
         row = structs.replace(row, doubt=None, obstacle=None)
         if row.group is None or _may_name(row, result.suite.spec):
             rows.append(row)
         else:
             blank = dict.fromkeys(("slice", "label", "value", "baseline", "paired", "margin", "interval"))
+            blank["change_interval"] = None
             unnamed[row.index, row.status] = structs.replace(row, group="(unnamed)", n=0, slack={}, **blank)
     rows = sorted([*rows, *unnamed.values()], key=lambda row: RANK[row.status])
     problems = [

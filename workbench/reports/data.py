@@ -45,7 +45,7 @@ def run_data(suite: str, run: Result | Totals, rows: list[LineResult]) -> dict[s
 def gate_data(result: Result) -> dict[str, Any]:
     diff = {how: result.flipped(how) for how in FLIP_KINDS}
     flips = result.gate.flips_among(result.gate.gated)
-    return run_data(result.suite.name, result, result.lines) | {
+    return run_data(result.suite.name, result, result.gate.changes.with_intervals(result.lines)) | {
         "split": result.split,
         "evidence": evidence_level(result),
         "unrun": result.unrun,
@@ -99,4 +99,5 @@ def row_data(row: LineResult) -> dict[str, Any]:
         "margin": row.margin,
         "n": row.n,
         "interval": row.interval,
+        "change_interval": row.change_interval,
     }

@@ -104,7 +104,7 @@ class Result(Struct, frozen=True, dict=True):
     def line(self, name: str, group: str | None = None) -> LineResult:
         for row in self.lines:
             if name in (row.line.title, row.line.name or row.line.metric) and row.group == group:
-                return row
+                return self.gate.changes.with_intervals([row])[0]
         raise KeyError(f"{name}/{group}" if group else name)
 
     @cached_property
