@@ -135,6 +135,12 @@ def test_inputs_that_a_working_server_refuses_cost_only_themselves(bot, server):
     assert bot.marks() == [*[refused] * 5, True, *[refused] * 6, "got HTTP 500 from the server"]
 
 
+def test_a_request_that_is_too_large_is_no_rate_limit(bot, server):
+    server.answer = lambda text: error(413, code="rate_limit_exceeded") if text == "a" else "said"
+    bot.suite(server.table())
+    assert (bot.marks(), len(server.requests)) == (["got HTTP 413 from the server", True], 2)
+
+
 def test_the_servers_reason_does_not_quote_the_holdout(bot, server):
     bot.suite(server.table(), cases=[{"q": "hush about the merger", "split": "holdout"}])
     server.answer = lambda text: error(400, f"Cannot parse {text[:15]!r}")

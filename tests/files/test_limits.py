@@ -1,10 +1,12 @@
 import json
+import os
 
 import pytest
 
 from workbench.base import limits
 from workbench.base.errors import InputError
 from workbench.cases.read import read_table
+from workbench.suite.load import load_suite
 
 FILLER = '{"a": 1}\n' * 5000
 
@@ -41,3 +43,10 @@ def test_columns_and_cells():
     for name, text in sparse.items():
         with pytest.raises(InputError, match="more cells than the limit"):
             read_table(text.encode(), name)
+
+
+def test_an_oversize_case_file_is_refused_before_any_system_starts(project):
+    path = project.notes()
+    os.truncate(project.root / "cases/notes.jsonl", limits.FILE_BYTES + 1)
+    with pytest.raises(InputError, match=r"^cases/notes.jsonl: the file is larger"):
+        load_suite(path)

@@ -10,7 +10,9 @@ from workbench.base import limits
 from workbench.base.changeset import recover
 from workbench.base.errors import InputError, suggest
 from workbench.base.storage import decode, read_bytes
+from workbench.base.tracked_files import TrackedFiles
 from workbench.base.words import column_key
+from workbench.suite.base import listed
 from workbench.suite.find import project_root
 from workbench.suite.flat import Flat
 from workbench.suite.keys import KeyReader
@@ -46,7 +48,20 @@ def load_suite(path: Path, overrides: Overrides = NO_OVERRIDES, root: Path | Non
     root = root or project_root(path.parent)
     recover(root)
     file = shown_from(root, path)
-    return parse_suite(decode(read_bytes(path, file, limits.SUITE_BYTES), file), path, root, overrides)
+    suite = parse_suite(decode(read_bytes(path, file, limits.SUITE_BYTES), file), path, root, overrides)
+    _refuse_oversize_cases(suite)
+    return suite
+
+
+def _refuse_oversize_cases(suite: Suite) -> None:
+    """Systems start before the cases are read, and a baseline would first spend a long time on such a file."""
+    given, tracked = suite.spec.cases, TrackedFiles(suite.root)
+    groups = given.values() if isinstance(given, dict) else [given]
+    for pattern in (pattern for group in groups for pattern in listed(group)):
+        for name in tracked.matching(pattern):
+            path = suite.root / name
+            if path.is_file() and path.stat().st_size > limits.FILE_BYTES:
+                raise InputError(f"the file is larger than the limit of {limits.size(limits.FILE_BYTES)}", name)
 
 
 def parse_suite(text: str, path: Path, root: Path, overrides: Overrides = NO_OVERRIDES) -> Suite:
