@@ -97,6 +97,8 @@ def _why_not_read(name: str, data: bytes, is_named: bool, is_ignored: bool) -> s
         return "it is saved as UTF-16; save it as UTF-8 to measure it"
     if b"\0" in data:
         return "it is not a text file"
+    if b"\r" in data and b"\n" not in data:
+        return "its lines end in CR alone; save it with LF or CRLF to measure it"
     if is_ignored:
         return "git ignores it; name it in the suite's `rules` to measure it"
     if len(data) > limits.RULE_FILE_BYTES:

@@ -13,6 +13,7 @@ from workbench.base.words import column_key
 
 _BETWEEN = re.compile(r"\s*(?:\t|=>|->|[:=,;|])\s*")
 _WEIGHT = re.compile(r"(?:\s*[\t:=,;|]\s*|\s+)[-+]?\d+(?:\.\d+)?\s*\Z")
+_MOST_TITLE_ROWS = 3
 _HEADING = re.compile(r"\s*(?:\[(.+)\]|(.+):)\s*")
 
 
@@ -59,24 +60,30 @@ def _fields(finder: Finder, line: Node, has_weight: bool) -> list[Field]:
 
 def _rows(finder: Finder, numbered: list[tuple[int, Node]]) -> list[Record]:
     names: dict[str, str] = {}
-    if _is_header(finder, [row for _, row in numbered[:50]]):
-        names = {str(position): column_key(cell.value) for position, cell in enumerate(numbered[0][1].children)}
-        numbered = numbered[1:]
+    header = _header(finder, [row for _, row in numbered[:50]])
+    if header is not None:
+        names = {str(position): column_key(cell.value) for position, cell in enumerate(numbered[header][1].children)}
+        numbered = numbered[header + 1 :]
     return [
         Record.of(finder, index, [Field(names.get(key, key), cell) for key, cell in fields_of(row)])
         for index, row in numbered
     ]
 
 
-def _is_header(finder: Finder, rows: list[Node]) -> bool:
-    """A header has no number and no label. It names a known column, or the rows below it all have one of those."""
+def _header(finder: Finder, rows: list[Node]) -> int | None:
+    """The index of the header. It has no number and no label, and may stand under a title."""
 
     def has_value(row: Node) -> bool:
         return any(NUMBER.fullmatch(cell.value) or finder.label(cell) for cell in row.children)
 
-    if has_value(rows[0]):
-        return False
-    keys = [column_key(cell.value) for cell in rows[0].children]
-    if any(is_match_key(key) or key in LABEL_KEYS for key in keys):
-        return True
-    return len(rows) > 2 and all(map(has_value, rows[1:]))
+    def names_column(row: Node) -> bool:
+        keys = [column_key(cell.value) for cell in row.children]
+        return any(is_match_key(key) or key in LABEL_KEYS for key in keys)
+
+    first_value = next((at for at, row in enumerate(rows) if has_value(row)), None)
+    if first_value is None:
+        return 0 if names_column(rows[0]) else None
+    named = [at for at in range(min(first_value, _MOST_TITLE_ROWS + 1)) if names_column(rows[at])]
+    if named:
+        return named[0]
+    return 0 if first_value == 1 and len(rows) > 2 and all(map(has_value, rows[1:])) else None
