@@ -9,8 +9,8 @@ import typer
 from workbench.cli.main import COMMANDS, application
 from workbench.gate.metrics import CHANCES, METRICS
 from workbench.suite.model import Spec
-from workbench.tui.keys.help import everywhere
-from workbench.tui.panes.table import PANES
+from workbench.tui.help import key_table
+from workbench.tui.panes import PANES
 
 BLOCK = re.compile(r"(<!-- table: (\w+) ?([\w.:]*) -->\n).*?(<!-- end -->)", re.DOTALL)
 
@@ -51,7 +51,7 @@ def commands(_):
 
 def actions(_):
     digits = [(str(number), f"{pane.title}: {pane.about.lower()}") for number, pane in enumerate(PANES, 1)]
-    return table(["Key", "Does"], [[f"`{key}`", about] for key, about in (*digits, *everywhere())])
+    return table(["Key", "Does"], [[f"`{key}`", about] for key, about in (*digits, *key_table())])
 
 
 def filled(text):

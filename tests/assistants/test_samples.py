@@ -23,7 +23,7 @@ def test_samples_end_as_their_comments_say_and_fit_any_width(project, bot, name,
 def test_details_show_the_failed_check_the_diff_and_both_traces(project, bot):
     project.sample()
     lines = [line.plain.rstrip() for line in answer_details(bot.views(project.gate("agent"))[2], 90)]
-    assert lines[:2] == ["✗ looks up, then refunds once  baseline ✓", '  never calls find_order(order="B-1202")']
+    assert lines[0] == "✗ failed “looks up, then refunds once”  baseline ✓"
     assert "{+Done, no checks needed. +}I have refunded 18 euros for B-1202." in lines
     assert re.fullmatch(r'- find_order\(order="B-1202"\) +│', lines[-2])
     assert re.fullmatch(r"  refund\(.*\) +│   refund\(.*\)", lines[-1])

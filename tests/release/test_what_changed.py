@@ -81,9 +81,9 @@ async def test_a_break_is_traced_to_its_commit_in_every_report(repo, cli, screen
     async with screen(source=SnapshotSource.of_saved_runs(path, load_saved_runs(path)), size=(140, 40)) as seen:
         await seen.press("2")
         await seen.sees("Broken by", "Tidy the rules")
-        await seen.press("B")
+        await seen.press("right_square_bracket")
         await seen.sees("1 edit since main")
-        await seen.press("escape", "T")
+        await seen.press("right_square_bracket")
         await seen.sees("pear juice")
 
 
@@ -217,7 +217,9 @@ async def test_an_artifact_opens_as_it_is_and_two_runs_are_compared(repo, cli, s
     assert "Broken cases (2 holdout)" in cli("../workbench.zip", "--baseline", "../old.zip").out
     async with screen(source=SnapshotSource.of_saved_runs(artifact, load_saved_runs(artifact))) as seen:
         await seen.sees("FAIL")
-        await seen.press("s", "down", "enter")
+        await seen.choose("Switch to another suite")
+        await seen.sees("open now")
+        await seen.press("down", "enter")
         await seen.sees("PASS", "easy")
 
 
@@ -251,9 +253,9 @@ async def test_a_narrowed_release_records_its_slice_and_who_signed(repo, cli, sc
     async with screen() as seen:
         await seen.press("4")
         await seen.until(
-            lambda: getattr(seen.app.main.pane, "state", None) and seen.app.main.pane.state.advice_is_current
+            lambda: getattr(seen.app.main.view, "state", None) and seen.app.main.view.state.advice_is_current
         )
-        await seen.press("n")
+        await seen.press("f")
         await seen.sees("shop = north")
         await seen.press("enter", "ctrl+s")
         await seen.sees("without shop = north", "Narrowed release")

@@ -10,6 +10,7 @@ from workbench.suite.find import find_suite
 from workbench.suite.overrides import Overrides
 from workbench.tui.app import Workbench
 from workbench.tui.snapshot_source import SnapshotSource
+from workbench.tui.widgets.rows import Rows
 
 
 class Screen:
@@ -43,6 +44,33 @@ class Screen:
     async def press(self, *keys):
         await self.pilot.press(*keys)
 
+    async def choose(self, words):
+        """Does the action whose title starts with these words, from the `.` menu."""
+        await self.until(lambda: any(it.title.startswith(words) and not it.obstacle for it in self.app.main.actions()))
+        await self.press("full_stop")
+        await self.sees("Actions")
+        rows = self.app.screen.query_one(Rows)
+        while not rows.item.title.startswith(words):
+            assert rows.cursor < rows.count - 1, self.text
+            rows.move(rows.cursor + 1)
+        await self.press("enter")
+
+    async def view(self, digit, title):
+        """Opens a pane, and steps to one of its views."""
+        await self.press(digit)
+        await self.until(lambda: title in self.lines[len(self.app.main.header.lines) + 1])
+        while self.app.main.view.title != title:
+            await self.press("right_square_bracket")
+
+    async def settles(self):
+        """Waits until no work is going on, and the screen has stopped changing."""
+        background, before = self.app.background, None
+        deadline = time.monotonic() + 60
+        while self.text != before or self.app.snapshot.running or any(map(background.busy, list(background._latest))):
+            assert time.monotonic() < deadline, self.text
+            before = self.text
+            await self.pilot.pause(0.05)
+
 
 @pytest.fixture
 def screen(project):
@@ -55,7 +83,7 @@ def screen(project):
             async with Workbench(source).run_test(size=size, notifications=True) as pilot:
                 seen = Screen(pilot)
                 if wait:
-                    await seen.until(lambda: seen.app.main.tabs or seen.app.snapshot.stale)
+                    await seen.until(lambda: seen.app.main.ready or seen.app.snapshot.stale)
                 yield seen
         finally:
             source.close()

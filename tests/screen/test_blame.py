@@ -8,9 +8,9 @@ async def test_the_readme_s_walk_through(project, screen):
     before = project.read(RULES)
     async with screen("tickets", (80, 24)) as seen:
         await seen.says("FAIL")
-        for pane, title in (("3", "1 of 10 fail"), ("2", "broken 1")):
+        for pane, title in (("3", "1 of 10 fail"), ("2", "1 broken")):
             await seen.press(pane)
-            await seen.sees(title, "Broken by + question (candidates/rules.py:15) · if undone: PASS · u to undo")
+            await seen.sees(title, "Broken by + question (candidates/rules.py:15) · if undone: PASS · u undoes it")
         await seen.press("u")
         await seen.sees("--- a/candidates/rules.py")
         assert project.read(RULES) == before
@@ -25,12 +25,12 @@ async def test_the_readme_s_walk_through(project, screen):
 
 async def test_the_view_by_edit_opens_an_edit_and_undoes_several_together(project, screen, monkeypatch):
     opened = []
-    monkeypatch.setattr("workbench.tui.keys.editor.open_file", lambda shell, *place: opened.append(place))
+    monkeypatch.setattr("workbench.tui.editor.open_file", lambda shell, *place: opened.append(place))
     project.write("shipped.py", "\n" + FRUIT.format("apple"))
     project.notes(NO_WORSE, code="\n" + FRUIT.format("apple, tart, soup, k so"))
     async with screen() as seen:
-        await seen.press("2", "B")
-        await seen.sees("3 edits since", "+ tart", "✗ 4", "+ soup and + k so", "✗ 3")
+        await seen.view("2", "By edit")
+        await seen.sees("3 edits since", "+ tart", "✗ leek tart", "+ soup and + k so", "✗ leek soup")
         await seen.press("c")
         await seen.until(lambda: opened == [(RULES, 2)])
         await seen.press("down", "down", "u")
@@ -48,10 +48,10 @@ async def test_a_paid_system_waits_before_its_edits_are_tried(project, screen):
     async with screen() as seen:
         await seen.press("r")
         await seen.says("FAIL")
-        await seen.press("2", "B")
-        await seen.sees("R makes at least 8 calls")
-        await seen.press("R")
-        await seen.sees("+ tart", "✗ 4")
+        await seen.view("2", "By edit")
+        await seen.sees("r makes at least", "paid calls to the candidate", "r ask")
+        await seen.press("r")
+        await seen.sees("+ tart", "✗ leek tart")
 
 
 async def test_without_a_baseline_the_edits_are_those_since_the_first_save(project, screen):
@@ -60,9 +60,10 @@ async def test_without_a_baseline_the_edits_are_those_since_the_first_save(proje
         await seen.until(lambda: seen.app.history.steps(seen.app.result))
         project.write(RULES, FRUIT.format("apple, tart"))
         await seen.until(lambda: len(seen.app.history.steps(seen.app.result)) == 2)
-        await seen.press("2", "B")
-        await seen.sees("1 edit since save 1", "+ tart", "✗ 4")
+        await seen.view("2", "By edit")
+        await seen.sees("1 edit since save 1", "+ tart", "✗ leek tart")
         project.write(RULES, FRUIT.format("apple, tart, soup"))
         await seen.until(lambda: len(seen.app.history.steps(seen.app.result)) == 3)
-        await seen.press("escape", "b")
+        await seen.press("left_square_bracket")
+        await seen.choose("Compare with my last save")
         await seen.sees("Broken by + soup", "since save 2")

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from workbench.live.snapshot import Snapshot
 from workbench.tui.header import header_lines
-from workbench.tui.history.state import HistoryState
+from workbench.tui.timeline import HistoryState
 
 WAITS = """import os, time
 def predict(text):
@@ -24,15 +24,15 @@ async def test_a_save_changes_the_verdict_and_an_error_stands_over_the_last_resu
     project.notes()
     async with screen(size=(80, 24)) as seen:
         await seen.says("PASS")
-        await seen.sees("4/4 run · 0 unrun", "No line fails on this set")
+        await seen.sees("notes · every requirement is met", "passing 100%")
         project.write("candidates/rules.py", "\ndef predict(text:\n")
         await seen.says("ERROR")
         await seen.sees("candidates/rules.py:2", "stale: PASS", "accuracy")
         project.write("candidates/rules.py", "def predict(text):\n    print('looked at', text)\n    return 1 / 0\n")
         await seen.says("FAIL")
-        await seen.sees("rules.py saved", "0/4 run · 4 unrun")
+        await seen.sees(" ms", "passing 0%")
         assert "stale" not in seen.text
-        await seen.press("o")
+        await seen.choose("Read what the systems")
         await seen.sees("ZeroDivisionError")
         await seen.press("G")
         await seen.sees("looked at apple pie")
@@ -42,7 +42,7 @@ async def test_there_is_no_verdict_word_before_a_verdict(project, screen):
     project.notes(code=WAITS)
     async with screen(wait=False) as seen:
         await seen.sees("notes", "running…")
-        await seen.press("2", "tab", "v", "y", "i")
+        await seen.press("2", "tab", "v", "y", "e")
         assert not any(word in seen.text for word in ("PASS", "FAIL", "UNDECIDED"))
         project.write("../go", "")
         await seen.says("PASS")
@@ -69,8 +69,8 @@ def test_notes_are_never_cut_in_favour_of_facts(project):
     for width in (60, 80, 160):
         lines = rows(result, width)
         words = " ".join(" ".join(lines).split())
-        assert words.startswith(f"PASS {', '.join(notes)}")
-        assert all(fact in words for fact in ("4 cases", "4 run · 0 unrun", "! first worry", "+1 more"))
+        assert words.startswith("PASS")
+        assert all(fact in words for fact in (", ".join(notes), "notes ·", "!2", "passing 100%"))
         assert max(map(len, lines)) <= width
 
 
@@ -85,10 +85,10 @@ def test_stored_answers_show_their_age(project):
 
 def test_no_number_is_cut_at_any_width(project):
     project.sample()
-    result = project.gate("escalation", threshold=0.325)
+    result = project.gate("escalation", threshold=0.425)
     numbers = re.compile(r"\d[\d.]*\d|\d")
     whole = set(numbers.findall(" ".join(rows(result, 400))))
-    assert "0.325" in whole
+    assert "0.85" in whole
     for width in range(50, 120):
         for shown in (result, replace(result, notes=[])):
             assert set(numbers.findall(" ".join(rows(shown, width)))) <= whole

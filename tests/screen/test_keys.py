@@ -1,15 +1,14 @@
 import sys
 from pathlib import Path
-from pkgutil import resolve_name
 
 import pytest
 from textual.events import Key
 
 from workbench.base.errors import InputError
 from workbench.result.saved import load_saved_runs, saved_bytes
-from workbench.tui.actions import ACTIONS
 from workbench.tui.dialogs import Form, TextField
-from workbench.tui.keys.editor import editor_command
+from workbench.tui.editor import editor_command
+from workbench.tui.keys import Key as ScreenKey
 from workbench.tui.snapshot_source import SnapshotSource
 
 
@@ -40,14 +39,16 @@ def test_each_editor_gets_the_line_in_its_own_way(monkeypatch, setting, command)
     assert editor_command(Path("/a b;$(c).py"), 7) == command
 
 
-async def test_e_opens_the_line_the_case_or_the_error(project, screen, opened, monkeypatch):
+async def test_c_opens_the_line_the_case_or_the_error(project, screen, opened, monkeypatch):
     cases = [{"text": text, "kind": "veg", "split": split} for text, split in (("leek", "holdout"), ("kale", "dev"))]
     project.notes(cases=cases)
     async with screen() as seen:
-        await seen.press("e", "c", "5", "e")
+        await seen.press("c")
+        await seen.choose("Open the candidate's code")
+        await seen.press("5", "c")
         await seen.until(lambda: len(opened()) == 3)
         assert opened() == ["+8 thresholds/notes.toml", "+1 candidates/rules.py", "+2 cases/notes.jsonl"]
-        await seen.press("j", "e")
+        await seen.press("j", "c")
         await seen.sees("For review")
         assert len(opened()) == 3
         await seen.press("enter")
@@ -55,10 +56,10 @@ async def test_e_opens_the_line_the_case_or_the_error(project, screen, opened, m
         assert list(project.root.glob("thresholds/*.jsonl"))
         project.write("candidates/rules.py", "\n\nimport nothing_of_that_name\n")
         await seen.says("ERROR")
-        await seen.press("e")
+        await seen.press("c")
         await seen.until(lambda: opened()[4:] == ["+3 candidates/rules.py"])
         monkeypatch.setenv("VISUAL", "no-such-editor")
-        await seen.press("e")
+        await seen.press("c")
         await seen.until(lambda: "did not start" in seen.toasts)
 
 
@@ -67,8 +68,11 @@ async def test_the_switcher_leaves_the_first_suite_and_its_overrides_behind(proj
     project.write("thresholds/strict.toml", project.read("thresholds/notes.toml").replace("min = 0.5", "max = 0.5"))
     async with screen("notes", input="kind_of={text}") as seen:
         await seen.sees("PASS", "input kind_of=")
-        await seen.press("5", "s", "j", "enter")
-        await seen.sees("FAIL", "strict", "1 fail · 2 hold", "5 Cases")
+        await seen.press("5")
+        await seen.choose("Switch to another suite")
+        await seen.sees("open now")
+        await seen.press("j", "enter")
+        await seen.sees("FAIL", "strict", "1 not met · 2 met", "5 Cases")
         assert "kind_of" not in seen.text
 
 
@@ -79,7 +83,7 @@ async def test_a_saved_run_is_read_only(project, screen):
         await seen.sees("PASS", "saved run, read-only")
         await seen.press("5", "y", "r")
         await seen.sees("apple pie", "is read-only")
-        assert "r rerun" not in seen.text
+        assert "a add case" not in seen.text
         assert seen.app.clipboard == "apple pie"
 
 
@@ -93,9 +97,9 @@ async def test_a_saved_run_does_not_offer_to_reveal(project, screen):
 
 async def test_help_and_the_palette_follow_from_the_tables(project, screen):
     project.notes()
-    async with screen(size=(120, 50)) as seen:
+    async with screen(size=(200, 50)) as seen:
         await seen.press("question_mark")
-        await seen.sees("confusion matrix", *(action.about for action in ACTIONS))
+        await seen.sees("Which labels are mistaken", *(key.meaning[:40] for key in ScreenKey))
         await seen.press("escape", "ctrl+p", *"to cases")
         await seen.sees("Go to Cases")
         await seen.press("enter")
@@ -105,22 +109,23 @@ async def test_help_and_the_palette_follow_from_the_tables(project, screen):
 async def test_quitting_while_panes_are_still_being_mounted_is_no_crash(project, screen):
     project.notes()
     async with screen(wait=False) as seen:
-        await seen.until(lambda: seen.app.main.pane)
+        await seen.until(lambda: seen.app.main.view)
         seen.app.exit()
-        await seen.app.main.action_open("cases")
+        await seen.app.main.action_open_pane(4)
     assert seen.app.return_code == 0
 
 
 async def test_a_toast_is_short_covers_nothing_and_gives_way(project, screen):
     project.notes()
     async with screen(size=(80, 24)) as seen:
-        for key in ("escape", "5", "o"):
+        for key in ("escape", "5", "full_stop"):
             seen.app.notify("many words " * 50 + "and an end")
-            await seen.sees("… o shows all")
+            await seen.sees("… the . menu has all of it")
             assert seen.text.count("many words many words many words many words many words") <= 3
-            assert seen.lines[-5].startswith("╰")
+            assert seen.app.main.view.region.bottom == 20
             await seen.press(key)
-            await seen.until(lambda: not seen.toasts and "o shows all" not in seen.text)
+            await seen.until(lambda: not seen.toasts and "menu has all" not in seen.text)
+        await seen.press("1")
         await seen.sees("The latest message", "an end")
 
 
@@ -131,11 +136,6 @@ async def test_tabs_are_drawn_and_can_be_chosen_before_the_first_result(project,
         await seen.press("5")
         project.write("candidates/rules.py", "predict = lambda text: 'veg'\n")
         await seen.sees("apple pie")
-
-
-def test_each_key_has_one_function():
-    assert len({action.key for action in ACTIONS}) == len(ACTIONS)
-    assert all(callable(resolve_name(action.target)) for action in ACTIONS)
 
 
 async def test_a_form_stays_open_until_it_is_right(project, screen):

@@ -18,9 +18,9 @@ async def test_a_change_by_hand_gets_a_badge_and_is_explained(project, screen):
         await seen.sees("History ✗1")
         await seen.press("7")
         await seen.sees("unexplained", "min = 0.5 → 0.4", "The old gate passes")
-        await seen.press("x")
+        await seen.press("enter")
         await sign(seen)
-        await seen.until(lambda: "Ledger: 1 entry" in seen.text and "✗1" not in seen.text)
+        await seen.until(lambda: "1 ledger entry" in seen.text and "✗1" not in seen.text)
         await seen.press("g", "j", "j")
         await seen.sees("#1 change", "[b]why")
     assert project.run("gate", "--against", "main").returncode == 0
@@ -29,13 +29,14 @@ async def test_a_change_by_hand_gets_a_badge_and_is_explained(project, screen):
 async def test_a_release_over_a_failure_is_an_exception(project, screen):
     project.notes(code='def predict(text):\n    return "nut"\n')
     async with screen() as seen:
-        await seen.press("7", "d")
+        await seen.press("7")
+        await seen.choose("Record a release")
         await seen.sees("as an exception")
         await seen.press("g", "enter")
         await sign(seen)
         await seen.sees("over FAIL · me: [b]why", "not in a git repository")
         await seen.says("FAIL")
-        await seen.press("m")
+        await seen.press("right_square_bracket")
         await seen.sees("#1 exception", "0.000 ✗")
     assert json.loads(project.read(LEDGER))["exception"] is True
 
@@ -51,11 +52,11 @@ async def test_a_switched_candidate_is_listed_and_an_unexplained_change_makes_an
         await seen.sees("candidate: python =")
         project.replace("thresholds/notes.toml", "0.5", "0.4")
         await seen.sees("History ✗1")
-        await seen.press("d")
+        await seen.choose("Record a release")
         await seen.sees("as an exception", "with no ledger entry")
         await seen.press("g", "enter")
         await sign(seen)
-        await seen.sees("Ledger: 1 entry")
+        await seen.sees("1 ledger entry")
     assert json.loads(project.read(LEDGER))["unexplained"] == ["line accuracy: min = 0.5 → 0.4"]
 
 

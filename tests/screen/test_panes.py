@@ -1,6 +1,6 @@
 import pytest
 
-from workbench.tui.panes import base
+from workbench.tui import view as base
 
 BASELINE = '[baseline]\npython = "candidates/rules.py:old"\n[[line]]\nmetric = "accuracy"\nmin = 0.9\n'
 CODE = """def old(text):
@@ -25,45 +25,47 @@ def suite(project):
 
 
 def listed(seen):
-    rows = seen.app.main.pane.rows
+    rows = seen.app.main.view.rows
     return [view.id if (view := rows.view_at(row)) else "fold" for row in range(rows.count)]
 
 
 async def lists(seen, *ids):
-    await seen.until(lambda: hasattr(seen.app.main.pane, "listing") and listed(seen) == list(ids))
+    await seen.until(lambda: hasattr(seen.app.main.view, "listing") and listed(seen) == list(ids))
 
 
 @pytest.mark.parametrize("few", [base.FEW_CASES, 0], ids=["on the spot", "in the background"])
 async def test_every_figure_of_the_gate_leads_to_its_cases(screen, monkeypatch, few):
     monkeypatch.setattr(base, "FEW_CASES", few)
     async with screen() as seen:
-        await seen.sees("2 fail · 1 hold")
+        await seen.sees("2 not met · 1 met")
         await seen.press("j")
-        await seen.sees("0.667", "0.21–0.94", "≥ 0.9", "-0.233", "Fix 1 case", "0 cases fixed")
-        await seen.sees("exploratory", "kind = fruit", "fruit → veg", "expected ↓ given →")
+        await seen.sees("0.667", "0.21–0.94", "≥ 0.9", "━━━│", "Fix 1 case", "0 cases fixed")
+        await seen.sees("some lose by chance", "kind = fruit", "fruit → veg")
         await seen.press("enter")
         await lists(seen, "m1", "d2", "d1", "d3", "fold")
         await seen.sees("dev cases · accuracy · 2 of 4 fail", "▸ holdout, veiled: 1 of 3 fail")
         await seen.press("G", "enter")
         await lists(seen, "m1", "d2", "d1", "d3", "fold", "h1", "h2", "h3")
-        await seen.press("escape", "tab", "tab", "enter")
+        await seen.press("escape", "tab", "enter")
         await lists(seen, "m1", "d2", "d1", "fold")
         await seen.press("escape", "G", "enter")
         await lists(seen, "m1", "d2", "fold")
-        await seen.press("escape", "m", "j")
+        await seen.press("escape", "right_square_bracket")
+        await seen.sees("expected ↓ given →")
+        await seen.press("j")
         await seen.sees("1 × veg right")
         await seen.press("enter")
         await lists(seen, "d3", "fold")
-        await seen.press("escape", "escape")
-        await seen.sees("2 fail · 1 hold")
+        await seen.press("escape", "left_square_bracket")
+        await seen.sees("2 not met · 1 met")
 
 
 async def test_the_diff_folds_veiled_flips_and_follows_saves(project, screen):
     async with screen() as seen:
         await seen.press("2")
         await lists(seen, "m1", "d2", "d1", "fold")
-        await seen.sees("broken 3 · fixed 1 · changed 0", "▸ holdout, veiled: 1 broken")
-        await seen.press("p")
+        await seen.sees("3 broken · 1 fixed", "▸ holdout, veiled: 1 broken")
+        await seen.choose("Find the words")
         await seen.sees("The systems differ on: “sour”")
         await seen.press("G", "enter")
         await lists(seen, "m1", "d2", "d1", "fold", "h1")
@@ -71,12 +73,11 @@ async def test_the_diff_folds_veiled_flips_and_follows_saves(project, screen):
         project.replace("candidates/rules.py", ' and "sour" not in text', "")
         await seen.says("PASS")
         await lists(seen, "d1")
-        await seen.press("b")
-        await seen.sees("since my last save · broken 0 · fixed 3")
-        await seen.press("p")
-        await seen.sees("b goes back to the baseline")
+        await seen.choose("Compare with my last save")
+        await seen.sees("since my last save · 3 fixed")
+        assert not any(action.title.startswith("Find the words") for action in seen.app.main.actions())
         await seen.press("1")
-        await seen.sees("since last save, dev: 0.50 → 1.00, 2 fixed, 0 broken")
+        await seen.sees("since last save, dev: 50% → 100%, 2 fixed, 0 broken")
         assert not seen.toasts
 
 
@@ -84,7 +85,7 @@ async def test_a_count_lists_just_its_cases_and_points_to_what_was_raised(projec
     project.replace("candidates/rules.py", "def predict(text):", "def predict(text):\n    assert 'leek' not in text")
     project.replace("candidates/rules.py", ' and "sour" not in text', "")
     async with screen(size=(80, 24)) as seen:
-        await seen.sees("o errors", "Press o to see")
+        await seen.sees("cases with no answer")
         await seen.press("enter")
         await lists(seen, "d3", "fold")
         await seen.sees("AssertionError", "veiled: 1 case")
@@ -116,10 +117,9 @@ async def test_losses_are_in_the_order_of_their_figures_and_leave_room_for_confu
     code = "old = lambda t: t[0] if 'broken' in t else 'a'\npredict = lambda t: t[0] if 'fixed' in t else 'x'\n"
     project.notes(BASELINE, cases=cases, code=code)
     async with screen(size=(80, 24)) as seen:
-        await seen.sees("kind = a", "b → x", "a → x")
+        await seen.press("right_square_bracket")
+        await seen.sees("kind = a", "kind = d", "Worst confusions", "b → x", "a → x")
         assert seen.text.index("kind = b") < seen.text.index("kind = a")
-        await seen.press("tab")
-        await seen.sees("kind = d", "Worst confusions")
 
 
 async def test_a_line_leads_to_the_dev_cases_of_its_own_group(project, screen):
@@ -134,27 +134,27 @@ async def test_a_line_leads_to_the_dev_cases_of_its_own_group(project, screen):
 async def test_the_cursor_keeps_its_case_when_the_list_changes(project, screen):
     async with screen() as seen:
         await seen.press("5", "j", "j")
-        assert seen.app.current_case.id == "d2"
+        assert seen.app.main.view.current_case.id == "d2"
         project.write("cases/notes.jsonl", [CASES[0] | {"id": "d0", "text": "pear"}, *CASES])
         await seen.sees("8 cases")
-        assert seen.app.current_case.id == "d2"
+        assert seen.app.main.view.current_case.id == "d2"
 
 
 async def test_must_pass_names_the_wrong_field_and_has_a_tab_only_where_needed(project, screen):
     async with screen(size=(80, 24)) as seen:
         await seen.sees("3 Must-pass ✗1")
         await seen.press("3")
-        await seen.sees("1 of 1 fail", "kind: veg, not fruit", "✓ passes")
+        await seen.sees("1 of 1 fail", "veg, not fruit", "kind is veg, and should be fruit")
         project.write("cases/notes.jsonl", [case for case in CASES if case["id"] != "m1"])
         await seen.until(lambda: "Must-pass" not in seen.text)
-        await seen.sees("1 fail · 2 hold")
+        await seen.sees("1 not met · 2 met")
 
 
 async def test_search_and_filters_see_no_veiled_text(screen):
     async with screen() as seen:
         await seen.press("5", "slash", *"SOUR")
         await lists(seen, "m1", "d2")
-        field = seen.app.main.pane.field
+        field = seen.app.main.view.field
         field.value = "secret"
         await seen.sees("No case matches")
         field.value = "where kin = 'veg'"
@@ -189,7 +189,7 @@ async def test_cases_that_pass_only_sometimes_can_be_listed(project, screen):
     project.notes(top="attempts = 2", code=code + "predict = lambda text: next(turns) if 'jam' in text else 'veg'\n")
     async with screen() as seen:
         await seen.press("2")
-        await seen.sees("failing 2")
+        await seen.sees("2 failing")
         await seen.press("f", "down", "down")
         await seen.sees("passes only sometimes")
         await seen.press("enter")
@@ -203,7 +203,7 @@ async def test_the_matrix_of_many_classes_starts_at_the_worst_confusion(project,
     project.notes(cases=cases, code="predict = lambda text: text\n")
     async with screen(size=(80, 24)) as seen:
         await seen.sees("c7 → c250")
-        await seen.press("m")
+        await seen.press("right_square_bracket")
         await seen.sees("3 × c7 → c250")
 
 
@@ -212,5 +212,5 @@ async def test_an_empty_table_does_not_offer_enter(project, screen):
     async with screen() as seen:
         await seen.until(lambda: "Enter cases" in seen.lines[-1])
         await seen.press("6")
-        await seen.sees("Nothing found")
+        await seen.sees("Nothing was found")
         await seen.until(lambda: "Enter" not in seen.lines[-1])

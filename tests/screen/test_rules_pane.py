@@ -27,7 +27,7 @@ async def test_rules_are_explained_removed_and_added_with_undo(project, screen):
         strips = seen.app.screen._compositor.render_strips()
         assert [it.text for strip in strips for it in strip if it.style and it.style.underline] == ["pear"]
         assert "of the holdout" not in seen.text
-        await seen.press("escape", "x")
+        await seen.press("escape", "d")
         await seen.sees("Enter writes it")
         await seen.press("enter")
         await seen.sees("5 rules · 2 useful", "fixes 1 and breaks 0")
@@ -38,17 +38,15 @@ async def test_rules_are_explained_removed_and_added_with_undo(project, screen):
         await seen.sees("6 rules · 1 harmful")
         assert project.read("candidates/rules.py") == original
 
-        await seen.press("slash", *"apple", "enter", "space", "space", "x")
+        await seen.press("slash", *"apple", "enter", "space", "space", "d")
         await seen.sees("2 rules fixes 0 and breaks 1 on dev: d0")
-        await seen.press("escape", "n")
-        await seen.sees("what to fix next", '"kale" → veg')
-        await seen.press("a")
+        await seen.press("escape", "right_square_bracket")
+        await seen.sees('"kale" → veg')
+        await seen.press("enter")
         await seen.sees("Enter writes it")
         await seen.press("enter")
         await seen.sees("no shared phrase")
-        await seen.until(lambda: "kale" not in seen.lines[5])
-        await seen.press("a")
-        await seen.sees("There is no phrase to add")
+        await seen.until(lambda: "kale" not in seen.text and "add the phrase" not in seen.lines[-1])
         assert project.read("candidates/rules.py") == original.replace('"swede"', '"swede", "kale"')
 
 
@@ -68,5 +66,6 @@ async def test_an_unguarded_rule_gets_a_case(project, screen):
 async def test_a_candidate_without_rules_has_no_pane(project, screen):
     project.notes(code="def predict(text):\n    return ('fruit', 'veg')[len(text) % 2]\n", cases=CASES)
     async with screen() as seen:
-        await seen.until(lambda: (pane := seen.app.main.panes.get("rules")) and pane.followed and not pane.busy("find"))
-        assert "Rules" not in seen.text
+        await seen.press("8")
+        await seen.sees("This suite has no use for the Rules pane")
+        assert "Rules" not in seen.lines[1]

@@ -90,7 +90,7 @@ def test_a_signal_ends_the_editor_too(project, monkeypatch):
     monkeypatch.setenv("VISUAL", f"{sys.executable} -c 'import time; print(6 * 7, \"edits\"); time.sleep(600)'")
     with terminal(COMMAND) as term:
         term.sees(b"accuracy")
-        os.write(term.ours, b"e")
+        os.write(term.ours, b"c")
         term.sees(b"42 edits")
         children = psutil.Process(term.process.pid).children(recursive=True)
         term.process.terminate()
@@ -102,11 +102,11 @@ def test_a_crash_prints_no_locals(project):
     project.notes()
     crashing = """
 from workbench.cli.main import main
-from workbench.tui.gate.pane import GatePane
+from workbench.tui.gate.pane import RequirementsView
 def show(self, result):
     texts = result.cases.inputs.to_list()
     raise KeyError(texts[0])
-GatePane.show = show
+RequirementsView.show = show
 main()
 """
     with terminal(sys.executable, "-c", crashing) as term:

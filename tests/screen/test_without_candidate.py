@@ -9,11 +9,11 @@ async def test_the_cases_and_their_audit_need_no_candidate_and_nothing_is_record
     project.notes(cases=[])
     project.replace("thresholds/notes.toml", RULES, NOBODY)
     async with screen() as seen:
-        await seen.sees("UNDECIDED  There is no candidate yet", "w opens the queue")
+        await seen.sees("UNDECIDED  There is no candidate yet", "a adds a case")
         project.write("cases/notes.jsonl", [*NOTES, NOTES[0] | {"id": "5", "kind": "veg", "must_pass": True}])
         await seen.sees("5 cases", "leek soup", "6 Hygiene")
         assert ("1 Gate" in seen.text, "PASS" in seen.text, "FAIL" in seen.text) == (False, False, False)
-        await seen.press("6", "L")
+        await seen.view("5", "Labels")
         await seen.sees("2 labels")
         assert not list(project.root.glob(".workbench/*/*"))
         project.replace("thresholds/notes.toml", NOBODY, RULES)

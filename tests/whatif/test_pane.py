@@ -15,7 +15,7 @@ def settled(pane):
 
 async def opened(seen):
     await seen.press("4")
-    await seen.until(lambda: settled(seen.app.main.pane))
+    await seen.until(lambda: settled(seen.app.main.view))
 
 
 async def save(seen):
@@ -31,8 +31,9 @@ async def test_from_fail_to_a_saved_pass(screen, ladder):
     async with screen(size=SMALL) as seen:
         await opened(seen)
         await seen.sees("what if  FAIL", "Choose on dev: passes from 0.31 to 0.5 · holdout: passes from 0.21 to 0.5")
-        await seen.press("b", "f")
-        await seen.sees("what if  PASS  at threshold 0.4 ", "4 hits  0 misses", "[b]plain yes 0", "hy0", "veiled")
+        await seen.choose("Move to the recommended")
+        await seen.press("right_square_bracket")
+        await seen.sees("what if  PASS  at threshold 0.4 ", "4 hits  0 misses", "[b]plain yes 0", "(veiled)")
         assert (seen.lines[0].split()[0], "secret" in seen.text, path.read_text()) == ("FAIL", False, before)
         await seen.press("tab", "G", "enter")
         await seen.sees("at the saved threshold")
@@ -49,7 +50,7 @@ async def test_an_eased_line_says_so(screen, ladder):
         await opened(seen)
         for key in ("down", "down", "enter", "0", "full_stop", "5", "enter"):  # in one burst
             seen.app.post_message(events.Key(key, {"full_stop": "."}.get(key)))
-        await seen.sees("what if  PASS, line eased", "dev: passes from 0.31 to 0.8")
+        await seen.sees("what if  PASS, bound eased", "dev: passes from 0.31 to 0.8")
         assert "FAIL → PASS, line eased after the result" in await save(seen)
         await seen.until(lambda: "PASS" in seen.lines[0] and "line eased after the result" in seen.lines[0])
 
@@ -58,11 +59,13 @@ async def test_a_what_if_outlives_a_new_result_until_it_is_reset(screen, project
     ladder()
     async with screen(size=LARGE) as seen:
         await opened(seen)
-        await seen.press(*"=0.3", "enter", "n")
+        await seen.press(*"e0.3", "enter", "f")
         await seen.sees("region = =south")
         await seen.press("down", "enter")
         await seen.sees("2 of 8 cases (25.0%) would go to a person")
-        await seen.press("$", "5", "enter", "2", "enter")
+        await seen.choose("Set what a miss")
+        await seen.sees("What does an error cost")
+        await seen.press("5", "enter", "2", "enter")
         await seen.sees("the cheapest that passes", "2 cost")
         ladder(LINES + '[[line]]\nmetric = "false_positive_rate"\nper = "region"\nmax = 0.1\n')
         await seen.sees("false_positive_rate · N", "at threshold 0.3 ", "go to a person")
@@ -74,9 +77,9 @@ async def test_a_suite_without_scores_or_an_owner(screen, project):
     project.notes('[[line]]\nmetric = "failures"\nmax = "NEEDS-OWNER"\n')
     async with screen(size=SMALL) as seen:
         await opened(seen)
-        await seen.sees("what if  UNDECIDED", "unchosen", "nobody has chosen its `max`")
+        await seen.sees("what if  UNDECIDED", "choose ", "not chosen", "nobody has chosen its `max`")
         assert "threshold" not in seen.text
-        await seen.press("b", "p", "home")
+        await seen.press("home")
         await seen.sees("what if  PASS  1 bound moved")
 
 
@@ -85,10 +88,11 @@ async def test_a_saved_run_slides_and_does_not_save(screen, project, ladder):
     async with screen(source=SnapshotSource.of_saved_runs(path, [project.gate()])) as seen:
         await opened(seen)
         await seen.sees("which nobody has chosen", "this is tuning on the holdout")
-        await seen.press("b", "ctrl+s")
+        await seen.choose("Move to the recommended")
         await seen.sees("at threshold 0.35 ", "to save, use a checkout")
-        assert not seen.toasts.count("read-only")
-        assert "ctrl+s" not in seen.app.active_bindings
+        assert "Ctrl+S" not in seen.lines[-1]
+        await seen.press("ctrl+s")
+        await seen.sees("A saved run is read-only")
 
 
 async def test_slow_work_starts_late_and_never_queues(screen, ladder, monkeypatch):
@@ -97,8 +101,7 @@ async def test_slow_work_starts_late_and_never_queues(screen, ladder, monkeypatc
     monkeypatch.setattr(state, "view_of", lambda *given: (steps.append(given), free.wait(20), view_of(*given))[-1])
     free.set()
     async with screen(size=SMALL) as seen:
-        await seen.until(lambda: "whatif" in seen.app.main.panes)
-        assert seen.app.main.panes["whatif"].state is None
+        assert steps == []
         await opened(seen)
         free.clear()
         for _ in range(40):

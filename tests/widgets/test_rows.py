@@ -7,7 +7,7 @@ from workbench.tui.text import fit
 from workbench.tui.widgets.columns import GAP, share_width
 from workbench.tui.widgets.rows import Cell, Column, Rows, Span
 
-COLUMNS = [Column("id", 8, priority=1), Column("text", 12, flex=1, priority=1), Column("note", 20)]
+COLUMNS = [Column("id", 8, priority=1), Column("text", 12, flex=True, priority=1), Column("note", 20, priority=0)]
 
 
 async def test_a_million_rows_fetch_only_the_visible_ones(host):
@@ -18,7 +18,7 @@ async def test_a_million_rows_fetch_only_the_visible_ones(host):
         return [[str(n), Cell("text", "good"), "note"] for n in range(start, stop)]
 
     app = host(rows := Rows())
-    async with app.run_test(size=(60, 10)) as pilot:
+    async with app.run_test(size=(100, 10)) as pilot:
         rows.show(COLUMNS, 1_000_000, fetch)
         await pilot.press("G", "k", "enter")
         assert app.lines[0].split() == ["id", "text", "note"]
@@ -48,7 +48,7 @@ async def test_users_text_stays_text_and_in_its_column(host):
     texts = ["[/INST] [b]x", "日本語" * 20, "שלום עולם", "a\x1b[2J\nb\u202e", "e\u0301" * 5]
     data = [*(["id", text, "END"] for text in texts), Span("▸ 9 more")]
     app = host(rows := Rows())
-    async with app.run_test(size=(60, 10)) as pilot:
+    async with app.run_test(size=(100, 10)) as pilot:
         rows.show(COLUMNS, len(data), lambda start, stop: data[start:stop])
         await pilot.pause()
         assert len({cell_len(line.partition("END")[0]) for line in app.lines[1:6]}) == 1
@@ -91,8 +91,10 @@ async def test_a_wide_matrix_keeps_its_first_column_and_reads_only_visible_cells
 def test_columns_and_text_never_overflow():
     rng = random.Random(1)
     for _ in range(500):
-        columns = [Column("t", rng.randint(0, 30), rng.randint(0, 2), priority=rng.randint(0, 2)) for _ in range(5)]
+        columns = [Column("t", rng.randint(0, 30), rng.random() < 0.5, priority=rng.randint(0, 2)) for _ in range(5)]
         room = rng.randint(1, 120)
-        widths = share_width(columns, room)
+        widths = share_width(tuple(columns), room)
+        wider = share_width(tuple(columns), room + 1)
+        assert all(wider[index] >= width for index, width in widths.items())
         assert sum(widths.values()) + GAP * (len(widths) - 1) <= room
         assert cell_len(fit("".join(rng.choices("a 日ש\u0301\t\x1b🙂", k=rng.randint(0, 90))), room)) == room

@@ -15,14 +15,14 @@ def sliders_of(*knobs):
 async def test_keys_give_exact_decimals(host):
     sliders, moves = sliders_of(Knob("t", "threshold", 0.695))
     async with host(sliders).run_test(size=(60, 3)) as pilot:
-        await pilot.press("right", "shift+right", ",", "left", "end", "l")
+        await pilot.press("right", "shift+right", "ctrl+left", "left", "end", "right")
     assert [value for _, value in moves] == [0.7, 0.8, 0.799, 0.79, 1]
 
 
 async def test_typing_captures_keys_and_refuses_what_is_no_value(host):
     sliders, moves = sliders_of(Knob("t", "threshold", 0.5, limits=(0, 1)))
     async with (app := host(sliders)).run_test(size=(60, 3)) as pilot:
-        await pilot.press(*"=11", "enter")
+        await pilot.press("enter", *"11", "enter")
         assert "needs a number, 0 to 1" in app.lines[0]
         await pilot.press("%", "enter", "enter", "1", "escape")
         assert (moves, app.heard) == ([("t", 0.11)], [])

@@ -205,7 +205,7 @@ METRICS: dict[str, Metric] = {
         moves=False,
         reach="planned",
         headline=_unrun_headline,
-        hint="Press o to see what went wrong.",
+        hint="Enter lists the cases, each with what went wrong.",
     ),
     "must_pass_failures": _count(
         "Must-pass cases that fail on any attempt",

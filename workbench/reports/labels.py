@@ -30,5 +30,5 @@ def suspects_text(snapshot: CaseSnapshot, found: pl.DataFrame) -> str:
         [name_of(snapshot.cases, row), label, suggested, "(veiled)" if snapshot.checker.veiled[row] else text]
         for (_, label, suggested, row), text in zip(found.rows(), texts, strict=True)
     ]
-    advice = "Correct one with --set ID=LABEL, or review them on the screen: S in the Hygiene pane."
+    advice = "Correct one with --set ID=LABEL, or review them on the screen, under Suspects in Cases."
     return paragraphs(ReportTable(["id", "label", "suggested", "input"], rows).lines(longest_cell=80), [advice])

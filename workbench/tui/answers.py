@@ -15,6 +15,7 @@ from workbench.tui.text import STYLES, fit
 
 _MOST_CHARACTERS, _MOST_STEPS = 6000, 60
 GOOD, BAD, MUTED, HEADING = STYLES["good"], STYLES["bad"], STYLES["muted"], STYLES["strong"]
+_CHECK_WORDS = {"✓": "passed", "✗": "failed", "–": "not checked:"}
 _WORDS = re.compile(r'"?\w+"?|\s+|[^\w\s]')
 
 
@@ -44,9 +45,10 @@ def _checks(new: Answer, old: Answer | None, width: int) -> list[Content]:
         was = before.get(field.name)
         flipped = was and not was.skipped and sign != "–" and was.right != field.right
         note = f"  baseline {'✓' if was.right else '✗'}" if was and flipped else ""
-        lines += _wrapped(Content.assemble((f"{sign} {one_line(field.name, 200)}", style), (note, MUTED)), width)
-        if field.why and not field.right and not new.error:
-            lines += _wrapped(Content(one_line(field.why, 600)), width, 2)
+        lines += _wrapped(
+            Content.assemble((f"{sign} {_CHECK_WORDS[sign]} “{one_line(field.name, 200)}”", style), (note, MUTED)),
+            width,
+        )
     return lines
 
 

@@ -1,33 +1,33 @@
-"""The app. It passes each snapshot on to the main screen, and implements the `Shell` that panes use."""
+"""The app. It passes each snapshot on to the main screen, and implements the `Shell` that views use."""
 
 from __future__ import annotations
 
 import asyncio
 import inspect
-from collections.abc import Callable, Hashable, Iterable
-from functools import partial
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from textual.app import SystemCommand
-from textual.screen import Screen
+from textual import events
 from textual.widget import Widget
 
 from workbench.live.session import Session
 from workbench.live.snapshot import Snapshot
+from workbench.systems.source import NeedsApproval
+from workbench.tui.analysis import READ_ONLY, Runs, Work
 from workbench.tui.background import Background
 from workbench.tui.base_app import BaseApp
 from workbench.tui.blame import BlameState
-from workbench.tui.history.state import HistoryState
+from workbench.tui.dialogs import Confirm
+from workbench.tui.keys import Key
 from workbench.tui.main_screen import MainScreen
 from workbench.tui.snapshot_source import SnapshotSource
+from workbench.tui.timeline import HistoryState
+from workbench.tui.view import View
 
 if TYPE_CHECKING:
-    from workbench.result.case_table import CaseTable, CaseView
+    from workbench.result.case_table import CaseTable
     from workbench.result.result import Result
-    from workbench.run.steps import CurrentRun
-    from workbench.systems.source import Job
-    from workbench.tui.cases.selection import CaseSelector
 
 T = TypeVar("T")
 
@@ -42,9 +42,14 @@ class Workbench(BaseApp):
         self.snapshot = Snapshot()
         self.main = MainScreen(self)
         self.background = Background(self._call_on_screen)
-        self.history = HistoryState(source.recorder, self.background, self.main.history_changed)
-        self.blame = BlameState(self, self.main.blame_changed)
+        self.runs = Runs(source, self.background, self.main.analysis_changed)
+        self._start_suite()
+        self._taken: Snapshot | None = None
         self._case_table: CaseTable | None = None
+
+    def _start_suite(self) -> None:
+        self.history = HistoryState(self.source.recorder, self.background, self.main.history_changed)
+        self.blame = BlameState(self.runs, self.history, self.main.blame_changed)
 
     def get_default_screen(self) -> MainScreen:
         return self.main
@@ -62,26 +67,25 @@ class Workbench(BaseApp):
         if self._greeting:
             self.notify(self._greeting, timeout=30)
 
-    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        from workbench.tui.keys.help import commands
-
-        return commands(self.main) if screen is self.main else ()
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key) and not event.is_forwarded and self.main.kept:
+            self.main.kept = None
+            self.main.refresh_keys()
+        await super().on_event(event)
 
     def _published(self) -> None:
         """Called on the session's thread, so that analysis frees the cores as soon as a run starts."""
-        self._yield_to_run()
-        self.call_later(self._take_snapshot)
-
-    def _yield_to_run(self) -> None:
         if self.source.snapshot.running:
             self.background.yield_to_run()
+        self.call_later(self._take_snapshot)
 
     def _call_on_screen(self, call: Callable[[], None]) -> None:
         self.call_later(lambda: call() if self.main.alive else None)
 
     def _take_snapshot(self) -> None:
-        if self.main.alive and self.snapshot is not self.source.snapshot:
-            self.snapshot = self.source.snapshot
+        if self.main.alive and self._taken is not self.source.snapshot:
+            self._taken = self.source.snapshot
+            self.snapshot = self.runs.follow()
             self.main.follow()
         self.history.follow()
 
@@ -95,9 +99,21 @@ class Workbench(BaseApp):
         self.background.yield_to_run()
         self.background.cancel(self.history)
         self.source.open(path)
-        self.history = HistoryState(self.source.recorder, self.background, self.main.history_changed)
-        self.snapshot = self.source.snapshot
+        self._start_suite()
+        self.snapshot = self.runs.follow()
         await self.main.start_over()
+
+    @property
+    def suite_path(self) -> Path:
+        return self.source.path
+
+    @property
+    def saved_suites(self) -> list[Path]:
+        return list(self.source.saved)
+
+    @property
+    def read_only(self) -> str:
+        return "" if self.session else READ_ONLY
 
     @property
     def session(self) -> Session | None:
@@ -116,39 +132,25 @@ class Workbench(BaseApp):
             self._case_table = CaseTable(self.result)
         return self._case_table
 
-    @property
-    def current_case(self) -> CaseView | None:
-        return self.main.pane.current_case if self.main.pane else None
+    async def study(self, work: Work[T]) -> T | None:
+        async def approve(cost: NeedsApproval) -> bool | None:
+            question = f"The {cost.cause}, and this makes {cost.cost.words}."
+            return await self.ask(Confirm("Ask the systems?", question, "asks"))
 
-    @property
-    def current_edits(self) -> list[int]:
-        return self.main.pane.current_edits if self.main.pane and self.blame.undoable else []
+        return await self.runs.once(work, approve)
 
-    @property
-    def suite_key(self) -> tuple[str | int, ...]:
-        return self.main.pane.suite_key if self.main.pane else ()
+    async def press(self, key: Key) -> None:
+        await self.main.press(key)
 
-    def refresh_tabs(self) -> None:
-        self.main.refresh_tabs()
+    def refresh_bars(self) -> None:
+        self.main.refresh_bars()
 
-    def analyse(
-        self, key: Hashable, work: Callable[[CurrentRun, Job], T], then: Callable[[T], object], **options: Any
-    ) -> None:
-        if run := self.snapshot.run:
-            defaults: dict[str, Any] = {"failed": self.complain, "until_save": True}
-            self.background.start(key, partial(work, run), then, **defaults | options)
-            self._yield_to_run()
+    async def show_in_place(self, view: Widget) -> None:
+        assert isinstance(view, View)
+        await self.main.show_in_place(view)
 
-    def show_cases(self, title: str, select: CaseSelector) -> None:
-        from workbench.tui.cases.selection import SelectionPane
-
-        self.show_in_place(SelectionPane(title, select))
-
-    def show_in_place(self, pane: Widget) -> None:
-        self.main.call_next(self.main.show_in_place, pane)
-
-    async def open_pane(self) -> None:
-        await self.main.action_open(self.main.tab)
+    async def close_in_place(self) -> None:
+        await self.main.open_pane(self.main.pane)
 
     def attempt(self, task: Callable[[], object]) -> None:
         async def guarded() -> None:

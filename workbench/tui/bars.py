@@ -1,19 +1,36 @@
-"""The row of tabs and the row of keys."""
+"""The rows of panes, of views and of keys."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 
+from msgspec import Struct
 from textual import events
 from textual.content import Content
 from textual.widget import Widget
 
-from workbench.tui.actions import ACTIONS
-from workbench.tui.panes.table import PANES, Tab
-from workbench.tui.shell import shell_of
 from workbench.tui.text import key_name, toned
 from workbench.tui.widgets.columns import Cell
 
-_Item = tuple[str, Content]
-"""A key and its text. A click on the text presses the key."""
+_Click = Callable[[], object] | None
+_Item = tuple[Content, _Click]
+
+
+class Tab(Struct, frozen=True):
+    title: str
+    badge: Cell | None
+    current: bool
+    digit: str = ""
+
+
+def _width(items: Sequence[_Item]) -> int:
+    return sum(text.cell_length for text, _ in items)
+
+
+def _badge(tab: Tab) -> Content:
+    return toned(f" {tab.badge.text}", tab.badge.tone) if tab.badge else Content()
+
+
+def key_hint(key: str, word: str) -> Content:
+    return toned(key, "accent").stylize("bold") + toned(f" {word}", "muted")
 
 
 class Bar(Widget):
@@ -23,83 +40,97 @@ class Bar(Widget):
     def items(self) -> list[_Item]:
         raise NotImplementedError
 
+    def spread(self, left: list[_Item], right: list[_Item]) -> list[_Item]:
+        """The right items stand at the right edge, if there is room for them."""
+        gap = self.size.width - _width(left) - _width(right)
+        return [*left, (Content(" " * gap), None), *right] if gap >= 0 else left
+
     def render(self) -> Content:
-        return Content().join(text for _, text in self.items())
+        return Content().join(text for text, _ in self.items())
 
     def on_click(self, event: events.Click) -> None:
         x = event.x
-        for key, text in self.items():
-            if key and 0 <= x < text.cell_length:
-                self.app.simulate_key(key)
+        for text, click in self.items():
+            if click and 0 <= x < text.cell_length:
+                self.app.call_later(click)
             x -= text.cell_length
 
 
-def _width(items: Sequence[_Item]) -> int:
-    return sum(text.cell_length for _, text in items)
-
-
 class TabBar(Bar):
-    _state: tuple[Sequence[Tab], str, Mapping[str, Cell | None]] = ((), "", {})
+    def __init__(self, choose: Callable[[str], object]) -> None:
+        """`choose` takes the title of a tab that was clicked."""
+        super().__init__()
+        self._choose = choose
+        self.tabs: Sequence[Tab] = ()
+        self.remark = Content()
 
-    def show(self, tabs: Sequence[Tab], current: str, badges: Mapping[str, Cell | None]) -> None:
-        if self._state != (tabs, current, badges):
-            self._state = tabs, current, badges
+    def show(self, tabs: Sequence[Tab], remark: Content) -> None:
+        if tabs != self.tabs or not remark.is_same(self.remark):
+            self.tabs, self.remark = tabs, remark
             self.refresh()
 
+    def click_on(self, tab: Tab) -> _Click:
+        return lambda: self._choose(tab.title)
+
+
+class PaneBar(TabBar):
+    DEFAULT_CSS = "PaneBar { background: $surface; }"
+
     def items(self) -> list[_Item]:
-        tabs, current, badges = self._state
         # If the tabs do not fit, first the gaps shrink, and then the titles of the other tabs.
-        for gap, letters in (("   ", None), ("  ", None), (" ", None), (" ", 4), (" ", 0)):
-            items = []
-            for tab in tabs:
-                digit, badge = str(PANES.index(tab) + 1), badges.get(tab.name)
-                if tab.name == current:
-                    text = Content(f" {digit} {tab.title}{' ' + badge.text if badge else ''} ")
-                    text = text.stylize("bold reverse $text-primary") + gap[2:]
-                else:
-                    text = toned(f" {digit}", "muted") + f" {tab.title[:letters]}".rstrip()
-                    text += (toned(f" {badge.text}", badge.tone) if badge else Content()) + gap[1:]
-                items.append((digit, text))
+        for gap, letters in ((" ", None), ("", None), ("", 4), ("", 0)):
+            items = [(self._text(tab, letters) + gap, self.click_on(tab)) for tab in self.tabs]
             if _width(items) <= self.size.width:
                 break
-        return items
+        # A remark that does not fit loses its beginning, up to a comma.
+        whole = self.spread(items, [(self.remark + " ", None)])
+        return whole if len(whole) > len(items) else self.spread(items, [(self.remark.split(", ")[-1] + " ", None)])
+
+    def _text(self, tab: Tab, letters: int | None) -> Content:
+        if tab.current:
+            return Content(f" {tab.digit} {tab.title}{_badge(tab).plain} ").stylize("bold reverse $text-primary")
+        return toned(f" {tab.digit}", "accent").stylize("bold") + f" {tab.title[:letters]}".rstrip() + _badge(tab)
+
+
+class ViewBar(TabBar):
+    """The brackets around the current view are also the keys that move them."""
+
+    def items(self) -> list[_Item]:
+        items: list[_Item] = [(self._text(tab), self.click_on(tab)) for tab in self.tabs]
+        if len(self.tabs) < 2:
+            return [(" " + self.remark, None)]
+        hint = key_hint("[ ]", "views ")
+        with_remark = self.spread(items, [("  " + self.remark + "   " + hint, None)])
+        return with_remark if len(with_remark) > len(items) else self.spread(items, [(hint, None)])
+
+    def _text(self, tab: Tab) -> Content:
+        if tab.current:
+            return toned(" [ ", "accent") + toned(tab.title, "strong") + _badge(tab) + toned(" ]", "accent")
+        return toned(f"   {tab.title}") + _badge(tab) + "  "
 
 
 class KeyBar(Bar):
-    """The pane's keys, then as many app-wide ones as fit. Help and quit are always shown."""
+    """As many of the keys that apply now as fit. The menu, help and quit are always shown."""
 
-    _keys: Sequence[tuple[str, str, str]] = ()
+    DEFAULT_CSS = "KeyBar { dock: bottom; background: $surface; }"
+    _ALWAYS = (("full_stop", "actions"), ("question_mark", "help"), ("q", "quit"))
+    _keys: Sequence[tuple[str, str]] = ()
+    _waiting = ""
 
-    def on_mount(self) -> None:
-        self.screen.bindings_updated_signal.subscribe(self, lambda _: self.follow())
-
-    def follow(self) -> None:
-        if not (self.app.is_running and self.is_attached):
-            return
-        shell, screen = shell_of(self), self.screen
-        active = screen.active_bindings
-        own: dict[str, tuple[str, str, str]] = {}
-        for node, binding, enabled, _ in active.values():
-            if binding.show and binding.description and enabled and node not in (self.app, screen):
-                own.setdefault(binding.action, (binding.key, key_name(binding.key), binding.description))
-        keys = list(own.values())
-        if enter := getattr(screen.focused, "enter", ""):
-            keys.insert(0, ("enter", "Enter", enter))
-        if shell.result and shell.case_table.unrun.any() and "o" in active and active["o"].node is screen:
-            keys.append(("o", "o", "errors"))
-        free = {binding.action for node, binding, *_ in active.values() if node is screen}
-        for index, action in enumerate(ACTIONS):
-            if action.footer and f"perform({index})" in free and not action.obstacle(shell):
-                keys.append((action.key, action.key, action.name))
-        if keys != self._keys:
-            self._keys = keys
+    def show(self, keys: Sequence[tuple[str, str]], waiting: str) -> None:
+        """`keys` are bindings with their words. `waiting` says that a key is kept, and is shown in their place."""
+        if (keys, waiting) != (self._keys, self._waiting):
+            self._keys, self._waiting = keys, waiting
             self.refresh()
 
+    def _item(self, binding: str, word: str) -> _Item:
+        return " " + key_hint(key_name(binding), word) + " ", lambda: self.app.simulate_key(binding)
+
     def items(self) -> list[_Item]:
-        *items, help, quit = [
-            (key, toned(f" {shown}", "accent").stylize("bold") + toned(f" {name} ", "muted"))
-            for key, shown, name in (*self._keys, ("question_mark", "?", "help"), ("q", "q", "quit"))
-        ]
-        while items and _width([*items, help, quit]) > self.size.width:
+        always = [self._item(*key) for key in self._ALWAYS]
+        if self._waiting:
+            return self.spread([(toned(f" {self._waiting}", "accent"), None)], always)
+        items = [self._item(*key) for key in self._keys]
+        while items and _width([*items, *always]) > self.size.width:
             items.pop()
-        return [*items, ("", Content(" " * (self.size.width - _width([*items, help, quit])))), help, quit]
+        return self.spread(items, always)

@@ -16,10 +16,11 @@ from workbench.tui.text import hanging, toned
 
 T = TypeVar("T")
 
-_MOST_LINES, _MORE = 3, "… o shows all"
+_MOST_LINES, _MORE = 3, "… the . menu has all of it"
 
 
 class BaseApp(App[None]):
+    ENABLE_COMMAND_PALETTE = False
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False, priority=True)]
     cut_message = ""
     """The full text of the latest toast, if that was too long to show."""

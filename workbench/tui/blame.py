@@ -1,4 +1,4 @@
-"""Which edits flipped which cases, for every pane. It is worked out after each verdict, and arrives in parts."""
+"""Which edits flipped which cases, for every view. It is worked out after each verdict, and arrives in parts."""
 
 from __future__ import annotations
 
@@ -6,75 +6,50 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from workbench.systems.source import Job
+from workbench.tui.analysis import Analysis, Runs, Study
+from workbench.tui.timeline import HistoryState
 
 if TYPE_CHECKING:
     from workbench.analysis.blame.search import UndoableBlame
     from workbench.result.blame import Blame
     from workbench.result.case_table import CaseView
-    from workbench.result.result import Result
-    from workbench.run.steps import CurrentRun
-    from workbench.tui.shell import Shell
+
+
+def _find(since: str | None, study: Study) -> UndoableBlame:
+    from workbench.analysis.blame.search import find_blame
+
+    return find_blame(study.run, study.forks, study.job, since, so_far=study.show)
 
 
 class BlameState:
-    def __init__(self, shell: Shell, changed: Callable[[], object]) -> None:
-        self._shell, self._changed = shell, changed
-        self._result: Result | None = None
+    def __init__(self, runs: Runs, history: HistoryState, changed: Callable[[], object]) -> None:
+        self._runs, self._history = runs, history
+        self.analysis: Analysis[UndoableBlame] = Analysis(runs, changed)
         self._since: str | None = None
-        """The name of the save or commit that `_result` is compared with. None stands for the baseline."""
-        self._blame: UndoableBlame | None = None
-        self.progress: tuple[str, int, int] | None = None
-        self.error: BaseException | None = None
+        """The name of the save or commit that was asked about. None stands for the baseline."""
 
     def _wanted_since(self) -> str | None:
-        point = self._shell.history.compared_point(self._shell.result) if self._shell.result else None
+        point = self._history.compared_point(self._runs.result) if self._runs.result else None
         return point.name if point else None
 
-    def _is_current(self) -> bool:
-        return self._result is self._shell.result and self._since == self._wanted_since()
+    def follow(self, *, always: bool = False) -> None:
+        """Blame the result on screen, if it has a broken case or `always` is set. A second call does nothing."""
+        result, since = self._runs.result, self._wanted_since()
+        if result and (always or since or result.gate.flips.eq_missing("broken").any()):
+            self._since = since
+            self.analysis.ask(partial(_find, since), since)
 
     @property
     def undoable(self) -> UndoableBlame | None:
-        return self._blame if self._is_current() else None
+        return self.analysis.value if self._since == self._wanted_since() else None
 
     @property
     def found(self) -> Blame | None:
         """The blame to show. A saved run may hold one, whose edits cannot be undone."""
         if self.undoable:
             return self.undoable.blame
-        result = self._shell.result
+        result = self._runs.result
         return result.change.blame if result and result.change else None
-
-    def follow(self, *, always: bool = False, spend: bool = False) -> None:
-        """Blame the result on screen, if it has a broken case or `always` is set. A second call does nothing."""
-        shell, since = self._shell, self._wanted_since()
-        if not (shell.result and shell.session) or shell.snapshot.stale or (self._is_current() and not spend):
-            return
-        if not (always or since or shell.result.gate.flips.eq_missing("broken").any()):
-            return
-        self._result, self._since = shell.result, since
-        self._blame = self.progress = self.error = None
-        forks = shell.session.pipeline.forks
-
-        def work(run: CurrentRun, job: Job) -> UndoableBlame:
-            from workbench.analysis.blame.search import find_blame
-
-            return find_blame(run, forks, job, since, so_far=partial(shell.background.send, job, self._take))
-
-        shell.analyse(self, work, self._take, failed=self._fail, progress=self._advance, spend=spend)
-
-    def _take(self, blame: UndoableBlame) -> None:
-        self._blame, self.progress = blame, None
-        self._changed()
-
-    def _advance(self, what: str, done: int, total: int) -> None:
-        self.progress = what, done, total
-        self._changed()
-
-    def _fail(self, error: BaseException) -> None:
-        self.error, self.progress = error, None
-        self._changed()
 
     def edits_for(self, view: CaseView | None) -> list[int]:
         """The indexes of the edits that flipped a case."""

@@ -1,6 +1,7 @@
 """Small dialogs. `await app.ask(dialog)` gives the answer, or None after Esc. No text in them is markup."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import islice
 from typing import ClassVar, TypeVar
 
 from msgspec import Struct
@@ -9,15 +10,17 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.content import Content
+from textual.geometry import Size
 from textual.screen import ModalScreen
 from textual.suggester import SuggestFromList
 from textual.widgets import Input, Static
 
 from workbench.base.errors import InputError
 from workbench.base.words import one_line
+from workbench.reports.tables.table import ESSENTIAL, Cell, Table, TableColumn
 from workbench.tui.text import content, toned, widest
 from workbench.tui.widgets.page import Page, PageText
-from workbench.tui.widgets.rows import Cell, Column, Rows
+from workbench.tui.widgets.rows import Rows
 
 T = TypeVar("T")
 
@@ -60,6 +63,8 @@ class Dialog(ModalScreen[T | None]):
 class Option(Struct, frozen=True):
     label: str
     note: str = ""
+    key: str = ""
+    """The name of a key that does the same."""
 
 
 class Choice(Dialog[T]):
@@ -78,16 +83,22 @@ class Choice(Dialog[T]):
         yield self._rows
 
     def on_mount(self) -> None:
-        self._rows.styles.height = max(1, min(len(self._options), self.app.size.height // 2))
+        room = self.app.size.height // 2 if self._message else self.app.size.height - 4
+        self._rows.styles.height = max(1, min(len(self._options), room))
         self._list(list(self._options), self._current)
 
     def _list(self, keys: list[T], current: T | None) -> None:
         options = self._options
-        most = 40 if any(option.note for option in options.values()) else 70
-        self._rows.show_items(
-            [Column("", widest((option.label for option in options.values()), most)), Column("", 1, flex=1)],
+        notes = [option.note for option in options.values() if option.note]
+        table: Table[T] = [
+            TableColumn("", lambda key: Cell(options[key].key, "accent"), "number", ESSENTIAL),
+            TableColumn("", lambda key: options[key].label, priority=ESSENTIAL, most=40 if notes else 100),
+            TableColumn("", lambda key: Cell(options[key].note, "muted"), "text"),
+        ]
+        self._rows.show_table(
+            table,
             keys,
-            lambda key: [options[key].label, Cell(options[key].note, "muted")],
+            sample=list(islice(options, 1000)),
             cursor=keys.index(current) if current in keys else 0,
             empty="Nothing matches" if options else "Nothing to choose from",
         )
@@ -113,9 +124,11 @@ class SearchableChoice(Choice[T]):
         self._typed, wanted = typed, typed.strip().casefold()
         self.query_one("#message > Static", Static).update(toned(f"{typed}█"))
         labels = {key: option.label.casefold() for key, option in self._options.items()}
-        matches = [key for key, label in labels.items() if wanted in label]
+        notes = {key: option.note.casefold() for key, option in self._options.items()}
+        matches = [key for key in labels if all(word in f"{labels[key]} {notes[key]}" for word in wanted.split())]
         self._list(
-            sorted(matches, key=lambda key: not labels[key].startswith(wanted)), None if typed else self._current
+            sorted(matches, key=lambda key: (not labels[key].startswith(wanted), wanted not in labels[key])),
+            None if typed else self._current,
         )
 
     def on_key(self, event: events.Key) -> None:
@@ -234,13 +247,24 @@ class TextDialog(Dialog[None]):
     """A long text to scroll through."""
 
     AUTO_FOCUS = "Page"
-    DEFAULT_CSS = "TextDialog.-reader > #box { width: 110; height: 100%; max-height: 44; padding: 0; }"
+    DEFAULT_CSS = "TextDialog.-reader > #box { padding: 0; }"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q,enter,question_mark", "dismiss(None)")]
 
-    def __init__(self, title: str, text: PageText) -> None:
+    def __init__(self, title: str, text: PageText, width: int = 110) -> None:
         super().__init__(title, keys="↑↓ scroll · Esc closes")
-        self._text = text
+        self._page, self._most_width = Page(text), width
         self.add_class("-reader")
 
     def body(self) -> ComposeResult:
-        yield Page(self._text)
+        yield self._page
+
+    def on_mount(self) -> None:
+        self._fit(self.app.size)
+
+    def on_resize(self, event: events.Resize) -> None:
+        self._fit(event.size)
+
+    def _fit(self, terminal: Size) -> None:
+        box, width = self.query_one("#box"), min(self._most_width, terminal.width)
+        box.styles.width = width
+        box.styles.height = self._page.needed_height(width - 2) + 2

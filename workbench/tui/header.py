@@ -1,4 +1,4 @@
-"""The header of the screen: the verdict, its cause, and what the session is doing."""
+"""The header of the screen: the verdict, its cause, and the share of cases that pass."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ from textual.content import Content
 from textual.timer import Timer
 from textual.widget import Widget
 
-from workbench.base.words import count, one_line
+from workbench.base.words import one_line
 from workbench.live.snapshot import Snapshot
-from workbench.tui.history.state import HistoryState
 from workbench.tui.shell import Shell
 from workbench.tui.text import TONES, Tone, hanging, justified, progress_bar, toned
+from workbench.tui.timeline import HistoryState
 
 if TYPE_CHECKING:
     from workbench.result.result import Result
@@ -21,11 +21,15 @@ if TYPE_CHECKING:
 
 LONG_RUN_SECONDS = 0.25
 """A shorter run is over before anyone could read that it is running."""
-_ERROR_LINES, _NOTE_LINES, _NARROW = 4, 6, 100
+_ERROR_LINES, _NOTE_LINES = 4, 6
+_LEAST_CAUSE = 20
+_SCORES_TITLE = "cases that pass:  "
 
 
 class VerdictHeader(Widget):
-    DEFAULT_CSS = "VerdictHeader { height: 2; padding: 0 1 0 0; text-wrap: nowrap; text-overflow: clip; }"
+    """It is one line. Only an error, a wait or a note that qualifies the verdict adds to that."""
+
+    DEFAULT_CSS = "VerdictHeader { height: 1; padding: 0 1 0 0; text-wrap: nowrap; text-overflow: clip; }"
 
     def __init__(self, shell: Shell) -> None:
         super().__init__()
@@ -54,17 +58,15 @@ class VerdictHeader(Widget):
         self._draw()
 
     def _draw(self) -> None:
-        snapshot = self.shell.snapshot
+        shell, snapshot = self.shell, self.shell.snapshot
         # During a quick run, the previous verdict stays as it is, so that the header does not flicker.
         quick_run = snapshot.running and not self._is_slow and (snapshot.result or snapshot.stale)
         if quick_run and self.size.width == self._drawn_width:
             return
-        self._drawn_width = width = self.size.width
-        shell = self.shell
-        self.lines = header_lines(
-            snapshot, shell.source.path.stem, shell.history, max(20, width), shell.session is None
-        )
-        self.styles.height = max(2, len(self.lines))
+        self._drawn_width = self.size.width
+        width, saved = max(20, self.size.width), shell.session is None
+        self.lines = header_lines(snapshot, shell.suite_path.stem, shell.history, width, saved)
+        self.styles.height = len(self.lines)
         self.refresh()
 
     def render(self) -> Content:
@@ -74,69 +76,79 @@ class VerdictHeader(Widget):
 def header_lines(
     snapshot: Snapshot, name: str, history: HistoryState, width: int, saved: bool = False
 ) -> list[Content]:
-    result, lines = snapshot.result, []
-    activity = toned("saved run, read-only", "warn") if saved else _activity(snapshot)
-    if error := snapshot.error:
-        tone = TONES.get(error.verdict, "bad")
-        lines = _beside(_word(snapshot.word, tone), toned(one_line(str(error), 1000), tone), width, _ERROR_LINES)
-    elif waiting := snapshot.waiting:
-        calls = count(waiting.calls, "paid call" if waiting.paid else "call")
-        further = f", plus any for {waiting.further}" if waiting.further else ""
-        words = f"The {waiting.cause}, so it waits: r makes {calls}{further}."
-        if waiting.changed:
-            words = f"{waiting.changed} has changed, and may matter. {words}"
-        lines = _beside(
-            _word(snapshot.word if result else "WAITING", "warn"), toned(one_line(words), "warn"), width, _NOTE_LINES
+    lines = _obstacle_lines(snapshot, width)
+    if snapshot.result and snapshot.has_answers:
+        return lines + _result_lines(snapshot.result, snapshot, history, width, saved)
+    return lines or [justified(toned(f" {one_line(name)}", "muted"), _running(snapshot), width)]
+
+
+def _obstacle_lines(snapshot: Snapshot, width: int) -> list[Content]:
+    if snapshot.error:
+        tone = TONES.get(snapshot.error.verdict, "bad")
+        return _beside(
+            _word(snapshot.word, tone), toned(one_line(str(snapshot.error), 1000), tone), width, _ERROR_LINES
         )
-    if result is None or not snapshot.has_answers:
-        return [*lines, justified(toned(f" {one_line(name)}", "muted"), activity, width)]
-    return lines + _result_lines(result, snapshot, history, activity, width)
+    waiting = snapshot.waiting
+    if waiting is None:
+        return []
+    words = f"The {waiting.cause}, so it waits: r makes {waiting.cost.words}."
+    if waiting.changed:
+        words = f"{waiting.changed} has changed, and may matter. {words}"
+    word = _word(snapshot.word if snapshot.result else "WAITING", "warn")
+    return _beside(word, toned(one_line(words), "warn"), width, _NOTE_LINES)
 
 
-def _result_lines(
-    result: Result, snapshot: Snapshot, history: HistoryState, activity: Content, width: int
-) -> list[Content]:
+def _result_lines(result: Result, snapshot: Snapshot, history: HistoryState, width: int, saved: bool) -> list[Content]:
     from workbench.reports import headline
 
-    stale = snapshot.stale
-    tone = "muted" if stale or snapshot.running else TONES[result.verdict]
-    word = toned(f" stale: {result.verdict.upper()}", tone) if stale else _word(result.verdict.upper(), tone)
-    notes = toned(one_line(", ".join(result.notes)), "muted" if stale else "warn")
-    *lines, last = _beside(word, notes, width, _NOTE_LINES)
-    if notes and width - last.cell_length < activity.cell_length + 16:
-        lines, last = [*lines, last], Content()
-    if notes:
-        last += " · " if last else " "
-    name, systems, cases, *caveats = map(one_line, headline.facts(result, snapshot.answered))
-    scores, gap = _split_scores(result, history)
-    room = width - last.cell_length - 2
-    if scores and snapshot.cause and not (snapshot.running or stale):
-        # On a narrow screen, the scores matter more than the name of the file that was saved.
-        crowded = cell_len(" · ".join([name, scores, *caveats])) + activity.cell_length > room
-        activity = toned(_took(snapshot), "muted") if crowded else activity
-    facts = _fitted(name, systems, [*filter(None, [cases, scores, *caveats])], room - activity.cell_length)
-    lines.append(justified(last + toned(facts, "muted" if stale else "plain"), activity, width))
-    cause = one_line(result.problems[0], 400) if result.problems else headline.meaning(result.provenance)
-    more = ""
-    if others := len(result.problems[1:]):
-        more = f"+{others:,} more  "
-    short = "{run:,}/{planned:,} run · {unrun:,} unrun".format_map(result.counts)
-    counts = toned(
-        headline.counts(result) if width > _NARROW else short,
-        "bad" if result.counts["unrun"] and not stale else "muted",
-    )
-    cause_tone = tone if result.problems else "muted"
-    lines.append(_remark(cause, cause_tone, toned(more, cause_tone) + counts, width))
-    if pinned := history.pinned:
-        words = f"Comparing with {pinned.title}, which is pinned. The verdict ignores it."
-        lines.append(_remark(words, "accent", Content(), width))
-    if gap:
-        lines.append(_remark(f"! {gap}", "muted" if stale else "warn", Content(), width))
-    if warnings := result.warnings:
-        rest = f"+{len(warnings) - 1} more · " if len(warnings) > 1 else ""
-        hint = toned(f"{rest}i info", "muted")
-        lines.append(_remark(f"! {one_line(warnings[0], 400)}", "muted" if stale else "warn", hint, width))
+    is_current = not (snapshot.stale or snapshot.running)
+    tone = TONES[result.verdict] if is_current else "muted"
+    word = toned(f" stale: {result.verdict.upper()}", tone) if snapshot.stale else _word(result.verdict.upper(), tone)
+    scores, widening = _split_scores(result, history)
+    if snapshot.stale:
+        scores = toned(scores.plain, "muted")
+
+    # Whatever qualifies the verdict is never cut.
+    notes = [*result.notes, *(fact for fact in headline.facts(result, snapshot.answered)[3:] if "answers" in fact)]
+    notes += ["saved run, read-only"] if saved else []
+    qualified = toned(one_line(", ".join(notes), 1000), "muted" if snapshot.stale else "warn")
+    right = _running(snapshot) or _warning_count(result) + scores
+    left = word + " " + toned(one_line(result.suite.name, 24), "strong") + " · "
+    lines = []
+    if notes and left.cell_length + qualified.cell_length + _LEAST_CAUSE + right.cell_length <= width:
+        left += qualified + " · "
+    elif notes:
+        lines = _beside(word, qualified, width, _NOTE_LINES)
+        left = left[len(word) :]
+    lines.append(_with_cause(left, result, tone, right, width))
+
+    if history.pinned:
+        lines.append(
+            toned(f" Comparing with {history.pinned.title}, which is pinned. The verdict ignores it.", "accent")
+        )
+    if widening:
+        lines.append(toned(f" ! {_cut(widening, width - 4)}", "warn"))
     return lines
+
+
+def _with_cause(left: Content, result: Result, tone: Tone, right: Content, width: int) -> Content:
+    cause = one_line(result.problems[0], 400) if result.problems else "every requirement is met"
+    more = f" +{len(result.problems) - 1:,}" if len(result.problems) > 1 else ""
+    room = width - left.cell_length - right.cell_length - 2
+    if room < min(cell_len(cause), _LEAST_CAUSE):
+        right, room = Content(), width - left.cell_length
+    if result.split and "%" in right.plain and room >= cell_len(cause + more + _SCORES_TITLE) + 5:
+        at = len(_warning_count(result))
+        right = right[:at] + toned(_SCORES_TITLE, "muted") + right[at:]
+        more = more and f"{more} more"
+    if room < cell_len(cause + more):
+        more = ""
+    return justified(left + toned(_cut(cause, room), tone) + toned(more, "muted"), right, width)
+
+
+def _warning_count(result: Result) -> Content:
+    """The Gate pane lists the warnings."""
+    return toned(f"!{len(result.warnings)}   ", "warn") if result.warnings else Content()
 
 
 def _word(word: str, tone: Tone) -> Content:
@@ -149,15 +161,6 @@ def _beside(word: Content, text: Content, width: int, most: int) -> list[Content
     return lines if len(lines) <= most else [*lines[: most - 1], lines[most - 1].truncate(width - 2) + " …"]
 
 
-def _fitted(name: str, systems: str, rest: list[str], room: int) -> str:
-    """The systems' names are cut first, since they are long and rarely change. Other facts are whole or left out."""
-    while rest and cell_len(" · ".join([name, *rest])) > room:
-        rest.pop(0)
-    room -= cell_len(" · ".join([name, "", *rest]))
-    systems = _cut(systems, room).replace(" vs…", "…")
-    return " · ".join(filter(None, [name, systems, *rest]))
-
-
 def _cut(text: str, room: int) -> str:
     """Cuts between words, since part of a number reads as another number."""
     if cell_len(text) <= room:
@@ -166,24 +169,21 @@ def _cut(text: str, room: int) -> str:
     return f"{start}…" if start else ""
 
 
-def _remark(text: str, tone: Tone, right: Content, width: int) -> Content:
-    return justified(toned(f" {_cut(text, width - right.cell_length - 3) or text}", tone), right, width)
+def _running(snapshot: Snapshot) -> Content:
+    if not snapshot.running:
+        return Content()
+    return progress_bar(*snapshot.progress) if snapshot.progress else toned("running…", "accent")
 
 
-def _activity(snapshot: Snapshot) -> Content:
-    if snapshot.running and snapshot.progress:
-        return progress_bar(*snapshot.progress)
-    cause = one_line(snapshot.cause, 32)
-    if snapshot.running:
-        return toned(f"{cause}, running…" if cause else "running…", "accent")
-    return toned(cause if snapshot.stale else f"{cause}, {_took(snapshot)}" if cause else "watching", "muted")
+def activity(snapshot: Snapshot) -> Content:
+    """What set off the last run and how long it took, for the end of the row of panes."""
+    if snapshot.cause and not (snapshot.stale or snapshot.running):
+        took = f"{snapshot.seconds * 1000:.0f} ms" if snapshot.seconds < 1 else f"{snapshot.seconds:.1f} s"
+        return toned(f"{one_line(snapshot.cause, 32)}, {took}", "muted")
+    return toned("sample data" if snapshot.result and snapshot.result.suite.spec.sample else "", "muted")
 
 
-def _took(snapshot: Snapshot) -> str:
-    return f"{snapshot.seconds * 1000:.0f} ms" if snapshot.seconds < 1 else f"{snapshot.seconds:.1f} s"
-
-
-def _split_scores(result: Result, history: HistoryState) -> tuple[str, str]:
+def _split_scores(result: Result, history: HistoryState) -> tuple[Content, str]:
     """The scores on dev and the holdout, and a warning if they drift apart.
 
     Changes are measured from the pinned point, or else the baseline, or else the start of the history.
@@ -195,16 +195,22 @@ def _split_scores(result: Result, history: HistoryState) -> tuple[str, str]:
         pinned = history.pinned_step(result)
         before, since = pinned.passed if pinned else None, history.pinned.title
     found = drift = scores(result, now, before)
-    if len(found) < 2:
-        return "", ""
+    shown = Content("  ").join(map(_score, found))
     if before is None and (first := next((step for step in history.steps(result) if step.scores), None)):
         drift, since = scores(result, now, first.passed), first.point.title
-    moves = ", ".join(f"{score.split} {score.change:+.2f}" for score in drift)
-    warning = f"The gap is widening: {moves} since {since}. The edits may fit {found[0].split} alone."
-    return " · ".join(map(_score_text, found)), one_line(warning) if is_widening(drift) else ""
+    if not is_widening(drift):
+        return shown, ""
+    moves = ", ".join(f"{score.split} {score.change * 100:+.0f}" for score in drift)
+    return shown, one_line(
+        f"The gap is widening: {moves} points since {since}. The edits may fit {found[0].split} alone."
+    )
 
 
-def _score_text(score: SplitScore) -> str:
-    change = round(score.change, 2)
-    moved = f" {'▲' if change > 0 else '▼'}{abs(change):.2f}" if change else ""
-    return f"{one_line(score.split, 20)} {score.figure}{moved}"
+def _score(score: SplitScore) -> Content:
+    text = toned("passing " if score.split == "cases" else f"{one_line(score.split, 20)} ", "muted") + toned(
+        f"{float(score.figure):.0%}", "strong"
+    )
+    points = round(score.change * 100)
+    if points > 0:
+        return text + toned(f" ▲{points}", "good")
+    return text + toned(f" ▼{-points}", "bad") if points else text

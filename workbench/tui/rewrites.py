@@ -36,11 +36,11 @@ async def change_source(shell: Shell, change: ChangeSet, message: str = "") -> b
 
 
 async def _patch_accepted(shell: Shell, change: ChangeSet, title: str, message: str) -> bool:
-    run = shell.snapshot.run
-    if run is None:
+    if shell.result is None:
         raise InputError("There is no result yet. Without one, a patch could show holdout text.")
-    patch = await asyncio.to_thread(lambda: run.holdout.redacted_lines(patch_of(change)))
-    return bool(await shell.ask(PatchDialog(title, patch, message)))
+    # Each line is a text of its own, so that one which quotes the holdout hides no other.
+    lines = await shell.study(lambda study: patch_of(change).split("\n"))
+    return bool(await shell.ask(PatchDialog(title, "\n".join(lines or ()), message)))
 
 
 async def undo(shell: Shell) -> None:
@@ -48,7 +48,7 @@ async def undo(shell: Shell) -> None:
     session = shell.session
     assert session
     passed_over = _passed_over.setdefault(session, set())
-    stack = undo_stack(project_root(session.pipeline.path.parent))
+    stack = undo_stack(project_root(shell.suite_path.parent))
     change = next((each for each in stack if each.record.id not in passed_over), None)
     if change is None:
         raise InputError("There is nothing to undo.")
@@ -74,13 +74,14 @@ async def _undo_accepted(shell: Shell, change: PastChange, back: ChangeSet) -> b
     return bool(await shell.ask(Confirm("Take back this change", message, "takes it back")))
 
 
-async def undo_edit(shell: Shell) -> None:
-    """Undoes the edit under the cursor, or the edit that flipped the case there."""
-    blamed, places = shell.blame.undoable, shell.current_edits
-    assert blamed
+async def undo_edits(shell: Shell, places: list[int]) -> None:
+    """Undoes some edits, or the one of them that the user chooses. `places` are indexes of the blame's edits."""
+    blamed = shell.blame.undoable
+    if blamed is None:
+        raise InputError("The files have changed since this edit was found.")
     edits = blamed.blame.edits
     if not all(edits[at].undoable for at in places):
-        raise InputError("The candidate does not run without this edit, so it stays. c opens it.")
+        raise InputError("The candidate does not run without this edit, so it stays.")
     if len(places) > 1:
         options: dict[tuple[int, ...], str | Option] = {(at,): edit_words(edits[at]) for at in places}
         options[tuple(places)] = "Both" if len(places) == 2 else "All of them"

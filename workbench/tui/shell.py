@@ -1,11 +1,11 @@
-"""The `Shell` protocol: all that a pane, or the function that a key calls, may use of the app."""
+"""The `Shell` protocol: all that a view or an action may use of the app."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, Protocol, TypeVar, cast
 
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
@@ -13,24 +13,23 @@ from textual.widget import Widget
 
 from workbench.live.session import Session
 from workbench.live.snapshot import Snapshot
+from workbench.tui.analysis import Runs, Work
 from workbench.tui.background import Background
 from workbench.tui.blame import BlameState
-from workbench.tui.history.state import HistoryState
-from workbench.tui.snapshot_source import SnapshotSource
+from workbench.tui.keys import Key
+from workbench.tui.timeline import HistoryState
 
 if TYPE_CHECKING:
-    from workbench.result.case_table import CaseTable, CaseView
+    from workbench.result.case_table import CaseTable
     from workbench.result.result import Result
-    from workbench.run.steps import CurrentRun
-    from workbench.systems.source import Job
-    from workbench.tui.cases.selection import CaseSelector
 
 T = TypeVar("T")
 
 
 class Shell(Protocol):
-    source: SnapshotSource
     snapshot: Snapshot
+    """It has no `run`. Only an `Analysis` and `study` read that."""
+    runs: Runs
     background: Background
     history: HistoryState
     blame: BlameState
@@ -38,8 +37,19 @@ class Shell(Protocol):
     """The full text of the latest message, if that was too long to show."""
 
     @property
+    def suite_path(self) -> Path: ...
+
+    @property
+    def saved_suites(self) -> list[Path]:
+        """The suites of a saved run. Empty for a live one."""
+
+    @property
     def session(self) -> Session | None:
-        """None for a saved run, which is read-only."""
+        """None for a saved run."""
+
+    @property
+    def read_only(self) -> str:
+        """For a saved run, the obstacle to any action that writes or asks a system. Otherwise empty."""
 
     @property
     def result(self) -> Result | None:
@@ -48,18 +58,6 @@ class Shell(Protocol):
     @property
     def case_table(self) -> CaseTable:
         """The same result, case by case."""
-
-    @property
-    def current_case(self) -> CaseView | None:
-        """The case under the cursor."""
-
-    @property
-    def current_edits(self) -> list[int]:
-        """The edit under the cursor, or those that flipped the case there, as indexes of `blame.found.edits`."""
-
-    @property
-    def suite_key(self) -> tuple[str | int, ...]:
-        """The part of the suite file that the cursor is on, such as `("line", 2)`."""
 
     def notify(self, message: str, *, severity: SeverityLevel = "information", timeout: float | None = None) -> None:
         """Show a short message, which is never markup."""
@@ -71,28 +69,21 @@ class Shell(Protocol):
         """Run a plain or async function that may `ask`. An error that it raises is shown to the user."""
 
     async def ask(self, dialog: Screen[T]) -> T:
-        """Show a dialog and wait for its answer. Use it within `attempt`, where every app-wide key runs."""
+        """Show a dialog and wait for its answer. Use it within an action, or within `attempt`."""
 
-    def analyse(
-        self, key: Hashable, work: Callable[[CurrentRun, Job], T], then: Callable[[T], object], **options: Any
-    ) -> None:
-        """Give the latest run to `work` on another thread. The `options` are those of `Background.start`.
+    async def study(self, work: Work[T]) -> T | None:
+        """Do one action's work on the latest run, as an `Analysis` would. None if the user declines its cost."""
 
-        A run holds holdout text, so panes never read one, and `work` returns only what they may show.
-        A save cancels the work. For a saved run, nothing happens.
-        """
+    async def press(self, key: Key) -> None:
+        """Do what this key does now."""
 
-    def show_cases(self, title: str, select: CaseSelector) -> None:
-        """List some cases in place of the pane, until Esc."""
+    async def show_in_place(self, view: Widget) -> None:
+        """Show a view that has no tab, until `close_in_place`."""
 
-    def show_in_place(self, pane: Widget) -> None:
-        """Show a pane that has no tab, until it calls `open_pane`."""
+    async def close_in_place(self) -> None: ...
 
-    async def open_pane(self) -> None:
-        """Go back to the current tab's own pane."""
-
-    def refresh_tabs(self) -> None:
-        """Ask each pane again whether it applies, and for its badge."""
+    def refresh_bars(self) -> None:
+        """Ask each view again whether it applies and for its badge, and the visible one for its actions."""
 
     async def wait_for_run(self) -> None:
         """Wait for the run that is due, and show its result."""

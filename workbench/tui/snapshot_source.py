@@ -8,7 +8,7 @@ from workbench.live.session import Session
 from workbench.live.snapshot import Snapshot
 from workbench.suite.load import NO_OVERRIDES
 from workbench.suite.overrides import Overrides
-from workbench.tui.history.recorder import Recorder
+from workbench.tui.recorder import Recorder
 
 if TYPE_CHECKING:
     from workbench.result.result import Result

@@ -11,9 +11,9 @@ from textual.keys import format_key
 from textual.widget import Widget
 
 from workbench.base.words import one_line, printable
+from workbench.reports.tables.table import TONES as TONES
+from workbench.reports.tables.table import Tone as Tone
 
-Tone = Literal["plain", "good", "bad", "warn", "muted", "strong", "accent"]
-"""What a colour means. The theme says which colour that is."""
 TonedText = tuple[str, Tone]
 Align = Literal["left", "right", "center"]
 
@@ -32,19 +32,6 @@ _EMOJI_JOINER = re.compile("\u200d(?=[\u2600-\u2bff\U0001f000-\U0001faff])")
 """Terminals disagree on the width of joined emoji, and agree on that of their parts."""
 _LEFT_TO_RIGHT_MARK = "\u200e"
 
-TONES: dict[str, Tone] = {
-    "pass": "good",
-    "fail": "bad",
-    "undecided": "warn",
-    "skipped": "muted",
-    "reported": "muted",
-    "fixed": "good",
-    "broken": "bad",
-    "changed": "warn",
-    "+": "good",
-    "-": "bad",
-}
-"""The tones of verdicts, statuses, flips and diff lines. Their signs are in `reports.layout.SIGNS`."""
 _BAR = 12
 _KEY_NAMES = {"enter": "Enter", "escape": "Esc", "pagedown": "PgDn", "pageup": "PgUp"}
 

@@ -40,7 +40,9 @@ def command(suite: options.SuiteName = None, *, overrides: Overrides) -> None:
         from workbench.cli.commands import gate
 
         gate.command([suite] if suite else None, **structs.asdict(overrides))
-    open_screen(path, overrides, f"This is the first of {len(known)} suites. s switches." if len(known) > 1 else "")
+    open_screen(
+        path, overrides, f"This is the first of {len(known)} suites. The . menu switches." if len(known) > 1 else ""
+    )
 
 
 def _open_saved(name: str, overrides: Overrides) -> NoReturn:
@@ -51,7 +53,7 @@ def _open_saved(name: str, overrides: Overrides) -> NoReturn:
         print_runs(runs)
     from workbench.tui.snapshot_source import SnapshotSource
 
-    greeting = f"This holds {len(runs)} suites, and the worst is shown. s switches." if len(runs) > 1 else ""
+    greeting = f"This holds {len(runs)} suites, and the worst is shown. The . menu switches." if len(runs) > 1 else ""
     _show(SnapshotSource.of_saved_runs(Path(name), runs), greeting)
 
 

@@ -69,13 +69,3 @@ async def relabel_cases(shell: Shell, ids: list[str]) -> bool:
         return False
     relabel = partial(changes.relabel, labels=dict.fromkeys(ids, label))
     return await _apply(shell, relabel, f"Label {_named(ids)} as {label}")
-
-
-async def move_case(shell: Shell) -> None:
-    assert shell.current_case
-    await move_cases(shell, [shell.current_case.id])
-
-
-async def delete_case(shell: Shell) -> None:
-    assert shell.current_case
-    await delete_cases(shell, [shell.current_case.id])

@@ -1,4 +1,4 @@
-"""The page beside a list, which shows the case under the cursor and why it got its answer."""
+"""The page under a list, which shows the case under the cursor and why it got its answer."""
 
 from functools import partial
 
@@ -7,12 +7,13 @@ from textual.content import Content
 from workbench.analysis.rules.why import Reason, reasons
 from workbench.reports.blame import commit_words, edit_words
 from workbench.result.case_table import CaseTable, CaseView
+from workbench.tui.analysis import Analysis
 from workbench.tui.cases.detail import PREVIEW_CHARACTERS, case_details, case_title
 from workbench.tui.dialogs import TextDialog
-from workbench.tui.history.state import short_time
-from workbench.tui.rules.trial_runner import with_trials
 from workbench.tui.shell import Shell, shell_of
 from workbench.tui.text import TONES, toned, verdict_word
+from workbench.tui.timeline import short_time
+from workbench.tui.trials import with_trials
 from workbench.tui.widgets.page import Page
 
 _MOST_EDITS = 3
@@ -20,51 +21,40 @@ _REST_SECONDS = 0.03
 """The deciding rules are looked for once the cursor has rested on a case for this long."""
 
 
-class CasePage(Page, can_focus=False):
+class CasePage(Page):
     def __init__(self) -> None:
-        super().__init__(classes="box")
+        super().__init__()
         self.notes: dict[str, str] = {}
         """A line to show above a case's details, by the case's id."""
         self.view: CaseView | None = None
-        self._table: CaseTable | None = None
-        self._reasons: dict[int, list[Reason] | None] = {}
+        self._reasons: Analysis[list[Reason] | None] = Analysis(shell_of(self).runs, self.rewrap, delay=_REST_SECONDS)
+        """Nobody asked for these, so a system that is paid, slow or cannot be varied just has none."""
+        self._has_reasons = False
 
     def show_case(self, table: CaseTable, view: CaseView) -> None:
-        if table is not self._table:
-            self._reasons = {}
-        self._table, self.view = table, view
-        self.describe(case_title(view), partial(self._details, table, view, PREVIEW_CHARACTERS))
         shell, result = shell_of(self), table.result
-        if not result.gate.cases["ok"][view.case] and (point := shell.history.last_passed(result, view.case)):
-            self.border_subtitle = toned(f"last passed at {point.title}, {short_time(point.at)}")
+        self.view = view
         # The rules of the latest run do not explain the answers of an earlier save, which History lists.
-        latest = shell.result and table.new is shell.result.gate.cases
-        if shell.session and latest and not view.veiled and view.case not in self._reasons:
-            self._find_reasons(view.case)
+        self._has_reasons = bool(shell.result and table.new is shell.result.gate.cases and not view.veiled)
+        if self._has_reasons:
+            self._reasons.ask(with_trials(lambda trials: reasons(trials, view.case)), view.case)
 
-    def _find_reasons(self, case: int) -> None:
-        shell, known = shell_of(self), self._reasons
-
-        def take(found: list[Reason] | None) -> None:
-            known[case] = found
-            if found is not None:
-                self.rewrap()
-
-        # Nobody asked for this, so a system that is paid, slow or cannot be varied just has no reasons.
-        work = with_trials(shell, lambda trials: reasons(trials, case))
-        shell.analyse(self, work, take, failed=lambda error: None, delay=_REST_SECONDS)
+        self.describe(case_title(view, result.cases), partial(self._details, table, view, PREVIEW_CHARACTERS))
+        if not result.gate.cases["ok"][view.case] and (point := shell.history.last_passed(result, view.case)):
+            self.set_note(f"last passed at {point.title}, {short_time(point.at)}")
 
     def _details(self, table: CaseTable, view: CaseView, most: int | None, width: int) -> list[Content]:
         shell = shell_of(self)
         above = _blame_lines(shell, view) + ([toned(self.notes[view.id], "accent")] if view.id in self.notes else [])
-        found = self._reasons.get(view.case)
+        found = self._reasons.value if self._has_reasons and view is self.view else None
         return case_details(table, view, width, above, most, saved=shell.session is None, reasons=found)
 
-    def open_in_full(self, table: CaseTable, view: CaseView) -> None:
-        self.app.push_screen(TextDialog(case_title(view).plain, partial(self._details, table, view, None)))
+    async def open_in_full(self, table: CaseTable, view: CaseView) -> None:
+        title = case_title(view, table.result.cases).plain
+        await shell_of(self).ask(TextDialog(title, partial(self._details, table, view, None)))
 
     def on_unmount(self) -> None:
-        shell_of(self).background.close(self)
+        self._reasons.close()
 
 
 def _blame_lines(shell: Shell, view: CaseView) -> list[Content]:
@@ -81,7 +71,7 @@ def _blame_lines(shell: Shell, view: CaseView) -> list[Content]:
         if alone and flip == "broken" and edit.verdict_if_undone:
             line += toned(" · if undone: ", "muted") + verdict_word(edit.verdict_if_undone)
         if shell.blame.undoable and flip == "broken" and len(edits) == 1 and edit.undoable:
-            line += toned(" · u to undo", "muted")
+            line += toned(" · u undoes it", "muted")
         lines += [line, toned(f"  in {commit_words(edit)}", "muted")] if edit.commit else [line]
     if len(edits) > _MOST_EDITS:
         lines.append(toned(f"and {len(edits) - _MOST_EDITS:,} more edits", "muted"))

@@ -7,25 +7,39 @@ import polars as pl
 from msgspec import Struct
 from textual.content import Content
 
+from workbench.reports.tables.cases import CASES, EXPECTED, ID, SPLIT, CaseColumn, attempts_right
 from workbench.result.case_table import CaseTable, CaseView
-from workbench.tui.cases.columns import DEFAULT_COLUMNS, CaseColumn, sized, useful_columns
-from workbench.tui.text import content, toned
+from workbench.result.result import Result
+from workbench.tui.cases.detail import has_ids
+from workbench.tui.widgets.columns import sized_columns
 from workbench.tui.widgets.rows import Row, Rows, Span
 
 _BLOCK, _CACHED_BLOCKS = 64, 8
 
 
 class Listing(Struct, frozen=True):
-    """The cases that a pane lists. `rows` are row numbers of the `table`, in order."""
+    """The cases that a view lists. `rows` are row numbers of the `table`, in order."""
 
     table: CaseTable
     rows: pl.Series
     title: str | Content
-    columns: Sequence[CaseColumn] = DEFAULT_COLUMNS
+    columns: Sequence[CaseColumn] = CASES
     empty: str = "No cases"
     veiled: pl.Series = pl.Series(dtype=pl.UInt32)
     """Further rows. One last row, the fold, stands for them until Enter unfolds it."""
     veiled_summary: str = ""
+
+
+def useful_columns(wanted: Sequence[CaseColumn], result: Result) -> list[CaseColumn]:
+    """Leaves out the columns that would say nothing for this suite, and adds one for repeated attempts."""
+    spec, cases = result.suite.spec, result.cases
+    useless = [] if spec.label or spec.also else [EXPECTED]
+    if not cases.has_splits and not cases.meta["must_pass"].any():
+        useless.append(SPLIT)
+    if not has_ids(cases):
+        useless.append(ID)
+    columns = [column for column in wanted if column not in useless]
+    return [*columns, attempts_right(spec.attempts)] if spec.attempts > 1 else columns
 
 
 class CaseRows(Rows):
@@ -46,14 +60,14 @@ class CaseRows(Rows):
             case = was.case if was.case < len(ids) and ids[was.case] == was.id else ids.index_of(was.id)
             if case is not None and (at := cases.index_of(case)) is not None:
                 cursor = at + self._folds_up_to(at)
-        columns = useful_columns(listing.columns, table.result)
+        sized = sized_columns(useful_columns(listing.columns, table.result), self._block(0), whole=len(cases) <= _BLOCK)
 
         def row(view: CaseView | None) -> Row:
-            return [column.cell(view) for column in columns] if view else Span(self._fold_text, "accent")
+            return [column.cell(view) for _, column in sized] if view else Span(self._fold_text, "accent")
 
-        self.border_title = content(listing.title)
+        self.set_heading(listing.title)
         rows = range(len(cases) + self._folds_up_to(len(cases)))
-        widths = sized(columns, self._block(0))
+        widths = [column for column, _ in sized]
         self.show_items(widths, rows, lambda at: row(self.view_at(at)), cursor=cursor, empty=listing.empty)
 
     def _folds_up_to(self, row: int) -> int:
@@ -71,17 +85,22 @@ class CaseRows(Rows):
         return self.view_at(self.cursor)
 
     def show_position(self) -> None:
-        """Put the cursor's place on the bottom edge, and the fold too if it is far below."""
-        if self.current is None:
-            self.border_subtitle = None
-            return
+        """Notes the cursor's place, and the fold too if it is far below."""
         total = len(self._cases)
-        fold = f" · G {self._fold_text}" if self._fold == total and total - self.cursor > 5 else ""
-        self.border_subtitle = toned(f"{self.cursor + 1 - self._folds_up_to(self.cursor):,} of {total:,}{fold}")
-
-    def action_select(self) -> None:
-        if self.listing and self.cursor == self._fold:
-            self._unfolded = not self._unfolded
-            self.show_cases(self.listing)
+        if self.current is None:
+            self.set_note("")
+        elif self._fold == total and total - self.cursor > 5:
+            self.set_note(
+                f"{self.cursor + 1:,} of {total:,}, and {len(self.listing.veiled) if self.listing else 0:,} veiled"
+            )
         else:
-            super().action_select()
+            self.set_note(f"{self.cursor + 1 - self._folds_up_to(self.cursor):,} of {total:,}")
+
+    @property
+    def on_fold(self) -> bool:
+        return self.listing is not None and self.cursor == self._fold
+
+    def toggle_fold(self) -> None:
+        assert self.listing
+        self._unfolded = not self._unfolded
+        self.show_cases(self.listing)

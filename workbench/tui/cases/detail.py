@@ -3,28 +3,54 @@
 from collections.abc import Sequence
 
 from textual.content import Content
-from textual.style import Style
 
 from workbench.analysis.rules.why import Reason
 from workbench.base.words import one_line
-from workbench.reports.rules import deciding_words, reason_lines
-from workbench.result.case_table import Answer, CaseTable, CaseView
+from workbench.cases.model import Cases
+from workbench.reports.tables.cases import wrong_words
+from workbench.result.case_table import Answer, CaseTable, CaseView, GradedField
 from workbench.tui.answers import answer_details
-from workbench.tui.text import TONES, fit, hanging, toned, widest
+from workbench.tui.reasons import highlighted, reason_contents
+from workbench.tui.text import fit, hanging, toned, widest
 from workbench.tui.widgets.columns import Cell
 
 BLANK = Content()
 PREVIEW_CHARACTERS = 1500
-"""How much of a text is shown beside the list. Enter shows all of it."""
+"""How much of a text is shown under the list. Enter shows all of it."""
+_SHORT = 24
 _VEILED = "Veiled, so that nobody tunes on the holdout. v reveals it."
 _NOT_SAVED = "A saved run holds no veiled text: open the suite in a checkout to read it."
 
 
-def case_title(view: CaseView) -> Content:
-    facts = filter(
-        None, [one_line(view.id, 40), view.split and one_line(view.split, 20), "must-pass" if view.must_pass else ""]
-    )
-    return toned(" · ".join(facts)) + (Content(" · ") + toned(view.flip, TONES[view.flip]) if view.flip else "")
+def has_ids(cases: Cases) -> bool:
+    """Whether the case files give ids. One that the workbench derived means nothing to a reader."""
+    return "id" in cases.values
+
+
+def case_title(view: CaseView, cases: Cases) -> Content:
+    facts = [one_line(view.id, 40) if has_ids(cases) or view.veiled else "", one_line(view.split or "", 20)]
+    return toned(" · ".join(filter(None, [*facts, "must-pass" if view.must_pass else ""])))
+
+
+def _fault(field: GradedField) -> str:
+    if field.is_check:
+        return f"It failed the check “{field.name}”" + (f": {field.why}" if field.why else "")
+    if field.difference:
+        return f"{field.name}: {field.difference}"
+    return f"{field.name} is {field.given or 'empty'}, and should be {field.expected}"
+
+
+def _what_went_wrong(view: CaseView, names: tuple[str, str], most: int | None, width: int) -> list[Content]:
+    new, old = view.candidate, view.baseline
+    if new is None:
+        return []
+    if new.error:
+        return _error_lines(names[1], new, most)
+    faults, sign = [field for field in new.fields if field.right is False and not field.skipped], toned("✗ ", "bad")
+    lines = [line for field in faults for line in hanging(sign, toned(one_line(_fault(field), 600), "bad"), width)]
+    if new.ok and old and not old.ok:
+        return [toned("✓ It passes now. ", "good") + toned(f"Before: {one_line(wrong_words(old), 200)}", "muted")]
+    return lines
 
 
 def case_details(
@@ -37,20 +63,30 @@ def case_details(
     saved: bool = False,
     reasons: Sequence[Reason] | None = None,
 ) -> list[Content]:
-    """`above` are lines to put first. `saved` says that the case is from a saved run."""
+    """`above` are lines to put after what went wrong. `saved` says that the case is from a saved run."""
     names, attempts = table.side_names, table.result.suite.spec.attempts
     sides = {name: answer for name, answer in zip(names, (view.baseline, view.candidate), strict=True) if answer}
+    if view.veiled:
+        inputs = [toned(_NOT_SAVED if saved else _VEILED, "muted")]
+    else:
+        inputs = _named(view.inputs, most, width, bare=len(view.inputs) == 1, reasons=reasons)
     blocks = [
-        above,
-        [toned(_NOT_SAVED if saved else _VEILED, "muted")]
-        if view.veiled
-        else _named(view.inputs, most, width, bare=len(view.inputs) == 1, reasons=reasons),
-        [*_comparison(view, sides, attempts, width, most), *reason_contents(reasons)],
-        [line for name, answer in sides.items() for line in _error_lines(name, answer, most)],
+        [*_what_went_wrong(view, names, most, width), *above],
+        [*inputs, *reason_contents(reasons)],
+        _comparison(view, sides, attempts, width, most),
+        _error_lines(names[0], view.baseline, most) if view.baseline else [],
         answer_details(view, width),
-        _named(view.others, most, width),
+        _other_columns(view.others, most, width),
     ]
     return [line for block in blocks if block for line in (*block, BLANK)][:-1]
+
+
+def _other_columns(texts: dict[str, str], most: int | None, width: int) -> list[Content]:
+    """Short values, such as slices, share a line."""
+    short = {name: text for name, text in texts.items() if len(text) <= _SHORT and "\n" not in text}
+    pairs = [toned(f"{one_line(name, 30)} ", "muted") + toned(text) for name, text in short.items()]
+    long = _named({name: text for name, text in texts.items() if name not in short}, most, width)
+    return [*long, toned(" · ", "muted").join(pairs)] if pairs else long
 
 
 def _cut(text: str, most: int | None) -> Content:
@@ -120,13 +156,3 @@ def _stacked(headings: list[Cell], row: list[Cell], named: bool, width: int) -> 
 
 def _marked(text: str, right: bool | None) -> Cell:
     return Cell(f"  {text}") if right is None else Cell(f"✓ {text}", "good") if right else Cell(f"✗ {text}", "bad")
-
-
-def reason_contents(found: Sequence[Reason] | None) -> list[Content]:
-    return [] if found is None else [toned(line, "accent" if found else "muted") for line in reason_lines(found)]
-
-
-def highlighted(text: Content, found: Sequence[Reason] | None) -> Content:
-    """Underlines the words that the deciding rules match."""
-    words = deciding_words(found or ())
-    return text.highlight_regex(words, style=Style.parse("bold underline")) if words else text

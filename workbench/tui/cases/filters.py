@@ -31,14 +31,14 @@ def _labelled(name: str) -> ListFilter:
 
 
 def _flipped(how: str) -> ListFilter:
-    return ListFilter("flip", how, lambda table: table.flips == how)
+    return ListFilter("change", how, lambda table: table.flips == how)
 
 
 _OUTCOMES = (
     ListFilter("outcome", "fails", lambda table: table.failing),
     ListFilter("outcome", "passes", lambda table: table.new["ok"]),
     ListFilter("outcome", "passes only sometimes", lambda table: table.result.gate.sometimes),
-    ListFilter("outcome", "unrun", lambda table: table.unrun),
+    ListFilter("outcome", "no answer", lambda table: table.unrun),
 )
 _MUST_PASS = ListFilter("split", "must-pass", lambda table: table.meta["must_pass"])
 

@@ -5,22 +5,20 @@ from msgspec.structs import replace
 from textual.content import Content
 
 from workbench.analysis.history.store import Point
+from workbench.reports.tables.cases import CHANGE, EXPECTED, FLIP, ID, INPUT, SPLIT
 from workbench.result.case_table import CaseTable
 from workbench.result.result import Result
 from workbench.tui.cases.case_rows import Listing
-from workbench.tui.cases.columns import BASELINE, CANDIDATE, EXPECTED_IF_ROOM, FLIP, ID, INPUT, SPLIT
-from workbench.tui.cases.list_pane import InPlaceList
+from workbench.tui.cases.list_view import InPlaceList
 from workbench.tui.text import TONES, toned
 
 
 def flips_listing(table: CaseTable, found: pl.Series, heading: str = "") -> Listing:
     veiled = table.meta["veiled"]
-    parts = [toned(f"{how} {n:,}", TONES[how] if n else "muted") for how, n in table.flip_counts(found).items()]
+    parts = [toned(f"{n:,} {how}", TONES[how]) for how, n in table.flip_counts(found).items() if n]
     title = Content(" · ").join([toned(heading, "accent"), *parts] if heading else parts)
     folded = ", ".join(f"{n:,} {how}" for how, n in table.flip_counts(found & veiled).items() if n)
-    old, new = table.side_names
-    answers = replace(BASELINE, title=old), replace(CANDIDATE, title=new)
-    columns = (FLIP, ID, SPLIT, EXPECTED_IF_ROOM, *answers, INPUT)
+    columns = (FLIP, INPUT, replace(CHANGE, title=" → ".join(table.side_names)), EXPECTED, ID, SPLIT)
     empty = "No case differs." if heading else "No case differs from the baseline."
     return Listing(table, table.flipped(found & ~veiled), title, columns, empty, table.flipped(found & veiled), folded)
 

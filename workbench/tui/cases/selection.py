@@ -1,4 +1,4 @@
-"""Lists the cases that a pane has selected, such as those on which a line is measured."""
+"""Lists the cases that a view has selected, such as those on which a line is measured."""
 
 from collections.abc import Callable
 
@@ -9,8 +9,8 @@ from workbench.base.words import count, one_line
 from workbench.result.case_table import CaseTable
 from workbench.result.result import Result
 from workbench.tui.cases.case_rows import Listing
-from workbench.tui.cases.columns import CANDIDATE, EXPECTED_IF_ROOM, ID, INPUT, OUTCOME, SPLIT
-from workbench.tui.cases.list_pane import InPlaceList
+from workbench.tui.cases.list_view import InPlaceList
+from workbench.tui.shell import Shell
 from workbench.tui.text import toned
 
 
@@ -26,7 +26,12 @@ CaseSelector = Callable[[Result], FigureCases | pl.Series]
 """Selects the cases again for each new result. A series is either a mask, or row numbers in order."""
 
 
-class SelectionPane(InPlaceList):
+async def show_cases(shell: Shell, title: str, select: CaseSelector) -> None:
+    """Lists some cases in place of the view, until Esc."""
+    await shell.show_in_place(SelectionView(title, select))
+
+
+class SelectionView(InPlaceList):
     def __init__(self, title: str, select: CaseSelector) -> None:
         super().__init__()
         self._title, self._select = one_line(title, 80), select
@@ -61,5 +66,4 @@ class SelectionPane(InPlaceList):
             title = toned(heading, "accent") + toned(f" · {self._title} · {share(readable)}")
         else:
             title = toned(f"{self._title} · {share(readable)}")
-        columns = (OUTCOME, ID, SPLIT, EXPECTED_IF_ROOM, CANDIDATE, INPUT)
-        return Listing(table, ordered(readable), title, columns, veiled=ordered(veiled), veiled_summary=share(veiled))
+        return Listing(table, ordered(readable), title, veiled=ordered(veiled), veiled_summary=share(veiled))

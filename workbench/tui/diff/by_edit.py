@@ -1,20 +1,23 @@
 """The "by edit" view of Diff: each edit, with the cases that it broke and fixed."""
 
-from typing import ClassVar
+from collections.abc import Iterator
+from functools import partial
 
-from msgspec import Struct
-from textual.binding import Binding, BindingType
+from msgspec import Struct, structs
 from textual.content import Content
 
 from workbench.base.words import count, one_line
 from workbench.reports.blame import UNEXPLAINED, cases_words, commit_words, edit_words
-from workbench.result.blame import Blame, BlamedEdit
+from workbench.reports.tables.edits import edits_table
+from workbench.reports.tables.table import Table
+from workbench.result.blame import Blame, BlamedEdit, HoldoutCount
 from workbench.result.case_table import CaseView
 from workbench.result.result import Result
 from workbench.tui.cases.case_page import CasePage
-from workbench.tui.panes.base import AnalysisPane
-from workbench.tui.text import TONES, progress_bar, toned, verdict_word
-from workbench.tui.widgets.rows import Cell, Column, Row, Span
+from workbench.tui.keys import Action, Key
+from workbench.tui.text import toned, verdict_word
+from workbench.tui.view import TableView, approval_of, note_progress
+from workbench.tui.widgets.columns import Row, Span, sized_columns
 
 FOLDED_CASES, SHOWN_LINES = 3, 12
 
@@ -54,7 +57,7 @@ def edit_details(edit: BlamedEdit) -> list[Content]:
         lines = [toned(edit.summary, "strong")]  # The summary says the same, without the separators.
     if edit.commit:
         lines.append(toned("commit  ", "muted") + toned(commit_words(edit)))
-    for did, ids, holdout in (("broke ", edit.broke, edit.holdout.broke), ("fixed ", edit.fixed, edit.holdout.fixed)):
+    for did, ids, holdout in (("broke ", edit.broke, edit.holdout.broke or 0), ("fixed ", edit.fixed, 0)):
         if ids or holdout:
             lines.append(toned(f"{did}  ", "muted") + toned(cases_words(ids, holdout)))
     if verdict := edit.verdict_if_undone:
@@ -62,46 +65,43 @@ def edit_details(edit: BlamedEdit) -> list[Content]:
     elif not edit.undoable:
         lines.append(toned("The candidate does not run without this edit.", "muted"))
     elif not (edit.flips.broke or edit.flips.fixed):
-        lines.append(toned("Undoing this edit alone flips no case back.", "muted"))
+        lines.append(toned("Undoing this edit alone changes no readable case back.", "muted"))
     return lines
 
 
 def group_details(edits: list[BlamedEdit]) -> list[Content]:
     if not edits:
-        return [toned(f"These cases flipped, but not because of an edit: {UNEXPLAINED}.")]
-    heading = toned("These cases flip back only when all of these edits are undone:")
+        return [toned(f"These cases changed, but not because of an edit: {UNEXPLAINED}.")]
+    heading = toned("These cases change back only when all of these edits are undone:")
     return [heading, *(toned(f"  {edit_words(edit)}", "strong") for edit in edits)]
 
 
-class ByEditPane(AnalysisPane):
-    DEFAULT_CLASSES = "side-by-side"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape,B", "back", "by case", tooltip="Back to the list of cases"),
-    ]
+class ByEditView(TableView):
+    title = "By edit"
+    about = "Each edit to the code, and what it broke or fixed"
+    page: CasePage
 
     def __init__(self) -> None:
-        super().__init__(enter="cases")
-        self.page: CasePage = CasePage()
+        super().__init__(page=CasePage())
         self._blame: Blame | None = None
         self._opened: set[tuple[int, ...]] = set()
         """The headings whose cases are all listed."""
         self._rows_of: dict[str, int] = {}
 
-    def start_analysis(self, spend: bool) -> None:
-        self.shell.blame.follow(always=True, spend=spend)
+    def applies(self, result: Result) -> bool:
+        return bool(self.shell.session or (result.change and result.change.blame))
+
+    def show(self, result: Result) -> None:
+        self.shell.blame.follow(always=True)
+        self.blame_changed()
 
     def history_changed(self, result: Result) -> None:
         self.redraw()
 
     def blame_changed(self) -> None:
-        self.draw_rows()
-
-    def draw_rows(self) -> None:
-        state = self.shell.blame
-        blame, self.error = state.found, state.error
-        edits = f" · {count(len(blame.edits), 'edit')} since {one_line(blame.since, 30)}" if blame else ""
-        self.rows.border_title = toned("by edit", "accent") + toned(edits)
-        self.rows.border_subtitle = progress_bar("trying edits", *state.progress[1:]) if state.progress else None
+        blame = self.shell.blame.found
+        self.rows.set_heading(f"{count(len(blame.edits), 'edit')} since {one_line(blame.since, 30)}" if blame else "")
+        note_progress(self.rows, self.shell.blame.analysis, "trying edits")
         if blame is None or blame is not self._blame:
             if blame is None or self._blame is None or blame.together != self._blame.together:
                 self._opened = set()
@@ -117,52 +117,31 @@ class ByEditPane(AnalysisPane):
 
     def _list(self) -> None:
         blame = self._blame
-        edits = blame.edits if blame else []
-        columns = [
-            Column("edit", 24, 3, priority=9),
-            Column("where", max((len(_where(edit)) for edit in edits), default=5), priority=4),
-            Column("broke", align="right", priority=8),
-            Column("fixed", align="right", priority=7),
-            Column("if undone", priority=5),
-        ]
-        if any(edit.commit for edit in edits):
-            columns.append(Column("commit", 16, 2))
-        empty = f"The candidate's files have no edit since {blame.since}." if blame else self.obstacle
-        entries = entries_of(blame, self._opened) if blame else []
-        self.rows.show_items(columns, entries, self._row, empty=empty or "Undoing each edit…")
+        if blame is None:
+            self.rows.clear(self.shell.blame.analysis.obstacle or "Undoing each edit, to see what it does…")
+        else:
+            entries = entries_of(blame, self._opened)
+            headings = [_as_one(blame, entry) for entry in entries if entry.edits and not entry.case]
+            sized = sized_columns(edits_table(headings), headings, whole=True)
+            columns, table = [column for column, _ in sized], [column for _, column in sized]
+            empty = f"The candidate's files have no edit since {blame.since}."
+            self.rows.show_items(columns, entries, partial(self._row, table), empty=empty)
         self.on_rows_highlighted()
 
     def _view(self, case: str) -> CaseView:
         return self.shell.case_table.views([self._rows_of[case]])[0]
 
-    def _row(self, entry: EditRow) -> Row:
-        assert self._blame
-        if self.shown is not self.shell.result:
+    def _row(self, table: Table[BlamedEdit], entry: EditRow) -> Row:
+        if self._blame is None or self.shown is not self.shell.result:
             return Span("")  # These entries belong to an older result, whose rows may have moved.
         if entry.case:
             view = self._view(entry.case)
             passes = bool(view.candidate and view.candidate.ok)
-            wrong = view.candidate.wrong if view.candidate and not passes else ""
-            words = " · ".join(filter(None, [one_line(view.id, 20), one_line(wrong, 40), one_line(view.text, 200)]))
-            return Span(f"  {'✓' if passes else '✗'} {words}", "good" if passes else "bad")
+            return Span(f"  {'✓' if passes else '✗'} {one_line(view.text, 400)}", "good" if passes else "bad")
         if not entry.edits:
             return Span("No edit explains these", "warn")
-        edits = [self._blame.edits[at] for at in entry.edits]
-        counts = [
-            Cell(f"{entry.broke:,}", "bad" if entry.broke else "muted"),
-            Cell(f"{entry.fixed:,}", "good" if entry.fixed else "muted"),
-        ]
-        if len(edits) > 1:
-            summaries = " and ".join(one_line(edit.summary, 40) for edit in edits)
-            return [Cell(summaries), Cell("together", "muted"), *counts, "", ""]
-        [edit], verdict = edits, edits[0].verdict_if_undone
-        return [
-            Cell(one_line(edit.summary, 200), "plain" if entry.broke or entry.fixed else "muted"),
-            Cell(_where(edit), "muted"),
-            *counts,
-            Cell(verdict.upper(), TONES[verdict]) if verdict else "",
-            Cell(commit_words(edit), "muted"),
-        ]
+        edit = _as_one(self._blame, entry)
+        return [column.cell(edit) for column in table]
 
     @property
     def _entry(self) -> EditRow | None:
@@ -185,17 +164,32 @@ class ByEditPane(AnalysisPane):
                 self.page.describe(edits[0].place, edit_details(edits[0]))
             else:
                 self.page.describe("", group_details(edits))
-        else:
-            self.page.describe("", "")
-        self.refresh_bindings()
+        self.page.display = self._entry is not None
 
-    def on_rows_selected(self) -> None:
-        if view := self.current_case:
-            self.page.open_in_full(self.shell.case_table, view)
+    def actions(self) -> Iterator[Action]:
+        yield from approval_of(self.shell.blame.analysis)
+        if case := self.current_case:
+            yield Action(
+                "Read all of this case", partial(self.page.open_in_full, self.shell.case_table, case), Key.OPEN
+            )
         elif entry := self._entry:
-            self._opened ^= {entry.edits}
-            self._list()
+            yield Action("List all of its cases, or fold them", partial(self._unfold, entry), Key.OPEN, "cases")
+        elif self.shell.blame.analysis.running:
+            yield Action("Undo the first edit", lambda: None, Key.UNDO_EDIT, waits=True)
+
+    def _unfold(self, entry: EditRow) -> None:
+        self._opened ^= {entry.edits}
+        self._list()
 
 
-def _where(edit: BlamedEdit) -> str:
-    return one_line(edit.place.rpartition("/")[2], 24)
+def _as_one(blame: Blame, heading: EditRow) -> BlamedEdit:
+    """A heading's edit. Several that act only together are shown as one."""
+    edits = [blame.edits[at] for at in heading.edits]
+    if len(edits) == 1:
+        return edits[0]
+    summary = " and ".join(one_line(edit.summary, 40) for edit in edits) + ", together"
+    cases = next(group.cases for group in blame.together if tuple(group.edits) == heading.edits)
+    broke, fixed = (cases, []) if heading.broke else ([], cases)
+    return structs.replace(
+        edits[0], summary=summary, broke=broke, fixed=fixed, holdout=HoldoutCount(), verdict_if_undone=None
+    )

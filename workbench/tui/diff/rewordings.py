@@ -1,76 +1,89 @@
-"""The rewording view of Diff: the rewordings of readable cases that change the candidate's answer."""
+"""The Rewordings view of Diff: the rewordings of readable cases that change the candidate's answer."""
 
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import ClassVar
+from typing import Any
 
-from textual.binding import Binding, BindingType
+from msgspec import Struct
+from textual.app import ComposeResult
 
-from workbench.analysis.rewordings import KindResult, Reworded, RewordingSummary, rewording_run, summarise_rewordings
-from workbench.base.words import one_line
+from workbench.analysis.rewordings import Reworded, RewordingSummary, rewording_run, summarise_rewordings
 from workbench.cases.load import input_roots
 from workbench.cases.rewordings import REWORDINGS
 from workbench.editing.queueing import keep_rewording
-from workbench.reports.traffic import change_words, percent, rewording_headline
-from workbench.run.pipeline import Pipeline
-from workbench.run.plan import Plan
-from workbench.run.rewordings import RewordingRun
-from workbench.systems.source import Job
-from workbench.tui.diff.unlabelled import EXAMPLES, UnlabelledPane
+from workbench.reports.tables.traffic import REWORDED, REWORDING_KINDS
+from workbench.reports.traffic import rewording_headline
+from workbench.result.result import Result
+from workbench.tui.analysis import Analysis, Study
+from workbench.tui.keys import Action, Key
 from workbench.tui.labelling.actions import announce, editor_of
 from workbench.tui.text import toned
-from workbench.tui.widgets.rows import Cell, Column, Row, Span
+from workbench.tui.view import TableView, note_progress
+from workbench.tui.widgets.rows import Rows
 
-_Found = tuple[Plan, RewordingRun, RewordingSummary]
-_COLUMNS = [Column("case", 10, priority=7), Column("answer", 24, 1, priority=9), Column("input", 20, 3, priority=8)]
+_EXAMPLES = 200
 
 
-class RewordingsPane(UnlabelledPane[_Found]):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("s", "keep", "save as a case", tooltip="Keep this rewording as a dev case, in its source's group"),
-    ]
+class RewordingsFound(Struct, frozen=True):
+    summary: RewordingSummary
+    cells_of: Callable[[int], dict[str, Any]]
+    """The input in one row of the rewordings."""
+
+
+def _measure(study: Study) -> RewordingsFound:
+    plan = study.run.plan
+    run = rewording_run(study.pipeline, plan, study.job)
+    inputs = run.values.select(input_roots(plan.suite, run.values))
+    return RewordingsFound(summarise_rewordings(plan, run, _EXAMPLES), lambda row: inputs.row(row, named=True))
+
+
+class RewordingsView(TableView):
+    title = "Rewordings"
+    about = "Small rewordings that change the answer"
 
     def __init__(self) -> None:
-        super().__init__("rewordings")
+        super().__init__()
+        self.found: Analysis[RewordingsFound] = self.analysis(self._draw)
+        self.kinds = Rows()
+        self.kinds.spare = True
 
-    def work(self, pipeline: Pipeline, plan: Plan, job: Job) -> _Found:
-        run = rewording_run(pipeline, plan, job)
-        return plan, run, summarise_rewordings(plan, run, EXAMPLES)
+    def compose(self) -> ComposeResult:
+        yield from (self.rows, self.page, self.kinds)
 
-    def draw(self, found: _Found) -> None:
-        summary = found[2]
-        self.summary.update(toned(rewording_headline(summary), "strong"))
-        items: list[KindResult | Reworded] = []
-        for kind in summary.kinds:
-            items += [kind, *kind.examples]
-        self.rows.show_items(_COLUMNS, items, _row, empty="No rewording applies.")
+    def applies(self, result: Result) -> bool:
+        return self.shell.session is not None
+
+    def show(self, result: Result) -> None:
+        self.found.ask(_measure)
+        self._draw()
+
+    def _draw(self) -> None:
+        found = self.found.value
+        note_progress(self.rows, self.found, "asking")
+        self.rows.set_heading(rewording_headline(found.summary).removesuffix(".") if found else "")
+        self.kinds.display = bool(found and found.summary.kinds)
+        if found:
+            examples = [example for kind in found.summary.kinds for example in kind.examples]
+            self.rows.show_table(REWORDED, examples, empty="No rewording changes an answer.")
+            self.kinds.show_table(REWORDING_KINDS, found.summary.kinds)
+        else:
+            self.rows.clear(self.found.obstacle or "Asking the candidate about rewordings of the readable cases…")
+        self.on_rows_highlighted()
 
     def on_rows_highlighted(self) -> None:
-        if isinstance(item := self.rows.item, Reworded):
-            self.page.describe(item.kind, [toned(item.text[:5000]), toned(change_words(item), "warn")])
-        else:
-            self.page.describe(item.kind if item else "", f"{REWORDINGS[item.kind].summary}." if item else "")
+        item: Reworded | None = self.rows.item
+        self.page.display = item is not None
+        if item:
+            change = toned(f"The answer goes from {item.old} to {item.new}. ", "warn")
+            lines = [change + toned(f"{REWORDINGS[item.kind].summary}.", "muted"), toned(item.text[:5000])]
+            self.page.describe(f"{item.case} · {item.kind}", lines)
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return bool(self.found) if action == "keep" else super().check_action(action, parameters)
+    def actions(self) -> Iterator[Action]:
+        yield from super().actions()
+        found, item = self.found.value, self.rows.item
+        if found and item:
+            yield Action("Add this rewording as a dev case", partial(self._keep, found, item), Key.ADD, "add as a case")
 
-    def action_keep(self) -> None:
-        item = self.rows.item
-        if not (self.found and isinstance(item, Reworded)):
-            self.shell.notify("Move to a rewording first.")
-            return
-        plan, run, _ = self.found
-        cells = run.values.select(input_roots(plan.suite, run.values)).row(item.row, named=True)
-
-        async def keep() -> None:
-            announce(
-                self.shell, await editor_of(self.shell).apply(partial(keep_rewording, source=item.case, cells=cells))
-            )
-
-        self.shell.attempt(keep)
-
-
-def _row(item: KindResult | Reworded) -> Row:
-    if isinstance(item, Reworded):
-        return [one_line(item.case, 30), Cell(change_words(item), "warn"), one_line(item.text, 200)]
-    words = f"{item.kind}: {item.changed:,} of {item.tried:,} change ({percent(item.changed / item.tried)})"
-    return Span(words, "strong" if item.changed else "muted")
+    async def _keep(self, found: RewordingsFound, item: Reworded) -> None:
+        propose = partial(keep_rewording, source=item.case, cells=found.cells_of(item.row))
+        announce(self.shell, await editor_of(self.shell).apply(propose))

@@ -1,113 +1,128 @@
-"""The traffic view of Diff: the flows from old answers to new ones, and their inputs."""
+"""The Traffic view of Diff: the flows from old answers to new ones, and their inputs."""
 
 import asyncio
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import ClassVar
+from typing import Any
 
-from textual.binding import Binding, BindingType
+from msgspec import Struct
+from textual.app import ComposeResult
 from textual.content import Content
 
 from workbench.analysis.traffic import TrafficStudy
 from workbench.base.errors import InputError
 from workbench.base.words import one_line
 from workbench.editing.queueing import queue_inputs
-from workbench.reports.traffic import flow_title, moved_shares, percent, traffic_sentences
+from workbench.reports.tables.traffic import flow_title, flows_table, shares_table
+from workbench.reports.traffic import moved_shares, traffic_sentences
 from workbench.result.result import Result
-from workbench.result.traffic import Flow, Share, TrafficSummary
-from workbench.run.pipeline import Pipeline
-from workbench.run.plan import Plan
-from workbench.systems.source import Job
+from workbench.result.traffic import Flow, TrafficSummary
+from workbench.tui.analysis import Analysis, Study
 from workbench.tui.dialogs import Form, TextDialog, TextField
-from workbench.tui.diff.unlabelled import EXAMPLES, UnlabelledPane
+from workbench.tui.keys import Action, Key
 from workbench.tui.labelling.actions import announce, editor_of
-from workbench.tui.text import toned
-from workbench.tui.widgets.rows import Cell, Column, Row, Span
+from workbench.tui.text import hanging, toned
+from workbench.tui.view import TableView, note_progress
+from workbench.tui.widgets.page import Page
+from workbench.tui.widgets.rows import Rows
 
-_Found = tuple[TrafficStudy | None, TrafficSummary]
-"""A saved run has only the summary, and no study."""
-_COLUMNS = [
-    Column("baseline → candidate", 24, 2, priority=9),
-    Column("inputs", 14, align="right", priority=8),
-    Column("edit to blame", 20, 3),
-]
+_EXAMPLES = 200
+_NO_TRAFFIC = (
+    'This suite names no traffic. Add traffic = "FILE" to it, with a file of unlabelled inputs, '
+    "to see which answers the change moves."
+)
 
 
-class TrafficPane(UnlabelledPane[_Found]):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("s", "sample", "queue a sample", tooltip="Queue a random sample of the changed inputs for a label"),
-    ]
+class TrafficFound(Struct, frozen=True):
+    summary: TrafficSummary
+    sample_to_label: Callable[[], Any]
+
+
+def _measure(study: Study) -> TrafficFound:
+    traffic = TrafficStudy(study.pipeline, study.run.plan, study.job)
+    summary = traffic.summary(_EXAMPLES)
+    study.show(TrafficFound(summary, traffic.sample_to_label))
+    return TrafficFound(traffic.with_blame(summary, study.job), traffic.sample_to_label)
+
+
+class TrafficView(TableView):
+    title = "Traffic"
+    about = "The answers that change on real, unlabelled inputs"
 
     def __init__(self) -> None:
-        super().__init__("traffic")
+        super().__init__()
+        self.found: Analysis[TrafficFound] = self.analysis(self._draw)
+        self.sentences, self.shares = Page(), Rows()
+        self.sentences.can_focus, self.shares.spare = False, True
+        self.summary: TrafficSummary | None = None
+
+    def compose(self) -> ComposeResult:
+        yield from (self.sentences, self.rows, self.page, self.shares)
+
+    def applies(self, result: Result) -> bool:
+        return bool(self.shell.session or (result.change and result.change.traffic))
 
     def show(self, result: Result) -> None:
-        if result.change and result.change.traffic:
-            self.take((None, result.change.traffic))
+        if result.suite.spec.traffic:
+            self.found.ask(_measure)
+        self._draw()
+
+    def _draw(self) -> None:
+        result, found = self.shell.result, self.found.value
+        assert result
+        self.summary = summary = found.summary if found else result.change.traffic if result.change else None
+        note_progress(self.sentences, self.found, "finding the edits" if found else "asking")
+        self.rows.display = bool(summary and summary.flows)
+        self.shares.display = bool(summary and moved_shares(summary))
+        if summary is None:
+            waiting = self.found.obstacle or "Asking both systems about the traffic…"
+            self.sentences.describe("", toned(waiting if result.suite.spec.traffic else _NO_TRAFFIC, "muted"))
+            self.rows.clear()
         else:
-            super().show(result)
-
-    def work(self, pipeline: Pipeline, plan: Plan, job: Job) -> _Found:
-        study = TrafficStudy(pipeline, plan, job)
-        return study, study.summary(EXAMPLES)
-
-    def take(self, found: _Found) -> None:
-        super().take(found)
-        study, summary = found
-        if study:
-            # The blame has the same key as the study, so the two never use the pipeline at once.
-            self.analyse("ask", lambda run, job: (study, study.with_blame(summary, job)), super().take)
-
-    def draw(self, found: _Found) -> None:
-        summary = found[1]
-        first, *rest = traffic_sentences(summary)
-        self.summary.update(Content("\n").join([toned(first, "strong"), *map(toned, rest)]))
-        shares = moved_shares(summary)
-        items = [*summary.flows, "Each label's share of the traffic", *shares] if shares else summary.flows
-        self.rows.show_items(_COLUMNS, items, partial(_row, summary), empty="No answer changes.")
+            first, *rest = traffic_sentences(summary)
+            self.sentences.set_heading(one_line(summary.file, 60))
+            self.sentences.show([toned(first, "strong"), *map(toned, rest)])
+            self.rows.show_table(flows_table(summary), summary.flows)
+            self.shares.show_table(shares_table(moved_shares(summary)), moved_shares(summary))
+        self.on_rows_highlighted()
+        self.keep_focus()
 
     def on_rows_highlighted(self) -> None:
-        if self.found and isinstance(flow := self.rows.item, Flow):
-            self.page.describe(f"inputs: {flow_title(self.found[1], flow)}", _inputs(flow))
-        else:
-            self.page.describe("", "")
+        self.page.display = self.rows.item is not None
+        if self.summary and self.rows.item:
+            self.page.describe(flow_title(self.summary, self.rows.item), partial(_inputs, self.rows.item))
 
-    def on_rows_selected(self) -> None:
-        if self.found and isinstance(flow := self.rows.item, Flow):
-            self.app.push_screen(TextDialog(flow_title(self.found[1], flow), _inputs(flow)))
+    def actions(self) -> Iterator[Action]:
+        yield from super().actions()
+        if self.summary and self.rows.item:
+            dialog = partial(TextDialog, flow_title(self.summary, self.rows.item), partial(_inputs, self.rows.item))
+            yield Action("Read these inputs", lambda: self.shell.ask(dialog()), Key.OPEN, "inputs")
+        found = self.found.value
+        if found and found.summary.changed:
+            title = "Queue a sample of the changed inputs, to label"
+            yield Action(title, partial(self._queue_sample, found), Key.LABEL, "label a sample")
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "sample":
-            return bool(self.found and self.found[0] and self.found[1].changed)
-        return super().check_action(action, parameters)
+    async def _queue_sample(self, found: TrafficFound) -> None:
+        def check(values: dict[str, str]) -> None:
+            if not values["how many"].isdecimal() or not int(values["how many"]):
+                raise InputError("Give a whole number above 0.")
 
-    def action_sample(self) -> None:
-        self.shell.attempt(self._queue_sample)
-
-    async def _queue_sample(self) -> None:
-        message = "The queue hides the systems' answers. Once labelled, the sample estimates the change in accuracy."
-        given = await self.shell.ask(Form("Queue changed inputs", [TextField("how many", "40")], message))
-        if not (given and self.found and self.found[0]):
-            return
-        if not given["how many"].strip().isdecimal() or not (most := int(given["how many"])):
-            raise InputError("Give a whole number above 0.")
-        rows = await asyncio.to_thread(self.found[0].sample_to_label)
-        propose = partial(queue_inputs, rows=rows, noun="changed input", most=most)
-        announce(self.shell, await editor_of(self.shell).apply(propose))
-
-
-def _row(summary: TrafficSummary, item: Flow | Share | str) -> Row:
-    if isinstance(item, str):
-        return Span(item)
-    if isinstance(item, Share):
-        before = "" if item.before is None else f"{percent(item.before)} → "
-        return [one_line(item.label, 60), before + percent(item.after), ""]
-    return [Cell(flow_title(summary, item), "warn"), f"{item.count:,}", Cell(one_line(item.edit or "", 100), "muted")]
+        message = (
+            "They wait under Unlabelled, in Cases, without the systems' answers. "
+            "Once labelled, they give an estimate of the change in accuracy."
+        )
+        given = await self.shell.ask(Form("Queue changed inputs", [TextField("how many", "40")], message, check))
+        if given:
+            rows = await asyncio.to_thread(found.sample_to_label)
+            propose = partial(queue_inputs, rows=rows, noun="changed input", most=int(given["how many"]))
+            announce(self.shell, await editor_of(self.shell).apply(propose))
 
 
-def _inputs(flow: Flow) -> Content:
-    lines = [toned(one_line(text, 300)) for text in flow.examples]
+def _inputs(flow: Flow, width: int) -> list[Content]:
+    bullet = toned("· ", "muted")
+    lines = [line for text in flow.examples for line in hanging(bullet, toned(one_line(text, 300)), width)]
     if more := flow.count - flow.veiled - len(flow.examples):
         lines.append(toned(f"and {more:,} more", "muted"))
     if flow.veiled:
         lines.append(toned(f"{flow.veiled:,} veiled, since the holdout has the same input", "muted"))
-    return Content("\n").join(lines)
+    return lines

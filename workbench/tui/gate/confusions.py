@@ -13,7 +13,7 @@ from workbench.gate.tally import Tally
 from workbench.grading import columns
 from workbench.result.result import Result
 from workbench.result.splits import split_cases
-from workbench.tui.text import toned, widest
+from workbench.tui.text import widest
 from workbench.tui.widgets.columns import Cell, Column, Row
 from workbench.tui.widgets.rows import Rows
 
@@ -117,7 +117,7 @@ class ConfusionGrid(Rows):
     """The confusion matrix. Its title describes the cell under the cursor."""
 
     def __init__(self) -> None:
-        super().__init__(cells=True, id="grid", classes="box", enter="cases")
+        super().__init__(cells=True)
         self._confusions: Confusions | None = None
 
     def fill(self, confusions: Confusions) -> None:
@@ -144,4 +144,4 @@ class ConfusionGrid(Rows):
             words = f"{one_line(label, 60)} → {one_line(answer_name(given), 60)}"
             words = f"{one_line(label, 60)} right" if label == given else words
             shown = self._confusions
-            self.border_title = toned(f"Confusions{shown.of}{shown.where} · {shown.count(label, given):,} × {words}")
+            self.set_heading(f"Answers{shown.of}{shown.where} · {shown.count(label, given):,} × {words}")

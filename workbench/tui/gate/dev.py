@@ -5,13 +5,11 @@ from textual.content import Content
 
 from workbench.base.words import one_line
 from workbench.reports.content.cases import split_sentence
+from workbench.reports.tables.lines import DevValues
 from workbench.result.result import Result
 from workbench.result.splits import baseline_passes, dev_gate, passes, scores, split_cases
-from workbench.tui.history.state import HistoryState
 from workbench.tui.text import toned
-
-DevValues = dict[tuple[int, str | None], str]
-"""Each row's figure on dev, by its line's index and its group."""
+from workbench.tui.timeline import HistoryState
 
 
 def dev_values(result: Result) -> DevValues:
@@ -29,8 +27,8 @@ def since_save(result: Result, history: HistoryState) -> Content | None:
     score = found[0]
     opening = f"since last save, {one_line(score.split, 20)}: " if result.split else "since last save: "
     if not (score.fixed or score.broken):
-        return toned(f"{opening}no flips")
-    moved = toned(f"{opening}{score.share - score.change:.2f} → {score.share:.2f}, ")
+        return toned(f"{opening}no case changed")
+    moved = toned(f"{opening}{score.share - score.change:.0%} → {score.share:.0%}, ")
     return moved + toned(score.flips, "bad" if score.broken else "good")
 
 

@@ -1,4 +1,4 @@
-"""The table of a gate's lines, and the explanation of the line under the cursor."""
+"""The explanation of the line under the cursor."""
 
 from textual.content import Content
 
@@ -7,47 +7,12 @@ from workbench.gate.advice import flips_needed
 from workbench.gate.rows import LineResult
 from workbench.reports import headline
 from workbench.reports.layout import SIGNS
+from workbench.reports.tables.lines import plain_title
 from workbench.reports.usage import usage_sentences
 from workbench.result.result import Result
-from workbench.tui.gate.dev import DevValues
-from workbench.tui.text import TONES, hanging, sections, toned, widest
-from workbench.tui.widgets.columns import Cell, Column
+from workbench.tui.text import TONES, hanging, sections, toned
 
-_MOST_PROBLEMS, _SAMPLE, _LONGEST = 5, 200, 600
-_FIGURES = (
-    Column("value", align="right", priority=9),
-    Column("interval", align="right", priority=1),
-    Column("bound", priority=5),
-    Column("baseline", align="right", priority=3),
-    Column("margin", align="right", priority=4),
-)
-
-
-def cells(row: LineResult, dev: DevValues | None) -> list[Cell]:
-    tone, quiet = TONES[row.status], row.status == "pass"
-    return [
-        Cell(SIGNS[row.status], tone),
-        Cell(row.title, "plain" if quiet else tone),
-        *([] if dev is None else [Cell(dev.get((row.index, row.group), ""))]),
-        Cell(row.figure(row.value), "plain" if quiet else tone),
-        Cell(headline.interval(row), "muted"),
-        Cell(row.bounds_text),
-        Cell("" if row.baseline is None else row.figure(row.baseline), "muted"),
-        Cell("" if row.margin is None else row.figure(row.margin), "muted" if quiet else tone),
-    ]
-
-
-def line_columns(rows: list[LineResult], with_dev: bool) -> list[Column]:
-    # Measure the first rows, and also one row of every line, since each line has its own bounds.
-    sample = [cells(row, None) for row in (*rows[:_SAMPLE], *{row.index: row for row in rows}.values())]
-    widths = [widest((row[at].text for row in sample), 28) for at in range(len(_FIGURES) + 2)]
-    figures = [
-        Column(column.title, max(width, len(column.title)), 0, column.align, column.priority)
-        for column, width in zip(_FIGURES, widths[2:], strict=True)
-    ]
-    if with_dev:
-        figures.insert(0, Column("on dev", max(6, widths[2]), align="right", priority=6))
-    return [Column("", 1, priority=9), Column("line", min(widths[1], 18), flex=1, priority=9), *figures]
+_MOST_PROBLEMS, _LONGEST = 5, 600
 
 
 def same_row(result: Result, row: LineResult) -> LineResult | None:
@@ -58,11 +23,11 @@ def same_row(result: Result, row: LineResult) -> LineResult | None:
 
 def about_row(result: Result, row: LineResult) -> list[Content]:
     """This is slow for some failing lines, where it counts the cases to fix by fixing them one by one."""
-    outcome = f"is {row.figure(row.value)}, and " + ("holds" if row.status == "pass" else "gates nothing")
-    words = result.gate.explain(row) if row.why else f"{row.title} {outcome}."
+    outcome = f"is {row.figure(row.value)}, and " + ("meets its bounds" if row.status == "pass" else "is only reported")
+    words = result.gate.explain(row) if row.why else f"{plain_title(row)} {outcome}."
     facts = [row.metric.hint] if row.metric.hint and row.value else []
     if needed := flips_needed(result.gate, row):
-        facts.append(f"Fix {count(needed, 'case')} to meet this line.")
+        facts.append(f"Fix {count(needed, 'case')} to meet this.")
     if row.interval:
         level = f"{(row.line.confidence or 0.95) * 100:g}%"
         facts.append(f"It is a share of {row.n:,}, and its {level} interval is {headline.interval(row)}.")
@@ -90,7 +55,7 @@ def about_run(result: Result, above: list[Content], splits: list[Content], width
         {
             "": splits,
             "Other problems" if shown_above else "Problems": problems
-            + ([toned(f"  and {more:,} more: i lists them", "muted")] if more > 0 else []),
+            + ([toned(f"  and {more:,} more, which the . menu lists", "muted")] if more > 0 else []),
             "Usage": listed(toned(""), usage_sentences(result)),
             "Warnings": listed(toned("! ", "warn"), result.warnings[:_MOST_PROBLEMS]),
         }

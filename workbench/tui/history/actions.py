@@ -8,14 +8,11 @@ from textual.content import Content
 from workbench.base.errors import InputError
 from workbench.base.words import count, one_line, some
 from workbench.ledger.gate_entries import CHOICES, DecisionChoice
-from workbench.release.against import main_review
-from workbench.release.write_ledger import narrowed_verdict, record_decision, record_edits
+from workbench.release.write_ledger import narrowed_verdict, record_decision
 from workbench.result.result import Result
-from workbench.result.review import Review
 from workbench.result.slices import Slice, slice_sizes, slice_words
-from workbench.systems.source import Job
 from workbench.tui import dialogs
-from workbench.tui.history.analyses import MainComparison
+from workbench.tui.history.analyses import MainComparison, review_for_decision
 from workbench.tui.shell import Shell
 from workbench.tui.text import toned, verdict_word
 
@@ -51,19 +48,6 @@ def ledger_fields(result: Result) -> list[dialogs.TextField]:
     ]
 
 
-async def _review(shell: Shell) -> Review | None:
-    """Compares with the main branch again, since the History pane's comparison may be of an earlier save."""
-    session = shell.session
-    assert session and session.snapshot.run
-    current = session.snapshot.run
-
-    def compare() -> Review | None:
-        with session.pipeline.sibling() as sibling:
-            return main_review(current, sibling, Job(spend=False, reuse=True))
-
-    return await asyncio.to_thread(compare)
-
-
 async def _slice_left_out(shell: Shell, result: Result) -> Sequence[Slice] | None:
     """Asks which slice a narrowed release leaves out. Returns None if the user cancels."""
     sizes = await asyncio.to_thread(slice_sizes, result)
@@ -82,8 +66,12 @@ async def decide(shell: Shell, without: Sequence[Slice] = ()) -> None:
     result = result_to_record(shell)
     assert shell.session
     await asyncio.to_thread(shell.session.confirm, result)
-    review = await _review(shell)
-    objections = [*(review.problems if review else ()), *result.problems]
+    # The History pane's comparison with the main branch may be of an earlier save.
+    compared = await shell.study(review_for_decision)
+    if compared is None:
+        return
+    problems, review = compared
+    objections = [*problems, *result.problems]
     clean = result.passed and not objections
     lines = [verdict_word(result.verdict) + toned(f"  {one_line(result.candidate, 60)}")]
     lines += [toned(one_line(problem, 140), "muted") for problem in objections[:3]]
@@ -110,7 +98,9 @@ async def decide(shell: Shell, without: Sequence[Slice] = ()) -> None:
     title = f"{CHOICES[choice].capitalize()}: {result.suite.name}"
     if typed := await shell.ask(dialogs.Form(title, ledger_fields(result), Content("\n").join(lines))):
         now = result_to_record(shell, result)
-        decision = await asyncio.to_thread(record_decision, now, choice, typed["reason"], typed["role"], review, slices)
+        decision = await asyncio.to_thread(
+            record_decision, now, choice, typed["reason"], typed["role"], review(), slices
+        )
         flag = " It notes that this role is not the release owner." if decision.owner_not_signing else ""
         shell.notify(
             f"Recorded {'as an exception' if decision.exception else 'the decision'}. Commit the ledger.{flag}"
@@ -118,13 +108,13 @@ async def decide(shell: Shell, without: Sequence[Slice] = ()) -> None:
         shell.session.look()
 
 
-async def explain(shell: Shell, compared: MainComparison) -> None:
-    assert shell.session and compared.found
-    result, edits = result_to_record(shell, compared.result), compared.found.to_explain
+async def explain(shell: Shell, seen: Result, compared: MainComparison) -> None:
+    assert shell.session and compared.record
+    result, edits = result_to_record(shell, seen), compared.to_explain
     lines = [toned(one_line(edit.words, 140), "warn" if edit.eased_while_failing else "plain") for edit in edits]
     title = f"Explain {count(len(edits), 'change')} to the gate"
     if typed := await shell.ask(dialogs.Form(title, ledger_fields(result), Content("\n").join(lines))):
         suite = result_to_record(shell, result).suite
-        await asyncio.to_thread(record_edits, suite, edits, typed["reason"], typed["role"], compared.found.old)
+        await asyncio.to_thread(compared.record, suite, typed["reason"], typed["role"])
         shell.notify(f"Recorded {count(len(edits), 'change')}. Commit the ledger.")
         shell.session.look()

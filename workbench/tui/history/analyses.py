@@ -1,89 +1,115 @@
-"""The History pane's background work. It has pipelines of its own, so that no save waits for it."""
+"""The History pane's background work."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from itertools import islice
 
-import polars as pl
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from workbench.analysis.history.record import gate_fingerprint, record_commit
 from workbench.analysis.history.source import Hunk, source_diff, source_files
 from workbench.analysis.history.store import History, Point
+from workbench.analysis.history.timeline import Step
 from workbench.base.errors import InputError
-from workbench.ledger.entry import BaseEntry
-from workbench.live.session import Session
-from workbench.release.against import Against, ReviewedRun
+from workbench.ledger.gate_entries import Edit
+from workbench.release.against import Against, ReviewedRun, main_review
 from workbench.release.merge_base import MergeBase, main_or_error, merge_base
-from workbench.result.result import Result
-from workbench.run.pipeline import Pipeline
-from workbench.run.steps import CurrentRun
-from workbench.systems.source import Job
-from workbench.tui.history.state import branch_commits
+from workbench.release.write_ledger import record_edits
+from workbench.result.review import Review
+from workbench.result.splits import SplitScore, passes, scores
+from workbench.suite.model import Suite
+from workbench.tui.analysis import Study
+from workbench.tui.timeline import branch_commits
+
+MOST_HUNKS = 100
 
 
 class MainComparison(Struct, frozen=True):
-    """How a result's gate differs from the main branch's, or the `obstacle` to finding that out."""
+    """How the gate differs from the main branch's, or the `obstacle` to finding that out."""
 
-    result: Result
-    found: ReviewedRun | None = None
+    review: Review | None = None
+    to_explain: list[Edit] = []
+    record: Callable[[Suite, str, str], object] | None = None
+    """Writes a reason and a role for the edits `to_explain` to the suite's ledger."""
     obstacle: str = ""
 
 
-class Reviewer(ExitStack):
-    """Keeps the main branch's files and systems from one comparison to the next, until it is closed."""
+class _MainBranch(ExitStack):
+    """Keeps the main branch's files and systems from one comparison to the next."""
 
-    _main: tuple[Against, Pipeline] | None = None
-
-    def compare(self, session: Session, run: CurrentRun, job: Job) -> MainComparison:
-        result, root = run.result, run.result.suite.root
-        try:
-            ref = main_or_error(root)
-            if self._main is None or self._main[0].base.commit != merge_base(root, ref):
-                self.close()
-                self._main = None
-                base = self.enter_context(MergeBase(root, ref))
-                self._main = Against(base), self.enter_context(session.pipeline.sibling())
-            against, pipeline = self._main
-            pipeline.drop_stale()
-            return MainComparison(result, against.review(run, pipeline, job))
-        except InputError as error:
-            return MainComparison(result, obstacle=str(error))
+    against: Against | None = None
 
 
-def veiled_ledger(run: CurrentRun, job: Job) -> list[BaseEntry]:
-    """The ledger's entries without holdout text, since a reason may quote the case that it is about."""
-    return [
-        structs.replace(entry, reason=run.holdout.redacted_lines(why))
-        if (why := getattr(entry, "reason", ""))
-        else entry
-        for entry in run.ledger
-    ]
+def compare_with_main(study: Study) -> MainComparison:
+    root, main = study.run.result.suite.root, study.kept(_MainBranch)
+    try:
+        ref = main_or_error(root)
+        if main.against is None or main.against.base.commit != merge_base(root, ref):
+            main.close()
+            main.against = None
+            main.against = Against(main.enter_context(MergeBase(root, ref)))
+        found: ReviewedRun = main.against.review(study.run, study.pipeline, study.job)
+    except InputError as error:
+        return MainComparison(obstacle=str(error))
+    return MainComparison(found.review, found.to_explain, partial(_record, found))
 
 
-def run_commits(session: Session, run: CurrentRun, job: Job, recorded: Callable[[], object]) -> None:
-    """Run the branch's commits on the current cases, newest first, unless the history has their verdict already."""
+def _record(found: ReviewedRun, suite: Suite, reason: str, role: str) -> None:
+    record_edits(suite, found.to_explain, reason, role, found.old)
+
+
+def review_for_decision(study: Study) -> tuple[list[str], Callable[[], Review | None]]:
+    """The review's problems, to show, and the review itself, for the ledger."""
+    review = main_review(study.run, study.pipeline, study.job)
+    return list(review.problems) if review else [], lambda: review
+
+
+def run_commits(study: Study) -> int:
+    """Runs the branch's commits that the history lacks, newest first. It shows, and gives, how many it has run."""
+    run, job = study.run, study.job
     commits, gate = branch_commits(run.result), gate_fingerprint(run.result)
-    recorded()
+    study.show(0)
     known = {point.commit for point in History(run.result.suite).points() if point.verdict and point.gate == gate}
     due = [commit for commit in reversed(commits) if commit.id not in known]
     # The progress bar counts commits, so the systems' own progress is ignored.
     report, job.progress = job.progress, lambda what, done, total: None
-    with session.pipeline.sibling() as pipeline:
+    for done, commit in enumerate(due):
+        report("commits", done, len(due))
+        pipeline = study.pipeline
         pipeline.every_split = "unless paid"
-        for done, commit in enumerate(due):
-            report("commits", done, len(due))
-            record_commit(commit, run, pipeline, job)
-            recorded()
+        record_commit(commit, run, pipeline, job)
+        study.show(done + 1)
+    return len(due)
 
 
-def source_changes(run: CurrentRun, old: Point, new: Point | None, most: int) -> list[Hunk]:
-    """The first changes to the source between two points. Without `new`, those from `old` until now."""
-    result, candidate = run.result, run.result.provenance.candidate
-    if new is None:
-        files = source_files(run, candidate)
-        new = Point(at=result.provenance.at, files=files, threshold=candidate.threshold, verdict=result.verdict)
-    hunks = list(islice(source_diff(History(result.suite), old, new), most))
-    # A file that the candidate reads may quote holdout cases, as a table of examples does.
-    texts = run.holdout.redacted(pl.Series([text for hunk in hunks for text in (hunk.old, hunk.new)], dtype=pl.String))
-    return [Hunk(hunk.heading, was, now) for hunk, was, now in zip(hunks, texts[::2], texts[1::2], strict=True)]
+class StepChanges(Struct, frozen=True):
+    """What changed from one version to another."""
+
+    point: Point | None
+    """The newer version. None stands for now."""
+    is_first: bool = False
+    scores: list[SplitScore] = []
+    broken: list[str] = []
+    """The ids of the readable cases that broke."""
+    hunks: list[Hunk] | None = None
+    """None for a commit that has not run."""
+
+
+def step_changes(old: Step | None, new: Step | None, study: Study) -> StepChanges:
+    result, point = study.run.result, new.point if new else None
+    if old is None:
+        return StepChanges(point, is_first=True)
+    passed, found, broken = new.passed if new else passes(result), [], []
+    if passed is not None and old.passed is not None:
+        found = scores(result, passed, old.passed)
+        broken = result.cases.ids.filter(old.passed & ~passed & ~result.veiled).to_list()
+    if point and point.commit and point.verdict is None:
+        return StepChanges(point, False, found, broken)
+
+    newer, candidate = point, result.provenance.candidate
+    if newer is None:
+        files = source_files(study.run, candidate)
+        newer = Point(at=result.provenance.at, files=files, threshold=candidate.threshold, verdict=result.verdict)
+    hunks = list(islice(source_diff(History(result.suite), old.point, newer), MOST_HUNKS + 1))
+    return StepChanges(point, False, found, broken, hunks)

@@ -56,7 +56,7 @@ def about_entry(entry: BaseEntry, width: int) -> list[Content]:
         "Recorded": labelled(fields.items(), width),
     }
     if isinstance(entry, EntryWithVerdict):
-        title = "Lines before the change" if isinstance(entry, Change) else "Lines"
+        title = "Values before the change" if isinstance(entry, Change) else "Values"
         parts[title] = [_figure(figure, width) for figure in entry.lines]
     return sections(parts)
 
@@ -83,12 +83,12 @@ class LineHistory(Rows):
         judged = ledger.latest_judged(entries, _MOST_COLUMNS)
         moved = list(ledger.moves([*(entry.lines for _, entry in judged), figures(result.lines)]).items())
         titles = ["now", *(ledger.column_title(*numbered) for numbered in reversed(judged))]
-        columns = [Column("line", widest((line for line, _ in moved), 40))]
+        columns = [Column("metric", widest((line for line, _ in moved), 40))]
         columns += [Column(title, max(9, len(title)), align="right") for title in titles]
 
         def row(move: tuple[str, Sequence[Figure | None]]) -> Row:
             line, cells = move
             return [line, *(Cell(value_text(cell), tone(cell.status if cell else None)) for cell in cells[::-1])]
 
-        self.border_title = toned("each line's value, newest first")
+        self.set_heading("newest first")
         self.show_items(columns, moved, row)

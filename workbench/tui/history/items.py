@@ -17,7 +17,7 @@ from workbench.result.review import Difference, Review
 from workbench.result.splits import split_cases
 from workbench.tui.history import points
 from workbench.tui.history.detail import tone
-from workbench.tui.history.state import HistoryState, short_time
+from workbench.tui.timeline import HistoryState, short_time
 from workbench.tui.widgets.columns import Row, Span
 
 
@@ -43,6 +43,7 @@ class HistoryRows:
         self._splits = list(split_cases(result))
         self.columns = points.point_columns(self._splits)
         folded = [step for step in steps if step.point.same_answers and step.before and step.before.point.number]
+        self.has_unchanged_saves = bool(folded)
         hidden = set() if unfolded else {step.point.name for step in folded if step.point != self._pinned}
         self._folded = Counter(step.before.point.name for step in folded if step.before and step.point.name in hidden)
         shown = [step for step in steps if step.point.name not in hidden]
@@ -56,7 +57,7 @@ class HistoryRows:
         saves = sum(step.point.commit is None for step in steps)
         numbers = {"save": saves, "commit": len(steps) - saves}
         parts = [count(number, noun) for noun, number in numbers.items() if number]
-        self.title = " · ".join([*parts, f"Ledger: {count(len(entries), 'entry', 'entries')}"])
+        self.title = " · ".join([*parts, count(len(entries), "ledger entry", "ledger entries")] if entries else parts)
 
     def place_of(self, item: HistoryItem | None) -> int | None:
         """The row that an item of an earlier list has in this list."""

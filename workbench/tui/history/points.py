@@ -6,33 +6,30 @@ from textual.content import Content
 
 from workbench.analysis.history.timeline import Step
 from workbench.base.words import one_line, printable, some
-from workbench.result.splits import passes, scores
-from workbench.run.steps import CurrentRun
-from workbench.systems.source import Job
 from workbench.tui.answers import word_diff
-from workbench.tui.history.analyses import source_changes
-from workbench.tui.history.state import short_time
+from workbench.tui.history.analyses import MOST_HUNKS, StepChanges
 from workbench.tui.text import TONES, toned
+from workbench.tui.timeline import short_time
 from workbench.tui.widgets.columns import Cell, Column, Row
 
-MOST_HUNKS, _MOST_CHARACTERS, _CONTEXT = 100, 4000, 16
+_MOST_CHARACTERS, _CONTEXT = 4000, 16
 TIME_WIDTH, TITLE_WIDTH = 6, 9
 
 
 def point_columns(splits: Iterable[str]) -> list[Column]:
     return [
-        Column("when", TIME_WIDTH, priority=3),
+        Column("when", TIME_WIDTH, priority=7),
         Column("version", TITLE_WIDTH, priority=9),
         Column("", 4, priority=8),
         *(Column(one_line(name, 10), max(4, min(10, len(name))), align="right", priority=7) for name in splits),
-        Column("flips", 9, priority=5),
-        Column("", 12, flex=1, priority=6),
+        Column("cases", 9, priority=7),
+        Column("", 12, flex=True, priority=6),
     ]
 
 
 def point_row(step: Step, splits: Iterable[str], marks: Sequence[str]) -> Row:
     """The flips are those of the first split, which is dev where there is one."""
-    point, shares = step.point, {score.split: score.figure for score in step.scores}
+    point, shares = step.point, {score.split: f"{float(score.figure):.0%}" for score in step.scores}
     verdict = Cell(
         "?" if point.verdict == "undecided" else (point.verdict or "–").upper(), TONES[point.verdict or "skipped"]
     )
@@ -48,31 +45,28 @@ def point_row(step: Step, splits: Iterable[str], marks: Sequence[str]) -> Row:
     ]
 
 
-def describe_step(old: Step | None, new: Step | None, run: CurrentRun, job: Job) -> list[Content]:
-    """The flips and the source diff from one step to another. Without `new`, those from `old` until now."""
-    result, point, lines = run.result, new.point if new else None, []
+def describe_step(changes: StepChanges) -> list[Content]:
+    point, lines = changes.point, []
     if point and point.commit:
         lines.append(toned(one_line(point.subject, 200), "strong"))
     if point and point.error:
         lines.append(toned(one_line(point.error, 400), "warn"))
-    if old is None:
+    if changes.is_first:
         return [*lines, toned("The history starts here, so there is nothing before this to compare with.", "muted")]
-    passed = new.passed if new else passes(result)
-    if passed is not None and old.passed is not None:
-        broken = result.cases.ids.filter(old.passed & ~passed & ~result.veiled)
-        lines += [toned(f"{score.split}: {score.flips}") for score in scores(result, passed, old.passed)]
-        if len(broken):
-            lines.append(toned(one_line(f"✗ {some(broken.head(8).to_list(), total=len(broken))}", 200), "bad"))
-    if point and point.commit and point.verdict is None:
+    if changes.broken:
+        lines.append(toned(one_line(f"✗ It broke {some(changes.broken[:8], total=len(changes.broken))}", 200), "bad"))
+    if changes.scores:
+        lines.append(toned(" · ".join(f"{score.split}: {score.flips}" for score in changes.scores)))
+    if changes.hunks is None:
         return lines
-    hunks = source_changes(run, old.point, point, MOST_HUNKS + 1)
-    for hunk in hunks[:MOST_HUNKS]:
+
+    for hunk in changes.hunks[:MOST_HUNKS]:
         lines.append(toned(one_line(hunk.heading), "accent"))
         if hunk.old or hunk.new:
             lines.append(_change(hunk.old, hunk.new))
-    if len(hunks) > MOST_HUNKS:
+    if len(changes.hunks) > MOST_HUNKS:
         lines.append(toned(f"Only the first {MOST_HUNKS} changes are shown.", "muted"))
-    return lines if hunks else [*lines, toned("The source files are the same.", "muted")]
+    return lines if changes.hunks else [*lines, toned("The source files are the same.", "muted")]
 
 
 def _change(old: str, new: str) -> Content:

@@ -11,9 +11,14 @@ from workbench.tui.widgets.plots import CurvePlot
 class Trend(CurvePlot):
     """Its vertical axis spans just the values, and its horizontal one marks commits and ledger entries."""
 
+    spare = True
     _span = 0.0, 1.0
     _commits: Collection[float] = ()
     _entries: Collection[float] = ()
+
+    def on_mount(self) -> None:
+        self.set_heading("share of cases that pass")
+        self.set_note("● commit  ◆ ledger")
 
     def plot(
         self, curves: Mapping[str, Sequence[float | None]], commits: Collection[float], entries: Collection[float]
@@ -28,9 +33,10 @@ class Trend(CurvePlot):
             for name, curve in curves.items()
         }
         self.show(range(max(map(len, curves.values()), default=0)), scaled)
+        self.display = len(self._xs) > 1
 
     def _scale(self) -> tuple[str, str]:
-        return f"{self._span[0]:.2f}", f"{self._span[1]:.2f}"
+        return f"{self._span[0]:>4.0%}", f"{self._span[1]:>4.0%}"
 
     def _axis(self, canvas: Canvas) -> list[TonedText]:
         axis = Canvas(canvas.width, 1)

@@ -1,14 +1,19 @@
-"""What the Hygiene pane's keys do. Each function returns what was done, for the pane to show."""
+"""What the Hygiene pane's actions do. Each function returns what was done, for the pane to show."""
+
+from collections.abc import Callable
 
 from workbench.base.errors import InputError
 from workbench.base.words import count, one_line
 from workbench.cases.model import Cases
 from workbench.editing import changes, fixing, second_labels
 from workbench.editing.editor import Done
+from workbench.editing.proposal import Proposal
+from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.draft_check import CaseDraft
 from workbench.hygiene.finding import FINDING_KINDS, FIX_WORDS, Finding, targets_of
 from workbench.hygiene.finding_filter import FindingFilter
 from workbench.tui.dialogs import Choice, Form, Option, TextField
+from workbench.tui.hygiene.pair_view import Pair, PairedCase
 from workbench.tui.labelling.actions import editor_of, read_case
 from workbench.tui.labelling.confirm import apply, may_show_holdout, preview_and_apply
 from workbench.tui.labelling.forms import AddForm
@@ -67,7 +72,7 @@ async def ask_second(shell: Shell) -> Done | None:
         TextField("drawn by lot", "10", "how many holdout cases"),
         TextField("or these ids", hint="with commas between"),
     ]
-    message = "They wait in the queue (w) for somebody who has not seen their first label."
+    message = "They wait under Unlabelled, in Cases, for somebody who has not seen their first label."
     if given := await shell.ask(Form("Ask for second labels", entries, message, check)):
         ids = [id.strip() for id in given["or these ids"].split(",") if id.strip()]
         draw = 0 if ids else int(given["drawn by lot"] or 0)
@@ -79,12 +84,28 @@ async def differ(shell: Shell, findings: list[Finding]) -> Done:
     return await editor_of(shell).apply(lambda now: fixing.dismiss(now, findings, "The cases only look alike."))
 
 
-async def take_label(shell: Shell, id: str, label: str) -> Done | None:
-    return await apply(shell, editor_of(shell), lambda now: changes.relabel(now, {id: label}))
+async def _choose_side(shell: Shell, title: str, pair: Pair, name: Callable[[PairedCase], str]) -> int | None:
+    options = {at: Option(name(case), one_line(case.text or "", 200)) for at, case in enumerate(pair)}
+    return await shell.ask(Choice(title, options))
 
 
-async def delete_side(shell: Shell, id: str) -> Done | None:
-    return await apply(shell, editor_of(shell), lambda now: changes.delete(now, [id]))
+async def take_label(shell: Shell, pair: Pair) -> Done | None:
+    side = await _choose_side(shell, "Which label is right for both?", pair, lambda case: case.label_name)
+    if side is None:
+        return None
+
+    def relabel(now: CaseSnapshot) -> Proposal:
+        [row] = now.rows([pair[side].id])
+        return changes.relabel(now, {pair[1 - side].id: now.cases.meta["label"][row]})
+
+    return await apply(shell, editor_of(shell), relabel)
+
+
+async def delete_side(shell: Shell, pair: Pair) -> Done | None:
+    side = await _choose_side(shell, "Delete which case?", pair, lambda case: case.name)
+    if side is None:
+        return None
+    return await apply(shell, editor_of(shell), lambda now: changes.delete(now, [pair[side].id]))
 
 
 async def unveil(shell: Shell) -> bool:

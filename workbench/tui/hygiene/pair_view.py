@@ -10,7 +10,7 @@ from workbench.base.words import one_line
 from workbench.hygiene.case_names import name_of
 from workbench.hygiene.finding import FINDING_KINDS, Finding
 from workbench.hygiene.texts import Texts
-from workbench.run.steps import CurrentRun
+from workbench.tui.analysis import Study
 from workbench.tui.text import toned
 
 # In Thai, Lao, Japanese and Chinese, each character counts as a word.
@@ -27,15 +27,16 @@ class PairedCase(Struct, frozen=True):
     label: str | None
     label_name: str
     """The label without any words of the input, which entities have."""
-    text: str
-    veiled: bool
+    text: str | None
+    """None while either case is veiled, since one text gives the other away."""
 
 
 Pair = tuple[PairedCase, PairedCase]
 
 
-def pair_of(run: CurrentRun, finding: Finding) -> Pair | None:
+def pair_of(finding: Finding, revealed: bool, study: Study) -> Pair | None:
     """The two cases that show a finding best. The one that its fix would change is on the right."""
+    run = study.run
     cases, ids = run.cases, [*finding.cases[:20], *finding.targets[:1]]
     if not FINDING_KINDS[finding.kind].about_pairs or len(finding.cases) < 2:
         return None
@@ -46,12 +47,13 @@ def pair_of(run: CurrentRun, finding: Finding) -> Pair | None:
     rows, labels = [places[id] for id in ids], cases.meta["label"]
     right = rows[-1] if finding.targets else next((row for row in rows if labels[row] != labels[rows[0]]), rows[1])
     texts = Texts(run.result.suite, cases)
+    is_veiled = not revealed and (run.result.veiled[rows[0]] or run.result.veiled[right])
 
     def side(row: int) -> PairedCase:
         id, split, label = cases.meta.select("id", "split", "label").row(row)
         text = texts.raw(cases.values[row])[0][:_MOST_CHARACTERS]
         named = cases.kind().named(labels.slice(row, 1))[0] or ""
-        return PairedCase(id, name_of(cases, row), split, label, named, " ".join(text.split()), run.result.veiled[row])
+        return PairedCase(id, name_of(cases, row), split, label, named, None if is_veiled else " ".join(text.split()))
 
     return side(rows[0]), side(right)
 
@@ -81,10 +83,9 @@ def _bracketed(text: str, spans: list[tuple[int, int]], at: int) -> Content:
     return Content("").join([*parts, toned(text[at:last])])
 
 
-def side_by_side(pair: Pair, width: int, height: int, unveiled: bool) -> list[Content]:
-    """At most `height` lines. While either case is veiled both are, since one text gives the other away."""
+def side_by_side(pair: Pair, width: int) -> list[Content]:
     half = (width - 3) // 2
-    if unveiled or not any(side.veiled for side in pair):
+    if pair[0].text is not None and pair[1].text is not None:
         texts = marked(pair[0].text, pair[1].text)
     else:
         texts = toned("veiled: v shows both texts", "muted"), Content()
@@ -94,7 +95,7 @@ def side_by_side(pair: Pair, width: int, height: int, unveiled: bool) -> list[Co
         + toned(" │ ", "muted")
         + right.truncate(half, ellipsis=True)
         for left, right in zip_longest(*columns, fillvalue=Content())
-    ][:height]
+    ]
 
 
 def _title(side: PairedCase, pair: Pair) -> list[Content]:

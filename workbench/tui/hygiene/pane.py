@@ -1,123 +1,106 @@
 """The audit of the splits: findings by kind, each with what to do about it."""
 
-from collections.abc import Awaitable, Callable
-from pkgutil import resolve_name
-from typing import Any, ClassVar
+from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
 
-from textual.binding import Binding, BindingType
+import polars as pl
 from textual.content import Content
 
 from workbench.base.errors import InputError
-from workbench.base.words import one_line
+from workbench.base.words import count, one_line
+from workbench.cases.model import Cases
 from workbench.editing.audit import Audit, audit, set_findings
-from workbench.hygiene.finding import FINDING_KINDS, Finding
+from workbench.editing.editor import Done
+from workbench.hygiene.finding import FINDING_KINDS, FIX_WORDS, Finding
 from workbench.hygiene.finding_filter import FindingFilter
 from workbench.reports.hygiene import holdout_use, hygiene_summary
 from workbench.result.result import Result
-from workbench.run.steps import CurrentRun
-from workbench.systems.source import Job
+from workbench.suite.model import Spec
+from workbench.tui.analysis import Analysis, Study
+from workbench.tui.cases.selection import show_cases
+from workbench.tui.hygiene import fixes
 from workbench.tui.hygiene.outline import AGREEMENT, Outline, OutlineLine, finding_cases
 from workbench.tui.hygiene.pair_view import Pair, pair_of, side_by_side
-from workbench.tui.hygiene.remedies import KEYS, remedies, remedy_line
-from workbench.tui.panes.base import ListPane
+from workbench.tui.keys import Action, Key
+from workbench.tui.labelling.actions import announce
 from workbench.tui.text import toned
+from workbench.tui.view import TableView
 from workbench.tui.widgets.columns import Cell, Column
 
 _MOST_AFTER_A_RUN, _MOST_AFTER_A_CHANGE = 20_000, 50_000
 """The largest sets that are audited while the pane is hidden: after each run, and when the cases change."""
+_FIX_KEYS = {"to dev": Key.MOVE, "delete": Key.DELETE, "relabel": Key.LABEL}
 
 
-class HygienePane(ListPane):
-    DEFAULT_CSS = "HygienePane { & > Rows { height: 3fr; } & > Page { height: 2fr; min-height: 10; max-height: 16; } }"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("f", "fix", "fix", tooltip="Fix the finding, the selected ones, or on a heading all that it lists"),
-        Binding("x", "dismiss", "dismiss", tooltip="Dismiss them, with a reason"),
-        Binding("n", "differ", "Dismiss them as pairs that only look alike", show=False),
-        Binding("less_than_sign", "take_label(0)", "Give both cases of the pair the left one's label", show=False),
-        Binding("greater_than_sign", "take_label(1)", "Give both the right one's label", show=False),
-        Binding("left_square_bracket", "delete(0)", "Delete the left case of the pair", show=False),
-        Binding("right_square_bracket", "delete(1)", "Delete the right case", show=False),
-        Binding("v", "unveil", "Show the text of holdout pairs until you quit", show=False),
-        Binding("space", "select", "select", tooltip="Select the finding. On a heading, list all or only the first"),
-        Binding("slash", "filter", "filter", tooltip="Filter the findings by label or likeness"),
-        Binding("escape", "clear", "clear", tooltip="Clear the selection, and then the filter"),
-        Binding("L", "view('labels:LabelsPane')", "labels", tooltip="List the labels, to rename, merge or split them"),
-        Binding("S", "view('suspects:SuspectsPane')", "suspects", tooltip="Review the labels that may be wrong"),
-        Binding("b", "second", "second label", tooltip="Ask for second, blind labels"),
-    ]
+class Auditor:
+    """Keeps the findings that depend only on the cases, since a save of the code leaves them as they are."""
+
+    _known: tuple[Cases, Spec, list[Finding]] | None = None
+
+    def audit(self, study: Study) -> Audit:
+        run, suite, known = study.run, study.run.result.suite, self._known
+        if not (known and known[0] is run.cases and known[1] == suite.spec):
+            self._known = known = run.cases, suite.spec, set_findings(suite, run.cases)
+        return audit(suite, run.cases, run.ledger, run.result, known[2])
+
+
+class FindingsView(TableView):
+    title = "Findings"
+    about = "Leaks, conflicts and gaps in the cases, and what to do about each"
 
     def __init__(self) -> None:
-        super().__init__(enter="cases")
+        super().__init__()
         self.outline = Outline()
-        self.pair: Pair | None = None
-        """The two cases of the finding under the cursor."""
-        self._paired: OutlineLine | None = None
-        self._run: CurrentRun | None = None
-        """The run that the outline is about. `_asked` is the latest one that an audit was started for."""
-        self._asked: CurrentRun | None = None
-        self._known: tuple[CurrentRun, list[Finding]] | None = None
-        self._last_done: list[Content] = []
-        """What the last key did, shown until the next."""
-        self._unveiled = False
+        self._auditor = Auditor()
+        self.audit: Analysis[Audit] = self.analysis(self._take_audit, asks_systems=False)
+        self._pair: Analysis[Pair | None] = self.analysis(self.page.rewrap, asks_systems=False)
+        self._revealed = False
+
+    def applies(self, result: Result) -> bool:
+        """A saved run has no text to audit."""
+        return self.shell.session is not None
 
     def follow(self, result: Result) -> None:
-        same_cases = self._asked and self._asked.cases.fingerprint == result.provenance.cases
+        same_cases = self.audit.last and self.audit.last[0].provenance.cases == result.provenance.cases
         if len(result.cases) <= (_MOST_AFTER_A_RUN if same_cases else _MOST_AFTER_A_CHANGE):
-            self._start()
+            self.audit.ask(self._auditor.audit)
 
     def badge(self, result: Result) -> Cell | None:
-        if not ((found := self.outline.audit) and found.findings):
+        found = self.outline.audit
+        if not (found and found.findings):
             return None
         return Cell(f"✗{found.serious:,}", "bad") if found.serious else Cell(f"!{len(found.by_kind())}", "warn")
 
     def show(self, result: Result) -> None:
-        self._start()
+        self.audit.ask(self._auditor.audit)
         self._draw()
 
-    def _start(self) -> None:
-        if (run := self.shell.snapshot.run) is None or run is self._asked:
-            return
-        self._asked, suite = run, run.result.suite
-
-        def work(job: Job) -> Audit:
-            known = self._known
-            if not (known and known[0].cases is run.cases and known[0].result.suite.spec == suite.spec):
-                known = run, set_findings(suite, run.cases)
-            self._known = run, known[1]
-            return audit(suite, run.cases, run.ledger, run.result, known[1])
-
-        def take(found: Audit) -> None:
-            self._run = run
-            if found != self.outline.audit:
-                self.outline.audit, self.outline.selected = found, {}
+    def _take_audit(self) -> None:
+        if self.audit.value != self.outline.audit:
+            self.outline.audit, self.outline.selected = self.audit.value, {}
+        if self.display:
             self._draw()
-            self.shell.refresh_tabs()
-
-        self.start("audit", work, take)
 
     def _draw(self) -> None:
         outline, found = self.outline, self.outline.audit
-        empty = "Auditing…" if self.shell.session else "A saved run has no text to audit"
-        if found and self._run:
+        empty = self.audit.obstacle or "Auditing…"
+        if self.audit.last:
             try:
-                outline.arrange(self._run.cases)
+                outline.arrange(self.audit.last[0].cases)
             except InputError:  # The filter's label is gone from the cases.
                 outline.filter = FindingFilter()
-                outline.arrange(self._run.cases)
-            empty = "No finding matches. Esc clears." if outline.filter else "Nothing found"
-            self.rows.border_title = (
-                toned(outline.filter.words, "accent") if outline.filter else toned(hygiene_summary(found))
-            )
-            self.rows.border_subtitle = toned(holdout_use(found))
-        self._draw_rows(empty)
-
-    def _draw_rows(self, empty: str = "") -> None:
-        self.rows.show_items([Column("", 1, flex=1)], self.outline.lines, self.outline.row, empty=empty)
+                outline.arrange(self.audit.last[0].cases)
+        if found:
+            empty = "No finding matches. Esc clears." if outline.filter else "Nothing was found."
+            self.rows.set_heading(toned(outline.filter.words, "accent") if outline.filter else hygiene_summary(found))
+            self.rows.set_note(holdout_use(found))
+        self.rows.show_items([Column("", 1, flex=True)], outline.lines, outline.row, empty=empty)
         self.on_rows_highlighted()
 
     @property
     def line(self) -> OutlineLine | None:
-        return self.outline.lines[self.rows.cursor] if self.outline.lines else None
+        line: OutlineLine | None = self.rows.item
+        return line
 
     @property
     def chosen(self) -> list[Finding]:
@@ -125,138 +108,127 @@ class HygienePane(ListPane):
         line = self.line
         return list(self.outline.selected.values()) or (line.findings if line and line.kind in FINDING_KINDS else [])
 
-    def on_rows_highlighted(self) -> None:
-        self._find_pair()
-        self.page.display = bool(self._last_done or self.line)
-        self.page.show(self._page)
-        self.refresh_bindings()
-
-    def _find_pair(self) -> None:
-        if (line := self.line) is self._paired:
-            return
-        self._paired = line
-        single = line and not line.is_heading and line.kind in FINDING_KINDS
-        self.pair = pair_of(self._run, line.findings[0]) if line and single and self._run else None
-
-    def _page(self, width: int) -> list[Content]:
-        line, found = self.line, self.outline.audit
-        if line is None:
-            return self._last_done
-        if line.kind == AGREEMENT and found and found.agreement:
-            return [*self._last_done, toned(f"Labels that people confuse: {found.agreement.confusions or 'none'}")]
-        foot = [part for text in (remedy_line(self._remedies()), *self._last_done) for part in text.wrap(width)]
-        if self.pair:
-            return side_by_side(self.pair, width, max(4, self.page.size.height - len(foot)), self._unveiled) + foot
-        lines = [] if line.is_heading else [toned(one_line(line.findings[0].message, 1000))]
-        return [
-            *lines,
-            *([toned(FINDING_KINDS[line.kind].advice, "muted")] if line.kind in FINDING_KINDS else []),
-            *foot,
-        ]
+    @property
+    def _paired_finding(self) -> Finding | None:
+        line = self.line
+        if line and not line.is_heading and line.kind in FINDING_KINDS and FINDING_KINDS[line.kind].about_pairs:
+            return line.findings[0]
+        return None
 
     @property
-    def _pair_is_veiled(self) -> bool:
-        return bool(self.pair and not self._unveiled and any(side.veiled for side in self.pair))
+    def pair(self) -> Pair | None:
+        """The two cases of the finding under the cursor, once they have been read."""
+        finding = self._paired_finding
+        if finding is None:
+            return None
+        work = partial(pair_of, finding, self._revealed)
+        self._pair.ask(work, (finding.id, self._revealed), revealed=self._revealed)
+        return self._pair.value
 
-    def _remedies(self) -> dict[str, str]:
-        return remedies(self.chosen, None if self._pair_is_veiled else self.pair, bool(self.outline.selected))
-
-    def on_key(self) -> None:
-        if self._last_done:
-            self._last_done = []
-            self.page.show(self._page)
-
-    def on_rows_selected(self) -> None:
-        if self.line and (found := self.line.findings):
-            self.shell.show_cases(FINDING_KINDS[found[0].kind].title, lambda result: finding_cases(found, result.cases))
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action in KEYS:
-            self._find_pair()  # A quick key may come before the message that the cursor has moved.
-            return action in self._remedies()
-        return {
-            "unveil": self._pair_is_veiled,
-            "view": bool(self.shell.session and self.shell.result and self.shell.result.suite.spec.label),
-            "select": self.line is not None,
-            "clear": bool(self.outline.selected or self.outline.filter),
-        }.get(action, self.outline.audit is not None)
-
-    def action_select(self) -> None:
+    def on_rows_highlighted(self) -> None:
         line = self.line
-        assert line
-        if line.is_heading:
-            self.outline.unfolded ^= {line.kind}
-            self._draw()
-        elif line.kind in FINDING_KINDS:
-            self.outline.toggle(line.findings[0])
-            self._draw_rows()
-            self.rows.move(self.rows.cursor + 1)
+        self.page.display = line is not None
+        self.page.describe(FINDING_KINDS[line.kind].title if line and line.kind in FINDING_KINDS else "", self._details)
 
-    def action_clear(self) -> None:
+    def _details(self, width: int) -> list[Content]:
+        line, found, pair = self.line, self.outline.audit, self.pair
+        if line is None:
+            return []
+        if line.kind == AGREEMENT and found and found.agreement:
+            return [toned(f"Labels that people confuse: {found.agreement.confusions or 'none'}")]
+        advice = [toned(FINDING_KINDS[line.kind].advice, "accent")] if line.kind in FINDING_KINDS else []
+        if pair:
+            return [*advice, Content(), *side_by_side(pair, width)]
+        return advice if line.is_heading else [*advice, toned(one_line(line.findings[0].message, 1000))]
+
+    def actions(self) -> Iterator[Action]:
+        line, outline = self.line, self.outline
+        if line and line.findings:
+            title, select = FINDING_KINDS[line.findings[0].kind].title, partial(_cases_of, line.findings)
+            yield Action("List its cases", partial(show_cases, self.shell, title, select), Key.OPEN, "cases")
+        if self.chosen:
+            yield from self._remedies(self.chosen)
+        if line and line.is_heading and line.findings:
+            yield Action(
+                "List all of these findings, or only the first", partial(self._unfold, line), Key.SELECT, "list all"
+            )
+        elif line and line.kind in FINDING_KINDS:
+            yield Action("Select it, or unselect it", partial(self._select, line), Key.SELECT)
+        if outline.selected or outline.filter:
+            yield Action("Clear the selection, and then the filter", self._clear, Key.BACK, "clear")
+        if outline.audit:
+            yield Action("Filter by label or likeness", self._filter, Key.FILTER)
+            yield Action("Ask for second, blind labels", self._doing(partial(fixes.ask_second, self.shell)))
+
+    def _remedies(self, findings: list[Finding]) -> Iterator[Action]:
+        shell, kind, selected = self.shell, FINDING_KINDS[findings[0].kind], bool(self.outline.selected)
+        many = f" ({count(len(findings), 'finding')})" if len(findings) > 1 else ""
+        fix = partial(fixes.fix_findings, shell, findings)
+        if kind.fix and findings[0].targets:
+            word = FIX_WORDS[kind.fix]
+            yield Action(word.capitalize() + many, self._doing(fix, findings), _FIX_KEYS[kind.fix], word)
+        elif kind.by_hand:
+            key = Key.LABEL if findings[0].kind == "disputed" else Key.ADD
+            yield Action(kind.by_hand.capitalize(), self._doing(fix), key, kind.by_hand)
+
+        pair = None if selected else self.pair
+        if pair and pair[0].text is None:
+            yield Action("Reveal the text of holdout pairs", self._reveal, Key.REVEAL)
+        elif pair:
+            # Nobody can judge a pair unseen, so these are offered only once its text is shown.
+            if pair[0].label != pair[1].label:
+                settled = [] if findings[0].targets else findings
+                take = self._doing(partial(fixes.take_label, shell, pair), settled)
+                yield Action("Give both cases one of their labels", take, Key.LABEL, "take a label")
+            delete = self._doing(partial(fixes.delete_side, shell, pair), findings)
+            yield Action("Delete one of the two", delete, Key.DELETE, "delete one")
+        if kind.near and (selected or (pair and pair[0].text is not None)):
+            differ = self._doing(partial(fixes.differ, shell, findings), findings)
+            yield Action(f"Dismiss: the cases only look alike{many}", differ)
+        yield Action(
+            f"Dismiss, with a reason{many}", self._doing(partial(fixes.dismiss_findings, shell, findings), findings)
+        )
+
+    def _doing(
+        self, change: Callable[[], Awaitable[Done | None]], settled: list[Finding] | None = None
+    ) -> Callable[[], Awaitable[None]]:
+        """`settled` are the findings that the change removes."""
+
+        async def do() -> None:
+            done = await change()
+            announce(self.shell, done)
+            if done and done.written and settled:
+                self.outline.remove(settled)
+                self._draw()
+
+        return partial(self.alone, do)
+
+    def _unfold(self, line: OutlineLine) -> None:
+        self.outline.unfolded ^= {line.kind}
+        self._draw()
+
+    def _select(self, line: OutlineLine) -> None:
+        self.outline.toggle(line.findings[0])
+        self._draw()
+        self.rows.move(self.rows.cursor + 1)
+
+    def _clear(self) -> None:
         if not self.outline.selected:
             self.outline.filter = FindingFilter()
         self.outline.selected = {}
         self._draw()
 
-    def action_filter(self) -> None:
-        async def ask() -> None:
-            assert self._run
-            chosen = await _from_fixes("choose_filter")(self.shell, self._run.cases, self.outline.filter)
-            if isinstance(chosen, FindingFilter):
-                self.outline.filter, self.outline.selected = chosen, {}
-                self._draw()
-                self.rows.move(0)
+    async def _filter(self) -> None:
+        chosen = await fixes.choose_filter(self.shell, self.shell.case_table.result.cases, self.outline.filter)
+        if chosen is not None:
+            self.outline.filter, self.outline.selected = chosen, {}
+            self._draw()
+            self.rows.move(0)
 
-        self.shell.attempt(ask)
-
-    def action_unveil(self) -> None:
-        async def ask() -> None:
-            self._unveiled = bool(await _from_fixes("unveil")(self.shell))
-            self.on_rows_highlighted()
-
-        self.shell.attempt(ask)
-
-    def _do(self, name: str, *arguments: object, settles: bool = True) -> None:
-        """Keys that come while a change is being written are dropped, since the list is about to move."""
-
-        findings = self.chosen
-
-        async def do() -> None:
-            if done := await _from_fixes(name)(self.shell, *arguments):
-                self._last_done = [
-                    toned(f"✓ {done.message} z undoes it.", "good"),
-                    toned(" · ".join(done.details), "warn"),
-                ]
-                if settles and done.written:
-                    self.outline.remove(findings)
-                self._draw()
-
-        self.attempt_alone(do)
-
-    def action_view(self, pane: str) -> None:
-        self.shell.show_in_place(resolve_name(f"workbench.tui.hygiene.{pane}")())
-
-    def action_fix(self) -> None:
-        self._do("fix_findings", self.chosen, settles=bool(self.chosen[0].targets))
-
-    def action_dismiss(self) -> None:
-        self._do("dismiss_findings", self.chosen)
-
-    def action_differ(self) -> None:
-        self._do("differ", self.chosen)
-
-    def action_take_label(self, side: int) -> None:
-        if self.pair:
-            self._do("take_label", self.pair[1 - side].id, self.pair[side].label, settles=not self.chosen[0].targets)
-
-    def action_delete(self, side: int) -> None:
-        if self.pair:
-            self._do("delete_side", self.pair[side].id)
-
-    def action_second(self) -> None:
-        self._do("ask_second", settles=False)
+    async def _reveal(self) -> None:
+        self._revealed = await fixes.unveil(self.shell)
+        self.page.rewrap()
 
 
-def _from_fixes(name: str) -> Callable[..., Awaitable[Any]]:
-    """Imported at the first key, since every start of the screen loads this pane."""
-    return resolve_name(f"workbench.tui.hygiene.fixes:{name}")  # type: ignore[no-any-return]
+def _cases_of(findings: list[Finding], result: Result) -> pl.Series:
+    return finding_cases(findings, result.cases)

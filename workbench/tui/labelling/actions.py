@@ -1,4 +1,4 @@
-"""The app-wide keys that change cases."""
+"""The actions that change cases."""
 
 import asyncio
 from weakref import WeakKeyDictionary
@@ -68,6 +68,5 @@ async def work_queue(app: Shell) -> None:
     await open_queue(app, editor_of(app))
 
 
-async def edit_case(app: Shell) -> None:
-    assert app.current_case
-    announce(app, await open_case(app, editor_of(app), app.current_case.id))
+async def edit_case(app: Shell, id: str) -> None:
+    announce(app, await open_case(app, editor_of(app), id))

@@ -14,7 +14,6 @@ from workbench.tui.labelling.forms import AddForm
 
 class Labelling(BaseApp):
     TITLE = "workbench label"
-    ENABLE_COMMAND_PALETTE = False
 
     def __init__(self, editor: AsyncCaseEditor, *, queue: bool = False, case: str | None = None) -> None:
         super().__init__()

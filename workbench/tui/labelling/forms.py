@@ -15,13 +15,13 @@ from workbench.editing.labeller import LABELLERS
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.draft_check import ORIGIN, CaseDraft, DraftWarning
 from workbench.result.case_table import CaseView
-from workbench.tui.cases.detail import highlighted, reason_contents
 from workbench.tui.dialogs import Confirm
 from workbench.tui.labelling.async_editor import AsyncCaseEditor, caught_up
 from workbench.tui.labelling.confirm import apply_with_reason, preview_and_apply
 from workbench.tui.labelling.fields import TextBox, ValueInput
 from workbench.tui.labelling.form import CaseForm
 from workbench.tui.labelling.form_warnings import FormWithWarnings
+from workbench.tui.reasons import highlighted, reason_contents
 from workbench.tui.text import toned
 
 _LISTED = 4  # lines

@@ -2,26 +2,28 @@
 
 from functools import partial
 
+from workbench.reports.tables.cases import ANSWER, ID, INPUT, CaseColumn
+from workbench.reports.tables.table import ESSENTIAL, Cell
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.result.result import Result
 from workbench.tui.cases.case_rows import Listing
-from workbench.tui.cases.columns import EXPECTED, ID, INPUT, CaseColumn
-from workbench.tui.cases.list_pane import CaseListPane
-from workbench.tui.widgets.columns import Cell
+from workbench.tui.cases.list_view import CaseListView
 
 
-def _holds(attempts: int, view: CaseView) -> Cell:
+def _passes(attempts: int, view: CaseView) -> Cell:
     """Every attempt must be right, whatever `passes_when` says."""
     return Cell("✓", "good") if view.candidate and view.candidate.passes == attempts else Cell("✗", "bad")
 
 
 def _baseline(attempts: int, view: CaseView) -> Cell:
-    if view.baseline is None:
-        return Cell("–", "muted")
-    return Cell("✓ passes") if view.baseline.passes == attempts else Cell("✗ fails", "warn")
+    """That the baseline passes is normal, and is not shown."""
+    return Cell("✗ fails", "warn") if view.baseline and view.baseline.passes < attempts else Cell("")
 
 
-class MustPassPane(CaseListPane):
+class MustPassView(CaseListView):
+    title = "Must-pass"
+    about = "The cases that may never fail, whatever the averages say"
+
     def applies(self, result: Result) -> bool:
         return bool(result.cases.meta["must_pass"].any())
 
@@ -36,15 +38,13 @@ class MustPassPane(CaseListPane):
     def listing(self, table: CaseTable) -> Listing:
         result, attempts = table.result, table.result.suite.spec.attempts
         among, failing = table.meta["must_pass"], result.gate.must_pass_failures
-        wrong = CaseColumn("wrong", lambda view: Cell(view.candidate.wrong if view.candidate else "", "bad"), 36, 0, 7)
+        outcome = CaseColumn("", partial(_passes, attempts), priority=ESSENTIAL)
         columns = [
-            CaseColumn("", partial(_holds, attempts), 1, priority=9),
-            ID,
-            wrong if failing.any() else EXPECTED,
-            *([CaseColumn("baseline", partial(_baseline, attempts), priority=6)] if table.old is not None else []),
+            outcome,
             INPUT,
+            ANSWER,
+            CaseColumn("baseline", partial(_baseline, attempts), priority=4),
+            ID,
         ]
         title = f"{failing.sum():,} of {among.sum():,} fail" if failing.any() else f"all {among.sum():,} pass"
-        return Listing(
-            table, table.readable_first(among & self.matching(table), failing), f"must-pass · {title}", columns
-        )
+        return Listing(table, table.readable_first(among & self.matching(table), failing), title, columns)

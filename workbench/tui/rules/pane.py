@@ -1,242 +1,216 @@
 """The Rules pane: what each rule does on dev, and which phrase to add next. It measures only while it is open."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import ClassVar, TypeVar
 
 import polars as pl
-from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
-from textual.widgets import Input
+from msgspec import Struct, structs
 
 from workbench.analysis.rules.effects import Effect, measure, preview_effects
-from workbench.analysis.rules.rule_set import RuleKey, RuleSet
-from workbench.analysis.rules.suggest import PhraseAdvice, PhraseSuggester, Suggestion
+from workbench.analysis.rules.model import Rule
+from workbench.analysis.rules.rule_set import RuleKey
+from workbench.analysis.rules.suggest import PhraseSuggester, Suggestion
 from workbench.analysis.rules.trials import Trials
-from workbench.reports.rules import rules_summary
+from workbench.base.changeset import ChangeSet
+from workbench.hygiene.draft_check import CaseDraft
+from workbench.reports.rules import in_quotes, rules_summary
 from workbench.result.result import Result
+from workbench.tui.analysis import Analysis, Study
+from workbench.tui.cases.selection import show_cases
 from workbench.tui.dialogs import Choice, Option
-from workbench.tui.keys.editor import open_file
-from workbench.tui.panes.base import AnalysisPane
+from workbench.tui.editor import open_file
+from workbench.tui.keys import Action, Key
+from workbench.tui.labelling.actions import add_case
+from workbench.tui.rewrites import change_source
 from workbench.tui.rules import edits, table
-from workbench.tui.rules.trial_runner import with_trials
-from workbench.tui.text import toned
-from workbench.tui.widgets.rows import Row
-
-T = TypeVar("T")
+from workbench.tui.trials import with_trials
+from workbench.tui.view import TableView, note_progress
 
 SUGGESTIONS = 15
-RULES_VIEW, NEXT_VIEW = "rules", "next"
 
 
-class RulesPane(AnalysisPane):
-    DEFAULT_CSS = """
-    RulesPane {
-        & > Page { max-height: 6; }
-        & > Input { padding: 0 1; background: transparent; display: none; }
-    }
-    """
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("n", "switch('next')", "fix next", tooltip="What to fix next: phrases to add, largest gain first"),
-        Binding("n,escape", "switch('rules')", "rules", tooltip="Back to the rules"),
-        Binding("escape", "clear", "clear", tooltip="Clear the search, the filter and the marks"),
-        Binding("a", "apply", "add phrase", tooltip="Write the suggested phrase into its file"),
-        Binding("x", "remove", "remove", tooltip="Remove the rule, or the marked rules, from the file"),
-        Binding("a", "guard", "add case", tooltip="Add a case that protects the rule"),
-        Binding("c", "open", "code", tooltip="Open the rule in $EDITOR"),
-        Binding("f", "filter", "filter", tooltip="List only harmful, redundant, unused or unguarded rules"),
-        Binding("slash", "search", "search", tooltip="Search the rules' text, labels and files", priority=True),
-        Binding("S", "sort", "sort", tooltip="Choose the order of the rules"),
-        Binding("space", "mark", "mark", tooltip="Mark rules to remove together"),
-    ]
+class Measured(Struct, frozen=True):
+    effects: list[Effect]
+    is_preview: bool
+    key_of: Callable[[Rule], RuleKey]
+    guard_for: Callable[[Effect], CaseDraft]
+
+
+class Advised(Struct, frozen=True):
+    advice: list[table.Advice]
+    """Without the files' new texts, which `change_for` has."""
+    change_for: Callable[[int], ChangeSet]
+
+
+def _measure(study: Study) -> Measured:
+    def work(trials: Trials) -> Measured:
+        key_of, guard_for = trials.rule_set.keys.__getitem__, partial(edits.guard_draft, trials.rule_set)
+        study.show(Measured(preview_effects(trials), True, key_of, guard_for))
+        return Measured(measure(trials), False, key_of, guard_for)
+
+    return with_trials(work)(study)
+
+
+def _advise(trials: Trials) -> Advised:
+    found, rule_set = PhraseSuggester(trials).alternatives(SUGGESTIONS), trials.rule_set
+    shown = [structs.replace(suggestion, texts={}) for suggestion in found.suggestions]
+    return Advised([*shown, *found.unplaced, *found.others], lambda at: edits.adding(rule_set, found.suggestions[at]))
+
+
+def _cases_action(view: TableView, result: Result, item: Effect | table.Advice) -> Action:
+    async def list_cases() -> None:
+        title, rows = table.item_cases(item)
+        ids = result.cases.ids.gather(rows)
+
+        def select(now: Result) -> pl.Series:
+            places = now.cases.ids.to_frame("id").with_row_index("row").filter(~now.veiled)
+            return ids.to_frame("id").join(places, on="id", maintain_order="left")["row"]
+
+        await show_cases(view.shell, title, select)
+
+    return Action("List its cases", list_cases, Key.OPEN, "cases")
+
+
+class RulesView(TableView):
+    title = "Rules"
+    about = "The dev cases that each rule helps and hurts"
+    search_hint = "a rule's text, label or file"
 
     def __init__(self) -> None:
-        super().__init__(enter="cases")
-        self.field = Input(placeholder="a rule's text, label or file", compact=True, select_on_focus=False)
-        self.view, self.filter, self.order = RULES_VIEW, "all", "most hurts"
-        self.has_rules = False
-        self.rule_sets: dict[str, RuleSet] = {}
-        self.results: dict[str, Result] = {}
-        """The result that each view was measured on. After a save, the old rows stay until the new ones arrive."""
-        self.effects: list[Effect] = []
-        self.complete = False
-        """False while the effects are only a preview."""
-        self.advice: list[table.Advice] = []
+        super().__init__()
+        self.filter, self.order = "all", "most hurts"
         self.marked: set[RuleKey] = set()
+        self.has_rules: Analysis[bool] = self.analysis(lambda: None, asks_systems=False)
+        self.measured: Analysis[Measured] = self.analysis(self._draw)
 
-    def compose(self) -> ComposeResult:
-        yield from (self.rows, self.page, self.field)
-
-    def applies(self, result: Result) -> bool:
-        return self.has_rules
+    def applies(self, result: Result) -> bool | None:
+        if self.has_rules.last:
+            return self.has_rules.last[1]
+        return False if self.has_rules.obstacle else None
 
     def follow(self, result: Result) -> None:
-        def take(has_rules: bool) -> None:
-            self.has_rules = has_rules
-            self.shell.refresh_tabs()
+        self.has_rules.ask(with_trials(lambda trials: bool(trials.rule_set.rules_in(trials.rule_set.sources))))
 
-        if self.shell.session:
-            find = with_trials(self.shell, lambda trials: bool(trials.rule_set.rules_in(trials.rule_set.sources)))
-            self.analyse("find", find, take, failed=lambda error: None, until_save=False)
+    def show(self, result: Result) -> None:
+        self.measured.ask(_measure)
+        self._draw()
 
-    @property
-    def up_to_date(self) -> bool:
-        current = self.results.get(self.view) is self.shell.result and not self.shell.snapshot.stale
-        return current and (self.complete or self.view == NEXT_VIEW)
+    def search_changed(self) -> None:
+        self._draw(cursor=0)
 
-    def start_analysis(self, spend: bool) -> None:
-        if self.up_to_date:
-            self.cancel("ask")
-        elif self.view == NEXT_VIEW:
-            self._measure(lambda trials: PhraseSuggester(trials).alternatives(SUGGESTIONS), self._take_advice, spend)
-        elif self.effects or spend:
-            self._measure(measure, self._take_effects, spend)
+    def _draw(self, cursor: int | None = None) -> None:
+        """After a save, the old rows stay until the new ones arrive."""
+        note_progress(self.rows, self.measured, "measuring", "on dev and must-pass cases")
+        if self.measured.last is None or self.measured.obstacle:
+            self.rows.clear(self.measured.obstacle or "Measuring…")
         else:
-            self._measure(preview_effects, self._take_preview, spend)
-
-    def _measure(self, work: Callable[[Trials], T], take: Callable[[T], object], spend: bool) -> None:
-        view, result = self.view, self.shell.result
-        assert result
-
-        def then(found: tuple[RuleSet, T]) -> None:
-            self.rule_sets[view], self.results[view] = found[0], result
-            take(found[1])
-
-        self.ask_systems(with_trials(self.shell, lambda trials: (trials.rule_set, work(trials))), then, spend)
-
-    def _take_preview(self, effects: list[Effect]) -> None:
-        self.effects, self.complete = effects, False
-        self._measure(measure, self._take_effects, spend=False)
-        self.draw_rows()
-
-    def _take_effects(self, effects: list[Effect]) -> None:
-        was = self.rows.item if self.rows.cursor else None
-        self.effects, self.complete = effects, True
-        self.marked &= set(self.rule_sets[RULES_VIEW].keys.values())
-        listed = [(effect.rule.text, effect.label) for effect in self._listed_effects()]
-        same = (was.rule.text, was.label) if isinstance(was, Effect) else None
-        self.draw_rows(cursor=listed.index(same) if same in listed else None)
-
-    def _take_advice(self, advice: PhraseAdvice) -> None:
-        self.advice = [*advice.suggestions, *advice.unplaced, *advice.others]
-        self.draw_rows(cursor=0)
-
-    def _listed_effects(self) -> list[Effect]:
-        return table.matching_effects(self.effects, self.filter, self.field.value, self.order)
-
-    def _rule_row(self, effect: Effect) -> Row:
-        return table.rule_row(effect, self.rule_sets[RULES_VIEW].keys[effect.rule] in self.marked, self.up_to_date)
-
-    def draw_rows(self, cursor: int | None = None) -> None:
-        state = "" if self.up_to_date else "not measured" if self.obstacle else "measuring…"
-        self.rows.border_subtitle = toned(state, "accent") if state else toned("on dev and must-pass cases")
-        if self.view == NEXT_VIEW:
-            self.rows.border_title = toned("what to fix next · each phrase counted alone, on dev")
-            empty = state.capitalize() or "No dev case has a wrong label"
-            self.rows.show_items(
-                table.advice_columns(self.advice), self.advice, table.advice_row, cursor=cursor, empty=empty
-            )
-        else:
+            found = self.measured.last[1]
+            is_final = found is self.measured.value and not found.is_preview
             narrowed = "" if self.filter == "all" else f" · {self.filter}"
-            narrowed += f" · {len(self.marked):,} marked" if self.marked else ""
-            title = rules_summary(self.effects) if self.complete else "rules"
-            self.rows.border_title = toned(title) + toned(narrowed, "accent")
-            effects, empty = self._listed_effects(), state.capitalize() or "No rule matches. Esc clears."
-            self.rows.show_items(table.rule_columns(effects), effects, self._rule_row, cursor=cursor, empty=empty)
+            narrowed += f" · {len(self.marked):,} selected" if self.marked else ""
+            self.rows.set_heading(("rules" if found.is_preview else rules_summary(found.effects)) + narrowed)
+            effects = table.matching_effects(found.effects, self.filter, self.searched, self.order)
+            self.rows.show_items(
+                table.rule_columns(effects),
+                effects,
+                lambda effect: table.rule_row(
+                    effect, bool(self.marked) and found.key_of(effect.rule) in self.marked, is_final
+                ),
+                cursor=cursor,
+                empty="No rule matches. Esc clears.",
+            )
         self.on_rows_highlighted()
 
     def on_rows_highlighted(self) -> None:
-        if (item := self.rows.item) and not self.error:
-            self.page.describe(table.item_title(item), partial(table.item_details, self.results[self.view], item))
-        else:
-            self.page.describe("", toned(self.obstacle, "warn"))
-        self.refresh_bindings()
+        effect = self.rows.item
+        self.page.display = effect is not None
+        if effect and self.measured.last:
+            self.page.describe(table.item_title(effect), partial(table.item_details, self.measured.last[0], effect))
 
-    def on_rows_selected(self) -> None:
-        if item := self.rows.item:
-            title, rows = table.item_cases(item)
-            ids = self.results[self.view].cases.ids.gather(rows)
+    def actions(self) -> Iterator[Action]:
+        yield from super().actions()
+        yield from self.search_actions()
+        shell, effect = self.shell, self.rows.item
+        if effect and self.measured.last:
+            result, found = self.measured.last
+            key = found.key_of(effect.rule)
+            yield _cases_action(self, result, effect)
+            title = "Delete the selected rules" if self.marked else "Delete this rule"
+            yield Action(title, partial(self._delete, set(self.marked) or {key}), Key.DELETE, "delete rule")
+            if effect.unguarded:
+                yield Action("Add a case that protects it", lambda: add_case(shell, found.guard_for(effect)), Key.ADD)
+            yield Action("Open it in $EDITOR", partial(open_file, shell, effect.rule.file, effect.rule.line), Key.CODE)
+            yield Action("Select it, or unselect it", partial(self._select, key), Key.SELECT)
+        if self.marked or self.filter != "all":
+            yield Action("Clear the filter and the selection", self._clear, Key.BACK, "clear")
+        yield Action("List only harmful, redundant, unused or unguarded rules", self._filter, Key.FILTER)
+        yield Action("Sort the rules", self._sort, Key.SORT)
 
-            def select(result: Result) -> pl.Series:
-                places = result.cases.ids.to_frame("id").with_row_index("row").filter(~result.veiled)
-                return ids.to_frame("id").join(places, on="id", maintain_order="left")["row"]
+    async def _delete(self, keys: set[RuleKey]) -> None:
+        if await edits.remove(self.shell, keys):
+            self.marked = set()
 
-            self.shell.show_cases(title, select)
+    def _select(self, key: RuleKey) -> None:
+        self.marked ^= {key}
+        self._draw(cursor=self.rows.cursor + 1)
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        item, on_rules = self.rows.item, self.view == RULES_VIEW
-        narrowed = bool(self.field.display or self.filter != "all" or self.marked)
-        return {
-            "switch": parameters != (self.view,),
-            "clear": on_rules and narrowed,
-            # With no phrase under the cursor, the key must not fall through to the form that adds a case.
-            "apply": not on_rules,
-            "open": isinstance(item, Effect | Suggestion),
-            "guard": isinstance(item, Effect) and item.unguarded,
-            **dict.fromkeys(("remove", "mark"), isinstance(item, Effect)),
-            **dict.fromkeys(("filter", "sort", "search"), on_rules and not self.field.has_focus),
-        }.get(action, super().check_action(action, parameters))
+    def _clear(self) -> None:
+        self.filter, self.marked = "all", set()
+        self._draw()
 
-    def action_switch(self, view: str) -> None:
-        self.view = view
-        self.field.display = view == RULES_VIEW and bool(self.field.value)
-        self.restart(spend=False)
-        self.rows.move(0)
-
-    def action_search(self) -> None:
-        self.field.display = True
-        self.screen.set_focus(self.field, scroll_visible=False)
-
-    def on_input_changed(self) -> None:
-        self.draw_rows(cursor=0)
-
-    def on_input_submitted(self) -> None:
-        self.field.display = bool(self.field.value)
-        self.rows.focus()
-
-    def action_clear(self) -> None:
-        self.field.value, self.filter, self.marked = "", "all", set()
-        self.on_input_submitted()
-        self.draw_rows()
-
-    def action_filter(self) -> None:
-        def apply(name: str | None) -> None:
-            self.filter = name or self.filter
-            self.draw_rows(cursor=0)
-
+    async def _filter(self) -> None:
         options = {name: Option(name, about) for name, (about, _) in table.FILTERS.items()}
-        self.app.push_screen(Choice("List", options, current=self.filter), apply)
+        chosen = await self.shell.ask(Choice("Show only", options, current=self.filter))
+        self.filter = chosen or self.filter
+        self._draw(cursor=0)
 
-    def action_sort(self) -> None:
-        def apply(name: str | None) -> None:
-            self.order = name or self.order
-            self.draw_rows(cursor=0)
+    async def _sort(self) -> None:
+        options = {name: name for name in table.ORDERS}
+        chosen = await self.shell.ask(Choice("Sort by", options, current=self.order))
+        self.order = chosen or self.order
+        self._draw(cursor=0)
 
-        self.app.push_screen(Choice("Sort by", {name: name for name in table.ORDERS}, current=self.order), apply)
 
-    def action_mark(self) -> None:
-        if isinstance(item := self.rows.item, Effect):
-            self.marked ^= {self.rule_sets[RULES_VIEW].keys[item.rule]}
-            self.draw_rows(cursor=self.rows.cursor + 1)
+class SuggestionsView(TableView):
+    title = "Suggestions"
+    about = "Phrases to add, largest gain first"
 
-    def action_open(self) -> None:
-        if isinstance(item := self.rows.item, Effect | Suggestion):
-            rule = item.rule if isinstance(item, Effect) else item.beside
-            self.shell.attempt(lambda: open_file(self.shell, rule.file, rule.line))
+    def __init__(self, rules: RulesView) -> None:
+        super().__init__()
+        self._rules = rules
+        self.advised: Analysis[Advised] = self.analysis(self._draw)
 
-    def action_remove(self) -> None:
-        if isinstance(item := self.rows.item, Effect):
-            keys = set(self.marked) or {self.rule_sets[RULES_VIEW].keys[item.rule]}
-            self.shell.attempt(lambda: edits.remove(self.shell, keys))
+    def applies(self, result: Result) -> bool | None:
+        return self._rules.applies(result)
 
-    def action_apply(self) -> None:
-        if not isinstance(item := self.rows.item, Suggestion):
-            self.shell.notify("There is no phrase to add on this row." if item else "There is no phrase to add yet.")
-        elif not self.up_to_date:
-            self.shell.notify("The files have changed since this phrase was counted. Wait for the new list.")
+    def show(self, result: Result) -> None:
+        self.advised.ask(with_trials(_advise))
+        self._draw()
+
+    def _draw(self) -> None:
+        note_progress(self.rows, self.advised, "measuring", "each phrase counted alone, on dev")
+        if found := self.advised.value:
+            columns = table.advice_columns(found.advice)
+            self.rows.show_items(columns, found.advice, table.advice_row, empty="No dev case has a wrong label.")
         else:
-            self.shell.attempt(lambda: edits.add_phrase(self.shell, self.rule_sets[NEXT_VIEW], item))
+            self.rows.clear(self.advised.obstacle or "Measuring…")
+        self.on_rows_highlighted()
 
-    def action_guard(self) -> None:
-        if isinstance(item := self.rows.item, Effect):
-            self.shell.attempt(lambda: edits.add_guard(self.shell, self.rule_sets[RULES_VIEW], item))
+    def on_rows_highlighted(self) -> None:
+        item = self.rows.item
+        self.page.display = item is not None
+        if item and self.advised.last:
+            self.page.describe(table.item_title(item), partial(table.item_details, self.advised.last[0], item))
+
+    def actions(self) -> Iterator[Action]:
+        yield from super().actions()
+        shell, item, found, at = self.shell, self.rows.item, self.advised.value, self.rows.cursor
+        if not (item and found and self.shown):
+            return
+        if isinstance(item, Suggestion):
+            title = f"Add {in_quotes(item.phrase)}"
+            yield Action(title, lambda: change_source(shell, found.change_for(at), title), Key.OPEN, "add the phrase")
+            yield Action(
+                "Open its place in $EDITOR", partial(open_file, shell, item.beside.file, item.beside.line), Key.CODE
+            )
+        yield _cases_action(self, self.shown, item)

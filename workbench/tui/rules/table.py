@@ -62,7 +62,7 @@ def rule_columns(effects: Sequence[Effect]) -> list[Column]:
         Column("helps", align="right", priority=9),
         Column("hurts", align="right", priority=9),
         Column("status", 9, priority=8),
-        Column("", 10, flex=1, priority=1),
+        Column("", 10, flex=True, priority=1),
     ]
 
 
@@ -115,7 +115,7 @@ def advice_columns(items: Sequence[Advice]) -> list[Column]:
         Column("failing", align="right", priority=3),
         Column("fixes", align="right", priority=9),
         Column("breaks", align="right", priority=9),
-        Column("where", 12, flex=1, priority=2),
+        Column("where", 12, flex=True, priority=2),
     ]
 
 
@@ -134,7 +134,7 @@ def _about_advice(result: Result, item: Advice) -> list[Content]:
         if not item.phrase:
             advice = "No one phrase was found that fixes these. Enter shows why each fails."
         return [*_cases(result, "✗ failing", item.cases, "bad"), toned(advice)]
-    how = toned(f"Press a to write it after {rule_words(item.beside)}.")
+    how = toned(f"Enter writes it after {rule_words(item.beside)}.")
     return [*_cases(result, "✓ fixes", item.fixes, "good"), *_cases(result, "✗ breaks", item.breaks, "bad"), how]
 
 

@@ -9,8 +9,9 @@ from workbench.base.errors import InputError
 from workbench.base.words import count, one_line, some
 from workbench.cases.cells import number
 from workbench.ledger.gate_entries import EASED
-from workbench.release.what_if import COSTS, SavePlan, plan_save
+from workbench.release.what_if import COSTS, SavePlan, WhatIfSettings, plan_save
 from workbench.release.write_ledger import signed
+from workbench.result.result import Result
 from workbench.result.slices import slice_sizes, slice_words
 from workbench.tui.dialogs import Choice, Form, Option, TextField
 from workbench.tui.history.actions import decide, ledger_fields, result_to_record
@@ -56,7 +57,7 @@ async def narrow(shell: Shell, state: WhatIfState) -> None:
         state.narrow(others if chosen in state.without else [*others, chosen])
 
 
-def _described(plan: SavePlan, state: WhatIfState) -> Content:
+def _described(plan: SavePlan, cautions: list[str]) -> Content:
     """The consequences of the save come first, since the diff may be long."""
     was, now = plan.result.verdict, plan.verdict
     lines = [
@@ -68,11 +69,7 @@ def _described(plan: SavePlan, state: WhatIfState) -> Content:
     ]
     if plan.eased:
         lines.append(toned("This candidate's verdict will say so from now on.", "warn"))
-    if state.draft.threshold is not None and state.exploration and state.exploration.tuning:
-        lines.append(toned("This threshold was chosen on the gated cases, which is tuning on them.", "warn"))
-    if state.without:
-        left_out = one_line(some([*map(slice_words, state.without)], 3))
-        lines.append(toned(f"Save once more to record a narrowed release without {left_out}.", "warn"))
+    lines += [toned(caution, "warn") for caution in cautions]
     for line in plan.diff:
         if line.startswith(" ") and line.strip()[:1] in ("", "#"):
             continue
@@ -82,17 +79,46 @@ def _described(plan: SavePlan, state: WhatIfState) -> Content:
 
 
 async def save(shell: Shell, state: WhatIfState) -> None:
-    assert shell.session
     result = result_to_record(shell, state.result)
     if state.without and not state.draft.pruned(result):
         await decide(shell, state.without)
         return
-    plan = await asyncio.to_thread(plan_save, result, state.draft)
+    cautions = []
+    if state.draft.threshold is not None and state.exploration and state.exploration.tuning:
+        cautions.append("This threshold was chosen on the gated cases, which is tuning on them.")
+    if state.without:
+        left_out = one_line(some([*map(slice_words, state.without)], 3))
+        cautions.append(f"Save once more to record a narrowed release without {left_out}.")
+    await _save(shell, result, state.draft, cautions)
+
+
+async def edit_bounds(shell: Shell, seen: Result, index: int) -> None:
+    """Asks for one line's new bounds, and saves them as a what-if would."""
+    result = result_to_record(shell, seen)
+    line = result.suite.spec.line[index]
+
+    def settings(typed: dict[str, str]) -> WhatIfSettings:
+        bounds = {}
+        for key, text in typed.items():
+            value = number(text)
+            if value is None:
+                raise InputError(f"{key} needs a plain number, such as 0.9.")
+            bounds[index, key] = value
+        return WhatIfSettings(bounds=bounds)
+
+    entries = [TextField(key, "" if isinstance(bound, str) else f"{bound:.12g}") for key, bound in line.bounds.items()]
+    form = Form(f"Bounds of {line.title}", entries, check=lambda typed: plan_save(result, settings(typed)))
+    if typed := await shell.ask(form):
+        await _save(shell, result, settings(typed), [])
+
+
+async def _save(shell: Shell, result: Result, settings: WhatIfSettings, cautions: list[str]) -> None:
+    assert shell.session
+    plan = await asyncio.to_thread(plan_save, result, settings)
     title = f"Save to {result.suite.file}"
-    form = Form(title, ledger_fields(result), _described(plan, state), lambda fields: signed(**fields))
-    if not (typed := await shell.ask(form)):
-        return
-    result_to_record(shell, result)  # A file may have changed while the form was open.
-    await asyncio.to_thread(plan.save, **typed)
-    shell.session.look()
-    shell.notify(f"Saved {result.suite.file}, and noted why in the ledger.")
+    typed = await shell.ask(Form(title, ledger_fields(result), _described(plan, cautions), lambda it: signed(**it)))
+    if typed:
+        result_to_record(shell, result)  # A file may have changed while the form was open.
+        await asyncio.to_thread(plan.save, **typed)
+        shell.session.look()
+        shell.notify(f"Saved {result.suite.file}, and noted why in the ledger.")

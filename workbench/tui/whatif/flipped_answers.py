@@ -7,11 +7,11 @@ import polars as pl
 from textual.geometry import Size
 
 from workbench.cases.kinds import KINDS
+from workbench.reports.tables.cases import EXPECTED, ID, INPUT, SPLIT
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.tui.cases import detail
-from workbench.tui.cases.columns import EXPECTED, ID, INPUT, SPLIT
 from workbench.tui.dialogs import TextDialog
-from workbench.tui.text import toned, widest
+from workbench.tui.text import widest
 from workbench.tui.whatif.view import WhatIfView
 from workbench.tui.widgets.rows import Cell, Column, Rows
 
@@ -24,28 +24,27 @@ class FlippedAnswers(Rows):
     def follow(self, view: WhatIfView | None) -> None:
         self.view = view
         total = sum(map(len, view.moved)) if view else 0
-        title = "flips"
+        title = "changed answers"
         if view is None or not total:
-            self.clear("The answers that a new threshold flips are listed here")
+            self.clear("The answers that another threshold changes are listed here.")
         else:
             result = view.exploration.result
             classes = result.gate.evidence.classes
-            label = widest(["expected", *classes.labels[:100], classes.fallback or ""], 16)
+            label = widest([*classes.labels[:100], classes.fallback or ""], 16)
             columns = [
                 Column("", 1, priority=9),
-                Column("id", widest(result.cases.ids.tail(1), 13) + 1, priority=9),
-                Column("split", 9, priority=2),
+                Column("input", 12, flex=True, priority=9),
                 Column("score", 7, align="right", priority=8),
-                Column("expected", label, priority=4),
-                Column("saved", label, priority=1),
-                Column("what-if", label, priority=7),
-                Column("input", 12, flex=1, priority=3),
+                Column("saved → what-if", max(15, 2 * label + 3), priority=7),
+                Column("expected", max(8, label), priority=4),
+                Column("case", widest(result.cases.ids.tail(1), 13) + 1, priority=2),
+                Column("split", 9, priority=1),
             ]
             self.show(columns, total, self._fetch_rows)
             for part, moved in zip(view.exploration.parts, view.moved, strict=True):
                 fixed, broken = (moved["now_ok"] > moved["was_ok"]).sum(), (moved["now_ok"] < moved["was_ok"]).sum()
                 title += f" · {part.name}: {fixed:,} fixed, {broken:,} broken"
-        self.border_title = toned(title)
+        self.set_heading(title)
 
     def update_virtual_size(self) -> None:
         # The length changes with every slider step. While the scrollbar stays, skip the layout that this would cause.
@@ -71,20 +70,21 @@ class FlippedAnswers(Rows):
         for flip, case in self._flips_in(start, stop):
             same = flip["now_ok"] == flip["was_ok"]
             sign = Cell("~", "warn") if same else Cell("✓", "good") if flip["now_ok"] else Cell("✗", "bad")
-            answers = [
-                Cell(kind.shown(flip["was"]) or "–", "muted"),
-                Cell(kind.shown(flip["now"]) or "–", "plain" if flip["now_ok"] else "bad"),
-            ]
-            about = [ID.cell(case), SPLIT.cell(case), f"{flip['score']:.4g}", EXPECTED.cell(case)]
-            rows.append([sign, *about, *answers, INPUT.cell(case)])
+            change = f"{kind.shown(flip['was']) or '–'} → {kind.shown(flip['now']) or '–'}"
+            about = [column.cell(case) for column in (EXPECTED, ID, SPLIT)]
+            rows.append([sign, INPUT.cell(case), f"{flip['score']:.4g}", Cell(change, sign.tone), *about])
         return rows
 
     @property
     def current(self) -> CaseView | None:
         return next((case for _, case in self._flips_in(self.cursor, self.cursor + 1)), None)
 
-    def on_rows_selected(self, event: Rows.Selected) -> None:
-        event.stop()
-        if self.view and (case := self.current):
-            details = partial(detail.case_details, CaseTable(self.view.exploration.result), case)
-            self.app.push_screen(TextDialog(f"{detail.case_title(case).plain} · at the saved threshold", details))
+    def case_dialog(self) -> TextDialog:
+        assert self.view and self.current
+        result = self.view.exploration.result
+        title = f"{detail.case_title(self.current, result.cases).plain} · at the saved threshold"
+        return TextDialog(title, partial(detail.case_details, CaseTable(result), self.current))
+
+    def needed_height(self, width: int) -> int:
+        """It keeps its height while a slider changes its length."""
+        return max(12, self.app.size.height // 2)

@@ -10,11 +10,14 @@ from workbench.gate.status import RANK
 from workbench.gate.verdict import Gate
 from workbench.reports.headline import interval
 from workbench.reports.layout import SIGNS
+from workbench.reports.tables.lines import plain_bounds, plain_title
 from workbench.result.result import Result
 from workbench.tui.cases.selection import CaseSelector, FigureCases
-from workbench.tui.text import TONES, toned, widest
+from workbench.tui.text import TONES, widest
 from workbench.tui.whatif.view import WhatIfView
 from workbench.tui.widgets.rows import Cell, Column, Rows
+
+_FEW_ROWS = 6
 
 
 def _key(row: LineResult) -> tuple[int, str | None, str | None, bool]:
@@ -41,8 +44,8 @@ class WhatIfLines(Rows):
         result, parts = view.exploration.result, view.exploration.parts
         stated = len(result.suite.spec.line)
         self.listed = rows = [row for row in view.rows[-1] if row.index < stated or row.status != "pass"]
-        # If all rows fit, they stay in the file's order, so that none jumps about as a slider moves.
-        if len(rows) >= self.size.height:
+        # A few rows stay in the file's order, so that none jumps about as a slider moves.
+        if len(rows) > _FEW_ROWS:
             rows.sort(key=lambda row: RANK[row.status])
         sides = [{_key(row): row for row in found} for found in view.rows]
         saved = cache(lambda: {_key(row): row for row in result.lines})
@@ -50,8 +53,8 @@ class WhatIfLines(Rows):
         def cells(row: LineResult) -> list[Cell | str]:
             was = saved().get(_key(row))
             return [
-                row.title,
-                row.bounds_text,
+                plain_title(row),
+                plain_bounds(row),
                 *(_cell(side.get(_key(row))) for side in sides),
                 *(Cell(interval(row), "muted"), Cell(_cell(was).text, "muted")),
             ]
@@ -59,18 +62,16 @@ class WhatIfLines(Rows):
         # Leave room for a cost, which has more digits than a share. No slider changes a cost.
         figures = max(8, widest((_cell(row).text for row in result.lines[:200] if row.metric.over == "calls"), 14))
         columns = [
-            Column("line", widest((row.title for row in rows), 24), flex=1, priority=9),
-            Column("bound", widest(["bound", *(row.bounds_text for row in rows)], 22), priority=3),
+            Column("metric", widest(map(plain_title, rows), 40), priority=9),
+            Column("must be", widest(["must be", *map(plain_bounds, rows)], 28), priority=3),
             *(Column(part.name if result.split else "value", figures, align="right", priority=9) for part in parts),
             Column("interval", 9, align="right", priority=1),
             Column("saved", figures, align="right", priority=2),
         ]
-        self.show_items(columns, rows, cells, empty="No lines")
+        self.show_items(columns, rows, cells, empty="The suite has no requirement.")
         frame = view.verdicts[-1].summary.judgement.frame
-        title = (
-            f"lines · the {len(rows)} worst of {frame.height:,} rows" if frame.height > len(view.rows[-1]) else "lines"
-        )
-        self.border_title = toned(title)
+        is_cut = frame.height > len(view.rows[-1])
+        self.set_heading(f"the {len(rows)} worst of {frame.height:,} rows" if is_cut else "")
 
     def wrong_cases(self) -> tuple[str, CaseSelector] | None:
         """A title for the cases that count against the row under the cursor, and how to pick them."""

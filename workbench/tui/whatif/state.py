@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import TypeVar
 
 from workbench.release.what_if import WhatIfSettings
 from workbench.result.explore import Exploration, ThresholdAdvice
 from workbench.result.result import Result
 from workbench.result.slices import Slice
 from workbench.systems.source import Job
-from workbench.tui.panes.base import Pane
+from workbench.tui.view import View
 from workbench.tui.whatif.view import Charts, WhatIfView, charts_of, view_of
 
+T = TypeVar("T")
 GRACE_SECONDS = 0.25
 """Figures that are being replaced stay on the screen this long, so that quick work causes no flicker."""
 
@@ -18,9 +20,13 @@ GRACE_SECONDS = 0.25
 class WhatIfState:
     """The `draft` is the user's unsaved settings. All else is worked out from it, on other threads."""
 
-    def __init__(self, pane: Pane, result: Result, changed: Callable[[], object]) -> None:
-        self._pane, self._changed = pane, changed
-        self.result, self.draft = result, WhatIfSettings()
+    result: Result
+    _shown_in: View
+    _changed: Callable[[], object]
+
+    def __init__(self) -> None:
+        self.draft = WhatIfSettings()
+        self._started = False
         self.without: tuple[Slice, ...] = ()
         self.exploration: Exploration | None = None
         self.charts: Charts | None = None
@@ -41,18 +47,41 @@ class WhatIfState:
     def advice_is_current(self) -> bool:
         return self._advised == self._question
 
-    def follow(self, result: Result) -> None:
-        self.draft, self.result = self.draft.carried(self.result, result), result
+    @property
+    def is_changed(self) -> bool:
+        return bool(self.draft or self.without)
+
+    def has_draft_for(self, result: Result) -> bool:
+        return self._started and bool(self.without or self.draft.carried(self.result, result))
+
+    def follow(self, view: View, result: Result, changed: Callable[[], object]) -> None:
+        """Called by each view as it is shown."""
+        self._shown_in, self._changed = view, changed
+        if self._started and result is self.result:
+            changed()
+            return
+        if self._started:
+            self.draft = self.draft.carried(self.result, result)
+        self.result, self._started = result, True
         self.narrow([cut for cut in self.without if cut[0] in result.slices])
+
+    def reset(self) -> None:
+        self.change(WhatIfSettings())
+        if self.without:
+            self.narrow(())
+        self._changed()
+
+    def _start(self, key: str, work: Callable[[Job], T], then: Callable[[T], object]) -> None:
+        self._shown_in.shell.background.start((self, key), work, then, self._fail)
 
     def narrow(self, without: Sequence[Slice]) -> None:
         self.without, self.exploration, self.progress = tuple(without), None, "Working out…"
-        result, background = self.result, self._pane.shell.background
+        result, background = self.result, self._shown_in.shell.background
 
         def work(job: Job) -> tuple[Exploration, Charts | None]:
             def report(part: str) -> None:
                 job.check()
-                background.send(job, self._show_progress, f"Working out the lines on {part}…")
+                background.send(job, self._show_progress, f"Working out the figures on {part}…")
 
             exploration = Exploration(result, without, report)
             return exploration, charts_of(exploration)
@@ -61,7 +90,7 @@ class WhatIfState:
             self.exploration, self.charts = found
             self._recompute()
 
-        self._pane.start("build", work, built, self._fail)
+        self._start("build", work, built)
         self._hide_outdated_soon()
         self._changed()
 
@@ -82,16 +111,18 @@ class WhatIfState:
 
         def step(job: Job) -> None:
             # While a key is held down, each step cancels the one before, so `then` would never be called.
-            self._pane.call_later(self._show, view_of(exploration, draft))
+            self._shown_in.call_later(self._show, view_of(exploration, draft))
 
-        self._pane.start("step", step, lambda _: None, self._fail)
+        self._start("step", step, lambda _: None)
         if not exploration.scored:
             self.advice, self._advised = None, question
-        elif question != self._advised and not (question == self._asked and self._pane.busy("advice")):
+        elif question != self._advised and not (
+            question == self._asked and self._shown_in.shell.background.busy((self, "advice"))
+        ):
             self._asked = question
             lines, prices = draft.lines(self.result), draft.prices(self.result)
             advise = partial(self._advise, question)
-            self._pane.start("advice", lambda job: exploration.advice(lines, prices), advise, self._fail)
+            self._start("advice", lambda job: exploration.advice(lines, prices), advise)
             self._hide_outdated_soon()
 
     def _show(self, view: WhatIfView) -> None:
@@ -108,7 +139,7 @@ class WhatIfState:
             if advice.threshold is not None:
                 self.change(WhatIfSettings(advice.threshold, self.draft.bounds, self.draft.costs))
             if advice.threshold is None or advice.tuning:
-                self._pane.shell.notify(advice.words, severity="warning")
+                self._shown_in.shell.notify(advice.words, severity="warning")
         self._changed()
 
     def _show_progress(self, progress: str) -> None:
@@ -129,9 +160,9 @@ class WhatIfState:
             if old_view or old_advice:
                 self._changed()
 
-        self._pane.set_timer(GRACE_SECONDS, drop)
+        self._shown_in.set_timer(GRACE_SECONDS, drop)
 
     def _fail(self, error: BaseException) -> None:
         self.view, self.advice, self.progress = None, None, "This could not be worked out."
-        self._pane.shell.complain(error)
+        self._shown_in.shell.complain(error)
         self._changed()

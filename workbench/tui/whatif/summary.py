@@ -25,8 +25,8 @@ def summary_lines(state: WhatIfState, can_save: bool, width: int) -> list[Conten
     if exploration.scored and advice:
         first, *others = (one_line(words, 300) for words in advice.ranges)
         lines.append(toned(first) + toned("".join(f" · {words}" for words in others), "muted"))
-        key = toned("b ", "accent").stylize("bold") if advice.threshold is not None else Content()
-        lines.append(key + toned(one_line(advice.words), "warn" if advice.tuning else "plain"))
+        key = toned(" (. moves there)", "muted") if advice.threshold is not None else Content()
+        lines.append(toned(one_line(advice.words), "warn" if advice.tuning else "plain") + key)
     elif exploration.scored:
         lines += [toned("Solving for the thresholds that pass…", "muted"), Content()]
     return lines
@@ -39,14 +39,14 @@ def _heading(view: WhatIfView, can_save: bool, width: int) -> Content:
         unchosen = draft.threshold is None and isinstance(result.provenance.candidate.threshold, str)
         facts.append(f"at threshold {view.threshold:.10g}" + (", which nobody has chosen" if unchosen else ""))
     if flips := sum(map(len, view.moved)):
-        facts.append(count(flips, "answer flips", "answers flip"))
+        facts.append(count(flips, "answer changes", "answers change"))
     if draft.bounds:
         facts.append(f"{count(len(draft.bounds), 'bound')} moved")
     narrowed = bool(view.exploration.without)
     unsaved = "not saved" if can_save else "to save, use a checkout"
     state = toned(unsaved, "accent") if draft or narrowed else toned("nothing changed", "muted")
     word = verdict_word(verdict).stylize("bold")
-    word += toned((", narrowed" if narrowed else "") + (", line eased" if view.eased else ""), "warn")
+    word += toned((", narrowed" if narrowed else "") + (", bound eased" if view.eased else ""), "warn")
     while facts[1:] and (_MARK + word + state).cell_length + sum(len(fact) + 3 for fact in facts) + 2 > width:
         facts.pop()
     return _MARK + word + toned("  " + "".join(f"{fact} · " for fact in facts)) + state

@@ -1,31 +1,37 @@
 """The columns, cells and rows of a table, and how its columns share the width."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import TypeVar
 
 import msgspec
 from rich.cells import cell_len
 
-from workbench.tui.text import Align, Tone, TonedText
+from workbench.reports.tables.table import USEFUL, Cell, Table, TableColumn, Tone
+from workbench.tui.text import Align, TonedText, widest
 
+__all__ = ["GAP", "Cell", "Column", "Row", "Span", "share_width", "sized_columns", "whole_columns"]
+T = TypeVar("T")
 GAP = 2
+_NARROWEST, _READABLE, _ROOMY, _WIDEST = 6, 40, 64, 400
+"""Widths of a column. Text gets a readable one before the useful columns appear, and a roomy one before the rest."""
 
 
 class Column(msgspec.Struct, frozen=True):
     title: str
     width: int = 0
-    """In terminal cells. A flexible column is at least this wide. With 0, the column fits its title."""
-    flex: int = 0  # The column's share of the width that is left over.
+    """In terminal cells. With 0, the column fits its title."""
+    flex: bool = False
+    """It holds text, and grows into the width that is left over, up to `most`."""
     align: Align = "left"
-    priority: int = 0  # If not all columns fit, the lowest priority is dropped first. The highest never is.
+    priority: int = 0  # A narrow screen shows the highest priority, and a wider one adds the others in order.
+    most: int = _WIDEST
+    whole: bool = False
+    """It is shown whole or not at all, as a column that is aligned on the right always is."""
 
     @property
     def least(self) -> int:
         return self.width or max(cell_len(self.title), 8 if self.flex else 1)
-
-
-class Cell(msgspec.Struct, frozen=True):
-    text: str
-    tone: Tone = "plain"
 
 
 class Span(msgspec.Struct, frozen=True):
@@ -39,30 +45,69 @@ Row = Sequence[Cell | str] | Span | Callable[[int], list[TonedText]]
 """A function draws the whole row itself, for a given width."""
 
 
-def share_width(columns: Sequence[Column], room: int) -> dict[int, int]:
-    """The width of each column that is shown in `room` cells, by its index."""
-    widths = {index: column.least for index, column in enumerate(columns)}
-    spare = room - sum(widths.values()) - GAP * (len(widths) - 1)
-    highest = max((column.priority for column in columns), default=0)
-    for index in sorted(widths, key=lambda index: (columns[index].priority, -index)):
-        if spare < 0 and columns[index].priority < highest:
-            spare += widths.pop(index) + GAP
-    while spare < 0 and widths:
-        # Text columns are narrowed before number columns, which are aligned right.
-        widest = max(widths, key=lambda index: (columns[index].align != "right" and widths[index] > 4, widths[index]))
-        if widths[widest] > 1:
-            widths[widest] -= 1
-            spare += 1
+def sized_columns(table: Table[T], sample: Sequence[T], whole: bool) -> list[tuple[Column, TableColumn[T]]]:
+    """The columns that the screen shows, as wide as the sample's cells. `whole` says that the sample is every row."""
+    sized = []
+    for column in table:
+        if column.only == "report":
+            continue
+        texts = [column.text(item) for item in sample]
+        if whole and not any(texts):
+            continue
+        title, priority = column.title, column.priority
+        if column.kind == "text":
+            most = widest([title, *texts], _WIDEST) if whole else _WIDEST
+            sized.append((Column(title, min(most, 16), True, "left", priority, most), column))
         else:
-            spare += widths.popitem()[1] + GAP
-    shares = sum(columns[index].flex for index in widths)
-    for index in widths:
-        if flex := columns[index].flex:
-            extra = spare * flex // shares
-            widths[index] += extra
-            spare -= extra
-            shares -= flex
-    return widths
+            align: Align = "right" if column.kind == "number" else "left"
+            width = widest([title, *texts], column.most)
+            sized.append((Column(title, width, False, align, priority, whole=column.kind == "bar"), column))
+    return sized
+
+
+def _growth(columns: Sequence[Column]) -> Iterator[tuple[int, int]]:
+    """Each column's index and next width, in the one order in which a widening screen hands out its cells."""
+    widths: dict[int, int] = {}
+
+    def appear(index: int) -> Iterator[tuple[int, int]]:
+        # Half of a number reads as another number, so a number appears whole.
+        column = columns[index]
+        widths[index] = column.least if column.whole or column.align == "right" else min(column.least, _NARROWEST)
+        yield index, widths[index]
+
+    def grow(targets: dict[int, int]) -> Iterator[tuple[int, int]]:
+        while short := [index for index, target in targets.items() if widths[index] < target]:
+            for index in short:
+                widths[index] += 1
+                yield index, widths[index]
+
+    def grow_text(width: int) -> Iterator[tuple[int, int]]:
+        yield from grow({index: min(width, columns[index].most) for index in widths if columns[index].flex})
+
+    highest = max((column.priority for column in columns), default=0)
+    essential = [index for index, column in enumerate(columns) if column.priority == highest]
+    for index in essential:
+        yield from appear(index)
+    yield from grow({index: columns[index].least for index in essential})
+    for index in sorted(range(len(columns)), key=lambda index: -columns[index].priority):
+        if index not in essential:
+            yield from grow_text(_READABLE if columns[index].priority >= USEFUL else _ROOMY)
+            yield from appear(index)
+            yield from grow({index: columns[index].least})
+    yield from grow_text(_WIDEST)
+
+
+@lru_cache(64)
+def share_width(columns: tuple[Column, ...], room: int) -> dict[int, int]:
+    """The width of each column that is shown in `room` cells, by its index. More room never narrows a column."""
+    widths: dict[int, int] = {}
+    spare = room + GAP
+    for index, width in _growth(columns):
+        spare -= width - widths.get(index, -GAP)
+        if spare < 0:
+            break
+        widths[index] = width
+    return dict(sorted(widths.items()))
 
 
 def whole_columns(columns: Sequence[Column], first: int, room: int) -> dict[int, int]:

@@ -59,7 +59,7 @@ class Knob(Struct, frozen=True):
     @property
     def figure(self) -> str:
         if self.value is None:
-            return "unchosen"
+            return "choose"
         places = len(f"{self.step:.12f}".rstrip("0").partition(".")[2])
         figure = f"{self.value:.{places}f}"
         return figure if float(figure) == self.value and len(figure) <= 8 else f"{self.value:.5g}"

@@ -11,12 +11,15 @@ from textual.strip import Strip
 from textual.visual import Visual
 
 from workbench.tui.text import content
+from workbench.tui.widgets.part import Part
 
 PageText = str | Content | Sequence[Content] | Callable[[int], Sequence[Content]]
 """It is plain text, paragraphs, or a function that lays paragraphs out for a width."""
+_MARGINS = 3
+"""The padding, a gap and the scrollbar."""
 
 
-class Page(ScrollView, can_focus=True):
+class Page(ScrollView, Part, can_focus=True):
     """Unlike a `Static`, it needs no new layout of the screen for new text, and styles only the visible lines."""
 
     DEFAULT_CSS = """
@@ -36,11 +39,12 @@ class Page(ScrollView, can_focus=True):
         Binding("G", "scroll_end", show=False),
     ]
 
-    def __init__(self, text: PageText = "", *, id: str | None = None, classes: str | None = None) -> None:
-        super().__init__(id=id, classes=classes)
-        self._text, self._heading = text, Content()
+    def __init__(self, text: PageText = "") -> None:
+        super().__init__()
+        self._text = text
+        self._tallest = 0
+        """The most lines that it has held at this width. It never shrinks, so the list above it does not jump."""
         self._width, self._blank = 0, Strip([])
-        self._wrapped_at = Size()
         self.lines: list[Content] = []
 
     def show(self, text: PageText, *, keep_place: bool = False) -> None:
@@ -53,13 +57,10 @@ class Page(ScrollView, can_focus=True):
         """Show a text under a title. The scroll position stays while the title does."""
         title = content(title)
         self.show(text, keep_place=title.plain == self._heading.plain)
-        self.border_title = self._heading = title
-        self.border_subtitle = None
+        self.set_heading(title)
+        self.set_note("")
 
     def rewrap(self) -> None:
-        # A hidden page has no size, and will most likely be shown again at its last size.
-        self._wrapped_at = size = self.size or self._wrapped_at
-        self._width = size.width - 2  # Leave room for the scrollbar and a gap.
         if self._width < 1:
             return
         text = self._text(self._width) if callable(self._text) else self._text
@@ -69,12 +70,27 @@ class Page(ScrollView, can_focus=True):
             for line in paragraph.split(allow_blank=True)
             for wrapped in ([line] if line.cell_length <= self._width else line.wrap(self._width))
         ]
-        self.virtual_size = Size(0, max(len(self.lines), size.height))
-        self.refresh()
+        self.virtual_size = Size(0, max(len(self.lines), self.size.height))
+        self.refresh(layout=len(self.lines) > self._tallest)
+        self._tallest = max(self._tallest, len(self.lines))
+
+    def _wrap_at(self, outer_width: int) -> None:
+        width = outer_width - _MARGINS
+        if width != self._width:
+            self._width, self._tallest = width, 0
+            self.rewrap()
+
+    def needed_height(self, width: int) -> int:
+        self._wrap_at(width)
+        return self._tallest
+
+    def allow_focus(self) -> bool:
+        """Tab stops here only if there is something to scroll to."""
+        return self.can_focus and (len(self.lines) > self.size.height or not self.size)
 
     def on_resize(self) -> None:
-        if self.size != self._wrapped_at:
-            self.rewrap()
+        self._wrap_at(self.outer_size.width)
+        self.virtual_size = Size(0, max(len(self.lines), self.size.height))
 
     def render_lines(self, crop: Region) -> list[Strip]:
         self._blank = Strip.blank(self.size.width, self.rich_style)

@@ -9,16 +9,16 @@ from operator import itemgetter
 from rich.cells import cell_len
 from rich.segment import Segment, SegmentLines
 from textual.geometry import clamp
-from textual.widget import Widget
 
 from workbench.tui.text import Tone, TonedText, fit, palette
 from workbench.tui.widgets.canvas import Canvas
+from workbench.tui.widgets.part import Part
 
 _SERIES: tuple[Tone, ...] = ("accent", "warn", "good", "bad")
 _BARS = " ▁▂▃▄▅▆▇█"
 
 
-class Plot(Widget):
+class Plot(Part):
     """What the plots share: axes, a cursor, and the drawing of coloured lines."""
 
     DEFAULT_CSS = "Plot { width: 1fr; height: 1fr; }"

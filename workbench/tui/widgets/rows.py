@@ -14,15 +14,19 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from workbench.tui.text import fit, palette
-from workbench.tui.widgets.columns import GAP, Cell, Column, Row, Span, share_width, whole_columns
+from workbench.reports.tables.table import Table
+from workbench.tui.text import hanging, palette, toned
+from workbench.tui.widgets.columns import GAP, Cell, Column, Row, Span, share_width, sized_columns, whole_columns
+from workbench.tui.widgets.part import Part
 from workbench.tui.widgets.row_painter import RowPainter
 
 __all__ = ["Cell", "Column", "Row", "Rows", "Span"]
 T = TypeVar("T")
+_SAMPLE = 200
+"""A table's columns are sized by this many of its rows."""
 
 
-class Rows(ScrollView, can_focus=True):
+class Rows(ScrollView, Part, can_focus=True):
     """With `cells`, the cursor is one cell, and the columns scroll past a frozen first one."""
 
     COMPONENT_CLASSES: ClassVar[set[str]] = {"rows--cursor"}
@@ -36,16 +40,17 @@ class Rows(ScrollView, can_focus=True):
         &:focus > .rows--cursor { background: $primary 30%; }
     }
     """
+    # With priority, the cursor has moved by the time that the next key acts on its row.
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down,j", "step(1, 0)", "Next row", show=False),
-        Binding("up,k", "step(-1, 0)", "Previous row", show=False),
-        Binding("right,l", "step(0, 1)", "Next column", show=False),
-        Binding("left,h", "step(0, -1)", "Previous column", show=False),
-        Binding("pagedown", "page(1)", "Next page", show=False),
-        Binding("pageup", "page(-1)", "Previous page", show=False),
-        Binding("g,home", "edge(0)", "First row", show=False),
-        Binding("G,end", "edge(1)", "Last row", show=False),
-        Binding("enter", "select", "Open", show=False),
+        Binding("down,j", "step(1, 0)", priority=True),
+        Binding("up,k", "step(-1, 0)", priority=True),
+        Binding("right", "step(0, 1)", priority=True),
+        Binding("left", "step(0, -1)", priority=True),
+        Binding("pagedown", "page(1)", priority=True),
+        Binding("pageup", "page(-1)", priority=True),
+        Binding("g,home", "edge(0)", priority=True),
+        Binding("G,end", "edge(1)", priority=True),
+        Binding("enter", "select"),
     ]
 
     class CursorMessage(Message):
@@ -59,12 +64,10 @@ class Rows(ScrollView, can_focus=True):
     class Selected(CursorMessage):
         """The user pressed Enter, or clicked on the row under the cursor."""
 
-    def __init__(
-        self, *, cells: bool = False, enter: str = "", id: str | None = None, classes: str | None = None
-    ) -> None:
-        """`enter` is the footer's word for what Enter does."""
-        super().__init__(id=id, classes=classes)
-        self._enter = enter
+    weight = 3
+
+    def __init__(self, *, cells: bool = False) -> None:
+        super().__init__()
         self.cells = cells
         self.count = 0
         self.cursor = 0
@@ -80,9 +83,14 @@ class Rows(ScrollView, can_focus=True):
         self._painter = RowPainter((), {}, {}, 0)
         self._strips: dict[int, Strip] = {}  # The rows without the cursor, as the current painter drew them.
 
-    @property
-    def enter(self) -> str:
-        return self._enter if self.count else ""
+    def needed_height(self, width: int) -> int:
+        if not self.count:
+            return len(self._empty_lines(width)) + 1
+        scrolls_sideways = self.virtual_size.width > width
+        return self.count + self._header + scrolls_sideways + 1
+
+    def _empty_lines(self, width: int) -> list[str]:
+        return ["", *(line.plain for line in hanging(toned(" "), toned(self._empty), width - 2))]
 
     def show(
         self,
@@ -94,8 +102,8 @@ class Rows(ScrollView, can_focus=True):
         empty: str = "",
     ) -> None:
         """Replace the rows, keeping the place unless `cursor` is given. Only a row's visible cells are read."""
-        if bool(count) != bool(self.count) and self.has_focus:
-            self.refresh_bindings()
+        if not count and empty != self._empty:
+            self.refresh(layout=True)
         self._columns, self.count, self._fetch, self._empty = columns, count, fetch, empty
         self._header = int(any(column.title for column in columns))
         self._starts = [0, *accumulate(column.least + GAP for column in columns[1:])]
@@ -120,6 +128,25 @@ class Rows(ScrollView, can_focus=True):
         self.show(
             columns, len(items), lambda start, stop: [*map(row_of, items[start:stop])], cursor=cursor, empty=empty
         )
+
+    def show_table(
+        self,
+        table: Table[T],
+        items: Sequence[T | Span],
+        *,
+        sample: Sequence[T] | None = None,
+        cursor: int | None = None,
+        empty: str = "",
+    ) -> None:
+        """Show a table that a report may show too. Its columns are sized by the `sample`, or by the first items."""
+        if sample is None:
+            sample = [item for item in items[:_SAMPLE] if not isinstance(item, Span)]
+        sized = sized_columns(table, sample, whole=len(items) <= _SAMPLE)
+
+        def row_of(item: T | Span) -> Row:
+            return item if isinstance(item, Span) else [column.cell(item) for _, column in sized]
+
+        self.show_items([column for column, _ in sized], items, row_of, cursor=cursor, empty=empty)
 
     @property
     def item(self) -> Any:
@@ -169,7 +196,7 @@ class Rows(ScrollView, can_focus=True):
 
     def _visible_columns(self) -> dict[int, int]:
         if not self.cells or not self._columns:
-            return share_width(self._columns, self._room)
+            return share_width(tuple(self._columns), self._room)
         first = bisect_left(self._starts, self.scroll_offset.x) + 1
         return {0: self._frozen} | whole_columns(self._columns, first, self._room - self._frozen)
 
@@ -187,8 +214,8 @@ class Rows(ScrollView, can_focus=True):
     def render_line(self, y: int) -> Strip:
         index = y - self._header
         if not self.count:
-            text = self._empty if y == (self.size.height - 1) // 2 else ""
-            segments = [Segment(" " + fit(text, self._room, "center"), self._painter.tones["muted"])]
+            lines = self._empty_lines(self.size.width)
+            segments = [Segment(lines[y] if y < len(lines) else "", self._painter.tones["muted"])]
         elif index < 0:
             segments = self._painter.header(self.cursor_column if self.cells else None)
         elif index < min(len(self._window), len(self._fetched)):
@@ -231,10 +258,6 @@ class Rows(ScrollView, can_focus=True):
             self.action_select()
         else:
             self.move(row, column)
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        # Without a cell cursor, the pane may use left and right.
-        return self.cells or action != "step" or not parameters[1]
 
     def action_step(self, rows: int, columns: int) -> None:
         self.move(self.cursor + rows, self.cursor_column + columns)

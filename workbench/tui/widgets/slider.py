@@ -16,31 +16,31 @@ from workbench.tui.widgets.rows import Rows
 
 _VALUE_WIDTH, _REDRAW_SECONDS = 9, 0.03
 _KEYS = [
-    Binding("right,l", "nudge(1)", "A step up", show=False),
-    Binding("left,h", "nudge(-1)", "A step down", show=False),
-    Binding("shift+right,L", "nudge(10)", "Ten steps up", show=False),
-    Binding("shift+left,H", "nudge(-10)", "Ten steps down", show=False),
-    Binding("full_stop,ctrl+right", "nudge(0.1)", "A fine step up", show=False),
-    Binding("comma,ctrl+left", "nudge(-0.1)", "A fine step down", show=False),
-    Binding("home", "edge(0)", "Lowest", show=False),
-    Binding("end", "edge(1)", "Highest", show=False),
-    Binding("enter,equals_sign", "type", "Type a value", show=False),
-    Binding("down,j", "step(1, 0)", "Next slider", show=False),
-    Binding("up,k", "step(-1, 0)", "Previous slider", show=False),
-    Binding("pagedown", "page(1)", show=False),
-    Binding("pageup", "page(-1)", show=False),
+    Binding("right", "nudge(1)"),
+    Binding("left", "nudge(-1)"),
+    Binding("shift+right", "nudge(10)"),
+    Binding("shift+left", "nudge(-10)"),
+    Binding("ctrl+right", "nudge(0.1)"),
+    Binding("ctrl+left", "nudge(-0.1)"),
+    Binding("home", "edge(0)"),
+    Binding("end", "edge(1)"),
+    Binding("enter", "type"),
+    Binding("down,j", "step(1, 0)"),
+    Binding("up,k", "step(-1, 0)"),
+    Binding("pagedown", "page(1)"),
+    Binding("pageup", "page(-1)"),
 ]
 _ACTIONS = {key: binding.action for binding in _KEYS for key in binding.key.split(",")}
 
 
 class Sliders(Rows, inherit_bindings=False):
     ALLOW_SELECT = False
-    # With priority, each key acts as it arrives. Otherwise the digits of a quick "=0.3" would switch panes.
+    # With priority, each key acts as it arrives. Otherwise the digits of a quickly typed value would switch panes.
     BINDINGS: ClassVar[list[BindingType]] = [replace(binding, priority=True) for binding in _KEYS]
 
-    def __init__(self, moved: Callable[[Hashable, float], object], *, classes: str | None = None) -> None:
+    def __init__(self, moved: Callable[[Hashable, float], object]) -> None:
         """`moved` is called at once, so that the very next key acts on the new value. It must be quick."""
-        super().__init__(classes=classes)
+        super().__init__()
         self.disable_messages(Rows.Highlighted)
         self.knobs: Sequence[Knob] = ()
         self._moved = moved
@@ -89,7 +89,8 @@ class Sliders(Rows, inherit_bindings=False):
         return self._typed is None
 
     def check_consume_key(self, key: str, character: str | None) -> bool:
-        return self._typed is not None and character is not None and character.isprintable()
+        is_text = character is not None and character.isprintable()
+        return self._typed is not None and (is_text or key in ("enter", "escape"))
 
     async def on_key(self, event: events.Key) -> None:
         if self._typed is None:

@@ -1,29 +1,26 @@
-"""The base of the panes that list cases: the list, the case under the cursor, search, filters and sorting."""
+"""The base of the views that list cases: the list, the case under the cursor, search, filters and sorting."""
 
-from collections.abc import Mapping
-from typing import ClassVar
+from collections.abc import Iterator, Mapping
+from functools import partial
 
 import polars as pl
 from msgspec import structs
-from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
-from textual.containers import Horizontal
-from textual.widgets import Input, Static
 
 from workbench.analysis.history.outcomes import PastTable
 from workbench.analysis.history.store import Point
 from workbench.base.errors import InputError
 from workbench.base.words import one_line
+from workbench.reports.tables.cases import CaseColumn
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.result.query import Query
 from workbench.result.result import Result
 from workbench.tui.cases.case_page import CasePage
 from workbench.tui.cases.case_rows import CaseRows, Listing
-from workbench.tui.cases.columns import CaseColumn
 from workbench.tui.cases.filters import ListFilter, matching_all, offered_filters
 from workbench.tui.dialogs import Option, SearchableChoice
-from workbench.tui.panes.base import Pane
+from workbench.tui.keys import Action, Key
 from workbench.tui.text import content, toned
+from workbench.tui.view import TableView
 
 _ABOUT_FOLD = "The verdict rests on these cases, so their text stays veiled. Enter lists or folds them."
 
@@ -35,45 +32,22 @@ def _as_queried(listing: Listing, query: Query) -> Listing:
         cell = finder.cell(query.order)
         rows, veiled = finder.ordered(rows, query), finder.ordered(veiled, query)
         if query.order.lower() not in (column.title for column in columns):
-            columns.insert(-1, CaseColumn(query.order, lambda view: cell(view.case), priority=8))
+            columns.insert(2, CaseColumn(query.order, lambda view: cell(view.case), priority=8))
     note = finder.find(query).note(listing.table.meta["veiled"])
     title = content(listing.title) + toned(f" · {note}" if note else "", "muted")
     return structs.replace(listing, rows=rows, title=title, columns=columns, veiled=veiled)
 
 
-class CaseListPane(Pane):
-    DEFAULT_CLASSES = "side-by-side"
-    DEFAULT_CSS = """
-    CaseListPane {
-        #search { dock: bottom; height: 1; padding: 0 1; display: none; }
-        #search > Static { width: auto; max-width: 70%; text-wrap: nowrap; text-overflow: ellipsis; }
-        #search > Input { width: 1fr; background: transparent; }
-    }
-    """
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "clear", "clear", tooltip="Clear the search and the filters"),
-        # With priority, these open before the next key is read, which could otherwise be taken for a command.
-        Binding("slash", "search", "search", tooltip="Search for words, or filter with `where` and SQL", priority=True),
-        Binding("f", "filter", "filter", tooltip="Filter by outcome, split or label", priority=True),
-        Binding("S", "sort", "sort", tooltip="Sort by any column of the cases or the answers", priority=True),
-        Binding("down", "browse", show=False),
-    ]
+class CaseListView(TableView):
+    search_hint = "words, or: where candidate = 'bug' order by score"
+    rows: CaseRows
+    page: CasePage
 
     def __init__(self) -> None:
-        super().__init__()
-        self.rows, self.page = CaseRows(classes="box"), CasePage()
-        self.field = Input(
-            placeholder="words, or: where candidate = 'bug' order by score", compact=True, select_on_focus=False
-        )
-        self.fault = Static()
-        self.search = Horizontal(Static(toned("/ ", "accent")), self.field, self.fault, id="search")
-        self.query_text = ""
+        super().__init__(CaseRows(), CasePage())
         self.filters: Mapping[str, ListFilter] = {}
         self._past: PastTable | None = None
         self._points: tuple[Point | None, Point | None] = None, None
-
-    def compose(self) -> ComposeResult:
-        yield from (self.rows, self.page, self.search)
 
     def listing(self, table: CaseTable) -> Listing:
         """Choose what to list among the cases that `matching` gives. This may run on another thread."""
@@ -102,7 +76,7 @@ class CaseListPane(Pane):
     def matching(self, table: CaseTable) -> pl.Series:
         """The cases that the search and the filters let through."""
         filtered = matching_all(self.filters, table)
-        return filtered & table.search(self.query_text) if self.query_text else filtered
+        return filtered & table.search(self.searched) if self.searched else filtered
 
     def show(self, result: Result) -> None:
         self.relist()
@@ -115,9 +89,9 @@ class CaseListPane(Pane):
             try:
                 listing = self.listing(self._compared(table, *points))
                 _ = listing.table.flips  # Every row needs the flips, so cache them on this thread.
-                return _as_queried(listing, Query.typed(self.query_text)) if self.query_text else listing
+                return _as_queried(listing, Query.typed(self.searched)) if self.searched else listing
             except InputError as error:
-                if not self.query_text:
+                if not self.searched:
                     raise
                 return error
 
@@ -143,16 +117,12 @@ class CaseListPane(Pane):
         else:
             self.page.view = None
             self.page.describe("", toned(_ABOUT_FOLD if self.rows.count else "", "muted"))
+        self.page.display = bool(self.rows.count)
         self.rows.show_position()
-        self.refresh_bindings()
 
     def on_rows_highlighted(self) -> None:
         if self.rows.current is not self.page.view:
             self.show_current()
-
-    def on_rows_selected(self) -> None:
-        if self.rows.listing and (view := self.rows.current):
-            self.page.open_in_full(self.rows.listing.table, view)
 
     @property
     def current_case(self) -> CaseView | None:
@@ -160,74 +130,57 @@ class CaseListPane(Pane):
 
     @property
     def narrowed(self) -> bool:
-        return bool(self.query_text or self.filters)
+        return bool(self.searched or self.filters)
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return self.narrowed or self.search.display if action == "clear" else True
+    def actions(self) -> Iterator[Action]:
+        listing, case = self.rows.listing, self.rows.current
+        yield from self.search_actions()
+        if listing and case:
+            yield Action("Read all of this case", partial(self.page.open_in_full, listing.table, case), Key.OPEN)
+        elif self.rows.on_fold:
+            yield Action("List the veiled cases, or fold them", self.rows.toggle_fold, Key.OPEN, "list or fold")
+        if self.filters:
+            yield Action("Clear the filters", partial(self._set_filters, {}), Key.BACK, "clear")
+        if listing:
+            yield Action("Filter by outcome, split or label", partial(self._filter, listing.table), Key.FILTER)
+            yield Action("Sort by any column", partial(self._sort, listing.table), Key.SORT)
 
-    def action_search(self) -> None:
-        self.search.display = True
-        self.screen.set_focus(self.field, scroll_visible=False)
+    def open_search(self) -> None:
+        super().open_search()
         if listing := self.rows.listing:
             # Prepare the texts now, so that the first letter finds them ready.
             self.compute(lambda: listing.table.finder.searchable, lambda _: None, "prepare search")
 
-    def action_sort(self) -> None:
+    def search_changed(self) -> None:
+        self.relist(keep_place=not self.searched)
+
+    async def _sort(self, table: CaseTable) -> None:
         """Offers the columns, and writes the choice into the search."""
+        names = [f'"{name}"' if " " in name else name for name in table.finder.names]
+        orders = {order: order for name in names for order in (name, f"{name} desc")}
+        if order := await self.shell.ask(SearchableChoice("Sort by", orders)):
+            self.search.display = True
+            self.field.value = f"{Query.unordered(self.searched)} order by {order}".strip()
 
-        def apply(order: str | None) -> None:
-            if order:
-                self.search.display = True
-                self.field.value = f"{Query.unordered(self.query_text)} order by {order}".strip()
-
-        if listing := self.rows.listing:
-            names = [name if " " not in name else f'"{name}"' for name in listing.table.finder.names]
-            orders = {order: order for name in names for order in (name, f"{name} desc")}
-            self.app.push_screen(SearchableChoice("Sort by", orders), apply)
-
-    def action_browse(self) -> None:
-        self.search.display = bool(self.query_text)
-        self.rows.focus()
-
-    def on_input_changed(self, event: Input.Changed) -> None:
-        if self.query_text != event.value.strip():
-            self.query_text = event.value.strip()
-            self.relist(keep_place=False)
-
-    def on_input_submitted(self) -> None:
-        self.action_browse()
-
-    def action_clear(self) -> None:
-        if not self.search.display:
-            self.filters = {}
-        self.query_text = self.field.value = ""
-        self.action_browse()
-        self.relist()
-
-    def action_filter(self) -> None:
+    async def _filter(self, table: CaseTable) -> None:
         def is_on(option: ListFilter) -> bool:
             return option.kind in self.filters and self.filters[option.kind].words == option.words
 
-        def toggle(chosen: ListFilter | None) -> None:
-            if chosen:
-                others = {kind: active for kind, active in self.filters.items() if kind != chosen.kind}
-                self.filters = others if is_on(chosen) else others | {chosen.kind: chosen}
-                self.relist(keep_place=False)
+        offered = offered_filters(table)
+        options = {it: Option(it.words, "● on: Enter turns it off" if is_on(it) else it.kind) for it in offered}
+        first_off = next((option for option in offered if not is_on(option)), None)
+        if chosen := await self.shell.ask(SearchableChoice("Show only", options, first_off)):
+            others = {kind: active for kind, active in self.filters.items() if kind != chosen.kind}
+            self._set_filters(others if is_on(chosen) else others | {chosen.kind: chosen})
 
-        if listing := self.rows.listing:
-            offered = offered_filters(listing.table)
-            options = {it: Option(it.words, "● on: Enter turns it off" if is_on(it) else it.kind) for it in offered}
-            first_off = next((option for option in offered if not is_on(option)), None)
-            self.app.push_screen(SearchableChoice("Show only", options, first_off), toggle)
+    def _set_filters(self, filters: Mapping[str, ListFilter]) -> None:
+        self.filters = filters
+        self.relist(keep_place=not filters)
 
 
-class InPlaceList(CaseListPane):
-    """A list of cases that has no tab. It is shown in place of a pane until Esc."""
+class InPlaceList(CaseListView):
+    """A list of cases that has no tab. It is shown in place of a view until Esc."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "back", "back", tooltip="Back to the pane")]
-
-    async def action_back(self) -> None:
-        if self.narrowed or self.search.display:
-            self.action_clear()
-        else:
-            await super().action_back()
+    def actions(self) -> Iterator[Action]:
+        yield from super().actions()
+        yield Action("Go back", self.shell.close_in_place, Key.BACK)

@@ -1,21 +1,20 @@
 """Opening files in the user's editor."""
 
-import asyncio
 import os
 import re
 import shlex
 import signal
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 from textual.app import SuspendNotSupported
 
 from workbench.base.errors import InputError
-from workbench.run.pipeline import Pipeline
 from workbench.suite.find import project_root
+from workbench.suite.load import load_suite
 from workbench.suite.places import line_of
 from workbench.tui.dialogs import Choice
-from workbench.tui.keys.case import unveiled
 from workbench.tui.shell import Shell
 
 _NOT_TEXT = {".parquet", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".pkl", ".pickle", ".joblib"}
@@ -62,8 +61,8 @@ def _run(command: list[str]) -> OSError | None:
 
 
 def open_file(shell: Shell, name: str | Path, line: int | None = None) -> None:
-    path = project_root(shell.source.path.parent) / name
-    _need_text(path)
+    path = project_root(shell.suite_path.parent) / name
+    need_text(path)
     command = editor_command(path, line)
     try:
         with shell.suspend():
@@ -76,43 +75,26 @@ def open_file(shell: Shell, name: str | Path, line: int | None = None) -> None:
         shell.session.look()
 
 
-def _need_text(path: Path) -> None:
+def need_text(path: Path) -> None:
     if path.suffix.lower() in _NOT_TEXT:
         raise InputError(f"{path.name} is not text. Save it from its own program, and the screen updates.")
 
 
-async def edit_file(shell: Shell) -> None:
-    assert shell.session
-    error, view, root = shell.snapshot.error, shell.current_case, project_root(shell.source.path.parent)
+def open_error(shell: Shell) -> None:
+    error, root = shell.snapshot.error, project_root(shell.suite_path.parent)
     if error and error.file and (root / error.file).is_file():
         open_file(shell, error.file, error.line)
-    elif error or shell.result is None:
-        open_file(shell, shell.source.path)
-    elif view is None:
-        open_file(shell, shell.source.path, line_of(shell.result.suite.text, shell.suite_key))
     else:
-        file, line = await asyncio.wrap_future(shell.session.submit(lambda pipeline: _place(pipeline, view.id)))
-        _need_text(Path(file))
-        if await unveiled(shell, view):
-            open_file(shell, file, line)
+        open_file(shell, shell.suite_path)
 
 
-def _place(pipeline: Pipeline, id: str) -> tuple[str, int | None]:
-    cases = pipeline.cases()
-    case = cases.ids.index_of(id)
-    if case is None or (place := cases.error("", case)).file is None:
-        raise InputError("This case is no longer in the set.")
-    return place.file, place.line
+def open_suite_file(shell: Shell, key: Sequence[str | int] = ()) -> None:
+    """`key` names a part of the file, such as `("line", 2)`."""
+    open_file(shell, shell.suite_path, line_of(shell.result.suite.text, key) if shell.result else None)
 
 
-async def edit_candidate(shell: Shell) -> None:
-    assert shell.session
-    if (places := shell.current_edits) and (blamed := shell.blame.undoable):
-        open_file(shell, blamed.blame.edits[places[0]].file, blamed.blame.edits[places[0]].line)
-        return
-    suite = shell.session.pipeline.suite
-    if suite is None:
-        raise InputError("The suite file does not load, so it names no candidate yet. e opens it.")
+async def open_candidate(shell: Shell) -> None:
+    suite = shell.result.suite if shell.result else load_suite(shell.suite_path)
     system = suite.spec.candidate
     file, _, name = (system.python or "").rpartition(":")
     if (suite.root / file).is_file():

@@ -1,8 +1,9 @@
-"""The app-wide keys that act on the run as a whole."""
+"""The actions on the run as a whole."""
 
 from textual.content import Content
 
-from workbench.base.words import count, one_line
+from workbench.base.errors import InputError
+from workbench.base.words import count, one_line, printable
 from workbench.reports import headline
 from workbench.result.change import ChangeSummary
 from workbench.suite.find import project_root, suite_files
@@ -13,8 +14,17 @@ from workbench.tui.text import TONES, sections, toned
 _MOST_PROBLEMS, MOST_UNRUN, MOST_PRINTED = 200, 20, 20_000
 
 
-def leave(shell: Shell) -> None:
-    shell.exit()
+def copy_verdict(shell: Shell) -> None:
+    snapshot, result = shell.snapshot, shell.result
+    if snapshot.error:
+        what, text = "error", str(snapshot.error)
+    elif result and not snapshot.stale:
+        heading = f"{', '.join([result.verdict.upper(), *result.notes])}  {' · '.join(headline.facts(result))}"
+        what, text = "verdict", "\n".join([heading, *result.problems, headline.counts(result)])
+    else:
+        raise InputError("There is no verdict to copy yet.")
+    shell.copy_to_clipboard(printable(text))
+    shell.notify(f"Copied the {what}, if your terminal allows that.", timeout=2)
 
 
 async def rerun(shell: Shell) -> None:
@@ -28,8 +38,8 @@ async def rerun(shell: Shell) -> None:
 
 
 async def switch_suite(shell: Shell) -> None:
-    here = shell.source.path
-    paths = list(shell.source.saved) or list(dict.fromkeys([*suite_files(project_root(here.parent)), here]))
+    here = shell.suite_path
+    paths = shell.saved_suites or list(dict.fromkeys([*suite_files(project_root(here.parent)), here]))
     if len(paths) == 1:
         shell.notify("This project has no other suite. `workbench init` writes one.")
         return
@@ -53,7 +63,7 @@ async def read_output(shell: Shell) -> None:
             lines.append(toned(f"✗ {one_line(view.id, 40)}  {view.candidate.error}{veiled}", "bad"))
             lines += [toned(view.candidate.detail.rstrip(), "muted")] if view.candidate.detail else []
         more = int(unrun.sum()) - MOST_UNRUN
-        parts["The candidate's unrun cases"] = lines + ([toned(f"and {more:,} more", "muted")] if more > 0 else [])
+        parts["Cases with no answer"] = lines + ([toned(f"and {more:,} more", "muted")] if more > 0 else [])
     for role, text in (snapshot.printed or (shell.result.printed if shell.result else {})).items():
         end = f"…{text[-MOST_PRINTED:]}" if len(text) > MOST_PRINTED else text
         parts[f"What the {role} printed"] = [toned(end.rstrip())]
@@ -66,7 +76,9 @@ async def read_about(shell: Shell) -> None:
     assert result
     provenance, more = result.provenance, len(result.problems) - _MOST_PROBLEMS
     problems = [toned(f"• {problem}", TONES[result.verdict]) for problem in result.problems[:_MOST_PROBLEMS]]
-    summary = (headline.counts(result), headline.comparison(result), headline.evidence(result))
+    needed = count(result.counts["planned"], "case")
+    run = f"The verdict needs {needed}, and {result.counts['run']:,} got an answer."
+    summary = (run, headline.comparison(result), headline.evidence(result))
     origin = {
         "run at": provenance.at,
         "suite": f"{result.suite.file} {provenance.suite[:7]}",

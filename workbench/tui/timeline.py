@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from workbench.base.errors import reportable
 from workbench.systems.source import Job
 from workbench.tui.background import Background
-from workbench.tui.history.recorder import Recorder
+from workbench.tui.recorder import Recorder
 
 if TYPE_CHECKING:
     from workbench.analysis.history.store import Point

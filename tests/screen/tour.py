@@ -1,0 +1,104 @@
+"""Walks through every view and dialog. Each tour starts the app once, and yields a name at each stop."""
+
+
+async def tickets(seen):
+    yield "gate"
+    await seen.press("e")
+    await seen.until(lambda: "built in" in seen.toasts)
+    await seen.press("escape", "j", "e")
+    await seen.sees("Bounds of")
+    yield "bounds-form"
+    await seen.press("escape", "G", "k", "k", "enter")
+    yield "cases-of-a-requirement"
+    await seen.press("escape", "g", "right_square_bracket")
+    yield "confusions"
+    await seen.press("2")
+    yield "diff"
+    for key, name in {
+        "full_stop": "menu",
+        "u": "patch",
+        "enter": "case",
+        "ctrl+p": "palette",
+        "question_mark": "help",
+    }.items():
+        await seen.press(key)
+        await seen.until(lambda: seen.app.screen is not seen.app.main)
+        yield name
+        await seen.press("escape")
+    for name in ("by-edit", "traffic", "rewordings"):
+        await seen.press("right_square_bracket")
+        yield name
+    await seen.press("3")
+    yield "must-pass"
+    await seen.press("4")
+    yield "what-if-bounds"
+    await seen.press("5")
+    yield "cases"
+    dialogs = {
+        "f": "filter",
+        "a": "add-form",
+        "e": "edit-form",
+        "l": "label-picker",
+        "m": "move",
+        "d": "delete",
+        "t": "try-form",
+    }
+    for key, name in dialogs.items():
+        await seen.press(key)
+        await seen.until(lambda: seen.app.screen is not seen.app.main)
+        yield name
+        await seen.press("escape")
+    await seen.press("G", "v")
+    await seen.sees("For review")
+    yield "reveal"
+    await seen.press("escape")
+    for name in ("unlabelled", "labels", "suspects"):
+        await seen.press("right_square_bracket")
+        yield name
+    await seen.choose("Label the queue")
+    await seen.until(lambda: seen.app.screen is not seen.app.main)
+    yield "queue"
+    await seen.press("escape", "6")
+    yield "hygiene"
+    await seen.press("7")
+    yield "history"
+    await seen.choose("Record a release decision")
+    await seen.sees("Decide on")
+    yield "decide"
+    await seen.press("escape")
+    await seen.choose("Read this run's")
+    await seen.sees("Origin")
+    yield "about"
+    await seen.press("escape", "8")
+    await seen.sees("[ Rules")
+    yield "rules"
+    await seen.press("right_square_bracket")
+    yield "suggestions"
+
+
+async def escalation(seen):
+    yield "scored-gate"
+    await seen.press("4")
+    await seen.settles()
+    await seen.press("shift+left")
+    yield "what-if"
+    for name in ("what-if-answers", "what-if-plots"):
+        await seen.press("right_square_bracket")
+        yield name
+    await seen.press("ctrl+s")
+    await seen.sees("Save to")
+    yield "what-if-save"
+    await seen.press("escape")
+
+
+async def voice(seen):
+    await seen.press("2")
+    yield "entities-diff"
+
+
+async def assistant(seen):
+    await seen.press("2")
+    yield "assistant-diff"
+
+
+TOURS = (tickets, escalation, voice, assistant)

@@ -1,0 +1,102 @@
+"""The columns of every list of cases. A list takes those that answer its question."""
+
+from workbench.reports.layout import SIGNS
+from workbench.reports.tables.table import ESSENTIAL, EXTRA, TONES, Cell, Table, TableColumn
+from workbench.result.case_table import Answer, CaseView, GradedField
+
+CaseColumn = TableColumn[CaseView]
+_MOST_ANSWER = 30
+
+
+def _outcome(view: CaseView) -> Cell:
+    if view.candidate is None:
+        return Cell("–", "muted")
+    return Cell("✓", "good") if view.candidate.ok else Cell("✗", "bad")
+
+
+def _flip(view: CaseView) -> Cell:
+    return Cell(SIGNS[view.flip], TONES[view.flip]) if view.flip else Cell("")
+
+
+def _input(view: CaseView) -> Cell:
+    return Cell("(veiled)", "muted") if view.veiled else Cell(view.text)
+
+
+def _named(field: GradedField, answer: Answer, words: str) -> str:
+    """The first field is the label, and needs no name."""
+    return words if field is answer.fields[0] else f"{field.name} {words}"
+
+
+def wrong_words(answer: Answer | None) -> str:
+    """What is wrong with an answer, in a few words."""
+    if answer is None or answer.ok:
+        return ""
+    if answer.error:
+        return "no answer"
+    faults = []
+    for field in answer.fields:
+        if field.right is not False or field.skipped:
+            continue
+        if field.is_check:
+            faults.append(f"failed “{field.name}”")
+        elif field.difference:
+            faults.append(_named(field, answer, field.brief))
+        else:
+            faults.append(_named(field, answer, f"{field.brief}, not {field.expected}"))
+    return "; ".join(faults) or "fails"
+
+
+def _answer(view: CaseView) -> Cell:
+    """A right answer is the label, so one column says both what was expected and what went wrong."""
+    wrong = wrong_words(view.candidate)
+    return Cell(wrong, "bad") if wrong else Cell(view.expected, "muted")
+
+
+def _field_change(was: GradedField, now: GradedField, answer: Answer) -> str:
+    if now.is_check:
+        if was.right == now.right or now.skipped:
+            return ""
+        return f"{'passes' if now.right else 'failed'} “{now.name}”"
+    if was.given == now.given:
+        return ""
+    return _named(now, answer, f"{was.brief} → {now.brief}")
+
+
+def _change(view: CaseView) -> Cell:
+    """Only the fields whose answers differ, since the others would hide them."""
+    old, new = view.baseline, view.candidate
+    if old is None or new is None:
+        return Cell("")
+    tone = TONES[view.flip] if view.flip else "plain"
+    if new.error:
+        return Cell("no answer", tone)
+    if old.error:
+        return Cell(f"no answer → {new.brief}", tone)
+    before = {field.name: field for field in old.fields}
+    changes = [_field_change(before[field.name], field, new) for field in new.fields if field.name in before]
+    return Cell("; ".join(filter(None, changes)) or "another output", tone)
+
+
+def attempts_right(attempts: int) -> CaseColumn:
+    def cell(view: CaseView) -> Cell:
+        passes = view.candidate.passes if view.candidate else 0
+        return Cell(f"{passes}/{attempts}", "warn" if 0 < passes < attempts else "muted")
+
+    return CaseColumn("right", cell, "number")
+
+
+OUTCOME = CaseColumn("", _outcome, priority=ESSENTIAL)
+FLIP = CaseColumn("", _flip, priority=ESSENTIAL)
+INPUT = CaseColumn("input", _input, "text", ESSENTIAL, quoted=True)
+ID = CaseColumn("case", lambda view: Cell(view.id, "muted"), priority=EXTRA + 1, most=14, quoted=True)
+SPLIT = CaseColumn("split", lambda view: Cell(view.place, "accent" if view.must_pass else "muted"), priority=EXTRA)
+EXPECTED = CaseColumn("expected", lambda view: view.expected, priority=4, quoted=True)
+BASELINE = CaseColumn("baseline", lambda view: view.baseline.brief if view.baseline else "", quoted=True)
+CANDIDATE = CaseColumn("candidate", lambda view: view.candidate.brief if view.candidate else "", quoted=True)
+ANSWER = CaseColumn("label, or what is wrong", _answer, "name", 8, _MOST_ANSWER)
+CHANGE = CaseColumn("baseline → candidate", _change, "name", 8, _MOST_ANSWER)
+
+CASES: Table[CaseView] = (OUTCOME, INPUT, ANSWER, ID, SPLIT)
+"""The screen puts the input first, and says only what is wrong."""
+CASE_RECORD: Table[CaseView] = (ID, SPLIT, EXPECTED, BASELINE, CANDIDATE, INPUT)
+"""A report has no details to open, so it gives each answer whole."""

@@ -1,0 +1,68 @@
+"""The tables of the label list, and of the cases whose label looks wrong."""
+
+from collections.abc import Sequence
+
+import polars as pl
+from msgspec import Struct
+
+from workbench.base.words import one_line
+from workbench.editing.label_list import LabelEntry
+from workbench.editing.snapshot import CaseSnapshot
+from workbench.hygiene.case_names import name_of
+from workbench.reports.tables.table import ESSENTIAL, EXTRA, Cell, Table, TableColumn, bar
+
+_TEXT_CHARACTERS = 2_000
+
+
+def _about(entry: LabelEntry) -> Cell:
+    about = entry.means or "".join(f"“{one_line(text, 120)}”" for text in entry.examples[:1])
+    if entry.was:
+        about += f" (was {', '.join(entry.was)})"
+    return Cell(about, "plain" if entry.means else "muted")
+
+
+def _count_in(split: str) -> TableColumn[LabelEntry]:
+    return TableColumn(one_line(split, 12), lambda entry: f"{entry.counts[split]:,}", "number", ESSENTIAL)
+
+
+def labels_table(entries: Sequence[LabelEntry]) -> Table[LabelEntry]:
+    largest = max((sum(entry.counts.values()) for entry in entries), default=0) or 1
+    return [
+        TableColumn("label", lambda entry: one_line(entry.label, 60), priority=ESSENTIAL, most=40),
+        *map(_count_in, entries[0].counts if entries else ()),
+        TableColumn("", lambda entry: Cell(bar(sum(entry.counts.values()) / largest), "accent"), "bar", only="screen"),
+        TableColumn("meaning, or an example", _about, "text", EXTRA),
+    ]
+
+
+class Suspect(Struct, frozen=True):
+    id: str
+    name: str
+    split: str | None
+    label: str
+    suggested: str
+    text: str | None
+    """None while the case is veiled."""
+
+
+def suspects_of(snapshot: CaseSnapshot, found: pl.DataFrame, shows_holdout: bool = False) -> list[Suspect]:
+    """`found` is what `still_suspect` gives."""
+    cases, suspects = snapshot.cases, []
+    texts = snapshot.checker.texts.raw(cases.values[found["row"]])
+    for (id, label, suggested, row), text in zip(found.rows(), texts, strict=True):
+        is_veiled = snapshot.checker.veiled[row] and not shows_holdout
+        shown = None if is_veiled else text[:_TEXT_CHARACTERS]
+        suspects.append(Suspect(id, name_of(cases, row), cases.meta["split"][row], label, suggested, shown))
+    return suspects
+
+
+def _text(suspect: Suspect) -> Cell:
+    return Cell("(veiled)", "muted") if suspect.text is None else Cell(one_line(suspect.text, 400))
+
+
+SUSPECTS: Table[Suspect] = (
+    TableColumn("id", lambda suspect: suspect.name, only="report"),
+    TableColumn("label", lambda suspect: suspect.label, priority=ESSENTIAL),
+    TableColumn("suggested", lambda suspect: Cell(suspect.suggested, "warn"), priority=ESSENTIAL),
+    TableColumn("input", _text, "text", ESSENTIAL),
+)

@@ -1,0 +1,97 @@
+"""The Labels view of the Cases pane: the label list, and changes to whole labels."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from workbench.base.words import count, one_line
+from workbench.editing import label_changes
+from workbench.editing.editor import Propose
+from workbench.editing.label_list import LabelEntry, label_list
+from workbench.reports.tables.labels import labels_table
+from workbench.result.result import Result
+from workbench.tui.analysis import Analysis
+from workbench.tui.cases.selection import show_cases
+from workbench.tui.dialogs import Confirm, Form, TextField
+from workbench.tui.keys import Action, Key
+from workbench.tui.labelling.actions import announce, editor_of
+from workbench.tui.labelling.confirm import apply
+from workbench.tui.labelling.pick_dialog import PickDialog
+from workbench.tui.text import toned
+from workbench.tui.view import TableView
+
+
+class LabelsView(TableView):
+    title = "Labels"
+    about = "The labels, to describe, rename, merge or split"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.found: Analysis[list[LabelEntry]] = self.analysis(self._draw, asks_systems=False)
+        self.entries: list[LabelEntry] = []
+
+    def applies(self, result: Result) -> bool:
+        return bool(self.shell.session and result.suite.spec.label)
+
+    def show(self, result: Result) -> None:
+        editor = editor_of(self.shell).blocking
+        self.found.ask(lambda study: label_list(editor.snapshot()))
+
+    def _draw(self) -> None:
+        self.entries = sorted(self.found.value or [], key=lambda entry: entry.label.casefold())
+        self.rows.set_heading(count(len(self.entries), "label"))
+        empty = self.found.obstacle or "There are no labels yet. The . menu adds one."
+        self.rows.show_table(labels_table(self.entries), self.entries, empty=empty)
+        self.page.display = bool(self.entries)
+
+    def on_rows_highlighted(self) -> None:
+        if entry := self.rows.item:
+            lines = [toned(entry.means) if entry.means else toned("Nobody has said what it means. e does.", "muted")]
+            if entry.was:
+                lines.append(toned(f"It was {', '.join(entry.was)}.", "muted"))
+            self.page.describe(one_line(entry.label, 60), [*lines, *(toned(f"“{text}”") for text in entry.examples)])
+
+    def actions(self) -> Iterator[Action]:
+        if entry := self.rows.item:
+            yield Action("List its cases", partial(self._list_cases, entry.label), Key.OPEN, "cases")
+            yield Action("Edit what it means", partial(self._describe, entry), Key.EDIT, "edit meaning")
+            yield Action("Rename it", partial(self._rename, entry))
+            yield Action("Merge it with another label", partial(self._merge, entry))
+            yield Action("Split it: queue its cases to be labelled again", partial(self._requeue, entry))
+        yield Action("Add a label", self._add)
+
+    async def _list_cases(self, label: str) -> None:
+        await show_cases(
+            self.shell, label, lambda result: result.cases.kind().having(result.cases.meta["label"], [label])
+        )
+
+    async def _add(self) -> None:
+        if given := await self.shell.ask(Form("A new label", [TextField("name", required=True), TextField("means")])):
+            await self._apply(partial(label_changes.describe, meanings={given["name"]: given["means"]}))
+
+    async def _apply(self, propose: Propose) -> None:
+        announce(self.shell, await apply(self.shell, editor_of(self.shell), propose))
+
+    async def _describe(self, entry: LabelEntry) -> None:
+        if given := await self.shell.ask(Form(f"What does {entry.label} mean?", [TextField("means", entry.means)])):
+            await self._apply(partial(label_changes.describe, meanings={entry.label: given["means"]}))
+
+    async def _rename(self, entry: LabelEntry) -> None:
+        message = "This changes the cases, the queue and the suite. Change the candidate's answers yourself."
+        if given := await self.shell.ask(Form(f"Rename {entry.label}", [TextField("to", required=True)], message)):
+            await self._apply(partial(label_changes.rename, old=entry.label, new=given["to"]))
+
+    async def _merge(self, entry: LabelEntry) -> None:
+        others = [other for other in self.entries if other is not entry]
+        if (other := await self.shell.ask(PickDialog(f"Merge {entry.label}", "with", others, may_make=False))) is None:
+            return
+        entries = [TextField("into", other, required=True), TextField("reason", required=True)]
+        message = "A merge makes the gate easier to pass, so the ledger keeps your reason."
+        if given := await self.shell.ask(Form(f"Merge {entry.label} and {other}", entries, message)):
+            merge = partial(label_changes.merge, labels=[entry.label, other], new=given["into"], reason=given["reason"])
+            announce(self.shell, await editor_of(self.shell).apply(merge, given["reason"]))
+
+    async def _requeue(self, entry: LabelEntry) -> None:
+        size = count(sum(entry.counts.values()), "case")
+        message = f"This queues its {size} to be labelled again. Each stays {entry.label} until then."
+        if await self.shell.ask(Confirm(f"Split {entry.label}", message, "queues them")):
+            await self._apply(partial(label_changes.requeue, label=entry.label))

@@ -1,0 +1,128 @@
+"""The Suspects view of the Cases pane: the review of labels that may be wrong."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import polars as pl
+from textual.content import Content
+
+from workbench.base.words import count, one_line
+from workbench.editing import suspects
+from workbench.editing.editor import CaseEditor
+from workbench.editing.label_list import LabelEntry, label_list
+from workbench.reports.tables.labels import SUSPECTS, Suspect, suspects_of
+from workbench.result.result import Result
+from workbench.tui.analysis import Analysis, Study
+from workbench.tui.keys import Action, Key
+from workbench.tui.labelling.actions import announce, edit_case, editor_of
+from workbench.tui.labelling.confirm import apply, may_show_holdout
+from workbench.tui.labelling.pick_dialog import PickDialog
+from workbench.tui.rewrites import undo
+from workbench.tui.text import labelled, toned
+from workbench.tui.view import TableView, note_progress
+
+_MOST_LISTED = 2_000
+_Found = tuple[int, list[Suspect], list[LabelEntry]]
+"""How many suspects are left, the likeliest of them, and the label list."""
+
+
+class SuspectsView(TableView):
+    title = "Suspects"
+    about = "The cases whose label may be wrong"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.found: Analysis[_Found] = self.analysis(self._draw, asks_systems=False)
+        self.labels: dict[str, LabelEntry] = {}
+        self._ranking: pl.DataFrame | None = None
+        """The model is fitted once for each visit, so that the list does not reorder as it is worked through."""
+
+    def applies(self, result: Result) -> bool:
+        return bool(self.shell.session and result.suite.spec.label and result.cases.kind().single)
+
+    def show(self, result: Result) -> None:
+        editor = editor_of(self.shell).blocking
+        self.found.ask(partial(self._read, editor), again=True, revealed=editor.shows_holdout)
+        self._draw()
+
+    def on_hide(self) -> None:
+        if not self.display:
+            self._ranking = self.shown = None
+
+    def _read(self, editor: CaseEditor, study: Study) -> _Found:
+        ranking = self._ranking
+        if ranking is None:
+            self._ranking = ranking = suspects.find_suspects(editor.snapshot(), study.job)
+        now = editor.snapshot()
+        left = suspects.still_suspect(now, ranking)
+        return len(left), suspects_of(now, left.head(_MOST_LISTED), editor.shows_holdout), label_list(now)
+
+    def _draw(self) -> None:
+        note_progress(self.rows, self.found, "reading the cases", "found by a text model, never by the candidate")
+        if self.found.last is None or self.found.obstacle:
+            self.rows.clear(self.found.obstacle or "Fitting a text model on the cases…")
+        else:
+            size, listed, entries = self.found.last[1]
+            self.labels = {entry.label: entry for entry in entries}
+            self.rows.set_heading(f"{count(size, 'suspect')}, likeliest first" if size else "")
+            self.rows.show_table(SUSPECTS, listed, empty="No label looks wrong.")
+        self.on_rows_highlighted()
+
+    def on_rows_highlighted(self) -> None:
+        suspect: Suspect | None = self.rows.item
+        self.page.display = suspect is not None
+        if suspect:
+            title = one_line(" · ".join(filter(None, (suspect.name, suspect.split))), 60)
+            self.page.describe(title, partial(self._details, suspect))
+
+    def _details(self, suspect: Suspect, width: int) -> list[Content]:
+        text = (
+            toned("This holdout case is veiled. v shows it.", "muted") if suspect.text is None else toned(suspect.text)
+        )
+        sides = [("labelled", suspect.label), ("suggested", suspect.suggested)]
+        return [text, Content(), *labelled([(name, self._about(label, suspect)) for name, label in sides], width)]
+
+    def _about(self, label: str, suspect: Suspect) -> str:
+        entry = self.labels.get(label) or LabelEntry(label, "", (), {}, [])
+        examples = [f"as in “{text}”" for text in entry.examples if text != one_line(suspect.text or "")]
+        about = entry.means or "".join(examples[:1])
+        return one_line(f"{label}: {about}" if about else label, 200)
+
+    def actions(self) -> Iterator[Action]:
+        suspect: Suspect | None = self.rows.item
+        if suspect and suspect.text is None:
+            yield Action("Reveal the holdout's suspects", self._reveal, Key.REVEAL)
+            yield Action("", self._reveal, Key.LABEL, obstacle="Nobody can judge a label unseen. v shows the case.")
+        elif suspect:
+            # A key that comes before the next suspect is on the screen is refused, so no case is settled unread.
+            busy = "The list is being read again." if self.found.running else ""
+            keep, take = (partial(self._settle, suspect, label) for label in (suspect.label, suspect.suggested))
+            yield Action(f"Keep the label {one_line(suspect.label, 40)}", keep, obstacle=busy)
+            yield Action(f"Take the suggestion {one_line(suspect.suggested, 40)}", take, obstacle=busy)
+            yield Action("Label it", partial(self._pick, suspect), Key.LABEL, obstacle=busy)
+            yield Action("Label it", partial(self._pick, suspect), Key.OPEN, "keep or change the label", busy)
+            yield Action("Edit this case in a form", partial(edit_case, self.shell, suspect.id), Key.EDIT)
+        yield Action("Take back my last change", self._take_back, Key.TAKE_BACK)
+
+    async def _take_back(self) -> None:
+        """Keeping a label sets off no run, so the list is read again here."""
+        await undo(self.shell)
+        self.redraw()
+
+    async def _reveal(self) -> None:
+        if await may_show_holdout(self.shell, editor_of(self.shell), "suspects"):
+            self.redraw()
+
+    async def _pick(self, suspect: Suspect) -> None:
+        title, likeliest = f"{suspect.name} is labelled {suspect.label}", [suspect.suggested, suspect.label]
+        dialog = PickDialog(title, "label", list(self.labels.values()), suspect.text or "", likeliest)
+        if chosen := await self.shell.ask(dialog):
+            await self._settle(suspect, chosen)
+
+    async def _settle(self, suspect: Suspect, label: str) -> None:
+        propose = partial(suspects.correct, id=suspect.id, label=label)
+        if label == suspect.label:
+            propose = partial(suspects.keep, id=suspect.id)
+        if done := await apply(self.shell, editor_of(self.shell), propose):
+            announce(self.shell, done)
+            self.redraw()

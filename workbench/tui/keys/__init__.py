@@ -1,1 +1,0 @@
-"""What the app-wide keys do."""

@@ -1,0 +1,52 @@
+"""The `.` menu and the palette, which list actions."""
+
+from collections.abc import Sequence
+
+from textual import events
+from textual.app import App
+
+from workbench.tui.dialogs import Choice, Option, SearchableChoice
+from workbench.tui.keys import Action
+from workbench.tui.shell import Shell
+from workbench.tui.text import key_name
+
+_DIGITS = "123456789"
+
+
+class Menu(Choice[Action]):
+    """Each action shows its key, which works here too. The first nine that have no key get a digit."""
+
+    DEFAULT_CSS = "Menu > #box { width: 66; }"
+
+    def __init__(self, actions: Sequence[Action]) -> None:
+        digits, options = list(_DIGITS), {}
+        self._by_key: dict[str, Action] = {}
+        for action in actions:
+            binding = ""
+            if action.key:
+                binding = action.key.binding
+            elif digits:
+                binding = digits.pop(0)
+            self._by_key[binding] = action
+            options[action] = Option(action.title, key=key_name(binding) if binding else "")
+        super().__init__("Actions", options)
+
+    def on_key(self, event: events.Key) -> None:
+        # Enter belongs to the row under the cursor.
+        if event.key != "enter" and event.key in self._by_key and self.is_active:
+            event.stop()
+            self.dismiss(self._by_key[event.key])
+
+
+def palette(actions: Sequence[Action], places: Sequence[Action]) -> SearchableChoice[Action]:
+    """`places` go to a view, and their `word` says what it is for."""
+    options = {
+        action: Option(action.title, key=key_name(action.key.binding) if action.key else "") for action in actions
+    }
+    return SearchableChoice("Commands", options | {place: Option(place.title, place.word) for place in places})
+
+
+async def choose_theme(app: App[object], shell: Shell) -> None:
+    options = {name: Option(name, "dark" if theme.dark else "light") for name, theme in app.available_themes.items()}
+    if name := await shell.ask(SearchableChoice("Theme · TEXTUAL_THEME sets the first", options, app.theme)):
+        app.theme = name

@@ -1,0 +1,244 @@
+"""The base classes of the views. A pane is a row of views, of which one is visible."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Iterator
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.layout import Layout
+from textual.message import Message
+from textual.widget import Widget
+from textual.widgets import Input, Static
+
+from workbench.systems.source import Job
+from workbench.tui.analysis import Analysis
+from workbench.tui.keys import Action, Key
+from workbench.tui.shell import Shell, shell_of
+from workbench.tui.text import progress_bar, toned
+from workbench.tui.widgets.columns import Cell
+from workbench.tui.widgets.page import Page
+from workbench.tui.widgets.part import Part, Stack
+from workbench.tui.widgets.rows import Rows
+
+if TYPE_CHECKING:
+    from workbench.result.case_table import CaseView
+    from workbench.result.result import Result
+
+T = TypeVar("T")
+FEW_CASES = 20_000
+"""Up to this many cases, `compute` takes less than a frame and needs no thread."""
+_STACK = Stack()
+
+
+class View(Widget):
+    """One view of the latest result. To add one, subclass this and list it in `panes.py`.
+
+    It composes `Part`s, which stand above one another. It binds no keys, and yields its `actions` instead.
+    """
+
+    DEFAULT_CSS = "View { height: 1fr; }"
+    title: ClassVar[str] = ""
+    about: ClassVar[str] = ""
+    """What the view is for, as help and the palette say it."""
+
+    class Computed(Message):
+        """Sent when the outcome of work that `compute` gave to a thread has been shown."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.shown: Result | None = None
+        """The result that `show` was last given."""
+        self.followed: Result | None = None
+        """The result that `follow` was last given."""
+        self._analyses: list[Analysis[Any]] = []
+        self._work_keys: set[str] = set()
+        self._acting = False
+
+    @property
+    def shell(self) -> Shell:
+        return shell_of(self)
+
+    @property
+    def layout(self) -> Layout:
+        return _STACK
+
+    def applies(self, result: Result) -> bool | None:
+        """Whether the view has a tab. This must be quick, so it may give None until an analysis knows."""
+        return True
+
+    def badge(self, result: Result) -> Cell | None:
+        """A mark on the tab, such as `✗1`. The pane's tab shows the first of its views' marks."""
+        return None
+
+    def tab_count(self) -> int:
+        """How many things wait in this view. Its own tab shows that, and the pane's does not."""
+        return 0
+
+    def follow(self, result: Result) -> None:
+        """Called once for each result, after the verdict is drawn, also while hidden."""
+
+    def show(self, result: Result) -> None:
+        """Draw a new result. Called only while the view is visible; a hidden one catches up when it is opened."""
+        raise NotImplementedError
+
+    def history_changed(self, result: Result) -> None:
+        """Called when `shell.history` has new steps or another pin, also while hidden."""
+
+    def blame_changed(self) -> None:
+        """Called when `shell.blame` knows more about the result that is shown, also while hidden."""
+
+    def redraw(self) -> None:
+        """Have `show` called again: now if the view is visible, or else when it is opened."""
+        result, self.shown = self.shell.result, None
+        if self.display and result:
+            self.shown = result
+            self.show(result)
+
+    def actions(self) -> Iterator[Action]:
+        """What can be done with the row under the cursor, and with the view. The first action with a key gets it.
+
+        This is called at each move of the cursor, so it must be quick. Those on `current_case` are added for you.
+        """
+        for analysis in self._analyses:
+            yield from approval_of(analysis)
+
+    @property
+    def current_case(self) -> CaseView | None:
+        return None
+
+    @property
+    def current_edits(self) -> list[int]:
+        """The edits that `u` undoes, as indexes of `blame.found.edits`. By default, those that flipped the case."""
+        return self.shell.blame.edits_for(self.current_case)
+
+    def analysis(self, changed: Callable[[], object], *, asks_systems: bool = True, delay: float = 0) -> Analysis[Any]:
+        """Makes an `Analysis` that ends with this view, and that `r` approves."""
+        made: Analysis[Any] = Analysis(self.shell.runs, changed, asks_systems=asks_systems, delay=delay)
+        self._analyses.append(made)
+        return made
+
+    def compute(self, work: Callable[[], T], then: Callable[[T], object], key: str = "") -> None:
+        """Work out something to draw from the result. With many cases this uses a thread, so keys are not held up."""
+
+        def draw(outcome: T) -> None:
+            then(outcome)
+            self.post_message(self.Computed())
+
+        if self.shell.result and len(self.shell.result.cases) > FEW_CASES:
+            self.start(key, lambda job: work(), draw)
+            return
+        self.shell.background.cancel((self, key))
+        try:
+            outcome = work()
+        except BaseException as error:  # A Polars panic does not derive from Exception.
+            self.shell.complain(error)
+        else:
+            then(outcome)
+
+    def start(self, key: str, work: Callable[[Job], T], then: Callable[[T], object]) -> None:
+        """Like `compute`, but always on a thread. Only newer work with the same key cancels it."""
+        self._work_keys.add(key)
+        self.shell.background.start((self, key), work, then, self.shell.complain)
+
+    def busy(self, key: str = "") -> bool:
+        return self.shell.background.busy((self, key))
+
+    def focusable_parts(self) -> list[Widget]:
+        return [part for part in self.children if part.display and part.allow_focus()]
+
+    def keep_focus(self) -> None:
+        """Call this after showing or hiding parts, so that the cursor is in one that can be seen."""
+        if self.display and self.screen.focused not in self.focusable_parts():
+            self.screen.set_focus(next(iter(self.focusable_parts()), None), scroll_visible=False)
+
+    async def alone(self, task: Callable[[], Awaitable[object]]) -> None:
+        """Drops the task if an earlier one has not ended, since the row that it was meant for is about to move."""
+        if not self._acting:
+            self._acting = True
+            try:
+                await task()
+            finally:
+                self._acting = False
+
+    async def on_rows_selected(self) -> None:
+        self.shell.attempt(lambda: self.shell.press(Key.OPEN))
+
+    def on_unmount(self) -> None:
+        for key in self._work_keys:
+            self.shell.background.close((self, key))
+        for analysis in self._analyses:
+            analysis.close()
+
+
+def approval_of(analysis: Analysis[Any]) -> Iterator[Action]:
+    if cost := analysis.approval:
+        yield Action(f"Go on, and make {cost.cost.words}", analysis.approve, Key.RUN, "ask")
+
+
+def note_progress(part: Part, analysis: Analysis[Any], what: str, otherwise: str = "") -> None:
+    """Puts an analysis's progress on a part's rule."""
+    if analysis.progress:
+        part.set_note(progress_bar(what, *analysis.progress[1:]))
+    else:
+        part.set_note(toned(f"{what}…", "accent") if analysis.running else otherwise)
+
+
+class TableView(View):
+    """A list, and under it a page about the row at the cursor. With a `search_hint`, `/` opens a search."""
+
+    DEFAULT_CSS = """
+    TableView {
+        #search { dock: bottom; height: 1; padding: 0 1; display: none; }
+        #search > Static { width: auto; max-width: 70%; text-wrap: nowrap; text-overflow: ellipsis; }
+        #search > Input { width: 1fr; background: transparent; }
+    }
+    """
+    search_hint: ClassVar[str] = ""
+
+    def __init__(self, rows: Rows | None = None, page: Page | None = None) -> None:
+        super().__init__()
+        self.rows, self.page = rows or Rows(), page or Page()
+        self.searched = ""
+        self.field = Input(placeholder=self.search_hint, compact=True, select_on_focus=False)
+        self.fault = Static()
+        self.search = Horizontal(Static(toned("/ ", "accent")), self.field, self.fault, id="search")
+
+    def compose(self) -> ComposeResult:
+        yield from (self.rows, self.page)
+        if self.search_hint:
+            yield self.search
+
+    def search_changed(self) -> None:
+        """List the rows again, for the new `searched`."""
+
+    def search_actions(self) -> Iterator[Action]:
+        """Yield these first: while the user types a search, Enter and Esc belong to it."""
+        if self.screen.focused is self.field:
+            yield Action("Go to the rows that were found", self.browse, Key.OPEN, "to the list")
+        if self.searched or self.screen.focused is self.field:
+            yield Action("Clear the search", self.clear_search, Key.BACK, "clear")
+        yield Action("Search", self.open_search, Key.SEARCH)
+
+    def open_search(self) -> None:
+        self.search.display = True
+        self.screen.set_focus(self.field, scroll_visible=False)
+
+    def browse(self) -> None:
+        self.screen.set_focus(self.rows, scroll_visible=False)
+        # The field may still have letters to take in.
+        self.field.call_later(lambda: setattr(self.search, "display", bool(self.field.value)))
+
+    def clear_search(self) -> None:
+        self.field.call_later(self.field.clear)
+        self.browse()
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        if self.searched != event.value.strip():
+            self.searched = event.value.strip()
+            self.search_changed()
+
+    def key_down(self) -> None:
+        if self.screen.focused is self.field:
+            self.browse()

@@ -1,0 +1,81 @@
+"""The parts of a view, and how they share its height. Parts stand above one another, so each has the whole width."""
+
+from collections.abc import Sequence
+
+from textual.content import Content
+from textual.geometry import NULL_OFFSET, NULL_SPACING, Region, Size
+from textual.layout import ArrangeResult, Layout, WidgetPlacement
+from textual.widget import Widget
+
+from workbench.tui.text import content
+
+_LEAST_SPARE = 5
+"""A spare part is left out if it would get fewer rows than this."""
+_RULE_ENDS = 6
+
+
+class Part(Widget):
+    """It has a rule on top, with a heading on the left and a note on the right."""
+
+    weight = 2
+    """Its share of the height, where the parts need more than there is."""
+    spare = False
+    """It is shown only in the room that the other parts leave."""
+    _heading = _note = Content()
+
+    def needed_height(self, width: int) -> int:
+        """The rows of content that it has at this width. By default, it takes all that it can get."""
+        return 1000
+
+    def set_heading(self, heading: str | Content) -> None:
+        self._heading = content(heading)
+        self._draw_rule()
+
+    def set_note(self, note: str | Content) -> None:
+        self._note = content(note).stylize_before("$foreground 60% not bold")
+        self._draw_rule()
+
+    def _draw_rule(self) -> None:
+        heading = " " + self._heading + " " if self._heading else Content()
+        gap = self.outer_size.width - _RULE_ENDS - heading.cell_length - self._note.cell_length
+        if self._note and gap > 0:
+            heading += Content.styled("─" * gap, "$foreground 20% not bold") + " " + self._note + " "
+        self.border_title = heading or None
+
+    def on_resize(self) -> None:
+        self._draw_rule()
+
+
+def share_height(needs: Sequence[int], weights: Sequence[int], room: int) -> list[int]:
+    """Each part gets what it needs, up to its share of what the more modest parts leave."""
+    heights, shares = [0] * len(needs), sum(weights)
+    for at in sorted(range(len(needs)), key=lambda at: needs[at] / weights[at]):
+        heights[at] = min(needs[at], room * weights[at] // shares)
+        room -= heights[at]
+        shares -= weights[at]
+    return heights
+
+
+class Stack(Layout):
+    """Gives each part the height of its content. The last one also gets the rest, so it can grow without a layout."""
+
+    name = "stack"
+
+    def arrange(self, parent: Widget, children: list[Widget], size: Size, greedy: bool = True) -> ArrangeResult:
+        parts = [child for child in children if isinstance(child, Part)]
+        needs = {part: part.needed_height(size.width) + part.styles.gutter.height for part in parts}
+        main = [part for part in parts if not part.spare]
+        shared = share_height([needs[part] for part in main], [part.weight for part in main], size.height)
+        heights = dict(zip(main, shared, strict=True))
+
+        left = size.height - sum(shared)
+        spares = [part for part in parts if part.spare][: left // _LEAST_SPARE]
+        shared = share_height([needs[part] for part in spares], [part.weight for part in spares], left)
+        heights |= dict(zip(spares, shared, strict=True))
+
+        placed, placements, top = [part for part in parts if heights.get(part)], [], 0
+        for part in placed:
+            height = size.height - top if part is placed[-1] else heights[part]
+            placements.append(WidgetPlacement(Region(0, top, size.width, height), NULL_OFFSET, NULL_SPACING, part))
+            top += height
+        return placements
