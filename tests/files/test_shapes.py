@@ -11,6 +11,7 @@ from tests.conftest import NOTES
 from workbench import InputError
 from workbench.base import limits
 from workbench.cases.read import is_editable, read_table
+from workbench.suite.reading import ReadOptions
 
 PERFECT = '[[line]]\nmetric = "accuracy"\nmin = 1\n'
 TEXTS = [row["text"] for row in NOTES]
@@ -67,7 +68,7 @@ def test_files_that_number_their_classes_differently_are_refused(project):
     assert project.error().startswith("b.parquet: this file numbers the classes")
 
 
-FLAGS = "text,Sweet,green\napple pie,1,0\napple jam,1.0,1\nleek soup,0,0\nleek tart,0,0\n"
+FLAGS = "text,Sweet,green\napple pie,1,0\napple jam,1.0,1e+00\nleek soup,0,0\nleek tart,0,0\n"
 BY_COLUMNS = 'fields = {kind = {kind = "set", columns = ["Sweet", "green"]}}'
 
 
@@ -81,11 +82,22 @@ def test_a_column_for_each_label(project, sweet):
 
 @pytest.mark.parametrize(
     ("old", "new", "error"),
-    [("soup,0", "soup,-1", "a.csv:4: this row's 'Sweet' is neither"), ("green", "grey", "a.csv: there is no column")],
+    [
+        ("soup,0", "soup,", "a.csv:4: this row's 'Sweet' is neither"),
+        ("soup,0", "soup,-1", "a.csv:4: this row's 'Sweet' is neither"),
+        ("green", "grey", "a.csv: there is no column"),
+    ],
 )
 def test_a_column_of_a_label_must_be_there_and_say_yes_or_no(project, old, new, error):
     notes_in(project, "a.csv", FLAGS.replace(old, new), answering([], []), BY_COLUMNS)
     assert project.error().startswith(error)
+
+
+def test_a_row_with_no_flag_is_unlabelled_unless_the_columns_hold_ticks():
+    options = ReadOptions(label_columns=(("labels", ("a", "b")),))
+    for first, labels in (("1,0", ['["a"]', None]), ("x,", ['["a"]', "[]"])):
+        table = read_table(f"text,a,b\none,{first}\ntwo,,\n".encode(), "a.csv", options)
+        assert table.frame["labels"].to_list() == labels
 
 
 def test_the_majority_of_the_votes_is_right_and_a_tie_accepts_either(project):

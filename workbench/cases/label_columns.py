@@ -5,7 +5,7 @@ from msgspec import structs
 
 from workbench.base.errors import InputError, suggest
 from workbench.base.words import column_key
-from workbench.cases.cells import flags
+from workbench.cases.cells import flags, numbers
 from workbench.cases.json_columns import as_json
 from workbench.cases.table import Table
 
@@ -20,14 +20,24 @@ def with_label_lists(table: Table, field: str, labels: tuple[str, ...]) -> Table
         raise InputError(f"there is no column {missing[0]!r}.{suggest(missing[0], frame.columns)}", table.name)
     if field in frame and field not in keys:
         raise InputError(f"the column {field!r} has the name of the field that `columns` makes", table.name)
-    chosen = []
+    is_unlabelled = frame.select(pl.all_horizontal(pl.col(keys).is_null())).to_series()
+    chosen, writes_zeros = [], False
     for label, key in zip(labels, keys, strict=True):
-        applies = flags(frame[key])
+        cells = frame[key]
+        applies = flags(cells)
         if applies.has_nulls():
-            line = table.line_of(applies.is_null().arg_true()[0])
-            raise InputError(f"this row's {label!r} is neither 1 nor 0", table.name, line)
+            applies = applies.fill_null(numbers(cells).replace_strict({0.0: False, 1.0: True}, default=None))
+        unclear = applies.is_null()
+        # Where a column says no with a 0, an empty cell says nothing. Beside ticks, it says no.
+        if (cells.is_not_null() & ~applies).any():
+            writes_zeros = True
+            unclear |= cells.is_null() & ~is_unlabelled
+        if unclear.any():
+            raise InputError(
+                f"this row's {label!r} is neither 1 nor 0", table.name, table.line_of(unclear.arg_true()[0])
+            )
         chosen.append(pl.when(applies).then(pl.lit(label)))
-    lists = as_json(pl.concat_list(chosen).list.drop_nulls())
+    lists = pl.when(~(is_unlabelled & writes_zeros)).then(as_json(pl.concat_list(chosen).list.drop_nulls()))
     return structs.replace(
         table,
         frame=frame.drop(keys).with_columns(pl.select(lists.alias(field)).to_series()),

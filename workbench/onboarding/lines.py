@@ -125,7 +125,8 @@ def ask_floor(interview: Interview) -> None:
     terminal, line = interview.terminal, interview.draft.lines[0]
     if not terminal.interactive or line.get("min") != TODAY or terminal.left <= 0:
         return
-    question = f"Lowest {line_title(line)} that may ship (such as 0.8, or `{TODAY}` for no worse than today)"
+    terminal.say("")
+    question = f"Lowest {line_title(line)} that may ship (such as 0.8, or as good as {TODAY})"
     read = optional(partial(_in_range, str(line["metric"]), "min"))
     _set(line, "min", answer_to(terminal, question, "--bound", None, TODAY, read))
 

@@ -103,7 +103,7 @@ def _make_splits(interview: Interview, label: ColumnProfile | None) -> None:
     if given or (offered and interview.terminal.interactive):
         # One file called test.csv is a holdout already.
         proposal = DECLINED if holdout_among([Path(interview.tables[0].name).stem]) else f"{SHARE:.0%}"
-        question = f"Share of the cases to hold out, in a copy (or none, or `{_FIXTURES}` if every case must pass)"
+        question = f"Share to hold out, in a copy (or none, or {_FIXTURES} if all must pass)"
         answer = interview.ask("--holdout-share", question, proposal, optional(_share_or_fixtures))
         interview.fixtures = answer == _FIXTURES
         share = answer if isinstance(answer, float) else None

@@ -22,7 +22,7 @@ from workbench.suite.reading import ReadOptions
 from workbench.systems.worker.target import PICKLES
 
 _OWN_COLUMNS = "columns"
-_QUESTION = "Candidate (file.py:name, a pickle, answers, a URL, a command, or none yet)"
+_QUESTION = "Candidate (file.py:name, pickle, answers, URL, command or none)"
 _QUESTION_WITH_COLUMNS = "Candidate (file.py:name, a pickle, a file of answers, or the cases' own columns)"
 
 
