@@ -161,7 +161,7 @@ def _lead(share: float, size: float, other_share: float, other_size: float) -> f
 def chance_of_lead(holdout: tuple[int, int], holdout_size: int, dev: tuple[int, int], dev_size: int) -> float:
     """The chance that the holdout gains this much or more, if its cases were drawn by lot from both splits.
 
-    `holdout` and `dev` are each split's fixed and broken cases.
+    `holdout` and `dev` are each split's fixed and broken cases. This is a mid-p: gaining just as much counts half.
     """
     drawn, gained = max(holdout_size, sum(holdout)), holdout[0] - holdout[1]
     total = drawn + max(dev_size, sum(dev), 1)
@@ -170,11 +170,12 @@ def chance_of_lead(holdout: tuple[int, int], holdout_size: int, dev: tuple[int, 
     if (min(fixed, drawn) + 1) * (min(broken, drawn) + 1) > _MOST_TERMS:
         mean = (fixed - broken) / total
         variance = ((fixed + broken) / total - mean**2) * drawn * (total - drawn) / (total - 1)
-        return erfc((gained - 0.5 - drawn * mean) / sqrt(2 * variance)) / 2 if variance else 1.0
+        return erfc((gained - drawn * mean) / sqrt(2 * variance)) / 2 if variance else 1.0
     chance, all_ways = 0.0, log_choose(total, drawn)
     for some_broken in range(min(broken, drawn) + 1):
         fewest = max(0, gained + some_broken, drawn - some_broken - unchanged)
         for some_fixed in range(fewest, min(fixed, drawn - some_broken) + 1):
             ways = log_choose(fixed, some_fixed) + log_choose(broken, some_broken)
-            chance += exp(ways + log_choose(unchanged, drawn - some_fixed - some_broken) - all_ways)
+            ways += log_choose(unchanged, drawn - some_fixed - some_broken)
+            chance += exp(ways - all_ways) * (0.5 if some_fixed - some_broken == gained else 1)
     return min(1.0, chance)

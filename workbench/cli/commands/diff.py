@@ -30,6 +30,9 @@ def command(
     tuning: Annotated[
         bool, typer.Option("--tuning", help="With --reveal: you will fix what you read, so it counts as leaked.")
     ] = False,
+    noise: Annotated[
+        bool, typer.Option("--noise", help="Run the baseline against itself, to see what varies with no edit.")
+    ] = False,
     fresh: options.Fresh = False,
     as_json: options.AsJson = False,
     spend: Spend = False,
@@ -45,6 +48,11 @@ def command(
     if search and where:
         raise InputError("Give --search or --where, and not both.")
     overrides = structs.replace(overrides, split=split)
+    if noise:
+        if search or where or sort or reveal:
+            raise InputError("--noise takes none of --search, --where, --sort and --reveal.")
+        _print_noise(suite, overrides, limit, spend, as_json)
+        return
     with running(suite, overrides, every_split=split is None, reuse=not fresh) as (pipeline, job):
         loaded = pipeline.read_suite()
         if not loaded.spec.candidate.is_judge and (loaded.spec.baseline is None or loaded.spec.baseline.summary):
@@ -71,3 +79,16 @@ def command(
         say_json(diff_data(result, among, limit, query))
     else:
         say(diff_text(result, among, limit, query))
+
+
+def _print_noise(suite: str | None, overrides: Overrides, limit: int, spend: bool, as_json: bool) -> None:
+    from workbench.analysis.noise import measure_noise
+    from workbench.reports.noise import noise_text
+
+    with running(suite, overrides) as (pipeline, job):
+        ask_before_paying(job, spend, needs_yes=True)
+        found = measure_noise(pipeline, job, limit)
+    if as_json:
+        say_json(found)
+    else:
+        say(noise_text(found))
