@@ -125,7 +125,8 @@ def _counted(plan: Plan, index: int) -> pl.DataFrame:
         cases=col("size").sum().cast(pl.Int64), groups=col("size").sum() ** 2 / (col("size") ** 2).sum()
     )
     seen = set(found["label"])
-    empty = [(label, None, 0, 0.0) for label in labels or [None] if label not in seen]
+    expected: list[str | None] = [*labels] if labels else [None]
+    empty = [(label, None, 0, 0.0) for label in expected if label not in seen]
     return pl.concat([found, pl.DataFrame(empty, found.schema, orient="row")]).sort("groups", "label", "slice")
 
 
