@@ -53,6 +53,16 @@ EXAMPLES = [
     ),
     ("r.tsv", "bad\t-2\t[3, 1]\n", "bad\t2\t[3, 1, 1]\n", {"bad: -2 → 2, and 1 more": "bad\t-2\t[3, 1]\n"}),
     ("r.yaml", "- re: a\n", "- re: a\n- re: ([Oo]wl)/(\\d+)\\.(\\d+) Fox\n", {'+ rule "Owl…Fox"': "- re: a\n"}),
+    (
+        "r.js",
+        "export const A = [['ox', 'oxen'], ['man', 'men']]",
+        "export const A = [['ox', 'oxen'], ['goose', 'geese']]",
+        {
+            '+ rule "goose"': "export const A = [['ox', 'oxen']]",
+            '− rule "man"': "export const A = [['ox', 'oxen'], ['man', 'men'], ['goose', 'geese']]",
+        },
+    ),
+    ("r.py", 'f(["a"])', 'f(["z", "a", "b"])', {"+ z": 'f(["a", "b"])', "+ b": 'f(["z", "a"])'}),
     ("r.csv", "a,x\n", "a,x\nd,y\n", {'+ rule "d"': "a,x\n"}),
     ("r.yaml", "- regex: a+\n", "- regex: (ow+l)/\\d\n  is: Owl\n- regex: a+\n", {'+ rule "Owl"': "- regex: a+\n"}),
     ("r.yaml", "- {id: B, re: a|b}", "- {id: B, re: a|b|c}", {"B: + c": "- {id: B, re: a|b}"}),

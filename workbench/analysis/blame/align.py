@@ -1,7 +1,7 @@
 """Lines up the members of two lists: which are the same, which are two versions of one, and which have moved."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from workbench.analysis.syntax.nodes import Node
 SIMILAR, MOST_PAIRS = 70, 10_000
 """Two members that are `SIMILAR` percent alike are versions of one. At most `MOST_PAIRS` pairs are compared."""
 _COMPARED_CHARACTERS = 500
+_RECORDS = ("row", "map", "list")
 
 Pair = tuple[int, int]
 """A member's old index and its new one."""
@@ -23,7 +24,11 @@ class Alignment(NamedTuple):
     moved: dict[int, int]
 
 
-def aligned(olds: Sequence[Node], news: Sequence[Node], old_text: str, new_text: str) -> Alignment:
+def aligned(was: Node, now: Node, old_text: str, new_text: str) -> Alignment:
+    """Lines up the children of two versions of a node."""
+    olds, news = was.children, now.children
+    # One value in the place of another has replaced it. But in a list of records, an unlike record is a new rule.
+    has_records = now.kind in ("list", "lines") and any(child.kind in _RECORDS for child in news)
     matcher = SequenceMatcher(None, [it.fingerprint for it in olds], [it.fingerprint for it in news], len(news) > 2000)
     kept: list[Pair] = []
     gaps: list[tuple[range, range]] = []
@@ -51,7 +56,8 @@ def aligned(olds: Sequence[Node], news: Sequence[Node], old_text: str, new_text:
                 pairs.append((at, moved.pop(at)))
         old_rest = {at: _Member.of(olds[at], old_text) for at in old_places if at not in same}
         new_rest = {at: _Member.of(news[at], new_text) for at in new_places if at not in taken}
-        kept += _with_similar(pairs, old_rest, new_rest)
+        is_replaced = len(old_rest) == len(new_rest) == 1 and not has_records
+        kept += _with_similar(pairs, old_rest, new_rest, least=0 if is_replaced else SIMILAR)
     return Alignment(sorted(kept), moved)
 
 
@@ -66,10 +72,10 @@ def _matched(olds: dict[int, Hashable], news: dict[int, Hashable]) -> dict[int, 
 
 def _identity(node: Node) -> Hashable:
     """What stays the same when a member is edited: an entry's key, a row's first cell, a branch's condition."""
-    if node.kind == "function":
-        return node.first_name
-    if node.kind in ("pair", "assignment", "row", "branch") or (node.kind == "map" and node.children):
+    if node.kind in ("pair", "assignment", "branch", *_RECORDS) and node.children:
         return node.kind, node.children[0].fingerprint
+    if node.is_definition:
+        return node.first_name
     return "return" if node.kind == "code" and node.value == "return_statement" else None
 
 
@@ -80,14 +86,14 @@ class _Member(NamedTuple):
     @classmethod
     def of(cls, node: Node, text: str) -> "_Member":
         start, end = node.span
-        return cls(text[start : min(end, start + _COMPARED_CHARACTERS)], node.kind == "comment" or start == end)
+        is_comment = node.kind == "comment" or start == end
+        return cls(text[start : min(end, start + _COMPARED_CHARACTERS)], is_comment)
 
 
-def _with_similar(pairs: list[Pair], olds: dict[int, _Member], news: dict[int, _Member]) -> list[Pair]:
-    """Adds the members that seem to have been edited. No two pairs cross."""
+def _with_similar(pairs: list[Pair], olds: dict[int, _Member], news: dict[int, _Member], least: int) -> list[Pair]:
+    """Adds the members that are at least `least` percent alike. No two pairs cross."""
     if len(olds) * len(news) > MOST_PAIRS:
         return pairs
-    least = 0 if len(olds) == len(news) == 1 else SIMILAR
     scores = [
         (-_likeness(old.text, new.text), old_at, new_at)
         for old_at, old in olds.items()

@@ -131,7 +131,10 @@ class Namer:
         rule = self._enclosing(change)
         if rule is None or rule.never:
             return None
-        in_test = any(test.span[0] <= change.at < test.span[1] for test in rule.tests)
+        node = change.now or change.was
+        is_piece = node is not None and node.whole is not None
+        lists = [test for test in rule.tests if is_piece or test.kind != "string"]
+        in_test = any(test.span[0] <= change.at < test.span[1] for test in lists)
         return None if in_test and change.kind != "changed" else rule
 
     def _by_rule(self, change: Change) -> list[Change]:
@@ -140,7 +143,7 @@ class Namer:
         if change.kind != "added" or not isinstance(step, Drop) or self._enclosing(change):
             return [change]
         assert change.now
-        if change.now.kind in ("assignment", "function") or change.now.value.endswith(("declaration", "definition")):
+        if change.now.is_definition:
             return [change]
         rules = self.new.inside(change.now)
         if len(rules) == 1 and rules[0].never and rules[0].tests[0].kind == "either":
@@ -188,8 +191,7 @@ class Namer:
         if change.kind == "changed":
             return Wording("changed", removed, added, subject=change.place.key)
         rule = index.around(node) or next(iter(index.inside(node)), None)
-        is_variable = node.kind in ("assignment", "function")
-        if rule is None or node.is_scalar or is_variable or len(index.inside(node)) > 1:
+        if rule is None or node.is_scalar or node.is_definition or len(index.inside(node)) > 1:
             return Wording(change.kind, removed, added)
         return Wording(change.kind, removed, added, rule=index.name(rule))
 

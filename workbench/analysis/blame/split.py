@@ -109,7 +109,7 @@ class _Differ:
 
     def _children(self, was: Node, now: Node, place: Place) -> Changes:
         """Compares code that has gained or lost a part, such as an `else`. Each run of such parts is one change."""
-        kept = aligned(was.children, now.children, self.old.text, self.new.text).kept
+        kept = aligned(was, now, self.old.text, self.new.text).kept
         if not kept or now.kind == "row":
             return None
         groups = [self.compare(was.children[old_at], now.children[new_at], place) for old_at, new_at in kept]
@@ -131,7 +131,7 @@ class _Differ:
         assert was.series and now.series
         if not now.children:
             return None
-        alignment = aligned(was.children, now.children, self.old.text, self.new.text)
+        alignment = aligned(was, now, self.old.text, self.new.text)
         groups = []
         for old_at, new_at in alignment.kept:
             old, new = was.children[old_at], now.children[new_at]

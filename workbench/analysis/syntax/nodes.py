@@ -76,6 +76,12 @@ class Node:
         return next((node.value for node in self.walk() if node.kind == "name"), "")
 
     @property
+    def is_definition(self) -> bool:
+        """Whether this statement gives `first_name` its meaning, as an assignment, a function or a class does."""
+        is_declaration = self.kind == "code" and self.value.endswith(("declaration", "definition", "export_statement"))
+        return is_declaration or self.kind in ("assignment", "function")
+
+    @property
     def whole_string(self) -> Node:
         """The string that this piece was cut from. Any other node gives itself."""
         node = self

@@ -34,7 +34,7 @@ def encoded(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=4)
 def parse(file: str, text: str) -> SyntaxTree:
     """Raises `Unparsed` if the text is not in the format that the file's name gives."""
     grammar = GRAMMARS.get(PurePath(file).suffix.lower())

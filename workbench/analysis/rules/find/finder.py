@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from workbench.analysis.rules.find import matchers
 from workbench.analysis.rules.find.matchers import Matcher, has_word, literal_text
-from workbench.analysis.rules.model import Rule
+from workbench.analysis.rules.model import Needle, Rule
 from workbench.analysis.syntax.nodes import Node, SyntaxTree
 from workbench.analysis.syntax.pieces import Group, is_prose, phrases, pieces, regex_groups, separator_of, trimmed
 from workbench.analysis.syntax.series import Replacement, Series, TextSpan
@@ -37,7 +37,7 @@ class Finder:
     def __init__(self, file: str, tree: SyntaxTree, labels: Iterable[str], named: bool) -> None:
         self.file, self.tree, self.text, self.named = file, tree, tree.text, named
         self._labels = {column_key(label): label for label in labels}
-        self._longest_label = max(map(len, self._labels), default=0)
+        self._label_of_text: dict[str, str | None] = {}
         self._line_ends = [end.start() for end in re.finditer("\n", self.text)]
         self.known_patterns: set[TextSpan] = set()
         """The strings that the code uses as regular expressions."""
@@ -45,7 +45,9 @@ class Finder:
         """For each string that the code splits, what it splits it at."""
 
     def label_named(self, text: str) -> str | None:
-        return self._labels.get(column_key(text)) if len(text) <= self._longest_label * 2 else None
+        if text not in self._label_of_text:
+            self._label_of_text[text] = self._labels.get(column_key(text))
+        return self._label_of_text[text]
 
     def label(self, node: Node) -> str | None:
         """The label that a string, a number or a constant's name such as `SPAM` stands for."""
@@ -73,7 +75,7 @@ class Finder:
         never: Replacement | None = None,
     ) -> Rule:
         start, _ = trimmed(self.text, series.spans[index])
-        needles = tuple(it._replace(text=_printable(it.text)) for it in matcher.needles if it.text)
+        needles = tuple([Needle(_printable(text), is_pattern) for text, is_pattern in matcher.needles if text])
         return Rule(
             file=self.file,
             line=bisect_left(self._line_ends, start) + 1,
