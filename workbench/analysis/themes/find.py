@@ -1,0 +1,178 @@
+"""The themes of a result, or of traffic. A theme's figures come from its own filter, so the two cannot disagree."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import polars as pl
+from msgspec import Struct
+
+from workbench.analysis.themes.conditions import (
+    FEWEST_CASES,
+    Condition,
+    Family,
+    number_family,
+    text_families,
+    value_family,
+)
+from workbench.analysis.themes.search import search
+from workbench.base.words import column_key
+from workbench.cases.cells import numbers
+from workbench.cases.load import input_roots
+from workbench.cases.model import RESERVED, Cases, sample_rows
+from workbench.cases.where import matching
+from workbench.result.result import Result
+from workbench.result.themes import Outcome, Theme
+from workbench.suite.model import Suite
+
+_MOST_ROWS, _MOST_BYTES = 40_000, 10_000_000
+"""The search reads a sample of at most this many rows, and this much text. The figures count every row."""
+_MOST_COLUMNS, _MOST_VALUES = 200, 100
+
+
+class Question(Struct, frozen=True, kw_only=True):
+    """Which cases had an outcome, and what may be said about them. Each Series has one flag for each case."""
+
+    outcome: Outcome
+    cases: Cases
+    could: pl.Series
+    had: pl.Series
+    opposite: pl.Series
+    veiled: pl.Series
+    private: list[str]
+    """The columns that only readable cases show: the input, and numbers."""
+    inputs: list[str]
+    public: list[str]
+    """The columns that a veiled case shows too: its right answers and slices."""
+
+
+def result_themes(
+    result: Result, among: pl.Series | None = None, check: Callable[[], None] = lambda: None
+) -> list[Theme]:
+    """The themes of the broken cases and then of the fixed ones. With no baseline, those of the failing cases."""
+    new, old = result.gate.cases, result.gate.baseline_cases
+    asked = new["asked"] if among is None else new["asked"] & among
+    if old is None or result.gate.evidence.incomparable:
+        return themes_of(_question(result, "failing", asked, asked & ~new["ok"], asked & False), check)
+    compared = asked & ~old["unrun"]
+    broken = compared & old["ok"] & ~new["ok"]
+    fixed = compared & ~old["ok"] & new["ok"]
+    losses = themes_of(_question(result, "broken", compared & old["ok"], broken, fixed), check)
+    return losses + themes_of(_question(result, "fixed", compared & ~old["ok"], fixed, broken), check)
+
+
+def traffic_themes(suite: Suite, inputs: Cases, changed: pl.Series, veiled: pl.Series) -> list[Theme]:
+    columns = input_roots(suite, inputs.values)
+    question = Question(
+        outcome="changed",
+        cases=inputs,
+        could=~veiled,
+        had=changed & ~veiled,
+        opposite=changed & False,
+        veiled=veiled,
+        private=columns,
+        inputs=columns,
+        public=[],
+    )
+    return themes_of(question)
+
+
+def _question(result: Result, outcome: Outcome, could: pl.Series, had: pl.Series, opposite: pl.Series) -> Question:
+    spec, cases = result.suite.spec, result.cases
+    public = list(dict.fromkeys([*map(column_key, spec.graded), *result.slices]))
+    systems = [system for system in (spec.candidate, spec.baseline) if system]
+    # A recorded score goes with breaking, and says nothing about the cause.
+    answers = [column_key(name) for system in systems for name in system.columns.values()]
+    private = [name for name in cases.values.columns if name not in (*RESERVED, *public, *answers)]
+    return Question(
+        outcome=outcome,
+        cases=cases,
+        could=could,
+        had=had,
+        opposite=opposite,
+        veiled=result.veiled,
+        private=private,
+        inputs=input_roots(result.suite, cases.values),
+        public=public,
+    )
+
+
+def themes_of(question: Question, check: Callable[[], None] = lambda: None) -> list[Theme]:
+    """The theme that accounts for most cases, beyond those that would have had the outcome anyway, comes first."""
+    found = _searched(question, question.could & ~question.veiled, question.private, check)
+    if not found and (question.had & question.veiled).any():
+        found = _searched(question, question.could, [], check)
+    themes = [_measured(question, conditions) for conditions in found]
+    # Where as many cases were fixed as broke, the answers only became less steady, and nothing was lost.
+    themes = [theme for theme in themes if theme.inside > theme.opposite]
+    return sorted(themes, key=lambda theme: theme.cases * theme.share_outside - theme.inside)
+
+
+def _searched(
+    question: Question, among: pl.Series, private: list[str], check: Callable[[], None]
+) -> list[tuple[Condition, ...]]:
+    hits, misses = (among & question.had).arg_true(), (among & ~question.had).arg_true()
+    if len(hits) < FEWEST_CASES or misses.is_empty():
+        return []
+    bytes_per_row = question.cases.inputs.str.len_bytes().sum() / among.sum()
+    most = max(1000, min(_MOST_ROWS, int(_MOST_BYTES / (bytes_per_row + 1))))
+    # The test stays exact if hits and misses are sampled at different rates, so a rare outcome keeps all its rows.
+    hits = hits[sample_rows(len(hits), max(most // 2, most - len(misses)))]
+    rows = pl.concat([hits, misses[sample_rows(len(misses), most - len(hits))]])
+    families = list(_families(question, question.cases.at(rows), private))
+    return search(families, question.had[rows].to_numpy(), check)
+
+
+def _families(question: Question, sample: Cases, private: list[str]) -> Iterator[Family]:
+    texts = []
+    for name in [*question.public, *private][:_MOST_COLUMNS]:
+        cells = sample.column(name).drop_nulls()
+        values = cells.n_unique()
+        is_graded = sample.is_label(name) or not sample.kind(name).single
+        if values > 2 and not is_graded and _holds_numbers(cells) and _holds_numbers(question.cases.column(name)):
+            yield number_family(sample, name)
+        elif name in question.public or (name in question.inputs and len(question.inputs) > 1 and _holds_categories(cells, values)):
+            yield value_family(sample, name)
+        elif name in question.inputs:
+            texts.append(name)
+    if texts:
+        yield from text_families(sample, texts)
+
+
+def _holds_numbers(cells: pl.Series) -> bool:
+    # The first few cells rule out most columns, and reading every cell is slow.
+    return all(numbers(some).count() == some.count() for some in (cells.head(20), cells))
+
+
+def _holds_categories(cells: pl.Series, values: int) -> bool:
+    return values <= min(_MOST_VALUES, len(cells) / 2) and not (cells.str.len_chars() > 40).any()
+
+
+def _measured(question: Question, conditions: Sequence[Condition]) -> Theme:
+    where = " and ".join(condition.where for condition in conditions)
+    is_public = all(name in question.public for condition in conditions for name in condition.columns)
+    known = question.veiled | True if is_public else ~question.veiled
+    inside = matching(where, question.cases) & known
+    could, had = question.could & known, question.had & known
+    is_partial = (question.had & ~known).any()
+    return Theme(
+        outcome=question.outcome,
+        title=" and ".join(it.words if it.verb == "is" else f"with {it.words}" for it in conditions),
+        sentence=_sentence(question.outcome, conditions, int((had & inside).sum()), int(had.sum()), is_partial),
+        where=where,
+        cases=int((could & inside).sum()),
+        ids=[] if question.outcome == "changed" else question.cases.ids.filter(had & inside).to_list(),
+        inside=int((had & inside).sum()),
+        others=int((could & ~inside).sum()),
+        outside=int((had & ~inside).sum()),
+        opposite=int((question.opposite & inside).sum()),
+    )
+
+
+def _sentence(outcome: Outcome, conditions: Sequence[Condition], inside: int, total: int, is_partial: bool) -> str:
+    """`is_partial` says that veiled cases had the outcome too, and that nothing is known about their text."""
+    noun = "changed input" if outcome == "changed" else f"{outcome} case"
+    where = " outside the holdout" if is_partial else ""
+    if inside == total:
+        return f"Every {noun}{where} " + " and ".join(f"{it.verb} {it.words}" for it in conditions)
+    plural = {"is": "are", "has": "have"}
+    subject = f"{inside:,} of the {total:,} {noun}s{where} "
+    return subject + " and ".join(f"{plural[it.verb]} {it.words}" for it in conditions)
