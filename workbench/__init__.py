@@ -1,6 +1,6 @@
 """Tells a team whether a change to an AI system may ship, and shows why."""
 
-from workbench.api import blame, history, rewordings, rules, run_gate, suggestions, suspects, traffic
+from workbench.api import blame, history, rewordings, rules, run_gate, suggestions, suspects, themes, traffic
 from workbench.base.errors import InputError
 from workbench.base.version import __version__
 
@@ -14,5 +14,6 @@ __all__ = [
     "run_gate",
     "suggestions",
     "suspects",
+    "themes",
     "traffic",
 ]

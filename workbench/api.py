@@ -58,6 +58,15 @@ def blame(suite: NameOrPath = None, *, since: str | None = None, spend: bool = F
         return _data(find_blame(run, pipeline.forks, job, since).blame)
 
 
+def themes(suite: NameOrPath = None, *, spend: bool = False) -> Data:
+    """What the broken and the fixed cases have in common, or with no baseline the failing ones."""
+    from workbench.analysis.themes.find import result_themes
+    from workbench.reports.themes import themes_data
+
+    with _running(suite, spend, every_split=True) as (pipeline, job):
+        return _data(themes_data(result_themes(pipeline.run(job))))
+
+
 def rules(suite: NameOrPath = None, *, spend: bool = False) -> Data:
     """Each rule of the candidate, with the dev cases that it helps and hurts."""
     from workbench.analysis.rules.effects import measure

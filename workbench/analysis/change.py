@@ -14,6 +14,7 @@ from msgspec import structs
 
 from workbench.analysis.blame.search import find_blame
 from workbench.analysis.blame.since import earlier_version
+from workbench.analysis.branch_changes import built_files, other_changes
 from workbench.analysis.time_limit import with_time_limit
 from workbench.analysis.traffic import TrafficStudy
 from workbench.analysis.variants import Variants
@@ -24,6 +25,7 @@ from workbench.gate.verdict import Gate
 from workbench.result.change import ChangeSummary
 from workbench.result.result import Result
 from workbench.run.pipeline import Pipeline
+from workbench.run.publish import same_system_warnings
 from workbench.run.steps import CurrentRun, Run
 from workbench.systems.source import Cancelled, Job, NeedsApproval
 
@@ -45,8 +47,10 @@ class ChangeAnalysis:
     def run(self) -> None:
         self._attempt("The other splits were not run", self._ask_other_splits)
         self._attempt("The branch is not named", self._find_commit)
+        self._attempt("No theme was sought", self._find_themes)
         if self._has_earlier_version():
             self._attempt("No edit was blamed", self._find_blame)
+        self._attempt("The branch's other changes are not shown", self._find_other_changes)
         if self._run.plan.suite.spec.traffic and self._asks_a_different_baseline():
             self._attempt("Traffic was not compared", self._study_traffic)
 
@@ -88,6 +92,27 @@ class ChangeAnalysis:
         branch = repo.git(root, "branch", "--show-current") or pull_request
         subject = self._run.holdout.redacted_lines(subject or "")
         self._note(branch=branch or None, subject=one_line(subject, 200) or None)
+
+    def _find_themes(self) -> None:
+        gate = self._result.gate
+        if (gate.cases["asked"] & ~gate.cases["ok"]).any() or gate.flips.is_not_null().any():
+            self._seconds_left()
+            from workbench.analysis.themes.find import result_themes
+
+            self._note(themes=result_themes(self._result, check=self._seconds_left))
+
+    def _find_other_changes(self) -> None:
+        """Blame cannot look inside a model, and sees nothing of a model that should have been trained again."""
+        result, blame = self._result, self._change.blame
+        candidate, baseline = result.provenance.candidate, result.provenance.baseline
+        since = (result.review and result.review.commit) or (baseline and baseline.commit)
+        if not (since and baseline and candidate.files and self._seconds) or candidate.commit:
+            return
+        built = built_files(result)
+        is_unchanged = bool(same_system_warnings(candidate, baseline))
+        self._note(built_files=built, candidate_is_unchanged=is_unchanged)
+        if is_unchanged or (blame and any(edit.file in built for edit in blame.edits)):
+            self._note(other_changes=other_changes(result, since, self._run.holdout))
 
     def _ask_other_splits(self) -> None:
         first, pipeline = self._result.gate, self._pipeline

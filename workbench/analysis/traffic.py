@@ -13,6 +13,7 @@ from workbench.base.errors import InputError
 from workbench.cases.kinds import NONE
 from workbench.cases.load import as_cases, input_roots
 from workbench.result.redact import QUOTATION
+from workbench.result.themes import Theme
 from workbench.result.traffic import Flow, Share, TrafficSummary
 from workbench.run.pipeline import Pipeline
 from workbench.run.plan import Plan
@@ -63,7 +64,16 @@ class TrafficStudy:
             estimate=None if run.churn.doubt else estimate_of(run),
             doubt=run.churn.doubt,
             label=label,
+            themes=self._themes(),
         )
+
+    def _themes(self) -> list[Theme]:
+        traffic, comparison = self.run.traffic, self.run.comparison
+        if comparison is None or not comparison.rows["changed"].any():
+            return []
+        from workbench.analysis.themes.find import traffic_themes
+
+        return traffic_themes(self.own.suite, traffic.cases, comparison.rows["changed"], traffic.veiled)
 
     def with_blame(self, summary: TrafficSummary, job: Job) -> TrafficSummary:
         """The summary with an edit for each flow, where that can be found without paying."""

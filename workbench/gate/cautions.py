@@ -10,6 +10,8 @@ from workbench.gate.judge import Judgement
 from workbench.gate.verdict import Gate
 from workbench.grading import columns
 
+UNKNOWN_ANSWER = "The candidate answers"
+"""How a warning about an answer that is no label begins."""
 _MOST_NAMED, _MOST_LABELS = 3, 5000
 
 
@@ -45,11 +47,15 @@ def candidate_cautions(gate: Gate) -> Iterator[str]:
 
 
 def _unknown_labels(gate: Gate) -> Iterator[str]:
-    """Names the answers that no case has as a label, since the likeliest cause is a slip in the candidate."""
+    """Names the answers that no case has as a label, since the likeliest cause is a slip in the candidate.
+
+    One that the baseline gives too is a fallback, which the team already knows about.
+    """
     evidence = gate.evidence
     classes, outcomes = evidence.classes, evidence.candidate.outcomes
     for field in (None, *classes.also):
-        kind, given = classes.kind(field), outcomes[columns.given(field) if field else "answer"]
+        name = columns.given(field) if field else "answer"
+        kind, given = classes.kind(field), outcomes[name]
         if field and columns.expected(field) not in outcomes:
             continue
         known = kind.labels(outcomes[columns.expected(field)]).to_list() if field else classes.labels
@@ -57,10 +63,12 @@ def _unknown_labels(gate: Gate) -> Iterator[str]:
         strange = strange.filter(~strange.is_in([*known, classes.fallback]))
         if strange.is_empty() or not known or len(known) > _MOST_LABELS:
             continue
+        if evidence.baseline and name in evidence.baseline.outcomes:
+            strange = strange.filter(~strange.is_in(kind.labels(evidence.baseline.outcomes[name]).implode()))
         answers = kind.items(given).filter(col("label").is_in(strange.implode()))
         counts = answers.group_by("label").agg((col("row") // evidence.attempts).n_unique())
         for label, cases in counts.sort("row", "label", descending=[True, False]).head(_MOST_NAMED).iter_rows():
             nearest = get_close_matches(label[:100], known, 1)
             hint = f" The nearest is {nearest[0]!r}." if nearest else ""
-            answer = f"The candidate answers {one_line(label, 40)!r} for {count(cases, 'case')}"
+            answer = f"{UNKNOWN_ANSWER} {one_line(label, 40)!r} for {count(cases, 'case')}"
             yield f"{answer}, and no case has that as its {field or 'label'}.{hint}"

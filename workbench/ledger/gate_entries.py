@@ -119,6 +119,8 @@ class Decision(EntryWithVerdict, frozen=True, kw_only=True):
     """The verdict on the cases that a narrowed release keeps."""
     owner_not_signing: str | None = None
     """The suite's release owner, if somebody else signed the decision."""
+    by_its_author: bool = False
+    """Git shows that whoever recorded this release also wrote the change."""
 
     @property
     def title(self) -> str:
@@ -134,6 +136,8 @@ class Decision(EntryWithVerdict, frozen=True, kw_only=True):
         if self.narrowed_verdict:
             over += f", {self.narrowed_verdict.upper()} without {some(self.without, 3)}"
         role = f"{self.role} (not the release owner, {self.owner_not_signing})" if self.owner_not_signing else self.role
+        if self.by_its_author:
+            role += ", who also wrote the change"
         return f"{CHOICES[self.choice]} of {self.system} {over} · {role}: {self.reason}"
 
 

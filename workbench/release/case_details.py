@@ -1,4 +1,4 @@
-"""Describes a change to the cases for a reviewer, without quoting any case."""
+"""Describes a change to the cases for a reviewer, without quoting any veiled case."""
 
 from contextlib import suppress
 
@@ -9,6 +9,8 @@ from workbench.base.errors import InputError
 from workbench.base.words import count, one_line, some
 from workbench.cases.model import Cases
 from workbench.release.case_edits import MOST_IDS
+from workbench.result.redact import without_secrets
+from workbench.result.veil import veiled_cases
 from workbench.suite.model import Spec
 
 MOST_DETAILS = 8
@@ -29,13 +31,24 @@ def case_differences(old: Cases, new: Cases, spec: Spec, ids: pl.Series) -> tupl
         moves = moves.filter(col("old").ne_missing(col("new"))).fill_null("(none)")
         groups = moves.group_by("old", "new", maintain_order=True).agg(col("id").head(MOST_IDS), total=pl.len())
         largest = groups.sort("total", descending=True, maintain_order=True).head(MOST_DETAILS)
-        details += [
-            f"{field}: {one_line(was, 60)} → {one_line(now, 60)} for {count(total, 'case')} ({some(first, 3, total)})"
-            for was, now, first, total in largest.iter_rows()
-        ]
+        for was, now, first, total in largest.iter_rows():
+            move = f"{one_line(was, 60)} → {one_line(now, 60)}"
+            details.append(f"{field}: {move} for {count(total, 'case')} ({some(first, 3, total)})")
+            if field != "split":
+                details += _texts(
+                    old, new, kept.filter(col("id").is_in(moves.filter(old=was, new=now)["id"].implode()))
+                )
         if groups.height > MOST_DETAILS:
             details.append(f"{field}: {count(groups.height - MOST_DETAILS, 'other change')}")
     return tuple(details)
+
+
+def _texts(old: Cases, new: Cases, rows: pl.DataFrame) -> list[str]:
+    """The first few inputs. A case is quoted only if it is readable both at the merge-base and today."""
+    veiled = veiled_cases(old)[rows["old"]] | veiled_cases(new)[rows["new"]]
+    first = rows["new"].filter(~veiled).head(3)
+    texts = zip(new.ids[first], without_secrets(new.inputs[first]), strict=True)
+    return [f"{one_line(id, 40)}: “{one_line(text, 160)}”" for id, text in texts if text]
 
 
 def _dropped(old: Cases, new: Cases, rows: pl.Series) -> list[str]:

@@ -1,11 +1,12 @@
 """`workbench seal`: pins a sealed set by its hash, and reports who holds it and which systems have seen it."""
 
 import re
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 
 from msgspec import Struct
 
 from workbench.base.errors import InputError
+from workbench.base.words import count
 from workbench.cases.load import load_cases
 from workbench.ledger.file import Entry, of_kind, read_ledger, write_with_entries
 from workbench.ledger.gate_entries import Exposure, Seal, SealedRun
@@ -22,16 +23,31 @@ class Custody(Struct, frozen=True):
     seals: list[Seal]
     exposures: list[Exposure]
     runs: list[SealedRun]
-    retest: date | None
+    retest: date | int | None
+    """A day, or the most days that may pass between runs."""
 
     @property
     def retest_words(self) -> str:
         """The retest date and its state. A sealed run on or after the date counts as the retest."""
         if self.retest is None:
             return "no date is set"
+        if isinstance(self.retest, int):
+            return self._next_retest(self.retest)
         if done := [run for run in self.runs if run.at[:10] >= self.retest.isoformat()]:
             return f"{self.retest}, done on {done[0].at[:10]}"
-        return f"{self.retest}, OVERDUE" if self.retest < datetime.now(UTC).date() else str(self.retest)
+        return _due_words(self.retest)
+
+    def _next_retest(self, days: int) -> str:
+        """The days count from the last run, or before any run from the day on which the set was first pinned."""
+        every = f"every {count(days, 'day')}"
+        starts = [entry.at for entry in self.runs or self.seals[:1]]
+        if not starts:
+            return f"{every}, OVERDUE"
+        return f"{every}, next by {_due_words(date.fromisoformat(max(starts)[:10]) + timedelta(days))}"
+
+
+def _due_words(day: date) -> str:
+    return f"{day}, OVERDUE" if day < datetime.now(UTC).date() else str(day)
 
 
 def custody_of(suite: Suite, ledger: list[Entry]) -> Custody | None:
@@ -80,10 +96,19 @@ def hand_over(suite: Suite, custodian: str) -> None:
     write_with_entries(suite, "handed over the sealed set", [write], [seal], undoable=False)
 
 
-def set_retest(suite: Suite, day: date) -> None:
+def retest_from(typed: str) -> date | int:
+    if re.fullmatch(r"[0-9]{1,4}", typed) and 1 <= int(typed) <= 3650:
+        return int(typed)
+    try:
+        return datetime.strptime(typed, "%Y-%m-%d").date()
+    except ValueError:
+        raise InputError("--retest takes a date such as 2030-06-01, or a number of days from 1 to 3650.") from None
+
+
+def set_retest(suite: Suite, when: date | int) -> None:
     if suite.spec.sealed is None:
         raise suite.error("No set has been pinned, so there is none to retest. Give --cases too.")
-    write_with_entries(suite, "set the date of the retest", [suite_write(suite, {("sealed", "retest"): day})], [])
+    write_with_entries(suite, "set the date of the retest", [suite_write(suite, {("sealed", "retest"): when})], [])
 
 
 def _checked_custodian(custodian: str) -> str:

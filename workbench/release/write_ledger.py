@@ -13,6 +13,7 @@ from workbench.gate.rows import LineResult
 from workbench.gate.verdict import Gate
 from workbench.ledger.file import append, of_kind, read_ledger, write_with_entries
 from workbench.ledger.gate_entries import Change, Decision, DecisionChoice, Edit, Figure, SealedRun
+from workbench.release.authors import is_own_change
 from workbench.result.result import Provenance, Result
 from workbench.result.review import Review
 from workbench.result.slices import Slice, in_slices, slice_words
@@ -83,6 +84,7 @@ def record_decision(
         without=tuple(map(slice_words, without)),
         narrowed_verdict=narrowed,
         owner_not_signing=_owner_not_signing(result.suite, role),
+        by_its_author=choice != "stop" and is_own_change(result, review),
         **signed(reason, role),
         **_verdict_fields(result),
     )

@@ -4,11 +4,13 @@ from typing import Any
 
 import polars as pl
 
+from workbench.analysis.themes.find import result_themes
 from workbench.base.words import count
 from workbench.release.write_ledger import evidence_level
 from workbench.reports import headline
 from workbench.reports.data import REPORT_FORMAT
 from workbench.reports.layout import SIGNS, ReportTable, paint
+from workbench.reports.themes import theme_section, themes_data
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.result.query import EVERYTHING, Query
 from workbench.result.result import Result
@@ -49,6 +51,10 @@ def diff_text(result: Result, among: pl.Series, most: int, query: Query = EVERYT
     if is_judge:
         counts.append(count(int(_disagreements(cases, among).sum()), "disagreement"))
     lines = [headline.result_line(result), "  " + " · ".join(counts), ""]
+    themes = result_themes(result, among) if cases.old is not None else []
+    for section in (theme_section(themes, "broken"), theme_section(themes, "fixed")):
+        if section.blocks:
+            lines += [*section.lines(), ""]
     if views:
         header = ["", "case", "split", "expected", "baseline", "candidate", "input", "reason"]
         order = cases.finder.cell(query.order) if query.order else lambda case: ""
@@ -97,6 +103,7 @@ def diff_data(result: Result, among: pl.Series, most: int, query: Query = EVERYT
         "baseline": result.baseline,
         "evidence": evidence_level(result),
         "diff": ids,
+        **themes_data(result_themes(result, among)),
         "disagreements": result.gate.ids(_disagreements(case_table, among)),
         "not_searched": skipped,
         "cases": [_case_data(view) for view in case_table.views(_rows(case_table, among, query).head(most))],

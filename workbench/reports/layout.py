@@ -50,6 +50,7 @@ class Note(Struct, frozen=True):
     details: Sequence[str] = ()
     quoted: str = ""
     """The part of `text` that Markdown shows as code."""
+    details_are_code: bool = False
 
     def lines(self) -> list[str]:
         sign = f"{SIGNS[self.tone]} " if self.tone in SIGNS else ""
@@ -69,6 +70,8 @@ class ReportTable(Struct, frozen=True):
     """The columns of users' text, which Markdown shows as code."""
     long: Sequence[int] = ()
     """The columns that a terminal prints under their row."""
+    longest_cell: int | None = None
+    """A terminal cuts each cell but the last to this length, to leave room for the last."""
 
     @property
     def used(self) -> list[int]:
@@ -79,6 +82,7 @@ class ReportTable(Struct, frozen=True):
         """With `width`, the last column is cut to the room that the other columns leave."""
         if not (used := [at for at in self.used if at not in self.long]):
             return []
+        longest_cell = self.longest_cell or longest_cell
         rows = [self.header, *self.rows] if self.header else self.rows
         columns: list[list[str]] = []
         for at in used:

@@ -5,6 +5,7 @@ from html import escape
 
 from workbench.base.words import count, one_line
 from workbench.gate.status import RANK
+from workbench.reports.causes import merged_problems
 from workbench.reports.content.build import content_of
 from workbench.reports.layout import SIGNS, Note, Section
 from workbench.reports.markup import code, line_start, markdown_table, prose
@@ -46,9 +47,11 @@ def _suite(report: Report, most: int) -> Iterator[str]:
     content = content_of(report, most)
     word = ", ".join([report.verdict.upper(), *(prose(note, 120) for note in report.notes)])
     yield f"## {_VERDICT_SIGNS[report.verdict]} {word}: {prose(report.facts[0], 100)}"
-    causes = report.causes(most)
-    yield f"**Why:** {prose(causes[0])}" if causes else ""
-    yield _bullets([*(Note(cause, report.verdict) for cause in causes[1:]), *content.scores])
+    causes = report.all_causes(most)
+    yield f"**Why:** {prose(causes[0], 800)}" if causes else ""
+    problems = set(merged_problems(report.problems, report.rows))
+    notes = [Note(cause, report.verdict if cause in problems else None) for cause in causes[1:]]
+    yield _bullets([*notes, *content.scores])
     for section in content.sections:
         yield from _section(section)
     footer = filter(None, [" · ".join(report.facts[1:]), *content.footer])
@@ -83,5 +86,6 @@ def _bullets(notes: list[Note]) -> str:
         sign = "⚠️" if note.tone == "warn" else SIGNS.get(note.tone or "")
         before, quoted, after = note.text.partition(note.quoted) if note.quoted else (note.text, "", "")
         lines.append(" ".join(filter(None, ["-", sign, line_start(before, 800), code(quoted, 400), prose(after, 800)])))
-        lines += [f"  - {line_start(text, 240)}" for text in note.details]
+        written = code if note.details_are_code else line_start
+        lines += [f"  - {written(text, 240)}" for text in note.details]
     return "\n".join(lines)

@@ -7,11 +7,11 @@ from workbench.base.words import one_line
 from workbench.reports.layout import ReportTable
 
 _PLAIN = re.compile(
-    r"(?!\(?(www\.|gh-\d))(\(?[+-]?[^\W_]+([-'’/,.–][^\W_]+)*%?[,.:;)?]*|[≥≤<>·→–=✓✗?]|--[a-z]+)", re.IGNORECASE
+    r"(?![(“]?(www\.|gh-\d))([(“]?[+-]?[^\W_]+([-'’/,.–][^\W_]+)*%?[,.:;)?”]*|[≥≤<>·→–=✓✗?]|--[a-z]+)", re.IGNORECASE
 )
 """A word or a sign that GitHub shows as it is."""
-_COMMAND = re.compile(r"(?<!\S)(`workbench [a-z -]+`)(?!\S)")
-"""A command that one of our messages suggests. It is a code span already."""
+_CODE_SPAN = re.compile(r"(?<!\S)(\(?`[^`\\]+`[,.:;)]*)(?!\S)")
+"""A command or a key that a message names. It is a code span already."""
 
 
 def code(text: str, most: int = 160) -> str:
@@ -24,7 +24,7 @@ def code(text: str, most: int = 160) -> str:
 
 def prose(text: str, most: int = 400) -> str:
     """Leaves ordinary words as they are, and puts the others in code spans. Not safe at the start of a line."""
-    parts = _COMMAND.split(one_line(text, most))
+    parts = _CODE_SPAN.split(one_line(text, most))
     return "".join(part if at % 2 else _words(part, most) for at, part in enumerate(parts))
 
 

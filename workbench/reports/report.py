@@ -10,6 +10,7 @@ from workbench.gate.rows import LineResult
 from workbench.release.sealed_totals import Totals
 from workbench.release.write_ledger import fingerprints
 from workbench.reports import headline
+from workbench.reports.causes import analysed_cause, merged_problems, plain_cause
 from workbench.reports.data import error_data, gate_data, run_data, verdict_data
 from workbench.reports.review import review_data
 from workbench.result.result import Provenance, Result
@@ -41,13 +42,33 @@ class Report(Struct, frozen=True, kw_only=True):
 
     def causes(self, most: int) -> list[str]:
         """The reasons for the verdict. The first is the likeliest cause of the others."""
-        if not self.problems:
+        causes = merged_problems(self.problems, self.rows)
+        plain = plain_cause(self.result) if self.result else None
+        if plain:
+            # A change to the gate that nobody explained fails the run, whatever the candidate does.
+            causes.insert(len(self.review.problems) if self.review else 0, plain)
+        if not causes:
             return [headline.meaning(self.provenance)] if self.provenance else []
-        more = len(self.problems) - most
-        return [*self.problems[:most], f"and {more:,} more"] if more > 0 else self.problems
+        more = len(causes) - most
+        return [*causes[:most], f"and {more:,} more"] if more > 0 else causes
+
+    @property
+    def analysed_cause(self) -> str | None:
+        """What the analysis adds to `causes`, once it has run."""
+        return analysed_cause(self.result) if self.result else None
+
+    def all_causes(self, most: int) -> list[str]:
+        """`causes` with the analysed one in its place, for a report that is written after the analysis."""
+        causes, analysed = self.causes(most), self.analysed_cause
+        if self.result is None or analysed is None:
+            return causes
+        ahead = len(self.review.problems) if self.review else 0
+        if plain_cause(self.result):
+            ahead += 1
+        return [*causes[:ahead], analysed, *causes[ahead:]]
 
     def as_data(self) -> dict[str, Any]:
-        return gate_data(self.result) if self.result else self.data
+        return gate_data(self.result) | {"causes": self.all_causes(10)} if self.result else self.data
 
 
 def result_report(result: Result) -> Report:

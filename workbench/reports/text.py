@@ -1,6 +1,7 @@
 """The gate's report for a terminal or a CI log."""
 
 from shutil import get_terminal_size
+from textwrap import wrap
 
 from msgspec import structs
 
@@ -34,4 +35,5 @@ def details_text(report: Report) -> str:
     sections = [section.lines(width) for section in content.sections if not section.folded]
     folded = [f"{it.title}: {it.summary}." if it.summary else f"{it.title}." for it in content.sections if it.folded]
     footer = [paint(f"  {one_line(line)}", "dim") for line in (*folded, *content.footer)]
-    return f"{scores}\n{paragraphs(*sections, footer)}".rstrip()
+    cause = [paint(line, "bold") for line in wrap(one_line(report.analysed_cause or ""), width, break_on_hyphens=False)]
+    return f"{scores}\n{paragraphs(cause, *sections, footer)}".rstrip()

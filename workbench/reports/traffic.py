@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from workbench.base.words import count, one_line
 from workbench.reports.layout import Block, Note, ReportTable, Section, paint, paragraphs
+from workbench.reports.themes import theme_sentence
 from workbench.result.result import Result
 from workbench.result.traffic import Estimate, Flow, Share, TrafficSummary
 
@@ -46,6 +47,7 @@ def fallback_words(share: Share) -> str:
 def traffic_sentences(found: TrafficSummary) -> list[str]:
     return [
         traffic_headline(found),
+        *map(theme_sentence, found.themes),
         *([estimate_words(found.estimate)] if found.estimate else []),
         *([fallback_words(found.fallback)] if found.fallback else []),
     ]
@@ -82,6 +84,7 @@ def traffic_section(result: Result, most: int) -> Section | None:
     blocks: list[Block] = [Note(traffic_headline(found))]
     if found.changed == 0 and not found.doubt:
         return Section(f"No answer changes on {count(found.inputs, 'traffic input')}", blocks, folded=True)
+    blocks += [Note(theme_sentence(theme)) for theme in found.themes[:2]]
     if found.estimate:
         blocks.append(Note(estimate_words(found.estimate)))
     if flows := found.flows[: max(1, most // 2)]:

@@ -3,7 +3,18 @@
 from msgspec import Struct
 
 from workbench.result.blame import Blame
+from workbench.result.themes import Theme
 from workbench.result.traffic import TrafficSummary
+
+
+class OtherChange(Struct, frozen=True):
+    """A source file that the branch changes, and that the candidate does not read."""
+
+    file: str
+    line: int
+    lines: list[str]
+    """The first few lines that were removed or added, each after its sign."""
+    total: int
 
 
 class ChangeSummary(Struct, frozen=True):
@@ -16,5 +27,11 @@ class ChangeSummary(Struct, frozen=True):
     """The candidate's files, as a unified diff from the version that blame compares with."""
     blame: Blame | None = None
     traffic: TrafficSummary | None = None
+    themes: list[Theme] = []
+    built_files: list[str] = []
+    """The candidate's files that are not text, such as a trained model."""
+    other_changes: list[OtherChange] = []
+    """Known only where blame names a built file, or the candidate did not change."""
+    candidate_is_unchanged: bool = False
     left_out: tuple[str, ...] = ()
     """A sentence for each analysis that was wanted and could not be made."""

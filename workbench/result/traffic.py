@@ -2,6 +2,8 @@
 
 from msgspec import Struct, field
 
+from workbench.result.themes import Theme
+
 
 class Flow(Struct, frozen=True):
     """The inputs whose answer moved from one value to another."""
@@ -45,3 +47,4 @@ class TrafficSummary(Struct, frozen=True):
     doubt: str | None
     label: str | None
     """The name of the suite's label."""
+    themes: list[Theme] = []

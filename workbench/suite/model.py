@@ -40,7 +40,10 @@ class Sealed(SuiteTable, frozen=True):
     cases: Annotated[str, doc("The sealed file, outside the repository")]
     sha256: Annotated[str, doc("The hash that pins it")]
     custodian: Annotated[str, doc("Who holds it")]
-    retest: Annotated[date | None, doc("The day by which it should be run again")] = None
+    retest: Annotated[
+        date | Annotated[int, Meta(ge=1, le=3650)] | None,
+        doc("The day by which it should be run again, or the most days between its runs"),
+    ] = None
 
 
 class Spec(SuiteTable, frozen=True):

@@ -113,7 +113,7 @@ class Cuts:
         self._cuts_below = np.searchsorted(self._cuts, self._values, "left")
         self._describe = describe
         # The cases can seldom tell 50 from 52, and the limit in the code is more likely to be the round number.
-        roundness = 1.5 * (self._cuts % 10 == 0) + 1.0 * (self._cuts % 5 == 0) + 0.5 * (self._cuts % 50 == 0)
+        roundness = 2.5 * (self._cuts % 10 == 0) + 1.0 * (self._cuts % 5 == 0) + 0.5 * (self._cuts % 50 == 0)
         self.bonus: NDArray[np.float64] | float = np.tile(roundness, 2)
 
     def counts(self, among: Mask) -> Counts:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 import polars as pl
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from workbench.analysis.themes.conditions import (
     FEWEST_CASES,
@@ -19,6 +19,7 @@ from workbench.cases.cells import numbers
 from workbench.cases.load import input_roots
 from workbench.cases.model import RESERVED, Cases, sample_rows
 from workbench.cases.where import matching
+from workbench.result.redact import without_secrets
 from workbench.result.result import Result
 from workbench.result.themes import Outcome, Theme
 from workbench.suite.model import Suite
@@ -45,12 +46,14 @@ class Question(Struct, frozen=True, kw_only=True):
 
 
 def result_themes(
-    result: Result, among: pl.Series | None = None, check: Callable[[], None] = lambda: None
+    result: Result, among: pl.Series | None = None, check: Callable[[], object] = lambda: None
 ) -> list[Theme]:
     """The themes of the broken cases and then of the fixed ones. With no baseline, those of the failing cases."""
     new, old = result.gate.cases, result.gate.baseline_cases
     asked = new["asked"] if among is None else new["asked"] & among
-    if old is None or result.gate.evidence.incomparable:
+    if result.gate.evidence.incomparable:
+        return []
+    if old is None:
         return themes_of(_question(result, "failing", asked, asked & ~new["ok"], asked & False), check)
     compared = asked & ~old["unrun"]
     broken = compared & old["ok"] & ~new["ok"]
@@ -60,10 +63,12 @@ def result_themes(
 
 
 def traffic_themes(suite: Suite, inputs: Cases, changed: pl.Series, veiled: pl.Series) -> list[Theme]:
+    """Traffic is read as it is, so its secrets are masked here. Those of a result are masked already."""
     columns = input_roots(suite, inputs.values)
+    masked = inputs.values.with_columns(without_secrets(inputs.values[name]) for name in columns)
     question = Question(
         outcome="changed",
-        cases=inputs,
+        cases=structs.replace(inputs, values=masked),
         could=~veiled,
         had=changed & ~veiled,
         opposite=changed & False,
@@ -95,7 +100,7 @@ def _question(result: Result, outcome: Outcome, could: pl.Series, had: pl.Series
     )
 
 
-def themes_of(question: Question, check: Callable[[], None] = lambda: None) -> list[Theme]:
+def themes_of(question: Question, check: Callable[[], object] = lambda: None) -> list[Theme]:
     """The theme that accounts for most cases, beyond those that would have had the outcome anyway, comes first."""
     found = _searched(question, question.could & ~question.veiled, question.private, check)
     if not found and (question.had & question.veiled).any():
@@ -107,12 +112,14 @@ def themes_of(question: Question, check: Callable[[], None] = lambda: None) -> l
 
 
 def _searched(
-    question: Question, among: pl.Series, private: list[str], check: Callable[[], None]
+    question: Question, among: pl.Series, private: list[str], check: Callable[[], object]
 ) -> list[tuple[Condition, ...]]:
     hits, misses = (among & question.had).arg_true(), (among & ~question.had).arg_true()
     if len(hits) < FEWEST_CASES or misses.is_empty():
         return []
-    bytes_per_row = question.cases.inputs.str.len_bytes().sum() / among.sum()
+    bytes_per_row = int(question.cases.inputs.filter(among).str.len_bytes().cast(pl.Int64).sum()) / (
+        len(hits) + len(misses)
+    )
     most = max(1000, min(_MOST_ROWS, int(_MOST_BYTES / (bytes_per_row + 1))))
     # The test stays exact if hits and misses are sampled at different rates, so a rare outcome keeps all its rows.
     hits = hits[sample_rows(len(hits), max(most // 2, most - len(misses)))]
@@ -127,9 +134,10 @@ def _families(question: Question, sample: Cases, private: list[str]) -> Iterator
         cells = sample.column(name).drop_nulls()
         values = cells.n_unique()
         is_graded = sample.is_label(name) or not sample.kind(name).single
+        is_one_of_several_inputs = name in question.inputs and len(question.inputs) > 1
         if values > 2 and not is_graded and _holds_numbers(cells) and _holds_numbers(question.cases.column(name)):
             yield number_family(sample, name)
-        elif name in question.public or (name in question.inputs and len(question.inputs) > 1 and _holds_categories(cells, values)):
+        elif name in question.public or (is_one_of_several_inputs and _holds_categories(cells, values)):
             yield value_family(sample, name)
         elif name in question.inputs:
             texts.append(name)

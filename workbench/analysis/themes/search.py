@@ -27,7 +27,7 @@ class Found(Struct, frozen=True):
     """The log likelihood that is gained by giving its rows a rate of their own."""
 
 
-def search(families: Sequence[Family], hit: Mask, check: Callable[[], None]) -> list[tuple[Condition, ...]]:
+def search(families: Sequence[Family], hit: Mask, check: Callable[[], object]) -> list[tuple[Condition, ...]]:
     """`hit` marks the rows that had the outcome. `check` is called between steps, and may raise to stop."""
     left = np.ones(len(hit), dtype=bool)
     tried = sum(len(family.counts(left)) for family in families)
@@ -68,7 +68,7 @@ def _best_theme(families: Sequence[Family], hit: Mask, left: Mask, tried: int) -
 
 def _best_conditions(families: Sequence[Family], hit: Mask, left: Mask, within: Mask, most: int) -> list[Found]:
     """The conditions that, applied to the rows `within`, best tell the hits among the rows `left` from the rest."""
-    all_rows, all_hits = np.count_nonzero(left), np.count_nonzero(left & hit)
+    all_rows, all_hits = int(np.count_nonzero(left)), int(np.count_nonzero(left & hit))
     ranked = []
     for family in families:
         fits = _fits(family.counts(within), family.counts(within & hit), all_rows, all_hits) + family.bonus
@@ -88,8 +88,7 @@ def _fits(rows: Counts, hits: Counts, all_rows: int, all_hits: int) -> NDArray[n
 
 def _likelihood(rows: Counts, hits: Counts) -> NDArray[np.float64]:
     def times_log(counts: Counts) -> NDArray[np.float64]:
-        product: NDArray[np.float64] = counts * np.log(np.maximum(counts, 1))
-        return product
+        return np.asarray(counts * np.log(np.maximum(counts, 1)), dtype=np.float64)
 
     return times_log(hits) + times_log(rows - hits) - times_log(rows)
 

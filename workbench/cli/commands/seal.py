@@ -1,5 +1,4 @@
 import os
-from datetime import datetime
 from typing import Annotated
 
 import typer
@@ -20,7 +19,7 @@ def command(
         str | None, typer.Option(metavar="WHO", help="Who wrote its labels. A vendor's cannot be sealed.")
     ] = None,
     retest: Annotated[
-        datetime | None, typer.Option(metavar="YYYY-MM-DD", formats=["%Y-%m-%d"], help="When to run it again.")
+        str | None, typer.Option(metavar="WHEN", help="When to run it again: a date, or the days between its runs.")
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -29,11 +28,12 @@ def command(
     It can also hand the set to another custodian. With no option, it prints the custody record.
     """
     from workbench.ledger.file import read_ledger
-    from workbench.release.sealed_pinning import custody_of, hand_over, pin, set_retest
+    from workbench.release.sealed_pinning import custody_of, hand_over, pin, retest_from, set_retest
     from workbench.reports.ledger import custody_text
     from workbench.suite.find import find_suite
     from workbench.suite.load import load_suite
 
+    when = retest_from(retest) if retest else None
     read = load_suite(path := find_suite(suite))
     if cases:
         typed_from_here = not os.path.isabs(cases) and os.path.exists(cases)
@@ -42,8 +42,8 @@ def command(
         raise InputError("--labelled-by goes with --cases.")
     elif custodian is not None:
         hand_over(read, custodian)
-    if retest:
-        set_retest(load_suite(path), retest.date())
+    if when:
+        set_retest(load_suite(path), when)
     read = load_suite(path)
     if (custody := custody_of(read, read_ledger(read))) is None:
         raise read.error("This suite names no sealed set. Pin one with --cases, --custodian and --labelled-by.")

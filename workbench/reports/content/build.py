@@ -3,7 +3,9 @@
 from msgspec import Struct
 
 from workbench.base.words import count
+from workbench.gate.cautions import UNKNOWN_ANSWER
 from workbench.reports.blame import blame_section
+from workbench.reports.causes import is_explained_by_an_edit, replies_that_are_no_labels
 from workbench.reports.content.cases import case_sections, split_notes
 from workbench.reports.content.gate_changes import gate_section
 from workbench.reports.content.lines import line_sections
@@ -11,8 +13,10 @@ from workbench.reports.headline import short
 from workbench.reports.layout import Note, Section, left_out
 from workbench.reports.report import Report
 from workbench.reports.review import review_heading
+from workbench.reports.themes import theme_section
 from workbench.reports.traffic import traffic_section
 from workbench.reports.usage import usage_section
+from workbench.result.change import ChangeSummary
 from workbench.run.publish import same_system_warnings
 
 
@@ -27,20 +31,35 @@ class Content(Struct, frozen=True):
 def content_of(report: Report, most: int = 10) -> Content:
     """`most` is the length of a list of cases. Other lists are in proportion to it."""
     result, review = report.result, report.review
-    moved, unmoved = line_sections(report, most)
+    moved, *folded_lines = line_sections(report, most)
     changes = gate_section(review, most) if review else None
     sections, scores = [moved, changes], []
     if result:
         blamed, traffic = blame_section(result, most), traffic_section(result, most)
-        sections = [blamed, moved, *case_sections(result, most), changes, traffic, usage_section(result)]
+        change = result.change or ChangeSummary()
+        losses = [theme_section(change.themes, "broken"), theme_section(change.themes, "failing")]
+        edits = [blamed, _other_changes(change, most)]
+        causes = [*edits, *losses] if is_explained_by_an_edit(change) else [*losses, *edits]
+        cases = [*case_sections(result, most), theme_section(change.themes, "fixed")]
+        sections = [*causes, moved, *cases, changes, traffic, usage_section(result)]
         scores = split_notes(result)
     if _changes_only_the_gate(report):  # Without this note, the change would seem to achieve nothing.
         scores.insert(0, Note("This changes the gate, and not the candidate."))
-    if review and review.problems:
+    if review and (review.problems or review.turned):
         sections = [changes, *(section for section in sections if section is not changes)]
-    sections += [*_warnings(report, most), unmoved]
+    sections += [*_warnings(report, most), *folded_lines]
     shown = sorted((it for it in sections if it and it.blocks), key=lambda section: section.folded)
     return Content(scores, shown, _footer(report))
+
+
+def _other_changes(change: ChangeSummary, most: int) -> Section:
+    notes = []
+    for other in change.other_changes[: max(1, most // 2)]:
+        more = [f"and {count(other.total - len(other.lines), 'more line')}"] if other.total > len(other.lines) else []
+        place = f"{other.file}:{other.line}"
+        notes.append(Note(place, details=[*other.lines, *more], quoted=place, details_are_code=True))
+    rest = left_out(len(change.other_changes) - len(notes), "file", "")
+    return Section("Other source changes, which the candidate does not read", [*notes, *rest])
 
 
 def _changes_only_the_gate(report: Report) -> bool:
@@ -54,12 +73,23 @@ def _warnings(report: Report, most: int) -> list[Section]:
     review = report.review
     old = review.old_warnings if review else ()
     new = [*(review.warnings if review else ()), *(text for text in report.warnings if text not in old)]
+    new = [text for text in new if not _is_said_above(text, report)]
     notes = [Note(text, "warn") for text in new[: 2 * most]]
     sections = [Section("Warnings", notes + left_out(len(new) - len(notes), "warning"))]
     if old:
         title = f"{count(len(old), 'warning')} that the base branch has too"
         sections.append(Section(title, [Note(text) for text in old[:most]], folded=True))
     return sections
+
+
+def _is_said_above(warning: str, report: Report) -> bool:
+    result = report.result
+    if result is None:
+        return False
+    reason = result.gate.evidence.incomparable
+    if reason and reason in warning:
+        return any(reason in problem for problem in report.problems)
+    return warning.startswith(UNKNOWN_ANSWER) and not result.passed and bool(replies_that_are_no_labels(result))
 
 
 def _footer(report: Report) -> list[str]:

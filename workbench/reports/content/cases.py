@@ -13,6 +13,7 @@ from workbench.reports.layout import SIGNS, Block, Note, ReportTable, Section, l
 from workbench.result.case_table import Answer, CaseTable, CaseView
 from workbench.result.result import Result
 from workbench.result.splits import SplitScore, baseline_passes, passes, split_score
+from workbench.result.themes import Outcome, Theme
 
 _MOST_SPLITS, _MOST_FAILING_LINES = 6, 5
 _COLUMNS = ("outcome", "case", "split", "expected", "baseline", "candidate", "input")
@@ -80,14 +81,30 @@ def case_sections(result: Result, most: int) -> list[Section]:
             failing = failing | gate.cases_of(row)[1]
     rest = failing & ~broken
     title = "Other failing cases" if broken.any() else "Cases that keep it from passing"
-    others = _section(title, table, rest, table.readable_first(rest, blocking), most)
+    themes = result.change.themes if result.change else []
+
+    def samples(cases: pl.Series, outcome: Outcome) -> pl.Series:
+        examples = _examples([theme for theme in themes if theme.outcome == outcome], result, most)
+        return table.readable_first(cases, blocking, examples)
+
+    others = _section(title, table, rest, samples(rest, "failing"), most)
     return [
-        _section("Broken cases", table, broken, table.readable_first(broken, blocking), most),
+        _section("Broken cases", table, broken, samples(broken, "broken"), most),
         # Where the change broke cases, those that already failed matter less.
         structs.replace(others, folded=broken.any() and not (rest & blocking).any()),
         # The reader can learn nothing from a veiled case that was fixed, so those are only counted.
-        _section("Fixed cases", table, fixed, table.readable_first(fixed & ~result.veiled), max(1, most // 2)),
+        _section("Fixed cases", table, fixed, samples(fixed & ~result.veiled, "fixed"), max(1, most // 2)),
     ]
+
+
+def _examples(themes: list[Theme], result: Result, most: int) -> pl.Series:
+    """A mask of a few readable cases from each theme, so that a short list shows every theme."""
+    ids = result.cases.ids
+    chosen = []
+    for theme in themes:
+        readable = ids.filter(ids.is_in(theme.ids) & ~result.veiled)
+        chosen += readable.head(max(1, most // (2 * len(themes)))).to_list()
+    return ids.is_in(chosen)
 
 
 def _section(title: str, table: CaseTable, counted: pl.Series, listed: pl.Series, most: int) -> Section:
@@ -110,7 +127,9 @@ def case_table(result: Result, views: list[CaseView], outcomes: list[str] | None
         [f"{SIGNS[outcome]} {outcome}" if outcome else "", *_cells(view, result.cases.structured)]
         for view, outcome in zip_longest(views, outcomes or ())
     ]
-    return ReportTable((*_COLUMNS, *_LONG_COLUMNS), rows, outcomes or (), quoted=(1, *range(3, 10)), long=(7, 8, 9))
+    return ReportTable(
+        (*_COLUMNS, *_LONG_COLUMNS), rows, outcomes or (), quoted=(1, *range(3, 10)), long=(7, 8, 9), longest_cell=32
+    )
 
 
 def _cells(view: CaseView, structured: bool) -> list[str]:
@@ -123,7 +142,8 @@ def _cells(view: CaseView, structured: bool) -> list[str]:
         view.id,
         view.place,
         view.expected,
-        old.brief if old else "",
+        # The baseline was right about a broken case, so its answer would only repeat the expected one.
+        old.brief if old and view.flip != "broken" else "",
         new.brief if new else "",
         "(veiled)" if view.veiled else text,
         what_is_wrong(new) if new and needs_reason else "",

@@ -1,10 +1,11 @@
-"""The two sections about the gate's lines: those that fail or moved, and the rest."""
+"""The sections about the gate's lines. Those that block the gate or gained are shown, and the others folded."""
 
 from workbench.base.words import count, some
 from workbench.gate.advice import flips_needed
 from workbench.gate.bounds import TOLERANCE
 from workbench.gate.rows import LineResult
 from workbench.gate.verdict import Gate
+from workbench.reports.causes import by_cause
 from workbench.reports.headline import interval
 from workbench.reports.layout import SIGNS, Block, Note, ReportTable, Section, left_out
 from workbench.reports.report import Report
@@ -21,36 +22,52 @@ def _change(row: LineResult) -> float | None:
     return value - row.baseline if abs(value - row.baseline) > TOLERANCE else 0.0
 
 
-def line_sections(report: Report, most: int) -> tuple[Section, Section]:
+def line_sections(report: Report, most: int) -> list[Section]:
+    """The section that is shown, and then the folded ones."""
     gate = report.result.gate if report.result else None
     compared = any(row.baseline is not None for row in report.rows)
+    causes = by_cause([row for row in report.rows if row.blocks])
+    holding = [row for row in report.rows if not row.blocks]
+    # Whole lines come before groups, and larger changes before smaller ones.
+    holding.sort(key=lambda row: (row.group is not None, -abs(_gain(row))))
+    worse = [row for row in holding if _gain(row) < 0]
+    notable = [row for row in holding if _gain(row) > 0 or _has_no_comparison(row)]
+    rest = [row for row in holding if _gain(row) == 0 and not _has_no_comparison(row)]
+    merged = [row for group in causes if len(group) > 1 for row in group]
 
-    def is_notable(row: LineResult) -> bool:
-        if row.blocks or (change := _change(row)):
-            return True
-        # Without a baseline, every value is worth showing, except a count of zero faults.
-        return change is None and not (row.metric.counts_faults and row.value == 0)
+    # Beside a failure, the gains of single groups would only push the cause out of sight.
+    gains = [row for row in notable if causes and row.group is not None and _gain(row) > 0]
+    notable = [row for row in notable if not (causes and row.group is not None and _gain(row) > 0)]
 
-    notable, rest = ([row for row in report.rows if is_notable(row) == wanted] for wanted in (True, False))
-    # Among the rows that hold, whole lines come before groups, and losses before gains.
-    notable.sort(key=lambda row: (False, False, 0) if row.blocks else (True, row.group is not None, _gain(row)))
-    unmet = {row.line.metric: row.metric.summary for row in notable[: 4 * most] if row.blocks and not row.metric.count}
+    unmet = {group[0].line.metric: group[0].metric.summary for group in causes if not group[0].metric.count}
     meanings = [Note(f"{metric}: {summary}.", "dim") for metric, summary in unmet.items()]
     title = "Lines"
-    if compared and all(row.blocks or _change(row) for row in notable):
-        title = "Lines that do not hold, or moved" if notable and notable[0].blocks else "Lines that moved"
+    if compared and all(_change(row) for row in notable):
+        title = "Lines that do not hold, or moved" if causes else "Lines that moved"
     where = f" (on {report.split} unless they say otherwise)" if report.split else ""
-    values = [f"{row.title} {row.figure(row.value)}" for row in rest[:3]]
-    others = count(len(rest), "other line" if notable else "line")
-    return (
-        Section(title + where, [*_table(notable, gate, 4 * most), *meanings]),
-        Section(
-            f"{others} {'where the candidate equals the baseline' if compared else 'with no fault'}",
-            _table(rest, None, 4 * most),
-            folded=True,
-            summary=some(values, 3, len(rest)),
-        ),
-    )
+    shown = [*causes, *([row] for row in notable)]
+    others = count(len(rest), "other line" if shown or worse else "line")
+    return [
+        Section(title + where, [*_table(shown, gate, 4 * most), *meanings]),
+        _folded(f"All {count(len(merged), 'line')} that share a row above", merged, most),
+        _folded(f"{count(len(worse), 'line')} got worse, within what is allowed", worse, most),
+        _folded(f"{count(len(gains), 'line')} got better", gains, most),
+        _folded(f"{others} {'where the candidate equals the baseline' if compared else 'with no fault'}", rest, most),
+    ]
+
+
+def _has_no_comparison(row: LineResult) -> bool:
+    """Without a baseline, every value is worth showing, except a count of zero faults."""
+    return _change(row) is None and not (row.metric.counts_faults and row.value == 0)
+
+
+def _folded(title: str, rows: list[LineResult], most: int) -> Section:
+    def brief(row: LineResult) -> str:
+        change = _change(row)
+        return f"{row.title} {row.figure(change, signed=True) if change else row.figure(row.value)}"
+
+    summary = some([brief(row) for row in rows[:3]], 3, len(rows))
+    return Section(title, _table([[row] for row in rows], None, 4 * most), folded=True, summary=summary)
 
 
 def _gain(row: LineResult) -> float:
@@ -59,13 +76,25 @@ def _gain(row: LineResult) -> float:
     return change if row.metric.higher_is_better and not row.together else -change
 
 
-def _table(rows: list[LineResult], gate: Gate | None, most: int) -> list[Block]:
-    if not rows:
+def _table(groups: list[list[LineResult]], gate: Gate | None, most: int) -> list[Block]:
+    """One row for each group of rows that have one cause."""
+    if not groups:
         return []
     header = ("line", "baseline", "value", "change", "bound", "interval", "")
-    cells = [_cells(row, gate if at < _ROWS_WITH_ADVICE else None) for at, row in enumerate(rows[:most])]
-    tones = [_tone(row) for row in rows[:most]]
-    return [ReportTable(header, cells, tones, numbers=(1, 2, 3)), *left_out(len(rows) - most, "row")]
+    cells = [_group_cells(group, gate if at < _ROWS_WITH_ADVICE else None) for at, group in enumerate(groups[:most])]
+    tones = [_tone(group[0]) for group in groups[:most]]
+    return [ReportTable(header, cells, tones, numbers=(1, 2, 3)), *left_out(len(groups) - most, "row")]
+
+
+def _group_cells(group: list[LineResult], gate: Gate | None) -> list[str]:
+    if len(group) == 1:
+        return _cells(group[0], gate)
+    cells = _cells(group[0], None)
+    if group[0].status == "fail":
+        cells[-1] = f"the worst of {len(group):,} that fail"
+    else:
+        cells[-1] = f"undecided, as are {len(group) - 1:,} more"
+    return cells
 
 
 def _tone(row: LineResult) -> str | None:

@@ -1,5 +1,6 @@
 """The gate's report as one HTML page, which loads nothing from elsewhere."""
 
+import re
 from base64 import b64encode
 from collections.abc import Sequence
 from hashlib import sha256
@@ -38,7 +39,7 @@ def html_page(reports: Sequence[Report]) -> bytes:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     templates.tests["note"] = lambda block: isinstance(block, Note)
-    templates.filters |= {"line": one_line, "number": "{:,}".format}
+    templates.filters |= {"line": one_line, "number": "{:,}".format, "code_spans": re.compile("`([^`]+)`").split}
     script = files(__package__).joinpath("search.js").read_text("utf-8")
     page = templates.get_template("page.html").render(
         suites=[_suite(report) for report in reports],

@@ -1,0 +1,51 @@
+"""The changes on a branch that the candidate does not read, such as those to the script that trains its model."""
+
+import re
+from pathlib import Path
+
+from workbench.base import repo
+from workbench.result.change import OtherChange
+from workbench.result.redact import HoldoutTexts
+from workbench.result.result import Result
+
+_MOST_FILES, _MOST_LINES = 20, 6
+_SOURCE = re.compile(r"\.(py|ipynb|r|jl|sh|sql|[cm]?[jt]s|toml|ya?ml|cfg|ini)$|(^|/)Makefile$", re.IGNORECASE)
+_NOT_THE_SYSTEM = re.compile(r"(^|/)(\.[^/]*|tests?|docs?|thresholds|cases)/|(^|/)test_[^/]*$")
+_HUNK = re.compile(r"^@@ \S+ \+(\d+)", re.MULTILINE)
+
+
+def built_files(result: Result) -> list[str]:
+    """The candidate's files that are not text, and so were built by something else."""
+    found = []
+    for name in result.provenance.candidate.files:
+        path = result.suite.root / name
+        if path.is_file():
+            with path.open("rb") as file:
+                if b"\0" in file.read(8000):
+                    found.append(name)
+    return found
+
+
+def other_changes(result: Result, since: str, holdout: HoldoutTexts) -> list[OtherChange]:
+    """The source files that changed since a commit. Those that name one of the candidate's built files come first."""
+    root = result.suite.root
+    listing = repo.run_git(root, "diff", "--name-only", "--relative", "-z", since, "--")
+    names = [name for name in listing.split("\0") if _SOURCE.search(name) and not _NOT_THE_SYSTEM.search(name)]
+    names = [name for name in names if name not in result.provenance.candidate.files]
+    built = [Path(name).name for name in built_files(result)]
+    if built and names:
+        patterns = [part for name in built for part in ("-e", name)]
+        builders = (repo.git(root, "grep", "-lzF", *patterns) or "").split("\0")
+        names.sort(key=lambda name: name not in builders)
+    return [_described(root, since, name, holdout) for name in names[:_MOST_FILES]]
+
+
+def _described(root: Path, since: str, name: str, holdout: HoldoutTexts) -> OtherChange:
+    options = ["--unified=0", "--no-color", "--no-ext-diff", "--no-textconv"]
+    patch = repo.run_git(root, "diff", *options, since, "--", f":(literal){name}")
+    first = _HUNK.search(patch)
+    if first is None:
+        return OtherChange(name, 1, [], 0)
+    changed = [line for line in patch[first.start() :].split("\n") if line.startswith(("+", "-")) and line[1:].strip()]
+    shown = holdout.redacted_lines("\n".join(f"{line[0]} {line[1:].strip()}" for line in changed[:_MOST_LINES]))
+    return OtherChange(name, int(first[1]), [line[:300] for line in shown.splitlines()], len(changed))
