@@ -31,6 +31,7 @@ async def test_the_view_by_edit_opens_an_edit_and_undoes_several_together(projec
     async with screen() as seen:
         await seen.view("2", "By edit")
         await seen.sees("3 edits since", "+ tart", "✗ leek tart", "+ soup and + k so", "✗ leek soup")
+        await seen.sees("Undo 3 edits together, and the gate passes", "The gate passes if these 3 edits are all undone")
         await seen.press("c")
         await seen.until(lambda: opened == [(RULES, 2)])
         await seen.press("down", "down", "u")

@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 from textual.content import Content
 
 from workbench.base.words import count, one_line
-from workbench.reports.blame import UNEXPLAINED, cases_words, commit_words, edit_words
+from workbench.reports.blame import UNEXPLAINED, cases_words, commit_words, edit_words, pass_words
 from workbench.reports.tables.edits import edits_table
 from workbench.reports.tables.table import Table
 from workbench.result.blame import Blame, BlamedEdit, HoldoutCount
@@ -29,6 +29,8 @@ class EditRow(Struct, frozen=True):
     case: str | None = None
     broke: int = 0
     fixed: int = 0
+    makes_pass: bool = False
+    """Whether this is the row for the edits that must all be undone for a pass."""
 
 
 def entries_of(blame: Blame, opened: set[tuple[int, ...]]) -> list[EditRow]:
@@ -43,6 +45,9 @@ def entries_of(blame: Blame, opened: set[tuple[int, ...]]) -> list[EditRow]:
     groups.sort(key=lambda group: (not group[0].broke, not (group[0].broke or group[0].fixed)))
     if blame.unexplained:
         groups.insert(sum(bool(heading.broke) for heading, _, _ in groups), (EditRow(()), blame.unexplained, []))
+    if blame.undo_for_pass:
+        row = EditRow(tuple(blame.undo_for_pass), makes_pass=True)
+        groups.insert(sum(bool(heading.broke) for heading, _, _ in groups), (row, [], []))
     entries = []
     for heading, broke, fixed in groups:
         cases = broke + fixed if heading.edits in opened else broke[:FOLDED_CASES]
@@ -50,23 +55,30 @@ def entries_of(blame: Blame, opened: set[tuple[int, ...]]) -> list[EditRow]:
     return entries
 
 
-def edit_details(edit: BlamedEdit) -> list[Content]:
-    lines = [toned(f"− {line}", "bad") for line in edit.before.strip("\n").splitlines()[:SHOWN_LINES]]
-    lines += [toned(f"+ {line}", "good") for line in edit.after.strip("\n").splitlines()[:SHOWN_LINES]]
-    if len(lines) < 2 or edit.before.strip(" ,|") == edit.after.strip(" ,|"):
-        lines = [toned(edit.summary, "strong")]  # The summary says the same, without the separators.
+def edit_details(blame: Blame, at: int) -> list[Content]:
+    edit = blame.edits[at]
+    lines = [toned(edit.summary, "strong")]
+    if edit.before not in edit.summary or edit.after not in edit.summary:
+        lines += [toned(f"− {line}", "bad") for line in edit.before.splitlines()[:SHOWN_LINES]]
+        lines += [toned(f"+ {line}", "good") for line in edit.after.splitlines()[:SHOWN_LINES]]
     if edit.commit:
         lines.append(toned("commit  ", "muted") + toned(commit_words(edit)))
     for did, ids, holdout in (("broke ", edit.broke, edit.holdout.broke or 0), ("fixed ", edit.fixed, 0)):
         if ids or holdout:
-            lines.append(toned(f"{did}  ", "muted") + toned(cases_words(ids, holdout)))
+            lines.append(toned(f"{did}  ", "muted") + toned(cases_words(ids, holdout, blame.examples)))
     if verdict := edit.verdict_if_undone:
         lines.append(toned("With this edit alone undone: ") + verdict_word(verdict))
     elif not edit.undoable:
         lines.append(toned("The candidate does not run without this edit.", "muted"))
     elif not (edit.flips.broke or edit.flips.fixed):
         lines.append(toned("Undoing this edit alone changes no readable case back.", "muted"))
+    if at in blame.undo_for_pass:
+        lines += pass_details(blame)
     return lines
+
+
+def pass_details(blame: Blame) -> list[Content]:
+    return [toned(pass_words(blame)), *(toned(f"  {edit_words(blame.edits[at])}") for at in blame.undo_for_pass)]
 
 
 def group_details(edits: list[BlamedEdit]) -> list[Content]:
@@ -121,7 +133,9 @@ class ByEditView(TableView):
             self.rows.clear(self.shell.blame.analysis.obstacle or "Undoing each edit, to see what it does…")
         else:
             entries = entries_of(blame, self._opened)
-            headings = [_as_one(blame, entry) for entry in entries if entry.edits and not entry.case]
+            headings = [
+                _as_one(blame, entry) for entry in entries if entry.edits and not (entry.case or entry.makes_pass)
+            ]
             sized = sized_columns(edits_table(headings), headings, whole=True)
             columns, table = [column for column, _ in sized], [column for _, column in sized]
             empty = f"The candidate's files have no edit since {blame.since}."
@@ -138,6 +152,8 @@ class ByEditView(TableView):
             view = self._view(entry.case)
             passes = bool(view.candidate and view.candidate.ok)
             return Span(f"  {'✓' if passes else '✗'} {one_line(view.text, 400)}", "good" if passes else "bad")
+        if entry.makes_pass:
+            return Span(f"Undo {len(entry.edits):,} edits together, and the gate passes", "strong")
         if not entry.edits:
             return Span("No edit explains these", "warn")
         edit = _as_one(self._blame, entry)
@@ -160,8 +176,10 @@ class ByEditView(TableView):
             self.page.show_case(self.shell.case_table, view)
         elif self._entry and self._blame:
             edits = [self._blame.edits[at] for at in self._entry.edits]
-            if len(edits) == 1:
-                self.page.describe(edits[0].place, edit_details(edits[0]))
+            if self._entry.makes_pass:
+                self.page.describe("", pass_details(self._blame))
+            elif len(edits) == 1:
+                self.page.describe(edits[0].place, edit_details(self._blame, self._entry.edits[0]))
             else:
                 self.page.describe("", group_details(edits))
         self.page.display = self._entry is not None
@@ -172,6 +190,8 @@ class ByEditView(TableView):
             yield Action(
                 "Read all of this case", partial(self.page.open_in_full, self.shell.case_table, case), Key.OPEN
             )
+        elif self._entry and self._entry.makes_pass:
+            return
         elif entry := self._entry:
             yield Action("List all of its cases, or fold them", partial(self._unfold, entry), Key.OPEN, "cases")
         elif self.shell.blame.analysis.running:
