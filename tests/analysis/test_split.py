@@ -63,6 +63,7 @@ EXAMPLES = [
         },
     ),
     ("r.py", 'f(["a"])', 'f(["z", "a", "b"])', {"+ z": 'f(["a", "b"])', "+ b": 'f(["z", "a"])'}),
+    ("r.py", 'def f():\n    """Old. Same."""\n', '"""New."""\ndef f():\n    """New. Same."""\n', {}),
     ("r.csv", "a,x\n", "a,x\nd,y\n", {'+ rule "d"': "a,x\n"}),
     ("r.yaml", "- regex: a+\n", "- regex: (ow+l)/\\d\n  is: Owl\n- regex: a+\n", {'+ rule "Owl"': "- regex: a+\n"}),
     ("r.yaml", "- {id: B, re: a|b}", "- {id: B, re: a|b|c}", {"B: + c": "- {id: B, re: a|b}"}),

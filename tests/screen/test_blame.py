@@ -68,3 +68,13 @@ async def test_without_a_baseline_the_edits_are_those_since_the_first_save(proje
         await seen.press("left_square_bracket")
         await seen.choose("Compare with my last save")
         await seen.sees("Broken by + soup", "since save 2")
+
+
+async def test_a_case_that_changes_by_itself_is_listed_under_no_edit(project, screen):
+    counting = 'seen = []\npredict = lambda t: seen.append(t) or ("fruit" if len(seen) > {} else "veg")\n'
+    cases = [{"id": str(number), "text": f"leek {number}", "kind": "veg"} for number in range(60)]
+    project.write("shipped.py", counting.format(99))
+    project.notes(NO_WORSE, code=counting.format(59), cases=cases)
+    async with screen() as seen:
+        await seen.view("2", "By edit")
+        await seen.sees("These change by themselves", "✗ leek 59")

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from workbench.base.words import count, one_line, some
 from workbench.reports.content.cases import count_by_split
 from workbench.reports.layout import Block, Note, ReportTable, Section
+from workbench.reports.tables.edits import edits_table
+from workbench.reports.tables.table import TableColumn, report_table
 from workbench.result.blame import Blame, BlamedEdit, Together
 from workbench.result.result import Result
 
@@ -15,10 +17,6 @@ NO_HOLDOUT_GAINS = (
 )
 _DERIVED_ID = re.compile(r"[0-9a-f]{12}(?:-\d+)?")
 _NAMED_CASES = 4
-
-
-def commit_words(edit: BlamedEdit) -> str:
-    return f"{edit.commit.id[:7]} {edit.commit.subject}" if edit.commit else ""
 
 
 def edit_words(edit: BlamedEdit) -> str:
@@ -84,15 +82,10 @@ def _edits_table(result: Result, edits: list[BlamedEdit], examples: Mapping[str,
         readable = count_by_split(result, result.cases.ids.is_in(ids)) if ids else ""
         return ", ".join(filter(None, [readable, f"{veiled:,} {veiled_name}" if veiled else ""]))
 
-    def cells(edit: BlamedEdit) -> list[str]:
-        broke, fixed = counts(edit.broke, edit.holdout.broke), counts(edit.fixed)
-        if_undone = (edit.verdict_if_undone or "").upper() if _edits_decide(result) else ""
-        case = cases_words(edit.broke, None, examples) if examples is not None else ""
-        return [edit.place, edit.summary, broke, fixed, if_undone, commit_words(edit), case]
-
-    header = ("where", "edit", "broke", "fixed", "if undone", "commit", "broke")
-    tones = ["fail" if edit.flips.broke else None for edit in edits]
-    return ReportTable(header, [cells(edit) for edit in edits], tones, quoted=(0, 1), long=(6,))
+    table = [it for it in edits_table(edits, counts) if it.title != "if undone" or _edits_decide(result)]
+    if examples is not None:
+        table.append(TableColumn("broke", lambda edit: cases_words(edit.broke, None, examples), below=True))
+    return report_table(table, edits, ["fail" if edit.flips.broke else None for edit in edits])
 
 
 def _edits_decide(result: Result) -> bool:

@@ -7,6 +7,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from workbench.analysis.blame.changes import Change, Drop, Entry
 from workbench.analysis.blame.parts import EditPart, Wording
@@ -30,6 +31,15 @@ class RuleIndex:
         self.tree, self.rules = tree, rules
         self._starts = [rule.span[0] for rule in rules]
         self._rules_of_label = Counter(rule.label for rule in rules)
+
+    @cached_property
+    def _docstrings(self) -> set[TextSpan]:
+        blocks = [node for node in self.tree.root.walk() if node.kind == "block"] if self.tree.false else []
+        return {statement.span for block in blocks for statement in block.children if statement.kind == "string"}
+
+    def is_comment(self, node: Node | None) -> bool:
+        """Also true of no node at all."""
+        return node is None or node.kind == "comment" or node.whole_string.span in self._docstrings
 
     def around(self, node: Node | None) -> Rule | None:
         return self.at(node.span) if node else None
@@ -62,7 +72,7 @@ class RuleIndex:
         if len(rule.text) <= _SHORT_PATTERN:
             return rule.text
         in_one_case = _EITHER_CASE.sub(r"\1", rule.text)
-        words = re.findall(r"[^\W_][\w -]+[^\W_]", literal_text(in_one_case))
+        words: list[str] = re.findall(r"[^\W_][\w -]+[^\W_]", literal_text(in_one_case))
         if len(words) > _MOST_WORDS:
             return max(words[:_MOST_WORDS], key=len) + "…"
         return "…".join(words) or rule.text
@@ -106,8 +116,8 @@ class Namer:
         return found
 
     def _is_layout(self, change: Change) -> bool:
-        """In a file with no grammar, a comment or white space may still matter, so a change to it is tried."""
-        if all(node is None or node.kind == "comment" for node in (change.was, change.now)):
+        """A program may read a docstring, or a comment or white space in a text file, so a change to one is tried."""
+        if self.old.is_comment(change.was) and self.new.is_comment(change.now):
             return True
         is_text = not self.new.tree.false and self.new.tree.root.kind == "lines"
         return (

@@ -5,7 +5,8 @@ from functools import partial
 from textual.content import Content
 
 from workbench.analysis.rules.why import Reason, reasons
-from workbench.reports.blame import commit_words, edit_words
+from workbench.reports.blame import edit_words
+from workbench.reports.tables.edits import commit_words
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.tui.analysis import Analysis
 from workbench.tui.cases.detail import PREVIEW_CHARACTERS, case_details, case_title

@@ -7,8 +7,8 @@ from msgspec import Struct, structs
 from textual.content import Content
 
 from workbench.base.words import count, one_line
-from workbench.reports.blame import UNEXPLAINED, cases_words, commit_words, edit_words, pass_words
-from workbench.reports.tables.edits import edits_table
+from workbench.reports.blame import UNEXPLAINED, cases_words, edit_words, pass_words
+from workbench.reports.tables.edits import commit_words, edits_table
 from workbench.reports.tables.table import Table
 from workbench.result.blame import Blame, BlamedEdit, HoldoutCount
 from workbench.result.case_table import CaseView
@@ -31,6 +31,8 @@ class EditRow(Struct, frozen=True):
     fixed: int = 0
     makes_pass: bool = False
     """Whether this is the row for the edits that must all be undone for a pass."""
+    varies: bool = False
+    """Whether this is the heading of the cases that change by themselves."""
 
 
 def entries_of(blame: Blame, opened: set[tuple[int, ...]]) -> list[EditRow]:
@@ -43,6 +45,9 @@ def entries_of(blame: Blame, opened: set[tuple[int, ...]]) -> list[EditRow]:
         broke, fixed = (group.cases, []) if group.broke else ([], group.cases)
         groups.append((EditRow(tuple(group.edits), None, len(broke), len(fixed)), broke, fixed))
     groups.sort(key=lambda group: (not group[0].broke, not (group[0].broke or group[0].fixed)))
+    if blame.varying:
+        row = EditRow((), varies=True)
+        groups.insert(sum(bool(heading.broke) for heading, _, _ in groups), (row, blame.varying, []))
     if blame.unexplained:
         groups.insert(sum(bool(heading.broke) for heading, _, _ in groups), (EditRow(()), blame.unexplained, []))
     if blame.undo_for_pass:
@@ -121,7 +126,7 @@ class ByEditView(TableView):
             self._list()
 
     def _case_rows(self, blame: Blame) -> dict[str, int]:
-        named = [*blame.unexplained, *(id for group in blame.together for id in group.cases)]
+        named = [*blame.unexplained, *blame.varying, *(id for group in blame.together for id in group.cases)]
         named += [id for edit in blame.edits for id in (*edit.broke, *edit.fixed)]
         ids = self.shell.case_table.meta["id"]
         rows = ids.is_in(named).arg_true()
@@ -154,6 +159,8 @@ class ByEditView(TableView):
             return Span(f"  {'✓' if passes else '✗'} {one_line(view.text, 400)}", "good" if passes else "bad")
         if entry.makes_pass:
             return Span(f"Undo {len(entry.edits):,} edits together, and the gate passes", "strong")
+        if entry.varies:
+            return Span("These change by themselves: the system varies", "warn")
         if not entry.edits:
             return Span("No edit explains these", "warn")
         edit = _as_one(self._blame, entry)
@@ -178,6 +185,8 @@ class ByEditView(TableView):
             edits = [self._blame.edits[at] for at in self._entry.edits]
             if self._entry.makes_pass:
                 self.page.describe("", pass_details(self._blame))
+            elif self._entry.varies:
+                self.page.describe("", [toned("These cases changed with no edit undone, so no edit is blamed.")])
             elif len(edits) == 1:
                 self.page.describe(edits[0].place, edit_details(self._blame, self._entry.edits[0]))
             else:
