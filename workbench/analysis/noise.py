@@ -8,6 +8,7 @@ from msgspec import structs
 
 from workbench.base.errors import InputError
 from workbench.base.repo import top_of
+from workbench.gate.bounds import TOLERANCE
 from workbench.gate.metrics import metric_named
 from workbench.gate.rows import LineResult
 from workbench.gate.verdict import Gate
@@ -106,7 +107,7 @@ def _bounds(gate: Gate, row: LineResult) -> Iterator[NoisyBound]:
             room = value
         elif key == "max_rise_percent":
             room = value / 100 * (row.baseline or row.value)
-        yield NoisyBound(row.title, key, value, noise, room < noise)
+        yield NoisyBound(row.title, key, value, noise, room < noise - TOLERANCE)
 
 
 def _noise_of(gate: Gate, row: LineResult) -> float:

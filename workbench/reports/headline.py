@@ -87,6 +87,10 @@ def interval(row: LineResult) -> str:
     return f"{row.interval[0]:.2f}–{row.interval[1]:.2f}" if row.interval else ""
 
 
+def change_interval(row: LineResult) -> str:
+    return " to ".join(row.figure(end, signed=True) for end in row.change_interval or ())
+
+
 def short(fingerprint: str) -> str:
     """Shortens a hash as git does. A short text, such as a version, stays whole."""
     return fingerprint[:7] if len(fingerprint) > 15 else fingerprint

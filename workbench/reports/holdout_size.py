@@ -11,11 +11,8 @@ def size_title(size: HoldoutSize) -> str:
     return f"Is the {size.split} large enough?" if size.split == "holdout" else "Are there enough cases?"
 
 
-def size_sentences(size: HoldoutSize) -> list[str]:
-    """One for each line. There are none for a suite that only counts failures, as a set of fixtures does."""
-    if not any(line.parts for line in size.lines):
-        return []
-    return [f"{one_line(line.line, 80)} {_sentence(line)}" for line in size.lines]
+def size_sentence(line: LineSize) -> str:
+    return f"{one_line(line.line, 80)} {_sentence(line)}"
 
 
 def size_footnote(size: HoldoutSize) -> str:
@@ -25,8 +22,8 @@ def size_footnote(size: HoldoutSize) -> str:
     return f"{meaning} A change that also fixes cases needs more of them."
 
 
-def is_too_small(size: HoldoutSize) -> bool:
-    return any(part.more for line in size.lines for part in line.parts)
+def lacks_cases(line: LineSize) -> bool:
+    return any(part.more for part in line.parts) or (bool(line.parts) and line.drop is None)
 
 
 def _sentence(line: LineSize) -> str:

@@ -6,7 +6,9 @@ from workbench.base.words import count, one_line, printable
 from workbench.editing.audit import Audit
 from workbench.hygiene.finding import FINDING_KINDS, FIX_WORDS, Finding, findings_heading, size_of
 from workbench.reports.data import REPORT_FORMAT
+from workbench.reports.holdout_size import lacks_cases, size_footnote, size_sentence, size_title
 from workbench.reports.layout import paint
+from workbench.run.holdout_size import HoldoutSize
 
 _REPEATS = {
     "leak": "leaked",
@@ -33,7 +35,7 @@ def holdout_use(audit: Audit) -> str:
     return f"{count(audit.holdout_size, 'holdout case')} · {scored}" if audit.holdout_size else scored
 
 
-def hygiene_text(suite: str, audit: Audit, notes: list[str], most: int) -> str:
+def hygiene_text(suite: str, audit: Audit, size: HoldoutSize | None, notes: list[str], most: int) -> str:
     word = paint("FAIL", "fail") if audit.serious else paint("OK", "pass")
     lines = [
         f"{word}  {printable(suite)} · {hygiene_summary(audit)}",
@@ -49,6 +51,11 @@ def hygiene_text(suite: str, audit: Audit, notes: list[str], most: int) -> str:
         more += [f"to {FIX_WORDS[kind.fix]}: --fix {name}"] if kind.fix and any(f.targets for f in found) else []
         if more:
             lines.append(paint(f"    {' · '.join(more)}", "dim"))
+    # A set of fixtures has only counts of failures, for which any size will do.
+    if size and any(line.parts for line in size.lines):
+        lines += ["", f"  {paint(size_title(size), 'warn' if any(map(lacks_cases, size.lines)) else 'bold')}"]
+        lines += [f"    {size_sentence(line)}" for line in size.lines]
+        lines.append(paint(f"    {size_footnote(size)}", "dim"))
     if agreement := audit.agreement:
         lines += ["", f"  {agreement.summary}"]
         if agreement.confused:
@@ -56,7 +63,7 @@ def hygiene_text(suite: str, audit: Audit, notes: list[str], most: int) -> str:
     return "\n".join(lines)
 
 
-def hygiene_data(suite: str, audit: Audit, notes: list[str]) -> dict[str, Any]:
+def hygiene_data(suite: str, audit: Audit, size: HoldoutSize | None, notes: list[str]) -> dict[str, Any]:
     def data(finding: Finding) -> dict[str, Any]:
         return {name: getattr(finding, name) for name in ("kind", "cases", "message", "id", "label", "likeness")}
 
@@ -67,5 +74,6 @@ def hygiene_data(suite: str, audit: Audit, notes: list[str]) -> dict[str, Any]:
         "dismissed": [data(finding) | {"reason": reason} for finding, reason in audit.dismissed],
         "candidates_scored": audit.candidates,
         "agreement": audit.agreement,
+        "size": size,
         "notes": notes,
     }

@@ -2,7 +2,7 @@
 
 from workbench.base.words import count, one_line
 from workbench.reports.layout import Block, Note, ReportTable, Section, left_out
-from workbench.result.noise import Noise
+from workbench.result.noise import Noise, NoisyBound
 
 _MOST_BOUNDS = 40
 ADVICE = (
@@ -19,29 +19,33 @@ def noise_summary(noise: Noise) -> str:
     return f"{system} varies: {noise.flipped:,} of {count(noise.cases, 'case')} flipped between two runs{changed}."
 
 
+def noisy_bounds(noise: Noise) -> list[NoisyBound]:
+    """The first of the bounds whose figure moves at all. Those that are too tight come first."""
+    return [bound for bound in noise.bounds if bound.noise > 1e-9][:_MOST_BOUNDS]
+
+
+def bounds_title(noise: Noise) -> str:
+    tighter = sum(bound.tighter for bound in noise.bounds)
+    return f"{count(tighter, 'bound is', 'bounds are') if tighter else 'No bound is'} tighter than the noise"
+
+
+def bound_words(bound: NoisyBound) -> str:
+    meaning = ", so noise alone may decide it" if bound.tighter else ""
+    moves = f"moves by up to {bound.noise:.2g} between runs"
+    return f"{one_line(bound.line, 80)} ({bound.bound} = {bound.value:g}) {moves}{meaning}."
+
+
 def noise_sections(noise: Noise) -> list[Section]:
-    """The bounds that the noise touches, and the cases that vary."""
-    bounds = [bound for bound in noise.bounds if bound.noise > 1e-9]
-    rows = [
-        [it.line, f"{it.bound} = {it.value:g}", f"±{it.noise:.2g}", "tighter than the noise" if it.tighter else ""]
-        for it in bounds[:_MOST_BOUNDS]
-    ]
-    tones = ["warn" if bound.tighter else None for bound in bounds[:_MOST_BOUNDS]]
-    tighter = sum(bound.tighter for bound in bounds)
-    judged: list[Block] = [ReportTable(("line", "bound", "noise", ""), rows, tones, numbers=(2,))] if rows else []
-    judged += left_out(len(bounds) - len(rows), "bound")
-    if tighter:
+    judged: list[Block] = [Note(bound_words(it), "warn" if it.tighter else None) for it in noisy_bounds(noise)]
+    if any(bound.tighter for bound in noise.bounds):
         judged.append(Note(ADVICE, "dim"))
-    title = "No bound is tighter than the noise"
-    if tighter:
-        title = f"{count(tighter, 'bound is', 'bounds are')} tighter than the noise"
     cells = [
         [it.id, it.split or "", it.first, it.second, "(veiled)" if it.text is None else it.text] for it in noise.varying
     ]
     header = ("case", "split", "first run", "second run", "input")
     listed: list[Block] = [ReportTable(header, cells, quoted=(0, 2, 3, 4))] if cells else []
     listed += left_out(noise.flipped + noise.changed - len(cells), "case", "Raise --limit to list them.")
-    sections = [Section(title, judged), Section("Cases that vary by themselves", listed)]
+    sections = [Section(bounds_title(noise), judged), Section("Cases that vary by themselves", listed)]
     return [section for section in sections if section.blocks]
 
 

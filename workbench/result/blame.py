@@ -19,10 +19,6 @@ class HoldoutCount(Struct, frozen=True):
     broke: int | None = None
     """It is counted only while a holdout line fails. What an edit fixed there is never counted."""
 
-    @property
-    def fixed(self) -> int:
-        return 0
-
 
 class BlamedEdit(Struct, frozen=True):
     """A difference in one rule, or in one other piece of a file, that can be undone alone and still load."""

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from functools import partial
 from typing import Annotated
 
@@ -34,7 +35,7 @@ def command(
     *,
     overrides: Overrides,
 ) -> None:
-    """Find leaks, conflicts, duplicates and gaps in the cases.
+    """Find leaks, conflicts, duplicates and gaps in the cases, and say whether there are enough.
 
     It exits 1 on a leak or a conflict.
     """
@@ -49,14 +50,16 @@ def command(
     from workbench.hygiene.finding_filter import FindingFilter
     from workbench.ledger.file import read_ledger
     from workbench.reports.hygiene import hygiene_data, hygiene_text
+    from workbench.run.holdout_size import HoldoutSize, holdout_size
+    from workbench.run.plan import plan_gate
     from workbench.suite.find import find_suite
     from workbench.suite.load import load_suite
     from workbench.systems.source import NeedsApproval
 
     path = find_suite(suite)
 
-    def find() -> tuple[audit.Audit, str | None]:
-        """Audits the cases. If the systems could not be run, it also returns the reason."""
+    def find() -> tuple[audit.Audit, HoldoutSize | None, str | None]:
+        """Audits and counts the cases. If the systems could not be run, it also returns the reason."""
         result, no_run = None, None if run else "--no-run was given"
         if run:
             try:
@@ -71,7 +74,10 @@ def command(
             cases, ledger = load_cases(loaded), read_ledger(loaded)
         found = audit.audit(loaded, cases, ledger, result)
         kept = FindingFilter(with_label, alike).kept(cases, found.findings)
-        return structs.replace(found, findings=kept), no_run
+        size = None
+        with suppress(InputError):  # The lines may not fit the cases, which the gate reports.
+            size = holdout_size(plan_gate(loaded, cases), result.gate if result else None)
+        return structs.replace(found, findings=kept), size, no_run
 
     if fix and dismiss:
         raise InputError("Give --fix or --dismiss, not both.")
@@ -84,7 +90,7 @@ def command(
             print_change(Done(f"Nothing was written. {said}", written=False), as_json)
             return
         fix, notes = None, [*notes, said]
-    found, no_run = find()
+    found, size, no_run = find()
     if name := fix or dismiss:
         wanted = name.replace("-", "_")
         if not (chosen := [finding for finding in found.findings if wanted in (finding.kind, finding.id)]):
@@ -100,10 +106,10 @@ def command(
             print_change(done, as_json)
             return
         notes += [done.message, *done.details]
-        found, no_run = find()
+        found, size, no_run = find()
     notes += [f"Findings that need answers were not looked for: {no_run}."] if no_run else []
     if as_json:
-        say_json(hygiene_data(path.stem, found, notes))
+        say_json(hygiene_data(path.stem, found, size, notes))
     else:
-        say(hygiene_text(path.stem, found, notes, limit))
+        say(hygiene_text(path.stem, found, size, notes, limit))
     raise typer.Exit(1 if found.serious else 0)

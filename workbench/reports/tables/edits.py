@@ -36,8 +36,8 @@ def edits_table(
     return [
         TableColumn("where", lambda edit: edit.place, only="report", quoted=True),
         TableColumn("edit", _summary, "text", ESSENTIAL, quoted=True),
-        TableColumn("broke", lambda edit: by_split(edit.broke, edit.holdout.broke), only="report"),
-        TableColumn("fixed", lambda edit: by_split(edit.fixed, edit.holdout.fixed), only="report"),
+        TableColumn("broke", lambda edit: by_split(edit.broke, edit.holdout.broke or 0), only="report"),
+        TableColumn("fixed", lambda edit: by_split(edit.fixed, 0), only="report"),
         TableColumn("broke", lambda edit: tally(edit.flips.broke, "bad"), "number", ESSENTIAL, only="screen"),
         TableColumn("", effect, "bar", 8, only="screen"),
         TableColumn("fixed", lambda edit: tally(edit.flips.fixed, "good"), "number", ESSENTIAL, only="screen"),

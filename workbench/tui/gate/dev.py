@@ -41,6 +41,8 @@ def against_baseline(result: Result) -> list[Content]:
             [] if before is None else result.cases.ids.filter(splits[score.split] & before & ~now).head(3).to_list()
         )
         named = score if result.split else structs.replace(score, split="")
-        words = split_sentence(named, gated=score.split == result.split or len(splits) == 1, broken=broken)
+        words = split_sentence(
+            named, gated=score.split == result.split or len(splits) == 1, broken=broken, result=result
+        )
         lines.append(toned(one_line(words, 400)))
     return lines

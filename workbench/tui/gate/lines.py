@@ -7,7 +7,7 @@ from workbench.gate.advice import flips_needed
 from workbench.gate.rows import LineResult
 from workbench.reports import headline
 from workbench.reports.layout import SIGNS
-from workbench.reports.tables.lines import plain_title
+from workbench.reports.tables.lines import change_of, plain_title
 from workbench.reports.usage import usage_sentences
 from workbench.result.result import Result
 from workbench.tui.text import TONES, hanging, sections, toned
@@ -21,6 +21,10 @@ def same_row(result: Result, row: LineResult) -> LineResult | None:
     return next((other for other in alike if other.index == row.index), alike[0] if alike else None)
 
 
+def _has_groups(result: Result, row: LineResult) -> bool:
+    return result.gate.evidence.groups is not None and row.per_group > 1
+
+
 def about_row(result: Result, row: LineResult) -> list[Content]:
     """This is slow for some failing lines, where it counts the cases to fix by fixing them one by one."""
     outcome = f"is {row.figure(row.value)}, and " + ("meets its bounds" if row.status == "pass" else "is only reported")
@@ -30,9 +34,16 @@ def about_row(result: Result, row: LineResult) -> list[Content]:
         facts.append(f"Fix {count(needed, 'case')} to meet this.")
     if row.interval:
         level = f"{(row.line.confidence or 0.95) * 100:g}%"
-        facts.append(f"It is a share of {row.n:,}, and its {level} interval is {headline.interval(row)}.")
+        groups = f", which count as {count(round(row.n / row.per_group), 'group')}" if _has_groups(result, row) else ""
+        facts.append(f"It is a share of {row.n:,}{groups}, and its {level} interval is {headline.interval(row)}.")
+    [row] = result.gate.changes.with_intervals([row])
+    if row.change_interval:
+        change = row.figure(change_of(row), signed=True)
+        facts.append(f"It changed by {change} since the baseline (95% interval {headline.change_interval(row)}).")
     # A doubt can stop a gate whose lines all hold. It belongs to no line, so it is shown first.
     doubts = [] if row.blocks else result.gate.doubts[:_MOST_PROBLEMS]
+    if result.gate.may_be_fitted and result.verdict == "undecided":
+        facts.append("If nothing was fitted to the holdout, the . menu lets you say why.")
     return [
         *(toned(one_line(doubt, _LONGEST), "warn") for doubt in doubts),
         toned(one_line(words, _LONGEST), TONES[row.status]),

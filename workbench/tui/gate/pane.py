@@ -17,6 +17,7 @@ from workbench.tui.cases.selection import show_cases
 from workbench.tui.dialogs import Choice
 from workbench.tui.gate import case_selections, dev, lines
 from workbench.tui.gate.confusions import ConfusionGrid, answer_name, confused_fields
+from workbench.tui.gate.trust import trust_actions
 from workbench.tui.gate.weak_spots import SpotRows, WeakSpots
 from workbench.tui.keys import Action, Key
 from workbench.tui.text import TONES, toned
@@ -120,6 +121,8 @@ class RequirementsView(TableView):
             yield Action("Edit its bounds", edit, Key.EDIT, "edit bound", shell.read_only or built_in or unbound)
             place = partial(editor.open_suite_file, shell, ("line", row.index))
             yield Action("Open it in the suite file", place, Key.CODE, obstacle=shell.read_only)
+        if self._result:
+            yield from trust_actions(self.shell, self._result)
 
     async def _edit_bounds(self, result: Result, index: int) -> None:
         from workbench.tui.whatif.dialogs import edit_bounds
