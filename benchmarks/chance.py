@@ -156,8 +156,8 @@ CHANGES = {
 
 def fitting():
     chance, sizes = np.random.default_rng(3), ((70, 100), (300, 300), (3000, 3000))
-    print(f"Share of {TRIES:,} changes that are stopped, by the size of the holdout and of dev")
-    print(f"{'':44}" + "".join(f"{f'{holdout} and {dev}':>16}" for holdout, dev in sizes))
+    print("Share of changes that are stopped (or at least warned of), by the size of the holdout and of dev")
+    print(f"{'':44}" + "".join(f"{f'{holdout} and {dev}':>18}" for holdout, dev in sizes))
     for name, (size, on_holdout, on_dev) in CHANGES.items():
         shares = []
         for holdout, dev in sizes:
@@ -165,8 +165,9 @@ def fitting():
             pairs = (
                 (split(chance, holdout, size, *on_holdout), split(chance, dev, size, *on_dev)) for _ in range(tries)
             )
-            shares.append(np.mean([compare_gains(*pair) is not None for pair in pairs]))
-        print(f"{name:44}" + "".join(f"{share:>16.2%}" for share in shares), flush=True)
+            found = [gain for pair in pairs if (gain := compare_gains(*pair))]
+            shares.append(f"{sum(gain.stops for gain in found) / tries:.1%} ({len(found) / tries:.1%})")
+        print(f"{name:44}" + "".join(f"{share:>18}" for share in shares), flush=True)
 
 
 def size():

@@ -1,6 +1,18 @@
 """Tells a team whether a change to an AI system may ship, and shows why."""
 
-from workbench.api import blame, history, rewordings, rules, run_gate, suggestions, suspects, themes, traffic
+from workbench.api import (
+    blame,
+    history,
+    holdout_size,
+    noise,
+    rewordings,
+    rules,
+    run_gate,
+    suggestions,
+    suspects,
+    themes,
+    traffic,
+)
 from workbench.base.errors import InputError
 from workbench.base.version import __version__
 
@@ -9,6 +21,8 @@ __all__ = [
     "__version__",
     "blame",
     "history",
+    "holdout_size",
+    "noise",
     "rewordings",
     "rules",
     "run_gate",

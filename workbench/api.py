@@ -67,6 +67,23 @@ def themes(suite: NameOrPath = None, *, spend: bool = False) -> Data:
         return _data(themes_data(result_themes(pipeline.run(job))))
 
 
+def noise(suite: NameOrPath = None, *, limit: int = 200, spend: bool = False) -> Data:
+    """Runs the baseline against itself: the cases that flip with no edit, and the bounds that are tighter than that."""
+    from workbench.analysis.noise import measure_noise
+
+    _check_count("limit", limit)
+    with _running(suite, spend) as (pipeline, job):
+        return _data(measure_noise(pipeline, job, limit))
+
+
+def holdout_size(suite: NameOrPath = None) -> Data:
+    """The smallest drop that each line can detect, and the cases that its bound needs. It asks no system."""
+    from workbench.run.holdout_size import holdout_size
+
+    with _running(suite, spend=False) as (pipeline, _):
+        return _data(holdout_size(pipeline.files.plan(pipeline.read_suite())))
+
+
 def rules(suite: NameOrPath = None, *, spend: bool = False) -> Data:
     """Each rule of the candidate, with the dev cases that it helps and hurts."""
     from workbench.analysis.rules.effects import measure

@@ -30,6 +30,14 @@ def test_a_gain_on_the_holdout_alone_needs_a_reason_which_covers_one_candidate(p
     assert project.gate().verdict == "undecided"
 
 
+def test_a_lead_that_is_too_small_to_stop_a_pass_gets_a_warning_and_no_praise(project, tickets):
+    tickets.start("invoice", rest='[baseline]\ngit = "main"\n' + FLOOR.replace("0.9", "0.5"))
+    tickets.edit("invoice", *(text.split()[0] for text in tickets.refunds[:7]))
+    done = project.run("gate")
+    assert done.returncode == 0 and "rarely give" not in done.stdout
+    assert "The gain may be fitted: the holdout went from 0.67 to 0.78 while dev went from 0.67 to 0.67" in done.stdout
+
+
 def test_a_reason_for_a_lowered_line_does_not_clear_a_fitted_gain(project, tickets):
     tickets.start("invoice")
     tickets.fit()

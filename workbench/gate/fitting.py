@@ -19,8 +19,8 @@ from workbench.gate.tally import Tally
 from workbench.grading import columns
 from workbench.grading.outcomes import per_attempt
 
-RARELY = 0.001
-"""A gain is suspect if an honest change would give it less often than this."""
+_SELDOM, _RARELY = 0.02, 0.001
+"""A gain is suspect if an honest change would seldom give it. It stops a pass if one rarely would."""
 _CLEARLY = 2
 """The standard errors by which one split must lead the other to be clearly ahead."""
 _MOST_TERMS = 10_000
@@ -59,34 +59,34 @@ def _made_wrong(evidence: Evidence, cases: pl.Series) -> pl.DataFrame:
 
 
 class SuspectGain(Struct, frozen=True):
-    """The holdout gained more than dev, by a margin that an honest change would rarely give."""
+    """The holdout gained more than dev, by a margin that an honest change would seldom give."""
 
     holdout: Flips
     dev: Flips
     p: float
 
     @property
+    def stops(self) -> bool:
+        return self.p < _RARELY
+
+    @property
     def words(self) -> str:
         def went(flips: Flips) -> str:
             return f"from {flips.share_before:.2f} to {flips.share:.2f}"
 
-        return (
-            f"the holdout went {went(self.holdout)} while dev went {went(self.dev)}, so the change may be fitted to "
-            f"the holdout. If it is not, say why with `workbench explain`"
-        )
+        return f"the holdout went {went(self.holdout)} while dev went {went(self.dev)}"
 
 
 def suspect_gain(measures: Measures) -> SuspectGain | None:
-    """The first gain on the holdout that dev does not bear out, in whatever a line counts."""
+    """The gain on the holdout that dev bears out least, in whatever a line counts."""
+    found = []
     for before, now in _outcomes(measures):
         holdout = _flips(measures, before, now, "holdout")
         if holdout is None or holdout.net <= 0:
             continue
         dev = _flips(measures, before, now, "dev")
-        found = compare_gains(holdout, dev) if dev else None
-        if found:
-            return found
-    return None
+        found.append(compare_gains(holdout, dev) if dev else None)
+    return min(filter(None, found), key=lambda gain: gain.p, default=None)
 
 
 def holdout_gained(measures: Measures) -> bool:
@@ -148,7 +148,7 @@ def compare_gains(holdout: Flips, dev: Flips) -> SuspectGain | None:
         dev_cases *= max(0.5, dev.share_before / holdout.share_before)
     step = step_of(holdout, dev)
     p = chance_of_lead(holdout.in_steps(step), round(holdout.cases / step), dev.in_steps(step), round(dev_cases / step))
-    return SuspectGain(holdout, dev, p) if p < RARELY else None
+    return SuspectGain(holdout, dev, p) if p < _SELDOM else None
 
 
 def _lead(share: float, size: float, other_share: float, other_size: float) -> float:

@@ -47,8 +47,10 @@ class VerdictSummary:
     ) -> None:
         self.judgement, self.suspect_gain = judgement, gain
         self.doubts = list(judgement.measures.evidence.doubts)
-        if gain and not judgement.measures.evidence.gain_reason:
-            self.doubts.append(gain.words)
+        self.gain_needs_reason = bool(gain and gain.stops and not judgement.measures.evidence.gain_reason)
+        if gain and self.gain_needs_reason:
+            advice = "If it is not, say why with `workbench explain`"
+            self.doubts.append(f"{gain.words}, so the change may be fitted to the holdout. {advice}")
         if judgement.gates_nothing:
             self.doubts.append("the suite has no line with a bound, so nothing is required of the candidate")
         self._undecided_rows: dict[tuple[int, str | None], str] = {}

@@ -64,12 +64,12 @@ def gate_data(result: Result) -> dict[str, Any]:
 
 def fitted_data(result: Result) -> dict[str, Any]:
     """The signs that the candidate was fitted to the holdout."""
-    evidence, gain = result.gate.evidence, result.gate.suspect_gain
+    gate, evidence, gain = result.gate, result.gate.evidence, result.gate.suspect_gain
     found: dict[str, Any] = {"files": evidence.in_files, "gain": None}
     if gain:
         splits = {"holdout": gain.holdout, "dev": gain.dev}
         found["gain"] = {name: {"baseline": it.share_before, "value": it.share} for name, it in splits.items()}
-        found["gain"] |= {"p": gain.p, "reason": evidence.gain_reason}
+        found["gain"] |= {"p": gain.p, "stops": gate.gain_needs_reason, "reason": evidence.gain_reason}
     return found
 
 

@@ -91,6 +91,13 @@ def change_interval(row: LineResult) -> str:
     return " to ".join(row.figure(end, signed=True) for end in row.change_interval or ())
 
 
+def give_or_take(row: LineResult) -> str:
+    """How far the interval of the row's change reaches, such as `±0.089`."""
+    if row.change_interval is None or row.paired is None or row.baseline is None:
+        return ""
+    return f"±{row.figure(max(abs(end - row.paired + row.baseline) for end in row.change_interval))}"
+
+
 def short(fingerprint: str) -> str:
     """Shortens a hash as git does. A short text, such as a version, stays whole."""
     return fingerprint[:7] if len(fingerprint) > 15 else fingerprint

@@ -97,6 +97,12 @@ def fitting_warnings(gate: Gate) -> Iterator[str]:
             f"and no pass may rest on those. Take the text out, or move the cases to dev with `workbench move`. "
             f"If this is only a cache of the candidate's own answers, say so with `workbench explain`."
         )
+    gain = gate.suspect_gain
+    if gain and not gain.stops and not gate.evidence.gain_reason:
+        yield (
+            f"The gain may be fitted: {gain.words}. Chance alone would seldom give such a gap (p = {gain.p:.2g}), "
+            f"though not so seldom that it stops a pass."
+        )
     compared = gate.baseline_cases is not None and "dev" in gate.evidence.cases
     if not compared or gate.verdict != "pass" or gate.evidence.gain_reason:
         return
@@ -116,6 +122,6 @@ def awaiting_reason(result: Result) -> list[Edit]:
     """What the next reason would clear. A reason covers one thing: the files, or else the gain."""
     gate = result.gate
     files = [_file_edit(name, ids) for name, ids in gate.evidence.in_files.items()]
-    if gate.suspect_gain and not gate.evidence.gain_reason and not gate.rests_on_known_cases:
+    if gate.gain_needs_reason and not gate.rests_on_known_cases:
         return [_gain_edit(result.provenance.candidate)]
     return files

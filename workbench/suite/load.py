@@ -120,6 +120,9 @@ def _check(suite: Suite) -> None:
         ReadOptions(columns=spec.columns)
     if not spec.split.strip():
         raise suite.error("`split` is empty.", "split")
+    if isinstance(spec.passes_when, int) and spec.passes_when > spec.attempts:
+        message = f"passes_when = {spec.passes_when} is more than attempts = {spec.attempts}, so no case could pass."
+        raise suite.error(message, "passes_when")
     inputs = input_columns(spec.input)
     if spec.input is not None and not inputs:
         raise suite.error("`input` names no column.", "input")

@@ -75,7 +75,10 @@ class Spec(SuiteTable, frozen=True):
     match_case: Annotated[bool | None, doc("Compare labels and text with regard to letter case")] = None
     score: Annotated[Score | None, doc("How scores become labels")] = None
     attempts: Annotated[int, Meta(ge=1, le=limits.ATTEMPTS, description="Times that each case is asked")] = 1
-    passes_when: Annotated[Literal["all", "any"], doc("Which attempts a case needs right")] = "all"
+    passes_when: Annotated[
+        Literal["all", "any"] | Annotated[int, Meta(ge=1)],
+        doc('The attempts that a case needs right: "all", "any", or at least this number'),
+    ] = "all"
     check: Annotated[tuple[Check, ...], doc("What an output must do")] = ()
     line: Annotated[tuple[Line, ...], doc("What must hold for the gate to pass")] = ()
     price: Annotated[tuple[Price, ...], doc("What each model's tokens cost")] = ()

@@ -48,15 +48,15 @@ def split_notes(result: Result) -> list[Note]:
                 words = f"On {score.split}, {size - score.cases:,} of {count(size, 'case')} were not run"
                 notes.append(Note(f"{words}, so a break there goes unseen. `workbench diff` runs them."))
             continue
-        notes.append(Note(split_sentence(score, gated=at == 0, result=result), "warn" if score.broken else None))
+        notes.append(Note(split_sentence(result, score, gated=at == 0), "warn" if score.broken else None))
     return notes
 
 
-def split_sentence(score: SplitScore, *, gated: bool, broken: Sequence[str] = (), result: Result | None = None) -> str:
-    """Only the gated split's flips get a paired test. For another split, the first `broken` ids are named."""
+def split_sentence(result: Result, score: SplitScore, *, gated: bool, broken: Sequence[str] = ()) -> str:
+    """Only the gated split's flips get an interval and a test. For another split, the first `broken` ids are named."""
     words = f"{score.passed:,} of {count(score.cases, 'case')} passed."
-    flips = result.gate.flips_among(result.gate.gated) if result and gated and score.compared else None
-    if result and flips:
+    flips = result.gate.flips_among(result.gate.gated) if gated and score.compared else None
+    if flips:
         words += f" {flips_words(flips, result.gate.may_be_fitted)}"
     elif score.compared and not score.fixed + score.broken:
         words += " No case was fixed or broken."

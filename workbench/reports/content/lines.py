@@ -6,7 +6,7 @@ from workbench.gate.bounds import TOLERANCE
 from workbench.gate.rows import LineResult
 from workbench.gate.verdict import Gate
 from workbench.reports.causes import by_cause
-from workbench.reports.headline import interval
+from workbench.reports.headline import give_or_take, interval
 from workbench.reports.layout import SIGNS, Block, Note, ReportTable, Section, left_out
 from workbench.reports.report import Report
 
@@ -26,8 +26,9 @@ def line_sections(report: Report, most: int) -> list[Section]:
     """The section that is shown, and then the folded ones."""
     gate = report.result.gate if report.result else None
     compared = any(row.baseline is not None for row in report.rows)
-    causes = by_cause([row for row in report.rows if row.blocks])
-    holding = [row for row in report.rows if not row.blocks]
+    rows = gate.changes.with_intervals(report.rows) if gate else report.rows
+    causes = by_cause([row for row in rows if row.blocks])
+    holding = [row for row in rows if not row.blocks]
     # Whole lines come before groups, and larger changes before smaller ones.
     holding.sort(key=lambda row: (row.group is not None, -abs(_gain(row))))
     worse = [row for row in holding if _gain(row) < 0]
@@ -41,6 +42,8 @@ def line_sections(report: Report, most: int) -> list[Section]:
 
     unmet = {group[0].line.metric: group[0].metric.summary for group in causes if not group[0].metric.count}
     meanings = [Note(f"{metric}: {summary}.", "dim") for metric, summary in unmet.items()]
+    if any(row.change_interval for row in [*notable, *(group[0] for group in causes)]):
+        meanings.append(Note("±: the 95% interval of the change. It excuses no line.", "dim"))
     title = "Lines"
     if compared and all(_change(row) for row in notable):
         title = "Lines that do not hold, or moved" if causes else "Lines that moved"
@@ -80,7 +83,7 @@ def _table(groups: list[list[LineResult]], gate: Gate | None, most: int) -> list
     """One row for each group of rows that have one cause."""
     if not groups:
         return []
-    header = ("line", "baseline", "value", "change", "bound", "interval", "")
+    header = ("line", "baseline", "value", "change", "", "bound", "interval", "")
     cells = [_group_cells(group, gate if at < _ROWS_WITH_ADVICE else None) for at, group in enumerate(groups[:most])]
     tones = [_tone(group[0]) for group in groups[:most]]
     return [ReportTable(header, cells, tones, numbers=(1, 2, 3)), *left_out(len(groups) - most, "row")]
@@ -118,6 +121,7 @@ def _cells(row: LineResult, gate: Gate | None) -> list[str]:
         "" if row.baseline is None else row.figure(row.baseline),
         row.figure(row.value),
         row.figure(change, signed=True) if change else "",
+        give_or_take(row),
         row.bounds_text,
         interval(row),
         "; ".join(notes),

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from workbench.gate.bounds import TOLERANCE
 from workbench.gate.rows import LineResult
-from workbench.reports.headline import change_interval, interval
+from workbench.reports.headline import give_or_take, interval
 from workbench.reports.layout import SIGNS
 from workbench.reports.tables.table import ESSENTIAL, EXTRA, TONES, Cell, Table, TableColumn, Tone, balance
 from workbench.suite.base import NEEDS_OWNER
@@ -75,7 +75,7 @@ def lines_table(dev: DevValues | None = None, note: Callable[[LineResult], str] 
         TableColumn("baseline", baseline, "number", 4),
         TableColumn("value", lambda row: Cell(row.figure(row.value), _tone(row)), "number", ESSENTIAL),
         TableColumn("change", _change, "number", 6),
-        TableColumn("95% of change", lambda row: Cell(change_interval(row), "muted"), "number", only="report"),
+        TableColumn("", give_or_take, only="report"),
         TableColumn("bound", lambda row: row.bounds_text, only="report"),
         TableColumn("must be", plain_bounds, priority=8, most=36, only="screen"),
         TableColumn("   margin", _margin, "bar", 7, only="screen"),

@@ -41,8 +41,6 @@ def against_baseline(result: Result) -> list[Content]:
             [] if before is None else result.cases.ids.filter(splits[score.split] & before & ~now).head(3).to_list()
         )
         named = score if result.split else structs.replace(score, split="")
-        words = split_sentence(
-            named, gated=score.split == result.split or len(splits) == 1, broken=broken, result=result
-        )
+        words = split_sentence(result, named, gated=score.split == result.split or len(splits) == 1, broken=broken)
         lines.append(toned(one_line(words, 400)))
     return lines

@@ -42,7 +42,7 @@ def about_row(result: Result, row: LineResult) -> list[Content]:
         facts.append(f"It changed by {change} since the baseline (95% interval {headline.change_interval(row)}).")
     # A doubt can stop a gate whose lines all hold. It belongs to no line, so it is shown first.
     doubts = [] if row.blocks else result.gate.doubts[:_MOST_PROBLEMS]
-    if result.gate.may_be_fitted and result.verdict == "undecided":
+    if (result.gate.evidence.in_files or result.gate.gain_needs_reason) and result.verdict == "undecided":
         facts.append("If nothing was fitted to the holdout, the . menu lets you say why.")
     return [
         *(toned(one_line(doubt, _LONGEST), "warn") for doubt in doubts),

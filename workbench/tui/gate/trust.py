@@ -17,7 +17,7 @@ _MOST_FILES = 5
 
 
 def trust_actions(shell: Shell, result: Result) -> Iterator[Action]:
-    if result.gate.may_be_fitted:
+    if result.gate.evidence.in_files or result.gate.gain_needs_reason:
         title = "Explain why this is not fitted to the holdout"
         yield Action(title, partial(_explain, shell, result), obstacle=shell.read_only)
     yield Action("Measure noise: run the baseline against itself", partial(_noise, shell), obstacle=shell.read_only)
