@@ -5,7 +5,7 @@ import json
 import pytest
 
 from workbench.cases.load import load_cases
-from workbench.cases.spans import Span, SpanMismatch, places_of
+from workbench.cases.spans import Span, places_of
 from workbench.suite.load import load_suite
 
 FINDS_CITIES = """import re
@@ -36,9 +36,8 @@ def test_the_stored_words_show_how_a_span_was_counted(start):
 
 
 @pytest.mark.parametrize("text", [TEXT, "ship to Oslo today"])
-def test_a_span_that_covers_other_words_is_refused(text):
-    with pytest.raises(SpanMismatch):
-        places_of([Span(9, 13, "Oslo")], text)
+def test_a_span_that_covers_other_words_has_no_place(text):
+    assert places_of([Span(9, 13, "Oslo")], text) is None
 
 
 @pytest.mark.parametrize(("counts_utf16", "place"), [(True, (2, 4)), (False, (3, 5))])
@@ -62,15 +61,15 @@ def test_a_right_tagger_passes_after_crlf_and_emoji(project, tool, start):
     assert (cases.inputs[0], cases.meta["label"][0]) == (TEXT, '[{"type":"city","value":"Oslo","start":14,"end":18}]')
 
 
-def test_a_wrong_span_names_its_record_but_a_value_may_be_a_synonym(project):
+def test_a_wrong_span_names_its_case_but_a_value_may_be_a_synonym(project):
     span = {"type": "city", "start": 3, "end": 7}
-    project.write("cases.jsonl", [{"text": "to Rome", "entities": [span | {"value": "Roma"}]}])
+    project.write("cases.jsonl", [{"id": "A", "text": "to Rome", "entities": [span | {"value": "Roma"}]}])
     suite(project, "cases.jsonl")
-    assert project.gate().verdict == "pass"
+    assert (project.gate().verdict, project.gate().warnings) == ("pass", [])
     project.replace("cases.jsonl", '"value"', '"text"')
-    assert project.error().startswith("cases.jsonl:1: In this case, a span's `start` and `end` do not cover")
+    assert project.gate().warnings[0].endswith("Correct it in: A.")
     project.write("cases.jsonl", [label_studio(7, "to Rome", start=2, end=6, text="Rome", labels=["city"])])
-    assert "in record 1, a span's" in project.error()
+    assert project.gate().warnings[0].endswith("Correct it in: 7.")
 
 
 def test_unfinished_and_partial_annotations_are_no_cases(project):

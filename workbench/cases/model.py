@@ -35,6 +35,8 @@ class Cases(Struct, frozen=True, dict=True):
     """The suite's `[fields]`, by `column_key`."""
     former_names: Mapping[str, Mapping[str, str]] = {}
     """See `former_names.names_in_force`."""
+    misplaced_spans: tuple[str, ...] = ()
+    """The ids of the cases in which a span does not cover the words that are stored with it."""
 
     def __len__(self) -> int:
         return self.meta.height

@@ -19,17 +19,11 @@ class Span(Struct, frozen=True):
     """The words that it covers, if the file stores them."""
 
 
-class SpanMismatch(Exception):
-    """No way of counting makes a record's spans cover the words that are stored with them."""
-
-    def __str__(self) -> str:
-        return "a span's `start` and `end` do not cover the `text` that is stored with it"
-
-
-def places_of(spans: Sequence[Span], text: str, *, counts_utf16: bool = False) -> list[Place]:
+def places_of(spans: Sequence[Span], text: str, *, counts_utf16: bool = False) -> list[Place] | None:
     """The places of one text's spans, in our way of counting. `counts_utf16` says how their tool counts.
 
     Stored words show which way was used. Without them the tool's way is taken, unless only another keeps words whole.
+    None if no way of counting makes the spans cover their words.
     """
     if text.isascii() and "\r" not in text:
         readings = [[(span.start, span.end) for span in spans]]
@@ -37,7 +31,7 @@ def places_of(spans: Sequence[Span], text: str, *, counts_utf16: bool = False) -
         readings = list(_readings(spans, text, counts_utf16))
     readings = [places for places in readings if all(map(_covers, [text] * len(spans), spans, places))]
     if not readings:
-        raise SpanMismatch
+        return None
     whole_words = (places for places in readings if all(_keeps_words_whole(text, place) for place in places))
     return next(whole_words, readings[0]) if len(readings) > 1 else readings[0]
 

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from workbench.base.tracked_files import fingerprint
 from workbench.base.version import __version__
-from workbench.base.words import count
+from workbench.base.words import count, some
 from workbench.cases.model import Cases
 from workbench.gate.cautions import candidate_cautions, gate_cautions
 from workbench.gate.evidence import Evidence
@@ -87,6 +87,11 @@ def publish(
         for table in plan.cases.tables
         if table.left_out
     ]
+    if plan.cases.misplaced_spans:
+        gate_warnings.append(
+            "A span's `start` and `end` do not cover the `text` that is stored with it, so a right answer may "
+            f"count as wrong. Correct it in: {some(plan.cases.misplaced_spans, 5)}."
+        )
     ages = [checker.answered, *(each.identity.answered for each in answers.values())]
     return Result(
         suite=suite,

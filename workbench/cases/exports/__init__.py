@@ -12,7 +12,6 @@ from workbench.base.words import column_key
 from workbench.cases.exports import doccano, label_studio, prodigy, rasa, spacy
 from workbench.cases.exports.example import Example
 from workbench.cases.formats.values import table_of
-from workbench.cases.spans import SpanMismatch
 from workbench.cases.table import Table
 from workbench.suite.reading import ReadOptions
 
@@ -59,8 +58,6 @@ def adapted(table: Table, options: ReadOptions) -> Table:
         for examples in export.examples(_records(table)):
             found += [(index, example) for example in examples]
             index += 1
-    except SpanMismatch as error:
-        raise InputError(f"in record {index + 1}, {error}", table.name, table.line_of(index)) from None
     except (msgspec.DecodeError, LookupError, TypeError, AttributeError, ValueError) as error:
         fault = f"has no {error}" if isinstance(error, KeyError) else "is not in that form"
         message = f"the file looks like an export of {export.name}, but record {index + 1} {fault}"

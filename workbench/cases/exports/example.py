@@ -23,6 +23,9 @@ def entity(text: str | None, kind: str, start: int, end: int, value: object = No
 def entities(text: str, spans: list[tuple[str, Span]], *, counts_utf16: bool = False) -> list[dict[str, Any]]:
     """The entities for one text's types and spans, with their places counted in our way."""
     places = places_of([span for _, span in spans], text, counts_utf16=counts_utf16)
+    if places is None:
+        # They stay as they are, with their words, so that the gate can name the case.
+        return [{"type": kind, "text": span.text, "start": span.start, "end": span.end} for kind, span in spans]
     return [entity(text, kind, *place) for (kind, _), place in zip(spans, places, strict=True)]
 
 
