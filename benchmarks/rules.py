@@ -1,70 +1,81 @@
-"""Measuring 500 rules on 10,000 cases, against brute force: `python -m benchmarks.rules [KIND...]`.
+"""`workbench rules` against brute force: `python -m benchmarks.rules [SHAPE...]`.
 
-Brute force removes one rule and runs every case, with the same workers on the same cores. It is timed on a sample of
-the rules and scaled up, and the figures of that sample must equal ours.
+Brute force is a plain script that deletes one rule and runs every case. It is timed on a sample of the rules and scaled
+up, and the figures of that sample must equal the command's. The command's time includes its start.
 """
 
+import json
 import random
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-import psutil
-
-from benchmarks.rule_sets import CODE, generated, source, write_project
-from workbench.analysis.rules.effects import measure, preview_effects
-from workbench.analysis.rules.rule_set import RuleSet, run_readable
-from workbench.analysis.rules.trials import Trials, broken, fixed
+from benchmarks.rule_files import SHAPES, passing
+from benchmarks.timing import WORKBENCH
+from workbench.analysis.rules.measure import Measurer
+from workbench.analysis.rules.trials import Trials, open_trials
 from workbench.analysis.rules.why import reasons
-from workbench.analysis.variants import Variants
 from workbench.run.pipeline import Pipeline
 from workbench.systems.source import Job
 
-RULES, LABELS, CASES, SAMPLE = 500, 20, 10_000, 8
+SAMPLE = 6
 
 
-def cpu_seconds() -> float:
-    """Of this process and its workers. Unlike the clock, it hardly depends on what else the machine is doing."""
-    return sum(sum(process.cpu_times()[:4]) for process in (psutil.Process(), *psutil.Process().children()))
+def first_rows(trials: Trials) -> tuple[float, float]:
+    """The seconds from a finished run until every rule has its matches, and until the first have helps and hurts."""
+    started = time.perf_counter()
+    measurer = Measurer(trials)
+    measurer.so_far()
+    listed = time.perf_counter() - started
+    rounds = measurer.rounds()
+    next(rounds)
+    measurer.so_far()
+    measured = time.perf_counter() - started
+    rounds.close()
+    return listed, measured
 
 
-def compare(kind: str, root: Path) -> None:
-    rules, rows = generated(kind, RULES, LABELS, CASES)
-    with Pipeline(write_project(root, source(kind, rules), rows)) as pipeline:
-        run = run_readable(pipeline, Job())
-        started, cpu = time.perf_counter(), [cpu_seconds()]
-        with Variants(run, pipeline.forks) as variants:
-            rule_set = RuleSet(run, variants.files)
-            trials = Trials(rule_set, variants, Job())
-            preview_effects(trials)
-            first = time.perf_counter() - started
-            effects = measure(trials)
-            ours = time.perf_counter() - started
-            cpu.append(cpu_seconds())
-            assert len(effects) >= RULES
+def one_case(trials: Trials) -> float:
+    seconds = []
+    for case in range(5):
+        started = time.perf_counter()
+        reasons(trials, case)
+        seconds.append(time.perf_counter() - started)
+    return statistics.median(seconds)
 
-            sample, started = random.Random(1).sample(effects, SAMPLE), time.perf_counter()
-            results = trials.without(([it.rule], rule_set.cases["case"]) for it in sample)
-            for effect, changes in zip(sample, results, strict=True):
-                assert broken(changes).equals(effect.helps) and fixed(changes).equals(effect.hurts)
-            brute = (time.perf_counter() - started) * RULES / SAMPLE
-            by_cpu = (cpu_seconds() - cpu[1]) * RULES / SAMPLE / (cpu[1] - cpu[0])
-        whys = []
-        for case in range(15):
-            started = time.perf_counter()
-            with Variants(run, pipeline.forks) as variants:
-                reasons(Trials(rule_set, variants, Job()), case)
-            whys.append(time.perf_counter() - started)
+
+def compare(shape: str, root: Path) -> None:
+    rules = SHAPES[shape]()
+    suite = rules.write(root)
+    with Pipeline(suite) as pipeline, open_trials(pipeline, Job()) as trials:
+        (listed, measured), explained = first_rows(trials), one_case(trials)
+
+    started = time.perf_counter()
+    printed = subprocess.run([WORKBENCH, "rules", "--json"], cwd=root, capture_output=True, check=True).stdout
+    ours = time.perf_counter() - started
+    by_line = {it["line"]: it for it in json.loads(printed)["rules"] if it["file"].endswith(rules.name)}
+    assert len(by_line) == len(rules.entries)
+
+    acting = [at for at in range(len(rules.entries)) if by_line[rules.line_of(at)]["status"] != "unused"]
+    now, seconds = passing(rules, root), []
+    for entry in random.Random(1).sample(acting, SAMPLE):
+        started = time.perf_counter()
+        without = passing(rules, root, entry)
+        seconds.append(time.perf_counter() - started)
+        row = by_line[rules.line_of(entry)]
+        assert (set(row["helps"]), set(row["hurts"])) == (now - without, without - now)
+    brute = statistics.median(seconds) * len(rules.entries)
     print(
-        f"{kind:12} {ours:5.1f} s, brute force {brute:4.0f} s: {brute / ours:4.1f} x, by CPU time {by_cpu:4.1f} x"
-        f" (target {15 if kind == 'stemming' else 30}) · first rows {first:.2f} s (1)"
-        f" · one case's rules, median {statistics.median(whys) * 1000:.0f} ms (150)"
+        f"{shape:9} {len(rules.entries):5,} rules, {len(rules.cases):,} cases: {ours:4.1f} s"
+        f", brute force {brute:3.0f} s: {brute / ours:4.1f} x (target {8 if shape == 'stemmed' else 20})"
+        f" · first rows {listed:.2f} s (1), with effects {measured:.2f} s · one case's rules {explained * 1000:.0f} ms"
     )
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or CODE:
+    for name in sys.argv[1:] or SHAPES:
         with tempfile.TemporaryDirectory() as folder:
             compare(name, Path(folder))

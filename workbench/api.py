@@ -85,8 +85,8 @@ def holdout_size(suite: NameOrPath = None) -> Data:
 
 
 def rules(suite: NameOrPath = None, *, spend: bool = False) -> Data:
-    """Each rule of the candidate, with the dev cases that it helps and hurts."""
-    from workbench.analysis.rules.effects import measure
+    """Each rule of the candidate, with how often it matches, and the dev cases that it helps and hurts."""
+    from workbench.analysis.rules.measure import measure
     from workbench.analysis.rules.trials import open_trials
     from workbench.reports.rules import rules_data
 
@@ -96,13 +96,14 @@ def rules(suite: NameOrPath = None, *, spend: bool = False) -> Data:
 
 def suggestions(suite: NameOrPath = None, *, limit: int = 10, spend: bool = False) -> Data:
     """The phrases that would fix most dev cases, each counted with the earlier ones in place. It writes nothing."""
-    from workbench.analysis.rules.suggest import PhraseSuggester
+    from workbench.analysis.fix.suggest import cumulative
     from workbench.analysis.rules.trials import open_trials
     from workbench.reports.rules import advice_data
 
     _check_count("limit", limit)
     with _running(suite, spend) as (pipeline, job), open_trials(pipeline, job) as trials:
-        return _data(advice_data(trials.rule_set, PhraseSuggester(trials).cumulative(limit), applied=False))
+        advice, _ = cumulative(trials, limit)
+        return _data(advice_data(trials.rule_set, advice, applied=False))
 
 
 def traffic(

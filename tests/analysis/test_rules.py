@@ -1,16 +1,24 @@
 import json
+import signal
+import subprocess
+import sys
+import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
+from benchmarks import rule_files
 from benchmarks.rule_sets import generated, source, write_project
-from workbench.analysis.rules import effects as measuring
-from workbench.analysis.rules.effects import measure, removal
+from workbench.analysis.fix.suggest import alternatives, cumulative
+from workbench.analysis.rules.edit import parts_of
+from workbench.analysis.rules.measure import Measurer, measure
+from workbench.analysis.rules.removal import checked_removal
 from workbench.analysis.rules.rule_set import RuleSet, run_readable
-from workbench.analysis.rules.suggest import PhraseSuggester
 from workbench.analysis.rules.trials import Trials
 from workbench.analysis.rules.why import reasons
 from workbench.analysis.variants import Variants
+from workbench.base.errors import InputError
 from workbench.run.pipeline import Pipeline
 from workbench.systems.source import Job, NeedsApproval
 
@@ -56,10 +64,17 @@ def answers(kind, rules, rows):
     return [module["predict"](row["text"]) for row in rows]
 
 
-@pytest.mark.parametrize("kind", ["first-match", "voting", "regex", "stemming"])
-def test_the_search_gives_the_figures_of_brute_force(kind, tmp_path, monkeypatch):
-    monkeypatch.setattr(measuring, "FEW_CALLS", 0)
-    rules, rows = generated(kind, rules=24, labels=3, cases=150)
+def by_text(trials):
+    return {effect.rule.text: effect for effect in measure(trials).effects}
+
+
+def with_holdout(*rows):
+    return [*cases(*rows), {"id": "h", "text": "zzz", "kind": "other", "split": "holdout"}]
+
+
+@pytest.mark.parametrize("kind", ["first-match", "regex", "stemming"])
+def test_rules_in_code_get_the_figures_of_brute_force(kind, tmp_path):
+    rules, rows = generated(kind, rules=36, labels=3, cases=120)
     base, expected, deciders = answers(kind, rules, rows), {}, [set() for _ in rows]
     for phrase in (phrase for phrases in rules.values() for phrase in phrases):
         left = answers(kind, {label: [it for it in own if it != phrase] for label, own in rules.items()}, rows)
@@ -70,61 +85,187 @@ def test_the_search_gives_the_figures_of_brute_force(kind, tmp_path, monkeypatch
         for number in changed:
             deciders[number].add(phrase)
     with trials_of(write_project(tmp_path, source(kind, rules), rows)) as trials:
-        effects = [effect for effect in measure(trials) if effect.rule.text in expected]
-        assert {it.rule.text: [it.helps.to_list(), it.hurts.to_list()] for it in effects} == expected
+        effects = by_text(trials)
+        assert {text: [effects[text].helps, effects[text].hurts] for text in expected} == expected
         for number in range(2):
             alone = {it.rules[0].text for it in reasons(trials, number) if len(it.rules) == 1}
             assert alone & expected.keys() == deciders[number]
     assert any(helps for helps, _ in expected.values()) and any(hurts for _, hurts in expected.values())
-    assert (kind == "stemming") == any(set(it.decides) - set(it.occurs) for it in effects)
+
+
+@pytest.mark.parametrize("shape", rule_files.SHAPES)
+def test_rule_files_get_the_figures_of_brute_force_in_fewer_runs(shape, tmp_path, monkeypatch):
+    """Among the shapes are exceptions, weights that cancel, and rules that act on inputs that do not contain them."""
+    rules, runs = rule_files.SHAPES[shape](rules=66, cases=90, seed=3), []
+    suite = rules.write(tmp_path)
+    run = Variants.run
+    monkeypatch.setattr(Variants, "run", lambda self, variants, job: runs.extend(variants) or run(self, variants, job))
+    with trials_of(suite) as trials:
+        effects = [effect for effect in measure(trials).effects if effect.rule.file.endswith(rules.name)]
+        found = {it.rule.line: tuple(set(trials.rule_set.ids(own)) for own in (it.helps, it.hurts)) for it in effects}
+    now = rule_files.passing(rules, tmp_path)
+    without = {rules.line_of(at): rule_files.passing(rules, tmp_path, at) for at in range(len(rules.entries))}
+    assert found == {line: (now - passing, passing - now) for line, passing in without.items()}
+    assert len(runs) < len(rules.entries)
 
 
 def test_statuses_covers_and_removing_together(project):
     with trials_of(project.notes(code=SHOP, cases=SHOP_CASES)) as trials:
-        effects = {effect.rule.text: effect for effect in measure(trials)}
-        assert {text: (it.status, it.redundancy and it.redundancy.rule.text) for text, it in effects.items()} == {
-            "pear": ("harmful", None),
-            "leek": ("useful", None),
-            "apple": ("redundant", "apple pie"),
-            "apple pie": ("redundant", "apple"),
-            "pear soup": ("redundant", "pear"),
-            "quince": ("unused", None),
-        }
-        assert effects["pear"].takes_from == [("veg", 1)]
+        effects = by_text(trials)
+        assert [(text, it.status, it.covered_by and it.covered_by.text) for text, it in effects.items()] == [
+            ("pear", "harmful", None),
+            ("leek", "useful", None),
+            ("apple", "redundant", "apple pie"),
+            ("apple pie", "redundant", "apple"),
+            ("pear soup", "redundant", "pear"),
+            ("quince", "unused", None),
+        ]
+        pear = effects["pear"]
+        assert (pear.matches, pear.right, pear.takes_from) == ([1], 0, [("veg", 1)])
+        assert [(rule.text, shared) for rule, shared in pear.overlaps] == [("pear soup", 1)]
         assert {text for text, it in effects.items() if not it.unguarded} == {"pear", "leek"}
-        assert removal(trials, [effects["apple"].rule, effects["apple pie"].rule]).breaks.to_list() == [0]
+        assert checked_removal(trials, [effects["apple"].rule, effects["apple pie"].rule]).breaks.to_list() == [0]
         (together,) = reasons(trials, 0)
         assert ([rule.text for rule in together.rules], together.otherwise) == (["apple", "apple pie"], "other")
         assert (reasons(trials, 3), reasons(trials, 6)) == ([], None)
 
 
-def test_every_redundant_rule_says_what_covers_it(project):
-    code = """RULES = {"fruit": ["pear", "fig"], "veg": ["pear soup", "leek"], "other": ["stone"]}
-NOISE = ["um", "umm"]
+def test_a_rule_is_said_to_be_covered_only_where_a_run_shows_it(project):
+    code = """import re
+BOT = ["parser", "com", "spider", "alpha", "(?<!lib)http", "scan", "zeta"]
+UNREAD = ["delta"]
 
 
 def predict(text):
-    if any(word in text for word in NOISE):
-        text = text.replace("leak", "leek")
-    return next((kind for kind, words in RULES.items() if any(word in text for word in words)), "other")
+    return "bot" if re.search("|".join(BOT), text) else "other"
 """
-    rows = cases(
-        ("pear soup", "fruit"),
-        ("a stone", "other"),
-        ("fig leaves", "veg"),
-        ("umm, a leak", "veg"),
-        ("umm, a pear", "fruit"),
-        ("plum jam", "other", {"split": "holdout"}),
-    )
+    texts = ["parser com", "a parser com", "parser spider", "com", "spider", "alpha http scan", "http", "scan"]
+    rows = with_holdout(*((text, "bot") for text in [*texts, "zeta http", "delta spider"]), ("libhttp", "other"))
     with trials_of(project.notes(code=code, cases=rows)) as trials:
-        found = {it.rule.text: it.redundancy for it in measure(trials) if it.status == "redundant"}
-    assert {text: (it.kind, it.rule and it.rule.text) for text, it in found.items()} == {
-        "pear soup": ("other label", "pear"),
-        "stone": ("default", None),
-        "fig": ("same outcome", None),
-        "um": ("rule", "umm"),
-        "umm": ("rule", "um"),
-    }
+        effects = by_text(trials)
+    covers = {text: it.covered_by and it.covered_by.text for text, it in effects.items() if it.status == "redundant"}
+    assert covers.pop("delta", None) is None
+    assert covers == {"parser": None, "alpha": None, "zeta": "(?<!lib)http"}
+    assert effects["(?<!lib)http"].matches == [5, 6, 8]
+
+
+def test_a_crash_is_never_counted_as_help_but_no_answer_is(project):
+    code = """WORDS = ["apple", "leek"]
+KINDS = ["fruit", "veg"]
+NUTS = ["pecan", "almond"]
+SIZES = {"small": "other", "large": "veg"}
+
+
+def predict(text):
+    assert SIZES["small"]
+    if any(word in text for word in NUTS):
+        return "nut"
+    return next((kind for word, kind in zip(WORDS, KINDS, strict=True) if word in text), None)
+"""
+    rows = with_holdout(("apple", "fruit"), ("leek", "veg"), ("pecan", "nut"), ("a small stone", "other"))
+    with trials_of(project.notes(code=code, cases=rows)) as trials:
+        measurement = measure(trials)
+        apple = next(it.rule for it in measurement.effects if it.rule.text == "apple")
+        with pytest.raises(InputError, match="nothing was removed"):
+            checked_removal(trials, [apple])
+    helps = {it.rule.text: it.helps for it in measurement.effects}
+    assert (helps["apple"], helps["leek"], helps["pecan"]) == ([0], [1], [2])
+    assert "small" not in helps
+    assert [(it.line, "crashes" in it.reason) for it in measurement.skipped] == [(4, True)]
+
+
+LEXICON_CODE = """import pathlib
+ROWS = [line.split("\\t") for line in pathlib.Path(__file__).with_name("words.txt").read_text().splitlines()]
+
+
+def predict(text):
+    tags = [tag for word, tag in ROWS if f" {word} " in f" {text} "]
+    if "[F]" in tags:
+        return "fruit"
+    elif "[V]" in tags:
+        return "veg"
+    return "other"
+"""
+
+
+def test_a_suggestion_is_a_row_with_the_tag_that_gives_its_label_and_never_a_branch(project):
+    rows = [("apple pie", "fruit"), ("an apple", "fruit"), ("leek pie", "veg"), ("a leek", "veg"), ("a pie", "other")]
+    project.notes(code=LEXICON_CODE, cases=with_holdout(*rows, *((f"{it} kale", "veg") for it in ("raw", "my", "old"))))
+    project.write("candidates/words.txt", "leek\t[V]\napple\t[F]\npear\t[F]\n")
+    said = project.run("rules", "--suggest", "1", "--apply").stdout
+    assert project.read("candidates/words.txt") == "leek\t[V]\nkale\t[V]\napple\t[F]\npear\t[F]\n"
+    assert project.read("candidates/rules.py") == LEXICON_CODE
+    assert "candidates/words.txt:2" in said and "\n+kale\t[V]\n" in said
+
+
+def test_matches_are_whole_words_once_the_runs_show_that_no_rule_acts_inside_one(project):
+    rows = [(f"{word} {number}", kind) for number in range(12) for word, kind in (("pea", "veg"), ("spear", "other"))]
+    suite = project.notes(code=LEXICON_CODE, cases=with_holdout(*rows))
+    project.write("candidates/words.txt", "pea\t[V]\near\t[V]\nfig\t[F]\n")
+    with trials_of(suite) as trials:
+        effects = by_text(trials)
+    assert (len(effects["pea"].matches), effects["pea"].label, effects["pea"].right) == (12, "veg", 1)
+    assert effects["ear"].status == "unused"
+
+
+def test_the_listing_puts_useful_rules_before_many_unused_ones_and_folds_an_idle_section(project):
+    code = "import json, pathlib\n" + SHOP.replace(
+        SHOP.partition("\n")[0], 'RULES = json.loads(pathlib.Path(__file__).with_name("w.json").read_text())["used"]'
+    )
+    project.notes(code=code, cases=SHOP_CASES)
+    unused = [f"word{number}x" for number in range(250)]
+    spare = ["kale", "soup", *(f"spare{number}x" for number in range(40))]
+    used = {"fruit": [*unused, "pear"], "veg": ["leek", "pear soup"]}
+    project.write("candidates/w.json", json.dumps({"used": used, "old": spare}))
+    lines = project.run("rules").stdout.splitlines()
+    firsts = [line.split()[0] for line in lines if line.strip()]
+    assert firsts[1:7] == ["Harmful:", "rule", "pear", "Useful:", "rule", "leek"]
+    assert "candidates/w.json#old is idle: no answer changes without its 42 rules" in lines
+    assert any(line.startswith("250 unused rules match no case") for line in lines) and len(lines) < 25
+
+
+def test_the_parts_of_a_rule_are_measured_on_their_own(project):
+    code = 'import re\nRULES = [(r"^an? (apple|pear|fig)", "fruit"), (r"^a leek", "veg")]\n\n\ndef predict(text):\n'
+    code += '    return next((kind for pattern, kind in RULES if re.search(pattern, text)), "other")\n'
+    rows = with_holdout(("an apple", "fruit"), ("a pearl", "other"), ("a leek", "veg"))
+    with trials_of(project.notes(code=code, cases=rows)) as trials:
+        parts = parts_of(trials.rule_set.sources, trials.rule_set.rules[0])
+        found = [(it.rule.text, it.status) for it in Measurer(trials, parts).measure().effects]
+    assert found == [("pear", "harmful"), ("apple", "useful"), ("fig", "unused")]
+
+
+def test_a_measurement_is_kept_until_a_file_changes(project, monkeypatch):
+    suite = project.notes(code=SHOP, cases=SHOP_CASES)
+    runs, run = [], Variants.run
+    monkeypatch.setattr(Variants, "run", lambda self, variants, job: runs.extend(variants) or run(self, variants, job))
+
+    def measured():
+        runs.clear()
+        with trials_of(suite) as trials:
+            return {text: (it.status, it.covered_by and it.covered_by.text) for text, it in by_text(trials).items()}
+
+    first = measured()
+    assert measured() == first and not runs
+    project.replace("cases/notes.jsonl", "raw kale", "raw quince")
+    assert measured()["quince"][0] == "redundant"
+    project.replace("candidates/rules.py", "in text for", "in text[:-1] for")
+    assert measured()["apple"][0] == "useful"
+
+
+def test_an_interrupted_command_prints_what_it_has(project):
+    """The candidate stalls once the last rule is gone, which is the last run."""
+    stalled = project.root.parent / "stalled"
+    stall = f"if RULES['veg'][-1][0] == 'l':\n    time.sleep(1.5)\n    open({str(stalled)!r}, 'w')\n    time.sleep(4)\n"
+    project.notes(code=f"import time\n{SHOP}\n\n{stall}", cases=SHOP_CASES)
+    command = [Path(sys.executable).with_name("workbench"), "rules", "--json"]
+    with subprocess.Popen(command, cwd=project.root, stdout=subprocess.PIPE) as process:
+        while not stalled.exists() and process.poll() is None:
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+        report = json.loads(process.communicate()[0])
+    statuses = {it["text"]: it["status"] for it in report["rules"]}
+    assert (process.returncode, report["complete"]) == (130, False)
+    assert (statuses["pear"], statuses["pear soup"]) == ("harmful", "waiting")
 
 
 def test_the_command_never_asks_about_the_holdout_and_applies_in_the_files_style(project):
@@ -153,9 +294,9 @@ def test_a_suggestion_breaks_no_must_pass_case_and_a_label_without_rules_is_stil
         ("x", "other", {"id": "h", "split": "holdout"}),
     )
     with trials_of(project.notes(code=SHOP, cases=rows)) as trials:
-        advice = PhraseSuggester(trials).alternatives(5)
+        advice, _ = alternatives(trials, 5)
     assert advice.suggestions == []
-    assert [(it.phrase, it.label, it.cases.to_list()) for it in advice.unplaced] == [("milk", "drink", [7, 8])]
+    assert [(it.phrase, it.label, it.cases) for it in advice.unplaced] == [("milk", "drink", [7, 8])]
 
 
 def test_phrases_are_found_in_text_without_spaces(project):
@@ -164,7 +305,7 @@ def test_phrases_are_found_in_text_without_spaces(project):
         *((text, "veg") for text in texts), ("りんごを返品したい", "other"), ("x", "other", {"split": "holdout"})
     )
     with trials_of(project.notes(code=SHOP, cases=rows)) as trials:
-        (best,) = PhraseSuggester(trials).cumulative(2).suggestions
+        (best,) = cumulative(trials, 2)[0].suggestions
     assert (best.phrase, len(best.fixes), len(best.breaks)) == ("白菜", 3, 0)
 
 
@@ -200,8 +341,7 @@ def test_try_veils_a_deciding_rule_that_spells_out_a_holdout_case(project):
     assert 'decided by "(veiled)"' in said and "plum" not in said
 
 
-def test_a_set_of_labels_is_searched_and_improved_label_by_label(project, monkeypatch):
-    monkeypatch.setattr(measuring, "FEW_CALLS", 0)
+def test_a_set_of_labels_is_searched_and_improved_label_by_label(project):
     code = SHOP.replace("next((kind", "[kind").replace('words)), "other")', "words)]")
     both = [(f"{fruit} and kale", ["fruit", "veg"]) for fruit in ("pear", "quince", "an apple")]
     rows = cases(
@@ -212,8 +352,8 @@ def test_a_set_of_labels_is_searched_and_improved_label_by_label(project, monkey
         ("x", [], {"split": "holdout"}),
     )
     with trials_of(project.notes(code=code, cases=rows, top='fields = {kind = "set"}')) as trials:
-        worst = measure(trials)[0]
-        assert (worst.rule.text, worst.hurts.to_list(), worst.takes_from) == ("pear", [3], [("veg", 1)])
+        worst = measure(trials).effects[0]
+        assert (worst.rule.text, worst.hurts, worst.takes_from) == ("pear", [3], [("veg", 1)])
         assert [(it.rules[0].text, it.otherwise) for it in reasons(trials, 4)] == [("apple", "veg"), ("leek", "fruit")]
-        (best,) = PhraseSuggester(trials).cumulative(1).suggestions
-    assert (best.phrase, best.group.label, best.fixes.to_list()) == ("kale", "veg", [0, 1, 2])
+        (best,) = cumulative(trials, 1)[0].suggestions
+    assert (best.phrase, best.label, best.fixes) == ("kale", "veg", [0, 1, 2])

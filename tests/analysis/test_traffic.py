@@ -144,3 +144,12 @@ def test_rewordings_are_counted_by_kind_gated_and_kept(project):
     assert now.cases.meta.select("split", "label").row(-1) == ("dev", "fruit")
     assert now.checker.rows["group"][0] == now.checker.rows["group"][-1] is not None
     assert not list(exact_repeats(now.checker.rows)) and not leaked(now.suite, now.cases).any()
+
+
+def test_the_fallback_is_the_answer_without_rules_even_if_nonsense_trips_a_rule(project):
+    code = 'import re\nBOTS = ["^[a-z ]+$", "spider"]\ndef predict(text):\n'
+    code += '    return "fruit" if re.search("|".join(BOTS), text) else "veg"\n'
+    path = project.notes(cases=CASES, code=code, top='traffic = "traffic.txt"')
+    project.write("traffic.txt", "one\ntwo\nthree\nNumber 4")
+    found = study(path).fallback
+    assert (found.label, found.after) == ("veg", 0.25)

@@ -1,5 +1,6 @@
 """Summarises a traffic run: each label's share, and the flows of inputs from an old answer to a new one."""
 
+from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 
@@ -9,6 +10,7 @@ from polars import col
 
 from workbench.analysis.estimate import estimate_of, sampling_order
 from workbench.analysis.flow_blame import edits_by_flow
+from workbench.analysis.rules.why import answer_without_rules
 from workbench.base.errors import InputError
 from workbench.cases.kinds import NONE
 from workbench.cases.load import as_cases, input_roots
@@ -16,12 +18,12 @@ from workbench.result.redact import QUOTATION
 from workbench.result.themes import Theme
 from workbench.result.traffic import Flow, Share, TrafficSummary
 from workbench.run.pipeline import Pipeline
-from workbench.run.plan import Plan
+from workbench.run.plan import Plan, plan_trial
 from workbench.run.publish import Veil
 from workbench.run.traffic import input_texts, run_traffic
 from workbench.run.try_inputs import askable
-from workbench.run.unlabelled import NO_ANSWER, ComparableAnswers, ask_unlabelled
-from workbench.systems.source import Job, NeedsApproval, Source
+from workbench.run.unlabelled import NO_ANSWER, ComparableAnswers
+from workbench.systems.source import Job, NeedsApproval
 
 _MOST_FLOWS = 200
 _NONSENSE = ["qzxvk", "wjqpf zzgh"]
@@ -37,7 +39,7 @@ class TrafficStudy:
         self.pipeline, self.own = pipeline, own
         sources = pipeline.systems.start(askable(own.suite))
         self.run = run_traffic(own, pipeline.files.traffic(own, file, most), sources, job)
-        self._fallback = _fallback_of(own, sources["candidate"], job)
+        self._fallback = _fallback_of(pipeline, own, job)
         self._holdout = Veil(own).holdout
 
     @cached_property
@@ -175,15 +177,16 @@ class TrafficStudy:
         return sorted(shares, key=lambda share: (-abs(share.after - (share.before or 0)), share.label))
 
 
-def _fallback_of(own: Plan, candidate: Source, job: Job) -> str | None:
-    """The suite's `fallback`, or else the one label that a free candidate gives to any nonsense."""
+def _fallback_of(pipeline: Pipeline, own: Plan, job: Job) -> str | None:
+    """The suite's `fallback`, or else the one label that a free candidate gives once none of its rules can match."""
     spec = own.suite.spec
     if spec.score or spec.candidate.is_paid or own.cases.structured or not spec.label:
         label = pl.Series([own.classes.fallback], dtype=pl.String)
         answer: str | None = own.cases.spelled(label, known=own.cases.meta["label"].unique())[0]
         return answer
     values = pl.DataFrame(dict.fromkeys(input_roots(own.suite, own.cases.values), _NONSENSE))
-    cases, veiled = as_cases(own.suite, own.cases, values), pl.repeat(False, len(_NONSENSE), eager=True)
-    said = ask_unlabelled(own, cases, veiled, {"candidate": candidate}, job)["candidate"]
-    given: list[str | None] = said.fields.to_series().unique().to_list()
-    return given[0] if len(given) == 1 and not said.facts["unrun"].any() else None
+    plan = plan_trial(own.suite, as_cases(own.suite, own.cases, values), own.classes, own.cases)
+    with suppress(NeedsApproval):
+        run = pipeline.evaluate(plan, job, {"candidate": askable(own.suite)["candidate"]})
+        return answer_without_rules(run, pipeline.forks, job)
+    return None

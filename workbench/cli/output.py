@@ -3,7 +3,8 @@
 import os
 import sys
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import msgspec
@@ -15,6 +16,9 @@ from workbench.systems.source import Job
 
 BAR_AFTER_SECONDS, LOG_EVERY_SECONDS = 1, 10
 _stderr_lock, _prompting = threading.Lock(), threading.Event()
+_PREVIEW_EVERY_SECONDS = 0.5
+_preview: list[str] = []
+_previewed_at = 0.0
 
 
 def is_terminal() -> bool:
@@ -67,6 +71,20 @@ def _without_bars() -> Iterator[None]:
         _prompting.clear()
 
 
+def show_meanwhile(lines: Callable[[], list[str]]) -> None:
+    """Puts what is known so far above the progress bar. `lines` is called only now and then, and only in a terminal."""
+    global _previewed_at
+    if sys.stderr.isatty() and time.monotonic() > _previewed_at + _PREVIEW_EVERY_SECONDS:
+        _preview[:] = lines()
+        _previewed_at = time.monotonic()
+
+
+def show_then_leave(show: Callable[[], None], interruption: SystemExit) -> None:
+    """For a command that was interrupted: prints what it has, and exits as the signal asked."""
+    show()
+    raise interruption
+
+
 @contextmanager
 def watched_job() -> Iterator[Job]:
     """A job that shows its progress on standard error if it takes long: as bars in a terminal, and else as lines.
@@ -79,21 +97,26 @@ def watched_job() -> Iterator[Job]:
     def log() -> None:
         while not finished.wait(LOG_EVERY_SECONDS):
             for role, (done, total) in list(states.items()):
-                typer.echo(f"{role}: {done:,} of {total:,}", err=True)
+                if done < total:
+                    typer.echo(f"{role}: {done:,} of {total:,}", err=True)
 
     def draw() -> None:
         while not finished.wait(BAR_AFTER_SECONDS):
-            from rich.console import Console
+            from rich.console import Console, Group
+            from rich.live import Live
             from rich.progress import MofNCompleteColumn, Progress, TaskID
+            from rich.text import Text
 
             tasks: dict[str, TaskID] = {}
             columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-            bars = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
-            with _stderr_lock, bars:
+            bars = Progress(*columns)
+            live = Live(bars, console=Console(stderr=True), transient=True, redirect_stdout=False)
+            with _stderr_lock, live:
                 while not (finished.wait(0.05) or _prompting.is_set()):
                     for role, (done, total) in list(states.items()):
                         tasks[role] = tasks[role] if role in tasks else bars.add_task(role)
-                        bars.update(tasks[role], completed=done, total=total)
+                        bars.update(tasks[role], completed=done, total=total, visible=done < total)
+                    live.update(Group(*(Text.from_ansi(line, no_wrap=True) for line in list(_preview)), bars))
 
     job = Job(lambda role, done, total: states.update({role: (done, total)}))
     job.consent = lambda cost: state_cost(cost.statement)

@@ -1,111 +1,182 @@
 """For `workbench rules` and `try`: what each rule does, which phrases to add, and why a case got its answer."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import groupby
-from typing import get_args
 
-from workbench.analysis.rules.effects import Effect, RuleStatus
+from workbench.analysis.fix.suggest import PhraseAdvice
+from workbench.analysis.rules.effects import STATUSES, Effect, Measurement, RuleStatus, Section, section_of
 from workbench.analysis.rules.model import Rule
-from workbench.analysis.rules.redundancy import RedundancyKind
 from workbench.analysis.rules.rule_set import RuleSet
-from workbench.analysis.rules.suggest import PhraseAdvice
 from workbench.analysis.rules.why import Reason
-from workbench.base.words import count, one_line, some
+from workbench.base.changeset import ChangeSet
+from workbench.base.patch import patch_of
+from workbench.base.words import count, one_line, printable, some
 from workbench.reports.layout import ReportTable, paint, paragraphs
+from workbench.reports.tables.rules import RULES, SUGGESTIONS, in_quotes, rule_words
+from workbench.reports.tables.table import report_table
 
 NO_RULES = "No rules were found in the files that the candidate reads."
 NO_REASON = "no rule decided this answer"
-_TONES = {"harmful": "fail", "redundant": "warn", "unused": "dim"}
-_WHY_REDUNDANT: dict[RedundancyKind, str] = {
-    "rule": "covered by {}",
-    "other label": "its cases go to {}, for another label",
-    "default": "its cases get the default answer even without it",
-    "several rules": "covered by several rules",
-    "same outcome": "it changes answers, but not whether they pass",
+UNCHECKED = "The measuring was stopped. These figures were seen in one run, and not all were checked by another."
+HEADINGS: dict[RuleStatus, tuple[str, str | None]] = {
+    "harmful": ("Harmful: each hurts more cases than it helps", "fail"),
+    "useful": ("Useful: some case would fail without each", "pass"),
+    "redundant": ("Redundant: no case would pass or fail differently without one of these", "warn"),
+    "unused": ("Unused: these match no case", "dim"),
+    "waiting": ("Not yet measured", "dim"),
 }
+_FIRST_ROWS = 8
+_NARROWEST_CELL, _WIDEST_CELL = 24, 60
 
 
-def in_quotes(text: str) -> str:
-    return f'"{one_line(text, 40)}"'
+def section_name(section: Section) -> str:
+    """As the suite's `rules` key would name it."""
+    return one_line(f"{section.file}#{section.name}" if section.name else section.file)
 
 
-def rule_words(*rules: Rule) -> str:
-    """Such as `"fee" or "bill", rules.py:9`. Rules on the same line share one file and line number."""
-    return "; or ".join(
-        f"{' or '.join(in_quotes(rule.text) for rule in same_line)}, {one_line(place.rpartition('/')[2])}"
-        for place, same_line in groupby(rules, key=lambda rule: rule.place)
-    )
+def rules_summary(measurement: Measurement) -> str:
+    idle = set(measurement.idle)
+    counts = Counter(effect.status for effect in measurement.effects if section_of(effect.rule) not in idle)
+    parts = [f"{counts[status]:,} {status}" for status in STATUSES if counts[status]]
+    if idle:
+        parts.append(f"{len(measurement.effects) - counts.total():,} idle")
+    return " · ".join([count(len(measurement.effects), "rule"), *parts])
 
 
-def effect_note(effect: Effect) -> str:
-    if why := effect.redundancy:
-        return _WHY_REDUNDANT[why.kind].format(why.rule and rule_words(why.rule))
-    labels = [f"{label} {number}" for label, number in effect.takes_from]
-    return f"takes from {some(labels, 3)}" if labels else ""
+def folded(measurement: Measurement) -> tuple[list[Effect], dict[Section | None, list[Effect]]]:
+    """The rules that get a row each, and those that share one: each idle section's, and under None the unused."""
+    listed: list[Effect] = []
+    folds: dict[Section | None, list[Effect]] = {section: [] for section in measurement.idle}
+    for effect in measurement.effects:
+        if section_of(effect.rule) in folds:
+            folds[section_of(effect.rule)].append(effect)
+        elif effect.status == "unused":
+            folds.setdefault(None, []).append(effect)
+        else:
+            listed.append(effect)
+    return listed, folds
 
 
-def rules_summary(effects: Sequence[Effect]) -> str:
-    counts = Counter(effect.status for effect in effects)
-    return " · ".join(
-        [count(len(effects), "rule"), *(f"{counts[it]:,} {it}" for it in get_args(RuleStatus) if counts[it])]
-    )
+def fold_words(section: Section | None, effects: Sequence[Effect]) -> str:
+    if section is not None:
+        return f"{section_name(section)} is idle: no answer changes without its {count(len(effects), 'rule')}"
+    verb = "matches" if len(effects) == 1 else "match"
+    texts = some([in_quotes(one_line(effect.rule.text, 20)) for effect in effects[:3]], 3, len(effects))
+    return f"{count(len(effects), 'unused rule')} {verb} no case: {texts}"
+
+
+def skipped_lines(measurement: Measurement) -> list[str]:
+    """One line for each reason."""
+    places = defaultdict(list)
+    for it in measurement.skipped:
+        places[it.reason].append(one_line(f"{it.file}:{it.line}" if it.line else it.file))
+    return [f"{some(names, 4)}: {one_line(reason)}" for reason, names in places.items()]
+
+
+def whole_words_note(measurement: Measurement) -> str:
+    names = some([section_name(section) for section in measurement.whole_words], 3)
+    return f"In {names}, matches are whole words, since no rule there acted inside a longer word."
 
 
 def _rule_data(rule: Rule) -> dict[str, object]:
     return {"file": rule.file, "line": rule.line, "text": rule.text}
 
 
-def rules_data(rule_set: RuleSet, effects: Sequence[Effect]) -> dict[str, object]:
-    rules = [
-        _rule_data(effect.rule)
-        | {
-            "label": effect.label,
-            "helps": rule_set.ids(effect.helps),
-            "hurts": rule_set.ids(effect.hurts),
-            "status": effect.status,
-            "takes_from": dict(effect.takes_from),
-            "cover": effect.redundancy and effect.redundancy.kind,
-            "covered_by": _rule_data(effect.redundancy.rule) if effect.redundancy and effect.redundancy.rule else None,
-            "unguarded": effect.unguarded,
-        }
-        for effect in effects
-    ]
-    return {"format": 1, "rules": rules}
+def _effect_data(rule_set: RuleSet, effect: Effect) -> dict[str, object]:
+    return _rule_data(effect.rule) | {
+        "section": effect.rule.section,
+        "label": effect.label,
+        "status": effect.status,
+        "matches": None if effect.matches is None else len(effect.matches),
+        "right": effect.right,
+        "helps": rule_set.ids(effect.helps),
+        "hurts": rule_set.ids(effect.hurts),
+        "takes_from": dict(effect.takes_from),
+        "overlaps": [_rule_data(rule) | {"cases": cases} for rule, cases in effect.overlaps],
+        "covered_by": effect.covered_by and _rule_data(effect.covered_by),
+        "unguarded": effect.unguarded,
+    }
 
 
-def rules_text(rule_set: RuleSet, effects: Sequence[Effect], limit: int) -> str:
-    if not effects:
-        return NO_RULES
-    cases = count(rule_set.cases.height, "dev or must-pass case", "dev and must-pass cases")
-    header = ["where", "rule", "gives", "helps", "hurts", "status", ""]
-    rows, tones = [], []
-    for it in effects[:limit]:
-        counts = f"{len(it.helps):,}", f"{len(it.hurts):,}"
-        rows.append([it.rule.place, it.rule.text, it.label or "", *counts, it.status, effect_note(it)])
-        tones.append(_TONES.get(it.status))
-    lines = ReportTable(header, rows, tones, numbers=(3, 4)).lines()
+def rules_data(rule_set: RuleSet, measurement: Measurement, unguarded: bool = False) -> dict[str, object]:
+    return {
+        "format": 1,
+        "complete": measurement.is_complete,
+        "cases": rule_set.cases.height,
+        "rules": [_effect_data(rule_set, it) for it in measurement.effects if it.unguarded or not unguarded],
+        "idle": [{"file": it.file, "section": it.name} for it in measurement.idle],
+        "skipped": measurement.skipped,
+    }
+
+
+def _listing(effects: Sequence[Effect], limit: int, width: int | None) -> list[str]:
+    """One table, with a heading above each status."""
+    shown = effects[:limit]
+    if not shown:
+        return []
+    longest_cell = min(max(width // 4, _NARROWEST_CELL), _WIDEST_CELL) if width else _WIDEST_CELL
+    header, *rows = report_table(RULES, shown).lines(longest_cell, width)
+    lines, status = [], None
+    for effect, row in zip(shown, rows, strict=True):
+        if effect.status != status:
+            status = effect.status
+            lines += ["", paint(*HEADINGS[status]), header]
+        lines.append(row)
     if len(effects) > limit:
         lines.append(paint(f"  and {len(effects) - limit:,} more, which --limit shows", "dim"))
-    return paragraphs([paint(f"{rules_summary(effects)}, on {cases}", "bold")], lines)
+    return lines[1:]
 
 
-def unguarded_text(rule_set: RuleSet, effects: Sequence[Effect], limit: int) -> str:
+def first_rows(measurement: Measurement, width: int) -> list[str]:
+    """What a terminal shows above the progress bar."""
+    return _listing(measurement.effects[:_FIRST_ROWS], _FIRST_ROWS, width)
+
+
+def _not_measured(measurement: Measurement) -> list[str]:
+    lines = [paint(f"  {line}", "dim") for line in skipped_lines(measurement)]
+    return [paint("Not measured", "bold"), *lines] if lines else []
+
+
+def rules_text(rule_set: RuleSet, measurement: Measurement, limit: int, width: int | None = None) -> str:
+    if not measurement.effects:
+        return paragraphs([NO_RULES], _not_measured(measurement))
+    cases = count(rule_set.cases.height, "dev or must-pass case", "dev and must-pass cases")
+    top = [paint(f"{rules_summary(measurement)}, on {cases}", "bold")]
+    if not measurement.is_complete:
+        top.append(paint(UNCHECKED, "warn"))
+    listed, folds = folded(measurement)
+    notes = [fold_words(section, effects) for section, effects in folds.items()]
+    if folds:
+        notes.append("--unguarded lists them.")
+    if measurement.whole_words:
+        notes.append(whole_words_note(measurement))
+    measured = [effect for effect in listed if effect.status != "waiting"]
+    return paragraphs(top, _listing(measured, limit, width), notes, _not_measured(measurement))
+
+
+def unguarded_text(rule_set: RuleSet, measurement: Measurement, limit: int, width: int | None = None) -> str:
+    effects = [effect for effect in measurement.effects if effect.unguarded]
+    if not measurement.effects or not measurement.is_complete:
+        return rules_text(rule_set, measurement, limit, width)
     if not effects:
-        return "Every rule helps or hurts at least one case." if rule_set.rules else NO_RULES
-    advice = "No case would fail if one of these were deleted. Protect a rule with a case that only it gets right:"
-    return f"{rules_text(rule_set, effects, limit)}\n\n{advice}\n`workbench add`, or `a` in the screen's Rules pane."
+        return "Every rule helps or hurts at least one case."
+    advice = [
+        "No case would fail if one of these were deleted. Protect a rule with a case that only it gets right:",
+        "`workbench add`, or `a` in the screen's Rules pane.",
+    ]
+    top = f"{len(effects):,} of {count(len(measurement.effects), 'rule')} neither help nor hurt a case"
+    return paragraphs([paint(top, "bold")], _listing(effects, limit, width), advice)
 
 
 def advice_data(rule_set: RuleSet, advice: PhraseAdvice, applied: bool) -> dict[str, object]:
     suggestions = [
         {
             "phrase": it.phrase,
-            "label": it.group.label,
+            "label": it.label,
             "fixes": len(it.fixes),
             "breaks": len(it.breaks),
-            "file": it.beside.file,
+            "file": it.file,
             "line": it.line,
             "fixed": rule_set.ids(it.fixes),
             "broken": rule_set.ids(it.breaks),
@@ -116,16 +187,24 @@ def advice_data(rule_set: RuleSet, advice: PhraseAdvice, applied: bool) -> dict[
     return {"format": 1, "suggestions": suggestions, "unplaced": groups, "applied": applied}
 
 
-def advice_text(rule_set: RuleSet, advice: PhraseAdvice, applied: bool) -> str:
+def patch_lines(patch: str) -> list[str]:
+    def tone(line: str) -> str | None:
+        if line.startswith(("--- ", "+++ ", "@@")):
+            return "dim"
+        return {"+": "pass", "-": "fail"}.get(line[:1])
+
+    # A tab stays, so that the patch can still be applied.
+    lines = ["\t".join(map(printable, line.rstrip("\r").split("\t"))) for line in patch.split("\n")[:-1]]
+    return [paint(line, tone(line)) for line in lines]
+
+
+def advice_text(rule_set: RuleSet, advice: PhraseAdvice, change: ChangeSet, applied: bool) -> str:
     groups = []
     if found := advice.suggestions:
         heading = "Added these phrases" if applied else "Phrases to add"
-        rows = [
-            [it.phrase, it.group.label, f"{len(it.fixes):,}", f"{len(it.breaks):,}", f"{it.beside.file}:{it.line}"]
-            for it in found
-        ]
         groups.append([paint(f"{heading}, each counted on dev with those above it in place", "bold")])
-        groups.append(ReportTable(["phrase", "gives", "fixes", "breaks", "where"], rows, numbers=(2, 3)).lines())
+        groups.append(report_table(SUGGESTIONS, found).lines())
+        groups.append(patch_lines(rule_set.run.holdout.redacted_lines(patch_of(change))))
         groups.append(["`workbench gate` shows what they do on the holdout." if applied else "--apply writes them."])
     if advice.unplaced:
         rows = [[it.phrase, it.label, f"{len(it.cases):,}", some(rule_set.ids(it.cases), 3)] for it in advice.unplaced]

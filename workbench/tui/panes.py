@@ -65,7 +65,8 @@ def _history() -> list[View]:
 
 
 def _rules() -> list[View]:
-    from workbench.tui.rules.pane import RulesView, SuggestionsView
+    from workbench.tui.rules.pane import RulesView
+    from workbench.tui.rules.suggestions import SuggestionsView
 
     rules = RulesView()
     return [rules, SuggestionsView(rules)]

@@ -1,122 +1,189 @@
-"""What each rule does: the cases that would fail without it, and those that would pass."""
+"""What a rule author asks about each rule: how often it matches, how often it is right, and what it helps and hurts."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, get_args
 
-import polars as pl
-from msgspec import Struct, structs
+from msgspec import Struct
 
-from workbench.analysis.rules.edit import without
-from workbench.analysis.rules.model import Rule
-from workbench.analysis.rules.redundancy import Redundancy, explain_redundant
-from workbench.analysis.rules.rule_set import AnswerField, RuleSet
-from workbench.analysis.rules.search import narrow_down
-from workbench.analysis.rules.trials import Trials, broken, fixed
-from workbench.base import limits
-from workbench.base.errors import InputError
+from workbench.analysis.rules.model import Rule, Skipped
+from workbench.analysis.rules.occurrences import Matches, united, whole_word_occurrences
+from workbench.analysis.rules.trials import Trials
 
-RuleStatus = Literal["harmful", "useful", "redundant", "unused"]
+RuleStatus = Literal["harmful", "useful", "redundant", "unused", "waiting"]
+"""In the order of the listing. A rule is waiting until its first run."""
+STATUSES: tuple[RuleStatus, ...] = get_args(RuleStatus)
 
-FEW_CALLS = 20_000
-"""If rules times cases is at most this, each rule is simply run on every case."""
-FIRST_ROWS, FIRST_CASES = 12, 300
+MOST_OVERLAPS = 3
+CRASHES = "the candidate crashes without this rule, so its effect cannot be measured"
+_EXPECTED_INSIDE_WORDS = 10
+"""Phrases are taken to match whole words if this many cases should be decided inside longer words, and none is."""
 
 
-class Effect(Struct, frozen=True):
-    """What removing one rule does. Each Series holds the row numbers of cases."""
+class Section(NamedTuple):
+    file: str
+    name: str
+    """Such as the key of a list of rules. It is empty for a file that has no sections."""
+
+
+def section_of(rule: Rule) -> Section:
+    return Section(rule.file, rule.section)
+
+
+class RuleFacts(Struct, array_like=True):
+    """Lists of cases, by their row numbers."""
+
+    helps: list[int]
+    hurts: list[int]
+    decides: list[int]
+
+
+class Facts(Struct):
+    """All that the runs have shown. A rule is known by its position, so that the facts can be stored."""
+
+    rules: dict[int, RuleFacts] = {}
+    crashing: list[int] = []
+    labels: dict[int, str | None] = {}
+    covers: dict[int, int] = {}
+    idle: list[Section] = []
+    is_loose: bool = False
+    is_checked: bool = False
+
+
+class Effect(Struct):
+    """What removing one rule does. Cases are row numbers."""
 
     rule: Rule
+    status: RuleStatus
     label: str | None
-    helps: pl.Series
-    hurts: pl.Series
-    decides: pl.Series
+    helps: list[int]
+    hurts: list[int]
+    decides: list[int]
     """The cases whose answer changes without the rule, even from one wrong answer to another."""
-    occurs: pl.Series
-    takes_from: list[tuple[str, int]]
+    matches: list[int] | None
+    """The cases that have the rule's text, and any others that it decides. None for code with no text to look for."""
+    right: float | None = None
+    """The share of the matches whose right label is the rule's."""
+    takes_from: list[tuple[str, int]] = []
     """The right labels of the cases that the rule hurts, commonest first."""
-    redundancy: Redundancy | None = None
-    """For a redundant rule: why removing it changes no outcome."""
-
-    @property
-    def status(self) -> RuleStatus:
-        if len(self.hurts) > len(self.helps):
-            return "harmful"
-        return "useful" if len(self.helps) else "redundant" if len(self.occurs) else "unused"
+    overlaps: list[tuple[Rule, int]] = []
+    """The rules that share most matches with this one, and how many."""
+    covered_by: Rule | None = None
 
     @property
     def unguarded(self) -> bool:
         """Whether the rule neither helps nor hurts a case, so that no test would notice its deletion."""
-        return not len(self.helps) and not len(self.hurts)
+        return self.status in ("redundant", "unused")
 
 
-def worst_first(effect: Effect) -> tuple[int, int]:
-    return -len(effect.hurts), len(effect.helps)
+class Measurement(Struct, frozen=True):
+    effects: list[Effect]
+    """The harmful rules first, then the useful ones, and each kind with the largest effect first."""
+    skipped: list[Skipped]
+    idle: list[Section]
+    """The sections whose removal as a whole changes no answer."""
+    whole_words: list[Section]
+    """The sections whose matches are counted as whole words, since the runs show that they act on nothing else."""
+    is_complete: bool
+    """False while the rounds go on. Until then, a figure has been seen in a run but not yet checked by another."""
 
 
-def _are_few(rule_set: RuleSet) -> bool:
-    if (rules := len(rule_set.rules)) > limits.RULES:
-        raise InputError(f"The candidate has {rules:,} rules, and at most {limits.RULES:,} can be measured.")
-    return rules * rule_set.cases.height <= FEW_CALLS and not rule_set.suite.spec.candidate.is_paid
+def listing_order(effect: Effect) -> tuple[int, int, int]:
+    return STATUSES.index(effect.status), -abs(len(effect.helps) - len(effect.hurts)), -len(effect.matches or ())
 
 
-def preview_effects(trials: Trials) -> list[Effect]:
-    """Measures a few often-matched rules, only on the cases with their text. This is shown while `measure` runs."""
+def described(trials: Trials, rules: Sequence[Rule], facts: Facts, matches: Matches, touched: Matches) -> Measurement:
+    """`matches` are the cases that have each rule's text. `touched` may add those that have it in another form."""
+    whole_words = _as_whole_words(trials, rules, facts, matches) if facts.is_checked else {}
+    crashing, effects = set(facts.crashing), []
+    for number, rule in enumerate(rules):
+        if number in crashing:
+            continue
+        label, own = facts.labels.get(number, rule.label), whole_words.get(rule, matches[rule])
+        if number not in facts.rules:
+            effects.append(Effect(rule, "waiting", label, [], [], [], own if rule.needles else None))
+            continue
+        known = facts.rules[number]
+        may_act = bool(whole_words.get(rule, touched[rule])) or not rule.needles
+        matched = united([own, known.decides]) if rule.needles else None
+        effects.append(Effect(rule, _status(known, may_act), label, known.helps, known.hurts, known.decides, matched))
+        if number in facts.covers and may_act:
+            effects[-1].covered_by = rules[facts.covers[number]]
+    _add_label_figures(trials, effects)
+    if facts.is_checked:
+        _add_overlaps(trials, [effect for effect in effects if section_of(effect.rule) not in facts.idle])
+    skipped = [Skipped(rules[number].file, rules[number].line, CRASHES) for number in facts.crashing]
+    return Measurement(
+        sorted(effects, key=listing_order),
+        [*trials.rule_set.skipped, *skipped],
+        facts.idle,
+        sorted(set(map(section_of, whole_words))),
+        facts.is_checked,
+    )
+
+
+def _status(known: RuleFacts, may_act: bool) -> RuleStatus:
+    if len(known.hurts) > len(known.helps):
+        return "harmful"
+    if known.helps:
+        return "useful"
+    return "redundant" if may_act or known.decides else "unused"
+
+
+def _as_whole_words(trials: Trials, rules: Sequence[Rule], facts: Facts, matches: Matches) -> Matches:
+    """The matches of the phrases in each section that often could have acted inside a longer word, and never did."""
+    decides = {
+        rules[number]: known.decides
+        for number, known in facts.rules.items()
+        if matches[rules[number]] and not any(needle.is_pattern for needle in rules[number].needles)
+    }
+    whole = whole_word_occurrences(list(decides), trials.rule_set.cases)
+    sections = defaultdict(list)
+    for rule in decides:
+        sections[section_of(rule)].append(rule)
+    found: Matches = {}
+    for members in sections.values():
+        if any(set(decides[rule]).difference(whole[rule]) for rule in members):
+            continue
+        as_words = sum(len(whole[rule]) for rule in members)
+        inside_words = sum(len(matches[rule]) for rule in members) - as_words
+        decided = sum(len(decides[rule]) for rule in members)
+        if decided and inside_words * decided / as_words >= _EXPECTED_INSIDE_WORDS:
+            found.update({rule: whole[rule] for rule in members})
+    return found
+
+
+def _add_label_figures(trials: Trials, effects: list[Effect]) -> None:
     rule_set = trials.rule_set
-    if _are_few(rule_set):
-        return []
-    quick = [rule for rule in rule_set.rules if len(rule_set.occurs[rule]) <= FIRST_CASES]
-    busiest = sorted(quick, key=lambda rule: -len(rule_set.occurs[rule]))[:FIRST_ROWS]
-    return sorted(_effects(trials, {rule: rule_set.occurs[rule] for rule in busiest}), key=worst_first)
+    for effect in effects:
+        if effect.matches and effect.label is not None:
+            effect.right = len(rule_set.cases_with(effect.label).intersection(effect.matches)) / len(effect.matches)
+    hurt = united(effect.hurts for effect in effects)
+    missed = defaultdict(list)
+    for field in rule_set.fields if hurt else ():
+        labels, right = field.kind.named(field.expected.gather(hurt)), trials.base[field.right].gather(hurt)
+        for case, label, is_right in zip(hurt, labels, right, strict=True):
+            if label is not None and is_right is False:
+                missed[case].append(label)
+    for effect in effects:
+        if effect.hurts:
+            taken = Counter(label for case in effect.hurts for label in missed[case])
+            effect.takes_from = sorted(taken.items(), key=lambda it: (-it[1], it[0]))
 
 
-def measure(trials: Trials) -> list[Effect]:
-    """Every rule's effect, worst first."""
-    rule_set, everything = trials.rule_set, trials.rule_set.cases["case"]
-    if _are_few(rule_set):
-        rows = dict.fromkeys(rule_set.rules, everything)
-    else:
-        found = narrow_down(trials, rule_set.rules, everything)
-        rows = {rule: pl.concat([occurs, found.get(rule, occurs)]).unique() for rule, occurs in rule_set.occurs.items()}
-    effects = {effect.rule: effect for effect in _effects(trials, rows)}
-    decides = {rule: effects[rule].decides for rule in rule_set.rules if rule in effects}
-    covered = explain_redundant(trials, [rule for rule in decides if effects[rule].status == "redundant"], decides)
-    return sorted((structs.replace(effects[rule], redundancy=covered.get(rule)) for rule in decides), key=worst_first)
-
-
-def _effects(trials: Trials, rows: Mapping[Rule, pl.Series]) -> Iterator[Effect]:
-    """Runs each rule on its `rows`. A rule is left out if the candidate does not load without it."""
-    rule_set = trials.rule_set
-    rules = [rule for rule, among in rows.items() if len(among)]
-    missed = [_labels_missed(field, trials.base) for field in rule_set.fields]
-    for rule, changes in zip(rules, trials.without(([rule], rows[rule].sort()) for rule in rules), strict=True):
-        if changes is not None:
-            label, occurs, hurts = rule_set.label_of(rule), rule_set.occurs[rule], fixed(changes)
-            yield Effect(rule, label, broken(changes), hurts, changes["case"], occurs, _labels_taken(missed, hurts))
-    for rule, nothing in rows.items():
-        if not len(nothing):
-            yield Effect(rule, rule_set.label_of(rule), nothing, nothing, nothing, rule_set.occurs[rule], [])
-
-
-def _labels_missed(field: AnswerField, base: pl.DataFrame) -> pl.Series:
-    """Each case's right label, where the candidate gives another."""
-    return pl.select(pl.when(~base[field.right]).then(field.kind.named(field.expected))).to_series()
-
-
-def _labels_taken(missed: list[pl.Series], hurts: pl.Series) -> list[tuple[str, int]]:
-    taken = Counter(label for labels in missed for label in labels[hurts].to_list() if label is not None)
-    return sorted(taken.items(), key=lambda it: (-it[1], it[0]))
-
-
-class Removal(Struct, frozen=True):
-    texts: dict[str, str]
-    breaks: pl.Series
-    fixes: pl.Series
-
-
-def removal(trials: Trials, rules: Sequence[Rule]) -> Removal:
-    """Runs every readable case without these rules. Two redundant rules may cover each other, and so be needed."""
-    (changes,) = trials.without([(rules, trials.rule_set.cases["case"])])
-    if changes is None:
-        raise InputError("The candidate would not load after that, so nothing was removed.")
-    return Removal(without(trials.rule_set.sources, rules), broken(changes), fixed(changes))
+def _add_overlaps(trials: Trials, effects: list[Effect]) -> None:
+    """Rules that give labels of different fields, such as a topic and a priority, do not overlap."""
+    field_of = trials.rule_set.field_of
+    fields = {it.rule: field_of[it.label].given for it in effects if it.label in field_of}
+    matching: dict[int, list[Rule]] = defaultdict(list)
+    for effect in effects:
+        for case in effect.matches or ():
+            matching[case].append(effect.rule)
+    for effect in effects:
+        if effect.matches:
+            shared = Counter(rule for case in effect.matches for rule in matching[case])
+            del shared[effect.rule]
+            if effect.rule in fields:
+                for other in [it for it in shared if it in fields and fields[it] != fields[effect.rule]]:
+                    del shared[other]
+            effect.overlaps = shared.most_common(MOST_OVERLAPS)

@@ -22,6 +22,7 @@ FEWEST_GROUPS = 6
 """With fewer groups, two rules would too often share a group in every round, where one can hide the other's effect."""
 PARTS = 4
 """A group is split into this many parts. Four take as many calls as halving twice does, in fewer runs."""
+WIDE_SHARE = 0.05
 START_COST = 500
 """Costs are counted in cases. Starting the candidate is taken to cost as much as answering this many."""
 
@@ -77,11 +78,11 @@ class Rounds(Generic[R]):
         touched: Mapping[R, Sequence[int]],
         cases: Sequence[int],
         list_of: Callable[[R], Hashable],
-        seed: int = 0,
+        fewest_groups: int = FEWEST_GROUPS,
     ) -> None:
         """`touched` guesses, for every rule, which of the `cases` it acts on. `list_of` says which list holds it."""
         self.remover, self.findings, self.cases, self.list_of = remover, findings, cases, list_of
-        self.chance = random.Random(seed)
+        self.fewest_groups, self.chance = fewest_groups, random.Random(0)
         self.touched = {rule: list(own) for rule, own in touched.items()}
         """The rules that still have to be checked. A rule leaves once it has run alone on every case."""
         self.changes: dict[R, dict[int, Outcome]] = {}
@@ -94,17 +95,22 @@ class Rounds(Generic[R]):
     @property
     def expected_cost(self) -> int:
         """The cost so far, and that of the runs still to come if nothing surprises."""
-        rounds = min(self.rounds_left, 1) if self._is_brute_force else self.rounds_left
+        rounds = min(self.rounds_left, 1) if self.is_brute_force else self.rounds_left
         return self.spent + self.queued + rounds * len(self.groups) * (START_COST + len(self.cases))
 
     @property
-    def _is_brute_force(self) -> bool:
+    def expected_calls(self) -> int:
+        """How many cases it will run if nothing surprises."""
+        return (1 if self.is_brute_force else 2) * len(self.groups) * len(self.cases)
+
+    @property
+    def is_brute_force(self) -> bool:
         return all(len(group) == 1 for group in self.groups)
 
     def run(self) -> Iterator[None]:
         """Yields after each run, when `findings` may hold more."""
         while self.rounds_left:
-            self.rounds_left = 0 if self._is_brute_force else self.rounds_left - 1
+            self.rounds_left = 0 if self.is_brute_force else self.rounds_left - 1
             groups = ([rule for rule in group if rule not in self.findings.crashing] for group in self.groups)
             yield from self._settle([Removal(group, self.cases) for group in groups if group])
             if self.rounds_left:
@@ -150,15 +156,17 @@ class Rounds(Generic[R]):
             return []
         asked, believed = set(removal.cases), self.changes.get(rule, {})
         known = {case: outcome for case, outcome in believed.items() if case not in asked} | seen.changes
-        if rule in self.changes and known != believed and not self._is_brute_force:
+        if rule in self.changes and known != believed and not self.is_brute_force:
             # The guess has proved poor, so a single round without a surprise could be luck.
             self.rounds_left = 2
         self._record(rule, known)
         if len(asked) == len(self.cases):
             del self.touched[rule]
-        else:
-            self.touched[rule] = sorted({*self.touched[rule], *known})
-        return []
+            return []
+        unforeseen = len(known.keys() - self.touched[rule])
+        self.touched[rule] = sorted({*self.touched[rule], *known})
+        # A rule that acts far beyond the guess, such as a constant of the engine, would spoil any group that it is in.
+        return [Removal([rule], self.cases)] if unforeseen > WIDE_SHARE * len(self.cases) else []
 
     def _record(self, rule: R, changes: dict[int, Outcome]) -> None:
         shared = self.findings.changes.setdefault(rule, {})
@@ -171,7 +179,7 @@ class Rounds(Generic[R]):
         """Random groups in which no case is touched twice, or each rule alone where rounds would not pay."""
         load = Counter(case for cases in self.touched.values() for case in cases)
         # With one group more than the busiest case needs, every case has a group that should leave it as it is.
-        size = max(FEWEST_GROUPS, max(load.values(), default=0) + 1)
+        size = max(self.fewest_groups, max(load.values(), default=0) + 1)
         rounds_have_failed = self.spent > len(self.touched) * (START_COST + len(self.cases))
         if len(self.touched) <= 3 * size or rounds_have_failed:
             return [[rule] for rule in self.touched]
@@ -182,7 +190,7 @@ class Rounds(Generic[R]):
         groups = [_Group[R]() for _ in range(size)]
         for rule in rules:
             # Rules of one list are kept apart, since an empty list may behave in its own way. So are rules that were
-            # together in the last round, since they may have cancelled each other.
+            # together in the last round, since one may have hidden the other. The more it changes, the likelier.
             own_list, was_in = self.list_of(rule), last_group.get(rule)
             free = [group for group in groups if group.cases.isdisjoint(self.touched[rule])]
             if not free:
@@ -192,7 +200,8 @@ class Rounds(Generic[R]):
             chosen.rules.append(rule)
             chosen.cases.update(self.touched[rule])
             chosen.lists[own_list] += 1
-            chosen.last_groups[was_in] += 1
+            if was_in is not None:
+                chosen.last_groups[was_in] += 1 + len(self.changes.get(rule, ()))
         return [group.rules for group in groups if group.rules]
 
 
@@ -204,7 +213,9 @@ class _Group(Generic[R]):
     last_groups: Counter[int | None] = field(default_factory=Counter)
 
 
-def batches(touched: Mapping[R, Sequence[int]], cases: Sequence[int]) -> list[Sequence[int]]:
+def batches(
+    touched: Mapping[R, Sequence[int]], cases: Sequence[int], start_cost: int = START_COST
+) -> list[Sequence[int]]:
     """The cases as one batch, or as two if that is cheaper.
 
     A round needs more groups than any case has rules that touch it. So a few long documents, which touch hundreds of
@@ -216,8 +227,8 @@ def batches(touched: Mapping[R, Sequence[int]], cases: Sequence[int]) -> list[Se
 
     def cost(limit: int) -> int:
         heavy = sum(number for rules, number in cases_with.items() if rules > limit)
-        light_cost = max(FEWEST_GROUPS, limit + 1) * (START_COST + len(cases) - heavy)
-        return light_cost + (most + 1) * (START_COST + heavy) if heavy else light_cost
+        light_cost = max(FEWEST_GROUPS, limit + 1) * (start_cost + len(cases) - heavy)
+        return light_cost + (most + 1) * (start_cost + heavy) if heavy else light_cost
 
     limit = min(cases_with, key=cost)
     # The costs are rough, so a small saving is not worth more starts.

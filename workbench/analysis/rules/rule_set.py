@@ -1,17 +1,20 @@
 """A candidate's rules, and the cases on which they may be measured: dev and must-pass, never the holdout."""
 
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
+from typing import Self
 
 import polars as pl
 from msgspec import Struct, structs
 
 from workbench.analysis.rules.find.files import FoundRules, read_rules
-from workbench.analysis.rules.matching import occurrences
-from workbench.analysis.rules.model import Rule
-from workbench.analysis.syntax.series import Series
+from workbench.analysis.rules.model import Rule, Skipped
+from workbench.analysis.rules.occurrences import Matches, occurrences, searchable
+from workbench.analysis.rules.rounds import START_COST
+from workbench.analysis.syntax import parse
 from workbench.base.changeset import ChangeSet, FileContents
 from workbench.base.errors import InputError
 from workbench.base.words import column_key
@@ -26,7 +29,7 @@ from workbench.systems.system_pool import setups_of
 RuleKey = Hashable
 """Identifies a rule from one save to the next, even if the rule has moved."""
 
-_MOST_LABELS, _SAMPLE, _CLEAR_LIFT = 2_000, 20_000, 0.15
+_MOST_LABELS = 2_000
 
 
 def run_readable(pipeline: Pipeline, job: Job) -> Run:
@@ -44,7 +47,7 @@ def run_readable(pipeline: Pipeline, job: Job) -> Run:
 
 
 def encoded(texts: Mapping[str, str]) -> FileContents:
-    return {name: text.encode(errors="surrogateescape") for name, text in texts.items()}
+    return {name: parse.encoded(text) for name, text in texts.items()}
 
 
 class AnswerField(Struct, frozen=True):
@@ -58,25 +61,12 @@ class AnswerField(Struct, frozen=True):
     """The outcome column that says whether the answer is right."""
 
 
-def _shares(field: AnswerField, answers: pl.Series) -> dict[str, float]:
-    counts = field.kind.items(answers)["label"].value_counts()
-    return {label: cases / len(answers) for label, cases in counts.iter_rows()}
-
-
 class RuleSet:
     """A rule set runs no variant, so several threads may share one."""
 
     def __init__(self, run: Run, files: Mapping[str, bytes]) -> None:
         """`files` are those that the candidate read."""
         self.run, self.suite, self.files = run, run.plan.suite, files
-
-    @cached_property
-    def found(self) -> FoundRules:
-        return read_rules(self.suite, self.files, sorted(self.field_of))
-
-    @property
-    def sources(self) -> dict[str, str]:
-        return self.found.sources
 
     @cached_property
     def fields(self) -> list[AnswerField]:
@@ -104,61 +94,92 @@ class RuleSet:
                 found = dict.fromkeys(field.kind.labels(values).head(_MOST_LABELS), field) | found
         return found
 
-    def rules_in(self, sources: Mapping[str, str]) -> list[Rule]:
-        return [rule for name, text in sources.items() for rule in self.found.rules_in(name, text)]
+    @cached_property
+    def found(self) -> FoundRules:
+        return read_rules(self.suite, self.files, sorted(self.field_of))
+
+    @property
+    def sources(self) -> dict[str, str]:
+        """The text of each file that has rules."""
+        return self.found.sources
+
+    @property
+    def skipped(self) -> list[Skipped]:
+        return self.found.skipped
+
+    @property
+    def start_cost(self) -> int:
+        """Roughly how many cases the candidate could answer in the time that it takes to start and read its rules."""
+        return START_COST + sum(map(len, self.sources.values())) // 100
 
     @cached_property
     def rules(self) -> list[Rule]:
-        """Every rule. A rule's text is veiled if it quotes a holdout case, as a row in a table of examples may."""
-        found = self.found.rules
-        shown = self.run.holdout.redacted(pl.Series([rule.text for rule in found], dtype=pl.String))
-        return [
-            rule if text == rule.text else replace(rule, text=text, slot=None)
-            for rule, text in zip(found, shown, strict=True)
-        ]
+        return self.veiled(self.found.rules)
+
+    def with_texts(self, texts: Mapping[str, str]) -> Self:
+        """The rule set as it would be with these texts in some of its files. Raises `Unparsed`."""
+        changed, sources = copy(self), {**self.sources, **texts}
+        for name in ("rules", "keys", "_by_key", "_all_occurrences"):
+            vars(changed).pop(name, None)
+        rules = [rule for rule in self.found.rules if rule.file not in texts]
+        rules += [rule for name, text in texts.items() for rule in self.found.rules_in(name, text)]
+        changed.found = replace(self.found, sources=sources, rules=sorted(rules, key=lambda rule: rule.file))
+        return changed
+
+    def veiled(self, rules: Sequence[Rule]) -> list[Rule]:
+        """A rule may quote a holdout case, as a row in a table of examples does. It is then veiled, and not copied."""
+        texts = pl.Series([text for it in rules for text in (it.text, it.name, it.section)], dtype=pl.String).unique()
+        shown = self.run.holdout.redacted(texts)
+        hidden = dict(zip(texts.filter(texts != shown), shown.filter(texts != shown), strict=True))
+
+        def veil(rule: Rule) -> Rule:
+            text, name, section = (hidden.get(it, it) for it in (rule.text, rule.name, rule.section))
+            return replace(rule, text=text, name=name, section=section, slot=None)
+
+        return [it if hidden.keys().isdisjoint((it.text, it.name, it.section)) else veil(it) for it in rules]
 
     @cached_property
     def cases(self) -> pl.DataFrame:
-        """The readable cases: `case` is the row number, and `text` the input in lower case."""
+        """The readable cases: `case` is the row number, and `text` the input."""
         cases = self.run.plan.cases
         readable = (cases.dev | cases.meta["must_pass"]) & ~self.run.request.veiled
-        text = cases.inputs.filter(readable).fill_null("")
-        if cases.structured:
-            text = text.str.replace_all(r'"[^"]*"\s*:|\\[nrt]', ",")
-        return pl.DataFrame({"case": readable.arg_true(), "text": text.str.to_lowercase()})
+        text = searchable(cases.inputs.filter(readable), cases.structured)
+        return pl.DataFrame({"case": readable.arg_true(), "text": text})
+
+    def among(self, rows: Sequence[int]) -> pl.DataFrame:
+        return self.cases.filter(pl.col("case").is_in(rows))
+
+    def occurrences(self, rules: Sequence[Rule] | None = None, cases: Sequence[int] | None = None) -> Matches:
+        """By default, for every rule and every readable case."""
+        if rules is None and cases is None:
+            return self._all_occurrences
+        return occurrences(self.rules if rules is None else rules, self.cases if cases is None else self.among(cases))
 
     @cached_property
-    def occurs(self) -> dict[Rule, pl.Series]:
+    def _all_occurrences(self) -> Matches:
         return occurrences(self.rules, self.cases)
 
+    def cases_with(self, label: str) -> set[int]:
+        """The readable cases whose right answer has this label."""
+        return self._cases_by_label.get(label, set())
+
     @cached_property
-    def _guessed_labels(self) -> dict[tuple[str, str], str]:
-        """Where the code names no label for a list: the answer that is most over-represented among its matches."""
-        unnamed: dict[Series, list[Rule]] = defaultdict(list)
-        for rule in self.rules:
-            if rule.label is None:
-                unnamed[rule.series].append(rule)
-        given, guessed = self.run.result.gate.cases, dict[tuple[str, str], str]()
-        sample = self.cases.gather_every(self.cases.height // _SAMPLE + 1)
-        for rules in unnamed.values():
-            rows = pl.concat(occurrences(rules, sample).values()).unique()
-            lifts = []
-            for field in self.fields if len(rows) else ():
-                with_rule, overall = (_shares(field, given[field.given].gather(it)) for it in (rows, sample["case"]))
-                lifts += [(share - overall[label], label) for label, share in with_rule.items() if share > 0.5]
-            if lifts and max(lifts)[0] > _CLEAR_LIFT:
-                guessed |= {(rule.file, rule.text): max(lifts)[1] for rule in rules}
-        return guessed
+    def _cases_by_label(self) -> dict[str, set[int]]:
+        rows = self.cases["case"]
+        truth = pl.DataFrame({"case": rows} | {field.given: field.expected.gather(rows) for field in self.fields})
+        return {label: set(cases) for label, cases in self.labels_in(truth).group_by("label").agg("case").iter_rows()}
 
-    def label_of(self, rule: Rule) -> str | None:
-        return rule.label or self._guessed_labels.get((rule.file, rule.text))
+    def labels_in(self, answers: pl.DataFrame, *others: str) -> pl.DataFrame:
+        """`case` and `label` for each label in each of some answers. The `others` are further columns to keep."""
+        items = pl.concat(field.kind.items(answers[field.given]).select("row", "label") for field in self.fields)
+        return answers.select("case", *others)[items["row"]].with_columns(items["label"]).unique(maintain_order=True)
 
-    def grouped(self, rules: Iterable[Rule]) -> dict[str | Series, list[Rule]]:
-        """The rules by label. Rules that have no label are grouped by the list that they are in."""
-        groups = defaultdict(list)
-        for rule in rules:
-            groups[self.label_of(rule) or rule.series].append(rule)
-        return groups
+    def form_of(self, rule: Rule) -> Hashable:
+        """Equal for the rules of a list that differ only in what they match, such as rows with the same tag."""
+        if rule.slot is None:
+            return rule
+        source, (start, end), (text_start, text_end) = self.sources[rule.file], rule.span, rule.slot.string.span
+        return rule.series, source[start:text_start].strip(), source[text_end:end].strip()
 
     @cached_property
     def keys(self) -> dict[Rule, RuleKey]:
@@ -170,8 +191,16 @@ class RuleSet:
             seen[alike] += 1
         return keys
 
-    def ids(self, rows: pl.Series) -> list[str]:
-        return self.run.plan.cases.ids.gather(rows).to_list()
+    def rule_with(self, key: RuleKey) -> Rule:
+        """Raises `KeyError` if the files no longer have it."""
+        return self._by_key[key]
+
+    @cached_property
+    def _by_key(self) -> dict[RuleKey, Rule]:
+        return {key: rule for rule, key in self.keys.items()}
+
+    def ids(self, rows: list[int] | pl.Series) -> list[str]:
+        return self.run.plan.cases.ids.gather(rows).to_list() if len(rows) else []
 
     def rewrite(self, texts: Mapping[str, str], what: str) -> ChangeSet:
         """The change that would write these texts into the user's files."""

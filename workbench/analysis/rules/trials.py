@@ -1,72 +1,119 @@
 """Runs changed rules, and compares the answers with those of the rules as they are."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from functools import cached_property, partial
+from typing import Self
 
 import polars as pl
 from polars import col
 
 from workbench.analysis.rules.edit import without
 from workbench.analysis.rules.model import Rule
+from workbench.analysis.rules.rounds import Observation, Outcome, Removal
 from workbench.analysis.rules.rule_set import RuleSet, encoded, run_readable
-from workbench.analysis.variants import Variant, Variants
+from workbench.analysis.variants import Variant, VariantResult, Variants
 from workbench.base.changeset import FileContents
 from workbench.base.errors import InputError
 from workbench.run.pipeline import Pipeline
 from workbench.systems.source import Job
+from workbench.systems.worker.answer_rows import ANSWERED_NONE
 
 
 class Trials:
     def __init__(self, rule_set: RuleSet, variants: Variants, job: Job) -> None:
         self.rule_set, self.variants, self.job = rule_set, variants, job
+        self.overlay: FileContents = {}
+        """The files in which these rules already differ from the working tree."""
+        self.silenced: set[Rule] = set()
+        """The rules that are given a text that matches nothing, since deleting them makes the candidate crash."""
+        self.on_result: Callable[[], None] = lambda: None
+
+    def after(self, overlay: FileContents, rule_set: RuleSet, base: pl.DataFrame) -> Self:
+        """The trials of a changed candidate, whose rules and outcomes are known."""
+        changed = copy(self)
+        changed.overlay, changed.rule_set, changed.base, changed.silenced = overlay, rule_set, base, set()
+        return changed
 
     @cached_property
-    def base(self) -> pl.DataFrame:
-        """The unchanged candidate's outcomes. Every case has a row, but only readable cases are sure to be filled."""
-        given, rows = self.rule_set.run.result.gate.cases, self.rule_set.cases["case"]
+    def _unchanged(self) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The gate may not have asked about dev, as with a paid system. Then the readable cases are run here."""
+        run, rows = self.rule_set.run, self.rule_set.cases["case"]
+        given, outcomes = run.result.gate.cases, run.evidence.candidate.outcomes
         if given["asked"].gather(rows).all():
-            return self._answers(given)
-        (result,) = self.variants.run([Variant({}, rows)], self.job)
+            return given, outcomes
+        (result,) = self.run([Variant({}, rows)])
         if result.failure:
             raise InputError(
                 f"The candidate cannot be tried with a change: in a copy of the project, {result.failure}."
             )
-        return self._answers(given.select("case").join(result.cases, on="case", how="left", maintain_order="left"))
+        cases = given.select("case").join(result.cases, on="case", how="left", maintain_order="left")
+        return cases, merged_outcomes(outcomes, result.outcomes)
+
+    @cached_property
+    def base(self) -> pl.DataFrame:
+        """The unchanged candidate's outcomes. Every case has a row, but only readable cases are sure to be filled."""
+        return self._answers(self._unchanged[0])
+
+    @property
+    def base_outcomes(self) -> pl.DataFrame:
+        """The same for each attempt, as the gate takes them."""
+        return self._unchanged[1]
 
     def _answers(self, cases: pl.DataFrame) -> pl.DataFrame:
-        """The columns that are compared. `answer` joins all fields, so one comparison tells whether any changed."""
-        fields = self.rule_set.fields
-        answer = pl.concat_str(*(col(field.given).fill_null("") for field in fields), "unrun", separator="/")
-        graded = (name for field in fields for name in (field.given, field.right))
-        return cases.select("case", "ok", "unrun", *graded, answer=answer)
+        """The columns that are compared. A function may answer None where no rule matches, and that is no crash."""
+        graded = (name for field in self.rule_set.fields for name in (field.given, field.right))
+        crashed = col("unrun") & col("error").ne_missing(ANSWERED_NONE)
+        return cases.select("case", "ok", *graded, crashed=crashed)
 
-    def labels_given(self, rows: pl.Series) -> pl.DataFrame:
+    def run(self, variants: Sequence[Variant]) -> Iterator[VariantResult]:
+        """An analysis shows one bar for all its runs, so a single batch of variants reports no progress."""
+        quiet = copy(self.job)
+        quiet.progress = lambda what, done, total: self.on_result()
+        return self.variants.run(variants, quiet)
+
+    def compared(self, result: VariantResult, base: pl.DataFrame) -> pl.DataFrame:
+        """The outcomes of a variant that differ from `base`, with `was_ok`."""
+        names = ["ok", "crashed", *(field.given for field in self.rule_set.fields)]
+        now, before = self._answers(result.cases), base.select(names)[result.cases["case"]]
+        differs = pl.any_horizontal(col(name).ne_missing(before[name]) for name in names)
+        return now.with_columns(was_ok=before["ok"]).filter(differs)
+
+    def labels_given(self, rows: Sequence[int] | pl.Series) -> pl.DataFrame:
         """`case` and `label` for each label in the unchanged candidate's answers."""
-        items = pl.concat(
-            field.kind.items(self.base[field.given].gather(rows)).select("row", "label")
-            for field in self.rule_set.fields
-        )
-        return pl.DataFrame({"case": rows.gather(items["row"]), "label": items["label"]})
+        return self.rule_set.labels_in(self.base[pl.Series(rows, dtype=pl.UInt32)])
 
-    def without(self, removals: Iterable[tuple[Sequence[Rule], pl.Series]]) -> Iterator[pl.DataFrame | None]:
-        """The `changes` that removing each group of rules makes to its cases."""
+    def silence(self, rule: Rule) -> bool:
+        if not rule.can_silence or rule in self.silenced:
+            return False
+        self.silenced.add(rule)
+        return True
 
+    def _texts_without(self, rules: Sequence[Rule]) -> dict[str, str]:
+        deleted = [rule for rule in rules if rule not in self.silenced]
+        return without(self.rule_set.sources, deleted, [rule for rule in rules if rule in self.silenced])
+
+    def without(self, removals: Sequence[Removal[Rule]]) -> Iterator[Observation]:
         def files(rules: Sequence[Rule]) -> FileContents:
-            return encoded(without(self.rule_set.sources, rules))
+            return self.overlay | encoded(self._texts_without(rules))
 
-        return self.changes([Variant(partial(files, rules), rows) for rules, rows in removals], self.base)
-
-    def changes(self, variants: Sequence[Variant], base: pl.DataFrame) -> Iterator[pl.DataFrame | None]:
-        """For each variant, the outcomes that differ from `base`, with `was_ok`. None if it does not load."""
-        compared = base.select("answer", "ok")
-        for result in self.variants.run(variants, self.job):
+        variants = [Variant(partial(files, removal.rules), removal.cases) for removal in removals]
+        given = [field.given for field in self.rule_set.fields]
+        for removal, result in zip(removals, self.run(variants), strict=True):
             if result.failure:
-                yield None
+                yield Observation({}, removal.cases)
                 continue
-            now, before = self._answers(result.cases), compared[result.cases["case"]]
-            differs = (now["answer"] != before["answer"]) | (now["ok"] != before["ok"])
-            yield now.with_columns(was_ok=before["ok"]).filter(differs)
+            changes = self.compared(result, self.base)
+            answered = changes.filter(~col("crashed")).select("case", "ok", *given).iter_rows()
+            outcomes = {case: Outcome(ok, tuple(answers)) for case, ok, *answers in answered}
+            yield Observation(outcomes, changes.filter("crashed")["case"].to_list())
+
+
+def merged_outcomes(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
+    """The old outcomes, with the new ones for the cases that were run again."""
+    others = old.filter(~col("case").is_in(new["case"].implode()))
+    return pl.concat([others, new], how="diagonal_relaxed").sort("case", maintain_order=True)
 
 
 def broken(changes: pl.DataFrame) -> pl.Series:

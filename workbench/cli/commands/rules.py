@@ -1,14 +1,20 @@
+from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Annotated
+from functools import partial
+from shutil import get_terminal_size
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from workbench.base.errors import InputError
 from workbench.cli import options
-from workbench.cli.output import say, say_json
+from workbench.cli.output import say, say_json, show_meanwhile, show_then_leave
 from workbench.cli.running import running
 from workbench.cli.spending import Spend, approved
 from workbench.suite.overrides import Overrides
+
+if TYPE_CHECKING:
+    from workbench.analysis.rules.trials import Trials
 
 
 @options.overridable("candidate", "cases", "input", "label", "also")
@@ -33,26 +39,50 @@ def command(
         raise InputError("--apply goes with --suggest N.")
     if unguarded and suggest:
         raise InputError("Choose one of --unguarded and --suggest.")
-    from workbench.analysis.rules.effects import measure
-    from workbench.analysis.rules.suggest import PhraseSuggester
     from workbench.analysis.rules.trials import open_trials
-    from workbench.reports import rules as report
 
     with running(suite, overrides, reuse=True) as (pipeline, job), ExitStack() as stack:
         # The first run is approved on its own, since only its answers show how many further calls are needed.
         trials = approved(job, spend, lambda: stack.enter_context(open_trials(pipeline, job)))
-        rule_set = trials.rule_set
-        advice = approved(job, spend, lambda: PhraseSuggester(trials).cumulative(suggest)) if suggest else None
-        effects = [] if suggest else approved(job, spend, lambda: measure(trials))
-    if unguarded:
-        effects = [effect for effect in effects if effect.unguarded]
-    applied = False
-    if apply and advice and advice.suggestions:
-        rule_set.rewrite(advice.suggestions[-1].texts, "added phrases").apply()
-        applied = True
+        if suggest:
+            show = _suggested(trials, suggest, apply, spend, as_json)
+        else:
+            show = _measured(trials, unguarded, limit, spend, as_json)
+    show()
+
+
+def _suggested(trials: "Trials", most: int, apply: bool, spend: bool, as_json: bool) -> Callable[[], None]:
+    from workbench.analysis.fix.suggest import cumulative
+    from workbench.reports.rules import advice_data, advice_text
+
+    advice, change = approved(trials.job, spend, lambda: cumulative(trials, most))
+    applied = apply and bool(advice.suggestions)
+    if applied:
+        change.apply()
     if as_json:
-        say_json(report.advice_data(rule_set, advice, applied) if advice else report.rules_data(rule_set, effects))
-    elif advice:
-        say(report.advice_text(rule_set, advice, applied))
-    else:
-        say((report.unguarded_text if unguarded else report.rules_text)(rule_set, effects, limit))
+        return lambda: say_json(advice_data(trials.rule_set, advice, applied))
+    return lambda: say(advice_text(trials.rule_set, advice, change, applied))
+
+
+def _measured(trials: "Trials", unguarded: bool, limit: int, spend: bool, as_json: bool) -> Callable[[], None]:
+    """Measures the rules, and returns the function that prints them once the progress bar is gone."""
+    from workbench.analysis.rules.effects import Measurement
+    from workbench.analysis.rules.measure import Measurer
+    from workbench.reports import rules as report
+
+    width, measurer = get_terminal_size((120, 0)).columns, Measurer(trials)
+
+    def show(measurement: Measurement) -> None:
+        if as_json:
+            say_json(report.rules_data(trials.rule_set, measurement, unguarded))
+        else:
+            as_text = report.unguarded_text if unguarded else report.rules_text
+            say(as_text(trials.rule_set, measurement, limit, width))
+
+    def preview() -> None:
+        show_meanwhile(lambda: report.first_rows(measurer.so_far(), width))
+
+    try:
+        return partial(show, approved(trials.job, spend, lambda: measurer.measure(preview)))
+    except SystemExit as interruption:
+        return partial(show_then_leave, partial(show, measurer.so_far()), interruption)

@@ -1,18 +1,23 @@
-"""The keys of the Rules pane that write: remove rules, add a phrase, add a case that protects a rule."""
+"""What can be done with a rule: remove it, list its cases, or add a case that protects it."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
+from itertools import chain
 
-from workbench.analysis.rules.effects import Effect, removal
+import polars as pl
+
+from workbench.analysis.rules.effects import Effect
+from workbench.analysis.rules.removal import checked_removal
 from workbench.analysis.rules.rule_set import RuleKey, RuleSet
-from workbench.analysis.rules.suggest import Suggestion
 from workbench.analysis.rules.trials import Trials
 from workbench.base.changeset import ChangeSet
 from workbench.base.errors import InputError
 from workbench.base.words import count, one_line, some
 from workbench.hygiene.draft_check import CaseDraft
-from workbench.reports.rules import in_quotes
+from workbench.reports.tables.rules import in_quotes
+from workbench.result.result import Result
 from workbench.suite.template import input_columns
 from workbench.tui.analysis import STALE
+from workbench.tui.cases.selection import show_cases
 from workbench.tui.rewrites import change_source
 from workbench.tui.shell import Shell
 from workbench.tui.trials import with_trials
@@ -29,7 +34,7 @@ async def remove(shell: Shell, keys: Collection[RuleKey]) -> bool:
         rules = [rule for rule, key in rule_set.keys.items() if key in keys]
         if len(rules) < len(keys):
             raise InputError("That rule is no longer in the file.")
-        outcome = removal(trials, rules)
+        outcome = checked_removal(trials, rules)
         what = in_quotes(rules[0].text) if len(rules) == 1 else count(len(rules), "rule")
         figures = f"fixes {len(outcome.fixes):,} and breaks {len(outcome.breaks):,} on dev"
         message = f"Removing {what} {figures}"
@@ -41,15 +46,22 @@ async def remove(shell: Shell, keys: Collection[RuleKey]) -> bool:
     return found is not None and await change_source(shell, found[1](), found[0])
 
 
-def adding(rule_set: RuleSet, suggestion: Suggestion) -> ChangeSet:
-    what = f"added {in_quotes(suggestion.phrase)} at {suggestion.beside.file}:{suggestion.line}"
-    return rule_set.rewrite(suggestion.texts, what)
+async def list_cases(shell: Shell, result: Result, title: str, lists: Sequence[list[int]]) -> None:
+    """The cases are row numbers of `result`. They are followed by their ids, so that the list outlasts a save."""
+    ids = result.cases.ids.gather(pl.Series(list(dict.fromkeys(chain(*lists))), dtype=pl.UInt32))
+
+    def select(now: Result) -> pl.Series:
+        places = now.cases.ids.to_frame("id").with_row_index("row").filter(~now.veiled)
+        return ids.to_frame("id").join(places, on="id", maintain_order="left")["row"]
+
+    await show_cases(shell, title, select)
 
 
 def guard_draft(rule_set: RuleSet, effect: Effect) -> CaseDraft:
     """A dev case that has the rule's text and label, for the user to reword as a real input."""
     spec, cases = rule_set.suite.spec, rule_set.run.result.cases
-    cells: dict[str, str | None] = dict.fromkeys(input_columns(spec.input)[-1:], effect.rule.text)
+    text = effect.rule.text if effect.rule.kind == "phrase" else ""
+    cells: dict[str, str | None] = dict.fromkeys(input_columns(spec.input)[-1:], text)
     if effect.label and (key := rule_set.field_of[effect.label].key):
         cells[key] = effect.label
     dev = cases.meta["split"].filter(cases.dev).drop_nulls().mode().sort()

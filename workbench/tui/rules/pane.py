@@ -1,87 +1,85 @@
-"""The Rules pane: what each rule does on dev, and which phrase to add next. It measures only while it is open."""
+"""The Rules view: what each rule does on dev. It measures only while it is open, and lists rules as they are known."""
 
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
-import polars as pl
-from msgspec import Struct, structs
+from msgspec import Struct
 
-from workbench.analysis.rules.effects import Effect, measure, preview_effects
+from workbench.analysis.rules.edit import parts_of
+from workbench.analysis.rules.effects import Effect, Measurement, Section
+from workbench.analysis.rules.measure import Measurer
 from workbench.analysis.rules.model import Rule
 from workbench.analysis.rules.rule_set import RuleKey
-from workbench.analysis.rules.suggest import PhraseSuggester, Suggestion
 from workbench.analysis.rules.trials import Trials
-from workbench.base.changeset import ChangeSet
+from workbench.base.words import count
 from workbench.hygiene.draft_check import CaseDraft
-from workbench.reports.rules import in_quotes, rules_summary
+from workbench.reports.rules import rules_summary
+from workbench.reports.tables.rules import RULES, in_quotes
+from workbench.reports.tables.table import ESSENTIAL, Cell, TableColumn
 from workbench.result.result import Result
 from workbench.tui.analysis import Analysis, Study
-from workbench.tui.cases.selection import show_cases
 from workbench.tui.dialogs import Choice, Option
 from workbench.tui.editor import open_file
 from workbench.tui.keys import Action, Key
 from workbench.tui.labelling.actions import add_case
-from workbench.tui.rewrites import change_source
-from workbench.tui.rules import edits, table
+from workbench.tui.rules import edits, listing
 from workbench.tui.trials import with_trials
 from workbench.tui.view import TableView, note_progress
+from workbench.tui.widgets.columns import Span
 
-SUGGESTIONS = 15
+_NEWS_EVERY_SECONDS, _REST_SECONDS = 0.3, 0.3
+_SAMPLE = 100
 
 
 class Measured(Struct, frozen=True):
-    effects: list[Effect]
-    is_preview: bool
+    measurement: Callable[[], Measurement]
+    """It is veiled already. As a function, its many rules are not searched for holdout text again at each update."""
     key_of: Callable[[Rule], RuleKey]
     guard_for: Callable[[Effect], CaseDraft]
 
 
-class Advised(Struct, frozen=True):
-    advice: list[table.Advice]
-    """Without the files' new texts, which `change_for` has."""
-    change_for: Callable[[int], ChangeSet]
-
-
 def _measure(study: Study) -> Measured:
     def work(trials: Trials) -> Measured:
-        key_of, guard_for = trials.rule_set.keys.__getitem__, partial(edits.guard_draft, trials.rule_set)
-        study.show(Measured(preview_effects(trials), True, key_of, guard_for))
-        return Measured(measure(trials), False, key_of, guard_for)
+        measurer, next_news = Measurer(trials), 0.0
+
+        def measured(measurement: Measurement) -> Measured:
+            rule_set = trials.rule_set
+            return Measured(lambda: measurement, rule_set.keys.__getitem__, partial(edits.guard_draft, rule_set))
+
+        def show_news() -> None:
+            nonlocal next_news
+            if time.monotonic() >= next_news:
+                study.show(measured(measurer.so_far()))
+                next_news = time.monotonic() + _NEWS_EVERY_SECONDS
+
+        return measured(measurer.measure(show_news))
 
     return with_trials(work)(study)
 
 
-def _advise(trials: Trials) -> Advised:
-    found, rule_set = PhraseSuggester(trials).alternatives(SUGGESTIONS), trials.rule_set
-    shown = [structs.replace(suggestion, texts={}) for suggestion in found.suggestions]
-    return Advised([*shown, *found.unplaced, *found.others], lambda at: edits.adding(rule_set, found.suggestions[at]))
-
-
-def _cases_action(view: TableView, result: Result, item: Effect | table.Advice) -> Action:
-    async def list_cases() -> None:
-        title, rows = table.item_cases(item)
-        ids = result.cases.ids.gather(rows)
-
-        def select(now: Result) -> pl.Series:
-            places = now.cases.ids.to_frame("id").with_row_index("row").filter(~now.veiled)
-            return ids.to_frame("id").join(places, on="id", maintain_order="left")["row"]
-
-        await show_cases(view.shell, title, select)
-
-    return Action("List its cases", list_cases, Key.OPEN, "cases")
+def _measure_parts(rule: Rule, trials: Trials) -> Callable[[], list[Effect]]:
+    parts = trials.rule_set.veiled(parts_of(trials.rule_set.sources, rule)) if rule in trials.rule_set.keys else []
+    effects = Measurer(trials, parts).measure().effects if len(parts) > 1 else []
+    return lambda: effects
 
 
 class RulesView(TableView):
     title = "Rules"
-    about = "The dev cases that each rule helps and hurts"
+    about = "How often each rule matches, and the dev cases that it helps and hurts"
     search_hint = "a rule's text, label or file"
 
     def __init__(self) -> None:
         super().__init__()
-        self.filter, self.order = "all", "most hurts"
-        self.marked: set[RuleKey] = set()
+        self.filter, self.order = "all", listing.FIRST_ORDER
+        self.selected: set[RuleKey] = set()
+        self.opened: set[Section | None] = set()
+        self.items: list[listing.Item] = []
         self.has_rules: Analysis[bool] = self.analysis(lambda: None, asks_systems=False)
-        self.measured: Analysis[Measured] = self.analysis(self._draw)
+        self.measured: Analysis[Measured] = self.analysis(self._take_news)
+        self.parts: Analysis[Callable[[], list[Effect]]] = self.analysis(self._describe, delay=_REST_SECONDS)
+        self._drawn: tuple[Result, Measured] | None = None
+        self._parts_of: Rule | None = None
 
     def applies(self, result: Result) -> bool | None:
         if self.has_rules.last:
@@ -89,128 +87,128 @@ class RulesView(TableView):
         return False if self.has_rules.obstacle else None
 
     def follow(self, result: Result) -> None:
-        self.has_rules.ask(with_trials(lambda trials: bool(trials.rule_set.rules_in(trials.rule_set.sources))))
+        self.has_rules.ask(with_trials(lambda trials: bool(trials.rule_set.found.rules)))
 
     def show(self, result: Result) -> None:
         self.measured.ask(_measure)
-        self._draw()
+        self._take_news()
 
     def search_changed(self) -> None:
         self._draw(cursor=0)
 
-    def _draw(self, cursor: int | None = None) -> None:
-        """After a save, the old rows stay until the new ones arrive."""
+    @property
+    def item(self) -> listing.Item | None:
+        return self.items[self.rows.cursor] if self.rows.count else None
+
+    def _take_news(self) -> None:
+        """After a save, the old rows stay until the new ones are complete, so that the list does not jump about."""
         note_progress(self.rows, self.measured, "measuring", "on dev and must-pass cases")
-        if self.measured.last is None or self.measured.obstacle:
+        latest, drawn = self.measured.last, self._drawn
+        if latest is None or self.measured.obstacle:
+            self._drawn = None
             self.rows.clear(self.measured.obstacle or "Measuring…")
-        else:
-            found = self.measured.last[1]
-            is_final = found is self.measured.value and not found.is_preview
-            narrowed = "" if self.filter == "all" else f" · {self.filter}"
-            narrowed += f" · {len(self.marked):,} selected" if self.marked else ""
-            self.rows.set_heading(("rules" if found.is_preview else rules_summary(found.effects)) + narrowed)
-            effects = table.matching_effects(found.effects, self.filter, self.searched, self.order)
-            self.rows.show_items(
-                table.rule_columns(effects),
-                effects,
-                lambda effect: table.rule_row(
-                    effect, bool(self.marked) and found.key_of(effect.rule) in self.marked, is_final
-                ),
-                cursor=cursor,
-                empty="No rule matches. Esc clears.",
-            )
-        self.on_rows_highlighted()
+            self._describe()
+            return
+        keeps_old_rows = drawn and drawn[1].measurement().is_complete and not latest[1].measurement().is_complete
+        if latest is not drawn and not keeps_old_rows:
+            was = self.item if self.rows.cursor else None
+            key = drawn[1].key_of(was.rule) if drawn and isinstance(was, Effect) else None
+            self._drawn = latest
+            self._draw(follow=key)
+
+    def _draw(self, cursor: int | None = None, follow: RuleKey | None = None) -> None:
+        """`follow` is the rule that the cursor should stay on."""
+        if self._drawn is None:
+            return
+        found = self._drawn[1]
+        narrowed = "" if self.filter == "all" else f" · {self.filter}"
+        narrowed += f" · {len(self.selected):,} selected" if self.selected else ""
+        measurement = found.measurement()
+        # While the figures come in, a short heading leaves room for the progress bar.
+        heading = rules_summary(measurement) if measurement.is_complete else count(len(measurement.effects), "rule")
+        self.rows.set_heading(heading + narrowed)
+        self.items = listing.listed(measurement, self.filter, self.searched, self.order, self.opened)
+        if follow is not None:
+            keys = [found.key_of(it.rule) if isinstance(it, Effect) else None for it in self.items]
+            cursor = keys.index(follow) if follow in keys else None
+
+        def mark(effect: Effect) -> Cell:
+            return Cell("●" if found.key_of(effect.rule) in self.selected else " ", "accent")
+
+        table = [TableColumn("", mark, priority=ESSENTIAL), *RULES] if self.selected else RULES
+        rows = [it if isinstance(it, Effect) else Span(it.text) for it in self.items]
+        sample = measurement.effects[:: len(measurement.effects) // _SAMPLE + 1] + measurement.effects[:_SAMPLE]
+        self.rows.show_table(table, rows, sample=sample, cursor=cursor, empty="No rule matches. Esc clears.")
+        self._describe()
 
     def on_rows_highlighted(self) -> None:
-        effect = self.rows.item
-        self.page.display = effect is not None
-        if effect and self.measured.last:
-            self.page.describe(table.item_title(effect), partial(table.item_details, self.measured.last[0], effect))
+        item = self.item
+        is_free = self.shown is not None and not self.shown.suite.spec.candidate.is_paid
+        if isinstance(item, Effect) and item.rule.tests and is_free and not self.measured.running:
+            self._parts_of = item.rule
+            self.parts.ask(with_trials(partial(_measure_parts, item.rule)), item.rule)
+        self._describe()
+
+    def _describe(self) -> None:
+        item = self.item
+        self.page.display = item is not None
+        if isinstance(item, Effect) and self._drawn:
+            parts = self.parts.value() if self.parts.value and self._parts_of is item.rule else []
+            self.page.describe(listing.rule_title(item), partial(listing.rule_details, self._drawn[0], item, parts))
+        elif isinstance(item, listing.Fold | listing.NotMeasured):
+            self.page.describe("", item.details())
 
     def actions(self) -> Iterator[Action]:
         yield from super().actions()
         yield from self.search_actions()
-        shell, effect = self.shell, self.rows.item
-        if effect and self.measured.last:
-            result, found = self.measured.last
-            key = found.key_of(effect.rule)
-            yield _cases_action(self, result, effect)
-            title = "Delete the selected rules" if self.marked else "Delete this rule"
-            yield Action(title, partial(self._delete, set(self.marked) or {key}), Key.DELETE, "delete rule")
-            if effect.unguarded:
-                yield Action("Add a case that protects it", lambda: add_case(shell, found.guard_for(effect)), Key.ADD)
-            yield Action("Open it in $EDITOR", partial(open_file, shell, effect.rule.file, effect.rule.line), Key.CODE)
-            yield Action("Select it, or unselect it", partial(self._select, key), Key.SELECT)
-        if self.marked or self.filter != "all":
+        item = self.item
+        if isinstance(item, Effect) and self._drawn:
+            yield from self._rule_actions(item, *self._drawn)
+        if isinstance(item, listing.Fold):
+            title, word = ("Fold these rules", "fold") if item.is_open else ("List these rules", "unfold")
+            yield Action(title, partial(self._toggle, item.section), Key.OPEN, word)
+        if self.selected or self.filter != "all":
             yield Action("Clear the filter and the selection", self._clear, Key.BACK, "clear")
-        yield Action("List only harmful, redundant, unused or unguarded rules", self._filter, Key.FILTER)
+        yield Action("List only harmful, useful, redundant, unused or unguarded rules", self._filter, Key.FILTER)
         yield Action("Sort the rules", self._sort, Key.SORT)
+
+    def _rule_actions(self, effect: Effect, result: Result, found: Measured) -> Iterator[Action]:
+        shell, rule, key = self.shell, effect.rule, found.key_of(effect.rule)
+        cases = effect.hurts, effect.helps, effect.decides, effect.matches or []
+        yield Action(
+            "List its cases", partial(edits.list_cases, shell, result, in_quotes(rule.text), cases), Key.OPEN, "cases"
+        )
+        title = "Delete the selected rules" if self.selected else "Delete this rule"
+        yield Action(title, partial(self._delete, set(self.selected) or {key}), Key.DELETE, "delete rule")
+        if effect.unguarded:
+            yield Action("Add a case that protects it", lambda: add_case(shell, found.guard_for(effect)), Key.ADD)
+        yield Action("Open it in $EDITOR", partial(open_file, shell, rule.file, rule.line), Key.CODE)
+        yield Action("Select it, or unselect it", partial(self._select, key), Key.SELECT)
 
     async def _delete(self, keys: set[RuleKey]) -> None:
         if await edits.remove(self.shell, keys):
-            self.marked = set()
+            self.selected = set()
+
+    def _toggle(self, section: Section | None) -> None:
+        self.opened ^= {section}
+        self._draw()
 
     def _select(self, key: RuleKey) -> None:
-        self.marked ^= {key}
+        self.selected ^= {key}
         self._draw(cursor=self.rows.cursor + 1)
 
     def _clear(self) -> None:
-        self.filter, self.marked = "all", set()
+        self.filter, self.selected = "all", set()
         self._draw()
 
     async def _filter(self) -> None:
-        options = {name: Option(name, about) for name, (about, _) in table.FILTERS.items()}
+        options = {name: Option(name, about) for name, (about, _) in listing.FILTERS.items()}
         chosen = await self.shell.ask(Choice("Show only", options, current=self.filter))
         self.filter = chosen or self.filter
         self._draw(cursor=0)
 
     async def _sort(self) -> None:
-        options = {name: name for name in table.ORDERS}
+        options = {name: name for name in listing.ORDERS}
         chosen = await self.shell.ask(Choice("Sort by", options, current=self.order))
         self.order = chosen or self.order
         self._draw(cursor=0)
-
-
-class SuggestionsView(TableView):
-    title = "Suggestions"
-    about = "Phrases to add, largest gain first"
-
-    def __init__(self, rules: RulesView) -> None:
-        super().__init__()
-        self._rules = rules
-        self.advised: Analysis[Advised] = self.analysis(self._draw)
-
-    def applies(self, result: Result) -> bool | None:
-        return self._rules.applies(result)
-
-    def show(self, result: Result) -> None:
-        self.advised.ask(with_trials(_advise))
-        self._draw()
-
-    def _draw(self) -> None:
-        note_progress(self.rows, self.advised, "measuring", "each phrase counted alone, on dev")
-        if found := self.advised.value:
-            columns = table.advice_columns(found.advice)
-            self.rows.show_items(columns, found.advice, table.advice_row, empty="No dev case has a wrong label.")
-        else:
-            self.rows.clear(self.advised.obstacle or "Measuring…")
-        self.on_rows_highlighted()
-
-    def on_rows_highlighted(self) -> None:
-        item = self.rows.item
-        self.page.display = item is not None
-        if item and self.advised.last:
-            self.page.describe(table.item_title(item), partial(table.item_details, self.advised.last[0], item))
-
-    def actions(self) -> Iterator[Action]:
-        yield from super().actions()
-        shell, item, found, at = self.shell, self.rows.item, self.advised.value, self.rows.cursor
-        if not (item and found and self.shown):
-            return
-        if isinstance(item, Suggestion):
-            title = f"Add {in_quotes(item.phrase)}"
-            yield Action(title, lambda: change_source(shell, found.change_for(at), title), Key.OPEN, "add the phrase")
-            yield Action(
-                "Open its place in $EDITOR", partial(open_file, shell, item.beside.file, item.beside.line), Key.CODE
-            )
-        yield _cases_action(self, self.shown, item)

@@ -11,10 +11,17 @@ LEAST_SHARE = 0.05
 """A label must have this share of a phrase's cases. A word such as "with" fixes some for any label, but is no rule."""
 _UNSEEN = 2
 """This many cases of other labels are added to each phrase's count, since two of two is weak evidence."""
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
-_LETTER = rf"[\w--[{_UNSPACED}]]"
-_TOKEN = rf"[{_UNSPACED}]|{_LETTER}+(?:['-]{_LETTER}+)*|[^\w ]"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
+_LETTER = rf"[\w--[{UNSPACED}]]"
+_TOKEN = rf"[{UNSPACED}]|{_LETTER}+(?:['-]{_LETTER}+)*|[^\w ]"
+_LONGEST_PHRASE = 200
 _MOST_WORDS, _MOST_SIGNS, _STEM_LENGTHS = 3, 4, range(4, 10)
+
+
+def whole_texts(cases: pl.DataFrame) -> set[str]:
+    """The short inputs, without their punctuation. A phrase that is one of them would only memorise its case."""
+    short = cases["text"].filter(cases["text"].str.len_chars() <= _LONGEST_PHRASE)
+    return set(short.str.replace_all(r"[^\w'-]+", " ").str.strip_chars())
 
 
 def phrase_table(cases: pl.DataFrame) -> pl.DataFrame:
@@ -27,7 +34,7 @@ def phrase_table(cases: pl.DataFrame) -> pl.DataFrame:
     tokens = cases.select("case", token=col("text").str.extract_all(_TOKEN)).explode("token")
     tokens = tokens.with_columns(
         token=pl.when(col("token").str.contains(r"[^\W\d_]")).then("token"),
-        unspaced=col("token").str.contains(f"[{_UNSPACED}]"),
+        unspaced=col("token").str.contains(f"[{UNSPACED}]"),
     )
     words = tokens.filter(~col("unspaced")).drop_nulls()
     tables = [words.select("case", phrase="token", stem=False, rank=1).filter(col("phrase").str.len_chars() > 2)]

@@ -1,0 +1,179 @@
+"""Runs the search within its time, has the holdout judge the finished patch once, and describes the outcome."""
+
+import time
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import replace
+
+import polars as pl
+from msgspec import Struct, structs
+
+from workbench.analysis.blame.edits import parts_between
+from workbench.analysis.blame.since import earlier_version
+from workbench.analysis.fix.doubts import doubts_about
+from workbench.analysis.fix.draft import Counted, Draft
+from workbench.analysis.fix.goal import Goal
+from workbench.analysis.fix.judging import judged_for_real
+from workbench.analysis.fix.search import Search
+from workbench.analysis.fix.steps import Step
+from workbench.analysis.fix.undoing import Undoer
+from workbench.analysis.rules.rule_set import RuleSet
+from workbench.analysis.rules.trials import Trials
+from workbench.analysis.time_limit import with_time_limit
+from workbench.analysis.variants import Variants
+from workbench.base.changeset import ChangeSet
+from workbench.base.errors import InputError
+from workbench.base.patch import patch_of
+from workbench.base.words import count
+from workbench.gate.status import Verdict
+from workbench.result.fix import DevCounts, DevScore, Fix, FixStep
+from workbench.result.veil_values import veiled
+from workbench.run.steps import Run
+from workbench.systems.forks import ForkPool
+from workbench.systems.source import Cancelled, Job
+
+SECONDS, RUNS = 20, 15
+"""By default the search gets this long, or the time of this many runs of the readable cases if that is longer."""
+_MOST_PROBLEMS = 5
+
+
+class FoundFix(Struct, frozen=True):
+    fix: Fix
+    change: Callable[[], ChangeSet]
+    """Gives the change that writes the patch."""
+    without: Callable[[Collection[int], ForkPool, Job], "FoundFix"]
+    """Counts the patch again, on dev alone, without the steps at these places."""
+
+
+def find_fix(
+    run: Run,
+    forks: ForkPool,
+    job: Job,
+    *,
+    since: str | None = None,
+    seconds: float | None = None,
+    dropped: Collection[int] = (),
+    asks_holdout: bool = True,
+    so_far: Callable[[FoundFix], object] = lambda found: None,
+) -> FoundFix:
+    """`run` is the gate's. `so_far` gets each better patch, which the holdout has not judged."""
+    with Variants(run, forks) as variants:
+        trials = Trials(RuleSet(run, variants.files), variants, job)
+        if trials.rule_set.cases.is_empty():
+            raise InputError(
+                "A fix is sought on dev and must-pass cases, and this suite has none.", run.plan.suite.file
+            )
+        start, undoer = _starting_point(trials, since)
+        search = Search(start, Goal(start), undoer)
+        notes = list(doubts_about(trials, search.goal.must_pass - start.passing))
+        if run.result.verdict != "fail":
+            return _found(search.draft, search.goal, notes, real=(run.result.verdict, run.result.gate.problems))
+        seconds = seconds or max(SECONDS, RUNS * run.answers["candidate"].pace * trials.rule_set.cases.height)
+        is_complete = _searched(search, seconds, lambda: so_far(_found(search.draft, search.goal, notes, False)))
+        draft, goal = search.draft, search.goal
+        if dropped:
+            if max(dropped) >= len(draft.counted):
+                raise InputError(
+                    f"The patch has {count(len(draft.counted), 'step')}, so it has no step {max(dropped) + 1}."
+                )
+            draft = draft.with_only([step for at, step in enumerate(draft.steps) if at not in dropped])
+        real: tuple[Verdict, list[str]] | None = None
+        if not draft.counted and not dropped:
+            real = "fail", [] if goal.failing_rows(draft) else run.result.gate.problems
+        elif asks_holdout and not dropped and not goal.faults(draft).must_pass:
+            real = judged_for_real(draft)
+        return _found(draft, goal, notes, is_complete, real)
+
+
+def _starting_point(trials: Trials, since: str | None) -> tuple[Draft, Undoer | None]:
+    """With no earlier version there is no edit to undo, and the search only changes rules."""
+    try:
+        earlier = earlier_version(trials.variants, since).files
+    except InputError:
+        if since or not trials.rule_set.rules:
+            raise
+        return Draft.unchanged(trials), None
+    start = Draft.unchanged(trials, earlier)
+    return start, Undoer(start, parts_between(earlier, trials.variants.files, trials.rule_set.run.plan.classes.labels))
+
+
+def _searched(search: Search, seconds: float, on_news: Callable[[], object]) -> bool:
+    """Whether the search came to its end before the time did. The progress bar shows the time."""
+    trials, started = search.draft.original, time.monotonic()
+    job = trials.job
+    trials.job = with_time_limit(job, seconds)
+    trials.job.progress = lambda what, done, total: None
+    trials.on_result = lambda: job.progress("seconds spent on a fix", int(time.monotonic() - started), round(seconds))
+    try:
+        with suppress(Cancelled):
+            for _ in search.run():
+                on_news()
+            return True
+        job.check()
+        return False
+    finally:
+        trials.job, trials.on_result = job, lambda: None
+
+
+def _found(
+    draft: Draft, goal: Goal, notes: list[str], is_complete: bool = True, real: tuple[Verdict, list[str]] | None = None
+) -> FoundFix:
+    """`real` is the gate's verdict and its reasons, if the holdout has judged the draft."""
+    rule_set, start = draft.original.rule_set, goal.start
+    run, gate = rule_set.run, goal.gate(draft)
+    on_dev = [gate.explain(row) for row in goal.failing_rows(draft)]
+    verdict: Verdict | None = "fail" if on_dev else None
+    failing: list[str] = []
+    if real:
+        verdict, failing = real
+    if verdict != "pass":
+        failing = [*failing, *(f"on dev, {it}" if goal.is_on_dev else it for it in on_dev)]
+    dev = goal.readable.intersection(run.plan.cases.dev.arg_true())
+    has_baseline = run.result.gate.baseline_cases is not None
+    baseline = len(dev & goal.passed_before) if has_baseline else None
+    fix = Fix(
+        verdict=verdict,
+        steps=[_described(rule_set, goal, counted) for counted in draft.counted],
+        dev=DevScore(len(dev), baseline, len(dev & start.passing), len(dev & draft.passing)),
+        failing=failing[:_MOST_PROBLEMS],
+        notes=notes,
+        complete=is_complete,
+    )
+    change = draft.change("applied a fix")
+    patch = run.holdout.redacted_lines(patch_of(change))
+    return FoundFix(
+        structs.replace(veiled(fix, run.holdout, run.result), patch=patch),
+        lambda: change,
+        lambda dropped, forks, job: _without(draft, goal, notes, dropped, forks, job),
+    )
+
+
+def _without(
+    draft: Draft, goal: Goal, notes: list[str], dropped: Collection[int], forks: ForkPool, job: Job
+) -> FoundFix:
+    rule_set = draft.original.rule_set
+    with Variants(rule_set.run, forks) as variants:
+        kept: list[Step] = [step for at, step in enumerate(draft.steps) if at not in dropped]
+        lesser = replace(draft, original=Trials(rule_set, variants, job)).with_only(kept)
+        return _found(lesser, goal, notes)
+
+
+def _described(rule_set: RuleSet, goal: Goal, counted: Counted) -> FixStep:
+    step = counted.step
+    # An earlier step may have moved the rule. The line is the one that the user's file has now.
+    line = step.line
+    if step.rule is not None and step.kind != "remove":
+        with suppress(LookupError):
+            line = rule_set.rule_with(step.rule).line
+    return FixStep(
+        kind=step.kind,
+        file=step.file,
+        line=line,
+        before=step.before,
+        after=list(step.after),
+        about=step.label or None,
+        mends=rule_set.ids(pl.Series(sorted(goal.must_pass.intersection(counted.fixed)), dtype=pl.UInt32)),
+        dev=DevCounts(len(counted.fixed), len(counted.broke)),
+        helped=len(step.helped),
+        kept=len(step.helped.difference(counted.broke)),
+    )

@@ -1,0 +1,131 @@
+"""What the search wants: every line to hold on dev and the must-pass cases, and then the most dev cases right.
+
+No outcome of a holdout case is read here. Of the real gate, it knows only which lines fail, as its user does.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import polars as pl
+from msgspec import structs
+
+from workbench.analysis.fix.draft import Draft
+from workbench.gate.evidence import Side
+from workbench.gate.rows import LineResult
+from workbench.gate.verdict import Gate
+from workbench.result.splits import gates_holdout, on_dev
+
+MOST_STEPS = 60
+FLOOR_STEPS = 20
+"""Dev cannot tell when a floor on the holdout is reached, so the search for one takes this many of its best steps."""
+
+
+class Faults(NamedTuple):
+    """Fewer is better, and the first counts before the second."""
+
+    must_pass: int
+    shortfall: float
+    """By how many cases, roughly, the lines are missed."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A part of the search."""
+
+    targets: Callable[[Draft], set[int]]
+    """The failing cases that a step must mend at least one of."""
+    is_urgent: bool = False
+    """An urgent step must lessen the faults, whatever it costs. Any other must gain cases, and add no fault."""
+    most_steps: int = MOST_STEPS
+
+
+class Goal:
+    def __init__(self, start: Draft, with_lines: bool = True) -> None:
+        """Without lines, only must-pass cases are faults."""
+        self.start, self.with_lines = start, with_lines
+        run = start.original.rule_set.run
+        self.readable = set(start.original.rule_set.cases["case"])
+        meta = run.plan.cases.meta
+        self.must_pass = self.readable.intersection(meta["must_pass"].arg_true())
+        old = run.result.gate.baseline_cases
+        self.passed_before = set() if old is None else self.readable.intersection(old["ok"].arg_true())
+        evidence = on_dev(run.result, run.evidence) or run.evidence
+        self.is_on_dev = gates_holdout(run.result)
+        """Whether dev stands in for the cases that the real gate judges."""
+        if self.is_on_dev:
+            evidence = evidence.with_cases(gated=run.plan.cases.dev)
+        is_readable = pl.repeat(False, meta.height, eager=True).scatter(sorted(self.readable), True)
+        self._evidence = structs.replace(evidence.without(~is_readable), churn={})
+        self._gates: WeakKeyDictionary[Draft, Gate] = WeakKeyDictionary()
+        self._failing_for_real = [row for row in run.result.gate.rows if row.status == "fail"]
+        # Dev may be harder than the holdout. A line that fails on dev alone must only get no worse.
+        real = {row.index for row in self._failing_for_real}
+        self._allowed = {_key(row): _shortfall(row) for row in self._rows(start) if row.index not in real}
+
+    def gate(self, draft: Draft) -> Gate:
+        if draft not in self._gates:
+            side = Side(draft.outcomes, self._evidence.candidate.threshold)
+            self._gates[draft] = Gate(structs.replace(self._evidence, candidate=side))
+        return self._gates[draft]
+
+    def failing_rows(self, draft: Draft) -> list[LineResult]:
+        return [row for row in self._rows(draft) if self._missed_by(row) > 0]
+
+    def _rows(self, draft: Draft) -> list[LineResult]:
+        return self.gate(draft).worst_first if self.with_lines else []
+
+    def _missed_by(self, row: LineResult) -> float:
+        return max(0, round(_shortfall(row) - self._allowed.get(_key(row), 0), 6))
+
+    def faults(self, draft: Draft) -> Faults:
+        return Faults(len(self.must_pass - draft.passing), sum(map(self._missed_by, self._rows(draft))))
+
+    def stages(self) -> Iterator[Stage]:
+        yield Stage(lambda draft: self.must_pass - draft.passing, is_urgent=True)
+        yield Stage(lambda draft: self._against(draft, counts_only=True), is_urgent=True)
+        yield Stage(self._lost)
+        others = [row for row in self._failing_for_real if row.metric.headline is None]
+        if others:
+            yield Stage(self.broken)
+        yield Stage(self._against)
+        yield Stage(self._against, is_urgent=True)
+        if any(_is_a_new_height(row) for row in others):
+            yield Stage(lambda draft: self.readable - draft.passing, most_steps=FLOOR_STEPS)
+
+    def broken(self, draft: Draft) -> set[int]:
+        """The cases that the baseline passes, and the draft does not."""
+        return self.passed_before - draft.passing
+
+    def _lost(self, draft: Draft) -> set[int]:
+        """The cases that the patch has cost, for as long as it has fewer right than the change had."""
+        return self.start.passing - draft.passing if len(draft.passing) < len(self.start.passing) else set()
+
+    def _against(self, draft: Draft, counts_only: bool = False) -> set[int]:
+        """The cases that count against a line that fails on dev."""
+        rows = [row for row in self.failing_rows(draft) if row.metric.counts_faults or not counts_only]
+        masks = [self.gate(draft).cases_of(row)[1] for row in rows[:20] if not row.metric.counts_size]
+        return {case for mask in masks for case in mask.arg_true()} - draft.passing
+
+
+def _key(row: LineResult) -> tuple[int, str | None, bool]:
+    return row.index, row.group, row.together
+
+
+def _shortfall(row: LineResult) -> float:
+    if row.status != "fail" or row.margin is None:
+        return 0
+    return -row.margin * (1 if row.metric.count else max(row.n, 1))
+
+
+def _is_a_new_height(row: LineResult) -> bool:
+    """Whether the baseline would fail this line too, so that mending what the change broke cannot be enough."""
+    if row.metric.counts_size or row.metric.compares or row.metric.over not in ("labels", "scores", "cases"):
+        return False
+    for key in {"min", "max"}.intersection(row.broken):
+        bound = row.bounds[key]
+        assert not isinstance(bound, str)
+        if row.baseline is None or (row.baseline < bound if key == "min" else row.baseline > bound):
+            return True
+    return False

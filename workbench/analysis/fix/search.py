@@ -1,0 +1,138 @@
+"""The search for a patch. It proposes many steps, runs each, takes the best few, and checks those on every case."""
+
+from collections.abc import Iterator, Sequence
+
+from workbench.analysis.fix.adding import Adder, is_mostly_new
+from workbench.analysis.fix.culprits import Culprits
+from workbench.analysis.fix.draft import Attempt, Draft
+from workbench.analysis.fix.goal import Goal, Stage
+from workbench.analysis.fix.steps import Proposal
+from workbench.analysis.fix.undoing import Undoer
+
+LEAST_WORTH = 0.1
+"""A step that is not urgent must gain this much, beyond its size and what may be luck."""
+GAINS_AT_ONCE = 4
+"""After this many steps that only gain cases, the next are proposed afresh."""
+FEW_TARGETS = 40
+"""Up to this many urgent cases, phrases are sought for each single one."""
+
+
+class Search:
+    """`draft` is always a patch whose figures were checked on every readable case, so it may be stopped at any time."""
+
+    def __init__(self, start: Draft, goal: Goal, undoer: Undoer | None = None, only_adds: bool = False) -> None:
+        self.draft, self.goal, self.undoer, self.only_adds = start, goal, undoer, only_adds
+        self.adder = Adder(start)
+        self.everywhere = False
+        """Whether a step has acted on inputs that do not contain its text. Each is then run on every case."""
+
+    def run(self) -> Iterator[None]:
+        """Yields whenever the draft has changed."""
+        for stage in self.goal.stages():
+            yield from self.complete(stage)
+        while self.undoer and self.goal.failing_rows(self.draft) and self._undo_blindly(self.undoer):
+            yield
+        yield from self._drop_needless()
+
+    def complete(self, stage: Stage) -> Iterator[None]:
+        while len(self.draft.counted) < stage.most_steps:
+            targets = stage.targets(self.draft)
+            if not targets or not self._take(stage, self.ranked(stage, targets)):
+                return
+            yield
+
+    def ranked(self, stage: Stage, targets: set[int]) -> list[Attempt]:
+        """What can be done about these cases, best first."""
+        tried = list(self.draft.attempts(self._proposals(stage, targets)))
+        for attempt in tried:
+            self.adder.learn(attempt)
+
+        def value(attempt: Attempt) -> float:
+            """Of steps that cost cases, the best is the one that pays least for each case that it mends."""
+            mended = len(targets.intersection(attempt.fixed))
+            return attempt.worth / mended if attempt.worth < 0 else attempt.worth
+
+        return sorted((it for it in tried if self.may_help(stage, it, targets)), key=value, reverse=True)
+
+    def _proposals(self, stage: Stage, targets: set[int]) -> list[Proposal]:
+        draft, found = self.draft, list[Proposal]()
+        if self.undoer:
+            # Without a baseline's answers, any failing case may be one that the change broke.
+            found += self.undoer.proposals(draft, targets & self.goal.passed_before or targets)
+        if not draft.rule_set.rules:
+            return found
+        if self.only_adds:
+            return self.adder.for_many(draft, targets)
+        is_pressing = stage.is_urgent and len(targets) <= FEW_TARGETS
+        barred = self.goal.must_pass | targets if is_pressing else self.goal.must_pass
+        culprits = Culprits(draft, targets, barred, self.adder.whole_texts)
+        found += culprits.proposals(jointly=stage.is_urgent)
+        if is_pressing:
+            return found + self.adder.for_each(draft, targets, culprits.worst)
+        return found + self.adder.for_many(draft, targets)
+
+    def may_help(self, stage: Stage, attempt: Attempt, targets: set[int]) -> bool:
+        must_pass = self.goal.must_pass
+        if targets.isdisjoint(attempt.fixed):
+            return False
+        if stage.is_urgent:
+            return len(must_pass.intersection(attempt.broke)) <= len(must_pass.intersection(attempt.fixed))
+        return attempt.worth >= LEAST_WORTH and must_pass.isdisjoint(attempt.broke)
+
+    def _take(self, stage: Stage, ranked: Sequence[Attempt]) -> bool:
+        """Adds the best steps to the draft, and says whether there were any."""
+        draft = self._extended(stage, ranked)
+        if draft is not self.draft and not self.everywhere and not draft.is_as_predicted():
+            self.everywhere = True
+            draft = self._extended(stage, ranked)
+        is_new, self.draft = draft is not self.draft, draft
+        return is_new
+
+    def _extended(self, stage: Stage, ranked: Sequence[Attempt]) -> Draft:
+        """Each step is run again with the earlier ones in place, and is taken only if it is still as good."""
+        draft, taken = self.draft, set[int]()
+        most_steps = stage.most_steps if stage.is_urgent else min(stage.most_steps, len(draft.counted) + GAINS_AT_ONCE)
+        targets = stage.targets(draft)
+        for first in ranked:
+            if len(draft.counted) >= most_steps or not targets:
+                break
+            if targets.isdisjoint(first.fixed) or not (stage.is_urgent or is_mostly_new(first.fixed, taken)):
+                continue
+            is_current = draft is self.draft and not self.everywhere
+            attempt = first if is_current else next(draft.attempts([first.steps], self.everywhere), None)
+            if attempt is None or not self.may_help(stage, attempt, targets):
+                continue
+            following = draft.after(attempt)
+            before, after = self.goal.faults(draft), self.goal.faults(following)
+            if after < before or (after == before and not stage.is_urgent):
+                draft, targets = following, stage.targets(following)
+                taken.update(attempt.fixed)
+        return draft
+
+    def _undo_blindly(self, undoer: Undoer) -> bool:
+        """The last resort, for a line that no case explains: undoes the edit that lessens the faults most."""
+        drafts = [self.draft.after(it) for it in self.draft.attempts(undoer.each_edit(self.draft), everywhere=True)]
+        better = [draft for draft in drafts if self.goal.faults(draft) < self.goal.faults(self.draft)]
+        # All edits at once come last, so they are undone only if no single one helps.
+        singles = [draft for draft in better if len(draft.counted) == len(self.draft.counted) + 1]
+        if better:
+            self.draft = min(singles or better, key=lambda draft: (self.goal.faults(draft), -len(draft.passing)))
+        return bool(better)
+
+    def _drop_needless(self) -> Iterator[None]:
+        """A later step may do all that an earlier one did."""
+        steps = self.draft.steps
+        reach = self.draft.cases_of([(step,) for step in steps])
+        for at, counted in reversed(list(enumerate(self.draft.counted))):
+            later = {case for cases in reach[at + 1 :] for case in cases}
+            if at == len(steps) - 1 or not later.issuperset(counted.fixed):
+                continue
+            others = [step for step in self.draft.steps if step is not counted.step]
+            files = Draft.unchanged(self.draft.original, self.draft.earlier).files_with(others)
+            attempt = files and self.draft.attempt_with(files, reach[at])
+            if attempt and len(attempt.broke) <= len(attempt.fixed) and self.goal.must_pass.isdisjoint(attempt.broke):
+                lesser = self.draft.with_only(others)
+                is_as_good = len(lesser.passing) >= len(self.draft.passing)
+                if is_as_good and self.goal.faults(lesser) <= self.goal.faults(self.draft):
+                    self.draft = lesser
+                    yield

@@ -1,0 +1,104 @@
+"""Steps that undo the change's own edits, wholly or in part. These work on any file: rules, a prompt or code."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from decimal import Decimal
+
+from workbench.analysis.blame.changes import Splice
+from workbench.analysis.blame.edits import first_edits
+from workbench.analysis.blame.parts import EditPart
+from workbench.analysis.blame.shown import ShownTexts
+from workbench.analysis.blame.smallest import EditSet, smallest, solved
+from workbench.analysis.fix.draft import Draft
+from workbench.analysis.fix.steps import Proposal, Step
+from workbench.analysis.rules.occurrences import occurrences
+from workbench.analysis.variants import Variant
+
+MOST_TARGETS, MOST_BLIND = 30, 30
+_NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?")
+_WAYS_BACK = (Decimal("0.25"), Decimal("0.5"), Decimal("0.75"))
+
+
+class Undoer:
+    def __init__(self, start: Draft, parts: Sequence[EditPart]) -> None:
+        shown = ShownTexts(parts, start.original.rule_set.run.holdout)
+        self.steps: list[Step] = []
+        for at, members in first_edits(parts).items():
+            own, main = tuple(parts[it] for it in sorted(members)), parts[at]
+            needles = tuple(needle for part in own for needle in part.needles) if main.needles else ()
+            self.steps.append(Step("undo", main.file, main.line, shown.summary(main), parts=own, needles=needles))
+        self._searched: set[int] = set()
+        self._sets: set[EditSet] = set()
+
+    def proposals(self, draft: Draft, targets: set[int]) -> list[Proposal]:
+        """For each of some failing cases, the fewest edits that must be undone for it to pass."""
+        left = self._not_undone(draft)
+        cases = sorted(targets - self._searched)[:MOST_TARGETS]
+        if left and cases:
+            self._searched.update(cases)
+            matches = occurrences([self.steps[at] for at in left], draft.original.rule_set.among(cases))
+
+            def likely(case: int) -> list[int]:
+                return [at for at in left if not self.steps[at].needles or case in matches[self.steps[at]]]
+
+            searches = {case: smallest(likely(case), left) for case in cases}
+            self._sets.update(filter(None, solved(searches, lambda asked: self._passes(draft, asked)).values()))
+        found = []
+        for edits in sorted({tuple(sorted(edits.intersection(left))) for edits in self._sets} - {()}):
+            steps = tuple(self.steps[at] for at in edits)
+            found.append(steps)
+            if len(steps) == 1:
+                found += [(step,) for step in _partly_undone(steps[0])]
+        return found
+
+    def each_edit(self, draft: Draft) -> list[Proposal]:
+        """For a line that no case explains, such as one on cost: each edit alone, and then all of them."""
+        left = [self.steps[at] for at in self._not_undone(draft) if not self.steps[at].parts[0].is_layout]
+        if not 0 < len(left) <= MOST_BLIND:
+            return []
+        return list(dict.fromkeys([*((step,) for step in left), tuple(left)]))
+
+    def _not_undone(self, draft: Draft) -> list[int]:
+        done = {(step.file, part.wording) for step in draft.steps for part in step.parts}
+        return [at for at, step in enumerate(self.steps) if (step.file, step.parts[0].wording) not in done]
+
+    def _passes(self, draft: Draft, asked: dict[EditSet, list[int]]) -> dict[tuple[EditSet, int], bool]:
+        answers = {(edits, case): False for edits, cases in asked.items() for case in cases}
+        files = {edits: draft.files_with([self.steps[at] for at in sorted(edits)]) for edits in asked if edits}
+        usable = {edits: own for edits, own in files.items() if own}
+        results = draft.original.run([Variant(own, asked[edits]) for edits, own in usable.items()])
+        for edits, result in zip(usable, results, strict=True):
+            if not result.failure:
+                answers.update({(edits, case): ok for case, ok in result.cases.select("case", "ok").iter_rows()})
+        return answers
+
+
+def _partly_undone(undo: Step) -> Iterator[Step]:
+    """If the edit changes one number, the steps that take it a part of the way back."""
+    if len(undo.parts) != 1 or len(undo.parts[0].changes) != 1:
+        return
+    (part,) = undo.parts
+    (change,) = part.changes
+    splice = change.steps[0] if len(change.steps) == 1 else None
+    if not isinstance(splice, Splice) or not (_NUMBER.fullmatch(splice.old) and _NUMBER.fullmatch(part.after)):
+        return
+    for number in numbers_between(part.after, splice.old):
+        between = replace(part, changes=(replace(change, steps=(Splice(splice.span, number),)),))
+        subject = part.wording.subject
+        yield replace(undo, kind="number", before=part.after, after=(number,), label=subject, parts=(between,))
+
+
+def numbers_between(now: str, old: str) -> list[str]:
+    """Whole numbers stay whole, since they may count something. Others get at most one more digit."""
+    start, end = Decimal(now), Decimal(old)
+    places = max(len(text.partition(".")[2]) for text in (now, old))
+    found = []
+    for share in _WAYS_BACK:
+        exact = start + (end - start) * share
+        rounded = round(exact, places)
+        if places and rounded in (start, end):
+            rounded = round(exact, places + 1)
+        if rounded not in (start, end):
+            found.append(f"{rounded:f}")
+    return list(dict.fromkeys(found))

@@ -1,0 +1,64 @@
+"""Which label each rule gives. The code beside a rule may name it, and the runs show it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping
+
+import polars as pl
+
+from workbench.analysis.rules.model import Rule
+from workbench.analysis.rules.rounds import Outcome
+from workbench.analysis.rules.trials import Trials
+
+LEAST_CASES = 2
+"""It takes this many cases to name a label, or to overrule the one that the code names."""
+ALIKE_SHARE, OWN_SHARE = 0.8, 0.6
+
+
+def labels_decided(trials: Trials, changes: Mapping[Rule, Mapping[int, Outcome]]) -> dict[Rule, str | None]:
+    """Each rule's label, or None if it gives several or none has been seen.
+
+    Rules that differ only in their text, such as the items of a list or rows with the same tag, pool their evidence.
+    """
+    lost = _labels_lost(trials, changes)
+    alike: dict[Hashable, list[Rule]] = defaultdict(list)
+    for rule in changes:
+        alike[trials.rule_set.form_of(rule)].append(rule)
+    labels: dict[Rule, str | None] = {}
+    for rules in alike.values():
+        pooled = Counter[str]()
+        for rule in rules:
+            pooled.update(lost[rule])
+        shared = _commonest(pooled, sum(len(changes[rule]) for rule in rules), ALIKE_SHARE)
+        for rule in rules:
+            is_disproved = len(changes[rule]) >= LEAST_CASES and rule.label not in lost[rule]
+            if rule.label is not None and not is_disproved:
+                labels[rule] = rule.label
+            else:
+                labels[rule] = _commonest(lost[rule], len(changes[rule]), OWN_SHARE) or shared
+    return labels
+
+
+def _commonest(labels: Counter[str], cases: int, share: float) -> str | None:
+    for label, number in labels.most_common(1):
+        if number >= max(LEAST_CASES, share * cases):
+            return label
+    return None
+
+
+def _labels_lost(trials: Trials, changes: Mapping[Rule, Mapping[int, Outcome]]) -> dict[Rule, Counter[str]]:
+    """For each rule, how many answers lose each label when the rule is removed."""
+    rule_set, rules = trials.rule_set, list(changes)
+    rows = [(at, case, *it.answers) for at, rule in enumerate(rules) for case, it in changes[rule].items()]
+    schema = {"rule": pl.UInt32(), "case": pl.UInt32()} | {field.given: pl.String() for field in rule_set.fields}
+    after = pl.DataFrame(rows, schema=schema, orient="row")
+    before = trials.base[after["case"]].with_columns(after["rule"])
+    had, has = rule_set.labels_in(before, "rule"), rule_set.labels_in(after, "rule")
+    lost = had.join(has, on=["rule", "case", "label"], how="anti")
+    found: dict[Rule, Counter[str]] = defaultdict(Counter)
+    # An answer is free text, so it may quote a holdout case.
+    names = pl.Series(list(rule_set.field_of), dtype=pl.String)
+    known = {*rule_set.run.plan.classes.labels, *names.filter(names == rule_set.run.holdout.redacted(names))}
+    for at, label, cases in lost.group_by("rule", "label").len().sort("label").iter_rows():
+        if label in known:
+            found[rules[at]][label] = cases
+    return found

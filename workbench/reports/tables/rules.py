@@ -1,0 +1,93 @@
+"""The table of rules, and the words for what each rule does."""
+
+from itertools import groupby
+
+from workbench.analysis.fix.adding import FailureGroup
+from workbench.analysis.fix.suggest import Suggestion
+from workbench.analysis.rules.effects import Effect, RuleStatus
+from workbench.analysis.rules.model import Rule
+from workbench.base.words import one_line, some
+from workbench.reports.tables.table import ESSENTIAL, EXTRA, Cell, Table, TableColumn, Tone, tally
+
+STATUS_TONES: dict[RuleStatus, Tone] = {
+    "harmful": "bad",
+    "useful": "good",
+    "redundant": "warn",
+    "unused": "muted",
+    "waiting": "muted",
+}
+
+
+def in_quotes(text: str) -> str:
+    return f'"{one_line(text, 40)}"'
+
+
+def short_place(place: str) -> str:
+    return one_line(place.rpartition("/")[2])
+
+
+def rule_words(*rules: Rule) -> str:
+    """Such as `"fee" or "bill", rules.py:9`. Rules on the same line share one file and line number."""
+    return "; or ".join(
+        f"{' or '.join(in_quotes(rule.text) for rule in same_line)}, {short_place(place)}"
+        for place, same_line in groupby(rules, key=lambda rule: rule.place)
+    )
+
+
+def overlap_words(effect: Effect) -> str:
+    return ", ".join(f"{in_quotes(rule.text)} on {cases:,}" for rule, cases in effect.overlaps)
+
+
+def effect_note(effect: Effect) -> str:
+    """The one thing most worth knowing about a rule, besides its figures."""
+    if effect.takes_from:
+        return "takes from " + some([f"{label} {number:,}" for label, number in effect.takes_from], 3)
+    if effect.covered_by:
+        return f"covered by {rule_words(effect.covered_by)}"
+    if effect.status == "redundant" and effect.decides:
+        return "changes answers, but not whether they pass"
+    return f"overlaps {overlap_words(effect)}" if effect.overlaps else ""
+
+
+def _cases(effect: Effect, cases: list[int], tone: Tone) -> Cell:
+    return Cell("…", "muted") if effect.status == "waiting" else tally(len(cases), tone)
+
+
+def _matches(effect: Effect) -> Cell:
+    return Cell("–", "muted") if effect.matches is None else tally(len(effect.matches), "plain")
+
+
+def _right(effect: Effect) -> str:
+    """A share is shown as 100% only if every match is right."""
+    if effect.right is None:
+        return ""
+    return "100%" if effect.right == 1 else f"{min(effect.right, 0.99):.0%}"
+
+
+RULES: Table[Effect] = [
+    TableColumn("rule", lambda it: it.rule.text, priority=ESSENTIAL, most=40, quoted=True),
+    TableColumn("gives", lambda it: it.label or "", priority=7, most=20),
+    TableColumn("matches", _matches, "number", priority=8),
+    TableColumn("right", _right, "number", priority=6),
+    TableColumn("helps", lambda it: _cases(it, it.helps, "good"), "number", ESSENTIAL),
+    TableColumn("hurts", lambda it: _cases(it, it.hurts, "bad"), "number", ESSENTIAL),
+    TableColumn("status", lambda it: Cell(it.status, STATUS_TONES[it.status]), priority=8, only="screen"),
+    TableColumn("where", lambda it: Cell(short_place(it.rule.place), "muted")),
+    TableColumn("", lambda it: Cell(effect_note(it), "muted"), "text", EXTRA),
+]
+
+
+def _where(item: Suggestion | FailureGroup) -> Cell:
+    if isinstance(item, Suggestion):
+        return Cell(f"{item.file}:{item.line}", "muted")
+    why = "no rule gives this label" if item.phrase else "no shared phrase"
+    return Cell(f"{len(item.cases):,} failing: {why}", "muted")
+
+
+SUGGESTIONS: Table[Suggestion | FailureGroup] = [
+    TableColumn("phrase", lambda it: it.phrase or Cell("–", "muted"), priority=ESSENTIAL, quoted=True),
+    TableColumn("gives", lambda it: it.label, priority=ESSENTIAL, most=36),
+    TableColumn("fixes", lambda it: tally(len(it.fixes), "good") if isinstance(it, Suggestion) else "", "number", 8),
+    TableColumn("breaks", lambda it: tally(len(it.breaks), "bad") if isinstance(it, Suggestion) else "", "number", 8),
+    TableColumn("where", _where, "text"),
+]
