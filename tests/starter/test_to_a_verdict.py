@@ -168,6 +168,26 @@ def test_accepted_answers_for_a_check(food, init, cell):
     assert food.gate().line("pass_rate").value == 1
 
 
+def test_squads_answers_are_alternatives_and_no_input(food, init):
+    answers = {"text": ["veg", "greens"], "answer_start": [1, 2]}
+    rows = [
+        {"context": WORDS[at], "question": WORDS[at + 9], "answers": answers | {"answer_start": [at, 2]}}
+        for at in (0, 1)
+    ]
+    food.write("food.jsonl", rows)
+    init(answers={})
+    assert (suite(food)["input"], food.gate().line("accuracy").value) == ("{context}\n{question}", 1)
+
+
+def test_a_parse_tree_is_an_annotated_copy_and_a_body_that_repeats_its_title_is_not(food, init):
+    rows = [
+        row | {"title": WORDS[at], "body": f"{WORDS[at]} ({' '.join(WORDS[30:36])})"} for at, row in enumerate(ROWS)
+    ]
+    food.write("food.jsonl", [row | {"parse": f"(S {row['text']})"} for row in rows])
+    init(paid=False)
+    assert suite(food)["input"] == "{text}\n{title}\n{body}"
+
+
 def test_a_column_for_each_label_is_proposed_and_survives_the_copy(food, init):
     rows = [f"{row['text']},{int(at % 3 != 1)},{int(at % 3 == 2)}\n" for at, row in enumerate(ROWS)]
     food.write("food.csv.gz", gzip.compress("".join(["text,apple,jam\n", *rows]).encode()))

@@ -159,9 +159,12 @@ class Columns:
     def reference(self) -> ColumnProfile | None:
         """The column that holds each case's right answer as free text."""
         found = next(iter(self._matching(rf"{_LABELS[0]}|^(answer|reference|ideal|target|fact)s?$")), None)
-        if found and self.sample[found.key].str.contains(r'^\{.*"text":\[').all():
-            return self.named(f"{found.header}.text")  # As in SQuAD, which stores each answer's place beside it.
-        return found
+        return found and self.answers_in(found)
+
+    def answers_in(self, column: ColumnProfile) -> ColumnProfile:
+        """The column itself, or its list of texts if it stores each answer's place beside it, as SQuAD does."""
+        has_places = column.form == "tables" and self.sample[column.key].str.contains('"answer_start":').all()
+        return self.named(f"{column.header}.text") if has_places else column
 
     def not_answers(self, taken: set[str], label: ColumnProfile | None) -> list[ColumnProfile]:
         """The columns that neither hold an answer nor give it away, and are no id or split."""

@@ -15,7 +15,7 @@ from workbench.suite import template
 
 # A task that has one of these beside its text cannot be done without it.
 _PART_OF_THE_TASK = r"^(context|passage|document|paragraph|premise|hypothesis|text_pair|choices|options|instruction)s?$"
-_MARKUP = r"[\[\]<>{}|]|\]\(|\w/[A-Z]"
+_MARKUP = r"[\[\]<>{}()|]|\w/[A-Z]"
 _COMPARED_ROWS = 200
 
 
@@ -56,7 +56,8 @@ def _proposed_columns(
         return [tokens], []
     mapped = draft.candidate.get("columns")
     answers = [*(mapped.values() if isinstance(mapped, dict) else ()), *(interview.given("--also") or "").split(",")]
-    taken = {*map(column_key, answers), *(name.split(".")[0] for name in checked), *([label.key] if label else [])}
+    graded = [*checked, label.key] if label else checked
+    taken = {*map(column_key, answers), *graded, *(name.split(".")[0] for name in graded)}
     possible = [it for it in columns.not_answers(taken, label) if not named.is_about_labelling(it) and not it.dates]
     possible = [it for it in possible if not _is_annotated_copy(interview, it, possible)]
     usual = [column for column in possible if not named.is_output(column)]
@@ -92,8 +93,11 @@ def _is_annotated_copy(interview: Interview, column: ColumnProfile, others: list
 
 
 def _adds_marks(plain: str, marked: str) -> bool:
-    remaining = iter(re.findall(r"\w+", marked.casefold()))
-    has_every_word = all(word in remaining for word in re.findall(r"\w+", plain.casefold()))
+    words, marked_words = (re.findall(r"\w+", text.casefold()) for text in (plain, marked))
+    if len(marked_words) > 4 * len(words) + 2:
+        return False  # It is a longer text that repeats the other, as a body may repeat its title.
+    remaining = iter(marked_words)
+    has_every_word = all(word in remaining for word in words)
     return has_every_word and len(re.findall(_MARKUP, marked)) > len(re.findall(_MARKUP, plain))
 
 

@@ -117,7 +117,7 @@ class Interview:
         named = (options.prediction, options.score, options.split_column, *(self.given("--also") or "").split(","))
         taken = {column_key(name) for name in named if name} | set(template.input_columns(options.input))
         found, sure = self.columns.labels(taken)
-        choices = [column.header for column in found]
+        choices = [self.columns.answers_in(column).header for column in found]
         proposal = choices[0] if found and (sure or (has_candidate and not is_origin(found[0]))) else DECLINED
         flags = self.columns.flags(taken)
         if flags:

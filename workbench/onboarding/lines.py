@@ -11,7 +11,7 @@ from workbench.base.words import one_line
 from workbench.gate.metrics import metric_named
 from workbench.gate.rows import LineResult
 from workbench.gate.scopes import bound_range
-from workbench.gate.verdict import Gate
+from workbench.gate.verdict import Gate, stricter_evidence
 from workbench.onboarding.draft import TODAY, Keys, line_title
 from workbench.onboarding.interview import Interview
 from workbench.onboarding.prompts import DECLINED, answer_to, optional
@@ -51,7 +51,11 @@ def proposed_lines(interview: Interview, adopted: list[Keys]) -> list[Keys]:
         usual = [{"metric": "pass_rate"}]
     elif draft.kind in ("tags", "entities"):
         usual.insert(0, {"metric": "micro_f1"})
-    elif interview.parts and draft.kind == "label" and not interview.columns.named(str(draft.top["label"])).repeats:
+    elif (
+        interview.parts
+        and draft.kind in ("label", "any")
+        and not interview.columns.named(str(draft.top["label"])).repeats
+    ):
         usual.pop()  # Labels that do not repeat are free text, so recall per label would mean nothing.
     if "positive" in draft.score:
         usual = [{"metric": "recall"}, {"metric": "precision"}]
@@ -136,8 +140,8 @@ def settle_bounds(interview: Interview, gate: Gate) -> None:
     draft, evidence = interview.draft, gate.evidence
     rows, first = list(gate.rows), draft.lines[0]
     draft.is_no_worse_than_today = first.get("min", TODAY) == TODAY and "report" not in first
-    if evidence.cases["leaked"].any():
-        rows += Gate(evidence.without(evidence.cases["leaked"])).rows  # A pass must hold without those cases too.
+    for _, stricter in stricter_evidence(evidence):
+        rows += Gate(stricter).rows  # A pass must also hold without leaked cases, and the like.
     for at, line in enumerate(draft.lines):
         values = [row.value for row in rows if row.index == at and not row.together]
         measured = [value for value in values if value is not None]
