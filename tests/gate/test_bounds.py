@@ -108,3 +108,12 @@ def test_a_rise_is_from_the_baselines_value(project, bound, status):
 def test_a_what_if_knows_the_least_rise_that_holds(project, key, least):
     whatif = WhatIf(calls(project, [{"tokens": 220}], [{"tokens": 200}], line("tokens", **{key: 1})).gate.evidence)
     assert whatif.bound_ranges(whatif.summary(), None)[0, key].low == pytest.approx(least)
+
+
+def test_a_gap_needs_two_groups_that_each_have_a_value(project):
+    rows = [
+        {"id": shop, "truth": truth, "answer": truth, "shop": shop} for shop, truth in zip("xyz", "aab", strict=True)
+    ]
+    lines = line("accuracy", per="shop", where="shop = 'x'", max_gap=1) + line("recall", of="a", per="shop", max_gap=1)
+    recorded(project, rows, lines)
+    assert [row.status for row in project.gate().lines if row.together] == ["undecided", "undecided"]

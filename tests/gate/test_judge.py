@@ -59,6 +59,18 @@ def test_a_must_pass_case_that_rests_on_a_doubtful_check_is_undecided(project, m
     assert gate.verdict == status
 
 
+def test_a_comparison_that_cannot_be_made_shows_no_value(project):
+    recorded(project, rows(("x", "please")), line("regressions", max=0) + line("accuracy", max_drop=0))
+    regressions, accuracy = project.gate().lines[:2]
+    assert (regressions.status, regressions.value) == ("undecided", None)
+    assert (accuracy.status, accuracy.value) == ("undecided", 1)
+
+
+def test_a_line_whose_groups_are_all_too_small_is_undecided(project):
+    recorded(project, rows(("x", "a"), ("y", "b")), line("accuracy", per="shop", min=0, min_cases=2))
+    assert project.gate().verdict == "undecided"
+
+
 def test_an_unchosen_threshold_leaves_undecided_every_line_that_it_can_move(project):
     cases = [
         {"truth": "yes", "risk": 0.7, "tone": "calm", "said": "calm"},

@@ -99,3 +99,23 @@ def test_cases_without_a_label_are_a_group_only_where_cases_are_counted(project)
     recorded(project, rows, check + lines, 'label = "answer", output = "answer"')
     found = [(row.group, row.n, row.status) for row in project.gate().lines[:-2]]
     assert found == [("(missing)", 1, "fail"), ("a", 1, "pass"), ("x/a", 1, "pass")]
+
+
+@pytest.mark.parametrize(("recorded_cases", "least", "status"), [(2, 2, "pass"), (2, 3, "undecided"), (4, 4, "pass")])
+def test_a_recorded_baseline_must_have_answered_min_cases(project, recorded_cases, least, status):
+    project.write("old.jsonl", [{"id": row["id"], "label": row["old"]} for row in ROWS[:recorded_cases]])
+    recorded(project, ROWS, '[baseline]\nanswers = "old.jsonl"\n' + line("regressions", max=9, min_cases=least))
+    assert project.gate().verdict == status
+
+
+def test_a_label_with_no_case_in_the_split_has_no_failure_and_does_not_pass(project):
+    rows = [*ROWS, {"id": "d", "truth": "c", "answer": "c", "split": "dev"}]
+    recorded(project, rows, line("failures", per="label", max=9))
+    row = project.gate().line("failures", "c")
+    assert (row.value, row.n, row.status) == (0, 0, "undecided")
+
+
+def test_a_case_with_several_labels_is_in_the_group_of_each(project):
+    rows = [{"id": 1, "truth": ["a", "b"], "answer": ["a"]}, {"id": 2, "truth": ["b"], "answer": ["b"]}]
+    recorded(project, rows, '[fields]\ntruth = "set"\n' + line("pass_rate", per="label", min=0))
+    assert [(row.group, row.value) for row in project.gate().lines[:-2]] == [("a", 0), ("b", 0.5)]

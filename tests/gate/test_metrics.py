@@ -126,3 +126,44 @@ def test_the_cases_behind_a_figure_add_up_to_it(project, seed):
         else:
             lost = 1 - row.value if row.metric.higher_is_better else row.value
             assert (among, against) == (row.n, round(lost * row.n)), row.title
+
+
+def test_metrics_of_all_classes_count_an_unanswered_case_as_given_no_label(project):
+    truth, given = list("aaabbbccc"), [*"aab", None, *"bbca", None]
+    rows = [{"id": at, "truth": label, "answer": given[at]} for at, label in enumerate(truth)]
+    recorded(project, rows, "".join(line(name, report=True) for name in ("mcc", "micro_f1", "macro_f1")))
+    named = [label or "none" for label in given]
+    micro, macro = (sk.f1_score(truth, named, labels=list("abc"), average=how) for how in ("micro", "macro"))
+    values = [row.value for row in project.gate().lines[:3]]
+    assert values == pytest.approx([sk.matthews_corrcoef(truth, named), micro, macro])
+
+
+def test_each_of_the_ten_bins_of_ece_is_closed_on_the_left(project):
+    # Neighbouring scores err in opposite ways, so they would cancel if they shared a bin.
+    scores = [0.05, *(tenth / 10 for tenth in range(1, 10))]
+    rows = [{"truth": "yes" if at % 2 else "no", "risk": score} for at, score in enumerate(scores)]
+    rest = '[score]\nthreshold = 0.5\npositive = "yes"\n' + line("ece", report=True)
+    recorded(project, rows, rest, 'score = "risk"')
+    assert project.gate().lines[0].value == pytest.approx(sum(abs(at % 2 - it) for at, it in enumerate(scores)) / 10)
+
+
+def test_the_traits_that_decide_how_a_metric_is_judged():
+    def having(trait, value=True):
+        return {name for name, metric in METRICS.items() if getattr(metric, trait) == value}
+
+    calls, scores = having("over", "calls"), {"roc_auc", "brier", "ece"}
+    churn, error_rates = {"churn", "rewording_churn"}, {"false_positive_rate", "false_negative_rate"}
+    faults = {"failures", "regressions", "unrun", "must_pass_failures", "leaks"}
+    assert having("higher_is_better", False) == {"brier", "ece"} | calls | churn | error_rates | faults
+    assert having("moves", False) == {"cases", "unrun", "leaks"} | calls | scores
+    assert having("share") == {"accuracy", "precision", "recall", "pass_rate"} | churn | error_rates
+    assert having("compares") == {"regressions"} | churn
+    assert having("one_class") == {"precision", "recall", "f1"} | error_rates
+    assert having("all_classes") == {"macro_f1", "micro_f1", "weighted_f1", "mcc", "kappa"}
+    assert having("exclusive") == having("low", -1) == {"mcc", "kappa"}
+    assert having("high", 1) == METRICS.keys() - calls - faults - {"cases"}
+    assert having("summarised") == {"accuracy", "recall"}
+    assert having("probabilities") == {"brier", "ece"}
+    assert having("counts_faults") == faults
+    assert (having("priced"), having("negatives")) == ({"cost"}, {"false_positive_rate"})
+    assert (having("of_answers"), having("attempts", 0)) == ({"precision"}, METRICS.keys())

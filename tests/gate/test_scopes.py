@@ -104,3 +104,13 @@ def test_positive_names_a_class_of_the_label_and_not_of_another_field(project):
     score = '[score]\nthreshold = 0.5\npositive = "yes"\n'
     recorded(project, rows, score + line("recall", field="tone", min=0), 'score = "risk"', 'also = ["tone"]')
     assert "is about one class" in project.error()
+
+
+@pytest.mark.parametrize("risk", [-0.1, 1.1])
+def test_a_score_that_is_no_probability_is_refused_only_where_a_line_needs_one(project, risk):
+    rows = [{"truth": "yes", "risk": risk}, {"truth": "no", "risk": 0.5}]
+    score = '[score]\nthreshold = 0.5\npositive = "yes"\n'
+    recorded(project, rows, score + line("ece", max=1), 'score = "risk"')
+    assert "needs scores from 0 to 1" in project.error()
+    recorded(project, rows, score + line("roc_auc", min=0), 'score = "risk"')
+    assert project.gate().passed

@@ -8,7 +8,7 @@ import pytest
 from msgspec import structs
 
 from tests.gate.generated import line, recorded, scored_rows
-from workbench.gate.advice import flips_needed, losses
+from workbench.gate.advice import flips_needed
 from workbench.gate.ranges import Range
 from workbench.gate.verdict import Gate
 from workbench.gate.whatif import WhatIf
@@ -153,14 +153,3 @@ def test_just_that_many_fixes_make_a_line_hold(project, failing):
             rest,
         )
         assert project.gate().lines[0].status == status
-
-
-def test_slices_that_no_line_names_are_explored(project):
-    rows = [
-        {"truth": "a", "old": "a", "answer": "b" if n % 4 == 0 else "a", "shop": "xy"[n % 2], "id": n}
-        for n in range(20)
-    ]
-    recorded(project, rows, '[baseline]\ncolumns = {label = "old"}\n' + line("accuracy", min=0.5))
-    result = project.gate()
-    worst = losses(result.gate, result.cases, result.slices)[0]
-    assert (worst.column, worst.value, worst.change) == ("shop", "x", -0.5)

@@ -36,16 +36,18 @@ TESTS = [
     "tests/assistants/test_judges.py",
     "tests/assistants/test_prose.py",
     "tests/systems/test_fair_baselines.py",
+    "tests/holdout/test_chance.py",
     "tests/whatif/test_adjust.py",
     "tests/whatif/test_sweep.py",
     *(f"tests/files/test_{name}.py" for name in ("changeset", "storage", "edit")),
     *(f"tests/labelling/test_{name}.py" for name in ("undo", "writing")),
 ]
-LIBRARIES = ["polars", "msgspec.toml", "numpy", "typer", "tomlkit", "jsonschema", "pdb"]
+LIBRARIES = ["polars", "msgspec.toml", "numpy", "typer", "tomlkit", "jsonschema", "pdb", "sklearn.metrics"]
 RESULTS = Path(".mutants_cache/results.json")
 """The test that noticed each mutant in the last run. It is tried first in the next."""
 TIME_LIMIT = 120
 ON_IMPORT = ""
+NEARBY_LINES = 8
 
 
 def tests_for(mutant, survey, likely_killers, most_seconds):
@@ -56,15 +58,21 @@ def tests_for(mutant, survey, likely_killers, most_seconds):
         covering = set().union(*(tests for (path, _), tests in tests_of_line.items() if path == mutant.path))
     covering.discard(ON_IMPORT)
 
+    # A test that runs a nearby line which few others run is about this code, and does not just pass through it.
+    interest = Counter()
+    for line in range(mutant.lines.start - NEARBY_LINES, mutant.lines.stop + NEARBY_LINES):
+        tests = tests_of_line[mutant.path, line]
+        interest.update(dict.fromkeys(tests, 1 / max(1, len(tests))))
+    own_file = f"/test_{Path(mutant.path).stem}.py"
+
     # Different tests notice more than one test with many parameters does, so the tests take turns.
-    turns = {}
-    taken = Counter()
-    for test in sorted(covering):
+    worth = {}
+    turns = Counter()
+    for test in sorted(covering, key=lambda test: (-interest[test], test)):
         function = test.partition("[")[0]
-        taken[function] += 1
-        turns[test] = taken[function]
-    is_own = f"/test_{Path(mutant.path).stem}.py"
-    others = sorted(covering, key=lambda test: (is_own not in test, turns[test] ** 0.5 * seconds[test]))
+        turns[function] += 1
+        worth[test] = (interest[test] + 0.01 + 0.1 * (own_file in test)) / (turns[function] ** 0.5 * seconds[test])
+    others = sorted(covering, key=worth.get, reverse=True)
 
     chosen = [test for test in likely_killers if test in covering]
     spent = 0.0

@@ -8,6 +8,8 @@ OWNED = 'type = "classifier"\nlabel_owner = "support lead"\ncostly_error = "frui
 
 def test_a_release_over_a_failure_is_an_exception_and_changes_no_verdict(repo, cli):
     repo.start()
+    repo.git("config", "user.name", "test")
+    repo.git("config", "user.email", "test@example.com")
     assert cli("decide", "notes", "Staged release", *SIGNED).code == 0
     repo.worse()
     for choice in ("release", "stop"):
@@ -23,7 +25,7 @@ def test_a_release_over_a_failure_is_an_exception_and_changes_no_verdict(repo, c
     assert entries[1]["fingerprints"]["candidate"] == report.data["provenance"]["candidate"]["fingerprint"]
     assert entries[1]["lines"][0] == {"line": "accuracy", "value": 0.75, "bounds": "≥ 0.8", "status": "fail"}
     log = cli("log").out
-    assert "over FAIL · release owner: a fix for the outage" in log
+    assert "over FAIL · release owner, who also wrote the change: a fix for the outage" in log
     assert ["accuracy", "1.000", "✓", "0.750", "✗", "0.750", "✗"] in [line.split() for line in log.splitlines()]
     assert cli("log", "--json").data["entries"] == entries
 

@@ -38,8 +38,8 @@ def test_a_failed_gate_is_understood_from_the_markdown_alone(repo, cli):
     junit, text, _ = reports(repo)
     for words in ("FAIL: notes", "accuracy is 0.750, under the floor of 0.8", "1 case to fix", "Evidence: holdout"):
         assert words in text
-    assert "| `M` | dev must-pass | `fruit` | `fruit` | `veg` | `poached pear` |" in text
-    assert "| `H2` | holdout | `fruit` | `fruit` | `veg` | `(veiled)` |" in text
+    assert "| `M` | dev must-pass | `fruit` | `veg` | `poached pear` |" in text
+    assert "| `H2` | holdout | `fruit` | `veg` | `(veiled)` |" in text
     failed = {case.get("name") for case in junit.findall(".//failure/..")}
     assert failed == {"verdict", "accuracy", "must_pass_failures"}
     assert (junit.get("tests"), junit.get("failures")) == ("4", "3")

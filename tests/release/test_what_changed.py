@@ -61,11 +61,12 @@ async def test_a_break_is_traced_to_its_commit_in_every_report(repo, cli, screen
         "Tidy the rules",
         "1.000 0.750 -0.250",
         "Broken cases (1 dev, 2 holdout)",
-        "D2 dev fruit fruit veg poached pear",
+        "D2 dev fruit veg poached pear",
         "fruit → veg 1",
     ]
     for report in map(words, (done.out, repo.read("../m.md"), Page(repo.read("../h.html")).text)):
-        places = [report.index(part) for part in said]
+        assert re.search("The edit .* at candidates/rules.py:2 broke 3 cases", report)
+        places = [report.index(part, report.index("Edits to blame") if at > 1 else 0) for at, part in enumerate(said)]
         assert places == sorted(places)
         assert not re.search("zq|chance alone", report)
     assert [(row["id"], row["input"]) for row in rows(repo) if row["change"]] == [

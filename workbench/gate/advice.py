@@ -1,15 +1,12 @@
-"""What a reviewer asks next: how far a line is from holding, and where the candidate lost most."""
+"""What a reviewer asks next: how far a line is from holding."""
 
 from math import ceil
 
 import polars as pl
-from msgspec import Struct
 from polars import col
 
-from workbench.cases.model import Cases
 from workbench.gate.bounds import TOLERANCE, wilson, z_of
-from workbench.gate.rows import MISSING, LineResult
-from workbench.gate.slices import slices_by
+from workbench.gate.rows import LineResult
 from workbench.gate.tally import Tally
 from workbench.gate.verdict import Gate
 from workbench.grading import columns
@@ -85,28 +82,3 @@ def _by_trial(gate: Gate, row: LineResult) -> int | None:
     )
     found: int | None = values.sort("step").filter(holds).select(col("step").first()).collect(engine="in-memory").item()
     return found
-
-
-class Loss(Struct, frozen=True):
-    column: str
-    value: str
-    cases: int
-    broken: int
-    fixed: int
-
-    @property
-    def change(self) -> float:
-        """The change in the share of the slice's cases that pass."""
-        return (self.fixed - self.broken) / self.cases
-
-
-def losses(gate: Gate, cases: Cases, slices: list[str], most: int = 8) -> list[Loss]:
-    """The slices in which more cases broke than were fixed. Those least likely to be chance come first."""
-    found = []
-    flips = pl.DataFrame({how: gate.flipped(how) for how in ("broken", "fixed")})
-    for name in [*filter(None, [cases.label_column]), *slices] if flips["broken"].any() else []:
-        groups = flips.with_columns(value=slices_by(cases, [name])).filter(gate.gated).group_by("value")
-        totals = groups.agg(pl.len(), col("broken", "fixed").sum()).filter(col("broken") > col("fixed"))
-        found += [Loss(name, value or MISSING, size, broken, fixed) for value, size, broken, fixed in totals.rows()]
-    found.sort(key=lambda it: ((it.fixed - it.broken) / (it.fixed + it.broken) ** 0.5, it.change, it.column, it.value))
-    return found[:most]

@@ -152,10 +152,10 @@ def _guilty_edits(change: ChangeSummary) -> str | None:
         sentence = f"The new {edits[0].file} broke {count(edits[0].flips.broke, 'case')}."
         for other in change.other_changes[:1]:
             added = [line[2:] for line in other.lines if line.startswith("+")]
-            code = f": “{one_line(added[0], 120)}”" if len(added) == 1 else ""
+            code = f": `{one_line(added[0], 120)}`" if len(added) == 1 else ""
             sentence += f" The branch also changes {other.file}:{other.line}{code}."
         return sentence
-    named = [f"“{one_line(it.summary, 60)}” at {it.place} broke {count(it.flips.broke, 'case')}" for it in edits]
+    named = [f"`{one_line(it.summary, 60)}` at {it.place} broke {count(it.flips.broke, 'case')}" for it in edits]
     if len(edits) == 1:
         return f"The edit {named[0]}."
     total = len(change.blame.edits)

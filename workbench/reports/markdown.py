@@ -8,7 +8,7 @@ from workbench.gate.status import RANK
 from workbench.reports.causes import merged_problems
 from workbench.reports.content.build import content_of
 from workbench.reports.layout import SIGNS, Note, Section
-from workbench.reports.markup import code, line_start, markdown_table, prose
+from workbench.reports.markup import code, line_start, markdown_table, prose, sentence
 from workbench.reports.report import Report
 
 MOST_BYTES = 60_000
@@ -48,14 +48,14 @@ def _suite(report: Report, most: int) -> Iterator[str]:
     word = ", ".join([report.verdict.upper(), *(prose(note, 120) for note in report.notes)])
     yield f"## {_VERDICT_SIGNS[report.verdict]} {word}: {prose(report.facts[0], 100)}"
     causes = report.all_causes(most)
-    yield f"**Why:** {prose(causes[0], 800)}" if causes else ""
+    yield f"**Why:** {sentence(causes[0], 800)}" if causes else ""
     problems = set(merged_problems(report.problems, report.rows))
     notes = [Note(cause, report.verdict if cause in problems else None) for cause in causes[1:]]
     yield _bullets([*notes, *content.scores])
     for section in content.sections:
         yield from _section(section)
     footer = filter(None, [" · ".join(report.facts[1:]), *content.footer])
-    yield "\n".join(f"<sub>{prose(line)}</sub><br>" for line in footer)
+    yield "\n".join(f"<sub>{sentence(line)}</sub><br>" for line in footer)
 
 
 def _section(section: Section) -> Iterator[str]:
@@ -80,12 +80,14 @@ def _section(section: Section) -> Iterator[str]:
 def _bullets(notes: list[Note]) -> str:
     """A list of notes. A single dim note is set in small print instead."""
     if len(notes) == 1 and notes[0].tone == "dim":
-        return f"<sub>{prose(notes[0].text, 800)}</sub>"
+        return f"<sub>{sentence(notes[0].text, 800)}</sub>"
     lines = []
     for note in notes:
         sign = "⚠️" if note.tone == "warn" else SIGNS.get(note.tone or "")
         before, quoted, after = note.text.partition(note.quoted) if note.quoted else (note.text, "", "")
-        lines.append(" ".join(filter(None, ["-", sign, line_start(before, 800), code(quoted, 400), prose(after, 800)])))
+        lines.append(
+            " ".join(filter(None, ["-", sign, line_start(before, 800), code(quoted, 400), sentence(after, 800)]))
+        )
         written = code if note.details_are_code else line_start
         lines += [f"  - {written(text, 240)}" for text in note.details]
     return "\n".join(lines)

@@ -10,7 +10,7 @@ _PLAIN = re.compile(
     r"(?![(“]?(www\.|gh-\d))([(“]?[+-]?[^\W_]+([-'’/,.–][^\W_]+)*%?[,.:;)?”]*|[≥≤<>·→–=✓✗?]|--[a-z]+)", re.IGNORECASE
 )
 """A word or a sign that GitHub shows as it is."""
-_CODE_SPAN = re.compile(r"(?<!\S)(\(?`[^`\\]+`[,.:;)]*)(?!\S)")
+_CODE_SPAN = re.compile(r"(?<!\S)(\(?`[^`]+`[,.:;)]*)(?!\S)")
 """A command or a key that a message names. It is a code span already."""
 
 
@@ -24,6 +24,11 @@ def code(text: str, most: int = 160) -> str:
 
 def prose(text: str, most: int = 400) -> str:
     """Leaves ordinary words as they are, and puts the others in code spans. Not safe at the start of a line."""
+    return _words(one_line(text, most), most)
+
+
+def sentence(text: str, most: int = 400) -> str:
+    """Like `prose`, for one of our own messages, in which backticks mark code. Not for a table's cell."""
     parts = _CODE_SPAN.split(one_line(text, most))
     return "".join(part if at % 2 else _words(part, most) for at, part in enumerate(parts))
 
@@ -34,8 +39,8 @@ def _words(text: str, most: int) -> str:
 
 
 def line_start(text: str, most: int = 400) -> str:
-    """Like `prose`, for the start of a line, where `1.` would begin a list and `>` a quotation."""
-    return re.sub(r"^(\d*)([.)>])", r"\1\\\2", prose(text, most))
+    """Like `sentence`, for the start of a line, where `1.` would begin a list and `>` a quotation."""
+    return re.sub(r"^(\d*)([.)>])", r"\1\\\2", sentence(text, most))
 
 
 def grid(table: ReportTable) -> str:

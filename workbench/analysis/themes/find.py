@@ -155,6 +155,8 @@ def _holds_categories(cells: pl.Series, values: int) -> bool:
 
 
 def _measured(question: Question, conditions: Sequence[Condition]) -> Theme:
+    # “Is labelled fee and has a digit” reads better than the other order.
+    conditions = sorted(conditions, key=lambda condition: condition.verb != "is")
     where = " and ".join(condition.where for condition in conditions)
     is_public = all(name in question.public for condition in conditions for name in condition.columns)
     known = question.veiled | True if is_public else ~question.veiled

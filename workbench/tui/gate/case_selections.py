@@ -1,12 +1,10 @@
-"""Selects the cases of a line, a slice or a confusion, with the dev cases that would count if dev were gated."""
+"""Selects the cases of a line or a confusion, with the dev cases that would count if dev were gated."""
 
 import polars as pl
 from msgspec import structs
 
-from workbench.gate.advice import Loss
 from workbench.gate.confusions import confusion_pairs
-from workbench.gate.rows import MISSING, LineResult
-from workbench.gate.slices import slices_by
+from workbench.gate.rows import LineResult
 from workbench.gate.verdict import Gate
 from workbench.result.case_table import CaseTable
 from workbench.result.result import Result
@@ -39,12 +37,6 @@ def of_line(row: LineResult, result: Result) -> FigureCases | pl.Series:
     alone = Gate(structs.replace(evidence, lines=(found.line,), scopes=(widened,)))
     cases, against = alone.cases_of(structs.replace(found, index=0))
     return FigureCases(against if found.metric.counts_faults else cases, against, counted)
-
-
-def of_slice(loss: Loss, result: Result) -> FigureCases | pl.Series:
-    known = loss.column in result.slices or result.cases.is_label(loss.column)
-    values = slices_by(result.cases, [loss.column] if known else [])
-    return pl.Series(dtype=pl.UInt32) if values is None else _gated(result, values.replace("", MISSING) == loss.value)
 
 
 def of_confusion(field: str | None, label: str, given: str | None, result: Result) -> FigureCases | pl.Series:

@@ -1,11 +1,10 @@
-"""Where to look next: the worst confusions, and the slices that lost most."""
+"""Where to look next: the worst confusions."""
 
 from collections.abc import Iterator
 from functools import partial
 
 from msgspec import Struct
 
-from workbench.gate.advice import Loss, losses
 from workbench.reports.tables.table import ESSENTIAL, Cell, Table, TableColumn, bar
 from workbench.result.result import Result
 from workbench.tui.cases.selection import CaseSelector, show_cases
@@ -13,26 +12,19 @@ from workbench.tui.gate import case_selections
 from workbench.tui.gate.confusions import Confusions, answer_name
 from workbench.tui.keys import Action, Key
 from workbench.tui.shell import Shell
-from workbench.tui.widgets.rows import Rows, Span
+from workbench.tui.widgets.rows import Rows
 
-_MOST_LOSSES, _MOST_CONFUSIONS = 5, 200
-_LOSSES = "Slices that lost most. Many were looked at, and some lose by chance"
+_MOST_CONFUSIONS = 200
 
 
 class WeakSpot(Struct, frozen=True):
-    """A confusion or a slice, and how many cases it costs."""
+    """A confusion, and how many cases it costs."""
 
     title: str
     size: int
     is_worse: bool
     remark: str
     cases: CaseSelector
-
-
-def _of_loss(loss: Loss) -> WeakSpot:
-    remark = f"{loss.broken:,} broke and {loss.fixed:,} got fixed, of {loss.cases:,}"
-    title = f"{loss.column} = {loss.value}"
-    return WeakSpot(title, loss.broken - loss.fixed, True, remark, partial(case_selections.of_slice, loss))
 
 
 def _of_confusion(field: str | None, label: str, given: str | None, now: int, was: int | None) -> WeakSpot:
@@ -45,22 +37,15 @@ class WeakSpots:
     def __init__(self, result: Result, field: str | None = None) -> None:
         self.confusions = Confusions(result, field)
         self.confused = [_of_confusion(field, *row) for row in self.confusions.worst.head(_MOST_CONFUSIONS).rows()]
-        found = losses(result.gate, result.cases, result.slices, _MOST_LOSSES)
-        self.lost = [*map(_of_loss, sorted(found, key=lambda loss: (loss.fixed - loss.broken, loss.change)))]
 
 
 class SpotRows(Rows):
-    """Slices come first, since there are few, and a loss is news."""
-
     weight = 2
 
     def fill(self, spots: WeakSpots) -> None:
         confusions = f"Worst confusions{spots.confusions.of}{spots.confusions.where}, expected → given"
-        items: list[WeakSpot | Span] = [*spots.lost]
-        if spots.lost and spots.confused:
-            items.append(Span(confusions, "strong"))
-        items += spots.confused
-        largest = max((spot.size for spot in (*spots.lost, *spots.confused)), default=1)
+        items = spots.confused
+        largest = max((spot.size for spot in items), default=1)
         table: Table[WeakSpot] = [
             TableColumn("", lambda spot: spot.title, priority=ESSENTIAL, most=70),
             TableColumn("", lambda spot: f"{spot.size:,}", "number", ESSENTIAL),
@@ -68,7 +53,7 @@ class SpotRows(Rows):
             TableColumn("", lambda spot: Cell(spot.remark, "muted"), "text"),
         ]
         self.display = bool(items)
-        self.set_heading(_LOSSES if spots.lost else confusions)
+        self.set_heading(confusions)
         self.show_table(table, items)
 
     def actions(self, shell: Shell) -> Iterator[Action]:
