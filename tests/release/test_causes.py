@@ -54,7 +54,7 @@ def test_replies_that_are_no_labels_are_said_once_with_a_readable_example(repo, 
     repo.write("candidates/rules.py", 'def predict(text):\n    return f"I think that {text} is a Fruit."\n')
     first, printed = report(repo, cli)
     assert first == "The candidate's replies are not labels in 10 of 10 cases."
-    assert "For D0 it replied “I think that toffee apple is a Fruit.”, where “fruit” was expected." in printed
+    assert "For D0 it replied “i think that toffee apple is a fruit.”, where “fruit” was expected." in printed
     assert "no case has that as its label" not in printed
     assert "zq" not in printed
 

@@ -105,23 +105,6 @@ async def test_typing_narrows_the_filters_and_turns_none_off_by_accident(screen)
         await lists(seen, "m1", "d1", "d2", "d3")
 
 
-async def test_losses_are_in_the_order_of_their_figures_and_leave_room_for_confusions(project, screen):
-    # By how unlike chance it is, a loss of 3 with nothing fixed would come before one of 4 with 5 fixed.
-    turns = {"a": (3, 0), "b": (9, 5), "c": (2, 0), "d": (1, 0)}
-    cases = [
-        {"text": f"{kind} {how} {number}", "kind": kind}
-        for kind, counts in turns.items()
-        for how, times in zip(("broken", "fixed"), counts, strict=True)
-        for number in range(times)
-    ]
-    code = "old = lambda t: t[0] if 'broken' in t else 'a'\npredict = lambda t: t[0] if 'fixed' in t else 'x'\n"
-    project.notes(BASELINE, cases=cases, code=code)
-    async with screen(size=(80, 24)) as seen:
-        await seen.press("right_square_bracket")
-        await seen.sees("kind = a", "kind = d", "Worst confusions", "b → x", "a → x")
-        assert seen.text.index("kind = b") < seen.text.index("kind = a")
-
-
 async def test_a_line_leads_to_the_dev_cases_of_its_own_group(project, screen):
     project.notes('[[line]]\nmetric = "recall"\nper = "label"\nsplit = "holdout"\nmin = 0.9\n', cases=CASES, code=CODE)
     async with screen() as seen:

@@ -101,9 +101,11 @@ def _examples(themes: list[Theme], result: Result, most: int) -> pl.Series:
     """A mask of a few readable cases from each theme, so that a short list shows every theme."""
     ids = result.cases.ids
     chosen = []
+    left = ~result.veiled
     for theme in themes:
-        readable = ids.filter(ids.is_in(theme.ids) & ~result.veiled)
-        chosen += readable.head(max(1, most // (2 * len(themes)))).to_list()
+        inside = ids.is_in(theme.ids)
+        chosen += ids.filter(inside & left).head(max(1, most // len(themes))).to_list()
+        left &= ~inside
     return ids.is_in(chosen)
 
 
