@@ -26,9 +26,10 @@ def _diff() -> list[View]:
     from workbench.tui.diff.by_case import ByCaseView
     from workbench.tui.diff.by_edit import ByEditView
     from workbench.tui.diff.rewordings import RewordingsView
+    from workbench.tui.diff.themes import ThemesView
     from workbench.tui.diff.traffic import TrafficView
 
-    return [ByCaseView(), ByEditView(), TrafficView(), RewordingsView()]
+    return [ByCaseView(), ByEditView(), ThemesView(), TrafficView(), RewordingsView()]
 
 
 def _must_pass() -> list[View]:
