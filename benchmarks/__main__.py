@@ -7,7 +7,7 @@ from benchmarks.timing import ENV, ROOT
 
 NAMES = (
     *("cold", "screen", "whatif", "labelling", "large"),
-    *("fields", "tags", "history", "blame", "rules", "traffic", "assistants", "reports", "themes", "wide"),
+    *("fields", "tags", "history", "blame", "rules", "traffic", "assistants", "reports", "themes", "wide", "holdout"),
 )
 
 subprocess.run([sys.executable, "-m", "compileall", "-q", "workbench"], cwd=ROOT, check=True)

@@ -105,6 +105,11 @@ def test_a_text_that_a_readable_case_contains_may_have_come_from_there(project):
     assert found(project, searcher(project, readable=readable), repr([*readable, SECRETS[1]])) == ["h1"]
 
 
+def test_a_readable_text_and_its_label_may_spell_a_holdout_text(project):
+    search = searcher(project, ["Can I pay with card A?"], ["Why can I pay with card"])
+    assert found(project, search, "Why can I pay with card,a\n") == []
+
+
 def test_short_texts_count_only_where_a_file_has_half_of_them(project):
     texts = [f"lost card {letter}" for letter in "abcdefghijkl"]
     search = searcher(project, texts)

@@ -22,3 +22,5 @@ async def test_a_fitted_gain_is_explained_and_noise_and_size_are_shown(project, 
         await seen.choose("Measure noise")
         await seen.sees("gave the same answers twice, on 80 cases")
         await seen.press("escape")
+        await seen.view("6", "Size")
+        await seen.sees("Is the holdout large enough?", "117 of any label")

@@ -77,7 +77,10 @@ class HoldoutSearch:
 
     @cached_property
     def _readable(self) -> pl.Series:
-        return _letters(self._texts(~self._secret)["text"])
+        """Each readable text between copies of its label, since a table of these cases has them side by side."""
+        texts = self._texts(~self._secret)
+        label = self.cases.meta["label"][texts["case"]].fill_null("")
+        return _letters(label + " " + texts["text"] + " " + label)
 
     def _searched(self, files: Mapping[str, Path]) -> dict[str, pl.Series]:
         """The rows of the keys that each file holds, by its digest."""

@@ -102,6 +102,8 @@ def run_steps(
         # None of this needs the answers, so it is computed and cached while the systems work.
         commit = pool.submit(lambda: commit_of(root, "HEAD") if top_of(root) else None)
         pool.submit(lambda: (plan.facts.warnings, veil.cases))
+        if judges_holdout(plan) and sources["candidate"].live:
+            pool.submit(lambda: plan.facts.search.keys)
         started = time.perf_counter()
         answers = ask(sources, request, job)
     guards.refuse_ungraded_fields(plan.suite, plan.cases, answers["candidate"])

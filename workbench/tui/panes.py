@@ -55,8 +55,9 @@ def _cases() -> list[View]:
 
 def _hygiene() -> list[View]:
     from workbench.tui.hygiene.pane import FindingsView
+    from workbench.tui.hygiene.size import SizeView
 
-    return [FindingsView()]
+    return [FindingsView(), SizeView()]
 
 
 def _history() -> list[View]:
