@@ -258,6 +258,8 @@ WHOLE_RULES = [
         {"owl": 0, "fox": 0, "cat, dog": 2},
     ),
     ("csv", "Our rules\n\nphrase,label\nfee,billing\n", {"fee": 0}),
+    ("py", 'WORDS, KINDS = ["fee", "till"], ["billing", "hardware"]', {"fee": 0, "till": 0}),
+    ("py", 'run((connect("db"), load("model")), [word("fee"), word("till")])', {"fee": 0, "till": 0}),
     ("txt", "good 2\nnot bad 1\n", {"good": 0, "not bad": 0}),
     ("yaml", "billing: [fee, 402, tax]", {"fee": 0, "402": 0, "tax": 0}),
     ("sql", "SELECT CASE WHEN t LIKE 'a%b' OR t LIKE '%fee' THEN 'billing' END", {"t LIKE 'a%b' OR t LIKE '%fee'": 2}),

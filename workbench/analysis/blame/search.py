@@ -17,7 +17,7 @@ from workbench.analysis.blame.smallest import EditSet
 from workbench.analysis.blame.together import set_for_pass, sets_for_cases
 from workbench.analysis.blame.trials import REPEATS, EditTrials
 from workbench.analysis.rules.occurrences import occurrences, searchable
-from workbench.analysis.rules.rounds import Findings, Rounds
+from workbench.analysis.rules.rounds import FEWEST_GROUPS, Findings, Rounds
 from workbench.analysis.time_limit import with_time_limit
 from workbench.analysis.variants import Variant, Variants
 from workbench.base.changeset import ChangeSet
@@ -144,8 +144,14 @@ class _Search:
         trials, sample = self.trials, self._choose_cases()
         rows = sorted({*trials.flipped, *sample})
         self.touched = self._guess_touched()
-        # Answers that vary cannot be predicted, so there each edit is run alone.
-        touched = dict.fromkeys(self.touched, rows) if self.varies else self.touched
+        touched = dict(self.touched)
+        unguessed = [at for at in touched if not self.parts[at].needles]
+        if self.varies:
+            # Answers that vary cannot be predicted, so each edit is run alone.
+            touched = dict.fromkeys(touched, rows)
+        elif len(unguessed) > FEWEST_GROUPS and not self.is_paid:
+            # Each would need a run of its own. Most change nothing, and halving finds the few that do.
+            touched |= {at: [] for at in unguessed}
         findings = Findings[int]()
         for _ in Rounds(trials, findings, touched, rows, list_of=lambda at: self.parts[at].line).run():
             pass

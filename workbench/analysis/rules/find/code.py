@@ -16,6 +16,7 @@ from workbench.analysis.syntax.series import Series
 
 _NO_RULES_IN = re.compile(r"(?:raise|throw|assert|import)\w*|template.*|decorator|type\w*|interface\w*|literal_type")
 _EXPRESSIONS = ("code", "call", "either", "both", "function")
+_SEVERAL_TARGETS = ("pattern_list", "tuple_pattern", "array_pattern")
 _SUBSCRIPTS = ("subscript", "subscript_expression")
 _EQUALITY = {"==", "!=", "===", "!==", "="}
 _NEGATION = {"not", "not in", "!", "!=", "!==", "<>"}
@@ -46,7 +47,7 @@ class CodeFinder(DataFinder):
         if self._is_test(node):
             return self._of_condition(node, self._alone(node), 0, scope)
         if node.kind == "assignment":
-            return self._of_assignment(node, scope)
+            return self._of_assignment(node.children[0], node.children[-1], scope)
         if node.kind == "function":
             name = node.first_name
             return self.rules(node.children[-1], scope.under(name, self.label_in_name(name)))
@@ -68,8 +69,11 @@ class CodeFinder(DataFinder):
             return [rule for field in fields_of(value) for rule in self._of_value(field.value, scope)]
         return self.rules(value, scope)
 
-    def _of_assignment(self, node: Node, scope: Scope) -> list[Rule]:
-        target, value = node.children[0], node.children[-1]
+    def _of_assignment(self, target: Node, value: Node, scope: Scope) -> list[Rule]:
+        if target.value in _SEVERAL_TARGETS and target.children and value.kind == "list":
+            targets = [child for child in target.children if child.kind != "token"]
+            pairs = zip(targets, value.children, strict=False)
+            return [rule for pair in pairs for rule in self._of_assignment(*pair, scope)]
         name = target.last_name or target.first_name
         if name.startswith("__"):
             return []
@@ -187,6 +191,8 @@ class CodeFinder(DataFinder):
         is_compound = any(it.kind == "both" or (it.kind == "token" and it.value in _NEGATION) for it in nodes)
         if len(each) == 1 and not is_compound and not numbers and len(_operands(condition)) == 1:
             return each[0]
+        if each and condition.kind == "function":
+            return matchers.combined(", ".join(it.text for it in each), each, [condition])
         code = " ".join(re.sub(r"\\\r?\n", " ", self.tree.source(condition)).split())
         if code.startswith("(") and self.tree.false == "(false)" and code.endswith(")"):
             code = code[1:-1].strip()

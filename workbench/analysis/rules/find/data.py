@@ -1,5 +1,6 @@
 """Decides which members of a file's lists, maps and lines are rules."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -64,17 +65,19 @@ class DataFinder(Finder):
 
         found, records = [], []
         lengths = {len(member.children) for member in members}
+        callees = Counter(member.last_name for member in members if member.kind == "call")
         for index, member in enumerate(members):
-            is_phrase_list = member.kind == "list" and all(child.kind == "string" for child in member.children)
-            if is_phrase_list and (len(lengths) > 1 or len(member.children) > _LONGEST_RECORD):
-                is_phrase_list = len(member.children) > _LONGEST_RECORD or not any(map(self.label, member.children))
-                if is_phrase_list:
-                    found += self._of_list(member, scope)
-                    continue
+            record = Record.of(self, index, list(fields_of(member)))
+            is_odd_call = member.kind == "call" and callees[member.last_name] == 1 and len(members) > 1
             if member.kind == "constant" and member.value and (strings or scope.label):
                 found.append(self.rule(matchers.of_string(member, is_pattern=False), scope, node.series, index))
+            elif _is_phrase_list(member, record, are_alike=len(lengths) == 1):
+                found += self._of_list(member, scope)
+            elif is_odd_call and not record.label and not any(self.is_pattern(it.value) for it in record.strings):
+                # A call that is unlike its neighbours, such as `connect("db")`, is no row of a table.
+                found += self.rules(member, scope)
             else:
-                records.append(Record.of(self, index, list(fields_of(member))))
+                records.append(record)
         return found + self.of_records(records, node.series, scope)
 
     def inside(self, record: Record, scope: Scope) -> list[Rule]:
@@ -233,6 +236,13 @@ class DataFinder(Finder):
         if label is None:
             return Record(index, fields, None, None)
         return Record(index, fields, self.label(label), Field("label", label))
+
+
+def _is_phrase_list(member: Node, record: Record, are_alike: bool) -> bool:
+    """Whether a list of strings inside a list holds phrases, and is no record such as `("refund", "billing")`."""
+    if member.kind != "list" or any(child.kind != "string" for child in member.children):
+        return False
+    return len(member.children) > _LONGEST_RECORD or not (are_alike or record.label)
 
 
 def _are_whole_rules(records: Sequence[Record]) -> bool:
