@@ -83,8 +83,8 @@ def test_a_pass_that_rests_on_pasted_text_is_undecided_however_few_the_cases(pro
     result = project.gate()
     assert result.verdict == "undecided" and result.gate.evidence.in_files == {"candidates/rules.py": ["T060"]}
     assert result.problems == [
-        "accuracy cannot be judged: with the 1 holdout case whose text is in candidates/rules.py counted wrong, "
-        "it is 0.667, under the floor of 0.68"
+        "holdout text is in candidates/rules.py: with those cases counted wrong, "
+        "accuracy is 0.667, under the floor of 0.68"
     ]
     project.replace("thresholds/notes.toml", "0.68", "0.6")
     result = project.gate()

@@ -27,7 +27,10 @@ _MOST_TERMS = 10_000
 
 
 def with_known_cases_wrong(evidence: Evidence) -> tuple[str, Evidence] | None:
-    """The evidence with each case wrong whose text is in the candidate's files, and words for it. None if none is."""
+    """The evidence with each case wrong whose text is in the candidate's files, and words for it. None if none is.
+
+    It no longer lists any file, since no case that they hold can help it.
+    """
     if not evidence.in_files:
         return None
     known = evidence.cases["id"].is_in([id for ids in evidence.in_files.values() for id in ids]) & evidence.needed
@@ -36,7 +39,7 @@ def with_known_cases_wrong(evidence: Evidence) -> tuple[str, Evidence] | None:
     files = some(list(evidence.in_files), 3)
     words = f"with the {count(int(known.sum()), 'holdout case')} whose text is in {files} counted wrong,"
     candidate = Side(_made_wrong(evidence, known), evidence.candidate.threshold)
-    return words, structs.replace(evidence, candidate=candidate).without(evidence.cases["leaked"])
+    return words, structs.replace(evidence, candidate=candidate, in_files={}).without(evidence.cases["leaked"])
 
 
 def _made_wrong(evidence: Evidence, cases: pl.Series) -> pl.DataFrame:

@@ -54,9 +54,14 @@ class VerdictSummary:
         if judgement.gates_nothing:
             self.doubts.append("the suite has no line with a bound, so nothing is required of the candidate")
         self._undecided_rows: dict[tuple[int, str | None], str] = {}
+        self._resting_on_files: list[LineResult] = []
+        """The rows that do not hold once the cases whose text is in the candidate's files are counted wrong."""
         for words, other in others if judgement.verdict == "pass" else ():
-            for row in other.having(*BLOCKING):
+            blocking = other.having(*BLOCKING)
+            for row in blocking:
                 self._undecided_rows.setdefault((row.index, row.group), f"{words} it {row.why}")
+            if judgement.measures.evidence.in_files and not other.measures.evidence.in_files:
+                self._resting_on_files = blocking
         open_question = judgement.verdict == "pass" and (self.doubts or self._undecided_rows)
         self.verdict: Verdict = "undecided" if open_question else judgement.verdict
         if self.verdict == "fail":
@@ -98,10 +103,26 @@ class VerdictSummary:
     def explain(self, row: LineResult) -> str:
         return f"{row.title} {row.why}"
 
+    @property
+    def rests_on_known_cases(self) -> bool:
+        """Whether the lines hold only while the cases whose text is in the candidate's files count as right."""
+        return bool(self._resting_on_files)
+
+    def _files_problem(self) -> str:
+        first, *rest = self._resting_on_files
+        files = some(list(self.judgement.measures.evidence.in_files), 3)
+        others = f" ({count(len(rest), 'other line')} would not hold either)" if rest else ""
+        return f"holdout text is in {files}: with those cases counted wrong, {first.title} {first.why}{others}"
+
     @cached_property
     def problems(self) -> list[str]:
         """Every reason why the verdict is not a pass."""
-        found = [self.explain(row) for row in self.worst_first if row.blocks]
+        one_cause = {(row.index, row.group) for row in self._resting_on_files}
+        found = [
+            self.explain(row) for row in self.worst_first if row.blocks and (row.index, row.group) not in one_cause
+        ]
+        if self._resting_on_files:
+            found.insert(0, self._files_problem())
         return found + self.doubts or list(self._undecided_rows.values())
 
 
@@ -166,12 +187,6 @@ class Gate(VerdictSummary):
         among, groups = cases & self.cases["asked"] & ~self.baseline_cases["unrun"], self.evidence.groups
         before, now = self.baseline_cases["ok"].filter(among), self.cases["ok"].filter(among)
         return flips_between(before, now, None if groups is None else groups.filter(among))
-
-    @cached_property
-    def rests_on_known_cases(self) -> bool:
-        """Whether the lines hold only while the cases whose text is in the candidate's files count as right."""
-        known = with_known_cases_wrong(self.evidence)
-        return known is not None and self.judgement.verdict == "pass" != _judged(Measures(known[1])).verdict
 
     @property
     def may_be_fitted(self) -> bool:

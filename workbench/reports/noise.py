@@ -1,13 +1,14 @@
 """What `workbench diff --noise` prints."""
 
 from workbench.base.words import count, one_line
+from workbench.gate.bounds import TOLERANCE
 from workbench.reports.layout import Block, Note, ReportTable, Section, left_out
 from workbench.result.noise import Noise, NoisyBound
 
 _MOST_BOUNDS = 40
 ADVICE = (
-    "Noise never excuses a failed line. Make the system steadier, raise `attempts` and set `passes_when`, "
-    "add cases, or loosen the bound."
+    "Noise alone may decide these lines, and it never excuses one. Make the system steadier, "
+    "raise `attempts` and set `passes_when`, add cases, or loosen the bound."
 )
 
 
@@ -20,8 +21,9 @@ def noise_summary(noise: Noise) -> str:
 
 
 def noisy_bounds(noise: Noise) -> list[NoisyBound]:
-    """The first of the bounds whose figure moves at all. Those that are too tight come first."""
-    return [bound for bound in noise.bounds if bound.noise > 1e-9][:_MOST_BOUNDS]
+    """The first of the bounds that are too tight. If there is none, those whose figure moves at all."""
+    tight = [bound for bound in noise.bounds if bound.tighter]
+    return (tight or [bound for bound in noise.bounds if bound.noise > TOLERANCE])[:_MOST_BOUNDS]
 
 
 def bounds_title(noise: Noise) -> str:
@@ -30,9 +32,8 @@ def bounds_title(noise: Noise) -> str:
 
 
 def bound_words(bound: NoisyBound) -> str:
-    meaning = ", so noise alone may decide it" if bound.tighter else ""
     moves = f"moves by up to {bound.noise:.2g} between runs"
-    return f"{one_line(bound.line, 80)} ({bound.bound} = {bound.value:g}) {moves}{meaning}."
+    return f"{one_line(bound.line, 80)} {moves}, and has {bound.bound} = {bound.value:g}."
 
 
 def noise_sections(noise: Noise) -> list[Section]:
