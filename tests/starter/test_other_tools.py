@@ -206,6 +206,11 @@ def test_a_model_whose_address_or_request_is_not_known_does_not_carry_over(proje
     assert (chat, cause in printed) == (None, True)
 
 
+def test_a_models_name_may_hold_colons_and_be_the_key_of_its_table(project, init, server):  # noqa: F811
+    chat, _ = configured(project, init, {"openai:chat:small:3b": {"config": {"apiBaseUrl": server.url}}})
+    assert (chat["model"], chat["url"]) == ("small:3b", server.url)
+
+
 def test_an_address_in_a_dot_env_file_is_not_replaced_by_openais(project, init):
     project.write(".env", "OPENAI_BASE_URL=http://127.0.0.1/v1\n")
     assert configured(project, init)[0] is None

@@ -189,10 +189,10 @@ def test_a_parse_tree_is_an_annotated_copy_and_a_body_that_repeats_its_title_is_
 
 
 def test_a_column_for_each_label_is_proposed_and_survives_the_copy(food, init):
-    rows = [f"{row['text']},{int(at % 3 != 1)},{int(at % 3 == 2)}\n" for at, row in enumerate(ROWS)]
-    food.write("food.csv.gz", gzip.compress("".join(["text,apple,jam\n", *rows]).encode()))
+    rows = [f"{row['text']},{int(at % 3 != 1)},{int(at % 3 == 2)},0\n" for at, row in enumerate(ROWS)]
+    food.write("food.csv.gz", gzip.compress("".join(["text,apple,jam,nut\n", *rows]).encode()))
     food.write("rules.py", 'def predict(text):\n    return [word for word in ("apple", "jam") if word in text]\n')
-    with pytest.raises(InputError, match="name them all: apple,jam"):
+    with pytest.raises(InputError, match="name them all: apple,jam,nut"):
         init("food.csv.gz", paid=False)
     init("food.csv.gz", answers={})
     assert (suite(food)["input"], food.gate().line("accuracy").value) == ("text", 1)
@@ -216,11 +216,38 @@ def test_tagged_tokens(food, init, form):
     food.write(name, "Ann B-PER\nleft O\n\nsee O\nyou O\nBo B-PER\n" if form == "conll" else rows)
     food.write("rules.py", 'def predict(tokens):\n    return ["B-PER"] + ["O"] * (len(tokens) - 1)\n')
     if form == "numbers":
-        with pytest.raises(InputError, match="--labels O,B-PER"):
+        with pytest.raises(InputError, match=r"Which tags do the numbers.*--labels"):
             init(name, **flags)
         flags["labels"] = ",".join(names)
     init(name, **flags)
     assert (suite(food)["input"], food.gate().line("micro_f1").value) == ("tokens", 0.5)
+
+
+NLU = 'nlu:\n- intent: go\n  examples: |\n    - to [SF]{"entity": "city", "value": "San Francisco"}\n'
+
+
+@pytest.mark.parametrize("baseline", ["old.py", "none"])
+def test_entities_that_the_candidate_lacks_are_graded_or_said_not_to_be(project, init, baseline):
+    project.write("nlu.yml", NLU)
+    project.write("old.py", 'def predict(text):\n    return {"intent": "go", "entities": [[3, 5, "city"]]}\n')
+    project.write("new.py", 'def predict(text):\n    return "go"\n')
+    printed = init("nlu.yml", candidate="new.py", baseline=baseline, paid=False)
+    said = ["\nFAIL\n", "such as a synonym"] if baseline == "old.py" else ["\nPASS\n", "'entities' is not graded"]
+    assert all(words in printed for words in said)
+
+
+def test_relations_are_said_not_to_be_graded(project, init):
+    entities = [{"id": 1, "label": "city", "start_offset": 0, "end_offset": 2}]
+    project.write("food.jsonl", [{"id": 1, "text": "SF is far", "entities": entities, "relations": [{"type": "in"}]}])
+    assert "relations between entities are not graded" in init(candidate="a:b", paid=False, run=False)
+
+
+def test_a_baseline_that_scores_is_floor_enough_and_a_short_answer_gets_no_hint(project, init):
+    project.write("food.conll", "Ann B-PER\nleft O\n")
+    project.write("old.py", 'def predict(tokens):\n    return ["B-PER", "O"]\n')
+    project.write("new.py", 'def predict(tokens):\n    return ["B-PER"]\n')
+    printed = init(candidate="new.py", baseline="old.py", paid=False)
+    assert ("\nFAIL\n" in printed, "batch" in printed, "min" in suite(project)["line"][0]) == (True, False, False)
 
 
 def test_promptfoos_results_fail_as_they_do_in_promptfoo(project, init):

@@ -23,5 +23,7 @@ class Table(Struct, frozen=True):
     """The columns that hold that tool's annotations."""
     left_out: int = 0
     """How many of that tool's records were skipped for having no agreed label."""
+    has_relations: bool = False
+    """That tool's records link their entities, which no kind of field holds."""
     class_names: dict[str, tuple[str, ...]] = {}
     """For a column whose labels are numbers, the names that the file stores for them."""

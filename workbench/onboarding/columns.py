@@ -22,7 +22,7 @@ _LABELS = (
     r"gold|truth|expected|(^|_)true(_|$)|(^|_)correct_|^actual(_label|_class)?$",
     r"^label_(text|name)$",
     r"^(labels?|target|y|ner_tags|ideal)$",
-    r"label|^(class|category|intent|outcome|sentiment|answer)$",
+    r"label|^(class|category|intent|outcome|sentiment|answers?)$",
     r"class|category|intent|topic|tag|queue|kind|type",
 )
 _PREDICTION = r"(^|_)pred(s|icted\w*|iction\w*)?(_|$)|^y_?hat$|^(model|actual)_(output|answer)$|^model_label$|^guess$"
@@ -37,7 +37,7 @@ _BOOKKEEPING = (
     r"annotator|labell?er|reviewer|author|^comments?$|_(by|at|on|hash)$|agreement|^(project|version|batch|user)(_|$)"
     r"|(^|_)(date|time|timestamp|source)$"
 )
-_ANNOTATIONS = r"^(annotations?|entities|ents|spans|slots|cats|(\w+_)?tags|relations|accept)$"
+_ANNOTATIONS = r"^(annotations?|entities|ents|spans|slots|cats|(\w+_)?tags|relations|accept)$|(^|_)parse$"
 # Such a column says where a row came from. It has few values, as a label has, but is seldom the right answer.
 _ORIGIN = r"(^|_)(channel|medium|platform|device|lang|language|locale|country|region|market|plan|tier|site|domain)$"
 _DATE = r"^\d{4}[-/.]\d\d?[-/.]\d|^\d\d?[-/.]\d\d?[-/.]\d{4}"
@@ -127,7 +127,8 @@ class Columns:
         possible = [
             column
             for column in self.free
-            if column.key not in taken and len(column.values) > 1 and not column.dates
+            if column.key not in taken and not column.dates
+            if len(column.values) > 1 or column.is_nested or column.key in self.annotated
             if not (column.numeric and re.search(_SCORE, column.key))
         ]
         if self.annotated:
@@ -151,10 +152,12 @@ class Columns:
         """The 0/1 columns beside a text, if there are several and no other column has a label's name."""
         taken = taken | {column.key for column in self._matching(f"{_PREDICTION}|{_BOOKKEEPING}|{_NOTES}")}
         rest = [column for column in self.free if column.key not in taken]
-        found = [column for column in rest if column.is_flag]
+        # A rare label may have no case in this file.
+        found = [column for column in rest if column.is_flag or column.values in ({"0"}, {"false"})]
         named = [column for column in self._matching("|".join(_LABELS[:4])) if column.key not in taken]
-        is_one_label = any(column.key in ("label", "target", "y") or not column.is_flag for column in named)
-        return found if len(found) > 1 and any(column.prose for column in rest) and not is_one_label else []
+        is_one_label = any(column.key in ("label", "target", "y") or column not in found for column in named)
+        has_several = sum(column.is_flag for column in found) > 1
+        return found if has_several and any(column.prose for column in rest) and not is_one_label else []
 
     def reference(self) -> ColumnProfile | None:
         """The column that holds each case's right answer as free text."""

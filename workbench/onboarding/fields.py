@@ -35,7 +35,7 @@ def set_graded(interview: Interview, label: ColumnProfile, also: Sequence[Column
 
 def _field_of(interview: Interview, column: ColumnProfile, is_label: bool) -> Keys:
     """The column's entry in `[fields]`. It is empty for one plain label."""
-    given = _given_names(interview, column) if is_label else ()
+    given = _ask_names(interview, column) if is_label else ()
     names = given or stored_names(interview, column)
     cells = by_name(column_of(interview.columns.sample.head(_SAMPLE), column.header), names).drop_nulls()
     field: Keys = {"names": list(given)} if given else {}
@@ -56,11 +56,15 @@ def stored_names(interview: Interview, column: ColumnProfile) -> tuple[str, ...]
     return next((table.class_names[column.key] for table in interview.tables if column.key in table.class_names), ())
 
 
-def _given_names(interview: Interview, column: ColumnProfile) -> tuple[str, ...]:
-    """--labels names the classes of a column that holds only their numbers."""
-    if not interview.options.labels or not all(re.fullmatch(r"[\[\]\d,\s]+", value) for value in column.values):
+def _ask_names(interview: Interview, column: ColumnProfile) -> tuple[str, ...]:
+    """The names for a column that holds only numbers. --labels may give them, and numbered tags need them."""
+    if not all(re.fullmatch(r"[\[\]\d,\s]+", value) for value in column.values):
         return ()
-    names = tuple(label_list(interview.options.labels))
+    is_unnamed = column.form == "lists" and not stored_names(interview, column) and not interview.options.kind
+    if not interview.options.labels and not (is_unnamed and tokens_for(interview, column)):
+        return ()
+    question = f"Which tags do the numbers in {column.header!r} stand for, in order (such as O,B-PER,I-PER)"
+    names = tuple(interview.ask("--labels", question, None, label_list))
     return names if are_class_names(names) else ()
 
 
@@ -98,8 +102,6 @@ def tokens_for(interview: Interview, column: ColumnProfile) -> ColumnProfile | N
 def _kind_of_lists(interview: Interview, column: ColumnProfile, lists: list[list[Any]]) -> str:
     name = column.header
     if len(set(map(len, lists))) > 1 and tokens_for(interview, column):
-        if all(isinstance(item, int) for items in lists for item in items):
-            raise InputError(f"{name!r} has a number for each token. Name them in order: --labels O,B-PER,I-PER,…")
         raise InputError(f"{name!r} has an item for each token, but not tags such as B-PER and O. See --kind.")
     if column.key in interview.columns.annotated:
         return "set"  # A labelling tool lists the labels that all apply.

@@ -58,7 +58,8 @@ class FirstRun:
                 # The suite file is not written yet, so the error must not point into it.
                 raise type(error)(error.message) if error.file == suite.file else error from None
         answers = run.answers["candidate"]
-        self._other_fields = answers.other_fields
+        # A field that only the baseline answers is one that the candidate has lost.
+        self._other_fields = frozenset(key for each in run.answers.values() for key in each.other_fields)
         self._labels_given = Fields(answers.frame, answers.columns).label(suite).drop_nulls()
         return run.result
 

@@ -151,8 +151,9 @@ def settle_bounds(interview: Interview, gate: Gate) -> None:
         if line.get("min") == TODAY:
             # A floor of 0 could never fail, so such a line is only reported.
             _set(line, "min", math.floor(round(min(measured, default=0) * 1000, 6)) / 1000 or None)
-        has_no_floor = line.get("max_drop") == 0 or "report" in line
-        if at == 0 and measured and max(measured) == 0 and has_no_floor and "min" not in line:
+        scores = [score for row in rows if row.index == at for score in (row.value, row.baseline) if score is not None]
+        has_no_floor = "min" not in line and (line.get("max_drop") == 0 or "report" in line)
+        if at == 0 and has_no_floor and scores and max(scores) == 0:
             _set(line, "min", _LOWEST_FLOOR)
             draft.is_no_worse_than_today = False
             interview.remarks.append(f"No system is worse than one that scores 0, so the floor is {_LOWEST_FLOOR}.")

@@ -30,7 +30,7 @@ from workbench.onboarding.project import Project
 from workbench.onboarding.prompts import DECLINED, LimitedQuestions, Terminal, answer_to, optional
 from workbench.onboarding.reading import case_file_names, read_with_questions
 from workbench.onboarding.splits import ask_splits
-from workbench.onboarding.summary import say_what_next, show_bounds, show_cases
+from workbench.onboarding.summary import say_what_next, show_bounds, show_cases, what_is_not_graded
 from workbench.onboarding.systems import ask_also, ask_candidate, has_candidate
 from workbench.onboarding.unlabelled import QueueRows, plan_labelling
 from workbench.run.pipeline import Pipeline
@@ -164,6 +164,7 @@ def _try_and_write(interview: Interview, baseline_proposed: bool) -> None:
             first_run.settle()
             first_run.suite()  # Raises if the bounds made the suite invalid.
             result = first_run.verdict()
+        interview.remarks += what_is_not_graded(interview, first_run.cases)
         show_bounds(draft, terminal)
         _write_suite(interview, files)
     if outside := [table.name for table, _ in interview.parts if table.name.startswith("../")]:

@@ -163,7 +163,7 @@ def ask_also(interview: Interview, found: list[str]) -> list[str]:
         interview, interview.columns.named(str(interview.draft.top["label"])), [*map(interview.columns.named, names)]
     )
     if names and interview.options.also is None:
-        interview.remarks.append(f"The candidate answers with {some(names)} too, so `also` grades that.")
+        interview.remarks.append(f"The answers have {some(names)} too, so `also` grades that.")
     return names
 
 

@@ -113,6 +113,9 @@ def _batch_hint(candidate: System, gate: Gate) -> list[str]:
     """A function that takes a list or a data frame fails on every case when it is given them one at a time."""
     if candidate.python is None or candidate.batch or not gate.unrun.any() or not gate.unrun.equals(gate.planned):
         return []
+    errors = gate.evidence.candidate.outcomes["error"]
+    if not errors.str.contains("^(raised|answered with a) ").any():
+        return []
     return [
         "No case got an answer. If the function takes a list of inputs, add `batch = true` under [candidate]. "
         "If it takes a data frame, make one from that list first."

@@ -66,7 +66,14 @@ def adapted(table: Table, options: ReadOptions) -> Table:
     rows = _rows([example for _, example in kept], options.lists)
     made = table_of(rows, table.name, lambda row: table.line_of(kept[row][0]))
     answers = tuple(dict.fromkeys(column_key(key) for _, example in kept for key in example.answers or ()))
-    return structs.replace(made, export=export.name, answers=answers, left_out=len(found) - len(kept))
+    left_out, has_relations = len(found) - len(kept), _has_relations(table.frame)
+    return structs.replace(made, export=export.name, answers=answers, left_out=left_out, has_relations=has_relations)
+
+
+def _has_relations(frame: pl.DataFrame) -> bool:
+    """doccano and Prodigy list them under a key, and Label Studio among an annotation's results."""
+    patterns = {"relations": r"^\[[^]]", "annotations": '"type":"relation"'}
+    return any(frame[key].str.contains(pattern).any() for key, pattern in patterns.items() if key in frame)
 
 
 def _records(table: Table) -> list[dict[str, Any]]:

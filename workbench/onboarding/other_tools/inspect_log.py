@@ -17,6 +17,12 @@ from workbench.onboarding.other_tools.imported import CheckNames, ImportedWork, 
 _AROUND = r"[\s!-/:-@\x5b-\x60\x7b-~]*"  # `match` ignores the spaces and ASCII punctuation around an answer.
 _LOCATIONS = {"begin": f"^{_AROUND}{{}}", "end": f"{{}}{_AROUND}$", "any": "{}", "exact": f"^{_AROUND}{{}}{_AROUND}$"}
 _ANSWER_LINE = r"(?i)ANSWER\s*:\s*{}\.?\s*$"
+_DIFFERENCES = {
+    "exact": "Inspect also ignores articles and punctuation",
+    "answer": "the check wants the output to end in `ANSWER:` and the target",
+    "choice": "the check wants the output to end in `ANSWER:` and the bare letter",
+    "match": "the check takes the last number and reads fractions and units, and Inspect rounds to five digits",
+}
 _VERDICTS = {"C": True, "I": False}
 
 
@@ -136,7 +142,7 @@ def _add_checks(
         found[name] = _same_check(work, case, name, options, targets)
         if not found[name]:
             found[name] = _similar_check(work, case, name, options or {}, targets)
-            stand_in = f", which the check {found[name][0]!r} only resembles" if found[name] else ""
+            stand_in = f", which its check only resembles: {_DIFFERENCES[name]}" if found[name] else ""
             work.leave_open(f"the scorer {name}{stand_in}", case)
     return found
 

@@ -39,7 +39,10 @@ def endpoint_of(
     if not prompts or not providers:
         raise NotCarriedOver("the file lacks a prompt or a provider")
     provider = providers[0] if isinstance(providers[0], dict) else {"id": providers[0]}
-    model = re.fullmatch(r"openai:(?:chat:)?([^:{]+)", str(provider.get("id")))
+    if len(provider) == 1 and "id" not in provider:  # The provider's id may also be the one key of its table.
+        [(id, table)] = provider.items()
+        provider = (table or {}) | {"id": id}
+    model = re.fullmatch(r"openai:(?:chat:(?=[^{]+$)|(?=[^:{]+$))(.+)", str(provider.get("id")))
     if not model:
         raise NotCarriedOver("the first provider is no `openai:` chat model")
     settings = provider.get("config") or {}
