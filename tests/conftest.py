@@ -118,3 +118,9 @@ def project(tmp_path, monkeypatch):
     root.mkdir()
     monkeypatch.chdir(root)
     return Project(root)
+
+
+@pytest.fixture
+def plain_kernel(monkeypatch):
+    """Workers run as on a system that can neither observe them nor confine them, such as macOS."""
+    monkeypatch.setattr("workbench.systems.worker_setup.KERNEL_FEATURES", {"observe": False, "confine": False})

@@ -114,7 +114,7 @@ def test_a_paid_system_says_what_it_would_cost(project, variants_of):
     variants = variants_of(project.notes(candidate="paid = true"))
     with pytest.raises(NeedsApproval) as caught:
         run_all(variants, [Variant({}), Variant({}, [0])], Job(spend=False))
-    assert (caught.value.calls, caught.value.paid) == (5, True)
+    assert (caught.value.calls, caught.value.paid) == (5 + 4, True)  # The control asks about each case once more.
 
 
 def test_a_variant_that_learns_from_the_cases_is_not_given_the_holdout(project, variants_of):

@@ -125,7 +125,7 @@ def test_code_that_keeps_state_gets_one_verdict(project, memory):
         assert screen.run().line("accuracy").value == project.gate().line("accuracy").value == 1 / 3
 
 
-def test_no_pass_is_recorded_from_old_answers(project, live):  # noqa: F811
+def test_no_pass_is_recorded_from_old_answers(project, live, plain_kernel):  # noqa: F811
     project.notes(FLOOR.replace("0.5", "1"), code=UNSEEN, candidate="paid = true")
     project.write("word", "apple")
     assert project.gate().passed
@@ -152,7 +152,7 @@ def test_a_decision_is_checked_against_a_fresh_run(project, live):  # noqa: F811
         screen.session.confirm(result)
 
 
-def test_a_paid_system_waits_after_a_change_that_it_may_have_read(project, live):  # noqa: F811
+def test_a_paid_system_waits_after_a_change_that_it_may_have_read(project, live, plain_kernel):  # noqa: F811
     project.notes(code=UNSEEN, candidate="paid = true")
     project.write("word", "apple")
     screen = live()

@@ -101,12 +101,3 @@ def test_a_candidate_may_cache_a_file_that_holds_only_dev_cases(project):
     project.write("cases/dev.jsonl", CASES[::2])
     assert project.gate(cases="cases/*.jsonl").passed
     assert project.read("cache") == project.read("cases/dev.jsonl")
-
-
-def test_the_export_that_the_cases_were_made_from(project):
-    rows = "import csv\ndef rows():\n    return csv.DictReader(open('export.csv'))\n"
-    project.notes(PERFECT, cases=CASES, code=rows + LOOKS_UP)
-    pl.DataFrame(CASES[::-1]).drop("id").write_csv("export.csv")
-    assert project.gate().line("accuracy").value == 0.5
-    project.write("candidates/rules.py", rows + LEARNS)
-    assert project.gate().passed

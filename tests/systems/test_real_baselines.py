@@ -9,7 +9,7 @@ import pytest
 
 from tests.conftest import NOTES, RULES
 from tests.systems.test_baselines import NO_DROP, WORSE
-from workbench.base import repo
+from workbench.base.export import export
 
 GIT = '[baseline]\ngit = "main"\n'
 POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:" + "0" * 64 + "\nsize 5\n"
@@ -30,8 +30,6 @@ def undecided_for(project, *words):
 @pytest.mark.parametrize(
     "reading",
     [
-        "open(PATH).read()",
-        "open('link').read()",
         NATIVE.format("PATH"),
         NATIVE.format("pathlib.Path(os.sep, *PARTS)"),
         NATIVE.format("os.path.join(os.sep, *PARTS)"),
@@ -44,7 +42,6 @@ def undecided_for(project, *words):
 )
 def test_a_baseline_that_reads_todays_data(project, monkeypatch, reading):
     word = project.write("word.txt", "apple")
-    (project.root / "link").symlink_to(word)
     project.write("settings.json", json.dumps({"word": str(word)}))
     monkeypatch.setenv("WORD_FILE", str(word))
     monkeypatch.setenv("WORD_FOLDER", str(project.root))
@@ -54,16 +51,32 @@ def test_a_baseline_that_reads_todays_data(project, monkeypatch, reading):
     project.commit()
     assert project.gate().passed
     word.write_text("pie")
-    undecided_for(project, "today's word.txt", 'shared = ["word.txt"]')
+    undecided_for(project, "today's word.txt", "Use a relative path")
 
 
-def test_todays_changes_in_a_databases_log(project):
-    reading = f"sqlite3.connect('file:{project.root}/w.db?mode=ro', uri=True).execute('select * from w').fetchone()[0]"
-    project.notes(GIT + NO_DROP, code=with_word(reading))
+@pytest.mark.parametrize(
+    "reading", ["open(PATH).read()", "os.path.exists(PATH) and open(PATH).read()", NATIVE.format("'link'")]
+)
+def test_a_full_path_in_python_or_in_a_link_leads_to_the_commits_file(project, reading):
+    word = project.write("word.txt", "apple")
+    (project.root / "link").symlink_to(word)
+    project.notes(GIT + NO_DROP, code=with_word(reading.replace("PATH", repr(str(word)))))
+    project.commit()
+    word.write_text("pie")
+    assert project.gate().flipped("broken") == ["2"]
+
+
+def test_a_database_in_wal_mode(project):
+    reading = "sqlite3.connect('file:{}w.db?mode=ro', uri=True).execute('select * from w').fetchone()[0]"
+    project.notes(GIT + 'shared = ["w.db"]\n' + NO_DROP, code=with_word(reading.format("")))
     with closing(sqlite3.connect("w.db")) as database:
         database.executescript("pragma journal_mode = wal; create table w(word); insert into w values ('apple')")
+    project.write(".gitignore", "w.db*")
     project.commit()
-    assert project.gate().passed
+    assert project.gate().line("accuracy").baseline == 1
+    project.write(".gitignore", "w.db-*")
+    project.notes(GIT + NO_DROP, code=with_word(reading.format(f"{project.root}/")))
+    project.commit()
     with closing(sqlite3.connect("w.db")) as database:
         database.executescript("update w set word = 'pie'")
         undecided_for(project, "today's w.db ")
@@ -73,7 +86,7 @@ def test_todays_changes_in_a_databases_log(project):
     ("name", "reading"),
     [
         ("word.txt", OPTIONAL),
-        ("word.txt", "open('ROOT/word.txt').read()"),
+        ("word.txt", NATIVE.format("'ROOT/word.txt'")),
         ("../word.txt", "open('ROOT/../word.txt').read()"),
         ("words/word.txt", "''.join(open('words/' + name).read() for name in os.listdir('words'))"),
     ],
@@ -171,7 +184,8 @@ def test_line_endings_make_no_unchanged_file_differ(project, tmp_path, setting, 
     project.git("config", "core.autocrlf", setting)
     commit = project.commit()
     edited.write_text("# new")
-    tree = repo.export(project.root, commit, tmp_path / "scratch")
+    tree = tmp_path / "scratch"
+    export(project.root, commit, tree)
     assert ((tree / "same.py").read_bytes(), (tree / "edited.py").read_text()) == (same.read_bytes(), RULES)
 
 

@@ -1,8 +1,7 @@
-"""Runs one variant at a time in a mirror: a temporary tree of links to the project, with some files replaced."""
+"""Runs one variant at a time, in a tree that is put back as it was after each."""
 
 import os
-import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import polars as pl
 from msgspec import structs
 
 from workbench.analysis.time_limit import with_time_limit
+from workbench.base import limits
 from workbench.base.changeset import FileContents
 from workbench.base.errors import InputError
 from workbench.gate.churn import Churn
@@ -18,11 +18,12 @@ from workbench.run.rewordings import run_rewordings
 from workbench.run.steps import Run
 from workbench.run.traffic import run_traffic
 from workbench.run.unlabelled import compared
-from workbench.systems.forks import ForkPool, MirrorWorkers
+from workbench.suite.system import System
+from workbench.systems.forks import ForkedWorkers, ForkPool
 from workbench.systems.kinds import source_for
 from workbench.systems.live import LiveSource
-from workbench.systems.source import PRESENT, Cancelled, Job, Request, Setup, Source
-from workbench.systems.worker.mirror import Mirror
+from workbench.systems.source import PRESENT, Cancelled, Job, Request, Setup, Source, digests_of
+from workbench.systems.working_copy import Overlay
 
 SPARE_SECONDS, SLOWER = 5.0, 10
 """A variant is taken to hang after `SLOWER` times the candidate's whole run, plus `SPARE_SECONDS`."""
@@ -36,32 +37,29 @@ class Unusable(Exception):
 
 
 class VariantRunner:
-    def __init__(self, run: Run, forks: ForkPool, home: Path, copies: Mapping[Path, bytes | None]) -> None:
-        """`home` is the top of the working tree. `copies` replace some of its files in every variant."""
-        self.run = run
+    def __init__(self, run: Run, forks: ForkPool, home: Path, without_holdout: Overlay) -> None:
+        """`home` is the top of the working tree. `without_holdout` replaces some of its files in every variant."""
+        self.run, self._forks, self._without_holdout = run, forks, without_holdout
         suite, system = run.plan.suite, run.plan.suite.spec.candidate
-        self._root = os.sep.join(suite.root.relative_to(home).parts)
-        self._copies = {os.path.relpath(path, suite.root): copies[path] for path in copies if path.is_relative_to(home)}
-        self._scratch = tempfile.TemporaryDirectory(prefix="workbench-")
-        # The mirror keeps the working tree's whole path, so that a file outside it is still found through `..`.
-        top = Path(self._scratch.name).resolve()
-        tree = top / home.relative_to(home.anchor)
-        tree.mkdir(parents=True, exist_ok=True)
-        for name in run.answers["candidate"].identity.files:
-            if not (path := Path(os.path.normpath(suite.root / name))).is_relative_to(home):
-                link = top / path.relative_to(path.anchor)
-                link.parent.mkdir(parents=True, exist_ok=True)
-                if path in copies:
-                    link.write_bytes(copies[path] or b"")
-                else:
-                    link.symlink_to(path)
-        self.mirror = Mirror(str(home), str(tree))
-        self.workers = MirrorWorkers(forks, self.mirror)
+        self.tree = forks.take_tree(home)
+        try:
+            self.tree.sync(suite, self._needed(home), lazy=forks.workers.observes or not runs_code(system))
+        except BaseException:
+            self.close()
+            raise
+        self.workers = ForkedWorkers(forks, self.tree)
         # Parallel variants already fill the cores. A paid system mostly waits on a server, so it keeps its `workers`.
         system = system if system.is_paid else structs.replace(system, workers=None)
-        self.setup = Setup(
-            "candidate", system, structs.replace(suite, root=tree / suite.root.relative_to(home)), tree, home
-        )
+        self.setup = Setup("candidate", system, suite, home, is_variant=True).moved_to(self.tree)
+
+    def _needed(self, home: Path) -> list[Path]:
+        """A large file outside the project is usually read by its full path, so it is not copied ahead of time."""
+        paths = map(self._path_of, self.run.answers["candidate"].identity.files)
+        files = [path for path in paths if path.is_file() and path not in self._without_holdout]
+        return [path for path in files if path.is_relative_to(home) or path.stat().st_size <= limits.ANSWER_BYTES]
+
+    def _path_of(self, name: str) -> Path:
+        return Path(os.path.normpath(self.run.plan.suite.root / name))
 
     def answers(self, files: ChangedFiles, rows: pl.Series, job: Job) -> pl.DataFrame:
         """The variant's answers to some cases, in the form that `Source.answers` gives."""
@@ -87,7 +85,7 @@ class VariantRunner:
 
     @contextmanager
     def _started(self, files: ChangedFiles) -> Iterator[Source]:
-        self._write_mirror(files() if callable(files) else files)
+        self.put(files() if callable(files) else files)
         source = source_for(self.setup, self.workers)
         try:
             source.start()
@@ -96,6 +94,20 @@ class VariantRunner:
             raise Unusable("it does not load") from error
         finally:
             source.close()
+            use = source.file_use()
+            obstacle = self.tree.obstacle(self.run.plan.suite, digests_of(source.files()), use)
+            self.tree.undo(use)
+            if obstacle:
+                raise InputError(f"No change can be measured. {obstacle}")
+
+    def put(self, files: FileContents) -> None:
+        overlay = dict(self._without_holdout)
+        for name, data in files.items():
+            path = self._path_of(name)
+            if not path.is_relative_to(self.tree.project):
+                raise InputError("this file is outside the project, so it cannot be tried with a change.", name)
+            overlay[path] = data
+        self.tree.put(overlay)
 
     def _ask(self, source: Source, rows: pl.Series, job: Job) -> pl.DataFrame:
         """Nobody reads what a variant prints, so all its cases are asked at once, as if veiled."""
@@ -109,14 +121,10 @@ class VariantRunner:
         frame = pl.concat([arrived[first] for first in sorted(arrived)], how="diagonal")
         return frame.hstack([pl.Series(PRESENT, [True]).new_from_index(0, frame.height)])
 
-    def _write_mirror(self, files: FileContents) -> None:
-        self.mirror.reset()
-        # If the project root stayed a link, the variant's working directory would be the real one.
-        self.mirror.detach(self._root)
-        for name, data in {**self._copies, **files}.items():
-            if (path := os.path.normpath(os.path.join(self._root, name))).startswith((f"..{os.sep}", os.sep)):
-                raise InputError("this file is outside the project, so it cannot be tried with a change.", name)
-            self.mirror.write(path, data)
-
     def close(self) -> None:
-        self._scratch.cleanup()
+        self._forks.give_back(self.tree)
+
+
+def runs_code(system: System) -> bool:
+    """An endpoint with no retriever does not: only the workbench reads its files."""
+    return system.chat is None or system.retriever is not None

@@ -9,8 +9,8 @@ import os
 import queue
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from hashlib import sha256
@@ -20,7 +20,8 @@ from pathlib import Path
 import polars as pl
 from msgspec import Struct, structs
 
-from workbench.analysis.variant_runner import ChangedFiles, Unusable, VariantRunner
+from workbench.analysis.control import Control, ControlFails
+from workbench.analysis.variant_runner import ChangedFiles, Unusable, VariantRunner, runs_code
 from workbench.base import limits
 from workbench.base.errors import InputError
 from workbench.base.repo import top_of
@@ -36,12 +37,17 @@ from workbench.systems.forks import ForkPool
 from workbench.systems.holdout_copies import without_holdout
 from workbench.systems.live import SLOW_SECONDS
 from workbench.systems.process import WorkerPool
+from workbench.systems.project_guard import ProjectGuard
 from workbench.systems.source import Job, Request
+from workbench.systems.working_copy import unignored_files
 
 CORES = min(os.cpu_count() or 1, 16)
 BATCH_SECONDS, BATCH_ROWS = 1.0, 10_000
 """Grading takes longer than a small variant does, so variants are graded in batches, up to this time and size."""
 CHANGEABLE_BYTES = 64 * limits.MB
+
+_Asked = pl.DataFrame | str
+"""A variant's answers, or the reason why it gave none."""
 
 
 class Variant(Struct, frozen=True):
@@ -74,6 +80,10 @@ class Variants(AbstractContextManager["Variants"]):
         self._case_files = {os.path.normpath(table.name) for table in own.tables}
         self._idle: queue.SimpleQueue[VariantRunner] = queue.SimpleQueue()
         self._checker = Checker(WorkerPool())
+        self._controlled = pl.Series("case", [], pl.UInt32)
+        """The rows on which the unedited tree has been compared with the candidate."""
+        self.varying = self._controlled
+        """Those of them whose result changed by itself. Nothing that a variant does to them can be trusted."""
 
     @cached_property
     def files(self) -> dict[str, bytes]:
@@ -97,35 +107,71 @@ class Variants(AbstractContextManager["Variants"]):
         return {} if self._case_files.isdisjoint(self._candidate.identity.files) else without_holdout(self.suite)
 
     def run(self, variants: Sequence[Variant], job: Job) -> Iterator[VariantResult]:
-        """Runs the variants in parallel, and yields their results in order. Leaving the loop early stops the rest."""
+        """Runs the variants in parallel, and yields their results in order. Leaving the loop early stops the rest.
+
+        The control runs beside the first of them, and is checked before any result is given.
+        """
         if not variants:
             return
         every_row = pl.int_range(len(self.cases), dtype=pl.UInt32, eager=True)
         rows = [every_row if it.rows is None else pl.Series(it.rows, dtype=pl.UInt32) for it in variants]
-        self.check_allowed(sum(map(len, rows)), job)
-        # A paid system already has its own limit on calls at once.
-        threads = min(len(variants), 1 if self.suite.spec.candidate.is_paid else CORES)
+        unchecked = Control.rows_to_check(self.original, rows, self._controlled)
+        self.check_allowed(sum(map(len, rows)) + len(unchecked), job)
+        # A paid system already has its own limit on calls at once, and is not paid for variants before its control.
+        is_paid = self.suite.spec.candidate.is_paid
+        threads = 1 if is_paid else min(len(variants) + (not unchecked.is_empty()), CORES)
         for _ in range(threads - self._idle.qsize()):
             self._idle.put(VariantRunner(self.original, self.forks, self.home, self._case_copies))
+        guard = self._guard()
         pool, asking = ThreadPoolExecutor(threads, "variants"), Job(store=False)
+
+        def start_control(rows: pl.Series) -> Future[pl.DataFrame]:
+            return pool.submit(self._ask_unedited, rows, asking)
+
         try:
+            control = None if unchecked.is_empty() else start_control(unchecked)
+            if control and is_paid:
+                self._check_control(unchecked, control, start_control, job)
             pending = deque(
-                pool.submit(self._ask, it.files, own, asking) for it, own in zip(variants, rows, strict=True)
+                (own, pool.submit(self._ask, it.files, own, asking)) for it, own in zip(variants, rows, strict=True)
             )
-            while pending:
-                batch, size, due = [], 0, time.monotonic() + BATCH_SECONDS
-                while pending and size <= BATCH_ROWS and time.monotonic() < due:
-                    if wait([pending[0]], timeout=0.05).done:
-                        own = rows[len(rows) - len(pending)]
-                        batch.append((own, pending.popleft().result()))
-                        size += len(own)
-                    job.check()
-                    job.progress("variants", len(rows) - len(pending), len(rows))
+            if control and not is_paid:
+                self._check_control(unchecked, control, start_control, job)
+            for batch in _in_batches(pending, job):
+                if guard:
+                    guard.check()
                 graded = self._graded([(own, it) for own, it in batch if isinstance(it, pl.DataFrame)], job)
                 yield from (VariantResult(it) if isinstance(it, str) else next(graded) for _, it in batch)
         finally:
             asking.cancelled.set()
             pool.shutdown(cancel_futures=True)
+            if guard:
+                guard.check()
+
+    def _check_control(
+        self,
+        rows: pl.Series,
+        first: Future[pl.DataFrame],
+        start: Callable[[pl.Series], Future[pl.DataFrame]],
+        job: Job,
+    ) -> None:
+        def ask_again(rows: pl.Series) -> pl.DataFrame:
+            self.check_allowed(len(rows), job)
+            return _awaited(start(rows), job)
+
+        def graded(rows: pl.Series, answers: pl.DataFrame) -> pl.DataFrame:
+            return next(self._graded([(rows, answers)], job)).cases
+
+        varying = Control(self.original, ask_again, graded).varying(rows, _awaited(first, job))
+        self.varying = pl.concat([self.varying, varying.alias("case")])
+        self._controlled = pl.concat([self._controlled, rows.alias("case")])
+
+    def _guard(self) -> ProjectGuard | None:
+        """It is needed only where the kernel cannot deny a variant's writes to the project."""
+        kernel = self.forks.workers.kernel
+        if not runs_code(self.suite.spec.candidate) or (kernel and (kernel.confined or kernel.observed)):
+            return None
+        return ProjectGuard(self.suite, self.home, set(unignored_files(self.home)) if top_of(self.home) else ())
 
     def churn(self, files: ChangedFiles, job: Job) -> dict[str, Churn]:
         """The churn of a variant that `run` has already run. Raises `Unusable` if the variant does not load."""
@@ -148,13 +194,22 @@ class Variants(AbstractContextManager["Variants"]):
         finally:
             self._idle.put(runner)
 
-    def _ask(self, files: ChangedFiles, rows: pl.Series, job: Job) -> pl.DataFrame | str:
-        """The variant's answers, or the reason why it gave none."""
+    def _ask(self, files: ChangedFiles, rows: pl.Series, job: Job) -> _Asked:
         try:
             with self._runner() as runner:
                 return runner.answers(files, rows, job)
         except Unusable as error:
             return str(error)
+
+    def _ask_unedited(self, rows: pl.Series, job: Job) -> pl.DataFrame:
+        with self._runner() as runner:
+            try:
+                return runner.answers({}, rows, job)
+            except Unusable as error:
+                if error.__cause__ is None:
+                    raise ControlFails("does not finish.") from None
+                cause = str(error.__cause__).replace("The candidate does not load: ", "")
+                raise ControlFails(f"does not load: {cause}") from None
 
     def _graded(self, batch: list[tuple[pl.Series, pl.DataFrame]], job: Job) -> Iterator[VariantResult]:
         """Grades several variants in one pass, as if one system had answered all their cases in a row.
@@ -184,3 +239,26 @@ class Variants(AbstractContextManager["Variants"]):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _awaited(future: Future[pl.DataFrame], job: Job) -> pl.DataFrame:
+    while not wait([future], timeout=0.05).done:
+        job.check()
+    return future.result()
+
+
+def _in_batches(pending: deque[tuple[pl.Series, Future[_Asked]]], job: Job) -> Iterator[list[tuple[pl.Series, _Asked]]]:
+    """Waits for each variant's answers in turn. The first come at once, and later ones wait longer for company."""
+    total, seconds = len(pending), 0.0
+    while pending:
+        batch: list[tuple[pl.Series, _Asked]] = []
+        size, due = 0, time.monotonic() + seconds
+        while pending and size <= BATCH_ROWS and (not batch or time.monotonic() < due or pending[0][1].done()):
+            if wait([pending[0][1]], timeout=0.05).done:
+                rows, future = pending.popleft()
+                batch.append((rows, future.result()))
+                size += len(rows)
+            job.check()
+            job.progress("variants", total - len(pending), total)
+        yield batch
+        seconds = min(BATCH_SECONDS, 2 * seconds + 0.1)

@@ -10,6 +10,8 @@ HISTORY_BYTES = 200 * MB
 HISTORY_POINTS = 1_000
 """A point is a save or a commit. Past either limit, a suite's history drops its oldest points."""
 HISTORY_FILE_BYTES = 10 * MB
+COPIED_BYTES = 256 * MB
+"""The most that a copy of the project takes of files that git does not track."""
 NESTING = 64
 COLUMNS = 10_000
 ATTEMPTS = 1_000

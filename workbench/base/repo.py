@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -95,44 +94,9 @@ def resolve(folder: Path, ref: str) -> str:
     raise InputError(f"Git knows no commit {ref!r}. Try `git fetch --tags`.")
 
 
-def export(top: Path, commit: str, into: Path) -> Path:
-    """A commit's files, in a new folder inside `into`. Unlike `git archive`, this leaves out none.
-
-    The working tree's full path is repeated under `into / "root"`, so that `../data` also stays inside `into`.
-    """
-    tree = into / "root" / top.relative_to(top.anchor)
-    tree.mkdir(parents=True, exist_ok=True)
-    env = {"GIT_INDEX_FILE": str(into / "index"), "GIT_LFS_SKIP_DOWNLOAD_ERRORS": "1"}
-    # An LFS object that cannot be fetched stays a pointer, which matters only if a system then reads it.
-    settings = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "-c", "filter.lfs.required=false")
-    run_git(top, *settings, "read-tree", commit, env=env)
-    run_git(top, *settings, "checkout-index", "--all", f"--prefix={tree}/", env=env)
-    _copy_unchanged(top, tree, run_git(top, "ls-files", "--stage", "-z", env=env))
-    return tree
-
-
-def _copy_unchanged(top: Path, tree: Path, listing: str) -> None:
-    """Copies unchanged files from the working tree. Line endings and filters could otherwise make them look edited."""
-    entries = (entry.partition("\t") for entry in listing.split("\0") if entry.startswith("100"))
-    blobs = {
-        name: about.split()[1]
-        for about, _, name in entries
-        if "\n" not in name and _size(f"{top}/{name}") not in (None, _size(f"{tree}/{name}"))
-    }
-    if blobs:
-        names = "".join(f"./{name}\n" for name in blobs)
-        hashes = run_git(top, "-c", "filter.lfs.required=false", "hash-object", "--stdin-paths", given=names).split()
-        for (name, blob), now in zip(blobs.items(), hashes, strict=True):
-            if now == blob:
-                shutil.copyfile(top / name, tree / name)
-
-
-def _size(path: str) -> int | None:
-    return os.path.getsize(path) if os.path.isfile(path) and os.access(path, os.R_OK) else None
-
-
 def is_lfs_pointer(path: Path) -> bool:
-    return (_size(str(path)) or 1024) < 1024 and path.read_bytes().startswith(_LFS_POINTER)
+    is_small = os.path.isfile(path) and os.access(path, os.R_OK) and os.path.getsize(path) < 1024
+    return is_small and path.read_bytes().startswith(_LFS_POINTER)
 
 
 def ref_folders(folder: Path) -> set[Path]:

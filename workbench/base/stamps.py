@@ -9,6 +9,8 @@ Stamp = tuple[int, ...]
 """A file's size, change times and inode. It is empty for a missing file."""
 SQLITE_LOG = "-wal"
 """The suffix of SQLite's write-ahead log. Reading a database creates an empty log, which is no change."""
+SQLITE_MEMORY = "-shm"
+"""The suffix of the file through which SQLite's readers and writers share that log."""
 
 
 def stamp_of(path: str) -> Stamp:

@@ -3,7 +3,7 @@
 import glob
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
@@ -84,14 +84,14 @@ class TrackedFiles:
             if not (name.endswith(("~", "#")) or Path(name).name.startswith("~$") or (self.root / name).is_dir())
         )
 
-    def changed(self) -> Path | None:
+    def changed(self, ignored: Container[Path] = ()) -> Path | None:
         """A file, folder or glob that has changed since it was read, if there is one."""
         for path, (stamp, digest) in list(self.files.items()):
-            if not self._same(path, stamp, digest):
+            if path not in ignored and not self.is_unchanged(path, stamp, digest):
                 return path
         return next((self.root / name for name, was in list(self.patterns.items()) if was != self._match(name)), None)
 
-    def _same(self, path: Path, stamp: Stamp, digest: str) -> bool:
+    def is_unchanged(self, path: Path, stamp: Stamp, digest: str) -> bool:
         now = stamp_of(str(path))
         if self._verified.get(path) == now:
             return True

@@ -1,7 +1,7 @@
 """What every kind of check is given, and what it gives back."""
 
 from collections.abc import Callable
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 from msgspec import Struct, structs
@@ -17,15 +17,10 @@ from workbench.systems.source import Job, Request, Setup, Source
 from workbench.systems.system_pool import SystemPool
 from workbench.systems.worker.answer_rows import DETAIL, ERROR, OUTAGE
 
+if TYPE_CHECKING:
+    from workbench.systems.tree import Tree
+
 NULL = pl.lit(None, pl.String)
-
-
-class ExportedTree(Struct, frozen=True):
-    """A commit's files, whose checks are run in place of today's."""
-
-    folder: Path
-    working_tree: Path
-    """The commit's checks may load no code from here."""
 
 
 class CheckSetup(Struct, frozen=True):
@@ -35,7 +30,8 @@ class CheckSetup(Struct, frozen=True):
     number: int
     tracked: TrackedFiles
     systems: SystemPool
-    tree: ExportedTree | None
+    tree: "Tree | None"
+    """Set if the checks are those of an earlier commit."""
 
     @property
     def check(self) -> Check:
@@ -52,8 +48,8 @@ class CheckSetup(Struct, frozen=True):
         """Starts the judge or the code that this check asks, unless it is running already."""
         root, tree = self.suite.root, self.tree
         key = ("check", self.number, "judge") if self.check.judge else ("check", self.number)
-        home, working_tree = (tree.folder, tree.working_tree) if tree else (top_of(root) or root, None)
-        setup = Setup(self.role, system, self.suite, home, working_tree, adapter, fixed_inputs, key)
+        home = tree.home if tree else (top_of(root) or root)
+        setup = Setup(self.role, system, self.suite, home, tree, adapter, fixed_inputs, key)
         return self.systems.start({self.check.name: setup})[self.role]
 
 
@@ -82,6 +78,9 @@ class Batch(Struct, frozen=True):
         tasks = structs.replace(self.cases, inputs=inputs, structured=True)
         all_rows = pl.repeat(True, self.rows.height, eager=True)
         found = source.answers(Request(tasks, all_rows, self.rows["veiled"]), self.job)
+        doubt = source.doubt() if source.setup.tree else None
+        if doubt:
+            raise source.setup.error(f"At the merge-base, {doubt}.")
         if OUTAGE in found and (lost := found[ERROR].filter(found[OUTAGE].is_not_null())).len():
             raise source.setup.error(
                 f"The {source.setup.role} {lost[0]}, also when asked again, so nothing was scored."

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 from polars import col
@@ -10,7 +11,7 @@ from workbench.base.tracked_files import TrackedFiles
 from workbench.cases.model import Cases
 from workbench.cases.where import matching
 from workbench.grading import call_checks, code_checks, columns, text_checks
-from workbench.grading.check_interface import Batch, CheckFunction, CheckSetup, ExportedTree
+from workbench.grading.check_interface import Batch, CheckFunction, CheckSetup
 from workbench.grading.judge_usage import JudgeUsage, added_up
 from workbench.grading.judges import Calibration, Judge
 from workbench.grading.outcomes import per_attempt, with_fault
@@ -19,6 +20,9 @@ from workbench.suite.model import Suite
 from workbench.systems.process import WorkerPool
 from workbench.systems.source import Job, Request, Source
 from workbench.systems.system_pool import SystemPool
+
+if TYPE_CHECKING:
+    from workbench.systems.tree import Tree
 
 CHECK_BUILDERS: dict[str, Callable[[CheckSetup], CheckFunction]] = {
     "equals": text_checks.build_equals,
@@ -74,7 +78,7 @@ class Checker:
         self._checks: list[tuple[Check, CheckFunction]] = []
         self._named_by_lines: set[str | None] = set()
 
-    def prepare(self, suite: Suite, tree: ExportedTree | None = None) -> None:
+    def prepare(self, suite: Suite, tree: "Tree | None" = None) -> None:
         """Begins a run, and refuses a faulty check before any system is asked."""
         self.doubts, self.warnings, self.answered = {}, [], None
         self._calls, self._usage = {}, {}

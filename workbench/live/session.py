@@ -89,7 +89,7 @@ class Session:
         if not (sources := self._code_sources()):
             return
         with self._scanning:
-            changed = self._project.since_last_scan({path for source in sources for path in source.written.copy()})
+            changed = self._project.since_last_scan({path for source in sources for path in source.outputs})
             # A run that has just begun has not yet noted the files that it will read again.
             in_use = self._read | self._tracked() if changed else set()
             for path, during_run in changed.items():

@@ -83,13 +83,13 @@ class Against:
         old = self._old_gate(suite.path, current.overrides)
         path = old.path
         read = {path for part in ("cases", "baseline", "check") for path in current.files[part]}
-        base.link_untracked([*read, path])
+        base.copy_untracked([*read, path])
         if not base.old_path(path).is_file():
             eased = eased_lines(current, pipeline, base.commit)
             return ReviewedRun(structs.replace(blank, is_new=True, differences=_veiled(eased, current)))
         comparison = GateComparison(old, current, pipeline, job)
         explanations = old.explanations(current)
-        untracked = sorted(suite.shown(path) for path in base.linked & {*read, path})
+        untracked = sorted(suite.shown(path) for path in base.untracked & {*read, path})
         warnings = (
             [f"Git does not track {some(untracked, 3)}, so changes there cannot be detected."] if untracked else []
         )

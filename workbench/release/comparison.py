@@ -61,7 +61,7 @@ class GateComparison:
         try:
             self._compare_and_judge()
         except InputError as error:
-            self.verdict, self.problems = "error", [str(error).replace(str(old.base.tree), str(old.base.top))]
+            self.verdict, self.problems = "error", [str(error).replace(str(old.base.tree.home), str(old.base.top))]
         except NeedsApproval:
             pass
         self.turned = self.verdict not in (None, "pass") and current.result.passed

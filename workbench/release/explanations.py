@@ -74,10 +74,10 @@ class Explanations:
 
 def explanations_of(base: MergeBase, suite: Path, now: Sequence[Entry]) -> Explanations:
     try:
-        return Explanations(ledger_at(base.old_path(suite), base.tree), now)
+        return Explanations(ledger_at(base.old_path(suite), base.tree.home), now)
     except InputError:
         # Without the old ledger, only an entry that names its hash is certainly new.
-        digest = digest_of(str(ledger_path(unread_suite(base.old_path(suite), base.tree))))[:16]
+        digest = digest_of(str(ledger_path(unread_suite(base.old_path(suite), base.tree.home))))[:16]
         new_ids = {
             entry.id for entry in now if isinstance(entry, Change) for edit in entry.edits if edit.before == digest
         }

@@ -1,7 +1,6 @@
-"""The project's files at the merge-base, exported to a temporary folder."""
+"""The project's files at the merge-base, in a tree."""
 
 import os
-import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
@@ -12,6 +11,8 @@ from workbench.base import repo
 from workbench.base.errors import InputError
 from workbench.suite.find import FOLDER, suite_files
 from workbench.suite.load import load_suite
+from workbench.systems.tree import CommitTree
+from workbench.systems.working_copy import unignored_files
 
 MAIN_REFS = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 
@@ -45,37 +46,33 @@ class MergeBase:
     def __init__(self, root: Path, ref: str) -> None:
         self.root, self.ref, self.commit = root, ref, merge_base(root, ref)
         self.top = repo.top_of(root) or root
-        self.linked: set[Path] = set()
-        self._scratch = tempfile.TemporaryDirectory(prefix="workbench-")
+        self.untracked: set[Path] = set()
+        """The files that git does not have, of which the tree has today's version."""
 
     @cached_property
-    def tree(self) -> Path:
-        """The folder that holds the commit's files."""
-        return repo.export(self.top, self.commit, Path(self._scratch.name).resolve())
+    def tree(self) -> CommitTree:
+        return CommitTree(self.top, self.commit)
 
     def old_path(self, path: Path) -> Path:
         """Where a file of the working tree is, or would be, in the old tree."""
-        return Path(os.path.normpath(self.tree / os.path.relpath(path, self.top)))
+        return self.tree.copy_of(path)
 
     def working_path(self, path: Path) -> Path:
-        return Path(os.path.normpath(self.top / os.path.relpath(path, self.tree)))
+        return self.tree.original_of(Path(os.path.normpath(path)))
 
-    def link_untracked(self, paths: Iterable[Path]) -> None:
-        """Links today's files into the old tree if git has none: ignored, outside or in a submodule."""
-        missing = [path for path in paths if path.is_file() and not os.path.lexists(self.old_path(path))]
-        known_to_git = (
-            self._listed("ls-files", "--cached", "--others", "--exclude-standard", "-z") if missing else set()
-        )
+    def copy_untracked(self, paths: Iterable[Path]) -> None:
+        """Copies today's files into the old tree if git has none, because they are ignored or outside it."""
+        files = [path for path in paths if path.is_file() and path.is_absolute()]
+        missing = [path for path in files if not os.path.lexists(self.old_path(path))]
+        known_to_git = set(unignored_files(self.top)) if missing else set()
         for path in missing:
-            # Git tracks a symbolic link or a submodule, but not the files in it. If it is new, so are its files.
-            if any(
-                place in known_to_git and not os.path.lexists(self.old_path(place)) for place in (path, *path.parents)
-            ):
-                continue
+            # Git tracks a symbolic link, but not the files behind it. If it is new, so are those files.
+            new = (place for place in (path, *path.parents) if not os.path.lexists(self.old_path(place)))
+            if known_to_git.isdisjoint(new):
+                self.untracked.add(path)
+        for path in self.untracked.intersection(files):
             with suppress(OSError):
-                self.old_path(path).parent.mkdir(parents=True, exist_ok=True)
-                self.old_path(path).symlink_to(path)
-                self.linked.add(path)
+                self.tree.copy_in(path)
 
     def deleted(self) -> set[Path]:
         return self._listed("diff", "--name-only", "--no-renames", "--diff-filter=D", "-z", self.commit, "--")
@@ -111,7 +108,8 @@ class MergeBase:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._scratch.cleanup()
+        if "tree" in vars(self):
+            self.tree.close()
 
 
 def _cases_and_candidate(path: Path) -> set[str]:

@@ -16,7 +16,6 @@ from workbench.base.tracked_files import TrackedFiles
 from workbench.cases.former_names import with_names_of
 from workbench.cases.load import case_files, load_cases
 from workbench.cases.model import Cases
-from workbench.grading.check_interface import ExportedTree
 from workbench.ledger.file import of_kind
 from workbench.ledger.gate_entries import Change, Edit
 from workbench.release.case_edits import answer_columns, case_edits, with_answers_of
@@ -86,7 +85,7 @@ class OldGate:
     def _in_old_tree(self, spec: Spec) -> Suite:
         """A suite with these settings that reads the old files."""
         # An absolute path into the repository would read today's file.
-        top, tree = (msgspec.json.encode(f"{folder}/")[:-1] for folder in (self.base.top, self.base.tree))
+        top, tree = (msgspec.json.encode(f"{folder}/")[:-1] for folder in (self.base.top, self.base.tree.home))
         text = msgspec.json.encode(spec)
         moved = msgspec.json.decode(text.replace(top, tree), type=Spec) if top in text else spec
         spec = structs.replace(moved, candidate=spec.candidate)
@@ -142,14 +141,14 @@ class OldGate:
             if system.git and not same:
                 system = structs.replace(system, git=base.baseline_commit(system.git))
             current_setup = Setup("baseline", system, in_working_tree, base.top)
-            exported = Setup("baseline", in_old_tree.spec.baseline or system, in_old_tree, base.tree, base.top)
+            exported = Setup("baseline", in_old_tree.spec.baseline or system, in_old_tree, base.tree.home, base.tree)
             setups["baseline" if same else "old baseline"] = current_setup if same or system.git else exported
         setups = {name: for_both_gates(setup, self.suite.spec, now) for name, setup in setups.items()}
         cases = with_answers_of(
             with_names_of(self.cases(spec), spec, current.cases), current.cases, answer_columns(now)
         )
         same_checks = spec.check == now.check and "check" not in changed
-        suite, tree = (in_working_tree, None) if same_checks else (in_old_tree, ExportedTree(base.tree, base.top))
+        suite, tree = (in_working_tree, None) if same_checks else (in_old_tree, base.tree)
         # This branch's reasons count too, since some are about the candidate, which both gates judge.
         entries = self.explanations(current)
         ledger = [*entries.old_entries, *of_kind(entries.new_entries, Change)]

@@ -24,7 +24,6 @@ from workbench.systems.system_pool import Setups, SystemPool, setups_of
 
 if TYPE_CHECKING:
     from workbench.cases.model import Cases
-    from workbench.grading.check_interface import ExportedTree
     from workbench.grading.checks import Checker
     from workbench.grading.judges import Calibration
     from workbench.result.result import Result
@@ -34,6 +33,7 @@ if TYPE_CHECKING:
     from workbench.run.suite_files import SuiteFiles
     from workbench.systems.answers import Answers
     from workbench.systems.forks import ForkPool
+    from workbench.systems.tree import Tree
 
 
 Reach = bool | Literal["unless paid"]
@@ -127,14 +127,14 @@ class Pipeline:
         files.pop(ledger_path(run.plan.suite), None)
         return files
 
-    def evaluate(self, plan: Plan, job: Job, setups: Setups | None = None, tree: ExportedTree | None = None) -> Run:
-        """Runs any plan, and records nothing. With `tree`, the checks run from that exported commit."""
+    def evaluate(self, plan: Plan, job: Job, setups: Setups | None = None, tree: Tree | None = None) -> Run:
+        """Runs any plan, and records nothing. With `tree`, the checks run from that commit."""
         from workbench.run.publish import Veil
 
         sources = self.systems.start(setups or setups_of(plan.suite))
         return self._run(Veil(plan), sources, job, tree)
 
-    def _run(self, veil: Veil, sources: Mapping[str, Source], job: Job, tree: ExportedTree | None = None) -> Run:
+    def _run(self, veil: Veil, sources: Mapping[str, Source], job: Job, tree: Tree | None = None) -> Run:
         from workbench.run.steps import run_steps
 
         self.checker.prepare(veil.plan.suite, tree)

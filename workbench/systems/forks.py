@@ -1,16 +1,19 @@
 """Workers that start within a millisecond or two, since each is forked from a process that has done the imports."""
 
+import os
+import signal
 import socket
 import subprocess
 import threading
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import cast
 
 import msgspec
 
-from workbench.systems.process import Process, WorkerPool, start_python
-from workbench.systems.worker.mirror import Mirror
+from workbench.systems.process import Process, WorkerPool, end_group, start_python
+from workbench.systems.working_copy import WorkingCopy
 
 POLL_SECONDS = 0.02
 
@@ -33,43 +36,65 @@ class ForkServer:
                 raise ConnectionResetError(0, "the process that starts variants has ended")
         return msgspec.json.decode(answer, type=int | None)
 
+    def has_ended(self) -> bool:
+        return self.popen.poll() is not None
+
     def close(self) -> None:
-        self.popen.kill()
-        self.popen.wait()
+        end_group(self.popen)
         self._channel.close()
 
 
 class ForkPool:
-    """One fork server for each interpreter. It lasts from save to save, and threads may share it."""
+    """What variants run on: a fork server for each interpreter, and trees. Both last from save to save."""
 
     def __init__(self, workers: WorkerPool) -> None:
         self.workers = workers
         """The pool of ordinary workers, which knows the libraries that the project imports."""
-        self._servers: dict[str, ForkServer] = {}
+        self._servers: dict[tuple[str, int], ForkServer] = {}
+        self._idle_trees: list[WorkingCopy] = []
         self._lock = threading.Lock()
 
     def server(self, interpreter: str) -> ForkServer:
+        """A server that imported its libraries before they were last installed is not used again."""
+        key = interpreter, self.workers.installed.version()
         with self._lock:
-            if (old := self._servers.get(interpreter)) is None or old.popen.poll() is not None:
-                self._servers[interpreter] = ForkServer(interpreter)
-            return self._servers[interpreter]
+            for old in [old for old, server in self._servers.items() if old[1] < key[1] or server.has_ended()]:
+                self._servers.pop(old).close()
+            if key not in self._servers:
+                self._servers[key] = ForkServer(interpreter)
+            return self._servers[key]
+
+    def take_tree(self, project: Path) -> WorkingCopy:
+        """The caller must `sync` the tree, and later give it back."""
+        with self._lock:
+            for tree in self._idle_trees:
+                if tree.project == project:
+                    self._idle_trees.remove(tree)
+                    return tree
+        return WorkingCopy(project)
+
+    def give_back(self, tree: WorkingCopy) -> None:
+        with self._lock:
+            self._idle_trees.append(tree)
 
     def close(self) -> None:
         with self._lock:
             while self._servers:
                 self._servers.popitem()[1].close()
+            while self._idle_trees:
+                self._idle_trees.pop().close()
 
 
-class MirrorWorkers(WorkerPool):
-    """Gives a source forked workers that are confined to a mirror."""
+class ForkedWorkers(WorkerPool):
+    """Gives a source forked workers, which will run in a tree."""
 
-    def __init__(self, forks: ForkPool, mirror: Mirror) -> None:
+    def __init__(self, forks: ForkPool, tree: WorkingCopy) -> None:
         super().__init__()
-        self.forks, self.mirror = forks, mirror
+        self.forks, self.tree = forks, tree
 
     def take(self, interpreter: str, role: str) -> Process:
         server, workers = self.forks.server(interpreter), self.forks.workers
-        arguments = workers.libraries(interpreter, role), self.mirror.original, self.mirror.path, workers.niceness
+        arguments = workers.libraries(interpreter, role), str(self.tree.project), str(self.tree.base), workers.niceness
 
         def fork(passed: tuple[int, ...], output: int) -> subprocess.Popen[bytes]:
             pid = server.request("fork", *arguments, pipes=(output, *passed))
@@ -101,6 +126,10 @@ class _ForkedPopen:
             with suppress(OSError):
                 self._code = self.server.request("poll", self.pid)
         return self._code
+
+    def kill(self) -> None:
+        with suppress(ProcessLookupError):
+            os.kill(self.pid, signal.SIGKILL)
 
     def wait(self, timeout: float = float("inf")) -> int:
         deadline, pause = time.monotonic() + timeout, 0.001

@@ -16,18 +16,19 @@ from workbench.suite.load import load_suite, written_candidate
 from workbench.suite.model import Suite
 from workbench.suite.system import SOURCES, System
 from workbench.systems.answers import Identity, ShippedScoring
-from workbench.systems.checkout import Checkout
+from workbench.systems.commit_doubts import CommitDoubts
 from workbench.systems.kinds import source_for
 from workbench.systems.process import WorkerPool
+from workbench.systems.shared import shared_paths
 from workbench.systems.source import Job, Request, Setup, Source, digests_of
+from workbench.systems.tree import CommitTree
+from workbench.systems.worker.answer_rows import ERROR
 
 if TYPE_CHECKING:
     import polars as pl
 
     from workbench.cases.model import Cases
     from workbench.systems.live import LiveSource
-
-_COMMIT_IT = "Commit that file and read it by a relative path"
 
 
 class CommitFails(InputError):
@@ -41,7 +42,8 @@ class GitSource(Source):
         self.commit: str | None = None
         self.inner: Source | None = None
         """The commit's own candidate."""
-        self._checkout: Checkout | None = None
+        self._tree: CommitTree | None = None
+        self._had_errors = True
         self._old_suite: Suite | None = None
         """The suite as that commit has it, if it does."""
         self._cases: Cases | None = None
@@ -58,10 +60,11 @@ class GitSource(Source):
         self._ref_stamps = self._stamps()
         with suite.at(self.setup.role, "git"):
             self.commit = repo.resolve(suite.root, self.ref)
-            self._checkout = Checkout(self.setup.home, self.commit)
-        self._checkout.share(suite.root, self.setup.system.shared)
+            self._tree = CommitTree(self.setup.home, self.commit)
+        with suite.at(self.setup.role, "shared"):
+            self._tree.share(shared_paths(suite.root, self.setup.system.shared))
         self._behind_warning = self._missing_commits() if self.setup.role == "baseline" else ""
-        tree = self._checkout.tree
+        tree = self._tree.home
         root = tree / suite.root.relative_to(self.setup.home)
         path = tree / suite.path.relative_to(self.setup.home) if suite.path.is_relative_to(self.setup.home) else tree
         root.mkdir(parents=True, exist_ok=True)
@@ -79,7 +82,7 @@ class GitSource(Source):
             table = old.spec.candidate if self._old_suite else written_candidate(suite)
             system = self._system(table, old.spec.threshold_of(table if self._old_suite else System()))
             exported = structs.replace(suite, root=root, spec=spec)
-            setup = Setup(self.setup.role, system, exported, tree, self.setup.home, strict=False)
+            setup = Setup(self.setup.role, system, exported, tree, self._tree)
             self.inner = source_for(setup, self.pool)
             self.live = self.inner.live
             self.inner.start()
@@ -113,23 +116,23 @@ class GitSource(Source):
         return CommitFails(placed.message, placed.file, placed.line)
 
     def doubt(self, inputs: pl.Series | None = None, candidate: Source | None = None) -> str | None:
-        if not (self.inner and self._checkout):
+        if not (self.inner and self._tree):
             return None
         read = digests_of(self.inner.files())
         candidate_read = digests_of(candidate.files()) if candidate and self.setup.role == "baseline" else {}
-        faults = dict(self._checkout.faults(read, candidate_read))
-        if inputs is not None and (found := [path.name for path in faults if path in read and path.suffix]):
+        runs_code = self.inner.live and self.inner.endpoint() is None
+        is_blind = runs_code and self.pool.kernel is not None and not self.pool.observes
+        finder = CommitDoubts(self._tree, read, self.inner.file_use(), candidate_read)
+        doubts = list(finder.find(self._had_errors, is_blind))
+        names = [doubt.path.name for doubt in doubts if doubt.path in read and doubt.path.suffix]
+        if inputs is not None and names:
             # A file that a case names, such as its picture, is part of that case and not of the system.
-            named = set(inputs.str.extract_many(found, overlapping=True).explode())
-            faults = {path: words for path, words in faults.items() if path not in read or path.name not in named}
-        for path, words in faults.items():
-            name, role = self.setup.suite.shown(path).removesuffix(SQLITE_LOG), self.setup.role
-            remedy = "Run `git lfs fetch --all`" if repo.is_lfs_pointer(self._checkout.copy_of(path)) else _COMMIT_IT
-            return (
-                f"the {role} at {self.ref} {words.format(name)}. {remedy}, or if it is the same for both systems, "
-                f'add shared = ["{name}"] under [{role}]'
-            )
-        return None
+            named = set(inputs.str.extract_many(names, overlapping=True).explode())
+            doubts = [doubt for doubt in doubts if doubt.path not in read or doubt.path.name not in named]
+        if not doubts:
+            return None
+        name, role = self.setup.suite.shown(doubts[0].path).removesuffix(SQLITE_LOG), self.setup.role
+        return f"the {role} at {self.ref} {doubts[0].words.format(name=name, role=role)}"
 
     def earlier_cases(self) -> Cases | None:
         from workbench.cases.load import load_cases
@@ -155,7 +158,9 @@ class GitSource(Source):
         try:
             if self.inner.live and (old := self.inner.setup.suite.spec.input) != self.setup.suite.spec.input:
                 request = structs.replace(request, cases=with_input(request.cases, old))
-            return self.inner.answers(request, job)
+            found = self.inner.answers(request, job)
+            self._had_errors = ERROR in found and found[ERROR].count() > 0
+            return found
         except InputError as error:
             raise self._naming_commit(error) from None
         finally:
@@ -204,5 +209,5 @@ class GitSource(Source):
     def close(self) -> None:
         if self.inner:
             self.inner.close()
-        if self._checkout:
-            self._checkout.close()
+        if self._tree:
+            self._tree.close()

@@ -1,6 +1,7 @@
 """Starts and talks to a worker process, and keeps spare workers ready."""
 
 import fcntl
+import json
 import mmap
 import os
 import signal
@@ -15,6 +16,9 @@ import msgspec
 from msgspec import Struct
 
 from workbench.base import limits
+from workbench.systems.file_use import Note
+from workbench.systems.libraries import InstalledLibraries
+from workbench.systems.worker.notes import Seen
 
 # The package is imported under another name, since the user's Python may lack it or have another version of it.
 _BOOT = """import sys, types
@@ -26,11 +30,21 @@ from _workbench.systems.worker.{module} import run_{module}
 run_{module}()"""
 _REPLY_BYTES = 1024 * limits.MB
 _PRINTED_BYTES = 64 * 1024
+_OBSERVER_SECONDS = 0.5
+"""A worker's observer is outside its group. It ends when the worker does, unless it is busy hashing a large file."""
 
 
 class Reply(Struct, tag=True, kw_only=True):
-    files: dict[str, tuple[tuple[int, ...], str] | None]
     secrets: dict[str, str] = {}
+
+
+class Started(Reply):
+    """The worker is about to load the user's code."""
+
+    observed: bool
+    """Whether the files that native code and other programs use are noted too."""
+    confined: bool
+    """Whether the kernel can deny it writes to the project."""
 
 
 class Ready(Reply):
@@ -49,10 +63,6 @@ class Failed(Reply):
     lacks_module: bool
 
 
-class Halted(Reply):
-    """The code has read a file of cases, and was about to write what it may have learnt from it."""
-
-
 class Answered(Reply):
     count: int
     columns: dict[str, list[str | None]]
@@ -68,7 +78,7 @@ class Inspected(Reply):
     """Whether the code's objects have changed since it was loaded."""
 
 
-AnyReply = Ready | Failed | Halted | Answered | Inspected
+AnyReply = Started | Ready | Failed | Answered | Inspected
 _DECODER: msgspec.json.Decoder[AnyReply] = msgspec.json.Decoder(AnyReply)
 
 
@@ -100,11 +110,15 @@ class Process:
         self.ended: str | None = None
         """How the process ended. None while it runs."""
         self._popen: subprocess.Popen[bytes] | None = None
+        # Notes go to a file and not a pipe, so that they never hold the worker up and they outlast its crash.
+        self._notes = tempfile.TemporaryFile("ab+", buffering=0)  # noqa: SIM115
+        fcntl.fcntl(self._notes, fcntl.F_SETFL, os.O_APPEND)
+        self._notes_read = 0
         try:
             with tempfile.TemporaryFile() as counter:
                 counter.truncate(8)
                 self._counter = mmap.mmap(counter.fileno(), 8)
-                self._popen = launch((requests, replies, counter.fileno(), lifeline), output)
+                self._popen = launch((requests, replies, counter.fileno(), self._notes.fileno(), lifeline), output)
         except OSError:
             self.close()
             raise
@@ -154,6 +168,19 @@ class Process:
             self.ended = self._how_it_ended()
         return found
 
+    def new_notes(self) -> list[Note]:
+        """The notes since the last call. Those that concern a reply are there by the time that it has arrived."""
+        size = os.fstat(self._notes.fileno()).st_size - self._notes_read
+        lines = os.pread(self._notes.fileno(), size, self._notes_read).rpartition(b"\n")[0] if size else b""
+        if not lines:
+            return []
+        self._notes_read += len(lines) + 1
+        # The standard library's decoder is the one that accepts a file name which is not UTF-8.
+        return [
+            Note(Seen(kind), path, tuple(stamp), digest)
+            for kind, path, stamp, digest in map(json.loads, lines.split(b"\n"))
+        ]
+
     def _how_it_ended(self) -> str:
         assert self._popen
         try:
@@ -162,14 +189,27 @@ class Process:
             return "closed the workbench's own pipe"
         return f"exited with code {code}" if code >= 0 else f"was ended by a signal ({signal.strsignal(-code)})"
 
-    def close(self) -> None:
+    def stop(self) -> None:
+        """Ends the worker and all that it has started. Its notes can still be read."""
         if self._popen:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._popen.pid, signal.SIGKILL)
-            self._popen.wait()
-            self._counter.close()
+            end_group(self._popen)
+            self._popen = None
+
+    def close(self) -> None:
+        self.stop()
+        self._notes.close()
         for ours in (self.requests, self.replies, self.output, self._lifeline):
             os.close(ours)
+
+
+def end_group(popen: subprocess.Popen[bytes]) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(popen.pid, signal.SIGKILL)
+    try:
+        popen.wait(_OBSERVER_SECONDS)
+    except subprocess.TimeoutExpired:
+        popen.kill()
+        popen.wait()
 
 
 def _drain(pipe: int, into: bytearray) -> bool:
@@ -190,13 +230,22 @@ class WorkerPool:
         self._ready: dict[tuple[str, str], Process] = {}
         self._lock = threading.Lock()
         self.niceness = 0
+        self.installed = InstalledLibraries()
+        self._installation = 0
+        """The value of `installed.version()` when the spare workers were started."""
+        self.kernel: Started | None = None
+        """What the latest worker found that the kernel can do."""
+
+    @property
+    def observes(self) -> bool:
+        return bool(self.kernel and self.kernel.observed)
 
     def take(self, interpreter: str, role: str) -> Process:
         with self._lock:
             spare = self._ready.pop((interpreter, role), None)
         if spare:
             spare.receive()
-            if not spare.ended:
+            if not spare.ended and self._installation == self.installed.version():
                 return spare
             spare.close()
         return self._start(interpreter)
@@ -215,6 +264,9 @@ class WorkerPool:
 
     def restock(self) -> None:
         with self._lock, suppress(OSError):
+            if self._installation != self.installed.version():
+                self._installation = self.installed.version()
+                self._close_spares()
             for key in self._libraries.keys() - self._ready.keys():
                 self._ready[key] = self._start(key[0])
                 self._ready[key].send("preload", msgspec.json.encode(self._libraries[key]))
@@ -222,5 +274,8 @@ class WorkerPool:
     def close(self) -> None:
         with self._lock:
             self._libraries.clear()
-            while self._ready:
-                self._ready.popitem()[1].close()
+            self._close_spares()
+
+    def _close_spares(self) -> None:
+        while self._ready:
+            self._ready.popitem()[1].close()

@@ -13,12 +13,15 @@ import msgspec
 
 from workbench.base.errors import InputError
 from workbench.base.secrets import scrubbed, system_secrets
-from workbench.base.stamps import Stamp
+from workbench.systems.file_use import Note
 from workbench.systems.live import Deliver, LiveSource, frame_of
+from workbench.systems.packages import RepositoryPackage, packages_among
 from workbench.systems.pending import Worker
-from workbench.systems.process import Answered, Failed, Halted, Inspected, Ready, WorkerPool
-from workbench.systems.source import Job, Request, Setup
+from workbench.systems.process import Answered, Failed, Inspected, Ready, Started, WorkerPool
+from workbench.systems.project_guard import doubtful_file
+from workbench.systems.source import Job, Request, Setup, Source
 from workbench.systems.worker.answer_rows import as_columns, failure
+from workbench.systems.worker.notes import INPUTS, Seen
 from workbench.systems.worker_setup import interpreter_of, settings_of
 
 if TYPE_CHECKING:
@@ -46,8 +49,11 @@ class PythonSource(LiveSource):
         """Whether its workers were ended in the middle of a run, so that they can no longer be inspected."""
         self._stateless = False
         """Whether it has answered some cases and was then found to keep no state."""
-        self.written: set[Path] = set()
-        """The files that its code writes, which are therefore not among its inputs."""
+        self._installation = pool.installed.version()
+        self._packages: tuple[int, list[RepositoryPackage]] = 0, []
+        """How many libraries it had used when they were last searched, and the repository's packages among them."""
+        self._is_working = True
+        """Whether it is loading or answering, and so may be changing the files that it has opened for update."""
         self.outdated_by: Path | None = None
         """A changed file that it may have read without our noticing. It must then be asked again."""
         self.doubted_by: Path | None = None
@@ -85,7 +91,40 @@ class PythonSource(LiveSource):
         cases = request.cases if request.own_cases is None else request.own_cases
         if cases.tables:  # Inputs that come from no file do not tell us which files hold the holdout.
             self._cases = cases
-        return super().answers(request, job)
+        self._is_working = True
+        try:
+            found = super().answers(request, job)
+        finally:
+            self._find_outputs()
+            self._is_working = False
+        for package in self.packages():
+            for source in package.files().values():
+                self.tracked.note(self.setup.tree.copy_of(source) if self.setup.tree else source)
+        return found
+
+    def packages(self) -> list[RepositoryPackage]:
+        """Those that it has imported and that were installed from the repository. Their source counts as read."""
+        libraries = self.use[Seen.LIBRARY].copy()
+        if len(libraries) != self._packages[0] and not self.setup.is_variant:
+            self._packages = len(libraries), packages_among(self.setup.project, libraries)
+        return self._packages[1]
+
+    def doubt(self, inputs: pl.Series | None = None, candidate: Source | None = None) -> str | None:
+        if self.setup.tree:
+            return super().doubt(inputs, candidate)
+        doubtful = doubtful_file(self.setup.suite.root)
+        if doubtful:
+            name = self.setup.suite.shown(doubtful)
+            return f"{name} changed while a change was being tried, so it may be wrong. Rebuild it, or delete it"
+        for package in self.packages():
+            outdated = package.outdated_source()
+            if outdated:
+                file, folder = (self.setup.suite.shown(path) for path in (outdated, package.source))
+                return (
+                    f"the {self.setup.role} imports an installed copy of {file}, which has changed since. "
+                    f"Install it again, or once and for all with `pip install -e {os.path.join('.', folder)}`"
+                )
+        return None
 
     def has_read_holdout(self) -> bool:
         """Whether it has read a file that holds holdout cases, as it does to learn from that file's dev cases."""
@@ -180,12 +219,15 @@ class PythonSource(LiveSource):
         """Handles a worker's replies. Returns its answers, each with the index of its first input."""
         answers = []
         worker.process.flush()
-        for reply in worker.process.receive():
+        replies = worker.process.receive()
+        self.note_files(worker.process.new_notes())
+        if replies:
+            self._find_outputs()
+        for reply in replies:
             worker.last_progress = time.monotonic()
             if reply.secrets.keys() - system_secrets.keys():
                 system_secrets.update(reply.secrets)
                 self.printed = scrubbed(self.printed)
-            self.note_files({Path(name): state for name, state in reply.files.items()})
             if isinstance(reply, Failed):
                 self._keep_printed(worker, reply.trace)
                 self.restart()
@@ -193,11 +235,13 @@ class PythonSource(LiveSource):
                 if reply.lacks_module and not self.setup.system.interpreter:
                     cause += ". If it lives in another environment, name that with `interpreter`."
                 raise self._load_error(cause, reply.file, reply.line)
-            if isinstance(reply, Halted):
-                raise StartAgain
-            if isinstance(reply, Ready):
+            if isinstance(reply, Started):
+                self.pool.kernel = reply
+            elif isinstance(reply, Ready):
                 worker.ready, self.version, self._batch = True, reply.version, reply.batch
-                self.pool.note_libraries(interpreter_of(self.setup), self.setup.role, reply.libraries)
+                own = {top.stem for package in self.packages() for top in package.installed}
+                libraries = [name for name in reply.libraries if name.partition(".")[0] not in own]
+                self.pool.note_libraries(interpreter_of(self.setup), self.setup.role, libraries)
             elif isinstance(reply, Inspected):
                 worker.keeps_state = reply.keeps_state
             elif (first := worker.mark_answered(reply.count)) is not None:
@@ -206,16 +250,39 @@ class PythonSource(LiveSource):
         self._keep_printed(worker)
         return answers
 
-    def note_files(self, files: dict[Path, tuple[Stamp, str] | None]) -> None:
-        for path, state in files.items():
-            if state is None:
-                self.written.add(path)
-                self.tracked.files.pop(path, None)
-            elif path not in self.written:
-                self.tracked.files.setdefault(path, state)
+    def note_files(self, notes: list[Note]) -> None:
+        for note in notes:
+            path = Path(note.path)
+            self.use[note.kind].add(path)
+            if note.kind is Seen.WRITTEN:
+                self.tracked.files.pop(path, None)  # What the code writes is not among its inputs.
+            elif note.kind is Seen.LIBRARY:
+                self.pool.installed.watch([path.parent])
+            elif note.kind in INPUTS and path not in self.use[Seen.WRITTEN]:
+                self.tracked.files.setdefault(path, (note.stamp, note.digest))
+
+    def _find_outputs(self) -> None:
+        """A database that has changed while the code had it open for update is the code's output, such as a log."""
+        if self.setup.is_variant:
+            return
+        for path in self.use[Seen.UPDATED] & self.tracked.files.keys():
+            if not self.tracked.is_unchanged(path, *self.tracked.files[path]):
+                self.use[Seen.WRITTEN].add(path)
+                del self.tracked.files[path]
+
+    @property
+    def outputs(self) -> set[Path]:
+        """The files that its code has written. It is safe to ask during a run."""
+        return self.use[Seen.WRITTEN].copy()
 
     def changed(self) -> Path | None:
-        return super().changed() or self.outdated_by
+        if self.pool.installed.version() != self._installation:
+            return self.pool.installed.last_changed
+        undecided = self.use[Seen.UPDATED] if self._is_working else ()
+        return self.tracked.changed(undecided) or self.outdated_by
+
+    def folders(self) -> set[Path]:
+        return super().folders() | self.pool.installed.folders()
 
     def _keep_printed(self, worker: Worker, more: str = "") -> None:
         """A process that has seen a veiled case may quote it at any later time, so its output is dropped."""
@@ -235,11 +302,18 @@ class PythonSource(LiveSource):
         return lost
 
     def _load_error(self, cause: str, file: str | None = None, line: int | None = None) -> InputError:
+        if self.setup.tree:
+            cause = cause.replace(str(self.setup.tree.base), "")
         message = f"The {self.setup.role} does not load: {cause}"
         return InputError(message, self.setup.suite.shown(Path(file)), line) if file else self.setup.error(message)
 
     def _end(self, worker: Worker) -> None:
         self._workers.remove(worker)
+        worker.process.stop()
+        # It may have written files since its last reply.
+        for note in worker.process.new_notes():
+            if note.kind in (Seen.WRITTEN, Seen.UPDATED, Seen.DENIED, Seen.TOO_LARGE):
+                self.use[note.kind].add(Path(note.path))
         worker.process.close()
 
     def close(self) -> None:

@@ -54,7 +54,7 @@ class RecordedSource(Source):
         self.warnings = []
         if name is None:
             # A system from git takes its columns from that commit's case files.
-            answered = load_cases(self.setup.suite, self.tracked) if self.setup.working_tree else cases
+            answered = load_cases(self.setup.suite, self.tracked) if self.setup.tree else cases
             rows = self._own_columns(answered, request.attempts)
             self._content = answered.fingerprint
             if answered is cases:

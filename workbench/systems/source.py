@@ -18,11 +18,12 @@ from workbench.base.tracked_files import TrackedFiles, fingerprint
 from workbench.base.words import column_key
 from workbench.suite.base import listed
 from workbench.suite.field import ONE_LABEL
-from workbench.suite.model import Suite
+from workbench.suite.model import Suite, shown_from
 from workbench.suite.system import System
 from workbench.systems.answers import Identity, ShippedScoring, Summary
 from workbench.systems.cost import Cost
 from workbench.systems.cost import NeedsApproval as NeedsApproval
+from workbench.systems.file_use import FileUse
 from workbench.systems.process import WorkerPool
 from workbench.systems.worker.answer_rows import BARE
 
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 
     from workbench.cases.model import Cases
     from workbench.systems.live import LiveSource
+    from workbench.systems.tree import Tree
 
 PRESENT = ":present"
 """Whether the system was asked about the case, or has a recorded row for it."""
@@ -107,21 +109,31 @@ class Setup(Struct, frozen=True):
     suite: Suite
     home: Path
     """The folder whose files count as the project's: the repository, or else the project root."""
-    working_tree: Path | None = None
-    """Set for a system that runs from a copy of the project. It may load no code from the working tree."""
+    tree: Tree | None = None
+    """Set for a system that runs in a copy of the project. `home` and the suite's root are then in that copy."""
     adapter: str | None = None
     """Set for a judge, a check or a retriever: a key of `worker.adapters.ADAPTERS`."""
     fixed_inputs: dict[str, Any] = {}
     """What the system is sent with every input, such as a judge's rubric."""
     suite_key: tuple[str | int, ...] = ()
     """Where the suite file defines the system, if not in the table of its role."""
-    strict: bool = True
-    """With `working_tree`: whether opening a changed file there is an error. Otherwise it is only recorded."""
+    is_variant: bool = False
+    """A variant is asked once and then ends, so nobody needs the digests of its files, or the state that it keeps."""
+
+    def moved_to(self, tree: Tree) -> Setup:
+        """The same system, as it would run in a tree."""
+        suite = structs.replace(self.suite, root=tree.copy_of(self.suite.root))
+        return structs.replace(self, suite=suite, home=tree.home, tree=tree)
+
+    @property
+    def project(self) -> Path:
+        """The top of the working tree."""
+        return self.tree.project if self.tree else self.home
 
     @property
     def working_root(self) -> Path:
         """The project root in the working tree, which holds the virtual environments and the answer store."""
-        return self.working_tree / self.suite.root.relative_to(self.home) if self.working_tree else self.suite.root
+        return self.tree.original_of(self.suite.root) if self.tree else self.suite.root
 
     @property
     def fields(self) -> list[str]:
@@ -176,6 +188,7 @@ class Source:
     def __init__(self, setup: Setup, pool: WorkerPool) -> None:
         self.setup, self.pool = setup, pool
         self.tracked = TrackedFiles(setup.suite.root)
+        self.use = FileUse()
         self.started = False
         self.parts: list[Source] = []
         """The sources that it is made of, such as a chat endpoint and its retriever."""
@@ -234,6 +247,10 @@ class Source:
 
     def doubt(self, inputs: pl.Series | None = None, candidate: Source | None = None) -> str | None:
         """Why its answers to `inputs` may not be those of the system that the suite names."""
+        tree = self.setup.tree
+        for path in tree.bypassed(digests_of(self.files()), self.file_use()) if tree else ():
+            name = shown_from(self.setup.working_root, path)
+            return f"the {self.setup.role} read today's {name} from the working tree. Use a relative path"
         return None
 
     def earlier_cases(self) -> Cases | None:
@@ -242,6 +259,9 @@ class Source:
 
     def files(self) -> list[TrackedFiles]:
         return [self.tracked, *(part.tracked for part in self.parts)]
+
+    def file_use(self) -> FileUse:
+        return FileUse.merged([self.use, *(part.use for part in self.parts)]) if self.parts else self.use
 
     def files_given(self) -> dict[Path, str]:
         """The digest of each file whose real bytes it read and did not write. The holdout is searched for in these."""

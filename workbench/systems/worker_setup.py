@@ -7,6 +7,9 @@ from typing import Any
 
 from workbench.systems.source import Setup
 
+KERNEL_FEATURES = {"observe": True, "confine": True}
+"""Workers use each where the kernel has it. Tests turn them off, to run as on a system that has neither."""
+
 
 def settings_of(setup: Setup) -> dict[str, Any]:
     system, score = setup.system, setup.suite.spec.score
@@ -16,9 +19,8 @@ def settings_of(setup: Setup) -> dict[str, Any]:
         "adapter": setup.adapter,
         "fixed_inputs": setup.fixed_inputs,
         "root": str(setup.suite.root),
-        "home": str(setup.home),
-        "working_tree": setup.working_tree and str(setup.working_tree),
-        "strict": setup.strict,
+        "files": file_settings(setup),
+        "is_variant": setup.is_variant,
         "fields": setup.fields,
         "batch": system.batch,
         "timeout": system.timeout,
@@ -27,6 +29,20 @@ def settings_of(setup: Setup) -> dict[str, Any]:
         "ranked": setup.adapter is None and setup.suite.spec.label is not None and not setup.takes_lists,
         "scored": score is not None,
         "positive": score and score.positive,
+    }
+
+
+def file_settings(setup: Setup) -> dict[str, Any]:
+    """What the worker's `Tracker` is given."""
+    programs = [interpreter_of(setup)]
+    for program in (setup.system.command or ())[:1]:
+        programs.append(str(setup.working_root / program) if os.sep in program else program)
+    return {
+        "home": str(setup.home),
+        "tree": setup.tree and setup.tree.settings(tuple(programs)),
+        "hashes": not setup.is_variant,
+        "case_files": [],
+        **KERNEL_FEATURES,
     }
 
 

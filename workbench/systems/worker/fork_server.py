@@ -11,15 +11,12 @@ from contextlib import suppress
 from json import dumps, loads
 from typing import NoReturn
 
-from . import host
-from .fork_cache import ForkCache
-from .mirror import Mirror
+from . import host, landlock, observer
 
 
 class Server:
-    def __init__(self, channel: socket.socket) -> None:
-        self.channel = channel
-        self.cache = ForkCache()
+    def __init__(self, channel: socket.socket, to_observer: socket.socket | None) -> None:
+        self.channel, self.to_observer = channel, to_observer
 
     def serve(self) -> None:
         while True:
@@ -30,12 +27,14 @@ class Server:
             answer = self.fork(pipes, *arguments) if verb == "fork" else _exit_code(*arguments)
             self.channel.sendall(dumps(answer).encode().ljust(16))
 
-    def fork(self, pipes: list[int], libraries: list[str], original: str, mirror: str, niceness: int) -> int:
-        self.cache.load_reported()
+    def fork(self, pipes: list[int], libraries: list[str], project: str, tree: str, niceness: int) -> int:
         host.Host.preload(libraries)
+        if landlock.is_available():
+            landlock.rules_for(project, tree)
         gc.freeze()  # Otherwise a worker's first collection would copy all of our memory.
-        if not (pid := os.fork()):
-            self._work(pipes, Mirror(original, mirror), niceness)
+        pid = os.fork()
+        if not pid:
+            self._work(pipes, niceness)
         # Both sides do this, so that the group exists before anyone can try to end it.
         with suppress(OSError):
             os.setpgid(pid, pid)
@@ -43,7 +42,7 @@ class Server:
             os.close(pipe)
         return pid
 
-    def _work(self, pipes: list[int], mirror: Mirror, niceness: int) -> NoReturn:
+    def _work(self, pipes: list[int], niceness: int) -> NoReturn:
         try:
             os.setpgid(0, 0)
             self.channel.close()
@@ -51,10 +50,7 @@ class Server:
             os.dup2(output, 1)
             os.dup2(output, 2)
             os.close(output)
-            self.cache.use_in_worker()
-            mirror.confine()
-            # A variant is asked once and then ends, so nobody needs to know what it read or what state it keeps.
-            host.serve(passed, niceness, track=False)
+            host.serve(passed, niceness, self.to_observer)
         except BaseException:
             traceback.print_exc()
         finally:
@@ -68,6 +64,7 @@ def _exit_code(pid: int) -> int | None:
 
 def run_fork_server() -> None:
     sys.dont_write_bytecode = True
+    to_observer = observer.start()
     with suppress(ConnectionError):
-        Server(socket.socket(fileno=int(sys.argv[2]))).serve()
+        Server(socket.socket(fileno=int(sys.argv[2])), to_observer).serve()
     os._exit(0)

@@ -7,22 +7,24 @@ import importlib
 import mmap
 import os
 import signal
+import socket
 import sys
 import termios
 import threading
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
-from functools import partial
 from json import dumps, loads
 from time import perf_counter
 from typing import Any
 
 from ...base.limits import ANSWER_BYTES
 from ...base.secrets import scrubbed, secrets
-from . import target
+from . import landlock, observer, target
 from .adapters import ADAPTERS
 from .answer_rows import BARE, LATENCY, AnswerReader, AnswerRow, Unanswered, as_columns, failure, labels_text
+from .hooks import Hooks
 from .ml_libraries import estimator_function, is_estimator, top_ranked
+from .project_paths import ProjectPaths
 from .state import StateSnapshot
 from .tracking import Tracker
 
@@ -32,8 +34,9 @@ FLUSH_SECONDS = 0.05
 class Host:
     """Each request names one of its methods: `preload`, `load`, `ask` or `inspect`."""
 
-    def __init__(self, replies: int, counter: int, track: bool) -> None:
-        self.track = track
+    def __init__(self, replies: int, counter: int, notes: int, channel: socket.socket | None) -> None:
+        """`channel` leads to the observer, if there is one."""
+        self.notes, self.channel = notes, channel
         self.replies = os.fdopen(replies, "wb")
         self.begun = memoryview(mmap.mmap(counter, 8)).cast("q")
         """How many cases have been started. The parent reads it to tell which one crashed or hangs."""
@@ -47,7 +50,7 @@ class Host:
         for stream in (sys.stdout, sys.stderr):
             with suppress(Exception):
                 stream.flush()
-        message.update(files=self.tracker.take_new_files(), secrets=secrets())
+        message.update(secrets=secrets())
         data = dumps(message, ensure_ascii=False).encode("utf-8", "replace")
         self.replies.write(len(data).to_bytes(8, "big") + data)
         self.replies.flush()
@@ -63,31 +66,24 @@ class Host:
         os.chdir(settings["root"])
         os.environ["PWD"] = settings["root"]
         sys.argv = [settings["target"]]
-        if original := settings.get("mirrored"):
-            from .mirror import Mirror
-
-            Mirror(original, settings["home"]).redirect()
-        self.tracker = Tracker(settings["home"], settings["working_tree"], settings["strict"], self.track)
-        self.tracker.install()
-        if case_files := settings.get("case_files"):
-            self.tracker.before_writing = partial(self.halt_if_read, case_files)
+        hooks = self._watch_files(settings["files"])
         try:
             if settings["command"]:
                 from .program import Program
 
-                found, version = Program(settings["command"], self.tracker), None
+                found, version = Program(settings["command"], hooks), None
             else:
-                found, version = target.load(settings["target"], settings["root"], self.tracker)
+                found, version = target.load(settings["target"], settings["root"], hooks)
             self.batch = settings["batch"] or is_estimator(found)
             self.function: Callable[[Any], Any] = getattr(found, "predict", found)
             if is_estimator(found):
                 self.function = estimator_function(found, settings["scored"], settings["positive"])
-            elif self.track and not settings["command"]:
-                self.state = StateSnapshot(self.function, self.tracker.is_project)
+            elif not settings["is_variant"] and not settings["command"]:
+                self.state = StateSnapshot(self.function, hooks.paths.is_project)
             if settings["adapter"]:
                 self.function = ADAPTERS[settings["adapter"]](self.function, settings["fixed_inputs"], self.awaited)
         except BaseException as error:
-            file, line = _project_line(error, self.tracker)
+            file, line = _project_line(error, hooks.paths)
             cause = error.msg if isinstance(error, SyntaxError) else str(error)
             kind = "" if isinstance(error, target.BadTarget) else f"{type(error).__name__}: "
             message = scrubbed(f"{kind}{cause}")[:500]
@@ -97,13 +93,27 @@ class Host:
             lacks_module = isinstance(error, ModuleNotFoundError)
             self.send(type="Failed", message=message, brief=brief, lacks_module=lacks_module, **place)
         else:
-            self.send(type="Ready", version=version, batch=self.batch, libraries=self.tracker.libraries)
+            self.send(type="Ready", version=version, batch=self.batch, libraries=hooks.libraries)
 
-    def halt_if_read(self, case_files: list[str]) -> None:
-        """A cache or a model that was written now would carry the holdout into every later run."""
-        if os.getpid() == self.pid and self.tracker.has_noted(case_files):
-            self.send(type="Halted")
-            threading.Event().wait()  # The parent ends this process.
+    def _watch_files(self, settings: dict[str, Any]) -> Hooks:
+        """From now on the files that are used are noted, and a system in a tree cannot write to the project."""
+        tree, confined = settings["tree"], settings["confine"] and landlock.is_available()
+        if tree:
+            os.environ.update(TMPDIR=tree["temporary"], GIT_OPTIONAL_LOCKS="0")
+            if "tempfile" in sys.modules:
+                sys.modules["tempfile"].tempdir = None  # type: ignore[attr-defined]
+            if confined:
+                landlock.rules_for(tree["project"], tree["base"]).enforce()
+        observed = False
+        if self.channel and settings["observe"]:
+            observed = observer.observe_me(self.channel, settings, self.notes)
+        if tree and tree["lazy"] and not observed:
+            sys.exit("the kernel no longer shows which files are used")
+        self.send(type="Started", observed=observed, confined=confined)
+        # Only the observer makes copies.
+        hooks = Hooks(Tracker({**settings, "tree": tree and {**tree, "lazy": False}}, self.notes), observed)
+        hooks.install()
+        return hooks
 
     def ask(self, inputs: list[Any]) -> None:
         if self.batch:
@@ -193,14 +203,14 @@ def _trace(error: BaseException) -> str:
     )
 
 
-def _project_line(error: BaseException, tracker: Tracker) -> tuple[str | None, int | None]:
+def _project_line(error: BaseException, paths: ProjectPaths) -> tuple[str | None, int | None]:
     """The innermost line of the project's own code on the way to an error."""
     import traceback
 
     if isinstance(error, SyntaxError) and error.filename and os.path.isfile(error.filename):
         return error.filename, error.lineno
     frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
-    own = [place for place in frames if tracker.is_project(place[0])]
+    own = [place for place in frames if paths.is_project(place[0])]
     return own[-1] if own else (None, None)
 
 
@@ -208,7 +218,7 @@ def _die_with_parent(lifeline: int) -> None:
     """The parent holds the pipe's other end, which closes however the parent ends."""
     if hasattr(fcntl, "F_SETSIG"):
         # The kernel sends the signal, so it works even while native code holds the interpreter.
-        fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
+        fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpgrp())
         fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
         fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
         return
@@ -231,12 +241,11 @@ def _leave_terminal() -> None:
 
 def run_host() -> None:
     *pipes, niceness = map(int, sys.argv[2:])
-    serve(pipes, niceness, track=True)
+    serve(pipes, niceness, observer.start())
 
 
-def serve(pipes: list[int], niceness: int, track: bool) -> None:
-    """With `track`, the worker reports which files the code reads, and whether it keeps state."""
-    requests, replies, counter, lifeline = pipes
+def serve(pipes: list[int], niceness: int, channel: socket.socket | None) -> None:
+    requests, replies, counter, notes, lifeline = pipes
     for pipe in pipes:
         os.set_inheritable(pipe, False)
     _die_with_parent(lifeline)
@@ -244,7 +253,7 @@ def serve(pipes: list[int], niceness: int, track: bool) -> None:
     with suppress(OSError):
         os.nice(niceness)
     sys.dont_write_bytecode = True
-    host, source = Host(replies, counter, track), os.fdopen(requests, "rb")
+    host, source = Host(replies, counter, notes, channel), os.fdopen(requests, "rb")
     while head := source.read(8):
         verb, argument = loads(source.read(int.from_bytes(head, "big")))
         getattr(host, verb)(argument)

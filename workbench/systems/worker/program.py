@@ -12,26 +12,26 @@ from typing import Any
 
 from ...base.limits import ANSWER_BYTES, size
 from .answer_rows import Unanswered
+from .hooks import Hooks
+from .notes import Use
 from .target import BadTarget
-from .tracking import Tracker
 
 
-def _committed(argument: str, tracker: Tracker) -> str:
-    """For a git baseline, a full path into the working tree means that commit's file, if it has one."""
-    copy = tracker.in_copy(argument)
-    return copy if os.path.lexists(copy) else argument
+def _in_tree(argument: str, hooks: Hooks) -> str:
+    """For a system in a tree, a full path into the working tree means the tree's file, if it has one."""
+    option, equals, value = argument.rpartition("=")
+    copy = hooks.paths.in_copy(value)
+    return option + equals + copy if copy != value and os.path.lexists(copy) else argument
 
 
 class Program:
-    def __init__(self, arguments: list[str], tracker: Tracker) -> None:
-        self.arguments, self.code = [_committed(argument, tracker) for argument in arguments], 0
+    def __init__(self, arguments: list[str], hooks: Hooks) -> None:
+        self.arguments, self.code = [_in_tree(argument, hooks) for argument in arguments], 0
         self.process: subprocess.Popen[bytes] | None = None
         for argument in self.arguments:
-            tracker.note_script(os.path.abspath(argument.rpartition("=")[2]))
-        if "-m" in self.arguments[1:-1]:  # As in `python -m shop.bot`.
-            module = self.arguments[self.arguments.index("-m") + 1].replace(".", os.sep)
-            for name in (f"{module}.py", os.path.join(module, "__main__.py")):
-                tracker.note_script(os.path.abspath(name))
+            path = argument.rpartition("=")[2]
+            if not hooks.observed and os.path.isfile(path):
+                hooks.report(Use.RUN, path)
         if not shutil.which(self.arguments[0]):
             hint = " No shell is used, so give each argument as an item of the list." if " " in arguments[0] else ""
             raise BadTarget(f"there is no program {arguments[0]!r} that can be run.{hint}")

@@ -1,28 +1,52 @@
-"""Tells the project's files from installed ones, and keeps a copy of the project away from the working tree."""
+"""Tells the user's own files from installed libraries and from the files of the operating system."""
 
 from __future__ import annotations
 
 import os
+import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from importlib.machinery import ModuleSpec, PathFinder
-from typing import Any
 
-INSTALLED_FOLDERS = frozenset(("site-packages", "dist-packages", "node_modules", "__pycache__", ".git"))
+LIBRARY_FOLDERS = ("site-packages", "dist-packages", "node_modules")
 ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
-_NOT_PROJECT = tuple(f"{os.sep}{name}{os.sep}" for name in INSTALLED_FOLDERS)
-_SYSTEM = ("/bin/", "/dev/", "/etc/", "/lib/", "/lib64/", "/nix/", "/opt/homebrew/", "/private/etc/", "/proc/", "/run/")
-_SYSTEM_DATA = (
-    "/sys/",
-    "/usr/bin/",
-    "/usr/lib",
-    "/usr/local/bin/",
-    "/usr/local/lib/",
-    "/usr/share/",
-    "/Library/",
-    "/System/",
+_SKIPPED_FOLDERS = frozenset((*LIBRARY_FOLDERS, "__pycache__", ".git"))
+_IN_SKIPPED_FOLDER = re.compile(f"/({'|'.join(map(re.escape, _SKIPPED_FOLDERS))})(/|$)")
+_LIBRARY = re.compile(f"^.*?/({'|'.join(LIBRARY_FOLDERS)})/[^/]+")
+_COMPILED_OR_STANDARD = re.compile(r"\.(so(\.[\d.]+)?|dylib)$|/lib(64)?/python3")
+_PARTS_OF_AN_INSTALLATION = ("bin", "conf", "etc", "include", "lib", "lib64", "libexec", "share", "ssl", "pyvenv.cfg")
+_SYSTEM_FOLDERS = re.compile(
+    r"/(s?bin|dev|etc|lib\w*|nix|proc|run|snap|sys|Library|System|opt/homebrew|private/etc|var/(cache|run)"
+    r"|usr(/local)?/(s?bin|include|lib\w*|share))(/|$)"
 )
+
+
+def is_inside(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def is_system_file(path: str, project: str) -> bool:
+    return bool(_SYSTEM_FOLDERS.match(path)) and not is_inside(path, project)
+
+
+def is_environment(folder: str, markers: tuple[str, ...] = ENVIRONMENT_MARKERS) -> bool:
+    return any(os.path.lexists(os.path.join(folder, name)) for name in markers)
+
+
+def is_library_folder(path: str) -> bool:
+    return os.path.basename(path) in LIBRARY_FOLDERS or is_environment(path)
+
+
+def library_of(path: str) -> str | None:
+    """The installed package that a file belongs to, such as `site-packages/numpy`."""
+    found = _LIBRARY.match(path)
+    return found[0] if found else None
+
+
+def is_hidden_in_home(path: str) -> bool:
+    """Libraries keep their settings and caches in hidden folders of the home folder."""
+    home = os.path.expanduser("~").rstrip(os.sep)
+    return path.startswith((f"{home}/.", f"{home}/Library/"))
 
 
 def project_files(folder: str, markers: tuple[str, ...] = ENVIRONMENT_MARKERS) -> Iterator[str]:
@@ -31,77 +55,57 @@ def project_files(folder: str, markers: tuple[str, ...] = ENVIRONMENT_MARKERS) -
         entries = list(os.scandir(folder))
         yield from (entry.path for entry in entries if not entry.is_dir(follow_symlinks=False))
         for entry in entries:
-            skipped = not entry.is_dir(follow_symlinks=False) or entry.name[0] == "." or entry.name in INSTALLED_FOLDERS
-            if not skipped and not any(os.path.lexists(f"{entry.path}{os.sep}{name}") for name in markers):
+            skipped = not entry.is_dir(follow_symlinks=False) or entry.name[0] == "." or entry.name in _SKIPPED_FOLDERS
+            if not skipped and not is_environment(entry.path, markers):
                 yield from project_files(entry.path, markers)
 
 
 class ProjectPaths:
-    def __init__(self, home: str, working_tree: str | None) -> None:
-        """`home` holds the project. `working_tree` is given if `home` is a copy, such as an exported commit."""
-        self.home = os.path.join(home, "")
-        self.working_tree = working_tree and os.path.join(working_tree, "")
-        parts = ("lib", "lib64", "share", "etc", "ssl", "pyvenv.cfg")
-        roots = {os.path.join(root, part) for root in (sys.prefix, sys.base_prefix) for part in parts}
-        roots |= {os.path.dirname(os.__file__), sys.executable}
-        roots.add(os.path.dirname(os.path.dirname(os.path.dirname(__file__))))
-        self._installed = tuple(os.path.join(root, "") for root in roots)
+    def __init__(self, home: str, project: str) -> None:
+        """`project` is the working tree. `home` is where the system runs: there, or in a copy of it."""
+        self.home, self.project = home, project
+        workbench = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
+        self._installed: tuple[str, ...] = (workbench + os.sep, os.path.dirname(os.__file__) + os.sep)
+        self._environments: dict[str, bool] = {}
+        for prefix in (sys.prefix, sys.base_prefix):
+            self._add_installation(prefix)
+
+    def _add_installation(self, prefix: str) -> None:
+        parts = (os.path.join(prefix, part, "") for part in _PARTS_OF_AN_INSTALLATION)
+        self._installed += tuple(part for part in parts if part not in self._installed and not self._holds(part))
+
+    def _holds(self, folder: str) -> bool:
+        return is_inside(self.project, folder.rstrip(os.sep)) or is_inside(self.home, folder.rstrip(os.sep))
+
+    def add_program(self, path: str) -> None:
+        """A program outside the project, such as `/opt/node/bin/node`, is installed, and so is what comes with it."""
+        real = os.path.realpath(path)
+        folder = os.path.dirname(real)
+        if os.path.basename(folder) == "bin" and os.path.isfile(real) and not self._is_ours(real):
+            self._add_installation(os.path.dirname(folder))
+
+    def _is_ours(self, path: str) -> bool:
+        return is_inside(path, self.home) or is_inside(path, self.project)
 
     def is_project(self, path: str) -> bool:
-        inside = path + os.sep
-        return inside.startswith(self.home) and not self.is_installed(inside)
+        return is_inside(path, self.home) and not self.is_installed(path)
 
     def is_installed(self, path: str) -> bool:
-        return path.startswith(self._installed) or any(part in path for part in _NOT_PROJECT)
-
-    def is_outside_data(self, path: str, named: Iterable[str]) -> bool:
-        """Whether a file outside the project is the user's. `named` are the file names in the project's code."""
-        if self.is_installed(path + os.sep):
-            return False
-        if self.in_copy(path) != path:
+        if _IN_SKIPPED_FOLDER.search(path) or (path + os.sep).startswith(self._installed):
             return True
-        # Libraries keep their settings and caches in hidden folders of the home folder.
-        top = os.path.relpath(path, os.path.expanduser("~")).split(os.sep)[0]
-        if top == "Library" or (top.startswith(".") and top != os.pardir):
-            return any(top in name.split(os.sep) for name in list(named))
-        return not path.startswith((*_SYSTEM, *_SYSTEM_DATA))
+        if not self._is_ours(path) and (_SYSTEM_FOLDERS.match(path) or _COMPILED_OR_STANDARD.search(path)):
+            return True
+        return self._is_in_environment(os.path.dirname(path))
+
+    def _is_in_environment(self, folder: str) -> bool:
+        if folder not in self._environments:
+            is_top = not folder or self._holds(folder)
+            found = not is_top and (is_environment(folder) or self._is_in_environment(os.path.dirname(folder)))
+            self._environments[folder] = found
+        return self._environments[folder]
 
     def in_copy(self, path: str) -> str:
         """A path in the working tree as the same path in the copy. Any other path is returned as it is."""
-        inside = path + os.sep
-        if not self.working_tree or not inside.startswith(self.working_tree) or inside.startswith(self.home):
+        if not is_inside(path, self.project) or is_inside(path, self.home) or self.is_installed(path):
             return path
-        return path if self.is_installed(inside) else os.path.normpath(self.home + path[len(self.working_tree) :])
-
-    def redirect_imports(self) -> None:
-        """From now on, modules that would be found in the working tree are imported from the copy."""
-        sys.path[:] = [self.in_copy(entry) for entry in sys.path]
-        sys.meta_path.insert(0, _CopyFinder(self))
-        # These hooks do not reach a child process, so its own search paths must lead to the copy first.
-        root = os.getcwd()
-        for name in ("PATH", "PYTHONPATH", "NODE_PATH"):
-            entries = os.environ[name].split(os.pathsep) if os.environ.get(name) else []
-            first = [self.in_copy(entry) for entry in entries if self.in_copy(entry) != entry]
-            if name == "PYTHONPATH":
-                first += [root, os.path.join(root, "src"), *filter(self.is_project, sys.path)]
-            if first:
-                os.environ[name] = os.pathsep.join(dict.fromkeys(first + entries))
-
-
-class _CopyFinder:
-    """An editable install finds modules in the working tree. This finds the same modules in the copy."""
-
-    def __init__(self, paths: ProjectPaths) -> None:
-        self.paths = paths
-
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        finders = [finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec")]
-        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
-        if spec is None:
-            return None
-        place = next(iter(spec.submodule_search_locations or ()), spec.origin or "")
-        if self.paths.in_copy(place) == place:
-            return spec
-        if found := PathFinder.find_spec(name, [os.path.dirname(self.paths.in_copy(place))]):
-            return found
-        raise ModuleNotFoundError(f"No module named {name!r} at that commit", name=name)
+        return os.path.normpath(self.home + path[len(self.project) :])

@@ -9,7 +9,8 @@ import sys
 from typing import Any
 
 from ...base.errors import suggest
-from .tracking import Tracker
+from .hooks import Hooks
+from .notes import Use
 
 PICKLES = (".pkl", ".pickle", ".joblib")
 
@@ -18,23 +19,23 @@ class BadTarget(Exception):
     """The key names nothing that can be called."""
 
 
-def load(target: str, root: str, tracker: Tracker) -> tuple[Any, str | None]:
+def load(target: str, root: str, hooks: Hooks) -> tuple[Any, str | None]:
     """The object that answers, and its version."""
     place, _, name = target.strip().partition(":")
     path = os.path.normpath(os.path.join(root, place.replace("\\", "/")))
     is_file = place.endswith((".py", *PICKLES))
-    tracker.folders = [root, *filter(os.path.isdir, [os.path.join(root, "src")])]
-    sys.path[:0] = tracker.folders
+    hooks.folders = [root, *filter(os.path.isdir, [os.path.join(root, "src")])]
+    sys.path[:0] = hooks.folders
     importlib.invalidate_caches()
     if is_file:
-        tracker.note(path)
+        hooks.report(Use.READ, path)
         if not os.path.isfile(path):
             raise BadTarget(f"there is no file {place}")
     if place.endswith(PICKLES):
         module = None
         found = _unpickled(path)
     else:
-        found = module = _from_file(path, tracker) if is_file else importlib.import_module(place)
+        found = module = _from_file(path, hooks) if is_file else importlib.import_module(place)
         for part in (name or "predict").split("."):
             if not hasattr(found, part):
                 public = [known for known in dir(found) if known[0] != "_"]
@@ -49,13 +50,13 @@ def load(target: str, root: str, tracker: Tracker) -> tuple[Any, str | None]:
     return found, next((str(version) for version in versions if isinstance(version, (str, int, float))), None)
 
 
-def _from_file(path: str, tracker: Tracker) -> Any:
+def _from_file(path: str, hooks: Hooks) -> Any:
     folder, name = os.path.dirname(path), os.path.basename(path)[:-3]
     top, dotted = folder, name
     while os.path.isfile(os.path.join(top, "__init__.py")) and os.path.basename(top).isidentifier():
         top, package = os.path.split(top)
         dotted = f"{package}.{dotted}"
-    tracker.folders += [folder, top]
+    hooks.folders += [folder, top]
     if top != folder:
         # A package's own folder goes last, so that its `types.py` does not hide the standard one.
         sys.path[:] = [top, *sys.path, folder]

@@ -1,0 +1,100 @@
+"""Reasons to doubt that a system which ran in a commit's tree was that commit's system."""
+
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from workbench.base import repo
+from workbench.base.stamps import SQLITE_LOG
+from workbench.systems.file_use import FileUse
+from workbench.systems.packages import packages_among
+from workbench.systems.tree import CommitTree
+from workbench.systems.worker.notes import Seen
+
+_SHARE_IT = 'or if it is the same for both systems, add shared = ["{name}"] under [{role}]'
+_COMMIT_IT = f"Commit that file and read it by a relative path, {_SHARE_IT}"
+_RELATIVE = "Use a relative path"
+
+
+class Doubt(Struct, frozen=True):
+    path: Path
+    words: str
+    """What the system did, and the remedy. `{name}` stands for the path, and `{role}` for the system's role."""
+
+
+class CommitDoubts:
+    def __init__(self, tree: CommitTree, read: dict[Path, str], use: FileUse, candidate: Collection[Path]) -> None:
+        """`read` has the digest of all that the system read or looked for. `candidate` has what today's system read."""
+        self.tree, self.read, self.use = tree, read, use
+        self.candidate = {path.resolve() for path in candidate if path.is_file()}
+
+    def find(self, had_errors: bool, is_blind: bool) -> Iterator[Doubt]:
+        """If `is_blind`, nobody has seen which files the system looked for."""
+        tree, use = self.tree, self.use
+        for path in tree.bypassed(self.read, use):
+            remedy = _COMMIT_IT if self._is_outside_git(path) else _RELATIVE
+            yield Doubt(path, f"read today's {{name}} from the working tree. {remedy}")
+        # SQLite asks to write every database, so a refusal matters only if something then went wrong.
+        refused = use[Seen.DENIED] | (use[Seen.UPDATED] if had_errors else set())
+        for path in sorted(path for path in refused if not tree.holds(path) and path.is_relative_to(tree.project)):
+            yield Doubt(path, f"tried to write {{name}} in the working tree, which it may not. {_RELATIVE}")
+        yield from self._installed_packages()
+        for path, digest in self.read.items():
+            if not tree.is_shared(tree.original_of(path)):
+                yield from self._of_file(path, digest)
+        for folder in sorted(use[Seen.LISTED]):
+            yield from self._of_listing(folder, only_modules=self._has_modules(folder))
+        if is_blind:
+            for path in sorted(filter(self._is_outside_git, self.candidate)):
+                if path.is_relative_to(tree.project):
+                    yield Doubt(path, f"may have looked for {{name}}, which git does not track. {_COMMIT_IT}")
+
+    def _of_file(self, path: Path, digest: str) -> Iterator[Doubt]:
+        tree = self.tree
+        original = tree.original_of(path)
+        if not tree.holds(path):
+            if digest and not path.is_relative_to(tree.project) and path in self.candidate:
+                yield Doubt(
+                    path, f"read {{name}}, which is outside git and which the candidate reads too. {_COMMIT_IT}"
+                )
+        elif submodule := next(filter(original.is_relative_to, tree.missing_submodules), None):
+            remedy = "Run `git submodule update --init --recursive`, and `git fetch --tags` in the submodule"
+            yield Doubt(submodule, f"needs a commit of the submodule {{name}} that this clone lacks. {remedy}")
+        elif repo.is_lfs_pointer(path):
+            yield Doubt(original, "found only a Git LFS pointer in {name}. Run `git lfs fetch --all`")
+        elif path.is_dir():
+            yield from self._of_listing(path, only_modules=False)
+        elif not digest and not original.name.endswith(SQLITE_LOG) and self._is_outside_git(original):
+            yield Doubt(original, f"did not find {{name}}, which git does not track. {_COMMIT_IT}")
+
+    def _has_modules(self, folder: Path) -> bool:
+        """Python lists a folder to find its modules, which says nothing about the data in it."""
+        return any(path.suffix == ".py" for path in self.read if path.is_relative_to(folder))
+
+    def _of_listing(self, folder: Path, only_modules: bool) -> Iterator[Doubt]:
+        original = self.tree.original_of(folder)
+        if original in self.tree.missing_submodules and not only_modules:
+            yield from self._of_file(folder, "")
+        for path in sorted(self.candidate) if self.tree.holds(folder) else ():
+            if path.parent == original and (path.suffix == ".py" or not only_modules) and self._is_outside_git(path):
+                yield Doubt(path, f"listed a folder without {{name}}, which git does not track. {_COMMIT_IT}")
+
+    def _installed_packages(self) -> Iterator[Doubt]:
+        for package in packages_among(self.tree.project, self.use[Seen.LIBRARY]):
+            if self.tree.has_changed(package.source):
+                yield Doubt(
+                    package.source,
+                    "imported the package that is installed from today's {name}, and not that commit's version. "
+                    "Install it with `pip install -e`",
+                )
+
+    def _is_outside_git(self, path: Path) -> bool:
+        """Whether a file that the tree lacks is ignored or outside git. Other files are newer than the commit."""
+        if not path.exists() or self.tree.copy_of(path).exists() or self.tree.is_shared(path):
+            return False
+        if not path.is_relative_to(self.tree.project):
+            return True
+        top = repo.top_of(path.parent) or self.tree.project
+        known = ("--literal-pathspecs", "ls-files", "--cached", "--others", "--exclude-standard")
+        return not repo.git(top, *known, "--", str(path))

@@ -1,0 +1,206 @@
+"""Has the Linux kernel pause each system call that names a file, until another process has seen it.
+
+This is seccomp's user notification, which `man 2 seccomp_unotify` describes. It covers native code and child programs,
+and needs no privileges.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import errno
+import fcntl
+import os
+import re
+import struct
+import sys
+from contextlib import suppress
+from typing import NamedTuple
+
+from .landlock import renounce_privileges, system_call
+from .notes import Use, use_of_open
+
+
+class _Name(NamedTuple):
+    """A file that a system call names. The numbers are positions among its arguments."""
+
+    use: Use | None
+    """None for an `open`, whose flags follow the path and tell the use."""
+    path: int
+    folder: int | None = None
+
+
+class _SystemCall(NamedTuple):
+    x86_64: int
+    aarch64: int | None
+    names: tuple[_Name, ...]
+    flags: int | None = None
+    """With `AT_EMPTY_PATH` here, the call is about an open file, and need not be seen."""
+
+
+def _plain(use: Use | None) -> tuple[_Name, ...]:
+    return (_Name(use, 0),)
+
+
+def _at(use: Use | None) -> tuple[_Name, ...]:
+    return (_Name(use, 1, 0),)
+
+
+_SYSTEM_CALLS = {
+    "open": _SystemCall(2, None, _plain(None)),
+    "openat": _SystemCall(257, 56, _at(None)),
+    "execve": _SystemCall(59, 221, _plain(Use.RUN)),
+    "execveat": _SystemCall(322, 281, _at(Use.RUN)),
+    "stat": _SystemCall(4, None, _plain(Use.LOOK)),
+    "lstat": _SystemCall(6, None, _plain(Use.LOOK)),
+    "newfstatat": _SystemCall(262, 79, _at(Use.LOOK), flags=3),
+    "statx": _SystemCall(332, 291, _at(Use.LOOK), flags=2),
+    "access": _SystemCall(21, None, _plain(Use.LOOK)),
+    "faccessat": _SystemCall(269, 48, _at(Use.LOOK)),
+    "faccessat2": _SystemCall(439, 439, _at(Use.LOOK)),
+    "readlink": _SystemCall(89, None, _plain(Use.LOOK)),
+    "readlinkat": _SystemCall(267, 78, _at(Use.LOOK)),
+    "chdir": _SystemCall(80, 49, _plain(Use.LOOK)),
+    "creat": _SystemCall(85, None, _plain(Use.WRITE)),
+    "truncate": _SystemCall(76, 45, _plain(Use.WRITE)),
+    "chmod": _SystemCall(90, None, _plain(Use.WRITE)),
+    "fchmodat": _SystemCall(268, 53, _at(Use.WRITE)),
+    "fchmodat2": _SystemCall(452, 452, _at(Use.WRITE)),
+    "chown": _SystemCall(92, None, _plain(Use.WRITE)),
+    "lchown": _SystemCall(94, None, _plain(Use.WRITE)),
+    "fchownat": _SystemCall(260, 54, _at(Use.WRITE)),
+    "utime": _SystemCall(132, None, _plain(Use.WRITE)),
+    "utimes": _SystemCall(235, None, _plain(Use.WRITE)),
+    "futimesat": _SystemCall(261, None, _at(Use.WRITE)),
+    "utimensat": _SystemCall(280, 88, _at(Use.WRITE)),
+    "mkdir": _SystemCall(83, None, _plain(Use.MAKE)),
+    "mkdirat": _SystemCall(258, 34, _at(Use.MAKE)),
+    "mknod": _SystemCall(133, None, _plain(Use.MAKE)),
+    "mknodat": _SystemCall(259, 33, _at(Use.MAKE)),
+    "symlink": _SystemCall(88, None, (_Name(Use.MAKE, 1),)),
+    "symlinkat": _SystemCall(266, 36, (_Name(Use.MAKE, 2, 1),)),
+    "link": _SystemCall(86, None, (_Name(Use.UPDATE, 0), _Name(Use.MAKE, 1))),
+    "linkat": _SystemCall(265, 37, (_Name(Use.UPDATE, 1, 0), _Name(Use.MAKE, 3, 2))),
+    "unlink": _SystemCall(87, None, _plain(Use.REMOVE)),
+    "rmdir": _SystemCall(84, None, _plain(Use.REMOVE)),
+    "unlinkat": _SystemCall(263, 35, _at(Use.REMOVE)),
+    "rename": _SystemCall(82, None, (_Name(Use.MOVE, 0), _Name(Use.REPLACE, 1))),
+    "renameat": _SystemCall(264, 38, (_Name(Use.MOVE, 1, 0), _Name(Use.REPLACE, 3, 2))),
+    "renameat2": _SystemCall(316, 276, (_Name(Use.MOVE, 1, 0), _Name(Use.REPLACE, 3, 2))),
+}
+UNSEEN_FOLDER = 2**31 - 1
+"""A `stat` with this `dir_fd` is not paused. The kernel ignores `dir_fd` where the path is a full one."""
+_ABSENT_CALLS = (425, 437)
+"""io_uring_setup and openat2 would open files unseen. Programs do without them, as they must on older kernels."""
+_MACHINES = {"x86_64": (0xC000003E, 317), "aarch64": (0xC00000B7, 277)}
+"""Each processor's number in a filter, and the number of its `seccomp` call."""
+_MACHINE = os.uname().machine
+_BY_NUMBER = {getattr(call, _MACHINE, None): (name, call) for name, call in _SYSTEM_CALLS.items()}
+_BY_NUMBER.pop(None, None)
+
+_LOAD, _IF_EQUAL, _IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x45, 0x06
+_ALLOW, _NOTIFY, _FAIL = 0x7FFF0000, 0x7FC00000, 0x00050000
+_NUMBER_OFFSET, _MACHINE_OFFSET, _ARGUMENTS_OFFSET = 0, 4, 16
+_SET_FILTER, _ALL_THREADS, _NO_SLOWDOWN, _NEW_LISTENER, _UNINTERRUPTED = 1, 1 | 16, 4, 8, 32
+_RECEIVE, _SEND, _ADD_FILE, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40182103, 0x40082104
+_CONTINUE, _AS_RESULT, _WAKE_ON_SAME_CORE = 1, 2, 1
+_AT_FDCWD, _AT_EMPTY_PATH, _PATH_MAX = -100, 0x1000, 4096
+_NOTIFICATION = struct.Struct("=QI4xi12x6Q")
+
+
+def _kernel() -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
+
+
+def is_available() -> bool:
+    return sys.platform == "linux" and _MACHINE in _MACHINES and sys.maxsize > 2**32 and _kernel() >= (5, 14)
+
+
+def _filter() -> bytes:
+    """A BPF program. Each step has an operation, how far to jump if true and if false, and a value."""
+    steps = [
+        (_LOAD, 0, 0, _MACHINE_OFFSET),
+        (_IF_EQUAL, 1, 0, _MACHINES[_MACHINE][0]),
+        (_RETURN, 0, 0, _ALLOW),
+        (_LOAD, 0, 0, _NUMBER_OFFSET),
+    ]
+    actions = {number: [(_RETURN, 0, 0, _FAIL | errno.ENOSYS)] for number in _ABSENT_CALLS}
+    for number, (_, call) in _BY_NUMBER.items():
+        action = [(_RETURN, 0, 0, _NOTIFY)]
+        if call.flags is not None:
+            flags = _ARGUMENTS_OFFSET + 8 * call.flags
+            action[:0] = [(_LOAD, 0, 0, flags), (_IF_ANY_BIT, 0, 1, _AT_EMPTY_PATH), (_RETURN, 0, 0, _ALLOW)]
+            action[:0] = [(_LOAD, 0, 0, _ARGUMENTS_OFFSET), (_IF_EQUAL, 0, 1, UNSEEN_FOLDER), (_RETURN, 0, 0, _ALLOW)]
+        actions[number or 0] = action
+    for number, action in actions.items():
+        steps += [(_IF_EQUAL, 0, len(action), number), *action]
+    steps.append((_RETURN, 0, 0, _ALLOW))
+    return b"".join(struct.pack("HBBI", *step) for step in steps)
+
+
+_FILTER = _filter() if _MACHINE in _MACHINES else b""
+
+
+def pause_file_calls() -> int:
+    """Returns the listener, on which the calls of this process and its children wait from now on."""
+    flags = _ALL_THREADS | _NO_SLOWDOWN | _NEW_LISTENER
+    if _kernel() >= (5, 19):
+        flags |= _UNINTERRUPTED
+    steps = ctypes.create_string_buffer(_FILTER)
+    program = struct.pack("HP", len(_FILTER) // 8, ctypes.addressof(steps))
+    renounce_privileges()
+    listener = system_call(_MACHINES[_MACHINE][1], _SET_FILTER, flags, program)
+    with suppress(OSError):  # Linux has had this since 6.6.
+        fcntl.ioctl(listener, _SET_FLAGS, _WAKE_ON_SAME_CORE)
+    return listener
+
+
+class PausedCall:
+    """The next call that waits on a listener. Any method raises OSError if the caller has ended meanwhile."""
+
+    def __init__(self, listener: int) -> None:
+        self._listener = listener
+        received = fcntl.ioctl(listener, _RECEIVE, bytes(_NOTIFICATION.size))
+        self._id, self.thread, number, *self.arguments = _NOTIFICATION.unpack(received)
+        self.name, self._call = _BY_NUMBER[number]
+
+    def files(self) -> list[tuple[Use, str]]:
+        """Each file that the call names, by its full path. Empty if the caller's memory cannot be read."""
+        found = []
+        with suppress(OSError, OverflowError):
+            for name in self._call.names:
+                use = name.use or use_of_open(self.arguments[name.path + 1])
+                found.append((use, self._path(name)))
+        return found
+
+    def _path(self, name: _Name) -> str:
+        text = os.fsdecode(self._text_at(self.arguments[name.path]))
+        if text.startswith(os.sep):
+            return text
+        folder = _AT_FDCWD if name.folder is None else ctypes.c_int(self.arguments[name.folder]).value
+        start = os.readlink(f"/proc/{self.thread}/cwd" if folder == _AT_FDCWD else f"/proc/{self.thread}/fd/{folder}")
+        if not text or not start.startswith(os.sep):
+            raise FileNotFoundError(text)
+        return os.path.join(start, text)
+
+    def _text_at(self, address: int) -> bytes:
+        memory = os.open(f"/proc/{self.thread}/mem", os.O_RDONLY)
+        try:
+            return os.pread(memory, _PATH_MAX, address).partition(b"\0")[0]
+        finally:
+            os.close(memory)
+
+    def after_path(self, distance: int) -> int:
+        """An argument that follows the first path, such as the flags of an `open`."""
+        return int(self.arguments[self._call.names[0].path + distance] & 0x7FFFFFFF)
+
+    def resume(self) -> None:
+        fcntl.ioctl(self._listener, _SEND, struct.pack("=QqiI", self._id, 0, 0, _CONTINUE))
+
+    def end(self, error: int = 0) -> None:
+        """Ends the call without running it."""
+        fcntl.ioctl(self._listener, _SEND, struct.pack("=QqiI", self._id, 0, -error, 0))
+
+    def end_with_file(self, file: int, close_on_exec: bool) -> None:
+        """Ends an `open` with a file that we have opened."""
+        flags = os.O_CLOEXEC if close_on_exec else 0
+        fcntl.ioctl(self._listener, _ADD_FILE, struct.pack("=QIIII", self._id, _AS_RESULT, file, 0, flags))
