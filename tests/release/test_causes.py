@@ -33,7 +33,7 @@ def test_a_retrained_model_is_shown_with_the_line_that_changed_its_training(repo
     for name, content in (trained(["apple"]) | {"a.py": "x = 1\n", "README.md": "News"}).items():
         repo.write(name, content)
     first, printed = report(repo, cli)
-    assert first == "The new model.bin broke 2 cases. The branch also changes `train.py:2:` `WORDS = ['apple']`."
+    assert first == "The new model.bin broke 2 cases. The branch also changes `train.py:2` to `WORDS = ['apple']`."
     assert "- WORDS = ['apple', 'pear']" in printed
     assert "README" not in printed
 

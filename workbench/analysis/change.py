@@ -103,15 +103,17 @@ class ChangeAnalysis:
 
     def _find_other_changes(self) -> None:
         """Blame cannot look inside a model, and sees nothing of a model that should have been trained again."""
-        result, blame = self._result, self._change.blame
+        result = self._result
         candidate, baseline = result.provenance.candidate, result.provenance.baseline
         since = (result.review and result.review.commit) or (baseline and baseline.commit)
         if not (since and baseline and candidate.files and self._seconds) or candidate.commit:
             return
         built = built_files(result)
         is_unchanged = bool(same_system_warnings(candidate, baseline))
+        if not is_unchanged:
+            built = [name for name in built if candidate.files[name] != baseline.files.get(name)]
         self._note(built_files=built, candidate_is_unchanged=is_unchanged)
-        if is_unchanged or (blame and any(edit.file in built for edit in blame.edits)):
+        if is_unchanged or built:
             self._note(other_changes=other_changes(result, since, self._run.holdout))
 
     def _ask_other_splits(self) -> None:

@@ -144,17 +144,23 @@ def is_explained_by_an_edit(change: ChangeSummary) -> bool:
     return edits[0].flips.broke * 2 > sum(edit.flips.broke for edit in edits)
 
 
+def _other_change(change: ChangeSummary) -> str:
+    if not change.other_changes:
+        return ""
+    other = change.other_changes[0]
+    added = [line[2:] for line in other.lines if line.startswith("+")]
+    code = f" to `{one_line(added[0], 120)}`" if len(added) == 1 else ""
+    return f" The branch also changes {other.file}:{other.line}{code}."
+
+
 def _guilty_edits(change: ChangeSummary) -> str | None:
     edits = _edits_that_broke(change)
+    if edits and edits[0].file in change.built_files:
+        return f"The new {edits[0].file} broke {count(edits[0].flips.broke, 'case')}.{_other_change(change)}"
+    if change.blame is None and change.built_files and not change.candidate_is_unchanged:
+        return f"The candidate has a new {change.built_files[0]}.{_other_change(change)}"
     if not (edits and change.blame):
         return None
-    if edits[0].file in change.built_files:
-        sentence = f"The new {edits[0].file} broke {count(edits[0].flips.broke, 'case')}."
-        for other in change.other_changes[:1]:
-            added = [line[2:] for line in other.lines if line.startswith("+")]
-            code = f": `{one_line(added[0], 120)}`" if len(added) == 1 else ""
-            sentence += f" The branch also changes {other.file}:{other.line}{code}."
-        return sentence
     named = [f"`{one_line(it.summary, 60)}` at {it.place} broke {count(it.flips.broke, 'case')}" for it in edits]
     if len(edits) == 1:
         return f"The edit {named[0]}."

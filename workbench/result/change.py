@@ -29,9 +29,9 @@ class ChangeSummary(Struct, frozen=True):
     traffic: TrafficSummary | None = None
     themes: list[Theme] = []
     built_files: list[str] = []
-    """The candidate's files that are not text, such as a trained model."""
+    """The candidate's files that are not text, such as a model: those that changed, or all if nothing did."""
     other_changes: list[OtherChange] = []
-    """Known only where blame names a built file, or the candidate did not change."""
+    """Known only where a built file changed, or the candidate did not."""
     candidate_is_unchanged: bool = False
     left_out: tuple[str, ...] = ()
     """A sentence for each analysis that was wanted and could not be made."""
