@@ -45,12 +45,8 @@ def add(
         notes += [f"{one_line(label, 40)!r} is a new label." for label in unknown_labels(snapshot, [cells])]
     what = f"added {id}{f' to {draft.split}' if draft.split else ''}{', must-pass' if draft.must_pass else ''}"
     taken = Queue(snapshot.suite).changed(drop=[waiting]) if waiting else []
-    return Proposal(files, what, [id], entries=entries, labelled=[id], also=taken, notes=notes)
-
-
-def drop(snapshot: CaseSnapshot, waiting: str) -> Proposal:
-    taken = Queue(snapshot.suite).changed(drop=[waiting])
-    return Proposal(snapshot.files(), f"dropped {waiting} from the queue", also=taken)
+    logged = {"left_queue": (waiting,)} if waiting else {}
+    return Proposal(files, what, [id], entries=entries, labelled=[id], also=taken, notes=notes, logged=logged)
 
 
 def edit(snapshot: CaseSnapshot, id: str, before: CaseDraft, after: CaseDraft, *, force: bool = False) -> Proposal:

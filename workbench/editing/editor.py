@@ -98,7 +98,7 @@ class CaseEditor:
                 if impact.needs_reason and not reason and not dry_run:
                     raise NeedsReason(impact)
                 entries.append(_case_change(snapshot, proposal, marks, impact, reason))
-            written = not dry_run and bool(proposal.writes or entries or proposal.kept)
+            written = not dry_run and bool(proposal.writes or entries or proposal.kept or proposal.logged)
             if written:
                 self._write(snapshot.suite, proposal, entries, marks)
         message = proposal.message or (f"Would have {proposal.what}." if dry_run else _sentence(proposal.what))
@@ -152,7 +152,7 @@ def _sentence(what: str) -> str:
 
 def _record(suite: Suite, proposal: Proposal, marks: _Marks) -> LabelRecord | None:
     added, deleted = tuple(proposal.added), tuple(proposal.deleted)
-    if not (added or deleted or proposal.labelled or proposal.kept or marks):
+    if not (added or deleted or proposal.labelled or proposal.kept or marks or proposal.logged):
         return None
     by = user_name(suite.root)
     return LabelRecord(
@@ -163,6 +163,7 @@ def _record(suite: Suite, proposal: Proposal, marks: _Marks) -> LabelRecord | No
         deleted=deleted,
         kept=proposal.kept,
         marks=marks,
+        **proposal.logged,
     )
 
 

@@ -23,8 +23,10 @@ from workbench.editing.form import unknown_labels
 from workbench.editing.new_faults import new_labels
 from workbench.editing.new_ids import new_ids
 from workbench.editing.proposal import Proposal
-from workbench.editing.queue import QUEUE_FORMAT, Queue, QueueItem
+from workbench.editing.queue import QUEUE_FORMAT, Queue, QueueItem, case_item, now
 from workbench.editing.snapshot import CaseSnapshot
+from workbench.editing.label_log import LabelLog
+from workbench.editing.waiting import Waiting
 from workbench.hygiene.draft_check import ORIGIN
 from workbench.hygiene.labels import likely_meant
 from workbench.hygiene.repeats import CONFLICTING
@@ -34,6 +36,7 @@ from workbench.suite.reading import PLAIN, ReadOptions
 from workbench.suite.template import input_columns
 
 _NAMED = 10  # How many dropped rows are listed.
+_PLACED = ("key", "group", "holdout")
 
 
 def import_file(
@@ -53,23 +56,23 @@ def import_file(
     options = structs.replace(options, graded=own.graded, lists=own.lists, unlabelled=True)
     table = read_path(TrackedFiles(Path()), str(path), options)
     files = snapshot.files()
-    cases, texts, queue = snapshot.cases, snapshot.checker.texts, Queue(snapshot.suite)
+    cases, queue = snapshot.cases, Queue(snapshot.suite)
     values = _with_fields_read(snapshot, table, _renamed(snapshot, table, columns or {}))
     if VERSION in table.frame:
         files.notes.append("This file is an export. To apply its corrections, add --update.")
     rows = _facts(snapshot, values, table, split)
     if sample is not None:
         rows = rows[sample_rows(rows.height, sample)]
-    waiting = pl.DataFrame(
-        [item.cells for item in queue.items if not item.second], schema=dict.fromkeys(values.columns, pl.String)
-    )
+    queued_now = Waiting(snapshot)
+    waiting = queued_now.rows.filter(~col("second") & ~col("again"))
+    rows = _as_queued(snapshot, rows, waiting)
     there = col("key").is_in(snapshot.checker.rows["key"].implode())
     # Of the file's own repeats, one with a label is kept.
     kept = rows.filter(col("key").is_not_null() & ~there).sort("label", nulls_last=True, maintain_order=True)
     kept = kept.unique("key", keep="first", maintain_order=True).sort("at")
     contested = _contested(snapshot, rows)
     notes = _conflicts(contested, rows)
-    contested = contested.filter(~col("id").is_in([item.id for item in queue.items]))
+    contested = contested.filter(~col("id").is_in(list(queued_now.case_ids)))
     conflicting = rows.filter(CONFLICTING)["key"]
     kept = kept.with_columns(label=pl.when(~col("key").is_in(conflicting.implode())).then("label"))
     doubtful = {
@@ -81,9 +84,11 @@ def import_file(
     slips = kept["label"].filter(cases.kind().having(kept["label"], list(doubtful))).implode()
     ready = col("label").is_not_null() & ~col("label").is_in(slips) if cases.label_column else pl.lit(True)
     # A row that comes again with a label is taken, and leaves the queue.
-    kept = kept.filter(ready | ~col("key").is_in(texts.keys(waiting).implode()))
-    kept = _with_ids(snapshot, kept, [item.id for item in queue.items])
-    new, later = _with_splits(snapshot, values, kept.filter(ready), share, notes), kept.filter(~ready)
+    kept = kept.filter(ready | ~col("key").is_in(waiting["key"].implode()))
+    labelled = waiting["id"].filter(waiting["key"].is_in(kept["key"].implode())).to_list()
+    kept = _with_ids(snapshot, kept, list({item.id for item in queue.items} - set(labelled)))
+    new = _with_splits(snapshot, values, kept.filter(ready), share, notes)
+    later = _drawn(snapshot, values, kept.filter(~ready), new, waiting, share)
     new = _with_patterned_ids(snapshot, new, kept["id"].to_list())
     cells, filled_rows = values.drop("id", "split", "must_pass", strict=False), []
     for row, its in zip(new.iter_rows(named=True), cells[new["at"]].iter_rows(named=True), strict=True):
@@ -101,9 +106,12 @@ def import_file(
             strict=True,
         )
     ]
-    items += [QueueItem(QUEUE_FORMAT, id, again=True) for id in contested["id"].unique(maintain_order=True)]
-    ids = pl.Series([item.id for item in queue.items if not item.second], dtype=pl.String)
-    labelled = set(ids.filter(texts.keys(waiting).is_in(new["key"].implode()).fill_null(False)))
+    left_before = LabelLog(snapshot.suite).left_queue
+    items = [structs.replace(item, at=now()) if item.id in left_before else item for item in items]
+    drawn = int((later["split"] == snapshot.splits[-1]).sum()) if snapshot.splits else 0
+    if drawn:
+        notes.append(f"Of the queued rows, {drawn:,} will go to the holdout, and are labelled one at a time.")
+    items += [case_item(id) for id in contested["id"].unique(maintain_order=True)]
     if fresh := sorted(unknown_labels(snapshot, filled_rows)):
         notes.append(f"{count(len(fresh), 'new label')}: {some(fresh)}.")
     added = dict(new["split"].fill_null("").value_counts().sort("split").iter_rows())
@@ -121,7 +129,8 @@ def import_file(
     if dropped.height > len(named):
         lines.append(f"Dropped {dropped.height - len(named):,} more.")
     what = f"imported {count(rows.height, 'row')}: {_tally(added, queued, dropped.height)}"
-    return Proposal(files, what, entries=entries, also=also, notes=[*lines, *notes], figures=counts)
+    logged = {"left_queue": tuple(labelled)} if labelled else {}
+    return Proposal(files, what, entries=entries, also=also, notes=[*lines, *notes], figures=counts, logged=logged)
 
 
 def _with_fields_read(snapshot: CaseSnapshot, table: Table, values: pl.DataFrame) -> pl.DataFrame:
@@ -245,27 +254,77 @@ def _with_patterned_ids(snapshot: CaseSnapshot, new: pl.DataFrame, taken: list[s
     return new.with_columns(id=ids)
 
 
+def _as_queued(snapshot: CaseSnapshot, rows: pl.DataFrame, waiting: pl.DataFrame) -> pl.DataFrame:
+    """A row that was in the queue keeps the split that was drawn for it, unless the import names one."""
+    splits = snapshot.splits
+    if not splits:
+        return rows
+    drawn = pl.when("holdout").then(pl.lit(splits[-1])).otherwise(pl.lit(splits[0]))
+    found = rows.select("key").join(
+        waiting.select("key", drawn=drawn).unique("key"), on="key", how="left", maintain_order="left"
+    )
+    return rows.with_columns(split=pl.coalesce("split", found["drawn"]))
+
+
 def _with_splits(
     snapshot: CaseSnapshot, values: pl.DataFrame, new: pl.DataFrame, share: float | None, notes: list[str]
 ) -> pl.DataFrame:
-    """Gives each row a split. Near-duplicates and groups stay together, even where the file says otherwise."""
-    cases, checker, splits = snapshot.cases, snapshot.checker, snapshot.splits
-    if not splits or new.is_empty():
+    """Gives each labelled row a split. Near-duplicates and groups stay together, even where the file says otherwise."""
+    if not snapshot.splits or new.is_empty():
         return new
-    answered = values[ORIGIN].gather(new["at"]).is_in(["answer", "failure"]) if ORIGIN in values else False
-    requested = new.select(
-        pl.when(col("must_pass") | answered).then(False).otherwise(col("split") == splits[-1])
-    ).to_series()
-    in_holdout = to_holdout(
-        pl.concat([checker.rows["key"], new["key"]]),
-        cases.kind().rarest(pl.concat([cases.meta["label"], new["label"]])),
-        pl.concat([checker.rows["group"], groups_of(values[new["at"]])]),
-        checker.balance.share if share is None else share,
-        pl.concat([cases.meta["holdout"], pl.repeat(None, new.height, dtype=pl.Boolean, eager=True)]),
-        near=bool(checker.texts.prose),
-        requested=pl.concat([pl.repeat(None, len(cases), dtype=pl.Boolean, eager=True), requested]),
-    ).tail(new.height)
-    if overruled := int((in_holdout != requested).sum()):
+    cases, placed = snapshot.cases, snapshot.checker.rows.select(_PLACED)
+    labels = cases.kind().rarest(pl.concat([cases.meta["label"], new["label"]]))
+    dealt = _dealt(snapshot, values, new, placed, labels, share)
+    overruled = int(((dealt["split"] == snapshot.splits[-1]) != _requested(snapshot, values, new)).sum())
+    if overruled:
         notes.append(f"Put in another split, to stay with a near-duplicate or a group: {count(overruled, 'row')}.")
+    return dealt
+
+
+def _drawn(
+    snapshot: CaseSnapshot,
+    values: pl.DataFrame,
+    rows: pl.DataFrame,
+    added: pl.DataFrame,
+    waiting: pl.DataFrame,
+    share: float | None,
+) -> pl.DataFrame:
+    """Draws the holdout's share of the unlabelled rows at random, before any person or model has looked at them."""
+    if not snapshot.splits or rows.is_empty():
+        return rows
+    added = added.with_columns(group=groups_of(values[added["at"]]), holdout=col("split") == snapshot.splits[-1])
+    placed = pl.concat([frame.select(_PLACED) for frame in (snapshot.checker.rows, added, waiting)])
+    # The share is of these rows alone, so they count as a label of their own.
+    strata = pl.concat([pl.repeat("placed", placed.height, eager=True), pl.repeat("new", rows.height, eager=True)])
+    return _dealt(snapshot, values, rows, placed, strata, share)
+
+
+def _requested(snapshot: CaseSnapshot, values: pl.DataFrame, rows: pl.DataFrame) -> pl.Series:
+    """Whether each row is meant for the holdout, or null if nothing says."""
+    answered = values[ORIGIN].gather(rows["at"]).is_in(["answer", "failure"]) if ORIGIN in values else False
+    in_holdout = pl.when(col("must_pass") | answered).then(False).otherwise(col("split") == snapshot.splits[-1])
+    return rows.select(in_holdout).to_series()
+
+
+def _dealt(
+    snapshot: CaseSnapshot,
+    values: pl.DataFrame,
+    rows: pl.DataFrame,
+    placed: pl.DataFrame,
+    strata: pl.Series,
+    share: float | None,
+) -> pl.DataFrame:
+    """`placed` are the inputs that have a split already. `strata` has a value for each of those, and then of `rows`."""
+    checker, splits = snapshot.checker, snapshot.splits
+    requested = _requested(snapshot, values, rows)
+    in_holdout = to_holdout(
+        pl.concat([placed["key"], rows["key"]]),
+        strata,
+        pl.concat([placed["group"], groups_of(values[rows["at"]])]),
+        checker.balance.share if share is None else share,
+        pl.concat([placed["holdout"], requested.clear(rows.height)]),
+        near=bool(checker.texts.prose),
+        requested=pl.concat([requested.clear(placed.height), requested]),
+    ).tail(rows.height)
     dev = pl.when(col("split") != splits[-1]).then("split").otherwise(pl.lit(splits[0]))
-    return new.with_columns(split=pl.when(in_holdout).then(pl.lit(splits[-1])).otherwise(dev))
+    return rows.with_columns(split=pl.when(in_holdout).then(pl.lit(splits[-1])).otherwise(dev))

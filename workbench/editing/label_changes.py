@@ -25,8 +25,9 @@ from workbench.editing.labeller import user_name
 from workbench.editing.new_faults import new_labels
 from workbench.editing.other_suites import cases_of, suites_sharing_files
 from workbench.editing.proposal import Proposal
-from workbench.editing.queue import QUEUE_FORMAT, Queue, QueueItem
+from workbench.editing.queue import Queue, case_item
 from workbench.editing.snapshot import CaseSnapshot
+from workbench.editing.waiting import Waiting
 from workbench.grading.classes import Classes
 from workbench.hygiene.case_names import id_named
 from workbench.ledger.file import Entry
@@ -79,12 +80,12 @@ def requeue(snapshot: CaseSnapshot, label: str) -> Proposal:
     """The cases stay in the set, and count with this label until each is given another."""
     cases, queue = snapshot.cases, Queue(snapshot.suite)
     label = _known(snapshot, label, _field(snapshot, None))
-    queued = {item.id for item in queue.items if item.is_case}
+    queued = Waiting(snapshot).case_ids
     ids = [id for id in cases.ids.filter(cases.kind().having(cases.meta["label"], [label])) if id not in queued]
     return Proposal(
         snapshot.files(),
         f"queued {count(len(ids), 'case')} of {label} to be labelled again",
-        also=queue.changed(add=[QueueItem(QUEUE_FORMAT, id, again=True) for id in ids]),
+        also=queue.changed(add=[case_item(id) for id in ids]),
         notes=[f"Each stays {label} until then. To label them: `workbench label {snapshot.suite.name} --queue`."],
     )
 
@@ -93,7 +94,8 @@ def label_again(snapshot: CaseSnapshot, id: str, label: str) -> Proposal:
     """Gives a requeued case its label, which may be the one that it has."""
     proposal = changes.relabel(snapshot, {id: label})
     what = proposal.what if proposal.ids else f"left {id} unchanged"
-    return Proposal(proposal.files, what, [id], labelled=[id], also=Queue(snapshot.suite).changed(drop=[id]))
+    taken = Queue(snapshot.suite).changed(drop=[id])
+    return Proposal(proposal.files, what, [id], labelled=[id], also=taken, logged={"left_queue": (id,)})
 
 
 def set_labels(snapshot: CaseSnapshot, labels: Mapping[str, str], *, force: bool = False) -> Proposal:

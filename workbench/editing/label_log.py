@@ -27,12 +27,23 @@ class LabelRecord(Struct, frozen=True, omit_defaults=True):
     """By id, the labels of suspects that were found right."""
     marks: dict[str, tuple[str, str | None]] = field(default_factory=dict)
     """By id, each changed case's hash before and after. After a merge, they tell which copy of a row is the latest."""
+    left_queue: tuple[str, ...] = ()
+    """The rows that were answered or dropped, which a merge must not bring back."""
+    unsure: dict[str, str] = field(default_factory=dict)
+    """By id, a note on each row of the queue that was set aside."""
+    people: tuple[str, ...] | None = None
+    """From now on, the queue is shared among these people."""
     undoes: str | None = None
     """The id of a record whose change was taken back."""
 
 
 def label_log_name(suite: Suite) -> str:
     return suite.shown(suite.path.with_name(suite.name + LABEL_LOG_SUFFIX))
+
+
+def given_by(label: str | None, person: str | None) -> str:
+    """A label with the name of the person who gave it, if that is known."""
+    return f"{label} ({person})" if person else f"{label}"
 
 
 class LabelLog:
@@ -48,10 +59,25 @@ class LabelLog:
         self.kept: dict[str, str] = {}
         self.replaced: set[tuple[str, str | None]] = set()
         """The id and hash of each version of a case that a change replaced, and no later change brought back."""
+        self.left_queue: dict[str, str] = {}
+        """By id, when a row last left the queue."""
+        self.unsure: dict[str, str] = {}
+        """By id, the note on each unsure row, with its author."""
+        self.people: tuple[str, ...] = ()
         for record in sorted((record for record in records if record.id not in undone), key=lambda record: record.at):
             self.labellers |= dict.fromkeys(record.labelled, record.by) if record.by else {}
             self.kept |= record.kept
+            self._follow_queue(record)
             for id, (before, after) in record.marks.items():
                 self.replaced.add((id, before))
                 self.replaced.discard((id, after))
             self.present |= dict.fromkeys(record.added, True) | dict.fromkeys(record.deleted, False)
+
+    def _follow_queue(self, record: LabelRecord) -> None:
+        for id in record.left_queue:
+            self.left_queue[id] = record.at
+            self.unsure.pop(id, None)
+        for id, note in record.unsure.items():
+            self.unsure[id] = ": ".join(filter(None, [record.by, note or "unsure"]))
+        if record.people is not None:
+            self.people = record.people

@@ -23,7 +23,11 @@ _RECENT = 200
 
 
 def new_id(snapshot: CaseSnapshot, split: str | None) -> str:
-    return new_ids(snapshot, split, ["".join(secrets.choice(_LETTERS) for _ in range(8))])[0]
+    return new_ids(snapshot, split, [random_seed()])[0]
+
+
+def random_seed() -> str:
+    return "".join(secrets.choice(_LETTERS) for _ in range(8))
 
 
 def new_ids(snapshot: CaseSnapshot, split: str | None, seeds: Sequence[str], taken: Sequence[str] = ()) -> list[str]:

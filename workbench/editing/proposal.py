@@ -1,6 +1,7 @@
 """A change to the cases that is worked out, and not yet written."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from workbench.base.changeset import Write
 from workbench.editing.files import CaseFiles
@@ -33,13 +34,14 @@ class Proposal:
         notes: Sequence[str] = (),
         message: str | None = None,
         figures: Mapping[str, object] | None = None,
+        logged: Mapping[str, Any] | None = None,
     ) -> None:
         """`what` is in the past tense, such as "moved H1 to dev". The ledger may keep it, so it quotes no case.
 
         `ids` must name every case that `files` changes or removes. `also` are writes to other files, such as the queue.
         `others` are other suites as `also` leaves them, each with the entries for its own ledger.
         `labelled` are the cases whose label the user chose, and `kept` the labels, by id, that the user found right.
-        `figures` are further keys for a command's JSON.
+        `figures` are further keys for a command's JSON, and `logged` further fields for the label log's record.
         """
         self.files, self.what, self.ids, self.entries = files, what, list(ids), entries
         self.writes = [*files.writes, *also]
@@ -50,4 +52,4 @@ class Proposal:
         self.added, self.deleted = files.added_and_removed
         self.notes = [*files.notes, *notes]
         self.figures = dict(figures or {})
-        self.message = message
+        self.message, self.logged = message, dict(logged or {})

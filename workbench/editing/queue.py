@@ -1,16 +1,22 @@
 """The queue: rows that wait for a label, and cases that wait for another. docs/formats.md describes its file."""
 
+from __future__ import annotations
+
+from collections import deque
 from collections.abc import Collection, Iterator, Sequence
-from itertools import count
+from datetime import UTC, datetime
+from itertools import compress, count
 from pathlib import Path
 
 import msgspec
+import polars as pl
 from msgspec import Struct, field, structs
 
 from workbench.base.changeset import Write
 from workbench.base.errors import InputError
 from workbench.base.json_log import read_log
 from workbench.base.storage import read_if_there
+from workbench.hygiene.texts import Texts, groups_of, keys_of
 from workbench.suite.model import Suite
 
 QUEUE_FORMAT = 1
@@ -18,22 +24,33 @@ TEMPORARY_ID = r"c[0-9a-f]{12}(-\d+)?"
 """The temporary id of a row that was imported without one. The row gets a proper id when it becomes a case."""
 
 
-class QueueItem(Struct, frozen=True, omit_defaults=True):
+class QueueItem(Struct, frozen=True, omit_defaults=True, gc=False):
     format: int
     id: str
     cells: dict[str, str | None] = field(default_factory=dict)
     split: str | None = None
-    """The split that the import asked for. Without one, the split is chosen when the row gets its label."""
+    """The split that the row will go to. Rows that an older version queued may have none."""
     second: bool = False
     """`id` is a case that has a label, and wants a second, blind one."""
     drawn: bool = False
     again: bool = False
     """`id` is a case whose label is to be chosen again."""
+    at: str | None = None
+    """When it was queued, if this id may have left the queue before."""
 
     @property
     def is_case(self) -> bool:
         """Whether the item refers to an existing case, and so has no cells of its own."""
         return self.second or self.again
+
+
+def case_item(id: str, *, second: bool = False, drawn: bool = False) -> QueueItem:
+    """An item that asks for a second label for a case, or else for the case to be labelled again."""
+    return QueueItem(QUEUE_FORMAT, id, second=second, drawn=drawn, again=not second, at=now())
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
 
 
 def queue_path(suite: Suite) -> Path:
@@ -57,25 +74,73 @@ def free_id(id: str, taken: set[str]) -> str:
     return new
 
 
+class _Version:
+    """One content of a queue file, parsed."""
+
+    def __init__(self, data: bytes, items: list[QueueItem], lines: list[bytes]) -> None:
+        self.data, self.items, self.lines = data, items, lines
+        self.frames: dict[object, pl.DataFrame] = {}
+
+
+_versions: deque[_Version] = deque(maxlen=3)
+"""Each label takes a row from the queue. Keeping the latest versions saves parsing the other rows again each time."""
+
+
+def _version_of(data: bytes, name: str) -> _Version:
+    for version in list(_versions):
+        if version.data == data:
+            return version
+    parsed = list(_with_distinct_ids(list(read_log(data, name, msgspec.json.Decoder(QueueItem), QUEUE_FORMAT))))
+    version = _Version(data, [item for item, _ in parsed], [line for _, line in parsed])
+    _versions.appendleft(version)
+    return version
+
+
 class Queue:
     def __init__(self, suite: Suite) -> None:
         path = queue_path(suite)
         self.name = suite.shown(path)
         self._data = read_if_there(path, self.name)
-        lines = list(read_log(self._data or b"", self.name, msgspec.json.Decoder(QueueItem), QUEUE_FORMAT))
-        self._lines = list(_with_distinct_ids(lines))
-        self.items = [item for item, _ in self._lines]
+        self._version = _version_of(self._data or b"", self.name)
+        self.items = self._version.items
+
+    def frame(self, texts: Texts) -> pl.DataFrame:
+        """One row for each item: its own fields but `cells`, and its input's `text`, `key` and `group`."""
+        frames, reading = self._version.frames, (tuple(texts.columns), texts.structured)
+        if reading not in frames:
+            own = {"id": pl.String, "split": pl.String, "second": pl.Boolean, "again": pl.Boolean, "at": pl.String}
+            columns = [pl.Series(name, [getattr(item, name) for item in self.items], own[name]) for name in own]
+            values = cells_of(self.items)
+            text = texts.raw(values)
+            frames[reading] = pl.DataFrame(columns).with_columns(text=text, key=keys_of(text), group=groups_of(values))
+        return frames[reading]
 
     def changed(self, *, add: Sequence[QueueItem] = (), drop: Collection[str] = ()) -> list[Write]:
-        if drop and not set(drop) <= {item.id for item in self.items}:
+        if not (add or drop):
+            return []
+        old, dropped = self._version, set(drop)
+        stays = [item.id not in dropped for item in old.items]
+        if dropped != {item.id for item, stay in zip(old.items, stays, strict=True) if not stay}:
             raise InputError("Somebody else has just taken this from the queue.")
-        kept = b"".join(line for item, line in self._lines if item.id not in drop)
-        return [Write(self.name, self._data, kept + msgspec.json.Encoder().encode_lines(add))] if add or drop else []
+        lines = list(compress(old.lines, stays))
+        data = b"".join(lines) + msgspec.json.Encoder().encode_lines(add)
+        if not add:
+            new, mask = _Version(data, list(compress(old.items, stays)), lines), pl.Series(stays, dtype=pl.Boolean)
+            new.frames = {reading: frame.filter(mask) for reading, frame in old.frames.copy().items()}
+            _versions.appendleft(new)
+        return [Write(self.name, self._data, data)]
 
     def replaced(self, items: Sequence[QueueItem]) -> list[Write]:
         """Replaces the queue's items one for one. Unchanged items keep their bytes."""
         lines = [
             line if new == old else msgspec.json.encode(new) + b"\n"
-            for (old, line), new in zip(self._lines, items, strict=True)
+            for old, line, new in zip(self.items, self._version.lines, items, strict=True)
         ]
         return [Write(self.name, self._data, b"".join(lines))] if list(items) != self.items else []
+
+
+def cells_of(items: Sequence[QueueItem]) -> pl.DataFrame:
+    """The items' cells. There is always a column `id`, so that the frame has a row for each."""
+    names = dict.fromkeys(name for item in items for name in item.cells if name != "id")
+    columns = [pl.Series(name, [item.cells.get(name) for item in items], pl.String) for name in names]
+    return pl.DataFrame([pl.Series("id", [item.id for item in items], pl.String), *columns])

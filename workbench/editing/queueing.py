@@ -15,7 +15,7 @@ from workbench.cases.rewordings import with_spans_moved
 from workbench.editing import changes
 from workbench.editing.form import draft_of
 from workbench.editing.proposal import Proposal, Refused
-from workbench.editing.queue import QUEUE_FORMAT, Queue, QueueItem
+from workbench.editing.queue import QUEUE_FORMAT, Queue, QueueItem, now
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.draft_check import ORIGIN, CaseDraft, Cells
 from workbench.hygiene.texts import REWORDS
@@ -37,7 +37,7 @@ def queue_inputs(snapshot: CaseSnapshot, rows: Sequence[Cells], noun: str, most:
     offered = keys(rows)
     new = (offered.is_first_distinct() & ~offered.is_in(known.drop_nulls().implode())).arg_true()[:most]
     items = [
-        QueueItem(QUEUE_FORMAT, f"c{digest}", {**rows[at], ORIGIN: "answer"}, split)
+        QueueItem(QUEUE_FORMAT, f"c{digest}", {**rows[at], ORIGIN: "answer"}, split, at=now())
         for at, digest in zip(new, digests(offered[new]), strict=True)
     ]
     notes = []

@@ -10,11 +10,12 @@ from workbench.base.secrets import scrubbed
 from workbench.base.words import count
 from workbench.cases.entered_values import cell_of
 from workbench.cases.read import is_editable
-from workbench.editing.label_log import LabelLog
+from workbench.editing.label_log import LabelLog, given_by
 from workbench.editing.labeller import user_name
 from workbench.editing.proposal import Proposal
-from workbench.editing.queue import QUEUE_FORMAT, Queue, QueueItem
+from workbench.editing.queue import Queue, QueueItem, case_item
 from workbench.editing.snapshot import CaseSnapshot
+from workbench.editing.waiting import Waiting
 from workbench.ledger.case_entries import Opinion, Resolution
 from workbench.ledger.case_history import disputes, in_current_spelling, lost_disputes, not_undone
 from workbench.ledger.entity_values import DIGEST, for_ledger
@@ -26,13 +27,13 @@ def ask_for(snapshot: CaseSnapshot, ids: Sequence[str] = (), draw: int = 0) -> P
     cases, queue = snapshot.cases, Queue(snapshot.suite)
     if cases.label_column is None:
         raise InputError("This suite has no `label`, so there is none to give a second time.")
-    queued = {item.id for item in queue.items if item.is_case}
+    queued = Waiting(snapshot).case_ids
     picked = [id for id in cases.ids.gather(snapshot.rows(ids)) if id not in queued] if ids else []
     had = [*queued, *picked, *(entry.case for entry in of_kind(not_undone(read_ledger(snapshot.suite)), Opinion))]
     pool = cases.ids.filter(cases.in_split(None) & cases.meta["label"].is_not_null() & ~cases.ids.is_in(had))
     drawn = [pool[at] for at in random.sample(range(len(pool)), min(draw, len(pool)))]
-    items = [QueueItem(QUEUE_FORMAT, id, second=True) for id in picked]
-    items += [QueueItem(QUEUE_FORMAT, id, second=True, drawn=True) for id in drawn]
+    items = [case_item(id, second=True) for id in picked]
+    items += [case_item(id, second=True, drawn=True) for id in drawn]
     what = f"queued {count(len(items), 'case')} for a second label"
     return Proposal(snapshot.files(), what, also=queue.changed(add=items), notes=["Somebody else should give it."])
 
@@ -53,10 +54,13 @@ def give(snapshot: CaseSnapshot, id: str, label: str, labelled_by: str, waiting:
         by=by,
     )
     was, now = (snapshot.cases.kind().shown(value) for value in (first, second))
-    notes = [] if first == second else [f"It stays {was}, not {now}, until that is settled."]
+    first_by = LabelLog(snapshot.suite).labellers.get(id)
+    notes = []
+    if first != second:
+        notes.append(f"It stays {given_by(was, first_by)}, not {given_by(now, by)}, until that is settled.")
     if first == second and row in disputes(snapshot.cases, read_ledger(snapshot.suite)):
         notes.append("An earlier second label differs, so it stays disputed until that is settled.")
-    if by and waiting and by == LabelLog(snapshot.suite).labellers.get(id):
+    if by and waiting and by == first_by:
         notes.append("You gave its first label too, so this says little about agreement.")
     files = snapshot.files()
     if first != second and _can_gain_id(snapshot, row):
@@ -69,6 +73,7 @@ def give(snapshot: CaseSnapshot, id: str, label: str, labelled_by: str, waiting:
         also=Queue(snapshot.suite).changed(drop=[id]) if waiting else [],
         notes=notes,
         message=f"{id}: both labels are {was}." if first == second else f"{id} is now disputed.",
+        logged={"left_queue": (id,)} if waiting else {},
     )
 
 

@@ -13,7 +13,6 @@ from workbench.cases.model import Cases
 from workbench.cases.read import TableCache
 from workbench.cases.spelling import fold
 from workbench.editing.files import CaseFiles
-from workbench.editing.queue import Queue, QueueItem
 from workbench.hygiene.draft_check import Cells, DraftChecker
 from workbench.ledger.case_history import rows_of
 from workbench.result.veil import veiled_cases
@@ -60,12 +59,6 @@ class CaseSnapshot(Struct, frozen=True):
                 raise InputError(f"There is no case {one_line(id, 60)!r}.")
         return list(rows.values())
 
-    def waiting(self) -> list[QueueItem]:
-        """The queue, without the rows that are cases by now, or that a merge has doubled."""
-        rest = list({(item.id, item.second): item for item in Queue(self.suite).items}.values())
-        there = self.keys([item.cells for item in rest]).is_in(self.checker.rows["key"].drop_nulls().implode())
-        return [item for item, is_there in zip(rest, there, strict=True) if item.is_case or not is_there]
-
     def keys(self, rows: Sequence[Cells]) -> pl.Series:
         """A key for each row. Rows with the same input have the same key."""
         if not (names := dict.fromkeys((name for row in rows for name in row), pl.String)):
@@ -95,4 +88,5 @@ def _no_cases(suite: Suite, parts: list[CaseFile]) -> Cases:
     meta = pl.DataFrame(schema=dict.fromkeys(("id", "split", "label"), pl.String) | flags)
     label, tables = column_key(spec.label) if spec.label else None, tuple(table for table, _ in parts)
     structured = isinstance(spec.input, tuple)
-    return Cases(values, meta, pl.Series(dtype=pl.String), structured, tables, label, bool(spec.match_case), "")
+    inputs = pl.Series(dtype=pl.String)
+    return Cases(values, meta, inputs, structured, tables, label, bool(spec.match_case), "", spec.kinds)

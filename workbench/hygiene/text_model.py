@@ -26,19 +26,19 @@ _MARGIN_WEIGHT = 14
 Scores = NDArray[np.float64]
 
 
-def _vectorizer(examples: int) -> Any:
+def vectorizer_for(examples: int) -> Any:
     """Whole words count beside the stems and their pairs, which would otherwise drown a rare and telling word."""
     least = 2 if examples > 2_000 else 1
     stems = TfidfVectorizer(token_pattern=_WORD, ngram_range=(1, 2), min_df=least, sublinear_tf=True)
     return make_union(stems, TfidfVectorizer(token_pattern=r"\w+", sublinear_tf=True))
 
 
-def _beginnings(texts: pl.Series) -> list[str]:
+def beginnings(texts: pl.Series) -> list[str]:
     """The added word keeps the vocabulary from being empty."""
     return (texts.fill_null("").str.head(_CHARACTERS) + " _").to_list()
 
 
-def _fitted(words: Any, classes: NDArray[np.intp], size: int) -> Callable[[Any], Scores]:
+def fitted(words: Any, classes: NDArray[np.intp], size: int) -> Callable[[Any], Scores]:
     """Fits a scorer of each class's log-probability. It combines an SVM and naive Bayes, which err differently."""
     seen = np.unique(classes)
     with warnings.catch_warnings():
@@ -57,7 +57,7 @@ def _fitted(words: Any, classes: NDArray[np.intp], size: int) -> Callable[[Any],
     return scores
 
 
-def _sampled(rows: NDArray[np.intp], classes: NDArray[np.intp]) -> NDArray[np.intp]:
+def sampled(rows: NDArray[np.intp], classes: NDArray[np.intp]) -> NDArray[np.intp]:
     """At most `MOST_EXAMPLES` of the rows. Common labels are thinned first, so that no rare one is lost."""
     if len(rows) <= MOST_EXAMPLES:
         return rows
@@ -65,22 +65,22 @@ def _sampled(rows: NDArray[np.intp], classes: NDArray[np.intp]) -> NDArray[np.in
     return frame.sort(pl.int_range(pl.len()).over("class"), maintain_order=True)["row"].head(MOST_EXAMPLES).to_numpy()
 
 
-def _numbered(labels: pl.Series) -> tuple[pl.Series, NDArray[np.intp]]:
+def numbered(labels: pl.Series) -> tuple[pl.Series, NDArray[np.intp]]:
     names = labels.unique().sort()
     return names, labels.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.intp)
 
 
 class TextModel:
     def __init__(self, texts: pl.Series, labels: pl.Series) -> None:
-        self._names, classes = _numbered(labels)
-        rows = _sampled(np.arange(len(classes)), classes)
-        self._vectorizer = _vectorizer(len(rows))
-        words = self._vectorizer.fit_transform(_beginnings(texts.gather(rows)))
-        self._scores = _fitted(words, classes[rows], len(self._names))
+        self._names, classes = numbered(labels)
+        rows = sampled(np.arange(len(classes)), classes)
+        self._vectorizer = vectorizer_for(len(rows))
+        words = self._vectorizer.fit_transform(beginnings(texts.gather(rows)))
+        self._scores = fitted(words, classes[rows], len(self._names))
 
     def ranked(self, text: str) -> list[str]:
         """The labels, likeliest first."""
-        scores = self._scores(self._vectorizer.transform(_beginnings(pl.Series([text]))))[0]
+        scores = self._scores(self._vectorizer.transform(beginnings(pl.Series([text]))))[0]
         return self._names.gather(np.argsort(-scores, kind="stable")).to_list()
 
 
@@ -89,19 +89,19 @@ def cross_validated(texts: pl.Series, labels: pl.Series, step: Callable[[int, in
 
     The lead is null if the fold's model saw no case of the given label. `step(fold, folds)` reports progress.
     """
-    names, classes = _numbered(labels)
-    every, vectorizer = np.arange(len(classes)), _vectorizer(len(classes))
+    names, classes = numbered(labels)
+    every, vectorizer = np.arange(len(classes)), vectorizer_for(len(classes))
     if len(every) > MOST_EXAMPLES:
-        words = vectorizer.fit(_beginnings(texts.gather(_sampled(every, classes)))).transform(_beginnings(texts))
+        words = vectorizer.fit(beginnings(texts.gather(sampled(every, classes)))).transform(beginnings(texts))
     else:
-        words = vectorizer.fit_transform(_beginnings(texts))
+        words = vectorizer.fit_transform(beginnings(texts))
     # Each label's cases are spread over the folds, so that every fold can learn it.
     folds = np.argsort(np.argsort(classes, kind="stable")) % _FOLDS
     suggested, lead = np.zeros(len(every), np.intp), np.zeros(len(every))
     for fold in range(min(_FOLDS, len(every))):
         step(fold, _FOLDS)
-        known, unseen = _sampled(every[folds != fold], classes), every[folds == fold]
-        scores_of = _fitted(words[known], classes[known], len(names))
+        known, unseen = sampled(every[folds != fold], classes), every[folds == fold]
+        scores_of = fitted(words[known], classes[known], len(names))
         for start in range(0, len(unseen), _BLOCK):
             rows = unseen[start : start + _BLOCK]
             scores, given = scores_of(words[rows]), (np.arange(len(rows)), classes[rows])

@@ -1,0 +1,124 @@
+"""Labels a pile of messages as a simulated author who knows every label, and counts the keys.
+
+python -m benchmarks.queue FILE.csv     FILE has the columns `text` and `category`, as BANKING77's train.csv does
+python -m benchmarks.queue              on generated messages, which says nothing about real ones
+
+Then it times the keys of the card, the page and the list with 100,000 rows waiting.
+"""
+
+import csv
+import random
+import sys
+import tempfile
+from collections import Counter
+from functools import partial
+from pathlib import Path
+
+from benchmarks.data import rows as generated_rows
+from workbench.editing import label_changes
+from workbench.editing.editor import CaseEditor
+from workbench.editing.importing import import_file
+from workbench.editing.pages import Page, Pile
+from workbench.editing.queue_answers import Labelled, label_rows
+from workbench.editing.waiting import Waiting
+
+MESSAGES, INTENTS, PAGE_ROWS, SEEDS = 2_000, 16, 17, 5
+SUITE = 'cases = "cases.jsonl"\ninput = "text"\nlabel = "intent"\n[candidate]\npython = "NEEDS-OWNER"\n'
+
+
+def queued(folder: Path, texts: list[str]) -> CaseEditor:
+    (folder / "thresholds").mkdir()
+    (folder / "thresholds/pile.toml").write_text(SUITE)
+    (folder / "cases.jsonl").write_text("")
+    with open(folder / "pile.csv", "w", newline="") as file:
+        csv.writer(file).writerows([["text"], *([text] for text in texts)])
+    editor = CaseEditor(folder / "thresholds/pile.toml")
+    editor.apply(partial(import_file, path=folder / "pile.csv"))
+    return editor
+
+
+class Author:
+    """It presses the keys that the screen needs. Typing the labels' names, once each, is counted apart."""
+
+    def __init__(self, editor: CaseEditor, truth: dict[str, str]) -> None:
+        self.editor, self.pile = editor, Pile(Waiting(editor.snapshot()))
+        self.truth = [truth[text] for text in self.pile.texts]
+        self.keys = self.naming_keys = self.pages = 0
+
+    def name_groups(self) -> int:
+        """Opens each group that shows a new intent, and returns how many intents the groups showed."""
+        named = set()
+        for group in self.pile.groups():
+            self.keys += 1  # ↓
+            intent = Counter(self.truth[row] for row in group.rows).most_common(1)[0][0]
+            if intent not in named:
+                named.add(intent)
+                self.keys += 2  # Enter, and Ctrl+N after the name.
+                self.naming_keys += len(intent)
+                self.editor.apply(partial(label_changes.describe, meanings={intent: ""}))
+                self.answer(Page(intent, group.rows[:PAGE_ROWS]))
+        return len(named)
+
+    def answer(self, page: Page) -> None:
+        right = [row for row in page.rows if self.truth[row] == page.label]
+        wrong = [row for row in page.rows if row not in right]
+        # A letter for each wrong row, or * and a letter for each right one. Then Enter.
+        self.keys += min(len(wrong), 1 + len(right)) + 1
+        self.pages += 1
+        self.pile.answered(page.label, right, wrong)
+        self.save(right)
+
+    def save(self, rows: list[int]) -> None:
+        labelled = [Labelled(self.pile.items[row], {"intent": self.truth[row]}, "dev") for row in rows]
+        if labelled:
+            self.editor.apply(lambda now: label_rows(now, labelled, "model", self.truth))
+
+    def work_through_pages(self) -> None:
+        while True:
+            self.pile.learn(self.editor.snapshot())
+            page = self.pile.next_page(PAGE_ROWS)
+            if page is None:
+                return
+            self.answer(page)
+
+    def label_the_rest(self) -> int:
+        """On the card: ↓ as far as the label and Enter, or some four letters of its name and Enter."""
+        rest = self.pile.still_open(range(len(self.truth)))
+        for row in rest:
+            likeliest = self.pile.likeliest_labels([row])
+            place = likeliest.index(self.truth[row]) + 1 if self.truth[row] in likeliest else len(likeliest)
+            self.keys += min(place, 4) + 1
+        self.save(rest)
+        return len(rest)
+
+
+def count_keys(messages: list[tuple[str, str]], seed: int) -> None:
+    rng = random.Random(seed)
+    intents = rng.sample(sorted({intent for _, intent in messages}), INTENTS)
+    own = [message for message in messages if message[1] in intents]
+    truth = {text.strip(): intent for text, intent in rng.sample(own, min(MESSAGES, len(own)))}
+    with tempfile.TemporaryDirectory() as folder:
+        author = Author(queued(Path(folder), list(truth)), truth)
+        shown = author.name_groups()
+        author.work_through_pages()
+        rest, size = author.label_the_rest(), len(author.truth)
+        assert len(author.editor.snapshot().cases) == size
+    print(
+        f"  seed {seed}: the groups show {shown} of {INTENTS} intents. {size:,} dev rows of {len(truth):,} took "
+        f"{author.keys / size:.2f} keys each ({author.pages} pages, {rest} single rows), "
+        f"and {author.naming_keys / size:.2f} more to type the names."
+    )
+
+
+def main() -> None:
+    if len(sys.argv) > 1:
+        with open(sys.argv[1], newline="") as file:
+            messages = [(row["text"], row["category"]) for row in csv.DictReader(file)]
+    else:
+        messages = [(row["text"], row["intent"]) for row in generated_rows(MESSAGES, INTENTS)]
+    for seed in range(SEEDS if len(sys.argv) > 1 else 1):
+        count_keys(messages, seed)
+
+
+if __name__ == "__main__":
+    main()

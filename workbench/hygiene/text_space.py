@@ -1,0 +1,102 @@
+"""Unlabelled texts as the text model sees them: their groups, and how likely each label is for each.
+
+scikit-learn takes a second to import, so import this module only when it is needed.
+"""
+
+import re
+import warnings
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import polars as pl
+from msgspec import Struct
+from numpy.typing import NDArray
+from sklearn.cluster import KMeans
+from sklearn.decomposition import TruncatedSVD
+from sklearn.preprocessing import normalize
+
+from workbench.hygiene.text_model import Scores, beginnings, fitted, numbered, sampled, vectorizer_for
+
+Rows = NDArray[np.intp]
+
+MOST_GROUPS = 30
+_ROWS_PER_GROUP, _DIMENSIONS, _TELLING_WORDS = 8, 40, 4
+_WORDS = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]{1,2}|[^\W\d_]{2,}(?:['’][^\W\d_]+)?")
+
+
+class Group(Struct, frozen=True):
+    words: list[str]
+    """The words that tell it from the other texts."""
+    rows: list[int]
+    """Its texts, the most typical first."""
+
+
+class Guesses(Struct, frozen=True):
+    labels: list[str]
+    likelihood: Scores
+    """For each text and label, the logarithm of the label's probability."""
+    likeness: Scores
+    """For each text and label, how near the text is to the label's cases, from 0 to 1."""
+
+
+class TextSpace:
+    def __init__(self, texts: pl.Series) -> None:
+        self._texts = beginnings(texts)
+        self._vectorizer = vectorizer_for(len(texts))
+        self._words = self._vectorizer.fit_transform(self._texts)
+
+    def guesses(self, texts: pl.Series, labels: pl.Series) -> Guesses:
+        """Learns from labelled texts, and scores each of its own."""
+        names, classes = numbered(labels)
+        rows = sampled(np.arange(len(classes)), classes)
+        words, classes = self._vectorizer.transform(beginnings(texts.gather(rows))), classes[rows]
+        centres = normalize(np.vstack([np.asarray(words[classes == at].mean(axis=0)) for at in range(len(names))]))
+        likeness = np.asarray(normalize(self._words) @ centres.T)
+        return Guesses(names.to_list(), fitted(words, classes, len(names))(self._words), likeness)
+
+    def groups(self, rows: Rows) -> list[Group]:
+        """Groups these texts by their words. Each group in turn is the one least like those before it."""
+        if not len(rows):
+            return []
+        points = self._points(rows)
+        size = min(MOST_GROUPS, max(1, len(rows) // _ROWS_PER_GROUP))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # It warns if there are fewer distinct points than groups.
+            found = KMeans(size, n_init=4, random_state=0).fit_predict(points)
+        members = [np.flatnonzero(found == group) for group in np.unique(found)]
+        centres = normalize(np.array([points[own].mean(axis=0) for own in members]))
+        word_sets = [set(_WORDS.findall(self._texts[row].casefold())) for row in rows]
+        everywhere = Counter(word for words in word_sets for word in words)
+        groups = []
+        for at in _most_different_first(centres, np.array([len(own) for own in members])):
+            own = members[at]
+            typical_first = own[np.argsort(-(points[own] @ centres[at]), kind="stable")]
+            words = _telling_words([word_sets[member] for member in own], everywhere)
+            groups.append(Group(words, rows[typical_first].tolist()))
+        return groups
+
+    def _points(self, rows: Rows) -> Any:
+        """The texts in a few dimensions, in which words that occur together count as alike."""
+        words = self._words[rows]
+        shared = np.asarray((words > 0).sum(axis=0)).ravel() > 1
+        if min(len(rows), shared.sum()) <= _DIMENSIONS:
+            return normalize(words[:, shared].toarray()) if shared.any() else np.zeros((len(rows), 1))
+        return normalize(TruncatedSVD(_DIMENSIONS, n_iter=3, random_state=0).fit_transform(normalize(words[:, shared])))
+
+
+def _most_different_first(centres: Scores, sizes: Rows) -> list[int]:
+    order = [int(sizes.argmax())]
+    while len(order) < len(sizes):
+        novelty = (1 - (centres @ centres[order].T).max(axis=1)) * sizes**0.25
+        novelty[order] = -np.inf
+        order.append(int(novelty.argmax()))
+    return order
+
+
+def _telling_words(texts: list[set[str]], everywhere: Counter[str]) -> list[str]:
+    """The words that many of these texts have, and few others."""
+    inside = Counter(word for words in texts for word in words)
+    ranked = sorted(inside, key=lambda word: (-(inside[word] ** 2) / everywhere[word], word))
+    by_stem = {word[:5]: word for word in reversed(ranked[: 3 * _TELLING_WORDS])}
+    return [word for word in ranked if by_stem.get(word[:5]) == word][:_TELLING_WORDS]
