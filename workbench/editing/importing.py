@@ -20,12 +20,12 @@ from workbench.cases.table import Table
 from workbench.editing.changes import overridden
 from workbench.editing.exporting import LABELLER, VERSION
 from workbench.editing.form import unknown_labels
+from workbench.editing.label_log import LabelLog
 from workbench.editing.new_faults import new_labels
 from workbench.editing.new_ids import new_ids
 from workbench.editing.proposal import Proposal
 from workbench.editing.queue import QUEUE_FORMAT, Queue, QueueItem, case_item, now
 from workbench.editing.snapshot import CaseSnapshot
-from workbench.editing.label_log import LabelLog
 from workbench.editing.waiting import Waiting
 from workbench.hygiene.draft_check import ORIGIN
 from workbench.hygiene.labels import likely_meant

@@ -10,7 +10,7 @@ from workbench.base.errors import InputError
 from workbench.base.secrets import scrubbed
 from workbench.base.words import count, one_line
 from workbench.cases.cells import flags
-from workbench.editing import form
+from workbench.editing import form, label_changes, second_labels
 from workbench.editing.new_ids import new_ids, random_seed
 from workbench.editing.proposal import Proposal
 from workbench.editing.queue import TEMPORARY_ID, Queue, QueueItem
@@ -32,7 +32,7 @@ def label_rows(snapshot: CaseSnapshot, rows: Sequence[Labelled], by: str, new_la
 
     A row that repeats a case is still saved, with a note, since the author has moved on by the time that it is written.
     """
-    refuse_unknown_labels(snapshot, [row.answer for row in rows], new_labels)
+    _refuse_unknown_labels(snapshot, [row.answer for row in rows], new_labels)
     drafts, notes = _drafts(snapshot, rows, by), []
     if len(drafts) == 1:
         cautions = snapshot.checker.cautions(drafts[0])
@@ -56,7 +56,19 @@ def label_rows(snapshot: CaseSnapshot, rows: Sequence[Labelled], by: str, new_la
     )
 
 
-def refuse_unknown_labels(snapshot: CaseSnapshot, answers: Sequence[Cells], new_labels: Collection[str]) -> None:
+def answer(snapshot: CaseSnapshot, row: Labelled, by: str, new_labels: Collection[str] = ()) -> Proposal:
+    """Gives one item of any kind its answer."""
+    item = row.item
+    if not item.is_case:
+        return label_rows(snapshot, [row], by, new_labels)
+    _refuse_unknown_labels(snapshot, [row.answer], new_labels)
+    label = row.answer[snapshot.cases.label_column or ""] or ""
+    if item.second:
+        return second_labels.give(snapshot, item.id, label, by, item)
+    return label_changes.label_again(snapshot, item.id, label)
+
+
+def _refuse_unknown_labels(snapshot: CaseSnapshot, answers: Sequence[Cells], new_labels: Collection[str]) -> None:
     """The list on the screen may be out of date, as after a rename in another terminal."""
     unknown = form.unknown_labels(snapshot, answers).keys() - set(new_labels)
     if unknown:

@@ -57,7 +57,7 @@ def give(snapshot: CaseSnapshot, id: str, label: str, labelled_by: str, waiting:
     first_by = LabelLog(snapshot.suite).labellers.get(id)
     notes = []
     if first != second:
-        notes.append(f"It stays {given_by(was, first_by)}, not {given_by(now, by)}, until that is settled.")
+        notes.append(f"It stays {given_by(was, first_by)}, not {given_by(now, by)}, until the dispute is settled.")
     if first == second and row in disputes(snapshot.cases, read_ledger(snapshot.suite)):
         notes.append("An earlier second label differs, so it stays disputed until that is settled.")
     if by and waiting and by == first_by:

@@ -57,6 +57,23 @@ class Waiting:
         return bool(self.people) and not any(is_same_person(person, self.me) for person in self.people)
 
     @property
+    def why_no_groups(self) -> str:
+        """Why the rows cannot be grouped to find labels, or an empty text."""
+        cases = self.snapshot.cases
+        if cases.label_column is None or cases.kind().quotes_input:
+            return "Groups are named with labels, and this suite has none for a whole row."
+        return ""
+
+    @property
+    def why_no_pages(self) -> str:
+        """Why several rows cannot be given one label at once, or an empty text."""
+        if not self.snapshot.splits:
+            return "Rows that you choose go to dev, and these cases have no splits. Label them one at a time."
+        if self.why_no_groups or not self.snapshot.cases.kind().exclusive or self.snapshot.suite.spec.also:
+            return "These rows need more than one label each, so label them one at a time."
+        return ""
+
+    @property
     def case_ids(self) -> set[str]:
         """The cases that wait for a second label, or to be labelled again."""
         return set(self.rows.filter(_IS_CASE)["id"])

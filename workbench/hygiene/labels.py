@@ -68,13 +68,16 @@ def known_labels(suite: Suite, cases: Cases) -> list[str]:
     return sorted([*used, *names[start:].filter(first[start:])])
 
 
+def enough_per_label(suite: Suite) -> int:
+    """The holdout cases that every label needs."""
+    lines = [line for line in suite.spec.line if "label" in line.slices or suite.spec.label in line.slices]
+    return max([ENOUGH, *(line.min_cases or 0 for line in lines)])
+
+
 def balance_findings(suite: Suite, balance: Balance) -> Iterator[Finding]:
     if len(balance.counts) > MOST_LABELS:
         return
-    asked = [
-        line.min_cases or 0 for line in suite.spec.line if "label" in line.slices or suite.spec.label in line.slices
-    ]
-    enough = max([ENOUGH, *asked])
+    enough = enough_per_label(suite)
     for label, (holdout, dev) in balance.counts.items():
         if holdout < enough:
             has = f"only {count(holdout, 'holdout case')}" if holdout else "no holdout case"

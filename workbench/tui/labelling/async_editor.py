@@ -1,7 +1,7 @@
 """Lets the screen use a `CaseEditor` from a worker thread, with the systems that are already running, if any."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from textual.widget import Widget
@@ -10,6 +10,7 @@ from workbench.base.errors import InputError
 from workbench.base.journal import PastChange
 from workbench.editing.editor import CaseEditor, Done, Propose
 from workbench.editing.impact import Impact
+from workbench.editing.label_list import LabelEntry
 from workbench.editing.labeller import last_labeller, note_labeller
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.draft_check import CaseDraft
@@ -27,6 +28,24 @@ class AsyncCaseEditor:
         self.blocking, self.session = editor, session
         self._labelled_by: str | None = None
         self.last_reason = ""
+        self._places: dict[str, dict[str, int]] = {}
+
+    def in_fixed_order(
+        self, field: str, entries: Sequence[LabelEntry], earlier: Sequence[LabelEntry] = ()
+    ) -> list[LabelEntry]:
+        """A field's labels, in the order in which this editor first met them, so that each keeps its digit.
+
+        The `earlier` entries stay on the list, even if an undo has taken away the only case that had one.
+        """
+        by_label, places = {entry.label: entry for entry in (*earlier, *entries)}, self._places.setdefault(field, {})
+        for label in by_label:
+            places.setdefault(label, len(places))
+        return sorted(by_label.values(), key=lambda entry: places[entry.label])
+
+    def look(self) -> None:
+        """Has the screen notice a change at once."""
+        if self.session:
+            self.session.look()
 
     def labeller(self, snapshot: CaseSnapshot) -> str:
         """Who gives the labels, as last chosen. A form that records this must show it to the user."""
@@ -51,8 +70,7 @@ class AsyncCaseEditor:
         try:
             return await asyncio.to_thread(write)
         finally:
-            if self.session:
-                self.session.look()
+            self.look()
 
     async def ask(self, work: Callable[[Pipeline, CaseDraft, Job], T], draft: CaseDraft, *, spend: bool) -> T:
         """`work` is one of the functions of `try_draft`."""

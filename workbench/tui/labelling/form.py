@@ -151,7 +151,7 @@ class CaseForm(FormDialog):
     def show_hint(self) -> None:
         control, key = self.control, list(self.controls)[self.at]
         if isinstance(control, ValueInput) and key == self.snapshot.cases.label_column:
-            control.likeliest = self.suggester.ranked(key, self.draft.cells) or []
+            control.likeliest = self.suggester.ranked(key, self.draft.cells)
             if (entry := self._entries.get(control.value or "")) and (entry.means or entry.examples):
                 about = [entry.means, *(f"“{text}”" for text in entry.examples)]
                 self.hint.update(toned(one_line(f"{entry.label}: {' '.join(filter(None, about))}")))

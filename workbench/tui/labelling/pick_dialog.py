@@ -27,8 +27,7 @@ class PickDialog(Dialog[str]):
         """`may_make` allows a new label."""
         super().__init__(title, message)
         self.picker = Picker(may_make=may_make)
-        self.picker.ask(question, entries)
-        self.picker.rank(likeliest)
+        self.picker.ask(question, entries, likeliest)
 
     def body(self) -> ComposeResult:
         yield self.picker

@@ -1,291 +1,317 @@
-"""Works through the queue, with one key for most labels."""
+"""The card, on which one list of the queue is labelled a row at a time."""
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable
 from functools import partial
-from typing import ClassVar
 
-from msgspec import structs
-from textual import events
+import polars as pl
+from msgspec import Struct, structs
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
 from workbench.base.errors import InputError
-from workbench.base.json_text import json_text
 from workbench.base.words import one_line
-from workbench.cases.entered_values import typed_cell
-from workbench.editing import changes, form, label_changes, second_labels
-from workbench.editing.editor import Done, NeedsReason
-from workbench.editing.label_list import LabelEntry, choices_for
-from workbench.editing.labeller import LABELLERS
-from workbench.editing.proposal import Refused
+from workbench.editing import form, queue_answers
+from workbench.editing.answer_writer import Answer
+from workbench.editing.editor import Propose
+from workbench.editing.label_list import MOST_WITH_DIGITS, LabelEntry, choices_for
+from workbench.editing.progress import Progress, progress_of
 from workbench.editing.queue import QueueItem
 from workbench.editing.queueing import DRAFTED_BY
 from workbench.editing.snapshot import CaseSnapshot
+from workbench.editing.waiting import Waiting
 from workbench.hygiene.draft_check import CaseDraft, Cells
+from workbench.systems.source import Job
+from workbench.tui.labelling.answering import AnsweringDialog
 from workbench.tui.labelling.async_editor import AsyncCaseEditor
-from workbench.tui.labelling.confirm import HOLDOUT_NOTICE, apply_with_reason
-from workbench.tui.labelling.form_dialog import FormDialog
+from workbench.tui.labelling.card_fields import CardFields
+from workbench.tui.labelling.confirm import HOLDOUT_NOTICE
 from workbench.tui.labelling.forms import AddForm
 from workbench.tui.labelling.picker import Picker
 from workbench.tui.labelling.suggester import LabelSuggester
-from workbench.tui.text import toned
+from workbench.tui.text import fit, justified, progress_bar, toned
 
-_TEXT_CHARACTERS = 20_000
+_TEXT_CHARACTERS, _RECENT = 20_000, 3
+_KEYS = "Tab skip · Shift+Tab correct · Ctrl+U unsure · Del drop · Ctrl+Z undo · Esc"
+_WORD_KEYS = "← → a word · Shift+→ more · Backspace unmarks · Enter ends · 0 for none"
 
 
-class QueueDialog(FormDialog):
+class _Past(Struct):
+    row: int
+    text: str
+    said: str
+    """The answer in words."""
+    answer: Answer
+
+
+class QueueDialog(AnsweringDialog):
     DEFAULT_CSS = """
     QueueDialog {
-        & > #box { width: 100%; max-height: 100%; }
-        #case { height: auto; max-height: 35%; scrollbar-size: 1 1; }
-        #status { height: auto; margin: 1 0 0 0; }
+        #progress, #recent { height: auto; text-wrap: nowrap; text-overflow: ellipsis; }
+        #case { height: auto; min-height: 5; max-height: 45%; padding: 1 2; background: $surface; scrollbar-size: 1 1; }
+        #status { height: auto; }
     }
     """
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss(None)")]
-    AUTO_FOCUS = ""
 
-    def __init__(self, editor: AsyncCaseEditor, snapshot: CaseSnapshot, items: list[QueueItem]) -> None:
-        super().__init__(editor, snapshot)
-        self.items, self.finished = deque(items), list[QueueItem]()
-        self.text, self.status, self.picker = Static(), Static(id="status"), Picker()
-        self.page = VerticalScroll(self.text, id="case", can_focus=False)
-        self.suggester = LabelSuggester(self, self._rank)
-        self.fields = form.fields_of(snapshot)
+    def __init__(self, editor: AsyncCaseEditor, waiting: Waiting, title: str, rows: pl.DataFrame) -> None:
+        """`rows` are some of `waiting.rows`, in the order in which to ask about them."""
+        super().__init__(editor, waiting.snapshot)
+        self.waiting, self.rows, self._heading = waiting, rows, title
+        self.todo = deque(range(rows.height))
+        self.past: list[_Past] = []
+        self.revisited: _Past | None = None
+        """The earlier answer that is on the card to be corrected."""
+        self.fields = form.fields_of(self.snapshot)
         self.choices: dict[str, list[LabelEntry]] = {}
-        """The labels of each field. A label keeps its place, and so its digit, while the dialog is open."""
-        self.cells: dict[str, str | None] = {}
-        self.asking: list[form.FormField] = []
-        self.given: list[str] = []
-        """The fields of this case that are answered so far."""
-        self.places: list[int | None] = []
-        """Where the picker had the labels that were given to this case."""
-        self.confirmed: set[str] = set()
-        """The new labels that the user has made with Ctrl+N for this case."""
-        self.typed = ""
-        """Entities, which are typed and not picked."""
-        self.veiled = False
-        """Whether the current case is veiled, and the user has not yet agreed to see it."""
+        self.card: CardFields | None = None
+        """None while no row is shown."""
+        self.cells: Cells = {}
+        self.note: str | None = None
+        """The note on an unsure row, while it is being typed."""
+        self._new_labels: set[str] = set()
+        self._rankings: dict[int, dict[str, list[str]]] = {}
+        """A row keeps the ranking that it was first shown with, so that a wrong answer cannot change it."""
+        self._progress: Progress | None = None
+        self.suggester = LabelSuggester(self, lambda: None)
+        self.bar, self.text, self.status = Static(id="progress"), Static(), Static(id="status")
+        self.page = VerticalScroll(self.text, id="case", can_focus=False)
+        self.picker, self.recent = Picker(), Static(id="recent")
 
     def compose(self) -> ComposeResult:
-        self.box.border_subtitle = toned("Space skip · Del drop · Ctrl+E full form · Ctrl+Z undo · Esc close")
+        self.box.border_title = toned(f"{self._heading} · {one_line(self.snapshot.suite.name)}")
+        self.box.border_subtitle = toned(_KEYS)
         with self.box:
-            yield from (self.page, self.status, self.picker, self.messages)
+            yield from (self.bar, self.page, self.status, self.picker, self.recent, self.messages)
 
     async def on_mount(self) -> None:
-        if any(not item.second for item in self.items):
-            self.suggester.fit(self._in_question())
-        await self._next()
+        """Keys wait until this has ended, so the first row too is shown with its ranking or never gets one."""
+        with self.complaining():
+            self._follow_files(await asyncio.to_thread(self._read_files, Job()))
+            is_long = any(len(entries) > MOST_WITH_DIGITS for entries in self.choices.values())
+            if is_long and not self.rows["second"].all():
+                await self.suggester.fit_now(self._in_question())
+            self._open()
+            self.draw()
 
     def _in_question(self) -> list[str]:
-        return [item.id for item in self.items if item.again]
+        return self.rows.filter("again")["id"].to_list()
 
-    async def _next(self) -> None:
-        self.asking, self.cells, self.given, self.places, self.veiled = [], {}, [], [], False
-        self.confirmed = set()
-        self.box.border_title = toned(f"Queue of {one_line(self.snapshot.suite.name)} · {len(self.items):,} left")
-        lines = [toned("The queue is empty. `workbench import` fills it.", "muted")]
-        try:
-            if self.items:
-                await self._refresh()
-                lines = self._open(self.items[0])
-        except Exception as error:
-            lines = []
-            self.complain(error)
-        self.text.update(Content("\n").join(lines))
-        self.page.scroll_home(animate=False)
-        self._ask()
+    def _read_files(self, job: Job) -> tuple[CaseSnapshot, dict[str, list[LabelEntry]], Progress]:
+        snapshot = self.editor.blocking.snapshot()
+        return snapshot, choices_for(snapshot, self.fields), progress_of(snapshot)
 
-    async def _refresh(self) -> None:
-        if (snapshot := await self.editor.snapshot()) is self.snapshot and self.choices:
-            return
-        self.snapshot = snapshot
-        for key, entries in (await asyncio.to_thread(choices_for, snapshot, self.fields)).items():
-            places = {entry.label: at for at, entry in enumerate(self.choices.get(key, ()))}
-            self.choices[key] = sorted(entries, key=lambda entry: places.get(entry.label, len(places)))
+    def _follow_files(self, found: tuple[CaseSnapshot, dict[str, list[LabelEntry]], Progress]) -> None:
+        self.snapshot, choices, self._progress = found
+        for key, entries in choices.items():
+            self.choices[key] = self.editor.in_fixed_order(key, entries, self.choices.get(key, []))
 
-    def _open(self, item: QueueItem) -> list[Content]:
-        snapshot, inputs, lines = self.snapshot, [field.key for field in self.fields if field.role == "input"], []
-        self.cells, cells = dict(item.cells), item.cells
-        if item.is_case:
-            [row], id = snapshot.rows([item.id]), one_line(item.id, 30)
-            had = one_line(snapshot.cases.kind().shown(snapshot.cases.meta["label"][row]) or "", 60)
-            why = "A second label: give your own, without looking up the first." if item.second else f"Now {had}."
-            lines = [toned(why if item.second else f"Label {id} again. {why}", "accent")]
-            if snapshot.checker.veiled[row] and not self.editor.blocking.shows_holdout:
-                self.veiled = True
-                return [*lines, toned(f"{id} is a holdout case. Enter shows it."), toned(HOLDOUT_NOTICE, "muted")]
-            if snapshot.checker.veiled[row]:
-                lines.append(toned(f"Holdout case {id}. The ledger notes that you are labelling.", "warn"))
-            cells = dict(form.draft_of(snapshot, row).cells)
-            self.cells = {key: cells.get(key) for key in inputs}
-        if model := cells.get(DRAFTED_BY):
-            lines.append(toned(f"A model drafted this input: {one_line(model, 60)}.", "warn"))
-        also = [it for it in self.fields if it.role == "also" and not item.is_case and not cells.get(it.key)]
-        self.asking = [field for field in self.fields if field.role == "label"] + also
-        for key in inputs:
-            lines += [toned(key, "muted"), toned((self.cells.get(key) or "")[:_TEXT_CHARACTERS])]
-        return lines
+    def on_written(self) -> None:
+        def follow(found: tuple[CaseSnapshot, dict[str, list[LabelEntry]], Progress]) -> None:
+            self._follow_files(found)
+            self.draw()
 
-    def _ask(self) -> None:
-        """Sets the picker to the field that is being asked for."""
-        field, self.typed = self.asking[0] if self.asking else None, ""
-        self.picker.visible = bool(field and not field.kind.quotes_input)
-        if field:
-            entries = self.choices[field.key]
-            if self.items[0].second:  # This very case may be among the examples.
-                entries = [structs.replace(entry, examples=[]) for entry in entries]
-            self.picker.ask(field.key, entries, several=not field.kind.exclusive)
-            self._rank()
-        self._draw_status()
-
-    def _rank(self) -> None:
-        """A second label is blind, so it gets no suggestions."""
-        if self.asking:
-            ranked = [] if self.items[0].second else self.suggester.ranked(self.asking[0].key, self.cells)
-            if ranked is not None:
-                self.picker.rank(ranked)
-
-    def _draw_status(self) -> None:
-        who = toned("labelled by a ", "muted") + toned(self.editor.labeller(self.snapshot), "strong")
-        parts = [toned(f"{one_line(key)} ", "muted") + toned(self.cells[key] or "", "good") for key in self.given]
-        lines = [Content(" · ").join([*parts, who + toned(" (Ctrl+L changes that)", "muted")])] if self.items else []
-        if self.asking and (field := self.asking[0]).kind.quotes_input:
-            question = toned(f"{one_line(field.key)}? ", "strong") + toned(self.typed)
-            lines.append(question + toned("  name=value, name=value · Enter ends", "muted"))
-            lines.append(toned(one_line(" · ".join(field.choices), 300), "accent"))
-        self.status.update(Content("\n").join(lines))
+        if not self.writer.busy:
+            self.background.start("files", self._read_files, follow, self.complain)
+            if any(len(entries) > MOST_WITH_DIGITS for entries in self.choices.values()):
+                self.suggester.learn(self._in_question())
+        self.draw()
 
     @property
-    def _begun(self) -> bool:
-        """Part of an answer is there, so the keys that edit text must not drop the row or close the queue."""
-        return bool(self.asking and (self.given or self.typed or self.picker.typed or self.picker.picked))
+    def row(self) -> int | None:
+        if self.revisited:
+            return self.revisited.row
+        return self.todo[0] if self.todo else None
 
-    async def on_key(self, event: events.Key) -> None:
-        """Each key is handled fully before the next, so that a quick typist never labels the wrong case."""
-        if event.key == "escape" and not self._begun:
+    def _item(self, row: int) -> QueueItem:
+        return self.waiting.items([self.rows["item"][row]])[0]
+
+    def _is_veiled(self, row: int) -> bool:
+        return self.rows["holdout"][row] and not self.editor.blocking.shows_holdout
+
+    def _open(self) -> None:
+        row, self.card, self.note = self.row, None, None
+        self.page.scroll_home(animate=False)
+        if row is None or self._is_veiled(row):
             return
-        event.stop()
-        try:
-            if event.key == "escape":
-                await self._next()
-            elif event.key in ("pageup", "pagedown"):
-                self.page.scroll_relative(
-                    y=self.page.size.height * (1 if event.key == "pagedown" else -1), animate=False
-                )
-            elif event.key == "ctrl+z":
-                await self._undo()
-            elif self.items:
-                await self._take(event.key, event.character if event.is_printable else None)
-        except Exception as error:
-            self.complain(error)
-            await self._next()
+        item, snapshot = self._item(row), self.snapshot
+        self.cells = form.draft_of(snapshot, *snapshot.rows([item.id])).cells if item.is_case else item.cells
+        fields = [field for field in self.fields if field.role == "label"]
+        choices = self.choices
+        if item.second:  # It is blind, and this very case may be among the examples.
+            choices = {key: [structs.replace(it, examples=[]) for it in its] for key, its in choices.items()}
+            self._rankings[row] = {}
+        elif not item.again:
+            fields += [field for field in self.fields if field.role == "also" and not self.cells.get(field.key)]
+        if row not in self._rankings:
+            self._rankings[row] = {field.key: self.suggester.ranked(field.key, self.cells) for field in fields}
+        if not fields:
+            raise InputError("This suite has no field to label. Ctrl+E opens the row in the form.")
+        self.card = CardFields(snapshot, self.picker, self.cells, fields, choices, self._rankings[row])
 
-    async def _take(self, key: str, letter: str | None) -> None:
-        item = self.items[0]
-        if key in ("tab", "shift+tab") or (
-            key == "space" and not (self.typed or self.picker.typed or self.picker.picked)
-        ):
-            self.items.rotate(1 if key == "shift+tab" else -1)
-            await self._next()
-        elif key == "delete" and not self._begun:
-            await self._finish(await self.editor.apply(lambda now: changes.drop(now, item.id)))
-        elif key == "ctrl+l":
-            at = LABELLERS.index(self.editor.labeller(self.snapshot)) + 1
-            self.editor.choose_labeller(self.snapshot, LABELLERS[at % len(LABELLERS)])
-            self._draw_status()
-        elif key in ("enter", "y") and self.veiled:
-            await asyncio.to_thread(
-                self.editor.blocking.begin_showing_holdout, "second labels" if item.second else "the queue"
-            )
-            await self._next()
-        elif key == "ctrl+e" and not item.is_case:
-            self._wait_for(self._in_form(item))
-        elif self.asking and (answer := self._answer(self.asking[0], key, letter)) is not None:
-            self.given.append(self.asking.pop(0).key)
-            self.cells[self.given[-1]] = answer
-            self.picker.ask("", [])
-            if self.asking:
-                self._ask()
-            else:
-                await self._save(item)
+    async def take(self, key: str, letter: str | None) -> None:
+        row, begun = self.row, bool(self.card and self.card.begun)
+        if key in ("pageup", "pagedown"):
+            self.page.scroll_relative(y=self.page.size.height * (1 if key == "pagedown" else -1), animate=False)
+        elif self.note is not None and row is not None:
+            self._type_note(row, key, letter)
+        elif key in ("escape", "ctrl+z") and self.card and begun:
+            self.card.step_back()
+        elif key == "escape" and not self.revisited:
+            self.away(self.leave())
+        elif key == "ctrl+z":
+            self._undo()
+        elif key in ("tab", "shift+tab", "escape"):
+            self._go(key)
+        elif row is not None:
+            await self._take_for_row(row, key, letter)
 
-    def _answer(self, field: form.FormField, key: str, letter: str | None) -> str | None:
-        """The field's value, once the keys so far complete it."""
-        if not field.kind.quotes_input:
-            if (labels := self.picker.press(key, letter)) is None:
-                return None
-            self.confirmed |= set(labels) - self.picker.entries.keys()
-            self.places += [self.picker.order.index(it) if it in self.picker.order else None for it in labels]
-            return labels[0] if field.kind.exclusive else json_text(labels)
-        self.typed = self.typed[:-1] if key == "backspace" else self.typed + (letter or "")
-        self._draw_status()
-        try:
-            return typed_cell(self.snapshot.cases, self.typed.strip() or "[]", field.key) if key == "enter" else None
-        except InputError as error:  # What was typed stays, to be corrected.
-            self.complain(error)
-            return None
+    async def _take_for_row(self, row: int, key: str, letter: str | None) -> None:
+        item = self._item(row)
+        if self._is_veiled(row):
+            if key == "enter":
+                how = "second labels" if item.second else "the queue"
+                await asyncio.to_thread(self.editor.blocking.begin_showing_holdout, how)
+                self._open()
+        elif key == "ctrl+u":
+            self.note = ""
+        elif key == "ctrl+e" and not (item.is_case or self.revisited):
+            self.away(self._in_form(row, item))
+        elif key == "delete" and not (self.card and self.card.begun):
+            self._answer(row, "dropped", partial(queue_answers.drop, ids=[item.id]))
+        elif self.card:
+            self.card.press(key, letter)
+            self._new_labels |= self.card.new_labels
+            if self.card.is_complete:
+                self._answer(row, " · ".join(self.card.shown), self._labelling(row, item, self.card.given))
 
-    def _draft(self, item: QueueItem) -> CaseDraft:
-        cells = self.cells | {"labelled_by": self.editor.labeller(self.snapshot)}
-        return form.completed(self.editor.blocking.snapshot(), cells, item.split)
+    def _labelling(self, row: int, item: QueueItem, given: Cells) -> Propose:
+        labelled = queue_answers.Labelled(item, given, self.waiting.split_of(item, self.rows["holdout"][row]))
+        return partial(queue_answers.answer, row=labelled, by=self.labeller, new_labels=set(self._new_labels))
 
-    async def _save(self, item: QueueItem) -> None:
-        label, who = self.cells.get(self.snapshot.cases.label_column or "") or "", self.editor.labeller(self.snapshot)
-        # The list on screen may be out of date, and an imported row may bring labels of its own.
-        now = await self.editor.snapshot()
-        if unknown := form.unknown_labels(now, [self.cells]).keys() - self.confirmed:
-            if item.is_case:
-                raise InputError(f"{one_line(min(unknown), 40)!r} is not on the label list, so nothing was saved.")
-            await self._refresh()
-            self._wait_for(self._in_form(item))
-            return
-        if item.second:
-            await self._finish(await self.editor.apply(lambda now: second_labels.give(now, item.id, label, who, item)))
-            return
-        again = partial(label_changes.label_again, id=item.id, label=label)
-        try:
-            done = await self.editor.apply(
-                again if item.again else lambda now: changes.add(now, self._draft(item), waiting=item.id)
-            )
-        except Refused:
-            self._wait_for(self._in_form(item))
-        except NeedsReason as needs:
-            self._wait_for(apply_with_reason(self.shell, self.editor, again, needs.impact))
+    def _type_note(self, row: int, key: str, letter: str | None) -> None:
+        note = self.note or ""
+        if key == "enter":
+            unsure = partial(queue_answers.mark_unsure, id=self._item(row).id, note=note)
+            self._answer(row, f"unsure: {note}" if note else "unsure", unsure)
+        elif key == "escape":
+            self.note = None
         else:
-            self.suggester.learn(self.places, set(self._in_question()) - {item.id})
-            await self._finish(done, self.cells)
+            self.note = note[:-1] if key == "backspace" else note + (letter or "")
 
-    async def _in_form(self, item: QueueItem) -> Done | None:
-        draft = await asyncio.to_thread(self._draft, item)
-        start = CaseDraft(draft.cells, item.split and draft.split, draft.must_pass)
-        dialog = AddForm(self.editor, self.snapshot, start, item.id)
-        dialog.confirmed = self.confirmed
-        return await self.app.push_screen_wait(dialog)
+    def _answer(self, row: int, said: str, propose: Propose) -> None:
+        answer = Answer(propose)
+        if self.revisited:
+            self.writer.replace(self.revisited.answer, answer)
+            self.revisited.said, self.revisited.answer = said, answer
+            self.revisited = None
+        else:
+            text = " ".join(self.cells.get(key) or "" for key in self.snapshot.checker.texts.columns)
+            self.past.append(_Past(self.todo.popleft(), one_line(text, 200), said, answer))
+            self.writer.add(answer)
+        self._open()
 
-    def _wait_for(self, dialog: Awaitable[Done | None]) -> None:
-        """Waits for another dialog, which finishes the current case or leaves it in the queue."""
+    def answer_replaced(self, old: Answer, new: Answer) -> None:
+        for past in self.past:
+            if past.answer is old:
+                past.answer = new
 
-        async def wait() -> None:
-            done = None
-            with self.complaining():
-                done = await dialog
-            await (self._finish(done) if done else self._next())
+    def _undo(self) -> None:
+        if not self.past:
+            raise InputError("There is nothing to undo here.")
+        last, self.revisited = self.past.pop(), None
+        self.writer.remove(last.answer)
+        self.todo.appendleft(last.row)
+        self._open()
 
-        self.asking = []
-        self.run_worker(wait())
+    def _go(self, key: str) -> None:
+        """Shift+Tab goes to earlier answers. Tab comes forward again, and then skips the row."""
+        at = self.past.index(self.revisited) if self.revisited else len(self.past)
+        if key == "tab" and not self.revisited:
+            self.todo.rotate(-1)
+        at = {"shift+tab": max(0, at - 1), "tab": at + 1, "escape": len(self.past)}[key]
+        self.revisited = self.past[at] if at < len(self.past) else None
+        self._open()
 
-    async def _finish(self, done: Done, cells: Cells | None = None) -> None:
-        self.finished.append(self.items.popleft())
-        self.say(*(self.receipt(cells, done) if cells else self.done_lines(done)))
-        await self._next()
+    async def _in_form(self, row: int, item: QueueItem) -> None:
+        """What has been answered so far stays on the card if the form is closed."""
+        await self.all_written()
+        cells = {**item.cells, **(self.card.given if self.card else {}), "labelled_by": self.labeller}
+        draft = form.completed(self.snapshot, cells, self.waiting.split_of(item, self.rows["holdout"][row]))
+        start = CaseDraft(draft.cells, draft.split, draft.must_pass)
+        done = await self.shell.ask(AddForm(self.editor, self.snapshot, start, item.id))
+        if done:
+            self.todo.extend(past.row for past in self.past if past.answer.error)
+            self.todo.popleft()
+            self.past = []
+            self.writer.forget()
+            self._open()
+            self.say(*self.done_lines(done))
 
-    async def _undo(self) -> None:
-        if self.finished and not self._begun:
-            self.say(*self.done_lines(await self.editor.undo()))
-            self.items.appendleft(self.finished.pop())
-        await self._next()
+    def draw(self) -> None:
+        width, row = self.box.size.width or self.app.size.width - 4, self.row
+        bar = progress_bar("", self.rows.height - len(self.todo), self.rows.height)
+        self.bar.update(justified(bar, self.by_whom(), width), layout=False)
+        self.picker.visible = self.card is not None and self.note is None
+        self.text.update(self._message(row))
+        self.status.update(Content("\n").join(self._status(row)))
+        self.recent.update(Content("\n").join([*self._recent(width), *self.fault_lines()]))
+
+    def _message(self, row: int | None) -> Content:
+        if row is None:
+            return toned("This list is done. Esc goes back.", "good")
+        if self._is_veiled(row):
+            return toned("This is holdout text. Enter shows it.\n", "strong") + toned(HOLDOUT_NOTICE, "muted")
+        if self.card and self.card.words:
+            return self.card.words.content()
+        inputs, lines = [field.key for field in self.fields if field.role == "input"], []
+        for key in inputs:
+            name = toned(f"{key}  ", "muted") if len(inputs) > 1 else Content()
+            lines.append(name + toned((self.cells.get(key) or "")[:_TEXT_CHARACTERS], "strong"))
+        return Content("\n").join(lines)
+
+    def _status(self, row: int | None) -> list[Content]:
+        lines = []
+        if self._progress and self.snapshot.splits and (row is None or self.rows["holdout"][row]):
+            lines.append(toned(self._progress.summary, "good" if self._progress.is_enough else "muted"))
+        if row is None or self._is_veiled(row):
+            return lines
+        lines += [toned(one_line(remark, 200), "warn") for remark in self._remarks(row)]
+        if self.card and self.card.shown:
+            lines.append(toned(one_line(" · ".join(self.card.shown), 200), "good"))
+        if self.note is not None:
+            hint = toned(" Enter sets the row aside · Esc goes back", "muted")
+            lines.append(toned("Why are you unsure? ", "strong") + toned(f"{self.note}▏") + hint)
+        elif self.card and self.card.words:
+            lines.append(toned(_WORD_KEYS, "muted"))
+        return lines
+
+    def _remarks(self, row: int) -> list[str]:
+        item, remarks = self._item(row), []
+        if self.revisited:
+            remarks.append(f"You said {self.revisited.said}. Answer again to correct that, or press Esc.")
+        elif item.second:
+            remarks.append("A second label: give your own, without looking up the first.")
+        elif item.again:
+            cases = self.snapshot.cases
+            remarks.append(
+                f"Label {item.id} again. It is {cases.kind().shown(self.cells.get(cases.label_column or ''))}."
+            )
+        if self.rows["note"][row]:
+            remarks.append(f"Set aside by {self.rows['note'][row]}")
+        if self.cells.get(DRAFTED_BY):
+            remarks.append(f"A model drafted this input: {self.cells[DRAFTED_BY]}.")
+        return remarks
+
+    def _recent(self, width: int) -> list[Content]:
+        end = max(_RECENT, self.past.index(self.revisited) + 1) if self.revisited else len(self.past)
+        shown, lines = self.past[max(0, end - _RECENT) : end], []
+        for past in shown:
+            sign = toned("✗ ", "bad") if past.answer.error else toned("✓ " if past.answer.done else "· ", "good")
+            said = one_line(past.said, width // 2)
+            line = sign + toned(fit(past.text, width - len(said) - 5), "muted") + toned(f" → {said}")
+            lines.append(line.stylize("reverse") if past is self.revisited else line)
+            if past.answer.done and past.answer.done.notes:
+                lines.append(toned(f"  ! {one_line(' '.join(past.answer.done.notes), 300)}", "warn"))
+        return lines

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING
 
@@ -13,16 +14,12 @@ from workbench.tui.labelling.form_dialog import FormDialog
 if TYPE_CHECKING:
     from workbench.hygiene.text_model import TextModel
 
-_GROWTH = 0.01
-_GOOD_PLACES = 3
-
 
 class LabelSuggester:
     def __init__(self, dialog: FormDialog, fitted: Callable[[], object]) -> None:
         """`fitted` is called whenever there are new models."""
         self._dialog, self._fitted = dialog, fitted
         self._models: dict[str, TextModel] | None = None
-        self._unlearned = 0
         self._due: Collection[str] | None = None
         """The cases to leave out of a fit that waits for the present one to end."""
 
@@ -30,10 +27,10 @@ class LabelSuggester:
     def ready(self) -> bool:
         return self._models is not None
 
-    def ranked(self, field: str, cells: Cells) -> list[str] | None:
-        """The field's labels, likeliest first. None until the first models are there."""
+    def ranked(self, field: str, cells: Cells) -> list[str]:
+        """The field's labels, likeliest first. It is empty until the first models are there."""
         if self._models is None:
-            return None
+            return []
         text = " ".join(cells.get(key) or "" for key in self._dialog.snapshot.checker.texts.columns)
         return self._models[field].ranked(text) if field in self._models else []
 
@@ -47,18 +44,14 @@ class LabelSuggester:
             if self._due is not None:
                 self.fit(self._due)
 
-        dialog, self._unlearned, self._due = self._dialog, 0, None
+        dialog, self._due = self._dialog, None
         dialog.background.start(self, work, take, dialog.complain)
 
-    def learn(self, places: Collection[int | None], without: Collection[str] = ()) -> None:
-        """Notes that a case was given the labels at these places in the ranking.
+    async def fit_now(self, without: Collection[str]) -> None:
+        self._models = await asyncio.to_thread(fitted_models, self._dialog.snapshot, without)
 
-        Fitting takes a second on a large set, so it waits until a ranking was poor or the set has grown.
-        """
-        self._unlearned += 1
-        poor = any(place is None or place >= _GOOD_PLACES for place in places)
-        grown = self._unlearned > _GROWTH * len(self._dialog.snapshot.cases)
-        if poor or grown:
-            self._due = without
-            if not self._dialog.background.busy(self):
-                self.fit(without)
+    def learn(self, without: Collection[str] = ()) -> None:
+        """Fits the models to the latest cases, once any fit that is under way has ended."""
+        self._due = without
+        if not self._dialog.background.busy(self):
+            self.fit(without)

@@ -1,0 +1,89 @@
+"""How far each label is from the holdout size that the gate's lines need, and which labels overlap."""
+
+from math import ceil
+
+import polars as pl
+from msgspec import Struct
+
+from workbench.editing.snapshot import CaseSnapshot
+from workbench.editing.suspects import find_suspects
+from workbench.hygiene.labels import enough_per_label
+from workbench.systems.source import Job
+
+_FEWEST_CONFUSED = 3
+
+
+class LabelProgress(Struct, frozen=True):
+    label: str
+    dev: int
+    holdout: int
+    needed: int
+
+    @property
+    def lacking(self) -> int:
+        return max(0, self.needed - self.holdout)
+
+
+class Progress(Struct, frozen=True):
+    labels: list[LabelProgress]
+    """The label that lacks most comes first."""
+    holdout: int
+    needed: int
+    """The size that the whole holdout needs."""
+
+    @property
+    def is_enough(self) -> bool:
+        return bool(self.labels) and self.holdout >= self.needed and not self.labels[0].lacking
+
+    @property
+    def rows_to_go(self) -> int | None:
+        """About how many more random rows fill every label, judging by its share of the cases. None if one has none."""
+        total = sum(label.dev + label.holdout for label in self.labels)
+        short = [label for label in self.labels if label.lacking]
+        if not self.labels or any(label.dev + label.holdout == 0 for label in short):
+            return None
+        by_label = [ceil(label.lacking * total / (label.dev + label.holdout)) for label in short]
+        return max([0, self.needed - self.holdout, *by_label])
+
+    @property
+    def summary(self) -> str:
+        if not self.labels:
+            return "There is no label yet."
+        if self.is_enough:
+            return f"The holdout is large enough, with {self.holdout:,} cases."
+        filled = sum(not label.lacking for label in self.labels)
+        to_go = "" if self.rows_to_go is None else f" About {self.rows_to_go:,} rows to go."
+        return f"Holdout: {self.holdout:,} cases, enough for {filled:,} of {len(self.labels):,} labels.{to_go}"
+
+
+def progress_of(snapshot: CaseSnapshot) -> Progress:
+    balance, needed = snapshot.checker.balance, enough_per_label(snapshot.suite)
+    labels = []
+    for label in snapshot.checker.labels:
+        holdout, dev = balance.counts.get(label, (0, 0))
+        labels.append(LabelProgress(label, dev, holdout, needed))
+    return Progress(sorted(labels, key=lambda label: -label.lacking), balance.holdout, 0)
+
+
+class Overlap(Struct, frozen=True):
+    labels: tuple[str, str]
+    confused: int
+    """The cases of either label to which the text model, fitted without them, gives the other."""
+    cases: int
+    examples: list[tuple[str, str]]
+    """Some of those that are readable, each as its label and its text."""
+
+
+def overlaps(snapshot: CaseSnapshot, job: Job) -> list[Overlap]:
+    """The pairs of labels that their cases' words do not tell apart, the worst first."""
+    checker = snapshot.checker
+    texts = pl.DataFrame({"id": snapshot.cases.ids, "text": checker.texts.raw(snapshot.cases.values)})
+    confused = find_suspects(snapshot, job).join(texts.filter(~checker.veiled), on="id", how="left")
+    pair = {"one": pl.min_horizontal("label", "suggested"), "other": pl.max_horizontal("label", "suggested")}
+    found = []
+    for (one, other), rows in confused.with_columns(**pair).sort("one", "other", "id").group_by("one", "other"):
+        if rows.height >= _FEWEST_CONFUSED:
+            cases = sum(sum(checker.balance.counts[label]) for label in (one, other))
+            examples = rows.drop_nulls("text").select("label", "text").head(6).rows()
+            found.append(Overlap((one, other), rows.height, cases, examples))
+    return sorted(found, key=lambda overlap: (-overlap.confused / overlap.cases, overlap.labels))

@@ -1,0 +1,247 @@
+"""A page of rows that probably have one label. The author corrects or unticks the wrong ones, and confirms."""
+
+from __future__ import annotations
+
+import asyncio
+from functools import partial
+from string import ascii_lowercase
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from textual.app import ComposeResult
+from textual.content import Content
+from textual.widgets import Static
+
+from workbench.base.errors import InputError
+from workbench.base.words import count, one_line
+from workbench.editing.answer_writer import Answer
+from workbench.editing.label_list import LabelEntry, label_list
+from workbench.editing.queue_answers import Labelled, label_rows
+from workbench.editing.snapshot import CaseSnapshot
+from workbench.systems.source import Job
+from workbench.tui.labelling.answering import AnsweringDialog
+from workbench.tui.labelling.async_editor import AsyncCaseEditor
+from workbench.tui.labelling.pick_dialog import PickDialog
+from workbench.tui.labelling.picker import DIGITS, digits_of
+from workbench.tui.text import fit, hanging, justified, toned
+
+if TYPE_CHECKING:
+    from workbench.editing.pages import Page, Pile
+
+_OTHER_ROWS = 7
+"""The rows of the screen that the frame, the heading and the lines under the page take."""
+_KEYS = "letter unticks · * flips all · ↓ reads · Enter confirms · Ctrl+Z undo · Esc"
+
+
+def page_size(screen_height: int) -> int:
+    return max(3, min(len(ascii_lowercase), screen_height - _OTHER_ROWS))
+
+
+class _Sheet(Struct):
+    page: Page
+    labels: list[str | None]
+    """Each row's label so far. None for an unticked row, which stays in the queue."""
+    answer: Answer | None = None
+
+    def rows(self, *, labelled: bool) -> list[int]:
+        return [row for row, label in zip(self.page.rows, self.labels, strict=True) if (label is not None) == labelled]
+
+    def wrong(self) -> list[int]:
+        return [row for row, label in zip(self.page.rows, self.labels, strict=True) if label != self.page.label]
+
+
+class PageDialog(AnsweringDialog):
+    DEFAULT_CSS = """
+    PageDialog {
+        #heading { height: 1; }
+        #rows { height: 1fr; text-wrap: nowrap; }
+        #below { height: 4; }
+        #messages { dock: bottom; }
+    }
+    """
+
+    def __init__(
+        self, editor: AsyncCaseEditor, snapshot: CaseSnapshot, pile: Pile, first: Page | None, only: str | None = None
+    ) -> None:
+        """With a `first` page, it closes after that one. With `only`, it gives the pages of that label."""
+        super().__init__(editor, snapshot)
+        self.pile, self._is_single, self._only = pile, first is not None, only
+        self.sheet = _sheet_of(first)
+        self.past: list[_Sheet] = []
+        self.cursor: int | None = None
+        self.entries: list[LabelEntry] = []
+        self._alternatives: dict[int, dict[str, str]] = {}
+        """For each row that was looked at on this page, the label of each digit."""
+        self._new_labels: set[str] = set()
+        self.heading, self.lines, self.below = Static(id="heading"), Static(id="rows"), Static(id="below")
+
+    def compose(self) -> ComposeResult:
+        self.box.border_subtitle = toned(_KEYS)
+        with self.box:
+            yield from (self.heading, self.lines, self.below, self.messages)
+
+    async def on_mount(self) -> None:
+        with self.complaining():
+            self._take_labels(await asyncio.to_thread(self._learn, Job()))
+            if not self._is_single:
+                await self._turn()
+            self.draw()
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.draw)
+
+    def _learn(self, job: Job) -> list[LabelEntry]:
+        snapshot = self.editor.blocking.snapshot()
+        self.pile.learn(snapshot)
+        return label_list(snapshot)
+
+    def _take_labels(self, entries: list[LabelEntry]) -> None:
+        self.entries = self.editor.in_fixed_order(self.snapshot.cases.label_column or "", entries, self.entries)
+
+    def on_written(self) -> None:
+        if not self.writer.busy:
+            self.background.start("model", self._learn, self._take_labels, self.complain)
+        self.draw()
+
+    async def _turn(self) -> None:
+        """The next page comes from the latest model that is ready, so that Enter never waits for a fit."""
+        page = self.pile.next_page(page_size(self.app.size.height), self._only)
+        self.sheet, self.cursor, self._alternatives = _sheet_of(page), None, {}
+
+    async def take(self, key: str, letter: str | None) -> None:
+        sheet = self.sheet
+        if key == "escape":
+            self._escape()
+        elif key == "ctrl+z":
+            self._undo()
+        elif sheet is None:
+            return
+        elif key == "enter":
+            await self._confirm(sheet)
+        elif key in ("up", "down"):
+            step = 1 if key == "down" else -1
+            self.cursor = 0 if self.cursor is None else min(max(self.cursor + step, 0), len(sheet.labels) - 1)
+        elif letter:
+            self._take_letter(sheet, letter)
+
+    def _take_letter(self, sheet: _Sheet, letter: str) -> None:
+        label = sheet.page.label
+        if letter == "*":
+            flipped = {label: None, None: label}
+            sheet.labels, self.cursor = [flipped.get(given, given) for given in sheet.labels], None
+            return
+        if letter in ascii_lowercase[: len(sheet.labels)]:
+            self.cursor = ascii_lowercase.index(letter)
+        elif self.cursor is None:
+            return
+        if letter == "/":
+            self.away(self._pick(sheet, self.cursor))
+        elif letter in DIGITS:
+            sheet.labels[self.cursor] = self._digits(sheet, self.cursor).get(letter, sheet.labels[self.cursor])
+        elif letter in (" ", ascii_lowercase[self.cursor]):
+            sheet.labels[self.cursor] = None if sheet.labels[self.cursor] == label else label
+
+    def _digits(self, sheet: _Sheet, at: int) -> dict[str, str]:
+        """The row's nine likeliest other labels by digit. A label that has a digit on the card keeps it here."""
+        if at not in self._alternatives:
+            listed = [entry.label for entry in self.entries]
+            ranked = dict.fromkeys([*self.pile.likeliest_labels([sheet.page.rows[at]]), *listed])
+            others = [label for label in ranked if label != sheet.page.label][: len(DIGITS)]
+            fixed = digits_of(listed) | {label: label for label in listed if label in set(DIGITS)}
+            free = iter(digit for digit in DIGITS if digit not in [fixed.get(label) for label in others])
+            self._alternatives[at] = {fixed.get(label) or next(free): label for label in others}
+        return self._alternatives[at]
+
+    async def _pick(self, sheet: _Sheet, at: int) -> None:
+        row = sheet.page.rows[at]
+        text, likeliest = one_line(self.pile.texts[row], 400), self.pile.likeliest_labels([row])
+        label = await self.shell.ask(PickDialog("Label this row", "label", self.entries, text, likeliest))
+        if label is None:
+            return
+        sheet.labels[at] = label
+        if label not in [entry.label for entry in self.entries]:
+            self._new_labels.add(label)
+            self._take_labels([LabelEntry(label, "", (), {}, [])])
+
+    async def _confirm(self, sheet: _Sheet) -> None:
+        column, pile = self.snapshot.cases.label_column or "", self.pile
+        given = [(row, label) for row, label in zip(sheet.page.rows, sheet.labels, strict=True) if label]
+        rows = [Labelled(pile.items[row], {column: label}, pile.splits[row]) for row, label in given]
+        if rows:
+            sheet.answer = Answer(partial(label_rows, rows=rows, by=self.labeller, new_labels=set(self._new_labels)))
+            self.writer.add(sheet.answer)
+        pile.answered(sheet.page.label, sheet.rows(labelled=True), sheet.wrong())
+        self.past.append(sheet)
+        if self._is_single:
+            self.sheet = None
+            self.away(self.leave())
+        else:
+            await self._turn()
+
+    def _undo(self) -> None:
+        """The page comes back as it was confirmed."""
+        if not self.past:
+            raise InputError("There is nothing to undo here.")
+        self.sheet = sheet = self.past.pop()
+        self.cursor, self._alternatives = None, {}
+        if sheet.answer:
+            self.writer.remove(sheet.answer)
+            sheet.answer = None
+        self.pile.taken_back(sheet.page.label, sheet.rows(labelled=True), sheet.wrong())
+
+    def _escape(self) -> None:
+        has_work = self.sheet is not None and self.sheet.wrong() and self.cursor is not None
+        if has_work:
+            self.cursor = None
+            self.say(toned("This page is not saved. Enter confirms it, and Esc again leaves.", "warn"))
+        else:
+            self.away(self.leave())
+
+    def draw(self) -> None:
+        sheet, width = self.sheet, self.box.size.width or self.app.size.width - 4
+        title = f"Are these {one_line(sheet.page.label, 60)}?" if sheet else "Pages"
+        self.box.border_title = toned(title)
+        left = toned(f"{count(self.pile.left, 'row')} left for dev", "muted")
+        self.heading.update(justified(left, self.by_whom(), width), layout=False)
+        self.lines.update(Content("\n").join(self._rows(sheet, width)), layout=False)
+        self.below.update(Content("\n").join([*self.fault_lines(), *self._below(sheet, width)][:4]), layout=False)
+
+    def _rows(self, sheet: _Sheet | None, width: int) -> list[Content]:
+        if sheet is None:
+            rest = " Label the rest one at a time, or look for new labels among them." if self.pile.left else ""
+            return hanging(Content(), toned(f"\nThere is no further page.{rest} Esc goes back.", "good"), width)
+        lines = []
+        for at, (row, label) in enumerate(zip(sheet.page.rows, sheet.labels, strict=True)):
+            other = f" → {one_line(label, width // 3)}" if label not in (None, sheet.page.label) else ""
+            sign = {sheet.page.label: toned("✓ ", "good"), None: toned("✗ ", "bad")}.get(label, toned("→ ", "warn"))
+            text = toned(fit(self.pile.texts[row], width - 4 - len(other)), "plain" if label else "muted")
+            key = toned(ascii_lowercase[at], "accent").stylize("bold reverse" if at == self.cursor else "bold")
+            lines.append(key + " " + sign + text + toned(other, "warn"))
+        return lines
+
+    def _below(self, sheet: _Sheet | None, width: int) -> list[Content]:
+        if sheet is None or self.cursor is None:
+            entry = next((it for it in self.entries if sheet and it.label == sheet.page.label), None)
+            lines = [toned(one_line(f"{entry.label}: {entry.means}", width), "muted")] if entry and entry.means else []
+            if self.past:
+                saved = count(len(self.past[-1].rows(labelled=True)), "row")
+                lines.append(
+                    toned(f"✓ The page of {one_line(self.past[-1].page.label, 40)} added {saved} to dev.", "good")
+                )
+            return [Content(), *lines]
+        text = self.pile.texts[sheet.page.rows[self.cursor]]
+        # No-break spaces keep each digit on the line of its label.
+        choices = [
+            toned(digit, "accent").stylize("bold") + toned(f"\u00a0{one_line(label, 24)}")
+            for digit, label in self._digits(sheet, self.cursor).items()
+        ]
+        offer = hanging(
+            toned("It is  ", "strong"), Content("  ").join([*choices, toned("/\u00a0another", "muted")]), width
+        )
+        if sheet.labels[self.cursor] is None:
+            return offer
+        return hanging(Content(), toned(one_line(text, 4 * width), "strong"), width)
+
+
+def _sheet_of(page: Page | None) -> _Sheet | None:
+    return _Sheet(page, [page.label] * len(page.rows)) if page else None
