@@ -21,6 +21,7 @@ from workbench.editing.importing import import_file
 from workbench.editing.pages import Page, Pile
 from workbench.editing.queue_answers import Labelled, label_rows
 from workbench.editing.waiting import Waiting
+from workbench.tui.labelling.picker import matching_labels
 
 MESSAGES, INTENTS, PAGE_ROWS, SEEDS = 2_000, 16, 17, 5
 SUITE = 'cases = "cases.jsonl"\ninput = "text"\nlabel = "intent"\n[candidate]\npython = "NEEDS-OWNER"\n'
@@ -44,6 +45,7 @@ class Author:
         self.editor, self.pile = editor, Pile(Waiting(editor.snapshot()))
         self.truth = [truth[text] for text in self.pile.texts]
         self.keys = self.naming_keys = self.pages = 0
+        self.has_named_groups = False
 
     def name_groups(self) -> int:
         """Opens each group that shows a new intent, and returns how many intents the groups showed."""
@@ -56,17 +58,34 @@ class Author:
                 self.keys += 2  # Enter, and Ctrl+N after the name.
                 self.naming_keys += len(intent)
                 self.editor.apply(partial(label_changes.describe, meanings={intent: ""}))
+                self.pile.learn(self.editor.snapshot())
                 self.answer(Page(intent, group.rows[:PAGE_ROWS]))
+        self.has_named_groups = True
         return len(named)
 
     def answer(self, page: Page) -> None:
-        right = [row for row in page.rows if self.truth[row] == page.label]
-        wrong = [row for row in page.rows if row not in right]
-        # A letter for each wrong row, or * and a letter for each right one. Then Enter.
-        self.keys += min(len(wrong), 1 + len(right)) + 1
+        """A wrong row takes its letter, and then its label's digit, or / and part of the name and Enter."""
+        labels, saved = self.editor.snapshot().checker.labels, []
+        for row in page.rows:
+            right = self.truth[row]
+            if right != page.label:
+                offered = [label for label in self.pile.likeliest_labels([row]) if label != page.label][:9]
+                self.keys += 1
+                if right in offered:
+                    self.keys += 1
+                elif right in labels:
+                    self.keys += 2 + letters_for(right, labels)
+                elif self.has_named_groups:
+                    self.keys += 2  # /, and Ctrl+N after the name.
+                    self.naming_keys += len(right)
+                    labels = [*labels, right]
+                else:
+                    continue  # A later group may show its label, so the row waits.
+            saved.append(row)
+        self.keys += 1  # Enter
         self.pages += 1
-        self.pile.answered(page.label, right, wrong)
-        self.save(right)
+        self.pile.answered(page.label, saved, [row for row in page.rows if self.truth[row] != page.label])
+        self.save(saved)
 
     def save(self, rows: list[int]) -> None:
         labelled = [Labelled(self.pile.items[row], {"intent": self.truth[row]}, "dev") for row in rows]
@@ -74,22 +93,19 @@ class Author:
             self.editor.apply(lambda now: label_rows(now, labelled, "model", self.truth))
 
     def work_through_pages(self) -> None:
+        """As on the screen, each page comes from a model that has yet to learn from the page before it."""
         while True:
-            self.pile.learn(self.editor.snapshot())
             page = self.pile.next_page(PAGE_ROWS)
+            self.pile.learn(self.editor.snapshot())
             if page is None:
                 return
             self.answer(page)
 
-    def label_the_rest(self) -> int:
-        """On the card: ↓ as far as the label and Enter, or some four letters of its name and Enter."""
-        rest = self.pile.still_open(range(len(self.truth)))
-        for row in rest:
-            likeliest = self.pile.likeliest_labels([row])
-            place = likeliest.index(self.truth[row]) + 1 if self.truth[row] in likeliest else len(likeliest)
-            self.keys += min(place, 4) + 1
-        self.save(rest)
-        return len(rest)
+
+def letters_for(label: str, labels: list[str]) -> int:
+    """The fewest first letters of one of a label's words that fit no other label."""
+    starts = [word[:size] for word in label.split("_") for size in range(1, len(word) + 1)]
+    return min((len(start) for start in starts if matching_labels(start, labels) == [label]), default=len(label))
 
 
 def count_keys(messages: list[tuple[str, str]], seed: int) -> None:
@@ -101,11 +117,11 @@ def count_keys(messages: list[tuple[str, str]], seed: int) -> None:
         author = Author(queued(Path(folder), list(truth)), truth)
         shown = author.name_groups()
         author.work_through_pages()
-        rest, size = author.label_the_rest(), len(author.truth)
+        size = len(author.truth)
         assert len(author.editor.snapshot().cases) == size
     print(
         f"  seed {seed}: the groups show {shown} of {INTENTS} intents. {size:,} dev rows of {len(truth):,} took "
-        f"{author.keys / size:.2f} keys each ({author.pages} pages, {rest} single rows), "
+        f"{author.keys / size:.2f} keys each ({author.pages} pages), "
         f"and {author.naming_keys / size:.2f} more to type the names."
     )
 

@@ -53,7 +53,7 @@ class AnswerWriter:
         self._idle.wait()
 
     def forget(self) -> None:
-        """Puts the answers so far out of reach. Call it, when the writer is idle, after any other change by its editor."""
+        """Puts the answers out of reach. Call it after any other change by the editor, once the writer is idle."""
         self._wanted, self._tried = [], []
 
     def _change(self, edit: Callable[[list[Answer]], list[Answer]]) -> None:

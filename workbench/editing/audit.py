@@ -8,7 +8,9 @@ from msgspec import Struct, structs
 
 from workbench.base.words import count, some
 from workbench.cases.model import Cases
-from workbench.editing.label_log import LabelLog
+from workbench.editing.label_log import LabelLog, given_by
+from workbench.editing.queue import Queue
+from workbench.cases.spelling import fold
 from workbench.hygiene.agreement import Agreement, agreement_of
 from workbench.hygiene.case_names import with_names
 from workbench.hygiene.draft_check import ORIGIN
@@ -72,10 +74,11 @@ def audit(
     suite: Suite, cases: Cases, ledger: list[Entry], result: Result | None, known: list[Finding] | None = None
 ) -> Audit:
     """`known` is what `set_findings` gave for these cases. Some findings also need a `result`."""
+    log = LabelLog(suite)
     found = [
-        *(set_findings(suite, cases) if known is None else known),
-        *_from_ledger(suite, cases, ledger),
-        *_from_label_log(suite, cases),
+        *_with_who_and_where(suite, log, set_findings(suite, cases) if known is None else known),
+        *_from_ledger(suite, cases, ledger, log),
+        *_from_label_log(cases, log),
     ]
     if result and result.provenance.cases == cases.fingerprint:
         found += _from_run(cases, result)
@@ -92,18 +95,36 @@ def audit(
     return Audit(kept, dismissed, len(scored(suite)), int(cases.meta["holdout"].sum()), _agreement(cases, ledger))
 
 
+def _with_who_and_where(suite: Suite, log: LabelLog, findings: list[Finding]) -> Iterator[Finding]:
+    """Says who gave the labels that disagree, and where the cases that a label lacks can come from."""
+    has_drawn_rows = any(finding.kind == "thin_label" for finding in findings) and _has_drawn_rows(suite)
+    for finding in findings:
+        more = ""
+        if finding.kind in ("conflict", "near_conflict"):
+            people = [f"{id} by {log.labellers[id]}" for id in finding.cases if id in log.labellers]
+            more = f"; labelled: {some(people, 4)}" if people else ""
+        elif finding.kind == "thin_label" and has_drawn_rows:
+            more = ", from the queue's rows that are drawn for the holdout"
+        yield structs.replace(finding, message=finding.message + more) if more else finding
+
+
+def _has_drawn_rows(suite: Suite) -> bool:
+    return any(fold(split) == fold(suite.spec.split) for split in {item.split or "" for item in Queue(suite).items})
+
+
 def _says(cases: Cases, column: str, word: str) -> pl.Series:
     cells = cases.values.get_column(column, default=pl.repeat("", len(cases), eager=True))
     return cells.str.contains(rf"(?i)^\s*{word}\b").fill_null(False)
 
 
-def _from_ledger(suite: Suite, cases: Cases, ledger: list[Entry]) -> Iterator[Finding]:
+def _from_ledger(suite: Suite, cases: Cases, ledger: list[Entry], log: LabelLog) -> Iterator[Finding]:
     for id in cases.ids.filter(leaked_by_ledger(suite, cases, ledger)):
         yield Finding("leak", [id], f"holdout {id}: was read for tuning, or had a copy in dev", [id])
     entries = not_undone(ledger)
     yield from _fresh_cases(cases, of_kind(entries, CaseChange))
     for row, opinion in disputes(cases, ledger).items():
         first, second = cases.kind().named(pl.Series([cases.meta["label"][row], opinion.label], dtype=pl.String))
+        first, second = given_by(first, log.labellers.get(opinion.case)), given_by(second, opinion.by)
         message = f"{opinion.case} is {first}, and its second label is {second}"
         yield Finding("disputed", [opinion.case], message, label=opinion.label)
     moved = [id for entry in of_kind(entries, Transfer) if entry.how == "moved in" for id in entry.cases]
@@ -120,8 +141,8 @@ def _agreement(cases: Cases, ledger: list[Entry]) -> Agreement | None:
     return agreement_of(list(zip(firsts, seconds, strict=True)))
 
 
-def _from_label_log(suite: Suite, cases: Cases) -> Iterator[Finding]:
-    present = LabelLog(suite).present
+def _from_label_log(cases: Cases, log: LabelLog) -> Iterator[Finding]:
+    present = log.present
     known = rows_of(cases, present)
     if ids := [id for id, added in present.items() if added and id not in known]:
         yield Finding("vanished", ids, f"added with the workbench, and in no case file now: {some(ids)}")

@@ -65,8 +65,10 @@ def _as_xlsx(rows: pl.DataFrame) -> bytes:
     if rows.height > _SHEET_ROWS:
         raise InputError(f"A worksheet holds {_SHEET_ROWS:,} rows. Export to CSV, or fewer cases.")
     for cells in rows:
-        if len(long := rows["id"].filter(cells.str.len_chars() > _CELL_CHARACTERS)):
-            raise InputError(f"The {cells.name} of {long[0]} is too long for a worksheet's cell. Export to CSV.")
+        too_long = (cells.str.len_chars() > _CELL_CHARACTERS).arg_true()
+        if len(too_long):
+            name = rows["id"][too_long[0]] if "id" in rows else f"row {too_long[0] + 1:,}"
+            raise InputError(f"The {cells.name} of {name} is too long for a worksheet's cell. Export to CSV.")
     data = io.BytesIO()
     with xlsxwriter.Workbook(data, {"in_memory": True}) as book:
         # In the text format, Excel also keeps what is typed later, such as 007, as it is.

@@ -107,7 +107,7 @@ class Pile:
 
 
 def _best_labels(scores: np.ndarray, likeness: np.ndarray) -> tuple[Rows, np.ndarray]:
-    """Each row's best label, and how sure that is. A lead over the next label means little for a row unlike them all."""
+    """Each row's best label, and how sure that is. A lead over the next means little for a row unlike them all."""
     each, best = np.arange(len(scores)), scores.argmax(axis=1)
     others = scores.copy()
     others[each, best] = -np.inf

@@ -6,7 +6,7 @@ from typing import Literal
 import polars as pl
 from msgspec import Struct
 
-from workbench.base.words import one_line, some
+from workbench.base.words import column_key, one_line, some
 from workbench.cases.entered_values import values_of
 from workbench.cases.model import Cases
 from workbench.cases.nesting import nested
@@ -19,10 +19,10 @@ from workbench.hygiene.texts import Texts, keys_of
 from workbench.suite.model import Suite
 
 Cells = Mapping[str, str | None]
-Remedy = Literal["dev", "holdout", "label", "dispute", "optional", "ordinary", "discard"]
+Remedy = Literal["dev", "holdout", "label", "dispute", "optional", "ordinary", "discard", "correct"]
 """Move the draft to `dev` or the `holdout`, use the warning's `label`, or `dispute` the other case's label.
 
-Or make the draft `optional` (not must-pass) or `ordinary` (no `ORIGIN`), or `discard` it.
+Or make the draft `optional` (not must-pass) or `ordinary` (no `ORIGIN`), `discard` it, or `correct` its entities.
 """
 _OPENINGS = {
     "conflict": "The same input as",
@@ -31,7 +31,7 @@ _OPENINGS = {
     "near_leak": "Nearly the same input as",
     "near_conflict": "Nearly a copy of",
 }
-_BLOCKING = (*_OPENINGS, "similar_label")
+_BLOCKING = (*_OPENINGS, "similar_label", "not_in_text")
 _DRAFT = ""  # No case has this id.
 ORIGIN = "written_from"
 """The column that says where a case came from: a real `failure`, or after seeing a system's `answer`."""
@@ -88,10 +88,24 @@ class DraftChecker:
         """`own` is the id of the case being edited, which is not compared with its own draft."""
         holdout = self.is_holdout(draft.split)
         found = [*self._repeats(draft, own), *self._mistyped_labels(self.label_of(draft.cells))]
+        found += self._entities_not_in_text(draft.cells)
         if holdout and draft.cells.get(ORIGIN) == "answer":
             message = "It was written after seeing a system's answer, so it belongs in dev."
             found.append(DraftWarning("seen_answer", message, "dev"))
         return found
+
+    def _entities_not_in_text(self, cells: Cells) -> Iterator[DraftWarning]:
+        """A typed value that the input lacks is mostly a slip. It may also be a normal form, such as 20 for twenty."""
+        text = fold(" ".join(cells.get(key) or "" for key in self.texts.columns))
+        for key in map(column_key, self.suite.spec.graded):
+            if not (self.cases.kind(key).quotes_input and cells.get(key)):
+                continue
+            items = self.cases.kind(key).items(values_of(self.cases, [cells[key]], key))
+            lacking = [value for value in items["value"].drop_nulls() if fold(value) not in text]
+            if lacking:
+                yield DraftWarning(
+                    "not_in_text", f"The input does not contain {one_line(lacking[0], 40)!r}.", "correct"
+                )
 
     def _mistyped_labels(self, value: str | None) -> Iterator[DraftWarning]:
         """Warns of new labels that resemble known ones. Each remedy replaces that label and keeps the others."""

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -8,6 +8,11 @@ from workbench.base.words import count, printable
 from workbench.cli import options
 from workbench.cli.editing import editor_named
 from workbench.cli.output import say, say_json
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from workbench.editing.snapshot import CaseSnapshot
 
 
 def command(
@@ -19,6 +24,10 @@ def command(
     reveal: Annotated[
         bool, typer.Option("--reveal", help="Include the veiled holdout cases. The ledger notes it.")
     ] = False,
+    unlabelled: Annotated[
+        bool,
+        typer.Option("--unlabelled", help="Write your rows of the queue instead. `import` reads their labels back."),
+    ] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
     as_json: options.AsJson = False,
 ) -> None:
@@ -26,31 +35,25 @@ def command(
 
     `import --update` reads your corrections back.
     """
-    import polars as pl
-
     from workbench.base.changeset import ChangeSet, overwriting
-    from workbench.cases.where import matching
-    from workbench.editing.exporting import WRITERS, export_rows
-    from workbench.editing.label_log import LabelLog
+    from workbench.editing.exporting import WRITERS
 
     if (write := WRITERS.get(file.suffix.lower())) is None:
         raise InputError(f"name it {' or '.join(WRITERS)}", str(file))
     editor = editor_named(suite)
     snapshot = editor.snapshot()
-    cases, veiled = snapshot.cases, snapshot.checker.veiled
-    if file.resolve() in [(snapshot.suite.root / table.name).resolve() for table in cases.tables]:
+    if file.resolve() in [(snapshot.suite.root / table.name).resolve() for table in snapshot.cases.tables]:
         raise InputError("this is one of the suite's case files. Choose another name.", str(file))
     if file.exists() and not force:
         raise InputError("the file exists, and may hold corrections. Choose another name, or pass --force.", str(file))
-    chosen = matching(where, cases) if where else pl.repeat(True, len(cases), eager=True)
-    # Counting the veiled cases that a filter meets would tell what their text holds.
-    left_out = 0 if reveal else int(veiled.sum())
-    rows = export_rows(snapshot, chosen if reveal else chosen & ~veiled, LabelLog(snapshot.suite).labellers)
-    notes = [f"The {count(left_out, 'veiled holdout case')} stayed out. --reveal includes them."] if left_out else []
+    rows, veiled = (_waiting_rows if unlabelled else _cases)(snapshot, where, reveal)
+    noun, notes = "row" if unlabelled else "case", []
+    if veiled and not reveal:
+        notes.append(f"The {count(veiled, f'veiled holdout {noun}')} stayed out. --reveal includes them.")
     if rows.is_empty():
-        raise InputError(" ".join(["There is no case to export.", *notes]))
+        raise InputError(" ".join([f"There is no {noun} to export.", *notes]))
     data = write(rows)
-    if reveal and (chosen & veiled).any():
+    if veiled and reveal:
         editor.begin_showing_holdout("export")
         notes.append("It holds holdout text, which the ledger has noted. Keep it out of the repository.")
     root, name = snapshot.suite.root, snapshot.suite.shown(file.absolute())
@@ -58,5 +61,32 @@ def command(
     if as_json:
         say_json({"format": 1, "file": str(file), "cases": rows.height, "notes": notes})
     else:
-        notes.append(f"To apply your corrections: `workbench import {suite} {file} --update`.")
-        say(printable("\n  ".join([f"Exported {count(rows.height, 'case')} to {file}.", *notes])))
+        if unlabelled:
+            notes.append(
+                f"Fill in the labels, leave the inputs as they are, and run `workbench import {suite} {file}`."
+            )
+        else:
+            notes.append(f"To apply your corrections: `workbench import {suite} {file} --update`.")
+        say(printable("\n  ".join([f"Exported {count(rows.height, noun)} to {file}.", *notes])))
+
+
+def _cases(snapshot: "CaseSnapshot", where: str | None, reveal: bool) -> tuple["pl.DataFrame", int]:
+    """The rows to write, and the number of veiled ones that they include or leave out."""
+    import polars as pl
+
+    from workbench.cases.where import matching
+    from workbench.editing.exporting import export_rows
+    from workbench.editing.label_log import LabelLog
+
+    cases, veiled = snapshot.cases, snapshot.checker.veiled
+    chosen = matching(where, cases) if where else pl.repeat(True, len(cases), eager=True)
+    rows = export_rows(snapshot, chosen if reveal else chosen & ~veiled, LabelLog(snapshot.suite).labellers)
+    # Without --reveal, counting the veiled cases that a filter meets would tell what their text holds.
+    return rows, int((veiled & chosen if reveal else veiled).sum())
+
+
+def _waiting_rows(snapshot: "CaseSnapshot", where: str | None, reveal: bool) -> tuple["pl.DataFrame", int]:
+    from workbench.editing.unlabelled import UnlabelledRows
+    from workbench.editing.waiting import Waiting
+
+    return UnlabelledRows(Waiting(snapshot)).to_export(where, reveal=reveal)

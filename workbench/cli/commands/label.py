@@ -21,23 +21,28 @@ def command(
     ] = 0,
     second: Annotated[list[str] | None, typer.Option(metavar="ID", help="Queue this case for a second label.")] = None,
     settle: Annotated[str | None, typer.Option(metavar="ID=LABEL", help="Settle a dispute. Needs --reason.")] = None,
+    share: Annotated[
+        str | None, typer.Option(metavar="NAME,NAME", help="Share the queue among these people, by git's user.name.")
+    ] = None,
     reason: ReasonOption = "",
 ) -> None:
     """Write cases in a form, or label the rows in the queue.
 
     It runs your system only to show what a change to the holdout does to the verdict.
     """
-    from workbench.editing import second_labels
+    from workbench.editing import second_labels, sharing
     from workbench.hygiene.case_names import id_named
 
-    if sum(map(bool, (queue, edit, draw or second, settle))) > 1:
-        raise InputError("Give only one of --queue, --edit, --settle, and --draw or --second.")
+    if sum(map(bool, (queue, edit, draw or second, settle, share is not None))) > 1:
+        raise InputError("Give only one of --queue, --edit, --settle, --share, and --draw or --second.")
     editor = editor_named(suite)
     snapshot = editor.snapshot()
     if draw or second:
         print_change(
             editor.apply(lambda now: second_labels.ask_for(now, [id_named(now.cases, it) for it in second or ()], draw))
         )
+    elif share is not None:
+        print_change(editor.apply(lambda now: sharing.share(now, share.split(","))))
     elif settle:
         id, _, label = settle.partition("=")
         print_change(

@@ -6,7 +6,6 @@ import asyncio
 from functools import partial
 from typing import TYPE_CHECKING
 
-from textual.app import active_app
 from textual.content import Content
 
 from workbench.base.errors import InputError
@@ -19,7 +18,7 @@ from workbench.systems.source import Job
 from workbench.tui.base_app import BaseApp
 from workbench.tui.labelling.async_editor import AsyncCaseEditor
 from workbench.tui.labelling.browser import Browser
-from workbench.tui.labelling.page import PageDialog, page_size
+from workbench.tui.labelling.page import PageDialog
 from workbench.tui.labelling.pick_dialog import PickDialog
 from workbench.tui.labelling.please_wait import while_waiting
 from workbench.tui.shell import Shell
@@ -93,7 +92,7 @@ async def _name(
         return None
     if label not in snapshot.checker.labels:
         await editor.apply(partial(label_changes.describe, meanings={label: ""}))
-    rows = pile.still_open(group.rows)[: page_size(active_app.get().size.height)]
+    rows = pile.still_open(group.rows)
     if rows and not waiting.why_no_pages:
         await app.ask(PageDialog(editor, await editor.snapshot(), pile, Page(label, rows)))
     return label

@@ -29,6 +29,7 @@ _REMEDIES = {
     "optional": "makes it an ordinary case",
     "ordinary": "makes it an ordinary case",
     "discard": "drops what you typed",
+    "correct": "goes to the entities",
 }
 
 
@@ -156,6 +157,9 @@ class FormWithWarnings(CaseForm):
                 self.must_pass.choose(None)
             case "ordinary":
                 self.origin.choose("answer")
+            case "correct":
+                key = next(field.key for field in self.fields if field.kind.quotes_input)
+                self.go_to(list(self.controls).index(key))
             case "discard":
                 self.refill(self.start)
             case "dispute":

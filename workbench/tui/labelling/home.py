@@ -1,4 +1,4 @@
-"""All the labelling that there is to do, as a menu. `workbench label` opens it, and the Unlabelled view offers its jobs."""
+"""The labelling that there is to do. `workbench label` shows these jobs as a menu, and so does the Unlabelled view."""
 
 import asyncio
 from collections.abc import Awaitable, Callable

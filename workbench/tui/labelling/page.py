@@ -7,7 +7,7 @@ from functools import partial
 from string import ascii_lowercase
 from typing import TYPE_CHECKING
 
-from msgspec import Struct
+from msgspec import Struct, structs
 from textual.app import ComposeResult
 from textual.content import Content
 from textual.widgets import Static
@@ -31,10 +31,6 @@ if TYPE_CHECKING:
 _OTHER_ROWS = 7
 """The rows of the screen that the frame, the heading and the lines under the page take."""
 _KEYS = "letter unticks · * flips all · ↓ reads · Enter confirms · Ctrl+Z undo · Esc"
-
-
-def page_size(screen_height: int) -> int:
-    return max(3, min(len(ascii_lowercase), screen_height - _OTHER_ROWS))
 
 
 class _Sheet(Struct):
@@ -65,8 +61,8 @@ class PageDialog(AnsweringDialog):
     ) -> None:
         """With a `first` page, it closes after that one. With `only`, it gives the pages of that label."""
         super().__init__(editor, snapshot)
-        self.pile, self._is_single, self._only = pile, first is not None, only
-        self.sheet = _sheet_of(first)
+        self.pile, self._first, self._only = pile, first, only
+        self.sheet: _Sheet | None = None
         self.past: list[_Sheet] = []
         self.cursor: int | None = None
         self.entries: list[LabelEntry] = []
@@ -83,8 +79,7 @@ class PageDialog(AnsweringDialog):
     async def on_mount(self) -> None:
         with self.complaining():
             self._take_labels(await asyncio.to_thread(self._learn, Job()))
-            if not self._is_single:
-                await self._turn()
+            self._turn()
             self.draw()
 
     def on_resize(self) -> None:
@@ -103,10 +98,14 @@ class PageDialog(AnsweringDialog):
             self.background.start("model", self._learn, self._take_labels, self.complain)
         self.draw()
 
-    async def _turn(self) -> None:
+    def _turn(self) -> None:
         """The next page comes from the latest model that is ready, so that Enter never waits for a fit."""
-        page = self.pile.next_page(page_size(self.app.size.height), self._only)
-        self.sheet, self.cursor, self._alternatives = _sheet_of(page), None, {}
+        size = max(3, min(len(ascii_lowercase), self.app.size.height - _OTHER_ROWS))
+        page = self._first or self.pile.next_page(size, self._only)
+        self.sheet, self.cursor, self._alternatives = None, None, {}
+        if page:
+            page = structs.replace(page, rows=page.rows[:size])
+            self.sheet = _Sheet(page, [page.label] * len(page.rows))
 
     async def take(self, key: str, letter: str | None) -> None:
         sheet = self.sheet
@@ -117,7 +116,7 @@ class PageDialog(AnsweringDialog):
         elif sheet is None:
             return
         elif key == "enter":
-            await self._confirm(sheet)
+            self._confirm(sheet)
         elif key in ("up", "down"):
             step = 1 if key == "down" else -1
             self.cursor = 0 if self.cursor is None else min(max(self.cursor + step, 0), len(sheet.labels) - 1)
@@ -163,7 +162,7 @@ class PageDialog(AnsweringDialog):
             self._new_labels.add(label)
             self._take_labels([LabelEntry(label, "", (), {}, [])])
 
-    async def _confirm(self, sheet: _Sheet) -> None:
+    def _confirm(self, sheet: _Sheet) -> None:
         column, pile = self.snapshot.cases.label_column or "", self.pile
         given = [(row, label) for row, label in zip(sheet.page.rows, sheet.labels, strict=True) if label]
         rows = [Labelled(pile.items[row], {column: label}, pile.splits[row]) for row, label in given]
@@ -172,11 +171,11 @@ class PageDialog(AnsweringDialog):
             self.writer.add(sheet.answer)
         pile.answered(sheet.page.label, sheet.rows(labelled=True), sheet.wrong())
         self.past.append(sheet)
-        if self._is_single:
+        if self._first:
             self.sheet = None
             self.away(self.leave())
         else:
-            await self._turn()
+            self._turn()
 
     def _undo(self) -> None:
         """The page comes back as it was confirmed."""
@@ -241,7 +240,3 @@ class PageDialog(AnsweringDialog):
         if sheet.labels[self.cursor] is None:
             return offer
         return hanging(Content(), toned(one_line(text, 4 * width), "strong"), width)
-
-
-def _sheet_of(page: Page | None) -> _Sheet | None:
-    return _Sheet(page, [page.label] * len(page.rows)) if page else None
