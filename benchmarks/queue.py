@@ -51,9 +51,10 @@ class Author:
         """Opens each group that shows a new intent, and returns how many intents the groups showed."""
         named = set()
         for group in self.pile.groups():
-            self.keys += 1  # ↓
             intent = Counter(self.truth[row] for row in group.rows).most_common(1)[0][0]
-            if intent not in named:
+            if intent in named:
+                self.keys += 1  # ↓. After a group is named, the cursor moves on by itself.
+            else:
                 named.add(intent)
                 self.keys += 2  # Enter, and Ctrl+N after the name.
                 self.naming_keys += len(intent)

@@ -86,7 +86,10 @@ class Pile:
         return [self._guesses.labels[at] for at in order]
 
     def next_page(self, size: int, label: str | None = None) -> Page | None:
-        """The page on which the fewest rows are likely to be wrong, or the page of one label. None if there is none."""
+        """A page of any label, or of this one. None if there is none.
+
+        Sure pages come first, and so do labels with few cases, since a model that has seen less of a label errs more.
+        """
         guesses = self._guesses
         if guesses is None:
             return None
@@ -102,7 +105,7 @@ class Pile:
             if label in (None, guesses.labels[at]):
                 own = np.flatnonzero(best == at)
                 own = own[np.argsort(-sureness[own], kind="stable")][:size]
-                pages.append((sureness[own].sum(), Page(guesses.labels[at], rows[own].tolist())))
+                pages.append((sureness[own].sum() / (1 + guesses.examples[at]), Page(guesses.labels[at], rows[own].tolist())))
         return max(pages, key=lambda page: page[0])[1] if pages else None
 
 

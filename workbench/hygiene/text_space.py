@@ -34,6 +34,8 @@ class Group(Struct, frozen=True):
 
 class Guesses(Struct, frozen=True):
     labels: list[str]
+    examples: Rows
+    """How many texts each label was learned from."""
     likelihood: Scores
     """For each text and label, the logarithm of the label's probability."""
     likeness: Scores
@@ -53,7 +55,7 @@ class TextSpace:
         words, classes = self._vectorizer.transform(beginnings(texts.gather(rows))), classes[rows]
         centres = normalize(np.vstack([np.asarray(words[classes == at].mean(axis=0)) for at in range(len(names))]))
         likeness = np.asarray(normalize(self._words) @ centres.T)
-        return Guesses(names.to_list(), fitted(words, classes, len(names))(self._words), likeness)
+        return Guesses(names.to_list(), np.bincount(classes), fitted(words, classes, len(names))(self._words), likeness)
 
     def groups(self, rows: Rows) -> list[Group]:
         """Groups these texts by their words. Each group in turn is the one least like those before it."""
