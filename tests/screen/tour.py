@@ -58,7 +58,9 @@ async def tickets(seen):
     await seen.choose("Label the queue")
     await seen.until(lambda: seen.app.screen is not seen.app.main)
     yield "queue"
-    await seen.press("escape", "6")
+    await seen.press("escape")
+    await seen.until(lambda: seen.app.screen is seen.app.main)
+    await seen.press("6")
     yield "hygiene"
     await seen.press("7")
     yield "history"

@@ -8,9 +8,10 @@ import typer
 
 from workbench.base.changeset import JOURNAL, ChangeSet, overwriting
 from workbench.base.errors import InputError
+from workbench.base.json_log import LOGS
 from workbench.base.storage import write_atomic
 from workbench.base.words import one_line
-from workbench.suite.find import project_root
+from workbench.suite.find import FOLDER, project_root
 
 _PROJECT_SUFFIXES = re.compile(r"\.(toml|jsonl?|ndjson|csv|tsv|xlsx|parquet|ya?ml|txt|py)", re.IGNORECASE)
 _REPORT_MARKS = (
@@ -29,6 +30,8 @@ def check_report_files(files: dict[str, Path]) -> None:
     for kind, path in files.items():
         if path.is_dir() or any(folder.is_file() for folder in path.parents):
             raise InputError(f"--{kind} cannot be written here: it is a folder, or lies under a file.", str(path))
+        if any(map(path.match, (*LOGS, f"{FOLDER}/*.toml"))):
+            raise InputError(f"--{kind} would write a file that belongs to a suite, and is not a report.", str(path))
         if _PROJECT_SUFFIXES.fullmatch(path.suffix) and _holds_something_else(path):
             raise InputError(f"--{kind} would overwrite this file, which is not a report.", str(path))
 

@@ -8,9 +8,9 @@ from msgspec import Struct, structs
 
 from workbench.base.words import count, some
 from workbench.cases.model import Cases
+from workbench.cases.spelling import fold
 from workbench.editing.label_log import LabelLog, given_by
 from workbench.editing.queue import Queue
-from workbench.cases.spelling import fold
 from workbench.hygiene.agreement import Agreement, agreement_of
 from workbench.hygiene.case_names import with_names
 from workbench.hygiene.draft_check import ORIGIN

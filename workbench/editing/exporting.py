@@ -4,6 +4,7 @@ import csv
 import io
 from codecs import BOM_UTF8
 from collections.abc import Callable
+from pathlib import Path
 
 import polars as pl
 
@@ -86,4 +87,8 @@ def _as_xlsx(rows: pl.DataFrame) -> bytes:
     return data.getvalue()
 
 
-WRITERS: dict[str, Callable[[pl.DataFrame], bytes]] = {".csv": _as_csv, ".xlsx": _as_xlsx}
+def writer_for(path: Path) -> Callable[[pl.DataFrame], bytes]:
+    writers = {".csv": _as_csv, ".xlsx": _as_xlsx}
+    if path.suffix.lower() not in writers:
+        raise InputError(f"name it {' or '.join(writers)}", str(path))
+    return writers[path.suffix.lower()]

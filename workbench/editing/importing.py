@@ -129,7 +129,11 @@ def import_file(
     if dropped.height > len(named):
         lines.append(f"Dropped {dropped.height - len(named):,} more.")
     what = f"imported {count(rows.height, 'row')}: {_tally(added, queued, dropped.height)}"
-    logged = {"left_queue": tuple(labelled)} if labelled else {}
+    logged: dict[str, object] = {"left_queue": tuple(labelled)} if labelled else {}
+    rivals = differing.group_by("key").agg(col("label").unique().sort().str.join(" and "))
+    rivals = later.select("id", "key").join(rivals, on="key").sort("id")
+    if rivals.height and not cases.kind().quotes_input:
+        logged["unsure"] = {id: f"the imported file gives it {labels}" for id, _, labels in rivals.rows()}
     return Proposal(files, what, entries=entries, also=also, notes=[*lines, *notes], figures=counts, logged=logged)
 
 

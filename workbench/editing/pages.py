@@ -105,7 +105,9 @@ class Pile:
             if label in (None, guesses.labels[at]):
                 own = np.flatnonzero(best == at)
                 own = own[np.argsort(-sureness[own], kind="stable")][:size]
-                pages.append((sureness[own].sum() / (1 + guesses.examples[at]), Page(guesses.labels[at], rows[own].tolist())))
+                pages.append(
+                    (sureness[own].sum() / (1 + guesses.examples[at]), Page(guesses.labels[at], rows[own].tolist()))
+                )
         return max(pages, key=lambda page: page[0])[1] if pages else None
 
 

@@ -56,13 +56,18 @@ class UnlabelledRows:
         return found.scatter(self._new_rows, matching(where, self.as_cases))
 
     def to_export(self, where: str | None, *, reveal: bool) -> tuple[pl.DataFrame, int]:
-        """This person's new rows, with an empty column for each graded field. And how many of them are in the holdout."""
+        """This person's new rows, and how many of them are drawn for the holdout. Only `reveal` includes those."""
         chosen = self.rows.filter(self.matching(where)) if where else self.rows
         chosen = chosen.filter("mine", ~col("is_case"))
         drawn = int(chosen["holdout"].sum())
-        items = self.waiting.items((chosen if reveal else chosen.filter(~col("holdout")))["item"])
-        cells = cells_of(items)
-        if all(re.fullmatch(TEMPORARY_ID, item.id) for item in items):
-            cells = cells.drop("id")
-        lacking = [key for key in map(column_key, self.waiting.snapshot.suite.spec.graded) if key not in cells]
-        return cells.with_columns(pl.lit(None, pl.String).alias(key) for key in lacking), drawn
+        return rows_to_export(self.waiting, chosen if reveal else chosen.filter(~col("holdout"))), drawn
+
+
+def rows_to_export(waiting: Waiting, rows: pl.DataFrame) -> pl.DataFrame:
+    """The cells of some of `waiting.rows`, with an empty column for each graded field."""
+    items = waiting.items(rows["item"])
+    cells = cells_of(items)
+    if all(re.fullmatch(TEMPORARY_ID, item.id) for item in items):
+        cells = cells.drop("id")
+    lacking = [key for key in map(column_key, waiting.snapshot.suite.spec.graded) if key not in cells]
+    return cells.with_columns(pl.lit(None, pl.String).alias(key) for key in lacking)

@@ -1,6 +1,5 @@
 """Applies the ledger's entries to today's cases: which are leaked or disputed, and why any were changed."""
 
-import re
 from collections.abc import Iterable
 
 import polars as pl
@@ -11,13 +10,11 @@ from workbench.cases.former_names import translated
 from workbench.cases.ids import digests
 from workbench.cases.model import Cases
 from workbench.hygiene.texts import Texts, words_of
-from workbench.ledger.case_entries import CaseChange, Opinion, Reading, Resolution, Taint, Undo
+from workbench.ledger.case_entries import CaseChange, Opinion, Reading, Resolution, Spending, Taint, Undo
 from workbench.ledger.entity_values import from_ledger
 from workbench.ledger.file import Entry, of_kind
 from workbench.ledger.gate_entries import Decision
 from workbench.suite.model import Suite
-
-_DERIVED_ID = r"[0-9a-f]{12}(-\d+)?"
 
 
 def not_undone(ledger: list[Entry]) -> list[Entry]:
@@ -88,27 +85,45 @@ def unsettled_opinions(ledger: list[Entry]) -> dict[str, Opinion]:
 
 
 def lost_disputes(cases: Cases, ledger: list[Entry]) -> dict[str, Opinion]:
-    """By id, the open disputes whose case may still be here under another id.
+    """By id, the open disputes whose case is gone although the workbench did not delete it.
 
-    A case with no id of its own is known by a hash of its text, split and label, so any edit by hand renames it.
+    It may still be here under another id. A case with no id of its own is known by a hash of its text, split and
+    label, so any edit by hand renames it.
     """
-    unsettled = {id: it for id, it in unsettled_opinions(ledger).items() if re.fullmatch(_DERIVED_ID, id)}
-    if not unsettled or ("id" in cases.values and not cases.values["id"].has_nulls()):
+    unsettled = unsettled_opinions(ledger)
+    if not unsettled:
         return {}
-    changes = of_kind(not_undone(ledger), CaseChange)
-    deleted = {id for change in changes for id, (_, after) in change.marks.items() if after is None}
+    entries = not_undone(ledger)
+    deleted = {id for change in of_kind(entries, CaseChange) for id, (_, after) in change.marks.items() if not after}
+    deleted |= {case.get("id") for entry in of_kind(entries, Spending) for case in entry.cases}
     present = rows_of(cases, unsettled)
     return {id: opinion for id, opinion in unsettled.items() if id not in present and id not in deleted}
 
 
 def disputes(cases: Cases, ledger: list[Entry]) -> dict[int, Opinion]:
     """The open disputes by row: unsettled second labels that still differ from the case's label."""
-    if not (unsettled := unsettled_opinions(ledger)):
+    opinions = _reopened(cases, ledger) | unsettled_opinions(ledger)
+    if not opinions:
         return {}
-    rows = rows_of(cases, unsettled)
-    others = in_current_spelling(cases, (from_ledger(cases, row, unsettled[id].label) for id, row in rows.items()))
+    rows = rows_of(cases, opinions)
+    others = in_current_spelling(cases, (from_ledger(cases, row, opinions[id].label) for id, row in rows.items()))
     return {
-        row: structs.replace(unsettled[id], label=other or unsettled[id].label)
+        row: structs.replace(opinions[id], label=other or opinions[id].label)
         for (id, row), other in zip(rows.items(), others, strict=True)
         if other != cases.meta["label"][row]
+    }
+
+
+def _reopened(cases: Cases, ledger: list[Entry]) -> dict[str, Opinion]:
+    """The disputes whose case has the label again that their settlement rejected, as after `git checkout`."""
+    latest = {entry.case: entry for entry in of_kind(not_undone(ledger), Resolution)}
+    corrected = {id: entry for id, entry in latest.items() if entry.label != entry.first}
+    if not corrected:
+        return {}
+    rows = rows_of(cases, corrected)
+    rejected = in_current_spelling(cases, (from_ledger(cases, row, corrected[id].first) for id, row in rows.items()))
+    return {
+        id: Opinion(case=id, first=corrected[id].first, label=corrected[id].label, labelled_by="person", blind=False)
+        for (id, row), label in zip(rows.items(), rejected, strict=True)
+        if label == cases.meta["label"][row]
     }

@@ -63,6 +63,6 @@ class Facts:
         if (disputed := self.other_label.is_not_null()).any():
             found.append(f"Disputed labels, which keep their first label until settled: {named(disputed)}.")
         changed = [entry.case for entry in of_kind(not_undone(self.ledger), Resolution) if entry.label != entry.first]
-        if changed and (corrected := ids.is_in(changed) & self.cases.meta["holdout"]).any():
+        if changed and (corrected := ids.is_in(changed) & self.cases.meta["holdout"] & ~disputed).any():
             found.append(f"Holdout labels corrected after a dispute: {named(corrected)}.")
         return found + changed_originals(self.suite)

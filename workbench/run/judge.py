@@ -27,9 +27,10 @@ def judge(
     suite, spec, cases, facts = plan.suite, plan.suite.spec, plan.cases, plan.facts
     sides = {role: Side(frame, answers[role].identity.threshold) for role, frame in outcomes.items()}
     doubts = list(spec.doubts)
-    for id in lost_disputes(cases, facts.ledger):
+    has_own_cases = not any(flag.startswith("cases ") for flag in suite.overridden)
+    for id in lost_disputes(cases, facts.ledger) if has_own_cases else ():
         doubts.append(
-            f"the disputed case {id} had no id of its own and cannot be found, so it may have been edited. "
+            f"the disputed case {id} cannot be found, and may be here under another id. "
             f"Close its dispute with `workbench label --settle {id}=LABEL --reason TEXT`"
         )
     if spec.match_case is None and len(answers) == 2 and all(each.live for each in answers.values()):

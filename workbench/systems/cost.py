@@ -91,7 +91,6 @@ class NeedsApproval(Exception):
         self.role, self.calls, self.paid = cost.parts[0].who, cost.calls, cost.paid
         self.changed = changed
         """A file that has changed since the system answered, and that it may have read without our noticing."""
-        self.further = ""
 
     @property
     def cause(self) -> str:

@@ -17,7 +17,7 @@ from textual.screen import Screen
 from textual.widget import AwaitMount, Widget
 from textual.widgets import Static
 
-from workbench.base.errors import NoCandidate
+from workbench.base.errors import NoCandidate, NoCases
 from workbench.tui.actions.general import general_actions, urgent_actions
 from workbench.tui.bars import KeyBar, PaneBar, Tab, ViewBar
 from workbench.tui.header import VerdictHeader, activity
@@ -109,8 +109,8 @@ class MainScreen(Screen[None]):
         self.header.follow()
         if snapshot.result is None:
             words = "Nothing is asked until you press r." if snapshot.waiting else "Running the suite…"
-            if isinstance(snapshot.error, NoCandidate):
-                words = "There are no cases yet. a adds a case, and l labels the rows in the queue."
+            if self._has_no_cases:
+                self.call_later(self.open_pane, next(filter(self.offered, PANES)))
             elif snapshot.error:
                 words = "Fix the file and save it. c opens it in your editor."
             self.waiting.update(words, layout=False)
@@ -184,6 +184,11 @@ class MainScreen(Screen[None]):
 
     # The bars
 
+    @property
+    def _has_no_cases(self) -> bool:
+        snapshot = self.shell.snapshot
+        return snapshot.result is None and isinstance(snapshot.error, NoCandidate | NoCases)
+
     def _may_have(self, pane: Pane) -> bool:
         return self.shell.snapshot.has_answers or not pane.needs_answers
 
@@ -195,6 +200,8 @@ class MainScreen(Screen[None]):
     def offered(self, pane: Pane) -> list[View]:
         """The pane's views that this suite has a use for."""
         result = self.shell.result
+        if self._has_no_cases and pane.always and not pane.needs_answers:
+            return [view for view in self._views_of(pane) if view.works_without_cases]
         if result is None or not self._may_have(pane):
             return []
         return [view for view in self._views_of(pane) if view.applies(result)]
@@ -216,7 +223,7 @@ class MainScreen(Screen[None]):
         views, chosen = self.offered(self.pane), self._chosen.get(self.pane)
         view_tabs = [Tab(view.title, self._badge(view) or _count(view), view is chosen) for view in views]
         self.view_bar.show(view_tabs, toned(chosen.about if chosen else "", "muted"))
-        if chosen and chosen not in views:
+        if chosen and chosen not in views and self.shell.result:
             self.app.call_later(self.open_pane, self.pane if views else next(filter(self.offered, PANES)))
         self.refresh_keys()
 
@@ -328,7 +335,9 @@ class MainScreen(Screen[None]):
 
     async def action_open_pane(self, at: int) -> None:
         pane, result = PANES[at], self.shell.result
-        if result is None:
+        if self._has_no_cases:
+            self.shell.notify("There are no cases yet, so there is only the queue to show.")
+        elif result is None:
             self.pane = pane if pane.always else self.pane
             self.refresh_bars()
         elif self.offered(pane):

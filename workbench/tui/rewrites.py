@@ -18,7 +18,7 @@ from workbench.tui.patch_dialog import PatchDialog
 from workbench.tui.shell import Shell
 
 _passed_over: WeakKeyDictionary[Session, set[str]] = WeakKeyDictionary()
-"""The ids of the changes that could not be taken back, and that would otherwise block the earlier ones for ever."""
+"""The ids of the changes that `z` has refused. It passes over each for as long as it still cannot be taken back."""
 
 
 async def change_source(shell: Shell, change: ChangeSet, message: str = "") -> bool:
@@ -49,16 +49,18 @@ async def undo(shell: Shell) -> None:
     assert session
     passed_over = _passed_over.setdefault(session, set())
     stack = undo_stack(project_root(shell.suite_path.parent))
-    change = next((each for each in stack if each.record.id not in passed_over), None)
-    if change is None:
-        raise InputError("There is nothing to undo.")
-    try:
-        back = await asyncio.to_thread(reversal, change)
-    except InputError as error:
-        passed_over.add(change.record.id)
-        raise InputError(f"{error.message} z again takes back the change before it.", error.file) from None
-    if await _undo_accepted(shell, change, back):
-        announce(shell, await editor_of(shell).undo(change), undoable=False)
+    for change in stack:
+        try:
+            back = await asyncio.to_thread(reversal, change)
+        except InputError as error:
+            if change.record.id in passed_over:
+                continue
+            passed_over.add(change.record.id)
+            raise InputError(f"{error.message} z again takes back the change before it.", error.file) from None
+        if await _undo_accepted(shell, change, back):
+            announce(shell, await editor_of(shell).undo(change), undoable=False)
+        return
+    raise InputError("There is nothing to undo.")
 
 
 async def _undo_accepted(shell: Shell, change: PastChange, back: ChangeSet) -> bool:

@@ -43,6 +43,9 @@ class View(Widget):
     about: ClassVar[str] = ""
     """What the view is for, as help and the palette say it."""
 
+    works_without_cases: ClassVar[bool] = False
+    """It is offered while the suite has no case yet, and so no result."""
+
     class Computed(Message):
         """Sent when the outcome of work that `compute` gave to a thread has been shown."""
 

@@ -36,10 +36,9 @@ def command(
     `import --update` reads your corrections back.
     """
     from workbench.base.changeset import ChangeSet, overwriting
-    from workbench.editing.exporting import WRITERS
+    from workbench.editing.exporting import writer_for
 
-    if (write := WRITERS.get(file.suffix.lower())) is None:
-        raise InputError(f"name it {' or '.join(WRITERS)}", str(file))
+    write = writer_for(file)
     editor = editor_named(suite)
     snapshot = editor.snapshot()
     if file.resolve() in [(snapshot.suite.root / table.name).resolve() for table in snapshot.cases.tables]:

@@ -13,10 +13,9 @@ def general_actions(shell: Shell) -> Iterator[Action]:
     snapshot, read_only = shell.snapshot, shell.read_only
     no_result = "" if snapshot.result else "There is no result yet."
     no_answers = read_only or no_result or ("" if snapshot.has_answers else "This suite has no candidate yet.")
-    has_no_cases = snapshot.result is None and isinstance(snapshot.error, NoCandidate)
 
     yield Action("Add a case", partial(_add_case, shell), Key.ADD, obstacle=read_only)
-    yield Action("Label the queue", partial(_label_queue, shell), Key.LABEL if has_no_cases else None, "", read_only)
+    yield Action("Label the queue", partial(_label_queue, shell), obstacle=read_only)
     yield Action("Take back my last change", partial(_take_back, shell), Key.TAKE_BACK, obstacle=read_only)
     yield Action("Try an input", partial(_try_input, shell), Key.TRY, obstacle=no_answers)
     yield Action("Run again", partial(_rerun, shell), Key.RUN, "ask" if snapshot.waiting else "", read_only)

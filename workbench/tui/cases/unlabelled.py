@@ -1,93 +1,251 @@
-"""The Unlabelled view of the Cases pane: the rows that wait in the queue."""
+"""The Unlabelled view of the Cases pane: the rows that wait in the queue. It needs no result, nor any case."""
 
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
+from typing import Any
 
-from msgspec import Struct
+import polars as pl
+from polars import col
 
-from workbench.base.words import count
-from workbench.editing.editor import CaseEditor
-from workbench.editing.queue import Queue
-from workbench.reports.tables.table import ESSENTIAL, Cell, Table, TableColumn
+from workbench.base.errors import InputError
+from workbench.base.stamps import stamp_of
+from workbench.base.words import count, one_line
+from workbench.editing.unlabelled import UnlabelledRows
+from workbench.editing.waiting import WorkList
+from workbench.result.query import Query
 from workbench.result.result import Result
-from workbench.tui.analysis import Analysis, Study
+from workbench.systems.source import Job
+from workbench.tui.cases import unlabelled_changes
+from workbench.tui.dialogs import Option, SearchableChoice
 from workbench.tui.keys import Action, Key
-from workbench.tui.labelling.actions import editor_of, work_queue
-from workbench.tui.text import toned
+from workbench.tui.labelling.actions import editor_of
+from workbench.tui.labelling.home import LabellingWork
+from workbench.tui.shell import Shell
+from workbench.tui.text import labelled, toned
 from workbench.tui.view import TableView
+from workbench.tui.widgets.columns import Cell, Column, Row
 
-_EMPTY = (
-    "No row waits for a label. `workbench import FILE` queues the rows of a file, "
-    "and the Traffic view of Diff queues the inputs whose answer changed."
+MOST_SELECTED = 20_000
+_LOOK_SECONDS = 1
+_EMPTY = "No row waits for a label. a adds a case, and the . menu imports the rows of a file."
+_ABOUT_VEILED = (
+    "This row is for the holdout, so it is not searched, grouped or labelled in bulk. "
+    "Enter labels such rows one at a time."
 )
-
-
-class Waiting(Struct, frozen=True):
-    text: str
-    why: str
-
-
-_TABLE: Table[Waiting] = (
-    TableColumn("input", lambda row: row.text, "text", ESSENTIAL),
-    TableColumn("wants", lambda row: Cell(row.why, "muted")),
-)
-
-
-def _read(editor: CaseEditor, study: Study) -> list[Waiting]:
-    if not Queue(study.run.result.suite).items:
-        return []
-    snapshot, rows = editor.snapshot(), []
-    for item in snapshot.waiting():
-        if item.is_case:
-            rows.append(Waiting(f"case {item.id}", "a second label" if item.second else "its label again"))
-        else:
-            rows.append(Waiting(" · ".join(item.cells.get(key) or "" for key in snapshot.checker.texts.columns), ""))
-    return rows
+_FILTERS = {which.value: col("list") == which.name for which in WorkList}
+_MINE = "Mine"
+_ON_A_ROW = (Key.OPEN, Key.LABEL, Key.SELECT, Key.DELETE)
 
 
 class UnlabelledView(TableView):
     title = "Unlabelled"
     about = "The queue of rows that wait for a label"
+    search_hint = "words, or: where length(text) > 90"
+    works_without_cases = True
 
     def __init__(self) -> None:
         super().__init__()
-        self.waiting: Analysis[list[Waiting]] = self.analysis(self._draw, asks_systems=False)
+        self.work: LabellingWork | None = None
+        self.all: UnlabelledRows | None = None
+        self.listed = pl.DataFrame()
+        self.selected: frozenset[str] = frozenset()
+        self.filter: str | None = None
+        self._read_at: object = None
 
     def applies(self, result: Result) -> bool:
         return self.shell.session is not None
 
     def tab_count(self) -> int:
-        return len(self.waiting.last[1]) if self.waiting.last else 0
+        return len(self.work.waiting) if self.work else 0
 
-    def follow(self, result: Result) -> None:
-        if self.shell.session:
-            self.waiting.ask(partial(_read, editor_of(self.shell).blocking), again=True)
+    def on_mount(self) -> None:
+        self.page.display = False
+        self.rows.clear(_EMPTY)
+        # A change to the queue alone starts no run, so its files are looked at here.
+        self.set_interval(_LOOK_SECONDS, self._look)
+        self._look()
 
     def show(self, result: Result) -> None:
-        self.follow(result)
+        self._look()
 
-    def on_show(self) -> None:
-        # A change to the queue alone starts no run.
-        self.redraw()
+    def _look(self) -> None:
+        """Reads the queue if it has changed. It does not while a dialog is open, which may be labelling it."""
+        if self.shell.session is None or not self.screen.is_current:
+            return
+        path, result = self.shell.suite_path, self.shell.result
+        stamps = [stamp_of(str(path.with_suffix(suffix))) for suffix in (".queue.jsonl", ".labels.jsonl", path.suffix)]
+        state = stamps, result and result.provenance.cases
+        has_rows = bool(stamps[0] and stamps[0][0])
+        if state != self._read_at and (has_rows or self.work):
+            self._read_at = state
+            self.start("read", self._read, self._take)
 
-    def _draw(self) -> None:
-        rows = self.waiting.value or []
-        self.rows.set_heading(f"{count(len(rows), 'row')} to label" if rows else "")
-        self.rows.show_table(_TABLE, rows, empty=self.waiting.obstacle or _EMPTY)
+    def _read(self, job: Job) -> tuple[LabellingWork, UnlabelledRows]:
+        work = LabellingWork(self.shell, editor_of(self.shell))
+        return work, UnlabelledRows(work.waiting)
+
+    def _take(self, found: tuple[LabellingWork, UnlabelledRows]) -> None:
+        self.work, self.all = found
+        if self.selected:
+            self.selected &= set(self.all.rows["id"].filter(self.all.rows["id"].is_in(list(self.selected))))
+        self._relist()
+        self.shell.refresh_bars()
+
+    def search_changed(self) -> None:
+        self._relist(cursor=0)
+
+    def _relist(self, cursor: int | None = None) -> None:
+        everything, query, name = self.all, Query.typed(self.searched), self.filter
+        if everything is None:
+            return
+
+        def find(job: Job) -> pl.DataFrame | InputError:
+            rows = everything.rows
+            try:
+                if query.where is not None:
+                    rows = rows.filter(everything.matching(query.where))
+                elif query.words:
+                    rows = rows.filter(everything.having(query.words))
+            except InputError as error:
+                return error
+            return rows.filter(_FILTERS.get(name, col("mine"))) if name else rows
+
+        def then(found: pl.DataFrame | InputError) -> None:
+            self.fault.update(toned(f" ✗ {one_line(str(found))}", "bad") if isinstance(found, InputError) else "")
+            self.listed = everything.rows.clear() if isinstance(found, InputError) else found
+            self._draw(cursor)
+            self.shell.runs.changed()
+
+        self.start("list", find, then)
+
+    def _draw(self, cursor: int | None = None) -> None:
+        assert self.work
+        listed, total, is_narrowed = self.listed, len(self.work.waiting), bool(self.searched or self.filter)
+        heading = f"{listed.height:,} of {count(total, 'row')}" if is_narrowed else f"{count(total, 'row')} to label"
+        parts = [heading, self.filter, f"{len(self.selected):,} selected" if self.selected else ""]
+        self.rows.set_heading(" · ".join(filter(None, parts)) if total else "")
+        self.rows.set_note(
+            self.work.progress.summary if self.work.progress.labels and self.work.snapshot.splits else ""
+        )
+        columns = [Column("", 1, priority=2), Column("input", 20, flex=True, priority=3), Column("", 14, priority=1)]
+        columns += [Column("for", 16)] if self.work.waiting.people else []
+
+        def fetch(start: int, stop: int) -> list[Row]:
+            return [self._row_of(row)[: len(columns)] for row in listed[start:stop].iter_rows(named=True)]
+
+        empty = "No row matches. Esc clears." if total else _EMPTY
+        self.rows.show(columns, listed.height, fetch, cursor=cursor, empty=empty)
         self.on_rows_highlighted()
 
+    def _row_of(self, row: dict[str, Any]) -> list[Cell | str]:
+        which = WorkList[row["list"]]
+        return [
+            Cell("●" if row["id"] in self.selected else " ", "accent"),
+            Cell("(veiled)", "muted") if row["holdout"] else Cell(row["text"], "plain" if row["mine"] else "muted"),
+            Cell({WorkList.NEW: "", WorkList.HOLDOUT: "holdout"}.get(which, which.value.lower()), "muted"),
+            Cell(row["owner"] or "", "muted"),
+        ]
+
+    @property
+    def _current(self) -> dict[str, Any] | None:
+        return self.listed.row(self.rows.cursor, named=True) if self.rows.cursor < self.listed.height else None
+
     def on_rows_highlighted(self) -> None:
-        self.page.display = self.rows.item is not None
-        if row := self.rows.item:
-            self.page.show(
-                [toned(row.text[:5000]), toned(""), toned("l labels the queue, from its first row.", "muted")]
-            )
+        row = self._current
+        self.page.display = row is not None
+        if row is None or self.work is None:
+            return
+        if row["holdout"]:
+            self.page.show(toned(_ABOUT_VEILED, "muted"))
+            return
+        [item], inputs = self.work.waiting.items([row["item"]]), self.work.snapshot.checker.texts.columns
+        pairs = [(key, cell[:500]) for key, cell in item.cells.items() if cell and key not in inputs]
+        pairs += [("unsure", row["note"])] if row["note"] else []
+        self.page.show(lambda width: [toned(row["text"][:5000], "strong"), *labelled(pairs, width)])
 
     def actions(self) -> Iterator[Action]:
-        if self.rows.count or self.waiting.running:
-            yield Action("Label the queue", self._label, Key.LABEL, "label the queue")
-            yield Action("Label the queue", self._label, Key.OPEN, "label the queue")
+        yield from self.search_actions()
+        row, work, waits = self._current, self.work, self.busy("read") or self.busy("list")
+        if self.selected:
+            yield Action("Clear the selection", partial(self._select, frozenset()), Key.BACK, "clear")
+        if self.filter:
+            yield Action("Clear the filter", partial(self._set_filter, None), Key.BACK, "clear")
+        if waits:
+            # The rows are about to move, so a key that acts on one waits for the new list.
+            yield from (Action(key.meaning, lambda: None, key, waits=True) for key in _ON_A_ROW)
+        if work and row:
+            yield from self._row_actions(work, row)
+        if work and len(work.waiting):
+            yield Action("Filter by list or person", self._choose_filter, Key.FILTER)
+            for job in work.jobs:
+                yield Action(job.title, partial(self._doing, job.run))
+            yield Action("Export the listed rows to a spreadsheet", partial(self._export, work))
+        yield Action(
+            "Import rows from a file", partial(self._doing, partial(unlabelled_changes.import_rows, self.shell))
+        )
 
-    async def _label(self) -> None:
-        await work_queue(self.shell)
-        self.redraw()
+    def _row_actions(self, work: LabellingWork, row: dict[str, Any]) -> Iterator[Action]:
+        these = f"the {count(len(self.selected), 'selected row')}" if self.selected else "this row"
+        veiled = _ABOUT_VEILED if row["holdout"] else ""
+        obstacle = "" if self.selected else veiled
+        yield Action("Label a row at a time, from here", partial(self._open, work, row), Key.OPEN, "row by row")
+        yield Action(f"Label {these}", partial(self._change, unlabelled_changes.label), Key.LABEL, "label", obstacle)
+        yield Action(f"Drop {these}", partial(self._change, unlabelled_changes.drop), Key.DELETE, "", obstacle)
+        yield Action("Select it, or unselect it", self._toggle, Key.SELECT, obstacle=veiled)
+        yield Action("Select every row of mine that is listed", self._select_all)
+
+    async def _doing(self, task: Callable[[], Awaitable[object]]) -> None:
+        try:
+            await task()
+        finally:
+            self.call_after_refresh(self._look)
+
+    async def _open(self, work: LabellingWork, row: dict[str, Any]) -> None:
+        which = WorkList[row["list"]]
+        if row["holdout"]:
+            await self._doing(partial(work.cards, which))
+            return
+        from_here = pl.concat([self.listed[self.rows.cursor :], self.listed[: self.rows.cursor]])
+        rows = from_here.filter(col("list") == which.name, ~col("holdout"), col("mine") | (col("id") == row["id"]))
+        await self._doing(partial(work.cards, which, rows))
+
+    async def _change(self, change: Callable[[Shell, LabellingWork, pl.DataFrame], Awaitable[bool]]) -> None:
+        assert self.work
+        assert self.all
+        rows = self.all.rows.filter(col("id").is_in(list(self.selected)), ~col("holdout"))
+        if await change(self.shell, self.work, rows if self.selected else self.listed[self.rows.cursor]):
+            self.selected = frozenset()
+        self._look()
+
+    async def _export(self, work: LabellingWork) -> None:
+        rows = self.listed.filter("mine", ~col("holdout"), ~col("is_case"))
+        await unlabelled_changes.export_rows(self.shell, work, rows)
+
+    def _select(self, ids: frozenset[str]) -> None:
+        self.selected = ids
+        self._draw()
+
+    def _toggle(self) -> None:
+        row = self._current
+        assert row
+        self.rows.move(self.rows.cursor + 1)
+        self._select(self.selected ^ {row["id"]})
+
+    def _select_all(self) -> None:
+        ids = self.listed.filter("mine", ~col("holdout"))["id"]
+        if len(ids) > MOST_SELECTED:
+            raise InputError(f"At most {MOST_SELECTED:,} rows can be selected at once. Search or filter first.")
+        self._select(self.selected | set(ids))
+
+    async def _choose_filter(self) -> None:
+        assert self.work
+        rows, filters = self.work.waiting.rows, _FILTERS | ({_MINE: col("mine")} if self.work.waiting.people else {})
+        sizes = rows.select(**{name: mask.sum() for name, mask in filters.items()}).row(0, named=True)
+        options = {name: Option(name, count(size, "row")) for name, size in sizes.items() if size}
+        chosen = await self.shell.ask(SearchableChoice("Show only", options))
+        if chosen:
+            self._set_filter(None if chosen == self.filter else chosen)
+
+    def _set_filter(self, name: str | None) -> None:
+        self.filter = name
+        self._relist(cursor=0)

@@ -1,6 +1,5 @@
 """The actions that change cases."""
 
-import asyncio
 from weakref import WeakKeyDictionary
 
 from workbench.base.errors import InputError
@@ -11,7 +10,7 @@ from workbench.tui.base_app import BaseApp
 from workbench.tui.labelling.async_editor import AsyncCaseEditor, editor_for
 from workbench.tui.labelling.confirm import may_show_holdout
 from workbench.tui.labelling.forms import AddForm, EditForm, TryForm
-from workbench.tui.labelling.queue import QueueDialog
+from workbench.tui.labelling.home import open_queue
 from workbench.tui.shell import Shell
 
 _editors: WeakKeyDictionary[Shell, AsyncCaseEditor] = WeakKeyDictionary()
@@ -32,11 +31,6 @@ def announce(app: Shell, done: Done | None, *, undoable: bool = True) -> None:
             "\n".join([done.message + (" z undoes it." if undoable and done.written else ""), *done.details]),
             timeout=8 if done.details else 4,
         )
-
-
-async def open_queue(app: BaseApp | Shell, editor: AsyncCaseEditor) -> None:
-    snapshot = await editor.snapshot()
-    await app.ask(QueueDialog(editor, snapshot, await asyncio.to_thread(snapshot.waiting)))
 
 
 async def read_case(app: BaseApp | Shell, editor: AsyncCaseEditor, id: str, how: str) -> CaseDraft | None:

@@ -1,15 +1,11 @@
 """`workbench label`: the form and the queue, with no system started."""
 
-import asyncio
-
 from workbench.base.errors import InputError, reportable
-from workbench.base.words import count
 from workbench.editing.editor import Done
 from workbench.tui.base_app import BaseApp
-from workbench.tui.dialogs import Choice
-from workbench.tui.labelling.actions import open_case, open_queue
+from workbench.tui.labelling.actions import open_case
 from workbench.tui.labelling.async_editor import AsyncCaseEditor
-from workbench.tui.labelling.forms import AddForm
+from workbench.tui.labelling.home import open_menu, open_queue
 
 
 class Labelling(BaseApp):
@@ -31,22 +27,7 @@ class Labelling(BaseApp):
             elif self._queue:
                 await open_queue(self, self.editor)
             else:
-                await self._menu()
+                await open_menu(self, self.editor)
         except Exception as error:
             self.fault = reportable(error)
         self.exit()
-
-    async def _menu(self) -> None:
-        """With nothing in the queue there is nothing to choose, so the form opens at once."""
-        asked = False
-        while True:
-            snapshot = await self.editor.snapshot()
-            waiting = len(await asyncio.to_thread(snapshot.waiting))
-            job: str | None = None if asked else "add"
-            if waiting:
-                options = {"queue": f"Work through the queue ({count(waiting, 'case')})", "add": "Write new cases"}
-                job = await self.push_screen_wait(Choice(f"Label {snapshot.suite.name}", options))
-            if job is None:
-                return
-            asked = True
-            await (open_queue(self, self.editor) if job == "queue" else self.ask(AddForm(self.editor, snapshot)))

@@ -15,6 +15,7 @@ from workbench.editing.labeller import LABELLERS
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.hygiene.draft_check import ORIGIN, CaseDraft, DraftWarning
 from workbench.result.case_table import CaseView
+from workbench.systems.cost import NeedsApproval
 from workbench.tui.dialogs import Confirm
 from workbench.tui.labelling.async_editor import AsyncCaseEditor, caught_up
 from workbench.tui.labelling.confirm import apply_with_reason, preview_and_apply
@@ -76,7 +77,7 @@ class AddForm(FormWithWarnings):
                 control.choices = sorted([*control.choices, value])
         self._saved.append(draft)
         if self.suggester.ready:
-            self.suggester.learn([])
+            self.suggester.learn()
         self.start = CaseDraft({"labelled_by": self.labeller.value})
         self.refill(self.start)
         self._receipts.append(self.receipt(draft.cells, done))
@@ -175,7 +176,15 @@ class TryForm(CaseForm):
 
     async def _ask(self, draft: CaseDraft) -> None:
         with self.complaining():
-            view, reasons = await self.editor.ask(try_draft.answers_with_reasons, draft, spend=True)
+            try:
+                view, reasons = await self.editor.ask(try_draft.answers_with_reasons, draft, spend=False)
+            except NeedsApproval as needed:
+                self.say()
+                asks = Confirm("Try this input", needed.cost.statement, "asks them")
+                if needed.paid and not await self.app.push_screen_wait(asks):
+                    return
+                self.say(toned("Asking…", "muted"))
+                view, reasons = await self.editor.ask(try_draft.answers_with_reasons, draft, spend=True)
             lines = [*([toned(f"  expected {view.expected}")] if view.expected else []), *_answer_contents(view, 2000)]
             if reasons is not None:
                 lines = [highlighted(toned(one_line(view.text, 500)), reasons), *lines, *reason_contents(reasons)]

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+import polars as pl
 from msgspec import Struct
 
 from workbench.base.errors import InputError
@@ -94,8 +95,10 @@ class LabellingWork:
             return ""
         return f" Only {drawn:,} drawn rows wait, so you will need to import more."
 
-    async def cards(self, which: WorkList) -> None:
-        await self._app.ask(QueueDialog(self._editor, self.waiting, which.value, self.lists[which]))
+    async def cards(self, which: WorkList, rows: pl.DataFrame | None = None) -> None:
+        """Opens this person's rows of a list on the card, or else these `rows`."""
+        rows = self.lists[which] if rows is None else rows
+        await self._app.ask(QueueDialog(self._editor, self.waiting, which.value, rows))
 
     async def pages(self, only: str | None = None) -> None:
         if self.waiting.why_no_pages:
@@ -142,10 +145,10 @@ async def read_labelling(app: BaseApp | Shell, editor: AsyncCaseEditor) -> Label
     return await asyncio.to_thread(LabellingWork, app, editor)
 
 
-async def open_menu(app: BaseApp | Shell, editor: AsyncCaseEditor) -> None:
-    """With nothing in the queue there is nothing to choose, so the form opens at once."""
+async def open_menu(app: BaseApp | Shell, editor: AsyncCaseEditor, *, opens_form: bool = True) -> None:
+    """With `opens_form` and nothing in the queue, the form for new cases opens at once."""
     labelling = await read_labelling(app, editor)
-    if not len(labelling.waiting):
+    if opens_form and not len(labelling.waiting):
         await app.ask(AddForm(editor, labelling.snapshot))
         return
     chosen = None
@@ -171,9 +174,7 @@ async def open_queue(app: BaseApp | Shell, editor: AsyncCaseEditor) -> None:
     """Goes straight to the card if only one list has rows, and they are too few to group."""
     labelling = await read_labelling(app, editor)
     filled = [which for which, rows in labelling.lists.items() if rows.height]
-    if not len(labelling.waiting):
-        raise InputError("The queue is empty. `workbench import` fills it.")
     if len(filled) == 1 and labelling.lists[filled[0]].height < _FEWEST_TO_GROUP:
         await labelling.cards(filled[0])
     else:
-        await open_menu(app, editor)
+        await open_menu(app, editor, opens_form=False)
