@@ -3,6 +3,8 @@ import pytest
 from workbench.editing import changes, form
 from workbench.editing.audit import audit
 from workbench.editing.editor import CaseEditor
+from workbench.editing.importing import import_file
+from workbench.editing.waiting import Waiting
 from workbench.ledger.file import read_ledger
 from workbench.run.pipeline import Pipeline
 
@@ -51,6 +53,15 @@ class Author:
     def opened(self, id):
         snapshot = self.editor.snapshot()
         return form.draft_of(snapshot, *snapshot.rows([id]))
+
+    def waiting(self):
+        """The queue's items that still wait."""
+        found = Waiting(self.editor.snapshot())
+        return found.items(found.rows["item"])
+
+    def queue(self, rows, **options):
+        """Imports the text of a CSV file, for dev unless told otherwise."""
+        return self.apply(import_file, self.project.write("../in.csv", rows), **{"split": "dev"} | options)
 
     def draft(self, text, kind, split=None, **cells):
         return form.completed(self.editor.snapshot(), {"text": text, "kind": kind, **cells}, split)

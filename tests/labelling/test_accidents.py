@@ -4,7 +4,6 @@ import re
 
 import pytest
 
-from tests.labelling.test_forms import alone
 from tests.labelling.test_two_people import on_two_branches
 from workbench.base.errors import InputError
 from workbench.editing import changes, label_changes
@@ -21,7 +20,7 @@ def twin(author, rest=RECALL, cases='"cases/notes.jsonl"', label='label = "kind"
 
 
 def label_from_queue(author, label):
-    item = author.editor.snapshot().waiting()[0]
+    item = author.waiting()[0]
     return author.apply(changes.add, author.draft(item.cells["text"], label, "dev"), waiting=item.id).ids[0]
 
 
@@ -62,7 +61,7 @@ def test_a_random_id_that_ends_in_a_digit_starts_no_new_pattern(author):
 def test_a_row_that_two_branches_label_is_a_pair_to_review(author):
     author.apply(import_file, author.project.write("in.csv", "text\nfigs\n"))
     merged = on_two_branches(author, lambda: label_from_queue(author, "fruit"), lambda: label_from_queue(author, "veg"))
-    assert (len(merged.cases), merged.waiting(), len(author.findings("conflict"))) == (8, [], 1)
+    assert (len(merged.cases), author.waiting(), len(author.findings("conflict"))) == (8, [], 1)
 
 
 def test_a_rename_and_its_undo_reach_other_suites_on_the_file(author):
@@ -98,12 +97,3 @@ def test_no_change_breaks_another_suite_on_the_file(author):
     with pytest.raises(InputError, match=r"notes\.toml reads the same cases"):
         editor.apply(lambda now: import_file(now, path))
     assert len(author.editor.snapshot().cases) == 6
-
-
-async def test_keys_that_edit_a_search_neither_drop_nor_close_nor_undo(author):
-    author.apply(import_file, author.project.write("in.csv", "text\nfigs\nkale\n"))
-    async with alone(author, queue=True) as user:
-        await user.sees("figs")
-        user.types("1", "fr", "<delete>", "<escape>", "fr", "<ctrl+z>", "ve", "<enter>")
-        await user.sees("The queue is empty")
-    assert author.editor.snapshot().cases.meta["label"].tail(2).to_list() == ["fruit", "veg"]

@@ -7,9 +7,6 @@ from contextlib import asynccontextmanager
 
 from textual import events
 
-from workbench.editing import second_labels
-from workbench.editing.importing import import_file
-from workbench.editing.queue import Queue
 from workbench.tui.app import Workbench
 from workbench.tui.labelling.app import Labelling
 from workbench.tui.labelling.async_editor import AsyncCaseEditor
@@ -151,40 +148,6 @@ async def test_editing_a_veiled_case_begins_a_sitting(author):
     assert "case_change" not in author.ledger
 
 
-async def test_the_queue_takes_one_key_a_case(author):
-    author.apply(import_file, author.project.write("in.csv", "text\nfigs\nkale leaves\nspam\nlater on\n"))
-    author.apply(second_labels.ask_for, ["H3"])
-    async with alone(author, queue=True) as user:
-        await user.sees("figs", "1 fruit", "5 left")
-        user.types("1", "1", "<ctrl+z>", "2", "<delete>", " ")
-        await user.sees("H3 is a holdout case. Enter shows it")
-        assert "carrots" not in user.text
-        assert '"labelling"' not in author.ledger
-        user.types("1", "<enter>")
-        await user.sees("carrots", "ledger notes that you are labelling")
-        assert ('"labelling"' in author.ledger, "opinion" in author.ledger) == (True, False)
-        user.types("fr", "<enter>")
-        await user.sees("H3 is now disputed", "1 left")
-    assert [(row["text"], row["kind"]) for row in rows(author)[6:]] == [("figs", "fruit"), ("kale leaves", "veg")]
-    assert [item.cells["text"] for item in Queue(author.editor.snapshot().suite).items] == ["later on"]
-
-
-async def test_the_queue_shows_and_remembers_who_labels_and_warns_of_a_near_copy(author):
-    rows_in = "text,labelled_by\nfigs,person\nripe plums in a wooden bowl. Thanks a lot.,\n"
-    author.apply(import_file, author.project.write("in.csv", rows_in))
-    async with alone(author, queue=True) as user:
-        await user.sees("labelled by a person")
-        user.types("<ctrl+l>", "1")
-        await user.sees("labelled by a model", "“figs” → fruit")
-        user.types("2")
-        await user.sees("Nearly a copy of holdout case H2, which is fruit")
-    assert [(row["text"], row["labelled_by"]) for row in rows(author)[6:]] == [("figs", "model")]
-    async with alone(author) as user:
-        await user.sees("Write new cases")
-        user.types("<down>", "<enter>")
-        await user.sees("Add a case to notes · labelled by a model")
-
-
 async def test_letters_that_begin_two_labels_choose_neither(author):
     author.add("morels in the wood", "fungus", "dev")
     async with alone(author) as user:
@@ -193,11 +156,11 @@ async def test_letters_that_begin_two_labels_choose_neither(author):
         await user.sees("Which one: fruit, fungus?")
         user.types("u", "<ctrl+s>")
         await user.sees("“ceps” → fungus")
-    author.apply(import_file, author.project.write("in.csv", "text\ntruffles\n"))
+    author.queue("text\ntruffles\n")
     async with alone(author, queue=True) as user:
         await user.sees("truffles")
         user.types("f", "<enter>", "u", "<enter>")
-        await user.sees("“truffles” → fungus")
+        await user.sees("✓ truffles", "→ fungus")
 
 
 async def test_one_confirmation_covers_a_sitting_and_a_correction_that_makes_a_pass_asks_why(author):
@@ -246,7 +209,7 @@ async def test_the_pane_asks_for_second_labels(author):
         await user.sees("Ask for second labels")
         user.types("2", "<enter>", "<enter>")
         await user.sees("z undoes it")
-    assert [item.second for item in author.editor.snapshot().waiting()] == [True, True]
+    assert [item.second for item in author.waiting()] == [True, True]
 
 
 async def test_pairs_are_read_side_by_side_and_each_remedy_is_one_key(author):

@@ -43,11 +43,11 @@ async def test_the_form_completes_each_label_and_the_queue_toggles_them(author):
         await user.sees("Add a case")
         user.types("sugared beets", "<enter>", "sw, v", "<enter>", "food=beets", "<ctrl+s>")
         await user.sees("1 added")
-    author.apply(import_file, author.project.write("in.csv", "text\nfigs\n"))
+    author.queue("text\nfigs, dried figs\n")
     async with alone(author, queue=True) as user:
-        await user.sees("Enter takes none")
-        user.types("3", "1", "2", "3", "<enter>", "food=dried figs", "<enter>")
-        await user.sees("0 left")
+        await user.sees("0 for none")
+        user.types("3", "1", "2", "3", "<enter>", "<right>", "<right>", "<shift+right>", "1", "<enter>", "<enter>")
+        await user.sees("This list is done", "✓ figs")
     assert [(row["kind"], row["slots"]) for row in rows(author)[4:]] == [
         (["sweet", "veg"], {"food": "beets"}),
         (["fruit", "sweet"], {"food": "dried figs"}),

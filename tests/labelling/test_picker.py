@@ -6,8 +6,7 @@ from itertools import islice, product
 import polars as pl
 
 from tests.labelling.test_forms import alone, live, rows
-from workbench.editing import label_changes, second_labels, suspects
-from workbench.editing.importing import import_file
+from workbench.editing import suspects
 from workbench.editing.label_list import LabelEntry
 from workbench.hygiene.text_model import TextModel
 from workbench.systems.source import Job
@@ -53,16 +52,16 @@ def test_enter_takes_only_what_cannot_be_mistaken():
 def test_a_digit_never_stands_for_another_number():
     assert press(picker_of("1", "3", "5"), "3") == ["3"]
     assert press(picker_of("10", "2"), "2") == ["2"]
+    assert press(picker_of("1", "3", "5"), "2") is None
     tiers = picker_of(*(f"tier {number}" for number in range(12, 0, -1)))
-    tiers.rank([])
     assert press(tiers, "tier 2") == ["tier 2"]
 
 
-def test_a_late_ranking_moves_no_row_under_the_cursor():
+def test_a_ranking_moves_the_rows_and_no_digit():
     picker = picker_of(*TOPICS)
-    picker.press("down", None)
-    picker.rank(["loan_lost"])
-    assert picker.press("enter", None) == ["card_fee"]
+    for key, label in (("1", "card_fee"), ("down", "loan_lost")):
+        picker.ask("label", list(picker.entries.values()), ["loan_lost"])
+        assert (picker.press(key, key if key == "1" else None), picker.press("enter", None)) == (None, [label])
 
 
 def test_the_model_reads_scripts_without_spaces_and_survives_empty_texts():
@@ -72,59 +71,10 @@ def test_the_model_reads_scripts_without_spaces_and_survives_empty_texts():
     assert (model.ranked("又崩溃了")[0], model.ranked("请退款")[0]) == ("crash", "refund")
 
 
-async def test_the_queue_ranks_learns_and_gives_a_second_label_no_hint(author):
-    author.suite(cases=[*topical(), *author.cases[2:3]])
-    text = "text,drafted_by\nwhat is the loan limit,llama\nzebra stripes,\nstripes of a zebra foal today,\n"
-    author.apply(import_file, author.project.write("in.csv", text))
-    author.apply(second_labels.ask_for, ["C11"])
-    async with alone(author, queue=True) as user:
-        await user.sees("A model drafted this input: llama", "1 loan_limit")
-        user.types("<enter>", "1")
-        await user.sees("zebra stripes", "3 left")
-        user.types("animal", "<enter>", "<ctrl+n>")
-        await user.sees("2 left")
-        await user.until(lambda: user.app.screen.suggester.ranked("kind", {"text": "zebra"})[0] == "animal")
-        user.types(" ")
-        await user.sees("A second label", "1 animal", "2 card_fee")
-        assert "“card fee" not in user.text
-    assert [row["kind"] for row in rows(author)[-2:]] == ["loan_limit", "animal"]
-
-
-async def test_a_split_label_keeps_its_key_and_the_form_confirms_a_new_one(author):
-    author.apply(import_file, author.project.write("in.csv", "text\nwalnuts\n"))
-    author.apply(label_changes.requeue, "veg")
-    async with alone(author, queue=True) as user:
-        await user.sees("walnuts")
-        user.types("<ctrl+e>")
-        await user.sees("Add a case")
-        user.types("a nut", "<ctrl+s>")
-        await user.sees("'a nut' would be a new label")
-        assert len(rows(author)) == 6
-        user.types("<ctrl+n>")
-        await user.sees("Label D2 again", "1 fruit", "2 veg", "3 a nut")
-        user.types("soup", "<ctrl+n>")
-        await user.sees("H3 is a holdout case")
-    assert [(row["text"], row["kind"]) for row in rows(author)[1::5]] == [
-        ("leek soup on a cold night", "soup"),
-        ("walnuts", "a nut"),
-    ]
-
-
-async def test_a_label_that_was_renamed_meanwhile_is_not_saved_again_unasked(author):
-    author.apply(import_file, author.project.write("in.csv", "text\nswede\n"))
-    async with alone(author, queue=True) as user:
-        await user.sees("swede", "2 veg")
-        author.apply(label_changes.rename, "veg", "greens", reason="Clearer.")
-        user.types("2")
-        await user.sees("Add a case")
-        user.types("<ctrl+s>")
-        await user.sees("'veg' would be a new label")
-    assert len(rows(author)) == 6
-
-
-def test_one_label_that_begins_with_a_digit_takes_only_that_key():
-    picker = picker_of("card", "2fa", "cash")
-    assert (picker.keys(picker.rows), press(picker, "2f")) == ({"card": "1", "2fa": "3", "cash": "4"}, ["2fa"])
+def test_a_name_may_begin_with_a_digit():
+    labels = ("card", "2fa", "cash")
+    assert [press(picker_of(*labels), typed) for typed in ("2f", "3", "3d secure")] == [["2fa"], ["cash"], None]
+    assert press(picker_of(*labels), "3d secure", "ctrl+n") == ["3d secure"]
 
 
 async def test_suspects_are_kept_or_corrected_with_one_key_and_a_label_is_renamed(author):

@@ -5,6 +5,7 @@ import io
 import json
 import random
 import zipfile
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -13,7 +14,7 @@ from workbench.base.errors import InputError
 from workbench.cases.read import read_table
 from workbench.editing import changes
 from workbench.editing.editor import NeedsReason
-from workbench.editing.exporting import WRITERS, export_rows
+from workbench.editing.exporting import export_rows, writer_for
 from workbench.editing.proposal import Refused
 from workbench.editing.updating import update
 
@@ -35,7 +36,7 @@ AWKWARD = [
 
 def exported(author, suffix=".csv"):
     snapshot = author.editor.snapshot()
-    return WRITERS[suffix](export_rows(snapshot, pl.repeat(True, len(snapshot.cases), eager=True), {}))
+    return writer_for(Path("out" + suffix))(export_rows(snapshot, pl.repeat(True, len(snapshot.cases), eager=True), {}))
 
 
 def corrected(data, **cells):
@@ -48,7 +49,7 @@ def take_back(author, data, suffix=".csv", **options):
     return author.apply(update, read_table(data, "back" + suffix), **options)
 
 
-@pytest.mark.parametrize("suffix", WRITERS)
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
 def test_no_text_becomes_a_formula_or_comes_back_changed(author, suffix):
     rng = random.Random(1)
     texts = AWKWARD + ["".join(rng.choices([*AWKWARD, "\x01", "_x0041_", ";"], k=3)) for _ in range(60)]

@@ -53,19 +53,18 @@ def test_two_branches_that_each_add_cases_merge(author, kind):
 
 def test_a_merge_puts_no_labelled_row_back_in_the_queue(author):
     author.apply(import_file, author.project.write("in.csv", "text\nfigs\nswede\nlimes\n"))
-    first, second, _ = author.editor.snapshot().waiting()
+    first, second, _ = author.waiting()
 
     def label(item):
         return lambda: author.apply(changes.add, author.draft(item.cells["text"], "veg", "dev"), waiting=item.id)
 
-    assert [item.cells for item in on_two_branches(author, label(first), label(second)).waiting()] == [
-        {"text": "limes"}
-    ]
+    on_two_branches(author, label(first), label(second))
+    assert [item.cells for item in author.waiting()] == [{"text": "limes"}]
 
 
 def test_a_row_that_both_branches_labelled_keeps_both_labels_and_is_repaired_without_an_editor(author):
     author.apply(import_file, author.project.write("in.csv", "id,text\nT7,figs\nT7-2,swede\n"))
-    figs, swede = author.editor.snapshot().waiting()
+    figs, swede = author.waiting()
 
     def label(item, kind):
         author.apply(changes.add, author.draft(item.cells["text"], kind, "dev"), waiting=item.id)
@@ -77,7 +76,7 @@ def test_a_row_that_both_branches_labelled_keeps_both_labels_and_is_repaired_wit
     assert (ran.returncode, "New ids: T7-3." in ran.stdout) == (1, True)
     merged = author.editor.snapshot()
     assert merged.cases.meta.select("id", "label").tail(3).rows() == [("T7", "veg"), ("T7-2", "veg"), ("T7-3", "fruit")]
-    assert (len(author.findings("conflict")), merged.waiting()) == (1, [])
+    assert (len(author.findings("conflict")), author.waiting()) == (1, [])
 
 
 def test_a_dispute_is_not_lost_with_a_repeated_id(author):
@@ -124,8 +123,8 @@ def test_different_queued_rows_with_one_id_all_stay_in_the_queue(author):
     def imports(rows):
         return lambda: author.apply(import_file, author.project.write("../in.csv", "id,text,kind\n" + rows))
 
-    merged = on_two_branches(author, imports("X3,figs,\nX4,limes,\n"), imports("X3,swede,\nX4,kale,veg\n"))
-    for item in merged.waiting():
+    on_two_branches(author, imports("X3,figs,\nX4,limes,\n"), imports("X3,swede,\nX4,kale,veg\n"))
+    for item in author.waiting():
         author.apply(changes.add, author.draft(item.cells["text"], "veg", "dev"), waiting=item.id)
     assert sorted(author.editor.snapshot().cases.inputs.tail(4)) == ["figs", "kale", "limes", "swede"]
 
@@ -184,11 +183,11 @@ def test_who_labelled_is_recorded_and_their_agreement_is_shown(author):
     author.editor.undo()
     assert LabelLog(author.editor.snapshot().suite).labellers == {id: "first labeller", "D1": "second labeller"}
     author.apply(second_labels.ask_for, draw=4)
-    for item in author.editor.snapshot().waiting():
+    for item in author.waiting():
         author.apply(second_labels.give, item.id, "fruit" if item.id == "H1" else "veg", "model", item)
     author.apply(second_labels.give, "D2", "fruit", "model")
     author.apply(second_labels.ask_for, ["H2"])  # Asking again does not erase a disagreement.
-    again = author.apply(second_labels.give, "H2", "fruit", "model", author.editor.snapshot().waiting()[0])
+    again = author.apply(second_labels.give, "H2", "fruit", "model", author.waiting()[0])
     assert "stays disputed" in again.notes[0]
     told = author.project.run("hygiene", "--no-run").stdout
     assert "3 of 4 second labels agree (75%), kappa 0.50\n    Labels that people confuse: fruit / veg (1)" in told

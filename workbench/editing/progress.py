@@ -8,6 +8,7 @@ from msgspec import Struct
 from workbench.editing.snapshot import CaseSnapshot
 from workbench.editing.suspects import find_suspects
 from workbench.hygiene.labels import enough_per_label
+from workbench.run.holdout_size import cases_wanted
 from workbench.systems.source import Job
 
 _FEWEST_CONFUSED = 3
@@ -53,16 +54,18 @@ class Progress(Struct, frozen=True):
             return f"The holdout is large enough, with {self.holdout:,} cases."
         filled = sum(not label.lacking for label in self.labels)
         to_go = "" if self.rows_to_go is None else f" About {self.rows_to_go:,} rows to go."
-        return f"Holdout: {self.holdout:,} cases, enough for {filled:,} of {len(self.labels):,} labels.{to_go}"
+        size = f"{self.holdout:,} of {self.needed:,}" if self.holdout < self.needed else f"{self.holdout:,}"
+        return f"Holdout: {size} cases, enough for {filled:,} of {len(self.labels):,} labels.{to_go}"
 
 
 def progress_of(snapshot: CaseSnapshot) -> Progress:
-    balance, needed = snapshot.checker.balance, enough_per_label(snapshot.suite)
+    balance, fewest = snapshot.checker.balance, enough_per_label(snapshot.suite)
+    wanted = cases_wanted(snapshot.suite, snapshot.cases)
     labels = []
     for label in snapshot.checker.labels:
         holdout, dev = balance.counts.get(label, (0, 0))
-        labels.append(LabelProgress(label, dev, holdout, needed))
-    return Progress(sorted(labels, key=lambda label: -label.lacking), balance.holdout, 0)
+        labels.append(LabelProgress(label, dev, holdout, max(fewest, wanted.by_label.get(label, 0))))
+    return Progress(sorted(labels, key=lambda label: -label.lacking), balance.holdout, wanted.total)
 
 
 class Overlap(Struct, frozen=True):

@@ -95,7 +95,7 @@ def lost_disputes(cases: Cases, ledger: list[Entry]) -> dict[str, Opinion]:
         return {}
     entries = not_undone(ledger)
     deleted = {id for change in of_kind(entries, CaseChange) for id, (_, after) in change.marks.items() if not after}
-    deleted |= {case.get("id") for entry in of_kind(entries, Spending) for case in entry.cases}
+    deleted |= {str(case.get("id")) for entry in of_kind(entries, Spending) for case in entry.cases}
     present = rows_of(cases, unsettled)
     return {id: opinion for id, opinion in unsettled.items() if id not in present and id not in deleted}
 
