@@ -327,6 +327,7 @@ def test_a_failed_run_deletes_an_earlier_saved_run_and_no_other_file(project):
     project.write("model.pkl", b"weights")
     cases = project.read("cases/notes.jsonl")
     assert "not a report" in project.run("gate", "--save", "cases/notes.jsonl").stderr
+    assert "not a report" in project.run("gate", "--report", "thresholds/notes.ledger.jsonl").stderr
     project.write(suite, "not = [toml")
     for name in ("run.workbench", "model.pkl"):
         assert project.run("gate", "--save", name).returncode == 2

@@ -138,7 +138,7 @@ async def test_a_relabelling_that_makes_a_pass_asks_for_its_reason_only_on_leavi
         user.types("<escape>")
         await user.sees("Give a reason for 1 new label", "from FAIL to PASS")
         user.types("plum tomatoes", "<enter>")
-        await user.until(lambda: "plum tomatoes" in author.ledger)
+        await user.until(lambda: "plum tomatoes" in author.ledger and not author.waiting())
     assert ([row["kind"] for row in rows(author)[:4]], author.waiting()) == (["fruit", "veg", "fruit", "veg"], [])
 
 

@@ -24,7 +24,7 @@ def author(author):
 
 
 def test_values_are_typed_as_they_are_shown(author):
-    author.add("figs in honey", "Sweet, fruit", "dev", slots="food=figs, dried, with[8:13]=honey")
+    author.add("figs in honey", "Sweet, fruit", "dev", force=True, slots="food=figs, dried, with[8:13]=honey")
     author.add("an empty plate", "[]", "dev", slots="(none)")
     author.edit("0", rationale="Nothing else changes.")
     first, *_, figs, plate = rows(author)

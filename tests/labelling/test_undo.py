@@ -70,6 +70,35 @@ def test_a_reason_for_one_change_does_not_excuse_another_that_had_none(author):
     assert (ran.returncode, "plum tomato" in moved) == (1, False)
 
 
+def test_a_reason_given_while_the_gate_passed_excuses_no_later_failure(author):
+    author.tune()
+    author.project.commit()
+    author.apply(changes.delete, ["H2"], reason="a typo")
+    assert author.project.run("gate", "--against", "main", "--analyse", "0").returncode == 0
+    author.project.replace(RULES, ' or "plums" in text', "")
+    assert author.project.run("gate", "--against", "main", "--analyse", "0").returncode == 1
+
+
+def test_a_settlement_counts_only_while_the_case_lacks_the_rejected_label(author):
+    author.tune()
+    cases = author.project.read(CASES)
+    author.apply(second_labels.give, "H3", "fruit", "model")
+    author.apply(second_labels.settle, "H3", "fruit", "They are sweet.")
+    author.project.write(CASES, cases)
+    assert (author.run().verdict, len(author.findings("disputed"))) == ("undecided", 1)
+    author.apply(second_labels.settle, "H3", "veg", "They are roots after all.")
+    assert author.run().verdict == "pass"
+
+
+def test_a_new_id_by_hand_does_not_end_a_dispute(author):
+    author.tune()
+    author.apply(second_labels.give, "H3", "fruit", "model")
+    author.project.replace(CASES, '"H3"', '"H33"')
+    assert author.run().verdict == "undecided"
+    author.project.write("other.jsonl", author.project.read(CASES))
+    assert author.project.gate(cases="other.jsonl").passed
+
+
 def without_ids(author):
     rows = [{key: value for key, value in case.items() if key != "id"} for case in author.cases]
     author.suite('[[line]]\nmetric = "accuracy"\nmin = 0.75\n', cases=rows)

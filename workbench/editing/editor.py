@@ -94,7 +94,7 @@ class CaseEditor:
             impact, entries = None, list(proposal.entries)
             marks = _changed_marks(snapshot, proposal)
             if marks and _may_move_verdict(snapshot, proposal, list(marks)):
-                impact, reason = self._impact(snapshot, proposal, list(marks)), scrubbed(reason.strip())
+                impact, reason = self._impact(snapshot, proposal, marks), scrubbed(reason.strip())
                 if impact.needs_reason and not reason and not dry_run:
                     raise NeedsReason(impact)
                 entries.append(_case_change(snapshot, proposal, marks, impact, reason))
@@ -109,10 +109,12 @@ class CaseEditor:
         with Pipeline(self.path, self.overrides) as pipeline:
             return task(pipeline)
 
-    def _impact(self, snapshot: CaseSnapshot, proposal: Proposal, ids: list[str]) -> Impact:
-        ledger = read_ledger(snapshot.suite)
+    def _impact(self, snapshot: CaseSnapshot, proposal: Proposal, marks: _Marks) -> Impact:
+        ledger, ids = read_ledger(snapshot.suite), list(marks)
+        # The change's own entry is what ends the dispute over a case that it deletes.
+        own_entry = CaseChange(what=proposal.what, marks=marks, before=None, after=None)
         before = snapshot.suite, snapshot.cases, ledger
-        after = proposal.files.suite, proposal.files.result, [*ledger, *proposal.entries]
+        after = proposal.files.suite, proposal.files.result, [*ledger, *proposal.entries, own_entry]
         return self._on_pipeline(lambda pipeline: impact_of(pipeline, ids, before, after))
 
     def _write(self, suite: Suite, proposal: Proposal, entries: list[Entry], marks: _Marks) -> None:

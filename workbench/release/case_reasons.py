@@ -18,6 +18,11 @@ from workbench.result.review import Explanation
 from workbench.suite.model import Suite
 
 
+def _excuses(change: CaseChange) -> bool:
+    """A reason that was given while the gate passed says nothing about a failure that came later."""
+    return bool(change.reason) and change.before != "pass"
+
+
 class CaseReasons:
     def __init__(
         self, suite: Suite, old: Cases, new: Cases, edits: Mapping[Edit, pl.Series], new_entries: Sequence[Entry]
@@ -45,13 +50,13 @@ class CaseReasons:
 
     @property
     def exist(self) -> bool:
-        return any(map(self._has_reason, self._changes))
+        return any(change.reason for changes in self._changes.values() for change in changes)
 
     def _has_reason(self, id: str) -> bool:
         """Whether all that became of a case had a reason. For a deleted case, only the deletion counts."""
         changes = self._changes[id]
         is_deleted = changes[-1].marks[id][1] is None
-        return all(change.reason for change in (changes[-1:] if is_deleted else changes))
+        return all(_excuses(change) for change in (changes[-1:] if is_deleted else changes))
 
     def given_for(self, edit: Edit) -> tuple[Explanation, ...]:
         """The reasons that were given for any of an edit's cases."""

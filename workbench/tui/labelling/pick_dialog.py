@@ -9,9 +9,11 @@ from workbench.editing.label_list import LabelEntry
 from workbench.tui.dialogs import Dialog
 from workbench.tui.labelling.picker import Picker
 
+_FRAME_ROWS = 4
+
 
 class PickDialog(Dialog[str]):
-    DEFAULT_CSS = "PickDialog > #box { width: 110; height: 100%; max-height: 32; }"
+    DEFAULT_CSS = "PickDialog > #box { width: 110; }"
     AUTO_FOCUS = ""
 
     def __init__(
@@ -26,11 +28,16 @@ class PickDialog(Dialog[str]):
     ) -> None:
         """`may_make` allows a new label."""
         super().__init__(title, message)
+        self._message_rows = len(message.splitlines()) + 2 if message else 0
         self.picker = Picker(may_make=may_make)
         self.picker.ask(question, entries, likeliest)
 
     def body(self) -> ComposeResult:
         yield self.picker
+
+    def on_mount(self) -> None:
+        room = self.app.size.height - _FRAME_ROWS - self._message_rows
+        self.picker.styles.height = max(3, min(len(self.picker.entries) + 2, room))
 
     def on_key(self, event: events.Key) -> None:
         if event.key != "escape":
