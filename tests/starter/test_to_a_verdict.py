@@ -131,7 +131,7 @@ def test_the_gate_says_when_the_copied_file_changes_until_it_is_imported(food, i
     food.write("food.jsonl", [*ROWS, {"text": "an apple a day", "label": "fruit"}])
     assert is_warned()
     assert food.run("import", "food", "food.jsonl").returncode == 0
-    assert len(food.gate().cases) == 31
+    assert (is_warned(), len(food.gate().cases)) == (False, 31)
 
 
 @pytest.mark.parametrize("body", ["[text.upper() for text in inputs]", "inputs['text'].to_list()"])
@@ -196,6 +196,9 @@ def test_a_column_for_each_label_is_proposed_and_survives_the_copy(food, init):
         init("food.csv.gz", paid=False)
     init("food.csv.gz", answers={})
     assert (suite(food)["input"], food.gate().line("accuracy").value) == ("text", 1)
+    food.write("more.csv", "text,apple,jam,nut\nplum jam today,0,1,0\n")
+    assert food.run("import", "food", "more.csv").returncode == 0
+    assert food.gate().cases.meta["label"][-1] == '["jam"]'
 
 
 def test_the_names_of_classes_survive_the_copy(food, init):

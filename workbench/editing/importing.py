@@ -11,6 +11,7 @@ from workbench.base.errors import InputError, suggest
 from workbench.base.tracked_files import TrackedFiles
 from workbench.base.words import column_key, count, some
 from workbench.cases.cells import flags
+from workbench.cases.copied_files import noted_as_imported
 from workbench.cases.entered_values import cell_of, example, values_of
 from workbench.cases.ids import digests
 from workbench.cases.model import column_of, sample_rows
@@ -53,7 +54,9 @@ def import_file(
 ) -> Proposal:
     """`columns` gives, for a column of the cases, the file's name for it. A new label needs `force`."""
     own = snapshot.suite.spec.reading
-    options = structs.replace(options, graded=own.graded, lists=own.lists, unlabelled=True)
+    options = structs.replace(
+        options, graded=own.graded, lists=own.lists, label_columns=own.label_columns, unlabelled=True
+    )
     table = read_path(TrackedFiles(Path()), str(path), options)
     files = snapshot.files()
     cases, queue = snapshot.cases, Queue(snapshot.suite)
@@ -124,6 +127,8 @@ def import_file(
         for at, key in dropped.head(_NAMED).select("at", "key").rows()
     ]
     also = queue.changed(add=items, drop=labelled)
+    if sample is None:
+        also += noted_as_imported(snapshot.suite, path)
     counts = {"added": added, "queued": queued, "dropped": dropped.height, "first_dropped": named}
     lines = [f"Dropped line {each['line']:,}: {each['why']}." for each in named]
     if dropped.height > len(named):
