@@ -12,6 +12,7 @@ from workbench import InputError
 from workbench.base import limits
 from workbench.cases.read import is_editable, read_table
 from workbench.suite.reading import ReadOptions
+from workbench.systems.holdout_copies import without_holdout
 
 PERFECT = '[[line]]\nmetric = "accuracy"\nmin = 1\n'
 TEXTS = [row["text"] for row in NOTES]
@@ -48,6 +49,17 @@ def test_a_system_may_answer_with_a_classs_name_or_its_number(project, answers):
     # A ledger may hold the ids that the cases had while their labels were read as numbers.
     project.write("a.parquet", parquet([0, 0, 1, 1], None))
     assert project.gate().cases.ids.equals(result.cases.ids)
+
+
+def test_a_row_of_class_minus_one_has_no_label_and_is_no_case(project):
+    notes_in(project, "a.parquet", parquet([-1, 0, 1, 1], CLASS_LABEL), answering("fruit", "veg"))
+    result = project.gate()
+    assert (result.verdict, result.counts["gated"]) == ("pass", 3)
+    assert "Not counted: 1 record of a.parquet" in result.warnings[0]
+    assert "1 queued for a label" in project.run("import", "notes", "a.parquet").stdout
+    # A copy without the holdout must not take the cases' row numbers for the file's.
+    project.replace("thresholds/notes.toml", '"a.parquet"', '{holdout = "a.parquet"}')
+    assert without_holdout(project.gate().suite) == {project.root / "a.parquet": None}
 
 
 def test_a_list_of_class_labels(project):

@@ -30,6 +30,8 @@ def without_holdout(suite: Suite) -> dict[Path, bytes | None]:
 def _without_rows(suite: Suite, path: Path, rows: list[int], height: int) -> bytes | None:
     if path.suffix.lower() == ".parquet":
         frame = pl.read_parquet(path.read_bytes())
+        if frame.height != height:
+            return None  # Some rows are not cases, so the cases' row numbers are not the file's.
         frame.filter(~pl.int_range(pl.len()).is_in(rows)).write_parquet(written := io.BytesIO())
         return written.getvalue()
     if path.suffix.lower() == ".json" and len(listed := _json_list(path)) == height:

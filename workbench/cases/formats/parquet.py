@@ -38,7 +38,28 @@ def read(data: bytes, name: str, options: ReadOptions) -> Table:
     except (*_POLARS_ERRORS, ArithmeticError, OSError, LookupError, TypeError, ValueError):
         raise InputError("this is not a Parquet file, or it is damaged or cut short", name) from None
     typed = {index for index, cells in enumerate(frame) if _holds_values(cells)}
-    return structs.replace(tidy(name, frame.columns, columns, _line_of, typed), class_names=_class_names(data, frame))
+    table = structs.replace(tidy(name, frame.columns, columns, _line_of, typed), class_names=_class_names(data, frame))
+    return _without_unlabelled(table, options)
+
+
+def _without_unlabelled(table: Table, options: ReadOptions) -> Table:
+    """Hugging Face gives the class -1 to a row that has no label. Such a row is no case, as in a tool's export."""
+    label = "label" if options.graded is None else next(iter(options.graded), "")
+    if label not in table.class_names:
+        return table
+    if options.unlabelled:
+        return structs.replace(table, frame=table.frame.with_columns(pl.col(label).replace("-1", None)))
+    kept = table.frame[label].ne_missing("-1").arg_true()
+    if len(kept) == table.frame.height:
+        return table
+    return structs.replace(
+        table,
+        frame=table.frame[kept],
+        line_of=lambda row: table.line_of(kept[row]),
+        export="Hugging Face",
+        answers=(label,),
+        left_out=table.frame.height - len(kept),
+    )
 
 
 def _class_names(data: bytes, frame: pl.DataFrame) -> dict[str, tuple[str, ...]]:
