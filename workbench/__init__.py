@@ -2,6 +2,7 @@
 
 from workbench.api import (
     blame,
+    fix,
     history,
     holdout_size,
     noise,
@@ -20,6 +21,7 @@ __all__ = [
     "InputError",
     "__version__",
     "blame",
+    "fix",
     "history",
     "holdout_size",
     "noise",

@@ -84,6 +84,19 @@ def holdout_size(suite: NameOrPath = None) -> Data:
         return _data(holdout_size(pipeline.files.plan(pipeline.read_suite())))
 
 
+def fix(
+    suite: NameOrPath = None, *, since: str | None = None, seconds: float | None = None, spend: bool = False
+) -> Data:
+    """The patch that makes a failing gate pass, with its steps, or else the nearest one. It writes nothing."""
+    from workbench.analysis.fix.find import find_fix
+
+    if seconds is not None and not seconds > 0:
+        raise InputError("seconds must be more than 0.")
+    with _running(suite, spend, every_split=True) as (pipeline, job):
+        run = pipeline.gate(pipeline.read_suite(), job)
+        return _data(find_fix(run, pipeline.forks, job, since=since, seconds=seconds).fix)
+
+
 def rules(suite: NameOrPath = None, *, spend: bool = False) -> Data:
     """Each rule of the candidate, with how often it matches, and the dev cases that it helps and hurts."""
     from workbench.analysis.rules.measure import measure

@@ -357,3 +357,18 @@ def test_a_set_of_labels_is_searched_and_improved_label_by_label(project):
         assert [(it.rules[0].text, it.otherwise) for it in reasons(trials, 4)] == [("apple", "veg"), ("leek", "fruit")]
         (best,) = cumulative(trials, 1)[0].suggestions
     assert (best.phrase, best.label, best.fixes) == ("kale", "veg", [0, 1, 2])
+
+
+def test_a_case_that_varies_by_itself_counts_for_no_rule(project):
+    code = SHOP.replace(
+        "    return", '    if "dice" in text:\n        return random.choice(["veg", "other"])\n    return'
+    )
+    rows = [
+        *SHOP_CASES[:3],
+        *cases(*((f"dice {it} leek", "veg", {"id": f"v{it}"}) for it in range(24))),
+        SHOP_CASES[-1],
+    ]
+    project.notes(code=f"import random\n{code}", cases=rows)
+    report = json.loads(project.run("rules", "--json").stdout)
+    named = {case for it in report["rules"] if it["line"] == 2 for case in it["helps"] + it["hurts"]}
+    assert named == {"c1", "c2"} and report["varying"]

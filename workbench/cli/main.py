@@ -20,6 +20,7 @@ COMMANDS = {
     "For developers, who change the system": (
         "diff",
         "blame",
+        "fix",
         "rules",
         "try",
         "compare",

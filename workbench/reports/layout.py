@@ -10,7 +10,7 @@ from itertools import zip_longest
 from msgspec import Struct
 from rich.cells import cell_len
 
-from workbench.base.words import count, one_line
+from workbench.base.words import count, one_line, printable
 
 _RED, _GREEN, _YELLOW = "31", "32", "33"
 _TONES = {
@@ -40,6 +40,20 @@ def paint(text: str, tone: str | None) -> str:
 def paragraphs(*groups: Sequence[str]) -> str:
     """Joins groups of lines, with a blank line between the groups that are not empty."""
     return "\n\n".join("\n".join(lines) for lines in groups if lines)
+
+
+def patch_lines(patch: str) -> list[str]:
+    def tone(line: str) -> str | None:
+        if line.startswith(("--- ", "+++ ", "@@")):
+            return "dim"
+        return {"+": "pass", "-": "fail"}.get(line[:1])
+
+    return [paint(line, tone(line)) for line in printable_patch(patch).split("\n")[:-1]]
+
+
+def printable_patch(patch: str) -> str:
+    """Tabs stay, so that the patch can still be applied."""
+    return "\t".join(map(printable, patch.split("\t")))
 
 
 class Note(Struct, frozen=True):
@@ -114,12 +128,14 @@ class Section(Struct, frozen=True):
     """Markdown and HTML show only the title until the reader opens the section."""
     summary: str = ""
     """A terminal cannot open a folded section, so it prints this after the title."""
+    patch: str = ""
+    """A unified diff, which follows the blocks."""
 
     def lines(self, width: int | None = None) -> list[str]:
         lines = [paint(one_line(self.title), "bold")]
         for block in self.blocks:
             lines += block.lines() if isinstance(block, Note) else block.lines(width=width)
-        return lines
+        return lines + patch_lines(self.patch)
 
 
 def left_out(number: int, noun: str, advice: str = "The JSON report has them all.") -> list[Note]:

@@ -1,5 +1,6 @@
 """The gate's report as Markdown, for a pull request comment or a step summary."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 
@@ -7,7 +8,7 @@ from workbench.base.words import count, one_line
 from workbench.gate.status import RANK
 from workbench.reports.causes import merged_problems
 from workbench.reports.content.build import content_of
-from workbench.reports.layout import SIGNS, Note, Section
+from workbench.reports.layout import SIGNS, Note, Section, printable_patch
 from workbench.reports.markup import code, line_start, markdown_table, prose, sentence
 from workbench.reports.report import Report
 
@@ -74,6 +75,10 @@ def _section(section: Section) -> Iterator[str]:
             yield from (_bullets(notes), markdown_table(block))
             notes = []
     yield _bullets(notes)
+    if section.patch:
+        # The fence is longer than any run of backticks in the patch, which therefore cannot end it.
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", section.patch))])
+        yield f"{fence}diff\n{printable_patch(section.patch)}{fence}"
     yield "</details>" if section.folded else ""
 
 

@@ -11,8 +11,8 @@ from workbench.analysis.rules.rule_set import RuleSet
 from workbench.analysis.rules.why import Reason
 from workbench.base.changeset import ChangeSet
 from workbench.base.patch import patch_of
-from workbench.base.words import count, one_line, printable, some
-from workbench.reports.layout import ReportTable, paint, paragraphs
+from workbench.base.words import count, one_line, some
+from workbench.reports.layout import ReportTable, paint, paragraphs, patch_lines
 from workbench.reports.tables.rules import RULES, SUGGESTIONS, in_quotes, rule_words
 from workbench.reports.tables.table import report_table
 
@@ -79,6 +79,10 @@ def whole_words_note(measurement: Measurement) -> str:
     return f"In {names}, matches are whole words, since no rule there acted inside a longer word."
 
 
+def varying_note(ids: list[str]) -> str:
+    return f"The candidate's answers vary from run to run. These cases count for no rule: {one_line(some(ids, 5))}."
+
+
 def _rule_data(rule: Rule) -> dict[str, object]:
     return {"file": rule.file, "line": rule.line, "text": rule.text}
 
@@ -107,6 +111,7 @@ def rules_data(rule_set: RuleSet, measurement: Measurement, unguarded: bool = Fa
         "rules": [_effect_data(rule_set, it) for it in measurement.effects if it.unguarded or not unguarded],
         "idle": [{"file": it.file, "section": it.name} for it in measurement.idle],
         "skipped": measurement.skipped,
+        "varying": rule_set.ids(measurement.varying),
     }
 
 
@@ -145,6 +150,8 @@ def rules_text(rule_set: RuleSet, measurement: Measurement, limit: int, width: i
     top = [paint(f"{rules_summary(measurement)}, on {cases}", "bold")]
     if not measurement.is_complete:
         top.append(paint(UNCHECKED, "warn"))
+    if measurement.varying:
+        top.append(paint(varying_note(rule_set.ids(measurement.varying)), "warn"))
     listed, folds = folded(measurement)
     notes = [fold_words(section, effects) for section, effects in folds.items()]
     if folds:
@@ -185,17 +192,6 @@ def advice_data(rule_set: RuleSet, advice: PhraseAdvice, applied: bool) -> dict[
     ]
     groups = [{"phrase": it.phrase, "label": it.label, "cases": rule_set.ids(it.cases)} for it in advice.unplaced]
     return {"format": 1, "suggestions": suggestions, "unplaced": groups, "applied": applied}
-
-
-def patch_lines(patch: str) -> list[str]:
-    def tone(line: str) -> str | None:
-        if line.startswith(("--- ", "+++ ", "@@")):
-            return "dim"
-        return {"+": "pass", "-": "fail"}.get(line[:1])
-
-    # A tab stays, so that the patch can still be applied.
-    lines = ["\t".join(map(printable, line.rstrip("\r").split("\t"))) for line in patch.split("\n")[:-1]]
-    return [paint(line, tone(line)) for line in lines]
 
 
 def advice_text(rule_set: RuleSet, advice: PhraseAdvice, change: ChangeSet, applied: bool) -> str:

@@ -157,7 +157,7 @@ class Adder:
             return
         phrase, field = self._phrase_of[step]
         key = f"{phrase}\n{step.label}"
-        self.worth[key] = max(attempt.worth, self.worth.get(key, 0))
+        self.worth[key] = max(attempt.worth, self.worth.get(key, 0.0))
         if attempt.changes.height:
             met = self.fields.filter(col("field") == field, col("case").is_in(attempt.outcomes["case"].implode()))
             taken = col("case").is_in(attempt.changes["case"].implode())

@@ -50,10 +50,10 @@ class Culprits:
         found: list[Proposal] = []
         for rule in self.worst:
             steps = [*self._lesser(records[rule]), *self._moves(rule), *self._weights(rule), *self._parts(rule)]
-            found += [(replace(step, helped=records[rule].helps),) for step in steps]
+            found += [(self._with_record(step, records[rule]),) for step in steps]
         for rules, case in sets:
             own = [replace(records[rule], barred=records[rule].barred | {case}) for rule in rules]
-            found.append(tuple(replace(self._lesser(it)[0], helped=it.helps) for it in own))
+            found.append(tuple(self._with_record(self._lesser(it)[0], it) for it in own))
         return found
 
     def _lesser(self, record: Record) -> list[Step]:
@@ -61,20 +61,25 @@ class Culprits:
         removal = on_rule(self.rule_set, record.rule, "remove", _removed)
         return [*narrowed(self.rule_set, record, self.whole_texts), removal]
 
+    def _acts_beyond_text(self, rule: Rule) -> bool:
+        return not rule.needles or not set(self.measurer.matches[rule]).issuperset(self.mends[rule])
+
+    def _with_record(self, step: Step, record: Record) -> Step:
+        needles = () if self._acts_beyond_text(record.rule) else step.needles
+        return replace(step, helped=record.helps, needles=needles)
+
     def _records(self, groups: Sequence[Sequence[Rule]]) -> dict[Rule, Record]:
         rules = list(dict.fromkeys(rule for group in groups for rule in group))
         matches, everything = self.rule_set.occurrences(rules), self.rule_set.cases["case"].to_list()
-        cases = {
-            rule: united([matches[rule], self.mends.get(rule, ())]) if rule.needles else everything for rule in rules
-        }
+        cases = {rule: everything if self._acts_beyond_text(rule) else matches[rule] for rule in rules}
         seen = self.draft.trials.without([Removal([rule], cases[rule]) for rule in rules])
         records, passing = {}, self.draft.passing
         for rule, without_rule in zip(rules, seen, strict=True):
             changes = without_rule.changes
             helps = frozenset(case for case in changes if case in passing and not changes[case].ok)
             hurts = frozenset(case for case in changes if case not in passing and changes[case].ok)
-            texts = dict(self.rule_set.among(cases[rule]).iter_rows())
-            right = frozenset(passing.intersection(cases[rule]))
+            texts = dict(self.rule_set.among(united([matches[rule], changes])).iter_rows())
+            right = frozenset(passing.intersection(texts))
             records[rule] = Record(rule, texts, helps, hurts, right, hurts & self.barred)
         return records
 

@@ -24,7 +24,7 @@ from workbench.analysis.variants import Variants
 from workbench.base.changeset import ChangeSet
 from workbench.base.errors import InputError
 from workbench.base.patch import patch_of
-from workbench.base.words import count
+from workbench.base.words import count, some
 from workbench.gate.status import Verdict
 from workbench.result.fix import DevCounts, DevScore, Fix, FixStep
 from workbench.result.veil_values import veiled
@@ -63,14 +63,16 @@ def find_fix(
             raise InputError(
                 "A fix is sought on dev and must-pass cases, and this suite has none.", run.plan.suite.file
             )
-        start, undoer = _starting_point(trials, since)
-        search = Search(start, Goal(start), undoer)
-        notes = list(doubts_about(trials, search.goal.must_pass - start.passing))
+        search = _search_for(trials, since)
+        notes = list(doubts_about(trials, search.goal.must_pass - search.draft.passing))
         if run.result.verdict != "fail":
             return _found(search.draft, search.goal, notes, real=(run.result.verdict, run.result.gate.problems))
         seconds = seconds or max(SECONDS, RUNS * run.answers["candidate"].pace * trials.rule_set.cases.height)
         is_complete = _searched(search, seconds, lambda: so_far(_found(search.draft, search.goal, notes, False)))
         draft, goal = search.draft, search.goal
+        varying = trials.rule_set.ids(sorted(goal.readable.intersection(variants.varying)))
+        if varying:
+            notes.append(f"The candidate's answers vary from run to run, so no step counts {some(varying, 5)}.")
         if dropped:
             if max(dropped) >= len(draft.counted):
                 raise InputError(
@@ -85,16 +87,22 @@ def find_fix(
         return _found(draft, goal, notes, is_complete, real)
 
 
-def _starting_point(trials: Trials, since: str | None) -> tuple[Draft, Undoer | None]:
+def _search_for(trials: Trials, since: str | None) -> Search:
     """With no earlier version there is no edit to undo, and the search only changes rules."""
     try:
-        earlier = earlier_version(trials.variants, since).files
+        earlier = earlier_version(trials.variants, since)
     except InputError:
         if since or not trials.rule_set.rules:
             raise
-        return Draft.unchanged(trials), None
-    start = Draft.unchanged(trials, earlier)
-    return start, Undoer(start, parts_between(earlier, trials.variants.files, trials.rule_set.run.plan.classes.labels))
+        start = Draft.unchanged(trials)
+        return Search(start, Goal(start))
+    start = Draft.unchanged(trials, earlier.files)
+    goal = Goal(start)
+    parts = parts_between(earlier.files, trials.variants.files, trials.rule_set.run.plan.classes.labels)
+    maybe_broken = goal.readable - start.passing
+    if earlier.is_baseline:
+        maybe_broken -= goal.failed_before
+    return Search(start, goal, Undoer(start, parts, maybe_broken))
 
 
 def _searched(search: Search, seconds: float, on_news: Callable[[], object]) -> bool:
@@ -129,7 +137,7 @@ def _found(
     if verdict != "pass":
         failing = [*failing, *(f"on dev, {it}" if goal.is_on_dev else it for it in on_dev)]
     dev = goal.readable.intersection(run.plan.cases.dev.arg_true())
-    has_baseline = run.result.gate.baseline_cases is not None
+    has_baseline = bool(dev) and dev <= goal.passed_before | goal.failed_before
     baseline = len(dev & goal.passed_before) if has_baseline else None
     fix = Fix(
         verdict=verdict,

@@ -49,8 +49,13 @@ class Goal:
         self.readable = set(start.original.rule_set.cases["case"])
         meta = run.plan.cases.meta
         self.must_pass = self.readable.intersection(meta["must_pass"].arg_true())
+        self.passed_before: set[int] = set()
+        self.failed_before: set[int] = set()
+        """A case is in neither set if the baseline was not asked about it."""
         old = run.result.gate.baseline_cases
-        self.passed_before = set() if old is None else self.readable.intersection(old["ok"].arg_true())
+        if old is not None:
+            self.passed_before = self.readable.intersection(old["ok"].arg_true())
+            self.failed_before = self.readable.intersection((old["asked"] & ~old["ok"]).arg_true())
         evidence = on_dev(run.result, run.evidence) or run.evidence
         self.is_on_dev = gates_holdout(run.result)
         """Whether dev stands in for the cases that the real gate judges."""

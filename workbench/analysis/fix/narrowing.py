@@ -7,7 +7,7 @@ choose among thousands of phrases. Another run then counts what the chosen ones 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import regex
@@ -50,9 +50,9 @@ def narrowed(rule_set: RuleSet, record: Record, whole_texts: set[str]) -> Iterat
     phrases = _longer_phrases(record, whole_texts)
     if phrases:
         yield on_rule(rule_set, rule, "narrow", partial(_replaced_by, phrases), phrases)
-    if rule.kind == "pattern":
-        for pattern in _stricter_patterns(record):
-            yield on_rule(rule_set, rule, "narrow", partial(_with_pattern, pattern), (pattern,))
+    # What reads as a plain word may be used as a pattern. If it is not, the run shows that these keep nothing.
+    for pattern in _stricter_patterns(replace(record, rule=replace(rule, kind="pattern"))):
+        yield on_rule(rule_set, rule, "narrow", partial(_with_pattern, pattern), (pattern,))
 
 
 def _surroundings(rule: Rule, text: str) -> Iterator[tuple[list[str], str, list[str]]]:

@@ -57,8 +57,7 @@ class Search:
     def _proposals(self, stage: Stage, targets: set[int]) -> list[Proposal]:
         draft, found = self.draft, list[Proposal]()
         if self.undoer:
-            # Without a baseline's answers, any failing case may be one that the change broke.
-            found += self.undoer.proposals(draft, targets & self.goal.passed_before or targets)
+            found += self.undoer.proposals(draft, targets)
         if not draft.rule_set.rules:
             return found
         if self.only_adds:
@@ -74,6 +73,9 @@ class Search:
     def may_help(self, stage: Stage, attempt: Attempt, targets: set[int]) -> bool:
         must_pass = self.goal.must_pass
         if targets.isdisjoint(attempt.fixed):
+            return False
+        # A narrower rule that keeps nothing is only a removal in disguise.
+        if any(step.kind == "narrow" and step.helped.issubset(attempt.broke) for step in attempt.steps):
             return False
         if stage.is_urgent:
             return len(must_pass.intersection(attempt.broke)) <= len(must_pass.intersection(attempt.fixed))

@@ -21,22 +21,23 @@ _WAYS_BACK = (Decimal("0.25"), Decimal("0.5"), Decimal("0.75"))
 
 
 class Undoer:
-    def __init__(self, start: Draft, parts: Sequence[EditPart]) -> None:
+    def __init__(self, start: Draft, parts: Sequence[EditPart], maybe_broken: set[int]) -> None:
+        """`maybe_broken` are the failing cases that may have passed before the edits."""
         shown = ShownTexts(parts, start.original.rule_set.run.holdout)
         self.steps: list[Step] = []
         for at, members in first_edits(parts).items():
             own, main = tuple(parts[it] for it in sorted(members)), parts[at]
             needles = tuple(needle for part in own for needle in part.needles) if main.needles else ()
             self.steps.append(Step("undo", main.file, main.line, shown.summary(main), parts=own, needles=needles))
-        self._searched: set[int] = set()
+        self._unsearched = set(maybe_broken)
         self._sets: set[EditSet] = set()
 
     def proposals(self, draft: Draft, targets: set[int]) -> list[Proposal]:
         """For each of some failing cases, the fewest edits that must be undone for it to pass."""
         left = self._not_undone(draft)
-        cases = sorted(targets - self._searched)[:MOST_TARGETS]
+        cases = sorted(targets & self._unsearched)[:MOST_TARGETS]
         if left and cases:
-            self._searched.update(cases)
+            self._unsearched.difference_update(cases)
             matches = occurrences([self.steps[at] for at in left], draft.original.rule_set.among(cases))
 
             def likely(case: int) -> list[int]:

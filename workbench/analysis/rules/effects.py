@@ -46,6 +46,7 @@ class Facts(Struct):
     labels: dict[int, str | None] = {}
     covers: dict[int, int] = {}
     idle: list[Section] = []
+    varying: list[int] = []
     is_loose: bool = False
     is_checked: bool = False
 
@@ -84,12 +85,16 @@ class Measurement(Struct, frozen=True):
     """The sections whose removal as a whole changes no answer."""
     whole_words: list[Section]
     """The sections whose matches are counted as whole words, since the runs show that they act on nothing else."""
+    varying: list[int]
+    """The cases whose answer changes by itself. They count for no rule."""
     is_complete: bool
     """False while the rounds go on. Until then, a figure has been seen in a run but not yet checked by another."""
 
 
-def listing_order(effect: Effect) -> tuple[int, int, int]:
-    return STATUSES.index(effect.status), -abs(len(effect.helps) - len(effect.hurts)), -len(effect.matches or ())
+def listing_order(effect: Effect) -> tuple[int, ...]:
+    helps, hurts = len(effect.helps), len(effect.hurts)
+    harm = max(hurts - helps, 0)
+    return STATUSES.index(effect.status), -harm, -(helps + hurts), -hurts, -len(effect.matches or ())
 
 
 def described(trials: Trials, rules: Sequence[Rule], facts: Facts, matches: Matches, touched: Matches) -> Measurement:
@@ -118,6 +123,7 @@ def described(trials: Trials, rules: Sequence[Rule], facts: Facts, matches: Matc
         [*trials.rule_set.skipped, *skipped],
         facts.idle,
         sorted(set(map(section_of, whole_words))),
+        facts.varying,
         facts.is_checked,
     )
 

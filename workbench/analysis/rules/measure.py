@@ -17,6 +17,7 @@ from workbench.analysis.rules.trials import Trials
 LARGE_SECTION = 20
 """A section with this many rules, and a tenth of all the rules, is first removed whole to see whether it is in use."""
 SMALLEST_FOLDED = 3
+REPEATS = 8
 PILOT_CASES, MOST_PILOTS = 100, 10
 
 
@@ -48,7 +49,7 @@ class Measurer:
             for _ in self.rounds():
                 on_news()
             facts = self._finished_facts()
-            if self.is_whole:
+            if self.is_whole and not facts.varying:
                 kept.save(self.trials, facts)
         elif facts.is_loose:
             self._loosen()
@@ -157,6 +158,8 @@ class Measurer:
 
     def _finished_facts(self) -> Facts:
         changes = self.findings.changes
+        if len(self.trials.variants.varying):
+            self._keep_what_repeats()
         self._try_quiet_sections()
         in_use = {rule: cases for rule, cases in self.touched.items() if not self._is_in_idle_section(rule)}
         covers = find_covers(self.trials, in_use, changes)
@@ -167,6 +170,14 @@ class Measurer:
         facts.covers = {numbers[rule]: numbers[cover] for rule, cover in covers.items()}
         facts.is_checked = True
         return facts
+
+    def _keep_what_repeats(self) -> None:
+        """The control cannot catch every case that varies. So here an effect counts only if it is seen every time."""
+        changes = self.findings.changes
+        removals = [Removal([rule], sorted(own)) for rule, own in changes.items() if own for _ in range(REPEATS)]
+        for removal, seen in zip(removals, self.trials.without(removals), strict=True):
+            (rule,) = removal.rules
+            changes[rule] = dict(changes[rule].items() & seen.changes.items())
 
     def _try_quiet_sections(self) -> None:
         """Removes each section whose rules match cases and decide none. Its rules may only be covering each other."""
@@ -183,7 +194,7 @@ class Measurer:
             self.is_idle[name] = not without_section.changes and not without_section.crashed
 
     def _facts(self) -> Facts:
-        facts = Facts(is_loose=self.is_loose)
+        facts = Facts(is_loose=self.is_loose, varying=sorted(self.trials.variants.varying))
         passing = set(self.trials.base.filter(pl.col("ok"))["case"]) if self.findings.changes else set()
         acting = set()
         for number, rule in enumerate(self.rules):

@@ -78,7 +78,9 @@ class Trials:
         names = ["ok", "crashed", *(field.given for field in self.rule_set.fields)]
         now, before = self._answers(result.cases), base.select(names)[result.cases["case"]]
         differs = pl.any_horizontal(col(name).ne_missing(before[name]) for name in names)
-        return now.with_columns(was_ok=before["ok"]).filter(differs)
+        # A case whose answer varies by itself shows nothing about the variant.
+        is_steady = ~col("case").is_in(self.variants.varying.implode())
+        return now.with_columns(was_ok=before["ok"]).filter(differs, is_steady)
 
     def labels_given(self, rows: Sequence[int] | pl.Series) -> pl.DataFrame:
         """`case` and `label` for each label in the unchanged candidate's answers."""

@@ -126,6 +126,8 @@ class RulesView(TableView):
         measurement = found.measurement()
         # While the figures come in, a short heading leaves room for the progress bar.
         heading = rules_summary(measurement) if measurement.is_complete else count(len(measurement.effects), "rule")
+        if measurement.varying:
+            heading += f" · {count(len(measurement.varying), 'varying case')} left out"
         self.rows.set_heading(heading + narrowed)
         self.items = listing.listed(measurement, self.filter, self.searched, self.order, self.opened)
         if follow is not None:
