@@ -84,7 +84,7 @@ async def test_a_break_is_traced_to_its_commit_in_every_report(repo, cli, screen
         await seen.sees("Broken by", "Tidy the rules")
         await seen.press("right_square_bracket")
         await seen.sees("1 edit since main")
-        await seen.press("right_square_bracket")
+        await seen.view("2", "Traffic")
         await seen.sees("pear juice")
 
 

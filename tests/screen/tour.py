@@ -25,7 +25,7 @@ async def tickets(seen):
         await seen.until(lambda: seen.app.screen is not seen.app.main)
         yield name
         await seen.press("escape")
-    for name in ("by-edit", "traffic", "rewordings"):
+    for name in ("by-edit", "themes", "traffic", "rewordings"):
         await seen.press("right_square_bracket")
         yield name
     await seen.press("3")
