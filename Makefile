@@ -5,7 +5,7 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 .PHONY: run test pytest lint mutants docs bench real-model lock
 
 run: .venv/run
-	$(BIN)/workbench tickets
+	$(BIN)/workbench demo
 
 # mypy uses one core, so the tests start beside it.
 test: .venv/dev

@@ -15,7 +15,7 @@ _TEXT_CHARACTERS = 2_000
 
 
 def _about(entry: LabelEntry) -> Cell:
-    about = entry.means or "".join(f"“{one_line(text, 120)}”" for text in entry.examples[:1])
+    about = entry.means or "".join(f"“{one_line(text, 70)}”" for text in entry.examples[:1])
     if entry.was:
         about += f" (was {', '.join(entry.was)})"
     return Cell(about, "plain" if entry.means else "muted")
