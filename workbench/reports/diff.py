@@ -9,7 +9,9 @@ from workbench.base.words import count
 from workbench.release.write_ledger import evidence_level
 from workbench.reports import headline
 from workbench.reports.data import REPORT_FORMAT
-from workbench.reports.layout import SIGNS, ReportTable, paint
+from workbench.reports.layout import SIGNS, paint
+from workbench.reports.tables.cases import BASELINE, CANDIDATE, EXPECTED, ID, SPLIT, CaseColumn, input_column, sorted_by
+from workbench.reports.tables.table import report_table
 from workbench.reports.themes import theme_section, themes_data
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.result.query import EVERYTHING, Query
@@ -28,18 +30,13 @@ def _rows(cases: CaseTable, among: pl.Series, query: Query) -> pl.Series:
     return cases.finder.ordered(rows, query)
 
 
-def _cells(view: CaseView, is_judge: bool) -> list[str]:
+def _outcome(view: CaseView) -> str:
+    return f"{SIGNS[view.flip]} {view.flip}" if view.flip else f"{SIGNS['fail']} disagrees"
+
+
+def _reason_of_judge(view: CaseView) -> str:
     assert view.candidate
-    return [
-        f"{SIGNS[view.flip]} {view.flip}" if view.flip else f"{SIGNS['fail']} disagrees",
-        view.id,
-        view.place,
-        view.expected,
-        view.baseline.brief if view.baseline else "",
-        view.candidate.brief,
-        "(veiled)" if view.veiled else view.text,
-        (view.candidate.output or view.candidate.error or "") if is_judge else "",
-    ]
+    return view.candidate.output or view.candidate.error or ""
 
 
 def diff_text(result: Result, among: pl.Series, most: int, query: Query = EVERYTHING) -> str:
@@ -56,10 +53,12 @@ def diff_text(result: Result, among: pl.Series, most: int, query: Query = EVERYT
         if section.blocks:
             lines += [*section.lines(), ""]
     if views:
-        header = ["", "case", "split", "expected", "baseline", "candidate", "input", "reason"]
-        order = cases.finder.cell(query.order) if query.order else lambda case: ""
-        cells = [[*_cells(view, is_judge), order(view.case)] for view in views]
-        lines += ReportTable([*header, query.order or ""], cells, [view.flip or "fail" for view in views]).lines()
+        table = [CaseColumn("", _outcome), ID, SPLIT, EXPECTED, BASELINE, CANDIDATE, input_column(result)]
+        if is_judge:
+            table.append(CaseColumn("reason", _reason_of_judge))
+        if query.order:
+            table.append(sorted_by(cases, query.order))
+        lines += report_table(table, views, [view.flip or "fail" for view in views]).lines()
     elif query != EVERYTHING:
         lines.append("  None of the cases that flipped matches.")
     else:

@@ -5,19 +5,17 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from workbench.base.words import count, one_line
-from workbench.reports.layout import Block, Note, ReportTable, Section, paint, paragraphs
+from workbench.reports.layout import Block, Note, Section, paint, paragraphs
+from workbench.reports.tables.table import report_table
+from workbench.reports.tables.traffic import REWORDED, REWORDING_KINDS, flow_title, flows_table, percent, shares_table
 from workbench.reports.themes import theme_sentence
 from workbench.result.result import Result
-from workbench.result.traffic import Estimate, Flow, Share, TrafficSummary
+from workbench.result.traffic import Estimate, Share, TrafficSummary
 
 if TYPE_CHECKING:
-    from workbench.analysis.rewordings import Reworded, RewordingSummary
+    from workbench.analysis.rewordings import RewordingSummary
 
 _MOST_FLOWS = 10
-
-
-def percent(share: float | None) -> str:
-    return "" if share is None else f"{share:.1%}"
 
 
 def traffic_headline(found: TrafficSummary) -> str:
@@ -53,11 +51,6 @@ def traffic_sentences(found: TrafficSummary) -> list[str]:
     ]
 
 
-def flow_title(found: TrafficSummary, flow: Flow) -> str:
-    lead = "" if flow.graded_field == (found.label or flow.graded_field) else f"{flow.graded_field}: "
-    return f"{lead}{one_line(flow.old, 40)} → {one_line(flow.new, 40)}"
-
-
 def moved_shares(found: TrafficSummary) -> list[Share]:
     return [share for share in found.shares if share.before != share.after]
 
@@ -73,8 +66,8 @@ def traffic_text(found: TrafficSummary) -> str:
             lines.append(paint(f"         {flow.veiled:,} veiled, since the holdout has the same input", "dim"))
         flows.append(lines)
     more = ["There are smaller flows too. --json lists them."] if len(found.flows) > _MOST_FLOWS else []
-    shares = [[it.label, percent(it.before), percent(it.after)] for it in moved_shares(found)[: 2 * _MOST_FLOWS]]
-    table = ReportTable(["share of traffic", "baseline", "candidate"], shares, numbers=(1, 2))
+    shares = moved_shares(found)[: 2 * _MOST_FLOWS]
+    table = report_table(shares_table(shares), shares)
     return paragraphs([paint(one_line(first), "bold"), *rest], *flows, more, table.lines())
 
 
@@ -88,9 +81,7 @@ def traffic_section(result: Result, most: int) -> Section | None:
     if found.estimate:
         blocks.append(Note(estimate_words(found.estimate)))
     if flows := found.flows[: max(1, most // 2)]:
-        header = ("baseline → candidate", "inputs", "edit", "example")
-        rows = [[flow_title(found, it), f"{it.count:,}", it.edit or "", "".join(it.examples[:1])] for it in flows]
-        blocks.append(ReportTable(header, rows, numbers=(1,), quoted=(2, 3)))
+        blocks.append(report_table(flows_table(found), flows))
     if len(found.flows) > len(flows):
         blocks.append(Note("`workbench traffic` also lists the smaller moves.", "dim"))
     return Section("Traffic", blocks)
@@ -104,16 +95,11 @@ def rewording_headline(found: RewordingSummary) -> str:
     return f"The answer changes for {found.changed:,} ({share}) of {count(found.tried, 'rewording')} of {cases}."
 
 
-def change_words(found: Reworded) -> str:
-    return f"{one_line(found.old, 24)} → {one_line(found.new, 24)}"
-
-
 def rewording_text(found: RewordingSummary) -> str:
-    kinds = [[it.kind, f"{it.tried:,}", f"{it.changed:,}", percent(it.changed / it.tried)] for it in found.kinds]
     tones = ["changed" if kind.changed else None for kind in found.kinds]
-    examples = [[it.case, it.kind, change_words(it), it.text] for kind in found.kinds for it in kind.examples]
+    examples = [example for kind in found.kinds for example in kind.examples]
     return paragraphs(
         [paint(rewording_headline(found), "bold")],
-        ReportTable(["rewording", "tried", "changed", "share"], kinds, tones, numbers=(1, 2, 3)).lines(),
-        ReportTable(["case", "rewording", "answer", "input"], examples).lines(),
+        report_table(REWORDING_KINDS, found.kinds, tones).lines(),
+        report_table(REWORDED, examples).lines(),
     )

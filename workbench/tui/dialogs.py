@@ -92,7 +92,7 @@ class Choice(Dialog[T]):
         notes = [option.note for option in options.values() if option.note]
         table: Table[T] = [
             TableColumn("", lambda key: Cell(options[key].key, "accent"), "number", ESSENTIAL),
-            TableColumn("", lambda key: options[key].label, priority=ESSENTIAL, most=40 if notes else 100),
+            TableColumn("", lambda key: options[key].label, priority=ESSENTIAL, most=44 if notes else 100),
             TableColumn("", lambda key: Cell(options[key].note, "muted"), "text"),
         ]
         self._rows.show_table(
@@ -251,7 +251,7 @@ class TextDialog(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q,enter,question_mark", "dismiss(None)")]
 
     def __init__(self, title: str, text: PageText, width: int = 110) -> None:
-        super().__init__(title, keys="↑↓ scroll · Esc closes")
+        super().__init__(title, keys="Esc closes")
         self._page, self._most_width = Page(text), width
         self.add_class("-reader")
 
@@ -267,4 +267,6 @@ class TextDialog(Dialog[None]):
     def _fit(self, terminal: Size) -> None:
         box, width = self.query_one("#box"), min(self._most_width, terminal.width)
         box.styles.width = width
-        box.styles.height = self._page.needed_height(width - 2) + 2
+        height = self._page.needed_height(width - 2) + 2
+        box.styles.height = height
+        box.border_subtitle = toned("↑↓ scroll · Esc closes" if height > terminal.height else "Esc closes")

@@ -20,11 +20,20 @@ _WORDS = (
     ("82% ▲18", "The share of cases with every field right, and the points gained since the baseline"),
     ("ledger", "The record of decisions, of changes to the gate, and of who read the holdout"),
 )
-_TWO_COLUMNS = 130
+_FIRST = (Key.OPEN, Key.BACK, Key.MENU, Key.PALETTE, Key.SEARCH, Key.FILTER, Key.SORT, Key.SELECT)
+"""With the keys that move, these make the first column. Those that change something make the second."""
 
 
 def key_table() -> list[tuple[str, str]]:
-    return [*MOVING, *((key_name(key.binding), key.meaning) for key in Key)]
+    keys = dict.fromkeys([*_FIRST, *Key])
+    return [*MOVING, *((key_name(key.binding), key.meaning) for key in keys)]
+
+
+def _keys(width: int) -> list[Content]:
+    keys, half = key_table(), width // 2
+    middle = (len(keys) + 1) // 2
+    left, right = labelled(keys[:middle], half - 1, "accent"), labelled(keys[middle:], width - half, "accent")
+    return [one.truncate(half, pad=True) + other for one, other in zip_longest(left, right, fillvalue=Content())]
 
 
 def _places(views: Mapping[Pane, Sequence[View]], width: int) -> list[Content]:
@@ -38,23 +47,14 @@ def _places(views: Mapping[Pane, Sequence[View]], width: int) -> list[Content]:
 
 
 def help_dialog(views: Mapping[Pane, Sequence[View]]) -> TextDialog:
-    def keys(width: int) -> list[Content]:
-        return sections({"Keys": labelled(key_table(), width, "accent")})
-
-    def the_rest(width: int) -> list[Content]:
+    def lay_out(width: int) -> list[Content]:
         return sections(
             {
+                "": _keys(width),
                 "Panes and their views": _places(views, width),
                 "Words": labelled(_WORDS, width, "accent"),
                 "Signs": hanging(Content(), toned(_SIGNS), width),
             }
         )
 
-    def lay_out(width: int) -> list[Content]:
-        if width < _TWO_COLUMNS:
-            return [*keys(width), Content(), *the_rest(width)]
-        left = width * 45 // 100
-        pairs = zip_longest(keys(left - 3), the_rest(width - left), fillvalue=Content())
-        return [one.truncate(left, pad=True) + other for one, other in pairs]
-
-    return TextDialog("Help", lay_out, width=156)
+    return TextDialog("Help", lay_out, width=104)

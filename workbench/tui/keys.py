@@ -11,31 +11,31 @@ _ON_A_CASE = "Put the cursor on a case first. 5 lists the cases, and its Unlabel
 class Key(Enum):
     """The footer lists keys in this order, and drops the last ones where it is narrow."""
 
-    BACK = "escape", "back", "Go back, or clear the search, the filter or the selection", ""
-    SAVE = "ctrl+s", "save", "Save a form, or the settings in What-if", "There is nothing to save here."
+    BACK = "escape", "back", "Go back, or clear", ""
+    SAVE = "ctrl+s", "save", "Save a form or a what-if", "There is nothing to save here."
     UNDO_EDIT = (
         "u",
         "undo edit",
-        "Undo this edit to the code. It shows the patch first",
+        "Undo this edit to the code",
         "u undoes an edit to the code, on a case that the edit changed: 2 lists them. z takes back your last change.",
     )
-    REVEAL = "v", "reveal", "Reveal a holdout case. The ledger notes that", "Nothing here is veiled."
+    REVEAL = "v", "reveal", "Reveal a holdout case", "Nothing here is veiled."
     OPEN = "enter", "open", "Open this row", ""
     ADD = "a", "add case", "Add a case", ""
     SEARCH = "slash", "search", "Search", "This view has nothing to search."
     FILTER = "f", "filter", "Filter", "This view has nothing to filter."
     TAKE_BACK = "z", "undo my change", "Take back my last change", ""
-    EDIT = "e", "edit", "Edit this case or bound in a form", "Put the cursor on a case or a bound first."
-    LABEL = "l", "label", "Label this case, or the selected ones", _ON_A_CASE
-    MOVE = "m", "move", "Move this case to another split", _ON_A_CASE
+    EDIT = "e", "edit", "Edit this case or bound", "Put the cursor on a case or a bound first."
+    LABEL = "l", "label", "Label this case", _ON_A_CASE
+    MOVE = "m", "move", "Move it to another split", _ON_A_CASE
     DELETE = "d", "delete", "Delete this case or rule", _ON_A_CASE
-    SELECT = "space", "select", "Select this row, to change several at once", "Rows cannot be selected in this view."
+    SELECT = "space", "select", "Select this row", "Rows cannot be selected in this view."
     SORT = "s", "sort", "Sort", "This view has a fixed order."
     CODE = "c", "$EDITOR", "Open this in $EDITOR", ""
-    TRY = "t", "try", "Try an input on both systems", ""
-    RUN = "r", "run again", "Run again, or let a paid or slow system be asked", ""
-    COPY = "y", "copy", "Copy this case, or else the verdict", ""
-    MENU = "full_stop", "actions", "List all that can be done with this row", ""
+    TRY = "t", "try", "Try an input", ""
+    RUN = "r", "run again", "Run again, or approve a cost", ""
+    COPY = "y", "copy", "Copy this case or the verdict", ""
+    MENU = "full_stop", "actions", "List the actions on this row", ""
     PALETTE = "ctrl+p", "commands", "Search every command", ""
     HELP = "question_mark", "help", "Help", ""
     QUIT = "q", "quit", "Quit", ""
@@ -48,10 +48,10 @@ class Key(Enum):
 
 MOVING = (
     ("1 to 8", "Go to a pane"),
-    ("[ ]", "Go to the pane's previous or next view"),
-    ("Tab", "Go to the view's next part"),
-    ("↑ ↓", "Move the cursor. So do j, k, PgUp, PgDn, Home, End, g and G"),
-    ("← →", "Move a slider. With Shift it moves ten steps, and with Ctrl a tenth of one"),
+    ("[ ]", "Previous and next view"),
+    ("Tab", "Next part of the view"),
+    ("↑ ↓", "Move (also j, k, g and G)"),
+    ("← →", "Slide (Shift: far, Ctrl: fine)"),
 )
 
 

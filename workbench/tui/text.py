@@ -40,6 +40,12 @@ def toned(text: str, tone: Tone = "plain") -> Content:
     return Content(printable(text)).stylize(STYLES[tone]) if tone != "plain" else Content(printable(text))
 
 
+def plain_words(sentence: str) -> str:
+    """A problem or a note, without the two terms that reports and the ledger keep for programs to read."""
+    sentence = re.sub(r"^([\d,]+ cases?) unrun", r"\1 got no answer", sentence)
+    return re.sub(r"^line eased", "bound eased", sentence)
+
+
 def verdict_word(verdict: str) -> Content:
     return toned(verdict.upper(), TONES[verdict])
 

@@ -1,7 +1,6 @@
 """The parts of a report about cases: each split's score, and the broken, failing and fixed cases."""
 
 from collections.abc import Sequence
-from itertools import zip_longest
 
 import polars as pl
 from msgspec import structs
@@ -10,14 +9,14 @@ from workbench.base.words import count, some
 from workbench.gate.chance import flips_words
 from workbench.gate.rows import LineResult
 from workbench.reports.layout import SIGNS, Block, Note, ReportTable, Section, left_out
+from workbench.reports.tables.cases import BASELINE, CANDIDATE, EXPECTED, ID, SPLIT, CaseColumn, input_column
+from workbench.reports.tables.table import report_table
 from workbench.result.case_table import Answer, CaseTable, CaseView
 from workbench.result.result import Result
 from workbench.result.splits import SplitScore, baseline_passes, passes, split_score
 from workbench.result.themes import Outcome, Theme
 
 _MOST_SPLITS, _MOST_FAILING_LINES = 6, 5
-_COLUMNS = ("outcome", "case", "split", "expected", "baseline", "candidate", "input")
-_LONG_COLUMNS = ("what is wrong", "baseline's output", "output")
 
 
 def is_compared(result: Result) -> bool:
@@ -125,33 +124,41 @@ def _section(title: str, table: CaseTable, counted: pl.Series, listed: pl.Series
 
 def case_table(result: Result, views: list[CaseView], outcomes: list[str] | None = None) -> ReportTable:
     """`outcomes` adds a column with each case's outcome, such as `broken` or `pass`."""
-    rows = [
-        [f"{SIGNS[outcome]} {outcome}" if outcome else "", *_cells(view, result.cases.structured)]
-        for view, outcome in zip_longest(views, outcomes or ())
+    outcome_of = {
+        view.case: f"{SIGNS[outcome]} {outcome}" for view, outcome in zip(views, outcomes or (), strict=False)
+    }
+    table = [
+        CaseColumn("outcome", lambda view: outcome_of.get(view.case, "")),
+        *(
+            ID,
+            SPLIT,
+            EXPECTED,
+            structs.replace(BASELINE, cell=_baseline_unless_broken),
+            CANDIDATE,
+            input_column(result),
+        ),
+        CaseColumn("what is wrong", _reason, quoted=True, below=True),
+        CaseColumn("baseline's output", _baseline_output, quoted=True, below=True),
+        CaseColumn("output", lambda view: (view.candidate and view.candidate.output) or "", quoted=True, below=True),
     ]
-    return ReportTable(
-        (*_COLUMNS, *_LONG_COLUMNS), rows, outcomes or (), quoted=(1, *range(3, 10)), long=(7, 8, 9), longest_cell=32
-    )
+    return report_table(table, views, outcomes or (), longest_cell=32)
 
 
-def _cells(view: CaseView, structured: bool) -> list[str]:
-    # Bare numbers say nothing without their columns' names.
-    text = " · ".join(f"{name}={cell}" for name, cell in view.inputs.items()) if structured else view.text
-    new, old = view.candidate, view.baseline
-    # A wrong label shows in the table itself. An error or a failed check needs a reason.
-    needs_reason = new and (new.error or any(field.is_check and field.right is False for field in new.fields))
-    return [
-        view.id,
-        view.place,
-        view.expected,
-        # The baseline was right about a broken case, so its answer would only repeat the expected one.
-        old.brief if old and view.flip != "broken" else "",
-        new.brief if new else "",
-        "(veiled)" if view.veiled else text,
-        what_is_wrong(new) if new and needs_reason else "",
-        (old.output or "") if old and view.flip else "",
-        (new.output or "") if new else "",
-    ]
+def _baseline_unless_broken(view: CaseView) -> str:
+    """The baseline was right about a broken case, so its answer would only repeat the expected one."""
+    return "" if view.flip == "broken" else BASELINE.text(view)
+
+
+def _baseline_output(view: CaseView) -> str:
+    return (view.baseline.output or "") if view.baseline and view.flip else ""
+
+
+def _reason(view: CaseView) -> str:
+    """A wrong label shows in the table itself. An error or a failed check needs a reason."""
+    new = view.candidate
+    if new and (new.error or any(field.is_check and field.right is False for field in new.fields)):
+        return what_is_wrong(new)
+    return ""
 
 
 def what_is_wrong(answer: Answer) -> str:

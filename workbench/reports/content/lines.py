@@ -2,24 +2,16 @@
 
 from workbench.base.words import count, some
 from workbench.gate.advice import flips_needed
-from workbench.gate.bounds import TOLERANCE
 from workbench.gate.rows import LineResult
 from workbench.gate.verdict import Gate
 from workbench.reports.causes import by_cause
-from workbench.reports.headline import give_or_take, interval
-from workbench.reports.layout import SIGNS, Block, Note, ReportTable, Section, left_out
+from workbench.reports.layout import Block, Note, Section, left_out
 from workbench.reports.report import Report
+from workbench.reports.tables.lines import change_of, gain_of, lines_table
+from workbench.reports.tables.table import report_table
 
 _ROWS_WITH_ADVICE = 5
 """Only the first rows say how many cases to fix, since counting those is slow."""
-
-
-def _change(row: LineResult) -> float | None:
-    """The value less the baseline's, on the cases that both systems answered. None if nothing is compared."""
-    value = row.value if row.together else row.paired
-    if row.baseline is None or value is None:
-        return None
-    return value - row.baseline if abs(value - row.baseline) > TOLERANCE else 0.0
 
 
 def line_sections(report: Report, most: int) -> list[Section]:
@@ -30,22 +22,22 @@ def line_sections(report: Report, most: int) -> list[Section]:
     causes = by_cause([row for row in rows if row.blocks])
     holding = [row for row in rows if not row.blocks]
     # Whole lines come before groups, and larger changes before smaller ones.
-    holding.sort(key=lambda row: (row.group is not None, -abs(_gain(row))))
-    worse = [row for row in holding if _gain(row) < 0]
-    notable = [row for row in holding if _gain(row) > 0 or _has_no_comparison(row)]
-    rest = [row for row in holding if _gain(row) == 0 and not _has_no_comparison(row)]
+    holding.sort(key=lambda row: (row.group is not None, -abs(gain_of(row))))
+    worse = [row for row in holding if gain_of(row) < 0]
+    notable = [row for row in holding if gain_of(row) > 0 or _has_no_comparison(row)]
+    rest = [row for row in holding if gain_of(row) == 0 and not _has_no_comparison(row)]
     merged = [row for group in causes if len(group) > 1 for row in group]
 
     # Beside a failure, the gains of single groups would only push the cause out of sight.
-    gains = [row for row in notable if causes and row.group is not None and _gain(row) > 0]
-    notable = [row for row in notable if not (causes and row.group is not None and _gain(row) > 0)]
+    gains = [row for row in notable if causes and row.group is not None and gain_of(row) > 0]
+    notable = [row for row in notable if not (causes and row.group is not None and gain_of(row) > 0)]
 
     unmet = {group[0].line.metric: group[0].metric.summary for group in causes if not group[0].metric.count}
     meanings = [Note(f"{metric}: {summary}.", "dim") for metric, summary in unmet.items()]
     if any(row.change_interval for row in [*notable, *(group[0] for group in causes)]):
         meanings.append(Note("±: the 95% interval of the change. It excuses no line.", "dim"))
     title = "Lines"
-    if compared and all(_change(row) for row in notable):
+    if compared and all(change_of(row) for row in notable):
         title = "Lines that do not hold, or moved" if causes else "Lines that moved"
     where = f" (on {report.split} unless they say otherwise)" if report.split else ""
     shown = [*causes, *([row] for row in notable)]
@@ -61,68 +53,48 @@ def line_sections(report: Report, most: int) -> list[Section]:
 
 def _has_no_comparison(row: LineResult) -> bool:
     """Without a baseline, every value is worth showing, except a count of zero faults."""
-    return _change(row) is None and not (row.metric.counts_faults and row.value == 0)
+    return change_of(row) is None and not (row.metric.counts_faults and row.value == 0)
 
 
 def _folded(title: str, rows: list[LineResult], most: int) -> Section:
     def brief(row: LineResult) -> str:
-        change = _change(row)
+        change = change_of(row)
         return f"{row.title} {row.figure(change, signed=True) if change else row.figure(row.value)}"
 
     summary = some([brief(row) for row in rows[:3]], 3, len(rows))
     return Section(title, _table([[row] for row in rows], None, 4 * most), folded=True, summary=summary)
 
 
-def _gain(row: LineResult) -> float:
-    """The change, with a sign that makes an improvement positive."""
-    change = _change(row) or 0.0
-    return change if row.metric.higher_is_better and not row.together else -change
-
-
 def _table(groups: list[list[LineResult]], gate: Gate | None, most: int) -> list[Block]:
     """One row for each group of rows that have one cause."""
     if not groups:
         return []
-    header = ("line", "baseline", "value", "change", "", "bound", "interval", "")
-    cells = [_group_cells(group, gate if at < _ROWS_WITH_ADVICE else None) for at, group in enumerate(groups[:most])]
-    tones = [_tone(group[0]) for group in groups[:most]]
-    return [ReportTable(header, cells, tones, numbers=(1, 2, 3)), *left_out(len(groups) - most, "row")]
-
-
-def _group_cells(group: list[LineResult], gate: Gate | None) -> list[str]:
-    if len(group) == 1:
-        return _cells(group[0], gate)
-    cells = _cells(group[0], None)
-    if group[0].status == "fail":
-        cells[-1] = f"the worst of {len(group):,} that fail"
-    else:
-        cells[-1] = f"undecided, as are {len(group) - 1:,} more"
-    return cells
+    rows = [group[0] for group in groups[:most]]
+    notes = {
+        id(group[0]): _note(group, gate if at < _ROWS_WITH_ADVICE else None) for at, group in enumerate(groups[:most])
+    }
+    table = report_table(lines_table(note=lambda row: notes[id(row)]), rows, [*map(_tone, rows)])
+    return [table, *left_out(len(groups) - most, "row")]
 
 
 def _tone(row: LineResult) -> str | None:
     if row.status != "pass":
         return row.status
-    return "warn" if _gain(row) < 0 else None
+    return "warn" if gain_of(row) < 0 else None
 
 
-def _cells(row: LineResult, gate: Gate | None) -> list[str]:
-    change, notes = _change(row), []
+def _note(group: list[LineResult], gate: Gate | None) -> str:
+    row, notes = group[0], []
+    if len(group) > 1 and row.status == "fail":
+        return f"the worst of {len(group):,} that fail"
+    if len(group) > 1:
+        return f"undecided, as are {len(group) - 1:,} more"
     if gate and (needed := flips_needed(gate, row)):
         notes.append(f"{count(needed, 'case')} to fix")
     elif row.status not in ("pass", "fail"):
         notes.append(row.status)
-    elif row.status == "pass" and _gain(row) < 0:
+    elif row.status == "pass" and gain_of(row) < 0:
         notes.append("worse, but allowed")
-    if change is not None and row.paired is not None and row.figure(row.paired) != row.figure(row.value):
+    if change_of(row) is not None and row.paired is not None and row.figure(row.paired) != row.figure(row.value):
         notes.append(f"{row.figure(row.paired)} on the baseline's cases")
-    return [
-        f"{SIGNS[row.status]} {row.title}",
-        "" if row.baseline is None else row.figure(row.baseline),
-        row.figure(row.value),
-        row.figure(change, signed=True) if change else "",
-        give_or_take(row),
-        row.bounds_text,
-        interval(row),
-        "; ".join(notes),
-    ]
+    return "; ".join(notes)

@@ -1,8 +1,11 @@
 """The columns of every list of cases. A list takes those that answer its question."""
 
+from msgspec import structs
+
 from workbench.reports.layout import SIGNS
 from workbench.reports.tables.table import ESSENTIAL, EXTRA, TONES, Cell, Table, TableColumn
-from workbench.result.case_table import Answer, CaseView, GradedField
+from workbench.result.case_table import Answer, CaseTable, CaseView, GradedField
+from workbench.result.result import Result
 
 CaseColumn = TableColumn[CaseView]
 _MOST_ANSWER = 30
@@ -20,6 +23,10 @@ def _flip(view: CaseView) -> Cell:
 
 def _input(view: CaseView) -> Cell:
     return Cell("(veiled)", "muted") if view.veiled else Cell(view.text)
+
+
+def _named_inputs(view: CaseView) -> Cell:
+    return _input(view) if view.veiled else Cell(" · ".join(f"{name}={cell}" for name, cell in view.inputs.items()))
 
 
 def _named(field: GradedField, answer: Answer, words: str) -> str:
@@ -40,7 +47,7 @@ def wrong_words(answer: Answer | None) -> str:
         if field.is_check:
             faults.append(f"failed “{field.name}”")
         elif field.difference:
-            faults.append(_named(field, answer, field.brief))
+            faults.append(field.fault)
         else:
             faults.append(_named(field, answer, f"{field.brief}, not {field.expected}"))
     return "; ".join(faults) or "fails"
@@ -59,6 +66,10 @@ def _field_change(was: GradedField, now: GradedField, answer: Answer) -> str:
         return f"{'passes' if now.right else 'failed'} “{now.name}”"
     if was.given == now.given:
         return ""
+    if now.is_list and now.right:
+        return f"{now.name} fixed"
+    if now.difference:
+        return f"{now.name}: {now.difference}"
     return _named(now, answer, f"{was.brief} → {now.brief}")
 
 
@@ -98,5 +109,13 @@ CHANGE = CaseColumn("baseline → candidate", _change, "name", 8, _MOST_ANSWER)
 
 CASES: Table[CaseView] = (OUTCOME, INPUT, ANSWER, ID, SPLIT)
 """The screen puts the input first, and says only what is wrong."""
-CASE_RECORD: Table[CaseView] = (ID, SPLIT, EXPECTED, BASELINE, CANDIDATE, INPUT)
-"""A report has no details to open, so it gives each answer whole."""
+
+
+def input_column(result: Result) -> CaseColumn:
+    """Bare numbers say nothing without their columns' names."""
+    return structs.replace(INPUT, cell=_named_inputs) if result.cases.structured else INPUT
+
+
+def sorted_by(table: CaseTable, name: str) -> CaseColumn:
+    cell = table.finder.cell(name)
+    return CaseColumn(name, lambda view: cell(view.case), priority=8)

@@ -21,7 +21,7 @@ def _verdict(edit: BlamedEdit) -> Cell:
 
 
 def edits_table(
-    edits: Sequence[BlamedEdit], by_split: Callable[[list[str], int], str] = lambda ids, veiled: ""
+    edits: Sequence[BlamedEdit], by_split: Callable[[list[str], int | None], str] = lambda ids, veiled: ""
 ) -> Table[BlamedEdit]:
     """A report counts each split's cases, with `by_split`. The screen has the totals, and lists the cases."""
     largest = max((max(edit.flips.broke, edit.flips.fixed) for edit in edits), default=0) or 1

@@ -48,7 +48,8 @@ class Suspect(Struct, frozen=True):
 def suspects_of(snapshot: CaseSnapshot, found: pl.DataFrame, shows_holdout: bool = False) -> list[Suspect]:
     """`found` is what `still_suspect` gives."""
     cases, suspects = snapshot.cases, []
-    texts = snapshot.checker.texts.raw(cases.values[found["row"]])
+    inputs = cases.values[found["row"]].select(snapshot.checker.texts.columns)
+    texts = [" · ".join(filter(None, cells)) for cells in inputs.rows()]
     for (id, label, suggested, row), text in zip(found.rows(), texts, strict=True):
         is_veiled = snapshot.checker.veiled[row] and not shows_holdout
         shown = None if is_veiled else text[:_TEXT_CHARACTERS]
@@ -62,7 +63,8 @@ def _text(suspect: Suspect) -> Cell:
 
 SUSPECTS: Table[Suspect] = (
     TableColumn("id", lambda suspect: suspect.name, only="report"),
+    TableColumn("input", _text, "text", ESSENTIAL, only="screen"),
     TableColumn("label", lambda suspect: suspect.label, priority=ESSENTIAL),
     TableColumn("suggested", lambda suspect: Cell(suspect.suggested, "warn"), priority=ESSENTIAL),
-    TableColumn("input", _text, "text", ESSENTIAL),
+    TableColumn("input", _text, only="report"),
 )

@@ -80,6 +80,6 @@ def lines_table(dev: DevValues | None = None, note: Callable[[LineResult], str] 
         TableColumn("must be", plain_bounds, priority=8, most=36, only="screen"),
         TableColumn("   margin", _margin, "bar", 7, only="screen"),
         TableColumn("on dev", on_dev, "number", 3, only="screen"),
-        TableColumn("interval", lambda row: Cell(interval(row), "muted"), "number", EXTRA),
+        TableColumn("interval", lambda row: Cell(interval(row), "muted"), "bar", EXTRA),
         TableColumn("", note, only="report"),
     ]

@@ -56,7 +56,9 @@ Table = Sequence[TableColumn[T]]
 """Both the screen and the reports leave out a column in which every cell is empty."""
 
 
-def report_table(table: Table[T], items: Iterable[T], tones: Sequence[str | None] = ()) -> ReportTable:
+def report_table(
+    table: Table[T], items: Iterable[T], tones: Sequence[str | None] = (), longest_cell: int | None = None
+) -> ReportTable:
     columns = [column for column in table if column.only != "screen"]
     return ReportTable(
         header=[column.title for column in columns],
@@ -65,6 +67,7 @@ def report_table(table: Table[T], items: Iterable[T], tones: Sequence[str | None
         numbers=[at for at, column in enumerate(columns) if column.kind == "number"],
         quoted=[at for at, column in enumerate(columns) if column.quoted],
         long=[at for at, column in enumerate(columns) if column.below],
+        longest_cell=longest_cell,
     )
 
 

@@ -9,7 +9,7 @@ from workbench.result.change import ChangeSummary
 from workbench.suite.find import project_root, suite_files
 from workbench.tui.dialogs import Choice, Confirm, Option, TextDialog
 from workbench.tui.shell import Shell
-from workbench.tui.text import TONES, sections, toned
+from workbench.tui.text import TONES, plain_words, sections, toned
 
 _MOST_PROBLEMS, MOST_UNRUN, MOST_PRINTED = 200, 20, 20_000
 
@@ -75,7 +75,9 @@ async def read_about(shell: Shell) -> None:
     result = shell.result
     assert result
     provenance, more = result.provenance, len(result.problems) - _MOST_PROBLEMS
-    problems = [toned(f"• {problem}", TONES[result.verdict]) for problem in result.problems[:_MOST_PROBLEMS]]
+    problems = [
+        toned(f"• {plain_words(problem)}", TONES[result.verdict]) for problem in result.problems[:_MOST_PROBLEMS]
+    ]
     needed = count(result.counts["planned"], "case")
     run = f"The verdict needs {needed}, and {result.counts['run']:,} got an answer."
     summary = (run, headline.comparison(result), headline.evidence(result))

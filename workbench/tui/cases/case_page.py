@@ -46,7 +46,9 @@ class CasePage(Page):
 
     def _details(self, table: CaseTable, view: CaseView, most: int | None, width: int) -> list[Content]:
         shell = shell_of(self)
-        above = _blame_lines(shell, view) + ([toned(self.notes[view.id], "accent")] if view.id in self.notes else [])
+        above = _blame_lines(shell, view, with_key=most is not None) + (
+            [toned(self.notes[view.id], "accent")] if view.id in self.notes else []
+        )
         found = self._reasons.value if self._has_reasons and view is self.view else None
         return case_details(table, view, width, above, most, saved=shell.session is None, reasons=found)
 
@@ -58,7 +60,7 @@ class CasePage(Page):
         self._reasons.close()
 
 
-def _blame_lines(shell: Shell, view: CaseView) -> list[Content]:
+def _blame_lines(shell: Shell, view: CaseView, with_key: bool) -> list[Content]:
     """Names the edits that flipped a case."""
     if not (shell.result and (blame := shell.blame.found)):
         return []
@@ -71,7 +73,7 @@ def _blame_lines(shell: Shell, view: CaseView) -> list[Content]:
         line = toned(opening, TONES[flip]) + toned(edit_words(edit), "strong")
         if alone and flip == "broken" and edit.verdict_if_undone:
             line += toned(" · if undone: ", "muted") + verdict_word(edit.verdict_if_undone)
-        if shell.blame.undoable and flip == "broken" and len(edits) == 1 and edit.undoable:
+        if with_key and shell.blame.undoable and flip == "broken" and len(edits) == 1 and edit.undoable:
             line += toned(" · u undoes it", "muted")
         lines += [line, toned(f"  in {commit_words(edit)}", "muted")] if edit.commit else [line]
     if len(edits) > _MOST_EDITS:

@@ -7,7 +7,7 @@ import polars as pl
 from msgspec import Struct
 from textual.content import Content
 
-from workbench.reports.tables.cases import CASES, EXPECTED, ID, SPLIT, CaseColumn, attempts_right
+from workbench.reports.tables.cases import CASES, EXPECTED, ID, INPUT, SPLIT, CaseColumn, attempts_right, input_column
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.result.result import Result
 from workbench.tui.cases.detail import has_ids
@@ -38,7 +38,7 @@ def useful_columns(wanted: Sequence[CaseColumn], result: Result) -> list[CaseCol
         useless.append(SPLIT)
     if not has_ids(cases):
         useless.append(ID)
-    columns = [column for column in wanted if column not in useless]
+    columns = [input_column(result) if column is INPUT else column for column in wanted if column not in useless]
     return [*columns, attempts_right(spec.attempts)] if spec.attempts > 1 else columns
 
 

@@ -45,7 +45,11 @@ class LabelsView(TableView):
 
     def on_rows_highlighted(self) -> None:
         if entry := self.rows.item:
-            lines = [toned(entry.means) if entry.means else toned("Nobody has said what it means. e does.", "muted")]
+            lines = [
+                toned(entry.means)
+                if entry.means
+                else toned("It has no meaning written down. Press e to add one.", "muted")
+            ]
             if entry.was:
                 lines.append(toned(f"It was {', '.join(entry.was)}.", "muted"))
             self.page.describe(one_line(entry.label, 60), [*lines, *(toned(f"“{text}”") for text in entry.examples)])

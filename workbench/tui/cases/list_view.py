@@ -10,7 +10,7 @@ from workbench.analysis.history.outcomes import PastTable
 from workbench.analysis.history.store import Point
 from workbench.base.errors import InputError
 from workbench.base.words import one_line
-from workbench.reports.tables.cases import CaseColumn
+from workbench.reports.tables.cases import sorted_by
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.result.query import Query
 from workbench.result.result import Result
@@ -29,10 +29,9 @@ def _as_queried(listing: Listing, query: Query) -> Listing:
     """Sorts a listing as the query asks, adds the column that it sorts by, and notes the cases not searched."""
     finder, rows, columns, veiled = listing.table.finder, listing.rows, [*listing.columns], listing.veiled
     if query.order:
-        cell = finder.cell(query.order)
         rows, veiled = finder.ordered(rows, query), finder.ordered(veiled, query)
         if query.order.lower() not in (column.title for column in columns):
-            columns.insert(2, CaseColumn(query.order, lambda view: cell(view.case), priority=8))
+            columns.insert(2, sorted_by(listing.table, query.order))
     note = finder.find(query).note(listing.table.meta["veiled"])
     title = content(listing.title) + toned(f" · {note}" if note else "", "muted")
     return structs.replace(listing, rows=rows, title=title, columns=columns, veiled=veiled)

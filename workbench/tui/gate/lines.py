@@ -6,13 +6,16 @@ from workbench.base.words import count, one_line
 from workbench.gate.advice import flips_needed
 from workbench.gate.rows import LineResult
 from workbench.reports import headline
+from workbench.reports.content.cases import can_list_cases
 from workbench.reports.layout import SIGNS
+from workbench.reports.tables.cases import input_column, wrong_words
 from workbench.reports.tables.lines import change_of, plain_title
 from workbench.reports.usage import usage_sentences
+from workbench.result.case_table import CaseTable
 from workbench.result.result import Result
-from workbench.tui.text import TONES, hanging, sections, toned
+from workbench.tui.text import TONES, hanging, plain_words, sections, toned
 
-_MOST_PROBLEMS, _LONGEST = 5, 600
+_MOST_PROBLEMS, _MOST_CASES, _LONGEST = 5, 3, 600
 
 
 def same_row(result: Result, row: LineResult) -> LineResult | None:
@@ -23,6 +26,19 @@ def same_row(result: Result, row: LineResult) -> LineResult | None:
 
 def _has_groups(result: Result, row: LineResult) -> bool:
     return result.gate.evidence.groups is not None and row.per_group > 1
+
+
+def _first_cases(result: Result, row: LineResult) -> list[Content]:
+    """The first readable cases that count against a failing row, since their ids say nothing."""
+    if row.status != "fail" or not can_list_cases(row):
+        return []
+    table = CaseTable(result)
+    views = table.views(table.readable_first(result.gate.cases_of(row)[1] & ~result.veiled).head(_MOST_CASES))
+    return [
+        toned(f"  {one_line(input_column(result).text(view), 110)}  ")
+        + toned(one_line(wrong_words(view.candidate), 60), "muted")
+        for view in views
+    ]
 
 
 def about_row(result: Result, row: LineResult) -> list[Content]:
@@ -46,7 +62,8 @@ def about_row(result: Result, row: LineResult) -> list[Content]:
         facts.append("If nothing was fitted to the holdout, the . menu lets you say why.")
     return [
         *(toned(one_line(doubt, _LONGEST), "warn") for doubt in doubts),
-        toned(one_line(words, _LONGEST), TONES[row.status]),
+        toned(plain_words(one_line(words, _LONGEST)), TONES[row.status]),
+        *_first_cases(result, row),
         *([toned(" ".join(facts))] if facts else []),
     ]
 
@@ -54,12 +71,12 @@ def about_row(result: Result, row: LineResult) -> list[Content]:
 def about_run(result: Result, above: list[Content], splits: list[Content], width: int) -> list[Content]:
     """The run's flips, problems, usage and warnings. Problems that are already shown `above` are left out."""
     shown, first = {line.plain for line in above}, result.problems[: _MOST_PROBLEMS + len(above)]
-    others = [problem for problem in first if one_line(problem, _LONGEST) not in shown]
+    others = [problem for problem in first if plain_words(one_line(problem, _LONGEST)) not in shown]
     tone, shown_above = TONES[result.verdict], len(first) - len(others)
     more = len(result.problems) - shown_above - _MOST_PROBLEMS
 
     def listed(sign: Content, texts: list[str]) -> list[Content]:
-        return [line for text in texts for line in hanging(sign, toned(one_line(text, 300)), width)]
+        return [line for text in texts for line in hanging(sign, toned(plain_words(one_line(text, 300))), width)]
 
     problems = listed(toned(f"{SIGNS[result.verdict]} ", tone), others[:_MOST_PROBLEMS])
     return sections(

@@ -22,7 +22,7 @@ def point_columns(splits: Iterable[str]) -> list[Column]:
         Column("version", TITLE_WIDTH, priority=9),
         Column("", 4, priority=8),
         *(Column(one_line(name, 10), max(4, min(10, len(name))), align="right", priority=7) for name in splits),
-        Column("cases", 9, priority=7),
+        Column("changed", 9, priority=7),
         Column("", 12, flex=True, priority=6),
     ]
 

@@ -7,7 +7,7 @@ import polars as pl
 from textual.geometry import Size
 
 from workbench.cases.kinds import KINDS
-from workbench.reports.tables.cases import EXPECTED, ID, INPUT, SPLIT
+from workbench.reports.tables.cases import EXPECTED, ID, INPUT, SPLIT, input_column
 from workbench.result.case_table import CaseTable, CaseView
 from workbench.tui.cases import detail
 from workbench.tui.dialogs import TextDialog
@@ -33,7 +33,7 @@ class FlippedAnswers(Rows):
             label = widest([*classes.labels[:100], classes.fallback or ""], 16)
             columns = [
                 Column("", 1, priority=9),
-                Column("input", 12, flex=True, priority=9),
+                Column("input", 12, flex=True, priority=9, most=90),
                 Column("score", 7, align="right", priority=8),
                 Column("saved → what-if", max(15, 2 * label + 3), priority=7),
                 Column("expected", max(8, label), priority=4),
@@ -67,12 +67,13 @@ class FlippedAnswers(Rows):
 
     def _fetch_rows(self, start: int, stop: int) -> list[list[Cell | str]]:
         rows, kind = [], self.view.exploration.result.cases.kind() if self.view else KINDS["label"]
+        inputs = input_column(self.view.exploration.result) if self.view else INPUT
         for flip, case in self._flips_in(start, stop):
             same = flip["now_ok"] == flip["was_ok"]
             sign = Cell("~", "warn") if same else Cell("✓", "good") if flip["now_ok"] else Cell("✗", "bad")
             change = f"{kind.shown(flip['was']) or '–'} → {kind.shown(flip['now']) or '–'}"
             about = [column.cell(case) for column in (EXPECTED, ID, SPLIT)]
-            rows.append([sign, INPUT.cell(case), f"{flip['score']:.4g}", Cell(change, sign.tone), *about])
+            rows.append([sign, inputs.cell(case), f"{flip['score']:.4g}", Cell(change, sign.tone), *about])
         return rows
 
     @property

@@ -46,6 +46,7 @@ class SlidersView(View):
         self.state, self.effects = state, effects
         self.summary, self.sliders = Page(), Sliders(self._slider_moved)
         self.summary.can_focus, self.summary.weight, self.sliders.weight = False, 5, 2
+        self.summary.styles.border_top = ("none", "transparent")
         self.sliders.set_heading("← → slide")
         self.sliders.set_note("━ the gate passes  ─ only this is met  ┃ saved")
         self._thresholds: list[Knob] = []

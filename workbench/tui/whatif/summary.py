@@ -5,7 +5,7 @@ from textual.content import Content
 from workbench.base.words import count, one_line
 from workbench.gate.status import BLOCKING
 from workbench.reports.sweep import COUNTS, cost_text
-from workbench.tui.text import TONES, fit, toned, verdict_word, widest
+from workbench.tui.text import TONES, fit, plain_words, toned, verdict_word, widest
 from workbench.tui.whatif.state import WhatIfState
 from workbench.tui.whatif.view import WhatIfView
 
@@ -21,12 +21,14 @@ def summary_lines(state: WhatIfState, can_save: bool, width: int) -> list[Conten
     if exploration.narrowing:
         lines.append(toned(one_line(exploration.narrowing), "accent"))
     if summary.verdict == "undecided" and not summary.judgement.blocking:
-        lines.append(toned(f"? {one_line(summary.problems[0], 300)}", "warn"))
+        lines.append(toned(f"? {plain_words(one_line(summary.problems[0], 300))}", "warn"))
     if exploration.scored and advice:
         first, *others = (one_line(words, 300) for words in advice.ranges)
         lines.append(toned(first) + toned("".join(f" · {words}" for words in others), "muted"))
-        key = toned(" (. moves there)", "muted") if advice.threshold is not None else Content()
-        lines.append(toned(one_line(advice.words), "warn" if advice.tuning else "plain") + key)
+        words = toned(one_line(advice.words), "warn" if advice.tuning else "plain")
+        hint = toned(" The . menu moves to it.", "muted")
+        has_hint = advice.threshold is not None and (words + hint).cell_length <= width
+        lines.append(words + hint if has_hint else words)
     elif exploration.scored:
         lines += [toned("Solving for the thresholds that pass…", "muted"), Content()]
     return lines

@@ -13,7 +13,7 @@ from workbench.tui.text import Align, TonedText, widest
 __all__ = ["GAP", "Cell", "Column", "Row", "Span", "share_width", "sized_columns", "whole_columns"]
 T = TypeVar("T")
 GAP = 2
-_NARROWEST, _READABLE, _ROOMY, _WIDEST = 6, 40, 64, 400
+_NARROWEST, _READABLE, _ROOMY, _WIDE, _WIDEST = 6, 40, 64, 110, 400
 """Widths of a column. Text gets a readable one before the useful columns appear, and a roomy one before the rest."""
 
 
@@ -22,10 +22,11 @@ class Column(msgspec.Struct, frozen=True):
     width: int = 0
     """In terminal cells. With 0, the column fits its title."""
     flex: bool = False
-    """It holds text, and grows into the width that is left over, up to `most`."""
+    """It holds text, which gets the width before the other columns do."""
     align: Align = "left"
     priority: int = 0  # A narrow screen shows the highest priority, and a wider one adds the others in order.
-    most: int = _WIDEST
+    most: int = 0
+    """The width of its longest cell, if that is known. It grows to this where there is room."""
     whole: bool = False
     """It is shown whole or not at all, as a column that is aligned on the right always is."""
 
@@ -54,14 +55,15 @@ def sized_columns(table: Table[T], sample: Sequence[T], whole: bool) -> list[tup
         texts = [column.text(item) for item in sample]
         if whole and not any(texts):
             continue
-        title, priority = column.title, column.priority
+        title, priority, longest = column.title, column.priority, widest([column.title, *texts], _WIDEST)
         if column.kind == "text":
-            most = widest([title, *texts], _WIDEST) if whole else _WIDEST
-            sized.append((Column(title, min(most, 16), True, "left", priority, most), column))
+            # Rows outside the sample may be longer.
+            most = longest if whole else longest * 3 // 2
+            sized.append((Column(title, min(longest, 16), True, "left", priority, most), column))
         else:
             align: Align = "right" if column.kind == "number" else "left"
-            width = widest([title, *texts], column.most)
-            sized.append((Column(title, width, False, align, priority, whole=column.kind == "bar"), column))
+            width = min(longest, column.most)
+            sized.append((Column(title, width, False, align, priority, longest, column.kind == "bar"), column))
     return sized
 
 
@@ -82,7 +84,7 @@ def _growth(columns: Sequence[Column]) -> Iterator[tuple[int, int]]:
                 yield index, widths[index]
 
     def grow_text(width: int) -> Iterator[tuple[int, int]]:
-        yield from grow({index: min(width, columns[index].most) for index in widths if columns[index].flex})
+        yield from grow({index: min(width, columns[index].most or _WIDEST) for index in widths if columns[index].flex})
 
     highest = max((column.priority for column in columns), default=0)
     essential = [index for index, column in enumerate(columns) if column.priority == highest]
@@ -94,6 +96,8 @@ def _growth(columns: Sequence[Column]) -> Iterator[tuple[int, int]]:
             yield from grow_text(_READABLE if columns[index].priority >= USEFUL else _ROOMY)
             yield from appear(index)
             yield from grow({index: columns[index].least})
+    yield from grow_text(_WIDE)
+    yield from grow({index: column.most for index, column in enumerate(columns)})
     yield from grow_text(_WIDEST)
 
 

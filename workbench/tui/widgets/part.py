@@ -21,6 +21,8 @@ class Part(Widget):
     """Its share of the height, where the parts need more than there is."""
     spare = False
     """It is shown only in the room that the other parts leave."""
+    stretches = True
+    """As the last part, it also covers the rows that no part needs."""
     _heading = _note = Content()
 
     def needed_height(self, width: int) -> int:
@@ -64,6 +66,8 @@ class Stack(Layout):
     def arrange(self, parent: Widget, children: list[Widget], size: Size, greedy: bool = True) -> ArrangeResult:
         parts = [child for child in children if isinstance(child, Part)]
         needs = {part: part.needed_height(size.width) + part.styles.gutter.height for part in parts}
+        if sum(needs[part] + 1 for part in parts if not part.spare) <= size.height:
+            needs = {part: need + 1 for part, need in needs.items()}  # There is room for a blank row under each.
         main = [part for part in parts if not part.spare]
         shared = share_height([needs[part] for part in main], [part.weight for part in main], size.height)
         heights = dict(zip(main, shared, strict=True))
@@ -75,7 +79,7 @@ class Stack(Layout):
 
         placed, placements, top = [part for part in parts if heights.get(part)], [], 0
         for part in placed:
-            height = size.height - top if part is placed[-1] else heights[part]
+            height = size.height - top if part is placed[-1] and part.stretches else heights[part]
             placements.append(WidgetPlacement(Region(0, top, size.width, height), NULL_OFFSET, NULL_SPACING, part))
             top += height
         return placements

@@ -23,6 +23,7 @@ class Plot(Part):
 
     DEFAULT_CSS = "Plot { width: 1fr; height: 1fr; }"
 
+    stretches = False
     low = 0.0
     high = 1.0
     cursor: float | None = None
@@ -32,6 +33,9 @@ class Plot(Part):
         if cursor != self.cursor:
             self.cursor = cursor
             self.refresh()
+
+    def needed_height(self, width: int) -> int:
+        return max(10, width // 10)
 
     def draw(self, width: int, height: int) -> list[list[TonedText]]:
         """The plot's lines, or none where it has no data."""

@@ -85,9 +85,9 @@ class Rows(ScrollView, Part, can_focus=True):
 
     def needed_height(self, width: int) -> int:
         if not self.count:
-            return len(self._empty_lines(width)) + 1
+            return len(self._empty_lines(width))
         scrolls_sideways = self.virtual_size.width > width
-        return self.count + self._header + scrolls_sideways + 1
+        return self.count + self._header + scrolls_sideways
 
     def _empty_lines(self, width: int) -> list[str]:
         return ["", *(line.plain for line in hanging(toned(" "), toned(self._empty), width - 2))]
@@ -220,7 +220,7 @@ class Rows(ScrollView, Part, can_focus=True):
             segments = self._painter.header(self.cursor_column if self.cells else None)
         elif index < min(len(self._window), len(self._fetched)):
             row = self._window[index]
-            if row == self.cursor:
+            if row == self.cursor and (self.has_focus or not self.spare):
                 return self._strip(self._draw_row(self._fetched[index], True))
             if row not in self._strips:
                 self._strips[row] = self._strip(self._draw_row(self._fetched[index], False))

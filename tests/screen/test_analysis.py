@@ -1,0 +1,79 @@
+"""The holder of background work: what it lets a view see, and for how long."""
+
+import ast
+import threading
+from dataclasses import dataclass
+
+import polars as pl
+import pytest
+from msgspec import Struct
+
+from tests.conftest import ROOT
+from workbench.tui.analysis import Analysis
+
+SECRET = "apple crumble with custard"
+CASES = [
+    {"id": "d", "text": "plum cake", "kind": "fruit", "split": "dev"},
+    {"id": "h", "text": SECRET, "kind": "fruit", "split": "holdout"},
+]
+
+
+@dataclass(frozen=True)
+class Phrase:
+    text: str
+
+
+class Found(Struct, frozen=True):
+    texts: list
+    by_text: dict
+    frame: pl.DataFrame
+    phrase: Phrase
+    exact: object
+
+
+def everything(study):
+    texts = study.run.cases.inputs
+    return Found([tuple(texts)], {texts[1]: {texts[1]}}, texts.to_frame(), Phrase(f"see {texts[1]}"), lambda: texts[1])
+
+
+async def test_whatever_work_gives_is_veiled_and_is_dropped_with_its_result(project, screen):
+    project.notes(cases=CASES)
+    async with screen() as seen:
+        app, started, free = seen.app, threading.Event(), threading.Event()
+        assert app.snapshot.run is None
+        analysis = Analysis(app.runs, lambda: None)
+        analysis.ask(everything)
+        await seen.until(lambda: analysis.value)
+        for found in (analysis.value, await app.study(everything)):
+            assert (found.texts, found.by_text) == ([("plum cake", "(veiled)")], {"(veiled)": {"(veiled)"}})
+            assert (found.frame.rows()[1], found.phrase.text, found.exact()) == (("(veiled)",), "see (veiled)", SECRET)
+        with pytest.raises(TypeError, match="cannot be searched for holdout text"):
+            await app.study(lambda study: study.run)
+
+        analysis.ask(lambda study: (started.set(), free.wait(20), "too late")[-1], "another question")
+        await seen.until(started.is_set)
+        assert (analysis.value, analysis.running) == (None, True)
+        project.replace("candidates/rules.py", "apple", "plum")
+        await seen.says("FAIL")
+        free.set()
+        await seen.settles()
+        assert (analysis.value, analysis.running) == (None, False)
+
+
+async def test_a_label_that_is_also_a_holdout_text_stays_as_it_is(project, screen):
+    project.notes(cases=[CASES[0] | {"kind": SECRET}, CASES[1]])
+    async with screen() as seen:
+        assert await seen.app.study(lambda study: [SECRET, f"{SECRET}!"]) == [SECRET, "(veiled)!"]
+
+
+def test_no_view_reads_a_run_or_redacts_for_itself():
+    def uses(node):
+        if not isinstance(node, ast.Attribute):
+            return False
+        is_snapshot_s_run = node.attr in ("run", "_run") and ast.unparse(node.value).endswith(("snapshot", "runs"))
+        return is_snapshot_s_run or node.attr.startswith("redacted")
+
+    files = [
+        path for path in (ROOT / "workbench/tui").rglob("*.py") if any(map(uses, ast.walk(ast.parse(path.read_text()))))
+    ]
+    assert sorted(path.name for path in files) == ["analysis.py", "snapshot_source.py"]
