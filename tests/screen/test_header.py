@@ -64,7 +64,7 @@ async def test_a_paid_system_waits_for_r_and_says_what_that_costs(project, scree
 
 def test_notes_are_never_cut_in_favour_of_facts(project):
     project.notes(candidate=f'name = "{"long name " * 9}"')
-    notes = ["line eased after the result", "overridden: candidate candidates/another_set_of_rules.py:predict"]
+    notes = ["bound eased after the result", "overridden: candidate candidates/another_set_of_rules.py:predict"]
     result = replace(project.gate(), notes=notes, warnings=["first worry", "second worry"])
     for width in (60, 80, 160):
         lines = rows(result, width)

@@ -52,7 +52,7 @@ async def test_an_eased_line_says_so(screen, ladder):
             seen.app.post_message(events.Key(key, {"full_stop": "."}.get(key)))
         await seen.sees("what if  PASS, bound eased", "dev: passes from 0.31 to 0.8")
         assert "FAIL → PASS, line eased after the result" in await save(seen)
-        await seen.until(lambda: "PASS" in seen.lines[0] and "line eased after the result" in seen.lines[0])
+        await seen.until(lambda: "PASS" in seen.lines[0] and "bound eased after the result" in seen.lines[0])
 
 
 async def test_a_what_if_outlives_a_new_result_until_it_is_reset(screen, project, ladder):

@@ -12,7 +12,7 @@ from textual.widget import Widget
 from workbench.base.words import one_line
 from workbench.live.snapshot import Snapshot
 from workbench.tui.shell import Shell
-from workbench.tui.text import TONES, Tone, hanging, justified, progress_bar, toned
+from workbench.tui.text import TONES, Tone, hanging, justified, plain_words, progress_bar, toned
 from workbench.tui.timeline import HistoryState
 
 if TYPE_CHECKING:
@@ -111,7 +111,7 @@ def _result_lines(result: Result, snapshot: Snapshot, history: HistoryState, wid
     # Whatever qualifies the verdict is never cut.
     notes = [*result.notes, *(fact for fact in headline.facts(result, snapshot.answered)[3:] if "answers" in fact)]
     notes += ["saved run, read-only"] if saved else []
-    qualified = toned(one_line(", ".join(notes), 1000), "muted" if snapshot.stale else "warn")
+    qualified = toned(one_line(", ".join(map(plain_words, notes)), 1000), "muted" if snapshot.stale else "warn")
     right = _running(snapshot) or _warning_count(result) + scores
     left = word + " " + toned(one_line(result.suite.name, 24), "strong") + " · "
     lines = []
@@ -132,7 +132,7 @@ def _result_lines(result: Result, snapshot: Snapshot, history: HistoryState, wid
 
 
 def _with_cause(left: Content, result: Result, tone: Tone, right: Content, width: int) -> Content:
-    cause = one_line(result.problems[0], 400) if result.problems else "every requirement is met"
+    cause = plain_words(one_line(result.problems[0], 400)) if result.problems else "every requirement is met"
     more = f" +{len(result.problems) - 1:,}" if len(result.problems) > 1 else ""
     room = width - left.cell_length - right.cell_length - 2
     if room < min(cell_len(cause), _LEAST_CAUSE):
@@ -148,7 +148,7 @@ def _with_cause(left: Content, result: Result, tone: Tone, right: Content, width
 
 def _warning_count(result: Result) -> Content:
     """The Gate pane lists the warnings."""
-    return toned(f"!{len(result.warnings)}   ", "warn") if result.warnings else Content()
+    return toned(f"!{len(result.warnings)}  ", "warn") if result.warnings else Content()
 
 
 def _word(word: str, tone: Tone) -> Content:

@@ -10,7 +10,12 @@ from workbench.result.case_table import CaseTable
 from workbench.result.result import Result
 from workbench.tui.cases.selection import FigureCases
 from workbench.tui.gate.confusions import confused_fields
-from workbench.tui.gate.lines import same_row
+
+
+def same_row(result: Result, row: LineResult) -> LineResult | None:
+    """A row's counterpart in a later result."""
+    alike = [other for other in result.lines if other.group == row.group and other.title == row.title]
+    return next((other for other in alike if other.index == row.index), alike[0] if alike else None)
 
 
 def _with_dev(result: Result, counted: pl.Series) -> pl.Series:

@@ -13,15 +13,11 @@ from workbench.reports.tables.lines import change_of, plain_title
 from workbench.reports.usage import usage_sentences
 from workbench.result.case_table import CaseTable
 from workbench.result.result import Result
+from workbench.tui.cases.selection import FigureCases
+from workbench.tui.gate.case_selections import of_line
 from workbench.tui.text import TONES, hanging, plain_words, sections, toned
 
 _MOST_PROBLEMS, _MOST_CASES, _LONGEST = 5, 3, 600
-
-
-def same_row(result: Result, row: LineResult) -> LineResult | None:
-    """A row's counterpart in a later result."""
-    alike = [other for other in result.lines if other.group == row.group and other.title == row.title]
-    return next((other for other in alike if other.index == row.index), alike[0] if alike else None)
 
 
 def _has_groups(result: Result, row: LineResult) -> bool:
@@ -32,8 +28,9 @@ def _first_cases(result: Result, row: LineResult) -> list[Content]:
     """The first readable cases that count against a failing row, since their ids say nothing."""
     if row.status != "fail" or not can_list_cases(row):
         return []
-    table = CaseTable(result)
-    views = table.views(table.readable_first(result.gate.cases_of(row)[1] & ~result.veiled).head(_MOST_CASES))
+    table, selected = CaseTable(result), of_line(row, result)
+    assert isinstance(selected, FigureCases)
+    views = table.views(table.readable_first(selected.against & ~result.veiled).head(_MOST_CASES))
     return [
         toned(f"  {one_line(input_column(result).text(view), 110)}  ")
         + toned(one_line(wrong_words(view.candidate), 60), "muted")

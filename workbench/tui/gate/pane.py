@@ -74,7 +74,7 @@ class RequirementsView(TableView):
 
     def _show_lines(self, result: Result, rows: list[LineResult]) -> None:
         # A cursor at the top stays at the top, where the worst line is.
-        same = lines.same_row(result, self.rows.item) if self.rows.item and self.rows.cursor else None
+        same = case_selections.same_row(result, self.rows.item) if self.rows.item and self.rows.cursor else None
         self._result, self._explained = result, None
         statuses = [row.status for row in rows]
         counts = [
