@@ -28,7 +28,12 @@ def test_it_runs_in_a_merge_queue_and_no_expression_reaches_a_shell(project, job
     assert "\n  merge_group:" in project.read(WORKFLOW_FILE)
     assert "merge_group.base_ref" in job["steps"][4]["env"]["BASE"]
     assert [step["run"] for step in job["steps"] if "${{" in step.get("run", "")] == []
-    assert job["steps"][0]["with"] == {"fetch-depth": 0, "lfs": True, "persist-credentials": False}
+    assert job["steps"][0]["with"] == {
+        "fetch-depth": 0,
+        "lfs": True,
+        "submodules": "recursive",
+        "persist-credentials": False,
+    }
     assert job["steps"][3]["env"] == {"WORKBENCH": SOURCE}
 
 

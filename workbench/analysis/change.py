@@ -1,6 +1,6 @@
 """The analysis that follows a verdict in a report: the other splits, blame and traffic.
 
-It makes no paid call, keeps to a time limit, and cannot change the verdict.
+It makes no paid call, keeps to a time limit, and changes the verdict only if the project changed meanwhile.
 """
 
 import os
@@ -27,6 +27,7 @@ from workbench.result.result import Result
 from workbench.run.pipeline import Pipeline
 from workbench.run.publish import same_system_warnings
 from workbench.run.steps import CurrentRun, Run
+from workbench.systems.project_guard import ProjectChanged
 from workbench.systems.source import Cancelled, Job, NeedsApproval
 
 MOST_DIFF_LINES, MOST_DIFF_BYTES, LONGEST_LINE = 2000, 500_000, 1000
@@ -65,6 +66,10 @@ class ChangeAnalysis:
             why = "the time ran out. --analyse SECONDS gives it longer."
         except NeedsApproval as needed:
             why = f"the {needed.cause}."
+        except ProjectChanged as error:
+            why = str(error)
+            gate = self._result.gate.without_pass("the project changed during the analysis")
+            self._result = structs.replace(self._result, gate=gate)
         except Exception as error:
             why = str(reportable(error))
         self._note(left_out=(*self._change.left_out, f"{lack}: {why}"))
@@ -77,8 +82,12 @@ class ChangeAnalysis:
             raise Cancelled
         return left
 
-    def _timed_job(self, spend: bool = False) -> Job:
-        return with_time_limit(Job(spend=spend, reuse=True), self._seconds_left())
+    def _is_free(self) -> bool:
+        """If no system is paid, `spend` only lets a slow one use the time that is left."""
+        return not self._pipeline.is_paid(self._run.plan.suite)
+
+    def _timed_job(self) -> Job:
+        return with_time_limit(Job(spend=self._is_free(), reuse=True), self._seconds_left())
 
     def _find_commit(self) -> None:
         root = self._run.plan.suite.root
@@ -122,8 +131,7 @@ class ChangeAnalysis:
         if recorded or self._run.request.wanted.all() or pipeline.is_paid(self._run.plan.suite):
             return
         pipeline.every_split = True
-        # No system is paid, so `spend` only lets a slow one use the time that is left.
-        wider = pipeline.evaluate(self._run.plan, self._timed_job(spend=True), self._setups)
+        wider = pipeline.evaluate(self._run.plan, self._timed_job(), self._setups)
         if _agree(first, wider.result.gate):
             self._run, self._result = wider, structs.replace(self._result, gate=wider.result.gate)
         else:
@@ -151,7 +159,7 @@ class ChangeAnalysis:
         with Variants(run, forks) as variants:
             self._note(source_diff=_source_diff(variants, since))
         if self._change.source_diff and (since or run.result.gate.flips.is_in(["broken", "fixed"]).any()):
-            job = Job(spend=False, reuse=True)
+            job = Job(spend=self._is_free(), reuse=True)
             self._note(blame=find_blame(run, forks, job, since, seconds=self._seconds_left()).blame)
 
     def _study_traffic(self) -> None:

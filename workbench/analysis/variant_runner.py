@@ -8,7 +8,6 @@ from pathlib import Path
 import polars as pl
 from msgspec import structs
 
-from workbench.analysis.time_limit import with_time_limit
 from workbench.base import limits
 from workbench.base.changeset import FileContents
 from workbench.base.errors import InputError
@@ -16,6 +15,7 @@ from workbench.gate.churn import Churn
 from workbench.grading.outcomes import per_attempt
 from workbench.run.rewordings import run_rewordings
 from workbench.run.steps import Run
+from workbench.run.time_limit import with_time_limit
 from workbench.run.traffic import run_traffic
 from workbench.run.unlabelled import compared
 from workbench.suite.system import System

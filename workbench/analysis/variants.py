@@ -23,6 +23,7 @@ from msgspec import Struct, structs
 from workbench.analysis.control import Control, ControlFails
 from workbench.analysis.variant_runner import ChangedFiles, Unusable, VariantRunner, runs_code
 from workbench.base import limits
+from workbench.base.changeset import FileContents
 from workbench.base.errors import InputError
 from workbench.base.repo import top_of
 from workbench.base.storage import ChangedMeanwhile, read_bytes
@@ -38,7 +39,7 @@ from workbench.systems.holdout_copies import without_holdout
 from workbench.systems.live import SLOW_SECONDS
 from workbench.systems.process import WorkerPool
 from workbench.systems.project_guard import ProjectGuard
-from workbench.systems.source import Job, Request
+from workbench.systems.source import Job, Request, Setup
 from workbench.systems.working_copy import unignored_files
 
 CORES = min(os.cpu_count() or 1, 16)
@@ -177,6 +178,16 @@ class Variants(AbstractContextManager["Variants"]):
         """The churn of a variant that `run` has already run. Raises `Unusable` if the variant does not load."""
         with self._runner() as runner:
             return runner.churn(files, job)
+
+    @contextmanager
+    def candidate_with(self, files: FileContents) -> Iterator[Setup]:
+        """The candidate with some files changed, for a pipeline to run. Close that pipeline inside the block."""
+        runner = VariantRunner(self.original, self.forks, self.home, self._case_copies)
+        try:
+            runner.put(files)
+            yield structs.replace(runner.setup, system=self.suite.spec.candidate, is_variant=False)
+        finally:
+            runner.close()
 
     def check_allowed(self, cases: int, job: Job) -> None:
         """Raises an error unless variants may be asked about this many cases. Paid and slow systems need approval."""

@@ -50,6 +50,15 @@ def blob(folder: Path, commit: str, name: str) -> bytes | None:
         return None
 
 
+def submodule_commit(top: Path, commit: str, submodule: Path) -> str | None:
+    """The commit at which a commit of the repository at `top` has a submodule, which may be nested in another."""
+    parent = top_of(submodule.parent)
+    if parent is None:
+        return None
+    then = commit if parent == top else submodule_commit(top, commit, parent)
+    return then and git(parent, "rev-parse", "--verify", "--quiet", f"{then}:{submodule.relative_to(parent)}")
+
+
 def top_of(folder: Path) -> Path | None:
     """The working tree that holds a folder."""
     return next((place for place in (folder, *folder.parents) if (place / ".git").exists()), None)

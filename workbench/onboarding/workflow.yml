@@ -21,6 +21,7 @@ jobs:
         with:
           fetch-depth: 0 # --against and git baselines need the history and the tags
           lfs: true
+          submodules: recursive # a git baseline runs the submodules that its commit had
           persist-credentials: false
       - name: Fetch the base branch's LFS files
         continue-on-error: true # the gate says so if it needs one that is missing

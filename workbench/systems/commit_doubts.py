@@ -36,9 +36,11 @@ class CommitDoubts:
             remedy = _COMMIT_IT if self._is_outside_git(path) else _RELATIVE
             yield Doubt(path, f"read today's {{name}} from the working tree. {remedy}")
         # SQLite asks to write every database, so a refusal matters only if something then went wrong.
-        refused = use[Seen.DENIED] | (use[Seen.UPDATED] if had_errors else set())
-        for path in sorted(path for path in refused if not tree.holds(path) and path.is_relative_to(tree.project)):
-            yield Doubt(path, f"tried to write {{name}} in the working tree, which it may not. {_RELATIVE}")
+        databases = {path for path in use[Seen.UPDATED] if path.is_relative_to(tree.project) and not tree.holds(path)}
+        for path in sorted(use[Seen.DENIED] | (databases if had_errors else set())):
+            yield Doubt(path, f"tried to write {{name}}, which is outside its copy of the project. {_RELATIVE}")
+        for path in sorted(use[Seen.WRITTEN] & self.candidate):
+            yield Doubt(path, "wrote {name}, which the candidate reads. Keep it in the project, and ignore it in git")
         yield from self._installed_packages()
         for path, digest in self.read.items():
             if not tree.is_shared(tree.original_of(path)):

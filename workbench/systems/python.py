@@ -13,6 +13,7 @@ import msgspec
 
 from workbench.base.errors import InputError
 from workbench.base.secrets import scrubbed, system_secrets
+from workbench.base.stamps import digest_of, stamp_of
 from workbench.systems.file_use import Note
 from workbench.systems.live import Deliver, LiveSource, frame_of
 from workbench.systems.packages import RepositoryPackage, packages_among
@@ -136,9 +137,18 @@ class PythonSource(LiveSource):
                 names = cases.ids.filter(cases.meta["holdout"] & (cases.meta["file"] == number))
                 if not self.tracked.files.keys().isdisjoint(Path(os.path.normpath(path / name)) for name in names):
                     return True
-            elif self.tracked.copies_of(path) and (cases.meta["holdout"] & (cases.meta["file"] == number)).any():
+            elif self._has_opened(path) and (cases.meta["holdout"] & (cases.meta["file"] == number)).any():
                 return True
         return False
+
+    def _has_opened(self, path: Path) -> bool:
+        """Whether it has opened this file, a link to it or a copy of it."""
+        return not self.use.only_looked_at.issuperset(self.tracked.copies_of(path))
+
+    def files_given(self) -> dict[Path, str]:
+        """Another Python only looks at a module whose bytecode it then reads."""
+        unread = {path for path in self.use.only_looked_at if path.suffix != ".py"}
+        return {path: digest for path, digest in super().files_given().items() if path not in unread}
 
     def call(self, inputs: pl.Series, structured: bool, veiled: bool, deliver: Deliver, job: Job) -> None:
         def fail(chunk: range, cause: str) -> None:
@@ -239,6 +249,7 @@ class PythonSource(LiveSource):
                 self.pool.kernel = reply
             elif isinstance(reply, Ready):
                 worker.ready, self.version, self._batch = True, reply.version, reply.batch
+                self._note_mentioned_files()
                 own = {top.stem for package in self.packages() for top in package.installed}
                 libraries = [name for name in reply.libraries if name.partition(".")[0] not in own]
                 self.pool.note_libraries(interpreter_of(self.setup), self.setup.role, libraries)
@@ -260,6 +271,15 @@ class PythonSource(LiveSource):
                 self.pool.installed.watch([path.parent])
             elif note.kind in INPUTS and path not in self.use[Seen.WRITTEN]:
                 self.tracked.files.setdefault(path, (note.stamp, note.digest))
+
+    def _note_mentioned_files(self) -> None:
+        if self.pool.observes or self.setup.is_variant:
+            return
+        from workbench.systems.unobserved import mentioned_files
+
+        found = mentioned_files(self.setup.home, self.tracked.files, bool(self.setup.system.command))
+        # It may write these files just as well as read them.
+        self.note_files([Note(Seen.UPDATED, str(it), stamp_of(str(it)), digest_of(str(it))) for it in sorted(found)])
 
     def _find_outputs(self) -> None:
         """A database that has changed while the code had it open for update is the code's output, such as a log."""

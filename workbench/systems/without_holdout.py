@@ -99,7 +99,7 @@ class WithoutHoldout(PythonSource):
         if self._tree is None:
             return
         use, suite = self._use_in_tree, self.setup.suite
-        for path in self._tree.bypassed(use[Seen.READ] | use[Seen.UPDATED], use):
+        for path in self._tree.bypassed(use[Seen.READ], use):
             if path in self._copies:
                 raise self.setup.error(
                     f"The candidate reads {suite.shown(path)} by its full path, so it cannot be kept from the holdout "
@@ -123,7 +123,9 @@ class WithoutHoldout(PythonSource):
 
     def worker_settings(self) -> dict[str, Any]:
         if self._tree:
-            return settings_of(self.setup.moved_to(self._tree))
+            settings = settings_of(self.setup.moved_to(self._tree))
+            settings["files"]["tree"]["is_todays"] = True
+            return settings
         settings, root = super().worker_settings(), self.setup.suite.root
         if not self._may_write:
             names = (name for pattern in self.setup.case_patterns for name in TrackedFiles(root).matching(pattern))

@@ -39,7 +39,7 @@ def file_settings(setup: Setup) -> dict[str, Any]:
         programs.append(str(setup.working_root / program) if os.sep in program else program)
     return {
         "home": str(setup.home),
-        "tree": setup.tree and setup.tree.settings(tuple(programs)),
+        "tree": setup.tree and {**setup.tree.settings(tuple(programs)), "is_todays": False},
         "hashes": not setup.is_variant,
         "case_files": [],
         **KERNEL_FEATURES,

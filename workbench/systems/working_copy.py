@@ -143,8 +143,8 @@ class WorkingCopy(Tree):
             return _too_large_message(suite.shown(path))
         for path in sorted(use[Seen.DENIED]):
             return (
-                f"The candidate tries to write {suite.shown(path)} in the project itself, which a copy may not do. "
-                "Give it that file by a relative path, and not as `shared`."
+                f"The candidate tries to write {suite.shown(path)}, which is outside its copy of the project. "
+                "Let it write inside the project by a relative path, and not under `shared`."
             )
         for path in self.bypassed(read, use):
             return (

@@ -77,12 +77,27 @@ def _committed(variants: Variants, commit: str) -> FileContents:
         elif name := names.get(path.resolve()):
             files[name] = repo.blob(home, commit, then)
             renamed[variants.suite.shown(home / then)] = name
+    files |= _in_submodules(variants, commit, names)
     # A removed file is put back only if the old source mentions its name.
     texts = b"\n".join(filter(None, files.values()))
     for name, then in removed.items():
         if re.search(rb"\b%s\b" % re.escape(PurePath(name).stem.encode(errors="replace")), texts):
             files[name] = repo.blob(home, commit, then)
     return _under_new_names(files, renamed)
+
+
+def _in_submodules(variants: Variants, commit: str, names: dict[Path, str]) -> FileContents:
+    """The changed files of submodules, as they were in the version that the commit had."""
+    files: FileContents = {}
+    for submodule in {repo.top_of(path.parent) for path in names} - {variants.home}:
+        then = submodule and repo.submodule_commit(variants.home, commit, submodule)
+        if not (submodule and then):
+            continue
+        changed = repo.git(submodule, "diff", "--name-only", "--no-renames", "-z", then, "--") or ""
+        for file in changed.split("\0"):
+            if submodule / file in names:
+                files[names[submodule / file]] = repo.blob(submodule, then, file)
+    return files
 
 
 def _of_other_system(variants: Variants, theirs: dict[str, str]) -> FileContents:

@@ -165,6 +165,7 @@ def is_current(copy: str, original: str) -> bool:
     except OSError:
         return False
     alike = (ours.st_size, ours.st_mtime_ns) == (theirs.st_size, theirs.st_mtime_ns)
+    alike &= ours.st_mode & 0o777 == theirs.st_mode & 0o777
     return alike and stat.S_ISREG(ours.st_mode) and ours.st_ctime_ns > theirs.st_ctime_ns
 
 

@@ -12,6 +12,7 @@ class Use(Enum):
     RUN = "runs it as a program"
     LIST = "lists the folder, in Python code other than an import"
     UPDATE = "opens it to read and perhaps to write, as SQLite does"
+    APPEND = "adds to its end, as to a log"
     WRITE = "changes its content, date or mode"
     MAKE = "makes a folder or a link there, unless something is there already"
     REMOVE = "deletes it"
@@ -19,8 +20,8 @@ class Use(Enum):
     REPLACE = "gives its name to another file"
 
 
-CHANGES = frozenset((Use.WRITE, Use.MAKE, Use.REMOVE, Use.MOVE, Use.REPLACE))
-OF_THE_NAME = CHANGES - {Use.WRITE}
+CHANGES = frozenset((Use.APPEND, Use.WRITE, Use.MAKE, Use.REMOVE, Use.MOVE, Use.REPLACE))
+OF_THE_NAME = CHANGES - {Use.APPEND, Use.WRITE}
 """The uses that affect a link itself, and not the file that it leads to."""
 _PATH_ONLY = getattr(os, "O_PATH", 0)
 
@@ -28,6 +29,8 @@ _PATH_ONLY = getattr(os, "O_PATH", 0)
 def use_of_open(flags: int) -> Use:
     if flags & _PATH_ONLY:
         return Use.LOOK
+    if flags & os.O_APPEND and flags & os.O_WRONLY and not flags & os.O_TRUNC:
+        return Use.APPEND
     if flags & (os.O_WRONLY | os.O_TRUNC) or (flags & os.O_CREAT and flags & os.O_EXCL):
         return Use.WRITE
     return Use.UPDATE if flags & (os.O_RDWR | os.O_CREAT) else Use.READ
@@ -47,7 +50,7 @@ class Seen(Enum):
     LIBRARY = "library"
     """The path is an entry of `site-packages` or `node_modules`."""
     DENIED = "denied"
-    """A system in a tree tried to write to the project."""
+    """A system in a tree tried to write to the project, or to replace a file of the user's elsewhere."""
     TOO_LARGE = "too large"
     """A system in a tree needed a file that is too large to copy."""
     HALTED = "halted"

@@ -31,6 +31,7 @@ class Tracker:
         self._hashes: bool = settings["hashes"]
         self._case_files = set(settings["case_files"])
         self._noted: set[tuple[Seen, str]] = set()
+        self._made_elsewhere: set[str] = set()
         self._looks_left = _MOST_LOOKS
         self._has_read_cases = False
 
@@ -41,6 +42,8 @@ class Tracker:
             self.paths.add_program(path)
         if self._copies:
             path = self._where_it_leads(self._copies, use, name)
+        elif "node_modules" in path:  # A package there may be a link to the project's own source.
+            path = os.path.realpath(name)
         if use in CHANGES or use is Use.UPDATE:
             self._saw_change(use, path)
         elif self.paths.is_installed(path):
@@ -111,6 +114,8 @@ class Tracker:
             self._deny(use, path)
         if not in_tree and self.paths.is_installed(path):
             return
+        if self.tree and not in_tree and not self.tree["is_todays"]:
+            self._protect_elsewhere(use, path)
         if self._has_read_cases:
             # A cache or a model that was written now would carry the holdout into every later run.
             self.note(Seen.HALTED, path)
@@ -127,7 +132,15 @@ class Tracker:
             self.note(Seen.UPDATED, path)  # SQLite goes on to open it for reading only.
         elif not self.paths.is_installed(path):
             self.note(Seen.DENIED, path)
-        raise PermissionError(errno.EACCES, "a copy of the project may not write to the project", path)
+        raise PermissionError(errno.EACCES, "a copy of the project may not write to the user's files", path)
+
+    def _protect_elsewhere(self, use: Use, path: str) -> None:
+        """A model in `~/.cache` that a baseline or a variant rebuilt would give the candidate their answers."""
+        if not os.path.lexists(path):
+            self._made_elsewhere.add(path)
+        has_content = os.path.isfile(path) and os.path.getsize(path) > 0
+        if has_content and use not in (Use.APPEND, Use.UPDATE) and path not in self._made_elsewhere:
+            self._deny(use, path)
 
     def _is_beside_shared_database(self, path: str) -> bool:
         """SQLite cannot even read a database in WAL mode without making these two files."""
