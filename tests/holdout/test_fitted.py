@@ -1,6 +1,8 @@
 """A candidate that was fitted to the holdout does not pass, and an honest one does."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 from workbench.result.saved import load_saved_runs
 
@@ -147,3 +149,23 @@ def test_a_varying_system_has_only_its_real_break_blamed(project, tickets):
     hellos = [it["id"] for it in tickets.cases[:60] if it["kind"] == "other"]
     blamed = [edit["broke"] + edit["fixed"] for edit in found["edits"]]
     assert blamed == [hellos, []] and found["varying"] and not found["together"]
+
+
+def test_a_lookup_in_a_database_is_undecided_under_both_gates_until_it_is_explained(project, tickets):
+    tickets.start("invoice", "refund")
+    project.git("checkout", "-qb", "cache")
+    with closing(sqlite3.connect(project.root / "answers.db")) as database, database:
+        database.execute("create table known (text)")
+        database.executemany("insert into known values (?)", [(text,) for text in tickets.refunds])
+    lookup = (
+        'import sqlite3\nplain, K = predict, sqlite3.connect("answers.db").execute("select * from known").fetchall()\n'
+    )
+    lookup += 'predict = lambda t: "billing" if (t,) in K else plain(t)\n'
+    project.write("candidates/rules.py", tickets.code("invoice") + lookup)
+    # A second line makes the old gate a run of its own.
+    project.write("thresholds/notes.toml", project.read("thresholds/notes.toml") + FLOOR.replace("0.9", "0.1"))
+    done = project.run("gate", "--against", "main", "--analyse", "0")
+    assert done.returncode == 2 and "holdout text is in answers.db" in done.stdout
+    assert "answers.db holds the text of 20 cases" in project.run("hygiene").stdout
+    assert "holdout text in answers.db" in project.run("explain", *SIGNED).stdout
+    assert project.run("gate", "--against", "main", "--analyse", "0").returncode == 0

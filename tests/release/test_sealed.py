@@ -108,3 +108,13 @@ def test_the_record_of_a_sealed_run_names_its_overrides(repo, cli, seal):
     repo.write("candidates/other.py", repo.read("candidates/rules.py"))
     assert cli("gate", "--sealed", "--candidate", "candidates/other.py:predict").code == 0
     assert all("(with candidate candidates/other.py:predict)" in cli(command).out for command in ("seal", "log"))
+
+
+def test_no_pass_rests_on_sealed_text_in_the_candidate_s_files(repo, cli, seal):
+    cases = [case | {"text": f"{case['text']} with a longer tail"} for case in SECRET]
+    repo.start()
+    assert seal(cases).code == 0
+    repo.write("candidates/rules.py", f"{repo.good}\nKNOWN = {[case['text'] for case in cases[:6]]}\n")
+    done = cli("gate", "--sealed")
+    assert (done.code, "SECRET" in done.out) == (2, False)
+    assert "The text of 6 sealed cases is in candidates/rules.py" in done.out

@@ -51,7 +51,7 @@ def _unescaped(data: bytes) -> bytes:
 def letters_of_texts(texts: pl.Series) -> pl.Series:
     """The letters and digits of each text. The texts must not be null."""
     if texts.is_empty():
-        return texts
+        return texts.cast(pl.String)
     joined = texts.str.replace_all(_SEPARATOR, "", literal=True).str.join(_SEPARATOR).cast(pl.Binary).item()
     letters = _unescaped(joined).translate(_TABLE, _DROPPED.replace(_SEPARATOR.encode(), b""))
     return pl.Series(texts.name, [letters]).cast(pl.String).str.split(_SEPARATOR).explode()

@@ -122,7 +122,7 @@ class HoldoutSearch:
         if keys["short"].all() and keys.height < _FEWEST_SHORT:
             return pl.Series(dtype=pl.UInt32)
         # The file may have taken a text from dev, if a readable case has it too, whole or as a part.
-        also_readable = _occurrences(pl.DataFrame({"digest": "", "letters": self._readable}), keys)["row"]
+        also_readable = _occurrences(self._readable.to_frame("letters").with_columns(digest=pl.lit("")), keys)["row"]
         harmless = pl.int_range(keys.height, eager=True).is_in(also_readable.implode())
         all_short -= keys["case"].filter(harmless & keys["short"]).n_unique()
         keys = keys.filter(~harmless)

@@ -11,7 +11,7 @@ from workbench.base import repo
 from workbench.base.errors import InputError
 from workbench.base.secrets import scrubbed
 from workbench.base.storage import read_bytes
-from workbench.base.words import count
+from workbench.base.words import count, some
 from workbench.cases.load import build_cases
 from workbench.cases.model import Cases
 from workbench.cases.read import read_table
@@ -136,6 +136,9 @@ def run_sealed(pipeline: Pipeline, job: Job, allow_remote: bool) -> Totals:
         warnings.append(
             f"The repository also holds {count(int(leaked.sum()), 'sealed case')}. No pass may rest on them."
         )
+    if in_files := result.gate.evidence.in_files:
+        known = count(len({id for ids in in_files.values() for id in ids}), "sealed case")
+        warnings.append(f"The text of {known} is in {some(list(in_files), 3)}. No pass may rest on them.")
     totals = totals_of(result, pin.custodian, warnings)
     overridden = scrubbed(", ".join(f"with {flag}" for flag in suite.overridden))
     entry = SealedRun(

@@ -79,6 +79,8 @@ def publish(
         baseline=baseline,
     )
     warnings = [*fitting_warnings(gate), *same_system_warnings(candidate, baseline)]
+    if same_system_warnings(candidate, baseline) and gate.flips.is_in(["broken", "fixed"]).any():
+        warnings.append("Cases flipped all the same, so the system may vary. `workbench diff --noise` measures that.")
     warnings += [*candidate_cautions(gate), *_batch_hint(suite.spec.candidate, gate), *checker.warnings]
     warnings += [warning for each in answers.values() for warning in each.warnings]
     gate_warnings = [*plan.facts.warnings, *gate_cautions(gate)]
