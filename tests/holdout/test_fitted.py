@@ -146,6 +146,7 @@ def test_a_varying_system_has_only_its_real_break_blamed(project, tickets):
     project.commit()
     project.write("candidates/rules.py", tickets.code("hello", "invoice", "refund", "quay") + noise)
     found = json.loads(project.run("blame", "--json").stdout)
+    assert "edits" in found, found["problems"]
     hellos = [it["id"] for it in tickets.cases[:60] if it["kind"] == "other"]
     blamed = [edit["broke"] + edit["fixed"] for edit in found["edits"]]
     assert blamed == [hellos, []] and found["varying"] and not found["together"]

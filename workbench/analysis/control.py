@@ -46,11 +46,17 @@ class Control:
         candidate = self._run.plan.suite.spec.candidate
         if candidate.chat and not candidate.retriever:
             return found  # No code runs in the copy, so only the endpoint can have changed its answer.
+        whole_runs: list[pl.DataFrame] = []
         for repeat in range(REPEATS):
-            # Asking about every case once shows an answer that depends on the cases before it.
-            asked = self._run.request.wanted.arg_true() if repeat == 0 and not candidate.is_paid else found
-            again = self._differing(asked, self._ask(asked)).filter(pl.col("case").is_in(rows.implode()))
-            if not again.equals(differing):
+            # Asking about every case shows an answer that depends on the cases before it. Doing so twice shows
+            # a system that varies although the first answer to each of these few rows was a rare one.
+            is_whole = repeat < 2 and not candidate.is_paid
+            asked = self._run.request.wanted.arg_true() if is_whole else found
+            again = self._differing(asked, self._ask(asked))
+            if is_whole:
+                whole_runs.append(again)
+            again = again.filter(pl.col("case").is_in(rows.implode()))
+            if not again.equals(differing) or (whole_runs and not whole_runs[0].equals(whole_runs[-1])):
                 return pl.concat([found, again["case"]]).unique().sort()
         raise ControlFails(self._difference(differing))
 
@@ -77,8 +83,9 @@ class Control:
         errors = differing["error"].drop_nulls()
         cause = f" There it {errors[0]}." if len(errors) else ""
         return (
-            f"answers {count(differing.height, 'case')} otherwise{examples}.{cause} It may depend on the project's "
-            "path, on an earlier run, or on a file that reaches it through another process: list such files in `watch`."
+            f"answers {count(differing.height, 'case')} otherwise{examples}.{cause} It may depend on chance, on "
+            "the project's path, on an earlier run, or on a file that reaches it through another process: list such "
+            "files in `watch`."
         )
 
 
