@@ -1,6 +1,9 @@
 """A system that varies is measured against itself, and is never compared with itself by accident."""
 
 import json
+import sys
+
+import pytest
 
 BASELINE = '[baseline]\npython = "candidates/rules.py:predict"\n'
 LINES = '[[line]]\nmetric = "accuracy"\nmin = 0.2\nmax_drop = 0.01\n[[line]]\nmetric = "regressions"\nmax = 50\n'
@@ -36,3 +39,17 @@ def test_both_runs_of_a_paid_system_need_one_yes(project, tickets):
     assert "it makes 120 paid calls to the candidate. Give --spend" in project.run("diff", "--noise").stderr
     done = project.run("diff", "--noise", "--spend")
     assert done.stderr.count("costs money") == 1 and "The candidate" in done.stdout
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there is every read reported")
+def test_unchanged_code_that_varies_is_not_compared_with_itself(project, tickets):
+    code = 'import random\nLABELS = open("labels.txt").read().split()\npredict = lambda t: random.choice(LABELS)\n'
+    project.write("labels.txt", "billing other")
+    project.notes(
+        '[baseline]\ngit = "main"\n[[line]]\nmetric = "regressions"\nmax = 0\n', cases=tickets.cases, code=code
+    )
+    project.commit()
+    project.write("README.md", "Notes")
+    assert project.gate().passed
+    project.write("labels.txt", "other billing")
+    assert project.gate().verdict == "fail"

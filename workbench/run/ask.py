@@ -44,6 +44,8 @@ def ask_each(sources: Mapping[str, Source], request: Request, job: Job) -> tuple
             calls_saved = max(0, old.calls - (old.answer_count - known))
     else:
         frames, cost = _ask_together(sources, request, job)
+        if {"candidate", "baseline"} <= frames.keys() and _ran_the_same_code(sources):
+            frames["baseline"] = frames["candidate"]
     job.check()
     answers = {
         role: Answers(
@@ -67,6 +69,15 @@ def ask_each(sources: Mapping[str, Source], request: Request, job: Job) -> tuple
         if role in frames
     }
     return answers, cost
+
+
+def _ran_the_same_code(sources: Mapping[str, Source]) -> bool:
+    """Which files code reads is known only once it has run. If they are the same, any difference is noise."""
+    new, old = sources["candidate"], sources["baseline"]
+    if new.identity().fingerprint != old.identity().fingerprint:
+        return False
+    seen = new.all_that_it_saw()
+    return seen is not None and seen == old.all_that_it_saw()
 
 
 def _ask_together(sources: Mapping[str, Source], request: Request, job: Job) -> tuple[dict[str, pl.DataFrame], Cost]:

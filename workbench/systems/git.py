@@ -175,6 +175,9 @@ class GitSource(Source):
     def files_given(self) -> dict[Path, str]:
         return self.inner.files_given() if self.inner else {}
 
+    def all_that_it_saw(self) -> object | None:
+        return self.inner.all_that_it_saw() if self.inner else None
+
     def endpoint(self) -> LiveSource | None:
         return self.inner.endpoint() if self.inner else None
 

@@ -20,7 +20,7 @@ from workbench.systems.packages import RepositoryPackage, packages_among
 from workbench.systems.pending import Worker
 from workbench.systems.process import Answered, Failed, Inspected, Ready, Started, WorkerPool
 from workbench.systems.project_guard import doubtful_file
-from workbench.systems.source import Job, Request, Setup, Source
+from workbench.systems.source import Job, Request, Setup, Source, digests_of
 from workbench.systems.worker.answer_rows import as_columns, failure
 from workbench.systems.worker.notes import INPUTS, Seen
 from workbench.systems.worker_setup import interpreter_of, settings_of
@@ -149,6 +149,18 @@ class PythonSource(LiveSource):
         """Another Python only looks at a module whose bytecode it then reads."""
         unread = {path for path in self.use.only_looked_at if path.suffix != ".py"}
         return {path: digest for path, digest in super().files_given().items() if path not in unread}
+
+    def all_that_it_saw(self) -> object | None:
+        # A file that it changed is not tracked, although it may have read what was there before.
+        if not self.pool.observes or self.use.changed:
+            return None
+        home = self.setup.home
+
+        def named(path: Path) -> Path:
+            return path.relative_to(home) if path.is_relative_to(home) else path
+
+        files = {named(path): digest for path, digest in digests_of(self.files()).items()}
+        return self.settings(), self.setup.suite.spec.input, files, set(map(named, self.files_given()))
 
     def call(self, inputs: pl.Series, structured: bool, veiled: bool, deliver: Deliver, job: Job) -> None:
         def fail(chunk: range, cause: str) -> None:

@@ -270,6 +270,10 @@ class Source:
             given |= part.files_given()
         return given
 
+    def all_that_it_saw(self) -> object | None:
+        """Equal for two systems whose answers so far can differ only by chance. None where that cannot be known."""
+        return None
+
     def endpoint(self) -> LiveSource | None:
         """The part of it that calls an endpoint. All that this part sends is known before it is asked."""
         return self.parts[0].endpoint() if self.parts else None
