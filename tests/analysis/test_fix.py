@@ -248,3 +248,13 @@ def test_numbers_keep_their_form():
     assert numbers_between("2.5", "0.5") == ["2.0", "1.5", "1.0"]
     assert numbers_between("0.6", "0.5") == ["0.58", "0.55", "0.52"]
     assert (numbers_between("10", "2"), numbers_between("3", "2")) == (["8", "6", "4"], [])
+
+
+def test_a_failing_report_offers_the_patch_without_asking_the_holdout(project):
+    suite = with_charge(project)
+    done = project.run("gate", "--markdown", "report.md", "--html", "report.html")
+    assert "A patch that meets every requirement on dev" in done.stdout
+    assert "```diff\n--- a/candidates/rules.py" in project.read("report.md")
+    assert "extra charge" in project.read("report.html").partition("<pre>")[2]
+    assert len(scored(load_suite(suite))) == 1
+    assert "patch" not in project.run("gate", "--analyse", "0").stdout

@@ -1,4 +1,4 @@
-"""The analysis that follows a verdict in a report: the other splits, blame and traffic.
+"""The analysis that follows a verdict in a report: the other splits, blame, traffic and a fix.
 
 It makes no paid call, keeps to a time limit, and changes the verdict only if the project changed meanwhile.
 """
@@ -54,6 +54,8 @@ class ChangeAnalysis:
         self._attempt("The branch's other changes are not shown", self._find_other_changes)
         if self._run.plan.suite.spec.traffic and self._asks_a_different_baseline():
             self._attempt("Traffic was not compared", self._study_traffic)
+        if self._may_be_fixed():
+            self._attempt("No fix was sought", self._find_fix)
 
     def _attempt(self, lack: str, step: Callable[[], None]) -> None:
         """If the step fails, `lack` and the cause become a sentence of `left_out`."""
@@ -161,6 +163,24 @@ class ChangeAnalysis:
         if self._change.source_diff and (since or run.result.gate.flips.is_in(["broken", "fixed"]).any()):
             job = Job(spend=self._is_free(), reuse=True)
             self._note(blame=find_blame(run, forks, job, since, seconds=self._seconds_left()).blame)
+
+    def _may_be_fixed(self) -> bool:
+        """Whether the gate fails, and blame has found an edit that broke a readable case."""
+        blame = self._change.blame
+        if self._run.result.verdict != "fail" or blame is None:
+            return False
+        return any(edit.broke for edit in blame.edits) or any(group.broke for group in blame.together)
+
+    def _find_fix(self) -> None:
+        """Nobody asked for this patch, so the holdout does not judge it, and it counts as no candidate scored."""
+        from workbench.analysis.fix.find import find_fix
+
+        seconds, since = self._seconds_left(), self._since()
+        job = Job(spend=False, reuse=True)
+        fix = find_fix(self._run, self._pipeline.forks, job, since=since, seconds=seconds, asks_holdout=False).fix
+        if not (fix.steps or fix.complete):
+            raise Cancelled
+        self._note(fix=fix)
 
     def _study_traffic(self) -> None:
         job = self._timed_job()

@@ -35,6 +35,8 @@ def _evidence(step: FixStep) -> list[str]:
     found = []
     if step.mends:
         found.append(f"mends {one_line(some(step.mends, 3))}")
+        if step.dev.fixed > len(step.mends) and not step.helped:
+            found.append(f"fixes {step.dev.fixed - len(step.mends):,} more")
     elif step.dev.fixed:
         found.append(f"fixes {count(step.dev.fixed, 'case')}")
     lost = step.helped - step.kept

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from workbench.result.blame import Blame
+from workbench.result.fix import Fix
 from workbench.result.themes import Theme
 from workbench.result.traffic import TrafficSummary
 
@@ -26,6 +27,8 @@ class ChangeSummary(Struct, frozen=True):
     source_diff: str = ""
     """The candidate's files, as a unified diff from the version that blame compares with."""
     blame: Blame | None = None
+    fix: Fix | None = None
+    """For a failing gate: a patch that was counted on dev. The holdout has not judged it."""
     traffic: TrafficSummary | None = None
     themes: list[Theme] = []
     built_files: list[str] = []

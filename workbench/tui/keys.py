@@ -19,6 +19,7 @@ class Key(Enum):
         "Undo this edit to the code",
         "u undoes an edit to the code, on a case that the edit changed: 2 lists them. z takes back your last change.",
     )
+    FIX = "F", "fix", "Find a patch that makes the gate pass. It shows the patch first", ""
     REVEAL = "v", "reveal", "Reveal a holdout case", "Nothing here is veiled."
     OPEN = "enter", "open", "Open this row", ""
     ADD = "a", "add case", "Add a case", ""

@@ -23,16 +23,22 @@ _passed_over: WeakKeyDictionary[Session, set[str]] = WeakKeyDictionary()
 
 async def change_source(shell: Shell, change: ChangeSet, message: str = "") -> bool:
     """Shows the patch under `message`, and writes it if the user presses Enter. Returns whether it was written."""
-    session = shell.session
-    if session is None:
+    if shell.session is None:
         raise InputError("A saved run is read-only.")
     if not await _patch_accepted(shell, change, "Change the source", message):
         return False
+    await write_source(shell, change)
+    return True
+
+
+async def write_source(shell: Shell, change: ChangeSet) -> None:
+    """For a change whose patch the user has seen and accepted."""
+    session = shell.session
+    assert session
     await asyncio.to_thread(change.apply)
     session.look()
     what = one_line(change.what, 120)
     shell.notify(f"{what[:1].upper()}{what[1:]}. z takes that back.", timeout=4)
-    return True
 
 
 async def _patch_accepted(shell: Shell, change: ChangeSet, title: str, message: str) -> bool:

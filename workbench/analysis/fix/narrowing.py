@@ -88,7 +88,9 @@ def _longer_phrases(record: Record, whole_texts: set[str]) -> tuple[str, ...]:
             for left, right in ((0, 0), (0, 1), (1, 0), (1, 1), (0, 2), (2, 0)):
                 candidates[_in_rule_case(rule, before[left] + match + after[right])].add(case)
     lower = {case: text.lower() for case, text in record.texts.items()}
-    commonest = sorted(candidates, key=lambda phrase: (-len(candidates[phrase]), len(phrase), phrase))[:200]
+    commonest = sorted(candidates, key=lambda phrase: (-len(candidates[phrase]), phrase))[:200]
+    # Of phrases that do equally well, the one with fewer and longer words reads best: `card payment`, not `a card`.
+    commonest.sort(key=lambda phrase: (phrase.count(" "), -len(phrase)))
     holding = {}
     for phrase in commonest:
         wanted = phrase.lower()

@@ -40,7 +40,7 @@ def command(
         typer.Option(
             metavar="SECONDS",
             min=0,
-            help="After each verdict, how long to spend on other splits, blame and traffic. 0 skips them.",
+            help="After each verdict, how long to spend on other splits, blame, traffic and a fix. 0 skips them.",
             rich_help_panel="Reports",
         ),
     ] = 10,

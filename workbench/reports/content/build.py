@@ -9,6 +9,7 @@ from workbench.reports.causes import is_explained_by_an_edit, replies_that_are_n
 from workbench.reports.content.cases import case_sections, split_notes
 from workbench.reports.content.gate_changes import gate_section
 from workbench.reports.content.lines import line_sections
+from workbench.reports.fix import fix_section
 from workbench.reports.headline import short
 from workbench.reports.layout import Note, Section, left_out
 from workbench.reports.report import Report
@@ -38,7 +39,7 @@ def content_of(report: Report, most: int = 10) -> Content:
         blamed, traffic = blame_section(result, most), traffic_section(result, most)
         change = result.change or ChangeSummary()
         losses = [theme_section(change.themes, "broken"), theme_section(change.themes, "failing")]
-        edits = [blamed, _other_changes(change, most)]
+        edits = [blamed, fix_section(change.fix, result.suite.name, most), _other_changes(change, most)]
         causes = [*edits, *losses] if is_explained_by_an_edit(change) else [*losses, *edits]
         cases = [*case_sections(result, most), theme_section(change.themes, "fixed")]
         sections = [*causes, moved, *cases, changes, traffic, usage_section(result)]

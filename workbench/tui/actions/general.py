@@ -14,6 +14,9 @@ def general_actions(shell: Shell) -> Iterator[Action]:
     no_result = "" if snapshot.result else "There is no result yet."
     no_answers = read_only or no_result or ("" if snapshot.has_answers else "This suite has no candidate yet.")
 
+    is_failing = snapshot.result is not None and snapshot.result.verdict == "fail"
+    no_failure = "" if is_failing else "The gate does not fail, so there is nothing to fix."
+    yield Action("Find a fix", partial(_find_fix, shell), Key.FIX, obstacle=no_answers or no_failure)
     yield Action("Add a case", partial(_add_case, shell), Key.ADD, obstacle=read_only)
     yield Action("Label the queue", partial(_label_queue, shell), obstacle=read_only)
     yield Action("Take back my last change", partial(_take_back, shell), Key.TAKE_BACK, obstacle=read_only)
@@ -36,6 +39,12 @@ def urgent_actions(shell: Shell) -> Iterator[Action]:
         yield Action("Open the file with the error", partial(editor.open_error, shell), Key.CODE, "open the error")
     if shell.cut_message:
         yield Action("Read the whole of the last message", partial(_read_output, shell))
+
+
+async def _find_fix(shell: Shell) -> None:
+    from workbench.tui.fix import open_fix
+
+    await open_fix(shell)
 
 
 async def _add_case(shell: Shell) -> None:

@@ -74,7 +74,8 @@ def _blame_lines(shell: Shell, view: CaseView, with_key: bool) -> list[Content]:
         if alone and flip == "broken" and edit.verdict_if_undone:
             line += toned(" · if undone: ", "muted") + verdict_word(edit.verdict_if_undone)
         if with_key and shell.blame.undoable and flip == "broken" and len(edits) == 1 and edit.undoable:
-            line += toned(" · u undoes it", "muted")
+            keys = "F finds a fix · u undoes it" if shell.result.verdict == "fail" else "u undoes it"
+            line += toned(f" · {keys}", "muted")
         lines += [line, toned(f"  in {commit_words(edit)}", "muted")] if edit.commit else [line]
     if len(edits) > _MOST_EDITS:
         lines.append(toned(f"and {len(edits) - _MOST_EDITS:,} more edits", "muted"))

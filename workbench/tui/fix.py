@@ -1,0 +1,184 @@
+"""`F`: searches for a patch that passes, and shows its steps with the patch. A step can be left out before writing."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from textual.content import Content
+
+from workbench.analysis.fix.find import FoundFix, find_fix
+from workbench.base.errors import InputError
+from workbench.base.words import one_line
+from workbench.reports.fix import OUT_OF_TIME, dev_sentence, fix_headline, step_sentences
+from workbench.reports.tables.rules import short_place
+from workbench.reports.tables.table import ESSENTIAL, Cell, Table, TableColumn, tally
+from workbench.result.fix import Fix
+from workbench.result.result import Result
+from workbench.tui.analysis import STALE, Analysis, Study
+from workbench.tui.editor import open_file
+from workbench.tui.keys import Action, Key
+from workbench.tui.patch_dialog import patch_lines
+from workbench.tui.rewrites import write_source
+from workbench.tui.shell import Shell
+from workbench.tui.text import Tone, toned
+from workbench.tui.view import TableView, note_progress
+
+_TONES: dict[str | None, Tone] = {"pass": "good", "fail": "bad", "undecided": "warn", None: "accent"}
+
+
+async def open_fix(shell: Shell) -> None:
+    await shell.wait_for_run()
+    if shell.snapshot.stale:
+        raise InputError(STALE)
+    await shell.show_in_place(FixView())
+
+
+def _search(study: Study) -> FoundFix:
+    return find_fix(study.run, study.forks, study.job, so_far=study.show)
+
+
+def _page(lines: list[Content], patch: str, width: int) -> list[Content]:
+    return [*lines, toned(""), *patch_lines(patch, width)] if patch else lines
+
+
+class FixView(TableView):
+    title = "Fix"
+    about = "The patch that makes the gate pass, step by step"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.whole: Analysis[FoundFix] = self.analysis(self._draw)
+        self.lesser: Analysis[FoundFix] = self.analysis(self._draw)
+        """The patch without the steps that the user has dropped."""
+        self.dropped: frozenset[int] = frozenset()
+        self._searched: Result | None = None
+
+    def show(self, result: Result) -> None:
+        """Each search counts as a candidate scored on the holdout, so a save does not start another."""
+        if self._searched is not None and self._searched is not result:
+            self.shell.attempt(self.shell.close_in_place)
+            return
+        self._searched = result
+        self.whole.ask(_search)
+        self._draw()
+
+    @property
+    def _current(self) -> Analysis[FoundFix]:
+        return self.lesser if self.dropped else self.whole
+
+    def _draw(self) -> None:
+        note_progress(self.rows, self._current, "counting" if self.dropped else "searching")
+        whole, found = self.whole.value, self._current.value
+        self.page.display = whole is not None
+        if whole is None:
+            self.rows.set_heading("Fix")
+            self.rows.clear(self.whole.obstacle or "Trying changes on dev and must-pass cases…")
+            return
+        if self.whole.running or found is None:
+            self.rows.set_heading("The best patch so far" if self.whole.running else "Fix")
+        else:
+            verdict = found.fix.verdict
+            self.rows.set_heading(
+                toned((verdict or "not yet judged").upper(), _TONES[verdict]) + toned(" with this patch")
+            )
+        if not whole.fix.steps:
+            self.rows.set_heading("Fix")
+        steps = list(range(len(whole.fix.steps)))
+        self.rows.show_table(self._table(whole.fix), steps, empty=fix_headline(whole.fix))
+        self.on_rows_highlighted()
+
+    def _step(self, whole: Fix, at: int) -> tuple[Fix, int]:
+        """The patch that has a step's present figures, and the step's place in it."""
+        step, lesser = whole.steps[at], self.lesser.value
+        for place, other in enumerate(lesser.fix.steps if lesser and self.dropped else ()):
+            if lesser and (other.kind, other.before, other.after) == (step.kind, step.before, step.after):
+                return lesser.fix, place
+        return whole, at
+
+    def _sentence(self, whole: Fix, at: int) -> str:
+        fix, place = self._step(whole, at)
+        return step_sentences(fix)[place]
+
+    def _table(self, whole: Fix) -> Table[int]:
+        def is_kept(at: int) -> bool:
+            """A step that needs a dropped one goes with it."""
+            found = self._current.value
+            return at not in self.dropped and (found is None or self._step(whole, at)[0] is found.fix)
+
+        def figure(at: int, tone: Tone) -> Cell | str:
+            fix, place = self._step(whole, at)
+            counts = fix.steps[place].dev
+            return tally(counts.fixed if tone == "good" else counts.broke, tone) if is_kept(at) else "–"
+
+        def sentence(at: int) -> Cell:
+            return Cell(self._sentence(whole, at), "plain" if is_kept(at) else "muted")
+
+        def place(at: int) -> Cell:
+            return Cell(short_place(f"{whole.steps[at].file}:{whole.steps[at].line}"), "muted")
+
+        return [
+            TableColumn("", lambda at: Cell("●", "accent") if is_kept(at) else Cell("○", "muted"), priority=ESSENTIAL),
+            TableColumn("step", sentence, "text", ESSENTIAL),
+            TableColumn("fixes", partial(figure, tone="good"), "number", 8),
+            TableColumn("breaks", partial(figure, tone="bad"), "number", 8),
+            TableColumn("where", place, priority=2),
+        ]
+
+    def on_rows_highlighted(self) -> None:
+        whole, found = self.whole.value, self._current.value
+        if whole is None:
+            return
+        lines: list[Content] = []
+        if whole.fix.steps and self.rows.item is not None:
+            lines.append(toned(self._sentence(whole.fix, self.rows.item), "strong"))
+        if found is None:
+            lines.append(toned(self.lesser.obstacle or "Counting without the dropped steps…", "muted"))
+        else:
+            lines += self._about(found.fix)
+        self.page.describe("", partial(_page, lines, found.fix.patch if found else ""))
+
+    def _about(self, fix: Fix) -> list[Content]:
+        lines = [toned(f"✗ {one_line(problem)}", "bad") for problem in fix.failing]
+        lines += [toned(f"! {one_line(note)}", "warn") for note in fix.notes]
+        if not (fix.complete or self.whole.running):
+            lines.append(toned(f"{OUT_OF_TIME} `workbench fix --seconds` can search for longer.", "warn"))
+        if not fix.steps:
+            return lines
+        lines.append(toned(dev_sentence(fix)))
+        if self.dropped and fix.verdict is None:
+            lines.append(toned("Dev meets every requirement. The gate will judge the holdout once this is written."))
+        return lines
+
+    def actions(self) -> Iterator[Action]:
+        yield from super().actions()
+        yield Action("Go back", self.shell.close_in_place, Key.BACK)
+        yield Action(
+            "Find a fix", lambda: None, Key.FIX, obstacle="This is the fix. Enter writes it, and Esc goes back."
+        )
+        whole, found, at = self.whole.value, self._current.value, self.rows.item
+        busy = "The search is still going on." if self.whole.running else ""
+        if whole is None or at is None:
+            return
+        obstacle = busy
+        if found is None or not found.fix.steps:
+            obstacle = "The patch is being counted again." if self.lesser.running else "Every step is dropped."
+        yield Action("Write the patch", self._write, Key.OPEN, "write the patch", obstacle)
+        title, word = ("Keep this step", "keep step") if at in self.dropped else ("Drop this step", "drop step")
+        yield Action(title, partial(self._toggle, whole, at), Key.SELECT, word, busy)
+        step = whole.fix.steps[at]
+        yield Action("Open this place in $EDITOR", partial(open_file, self.shell, step.file, step.line), Key.CODE)
+
+    def _toggle(self, whole: FoundFix, at: int) -> None:
+        dropped = self.dropped = self.dropped ^ {at}
+        if dropped:
+            self.lesser.ask(lambda study: whole.without(dropped, study.forks, study.job), dropped)
+        else:
+            self.lesser.cancel()
+        self._draw()
+
+    async def _write(self) -> None:
+        found = self._current.value
+        assert found
+        shell = self.shell
+        # Going back clears the messages, so it comes before the write, which has one.
+        await shell.close_in_place()
+        await write_source(shell, found.change())
