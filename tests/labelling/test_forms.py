@@ -31,6 +31,13 @@ class User:
             assert time.monotonic() < deadline, self.text
             await asyncio.sleep(0.02)
 
+    async def chooses(self, words):
+        """Does an action by typing its title into the palette."""
+        await self.until(lambda: any(action.title.startswith(words) for action in self.app.main.actions()))
+        self.types("<ctrl+p>")
+        await self.sees("Commands")
+        self.types(words, "<enter>")
+
     def types(self, *parts):
         """All at once, as a quick typist would. `<enter>` is a key."""
         for part in parts:
@@ -169,7 +176,7 @@ async def test_one_confirmation_covers_a_sitting_and_a_correction_that_makes_a_p
         await user.sees("6 cases")
         user.types("G")
         await user.sees("6 of 6")
-        user.types("E")
+        user.types("e")
         await user.sees("One ledger entry covers")
         user.types("y")
         await user.sees("Change H4")
@@ -178,7 +185,7 @@ async def test_one_confirmation_covers_a_sitting_and_a_correction_that_makes_a_p
         await user.until(lambda: user.app.screen is user.app.main)
         user.types("k", "k")
         await user.sees("4 of 6")
-        user.types("E")
+        user.types("e")
         await user.sees("ripe plums")
         user.types("<enter>", "veg", "<ctrl+s>")
         await user.sees("from FAIL to PASS", "accuracy: 0.750 (fail) → 1.000 (pass)")
@@ -192,9 +199,9 @@ async def test_the_pane_fixes_and_dismisses(author):
     async with live(author) as user:
         user.types("6")
         await user.sees("Leaks: 1 case", "Hygiene ✗1", "1 candidate")
-        user.types("f")
+        user.types("m")
         await user.sees("Moved L to dev", "from UNDECIDED to FAIL", "Duplicates: 1 case")
-        user.types("x")
+        await user.chooses("Dismiss, with a reason")
         await user.sees("reason")
         user.types("known", "<enter>")
         await user.sees("Dismissed: 1")
@@ -205,14 +212,14 @@ async def test_the_pane_asks_for_second_labels(author):
     async with live(author) as user:
         user.types("6")
         await user.sees("1 candidate")
-        user.types("b")
+        await user.chooses("Ask for second")
         await user.sees("Ask for second labels")
         user.types("2", "<enter>", "<enter>")
         await user.sees("z undoes it")
     assert [item.second for item in author.waiting()] == [True, True]
 
 
-async def test_pairs_are_read_side_by_side_and_each_remedy_is_one_key(author):
+async def test_pairs_are_read_side_by_side_and_settled_with_the_keys_for_cases(author):
     copies = {"A": ("D1", "dev", "veg"), "B": ("D2", "dev", "fruit"), "C": ("H3", "holdout", "fruit")}
     texts = {case["id"]: case["text"] for case in author.cases}
     more = [
@@ -225,16 +232,20 @@ async def test_pairs_are_read_side_by_side_and_each_remedy_is_one_key(author):
         await user.sees("Near-conflicts: 6 cases")
         user.types("j")
         await user.sees("D1 · dev", "│ A · dev", "│ veg", "for the fair, [[b]thanks]")
-        user.types("<less_than_sign>")
+        user.types("l")
+        await user.sees("Which label is right")
+        user.types("<enter>")
         await user.sees("Relabelled A as fruit", "D2 · dev")
-        user.types("n")
+        await user.chooses("Dismiss: the cases only look alike")
         await user.sees("Dismissed 1 finding", "H3 · holdout", "veiled: v shows both")
-        user.types("<right_square_bracket>", "v")
+        user.types("d", "v")
         await user.sees("One ledger entry covers")
         assert "carrots" not in user.text
         user.types("y")
         await user.sees("carrots pulled this morning")
-        user.types("<right_square_bracket>")
+        user.types("d")
+        await user.sees("Delete which case?")
+        user.types("j", "<enter>")
         await user.sees("Deleted C", "accuracy: 0.600 (fail) → 0.750 (fail)")
     assert [(row["id"], row["kind"]) for row in rows(author)[6:]] == [("A", "fruit"), ("B", "fruit")]
 
@@ -245,11 +256,11 @@ async def test_findings_are_filtered_and_a_selection_of_them_is_fixed(author):
     async with live(author) as user:
         user.types("6")
         await user.sees("Near-leaks: 4 cases")
-        user.types("<slash>")
+        user.types("f")
         await user.sees("Filter the findings")
         user.types("Veg", "<enter>", "80", "<enter>")
         await user.sees("Near-leaks: 2 cases", "80–100% alike")
-        user.types("j", " ", " ", "f")
+        user.types("j", " ", " ", "m")
         await user.sees("Move to dev: 2 cases", "The verdict stays FAIL")
         user.types("y")
         await user.sees("Moved H3, H4 to dev")
@@ -262,13 +273,13 @@ async def test_many_cases_are_selected_relabelled_and_moved(author):
         await user.sees("6 cases")
         user.types(" ", " ")
         await user.sees("2 selected")
-        user.types("L")
+        user.types("l")
         await user.sees("Label 2 cases")
         user.types("VEG", "<enter>")
         await user.sees("Label 2 cases as veg")
         user.types("y")
         await user.sees("Relabelled D1 as veg")
-        user.types("<asterisk>")
+        await user.chooses("Select every case")
         await user.sees("6 selected")
         user.types("m")
         await user.sees("Move 6 cases to")

@@ -77,30 +77,26 @@ def test_a_name_may_begin_with_a_digit():
     assert press(picker_of(*labels), "3d secure", "ctrl+n") == ["3d secure"]
 
 
-async def test_suspects_are_kept_or_corrected_with_one_key_and_a_label_is_renamed(author):
+async def test_suspects_are_kept_or_corrected_and_a_label_is_renamed(author):
     cases = topical()
     cases[0]["kind"], cases[17]["kind"] = "loan_lost", "card_refund"
     author.suite(cases=[*cases, *author.cases[2:3]])
     found = suspects.find_suspects(author.editor.snapshot(), Job())
     assert set(found.rows()) == {("C0", "loan_lost", "card_fee"), ("C17", "card_refund", "cash_limit")}
     async with live(author) as user:
-        user.types("6")
-        await user.sees("candidate scored")
-        user.types("S")
+        user.types("5", "<left_square_bracket>")
         await user.sees("2 suspects")
-        user.types("n")
+        await user.chooses("Keep the label")
         await user.sees("1 suspect,")
         user.types("z")
         await user.sees("2 suspects")
-        user.types("n")
+        await user.chooses("Keep the label")
         await user.sees("1 suspect,")
-        user.types("f")
+        await user.chooses("Take the suggestion")
         await user.sees("No label looks wrong")
-        user.types("<escape>")
-        await user.sees("candidate scored")
-        user.types("L")
-        await user.sees("13 labels", "D says what it means")
-        user.types("R")
+        user.types("<left_square_bracket>")
+        await user.sees("13 labels", "Press e to add one")
+        await user.chooses("Rename it")
         await user.sees("Rename card_fee")
         user.types("charge", "<enter>")
         await user.sees("Renamed card_fee to charge")

@@ -18,8 +18,18 @@ from workbench.tui.labelling.pick_dialog import PickDialog
 from workbench.tui.shell import Shell
 
 
-def _named(ids: list[str]) -> str:
-    return one_line(ids[0], 40) if len(ids) == 1 else count(len(ids), "case")
+def _text(shell: Shell, ids: list[str]) -> str:
+    """The input of a single, readable case."""
+    table = shell.case_table
+    row = table.meta["id"].index_of(ids[0]) if len(ids) == 1 else None
+    return "" if row is None else table.views([row])[0].text[:2000]
+
+
+def _named(shell: Shell, ids: list[str]) -> str:
+    if len(ids) > 1:
+        return count(len(ids), "case")
+    text = _text(shell, ids)
+    return f"“{one_line(text, 44)}”" if text else one_line(ids[0], 40)
 
 
 async def _apply(shell: Shell, change: Propose, title: str) -> bool:
@@ -32,9 +42,9 @@ async def move_cases(shell: Shell, ids: list[str]) -> bool:
     now = set(snapshot.cases.meta["split"].gather(snapshot.rows(ids)))
     if not (options := {split: split for split in snapshot.splits if now != {split}}):
         raise InputError("These cases have no `split` column, so there is nowhere to move one.")
-    if (split := await shell.ask(Choice(f"Move {_named(ids)} to", options))) is None:
+    if (split := await shell.ask(Choice(f"Move {_named(shell, ids)} to", options))) is None:
         return False
-    move, title = partial(changes.move, ids=ids, split=split), f"Move {_named(ids)} to {split}"
+    move, title = partial(changes.move, ids=ids, split=split), f"Move {_named(shell, ids)} to {split}"
     try:
         return await _apply(shell, move, title)
     except Refused as refused:
@@ -44,17 +54,19 @@ async def move_cases(shell: Shell, ids: list[str]) -> bool:
 
 
 async def delete_cases(shell: Shell, ids: list[str]) -> bool:
-    return await _apply(shell, partial(changes.delete, ids=ids), f"Delete {_named(ids)}")
+    return await _apply(shell, partial(changes.delete, ids=ids), f"Delete {_named(shell, ids)}")
 
 
-async def _ask_label(shell: Shell, snapshot: CaseSnapshot, title: str) -> str | None:
+async def _ask_label(shell: Shell, snapshot: CaseSnapshot, ids: list[str]) -> str | None:
     """The user picks a single label from a list, but types several labels or entities."""
     if (column := snapshot.cases.label_column) is None:
         raise InputError("This suite has no `label`, so there is none to change.")
+    text = _text(shell, ids)
+    title = "Label this case" if text else f"Label {_named(shell, ids)}"
     if snapshot.cases.kind().single:
-        return await shell.ask(PickDialog(title, column, await asyncio.to_thread(label_list, snapshot)))
+        return await shell.ask(PickDialog(title, column, await asyncio.to_thread(label_list, snapshot), text))
     entry = TextField("label", hint="→ completes it", required=True, suggestions=snapshot.checker.labels)
-    if (given := await shell.ask(Form(title, [entry]))) is None:
+    if (given := await shell.ask(Form(title, [entry], text))) is None:
         return None
     cells = {column: given["label"]}
     for caution in new_labels(snapshot, [cells]):
@@ -65,7 +77,7 @@ async def _ask_label(shell: Shell, snapshot: CaseSnapshot, title: str) -> str | 
 
 async def relabel_cases(shell: Shell, ids: list[str]) -> bool:
     snapshot = await editor_of(shell).snapshot()
-    if (label := await _ask_label(shell, snapshot, f"Label {_named(ids)}")) is None:
+    if (label := await _ask_label(shell, snapshot, ids)) is None:
         return False
     relabel = partial(changes.relabel, labels=dict.fromkeys(ids, label))
-    return await _apply(shell, relabel, f"Label {_named(ids)} as {label}")
+    return await _apply(shell, relabel, f"Label {_named(shell, ids)} as {label}")

@@ -34,6 +34,7 @@ class SuspectsView(TableView):
         super().__init__()
         self.found: Analysis[_Found] = self.analysis(self._draw, asks_systems=False)
         self.labels: dict[str, LabelEntry] = {}
+        self._settled: set[str] = set()
         self._ranking: pl.DataFrame | None = None
         """The model is fitted once for each visit, so that the list does not reorder as it is worked through."""
 
@@ -62,7 +63,11 @@ class SuspectsView(TableView):
         if self.found.last is None or self.found.obstacle:
             self.rows.clear(self.found.obstacle or "Fitting a text model on the cases…")
         else:
-            size, listed, entries = self.found.last[1]
+            size, found, entries = self.found.last[1]
+            # A settled suspect leaves at once, so that no key acts on it before the list has been read again.
+            self._settled = self._settled if self.found.running else set()
+            listed = [suspect for suspect in found if suspect.id not in self._settled]
+            size -= len(found) - len(listed)
             self.labels = {entry.label: entry for entry in entries}
             self.rows.set_heading(f"{count(size, 'suspect')}, likeliest first" if size else "")
             self.rows.show_table(SUSPECTS, listed, empty="No label looks wrong.")
@@ -94,13 +99,11 @@ class SuspectsView(TableView):
             yield Action("Reveal the holdout's suspects", self._reveal, Key.REVEAL)
             yield Action("", self._reveal, Key.LABEL, obstacle="Nobody can judge a label unseen. v shows the case.")
         elif suspect:
-            # A key that comes before the next suspect is on the screen is refused, so no case is settled unread.
-            busy = "The list is being read again." if self.found.running else ""
             keep, take = (partial(self._settle, suspect, label) for label in (suspect.label, suspect.suggested))
-            yield Action(f"Keep the label {one_line(suspect.label, 40)}", keep, obstacle=busy)
-            yield Action(f"Take the suggestion {one_line(suspect.suggested, 40)}", take, obstacle=busy)
-            yield Action("Label it", partial(self._pick, suspect), Key.LABEL, obstacle=busy)
-            yield Action("Label it", partial(self._pick, suspect), Key.OPEN, "keep or change the label", busy)
+            yield Action(f"Keep the label {one_line(suspect.label, 40)}", keep)
+            yield Action(f"Take the suggestion {one_line(suspect.suggested, 40)}", take)
+            yield Action("Label it", partial(self._pick, suspect), Key.LABEL)
+            yield Action("Label it", partial(self._pick, suspect), Key.OPEN, "keep or change the label")
             yield Action("Edit this case in a form", partial(edit_case, self.shell, suspect.id), Key.EDIT)
         yield Action("Take back my last change", self._take_back, Key.TAKE_BACK)
 
@@ -125,4 +128,5 @@ class SuspectsView(TableView):
             propose = partial(suspects.keep, id=suspect.id)
         if done := await apply(self.shell, editor_of(self.shell), propose):
             announce(self.shell, done)
+            self._settled.add(suspect.id)
             self.redraw()

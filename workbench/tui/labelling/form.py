@@ -28,14 +28,17 @@ _ORIGINS = {None: "scratch or traffic", "failure": "failure in real use", "answe
 class CaseForm(FormDialog):
     DEFAULT_CSS = """
     CaseForm {
-        #fields { height: 1fr; scrollbar-size: 1 1; }
+        /* It grows downwards, so that a warning moves no field. */
+        align: center top;
+        & > #box { height: auto; max-height: 100%; overflow-y: auto; scrollbar-size: 1 1; }
+        #fields { height: auto; max-height: 55vh; scrollbar-size: 1 1; }
         Horizontal { height: auto; }
         .name { color: $foreground 60%; text-wrap: nowrap; text-overflow: ellipsis; }
         .name.-current { color: $text-primary; text-style: bold; }
         /* Only the focused field has a background, or empty ones would run together. */
         TextBox, Input { background: transparent; &:focus { background: $surface; } }
-        #hint { height: auto; max-height: 2; color: $foreground 60%; }
-        #cautions { height: auto; max-height: 8; }
+        #hint { height: auto; max-height: 2; margin-top: 1; color: $foreground 60%; }
+        #cautions { height: auto; max-height: 6; }
     }
     """
     # Priority bindings are handled in order with the typing, so that no letter lands in the wrong field.
@@ -101,6 +104,7 @@ class CaseForm(FormDialog):
             yield from (self.hint, self.cautions_view, self.messages)
 
     def on_mount(self) -> None:
+        self.box.styles.margin = (max(0, self.app.size.height - 24) // 3, 0, 0, 0)
         self.retitle()
         self.go_to(self.first)
         if self.snapshot.cases.label_column:
