@@ -132,7 +132,7 @@ def browse(root: Path, size: int) -> Rows:
     with terminal([WORKBENCH], root) as term:
         term.wait(" PASS ", 300)
         term.settle(3)
-        panes = [("2", "changed"), ("1", "margin"), ("5", " cases · ")]
+        panes = [("2", "→ candidate"), ("1", "margin"), ("5", "what is wrong")]
         first = [term.key(*pane) for pane in panes]
         yield "first visit to Diff and to Cases", first[::2]
         yield "switch pane", [term.key(*pane) for pane in panes * (ROUNDS // 2)]

@@ -14,6 +14,7 @@ import polars as pl
 from benchmarks.terminal import terminal
 from benchmarks.timing import WORKBENCH
 
+FINE_RIGHT = "\x1b[1;5C"
 SUITE = """cases = "cases/set.parquet"
 label = "truth"
 score = {positive = "yes", threshold = 0.5}
@@ -114,11 +115,11 @@ def screen(root: Path) -> None:
             term.drain(0.15)
         print(f"key to screen        {spread(steps)} (target 50 ms)")
         for held in (30, 300):
-            press("=0.1\r", "at threshold 0.1 ")
+            press("e0.1\r", "at threshold 0.1 ")
             for _ in range(held - 1):
-                os.write(term.ours, b".")
+                os.write(term.ours, FINE_RIGHT.encode())
                 term.drain(1 / KEYS_A_SECOND)
-            lag = press(".", f"at threshold {(100 + held) / 1000} ")
+            lag = press(FINE_RIGHT, f"at threshold {(100 + held) / 1000} ")
             print(f"held for {held:3} repeats the last is on screen {lag * 1000:.0f} ms after its key")
 
 

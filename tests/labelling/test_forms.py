@@ -202,7 +202,7 @@ async def test_the_pane_fixes_and_dismisses(author):
         user.types("m")
         await user.sees("Moved L to dev", "from UNDECIDED to FAIL", "Duplicates: 1 case")
         await user.chooses("Dismiss, with a reason")
-        await user.sees("reason")
+        await user.sees("Dismiss 1 finding")
         user.types("known", "<enter>")
         await user.sees("Dismissed: 1")
     assert {row["id"] for row in rows(author) if row["split"] == "holdout"} == {"H1", "H2", "H3", "H4"}

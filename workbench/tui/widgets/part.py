@@ -11,7 +11,7 @@ from workbench.tui.text import content
 
 _LEAST_SPARE = 5
 """A spare part is left out if it would get fewer rows than this."""
-_RULE_ENDS = 6
+_RULE_ENDS, _BETWEEN = 6, " · "
 
 
 class Part(Widget):
@@ -39,9 +39,12 @@ class Part(Widget):
 
     def _draw_rule(self) -> None:
         heading = " " + self._heading + " " if self._heading else Content()
-        gap = self.outer_size.width - _RULE_ENDS - heading.cell_length - self._note.cell_length
-        if self._note and gap > 0:
-            heading += Content.styled("─" * gap, "$foreground 20% not bold") + " " + self._note + " "
+        room, note = self.outer_size.width - _RULE_ENDS - heading.cell_length, self._note
+        # A note that does not fit loses its first parts.
+        while note.cell_length >= room and _BETWEEN in note.plain:
+            note = note[note.plain.index(_BETWEEN) + len(_BETWEEN) :]
+        if note and note.cell_length < room:
+            heading += Content.styled("─" * (room - note.cell_length), "$foreground 20% not bold") + " " + note + " "
         self.border_title = heading or None
 
     def on_resize(self) -> None:
