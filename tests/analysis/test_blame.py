@@ -1,5 +1,6 @@
 import json
 import random
+import sys
 from itertools import combinations
 
 import pytest
@@ -357,3 +358,16 @@ def test_each_added_rule_has_its_commit_although_a_later_one_changed_the_layout(
     project.commit("Indent")
     commits = {edit.summary: edit.commit.subject for edit in blamed(path).blame.edits}
     assert commits == {"+ soup": "One", "+ soups": "Two", "− apple": "Three"}
+
+
+def test_a_program_that_does_not_load_without_an_edit_is_not_started_for_every_case(project, tmp_path_factory):
+    starts = tmp_path_factory.mktemp("log") / "starts"
+    serve = f'import json, sys\nopen({str(starts)!r}, "a").write("x")\n'
+    serve += "%s\nfor line in sys.stdin:\n    print(json.dumps(%s))\n"
+    project.write("serve.py", serve % ("", '"veg"'))
+    path = project.notes(NO_WORSE, cases=veg(*(f"leek {number}" for number in range(20))))
+    project.replace(path, f'python = "{RULES}:predict"', f'command = [{json.dumps(sys.executable)}, "-S", "serve.py"]')
+    project.commit()
+    project.write("serve.py", serve % ('KIND = "fruit"', "KIND"))
+    [edit] = blamed(path).blame.edits
+    assert len(edit.broke) == 20 > len(starts.read_text())

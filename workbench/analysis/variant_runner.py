@@ -23,6 +23,7 @@ from workbench.systems.forks import ForkedWorkers, ForkPool
 from workbench.systems.kinds import source_for
 from workbench.systems.live import LiveSource
 from workbench.systems.source import PRESENT, Cancelled, Job, Request, Setup, Source, digests_of
+from workbench.systems.worker.answer_rows import ERROR
 from workbench.systems.working_copy import Overlay
 
 SPARE_SECONDS, SLOWER = 5.0, 10
@@ -61,13 +62,20 @@ class VariantRunner:
     def _path_of(self, name: str) -> Path:
         return Path(os.path.normpath(self.run.plan.suite.root / name))
 
-    def answers(self, files: ChangedFiles, rows: pl.Series, job: Job) -> pl.DataFrame:
+    def answers(self, files: ChangedFiles, rows: pl.Series, job: Job, needs_first: bool = False) -> pl.DataFrame:
         """The variant's answers to some cases, in the form that `Source.answers` gives."""
         whole_run = self.run.answers["candidate"].pace * len(self.run.request.cases) * self.run.request.attempts
         seconds = float("inf") if self.setup.system.is_paid else SPARE_SECONDS + SLOWER * whole_run
         try:
             with self._started(files) as source:
-                return self._ask(source, rows, with_time_limit(job, seconds))
+                timed = with_time_limit(job, seconds)
+                if not (needs_first and self.setup.system.command and len(rows) > 1):
+                    return self._ask(source, rows, timed)
+                # A program that does not load would be started again for every case.
+                first = self._ask(source, rows.head(1), timed)
+                if ERROR in first and first[ERROR].is_not_null().all():
+                    raise Unusable("it does not load")
+                return pl.concat([first, self._ask(source, rows.slice(1), timed)], how="diagonal")
         except Cancelled:
             job.check()
             raise Unusable("it hangs") from None

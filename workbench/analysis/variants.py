@@ -55,6 +55,8 @@ class Variant(Struct, frozen=True):
     files: ChangedFiles
     rows: Sequence[int] | pl.Series | None = None
     """The row numbers of the cases to run. None means every case."""
+    needs_first: bool = False
+    """Whether a program that gives no answer to the first of these cases is taken not to load."""
 
 
 class VariantResult(Struct, frozen=True):
@@ -134,7 +136,7 @@ class Variants(AbstractContextManager["Variants"]):
             if control and is_paid:
                 self._check_control(unchecked, control, start_control, job)
             pending = deque(
-                (own, pool.submit(self._ask, it.files, own, asking)) for it, own in zip(variants, rows, strict=True)
+                (own, pool.submit(self._ask, it, own, asking)) for it, own in zip(variants, rows, strict=True)
             )
             if control and not is_paid:
                 self._check_control(unchecked, control, start_control, job)
@@ -205,10 +207,10 @@ class Variants(AbstractContextManager["Variants"]):
         finally:
             self._idle.put(runner)
 
-    def _ask(self, files: ChangedFiles, rows: pl.Series, job: Job) -> _Asked:
+    def _ask(self, variant: Variant, rows: pl.Series, job: Job) -> _Asked:
         try:
             with self._runner() as runner:
-                return runner.answers(files, rows, job)
+                return runner.answers(variant.files, rows, job, variant.needs_first)
         except Unusable as error:
             return str(error)
 

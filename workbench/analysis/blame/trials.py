@@ -1,7 +1,7 @@
 """Runs the candidate with some of its edits undone. An edit is the index of its main part, and a case is its row."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 from workbench.analysis.blame.edits import first_edits, undone_files
@@ -37,9 +37,12 @@ class EditTrials:
         parts = {self.parts[at] for edit in edits for at in self.edits[edit]}
         return undone_files(self.since.files, self.variants.files, parts)
 
-    def run(self, trials: Iterable[tuple[Iterable[int], Sequence[int]]]) -> Iterator[VariantResult]:
+    def run(self, trials: Iterable[tuple[Collection[int], Sequence[int]]]) -> Iterator[VariantResult]:
         """Each trial is some edits to undo, and the cases to run."""
-        variants = [Variant(partial(self.files_without, edits), rows) for edits, rows in trials]
+        variants = []
+        for edits, rows in trials:
+            needs_first = bool(edits and rows and self.answered[rows[0]])
+            variants.append(Variant(partial(self.files_without, edits), rows, needs_first))
         return self.variants.run(variants, self.job)
 
     def verdicts(self, sets: Sequence[Iterable[int]]) -> Iterator[tuple[int, Verdict]]:
@@ -74,6 +77,7 @@ class EditTrials:
         results = self.run((removal.rules, removal.cases) for removal in removals)
         for removal, result in zip(removals, results, strict=True):
             if result.failure:
+                self.crashed_on.update(removal.cases[:1])
                 yield Observation({}, removal.cases)
                 continue
             crashes = self.crashes(result)
