@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock
 
-.PHONY: run test pytest lint mutants docs bench real-model lock
+.PHONY: run test pytest lint mutants docs snapshots screenshots bench real-model lock
 
 run: .venv/run
 	$(BIN)/workbench demo
@@ -25,6 +25,12 @@ mutants: .venv/dev
 
 docs: .venv/dev
 	$(BIN)/python docs/tables.py
+
+snapshots: .venv/dev
+	UPDATE_SNAPSHOTS=1 $(BIN)/pytest -q tests/screen/test_snapshots.py
+
+screenshots: .venv/dev
+	$(BIN)/python docs/screenshot.py
 
 bench: .venv/dev .venv-peers/ready
 	$(BIN)/python -m benchmarks

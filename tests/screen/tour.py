@@ -1,5 +1,8 @@
 """Walks through every view and dialog. Each tour starts the app once, and yields a name at each stop."""
 
+import json
+from pathlib import Path
+
 
 async def tickets(seen):
     yield "gate"
@@ -17,6 +20,7 @@ async def tickets(seen):
     for key, name in {
         "full_stop": "menu",
         "u": "patch",
+        "F": "fix",
         "enter": "case",
         "ctrl+p": "palette",
         "question_mark": "help",
@@ -62,6 +66,8 @@ async def tickets(seen):
     await seen.until(lambda: seen.app.screen is seen.app.main)
     await seen.press("6")
     yield "hygiene"
+    await seen.press("right_square_bracket")
+    yield "holdout-size"
     await seen.press("7")
     yield "history"
     await seen.choose("Record a release decision")
@@ -96,6 +102,22 @@ async def escalation(seen):
 async def voice(seen):
     await seen.press("2")
     yield "entities-diff"
+    await seen.choose("Switch to another suite")
+    await seen.sees("open now")
+    yield "suites"
+    await seen.press("escape")
+
+    cases = Path("cases/voice.jsonl")
+    dev = next(case for case in map(json.loads, cases.read_text().splitlines()) if case["split"] == "dev")
+    copy = dev | {"id": "copy", "intent": "refund", "text": f"{dev['text']} please"}
+    cases.write_text(f"{cases.read_text()}{json.dumps(copy)}\n")
+    await seen.press("6")
+    await seen.sees("Near-conflicts")
+    await seen.press("j")
+    yield "hygiene-pair"
+    Path("candidates/voice.py").write_text("def predict(text:\n")
+    await seen.says("ERROR")
+    yield "error"
 
 
 async def assistant(seen):

@@ -14,6 +14,7 @@ from workbench.analysis.rules.why import answer_without_rules
 from workbench.base.errors import InputError
 from workbench.cases.kinds import NONE
 from workbench.cases.load import as_cases, input_roots
+from workbench.result import veil_values
 from workbench.result.redact import QUOTATION
 from workbench.result.themes import Theme
 from workbench.result.traffic import Flow, Share, TrafficSummary
@@ -55,7 +56,7 @@ class TrafficStudy:
     def summary(self, examples: int = 3) -> TrafficSummary:
         run, label = self.run, self.own.suite.spec.label
         shares = self._shares() if label else []
-        return TrafficSummary(
+        summary = TrafficSummary(
             file=run.traffic.file,
             in_file=run.traffic.total,
             inputs=len(run.traffic.cases),
@@ -68,6 +69,7 @@ class TrafficStudy:
             label=label,
             themes=self._themes(),
         )
+        return veil_values.veiled(summary, self._holdout)
 
     def _themes(self) -> list[Theme]:
         traffic, comparison = self.run.traffic, self.run.comparison
@@ -146,8 +148,7 @@ class TrafficStudy:
         flows, traffic = self.flows, self.run.traffic
         readable = [rows.filter(~traffic.veiled[rows]) for rows in flows["rows"]]
         chosen = pl.concat([pl.Series(dtype=pl.UInt32), *(rows.head(examples) for rows in readable)])
-        texts = iter(self._holdout.redacted(input_texts(self.own.suite, traffic.cases.values[chosen])))
-        flows = flows.with_columns(self._holdout.redacted(flows[side]).alias(side) for side in ("old", "new"))
+        texts = iter(input_texts(self.own.suite, traffic.cases.values[chosen]))
         return [
             Flow(old, new, len(rows), name, len(rows) - len(shown), list(islice(texts, min(examples, len(shown)))))
             for (name, old, new, rows), shown in zip(flows.iter_rows(), readable, strict=True)
@@ -161,7 +162,6 @@ class TrafficStudy:
 
         if (name := self.own.cases.kind().shown(self._fallback)) is None:
             return None
-        [name] = self._holdout.redacted(pl.Series([name]))
         return Share(name, share(self.run.old) if self.run.old else None, share(self.run.new))
 
     def _shares(self) -> list[Share]:
@@ -170,7 +170,7 @@ class TrafficStudy:
         def counted(fields: pl.DataFrame) -> dict[str, float]:
             answers = fields.to_series().fill_null("–")
             counts = self._labels_in(answers)["label"].value_counts(sort=True).head(10 * _MOST_FLOWS)
-            return dict(zip(self._holdout.redacted(counts["label"]), counts["count"] / len(answers), strict=True))
+            return dict(zip(counts["label"], counts["count"] / len(answers), strict=True))
 
         after, before = counted(self.run.new.fields), counted(self.run.old.fields) if self.run.old else {}
         shares = [Share(it, before.get(it, 0.0) if before else None, after.get(it, 0.0)) for it in after | before]

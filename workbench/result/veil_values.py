@@ -17,8 +17,8 @@ _WITHOUT_TEXT = (type(None), int, float, range, Enum, Path, Result)
 """A `Result` is veiled already."""
 
 
-def veiled(value: T, holdout: HoldoutTexts, result: Result) -> T:
-    """The value, with each text inside it redacted. The result's own ids and labels stay, since they name things.
+def veiled(value: T, holdout: HoldoutTexts, result: Result | None = None) -> T:
+    """The value, with each text inside it redacted. A `result`'s ids and labels stay, since they name things.
 
     A function is left as it is, which is how an analysis offers a write that needs the exact text.
     """
@@ -34,8 +34,10 @@ def veiled(value: T, holdout: HoldoutTexts, result: Result) -> T:
     if changed.is_empty():
         return value
 
-    names = pl.concat([result.cases.ids, pl.Series(result.gate.evidence.classes.labels, dtype=pl.String)])
-    shown = dict(changed.filter(~pl.col("text").is_in(names.implode())).rows())
+    if result:
+        names = pl.concat([result.cases.ids, pl.Series(result.gate.evidence.classes.labels, dtype=pl.String)])
+        changed = changed.filter(~pl.col("text").is_in(names.implode()))
+    shown = dict(changed.rows())
     return cast(T, _Mapper(lambda text: shown.get(text, text)).mapped(value))
 
 
