@@ -37,6 +37,8 @@ class Tree:
         self._copies = Copies(str(self.base), str(project))
         self.home = self.copy_of(project)
         self.home.mkdir(parents=True, exist_ok=True)
+        self._temporary = self.copy_of(self.base.parent)
+        """The tree's own version of the folder for temporary files, where code may keep a cache."""
         self.shared: set[Path] = set()
         self._packages: dict[tuple[str, ...], list[str]] = {}
         """For some programs, the folders of the tree that they import from in place of installed packages."""
@@ -58,14 +60,14 @@ class Tree:
         if programs not in self._packages:
             packages = filter(self._imports_from_tree, repository_packages(self.project, library_folders(programs)))
             self._packages[programs] = [str(self.copy_of(package.import_folder)) for package in packages]
-        temporary = self.copy_of(Path(tempfile.gettempdir()).resolve())
-        self._make_folder(temporary)
+        if not self._temporary.is_dir():
+            self._make_folder(self._temporary)
         return {
             "base": str(self.base),
             "project": str(self.project),
             "made": self._made - _CLOCK_LAG_NS,
             "lazy": self.lazy,
-            "temporary": str(temporary),
+            "temporary": str(self._temporary),
             "shared": [str(path) for path in self.shared],
             "packages": self._packages[programs],
         }

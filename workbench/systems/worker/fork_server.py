@@ -11,7 +11,7 @@ from contextlib import suppress
 from json import dumps, loads
 from typing import NoReturn
 
-from . import host, landlock, observer
+from . import host, landlock, observer, program  # noqa: F401 - Each worker would otherwise import `program`.
 
 
 class Server:

@@ -50,21 +50,24 @@ class Hooks:
         """None if a variable has been set since the environment was last compared."""
         self._cached_code = SourceFileLoader.get_code
 
-    def install(self) -> None:
-        for folder in sys.path:
-            if os.path.basename(folder) in LIBRARY_FOLDERS:  # What was preloaded from there has not been seen.
-                self.tracker.note(Seen.LIBRARY, os.path.join(folder, "*"))
+    def change_loading(self) -> None:
+        """From now on, the project's modules are compiled from their source, and found in the tree if there is one."""
         if self.tracker.tree:
             _redirect_open(self.paths)
             _redirect_imports(self.paths, self.tracker.tree["packages"])
         if self.observed:
             _look_for_libraries_unseen(self.tracker.tree["base"] if self.tracker.tree else None)
-        self._environment = dict(os.environ)
 
         def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
             return self._code(loader, name)
 
         SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
+
+    def note_files(self) -> None:
+        for folder in sys.path:
+            if os.path.basename(folder) in LIBRARY_FOLDERS:  # What was preloaded from there has not been seen.
+                self.tracker.note(Seen.LIBRARY, os.path.join(folder, "*"))
+        self._environment = dict(os.environ)
         sys.meta_path.append(self)
         sys.addaudithook(self._audit)
 

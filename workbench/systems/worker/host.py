@@ -109,10 +109,14 @@ class Host:
             observed = observer.observe_me(self.channel, settings, self.notes)
         if tree and tree["lazy"] and not observed:
             sys.exit("the kernel no longer shows which files are used")
-        self.send(type="Started", observed=observed, confined=confined)
+        is_variant = self.settings["is_variant"]
+        if not is_variant:
+            self.send(type="Started", observed=observed, confined=confined)
         # Only the observer makes copies.
         hooks = Hooks(Tracker({**settings, "tree": tree and {**tree, "lazy": False}}, self.notes), observed)
-        hooks.install()
+        hooks.change_loading()
+        if not (is_variant and observed):
+            hooks.note_files()
         return hooks
 
     def ask(self, inputs: list[Any]) -> None:

@@ -90,6 +90,10 @@ class ProjectPaths:
     def is_project(self, path: str) -> bool:
         return is_inside(path, self.home) and not self.is_installed(path)
 
+    def is_in_installation(self, path: str) -> bool:
+        """Whether a file is part of Python, of a program that has been run, or of the operating system."""
+        return path.startswith(self._installed) or is_system_file(path, self.project)
+
     def is_installed(self, path: str) -> bool:
         if _IN_SKIPPED_FOLDER.search(path) or (path + os.sep).startswith(self._installed):
             return True

@@ -37,6 +37,8 @@ class Tracker:
 
     def saw(self, use: Use, name: str) -> None:
         """Takes note of a file that is about to be used. Raises OSError if that must not happen."""
+        if use in (Use.LOOK, Use.READ) and self._is_plainly_installed(name):
+            return
         path = os.path.normpath(name)
         if use is Use.RUN:
             self.paths.add_program(path)
@@ -50,6 +52,13 @@ class Tracker:
             self._saw_library(path)
         elif self.paths.is_project(path) or os.pardir in name.split(os.sep) or self._is_data_elsewhere(path):
             self._saw_input(use, path)
+
+    def _is_plainly_installed(self, name: str) -> bool:
+        """A quick test that most calls pass, as a program starts. A library is noted by the slower way, once."""
+        if ".." in name or "node_modules" in name or (self._copies and name.startswith(self._copies.base)):
+            return False
+        library = library_of(name) if "-packages/" in name else None
+        return (Seen.LIBRARY, library) in self._noted if library else self.paths.is_in_installation(name)
 
     def _where_it_leads(self, copies: Copies, use: Use, name: str) -> str:
         """Follows the links on a path, and copies what the tree lacks for this use."""
