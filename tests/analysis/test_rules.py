@@ -372,3 +372,36 @@ def test_a_case_that_varies_by_itself_counts_for_no_rule(project):
     report = json.loads(project.run("rules", "--json").stdout)
     named = {case for it in report["rules"] if it["line"] == 2 for case in it["helps"] + it["hurts"]}
     assert named == {"c1", "c2"} and report["varying"]
+
+
+def test_a_suggested_record_has_only_the_fields_in_use_and_keeps_the_list_sorted(project):
+    code = """import json, pathlib
+ROWS = json.loads(pathlib.Path(__file__).with_name("w.json").read_text())
+
+
+def predict(text):
+    return "veg" if any(row["pattern"] in text and row["on"] for row in ROWS) else "other"
+"""
+    names = ["bean", "beet", "chard", "leek", "okra", "onion", "swede", "yam"]
+    records = [{"about": f"All about the {it}", "pattern": it, "on": True, "seen": [f"a {it}"]} for it in names]
+    rows = [
+        *((f"{it} kale", "veg") for it in ("raw", "my", "old")),
+        ("a leek", "veg"),
+        ("a yam", "veg"),
+        ("a", "other"),
+    ]
+    project.notes(code=code, cases=with_holdout(*rows))
+    project.write("candidates/w.json", json.dumps(records, indent=2))
+    project.run("rules", "--suggest", "1", "--apply")
+    records.insert(3, {"pattern": "kale", "on": True})
+    assert project.read("candidates/w.json") == json.dumps(records, indent=2)
+
+
+def test_the_screen_uses_what_the_command_has_measured(project, monkeypatch):
+    suite = project.notes(code=SHOP, cases=SHOP_CASES)
+    project.run("rules")
+    monkeypatch.delattr(Variants, "run")
+    with Pipeline(suite, every_split=True) as pipeline:
+        run = pipeline.gate(pipeline.read_suite(), Job())
+        with Variants(run, pipeline.forks) as variants:
+            assert by_text(Trials(RuleSet(run, variants.files), variants, Job()))["pear"].hurts == [1]

@@ -16,7 +16,8 @@ from workbench.reports.layout import ReportTable, paint, paragraphs, patch_lines
 from workbench.reports.tables.rules import RULES, SUGGESTIONS, in_quotes, rule_words
 from workbench.reports.tables.table import report_table
 
-NO_RULES = "No rules were found in the files that the candidate reads."
+NO_RULES = "No rules were found in the files that the candidate was seen to read."
+NAME_THEM = "If they are elsewhere, name the file in the suite's `rules`, and under [candidate] in `watch`."
 NO_REASON = "no rule decided this answer"
 UNCHECKED = "The measuring was stopped. These figures were seen in one run, and not all were checked by another."
 HEADINGS: dict[RuleStatus, tuple[str, str | None]] = {
@@ -87,11 +88,12 @@ def _rule_data(rule: Rule) -> dict[str, object]:
     return {"file": rule.file, "line": rule.line, "text": rule.text}
 
 
-def _effect_data(rule_set: RuleSet, effect: Effect) -> dict[str, object]:
+def _effect_data(rule_set: RuleSet, effect: Effect, idle: list[Section]) -> dict[str, object]:
     return _rule_data(effect.rule) | {
         "section": effect.rule.section,
         "label": effect.label,
         "status": effect.status,
+        "idle": section_of(effect.rule) in idle,
         "matches": None if effect.matches is None else len(effect.matches),
         "right": effect.right,
         "helps": rule_set.ids(effect.helps),
@@ -108,7 +110,9 @@ def rules_data(rule_set: RuleSet, measurement: Measurement, unguarded: bool = Fa
         "format": 1,
         "complete": measurement.is_complete,
         "cases": rule_set.cases.height,
-        "rules": [_effect_data(rule_set, it) for it in measurement.effects if it.unguarded or not unguarded],
+        "rules": [
+            _effect_data(rule_set, it, measurement.idle) for it in measurement.effects if it.unguarded or not unguarded
+        ],
         "idle": [{"file": it.file, "section": it.name} for it in measurement.idle],
         "skipped": measurement.skipped,
         "varying": rule_set.ids(measurement.varying),
@@ -145,7 +149,7 @@ def _not_measured(measurement: Measurement) -> list[str]:
 
 def rules_text(rule_set: RuleSet, measurement: Measurement, limit: int, width: int | None = None) -> str:
     if not measurement.effects:
-        return paragraphs([NO_RULES], _not_measured(measurement))
+        return paragraphs([NO_RULES, NAME_THEM], _not_measured(measurement))
     cases = count(rule_set.cases.height, "dev or must-pass case", "dev and must-pass cases")
     top = [paint(f"{rules_summary(measurement)}, on {cases}", "bold")]
     if not measurement.is_complete:
@@ -158,6 +162,8 @@ def rules_text(rule_set: RuleSet, measurement: Measurement, limit: int, width: i
         notes.append("--unguarded lists them.")
     if measurement.whole_words:
         notes.append(whole_words_note(measurement))
+    if any(effect.label is None and effect.matches for effect in listed[:limit]) and measurement.is_complete:
+        notes.append("`gives` and `right` are empty where neither the code nor the runs show one label for a rule.")
     measured = [effect for effect in listed if effect.status != "waiting"]
     return paragraphs(top, _listing(measured, limit, width), notes, _not_measured(measurement))
 

@@ -1,8 +1,10 @@
 """Steps that add a phrase. The phrases are chosen by estimates, and what each does is then counted by running it."""
 
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import pairwise
 
 import polars as pl
 from msgspec import Struct
@@ -12,6 +14,8 @@ from workbench.analysis.fix.draft import Attempt, Draft
 from workbench.analysis.fix.phrases import LEAST_SUPPORT, Precedence, doubt, phrase_table, shared_phrases, whole_texts
 from workbench.analysis.fix.steps import Proposal, Step
 from workbench.analysis.rules.edit import beside, parts_of
+from workbench.analysis.rules.effects import Section, section_of
+from workbench.analysis.rules.extras import unused_fields, without_fields
 from workbench.analysis.rules.measure import measure
 from workbench.analysis.rules.model import Needle, Rule
 from workbench.analysis.rules.places import Place, places
@@ -20,6 +24,7 @@ from workbench.analysis.rules.rule_set import AnswerField, RuleKey, RuleSet
 FIRST_TRIED, THEN_TRIED, TRIED_AGAIN = 48, 24, 8
 """How many phrases are run: at first, and then new ones and earlier ones for each later draft."""
 PHRASES_FOR_A_CASE = 2
+_FEWEST_SORTED = 8
 _KEY = pl.concat_str("phrase", "label", separator="\n")
 
 
@@ -40,6 +45,7 @@ class Adder:
         self.precedence = Precedence()
         self.worth: dict[str, float] = {}
         """For each phrase and label, its worth when it was last run."""
+        self._unused: dict[Section, frozenset[str]] = {}
         self._draft: Draft | None = None
         self._phrase_of: dict[Step, tuple[str, str]] = {}
         """The lower-case phrase and the field of each step that was proposed."""
@@ -144,11 +150,26 @@ class Adder:
             # In an ordered table, an exception is a copy of the guilty rule that stands above it with another label.
             above = [Place(rule, is_above=True) for rule in culprits if rule.slot and rule.slot.label]
             for place in [*self.places.get(label, ()), *above[:2]]:
-                step = _adding(draft.rule_set, place, phrase, label)
+                step = self._adding(draft.rule_set, place, phrase, label)
                 is_exception = place.is_above or any(rule.text.lower() in phrase for rule in culprits)
                 step = replace(step, kind="exception" if is_exception else "add", doubt=unsure)
                 self._phrase_of[step] = phrase, field
                 yield step
+
+    def _adding(self, rule_set: RuleSet, place: Place, phrase: str, label: str) -> Step:
+        rule = place.rule
+        written = phrase.upper() if rule.text.isupper() else phrase
+        rewrite = partial(_written_beside, written, label, place.is_above, self._unused_fields(rule))
+        needles = (Needle(phrase, False),)
+        return Step("add", rule.file, rule.line, "", (written,), label, (), rule_set.keys[rule], rewrite, needles)
+
+    def _unused_fields(self, rule: Rule) -> frozenset[str]:
+        """A description or a list of examples is about the rule that is copied, and would be false of the new one."""
+        section = section_of(rule)
+        if section not in self._unused:
+            rules = [it for it in self.original.rule_set.rules if section_of(it) == section]
+            self._unused[section] = unused_fields(self.original, rules) if rules else frozenset()
+        return self._unused[section]
 
     def learn(self, attempt: Attempt) -> None:
         """Notes what a phrase was worth, and which answers it could override."""
@@ -166,6 +187,10 @@ class Adder:
     def unplaced(self, draft: Draft, targets: set[int], most: int) -> list[FailureGroup]:
         """The shared phrases whose label has no rule yet, so that there is no place to write them."""
         left = self.shared(draft, targets).filter(~col("label").is_in(list(self.places)), col("promise") > 0)
+        # If a rule has the phrase already, that rule is what takes these cases, and a new one is not the cure.
+        texts = [rule.text.lower() for rule in draft.rule_set.rules if len(rule.text) > 2]
+        left = left.head(most * 100)
+        left = left.filter([not any(it in text or text in it for text in texts) for it in left["phrase"]])
         failing = self.fields.filter(~col("right")).select("case", "field", "label")
         cases = left.head(most * 10).with_row_index().join(self.phrases.select("case", "phrase"), on="phrase")
         groups = cases.join(failing, on=failing.columns).group_by("index", "phrase", "label").agg(col("case").sort())
@@ -188,16 +213,24 @@ def is_mostly_new(cases: Sequence[int], taken: set[int]) -> bool:
     return 2 * len(set(cases) - taken) > len(cases)
 
 
-def _adding(rule_set: RuleSet, place: Place, phrase: str, label: str) -> Step:
-    rule = place.rule
-    written = phrase.upper() if rule.text.isupper() else phrase
-    rewrite = partial(_written_beside, written, label, place.is_above)
-    needles = (Needle(phrase, False),)
-    return Step("add", rule.file, rule.line, "", (written,), label, (), rule_set.keys[rule], rewrite, needles)
-
-
-def _written_beside(phrase: str, label: str, is_above: bool, rule_set: RuleSet, rule: Rule) -> dict[str, str]:
+def _written_beside(
+    phrase: str, label: str, is_above: bool, unused: frozenset[str], rule_set: RuleSet, rule: Rule
+) -> dict[str, str]:
+    sources = rule_set.sources
     if rule.slot is None:
-        rule = [part for part in parts_of(rule_set.sources, rule) if part.slot][-1]
-    has_own_label = rule.slot is not None and rule.slot.label is not None
-    return beside(rule_set.sources, rule, phrase, label if has_own_label else None, is_above)[0]
+        parts = [part for part in parts_of(sources, rule) if part.slot]
+        return beside(sources, parts[-1], phrase)[0]
+    place = None if is_above else _place_in_order(rule_set, rule, phrase)
+    also = without_fields(sources[rule.file], rule, unused)
+    return beside(sources, rule, phrase, label if rule.slot.label else None, is_above, place=place, also=also)[0]
+
+
+def _place_in_order(rule_set: RuleSet, rule: Rule, phrase: str) -> int | None:
+    """Where the phrase belongs if the rule's list is in alphabetical order, but for a few exceptions."""
+    members = [it for it in rule_set.rules if it.series is rule.series]
+    texts = [it.text.casefold() for it in members]
+    out_of_order = sum(first > second for first, second in pairwise(texts))
+    if len(members) < _FEWEST_SORTED or out_of_order > len(members) // 20:
+        return None
+    at = bisect(texts, phrase.casefold())
+    return members[at - 1].index + 1 if at else members[0].index

@@ -68,8 +68,8 @@ def find_fix(
         if run.result.verdict != "fail":
             return _found(search.draft, search.goal, notes, real=(run.result.verdict, run.result.gate.problems))
         seconds = seconds or max(SECONDS, RUNS * run.answers["candidate"].pace * trials.rule_set.cases.height)
-        is_complete = _searched(search, seconds, lambda: so_far(_found(search.draft, search.goal, notes, False)))
-        draft, goal = search.draft, search.goal
+        is_complete = _searched(search, seconds, lambda: so_far(_found(search.best, search.goal, notes, False)))
+        draft, goal = search.best, search.goal
         varying = trials.rule_set.ids(sorted(goal.readable.intersection(variants.varying)))
         if varying:
             notes.append(f"The candidate's answers vary from run to run, so no step counts {some(varying, 5)}.")

@@ -106,6 +106,9 @@ def shared_phrases(phrases: pl.DataFrame, outcomes: pl.DataFrame, precedence: Pr
         + (with_rules.sum().over(of_phrase) - so_far) * precedence.rate("after")
         + (passing - with_rules).sum().over(of_phrase) * precedence.rate("nowhere")
     )
+    # A word such as "with" has every label about as often as any text does. It may fix cases, but it tells nothing.
+    usual = outcomes.group_by("field", "label").agg(usual=pl.len() / outcomes["case"].n_unique())
+    telling = pl.min_horizontal(1.5 * col("usual"), (1 + col("usual")) / 2)
     counts = (
         phrases.join(outcomes, on="case")
         .group_by(*of_phrase, "label")
@@ -122,7 +125,10 @@ def shared_phrases(phrases: pl.DataFrame, outcomes: pl.DataFrame, precedence: Pr
             share=col("support") / (col("support").sum().over(of_phrase) + _UNSEEN),
             at_risk=pl.when(placed).then(at_risk).otherwise(passing.sum().over(of_phrase) - passing),
         )
-        .filter(col("size") >= LEAST_SUPPORT, col("share") >= LEAST_SHARE)
+        .join(phrases.group_by("phrase").len("cases"), on="phrase")
+        .with_columns(precision=col("support") / col("cases"))
+        .join(usual, on=["field", "label"], nulls_equal=True)
+        .filter(col("size") >= LEAST_SUPPORT, col("share") >= LEAST_SHARE, col("precision") >= telling)
     )
     promise = col("winnable") - col("at_risk") - doubt(col("winnable"), col("share"), col("stem"))
     ordered = counts.with_columns(promise=promise.round(6)).sort(-col("promise"), "rank", "phrase", "label")

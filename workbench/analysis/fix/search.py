@@ -1,6 +1,8 @@
 """The search for a patch. It proposes many steps, runs each, takes the best few, and checks those on every case."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Literal
 
 from workbench.analysis.fix.adding import Adder, is_mostly_new
 from workbench.analysis.fix.culprits import Culprits
@@ -16,23 +18,47 @@ GAINS_AT_ONCE = 4
 FEW_TARGETS = 40
 """Up to this many urgent cases, phrases are sought for each single one."""
 
+Steps = Literal["any", "undo", "add"]
+
 
 class Search:
-    """`draft` is always a patch whose figures were checked on every readable case, so it may be stopped at any time."""
+    """It may be stopped at any time, since the figures of `best` have always been checked on every readable case."""
 
-    def __init__(self, start: Draft, goal: Goal, undoer: Undoer | None = None, only_adds: bool = False) -> None:
-        self.draft, self.goal, self.undoer, self.only_adds = start, goal, undoer, only_adds
+    def __init__(self, start: Draft, goal: Goal, undoer: Undoer | None = None, steps: Steps = "any") -> None:
+        self.draft, self.goal, self.undoer, self.steps = start, goal, undoer, steps
+        self.undone: Draft | None = None
+        """The patch that only undoes edits."""
         self.adder = Adder(start)
         self.everywhere = False
         """Whether a step has acted on inputs that do not contain its text. Each is then run on every case."""
 
     def run(self) -> Iterator[None]:
         """Yields whenever the draft has changed."""
+        if self.undoer:
+            yield from self._undo_only()
         for stage in self.goal.stages():
             yield from self.complete(stage)
         while self.undoer and self.goal.failing_rows(self.draft) and self._undo_blindly(self.undoer):
             yield
         yield from self._drop_needless()
+
+    @property
+    def best(self) -> Draft:
+        """The search's own draft, unless plain undoing has done better so far."""
+        if self.undone is None:
+            return self.draft
+        return min(self.draft, self.undone, key=lambda it: (self.goal.faults(it), -len(it.passing), len(it.counted)))
+
+    def _undo_only(self) -> Iterator[None]:
+        """Undoing the guilty edits is quick, and so gives a first patch in case the time runs out."""
+        start, self.steps = self.draft, "undo"
+        try:
+            for stage in islice(self.goal.stages(), 2):
+                for _ in self.complete(stage):
+                    self.undone = self.draft
+                    yield
+        finally:
+            self.draft, self.steps = start, "any"
 
     def complete(self, stage: Stage) -> Iterator[None]:
         while len(self.draft.counted) < stage.most_steps:
@@ -58,9 +84,9 @@ class Search:
         draft, found = self.draft, list[Proposal]()
         if self.undoer:
             found += self.undoer.proposals(draft, targets)
-        if not draft.rule_set.rules:
+        if self.steps == "undo" or not draft.rule_set.rules:
             return found
-        if self.only_adds:
+        if self.steps == "add":
             return self.adder.for_many(draft, targets)
         is_pressing = stage.is_urgent and len(targets) <= FEW_TARGETS
         barred = self.goal.must_pass | targets if is_pressing else self.goal.must_pass

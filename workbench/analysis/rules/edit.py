@@ -70,11 +70,19 @@ def _end_of(source: str, series: Series) -> int:
 
 
 def beside(
-    sources: Mapping[str, str], rule: Rule, phrase: str, label: str | None = None, before: bool = False
+    sources: Mapping[str, str],
+    rule: Rule,
+    phrase: str,
+    label: str | None = None,
+    before: bool = False,
+    *,
+    place: int | None = None,
+    also: Iterable[Replacement] = (),
 ) -> tuple[dict[str, str], int]:
     """Writes a copy of the rule after it or before it, to match a literal phrase. Also gives the copy's line.
 
-    The rule needs a slot. The copy can be given another `label` only if that slot has a label.
+    The rule needs a slot. The copy can be given another `label` only if that slot has a label. With `place`, it goes
+    before that member of the series instead. `also` are further changes to the rule's text, for the copy alone.
     """
     slot = rule.slot
     assert slot
@@ -82,7 +90,7 @@ def beside(
     part, new = slot.part, phrase
     if rule.kind == "pattern":
         part, new = _inside_word_boundaries(slot), _as_pattern(phrase)
-    changes = [rewritten(source, slot.string, part, new)]
+    changes = [rewritten(source, slot.string, part, new), *also]
     if label is not None and label != rule.label:
         assert slot.label
         changes.append(_whole(source, slot.label, label))
@@ -93,7 +101,9 @@ def beside(
     if all(start <= span[0] and span[1] <= end for span, _ in changes):
         shifted = [((span[0] - start, span[1] - start), text) for span, text in changes]
         copy = replaced(source[start:end], shifted)
-        insertions = edited(source, rule.series, (), {rule.index + (not before): [copy]})
+        if place is None:
+            place = rule.index if before else rule.index + 1
+        insertions = edited(source, rule.series, (), {place: [copy]})
         (at, _), added = insertions[-1]
         line = source.count("\n", 0, at) + added.count("\n", 0, 0 if before else added.index(copy)) + 1
         return {rule.file: replaced(source, insertions)}, line

@@ -181,9 +181,11 @@ def _add_overlaps(trials: Trials, effects: list[Effect]) -> None:
     """Rules that give labels of different fields, such as a topic and a priority, do not overlap."""
     field_of = trials.rule_set.field_of
     fields = {it.rule: field_of[it.label].given for it in effects if it.label in field_of}
+    # A list that no run has seen to act may be no rules at all, such as a table of file names.
+    acting = {section_of(it.rule) for it in effects if it.decides or it.covered_by}
     matching: dict[int, list[Rule]] = defaultdict(list)
     for effect in effects:
-        for case in effect.matches or ():
+        for case in effect.matches if effect.matches and section_of(effect.rule) in acting else ():
             matching[case].append(effect.rule)
     for effect in effects:
         if effect.matches:

@@ -11,7 +11,7 @@ from workbench.analysis.rules.trials import Trials
 
 LEAST_CASES = 2
 """It takes this many cases to name a label, or to overrule the one that the code names."""
-ALIKE_SHARE, OWN_SHARE = 0.8, 0.6
+ALIKE_SHARE, OWN_SHARE, LIST_SHARE = 0.7, 0.6, 0.98
 
 
 def labels_decided(trials: Trials, changes: Mapping[Rule, Mapping[int, Outcome]]) -> dict[Rule, str | None]:
@@ -23,12 +23,21 @@ def labels_decided(trials: Trials, changes: Mapping[Rule, Mapping[int, Outcome]]
     alike: dict[Hashable, list[Rule]] = defaultdict(list)
     for rule in changes:
         alike[trials.rule_set.form_of(rule)].append(rule)
+    lists: dict[Hashable, list[Rule]] = defaultdict(list)
+    for rule in changes:
+        lists[rule.series].append(rule)
+
+    def pooled(rules: list[Rule], share: float) -> str | None:
+        counts = Counter[str]()
+        for rule in rules:
+            counts.update(lost[rule])
+        return _commonest(counts, sum(len(changes[rule]) for rule in rules), share)
+
+    of_list = {series: pooled(rules, LIST_SHARE) for series, rules in lists.items()}
     labels: dict[Rule, str | None] = {}
     for rules in alike.values():
-        pooled = Counter[str]()
-        for rule in rules:
-            pooled.update(lost[rule])
-        shared = _commonest(pooled, sum(len(changes[rule]) for rule in rules), ALIKE_SHARE)
+        # A record that is like no other has the label of its list, if nearly all that the list decides has one label.
+        shared = pooled(rules, ALIKE_SHARE) if len(rules) > 1 else of_list[rules[0].series]
         for rule in rules:
             is_disproved = len(changes[rule]) >= LEAST_CASES and rule.label not in lost[rule]
             if rule.label is not None and not is_disproved:

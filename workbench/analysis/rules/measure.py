@@ -64,10 +64,10 @@ class Measurer:
             return
         planned = self._planned_rounds()
         self.trials.variants.check_allowed(sum(it.expected_calls for it in planned), self.trials.job)
-        self._show_progress(planned)
         if not all(it.is_brute_force for it in planned):
             self._improve_guess()
             planned = self._planned_rounds()
+        self._show_progress(planned)
         for rounds in planned:
             for _ in rounds.run():
                 self._show_progress(planned)
