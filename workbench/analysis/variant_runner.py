@@ -23,7 +23,7 @@ from workbench.systems.forks import ForkedWorkers, ForkPool
 from workbench.systems.kinds import source_for
 from workbench.systems.live import LiveSource
 from workbench.systems.source import PRESENT, Cancelled, Job, Request, Setup, Source, digests_of
-from workbench.systems.worker.answer_rows import ERROR
+from workbench.systems.worker.answer_rows import ANSWERED_NONE, ERROR
 from workbench.systems.working_copy import Overlay
 
 SPARE_SECONDS, SLOWER = 5.0, 10
@@ -73,7 +73,7 @@ class VariantRunner:
                     return self._ask(source, rows, timed)
                 # A program that does not load would be started again for every case.
                 first = self._ask(source, rows.head(1), timed)
-                if ERROR in first and first[ERROR].is_not_null().all():
+                if ERROR in first and (first[ERROR] != ANSWERED_NONE).fill_null(False).all():
                     raise Unusable("it does not load")
                 return pl.concat([first, self._ask(source, rows.slice(1), timed)], how="diagonal")
         except Cancelled:

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from typing import Self
 
 import polars as pl
+from msgspec import structs
 from polars import col
 
 from workbench.analysis.rules.edit import without
@@ -71,7 +72,13 @@ class Trials:
         """An analysis shows one bar for all its runs, so a single batch of variants reports no progress."""
         quiet = copy(self.job)
         quiet.progress = lambda what, done, total: self.on_result()
-        return self.variants.run(variants, quiet)
+        return self.variants.run([self._with_first_case_needed(it) for it in variants], quiet)
+
+    def _with_first_case_needed(self, variant: Variant) -> Variant:
+        """A changed program that crashes on its first case is not started again for each of the others."""
+        if not variant.files or variant.rows is None or not len(variant.rows):
+            return variant
+        return structs.replace(variant, needs_first=not self.base["crashed"][variant.rows[0]])
 
     def compared(self, result: VariantResult, base: pl.DataFrame) -> pl.DataFrame:
         """The outcomes of a variant that differ from `base`, with `was_ok`."""
