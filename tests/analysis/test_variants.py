@@ -117,9 +117,12 @@ def test_a_paid_system_says_what_it_would_cost(project, variants_of):
     assert (caught.value.calls, caught.value.paid) == (5 + 4, True)  # The control asks about each case once more.
 
 
-def test_a_variant_that_learns_from_the_cases_is_not_given_the_holdout(project, variants_of):
+@pytest.mark.parametrize("name", ["cases/notes.jsonl", "copy.txt"])
+def test_a_variant_that_learns_from_the_cases_is_not_given_the_holdout(project, variants_of, name):
     cases = [{"id": text, "text": text, "kind": "fruit", "split": text} for text in ("dev", "holdout")]
-    learner = 'import json\nknown = {c["text"]: c["kind"] for c in map(json.loads, open("cases/notes.jsonl"))}\n'
+    learner = 'import json\nknown = {c["text"]: c["kind"] for c in map(json.loads, open(NAME))}\n'
+    learner = learner.replace("NAME", repr(name))
+    project.write("copy.txt", cases)
     variants = variants_of(project.notes(cases=cases, code=learner + 'predict = lambda text: known.get(text, "veg")'))
     assert list(variants.files) == [RULES]
     assert passes(run_all(variants, [Variant({})], Job())[0]) == [True, False]

@@ -72,3 +72,12 @@ def test_stored_answers_lapse_with_what_a_program_reads_unseen(bot, project, mon
         assert not bot.run(reuse=True).passed
     project.replace("lib/words.py", "said", "mute")
     assert not bot.run(reuse=True).passed
+
+
+def test_a_program_that_ends_before_it_reads_is_not_started_for_every_case(bot, project):
+    cases = [f"case {number}" for number in range(12)]
+    bot.suite(command("sh", "-c", "echo >> ../starts; sleep 0.2; exit 4"), 'equals = "{q}"', cases)
+    assert bot.marks(bot.run()) == ["exited with code 4 and no answer"] * 12
+    assert len(project.read("../starts")) < 12
+    bot.suite(command("sh", "-c", 'read q; case $q in *11*) echo "$q";; *) exit 4;; esac'), 'equals = "{q}"', cases)
+    assert bot.marks(bot.run())[11] is True

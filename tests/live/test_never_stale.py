@@ -1,6 +1,7 @@
 """The screen and `gate` agree, whatever way the candidate reads its rules and whatever state it keeps."""
 
 import sqlite3
+import subprocess
 import sys
 import time
 from contextlib import closing
@@ -11,9 +12,13 @@ from tests.conftest import FLOOR, NOTES, RULES
 from tests.live.test_session import live  # noqa: F401
 from tests.live.test_tracking import accuracy_after, with_word
 from workbench import InputError
+from workbench.analysis.variants import Variant, Variants
 from workbench.live.project_changes import RUNS_TO_BE_OUTPUT, ProjectChanges
+from workbench.live.session import SCAN_SECONDS
 from workbench.run.pipeline import Pipeline
 from workbench.suite.find import find_suite
+from workbench.systems.source import Job
+from workbench.systems.worker import seccomp
 
 # No file name stands in this code, and another program does the reading.
 UNSEEN = with_word("os.popen('cat wo' + 'rd').read()")
@@ -54,7 +59,7 @@ TRAINS = "import os\nif not os.path.exists('word'):\n    open('word', 'w').write
 
 
 @pytest.mark.parametrize("code", [UNSEEN, POOL, TRAINS], ids=["another program", "a pool", "a file that it wrote"])
-def test_a_file_that_is_read_unseen(project, live, code):  # noqa: F811
+def test_a_file_that_is_read_unseen(project, live, plain_kernel, code):  # noqa: F811
     project.notes(code=code)
     if code != TRAINS:
         project.write("word", "apple")
@@ -64,7 +69,7 @@ def test_a_file_that_is_read_unseen(project, live, code):  # noqa: F811
     screen.accuracy(0.5)
 
 
-def test_a_file_that_a_check_reads_unseen(project, live):  # noqa: F811
+def test_a_file_that_a_check_reads_unseen(project, live, plain_kernel):  # noqa: F811
     check = '[[check]]\nname = "allowed"\npython = "checks.py:allowed"\n'
     project.notes(check + FLOOR.replace("accuracy", "pass_rate"))
     project.write("candidates/rules.py", "def predict(text):\n    return {'label': 'fruit', 'output': 'yes'}")
@@ -142,7 +147,7 @@ def test_no_pass_is_recorded_from_old_answers(project, live, plain_kernel):  # n
     assert "as an exception" in project.run("decide", "release", "--reason", "fine", "--role", "owner").stdout
 
 
-def test_a_decision_is_checked_against_a_fresh_run(project, live):  # noqa: F811
+def test_a_decision_is_checked_against_a_fresh_run(project, live, plain_kernel):  # noqa: F811
     project.notes(FLOOR.replace("0.5", "1"), code=with_word("os.popen('cat ../wo' + 'rd').read()"))
     project.write("../word", "apple")
     screen = live()
@@ -163,3 +168,53 @@ def test_a_paid_system_waits_after_a_change_that_it_may_have_read(project, live,
     assert screen.until(lambda now: now.stale).waiting.changed == "word"
     screen.session.rerun()
     screen.accuracy(0.5)
+
+
+LOGS = """import sqlite3, subprocess
+log = sqlite3.connect("requests.db")
+log.execute("create table if not exists log(text)")
+def predict(text):
+    log.execute("insert into log values (?)", [text])
+    log.commit()
+    subprocess.run("mkdir -p runs; mktemp runs/XXXXXX; date >> calls.txt", shell=True)
+    return "fruit" if "apple" in text else "veg"
+"""
+
+
+@pytest.mark.skipif(not seccomp.is_available(), reason="only Linux shows what other programs write")
+def test_what_a_system_writes_causes_no_run(project, live):  # noqa: F811
+    project.notes(code=LOGS)
+    project.write("calls.txt", "")
+    project.commit()
+    screen = live()
+    screen.accuracy(1)
+    project.write("candidates/rules.py", LOGS.replace("apple", "melon"))
+    screen.accuracy(0.5)
+    time.sleep(3 * SCAN_SECONDS)
+    assert len(project.read("calls.txt").splitlines()) == 2 * len(NOTES)
+
+
+def test_an_upgraded_package_reaches_the_next_run_and_its_variants(project):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", ".venv"], check=True)
+    packages = next(project.root.glob(".venv/lib/*/site-packages"))
+
+    def install(version, word):
+        project.write(packages / "words.py", f"WORD = {word!r}")
+        (packages / f"words-{version}.dist-info").mkdir()
+
+    def accuracies(pipeline):
+        pipeline.drop_stale()
+        run = pipeline.gate(pipeline.read_suite(), Job())
+        pipeline.workers.restock()
+        with Variants(run, pipeline.forks) as variants:
+            [unedited] = variants.run([Variant({})], Job())
+        return run.result.line("accuracy").value, unedited.cases["ok"].mean()
+
+    install(1, "apple")
+    path = project.notes(code="import words\n" + with_word("words.WORD"), candidate='interpreter = ".venv"')
+    with Pipeline(path) as pipeline:
+        assert accuracies(pipeline) == (1, 1)
+        assert pipeline.changed() is None
+        install(2, "watermelon")
+        assert pipeline.changed() == packages
+        assert accuracies(pipeline) == (0.5, 0.5)

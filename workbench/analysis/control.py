@@ -37,12 +37,14 @@ class Control:
         rows = pl.concat(asked).unique().sort()
         return rows.filter(run.request.wanted[rows] & ~rows.is_in(checked.implode()))
 
-    def varying(self, rows: pl.Series, answers: pl.DataFrame) -> pl.Series:
+    def varying(self, rows: pl.Series, answers: pl.DataFrame, known_to_vary: bool) -> pl.Series:
         """The rows whose result changes by itself. Raises `ControlFails` if the copy always differs."""
         differing = self._differing(rows, answers)
         if differing.is_empty():
             return _NO_ROWS
         found = differing["case"]
+        if known_to_vary:
+            return found
         candidate = self._run.plan.suite.spec.candidate
         if candidate.chat and not candidate.retriever:
             return found  # No code runs in the copy, so only the endpoint can have changed its answer.

@@ -26,7 +26,9 @@ from workbench.base import limits
 from workbench.base.changeset import FileContents
 from workbench.base.errors import InputError
 from workbench.base.repo import top_of
+from workbench.base.stamps import stamp_of
 from workbench.base.storage import ChangedMeanwhile, read_bytes
+from workbench.base.tracked_files import TrackedFiles
 from workbench.gate.churn import Churn
 from workbench.gate.decide import decided_side, per_case
 from workbench.gate.evidence import Side
@@ -96,7 +98,7 @@ class Variants(AbstractContextManager["Variants"]):
             return {}
         for name, digest in candidate.identity.files.items():
             path = Path(os.path.normpath(self.suite.root / name))
-            if name in self._case_files or not path.is_relative_to(self.home):
+            if name in self._case_files or path in self._case_copies or not path.is_relative_to(self.home):
                 continue
             if not path.is_file() or path.stat().st_size <= CHANGEABLE_BYTES:
                 found[name] = read_bytes(path, name)
@@ -106,8 +108,15 @@ class Variants(AbstractContextManager["Variants"]):
 
     @cached_property
     def _case_copies(self) -> dict[Path, bytes | None]:
-        """If the candidate reads a case file, its variants get a copy without the holdout, as the candidate does."""
-        return {} if self._case_files.isdisjoint(self._candidate.identity.files) else without_holdout(self.suite)
+        """If the candidate reads a case file or a copy of one, its variants too get it without the holdout."""
+        read = TrackedFiles(self.suite.root)
+        for name, digest in self._candidate.identity.files.items():
+            path = os.path.normpath(self.suite.root / name)
+            read.files[Path(path)] = stamp_of(path), digest
+        if not any(read.copies_of(self.suite.root / name) for name in self._case_files):
+            return {}
+        copies = without_holdout(self.suite)
+        return copies | {other: data for path, data in copies.items() for other in read.copies_of(path)}
 
     def run(self, variants: Sequence[Variant], job: Job) -> Iterator[VariantResult]:
         """Runs the variants in parallel, and yields their results in order. Leaving the loop early stops the rest.
@@ -165,7 +174,8 @@ class Variants(AbstractContextManager["Variants"]):
         def graded(rows: pl.Series, answers: pl.DataFrame) -> pl.DataFrame:
             return next(self._graded([(rows, answers)], job)).cases
 
-        varying = Control(self.original, ask_again, graded).varying(rows, _awaited(first, job))
+        control = Control(self.original, ask_again, graded)
+        varying = control.varying(rows, _awaited(first, job), known_to_vary=not self.varying.is_empty())
         self.varying = pl.concat([self.varying, varying.alias("case")])
         self._controlled = pl.concat([self._controlled, rows.alias("case")])
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 import tempfile
 from pathlib import Path
 
@@ -35,7 +36,7 @@ def _export(folder: Path, repository: dict[str, str], place: Path, commit: str, 
     with tempfile.TemporaryDirectory(prefix="workbench-") as scratch:
         env = repository | {"GIT_INDEX_FILE": os.path.join(scratch, "index"), "GIT_LFS_SKIP_DOWNLOAD_ERRORS": "1"}
         run_git(folder, *_SETTINGS, "read-tree", commit, env=env)
-        run_git(folder, *_SETTINGS, "checkout-index", "--all", f"--prefix={into}/", env=env)
+        run_git(folder, *_SETTINGS, "-c", "checkout.workers=0", "checkout-index", "--all", f"--prefix={into}/", env=env)
         listing = run_git(folder, "ls-files", "--stage", "-z", env=env)
     blobs = {}
     for entry in filter(None, listing.split("\0")):
@@ -94,4 +95,8 @@ def _copy_unchanged(top: Path, into: Path, blobs: dict[str, str]) -> None:
 
 
 def _size(path: str) -> int | None:
-    return os.path.getsize(path) if os.path.isfile(path) and os.access(path, os.R_OK) else None
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    return found.st_size if stat.S_ISREG(found.st_mode) and found.st_mode & stat.S_IRUSR else None

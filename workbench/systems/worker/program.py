@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import fcntl
 import json
 import os
 import select
 import shutil
 import subprocess
+import termios
+from array import array
 from contextlib import suppress
 from typing import Any
 
@@ -15,6 +18,8 @@ from .answer_rows import Unanswered
 from .hooks import Hooks
 from .notes import Use
 from .target import BadTarget
+
+_MOST_FAILED_STARTS = 3
 
 
 def _in_tree(argument: str, hooks: Hooks) -> str:
@@ -28,6 +33,7 @@ class Program:
     def __init__(self, arguments: list[str], hooks: Hooks) -> None:
         self.arguments, self.code = [_in_tree(argument, hooks) for argument in arguments], 0
         self.process: subprocess.Popen[bytes] | None = None
+        self._has_answered, self._failed_starts = False, 0
         for argument in self.arguments:
             path = argument.rpartition("=")[2]
             if not hooks.observed and os.path.isfile(path):
@@ -38,12 +44,15 @@ class Program:
 
     def __call__(self, given: Any) -> Any:
         request = json.dumps(given).encode() + b"\n"
+        if self._failed_starts >= _MOST_FAILED_STARTS:
+            raise Unanswered(f"exited with code {self.code} and no answer")
         try:
             used = self.process is not None
             line = self._exchange(request)
             # A program may exit after each answer.
             if not line and used and self._end() == 0:
                 line = self._exchange(request)
+            self._count_start(bool(line), request)
             if not line:
                 raise Unanswered(f"exited with code {self._end()} and no answer")
             if line.rstrip().count(b"\n"):
@@ -56,6 +65,17 @@ class Program:
             # What it writes next would be taken for the next case's answer.
             self._end(0)
             raise
+
+    def _count_start(self, answered: bool, request: bytes) -> None:
+        """A program that ends before it reads its input would do the same for any other input."""
+        assert self.process and self.process.stdin
+        self._has_answered |= answered
+        if self._has_answered:
+            return
+        waiting = array("i", [0])
+        with suppress(OSError):
+            fcntl.ioctl(self.process.stdin, termios.FIONREAD, waiting)
+        self._failed_starts = self._failed_starts + 1 if waiting[0] == len(request) else 0
 
     def _exchange(self, request: bytes) -> bytes:
         """Writes and reads by turns, since a program may start its answer before it has read a long input."""
