@@ -103,6 +103,16 @@ def test_a_pattern_gets_a_lookahead_where_no_few_phrases_keep_its_fixes(project)
     assert applied(project, suite) == [("narrow", "los[et]", ["los[et](?! password)"])]
 
 
+def test_a_narrowed_record_stays_under_its_own_comment(project):
+    old = "# Devices\n- pattern: 'sparks$'\n  label: hardware\n"
+    new = "# Money\n- pattern: '\\bcharge'\n  label: billing\n"
+    dev = [*CHARGES[:2], ("!the charger sparks", "hardware"), ("a chargeable call", "other")]
+    suite = started(project, TABLE, dev, table_yaml=old)
+    project.write("candidates/table.yaml", new + old)
+    applied(project, suite)
+    assert project.read("candidates/table.yaml") == new.replace("charge", "charged") + old
+
+
 def test_a_rule_of_an_ordered_table_is_moved(project):
     old = "- pattern: 'reader'\n  label: hardware\n- pattern: 'hello'\n  label: other\n"
     dev = [(f"{it} card {it}{it}", "billing") for it in "abc"] + [("!card in the reader", "hardware")]

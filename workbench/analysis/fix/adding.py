@@ -1,5 +1,6 @@
 """Steps that add a phrase. The phrases are chosen by estimates, and what each does is then counted by running it."""
 
+import re
 from bisect import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -25,6 +26,7 @@ FIRST_TRIED, THEN_TRIED, TRIED_AGAIN = 48, 24, 8
 """How many phrases are run: at first, and then new ones and earlier ones for each later draft."""
 PHRASES_FOR_A_CASE = 2
 _FEWEST_SORTED = 8
+_COMMENT_LINE = re.compile(r"\n[ \t]*(?:#|//|--)")
 _KEY = pl.concat_str("phrase", "label", separator="\n")
 
 
@@ -221,6 +223,10 @@ def _written_beside(
         parts = [part for part in parts_of(sources, rule) if part.slot]
         return beside(sources, parts[-1], phrase)[0]
     place = None if is_above else _place_in_order(rule_set, rule, phrase)
+    # Below the rule, the copy would stand under a comment that is about the next one.
+    following = rule.series.spans[rule.index + 1 : rule.index + 2]
+    if place is None and following and _COMMENT_LINE.search(sources[rule.file], rule.span[1], following[0][0]):
+        place = rule.index
     also = without_fields(sources[rule.file], rule, unused)
     return beside(sources, rule, phrase, label if rule.slot.label else None, is_above, place=place, also=also)[0]
 

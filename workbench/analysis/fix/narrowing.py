@@ -158,12 +158,11 @@ def _with_pattern(pattern: str, rule_set: RuleSet, rule: Rule) -> dict[str, str]
 
 
 def _replaced_by(phrases: tuple[str, ...], rule_set: RuleSet, rule: Rule) -> dict[str, str]:
-    """Writes a copy of the rule for each phrase, and then takes the rule itself out."""
-    key = rule_set.keys[rule]
-    copies = phrases if rule.kind == "pattern" else phrases[1:]
-    for phrase in reversed(copies):
-        rule_set = rule_set.with_texts(beside(rule_set.sources, rule, phrase)[0])
+    """The copies go above the rule, where they stay under its comment and away from the next rule's."""
+    key, is_pattern = rule_set.keys[rule], rule.kind == "pattern"
+    for phrase in phrases if is_pattern else phrases[:-1]:
+        rule_set = rule_set.with_texts(beside(rule_set.sources, rule, phrase, before=True)[0])
         rule = rule_set.rule_with(key)
-    return (
-        without(rule_set.sources, [rule]) if rule.kind == "pattern" else with_text(rule_set.sources, rule, phrases[0])
-    )
+    if is_pattern:
+        return without(rule_set.sources, [rule])
+    return with_text(rule_set.sources, rule, phrases[-1])
