@@ -1,3 +1,4 @@
+import ast
 import json
 import random
 import tomllib
@@ -58,13 +59,29 @@ EXAMPLES = [
         "export const A = [['ox', 'oxen'], ['man', 'men']]",
         "export const A = [['ox', 'oxen'], ['goose', 'geese']]",
         {
-            '+ rule "goose"': "export const A = [['ox', 'oxen']]",
-            '− rule "man"': "export const A = [['ox', 'oxen'], ['man', 'men'], ['goose', 'geese']]",
+            '+ rule "goose": geese': "export const A = [['ox', 'oxen']]",
+            '− rule "man": men': "export const A = [['ox', 'oxen'], ['man', 'men'], ['goose', 'geese']]",
         },
     ),
     ("r.py", 'f(["a"])', 'f(["z", "a", "b"])', {"+ z": 'f(["a", "b"])', "+ b": 'f(["z", "a"])'}),
     ("r.py", 'def f():\n    """Old. Same."""\n', '"""New."""\ndef f():\n    """New. Same."""\n', {}),
-    ("r.csv", "a,x\n", "a,x\nd,y\n", {'+ rule "d"': "a,x\n"}),
+    ("r.tsv", "ok\t3\n", "ok\t3\nok\t-3\n", {'+ rule "ok": -3 (also on line 1)': "ok\t3\n"}),
+    (
+        "r.json",
+        '[{"re": "owl", "about": {"by": "A", "at": 1}}, {"re": "fox", "about": "A long text"}]',
+        '[{"about": {"at": 1, "by": "A"}, "re": "owl"}, {"about": "A long text", "re": "fox2"}]',
+        {"fox → fox2": '[{"about": {"at": 1, "by": "A"}, "re": "owl"}, {"about": "A long text", "re": "fox"}]'},
+    ),
+    (
+        "r.yaml",
+        "- {re: owl, id: 1, by: A}\n- re: b\n- re: c\n",
+        "- re: b\n- re: c\n- {re: owls, id: 1, by: A}\n",
+        {
+            'moved rule "owls"': "- {re: owls, id: 1, by: A}\n- re: b\n- re: c\n",
+            "owl → owls": "- re: b\n- re: c\n- {re: owl, id: 1, by: A}\n",
+        },
+    ),
+    ("r.csv", "a,x\n", "a,x\nd,y\n", {'+ rule "d": y': "a,x\n"}),
     ("r.yaml", "- regex: a+\n", "- regex: (ow+l)/\\d\n  is: Owl\n- regex: a+\n", {'+ rule "Owl"': "- regex: a+\n"}),
     ("r.yaml", "- {id: B, re: a|b}", "- {id: B, re: a|b|c}", {"B: + c": "- {id: B, re: a|b}"}),
     ("p.md", "Be brief. Don't guess.", "Be brief. Be kind. Don't guess.", {"+ Be kind.": "Be brief. Don't guess."}),
@@ -160,3 +177,10 @@ def test_undoing_any_of_some_random_edits_gives_the_value_without_just_those(nam
             left = [read(undone_files(then, now, chosen)[name].decode()) for chosen in combinations(parts, size)]
             expected = [value({key: edits[key] for key in kept}) for kept in combinations(edits, 3 - size)]
             assert sorted(map(json.dumps, left)) == sorted(map(json.dumps, expected))
+
+
+def test_a_name_that_another_function_had_is_no_rename():
+    old = "def a(t):\n    return t.a\n\ndef b(t):\n    return t.b + 1\n"
+    new = "def b(t):\n    return t.b\n"
+    then, now = {"r.py": old.encode()}, {"r.py": new.encode()}
+    assert ast.dump(ast.parse(undone_files(then, now, parts_between(then, now))["r.py"])) == ast.dump(ast.parse(old))

@@ -16,7 +16,7 @@ NO_HOLDOUT_GAINS = (
     "So that nobody tunes on the holdout, no edit's gains there are counted, and its breaks only while a line fails."
 )
 _DERIVED_ID = re.compile(r"[0-9a-f]{12}(?:-\d+)?")
-_NAMED_CASES = 4
+_NAMED_CASES, _LISTED_EDITS = 4, 10
 
 
 def edit_words(edit: BlamedEdit) -> str:
@@ -49,9 +49,14 @@ def blame_text(result: Result, blame: Blame) -> str:
     edits = [edit for edit in blame.edits if edit.flips.broke or edit.flips.fixed]
     blocks: list[Block] = [_edits_table(result, edits, blame.examples)]
     blocks += _notes(result, blame, blame.together)
-    if others := len(blame.edits) - len(edits):
+    others = [edit for edit in blame.edits if not (edit.flips.broke or edit.flips.fixed)]
+    if others:
         flipped = "no readable case" if result.veiled.any() else "no case"
-        blocks.append(Note(f"{count(others, 'edit')} flipped {flipped} alone. --json lists every edit.", "dim"))
+        words = f"{count(len(others), 'edit')} flipped {flipped} alone"
+        if len(others) > _LISTED_EDITS:
+            blocks.append(Note(f"{words}. --json lists every edit.", "dim"))
+        else:
+            blocks.append(Note(f"{words}:", "dim", [edit_words(edit) for edit in others]))
     if result.veiled.any():
         blocks.append(Note(NO_HOLDOUT_GAINS, "dim"))
     return "\n".join(Section(f"{count(len(blame.edits), 'edit')} since {one_line(blame.since, 60)}", blocks).lines())
@@ -115,5 +120,6 @@ def _notes(result: Result, blame: Blame, groups: list[Together]) -> list[Note]:
         files = some(blame.newer_files, 4)
         notes.append(Note(f"Not blamed, since {one_line(blame.since, 60)} did not have it yet: {files}.", "dim"))
     if not blame.complete:
-        notes.append(Note("The time ran out before every edit was tried. --analyse SECONDS gives it longer.", "dim"))
+        goal = blame.unfinished or "every edit was tried"
+        notes.append(Note(f"The time ran out before {goal}. --analyse SECONDS gives it longer.", "dim"))
     return notes

@@ -70,6 +70,8 @@ class Blame(Struct, frozen=True, kw_only=True):
     """Flips that no edit accounts for: a setting may have changed, or the answer varies from run to run."""
     complete: bool
     """False while the search goes on, and if its time ran out. What is listed is still correct."""
+    unfinished: str = ""
+    """If it is not complete: the first step that did not end, in words that can follow "before"."""
     varying: list[str] = []
     """The readable cases that flip with no edit undone, since the system varies. They are blamed on no edit."""
     undo_for_pass: list[int] = []

@@ -11,7 +11,7 @@ from workbench.analysis.syntax.nodes import Node
 
 SIMILAR, MOST_PAIRS = 70, 10_000
 """Two members that are `SIMILAR` percent alike are versions of one. At most `MOST_PAIRS` pairs are compared."""
-_COMPARED_CHARACTERS = 500
+_COMPARED_CHARACTERS, _FIELD_CHARACTERS = 500, 150
 _RECORDS = ("row", "map", "list")
 
 Pair = tuple[int, int]
@@ -47,6 +47,10 @@ def aligned(was: Node, now: Node, old_text: str, new_text: str) -> Alignment:
         {at: _identity(news[at]) for at in come if at not in taken},
     )
     taken = set(same.values())
+    same |= _sharing_fields(
+        {at: olds[at] for at in gone if at not in same}, {at: news[at] for at in come if at not in taken}
+    )
+    taken = set(same.values())
 
     moved = dict(same)
     for old_places, new_places in gaps:
@@ -58,6 +62,8 @@ def aligned(was: Node, now: Node, old_text: str, new_text: str) -> Alignment:
         new_rest = {at: _Member.of(news[at], new_text) for at in new_places if at not in taken}
         is_replaced = len(old_rest) == len(new_rest) == 1 and not has_records
         kept += _with_similar(pairs, old_rest, new_rest, least=0 if is_replaced else SIMILAR)
+    if now.is_record:
+        return Alignment(sorted([*kept, *moved.items()]), {})
     return Alignment(sorted(kept), moved)
 
 
@@ -68,6 +74,24 @@ def _matched(olds: dict[int, Hashable], news: dict[int, Hashable]) -> dict[int, 
         if key is not None:
             waiting[key].append(at)
     return {at: waiting[key].pop() for at, key in olds.items() if waiting.get(key)}
+
+
+def _sharing_fields(olds: dict[int, Node], news: dict[int, Node]) -> dict[int, int]:
+    """Pairs the records that have most of their fields in common, wherever they stand."""
+    owners: dict[int, list[int]] = defaultdict(list)
+    for at, record in news.items():
+        for field in record.children if record.is_record else ():
+            owners[field.fingerprint].append(at)
+    pairs: dict[int, int] = {}
+    for at, record in olds.items():
+        fields = {field.fingerprint for field in record.children}
+        # A field that only one record has points at that record.
+        for other in (owners[field][0] for field in fields if len(owners.get(field, ())) == 1):
+            shared = fields.intersection(field.fingerprint for field in news[other].children)
+            if len(shared) * 2 > len(fields) and other not in pairs.values():
+                pairs[at] = other
+                break
+    return pairs
 
 
 def _identity(node: Node) -> Hashable:
@@ -85,6 +109,9 @@ class _Member(NamedTuple):
 
     @classmethod
     def of(cls, node: Node, text: str) -> "_Member":
+        if node.is_record:
+            fields = sorted(" ".join(text[slice(*field.span)].split())[:_FIELD_CHARACTERS] for field in node.children)
+            return cls(" ".join(fields)[:_COMPARED_CHARACTERS], False)
         start, end = node.span
         is_comment = node.kind == "comment" or start == end
         return cls(text[start : min(end, start + _COMPARED_CHARACTERS)], is_comment)

@@ -30,7 +30,8 @@ class PutBack(NamedTuple):
     before: int
     old_index: int
     """It orders the members that are put back in one place."""
-    old: str
+    old: str | TextSpan
+    """For a member that has only moved: its span in the new text. It takes along any other change that is undone."""
 
 
 class Entry(NamedTuple):
@@ -76,12 +77,26 @@ def undone(text: str, changes: Iterable[Change]) -> str:
 
     replacements: list[Replacement] = [(step.span, step.old) for step in steps if isinstance(step, Splice)]
     removed: dict[Series, set[int]] = defaultdict(set)
-    inserted: dict[Series, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
+    put_back: dict[Series, list[PutBack]] = defaultdict(list)
     for drop in (step for step in steps if isinstance(step, Drop)):
         removed[drop.series].add(drop.member)
     for back in sorted((step for step in steps if isinstance(step, PutBack)), key=lambda step: step.old_index):
-        inserted[back.series][back.before].append(back.old)
+        put_back[back.series].append(back)
     # An inner list comes first, so that what is added at its end stands before what is added after it.
-    for series in sorted(removed.keys() | inserted.keys(), key=lambda it: it.spans[-1][1] - it.spans[0][0]):
-        replacements += edited(text, series, removed[series], inserted[series])
+    for series in sorted(removed.keys() | put_back.keys(), key=lambda it: it.spans[-1][1] - it.spans[0][0]):
+        inserted: dict[int, list[str]] = defaultdict(list)
+        for back in put_back[series]:
+            inserted[back.before].append(
+                back.old if isinstance(back.old, str) else _taken(text, back.old, replacements)
+            )
+        replacements += edited(text, series, removed[series], inserted)
     return replaced(text, replacements)
+
+
+def _taken(text: str, span: TextSpan, replacements: list[Replacement]) -> str:
+    """A part of the text, with the replacements that lie in it. Those are taken out of the list."""
+    start, end = span
+    inside = [it for it in replacements if start <= it[0][0] <= end]
+    for replacement in inside:
+        replacements.remove(replacement)
+    return replaced(text[start:end], [((at - start, to - start), new) for (at, to), new in inside])

@@ -120,4 +120,6 @@ def _identity(part: EditPart) -> object:
     if not part.changes or wording.kind == "reordered":
         return wording.kind, wording.removed, wording.added
     first = part.changes[0]
+    if first.kind == "moved" and first.was:
+        return "moved", first.was.fingerprint
     return wording.kind, *(node.fingerprint if node else None for node in (first.was, first.now))

@@ -15,7 +15,7 @@ from workbench.analysis.rules.find import parts_of
 from workbench.analysis.rules.find.matchers import literal_text, looks_like_pattern
 from workbench.analysis.rules.model import Needle, Rule
 from workbench.analysis.syntax.nodes import Node, SyntaxTree
-from workbench.analysis.syntax.series import TextSpan
+from workbench.analysis.syntax.series import Series, TextSpan
 
 _SHORT_PATTERN, _MOST_WORDS = 20, 3
 _EITHER_CASE = re.compile(r"(?i)(?:\[|\((?:\?:)?)([a-z])\|?\1[])]")
@@ -77,6 +77,17 @@ class RuleIndex:
             return max(words[:_MOST_WORDS], key=len) + "…"
         return "…".join(words) or rule.text
 
+    @cached_property
+    def _by_text(self) -> dict[tuple[Series, str], list[Rule]]:
+        found = defaultdict(list)
+        for rule in self.rules:
+            found[rule.series, rule.text].append(rule)
+        return found
+
+    def twin(self, rule: Rule) -> Rule | None:
+        """Another rule of the same list that matches the same text."""
+        return next((other for other in self._by_text[rule.series, rule.text] if other is not rule), None)
+
     def text(self, node: Node | None) -> str:
         """A string's value, or the source of anything else."""
         if node is None:
@@ -94,12 +105,12 @@ class Namer:
 
     def edits(self, changes: Sequence[Change]) -> list[EditPart]:
         groups: dict[object, list[Change]] = defaultdict(list)
-        moves = sum(map(_only_moved, changes))
+        moves = sum(change.kind == "moved" for change in changes)
         comments = sum(map(self._is_layout, changes))
         for change in changes:
             if self._is_layout(change):
                 groups["layout" if comments > _MOST_APART else change].append(change)
-            elif _only_moved(change) and moves > _MOST_APART:
+            elif change.kind == "moved" and moves > _MOST_APART:
                 groups["order"].append(change)
             else:
                 groups[self._record_changed(change) or change].append(change)
@@ -174,7 +185,8 @@ class Namer:
         wording = self._part_wording(first, rule) if rule else self._whole_wording(first)
         sources = [(self.old, change.was) for change in changes], [(self.new, change.now) for change in changes]
         before, after = ("\n".join(index.tree.source(node) for index, node in side if node) for side in sources)
-        contexts = [index.text(node.whole_string) for side in sources for index, node in side if node]
+        contexts = [node.whole_string.value for side in sources for _, node in side if node and node.whole]
+        contexts += [it.text for it in self._rules(first)[:2]]
         return EditPart(
             file=self.file,
             line=self.line(first.at),
@@ -203,7 +215,10 @@ class Namer:
         rule = index.around(node) or next(iter(index.inside(node)), None)
         if rule is None or node.is_scalar or node.is_definition or len(index.inside(node)) > 1:
             return Wording(change.kind, removed, added)
-        return Wording(change.kind, removed, added, rule=index.name(rule))
+        name = index.name(rule)
+        gives = _what_it_gives(node, name)
+        earlier = index.twin(rule) if change.kind == "added" else None
+        return Wording(change.kind, removed, added, rule=name, gives=gives, twin_line=earlier.line if earlier else 0)
 
     def _rules(self, change: Change) -> list[Rule]:
         found: list[Rule] = []
@@ -224,7 +239,9 @@ class Namer:
             yield from each.needles
 
 
-def _only_moved(change: Change) -> bool:
-    return change.kind == "moved" and bool(
-        change.was and change.now and change.was.fingerprint == change.now.fingerprint
-    )
+def _what_it_gives(member: Node, name: str) -> str:
+    """The weight or label beside a rule's text, in a row, an entry or a tuple."""
+    if member.kind not in ("row", "pair", "list"):
+        return ""
+    others = [cell.value.strip() for cell in member.children if cell.is_scalar and cell.value.strip() not in ("", name)]
+    return others[0] if others and member.children[0].value.strip() == name else ""

@@ -29,16 +29,20 @@ class Wording:
     """The rule, key or variable that the edit lies inside."""
     rule: str = ""
     """The name of the rule, if the edit adds, removes or moves a whole record or branch."""
+    gives: str = ""
+    """That rule's weight or label."""
+    twin_line: int = 0
+    """The line of another rule with the same text, which an added rule may override."""
     more: int = 0
     """How many further changes the edit has."""
 
     @property
     def texts(self) -> tuple[str, ...]:
-        return self.removed, self.added, self.subject, self.rule
+        return self.removed, self.added, self.subject, self.rule, self.gives
 
     def with_texts(self, shown: Callable[[str], str]) -> Wording:
-        removed, added, subject, rule = map(shown, self.texts)
-        return replace(self, removed=removed, added=added, subject=subject, rule=rule)
+        removed, added, subject, rule, gives = map(shown, self.texts)
+        return replace(self, removed=removed, added=added, subject=subject, rule=rule, gives=gives)
 
     def __str__(self) -> str:
         if self.kind in _WHOLE_FILE:
@@ -56,9 +60,12 @@ class Wording:
         if self.kind == "changed":
             return " → ".join(_difference(self.removed, self.added))
         whole = f'rule "{one_line(self.rule, 2 * _NAME_CHARACTERS)}"' if self.rule else ""
+        if self.gives and self.kind != "moved":
+            whole += f": {one_line(self.gives, _SHORT)}"
+        if self.twin_line:
+            whole += f" (also on line {self.twin_line})"
         if self.kind == "moved":
-            verb = "moved" if self.removed.split() == self.added.split() else "moved and changed"
-            return f"{verb} {whole or _short(self.added)}"
+            return f"moved {whole or _short(self.added)}"
         if self.kind == "added":
             return f"+ {whole or _short(self.added)}"
         return f"− {whole or _short(self.removed)}"

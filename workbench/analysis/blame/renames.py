@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from workbench.analysis.blame.changes import Change
@@ -9,6 +10,8 @@ from workbench.analysis.syntax.nodes import Node, SyntaxTree
 from workbench.analysis.syntax.pieces import rewritten
 from workbench.analysis.syntax.series import Replacement, replaced
 
+_LONGEST_LABEL = 3
+"""In words. A longer string that changed in several places is no key and no label."""
 _BINDERS = {"for_statement", "for_in_clause", "for_in_statement", "class_definition", "class_declaration"}
 _BINDERS_OF_ALL = {"parameters", "lambda_parameters", "pattern_list", "tuple_pattern", "array_pattern"}
 _BINDERS_OF_LAST = {"aliased_import", "as_pattern_target", "import_specifier"}
@@ -51,7 +54,9 @@ def candidates(old: SyntaxTree, new: SyntaxTree, changes: Sequence[Change]) -> I
         if not was or not now or was.kind != now.kind or was.kind not in ("name", "string") or now.whole:
             continue
         scopes = [(old.root, new.root)]
-        if change.place.function and was.kind == "name":
+        if was.kind == "string" and len(was.value.split()) > _LONGEST_LABEL:
+            continue
+        if change.place.function and was.kind == "name" and _is_only_one(change.place.function, old, new):
             scopes.append(change.place.function)
         for before, after in scopes:
             if leaves(after)[was.kind, was.value] or leaves(before)[now.kind, now.value]:
@@ -65,6 +70,17 @@ def candidates(old: SyntaxTree, new: SyntaxTree, changes: Sequence[Change]) -> I
                 is_defined = now.kind == "string" or now.value in defined
                 yield Candidate(rename, leaves(after)[now.kind, now.value], is_defined, change.at)
             break
+
+
+def _is_only_one(function: tuple[Node, Node], old: SyntaxTree, new: SyntaxTree) -> bool:
+    """A local rename finds its function again by name, so no other function may have its old or its new name."""
+    names = {version.first_name for version in function}
+    return all(sum(name in names for name in _function_names(tree)) == 1 for tree in (old, new))
+
+
+@lru_cache(maxsize=2)
+def _function_names(tree: SyntaxTree) -> list[str]:
+    return [node.first_name for node in tree.root.walk() if node.kind == "function"]
 
 
 def _defined_names(root: Node) -> Iterator[str]:

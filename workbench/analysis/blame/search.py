@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 
 import polars as pl
 from msgspec import Struct
@@ -57,14 +56,22 @@ def find_blame(
     """`since` is a git ref or a save. `so_far` gets each step's findings, and after `seconds` those are returned."""
     with Variants(run, forks) as variants:
         search = _Search(variants, earlier_version(variants, since), with_time_limit(job, seconds))
-        with suppress(Cancelled):
-            for step in (search.undo_each, search.judge_undone, search.undo_together, search.find_pass):
+        steps = {
+            "every edit was tried": search.undo_each,
+            "the verdict without each edit was known": search.judge_undone,
+            "edits were tried together": search.undo_together,
+            "the edits to undo for a pass were found": search.find_pass,
+            "every edit's commit was found": search.find_commits,
+        }
+        for number, (goal, step) in enumerate(steps.items()):
+            if number:
+                so_far(search.found(unfinished=goal))
+            try:
                 step()
-                so_far(search.found(complete=False))
-            search.find_commits()
-            return search.found(complete=True)
-        job.check()
-        return search.found(complete=False)
+            except Cancelled:
+                job.check()
+                return search.found(unfinished=goal)
+        return search.found()
 
 
 class _Search:
@@ -214,7 +221,7 @@ class _Search:
     def find_commits(self) -> None:
         self.commits = commits_of(self.parts, self.since, self.variants, self.labels, self.job)
 
-    def found(self, complete: bool) -> UndoableBlame:
+    def found(self, unfinished: str = "") -> UndoableBlame:
         ids, passes, readable = self.variants.cases.ids, self.trials.passes, self.variants.readable
         in_sets = {at for chosen in self.together.values() if chosen for at in chosen}.union(self.for_pass)
         edits = {
@@ -240,7 +247,8 @@ class _Search:
             edits=[edits[at] for at in order],
             together=sorted(together, key=lambda group: (not group.broke, -len(group.cases))),
             unexplained=[ids[row] for row in unexplained],
-            complete=complete,
+            complete=not unfinished,
+            unfinished=unfinished,
             varying=[ids[row] for row in varying],
             undo_for_pass=sorted(place_of[at] for at in self.for_pass),
             newer_files=self.since.newer_files,

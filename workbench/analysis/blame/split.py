@@ -133,7 +133,7 @@ class _Differ:
             return None
         alignment = aligned(was, now, self.old.text, self.new.text)
         groups = []
-        for old_at, new_at in alignment.kept:
+        for old_at, new_at in [*alignment.kept, *alignment.moved.items()]:
             old, new = was.children[old_at], now.children[new_at]
             found = self.compare(old, new, place)
             if found is None and was.hangs == now.hangs:
@@ -157,18 +157,18 @@ class _Differ:
             if at in kept:
                 before = kept[at] + 1
                 continue
+            if at in alignment.moved:
+                new_at = alignment.moved[at]
+                span = now.series.spans[new_at]
+                steps = PutBack(now.series, before, at, span), Drop(now.series, new_at)
+                found.append(Change("moved", member, now.children[new_at], span[0], steps, place))
+                continue
             neighbour = min(before, len(now.children) - 1)
             offset = now.series.spans[neighbour][0]
             old = self._old_text(member, was.series.spans[at], now.children[neighbour], offset)
             if old is None or was.hangs != now.hangs:
                 return None
-            back = PutBack(now.series, before, at, old)
-            if at not in alignment.moved:
-                found.append(Change("removed", member, None, offset, (back,), place))
-                continue
-            new_at = alignment.moved[at]
-            steps = back, Drop(now.series, new_at)
-            found.append(Change("moved", member, now.children[new_at], now.series.spans[new_at][0], steps, place))
+            found.append(Change("removed", member, None, offset, (PutBack(now.series, before, at, old),), place))
         return found
 
     @cached_property

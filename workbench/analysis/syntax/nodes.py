@@ -53,10 +53,26 @@ class Node:
     """For a piece of a string: that string, and where in its value the piece starts."""
     fingerprint: int = field(init=False)
     """Equal for two nodes that differ only in comments and layout."""
+    is_record: bool = field(init=False, default=False)
+    """Whether this is a map in a list, or a map inside such a map. The order of its fields is only layout."""
 
     def __post_init__(self) -> None:
+        if self.kind == "list":
+            for child in self.children:
+                child._make_record()
+        self._take_fingerprint()
+
+    def _take_fingerprint(self) -> None:
         flags = self.quoting.regex_flags if self.quoting else None
-        self.fingerprint = hash((self.kind, self.value, flags, *[child.fingerprint for child in self.children]))
+        children = [child.fingerprint for child in self.children]
+        self.fingerprint = hash((self.kind, self.value, flags, *(sorted(children) if self.is_record else children)))
+
+    def _make_record(self) -> None:
+        if self.kind in ("map", "pair"):
+            for child in self.children:
+                child._make_record()
+            self.is_record = self.kind == "map"
+            self._take_fingerprint()
 
     @property
     def is_scalar(self) -> bool:

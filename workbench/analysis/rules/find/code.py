@@ -208,7 +208,10 @@ class CodeFinder(DataFinder):
         code = [field.value for field in keyed_first if field.value.kind in _EXPRESSIONS]
         inner = scope.under("", record.label)
         if not fields:
-            return self._matcher_of(code[0], inner) if code else None
+            found = self._matcher_of(code[0], inner) if code else None
+            if found is None and record.coded_tests:
+                return matchers.combined(" ".join(self.tree.source(code[0]).split()), [], code[:1])
+            return found
         found = super().matcher(record, fields, are_patterns, scope)
         is_step = any(node.kind == "call" for node in code) and not inner.label and not record.own_tests
         return None if is_step and found and found.kind != "pattern" else found
@@ -262,6 +265,8 @@ def _searched(node: Node) -> list[Node]:
         return [child for child in node.children if child.kind not in ("list", "map")]
     if node.kind == "code" and node.value.startswith("template"):
         return []
+    if node.kind == "call" and node.last_name == "RegExp":
+        return list(arguments_of(node)[:1])  # The second argument holds the flags.
     if node.kind == "call" and node.last_name == "join":
         return list(node.children[1:])
     if node.kind == "call" and node.last_name in NOT_RULES:

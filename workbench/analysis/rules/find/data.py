@@ -1,5 +1,6 @@
 """Decides which members of a file's lists, maps and lines are rules."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -25,6 +26,7 @@ from workbench.analysis.syntax.nodes import Node
 from workbench.analysis.syntax.pieces import is_prose
 from workbench.analysis.syntax.series import Series
 
+_FILE_NAME = re.compile(r"[\w./-]+\.(?:txt|csv|tsv|jsonl?|ya?ml|toml|pkl|bin|gz)")
 _LONGEST_RULE = 11
 """In words. A list of mostly longer texts holds examples or messages."""
 _LONGEST_RECORD = 4
@@ -158,7 +160,9 @@ class DataFinder(Finder):
         label = record.label_field.value if record.label_field and record.label_field.value.quoting else None
         if matcher.slot and (name or label):
             matcher = replace(matcher, slot=replace(matcher.slot, label=label, name=name))
-        return self.rule(matcher, scope, series, record.index, name.value if name else "")
+        if name:
+            return self.rule(matcher, scope, series, record.index, name.value)
+        return self.rule(matcher, scope, series, record.index, record.inner_name if matcher.kind == "code" else "")
 
     def _of_map(self, node: Node, scope: Scope) -> list[Rule]:
         assert node.series
@@ -225,6 +229,8 @@ class DataFinder(Finder):
             return not strings
         if values[0].kind == "map":
             return len({tuple(map(key_of, value.children)) for value in values}) * 2 < len(values)
+        if strings and all(_FILE_NAME.fullmatch(it.value) for it in strings):
+            return False
         are_rules = [it for it in strings if is_prose(it.value) or self.is_pattern(it) or self.listed(it, scope)]
         return len(are_rules) * 2 < len(pairs)
 
@@ -246,12 +252,13 @@ def _is_phrase_list(member: Node, record: Record, are_alike: bool) -> bool:
 
 
 def _are_whole_rules(records: Sequence[Record]) -> bool:
-    """Whether a record is one rule even if it lists several texts: labels repeat, or most records list just one."""
+    """Whether a record is one rule even if it lists several texts: labels repeat, or most records have one test."""
     labels = [record.label for record in records if record.label]
     if len(set(labels)) < len(labels):
         return True
     lists = [field.value for record in records for field in record.containers if _lists_strings(field)]
-    return sum(len(texts.children) == 1 for texts in lists) * 2 > len(records) > 1
+    with_one_test = sum(len(texts.children) == 1 for texts in lists) + sum(bool(it.coded_tests) for it in records)
+    return with_one_test * 2 > len(records) > 1
 
 
 def _in_column(record: Record, column: str | None) -> list[Field]:

@@ -33,6 +33,10 @@ def _printable(text: str) -> str:
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
+def _has_letter(alternative: Rule) -> bool:
+    return bool(re.search(r"[^\W_]", literal_text(alternative.text)))
+
+
 class Finder:
     def __init__(self, file: str, tree: SyntaxTree, labels: Iterable[str], named: bool) -> None:
         self.file, self.tree, self.text, self.named = file, tree, tree.text, named
@@ -115,7 +119,7 @@ class Finder:
         if not re.fullmatch(r"(?:\(\?[a-z]*[:)]|\(\?P?<\w+>|\\[bWs][*+]?|[()^$\0]|s\?|\.\*)*", around):
             return []
         found = self.alternatives(string, choices[0], scope)
-        return found if len(found) > 1 else []
+        return found if sum(map(_has_letter, found)) > 1 else []
 
     def plainly_listed(self, string: Node, scope: Scope) -> list[Rule]:
         """The items of a string that holds a whole list, if they are plain words and no patterns."""
@@ -139,7 +143,6 @@ class Finder:
         ]
 
     def alternatives(self, string: Node, group: Group, scope: Scope) -> list[Rule]:
-        """An alternative with no literal text, such as a word boundary, is left out."""
         value = string.value
         if " | " in value and any(is_prose(value[start:end].strip()) for start, end in group.alternatives):
             return []
@@ -149,7 +152,7 @@ class Finder:
         return [
             self.rule(matchers.of_string(item, is_pattern=True), scope, items.series, index)
             for index, item in enumerate(items.children)
-            if re.search(r"[^\W_]", literal_text(item.value))
+            if item.value.strip()
         ]
 
     def parts_of_string(self, string: Node, scope: Scope, is_pattern: bool) -> list[Rule]:
@@ -161,7 +164,9 @@ class Finder:
             # The ending in `charge(d|s)` is a fragment of a word, and says nothing alone.
             is_ending = re.search(r"(?<!\\)[^\W\d]\Z", string.value[: group.opens])
             if not is_ending:
-                found += self.alternatives(string, group, scope)
+                choices = self.alternatives(string, group, scope)
+                # A choice such as `(?:^|\s)` only says where the words around it may stand.
+                found += choices if any(map(_has_letter, choices)) else []
         return found
 
     def lone_pattern(self, string: Node, scope: Scope) -> list[Rule]:

@@ -115,6 +115,19 @@ class Record:
         ]
 
     @property
+    def coded_tests(self) -> list[Field]:
+        """The functions that say by their key, such as `test`, that the record matches by them."""
+        return [field for field in self.fields if field.value.kind in ("function", "code") and is_match_key(field.key)]
+
+    @property
+    def inner_name(self) -> str:
+        """The first `name` anywhere in the record's fields, such as the one that its function gives back."""
+        for pair in (node for field in self.fields for node in field.value.walk() if node.kind == "pair"):
+            if key_of(pair) == "name" and pair.children[-1].kind == "string":
+                return pair.children[-1].value
+        return ""
+
+    @property
     def containers(self) -> list[Field]:
         return [field for field in self.fields if field.value.kind in ("list", "map") and field.key not in ABOUT_KEYS]
 
