@@ -6,7 +6,7 @@ import sys
 from benchmarks.timing import ENV, ROOT
 
 NAMES = (
-    *("cold", "screen", "whatif", "labelling", "large"),
+    *("cold", "screen", "whatif", "labelling", "queue", "large"),
     *("fields", "tags", "history", "blame", "rules", "traffic", "assistants", "reports", "themes", "wide", "holdout"),
 )
 

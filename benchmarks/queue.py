@@ -7,23 +7,30 @@ Then it times the keys of the card, the page and the list with 100,000 rows wait
 """
 
 import csv
+import json
+import os
 import random
+import statistics
 import sys
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import partial
 from pathlib import Path
 
 from benchmarks.data import rows as generated_rows
+from benchmarks.terminal import terminal
+from benchmarks.timing import WORKBENCH
 from workbench.editing import label_changes
 from workbench.editing.editor import CaseEditor
 from workbench.editing.importing import import_file
 from workbench.editing.pages import Page, Pile
 from workbench.editing.queue_answers import Labelled, label_rows
-from workbench.editing.waiting import Waiting
+from workbench.editing.waiting import Waiting, WorkList
+from workbench.hygiene.text_model import MOST_EXAMPLES
 from workbench.tui.labelling.picker import matching_labels
 
 MESSAGES, INTENTS, PAGE_ROWS, SEEDS = 2_000, 16, 17, 5
+ROUNDS, DOWN = 12, "\x1b[B"
 SUITE = 'cases = "cases.jsonl"\ninput = "text"\nlabel = "intent"\n[candidate]\npython = "NEEDS-OWNER"\n'
 
 
@@ -127,6 +134,55 @@ def count_keys(messages: list[tuple[str, str]], seed: int) -> None:
     )
 
 
+def time_keys(size: int) -> dict[str, list[float]]:
+    """The seconds from each key to its effect on a real terminal. The keys come faster than they can be written."""
+    rows = list(generated_rows(size + 10 * INTENTS, INTENTS))
+    times: dict[str, list[float]] = defaultdict(list)
+    with tempfile.TemporaryDirectory() as folder:
+        editor = queued(Path(folder), [row["text"] for row in rows[10 * INTENTS :]])
+        known = [row | {"split": "dev"} for row in rows[: 10 * INTENTS]]
+        (Path(folder) / "cases.jsonl").write_text("".join(json.dumps(row) + "\n" for row in known))
+        left = min(MOST_EXAMPLES, Waiting(editor.snapshot()).mine(WorkList.NEW).height)
+        with terminal([WORKBENCH, "label"], Path(folder)) as term:
+            term.wait("a page at a time", 120)
+            os.write(term.ours, b"\r")
+            term.wait("Label these rows", 120)
+            for _ in range(ROUNDS):
+                times["page: untick"].append(term.key("a", "another label"))
+                term.key("a", "✓")
+                left -= 26
+                times["page: Enter"].append(term.key("\r", f"{left:,} rows left"))
+            os.write(term.ours, b"\x1b")
+            term.wait("a page at a time", 120)
+            term.settle(0.5)
+            os.write(term.ours, b"jj\r")
+            term.wait("then Enter", 120)
+            for done in range(1, ROUNDS + 1):
+                times["card: ↓"].append(term.key(DOWN, "Enter takes"))
+                times["card: Enter"].append(term.key("\r", f" {done}/"))
+            times["card: Ctrl+Z"].append(term.key("\x1a", f" {ROUNDS - 1}/"))
+        with terminal([WORKBENCH], Path(folder)) as term:
+            term.wait("All cases", 120)
+            term.settle(3)
+            os.write(term.ours, b"]")
+            term.wait("rows to label", 120)
+            for done in range(1, ROUNDS + 1):
+                times["list: Space"].append(term.key(" ", f"{done} selected"))
+            term.key("/", "/")
+            term.settle(1)
+            for word in ("topic", "1"):
+                times["list: search"].append(term.key(word, " of "))
+    return times
+
+
+def show_times() -> None:
+    few, many = time_keys(MESSAGES), time_keys(100_000)
+    print("  milliseconds, median and slowest   2,000 waiting   100,000 waiting")
+    for key in few:
+        figures = [f"{statistics.median(it[key]) * 1000:8.0f} {max(it[key]) * 1000:6.0f}" for it in (few, many)]
+        print(f"  {key:<33}{'   '.join(figures)}")
+
+
 def main() -> None:
     if len(sys.argv) > 1:
         with open(sys.argv[1], newline="") as file:
@@ -135,6 +191,7 @@ def main() -> None:
         messages = [(row["text"], row["intent"]) for row in generated_rows(MESSAGES, INTENTS)]
     for seed in range(SEEDS if len(sys.argv) > 1 else 1):
         count_keys(messages, seed)
+    show_times()
 
 
 if __name__ == "__main__":

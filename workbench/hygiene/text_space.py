@@ -14,6 +14,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 from sklearn.decomposition import TruncatedSVD
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from sklearn.preprocessing import normalize
 
 from workbench.hygiene.text_model import Scores, beginnings, fitted, numbered, sampled, vectorizer_for
@@ -22,6 +23,7 @@ Rows = NDArray[np.intp]
 
 MOST_GROUPS = 30
 _ROWS_PER_GROUP, _DIMENSIONS, _TELLING_WORDS = 8, 40, 4
+_COMMON_WORD_WEIGHT = 0.25
 _WORDS = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]{1,2}|[^\W\d_]{2,}(?:['’][^\W\d_]+)?")
 
 
@@ -58,7 +60,7 @@ class TextSpace:
         return Guesses(names.to_list(), np.bincount(classes), fitted(words, classes, len(names))(self._words), likeness)
 
     def groups(self, rows: Rows) -> list[Group]:
-        """Groups these texts by their words. Each group in turn is the one least like those before it."""
+        """Groups these texts by their words. Close-knit groups come first, and so do those unlike the ones before."""
         if not len(rows):
             return []
         points = self._points(rows)
@@ -67,11 +69,14 @@ class TextSpace:
             warnings.simplefilter("ignore")  # It warns if there are fewer distinct points than groups.
             found = KMeans(size, n_init=4, random_state=0).fit_predict(points)
         members = [np.flatnonzero(found == group) for group in np.unique(found)]
-        centres = normalize(np.array([points[own].mean(axis=0) for own in members]))
+        means = np.array([points[own].mean(axis=0) for own in members])
+        # The points have length 1, so their mean is the longer, the closer they lie together.
+        centres, closeness = normalize(means), np.linalg.norm(means, axis=1)
+        worth = closeness**2 * np.array([len(own) for own in members]) ** 0.25
         word_sets = [set(_WORDS.findall(self._texts[row].casefold())) for row in rows]
         everywhere = Counter(word for words in word_sets for word in words)
         groups = []
-        for at in _most_different_first(centres, np.array([len(own) for own in members])):
+        for at in _most_different_first(centres, worth):
             own = members[at]
             typical_first = own[np.argsort(-(points[own] @ centres[at]), kind="stable")]
             words = _telling_words([word_sets[member] for member in own], everywhere)
@@ -87,10 +92,10 @@ class TextSpace:
         return normalize(TruncatedSVD(_DIMENSIONS, n_iter=3, random_state=0).fit_transform(normalize(words[:, shared])))
 
 
-def _most_different_first(centres: Scores, sizes: Rows) -> list[int]:
-    order = [int(sizes.argmax())]
-    while len(order) < len(sizes):
-        novelty = (1 - (centres @ centres[order].T).max(axis=1)) * sizes**0.25
+def _most_different_first(centres: Scores, worth: Scores) -> list[int]:
+    order = [int(worth.argmax())]
+    while len(order) < len(worth):
+        novelty = (1 - (centres @ centres[order].T).max(axis=1)) * worth
         novelty[order] = -np.inf
         order.append(int(novelty.argmax()))
     return order
@@ -99,6 +104,11 @@ def _most_different_first(centres: Scores, sizes: Rows) -> list[int]:
 def _telling_words(texts: list[set[str]], everywhere: Counter[str]) -> list[str]:
     """The words that many of these texts have, and few others."""
     inside = Counter(word for words in texts for word in words)
-    ranked = sorted(inside, key=lambda word: (-(inside[word] ** 2) / everywhere[word], word))
+
+    def weight(word: str) -> float:
+        is_common = word in ENGLISH_STOP_WORDS or "'" in word or "’" in word
+        return inside[word] ** 2 / everywhere[word] * (_COMMON_WORD_WEIGHT if is_common else 1)
+
+    ranked = sorted(inside, key=lambda word: (-weight(word), word))
     by_stem = {word[:5]: word for word in reversed(ranked[: 3 * _TELLING_WORDS])}
     return [word for word in ranked if by_stem.get(word[:5]) == word][:_TELLING_WORDS]

@@ -124,27 +124,35 @@ class UnlabelledView(TableView):
         heading = f"{listed.height:,} of {count(total, 'row')}" if is_narrowed else f"{count(total, 'row')} to label"
         parts = [heading, self.filter, f"{len(self.selected):,} selected" if self.selected else ""]
         self.rows.set_heading(" · ".join(filter(None, parts)) if total else "")
-        self.rows.set_note(
-            self.work.progress.summary if self.work.progress.labels and self.work.snapshot.splits else ""
-        )
-        columns = [Column("", 1, priority=2), Column("input", 20, flex=True, priority=3), Column("", 14, priority=1)]
-        columns += [Column("for", 16)] if self.work.waiting.people else []
+        self.rows.set_note(self._advice(self.work))
+        columns = [Column("", 1, priority=2), Column("input", 20, flex=True, priority=3)]
+        names = []
+        if not listed["list"].is_in([WorkList.NEW.name, WorkList.HOLDOUT.name]).all():
+            names.append("list")
+        if self.work.waiting.people:
+            names.append("for")
+        columns += [Column(name, 14, priority=1) for name in names]
 
         def fetch(start: int, stop: int) -> list[Row]:
-            return [self._row_of(row)[: len(columns)] for row in listed[start:stop].iter_rows(named=True)]
+            return [self._row_of(row, names) for row in listed[start:stop].iter_rows(named=True)]
 
         empty = "No row matches. Esc clears." if total else _EMPTY
         self.rows.show(columns, listed.height, fetch, cursor=cursor, empty=empty)
         self.on_rows_highlighted()
 
-    def _row_of(self, row: dict[str, Any]) -> list[Cell | str]:
+    def _advice(self, work: LabellingWork) -> str:
+        if work.progress.labels:
+            return work.progress.summary if work.snapshot.splits else ""
+        return f". then “{work.jobs[0].title}”" if work.jobs else ""
+
+    def _row_of(self, row: dict[str, Any], names: list[str]) -> Row:
         which = WorkList[row["list"]]
-        return [
-            Cell("●" if row["id"] in self.selected else " ", "accent"),
-            Cell("(veiled)", "muted") if row["holdout"] else Cell(row["text"], "plain" if row["mine"] else "muted"),
-            Cell({WorkList.NEW: "", WorkList.HOLDOUT: "holdout"}.get(which, which.value.lower()), "muted"),
-            Cell(row["owner"] or "", "muted"),
-        ]
+        further = {"list": "" if which in (WorkList.NEW, WorkList.HOLDOUT) else which.value, "for": row["owner"]}
+        text = Cell("(veiled: for the holdout)", "muted")
+        if not row["holdout"]:
+            text = Cell(row["text"], "plain" if row["mine"] else "muted")
+        mark = Cell("●" if row["id"] in self.selected else " ", "accent")
+        return [mark, text, *(Cell(further[name], "muted") for name in names)]
 
     @property
     def _current(self) -> dict[str, Any] | None:

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from workbench.editing.pages import Pile
     from workbench.hygiene.text_space import Group
 
-_EXAMPLES = 14
+_EXAMPLES = 8
 
 
 def pile_of(waiting: Waiting) -> Pile:
@@ -64,7 +64,7 @@ async def name_groups(app: BaseApp | Shell, editor: AsyncCaseEditor, waiting: Wa
         rows = groups[at].rows
         return [toned(fit(pile.texts[row], width)) for row in rows[:: max(1, len(rows) // (2 * _EXAMPLES))][:_EXAMPLES]]
 
-    columns = [Column("rows", 5, align="right"), Column("telling words", 34), Column("a typical row", 10, flex=True)]
+    columns = [Column("rows", 5, align="right"), Column("telling words", 30), Column("a typical row", 10, flex=True)]
     title = "Rows that resemble no label" if unlike else "Groups of similar rows"
     keys = "Enter names this group · Esc goes back"
     while True:

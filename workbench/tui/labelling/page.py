@@ -30,7 +30,8 @@ if TYPE_CHECKING:
 
 _OTHER_ROWS = 7
 """The rows of the screen that the frame, the heading and the lines under the page take."""
-_KEYS = "letter unticks · * flips all · ↓ reads · Enter confirms · Ctrl+Z undo · Esc"
+_ACROSS = 3
+_KEYS = "letter unticks · * flips all · ↓ read · Enter confirm · Ctrl+Z undo"
 
 
 class _Sheet(Struct):
@@ -52,7 +53,7 @@ class PageDialog(AnsweringDialog):
         #heading { height: 1; }
         #rows { height: 1fr; text-wrap: nowrap; }
         #below { height: 4; }
-        #messages { dock: bottom; }
+        #messages { display: none; }
     }
     """
 
@@ -69,6 +70,8 @@ class PageDialog(AnsweringDialog):
         self._alternatives: dict[int, dict[str, str]] = {}
         """For each row that was looked at on this page, the label of each digit."""
         self._new_labels: set[str] = set()
+        self._warned_on: _Sheet | None = None
+        self._said: tuple[Content, ...] = ()
         self.heading, self.lines, self.below = Static(id="heading"), Static(id="rows"), Static(id="below")
 
     def compose(self) -> ComposeResult:
@@ -83,7 +86,25 @@ class PageDialog(AnsweringDialog):
             self.draw()
 
     def on_resize(self) -> None:
+        self._cut_to_screen()
         self.call_after_refresh(self.draw)
+
+    def _cut_to_screen(self) -> None:
+        """A row that does not fit on the screen leaves the page, so that none is confirmed unseen."""
+        sheet, size = self.sheet, self._size_of_page
+        if sheet and len(sheet.labels) > size:
+            sheet.page, sheet.labels = structs.replace(sheet.page, rows=sheet.page.rows[:size]), sheet.labels[:size]
+            self.cursor = None
+
+    @property
+    def _size_of_page(self) -> int:
+        return max(1, min(len(ascii_lowercase), self.app.size.height - _OTHER_ROWS))
+
+    def say(self, *lines: Content) -> None:
+        """A message takes the place of the lines under the page, so that it hides no row."""
+        self._said = lines
+        if lines:
+            self.draw()
 
     def _learn(self, job: Job) -> list[LabelEntry]:
         snapshot = self.editor.blocking.snapshot()
@@ -100,12 +121,10 @@ class PageDialog(AnsweringDialog):
 
     def _turn(self) -> None:
         """The next page comes from the latest model that is ready, so that Enter never waits for a fit."""
-        size = max(3, min(len(ascii_lowercase), self.app.size.height - _OTHER_ROWS))
-        page = self._first or self.pile.next_page(size, self._only)
-        self.sheet, self.cursor, self._alternatives = None, None, {}
-        if page:
-            page = structs.replace(page, rows=page.rows[:size])
-            self.sheet = _Sheet(page, [page.label] * len(page.rows))
+        page = self._first or self.pile.next_page(self._size_of_page, self._only)
+        self.sheet = _Sheet(page, [page.label] * len(page.rows)) if page else None
+        self.cursor, self._alternatives = None, {}
+        self._cut_to_screen()
 
     async def take(self, key: str, letter: str | None) -> None:
         sheet = self.sheet
@@ -187,23 +206,25 @@ class PageDialog(AnsweringDialog):
             self.writer.remove(sheet.answer)
             sheet.answer = None
         self.pile.taken_back(sheet.page.label, sheet.rows(labelled=True), sheet.wrong())
+        self._cut_to_screen()
 
     def _escape(self) -> None:
-        has_work = self.sheet is not None and self.sheet.wrong() and self.cursor is not None
-        if has_work:
-            self.cursor = None
+        if self.sheet and self.sheet.wrong() and self.sheet is not self._warned_on:
+            self._warned_on = self.sheet
             self.say(toned("This page is not saved. Enter confirms it, and Esc again leaves.", "warn"))
         else:
             self.away(self.leave())
 
     def draw(self) -> None:
         sheet, width = self.sheet, self.box.size.width or self.app.size.width - 4
-        title = f"Are these {one_line(sheet.page.label, 60)}?" if sheet else "Pages"
+        title = f"Label these rows as {one_line(sheet.page.label, 50)}" if sheet else "Pages"
         self.box.border_title = toned(title)
         left = toned(f"{count(self.pile.left, 'row')} left for dev", "muted")
         self.heading.update(justified(left, self.by_whom(), width), layout=False)
         self.lines.update(Content("\n").join(self._rows(sheet, width)), layout=False)
-        self.below.update(Content("\n").join([*self.fault_lines(), *self._below(sheet, width)][:4]), layout=False)
+        self.below.update(
+            Content("\n").join([*self._said, *self.fault_lines(), *self._below(sheet, width)][:4]), layout=False
+        )
 
     def _rows(self, sheet: _Sheet | None, width: int) -> list[Content]:
         if sheet is None:
@@ -228,15 +249,11 @@ class PageDialog(AnsweringDialog):
                     toned(f"✓ The page of {one_line(self.past[-1].page.label, 40)} added {saved} to dev.", "good")
                 )
             return [Content(), *lines]
-        text = self.pile.texts[sheet.page.rows[self.cursor]]
-        # No-break spaces keep each digit on the line of its label.
-        choices = [
-            toned(digit, "accent").stylize("bold") + toned(f"\u00a0{one_line(label, 24)}")
-            for digit, label in self._digits(sheet, self.cursor).items()
-        ]
-        offer = hanging(
-            toned("It is  ", "strong"), Content("  ").join([*choices, toned("/\u00a0another", "muted")]), width
-        )
-        if sheet.labels[self.cursor] is None:
-            return offer
-        return hanging(Content(), toned(one_line(text, 4 * width), "strong"), width)
+        if sheet.labels[self.cursor] is not None:
+            text = self.pile.texts[sheet.page.rows[self.cursor]]
+            return hanging(Content(), toned(one_line(text, 4 * width), "strong"), width)
+        keys = self._digits(sheet, self.cursor) | {"/": "another label"}
+        cell = min(width // _ACROSS, 40) - 3
+        cells = [toned(f" {key} ", "accent").stylize("bold") + toned(fit(name, cell)) for key, name in keys.items()]
+        cells.append(toned(" or leave it for later", "muted"))
+        return [Content().join(cells[at : at + _ACROSS]) for at in range(0, len(cells), _ACROSS)]

@@ -52,6 +52,13 @@ def digits_of(labels: Sequence[str]) -> dict[str, str]:
     return {label: digit for label, digit in pairs if not label.isdecimal() and digit not in labels}
 
 
+def _whole_lines(labels: int, room: int, width: int) -> int:
+    """How many labels get a line of their own: as many as leave room for the others in columns, and at least three."""
+    across = max(1, width // (_LEAST_CELL + 3))
+    fitting = (whole for whole in range(room, 0, -1) if whole + ceil((labels - whole) / across) <= room)
+    return max(min(3, room - 1), next(fitting, room // 2))
+
+
 class Picker(Widget):
     """Its dialog passes keys to `press`. A label's digit follows from its place on the list, whatever the ranking."""
 
@@ -179,7 +186,7 @@ class Picker(Widget):
         prompt = toned(f"{one_line(self.question)}? ", "strong")
         prompt += toned("".join(f"{one_line(label)}, " for label in self.picked), "good") + toned(f"{self.typed}▏")
         prompt += toned(f" {self._advice(rows)}", "accent" if meant else "muted")
-        about = self._about(meant[0]) if len(meant) == 1 and self.size.height > len(DIGITS) else []
+        about = self._about(meant[0]) if len(meant) == 1 and self.size.height > min(len(rows) + 1, len(DIGITS)) else []
         lines = self._lines(rows, max(2, self.size.height - 1 - len(about)), meant)
         return Content("\n").join([prompt, *lines, *about])
 
@@ -192,7 +199,7 @@ class Picker(Widget):
     def _lines(self, rows: Sequence[str], room: int, meant: Sequence[str]) -> list[Content]:
         """The first rows have a line each, with their meaning. The others fill what is left, in columns."""
         width = self.size.width
-        whole_lines = room if len(rows) <= room else min(max(1, room // 2), len(DIGITS))
+        whole_lines = room if len(rows) <= room else _whole_lines(len(rows), room, width)
         first = max(0, (self.cursor or 0) - whole_lines + 1)
         wide = rows[first : first + whole_lines]
         name_width, lines = widest(wide, max(10, width - 3 - _ABOUT_WIDTH)), []
@@ -202,7 +209,7 @@ class Picker(Widget):
             lines.append(self._cell(label, name_width, meant) + toned(f"  {one_line(about)}", "muted"))
         rest, room = rows[first + len(wide) :], room - len(wide)
         # Names are cut only as far as it takes to show them all.
-        cell = widest(rest[:200], max(_LEAST_CELL, width // max(1, ceil(len(rest) / max(1, room))) - 4))
+        cell = widest(rest[:200], max(_LEAST_CELL - 1, width // max(1, ceil(len(rest) / max(1, room))) - 4)) + 1
         across = max(1, width // (cell + 3))
         cells = [self._cell(label, cell, meant) for label in rest[: across * room]]
         if len(rest) > len(cells) > 0:

@@ -34,7 +34,8 @@ from workbench.tui.labelling.suggester import LabelSuggester
 from workbench.tui.text import fit, justified, progress_bar, toned
 
 _TEXT_CHARACTERS, _RECENT = 20_000, 3
-_KEYS = "Tab skip · Shift+Tab correct · Ctrl+U unsure · Del drop · Ctrl+Z undo · Esc"
+_KEYS = "Tab skip · Shift+Tab correct · Ctrl+U unsure · Del drop · Ctrl+Z undo"
+_MORE_KEYS = " · Ctrl+E full form · Esc back"
 _WORD_KEYS = "← → a word · Shift+→ more · Backspace unmarks · Enter ends · 0 for none"
 
 
@@ -81,7 +82,6 @@ class QueueDialog(AnsweringDialog):
 
     def compose(self) -> ComposeResult:
         self.box.border_title = toned(f"{self._heading} · {one_line(self.snapshot.suite.name)}")
-        self.box.border_subtitle = toned(_KEYS)
         with self.box:
             yield from (self.bar, self.page, self.status, self.picker, self.recent, self.messages)
 
@@ -94,6 +94,9 @@ class QueueDialog(AnsweringDialog):
                 await self.suggester.fit_now(self._in_question())
             self._open()
             self.draw()
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.draw)
 
     def _in_question(self) -> list[str]:
         return self.rows.filter("again")["id"].to_list()
@@ -251,6 +254,7 @@ class QueueDialog(AnsweringDialog):
 
     def draw(self) -> None:
         width, row = self.box.size.width or self.app.size.width - 4, self.row
+        self.box.border_subtitle = toned(_KEYS + _MORE_KEYS if width > len(_KEYS + _MORE_KEYS) + 4 else _KEYS)
         bar = progress_bar("", self.rows.height - len(self.todo), self.rows.height)
         self.bar.update(justified(bar, self.by_whom(), width), layout=False)
         self.picker.visible = self.card is not None and self.note is None
