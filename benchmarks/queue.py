@@ -162,7 +162,7 @@ def time_keys(size: int) -> dict[str, list[float]]:
                 times["card: Enter"].append(term.key("\r", f" {done}/"))
             times["card: Ctrl+Z"].append(term.key("\x1a", f" {ROUNDS - 1}/"))
         with terminal([WORKBENCH], Path(folder)) as term:
-            term.wait("All cases", 120)
+            term.wait("All cases", 60)
             term.settle(3)
             os.write(term.ours, b"]")
             term.wait("rows to label", 120)

@@ -46,7 +46,7 @@ class UnlabelledRows:
     def as_cases(self) -> Cases:
         """The readable rows that are not cases yet."""
         snapshot, items = self.waiting.snapshot, self.waiting.items(self.rows["item"].gather(self._new_rows))
-        return as_cases(snapshot.suite, snapshot.cases, cells_of(items))
+        return as_cases(snapshot.suite, snapshot.cases, _with_graded_columns(self.waiting, cells_of(items)))
 
     def matching(self, where: str) -> pl.Series:
         """A veiled row meets no filter, since choosing among those would spoil the holdout's random draw."""
@@ -69,5 +69,9 @@ def rows_to_export(waiting: Waiting, rows: pl.DataFrame) -> pl.DataFrame:
     cells = cells_of(items)
     if all(re.fullmatch(TEMPORARY_ID, item.id) for item in items):
         cells = cells.drop("id")
+    return _with_graded_columns(waiting, cells)
+
+
+def _with_graded_columns(waiting: Waiting, cells: pl.DataFrame) -> pl.DataFrame:
     lacking = [key for key in map(column_key, waiting.snapshot.suite.spec.graded) if key not in cells]
     return cells.with_columns(pl.lit(None, pl.String).alias(key) for key in lacking)

@@ -109,6 +109,7 @@ def _telling_words(texts: list[set[str]], everywhere: Counter[str]) -> list[str]
         is_common = word in ENGLISH_STOP_WORDS or "'" in word or "’" in word
         return inside[word] ** 2 / everywhere[word] * (_COMMON_WORD_WEIGHT if is_common else 1)
 
-    ranked = sorted(inside, key=lambda word: (-weight(word), word))
+    shared = [word for word in inside if inside[word] > 1] or list(inside)
+    ranked = sorted(shared, key=lambda word: (-weight(word), word))
     by_stem = {word[:5]: word for word in reversed(ranked[: 3 * _TELLING_WORDS])}
     return [word for word in ranked if by_stem.get(word[:5]) == word][:_TELLING_WORDS]

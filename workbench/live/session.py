@@ -247,6 +247,8 @@ class Session:
             return {"error": None, "waiting": waiting.with_traceback(None)}
         except NoCandidate as error:
             return {"error": NoCandidate(error.message), "waiting": None}
+        except NoCases as error:
+            return {"error": NoCases(error.message, error.file, error.line), "waiting": None}
         except InputError as error:
             return {"error": InputError(error.message, error.file, error.line), "waiting": None}
         except BaseException as error:  # A Polars panic is not an Exception, and must not leave an old verdict up.

@@ -3,6 +3,7 @@
 import polars as pl
 from msgspec import Struct, structs
 
+from workbench.base.errors import InputError, NoCases
 from workbench.cases.model import Cases
 from workbench.gate.evidence import Scope, planned
 from workbench.gate.scopes import scopes_of
@@ -38,8 +39,12 @@ def plan_gate(suite: Suite, cases: Cases, facts: Facts | None = None, others: Ca
     classes = classes_of(suite, cases, others)
     applies = guards.gradable_checks(suite, cases)
     scopes = scopes_of(suite, cases, classes, applies)
-    with suite.at("split"):
-        gated = cases.in_split(suite.split or (suite.spec.split if cases.has_splits else None))
+    try:
+        with suite.at("split"):
+            gated = cases.in_split(suite.split or (suite.spec.split if cases.has_splits else None))
+    except InputError as error:
+        # The split may be waiting in the queue, which the screen then offers.
+        raise NoCases(error.message, error.file, error.line) from None
     needed = planned(cases.meta.select("must_pass", gated=gated), scopes)
     return Plan(suite, cases, facts or Facts(suite, cases, []), classes, applies, scopes, gated, needed)
 

@@ -57,7 +57,7 @@ class SuiteFiles:
             self._ledger = read_ledger(suite, self.tracked["ledger"])
         return self._ledger
 
-    def plan(self, suite: Suite) -> Plan:
+    def facts(self, suite: Suite) -> Facts:
         cases, ledger = self.cases(suite), self.ledger(suite)
         sealed = suite.spec.sealed
         if sealed and sealed.sha256.strip().lower() in self.tracked["cases"].digests().values():
@@ -65,8 +65,12 @@ class SuiteFiles:
         if self._facts is None or self._facts.cases is not cases or self._facts.ledger is not ledger:
             assert self._cases
             self._facts = Facts(suite, cases, ledger, self._cases[2])
-        if self._plan is None or self._plan.facts is not self._facts or self._plan.suite != suite:
-            self._plan = plan_gate(suite, cases, self._facts)
+        return self._facts
+
+    def plan(self, suite: Suite) -> Plan:
+        facts = self.facts(suite)
+        if self._plan is None or self._plan.facts is not facts or self._plan.suite != suite:
+            self._plan = plan_gate(suite, facts.cases, facts)
         return self._plan
 
     def traffic(self, plan: Plan, file: str | None = None, most: int | None = None) -> Traffic:

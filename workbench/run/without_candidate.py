@@ -3,6 +3,7 @@
 import polars as pl
 from msgspec import structs
 
+from workbench.grading.classes import classes_of
 from workbench.run.pipeline import Pipeline
 from workbench.run.plan import plan_trial
 from workbench.run.publish import Veil
@@ -17,10 +18,15 @@ class _NoAnswers(Source):
 
 def run_without_candidate(pipeline: Pipeline, job: Job) -> CurrentRun:
     """It has no lines or checks, asks nothing and records nothing."""
-    real = pipeline.files.plan(pipeline.suite or pipeline.read_suite())
-    suite = structs.replace(real.suite, spec=structs.replace(real.suite.spec, check=()))
-    no_case = pl.repeat(False, len(real.cases), eager=True)
-    plan = structs.replace(plan_trial(suite, real.cases, real.classes), facts=real.facts, gated=no_case, needed=no_case)
+    real = pipeline.suite or pipeline.read_suite()
+    # The gate's own plan needs a holdout, and a set that is being labelled may have none yet.
+    facts = pipeline.files.facts(real)
+    cases = facts.cases
+    suite = structs.replace(real, spec=structs.replace(real.spec, check=()))
+    no_case = pl.repeat(False, len(cases), eager=True)
+    plan = structs.replace(
+        plan_trial(suite, cases, classes_of(real, cases)), facts=facts, gated=no_case, needed=no_case
+    )
     sources = {"candidate": _NoAnswers(Setup("candidate", suite.spec.candidate, suite, suite.root), pipeline.workers)}
     pipeline.checker.prepare(suite)
     run = run_steps(Veil(plan), no_case, sources, pipeline.checker, pipeline.files.traffic, job)
