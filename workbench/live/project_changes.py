@@ -1,4 +1,4 @@
-"""Notices a change to any file of the project, since native code and other programs read files without our noticing."""
+"""Notices a change to any file of the project, since a system may depend on one without being seen to read it."""
 
 import os
 import time
@@ -11,7 +11,10 @@ from workbench.base.stamps import SQLITE_LOG, Stamp, stamp_of
 from workbench.systems.worker.project_paths import ENVIRONMENT_MARKERS, project_files
 
 RUNS_TO_BE_OUTPUT = 3
-"""A file that changes during so many runs in a row is written by the system itself, unless git tracks it."""
+"""A file that changes during so many runs in a row is the system's output, unless git tracks it.
+
+This is for writes that nobody sees: those of a server that it calls, or any where there is no observer.
+"""
 _SKIPPED_ENDINGS = ("~", "#", ".swp", ".tmp", ".log", ".pyc", "-shm", "-journal")
 _CLOCK_LAG_NS = 10**7
 """How far the file system's clock may be behind ours."""
@@ -41,7 +44,7 @@ class ProjectChanges:
 
         The systems' own output is left out. `written` are the files that they are known to write.
         """
-        own = set(map(str, written))
+        own = {str(path) for path in written if not path.is_dir()}
         run, self._run = self._run, None
         now = {path: stamp for path in (*_files(str(self.home)), *own) if (stamp := _stamp(path))}
         before, self._stamps = self._stamps, now

@@ -181,6 +181,15 @@ class Process:
             for kind, path, stamp, digest in map(json.loads, lines.split(b"\n"))
         ]
 
+    def may_have_changed(self, path: Path) -> bool:
+        """Whether any note so far says so. Another thread may ask."""
+        try:
+            notes = os.pread(self._notes.fileno(), os.fstat(self._notes.fileno()).st_size, 0)
+        except (OSError, ValueError):  # The process has just been closed.
+            return False
+        starts = (json.dumps([kind.value, str(path)])[:-1] for kind in (Seen.WRITTEN, Seen.UPDATED))
+        return any(start.encode() in notes for start in starts)
+
     def _how_it_ended(self) -> str:
         assert self._popen
         try:
@@ -233,6 +242,8 @@ class WorkerPool:
         self.installed = InstalledLibraries()
         self._installation = 0
         """The value of `installed.version()` when the spare workers were started."""
+        self.earlier_outputs: set[Path] = set()
+        """What was written by systems that have since been replaced, as each save replaces the candidate."""
         self.kernel: Started | None = None
         """What the latest worker found that the kernel can do."""
 

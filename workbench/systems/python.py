@@ -54,7 +54,7 @@ class PythonSource(LiveSource):
         self._packages: tuple[int, list[RepositoryPackage]] = 0, []
         """How many libraries it had used when they were last searched, and the repository's packages among them."""
         self._is_working = True
-        """Whether it is loading or answering, and so may be changing the files that it has opened for update."""
+        """Whether it is loading or answering, and so may be changing a file that it has read."""
         self.outdated_by: Path | None = None
         """A changed file that it may have read without our noticing. It must then be asked again."""
         self.doubted_by: Path | None = None
@@ -304,14 +304,22 @@ class PythonSource(LiveSource):
 
     @property
     def outputs(self) -> set[Path]:
-        """The files that its code has written. It is safe to ask during a run."""
-        return self.use[Seen.WRITTEN].copy()
+        """The files that its code has written, or that of the systems before it. It is safe to ask during a run."""
+        return self.use[Seen.WRITTEN] | self.pool.earlier_outputs
 
     def changed(self) -> Path | None:
         if self.pool.installed.version() != self._installation:
             return self.pool.installed.last_changed
-        undecided = self.use[Seen.UPDATED] if self._is_working else ()
-        return self.tracked.changed(undecided) or self.outdated_by
+        own: set[Path] = set()
+        path = self.tracked.changed()
+        while path and self._is_working and self._is_changing(path):
+            own.add(path)
+            path = self.tracked.changed(ignored=own)
+        return path or self.outdated_by
+
+    def _is_changing(self, path: Path) -> bool:
+        """Whether its own code has just written a file. The note of that may not have been read yet."""
+        return any(worker.process.may_have_changed(path) for worker in list(self._workers)) or path in self.use.changed
 
     def folders(self) -> set[Path]:
         return super().folders() | self.pool.installed.folders()
@@ -350,6 +358,8 @@ class PythonSource(LiveSource):
 
     def close(self) -> None:
         self.restart()
+        if self.setup.tree is None:
+            self.pool.earlier_outputs |= self.use[Seen.WRITTEN]
 
     def restart(self) -> None:
         for worker in list(self._workers):
