@@ -88,7 +88,7 @@ class System(SuiteTable, frozen=True):
     interpreter: Annotated[str | None, doc("The Python that runs this system, or its virtual environment")] = None
     watch: Annotated[tuple[str, ...], doc("Further files or globs on which the answers depend")] = ()
     shared: Annotated[
-        tuple[str, ...], doc("For `git`: files, folders or globs that are the same today, such as a downloaded model")
+        tuple[str, ...], doc("Untracked files, folders or globs that a copy reads in place, such as a model")
     ] = ()
 
     def __post_init__(self) -> None:
