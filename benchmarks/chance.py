@@ -15,7 +15,8 @@ import polars as pl
 
 from workbench.gate.chance import flips_between, paired_p
 from workbench.gate.evidence import Evidence, Scope, Side
-from workbench.gate.fitting import compare_gains
+from workbench.gate.fitting import MANY_TRIES, compare_gains
+from workbench.gate.power import smallest_drop
 from workbench.gate.verdict import Gate
 from workbench.grading.classes import Classes
 from workbench.suite.line import Line
@@ -156,23 +157,24 @@ CHANGES = {
 
 def fitting():
     chance, sizes = np.random.default_rng(3), ((70, 100), (300, 300), (3000, 3000))
-    print("Share of changes that are stopped (or at least warned of), by the size of the holdout and of dev")
-    print(f"{'':44}" + "".join(f"{f'{holdout} and {dev}':>18}" for holdout, dev in sizes))
+    print("Share of changes that are stopped, by the size of the holdout and of dev:")
+    print("if the pass does not depend on the holdout's lead / if it does / if it does after many tries")
+    print(f"{'':44}" + "".join(f"{f'{holdout} and {dev}':>26}" for holdout, dev in sizes))
     for name, (size, on_holdout, on_dev) in CHANGES.items():
-        shares = []
+        cells = []
         for holdout, dev in sizes:
-            tries = TRIES if holdout < 1000 and size == 1 else TRIES // 4
-            pairs = (
-                (split(chance, holdout, size, *on_holdout), split(chance, dev, size, *on_dev)) for _ in range(tries)
+            tries, found = TRIES if holdout < 1000 and size == 1 else TRIES // 4, []
+            for _ in range(tries):
+                gain = compare_gains(split(chance, holdout, size, *on_holdout), split(chance, dev, size, *on_dev))
+                found += [gain] if gain else []
+            stopped = (
+                sum(gain.stops(*given) for gain in found) for given in ((False, 1), (True, 1), (True, MANY_TRIES))
             )
-            found = [gain for pair in pairs if (gain := compare_gains(*pair))]
-            shares.append(f"{sum(gain.stops for gain in found) / tries:.1%} ({len(found) / tries:.1%})")
-        print(f"{name:44}" + "".join(f"{share:>18}" for share in shares), flush=True)
+            cells.append(" / ".join(f"{number / tries:.1%}" for number in stopped))
+        print(f"{name:44}" + "".join(f"{cell:>26}" for cell in cells), flush=True)
 
 
 def size():
-    from workbench.gate.power import smallest_drop
-
     chance = np.random.default_rng(4)
     print(f"Share of {TRIES:,} changes that are detected (p < 0.05) when they drop by the smallest detectable drop")
     for swapped in (0, 0.03):

@@ -170,3 +170,34 @@ def test_a_lookup_in_a_database_is_undecided_under_both_gates_until_it_is_explai
     assert "answers.db holds the text of 20 cases" in project.run("hygiene").stdout
     assert "holdout text in answers.db" in project.run("explain", *SIGNED).stdout
     assert project.run("gate", "--against", "main", "--analyse", "0").returncode == 0
+
+
+def test_a_smaller_lead_stops_a_pass_that_depends_on_it(project, tickets):
+    tickets.start("invoice", rest='[baseline]\ngit = "main"\n' + FLOOR.replace("0.9", "0.75"))
+    tickets.edit("invoice", *(text.split()[0] for text in tickets.refunds[:7]))
+    result = project.gate()
+    assert result.verdict == "undecided" and "and accuracy holds only by that lead" in result.problems[0]
+
+
+def test_after_many_tries_a_pass_may_not_depend_on_a_lead_beside_an_honest_gain(project, tickets):
+    on_dev = [case["text"].split()[0] for case in tickets.cases[:30:3]]
+    on_holdout = [text.split()[0] for text in tickets.refunds]
+    tickets.start("invoice", rest='[baseline]\ngit = "main"\n' + FLOOR)
+    tickets.edit("invoice", *on_dev, *on_holdout[:15])
+    project.write(".workbench/notes.scored-1", "".join(f"{n}\n" for n in range(8)))
+    assert project.gate().passed and project.gate().passed
+    tickets.edit("invoice", *on_dev, *on_holdout[:16])
+    result = project.gate()
+    assert result.verdict == "undecided" and "after 10 candidates were scored" in result.problems[0]
+    # The part of the gain that dev bears out takes accuracy to 50 of 60.
+    project.replace("thresholds/notes.toml", "min = 0.9", "min = 0.83")
+    assert project.gate().passed
+    project.replace("thresholds/notes.toml", "min = 0.83", "min = 0.84")
+    assert project.gate().verdict == "undecided"
+
+
+def test_blame_counts_no_holdout_case_against_a_baseline_from_the_command_line(project, tickets):
+    tickets.start("invoice")
+    project.write("candidates/pile.py", tickets.code("invoice", *(text.split()[0] for text in tickets.refunds)))
+    found = json.loads(project.run("blame", "--baseline", "candidates/pile.py:predict", "--json").stdout)
+    assert {edit["holdout"]["broke"] for edit in found["edits"]} == {None}

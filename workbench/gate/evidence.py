@@ -67,6 +67,8 @@ class Evidence(Struct, frozen=True):
     """The reasons that clear other such files."""
     gain_reason: str | None = None
     """Why the holdout may gain more than dev under this candidate."""
+    tries: int = 1
+    """How many candidates have been scored on the holdout in this checkout, with this one."""
 
     @property
     def groups(self) -> pl.Series | None:

@@ -11,16 +11,20 @@ from msgspec import Struct, structs
 from polars import col
 
 from workbench.base.words import count, some
+from workbench.gate.bounds import TOLERANCE
 from workbench.gate.chance import Flips, flips_between, log_choose, step_of
 from workbench.gate.evidence import Evidence, Side
+from workbench.gate.judge import Judgement
 from workbench.gate.measure import Measures
 from workbench.gate.metrics import metric_named
+from workbench.gate.rows import LineResult
 from workbench.gate.tally import Tally
 from workbench.grading import columns
 from workbench.grading.outcomes import per_attempt
 
-_SELDOM, _RARELY = 0.02, 0.001
-"""A gain is suspect if an honest change would seldom give it. It stops a pass if one rarely would."""
+RARELY, SELDOM, SOMETIMES = 0.001, 0.02, 0.2
+"""How often an honest change would give the holdout such a lead over dev. See `SuspectGain.stops`."""
+MANY_TRIES = 10
 _CLEARLY = 2
 """The standard errors by which one split must lead the other to be clearly ahead."""
 _MOST_TERMS = 10_000
@@ -62,15 +66,38 @@ def _made_wrong(evidence: Evidence, cases: pl.Series) -> pl.DataFrame:
 
 
 class SuspectGain(Struct, frozen=True):
-    """The holdout gained more than dev, by a margin that an honest change would seldom give."""
+    """The holdout gained more than dev."""
 
     holdout: Flips
     dev: Flips
     p: float
+    borne_out: float
+    """The share of the holdout's gain that dev gained too."""
 
-    @property
-    def stops(self) -> bool:
-        return self.p < _RARELY
+    def stops(self, is_needed: bool, tries: int) -> bool:
+        """`is_needed` says that a line holds only by the lead, and `tries` is how many candidates were scored.
+
+        Less evidence is asked for where the pass depends on the lead, and less again where a lucky candidate could
+        have been picked from many.
+        """
+        if not is_needed:
+            return self.p < RARELY
+        return self.p < (SOMETIMES if tries >= MANY_TRIES else SELDOM)
+
+    def needed_by(self, judgement: Judgement) -> list[LineResult]:
+        """The rows that would miss their `min` or `max` if the holdout had gained only as much as dev."""
+        evidence = judgement.measures.evidence
+        on_holdout = [
+            index
+            for index, inside in enumerate(judgement.measures.inside)
+            if (inside & evidence.cases["holdout"]).any()
+            and metric_named(evidence.lines[index].metric).reach == "gated"
+        ]
+        lead = (col("paired") - col("baseline")) * (1 - self.borne_out)
+        misses = (col("min slack") < lead - TOLERANCE) | (col("max slack") < -lead - TOLERANCE)
+        return judgement.described(
+            judgement.frame.filter(col("line").is_in(on_holdout), col("status") == "pass", misses)
+        )
 
     @property
     def words(self) -> str:
@@ -151,7 +178,8 @@ def compare_gains(holdout: Flips, dev: Flips) -> SuspectGain | None:
         dev_cases *= max(0.5, dev.share_before / holdout.share_before)
     step = step_of(holdout, dev)
     p = chance_of_lead(holdout.in_steps(step), round(holdout.cases / step), dev.in_steps(step), round(dev_cases / step))
-    return SuspectGain(holdout, dev, p) if p < _SELDOM else None
+    borne_out = max(0, dev.net) / dev_cases / holdout.change
+    return SuspectGain(holdout, dev, p, borne_out) if p < SOMETIMES else None
 
 
 def _lead(share: float, size: float, other_share: float, other_size: float) -> float:

@@ -12,7 +12,7 @@ from workbench.gate.chance import Flips, flips_between
 from workbench.gate.change import Changes
 from workbench.gate.diff import flips
 from workbench.gate.evidence import Evidence, planned
-from workbench.gate.fitting import SuspectGain, suspect_gain, with_known_cases_wrong
+from workbench.gate.fitting import MANY_TRIES, SELDOM, SuspectGain, suspect_gain, with_known_cases_wrong
 from workbench.gate.judge import Judgement, line_doubts
 from workbench.gate.measure import Measures
 from workbench.gate.rows import LineResult
@@ -45,12 +45,13 @@ class VerdictSummary:
     def __init__(
         self, judgement: Judgement, others: Iterable[tuple[str, Judgement]], gain: SuspectGain | None = None
     ) -> None:
-        self.judgement, self.suspect_gain = judgement, gain
+        self.judgement = judgement
         self.doubts = list(judgement.measures.evidence.doubts)
-        self.gain_needs_reason = bool(gain and gain.stops and not judgement.measures.evidence.gain_reason)
-        if gain and self.gain_needs_reason:
-            advice = "If it is not, say why with `workbench explain`"
-            self.doubts.append(f"{gain.words}, so the change may be fitted to the holdout. {advice}")
+        self.suspect_gain: SuspectGain | None = None
+        """A gain that is suspect enough to stop a pass, or to warn of."""
+        self.gain_needs_reason = False
+        if gain:
+            self._weigh(gain)
         if judgement.gates_nothing:
             self.doubts.append("the suite has no line with a bound, so nothing is required of the candidate")
         self._undecided_rows: dict[tuple[int, str | None], str] = {}
@@ -66,6 +67,23 @@ class VerdictSummary:
         self.verdict: Verdict = "undecided" if open_question else judgement.verdict
         if self.verdict == "fail":
             self._excuse_outage()
+
+    def _weigh(self, gain: SuspectGain) -> None:
+        evidence, needing = self.judgement.measures.evidence, gain.needed_by(self.judgement)
+        stops = gain.stops(bool(needing), evidence.tries)
+        if stops or gain.p < SELDOM:
+            self.suspect_gain = gain
+        if not stops or evidence.gain_reason:
+            return
+        self.gain_needs_reason = True
+        words = gain.words
+        if needing:
+            words += f", and {needing[0].title} holds only by that lead"
+        if evidence.tries >= MANY_TRIES:
+            words += f", after {evidence.tries:,} candidates were scored"
+        self.doubts.append(
+            f"{words}, so the change may be fitted to the holdout. If it is not, say why with `workbench explain`"
+        )
 
     def _excuse_outage(self) -> None:
         """Makes a line undecided if it fails only because of a server's outage, which is not the candidate's fault."""

@@ -19,8 +19,17 @@ def scored(suite: Suite) -> set[str]:
     return set(_read(suite, "scored"))
 
 
+def tries_with(suite: Suite, candidate: Identity) -> int:
+    """How many candidates were scored, counting this one."""
+    return len(scored(suite) | {_mark(candidate)})
+
+
 def note_scored(suite: Suite, candidate: Identity) -> None:
-    _add(suite, "scored", fingerprint(candidate.fingerprint, repr(candidate.threshold)))
+    _add(suite, "scored", _mark(candidate))
+
+
+def _mark(candidate: Identity) -> str:
+    return fingerprint(candidate.fingerprint, repr(candidate.threshold))
 
 
 def failed_versions(suite: Suite) -> list[str]:
@@ -42,7 +51,7 @@ def _read(suite: Suite, name: str) -> list[str]:
 
 
 def _add(suite: Suite, name: str, line: str) -> None:
-    """No verdict depends on these lists, so a folder that cannot be written is no error."""
+    """These lists only add to the doubts about a pass, so a folder that cannot be written is no error."""
     if line not in _read(suite, name):
         with suppress(OSError), (cache_folder(suite.root) / f"{suite.name}.{name}-1").open("a") as file:
             file.write(line + "\n")

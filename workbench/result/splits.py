@@ -134,6 +134,8 @@ def countable_breaks(result: Result) -> pl.Series | None:
     A count for each edit would let people keep the edits that suit the holdout, so no gain there is ever counted.
     """
     gate, veiled = result.gate, result.veiled
+    if any(setting.startswith("baseline ") for setting in result.suite.overridden):
+        return None  # A baseline that is made for the purpose would turn each edit's gain into a break.
     if not any((gate.cases_of(row)[1] & veiled).any() for row in gate.worst_first if row.status == "fail"):
         return None
     broken = veiled & ~gate.cases["ok"]

@@ -14,6 +14,7 @@ from workbench.gate.verdict import Gate
 from workbench.ledger.case_history import not_undone
 from workbench.ledger.file import Entry, of_kind
 from workbench.ledger.gate_entries import Change, Edit
+from workbench.ledger.scored import tries_with
 from workbench.result.result import Result
 from workbench.run.plan import Plan
 from workbench.systems.answers import Answers, Identity
@@ -65,6 +66,7 @@ def with_fitting(evidence: Evidence, plan: Plan, candidate: Answers, job: Job) -
         in_files=in_files,
         files_reasons=tuple(dict.fromkeys(f"{change.role}: {change.reason}" for change in explained)),
         gain_reason=f"{gain.role}: {gain.reason}" if gain else None,
+        tries=tries_with(plan.suite, candidate.identity),
     )
 
 
@@ -98,7 +100,7 @@ def fitting_warnings(gate: Gate) -> Iterator[str]:
             f"If this is only a cache of the candidate's own answers, say so with `workbench explain`."
         )
     gain = gate.suspect_gain
-    if gain and not gain.stops and not gate.evidence.gain_reason:
+    if gain and not gate.gain_needs_reason and not gate.evidence.gain_reason:
         yield (
             f"The gain may be fitted: {gain.words}. Chance alone would seldom give such a gap (p = {gain.p:.2g}), "
             f"though not so seldom that it stops a pass."
@@ -114,7 +116,7 @@ def fitting_notes(gate: Gate) -> Iterator[str]:
     """The reasons on which a verdict rests. They are said beside it."""
     for reason in gate.evidence.files_reasons:
         yield f"holdout text in the candidate's files ({reason})"
-    if gate.evidence.gain_reason and gate.suspect_gain:
+    if gate.evidence.gain_reason:
         yield f"{_GAIN} ({gate.evidence.gain_reason})"
 
 
