@@ -20,7 +20,6 @@ async def tickets(seen):
     for key, name in {
         "full_stop": "menu",
         "u": "patch",
-        "F": "fix",
         "enter": "case",
         "ctrl+p": "palette",
         "question_mark": "help",
@@ -29,6 +28,10 @@ async def tickets(seen):
         await seen.until(lambda: seen.app.screen is not seen.app.main)
         yield name
         await seen.press("escape")
+    await seen.press("F")
+    await seen.sees("with this patch")
+    yield "fix"
+    await seen.press("escape")
     for name in ("by-edit", "themes", "traffic", "rewordings"):
         await seen.press("right_square_bracket")
         yield name
@@ -109,10 +112,10 @@ async def voice(seen):
 
     cases = Path("cases/voice.jsonl")
     dev = next(case for case in map(json.loads, cases.read_text().splitlines()) if case["split"] == "dev")
-    copy = dev | {"id": "copy", "intent": "refund", "text": f"{dev['text']} please"}
+    copy = dev | {"id": "copy", "intent": "refund", "said": f"{dev['said']}!"}
     cases.write_text(f"{cases.read_text()}{json.dumps(copy)}\n")
     await seen.press("6")
-    await seen.sees("Near-conflicts")
+    await seen.sees("onflicts:")
     await seen.press("j")
     yield "hygiene-pair"
     Path("candidates/voice.py").write_text("def predict(text:\n")
