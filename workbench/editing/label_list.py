@@ -39,7 +39,7 @@ def label_list(snapshot: CaseSnapshot) -> list[LabelEntry]:
     counts = {(label, split): size for label, split, size in items.group_by("label", "split").len().rows()}
     shown = items.filter(~checker.veiled.gather(items["row"])).group_by("label", maintain_order=True).head(_EXAMPLES)
     examples: dict[str, list[str]] = {}
-    for label, text in zip(shown["label"], checker.texts.raw(cases.values[shown["row"]]), strict=True):
+    for label, text in zip(shown["label"], checker.texts.shown(cases.values[shown["row"]]), strict=True):
         if text:
             examples.setdefault(label, []).append(one_line(text, _EXAMPLE_CHARACTERS))
 

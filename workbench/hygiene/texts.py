@@ -57,6 +57,13 @@ class Texts:
             cells = [each.str.replace_all(r"(^|[:,\[] ?)-(\d)", "${1}−${2}") for each in cells]
         return pl.select(pl.concat_str(cells, separator=" | " if self.structured else " ")).to_series()
 
+    def shown(self, values: pl.DataFrame) -> pl.Series:
+        """The texts for people to read, with a mark between the columns."""
+        if self.structured or len(self.columns) < 2:
+            return self.raw(values)
+        cells = [pl.lit(_cells(values, name)).replace("", None) for name in self.columns]
+        return pl.select(pl.concat_str(cells, separator=" · ", ignore_nulls=True)).to_series()
+
     def keys(self, values: pl.DataFrame) -> pl.Series:
         """Equal for equal inputs, and null for an empty one."""
         return keys_of(self.raw(values))

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from textual import events
+from textual.color import Color
 from textual.widget import Widget
 
 from workbench.live.session import Session
@@ -56,6 +57,9 @@ class Workbench(BaseApp):
 
     def get_css_variables(self) -> dict[str, str]:
         variables = super().get_css_variables()
+        if not self.current_theme.dark:
+            # A light theme's own orange is hard to read on its background.
+            variables["text-warning"] = Color.parse(variables["warning"]).darken(0.35).hex
         # Under NO_COLOR, red turns a dark grey, which would make failures the faintest text on the screen.
         return variables | dict.fromkeys(
             ("text-error", "text-warning") if self.no_color else (), variables["foreground"]

@@ -17,7 +17,7 @@ from textual.widgets import Input, Static
 
 from workbench.base.errors import InputError
 from workbench.base.words import one_line
-from workbench.reports.tables.table import ESSENTIAL, Cell, Table, TableColumn
+from workbench.reports.tables.table import ESSENTIAL, Cell, Table, TableColumn, Tone
 from workbench.tui.text import content, toned, widest
 from workbench.tui.widgets.page import Page, PageText
 from workbench.tui.widgets.rows import Rows
@@ -65,6 +65,7 @@ class Option(Struct, frozen=True):
     note: str = ""
     key: str = ""
     """The name of a key that does the same."""
+    tone: Tone = "plain"
 
 
 class Choice(Dialog[T]):
@@ -92,7 +93,12 @@ class Choice(Dialog[T]):
         notes = [option.note for option in options.values() if option.note]
         table: Table[T] = [
             TableColumn("", lambda key: Cell(options[key].key, "accent"), "number", ESSENTIAL),
-            TableColumn("", lambda key: options[key].label, priority=ESSENTIAL, most=44 if notes else 100),
+            TableColumn(
+                "",
+                lambda key: Cell(options[key].label, options[key].tone),
+                priority=ESSENTIAL,
+                most=44 if notes else 100,
+            ),
             TableColumn("", lambda key: Cell(options[key].note, "muted"), "text"),
         ]
         self._rows.show_table(

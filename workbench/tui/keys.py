@@ -19,7 +19,7 @@ class Key(Enum):
         "Undo this edit to the code",
         "u undoes an edit to the code, on a case that the edit changed: 2 lists them. z takes back your last change.",
     )
-    FIX = "F", "fix", "Find a patch that makes the gate pass. It shows the patch first", ""
+    FIX = "F", "fix", "Find a patch that passes", ""
     REVEAL = "v", "reveal", "Reveal a holdout case", "Nothing here is veiled."
     OPEN = "enter", "open", "Open this row", ""
     ADD = "a", "add case", "Add a case", ""
@@ -36,7 +36,7 @@ class Key(Enum):
     TRY = "t", "try", "Try an input", ""
     RUN = "r", "run again", "Run again, or approve a cost", ""
     COPY = "y", "copy", "Copy this case or the verdict", ""
-    MENU = "full_stop", "actions", "List the actions on this row", ""
+    MENU = "full_stop", "actions", "List this row's actions", ""
     PALETTE = "ctrl+p", "commands", "Search every command", ""
     HELP = "question_mark", "help", "Help", ""
     QUIT = "q", "quit", "Quit", ""
@@ -52,7 +52,7 @@ MOVING = (
     ("[ ]", "Previous and next view"),
     ("Tab", "Next part of the view"),
     ("↑ ↓", "Move (also j, k, g and G)"),
-    ("← →", "Slide (Shift: far, Ctrl: fine)"),
+    ("← →", "Slide; also with Shift, Ctrl"),
 )
 
 

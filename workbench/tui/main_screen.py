@@ -234,7 +234,8 @@ class MainScreen(Screen[None]):
         keyed = self._keyed_actions()
         usable = [key for key in Key if key in keyed and not keyed[key].obstacle and key not in _NOT_IN_FOOTER]
         # An action with a word of its own is particular to this view or this moment, so it comes first.
-        usable.sort(key=lambda key: not (key in _FIRST_IN_FOOTER or keyed[key].word))
+        urgent = [action.key for action in urgent_actions(self.shell)]
+        usable.sort(key=lambda key: (key not in urgent, not (key in _FIRST_IN_FOOTER or keyed[key].word)))
         waiting = f"{self.kept.name} waits for the analysis. Any key cancels it." if self.kept else ""
         # Where two keys do the same, the footer has the later one, which is not Enter.
         words = {keyed[key].word or key.word: key.binding for key in usable}
@@ -247,6 +248,9 @@ class MainScreen(Screen[None]):
 
     def actions(self) -> list[Action]:
         """All that can be done now: with the row, with the view, and anywhere."""
+        return [*urgent_actions(self.shell), *self._view_actions(), *self._general_actions()]
+
+    def _view_actions(self) -> list[Action]:
         shell, view, found = self.shell, self.view, []
         # For a moment after a new result, the view's rows are still those of the old one.
         if view and view.shown is shell.result:
@@ -258,9 +262,11 @@ class MainScreen(Screen[None]):
                 keyed = [action for action in found if action.key]
                 found = [*keyed, *case_actions(shell, view), *(action for action in found if not action.key)]
             found.sort(key=lambda action: action.key in _ON_THE_LIST)
+        return found
+
+    def _general_actions(self) -> list[Action]:
+        shell = self.shell
         return [
-            *urgent_actions(shell),
-            *found,
             *general_actions(shell),
             Action("Change the theme", partial(choose_theme, self.app, shell)),
             Action("Search every command", self._open_palette, Key.PALETTE),
@@ -285,7 +291,9 @@ class MainScreen(Screen[None]):
         return {pane: self.offered(pane) for pane in PANES}
 
     async def _open_menu(self) -> None:
-        if action := await self.shell.ask(Menu(self._listed_actions())):
+        general = {action.title for action in self._general_actions() if action.key is not Key.FIX}
+        general -= {action.title for action in self._view_actions()}
+        if action := await self.shell.ask(Menu(self._listed_actions(), general)):
             await self._perform(action)
 
     async def _open_palette(self) -> None:

@@ -1,6 +1,6 @@
 """The `.` menu and the palette, which list actions."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from textual import events
 from textual.app import App
@@ -8,7 +8,7 @@ from textual.app import App
 from workbench.tui.dialogs import Choice, Option, SearchableChoice
 from workbench.tui.keys import Action
 from workbench.tui.shell import Shell
-from workbench.tui.text import key_name
+from workbench.tui.text import Tone, key_name
 
 _DIGITS = "123456789"
 
@@ -18,7 +18,8 @@ class Menu(Choice[Action]):
 
     DEFAULT_CSS = "Menu > #box { width: 66; }"
 
-    def __init__(self, actions: Sequence[Action]) -> None:
+    def __init__(self, actions: Sequence[Action], general: Collection[str]) -> None:
+        """`general` has the titles of the actions that are not about the row or the view. They are dimmed."""
         digits, options = list(_DIGITS), {}
         self._by_key: dict[str, Action] = {}
         for action in actions:
@@ -28,7 +29,8 @@ class Menu(Choice[Action]):
             elif digits:
                 binding = digits.pop(0)
             self._by_key[binding] = action
-            options[action] = Option(action.title, key=key_name(binding) if binding else "")
+            tone: Tone = "muted" if action.title in general else "plain"
+            options[action] = Option(action.title, "", key_name(binding) if binding else "", tone)
         super().__init__("Actions", options)
 
     def on_key(self, event: events.Key) -> None:

@@ -48,8 +48,7 @@ class Suspect(Struct, frozen=True):
 def suspects_of(snapshot: CaseSnapshot, found: pl.DataFrame, shows_holdout: bool = False) -> list[Suspect]:
     """`found` is what `still_suspect` gives."""
     cases, suspects = snapshot.cases, []
-    inputs = cases.values[found["row"]].select(snapshot.checker.texts.columns)
-    texts = [" · ".join(filter(None, cells)) for cells in inputs.rows()]
+    texts = snapshot.checker.texts.shown(cases.values[found["row"]])
     for (id, label, suggested, row), text in zip(found.rows(), texts, strict=True):
         is_veiled = snapshot.checker.veiled[row] and not shows_holdout
         shown = None if is_veiled else text[:_TEXT_CHARACTERS]

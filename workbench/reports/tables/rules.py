@@ -1,14 +1,17 @@
 """The table of rules, and the words for what each rule does."""
 
 from itertools import groupby
+from math import log2
 
 from workbench.analysis.fix.adding import FailureGroup
 from workbench.analysis.fix.suggest import Suggestion
 from workbench.analysis.rules.effects import Effect, RuleStatus
 from workbench.analysis.rules.model import Rule
 from workbench.base.words import one_line, some
-from workbench.reports.tables.table import ESSENTIAL, EXTRA, Cell, Table, TableColumn, Tone, tally
+from workbench.reports.tables.table import ESSENTIAL, EXTRA, Cell, Table, TableColumn, Tone, balance, tally
 
+_FULL_BAR = 6
+"""A rule's bar is full at two to this power of cases."""
 STATUS_TONES: dict[RuleStatus, Tone] = {
     "harmful": "bad",
     "useful": "good",
@@ -64,6 +67,12 @@ def _right(effect: Effect) -> str:
     return "100%" if effect.right == 1 else f"{min(effect.right, 0.99):.0%}"
 
 
+def _effect(effect: Effect) -> Cell:
+    """The bars grow with the logarithm of the cases, so that they keep their length while rules are being measured."""
+    hurts, helps = (log2(1 + len(cases)) / _FULL_BAR for cases in (effect.hurts, effect.helps))
+    return Cell(balance(hurts, helps), STATUS_TONES[effect.status])
+
+
 RULES: Table[Effect] = [
     TableColumn("rule", lambda it: it.rule.text, priority=ESSENTIAL, most=40, quoted=True),
     TableColumn("gives", lambda it: it.label or "", priority=7, most=20),
@@ -71,6 +80,7 @@ RULES: Table[Effect] = [
     TableColumn("right", _right, "number", priority=6),
     TableColumn("helps", lambda it: _cases(it, it.helps, "good"), "number", ESSENTIAL),
     TableColumn("hurts", lambda it: _cases(it, it.hurts, "bad"), "number", ESSENTIAL),
+    TableColumn("", _effect, "bar", 5, only="screen"),
     TableColumn("status", lambda it: Cell(it.status, STATUS_TONES[it.status]), priority=8, only="screen"),
     TableColumn("where", lambda it: Cell(short_place(it.rule.place), "muted")),
     TableColumn("", lambda it: Cell(effect_note(it), "muted"), "text", EXTRA),

@@ -13,7 +13,7 @@ from workbench.result.themes import Theme
 from workbench.systems.source import Job
 from workbench.tui.cases.selection import show_cases
 from workbench.tui.keys import Action, Key
-from workbench.tui.text import toned
+from workbench.tui.text import hanging, toned
 from workbench.tui.view import TableView
 
 _EXAMPLES = 8
@@ -57,8 +57,10 @@ class ThemesView(TableView):
         readable = cases.ids.is_in(theme.ids[: 50 * _EXAMPLES]) & ~self.shown.veiled
         examples = CaseTable(self.shown).views(readable.arg_true().head(_EXAMPLES))
         lines = [toned(theme_sentence(theme)), toned(f"where {theme.where}", "muted")]
-        lines += [toned("• ", "muted") + toned(" ".join(view.text[:300].split())) for view in examples]
-        self.page.describe(theme.title, lines)
+        bullet, texts = toned("· ", "muted"), [toned(" ".join(view.text[:300].split())) for view in examples]
+        self.page.describe(
+            theme.title, lambda width: lines + [it for text in texts for it in hanging(bullet, text, width)]
+        )
 
     def actions(self) -> Iterator[Action]:
         yield from super().actions()

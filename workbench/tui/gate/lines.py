@@ -15,7 +15,7 @@ from workbench.result.case_table import CaseTable
 from workbench.result.result import Result
 from workbench.tui.cases.selection import FigureCases
 from workbench.tui.gate.case_selections import of_line
-from workbench.tui.text import TONES, hanging, plain_words, sections, toned
+from workbench.tui.text import TONES, fit, hanging, plain_words, sections, toned, widest
 
 _MOST_PROBLEMS, _MOST_CASES, _LONGEST = 5, 3, 600
 
@@ -24,17 +24,21 @@ def _has_groups(result: Result, row: LineResult) -> bool:
     return result.gate.evidence.groups is not None and row.per_group > 1
 
 
-def _first_cases(result: Result, row: LineResult) -> list[Content]:
-    """The first readable cases that count against a failing row, since their ids say nothing."""
+def first_cases(result: Result, row: LineResult) -> list[tuple[str, str]]:
+    """The first readable cases that count against a failing row, each as its input and what is wrong."""
     if row.status != "fail" or not can_list_cases(row):
         return []
     table, selected = CaseTable(result), of_line(row, result)
     assert isinstance(selected, FigureCases)
     views = table.views(table.readable_first(selected.against & ~result.veiled).head(_MOST_CASES))
+    return [(input_column(result).text(view), wrong_words(view.candidate)) for view in views]
+
+
+def case_lines(cases: list[tuple[str, str]], width: int) -> list[Content]:
+    faults = widest((wrong for _, wrong in cases), width // 3)
+    room = widest((text for text, _ in cases), width - faults - 4)
     return [
-        toned(f"  {one_line(input_column(result).text(view), 110)}  ")
-        + toned(one_line(wrong_words(view.candidate), 60), "muted")
-        for view in views
+        toned("✗ ", "bad") + toned(fit(text, room)) + toned(f"  {fit(wrong, faults)}", "muted") for text, wrong in cases
     ]
 
 
@@ -60,7 +64,6 @@ def about_row(result: Result, row: LineResult) -> list[Content]:
     return [
         *(toned(one_line(doubt, _LONGEST), "warn") for doubt in doubts),
         toned(plain_words(one_line(words, _LONGEST)), TONES[row.status]),
-        *_first_cases(result, row),
         *([toned(" ".join(facts))] if facts else []),
     ]
 

@@ -22,6 +22,7 @@ from workbench.tui.gate.weak_spots import SpotRows, WeakSpots
 from workbench.tui.keys import Action, Key
 from workbench.tui.text import TONES, toned
 from workbench.tui.view import FEW_CASES, TableView, View
+from workbench.tui.widgets.page import PageText
 
 _STATUS_WORDS = {
     "fail": "not met",
@@ -100,12 +101,17 @@ class RequirementsView(TableView):
             return
         self._explained = row
 
-        def draw(texts: tuple[list[Content], list[Content]]) -> None:
-            about, splits = texts
-            title = one_line(plain_title(row), 80)
-            self.page.describe(title, lambda width: [*about, Content(), *lines.about_run(result, about, splits, width)])
+        def work() -> PageText:
+            about, cases = lines.about_row(result, row), lines.first_cases(result, row)
+            splits = dev.against_baseline(result)
+            return lambda width: [
+                *about,
+                *lines.case_lines(cases, width),
+                Content(),
+                *lines.about_run(result, about, splits, width),
+            ]
 
-        self.compute(lambda: (lines.about_row(result, row), dev.against_baseline(result)), draw, "why")
+        self.compute(work, partial(self.page.describe, one_line(plain_title(row), 80)), "why")
 
     def actions(self) -> Iterator[Action]:
         row: LineResult | None = self.rows.item

@@ -51,7 +51,7 @@ def pair_of(finding: Finding, revealed: bool, study: Study) -> Pair | None:
 
     def side(row: int) -> PairedCase:
         id, split, label = cases.meta.select("id", "split", "label").row(row)
-        text = texts.raw(cases.values[row])[0][:_MOST_CHARACTERS]
+        text = texts.shown(cases.values[row])[0][:_MOST_CHARACTERS]
         named = cases.kind().named(labels.slice(row, 1))[0] or ""
         return PairedCase(id, name_of(cases, row), split, label, named, None if is_veiled else " ".join(text.split()))
 

@@ -6,6 +6,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
+from textual.events import Resize
 from textual.widgets import Input, Static
 
 from workbench.base.words import one_line, some
@@ -22,6 +23,8 @@ from workbench.tui.labelling.picker import similar_labels
 from workbench.tui.labelling.suggester import LabelSuggester
 from workbench.tui.text import toned, widest
 
+_TALLEST = 28
+"""The rows of a usual form with all its warnings."""
 _ORIGINS = {None: "scratch or traffic", "failure": "failure in real use", "answer": "answer seen"}
 
 
@@ -104,11 +107,13 @@ class CaseForm(FormDialog):
             yield from (self.hint, self.cautions_view, self.messages)
 
     def on_mount(self) -> None:
-        self.box.styles.margin = (max(0, self.app.size.height - 24) // 3, 0, 0, 0)
         self.retitle()
         self.go_to(self.first)
         if self.snapshot.cases.label_column:
             self.background.start("labels", lambda job: label_list(self.snapshot), self._take_labels, self.complain)
+
+    def on_resize(self, event: Resize) -> None:
+        self.box.styles.offset = (0, max(0, event.size.height - _TALLEST) // 2)
 
     def _take_labels(self, entries: list[LabelEntry]) -> None:
         self._entries = {entry.label: entry for entry in entries}

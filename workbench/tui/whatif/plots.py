@@ -12,6 +12,7 @@ _TITLES = ("trade-off", "scores", "reliability")
 class ThresholdPlots(Part):
     DEFAULT_CSS = "ThresholdPlots { layout: horizontal; & > Plot { padding: 0 1; } }"
     weight = 4
+    least_height = 9
 
     def __init__(self) -> None:
         super().__init__()

@@ -9,8 +9,6 @@ from textual.widget import Widget
 
 from workbench.tui.text import content
 
-_LEAST_SPARE = 5
-"""A spare part is left out if it would get fewer rows than this."""
 _RULE_ENDS, _BETWEEN = 6, " · "
 
 
@@ -21,6 +19,8 @@ class Part(Widget):
     """Its share of the height, where the parts need more than there is."""
     spare = False
     """It is shown only in the room that the other parts leave."""
+    least_height = 5
+    """A spare part is left out if it would get fewer rows than this."""
     stretches = True
     """As the last part, it also covers the rows that no part needs."""
     _heading = _note = Content()
@@ -76,9 +76,14 @@ class Stack(Layout):
         heights = dict(zip(main, shared, strict=True))
 
         left = size.height - sum(shared)
-        spares = [part for part in parts if part.spare][: left // _LEAST_SPARE]
-        shared = share_height([needs[part] for part in spares], [part.weight for part in spares], left)
-        heights |= dict(zip(spares, shared, strict=True))
+        spares = []
+        for part in parts:
+            if part.spare and min(part.least_height, needs[part]) <= left:
+                spares.append(part)
+                heights[part] = min(part.least_height, needs[part])
+                left -= heights[part]
+        more = share_height([needs[part] - heights[part] for part in spares], [part.weight for part in spares], left)
+        heights |= {part: heights[part] + rows for part, rows in zip(spares, more, strict=True)}
 
         placed, placements, top = [part for part in parts if heights.get(part)], [], 0
         for part in placed:

@@ -24,6 +24,7 @@ class Plot(Part):
     DEFAULT_CSS = "Plot { width: 1fr; height: 1fr; }"
 
     stretches = False
+    least_height = 7
     low = 0.0
     high = 1.0
     cursor: float | None = None
