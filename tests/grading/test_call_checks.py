@@ -86,3 +86,33 @@ def test_a_cell_whose_list_would_check_nothing_is_refused(project, more, cell, s
 def test_a_cell_names_the_calls(project, more, cell, passed):
     suite(project, 'calls = "{cell}"\n' + more, [["a"]], cell)
     assert passes(project) == [passed]
+
+
+def test_a_faulty_list_is_found_after_a_sound_one(project):
+    suite(project, 'calls = "{cell}"', [["a"]] * 2, '["a"]')
+    project.write(
+        "cases/set.jsonl", [{"id": at, "cell": cell, "steps": ["a"]} for at, cell in enumerate(['["a"]', "[]"])]
+    )
+    assert project.error().startswith("cases/set.jsonl:2:")
+
+
+def test_one_call_whose_arguments_cannot_be_read_leaves_the_case_unrun(project):
+    cut = {"name": "pay", "arguments": '{"to": '}
+    suite(project, 'calls = {tool = "pay", arguments = {to = "x"}}\nnegate = true', [[call("note"), cut]])
+    assert project.gate().unrun == ["0"]
+
+
+@pytest.mark.parametrize(
+    ("check", "trace", "why"),
+    [
+        ('{tool = "a", arguments = {n = 1}}', [call("a", n=2), "b"], "never calls a(n=1), only a(n=2)"),
+        ('"a"', ["b"], "never calls a"),
+        ('{tool = "a", at_most = 1}', ["a", "a"], "calls a 2 times, over the limit of 1"),
+        ('{tool = "a", times = 2}', ["a"], "calls a 1 time, not 2"),
+        ('{tool = "a", times = 0}', ["b"], "makes no such call"),
+        ('"a"', ["a"], "calls a()"),
+    ],
+)
+def test_what_the_check_says_it_found(project, check, trace, why):
+    suite(project, f"calls = {check}", [trace])
+    assert project.gate().gate.cases["why:c"].to_list() == [why]

@@ -51,3 +51,19 @@ def test_a_label_whose_letter_case_changed_is_undecided(project, new, old, field
         f'[baseline]\npython = "old.py:predict"\n{fields}{FLOOR}', code=f"def predict(text):\n    return {new}\n"
     )
     assert project.gate().verdict == verdict
+
+
+def test_a_further_field_is_enough_to_grade_a_case(project):
+    rows = [{"id": 1, "truth": "a", "answer": "a"}, {"id": 2, "tone": "calm", "said": "calm"}]
+    recorded(project, rows, FLOOR, 'label = "answer", tone = "said"', 'also = ["tone"]')
+    assert project.gate().passed
+
+
+@pytest.mark.parametrize("fields", ["", '[fields]\ntone = "set"\n'])
+def test_a_further_field_whose_letter_case_changed_is_undecided(project, fields):
+    code = "def predict(text):\n    return {{'label': 'fruit', 'tone': '{}'}}\n"
+    project.write("old.py", code.format("calm"))
+    cases = [{"text": "apple", "kind": "fruit", "tone": "calm"}]
+    rest = f'[baseline]\npython = "old.py:predict"\n{fields}{FLOOR}'
+    project.notes(rest, cases=cases, code=code.format("Calm"), top='also = ["tone"]')
+    assert project.gate().verdict == "undecided"

@@ -118,3 +118,35 @@ def test_a_baseline_answers_as_it_shipped_whatever_the_scoring_is_today(project,
     today = '[baseline]\ngit = "main"\n' + POSITIVE.replace("0.5", "0.95") + line("accuracy", min=0)
     project.notes(today, cases=cases, code="def predict(text):\n    return float(text)\n")
     assert project.gate().gate.baseline_cases["predicted"].to_list() == predicted
+
+
+def test_only_the_baseline_may_answer_with_a_labels_older_name(project):
+    answers = [{"label": "aye"}, {"label": "no"}]
+    found = gate(project, answers, '[labels.yes]\nwas = ["aye"]\n', old=answers)
+    assert found.flips.to_list() == ["broken", None]
+
+
+@pytest.mark.parametrize("top", ["", 'also = ["label"]'])
+def test_a_bare_answer_is_the_label(project, top):
+    project.notes(cases=[{"text": "apple", "kind": "fruit", "label": "x"}], top=top)
+    assert project.gate().line("accuracy").value == 1
+
+
+@pytest.mark.parametrize("label", ["", 'label = "kind"\n'])
+def test_a_bare_answer_is_the_output_that_a_check_reads(project, label):
+    project.notes('[[check]]\nname = "c"\nregex = "fruit|veg"\n' + line("pass_rate", min=1))
+    project.replace("thresholds/notes.toml", 'label = "kind"\n', label)
+    assert project.gate().passed
+
+
+def test_a_wrong_form_in_the_label_is_not_forgotten_beside_a_further_field(project):
+    answers = [{"label": "in words", "tone": "calm"}, {"label": {"a": "b"}, "tone": "calm"}]
+    truths = [{"a": "b"}] * 2
+    found = gate(project, answers, '[fields]\ntruth = "entities"\n', top='also = ["tone"]', truths=truths, tone="calm")
+    assert "that is not" in found.cases["error"][0]
+
+
+def test_tags_need_one_for_each_token(project):
+    answers = [{"label": ["B-a"]}, {"label": ["B-a", "O"]}]
+    found = gate(project, answers, '[fields]\ntruth = "tags"\n', truths=[["B-a", "O"]] * 2)
+    assert found.cases.select("unrun", "ok").rows() == [(True, False), (False, True)]

@@ -3,7 +3,8 @@
 import polars as pl
 import pytest
 
-from workbench.grading.renames import renamed_label
+from workbench.grading.renames import renamed_label, untranslated_name
+from workbench.suite.load import load_suite
 
 
 def found(truth, baseline, candidate=None, old=None):
@@ -49,3 +50,18 @@ def test_a_rename_is_found(truth, baseline, more):
 )
 def test_a_wrong_answer_is_no_rename(truth, baseline, more):
     assert found(truth, baseline, **more) is None
+
+
+@pytest.mark.parametrize(
+    ("labels", "baseline", "is_doubted"),
+    [("old new", "old", True), ("old new", "new", False), ("new b", "old", False), ("old b", "old", False)],
+)
+def test_an_old_name_is_not_translated_while_cases_have_both_names(project, labels, baseline, is_doubted):
+    suite = load_suite(project.notes('[labels.new]\nwas = ["old"]\n'))
+    assert bool(untranslated_name(suite, labels.split(), pl.Series([baseline]))) == is_doubted
+
+
+def test_letter_case_hides_no_rename_and_makes_none():
+    assert found("New New b", "Old Old b", old="old old b")
+    assert found("A A b", "Other Other b") is None
+    assert found("New New b", "old New b", old="OLD new b") is None

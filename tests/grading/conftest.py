@@ -1,0 +1,1 @@
+from tests.assistants.conftest import bot, server  # noqa: F401
