@@ -129,14 +129,12 @@ def case_table(result: Result, views: list[CaseView], outcomes: list[str] | None
     }
     table = [
         CaseColumn("outcome", lambda view: outcome_of.get(view.case, "")),
-        *(
-            ID,
-            SPLIT,
-            EXPECTED,
-            structs.replace(BASELINE, cell=_baseline_unless_broken),
-            CANDIDATE,
-            input_column(result),
-        ),
+        ID,
+        SPLIT,
+        EXPECTED,
+        BASELINE if outcomes else structs.replace(BASELINE, cell=_baseline_unless_broken),
+        CANDIDATE,
+        input_column(result),
         CaseColumn("what is wrong", _reason, quoted=True, below=True),
         CaseColumn("baseline's output", _baseline_output, quoted=True, below=True),
         CaseColumn("output", lambda view: (view.candidate and view.candidate.output) or "", quoted=True, below=True),
