@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import polars as pl
 from msgspec import Struct
@@ -17,7 +17,6 @@ from workbench.analysis.blame.together import set_for_pass, sets_for_cases
 from workbench.analysis.blame.trials import REPEATS, EditTrials
 from workbench.analysis.rules.occurrences import occurrences, searchable
 from workbench.analysis.rules.rounds import FEWEST_GROUPS, Findings, Rounds
-from workbench.analysis.time_limit import with_time_limit
 from workbench.analysis.variants import Variant, Variants
 from workbench.base.changeset import ChangeSet
 from workbench.base.errors import InputError
@@ -27,6 +26,7 @@ from workbench.gate.status import Verdict
 from workbench.result.blame import Blame, BlamedCommit, BlamedEdit, HoldoutCount, Together
 from workbench.result.splits import countable_breaks
 from workbench.run.steps import Run
+from workbench.run.time_limit import with_time_limit
 from workbench.systems.forks import ForkPool
 from workbench.systems.source import Cancelled, Job
 
@@ -116,7 +116,7 @@ class _Search:
         return then.cases
 
     def _choose_cases(self) -> list[int]:
-        """Notes which cases have flipped for good. Returns a few cases that show whether a variant works at all."""
+        """Notes which cases have flipped. Returns a few cases that show whether a variant works at all."""
         trials, then = self.trials, self._then()
         if then["unrun"].all() and self.gate.cases["unrun"].all():
             raise InputError("The candidate answers no case, with or without its edits. `workbench gate` says why.")
@@ -127,18 +127,19 @@ class _Search:
         size = PAID_TRIAL_CASES if self.is_paid else TRIAL_CASES
         answered = trials.answered.arg_true()
         sample: list[int] = answered.gather_every(len(answered) // size or 1).head(size).to_list()
+        trials.flipped = set(flipped)
+        return sample
 
-        [same] = trials.run([((), sorted({*flipped, *sample}))])
-        if same.failure or (sample and set(sample).issubset(trials.crashes(same))):
-            raise InputError("The candidate does not run from a copy of the project, so its edits cannot be tried.")
-        # An answer that changes with no edit undone depends on chance, or on the cases asked before it.
+    def _check_steadiness(self, rows: list[int]) -> None:
+        """A case that passes or fails otherwise with no edit undone depends on chance, or on the cases before it."""
+        trials = self.trials
+        [same] = trials.run([((), rows)])
         by_themselves = trials.changed(same)
         self.varies = bool(by_themselves)
-        for repeat in trials.run([((), flipped)] * (REPEATS if self.varies else 0)):
+        for repeat in trials.run([((), sorted(trials.flipped))] * (REPEATS if self.varies else 0)):
             by_themselves |= trials.changed(repeat)
-        trials.flipped = set(flipped) - by_themselves
-        self.unsteady = sorted(by_themselves.intersection(flipped))
-        return sample
+        self.unsteady = sorted(by_themselves & trials.flipped)
+        trials.flipped -= by_themselves
 
     def _guess_touched(self) -> dict[int, list[int]]:
         """An edit that lies in no rule may act on any case."""
@@ -151,17 +152,7 @@ class _Search:
         trials, sample = self.trials, self._choose_cases()
         rows = sorted({*trials.flipped, *sample})
         self.touched = self._guess_touched()
-        touched = dict(self.touched)
-        unguessed = [at for at in touched if not self.parts[at].needles]
-        if self.varies:
-            # Answers that vary cannot be predicted, so each edit is run alone.
-            touched = dict.fromkeys(touched, rows)
-        elif len(unguessed) > FEWEST_GROUPS and not self.is_paid:
-            # Each would need a run of its own. Most change nothing, and halving finds the few that do.
-            touched |= {at: [] for at in unguessed}
-        findings = Findings[int]()
-        for _ in Rounds(trials, findings, touched, rows, list_of=lambda at: self.parts[at].line).run():
-            pass
+        findings = self._measure(rows)
         found = {at: sorted(changes) for at, changes in findings.changes.items()}
 
         joined = self._join(sorted(findings.crashing), sorted({*sample, *trials.crashed_on}))
@@ -170,6 +161,30 @@ class _Search:
             self.touched[at] = sorted(trials.flipped)
         found = {at: found.get(at, []) for at in trials.edits if at not in self.stuck}
         self.back = trials.confirmed(found) if self.varies else found
+
+    def _measure(self, rows: list[int]) -> Findings[int]:
+        """What undoing each edit alone does to these cases."""
+        findings = Findings[int]()
+        if self.trials.edits and not self.is_paid:
+            # The control runs beside the first edits. Most systems pass it, and need no check of their own.
+            if all(self.variants.varying.is_empty() for _ in self._rounds(rows, findings)):
+                return findings
+            findings = Findings[int]()
+        self._check_steadiness(rows)
+        for _ in self._rounds(rows, findings):
+            pass
+        return findings
+
+    def _rounds(self, rows: list[int], findings: Findings[int]) -> Iterator[None]:
+        touched = dict(self.touched)
+        unguessed = [at for at in touched if not self.parts[at].needles]
+        if self.varies:
+            # Answers that vary cannot be predicted, so each edit is run alone.
+            touched = dict.fromkeys(touched, rows)
+        elif len(unguessed) > FEWEST_GROUPS and not self.is_paid:
+            # Each would need a run of its own. Most change nothing, and halving finds the few that do.
+            touched |= {at: [] for at in unguessed}
+        return Rounds(self.trials, findings, touched, rows, list_of=lambda at: self.parts[at].line).run()
 
     def _join(self, failing: list[int], sample: list[int]) -> list[int]:
         """Joins each edit that cannot be undone alone with the edits that it needs. Returns the joined edits."""
@@ -215,7 +230,9 @@ class _Search:
         guilty = list(dict.fromkeys([*self._guilty(), *sorted(self._jointly_guilty())]))
         if len(guilty) > 1:
             self.for_pass = set_for_pass(self.trials, guilty)
-        if not self.for_pass and max(1, len(guilty)) < len(self.back) <= _MOST_FOR_PASS:
+        # With a holdout, a set of edits that broke no counted case would show which of them suit the holdout.
+        may_try_all = self.variants.readable.all() and len(self.back) <= _MOST_FOR_PASS
+        if not self.for_pass and may_try_all and len(self.back) > max(1, len(guilty)):
             self.for_pass = set_for_pass(self.trials, list(dict.fromkeys([*guilty, *self.back])))
 
     def find_commits(self) -> None:
