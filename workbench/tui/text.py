@@ -105,6 +105,8 @@ def palette(widget: Widget) -> dict[Tone, Style]:
 
 
 def _line(text: str, width: int) -> str:
+    if text.isascii() and text.isprintable() and "  " not in text and len(text) <= width:
+        return text.rstrip()  # Most cells are like this, and need no work.
     start = text[:width]
     # Combining marks take no cell, so more characters than cells may fit.
     return " " * (len(start) - len(start.lstrip(" "))) + _EMOJI_JOINER.sub("", one_line(text, width * 4))
@@ -127,4 +129,4 @@ def fit(text: str, width: int, align: Align = "left") -> str:
 
 def widest(texts: Iterable[str], most: int) -> int:
     """The width that a column needs for these texts, up to `most`."""
-    return max([1, *(min(most, cell_len(_line(text, most))) for text in texts)])
+    return max([1, *(min(most, cell_len(_line(text, most))) for text in set(texts))])

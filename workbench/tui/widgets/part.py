@@ -34,7 +34,7 @@ class Part(Widget):
         self._draw_rule()
 
     def set_note(self, note: str | Content) -> None:
-        self._note = content(note).stylize_before("$foreground 60% not bold")
+        self._note = content(note)
         self._draw_rule()
 
     def _draw_rule(self) -> None:
@@ -44,7 +44,8 @@ class Part(Widget):
         while note.cell_length >= room and _BETWEEN in note.plain:
             note = note[note.plain.index(_BETWEEN) + len(_BETWEEN) :]
         if note and note.cell_length < room:
-            heading += Content.styled("─" * (room - note.cell_length), "$foreground 20% not bold") + " " + note + " "
+            heading += Content.styled("─" * (room - note.cell_length), "$foreground 20% not bold")
+            heading += (" " + note + " ").stylize_before("$foreground 60% not bold")
         self.border_title = heading or None
 
     def on_resize(self) -> None:
