@@ -21,6 +21,7 @@ READINGS = [
     "(Path(__file__).resolve().parents[1] / 'cases' / 'notes.jsonl').read_text().splitlines()",
     "open('ROOT/cases/notes.jsonl')",
     "subprocess.check_output(['cat', 'cases/notes.jsonl']).splitlines()",
+    "subprocess.check_output(['cat', 'ROOT/cases/notes.jsonl']).splitlines()",
     "subprocess.check_output('cat cases/*.jsonl', shell=True).splitlines()",
 ]
 
@@ -52,10 +53,14 @@ def test_a_command_is_given_the_dev_rows_only(project):
     assert project.gate().line("accuracy").value == 0.5
 
 
-def test_another_program_that_reads_by_a_full_path_is_refused(project):
-    reading = "subprocess.check_output(['cat', 'ROOT/cases/notes.jsonl']).splitlines()"
-    project.notes(PERFECT, cases=CASES, code=reader(project, reading) + LOOKS_UP)
-    assert "reads cases/notes.jsonl by its full path" in project.error()
+@pytest.mark.parametrize("baseline", ['git = "main"', 'python = "candidates/rules.py"'])
+def test_a_baseline_is_not_given_the_holdout_either(project, baseline):
+    lines = f'[baseline]\n{baseline}\n[[line]]\nmetric = "accuracy"\nmax_drop = 0\n'
+    project.notes(lines, cases=CASES, code=reader(project, READINGS[0]) + LOOKS_UP)
+    project.commit()
+    project.write("candidates/rules.py", project.read("candidates/rules.py") + "  # A comment")
+    result = project.gate()
+    assert (result.verdict, result.line("accuracy").baseline) == ("pass", 0.5)
 
 
 def test_a_copy_of_the_case_file_loses_its_holdout_too(project):

@@ -30,39 +30,28 @@ def undecided_for(project, *words):
 @pytest.mark.parametrize(
     "reading",
     [
+        "open(PATH).read()",
         NATIVE.format("PATH"),
-        NATIVE.format("pathlib.Path(os.sep, *PARTS)"),
-        NATIVE.format("os.path.join(os.sep, *PARTS)"),
-        NATIVE.format("os.environ['WORD_FILE']"),
-        NATIVE.format("os.environ['WORD_FOLDER'] + '/word.txt'"),
-        NATIVE.format("json.load(open('settings.json'))['word']"),
+        NATIVE.format("'link'"),
         NATIVE.format("os.sep + os.sep.join(PARTS)"),
-        "os.popen('cat $WORD_FOLDER/word.txt').read()",
+        NATIVE.format("json.load(open('settings.json'))['word']"),
+        "os.popen('cd $WORD_FOLDER && cat word.txt').read()",
+        "'apple' if os.path.getsize(PATH) == 5 else 'pie'",
+        "'pie' if os.access(PATH + '.new', os.R_OK) else 'apple'",
+        "'pie' if 'word.txt.new' in os.listdir(os.path.dirname(PATH)) else 'apple'",
     ],
 )
-def test_a_baseline_that_reads_todays_data(project, monkeypatch, reading):
+def test_a_full_path_leads_to_the_commits_file(project, monkeypatch, reading):
     word = project.write("word.txt", "apple")
+    (project.root / "link").symlink_to(word)
     project.write("settings.json", json.dumps({"word": str(word)}))
-    monkeypatch.setenv("WORD_FILE", str(word))
     monkeypatch.setenv("WORD_FOLDER", str(project.root))
     project.notes(
         GIT + NO_DROP, code=with_word(reading.replace("PATH", repr(str(word))).replace("PARTS", repr(word.parts[1:])))
     )
     project.commit()
-    assert project.gate().passed
     word.write_text("pie")
-    undecided_for(project, "today's word.txt", "Use a relative path")
-
-
-@pytest.mark.parametrize(
-    "reading", ["open(PATH).read()", "os.path.exists(PATH) and open(PATH).read()", NATIVE.format("'link'")]
-)
-def test_a_full_path_in_python_or_in_a_link_leads_to_the_commits_file(project, reading):
-    word = project.write("word.txt", "apple")
-    (project.root / "link").symlink_to(word)
-    project.notes(GIT + NO_DROP, code=with_word(reading.replace("PATH", repr(str(word)))))
-    project.commit()
-    word.write_text("pie")
+    project.write("word.txt.new", "")
     assert project.gate().flipped("broken") == ["2"]
 
 
@@ -79,14 +68,14 @@ def test_a_database_in_wal_mode(project):
     project.commit()
     with closing(sqlite3.connect("w.db")) as database:
         database.executescript("update w set word = 'pie'")
-        undecided_for(project, "today's w.db ")
+        assert project.gate().flipped("broken") == ["2"]
 
 
 @pytest.mark.parametrize(
     ("name", "reading"),
     [
         ("word.txt", OPTIONAL),
-        ("word.txt", NATIVE.format("'ROOT/word.txt'")),
+        ("word.txt", "os.popen('cat ROOT/word.txt').read() or 'none'"),
         ("../word.txt", "open('ROOT/../word.txt').read()"),
         ("words/word.txt", "''.join(open('words/' + name).read() for name in os.listdir('words'))"),
     ],
@@ -231,7 +220,7 @@ def test_a_path_to_todays_data_that_native_code_gets_in_pieces(project, monkeypa
     project.write("notes.md", "Nothing reads this.")
     assert project.gate().passed
     project.write("data/word.txt", "pie")
-    undecided_for(project, "today's data/word.txt")
+    assert project.gate().flipped("broken") == ["2"]
 
 
 def test_an_ignored_file_that_a_library_looks_for(project):

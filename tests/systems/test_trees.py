@@ -99,6 +99,7 @@ WRITES = {
     "new": "os.system('mkdir ROOT/made; touch ROOT/new')",
     "remove": "os.remove('ROOT/word.txt')",
     "rename": "open('mine', 'w').close(); os.rename('mine', 'ROOT/word.txt')",
+    "date": "os.utime('ROOT/word.txt')",
     "shared": "open('big/model', 'w').write('x')",
 }
 
@@ -113,7 +114,7 @@ def test_a_variant_cannot_write_to_the_working_tree(project, variants_of, kernel
         code = f"import os\ntry:\n    {write.replace('ROOT', str(project.root))}\nexcept OSError:\n    pass\n{RULES}"
         try:
             run_all(variants, [Variant({CODE: code.encode()}, [0])], Job())
-            assert kernel == "landlock", f"nothing was said of {name}"
+            assert kernel == "landlock" or name not in ("shared", "date"), f"nothing was said of {name}"
         except InputError as error:
             assert "outside its copy of the project" in str(error)
         assert users_files(project) == before, name
@@ -146,10 +147,54 @@ def test_a_system_in_a_tree_may_keep_a_log_beside_the_project(project, tmp_path)
     assert project.gate().line("accuracy").baseline == 1
 
 
-def test_a_full_path_that_another_program_reads_stops_the_analysis(project, variants_of):  # noqa: F811
-    variants = variants_of(shell(project, f"set -- {project.root}/word.txt\n" + SERVE))
-    with pytest.raises(InputError, match=r"reaches word\.txt by its full path"):
-        run_all(variants, [Variant({"word.txt": b"pie"})], Job())
+def test_a_program_that_uses_only_full_paths_runs_in_its_tree(project):
+    steps = "echo call >> P/calls.log; mkdir -p P/big; cp P/word.txt P/big/new; mv P/big/new P/big/model; rmdir P/gone"
+    script = f"mkdir P/gone; [ P/big/model -nt P/word.txt ] || {{ {steps}; }}; rm -rf P/gone\nset -- P/big/model\n"
+    shell(project, script.replace("P/", f"{project.root}/") + SERVE)
+    project.write("word.txt", "pie")
+    blamed = json.loads(project.run("blame", "--json").stdout)
+    assert [(edit["file"], edit["broke"]) for edit in blamed["edits"]] == [("word.txt", ["2"])]
+    assert (project.read("big/model"), project.read("calls.log")) == ("pie", "call\n")
+
+
+def test_a_cache_that_is_built_only_where_it_is_missing(project):
+    shell(project, BUILD.replace("model -nt word.txt", "-e model"))
+    assert project.gate().passed
+    project.write("word.txt", "pie")
+    result = project.gate()
+    assert (result.verdict, "built model from word.txt" in result.problems[0]) == ("undecided", True)
+    (project.root / "model").unlink()
+    assert project.gate().verdict == "fail"
+    blamed = json.loads(project.run("blame", "--json").stdout)
+    assert [(edit["file"], edit["broke"]) for edit in blamed["edits"]] == [("word.txt", ["2"])]
+
+
+def test_a_baseline_finds_the_ignored_folder_that_it_logs_to(project):
+    (project.root / "big/logs").mkdir(parents=True)
+    shell(project, "echo started >> big/logs/app || exit\nset -- word.txt\n" + SERVE)
+    assert project.gate().line("accuracy").baseline == 1
+
+
+@pytest.mark.parametrize("copy", ["big/site-packages/shop", "big/node_modules/shop-words", "big/vendor"])
+def test_a_copy_of_todays_source_is_no_part_of_the_baseline(project, copy):
+    project.write("lib/shop/package.json", '{"name": "shop-words"}')
+    for folder in ("lib/shop", copy):
+        project.write(f"{folder}/rules.txt", "apple")
+    shell(project, f"set -- {copy}/rules.txt\n" + SERVE, f'{GIT}shared = ["big"]\n{NO_DROP}')
+    assert project.gate().passed
+    for folder in ("lib/shop", copy):
+        project.write(f"{folder}/rules.txt", "pie")
+    result = project.gate()
+    assert (result.verdict, "a copy of today's lib/shop/rules.txt" in result.problems[0]) == ("undecided", True)
+
+
+def test_a_changed_pin_is_named(project):
+    project.write("requirements.txt", "msgspec==1")
+    project.notes(GIT + NO_DROP, code="import msgspec\n" + RULES)
+    project.commit()
+    assert not any("requirements.txt" in warning for warning in project.gate().warnings)
+    project.write("requirements.txt", "msgspec==2")
+    assert any("requirements.txt changed since main" in warning for warning in project.gate().warnings)
 
 
 @pytest.mark.parametrize(

@@ -38,9 +38,9 @@ class Unusable(Exception):
 
 
 class VariantRunner:
-    def __init__(self, run: Run, forks: ForkPool, home: Path, without_holdout: Overlay) -> None:
-        """`home` is the top of the working tree. `without_holdout` replaces some of its files in every variant."""
-        self.run, self._forks, self._without_holdout = run, forks, without_holdout
+    def __init__(self, run: Run, forks: ForkPool, home: Path, overlay_for_all: Overlay) -> None:
+        """`home` is the top of the working tree. `overlay_for_all` changes some of its files in every variant."""
+        self.run, self._forks, self._overlay_for_all = run, forks, overlay_for_all
         suite, system = run.plan.suite, run.plan.suite.spec.candidate
         self.tree = forks.take_tree(home)
         try:
@@ -56,7 +56,7 @@ class VariantRunner:
     def _needed(self, home: Path) -> list[Path]:
         """A large file outside the project is usually read by its full path, so it is not copied ahead of time."""
         paths = map(self._path_of, self.run.answers["candidate"].identity.files)
-        files = [path for path in paths if path.is_file() and path not in self._without_holdout]
+        files = [path for path in paths if path.is_file() and path not in self._overlay_for_all]
         return [path for path in files if path.is_relative_to(home) or path.stat().st_size <= limits.ANSWER_BYTES]
 
     def _path_of(self, name: str) -> Path:
@@ -109,7 +109,7 @@ class VariantRunner:
                 raise InputError(f"No change can be measured. {obstacle}")
 
     def put(self, files: FileContents) -> None:
-        overlay = dict(self._without_holdout)
+        overlay = dict(self._overlay_for_all)
         for name, data in files.items():
             path = self._path_of(name)
             if not path.is_relative_to(self.tree.project):

@@ -36,6 +36,7 @@ from workbench.grading.checks import Checker
 from workbench.run.grade import grade
 from workbench.run.spending import cost_of_variants
 from workbench.run.steps import Run
+from workbench.systems.answers import Build
 from workbench.systems.forks import ForkPool
 from workbench.systems.holdout_copies import without_holdout
 from workbench.systems.live import SLOW_SECONDS
@@ -96,9 +97,11 @@ class Variants(AbstractContextManager["Variants"]):
         candidate, found = self._candidate, {}
         if not candidate.live or candidate.identity.commit:
             return {}
+        for path in self._build.sources:
+            found[os.path.relpath(path, self.suite.root)] = read_bytes(path, path.name, CHANGEABLE_BYTES)
         for name, digest in candidate.identity.files.items():
             path = Path(os.path.normpath(self.suite.root / name))
-            if name in self._case_files or path in self._case_copies or not path.is_relative_to(self.home):
+            if name in self._case_files or path in self._overlay or not path.is_relative_to(self.home):
                 continue
             if not path.is_file() or path.stat().st_size <= CHANGEABLE_BYTES:
                 found[name] = read_bytes(path, name)
@@ -107,6 +110,15 @@ class Variants(AbstractContextManager["Variants"]):
         return found
 
     @cached_property
+    def _build(self) -> Build:
+        baseline = self.original.answers.get("baseline")
+        return (baseline and baseline.build) or Build(frozenset(), frozenset())
+
+    @cached_property
+    def _overlay(self) -> dict[Path, bytes | None]:
+        """What differs in every variant. A cache that would hide its changed source is removed, to be built again."""
+        return dict.fromkeys(self._build.outputs) | self._case_copies()
+
     def _case_copies(self) -> dict[Path, bytes | None]:
         """If the candidate reads a case file or a copy of one, its variants too get it without the holdout."""
         read = TrackedFiles(self.suite.root)
@@ -133,7 +145,7 @@ class Variants(AbstractContextManager["Variants"]):
         is_paid = self.suite.spec.candidate.is_paid
         threads = 1 if is_paid else min(len(variants) + (not unchecked.is_empty()), CORES)
         for _ in range(threads - self._idle.qsize()):
-            self._idle.put(VariantRunner(self.original, self.forks, self.home, self._case_copies))
+            self._idle.put(VariantRunner(self.original, self.forks, self.home, self._overlay))
         guard = self._guard()
         pool, asking = ThreadPoolExecutor(threads, "variants"), Job(store=False)
 
@@ -194,7 +206,7 @@ class Variants(AbstractContextManager["Variants"]):
     @contextmanager
     def candidate_with(self, files: FileContents) -> Iterator[Setup]:
         """The candidate with some files changed, for a pipeline to run. Close that pipeline inside the block."""
-        runner = VariantRunner(self.original, self.forks, self.home, self._case_copies)
+        runner = VariantRunner(self.original, self.forks, self.home, self._overlay)
         try:
             runner.put(files)
             yield structs.replace(runner.setup, system=self.suite.spec.candidate, is_variant=False)

@@ -64,6 +64,7 @@ def ask_each(sources: Mapping[str, Source], request: Request, job: Job) -> tuple
             doubt=source.doubt(request.cases.inputs, sources.get("candidate")),
             earlier_cases=source.earlier_cases,
             files_given=source.files_given(),
+            build=source.build(sources.get("candidate")),
         )
         for role, source in sources.items()
         if role in frames

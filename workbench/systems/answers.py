@@ -55,6 +55,13 @@ class Summary(Struct, frozen=True):
     """The most decimal places in the file. The candidate's figures are rounded to as many before comparing."""
 
 
+class Build(Struct, frozen=True):
+    """Ignored files that the baseline made and the candidate read, and changed files that only the baseline read."""
+
+    outputs: frozenset[Path]
+    sources: frozenset[Path]
+
+
 class Answers(Struct, frozen=True):
     role: str
     identity: Identity
@@ -79,3 +86,4 @@ class Answers(Struct, frozen=True):
     """For a system from git, this loads the cases as that commit has them."""
     files_given: dict[Path, str] = {}
     """The digest of each file whose real bytes the system read and did not write."""
+    build: Build | None = None

@@ -6,14 +6,21 @@ from pathlib import Path
 from msgspec import Struct
 
 from workbench.base import repo
-from workbench.base.stamps import SQLITE_LOG
+from workbench.base.stamps import SQLITE_LOG, stamp_of
+from workbench.systems.answers import Build
 from workbench.systems.file_use import FileUse
 from workbench.systems.packages import packages_among
 from workbench.systems.tree import CommitTree
 from workbench.systems.worker.notes import Seen
 
-_SHARE_IT = 'or if it is the same for both systems, add shared = ["{name}"] under [{role}]'
+_SHARE_IT = (
+    'or if it is the same for both systems and not built from their source, add shared = ["{name}"] under [{role}]'
+)
 _COMMIT_IT = f"Commit that file and read it by a relative path, {_SHARE_IT}"
+TODAYS_COPY = (
+    "used a copy of today's {name} that is installed or `shared`, and not that commit's version. Install the package "
+    "from its folder, as with `pip install ./lib` or `npm install ./lib`, or let the system import it from there"
+)
 _RELATIVE = "Use a relative path"
 
 
@@ -21,6 +28,21 @@ class Doubt(Struct, frozen=True):
     path: Path
     words: str
     """What the system did, and the remedy. `{name}` stands for the path, and `{role}` for the system's role."""
+
+
+def stale_build(build: Build | None) -> Iterator[Doubt]:
+    """A cache that is built only where it is missing keeps the candidate on its old rules."""
+    if build is None:
+        return
+    source = max(sorted(build.sources), key=lambda path: stamp_of(str(path))[1:2])
+    for output in sorted(build.outputs):
+        if stamp_of(str(output))[1:2] < stamp_of(str(source))[1:2]:
+            name = source.name.replace("{", "{{").replace("}", "}}")
+            yield Doubt(
+                output,
+                f"built {{name}} from {name}. That file has changed, but the candidate did not read it, and used an "
+                "older {name}. Delete or rebuild that",
+            )
 
 
 class CommitDoubts:

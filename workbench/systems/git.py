@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,24 +12,29 @@ from msgspec import structs
 from workbench.base import repo
 from workbench.base.errors import InputError
 from workbench.base.stamps import SQLITE_LOG, Stamp, stamp_of
-from workbench.base.words import count
+from workbench.base.words import count, some
 from workbench.suite.load import load_suite, written_candidate
 from workbench.suite.model import Suite
 from workbench.suite.system import SOURCES, System
-from workbench.systems.answers import Identity, ShippedScoring
-from workbench.systems.commit_doubts import CommitDoubts
+from workbench.systems.answers import Build, Identity, ShippedScoring
+from workbench.systems.commit_doubts import TODAYS_COPY, CommitDoubts, Doubt, stale_build
 from workbench.systems.kinds import source_for
 from workbench.systems.process import WorkerPool
 from workbench.systems.shared import shared_paths
 from workbench.systems.source import Job, Request, Setup, Source, digests_of
+from workbench.systems.todays_copies import copied_from_today
 from workbench.systems.tree import CommitTree
 from workbench.systems.worker.answer_rows import ERROR
+from workbench.systems.worker.notes import Seen
 
 if TYPE_CHECKING:
     import polars as pl
 
     from workbench.cases.model import Cases
     from workbench.systems.live import LiveSource
+
+_PINS = re.compile(r"(requirements|constraints).*\.txt|.*[.-]lock(\.json|\.yaml)?|pylock.*\.toml")
+"""The files that fix the versions of libraries."""
 
 
 class CommitFails(InputError):
@@ -44,6 +50,9 @@ class GitSource(Source):
         """The commit's own candidate."""
         self._tree: CommitTree | None = None
         self._had_errors = True
+        self._copies: tuple[set[Path], list[Doubt]] = set(), []
+        """The libraries and shared files that were last searched for copies of today's source, and what was found."""
+        self._pins: list[str] | None = None
         self._old_suite: Suite | None = None
         """The suite as that commit has it, if it does."""
         self._cases: Cases | None = None
@@ -82,7 +91,7 @@ class GitSource(Source):
             table = old.spec.candidate if self._old_suite else written_candidate(suite)
             system = self._system(table, old.spec.threshold_of(table if self._old_suite else System()))
             exported = structs.replace(suite, root=root, spec=spec)
-            setup = Setup(self.setup.role, system, exported, tree, self._tree)
+            setup = Setup(self.setup.role, system, exported, tree, self._tree, owns_tree=True)
             self.inner = source_for(setup, self.pool)
             self.live = self.inner.live
             self.inner.start()
@@ -123,7 +132,8 @@ class GitSource(Source):
         runs_code = self.inner.live and self.inner.endpoint() is None
         is_blind = runs_code and self.pool.kernel is not None and not self.pool.observes
         finder = CommitDoubts(self._tree, read, self.inner.file_use(), candidate_read)
-        doubts = list(finder.find(self._had_errors, is_blind))
+        doubts = [*finder.find(self._had_errors, is_blind), *self._todays_copies(read)]
+        doubts += stale_build(self.build(candidate))
         names = [doubt.path.name for doubt in doubts if doubt.path in read and doubt.path.suffix]
         if inputs is not None and names:
             # A file that a case names, such as its picture, is part of that case and not of the system.
@@ -133,6 +143,44 @@ class GitSource(Source):
             return None
         name, role = self.setup.suite.shown(doubts[0].path).removesuffix(SQLITE_LOG), self.setup.role
         return f"the {role} at {self.ref} {doubts[0].words.format(name=name, role=role)}"
+
+    def _todays_copies(self, read: dict[Path, str]) -> list[Doubt]:
+        """They are sought again only when it has used more, since installing a package replaces this source."""
+        assert self.inner and self._tree
+        libraries = {path for path in self.inner.file_use()[Seen.LIBRARY] if path.name != "*"}
+        shared = {path for path in read if self._tree.is_shared(path)}
+        if libraries | shared != self._copies[0]:
+            source = copied_from_today(self._tree.changed_files(), libraries, shared)
+            self._copies = libraries | shared, [Doubt(source, TODAYS_COPY)] if source else []
+        return self._copies[1]
+
+    def build(self, candidate: Source | None) -> Build | None:
+        if not (self.inner and self._tree and candidate) or candidate is self:
+            return None
+        tree, theirs = self._tree, digests_of(candidate.files())
+        made = {tree.original_of(path) for path in self.inner.file_use()[Seen.WRITTEN] if tree.holds(path)}
+        outputs = {path for path in made if theirs.get(path) and path.is_file()}
+        if not outputs:
+            return None
+        read = {tree.original_of(path) for path in digests_of(self.inner.files())}
+        sources = {path for path in tree.changed_files() if path in read and path not in theirs and path.is_file()}
+        return Build(frozenset(outputs), frozenset(sources)) if sources else None
+
+    def _changed_pins(self) -> str:
+        """Warns that the baseline runs with today's libraries, if the commit asked for others."""
+        assert self.inner and self._tree
+        uses_libraries = any(path.name != "*" for path in self.inner.file_use()[Seen.LIBRARY].copy())
+        if self.setup.role != "baseline" or self.setup.system.interpreter or not uses_libraries:
+            return ""
+        if self._pins is None:
+            self._pins = [self.setup.suite.shown(it) for it in self._tree.changed_files() if _PINS.fullmatch(it.name)]
+        if not self._pins:
+            return ""
+        return (
+            f"{some(self._pins, 3)} changed since {self.ref}, but the baseline runs with the libraries that are "
+            "installed now, so what another version breaks goes unseen. To compare versions, give [baseline] its own "
+            "`interpreter`, or record its answers with `workbench baseline`."
+        )
 
     def earlier_cases(self) -> Cases | None:
         from workbench.cases.load import load_cases
@@ -164,7 +212,7 @@ class GitSource(Source):
         except InputError as error:
             raise self._naming_commit(error) from None
         finally:
-            self.warnings = [*self.inner.warnings, *filter(None, [self._behind_warning])]
+            self.warnings = [*self.inner.warnings, *filter(None, [self._behind_warning, self._changed_pins()])]
             self.printed, self.calls, self.other_fields = self.inner.printed, self.inner.calls, self.inner.other_fields
             self.pace = self.inner.pace
 

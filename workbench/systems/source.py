@@ -20,7 +20,7 @@ from workbench.suite.base import listed
 from workbench.suite.field import ONE_LABEL
 from workbench.suite.model import Suite, shown_from
 from workbench.suite.system import System
-from workbench.systems.answers import Identity, ShippedScoring, Summary
+from workbench.systems.answers import Build, Identity, ShippedScoring, Summary
 from workbench.systems.cost import Cost
 from workbench.systems.cost import NeedsApproval as NeedsApproval
 from workbench.systems.file_use import FileUse
@@ -117,6 +117,8 @@ class Setup(Struct, frozen=True):
     """What the system is sent with every input, such as a judge's rubric."""
     suite_key: tuple[str | int, ...] = ()
     """Where the suite file defines the system, if not in the table of its role."""
+    owns_tree: bool = False
+    """Whether nothing else reads its tree, so that the holdout may be taken out of the case files there."""
     is_variant: bool = False
     """A variant is asked once and then ends, so nobody needs the digests of its files, or the state that it keeps."""
 
@@ -251,6 +253,10 @@ class Source:
         for path in tree.bypassed(digests_of(self.files()), self.file_use()) if tree else ():
             name = shown_from(self.setup.working_root, path)
             return f"the {self.setup.role} read today's {name} from the working tree. Use a relative path"
+        return None
+
+    def build(self, candidate: Source | None) -> Build | None:
+        """For a baseline from git: what it built from its sources, where the candidate used a ready file."""
         return None
 
     def earlier_cases(self) -> Cases | None:

@@ -8,7 +8,7 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +17,7 @@ from workbench.base.export import export
 from workbench.base.stamps import SQLITE_LOG, digest_of
 from workbench.systems.file_use import FileUse
 from workbench.systems.packages import RepositoryPackage, library_folders, repository_packages
-from workbench.systems.worker.copies import Copies, is_current
-from workbench.systems.worker.notes import Seen
+from workbench.systems.worker.copies import Copies, is_current, remove
 from workbench.systems.worker.project_paths import is_inside, is_library_folder
 
 _CLOCK_LAG_NS = 10**8
@@ -109,12 +108,8 @@ class Tree:
 
     def bypassed(self, read: Collection[Path], use: FileUse) -> Iterator[Path]:
         """The files that a system reached in the working tree, as by a full path, although the tree's differ."""
-        only_looked_at = use.only_looked_at
         for path in sorted(read):
             if self.holds(path) or not path.is_relative_to(self.project) or self.is_shared(path) or path.is_dir():
-                continue
-            # Python code that tests for a file by its full path, and then opens it, is given the copy.
-            if path in only_looked_at and self.copy_of(path) in use[Seen.READ] | use.changed:
                 continue
             if self._differs(path, use):
                 yield path
@@ -151,6 +146,19 @@ class CommitTree(Tree):
         self._make_folder(copy.parent)
         if self.holds(copy.resolve()) and not is_current(str(copy), str(path)):
             shutil.copy2(path, copy)
+
+    def changed_files(self) -> list[Path]:
+        """The files that git tracks today, and that differ from the commit's."""
+        listing = repo.git(self.project, "diff", "--name-only", "--no-renames", "-z", self.commit, "--") or ""
+        return [self.project / name for name in listing.split("\0") if name]
+
+    def put(self, overlay: Mapping[Path, bytes | None]) -> None:
+        """Changes files for good. They are given by their paths in the tree, and None removes one."""
+        for copy, data in overlay.items():
+            if self.holds(copy.parent.resolve()):
+                remove(str(copy))
+                if data is not None:
+                    copy.write_bytes(data)
 
     def has_changed(self, folder: Path) -> bool:
         """Whether a folder of the working tree differs from the commit's. In a submodule, any change there counts."""

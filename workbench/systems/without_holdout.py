@@ -1,11 +1,13 @@
 """A candidate that reads a file of cases runs in a tree without the holdout, so it cannot look the answers up.
 
-A candidate that learns from the dev rows of that file notices no difference.
+A candidate that learns from the dev rows of that file notices no difference. The baseline is treated alike, since the
+candidate would otherwise seem worse than it.
 """
 
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -37,8 +39,8 @@ class WithoutHoldout(PythonSource):
         self._copies: dict[Path, bytes | None] = {}
         """The content that replaces each file with holdout cases. None if no copy can be made."""
         self._use_in_tree = FileUse()
-        self._is_guarded = setup.role == "candidate" and setup.tree is None
-        """Whether it runs in the working tree, where it could read the holdout."""
+        self._is_guarded = setup.role in ("candidate", "baseline") and (setup.tree is None or setup.owns_tree)
+        """Whether it could still read the holdout."""
         self._may_write = not self._is_guarded
         """While this is false, code that has read a file of cases is halted before it writes anything."""
         self._must_check = False
@@ -57,19 +59,26 @@ class WithoutHoldout(PythonSource):
         self.forget()
         self._may_write = True
         self.use[Seen.HALTED].clear()
-        copies = without_holdout(self.setup.suite)
+        copies = {}
+        with suppress(InputError):  # A commit's case files may not fit today's suite.
+            copies = without_holdout(self.setup.suite)
         if self.has_read_holdout() or any(
             path in self.tracked.files or path.resolve() in self.tracked.files for path in copies
         ):
             self._move_to_tree(copies)
 
     def _move_to_tree(self, copies: dict[Path, bytes | None]) -> None:
+        from workbench.systems.tree import CommitTree
         from workbench.systems.working_copy import WorkingCopy
 
         self._copies = copies | {other: data for path, data in copies.items() for other in self.tracked.copies_of(path)}
         # What the candidate wrote after reading the real file, such as a model, may hold the holdout too.
         written = {path: None for path in self.use[Seen.WRITTEN] if path.is_file()}
         self._is_guarded = False
+        if isinstance(self.setup.tree, CommitTree):
+            self.setup.tree.put(written | self._copies)
+            self.tracked.files.clear()
+            return
         self._tree = WorkingCopy(self.setup.home)
         needed = self.tracked.files.keys() - self._copies.keys()
         self._tree.sync(self.setup.suite, needed, lazy=self.pool.observes)
@@ -91,7 +100,7 @@ class WithoutHoldout(PythonSource):
             raise
         self._refuse_what_the_tree_cannot_do()
         read = self._names_read(list(self._copies))
-        if read:
+        if read and self.setup.role == "candidate":
             self.warnings.append(f"The candidate reads {read}, and is not given the holdout cases there.")
         return found
 
@@ -102,13 +111,15 @@ class WithoutHoldout(PythonSource):
         for path in self._tree.bypassed(use[Seen.READ], use):
             if path in self._copies:
                 raise self.setup.error(
-                    f"The candidate reads {suite.shown(path)} by its full path, so it cannot be kept from the holdout "
-                    f"cases there. Read it by a relative path, or keep the cases that it learns from in a file of "
-                    f"their own."
+                    f"The {self.setup.role} reads {suite.shown(path)} by its full path, so it cannot be kept from the "
+                    "holdout cases there. Read it by a relative path, or keep the cases that it learns from in a file "
+                    "of their own."
                 )
         obstacle = self._tree.obstacle(suite, use[Seen.READ], use)
         if obstacle:
-            raise self.setup.error(f"The candidate reads the cases, so it runs in a copy of the project. {obstacle}")
+            raise self.setup.error(
+                f"The {self.setup.role} reads the cases, so it runs in a copy of the project. {obstacle}"
+            )
 
     def files_given(self) -> dict[Path, str]:
         return {path: digest for path, digest in super().files_given().items() if path not in self._copies}

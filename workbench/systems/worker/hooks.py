@@ -53,7 +53,8 @@ class Hooks:
     def change_loading(self) -> None:
         """From now on, the project's modules are compiled from their source, and found in the tree if there is one."""
         if self.tracker.tree:
-            _redirect_open(self.paths)
+            if not self.observed:
+                _redirect_open(self.paths)
             _redirect_imports(self.paths, self.tracker.tree["packages"])
         if self.observed:
             _look_for_libraries_unseen(self.tracker.tree["base"] if self.tracker.tree else None)
@@ -77,7 +78,8 @@ class Hooks:
             return
         self._busy.on = True
         try:
-            self.tracker.saw(use, path if os.path.isabs(path) else os.path.join(os.getcwd(), path))
+            full = path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
+            self.tracker.saw(use, (self.observed and self.tracker.in_tree(use, full)) or full)
         finally:
             self._busy.on = False
 

@@ -17,7 +17,7 @@ from contextlib import suppress
 from json import dumps, loads
 from typing import Any, NoReturn
 
-from . import seccomp
+from . import on_behalf, seccomp
 from .landlock import set_process_option
 from .notes import CHANGES, Use
 from .tracking import Tracker
@@ -168,12 +168,20 @@ def _answer(call: seccomp.PausedCall, tracker: Tracker | None) -> None:
     if tracker is None:
         call.resume()
         return
-    files = call.files()
     try:
-        for use, path in files:
+        paths, is_ours_to_run = [], False
+        for use, path in call.files():
+            copy = tracker.in_tree(use, path)
+            if copy and use is Use.LOOK and not _is_about_the_file(call, path):
+                continue
+            if copy and call.name in on_behalf.RUNNERS:
+                path, is_ours_to_run = copy, True
             tracker.saw(use, path)
-        changed = [path for use, path in files if use in CHANGES or use is Use.UPDATE]
-        if any(map(tracker.needs_help_to_change, changed)) and _run_for_caller(call, [path for _, path in files]):
+            paths.append(path)
+            if use in CHANGES or use is Use.UPDATE:
+                is_ours_to_run |= call.name in on_behalf.RUNNERS and tracker.needs_help_to_change(path)
+        if is_ours_to_run:
+            on_behalf.RUNNERS[call.name](call, paths)
             return
     except OSError as error:
         call.end(error.errno or errno.EIO)
@@ -181,29 +189,11 @@ def _answer(call: seccomp.PausedCall, tracker: Tracker | None) -> None:
         call.resume()
 
 
-def _run_for_caller(call: seccomp.PausedCall, paths: list[str]) -> bool:
-    """Landlock cannot allow a new file in a folder above the project, such as the home folder. So we make it."""
-    if call.name.startswith("open"):
-        flags = call.after_path(1)
-        file = os.open(paths[0], flags | os.O_NONBLOCK, call.after_path(2) & 0o777)
-        try:
-            os.set_blocking(file, not flags & os.O_NONBLOCK)
-            call.end_with_file(file, close_on_exec=bool(flags & os.O_CLOEXEC))
-        finally:
-            os.close(file)
-        return True
-    if call.name.startswith("mkdir"):
-        os.mkdir(paths[0], call.after_path(1) & 0o777)
-    elif call.name.startswith("rename") and len(paths) == 2:
-        os.rename(paths[0], paths[1])
-    elif call.name == "rmdir" or (call.name == "unlinkat" and call.after_path(1)):
-        os.rmdir(paths[0])
-    elif call.name.startswith("unlink"):
-        os.unlink(paths[0])
-    else:
+def _is_about_the_file(call: seccomp.PausedCall, path: str) -> bool:
+    """A program that resolves a path only looks at folders and links. It may see the project's own."""
+    if call.name not in on_behalf.RUNNERS or os.path.isdir(path):
         return False
-    call.end()
-    return True
+    return on_behalf.follows_links(call) or not os.path.islink(path)
 
 
 def _end_like(status: int) -> None:

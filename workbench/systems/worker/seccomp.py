@@ -102,8 +102,9 @@ _ALLOW, _NOTIFY, _FAIL = 0x7FFF0000, 0x7FC00000, 0x00050000
 _NUMBER_OFFSET, _MACHINE_OFFSET, _ARGUMENTS_OFFSET = 0, 4, 16
 _SET_FILTER, _ALL_THREADS, _NO_SLOWDOWN, _NEW_LISTENER, _UNINTERRUPTED = 1, 1 | 16, 4, 8, 32
 _RECEIVE, _SEND, _ADD_FILE, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40182103, 0x40082104
+_IS_WAITING = 0x40082102
 _CONTINUE, _AS_RESULT, _WAKE_ON_SAME_CORE = 1, 2, 1
-_AT_FDCWD, _AT_EMPTY_PATH, _PATH_MAX = -100, 0x1000, 4096
+AT_FDCWD, _AT_EMPTY_PATH, _PATH_MAX = -100, 0x1000, 4096
 _NOTIFICATION = struct.Struct("=QI4xi12x6Q")
 
 
@@ -160,8 +161,8 @@ class PausedCall:
     def __init__(self, listener: int) -> None:
         self._listener = listener
         received = fcntl.ioctl(listener, _RECEIVE, bytes(_NOTIFICATION.size))
-        self._id, self.thread, number, *self.arguments = _NOTIFICATION.unpack(received)
-        self.name, self._call = _BY_NUMBER[number]
+        self._id, self.thread, self.number, *self.arguments = _NOTIFICATION.unpack(received)
+        self.name, self._call = _BY_NUMBER[self.number]
 
     def files(self) -> list[tuple[Use, str]]:
         """Each file that the call names, by its full path. Empty if the caller's memory cannot be read."""
@@ -176,8 +177,8 @@ class PausedCall:
         text = os.fsdecode(self._text_at(self.arguments[name.path]))
         if text.startswith(os.sep):
             return text
-        folder = _AT_FDCWD if name.folder is None else ctypes.c_int(self.arguments[name.folder]).value
-        start = os.readlink(f"/proc/{self.thread}/cwd" if folder == _AT_FDCWD else f"/proc/{self.thread}/fd/{folder}")
+        folder = AT_FDCWD if name.folder is None else ctypes.c_int(self.arguments[name.folder]).value
+        start = os.readlink(f"/proc/{self.thread}/cwd" if folder == AT_FDCWD else f"/proc/{self.thread}/fd/{folder}")
         if not text or not start.startswith(os.sep):
             raise FileNotFoundError(text)
         return os.path.join(start, text)
@@ -186,6 +187,15 @@ class PausedCall:
         memory = os.open(f"/proc/{self.thread}/mem", os.O_RDONLY)
         try:
             return os.pread(memory, _PATH_MAX, address).partition(b"\0")[0]
+        finally:
+            os.close(memory)
+
+    def write(self, address: int, data: bytes) -> None:
+        memory = os.open(f"/proc/{self.thread}/mem", os.O_WRONLY)
+        try:
+            # If the caller has given the call up meanwhile, that memory may be in other use.
+            fcntl.ioctl(self._listener, _IS_WAITING, struct.pack("=Q", self._id))
+            os.pwrite(memory, data, address)
         finally:
             os.close(memory)
 

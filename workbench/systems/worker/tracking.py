@@ -14,7 +14,7 @@ from ...base import limits
 from ...base.stamps import SQLITE_LOG, SQLITE_MEMORY, digest_of, stamp_of
 from .copies import Copies, TooLarge
 from .notes import CHANGES, INPUTS, OF_THE_NAME, Seen, Use
-from .project_paths import ProjectPaths, is_hidden_in_home, is_inside, library_of
+from .project_paths import ProjectPaths, is_hidden_in_home, is_inside, is_library_folder, library_of
 
 _MOST_LOOKS = 1000
 """Only so many looked-for files are noted. Code that looks for more is walking a folder, or trying its inputs."""
@@ -34,6 +34,20 @@ class Tracker:
         self._made_elsewhere: set[str] = set()
         self._looks_left = _MOST_LOOKS
         self._has_read_cases = False
+
+    def in_tree(self, use: Use, name: str) -> str | None:
+        """The tree's copy of a file of the working tree that is named by its full path. None for any other file."""
+        if not self._copies or is_inside(os.path.normpath(name), self._copies.base):
+            return None
+        if self._is_plainly_installed(name):
+            return None
+        path = self._where_it_leads(self._copies, use, name)
+        if self.paths.in_copy(path) == path or is_library_folder(path) or self._is_shared(path):
+            return None
+        return self.paths.in_copy(path)
+
+    def _is_shared(self, path: str) -> bool:
+        return any(is_inside(path, shared) for shared in self.tree["shared"]) or self._is_beside_shared_database(path)
 
     def saw(self, use: Use, name: str) -> None:
         """Takes note of a file that is about to be used. Raises OSError if that must not happen."""
@@ -121,6 +135,8 @@ class Tracker:
         in_tree = self.tree and is_inside(path, self.tree["base"])
         if self.tree and not in_tree and is_inside(path, self.tree["project"]):
             self._deny(use, path)
+        if in_tree and not exists:
+            self._make_ignored_folder(os.path.dirname(path))
         if not in_tree and self.paths.is_installed(path):
             return
         if self.tree and not in_tree and not self.tree["is_todays"]:
@@ -142,6 +158,13 @@ class Tracker:
         elif not self.paths.is_installed(path):
             self.note(Seen.DENIED, path)
         raise PermissionError(errno.EACCES, "a copy of the project may not write to the user's files", path)
+
+    def _make_ignored_folder(self, folder: str) -> None:
+        """A commit has no empty or ignored folder, such as `logs`, but its system may take one for granted."""
+        assert self._copies
+        may_lack_it = not self.tree["lazy"] and is_inside(folder, self.paths.home)
+        if may_lack_it and not os.path.lexists(folder) and os.path.isdir(self._copies.original_of(folder)):
+            os.makedirs(folder, exist_ok=True)
 
     def _protect_elsewhere(self, use: Use, path: str) -> None:
         """A model in `~/.cache` that a baseline or a variant rebuilt would give the candidate their answers."""
